@@ -1,0 +1,130 @@
+// Package spec turns a job's TOML into a validated description of the job.
+package spec
+
+import "time"
+
+// Auto stands for a number that mrt works out when it plans the job.
+const Auto = -1
+
+// A Spec is a job as its layers of configuration describe it. Its paths are absolute.
+type Spec struct {
+	Path    string // of the spec's own file
+	Name    string
+	Stages  []Stage // each after those it reads; the last writes the output
+	Output  Output
+	Env     map[string]string
+	Runtime Runtime
+}
+
+// A Stage is one round of map, shuffle and reduce.
+type Stage struct {
+	Name        string
+	Inputs      []Input
+	Combine     Role
+	Reduce      Role
+	ReduceTasks int // 0 for map only, or Auto
+	Shuffle     Shuffle
+	Params      string // the [params] table as a TOML document with sorted keys
+}
+
+// An Input is a set of files, the way to read them and their mapper.
+type Input struct {
+	Dir       string   // what relative Paths start from; never itself a pattern
+	Paths     []string // as typed
+	Exclude   []string
+	Recursive bool
+	Format    InputFormat
+	Separator string
+	Delimiter string // empty for LF, CRLF or CR
+	BlockSize int64
+	SplitMin  int64
+	SplitMax  int64
+	Pack      bool
+	Map       Role
+}
+
+// SplitSize is Hadoop's formula.
+func (in Input) SplitSize() int64 { return max(1, in.SplitMin, min(in.SplitMax, in.BlockSize)) }
+
+// A Role says what code maps, combines or reduces. With nothing set it is the identity.
+type Role struct {
+	Plugin  string // an executable or a Go package directory
+	Entry   string // the name of one of the plugin's jobs
+	Builtin Builtin
+}
+
+// Shuffle holds the settings between map and reduce.
+type Shuffle struct {
+	Partitioner  Partitioner
+	Compression  Compression
+	SortBuffer   int64 // or Auto
+	MergeFactor  int   // or Auto
+	SpillPercent float64
+}
+
+// Output says where the result goes and how it is written.
+type Output struct {
+	Path      string
+	Format    OutputFormat
+	Separator string
+}
+
+// Runtime holds the settings that do not change the result.
+type Runtime struct {
+	Workers    int   // or Auto
+	Memory     int64 // or Auto
+	TaskMemory int64 // or Auto
+	MaxRecord  int64 // or Auto
+	Attempts   int
+	Timeout    time.Duration // 0 for none
+	WorkDir    string
+}
+
+// An InputFormat is a value of input.format.
+type InputFormat string
+
+// The input formats.
+const (
+	Lines    InputFormat = "lines"
+	KeyValue InputFormat = "keyvalue"
+)
+
+// A Builtin is a combiner or reducer that runs in the host.
+type Builtin string
+
+// The builtins.
+const (
+	Sum   Builtin = "sum"
+	Min   Builtin = "min"
+	Max   Builtin = "max"
+	First Builtin = "first"
+)
+
+// A Partitioner is a value of shuffle.partitioner.
+type Partitioner string
+
+// The partitioners.
+const (
+	ByHash   Partitioner = "hash"
+	ByRange  Partitioner = "range"
+	ByPlugin Partitioner = "plugin"
+)
+
+// A Compression names a codec.
+type Compression string
+
+// The codecs.
+const (
+	None Compression = "none"
+	LZ4  Compression = "lz4"
+)
+
+// An OutputFormat is a value of output.format.
+type OutputFormat string
+
+// The output formats.
+const (
+	Text   OutputFormat = "text"
+	Keys   OutputFormat = "keys"
+	Values OutputFormat = "values"
+)
