@@ -14,6 +14,8 @@ type Spec struct {
 	Output  Output
 	Env     map[string]string
 	Runtime Runtime
+
+	settings []Setting
 }
 
 // A Stage is one round of map, shuffle and reduce.

@@ -1,0 +1,78 @@
+package spec
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+// A decoder fills the fields that keys are bound to, and notes each setting.
+type decoder struct {
+	defaults *layer
+	settings []Setting
+}
+
+// decode checks each value of tree on its own and returns the spec that they make.
+func decode(tree *node, path string) (*Spec, error) {
+	s := blankSpec(path)
+	d := decoder{defaults: &layer{name: "default", dir: filepath.Dir(path), rank: defaultRank}}
+	if err := d.table(tree, specKeys(s)); err != nil {
+		return nil, err
+	}
+	s.settings = d.settings
+	return s, nil
+}
+
+func (d *decoder) table(n *node, keys []key) error {
+	if n.fields == nil {
+		return n.mismatch("a table, [" + n.key + "], with the keys " + listNames(keys))
+	}
+	for _, name := range n.namesByLine() {
+		if !slices.ContainsFunc(keys, func(k key) bool { return k.name == name }) {
+			return unknownKey(n, name, keys)
+		}
+	}
+	for _, k := range keys {
+		given := n.fields[k.name]
+		if given == nil {
+			given = d.fallback(k, joinKey(n.key, k.name))
+		}
+		if given == nil {
+			continue
+		}
+		if err := d.key(given, k); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fallback returns the default of k, or nil if it has none.
+func (d *decoder) fallback(k key, fullName string) *node {
+	at := origin{layer: d.defaults, key: fullName}
+	switch {
+	case k.keys != nil:
+		return newTable(at)
+	case k.fallback != "":
+		return bareNode(k.fallback, []string{k.name}, at)
+	}
+	return nil
+}
+
+func (d *decoder) key(n *node, k key) error {
+	switch {
+	case k.keys != nil:
+		return d.table(n, k.keys)
+	case k.readFree != nil:
+		if n.fields == nil {
+			return n.mismatch("a table, [" + n.key + "], of names and their values")
+		}
+		settings, err := k.readFree(n)
+		d.settings = append(d.settings, settings...)
+		return err
+	}
+	resolved, err := k.read(n)
+	if resolved != "" {
+		d.settings = append(d.settings, n.setting(resolved))
+	}
+	return err
+}

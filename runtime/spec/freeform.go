@@ -1,0 +1,65 @@
+package spec
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+func environment(field *map[string]string) func(*node) ([]Setting, error) {
+	return func(table *node) ([]Setting, error) {
+		var settings []Setting
+		*field = map[string]string{}
+		for _, name := range table.sortedNames() {
+			n := table.fields[name]
+			text, ok := n.text()
+			switch {
+			case name == "" || strings.ContainsAny(name, "=\x00"):
+				return nil, n.errorf("not a variable's name; use one that is not empty and has no = or NUL")
+			case !ok:
+				return nil, n.mismatch(`a string in "quotes"`)
+			case strings.Contains(text, "\x00"):
+				return nil, n.mismatch("a string without NUL")
+			}
+			(*field)[name] = text
+			settings = append(settings, n.setting(quote(text)))
+		}
+		return settings, nil
+	}
+}
+
+// params writes the table canonically, because its text is part of a task's code key.
+func params(field *string) func(*node) ([]Setting, error) {
+	return func(table *node) ([]Setting, error) {
+		settings, err := appendParams(nil, table)
+		if err != nil {
+			return nil, err
+		}
+		var document strings.Builder
+		for _, name := range table.sortedNames() {
+			document.WriteString(quoteKey(name) + " = " + render(table.fields[name]) + "\n")
+		}
+		*field = document.String()
+		return settings, nil
+	}
+}
+
+// appendParams lists the leaves of table, since each may come from another layer.
+func appendParams(settings []Setting, table *node) ([]Setting, error) {
+	for _, name := range table.sortedNames() {
+		var err error
+		switch n := table.fields[name]; {
+		case n.tooDeep != nil:
+			err = n.tooDeep
+		case n.bare != nil && !utf8.ValidString(*n.bare):
+			err = n.mismatch("UTF-8 text, as TOML holds no other")
+		case len(n.fields) > 0:
+			settings, err = appendParams(settings, n)
+		default:
+			settings = append(settings, n.setting(render(n)))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return settings, nil
+}

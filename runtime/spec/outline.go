@@ -1,0 +1,209 @@
+package spec
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// The TOML parser's cost grows with the square of a key's depth, and with the length of a
+// table's name for each key in it, so these are checked before it runs.
+const (
+	maxFileSize  = 1 << 20
+	maxNesting   = 32
+	maxKeyLength = 1024
+)
+
+var errLimit = errors.New("past the limit")
+
+// An outline is the shape of a TOML value with the line of each part, which the parser keeps to itself.
+type outline struct {
+	line      int
+	depth     int // key parts and arrays from the top
+	keyLength int
+	fields    map[string]*outline
+	items     []*outline
+}
+
+func (o *outline) field(name string, line int) *outline {
+	if len(o.items) > 0 { // [a.b] after [[a]] belongs to the last entry
+		o = o.items[len(o.items)-1]
+	}
+	if o.fields[name] == nil {
+		if o.fields == nil {
+			o.fields = map[string]*outline{}
+		}
+		o.fields[name] = &outline{line: line, depth: o.depth + 1, keyLength: o.keyLength + len(name)}
+	}
+	return o.fields[name]
+}
+
+func (o *outline) addItem(line int) *outline {
+	item := &outline{line: line, depth: o.depth + 1, keyLength: o.keyLength}
+	o.items = append(o.items, item)
+	return item
+}
+
+// An outliner follows TOML's structure in one pass. It leaves syntax errors to the parser.
+type outliner struct {
+	rest    string
+	line    int
+	root    *outline
+	table   *outline  // of the latest header
+	current *outline  // of the key or value being read
+	open    []bracket // arrays and inline tables not yet closed
+
+	inValue     bool
+	wantsName   bool // at the start of a key, or after its dot
+	arrayHeader bool
+}
+
+type bracket struct {
+	of    *outline
+	array bool
+}
+
+// scanOutline outlines text, or fails with errLimit.
+func scanOutline(text string, from *layer) (*outline, error) {
+	root := &outline{}
+	s := outliner{rest: text, line: 1, root: root, table: root}
+	s.startKey(root)
+	for s.rest != "" {
+		s.step()
+		switch {
+		case s.current.depth > maxNesting || len(s.open) > maxNesting:
+			return nil, from.at(s.line).errorf("nesting is %w of %d levels; flatten the keys, tables or arrays", errLimit, maxNesting)
+		case s.current.keyLength > maxKeyLength:
+			return nil, from.at(s.line).errorf("a key, with its tables' names, is %w of %d bytes; shorten it", errLimit, maxKeyLength)
+		}
+	}
+	return root, nil
+}
+
+func (s *outliner) startKey(in *outline) { s.current, s.inValue, s.wantsName = in, false, true }
+
+func (s *outliner) step() {
+	token := s.rest[:tokenLength(s.rest)]
+	s.rest = s.rest[len(token):]
+	switch token[0] {
+	case ' ', '\t', '\r', '#':
+	case '\n':
+		if len(s.open) == 0 {
+			s.startKey(s.table)
+		}
+	default:
+		if s.inValue {
+			s.valueToken(token)
+		} else {
+			s.keyToken(token)
+		}
+	}
+	s.line += strings.Count(token, "\n")
+}
+
+func (s *outliner) keyToken(token string) {
+	switch token {
+	case "[":
+		s.rest, s.arrayHeader = strings.CutPrefix(s.rest, "[")
+		s.startKey(s.root)
+	case "]":
+		if s.arrayHeader {
+			s.current = s.current.addItem(s.line)
+		}
+		s.table, s.inValue = s.current, true
+	case "}":
+		s.closeBracket()
+	case "=":
+		s.inValue = true
+	case ".":
+		s.wantsName = true
+	default:
+		if s.wantsName {
+			s.current, s.wantsName = s.current.field(unquoteKey(token), s.line), false
+		}
+	}
+}
+
+func (s *outliner) valueToken(token string) {
+	switch token {
+	case "[", "{":
+		s.open = append(s.open, bracket{of: s.current, array: token == "["})
+		s.startElement()
+	case ",":
+		if len(s.open) > 0 {
+			s.startElement()
+		}
+	case "]", "}":
+		s.closeBracket()
+	default:
+		// An item's line is not known at the comma before it.
+		if len(s.open) > 0 && s.open[len(s.open)-1].array {
+			s.current.line = s.line
+		}
+	}
+}
+
+func (s *outliner) startElement() {
+	if inner := s.open[len(s.open)-1]; inner.array {
+		s.current = inner.of.addItem(s.line)
+	} else {
+		s.startKey(inner.of)
+	}
+}
+
+func (s *outliner) closeBracket() {
+	if last := len(s.open) - 1; last >= 0 {
+		s.current, s.open = s.open[last].of, s.open[:last]
+	}
+	s.inValue = true
+}
+
+// tokenLength measures the comment, string, word or single character that text starts with.
+func tokenLength(text string) int {
+	var end int
+	switch text[0] {
+	case '"', '\'':
+		return stringLength(text)
+	case '#':
+		end = strings.IndexByte(text, '\n')
+	default:
+		end = strings.IndexAny(text, " \t\r\n#\"'[]{}=.,")
+	}
+	if end < 0 {
+		return len(text)
+	}
+	return max(end, 1)
+}
+
+func stringLength(text string) int {
+	mark := text[:1]
+	fence := strings.Repeat(mark, 3)
+	multiline := strings.HasPrefix(text, fence)
+	if !multiline {
+		fence = mark
+	}
+	for i := len(fence); i < len(text); i++ {
+		switch {
+		case text[i] == '\\' && mark == `"`:
+			i++
+		case text[i] == '\n' && !multiline:
+			return i
+		case strings.HasPrefix(text[i:], fence):
+			if multiline { // its content may end in quotes
+				return len(text) - len(strings.TrimLeft(text[i:], mark))
+			}
+			return i + 1
+		}
+	}
+	return len(text)
+}
+
+// unquoteKey serves only to find lines: a key whose escapes Go reads differently gets its table's.
+func unquoteKey(token string) string {
+	if token[0] == '"' {
+		if name, err := strconv.Unquote(token); err == nil {
+			return name
+		}
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(token, "'"), "'")
+}

@@ -1,0 +1,102 @@
+package spec
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var (
+	windowsDrive = regexp.MustCompile(`^[A-Za-z]:[\\/]`)
+	globSpecial  = regexp.MustCompile(`[*?\[\]{}\\]`)
+)
+
+func location(field *string) reader {
+	return func(n *node) (string, error) {
+		path, err := pathText(n)
+		if err != nil {
+			return "", err
+		}
+		*field = n.layer.resolve(path)
+		return quote(*field), nil
+	}
+}
+
+func patterns(field *[]string) reader {
+	return func(n *node) (string, error) {
+		if n.items == nil {
+			return "", n.mismatch(`an array of strings, such as ["books", "logs/*.gz"]`)
+		}
+		for _, item := range n.items {
+			path, err := pathText(item)
+			if err != nil {
+				return "", err
+			}
+			*field = append(*field, path)
+		}
+		return quoteAll(*field), nil
+	}
+}
+
+func inputPaths(field *[]string, dir *string) reader {
+	return func(n *node) (string, error) {
+		if _, err := patterns(field)(n); err != nil {
+			return "", err
+		}
+		if len(*field) == 0 {
+			return "", n.errorf("is empty; name at least one file, directory or pattern")
+		}
+		*dir = n.layer.dir
+		resolved := make([]string, len(*field))
+		for i, path := range *field {
+			resolved[i] = n.layer.resolvePattern(path)
+		}
+		return quoteAll(resolved), nil
+	}
+}
+
+// pathText refuses what cannot be a path, and what is almost surely not the path that was meant.
+func pathText(n *node) (string, error) {
+	path, ok := n.text()
+	var mistake string
+	switch {
+	case !ok:
+		return "", n.mismatch(`a path in "quotes"`)
+	case path == "":
+		return "", n.errorf("a path is empty; name a file or directory")
+	case strings.Contains(path, "\x00"):
+		return "", n.mismatch("a path without NUL")
+	case n.bare == nil && strings.ContainsFunc(path, unicode.IsControl):
+		mistake = "has a control character; " + backslashRemedy
+	case windowsDrive.MatchString(path):
+		mistake = "is a Windows path; give the path that this machine uses, with forward slashes"
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		mistake = "starts with ~, which only a shell expands; write the home directory out"
+	}
+	if mistake != "" && !exists(n.layer.resolve(path)) {
+		return "", n.errorf("%s %s", quote(shorten(path)), mistake)
+	}
+	return path, nil
+}
+
+func (l *layer) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(l.dir, path)
+}
+
+// resolvePattern makes a pattern absolute without letting the directory's name become part of it.
+func (l *layer) resolvePattern(pattern string) string {
+	if literal := l.resolve(pattern); filepath.IsAbs(pattern) || exists(literal) {
+		return literal
+	}
+	return filepath.Join(globSpecial.ReplaceAllString(l.dir, `\$0`), pattern)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,69 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// parseSets makes one layer of all the --set arguments.
+func parseSets(sets []string) (*node, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("--set: cannot find the current directory: %w", err)
+	}
+	from := &layer{name: "--set", dir: dir, rank: setRank}
+	merged := newTable(from.at(0))
+	for _, set := range sets {
+		tree, err := parseSet(set, from)
+		if err != nil {
+			return nil, err
+		}
+		merged.merge(tree)
+	}
+	return merged, nil
+}
+
+func parseSet(set string, from *layer) (*node, error) {
+	if len(set) > maxFileSize {
+		return nil, from.at(0).errorf("%s is larger than the limit of %s; keep bulky data in a file", quote(shorten(set)), formatSize(maxFileSize))
+	}
+	key, text, found := strings.Cut(set, "=")
+	tree, err := parse(key+" = 0", from)
+	if errors.Is(err, errLimit) {
+		return nil, err
+	}
+	if !found || err != nil || len(tree.fields) == 0 || strings.Contains(key, "\n") || strings.HasPrefix(strings.TrimSpace(key), "[") {
+		return nil, from.at(0).errorf("got %s; use KEY=VALUE, such as reduce.tasks=4", quote(shorten(set)))
+	}
+	leaf := tree
+	var path []string
+	for leaf.fields != nil {
+		name := leaf.sortedNames()[0]
+		path, leaf = append(path, name), leaf.fields[name]
+	}
+	*leaf = *bareNode(text, path, leaf.origin)
+	return tree, nil
+}
+
+// bareNode holds text for the key at path: as the TOML value it spells, if any, or else as a string.
+func bareNode(text string, path []string, at origin) *node {
+	key := ""
+	for _, name := range path {
+		key = joinKey(key, name)
+	}
+	value := &node{origin: at, scalar: text}
+	tree, err := parse(key+" = "+text, at.layer)
+	if err == nil {
+		// Inside brackets, a comment or a second key after the value no longer parses.
+		if _, err = parse("v = ["+text+"]", at.layer); err == nil || errors.Is(err, errLimit) {
+			value = tree.get(path...)
+			value.origin = at
+		}
+	} else if errors.Is(err, errLimit) {
+		value.tooDeep = at.errorf("%w", errors.Unwrap(err))
+	}
+	value.bare = &text
+	return value
+}

@@ -1,0 +1,150 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A rank orders the layers: the higher wins.
+type rank int
+
+const (
+	defaultRank rank = iota
+	siteRank
+	specRank
+	setRank
+)
+
+// A layer is one source of values.
+type layer struct {
+	name string // as Setting.Layer shows it
+	dir  string // what its relative paths start from
+	rank rank
+}
+
+// at is the origin of what stands on a line of the layer's text. Only files have lines to cite.
+func (l *layer) at(line int) origin {
+	if l.rank != siteRank && l.rank != specRank {
+		line = 0
+	}
+	return origin{layer: l, line: line}
+}
+
+// An origin says where a value was given.
+type origin struct {
+	layer *layer
+	line  int    // 0 outside a file
+	key   string // in full
+}
+
+func (o origin) place() string {
+	if o.line == 0 {
+		return o.layer.name
+	}
+	return fmt.Sprintf("%s:%d", o.layer.name, o.line)
+}
+
+func (o origin) errorf(format string, args ...any) error {
+	prefix := o.place()
+	if o.key != "" {
+		prefix += ": " + o.key
+	}
+	return fmt.Errorf("%s: %w", prefix, fmt.Errorf(format, args...))
+}
+
+// A node is a TOML value that knows its origin: a table, an array or a scalar.
+type node struct {
+	origin
+	fields map[string]*node // not nil for a table
+	items  []*node          // not nil for an array
+	scalar any              // string, int64, float64, bool or time.Time
+
+	// A --set value means what its key's type makes of it, so it keeps the text as well.
+	bare    *string
+	tooDeep error // why bare may be used only as text
+}
+
+func newTable(at origin) *node { return &node{origin: at, fields: map[string]*node{}} }
+
+// get returns the node below n at path, or nil. n may be nil.
+func (n *node) get(path ...string) *node {
+	for _, name := range path {
+		if n == nil {
+			return nil
+		}
+		n = n.fields[name]
+	}
+	return n
+}
+
+// text returns the value as a key that wants a string sees it.
+func (n *node) text() (string, bool) {
+	if n.bare != nil {
+		return *n.bare, true
+	}
+	s, ok := n.scalar.(string)
+	return s, ok
+}
+
+// merge lays the table later over n. Tables merge key by key; any other value replaces.
+func (n *node) merge(later *node) {
+	n.bare = later.bare
+	for name, value := range later.fields {
+		if earlier := n.fields[name]; earlier != nil && earlier.fields != nil && value.fields != nil {
+			earlier.origin = value.origin
+			earlier.merge(value)
+		} else {
+			n.fields[name] = value
+		}
+	}
+}
+
+func (n *node) sortedNames() []string { return slices.Sorted(maps.Keys(n.fields)) }
+
+// namesByLine lets an error be about the first mistake in the file.
+func (n *node) namesByLine() []string {
+	names := n.sortedNames()
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(n.fields[a].line, n.fields[b].line) })
+	return names
+}
+
+// mismatch is the error for a value of the wrong type or outside its range.
+func (n *node) mismatch(want string) error {
+	if n.tooDeep != nil {
+		return n.tooDeep
+	}
+	return n.errorf("got %s; use %s", n.describe(), want)
+}
+
+func (n *node) describe() string {
+	text, isText := n.text()
+	switch {
+	case n.bare != nil:
+		return quote(shorten(text))
+	case isText:
+		return "the string " + quote(shorten(text))
+	case n.fields != nil:
+		return "a table"
+	case n.items != nil:
+		return "an array"
+	}
+	return render(n)
+}
+
+// shorten keeps a message readable whatever it cites.
+func shorten(s string) string {
+	const limit = 60
+	if runes := []rune(s); len(runes) > limit {
+		return string(runes[:limit]) + "..."
+	}
+	return s
+}
+
+func joinKey(table, name string) string {
+	if table == "" {
+		return quoteKey(name)
+	}
+	return table + "." + quoteKey(name)
+}

@@ -1,0 +1,117 @@
+package spec
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A reader checks a value and stores it. It returns the resolved value in TOML syntax,
+// or "" if the key is to count as not set.
+type reader func(*node) (string, error)
+
+func anyText(field *string) reader {
+	return func(n *node) (string, error) {
+		text, ok := n.text()
+		if !ok {
+			return "", n.mismatch(`a string in "quotes"`)
+		}
+		*field = text
+		return quote(text), nil
+	}
+}
+
+func nonEmpty(field *string) reader {
+	return func(n *node) (string, error) {
+		if n.isEmptyText() {
+			return "", n.errorf("is empty; give it a value, or leave the key out")
+		}
+		return anyText(field)(n)
+	}
+}
+
+// clearable lets "" take back what an earlier layer gave.
+func clearable(read reader) reader {
+	return func(n *node) (string, error) {
+		if n.isEmptyText() {
+			return "", nil
+		}
+		return read(n)
+	}
+}
+
+func (n *node) isEmptyText() bool {
+	text, ok := n.text()
+	return ok && text == ""
+}
+
+func choice[T ~string](field *T, choices ...T) reader {
+	return func(n *node) (string, error) {
+		text, _ := n.text()
+		if !slices.Contains(choices, T(text)) {
+			quoted := make([]string, len(choices))
+			for i, c := range choices {
+				quoted[i] = quote(string(c))
+			}
+			return "", n.mismatch("one of " + strings.Join(quoted, ", "))
+		}
+		*field = T(text)
+		return quote(text), nil
+	}
+}
+
+func boolean(field *bool) reader {
+	return func(n *node) (string, error) {
+		b, ok := n.scalar.(bool)
+		if !ok {
+			return "", n.mismatch("true or false, without quotes")
+		}
+		*field = b
+		return strconv.FormatBool(b), nil
+	}
+}
+
+func count(field *int, least, most int64) reader {
+	return func(n *node) (string, error) {
+		i, ok := n.scalar.(int64)
+		switch {
+		case i <= most && most == maxCount && (!ok || i < least):
+			return "", n.mismatch(fmt.Sprintf("an integer of at least %d", least))
+		case !ok || i < least || i > most:
+			return "", n.mismatch(fmt.Sprintf("an integer from %d to %d", least, most))
+		}
+		*field = int(i)
+		return strconv.Itoa(*field), nil
+	}
+}
+
+func fraction(field *float64) reader {
+	return func(n *node) (string, error) {
+		f, _ := n.scalar.(float64)
+		if i, ok := n.scalar.(int64); ok {
+			f = float64(i)
+		}
+		if f > 0 && f <= 1 { // false for NaN
+			*field = f
+			return formatFloat(f), nil
+		}
+		return "", n.mismatch("a number above 0 and at most 1, such as 0.8")
+	}
+}
+
+func duration(field *time.Duration) reader {
+	return func(n *node) (string, error) {
+		text, _ := n.text()
+		if n.scalar == int64(0) {
+			text = "0"
+		}
+		d, err := time.ParseDuration(text)
+		if err != nil || d < 0 {
+			return "", n.mismatch(`a duration with a unit (ms, s, m, h), such as "90s" or "10m", or 0 for never`)
+		}
+		*field = d
+		return quote(text), nil
+	}
+}
