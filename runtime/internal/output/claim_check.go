@@ -1,0 +1,118 @@
+package output
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+const (
+	successFile  = "_SUCCESS"
+	manifestFile = "_manifest.json"
+	skippedFile  = "_skipped.jsonl"
+)
+
+var errOutputExists = errors.New("it already exists; pass --overwrite to replace it, or choose another output.path")
+
+// checkDestination fails unless the new output may take its path, and reports whether an old one stands there.
+func (t *Target) checkDestination() (occupied bool, err error) {
+	info, err := os.Lstat(t.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, t.checkProtected(nil)
+	}
+	switch {
+	case err != nil:
+		return false, err
+	case !t.overwrite:
+		return true, errOutputExists
+	case !info.IsDir():
+		return true, refuseOverwrite("it is not a directory")
+	}
+	if err := t.checkProtected(info); err != nil {
+		return true, err
+	}
+	return true, checkJobOutput(t.dir)
+}
+
+func refuseOverwrite(reason string) error {
+	return fmt.Errorf("%s, and --overwrite replaces only a job's output; remove it yourself, or choose another output.path", reason)
+}
+
+func (t *Target) checkProtected(identity fs.FileInfo) error {
+	workingDir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	doomed := subtree{root: t.dir, identity: identity, answers: make(map[string]bool, len(t.protected))}
+	for _, path := range t.protected {
+		if doomed.holds(absolute(workingDir, path)) {
+			return fmt.Errorf("it is or holds %s, which the job needs; choose another output.path", path)
+		}
+	}
+	return nil
+}
+
+// checkJobOutput fails unless dir is empty, or is a job's output with nothing added.
+func checkJobOutput(dir string) error {
+	listed, err := listedParts(dir)
+	if err != nil {
+		return err
+	}
+	empty := true
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
+		}
+		empty = false
+		name := path[len(dir)+1:]
+		if entry.IsDir() || entry.Type().IsRegular() && isJobFile(name, listed) {
+			return nil
+		}
+		return refuseOverwrite(fmt.Sprintf("it holds %q, which no job wrote", name))
+	})
+	if err == nil && !empty && !exists(filepath.Join(dir, successFile)) {
+		return refuseOverwrite("it has no " + successFile)
+	}
+	return err
+}
+
+// listedParts returns the names of the parts in dir's manifest, or nil if there is no such list.
+func listedParts(dir string) (map[string]bool, error) {
+	path := filepath.Join(dir, manifestFile)
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, nil //nolint:nilerr // the walk reports what is unreadable or odd
+	}
+	data, err := disk.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var manifest struct{ Parts []struct{ Name string } }
+	var listed map[string]bool
+	if json.Unmarshal(data, &manifest) == nil && manifest.Parts != nil {
+		listed = make(map[string]bool, len(manifest.Parts))
+		for _, part := range manifest.Parts {
+			listed[part.Name] = true
+		}
+	}
+	return listed, nil
+}
+
+func isJobFile(name string, listed map[string]bool) bool {
+	folder, base := filepath.Split(name)
+	switch {
+	case base == successFile, base == manifestFile, base == skippedFile, base == ".DS_Store":
+		return true
+	case strings.HasPrefix(base, "part-"):
+		// JSON has U+FFFD for each byte that is not UTF-8, as this conversion does.
+		return listed == nil || listed[string([]rune(name))]
+	case strings.HasPrefix(base, ".") && strings.HasSuffix(base[1:], ".crc"):
+		return isJobFile(folder+strings.TrimSuffix(base[1:], ".crc"), nil)
+	}
+	return false
+}

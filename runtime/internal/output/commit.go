@@ -1,0 +1,137 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// Commit makes the parts, the manifest and _SUCCESS appear at the target all at once.
+// After an error there is no new output, and any old one is intact: in its place or, if the
+// disk refuses even that, under a hidden name from which Release or the next Claim restores it.
+func (t *Target) Commit(ctx context.Context, parts []Part, manifest []byte) error {
+	if err := t.commit(ctx, parts, manifest); err != nil {
+		return fmt.Errorf("output %s: %w", t.path, err)
+	}
+	return nil
+}
+
+func (t *Target) commit(ctx context.Context, parts []Part, manifest []byte) error {
+	if t.lock == nil {
+		return errors.New("its claim was released")
+	}
+	if err := t.settle(); err != nil {
+		return err
+	}
+	if err := t.stage(ctx, parts, manifest); err != nil {
+		_ = disk.RemoveAll(t.staging()) // Release tries again
+		return err
+	}
+	if err := t.publish(ctx); err != nil {
+		return errors.Join(err, t.settle())
+	}
+	return nil
+}
+
+// publish moves the staged output into place, durably.
+func (t *Target) publish(ctx context.Context) error {
+	occupied, err := t.checkDestination()
+	if err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	withdraw, err := t.moveIn(occupied)
+	if err != nil {
+		return err
+	}
+	if err := syncDirectory(t.parent()); err != nil {
+		if withdraw() == nil {
+			return err
+		}
+		// The new output is whole and cannot be taken back, so an error would be
+		// untrue. The old one is kept until settle manages to sync.
+		return nil
+	}
+	if occupied {
+		_ = t.sweep() // the job has succeeded; Release tries again
+	}
+	return nil
+}
+
+// moveIn puts the staged output in place, and returns how to put it back in staging.
+func (t *Target) moveIn(occupied bool) (withdraw func() error, err error) {
+	if occupied {
+		swap := func() error {
+			return disk.Do("exchange", t.dir, func() error { return exchangePaths(t.staging(), t.dir) })
+		}
+		if err := swap(); !isUnsupported(err) {
+			return swap, err
+		}
+		if err := renameNew(t.dir, t.retired()); err != nil {
+			return nil, err
+		}
+	}
+	err = renameNew(t.staging(), t.dir)
+	if errors.Is(err, fs.ErrExist) {
+		err = errors.New("something else made it while the job ran; move that away, or choose another output.path")
+	}
+	return func() error { return renameNew(t.dir, t.staging()) }, err
+}
+
+// settle finishes or undoes a commit that was cut short, and removes what it left.
+// A retired output beside a staged one was never replaced; alone, it was.
+func (t *Target) settle() error {
+	staged, retired := exists(t.staging()), exists(t.retired())
+	if !staged && !retired {
+		return nil
+	}
+	if staged && retired {
+		if err := renameNew(t.retired(), t.dir); err != nil {
+			return fmt.Errorf("cannot put back the earlier output: %w; it is kept in %s: move or remove that", err, t.retired())
+		}
+	}
+	// Else a power cut could undo a rename, and bring back a half-deleted directory as the output.
+	if exists(t.dir) {
+		if err := syncDirectory(t.parent()); err != nil {
+			return err
+		}
+	}
+	return t.sweep()
+}
+
+func (t *Target) sweep() error {
+	for _, leftover := range []string{t.retired(), t.staging()} {
+		if err := disk.RemoveAll(leftover); err != nil {
+			return fmt.Errorf("cannot clear away a leftover: %w; remove %s", err, leftover)
+		}
+	}
+	return nil
+}
+
+// renameNew renames a directory without replacing anything.
+func renameNew(from, to string) error {
+	err := disk.Do("rename", from, func() error { return renameExclusive(from, to) })
+	if isUnsupported(err) {
+		// os.Rename looks for a directory first, and the kernel refuses to replace a file with one.
+		return disk.Rename(from, to)
+	}
+	return err
+}
+
+// syncDirectory forgives the network file systems that cannot sync one.
+func syncDirectory(dir string) error {
+	if err := disk.Sync(dir); !isUnsupported(err) {
+		return err
+	}
+	return nil
+}
+
+func isUnsupported(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL)
+}

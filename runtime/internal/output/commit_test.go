@@ -1,0 +1,219 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+func oldOutputAt(dir string) fileTree {
+	return fileTree{dir + "/_SUCCESS": "", dir + "/part-0": "old", dir + "/part-9": "old"}
+}
+
+func newOutputAt(dir string) fileTree {
+	return fileTree{dir + "/_SUCCESS": "", dir + "/_manifest.json": "{}", dir + "/part-0": "zero", dir + "/a/b/part-1": "one"}
+}
+
+func commitNewOutput(t *testing.T, target *Target) error {
+	work := plantTree(t, t.TempDir(), fileTree{"0": "zero", "1": "one"})
+	parts := []Part{{From: work + "/0", Name: "part-0"}, {From: work + "/1", Name: "a/b/part-1", Copy: true}}
+	return target.Commit(t.Context(), parts, []byte("{}"))
+}
+
+func TestCommitUnderLongNames(t *testing.T) {
+	root := t.TempDir()
+	name := "new/" + strings.Repeat("é", 127)
+	first, second := mustClaim(t, root+"/"+name+"1", false), mustClaim(t, root+"/"+name+"2", false)
+	mustSucceed(t, commitNewOutput(t, first))
+	first.Release()
+	second.Release()
+	expectTree(t, root, newOutputAt(name+"1"))
+}
+
+func TestCommitLinksOnlyWhatIsSafeToShare(t *testing.T) {
+	root := plantTree(t, t.TempDir(), fileTree{"plain": "p", "cached": "c", "shared": "s", "far": strings.Repeat("f", copyChunk+1)})
+	mustSucceed(t, os.Link(root+"/shared", root+"/elsewhere"))
+	defer disk.Inject(func(op, path string) error {
+		if op == "link" && path == root+"/far" {
+			return syscall.EXDEV
+		}
+		return nil
+	})()
+	want := readTree(t, root)
+	delete(want, "elsewhere")
+	var parts []Part
+	for name := range want {
+		parts = append(parts, Part{From: root + "/" + name, Name: name, Copy: name == "cached"})
+	}
+	mustSucceed(t, mustClaim(t, root+"/out", false).Commit(t.Context(), parts, nil))
+	want[successFile], want[manifestFile] = "", ""
+	expectTree(t, root+"/out", want)
+	for _, part := range parts {
+		source, sourceErr := os.Stat(part.From)
+		placed, placedErr := os.Stat(root + "/out/" + part.Name)
+		mustSucceed(t, errors.Join(sourceErr, placedErr))
+		if linked := os.SameFile(source, placed); linked != (part.Name == "plain") {
+			t.Errorf("%s: linked = %v", part.Name, linked)
+		}
+	}
+}
+
+func TestCommitRefusesBadParts(t *testing.T) {
+	work := plantTree(t, t.TempDir(), fileTree{"0": "zero"})
+	root := t.TempDir()
+	for _, part := range []Part{
+		{From: work + "/0", Name: "../part-1"},
+		{From: work + "/0", Name: successFile},
+		{From: work + "/0", Name: "part-0"},
+		{From: work + "/missing", Name: "part-1"},
+	} {
+		target := mustClaim(t, root+"/out", false)
+		mustMention(t, target.Commit(t.Context(), []Part{{From: work + "/0", Name: "part-0"}, part}, nil), root+"/out")
+		target.Release()
+		expectTree(t, root, fileTree{})
+	}
+}
+
+func TestCommitStopsWhenCancelled(t *testing.T) {
+	root := plantTree(t, t.TempDir(), oldOutputAt("out"))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	target := mustClaim(t, root+"/out", true)
+	if err := target.Commit(ctx, nil, nil); !errors.Is(err, context.Canceled) {
+		t.Fatalf("error = %v, want cancellation", err)
+	}
+	target.Release()
+	expectTree(t, root, oldOutputAt("out"))
+}
+
+func TestCommitNeverReplacesALateArrival(t *testing.T) {
+	for _, firstRename := range []error{nil, syscall.EINVAL} {
+		root := t.TempDir()
+		target := mustClaim(t, root+"/out", false)
+		restore := disk.Inject(func(op, _ string) error {
+			if op == "rename" && os.Mkdir(root+"/out", 0o777) == nil {
+				return firstRename
+			}
+			return nil
+		})
+		err := commitNewOutput(t, target)
+		restore()
+		mustMention(t, err, "while the job ran")
+		target.Release()
+		expectTree(t, root, fileTree{"out/": ""})
+	}
+}
+
+func TestCommitChecksTheOldOutputAgain(t *testing.T) {
+	root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": ""})
+	target := mustClaim(t, root+"/out", true)
+	plantTree(t, root, fileTree{"out/notes": "mine"})
+	mustMention(t, commitNewOutput(t, target), `"notes"`)
+	target.Release()
+	expectTree(t, root, fileTree{"out/_SUCCESS": "", "out/notes": "mine"})
+}
+
+func TestOverwriteFollowsALinkEvenAfterACrash(t *testing.T) {
+	interrupted := oldOutputAt(".real.mrt-old")
+	interrupted[".real.mrt-staging/"] = ""
+	for _, before := range []fileTree{oldOutputAt("real"), interrupted} {
+		before["out"] = "-> real"
+		root := plantTree(t, t.TempDir(), before)
+		target := mustClaim(t, root+"/out", true)
+		mustSucceed(t, commitNewOutput(t, target))
+		target.Release()
+		want := newOutputAt("real")
+		want["out"] = "-> real"
+		expectTree(t, root, want)
+	}
+}
+
+func TestRecoveryNeverRevivesAHalfDeletedOutput(t *testing.T) {
+	root := plantTree(t, t.TempDir(), fileTree{".out.mrt-old/_SUCCESS": "", ".out.mrt-lock": ""})
+	mustClaim(t, root+"/out", false).Release()
+	expectTree(t, root, fileTree{})
+}
+
+func TestRecoveryKeepsAnOldOutputWhosePlaceIsTaken(t *testing.T) {
+	tree := fileTree{".out.mrt-old/part-0": "old", ".out.mrt-staging/part-0": "new", "out/": ""}
+	root := plantTree(t, t.TempDir(), tree)
+	_, err := Claim(root+"/out", true, nil)
+	mustMention(t, err, "kept in", ".out.mrt-old")
+	expectTree(t, root, tree)
+}
+
+// A lasting fault stops all clearing up, so it also leaves what a crash at that step would.
+func TestCommitSurvivesAFaultAtEveryStep(t *testing.T) {
+	for _, route := range []string{"fresh", "exchange", "two renames"} {
+		for _, lasting := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s, lasting=%v", route, lasting), func(t *testing.T) {
+				step := int32(1)
+				for commitWithFault(t, route, step, lasting) {
+					step++
+				}
+				if step < 20 {
+					t.Errorf("only %d operations passed through disk", step-1)
+				}
+			})
+		}
+	}
+}
+
+// commitWithFault runs a job whose given step fails, and reports whether it got that far.
+func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool {
+	t.Logf("failing step %d", step)
+	want := fileTree{}
+	if route != "fresh" {
+		want = oldOutputAt("out")
+	}
+	root := plantTree(t, t.TempDir(), want)
+	var steps atomic.Int32
+	restore := disk.Inject(func(op, _ string) error {
+		if op == "exchange" && route == "two renames" {
+			return syscall.EINVAL
+		}
+		if n := steps.Add(1); n == step || lasting && n > step {
+			return syscall.EIO
+		}
+		return nil
+	})
+	defer restore()
+	target, err := Claim(root+"/out", route != "fresh", nil)
+	if err == nil {
+		err = commitNewOutput(t, target)
+		target.Release()
+	}
+	restore()
+	reached := steps.Load() >= step
+	if err == nil {
+		want = newOutputAt("out")
+	} else if !reached || !errors.Is(err, syscall.EIO) {
+		t.Fatalf("error = %v, which is not the fault", err)
+	}
+
+	visible := readTree(t, root)
+	if err == nil || lasting {
+		maps.DeleteFunc(visible, func(name, _ string) bool { return strings.HasPrefix(name, ".") })
+	}
+	betweenRenames := lasting && err != nil && strings.Contains(err.Error(), "kept in") && len(visible) == 0
+	if !betweenRenames && !maps.Equal(visible, want) {
+		t.Fatalf("after error %v: files = %q, want %q", err, visible, want)
+	}
+
+	if next, err := Claim(root+"/out", false, nil); len(want) == 0 {
+		mustSucceed(t, err)
+		next.Release()
+	} else {
+		mustMention(t, err, "already exists")
+	}
+	expectTree(t, root, want)
+	return reached
+}
