@@ -1,0 +1,63 @@
+package input
+
+import (
+	"fmt"
+	"syscall"
+)
+
+const (
+	maxWarnings = 5
+	repack      = "unpack it, or repack it as .gz, .bz2, .zst or .lz4"
+)
+
+// Check refuses files that cannot be read, and warns of compressed files of zero bytes.
+func Check(files []File) (warnings []string, err error) {
+	var empty, refused int
+	for i := range files {
+		f := &files[i]
+		if refusal := f.refusal(); refusal != nil {
+			if refused++; refused == 1 {
+				err = refusal
+			}
+		} else if f.Size == 0 && f.Compressed() {
+			if empty++; empty <= maxWarnings {
+				warnings = append(warnings, fmt.Sprintf("input %s: a compressed file of zero bytes has no records", printable(f.Path)))
+			}
+		}
+	}
+	if empty > maxWarnings {
+		warnings = append(warnings, fmt.Sprintf("compressed files of zero bytes: %d more", empty-maxWarnings))
+	}
+	if refused > 1 {
+		err = fmt.Errorf("%w (the first of %d files that cannot be read)", err, refused)
+	}
+	return warnings, err
+}
+
+// refusal says why the file cannot be read, going by what the listing found.
+func (f *File) refusal() error {
+	if f.Errno != 0 {
+		return accessError(f.Path, syscall.Errno(f.Errno))
+	}
+	named := codecOfName(f.Path)
+	var problem string
+	switch {
+	case f.Size == 0:
+		return nil
+	case !named.readable():
+		problem = fmt.Sprintf("its suffix says %s, which mrt does not read; %s (if it is plain text, rename it)", named, repack)
+	case !f.Content.readable():
+		problem = fmt.Sprintf("holds %s data, which mrt does not read; %s", f.Content, repack)
+	case f.Content == named, f.Content == skippableFrame && (named == zstdCodec || named == lz4Codec):
+		return nil
+	case f.Content == skippableFrame:
+		problem = "holds zstd or lz4 data; rename it to end in .zst or .lz4"
+	case f.Content != plain:
+		problem = fmt.Sprintf("holds %s data; rename it to end in %s", f.Content, codecs[f.Content].suffixes[0])
+	case named == lz4Codec:
+		problem = "is not in the standard lz4 frame format; if Hadoop wrote it, unpack it with `hadoop fs -text`; if it is plain text, rename it"
+	default:
+		problem = fmt.Sprintf("does not start as %s data does; if it is plain text, rename it; if it is damaged, replace it", named)
+	}
+	return fault(f.Path, problem)
+}

@@ -1,0 +1,56 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+	"syscall"
+	"unicode"
+	"unicode/utf8"
+)
+
+// An Error is a fault of the input itself, which a retry cannot cure.
+type Error struct {
+	Path    string
+	Offset  int64  // in the decoded content; -1 if the fault has no place
+	Problem string // what is wrong, then the remedy
+}
+
+func (e *Error) Error() string {
+	if e.Offset < 0 {
+		return fmt.Sprintf("input %s: %s", printable(e.Path), e.Problem)
+	}
+	return fmt.Sprintf("input %s, offset %d: %s", printable(e.Path), e.Offset, e.Problem)
+}
+
+func fault(path, problem string) *Error { return &Error{Path: path, Offset: -1, Problem: problem} }
+
+// accessError blames the input only for what lasts: a lack of descriptors or an I/O error may pass.
+func accessError(path string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return fault(path, "permission denied; make it readable, or leave it out with input.exclude")
+	case isMissing(err):
+		return fault(path, "removed after it was listed; "+leaveAlone)
+	}
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("input %s: %w", printable(path), err)
+}
+
+// isMissing also holds for a link that leads nowhere.
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
+}
+
+// printable quotes a name that would garble a terminal or a JSON document.
+func printable(path string) string {
+	if utf8.ValidString(path) && !strings.ContainsFunc(path, unicode.IsControl) {
+		return path
+	}
+	return strconv.Quote(path)
+}

@@ -1,0 +1,124 @@
+// Package input lists a job's files, cuts them into splits and reads their records.
+package input
+
+import (
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	sampleSize = 1024 // bytes fingerprinted at each end of a file
+	leaveAlone = "submit again once nothing rewrites, moves or removes it"
+)
+
+// A File is an input file as it was when it was listed.
+type File struct {
+	Path                      string // absolute; any bytes
+	Size, ModTime, ChangeTime int64  // times in Unix nanoseconds
+	Inode                     uint64
+	Fingerprint               uint32 // of both ends of the listed bytes
+	Errno                     uint16 // why it could not be read, or 0
+	Content                   Codec  // what its first bytes say, whatever its name
+	UTF16                     bool   // starts with a UTF-16 byte-order mark
+}
+
+// Compressed reports whether the file's suffix names a compression format.
+func (f *File) Compressed() bool { return codecOfName(f.Path) != plain }
+
+// Splittable reports whether reading can start in the middle of the file.
+func (f *File) Splittable() bool { return !f.UTF16 && !f.Compressed() }
+
+func newFile(path string, info fs.FileInfo) File {
+	stat := info.Sys().(*syscall.Stat_t)
+	return File{Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: changeTime(stat), Inode: stat.Ino}
+}
+
+// open does not block even if a FIFO has taken the file's place.
+func (f *File) open() (*os.File, error) {
+	return os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// A sample has room for both ends of a file.
+type sample [2 * sampleSize]byte
+
+// read returns the head of a file's first size bytes, followed by their tail.
+func (s *sample) read(file io.ReaderAt, size int64) ([]byte, error) {
+	n, err := file.ReadAt(s[:min(size, sampleSize)], 0)
+	if tail := min(size-sampleSize, sampleSize); err == nil && tail > 0 {
+		var m int
+		m, err = file.ReadAt(s[n:][:tail], size-tail)
+		n += m
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return s[:n], err
+}
+
+// sniff notes what the file holds. It keeps a failure for Check, because a plan needs no contents.
+func (f *File) sniff(scratch *sample) {
+	var ends []byte
+	file, err := f.open()
+	if err == nil {
+		ends, err = scratch.read(file, f.Size)
+		_ = file.Close() // only read
+	}
+	if err != nil {
+		errno := syscall.EIO
+		errors.As(err, &errno)
+		f.Errno = uint16(errno)
+		return
+	}
+	f.Fingerprint, f.Content, f.UTF16 = crc32.ChecksumIEEE(ends), codecOfContent(ends), hasUTF16Mark(ends)
+}
+
+// verify fails unless the path still leads to the listed bytes. More may have been appended.
+func (f *File) verify(opened io.ReaderAt, scratch *sample) error {
+	now, err := f.restat()
+	if err == nil && f.rewritten(now) {
+		// An append sets the time just before the size, so a live log can look rewritten for a moment.
+		time.Sleep(20 * time.Millisecond)
+		now, err = f.restat()
+	}
+	switch {
+	case err != nil:
+		return err
+	case now.Size < f.Size:
+		return f.truncated()
+	case f.rewritten(now):
+		return f.modified()
+	}
+	ends, err := scratch.read(opened, f.Size)
+	if err != nil {
+		return accessError(f.Path, err)
+	}
+	if crc32.ChecksumIEEE(ends) != f.Fingerprint {
+		return f.modified()
+	}
+	return nil
+}
+
+func (f *File) restat() (File, error) {
+	info, err := os.Stat(f.Path)
+	if err != nil {
+		return File{}, accessError(f.Path, err)
+	}
+	now := newFile(f.Path, info)
+	if now.Inode != f.Inode || !info.Mode().IsRegular() {
+		return File{}, fault(f.Path, "replaced after it was listed; "+leaveAlone)
+	}
+	return now, nil
+}
+
+func (f *File) rewritten(now File) bool { return now.Size == f.Size && now.ModTime != f.ModTime }
+
+func (f *File) truncated() error { return fault(f.Path, "truncated after it was listed; "+leaveAlone) }
+
+func (f *File) modified() error {
+	return fault(f.Path, "modified or replaced after it was listed; "+leaveAlone)
+}

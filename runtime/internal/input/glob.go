@@ -1,0 +1,130 @@
+package input
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// A glob finds a pattern's matches one directory level at a time. The library's own walk
+// cannot pass over hidden directories and loops, and io/fs refuses names that are not UTF-8.
+type glob struct {
+	*lister
+	matches     []match
+	seen        map[string]bool // by the current alternative of the pattern
+	anyExcluded bool            // a match was excluded, so the pattern is not a mistake
+}
+
+type match struct {
+	path string
+	info fs.FileInfo
+}
+
+func (l *lister) addPattern(pattern string) error {
+	shown := l.absolute(pattern)
+	if !doublestar.ValidatePattern(pattern) {
+		return fault(shown, "does not exist, and "+badPattern+" in input.paths")
+	}
+	alternatives, ok := expandSlashBraces(pattern)
+	if !ok {
+		return fault(shown, fmt.Sprintf("its braces give more than %d paths; use wildcards in input.paths", maxAlternatives))
+	}
+	g := glob{lister: l}
+	for _, alternative := range alternatives {
+		if err := g.findAll(alternative); err != nil {
+			return err
+		}
+	}
+	if len(g.matches) == 0 && !g.anyExcluded {
+		return fault(shown, "matches no files; correct input.paths (names that start with _ or a dot are hidden)")
+	}
+	slices.SortFunc(g.matches, func(a, b match) int { return strings.Compare(a.path, b.path) })
+	for _, m := range g.matches {
+		if err := l.add(m.path, m.info); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *glob) findAll(pattern string) error {
+	root := g.dir
+	if filepath.IsAbs(pattern) {
+		root = "/"
+	}
+	segments := strings.Split(strings.TrimPrefix(filepath.Clean(pattern), "/"), "/")
+	for len(segments) > 1 && !isPattern(segments[0]) {
+		root, segments = filepath.Join(root, segments[0]), segments[1:]
+	}
+	if segments[len(segments)-1] == "**" {
+		segments = append(segments, "*")
+	}
+	g.seen = map[string]bool{}
+	if slices.Contains(segments, "**") {
+		g.matched = g.seen
+	}
+	if g.exclude.coversNamed(root) {
+		g.anyExcluded = true
+		return nil
+	}
+	return g.find(root, segments)
+}
+
+// find collects what segments match below dir.
+func (g *glob) find(dir string, segments []string) error {
+	segment, rest := segments[0], segments[1:]
+	if !isPattern(segment) {
+		return g.follow(dir, segment, rest)
+	}
+	entries, err := os.ReadDir(dir)
+	if isMissing(err) {
+		return nil
+	} else if err != nil {
+		return accessError(dir, err)
+	}
+	anyDepth := segment == "**"
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case len(rest) > 0 && entry.Type().IsRegular():
+		case anyDepth && !isHidden(name):
+			err = g.follow(dir, name, segments)
+		case !anyDepth && matches(segment, name):
+			err = g.follow(dir, name, rest)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if anyDepth {
+		return g.find(dir, rest)
+	}
+	return nil
+}
+
+// follow goes on from a name in dir that matched its segment.
+func (g *glob) follow(dir, name string, rest []string) error {
+	path, last := filepath.Join(dir, name), len(rest) == 0
+	if last && (isHidden(name) || g.seen[path]) {
+		return nil
+	}
+	if g.exclude.covers(path) {
+		g.anyExcluded = g.anyExcluded || last
+		return nil
+	}
+	info, ok, err := g.visit(path)
+	switch {
+	case !ok:
+		return err
+	case last:
+		g.seen[path] = true
+		g.matches = append(g.matches, match{path, info})
+	case info.IsDir():
+		return g.find(path, rest)
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package input
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Files are sniffed a few at a time, which hides the latency of a network file system.
+const (
+	sniffers   = 8
+	sniffBatch = 64
+)
+
+// List returns an input's files in Hadoop's order. No walk or pattern enters the directories in leaveOut.
+func List(ctx context.Context, in spec.Input, leaveOut ...string) ([]File, error) {
+	dir, err := filepath.Abs(in.Dir)
+	if err != nil {
+		return nil, err
+	}
+	l := lister{ctx: ctx, dir: dir, recursive: in.Recursive, parents: map[string]fs.FileInfo{}}
+	if l.exclude, err = newExclusions(dir, in.Exclude); err != nil {
+		return nil, err
+	}
+	for _, path := range leaveOut {
+		if info, err := os.Stat(path); err == nil {
+			l.leaveOut = append(l.leaveOut, info)
+		}
+	}
+	for _, typed := range in.Paths {
+		if err := l.addTyped(typed); err != nil {
+			return nil, err
+		}
+	}
+	if err := sniffAll(ctx, l.files); err != nil {
+		return nil, err
+	}
+	return l.files, nil
+}
+
+func sniffAll(ctx context.Context, files []File) error {
+	var group errgroup.Group
+	group.SetLimit(sniffers)
+	for batch := range slices.Chunk(files, sniffBatch) {
+		group.Go(func() error {
+			var scratch sample
+			for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
+				batch[i].sniff(&scratch)
+			}
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
+}
+
+type lister struct {
+	ctx       context.Context
+	dir       string
+	recursive bool
+	exclude   exclusions
+	leaveOut  []fs.FileInfo
+	parents   map[string]fs.FileInfo // directories that isLoop has looked up
+	matched   map[string]bool        // by the current ** pattern; each is added in its own turn
+	files     []File
+}
+
+// addTyped adds one element of input.paths.
+func (l *lister) addTyped(typed string) error {
+	if typed == "" {
+		return fault(`""`, "an empty path; correct input.paths")
+	}
+	l.matched = nil
+	path := l.absolute(typed)
+	info, err := os.Stat(path)
+	switch {
+	case err != nil && isPattern(typed):
+		return l.addPattern(typed)
+	case isMissing(err):
+		return fault(path, "does not exist; correct input.paths")
+	case err != nil:
+		return accessError(path, err)
+	case isHidden(filepath.Base(filepath.Clean(typed))):
+		return fault(path, "is hidden, because its name starts with _ or a dot; rename it, or link to it under another name")
+	case l.exclude.coversNamed(path):
+		return nil
+	}
+	return l.add(path, info)
+}
+
+func (l *lister) absolute(typed string) string {
+	if filepath.IsAbs(typed) {
+		return filepath.Clean(typed)
+	}
+	return filepath.Join(l.dir, typed)
+}
+
+// add adds a file, or the files of a directory.
+func (l *lister) add(path string, info fs.FileInfo) error {
+	switch {
+	case info.IsDir():
+		return l.addDirectory(path)
+	case !info.Mode().IsRegular():
+		return fault(path, "is a pipe, socket or device, not a regular file; save its data to a file, or leave it out with input.exclude")
+	}
+	l.files = append(l.files, newFile(path, info))
+	return nil
+}
+
+func (l *lister) addDirectory(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return accessError(dir, err)
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if isHidden(entry.Name()) || l.matched[path] || l.exclude.covers(path) {
+			continue
+		}
+		info, ok, err := l.visit(path)
+		if err != nil {
+			return err
+		}
+		if !ok {
+			continue
+		}
+		if info.IsDir() && !l.recursive {
+			return fault(path, "is a subdirectory; set input.recursive = true, or leave it out with input.exclude")
+		}
+		if err := l.add(path, info); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// visit looks up a path that a walk or a pattern came upon. It passes over dangling links,
+// loops and the directories to leave out.
+func (l *lister) visit(path string) (info fs.FileInfo, ok bool, err error) {
+	if err := l.ctx.Err(); err != nil {
+		return nil, false, err
+	}
+	info, err = os.Stat(path)
+	switch {
+	case isMissing(err):
+		return nil, false, nil
+	case err != nil:
+		return nil, false, accessError(path, err)
+	case !info.IsDir():
+		return info, true, nil
+	}
+	leftOut := slices.ContainsFunc(l.leaveOut, func(out fs.FileInfo) bool { return os.SameFile(out, info) })
+	return info, !leftOut && !l.isLoop(path, info), nil
+}
+
+// isLoop reports whether the directory at path is one that path has already gone through.
+func (l *lister) isLoop(path string, info fs.FileInfo) bool {
+	for path != "/" {
+		path = filepath.Dir(path)
+		parent, known := l.parents[path]
+		if !known {
+			parent, _ = os.Stat(path) // nil, which is the same as no file, if it has just gone
+			l.parents[path] = parent
+		}
+		if os.SameFile(parent, info) {
+			return true
+		}
+	}
+	return false
+}
+
+func isHidden(name string) bool {
+	return name != "." && name != ".." && (strings.HasPrefix(name, "_") || strings.HasPrefix(name, "."))
+}
