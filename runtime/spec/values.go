@@ -76,11 +76,15 @@ func boolean(field *bool) reader {
 func count(field *int, least, most int64) reader {
 	return func(n *node) (string, error) {
 		i, ok := n.scalar.(int64)
-		switch {
-		case i <= most && most == maxCount && (!ok || i < least):
-			return "", n.mismatch(fmt.Sprintf("an integer of at least %d", least))
-		case !ok || i < least || i > most:
-			return "", n.mismatch(fmt.Sprintf("an integer from %d to %d", least, most))
+		if !ok || i < least || i > most {
+			want := fmt.Sprintf("an integer from %d to %d", least, most)
+			if most == maxCount && i <= most {
+				want = fmt.Sprintf("an integer of at least %d", least)
+			}
+			if _, quoted := n.scalar.(string); quoted && n.bare == nil {
+				want += ", without quotes"
+			}
+			return "", n.mismatch(want)
 		}
 		*field = int(i)
 		return strconv.Itoa(*field), nil
