@@ -19,7 +19,7 @@ func Check(files []File) (warnings []string, err error) {
 			if refused++; refused == 1 {
 				err = refusal
 			}
-		} else if f.Size == 0 && f.Compressed() {
+		} else if f.Size == 0 && codecOfName(f.Path) != plain {
 			if empty++; empty <= maxWarnings {
 				warnings = append(warnings, fmt.Sprintf("input %s: a compressed file of zero bytes has no records", printable(f.Path)))
 			}

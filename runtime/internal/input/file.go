@@ -27,8 +27,12 @@ type File struct {
 	UTF16                     bool   // starts with a UTF-16 byte-order mark
 }
 
-// Compressed reports whether the file's suffix names a compression format.
-func (f *File) Compressed() bool { return codecOfName(f.Path) != plain }
+// Compressed reports whether the file's suffix names a codec of mrt's or Hadoop's.
+// Other formats, such as .xz, are planned as Hadoop plans them, and then refused by Check.
+func (f *File) Compressed() bool {
+	c := codecOfName(f.Path)
+	return c != plain && c.readable() || c == snappyCodec || c == deflateCodec
+}
 
 // Splittable reports whether reading can start in the middle of the file.
 func (f *File) Splittable() bool { return !f.UTF16 && !f.Compressed() }

@@ -86,10 +86,10 @@ func (s *source) Read(p []byte) (int, error) {
 		s.listedEnd = s.offset
 	}
 	s.offset += int64(n)
-	if err != nil && (err != io.EOF || s.disk.failure != nil) {
-		err = s.explain(err)
+	if err == nil || err == io.EOF && s.disk.failure == nil {
+		return n, err
 	}
-	return n, err
+	return n, s.explain(err)
 }
 
 // explain tells a failing disk from bad data.
