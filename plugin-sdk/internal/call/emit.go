@@ -1,0 +1,192 @@
+package call
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+const (
+	// shortKey is the longest key that the fast path copies in one fixed-width move.
+	shortKey = 32
+	// fastRoom is what the fast path may write: a header, that move and an integer.
+	fastRoom = 64
+)
+
+// An emitter encodes records straight into the buffer that the host will read.
+type emitter struct {
+	out       []byte
+	used      int
+	fastLimit int // the fast path is open while used is below this
+	pulse     *wire.Pulse
+
+	mappedFrom, mappedSpan uintptr
+
+	port      Port
+	maxRecord int
+	mark      int  // used, when the current call began
+	leaked    bool // the current call's output has been sent in part
+	misuse    error
+	broken    error // of the port
+
+	order     []byte
+	combining bool
+	inGroup   bool
+	group     []byte // the key and order that a combiner must keep
+	groupKey  int
+}
+
+func (e *emitter) init(c Config) {
+	*e = emitter{
+		out: c.Buffer, pulse: c.Pulse, port: c.Port,
+		maxRecord: c.Start.MaxRecord, combining: c.Start.Role == wire.Combine,
+	}
+	if len(c.Mapped) > shortKey {
+		e.mappedFrom, e.mappedSpan = uintptr(unsafe.Pointer(&c.Mapped[0])), uintptr(len(c.Mapped)-shortKey)
+	}
+	e.setFastLimit()
+}
+
+func (e *emitter) setFastLimit() {
+	e.fastLimit = len(e.out) - fastRoom
+	if e.combining || e.Err() != nil || e.maxRecord < fastRoom {
+		e.fastLimit = 0
+	}
+}
+
+// Err returns why emitting has stopped.
+func (e *emitter) Err() error {
+	if e.broken != nil {
+		return e.broken
+	}
+	return e.misuse
+}
+
+func (e *emitter) fail(err error) {
+	if e.misuse == nil {
+		e.misuse, e.fastLimit = err, 0
+	}
+}
+
+// Order implements sdk.Task.
+func (e *emitter) Order() []byte { return e.order }
+
+// SetOrder notes the order of the value that a reducer is about to get.
+func (e *emitter) SetOrder(order []byte) { e.order = order }
+
+// EnterGroup notes the key and first order of the call to come.
+func (e *emitter) EnterGroup(key, order []byte) {
+	e.order = order
+	if e.combining {
+		e.group, e.groupKey, e.inGroup = append(append(e.group[:0], key...), order...), len(key), true
+	}
+}
+
+// LeaveGroups notes that the last call of Reduce is over.
+func (e *emitter) LeaveGroups() { e.order, e.inGroup = nil, false }
+
+// EmitInt implements sdk.Task. A short key that lies in the input is copied together with
+// whatever follows it, which spares the branch on its length that the processor cannot
+// predict. BenchmarkEmitInt measures it.
+func (e *emitter) EmitInt(key []byte, n int64) {
+	from := unsafe.Pointer(unsafe.SliceData(key))
+	if e.used >= e.fastLimit || len(key) > shortKey || uintptr(from)-e.mappedFrom >= e.mappedSpan {
+		e.emitIntPlainly(key, n)
+		return
+	}
+	record := (*[fastRoom]byte)(e.out[e.used:])
+	head, tail := *(*[16]byte)(from), *(*[16]byte)(unsafe.Add(from, 16))
+	*(*[16]byte)(record[3:]), *(*[16]byte)(record[19:]) = head, tail
+	digits := 1
+	if uint64(n) < 10 {
+		record[3+len(key)] = '0' + byte(n)
+	} else {
+		digits = len(strconv.AppendInt(record[3+len(key):][:0], n, 10))
+	}
+	record[0], record[1], record[2] = byte(len(key)), 0, byte(digits)
+	e.used += 3 + len(key) + digits
+	e.pulse.Emitted = uint64(e.used)
+}
+
+func (e *emitter) emitIntPlainly(key []byte, n int64) {
+	var digits [20]byte
+	e.EmitOrdered(key, nil, strconv.AppendInt(digits[:0], n, 10))
+}
+
+// EmitOrdered implements sdk.Task.
+func (e *emitter) EmitOrdered(key, order, value []byte) {
+	if e.combining {
+		order = e.keepGroup(key, order)
+	}
+	size := len(key) + len(order) + len(value)
+	if size > e.maxRecord {
+		e.fail(fmt.Errorf("it emitted a record of %d bytes, and runtime.max_record is %d: raise that, or emit smaller records", size, e.maxRecord))
+	}
+	if e.used+size+wire.MaxHeader > len(e.out) {
+		e.Flush()
+	}
+	switch {
+	case e.Err() != nil:
+	case size+wire.MaxHeader > len(e.out):
+		var header [wire.MaxHeader]byte
+		e.sendInPieces(wire.Output{}, wire.AppendHeader(header[:0], len(key), len(order), len(value)), key, order, value)
+	default:
+		e.used = len(wire.Append(e.out[:e.used], key, order, value))
+		e.pulse.Emitted = uint64(e.used)
+	}
+}
+
+// keepGroup checks a combiner's record, and returns the order that it must carry.
+func (e *emitter) keepGroup(key, order []byte) []byte {
+	wantKey, wantOrder := e.group[:e.groupKey], e.group[e.groupKey:]
+	switch {
+	case !e.inGroup:
+		e.fail(errors.New("the combiner emitted outside Reduce, where it has no key to keep: emit in Reduce only"))
+	case !bytes.Equal(key, wantKey):
+		e.fail(fmt.Errorf("the combiner changed its key from %.80q to %.80q: a combiner must emit the key that it was given", wantKey, string(key)))
+	case len(order) > 0 && !bytes.Equal(order, wantOrder):
+		e.fail(errors.New("the combiner changed its values' order: call Emit, which keeps it"))
+	}
+	return wantOrder
+}
+
+// sendInPieces sends one batch, given in parts, through as many empty buffers as it takes.
+func (e *emitter) sendInPieces(out wire.Output, parts ...[]byte) {
+	for _, part := range parts {
+		out.Total += len(part)
+	}
+	for _, part := range parts {
+		for len(part) > 0 && e.broken == nil {
+			if e.used == len(e.out) {
+				out.More = true
+				e.send(out)
+			}
+			n := copy(e.out[e.used:], part)
+			e.used, part = e.used+n, part[n:]
+		}
+	}
+	out.More = false
+	e.send(out)
+}
+
+// Flush sends what has been emitted.
+func (e *emitter) Flush() {
+	if e.used > 0 {
+		e.send(wire.Output{})
+	}
+}
+
+func (e *emitter) send(out wire.Output) {
+	if e.broken != nil {
+		return
+	}
+	out.Length = e.used
+	e.leaked = e.leaked || e.used > e.mark
+	e.out, e.broken = e.port.Send(out)
+	e.used, e.mark = 0, 0
+	e.setFastLimit()
+}

@@ -1,0 +1,145 @@
+package sdk
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"runtime/pprof"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// A session runs one role of a job over the batches that the host sends.
+type session struct {
+	link
+	start *wire.Start
+	task  *call.Task
+	pulse *wire.Pulse
+}
+
+func newSession(stream wire.Stream, start *wire.Start) (*session, error) {
+	f, err := os.OpenFile(string(start.Mapping), os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	mapping, err := wire.MapFile(f, start.SlotSize)
+	if err := errors.Join(err, f.Close()); err != nil {
+		return nil, err
+	}
+	s := &session{link: link{stream: stream, mapping: mapping}, start: start, pulse: mapping.Pulse()}
+	s.task = call.NewTask(call.Config{
+		Start: start, Context: stream.Context(), Port: &s.link,
+		Logger: hclog.New(&hclog.LoggerOptions{Name: string(start.Role), Level: hclog.Debug, Output: os.Stderr}),
+		Buffer: mapping.Output(0), Pulse: s.pulse, Mapped: mapping.Memory(),
+	})
+	return s, nil
+}
+
+func (s *session) serve(job Job) error {
+	stopProfile, err := startProfile(string(s.start.Profile))
+	if err != nil {
+		return err
+	}
+	failure := s.guard(func() error {
+		switch s.start.Role {
+		case wire.Map:
+			return around(s, job.Mapper, s.mapAll)
+		case wire.Combine:
+			return around(s, job.Combiner, s.reduceAll)
+		case wire.Reduce:
+			return around(s, job.Reducer, s.reduceAll)
+		default:
+			return around(s, job.Partitioner, s.partitionAll)
+		}
+	})
+	if err := stopProfile(); err != nil {
+		return err
+	}
+	if failure != nil {
+		return s.stream.Send(&wire.Reply{Failure: failure})
+	}
+	return s.stream.Send(&wire.Reply{Done: &wire.Done{Counters: s.task.Counters()}})
+}
+
+// around runs body between the code's Setup and Cleanup.
+func around[Code any](s *session, code Code, body func(Code) error) error {
+	s.pulse.Position = uint64(wire.InSetup)
+	if err := s.check(call.Setup(code, (*Task)(s.task))); err != nil {
+		return err
+	}
+	if err := body(code); err != nil {
+		return err
+	}
+	s.pulse.Position = uint64(wire.InCleanup)
+	if err := s.check(call.Cleanup(code, (*Task)(s.task))); err != nil {
+		return err
+	}
+	s.task.Flush()
+	return s.task.Err()
+}
+
+// check adds what Emit could not return to the result of a call.
+func (s *session) check(err error) error {
+	if err != nil {
+		return err
+	}
+	return s.task.Err()
+}
+
+func (s *session) nextBatch() (batch, error) {
+	s.task.Flush()
+	if err := s.task.Err(); err != nil {
+		return batch{}, err
+	}
+	s.pulse.Position = uint64(wire.Idle)
+	return s.next()
+}
+
+// guard turns an error or a panic in run into a failure at the current position.
+func (s *session) guard(run func() error) (failure *wire.Failure) {
+	const longestMessage = 16 << 10
+	fail := func(message, stack string) {
+		failure = &wire.Failure{Position: wire.Position(s.pulse.Position), Message: message[:min(len(message), longestMessage)], Stack: stack}
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			fail(fmt.Sprint("panic: ", r), userFrames(debug.Stack()))
+		}
+	}()
+	if err := run(); err != nil {
+		fail(err.Error(), "")
+	}
+	return failure
+}
+
+// userFrames cuts a recovered panic's stack down to the frames between the SDK and the panic.
+func userFrames(stack []byte) string {
+	if _, below, ok := bytes.Cut(stack, []byte("\npanic(")); ok {
+		stack = below
+	}
+	lines := strings.Split(strings.TrimSpace(string(stack)), "\n")
+	var frames []string
+	for i := 2; i+1 < len(lines) && !strings.Contains(lines[i], "plugin-sdk.(*session).guard"); i += 2 {
+		if !strings.Contains(lines[i], "/mrt/plugin-sdk") {
+			frames = append(frames, lines[i], lines[i+1])
+		}
+	}
+	return strings.Join(frames, "\n")
+}
+
+func startProfile(path string) (stop func() error, err error) {
+	if path == "" {
+		return func() error { return nil }, nil
+	}
+	f, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return func() error { pprof.StopCPUProfile(); return f.Close() }, pprof.StartCPUProfile(f)
+}

@@ -1,0 +1,91 @@
+package sdk
+
+import (
+	"fmt"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// A mapCursor outlives a panic, so that mapping can go on after the record that caused it.
+type mapCursor struct {
+	batch
+	at     int
+	record Record
+}
+
+func (s *session) mapAll(mapper Mapper) (err error) {
+	var c mapCursor
+	for {
+		if c.batch, err = s.nextBatch(); err != nil || c.Input == nil {
+			return err
+		}
+		for c.at = 0; c.at < len(c.records) && err == nil; {
+			if s.start.Skip {
+				err = s.skip(s.guard(func() error { return s.mapRest(mapper, &c) }))
+			} else {
+				err = s.mapRest(mapper, &c)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// skip tells the host that a record failed. The host ends the run if it cannot do without it.
+func (s *session) skip(failure *wire.Failure) error {
+	if failure == nil {
+		return nil
+	}
+	failure.Skipped, failure.Leaked = true, !s.task.Undo()
+	return s.stream.Send(&wire.Reply{Failure: failure})
+}
+
+func (s *session) mapRest(mapper Mapper, c *mapCursor) error {
+	r := &c.record
+	for c.at < len(c.records) {
+		for len(c.Sources) > 0 && c.Sources[0].At <= c.at {
+			r.state().SetSource(c.Sources[0])
+			c.Sources = c.Sources[1:]
+		}
+		s.pulse.Position = uint64(c.first) + uint64(c.at)
+		span := wire.Cut(c.records, c.at)
+		if !span.Valid() {
+			c.at = len(c.records)
+			return wire.ErrMalformed
+		}
+		key, offset, value := span.Fields(c.records)
+		r.Key, r.Value, r.Offset, c.at = key, value, wire.Offset(offset), span.End
+		if s.start.Skip {
+			s.task.Begin()
+		}
+		if err := s.check(mapper.Map((*Task)(s.task), r)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) partitionAll(partitioner Partitioner) error {
+	partitions := s.start.Partitions
+	for {
+		b, err := s.nextBatch()
+		if err != nil || b.Input == nil {
+			return err
+		}
+		for at := 0; at < len(b.records); {
+			s.pulse.Position = uint64(b.first) + uint64(at)
+			span := wire.Cut(b.records, at)
+			if !span.Valid() {
+				return wire.ErrMalformed
+			}
+			key, _, _ := span.Fields(b.records)
+			p := partitioner.Partition(key, partitions)
+			if p < 0 || p >= partitions {
+				return fmt.Errorf("it returned partition %d, which is out of range: return 0 to %d", p, partitions-1)
+			}
+			s.task.EmitInt(nil, int64(p))
+			at = span.End
+		}
+	}
+}

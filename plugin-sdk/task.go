@@ -1,0 +1,66 @@
+package sdk
+
+import (
+	"context"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+)
+
+// A Task is the running task as user code sees it. Only Progress, Logger and Context may be
+// called from other goroutines.
+type Task call.Task
+
+func (t *Task) state() *call.Task { return (*call.Task)(t) }
+
+// Emit copies a record to the task's output. Once the task is cancelled it does nothing.
+func (t *Task) Emit(key, value []byte) { t.state().EmitOrdered(key, nil, value) }
+
+// EmitInt is Emit of n in decimal, which builtins and [Int] read.
+func (t *Task) EmitInt(key []byte, n int64) { t.state().EmitInt(key, n) }
+
+// EmitOrdered is Emit with a secondary sort: records are partitioned and grouped by key, and a
+// key's values reach the reducer in the bytewise order of order. [Order] builds such bytes.
+func (t *Task) EmitOrdered(key, order, value []byte) { t.state().EmitOrdered(key, order, value) }
+
+// Order returns the order that the reducer's current value was emitted with. It is valid until the next value.
+func (t *Task) Order() []byte { return t.state().Order() }
+
+// Params decodes the spec's [params] table into v, a pointer to a map or to a struct with
+// `toml:"name"` tags. Fields that the table lacks keep their values. Call it once, in Setup.
+func (t *Task) Params(v any) error { return t.state().Params(v) }
+
+// Counter returns the job's counter of this name. A task may have 1,000, and those that stay at
+// zero are not shown.
+func (t *Task) Counter(name string) *Counter { return (*Counter)(t.state().Counter(name)) }
+
+// Logger writes to the attempt's log, as stdout and stderr do.
+func (t *Task) Logger() hclog.Logger { return t.state().Logger() }
+
+// Context is cancelled when the task is. The process is killed half a second later.
+func (t *Task) Context() context.Context { return t.state().Context() }
+
+// Progress holds off runtime.timeout during a long call that neither reads nor emits.
+func (t *Task) Progress() { t.state().Progress() }
+
+// A Counter is summed over a job's tasks. Failed attempts and skipped records do not count.
+type Counter call.Counter
+
+// Add adds n to the counter.
+func (c *Counter) Add(n int64) { (*call.Counter)(c).Add(n) }
+
+// A Record is a mapper's input. Its fields are
+//
+//	Key    []byte // empty on "lines"
+//	Value  []byte // on "lines", the line without its ending
+//	Offset int64  // of the record's first byte, in the file as it is after decompression
+type Record call.Record
+
+func (r *Record) state() *call.Record { return (*call.Record)(r) }
+
+// File returns the absolute path of the record's file.
+func (r *Record) File() string { return r.state().File() }
+
+// Tag returns the tag of the record's input.
+func (r *Record) Tag() string { return r.state().Tag() }

@@ -1,0 +1,122 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"math/bits"
+)
+
+// ErrMalformed is the error for bytes that are not a batch.
+var ErrMalformed = errors.New("malformed batch of records")
+
+// MaxHeader is the most that a record's three lengths can take.
+const MaxHeader = 3 * binary.MaxVarintLen32
+
+// A Span holds the offsets in a batch at which a record's fields begin and the record ends.
+type Span struct{ Key, Order, Value, End int }
+
+// Valid reports whether the record lay wholly inside its batch.
+func (s Span) Valid() bool { return s.End > 0 }
+
+// Cut locates the record that begins at batch[at]. It trusts no length.
+func Cut(batch []byte, at int) Span {
+	if h := batch[at:]; len(h) >= 3 && h[0]|h[1]|h[2] < 0x80 {
+		order := at + 3 + int(h[0])
+		value := order + int(h[1])
+		if end := value + int(h[2]); end <= len(batch) {
+			return Span{at + 3, order, value, end}
+		}
+	}
+	return cutLong(batch, at)
+}
+
+func cutLong(batch []byte, at int) Span {
+	var lengths [3]int
+	for i := range lengths {
+		length, n := binary.Uvarint(batch[at:])
+		if n <= 0 || length > uint64(len(batch)) {
+			return Span{}
+		}
+		lengths[i], at = int(length), at+n
+	}
+	order := at + lengths[0]
+	value := order + lengths[1]
+	if end := value + lengths[2]; end <= len(batch) {
+		return Span{at, order, value, end}
+	}
+	return Span{}
+}
+
+// Fields returns the record's fields, capped so that appending to one spares its neighbours.
+func (s Span) Fields(batch []byte) (key, order, value []byte) {
+	return batch[s.Key:s.Order:s.Order], batch[s.Order:s.Value:s.Value], batch[s.Value:s.End:s.End]
+}
+
+// Each calls visit with every record of a batch, until it returns an error.
+func Each(batch []byte, visit func(key, order, value []byte) error) error {
+	for at := 0; at < len(batch); {
+		s := Cut(batch, at)
+		if !s.Valid() {
+			return ErrMalformed
+		}
+		if err := visit(s.Fields(batch)); err != nil {
+			return err
+		}
+		at = s.End
+	}
+	return nil
+}
+
+// Size returns the bytes that a record with fields of these lengths takes in a batch.
+func Size(key, order, value int) int {
+	return varintSize(key) + varintSize(order) + varintSize(value) + key + order + value
+}
+
+func varintSize(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
+
+// AppendHeader begins a record whose fields will have these lengths.
+func AppendHeader(batch []byte, key, order, value int) []byte {
+	if key|order|value < 0x80 {
+		return append(batch, byte(key), byte(order), byte(value))
+	}
+	batch = binary.AppendUvarint(batch, uint64(key))
+	batch = binary.AppendUvarint(batch, uint64(order))
+	return binary.AppendUvarint(batch, uint64(value))
+}
+
+// Append adds a record to a batch.
+func Append(batch, key, order, value []byte) []byte {
+	batch = append(AppendHeader(batch, len(key), len(order), len(value)), key...)
+	if len(order) > 0 {
+		batch = append(batch, order...)
+	}
+	return append(batch, value...)
+}
+
+// OffsetSize is the length of the order field of a mapper's input, which holds the record's offset.
+const OffsetSize = 8
+
+// AppendInput adds a record to a mapper's batch.
+func AppendInput(batch, key, value []byte, offset int64) []byte {
+	batch = AppendHeader(batch, len(key), OffsetSize, len(value))
+	if len(key) > 0 {
+		batch = append(batch, key...)
+	}
+	return append(binary.LittleEndian.AppendUint64(batch, uint64(offset)), value...)
+}
+
+// Offset decodes the order field of a mapper's input.
+func Offset(order []byte) int64 { return int64(binary.LittleEndian.Uint64(order)) }
+
+// In the batches of a reducer or combiner, a key field begins with one of these marks.
+// An empty key field means one more value for the key before it.
+const (
+	NewKey  byte = 'N'
+	SameKey byte = 'S' // restates the key whose values go on from the previous batch
+)
+
+// AppendMarked adds a record with a marked key to a reducer's or combiner's batch.
+func AppendMarked(batch []byte, mark byte, key, order, value []byte) []byte {
+	batch = append(AppendHeader(batch, 1+len(key), len(order), len(value)), mark)
+	return append(append(append(batch, key...), order...), value...)
+}

@@ -1,0 +1,53 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Limits on a job's own counters, which every task's record and the driver hold in memory.
+const (
+	MaxCounters    = 1000
+	MaxCounterName = 256
+)
+
+// The counters that mrt keeps. All but the last two are Hadoop's.
+const (
+	MapInputRecords      = "MAP_INPUT_RECORDS"
+	MapOutputRecords     = "MAP_OUTPUT_RECORDS"
+	MapOutputBytes       = "MAP_OUTPUT_BYTES"
+	MapMaterializedBytes = "MAP_OUTPUT_MATERIALIZED_BYTES"
+	MapSkippedRecords    = "MAP_SKIPPED_RECORDS"
+	CombineInputRecords  = "COMBINE_INPUT_RECORDS"
+	CombineOutputRecords = "COMBINE_OUTPUT_RECORDS"
+	SpilledRecords       = "SPILLED_RECORDS"
+	ShuffledMaps         = "SHUFFLED_MAPS"
+	ReduceShuffleBytes   = "REDUCE_SHUFFLE_BYTES"
+	ReduceInputGroups    = "REDUCE_INPUT_GROUPS"
+	ReduceInputRecords   = "REDUCE_INPUT_RECORDS"
+	ReduceOutputRecords  = "REDUCE_OUTPUT_RECORDS"
+	BytesRead            = "BYTES_READ"
+	BytesWritten         = "BYTES_WRITTEN"
+	Spills               = "SPILLS"
+	ExtraMerges          = "EXTRA_MERGES"
+)
+
+// EngineCounters lists them.
+var EngineCounters = []string{
+	MapInputRecords, MapOutputRecords, MapOutputBytes, MapMaterializedBytes, MapSkippedRecords,
+	CombineInputRecords, CombineOutputRecords, SpilledRecords, ShuffledMaps, ReduceShuffleBytes,
+	ReduceInputGroups, ReduceInputRecords, ReduceOutputRecords, BytesRead, BytesWritten, Spills, ExtraMerges,
+}
+
+// CheckCounter says whether a task that has some counters already may add one of this name.
+func CheckCounter(name string, has int) error {
+	switch {
+	case has >= MaxCounters:
+		return fmt.Errorf("a task may have %d counters, and %.60q is one more: emit records to count by key", MaxCounters, name)
+	case len(name) > MaxCounterName:
+		return fmt.Errorf("the counter name %.60q... is longer than %d bytes: shorten it", name, MaxCounterName)
+	case slices.Contains(EngineCounters, name):
+		return fmt.Errorf("the counter %s is mrt's own: choose another name", name)
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Role is one kind of user code.
+type Role string
+
+// The roles. A partitioner is sent records, and answers each with one whose value is a decimal partition.
+const (
+	Map       Role = "map"
+	Combine   Role = "combine"
+	Reduce    Role = "reduce"
+	Partition Role = "partition"
+)
+
+// Field returns the name of the role's field in sdk.Job.
+func (r Role) Field() string {
+	return map[Role]string{Map: "Mapper", Combine: "Combiner", Reduce: "Reducer", Partition: "Partitioner"}[r]
+}
+
+// A Description lists the jobs that a plugin serves.
+type Description struct {
+	Jobs []Job `json:"jobs"`
+}
+
+// A Job is one entry of a plugin.
+type Job struct {
+	Name  string `json:"name"`
+	Roles []Role `json:"roles"`
+}
+
+// Pick returns the index of the job that a role's entry means. With no entry, that is the
+// only job with the role, or else the unnamed one.
+func (d Description) Pick(role Role, entry string) (int, error) {
+	var able []int
+	var names []string
+	for i, job := range d.Jobs {
+		if slices.Contains(job.Roles, role) {
+			able, names = append(able, i), append(names, fmt.Sprintf("%q", job.Name))
+		}
+	}
+	named := slices.DeleteFunc(slices.Clone(able), func(i int) bool { return d.Jobs[i].Name != entry })
+	switch choices := strings.Join(names, ", "); {
+	case len(able) == 0:
+		return 0, fmt.Errorf("it lacks the %s role: set %s in its sdk.Job, or name another plugin", role, role.Field())
+	case len(named) == 1:
+		return named[0], nil
+	case len(named) > 1:
+		return 0, fmt.Errorf("%d of its jobs are named %q: give each sdk.Job its own Name, and choose one with entry", len(named), entry)
+	case entry != "":
+		return 0, fmt.Errorf("it has no job %q with a %s: set entry to one of %s", entry, role.Field(), choices)
+	case len(able) > 1:
+		return 0, fmt.Errorf("several of its jobs have a %s: set entry to one of %s", role.Field(), choices)
+	}
+	return able[0], nil
+}
+
+// A Request goes from host to plugin.
+type Request struct {
+	Start *Start `json:"start,omitempty"`
+	Input *Input `json:"input,omitempty"`
+	Free  bool   `json:"free,omitempty"`
+	End   bool   `json:"end,omitempty"`
+}
+
+// Start opens a run. Paths are bytes, because they need not be UTF-8.
+type Start struct {
+	Role       Role   `json:"role"`
+	Entry      string `json:"entry"`
+	Params     string `json:"params"` // a TOML document
+	Mapping    []byte `json:"mapping"`
+	SlotSize   int    `json:"slot_size"`
+	MaxRecord  int    `json:"max_record"`
+	Partitions int    `json:"partitions,omitempty"`
+	Skip       bool   `json:"skip,omitempty"`    // go on after a map record fails
+	Profile    []byte `json:"profile,omitempty"` // where to write a CPU profile
+}
+
+// A Piece announces the bytes in the next slot.
+type Piece struct {
+	Length int  `json:"length"`
+	More   bool `json:"more,omitempty"`
+	Total  int  `json:"total,omitempty"` // the whole batch's length, if it comes in pieces
+}
+
+// Input announces a piece of a batch for the plugin.
+type Input struct {
+	Piece
+	Sources []Source `json:"sources,omitempty"`  // of a mapper's records
+	OpenKey bool     `json:"open_key,omitempty"` // the last key's values go on in the next batch
+}
+
+// A Source says where a batch's records come from, from offset At of the batch up to the next Source.
+type Source struct {
+	At   int    `json:"at"`
+	File []byte `json:"file"`
+	Tag  string `json:"tag,omitempty"`
+}
+
+// A Reply goes from plugin to host.
+type Reply struct {
+	Output   *Output  `json:"output,omitempty"`
+	Consumed bool     `json:"consumed,omitempty"`
+	Failure  *Failure `json:"failure,omitempty"`
+	Done     *Done    `json:"done,omitempty"`
+}
+
+// Output announces a piece of a batch that user code emitted.
+type Output struct {
+	Piece
+}
+
+// A Failure is an error or a panic in user code.
+type Failure struct {
+	Position Position `json:"position"`
+	Message  string   `json:"message"`
+	Stack    string   `json:"stack,omitempty"`
+	Skipped  bool     `json:"skipped,omitempty"` // the run goes on without the record
+	Leaked   bool     `json:"leaked,omitempty"`  // some of what the record emitted had been sent
+}
+
+// Done ends a run that succeeded.
+type Done struct {
+	Counters map[string]int64 `json:"counters,omitempty"`
+}
