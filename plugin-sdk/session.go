@@ -1,13 +1,11 @@
 package sdk
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 	"runtime/pprof"
-	"strings"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -109,28 +107,13 @@ func (s *session) guard(run func() error) (failure *wire.Failure) {
 	}
 	defer func() {
 		if r := recover(); r != nil {
-			fail(fmt.Sprint("panic: ", r), userFrames(debug.Stack()))
+			fail(fmt.Sprint("panic: ", r), wire.UserFrames(string(debug.Stack())))
 		}
 	}()
 	if err := run(); err != nil {
 		fail(err.Error(), "")
 	}
 	return failure
-}
-
-// userFrames cuts a recovered panic's stack down to the frames between the SDK and the panic.
-func userFrames(stack []byte) string {
-	if _, below, ok := bytes.Cut(stack, []byte("\npanic(")); ok {
-		stack = below
-	}
-	lines := strings.Split(strings.TrimSpace(string(stack)), "\n")
-	var frames []string
-	for i := 2; i+1 < len(lines) && !strings.Contains(lines[i], "plugin-sdk.(*session).guard"); i += 2 {
-		if !strings.Contains(lines[i], "/mrt/plugin-sdk") {
-			frames = append(frames, lines[i], lines[i+1])
-		}
-	}
-	return strings.Join(frames, "\n")
 }
 
 func startProfile(path string) (stop func() error, err error) {

@@ -120,3 +120,13 @@ func AppendMarked(batch []byte, mark byte, key, order, value []byte) []byte {
 	batch = append(AppendHeader(batch, 1+len(key), len(order), len(value)), mark)
 	return append(append(append(batch, key...), order...), value...)
 }
+
+// Count returns the number of records in a batch.
+func Count(batch []byte) (records int64, err error) {
+	for at := 0; at < len(batch); records++ {
+		if at = Cut(batch, at).End; at == 0 {
+			return 0, ErrMalformed
+		}
+	}
+	return records, nil
+}

@@ -11,7 +11,7 @@ const (
 	MaxCounterName = 256
 )
 
-// The counters that mrt keeps. All but the last two are Hadoop's.
+// The counters that mrt keeps. All but the last three are Hadoop's.
 const (
 	MapInputRecords      = "MAP_INPUT_RECORDS"
 	MapOutputRecords     = "MAP_OUTPUT_RECORDS"
@@ -28,6 +28,7 @@ const (
 	ReduceOutputRecords  = "REDUCE_OUTPUT_RECORDS"
 	BytesRead            = "BYTES_READ"
 	BytesWritten         = "BYTES_WRITTEN"
+	ReduceInputBytes     = "REDUCE_INPUT_BYTES"
 	Spills               = "SPILLS"
 	ExtraMerges          = "EXTRA_MERGES"
 )
@@ -36,7 +37,7 @@ const (
 var EngineCounters = []string{
 	MapInputRecords, MapOutputRecords, MapOutputBytes, MapMaterializedBytes, MapSkippedRecords,
 	CombineInputRecords, CombineOutputRecords, SpilledRecords, ShuffledMaps, ReduceShuffleBytes,
-	ReduceInputGroups, ReduceInputRecords, ReduceOutputRecords, BytesRead, BytesWritten, Spills, ExtraMerges,
+	ReduceInputGroups, ReduceInputRecords, ReduceOutputRecords, BytesRead, BytesWritten, ReduceInputBytes, Spills, ExtraMerges,
 }
 
 // CheckCounter says whether a task that has some counters already may add one of this name.

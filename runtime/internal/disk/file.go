@@ -1,9 +1,11 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"os"
 	"syscall"
+	"time"
 )
 
 // A File is an open file whose operations pass through [Do].
@@ -70,6 +72,20 @@ func (f *File) Release() { _ = f.os.Close() }
 // TryLock takes the file's exclusive lock, or reports that another holds it. The lock
 // lasts until the file is closed or its process dies.
 func (f *File) TryLock() (bool, error) { return f.flock(syscall.LOCK_EX | syscall.LOCK_NB) }
+
+// Lock waits for the file's exclusive lock.
+func (f *File) Lock(ctx context.Context) error {
+	for {
+		if locked, err := f.TryLock(); locked || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
 
 // Locked reports whether another holds the file's exclusive lock. Any number may ask at once.
 func (f *File) Locked() (bool, error) {

@@ -1,0 +1,111 @@
+// Package progress shows a running job: as bars on a terminal, and elsewhere as a line now and then.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+
+	"github.com/mrt/mrt/runtime/job"
+)
+
+const (
+	barInterval  = 150 * time.Millisecond
+	lineInterval = 5 * time.Second
+)
+
+// A Display shows progress and notices on one stream.
+type Display struct {
+	file *os.File
+	mu   sync.Mutex
+	out  io.Writer // prints above the bars, if there are any
+}
+
+// New returns a display on a file.
+func New(f *os.File) *Display { return &Display{file: f, out: f} }
+
+// Say prints a line.
+func (d *Display) Say(line string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	fmt.Fprintln(d.out, line)
+}
+
+func (d *Display) sayThrough(w io.Writer) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.out = w
+}
+
+// Follow shows a job until it ends.
+func (d *Display) Follow(j *job.Job) {
+	phases := j.Progress()
+	rates := make([]rate, len(phases))
+	var bars *bars
+	if term.IsTerminal(int(d.file.Fd())) && os.Getenv("TERM") != "dumb" {
+		bars = newBars(d.file, phases)
+		d.sayThrough(bars.container)
+		defer bars.close()
+		defer d.sayThrough(d.file)
+	}
+	tick := time.NewTicker(barInterval)
+	defer tick.Stop()
+	started := time.Now()
+	for nextLine, ended := started.Add(time.Second), false; !ended; {
+		select {
+		case <-j.Done():
+			ended = true
+		case <-tick.C:
+		}
+		now := time.Now()
+		due := !ended && now.After(nextLine)
+		for i, p := range j.Progress() {
+			text := rates[i].describe(p, now)
+			if bars != nil {
+				bars.set(i, p, text)
+			} else if due && p.Running > 0 {
+				d.Say(fmt.Sprintf("mrt: %s %d%%, %s", label(p, phases), 100*p.BytesDone/max(p.Bytes, 1), text))
+			}
+		}
+		if due { // a long job says less
+			nextLine = now.Add(min(max(lineInterval, now.Sub(started)/10), time.Minute))
+		}
+	}
+}
+
+// label names a phase, with its stage if the job has several.
+func label(p job.Phase, all []job.Phase) string {
+	if all[0].Stage == all[len(all)-1].Stage {
+		return p.Kind
+	}
+	return job.Printable(p.Stage) + " " + p.Kind
+}
+
+// A rate follows one phase from when it was last seen idle.
+type rate struct {
+	since     time.Time
+	from      int64
+	perSecond float64
+}
+
+func (r *rate) describe(p job.Phase, now time.Time) string {
+	if r.since.IsZero() || p.Running+p.Finished == 0 || p.BytesDone < r.from {
+		r.since, r.from = now, p.BytesDone
+	} else if p.Finished < p.Tasks {
+		r.perSecond = float64(p.BytesDone-r.from) / now.Sub(r.since).Seconds()
+	}
+	text := fmt.Sprintf("%d/%d tasks, %s of %s", p.Finished, p.Tasks, humanize.Bytes(uint64(p.BytesDone)), humanize.Bytes(uint64(p.Bytes)))
+	if r.perSecond < 1 {
+		return text
+	}
+	text += ", " + humanize.Bytes(uint64(r.perSecond)) + "/s"
+	if p.Running > 0 {
+		text += fmt.Sprintf(", %v left", time.Duration(min(float64(p.Bytes-p.BytesDone)/r.perSecond, 1e9)+0.5)*time.Second)
+	}
+	return text
+}

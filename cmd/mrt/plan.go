@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+func planCommand() *cobra.Command {
+	var asJSON bool
+	c := onSpec(&cobra.Command{
+		Use:     "plan",
+		Short:   "Show a job's splits and tasks without running it",
+		Example: "  mrt plan job.toml --json",
+	}, func(ctx context.Context, s *spec.Spec) error {
+		p, err := job.Plan(ctx, s)
+		if err != nil {
+			return err
+		}
+		if !asJSON {
+			return printPlan(p)
+		}
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", " ")
+		return encoder.Encode(p)
+	})
+	c.Flags().BoolVar(&asJSON, "json", false, "print the whole plan as JSON")
+	return c
+}
+
+func printPlan(p *job.Preview) error {
+	const mostSplits = 50
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, s := range p.Stages {
+		fmt.Fprintf(w, "%s, %s: %s and %s\n", count(s.Files, "file"), size(s.Bytes), count(s.MapTasks, "map task"), count(s.ReduceTasks, "reduce task"))
+	}
+	fmt.Fprintln(w, "\nTASK\tSTART\tLENGTH\tPATH")
+	for _, s := range p.Splits[:min(len(p.Splits), mostSplits)] {
+		fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", s.Task, s.Start, s.Length, job.Printable(s.Path))
+	}
+	if more := len(p.Splits) - mostSplits; more > 0 {
+		fmt.Fprintf(w, "and %s; --json lists all\n", count(more, "smaller split"))
+	}
+	return w.Flush()
+}

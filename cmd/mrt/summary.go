@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/job"
+)
+
+func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
+
+func count[N int | int64](n N, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
+}
+
+// summary tells a person how a job went, or is going.
+func summary(m *job.Manifest) string {
+	var b strings.Builder
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(&b, "  %-9s %s\n", label, fmt.Sprintf(format, args...))
+	}
+	took := time.Duration(m.Seconds * float64(time.Second)).Round(10 * time.Millisecond)
+	fmt.Fprintf(&b, "%s %s in %v (job %s)\n", m.Name, m.State, took, m.ID)
+	c := m.Counters
+	line("read", "%s, %s", count(c[wire.MapInputRecords], "record"), size(c[wire.BytesRead]))
+	line("tasks", "%s", taskSummary(m))
+	if c[wire.Spills] > 0 {
+		line("shuffled", "%s into %s; %s; scratch peaked at %s, %.2f times the input",
+			count(c[wire.MapOutputRecords], "record"), count(c[wire.ReduceInputGroups], "key"), count(c[wire.Spills], "spill"),
+			size(m.PeakScratch), float64(m.PeakScratch)/float64(max(c[wire.BytesRead], 1)))
+	}
+	own := slices.DeleteFunc(slices.Sorted(maps.Keys(c)), func(name string) bool { return slices.Contains(wire.EngineCounters, name) })
+	const mostCounters = 20
+	for _, name := range own[:min(len(own), mostCounters)] {
+		line("counter", "%s = %s", name, humanize.Comma(c[name]))
+	}
+	if len(own) > mostCounters {
+		line("counter", "and %d more, in the manifest", len(own)-mostCounters)
+	}
+	if m.State == job.Succeeded {
+		var records int64
+		for _, p := range m.Parts {
+			records += p.Records
+		}
+		line("wrote", "%s, %s, in %s", count(records, "record"), size(c[wire.BytesWritten]), count(len(m.Parts), "part"))
+		line("output", "%s", m.Output)
+	}
+	for _, warning := range m.Warnings {
+		line("warning", "%s", warning)
+	}
+	return job.Printable(b.String())
+}
+
+func taskSummary(m *job.Manifest) string {
+	kinds, failed := map[string]int{}, 0
+	for _, t := range m.Tasks {
+		kinds[t.Kind]++
+		for _, a := range t.History {
+			if a.Outcome == "failed" {
+				failed++
+			}
+		}
+	}
+	text := fmt.Sprintf("%d map and %d reduce, on %s", kinds["map"], kinds["reduce"], count(m.Workers, "worker"))
+	if failed > 0 {
+		text += "; " + count(failed, "failed attempt")
+	}
+	return text
+}

@@ -1,0 +1,29 @@
+package wire
+
+import "strings"
+
+// UserFrames cuts one goroutine's stack, as Go prints it, down to the frames of user code and of what that called.
+func UserFrames(stack string) string {
+	const mostFrames = 30
+	// A recovered panic's stack begins in the function that recovered.
+	if _, below, ok := strings.Cut(stack, "\npanic("); ok {
+		stack = below
+	}
+	var frames []string
+	lines := strings.Split(stack, "\n")
+	for i := 1; i+1 < len(lines) && len(frames) < mostFrames; i++ {
+		call := lines[i]
+		if strings.Contains(call, "plugin-sdk.(*session).guard(") {
+			break
+		}
+		if place := lines[i+1]; strings.HasPrefix(place, "\t") && !strings.Contains(call, "/mrt/plugin-sdk") && !strings.HasPrefix(call, "runtime.") {
+			place, _, _ = strings.Cut(place, " +0x")
+			place, _, _ = strings.Cut(place, " fp=0x")
+			if arguments := strings.LastIndexByte(call, '('); arguments > 0 && strings.HasSuffix(call, ")") {
+				call = call[:arguments]
+			}
+			frames = append(frames, call+"\n"+place)
+		}
+	}
+	return strings.Join(frames, "\n")
+}

@@ -1,0 +1,59 @@
+// Package child starts, feeds and ends the processes that run user code.
+package child
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// Config describes one role's process.
+type Config struct {
+	Role       wire.Role
+	Binary     string
+	Entry      string
+	Params     string
+	Env        []string // added to the host's
+	Dir        string
+	SocketDir  string // private, and short enough to hold a socket
+	Timeout    time.Duration
+	SlotSize   int
+	MaxRecord  int
+	Partitions int
+	Profile    string
+	Log        io.Writer
+	Meter      *meter.Meter
+
+	// Skip, if set, is told of each map record that fails, and the mapper goes on unless it returns an error.
+	Skip func(*Failure) error
+	// Attach, if set, waits for a plugin that someone else starts, and returns its output.
+	Attach func(context.Context) (io.ReadCloser, error)
+}
+
+// A Batch is input for user code, laid out as package wire says for the role.
+type Batch struct {
+	Records []byte
+	Sources []wire.Source
+	OpenKey bool
+}
+
+// A Process runs one role. Its output reaches its sink on another goroutine, one batch at a time.
+type Process interface {
+	// Feed sends a batch, which must stay as it is until wire.Slots more are fed or Sync returns.
+	Feed(Batch) error
+	// Sync returns when the sink has had the output of all that was fed.
+	Sync() error
+	// Finish ends the input, waits for the rest of the output and returns the code's own counters.
+	Finish() (map[string]int64, error)
+	// Close ends the process and all that it started. The sink is not called afterwards.
+	Close()
+}
+
+// Start starts a role's process.
+func Start(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
+	return startPlugin(ctx, c, sink)
+}

@@ -1,0 +1,265 @@
+package child
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"github.com/hashicorp/go-plugin/runner"
+	"google.golang.org/grpc"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+const (
+	// grace is how long a process has to end by itself.
+	grace = 500 * time.Millisecond
+	// greetingLimit is how long a probed program has to show that it is a plugin at all.
+	greetingLimit = 5 * time.Second
+
+	notAPlugin = "a plugin is a Go program whose main calls sdk.Serve"
+)
+
+var handshakeLine = regexp.MustCompile(`^\d+\|(\d+)\|(unix|tcp)\|`)
+
+// A connection is a plugin process that has shaken hands. It is go-plugin's runner too, because the
+// library's own can neither keep stderr away from its parser nor end a process group.
+type connection struct {
+	wire.Client
+	config  Config
+	ctx     context.Context
+	probing bool
+	library *plugin.Client
+
+	group     *Group // nil if attached
+	output    io.ReadCloser
+	tail      tail
+	greeted   chan struct{}
+	handshake chan string
+	silent    chan struct{} // closed at the end of the output, after which tail may be read
+	line      string
+	env       []string
+}
+
+func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
+	conn := &connection{
+		config: c, ctx: ctx, probing: probing, tail: tail{log: c.Log},
+		greeted: make(chan struct{}, 1), handshake: make(chan string, 1), silent: make(chan struct{}),
+	}
+	conn.library = plugin.NewClient(&plugin.ClientConfig{
+		HandshakeConfig: wire.Handshake, Plugins: wire.Plugins(nil), AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
+		SkipHostEnv: true, UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: c.SocketDir},
+		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Off}),
+		GRPCDialOptions: []grpc.DialOption{grpc.WithStaticStreamWindowSize(1 << 20), grpc.WithStaticConnWindowSize(1 << 20)},
+		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, _ string) (runner.Runner, error) {
+			conn.env = cmd.Env
+			return conn, nil
+		},
+	})
+	protocol, err := conn.library.Client()
+	if err == nil {
+		conn.Client, err = wire.Dispense(protocol)
+	}
+	if err != nil {
+		conn.close()
+		if conn.line != "" && ctx.Err() == nil {
+			err = conn.failure("did not answer as an mrt plugin: %v; %s", err, notAPlugin)
+		}
+		return nil, err
+	}
+	return conn, nil
+}
+
+// Probe starts a plugin, and asks what it serves.
+func Probe(ctx context.Context, c Config) (wire.Description, error) {
+	conn, err := connect(ctx, c, true)
+	if err != nil {
+		return wire.Description{}, err
+	}
+	asking, cancel := context.WithTimeout(ctx, greetingLimit)
+	defer cancel()
+	d, err := conn.Describe(asking)
+	if conn.close(); err != nil && ctx.Err() == nil {
+		err = conn.failure("did not answer as an mrt plugin: %v; %s", err, notAPlugin)
+	}
+	return d, err
+}
+
+func (c *connection) failure(format string, args ...any) *Failure {
+	f := &Failure{Role: c.config.Role, Message: fmt.Sprintf(format, args...)}
+	if c.output != nil {
+		c.kill()
+		f.Detail = c.tail.explain()
+	}
+	return f
+}
+
+// Start implements runner.Runner. It returns once the handshake has been printed.
+func (c *connection) Start(context.Context) (err error) {
+	if c.config.Attach != nil {
+		c.output, err = c.config.Attach(c.ctx)
+	} else {
+		cmd := exec.Command(c.config.Binary)
+		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(os.Environ(), c.config.Env, c.env)
+		c.group, c.output, err = startWithOutput(cmd)
+	}
+	if errors.Is(err, syscall.ENOEXEC) {
+		return c.failure("is not a program for this system; %s", notAPlugin)
+	} else if err != nil {
+		return err
+	}
+	go c.readOutput()
+	return c.awaitHandshake()
+}
+
+func (c *connection) awaitHandshake() error {
+	patience := c.config.Timeout
+	if patience == 0 {
+		patience = math.MaxInt64
+	}
+	// The timeout is for user code, and a very short one must not refuse a plugin on a busy machine.
+	limit, greeted := time.NewTimer(max(patience, greetingLimit)), false
+	defer limit.Stop()
+	if c.probing {
+		limit.Reset(greetingLimit)
+	}
+	for {
+		select {
+		case <-c.greeted:
+			greeted = true
+			limit.Reset(max(patience, greetingLimit))
+		case line := <-c.handshake:
+			if version := handshakeLine.FindStringSubmatch(line)[1]; version != strconv.Itoa(int(wire.Handshake.ProtocolVersion)) {
+				return c.failure("speaks protocol version %s, and this mrt speaks version %d: rebuild it with this mrt's SDK", version, wire.Handshake.ProtocolVersion)
+			}
+			c.line = line
+			return nil
+		case <-c.silent:
+			if greeted || len(c.greeted) > 0 || !c.probing {
+				return c.failure("%s before it called sdk.Serve", c.ended())
+			}
+			return c.failure("is not an mrt plugin (it %s without a handshake); %s", c.ended(), notAPlugin)
+		case <-limit.C:
+			if !greeted && c.probing {
+				return c.failure("is not an mrt plugin (no handshake in %v); %s", greetingLimit, notAPlugin)
+			}
+			c.dumpStacks()
+			return c.failure("hung before it called sdk.Serve: mend it, or raise runtime.timeout")
+		case <-c.ctx.Done():
+			c.kill()
+			return c.ctx.Err()
+		}
+	}
+}
+
+// readOutput picks the greeting and the handshake out of whatever else the plugin prints as it starts.
+func (c *connection) readOutput() {
+	defer close(c.silent)
+	r := bufio.NewReaderSize(c.output, 32<<10)
+	for blank := false; ; {
+		line, err := r.ReadSlice('\n')
+		switch {
+		case string(line) == wire.Greeting+"\n":
+			select {
+			case c.greeted <- struct{}{}:
+			default:
+			}
+		case err == nil && handshakeLine.Match(line):
+			c.handshake <- string(line)
+			_, _ = r.WriteTo(&c.tail)
+			return
+		default:
+			// The SDK prints an empty line before each of those two, which the log can do without.
+			if blank {
+				_, _ = c.tail.Write([]byte{'\n'})
+			}
+			if string(line) != "\n" {
+				_, _ = c.tail.Write(line)
+			}
+		}
+		if blank = string(line) == "\n"; err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return
+		}
+	}
+}
+
+// ended waits for the process to end, and says how it did.
+func (c *connection) ended() string {
+	if c.group == nil {
+		return "ended"
+	}
+	c.group.endWithin(4 * grace) // a crash takes a moment to print
+	return howEnded(c.group.State())
+}
+
+// dumpStacks makes a Go program print its stacks and exit.
+func (c *connection) dumpStacks() {
+	_ = c.group.cmd.Process.Signal(syscall.SIGQUIT)
+	c.group.endWithin(2 * grace)
+}
+
+// kill returns when the process is gone and its output has been read.
+func (c *connection) kill() {
+	if c.group != nil {
+		c.group.endWithin(0)
+	} else {
+		_ = c.output.Close()
+	}
+	<-c.silent
+}
+
+func (c *connection) close() {
+	if c.output == nil {
+		c.library.Kill()
+		return
+	}
+	// The library's polite request has no deadline.
+	timer := time.AfterFunc(grace, c.kill)
+	c.library.Kill()
+	timer.Stop()
+	c.kill()
+	_ = c.output.Close()
+}
+
+func (c *connection) Stdout() io.ReadCloser           { return io.NopCloser(strings.NewReader(c.line)) }
+func (c *connection) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) }
+func (c *connection) Name() string                    { return c.config.Binary }
+func (c *connection) ID() string                      { return string(c.config.Role) + " plugin" }
+func (c *connection) Diagnose(context.Context) string { return "" }
+
+func (c *connection) Wait(context.Context) error {
+	if c.group != nil {
+		<-c.group.exited
+	} else {
+		<-c.silent
+	}
+	return nil
+}
+
+func (c *connection) Kill(context.Context) error {
+	if c.output != nil {
+		c.kill()
+	}
+	return nil
+}
+
+func (c *connection) PluginToHost(network, address string) (string, string, error) {
+	return network, address, nil
+}
+
+func (c *connection) HostToPlugin(network, address string) (string, string, error) {
+	return network, address, nil
+}

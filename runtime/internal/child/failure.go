@@ -1,0 +1,63 @@
+package child
+
+import (
+	"bytes"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// A Failure is user code going wrong.
+type Failure struct {
+	Role    wire.Role
+	Message string  // a predicate, such as "panicked: ..."
+	Detail  string  // a stack, or the end of what the process printed
+	Record  *Record // that it was working on, if any
+	Fatal   bool    // the process died or hung, so the record is only a suspect
+	Leaked  bool    // part of the record's output had been delivered
+}
+
+// A Record is the input of one call. A reducer's or combiner's has only its key.
+type Record struct {
+	File       string
+	Offset     int64
+	Key, Value []byte
+}
+
+// Actor names the failed code.
+func (f *Failure) Actor() string {
+	return map[wire.Role]string{wire.Map: "the mapper", wire.Combine: "the combiner", wire.Reduce: "the reducer", wire.Partition: "the partitioner"}[f.Role]
+}
+
+func (f *Failure) Error() string { return f.Actor() + " " + f.Message }
+
+// recordAt finds the call that an offset of a batch belongs to. The offset is the plugin's word, so it is not trusted.
+func recordAt(role wire.Role, b Batch, offset int) *Record {
+	if offset >= len(b.Records) {
+		return nil
+	}
+	if role == wire.Map {
+		s := wire.Cut(b.Records, offset)
+		if !s.Valid() || s.Value-s.Order != wire.OffsetSize {
+			return nil
+		}
+		key, order, value := s.Fields(b.Records)
+		r := &Record{Offset: wire.Offset(order), Key: bytes.Clone(key), Value: bytes.Clone(value)}
+		for _, source := range b.Sources {
+			if source.At <= offset {
+				r.File = string(source.File)
+			}
+		}
+		return r
+	}
+	var key []byte
+	for at := 0; at <= offset; {
+		s := wire.Cut(b.Records, at)
+		if role == wire.Partition {
+			key = b.Records[s.Key:s.Order]
+		} else if s.Order > s.Key {
+			key = b.Records[s.Key+1 : s.Order]
+		}
+		at = s.End
+	}
+	return &Record{Key: bytes.Clone(key)}
+}

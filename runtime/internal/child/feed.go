@@ -1,0 +1,168 @@
+package child
+
+import (
+	"bytes"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// A feeder builds batches in buffers that it takes in turn, so that each stays as Process.Feed demands.
+type feeder struct {
+	process Process
+	size    int
+	buffers [wire.Slots + 1][]byte
+	turn    int
+	batch   Batch
+}
+
+func (f *feeder) send() error {
+	if len(f.batch.Records) == 0 {
+		return nil
+	}
+	err := f.process.Feed(f.batch)
+	// A buffer that grew for a long record is not kept.
+	if f.buffers[f.turn] = f.batch.Records[:0]; cap(f.batch.Records) > 2*f.size {
+		f.buffers[f.turn] = nil
+	}
+	f.turn = (f.turn + 1) % len(f.buffers)
+	f.batch = Batch{Records: f.buffers[f.turn]}
+	return err
+}
+
+func (f *feeder) reserve() {
+	if f.batch.Records == nil {
+		f.batch.Records = make([]byte, 0, f.size)
+	}
+}
+
+// A MapFeeder feeds records to a mapper.
+type MapFeeder struct {
+	feeder
+	source wire.Source
+	stated bool // the batch names the source
+}
+
+// NewMapFeeder returns a feeder of batches of about size bytes.
+func NewMapFeeder(p Process, size int) *MapFeeder {
+	return &MapFeeder{feeder: feeder{process: p, size: size}}
+}
+
+// SetSource says where the records from here on come from.
+func (f *MapFeeder) SetSource(s wire.Source) { f.source, f.stated = s, false }
+
+// Add adds a record.
+func (f *MapFeeder) Add(key, value []byte, offset int64) error {
+	const mostSources = 256 // keeps a batch's announcement small
+	if !f.stated || len(f.batch.Records)+len(key)+len(value)+wire.MaxHeader+wire.OffsetSize > f.size {
+		if f.stated || len(f.batch.Sources) == mostSources {
+			if err := f.send(); err != nil {
+				return err
+			}
+		}
+		f.reserve()
+		f.source.At, f.stated = len(f.batch.Records), true
+		f.batch.Sources = append(f.batch.Sources, f.source)
+	}
+	f.batch.Records = wire.AppendInput(f.batch.Records, key, value, offset)
+	return nil
+}
+
+// Flush feeds what has been added.
+func (f *MapFeeder) Flush() error {
+	f.stated = false
+	return f.send()
+}
+
+// A GroupFeeder feeds keys with their values to a reducer or a combiner.
+type GroupFeeder struct {
+	feeder
+	byOrder    bool
+	open       bool
+	key, order []byte // of the open group; they point into the batch being written, or into kept
+	kept       []byte
+	Records    int64
+}
+
+// NewGroupFeeder returns a feeder of batches of about size bytes. With byOrder, a change of order begins a group too.
+func NewGroupFeeder(p Process, size int, byOrder bool) *GroupFeeder {
+	return &GroupFeeder{feeder: feeder{process: p, size: size}, byOrder: byOrder}
+}
+
+// Write adds a sorted batch.
+func (f *GroupFeeder) Write(batch []byte) error {
+	for at := 0; at < len(batch); {
+		s := wire.Cut(batch, at)
+		if !s.Valid() {
+			return wire.ErrMalformed
+		}
+		key, order, value := s.Fields(batch)
+		same := f.open && bytes.Equal(key, f.key) && (!f.byOrder || bytes.Equal(order, f.order))
+		if at = s.End; !same {
+			f.open, f.key, f.order = true, key, order
+		}
+		if err := f.add(same, key, order, value); err != nil {
+			return err
+		}
+	}
+	f.kept = append(append(f.kept[:0], f.key...), f.order...)
+	f.key, f.order = f.kept[:len(f.key)], f.kept[len(f.key):]
+	return nil
+}
+
+func (f *GroupFeeder) add(same bool, key, order, value []byte) error {
+	f.Records++
+	filled := len(f.batch.Records) + len(order) + len(value) + wire.MaxHeader
+	// Each batch restates its first key, so a long key gets long batches.
+	if same && filled <= max(f.size, 2*len(key)) {
+		f.batch.Records = wire.Append(f.batch.Records, nil, order, value)
+		return nil
+	}
+	if same || filled+1+len(key) > f.size {
+		f.batch.OpenKey = same
+		if err := f.send(); err != nil {
+			return err
+		}
+	}
+	mark := wire.NewKey
+	if f.reserve(); same {
+		mark = wire.SameKey
+	}
+	f.batch.Records = wire.AppendMarked(f.batch.Records, mark, key, order, value)
+	return nil
+}
+
+// WriteGroup adds a whole group, given as a batch of records without keys.
+func (f *GroupFeeder) WriteGroup(key, values []byte) error {
+	f.open = false
+	for same := false; len(values) > 0; same = true {
+		s := wire.Cut(values, 0)
+		_, order, value := s.Fields(values)
+		if err := f.add(same, key, order, value); err != nil {
+			return err
+		}
+		// The rest are already as the plugin wants them, so as many as fit are copied at once.
+		values = values[s.End:]
+		end, records := 0, int64(0)
+		for room := min(len(values), f.size-len(f.batch.Records)); end < room; records++ {
+			next := wire.Cut(values, end).End
+			if next > room {
+				break
+			}
+			end = next
+		}
+		f.batch.Records, values = append(f.batch.Records, values[:end]...), values[end:]
+		f.Records += records
+	}
+	return nil
+}
+
+// Flush ends the open group, and returns when its output has been delivered.
+func (f *GroupFeeder) Flush() error {
+	if f.open = false; len(f.batch.Records) == 0 {
+		return nil
+	}
+	if err := f.send(); err != nil {
+		return err
+	}
+	return f.process.Sync()
+}

@@ -1,0 +1,284 @@
+package child
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A pluginRun is the host's end of one Run stream.
+type pluginRun struct {
+	*connection
+	cancel  context.CancelFunc
+	stream  grpc.BidiStreamingClient[wire.Request, wire.Reply]
+	file    *os.File
+	mapping *wire.Mapping
+	sink    spill.Sink
+	workers sync.WaitGroup
+
+	inFlight chan struct{} // one for each piece of input that is not yet consumed
+	pieces   int
+
+	mu      sync.Mutex        // guards sending, and the next two
+	recent  [wire.Slots]Batch // the host's own copies: the plugin may have changed those in the slots
+	batches int
+
+	replies            atomic.Uint64
+	ending, delivering atomic.Bool
+	hung               atomic.Bool
+	outputs            int
+	joined             []byte
+
+	done     chan struct{} // closed when the next two are final
+	err      error
+	counters map[string]int64
+}
+
+func startPlugin(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	conn, err := connect(ctx, c, false)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	p := &pluginRun{connection: conn, cancel: cancel, sink: sink, inFlight: make(chan struct{}, wire.Slots), done: make(chan struct{})}
+	if err := p.open(); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *pluginRun) open() (err error) {
+	c := p.config
+	var path string
+	if p.file, path, err = sharedFile(c.SocketDir); err != nil {
+		return err
+	}
+	if err := p.file.Truncate(int64(wire.MappingSize(c.SlotSize))); err != nil {
+		return err
+	}
+	if p.mapping, err = wire.MapFile(p.file, c.SlotSize); err != nil {
+		return err
+	}
+	p.workers.Go(func() {
+		watch(c.Timeout, p.ctx.Done(), p.sign, func() { p.hung.Store(true); p.dumpStacks() })
+	})
+	if p.stream, err = p.Run(p.ctx); err != nil {
+		return p.lost(err)
+	}
+	p.send(wire.Request{Start: &wire.Start{
+		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(path), SlotSize: c.SlotSize,
+		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
+	}})
+	p.workers.Go(func() {
+		p.err = p.receive()
+		close(p.done)
+	})
+	return nil
+}
+
+func (p *pluginRun) sign() (sign, bool) {
+	pulse := p.mapping.Pulse()
+	s := sign{atomic.LoadUint64(&pulse.Position), atomic.LoadUint64(&pulse.Emitted), atomic.LoadUint64(&pulse.Reports), p.replies.Load()}
+	select {
+	case <-p.done:
+		return s, false
+	default:
+		return s, (len(p.inFlight) > 0 || p.ending.Load()) && !p.delivering.Load()
+	}
+}
+
+// send leaves errors to receive, which learns more about them.
+func (p *pluginRun) send(r wire.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_ = p.stream.Send(&r)
+}
+
+func (p *pluginRun) takeSlot() error {
+	select {
+	case p.inFlight <- struct{}{}:
+		return nil
+	case <-p.done:
+		return cmp.Or(p.err, wire.ErrMalformed)
+	}
+}
+
+func (p *pluginRun) Feed(b Batch) error {
+	for rest := b.Records; len(rest) > 0; p.pieces++ {
+		if err := p.takeSlot(); err != nil {
+			return err
+		}
+		n := copy(p.mapping.Input(p.pieces), rest)
+		input := wire.Input{Piece: wire.Piece{Length: n, More: n < len(rest)}}
+		if rest = rest[n:]; input.More {
+			input.Total = len(b.Records)
+		} else {
+			input.Sources, input.OpenKey = b.Sources, b.OpenKey
+			p.mu.Lock()
+			p.recent[p.batches%wire.Slots] = b
+			p.batches++
+			p.mu.Unlock()
+		}
+		p.send(wire.Request{Input: &input})
+	}
+	return nil
+}
+
+func (p *pluginRun) Sync() error {
+	// Holding every slot means that all before have been consumed.
+	for range wire.Slots {
+		if err := p.takeSlot(); err != nil {
+			return err
+		}
+	}
+	for range wire.Slots {
+		select {
+		case <-p.inFlight:
+		default:
+		}
+	}
+	return nil
+}
+
+func (p *pluginRun) Finish() (map[string]int64, error) {
+	p.ending.Store(true)
+	p.send(wire.Request{End: true})
+	<-p.done
+	return p.counters, p.err
+}
+
+func (p *pluginRun) Close() {
+	p.cancel()
+	p.close()
+	p.workers.Wait()
+	if p.group != nil {
+		p.config.Meter.Add(meter.UserCode, p.group.State().UserTime()+p.group.State().SystemTime())
+	}
+	if p.mapping != nil {
+		_ = p.mapping.Close()
+	}
+	if p.file != nil {
+		releaseShared(p.file)
+	}
+}
+
+func (p *pluginRun) receive() error {
+	for {
+		reply, err := p.stream.Recv()
+		if err != nil {
+			return p.lost(err)
+		}
+		p.replies.Add(1)
+		switch {
+		case reply.Output != nil:
+			err = p.deliver(reply.Output)
+		case reply.Consumed:
+			select {
+			case <-p.inFlight:
+			default:
+				err = wire.ErrMalformed
+			}
+		case reply.Failure != nil:
+			err = p.reported(reply.Failure)
+		case reply.Done != nil && p.ending.Load() && len(p.inFlight) == 0 && p.joined == nil:
+			p.counters = reply.Done.Counters
+			return nil
+		case reply.Done != nil:
+			err = wire.ErrMalformed
+		}
+		if errors.Is(err, wire.ErrMalformed) {
+			return p.failure("sent malformed records: look for writes through unsafe pointers, or Emit called from several goroutines")
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (p *pluginRun) deliver(out *wire.Output) error {
+	p.delivering.Store(true)
+	defer p.delivering.Store(false)
+	slot := p.mapping.Output(p.outputs)
+	if p.outputs++; out.Length < 0 || out.Length > len(slot) {
+		return wire.ErrMalformed
+	}
+	batch := slot[:out.Length]
+	if out.More && p.joined == nil {
+		if out.Total < 0 || out.Total > p.config.MaxRecord+wire.MaxHeader {
+			return wire.ErrMalformed
+		}
+		p.joined = make([]byte, 0, out.Total+spill.Slack)
+	}
+	if p.joined != nil {
+		if len(p.joined)+len(batch) > cap(p.joined) {
+			return wire.ErrMalformed
+		}
+		p.joined = append(p.joined, batch...)
+		batch = p.joined
+	}
+	if !out.More {
+		p.joined = nil
+		if err := p.sink(batch); err != nil {
+			return err
+		}
+	}
+	p.send(wire.Request{Free: true})
+	return nil
+}
+
+// reported handles an error or a panic that the SDK caught.
+func (p *pluginRun) reported(w *wire.Failure) error {
+	f := &Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked}
+	if strings.HasPrefix(w.Message, "panic: ") {
+		f.Message = "failed with a " + w.Message
+	}
+	if p.locate(f, w.Position); w.Skipped && f.Record != nil && p.config.Skip != nil {
+		return p.config.Skip(f)
+	}
+	return f
+}
+
+// lost explains a stream that broke.
+func (p *pluginRun) lost(cause error) error {
+	if err := p.ctx.Err(); err != nil {
+		return err
+	}
+	if status.Code(cause) == codes.Unknown { // the SDK's own word
+		return p.failure("could not run: %s", status.Convert(cause).Message())
+	}
+	message := p.ended() + " before its work was done"
+	if p.hung.Load() {
+		message = fmt.Sprintf("hung: no progress for %v (runtime.timeout); mend it, raise the timeout, or call t.Progress in long calls", p.config.Timeout)
+	}
+	f := p.failure("%s", message)
+	f.Fatal = true
+	p.locate(f, wire.Position(atomic.LoadUint64(&p.mapping.Pulse().Position)))
+	return f
+}
+
+func (p *pluginRun) locate(f *Failure, at wire.Position) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch batch, offset := at.Record(); {
+	case at == wire.InSetup:
+		f.Message = "(in Setup) " + f.Message
+	case at == wire.InCleanup:
+		f.Message = "(in Cleanup) " + f.Message
+	case batch >= 0 && batch < p.batches && batch >= p.batches-wire.Slots:
+		f.Record = recordAt(f.Role, p.recent[batch%wire.Slots], offset)
+	}
+}

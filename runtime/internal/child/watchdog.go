@@ -1,0 +1,30 @@
+package child
+
+import "time"
+
+// A sign is a reading of a process's progress. It need only differ from the last one.
+type sign [4]uint64
+
+// watch calls hung if, for the whole timeout, read gives the same sign and says that the process
+// owes the host work. It counts its own ticks, so time that the host spent suspended is forgiven.
+func watch(timeout time.Duration, stop <-chan struct{}, read func() (s sign, owes bool), hung func()) {
+	const ticks = 10
+	if timeout <= 0 {
+		return
+	}
+	ticker := time.NewTicker(max(timeout/ticks, time.Millisecond))
+	defer ticker.Stop()
+	var last sign
+	for still := 0; still < ticks; {
+		select {
+		case <-stop:
+			return
+		case <-ticker.C:
+		}
+		still++
+		if now, owes := read(); !owes || now != last {
+			last, still = now, 0
+		}
+	}
+	hung()
+}

@@ -1,0 +1,184 @@
+// Package collect turns the records that a mapper emits into one sorted, partitioned run.
+//
+//	records -> [hash table] -> sort buffer -> spills -> merge -> map output
+//
+// The table is there when the job has a combiner: it folds a builtin on insertion, or groups
+// values for user code. When the sort buffer reaches its threshold, the whole of it is handed to
+// a goroutine that sorts and spills it. Meanwhile records wait, unsorted, in the rest of the
+// memory. If there was no spill, the buffer goes straight to the map output.
+package collect
+
+import (
+	"context"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// Config describes a collector.
+type Config struct {
+	Memory       []byte // 8-byte aligned; all of it serves the final merge
+	SortBuffer   int    // how much of it holds records
+	SpillPercent float64
+	InputSize    int64 // a hint for the table's first size
+	Partitions   int
+	Partitioner  Partitioner
+	Fold         merge.Fold
+	Combiner     Combiner // or nil
+	Merge        merge.Config
+}
+
+// Stats counts what a collector did. Combining is counted for a builtin only.
+type Stats struct {
+	Records, Bytes        int64 // that it was given
+	CombineIn, CombineOut int64
+	Spills, ExtraMerges   int64
+	SpilledRecords        int64
+}
+
+// A Collector is used by one goroutine at a time.
+type Collector struct {
+	config Config
+	spiller
+	records, bytes int64
+
+	table      *table
+	front      front
+	out        spill.Batcher // from the front to the spiller
+	flushes    int
+	received   int64 // by the table since it was empty
+	foldedAway int64
+	trial      struct{ records, taken int }
+	bypassLeft int // bytes that go round the table
+}
+
+const (
+	// If nine in ten records of a trial bring a new key, folding them costs more than it saves.
+	trialRecords = 128 << 10
+	bypassBytes  = 256 << 20
+)
+
+// New returns a collector, which must be closed.
+func New(ctx context.Context, config Config) *Collector {
+	const leastFront = 4 << 10
+	c := &Collector{config: config}
+	memory, size := config.Memory, config.SortBuffer
+	c.out.Sink = c.spiller.add
+	wanted := int(min(config.InputSize/64, 1<<20))
+	switch {
+	case config.Combiner != nil:
+		g := newGrouper(carve(&memory, max(size*2/3, leastFront)), wanted, config.Combiner, c.spiller.add)
+		c.table, c.front, size = g.table, g, size/3
+	case config.Fold != merge.NoFold:
+		const enough = 96 << 20
+		share := min(size/3, enough)
+		c.table = newTable(carve(&memory, max(share, leastFront)), wanted)
+		c.front, size = &folder{c.table, config.Fold, &c.out}, size-share
+	}
+	c.spiller.init(ctx, &c.config, memory[:min(size, len(memory))])
+	return c
+}
+
+// carve cuts about n bytes off the front of memory, and keeps the rest aligned to a cache line.
+func carve(memory *[]byte, n int) []byte {
+	n = (n + 63) &^ 63
+	part := (*memory)[:n:n]
+	*memory = (*memory)[n:]
+	return part
+}
+
+// Write collects a batch.
+func (c *Collector) Write(batch []byte) error {
+	defer c.config.Merge.Meter.Since(meter.Sorting, time.Now())
+	c.bytes += int64(len(batch))
+	if c.front == nil || c.bypassLeft > 0 {
+		c.bypassLeft -= len(batch)
+		return c.bypass(batch)
+	}
+	for at := 0; at < len(batch); {
+		probes, err := c.table.prepare(batch, at)
+		if err != nil {
+			return err
+		}
+		n, err := c.front.take(probes, batch)
+		if err != nil {
+			return err
+		}
+		c.trial.records += n
+		c.received += int64(n)
+		c.records += int64(n)
+		if n > 0 {
+			at = int(probes[n-1].limit)
+		}
+		switch {
+		case n == len(probes):
+		case c.table.taken > 0:
+			err = c.flushFront(4)
+		default: // too large even for the empty table
+			at = int(probes[0].limit)
+			err = c.bypass(batch[probes[0].at:at])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return c.judgeTrial()
+}
+
+func (c *Collector) bypass(batch []byte) error {
+	records, err := wire.Count(batch)
+	if c.records += records; err != nil {
+		return err
+	}
+	return c.spiller.add(batch)
+}
+
+func (c *Collector) judgeTrial() error {
+	if c.trial.records < trialRecords || c.config.Combiner != nil {
+		return nil
+	}
+	records, added := c.trial.records, c.table.taken-c.trial.taken
+	c.trial.records, c.trial.taken = 0, c.table.taken
+	if added*10 < records*9 {
+		return nil
+	}
+	c.bypassLeft = bypassBytes
+	return c.flushFront(1)
+}
+
+// flushFront empties the table, and lets it grow by a factor if there is room.
+func (c *Collector) flushFront(growth int) error {
+	if c.front == nil || c.table.taken == 0 {
+		return nil
+	}
+	if err := c.front.flush(); err != nil {
+		return err
+	}
+	c.flushes++
+	c.trial.taken -= c.table.taken
+	if c.config.Combiner == nil {
+		c.foldedAway += c.received - int64(c.table.taken)
+	}
+	c.received = 0
+	c.table.resize(len(c.table.slots) * growth)
+	return c.out.Flush()
+}
+
+// Finish writes all that was collected to a run at path.
+func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
+	start := time.Now()
+	err := c.flushFront(0)
+	if c.config.Merge.Meter.Since(meter.Sorting, start); err != nil {
+		return spill.Summary{}, Stats{}, err
+	}
+	summary, err := c.spiller.finish(path, c.flushes > 1)
+	c.stats.CombineIn += c.foldedAway
+	c.stats.Records, c.stats.Bytes = c.records, c.bytes
+	return summary, c.stats, err
+}
+
+// Close waits for a spill in progress, after which the memory is free.
+func (c *Collector) Close() { _ = c.wait() }

@@ -1,0 +1,104 @@
+package collect
+
+import (
+	"encoding/binary"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A Combiner is user code that combines.
+type Combiner interface {
+	// Begin says where its output goes.
+	Begin(out spill.Sink)
+	// Write takes a sorted batch.
+	Write(batch []byte) error
+	// WriteGroup takes a whole group, as a batch of records whose keys are left out.
+	WriteGroup(key, values []byte) error
+	// Flush returns when all output has been delivered.
+	Flush() error
+}
+
+// A grouper is the front for user code. It logs each value with the number of its group, and
+// on a flush sorts the log by counting. A slot's value is that number above the group's bytes.
+type grouper struct {
+	*table
+	combiner Combiner
+	out      spill.Sink
+	log      []byte
+	grouped  []byte
+	cursors  []uint32
+}
+
+const groupNumberSize = 4
+
+func newGrouper(memory []byte, wanted int, combiner Combiner, out spill.Sink) *grouper {
+	t := newTable(carve(&memory, len(memory)*3/8), wanted)
+	cursors := view[uint32](carve(&memory, len(t.memory)*4))
+	log := carve(&memory, len(memory)*5/8)
+	return &grouper{table: t, combiner: combiner, out: out, cursors: cursors, log: log[:0], grouped: memory[:0:len(memory)]}
+}
+
+func (g *grouper) take(probes []probe, batch []byte) (int, error) {
+	log, size := g.log, len(g.grouped)
+	defer func() { g.log, g.grouped = log, g.grouped[:size] }()
+	for i := range probes {
+		p := &probes[i]
+		if most := int(p.limit-p.at) + groupNumberSize; len(log)+most > cap(log) || size+most > cap(g.grouped) {
+			return i, nil
+		}
+		s := &g.slots[p.home]
+		if s.name != p.name || p.c == longName {
+			var isNew bool
+			if s, isNew = g.find(p, batch); s == nil {
+				return i, nil
+			} else if isNew {
+				s.value = int64(g.taken-1) << 32
+			}
+		}
+		log = binary.LittleEndian.AppendUint32(log, uint32(s.value>>32))
+		start := len(log)
+		if value := batch[p.value:p.limit]; p.c == longName {
+			_, order := g.key(s)
+			log = wire.Append(log, nil, order, value)
+		} else if len(value) == 1 {
+			log = append(log, 0, 0, 1, value[0])
+		} else {
+			log = wire.Append(log, nil, nil, value)
+		}
+		s.value += int64(len(log) - start)
+		size += len(log) - start
+	}
+	return len(probes), nil
+}
+
+func (g *grouper) flush() error {
+	var total uint32
+	_ = g.each(func(s *slot) error {
+		g.cursors[s.value>>32], total = total, total+uint32(s.value)
+		return nil
+	})
+	for log := g.log; len(log) > 0; {
+		cursor, record := &g.cursors[binary.LittleEndian.Uint32(log)], log[groupNumberSize:]
+		size := 4
+		if len(record) >= 4 && record[1] == 0 && record[2] == 1 {
+			*(*[4]byte)(g.grouped[*cursor:]) = [4]byte(record)
+		} else {
+			size = copy(g.grouped[*cursor:], record[:wire.Cut(record, 0).End])
+		}
+		*cursor, log = *cursor+uint32(size), record[size:]
+	}
+	rest := g.grouped
+	g.log, g.grouped = g.log[:0], g.grouped[:0]
+	g.combiner.Begin(g.out)
+	err := g.each(func(s *slot) error {
+		key, _ := g.key(s)
+		values := rest[:uint32(s.value)]
+		rest = rest[len(values):]
+		return g.combiner.WriteGroup(key, values)
+	})
+	if err != nil {
+		return err
+	}
+	return g.combiner.Flush()
+}

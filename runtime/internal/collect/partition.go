@@ -1,0 +1,73 @@
+package collect
+
+import (
+	"bytes"
+	"sort"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/merge"
+)
+
+// A Partitioner sets partitions[i] for the record at spans[i]. The batch has [spill.Slack].
+type Partitioner func(batch []byte, spans []wire.Span, partitions []int) error
+
+// Hash is Hadoop's hash of a Text key when start is 1.
+func Hash(start int32, key []byte) int32 {
+	h := start
+	// Four bytes a step shortens the chain of multiplications.
+	for ; len(key) >= 4; key = key[4:] {
+		h = h*(31*31*31*31) + int32(int8(key[0]))*(31*31*31) + int32(int8(key[1]))*(31*31) + int32(int8(key[2]))*31 + int32(int8(key[3]))
+	}
+	for _, b := range key {
+		h = 31*h + int32(int8(b))
+	}
+	return h
+}
+
+// OfHash returns the partition of a hash, as Hadoop chooses it.
+func OfHash(hash int32, partitions int) int {
+	return int(uint32(hash) & 0x7fffffff % uint32(partitions))
+}
+
+// ByHash is Hadoop's HashPartitioner.
+func ByHash(count int) Partitioner {
+	return func(batch []byte, spans []wire.Span, partitions []int) error {
+		for i, s := range spans {
+			partitions[i] = OfHash(Hash(1, batch[s.Key:s.Order]), count)
+		}
+		return nil
+	}
+}
+
+// ByRange puts a key in the partition numbered by how many of the sorted boundaries it has reached.
+func ByRange(boundaries [][]byte) Partitioner {
+	// A power of two of digits lets the search go without branches.
+	size := 1
+	for size <= len(boundaries) {
+		size *= 2
+	}
+	digits := make([]int64, size)
+	for i := range digits {
+		digits[i] = 1 << 62
+		if i < len(boundaries) {
+			digits[i] = rangeDigit(append(bytes.Clone(boundaries[i]), make([]byte, 8)...), 0, len(boundaries[i]))
+		}
+	}
+	return func(batch []byte, spans []wire.Span, partitions []int) error {
+		for i, s := range spans {
+			digit, p := rangeDigit(batch, s.Key, s.Order-s.Key), 0
+			for step := size / 2; step > 0; step /= 2 {
+				p += step & int((digits[p+step-1]-digit)>>63)
+			}
+			if digits[p] == digit {
+				key, tied := batch[s.Key:s.Order], boundaries[p:]
+				p += sort.Search(len(tied), func(j int) bool { return bytes.Compare(tied[j], key) > 0 })
+			}
+			partitions[i] = p
+		}
+		return nil
+	}
+}
+
+// rangeDigit is a key's first seven bytes, in few enough bits that two can be subtracted.
+func rangeDigit(b []byte, at, n int) int64 { return int64(merge.Digit(b, at, n) >> 8) }

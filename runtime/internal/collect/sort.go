@@ -1,0 +1,160 @@
+package collect
+
+import (
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A sorter sorts entries by key and then order, and keeps equal ones as they came. It sorts by
+// the digit in the entries, and looks at a record only to fetch the next digit for a tie.
+// BenchmarkCollect measures it.
+type sorter struct {
+	arena   []byte
+	spare   []entry
+	out     spill.Batcher
+	touched byte
+}
+
+// A place says which digit of their records some entries hold.
+type place struct {
+	inOrder bool
+	depth   int
+}
+
+// after returns where to look among entries that share a digit, or false if their records are equal.
+func (p place) after(digit uint64) (place, bool) {
+	if byte(digit) == merge.Longer {
+		return place{p.inOrder, p.depth + 7}, true
+	}
+	return place{inOrder: true}, !p.inOrder
+}
+
+func (s *sorter) emitSorted(entries []entry, sink spill.Sink) error {
+	s.out.Sink = sink
+	s.byDigit(entries)
+	// Ties are broken just before their records are copied, so each record is fetched from memory once.
+	for settled, start := 0, 0; start < len(entries); start += stride {
+		window := entries[start:min(start+stride, len(entries))]
+		s.touch(window)
+		for settled < start+len(window) {
+			settled += s.settleFirst(entries[settled:], place{})
+		}
+		for _, e := range window {
+			end := int(e.at) + int(e.size)
+			if e.size == 0xffff {
+				end = wire.Cut(s.arena, int(e.at)).End
+			}
+			if err := s.out.Add(s.arena[e.at:end]); err != nil {
+				return err
+			}
+		}
+	}
+	return s.out.Flush()
+}
+
+// touch brings records into the cache. The loads do not depend on each other, so they overlap.
+func (s *sorter) touch(entries []entry) {
+	var sum byte
+	for _, e := range entries {
+		at, size := int(e.at), int(e.size)
+		sum += s.arena[at] + s.arena[at+size/2] + s.arena[at+size-1]
+	}
+	s.touched = sum
+}
+
+// settleFirst finishes sorting the entries that share the first one's digit, and returns their number.
+func (s *sorter) settleFirst(entries []entry, p place) int {
+	n := 1
+	for n < len(entries) && entries[n].digit == entries[0].digit {
+		n++
+	}
+	if n > 1 {
+		s.settle(entries[:n], p)
+	}
+	return n
+}
+
+func (s *sorter) settle(tied []entry, p place) {
+	for differ := false; !differ; {
+		var more bool
+		if p, more = p.after(tied[0].digit); !more {
+			return
+		}
+		differ = s.load(tied, p)
+	}
+	for s.byDigit(tied); len(tied) > 1; {
+		tied = tied[s.settleFirst(tied, p):]
+	}
+}
+
+// load gives entries their digits at p, and reports whether those differ.
+func (s *sorter) load(entries []entry, p place) bool {
+	var differences uint64
+	for i := range entries {
+		span := wire.Cut(s.arena, int(entries[i].at))
+		from, to := span.Key+p.depth, span.Order
+		if p.inOrder {
+			from, to = span.Order+p.depth, span.Value
+		}
+		entries[i].digit = merge.Digit(s.arena, from, to-from)
+		differences |= entries[i].digit ^ entries[0].digit
+	}
+	return differences != 0
+}
+
+func (s *sorter) byDigit(entries []entry) {
+	const fewEnoughToInsert = 48
+	if len(entries) > fewEnoughToInsert {
+		radixSort(entries, s.spare[:len(entries)])
+		return
+	}
+	for i := 1; i < len(entries); i++ {
+		e, j := entries[i], i
+		for ; j > 0 && entries[j-1].digit > e.digit; j-- {
+			entries[j] = entries[j-1]
+		}
+		entries[j] = e
+	}
+}
+
+// radixSort goes from the digit's last byte to its first, and passes over bytes that never vary.
+func radixSort(entries, spare []entry) {
+	var counts [8][256]uint32
+	for _, e := range entries {
+		d := e.digit
+		counts[0][byte(d)]++
+		counts[1][byte(d>>8)]++
+		counts[2][byte(d>>16)]++
+		counts[3][byte(d>>24)]++
+		counts[4][byte(d>>32)]++
+		counts[5][byte(d>>40)]++
+		counts[6][byte(d>>48)]++
+		counts[7][byte(d>>56)]++
+	}
+	from, to := entries, spare
+	for i := range counts {
+		next, shift := &counts[i], uint(8*i)
+		if int(next[byte(from[0].digit>>shift)]) == len(from) {
+			continue
+		}
+		var total uint32
+		for b, count := range next {
+			next[b], total = total, total+count
+		}
+		scatter(to, from, next, shift)
+		from, to = to, from
+	}
+	if &from[0] != &entries[0] {
+		copy(entries, from)
+	}
+}
+
+func scatter(to, from []entry, next *[256]uint32, shift uint) {
+	for i := range from {
+		b := byte(from[i].digit >> (shift & 63))
+		at := next[b]
+		next[b] = at + 1
+		to[at] = from[i]
+	}
+}

@@ -1,0 +1,200 @@
+package collect
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A spiller fills the sort buffer and spills it. While spilling is not nil, the buffer, runs,
+// folder and stats belong to the goroutine that will answer on it.
+type spiller struct {
+	ctx      context.Context
+	c        *Config
+	buffer   *buffer
+	backlog  []byte
+	spilling chan error
+	runs     []merge.Run
+	folder   merge.Folder
+	stats    Stats
+}
+
+// A source calls visit for each partition that may have records, in rising order.
+type source = func(visit func(partition int, sorted func(spill.Sink) error) error) error
+
+func (s *spiller) init(ctx context.Context, c *Config, memory []byte) {
+	threshold := min(max(int(float64(len(memory))*c.SpillPercent), 256), len(memory))
+	*s = spiller{
+		ctx: ctx, c: c, buffer: newBuffer(memory[:threshold], c.Partitions, c.Partitioner),
+		backlog: memory[threshold:threshold:len(memory)], folder: merge.Folder{Fold: c.Fold, ByOrder: true},
+	}
+}
+
+func (s *spiller) add(batch []byte) (err error) {
+	for len(batch) > 0 {
+		if s.spilling != nil {
+			if len(s.spilling) == 0 && len(s.backlog)+len(batch) <= cap(s.backlog) {
+				s.backlog = append(s.backlog, batch...)
+				return nil
+			}
+			if err := s.catchUp(); err != nil {
+				return err
+			}
+		}
+		if batch, err = s.fill(batch); err != nil {
+			return err
+		}
+		if len(batch) > 0 {
+			done := make(chan error, 1)
+			s.spilling = done
+			go func() { done <- s.spill(s.sortedBuffer) }()
+		}
+	}
+	return nil
+}
+
+// fill adds records until the buffer is full, and returns the rest. A record too large for
+// the empty buffer becomes a spill of its own.
+func (s *spiller) fill(batch []byte) (rest []byte, err error) {
+	for {
+		if batch, err = s.buffer.add(batch); err != nil || len(batch) == 0 || s.buffer.count > 0 {
+			return batch, err
+		}
+		span := wire.Cut(batch, 0)
+		if !span.Valid() {
+			return nil, wire.ErrMalformed
+		}
+		record := batch[:span.End]
+		partitions, err := s.buffer.partition(slices.Grow(record, spill.Slack), []wire.Span{span})
+		if err != nil {
+			return nil, err
+		}
+		if err := s.spill(func(visit func(int, func(spill.Sink) error) error) error {
+			return visit(partitions[0], func(sink spill.Sink) error { return sink(record) })
+		}); err != nil {
+			return nil, err
+		}
+		batch = batch[span.End:]
+	}
+}
+
+func (s *spiller) wait() error {
+	if s.spilling == nil {
+		return nil
+	}
+	start := time.Now()
+	err := <-s.spilling
+	s.c.Merge.Meter.Add(meter.Sorting, -time.Since(start)) // the caller is timing that step
+	s.spilling = nil
+	return err
+}
+
+// catchUp waits for the spill, and moves the backlog into the buffer.
+func (s *spiller) catchUp() error {
+	rest, err := s.backlog, s.wait()
+	for s.backlog = s.backlog[:0]; err == nil && len(rest) > 0; {
+		if rest, err = s.fill(rest); err == nil && len(rest) > 0 {
+			err = s.spill(s.sortedBuffer)
+		}
+	}
+	return err
+}
+
+func (s *spiller) sortedBuffer(visit func(int, func(spill.Sink) error) error) error {
+	m := s.c.Merge.Meter
+	return s.buffer.drain(func(partition int, sorted func(spill.Sink) error) error {
+		return visit(partition, func(sink spill.Sink) error {
+			defer m.Since(meter.Sorting, time.Now())
+			return sorted(m.Outside(meter.Sorting, sink))
+		})
+	})
+}
+
+func (s *spiller) spill(from source) error {
+	run, err := s.c.Merge.Scratch.Next()
+	if err != nil {
+		return err
+	}
+	s.runs = append(s.runs, run)
+	s.stats.Spills++
+	_, err = s.writeRun(run.Path, from, nil)
+	return err
+}
+
+// writeRun writes a run through the builtin, or through combiner if there is one.
+func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.Summary, error) {
+	w, err := spill.Create(path, s.c.Partitions, s.c.Merge.Compress, s.c.Merge.Meter)
+	if err != nil {
+		return spill.Summary{}, err
+	}
+	defer w.Release()
+	write, flush := w.Write, func() error { return nil }
+	if combiner != nil {
+		combiner.Begin(w.Write)
+		defer combiner.Begin(nil) // after a failure it must not write to a released run
+		write, flush = combiner.Write, combiner.Flush
+	} else if s.c.Fold != merge.NoFold {
+		s.folder.Out.Sink = w.Write
+		write, flush = s.folder.Write, s.folder.Flush
+	}
+	err = from(func(partition int, sorted func(spill.Sink) error) error {
+		w.Begin(partition)
+		if err := sorted(func(batch []byte) error {
+			if err := s.ctx.Err(); err != nil {
+				return err
+			}
+			return write(batch)
+		}); err != nil {
+			return err
+		}
+		return flush()
+	})
+	if err != nil {
+		return spill.Summary{}, err
+	}
+	summary, err := w.Finish()
+	s.stats.SpilledRecords += summary.Records
+	s.stats.CombineIn, s.stats.CombineOut = s.folder.In, s.folder.Emitted
+	return summary, err
+}
+
+// finish writes the map output. repeats says that the buffer may hold several results of the combiner for one key.
+func (s *spiller) finish(path string, repeats bool) (spill.Summary, error) {
+	start := time.Now()
+	err := s.catchUp()
+	if s.c.Merge.Meter.Since(meter.Sorting, start); err != nil {
+		return spill.Summary{}, err
+	}
+	if len(s.runs) == 0 {
+		s.stats.Spills++ // as in Hadoop, the only spill is the map output
+		if repeats {
+			return s.writeRun(path, s.sortedBuffer, s.c.Combiner)
+		}
+		return s.writeRun(path, s.sortedBuffer, nil)
+	}
+	if s.buffer.count > 0 {
+		if err := s.spill(s.sortedBuffer); err != nil {
+			return spill.Summary{}, err
+		}
+	}
+	m, err := merge.Open(s.ctx, s.c.Merge, s.c.Memory, s.runs, s.c.Partitions)
+	if err != nil {
+		return spill.Summary{}, err
+	}
+	defer m.Close()
+	s.stats.ExtraMerges += int64(m.Extra)
+	s.stats.SpilledRecords += m.Spilled
+	return s.writeRun(path, func(visit func(int, func(spill.Sink) error) error) error {
+		for p := range s.c.Partitions {
+			if err := visit(p, func(sink spill.Sink) error { return m.Partition(s.ctx, p, sink) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, s.c.Combiner)
+}

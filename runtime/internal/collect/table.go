@@ -1,0 +1,200 @@
+package collect
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/maphash"
+	"math/bits"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// A name identifies a key and order in a table. A short key with no order is spelled out, and
+// the last byte is its length plus one. Otherwise the name is a hash, the place of a copy in
+// the table's arena, and longName.
+type name struct{ a, b, c uint64 }
+
+const (
+	shortKey = 23
+	longName = 0xff << 56
+)
+
+// A slot is empty while its name's last word is zero.
+type slot struct {
+	name
+	value int64
+}
+
+const slotSize = int(unsafe.Sizeof(slot{}))
+
+// A probe is a record on its way into a table.
+type probe struct {
+	name
+	home             uint32
+	at, value, limit uint32 // where in the batch the record and its value begin, and where it ends
+}
+
+// A table finds the slot of each distinct key and order, by open addressing. It takes records
+// a stride at a time, so that the cache misses of their slots overlap. BenchmarkCollect
+// measures it.
+type table struct {
+	memory  []slot
+	slots   []slot // a power of two of them, at the start of memory
+	taken   int
+	arena   []byte
+	probes  [stride]probe
+	touched uint64
+}
+
+// keep[n] masks three little-endian words down to their first n bytes.
+var keep = func() (masks [32]name) {
+	for n := range shortKey + 1 {
+		var b [24]byte
+		copy(b[:n], bytes.Repeat([]byte{0xff}, n))
+		masks[n] = nameAt(&b)
+	}
+	return masks
+}()
+
+func nameAt(b *[24]byte) name {
+	return name{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:])}
+}
+
+// A fixed seed would let an input be made of colliding keys. No result depends on where a key lies.
+var (
+	seed  = maphash.MakeSeed()
+	salts = name{maphash.String(seed, "a"), maphash.String(seed, "b"), maphash.String(seed, "c")}
+)
+
+func (n name) hash() uint32 {
+	hi, lo := bits.Mul64(n.a^salts.a, n.b^salts.b)
+	hi, lo = bits.Mul64(hi^lo, n.c^salts.c)
+	return uint32(hi ^ lo)
+}
+
+// newTable starts with about the wanted number of slots, since a small table is quicker to clear and to walk.
+func newTable(memory []byte, wanted int) *table {
+	const mostSlots = 2 << 20 // more would only miss the cache more
+	slots := min(1<<(bits.Len(uint(len(memory)*7/8/slotSize))-1), mostSlots)
+	t := &table{memory: view[slot](memory)[:slots], arena: memory[slots*slotSize:][: 0 : len(memory)-slots*slotSize]}
+	t.resize(wanted)
+	return t
+}
+
+// resize empties the table.
+func (t *table) resize(slots int) {
+	t.slots = t.memory[:min(1<<bits.Len(uint(max(slots, 16)-1)), len(t.memory))]
+	clear(t.slots)
+	t.taken, t.arena = 0, t.arena[:0]
+}
+
+// prepare decodes a stride of records from batch[at].
+func (t *table) prepare(batch []byte, at int) ([]probe, error) {
+	n, mask := 0, uint32(len(t.slots)-1)
+	for ; n < stride && at < len(batch); n++ {
+		p := &t.probes[n]
+		if at+3+24 <= len(batch) {
+			record := (*[3 + 24]byte)(batch[at:])
+			keyLength, valueLength := record[0], record[2]
+			value := at + 3 + int(keyLength)
+			if end := value + int(valueLength); keyLength <= shortKey && record[1] == 0 && valueLength < 0x80 && end <= len(batch) {
+				key, kept := nameAt((*[24]byte)(record[3:])), &keep[keyLength&31]
+				key = name{key.a & kept.a, key.b & kept.b, key.c&kept.c | uint64(keyLength+1)<<56}
+				p.name, p.home, p.at, p.value, p.limit = key, key.hash()&mask, uint32(at), uint32(value), uint32(end)
+				at = end
+				continue
+			}
+		}
+		if at = p.set(batch, at, mask); at == 0 {
+			return nil, wire.ErrMalformed
+		}
+	}
+	var sum uint64
+	for i := range t.probes[:n] {
+		sum += t.slots[t.probes[i].home].c
+	}
+	t.touched = sum
+	return t.probes[:n], nil
+}
+
+// set is the general case of prepare. It returns where the record ends, or 0 if it is malformed.
+func (p *probe) set(batch []byte, at int, mask uint32) int {
+	s := wire.Cut(batch, at)
+	if !s.Valid() {
+		return 0
+	}
+	if length := s.Order - s.Key; length <= shortKey && s.Order == s.Value {
+		var spelled [24]byte
+		copy(spelled[:], batch[s.Key:s.Order])
+		spelled[shortKey] = byte(length + 1)
+		p.name = nameAt(&spelled)
+	} else {
+		p.name = name{a: maphash.Bytes(seed, batch[s.Key:s.Value]), c: longName}
+	}
+	p.home, p.at, p.value, p.limit = p.hash()&mask, uint32(at), uint32(s.Value), uint32(s.End)
+	return s.End
+}
+
+// find returns the probe's slot and whether it is new, or nil if there is no room for a new one.
+func (t *table) find(p *probe, batch []byte) (s *slot, isNew bool) {
+	for i := int(p.home); ; i = (i + 1) & (len(t.slots) - 1) {
+		s = &t.slots[i]
+		if s.c == 0 {
+			break
+		}
+		if s.a == p.a && s.c == p.c && (p.c != longName && s.b == p.b || p.c == longName && t.holds(s, batch, p)) {
+			return s, false
+		}
+	}
+	if t.taken >= len(t.slots)/8*5 {
+		return nil, false
+	}
+	if p.c == longName {
+		span := wire.Cut(batch, int(p.at))
+		if !span.Valid() || len(t.arena)+wire.MaxHeader+span.Value-span.Key > cap(t.arena) {
+			return nil, false
+		}
+		key, order, _ := span.Fields(batch)
+		p.b = uint64(len(t.arena))
+		t.arena = wire.Append(t.arena, key, order, nil)
+	}
+	s.name = p.name
+	t.taken++
+	return s, true
+}
+
+func (t *table) holds(s *slot, batch []byte, p *probe) bool {
+	key, order := t.key(s)
+	wantKey, wantOrder, _ := wire.Cut(batch, int(p.at)).Fields(batch)
+	return bytes.Equal(key, wantKey) && bytes.Equal(order, wantOrder)
+}
+
+// key returns the key and order of a slot that is taken.
+func (t *table) key(s *slot) (key, order []byte) {
+	if s.c == longName {
+		key, order, _ = wire.Cut(t.arena, int(s.b)).Fields(t.arena)
+		return key, order
+	}
+	// Every system that mrt runs on is little-endian.
+	return (*[24]byte)(unsafe.Pointer(s))[:s.c>>56-1], nil
+}
+
+// each visits the slots that are taken.
+func (t *table) each(visit func(*slot) error) error {
+	for start := 0; start < len(t.slots); start += stride {
+		// Listing them first spares a branch that cannot be predicted.
+		var taken [stride]uint8
+		window, n := t.slots[start:min(start+stride, len(t.slots))], 0
+		for i := range window {
+			taken[n%stride] = uint8(i)
+			n += int((window[i].c>>56 + 0xff) >> 8)
+		}
+		for _, i := range taken[:n] {
+			if err := visit(&window[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

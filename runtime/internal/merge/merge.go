@@ -1,0 +1,163 @@
+// Package merge merges sorted runs, and groups and folds what comes out.
+//
+// Every merge takes runs that are neighbours in input order, and prefers the earlier of two
+// equal records, so the values of a key keep their order through any number of passes.
+package merge
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// Config holds what an attempt's merges may use.
+type Config struct {
+	Factor   int // the most runs to have open
+	Oversize int // the memory for records longer than a block; two runs are merged regardless
+	Compress bool
+	Meter    *meter.Meter
+	Scratch  *Scratch
+	Read     *atomic.Int64 // if set, counts the bytes read from runs that are not temporary
+}
+
+// Scratch names an attempt's temporary runs.
+type Scratch struct {
+	Dir  string
+	made int
+}
+
+// Next returns a new run.
+func (s *Scratch) Next() (Run, error) {
+	s.made++
+	return Run{Path: filepath.Join(s.Dir, fmt.Sprintf("spill-%d", s.made)), Temporary: true}, disk.MkdirAll(s.Dir)
+}
+
+// A Run is a file to merge.
+type Run struct {
+	Path      string
+	First     int  // the file's number for the merge's partition 0
+	Temporary bool // deleted once merged
+}
+
+// A Merge is a set of open runs, few enough for one pass.
+type Merge struct {
+	Config
+	Extra   int   // merges into temporary runs that it took to get here
+	Spilled int64 // records that those wrote
+	runs    []Run
+	readers []*spill.Reader
+	out     spill.Batcher
+}
+
+// Open merges neighbouring runs, as few as it can, until one pass can take the rest. The
+// readers' buffers are cut from memory.
+func Open(ctx context.Context, c Config, memory []byte, runs []Run, partitions int) (*Merge, error) {
+	c.Factor = min(c.Factor, len(memory)/spill.ReaderMemory)
+	m := &Merge{Config: c}
+	// Runs in done have been through this round; those in runs have not.
+	for done := []Run(nil); ; {
+		excess := len(done) + len(runs) - c.Factor
+		if excess <= 0 || len(runs) < 2 {
+			done, runs = nil, slices.Concat(done, runs)
+		}
+		want := len(runs)
+		if excess > 0 {
+			want = min(want, c.Factor, excess+1)
+		}
+		if err := m.open(runs[:want], memory); err != nil {
+			return nil, err
+		}
+		if runs = runs[len(m.runs):]; len(done)+len(runs) == 0 {
+			return m, nil
+		}
+		merged, err := m.toRun(ctx, partitions)
+		if m.Close(); err != nil {
+			return nil, err
+		}
+		done = append(done, merged)
+	}
+}
+
+// open opens as many of the runs as there is memory for.
+func (m *Merge) open(runs []Run, memory []byte) error {
+	oversize := 0
+	for i, run := range runs {
+		r, err := spill.Open(run.Path, memory[i*spill.ReaderMemory:])
+		if err != nil {
+			m.Close()
+			return err
+		}
+		if oversize += r.Oversize(); i >= 2 && r.Oversize() > 0 && oversize > m.Oversize {
+			r.Close()
+			break
+		}
+		m.runs, m.readers = append(m.runs, run), append(m.readers, r)
+	}
+	return nil
+}
+
+func (m *Merge) toRun(ctx context.Context, partitions int) (Run, error) {
+	run, err := m.Scratch.Next()
+	if err != nil {
+		return run, err
+	}
+	w, err := spill.Create(run.Path, partitions, m.Compress, m.Meter)
+	if err != nil {
+		return run, err
+	}
+	defer w.Release()
+	for p := range partitions {
+		w.Begin(p)
+		if err := m.Partition(ctx, p, w.Write); err != nil {
+			return run, err
+		}
+	}
+	summary, err := w.Finish()
+	m.Extra, m.Spilled = m.Extra+1, m.Spilled+summary.Records
+	return run, err
+}
+
+// Partition passes one partition's records to sink, in order.
+func (m *Merge) Partition(ctx context.Context, partition int, sink spill.Sink) error {
+	defer m.Meter.Since(meter.Merging, time.Now())
+	var sources []Source
+	for i, r := range m.readers {
+		records, err := r.Select(m.runs[i].First + partition)
+		if err != nil {
+			return err
+		}
+		if records > 0 {
+			sources = append(sources, func() ([]byte, error) {
+				if err := ctx.Err(); err != nil {
+					return nil, err
+				}
+				left := r.Left()
+				batch, err := r.Next()
+				if m.Read != nil && !m.runs[i].Temporary {
+					m.Read.Add(left - r.Left())
+				}
+				return batch, err
+			})
+		}
+	}
+	m.out.Sink = m.Meter.Outside(meter.Merging, sink)
+	return Sorted(sources, &m.out)
+}
+
+// Close closes the runs and deletes the temporary ones.
+func (m *Merge) Close() {
+	for i, r := range m.readers {
+		// One that stays goes with the attempt's directory.
+		if r.Close(); m.runs[i].Temporary && disk.RemoveAll(m.runs[i].Path) == nil {
+			m.Meter.AddScratch(-r.Summary().Size)
+		}
+	}
+	m.runs, m.readers = nil, nil
+}

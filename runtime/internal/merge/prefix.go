@@ -1,0 +1,26 @@
+package merge
+
+import "encoding/binary"
+
+// leading[n] keeps the first n bytes of a big-endian word.
+var leading = [16]uint64{
+	0, 0xff << 56, 0xffff << 48, 0xffffff << 40, 0xffffffff << 32,
+	0xffffffffff << 24, 0xffffffffffff << 16, 0xffffffffffffff << 8, 0xffffffffffffffff,
+}
+
+// word returns the first eight of the n bytes at b[at], padded with zeros, as a number that
+// sorts as they do. b must have capacity for the whole word.
+func word(b []byte, at, n int) uint64 {
+	return binary.BigEndian.Uint64(b[at:at+8]) & leading[min(n, 8)&15]
+}
+
+// Longer is the low byte of a [Digit] whose field goes on.
+const Longer = 8
+
+// Digit returns the first seven of the n bytes at b[at], followed by min(n, Longer). Digits
+// sort as their fields do, and equal ones that do not end in Longer mean equal fields.
+// b must have capacity for eight bytes.
+func Digit(b []byte, at, n int) uint64 {
+	n = min(n, Longer)
+	return binary.BigEndian.Uint64(b[at:at+8])&leading[n&15]&^0xff | uint64(n)
+}

@@ -1,0 +1,134 @@
+package merge
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"math/bits"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A head stands for a run's current record as one 256-bit number: 15 bytes of the key and
+// its length, 8 bytes of the order and its length, and the run's rank, which keeps equal
+// records in input order. Most matches are then decided without a branch.
+type head struct{ key0, key1, order, rest uint64 }
+
+// partial in head.rest marks a record that the head does not spell out.
+const partial = 1 << 31
+
+// A Source yields the sorted batches of one run, and then nil. They have [spill.Slack].
+type Source func() ([]byte, error)
+
+type cursor struct {
+	next  Source
+	batch []byte
+	start int
+	span  wire.Span
+}
+
+// A tree is a tournament whose nodes hold the loser of their match. BenchmarkMerge measures it.
+type tree struct {
+	cursors []cursor
+	heads   []head
+	losers  []int
+}
+
+// Sorted merges sources into out by key, then order, then the sources' rank.
+func Sorted(sources []Source, out *spill.Batcher) error {
+	k := len(sources)
+	if k == 0 {
+		return nil
+	}
+	t := tree{make([]cursor, k), make([]head, k), make([]int, k)}
+	for i, next := range sources {
+		t.cursors[i].next = next
+		if err := t.advance(i); err != nil {
+			return err
+		}
+	}
+	for winner := t.build(1); ; winner = t.replay(winner) {
+		c := &t.cursors[winner]
+		if c.batch == nil {
+			return out.Flush()
+		}
+		if err := out.Add(c.batch[c.start:c.span.End]); err != nil {
+			return err
+		}
+		if err := t.advance(winner); err != nil {
+			return err
+		}
+	}
+}
+
+func (t *tree) advance(i int) (err error) {
+	c := &t.cursors[i]
+	if c.start = c.span.End; c.start >= len(c.batch) {
+		if c.batch, err = c.next(); c.batch == nil {
+			t.heads[i] = head{math.MaxUint64, math.MaxUint64, 0, uint64(i)}
+			return err
+		}
+		c.start = 0
+	}
+	s := wire.Cut(c.batch, c.start)
+	if c.span = s; !s.Valid() {
+		return wire.ErrMalformed
+	}
+	h, keyLength := &t.heads[i], s.Order-s.Key
+	h.key0 = word(c.batch, s.Key, keyLength)
+	h.key1 = word(c.batch, s.Key+8, max(keyLength, 8)-8)&^0xff | uint64(min(keyLength, 16))
+	if keyLength > 15 {
+		h.order, h.rest = word(c.batch, s.Key+15, keyLength-15), partial|uint64(i)
+		return nil
+	}
+	orderLength := s.Value - s.Order
+	h.order, h.rest = word(c.batch, s.Order, orderLength), uint64(min(orderLength, 9))<<32|uint64(i)
+	if orderLength > 8 {
+		h.rest |= partial
+	}
+	return nil
+}
+
+func (t *tree) build(node int) (winner int) {
+	if node >= len(t.heads) {
+		return node - len(t.heads)
+	}
+	winner, loser := t.build(2*node), t.build(2*node+1)
+	if t.beats(loser, winner) == 1 {
+		winner, loser = loser, winner
+	}
+	t.losers[node] = loser
+	return winner
+}
+
+// replay plays the matches on the way up from a run whose record has changed.
+func (t *tree) replay(winner int) int {
+	heads, losers := t.heads, t.losers
+	for node := (winner + len(heads)) >> 1; node > 0; node >>= 1 {
+		other := losers[node]
+		a, b := &heads[other], &heads[winner]
+		_, less := bits.Sub64(a.rest, b.rest, 0)
+		_, less = bits.Sub64(a.order, b.order, less)
+		_, less = bits.Sub64(a.key1, b.key1, less)
+		_, less = bits.Sub64(a.key0, b.key0, less)
+		if a.rest&b.rest&partial != 0 && a.key0 == b.key0 && a.key1 == b.key1 && a.order == b.order {
+			less = t.beats(other, winner)
+		}
+		swap := (other ^ winner) & -int(less)
+		losers[node], winner = other^swap, winner^swap
+	}
+	return winner
+}
+
+// beats compares whole records, and returns 1 if run i's goes before run j's.
+func (t *tree) beats(i, j int) uint64 {
+	a, b := &t.cursors[i], &t.cursors[j]
+	var order int
+	if a.batch == nil || b.batch == nil {
+		order = len(b.batch) - len(a.batch)
+	} else if order = bytes.Compare(a.batch[a.span.Key:a.span.Order], b.batch[b.span.Key:b.span.Order]); order == 0 {
+		order = bytes.Compare(a.batch[a.span.Order:a.span.Value], b.batch[b.span.Order:b.span.Value])
+	}
+	return uint64(cmp.Or(order, i-j)) >> 63
+}

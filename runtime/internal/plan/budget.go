@@ -1,0 +1,168 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"sort"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Costs in memory, from the measurements in docs/performance.md.
+const (
+	mib = 1 << 20
+
+	hostCost       = 16 * mib // its code, and Go's runtime
+	pluginCodeCost = 6 * mib  // shared by all processes of a plugin
+	fileCost       = 150      // beside twice its path
+	taskCost       = 2000
+	attemptCost    = 2 * mib // buffers for reading and writing
+	decoderCost    = 10 * mib
+	recordCopies   = 3 // of the longest record, which may be in a reader, a batch and a plugin at once
+
+	leastTaskMemory = 10 * mib
+	leastWorkspace  = 2 * mib
+	goodWorkspace   = 8 * mib   // with less, another worker would do more harm than good
+	mostWorkspace   = 512 * mib // a larger sort buffer is no faster
+)
+
+// Costs in open files.
+const (
+	hostFiles    = 24
+	attemptFiles = 6
+	childFiles   = 7
+)
+
+// A Budget is how a job's memory and open files are shared out.
+type Budget struct {
+	Memory  int64
+	Workers int
+	Limits  task.Limits // with no stage's own sort_buffer or merge_factor
+}
+
+// needs is what a plan asks of the budget, whatever its size.
+type needs struct {
+	runtime     spec.Runtime
+	cores       int
+	host        int64
+	attempt     int64
+	children    int // processes of one attempt
+	sortBuffer  int64
+	mergeFactor int
+}
+
+// Budget shares out the memory, or says what would be enough.
+func (p *Plan) Budget(m Machine) (Budget, error) {
+	n := p.needs(m)
+	memory := n.runtime.Memory
+	if memory == spec.Auto {
+		memory = m.Memory / 4
+	}
+	wanted := m.Cores
+	if n.runtime.Workers != spec.Auto {
+		wanted = min(n.runtime.Workers, 4096)
+	}
+	for workers := wanted; workers > 0; workers-- {
+		b, fits := n.share(memory, workers)
+		files := (m.OpenFiles-hostFiles)/workers - attemptFiles - n.children*childFiles
+		roomy := b.Limits.Workspace >= goodWorkspace || workers == 1 || n.runtime.Workers != spec.Auto
+		if fits && roomy && files >= max(n.mergeFactor, 2) {
+			b.Limits.MergeFactor = min(files, b.Limits.Workspace/spill.ReaderMemory)
+			return b, nil
+		}
+	}
+	if _, fits := n.share(memory, 1); fits {
+		least := hostFiles + attemptFiles + n.children*childFiles + max(n.mergeFactor, 2)
+		return Budget{}, fmt.Errorf("with a shuffle.merge_factor of %d this job needs %d open files, and the limit is %d: raise ulimit -n, or lower the factor",
+			max(n.mergeFactor, 2), least, m.OpenFiles)
+	}
+	return Budget{}, n.tooSmall(memory)
+}
+
+func (p *Plan) needs(m Machine) needs {
+	n := needs{runtime: p.Spec.Runtime, cores: m.Cores, host: hostCost, attempt: attemptCost}
+	for f := range p.Files() {
+		if n.host += fileCost + 2*int64(len(f.Path)); f.Compressed() {
+			n.attempt = attemptCost + decoderCost
+		}
+	}
+	for _, s := range p.Stages {
+		n.host += taskCost * int64(len(s.Maps)+s.Reduces)
+		n.sortBuffer, n.mergeFactor = max(n.sortBuffer, s.Shuffle.SortBuffer), max(n.mergeFactor, s.Shuffle.MergeFactor)
+		mapper := 0
+		for _, in := range s.Inputs {
+			mapper = max(mapper, processes(in.Map))
+		}
+		inMap := mapper + processes(s.Combine)
+		if s.Shuffle.Partitioner == spec.ByPlugin {
+			inMap++
+		}
+		n.children = max(n.children, inMap, processes(s.Reduce))
+	}
+	if n.children > 0 {
+		n.host += pluginCodeCost
+	}
+	return n
+}
+
+func processes(r spec.Role) int {
+	if r.Plugin != "" {
+		return 1
+	}
+	return 0
+}
+
+func orAuto(set, auto int64) int64 {
+	if set == spec.Auto {
+		return auto
+	}
+	return set
+}
+
+func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
+	each := memory / int64(workers)
+	l := task.Limits{
+		MaxRecord:  int(orAuto(n.runtime.MaxRecord, min(memory/16, 1<<30))),
+		TaskMemory: orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/12)),
+		SlotSize:   int(min(max(each/256, 64<<10), mib)) &^ 4095,
+		Timeout:    n.runtime.Timeout,
+	}
+	// The host keeps its own copy of the batches in flight.
+	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+2*(wire.Slots+1)*l.SlotSize)
+	workspace := (memory-n.host-recordCopies*int64(l.MaxRecord))/int64(workers) - n.attempt - int64(n.children)*min(child, memory)
+	least := max(leastWorkspace, n.sortBuffer, int64(n.mergeFactor)*spill.ReaderMemory)
+	l.Workspace = int(max(min(workspace, mostWorkspace), least))
+	l.SortBuffer = l.Workspace &^ 4095
+	return Budget{memory, workers, l}, workspace >= least && l.TaskMemory < memory
+}
+
+func (n needs) tooSmall(memory int64) error {
+	const most = 1 << 30 // MiB
+	least := sort.Search(most, func(m int) bool { _, fits := n.share(int64(m)*mib, 1); return fits })
+	var settings string
+	for _, s := range []struct {
+		key   string
+		bytes int64
+	}{
+		{"shuffle.sort_buffer", n.sortBuffer}, {"shuffle.merge_factor", int64(n.mergeFactor) * spill.ReaderMemory},
+		{"runtime.task_memory", n.runtime.TaskMemory * int64(n.children)}, {"runtime.max_record", n.runtime.MaxRecord * recordCopies},
+	} {
+		if s.bytes > 0 {
+			settings += fmt.Sprintf(", or lower %s, which takes %s", s.key, humanize.IBytes(uint64(s.bytes)))
+		}
+	}
+	return fmt.Errorf("runtime.memory is %s, and this job needs at least %dMiB: raise it%s", humanize.IBytes(uint64(memory)), least, settings)
+}
+
+// For returns an attempt's limits in a stage.
+func (b Budget) For(s *Stage) task.Limits {
+	l := b.Limits
+	l.SortBuffer = int(orAuto(s.Shuffle.SortBuffer, int64(l.SortBuffer)))
+	l.MergeFactor = cmp.Or(max(s.Shuffle.MergeFactor, 0), l.MergeFactor)
+	return l
+}

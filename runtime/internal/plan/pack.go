@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// packBeyond is how many small files each get a task of their own, as in Hadoop.
+const packBeyond = 256
+
+// pack groups splits into tasks. Only neighbours share one, so values keep their input order.
+func pack(in spec.Input, splits []input.Split) [][]input.Split {
+	p := packer{dir: in.Dir, mostBytes: in.SplitSize()}
+	small := 0
+	for _, s := range splits {
+		if p.isSmall(s) {
+			small++
+		}
+	}
+	// Few files are better in small packs, which keep the cores busy and a rerun short.
+	if p.mostFiles = 128; small > 4096 {
+		p.mostFiles = 4096
+	}
+	for len(splits) > 0 {
+		n := 1
+		for in.Pack && small > packBeyond && p.isSmall(splits[0]) && n < len(splits) && p.isSmall(splits[n]) {
+			n++
+		}
+		p.cut(splits[:n:n], nil)
+		splits = splits[n:]
+	}
+	return p.packs
+}
+
+type packer struct {
+	dir       string
+	mostBytes int64
+	mostFiles int
+	packs     [][]input.Split
+}
+
+func (p *packer) isSmall(s input.Split) bool {
+	return s.Length == s.File.Size && expandedSize(s) < p.mostBytes/2
+}
+
+// cut cuts a row of files before the one whose path has the least hash, and so on until each
+// pack is small enough. The cuts stay where they are when a file is added elsewhere.
+func (p *packer) cut(row []input.Split, hashes []uint64) {
+	var bytes int64
+	for _, s := range row {
+		bytes += expandedSize(s)
+	}
+	if len(row) == 1 || len(row) <= p.mostFiles && bytes <= 2*p.mostBytes {
+		p.packs = append(p.packs, row)
+		return
+	}
+	for _, s := range row[len(hashes):] {
+		sum := sha256.Sum256([]byte(strings.TrimPrefix(s.File.Path, p.dir)))
+		hashes = append(hashes, binary.BigEndian.Uint64(sum[:]))
+	}
+	least := len(row) / 2 // where a tie goes, if one file is listed many times
+	for i := 1; i < len(row); i++ {
+		if hashes[i] < hashes[least] {
+			least = i
+		}
+	}
+	p.cut(row[:least:least], hashes[:least])
+	p.cut(row[least:], hashes[least:])
+}

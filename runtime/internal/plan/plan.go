@@ -1,0 +1,121 @@
+// Package plan turns a spec and its listing into tasks, and shares out the memory.
+//
+// Tasks follow from the spec and the listing alone, never from the cores or the memory, so a
+// job has the same parts, and can reuse the same results, on any machine.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A Plan is a job's tasks.
+type Plan struct {
+	Spec   *spec.Spec
+	Stages []*Stage
+}
+
+// A Stage is one stage's tasks.
+type Stage struct {
+	*spec.Stage
+	Files   [][]input.File // for each input
+	Maps    []Map          // the largest first
+	Reduces int
+	Bytes   int64 // of input, as it lies on disk
+}
+
+// A Map is what one map task reads.
+type Map struct {
+	task.Read
+	Bytes int64
+	Rank  int // in input order
+}
+
+// Make lists the input and plans the tasks.
+func Make(ctx context.Context, s *spec.Spec) (*Plan, error) {
+	p := &Plan{Spec: s}
+	for i := range s.Stages {
+		stage, err := p.planStage(ctx, &s.Stages[i])
+		if err != nil {
+			return nil, err
+		}
+		p.Stages = append(p.Stages, stage)
+	}
+	return p, nil
+}
+
+func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
+	stage := &Stage{Stage: s, Reduces: s.ReduceTasks}
+	var expanded int64
+	for i, in := range s.Inputs {
+		files, err := input.List(ctx, in, p.Spec.Runtime.WorkDir)
+		if err != nil {
+			return nil, err
+		}
+		stage.Files = append(stage.Files, files)
+		for _, splits := range pack(in, input.Splits(files, in.SplitSize())) {
+			m := Map{Read: task.Read{Input: i, Splits: splits}, Rank: len(stage.Maps)}
+			for _, split := range splits {
+				m.Bytes += split.Length
+				expanded += expandedSize(split)
+			}
+			stage.Maps, stage.Bytes = append(stage.Maps, m), stage.Bytes+m.Bytes
+		}
+	}
+	slices.SortStableFunc(stage.Maps, func(a, b Map) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	if stage.Reduces == spec.Auto {
+		stage.Reduces = reduceTasks(expanded)
+	}
+	return stage, nil
+}
+
+// expandedSize guesses how many bytes a split holds.
+func expandedSize(s input.Split) int64 {
+	const usualCompression = 4
+	if s.File.Compressed() {
+		return s.Length * usualCompression
+	}
+	return s.Length
+}
+
+// reduceTasks gives each task at most 64 MiB of the input. A power of two changes seldom as the input grows.
+func reduceTasks(bytes int64) int {
+	const perTask, most = 64 << 20, 1024
+	return min(1<<bits.Len64(uint64(max(bytes-1, 0)/perTask)), most)
+}
+
+// Files yields all input files.
+func (p *Plan) Files() iter.Seq[*input.File] {
+	return func(yield func(*input.File) bool) {
+		for _, stage := range p.Stages {
+			for _, files := range stage.Files {
+				for i := range files {
+					if !yield(&files[i]) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Check refuses input that cannot be read.
+func (p *Plan) Check() (warnings []string, err error) {
+	for _, stage := range p.Stages {
+		for _, files := range stage.Files {
+			more, err := input.Check(files)
+			if err != nil {
+				return nil, err
+			}
+			warnings = append(warnings, more...)
+		}
+	}
+	return warnings, nil
+}

@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"math/rand/v2"
+
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/task"
+)
+
+// SampleReads chooses what to map in order to find range boundaries: short windows, one at a
+// seeded place in each equal share of the input. A file that cannot be entered in the middle
+// gives its beginning instead.
+func (s *Stage) SampleReads() []task.Read {
+	const window = 8 << 10
+	windows := int64(min(max(16*s.Reduces, 256), 4096))
+	share := max(s.Bytes/windows, window)
+	random := rand.New(rand.NewPCG(1, 2))
+	var reads []task.Read
+	for i, files := range s.Files {
+		read := task.Read{Input: i}
+		var start, next, taken int64 // in the input's bytes, file after file
+		for f := range files {
+			file := &files[f]
+			for end := start + file.Size; next < end; {
+				if file.Splittable() {
+					read.Splits = append(read.Splits, input.Split{File: file, Start: next - start, Length: min(window, end-next)})
+					read.Limits = append(read.Limits, window)
+				} else if n := len(read.Splits); n > 0 && read.Splits[n-1].File == file {
+					read.Limits[n-1] += window
+				} else {
+					read.Splits = append(read.Splits, input.Split{File: file, Length: file.Size})
+					read.Limits = append(read.Limits, window)
+				}
+				taken++
+				next = taken*share + random.Int64N(share-window+1)
+			}
+			start += file.Size
+		}
+		reads = append(reads, read)
+	}
+	return reads
+}

@@ -1,0 +1,178 @@
+package spill
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+const (
+	storedRoom = BlockSize + 2*blockHeader + Slack
+	// ReaderMemory is what a Reader needs, besides room for a record longer than a block.
+	ReaderMemory = storedRoom + BlockSize + Slack
+)
+
+// A Reader reads one partition of a run at a time.
+type Reader struct {
+	file       *disk.File
+	partitions int
+	longest    int
+	summary    Summary
+
+	stored, raw, long []byte
+	at, end           int64
+	next              [blockHeader]byte // the header at r.at
+}
+
+// Open opens a run and checks its header. Next needs memory of [ReaderMemory] bytes.
+func Open(path string, memory []byte) (*Reader, error) {
+	file, err := disk.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, &DamageError{path, "it is missing"}
+	} else if err != nil {
+		return nil, err
+	}
+	r := &Reader{file: file}
+	if memory != nil {
+		r.stored, r.raw = memory[:storedRoom:storedRoom], memory[storedRoom:ReaderMemory:ReaderMemory]
+	}
+	if err := r.readHeader(); err != nil {
+		file.Release()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) readHeader() error {
+	var h [headerSize]byte
+	if err := r.readChecked(h[:], 0); err != nil {
+		return err
+	}
+	if string(h[:4]) != magic || le.Uint32(h[4:]) != version {
+		return r.damaged("it is not a run of version %d", version)
+	}
+	info, err := r.file.Stat()
+	if err != nil {
+		return err
+	}
+	r.partitions, r.longest = int(le.Uint32(h[8:])), int(le.Uint32(h[12:]))
+	r.summary = Summary{Size: info.Size(), Records: int64(le.Uint64(h[16:])), Digest: le.Uint64(h[24:])}
+	return nil
+}
+
+// Summary describes the run as it is on disk.
+func (r *Reader) Summary() Summary { return r.summary }
+
+// Oversize returns the memory that the run's longest record needs beyond [ReaderMemory].
+func (r *Reader) Oversize() int {
+	if r.longest <= BlockSize {
+		return 0
+	}
+	return r.longest
+}
+
+// Close closes the file.
+func (r *Reader) Close() { r.file.Release() }
+
+func (r *Reader) damaged(format string, args ...any) error {
+	return &DamageError{r.file.Name(), fmt.Sprintf(format, args...)}
+}
+
+func (r *Reader) read(p []byte, at int64) error {
+	_, err := r.file.ReadAt(p, at)
+	if errors.Is(err, io.EOF) {
+		return r.damaged("it is cut short")
+	}
+	return err
+}
+
+// readChecked reads an item that ends in its CRC.
+func (r *Reader) readChecked(item []byte, at int64) error {
+	if err := r.read(item, at); err != nil {
+		return err
+	}
+	if body := len(item) - 4; checksum(at, item[:body]) != le.Uint32(item[body:]) {
+		return r.damaged("wrong checksum at byte %d", at)
+	}
+	return nil
+}
+
+// Select moves to the start of a partition, and returns how many records it has.
+func (r *Reader) Select(partition int) (records int64, err error) {
+	if partition >= r.partitions {
+		return 0, r.damaged("it has no partition %d", partition)
+	}
+	var e [entrySize]byte
+	if err := r.readChecked(e[:], entryOffset(partition)); err != nil {
+		return 0, err
+	}
+	r.at = int64(le.Uint64(e[:]))
+	r.end = r.at + int64(le.Uint64(e[8:]))
+	if r.at < 0 || r.end < r.at || r.end > r.summary.Size {
+		return 0, r.damaged("it is cut short")
+	}
+	if r.at < r.end {
+		err = r.read(r.next[:], r.at)
+	}
+	return int64(le.Uint64(e[16:])), err
+}
+
+// Left returns the stored bytes of the partition that are still unread.
+func (r *Reader) Left() int64 { return r.end - r.at }
+
+// Next returns the partition's next batch, valid until the next call, or nil after the last.
+func (r *Reader) Next() ([]byte, error) {
+	if r.at >= r.end {
+		return nil, nil
+	}
+	batch, more, err := r.block()
+	if !more || err != nil {
+		return batch, err
+	}
+	if r.long == nil {
+		const mostThatLZ4Shrinks = 256 // so a forged header cannot claim much memory
+		r.long = make([]byte, 0, min(int64(r.longest), r.summary.Size*mostThatLZ4Shrinks)+Slack)
+	}
+	for long := r.long; ; {
+		if len(long)+len(batch)+Slack > cap(long) {
+			return nil, r.damaged("a record is longer than the header says")
+		}
+		if long = append(long, batch...); !more {
+			return long, nil
+		}
+		if batch, more, err = r.block(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// block reads a block together with the header of the one after it.
+func (r *Reader) block() (raw []byte, more bool, err error) {
+	at, header := r.at, r.next
+	length := le.Uint32(header[:])
+	rawSize, size := int(length&^continued), int(le.Uint32(header[4:]))
+	r.at += blockHeader + int64(size)
+	if size == 0 || size > rawSize || rawSize > BlockSize || r.at > r.end {
+		return nil, false, r.damaged("impossible block at byte %d", at)
+	}
+	stored := r.stored[:size+int(min(blockHeader, r.Left()))]
+	if err := r.read(stored, at+blockHeader); err != nil {
+		return nil, false, err
+	}
+	copy(r.next[:], stored[size:])
+	if raw = stored[:size]; checksum(at, header[:8], raw) != le.Uint32(header[8:]) {
+		return nil, false, r.damaged("wrong checksum at byte %d", at)
+	}
+	if size < rawSize {
+		if n, err := lz4.UncompressBlock(raw, r.raw[:BlockSize:BlockSize]); err != nil || n != rawSize {
+			return nil, false, r.damaged("the block at byte %d does not decompress", at)
+		}
+		raw = r.raw[:rawSize]
+	}
+	return raw, length&continued != 0, nil
+}

@@ -1,0 +1,170 @@
+package spill
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/meter"
+)
+
+const (
+	writeSize = 256 << 10
+	// After a block that lz4 does not halve, this many are stored as they are: compressing
+	// them would take longer than writing what it saves. BenchmarkWrite shows the cost.
+	restAfterPoorBlock = 31
+)
+
+// A Writer writes a run, partition by partition in rising order.
+type Writer struct {
+	file     *disk.File
+	meter    *meter.Meter
+	compress bool
+	resting  int
+	*writeBuffers
+
+	index   []segment
+	current int
+	longest int
+	summary Summary // Size counts what is still pending
+}
+
+type writeBuffers struct {
+	compressor lz4.Compressor
+	pending    []byte
+}
+
+var bufferPool = sync.Pool{New: func() any {
+	return &writeBuffers{pending: make([]byte, 0, writeSize+blockHeader+lz4.CompressBlockBound(BlockSize))}
+}}
+
+// Create starts a run at a path that must not exist.
+func Create(path string, partitions int, compress bool, m *meter.Meter) (*Writer, error) {
+	file, err := disk.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{
+		file: file, meter: m, compress: compress, writeBuffers: bufferPool.Get().(*writeBuffers),
+		index: make([]segment, partitions), summary: Summary{Size: entryOffset(partitions)},
+	}
+	w.pending = w.pending[:0]
+	return w, nil
+}
+
+// Begin moves on to a partition. A Writer starts in partition 0.
+func (w *Writer) Begin(partition int) { w.current = partition }
+
+// Write adds a batch of any size to the current partition.
+func (w *Writer) Write(batch []byte) error {
+	defer w.meter.Since(meter.Spilling, time.Now())
+	start, records := 0, int64(0)
+	for at := 0; at < len(batch); records++ {
+		span := wire.Cut(batch, at)
+		if !span.Valid() {
+			return wire.ErrMalformed
+		}
+		if span.End-start > BlockSize {
+			if err := w.writeBatch(batch[start:at]); err != nil {
+				return err
+			}
+			start = at
+		}
+		at = span.End
+	}
+	w.index[w.current].records += records
+	w.summary.Records += records
+	return w.writeBatch(batch[start:])
+}
+
+func (w *Writer) writeBatch(batch []byte) error {
+	w.longest = max(w.longest, len(batch))
+	for len(batch) > 0 {
+		n := min(len(batch), BlockSize)
+		w.appendBlock(batch[:n], n < len(batch))
+		if batch = batch[n:]; len(w.pending) >= writeSize {
+			if err := w.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Writer) appendBlock(raw []byte, more bool) {
+	block := w.pending[len(w.pending):cap(w.pending)]
+	stored := block[blockHeader:]
+	stored = stored[:w.encode(stored, raw)]
+	length := uint32(len(raw))
+	if more {
+		length |= continued
+	}
+	le.PutUint32(block, length)
+	le.PutUint32(block[4:], uint32(len(stored)))
+	sum := checksum(w.summary.Size, block[:8], stored)
+	le.PutUint32(block[8:], sum)
+
+	size := blockHeader + len(stored)
+	s := &w.index[w.current]
+	if s.length == 0 {
+		s.offset = w.summary.Size
+	}
+	s.length += int64(size)
+	w.pending = w.pending[:len(w.pending)+size]
+	w.summary.Size += int64(size)
+	w.summary.Digest = (w.summary.Digest ^ uint64(sum)) * 0x9e3779b97f4a7c15
+}
+
+func (w *Writer) encode(stored, raw []byte) int {
+	if w.resting > 0 {
+		w.resting--
+	} else if w.compress {
+		n, err := w.compressor.CompressBlock(raw, stored)
+		// A short block compresses badly whatever it holds, so it says nothing of the next.
+		if n > len(raw)/2 && len(raw) >= BlockSize/8 {
+			w.resting = restAfterPoorBlock
+		}
+		if err == nil && n > 0 && n < len(raw) {
+			return n
+		}
+	}
+	return copy(stored, raw)
+}
+
+func (w *Writer) flush() error {
+	n, err := w.file.WriteAt(w.pending, w.summary.Size-int64(len(w.pending)))
+	w.meter.AddScratch(int64(n))
+	w.pending = w.pending[:0]
+	return err
+}
+
+// Finish writes the header and the index, and closes the file.
+func (w *Writer) Finish() (Summary, error) {
+	defer w.meter.Since(meter.Spilling, time.Now())
+	if err := w.flush(); err != nil {
+		return Summary{}, err
+	}
+	head := le.AppendUint32(append(w.pending, magic...), version)
+	head = le.AppendUint32(le.AppendUint32(head, uint32(len(w.index))), uint32(w.longest))
+	head = le.AppendUint64(le.AppendUint64(head, uint64(w.summary.Records)), w.summary.Digest)
+	head = le.AppendUint32(head, checksum(0, head))
+	for _, s := range w.index {
+		at := len(head)
+		head = le.AppendUint64(le.AppendUint64(le.AppendUint64(head, uint64(s.offset)), uint64(s.length)), uint64(s.records))
+		head = le.AppendUint32(head, checksum(int64(at), head[at:]))
+	}
+	n, err := w.file.WriteAt(head, 0)
+	w.meter.AddScratch(int64(n))
+	return w.summary, errors.Join(err, w.file.Close())
+}
+
+// Release frees the Writer, finished or not.
+func (w *Writer) Release() {
+	w.file.Release()
+	bufferPool.Put(w.writeBuffers)
+	w.writeBuffers = nil
+}

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// A JobRecord says whose a job's directory is.
+type JobRecord struct {
+	Spec, Output string
+	Created      time.Time
+	TempDir      string // on the driver's own machine: sockets
+	Cache        bool   // the job's results outlive its success
+	Succeeded    bool
+}
+
+// A Job is one submission's directory.
+type Job struct {
+	JobRecord
+	ID      string
+	Dir     string
+	Damaged bool // its record cannot be read
+	lock    *disk.File
+}
+
+var jobID = regexp.MustCompile(`^\d{8}-\d{6}-[a-z2-7]{6}$`)
+
+// Path returns a path in the job's directory.
+func (j *Job) Path(parts ...string) string { return Store(j.Dir).path(parts...) }
+
+// Create makes a job's directory and its private temporary one, and marks the job as running until Release.
+func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
+	// Under this lock, no sweep takes a job that is being made for a dead one.
+	all, err := lock(ctx, s.path("jobs"))
+	if err != nil {
+		return nil, err
+	}
+	defer all.Release()
+	record.Created = time.Now()
+	j := &Job{JobRecord: record, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
+	j.Dir, j.TempDir = s.path("jobs", j.ID), filepath.Join(ShortTemp(), "mrt-"+j.ID)
+	if j.lock, err = lock(ctx, j.Dir); err == nil {
+		err = errors.Join(j.Save(), disk.MkdirAll(j.Path("logs")))
+	}
+	if err == nil {
+		err = os.Mkdir(j.TempDir, 0o700)
+	}
+	if err != nil {
+		j.Discard()
+		return nil, err
+	}
+	return j, nil
+}
+
+// ShortTemp returns a directory for temporary files whose path leaves room for a socket's: the
+// limit is 103 bytes on macOS, and go-plugin and the job's id take 65.
+func ShortTemp() string {
+	if dir := os.TempDir(); len(dir) <= 36 && filepath.IsAbs(dir) && !strings.ContainsAny(dir, "|\n") {
+		return dir
+	}
+	return "/tmp"
+}
+
+// Save stores the job's record.
+func (j *Job) Save() error { return WriteRecord(j.Path("job"), &j.JobRecord) }
+
+// Release marks the job as no longer running.
+func (j *Job) Release() {
+	if j.lock != nil {
+		j.lock.Release()
+	}
+}
+
+// Discard removes all trace of a job that never started.
+func (j *Job) Discard() {
+	_ = j.Remove() // the next sweep tries again
+	j.Release()
+}
+
+// Remove deletes the job's directories.
+func (j *Job) Remove() error { return errors.Join(j.RemoveScratch(), disk.RemoveAll(j.Dir)) }
+
+// RemoveScratch deletes what only a running job needs.
+func (j *Job) RemoveScratch() error {
+	err := errors.Join(disk.RemoveAll(j.Path("scratch")), disk.RemoveAll(j.Path("bin")))
+	temp := j.TempDir
+	if filepath.Base(temp) != "mrt-"+j.ID { // the record is damaged
+		temp = filepath.Join(ShortTemp(), "mrt-"+j.ID)
+	}
+	return errors.Join(err, disk.RemoveAll(temp))
+}
+
+// Running reports whether the job's driver lives. In doubt it says yes, which spares the job's files.
+func (j *Job) Running() bool {
+	f, err := disk.Open(j.Path("lock"))
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	defer f.Release()
+	locked, _ := f.Locked()
+	return locked
+}
+
+// Jobs returns all jobs, the newest first.
+func (s Store) Jobs() ([]*Job, error) {
+	entries, err := os.ReadDir(s.path("jobs"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading the work directory: %w", err)
+	}
+	var jobs []*Job
+	for _, entry := range entries {
+		if !jobID.MatchString(entry.Name()) {
+			continue
+		}
+		j := &Job{ID: entry.Name(), Dir: s.path("jobs", entry.Name())}
+		record, err := ReadRecord[JobRecord](j.Path("job"))
+		if j.Damaged = err != nil; err == nil {
+			j.JobRecord = *record
+		}
+		jobs = append(jobs, j)
+	}
+	slices.SortStableFunc(jobs, func(a, b *Job) int { return b.Created.Compare(a.Created) })
+	return jobs, nil
+}
+
+// WithStopped calls visit with the jobs that are not running, the newest first, while no other process does.
+func (s Store) WithStopped(ctx context.Context, visit func(stopped []*Job) error) error {
+	all, err := lock(ctx, s.path("jobs"))
+	if err != nil {
+		return err
+	}
+	defer all.Release()
+	jobs, err := s.Jobs()
+	if err != nil {
+		return err
+	}
+	return visit(slices.DeleteFunc(jobs, (*Job).Running))
+}

@@ -1,0 +1,142 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// An attempt is the state of one run of a task.
+type attempt struct {
+	*Description
+	ctx       context.Context
+	cancel    context.CancelFunc
+	meter     *meter.Meter
+	log       io.Writer
+	socketDir string
+	workspace []byte
+	scratch   merge.Scratch
+	result    *store.Result
+	skips     skipList
+	closers   []func()
+}
+
+func (r *Runner) newAttempt(ctx context.Context, d *Description, m *meter.Meter, log io.Writer) (*attempt, error) {
+	if err := r.reserve(d.Limits.Workspace); err != nil {
+		return nil, err
+	}
+	a := &attempt{
+		Description: d, meter: m, log: log, socketDir: r.SocketDir, workspace: r.workspace[:d.Limits.Workspace],
+		scratch: merge.Scratch{Dir: r.scratchDir(d)},
+		result:  &store.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}},
+	}
+	a.skips.init(d)
+	a.ctx, a.cancel = context.WithCancel(ctx)
+	a.onClose(a.skips.release)
+	return a, nil
+}
+
+// onClose adds to what close runs, in reverse: a producer must stop before what it writes to is freed.
+func (a *attempt) onClose(f func()) { a.closers = append(a.closers, f) }
+
+func (a *attempt) close() {
+	a.cancel()
+	for _, f := range slices.Backward(a.closers) {
+		f()
+	}
+	_ = disk.RemoveAll(a.scratch.Dir) // or else it goes with the job's
+}
+
+func (a *attempt) count(name string, n int64) { a.result.Counters[name] += n }
+
+func (a *attempt) mergeConfig() merge.Config {
+	return merge.Config{
+		Factor: a.Limits.MergeFactor, Oversize: a.Limits.MaxRecord, Compress: a.Shuffle.Compression == spec.LZ4,
+		Meter: a.meter, Scratch: &a.scratch,
+	}
+}
+
+// A process is a running role.
+type process struct {
+	child.Process
+	closed bool
+}
+
+func (p *process) close() {
+	if !p.closed {
+		p.closed = true
+		p.Close()
+	}
+}
+
+func (a *attempt) start(role wire.Role, code Role, sink spill.Sink) (*process, error) {
+	c := child.Config{
+		Role: role, Binary: code.Binary.Path, Entry: code.Entry, Params: a.Code.Params,
+		Env: append([]string{fmt.Sprint("GOMEMLIMIT=", a.Limits.TaskMemory)}, a.Env...),
+		Dir: a.WorkingDir, SocketDir: a.socketDir, Timeout: a.Limits.Timeout, SlotSize: a.Limits.SlotSize,
+		MaxRecord: a.Limits.MaxRecord, Partitions: a.Partitions, Log: a.log, Meter: a.meter,
+	}
+	if role == wire.Map && a.MaySkip > 0 {
+		c.Skip = a.skips.failed
+	}
+	if a.ProfileDir != "" {
+		c.Profile = filepath.Join(a.ProfileDir, fmt.Sprintf("%s-%s.%d.pprof", role, a.ID, a.Attempt))
+	}
+	started, err := child.Start(a.ctx, c, sink)
+	if err != nil {
+		return nil, err
+	}
+	p := &process{Process: started}
+	a.onClose(p.close)
+	return p, nil
+}
+
+// finish ends a process that has had all its input, and takes its counters.
+func (a *attempt) finish(p *process) error {
+	counters, err := p.Finish()
+	if err != nil {
+		return err
+	}
+	p.close()
+	for name, n := range counters {
+		if err := wire.CheckCounter(name, len(counters)-1); err != nil {
+			return err
+		}
+		a.count(name, n)
+	}
+	return nil
+}
+
+// A destination takes a task's final records.
+type destination struct {
+	write spill.Sink
+	// finish adds the files to the result, and returns how many records they hold.
+	finish func() (int64, error)
+}
+
+func (a *attempt) openDestination() (destination, error) {
+	const name = "part"
+	w, err := output.Create(filepath.Join(a.Dir, name), a.Output, a.meter)
+	if err != nil {
+		return destination{}, err
+	}
+	a.onClose(w.Release)
+	return destination{w.Write, func() (int64, error) {
+		written, err := w.Finish()
+		a.result.Files = append(a.result.Files, store.File{Kind: store.PartFile, Name: name, Size: written.Size, Records: written.Records, Sum: uint64(written.CRC)})
+		a.count(wire.BytesWritten, written.Size)
+		return written.Records, err
+	}}, nil
+}

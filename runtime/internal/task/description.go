@@ -1,0 +1,105 @@
+// Package task runs one attempt of a map or reduce task.
+package task
+
+import (
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A Kind is a kind of task.
+type Kind string
+
+// The kinds. A sample maps a little of the input, to find the boundaries of range partitions.
+const (
+	Sample Kind = "sample"
+	Map    Kind = "map"
+	Reduce Kind = "reduce"
+)
+
+// A Description is all that an attempt needs. It holds plain data, so it can be sent to another process.
+type Description struct {
+	*Phase
+	ID        string
+	Attempt   int
+	Partition int    // the task's number in its phase
+	Reads     []Read // of a map or sample
+	Dir       string // for the result
+	Log       string
+	Keys      store.Keys
+	Origin    store.Origin
+
+	MaySkip  int64  // how many records
+	Excluded []Skip // records to skip unseen
+}
+
+// A Phase is the part of a description that all tasks of one kind and stage share.
+type Phase struct {
+	Kind       Kind
+	Inputs     []Input
+	Runs       []string // the map outputs of a reduce, in input order
+	Code       Code
+	Partitions int // reduce tasks; 0 if the maps write the output
+	Shuffle    spec.Shuffle
+	Boundaries [][]byte
+	Output     output.Style
+	Env        []string
+	WorkingDir string
+	Limits     Limits
+	ProfileDir string
+}
+
+// An Input is a way to read.
+type Input struct {
+	Options input.Options
+}
+
+// A Read is some splits of one input.
+type Read struct {
+	Input  int
+	Splits []input.Split
+	Limits []int64 // if set, the most bytes of records to take from each split
+}
+
+// Code is the code of one stage.
+type Code struct {
+	Maps                       []Role // for each input
+	Combine, Reduce, Partition Role
+	Params                     string
+}
+
+// A Role is what runs in one role. With nothing set it is the identity.
+type Role struct {
+	Binary  store.Binary
+	Entry   string
+	Builtin spec.Builtin
+}
+
+// External reports whether the role needs a process.
+func (r Role) External() bool { return r.Binary.Path != "" }
+
+// Limits are one attempt's share of the job's resources.
+type Limits struct {
+	Workspace   int // bytes for sorting and merging
+	SortBuffer  int // the part of that which holds records
+	MergeFactor int
+	SlotSize    int
+	MaxRecord   int
+	TaskMemory  int64
+	Timeout     time.Duration
+}
+
+// A Place identifies a map record.
+type Place struct {
+	File   string
+	Offset int64
+}
+
+// A Skip is a record to leave out, and why.
+type Skip struct {
+	Place
+	Reason string
+}

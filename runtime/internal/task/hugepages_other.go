@@ -1,0 +1,5 @@
+//go:build !linux
+
+package task
+
+func preferHugePages([]byte) {}

@@ -1,0 +1,96 @@
+package task
+
+import (
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A reducer takes sorted batches.
+type reducer struct {
+	write  spill.Sink
+	finish func() error
+}
+
+// Reducer returns what runs in a reduce task: the reducer, or for want of one the combiner.
+func (c Code) Reducer() (wire.Role, Role) {
+	if c.Reduce.External() || c.Reduce.Builtin != "" {
+		return wire.Reduce, c.Reduce
+	}
+	return wire.Combine, c.Combine
+}
+
+func (a *attempt) startReducer(role wire.Role, code Role, out spill.Sink) (reducer, error) {
+	switch {
+	case code.Builtin != "":
+		f := &merge.Folder{Fold: merge.FoldOf(code.Builtin), ByOrder: role == wire.Combine, Final: true, Out: spill.Batcher{Sink: out}}
+		return reducer{f.Write, f.Flush}, nil
+	case code.External():
+		p, err := a.start(role, code, out)
+		if err != nil {
+			return reducer{}, err
+		}
+		feeder := child.NewGroupFeeder(p, a.Limits.SlotSize, role == wire.Combine)
+		return reducer{feeder.Write, func() error {
+			if err := feeder.Flush(); err != nil {
+				return err
+			}
+			return a.finish(p)
+		}}, nil
+	}
+	return reducer{out, func() error { return nil }}, nil
+}
+
+func (a *attempt) reduceTask() error {
+	out, err := a.openDestination()
+	if err != nil {
+		return err
+	}
+	role, code := a.Code.Reducer()
+	r, err := a.startReducer(role, code, out.write)
+	if err != nil {
+		return err
+	}
+	var tally merge.Tally
+	if err := a.shuffle(a.Runs, a.Partition, func(batch []byte) error {
+		if err := tally.Write(batch); err != nil {
+			return err
+		}
+		return r.write(batch)
+	}); err != nil {
+		return err
+	}
+	if err := r.finish(); err != nil {
+		return err
+	}
+	records, err := out.finish()
+	tally.Finish()
+	a.result.Heaviest = tally.Heaviest
+	a.count(wire.ShuffledMaps, int64(len(a.Runs)))
+	a.count(wire.ReduceInputGroups, tally.Groups)
+	a.count(wire.ReduceInputRecords, tally.Records)
+	a.count(wire.ReduceInputBytes, tally.Bytes)
+	a.count(wire.ReduceOutputRecords, records)
+	return err
+}
+
+// shuffle merges one partition of some runs.
+func (a *attempt) shuffle(paths []string, partition int, sink spill.Sink) error {
+	runs := make([]merge.Run, len(paths))
+	for i, path := range paths {
+		runs[i] = merge.Run{Path: path, First: partition}
+	}
+	config := a.mergeConfig()
+	config.Read = &a.meter.Done
+	m, err := merge.Open(a.ctx, config, a.workspace, runs, 1)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	err = m.Partition(a.ctx, 0, sink)
+	a.count(wire.ExtraMerges, int64(m.Extra))
+	a.count(wire.SpilledRecords, m.Spilled)
+	a.count(wire.ReduceShuffleBytes, a.meter.Done.Load())
+	return err
+}

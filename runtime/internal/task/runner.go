@@ -1,0 +1,95 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/store"
+)
+
+// A Runner runs attempts one after another, in memory that it keeps between them.
+type Runner struct {
+	ScratchDir string // for spills
+	SocketDir  string // see child.Config
+
+	// The workspace lies outside Go's heap, where it would let as much garbage again pile up.
+	workspace []byte
+}
+
+// Run runs an attempt, and stores its result.
+func (r *Runner) Run(ctx context.Context, d *Description, m *meter.Meter) (*store.Result, *Failure) {
+	log, err := disk.OpenFile(d.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return nil, Classify(err)
+	}
+	defer log.Release()
+	logger := hclog.New(&hclog.LoggerOptions{Name: "mrt", Output: log}).With("task", d.ID, "attempt", d.Attempt)
+	logger.Info("started", "subject", d.Origin.Subject)
+	result, err := r.run(ctx, d, m, log)
+	if err != nil {
+		_ = disk.RemoveAll(d.Dir) // without its record it counts for nothing
+		f := Classify(err)
+		if f.Code != nil {
+			logger = logger.With("detail", f.Code.Detail)
+		}
+		logger.Error("failed", "error", f.Message)
+		return nil, f
+	}
+	logger.Info("finished")
+	return result, nil
+}
+
+func (r *Runner) run(ctx context.Context, d *Description, m *meter.Meter, log *disk.File) (*store.Result, error) {
+	if err := disk.MkdirAll(d.Dir); err != nil {
+		return nil, err
+	}
+	a, err := r.newAttempt(ctx, d, m, log)
+	if err != nil {
+		return nil, err
+	}
+	switch d.Kind {
+	case Sample:
+		err = a.sample()
+	case Map:
+		err = a.mapTask()
+	case Reduce:
+		err = a.reduceTask()
+	}
+	if a.close(); err != nil {
+		return nil, err
+	}
+	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()
+	return a.result, a.result.Save(d.Dir)
+}
+
+func (r *Runner) reserve(size int) (err error) {
+	if len(r.workspace) >= size {
+		return nil
+	}
+	r.Close()
+	if r.workspace, err = syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err != nil {
+		return errors.Join(os.NewSyscallError("mmap", err), errors.New("lower runtime.memory"))
+	}
+	preferHugePages(r.workspace)
+	return nil
+}
+
+func (r *Runner) scratchDir(d *Description) string {
+	return filepath.Join(r.ScratchDir, d.ID+"."+strconv.Itoa(d.Attempt))
+}
+
+// Close frees the Runner's memory.
+func (r *Runner) Close() {
+	if r.workspace != nil {
+		_ = syscall.Munmap(r.workspace)
+		r.workspace = nil
+	}
+}

@@ -1,0 +1,122 @@
+package task
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"path/filepath"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/store"
+)
+
+// A skipList writes down the records that an attempt drops. The reader and the mapper's output both add to it.
+type skipList struct {
+	d        *Description
+	excluded map[string]map[int64]string // reasons, by file and offset
+
+	mu    sync.Mutex
+	spent int64 // of the allowance
+	leaks []Skip
+	file  *disk.File
+	lines *bufio.Writer
+	entry store.File
+}
+
+// A skippedLine is a line of _skipped.jsonl. What is not UTF-8 is also given exactly, in base64.
+type skippedLine struct {
+	File        string `json:"file"`
+	FileBytes   []byte `json:"file_base64,omitempty"`
+	Offset      int64  `json:"offset"`
+	Record      string `json:"record"`
+	RecordBytes []byte `json:"record_base64,omitempty"`
+	Reason      string `json:"reason"`
+}
+
+func (s *skipList) init(d *Description) {
+	s.d, s.spent, s.excluded = d, int64(len(d.Excluded)), map[string]map[int64]string{}
+	s.entry = store.File{Kind: store.SkippedFile, Name: "skipped"}
+	for _, e := range d.Excluded {
+		if s.excluded[e.File] == nil {
+			s.excluded[e.File] = map[int64]string{}
+		}
+		s.excluded[e.File][e.Offset] = e.Reason
+	}
+}
+
+// Text returns a map record as it was in its file.
+func (d *Description) Text(r *child.Record) []byte {
+	if len(r.Key) == 0 || len(r.Value) == 0 {
+		return slices.Concat(r.Key, r.Value)
+	}
+	return slices.Concat(r.Key, []byte(d.Inputs[d.Reads[0].Input].Options.Separator), r.Value)
+}
+
+// failed skips a record that the mapper failed on, if the job may.
+func (s *skipList) failed(f *child.Failure) error {
+	skip := Skip{Place{f.Record.File, f.Record.Offset}, f.Error()}
+	s.mu.Lock()
+	s.spent++
+	allowed := s.spent <= s.d.MaySkip
+	if f.Leaked {
+		s.leaks = append(s.leaks, skip)
+	}
+	s.mu.Unlock()
+	if !allowed {
+		return f
+	}
+	return s.add(skip, s.d.Text(f.Record))
+}
+
+func (s *skipList) add(skip Skip, record []byte) (err error) {
+	line := skippedLine{File: skip.File, Offset: skip.Offset, Record: string(record), Reason: skip.Reason}
+	if !utf8.ValidString(skip.File) {
+		line.FileBytes = []byte(skip.File)
+	}
+	if !utf8.Valid(record) {
+		line.RecordBytes = record
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file == nil {
+		if s.file, err = disk.Create(filepath.Join(s.d.Dir, s.entry.Name)); err != nil {
+			return err
+		}
+		s.lines = bufio.NewWriter(s.file)
+	}
+	s.entry.Records++
+	encoder := json.NewEncoder(s)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(line)
+}
+
+func (s *skipList) Write(line []byte) (int, error) {
+	s.entry.Size += int64(len(line))
+	s.entry.Sum = uint64(crc32.Update(uint32(s.entry.Sum), output.Castagnoli, line))
+	return s.lines.Write(line)
+}
+
+func (s *skipList) finish(r *store.Result) error {
+	if len(s.leaks) > 0 {
+		return &Failure{Cause: Leak, Leaks: s.leaks, Message: fmt.Sprintf("%d skipped records had already emitted; the task runs again without them", len(s.leaks))}
+	}
+	if s.file == nil {
+		return nil
+	}
+	r.Files, r.Counters[wire.MapSkippedRecords] = append(r.Files, s.entry), s.entry.Records
+	return errors.Join(s.lines.Flush(), s.file.Close())
+}
+
+func (s *skipList) release() {
+	if s.file != nil {
+		s.file.Release()
+	}
+}

@@ -1,0 +1,142 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A site is a place in a spec where code runs.
+type site struct {
+	stage, input int // input is 0 unless the role is map
+	role         wire.Role
+}
+
+// A use is the code that the spec names for a site.
+type use struct {
+	site
+	spec.Role
+}
+
+// uses lists the mappers, combiners and reducers of a spec, those left out too.
+func uses(s *spec.Spec) (all []use) {
+	for i, stage := range s.Stages {
+		for j, in := range stage.Inputs {
+			all = append(all, use{site{i, j, wire.Map}, in.Map})
+		}
+		all = append(all, use{site{i, 0, wire.Combine}, stage.Combine}, use{site{i, 0, wire.Reduce}, stage.Reduce})
+	}
+	return all
+}
+
+// A codebase is one generation of all of a job's code.
+type codebase struct {
+	roles  map[site]task.Role
+	served map[string]wire.Description // by the binary's hash
+}
+
+func (c codebase) clone() codebase { return codebase{maps.Clone(c.roles), maps.Clone(c.served)} }
+
+// of returns one stage's code.
+func (c codebase) of(index int, stage *spec.Stage) task.Code {
+	code := task.Code{
+		Combine: c.roles[site{index, 0, wire.Combine}], Reduce: c.roles[site{index, 0, wire.Reduce}],
+		Partition: c.roles[site{index, 0, wire.Partition}], Params: stage.Params,
+	}
+	for i := range stage.Inputs {
+		code.Maps = append(code.Maps, c.roles[site{index, i, wire.Map}])
+	}
+	return code
+}
+
+// choosePartitioners gives each stage that wants one the Partitioner of the first of its plugins that has one.
+func (c codebase) choosePartitioners(s *spec.Spec) error {
+	for i, stage := range s.Stages {
+		if stage.Shuffle.Partitioner != spec.ByPlugin || stage.ReduceTasks == 0 {
+			continue
+		}
+		all := uses(s)
+		chosen := slices.IndexFunc(all, func(u use) bool {
+			served := c.served[c.roles[u.site].Binary.SHA256]
+			job, err := served.Pick(u.role, u.Entry)
+			return u.stage == i && err == nil && slices.Contains(served.Jobs[job].Roles, wire.Partition)
+		})
+		if chosen < 0 {
+			return errors.New(`shuffle.partitioner is "plugin", but the job's plugins lack the partition role: set Partitioner in the sdk.Job, or choose "hash"`)
+		}
+		u := all[chosen]
+		role := c.roles[u.site]
+		served := c.served[role.Binary.SHA256]
+		job, _ := served.Pick(u.role, u.Entry)
+		c.roles[site{i, 0, wire.Partition}] = task.Role{Binary: role.Binary, Entry: served.Jobs[job].Name}
+	}
+	return nil
+}
+
+// A loader snapshots plugins into a job's directory, and checks them.
+type loader struct {
+	spec  *spec.Spec
+	store store.Store
+	dir   *store.Job
+}
+
+func (l loader) loadAll(ctx context.Context) (codebase, error) {
+	c, err := l.load(ctx, uses(l.spec))
+	if err != nil {
+		return c, err
+	}
+	return c, c.choosePartitioners(l.spec)
+}
+
+func (l loader) load(ctx context.Context, wanted []use) (codebase, error) {
+	c := codebase{map[site]task.Role{}, map[string]wire.Description{}}
+	binaries := map[string]store.Binary{}
+	for _, u := range wanted {
+		if u.Plugin == "" {
+			c.roles[u.site] = task.Role{Builtin: u.Builtin}
+			continue
+		}
+		var err error
+		binary, known := binaries[u.Plugin]
+		if !known {
+			if binary, err = l.store.Snapshot(ctx, l.dir, u.Plugin); err == nil {
+				c.served[binary.SHA256], err = l.probe(ctx, binary)
+			}
+			binaries[u.Plugin] = binary
+		}
+		if err == nil {
+			_, err = c.served[binary.SHA256].Pick(u.role, u.Entry)
+		}
+		if err != nil {
+			return c, fmt.Errorf("%s.plugin %s: %w", u.role, u.Plugin, err)
+		}
+		c.roles[u.site] = task.Role{Binary: binary, Entry: u.Entry}
+	}
+	return c, nil
+}
+
+func (l loader) probe(ctx context.Context, binary store.Binary) (wire.Description, error) {
+	d, err := child.Probe(ctx, child.Config{
+		Binary: binary.Path, Env: environment(l.spec), Dir: filepath.Dir(l.spec.Path), SocketDir: l.dir.TempDir, Timeout: l.spec.Runtime.Timeout,
+	})
+	if f, ok := errors.AsType[*child.Failure](err); ok {
+		err = errors.New("it " + f.Message + indented(f.Detail))
+	}
+	return d, err
+}
+
+func environment(s *spec.Spec) (env []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		env = append(env, name+"="+s.Env[name])
+	}
+	return env
+}

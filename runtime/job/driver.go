@@ -1,0 +1,205 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/executor"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A driver is a job's state machine. Once it runs, only the goroutine in run touches what
+// changes; other goroutines hand it functions through call.
+type driver struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	spec    *spec.Spec
+	options Options
+	store   store.Store
+	started time.Time
+
+	*graph
+	budget   plan.Budget
+	target   *output.Target
+	dir      *store.Job
+	executor executor.Executor
+
+	calls   chan func()
+	stopped chan struct{} // closed when calls are no longer taken
+	done    chan struct{} // closed when final is set
+	final   *Manifest
+
+	state       State
+	message     string // why the job did not succeed
+	warnings    []string
+	idle        []int // workers
+	running     map[*attempt]struct{}
+	launched    int
+	committing  bool
+	peakScratch int64
+	nextSave    time.Time
+}
+
+// stopLimit is how long attempts have to stop. Only one that is stuck in the kernel needs it.
+const stopLimit = 1500 * time.Millisecond
+
+func newDriver(ctx context.Context, s *spec.Spec, o Options) *driver {
+	d := &driver{
+		spec: s, options: o, store: store.Store(s.Runtime.WorkDir), started: time.Now(), graph: &graph{}, state: Running,
+		calls: make(chan func()), stopped: make(chan struct{}), done: make(chan struct{}), running: map[*attempt]struct{}{},
+	}
+	d.ctx, d.cancel = context.WithCancel(ctx)
+	return d
+}
+
+// call runs f in the driver's goroutine, unless the job has stopped.
+func (d *driver) call(f func()) bool {
+	finished := make(chan struct{})
+	select {
+	case d.calls <- func() { f(); close(finished) }:
+		<-finished
+		return true
+	case <-d.stopped:
+		return false
+	}
+}
+
+func (d *driver) notice(format string, args ...any) {
+	if d.options.Notice != nil {
+		d.options.Notice(Printable(fmt.Sprintf(format, args...)))
+	}
+}
+
+func (d *driver) warn(warning string) {
+	d.warnings = append(d.warnings, warning)
+	d.notice("warning: %s", warning)
+}
+
+func (d *driver) run() {
+	for worker := d.executor.Workers() - 1; worker >= 0; worker-- {
+		d.idle = append(d.idle, worker)
+	}
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	d.saveManifest()
+	for killed := d.ctx.Done(); d.state.live(); {
+		d.advance()
+		select {
+		case f := <-d.calls:
+			f()
+		case <-tick.C:
+			d.measureScratch(0)
+			if time.Now().After(d.nextSave) {
+				d.saveManifest()
+			}
+		case <-killed:
+			// Only the commit knows whether it was too late.
+			if killed = nil; !d.committing {
+				d.end(Killed, "")
+			}
+		}
+	}
+	d.stop()
+}
+
+func (d *driver) end(state State, message string) {
+	if d.state.live() {
+		d.state, d.message = state, message
+	}
+}
+
+// advance opens the phases that can be, starts attempts on idle workers, and commits at the end.
+func (d *driver) advance() {
+	for _, ph := range d.phases {
+		if !ph.open && ph.mayOpen() {
+			d.open(ph)
+		}
+		for ; ph.open && len(d.idle) > 0 && ph.cursor < len(ph.tasks); ph.cursor++ {
+			if n := ph.tasks[ph.cursor]; n.ready() {
+				d.launch(n)
+			}
+		}
+	}
+	if d.last().complete() && len(d.running) == 0 && !d.committing {
+		d.commit()
+	}
+}
+
+func (d *driver) open(ph *phase) {
+	d.openPhase(ph, d.budget)
+	ph.shared.ProfileDir = d.options.ProfileDir
+	for _, n := range ph.tasks {
+		if n.result != nil && n.result.Data != n.data {
+			d.discard(n)
+		}
+	}
+}
+
+// discard takes a task's result away, and closes the phases that stood on it.
+func (d *driver) discard(n *node) {
+	r := n.result
+	n.setResult(nil)
+	n.requeue()
+	for _, ph := range d.phases {
+		if ph.open && !ph.mayOpen() {
+			d.close(ph)
+		}
+	}
+	_ = disk.RemoveAll(r.Dir()) // or else it goes with the job's other results
+}
+
+func (d *driver) close(ph *phase) {
+	ph.open = false
+	for a := range d.running {
+		if a.node.phase == ph {
+			a.withdraw()
+		}
+	}
+}
+
+// measureScratch notes how much is in run files now, plus extra.
+func (d *driver) measureScratch(extra int64) {
+	now := extra
+	for _, ph := range d.phases {
+		now += ph.runBytes
+	}
+	for a := range d.running {
+		now += a.meter.Scratch.Load()
+	}
+	d.peakScratch = max(d.peakScratch, now)
+}
+
+// stop ends the attempts that are left, and tidies up.
+func (d *driver) stop() {
+	for a := range d.running {
+		a.withdraw()
+	}
+	d.cancel()
+	for limit := time.After(stopLimit); len(d.running) > 0 && limit != nil; {
+		select {
+		case f := <-d.calls:
+			f()
+		case <-limit:
+			limit = nil
+		}
+	}
+	close(d.stopped)
+	if len(d.running) == 0 {
+		d.executor.Close()
+	}
+	d.target.Release()
+	if d.final == nil {
+		d.final = d.manifest()
+	}
+	d.writeManifest(d.final)
+	if err := d.tidy(); err != nil {
+		d.notice("warning: could not tidy the work directory: %v; mrt clean will", err)
+	}
+	d.dir.Release()
+	close(d.done)
+}

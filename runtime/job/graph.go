@@ -1,0 +1,143 @@
+package job
+
+import (
+	"fmt"
+
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A graph is a job's tasks and the results that they have so far.
+//
+// A task's data key depends on the results that it reads, so a phase opens, and its tasks get
+// their keys, only when the phases that it needs are complete. If one of those loses a result,
+// the phase closes. When it opens again, its tasks keep the results whose keys still hold.
+type graph struct {
+	plan   *plan.Plan
+	code   codebase
+	phases []*phase // each after those it needs
+}
+
+// A phase is the tasks of one kind in one stage.
+type phase struct {
+	index int // of the stage
+	stage *plan.Stage
+	kind  task.Kind
+	needs []*phase
+	tasks []*node
+
+	open      bool
+	finished  int
+	doneBytes int64       // that the finished tasks read
+	runBytes  int64       // that they wrote to runs
+	cursor    int         // no task before this one is ready to start
+	shared    *task.Phase // valid while open
+	settings  []string
+}
+
+// A node is one task.
+type node struct {
+	phase  *phase
+	number int
+	data   store.Key // valid while the phase is open
+	result *store.Result
+	tries
+}
+
+func newGraph(p *plan.Plan, code codebase) *graph {
+	g := &graph{plan: p, code: code}
+	for i, stage := range p.Stages {
+		var needs []*phase
+		add := func(kind task.Kind, tasks int) *phase {
+			ph := &phase{index: i, stage: stage, kind: kind, needs: needs}
+			for number := range tasks {
+				ph.tasks = append(ph.tasks, &node{phase: ph, number: number})
+			}
+			g.phases = append(g.phases, ph)
+			return ph
+		}
+		if stage.Shuffle.Partitioner == spec.ByRange && stage.Reduces > 1 {
+			needs = append(needs, add(task.Sample, 1))
+		}
+		needs = []*phase{add(task.Map, len(stage.Maps))}
+		if stage.Reduces > 0 {
+			add(task.Reduce, stage.Reduces)
+		}
+	}
+	return g
+}
+
+func (g *graph) last() *phase { return g.phases[len(g.phases)-1] }
+
+// nodes yields every task.
+func (g *graph) nodes(yield func(*node) bool) {
+	for _, ph := range g.phases {
+		for _, n := range ph.tasks {
+			if !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+func (ph *phase) complete() bool { return ph.open && ph.finished == len(ph.tasks) }
+
+func (ph *phase) mayOpen() bool {
+	for _, need := range ph.needs {
+		if !need.complete() {
+			return false
+		}
+	}
+	return true
+}
+
+// writesParts reports whether the phase's results are the job's output.
+func (g *graph) writesParts(ph *phase) bool { return ph == g.last() }
+
+func (n *node) id() string {
+	if n.phase.kind == task.Sample {
+		return "sample"
+	}
+	return fmt.Sprintf("%c-%05d", n.phase.kind[0], n.number)
+}
+
+// reads returns what a map or a sample reads.
+func (n *node) reads() []task.Read {
+	switch n.phase.kind {
+	case task.Sample:
+		return n.phase.stage.SampleReads()
+	case task.Map:
+		return []task.Read{n.phase.stage.Maps[n.number].Read}
+	}
+	return nil
+}
+
+// subject says what a task works on.
+func (n *node) subject() string {
+	switch n.phase.kind {
+	case task.Sample:
+		return "a sample of the input"
+	case task.Reduce:
+		return fmt.Sprint("partition ", n.number)
+	}
+	splits := n.phase.stage.Maps[n.number].Splits
+	if len(splits) > 1 {
+		return "the files from " + splits[0].File.Path
+	}
+	return fmt.Sprintf("%s from byte %d", splits[0].File.Path, splits[0].Start)
+}
+
+// setResult gives a task its result, or with nil takes it away.
+func (n *node) setResult(r *store.Result) {
+	ph := n.phase
+	if n.result != nil {
+		ph.finished, ph.doneBytes = ph.finished-1, ph.doneBytes-n.bytes()
+		ph.runBytes -= n.result.Run().Size
+	}
+	if n.result = r; r != nil {
+		ph.finished, ph.doneBytes = ph.finished+1, ph.doneBytes+n.bytes()
+		ph.runBytes += r.Run().Size
+	}
+}

@@ -1,0 +1,145 @@
+package job
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// resultVersion is part of every data key. It rises when a correction changes what a task makes,
+// so that results from before the correction are made again.
+const resultVersion = 1
+
+// openPhase describes a phase whose needs are complete, and gives its tasks their data keys.
+func (g *graph) openPhase(ph *phase, budget plan.Budget) {
+	s, stage := g.plan.Spec, ph.stage
+	shared := &task.Phase{
+		Kind: ph.kind, Code: g.code.of(ph.index, stage.Stage), Partitions: stage.Reduces, Shuffle: stage.Shuffle,
+		Output: output.Style{Format: s.Output.Format, Separator: s.Output.Separator},
+		Env:    environment(s), WorkingDir: filepath.Dir(s.Path), Limits: budget.For(stage),
+	}
+	for _, in := range stage.Inputs {
+		shared.Inputs = append(shared.Inputs, task.Input{Options: input.Options{
+			Format: in.Format, Separator: in.Separator, Delimiter: in.Delimiter, MaxRecord: int64(shared.Limits.MaxRecord),
+		}})
+	}
+	h := store.NewHasher().Int(resultVersion).Add(string(ph.kind))
+	for _, need := range ph.needs {
+		if need.kind == task.Sample {
+			shared.Boundaries = need.tasks[0].result.Boundaries
+		}
+	}
+	if ph.kind == task.Reduce {
+		maps := make([]*store.Result, len(stage.Maps))
+		for i, m := range stage.Maps {
+			maps[m.Rank] = ph.needs[0].tasks[i].result
+		}
+		for _, r := range maps {
+			shared.Runs = append(shared.Runs, r.Path(r.Run()))
+			addResult(h, r)
+		}
+	}
+	ph.shared, ph.open, ph.cursor = shared, true, 0
+	ph.settings = g.settings(ph)
+	common := h.Add(ph.settings...).Key()
+	for _, n := range ph.tasks {
+		n.data = n.dataKey(common)
+	}
+}
+
+// addResult adds a result that a task reads. Its digest is there for code that is not
+// deterministic: tasks that read different runs of one map must not be mixed.
+func addResult(h *store.Hasher, r *store.Result) { h.Keys(r.Data, r.Code).Int(int64(r.Run().Sum)) }
+
+// settings lists what decides the results of all of a phase's tasks, beside their input and their code.
+func (g *graph) settings(ph *phase) (settings []string) {
+	add := func(name, value string) { settings = append(settings, name+"="+value) }
+	shared := ph.shared
+	add("reduce.tasks", fmt.Sprint(shared.Partitions))
+	if ph.kind == task.Map && shared.Partitions > 0 {
+		add("shuffle.partitioner", string(shared.Shuffle.Partitioner))
+		add("shuffle.compression", string(shared.Shuffle.Compression))
+		h := store.NewHasher()
+		for _, b := range shared.Boundaries {
+			h.Add(string(b))
+		}
+		add("the range boundaries", h.Key().String())
+		// This is data, not code, so that results partitioned by different code never mix.
+		if shared.Shuffle.Partitioner == spec.ByPlugin {
+			add("the partitioner's code", addRole(store.NewHasher(), shared.Code.Partition).Add(shared.Code.Params).Add(shared.Env...).Key().String())
+		}
+	}
+	if g.writesParts(ph) {
+		add("output.format", string(shared.Output.Format))
+		add("output.separator", shared.Output.Separator)
+	}
+	return settings
+}
+
+func (n *node) dataKey(common store.Key) store.Key {
+	h := store.NewHasher().Keys(common)
+	if n.phase.kind == task.Reduce {
+		h.Int(int64(n.number))
+	}
+	for _, read := range n.reads() {
+		o := n.phase.shared.Inputs[read.Input].Options
+		h.Add(string(o.Format), o.Separator, o.Delimiter).Int(int64(len(read.Splits)))
+		for _, s := range read.Splits {
+			h.Add(s.File.Path).Int(s.Start, s.Length, s.File.Size, s.File.ModTime, s.File.ChangeTime, int64(s.File.Fingerprint))
+		}
+	}
+	return h.Key()
+}
+
+// A part is one role's share in a task.
+type part struct {
+	role wire.Role
+	code task.Role
+}
+
+// parts lists the code that a task runs.
+func (n *node) parts(code task.Code) (parts []part) {
+	switch stage := n.phase.stage; n.phase.kind {
+	case task.Sample:
+		for _, m := range code.Maps {
+			parts = append(parts, part{wire.Map, m})
+		}
+	case task.Map:
+		parts = []part{{wire.Map, code.Maps[stage.Maps[n.number].Input]}, {wire.Combine, code.Combine}}
+	case task.Reduce:
+		role, reducer := code.Reducer()
+		parts = []part{{role, reducer}}
+	}
+	return parts
+}
+
+func addRole(h *store.Hasher, r task.Role) *store.Hasher {
+	return h.Add(r.Binary.SHA256, r.Entry, string(r.Builtin))
+}
+
+// codeKey returns the task's code key under one generation of the code.
+func (g *graph) codeKey(n *node, c codebase) store.Key {
+	code, h := c.of(n.phase.index, n.phase.stage.Stage), store.NewHasher()
+	for _, p := range n.parts(code) {
+		addRole(h.Add(string(p.role)), p.code)
+	}
+	return h.Add(code.Params).Add(environment(g.plan.Spec)...).Key()
+}
+
+// binaries returns the hashes of the binaries that a task runs under the current code.
+func (g *graph) binaries(n *node) map[string]string {
+	hashes := map[string]string{}
+	for _, p := range n.parts(g.code.of(n.phase.index, n.phase.stage.Stage)) {
+		if p.code.External() {
+			hashes[string(p.role)] = p.code.Binary.SHA256
+		}
+	}
+	return hashes
+}

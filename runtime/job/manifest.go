@@ -1,0 +1,121 @@
+package job
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// manifestVersion is the version of the manifest's format. Fields may be added without changing it.
+const manifestVersion = 1
+
+// A State is where a job or a task stands.
+type State string
+
+// The states.
+const (
+	Pending   State = "pending" // of tasks only
+	Running   State = "running"
+	Waiting   State = "waiting" // for a fix
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Killed    State = "killed"
+)
+
+func (s State) live() bool { return s == Running || s == Waiting }
+
+// The outcomes of an attempt.
+const (
+	outcomeRunning   = "running"
+	outcomeSucceeded = "succeeded"
+	outcomeFailed    = "failed"
+	outcomeCancelled = "cancelled"
+	outcomeRepeated  = "repeated" // through no fault of its own, so it does not count
+)
+
+// A Manifest is the account of a job: _manifest.json in its output, and its status until then.
+type Manifest struct {
+	Version  int       `json:"version"`
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	State    State     `json:"state"`
+	Error    string    `json:"error,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
+	Spec     string    `json:"spec"`
+	Output   string    `json:"output"`
+	Started  time.Time `json:"started"`
+	Seconds  float64   `json:"seconds"`
+	Workers  int       `json:"workers"`
+	Memory   int64     `json:"memory"`
+	// PeakScratch is the most bytes that spills and map outputs took at once.
+	PeakScratch int64            `json:"peak_scratch"`
+	Counters    map[string]int64 `json:"counters"` // of the tasks that have succeeded
+	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
+	Steps  map[string]float64 `json:"steps"`
+	Phases []Phase            `json:"phases"`
+	Parts  []Part             `json:"parts,omitempty"`
+	Tasks  []Task             `json:"tasks"`
+}
+
+// A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
+type Phase struct {
+	Stage     string `json:"stage"`
+	Kind      string `json:"kind"`
+	Tasks     int    `json:"tasks"`
+	Finished  int    `json:"finished"`
+	Running   int    `json:"running"`
+	Bytes     int64  `json:"bytes"` // to read; not final until the phase starts
+	BytesDone int64  `json:"bytes_done"`
+	// HeaviestKeys are those of a reduce phase with the most bytes.
+	HeaviestKeys []Key `json:"heaviest_keys,omitempty"`
+}
+
+// A Key is what one key brought to its reduce task.
+type Key struct {
+	Key     string `json:"key"` // quoted, escaped and shortened
+	Task    string `json:"task"`
+	Records int64  `json:"records"`
+	Bytes   int64  `json:"bytes"`
+}
+
+// A Part is one file of the output.
+type Part struct {
+	Name    string `json:"name"`
+	Bytes   int64  `json:"bytes"`
+	Records int64  `json:"records"`
+	CRC32C  string `json:"crc32c"`
+}
+
+// A Task is one map or reduce task.
+type Task struct {
+	ID       string            `json:"id"`
+	Stage    string            `json:"stage"`
+	Kind     string            `json:"kind"`
+	State    State             `json:"state"`
+	Attempts int               `json:"attempts"`
+	Reused   bool              `json:"reused"`
+	Binaries map[string]string `json:"binaries"` // SHA-256 by role
+	Bytes    int64             `json:"bytes"`    // of a map's splits, or of a finished reduce's records
+	History  []Attempt         `json:"history,omitempty"`
+}
+
+// An Attempt is one turn of a task on a worker. Its times are seconds since the job started.
+type Attempt struct {
+	Worker int     `json:"worker"`
+	Start  float64 `json:"start"`
+	End    float64 `json:"end"`
+	// Outcome is running, succeeded, failed, cancelled, or repeated if it failed through no fault of the task.
+	Outcome string   `json:"outcome"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// JSON returns the manifest as it is stored and printed.
+func (m *Manifest) JSON() []byte {
+	text, _ := json.MarshalIndent(m, "", " ") // it holds nothing that JSON cannot
+	return append(text, '\n')
+}
+
+func (m *Manifest) finish(state State) {
+	m.State, m.Seconds = state, seconds(time.Since(m.Started))
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
