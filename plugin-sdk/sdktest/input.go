@@ -1,0 +1,55 @@
+package sdktest
+
+import "strings"
+
+// An Input is a file in memory. Make one with [Lines], [KeyValues] or [Records].
+type Input struct {
+	name, tag string
+	records   []inputRecord
+	keyless   bool
+}
+
+type inputRecord struct {
+	Record
+	offset int64
+}
+
+// Lines reads text as the format "lines" does. Record.File returns the name as it is given.
+func Lines(name, text string) Input {
+	in := Input{name: name, keyless: true}
+	for rest, offset := strings.TrimPrefix(text, "\ufeff"), 0; rest != ""; offset = len(text) - len(rest) {
+		end := strings.IndexAny(rest, "\r\n")
+		if end < 0 {
+			end = len(rest)
+		}
+		in.records = append(in.records, inputRecord{Record{Value: rest[:end]}, int64(offset)})
+		rest = strings.TrimPrefix(strings.TrimPrefix(rest[end:], "\r"), "\n")
+	}
+	return in
+}
+
+// KeyValues reads text as the format "keyvalue" does: each line is cut at its first tab.
+func KeyValues(name, text string) Input {
+	in := Input{name: name, records: Lines(name, text).records}
+	for i := range in.records {
+		r := &in.records[i]
+		r.Key, r.Value, _ = strings.Cut(r.Value, "\t")
+	}
+	return in
+}
+
+// Records is an input of keys and values with any bytes. Their offsets are those that they have in [Result.Text].
+func Records(name string, records ...Record) Input {
+	in, offset := Input{name: name}, 0
+	for _, r := range records {
+		in.records = append(in.records, inputRecord{r, int64(offset)})
+		offset += len(r.Key) + len("\t") + len(r.Value) + len("\n")
+	}
+	return in
+}
+
+// Tagged returns the input with a tag, which a mapper reads with Record.Tag.
+func (in Input) Tagged(tag string) Input {
+	in.tag = tag
+	return in
+}

@@ -1,0 +1,95 @@
+package sdktest
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"reflect"
+	"runtime/debug"
+
+	"github.com/hashicorp/go-hclog"
+
+	sdk "github.com/mrt/mrt/plugin-sdk"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// A task stands for one process of a plugin.
+type task struct {
+	*call.Task
+	role         wire.Role
+	buffer, sent []byte
+}
+
+// Send implements call.Port.
+func (t *task) Send(out wire.Output) ([]byte, error) {
+	t.sent = append(t.sent, t.buffer[:out.Length]...)
+	return t.buffer, nil
+}
+
+// try calls user code, and adds the place to its error or panic.
+func (t *task) try(place string, code func(*sdk.Task) error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v\n%s", r, wire.UserFrames(string(debug.Stack())))
+		}
+		if err != nil {
+			err = fmt.Errorf("the %s failed %s: %w", t.role.Field(), place, err)
+		}
+	}()
+	if err := code((*sdk.Task)(t.Task)); err != nil {
+		return err
+	}
+	return t.Err()
+}
+
+// runTask runs body between the code's Setup and Cleanup, and returns what they all emitted.
+func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code) error) (records []emitted, err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	t := &task{role: role, buffer: make([]byte, 4096)}
+	t.Task = call.NewTask(call.Config{
+		Start:   &wire.Start{Role: role, Params: r.params, MaxRecord: math.MaxInt32},
+		Context: ctx, Logger: hclog.New(&hclog.LoggerOptions{Name: string(role), Level: hclog.Debug}),
+		Port: t, Buffer: t.buffer, Pulse: &wire.Pulse{},
+	})
+	code = fresh(code)
+	if err := t.try("in Setup", func(t *sdk.Task) error { return call.Setup(code, t) }); err != nil {
+		return nil, err
+	}
+	if err := body(t, code); err != nil {
+		return nil, err
+	}
+	if err := t.try("in Cleanup", func(t *sdk.Task) error { return call.Cleanup(code, t) }); err != nil {
+		return nil, err
+	}
+	t.Flush()
+	for name, n := range t.Counters() {
+		r.count(name, n)
+	}
+	err = wire.Each(t.sent, func(key, order, value []byte) error {
+		records = append(records, emitted{string(key), string(order), string(value)})
+		return nil
+	})
+	return records, err
+}
+
+// fresh copies what code points to, so that one task's fields do not reach the next.
+func fresh[Code any](code Code) Code {
+	original := reflect.ValueOf(code)
+	if original.Kind() != reflect.Pointer || original.IsNil() {
+		return code
+	}
+	clone := reflect.New(original.Type().Elem())
+	clone.Elem().Set(original.Elem())
+	return clone.Interface().(Code)
+}
+
+// spoil overwrites slices whose time is over.
+func spoil(lent ...[]byte) {
+	for _, b := range lent {
+		for i := range b {
+			b[i] = '?'
+		}
+	}
+}
