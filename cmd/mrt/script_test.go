@@ -1,0 +1,64 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"mrt": main}) }
+
+// TestScript runs testdata/script/*.txtar. Beside testscript's own, a script has the commands of
+// script_commands_test.go, the condition [root], and these variables:
+//
+//	$PLUGIN  testdata/plugin, built
+//	$REPO    the top of this checkout
+func TestScript(t *testing.T) {
+	repo, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	plugin := filepath.Join(t.TempDir(), "plugin")
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", plugin, "./testdata/plugin").CombinedOutput(); err != nil {
+		t.Fatalf("building the test plugin: %v\n%s", err, out)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script", Cmds: scriptCommands, RequireExplicitExec: true, RequireUniqueNames: true,
+		Condition: func(name string) (bool, error) {
+			if name != "root" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return os.Geteuid() == 0, nil
+		},
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PLUGIN", plugin)
+			env.Setenv("REPO", repo)
+			site := filepath.Join(env.WorkDir, ".site.toml")
+			env.Setenv("MRT_CONFIG", site)
+			env.Values[backgroundKey{}] = map[string]*background{}
+			settings, err := goSettings()
+			if err != nil {
+				return err
+			}
+			for name, value := range settings {
+				env.Setenv(name, value)
+			}
+			return os.WriteFile(site, nil, 0o666)
+		},
+	})
+}
+
+// goSettings are what a script's go command needs, since its HOME is not the user's.
+var goSettings = sync.OnceValues(func() (settings map[string]string, err error) {
+	out, err := exec.Command("go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPATH", "GOPROXY", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN", "CGO_ENABLED").Output()
+	if err == nil {
+		err = json.Unmarshal(out, &settings)
+	}
+	return settings, err
+})
