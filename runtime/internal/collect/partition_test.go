@@ -1,0 +1,76 @@
+package collect
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
+)
+
+func partitionOf(t *testing.T, p Partitioner, key string) int {
+	batch, got := st.Encode(st.Record{Key: key, Value: "\xff"}), []int{-1}
+	st.Must(t, p(batch, []wire.Span{wire.Cut(batch, 0)}, got))
+	return got[0]
+}
+
+func TestHashIsHadoops(t *testing.T) {
+	var vectors struct {
+		Reducers []int
+		Cases    []struct {
+			Name, Type, Key string
+			KeyHex          string `json:"key_hex"`
+			Hash            int32
+			Partitions      []int
+		}
+	}
+	data, err := os.ReadFile("../../../testdata/hadoop/partition.json")
+	st.Must(t, err)
+	st.Must(t, json.Unmarshal(data, &vectors))
+	tried := 0
+	for _, c := range vectors.Cases {
+		if c.Type != "text" {
+			continue
+		}
+		key, err := hex.DecodeString(c.KeyHex)
+		st.Must(t, err)
+		key, tried = append(key, c.Key...), tried+1
+		var got []int
+		for _, n := range vectors.Reducers {
+			got = append(got, partitionOf(t, ByHash(n), string(key)))
+		}
+		if Hash(1, key) != c.Hash || !slices.Equal(got, c.Partitions) {
+			t.Errorf("%s: got %d %v, want %d %v", c.Name, Hash(1, key), got, c.Hash, c.Partitions)
+		}
+	}
+	if tried == 0 {
+		t.Error("no text cases")
+	}
+}
+
+func TestByRangeCountsBoundariesReached(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for n := range 70 {
+		keys := st.Fields(random, 200)
+		var boundaries [][]byte
+		for _, key := range keys[:n] {
+			boundaries = append(boundaries, []byte(key))
+		}
+		slices.SortFunc(boundaries, bytes.Compare)
+		byRange := ByRange(boundaries)
+		for _, key := range keys {
+			want := 0
+			for want < n && string(boundaries[want]) <= key {
+				want++
+			}
+			if got := partitionOf(t, byRange, key); got != want {
+				t.Fatalf("%q among %q: got %d, want %d", key, boundaries, got, want)
+			}
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package output
+
+import (
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Hadoop's null key or value is mrt's format that leaves it out.
+func TestPartFormatsAreHadoops(t *testing.T) {
+	var vectors struct {
+		Cases []struct {
+			Key, Value *string
+			Written    string
+		} `json:"text_output"`
+	}
+	data, err := os.ReadFile("../../../testdata/hadoop/runtime.json")
+	mustSucceed(t, errors.Join(err, json.Unmarshal(data, &vectors)))
+	if len(vectors.Cases) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, c := range vectors.Cases {
+		style := Style{spec.Text, "\t"}
+		switch {
+		case c.Key == nil && c.Value == nil: // mrt has no such record
+			continue
+		case c.Key == nil:
+			style.Format, c.Key = spec.Values, new("unseen")
+		case c.Value == nil:
+			style.Format, c.Value = spec.Keys, new("unseen")
+		}
+		got, records, err := style.Append(nil, wire.Append(nil, []byte(*c.Key), []byte("order"), []byte(*c.Value)))
+		if err != nil || records != 1 || string(got) != c.Written {
+			t.Errorf("got %q, %d, %v; want %q", got, records, err, c.Written)
+		}
+	}
+}
+
+func TestPartIsDescribedAsWritten(t *testing.T) {
+	path, value := filepath.Join(t.TempDir(), "part"), strings.Repeat("\xff", 100_000)
+	w, err := Create(path, Style{spec.Text, " => "}, new(meter.Meter))
+	mustSucceed(t, err)
+	defer w.Release()
+	for range 50 {
+		mustSucceed(t, w.Write(wire.Append(nil, []byte("k"), nil, []byte(value))))
+	}
+	written, err := w.Finish()
+	mustSucceed(t, err)
+	got, err := os.ReadFile(path)
+	mustSucceed(t, err)
+	if string(got) != strings.Repeat("k => "+value+"\n", 50) || written != (Written{int64(len(got)), 50, crc32.Checksum(got, Castagnoli)}) {
+		t.Errorf("%d bytes, described as %+v", len(got), written)
+	}
+}
