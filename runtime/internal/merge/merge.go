@@ -64,19 +64,25 @@ func Open(ctx context.Context, c Config, memory []byte, runs []Run, partitions i
 	// Runs in done have been through this round; those in runs have not.
 	for done := []Run(nil); ; {
 		excess := len(done) + len(runs) - c.Factor
-		if excess <= 0 || len(runs) < 2 {
+		want := min(c.Factor, excess+1)
+		if excess <= 0 {
+			if err := m.open(slices.Concat(done, runs), memory); err != nil {
+				return nil, err
+			}
+			if len(m.runs) == len(done)+len(runs) {
+				return m, nil
+			}
+			// Long records leave no room. The round goes on, or the first runs would be rewritten every time.
+			m.release()
+			want = c.Factor
+		}
+		if len(runs) < 2 {
 			done, runs = nil, slices.Concat(done, runs)
 		}
-		want := len(runs)
-		if excess > 0 {
-			want = min(want, c.Factor, excess+1)
-		}
-		if err := m.open(runs[:want], memory); err != nil {
+		if err := m.open(runs[:min(want, len(runs))], memory); err != nil {
 			return nil, err
 		}
-		if runs = runs[len(m.runs):]; len(done)+len(runs) == 0 {
-			return m, nil
-		}
+		runs = runs[len(m.runs):]
 		merged, err := m.toRun(ctx, partitions)
 		if m.Close(); err != nil {
 			return nil, err
@@ -153,11 +159,20 @@ func (m *Merge) Partition(ctx context.Context, partition int, sink spill.Sink) e
 
 // Close closes the runs and deletes the temporary ones.
 func (m *Merge) Close() {
-	for i, r := range m.readers {
+	runs, readers := m.runs, m.readers
+	m.release()
+	for i, run := range runs {
 		// One that stays goes with the attempt's directory.
-		if r.Close(); m.runs[i].Temporary && disk.RemoveAll(m.runs[i].Path) == nil {
-			m.Meter.AddScratch(-r.Summary().Size)
+		if run.Temporary && disk.RemoveAll(run.Path) == nil {
+			m.Meter.AddScratch(-readers[i].Summary().Size)
 		}
+	}
+}
+
+// release closes the runs and keeps their files.
+func (m *Merge) release() {
+	for _, r := range m.readers {
+		r.Close()
 	}
 	m.runs, m.readers = nil, nil
 }
