@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,12 +23,17 @@ func cgroupLimit(root fs.FS, memory int64) int64 {
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // none means no limit
 	for line := range strings.Lines(string(groups)) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 || fields[1] != "" && fields[1] != "memory" {
+		if len(fields) < 3 {
 			continue
 		}
-		name := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[fields[1]]
+		mount, name := "sys/fs/cgroup", "memory.max"
+		if slices.Contains(strings.Split(fields[1], ","), "memory") {
+			mount, name = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
+		} else if fields[1] != "" {
+			continue
+		}
 		for dir := path.Clean("/" + fields[2]); ; dir = path.Dir(dir) {
-			text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", fields[1], dir, name))
+			text, _ := fs.ReadFile(root, path.Join(mount, dir, name))
 			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
 				memory = min(memory, limit)
 			}

@@ -48,7 +48,7 @@ func (p *packer) isSmall(s input.Split) bool {
 }
 
 // cut cuts a row of files before the one whose path has the least hash, and so on until each
-// pack is small enough. The cuts stay where they are when a file is added elsewhere.
+// pack is small enough. A new file moves no cut that is more than a full pack away from it.
 func (p *packer) cut(row []input.Split, hashes []uint64) {
 	var bytes int64
 	for _, s := range row {
