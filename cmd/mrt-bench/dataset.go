@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A dataset is a directory of generated input. Equal fields give equal bytes.
+type dataset struct {
+	kind  kind
+	size  int // in bytes, rounded up to a whole line
+	lines int // if not 0, it ends after this many instead
+	seed  uint64
+	seeds int // how many streams, of consecutive seeds, share the size
+	files int // how many files each stream is cut into
+}
+
+// dir is relative to the data directory. Engines run there, so no path of the user's reaches a query or a script.
+func (d dataset) dir() string {
+	return fmt.Sprintf("inputs/%s-%db-%dl-seed%d-%dx%d", d.kind.name, d.size, d.lines, d.seed, d.seeds, d.files)
+}
+
+// generate makes those of the datasets that are not yet in the data directory.
+func generate(data string, sets []dataset) error {
+	var streams errgroup.Group
+	streams.SetLimit(runtime.GOMAXPROCS(0))
+	unfinished := map[string]string{}
+	for _, d := range sets {
+		dir := filepath.Join(data, d.dir())
+		if _, err := os.Stat(dir); err == nil || unfinished[dir] != "" {
+			continue
+		}
+		temp := dir + ".unfinished"
+		unfinished[dir] = temp
+		for stream := range d.seeds {
+			streams.Go(func() error { return d.writeStream(temp, stream) })
+		}
+	}
+	if err := streams.Wait(); err != nil {
+		return err
+	}
+	for dir, temp := range unfinished {
+		if err := os.Rename(temp, dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d dataset) writeStream(dir string, stream int) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	next := d.kind.lines(rand.New(rand.NewPCG(d.seed+uint64(stream), 0)), d.size)
+	out := bufio.NewWriterSize(nil, 1<<20)
+	var line []byte
+	written, lines := 0, 0
+	for i := range d.files {
+		f, err := os.Create(filepath.Join(dir, fmt.Sprintf("%02d-%06d", stream, i)))
+		if err != nil {
+			return err
+		}
+		out.Reset(f)
+		for end := d.size / d.seeds * (i + 1) / d.files; err == nil && written < end && (d.lines == 0 || lines < d.lines); lines++ {
+			line = append(next(line[:0]), '\n')
+			_, err = out.Write(line)
+			written += len(line)
+		}
+		if err := errors.Join(out.Flush(), f.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readInputs hands each file of the datasets to read, in order.
+func readInputs(data string, sets []dataset, read func(io.Reader) error) error {
+	for _, d := range sets {
+		if err := eachFile(filepath.Join(data, d.dir()), "", func(f *os.File) error { return read(f) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cacheInputs reads the datasets into the page cache and returns their size.
+func cacheInputs(data string, sets []dataset) (size int64, err error) {
+	err = readInputs(data, sets, func(r io.Reader) error {
+		n, err := io.Copy(io.Discard, r)
+		size += n
+		return err
+	})
+	return size, err
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+)
+
+// A lineMaker appends one line, without its newline, to b.
+type lineMaker func(b []byte) []byte
+
+// A kind is a sort of input. Its lines may depend on the size of the whole.
+type kind struct {
+	name  string
+	lines func(r *rand.Rand, size int) lineMaker
+}
+
+var (
+	textKind    = kind{"text", text}
+	recordsKind = kind{"records", records}
+	visitsKind  = kind{"visits", visits}
+	clicksKind  = kind{"clicks", clicks}
+)
+
+func appendRandom(b []byte, r *rand.Rand, alphabet string, n int) []byte {
+	for range n {
+		b = append(b, alphabet[r.IntN(len(alphabet))])
+	}
+	return b
+}
+
+const (
+	lower = "abcdefghijklmnopqrstuvwxyz"
+	alnum = lower + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+)
+
+// text draws words from a Zipf law over a million-word vocabulary whose common words are short.
+func text(r *rand.Rand, _ int) lineMaker {
+	words := make([][]byte, 1e6)
+	for rank := range words {
+		digits := len(strconv.Itoa(rank))
+		words[rank] = appendRandom(nil, r, lower, 1+digits+r.IntN(2*digits))
+	}
+	zipf := rand.NewZipf(r, 1.1, 2.7, uint64(len(words)-1))
+	return func(b []byte) []byte {
+		for range 4 + r.IntN(16) {
+			b = append(append(b, words[zipf.Uint64()]...), ' ')
+		}
+		return b[:len(b)-1]
+	}
+}
+
+// records makes 100-byte lines: a random 10-byte key, a tab and a half-compressible payload.
+func records(r *rand.Rand, _ int) lineMaker {
+	return func(b []byte) []byte {
+		b = append(appendRandom(b, r, alnum, 10), '\t')
+		b = appendRandom(b, r, alnum, 40)
+		for range 12 {
+			c := alnum[r.IntN(16)]
+			b = append(b, c, c, c, c)
+		}
+		return b
+	}
+}
+
+// visits makes ip,url,date,cents lines with about four visits for each address.
+func visits(r *rand.Rand, size int) lineMaker {
+	addresses := uint32(size/55/4 + 1)
+	return func(b []byte) []byte {
+		ip := r.Uint32N(addresses) * 2654435761
+		b = fmt.Appendf(b, "%d.%d.%d.%d,/", ip>>24, ip>>16&255, ip>>8&255, ip&255)
+		b = appendRandom(b, r, lower, 12+r.IntN(24))
+		return fmt.Appendf(b, ",2026-%02d-%02d,%d", 1+r.IntN(12), 1+r.IntN(28), r.IntN(10000))
+	}
+}
+
+// clicks makes JSON lines, in no time order, whose users follow a Zipf law.
+func clicks(r *rand.Rand, size int) lineMaker {
+	users := rand.NewZipf(r, 1.05, 20, uint64(size/1000+1))
+	return func(b []byte) []byte {
+		b = fmt.Appendf(b, `{"user":"user-%09d","ts":%d,"path":"/`, users.Uint64(), 1790000000+r.IntN(30*86400))
+		b = appendRandom(b, r, lower, 8+r.IntN(24))
+		return fmt.Appendf(b, `","status":%d}`, 200+100*r.IntN(4))
+	}
+}
+
+// keyOrders are records whose keys are hard on some sorting methods.
+var keyOrders = []kind{
+	rekeyed("presorted", func(i, _ int) int { return i }),
+	rekeyed("reversed", func(i, n int) int { return n - i }),
+	rekeyed("equal", func(_, _ int) int { return 0 }),
+	{"shared-prefix", sharedPrefix},
+}
+
+// rekeyed gives the ith of n records the key of the given rank, among n spread over all keys.
+func rekeyed(name string, rank func(i, n int) int) kind {
+	const (
+		digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ" + lower
+		keys   = 839299365868340224 // 62 to the 10th
+	)
+	return kind{name, func(r *rand.Rand, size int) lineMaker {
+		next, i, n := records(r, size), 0, size/100+1
+		return func(b []byte) []byte {
+			start, key := len(b), rank(i, n)*(keys/(n+1))
+			b = next(b)
+			for at := start + 9; at >= start; at-- {
+				b[at], key = digits[key%62], key/62
+			}
+			i++
+			return b
+		}
+	}}
+}
+
+// sharedPrefix puts the same 40 bytes before each key, and shortens the payload by as much.
+func sharedPrefix(r *rand.Rand, size int) lineMaker {
+	next, prefix := records(r, size), bytes.Repeat([]byte("prefix-/"), 5)
+	return func(b []byte) []byte {
+		b = next(append(b, prefix...))
+		return b[:len(b)-len(prefix)]
+	}
+}
+
+// joined runs the lines of k together, into lines of just over length bytes.
+func (k kind) joined(length int) kind {
+	return kind{fmt.Sprintf("%s-joined%d", k.name, length), func(r *rand.Rand, size int) lineMaker {
+		next := k.lines(r, size)
+		return func(b []byte) []byte {
+			for end := len(b) + length; len(b) <= end; {
+				b = append(next(b), ' ')
+			}
+			return b[:len(b)-1]
+		}
+	}}
+}
+
+// number makes lines that hold n.
+func number(n int) kind {
+	return kind{fmt.Sprint("number", n), func(*rand.Rand, int) lineMaker {
+		return func(b []byte) []byte { return strconv.AppendInt(b, int64(n), 10) }
+	}}
+}

@@ -1,0 +1,212 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/job"
+)
+
+// Places in the data directory.
+const (
+	runDir    = "bench-run" // emptied before each run
+	outputDir = runDir + "/out"
+	tempDir   = runDir + "/tmp"
+	workDir   = "work" // mrt's, kept so that a plugin is linked once
+)
+
+// A command returns the program and arguments of one run.
+type command func(entrant) []string
+
+// An entrant is an engine with a job to do.
+type entrant struct {
+	label    string
+	peer     *peer // nil for mrt
+	command  command
+	workload workload
+	inputs   []dataset
+	memory   int64
+	runs     int
+	sampling time.Duration
+}
+
+// datasets returns the usual inputs of a workload, which share the size.
+func (b *bench) datasets(w workload) (sets []dataset) {
+	for _, in := range w.inputs {
+		sets = append(sets, dataset{kind: in.kind, size: b.megabytes * 1e6 / len(w.inputs), seed: b.seed, seeds: 1, files: 1})
+	}
+	return sets
+}
+
+// mrt enters `mrt submit` with the settings, on the workload's usual inputs.
+func (b *bench) mrt(label string, w workload, settings ...string) entrant {
+	submit := func(e entrant) []string {
+		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + outputDir,
+			"--set", "runtime.work_dir=" + workDir, "--set", fmt.Sprint("runtime.memory=", e.memory)}
+		for i, in := range w.inputs {
+			args = append(args, "--set", fmt.Sprintf("%s=[%q]", in.setting, e.inputs[i].dir()))
+		}
+		for _, s := range settings {
+			args = append(args, "--set", s)
+		}
+		return args
+	}
+	return entrant{label: label, command: submit, workload: w, inputs: b.datasets(w), memory: b.memory, runs: b.runs, sampling: sparse}
+}
+
+// withInputs returns e with each of its inputs changed.
+func (e entrant) withInputs(change func(*dataset)) entrant {
+	e.inputs = slices.Clone(e.inputs)
+	for i := range e.inputs {
+		change(&e.inputs[i])
+	}
+	return e
+}
+
+// under returns e started by another program, such as taskset.
+func (e entrant) under(wrapper ...string) entrant {
+	inner := e.command
+	e.command = func(e entrant) []string { return slices.Concat(wrapper, inner(e)) }
+	return e
+}
+
+func hundredLines(d *dataset) { d.size, d.lines, d.seeds, d.files = 1e6, 100, 1, 1 }
+
+// race runs the entrants in turn until each has had its runs, and records a measurement of each.
+// It returns nil if the case was not asked for, or failed; the other cases still run.
+func (b *bench) race(name string, entrants ...entrant) []measurement {
+	if !strings.Contains(name, b.only) {
+		return nil
+	}
+	results, err := b.alternate(name, entrants)
+	if err != nil {
+		b.suite.Failed = append(b.suite.Failed, name)
+		b.failures = append(b.failures, fmt.Errorf("%s: %w", name, err))
+		fmt.Fprintf(b.log, "%s: failed\n", name)
+		return nil
+	}
+	b.suite.Measurements = append(b.suite.Measurements, results...)
+	return results
+}
+
+func (b *bench) alternate(name string, entrants []entrant) ([]measurement, error) {
+	results, rounds := make([]measurement, len(entrants)), 0
+	var inputs []dataset
+	for i, e := range entrants {
+		results[i] = measurement{Case: name, Label: e.label, Memory: e.memory}
+		inputs, rounds = append(inputs, e.inputs...), max(rounds, e.runs)
+	}
+	if err := generate(b.data, inputs); err != nil {
+		return nil, err
+	}
+	for _, e := range entrants {
+		if err := b.warmUp(e); err != nil {
+			return nil, fmt.Errorf("warming up %s: %w", e.label, err)
+		}
+	}
+	for round := range rounds {
+		for i, e := range entrants {
+			if round >= e.runs {
+				continue
+			}
+			if err := b.run(e, &results[i]); err != nil {
+				return nil, fmt.Errorf("%s: %w", e.label, err)
+			}
+			fmt.Fprintf(b.log, "%s: %s: %.3f s\n", name, e.label, results[i].Seconds[round])
+		}
+	}
+	return results, os.RemoveAll(filepath.Join(b.data, runDir))
+}
+
+// warmUp builds the plugins and loads the programs, on a tiny input. To a slow peer it would make no difference.
+func (b *bench) warmUp(e entrant) error {
+	if e.peer != nil && e.peer.slow {
+		return nil
+	}
+	e = e.withInputs(hundredLines)
+	for i, in := range e.workload.inputs {
+		e.inputs[i].kind = in.kind
+	}
+	if err := generate(b.data, e.inputs); err != nil {
+		return err
+	}
+	return b.execute(e, &measurement{})
+}
+
+func (b *bench) run(e entrant, m *measurement) (err error) {
+	if err := b.execute(e, m); err != nil {
+		return err
+	}
+	output := filepath.Join(b.data, outputDir)
+	if e.peer == nil {
+		if err := readManifest(output, m); err != nil {
+			return err
+		}
+	}
+	return b.verifier.verify(e.workload, e.inputs, output)
+}
+
+// prepare gives every run the same start: no earlier output, the input in the page cache, and nothing to write back.
+func (b *bench) prepare(e entrant) (inputBytes int64, err error) {
+	err = errors.Join(os.RemoveAll(filepath.Join(b.data, runDir)), os.MkdirAll(filepath.Join(b.data, tempDir), 0o777))
+	if err == nil && e.peer != nil && !e.peer.makesOutputDir {
+		err = os.Mkdir(filepath.Join(b.data, outputDir), 0o777)
+	}
+	if err != nil {
+		return 0, err
+	}
+	syscall.Sync()
+	return cacheInputs(b.data, e.inputs)
+}
+
+// execute times one whole process, and adds its figures to m.
+func (b *bench) execute(e entrant, m *measurement) (err error) {
+	if m.InputBytes, err = b.prepare(e); err != nil {
+		return err
+	}
+	args := e.command(e)
+	cmd := exec.Command(args[0], args[1:]...)
+	var said bytes.Buffer
+	cmd.Dir, cmd.Stdout, cmd.Stderr = b.data, &said, &said
+	start := time.Now()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	peak := watchMemory(cmd.Process.Pid, e.sampling)
+	if err = cmd.Wait(); err == nil && e.peer != nil {
+		// mrt makes its output durable before it reports success, so the peers do too.
+		err = eachFile(filepath.Join(b.data, outputDir), "part-", (*os.File).Sync)
+	}
+	m.add(time.Since(start))
+	m.PeakMemory = max(m.PeakMemory, peak())
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, said.Bytes()[max(0, said.Len()-3000):])
+	}
+	return nil
+}
+
+func readManifest(output string, m *measurement) error {
+	content, err := os.ReadFile(filepath.Join(output, "_manifest.json"))
+	if err != nil {
+		return err
+	}
+	var manifest job.Manifest
+	if err := json.Unmarshal(content, &manifest); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(manifest.Tasks, func(t job.Task) bool { return t.Reused }) {
+		return fmt.Errorf("mrt reused an earlier result: delete %q in the data directory, and leave runtime.cache off", workDir)
+	}
+	m.PeakScratch, m.Spills = max(m.PeakScratch, manifest.PeakScratch), manifest.Counters[wire.Spills]
+	return nil
+}

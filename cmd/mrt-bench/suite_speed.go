@@ -1,0 +1,148 @@
+package main
+
+import (
+	"fmt"
+	"math/big"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A rival is a peer that is installed.
+type rival struct {
+	peer
+	command command
+}
+
+// findRivals returns those of the candidates that were asked for and are installed, and says how to get the rest.
+func (b *bench) findRivals(candidates ...peer) (found []rival) {
+	for _, p := range candidates {
+		if !slices.Contains(b.peers, p.name) {
+			continue
+		}
+		command, version, err := p.find(b.data)
+		if err != nil {
+			fmt.Fprintf(b.log, "%s was not found (%v): %s\n", p.name, err, p.install)
+			b.suite.Missing = append(b.suite.Missing, p.name)
+			continue
+		}
+		b.suite.Versions[p.name] = version
+		found = append(found, rival{p, command})
+	}
+	return found
+}
+
+// against enters the rival for the same job as mrt.
+func (b *bench) against(mrt entrant, r rival) entrant {
+	e := mrt
+	e.label, e.peer, e.command = r.name, &r.peer, r.command
+	if r.slow {
+		e.runs = b.slowRuns
+	}
+	return e
+}
+
+func (b *bench) peersSuite() error {
+	rivals := b.findRivals(peers...)
+	var inputs []dataset
+	for _, w := range b.workloads {
+		inputs = append(inputs, b.datasets(w)...)
+	}
+	if err := generate(b.data, inputs); err != nil {
+		return err
+	}
+	for _, w := range b.workloads {
+		entrants := []entrant{b.mrt("mrt", w)}
+		for _, r := range rivals {
+			if r.knows(w) {
+				entrants = append(entrants, b.against(entrants[0], r))
+			}
+		}
+		m := b.race(w.name, entrants...)
+		for i := 1; i < len(m); i++ {
+			b.record(entrants[i].peer.target(w, m[0], m[i]))
+		}
+	}
+	return nil
+}
+
+// compare races the others against base, and holds each to at most limit times its time.
+func (b *bench) compare(name string, limit float64, base entrant, others ...entrant) []measurement {
+	m := b.race(name, append([]entrant{base}, others...)...)
+	for i := 1; i < len(m); i++ {
+		b.record(timeRatio(m[i], m[0]).atMost(limit))
+	}
+	return m
+}
+
+func (b *bench) targetsSuite() error {
+	if b.wants(wordcount) {
+		plugin := filepath.Join(b.repository, "jobs/wordcount")
+		b.compare("wordcount, combiner and reducer", 3, b.mrt("builtin", wordcount),
+			b.mrt("plugin", wordcount, "combine.plugin="+plugin, "reduce.plugin="+plugin))
+		b.compare("wordcount, many files", 2, b.mrt("one file", wordcount),
+			b.mrt("20,000 files", wordcount).withInputs(func(d *dataset) { d.files = 20_000 }))
+		for _, r := range b.findRivals(duckDB) {
+			small := b.mrt("mrt", wordcount).withInputs(hundredLines)
+			small.runs *= 7 // short runs are noisy, and cheap
+			b.compare("wordcount, 100 lines", 4, b.against(small, r), small)
+		}
+	}
+	if b.wants(sorting) {
+		var orders []entrant
+		for _, k := range keyOrders {
+			orders = append(orders, b.mrt(k.name, sorting).withInputs(func(d *dataset) { d.kind = k }))
+		}
+		b.compare("sort, key orders", 2, b.mrt("random", sorting), orders...)
+	}
+	b.compareWorkers()
+	return nil
+}
+
+func (b *bench) compareWorkers() {
+	cores := allowedCores()
+	if _, err := exec.LookPath("taskset"); err != nil || len(cores) < 2 {
+		fmt.Fprintln(b.log, "two workers against one was left out: it needs two cores and taskset, from util-linux")
+		b.suite.Missing = append(b.suite.Missing, "taskset with two cores")
+		return
+	}
+	for _, w := range b.workloads {
+		pinned := func(label string, n int) entrant {
+			return b.mrt(label, w, fmt.Sprint("runtime.workers=", n)).under("taskset", "-c", strings.Join(cores[:n], ","))
+		}
+		if m := b.race(w.name+", workers", pinned("one worker", 1), pinned("two workers", 2)); m != nil {
+			b.record(timeRatio(m[0], m[1]).atLeast(1.7))
+		}
+	}
+}
+
+func allowedCores() (cores []string) {
+	mask, ok := new(big.Int).SetString(strings.ReplaceAll(procField("/proc/self/status", "Cpus_allowed"), ",", ""), 16)
+	for core := 0; ok && core < mask.BitLen(); core++ {
+		if mask.Bit(core) == 1 {
+			cores = append(cores, fmt.Sprint(core))
+		}
+	}
+	return cores
+}
+
+func (b *bench) scaleSuite() error {
+	for _, w := range []workload{sorting, revenue} {
+		if !b.wants(w) {
+			continue
+		}
+		large := b.mrt(decimalSize(b.megabytes*10), w).withInputs(func(d *dataset) { d.size, d.seeds = d.size*10, 10 })
+		large.runs = b.slowRuns
+		if m := b.compare(w.name+", ten times the input", 12, b.mrt(decimalSize(b.megabytes), w), large); m != nil {
+			b.recordPeak(m[1])
+		}
+		for _, d := range large.inputs {
+			if err := os.RemoveAll(filepath.Join(b.data, d.dir())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"container/heap"
+	"fmt"
+	"io"
+	"os"
+)
+
+// A digest stands for an output, however it is cut into parts.
+type digest struct {
+	lines  int64
+	hashes uint64 // their sum: lines of equal key may come in any order
+	weight uint64 // by the workload's oracle
+}
+
+// A verifier holds every output to its oracle, and to the first output of the same job on the same input.
+type verifier struct {
+	data  string
+	first map[string]digest
+}
+
+func (v *verifier) verify(w workload, inputs []dataset, output string) error {
+	got, err := digestParts(w, output)
+	if err != nil {
+		return err
+	}
+	job := w.name
+	for _, d := range inputs {
+		job += " " + d.dir()
+	}
+	if first, seen := v.first[job]; seen {
+		if got != first {
+			return fmt.Errorf("the output (%d lines) differs from the first one of this job (%d lines)", got.lines, first.lines)
+		}
+		return nil
+	}
+	if w.oracle != nil {
+		want, err := w.oracle.expect(inputLines(v.data, inputs))
+		if err != nil {
+			return err
+		}
+		if got.weight != want {
+			return fmt.Errorf("the output (%d lines) differs from what the input should give", got.lines)
+		}
+	}
+	v.first[job] = got
+	return nil
+}
+
+// digestParts reads the parts once. A merge keeps each part's order, so it is sorted only if they all are.
+func digestParts(w workload, dir string) (d digest, err error) {
+	paths, err := listFiles(dir, "part-")
+	if err != nil {
+		return d, err
+	}
+	var parts []io.Reader
+	for _, path := range paths {
+		f, err := os.Open(path)
+		if err != nil {
+			return d, err
+		}
+		defer func() { _ = f.Close() }() // it was only read
+		parts = append(parts, f)
+	}
+	if w.ordered {
+		parts = []io.Reader{io.MultiReader(parts...)}
+	}
+	var last []byte
+	err = mergeLines(parts, func(key, line []byte) error {
+		if order := bytes.Compare(last, key); order > 0 {
+			return fmt.Errorf("the output is not sorted: %.60q comes after %.60q", key, last)
+		} else if order == 0 && d.lines > 0 && !w.ordered {
+			return fmt.Errorf("the output has the key %.60q twice", key)
+		}
+		last = append(last[:0], key...)
+		d.lines++
+		d.hashes += hash(line)
+		if w.oracle != nil {
+			d.weight += w.oracle.weigh(line)
+		}
+		return nil
+	})
+	return d, err
+}
+
+type cursor struct {
+	*bufio.Scanner
+	key []byte
+}
+
+func (c *cursor) next() bool {
+	more := c.Scan()
+	c.key, _, _ = bytes.Cut(c.Bytes(), []byte("\t"))
+	return more
+}
+
+type cursors []*cursor
+
+func (h cursors) Len() int           { return len(h) }
+func (h cursors) Less(i, j int) bool { return bytes.Compare(h[i].key, h[j].key) < 0 }
+func (h cursors) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *cursors) Push(c any)        { *h = append(*h, c.(*cursor)) }
+
+func (h *cursors) Pop() any {
+	c := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return c
+}
+
+func mergeLines(parts []io.Reader, use func(key, line []byte) error) error {
+	var h cursors
+	for _, part := range parts {
+		if c := (&cursor{Scanner: scanLines(part)}); c.next() {
+			heap.Push(&h, c)
+		} else if c.Err() != nil {
+			return c.Err()
+		}
+	}
+	for len(h) > 0 {
+		c := h[0]
+		if err := use(c.key, c.Bytes()); err != nil {
+			return err
+		}
+		if c.next() {
+			heap.Fix(&h, 0)
+		} else if heap.Pop(&h); c.Err() != nil {
+			return c.Err()
+		}
+	}
+	return nil
+}
