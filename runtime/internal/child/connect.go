@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"os/exec"
@@ -116,9 +117,15 @@ func (c *connection) Start(context.Context) (err error) {
 		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(os.Environ(), c.config.Env, c.env)
 		c.group, c.output, err = startWithOutput(cmd)
 	}
-	if errors.Is(err, syscall.ENOEXEC) {
+	refusal, _ := errors.AsType[*fs.PathError](err)
+	switch ours := refusal != nil && refusal.Path == c.config.Binary; {
+	case ours && errors.Is(err, syscall.ENOEXEC):
 		return c.failure("is not a program for this system; %s", notAPlugin)
-	} else if err != nil {
+	case ours && c.probing && errors.Is(err, fs.ErrNotExist): // the snapshot was just made
+		return c.failure("cannot be started, for this machine lacks its interpreter or dynamic loader: build it here, or with CGO_ENABLED=0")
+	case ours && errors.Is(err, fs.ErrPermission):
+		return c.failure("cannot be started from the work directory (%v): move runtime.work_dir to a file system that lets programs run", refusal.Err)
+	case err != nil:
 		return err
 	}
 	go c.readOutput()
@@ -202,12 +209,17 @@ func (c *connection) ended() string {
 		return "ended"
 	}
 	c.group.endWithin(4 * grace) // a crash takes a moment to print
+	const goCrashStatus = 2
+	if <-c.silent; c.group.State().ExitCode() == goCrashStatus && crashHeading.Match(c.tail.kept) {
+		return "crashed"
+	}
 	return howEnded(c.group.State())
 }
 
 // dumpStacks makes a Go program print its stacks and exit.
 func (c *connection) dumpStacks() {
 	_ = c.group.cmd.Process.Signal(syscall.SIGQUIT)
+	_ = c.group.cmd.Process.Signal(syscall.SIGCONT) // in case it is stopped
 	c.group.endWithin(2 * grace)
 }
 

@@ -116,6 +116,9 @@ func (t *Target) takeLock() (err error) {
 			break
 		}
 	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EROFS) {
+		return fmt.Errorf("%w; choose an output.path in a directory that you can write to", err)
+	}
 	return err
 }
 

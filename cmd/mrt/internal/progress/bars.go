@@ -21,12 +21,12 @@ type bars struct {
 
 func newBars(out io.Writer, phases []job.Phase) *bars {
 	b := &bars{
-		container: mpb.New(mpb.WithOutput(out), mpb.WithRefreshRate(barInterval)),
+		container: mpb.New(mpb.WithOutput(out), mpb.WithAutoRefresh(), mpb.WithRefreshRate(barInterval)),
 		texts:     make([]atomic.Pointer[string], len(phases)),
 	}
 	for i, p := range phases {
 		b.texts[i].Store(new(""))
-		b.bars = append(b.bars, b.container.AddBar(full, mpb.BarWidth(20),
+		b.bars = append(b.bars, b.container.New(full, mpb.BarStyle().Tip("="), mpb.BarWidth(20),
 			mpb.PrependDecorators(decor.Name(label(p, phases), decor.WCSyncWidthR)),
 			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *b.texts[i].Load() }))))
 	}
@@ -35,11 +35,7 @@ func newBars(out io.Writer, phases []job.Phase) *bars {
 
 func (b *bars) set(i int, p job.Phase, text string) {
 	b.texts[i].Store(&text)
-	done := float64(p.BytesDone) / float64(max(p.Bytes, 1))
-	if p.Finished == p.Tasks {
-		done = 1
-	}
-	b.bars[i].SetCurrent(int64(done * (full - 1)))
+	b.bars[i].SetCurrent(int64(share(p) * (full - 1)))
 }
 
 func (b *bars) close() {

@@ -69,13 +69,21 @@ func (d *Display) Follow(j *job.Job) {
 			if bars != nil {
 				bars.set(i, p, text)
 			} else if due && p.Running > 0 {
-				d.Say(fmt.Sprintf("mrt: %s %d%%, %s", label(p, phases), 100*p.BytesDone/max(p.Bytes, 1), text))
+				d.Say(fmt.Sprintf("mrt: %s %d%%, %s", label(p, phases), int(100*share(p)), text))
 			}
 		}
 		if due { // a long job says less
 			nextLine = now.Add(min(max(lineInterval, now.Sub(started)/10), time.Minute))
 		}
 	}
+}
+
+// share is how much of a phase is done. A task that has read all its input still has work to do.
+func share(p job.Phase) float64 {
+	if p.Finished == p.Tasks {
+		return 1
+	}
+	return min(float64(p.BytesDone)/float64(max(p.Bytes, 1)), 0.99)
 }
 
 // label names a phase, with its stage if the job has several.
@@ -99,7 +107,11 @@ func (r *rate) describe(p job.Phase, now time.Time) string {
 	} else if p.Finished < p.Tasks {
 		r.perSecond = float64(p.BytesDone-r.from) / now.Sub(r.since).Seconds()
 	}
-	text := fmt.Sprintf("%d/%d tasks, %s of %s", p.Finished, p.Tasks, humanize.Bytes(uint64(p.BytesDone)), humanize.Bytes(uint64(p.Bytes)))
+	text := fmt.Sprintf("%d/%d tasks", p.Finished, p.Tasks)
+	if p.Running+p.Finished == 0 { // its size may not be known yet
+		return text
+	}
+	text += fmt.Sprintf(", %s of %s", humanize.Bytes(uint64(p.BytesDone)), humanize.Bytes(uint64(p.Bytes)))
 	if r.perSecond < 1 {
 		return text
 	}
