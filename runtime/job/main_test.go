@@ -1,0 +1,171 @@
+package job_test
+
+import (
+	"bytes"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/BurntSushi/toml"
+
+	sdk "github.com/mrt/mrt/plugin-sdk"
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// The test binary is also the tests' plugin, so the engine and sdktest run the very same code.
+var (
+	testPlugin string
+	// served holds the plugin's jobs by name.
+	served = map[string]sdk.Job{}
+	// sharedWorkDir spares each test a copy of the plugin.
+	sharedWorkDir string
+)
+
+// serve adds a job to the plugin, and returns its entry. Call it to initialize a package variable.
+func serve(j sdk.Job) string {
+	served[j.Name] = j
+	return j.Name
+}
+
+func TestMain(m *testing.M) {
+	if os.Getenv(wire.Handshake.MagicCookieKey) == wire.Handshake.MagicCookieValue {
+		var jobs []sdk.Job
+		for _, j := range served {
+			jobs = append(jobs, j)
+		}
+		sdk.Serve(jobs...)
+		os.Exit(0)
+	}
+	testPlugin = orExit(os.Executable())
+	sharedWorkDir = orExit(os.MkdirTemp("", "mrt-job-test"))
+	// No site file applies, and under -race a plugin does not linger for a second.
+	for name, value := range map[string]string{"MRT_CONFIG": os.DevNull, "GORACE": "atexit_sleep_ms=0 halt_on_error=1"} {
+		orExit(name, os.Setenv(name, value))
+	}
+	m.Run()
+	orExit(sharedWorkDir, os.RemoveAll(sharedWorkDir))
+}
+
+func orExit(s string, err error) string {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return s
+}
+
+// A table is a table of a spec, whose values have any of TOML's types.
+type table = map[string]any
+
+// tables is a spec.
+type tables map[string]table
+
+// newSpec returns a spec that reads the paths, writes "out" beside itself and tries each task once.
+func newSpec(paths ...string) tables {
+	return tables{
+		"input": {"paths": paths}, "map": {}, "combine": {}, "reduce": {}, "shuffle": {}, "output": {"path": "out"},
+		"runtime": {"attempts": 1, "memory": "512MiB", "work_dir": sharedWorkDir},
+	}
+}
+
+// plugin is a role that one of the served jobs plays.
+func plugin(entry string) table { return table{"plugin": testPlugin, "entry": entry} }
+
+func builtin(name string) table { return table{"builtin": name} }
+
+func writeFile(t *testing.T, path, content string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+// writeSpec writes job.toml in dir, and loads it. A test that fails shows it.
+func writeSpec(t *testing.T, dir string, content tables) *spec.Spec {
+	t.Helper()
+	var text bytes.Buffer
+	if err := toml.NewEncoder(&text).Encode(content); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("job.toml:\n%s", &text)
+		}
+	})
+	path := filepath.Join(dir, "job.toml")
+	writeFile(t, path, text.String())
+	s, err := spec.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// submit starts a job, which does not outlive the test.
+func submit(t *testing.T, s *spec.Spec, o job.Options) *job.Job {
+	t.Helper()
+	j, err := job.Submit(t.Context(), s, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { j.Wait() })
+	return j
+}
+
+// succeed runs a job that must succeed.
+func succeed(t *testing.T, s *spec.Spec) *job.Manifest {
+	t.Helper()
+	m := submit(t, s, job.Options{}).Wait()
+	if m.State != job.Succeeded {
+		t.Fatalf("the job is %s: %s", m.State, m.Error)
+	}
+	return m
+}
+
+// readParts returns the contents of a job's part files, by number.
+func readParts(t *testing.T, m *job.Manifest) (parts []string) {
+	t.Helper()
+	for _, name := range fileNames(t, m.Output) {
+		if name[0] != '_' {
+			parts = append(parts, readFile(t, filepath.Join(m.Output, name)))
+		}
+	}
+	return parts
+}
+
+func fileNames(t *testing.T, dir string) (names []string) {
+	t.Helper()
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names
+}
+
+// difference shows where two texts first differ.
+func difference(got, want string) string {
+	at := 0
+	for at < min(len(got), len(want)) && got[at] == want[at] {
+		at++
+	}
+	from := max(at-20, 0)
+	return fmt.Sprintf("%d bytes, want %d; from byte %d:\n got %.80q\nwant %.80q", len(got), len(want), from, got[from:], want[from:])
+}
