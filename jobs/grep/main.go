@@ -8,7 +8,9 @@ import (
 	sdk "github.com/mrt/mrt/plugin-sdk"
 )
 
-func main() { sdk.Serve(sdk.Job{Mapper: &grep{}}) }
+var job = sdk.Job{Mapper: &grep{}}
+
+func main() { sdk.Serve(job) }
 
 type grep struct{ pattern *regexp.Regexp }
 

@@ -50,7 +50,7 @@ func sessions(t *sdk.Task, user []byte, clicks iter.Seq[[]byte]) error {
 	for range clicks {
 		order := sdk.ReadOrder(t.Order())
 		ts := order.Int()
-		if count == 0 || ts-previous > longestGap {
+		if count == 0 || uint64(ts-previous) > longestGap { // unsigned, as the gap may not fit an int64
 			count++
 		}
 		previous = ts
