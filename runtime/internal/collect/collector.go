@@ -41,8 +41,8 @@ type Stats struct {
 
 // A Collector is used by one goroutine at a time.
 type Collector struct {
-	config Config
-	spiller
+	config         Config
+	spiller        spiller
 	records, bytes int64
 
 	table      *table
@@ -175,10 +175,10 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 		return spill.Summary{}, Stats{}, err
 	}
 	summary, err := c.spiller.finish(path, c.flushes > 1)
-	c.stats.CombineIn += c.foldedAway
-	c.stats.Records, c.stats.Bytes = c.records, c.bytes
-	return summary, c.stats, err
+	c.spiller.stats.CombineIn += c.foldedAway
+	c.spiller.stats.Records, c.spiller.stats.Bytes = c.records, c.bytes
+	return summary, c.spiller.stats, err
 }
 
 // Close waits for a spill in progress, after which the memory is free.
-func (c *Collector) Close() { _ = c.wait() }
+func (c *Collector) Close() { _ = c.spiller.wait() }
