@@ -26,12 +26,18 @@ func init() {
 // Serve runs the plugin for mrt, and returns when mrt is done with it. Call it from main.
 // Several jobs need distinct names.
 func Serve(jobs ...Job) {
+	s := &server{jobs: jobs, stdout: os.Stdout, stderr: os.Stderr}
+	if socket := os.Getenv(wire.AttachEnv); socket != "" && !startedByHost() {
+		if err := attach(socket); err != nil {
+			fmt.Fprintf(os.Stderr, "Cannot attach to mrt: %v. Is mrt replay --attach still waiting?\n", err)
+			os.Exit(2)
+		}
+	}
 	if !startedByHost() {
 		fmt.Fprintln(os.Stderr, "This program is an mrt plugin. Name it in a job's spec, and run: mrt submit job.toml")
 		os.Exit(2)
 	}
 	fmt.Println() // the handshake needs a line of its own
-	s := &server{jobs: jobs, stdout: os.Stdout, stderr: os.Stderr}
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: wire.Handshake,
 		Plugins:         wire.Plugins(s),

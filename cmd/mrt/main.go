@@ -61,7 +61,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(submitCommand(), planCommand())
+	root.AddCommand(submitCommand(), planCommand(), statusCommand(), logsCommand(), killCommand(), cleanCommand(), swapCommand(), replayCommand())
 	return root
 }
 
@@ -73,6 +73,9 @@ func onSpec(c *cobra.Command, run func(context.Context, *spec.Spec) error) *cobr
 	c.ValidArgsFunction = cobra.FixedCompletions([]string{"toml"}, cobra.ShellCompDirectiveFilterFileExt)
 	c.RunE = func(c *cobra.Command, args []string) error {
 		s, err := spec.Load(append(args, "job.toml")[0], *sets...)
+		if _, missing := os.Stat("job.toml"); missing != nil && len(args) == 0 && c.Flags().Changed(idFlag) {
+			s, err = &spec.Spec{Runtime: spec.Runtime{WorkDir: ".mrt"}}, nil // an id needs only the work directory
+		}
 		if err != nil {
 			return err
 		}

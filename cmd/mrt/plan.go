@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -15,12 +17,13 @@ import (
 
 func planCommand() *cobra.Command {
 	var asJSON bool
+	var o job.Options
 	c := onSpec(&cobra.Command{
 		Use:     "plan",
 		Short:   "Show a job's splits and tasks without running it",
 		Example: "  mrt plan job.toml --json",
 	}, func(ctx context.Context, s *spec.Spec) error {
-		p, err := job.Plan(ctx, s)
+		p, err := job.Plan(ctx, s, o)
 		if err != nil {
 			return err
 		}
@@ -32,7 +35,29 @@ func planCommand() *cobra.Command {
 		return encoder.Encode(p)
 	})
 	c.Flags().BoolVar(&asJSON, "json", false, "print the whole plan as JSON")
+	keepFinishedFlag(c, &o)
 	return c
+}
+
+// printForecast groups the tasks by why they would run.
+func printForecast(w io.Writer, tasks []job.Forecast) {
+	var reasons []string
+	byReason := map[string][]string{}
+	for _, t := range tasks {
+		if byReason[t.Reason] == nil && !t.Reused {
+			reasons = append(reasons, t.Reason)
+		}
+		byReason[t.Reason] = append(byReason[t.Reason], t.ID)
+	}
+	fmt.Fprintf(w, "%d of %s would be reused\n", len(byReason[""]), count(len(tasks), "task"))
+	for _, reason := range reasons {
+		ids := byReason[reason]
+		named := strings.Join(ids[:min(len(ids), 3)], ", ")
+		if len(ids) > 3 {
+			named += ", ..."
+		}
+		fmt.Fprintf(w, "  %s would run (%s): %s\n", count(len(ids), "task"), named, reason)
+	}
 }
 
 func printPlan(p *job.Preview) error {
@@ -41,6 +66,7 @@ func printPlan(p *job.Preview) error {
 	for _, s := range p.Stages {
 		fmt.Fprintf(w, "%s, %s: %s and %s\n", count(s.Files, "file"), size(s.Bytes), count(s.MapTasks, "map task"), count(s.ReduceTasks, "reduce task"))
 	}
+	printForecast(w, p.Tasks)
 	fmt.Fprintln(w, "\nTASK\tSTART\tLENGTH\tPATH")
 	for _, s := range p.Splits[:min(len(p.Splits), mostSplits)] {
 		fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", s.Task, s.Start, s.Length, job.Printable(s.Path))

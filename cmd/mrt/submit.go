@@ -16,8 +16,8 @@ import (
 )
 
 type submission struct {
-	options job.Options
-	asJSON  bool
+	options                  job.Options
+	asJSON, detach, detached bool
 }
 
 func submitCommand() *cobra.Command {
@@ -31,10 +31,22 @@ func submitCommand() *cobra.Command {
 	flags.BoolVar(&s.options.Overwrite, "overwrite", false, "replace an earlier job's output once this one has succeeded")
 	flags.BoolVar(&s.asJSON, "json", false, "print the manifest in place of the summary")
 	flags.StringVar(&s.options.ProfileDir, "profile", "", "write CPU profiles of the host and of each plugin process to `DIR`")
+	flags.BoolVar(&s.options.Watch, "watch", false, "swap a plugin in when it changes, and let failed tasks wait for that")
+	flags.BoolVar(&s.detach, "detach", false, "print the job's id, and leave it running in the background")
+	flags.BoolVar(&s.detached, detachedFlag, false, "")
+	flags.Lookup(detachedFlag).Hidden = true
+	keepFinishedFlag(c, &s.options)
 	return c
 }
 
+func keepFinishedFlag(c *cobra.Command, o *job.Options) {
+	c.Flags().BoolVar(&o.KeepFinished, "keep-finished", false, "accept the finished work of earlier code")
+}
+
 func (s submission) run(ctx context.Context, spec *spec.Spec) error {
+	if s.detach && !s.detached {
+		return detach(ctx)
+	}
 	stopProfile, err := profileHost(s.options.ProfileDir)
 	if err != nil {
 		return err
@@ -46,7 +58,13 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) error {
 	if err != nil {
 		return err
 	}
-	display.Follow(j)
+	if s.detached {
+		if err := letGo(j, s.asJSON); err != nil {
+			say(err.Error())
+		}
+	} else {
+		display.Follow(j)
+	}
 	return s.conclude(j.Wait())
 }
 
@@ -57,13 +75,21 @@ func (s submission) conclude(m *job.Manifest) error {
 		fmt.Print(summary(m))
 	}
 	switch m.State {
+	case job.Killed:
+		say(fmt.Sprintf("job %s was interrupted, and wrote no output; submit it again to resume", m.ID))
+	case job.Failed:
+		say(fmt.Sprintf("%s\n\njob %s failed, and wrote no output", m.Error, m.ID))
+	}
+	return exitOf(m)
+}
+
+func exitOf(m *job.Manifest) error {
+	switch m.State {
 	case job.Succeeded:
 		return nil
 	case job.Killed:
-		say(fmt.Sprintf("job %s was interrupted, and wrote no output", m.ID))
 		return exitInterrupted
 	}
-	say(fmt.Sprintf("%s\n\njob %s failed, and wrote no output", m.Error, m.ID))
 	return exitFailed
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,10 +28,19 @@ func summary(m *job.Manifest) string {
 		fmt.Fprintf(&b, "  %-9s %s\n", label, fmt.Sprintf(format, args...))
 	}
 	took := time.Duration(m.Seconds * float64(time.Second)).Round(10 * time.Millisecond)
-	fmt.Fprintf(&b, "%s %s in %v (job %s)\n", m.Name, m.State, took, m.ID)
+	link := map[job.State]string{job.Succeeded: "in", job.Running: "for"}[m.State]
+	fmt.Fprintf(&b, "%s %s %s %v (job %s)\n", m.Name, m.State, cmp.Or(link, "after"), took, m.ID)
+	if m.State != job.Succeeded {
+		for _, p := range m.Phases {
+			line(p.Kind, "%d of %s done, %d running; %s of %s", p.Finished, count(p.Tasks, "task"), p.Running, size(p.BytesDone), size(p.Bytes))
+		}
+	}
 	c := m.Counters
 	line("read", "%s, %s", count(c[wire.MapInputRecords], "record"), size(c[wire.BytesRead]))
 	line("tasks", "%s", taskSummary(m))
+	if skipped := c[wire.MapSkippedRecords]; skipped > 0 {
+		line("skipped", "%s, listed in _skipped.jsonl", count(skipped, "record"))
+	}
 	if c[wire.Spills] > 0 {
 		line("shuffled", "%s into %s; %s; scratch peaked at %s, %.2f times the input",
 			count(c[wire.MapOutputRecords], "record"), count(c[wire.ReduceInputGroups], "key"), count(c[wire.Spills], "spill"),
@@ -59,9 +69,11 @@ func summary(m *job.Manifest) string {
 }
 
 func taskSummary(m *job.Manifest) string {
-	kinds, failed := map[string]int{}, 0
+	kinds, failed, reused := map[string]int{}, 0, 0
 	for _, t := range m.Tasks {
-		kinds[t.Kind]++
+		if kinds[t.Kind]++; t.Reused {
+			reused++
+		}
 		for _, a := range t.History {
 			if a.Outcome == "failed" {
 				failed++
@@ -69,6 +81,9 @@ func taskSummary(m *job.Manifest) string {
 		}
 	}
 	text := fmt.Sprintf("%d map and %d reduce, on %s", kinds["map"], kinds["reduce"], count(m.Workers, "worker"))
+	if reused > 0 {
+		text += fmt.Sprintf("; %d reused", reused)
+	}
 	if failed > 0 {
 		text += "; " + count(failed, "failed attempt")
 	}

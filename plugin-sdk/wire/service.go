@@ -13,11 +13,20 @@ import (
 var Handshake = plugin.HandshakeConfig{ProtocolVersion: 1, MagicCookieKey: "MRT_PLUGIN", MagicCookieValue: "map-shuffle-reduce"}
 
 const (
+	// AttachEnv names the socket at which a host waits for a plugin that is started by hand.
+	// The host sends an [Attachment], and the plugin prints its handshake there.
+	AttachEnv = "MRT_ATTACH"
 	// Greeting is the line that a plugin prints before its own initialization, which may be long.
 	Greeting = "mrt plugin starting"
 
 	serviceName = "mrt.v1.Plugin"
 )
+
+// An Attachment is the place that the host would have started the plugin in.
+type Attachment struct {
+	Env []string `json:"env"`
+	Dir []byte   `json:"dir"`
+}
 
 // Stream is the plugin's end of a run.
 type Stream = grpc.BidiStreamingServer[Request, Reply]

@@ -22,7 +22,7 @@ func (d *driver) manifest() *Manifest {
 	m := &Manifest{
 		Version: manifestVersion, ID: d.dir.ID, Name: d.spec.Name, Error: d.message, Warnings: slices.Clone(d.warnings),
 		Spec: d.spec.Path, Output: d.spec.Output.Path, Started: d.started, Workers: d.executor.Workers(), Memory: d.budget.Memory,
-		PeakScratch: d.peakScratch, Counters: map[string]int64{}, Steps: map[string]float64{}, Tasks: []Task{},
+		PeakScratch: d.peakScratch, Counters: map[string]int64{}, Steps: map[string]float64{}, Tasks: []Task{}, Swaps: slices.Clip(d.swaps),
 	}
 	m.finish(d.state)
 	for _, name := range wire.EngineCounters {
@@ -43,7 +43,9 @@ func (d *driver) manifest() *Manifest {
 				m.Counters[name] += count
 			}
 			for step, spent := range n.result.Times {
-				steps[step] += spent
+				if !n.reused {
+					steps[step] += spent
+				}
 			}
 		}
 		last := &m.Phases[len(m.Phases)-1]
@@ -61,21 +63,21 @@ func (d *driver) manifest() *Manifest {
 func (d *driver) account(n *node) Task {
 	t := Task{
 		ID: n.id(), Stage: n.phase.stage.Name, Kind: string(n.phase.kind), State: Pending,
-		Attempts: n.attempts, History: slices.Clip(n.history),
+		Attempts: n.attempts(), History: slices.Clip(n.history),
 	}
 	if n.phase.kind == task.Map {
 		t.Bytes = n.bytes()
 	}
 	switch {
 	case n.result != nil:
-		t.State, t.Binaries = Succeeded, n.result.Binaries
+		t.State, t.Binaries, t.Reused = Succeeded, n.result.Binaries, n.reused
 		t.Bytes += n.result.Counters[wire.ReduceInputBytes]
-	case n.current != nil:
+	case n.current != nil && !n.current.adopting:
 		t.State, t.Binaries = Running, n.current.description.Origin.Binaries
 		t.Attempts++
 		t.History = append(t.History, d.record(n.current, outcomeRunning, nil))
 	default:
-		if t.Binaries = d.binaries(n); n.stuck {
+		if t.Binaries = d.binaries(n); n.stuck != "" {
 			t.State = Failed
 		} else if !d.state.live() && len(n.history) > 0 {
 			t.State = Killed
@@ -89,7 +91,7 @@ func (d *driver) account(n *node) Task {
 
 func (d *driver) record(a *attempt, outcome string, f *task.Failure) Attempt {
 	r := Attempt{Worker: a.worker, Start: seconds(a.started.Sub(d.started)), End: seconds(time.Since(d.started)), Outcome: outcome}
-	if f != nil && outcome != outcomeCancelled {
+	if f != nil {
 		r.Failure = describeFailure(a.description, f)
 	}
 	return r

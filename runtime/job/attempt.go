@@ -13,19 +13,19 @@ import (
 
 // tries is what has been done to get a task's result.
 type tries struct {
-	current  *attempt
-	history  []Attempt
-	attempts int // those in history that count
-	failures int // those that count against runtime.attempts
-	losses   int // of its result, to damage
-	failure  *Failure
-	stuck    bool // it has used its attempts
+	current *attempt
+	history []Attempt
+	reused  bool // its result is an earlier job's
+	losses  int  // of its result, to damage
+	blame
 }
 
-// An attempt is a task's turn on a worker.
+// An attempt is a task's turn on a worker, to run or to take over a stored result.
 type attempt struct {
 	node        *node
 	description *task.Description
+	adopting    bool
+	swaps       int // before it started
 	worker      int
 	started     time.Time
 	meter       meter.Meter
@@ -38,28 +38,43 @@ func (a *attempt) withdraw() {
 	a.cancel()
 }
 
-func (n *node) ready() bool { return n.result == nil && n.current == nil && !n.stuck }
+func (n *node) ready() bool { return n.result == nil && n.current == nil && n.stuck == "" }
 
 func (n *node) requeue() { n.phase.cursor = min(n.phase.cursor, n.number) }
 
 func (d *driver) describe(n *node) *task.Description {
-	d.launched++
-	keys, number := store.Keys{Data: n.data, Code: d.codeKey(n, d.code)}, len(n.history)+1
+	keys, number, maySkip := store.Keys{Data: n.data, Code: d.codeKey(n, d.code)}, len(n.history)+1, d.maySkip(n)
 	return &task.Description{
 		Phase: n.phase.shared, ID: n.id(), Attempt: number, Partition: n.number, Reads: n.reads(),
 		Dir: d.dir.ResultDir(keys, d.launched), Log: d.dir.Path("logs", fmt.Sprintf("%s.%d.log", n.id(), number)),
 		Keys: keys, Origin: store.Origin{Subject: n.subject(), Settings: n.phase.settings, Binaries: d.binaries(n)},
+		MaySkip: maySkip, Excluded: n.excluded[:min(int64(len(n.excluded)), maySkip)],
 	}
 }
 
 func (d *driver) launch(n *node) {
-	a := &attempt{node: n, description: d.describe(n), worker: d.idle[len(d.idle)-1], started: time.Now()}
+	d.launched++
+	a := &attempt{node: n, description: d.describe(n), swaps: len(d.swaps), worker: d.idle[len(d.idle)-1], started: time.Now()}
 	d.idle = d.idle[:len(d.idle)-1]
 	ctx, cancel := context.WithCancel(d.ctx)
 	a.cancel, n.current, d.running[a] = cancel, a, struct{}{}
+	work := func() (*store.Result, *task.Failure) { return d.executor.Run(ctx, a.worker, a.description, &a.meter) }
+	if stored, ok := d.shelf.offer(d.graph, n); ok {
+		d.shelf.withdraw(stored)
+		dir := d.dir.ResultDir(stored.Keys, d.launched)
+		a.adopting, a.description.Keys = true, stored.Keys
+		n.phase.adopting++
+		work = func() (*store.Result, *task.Failure) {
+			r, err := stored.Adopt(ctx, dir)
+			if err != nil {
+				return nil, task.Classify(err)
+			}
+			return r, nil
+		}
+	}
 	go func() {
 		defer cancel()
-		result, failure := d.executor.Run(ctx, a.worker, a.description, &a.meter)
+		result, failure := work()
 		d.call(func() { d.settle(a, result, failure) })
 	}()
 }
@@ -71,57 +86,53 @@ func (d *driver) settle(a *attempt, result *store.Result, failure *task.Failure)
 	d.idle, n.current = append(d.idle, a.worker), nil
 	d.measureScratch(a.meter.PeakScratch())
 	n.requeue()
-	outcome := outcomeSucceeded
-	switch {
-	case failure == nil && (!a.withdrawn || !d.state.live()):
-		n.attempts++
-		n.failure = nil
-		n.setResult(result)
-	case failure == nil:
-		outcome = outcomeCancelled
+	unwanted := a.withdrawn && d.state.live()
+	// Tasks that run together may each stay within runtime.skip_records, and pass it between them.
+	if result != nil && (unwanted || skippedIn(result) > d.maySkip(n)) {
 		_ = disk.RemoveAll(result.Dir()) // or else it goes with the job's other results
+		result = nil
+	}
+	if result != nil {
+		n.setResult(result)
+		n.reused = a.adopting
+		n.convict()
+	}
+	switch {
+	case a.adopting:
+		d.adopted(a, failure)
+	case result != nil:
+		d.note(a, outcomeSucceeded, nil)
 	case a.withdrawn || d.ctx.Err() != nil:
-		outcome = outcomeCancelled
+		d.note(a, outcomeCancelled, nil)
+	case failure == nil:
+		d.note(a, outcomeRepeated, nil)
 	default:
-		outcome = d.failed(a, failure)
+		d.failed(a, failure)
 	}
-	n.history = append(n.history, d.record(a, outcome, failure))
 }
 
-// failed decides what follows from a failure, and returns the attempt's outcome.
-func (d *driver) failed(a *attempt, f *task.Failure) string {
-	n := a.node
-	if f.Cause == task.DamagedRun && d.remake(f.Run, f.Message) {
-		return outcomeRepeated
-	}
-	n.attempts++
-	n.failures++
-	n.failure = describeFailure(a.description, f)
-	if f.Cause == task.BadInput || f.Cause == task.BadValue || n.failures >= d.spec.Runtime.Attempts {
-		d.giveUp(a)
-	} else {
-		d.notice("%s, attempt %d of %d: %s; trying again", n.id(), n.failures, d.spec.Runtime.Attempts, firstLine(f.Message))
-	}
-	return outcomeFailed
+func (d *driver) note(a *attempt, outcome string, f *task.Failure) {
+	a.node.history = append(a.node.history, d.record(a, outcome, f))
 }
 
-func (d *driver) giveUp(a *attempt) {
-	n := a.node
-	n.stuck = true
-	d.end(Failed, n.failure.report(n.id(), n.subject(), n.attempts))
-}
-
-// remake discards the result that holds a damaged file, unless that task has lost too many.
-func (d *driver) remake(path, why string) bool {
-	for n := range d.nodes {
-		if n.result != nil && n.result.Holds(path) {
-			if n.losses++; n.losses > d.spec.Runtime.Attempts {
-				return false
-			}
-			d.notice("%s is made again: %s", n.id(), why)
-			d.discard(n)
-			return true
+func (d *driver) adopted(a *attempt, f *task.Failure) {
+	ph := a.node.phase
+	if a.node.result != nil {
+		d.note(a, outcomeReused, nil)
+	} else if f != nil {
+		d.log.Info("a stored result is of no use", "task", a.node.id(), "why", f.Message)
+	}
+	if ph.adopting--; ph.adopting > 0 || len(ph.offered) > 0 || ph.kind == task.Sample {
+		return
+	}
+	reused := 0
+	for _, n := range ph.tasks {
+		if n.result != nil && n.reused {
+			reused++
 		}
 	}
-	return false
+	if reused > ph.announced {
+		ph.announced = reused
+		d.notice("reused %d of %d %s tasks from earlier runs", reused, len(ph.tasks), d.label(ph))
+	}
 }

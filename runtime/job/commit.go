@@ -3,13 +3,17 @@ package job
 import (
 	"errors"
 	"fmt"
+	"io"
+	"path/filepath"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
 )
 
 // A damagedResult is a result that failed its last check before the commit.
@@ -23,25 +27,30 @@ func partName(n *node) string { return fmt.Sprintf("part-%c-%05d", n.phase.kind[
 // commit publishes the output in the background, so that the job goes on answering.
 func (d *driver) commit() {
 	d.committing = true
-	var results []*store.Result
+	var results, skipping []*store.Result
 	var parts []output.Part
 	manifest := d.manifest()
 	for _, n := range d.last().tasks {
 		results = append(results, n.result)
 		for _, f := range n.result.Files {
 			if f.Kind == store.PartFile {
-				parts = append(parts, output.Part{From: n.result.Path(f), Name: partName(n)})
+				parts = append(parts, output.Part{From: n.result.Path(f), Name: partName(n), Copy: d.dir.Cache})
 				manifest.Parts = append(manifest.Parts, Part{Name: partName(n), Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)})
 			}
 		}
 	}
+	for _, ph := range d.phases {
+		if ph.kind == task.Map && ph.skipped > 0 {
+			skipping = append(skipping, slices.DeleteFunc(ph.inInputOrder(), func(r *store.Result) bool { return skippedIn(r) == 0 })...)
+		}
+	}
 	go func() {
-		err := d.publish(results, parts, manifest)
+		err := d.publish(slices.Concat(results, skipping), skipping, parts, manifest)
 		d.call(func() { d.committed(manifest, err) })
 	}()
 }
 
-func (d *driver) publish(results []*store.Result, parts []output.Part, manifest *Manifest) error {
+func (d *driver) publish(results, skipping []*store.Result, parts []output.Part, manifest *Manifest) error {
 	var g errgroup.Group
 	g.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
 	for _, r := range results {
@@ -53,13 +62,44 @@ func (d *driver) publish(results []*store.Result, parts []output.Part, manifest 
 		})
 	}
 	for _, p := range parts {
-		g.Go(func() error { return disk.Sync(p.From) })
+		if !p.Copy { // a copy is synced as it is made
+			g.Go(func() error { return disk.Sync(p.From) })
+		}
 	}
 	if err := g.Wait(); err != nil {
 		return err
 	}
+	if len(skipping) > 0 {
+		list := output.Part{From: d.dir.Path("scratch", "skipped"), Name: "_skipped.jsonl"}
+		if err := listSkipped(list.From, skipping); err != nil {
+			return err
+		}
+		parts = append(parts, list)
+	}
 	manifest.finish(Succeeded)
 	return d.target.Commit(d.ctx, parts, manifest.JSON())
+}
+
+func listSkipped(path string, results []*store.Result) error {
+	if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
+		return err
+	}
+	list, err := disk.Create(path)
+	if err != nil {
+		return err
+	}
+	defer list.Release()
+	for _, r := range results {
+		f, err := disk.Open(r.Path(r.File(store.SkippedFile)))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(list, f)
+		if f.Release(); err != nil {
+			return err
+		}
+	}
+	return errors.Join(list.Sync(), list.Close())
 }
 
 func (d *driver) committed(manifest *Manifest, err error) {

@@ -3,7 +3,10 @@ package job
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/executor"
@@ -28,14 +31,20 @@ type driver struct {
 	target   *output.Target
 	dir      *store.Job
 	executor executor.Executor
+	shelf    *shelf
+	log      hclog.Logger
+	closers  []func()   // run when the job has ended or is refused
+	loading  sync.Mutex // held while a swap loads code
 
 	calls   chan func()
 	stopped chan struct{} // closed when calls are no longer taken
-	done    chan struct{} // closed when final is set
+	settled chan struct{} // closed when final is set
+	done    chan struct{} // closed when all is released
 	final   *Manifest
 
 	state       State
 	message     string // why the job did not succeed
+	swaps       []SwapRecord
 	warnings    []string
 	idle        []int // workers
 	running     map[*attempt]struct{}
@@ -51,7 +60,7 @@ const stopLimit = 1500 * time.Millisecond
 func newDriver(ctx context.Context, s *spec.Spec, o Options) *driver {
 	d := &driver{
 		spec: s, options: o, store: store.Store(s.Runtime.WorkDir), started: time.Now(), graph: &graph{}, state: Running,
-		calls: make(chan func()), stopped: make(chan struct{}), done: make(chan struct{}), running: map[*attempt]struct{}{},
+		calls: make(chan func()), stopped: make(chan struct{}), settled: make(chan struct{}), done: make(chan struct{}), running: map[*attempt]struct{}{},
 	}
 	d.ctx, d.cancel = context.WithCancel(ctx)
 	return d
@@ -70,8 +79,9 @@ func (d *driver) call(f func()) bool {
 }
 
 func (d *driver) notice(format string, args ...any) {
-	if d.options.Notice != nil {
-		d.options.Notice(Printable(fmt.Sprintf(format, args...)))
+	notice := Printable(fmt.Sprintf(format, args...))
+	if d.log.Info(notice); d.options.Notice != nil {
+		d.options.Notice(notice)
 	}
 }
 
@@ -86,7 +96,7 @@ func (d *driver) run() {
 	}
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
-	d.saveManifest()
+	d.log.Info("started", "job", d.dir.ID, "workers", d.executor.Workers())
 	for killed := d.ctx.Done(); d.state.live(); {
 		d.advance()
 		select {
@@ -119,6 +129,12 @@ func (d *driver) advance() {
 		if !ph.open && ph.mayOpen() {
 			d.open(ph)
 		}
+		for ph.open && len(d.idle) > 0 && len(ph.offered) > 0 {
+			n := ph.offered[0]
+			if ph.offered = ph.offered[1:]; n.ready() {
+				d.launch(n)
+			}
+		}
 		for ; ph.open && len(d.idle) > 0 && ph.cursor < len(ph.tasks); ph.cursor++ {
 			if n := ph.tasks[ph.cursor]; n.ready() {
 				d.launch(n)
@@ -130,12 +146,20 @@ func (d *driver) advance() {
 	}
 }
 
+// open gives a phase its keys, anew if it had some, and drops the work that no longer matches them.
 func (d *driver) open(ph *phase) {
 	d.openPhase(ph, d.budget)
 	ph.shared.ProfileDir = d.options.ProfileDir
+	ph.offered = nil
 	for _, n := range ph.tasks {
 		if n.result != nil && n.result.Data != n.data {
 			d.discard(n)
+		}
+		if n.current != nil && n.current.description.Keys.Data != n.data {
+			n.current.withdraw()
+		}
+		if _, ok := d.shelf.offer(d.graph, n); ok && n.ready() {
+			ph.offered = append(ph.offered, n)
 		}
 	}
 }
@@ -197,9 +221,20 @@ func (d *driver) stop() {
 		d.final = d.manifest()
 	}
 	d.writeManifest(d.final)
+	d.log.Info("ended", "state", d.state)
+	close(d.settled)
+	d.loading.Lock()
 	if err := d.tidy(); err != nil {
 		d.notice("warning: could not tidy the work directory: %v; mrt clean will", err)
 	}
+	d.loading.Unlock()
+	d.release()
 	d.dir.Release()
 	close(d.done)
+}
+
+func (d *driver) release() {
+	for _, f := range d.closers {
+		f()
+	}
 }

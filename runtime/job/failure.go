@@ -32,7 +32,7 @@ func describeFailure(d *task.Description, f *task.Failure) *Failure {
 	}
 	described.Stack = f.Code.Detail
 	if r := f.Code.Record; r != nil && f.Code.Role == wire.Map {
-		described.File, described.Offset, described.Record = r.File, &r.Offset, quoted(d.Text(r))
+		described.File, described.Offset, described.Record = string(r.Source.File), &r.Offset, quoted(d.Text(r))
 	} else if r != nil {
 		described.Key = quoted(r.Key)
 	}

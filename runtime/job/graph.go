@@ -32,6 +32,10 @@ type phase struct {
 	finished  int
 	doneBytes int64       // that the finished tasks read
 	runBytes  int64       // that they wrote to runs
+	skipped   int64       // records that they skipped
+	offered   []*node     // tasks that have a stored result to try, which go first
+	adopting  int         // attempts that are trying one
+	announced int         // reused tasks that the user has been told of
 	cursor    int         // no task before this one is ready to start
 	shared    *task.Phase // valid while open
 	settings  []string
@@ -84,6 +88,15 @@ func (g *graph) nodes(yield func(*node) bool) {
 
 func (ph *phase) complete() bool { return ph.open && ph.finished == len(ph.tasks) }
 
+// inInputOrder returns the results of a complete map phase.
+func (ph *phase) inInputOrder() []*store.Result {
+	results := make([]*store.Result, len(ph.tasks))
+	for i, m := range ph.stage.Maps {
+		results[m.Rank] = ph.tasks[i].result
+	}
+	return results
+}
+
 func (ph *phase) mayOpen() bool {
 	for _, need := range ph.needs {
 		if !need.complete() {
@@ -92,6 +105,9 @@ func (ph *phase) mayOpen() bool {
 	}
 	return true
 }
+
+// label names a phase for a person.
+func (g *graph) label(ph *phase) string { return string(ph.kind) }
 
 // writesParts reports whether the phase's results are the job's output.
 func (g *graph) writesParts(ph *phase) bool { return ph == g.last() }
@@ -134,10 +150,10 @@ func (n *node) setResult(r *store.Result) {
 	ph := n.phase
 	if n.result != nil {
 		ph.finished, ph.doneBytes = ph.finished-1, ph.doneBytes-n.bytes()
-		ph.runBytes -= n.result.Run().Size
+		ph.runBytes, ph.skipped = ph.runBytes-n.result.Run().Size, ph.skipped-skippedIn(n.result)
 	}
 	if n.result = r; r != nil {
 		ph.finished, ph.doneBytes = ph.finished+1, ph.doneBytes+n.bytes()
-		ph.runBytes += r.Run().Size
+		ph.runBytes, ph.skipped = ph.runBytes+r.Run().Size, ph.skipped+skippedIn(r)
 	}
 }

@@ -11,11 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mrt/mrt/runtime/internal/control"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/executor"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
-	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -23,6 +25,10 @@ import (
 type Options struct {
 	// Overwrite replaces the output of an earlier job, once this one has succeeded.
 	Overwrite bool
+	// KeepFinished accepts the finished work of this job's earlier submissions, whatever code made it.
+	KeepFinished bool
+	// Watch swaps a plugin in whenever it changes, and makes a task that has used its attempts wait for that.
+	Watch bool
 	// ProfileDir, if set, receives a CPU profile of every plugin process.
 	ProfileDir string
 	// Notice, if set, is told what a person who watches the job would want to know. It must not call the Job.
@@ -57,6 +63,10 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (_ *Job, err error) {
 	if d.target, err = output.Claim(s.Output.Path, o.Overwrite, d.protected); err != nil {
 		return nil, err
 	}
+	var watching []*watched
+	if o.Watch {
+		watching = d.watchList()
+	}
 	if err := d.stage(); err != nil {
 		return nil, err
 	}
@@ -64,8 +74,18 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (_ *Job, err error) {
 		d.warn(warning)
 	}
 	d.executor = executor.Local(d.budget.Workers, d.dir.Path("scratch"), d.dir.TempDir)
+	j := &Job{d}
+	stop, err := control.Serve(socketOf(d.dir), j.answer)
+	if err != nil {
+		return nil, err
+	}
+	d.closers = append(d.closers, stop)
+	d.saveManifest()
 	go d.run()
-	return &Job{d}, nil
+	if o.Watch {
+		go d.watch(watching)
+	}
+	return j, nil
 }
 
 func budgetFor(p *plan.Plan) (plan.Budget, error) {
@@ -104,7 +124,15 @@ func (d *driver) stage() (err error) {
 			return err
 		}
 	}
-	if d.dir, err = d.store.Create(d.ctx, store.JobRecord{Spec: d.spec.Path, Output: d.spec.Output.Path}); err != nil {
+	if d.dir, err = d.store.Create(d.ctx, recordOf(d.spec)); err != nil {
+		return err
+	}
+	log, err := disk.Create(d.dir.Path("logs", "driver.log"))
+	if err != nil {
+		return err
+	}
+	d.log, d.closers = hclog.New(&hclog.LoggerOptions{Name: "mrt", Output: log}), append(d.closers, log.Release)
+	if err := d.survey(); err != nil {
 		return err
 	}
 	loader := loader{spec: d.spec, store: d.store, dir: d.dir}
@@ -118,6 +146,7 @@ func (d *driver) stage() (err error) {
 // abandon undoes a submission that was refused.
 func (d *driver) abandon() {
 	d.cancel()
+	d.release()
 	if d.dir != nil {
 		d.dir.Discard()
 	}
@@ -144,7 +173,8 @@ func (j *Job) Kill() { j.driver.cancel() }
 // Status returns the job's manifest as of now.
 func (j *Job) Status() (m *Manifest) {
 	if !j.driver.call(func() { m = j.driver.manifest() }) {
-		return j.Wait()
+		<-j.driver.settled
+		return j.driver.final
 	}
 	return m
 }
@@ -152,7 +182,7 @@ func (j *Job) Status() (m *Manifest) {
 // Progress is the part of Status that is cheap enough to ask for many times a second.
 func (j *Job) Progress() (phases []Phase) {
 	if !j.driver.call(func() { phases = j.driver.progress() }) {
-		return j.Wait().Phases
+		return j.Status().Phases
 	}
 	return phases
 }

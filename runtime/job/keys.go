@@ -37,11 +37,7 @@ func (g *graph) openPhase(ph *phase, budget plan.Budget) {
 		}
 	}
 	if ph.kind == task.Reduce {
-		maps := make([]*store.Result, len(stage.Maps))
-		for i, m := range stage.Maps {
-			maps[m.Rank] = ph.needs[0].tasks[i].result
-		}
-		for _, r := range maps {
+		for _, r := range ph.needs[0].inInputOrder() {
 			shared.Runs = append(shared.Runs, r.Path(r.Run()))
 			addResult(h, r)
 		}

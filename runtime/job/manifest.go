@@ -28,6 +28,7 @@ const (
 	outcomeRunning   = "running"
 	outcomeSucceeded = "succeeded"
 	outcomeFailed    = "failed"
+	outcomeReused    = "reused"
 	outcomeCancelled = "cancelled"
 	outcomeRepeated  = "repeated" // through no fault of its own, so it does not count
 )
@@ -52,6 +53,7 @@ type Manifest struct {
 	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
 	Steps  map[string]float64 `json:"steps"`
 	Phases []Phase            `json:"phases"`
+	Swaps  []SwapRecord       `json:"swaps,omitempty"`
 	Parts  []Part             `json:"parts,omitempty"`
 	Tasks  []Task             `json:"tasks"`
 }
@@ -103,7 +105,8 @@ type Attempt struct {
 	Worker int     `json:"worker"`
 	Start  float64 `json:"start"`
 	End    float64 `json:"end"`
-	// Outcome is running, succeeded, failed, cancelled, or repeated if it failed through no fault of the task.
+	// Outcome is running, succeeded, failed, reused, cancelled, or repeated for one that does not count:
+	// it met a damaged file, or a record to skip.
 	Outcome string   `json:"outcome"`
 	Failure *Failure `json:"failure,omitempty"`
 }

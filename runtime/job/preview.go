@@ -19,6 +19,7 @@ import (
 type Preview struct {
 	Splits []Split        `json:"splits"` // the largest first
 	Stages []StagePreview `json:"stages"`
+	Tasks  []Forecast     `json:"tasks"`
 }
 
 // A Split is a range of a file that one map task reads.
@@ -39,7 +40,8 @@ type StagePreview struct {
 }
 
 // Plan lists a job's input and plans its tasks. It does not check what the files hold.
-func Plan(ctx context.Context, s *spec.Spec) (*Preview, error) {
+// Of the options, only KeepFinished matters.
+func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	p, err := plan.Make(ctx, s)
 	if err != nil {
 		return nil, err
@@ -54,7 +56,8 @@ func Plan(ctx context.Context, s *spec.Spec) (*Preview, error) {
 		}
 		preview.Stages = append(preview.Stages, sp)
 	}
-	return preview, nil
+	preview.Tasks, err = g.forecast(ctx, o.KeepFinished)
+	return preview, err
 }
 
 // splits yields the splits task by task.

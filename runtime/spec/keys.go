@@ -126,6 +126,9 @@ func runtimeKeys(rt *Runtime) []key {
 		value("attempts", "4", count(&rt.Attempts, 1, maxCount)),
 		value("timeout", "10m", duration(&rt.Timeout)),
 		value("work_dir", ".mrt", location(&rt.WorkDir)),
+		value("skip_records", "0", count(&rt.SkipRecords, 0, maxCount)),
+		value("cache", "false", boolean(&rt.Cache)),
+		value("cache_size", "20GiB", size(&rt.CacheSize, 0, maxSize)),
 	}
 }
 

@@ -73,13 +73,16 @@ type Output struct {
 
 // Runtime holds the settings that do not change the result.
 type Runtime struct {
-	Workers    int   // or Auto
-	Memory     int64 // or Auto
-	TaskMemory int64 // or Auto
-	MaxRecord  int64 // or Auto
-	Attempts   int
-	Timeout    time.Duration // 0 for none
-	WorkDir    string
+	Workers     int   // or Auto
+	Memory      int64 // or Auto
+	TaskMemory  int64 // or Auto
+	MaxRecord   int64 // or Auto
+	Attempts    int
+	Timeout     time.Duration // 0 for none
+	WorkDir     string
+	SkipRecords int
+	Cache       bool
+	CacheSize   int64
 }
 
 // An InputFormat is a value of input.format.

@@ -29,10 +29,12 @@ type Config struct {
 	Meter      *meter.Meter
 
 	// Skip, if set, is told of each map record that fails, and the mapper goes on unless it returns an error.
-	Skip func(*Failure) error
-	// Attach, if set, waits for a plugin that someone else starts, and returns its output.
-	Attach func(context.Context) (io.ReadCloser, error)
+	Skip   func(*Failure) error
+	Attach Attach // if set, takes the place of Binary
 }
+
+// An Attach waits for a plugin that someone else starts, and returns its output.
+type Attach func(context.Context, wire.Attachment) (io.ReadCloser, error)
 
 // A Batch is input for user code, laid out as package wire says for the role.
 type Batch struct {

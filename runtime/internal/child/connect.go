@@ -111,7 +111,7 @@ func (c *connection) failure(format string, args ...any) *Failure {
 // Start implements runner.Runner. It returns once the handshake has been printed.
 func (c *connection) Start(context.Context) (err error) {
 	if c.config.Attach != nil {
-		c.output, err = c.config.Attach(c.ctx)
+		c.output, err = c.config.Attach(c.ctx, wire.Attachment{Env: slices.Concat(c.config.Env, c.env), Dir: []byte(c.config.Dir)})
 	} else {
 		cmd := exec.Command(c.config.Binary)
 		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(os.Environ(), c.config.Env, c.env)

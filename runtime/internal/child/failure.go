@@ -18,7 +18,7 @@ type Failure struct {
 
 // A Record is the input of one call. A reducer's or combiner's has only its key.
 type Record struct {
-	File       string
+	Source     wire.Source
 	Offset     int64
 	Key, Value []byte
 }
@@ -44,7 +44,7 @@ func recordAt(role wire.Role, b Batch, offset int) *Record {
 		r := &Record{Offset: wire.Offset(order), Key: bytes.Clone(key), Value: bytes.Clone(value)}
 		for _, source := range b.Sources {
 			if source.At <= offset {
-				r.File = string(source.File)
+				r.Source, r.Source.At = source, 0
 			}
 		}
 		return r

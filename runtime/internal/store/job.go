@@ -20,6 +20,7 @@ import (
 type JobRecord struct {
 	Spec, Output string
 	Created      time.Time
+	Host         string
 	TempDir      string // on the driver's own machine: sockets
 	Cache        bool   // the job's results outlive its success
 	Succeeded    bool
@@ -28,10 +29,10 @@ type JobRecord struct {
 // A Job is one submission's directory.
 type Job struct {
 	JobRecord
-	ID      string
-	Dir     string
-	Damaged bool // its record cannot be read
-	lock    *disk.File
+	ID         string
+	Dir        string
+	unreadable bool // for now: its record may be sound
+	lock       *disk.File
 }
 
 var jobID = regexp.MustCompile(`^\d{8}-\d{6}-[a-z2-7]{6}$`)
@@ -48,13 +49,16 @@ func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
 	}
 	defer all.Release()
 	record.Created = time.Now()
+	record.Host, _ = os.Hostname() // only for messages
 	j := &Job{JobRecord: record, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
 	j.Dir, j.TempDir = s.path("jobs", j.ID), filepath.Join(ShortTemp(), "mrt-"+j.ID)
 	if j.lock, err = lock(ctx, j.Dir); err == nil {
 		err = errors.Join(j.Save(), disk.MkdirAll(j.Path("logs")))
 	}
 	if err == nil {
-		err = os.Mkdir(j.TempDir, 0o700)
+		if err = os.Mkdir(j.TempDir, 0o700); err != nil {
+			err = fmt.Errorf("%w; set TMPDIR to a directory that you can write to", err)
+		}
 	}
 	if err != nil {
 		j.Discard()
@@ -71,6 +75,9 @@ func ShortTemp() string {
 	}
 	return "/tmp"
 }
+
+// Ownerless reports whether the job belongs to no spec: its record is damaged, or it only held code for a replay or a plan.
+func (j *Job) Ownerless() bool { return j.Spec == "" && !j.unreadable }
 
 // Save stores the job's record.
 func (j *Job) Save() error { return WriteRecord(j.Path("job"), &j.JobRecord) }
@@ -125,8 +132,10 @@ func (s Store) Jobs() ([]*Job, error) {
 		}
 		j := &Job{ID: entry.Name(), Dir: s.path("jobs", entry.Name())}
 		record, err := ReadRecord[JobRecord](j.Path("job"))
-		if j.Damaged = err != nil; err == nil {
+		if err == nil {
 			j.JobRecord = *record
+		} else {
+			j.unreadable = !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist)
 		}
 		jobs = append(jobs, j)
 	}

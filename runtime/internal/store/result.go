@@ -75,9 +75,12 @@ func (r *Result) Path(f File) string { return filepath.Join(r.dir, f.Name) }
 func (r *Result) Holds(path string) bool { return path == r.dir || filepath.Dir(path) == r.dir }
 
 // Run returns the result's run file.
-func (r *Result) Run() File {
+func (r *Result) Run() File { return r.File(RunFile) }
+
+// File returns the result's first file of a kind, if it has one.
+func (r *Result) File(kind FileKind) File {
 	for _, f := range r.Files {
-		if f.Kind == RunFile {
+		if f.Kind == kind {
 			return f
 		}
 	}

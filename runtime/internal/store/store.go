@@ -19,6 +19,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"os"
@@ -55,6 +56,8 @@ func lock(ctx context.Context, dir string) (*disk.File, error) {
 // that are not UTF-8, and lets a later version add fields.
 const recordHeading = "mrt record 1\n"
 
+var errDamaged = errors.New("damaged, or a later mrt wrote it")
+
 // WriteRecord stores a record in one step.
 func WriteRecord[T any](path string, record *T) error {
 	b := bytes.NewBufferString(recordHeading)
@@ -73,7 +76,7 @@ func ReadRecord[T any](path string) (*T, error) {
 	end := len(data) - 4
 	if end < len(recordHeading) || !bytes.HasPrefix(data, []byte(recordHeading)) ||
 		crc32.Checksum(data[:end], output.Castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
-		return nil, fmt.Errorf("%s is damaged, or a later mrt wrote it", path)
+		return nil, fmt.Errorf("%s is %w", path, errDamaged)
 	}
 	record := new(T)
 	return record, gob.NewDecoder(bytes.NewReader(data[len(recordHeading):end])).Decode(record)

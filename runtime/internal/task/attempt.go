@@ -30,6 +30,7 @@ type attempt struct {
 	scratch   merge.Scratch
 	result    *store.Result
 	skips     skipList
+	replay    Replay
 	closers   []func()
 }
 
@@ -90,6 +91,9 @@ func (a *attempt) start(role wire.Role, code Role, sink spill.Sink) (*process, e
 	}
 	if role == wire.Map && a.MaySkip > 0 {
 		c.Skip = a.skips.failed
+	}
+	if a.replay.Failed != nil && a.replay.Failed.Role == role {
+		c.Attach = a.replay.Attach
 	}
 	if a.ProfileDir != "" {
 		c.Profile = filepath.Join(a.ProfileDir, fmt.Sprintf("%s-%s.%d.pprof", role, a.ID, a.Attempt))

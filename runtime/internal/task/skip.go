@@ -14,6 +14,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
@@ -52,17 +53,30 @@ func (s *skipList) init(d *Description) {
 	}
 }
 
+// PlaceOf returns a map record's place.
+func PlaceOf(r *child.Record) Place { return Place{string(r.Source.File), r.Offset} }
+
+// inputOf returns the number of the input that a map record, which may be nil, came from.
+func (d *Description) inputOf(r *child.Record) int {
+	for _, read := range d.Reads {
+		if r != nil && slices.ContainsFunc(read.Splits, func(s input.Split) bool { return s.File.Path == string(r.Source.File) }) {
+			return read.Input
+		}
+	}
+	return d.Reads[0].Input
+}
+
 // Text returns a map record as it was in its file.
 func (d *Description) Text(r *child.Record) []byte {
 	if len(r.Key) == 0 || len(r.Value) == 0 {
 		return slices.Concat(r.Key, r.Value)
 	}
-	return slices.Concat(r.Key, []byte(d.Inputs[d.Reads[0].Input].Options.Separator), r.Value)
+	return slices.Concat(r.Key, []byte(d.Inputs[d.inputOf(r)].Options.Separator), r.Value)
 }
 
 // failed skips a record that the mapper failed on, if the job may.
 func (s *skipList) failed(f *child.Failure) error {
-	skip := Skip{Place{f.Record.File, f.Record.Offset}, f.Error()}
+	skip := Skip{PlaceOf(f.Record), f.Error()}
 	s.mu.Lock()
 	s.spent++
 	allowed := s.spent <= s.d.MaySkip

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+const idFlag = "id"
+
+// onJob makes c a command that acts on a spec's running or latest job, or on --id.
+func onJob(c *cobra.Command, run func(context.Context, *job.Handle) error) *cobra.Command {
+	id := c.Flags().String(idFlag, "", "act on the job with this `ID`, not the spec's running or latest")
+	return onSpec(c, func(ctx context.Context, s *spec.Spec) error {
+		h, err := job.Open(s, *id)
+		if err != nil {
+			return err
+		}
+		return run(ctx, h)
+	})
+}
+
+func statusCommand() *cobra.Command {
+	c := &cobra.Command{Use: "status", Short: "Show how a job is going, or how it ended", Example: "  mrt status job.toml --json"}
+	asJSON := c.Flags().Bool("json", false, "print the manifest")
+	wait := c.Flags().Bool("wait", false, "wait for the job to end, and exit as submit would")
+	return onJob(c, func(ctx context.Context, h *job.Handle) error {
+		look := h.Status
+		if *wait {
+			look = h.Wait
+		}
+		m, err := look(ctx)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			_, _ = os.Stdout.Write(m.JSON())
+		} else if fmt.Print(summary(m)); m.Error != "" {
+			fmt.Printf("\n%s\n", job.Printable(m.Error))
+		}
+		if *wait {
+			return exitOf(m)
+		}
+		return nil
+	})
+}
+
+func logsCommand() *cobra.Command {
+	c := &cobra.Command{Use: "logs", Short: "Print what a job's attempts logged", Example: "  mrt logs job.toml --task m-00003 --follow"}
+	var o job.LogOptions
+	c.Flags().StringVar(&o.Task, "task", "", "print only the logs of the task with this `ID`")
+	c.Flags().BoolVarP(&o.Follow, "follow", "f", false, "go on until the job ends")
+	return onJob(c, func(ctx context.Context, h *job.Handle) error { return h.Logs(ctx, os.Stdout, o) })
+}
+
+func killCommand() *cobra.Command {
+	c := &cobra.Command{Use: "kill", Short: "Stop a job, and keep its finished work", Example: "  mrt kill job.toml"}
+	return onJob(c, func(ctx context.Context, h *job.Handle) error {
+		m, err := h.Kill(ctx)
+		if err != nil {
+			return err
+		}
+		if m.State == job.Killed {
+			fmt.Printf("job %s killed; submit it again to resume\n", m.ID)
+		} else {
+			fmt.Printf("job %s had already %s\n", m.ID, m.State)
+		}
+		return nil
+	})
+}
+
+func cleanCommand() *cobra.Command {
+	c := &cobra.Command{Use: "clean", Short: "Delete the logs and stored results of a spec's jobs, except running ones", Example: "  mrt clean job.toml"}
+	var o job.CleanOptions
+	c.Flags().StringVar(&o.ID, idFlag, "", "delete only the job with this `ID`")
+	c.Flags().BoolVar(&o.All, "all", false, "delete the jobs of every spec that uses the work directory")
+	return onSpec(c, func(ctx context.Context, s *spec.Spec) error {
+		cleaned, err := job.Clean(ctx, s, o)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("removed %s, %s\n", count(cleaned.Jobs, "job"), size(cleaned.Bytes))
+		for _, id := range cleaned.Running {
+			fmt.Printf("spared job %s, which is running\n", id)
+		}
+		return nil
+	})
+}
+
+func swapCommand() *cobra.Command {
+	c := &cobra.Command{Use: "swap", Short: "Change the code of a running job", Example: "  mrt swap job.toml --map ./mapper"}
+	var s job.Swap
+	c.Flags().StringVar(&s.Map, "map", "", "the new mapper: a `BIN`ary or a Go package directory")
+	c.Flags().StringVar(&s.Combine, "combine", "", "the new combiner's `BIN`")
+	c.Flags().StringVar(&s.Reduce, "reduce", "", "the new reducer's `BIN`")
+	c.Flags().BoolVar(&s.Redo, "redo", false, "make again whatever the old code made or is making")
+	return onJob(c, func(ctx context.Context, h *job.Handle) error {
+		record, err := h.Swap(ctx, s)
+		if err != nil {
+			return fmt.Errorf("not swapped: %w", err)
+		}
+		fmt.Println(record.Effect)
+		return nil
+	})
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/mrt/mrt/runtime/job"
+)
+
+// detachedFlag is the hidden flag of the process that --detach starts.
+const detachedFlag = "in-background"
+
+// detach runs this command again in a session of its own, and stays until that has accepted or refused the job.
+func detach(ctx context.Context) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	at := slices.Index(os.Args, "submit") + 1
+	cmd := exec.Command(self, slices.Concat(os.Args[1:at], []string{"--" + detachedFlag}, os.Args[at:])...)
+	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Setsid: true}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(os.Interrupt) })()
+	// Only an accepted job prints to stdout.
+	if printed, err := io.Copy(os.Stdout, stdout); printed > 0 || err != nil {
+		return err
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](cmd.Wait()); ok && exit.Exited() {
+		return exitStatus(exit.ExitCode())
+	}
+	return errors.New("the job's driver died as it started")
+}
+
+// letGo prints what the waiting command passes on, and releases it.
+func letGo(j *job.Job, asJSON bool) error {
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		_, _ = os.Stdout.Write(j.Status().JSON())
+	} else {
+		fmt.Println(j.ID())
+	}
+	return errors.Join(unix.Dup2(int(null.Fd()), 2), unix.Dup2(int(null.Fd()), 1), null.Close())
+}

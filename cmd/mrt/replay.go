@@ -1,0 +1,68 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrt/mrt/runtime/job"
+)
+
+func replayCommand() *cobra.Command {
+	c := &cobra.Command{Use: "replay", Short: "Run a job's failed call alone, with the current code", Example: "  mrt replay job.toml --attach"}
+	o := job.ReplayOptions{Log: printable{os.Stderr}, Begin: announceReplay}
+	c.Flags().StringVar(&o.Task, "task", "", "replay the failure of the task with this `ID`, not the first")
+	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start, such as under Delve")
+	return onJob(c, func(ctx context.Context, h *job.Handle) error {
+		out, emitted := bufio.NewWriter(os.Stdout), 0
+		o.Emit = func(key, order, value []byte) {
+			emitted++
+			if printRecord(out, key, value); len(order) > 0 {
+				fmt.Fprintf(out, "  (order %x)\n", order)
+			}
+		}
+		if *attach {
+			o.Attach = func(variable string) {
+				say(fmt.Sprintf("waiting for the plugin; in its directory, run\n\n    %s dlv debug\n", variable))
+			}
+		}
+		failure, err := h.Replay(ctx, o)
+		if err := cmp.Or(err, out.Flush()); err != nil {
+			return err
+		}
+		if failure != nil {
+			say("the call still fails: " + failure.String())
+			return exitFailed
+		}
+		say("the call succeeds, and emits " + count(emitted, "record"))
+		return nil
+	})
+}
+
+func announceReplay(task string, f *job.Failure) {
+	switch {
+	case f.Offset != nil:
+		say(fmt.Sprintf("replaying %s: the record at offset %d of %s, %s", task, *f.Offset, f.File, f.Record))
+	case f.Key != "":
+		say(fmt.Sprintf("replaying %s: key %s", task, f.Key))
+	default:
+		say(fmt.Sprintf("replaying %s: it failed outside any record, so only Setup and Cleanup run", task))
+	}
+}
+
+func printRecord(w io.Writer, key, value []byte) {
+	fmt.Fprintf(w, "%s\t%s\n", job.Printable(string(key)), job.Printable(string(value)))
+}
+
+// printable keeps what a plugin prints from commanding the terminal.
+type printable struct{ io.Writer }
+
+func (p printable) Write(text []byte) (int, error) {
+	_, err := io.WriteString(p.Writer, job.Printable(string(text)))
+	return len(text), err
+}

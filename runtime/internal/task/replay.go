@@ -1,0 +1,104 @@
+package task
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"path/filepath"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A Replay is one failed call, to be run again alone.
+type Replay struct {
+	Failed *child.Failure
+	Out    spill.Sink
+	Log    io.Writer
+	Attach child.Attach // if set, supplies the failed role's process
+}
+
+// Replay runs the role's Setup, the call if the failure had one, and its Cleanup.
+func (r *Runner) Replay(ctx context.Context, d *Description, replay Replay) *Failure {
+	a, err := r.newAttempt(ctx, d, new(meter.Meter), replay.Log)
+	if err == nil {
+		a.replay = replay
+		err = a.replayCall()
+		a.close()
+	}
+	if err != nil {
+		return Classify(err)
+	}
+	return nil
+}
+
+func (a *attempt) replayCall() error {
+	role, record := a.replay.Failed.Role, a.replay.Failed.Record
+	code := map[wire.Role]Role{wire.Combine: a.Code.Combine, wire.Reduce: a.Code.Reduce, wire.Partition: a.Code.Partition}[role]
+	if role == wire.Map {
+		code = a.Code.Maps[a.inputOf(record)]
+	}
+	if record != nil && (role == wire.Reduce || role == wire.Combine) {
+		return a.replayKey(role, code, record.Key)
+	}
+	p, err := a.start(role, code, a.replay.Out)
+	if err != nil {
+		return err
+	}
+	if record != nil {
+		batch := child.Batch{Records: wire.AppendInput(nil, record.Key, record.Value, record.Offset), Sources: []wire.Source{record.Source}}
+		if err := p.Feed(batch); err != nil {
+			return err
+		}
+	}
+	return a.finish(p)
+}
+
+// replayKey gathers a key's values again: from the map outputs, or for a combiner by mapping the split.
+func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
+	runs, partition := a.Runs, a.Partition
+	if a.Kind != Reduce {
+		if err := disk.MkdirAll(a.Dir); err != nil {
+			return err
+		}
+		c := collect.New(a.ctx, collect.Config{
+			Memory: a.workspace, SortBuffer: a.Limits.SortBuffer, SpillPercent: 1, Partitions: 1, Merge: a.mergeConfig(),
+		})
+		a.onClose(c.Close)
+		if err := a.mapInto(only(key, c.Write)); err != nil {
+			return err
+		}
+		runs, partition = []string{filepath.Join(a.Dir, runName)}, 0
+		if _, _, err := c.Finish(runs[0]); err != nil {
+			return err
+		}
+	}
+	r, err := a.startReducer(role, code, a.replay.Out)
+	if err != nil {
+		return err
+	}
+	if err := a.shuffle(runs, partition, only(key, r.write)); err != nil {
+		return err
+	}
+	return r.finish()
+}
+
+// only passes on the records of one key.
+func only(wanted []byte, sink spill.Sink) spill.Sink {
+	out := spill.Batcher{Sink: sink}
+	return func(batch []byte) error {
+		if err := wire.Each(batch, func(key, order, value []byte) error {
+			if !bytes.Equal(key, wanted) {
+				return nil
+			}
+			return out.Append(key, order, value)
+		}); err != nil {
+			return err
+		}
+		return out.Flush()
+	}
+}

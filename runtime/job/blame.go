@@ -1,0 +1,150 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+)
+
+// blame is what a task's failures under the current code have shown. A swap clears it.
+type blame struct {
+	failures int                // that count against runtime.attempts
+	suspects map[task.Place]int // records where the mapper died or hung once, and the attempt's index in history
+	excluded []task.Skip
+	stuck    string // the report of a task that has used its attempts
+}
+
+// A storedFailure is what replay needs of a task's last failure.
+type storedFailure struct {
+	Description *task.Description
+	Failure     *task.Failure
+	Stage       string
+}
+
+// failed decides what follows from a failure.
+func (d *driver) failed(a *attempt, f *task.Failure) {
+	n := a.node
+	switch {
+	case f.Cause == task.DamagedRun && d.remake(f.Run, f.Message):
+		d.note(a, outcomeRepeated, f)
+		return
+	case a.swaps < len(d.swaps): // the new code gets all its attempts
+		d.note(a, outcomeFailed, f)
+		return
+	case f.Cause == task.Leak:
+		n.excluded = slices.Concat(a.description.Excluded, f.Leaks)
+		d.note(a, outcomeRepeated, f)
+		return
+	}
+	if d.suspect(a, f) {
+		d.note(a, outcomeRepeated, f)
+	} else {
+		n.failures++
+		d.note(a, outcomeFailed, f)
+	}
+	// The newest suspect may yet be confirmed. The others show that the deaths have another cause.
+	used := n.failures + max(len(n.suspects)-1, 0)
+	if f.Cause == task.BadInput || f.Cause == task.BadValue || used >= d.spec.Runtime.Attempts {
+		d.giveUp(a, f)
+	} else {
+		d.notice("%s, attempt %d: %s; trying again", n.id(), a.description.Attempt, firstLine(f.Message))
+	}
+}
+
+// suspect notes the record at which a mapper died or hung, if the job could skip it. Such a thing
+// may be chance, so the record is blamed only the second time.
+func (d *driver) suspect(a *attempt, f *task.Failure) bool {
+	n, code := a.node, f.Code
+	if code == nil || !code.Fatal || code.Role != wire.Map || code.Record == nil || int64(len(n.excluded)) >= d.maySkip(n) {
+		return false
+	}
+	place := task.PlaceOf(code.Record)
+	if _, again := n.suspects[place]; again {
+		if slices.ContainsFunc(n.excluded, func(s task.Skip) bool { return s.Place == place }) {
+			return false
+		}
+		delete(n.suspects, place)
+		n.excluded = append(n.excluded, task.Skip{Place: place, Reason: f.Message})
+		return true
+	}
+	if n.suspects == nil {
+		n.suspects = map[task.Place]int{}
+	}
+	n.suspects[place] = len(n.history)
+	return true
+}
+
+// convict counts as failed the attempts whose suspects were never confirmed.
+func (n *node) convict() {
+	if len(n.suspects) > 0 {
+		n.history = slices.Clone(n.history) // manifests share the old one
+	}
+	for _, i := range n.suspects {
+		n.history[i].Outcome = outcomeFailed
+	}
+	n.suspects = nil
+}
+
+// attempts counts the attempts that succeeded or failed by themselves.
+func (n *node) attempts() (count int) {
+	for _, a := range n.history {
+		if a.Outcome == outcomeSucceeded || a.Outcome == outcomeFailed {
+			count++
+		}
+	}
+	return count
+}
+
+func (d *driver) giveUp(a *attempt, f *task.Failure) {
+	n := a.node
+	n.convict()
+	n.stuck = describeFailure(a.description, f).report(n.id(), n.subject(), n.attempts())
+	if f.Code != nil {
+		stored := storedFailure{a.description, f, n.phase.stage.Name}
+		if disk.MkdirAll(d.dir.Path("failures")) == nil && store.WriteRecord(d.dir.Path("failures", n.id()), &stored) == nil {
+			n.stuck += "\n\n" + d.advice(f)
+		}
+	}
+	if !d.options.Watch || f.Cause == task.BadInput {
+		d.end(Failed, n.stuck)
+		return
+	}
+	d.state, d.message = Waiting, n.stuck
+	d.notice("%s", n.stuck)
+	d.saveManifest()
+}
+
+func (d *driver) advice(f *task.Failure) string {
+	advice := "mrt replay runs that call alone. Mend the code and submit again; --keep-finished keeps the tasks that are done."
+	if d.options.Watch {
+		advice = "mrt replay runs that call alone. The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
+	}
+	switch allowed := d.spec.Runtime.SkipRecords; {
+	case f.Code.Role != wire.Map || f.Code.Record == nil:
+	case allowed == 0:
+		advice += "\nTo drop such records instead, set runtime.skip_records."
+	default:
+		advice += fmt.Sprintf("\nSkipping it would pass runtime.skip_records, which is %d.", allowed)
+	}
+	return advice
+}
+
+// remake discards the result that holds a damaged file, unless that task has lost too many.
+func (d *driver) remake(path, why string) bool {
+	const mostLosses = 4
+	for n := range d.nodes {
+		if n.result != nil && n.result.Holds(path) {
+			if n.losses++; n.losses > max(mostLosses, d.spec.Runtime.Attempts) {
+				return false
+			}
+			d.notice("%s is made again: %s", n.id(), why)
+			d.discard(n)
+			return true
+		}
+	}
+	return false
+}

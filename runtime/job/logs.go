@@ -1,0 +1,93 @@
+package job
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+)
+
+// LogOptions choose what [Handle.Logs] writes.
+type LogOptions struct {
+	Task   string // only this task's attempts
+	Follow bool   // go on until the job ends
+}
+
+// Logs writes the logs of the driver and of every attempt. Each line begins with its log's name, and is escaped by [Printable].
+func (h *Handle) Logs(ctx context.Context, w io.Writer, o LogOptions) error {
+	if err := h.checkTask(ctx, o.Task); err != nil {
+		return err
+	}
+	out, shown := bufio.NewWriter(w), map[string]int64{}
+	for {
+		last := !o.Follow || !h.job.Running()
+		entries, err := os.ReadDir(h.job.Path("logs"))
+		if err != nil {
+			return err
+		}
+		slices.SortFunc(entries, func(a, b os.DirEntry) int { return compareLogs(a.Name(), b.Name()) })
+		for _, e := range entries {
+			name := strings.TrimSuffix(e.Name(), ".log")
+			if info, err := e.Info(); err != nil || info.Size() == shown[name] || o.Task != "" && taskOfLog(name) != o.Task {
+				continue
+			}
+			if shown[name], err = copyLog(out, h.job.Path("logs", e.Name()), name, shown[name], last); err != nil {
+				return err
+			}
+		}
+		if err := out.Flush(); err != nil || last {
+			return err
+		}
+		for range 8 {
+			if err := pause(ctx); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (h *Handle) checkTask(ctx context.Context, id string) error {
+	if id == "" || strings.HasSuffix(id, "sample") {
+		return nil
+	}
+	m, err := h.Status(ctx)
+	if err == nil && !slices.ContainsFunc(m.Tasks, func(t Task) bool { return t.ID == id }) {
+		err = fmt.Errorf("job %s has no task %q: mrt status --json lists its tasks", m.ID, id)
+	}
+	return err
+}
+
+func taskOfLog(name string) string { return name[:max(strings.LastIndexByte(name, '.'), 0)] }
+
+// compareLogs orders by task, then by the attempt's number.
+func compareLogs(a, b string) int {
+	a, b = strings.TrimSuffix(a, ".log"), strings.TrimSuffix(b, ".log")
+	return cmp.Or(cmp.Compare(taskOfLog(a), taskOfLog(b)), len(a)-len(b), cmp.Compare(a, b))
+}
+
+// copyLog writes a log's lines from an offset, and returns where it stopped. An unfinished line waits unless this is the last look.
+func copyLog(out io.Writer, path, name string, from int64, last bool) (int64, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return from, err
+	}
+	defer func() { _ = f.Close() }()
+	for r := bufio.NewReaderSize(io.NewSectionReader(f, from, 1<<62), 64<<10); ; {
+		line, err := r.ReadSlice('\n')
+		switch atEnd := errors.Is(err, io.EOF); {
+		case atEnd && (!last || len(line) == 0):
+			return from, nil
+		case err != nil && !atEnd && !errors.Is(err, bufio.ErrBufferFull):
+			return from, err
+		}
+		from += int64(len(line))
+		if _, err := fmt.Fprintf(out, "%s: %s\n", name, Printable(strings.TrimSuffix(string(line), "\n"))); err != nil {
+			return from, err
+		}
+	}
+}
