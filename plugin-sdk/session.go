@@ -105,14 +105,19 @@ func (s *session) guard(run func() error) (failure *wire.Failure) {
 	fail := func(message, stack string) {
 		failure = &wire.Failure{Position: wire.Position(s.pulse.Position), Message: message[:min(len(message), longestMessage)], Stack: stack}
 	}
+	returned := false
 	defer func() {
 		if r := recover(); r != nil {
 			fail(fmt.Sprint("panic: ", r), wire.UserFrames(string(debug.Stack())))
+		} else if !returned { // the goroutine is ending, so nobody else will report it
+			fail("it called runtime.Goexit: return an error instead", wire.UserFrames(string(debug.Stack())))
+			_ = s.stream.Send(&wire.Reply{Failure: failure})
 		}
 	}()
 	if err := run(); err != nil {
 		fail(err.Error(), "")
 	}
+	returned = true
 	return failure
 }
 

@@ -40,7 +40,8 @@ func (d *driver) failed(a *attempt, f *task.Failure) {
 		d.note(a, outcomeRepeated, f)
 		return
 	}
-	if d.suspect(a, f) {
+	suspected := d.suspect(a, f)
+	if suspected {
 		d.note(a, outcomeRepeated, f)
 	} else {
 		n.failures++
@@ -50,8 +51,10 @@ func (d *driver) failed(a *attempt, f *task.Failure) {
 	used := n.failures + max(len(n.suspects)-1, 0)
 	if f.Cause == task.BadInput || f.Cause == task.BadValue || used >= d.spec.Runtime.Attempts {
 		d.giveUp(a, f)
+	} else if suspected {
+		d.notice("%s: %s; the record is skipped once that has happened there twice", n.id(), firstLine(f.Message))
 	} else {
-		d.notice("%s, attempt %d: %s; trying again", n.id(), a.description.Attempt, firstLine(f.Message))
+		d.notice("%s, attempt %d of %d: %s; trying again", n.id(), used, d.spec.Runtime.Attempts, firstLine(f.Message))
 	}
 }
 

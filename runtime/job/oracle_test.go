@@ -232,7 +232,7 @@ func (r *randomJob) check(t *testing.T, s *spec.Spec) {
 
 // joinInInputOrder undoes the numbering of a map-only job's parts, which goes by size.
 func joinInInputOrder(t *testing.T, s *spec.Spec, m *job.Manifest, parts []string) string {
-	preview, err := job.Plan(t.Context(), s)
+	preview, err := job.Plan(t.Context(), s, job.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -66,7 +66,7 @@ func TestDefaults(t *testing.T) {
 			Shuffle:     Shuffle{ByHash, LZ4, Auto, Auto, 0.8},
 		}},
 		Output:  Output{filepath.Join(dir, "out"), Text, "\t"},
-		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt")},
+		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt"), 0, false, 20 << 30},
 	})
 }
 
@@ -142,7 +142,7 @@ func TestEveryKey(t *testing.T) {
 				}},
 				Output:  Output{"/out", Keys, ""},
 				Env:     map[string]string{"A.B": "c"},
-				Runtime: Runtime{3, 1e9, 4096, 1 << 30, 1, 0, "/w"},
+				Runtime: Runtime{3, 1e9, 4096, 1 << 30, 1, 0, "/w", 0, false, 20 << 30},
 			})
 		})
 	}
