@@ -5,9 +5,11 @@ import "strings"
 // UserFrames cuts one goroutine's stack, as Go prints it, down to the frames of user code and of what that called.
 func UserFrames(stack string) string {
 	const mostFrames = 30
-	// A recovered panic's stack begins in the function that recovered.
-	if _, below, ok := strings.Cut(stack, "\npanic("); ok {
-		stack = below
+	// After a panic or a Goexit, the stack begins in the deferred function that noticed.
+	for _, unwinder := range []string{"\npanic(", "\nruntime.Goexit("} {
+		if _, below, ok := strings.Cut(stack, unwinder); ok {
+			stack = below
+		}
 	}
 	var frames []string
 	lines := strings.Split(stack, "\n")
