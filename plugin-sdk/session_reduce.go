@@ -53,10 +53,12 @@ func (c *groupCursor) values(yield func([]byte) bool) {
 			}
 			c.opening = true
 		}
-		span := wire.Cut(c.records, c.at)
+		span := wire.CutShort(c.records, c.at)
 		if !span.Valid() {
-			c.err = wire.ErrMalformed
-			return
+			if span = wire.Cut(c.records, c.at); !span.Valid() {
+				c.err = wire.ErrMalformed
+				return
+			}
 		}
 		if span.Order > span.Key && !c.opening {
 			return

@@ -20,6 +20,15 @@ func (s Span) Valid() bool { return s.End > 0 }
 
 // Cut locates the record that begins at batch[at]. It trusts no length.
 func Cut(batch []byte, at int) Span {
+	if s := CutShort(batch, at); s.Valid() {
+		return s
+	}
+	return cutLong(batch, at)
+}
+
+// CutShort is Cut for a record whose fields are all shorter than 128 bytes, and fails on any
+// other. It is small enough to be inlined, for the loops that see every value of a word count.
+func CutShort(batch []byte, at int) (s Span) {
 	if h := batch[at:]; len(h) >= 3 && h[0]|h[1]|h[2] < 0x80 {
 		order := at + 3 + int(h[0])
 		value := order + int(h[1])
@@ -27,7 +36,7 @@ func Cut(batch []byte, at int) Span {
 			return Span{at + 3, order, value, end}
 		}
 	}
-	return cutLong(batch, at)
+	return
 }
 
 func cutLong(batch []byte, at int) Span {

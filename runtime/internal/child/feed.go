@@ -144,8 +144,8 @@ func (f *GroupFeeder) WriteGroup(key, values []byte) error {
 		values = values[s.End:]
 		end, records := 0, int64(0)
 		for room := min(len(values), f.size-len(f.batch.Records)); end < room; records++ {
-			next := wire.Cut(values, end).End
-			if next > room {
+			next := wire.CutShort(values, end).End
+			if next == 0 || next > room {
 				break
 			}
 			end = next

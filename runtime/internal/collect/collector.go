@@ -48,7 +48,6 @@ type Collector struct {
 	table      *table
 	front      front
 	out        spill.Batcher // from the front to the spiller
-	flushes    int
 	received   int64 // by the table since it was empty
 	foldedAway int64
 	trial      struct{ records, taken int }
@@ -70,8 +69,8 @@ func New(ctx context.Context, config Config) *Collector {
 	wanted := int(min(config.InputSize/64, 1<<20))
 	switch {
 	case config.Combiner != nil:
-		g := newGrouper(carve(&memory, max(size*2/3, leastFront)), wanted, config.Combiner, c.spiller.add)
-		c.table, c.front, size = g.table, g, size/3
+		g := newGrouper(carve(&memory, max(size*5/8, leastFront)), wanted, config.Combiner, c.spiller.add)
+		c.table, c.front, size = g.table, g, size*3/8
 	case config.Fold != merge.NoFold:
 		const enough = 96 << 20
 		share := min(size/3, enough)
@@ -157,7 +156,6 @@ func (c *Collector) flushFront(growth int) error {
 	if err := c.front.flush(); err != nil {
 		return err
 	}
-	c.flushes++
 	c.trial.taken -= c.table.taken
 	if c.config.Combiner == nil {
 		c.foldedAway += c.received - int64(c.table.taken)
@@ -174,7 +172,7 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 	if c.config.Merge.Meter.Since(meter.Sorting, start); err != nil {
 		return spill.Summary{}, Stats{}, err
 	}
-	summary, err := c.spiller.finish(path, c.flushes > 1)
+	summary, err := c.spiller.finish(path)
 	c.spiller.stats.CombineIn += c.foldedAway
 	c.spiller.stats.Records, c.spiller.stats.Bytes = c.records, c.bytes
 	return summary, c.spiller.stats, err

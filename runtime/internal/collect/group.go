@@ -2,6 +2,7 @@ package collect
 
 import (
 	"encoding/binary"
+	"sync"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -25,6 +26,7 @@ type grouper struct {
 	*table
 	combiner Combiner
 	out      spill.Sink
+	emitting sync.Mutex
 	log      []byte
 	grouped  []byte
 	cursors  []uint32
@@ -90,15 +92,33 @@ func (g *grouper) flush() error {
 	}
 	rest := g.grouped
 	g.log, g.grouped = g.log[:0], g.grouped[:0]
-	g.combiner.Begin(g.out)
+	// A lone value has nothing to be combined with. In a small table it is sent all the same, so
+	// that a faulty combiner shows on a small input.
+	const smallTable = 4096
+	spareLone, lone := g.taken > smallTable, spill.Batcher{Sink: g.emit}
+	g.combiner.Begin(g.emit)
 	err := g.each(func(s *slot) error {
 		key, _ := g.key(s)
 		values := rest[:uint32(s.value)]
 		rest = rest[len(values):]
+		if first := wire.Cut(values, 0); spareLone && first.End == len(values) {
+			_, order, value := first.Fields(values)
+			return lone.Append(key, order, value)
+		}
 		return g.combiner.WriteGroup(key, values)
 	})
 	if err != nil {
 		return err
 	}
+	if err := lone.Flush(); err != nil {
+		return err
+	}
 	return g.combiner.Flush()
+}
+
+// emit is called by the combiner's goroutine and by the flush's own.
+func (g *grouper) emit(batch []byte) error {
+	g.emitting.Lock()
+	defer g.emitting.Unlock()
+	return g.out(batch)
 }

@@ -92,6 +92,9 @@ func (s *sorter) settle(tied []entry, p place) {
 func (s *sorter) load(entries []entry, p place) bool {
 	var differences uint64
 	for i := range entries {
+		if i%stride == 0 && len(entries) > stride/8 {
+			s.touch(entries[i:min(i+stride, len(entries))])
+		}
 		span := wire.Cut(s.arena, int(entries[i].at))
 		from, to := span.Key+p.depth, span.Order
 		if p.inOrder {

@@ -163,8 +163,8 @@ func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.S
 	return summary, err
 }
 
-// finish writes the map output. repeats says that the buffer may hold several results of the combiner for one key.
-func (s *spiller) finish(path string, repeats bool) (spill.Summary, error) {
+// finish writes the map output.
+func (s *spiller) finish(path string) (spill.Summary, error) {
 	start := time.Now()
 	err := s.catchUp()
 	if s.c.Merge.Meter.Since(meter.Sorting, start); err != nil {
@@ -172,9 +172,6 @@ func (s *spiller) finish(path string, repeats bool) (spill.Summary, error) {
 	}
 	if len(s.runs) == 0 {
 		s.stats.Spills++ // as in Hadoop, the only spill is the map output
-		if repeats {
-			return s.writeRun(path, s.sortedBuffer, s.c.Combiner)
-		}
 		return s.writeRun(path, s.sortedBuffer, nil)
 	}
 	if s.buffer.count > 0 {
