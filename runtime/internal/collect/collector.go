@@ -48,7 +48,7 @@ type Collector struct {
 	table      *table
 	front      front
 	out        spill.Batcher // from the front to the spiller
-	received   int64 // by the table since it was empty
+	received   int64         // by the table since it was empty
 	foldedAway int64
 	trial      struct{ records, taken int }
 	bypassLeft int // bytes that go round the table

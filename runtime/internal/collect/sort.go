@@ -10,10 +10,9 @@ import (
 // the digit in the entries, and looks at a record only to fetch the next digit for a tie.
 // BenchmarkCollect measures it.
 type sorter struct {
-	arena   []byte
-	spare   []entry
-	out     spill.Batcher
-	touched byte
+	arena []byte
+	spare []entry
+	out   spill.Batcher
 }
 
 // A place says which digit of their records some entries hold.
@@ -53,14 +52,18 @@ func (s *sorter) emitSorted(entries []entry, sink spill.Sink) error {
 	return s.out.Flush()
 }
 
-// touch brings records into the cache. The loads do not depend on each other, so they overlap.
+// touch prefetches at most a stride of records.
 func (s *sorter) touch(entries []entry) {
-	var sum byte
+	var offsets [3 * stride]uint32
+	n := 0
 	for _, e := range entries {
-		at, size := int(e.at), int(e.size)
-		sum += s.arena[at] + s.arena[at+size/2] + s.arena[at+size-1]
+		offsets[n], offsets[n+1] = e.at, e.at+uint32(e.size)-1
+		if n += 2; e.size > 64 {
+			offsets[n] = e.at + 64
+			n++
+		}
 	}
-	s.touched = sum
+	prefetch(s.arena, offsets[:n])
 }
 
 // settleFirst finishes sorting the entries that share the first one's digit, and returns their number.

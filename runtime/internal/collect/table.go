@@ -39,12 +39,12 @@ type probe struct {
 // a stride at a time, so that the cache misses of their slots overlap. BenchmarkCollect
 // measures it.
 type table struct {
-	memory  []slot
-	slots   []slot // a power of two of them, at the start of memory
-	taken   int
-	arena   []byte
-	probes  [stride]probe
-	touched uint64
+	bytes  []byte
+	memory []slot // the same
+	slots  []slot // a power of two of them, at the start of memory
+	taken  int
+	arena  []byte
+	probes [stride]probe
 }
 
 // keep[n] masks three little-endian words down to their first n bytes.
@@ -77,7 +77,7 @@ func (n name) hash() uint32 {
 func newTable(memory []byte, wanted int) *table {
 	const mostSlots = 2 << 20 // more would only miss the cache more
 	slots := min(1<<(bits.Len(uint(len(memory)*7/8/slotSize))-1), mostSlots)
-	t := &table{memory: view[slot](memory)[:slots], arena: memory[slots*slotSize:][: 0 : len(memory)-slots*slotSize]}
+	t := &table{bytes: memory, memory: view[slot](memory)[:slots], arena: memory[slots*slotSize:][: 0 : len(memory)-slots*slotSize]}
 	t.resize(wanted)
 	return t
 }
@@ -92,7 +92,13 @@ func (t *table) resize(slots int) {
 // prepare decodes a stride of records from batch[at].
 func (t *table) prepare(batch []byte, at int) ([]probe, error) {
 	n, mask := 0, uint32(len(t.slots)-1)
+	var offsets [stride]uint32
+	sent := 0 // of those, to be prefetched while the next records are decoded
 	for ; n < stride && at < len(batch); n++ {
+		if n-sent == 16 {
+			prefetch(t.bytes, offsets[sent:n])
+			sent = n
+		}
 		p := &t.probes[n]
 		if at+3+24 <= len(batch) {
 			record := (*[3 + 24]byte)(batch[at:])
@@ -102,19 +108,16 @@ func (t *table) prepare(batch []byte, at int) ([]probe, error) {
 				key, kept := nameAt((*[24]byte)(record[3:])), &keep[keyLength&31]
 				key = name{key.a & kept.a, key.b & kept.b, key.c&kept.c | uint64(keyLength+1)<<56}
 				p.name, p.home, p.at, p.value, p.limit = key, key.hash()&mask, uint32(at), uint32(value), uint32(end)
-				at = end
+				at, offsets[n] = end, p.home*uint32(slotSize)
 				continue
 			}
 		}
 		if at = p.set(batch, at, mask); at == 0 {
 			return nil, wire.ErrMalformed
 		}
+		offsets[n] = p.home * uint32(slotSize)
 	}
-	var sum uint64
-	for i := range t.probes[:n] {
-		sum += t.slots[t.probes[i].home].c
-	}
-	t.touched = sum
+	prefetch(t.bytes, offsets[sent:n])
 	return t.probes[:n], nil
 }
 

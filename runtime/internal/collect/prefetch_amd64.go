@@ -1,0 +1,9 @@
+//go:build !purego
+
+package collect
+
+// prefetch starts to bring memory[offset] into the cache for each offset, and does not wait.
+// BenchmarkCollect measures it; the build tag purego gives the portable one.
+//
+//go:noescape
+func prefetch(memory []byte, offsets []uint32)
