@@ -17,7 +17,7 @@ bench: build
 
 test:
 	go test -timeout 30m ./...
-	go test -tags purego ./runtime/internal/collect
+	go test -tags purego ./runtime/internal/collect ./plugin-sdk
 
 # The race detector needs a C compiler, which nothing else does.
 race:

@@ -37,9 +37,9 @@ func Words(text []byte) iter.Seq[[]byte] {
 
 const spaceSet = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r' | 1<<'\f'
 
-// spaceMask has bit i set if text[base+i] is a space or the end, for i below 64. It tests eight
+// spaceMaskPortably has bit i set if text[base+i] is a space or the end, for i below 64. It tests eight
 // bytes at a time, so that no branch depends on a word's length. BenchmarkWords measures it.
-func spaceMask(text []byte, base int) (mask uint64) {
+func spaceMaskPortably(text []byte, base int) (mask uint64) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	chunk := text[base:min(base+64, len(text))]
 	if len(chunk) < 64 {

@@ -43,13 +43,21 @@ func (f *folder) take(probes []probe, batch []byte) (int, error) {
 }
 
 // addDigits is the commonest case, counting, as a loop without calls: it takes probes for as long
-// as they add one digit to a short key that lies in its home slot.
+// as they add one digit to a short key that the table has.
 func addDigits(slots []slot, probes []probe, batch []byte) int {
 	for i := range probes {
 		p := &probes[i]
-		s := &slots[p.home]
-		if (s.a^p.a)|(s.b^p.b)|(s.c^p.c)|uint64(p.limit-p.value-1) != 0 || p.c == longName {
+		if p.limit-p.value != 1 || p.c == longName {
 			return i
+		}
+		at := int(p.home)
+		s := &slots[at]
+		for (s.a^p.a)|(s.b^p.b)|(s.c^p.c) != 0 {
+			if s.c == 0 {
+				return i
+			}
+			at = (at + 1) & (len(slots) - 1)
+			s = &slots[at]
 		}
 		digit := batch[p.value] - '0'
 		sum := s.value + int64(digit)

@@ -8,7 +8,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/merge"
 )
 
-// A Partitioner sets partitions[i] for the record at spans[i]. The batch has [spill.Slack].
+// A Partitioner sets partitions[i] for the record at spans[i].
 type Partitioner func(batch []byte, spans []wire.Span, partitions []int) error
 
 // Hash is Hadoop's hash of a Text key when start is 1.
@@ -50,7 +50,7 @@ func ByRange(boundaries [][]byte) Partitioner {
 	for i := range digits {
 		digits[i] = 1 << 62
 		if i < len(boundaries) {
-			digits[i] = rangeDigit(append(bytes.Clone(boundaries[i]), make([]byte, 8)...), 0, len(boundaries[i]))
+			digits[i] = rangeDigit(boundaries[i], 0, len(boundaries[i]))
 		}
 	}
 	return func(batch []byte, spans []wire.Span, partitions []int) error {

@@ -29,7 +29,7 @@ func (p place) after(digit uint64) (place, bool) {
 	return place{inOrder: true}, !p.inOrder
 }
 
-func (s *sorter) emitSorted(entries []entry, sink spill.Sink) error {
+func (s *sorter) emitSorted(entries []entry, p place, sink spill.Sink) error {
 	s.out.Sink = sink
 	s.byDigit(entries)
 	// Ties are broken just before their records are copied, so each record is fetched from memory once.
@@ -37,7 +37,7 @@ func (s *sorter) emitSorted(entries []entry, sink spill.Sink) error {
 		window := entries[start:min(start+stride, len(entries))]
 		s.touch(window)
 		for settled < start+len(window) {
-			settled += s.settleFirst(entries[settled:], place{})
+			settled += s.settleFirst(entries[settled:], p)
 		}
 		for _, e := range window {
 			end := int(e.at) + int(e.size)
@@ -98,7 +98,10 @@ func (s *sorter) load(entries []entry, p place) bool {
 		if i%stride == 0 && len(entries) > stride/8 {
 			s.touch(entries[i:min(i+stride, len(entries))])
 		}
-		span := wire.Cut(s.arena, int(entries[i].at))
+		span := wire.CutShort(s.arena, int(entries[i].at))
+		if !span.Valid() {
+			span = wire.Cut(s.arena, int(entries[i].at))
+		}
 		from, to := span.Key+p.depth, span.Order
 		if p.inOrder {
 			from, to = span.Order+p.depth, span.Value

@@ -2,7 +2,6 @@ package collect
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -70,7 +69,7 @@ func (s *spiller) fill(batch []byte) (rest []byte, err error) {
 			return nil, wire.ErrMalformed
 		}
 		record := batch[:span.End]
-		partitions, err := s.buffer.partition(slices.Grow(record, spill.Slack), []wire.Span{span})
+		partitions, err := s.buffer.partition(record, []wire.Span{span})
 		if err != nil {
 			return nil, err
 		}

@@ -19,8 +19,16 @@ const Longer = 8
 
 // Digit returns the first seven of the n bytes at b[at], followed by min(n, Longer). Digits
 // sort as their fields do, and equal ones that do not end in Longer mean equal fields.
-// b must have capacity for eight bytes.
 func Digit(b []byte, at, n int) uint64 {
+	if at+8 <= cap(b) {
+		return paddedDigit(b, at, n)
+	}
+	var padded [8]byte
+	copy(padded[:], b[at:at+n])
+	return paddedDigit(padded[:], 0, n)
+}
+
+func paddedDigit(b []byte, at, n int) uint64 {
 	n = min(n, Longer)
 	return binary.BigEndian.Uint64(b[at:at+8])&leading[n&15]&^0xff | uint64(n)
 }

@@ -71,10 +71,13 @@ func (t *tree) advance(i int) (err error) {
 		}
 		c.start = 0
 	}
-	s := wire.Cut(c.batch, c.start)
-	if c.span = s; !s.Valid() {
-		return wire.ErrMalformed
+	s := wire.CutShort(c.batch, c.start)
+	if !s.Valid() {
+		if s = wire.Cut(c.batch, c.start); !s.Valid() {
+			return wire.ErrMalformed
+		}
 	}
+	c.span = s
 	h, keyLength := &t.heads[i], s.Order-s.Key
 	h.key0 = word(c.batch, s.Key, keyLength)
 	h.key1 = word(c.batch, s.Key+8, max(keyLength, 8)-8)&^0xff | uint64(min(keyLength, 16))
