@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"os"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -23,6 +24,22 @@ func (t *Task) EmitInt(key []byte, n int64) { t.state().EmitInt(key, n) }
 // EmitOrdered is Emit with a secondary sort: records are partitioned and grouped by key, and a
 // key's values reach the reducer in the bytewise order of order. [Order] builds such bytes.
 func (t *Task) EmitOrdered(key, order, value []byte) { t.state().EmitOrdered(key, order, value) }
+
+// EmitTo copies a record to one of the outputs that output.named lists, such as one for rejects.
+// From a mapper too it goes straight there, past the shuffle.
+func (t *Task) EmitTo(output string, key, value []byte) { t.state().EmitTo(output, key, value) }
+
+// Open opens a side file by its name in [files], or by a path below a name in [files] or [archives].
+func (t *Task) Open(name string) (*os.File, error) {
+	path, err := t.Path(name)
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+// Path returns where the side file or directory that Open would open lies. Do not change it.
+func (t *Task) Path(name string) (string, error) { return t.state().Path(name) }
 
 // Order returns the order that the reducer's current value was emitted with. It is valid until the next value.
 func (t *Task) Order() []byte { return t.state().Order() }

@@ -64,6 +64,9 @@ func printPlan(p *job.Preview) error {
 	const mostSplits = 50
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, s := range p.Stages {
+		if len(p.Stages) > 1 {
+			fmt.Fprintf(w, "stage %s: ", s.Name)
+		}
 		fmt.Fprintf(w, "%s, %s: %s and %s\n", count(s.Files, "file"), size(s.Bytes), count(s.MapTasks, "map task"), count(s.ReduceTasks, "reduce task"))
 	}
 	printForecast(w, p.Tasks)

@@ -20,8 +20,10 @@ func replayCommand() *cobra.Command {
 	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start, such as under Delve")
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		out, emitted := bufio.NewWriter(os.Stdout), 0
-		o.Emit = func(key, order, value []byte) {
-			emitted++
+		o.Emit = func(output string, key, order, value []byte) {
+			if emitted++; output != "" {
+				fmt.Fprintf(out, "(to %s) ", output)
+			}
 			if printRecord(out, key, value); len(order) > 0 {
 				fmt.Fprintf(out, "  (order %x)\n", order)
 			}

@@ -36,7 +36,14 @@ func summary(m *job.Manifest) string {
 		}
 	}
 	c := m.Counters
-	line("read", "%s, %s", count(c[wire.MapInputRecords], "record"), size(c[wire.BytesRead]))
+	staged := len(m.Phases) > 0 && m.Phases[0].Stage != m.Phases[len(m.Phases)-1].Stage
+	for _, p := range m.Phases {
+		if read := count(p.Counters[wire.MapInputRecords], "record") + ", " + size(p.Counters[wire.BytesRead]); p.Kind == "map" && staged {
+			line("read", "%s, in stage %s", read, p.Stage)
+		} else if p.Kind == "map" {
+			line("read", "%s", read)
+		}
+	}
 	line("tasks", "%s", taskSummary(m))
 	if skipped := c[wire.MapSkippedRecords]; skipped > 0 {
 		line("skipped", "%s, listed in _skipped.jsonl", count(skipped, "record"))

@@ -69,15 +69,17 @@ type Request struct {
 
 // Start opens a run. Paths are bytes, because they need not be UTF-8.
 type Start struct {
-	Role       Role   `json:"role"`
-	Entry      string `json:"entry"`
-	Params     string `json:"params"` // a TOML document
-	Mapping    []byte `json:"mapping"`
-	SlotSize   int    `json:"slot_size"`
-	MaxRecord  int    `json:"max_record"`
-	Partitions int    `json:"partitions,omitempty"`
-	Skip       bool   `json:"skip,omitempty"`    // go on after a map record fails
-	Profile    []byte `json:"profile,omitempty"` // where to write a CPU profile
+	Role       Role     `json:"role"`
+	Entry      string   `json:"entry"`
+	Params     string   `json:"params"` // a TOML document
+	Mapping    []byte   `json:"mapping"`
+	SlotSize   int      `json:"slot_size"`
+	MaxRecord  int      `json:"max_record"`
+	Partitions int      `json:"partitions,omitempty"`
+	Outputs    []string `json:"outputs,omitempty"` // the named ones
+	SideDir    []byte   `json:"side_dir,omitempty"`
+	Skip       bool     `json:"skip,omitempty"`    // go on after a map record fails
+	Profile    []byte   `json:"profile,omitempty"` // where to write a CPU profile
 }
 
 // A Piece announces the bytes in the next slot.
@@ -96,9 +98,16 @@ type Input struct {
 
 // A Source says where a batch's records come from, from offset At of the batch up to the next Source.
 type Source struct {
-	At   int    `json:"at"`
-	File []byte `json:"file"`
-	Tag  string `json:"tag,omitempty"`
+	At    int    `json:"at"`
+	File  []byte `json:"file"`
+	Tag   string `json:"tag,omitempty"`
+	Table *Table `json:"table,omitempty"` // if the records are CSV rows
+}
+
+// A Table says how to cut CSV rows into fields.
+type Table struct {
+	Separator byte     `json:"separator"`
+	Columns   []string `json:"columns,omitempty"` // none without a header
 }
 
 // A Reply goes from plugin to host.
@@ -112,6 +121,8 @@ type Reply struct {
 // Output announces a piece of a batch that user code emitted.
 type Output struct {
 	Piece
+	// Named marks a batch for the named outputs, whose records' fields are the name, the key and the value.
+	Named bool `json:"named,omitempty"`
 }
 
 // A Failure is an error or a panic in user code.

@@ -33,7 +33,9 @@ func (d *driver) manifest() *Manifest {
 		if ph.kind == task.Sample {
 			continue
 		}
-		m.Phases = append(m.Phases, d.progressOf(ph))
+		p := d.progressOf(ph)
+		p.Counters, p.HeaviestKeys = map[string]int64{}, heaviestKeys(ph)
+		m.Phases = append(m.Phases, p)
 		for _, n := range ph.tasks {
 			m.Tasks = append(m.Tasks, d.account(n))
 			if n.result == nil {
@@ -41,6 +43,7 @@ func (d *driver) manifest() *Manifest {
 			}
 			for name, count := range n.result.Counters {
 				m.Counters[name] += count
+				p.Counters[name] += count
 			}
 			for step, spent := range n.result.Times {
 				if !n.reused {
@@ -48,8 +51,6 @@ func (d *driver) manifest() *Manifest {
 				}
 			}
 		}
-		last := &m.Phases[len(m.Phases)-1]
-		last.HeaviestKeys = heaviestKeys(ph)
 		if warning := skew(ph); warning != "" {
 			m.Warnings = append(m.Warnings, warning)
 		}
@@ -66,12 +67,12 @@ func (d *driver) account(n *node) Task {
 		Attempts: n.attempts(), History: slices.Clip(n.history),
 	}
 	if n.phase.kind == task.Map {
-		t.Bytes = n.bytes()
+		t.Bytes = n.phase.stage.Maps[n.number].Bytes
 	}
 	switch {
 	case n.result != nil:
 		t.State, t.Binaries, t.Reused = Succeeded, n.result.Binaries, n.reused
-		t.Bytes += n.result.Counters[wire.ReduceInputBytes]
+		t.Bytes = n.result.Counters[wire.BytesRead] + n.result.Counters[wire.ReduceInputBytes]
 	case n.current != nil && !n.current.adopting:
 		t.State, t.Binaries = Running, n.current.description.Origin.Binaries
 		t.Attempts++
@@ -97,12 +98,9 @@ func (d *driver) record(a *attempt, outcome string, f *task.Failure) Attempt {
 	return r
 }
 
-// bytes returns how much a task reads. For a reduce task that is known only once it has a result.
+// bytes returns how much a task that has a result read.
 func (n *node) bytes() int64 {
-	if n.phase.kind == task.Map {
-		return n.phase.stage.Maps[n.number].Bytes
-	}
-	return n.result.Counters[wire.ReduceShuffleBytes]
+	return n.result.Counters[wire.BytesRead] + n.result.Counters[wire.ReduceShuffleBytes]
 }
 
 func (d *driver) progress() (phases []Phase) {
@@ -117,7 +115,10 @@ func (d *driver) progress() (phases []Phase) {
 func (d *driver) progressOf(ph *phase) Phase {
 	p := Phase{Stage: ph.stage.Name, Kind: string(ph.kind), Tasks: len(ph.tasks), Finished: ph.finished, Bytes: ph.stage.Bytes, BytesDone: ph.doneBytes}
 	if ph.kind == task.Reduce {
-		p.Bytes = ph.needs[0].runBytes
+		p.Bytes = 0
+	}
+	for _, need := range ph.needs {
+		p.Bytes += need.runBytes
 	}
 	for a := range d.running {
 		if a.node.phase == ph {

@@ -47,7 +47,7 @@ func (d *driver) describe(n *node) *task.Description {
 	return &task.Description{
 		Phase: n.phase.shared, ID: n.id(), Attempt: number, Partition: n.number, Reads: n.reads(),
 		Dir: d.dir.ResultDir(keys, d.launched), Log: d.dir.Path("logs", fmt.Sprintf("%s.%d.log", n.id(), number)),
-		Keys: keys, Origin: store.Origin{Subject: n.subject(), Settings: n.phase.settings, Binaries: d.binaries(n)},
+		Keys: keys, Origin: store.Origin{Stage: n.phase.stage.Name, Subject: n.subject(), Settings: n.phase.settings, Binaries: d.binaries(n)},
 		MaySkip: maySkip, Excluded: n.excluded[:min(int64(len(n.excluded)), maySkip)],
 	}
 }
@@ -133,6 +133,6 @@ func (d *driver) adopted(a *attempt, f *task.Failure) {
 	}
 	if reused > ph.announced {
 		ph.announced = reused
-		d.notice("reused %d of %d %s tasks from earlier runs", reused, len(ph.tasks), d.label(ph))
+		d.notice("reused %d of %d %s tasks from earlier runs", reused, len(ph.tasks), ph.label())
 	}
 }

@@ -106,7 +106,9 @@ func (d *driver) giveUp(a *attempt, f *task.Failure) {
 	n := a.node
 	n.convict()
 	n.stuck = describeFailure(a.description, f).report(n.id(), n.subject(), n.attempts())
-	if f.Code != nil {
+	if f.Code != nil && f.Code.InReader {
+		n.stuck += "\n\nMend the file." + d.skipAdvice(f)
+	} else if f.Code != nil && !f.Code.ByCommand {
 		stored := storedFailure{a.description, f, n.phase.stage.Name}
 		if disk.MkdirAll(d.dir.Path("failures")) == nil && store.WriteRecord(d.dir.Path("failures", n.id()), &stored) == nil {
 			n.stuck += "\n\n" + d.advice(f)
@@ -126,6 +128,10 @@ func (d *driver) advice(f *task.Failure) string {
 	if d.options.Watch {
 		advice = "mrt replay runs that call alone. The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
 	}
+	return advice + d.skipAdvice(f)
+}
+
+func (d *driver) skipAdvice(f *task.Failure) (advice string) {
 	switch allowed := d.spec.Runtime.SkipRecords; {
 	case f.Code.Role != wire.Map || f.Code.Record == nil:
 	case allowed == 0:

@@ -25,15 +25,16 @@ type site struct {
 type use struct {
 	site
 	spec.Role
+	swappedScript string // takes the place of the command's first script
 }
 
 // uses lists the mappers, combiners and reducers of a spec, those left out too.
 func uses(s *spec.Spec) (all []use) {
 	for i, stage := range s.Stages {
 		for j, in := range stage.Inputs {
-			all = append(all, use{site{i, j, wire.Map}, in.Map})
+			all = append(all, use{site: site{i, j, wire.Map}, Role: in.Map})
 		}
-		all = append(all, use{site{i, 0, wire.Combine}, stage.Combine}, use{site{i, 0, wire.Reduce}, stage.Reduce})
+		all = append(all, use{site: site{i, 0, wire.Combine}, Role: stage.Combine}, use{site: site{i, 0, wire.Reduce}, Role: stage.Reduce})
 	}
 	return all
 }
@@ -42,15 +43,21 @@ func uses(s *spec.Spec) (all []use) {
 type codebase struct {
 	roles  map[site]task.Role
 	served map[string]wire.Description // by the binary's hash
+	side   []store.Bundle              // for each stage
 }
 
-func (c codebase) clone() codebase { return codebase{maps.Clone(c.roles), maps.Clone(c.served)} }
+func (c codebase) clone() codebase {
+	return codebase{maps.Clone(c.roles), maps.Clone(c.served), c.side}
+}
 
 // of returns one stage's code.
 func (c codebase) of(index int, stage *spec.Stage) task.Code {
 	code := task.Code{
 		Combine: c.roles[site{index, 0, wire.Combine}], Reduce: c.roles[site{index, 0, wire.Reduce}],
 		Partition: c.roles[site{index, 0, wire.Partition}], Params: stage.Params,
+	}
+	if c.side != nil {
+		code.Side = c.side[index]
 	}
 	for i := range stage.Inputs {
 		code.Maps = append(code.Maps, c.roles[site{index, i, wire.Map}])
@@ -90,22 +97,40 @@ type loader struct {
 }
 
 func (l loader) loadAll(ctx context.Context) (codebase, error) {
-	c, err := l.load(ctx, uses(l.spec))
+	side := make([]store.Bundle, len(l.spec.Stages))
+	for i, stage := range l.spec.Stages {
+		var err error
+		if same := slices.IndexFunc(l.spec.Stages[:i], func(s spec.Stage) bool { return slices.Equal(s.SideFiles, stage.SideFiles) }); same >= 0 {
+			side[i] = side[same]
+		} else if len(stage.SideFiles) > 0 {
+			side[i], err = l.dir.Bundle(ctx, stage.SideFiles)
+		}
+		if err != nil {
+			return codebase{}, err
+		}
+	}
+	c, err := l.load(ctx, uses(l.spec), side)
 	if err != nil {
 		return c, err
 	}
 	return c, c.choosePartitioners(l.spec)
 }
 
-func (l loader) load(ctx context.Context, wanted []use) (codebase, error) {
-	c := codebase{map[site]task.Role{}, map[string]wire.Description{}}
+func (l loader) load(ctx context.Context, wanted []use, side []store.Bundle) (codebase, error) {
+	c := codebase{map[site]task.Role{}, map[string]wire.Description{}, side}
 	binaries := map[string]store.Binary{}
 	for _, u := range wanted {
+		var err error
+		if len(u.Command) > 0 {
+			if c.roles[u.site], err = l.loadCommand(ctx, u, side[u.stage]); err != nil {
+				return c, fmt.Errorf("%s.command: %w", l.keyOf(u), err)
+			}
+			continue
+		}
 		if u.Plugin == "" {
 			c.roles[u.site] = task.Role{Builtin: u.Builtin}
 			continue
 		}
-		var err error
 		binary, known := binaries[u.Plugin]
 		if !known {
 			if binary, err = l.store.Snapshot(ctx, l.dir, u.Plugin); err == nil {
@@ -117,11 +142,19 @@ func (l loader) load(ctx context.Context, wanted []use) (codebase, error) {
 			_, err = c.served[binary.SHA256].Pick(u.role, u.Entry)
 		}
 		if err != nil {
-			return c, fmt.Errorf("%s.plugin %s: %w", u.role, u.Plugin, err)
+			return c, fmt.Errorf("%s.plugin %s: %w", l.keyOf(u), u.Plugin, err)
 		}
 		c.roles[u.site] = task.Role{Binary: binary, Entry: u.Entry}
 	}
 	return c, nil
+}
+
+// keyOf returns the table of the spec that a use stands in.
+func (l loader) keyOf(u use) string {
+	if len(l.spec.Stages) == 1 {
+		return string(u.role)
+	}
+	return fmt.Sprintf("stage.%s.%s", l.spec.Stages[u.stage].Name, u.role)
 }
 
 func (l loader) probe(ctx context.Context, binary store.Binary) (wire.Description, error) {

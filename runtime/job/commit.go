@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A damagedResult is a result that failed its last check before the commit.
@@ -22,7 +24,17 @@ type damagedResult struct {
 	dir string
 }
 
-func partName(n *node) string { return fmt.Sprintf("part-%c-%05d", n.phase.kind[0], n.number) }
+// partName returns where in the output one of a task's parts goes.
+func (d *driver) partName(n *node, f store.File) string {
+	name := "part-" + n.id()
+	// Only a named output has parts from several phases.
+	if f.Folder == "" || !slices.Contains(d.spec.Output.Named, f.Folder) {
+		if name = fmt.Sprintf("part-%c-%05d", n.phase.kind[0], n.number); d.spec.Output.PartNames == spec.StreamingNames {
+			name = fmt.Sprintf("part-%05d", n.number)
+		}
+	}
+	return path.Join(f.Folder, name+n.phase.shared.Output.Suffix())
+}
 
 // commit publishes the output in the background, so that the job goes on answering.
 func (d *driver) commit() {
@@ -30,12 +42,15 @@ func (d *driver) commit() {
 	var results, skipping []*store.Result
 	var parts []output.Part
 	manifest := d.manifest()
-	for _, n := range d.last().tasks {
-		results = append(results, n.result)
+	for n := range d.nodes {
+		if n.result.File(store.PartFile).Kind == store.PartFile {
+			results = append(results, n.result)
+		}
 		for _, f := range n.result.Files {
-			if f.Kind == store.PartFile {
-				parts = append(parts, output.Part{From: n.result.Path(f), Name: partName(n), Copy: d.dir.Cache})
-				manifest.Parts = append(manifest.Parts, Part{Name: partName(n), Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)})
+			if f.Kind == store.PartFile && (f.Records > 0 || d.spec.Output.EmptyParts) {
+				name := d.partName(n, f)
+				parts = append(parts, output.Part{From: n.result.Path(f), Name: name, Copy: d.dir.Cache})
+				manifest.Parts = append(manifest.Parts, Part{Name: name, Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)})
 			}
 		}
 	}

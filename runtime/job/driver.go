@@ -31,6 +31,7 @@ type driver struct {
 	target   *output.Target
 	dir      *store.Job
 	executor executor.Executor
+	side     []store.Bundle // the same in every generation of the code
 	shelf    *shelf
 	log      hclog.Logger
 	closers  []func()   // run when the job has ended or is refused
@@ -149,7 +150,7 @@ func (d *driver) advance() {
 // open gives a phase its keys, anew if it had some, and drops the work that no longer matches them.
 func (d *driver) open(ph *phase) {
 	d.openPhase(ph, d.budget)
-	ph.shared.ProfileDir = d.options.ProfileDir
+	ph.shared.JobID, ph.shared.ProfileDir = d.dir.ID, d.options.ProfileDir
 	ph.offered = nil
 	for _, n := range ph.tasks {
 		if n.result != nil && n.result.Data != n.data {

@@ -67,7 +67,7 @@ func (f *forecaster) indexSubjects() {
 			continue
 		}
 		if r, err := stored.Load(); err == nil {
-			f.bySubject[r.Subject] = r
+			f.bySubject[r.Stage+" "+r.Subject] = r
 		}
 	}
 }
@@ -103,7 +103,7 @@ func (f *forecaster) take(ctx context.Context, n *node) (reason string) {
 
 // difference compares a task with the last result for the same subject.
 func (f *forecaster) difference(n *node) string {
-	last := f.bySubject[n.subject()]
+	last := f.bySubject[n.phase.stage.Name+" "+n.subject()]
 	if last == nil {
 		return "it has no stored result: its input is new, or it never finished"
 	}

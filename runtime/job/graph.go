@@ -2,11 +2,12 @@ package job
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A graph is a job's tasks and the results that they have so far.
@@ -22,11 +23,13 @@ type graph struct {
 
 // A phase is the tasks of one kind in one stage.
 type phase struct {
-	index int // of the stage
-	stage *plan.Stage
-	kind  task.Kind
-	needs []*phase
-	tasks []*node
+	index   int // of the stage
+	stage   *plan.Stage
+	kind    task.Kind
+	needs   []*phase
+	tasks   []*node
+	sources []*phase // for each input, the phase that it reads, or nil
+	prefix  string   // of its tasks' ids
 
 	open      bool
 	finished  int
@@ -52,18 +55,27 @@ type node struct {
 
 func newGraph(p *plan.Plan, code codebase) *graph {
 	g := &graph{plan: p, code: code}
+	lastOf := map[*plan.Stage]*phase{}
 	for i, stage := range p.Stages {
-		var needs []*phase
+		var needs, sources []*phase
+		for _, source := range stage.Sources {
+			if sources = append(sources, lastOf[source]); source != nil {
+				needs = append(needs, lastOf[source])
+			}
+		}
 		add := func(kind task.Kind, tasks int) *phase {
-			ph := &phase{index: i, stage: stage, kind: kind, needs: needs}
+			ph := &phase{index: i, stage: stage, kind: kind, needs: needs, sources: sources}
+			if lastOf[stage] = ph; len(p.Stages) > 1 {
+				ph.prefix = stage.Name + "-"
+			}
 			for number := range tasks {
 				ph.tasks = append(ph.tasks, &node{phase: ph, number: number})
 			}
 			g.phases = append(g.phases, ph)
 			return ph
 		}
-		if stage.Shuffle.Partitioner == spec.ByRange && stage.Reduces > 1 {
-			needs = append(needs, add(task.Sample, 1))
+		if stage.Samples != nil {
+			needs = slices.Concat([]*phase{add(task.Sample, 1)}, needs)
 		}
 		needs = []*phase{add(task.Map, len(stage.Maps))}
 		if stage.Reduces > 0 {
@@ -107,27 +119,50 @@ func (ph *phase) mayOpen() bool {
 }
 
 // label names a phase for a person.
-func (g *graph) label(ph *phase) string { return string(ph.kind) }
+func (ph *phase) label() string {
+	return strings.TrimSpace(strings.TrimSuffix(ph.prefix, "-") + " " + string(ph.kind))
+}
 
 // writesParts reports whether the phase's results are the job's output.
 func (g *graph) writesParts(ph *phase) bool { return ph == g.last() }
 
 func (n *node) id() string {
 	if n.phase.kind == task.Sample {
-		return "sample"
+		return n.phase.prefix + "sample"
 	}
-	return fmt.Sprintf("%c-%05d", n.phase.kind[0], n.number)
+	return fmt.Sprintf("%s%c-%05d", n.phase.prefix, n.phase.kind[0], n.number)
 }
 
-// reads returns what a map or a sample reads.
-func (n *node) reads() []task.Read {
-	switch n.phase.kind {
-	case task.Sample:
-		return n.phase.stage.SampleReads()
-	case task.Map:
-		return []task.Read{n.phase.stage.Maps[n.number].Read}
+// upstream returns the tasks of an earlier stage that a map or a sample reads for one input.
+func (n *node) upstream(input int) []*node {
+	source := n.phase.sources[input]
+	switch {
+	case source == nil:
+		return nil
+	case n.phase.kind == task.Sample:
+		return source.tasks
 	}
-	return nil
+	return source.tasks[n.phase.stage.Maps[n.number].From:][:1]
+}
+
+// reads returns what a map or a sample reads. Its phase must be open.
+func (n *node) reads() (reads []task.Read) {
+	switch stage := n.phase.stage; n.phase.kind {
+	case task.Sample:
+		reads = slices.Clone(stage.Samples)
+	case task.Map:
+		reads = []task.Read{stage.Maps[n.number].Read}
+	}
+	for i, read := range reads {
+		for _, from := range n.upstream(read.Input) {
+			run := task.StageRun{Name: "stage:" + from.id(), Path: from.result.Path(from.result.Run())}
+			if n.phase.kind == task.Sample {
+				run.Gap = from.phase.runBytes / n.phase.stage.SampleWindows()
+			}
+			reads[i].Runs = append(reads[i].Runs, run)
+		}
+	}
+	return reads
 }
 
 // subject says what a task works on.
@@ -138,11 +173,14 @@ func (n *node) subject() string {
 	case task.Reduce:
 		return fmt.Sprint("partition ", n.number)
 	}
-	splits := n.phase.stage.Maps[n.number].Splits
-	if len(splits) > 1 {
-		return "the files from " + splits[0].File.Path
+	m := n.phase.stage.Maps[n.number]
+	switch len(m.Splits) {
+	case 0:
+		return "the records of " + n.upstream(m.Input)[0].id()
+	case 1:
+		return fmt.Sprintf("%s from byte %d", m.Splits[0].File.Path, m.Splits[0].Start)
 	}
-	return fmt.Sprintf("%s from byte %d", splits[0].File.Path, splits[0].Start)
+	return "the files from " + m.Splits[0].File.Path
 }
 
 // setResult gives a task its result, or with nil takes it away.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -70,6 +69,9 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (_ *Job, err error) {
 	if err := d.stage(); err != nil {
 		return nil, err
 	}
+	if err := d.plan.Align(ctx, d.budget); err != nil {
+		return nil, err
+	}
 	for _, warning := range warnings {
 		d.warn(warning)
 	}
@@ -100,9 +102,14 @@ func budgetFor(p *plan.Plan) (plan.Budget, error) {
 func (d *driver) protected(yield func(string) bool) {
 	paths := []string{d.spec.Path, d.spec.Runtime.WorkDir}
 	for _, use := range uses(d.spec) {
-		paths = append(paths, use.Plugin)
+		paths = append(paths, use.sources(d.spec)...)
 	}
-	for _, path := range slices.DeleteFunc(paths, func(p string) bool { return p == "" }) {
+	for _, stage := range d.spec.Stages {
+		for _, f := range stage.SideFiles {
+			paths = append(paths, f.Path)
+		}
+	}
+	for _, path := range paths {
 		if !yield(path) {
 			return
 		}
@@ -139,7 +146,7 @@ func (d *driver) stage() (err error) {
 	if d.code, err = loader.loadAll(d.ctx); err != nil {
 		return err
 	}
-	d.graph = newGraph(d.plan, d.code)
+	d.graph, d.side = newGraph(d.plan, d.code), d.code.side
 	return errors.Join(disk.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), d.writeSplits())
 }
 

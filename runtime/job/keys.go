@@ -3,9 +3,9 @@ package job
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -22,13 +22,12 @@ func (g *graph) openPhase(ph *phase, budget plan.Budget) {
 	s, stage := g.plan.Spec, ph.stage
 	shared := &task.Phase{
 		Kind: ph.kind, Code: g.code.of(ph.index, stage.Stage), Partitions: stage.Reduces, Shuffle: stage.Shuffle,
-		Output: output.Style{Format: s.Output.Format, Separator: s.Output.Separator},
-		Env:    environment(s), WorkingDir: filepath.Dir(s.Path), Limits: budget.For(stage),
+		Output: styleOf(s.Output), JobName: s.Name, Maps: len(stage.Maps), ToRun: stage != g.last().stage,
+		Env: environment(s), WorkingDir: filepath.Dir(s.Path), Limits: budget.For(stage),
 	}
-	for _, in := range stage.Inputs {
-		shared.Inputs = append(shared.Inputs, task.Input{Options: input.Options{
-			Format: in.Format, Separator: in.Separator, Delimiter: in.Delimiter, MaxRecord: int64(shared.Limits.MaxRecord),
-		}})
+	for i, in := range stage.Inputs {
+		keyed := in.Stage != "" || in.Format == spec.KeyValue
+		shared.Inputs = append(shared.Inputs, task.Input{Options: stage.Options(i, shared.Limits.MaxRecord), Tag: in.Tag, Keyed: keyed})
 	}
 	h := store.NewHasher().Int(resultVersion).Add(string(ph.kind))
 	for _, need := range ph.needs {
@@ -50,6 +49,10 @@ func (g *graph) openPhase(ph *phase, budget plan.Budget) {
 	}
 }
 
+func styleOf(o spec.Output) output.Style {
+	return output.Style{Format: o.Format, Separator: o.Separator, Compression: o.Compression, Named: o.Named, Folder: o.Folder}
+}
+
 // addResult adds a result that a task reads. Its digest is there for code that is not
 // deterministic: tasks that read different runs of one map must not be mixed.
 func addResult(h *store.Hasher, r *store.Result) { h.Keys(r.Data, r.Code).Int(int64(r.Run().Sum)) }
@@ -59,6 +62,11 @@ func (g *graph) settings(ph *phase) (settings []string) {
 	add := func(name, value string) { settings = append(settings, name+"="+value) }
 	shared := ph.shared
 	add("reduce.tasks", fmt.Sprint(shared.Partitions))
+	if shared.Partitions > 0 {
+		add("shuffle.sort_by", shared.Shuffle.SortBy)
+		add("shuffle.partition_by", shared.Shuffle.PartitionBy)
+		add("shuffle.field_separator", shared.Shuffle.FieldSeparator)
+	}
 	if ph.kind == task.Map && shared.Partitions > 0 {
 		add("shuffle.partitioner", string(shared.Shuffle.Partitioner))
 		add("shuffle.compression", string(shared.Shuffle.Compression))
@@ -69,10 +77,16 @@ func (g *graph) settings(ph *phase) (settings []string) {
 		add("the range boundaries", h.Key().String())
 		// This is data, not code, so that results partitioned by different code never mix.
 		if shared.Shuffle.Partitioner == spec.ByPlugin {
-			add("the partitioner's code", addRole(store.NewHasher(), shared.Code.Partition).Add(shared.Code.Params).Add(shared.Env...).Key().String())
+			add("the partitioner's code", addRole(store.NewHasher(), shared.Code.Partition).Add(shared.Code.Params).Add(shared.Env...).Keys(shared.Code.Side.Key).Key().String())
 		}
 	}
+	add("whether it writes the output", fmt.Sprint(g.writesParts(ph)))
 	if g.writesParts(ph) {
+		add("output.folder", shared.Output.Folder)
+	}
+	if g.writesParts(ph) || len(shared.Output.Named) > 0 {
+		add("output.named", strings.Join(shared.Output.Named, "/"))
+		add("output.compression", string(shared.Output.Compression))
 		add("output.format", string(shared.Output.Format))
 		add("output.separator", shared.Output.Separator)
 	}
@@ -85,8 +99,12 @@ func (n *node) dataKey(common store.Key) store.Key {
 		h.Int(int64(n.number))
 	}
 	for _, read := range n.reads() {
-		o := n.phase.shared.Inputs[read.Input].Options
-		h.Add(string(o.Format), o.Separator, o.Delimiter).Int(int64(len(read.Splits)))
+		in := n.phase.shared.Inputs[read.Input]
+		o := in.Options
+		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(read.Splits)))
+		for _, from := range n.upstream(read.Input) {
+			addResult(h.Add(from.id()), from.result)
+		}
 		for _, s := range read.Splits {
 			h.Add(s.File.Path).Int(s.Start, s.Length, s.File.Size, s.File.ModTime, s.File.ChangeTime, int64(s.File.Fingerprint))
 		}
@@ -117,6 +135,9 @@ func (n *node) parts(code task.Code) (parts []part) {
 }
 
 func addRole(h *store.Hasher, r task.Role) *store.Hasher {
+	if c := r.Command; c != nil {
+		h.Int(int64(c.KeyFields), int64(len(c.Args))).Add(c.Args...).Add(c.Separator, c.InputSeparator).Keys(r.Scripts)
+	}
 	return h.Add(r.Binary.SHA256, r.Entry, string(r.Builtin))
 }
 
@@ -126,7 +147,7 @@ func (g *graph) codeKey(n *node, c codebase) store.Key {
 	for _, p := range n.parts(code) {
 		addRole(h.Add(string(p.role)), p.code)
 	}
-	return h.Add(code.Params).Add(environment(g.plan.Spec)...).Key()
+	return h.Keys(code.Side.Key).Add(code.Params).Add(environment(g.plan.Spec)...).Key()
 }
 
 // binaries returns the hashes of the binaries that a task runs under the current code.

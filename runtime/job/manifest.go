@@ -67,6 +67,8 @@ type Phase struct {
 	Running   int    `json:"running"`
 	Bytes     int64  `json:"bytes"` // to read; not final until the phase starts
 	BytesDone int64  `json:"bytes_done"`
+	// Counters are the phase's share of the job's. Job.Progress leaves them out.
+	Counters map[string]int64 `json:"counters,omitempty"`
 	// HeaviestKeys are those of a reduce phase with the most bytes.
 	HeaviestKeys []Key `json:"heaviest_keys,omitempty"`
 }

@@ -24,8 +24,8 @@ type ReplayOptions struct {
 	Task string
 	// Begin, if set, is told which failure is replayed.
 	Begin func(task string, failure *Failure)
-	// Emit receives what the call emits. The slices are valid only during the call.
-	Emit func(key, order, value []byte)
+	// Emit receives what the call emits; output is the name given to EmitTo, if any. The slices are valid only during the call.
+	Emit func(output string, key, order, value []byte)
 	// Log receives what the plugin prints.
 	Log io.Writer
 	// Attach, if set, means that the caller starts the plugin, perhaps in a debugger. It is given
@@ -58,14 +58,18 @@ func (h *Handle) Replay(ctx context.Context, o ReplayOptions) (*Failure, error) 
 	if failed.Role == wire.Map {
 		d.MaySkip = 0
 	}
-	replay := task.Replay{Failed: failed, Log: o.Log, Out: func(batch []byte) error {
-		return wire.Each(batch, func(key, order, value []byte) error {
-			if o.Emit != nil {
-				o.Emit(key, order, value)
-			}
-			return nil
-		})
-	}}
+	if o.Emit == nil {
+		o.Emit = func(string, []byte, []byte, []byte) {}
+	}
+	replay := task.Replay{
+		Failed: failed, Log: o.Log,
+		Out: func(batch []byte) error {
+			return wire.Each(batch, func(key, order, value []byte) error { o.Emit("", key, order, value); return nil })
+		},
+		Named: func(batch []byte) error {
+			return wire.Each(batch, func(name, key, value []byte) error { o.Emit(string(name), key, nil, value); return nil })
+		},
+	}
 	if o.Attach != nil {
 		replay.Attach, d.Limits.Timeout = awaitPlugin(filepath.Join(dir.TempDir, "attach"), o.Attach), 0
 	}
@@ -92,7 +96,7 @@ func (h *Handle) failure(id string) (*storedFailure, error) {
 	if id != "" {
 		which = fmt.Sprintf("no task %q", id)
 	}
-	return nil, fmt.Errorf("nothing to replay: job %s has %s that used its attempts on a failure in user code", h.job.ID, which)
+	return nil, fmt.Errorf("nothing to replay: job %s has %s that used its attempts on a failure in a Go plugin", h.job.ID, which)
 }
 
 // loadAside loads a spec's code into a job directory that belongs to no spec. The caller discards it.

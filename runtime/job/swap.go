@@ -16,9 +16,12 @@ import (
 	"github.com/mrt/mrt/runtime/internal/task"
 )
 
-// A Swap changes a running job's code. Each role is an executable or a Go package directory, or empty to leave it.
+// A Swap changes a running job's code. Each role is an executable or a Go package directory,
+// the script of a role that runs one, or empty to leave the role as it is.
 type Swap struct {
 	Map, Combine, Reduce string
+	// Stage and Tag choose one mapper, combiner or reducer where the job has several different ones.
+	Stage, Tag string
 	// Redo makes again whatever other code made or is making.
 	Redo bool
 }
@@ -62,12 +65,23 @@ func (d *driver) sitesOf(s Swap) (wanted []use, err error) {
 		if plugin == "" {
 			continue
 		}
-		sites := slices.DeleteFunc(uses(d.spec), func(u use) bool { return u.role != role || u.Plugin == "" })
+		sites := slices.DeleteFunc(uses(d.spec), func(u use) bool {
+			stage := d.spec.Stages[u.stage]
+			return u.role != role || !u.External() || s.Stage != "" && s.Stage != stage.Name ||
+				s.Tag != "" && role == wire.Map && s.Tag != stage.Inputs[u.input].Tag
+		})
 		if len(sites) == 0 {
-			return nil, fmt.Errorf("the job has no %s.plugin to swap; change the spec, and submit it again", role)
+			return nil, fmt.Errorf("the job has no such %s.plugin or %[1]s.command to swap; change the spec, and submit it again", role)
 		}
 		for _, u := range sites {
-			u.Plugin = plugin
+			if u.Plugin != sites[0].Plugin || !slices.Equal(u.Command, sites[0].Command) {
+				return nil, fmt.Errorf("the job has different code in several %s roles: choose one with --stage or --tag", role)
+			}
+			if u.Plugin == "" && len(u.sources(d.spec)) > 0 {
+				u.swappedScript = plugin
+			} else {
+				u.Plugin, u.Command = plugin, nil
+			}
 			wanted = append(wanted, u)
 		}
 	}
@@ -87,7 +101,7 @@ func (d *driver) swap(ctx context.Context, wanted []use, redo bool) (record Swap
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(d.ctx, cancel)()
-	loaded, err := loader{d.spec, d.store, d.dir}.load(ctx, wanted)
+	loaded, err := loader{d.spec, d.store, d.dir}.load(ctx, wanted, d.side)
 	if err == nil && !d.call(func() { record, err = d.install(loaded, redo) }) || err != nil && d.ctx.Err() != nil {
 		err = errTooLate
 	}

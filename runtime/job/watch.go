@@ -17,7 +17,8 @@ const watchInterval = 200 * time.Millisecond
 
 // A watched plugin is swapped in when its files have changed and then stood still for an interval.
 type watched struct {
-	plugin       string
+	plugin       string // or script
+	uses         []use
 	paths        []string // files, and directories whose sources count
 	loaded, seen store.Key
 }
@@ -25,10 +26,13 @@ type watched struct {
 // watchList takes its first look before the plugins are snapshotted, so that no change falls between the two.
 func (d *driver) watchList() (list []*watched) {
 	for _, u := range uses(d.spec) {
-		if u.Plugin != "" && !slices.ContainsFunc(list, func(w *watched) bool { return w.plugin == u.Plugin }) {
-			w := &watched{plugin: u.Plugin}
-			w.survey(d.ctx)
-			list = append(list, w)
+		for _, source := range u.sources(d.spec) {
+			at := slices.IndexFunc(list, func(w *watched) bool { return w.plugin == source })
+			if at < 0 {
+				at, list = len(list), append(list, &watched{plugin: source})
+				list[at].survey(d.ctx)
+			}
+			list[at].uses = append(list[at].uses, u)
 		}
 	}
 	return list
@@ -84,8 +88,7 @@ func (d *driver) watch(list []*watched) {
 				continue
 			}
 			w.survey(d.ctx)
-			wanted := slices.DeleteFunc(uses(d.spec), func(u use) bool { return u.Plugin != w.plugin })
-			if _, err := d.swap(d.ctx, wanted, false); err != nil && !errors.Is(err, errTooLate) {
+			if _, err := d.swap(d.ctx, w.uses, false); err != nil && !errors.Is(err, errTooLate) {
 				d.call(func() { d.notice("not swapped: %v\nthe job keeps its code, and waits for the next change", err) })
 			}
 		}

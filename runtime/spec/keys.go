@@ -114,6 +114,7 @@ func outputKeys(out *Output) []key {
 		value("path", "", location(&out.Path)),
 		value("format", "text", choice(&out.Format, Text, Keys, Values)),
 		value("separator", "\t", anyText(&out.Separator)),
+		value("empty_parts", "true", boolean(&out.EmptyParts)),
 	}
 }
 

@@ -63,7 +63,7 @@ func TestDefaults(t *testing.T) {
 				BlockSize: 64 << 20, SplitMin: 1, SplitMax: math.MaxInt64, Pack: true,
 			}},
 			ReduceTasks: Auto,
-			Shuffle:     Shuffle{ByHash, LZ4, Auto, Auto, 0.8},
+			Shuffle:     Shuffle{Partitioner: ByHash, Compression: LZ4, SortBuffer: Auto, MergeFactor: Auto, SpillPercent: 0.8},
 		}},
 		Output:  Output{filepath.Join(dir, "out"), Text, "\t"},
 		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt"), 0, false, 20 << 30},

@@ -26,17 +26,29 @@ type Stage struct {
 	Reduce      Role
 	ReduceTasks int // 0 for map only, or Auto
 	Shuffle     Shuffle
-	Params      string // the [params] table as a TOML document with sorted keys
+	SideFiles   []SideFile // by name
+	Params      string     // the [params] table as a TOML document with sorted keys
 }
 
-// An Input is a set of files, the way to read them and their mapper.
+// A SideFile is a file, directory or archive that tasks find under a name.
+type SideFile struct {
+	Name   string
+	Path   string
+	Unpack bool // it is an archive, and Name is its folder
+}
+
+// An Input is a set of files or an earlier stage, the way to read them and their mapper.
 type Input struct {
+	Tag       string
+	Stage     string   // if set, only Tag and Map apply
 	Dir       string   // what relative Paths start from; never itself a pattern
 	Paths     []string // as typed
 	Exclude   []string
 	Recursive bool
 	Format    InputFormat
-	Separator string
+	Separator string // empty for CSV whose header shows it
+	Header    bool   // of CSV
+	SkipRows  int    // of CSV: lines above the header
 	Delimiter string // empty for LF, CRLF or CR
 	BlockSize int64
 	SplitMin  int64
@@ -53,7 +65,16 @@ type Role struct {
 	Plugin  string // an executable or a Go package directory
 	Entry   string // the name of one of the plugin's jobs
 	Builtin Builtin
+
+	Command        []string // a program that speaks Hadoop Streaming's protocol, as typed
+	Dir            string   // what the command's relative paths start from
+	KeyFields      int      // how many fields of its output lines are the key
+	Separator      string   // between those fields
+	InputSeparator string   // between key and value in its input lines
 }
+
+// External reports whether the role runs in a process of its own.
+func (r Role) External() bool { return r.Plugin != "" || len(r.Command) > 0 }
 
 // Shuffle holds the settings between map and reduce.
 type Shuffle struct {
@@ -62,13 +83,21 @@ type Shuffle struct {
 	SortBuffer   int64 // or Auto
 	MergeFactor  int   // or Auto
 	SpillPercent float64
+	// SortBy and PartitionBy are key field options, such as "-k1,1 -k2,2nr", or empty.
+	SortBy, PartitionBy string
+	FieldSeparator      string
 }
 
 // Output says where the result goes and how it is written.
 type Output struct {
-	Path      string
-	Format    OutputFormat
-	Separator string
+	Path        string
+	Format      OutputFormat
+	Separator   string
+	Compression Compression
+	Named       []string // further outputs, each a folder
+	Folder      string   // a template that routes records by key
+	PartNames   PartNames
+	EmptyParts  bool
 }
 
 // Runtime holds the settings that do not change the result.
@@ -90,8 +119,11 @@ type InputFormat string
 
 // The input formats.
 const (
-	Lines    InputFormat = "lines"
-	KeyValue InputFormat = "keyvalue"
+	Lines     InputFormat = "lines"
+	KeyValue  InputFormat = "keyvalue"
+	CSV       InputFormat = "csv"
+	JSONLines InputFormat = "jsonl"
+	Files     InputFormat = "files"
 )
 
 // A Builtin is a combiner or reducer that runs in the host.
@@ -122,6 +154,17 @@ type Compression string
 const (
 	None Compression = "none"
 	LZ4  Compression = "lz4"
+	Gzip Compression = "gzip" // for output only
+	Zstd Compression = "zstd" // for output only
+)
+
+// PartNames is a value of output.part_names.
+type PartNames string
+
+// The ways to name parts.
+const (
+	MapReduceNames PartNames = "mapreduce" // part-r-00000
+	StreamingNames PartNames = "streaming" // part-00000
 )
 
 // An OutputFormat is a value of output.format.

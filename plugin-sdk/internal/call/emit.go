@@ -28,8 +28,10 @@ type emitter struct {
 
 	port      Port
 	maxRecord int
-	mark      int  // used, when the current call began
-	leaked    bool // the current call's output has been sent in part
+	mark      int    // used, when the current call began
+	leaked    bool   // the current call's output has been sent in part
+	named     []byte // a batch for the named outputs
+	namedMark int
 	misuse    error
 	broken    error // of the port
 
@@ -123,11 +125,8 @@ func (e *emitter) EmitOrdered(key, order, value []byte) {
 		order = e.keepGroup(key, order)
 	}
 	size := len(key) + len(order) + len(value)
-	if size > e.maxRecord {
-		e.fail(fmt.Errorf("it emitted a record of %d bytes, and runtime.max_record is %d: raise that, or emit smaller records", size, e.maxRecord))
-	}
-	if e.used+size+wire.MaxHeader > len(e.out) {
-		e.Flush()
+	if e.checkSize(size); e.used+size+wire.MaxHeader > len(e.out) {
+		e.flushMain()
 	}
 	switch {
 	case e.Err() != nil:
@@ -138,6 +137,16 @@ func (e *emitter) EmitOrdered(key, order, value []byte) {
 		e.used = len(wire.Append(e.out[:e.used], key, order, value))
 		e.pulse.Emitted = uint64(e.used)
 	}
+}
+
+func (e *emitter) checkSize(size int) {
+	if size > e.maxRecord {
+		e.failSize(size)
+	}
+}
+
+func (e *emitter) failSize(size int) {
+	e.fail(fmt.Errorf("it emitted a record of %d bytes, and runtime.max_record is %d: raise that, or emit smaller records", size, e.maxRecord))
 }
 
 // keepGroup checks a combiner's record, and returns the order that it must carry.
@@ -175,6 +184,11 @@ func (e *emitter) sendInPieces(out wire.Output, parts ...[]byte) {
 
 // Flush sends what has been emitted.
 func (e *emitter) Flush() {
+	e.flushMain()
+	e.flushNamed()
+}
+
+func (e *emitter) flushMain() {
 	if e.used > 0 {
 		e.send(wire.Output{})
 	}

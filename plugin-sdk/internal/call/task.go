@@ -65,10 +65,10 @@ func (t *Task) Params(v any) error {
 // Begin marks the start of a call that [Task.Undo] may take back.
 func (t *Task) Begin() {
 	// Sending between calls keeps all but the most prolific calls in one buffer.
-	if t.used > len(t.out)-len(t.out)/4 {
+	if t.used > len(t.out)-len(t.out)/4 || len(t.named) > namedBatch/2 {
 		t.Flush()
 	}
-	t.mark, t.leaked = t.used, false
+	t.mark, t.namedMark, t.leaked = t.used, len(t.named), false
 	for _, c := range t.touched {
 		c.touched = false
 	}
@@ -80,7 +80,7 @@ func (t *Task) Undo() bool {
 	for _, c := range t.touched {
 		c.value = c.before
 	}
-	t.used, t.misuse = t.mark, nil
+	t.used, t.named, t.misuse = t.mark, t.named[:t.namedMark], nil
 	t.setFastLimit()
 	return !t.leaked
 }

@@ -15,7 +15,12 @@ import (
 type Config struct {
 	Role       wire.Role
 	Binary     string
+	Command    *Command // if set, takes the place of Binary
+	Keyed      bool     // a mapping command is given keys too
 	Entry      string
+	SideDir    string
+	Outputs    []string   // the named ones
+	Named      spill.Sink // takes the batches for those
 	Params     string
 	Env        []string // added to the host's
 	Dir        string
@@ -57,5 +62,8 @@ type Process interface {
 
 // Start starts a role's process.
 func Start(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
+	if c.Command != nil {
+		return startCommand(ctx, c, sink)
+	}
 	return startPlugin(ctx, c, sink)
 }

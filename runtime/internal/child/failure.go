@@ -8,12 +8,14 @@ import (
 
 // A Failure is user code going wrong.
 type Failure struct {
-	Role    wire.Role
-	Message string  // a predicate, such as "panicked: ..."
-	Detail  string  // a stack, or the end of what the process printed
-	Record  *Record // that it was working on, if any
-	Fatal   bool    // the process died or hung, so the record is only a suspect
-	Leaked  bool    // part of the record's output had been delivered
+	Role      wire.Role
+	Message   string  // a predicate, such as "panicked: ..."
+	Detail    string  // a stack, or the end of what the process printed
+	Record    *Record // that it was working on, if any
+	Fatal     bool    // the process died or hung, so the record is only a suspect
+	ByCommand bool
+	InReader  bool // the record is malformed, and no code saw it
+	Leaked    bool // part of the record's output had been delivered
 }
 
 // A Record is the input of one call. A reducer's or combiner's has only its key.
@@ -23,8 +25,16 @@ type Record struct {
 	Key, Value []byte
 }
 
+// Malformed is the failure of a record that is not of its input's format.
+func Malformed(source wire.Source, offset int64, record []byte, why error) *Failure {
+	return &Failure{Role: wire.Map, InReader: true, Message: why.Error(), Record: &Record{Source: source, Offset: offset, Value: bytes.Clone(record)}}
+}
+
 // Actor names the failed code.
 func (f *Failure) Actor() string {
+	if f.InReader {
+		return "the record"
+	}
 	return map[wire.Role]string{wire.Map: "the mapper", wire.Combine: "the combiner", wire.Reduce: "the reducer", wire.Partition: "the partitioner"}[f.Role]
 }
 

@@ -19,6 +19,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
+const longestOutputName = 255
+
 // A pluginRun is the host's end of one Run stream.
 type pluginRun struct {
 	*connection
@@ -83,6 +85,7 @@ func (p *pluginRun) open() (err error) {
 	p.send(wire.Request{Start: &wire.Start{
 		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(path), SlotSize: c.SlotSize,
 		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
+		Outputs: c.Outputs, SideDir: []byte(c.SideDir),
 	}})
 	p.workers.Go(func() {
 		p.err = p.receive()
@@ -218,7 +221,7 @@ func (p *pluginRun) deliver(out *wire.Output) error {
 	}
 	batch := slot[:out.Length]
 	if out.More && p.joined == nil {
-		if out.Total < 0 || out.Total > p.config.MaxRecord+wire.MaxHeader {
+		if out.Total < 0 || out.Total > p.config.MaxRecord+wire.MaxHeader+longestOutputName {
 			return wire.ErrMalformed
 		}
 		p.joined = make([]byte, 0, out.Total+spill.Slack)
@@ -232,7 +235,11 @@ func (p *pluginRun) deliver(out *wire.Output) error {
 	}
 	if !out.More {
 		p.joined = nil
-		if err := p.sink(batch); err != nil {
+		sink := p.sink
+		if out.Named {
+			sink = p.config.Named
+		}
+		if err := sink(batch); err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,7 @@ type Config struct {
 	Partitioner  Partitioner
 	Fold         merge.Fold
 	Combiner     Combiner // or nil
+	Unordered    bool     // the Combiner may emit its keys in any order, so it cannot serve a merge
 	Merge        merge.Config
 }
 

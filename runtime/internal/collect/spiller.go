@@ -185,6 +185,10 @@ func (s *spiller) finish(path string) (spill.Summary, error) {
 	defer m.Close()
 	s.stats.ExtraMerges += int64(m.Extra)
 	s.stats.SpilledRecords += m.Spilled
+	combiner := s.c.Combiner
+	if s.c.Unordered {
+		combiner = nil
+	}
 	return s.writeRun(path, func(visit func(int, func(spill.Sink) error) error) error {
 		for p := range s.c.Partitions {
 			if err := visit(p, func(sink spill.Sink) error { return m.Partition(s.ctx, p, sink) }); err != nil {
@@ -192,5 +196,5 @@ func (s *spiller) finish(path string) (spill.Summary, error) {
 			}
 		}
 		return nil
-	}, s.c.Combiner)
+	}, combiner)
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 )
@@ -94,6 +95,19 @@ func Copy(from, to string) error {
 	}
 	err = Do("write", to, func() error { _, err := io.Copy(dst.os, src.os); return err })
 	return errors.Join(err, dst.Close())
+}
+
+// LinkEntries makes a symbolic link in dir to each entry of from that dir lacks.
+func LinkEntries(from, dir string) error {
+	return Do("symlink", dir, func() error {
+		entries, err := os.ReadDir(from)
+		for _, e := range entries {
+			if err := os.Symlink(filepath.Join(from, e.Name()), filepath.Join(dir, e.Name())); err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+		}
+		return err
+	})
 }
 
 // Share gives a file a second name, or a copy where the file system cannot link the two.

@@ -20,6 +20,8 @@ const (
 type Options struct {
 	Format               spec.InputFormat
 	Separator, Delimiter string // empty for a tab, and for LF, CRLF or CR
+	Header               bool   // of CSV
+	SkipRows             int    // of CSV
 	MaxRecord            int64  // without the terminator; no limit unless positive
 }
 
@@ -29,6 +31,8 @@ type Reader struct {
 	Key, Value []byte
 	Raw        []byte // the whole record, without its terminator
 	Offset     int64  // in the decoded content
+	// Malformed says why the record is not of the format, as a predicate: "is not JSON".
+	Malformed error
 
 	// Up to this index of the buffer, each terminator byte ends a record that needs no check.
 	simpleEnd  int

@@ -20,10 +20,13 @@ const (
 // Castagnoli is the table of a part's checksum, CRC-32C.
 var Castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// A Style is the part of spec.Output that decides a part's bytes.
+// A Style is the part of spec.Output that decides what the parts hold.
 type Style struct {
-	Format    spec.OutputFormat
-	Separator string
+	Format      spec.OutputFormat
+	Separator   string
+	Compression spec.Compression
+	Named       []string
+	Folder      string
 }
 
 // Written describes a finished part.
@@ -33,11 +36,12 @@ type Written struct {
 	CRC     uint32
 }
 
-// A Writer writes records to one part file.
+// A Writer writes records to one part file after another.
 type Writer struct {
 	style   Style
 	meter   *meter.Meter
 	file    *checkedFile
+	encoder encoder
 	pending []byte
 	records int64
 }
@@ -59,38 +63,54 @@ func (f *checkedFile) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// Create starts a part at a path that must not exist.
+// NewWriter returns a Writer that has no part open.
+func NewWriter(style Style, m *meter.Meter) *Writer { return &Writer{style: style, meter: m} }
+
+// Create returns a Writer with its first part begun.
 func Create(path string, style Style, m *meter.Meter) (*Writer, error) {
+	w := NewWriter(style, m)
+	return w, w.Begin(path)
+}
+
+// Begin starts a part at a path that must not exist.
+func (w *Writer) Begin(path string) (err error) {
+	if w.encoder == nil {
+		if w.encoder, err = newEncoder(w.style.Compression); err != nil {
+			return err
+		}
+	}
 	file, err := disk.Create(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &Writer{style: style, meter: m, file: &checkedFile{File: file}}, nil
+	w.file, w.records = &checkedFile{File: file}, 0
+	w.encoder.Reset(w.file)
+	return nil
+}
+
+// AppendLine adds one record to text.
+func (s *Style) AppendLine(text, key, value []byte) []byte {
+	switch {
+	case s.Format == spec.Keys:
+		value = key
+	case s.Format == spec.Values:
+	case len(s.Separator) == 1:
+		text = append(append(text, key...), s.Separator[0])
+	default:
+		text = append(append(text, key...), s.Separator...)
+	}
+	return append(append(text, value...), '\n')
 }
 
 // Append adds a batch's records to text, and counts them.
-func (s Style) Append(text, batch []byte) ([]byte, int64, error) {
+func (s *Style) Append(text, batch []byte) ([]byte, int64, error) {
 	var records int64
-	keys, values := s.Format != spec.Values, s.Format != spec.Keys
 	for at := 0; at < len(batch); records++ {
 		span := wire.Cut(batch, at)
 		if !span.Valid() {
 			return nil, 0, wire.ErrMalformed
 		}
-		if keys {
-			text = append(text, batch[span.Key:span.Order]...)
-		}
-		if keys && values {
-			if len(s.Separator) == 1 {
-				text = append(text, s.Separator[0])
-			} else {
-				text = append(text, s.Separator...)
-			}
-		}
-		if values {
-			text = append(text, batch[span.Value:span.End]...)
-		}
-		text, at = append(text, '\n'), span.End
+		text, at = s.AppendLine(text, batch[span.Key:span.Order], batch[span.Value:span.End]), span.End
 	}
 	return text, records, nil
 }
@@ -99,15 +119,24 @@ func (s Style) Append(text, batch []byte) ([]byte, int64, error) {
 func (w *Writer) Write(batch []byte) error {
 	defer w.meter.Since(meter.Writing, time.Now())
 	text, records, err := w.style.Append(w.pending, batch)
-	w.pending, w.records = text, w.records+records
-	if err != nil || len(w.pending) < bufferSize {
+	if w.pending, w.records = text, w.records+records; err != nil {
 		return err
 	}
-	return w.flush()
+	return w.flush(bufferSize)
 }
 
-func (w *Writer) flush() error {
-	_, err := w.file.Write(w.pending)
+// WriteLine adds a record that AppendLine made.
+func (w *Writer) WriteLine(line []byte) error {
+	w.pending, w.records = append(w.pending, line...), w.records+1
+	return w.flush(bufferSize)
+}
+
+// flush writes what is pending, if that is at least so many bytes.
+func (w *Writer) flush(least int) error {
+	if len(w.pending) < least {
+		return nil
+	}
+	_, err := w.encoder.Write(w.pending)
 	w.pending = w.pending[:0]
 	return err
 }
@@ -115,7 +144,7 @@ func (w *Writer) flush() error {
 // Finish closes the part. It is synced at the commit.
 func (w *Writer) Finish() (Written, error) {
 	defer w.meter.Since(meter.Writing, time.Now())
-	err := w.flush()
+	err := errors.Join(w.flush(0), w.encoder.Close())
 	if w.file.sent > 0 {
 		w.file.StartWriteback(w.file.sent, 0)
 	}
@@ -123,4 +152,8 @@ func (w *Writer) Finish() (Written, error) {
 }
 
 // Release frees the Writer, finished or not.
-func (w *Writer) Release() { w.file.Release() }
+func (w *Writer) Release() {
+	if w.file != nil {
+		w.file.Release()
+	}
+}

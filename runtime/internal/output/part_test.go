@@ -28,7 +28,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 		t.Fatal("no cases")
 	}
 	for _, c := range vectors.Cases {
-		style := Style{spec.Text, "\t"}
+		style := Style{Format: spec.Text, Separator: "\t"}
 		switch {
 		case c.Key == nil && c.Value == nil: // mrt has no such record
 			continue
@@ -46,7 +46,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 
 func TestPartIsDescribedAsWritten(t *testing.T) {
 	path, value := filepath.Join(t.TempDir(), "part"), strings.Repeat("\xff", 100_000)
-	w, err := Create(path, Style{spec.Text, " => "}, new(meter.Meter))
+	w, err := Create(path, Style{Format: spec.Text, Separator: " => "}, new(meter.Meter))
 	mustSucceed(t, err)
 	defer w.Release()
 	for range 50 {

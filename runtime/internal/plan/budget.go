@@ -22,6 +22,7 @@ const (
 	fileCost       = 150      // beside twice its path
 	taskCost       = 2000
 	attemptCost    = 2 * mib // buffers for reading and writing
+	encoderCost    = 6 * mib
 	decoderCost    = 10 * mib
 	recordCopies   = 3 // of the longest record, which may be in a reader, a batch and a plugin at once
 
@@ -54,6 +55,7 @@ type needs struct {
 	children    int // processes of one attempt
 	sortBuffer  int64
 	mergeFactor int
+	folders     bool // take a share of the workspace
 }
 
 // Budget shares out the memory, or says what would be enough.
@@ -104,6 +106,10 @@ func (p *Plan) needs(m Machine) needs {
 		}
 		n.children = max(n.children, inMap, processes(s.Reduce))
 	}
+	out := p.Spec.Output
+	if n.folders = len(out.Named) > 0 || out.Folder != ""; out.Compression != "" && out.Compression != spec.None {
+		n.attempt += encoderCost
+	}
 	if n.children > 0 {
 		n.host += pluginCodeCost
 	}
@@ -111,7 +117,7 @@ func (p *Plan) needs(m Machine) needs {
 }
 
 func processes(r spec.Role) int {
-	if r.Plugin != "" {
+	if r.External() {
 		return 1
 	}
 	return 0
@@ -136,6 +142,9 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+2*(wire.Slots+1)*l.SlotSize)
 	workspace := (memory-n.host-recordCopies*int64(l.MaxRecord))/int64(workers) - n.attempt - int64(n.children)*min(child, memory)
 	least := max(leastWorkspace, n.sortBuffer, int64(n.mergeFactor)*spill.ReaderMemory)
+	if n.folders {
+		least = least * task.FolderShare / (task.FolderShare - 1)
+	}
 	l.Workspace = int(max(min(workspace, mostWorkspace), least))
 	l.SortBuffer = l.Workspace &^ 4095
 	return Budget{memory, workers, l}, workspace >= least && l.TaskMemory < memory

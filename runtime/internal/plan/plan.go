@@ -25,10 +25,13 @@ type Plan struct {
 // A Stage is one stage's tasks.
 type Stage struct {
 	*spec.Stage
-	Files   [][]input.File // for each input
-	Maps    []Map          // the largest first
-	Reduces int
-	Bytes   int64 // of input, as it lies on disk
+	Files    [][]input.File // for each input
+	Maps     []Map          // the largest first
+	Reduces  int
+	Bytes    int64       // of its files, as they lie on disk
+	Sources  []*Stage    // for each input, the stage that it reads, or nil
+	Samples  []task.Read // what to map to find range boundaries, if it needs them
+	expanded int64       // a guess at the bytes of its records
 }
 
 // A Map is what one map task reads.
@@ -36,6 +39,7 @@ type Map struct {
 	task.Read
 	Bytes int64
 	Rank  int // in input order
+	From  int // the task whose records it reads, if its input is a stage
 }
 
 // Make lists the input and plans the tasks.
@@ -53,27 +57,81 @@ func Make(ctx context.Context, s *spec.Spec) (*Plan, error) {
 
 func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 	stage := &Stage{Stage: s, Reduces: s.ReduceTasks}
-	var expanded int64
 	for i, in := range s.Inputs {
+		if at := slices.IndexFunc(p.Stages, func(earlier *Stage) bool { return earlier.Name == in.Stage }); at >= 0 {
+			stage.readStage(i, p.Stages[at])
+			continue
+		}
 		files, err := input.List(ctx, in, p.Spec.Runtime.WorkDir)
 		if err != nil {
 			return nil, err
 		}
-		stage.Files = append(stage.Files, files)
+		stage.Files, stage.Sources = append(stage.Files, files), append(stage.Sources, nil)
 		for _, splits := range pack(in, input.Splits(files, in.SplitSize())) {
 			m := Map{Read: task.Read{Input: i, Splits: splits}, Rank: len(stage.Maps)}
 			for _, split := range splits {
 				m.Bytes += split.Length
-				expanded += expandedSize(split)
+				stage.expanded += expandedSize(split)
 			}
 			stage.Maps, stage.Bytes = append(stage.Maps, m), stage.Bytes+m.Bytes
 		}
 	}
 	slices.SortStableFunc(stage.Maps, func(a, b Map) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	if stage.Reduces == spec.Auto {
-		stage.Reduces = reduceTasks(expanded)
+		stage.Reduces = reduceTasks(stage.expanded)
+	}
+	if s.Shuffle.Partitioner == spec.ByRange && stage.Reduces > 1 {
+		stage.Samples = stage.SampleReads()
 	}
 	return stage, nil
+}
+
+// readStage adds a map task for each of an earlier stage's last tasks.
+func (s *Stage) readStage(input int, source *Stage) {
+	s.Files, s.Sources, s.expanded = append(s.Files, nil), append(s.Sources, source), s.expanded+source.expanded
+	first := len(s.Maps)
+	for from := range cmp.Or(source.Reduces, len(source.Maps)) {
+		rank := from
+		if source.Reduces == 0 {
+			rank = source.Maps[from].Rank
+		}
+		s.Maps = append(s.Maps, Map{Read: task.Read{Input: input}, Rank: first + rank, From: from})
+	}
+}
+
+// Options returns how one of the stage's inputs is read.
+func (s *Stage) Options(i, maxRecord int) input.Options {
+	in := s.Inputs[i]
+	return input.Options{
+		Format: in.Format, Separator: in.Separator, Delimiter: in.Delimiter, Header: in.Header, SkipRows: in.SkipRows, MaxRecord: int64(maxRecord),
+	}
+}
+
+// Align finds where the rows of each CSV split begin, by a pass over the files.
+func (p *Plan) Align(ctx context.Context, b Budget) error {
+	for _, stage := range p.Stages {
+		for i, in := range stage.Inputs {
+			if in.Format != spec.CSV {
+				continue
+			}
+			var splits []*input.Split
+			add := func(read task.Read) {
+				for s := 0; s < len(read.Splits) && read.Input == i; s++ {
+					splits = append(splits, &read.Splits[s])
+				}
+			}
+			for _, m := range stage.Maps {
+				add(m.Read)
+			}
+			for _, read := range stage.Samples {
+				add(read)
+			}
+			if err := input.Align(ctx, splits, stage.Options(i, b.Limits.MaxRecord), b.Workers); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // expandedSize guesses how many bytes a split holds.

@@ -7,13 +7,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/task"
 )
 
+// SampleWindows returns in how many places the input is sampled.
+func (s *Stage) SampleWindows() int64 { return int64(min(max(16*s.Reduces, 256), 4096)) }
+
 // SampleReads chooses what to map in order to find range boundaries: short windows, one at a
 // seeded place in each equal share of the input. A file that cannot be entered in the middle
 // gives its beginning instead.
 func (s *Stage) SampleReads() []task.Read {
 	const window = 8 << 10
-	windows := int64(min(max(16*s.Reduces, 256), 4096))
-	share := max(s.Bytes/windows, window)
+	share := max(s.Bytes/s.SampleWindows(), window)
 	random := rand.New(rand.NewPCG(1, 2))
 	var reads []task.Read
 	for i, files := range s.Files {

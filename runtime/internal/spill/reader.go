@@ -151,6 +151,19 @@ func (r *Reader) Next() ([]byte, error) {
 	}
 }
 
+// Skip passes over whole batches, at least n stored bytes of them, and reads only their headers.
+func (r *Reader) Skip(n int64) error {
+	for until, more := r.at+n, false; r.at < r.end && (r.at < until || more); {
+		more = le.Uint32(r.next[:])&continued != 0
+		if r.at += blockHeader + int64(le.Uint32(r.next[4:])); r.at < r.end {
+			if err := r.read(r.next[:], r.at); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // block reads a block together with the header of the one after it.
 func (r *Reader) block() (raw []byte, more bool, err error) {
 	at, header := r.at, r.next

@@ -33,6 +33,7 @@ const (
 type File struct {
 	Kind    FileKind
 	Name    string // in the result's directory
+	Folder  string // of a part, in the output
 	Size    int64
 	Records int64
 	Sum     uint64 // a run's digest, or else the CRC-32C
@@ -41,6 +42,7 @@ type File struct {
 
 // An Origin says what a result was made from, for people. The keys decide whether it is reused.
 type Origin struct {
+	Stage    string
 	Subject  string            // which task, in words that outlast a change of input
 	Settings []string          // each "name=value"
 	Binaries map[string]string // SHA-256 by role

@@ -12,7 +12,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
@@ -30,6 +29,8 @@ type attempt struct {
 	scratch   merge.Scratch
 	result    *store.Result
 	skips     skipList
+	folders   folders
+	reading   Read // what the mapper is being started for
 	replay    Replay
 	closers   []func()
 }
@@ -46,6 +47,7 @@ func (r *Runner) newAttempt(ctx context.Context, d *Description, m *meter.Meter,
 	a.skips.init(d)
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	a.onClose(a.skips.release)
+	a.folders.init(a)
 	return a, nil
 }
 
@@ -88,12 +90,18 @@ func (a *attempt) start(role wire.Role, code Role, sink spill.Sink) (*process, e
 		Env: append([]string{fmt.Sprint("GOMEMLIMIT=", a.Limits.TaskMemory)}, a.Env...),
 		Dir: a.WorkingDir, SocketDir: a.socketDir, Timeout: a.Limits.Timeout, SlotSize: a.Limits.SlotSize,
 		MaxRecord: a.Limits.MaxRecord, Partitions: a.Partitions, Log: a.log, Meter: a.meter,
+		SideDir: a.Code.Side.Dir, Outputs: a.Output.Named, Named: a.folders.named, Command: code.Command,
+	}
+	if code.Command != nil {
+		if err := a.placeCommand(&c, code); err != nil {
+			return nil, err
+		}
 	}
 	if role == wire.Map && a.MaySkip > 0 {
 		c.Skip = a.skips.failed
 	}
 	if a.replay.Failed != nil && a.replay.Failed.Role == role {
-		c.Attach = a.replay.Attach
+		c.Attach, c.Named = a.replay.Attach, a.replay.Named
 	}
 	if a.ProfileDir != "" {
 		c.Profile = filepath.Join(a.ProfileDir, fmt.Sprintf("%s-%s.%d.pprof", role, a.ID, a.Attempt))
@@ -114,6 +122,9 @@ func (a *attempt) finish(p *process) error {
 		return err
 	}
 	p.close()
+	if err := a.checkCommandOutput(); err != nil {
+		return err
+	}
 	for name, n := range counters {
 		if err := wire.CheckCounter(name, len(counters)-1); err != nil {
 			return err
@@ -121,26 +132,4 @@ func (a *attempt) finish(p *process) error {
 		a.count(name, n)
 	}
 	return nil
-}
-
-// A destination takes a task's final records.
-type destination struct {
-	write spill.Sink
-	// finish adds the files to the result, and returns how many records they hold.
-	finish func() (int64, error)
-}
-
-func (a *attempt) openDestination() (destination, error) {
-	const name = "part"
-	w, err := output.Create(filepath.Join(a.Dir, name), a.Output, a.meter)
-	if err != nil {
-		return destination{}, err
-	}
-	a.onClose(w.Release)
-	return destination{w.Write, func() (int64, error) {
-		written, err := w.Finish()
-		a.result.Files = append(a.result.Files, store.File{Kind: store.PartFile, Name: name, Size: written.Size, Records: written.Records, Sum: uint64(written.CRC)})
-		a.count(wire.BytesWritten, written.Size)
-		return written.Records, err
-	}}, nil
 }

@@ -4,6 +4,7 @@ package task
 import (
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -38,30 +39,43 @@ type Description struct {
 
 // A Phase is the part of a description that all tasks of one kind and stage share.
 type Phase struct {
-	Kind       Kind
-	Inputs     []Input
-	Runs       []string // the map outputs of a reduce, in input order
-	Code       Code
-	Partitions int // reduce tasks; 0 if the maps write the output
-	Shuffle    spec.Shuffle
-	Boundaries [][]byte
-	Output     output.Style
-	Env        []string
-	WorkingDir string
-	Limits     Limits
-	ProfileDir string
+	JobID, JobName string
+	Kind           Kind
+	Maps           int  // tasks in the stage
+	ToRun          bool // the stage's records are for a later stage
+	Inputs         []Input
+	Runs           []string // the map outputs of a reduce, in input order
+	Code           Code
+	Partitions     int // reduce tasks; 0 if the maps write the output
+	Shuffle        spec.Shuffle
+	Boundaries     [][]byte
+	Output         output.Style
+	Env            []string
+	WorkingDir     string
+	Limits         Limits
+	ProfileDir     string
 }
 
 // An Input is a way to read.
 type Input struct {
 	Options input.Options
+	Tag     string
+	Keyed   bool // its records have keys
 }
 
-// A Read is some splits of one input.
+// A Read is some splits of one input, or some runs if that is a stage.
 type Read struct {
 	Input  int
 	Splits []input.Split
 	Limits []int64 // if set, the most bytes of records to take from each split
+	Runs   []StageRun
+}
+
+// A StageRun is what one task of an earlier stage made.
+type StageRun struct {
+	Name string // stands for the file of its records
+	Path string
+	Gap  int64 // for a sample: bytes to pass over after each batch
 }
 
 // Code is the code of one stage.
@@ -69,6 +83,7 @@ type Code struct {
 	Maps                       []Role // for each input
 	Combine, Reduce, Partition Role
 	Params                     string
+	Side                       store.Bundle
 }
 
 // A Role is what runs in one role. With nothing set it is the identity.
@@ -76,6 +91,9 @@ type Role struct {
 	Binary  store.Binary
 	Entry   string
 	Builtin spec.Builtin
+	// With a command, Binary is the directory of its scripts.
+	Command *child.Command
+	Scripts store.Key
 }
 
 // External reports whether the role needs a process.

@@ -40,7 +40,9 @@ func Classify(err error) *Failure {
 	}
 	f := &Failure{Message: err.Error()}
 	if code, ok := errors.AsType[*child.Failure](err); ok {
-		f.Code = code
+		if f.Code = code; code.InReader {
+			f.Cause = BadInput
+		}
 	} else if damage, ok := errors.AsType[*spill.DamageError](err); ok {
 		f.Cause, f.Run = DamagedRun, damage.Path
 	} else if _, ok := errors.AsType[*input.Error](err); ok {

@@ -6,7 +6,6 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/merge"
-	"github.com/mrt/mrt/runtime/internal/store"
 )
 
 const runName = "run"
@@ -16,13 +15,20 @@ func (a *attempt) mapTask() error {
 		return a.mapOnly()
 	}
 	config := collect.Config{
-		Memory: a.workspace, SortBuffer: a.Limits.SortBuffer, SpillPercent: a.Shuffle.SpillPercent,
-		Partitions: a.Partitions, Fold: merge.FoldOf(a.Code.Combine.Builtin), Merge: a.mergeConfig(),
+		Memory: a.workspace, SortBuffer: min(a.Limits.SortBuffer, len(a.workspace)), SpillPercent: a.Shuffle.SpillPercent,
+		Partitions: a.Partitions, Merge: a.mergeConfig(),
 	}
+	// Combining by key would change the order among different keys whose fields are equal.
+	combine := a.Code.Combine
+	if a.Shuffle.SortBy != "" {
+		combine = Role{}
+	}
+	config.Fold, config.Unordered = merge.FoldOf(combine.Builtin), combine.Command != nil
 	for _, read := range a.Reads {
 		for _, s := range read.Splits {
 			config.InputSize += s.Length
 		}
+		config.InputSize += int64(len(read.Runs)) << 20
 	}
 	partitioner, finishPartitioner, err := a.startPartitioner()
 	if err != nil {
@@ -30,7 +36,7 @@ func (a *attempt) mapTask() error {
 	}
 	config.Partitioner = partitioner
 	var combiner *combiner
-	if a.Code.Combine.External() {
+	if combine.External() {
 		if combiner, err = a.startCombiner(); err != nil {
 			return err
 		}
@@ -38,14 +44,18 @@ func (a *attempt) mapTask() error {
 	}
 	collector := collect.New(a.ctx, config)
 	a.onClose(collector.Close)
-	if err := a.mapInto(collector.Write); err != nil {
+	sink, err := a.toSortKeys(collector.Write)
+	if err != nil {
+		return err
+	}
+	if err := a.mapInto(sink); err != nil {
 		return err
 	}
 	run, stats, err := collector.Finish(filepath.Join(a.Dir, runName))
 	if err != nil {
 		return err
 	}
-	a.result.Files = append(a.result.Files, store.File{Kind: store.RunFile, Name: runName, Size: run.Size, Records: run.Records, Sum: run.Digest})
+	a.addRun(run)
 	a.count(wire.MapOutputRecords, stats.Records)
 	a.count(wire.MapOutputBytes, stats.Bytes)
 	a.count(wire.MapMaterializedBytes, run.Size)

@@ -9,7 +9,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A mapper takes a map task's input.
@@ -22,13 +21,13 @@ type mapper interface {
 // identity is the mapper of a spec that names none.
 type identity struct {
 	spill.Batcher
-	lineIsKey bool
+	keyed bool // or else the whole record becomes the key
 }
 
 func (*identity) SetSource(wire.Source) {}
 
 func (m *identity) Add(key, value []byte, _ int64) error {
-	if m.lineIsKey {
+	if !m.keyed {
 		key, value = value, nil
 	}
 	return m.Append(key, nil, value)
@@ -49,33 +48,60 @@ func (p timedFeed) Feed(b child.Batch) error {
 // mapInto reads and maps all of the task's input.
 func (a *attempt) mapInto(sink spill.Sink) error {
 	for _, read := range a.Reads {
-		if err := a.mapRead(read, sink); err != nil {
+		r := input.NewReader(a.Inputs[read.Input].Options)
+		a.onClose(r.Close)
+		// A command learns its file from its environment, so each file needs a process.
+		for a.Code.Maps[read.Input].Command != nil && len(read.Splits) > 1 {
+			n := 1
+			for n < len(read.Splits) && read.Splits[n].File.Path == read.Splits[0].File.Path {
+				n++
+			}
+			if n == len(read.Splits) {
+				break
+			}
+			var head Read
+			head, read = read.cut(n)
+			if err := a.mapRead(r, head, sink); err != nil {
+				return err
+			}
+		}
+		if err := a.mapRead(r, read, sink); err != nil {
 			return err
 		}
 	}
 	return a.skips.finish(a.result)
 }
 
-func (a *attempt) mapRead(read Read, sink spill.Sink) error {
+// cut splits a read after n splits.
+func (r Read) cut(n int) (head, rest Read) {
+	head, rest = r, r
+	head.Splits, rest.Splits = r.Splits[:n], r.Splits[n:]
+	if r.Limits != nil {
+		rest.Limits = r.Limits[n:]
+	}
+	return head, rest
+}
+
+func (a *attempt) mapRead(r *input.Reader, read Read, sink spill.Sink) error {
 	code := a.Code.Maps[read.Input]
 	if !code.External() {
-		lines := a.Inputs[read.Input].Options.Format != spec.KeyValue
-		return a.readInto(read, &identity{Batcher: spill.Batcher{Sink: a.meter.Outside(meter.Reading, sink)}, lineIsKey: lines})
+		return a.readInto(r, read, &identity{spill.Batcher{Sink: a.meter.Outside(meter.Reading, sink)}, a.Inputs[read.Input].Keyed})
 	}
+	a.reading = read
 	p, err := a.start(wire.Map, code, sink)
 	if err != nil {
 		return err
 	}
-	if err := a.readInto(read, child.NewMapFeeder(timedFeed{p, a.meter}, a.Limits.SlotSize)); err != nil {
+	if err := a.readInto(r, read, child.NewMapFeeder(timedFeed{p, a.meter}, a.Limits.SlotSize)); err != nil {
 		return err
 	}
 	return a.finish(p)
 }
 
-func (a *attempt) readInto(read Read, m mapper) error {
+func (a *attempt) readInto(r *input.Reader, read Read, m mapper) error {
 	defer a.meter.Since(meter.Reading, time.Now())
-	r := input.NewReader(a.Inputs[read.Input].Options)
 	defer r.Close()
+	tag := a.Inputs[read.Input].Tag
 	for i, split := range read.Splits {
 		limit := int64(math.MaxInt64)
 		if read.Limits != nil {
@@ -84,19 +110,24 @@ func (a *attempt) readInto(read Read, m mapper) error {
 		if err := r.Open(split); err != nil {
 			return err
 		}
-		m.SetSource(wire.Source{File: []byte(split.File.Path)})
-		if err := a.readSplit(r, split, limit, m); err != nil {
+		if err := a.readSplit(r, wire.Source{File: []byte(split.File.Path), Tag: tag, Table: r.Table()}, split.Length, limit, m); err != nil {
+			return err
+		}
+	}
+	for _, run := range read.Runs {
+		if err := a.readRun(run, wire.Source{File: []byte(run.Name), Tag: tag}, m); err != nil {
 			return err
 		}
 	}
 	return m.Flush()
 }
 
-func (a *attempt) readSplit(r *input.Reader, split input.Split, limit int64, m mapper) error {
+// readSplit maps the records of the open split, until it has had limit bytes of them.
+func (a *attempt) readSplit(r *input.Reader, source wire.Source, length, limit int64, m mapper) error {
 	const lookUpEvery = 64 << 10 // bytes
 	var records, taken, lookUpAt int64
-	before := a.meter.Done.Load()
-	excluded := a.skips.excluded[split.File.Path]
+	before, excluded := a.meter.Done.Load(), a.skips.excluded[string(source.File)]
+	m.SetSource(source)
 	for r.Next() && taken < limit {
 		if r.Offset >= lookUpAt {
 			lookUpAt = r.Offset + lookUpEvery
@@ -108,7 +139,9 @@ func (a *attempt) readSplit(r *input.Reader, split input.Split, limit int64, m m
 		records, taken = records+1, taken+int64(len(r.Raw))+1
 		var err error
 		if reason, skip := excluded[r.Offset]; skip {
-			err = a.skips.add(Skip{Place{split.File.Path, r.Offset}, reason}, r.Raw)
+			err = a.skips.add(Skip{Place{string(source.File), r.Offset}, reason}, r.Raw)
+		} else if r.Malformed != nil {
+			err = a.skips.failed(child.Malformed(source, r.Offset, r.Raw, r.Malformed))
 		} else {
 			err = m.Add(r.Key, r.Value, r.Offset)
 		}
@@ -116,8 +149,45 @@ func (a *attempt) readSplit(r *input.Reader, split input.Split, limit int64, m m
 			return err
 		}
 	}
-	a.meter.Done.Store(before + split.Length)
+	a.meter.Done.Store(before + length)
 	a.count(wire.MapInputRecords, records)
-	a.count(wire.BytesRead, split.Length)
+	a.count(wire.BytesRead, length)
 	return r.Err()
+}
+
+// readRun maps what a task of an earlier stage made. A record's offset is its number there.
+func (a *attempt) readRun(run StageRun, source wire.Source, m mapper) error {
+	r, err := spill.Open(run.Path, make([]byte, spill.ReaderMemory))
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	if _, err := r.Select(0); err != nil {
+		return err
+	}
+	var number int64
+	before, size, excluded := a.meter.Done.Load(), r.Summary().Size, a.skips.excluded[run.Name]
+	m.SetSource(source)
+	for a.ctx.Err() == nil {
+		batch, err := r.Next()
+		if batch == nil {
+			a.count(wire.MapInputRecords, number)
+			a.count(wire.BytesRead, size)
+			return err
+		}
+		a.meter.Done.Store(before + size - r.Left())
+		if err := wire.Each(batch, func(key, _, value []byte) error {
+			number++
+			if reason, skip := excluded[number-1]; skip {
+				return a.skips.add(Skip{Place{run.Name, number - 1}, reason}, a.Text(&child.Record{Source: source, Key: key, Value: value}))
+			}
+			return m.Add(key, value, number-1)
+		}); err != nil {
+			return err
+		}
+		if err := r.Skip(run.Gap); err != nil {
+			return err
+		}
+	}
+	return a.ctx.Err()
 }

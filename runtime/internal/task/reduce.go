@@ -21,6 +21,9 @@ func (c Code) Reducer() (wire.Role, Role) {
 	return wire.Combine, c.Combine
 }
 
+// groups reports whether the role takes a key's values together, and not record by record.
+func (r Role) groups() bool { return r.Builtin != "" || r.External() && r.Command == nil }
+
 func (a *attempt) startReducer(role wire.Role, code Role, out spill.Sink) (reducer, error) {
 	switch {
 	case code.Builtin != "":
@@ -48,16 +51,26 @@ func (a *attempt) reduceTask() error {
 		return err
 	}
 	role, code := a.Code.Reducer()
-	r, err := a.startReducer(role, code, out.write)
+	var tally merge.Tally
+	write := out.write
+	if code.Command != nil {
+		// As in Hadoop, a command with no input runs, and its output is dropped.
+		if found, err := a.hasRecords(); err != nil {
+			return err
+		} else if !found {
+			write = func([]byte) error { return nil }
+		}
+	}
+	r, err := a.startReducer(role, code, write)
 	if err != nil {
 		return err
 	}
-	var tally merge.Tally
+	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(r.write, code.groups())
 	if err := a.shuffle(a.Runs, a.Partition, func(batch []byte) error {
-		if err := tally.Write(batch); err != nil {
+		if err := count(batch); err != nil {
 			return err
 		}
-		return r.write(batch)
+		return reduce(batch)
 	}); err != nil {
 		return err
 	}
@@ -73,6 +86,21 @@ func (a *attempt) reduceTask() error {
 	a.count(wire.ReduceInputBytes, tally.Bytes)
 	a.count(wire.ReduceOutputRecords, records)
 	return err
+}
+
+// hasRecords reports whether any map output has records for this reduce task.
+func (a *attempt) hasRecords() (bool, error) {
+	for _, path := range a.Runs {
+		r, err := spill.Open(path, nil)
+		if err != nil {
+			return false, err
+		}
+		records, err := r.Select(a.Partition)
+		if r.Close(); records > 0 || err != nil {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 // shuffle merges one partition of some runs.

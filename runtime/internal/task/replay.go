@@ -3,6 +3,7 @@ package task
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"path/filepath"
 
@@ -16,10 +17,10 @@ import (
 
 // A Replay is one failed call, to be run again alone.
 type Replay struct {
-	Failed *child.Failure
-	Out    spill.Sink
-	Log    io.Writer
-	Attach child.Attach // if set, supplies the failed role's process
+	Failed     *child.Failure
+	Out, Named spill.Sink
+	Log        io.Writer
+	Attach     child.Attach // if set, supplies the failed role's process
 }
 
 // Replay runs the role's Setup, the call if the failure had one, and its Cleanup.
@@ -41,6 +42,9 @@ func (a *attempt) replayCall() error {
 	code := map[wire.Role]Role{wire.Combine: a.Code.Combine, wire.Reduce: a.Code.Reduce, wire.Partition: a.Code.Partition}[role]
 	if role == wire.Map {
 		code = a.Code.Maps[a.inputOf(record)]
+	}
+	if !code.External() || code.Command != nil {
+		return fmt.Errorf("the call failed in a Go plugin, and the spec no longer has %s.plugin: submit it again", role)
 	}
 	if record != nil && (role == wire.Reduce || role == wire.Combine) {
 		return a.replayKey(role, code, record.Key)
@@ -66,7 +70,7 @@ func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
 			return err
 		}
 		c := collect.New(a.ctx, collect.Config{
-			Memory: a.workspace, SortBuffer: a.Limits.SortBuffer, SpillPercent: 1, Partitions: 1, Merge: a.mergeConfig(),
+			Memory: a.workspace, SortBuffer: len(a.workspace), SpillPercent: 1, Partitions: 1, Merge: a.mergeConfig(),
 		})
 		a.onClose(c.Close)
 		if err := a.mapInto(only(key, c.Write)); err != nil {
@@ -81,7 +85,7 @@ func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := a.shuffle(runs, partition, only(key, r.write)); err != nil {
+	if err := a.shuffle(runs, partition, a.fromSortKeys(only(key, r.write), true)); err != nil {
 		return err
 	}
 	return r.finish()
@@ -89,16 +93,10 @@ func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
 
 // only passes on the records of one key.
 func only(wanted []byte, sink spill.Sink) spill.Sink {
-	out := spill.Batcher{Sink: sink}
-	return func(batch []byte) error {
-		if err := wire.Each(batch, func(key, order, value []byte) error {
-			if !bytes.Equal(key, wanted) {
-				return nil
-			}
-			return out.Append(key, order, value)
-		}); err != nil {
-			return err
+	return rewrite(sink, func(out *spill.Batcher, key, order, value []byte) error {
+		if !bytes.Equal(key, wanted) {
+			return nil
 		}
-		return out.Flush()
-	}
+		return out.Append(key, order, value)
+	})
 }

@@ -59,7 +59,8 @@ func (a *attempt) startPartitioner() (_ collect.Partitioner, finish func() error
 	case a.Shuffle.Partitioner == spec.ByRange:
 		return collect.ByRange(a.Boundaries), nothing, nil
 	case a.Shuffle.Partitioner == spec.ByHash || a.Partitions == 1:
-		return collect.ByHash(a.Partitions), nothing, nil
+		byHash, err := a.hashPartitioner()
+		return a.byOwnKeys(byHash), nothing, err
 	}
 	var unanswered []int
 	p, err := a.start(wire.Partition, a.Code.Partition, func(batch []byte) error {
@@ -76,7 +77,7 @@ func (a *attempt) startPartitioner() (_ collect.Partitioner, finish func() error
 		return nil, nil, err
 	}
 	var keys []byte
-	return func(batch []byte, spans []wire.Span, partitions []int) error {
+	return a.byOwnKeys(func(batch []byte, spans []wire.Span, partitions []int) error {
 		keys, unanswered = keys[:0], partitions
 		for _, s := range spans {
 			keys = wire.Append(keys, batch[s.Key:s.Order], nil, nil)
@@ -88,5 +89,5 @@ func (a *attempt) startPartitioner() (_ collect.Partitioner, finish func() error
 			return err
 		}
 		return wire.ErrMalformed
-	}, func() error { return a.finish(p) }, nil
+	}), func() error { return a.finish(p) }, nil
 }

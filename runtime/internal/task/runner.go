@@ -63,6 +63,9 @@ func (r *Runner) run(ctx context.Context, d *Description, m *meter.Meter, log *d
 	case Reduce:
 		err = a.reduceTask()
 	}
+	if err == nil {
+		err = a.folders.finish()
+	}
 	if a.close(); err != nil {
 		return nil, err
 	}

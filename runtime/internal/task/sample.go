@@ -14,7 +14,7 @@ func (a *attempt) sample() error {
 	const mostKeys, keyPrefix = 16 << 10, 256
 	var keys [][]byte
 	seen, random := 0, rand.New(rand.NewPCG(1, 2))
-	if err := a.mapInto(func(batch []byte) error {
+	sink, err := a.toSortKeys(func(batch []byte) error {
 		return wire.Each(batch, func(key, _, _ []byte) error {
 			key = key[:min(len(key), keyPrefix)]
 			if seen++; len(keys) < mostKeys {
@@ -24,7 +24,11 @@ func (a *attempt) sample() error {
 			}
 			return nil
 		})
-	}); err != nil {
+	})
+	if err != nil {
+		return err
+	}
+	if err := a.mapInto(sink); err != nil {
 		return err
 	}
 	slices.SortFunc(keys, bytes.Compare)

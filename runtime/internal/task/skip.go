@@ -2,6 +2,7 @@ package task
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,7 +60,12 @@ func PlaceOf(r *child.Record) Place { return Place{string(r.Source.File), r.Offs
 // inputOf returns the number of the input that a map record, which may be nil, came from.
 func (d *Description) inputOf(r *child.Record) int {
 	for _, read := range d.Reads {
-		if r != nil && slices.ContainsFunc(read.Splits, func(s input.Split) bool { return s.File.Path == string(r.Source.File) }) {
+		if r == nil || r.Source.Tag != d.Inputs[read.Input].Tag {
+			continue
+		}
+		file := string(r.Source.File)
+		if slices.ContainsFunc(read.Splits, func(s input.Split) bool { return s.File.Path == file }) ||
+			slices.ContainsFunc(read.Runs, func(run StageRun) bool { return run.Name == file }) {
 			return read.Input
 		}
 	}
@@ -71,7 +77,7 @@ func (d *Description) Text(r *child.Record) []byte {
 	if len(r.Key) == 0 || len(r.Value) == 0 {
 		return slices.Concat(r.Key, r.Value)
 	}
-	return slices.Concat(r.Key, []byte(d.Inputs[d.inputOf(r)].Options.Separator), r.Value)
+	return slices.Concat(r.Key, []byte(cmp.Or(d.Inputs[d.inputOf(r)].Options.Separator, "\t")), r.Value)
 }
 
 // failed skips a record that the mapper failed on, if the job may.

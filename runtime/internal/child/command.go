@@ -1,0 +1,196 @@
+package child
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A Command is a program that speaks Hadoop Streaming's protocol.
+type Command struct {
+	Args           []string
+	KeyFields      int    // how many fields of an output line are its key
+	Separator      string // between those
+	InputSeparator string // between key and value on stdin
+}
+
+// unreadAllowed is how much input a command may be given and exit without reading, as through Hadoop's buffer.
+const unreadAllowed = 128 << 10
+
+// A commandRun runs a command once, or for a combiner once for each Sync.
+type commandRun struct {
+	ctx      context.Context
+	config   Config
+	sink     spill.Sink
+	format   lineFormat
+	current  *execution
+	counters map[string]int64
+}
+
+// An execution is one process of a command. Its three streams each have a goroutine, so no full pipe blocks another.
+type execution struct {
+	group          *Group
+	stdin          *os.File
+	stdout, stderr io.ReadCloser
+	stop           context.CancelFunc
+	readers        sync.WaitGroup
+	tail           tail
+	outputErr      error
+	reportErr      error
+	unread         bool
+
+	written, read, reported atomic.Uint64
+	waiting, delivering     atomic.Bool
+	hung                    atomic.Bool
+}
+
+func startCommand(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
+	r := &commandRun{ctx: ctx, config: c, sink: sink, format: lineFormat{Command: c.Command, role: c.Role, keyed: c.Keyed}, counters: map[string]int64{}}
+	if c.Role == wire.Combine {
+		r.format.given, r.format.seed = make([]atomic.Uint32, givenWords), maphash.MakeSeed()
+		return r, nil
+	}
+	return r, r.start()
+}
+
+func (r *commandRun) failure(e *execution, format string, args ...any) *Failure {
+	f := &Failure{Role: r.config.Role, ByCommand: true, Message: fmt.Sprintf("%q ", strings.Join(r.config.Command.Args, " ")) + fmt.Sprintf(format, args...)}
+	if e != nil {
+		f.Detail = e.tail.explain()
+	}
+	return f
+}
+
+func (r *commandRun) start() error {
+	c := r.config
+	program := c.Command.Args[0]
+	// As in Hadoop, the task's directory comes before PATH.
+	if local := filepath.Join(c.Dir, program); filepath.IsLocal(program) {
+		if info, err := os.Stat(local); err == nil && !info.IsDir() {
+			program = local
+		}
+	}
+	cmd := exec.Command(program, c.Command.Args[1:]...)
+	cmd.Dir, cmd.Env = c.Dir, slices.Concat(os.Environ(), c.Env, []string{"PWD=" + c.Dir})
+	stdin, ourStdin, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	ourStdout, stdout, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, stdin.Close(), ourStdin.Close())
+	}
+	cmd.Stdin, cmd.Stdout = stdin, stdout
+	e := &execution{stdin: ourStdin, stdout: ourStdout, tail: tail{log: c.Log}}
+	e.group, e.stderr, err = startWithOutput(cmd)
+	if _, _ = stdin.Close(), stdout.Close(); err != nil {
+		_, _ = ourStdin.Close(), ourStdout.Close()
+		return r.failure(nil, "could not start: %v; a script needs a #! line, or its interpreter named before it", err)
+	}
+	var running context.Context
+	running, e.stop = context.WithCancel(r.ctx)
+	context.AfterFunc(running, func() {
+		e.group.Kill()
+		_, _ = ourStdin.SetDeadline(time.Now()), ourStdout.SetDeadline(time.Now())
+	})
+	go watch(c.Timeout, running.Done(), e.sign, func() { e.hung.Store(true); e.stop() })
+	e.readers.Go(func() { e.reportErr = r.readReports(e) })
+	e.readers.Go(func() {
+		if e.outputErr = r.readOutput(e); e.outputErr != nil {
+			e.stop()
+		}
+	})
+	r.current = e
+	return nil
+}
+
+func (e *execution) sign() (sign, bool) {
+	return sign{e.written.Load(), e.read.Load(), e.reported.Load()}, e.waiting.Load() && !e.delivering.Load()
+}
+
+func (r *commandRun) Feed(b Batch) error {
+	if r.current == nil {
+		if err := r.start(); err != nil {
+			return err
+		}
+	}
+	e := r.current
+	text, err := r.format.lines(b.Records)
+	if err != nil {
+		return r.failure(nil, "%v", err)
+	}
+	e.waiting.Store(true)
+	defer e.waiting.Store(false)
+	for chunk := range slices.Chunk(text, 32<<10) {
+		e.written.Add(uint64(len(chunk)))
+		if _, err := e.stdin.Write(chunk); err != nil {
+			e.unread = true
+		}
+		if e.unread && e.written.Load() > unreadAllowed {
+			return r.end()
+		}
+	}
+	return nil
+}
+
+// end closes the command's input, and waits for it and its output.
+func (r *commandRun) end() error {
+	e := r.current
+	if e == nil {
+		return nil
+	}
+	r.current = nil
+	e.waiting.Store(true)
+	_ = e.stdin.Close()
+	<-e.group.Exited()
+	e.readers.Wait()
+	e.stop()
+	_, _ = e.stdout.Close(), e.stderr.Close()
+	state := e.group.State()
+	r.config.Meter.Add(meter.UserCode, state.UserTime()+state.SystemTime())
+	switch {
+	case r.ctx.Err() != nil:
+		return r.ctx.Err()
+	case e.hung.Load():
+		return r.failure(e, "hung: it neither read nor wrote for %v (runtime.timeout); mend it, raise the timeout, or have it print reporter:status: lines to stderr", r.config.Timeout)
+	case e.outputErr != nil || e.reportErr != nil:
+		return cmp.Or(e.outputErr, e.reportErr)
+	case !state.Success():
+		return r.failure(e, "%s", howEnded(state))
+	case e.unread && e.written.Load() > unreadAllowed:
+		return r.failure(e, "exited before it had read its input (a broken pipe): make it read to the end")
+	}
+	return nil
+}
+
+func (r *commandRun) Sync() error {
+	if r.config.Role != wire.Combine {
+		return nil // only a combiner is synced before its end
+	}
+	defer r.format.forgetKeys()
+	return r.end()
+}
+
+func (r *commandRun) Finish() (map[string]int64, error) { return r.counters, r.end() }
+
+func (r *commandRun) Close() {
+	if r.current != nil {
+		r.current.stop()
+		_ = r.end() // whatever made the caller give up is the error
+	}
+}

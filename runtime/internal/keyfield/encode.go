@@ -1,0 +1,79 @@
+package keyfield
+
+import (
+	"bytes"
+	"encoding/binary"
+	"unicode/utf16"
+)
+
+// Hash is KeyFieldBasedPartitioner's.
+func (f *Fields) Hash(key []byte) (h int32) {
+	if f.parts == nil {
+		for _, unit := range utf16.Encode(bytes.Runes(key)) {
+			h = 31*h + int32(unit)
+		}
+	}
+	for _, p := range f.parts {
+		for _, b := range f.cut(key, p) {
+			h = 31*h + int32(int8(b))
+		}
+	}
+	return h
+}
+
+// AppendSortKey appends bytes whose order is that of the key's fields. They are equal for keys whose fields are.
+func (f *Fields) AppendSortKey(b, key []byte) []byte {
+	for _, p := range f.parts {
+		start := len(b)
+		if p.numeric {
+			b = appendNumber(b, f.cut(key, p))
+		} else {
+			b = appendText(b, f.cut(key, p))
+		}
+		if p.reverse {
+			invert(b[start:])
+		}
+	}
+	return b
+}
+
+func invert(b []byte) {
+	for i := range b {
+		b[i] = ^b[i]
+	}
+}
+
+// appendText ends the text with a zero, and so writes its own zeros and ones as two bytes.
+func appendText(b, text []byte) []byte {
+	for _, c := range text {
+		if c <= 1 {
+			b, c = append(b, 1), c+1
+		}
+		b = append(b, c)
+	}
+	return append(b, 0)
+}
+
+// appendNumber reads as much of a decimal of any length as the text begins with, and writes its
+// sign, the length of its whole part, and its digits.
+func appendNumber(b, text []byte) []byte {
+	const digits, zero, longWhole = "0123456789", 0x80, 0x7f
+	text, negative := bytes.CutPrefix(bytes.TrimLeft(text, " \t"), []byte("-"))
+	rest := bytes.TrimLeft(text, digits)
+	whole := bytes.TrimLeft(text[:len(text)-len(rest)], "0")
+	var fraction []byte
+	if rest, point := bytes.CutPrefix(rest, []byte(".")); point {
+		fraction = bytes.TrimRight(rest[:len(rest)-len(bytes.TrimLeft(rest, digits))], "0")
+	}
+	if len(whole)+len(fraction) == 0 {
+		return append(b, zero)
+	}
+	start := len(b)
+	if b = append(b, zero+1+byte(min(len(whole), longWhole-1))); len(whole) >= longWhole-1 {
+		b = binary.BigEndian.AppendUint32(b, uint32(len(whole)))
+	}
+	if b = append(append(append(b, whole...), fraction...), 0); negative {
+		invert(b[start:])
+	}
+	return b
+}

@@ -1,0 +1,174 @@
+package task
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A destination takes a task's final records.
+type destination struct {
+	write spill.Sink
+	// finish adds the files to the result, and returns how many records they hold.
+	finish func() (int64, error)
+}
+
+func (a *attempt) openDestination() (destination, error) {
+	switch {
+	case a.ToRun:
+		w, err := spill.Create(filepath.Join(a.Dir, runName), 1, a.Shuffle.Compression == spec.LZ4, a.meter)
+		if err != nil {
+			return destination{}, err
+		}
+		a.onClose(w.Release)
+		return destination{w.Write, func() (int64, error) {
+			run, err := w.Finish()
+			a.addRun(run)
+			return run.Records, err
+		}}, nil
+	case a.Output.Folder != "":
+		return destination{a.folders.route, func() (int64, error) { return a.folders.routed, nil }}, nil
+	}
+	const name = "part"
+	w, err := output.Create(filepath.Join(a.Dir, name), a.Output, a.meter)
+	if err != nil {
+		return destination{}, err
+	}
+	a.onClose(w.Release)
+	return destination{w.Write, func() (int64, error) { return a.finishPart(w, name, "") }}, nil
+}
+
+func (a *attempt) addRun(run spill.Summary) {
+	a.result.Files = append(a.result.Files, store.File{Kind: store.RunFile, Name: runName, Size: run.Size, Records: run.Records, Sum: run.Digest})
+}
+
+func (a *attempt) finishPart(w *output.Writer, name, folder string) (records int64, err error) {
+	written, err := w.Finish()
+	a.result.Files = append(a.result.Files, store.File{
+		Kind: store.PartFile, Name: name, Folder: folder, Size: written.Size, Records: written.Records, Sum: uint64(written.CRC),
+	})
+	a.count(wire.BytesWritten, written.Size)
+	return written.Records, err
+}
+
+// folders takes the lines that go to folders of the output, named or routed. It sorts them by
+// folder as it would map output, so any number of folders need one open file and no more memory.
+type folders struct {
+	attempt   *attempt
+	memory    []byte
+	scratch   merge.Scratch
+	collector *collect.Collector
+	lines     spill.Batcher
+	router    output.Router
+	line      []byte
+	routed    int64
+}
+
+// FolderShare is the part of a workspace that goes to folders, if the output has any: one in this many bytes.
+const FolderShare = 3
+
+func (f *folders) init(a *attempt) {
+	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, router: output.NewRouter(a.Output)}
+	if len(a.Output.Named) > 0 || a.Output.Folder != "" && !a.ToRun && (a.Kind == Reduce || a.Partitions == 0) {
+		share := len(a.workspace) / FolderShare &^ 4095
+		f.memory, a.workspace = a.workspace[:share:share], a.workspace[share:]
+	}
+	f.lines.Sink = func(batch []byte) error {
+		if f.collector == nil {
+			f.collector = collect.New(a.ctx, collect.Config{Memory: f.memory, SortBuffer: len(f.memory), SpillPercent: 1, Partitions: 1, Merge: f.mergeConfig()})
+		}
+		return f.collector.Write(batch)
+	}
+	a.onClose(func() {
+		if f.collector != nil {
+			f.collector.Close()
+		}
+	})
+}
+
+func (f *folders) mergeConfig() merge.Config {
+	c := f.attempt.mergeConfig()
+	c.Scratch = &f.scratch
+	return c
+}
+
+func (f *folders) add(folder, key, value []byte) error {
+	f.line = f.attempt.Output.AppendLine(f.line[:0], key, value)
+	return f.lines.Append(folder, nil, f.line)
+}
+
+func (f *folders) route(batch []byte) error {
+	return wire.Each(batch, func(key, _, value []byte) error {
+		f.routed++
+		return f.add(f.router.Folder(key), key, value)
+	})
+}
+
+// named takes a batch for the named outputs, whose records are laid out as package wire says.
+func (f *folders) named(batch []byte) error {
+	return wire.Each(batch, func(name, key, value []byte) error {
+		if !slices.Contains(f.attempt.Output.Named, string(name)) {
+			return wire.ErrMalformed
+		}
+		if f.attempt.Kind == Sample {
+			return nil
+		}
+		return f.add(name, key, value)
+	})
+}
+
+// finish writes a part for each folder.
+func (f *folders) finish() error {
+	a := f.attempt
+	if err := f.lines.Flush(); err != nil || f.collector == nil {
+		return err
+	}
+	run, err := f.scratch.Next()
+	if err != nil {
+		return err
+	}
+	if _, _, err := f.collector.Finish(run.Path); err != nil {
+		return err
+	}
+	m, err := merge.Open(a.ctx, f.mergeConfig(), f.memory, []merge.Run{run}, 1)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	w := output.NewWriter(a.Output, a.meter)
+	defer w.Release()
+	var current []byte // a folder's name is never empty
+	var name string
+	finishCurrent := func() (err error) {
+		if current != nil {
+			_, err = a.finishPart(w, name, string(current))
+		}
+		return err
+	}
+	if err := m.Partition(a.ctx, 0, func(batch []byte) error {
+		return wire.Each(batch, func(folder, _, line []byte) error {
+			if !bytes.Equal(folder, current) {
+				if err := finishCurrent(); err != nil {
+					return err
+				}
+				current, name = append(current[:0], folder...), fmt.Sprint("part-", len(a.result.Files))
+				if err := w.Begin(filepath.Join(a.Dir, name)); err != nil {
+					return err
+				}
+			}
+			return w.WriteLine(line)
+		})
+	}); err != nil {
+		return err
+	}
+	return finishCurrent()
+}

@@ -1,0 +1,92 @@
+package task
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/keyfield"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// With shuffle.sort_by, a record crosses the shuffle under a sort key made of its key's fields,
+// so that sorting and merging stay bytewise. Its own key rides in front of its value.
+
+// rewrite passes on what change makes of each record.
+func rewrite(sink spill.Sink, change func(out *spill.Batcher, key, order, value []byte) error) spill.Sink {
+	out := &spill.Batcher{Sink: sink}
+	return func(batch []byte) error {
+		if err := wire.Each(batch, func(key, order, value []byte) error { return change(out, key, order, value) }); err != nil {
+			return err
+		}
+		return out.Flush()
+	}
+}
+
+// toSortKeys wraps a sink of map output.
+func (a *attempt) toSortKeys(sink spill.Sink) (spill.Sink, error) {
+	if a.Shuffle.SortBy == "" {
+		return sink, nil
+	}
+	fields, err := keyfield.Parse(a.Shuffle.SortBy, a.Shuffle.FieldSeparator)
+	var sortKey, both []byte
+	return rewrite(sink, func(out *spill.Batcher, key, order, value []byte) error {
+		sortKey = fields.AppendSortKey(sortKey[:0], key)
+		both = append(append(binary.AppendUvarint(both[:0], uint64(len(key))), key...), value...)
+		return out.Append(sortKey, order, both)
+	}), err
+}
+
+func ownKey(both []byte) (key, value []byte) {
+	length, n := binary.Uvarint(both)
+	return both[n:][:length], both[n:][length:]
+}
+
+// fromSortKeys wraps a sink of merged records. If grouped is set, records with equal fields all get the first one's key.
+func (a *attempt) fromSortKeys(sink spill.Sink, grouped bool) spill.Sink {
+	if a.Shuffle.SortBy == "" {
+		return sink
+	}
+	var group, first []byte // a sort key is never empty
+	return rewrite(sink, func(out *spill.Batcher, sortKey, order, both []byte) error {
+		key, value := ownKey(both)
+		if grouped {
+			if !bytes.Equal(sortKey, group) {
+				group, first = append(group[:0], sortKey...), append(first[:0], key...)
+			}
+			key = first
+		}
+		return out.Append(key, order, value)
+	})
+}
+
+// byOwnKeys shows a partitioner the keys that the mapper emitted.
+func (a *attempt) byOwnKeys(partition collect.Partitioner) collect.Partitioner {
+	if a.Shuffle.SortBy == "" {
+		return partition
+	}
+	var own []wire.Span
+	return func(batch []byte, spans []wire.Span, partitions []int) error {
+		own = own[:0]
+		for _, s := range spans {
+			key, value := ownKey(batch[s.Value:s.End])
+			end := s.End - len(value)
+			own = append(own, wire.Span{Key: end - len(key), Order: end, Value: end, End: s.End})
+		}
+		return partition(batch, own, partitions)
+	}
+}
+
+func (a *attempt) hashPartitioner() (collect.Partitioner, error) {
+	if a.Shuffle.PartitionBy == "" {
+		return collect.ByHash(a.Partitions), nil
+	}
+	fields, err := keyfield.Parse(a.Shuffle.PartitionBy, a.Shuffle.FieldSeparator)
+	return func(batch []byte, spans []wire.Span, partitions []int) error {
+		for i, s := range spans {
+			partitions[i] = collect.OfHash(fields.Hash(batch[s.Key:s.Order]), a.Partitions)
+		}
+		return nil
+	}, err
+}

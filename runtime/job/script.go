@@ -1,0 +1,130 @@
+package job
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A script is an argument of a command that names one of the user's files.
+type script struct {
+	argument int
+	path     string
+}
+
+// scriptsOf finds the files that a command names, among the side files or beside the spec.
+func scriptsOf(r spec.Role, side []spec.SideFile) (scripts []script) {
+	for i, arg := range r.Command {
+		first, _, nested := strings.Cut(filepath.Clean(arg), "/")
+		path := fromDir(r.Dir, arg)
+		if at := slices.IndexFunc(side, func(f spec.SideFile) bool { return f.Name == first }); at >= 0 {
+			if path = side[at].Path; nested || side[at].Unpack {
+				continue // it runs where it lies, among its own files
+			}
+		} else if i == 0 && isInstalled(arg, path) {
+			continue
+		}
+		// What /proc and /dev hold changes as it is read.
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/proc/") {
+			scripts = append(scripts, script{i, path})
+		}
+	}
+	return scripts
+}
+
+func fromDir(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// isInstalled reports whether a program must run where it is. An interpreter finds its libraries
+// by its own path, be that on PATH or a link in a virtual environment.
+func isInstalled(arg, path string) bool {
+	if strings.Contains(arg, "/") && slices.Contains(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(path)) {
+		return true
+	}
+	info, err := os.Lstat(path)
+	if err != nil {
+		return true
+	}
+	if target, err := os.Stat(path); err == nil && target.Mode().IsRegular() && hasInterpreterLine(path) {
+		return false
+	}
+	return !info.Mode().IsRegular() || info.Mode()&0o111 == 0
+}
+
+func hasInterpreterLine(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	head, _ := io.ReadAll(io.LimitReader(f, 2))
+	return string(head) == "#!"
+}
+
+// loadCommand snapshots a command's scripts into one directory with the side files, so that a script can import those.
+func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task.Role, error) {
+	args, scripts := slices.Clone(u.Command), scriptsOf(u.Role, l.spec.Stages[u.stage].SideFiles)
+	var files []spec.SideFile
+	for i, s := range scripts {
+		name := filepath.Base(args[s.argument])
+		if i == 0 && u.swappedScript != "" {
+			s.path = u.swappedScript
+		}
+		if slices.ContainsFunc(files, func(f spec.SideFile) bool { return f.Name == name && f.Path != s.path }) {
+			return task.Role{}, fmt.Errorf("two of its files are named %q: rename one", name)
+		}
+		if files = append(files, spec.SideFile{Name: name, Path: s.path}); args[s.argument] != name {
+			args[s.argument] = "./" + name
+		}
+	}
+	bundle, err := l.dir.Bundle(ctx, files)
+	if err == nil && side.Dir != "" {
+		err = disk.LinkEntries(side.Dir, bundle.Dir)
+	}
+	if err != nil {
+		return task.Role{}, err
+	}
+	if info, err := os.Stat(filepath.Join(bundle.Dir, args[0])); err != nil || info.IsDir() || !filepath.IsLocal(args[0]) {
+		if strings.Contains(args[0], "/") {
+			args[0] = fromDir(u.Dir, args[0])
+		}
+		if _, err := exec.LookPath(args[0]); err != nil {
+			return task.Role{}, fmt.Errorf("%q is no program on PATH or beside the spec; no shell is involved, so each argument is a string of its own", u.Command[0])
+		}
+	}
+	role := task.Role{
+		Binary:  store.Binary{Path: bundle.Dir, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(args, "\x00"))))},
+		Scripts: bundle.Key, Command: &child.Command{Args: args, KeyFields: u.KeyFields, Separator: u.Separator, InputSeparator: u.InputSeparator},
+	}
+	if len(files) > 0 { // the manifest shows the first script's hash
+		role.Binary.SHA256, err = store.HashFile(filepath.Join(bundle.Dir, files[0].Name))
+	}
+	return role, err
+}
+
+// sources returns the files and directories that a use's code is made from.
+func (u use) sources(s *spec.Spec) (paths []string) {
+	for _, script := range scriptsOf(u.Role, s.Stages[u.stage].SideFiles) {
+		paths = append(paths, script.path)
+	}
+	if u.Plugin != "" {
+		paths = append(paths, u.Plugin)
+	}
+	return paths
+}
