@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/mrt/mrt/runtime/job"
@@ -20,7 +22,7 @@ func planCommand() *cobra.Command {
 	var o job.Options
 	c := onSpec(&cobra.Command{
 		Use:     "plan",
-		Short:   "Show a job's splits and tasks without running it",
+		Short:   "Show a job's tasks, memory, settings and splits without running it",
 		Example: "  mrt plan job.toml --json",
 	}, func(ctx context.Context, s *spec.Spec) error {
 		p, err := job.Plan(ctx, s, o)
@@ -37,6 +39,15 @@ func planCommand() *cobra.Command {
 	c.Flags().BoolVar(&asJSON, "json", false, "print the whole plan as JSON")
 	keepFinishedFlag(c, &o)
 	return c
+}
+
+// nearby shortens a path below the current directory.
+func nearby(path string) string {
+	here, _ := os.Getwd() // without it the path stays as it is
+	if short, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(short) {
+		return short
+	}
+	return path
 }
 
 // printForecast groups the tasks by why they would run.
@@ -69,10 +80,22 @@ func printPlan(p *job.Preview) error {
 		}
 		fmt.Fprintf(w, "%s, %s: %s and %s\n", count(s.Files, "file"), size(s.Bytes), count(s.MapTasks, "map task"), count(s.ReduceTasks, "reduce task"))
 	}
+	if b := p.Budget; b != nil {
+		ib := func(n int64) string { return humanize.IBytes(uint64(n)) }
+		fmt.Fprintf(w, "%s of memory: %s, each with %s to sort in and %s for each plugin; records up to %s\n",
+			ib(b.Memory), count(b.Workers, "worker"), ib(b.SortBuffer), ib(b.TaskMemory), ib(b.MaxRecord))
+	}
 	printForecast(w, p.Tasks)
+	for _, warning := range p.Warnings {
+		fmt.Fprintf(w, "warning: %s\n", job.Printable(warning))
+	}
+	fmt.Fprintln(w, "\nSETTING\tFROM\tVALUE")
+	for _, s := range p.Settings {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", job.Printable(s.Key), job.Printable(nearby(s.Layer)), job.Printable(s.Value))
+	}
 	fmt.Fprintln(w, "\nTASK\tSTART\tLENGTH\tPATH")
 	for _, s := range p.Splits[:min(len(p.Splits), mostSplits)] {
-		fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", s.Task, s.Start, s.Length, job.Printable(s.Path))
+		fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", s.Task, s.Start, s.Length, job.Printable(nearby(s.Path)))
 	}
 	if more := len(p.Splits) - mostSplits; more > 0 {
 		fmt.Fprintf(w, "and %s; --json lists all\n", count(more, "smaller split"))

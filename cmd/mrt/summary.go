@@ -53,7 +53,7 @@ func summary(m *job.Manifest) string {
 			count(c[wire.MapOutputRecords], "record"), count(c[wire.ReduceInputGroups], "key"), count(c[wire.Spills], "spill"),
 			size(m.PeakScratch), float64(m.PeakScratch)/float64(max(c[wire.BytesRead], 1)))
 	}
-	own := slices.DeleteFunc(slices.Sorted(maps.Keys(c)), func(name string) bool { return slices.Contains(wire.EngineCounters, name) })
+	own := ownCounters(m)
 	const mostCounters = 20
 	for _, name := range own[:min(len(own), mostCounters)] {
 		line("counter", "%s = %s", name, humanize.Comma(c[name]))
@@ -73,6 +73,10 @@ func summary(m *job.Manifest) string {
 		line("warning", "%s", warning)
 	}
 	return job.Printable(b.String())
+}
+
+func ownCounters(m *job.Manifest) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Counters)), func(name string) bool { return slices.Contains(wire.EngineCounters, name) })
 }
 
 func taskSummary(m *job.Manifest) string {

@@ -105,7 +105,13 @@ func (n *node) attempts() (count int) {
 func (d *driver) giveUp(a *attempt, f *task.Failure) {
 	n := a.node
 	n.convict()
-	n.stuck = describeFailure(a.description, f).report(n.id(), n.subject(), n.attempts())
+	described := describeFailure(a.description, f)
+	if d.sampled > 0 {
+		described.Log = ""
+		d.end(Failed, described.String())
+		return
+	}
+	n.stuck = described.report(n.id(), n.subject(), n.attempts())
 	if f.Code != nil && f.Code.InReader {
 		n.stuck += "\n\nMend the file." + d.skipAdvice(f)
 	} else if f.Code != nil && !f.Code.ByCommand {

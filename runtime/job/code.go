@@ -91,9 +91,8 @@ func (c codebase) choosePartitioners(s *spec.Spec) error {
 
 // A loader snapshots plugins into a job's directory, and checks them.
 type loader struct {
-	spec  *spec.Spec
-	store store.Store
-	dir   *store.Job
+	spec *spec.Spec
+	dir  *store.Job
 }
 
 func (l loader) loadAll(ctx context.Context) (codebase, error) {
@@ -133,7 +132,7 @@ func (l loader) load(ctx context.Context, wanted []use, side []store.Bundle) (co
 		}
 		binary, known := binaries[u.Plugin]
 		if !known {
-			if binary, err = l.store.Snapshot(ctx, l.dir, u.Plugin); err == nil {
+			if binary, err = store.Store(l.spec.Runtime.WorkDir).Snapshot(ctx, l.dir, u.Plugin); err == nil {
 				c.served[binary.SHA256], err = l.probe(ctx, binary)
 			}
 			binaries[u.Plugin] = binary

@@ -25,6 +25,7 @@ type driver struct {
 	options Options
 	store   store.Store
 	started time.Time
+	sampled int64 // if not 0, the job is a trial on so many records, and its files do not last
 
 	*graph
 	budget   plan.Budget
@@ -151,6 +152,7 @@ func (d *driver) advance() {
 func (d *driver) open(ph *phase) {
 	d.openPhase(ph, d.budget)
 	ph.shared.JobID, ph.shared.ProfileDir = d.dir.ID, d.options.ProfileDir
+	ph.shared.Quiet = d.sampled > 0
 	ph.offered = nil
 	for _, n := range ph.tasks {
 		if n.result != nil && n.result.Data != n.data {

@@ -91,6 +91,12 @@ func Open(s *spec.Spec, id string) (*Handle, error) {
 // ID returns the job's id.
 func (h *Handle) ID() string { return h.job.ID }
 
+// Dir returns the job's directory in the work directory.
+func (h *Handle) Dir() string { return h.job.Dir }
+
+// ResolvedSpec returns the job's settings from all layers, as TOML.
+func (h *Handle) ResolvedSpec() ([]byte, error) { return os.ReadFile(h.job.Path("spec.toml")) }
+
 var errStopped = errors.New("the job is not running")
 
 // ask waits out the moments when a driver lives but does not listen: while it stages the job, and while it tidies up.

@@ -39,14 +39,18 @@ type Job struct{ driver *driver }
 
 // Submit checks a job, stages it and starts it. An error means that it was refused, and no
 // task has run. Cancelling ctx kills the job.
-func Submit(ctx context.Context, s *spec.Spec, o Options) (_ *Job, err error) {
-	d := newDriver(ctx, s, o)
+func Submit(ctx context.Context, s *spec.Spec, o Options) (*Job, error) {
+	return newDriver(ctx, s, o).submit()
+}
+
+func (d *driver) submit() (_ *Job, err error) {
+	ctx, s, o := d.ctx, d.spec, d.options
 	defer func() {
 		if err != nil {
 			d.abandon()
 		}
 	}()
-	if d.plan, err = plan.Make(ctx, s); err != nil {
+	if d.plan, err = plan.Head(ctx, s, d.sampled); err != nil {
 		return nil, err
 	}
 	warnings, err := d.plan.Check()
@@ -139,10 +143,13 @@ func (d *driver) stage() (err error) {
 		return err
 	}
 	d.log, d.closers = hclog.New(&hclog.LoggerOptions{Name: "mrt", Output: log}), append(d.closers, log.Release)
+	if d.sampled > 0 {
+		d.log.SetLevel(hclog.Off)
+	}
 	if err := d.survey(); err != nil {
 		return err
 	}
-	loader := loader{spec: d.spec, store: d.store, dir: d.dir}
+	loader := loader{d.spec, d.dir}
 	if d.code, err = loader.loadAll(d.ctx); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"os"
 	"slices"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -17,9 +18,30 @@ import (
 
 // A Preview is what submitting a spec would do.
 type Preview struct {
-	Splits []Split        `json:"splits"` // the largest first
-	Stages []StagePreview `json:"stages"`
-	Tasks  []Forecast     `json:"tasks"`
+	Splits   []Split        `json:"splits"` // the largest first
+	Stages   []StagePreview `json:"stages"`
+	Tasks    []Forecast     `json:"tasks"`
+	Budget   *Budget        `json:"budget,omitempty"` // none if the memory is too small
+	Settings []Setting      `json:"settings"`
+	// Warnings say what would be slow, or be refused.
+	Warnings []string `json:"warnings"`
+}
+
+// A Budget is how the memory would be shared out on this machine. Sizes are in bytes.
+type Budget struct {
+	Memory      int64 `json:"memory"`
+	Workers     int   `json:"workers"`
+	SortBuffer  int64 `json:"sort_buffer"` // of each worker, in a stage that sets none
+	MergeFactor int   `json:"merge_factor"`
+	TaskMemory  int64 `json:"task_memory"`
+	MaxRecord   int64 `json:"max_record"`
+}
+
+// A Setting is a key of the spec, its value in TOML, and the layer that gave it.
+type Setting struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+	Layer string `json:"layer"`
 }
 
 // A Split is a range of a file that one map task reads.
@@ -56,8 +78,34 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 		}
 		preview.Stages = append(preview.Stages, sp)
 	}
+	for _, setting := range s.Settings() {
+		preview.Settings = append(preview.Settings, Setting(setting))
+	}
+	preview.addWarnings(p)
 	preview.Tasks, err = g.forecast(ctx, o.KeepFinished)
 	return preview, err
+}
+
+func (p *Preview) addWarnings(planned *plan.Plan) {
+	warnings, refusal := planned.Check()
+	b, err := budgetFor(planned)
+	if l := b.Limits; err == nil {
+		p.Budget = &Budget{b.Memory, b.Workers, int64(l.SortBuffer), l.MergeFactor, l.TaskMemory, int64(l.MaxRecord)}
+	}
+	p.Warnings = append(append([]string{}, warnings...), planned.Slowdowns(b.Workers)...)
+	for _, err := range []error{refusal, err} {
+		if err != nil {
+			p.Warnings = append(p.Warnings, "submit would refuse the job: "+err.Error())
+		}
+	}
+	if path := planned.Spec.Output.Path; exists(path) {
+		p.Warnings = append(p.Warnings, "the output "+path+" exists, so submit needs --overwrite")
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // splits yields the splits task by task.

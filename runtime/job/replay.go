@@ -106,7 +106,7 @@ func loadAside(ctx context.Context, s *spec.Spec) (*store.Job, codebase, error) 
 	if err != nil {
 		return nil, codebase{}, err
 	}
-	code, err := loader{s, workDir, dir}.loadAll(ctx)
+	code, err := loader{s, dir}.loadAll(ctx)
 	if err != nil {
 		dir.Discard()
 		return nil, code, err

@@ -101,7 +101,7 @@ func (d *driver) swap(ctx context.Context, wanted []use, redo bool) (record Swap
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(d.ctx, cancel)()
-	loaded, err := loader{d.spec, d.store, d.dir}.load(ctx, wanted, d.side)
+	loaded, err := loader{d.spec, d.dir}.load(ctx, wanted, d.side)
 	if err == nil && !d.call(func() { record, err = d.install(loaded, redo) }) || err != nil && d.ctx.Err() != nil {
 		err = errTooLate
 	}

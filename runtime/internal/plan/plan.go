@@ -20,6 +20,7 @@ import (
 type Plan struct {
 	Spec   *spec.Spec
 	Stages []*Stage
+	head   int64 // if not 0, only so many records of each input are read
 }
 
 // A Stage is one stage's tasks.
@@ -43,10 +44,11 @@ type Map struct {
 }
 
 // Make lists the input and plans the tasks.
-func Make(ctx context.Context, s *spec.Spec) (*Plan, error) {
-	p := &Plan{Spec: s}
-	for i := range s.Stages {
-		stage, err := p.planStage(ctx, &s.Stages[i])
+func Make(ctx context.Context, s *spec.Spec) (*Plan, error) { return (&Plan{Spec: s}).make(ctx) }
+
+func (p *Plan) make(ctx context.Context) (*Plan, error) {
+	for i := range p.Spec.Stages {
+		stage, err := p.planStage(ctx, &p.Spec.Stages[i])
 		if err != nil {
 			return nil, err
 		}
@@ -67,6 +69,10 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 			return nil, err
 		}
 		stage.Files, stage.Sources = append(stage.Files, files), append(stage.Sources, nil)
+		if p.head > 0 {
+			stage.readHead(i, p.head)
+			continue
+		}
 		for _, splits := range pack(in, input.Splits(files, in.SplitSize())) {
 			m := Map{Read: task.Read{Input: i, Splits: splits}, Rank: len(stage.Maps)}
 			for _, split := range splits {
@@ -79,6 +85,9 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 	slices.SortStableFunc(stage.Maps, func(a, b Map) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	if stage.Reduces == spec.Auto {
 		stage.Reduces = reduceTasks(stage.expanded)
+	}
+	if s.Shuffle.Partitioner == spec.ByRange && p.head > 0 {
+		stage.Reduces = min(stage.Reduces, 1) // the ranges would only be joined again
 	}
 	if s.Shuffle.Partitioner == spec.ByRange && stage.Reduces > 1 {
 		stage.Samples = stage.SampleReads()

@@ -54,6 +54,7 @@ type Phase struct {
 	WorkingDir     string
 	Limits         Limits
 	ProfileDir     string
+	Quiet          bool // the log holds only what user code prints
 }
 
 // An Input is a way to read.
@@ -65,10 +66,11 @@ type Input struct {
 
 // A Read is some splits of one input, or some runs if that is a stage.
 type Read struct {
-	Input  int
-	Splits []input.Split
-	Limits []int64 // if set, the most bytes of records to take from each split
-	Runs   []StageRun
+	Input   int
+	Splits  []input.Split
+	Limits  []int64 // if set, the most bytes of records to take from each split
+	Records int64   // if not 0, the task stops after so many
+	Runs    []StageRun
 }
 
 // A StageRun is what one task of an earlier stage made.

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -84,6 +85,9 @@ func (r Read) cut(n int) (head, rest Read) {
 
 func (a *attempt) mapRead(r *input.Reader, read Read, sink spill.Sink) error {
 	code := a.Code.Maps[read.Input]
+	if a.recordsLeft(read) == 0 {
+		return nil
+	}
 	if !code.External() {
 		return a.readInto(r, read, &identity{spill.Batcher{Sink: a.meter.Outside(meter.Reading, sink)}, a.Inputs[read.Input].Keyed})
 	}
@@ -103,9 +107,11 @@ func (a *attempt) readInto(r *input.Reader, read Read, m mapper) error {
 	defer r.Close()
 	tag := a.Inputs[read.Input].Tag
 	for i, split := range read.Splits {
-		limit := int64(math.MaxInt64)
-		if read.Limits != nil {
-			limit = read.Limits[i]
+		limit := limit{bytes: math.MaxInt64, records: a.recordsLeft(read)}
+		if limit.records == 0 {
+			break
+		} else if read.Limits != nil {
+			limit.bytes = read.Limits[i]
 		}
 		if err := r.Open(split); err != nil {
 			return err
@@ -122,13 +128,20 @@ func (a *attempt) readInto(r *input.Reader, read Read, m mapper) error {
 	return m.Flush()
 }
 
-// readSplit maps the records of the open split, until it has had limit bytes of them.
-func (a *attempt) readSplit(r *input.Reader, source wire.Source, length, limit int64, m mapper) error {
+// A limit ends a split early.
+type limit struct{ bytes, records int64 }
+
+func (a *attempt) recordsLeft(read Read) int64 {
+	return cmp.Or(read.Records, math.MaxInt64) - a.result.Counters[wire.MapInputRecords]
+}
+
+// readSplit maps the records of the open split.
+func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, limit limit, m mapper) error {
 	const lookUpEvery = 64 << 10 // bytes
 	var records, taken, lookUpAt int64
 	before, excluded := a.meter.Done.Load(), a.skips.excluded[string(source.File)]
 	m.SetSource(source)
-	for r.Next() && taken < limit {
+	for taken < limit.bytes && records < limit.records && r.Next() {
 		if r.Offset >= lookUpAt {
 			lookUpAt = r.Offset + lookUpEvery
 			a.meter.Done.Store(before + r.Consumed())

@@ -32,6 +32,9 @@ func (r *Runner) Run(ctx context.Context, d *Description, m *meter.Meter) (*stor
 	}
 	defer log.Release()
 	logger := hclog.New(&hclog.LoggerOptions{Name: "mrt", Output: log}).With("task", d.ID, "attempt", d.Attempt)
+	if d.Quiet {
+		logger.SetLevel(hclog.Off)
+	}
 	logger.Info("started", "subject", d.Origin.Subject)
 	result, err := r.run(ctx, d, m, log)
 	if err != nil {

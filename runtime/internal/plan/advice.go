@@ -1,0 +1,39 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Slowdowns warns of what in a plan will be slow on so many workers.
+func (p *Plan) Slowdowns(workers int) (warnings []string) {
+	const worthTelling, manyTasks, hugePartition = 256 << 20, 1000, 16 << 30
+	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+	for _, s := range p.Stages {
+		if len(s.Maps) == 0 {
+			continue
+		}
+		if largest := s.Maps[0].Splits; len(largest) == 1 && !largest[0].File.Splittable() && s.Inputs[s.Maps[0].Input].Format != spec.Files {
+			if size := expandedSize(largest[0]); size > worthTelling && size > s.expanded/int64(max(workers, 2)) {
+				warn("%s (%s) cannot be split, so one task reads all of it while other workers wait: store it as plain UTF-8, or as several compressed files",
+					largest[0].File.Path, humanize.Bytes(uint64(largest[0].Length)))
+			}
+		}
+		if each := s.Bytes / int64(len(s.Maps)); len(s.Maps) > manyTasks && s.Bytes > 0 && each < 1<<20 {
+			warn("%d map tasks read about %s each, and starting them will take most of the time: turn input.pack on, or raise input.block_size",
+				len(s.Maps), humanize.Bytes(uint64(each)))
+		}
+		// A combiner or an earlier stage may have made the records few.
+		if s.Reduces > 0 && s.Bytes > 4*worthTelling && s.Combine.Builtin == "" && !s.Combine.External() &&
+			(s.Reduces < workers && s.ReduceTasks != spec.Auto || s.Bytes/int64(s.Reduces) > hugePartition) {
+			warn("reduce.tasks is %d for %s of input and %d workers, so reducing may be slow: raise it", s.Reduces, humanize.Bytes(uint64(s.Bytes)), workers)
+		}
+		if s.Reduce.Builtin != "" && s.Combine.Builtin == "" && !s.Combine.External() && s.Bytes > worthTelling {
+			warn("every record crosses the shuffle, though the reducer is the builtin %s: set combine.builtin to it too", s.Reduce.Builtin)
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,37 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Sample runs the real job, here, on the first records of each input. It writes no output and
+// neither uses nor changes stored results. Once the job has ended, well or badly, it calls look
+// with the job and its manifest, whose Output lasts until look returns. An error from before
+// that means that the job was refused. Of the options, only Notice and ProfileDir matter.
+func Sample(ctx context.Context, s *spec.Spec, records int64, o Options, look func(*Handle, *Manifest) error) (err error) {
+	if records < 1 {
+		return errors.New("a sample needs at least one record")
+	}
+	temp, err := os.MkdirTemp("", "mrt-sample-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(temp)) }()
+	trial := *s
+	trial.Output.Path, trial.Output.Compression = filepath.Join(temp, "out"), spec.None
+	trial.Runtime.Cache, trial.Runtime.Attempts = false, 1
+	d := newDriver(ctx, &trial, Options{Notice: o.Notice, ProfileDir: o.ProfileDir})
+	d.store, d.sampled = store.Store(filepath.Join(temp, "work")), records
+	j, err := d.submit()
+	if err != nil {
+		return err
+	}
+	m := j.Wait()
+	return look(&Handle{&trial, d.dir}, m)
+}
