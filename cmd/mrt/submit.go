@@ -52,6 +52,9 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) error {
 		return err
 	}
 	defer stopProfile()
+	if s.options.Worker, err = os.Executable(); err != nil {
+		return err
+	}
 	display := progress.New(os.Stderr)
 	s.options.Notice = func(notice string) { display.Say("mrt: " + notice) }
 	j, err := job.Submit(ctx, spec, s.options)

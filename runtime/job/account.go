@@ -21,7 +21,7 @@ const manifestFile = "manifest.json"
 func (d *driver) manifest() *Manifest {
 	m := &Manifest{
 		Version: manifestVersion, ID: d.dir.ID, Name: d.spec.Name, Error: d.message, Warnings: slices.Clone(d.warnings),
-		Spec: d.spec.Path, Output: d.spec.Output.Path, Started: d.started, Workers: d.executor.Workers(), Memory: d.budget.Memory,
+		Spec: d.spec.Path, Output: d.spec.Output.Path, Started: d.started, Workers: d.workers, Memory: d.budget.Memory,
 		PeakScratch: d.peakScratch, Counters: map[string]int64{}, Steps: map[string]float64{}, Tasks: []Task{}, Swaps: slices.Clip(d.swaps),
 	}
 	m.finish(d.state)
@@ -91,7 +91,7 @@ func (d *driver) account(n *node) Task {
 }
 
 func (d *driver) record(a *attempt, outcome string, f *task.Failure) Attempt {
-	r := Attempt{Worker: a.worker, Start: seconds(a.started.Sub(d.started)), End: seconds(time.Since(d.started)), Outcome: outcome}
+	r := Attempt{Worker: a.worker.Number, Node: a.worker.Node, Start: seconds(a.started.Sub(d.started)), End: seconds(time.Since(d.started)), Outcome: outcome}
 	if f != nil {
 		r.Failure = describeFailure(a.description, f)
 	}

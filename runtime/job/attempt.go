@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/executor"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
@@ -26,7 +27,7 @@ type attempt struct {
 	description *task.Description
 	adopting    bool
 	swaps       int // before it started
-	worker      int
+	worker      executor.Worker
 	started     time.Time
 	meter       meter.Meter
 	cancel      context.CancelFunc
@@ -54,8 +55,8 @@ func (d *driver) describe(n *node) *task.Description {
 
 func (d *driver) launch(n *node) {
 	d.launched++
-	a := &attempt{node: n, description: d.describe(n), swaps: len(d.swaps), worker: d.idle[len(d.idle)-1], started: time.Now()}
-	d.idle = d.idle[:len(d.idle)-1]
+	a := &attempt{node: n, description: d.describe(n), swaps: len(d.swaps), worker: d.idle[0], started: time.Now()}
+	d.idle = d.idle[1:]
 	ctx, cancel := context.WithCancel(d.ctx)
 	a.cancel, n.current, d.running[a] = cancel, a, struct{}{}
 	work := func() (*store.Result, *task.Failure) { return d.executor.Run(ctx, a.worker, a.description, &a.meter) }
@@ -83,9 +84,10 @@ func (d *driver) launch(n *node) {
 func (d *driver) settle(a *attempt, result *store.Result, failure *task.Failure) {
 	n := a.node
 	delete(d.running, a)
-	d.idle, n.current = append(d.idle, a.worker), nil
+	if n.current = nil; failure == nil || failure.Cause != task.WorkerLost {
+		d.idle = append(d.idle, a.worker)
+	}
 	d.measureScratch(a.meter.PeakScratch())
-	n.requeue()
 	unwanted := a.withdrawn && d.state.live()
 	// Tasks that run together may each stay within runtime.skip_records, and pass it between them.
 	if result != nil && (unwanted || skippedIn(result) > d.maySkip(n)) {
@@ -93,9 +95,14 @@ func (d *driver) settle(a *attempt, result *store.Result, failure *task.Failure)
 		result = nil
 	}
 	if result != nil {
+		if !a.adopting {
+			result.Origin = a.description.Origin // the same, but shared with other tasks
+		}
 		n.setResult(result)
 		n.reused = a.adopting
 		n.convict()
+	} else {
+		n.requeue()
 	}
 	switch {
 	case a.adopting:

@@ -32,6 +32,9 @@ func (d *driver) failed(a *attempt, f *task.Failure) {
 	case f.Cause == task.DamagedRun && d.remake(f.Run, f.Message):
 		d.note(a, outcomeRepeated, f)
 		return
+	case f.Cause == task.WorkerLost:
+		d.note(a, outcomeRepeated, f)
+		return
 	case a.swaps < len(d.swaps): // the new code gets all its attempts
 		d.note(a, outcomeFailed, f)
 		return

@@ -28,15 +28,16 @@ type driver struct {
 	sampled int64 // if not 0, the job is a trial on so many records, and its files do not last
 
 	*graph
-	budget   plan.Budget
-	target   *output.Target
-	dir      *store.Job
-	executor executor.Executor
-	side     []store.Bundle // the same in every generation of the code
-	shelf    *shelf
-	log      hclog.Logger
-	closers  []func()   // run when the job has ended or is refused
-	loading  sync.Mutex // held while a swap loads code
+	budget      plan.Budget
+	target      *output.Target
+	dir         *store.Job
+	executor    executor.Executor
+	side        []store.Bundle                    // the same in every generation of the code
+	newExecutor func() (executor.Executor, error) // a benchmark of the driver has its own
+	shelf       *shelf
+	log         hclog.Logger
+	closers     []func()   // run when the job has ended or is refused
+	loading     sync.Mutex // held while a swap loads code
 
 	calls   chan func()
 	stopped chan struct{} // closed when calls are no longer taken
@@ -48,7 +49,8 @@ type driver struct {
 	message     string // why the job did not succeed
 	swaps       []SwapRecord
 	warnings    []string
-	idle        []int // workers
+	idle        []executor.Worker
+	workers     int // none until the executor has told the budget
 	running     map[*attempt]struct{}
 	launched    int
 	committing  bool
@@ -64,6 +66,7 @@ func newDriver(ctx context.Context, s *spec.Spec, o Options) *driver {
 		spec: s, options: o, store: store.Store(s.Runtime.WorkDir), started: time.Now(), graph: &graph{}, state: Running,
 		calls: make(chan func()), stopped: make(chan struct{}), settled: make(chan struct{}), done: make(chan struct{}), running: map[*attempt]struct{}{},
 	}
+	d.newExecutor = d.startExecutor
 	d.ctx, d.cancel = context.WithCancel(ctx)
 	return d
 }
@@ -93,17 +96,16 @@ func (d *driver) warn(warning string) {
 }
 
 func (d *driver) run() {
-	for worker := d.executor.Workers() - 1; worker >= 0; worker-- {
-		d.idle = append(d.idle, worker)
-	}
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
-	d.log.Info("started", "job", d.dir.ID, "workers", d.executor.Workers())
+	d.log.Info("started", "job", d.dir.ID)
 	for killed := d.ctx.Done(); d.state.live(); {
 		d.advance()
 		select {
 		case f := <-d.calls:
 			f()
+		case e := <-d.executor.Events():
+			d.hear(e)
 		case <-tick.C:
 			d.measureScratch(0)
 			if time.Now().After(d.nextSave) {
@@ -127,6 +129,9 @@ func (d *driver) end(state State, message string) {
 
 // advance opens the phases that can be, starts attempts on idle workers, and commits at the end.
 func (d *driver) advance() {
+	if d.workers == 0 {
+		return
+	}
 	for _, ph := range d.phases {
 		if !ph.open && ph.mayOpen() {
 			d.open(ph)
@@ -216,9 +221,7 @@ func (d *driver) stop() {
 		}
 	}
 	close(d.stopped)
-	if len(d.running) == 0 {
-		d.executor.Close()
-	}
+	d.executor.Close()
 	d.target.Release()
 	if d.final == nil {
 		d.final = d.manifest()

@@ -14,7 +14,6 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/control"
 	"github.com/mrt/mrt/runtime/internal/disk"
-	"github.com/mrt/mrt/runtime/internal/executor"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/spec"
@@ -30,6 +29,9 @@ type Options struct {
 	Watch bool
 	// ProfileDir, if set, receives a CPU profile of every plugin process.
 	ProfileDir string
+	// Worker is the executable that runs attempts on Slurm's nodes, with the argument "worker": the mrt command
+	// of this version, or a program that then calls [ServeWorker]. The default is mrt on PATH.
+	Worker string
 	// Notice, if set, is told what a person who watches the job would want to know. It must not call the Job.
 	Notice func(string)
 }
@@ -79,13 +81,22 @@ func (d *driver) submit() (_ *Job, err error) {
 	for _, warning := range warnings {
 		d.warn(warning)
 	}
-	d.executor = executor.Local(d.budget.Workers, d.dir.Path("scratch"), d.dir.TempDir)
+	started, err := d.newExecutor()
+	if err != nil {
+		return nil, err
+	}
+	d.executor = started
 	j := &Job{d}
 	stop, err := control.Serve(socketOf(d.dir), j.answer)
 	if err != nil {
 		return nil, err
 	}
 	d.closers = append(d.closers, stop)
+	select {
+	case e := <-d.executor.Events():
+		d.hear(e)
+	default: // the job is in a queue
+	}
 	d.saveManifest()
 	go d.run()
 	if o.Watch {
@@ -160,7 +171,9 @@ func (d *driver) stage() (err error) {
 // abandon undoes a submission that was refused.
 func (d *driver) abandon() {
 	d.cancel()
-	d.release()
+	if d.release(); d.executor != nil {
+		d.executor.Close()
+	}
 	if d.dir != nil {
 		d.dir.Discard()
 	}

@@ -105,10 +105,11 @@ type Task struct {
 // An Attempt is one turn of a task on a worker. Its times are seconds since the job started.
 type Attempt struct {
 	Worker int     `json:"worker"`
+	Node   string  `json:"node,omitempty"` // on Slurm
 	Start  float64 `json:"start"`
 	End    float64 `json:"end"`
 	// Outcome is running, succeeded, failed, reused, cancelled, or repeated for one that does not count:
-	// it met a damaged file, or a record to skip.
+	// it met a damaged file or a record to skip, or its node was lost.
 	Outcome string   `json:"outcome"`
 	Failure *Failure `json:"failure,omitempty"`
 }

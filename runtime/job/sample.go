@@ -26,6 +26,7 @@ func Sample(ctx context.Context, s *spec.Spec, records int64, o Options, look fu
 	trial := *s
 	trial.Output.Path, trial.Output.Compression = filepath.Join(temp, "out"), spec.None
 	trial.Runtime.Cache, trial.Runtime.Attempts = false, 1
+	trial.Runtime.Executor = spec.OnThisMachine
 	d := newDriver(ctx, &trial, Options{Notice: o.Notice, ProfileDir: o.ProfileDir})
 	d.store, d.sampled = store.Store(filepath.Join(temp, "work")), records
 	j, err := d.submit()

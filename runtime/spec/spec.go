@@ -14,6 +14,7 @@ type Spec struct {
 	Output  Output
 	Env     map[string]string
 	Runtime Runtime
+	Slurm   Slurm
 
 	settings []Setting
 }
@@ -112,6 +113,26 @@ type Runtime struct {
 	SkipRecords int
 	Cache       bool
 	CacheSize   int64
+	Executor    Executor
+}
+
+// An Executor is a value of runtime.executor.
+type Executor string
+
+// The executors.
+const (
+	OnThisMachine Executor = "local"
+	OnSlurm       Executor = "slurm"
+)
+
+// Slurm holds what to ask of Slurm. What is left out, the cluster decides.
+type Slurm struct {
+	Nodes      int // or Auto
+	Partition  string
+	Account    string
+	Time       time.Duration
+	Args       []string // more for salloc
+	ScratchDir string   // on each node's own disk
 }
 
 // An InputFormat is a value of input.format.

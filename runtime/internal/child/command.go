@@ -3,7 +3,6 @@ package child
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
@@ -49,7 +48,7 @@ type execution struct {
 	stdout, stderr io.ReadCloser
 	stop           context.CancelFunc
 	readers        sync.WaitGroup
-	tail           tail
+	tail           Tail
 	outputErr      error
 	reportErr      error
 	unread         bool
@@ -71,7 +70,7 @@ func startCommand(ctx context.Context, c Config, sink spill.Sink) (Process, erro
 func (r *commandRun) failure(e *execution, format string, args ...any) *Failure {
 	f := &Failure{Role: r.config.Role, ByCommand: true, Message: fmt.Sprintf("%q ", strings.Join(r.config.Command.Args, " ")) + fmt.Sprintf(format, args...)}
 	if e != nil {
-		f.Detail = e.tail.explain()
+		f.Detail = e.tail.Explain()
 	}
 	return f
 }
@@ -87,26 +86,22 @@ func (r *commandRun) start() error {
 	}
 	cmd := exec.Command(program, c.Command.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, slices.Concat(os.Environ(), c.Env, []string{"PWD=" + c.Dir})
-	stdin, ourStdin, err := os.Pipe()
+	ourStdout, stdout, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	ourStdout, stdout, err := os.Pipe()
-	if err != nil {
-		return errors.Join(err, stdin.Close(), ourStdin.Close())
-	}
-	cmd.Stdin, cmd.Stdout = stdin, stdout
-	e := &execution{stdin: ourStdin, stdout: ourStdout, tail: tail{log: c.Log}}
-	e.group, e.stderr, err = startWithOutput(cmd)
-	if _, _ = stdin.Close(), stdout.Close(); err != nil {
-		_, _ = ourStdin.Close(), ourStdout.Close()
+	cmd.Stdout = stdout
+	e := &execution{stdout: ourStdout, tail: Tail{log: c.Log}}
+	e.group, e.stdin, e.stderr, err = StartPiped(cmd, "KILL")
+	if _ = stdout.Close(); err != nil {
+		_ = ourStdout.Close()
 		return r.failure(nil, "could not start: %v; a script needs a #! line, or its interpreter named before it", err)
 	}
 	var running context.Context
 	running, e.stop = context.WithCancel(r.ctx)
 	context.AfterFunc(running, func() {
 		e.group.Kill()
-		_, _ = ourStdin.SetDeadline(time.Now()), ourStdout.SetDeadline(time.Now())
+		_, _ = e.stdin.SetDeadline(time.Now()), ourStdout.SetDeadline(time.Now())
 	})
 	go watch(c.Timeout, running.Done(), e.sign, func() { e.hung.Store(true); e.stop() })
 	e.readers.Go(func() { e.reportErr = r.readReports(e) })

@@ -47,7 +47,7 @@ type connection struct {
 
 	group     *Group // nil if attached
 	output    io.ReadCloser
-	tail      tail
+	tail      Tail
 	greeted   chan struct{}
 	handshake chan string
 	silent    chan struct{} // closed at the end of the output, after which tail may be read
@@ -57,7 +57,7 @@ type connection struct {
 
 func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 	conn := &connection{
-		config: c, ctx: ctx, probing: probing, tail: tail{log: c.Log},
+		config: c, ctx: ctx, probing: probing, tail: Tail{log: c.Log},
 		greeted: make(chan struct{}, 1), handshake: make(chan string, 1), silent: make(chan struct{}),
 	}
 	conn.library = plugin.NewClient(&plugin.ClientConfig{
@@ -103,7 +103,7 @@ func (c *connection) failure(format string, args ...any) *Failure {
 	f := &Failure{Role: c.config.Role, Message: fmt.Sprintf(format, args...)}
 	if c.output != nil {
 		c.kill()
-		f.Detail = c.tail.explain()
+		f.Detail = c.tail.Explain()
 	}
 	return f
 }
@@ -115,7 +115,7 @@ func (c *connection) Start(context.Context) (err error) {
 	} else {
 		cmd := exec.Command(c.config.Binary)
 		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(os.Environ(), c.config.Env, c.env)
-		c.group, c.output, err = startWithOutput(cmd)
+		c.group, c.output, err = startWithOutput(cmd, "KILL")
 	}
 	refusal, _ := errors.AsType[*fs.PathError](err)
 	switch ours := refusal != nil && refusal.Path == c.config.Binary; {
@@ -208,7 +208,7 @@ func (c *connection) ended() string {
 	if c.group == nil {
 		return "ended"
 	}
-	c.group.endWithin(4 * grace) // a crash takes a moment to print
+	c.group.EndWithin(4 * grace) // a crash takes a moment to print
 	const goCrashStatus = 2
 	if <-c.silent; c.group.State().ExitCode() == goCrashStatus && crashHeading.Match(c.tail.kept) {
 		return "crashed"
@@ -220,13 +220,13 @@ func (c *connection) ended() string {
 func (c *connection) dumpStacks() {
 	_ = c.group.cmd.Process.Signal(syscall.SIGQUIT)
 	_ = c.group.cmd.Process.Signal(syscall.SIGCONT) // in case it is stopped
-	c.group.endWithin(2 * grace)
+	c.group.EndWithin(2 * grace)
 }
 
 // kill returns when the process is gone and its output has been read.
 func (c *connection) kill() {
 	if c.group != nil {
-		c.group.endWithin(0)
+		c.group.EndWithin(0)
 	} else {
 		_ = c.output.Close()
 	}

@@ -13,7 +13,7 @@ import (
 
 // guardScript kills its process group when its input ends, which happens when the host dies,
 // however it dies. Unlike a parent-death signal it reaches grandchildren too, and works on macOS.
-const guardScript = `trap '' HUP INT QUIT TERM; read -r _; kill -s KILL 0`
+const guardScript = `trap '' HUP INT QUIT TERM; read -r _; kill -s "$1" 0`
 
 // A Group is a process, and all that it starts, which cannot outlive the host.
 type Group struct {
@@ -24,9 +24,9 @@ type Group struct {
 	killOnce sync.Once
 }
 
-// StartGroup starts cmd, whose standard streams must be files or nil.
-func StartGroup(cmd *exec.Cmd) (*Group, error) {
-	guard := &exec.Cmd{Path: "/bin/sh", Args: []string{"mrt-guard", "-c", guardScript}, Env: []string{}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+// startGroup starts cmd, whose standard streams must be files or nil. The group gets the signal when the host dies.
+func startGroup(cmd *exec.Cmd, signal string) (*Group, error) {
+	guard := &exec.Cmd{Path: "/bin/sh", Args: []string{"mrt-guard", "-c", guardScript, "mrt-guard", signal}, Env: []string{}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
 	lifeline, err := guard.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -61,14 +61,17 @@ func (g *Group) Kill() {
 	})
 }
 
+// Signal sends a signal to the process alone.
+func (g *Group) Signal(s os.Signal) { _ = g.cmd.Process.Signal(s) }
+
 // Exited is closed once the process has ended and the rest of its group is killed.
 func (g *Group) Exited() <-chan struct{} { return g.exited }
 
 // State says how the process ended. It is valid after Exited.
 func (g *Group) State() *os.ProcessState { return g.cmd.ProcessState }
 
-// endWithin gives the process some time to end by itself.
-func (g *Group) endWithin(grace time.Duration) {
+// EndWithin gives the process some time to end by itself.
+func (g *Group) EndWithin(grace time.Duration) {
 	timer := time.AfterFunc(grace, g.Kill)
 	<-g.exited
 	timer.Stop()
@@ -87,7 +90,7 @@ func howEnded(state *os.ProcessState) string {
 }
 
 // startWithOutput starts cmd with its stderr, and its stdout unless that is taken, in the pipe that it returns.
-func startWithOutput(cmd *exec.Cmd) (*Group, io.ReadCloser, error) {
+func startWithOutput(cmd *exec.Cmd, signal string) (*Group, io.ReadCloser, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
@@ -95,7 +98,7 @@ func startWithOutput(cmd *exec.Cmd) (*Group, io.ReadCloser, error) {
 	if cmd.Stderr = w; cmd.Stdout == nil {
 		cmd.Stdout = w
 	}
-	g, err := StartGroup(cmd)
+	g, err := startGroup(cmd, signal)
 	if err := errors.Join(err, w.Close()); err != nil {
 		return nil, nil, errors.Join(err, r.Close())
 	}
@@ -107,9 +110,24 @@ func startWithOutput(cmd *exec.Cmd) (*Group, io.ReadCloser, error) {
 	return g, r, nil
 }
 
+// StartPiped starts cmd with a pipe to its stdin, and one from its stderr and, unless that is taken, its stdout.
+// If the host dies, the process gets the signal of this name.
+func StartPiped(cmd *exec.Cmd, signal string) (g *Group, stdin *os.File, output io.ReadCloser, err error) {
+	r, stdin, err := os.Pipe()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	cmd.Stdin = r
+	g, output, err = startWithOutput(cmd, signal)
+	if _ = r.Close(); err != nil {
+		return nil, nil, nil, errors.Join(err, stdin.Close())
+	}
+	return g, stdin, output, nil
+}
+
 // Output runs cmd to its end, or until stop is closed, and returns the end of what it printed.
 func Output(cmd *exec.Cmd, stop <-chan struct{}) (string, error) {
-	g, output, err := startWithOutput(cmd)
+	g, output, err := startWithOutput(cmd, "KILL")
 	if err != nil {
 		return "", err
 	}
@@ -120,7 +138,7 @@ func Output(cmd *exec.Cmd, stop <-chan struct{}) (string, error) {
 		case <-g.exited:
 		}
 	}()
-	var t tail
+	var t Tail
 	_, _ = io.Copy(&t, output)
 	_ = output.Close()
 	if <-g.exited; !g.State().Success() {

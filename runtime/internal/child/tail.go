@@ -11,13 +11,13 @@ import (
 // tailSize holds the stacks of all goroutines of a plugin that crashed.
 const tailSize = 128 << 10
 
-// A tail passes a process's output to a log, and remembers its end.
-type tail struct {
+// A Tail passes a process's output to a log, and remembers its end.
+type Tail struct {
 	log  io.Writer
 	kept []byte
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *Tail) Write(p []byte) (int, error) {
 	if t.log != nil {
 		_, _ = t.log.Write(p) // a log that cannot be written must not block the process
 	}
@@ -28,13 +28,13 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (t *tail) String() string { return string(t.kept) }
+func (t *Tail) String() string { return string(t.kept) }
 
 var crashHeading = regexp.MustCompile(`(?m)^(panic: |fatal error: |SIG[A-Z]+: |unexpected fault address )`)
 
-// explain returns the part of the output that best says why the process ended: the Go runtime's
+// Explain returns the part of the output that best says why the process ended: the Go runtime's
 // report with the stack of user code, or else the last lines.
-func (t *tail) explain() string {
+func (t *Tail) Explain() string {
 	text := strings.TrimSpace(t.String())
 	headings := crashHeading.FindAllStringIndex(text, -1)
 	if headings == nil {

@@ -1,6 +1,9 @@
 package child
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // A sign is a reading of a process's progress. It need only differ from the last one.
 type sign [4]uint64
@@ -27,4 +30,9 @@ func watch(timeout time.Duration, stop <-chan struct{}, read func() (s sign, owe
 		}
 	}
 	hung()
+}
+
+// Watch calls hung if a count stands still for the whole timeout.
+func Watch(timeout time.Duration, stop <-chan struct{}, count *atomic.Uint64, hung func()) {
+	watch(timeout, stop, func() (sign, bool) { return sign{count.Load()}, true }, hung)
 }

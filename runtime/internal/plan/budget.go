@@ -60,16 +60,14 @@ type needs struct {
 
 // Budget shares out the memory, or says what would be enough.
 func (p *Plan) Budget(m Machine) (Budget, error) {
+	r := p.Spec.Runtime
+	return p.BudgetOf(m, orAuto(r.Memory, m.Memory/4), int(orAuto(int64(r.Workers), int64(m.Cores))))
+}
+
+// BudgetOf is Budget for a given memory, and at most so many workers.
+func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 	n := p.needs(m)
-	memory := n.runtime.Memory
-	if memory == spec.Auto {
-		memory = m.Memory / 4
-	}
-	wanted := m.Cores
-	if n.runtime.Workers != spec.Auto {
-		wanted = min(n.runtime.Workers, 4096)
-	}
-	for workers := wanted; workers > 0; workers-- {
+	for workers := min(wanted, 4096); workers > 0; workers-- {
 		b, fits := n.share(memory, workers)
 		files := (m.OpenFiles-hostFiles)/workers - attemptFiles - n.children*childFiles
 		roomy := b.Limits.Workspace >= goodWorkspace || workers == 1 || n.runtime.Workers != spec.Auto

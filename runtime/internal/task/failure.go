@@ -20,6 +20,7 @@ const (
 	BadValue                // other code may
 	DamagedRun              // making that run again will
 	Leak                    // running again without some records will
+	WorkerLost              // another worker will; this one is no longer the caller's
 )
 
 // A Failure is why an attempt has no result.

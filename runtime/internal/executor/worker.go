@@ -1,0 +1,145 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+)
+
+// A workerProcess is a node's end of the protocol. It runs attempts as the local executor does.
+type workerProcess struct {
+	ctx     context.Context
+	reports *sender[report]
+	phases  map[int]*task.Phase
+	dirs    []*store.Private // for spills, and for sockets
+
+	attempts sync.WaitGroup
+	mu       sync.Mutex
+	slots    map[int]*slot
+}
+
+type slot struct {
+	runner task.Runner
+	meter  *meter.Meter // nil while idle
+	cancel context.CancelFunc
+}
+
+// Serve runs the attempts that a driver orders, until its orders end or ctx does.
+func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	w := &workerProcess{ctx: ctx, reports: newSender[report](reports), phases: map[int]*task.Phase{}, slots: map[int]*slot{}}
+	received := make(chan order)
+	go func() { cancel(receive(orders, func(o order) { received <- o })) }()
+	go w.beat()
+	for ctx.Err() == nil {
+		select {
+		case o := <-received:
+			w.obey(o)
+		case <-ctx.Done():
+		}
+	}
+	w.attempts.Wait()
+	for _, dir := range w.dirs {
+		dir.Remove()
+	}
+	if err := context.Cause(ctx); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func (w *workerProcess) obey(o order) {
+	if o.Setup != nil {
+		h := hello{Version: workerVersion}
+		var err error
+		if h.Machine, err = plan.ThisMachine(); err == nil {
+			err = w.prepare(o.Setup)
+		}
+		if err != nil {
+			h.Problem = err.Error()
+		}
+		_ = w.reports.send(report{Hello: &h}) // a driver that is gone ends the orders too
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := w.slots[o.Slot]
+	if s == nil {
+		s = &slot{runner: task.Runner{ScratchDir: w.dirs[0].Path, SocketDir: w.dirs[1].Path}, cancel: func() {}}
+		w.slots[o.Slot] = s
+	}
+	if o.Cancel {
+		s.cancel()
+		return
+	}
+	if o.Phase != nil {
+		w.phases[o.PhaseNumber] = o.Phase
+		delete(w.phases, o.PhaseNumber-keptPhases)
+	}
+	o.Description.Phase = w.phases[o.PhaseNumber]
+	ctx, cancel := context.WithCancel(w.ctx)
+	s.meter, s.cancel = new(meter.Meter), cancel
+	w.attempts.Go(func() { w.run(ctx, o, s) })
+}
+
+// keptPhases is how many of the phases that were sent last a node remembers.
+const keptPhases = 4
+
+func (w *workerProcess) prepare(s *setup) error {
+	for _, path := range s.Paths {
+		if _, err := os.Stat(path); err != nil {
+			return fmt.Errorf("cannot see %s (%w): the spec, the input and runtime.work_dir must be on a file system that all nodes share, under the same paths", path, errors.Unwrap(err))
+		}
+	}
+	for _, parent := range []string{cmp.Or(s.ScratchDir, os.TempDir()), store.ShortTemp()} {
+		dir, err := store.NewPrivate(filepath.Clean(parent))
+		if err != nil {
+			return fmt.Errorf("has no room for spills and sockets (%w): set slurm.scratch_dir to a directory on each node's own disk", err)
+		}
+		w.dirs = append(w.dirs, dir)
+	}
+	return nil
+}
+
+func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
+	_, failure := s.runner.Run(ctx, o.Description, s.meter)
+	// When a step is ended, its plugins may get the signal just before this process. That is no fault of theirs.
+	if failure != nil && failure.Code != nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(beatInterval):
+		}
+	}
+	w.mu.Lock()
+	s.cancel()
+	s.meter = nil
+	w.mu.Unlock()
+	if w.ctx.Err() == nil {
+		_ = w.reports.send(report{Ended: &ending{o.Slot, failure}})
+	}
+}
+
+func (w *workerProcess) beat() {
+	for tick := time.Tick(beatInterval); w.ctx.Err() == nil; <-tick {
+		var r report
+		w.mu.Lock()
+		for number, s := range w.slots {
+			if s.meter != nil {
+				r.Progress = append(r.Progress, progress{number, s.meter.Done.Load(), s.meter.Scratch.Load()})
+			}
+		}
+		w.mu.Unlock()
+		_ = w.reports.send(r)
+	}
+}
