@@ -70,6 +70,9 @@ func (j *Job) ResultDir(k Keys, n int) string {
 // Dir returns the result's directory.
 func (r *Result) Dir() string { return r.dir }
 
+// Place says which directory the result is in.
+func (r *Result) Place(dir string) { r.dir = dir }
+
 // Path returns the path of one of the result's files.
 func (r *Result) Path(f File) string { return filepath.Join(r.dir, f.Name) }
 
@@ -91,7 +94,7 @@ func (r *Result) File(kind FileKind) File {
 
 // Save writes the record that marks the result in dir as complete.
 func (r *Result) Save(dir string) error {
-	r.dir = dir
+	r.Place(dir)
 	for i, f := range r.Files {
 		info, err := os.Stat(r.Path(f))
 		if err != nil {
@@ -108,7 +111,7 @@ func LoadResult(dir string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.dir = dir
+	r.Place(dir)
 	return r, nil
 }
 
