@@ -41,7 +41,9 @@ type batch struct {
 
 // next gives back the current batch, whose output must have been flushed, and waits for another.
 func (l *link) next() (batch, error) {
+	size := cap(l.joined)
 	l.joined = nil
+	wire.Reclaim(size)
 	for {
 		if err := l.release(); err != nil {
 			return batch{}, err

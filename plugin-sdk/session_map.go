@@ -16,6 +16,7 @@ type mapCursor struct {
 func (s *session) mapAll(mapper Mapper) (err error) {
 	var c mapCursor
 	for {
+		c.records, c.record.Key, c.record.Value = nil, nil, nil // see wire.Reclaim
 		if c.batch, err = s.nextBatch(); err != nil || c.Input == nil {
 			return err
 		}

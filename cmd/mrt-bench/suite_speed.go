@@ -85,7 +85,13 @@ func (b *bench) targetsSuite() error {
 		b.compare("wordcount, many files", 2, b.mrt("one file", wordcount),
 			b.mrt("20,000 files", wordcount).withInputs(func(d *dataset) { d.files = 20_000 }))
 		for _, r := range b.findRivals(duckDB) {
-			small := b.mrt("mrt", wordcount).withInputs(hundredLines)
+			plugin := filepath.Join(b.data, "wordcount-plugin")
+			build := exec.Command("go", "build", "-o", plugin, "./jobs/wordcount")
+			build.Dir, build.Stderr = b.repository, b.log
+			if err := build.Run(); err != nil {
+				return fmt.Errorf("building jobs/wordcount: %w", err)
+			}
+			small := b.mrt("mrt", wordcount, "map.plugin="+plugin).withInputs(hundredLines)
 			small.runs *= 7 // short runs are noisy, and cheap
 			b.compare("wordcount, 100 lines", 4, b.against(small, r), small)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"runtime"
 )
 
 // ErrMalformed is the error for bytes that are not a batch.
@@ -138,4 +139,12 @@ func Count(batch []byte) (records int64, err error) {
 		}
 	}
 	return records, nil
+}
+
+// Reclaim is called when a batch of this size has been let go. After a very long record it
+// collects garbage at once, so that the next such record takes its place and not more memory.
+func Reclaim(size int) {
+	if size > 4<<20 {
+		runtime.GC()
+	}
 }

@@ -21,11 +21,13 @@ func (f *feeder) send() error {
 	}
 	err := f.process.Feed(f.batch)
 	// A buffer that grew for a long record is not kept.
-	if f.buffers[f.turn] = f.batch.Records[:0]; cap(f.batch.Records) > 2*f.size {
+	size := cap(f.batch.Records)
+	if f.buffers[f.turn] = f.batch.Records[:0]; size > 2*f.size {
 		f.buffers[f.turn] = nil
 	}
 	f.turn = (f.turn + 1) % len(f.buffers)
 	f.batch = Batch{Records: f.buffers[f.turn]}
+	wire.Reclaim(size)
 	return err
 }
 

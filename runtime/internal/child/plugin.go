@@ -136,7 +136,15 @@ func (p *pluginRun) Feed(b Batch) error {
 		}
 		p.send(wire.Request{Input: &input})
 	}
-	return nil
+	if len(b.Records) <= wire.Slots*p.config.SlotSize {
+		return nil
+	}
+	// The budget has no room for several copies of a long record, so this one is let go before the next is made.
+	err := p.Sync()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.recent[:])
+	return err
 }
 
 func (p *pluginRun) Sync() error {
