@@ -54,7 +54,8 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "mrt",
 		Short:         "Run MapReduce jobs written in Go",
-		Example:       "  mrt submit job.toml",
+		Example:       "  mrt new traffic\n  mrt submit traffic/job.toml",
+		Version:       fullVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -62,6 +63,8 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(submitCommand(), planCommand(), statusCommand(), logsCommand(), killCommand(), cleanCommand(), swapCommand(), replayCommand())
+	root.AddCommand(newCommand(), versionCommand())
+	addHelpAndCompletion(root)
 	return root
 }
 

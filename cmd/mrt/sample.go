@@ -10,12 +10,33 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/job"
 	"github.com/mrt/mrt/runtime/spec"
 )
+
+// sampleFlag adds --sample to submit, and refuses the flags that are about a lasting job.
+func sampleFlag(c *cobra.Command, records *int64) {
+	c.Flags().Int64Var(records, "sample", 0, "run on the first `N` records of each input, print the results, and write nothing")
+	c.Example += "\n  mrt submit job.toml --sample 100"
+	c.PreRunE = func(c *cobra.Command, _ []string) error {
+		if !c.Flags().Changed("sample") {
+			return nil
+		}
+		if *records < 1 {
+			return fmt.Errorf("--sample is %d: give a number of records, 1 or more", *records)
+		}
+		for _, other := range []string{"detach", "watch", "json", "keep-finished", "overwrite"} {
+			if on, _ := c.Flags().GetBool(other); on {
+				return fmt.Errorf("--sample runs once, prints records and keeps nothing, so --%s does not apply: leave one out", other)
+			}
+		}
+		return nil
+	}
+}
 
 func runSample(ctx context.Context, s *spec.Spec, records int64, o job.Options) error {
 	o.Notice = say

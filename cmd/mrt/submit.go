@@ -18,6 +18,7 @@ import (
 type submission struct {
 	options                  job.Options
 	asJSON, detach, detached bool
+	sample                   int64
 }
 
 func submitCommand() *cobra.Command {
@@ -36,6 +37,7 @@ func submitCommand() *cobra.Command {
 	flags.BoolVar(&s.detached, detachedFlag, false, "")
 	flags.Lookup(detachedFlag).Hidden = true
 	keepFinishedFlag(c, &s.options)
+	sampleFlag(c, &s.sample)
 	return c
 }
 
@@ -52,6 +54,9 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) error {
 		return err
 	}
 	defer stopProfile()
+	if s.sample > 0 {
+		return runSample(ctx, spec, s.sample, s.options)
+	}
 	display := progress.New(os.Stderr)
 	s.options.Notice = func(notice string) { display.Say("mrt: " + notice) }
 	j, err := job.Submit(ctx, spec, s.options)

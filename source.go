@@ -1,0 +1,10 @@
+// Package mrt carries the SDK's source into the mrt command, for "mrt new". It is not API, and may
+// change in any version: write jobs with package plugin-sdk, and run them with runtime/job.
+package mrt
+
+import "embed"
+
+// Source holds go.mod, go.sum and plugin-sdk. Only a file at the top of the module can embed them.
+//
+//go:embed go.mod go.sum plugin-sdk
+var Source embed.FS
