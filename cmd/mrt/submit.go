@@ -17,6 +17,7 @@ import (
 
 type submission struct {
 	options                  job.Options
+	until                    string
 	asJSON, detach, detached bool
 }
 
@@ -29,6 +30,7 @@ func submitCommand() *cobra.Command {
 	}, func(ctx context.Context, spec *spec.Spec) error { return s.run(ctx, spec) })
 	flags := c.Flags()
 	flags.BoolVar(&s.options.Overwrite, "overwrite", false, "replace an earlier job's output once this one has succeeded")
+	flags.StringVar(&s.until, "until", "", "stop after the stage `NAME`, and write its records as text")
 	flags.BoolVar(&s.asJSON, "json", false, "print the manifest in place of the summary")
 	flags.StringVar(&s.options.ProfileDir, "profile", "", "write CPU profiles of the host and of each plugin process to `DIR`")
 	flags.BoolVar(&s.options.Watch, "watch", false, "swap a plugin in when it changes, and let failed tasks wait for that")
@@ -43,7 +45,12 @@ func keepFinishedFlag(c *cobra.Command, o *job.Options) {
 	c.Flags().BoolVar(&o.KeepFinished, "keep-finished", false, "accept the finished work of earlier code")
 }
 
-func (s submission) run(ctx context.Context, spec *spec.Spec) error {
+func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
+	if s.until != "" {
+		if spec, err = spec.Until(s.until); err != nil {
+			return fmt.Errorf("--until: %w", err)
+		}
+	}
 	if s.detach && !s.detached {
 		return detach(ctx)
 	}

@@ -1,9 +1,6 @@
 package spec
 
-import (
-	"path/filepath"
-	"slices"
-)
+import "slices"
 
 // A decoder fills the fields that keys are bound to, and notes each setting.
 type decoder struct {
@@ -11,15 +8,11 @@ type decoder struct {
 	settings []Setting
 }
 
-// decode checks each value of tree on its own and returns the spec that they make.
-func decode(tree *node, path string) (*Spec, error) {
-	s := blankSpec(path)
-	d := decoder{defaults: &layer{name: "default", dir: filepath.Dir(path), rank: defaultRank}}
-	if err := d.table(tree, specKeys(s)); err != nil {
-		return nil, err
-	}
-	s.settings = d.settings
-	return s, nil
+// decode checks each value of a table on its own, stores it, and returns the settings.
+func (r resolver) decode(table *node, keys []key) ([]Setting, error) {
+	d := decoder{defaults: r.defaults}
+	err := d.table(table, keys)
+	return d.settings, err
 }
 
 func (d *decoder) table(n *node, keys []key) error {
@@ -50,6 +43,7 @@ func (d *decoder) table(n *node, keys []key) error {
 func (d *decoder) fallback(k key, fullName string) *node {
 	at := origin{layer: d.defaults, key: fullName}
 	switch {
+	case k.applies != nil && !k.applies():
 	case k.keys != nil:
 		return newTable(at)
 	case k.fallback != "":

@@ -37,7 +37,7 @@ func TestBadSpecs(t *testing.T) {
 		{"output.path = '~/out'", "only a shell expands"},
 		{"input.delimiter = ''", "input.delimiter: is empty"},
 		{"input.separator = ''", "input.separator: is empty"},
-		{"input.format = 'csv'", `use one of "lines", "keyvalue"`},
+		{"input.format = 'xml'", `use one of "lines", "keyvalue"`},
 		{"input.pack = 'yes'", "use true or false"},
 		{"reduce.tasks = '3'", `got the string "3"; use an integer from 0 to 65536`},
 		{"reduce.tasks = 65537", "from 0 to 65536"},

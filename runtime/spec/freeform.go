@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -22,6 +23,31 @@ func environment(field *map[string]string) func(*node) ([]Setting, error) {
 			}
 			(*field)[name] = text
 			settings = append(settings, n.setting(quote(text)))
+		}
+		return settings, nil
+	}
+}
+
+// sideFiles adds to the list that [files] and [archives] share.
+func sideFiles(field *[]SideFile, unpack bool) func(*node) ([]Setting, error) {
+	return func(table *node) ([]Setting, error) {
+		var settings []Setting
+		for _, name := range table.sortedNames() {
+			n, file := table.fields[name], SideFile{Name: name, Unpack: unpack}
+			at, taken := slices.BinarySearchFunc(*field, name, func(f SideFile, name string) int { return strings.Compare(f.Name, name) })
+			switch {
+			case name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00"):
+				return nil, n.errorf("not a file's name; use one that is not empty, . or .., and has no / or NUL")
+			case taken:
+				return nil, n.errorf("[files] has this name too; rename one of them")
+			case len(n.fields) > 0:
+				return nil, n.mismatch(`a path; a name with a dot needs quotes, as in "stop.txt" = "data/stop.txt"`)
+			}
+			resolved, err := location(&file.Path)(n)
+			if err != nil {
+				return nil, err
+			}
+			*field, settings = slices.Insert(*field, at, file), append(settings, n.setting(resolved))
 		}
 		return settings, nil
 	}

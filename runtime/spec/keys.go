@@ -3,6 +3,7 @@ package spec
 import (
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -20,6 +21,7 @@ type key struct {
 	read     reader
 	keys     []key                          // of a table with fixed keys
 	readFree func(*node) ([]Setting, error) // of a table whose keys the user names
+	applies  func() bool                    // whether the default does, given the keys before this one; nil for always
 }
 
 func value(name, fallback string, read reader) key {
@@ -28,28 +30,35 @@ func value(name, fallback string, read reader) key {
 
 func table(name string, keys ...key) key { return key{name: name, keys: keys} }
 
-// blankSpec holds the defaults that TOML cannot express.
-func blankSpec(path string) *Spec {
-	return &Spec{
-		Path: path,
-		Stages: []Stage{{
-			Name:        "main",
-			Inputs:      []Input{{SplitMax: maxSize}},
-			ReduceTasks: Auto,
-			Shuffle:     Shuffle{SortBuffer: Auto, MergeFactor: Auto},
-		}},
-		Runtime: Runtime{Workers: Auto, Memory: Auto, TaskMemory: Auto, MaxRecord: Auto},
+// elsewhere is a key that is valid in a table but decoded apart from it.
+func elsewhere(name string) key {
+	return value(name, "", func(*node) (string, error) { return "", nil })
+}
+
+// when makes the defaults of keys depend on applies.
+func when(applies func() bool, keys ...key) []key {
+	for i := range keys {
+		if keys[i].applies == nil {
+			keys[i].applies = applies
+		}
+	}
+	return keys
+}
+
+func nameKey(s *Spec) key { return value("name", defaultName(s.Path), nonEmpty(&s.Name)) }
+
+func jobKeys(s *Spec) []key {
+	return []key{
+		table("output", outputKeys(&s.Output)...),
+		{name: "env", readFree: environment(&s.Env)},
+		table("runtime", runtimeKeys(&s.Runtime)...),
 	}
 }
 
-func specKeys(s *Spec) []key {
-	keys := []key{value("name", defaultName(s.Path), nonEmpty(&s.Name))}
-	keys = append(keys, stageKeys(&s.Stages[0])...)
-	return append(keys,
-		table("output", outputKeys(&s.Output)...),
-		key{name: "env", readFree: environment(&s.Env)},
-		table("runtime", runtimeKeys(&s.Runtime)...),
-	)
+// topKeys serves to check the top of a layer; what it decodes is thrown away.
+func topKeys(path string, input, stage key) []key {
+	s := &Spec{Path: path}
+	return slices.Concat([]key{nameKey(s), stage}, stageKeys(new(Stage), new(Role), input), jobKeys(s))
 }
 
 func defaultName(path string) string {
@@ -60,43 +69,69 @@ func defaultName(path string) string {
 	return base
 }
 
-func stageKeys(st *Stage) []key {
-	in := &st.Inputs[0]
+func stageKeys(st *Stage, mapper *Role, input key) []key {
 	tasks := value("tasks", "", count(&st.ReduceTasks, 0, maxReduceTasks))
 	return []key{
-		table("input", inputKeys(in)...),
-		table("map", mapperKeys(&in.Map)...),
+		input,
+		table("map", roleKeys(mapper)...),
 		table("combine", reducerKeys(&st.Combine)...),
 		table("reduce", append(reducerKeys(&st.Reduce), tasks)...),
 		table("shuffle", shuffleKeys(&st.Shuffle)...),
+		{name: "files", readFree: sideFiles(&st.SideFiles, false)},
+		{name: "archives", readFree: sideFiles(&st.SideFiles, true)},
 		{name: "params", readFree: params(&st.Params)},
 	}
 }
 
 func inputKeys(in *Input) []key {
-	return []key{
-		value("paths", "", inputPaths(&in.Paths, &in.Dir)),
-		value("exclude", "[]", patterns(&in.Exclude)),
-		value("recursive", "false", boolean(&in.Recursive)),
-		value("format", "lines", choice(&in.Format, Lines, KeyValue)),
-		value("separator", "\t", nonEmpty(&in.Separator)),
-		value("delimiter", "", nonEmpty(&in.Delimiter)),
-		value("block_size", "64MiB", size(&in.BlockSize, 1, maxSize)),
-		value("split_min", "1", size(&in.SplitMin, 0, maxSize)),
-		value("split_max", "", size(&in.SplitMax, 0, maxSize)),
-		value("pack", "true", boolean(&in.Pack)),
-	}
+	source := []key{value("tag", "", label(&in.Tag)), value("stage", "", clearable(label(&in.Stage)))}
+	return slices.Concat(source, when(func() bool { return in.Stage == "" }, fileKeys(in)...), []key{table("map", roleKeys(&in.Map)...)})
 }
 
-func mapperKeys(r *Role) []key {
-	return []key{
+// fileKeys are those of an input that mean nothing when it reads a stage.
+func fileKeys(in *Input) []key {
+	return slices.Concat(
+		[]key{
+			value("paths", "", inputPaths(&in.Paths, &in.Dir)),
+			value("exclude", "[]", patterns(&in.Exclude)),
+			value("recursive", "false", boolean(&in.Recursive)),
+			value("format", "lines", choice(&in.Format, Lines, KeyValue, CSV, JSONLines, Files)),
+		},
+		when(func() bool { return in.Stage == "" && in.Format != CSV }, value("separator", "\t", nonEmpty(&in.Separator))),
+		when(func() bool { return in.Format == CSV },
+			value("header", "true", boolean(&in.Header)),
+			value("skip_rows", "0", count(&in.SkipRows, 0, maxCount)),
+		),
+		[]key{
+			value("delimiter", "", nonEmpty(&in.Delimiter)),
+			value("block_size", "64MiB", size(&in.BlockSize, 1, maxSize)),
+			value("split_min", "1", size(&in.SplitMin, 0, maxSize)),
+			value("split_max", "", size(&in.SplitMax, 0, maxSize)),
+			value("pack", "true", boolean(&in.Pack)),
+		},
+	)
+}
+
+func roleKeys(r *Role) []key {
+	return append([]key{
 		value("plugin", "", clearable(location(&r.Plugin))),
 		value("entry", "", clearable(nonEmpty(&r.Entry))),
+		value("command", "", clearable(command(&r.Command))),
+	}, when(func() bool { return r.Command != nil }, commandKeys(r)...)...)
+}
+
+// commandKeys are those of a role that mean nothing without a command.
+func commandKeys(r *Role) []key {
+	return []key{
+		value("dir", "", location(&r.Dir)),
+		value("key_fields", "1", count(&r.KeyFields, 1, maxCount)),
+		value("separator", "\t", nonEmpty(&r.Separator)),
+		value("input_separator", "\t", anyText(&r.InputSeparator)),
 	}
 }
 
 func reducerKeys(r *Role) []key {
-	return append(mapperKeys(r), value("builtin", "", clearable(choice(&r.Builtin, Sum, Min, Max, First))))
+	return append(roleKeys(r), value("builtin", "", clearable(choice(&r.Builtin, Sum, Min, Max, First))))
 }
 
 func shuffleKeys(sh *Shuffle) []key {
@@ -106,6 +141,9 @@ func shuffleKeys(sh *Shuffle) []key {
 		value("sort_buffer", "", size(&sh.SortBuffer, 1<<10, 2047<<20)),
 		value("merge_factor", "", count(&sh.MergeFactor, 2, maxCount)),
 		value("spill_percent", "0.8", fraction(&sh.SpillPercent)),
+		value("sort_by", "", clearable(sortOptions(&sh.SortBy))),
+		value("partition_by", "", clearable(keyOptions(&sh.PartitionBy))),
+		value("field_separator", "\t", nonEmpty(&sh.FieldSeparator)),
 	}
 }
 
@@ -114,6 +152,10 @@ func outputKeys(out *Output) []key {
 		value("path", "", location(&out.Path)),
 		value("format", "text", choice(&out.Format, Text, Keys, Values)),
 		value("separator", "\t", anyText(&out.Separator)),
+		value("compression", "none", choice(&out.Compression, None, Gzip, Zstd, LZ4)),
+		value("named", "[]", outputNames(&out.Named)),
+		value("folder", "", clearable(folderTemplate(&out.Folder))),
+		value("part_names", "mapreduce", choice(&out.PartNames, MapReduceNames, StreamingNames)),
 		value("empty_parts", "true", boolean(&out.EmptyParts)),
 	}
 }
@@ -133,8 +175,19 @@ func runtimeKeys(rt *Runtime) []key {
 	}
 }
 
-// KeyNames lists every valid key in full. "env.NAME" and "params.NAME" stand for the user's own.
-func KeyNames() []string { return appendKeyNames(nil, "", specKeys(blankSpec(""))) }
+// KeyNames lists every valid key in full, as a spec without stages has it, and "stage.name".
+// NAME, as in "env.NAME", stands for the user's own.
+func KeyNames() []string {
+	return appendKeyNames(nil, "", topKeys("", table("input", inputKeys(new(Input))...), table("stage", elsewhere("name"))))
+}
+
+func namesOf(keys []key) []string {
+	names := make([]string, len(keys))
+	for i, k := range keys {
+		names[i] = k.name
+	}
+	return names
+}
 
 func appendKeyNames(names []string, table string, keys []key) []string {
 	for _, k := range keys {

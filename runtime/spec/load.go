@@ -20,56 +20,16 @@ func Load(path string, sets ...string) (*Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the spec: %w", err)
 	}
-	layers, err := parseLayers(own, sets)
-	if err != nil {
-		return nil, err
-	}
-	merged := newTable(origin{layer: own.layer})
-	for _, next := range layers {
-		merged.merge(next)
-		// Decoding after each layer finds the mistakes that a later one would hide.
-		if _, err := decode(merged, own.path); err != nil {
-			return nil, err
-		}
-		if err := settleRoles(merged); err != nil {
-			return nil, err
-		}
-	}
-	if err := checkRequired(merged, path); err != nil {
-		return nil, err
-	}
-	if err := settleStage(merged); err != nil {
-		return nil, err
-	}
-	return decode(merged, own.path)
+	return own.resolve(sets)
 }
 
-// parseLayers returns the trees of the layers above the defaults, earliest first.
-func parseLayers(own *file, sets []string) ([]*node, error) {
-	files := []*file{own}
-	site, err := readSite()
+// Parse is Load for a spec that is not on disk. Path names it, and gives its directory.
+func Parse(path string, text []byte, sets ...string) (*Spec, error) {
+	own, err := newFile(path, text, specRank)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot read the spec: %w", err)
 	}
-	if site != nil {
-		files = []*file{site, own}
-	}
-	var trees []*node
-	for _, f := range files {
-		tree, err := parse(f.text, f.layer)
-		if err != nil {
-			return nil, err
-		}
-		trees = append(trees, tree)
-	}
-	if len(sets) == 0 {
-		return trees, nil
-	}
-	overrides, err := parseSets(sets)
-	if err != nil {
-		return nil, err
-	}
-	return append(trees, overrides), nil
+	return own.resolve(sets)
 }
 
 // A file is a layer that has been read but not parsed.
@@ -77,6 +37,40 @@ type file struct {
 	layer *layer
 	path  string // absolute
 	text  string
+}
+
+func newFile(path string, text []byte, r rank) (*file, error) {
+	if len(text) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %s; keep bulky data in a file of its own", path, formatSize(maxFileSize))
+	}
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	return &file{layer: &layer{name: path, dir: filepath.Dir(abs), rank: r}, path: abs, text: strings.TrimPrefix(string(text), "\uFEFF")}, nil
+}
+
+// resolve makes a spec of f, the site file and sets.
+func (f *file) resolve(sets []string) (*Spec, error) {
+	site, err := readSite()
+	if err != nil {
+		return nil, err
+	}
+	var top layers
+	if site != nil {
+		if top.site, err = parse(site.text, site.layer); err != nil {
+			return nil, err
+		}
+	}
+	if top.own, err = parse(f.text, f.layer); err != nil {
+		return nil, err
+	}
+	if len(sets) > 0 {
+		if top.set, err = parseSets(sets); err != nil {
+			return nil, err
+		}
+	}
+	return resolveJob(top, f.path)
 }
 
 // readSite returns nil if there is no site file.
@@ -114,35 +108,24 @@ func readLayer(path string, r rank) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	abs, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	return &file{layer: &layer{name: path, dir: filepath.Dir(abs), rank: r}, path: abs, text: text}, nil
+	return newFile(path, text, r)
 }
 
-func readText(path string) (string, error) {
+func readText(path string) ([]byte, error) {
 	// Look before opening: opening a pipe would wait for its writer.
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return "", err
+		return nil, err
 	case info.IsDir():
-		return "", fmt.Errorf("%s is a directory; name a TOML file, such as %s", path, filepath.Join(path, "job.toml"))
+		return nil, fmt.Errorf("%s is a directory; name a TOML file, such as %s", path, filepath.Join(path, "job.toml"))
 	case !info.Mode().IsRegular():
-		return "", fmt.Errorf("%s is not a regular file; save the TOML in one", path)
+		return nil, fmt.Errorf("%s is not a regular file; save the TOML in one", path)
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer f.Close() //nolint:errcheck // Only read.
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > maxFileSize {
-		return "", fmt.Errorf("%s is larger than the limit of %s; keep bulky data in a file of its own", path, formatSize(maxFileSize))
-	}
-	return strings.TrimPrefix(string(data), "\uFEFF"), nil
+	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
 }

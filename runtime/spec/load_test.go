@@ -49,10 +49,14 @@ func equal[T any](t *testing.T, got, want T) {
 	}
 }
 
+func plainOutput(path string, format OutputFormat, separator string) Output {
+	return Output{Path: path, Format: format, Separator: separator, Compression: None, PartNames: MapReduceNames, EmptyParts: true}
+}
+
 func TestDefaults(t *testing.T) {
 	s := load(t, "", required)
 	dir := filepath.Dir(s.Path)
-	s.settings = nil
+	s.sections = nil
 	equal(t, *s, Spec{
 		Path: filepath.Join(dir, "job.toml"),
 		Name: "job",
@@ -63,9 +67,9 @@ func TestDefaults(t *testing.T) {
 				BlockSize: 64 << 20, SplitMin: 1, SplitMax: math.MaxInt64, Pack: true,
 			}},
 			ReduceTasks: Auto,
-			Shuffle:     Shuffle{Partitioner: ByHash, Compression: LZ4, SortBuffer: Auto, MergeFactor: Auto, SpillPercent: 0.8},
+			Shuffle:     Shuffle{Partitioner: ByHash, Compression: LZ4, SortBuffer: Auto, MergeFactor: Auto, SpillPercent: 0.8, FieldSeparator: "\t"},
 		}},
-		Output:  Output{filepath.Join(dir, "out"), Text, "\t"},
+		Output:  plainOutput(filepath.Join(dir, "out"), Text, "\t"),
 		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt"), 0, false, 20 << 30},
 	})
 }
@@ -123,7 +127,7 @@ func TestEveryKey(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := load(t, "", text)
-			s.settings = nil
+			s.sections = nil
 			equal(t, *s, Spec{
 				Path: s.Path,
 				Name: "all",
@@ -137,10 +141,10 @@ func TestEveryKey(t *testing.T) {
 					Combine:     Role{Builtin: Min},
 					Reduce:      Role{Plugin: "/r", Entry: "f"},
 					ReduceTasks: 65536,
-					Shuffle:     Shuffle{ByPlugin, None, 2047 << 20, 2, 1},
+					Shuffle:     Shuffle{ByPlugin, None, 2047 << 20, 2, 1, "", "", "\t"},
 					Params:      "n = 1\n",
 				}},
-				Output:  Output{"/out", Keys, ""},
+				Output:  plainOutput("/out", Keys, ""),
 				Env:     map[string]string{"A.B": "c"},
 				Runtime: Runtime{3, 1e9, 4096, 1 << 30, 1, 0, "/w", 0, false, 20 << 30},
 			})
@@ -206,7 +210,7 @@ func TestSetReadsTheKeysType(t *testing.T) {
 	s := load(t, "", required, "name=12", "output.separator==", `input.separator="`, "env.A=true", "env.B=x=y",
 		"env.C="+strings.Repeat("[", 40), "runtime.memory=1_000", "runtime.timeout=0", "input.pack=false", "output.path=/\xff")
 	equal(t, s.Name, "12")
-	equal(t, s.Output, Output{"/\xff", Text, "="})
+	equal(t, s.Output, plainOutput("/\xff", Text, "="))
 	equal(t, s.Stages[0].Inputs[0].Separator, `"`)
 	equal(t, s.Stages[0].Inputs[0].Pack, false)
 	equal(t, s.Env, map[string]string{"A": "true", "B": "x=y", "C": strings.Repeat("[", 40)})

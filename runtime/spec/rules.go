@@ -1,9 +1,16 @@
 package spec
 
-import "fmt"
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
 
 // The rules between keys work on the tree, since they depend on which layer gave a value.
-// Each takes the table that holds a stage's tables, once decode has accepted it.
+// Each takes a table that decode has accepted.
+
+// codeKeys are the ways to give a role its code, of which one counts.
+var codeKeys = []string{"plugin", "builtin", "command"}
 
 var roleNames = []string{"map", "combine", "reduce"}
 
@@ -30,78 +37,153 @@ func settleRoles(stage *node) error {
 }
 
 func settleRole(role *node) error {
-	plugin, builtin := role.given("plugin"), role.given("builtin")
-	var removedPlugin *node
-	switch {
-	case plugin == nil:
-		removedPlugin = role.get("plugin")
-	case builtin == nil:
-	case plugin.outranks(builtin):
-		delete(role.fields, "builtin")
-	case builtin.outranks(plugin):
-		delete(role.fields, "plugin")
-		removedPlugin = builtin
-	default:
-		return builtin.errorf("%s is set too (%s); keep one of them", plugin.key, plugin.place())
-	}
-	if entry := role.get("entry"); entry != nil && removedPlugin != nil && removedPlugin.outranks(entry) {
-		delete(role.fields, "entry")
-	}
-	return nil
-}
-
-func checkRequired(tree *node, path string) error {
-	switch {
-	case tree.get("input", "paths") == nil:
-		return fmt.Errorf(`%s: input.paths: is required; add paths = ["FILE"] under [input]`, path)
-	case tree.get("output", "path") == nil:
-		return fmt.Errorf(`%s: output.path: is required; add path = "DIRECTORY" under [output]`, path)
-	}
-	return nil
-}
-
-// settleStage applies the rules that a later layer could still have satisfied.
-func settleStage(stage *node) error {
-	hasPlugin := false
-	for _, name := range roleNames {
-		plugin := stage.given(name, "plugin")
-		if entry := stage.given(name, "entry"); entry != nil && plugin == nil {
-			return entry.errorf("names a job in a plugin, but there is none; set %s.plugin, or remove entry", name)
+	var latest *node
+	for _, name := range codeKeys {
+		switch n := role.given(name); {
+		case n == nil:
+		case latest == nil || n.outranks(latest):
+			latest = n
+		case !latest.outranks(n):
+			return n.errorf("%s is set too (%s); keep one of them", latest.key, latest.place())
 		}
-		hasPlugin = hasPlugin || plugin != nil
 	}
-	if partitioner := pluginPartitioner(stage); partitioner != nil && !hasPlugin {
+	for _, name := range codeKeys {
+		n := role.get(name)
+		if n == nil || n == latest {
+			continue
+		}
+		remover := n // which is so if it clears the key
+		if !n.isEmptyText() {
+			remover = latest
+			delete(role.fields, name)
+		}
+		for _, dependent := range dependentKeys(name) {
+			role.dropIfOlder(dependent, remover)
+		}
+	}
+	if command := role.given("command"); command != nil {
+		role.dropIfOlder("dir", command)
+	}
+	return nil
+}
+
+func dependentKeys(codeKey string) []string {
+	switch codeKey {
+	case "plugin":
+		return []string{"entry"}
+	case "command":
+		return namesOf(commandKeys(new(Role)))
+	}
+	return nil
+}
+
+func (n *node) dropIfOlder(name string, than *node) {
+	if old := n.get(name); old != nil && than.outranks(old) {
+		delete(n.fields, name)
+	}
+}
+
+// forbid refuses the named keys of a table, which cause makes meaningless. It drops those that are
+// only the site's defaults, or come from an earlier layer than cause, which may be nil.
+func forbid(table, cause *node, why string, names ...string) error {
+	for _, name := range names {
+		if cause != nil {
+			table.dropIfOlder(name, cause)
+		}
+		if n := table.get(name); n != nil && n.layer.rank != siteRank {
+			return n.errorf("%s; remove it", why)
+		}
+		delete(table.fields, name)
+	}
+	return nil
+}
+
+// finishRole and the other finish functions apply the rules that a later layer could still have satisfied.
+func finishRole(role *node) error {
+	if role == nil {
+		return nil
+	}
+	if entry := role.given("entry"); entry != nil && role.given("plugin") == nil {
+		return entry.errorf("names a job in a plugin, but there is none; set %s.plugin, or remove entry", role.key)
+	}
+	command := role.given("command")
+	if command == nil {
+		return forbid(role, nil, "is for commands only, and "+role.key+".command is not set", dependentKeys("command")...)
+	}
+	if role.get("dir") == nil {
+		role.imply("dir", command.layer.dir, command.origin)
+	}
+	return nil
+}
+
+// imply gives the table n a value that follows from what stands at cause.
+func (n *node) imply(name, text string, cause origin) {
+	cause.key = joinKey(n.key, name)
+	n.fields[name] = &node{origin: cause, scalar: text, bare: &text}
+}
+
+func finishInput(input *node) error {
+	if stage := input.given("stage"); stage != nil {
+		if input.get("tag") == nil {
+			input.imply("tag", stage.word(), stage.origin)
+		}
+		return forbid(input, stage, "does not apply to an input that reads a stage", namesOf(fileKeys(new(Input)))...)
+	}
+	format := input.get("format")
+	kind := InputFormat(format.word())
+	if kind == CSV || kind == Files {
+		if err := forbid(input, format, "does not go with the format "+quote(string(kind)), "delimiter"); err != nil {
+			return err
+		}
+	}
+	if kind != CSV {
+		return forbid(input, format, `is for format = "csv" only`, "header", "skip_rows")
+	}
+	if n := input.get("separator"); n != nil {
+		if text := n.word(); len(text) != 1 || text[0] >= utf8.RuneSelf || strings.ContainsAny(text, "\"\r\n") {
+			return n.mismatch(`one ASCII character other than a quote or a line end, such as ";"`)
+		}
+	}
+	return nil
+}
+
+// finishStage takes the stage's own tables, and the inputs with their mappers.
+func finishStage(stage *node, inputs []*node) error {
+	for _, name := range roleNames {
+		if err := finishRole(stage.get(name)); err != nil {
+			return err
+		}
+	}
+	mapsWithPlugin := slices.ContainsFunc(inputs, func(in *node) bool {
+		return in.given("map", "plugin") != nil || in.get("map") == nil && stage.given("map", "plugin") != nil
+	})
+	partitioner := stage.get("shuffle", "partitioner")
+	lacksPlugin := partitioner.word() == string(ByPlugin) && !mapsWithPlugin
+	if lacksPlugin && stage.given("combine", "plugin") == nil && stage.given("reduce", "plugin") == nil {
 		return partitioner.errorf(`is "plugin", but no role has a plugin; set map.plugin, or use "hash" or "range"`)
 	}
-	if tasks := stage.get("reduce", "tasks"); tasks != nil && tasks.scalar == int64(0) {
-		return settleMapOnly(stage, tasks)
+	if by := stage.given("shuffle", "partition_by"); by != nil && partitioner != nil && partitioner.word() != string(ByHash) {
+		return by.errorf(`needs the "hash" partitioner, but %s is %q (%s); remove one of them`, partitioner.key, partitioner.word(), partitioner.place())
 	}
-	return nil
+	tasks := stage.get("reduce", "tasks")
+	if tasks == nil || tasks.scalar != int64(0) {
+		return nil
+	}
+	if lacksPlugin { // its plugin is about to be dropped
+		delete(stage.get("shuffle").fields, "partitioner")
+	}
+	return finishMapOnly(stage, tasks)
 }
 
-func pluginPartitioner(stage *node) *node {
-	if n := stage.get("shuffle", "partitioner"); n != nil && n.scalar == string(ByPlugin) {
-		return n
-	}
-	return nil
-}
-
-// settleMapOnly drops the roles that tasks = 0 overrides, and refuses those that it contradicts.
-func settleMapOnly(stage, tasks *node) error {
+// finishMapOnly drops the roles that tasks = 0 overrides, and refuses those that it contradicts.
+func finishMapOnly(stage, tasks *node) error {
 	for _, name := range []string{"reduce", "combine"} {
-		for _, part := range []string{"plugin", "builtin", "entry"} {
-			n := stage.given(name, part)
-			if n == nil {
-				continue
-			}
-			if !tasks.outranks(n) {
+		for _, part := range namesOf(reducerKeys(new(Role))) {
+			if n := stage.given(name, part); n != nil && !tasks.outranks(n) {
 				return n.errorf("would never run, because %s = 0 (%s) makes the job map only; remove one of them", tasks.key, tasks.place())
 			}
-			delete(stage.get(name).fields, part)
+			stage.get(name).dropIfOlder(part, tasks)
 		}
-	}
-	if pluginPartitioner(stage) != nil && stage.given("map", "plugin") == nil {
-		delete(stage.get("shuffle").fields, "partitioner") // its plugin has just been dropped
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package spec
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -18,24 +17,46 @@ func (n *node) setting(value string) Setting {
 	return Setting{Key: n.key, Value: value, Layer: n.layer.name}
 }
 
-// Settings lists what Load resolved, in the order of KeyNames.
+// A section holds the settings that were decoded from one table.
+type section struct {
+	stage    string // that it belongs to, if any
+	key      string // the table's full name, such as "stage.count.input.books"
+	table    string // its name in a header, such as "stage.input"
+	header   string // the line that opens it, if it needs one
+	settings []Setting
+}
+
+// Settings lists what Load resolved, stage by stage, under the names that --set takes.
 // It leaves out the keys that have no value, such as those left to Auto.
-func (s *Spec) Settings() []Setting { return slices.Clone(s.settings) }
+func (s *Spec) Settings() (settings []Setting) {
+	for _, section := range s.sections {
+		settings = append(settings, section.settings...)
+	}
+	return settings
+}
 
 // TOML returns the settings as one spec, which describes the same job from any directory.
 func (s *Spec) TOML() []byte {
 	var document bytes.Buffer
-	current := ""
-	for _, setting := range s.settings {
-		table, name, nested := strings.Cut(setting.Key, ".")
-		if !nested {
-			table, name = "", setting.Key
-		}
-		if table != current {
-			fmt.Fprintf(&document, "\n[%s]\n", table)
-			current = table
-		}
-		fmt.Fprintf(&document, "%s = %s\n", name, setting.Value)
+	for _, section := range s.sections {
+		section.write(&document)
 	}
 	return document.Bytes()
+}
+
+func (s section) write(document *bytes.Buffer) {
+	if s.header != "" {
+		fmt.Fprintf(document, "\n%s\n", s.header)
+	}
+	current := ""
+	for _, setting := range s.settings {
+		name := strings.TrimPrefix(setting.Key, s.key+".")
+		if table, rest, nested := strings.Cut(name, "."); nested {
+			if table != current {
+				fmt.Fprintf(document, "\n[%s]\n", joinKey(s.table, table))
+			}
+			current, name = table, rest
+		}
+		fmt.Fprintf(document, "%s = %s\n", name, setting.Value)
+	}
 }

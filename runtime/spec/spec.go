@@ -15,7 +15,7 @@ type Spec struct {
 	Env     map[string]string
 	Runtime Runtime
 
-	settings []Setting
+	sections []section
 }
 
 // A Stage is one round of map, shuffle and reduce.

@@ -8,7 +8,7 @@ import (
 // unknownKey is the error for a name in table that is none of keys.
 func unknownKey(table *node, name string, keys []key) error {
 	n := table.fields[name]
-	if table.key == "map" && name == "builtin" {
+	if _, role := splitKey(table.key); role == "map" && name == "builtin" {
 		return n.errorf("there are no builtin mappers; move builtin to [combine] or [reduce], or use map.plugin")
 	}
 	nearest, cost := nearestKey(table.key, name, keys, n.fields != nil)
@@ -37,7 +37,7 @@ func nearestKey(table, name string, siblings []key, isTable bool) (nearest strin
 	cost = math.MaxInt
 	for _, candidate := range candidates {
 		home, leaf := splitKey(candidate)
-		if leaf == "NAME" {
+		if leaf == "NAME" || home == "stage" || home == "input.map" && table != home { // the last would only shadow [map]
 			continue
 		}
 		c := 2 * min(editDistance(name, leaf), editDistance(name, candidate))
@@ -78,10 +78,4 @@ func editDistance(a, b string) int {
 	return row[len(b)]
 }
 
-func listNames(keys []key) string {
-	names := make([]string, len(keys))
-	for i, k := range keys {
-		names[i] = k.name
-	}
-	return strings.Join(names, ", ")
-}
+func listNames(keys []key) string { return strings.Join(namesOf(keys), ", ") }

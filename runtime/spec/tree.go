@@ -101,6 +101,47 @@ func (n *node) merge(later *node) {
 	}
 }
 
+// under returns a copy of n whose full name is key.
+func (n *node) under(key string) *node {
+	moved := *n
+	moved.key, moved.fields, moved.items = key, maps.Clone(n.fields), slices.Clone(n.items)
+	for name, field := range moved.fields {
+		moved.fields[name] = field.under(joinKey(key, name))
+	}
+	for i, item := range moved.items {
+		moved.items[i] = item.under(key)
+	}
+	return &moved
+}
+
+// only returns the table n with no more than the named fields. n may be nil.
+func (n *node) only(names ...string) *node {
+	return n.filter(func(name string) bool { return slices.Contains(names, name) })
+}
+
+// without returns the table n less the named fields. n may be nil.
+func (n *node) without(names ...string) *node {
+	return n.filter(func(name string) bool { return !slices.Contains(names, name) })
+}
+
+func (n *node) filter(keep func(name string) bool) *node {
+	if n == nil {
+		return nil
+	}
+	part := *n
+	part.fields = maps.Clone(n.fields)
+	maps.DeleteFunc(part.fields, func(name string, _ *node) bool { return !keep(name) })
+	return &part
+}
+
+// word returns the text at path, or "" if there is none.
+func (n *node) word(path ...string) (text string) {
+	if n = n.get(path...); n != nil {
+		text, _ = n.text()
+	}
+	return text
+}
+
 func (n *node) sortedNames() []string { return slices.Sorted(maps.Keys(n.fields)) }
 
 // namesByLine lets an error be about the first mistake in the file.

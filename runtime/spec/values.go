@@ -2,10 +2,13 @@ package spec
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mrt/mrt/runtime/internal/keyfield"
 )
 
 // A reader checks a value and stores it. It returns the resolved value in TOML syntax,
@@ -117,5 +120,54 @@ func duration(field *time.Duration) reader {
 		}
 		*field = d
 		return quote(text), nil
+	}
+}
+
+var labelSyntax = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
+
+// label reads a stage's name or an input's tag, which --set must be able to spell.
+func label(field *string) reader {
+	return func(n *node) (string, error) {
+		if !labelSyntax.MatchString(n.word()) {
+			return "", n.mismatch("a name of 1 to 100 letters (A to Z), digits, _ and -")
+		}
+		return anyText(field)(n)
+	}
+}
+
+func command(field *[]string) reader {
+	return func(n *node) (string, error) {
+		if len(n.items) == 0 {
+			return "", n.mismatch(`an array of the program and its arguments, such as ["python3", "map.py"]: no shell is involved`)
+		}
+		for i, item := range n.items {
+			arg, ok := item.text()
+			switch {
+			case !ok || strings.Contains(arg, "\x00"):
+				return "", item.mismatch(`a string in "quotes", without NUL`)
+			case i == 0 && arg == "":
+				return "", item.errorf("the program's name is empty")
+			}
+			*field = append(*field, arg)
+		}
+		return quoteAll(*field), nil
+	}
+}
+
+func keyOptions(field *string) reader {
+	return func(n *node) (string, error) {
+		if _, err := keyfield.Parse(n.word(), "\t"); err != nil {
+			return "", n.errorf("%w", err)
+		}
+		return anyText(field)(n)
+	}
+}
+
+func sortOptions(field *string) reader {
+	return func(n *node) (string, error) {
+		if n.word() == keyfield.JavaString {
+			return "", n.errorf(`%q is for partition_by only; use options such as "-k1,1 -k2,2nr"`, keyfield.JavaString)
+		}
+		return keyOptions(field)(n)
 	}
 }

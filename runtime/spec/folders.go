@@ -1,0 +1,56 @@
+package spec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+var (
+	outputName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.=-]{0,99}$`)
+	placeholder = regexp.MustCompile(`\{(key|[1-9])\}`)
+)
+
+func outputNames(field *[]string) reader {
+	return func(n *node) (string, error) {
+		if n.items == nil {
+			return "", n.mismatch(`an array of folder names, such as ["rejects"]`)
+		}
+		for _, item := range n.items {
+			name := item.word()
+			switch {
+			case !outputName.MatchString(name):
+				return "", item.mismatch("a name of 1 to 100 letters (A to Z), digits and _ . = -, which starts with a letter or digit")
+			case strings.HasPrefix(name, "part-"):
+				return "", item.errorf(`%q starts with "part-", as the part files do; use another name`, name)
+			case slices.Contains(*field, name):
+				return "", item.errorf("%q is given twice; remove one", name)
+			}
+			*field = append(*field, name)
+		}
+		return quoteAll(*field), nil
+	}
+}
+
+func folderTemplate(field *string) reader {
+	return func(n *node) (string, error) {
+		literal := placeholder.ReplaceAllString(n.word(), "x")
+		if literal == n.word() || strings.ContainsAny(literal, "{}") {
+			return "", n.mismatch(`a template with {key} or {1} to {9} and no other braces, such as "day={key}"`)
+		}
+		for element := range strings.SplitSeq(literal, "/") {
+			if element == "" || element[0] == '.' || element[0] == '_' || strings.ContainsFunc(element, unicode.IsControl) {
+				return "", n.mismatch("a relative path whose folders are not empty, do not start with . or _, and have no control character")
+			}
+		}
+		return anyText(field)(n)
+	}
+}
+
+func checkFolder(out Output, folder *node) error {
+	if first, _, _ := strings.Cut(out.Folder, "/"); slices.Contains(out.Named, first) {
+		return folder.errorf("starts with %q, which is a named output; rename one of them", first)
+	}
+	return nil
+}

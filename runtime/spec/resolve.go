@@ -1,0 +1,77 @@
+package spec
+
+import "path/filepath"
+
+// layers holds one table as each layer gives it, or nil where it does not.
+type layers struct{ site, own, set *node }
+
+// A resolver turns layers into the parts of a Spec.
+type resolver struct {
+	defaults *layer
+	own      *layer // the spec's
+}
+
+func resolveJob(top layers, path string) (*Spec, error) {
+	r := resolver{defaults: &layer{name: "default", dir: filepath.Dir(path), rank: defaultRank}, own: top.own.layer}
+	drafts, err := draftStages(top)
+	if err != nil {
+		return nil, err
+	}
+	job, err := r.fold("", func() []key { return topKeys(path, elsewhere("input"), elsewhere("stage")) }, top.site, top.own, top.set)
+	if err != nil {
+		return nil, err
+	}
+	stages := make([]*resolvedStage, len(drafts))
+	for i, draft := range drafts {
+		if stages[i], err = r.stage(draft); err != nil {
+			return nil, err
+		}
+	}
+	if stages, err = sortStages(stages); err != nil {
+		return nil, err
+	}
+	if job.get("output", "path") == nil {
+		return nil, origin{layer: r.own, key: "output.path"}.errorf(`is required; add path = "DIRECTORY" under [output]`)
+	}
+
+	s := &Spec{Path: path, Runtime: Runtime{Workers: Auto, Memory: Auto, TaskMemory: Auto, MaxRecord: Auto}}
+	name, err := r.decode(job.only("name"), []key{nameKey(s)})
+	if err != nil {
+		return nil, err
+	}
+	s.sections = []section{{settings: name}}
+	for _, stage := range stages {
+		s.Stages, s.sections = append(s.Stages, stage.Stage), append(s.sections, stage.sections...)
+	}
+	rest, err := r.decode(job.only(namesOf(jobKeys(s))...), jobKeys(s))
+	if err != nil {
+		return nil, err
+	}
+	s.sections = append(s.sections, section{settings: rest})
+	if err := checkFolder(s.Output, job.get("output", "folder")); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// fold lays tables over one another, earliest first, as the table with the given name. Any may be nil.
+func (r resolver) fold(name string, keys func() []key, tables ...*node) (*node, error) {
+	merged := newTable(origin{layer: r.own, key: name})
+	for _, next := range tables {
+		if next == nil {
+			continue
+		}
+		if next = next.under(name); next.fields == nil {
+			merged = next // for decode to refuse
+		}
+		merged.merge(next)
+		// Decoding after each layer finds the mistakes that a later one would hide.
+		if _, err := r.decode(merged, keys()); err != nil {
+			return nil, err
+		}
+		if err := settleRoles(merged); err != nil {
+			return nil, err
+		}
+	}
+	return merged, nil
+}
