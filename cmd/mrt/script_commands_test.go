@@ -28,6 +28,7 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"await":    command("exists GLOB | grep PATTERN FILE | stdout PATTERN PROGRAM [ARG...] | gone PIDFILE", 2, await),
 	"gomodule": command("DIR", 1, writeGoModule),
 	"repeat":   command("FILE COUNT TEXT [COUNT TEXT...]", 3, writeRepeated),
+	"guide":    command("MARKDOWN", 1, followGuide),
 }
 
 func command(usage string, leastArgs int, run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
