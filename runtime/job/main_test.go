@@ -33,12 +33,16 @@ func serve(j sdk.Job) string {
 
 func TestMain(m *testing.M) {
 	if os.Getenv(wire.Handshake.MagicCookieKey) == wire.Handshake.MagicCookieValue {
+		joinChaos()
 		var jobs []sdk.Job
 		for _, j := range served {
 			jobs = append(jobs, j)
 		}
 		sdk.Serve(jobs...)
 		os.Exit(0)
+	}
+	if orders := os.Getenv(troubleVariable); orders != "" {
+		hostChaos(orders)
 	}
 	testPlugin = orExit(os.Executable())
 	sharedWorkDir = orExit(os.MkdirTemp("", "mrt-job-test"))

@@ -1,0 +1,117 @@
+package job_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/job"
+)
+
+// See job.Update: a released fixture is never regenerated.
+const fixture = "testdata/format1"
+
+// makeFixture stores a job whose second reduce overflows, and the manifest of its mended successor.
+func makeFixture(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "in1"), "a\t1\nb\t9223372036854775807\nc\tbad\n")
+	writeFile(t, filepath.Join(dir, "in2"), "a\t2\nb\t1\n")
+	s := shape{partitioner: "hash", skips: true}.spec("in*")
+	s["runtime"]["workers"], s["runtime"]["attempts"] = 1, 1
+	submit(t, writeSpec(t, dir, s), job.Options{}).Wait()
+	work := filepath.Join(fixture, "work")
+	must(t, os.RemoveAll(work))
+	must(t, os.CopyFS(work, os.DirFS(filepath.Join(dir, "work"))))
+	jobs, err := store.Store(work).Jobs()
+	must(t, err)
+	jobs[0].Host = "host"
+	must(t, jobs[0].Save())
+	s["reduce"]["entry"] = takesOne
+	m := succeed(t, writeSpec(t, dir, s))
+	writeFile(t, filepath.Join(fixture, "_manifest.json"), readFile(t, filepath.Join(m.Output, "_manifest.json")))
+}
+
+func TestFixtureOpensWhole(t *testing.T) {
+	if *job.Update {
+		makeFixture(t)
+	}
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(fixture)))
+	jobs, err := store.Store(filepath.Join(dir, "work")).Jobs()
+	must(t, err)
+	j := jobs[0]
+	got := []string{fmt.Sprintln("record", filepath.Base(j.Spec), filepath.Base(j.Output), j.Host, j.Created.IsZero(), j.Succeeded)}
+
+	h, err := job.Open(writeSpec(t, dir, shape{}.spec("in")), j.ID)
+	must(t, err)
+	m, err := h.Status(t.Context())
+	must(t, err)
+	got = append(got, fmt.Sprintln("status", m.State, len(m.Tasks), m.Counters["MAP_SKIPPED_RECORDS"]))
+	var logs strings.Builder
+	if must(t, h.Logs(t.Context(), &logs, job.LogOptions{})); !strings.Contains(logs.String(), j.ID) {
+		t.Errorf("logs: %s", &logs)
+	}
+
+	for _, stored := range j.Results() {
+		r, err := stored.Adopt(t.Context(), t.TempDir())
+		must(t, err)
+		for _, f := range r.Files {
+			got = append(got, describeFile(t, r.Path(f), f.Kind)...)
+		}
+	}
+
+	f, err := store.ReadRecord[job.StoredFailure](j.Path("failures", "r-00001"))
+	must(t, err)
+	got = append(got, fmt.Sprintln("failure", f.Description.ID, f.Description.Code.Reduce.Entry, len(f.Description.Runs), string(f.Failure.Code.Record.Key)))
+
+	var output job.Manifest
+	decoder := json.NewDecoder(strings.NewReader(readFile(t, filepath.Join(dir, "_manifest.json"))))
+	decoder.DisallowUnknownFields()
+	must(t, decoder.Decode(&output))
+	got = append(got, fmt.Sprintln("output", output.State, len(output.Parts), output.Tasks[0].Reused))
+
+	slices.Sort(got)
+	if got := strings.Join(got, ""); got != fixtureHolds {
+		t.Errorf("got:\n%swant:\n%s", got, fixtureHolds)
+	}
+}
+
+const fixtureHolds = `failure r-00001 sums 2 b
+output succeeded 2 true
+part "a\t3\n"
+record job.toml out host false false
+run 0 1 "\x01\x00\x01a1"
+run 0 1 "\x01\x00\x01a2"
+run 1 1 "\x01\x00\x01b1"
+run 1 1 "\x01\x00\x13b9223372036854775807"
+skipped at 26
+status failed 4 1
+`
+
+func describeFile(t *testing.T, path string, kind store.FileKind) (lines []string) {
+	switch kind {
+	case store.PartFile:
+		return []string{fmt.Sprintf("part %q\n", readFile(t, path))}
+	case store.SkippedFile:
+		var skipped struct{ Offset int64 }
+		must(t, json.Unmarshal([]byte(readFile(t, path)), &skipped))
+		return []string{fmt.Sprintln("skipped at", skipped.Offset)}
+	}
+	run, err := spill.Open(path, make([]byte, spill.ReaderMemory))
+	must(t, err)
+	defer run.Close()
+	for partition := range 2 {
+		records, err := run.Select(partition)
+		must(t, err)
+		batch, err := run.Next()
+		must(t, err)
+		lines = append(lines, fmt.Sprintf("run %d %d %q\n", partition, records, batch))
+	}
+	return lines
+}
