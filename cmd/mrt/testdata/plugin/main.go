@@ -20,6 +20,7 @@ func main() {
 			Partitioner: &byLength{fault{role: "partition"}},
 		},
 		sdk.Job{Name: "describe", Mapper: sdk.MapFunc(describe)},
+		sdk.Job{Name: "edition", Mapper: &edition{fault{role: "map"}}, Partitioner: &edition{}},
 	)
 }
 
