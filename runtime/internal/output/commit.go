@@ -31,7 +31,12 @@ func (t *Target) commit(ctx context.Context, parts []Part, manifest []byte) erro
 		_ = disk.RemoveAll(t.staging()) // Release tries again
 		return err
 	}
-	if err := t.publish(ctx); err != nil {
+	restore, err := t.takeOver(parts)
+	if err == nil {
+		err = t.publish(ctx)
+	}
+	if err != nil {
+		restore()
 		return errors.Join(err, t.settle())
 	}
 	return nil

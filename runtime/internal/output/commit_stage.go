@@ -21,7 +21,7 @@ const (
 
 // A Part is a finished file on its way into the output.
 type Part struct {
-	From string // the file, already synced
+	From string // the file, already synced; a commit that links it takes it away
 	Name string // its path within the output, which may have folders
 	Copy bool   // forbids a hard link to From
 }
@@ -90,6 +90,28 @@ func (t *Target) placeParts(ctx context.Context, parts []Part) (copies []string,
 		return nil, err
 	}
 	return copies, ctx.Err()
+}
+
+// takeOver removes the sources of the parts that were linked, so that nothing done in the work
+// directory can reach the output. If the commit then fails, restore gives them back.
+func (t *Target) takeOver(parts []Part) (restore func(), err error) {
+	var taken []Part
+	restore = func() {
+		for _, part := range taken {
+			_ = os.Link(filepath.Join(t.staging(), part.Name), part.From) // or else it is made again
+		}
+	}
+	for _, part := range parts {
+		source, err := os.Stat(part.From)
+		placed, placedErr := os.Stat(filepath.Join(t.staging(), part.Name))
+		if err = errors.Join(err, placedErr); err == nil && os.SameFile(source, placed) {
+			taken, err = append(taken, part), disk.RemoveAll(part.From)
+		}
+		if err != nil {
+			return restore, err
+		}
+	}
+	return restore, nil
 }
 
 // linkIfUnshared leaves alone a file that has other names: editing one output must never change another.

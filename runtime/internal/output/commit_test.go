@@ -50,20 +50,32 @@ func TestCommitLinksOnlyWhatIsSafeToShare(t *testing.T) {
 	want := readTree(t, root)
 	delete(want, "elsewhere")
 	var parts []Part
+	sources := map[string]os.FileInfo{}
 	for name := range want {
+		info, err := os.Stat(root + "/" + name)
+		mustSucceed(t, err)
+		sources[name] = info
 		parts = append(parts, Part{From: root + "/" + name, Name: name, Copy: name == "cached"})
 	}
 	mustSucceed(t, mustClaim(t, root+"/out", false).Commit(t.Context(), parts, nil))
 	want[successFile], want[manifestFile] = "", ""
 	expectTree(t, root+"/out", want)
 	for _, part := range parts {
-		source, sourceErr := os.Stat(part.From)
-		placed, placedErr := os.Stat(root + "/out/" + part.Name)
-		mustSucceed(t, errors.Join(sourceErr, placedErr))
-		if linked := os.SameFile(source, placed); linked != (part.Name == "plain") {
-			t.Errorf("%s: linked = %v", part.Name, linked)
+		placed, err := os.Stat(root + "/out/" + part.Name)
+		mustSucceed(t, err)
+		if linked := os.SameFile(sources[part.Name], placed); linked != (part.Name == "plain") || linked == exists(part.From) {
+			t.Errorf("%s: linked = %v, and its source is left = %v", part.Name, linked, exists(part.From))
 		}
 	}
+}
+
+func TestAFailedCommitGivesItsPartsBack(t *testing.T) {
+	root := plantTree(t, t.TempDir(), fileTree{"source": "s"})
+	target := mustClaim(t, root+"/out", false)
+	plantTree(t, root, fileTree{"out/late": ""})
+	mustMention(t, target.Commit(t.Context(), []Part{{From: root + "/source", Name: "part-0"}}, nil), root+"/out")
+	target.Release()
+	expectTree(t, root, fileTree{"source": "s", "out/late": ""})
 }
 
 func TestCommitRefusesBadParts(t *testing.T) {
