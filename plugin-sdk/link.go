@@ -57,6 +57,9 @@ func (l *link) next() (batch, error) {
 			}
 		}
 		input := l.queue[0]
+		if l.pieces == 0 {
+			l.mapping.Expect(input.Length)
+		}
 		records := l.mapping.Input(l.pieces)[:input.Length]
 		l.queue, l.pieces, l.holding = l.queue[1:], l.pieces+1, true
 		if input.More || l.joined != nil {

@@ -123,6 +123,9 @@ func (p *pluginRun) Feed(b Batch) error {
 		if err := p.takeSlot(); err != nil {
 			return err
 		}
+		if p.pieces == 0 {
+			p.mapping.Expect(len(rest))
+		}
 		n := copy(p.mapping.Input(p.pieces), rest)
 		input := wire.Input{Piece: wire.Piece{Length: n, More: n < len(rest)}}
 		if rest = rest[n:]; input.More {
