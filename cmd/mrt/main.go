@@ -54,14 +54,18 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "mrt",
 		Short:         "Run MapReduce jobs written in Go",
-		Example:       "  mrt submit job.toml",
+		Example:       "  mrt new traffic\n  mrt submit traffic/job.toml",
+		Version:       fullVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(submitCommand(), planCommand(), statusCommand(), logsCommand(), killCommand(), cleanCommand(), swapCommand(), replayCommand(), workerCommand())
+	root.AddCommand(submitCommand(), planCommand(), statusCommand(), logsCommand(), killCommand(), cleanCommand(), swapCommand(), replayCommand())
+	root.AddCommand(newCommand(), versionCommand())
+	root.AddCommand(workerCommand())
+	addHelpAndCompletion(root)
 	return root
 }
 

@@ -16,7 +16,7 @@ type Spec struct {
 	Runtime Runtime
 	Slurm   Slurm
 
-	settings []Setting
+	sections []section
 }
 
 // A Stage is one round of map, shuffle and reduce.
