@@ -12,4 +12,5 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 run:
+  build-tags: [slurm]
   allow-parallel-runners: true

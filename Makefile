@@ -1,6 +1,6 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: dist install-check build bench demo test race lint cross
+.PHONY: dist install-check build bench demo test test-slurm race lint cross
 
 build:
 	CGO_ENABLED=0 go build -o bin/mrt ./cmd/mrt
@@ -19,12 +19,15 @@ test:
 	go test -timeout 30m ./...
 	go test -tags purego ./runtime/internal/collect ./plugin-sdk
 
+test-slurm:
+	.ci/with-slurm go test -tags slurm -count=1 -timeout 15m -run TestSlurm ./cmd/mrt
+
 # The race detector needs a C compiler, which nothing else does.
 race:
 	go test -race -timeout 60m ./...
 
 lint:
-	go vet ./...
+	go vet -tags slurm ./...
 	go run $(GOLANGCI_LINT) run
 
 cross:

@@ -19,16 +19,15 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"mrt": main})
 //
 //	$PLUGIN  testdata/plugin, built
 //	$REPO    the top of this checkout
-func TestScript(t *testing.T) {
+func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t)) }
+
+func scriptParams(t *testing.T) testscript.Params {
 	repo, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	plugin := filepath.Join(t.TempDir(), "plugin")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", plugin, "./testdata/plugin").CombinedOutput(); err != nil {
-		t.Fatalf("building the test plugin: %v\n%s", err, out)
-	}
-	testscript.Run(t, testscript.Params{
+	plugin := buildProgram(t, "./testdata/plugin", "plugin")
+	return testscript.Params{
 		Dir: "testdata/script", Cmds: scriptCommands, RequireExplicitExec: true, RequireUniqueNames: true,
 		Condition: func(name string) (bool, error) {
 			if name != "root" {
@@ -51,7 +50,15 @@ func TestScript(t *testing.T) {
 			}
 			return os.WriteFile(site, nil, 0o666)
 		},
-	})
+	}
+}
+
+func buildProgram(t *testing.T, pkg, name string) string {
+	path := filepath.Join(t.TempDir(), name)
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, pkg).CombinedOutput(); err != nil {
+		t.Fatalf("building %s: %v\n%s", pkg, err, out)
+	}
+	return path
 }
 
 // goSettings are what a script's go command needs, since its HOME is not the user's.

@@ -70,7 +70,8 @@ func TestDefaults(t *testing.T) {
 			Shuffle:     Shuffle{Partitioner: ByHash, Compression: LZ4, SortBuffer: Auto, MergeFactor: Auto, SpillPercent: 0.8, FieldSeparator: "\t"},
 		}},
 		Output:  plainOutput(filepath.Join(dir, "out"), Text, "\t"),
-		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt"), 0, false, 20 << 30},
+		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt"), 0, false, 20 << 30, OnThisMachine},
+		Slurm:   Slurm{Nodes: Auto},
 	})
 }
 
@@ -117,6 +118,14 @@ max_record = "1GiB"
 attempts = 1
 timeout = 0
 work_dir = "/w"
+executor = "slurm"
+[slurm]
+nodes = 2
+partition = "p"
+account = "a"
+time = "1h30m"
+args = ["--qos=high", "-xn1"]
+scratch_dir = "/s"
 `
 
 func TestEveryKey(t *testing.T) {
@@ -146,10 +155,16 @@ func TestEveryKey(t *testing.T) {
 				}},
 				Output:  plainOutput("/out", Keys, ""),
 				Env:     map[string]string{"A.B": "c"},
-				Runtime: Runtime{3, 1e9, 4096, 1 << 30, 1, 0, "/w", 0, false, 20 << 30},
+				Runtime: Runtime{3, 1e9, 4096, 1 << 30, 1, 0, "/w", 0, false, 20 << 30, OnSlurm},
+				Slurm:   Slurm{2, "p", "a", 90 * time.Minute, []string{"--qos=high", "-xn1"}, "/s"},
 			})
 		})
 	}
+}
+
+func TestEmptySlurmArgsTakeBackTheSites(t *testing.T) {
+	s := load(t, "slurm.args = ['--exclusive']", required+"slurm.args = []")
+	equal(t, len(s.Slurm.Args), 0)
 }
 
 func TestLayersAndTheirDirectories(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -30,13 +29,15 @@ type allocation struct {
 }
 
 // allocationOf reads the variables that Slurm sets inside an allocation.
-func allocationOf(ctx context.Context, variable func(string) string) (allocation, error) {
+func allocationOf(variable func(string) string, hostnames func(list string) (string, error)) (allocation, error) {
 	a := allocation{id: variable("SLURM_JOB_ID")}
-	names, err := ask(ctx, "scontrol", "show", "hostnames", variable("SLURM_JOB_NODELIST"))
-	if err != nil {
-		return a, err
+	if list := variable("SLURM_JOB_NODELIST"); list != "" {
+		names, err := hostnames(list)
+		if err != nil {
+			return a, err
+		}
+		a.nodes = strings.Fields(names)
 	}
-	a.nodes = strings.Fields(names)
 	// The form is "72(x2),36".
 	for group := range strings.SplitSeq(variable("SLURM_JOB_CPUS_PER_NODE"), ",") {
 		count, _, _ := strings.Cut(group, "(")
@@ -77,8 +78,24 @@ func (a allocation) ended(ctx context.Context) string {
 	return "its state is " + state
 }
 
+// hopeless matches the reasons for waiting that no other job's end can lift.
+var hopeless = regexp.MustCompile(`^(Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|DependencyNeverSatisfied|(QOS|Assoc)Max\w+Per(Job|Node)\w*|QOSMin\w+)$`)
+
+// reasonOf says why a request waits. Its error means that it would wait for ever.
+func reasonOf(ctx context.Context, id string) (string, error) {
+	reason, err := ask(ctx, "squeue", "--noheader", "--jobs="+id, "--format=%r")
+	if err != nil {
+		reason = err.Error()
+	}
+	if hopeless.MatchString(reason) {
+		return "", fmt.Errorf("the cluster can never grant this request; compare [slurm], runtime.workers and runtime.memory with its limits (scontrol show partition). Slurm's reason: %s", reason)
+	}
+	return reason, nil
+}
+
 // holdScript runs under salloc, which keeps the allocation until it ends: when the driver closes its input, or dies.
-const holdScript = `env; echo ` + granted + `; read -r _`
+const holdScript = `echo "` + granted + ` SLURM_JOB_ID=$SLURM_JOB_ID SLURM_JOB_NODELIST=$SLURM_JOB_NODELIST SLURM_JOB_CPUS_PER_NODE=$SLURM_JOB_CPUS_PER_NODE` +
+	` SLURM_MEM_PER_NODE=$SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU=$SLURM_MEM_PER_CPU"; read -r _`
 
 const granted = "mrt-granted"
 
@@ -129,27 +146,32 @@ func startRequest(s *spec.Spec) (*request, error) {
 func (r *request) read(output io.ReadCloser) {
 	defer close(r.silent)
 	defer func() { _ = output.Close() }()
-	variables := map[string]string{}
 	for lines := bufio.NewReader(output); ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
 			return
 		}
 		line = strings.TrimSpace(line)
-		name, value, _ := strings.Cut(line, "=")
 		switch pending := pendingLine.FindStringSubmatch(line); {
-		case line == granted && len(r.granted) == 0:
-			r.granted <- maps.Clone(variables)
-		case strings.HasPrefix(name, "SLURM_"):
-			variables[name] = value
+		case strings.HasPrefix(line, granted) && len(r.granted) == 0:
+			r.granted <- variablesIn(line)
 		case pending != nil && len(r.queued) == 0:
 			r.queued <- pending[1]
-		case strings.HasPrefix(line, "salloc:") || len(variables) == 0 && !strings.Contains(line, "="):
+		default:
 			r.mu.Lock()
 			r.said = append(r.said, line)
 			r.mu.Unlock()
 		}
 	}
+}
+
+func variablesIn(line string) map[string]string {
+	variables := map[string]string{}
+	for field := range strings.FieldsSeq(line) {
+		name, value, _ := strings.Cut(field, "=")
+		variables[name] = value
+	}
+	return variables
 }
 
 func (r *request) refusal() error {
@@ -165,6 +187,6 @@ func (r *request) release() {
 	r.group.Signal(syscall.SIGHUP)
 	select {
 	case <-r.group.Exited():
-	case <-time.After(time.Second): // it goes on trying after this process has gone
+	case <-time.After(endLimit): // it goes on trying after this process has gone
 	}
 }

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -13,8 +12,9 @@ import (
 )
 
 const (
-	// mostRestarts of one node's step keeps a job on 1,000 nodes under Slurm's limit of 40,000 steps.
-	mostRestarts = 20
+	// mostSteps keeps a job under Slurm's limit of 40,000, with room for other steps of its allocation.
+	mostSteps     = 30_000
+	mostNodeSteps = 20
 	// mostFailedStarts in a row mean that a node is not coming back.
 	mostFailedStarts = 5
 )
@@ -23,6 +23,7 @@ const (
 type node struct {
 	slurm *slurm
 	name  string
+	steps int // started or tried
 
 	mu      sync.Mutex
 	step    *step
@@ -30,6 +31,7 @@ type node struct {
 }
 
 func (n *node) start() (plan.Machine, error) {
+	n.steps++
 	s, machine, err := startStep(n.slurm, n.name)
 	if err != nil {
 		return machine, fmt.Errorf("node %s %w", n.name, err)
@@ -46,75 +48,73 @@ func (n *node) current() *step {
 	return n.step
 }
 
-func (n *node) stop() {
-	if s := n.current(); s != nil {
-		s.end()
-	}
-}
+func (n *node) loss(s *step) error { return fmt.Errorf("node %s was lost: %s", n.name, s.why()) }
 
 // supervise starts the node's step again when it is lost, for as long as that makes sense.
 func (n *node) supervise() {
 	s := n.slurm
-	var why error
-	for restarts := 0; restarts < mostRestarts; restarts++ {
-		select {
-		case <-s.ctx.Done():
-			return
-		case <-n.current().lost:
-		}
-		why = fmt.Errorf("node %s is lost: %s", n.name, n.current().why())
-		if n.allocationEnded() {
+	for {
+		if <-n.current().lost; !n.mayGoOn() {
 			return
 		}
-		s.announce(Event{Notice: why.Error() + "; its attempts run again elsewhere"})
-		if err := n.restart(); err != nil {
-			why = err
-			break
+		why := n.loss(n.current())
+		s.announce(Event{Notice: why.Error() + "; its attempts run again"})
+		if n.restart() {
+			continue
 		}
-	}
-	if s.abandoned.Add(1) == int64(len(s.nodes)) {
-		s.announce(Event{Err: fmt.Errorf("no node of Slurm job %s is left; submit again to resume. The last: %w", s.id, why)})
+		if !n.mayGoOn() {
+			return
+		}
+		s.announce(Event{Notice: "node " + n.name + " is given up"})
+		if s.abandoned.Add(1) == int64(len(s.nodes)) {
+			s.announce(Event{Err: fmt.Errorf("no node of Slurm job %s is left; submit again to resume. Last, %w", s.id, why)})
+		}
+		return
 	}
 }
 
-func (n *node) allocationEnded() bool {
-	s := n.slurm
-	how := s.ended(s.ctx)
-	if how != "" {
-		s.announce(Event{Err: fmt.Errorf("the Slurm allocation %s has ended (%s); submit again to resume", s.id, how)})
+// mayGoOn reports whether the job and its allocation last. It announces the allocation's end.
+func (n *node) mayGoOn() bool {
+	err := n.slurm.checkAllocation()
+	if err != nil {
+		n.slurm.announce(Event{Err: err})
 	}
-	return how != ""
+	return err == nil && n.slurm.ctx.Err() == nil
 }
 
-func (n *node) restart() (err error) {
+func (n *node) restart() bool {
 	s := n.slurm
-	for try := range mostFailedStarts {
+	for try := range min(mostFailedStarts, min(mostNodeSteps, mostSteps/len(s.nodes))-n.steps) {
 		select {
 		case <-s.ctx.Done():
-			return s.ctx.Err()
 		case <-time.After(time.Second << try):
 		}
-		if n.allocationEnded() {
-			return errors.New("the allocation has ended")
+		if !n.mayGoOn() {
+			break
 		}
-		if _, err = n.start(); err == nil {
+		if _, err := n.start(); err == nil {
 			n.mu.Lock()
 			workers := n.waiting
 			n.waiting = nil
 			n.mu.Unlock()
 			s.announce(Event{Workers: workers, Notice: "node " + n.name + " is back"})
-			return nil
+			return true
 		}
 	}
-	return err
+	return false
 }
 
 // run returns nil if the node says that it stored the attempt's result.
 func (n *node) run(ctx context.Context, w Worker, d *task.Description, m *meter.Meter) *task.Failure {
 	s := n.current()
-	failure, answered := s.run(ctx, w.Number, d, m)
-	if answered {
-		return failure
+	if !s.isLost() {
+		failure, answered := s.run(ctx, w.Number, d, m)
+		if answered {
+			return failure
+		}
+		if ctx.Err() == nil && s.isLost() {
+			n.slurm.noteLoss(d, n.loss(s))
+		}
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -19,11 +19,13 @@ const (
 	// workerVersion rises with any change to these messages or to task.Description.
 	workerVersion = 1
 	beatInterval  = 250 * time.Millisecond
+	// orphanLimit without an order ends a worker process. When srun dies with the driver's machine, nothing else does.
+	orphanLimit = 2 * time.Minute
 	// linePrefix sets messages apart from what a site's prologs print.
 	linePrefix = "mrt>"
 )
 
-// An order goes to a node. One of its groups of fields is set.
+// An order goes to a node. One of its groups of fields is set, or none to show that the driver lives.
 type order struct {
 	Setup *setup
 

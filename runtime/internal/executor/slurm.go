@@ -43,6 +43,9 @@ type slurm struct {
 	slots int // of each node
 
 	abandoned atomic.Int64 // nodes
+
+	mu     sync.Mutex
+	losses map[string]int // of steps, by a task that was running in them
 }
 
 // Slurm uses the allocation that this process is in, or asks for one. It returns once the nodes
@@ -53,7 +56,7 @@ func Slurm(ctx context.Context, c SlurmConfig) (_ Executor, err error) {
 			return nil, fmt.Errorf(`runtime.executor is "slurm", but %s is not on PATH: submit from a machine with Slurm's commands, or choose "local"`, program)
 		}
 	}
-	s := &slurm{SlurmConfig: c, events: make(chan Event, 1)}
+	s := &slurm{SlurmConfig: c, events: make(chan Event, 1), losses: map[string]int{}}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	defer func() {
 		if err != nil {
@@ -67,10 +70,14 @@ func Slurm(ctx context.Context, c SlurmConfig) (_ Executor, err error) {
 		return nil, err
 	}
 	id, err := s.await(nil)
-	if id != "" {
-		s.running.Go(func() { s.queue(id) })
+	if id == "" {
+		return s, err
 	}
-	return s, err
+	if _, err := reasonOf(s.ctx, id); err != nil {
+		return nil, err
+	}
+	s.running.Go(func() { s.queue(id) })
+	return s, nil
 }
 
 func (s *slurm) Events() <-chan Event { return s.events }
@@ -107,9 +114,10 @@ func (s *slurm) queue(id string) {
 			s.announce(Event{Err: err})
 			return
 		}
-		reason, err := ask(s.ctx, "squeue", "--noheader", "--jobs="+id, "--format=%r")
+		reason, err := reasonOf(s.ctx, id)
 		if err != nil {
-			reason = err.Error()
+			s.announce(Event{Err: err})
+			return
 		}
 		s.announce(Event{Notice: fmt.Sprintf("Slurm job %s has waited %v in the queue; Slurm's reason: %s", id, time.Since(since).Round(time.Second), reason)})
 	}
@@ -117,7 +125,8 @@ func (s *slurm) queue(id string) {
 
 // occupy starts a worker process on every node, and announces the workers.
 func (s *slurm) occupy(variable func(string) string) (err error) {
-	if s.allocation, err = allocationOf(s.ctx, variable); err != nil {
+	hostnames := func(list string) (string, error) { return ask(s.ctx, "scontrol", "show", "hostnames", list) }
+	if s.allocation, err = allocationOf(variable, hostnames); err != nil {
 		return err
 	}
 	asked := s.Plan.Spec
@@ -141,7 +150,7 @@ func (s *slurm) occupy(variable func(string) string) (err error) {
 		starting.Go(func() (err error) { machines[i], err = n.start(); return err })
 	}
 	if err := starting.Wait(); err != nil {
-		return err
+		return cmp.Or(s.checkAllocation(), err)
 	}
 	budget, err := s.budget(machines)
 	if err != nil {
@@ -190,14 +199,31 @@ func (s *slurm) Run(ctx context.Context, w Worker, d *task.Description, m *meter
 	}
 }
 
+// checkAllocation returns an error if the allocation has ended.
+func (s *slurm) checkAllocation() error {
+	if how := s.ended(s.ctx); how != "" {
+		return fmt.Errorf("the Slurm allocation %s has ended (%s); submit again to resume", s.id, how)
+	}
+	return nil
+}
+
+// mostLosses of steps under one task are no longer chance, and it must not bring down every node in turn.
+const mostLosses = 5
+
+// noteLoss ends the job if steps keep being lost under one task.
+func (s *slurm) noteLoss(d *task.Description, why error) {
+	s.mu.Lock()
+	s.losses[d.ID]++
+	losses := s.losses[d.ID]
+	s.mu.Unlock()
+	if losses == mostLosses {
+		s.announce(Event{Err: fmt.Errorf("mrt's worker process was lost %d times while it ran %s; if memory ran out, raise runtime.task_memory, and submit again to resume. The last time, %w", losses, d.ID, why)})
+	}
+}
+
 func (s *slurm) Close() {
 	s.cancel()
-	s.running.Wait()
-	var ending sync.WaitGroup
-	for _, n := range s.nodes {
-		ending.Go(n.stop)
-	}
-	if ending.Wait(); s.request != nil {
+	if s.running.Wait(); s.request != nil {
 		s.request.release()
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/child"
@@ -25,11 +26,14 @@ const (
 	silenceLimit = 20 * time.Second
 	// startLimit allows for a site's prologs.
 	startLimit = 5 * time.Minute
+	// endLimit is how long each way of ending one of Slurm's programs gets. Three in a row stay within two seconds.
+	endLimit = 600 * time.Millisecond
 )
 
 // A step is one srun, and the worker process that it runs.
 type step struct {
 	group  *child.Group
+	closed <-chan struct{} // when the executor is
 	stdin  io.Closer
 	orders *sender[order]
 	hello  chan hello
@@ -68,20 +72,35 @@ func (s *slurm) srun(node string) *exec.Cmd {
 
 // startStep returns once the node has checked its paths. Its error is a predicate.
 func startStep(cluster *slurm, node string) (*step, plan.Machine, error) {
-	s := &step{hello: make(chan hello, 1), lost: make(chan struct{}), running: map[int]*remoteAttempt{}}
+	s := &step{closed: cluster.ctx.Done(), hello: make(chan hello, 1), lost: make(chan struct{}), running: map[int]*remoteAttempt{}}
 	cmd := cluster.srun(node)
 	reports, stdout, err := os.Pipe()
 	if err != nil {
 		return nil, plan.Machine{}, err
 	}
 	cmd.Stdout = stdout
-	group, stdin, stderr, err := child.StartPiped(cmd, "KILL")
+	// If the driver dies, srun must live to kill the step: see abort.
+	group, stdin, stderr, err := child.StartPiped(cmd, "TERM")
 	if _ = stdout.Close(); err != nil {
 		return nil, plan.Machine{}, errors.Join(err, reports.Close())
 	}
 	s.group, s.stdin, s.orders = group, stdin, newSender[order](stdin)
 	go s.listen(reports, stderr)
-	go func() { _ = s.orders.send(order{Setup: &setup{cluster.Paths, cluster.Plan.Spec.Slurm.ScratchDir}}) }()
+	cluster.running.Go(func() {
+		select {
+		case <-s.closed:
+			s.end()
+		case <-s.lost:
+		}
+	})
+	go func() {
+		for o := (order{Setup: &setup{cluster.Paths, cluster.Plan.Spec.Slurm.ScratchDir}}); s.orders.send(o) == nil; o = (order{}) {
+			select {
+			case <-s.lost:
+			case <-time.After(orphanLimit / 10):
+			}
+		}
+	}()
 	select {
 	case h := <-s.hello:
 		if h.Version != workerVersion {
@@ -89,7 +108,7 @@ func startStep(cluster *slurm, node string) (*step, plan.Machine, error) {
 		} else if h.Problem != "" {
 			err = errors.New(h.Problem)
 		} else {
-			go child.Watch(silenceLimit, s.lost, &s.heard, func() { s.silent.Store(true); s.group.Kill() })
+			go child.Watch(silenceLimit, s.lost, &s.heard, func() { s.silent.Store(true); s.abort() })
 			return s, h.Machine, nil
 		}
 	case <-s.lost:
@@ -144,8 +163,27 @@ func (s *step) why() string {
 // end lets the worker process tidy up, which it does when its orders end.
 func (s *step) end() {
 	_ = s.stdin.Close()
-	s.group.EndWithin(time.Second)
+	select {
+	case <-s.lost:
+	case <-time.After(endLimit):
+		s.abort()
+	}
+}
+
+// abort has srun kill the step, which it cannot when it is killed itself. It would wait long for a dead node.
+func (s *step) abort() {
+	s.group.Signal(syscall.SIGTERM)
+	s.group.EndWithin(endLimit)
 	<-s.lost
+}
+
+func (s *step) isLost() bool {
+	select {
+	case <-s.lost:
+		return true
+	default:
+		return false
+	}
 }
 
 func (s *step) run(ctx context.Context, slot int, d *task.Description, m *meter.Meter) (failure *task.Failure, answered bool) {
@@ -159,6 +197,8 @@ func (s *step) run(ctx context.Context, slot int, d *task.Description, m *meter.
 		case failure = <-a.ended:
 			return failure, true
 		case <-s.lost:
+			return nil, false
+		case <-s.closed:
 			return nil, false
 		case <-cancelled:
 			cancelled = nil

@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -40,16 +42,29 @@ func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	w := &workerProcess{ctx: ctx, reports: newSender[report](reports), phases: map[int]*task.Phase{}, slots: map[int]*slot{}}
 	received := make(chan order)
-	go func() { cancel(receive(orders, func(o order) { received <- o })) }()
+	go func() {
+		cancel(receive(orders, func(o order) {
+			select {
+			case received <- o:
+			case <-ctx.Done():
+			}
+		}))
+	}()
 	go w.beat()
+	var heard atomic.Uint64
+	go child.Watch(orphanLimit, ctx.Done(), &heard, func() { cancel(fmt.Errorf("no word from the driver for %v", orphanLimit)) })
 	for ctx.Err() == nil {
 		select {
 		case o := <-received:
+			heard.Add(1)
 			w.obey(o)
 		case <-ctx.Done():
 		}
 	}
 	w.attempts.Wait()
+	for _, s := range w.slots {
+		s.runner.Close()
+	}
 	for _, dir := range w.dirs {
 		dir.Remove()
 	}
@@ -70,6 +85,9 @@ func (w *workerProcess) obey(o order) {
 			h.Problem = err.Error()
 		}
 		_ = w.reports.send(report{Hello: &h}) // a driver that is gone ends the orders too
+		return
+	}
+	if o.Description == nil && !o.Cancel {
 		return
 	}
 	w.mu.Lock()
@@ -105,7 +123,7 @@ func (w *workerProcess) prepare(s *setup) error {
 	for _, parent := range []string{cmp.Or(s.ScratchDir, os.TempDir()), store.ShortTemp()} {
 		dir, err := store.NewPrivate(filepath.Clean(parent))
 		if err != nil {
-			return fmt.Errorf("has no room for spills and sockets (%w): set slurm.scratch_dir to a directory on each node's own disk", err)
+			return fmt.Errorf("cannot make a directory for spills and sockets (%w): set slurm.scratch_dir to a directory on each node's own disk", err)
 		}
 		w.dirs = append(w.dirs, dir)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +19,9 @@ type Private struct {
 
 // NewPrivate makes one in parent, and removes those there whose processes were killed.
 func NewPrivate(parent string) (*Private, error) {
+	if err := disk.MkdirAll(parent); err != nil {
+		return nil, err
+	}
 	entries, _ := os.ReadDir(parent) // sweeping is a courtesy
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name(), privatePrefix) && e.IsDir() {
@@ -31,12 +35,16 @@ func NewPrivate(parent string) (*Private, error) {
 	// The lock gets its name once it is held, so a sweep never takes a new directory for a dead one.
 	p := &Private{Path: path}
 	if p.lock, err = disk.Create(filepath.Join(path, "new")); err != nil {
+		return nil, errors.Join(err, disk.RemoveAll(path))
+	}
+	if _, err = p.lock.TryLock(); err == nil {
+		err = disk.Rename(p.lock.Name(), filepath.Join(path, "lock"))
+	}
+	if err != nil {
+		p.Remove()
 		return nil, err
 	}
-	if _, err := p.lock.TryLock(); err != nil {
-		return nil, err
-	}
-	return p, disk.Rename(p.lock.Name(), filepath.Join(path, "lock"))
+	return p, nil
 }
 
 func sweepPrivate(dir string) {
