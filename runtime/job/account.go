@@ -25,6 +25,11 @@ func (d *driver) manifest() *Manifest {
 		PeakScratch: d.peakScratch, Counters: map[string]int64{}, Steps: map[string]float64{}, Tasks: []Task{}, Swaps: slices.Clip(d.swaps),
 	}
 	m.finish(d.state)
+	total := 0
+	for _, ph := range d.phases {
+		total += len(ph.tasks)
+	}
+	m.Tasks = slices.Grow(m.Tasks, total)
 	for _, name := range wire.EngineCounters {
 		m.Counters[name] = 0
 	}

@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -150,7 +151,7 @@ func (g *graph) codeKey(n *node, c codebase) store.Key {
 	return h.Keys(code.Side.Key).Add(code.Params).Add(environment(g.plan.Spec)...).Key()
 }
 
-// binaries returns the hashes of the binaries that a task runs under the current code.
+// binaries returns the hashes of the binaries that a task runs under the current code. Tasks share the map.
 func (g *graph) binaries(n *node) map[string]string {
 	hashes := map[string]string{}
 	for _, p := range n.parts(g.code.of(n.phase.index, n.phase.stage.Stage)) {
@@ -158,5 +159,8 @@ func (g *graph) binaries(n *node) map[string]string {
 			hashes[string(p.role)] = p.code.Binary.SHA256
 		}
 	}
-	return hashes
+	if ph := n.phase; !maps.Equal(hashes, ph.binaries) || ph.binaries == nil {
+		ph.binaries = hashes
+	}
+	return n.phase.binaries
 }

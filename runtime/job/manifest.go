@@ -1,7 +1,9 @@
 package job
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -116,8 +118,23 @@ type Attempt struct {
 
 // JSON returns the manifest as it is stored and printed.
 func (m *Manifest) JSON() []byte {
-	text, _ := json.MarshalIndent(m, "", " ") // it holds nothing that JSON cannot
-	return append(text, '\n')
+	// The tasks, which come last, are encoded one by one, since hundreds of thousands at once take several copies.
+	const usualTask = 512
+	head := *m
+	head.Tasks = nil
+	text, _ := json.MarshalIndent(head, "", " ") // it holds nothing that JSON cannot
+	text = append(slices.Grow(bytes.TrimSuffix(text, []byte("null\n}")), usualTask*len(m.Tasks)), '[')
+	for i := range m.Tasks {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		task, _ := json.MarshalIndent(&m.Tasks[i], "  ", " ")
+		text = append(append(text, "\n  "...), task...)
+	}
+	if len(m.Tasks) > 0 {
+		text = append(text, "\n "...)
+	}
+	return append(text, "]\n}\n"...)
 }
 
 func (m *Manifest) finish(state State) {
