@@ -19,8 +19,8 @@ const (
 	// workerVersion rises with any change to these messages or to task.Description.
 	workerVersion = 1
 	beatInterval  = 250 * time.Millisecond
-	// orphanLimit without an order ends a worker process. When srun dies with the driver's machine, nothing else does.
-	orphanLimit = 2 * time.Minute
+	// orphanLimit without an order ends a worker process, since Slurm keeps its input open when srun has gone.
+	orphanLimit = 30 * time.Second
 	// linePrefix sets messages apart from what a site's prologs print.
 	linePrefix = "mrt>"
 )

@@ -37,13 +37,25 @@ type slot struct {
 	cancel context.CancelFunc
 }
 
+// A countedReader shows that the driver lives while a long order is still arriving.
+type countedReader struct {
+	io.Reader
+	reads atomic.Uint64
+}
+
+func (r *countedReader) Read(p []byte) (int, error) {
+	r.reads.Add(1)
+	return r.Reader.Read(p)
+}
+
 // Serve runs the attempts that a driver orders, until its orders end or ctx does.
 func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	w := &workerProcess{ctx: ctx, reports: newSender[report](reports), phases: map[int]*task.Phase{}, slots: map[int]*slot{}}
+	heard := &countedReader{Reader: orders}
 	received := make(chan order)
 	go func() {
-		cancel(receive(orders, func(o order) {
+		cancel(receive(heard, func(o order) {
 			select {
 			case received <- o:
 			case <-ctx.Done():
@@ -51,12 +63,10 @@ func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 		}))
 	}()
 	go w.beat()
-	var heard atomic.Uint64
-	go child.Watch(orphanLimit, ctx.Done(), &heard, func() { cancel(fmt.Errorf("no word from the driver for %v", orphanLimit)) })
+	go child.Watch(orphanLimit, ctx.Done(), &heard.reads, func() { cancel(fmt.Errorf("no word from the driver for %v", orphanLimit)) })
 	for ctx.Err() == nil {
 		select {
 		case o := <-received:
-			heard.Add(1)
 			w.obey(o)
 		case <-ctx.Done():
 		}
