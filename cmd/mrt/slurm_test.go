@@ -22,7 +22,7 @@ import (
 // TestSlurm runs testdata/slurm/*.txtar, one at a time, on the cluster of .ci/with-slurm. They have what
 // TestScript's have, a site file that asks for all three nodes with $WORK/node as their own disk, and:
 //
-//	crash PIDFILE PART...  SIGKILL the slurmd, slurmstepd or worker above a plugin; set $NODE to their node
+//	crash PIDFILE PART...  SIGKILL the slurmd, slurmstepd or worker above a plugin; set $NODE and write worker.pid
 //	revive                 start each slurmd that was killed
 //	vacant                 wait until Slurm has no job, and all nodes are idle
 //	unreachable FILE       write the cluster's configuration, with a closed port for its controller
@@ -86,6 +86,7 @@ func crash(ts *testscript.TestScript, args []string) {
 		}
 	}
 	ts.Setenv("NODE", node)
+	ts.Check(os.WriteFile(ts.MkAbs("worker.pid"), []byte(worker), 0o666))
 }
 
 func revive() error {

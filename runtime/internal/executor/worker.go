@@ -25,6 +25,7 @@ type workerProcess struct {
 	reports *sender[report]
 	phases  map[int]*task.Phase
 	dirs    []*store.Private // for spills, and for sockets
+	signs   atomic.Uint64    // that it is no orphan
 
 	attempts sync.WaitGroup
 	mu       sync.Mutex
@@ -40,10 +41,10 @@ type slot struct {
 // A countedReader shows that the driver lives while a long order is still arriving.
 type countedReader struct {
 	io.Reader
-	reads atomic.Uint64
+	reads *atomic.Uint64
 }
 
-func (r *countedReader) Read(p []byte) (int, error) {
+func (r countedReader) Read(p []byte) (int, error) {
 	r.reads.Add(1)
 	return r.Reader.Read(p)
 }
@@ -52,10 +53,9 @@ func (r *countedReader) Read(p []byte) (int, error) {
 func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	w := &workerProcess{ctx: ctx, reports: newSender[report](reports), phases: map[int]*task.Phase{}, slots: map[int]*slot{}}
-	heard := &countedReader{Reader: orders}
 	received := make(chan order)
 	go func() {
-		cancel(receive(heard, func(o order) {
+		cancel(receive(countedReader{orders, &w.signs}, func(o order) {
 			select {
 			case received <- o:
 			case <-ctx.Done():
@@ -63,7 +63,7 @@ func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 		}))
 	}()
 	go w.beat()
-	go child.Watch(orphanLimit, ctx.Done(), &heard.reads, func() { cancel(fmt.Errorf("no word from the driver for %v", orphanLimit)) })
+	go child.Watch(orphanLimit, ctx.Done(), &w.signs, func() { cancel(fmt.Errorf("no word from the driver for %v", orphanLimit)) })
 	for ctx.Err() == nil {
 		select {
 		case o := <-received:
@@ -126,6 +126,7 @@ const keptPhases = 4
 
 func (w *workerProcess) prepare(s *setup) error {
 	for _, path := range s.Paths {
+		w.signs.Add(1) // no orders are read meanwhile
 		if _, err := os.Stat(path); err != nil {
 			return fmt.Errorf("cannot see %s (%w): the spec, the input and runtime.work_dir must be on a file system that all nodes share, under the same paths", path, errors.Unwrap(err))
 		}
