@@ -1,0 +1,120 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/job"
+)
+
+// A phase is a job.Phase with its tasks.
+type phase struct {
+	job.Phase
+	name  string // with the stage, if the job has several
+	tasks []job.Task
+}
+
+func phasesOf(m *job.Manifest) (phases []phase) {
+	staged := slices.ContainsFunc(m.Phases, func(p job.Phase) bool { return p.Stage != m.Phases[0].Stage })
+	tasks := map[[2]string][]job.Task{}
+	for _, t := range m.Tasks {
+		key := [2]string{t.Stage, t.Kind}
+		tasks[key] = append(tasks[key], t)
+	}
+	for _, p := range m.Phases {
+		name := p.Kind + " phase"
+		if staged {
+			name += " of stage " + p.Stage
+		}
+		phases = append(phases, phase{p, name, tasks[[2]string{p.Stage, p.Kind}]})
+	}
+	return phases
+}
+
+type stage struct {
+	Name   string // empty if it is the only one
+	Flow   []flow
+	Most   flow // the scale of the bars
+	Reduce sizes
+	Keys   []job.Key
+}
+
+// A flow is what passed one point of a stage. Bytes is negative where they are not measured.
+type flow struct {
+	Name, Kind     string
+	Records, Bytes int64
+}
+
+func stagesOf(phases []phase) (stages []stage) {
+	for _, p := range phases {
+		if len(stages) == 0 || stages[len(stages)-1].Name != p.Stage {
+			stages = append(stages, stage{Name: p.Stage})
+		}
+		s := &stages[len(stages)-1]
+		for _, f := range flowOf(p) {
+			s.Flow = append(s.Flow, f)
+			s.Most.Records, s.Most.Bytes = max(s.Most.Records, f.Records), max(s.Most.Bytes, f.Bytes)
+		}
+		if p.Kind == "reduce" {
+			s.Reduce, s.Keys = sizesOf(p.tasks), p.HeaviestKeys
+		}
+	}
+	if len(stages) == 1 {
+		stages[0].Name = ""
+	}
+	return stages
+}
+
+func flowOf(p phase) []flow {
+	c := p.Counters
+	if p.Kind == "reduce" {
+		return []flow{
+			{"Reduce input", p.Kind, c[wire.ReduceInputRecords], c[wire.ReduceInputBytes]},
+			{"Distinct keys", p.Kind, c[wire.ReduceInputGroups], -1},
+			{"Written", p.Kind, c[wire.ReduceOutputRecords], c[wire.BytesWritten]},
+		}
+	}
+	emitted := c[wire.MapOutputRecords]
+	flows := []flow{{"Read", p.Kind, c[wire.MapInputRecords], c[wire.BytesRead]}}
+	if c[wire.BytesWritten] > 0 { // by a map-only stage
+		return append(flows, flow{"Written", p.Kind, emitted, c[wire.BytesWritten]})
+	}
+	flows = append(flows, flow{"Map output", p.Kind, emitted, c[wire.MapOutputBytes]})
+	if c[wire.CombineInputRecords] > 0 {
+		flows = append(flows, flow{"After combiner", p.Kind, emitted - combinedAway(p), -1})
+	}
+	return append(flows, flow{"Stored for shuffle", p.Kind, emitted - combinedAway(p), c[wire.MapMaterializedBytes]})
+}
+
+// combinedAway is how many records the combiner removed, however often it saw each.
+func combinedAway(p phase) int64 {
+	return p.Counters[wire.CombineInputRecords] - p.Counters[wire.CombineOutputRecords]
+}
+
+// sizes describes the tasks that have finished.
+type sizes struct {
+	Tasks         int
+	Bars          []job.Task // largest first, at even steps of rank
+	Largest       job.Task
+	Median, Total int64
+	Smallest      int64
+}
+
+func sizesOf(tasks []job.Task) (s sizes) {
+	const mostBars = 64
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t job.Task) bool { return t.State != job.Succeeded })
+	if len(tasks) == 0 {
+		return s
+	}
+	slices.SortStableFunc(tasks, func(a, b job.Task) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	s = sizes{Tasks: len(tasks), Largest: tasks[0], Median: tasks[len(tasks)/2].Bytes, Smallest: tasks[len(tasks)-1].Bytes}
+	for _, t := range tasks {
+		s.Total += t.Bytes
+	}
+	bars := min(len(tasks), mostBars)
+	for bar := range bars {
+		s.Bars = append(s.Bars, tasks[bar*len(tasks)/bars])
+	}
+	return s
+}

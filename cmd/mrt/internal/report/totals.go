@@ -1,0 +1,78 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/job"
+)
+
+type totals struct {
+	Read, Written                flow // by the first stage, and by the last
+	Tasks, Done, Reused, Workers int64
+}
+
+func totalsOf(m *job.Manifest, phases []phase) totals {
+	t := totals{Tasks: int64(len(m.Tasks)), Workers: int64(m.Workers)}
+	for _, task := range m.Tasks {
+		if task.State == job.Succeeded {
+			t.Done++
+		}
+		if task.Reused {
+			t.Reused++
+		}
+	}
+	if len(phases) > 0 {
+		last := flowOf(phases[len(phases)-1])
+		t.Read, t.Written = flowOf(phases[0])[0], last[len(last)-1]
+	}
+	return t
+}
+
+const userCode = "user_code"
+
+type step struct {
+	Name           string
+	Seconds, Share float64
+}
+
+// stepsOf lists the steps in the order that a record meets them, or none if no time was measured.
+func stepsOf(m *job.Manifest) (steps []step) {
+	total := timeMeasured(m)
+	if total == 0 {
+		return nil
+	}
+	order := []string{"reading", userCode, "sorting", "spilling", "merging", "writing"}
+	for _, name := range slices.SortedFunc(maps.Keys(m.Steps), func(a, b string) int {
+		return cmp.Or(cmp.Compare(slices.Index(order, a), slices.Index(order, b)), cmp.Compare(a, b))
+	}) {
+		steps = append(steps, step{strings.ReplaceAll(name, "_", " "), m.Steps[name], share(m.Steps[name], total)})
+	}
+	return steps
+}
+
+func timeMeasured(m *job.Manifest) (seconds float64) {
+	for _, spent := range m.Steps {
+		seconds += spent
+	}
+	return seconds
+}
+
+type counter struct {
+	Name  string
+	Value int64
+}
+
+func countersOf(m *job.Manifest) (own, engine []counter) {
+	for _, name := range slices.Sorted(maps.Keys(m.Counters)) {
+		if c := (counter{name, m.Counters[name]}); slices.Contains(wire.EngineCounters, name) {
+			engine = append(engine, c)
+		} else {
+			own = append(own, c)
+		}
+	}
+	return own, engine
+}
