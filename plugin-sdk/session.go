@@ -82,12 +82,13 @@ func around[Code any](s *session, code Code, body func(Code) error) error {
 	return s.task.Err()
 }
 
-// check adds what Emit could not return to the result of a call.
+// check adds what Emit or Field could not return to the result of a call. That comes first,
+// as the call's own error may only follow from it.
 func (s *session) check(err error) error {
-	if err != nil {
-		return err
+	if cause := s.task.Err(); cause != nil {
+		return cause
 	}
-	return s.task.Err()
+	return err
 }
 
 func (s *session) nextBatch() (batch, error) {
@@ -108,7 +109,7 @@ func (s *session) guard(run func() error) (failure *wire.Failure) {
 	returned := false
 	defer func() {
 		if r := recover(); r != nil {
-			fail(fmt.Sprint("panic: ", r), wire.UserFrames(string(debug.Stack())))
+			fail(s.check(fmt.Errorf("panic: %v", r)).Error(), wire.UserFrames(string(debug.Stack())))
 		} else if !returned { // the goroutine is ending, so nobody else will report it
 			fail("it called runtime.Goexit: return an error instead", wire.UserFrames(string(debug.Stack())))
 			_ = s.stream.Send(&wire.Reply{Failure: failure})

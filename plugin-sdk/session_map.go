@@ -10,11 +10,11 @@ import (
 type mapCursor struct {
 	batch
 	at     int
-	record Record
+	record *Record
 }
 
 func (s *session) mapAll(mapper Mapper) (err error) {
-	var c mapCursor
+	c := mapCursor{record: (*Record)(s.task.NewRecord())}
 	for {
 		c.records, c.record.Key, c.record.Value = nil, nil, nil // see wire.Reclaim
 		if c.batch, err = s.nextBatch(); err != nil || c.Input == nil {
@@ -43,7 +43,7 @@ func (s *session) skip(failure *wire.Failure) error {
 }
 
 func (s *session) mapRest(mapper Mapper, c *mapCursor) error {
-	r := &c.record
+	r := c.record
 	for c.at < len(c.records) {
 		for len(c.Sources) > 0 && c.Sources[0].At <= c.at {
 			r.state().SetSource(c.Sources[0])
@@ -56,7 +56,8 @@ func (s *session) mapRest(mapper Mapper, c *mapCursor) error {
 			return wire.ErrMalformed
 		}
 		key, offset, value := span.Fields(c.records)
-		r.Key, r.Value, r.Offset, c.at = key, value, wire.Offset(offset), span.End
+		r.state().Set(key, value, wire.Offset(offset))
+		c.at = span.End
 		if s.start.Skip {
 			s.task.Begin()
 		}

@@ -21,6 +21,9 @@ func (t *Task) Emit(key, value []byte) { t.state().EmitOrdered(key, nil, value) 
 // EmitInt is Emit of n in decimal, which builtins and [Int] read.
 func (t *Task) EmitInt(key []byte, n int64) { t.state().EmitInt(key, n) }
 
+// EmitJSON is Emit of v as package encoding/json writes it, on one line. If it cannot, the call fails.
+func (t *Task) EmitJSON(key []byte, v any) { t.state().EmitJSON(key, v) }
+
 // EmitOrdered is Emit with a secondary sort: records are partitioned and grouped by key, and a
 // key's values reach the reducer in the bytewise order of order. [Order] builds such bytes.
 func (t *Task) EmitOrdered(key, order, value []byte) { t.state().EmitOrdered(key, order, value) }
@@ -66,18 +69,3 @@ type Counter call.Counter
 
 // Add adds n to the counter.
 func (c *Counter) Add(n int64) { (*call.Counter)(c).Add(n) }
-
-// A Record is a mapper's input. Its fields are
-//
-//	Key    []byte // empty on "lines"
-//	Value  []byte // on "lines", the line without its ending
-//	Offset int64  // of the record's first byte, in the file as it is after decompression
-type Record call.Record
-
-func (r *Record) state() *call.Record { return (*call.Record)(r) }
-
-// File returns the absolute path of the record's file.
-func (r *Record) File() string { return r.state().File() }
-
-// Tag returns the tag of the record's input.
-func (r *Record) Tag() string { return r.state().Tag() }

@@ -1,12 +1,19 @@
 package sdktest
 
-import "strings"
+import (
+	"strings"
 
-// An Input is a file in memory. Make one with [Lines], [KeyValues] or [Records].
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// An Input is a file in memory. Make one with [Lines], [KeyValues], [CSV], [JSONLines],
+// [File], [Records] or [Result.Input].
 type Input struct {
 	name, tag string
 	records   []inputRecord
 	keyless   bool
+	table     *wire.Table
+	err       error // why it cannot be read
 }
 
 type inputRecord struct {
@@ -44,6 +51,15 @@ func Records(name string, records ...Record) Input {
 	for _, r := range records {
 		in.records = append(in.records, inputRecord{r, int64(offset)})
 		offset += len(r.Key) + len("\t") + len(r.Value) + len("\n")
+	}
+	return in
+}
+
+// Input returns the result as a later stage reads it. A record's offset is its number.
+func (r *Result) Input(name string) Input {
+	in := Input{name: name}
+	for i, record := range r.Records() {
+		in.records = append(in.records, inputRecord{record, int64(i)})
 	}
 	return in
 }

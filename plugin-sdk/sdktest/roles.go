@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 func (r *run) mapInput(in Input) ([]emitted, error) {
+	if in.err != nil {
+		return nil, in.err
+	}
 	mapper := r.job.Mapper
 	if mapper == nil {
 		mapper = sdk.MapFunc(func(t *sdk.Task, record *sdk.Record) error {
@@ -26,13 +28,13 @@ func (r *run) mapInput(in Input) ([]emitted, error) {
 		})
 	}
 	return runTask(r, wire.Map, mapper, func(t *task, mapper sdk.Mapper) error {
-		var record call.Record
-		record.SetSource(wire.Source{File: []byte(in.name), Tag: in.tag})
+		record := t.NewRecord()
+		record.SetSource(wire.Source{File: []byte(in.name), Tag: in.tag, Table: in.table})
 		for _, next := range in.records {
 			key, value := []byte(next.Key), []byte(next.Value)
-			record.Key, record.Value, record.Offset = key, value, next.offset
+			record.Set(key, value, next.offset)
 			place := fmt.Sprintf("on %s at offset %d", in.name, next.offset)
-			if err := t.try(place, func(t *sdk.Task) error { return mapper.Map(t, (*sdk.Record)(&record)) }); err != nil {
+			if err := t.try(place, func(t *sdk.Task) error { return mapper.Map(t, (*sdk.Record)(record)) }); err != nil {
 				return err
 			}
 			spoil(key, value)

@@ -10,6 +10,7 @@ package sdktest
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -25,6 +26,10 @@ type Options struct {
 	ReduceTasks int
 	// MapOnly runs only the mapper, and gives a part for each input.
 	MapOnly bool
+	// Named lists the outputs of Task.EmitTo, as output.named does.
+	Named []string
+	// Files holds the content of each side file by its name. A name such as "geo/cities.csv" makes a directory.
+	Files map[string]string
 }
 
 // A Record is a key and its value, which may hold any bytes.
@@ -34,6 +39,8 @@ type Record struct{ Key, Value string }
 type Result struct {
 	// Parts holds the records of each part file.
 	Parts [][]Record
+	// Named holds the records of each named output that has any, task after task.
+	Named map[string][]Record
 	// Counters holds the job's own, with MAP_INPUT_RECORDS, MAP_OUTPUT_RECORDS, REDUCE_INPUT_GROUPS,
 	// REDUCE_INPUT_RECORDS and REDUCE_OUTPUT_RECORDS. Those at zero are left out.
 	Counters map[string]int64
@@ -62,9 +69,18 @@ func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 	if o.ReduceTasks < 0 || o.MapOnly && o.ReduceTasks > 0 {
 		return nil, fmt.Errorf("ReduceTasks is %d: set a positive number or MapOnly, not both", o.ReduceTasks)
 	}
-	r := &run{job: job, params: o.Params, counters: map[string]int64{}}
-	var parts [][]emitted
+	r := &run{Options: o, job: job, counters: map[string]int64{}, named: map[string][]Record{}}
 	var err error
+	if len(o.Files) > 0 {
+		if r.sideDir, err = os.MkdirTemp("", "sdktest"); err != nil {
+			return nil, err
+		}
+		defer func() { _ = os.RemoveAll(r.sideDir) }() // a leftover does not change the result
+		if err := writeSideFiles(r.sideDir, o.Files); err != nil {
+			return nil, err
+		}
+	}
+	var parts [][]emitted
 	if o.MapOnly {
 		parts, err = r.mapOnly(inputs)
 	} else {
@@ -73,7 +89,7 @@ func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Parts: make([][]Record, len(parts)), Counters: r.counters}
+	result := &Result{Parts: make([][]Record, len(parts)), Named: r.named, Counters: r.counters}
 	for i, part := range parts {
 		for _, e := range part {
 			result.Parts[i] = append(result.Parts[i], Record{e.key, e.value})
@@ -85,8 +101,10 @@ func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 type emitted struct{ key, order, value string }
 
 type run struct {
+	Options
 	job      sdk.Job
-	params   string
+	sideDir  string
+	named    map[string][]Record
 	counters map[string]int64
 }
 

@@ -1,6 +1,7 @@
 package sdktest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -17,13 +18,17 @@ import (
 // A task stands for one process of a plugin.
 type task struct {
 	*call.Task
-	role         wire.Role
-	buffer, sent []byte
+	role                wire.Role
+	buffer, sent, named []byte
 }
 
 // Send implements call.Port.
 func (t *task) Send(out wire.Output) ([]byte, error) {
-	t.sent = append(t.sent, t.buffer[:out.Length]...)
+	if out.Named {
+		t.named = append(t.named, t.buffer[:out.Length]...)
+	} else {
+		t.sent = append(t.sent, t.buffer[:out.Length]...)
+	}
 	return t.buffer, nil
 }
 
@@ -33,14 +38,11 @@ func (t *task) try(place string, code func(*sdk.Task) error) (err error) {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("panic: %v\n%s", r, wire.UserFrames(string(debug.Stack())))
 		}
-		if err != nil {
+		if err = cmp.Or(t.Err(), err); err != nil {
 			err = fmt.Errorf("the %s failed %s: %w", t.role.Field(), place, err)
 		}
 	}()
-	if err := code((*sdk.Task)(t.Task)); err != nil {
-		return err
-	}
-	return t.Err()
+	return code((*sdk.Task)(t.Task))
 }
 
 // runTask runs body between the code's Setup and Cleanup, and returns what they all emitted.
@@ -49,7 +51,7 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 	defer cancel()
 	t := &task{role: role, buffer: make([]byte, 4096)}
 	t.Task = call.NewTask(call.Config{
-		Start:   &wire.Start{Role: role, Params: r.params, MaxRecord: math.MaxInt32},
+		Start:   &wire.Start{Role: role, Params: r.Params, Outputs: r.Named, SideDir: []byte(r.sideDir), MaxRecord: math.MaxInt32},
 		Context: ctx, Logger: hclog.New(&hclog.LoggerOptions{Name: string(role), Level: hclog.Debug}),
 		Port: t, Buffer: t.buffer, Pulse: &wire.Pulse{},
 	})
@@ -66,6 +68,12 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 	t.Flush()
 	for name, n := range t.Counters() {
 		r.count(name, n)
+	}
+	if err := wire.Each(t.named, func(name, key, value []byte) error {
+		r.named[string(name)] = append(r.named[string(name)], Record{string(key), string(value)})
+		return nil
+	}); err != nil {
+		return nil, err
 	}
 	err = wire.Each(t.sent, func(key, order, value []byte) error {
 		records = append(records, emitted{string(key), string(order), string(value)})

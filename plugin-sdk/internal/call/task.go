@@ -3,6 +3,7 @@
 package call
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -35,7 +36,8 @@ type Task struct {
 	emitter
 	config   Config
 	counters map[string]*Counter
-	touched  []*Counter // by the current call
+	touched  []*Counter   // by the current call
+	encoded  bytes.Buffer // by EmitJSON
 }
 
 // NewTask returns a task that is ready for its Setup.
@@ -125,21 +127,3 @@ func (t *Task) Counters() map[string]int64 {
 	}
 	return totals
 }
-
-// A Record is the state behind sdk.Record.
-type Record struct {
-	Key    []byte
-	Value  []byte
-	Offset int64
-
-	file, tag string
-}
-
-// SetSource says where the records from here on come from.
-func (r *Record) SetSource(s wire.Source) { r.file, r.tag = string(s.File), s.Tag }
-
-// File implements sdk.Record.
-func (r *Record) File() string { return r.file }
-
-// Tag implements sdk.Record.
-func (r *Record) Tag() string { return r.tag }

@@ -19,7 +19,7 @@ func Check(files []File) (warnings []string, err error) {
 			if refused++; refused == 1 {
 				err = refusal
 			}
-		} else if f.Size == 0 && codecOfName(f.Path) != plain {
+		} else if f.Size == 0 && f.codec() != plain {
 			if empty++; empty <= maxWarnings {
 				warnings = append(warnings, fmt.Sprintf("input %s: a compressed file of zero bytes has no records", printable(f.Path)))
 			}
@@ -39,10 +39,10 @@ func (f *File) refusal() error {
 	if f.Errno != 0 {
 		return accessError(f.Path, syscall.Errno(f.Errno))
 	}
-	named := codecOfName(f.Path)
+	named := f.codec()
 	var problem string
 	switch {
-	case f.Size == 0:
+	case f.Size == 0, f.Opaque:
 		return nil
 	case !named.readable():
 		problem = fmt.Sprintf("its suffix says %s, which mrt does not read; %s (if it is plain text, rename it)", named, repack)

@@ -1,13 +1,132 @@
 package input
 
 import (
-	"context"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
-// Align tells each split of a CSV file where its first row begins.
-func Align(ctx context.Context, splits []*Split, o Options, workers int) error { panic("unwritten") }
+const quoteRule = `inside quotes, write a quote as ""`
+
+// A layout is what the top of a CSV file says about its rows.
+type layout struct {
+	table      *wire.Table
+	fields     int // of the header, unnamed ones too; 0 without one
+	mostFields int // of a row that is padded with separators
+}
 
 // Table describes the open split's rows, or is nil unless they are CSV.
-func (r *Reader) Table() *wire.Table { return nil }
+func (r *Reader) Table() *wire.Table { return r.layout.table }
+
+// openRows reads the top of the file, then moves to the split's first row.
+func (r *Reader) openRows() error {
+	s := r.split
+	if s.FirstRow < s.Start {
+		return fmt.Errorf("input %s: the split at offset %d was not aligned", printable(s.File.Path), s.Start)
+	}
+	r.scan.reset(&r.source, 0)
+	if err := r.readTop(); err != nil {
+		r.finish(err)
+		return r.err
+	}
+	if r.splittable {
+		r.limit = s.Start + s.Length
+	}
+	if s.FirstRow > r.scan.offset() {
+		r.source.seek(s.FirstRow)
+		r.scan.reset(&r.source, s.FirstRow)
+	}
+	return nil
+}
+
+// takeRow consumes a row, empty or not, and makes it Raw. It returns io.EOF after the split's last.
+func (r *Reader) takeRow(separator byte) (row, error) {
+	s := &r.scan
+	for r.Offset = s.offset(); r.Offset < min(r.limit, r.source.listedEnd); {
+		found := s.findRow(separator)
+		last := found.width == 0 && errors.Is(s.err, io.EOF)
+		r.Raw = s.buf[s.pos:found.end:found.end]
+		switch tooLong := len(r.Raw) > r.maxRecord; {
+		case found.unclosed >= 0 && tooLong:
+			return found, r.unclosed(found, fmt.Sprintf("is not closed within runtime.max_record (%d bytes); raise that, or", r.maxRecord))
+		case tooLong:
+			return found, r.tooLong()
+		case found.unclosed >= 0 && last && bytes.ContainsAny(bytes.TrimSpace(s.buf[found.unclosed:s.end]), "\r\n"):
+			// As one bad record, it could be skipped with all the rows that it has swallowed.
+			return found, r.unclosed(found, "is never closed;")
+		case found.width > 0, last && len(r.Raw) > 0:
+			s.pos = found.end + found.width
+			return found, nil
+		case s.err != nil:
+			return found, s.err
+		}
+		s.want(2*(s.end-s.pos) + 1) // doubling keeps the search of a long row linear
+	}
+	return row{}, io.EOF
+}
+
+func (r *Reader) unclosed(found row, problem string) error {
+	return r.faultAt(r.scan.base+int64(found.unclosed), "the quote that opens here %s close it (%s)", problem, quoteRule)
+}
+
+func (r *Reader) faultAt(offset int64, format string, args ...any) error {
+	return &Error{Path: r.split.File.Path, Offset: offset, Problem: fmt.Sprintf(format, args...)}
+}
+
+func (r *Reader) nextRow() bool {
+	separator := r.layout.table.Separator
+	for {
+		found, err := r.takeRow(separator)
+		if err != nil {
+			return r.finish(err)
+		}
+		if isEmptyRow(r.Raw, separator) {
+			continue
+		}
+		r.Value, r.Malformed = r.Raw, nil
+		if found.fields != r.layout.fields || found.broken > 0 || found.unclosed >= 0 {
+			r.Malformed = r.flaw(found)
+		}
+		return true
+	}
+}
+
+// flaw says what is wrong with the current row, if anything.
+func (r *Reader) flaw(found row) error {
+	l := &r.layout
+	switch {
+	case found.unclosed >= 0:
+		return fmt.Errorf("has a quote that opens at offset %d and is never closed: close it (%s)", r.scan.base+int64(found.unclosed), quoteRule)
+	case found.broken > 0:
+		return fmt.Errorf("has text after the closing quote of field %d: %s", found.broken, quoteRule)
+	case l.fields == 0, found.fields == l.fields:
+		return nil
+	}
+	named := len(l.table.Columns)
+	if found.fields >= named && found.fields <= l.mostFields && r.filled(r.Raw, l.table.Separator) <= named {
+		return nil
+	}
+	return fmt.Errorf("has %s, and the header has %d: mend the row and quote any field that holds %q, or check input.separator and input.skip_rows",
+		countFields(found.fields), named, l.table.Separator)
+}
+
+// filled returns the number of a row's last field that is not blank.
+func (r *Reader) filled(text []byte, separator byte) (last int) {
+	r.cutter.Reset(text, separator)
+	for n := 1; r.cutter.More(); n++ {
+		if len(bytes.TrimSpace(r.cutter.Next())) > 0 {
+			last = n
+		}
+	}
+	return last
+}
+
+func countFields(n int) string {
+	if n == 1 {
+		return "1 field"
+	}
+	return fmt.Sprintf("%d fields", n)
+}

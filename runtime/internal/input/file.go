@@ -25,17 +25,26 @@ type File struct {
 	Errno                     uint16 // why it could not be read, or 0
 	Content                   Codec  // what its first bytes say, whatever its name
 	UTF16                     bool   // starts with a UTF-16 byte-order mark
+	Opaque                    bool   // of the format "files": the mapper reads it, whatever it holds
 }
 
 // Compressed reports whether the file's suffix names a codec of mrt's or Hadoop's.
 // Other formats, such as .xz, are planned as Hadoop plans them, and then refused by Check.
 func (f *File) Compressed() bool {
-	c := codecOfName(f.Path)
+	c := f.codec()
 	return c != plain && c.readable() || c == snappyCodec || c == deflateCodec
 }
 
 // Splittable reports whether reading can start in the middle of the file.
-func (f *File) Splittable() bool { return !f.UTF16 && !f.Compressed() }
+func (f *File) Splittable() bool { return !f.Opaque && !f.UTF16 && !f.Compressed() }
+
+// codec is what mrt must decode, going by the file's name.
+func (f *File) codec() Codec {
+	if f.Opaque {
+		return plain
+	}
+	return codecOfName(f.Path)
+}
 
 func newFile(path string, info fs.FileInfo) File {
 	stat := info.Sys().(*syscall.Stat_t)

@@ -153,7 +153,7 @@ func TestHadoopLines(t *testing.T) {
 				return
 			}
 			for _, s := range c.Splits {
-				got, err := readSplit(r, Split{&files[0], s.Start, s.Length})
+				got, err := readSplit(r, Split{File: &files[0], Start: s.Start, Length: s.Length})
 				if want := records(s.Records); err != nil || !slices.Equal(got, want) {
 					t.Errorf("split at %d: got %v, %v; want %v", s.Start, got, err, want)
 				}

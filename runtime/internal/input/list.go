@@ -42,6 +42,9 @@ func List(ctx context.Context, in spec.Input, leaveOut ...string) ([]File, error
 	if err := sniffAll(ctx, l.files); err != nil {
 		return nil, err
 	}
+	for i := range l.files {
+		l.files[i].Opaque = in.Format == spec.Files
+	}
 	return l.files, nil
 }
 

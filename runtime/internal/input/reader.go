@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -19,7 +20,7 @@ const (
 // Options say how bytes become records.
 type Options struct {
 	Format               spec.InputFormat
-	Separator, Delimiter string // empty for a tab, and for LF, CRLF or CR
+	Separator, Delimiter string // empty for a tab (in CSV, for what the file shows), and for LF, CRLF or CR
 	Header               bool   // of CSV
 	SkipRows             int    // of CSV
 	MaxRecord            int64  // without the terminator; no limit unless positive
@@ -41,6 +42,10 @@ type Reader struct {
 	scan       scanner
 	maxRecord  int
 
+	options Options
+	layout  layout
+	cutter  wire.FieldCutter
+
 	source     source
 	split      Split
 	splittable bool
@@ -51,7 +56,10 @@ type Reader struct {
 
 // NewReader returns a Reader with no split open.
 func NewReader(o Options) *Reader {
-	r := &Reader{terminator: cmp.Or(o.Delimiter, "\n")[0], maxRecord: unlimited}
+	if o.Format == spec.CSV {
+		o.Delimiter = ""
+	}
+	r := &Reader{options: o, terminator: cmp.Or(o.Delimiter, "\n")[0], maxRecord: unlimited}
 	if o.MaxRecord > 0 {
 		r.maxRecord = int(min(o.MaxRecord, unlimited))
 	}
@@ -61,6 +69,9 @@ func NewReader(o Options) *Reader {
 	r.scan.delimiter = []byte(o.Delimiter)
 	r.scan.usualSize = startingBuffer
 	r.scan.maxSize = r.maxRecord + len(utf8Mark) + len(o.Delimiter) + len("\r\n")
+	if o.Format == spec.CSV {
+		r.scan.maxSize = max(r.scan.maxSize, topBytes)
+	}
 	return r
 }
 
@@ -80,6 +91,12 @@ func (r *Reader) open() error {
 		return err
 	}
 	r.reading, r.limit = true, noOffset
+	switch r.options.Format {
+	case spec.CSV:
+		return r.openRows()
+	case spec.Files:
+		return nil
+	}
 	if r.splittable {
 		r.limit = s.Start + s.Length + r.scan.ownerDistance()
 	}
@@ -113,14 +130,36 @@ func (r *Reader) Next() bool {
 			return true
 		}
 	}
+	return r.nextOfFormat()
+}
+
+func (r *Reader) nextOfFormat() bool {
+	if !r.reading {
+		return false
+	}
+	switch r.options.Format {
+	case spec.CSV:
+		return r.nextRow()
+	case spec.JSONLines:
+		return r.nextJSON()
+	case spec.Files:
+		return r.nextPath()
+	}
 	return r.nextChecked()
+}
+
+// nextPath gives the one record of a file that the mapper opens itself.
+func (r *Reader) nextPath() bool {
+	if r.Raw != nil {
+		return r.finish(nil)
+	}
+	r.Raw = []byte(r.split.File.Path)
+	r.Value, r.Offset = r.Raw, 0
+	return true
 }
 
 // nextChecked takes the records at an edge: of the buffer, the split or the file, or next to a CR.
 func (r *Reader) nextChecked() bool {
-	if !r.reading {
-		return false
-	}
 	s := &r.scan
 	r.simpleEnd, r.Offset = 0, s.offset()
 	// A fill can reveal where the listed bytes end, so each round asks again.
@@ -155,6 +194,9 @@ func (r *Reader) accept(record []byte) {
 	if r.separator != nil {
 		r.cutKey()
 	}
+	if r.options.Format == spec.JSONLines {
+		return
+	}
 	s := &r.scan
 	end := min(s.end, s.pos+r.maxRecord)
 	switch len(s.delimiter) {
@@ -179,10 +221,7 @@ func (r *Reader) tooLong() error {
 
 // finish ends the split and returns false. A change to the file comes first, as it explains any other fault.
 func (r *Reader) finish(err error) bool {
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	r.err = cmp.Or(r.source.verify(), err)
+	r.err = cmp.Or(r.source.verify(), unlessEOF(err))
 	r.Close()
 	return false
 }
@@ -205,6 +244,6 @@ func (r *Reader) Consumed() int64 {
 func (r *Reader) Close() {
 	r.source.close()
 	r.scan.reset(nil, 0)
-	r.Key, r.Value, r.Raw = nil, nil, nil
+	r.Key, r.Value, r.Raw, r.Malformed = nil, nil, nil, nil
 	r.reading, r.simpleEnd = false, 0
 }

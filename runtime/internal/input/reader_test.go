@@ -148,7 +148,7 @@ func TestRecordPastTheLimit(t *testing.T) {
 func TestSmallSplitsReadLittle(t *testing.T) {
 	for _, content := range []string{strings.Repeat("line\n", 1<<16), strings.Repeat("x", 1<<18)} {
 		r := NewReader(Options{})
-		_, err := readSplit(r, Split{&listed(t, "f", content)[0], 8 << 10, 8 << 10})
+		_, err := readSplit(r, Split{File: &listed(t, "f", content)[0], Start: 8 << 10, Length: 8 << 10})
 		if err != nil || r.source.disk.offset > 17<<10 {
 			t.Errorf("read up to %d, %v", r.source.disk.offset, err)
 		}

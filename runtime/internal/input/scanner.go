@@ -13,12 +13,13 @@ type scanner struct {
 	delimiter []byte // empty for LF, CRLF or CR
 	next      int    // no LF, or no delimiter, starts in buf[pos:next]
 	nextCR    int    // no CR lies in buf[pos:nextCR]
+	nextQuote int    // likewise, for CSV
 	lookBack  []byte
 }
 
 func (s *scanner) reset(src io.Reader, offset int64) {
 	s.window.reset(src, offset)
-	s.next, s.nextCR = 0, 0
+	s.next, s.nextCR, s.nextQuote = 0, 0, 0
 }
 
 func (s *scanner) fill() {

@@ -42,10 +42,10 @@ func (s *source) open(split Split) error {
 	if err != nil {
 		return accessError(f.Path, err)
 	}
-	s.listed, s.codec, s.offset, s.listedEnd = f, codecOfName(f.Path), 0, f.Size
+	s.listed, s.codec, s.offset, s.listedEnd = f, f.codec(), 0, f.Size
 	s.disk = diskReader{file: file, splitEnd: split.Start + split.Length, listedSize: f.Size, stopAtListed: s.codec != plain}
 	s.text = &s.disk
-	if err := s.verify(); err != nil || f.Splittable() || f.Size == 0 {
+	if err := s.verify(); err != nil || f.Splittable() || f.Opaque || f.Size == 0 {
 		return err
 	}
 	s.listedEnd = noOffset
@@ -76,7 +76,7 @@ func (s *source) decompress() (utf16 bool, err error) {
 	return hasUTF16Mark(head), nil
 }
 
-// seek is for a splittable file, before the first read.
+// seek is for a splittable file.
 func (s *source) seek(offset int64) { s.offset, s.disk.offset = offset, offset }
 
 func (s *source) Read(p []byte) (int, error) {

@@ -7,6 +7,7 @@ const splitSlop = 1.1
 type Split struct {
 	File          *File
 	Start, Length int64
+	FirstRow      int64 // of CSV: where the first row at or after Start begins, once Align has run
 }
 
 // Splits cuts files as Hadoop does, and keeps their order. The splits point into files.
@@ -18,10 +19,10 @@ func Splits(files []File, size int64) []Split {
 		var start int64
 		if f.Splittable() {
 			for ; float64(f.Size-start)/float64(size) > splitSlop; start += size {
-				splits = append(splits, Split{f, start, size})
+				splits = append(splits, Split{File: f, Start: start, Length: size})
 			}
 		}
-		splits = append(splits, Split{f, start, f.Size - start})
+		splits = append(splits, Split{File: f, Start: start, Length: f.Size - start})
 	}
 	return splits
 }

@@ -1,0 +1,59 @@
+package wire
+
+import "bytes"
+
+// A FieldCutter takes the fields off a CSV row, one by one and without their quotes.
+type FieldCutter struct {
+	rest      []byte
+	separator byte
+	more      bool
+	unquoted  []byte // holds the row's fields that had doubled quotes
+}
+
+// Reset starts on a row, and ends the life of the last row's fields.
+func (c *FieldCutter) Reset(row []byte, separator byte) {
+	c.rest, c.separator, c.more, c.unquoted = row, separator, true, c.unquoted[:0]
+}
+
+// More reports whether a field is left. An empty row has one.
+func (c *FieldCutter) More() bool { return c.more }
+
+// Next returns the next field.
+func (c *FieldCutter) Next() []byte {
+	var field []byte
+	rest := c.rest
+	quoted := len(rest) > 0 && rest[0] == '"'
+	if quoted {
+		field, rest = c.unquote(rest[1:])
+	}
+	end := bytes.IndexByte(rest, c.separator)
+	if c.more = end >= 0; c.more {
+		c.rest = rest[end+1:]
+	} else {
+		end = len(rest)
+	}
+	if !quoted {
+		field = rest[:end]
+	}
+	return field[:len(field):len(field)]
+}
+
+// unquote takes what follows an opening quote.
+func (c *FieldCutter) unquote(text []byte) (field, rest []byte) {
+	start := len(c.unquoted)
+	for {
+		i := bytes.IndexByte(text, '"')
+		if i < 0 {
+			return text, nil
+		}
+		switch rest = text[i+1:]; {
+		case len(rest) > 0 && rest[0] == '"':
+			c.unquoted, text = append(c.unquoted, text[:i+1]...), rest[1:]
+		case len(c.unquoted) == start:
+			return text[:i], rest
+		default:
+			c.unquoted = append(c.unquoted, text[:i]...)
+			return c.unquoted[start:], rest
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Align tells each split of a CSV file where its first row begins. Only a pass from the top can tell
+// whether a line break is inside quotes. Of several faults it returns that of the first file.
+func Align(ctx context.Context, splits []*Split, o Options, workers int) error {
+	var files []*File
+	inner := map[*File][]*Split{}
+	for _, s := range splits {
+		if s.Start > 0 {
+			if inner[s.File] == nil {
+				files = append(files, s.File)
+			}
+			inner[s.File] = append(inner[s.File], s)
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(max(workers, 1))
+	faults := make([]error, len(files))
+	for i, f := range files {
+		group.Go(func() error {
+			faults[i] = NewReader(o).align(ctx, f, inner[f])
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return cmp.Or(faults...)
+}
+
+func (r *Reader) align(ctx context.Context, f *File, splits []*Split) error {
+	if err := r.Open(Split{File: f, Length: f.Size}); err != nil {
+		return err
+	}
+	slices.SortFunc(splits, func(a, b *Split) int { return cmp.Compare(a.Start, b.Start) })
+	s := &r.scan
+	var err error
+	var lookUpAt int64
+	for _, split := range splits {
+		for err == nil && s.offset() < split.Start {
+			if s.skipUnquoted(split.Start); s.offset() < split.Start {
+				_, err = r.takeRow(r.layout.table.Separator)
+			}
+			if s.offset() >= lookUpAt {
+				lookUpAt, err = s.offset()+startingBuffer, cmp.Or(err, ctx.Err())
+			}
+		}
+		split.FirstRow = max(s.offset(), split.Start)
+	}
+	r.finish(err)
+	return r.err
+}
