@@ -26,10 +26,13 @@ func ExampleCSV() {
 
 func ExampleJSONLines() {
 	job := sdk.Job{Mapper: sdk.MapFunc(func(t *sdk.Task, r *sdk.Record) error {
+		if !sdk.JSON(r.Value).Has("user") {
+			t.EmitTo("rejects", r.Value, []byte("no user"))
+			return nil
+		}
 		name, err := sdk.JSON(r.Value).Text("user.name")
 		if err != nil {
-			t.EmitTo("rejects", r.Value, []byte(err.Error()))
-			return nil
+			return err
 		}
 		age, err := sdk.JSON(r.Value).Int("user.age")
 		t.EmitJSON(name, map[string]int64{"age": age})
@@ -38,7 +41,7 @@ func ExampleJSONLines() {
 	in := sdktest.JSONLines("a.jsonl", `{"user":{"name":"a\u0026b","age":7}}`+"\n\n{}\n")
 	result, err := sdktest.Options{Named: []string{"rejects"}}.Run(job, in)
 	fmt.Println(result.Records(), result.Named, err)
-	// Output: [{a&b {"age":7}}] map[rejects:[{{} the JSON has no "user.name"}]] <nil>
+	// Output: [{a&b {"age":7}}] map[rejects:[{{} no user}]] <nil>
 }
 
 func ExampleResult_Input() {

@@ -168,9 +168,12 @@ func BenchmarkFormats(b *testing.B) {
 			b.SetBytes(split.Length)
 			for b.Loop() {
 				must(b, r.Open(split))
-				for r.Next() && r.Malformed == nil {
+				for r.Next() {
+					if r.Malformed != nil {
+						b.Fatal(r.Malformed)
+					}
 				}
-				must(b, cmp.Or(r.Malformed, r.Err()))
+				must(b, r.Err())
 			}
 		})
 	}
