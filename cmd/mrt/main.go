@@ -61,7 +61,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(submitCommand(), planCommand(), statusCommand(), logsCommand(), killCommand(), cleanCommand(), swapCommand(), replayCommand())
+	root.AddCommand(submitCommand(), streamingCommand(), planCommand(), statusCommand(), logsCommand(), killCommand(), cleanCommand(), swapCommand(), replayCommand())
 	return root
 }
 

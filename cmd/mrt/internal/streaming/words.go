@@ -1,0 +1,53 @@
+package streaming
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+var (
+	commandWord     = regexp.MustCompile(`"([^"]*)"?|'([^']*)'?|([^ "']+)`)
+	uri             = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]*):(?://([^/]*)|(/))(.*)$`)
+	notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]`)
+)
+
+// splitCommand cuts at spaces. Quotes group, and also end a word; there are no escapes, and no empty words.
+func splitCommand(command string) (words []string) {
+	for _, m := range commandWord.FindAllStringSubmatch(command, -1) {
+		if word := m[1] + m[2] + m[3]; word != "" {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// splitList cuts at the commas that are outside a pattern's braces.
+func splitList(list string) (items []string) {
+	depth, start := 0, 0
+	for i, c := range list {
+		switch {
+		case c == '{':
+			depth++
+		case c == '}' && depth > 0:
+			depth--
+		case c == ',' && depth == 0:
+			items, start = append(items, list[start:i]), i+1
+		}
+	}
+	return append(items, list[start:])
+}
+
+// localPath accepts a path or a file: URI.
+func localPath(location string) (string, error) {
+	m := uri.FindStringSubmatch(location)
+	switch {
+	case m == nil:
+		return location, nil
+	case !strings.EqualFold(m[1], "file") || m[2] != "" && m[2] != "localhost":
+		return "", fmt.Errorf("%q is not on this machine; copy or mount it, and give a path or a file:/// URI", location)
+	}
+	return m[3] + m[4], nil
+}
+
+func variableName(setting string) string { return notAlphanumeric.ReplaceAllString(setting, "_") }
