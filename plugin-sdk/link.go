@@ -41,7 +41,9 @@ type batch struct {
 
 // next gives back the current batch, whose output must have been flushed, and waits for another.
 func (l *link) next() (batch, error) {
+	size := cap(l.joined)
 	l.joined = nil
+	wire.Reclaim(size)
 	for {
 		if err := l.release(); err != nil {
 			return batch{}, err
@@ -55,6 +57,9 @@ func (l *link) next() (batch, error) {
 			}
 		}
 		input := l.queue[0]
+		if l.pieces == 0 {
+			l.mapping.Expect(input.Length)
+		}
 		records := l.mapping.Input(l.pieces)[:input.Length]
 		l.queue, l.pieces, l.holding = l.queue[1:], l.pieces+1, true
 		if input.More || l.joined != nil {

@@ -126,6 +126,9 @@ func (p *pluginRun) Feed(b Batch) error {
 		if err := p.takeSlot(); err != nil {
 			return err
 		}
+		if p.pieces == 0 {
+			p.mapping.Expect(len(rest))
+		}
 		n := copy(p.mapping.Input(p.pieces), rest)
 		input := wire.Input{Piece: wire.Piece{Length: n, More: n < len(rest)}}
 		if rest = rest[n:]; input.More {
@@ -139,7 +142,15 @@ func (p *pluginRun) Feed(b Batch) error {
 		}
 		p.send(wire.Request{Input: &input})
 	}
-	return nil
+	if len(b.Records) <= wire.Slots*p.config.SlotSize {
+		return nil
+	}
+	// The budget has no room for several copies of a long record, so this one is let go before the next is made.
+	err := p.Sync()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.recent[:])
+	return err
 }
 
 func (p *pluginRun) Sync() error {
