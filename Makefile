@@ -18,6 +18,7 @@ bench: build
 test:
 	go test -timeout 30m ./...
 	go test -tags purego ./runtime/internal/collect ./plugin-sdk
+	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
 
 # The race detector needs a C compiler, which nothing else does.
 race:
