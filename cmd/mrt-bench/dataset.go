@@ -21,11 +21,22 @@ type dataset struct {
 	seed  uint64
 	seeds int // how many streams, of consecutive seeds, share the size
 	files int // how many files each stream is cut into
+
+	header   string   // the first line of each file, if any
+	suffixes []string // of the files of each stream in turn, which say how they are compressed
 }
 
 // dir is relative to the data directory. Engines run there, so no path of the user's reaches a query or a script.
 func (d dataset) dir() string {
 	return fmt.Sprintf("inputs/%s-%db-%dl-seed%d-%dx%d", d.kind.name, d.size, d.lines, d.seed, d.seeds, d.files)
+}
+
+func (d dataset) fileName(stream, file int) string {
+	name := fmt.Sprintf("%02d-%06d", stream, file)
+	if len(d.suffixes) > 0 {
+		name += d.suffixes[stream%len(d.suffixes)]
+	}
+	return name
 }
 
 // generate makes those of the datasets that are not yet in the data directory.
@@ -40,8 +51,8 @@ func generate(data string, sets []dataset) error {
 		}
 		temp := dir + ".unfinished"
 		unfinished[dir] = temp
-		for stream := range d.seeds {
-			streams.Go(func() error { return d.writeStream(temp, stream) })
+		for index := range d.seeds {
+			streams.Go(func() error { return d.writeStream(temp, index) })
 		}
 	}
 	if err := streams.Wait(); err != nil {
@@ -55,20 +66,23 @@ func generate(data string, sets []dataset) error {
 	return nil
 }
 
-func (d dataset) writeStream(dir string, stream int) error {
+func (d dataset) writeStream(dir string, index int) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	next := d.kind.lines(rand.New(rand.NewPCG(d.seed+uint64(stream), 0)), d.size)
+	next := d.kind.lines(rand.New(rand.NewPCG(d.seed+uint64(index), 0)), stream{index, d.size})
 	out := bufio.NewWriterSize(nil, 1<<20)
 	var line []byte
 	written, lines := 0, 0
 	for i := range d.files {
-		f, err := os.Create(filepath.Join(dir, fmt.Sprintf("%02d-%06d", stream, i)))
+		f, err := createCompressed(filepath.Join(dir, d.fileName(index, i)))
 		if err != nil {
 			return err
 		}
 		out.Reset(f)
+		if d.header != "" {
+			_, err = out.WriteString(d.header + "\n")
+		}
 		for end := d.size / d.seeds * (i + 1) / d.files; err == nil && written < end && (d.lines == 0 || lines < d.lines); lines++ {
 			line = append(next(line[:0]), '\n')
 			_, err = out.Write(line)
@@ -81,22 +95,24 @@ func (d dataset) writeStream(dir string, stream int) error {
 	return nil
 }
 
-// readInputs hands each file of the datasets to read, in order.
+// readInputs hands the text of each file of the datasets to read, in order.
 func readInputs(data string, sets []dataset, read func(io.Reader) error) error {
 	for _, d := range sets {
-		if err := eachFile(filepath.Join(data, d.dir()), "", func(f *os.File) error { return read(f) }); err != nil {
+		if err := eachFile(filepath.Join(data, d.dir()), "", func(f *os.File) error { return readDecompressed(f, read) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// cacheInputs reads the datasets into the page cache and returns their size.
+// cacheInputs reads the datasets into the page cache and returns their size on disk.
 func cacheInputs(data string, sets []dataset) (size int64, err error) {
-	err = readInputs(data, sets, func(r io.Reader) error {
-		n, err := io.Copy(io.Discard, r)
-		size += n
-		return err
-	})
+	for _, d := range sets {
+		err = errors.Join(err, eachFile(filepath.Join(data, d.dir()), "", func(f *os.File) error {
+			n, err := io.Copy(io.Discard, f)
+			size += n
+			return err
+		}))
+	}
 	return size, err
 }

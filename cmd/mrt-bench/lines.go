@@ -13,7 +13,13 @@ type lineMaker func(b []byte) []byte
 // A kind is a sort of input. Its lines may depend on the size of the whole.
 type kind struct {
 	name  string
-	lines func(r *rand.Rand, size int) lineMaker
+	lines func(r *rand.Rand, s stream) lineMaker
+}
+
+// A stream is a part of a dataset, generated beside the others.
+type stream struct {
+	index int
+	size  int // of the whole dataset
 }
 
 var (
@@ -35,14 +41,18 @@ const (
 	alnum = lower + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 )
 
-// text draws words from a Zipf law over a million-word vocabulary whose common words are short.
-func text(r *rand.Rand, _ int) lineMaker {
+// vocabulary returns a million words, of which the common ones are short, and a Zipf law over them.
+func vocabulary(r *rand.Rand) ([][]byte, *rand.Zipf) {
 	words := make([][]byte, 1e6)
 	for rank := range words {
 		digits := len(strconv.Itoa(rank))
 		words[rank] = appendRandom(nil, r, lower, 1+digits+r.IntN(2*digits))
 	}
-	zipf := rand.NewZipf(r, 1.1, 2.7, uint64(len(words)-1))
+	return words, rand.NewZipf(r, 1.1, 2.7, uint64(len(words)-1))
+}
+
+func text(r *rand.Rand, _ stream) lineMaker {
+	words, zipf := vocabulary(r)
 	return func(b []byte) []byte {
 		for range 4 + r.IntN(16) {
 			b = append(append(b, words[zipf.Uint64()]...), ' ')
@@ -52,7 +62,7 @@ func text(r *rand.Rand, _ int) lineMaker {
 }
 
 // records makes 100-byte lines: a random 10-byte key, a tab and a half-compressible payload.
-func records(r *rand.Rand, _ int) lineMaker {
+func records(r *rand.Rand, _ stream) lineMaker {
 	return func(b []byte) []byte {
 		b = append(appendRandom(b, r, alnum, 10), '\t')
 		b = appendRandom(b, r, alnum, 40)
@@ -65,8 +75,8 @@ func records(r *rand.Rand, _ int) lineMaker {
 }
 
 // visits makes ip,url,date,cents lines with about four visits for each address.
-func visits(r *rand.Rand, size int) lineMaker {
-	addresses := uint32(size/55/4 + 1)
+func visits(r *rand.Rand, s stream) lineMaker {
+	addresses := uint32(s.size/55/4 + 1)
 	return func(b []byte) []byte {
 		ip := r.Uint32N(addresses) * 2654435761
 		b = fmt.Appendf(b, "%d.%d.%d.%d,/", ip>>24, ip>>16&255, ip>>8&255, ip&255)
@@ -76,8 +86,8 @@ func visits(r *rand.Rand, size int) lineMaker {
 }
 
 // clicks makes JSON lines, in no time order, whose users follow a Zipf law.
-func clicks(r *rand.Rand, size int) lineMaker {
-	users := rand.NewZipf(r, 1.05, 20, uint64(size/1000+1))
+func clicks(r *rand.Rand, s stream) lineMaker {
+	users := rand.NewZipf(r, 1.05, 20, uint64(s.size/1000+1))
 	return func(b []byte) []byte {
 		b = fmt.Appendf(b, `{"user":"user-%09d","ts":%d,"path":"/`, users.Uint64(), 1790000000+r.IntN(30*86400))
 		b = appendRandom(b, r, lower, 8+r.IntN(24))
@@ -99,8 +109,8 @@ func rekeyed(name string, rank func(i, n int) int) kind {
 		digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ" + lower
 		keys   = 839299365868340224 // 62 to the 10th
 	)
-	return kind{name, func(r *rand.Rand, size int) lineMaker {
-		next, i, n := records(r, size), 0, size/100+1
+	return kind{name, func(r *rand.Rand, s stream) lineMaker {
+		next, i, n := records(r, s), 0, s.size/100+1
 		return func(b []byte) []byte {
 			start, key := len(b), rank(i, n)*(keys/(n+1))
 			b = next(b)
@@ -114,8 +124,8 @@ func rekeyed(name string, rank func(i, n int) int) kind {
 }
 
 // sharedPrefix puts the same 40 bytes before each key, and shortens the payload by as much.
-func sharedPrefix(r *rand.Rand, size int) lineMaker {
-	next, prefix := records(r, size), bytes.Repeat([]byte("prefix-/"), 5)
+func sharedPrefix(r *rand.Rand, s stream) lineMaker {
+	next, prefix := records(r, s), bytes.Repeat([]byte("prefix-/"), 5)
 	return func(b []byte) []byte {
 		b = next(append(b, prefix...))
 		return b[:len(b)-len(prefix)]
@@ -124,8 +134,8 @@ func sharedPrefix(r *rand.Rand, size int) lineMaker {
 
 // joined runs the lines of k together, into lines of just over length bytes.
 func (k kind) joined(length int) kind {
-	return kind{fmt.Sprintf("%s-joined%d", k.name, length), func(r *rand.Rand, size int) lineMaker {
-		next := k.lines(r, size)
+	return kind{fmt.Sprintf("%s-joined%d", k.name, length), func(r *rand.Rand, s stream) lineMaker {
+		next := k.lines(r, s)
 		return func(b []byte) []byte {
 			for end := len(b) + length; len(b) <= end; {
 				b = append(next(b), ' ')
@@ -137,7 +147,7 @@ func (k kind) joined(length int) kind {
 
 // number makes lines that hold n.
 func number(n int) kind {
-	return kind{fmt.Sprint("number", n), func(*rand.Rand, int) lineMaker {
+	return kind{fmt.Sprint("number", n), func(*rand.Rand, stream) lineMaker {
 		return func(b []byte) []byte { return strconv.AppendInt(b, int64(n), 10) }
 	}}
 }

@@ -75,13 +75,23 @@ func findDuckDB(string) (command, string, error) {
 	version, err := firstLine(program, "--version")
 	return func(e entrant) []string {
 		var dirs []any
+		var unordered string
 		for _, d := range e.inputs {
 			dirs = append(dirs, d.dir())
 		}
+		query, dialect := fmt.Sprintf(e.workload.query, dirs...), `delimiter '\t', quote ''`
+		if e.workload.unsorted == nil {
+			query += " order by k"
+		} else {
+			unordered = "set preserve_insertion_order=false;"
+		}
+		if e.workload.writesCSV {
+			dialect = "delimiter ','"
+		}
 		return []string{program, "-bail", "-c", fmt.Sprintf(
-			`set autoinstall_known_extensions=false; set memory_limit='%dMiB'; set temp_directory='%s';
-			copy (%s order by k) to '%s/part-0' (format csv, delimiter '\t', header false, quote '')`,
-			e.memory>>20, tempDir, fmt.Sprintf(e.workload.query, dirs...), outputDir)}
+			`set autoinstall_known_extensions=false; set memory_limit='%dMiB'; set temp_directory='%s'; %s
+			copy (%s) to '%s/part-0' (format csv, header false, %s)`,
+			e.memory>>20, tempDir, unordered, query, outputDir, dialect)}
 	}, version, err
 }
 

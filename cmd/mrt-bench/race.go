@@ -40,10 +40,14 @@ type entrant struct {
 	sampling time.Duration
 }
 
-// datasets returns the usual inputs of a workload, which share the size.
+// datasets returns the usual inputs of a workload.
 func (b *bench) datasets(w workload) (sets []dataset) {
 	for _, in := range w.inputs {
-		sets = append(sets, dataset{kind: in.kind, size: b.megabytes * 1e6 / len(w.inputs), seed: b.seed, seeds: 1, files: 1})
+		d := dataset{kind: in.kind, size: b.megabytes * 1e6, seed: b.seed, seeds: 1, files: 1}
+		if in.shape != nil {
+			in.shape(&d)
+		}
+		sets = append(sets, d)
 	}
 	return sets
 }
@@ -54,7 +58,7 @@ func (b *bench) mrt(label string, w workload, settings ...string) entrant {
 		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + outputDir,
 			"--set", "runtime.work_dir=" + workDir, "--set", fmt.Sprint("runtime.memory=", e.memory)}
 		for i, in := range w.inputs {
-			args = append(args, "--set", fmt.Sprintf("%s=[%q]", in.setting, e.inputs[i].dir()))
+			args = append(args, "--set", in.set(e.inputs[i]))
 		}
 		for _, s := range settings {
 			args = append(args, "--set", s)

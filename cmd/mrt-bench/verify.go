@@ -4,9 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"container/heap"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 )
 
 // A digest stands for an output, however it is cut into parts.
@@ -23,7 +27,11 @@ type verifier struct {
 }
 
 func (v *verifier) verify(w workload, inputs []dataset, output string) error {
-	got, err := digestParts(w, output)
+	digestOutput := digestParts
+	if w.unsorted != nil {
+		digestOutput = digestTree
+	}
+	got, err := digestOutput(w, output)
 	if err != nil {
 		return err
 	}
@@ -32,7 +40,7 @@ func (v *verifier) verify(w workload, inputs []dataset, output string) error {
 		job += " " + d.dir()
 	}
 	if first, seen := v.first[job]; seen {
-		if got != first {
+		if got.hashes != first.hashes {
 			return fmt.Errorf("the output (%d lines) differs from the first one of this job (%d lines)", got.lines, first.lines)
 		}
 		return nil
@@ -82,6 +90,35 @@ func digestParts(w workload, dir string) (d digest, err error) {
 			d.weight += w.oracle.weigh(line)
 		}
 		return nil
+	})
+	return d, err
+}
+
+// digestTree reads the parts of an unsorted output, in dir and in its folders.
+func digestTree(w workload, dir string) (d digest, err error) {
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !strings.HasPrefix(entry.Name(), "part-") {
+			return err
+		}
+		var line []byte
+		if folder := filepath.Dir(path); folder != dir {
+			line = []byte(filepath.Base(folder) + "\t")
+		}
+		f, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(readDecompressed(f, func(r io.Reader) error {
+			s := scanLines(r)
+			for prefix := len(line); s.Scan(); d.lines++ {
+				line = append(line[:prefix], s.Bytes()...)
+				d.hashes += w.unsorted(line)
+				if w.oracle != nil {
+					d.weight += w.oracle.weigh(line)
+				}
+			}
+			return s.Err()
+		}), f.Close())
 	})
 	return d, err
 }

@@ -5,18 +5,24 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
-// A workload is one job, as each engine that can do it is told to. Its output is lines of a key, a tab and a value.
+// A workload is one job, as each engine that can do it is told to. Unless it is unsorted, its output is
+// lines of a key, a tab and a value.
 type workload struct {
 	name   string
 	spec   string // relative to the repository
 	inputs []input
 	// ordered says that the parts concatenate in order and that keys may repeat. Otherwise each key occurs once.
 	ordered bool
-	oracle  *oracle // nil if engines can only be compared with each other
+	// unsorted, if set, says that the output is lines in any order, and weighs one. Two outputs agree if their
+	// weights add up alike. A line in a folder is weighed with the folder's name and a tab before it.
+	unsorted func(line []byte) uint64
+	oracle   *oracle // nil if engines can only be compared with each other
 
-	query       string  // for DuckDB, with a column k; %[n]s is the directory of the nth input
+	query       string  // for DuckDB, with a column k unless unsorted; %[n]s is the directory of the nth input
+	writesCSV   bool    // fields have commas and quotes, not tabs
 	duckDBLimit float64 // the target for mrt's time, as a part of DuckDB's; 0 if none
 	pipeline    string  // for bash, in which "$1" is the input's directory and sorted is sort; may be empty
 	onJVM       bool    // the Java programs in peers know it
@@ -26,13 +32,22 @@ type workload struct {
 type input struct {
 	kind    kind
 	setting string
+	shape   func(*dataset) // if set, changes it from one plain file of the whole size
 }
 
-func only(k kind) []input { return []input{{k, "input.paths"}} }
+// set returns the argument of --set that names d.
+func (in input) set(d dataset) string {
+	if strings.HasPrefix(in.setting, "files.") {
+		return in.setting + "=" + d.dir() + "/" + d.fileName(0, 0)
+	}
+	return fmt.Sprintf("%s=[%q]", in.setting, d.dir())
+}
+
+func only(k kind) []input { return []input{{kind: k, setting: "input.paths"}} }
 
 const plainCSV = `header=false, quote='', escape='', auto_detect=false`
 
-var workloads = []workload{wordcount, sorting, revenue, sessions}
+var workloads = []workload{wordcount, sorting, revenue, sessions, join, dedup}
 
 var wordcount = workload{
 	name: "wordcount", spec: "conf/wordcount.toml", inputs: only(textKind), duckDBLimit: 0.75, onJVM: true,
