@@ -44,7 +44,7 @@ var lookup = workload{
 		{productsKind, "files.products", func(d *dataset) { d.size, d.lines, d.header = 1e7, productCount, "sku,title" }},
 	},
 	query: `select if(title is null, concat_ws(chr(9), 'rejects', id, sku), concat_ws(chr(9), id, title))
-		from read_csv('%[1]s/*', header=true) left join read_csv('%[2]s/*', header=true) using (sku)`,
+		from read_csv('%[1]s/*', header=true) o left join read_csv('%[2]s/*', header=true) p using (sku)`,
 }
 
 // DuckDB gives the sum of each word's ids, which weighs as much as their list and takes far less to make.
