@@ -34,7 +34,7 @@ type hadoopJob struct {
 	dir                  string
 	Kind, Input, Compare string
 	Combiner             bool
-	Conf                 map[string]json.Number
+	Conf                 map[string]string
 	OutputFiles          map[string]int `json:"output_files"`
 	Portable             map[string]int64
 }
@@ -42,7 +42,7 @@ type hadoopJob struct {
 func TestHadoopJobs(t *testing.T) {
 	root := orExit(filepath.Abs("../../testdata/hadoop/jobs"))
 	for _, name := range fileNames(t, root) {
-		if name == "inputs" || name == "keyfield-sort-r3" {
+		if name == "inputs" {
 			continue
 		}
 		h := hadoopJob{dir: filepath.Join(root, name)}
@@ -67,6 +67,8 @@ func (h hadoopJob) spec(t *testing.T, sum table) tables {
 		s["map"], s["reduce"] = plugin(wordCount), maps.Clone(sum)
 	case "kv_identity":
 		s["input"]["format"] = "keyvalue"
+	case "keyfield_sort":
+		s["output"]["format"] = "keys"
 	case "offset_identity":
 		s["map"] = plugin(offsets)
 	default:
@@ -75,7 +77,8 @@ func (h hadoopJob) spec(t *testing.T, sum table) tables {
 	if h.Combiner {
 		s["combine"] = sum
 	}
-	for key, value := range h.Conf {
+	for key, text := range h.Conf {
+		value := json.Number(text)
 		switch strings.TrimPrefix(key, "mapreduce.") {
 		case "job.reduces":
 			s["reduce"]["tasks"] = value
@@ -87,6 +90,10 @@ func (h hadoopJob) spec(t *testing.T, sum table) tables {
 			s["shuffle"]["spill_percent"] = value
 		case "task.io.sort.factor":
 			s["shuffle"]["merge_factor"] = value
+		case "partition.keypartitioner.options":
+			s["shuffle"]["partition_by"] = text
+		case "partition.keycomparator.options":
+			s["shuffle"]["sort_by"] = text
 		default:
 			t.Fatalf("unknown setting %s", key)
 		}

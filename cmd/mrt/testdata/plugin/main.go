@@ -20,6 +20,9 @@ func main() {
 			Partitioner: &byLength{fault{role: "partition"}},
 		},
 		sdk.Job{Name: "describe", Mapper: sdk.MapFunc(describe)},
+		sdk.Job{Name: "relay", Mapper: &relay{fault: fault{role: "map"}}, Reducer: &relay{fault: fault{role: "reduce"}}},
+		sdk.Job{Name: "tagged", Mapper: sdk.MapFunc(tagged)},
+		sdk.Job{Name: "lookup", Mapper: sdk.MapFunc(lookUp)},
 		sdk.Job{Name: "edition", Mapper: &edition{fault{role: "map"}}, Partitioner: &edition{}},
 	)
 }
