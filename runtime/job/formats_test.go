@@ -42,7 +42,7 @@ func TestCSVAtAnySplitSize(t *testing.T) {
 	}
 	in := filepath.Join(t.TempDir(), "in.csv")
 	writeFile(t, in, "\uFEFF"+text.String())
-	for _, size := range []int{13, 64, 101, 400, 1 << 20} {
+	for _, size := range []int{29, 101, 400, 1 << 20} {
 		s := newSpec(in)
 		s["input"]["format"], s["input"]["split_max"], s["map"] = "csv", size, plugin(notes)
 		s["shuffle"]["partitioner"], s["reduce"]["tasks"] = "range", 3

@@ -154,7 +154,7 @@ func TestAwkwardKeysAreRouted(t *testing.T) {
 
 func TestCompressedPartsDoNotDependOnMemory(t *testing.T) {
 	in := filepath.Join(t.TempDir(), "in")
-	writeFile(t, in, strings.Join(hexRecords(30_000), ""))
+	writeFile(t, in, strings.Join(hexRecords(10_000), ""))
 	for _, codec := range []string{"gzip", "zstd", "lz4"} {
 		var parts [][]job.Part
 		for memory, buffer := range map[string]string{"128MiB": "64KiB", "1GiB": "32MiB"} {

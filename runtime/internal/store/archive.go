@@ -93,7 +93,9 @@ func (w treeWriter) untar(stream io.Reader) error {
 			return damagedArchive(err)
 		case h.Typeflag == tar.TypeXGlobalHeader:
 		case h.Typeflag == tar.TypeLink:
-			err = errors.Join(w.root.MkdirAll(path.Dir(h.Name), 0o777), w.root.Link(h.Linkname, h.Name))
+			if err = errors.Join(w.root.MkdirAll(path.Dir(h.Name), 0o777), w.root.Link(h.Linkname, h.Name)); err != nil {
+				err = fmt.Errorf("its entry %q is a hard link to no earlier entry (%w): make the archive again", h.Name, err)
+			}
 		default:
 			err = w.entry(h.Name, h.FileInfo().Mode(), h.Linkname, t)
 		}
@@ -104,14 +106,13 @@ func (w treeWriter) untar(stream io.Reader) error {
 }
 
 func (w treeWriter) entry(name string, mode fs.FileMode, target string, content io.Reader) (err error) {
-	isLink := mode&fs.ModeSymlink != 0
-	if !filepath.IsLocal(name) || isLink && (path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), target))) {
-		return fmt.Errorf("its entry %q leads outside its folder: make the archive with relative paths, and without such links", name)
+	if !filepath.IsLocal(name) {
+		return leadsOutside(name)
 	}
 	switch {
 	case mode.IsDir() || strings.HasSuffix(name, "/"):
 		err = w.root.MkdirAll(path.Clean(name), 0o777)
-	case isLink:
+	case mode&fs.ModeSymlink != 0:
 		err = errors.Join(w.root.MkdirAll(path.Dir(name), 0o777), w.root.Symlink(target, name))
 	case mode.IsRegular():
 		err = w.file(name, content)
@@ -122,4 +123,23 @@ func (w treeWriter) entry(name string, mode fs.FileMode, target string, content 
 		return fmt.Errorf("its entry %q: %w", name, err)
 	}
 	return nil
+}
+
+func leadsOutside(name string) error {
+	return fmt.Errorf("its entry %q leads outside its folder, or in a circle: make the archive with relative paths, and without such links", name)
+}
+
+// checkLinks follows each link once all are made, since links that each look harmless can lead out together.
+func (w treeWriter) checkLinks() error {
+	dir := w.root.Name()
+	return filepath.WalkDir(dir, func(at string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() != fs.ModeSymlink {
+			return err
+		}
+		name := at[len(dir)+1:]
+		if _, err := w.root.Stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return leadsOutside(name)
+		}
+		return nil
+	})
 }

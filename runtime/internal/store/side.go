@@ -56,7 +56,10 @@ func addToBundle(ctx context.Context, dir string, f spec.SideFile) error {
 	defer func() { _ = root.Close() }()
 	w := treeWriter{ctx, root}
 	if f.Unpack {
-		return w.unpack(f.Path)
+		if err := w.unpack(f.Path); err != nil {
+			return err
+		}
+		return w.checkLinks()
 	}
 	bundle, err := os.Stat(dir)
 	if err != nil {
