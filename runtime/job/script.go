@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -104,7 +105,9 @@ func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task
 		if strings.Contains(args[0], "/") {
 			args[0] = fromDir(u.Dir, args[0])
 		}
-		if _, err := exec.LookPath(args[0]); err != nil {
+		if _, err := exec.LookPath(args[0]); errors.Is(err, os.ErrPermission) {
+			return task.Role{}, fmt.Errorf("%q cannot be run: give it a #! line, or name its interpreter before it", u.Command[0])
+		} else if err != nil {
 			return task.Role{}, fmt.Errorf("%q is no program on PATH or beside the spec; no shell is involved, so each argument is a string of its own", u.Command[0])
 		}
 	}

@@ -56,7 +56,7 @@ type execution struct {
 
 	written, read, reported atomic.Uint64
 	waiting, delivering     atomic.Bool
-	hung                    atomic.Bool
+	hung, outlived          atomic.Bool
 }
 
 func startCommand(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
@@ -100,7 +100,7 @@ func (r *commandRun) start() error {
 	e.group, e.stderr, err = startWithOutput(cmd)
 	if _, _ = stdin.Close(), stdout.Close(); err != nil {
 		_, _ = ourStdin.Close(), ourStdout.Close()
-		return r.failure(nil, "could not start: %v; a script needs a #! line, or its interpreter named before it", err)
+		return r.failure(nil, "could not start: %v; a script needs a #! line that names an installed program and does not end in CR, or its interpreter named before it", err)
 	}
 	var running context.Context
 	running, e.stop = context.WithCancel(r.ctx)
@@ -108,7 +108,7 @@ func (r *commandRun) start() error {
 		e.group.Kill()
 		_, _ = ourStdin.SetDeadline(time.Now()), ourStdout.SetDeadline(time.Now())
 	})
-	go watch(c.Timeout, running.Done(), e.sign, func() { e.hung.Store(true); e.stop() })
+	go watch(c.Timeout, running.Done(), e.sign, e.giveUp)
 	e.readers.Go(func() { e.reportErr = r.readReports(e) })
 	e.readers.Go(func() {
 		if e.outputErr = r.readOutput(e); e.outputErr != nil {
@@ -117,6 +117,16 @@ func (r *commandRun) start() error {
 	})
 	r.current = e
 	return nil
+}
+
+func (e *execution) giveUp() {
+	select {
+	case <-e.group.Exited():
+		e.outlived.Store(true)
+	default:
+		e.hung.Store(true)
+	}
+	e.stop()
 }
 
 func (e *execution) sign() (sign, bool) {
@@ -166,6 +176,8 @@ func (r *commandRun) end() error {
 	switch {
 	case r.ctx.Err() != nil:
 		return r.ctx.Err()
+	case e.outlived.Load():
+		return r.failure(e, "exited, but a process that it had detached kept its stdin or stdout open for %v (runtime.timeout): redirect those", r.config.Timeout)
 	case e.hung.Load():
 		return r.failure(e, "hung: it neither read nor wrote for %v (runtime.timeout); mend it, raise the timeout, or have it print reporter:status: lines to stderr", r.config.Timeout)
 	case e.outputErr != nil || e.reportErr != nil:

@@ -23,7 +23,7 @@ type Router struct {
 // NewRouter returns the router of a style.
 func NewRouter(s Style) Router { return Router{style: s} }
 
-// Folder returns a relative path, valid until the next call. Different keys get different folders, and none leaves the output.
+// Folder returns a relative path, valid until the next call. Different texts for a placeholder get different names, and none leaves the output.
 func (r *Router) Folder(key []byte) []byte {
 	if r.folder != nil && bytes.Equal(key, r.key) {
 		return r.folder
