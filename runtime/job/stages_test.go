@@ -132,12 +132,16 @@ func TestAwkwardKeysAreRouted(t *testing.T) {
 	for i, key := range keys {
 		fmt.Fprintf(&input, "%x\t%x\n", key, fmt.Sprint(i))
 	}
-	for _, tasks := range []int{0, 2} {
-		dir, s := t.TempDir(), newSpec("in")
-		writeFile(t, filepath.Join(dir, "in"), input.String())
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "in"), input.String())
+	for _, tasks := range []int{0, 2} { // the second job replaces the first one's folders
+		s := newSpec("in")
 		s["input"]["format"], s["map"], s["reduce"]["tasks"] = "keyvalue", plugin(fromHex), tasks
 		s["output"]["folder"] = "{key}"
-		m := succeed(t, writeSpec(t, dir, s))
+		m := submit(t, writeSpec(t, dir, s), job.Options{Overwrite: true}).Wait()
+		if m.State != job.Succeeded {
+			t.Fatalf("the job is %s: %s", m.State, m.Error)
+		}
 		var got []string
 		for _, name := range fileNames(t, m.Output) {
 			if name[0] != '_' {
