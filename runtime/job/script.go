@@ -3,12 +3,14 @@ package job
 import (
 	"context"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -119,6 +121,15 @@ func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task
 		role.Binary.SHA256, err = store.HashFile(filepath.Join(bundle.Dir, files[0].Name))
 	}
 	return role, err
+}
+
+// isPlugin tells a package directory, or a program built with go-plugin, from a script.
+func isPlugin(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return true // whose loading has the better message
+	}
+	build, err := buildinfo.ReadFile(path)
+	return err == nil && slices.ContainsFunc(build.Deps, func(m *debug.Module) bool { return m.Path == "github.com/hashicorp/go-plugin" })
 }
 
 // sources returns the files and directories that a use's code is made from.

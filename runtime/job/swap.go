@@ -77,7 +77,7 @@ func (d *driver) sitesOf(s Swap) (wanted []use, err error) {
 			if u.Plugin != sites[0].Plugin || !slices.Equal(u.Command, sites[0].Command) {
 				return nil, fmt.Errorf("the job has different code in several %s roles: choose one with --stage or --tag", role)
 			}
-			if u.Plugin == "" && len(u.sources(d.spec)) > 0 {
+			if u.Plugin == "" && len(u.sources(d.spec)) > 0 && !isPlugin(plugin) {
 				u.swappedScript = plugin
 			} else {
 				u.Plugin, u.Command = plugin, nil
