@@ -62,9 +62,10 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(submitCommand(), planCommand(), statusCommand(), logsCommand(), killCommand(), cleanCommand(), swapCommand(), replayCommand())
-	root.AddCommand(newCommand(), versionCommand())
-	root.AddCommand(workerCommand())
+	root.AddCommand(
+		submitCommand(), planCommand(), newCommand(), statusCommand(), logsCommand(), killCommand(),
+		swapCommand(), replayCommand(), cleanCommand(), versionCommand(), workerCommand(),
+	)
 	addHelpAndCompletion(root)
 	return root
 }
