@@ -3,11 +3,14 @@ package job
 import (
 	"context"
 	"crypto/sha256"
+	"debug/buildinfo"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -104,7 +107,9 @@ func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task
 		if strings.Contains(args[0], "/") {
 			args[0] = fromDir(u.Dir, args[0])
 		}
-		if _, err := exec.LookPath(args[0]); err != nil {
+		if _, err := exec.LookPath(args[0]); errors.Is(err, os.ErrPermission) {
+			return task.Role{}, fmt.Errorf("%q cannot be run: give it a #! line, or name its interpreter before it", u.Command[0])
+		} else if err != nil {
 			return task.Role{}, fmt.Errorf("%q is no program on PATH or beside the spec; no shell is involved, so each argument is a string of its own", u.Command[0])
 		}
 	}
@@ -116,6 +121,15 @@ func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task
 		role.Binary.SHA256, err = store.HashFile(filepath.Join(bundle.Dir, files[0].Name))
 	}
 	return role, err
+}
+
+// isPlugin tells a package directory, or a program built with go-plugin, from a script.
+func isPlugin(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return true // whose loading has the better message
+	}
+	build, err := buildinfo.ReadFile(path)
+	return err == nil && slices.ContainsFunc(build.Deps, func(m *debug.Module) bool { return m.Path == "github.com/hashicorp/go-plugin" })
 }
 
 // sources returns the files and directories that a use's code is made from.
