@@ -15,13 +15,14 @@ var job = sdk.Job{Mapper: &checksums{}, Reducer: &firsts{}}
 
 func main() { sdk.Serve(job) }
 
-func textOf(document []byte) ([]byte, error) { return sdk.JSON(document).Text("text") }
-
-type checksums struct{ key []byte }
+type checksums struct {
+	texts textReader
+	key   []byte
+}
 
 // Map does not make the text the key, which would send it through the shuffle twice.
 func (c *checksums) Map(t *sdk.Task, r *sdk.Record) error {
-	text, err := textOf(r.Value)
+	text, err := c.texts.read(r.Value)
 	if err != nil {
 		return err
 	}
@@ -30,7 +31,10 @@ func (c *checksums) Map(t *sdk.Task, r *sdk.Record) error {
 	return nil
 }
 
-type firsts struct{ first []byte }
+type firsts struct {
+	first             []byte
+	firstTexts, texts textReader
+}
 
 // Reduce gets the documents in input order. Most are alone, and need no second look.
 func (f *firsts) Reduce(t *sdk.Task, _ []byte, documents iter.Seq[[]byte]) error {
@@ -42,11 +46,11 @@ func (f *firsts) Reduce(t *sdk.Task, _ []byte, documents iter.Seq[[]byte]) error
 			t.Emit(nil, document)
 			continue
 		}
-		firstText, err := textOf(f.first)
+		firstText, err := f.firstTexts.read(f.first)
 		if err != nil {
 			return err
 		}
-		text, err := textOf(document)
+		text, err := f.texts.read(document)
 		if err != nil {
 			return err
 		}

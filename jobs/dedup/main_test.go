@@ -29,3 +29,18 @@ func TestADocumentNeedsAText(t *testing.T) {
 		t.Error("got no error")
 	}
 }
+
+func TestUnpairedSurrogatesStayApart(t *testing.T) {
+	var lines string
+	texts := []string{``, `\udc80\udc81`, `\udc80\udc82`, `\ufffd`, `\ud800`, `\\ud800`}
+	for _, text := range texts {
+		lines += `{"text":"` + text + "\"}\n"
+	}
+	result, err := sdktest.Run(job, sdktest.JSONLines("a", lines), sdktest.JSONLines("b", lines))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := result.Records(); len(got) != len(texts) {
+		t.Errorf("got %q, want one of each of %q", got, texts)
+	}
+}
