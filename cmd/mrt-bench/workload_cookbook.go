@@ -13,12 +13,13 @@ var corpus = []input{{documentsKind, "input.paths", func(d *dataset) {
 
 func orderFiles(d *dataset) { d.seeds, d.header = 4, "id,customer,date,sku,cents,note" }
 
-// The ids of generated documents rise, so the least is the first occurrence.
+// The ids of generated documents rise, so the least is the first occurrence. A window over the texts
+// is no faster for DuckDB than reading twice, and runs out of memory sooner.
 var dedup = workload{
 	name: "dedup", spec: "conf/dedup.toml", inputs: corpus, unsorted: hash, duckDBLimit: 1,
 	oracle: &oracle{expect: expectFirsts, weigh: hash},
-	query: `select json from read_ndjson_objects('%[1]s/*')
-		qualify row_number() over (partition by json->>'text' order by (json->>'id')::bigint) = 1`,
+	query: `select json from read_ndjson_objects('%[1]s/*') where (json->>'id')::bigint in
+		(select min(id) from read_ndjson('%[1]s/*', columns={id:'bigint', text:'text'}) group by text)`,
 }
 
 var join = workload{
