@@ -32,7 +32,7 @@ func (j JSON) Raw(path string) (JSON, error) {
 	return bytesOf(found.Raw), nil
 }
 
-// Text returns the string at path, without its quotes and escapes.
+// Text returns the string at path, without its quotes and escapes. An unpaired surrogate becomes U+FFFD.
 func (j JSON) Text(path string) ([]byte, error) {
 	found := j.find(path)
 	if found.Type != gjson.String {

@@ -120,7 +120,7 @@ type OrderReader struct {
 }
 
 // ReadOrder returns a reader at the first field of b.
-func ReadOrder(b []byte) OrderReader { return OrderReader{rest: b} }
+func ReadOrder(b []byte) *OrderReader { return &OrderReader{rest: b} }
 
 // Err returns the first failure, if any. Fields left unread are none.
 func (r *OrderReader) Err() error { return r.err }

@@ -94,10 +94,10 @@ func TestOrderProperties(t *testing.T) {
 		}
 		whole, cut := ReadOrder(a), ReadOrder(a[:random.IntN(len(a))])
 		for i, field := range fields {
-			if !field.readsFirst(&whole) || whole.Err() != nil {
+			if !field.readsFirst(whole) || whole.Err() != nil {
 				t.Fatalf("field %d of %x does not read back: %v", i, a, whole.Err())
 			}
-			if zero := field.readsAsZero(&cut); cut.Err() != nil && !zero {
+			if zero := field.readsAsZero(cut); cut.Err() != nil && !zero {
 				t.Fatalf("field %d of %x has a value after a failure", i, a)
 			}
 		}

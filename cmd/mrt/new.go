@@ -10,7 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/job"
 )
 
-const firstSteps = `Wrote a job to %s. It counts hits and bytes by path in access logs. In that directory:
+const firstSteps = `Wrote a job to %s, which counts hits and bytes by path in access logs. In that directory:
 
   go test ./...           tests it
   mrt submit --sample 5   tries it on five lines

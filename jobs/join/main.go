@@ -21,10 +21,10 @@ type sides struct{ row []byte }
 
 func (s *sides) Map(t *sdk.Task, r *sdk.Record) error {
 	if r.Tag() == "customers" {
-		s.row = appendRow(s.row[:0], r.Field("name"), r.Field("country"))
+		s.row = sdk.AppendCSV(s.row[:0], r.Field("name"), r.Field("country"))
 		t.EmitOrdered(r.Field("id"), customerSide, s.row)
 	} else {
-		s.row = appendRow(s.row[:0], r.Field("id"), r.Field("date"), r.Field("cents"))
+		s.row = sdk.AppendCSV(s.row[:0], r.Field("id"), r.Field("date"), r.Field("cents"))
 		t.EmitOrdered(r.Field("customer"), orderSide, s.row)
 	}
 	return nil

@@ -2,10 +2,7 @@
 package main
 
 import (
-	"encoding/csv"
-	"errors"
-	"fmt"
-	"slices"
+	"bytes"
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
 )
@@ -17,20 +14,12 @@ func main() { sdk.Serve(job) }
 type catalog struct{ titles map[string][]byte }
 
 func (c *catalog) Setup(t *sdk.Task) error {
-	f, err := t.Open("products")
-	if err != nil {
-		return err
-	}
-	rows, err := csv.NewReader(f).ReadAll()
-	if err := errors.Join(err, f.Close()); err != nil {
-		return fmt.Errorf("products: %w", err)
-	}
-	if len(rows) == 0 || !slices.Equal(rows[0], []string{"sku", "title"}) {
-		return errors.New(`products: the first line must be "sku,title"`)
-	}
-	c.titles = make(map[string][]byte, len(rows))
-	for _, row := range rows[1:] {
-		c.titles[row[0]] = []byte(row[1])
+	c.titles = map[string][]byte{}
+	for product, err := range t.Rows("products") {
+		if err != nil {
+			return err
+		}
+		c.titles[string(product.Field("sku"))] = bytes.Clone(product.Field("title"))
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func TestLookup(t *testing.T) {
 }
 
 func TestRefusesAnotherTable(t *testing.T) {
-	for _, products := range []string{"", "title,sku\n", "sku,title\nrope\n"} {
+	for _, products := range []string{"", "code,name\nrope,Rope\n", "sku,title\nrope\n"} {
 		if _, err := lookUp(products); err == nil {
 			t.Errorf("%q gave no error", products)
 		}

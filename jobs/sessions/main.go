@@ -48,8 +48,7 @@ func (c *clicks) Map(t *sdk.Task, r *sdk.Record) error {
 func sessions(t *sdk.Task, user []byte, clicks iter.Seq[[]byte]) error {
 	var count, previous int64
 	for range clicks {
-		order := sdk.ReadOrder(t.Order())
-		ts := order.Int()
+		ts := sdk.ReadOrder(t.Order()).Int()
 		if count == 0 || uint64(ts-previous) > longestGap { // unsigned, as the gap may not fit an int64
 			count++
 		}

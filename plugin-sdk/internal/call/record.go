@@ -19,18 +19,18 @@ type Record struct {
 	task      *Task
 	file, tag string
 	table     *wire.Table
-	indexes   map[string]int // of the names asked for so far
-	fields    [][]byte       // cut so far
+	asked     []column // by name, so far: too few for a map to pay
+	fields    [][]byte // cut so far
 	cutter    wire.FieldCutter
 }
 
 // NewRecord returns a record whose misuse fails the task's current call.
-func (t *Task) NewRecord() *Record { return &Record{task: t, indexes: map[string]int{}} }
+func (t *Task) NewRecord() *Record { return &Record{task: t} }
 
 // SetSource says where the records from here on come from.
 func (r *Record) SetSource(s wire.Source) {
 	r.file, r.tag, r.table = string(s.File), s.Tag, s.Table
-	clear(r.indexes)
+	r.asked = r.asked[:0]
 }
 
 // Set moves on to another record.
@@ -65,19 +65,26 @@ func (r *Record) isRow() bool {
 
 // Field implements sdk.Record.
 func (r *Record) Field(name string) []byte {
-	i, known := r.indexes[name]
-	if !known {
-		if !r.isRow() {
-			return nil
+	for _, c := range r.asked {
+		if c.name == name {
+			return r.FieldAt(c.index)
 		}
-		var err error
-		if i, err = columnIndex(r.table.Columns, name); err != nil {
-			r.task.fail(err)
-			return nil
-		}
-		r.indexes[strings.Clone(name)] = i
 	}
+	if !r.isRow() {
+		return nil
+	}
+	i, err := columnIndex(r.table.Columns, name)
+	if err != nil {
+		r.task.fail(err)
+		return nil
+	}
+	r.asked = append(r.asked, column{strings.Clone(name), i})
 	return r.FieldAt(i)
+}
+
+type column struct {
+	name  string
+	index int
 }
 
 func columnIndex(columns []string, name string) (int, error) {
@@ -85,10 +92,10 @@ func columnIndex(columns []string, name string) (int, error) {
 		return 0, fmt.Errorf("it asked for column %q, and the file has no header: set input.header = true, or call FieldAt", name)
 	}
 	var exact, alike []int
-	for i, column := range columns {
-		if column == name {
+	for i, c := range columns {
+		if c == name {
 			exact = append(exact, i)
-		} else if strings.EqualFold(column, strings.TrimSpace(name)) {
+		} else if strings.EqualFold(c, strings.TrimSpace(name)) {
 			alike = append(alike, i)
 		}
 	}
