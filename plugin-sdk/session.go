@@ -62,7 +62,7 @@ func (s *session) serve(job Job) error {
 	if failure != nil {
 		return s.stream.Send(&wire.Reply{Failure: failure})
 	}
-	return s.stream.Send(&wire.Reply{Done: &wire.Done{Counters: s.task.Counters()}})
+	return s.stream.Send(&wire.Reply{Done: &wire.Done{Counters: s.task.Counters(), Params: s.task.ParamsRead()}})
 }
 
 // around runs body between the code's Setup and Cleanup.
@@ -104,7 +104,7 @@ func (s *session) nextBatch() (batch, error) {
 func (s *session) guard(run func() error) (failure *wire.Failure) {
 	const longestMessage = 16 << 10
 	fail := func(message, stack string) {
-		failure = &wire.Failure{Position: wire.Position(s.pulse.Position), Message: message[:min(len(message), longestMessage)], Stack: stack}
+		failure = &wire.Failure{Position: wire.Position(s.pulse.Position), Message: message[:min(len(message), longestMessage)], Stack: stack, Blameless: s.task.Blameless()}
 	}
 	returned := false
 	defer func() {

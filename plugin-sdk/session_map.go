@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -37,6 +38,9 @@ func (s *session) mapAll(mapper Mapper) (err error) {
 func (s *session) skip(failure *wire.Failure) error {
 	if failure == nil {
 		return nil
+	}
+	if failure.Blameless {
+		return errors.New(failure.Message)
 	}
 	failure.Skipped, failure.Leaked = true, !s.task.Undo()
 	return s.stream.Send(&wire.Reply{Failure: failure})

@@ -16,6 +16,9 @@ const idFlag = "id"
 // onJob makes c a command that acts on a spec's running or latest job, or on --id.
 func onJob(c *cobra.Command, run func(context.Context, *job.Handle) error) *cobra.Command {
 	id := c.Flags().String(idFlag, "", "act on the job with this `ID`, not the spec's running or latest")
+	defer func() {
+		c.Flags().Lookup("set").Usage = "a setting, as `a.b=v`, that the job was submitted with and that finds it; the job does not change"
+	}()
 	return onSpec(c, func(ctx context.Context, s *spec.Spec) error {
 		h, err := job.Open(s, *id)
 		if err != nil {

@@ -70,9 +70,11 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
+const setUsage = "override a setting of the spec, as `a.b=v`"
+
 // onSpec makes c a command that takes SPEC and --set.
 func onSpec(c *cobra.Command, run func(context.Context, *spec.Spec) error) *cobra.Command {
-	sets := c.Flags().StringArray("set", nil, "override a setting of the spec, as `a.b=v`")
+	sets := c.Flags().StringArray("set", nil, setUsage)
 	c.Use += " [SPEC]"
 	c.Args = cobra.MaximumNArgs(1)
 	c.ValidArgsFunction = cobra.FixedCompletions([]string{"toml"}, cobra.ShellCompDirectiveFilterFileExt)

@@ -78,7 +78,10 @@ func printPlan(p *job.Preview) error {
 		if len(p.Stages) > 1 {
 			fmt.Fprintf(w, "stage %s: ", s.Name)
 		}
-		fmt.Fprintf(w, "%s, %s: %s and %s\n", count(s.Files, "file"), size(s.Bytes), count(s.MapTasks, "map task"), count(s.ReduceTasks, "reduce task"))
+		if s.Files > 0 || s.MapTasks == 0 {
+			fmt.Fprintf(w, "%s, %s: ", count(s.Files, "file"), size(s.Bytes))
+		}
+		fmt.Fprintf(w, "%s and %s\n", count(s.MapTasks, "map task"), count(s.ReduceTasks, "reduce task"))
 	}
 	if b := p.Budget; b != nil {
 		ib := func(n int64) string { return humanize.IBytes(uint64(n)) }

@@ -18,6 +18,7 @@ func replayCommand() *cobra.Command {
 	o := job.ReplayOptions{Log: printable{os.Stderr}, Begin: announceReplay}
 	c.Flags().StringVar(&o.Task, "task", "", "replay the failure of the task with this `ID`, not the first")
 	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start, such as under Delve")
+	defer func() { c.Flags().Lookup("set").Usage = setUsage }() // the code comes from the spec as it is now
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		out, emitted := bufio.NewWriter(os.Stdout), 0
 		o.Emit = func(output string, key, order, value []byte) {

@@ -56,6 +56,9 @@ func runSample(ctx context.Context, s *spec.Spec, records int64, o job.Options) 
 			return err
 		}
 		say(fmt.Sprintf("a sample: %s in, %s out; nothing was written", count(m.Phases[0].Counters[wire.MapInputRecords], "record"), count(written, "record")))
+		for _, warning := range m.Warnings {
+			say("warning: " + warning)
+		}
 		for _, name := range ownCounters(m) {
 			say(fmt.Sprintf("counter %s = %d", name, m.Counters[name]))
 		}

@@ -25,9 +25,10 @@ type submission struct {
 func submitCommand() *cobra.Command {
 	var s submission
 	c := onSpec(&cobra.Command{
-		Use:     "submit",
-		Short:   "Run a job",
-		Example: "  mrt submit job.toml --set runtime.memory=2GiB --overwrite",
+		Use:        "submit",
+		Short:      "Run a job",
+		SuggestFor: []string{"run", "start"},
+		Example:    "  mrt submit job.toml --set runtime.memory=2GiB --overwrite",
 	}, func(ctx context.Context, spec *spec.Spec) error { return s.run(ctx, spec) })
 	flags := c.Flags()
 	flags.BoolVar(&s.options.Overwrite, "overwrite", false, "replace an earlier job's output once this one has succeeded")

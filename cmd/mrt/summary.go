@@ -30,13 +30,17 @@ func summary(m *job.Manifest) string {
 	took := time.Duration(m.Seconds * float64(time.Second)).Round(10 * time.Millisecond)
 	link := map[job.State]string{job.Succeeded: "in", job.Running: "for"}[m.State]
 	fmt.Fprintf(&b, "%s %s %s %v (job %s)\n", m.Name, m.State, cmp.Or(link, "after"), took, m.ID)
+	staged := len(m.Phases) > 0 && m.Phases[0].Stage != m.Phases[len(m.Phases)-1].Stage
 	if m.State != job.Succeeded {
 		for _, p := range m.Phases {
-			line(p.Kind, "%d of %s done, %d running; %s of %s", p.Finished, count(p.Tasks, "task"), p.Running, size(p.BytesDone), size(p.Bytes))
+			in := ""
+			if staged {
+				in = ", in stage " + p.Stage
+			}
+			line(p.Kind, "%d of %s done, %d running; %s of %s%s", p.Finished, count(p.Tasks, "task"), p.Running, size(p.BytesDone), size(p.Bytes), in)
 		}
 	}
 	c := m.Counters
-	staged := len(m.Phases) > 0 && m.Phases[0].Stage != m.Phases[len(m.Phases)-1].Stage
 	for _, p := range m.Phases {
 		if read := count(p.Counters[wire.MapInputRecords], "record") + ", " + size(p.Counters[wire.BytesRead]); p.Kind == "map" && staged {
 			line("read", "%s, in stage %s", read, p.Stage)
@@ -62,11 +66,18 @@ func summary(m *job.Manifest) string {
 		line("counter", "and %d more, in the manifest", len(own)-mostCounters)
 	}
 	if m.State == job.Succeeded {
-		var records int64
+		totals, parts := map[string]job.Part{"": {}}, map[string]int{}
 		for _, p := range m.Parts {
-			records += p.Records
+			totals[p.Named] = job.Part{Records: totals[p.Named].Records + p.Records, Bytes: totals[p.Named].Bytes + p.Bytes}
+			parts[p.Named]++
 		}
-		line("wrote", "%s, %s, in %s", count(records, "record"), size(c[wire.BytesWritten]), count(len(m.Parts), "part"))
+		for _, name := range slices.Sorted(maps.Keys(totals)) {
+			where := count(parts[name], "part")
+			if name != "" {
+				where = name + "/"
+			}
+			line("wrote", "%s, %s, in %s", count(totals[name].Records, "record"), size(totals[name].Bytes), where)
+		}
 		line("output", "%s", m.Output)
 	}
 	for _, warning := range m.Warnings {

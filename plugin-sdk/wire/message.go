@@ -130,11 +130,14 @@ type Failure struct {
 	Position Position `json:"position"`
 	Message  string   `json:"message"`
 	Stack    string   `json:"stack,omitempty"`
-	Skipped  bool     `json:"skipped,omitempty"` // the run goes on without the record
-	Leaked   bool     `json:"leaked,omitempty"`  // some of what the record emitted had been sent
+	// Blameless says that the code or the spec is at fault, so the record must not be skipped.
+	Blameless bool `json:"blameless,omitempty"`
+	Skipped   bool `json:"skipped,omitempty"` // the run goes on without the record
+	Leaked    bool `json:"leaked,omitempty"`  // some of what the record emitted had been sent
 }
 
 // Done ends a run that succeeded.
 type Done struct {
 	Counters map[string]int64 `json:"counters,omitempty"`
+	Params   []string         `json:"params,omitempty"` // the top-level keys that the code read
 }

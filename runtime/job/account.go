@@ -3,10 +3,12 @@ package job
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/BurntSushi/toml"
 	"github.com/dustin/go-humanize"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -54,6 +56,10 @@ func (d *driver) manifest() *Manifest {
 		if warning := skew(ph); warning != "" {
 			m.Warnings = append(m.Warnings, warning)
 		}
+	}
+	m.Warnings = append(m.Warnings, d.unreadParams()...)
+	if d.swapProblem != "" && d.state.live() {
+		m.Warnings = append(m.Warnings, d.swapProblem)
 	}
 	for step, spent := range steps {
 		m.Steps[meter.Step(step).String()] = seconds(max(spent, 0))
@@ -172,6 +178,35 @@ func skew(ph *phase) string {
 	}
 	return fmt.Sprintf("skew: reduce task %s had %.0f%% of the data, and its heaviest keys are %s; add a combiner, or spread those keys over several",
 		largest.id(), 100*share, strings.Join(keys[:min(len(keys), 3)], ", "))
+}
+
+// unreadParams warns of the keys that no plugin of a finished job read, which are likely misspelt.
+func (d *driver) unreadParams() (warnings []string) {
+	if !d.last().complete() {
+		return nil
+	}
+	unread := map[string]bool{}
+	for _, stage := range d.spec.Stages {
+		var params map[string]toml.Primitive
+		_, _ = toml.Decode(stage.Params, &params) // the spec wrote it
+		for key := range params {
+			unread[key] = true
+		}
+	}
+	for _, ph := range d.phases {
+		if len(ph.tasks) == 0 {
+			return nil // its code never ran
+		}
+		for _, n := range ph.tasks {
+			for _, key := range n.result.ParamsRead {
+				delete(unread, key)
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(unread)) {
+		warnings = append(warnings, fmt.Sprintf("no plugin read params.%s: check its spelling, and the `toml:\"...\"` tags of what t.Params fills", key))
+	}
+	return warnings
 }
 
 // saveManifest stores the status for those who cannot ask the driver, at most a hundredth of the time.

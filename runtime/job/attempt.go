@@ -125,14 +125,19 @@ func (d *driver) adopted(a *attempt, f *task.Failure) {
 	if ph.adopting--; ph.adopting > 0 || len(ph.offered) > 0 || ph.kind == task.Sample {
 		return
 	}
-	reused := 0
+	reused, earlier := 0, 0
 	for _, n := range ph.tasks {
 		if n.result != nil && n.reused {
-			reused++
+			if reused++; n.result.Code != d.codeKey(n, d.code) {
+				earlier++
+			}
 		}
 	}
 	if reused > ph.announced {
 		ph.announced = reused
 		d.notice("reused %d of %d %s tasks from earlier runs", reused, len(ph.tasks), ph.label())
+		if earlier > 0 {
+			d.notice("%d of those were made with other code, params or side files", earlier)
+		}
 	}
 }

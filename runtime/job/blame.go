@@ -71,7 +71,7 @@ func (d *driver) suspect(a *attempt, f *task.Failure) bool {
 			return false
 		}
 		delete(n.suspects, place)
-		n.excluded = append(n.excluded, task.Skip{Place: place, Reason: f.Message})
+		n.excluded = append(n.excluded, task.Skip{Place: place, Reason: code.Message})
 		return true
 	}
 	if n.suspects == nil {
@@ -139,7 +139,9 @@ func (d *driver) advice(f *task.Failure) string {
 
 func (d *driver) skipAdvice(f *task.Failure) (advice string) {
 	switch allowed := d.spec.Runtime.SkipRecords; {
-	case f.Code.Role != wire.Map || f.Code.Record == nil:
+	case f.Code.Role != wire.Map || f.Code.Record == nil || f.Code.Blameless:
+	case allowed == 0 && d.options.Watch:
+		advice += "\nTo drop such records instead, mrt kill the job and submit it again with runtime.skip_records set."
 	case allowed == 0:
 		advice += "\nTo drop such records instead, set runtime.skip_records."
 	default:

@@ -50,7 +50,11 @@ func (d *driver) commit() {
 			if f.Kind == store.PartFile && (f.Records > 0 || d.spec.Output.EmptyParts) {
 				name := d.partName(n, f)
 				parts = append(parts, output.Part{From: n.result.Path(f), Name: name, Copy: d.dir.Cache})
-				manifest.Parts = append(manifest.Parts, Part{Name: name, Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)})
+				listed := Part{Name: name, Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}
+				if slices.Contains(d.spec.Output.Named, f.Folder) {
+					listed.Named = f.Folder
+				}
+				manifest.Parts = append(manifest.Parts, listed)
 			}
 		}
 	}

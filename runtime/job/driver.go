@@ -47,6 +47,7 @@ type driver struct {
 	state       State
 	message     string // why the job did not succeed
 	swaps       []SwapRecord
+	swapProblem string // why the latest change to watched code was not swapped in
 	warnings    []string
 	idle        []int // workers
 	running     map[*attempt]struct{}
@@ -156,6 +157,9 @@ func (d *driver) open(ph *phase) {
 	ph.offered = nil
 	for _, n := range ph.tasks {
 		if n.result != nil && n.result.Data != n.data {
+			d.discard(n)
+		}
+		if n.result != nil && skippedIn(n.result) > 0 && d.maySkip(n) < 0 { // the allowance was spent while the phase was closed
 			d.discard(n)
 		}
 		if n.current != nil && n.current.description.Keys.Data != n.data {

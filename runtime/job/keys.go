@@ -145,7 +145,9 @@ func addRole(h *store.Hasher, r task.Role) *store.Hasher {
 func (g *graph) codeKey(n *node, c codebase) store.Key {
 	code, h := c.of(n.phase.index, n.phase.stage.Stage), store.NewHasher()
 	for _, p := range n.parts(code) {
-		addRole(h.Add(string(p.role)), p.code)
+		if addRole(h.Add(string(p.role)), p.code); p.code.Numbered {
+			h.Int(int64(n.number), int64(len(n.phase.stage.Maps))).Add(g.plan.Spec.Name)
+		}
 	}
 	return h.Keys(code.Side.Key).Add(code.Params).Add(environment(g.plan.Spec)...).Key()
 }

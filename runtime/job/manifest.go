@@ -87,6 +87,7 @@ type Part struct {
 	Bytes   int64  `json:"bytes"`
 	Records int64  `json:"records"`
 	CRC32C  string `json:"crc32c"`
+	Named   string `json:"named,omitempty"` // the named output that it belongs to, if any
 }
 
 // A Task is one map or reduce task.

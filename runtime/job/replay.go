@@ -56,7 +56,7 @@ func (h *Handle) Replay(ctx context.Context, o ReplayOptions) (*Failure, error) 
 	d.Code, d.Env = code.of(index, &h.spec.Stages[index]), environment(h.spec)
 	d.Dir, d.Log, d.ProfileDir, d.Limits.Timeout = dir.Path("scratch", "replay"), "", "", h.spec.Runtime.Timeout
 	if failed.Role == wire.Map {
-		d.MaySkip = 0
+		d.MaySkip, d.Excluded = 0, nil
 	}
 	if o.Emit == nil {
 		o.Emit = func(string, []byte, []byte, []byte) {}

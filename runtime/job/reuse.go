@@ -75,7 +75,7 @@ func skippedIn(r *store.Result) int64 { return r.Counters[wire.MapSkippedRecords
 func (g *graph) maySkip(n *node) int64 {
 	allowed := int64(g.plan.Spec.Runtime.SkipRecords)
 	for _, ph := range g.phases {
-		if ph.kind == task.Map && n.phase.kind == task.Map {
+		if ph.open && ph.kind == task.Map && n.phase.kind == task.Map {
 			allowed -= ph.skipped
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func fromDir(dir, path string) string {
 // isInstalled reports whether a program must run where it is. An interpreter finds its libraries
 // by its own path, be that on PATH or a link in a virtual environment.
 func isInstalled(arg, path string) bool {
-	if strings.Contains(arg, "/") && slices.Contains(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(path)) {
+	if filepath.IsAbs(arg) && slices.Contains(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(path)) {
 		return true
 	}
 	info, err := os.Lstat(path)
@@ -107,20 +108,43 @@ func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task
 		if strings.Contains(args[0], "/") {
 			args[0] = fromDir(u.Dir, args[0])
 		}
-		if _, err := exec.LookPath(args[0]); errors.Is(err, os.ErrPermission) {
+		program, err := exec.LookPath(args[0])
+		if errors.Is(err, os.ErrPermission) {
 			return task.Role{}, fmt.Errorf("%q cannot be run: give it a #! line, or name its interpreter before it", u.Command[0])
 		} else if err != nil {
 			return task.Role{}, fmt.Errorf("%q is no program on PATH or beside the spec; no shell is involved, so each argument is a string of its own", u.Command[0])
 		}
+		// It runs where it is, but is code all the same. One that may only be run, not read, is known by its name.
+		sum, _ := store.HashFile(program)
+		bundle.Key = store.NewHasher().Keys(bundle.Key).Add(sum).Key()
 	}
 	role := task.Role{
 		Binary:  store.Binary{Path: bundle.Dir, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(args, "\x00"))))},
 		Scripts: bundle.Key, Command: &child.Command{Args: args, KeyFields: u.KeyFields, Separator: u.Separator, InputSeparator: u.InputSeparator},
 	}
+	role.Numbered = taskNumbering.MatchString(strings.Join(args, " "))
+	for _, f := range files {
+		role.Numbered = role.Numbered || mentionsNumbering(filepath.Join(bundle.Dir, f.Name))
+	}
 	if len(files) > 0 { // the manifest shows the first script's hash
 		role.Binary.SHA256, err = store.HashFile(filepath.Join(bundle.Dir, files[0].Name))
 	}
 	return role, err
+}
+
+// taskNumbering matches the variables that change when tasks are renumbered, as by a new input file.
+// They are part of the key only for a command that names one, so that others keep their reuse.
+var taskNumbering = regexp.MustCompile(`mapred(uce)?_(task_(partition|id|attempt_id)|tip_id|job_maps|map_tasks|job_name)`)
+
+func mentionsNumbering(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = f.Close() }()
+	const scriptSize = 16 << 20
+	text, err := io.ReadAll(io.LimitReader(f, scriptSize))
+	return err != nil || len(text) == scriptSize || taskNumbering.Match(text)
 }
 
 // isPlugin tells a package directory, or a program built with go-plugin, from a script.

@@ -141,6 +141,7 @@ func (d *driver) install(loaded codebase, redo bool) (SwapRecord, error) {
 		record.Binaries[string(site.role)] = role.Binary.SHA256
 	}
 	d.swaps, d.state, d.message = append(d.swaps, record), Running, ""
+	d.swapProblem = ""
 	d.notice("%s", record.Effect)
 	return record, nil
 }

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -89,7 +90,10 @@ func (d *driver) watch(list []*watched) {
 			}
 			w.survey(d.ctx)
 			if _, err := d.swap(d.ctx, w.uses, false); err != nil && !errors.Is(err, errTooLate) {
-				d.call(func() { d.notice("not swapped: %v\nthe job keeps its code, and waits for the next change", err) })
+				d.call(func() {
+					d.swapProblem = fmt.Sprint("not swapped: ", err)
+					d.notice("%s\nthe job keeps its code, and waits for the next change", d.swapProblem)
+				})
 			}
 		}
 	}

@@ -74,6 +74,17 @@ func (e *emitter) fail(err error) {
 	}
 }
 
+// A settingError is the fault of the code or the spec, and not of the record that showed it.
+type settingError struct{ error }
+
+func (e *emitter) failSetting(err error) { e.fail(settingError{err}) }
+
+// Blameless reports whether the call failed in a way that skipping its record would only hide.
+func (e *emitter) Blameless() bool {
+	_, is := errors.AsType[settingError](e.misuse)
+	return is
+}
+
 // Order implements sdk.Task.
 func (e *emitter) Order() []byte { return e.order }
 
@@ -146,7 +157,7 @@ func (e *emitter) checkSize(size int) {
 }
 
 func (e *emitter) failSize(size int) {
-	e.fail(fmt.Errorf("it emitted a record of %d bytes, and runtime.max_record is %d: raise that, or emit smaller records", size, e.maxRecord))
+	e.failSetting(fmt.Errorf("it emitted a record of %d bytes, and runtime.max_record is %d: raise that, or emit smaller records", size, e.maxRecord))
 }
 
 // keepGroup checks a combiner's record, and returns the order that it must carry.

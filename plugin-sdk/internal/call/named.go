@@ -20,7 +20,7 @@ func (t *Task) EmitTo(output string, key, value []byte) {
 	case start.Role != wire.Map && start.Role != wire.Reduce:
 		t.fail(errors.New("only a mapper or a reducer may call EmitTo"))
 	case !slices.Contains(start.Outputs, output):
-		t.fail(fmt.Errorf("it emitted to %q, and output.named is %q: add that name in the spec", output, start.Outputs))
+		t.failSetting(fmt.Errorf("it emitted to %q, and output.named is %q: add that name in the spec", output, start.Outputs))
 	}
 	if t.checkSize(len(key) + len(value)); len(t.named)+len(key)+len(value) > namedBatch {
 		t.flushNamed()

@@ -59,7 +59,7 @@ func (r *Record) isRow() bool {
 	if r.task == nil { // a test made the record itself
 		panic("a Record has fields only when mrt or sdktest made it: use sdktest.CSV")
 	}
-	r.task.fail(errNoFields)
+	r.task.failSetting(errNoFields)
 	return false
 }
 
@@ -75,7 +75,7 @@ func (r *Record) Field(name string) []byte {
 	}
 	i, err := columnIndex(r.table.Columns, name)
 	if err != nil {
-		r.task.fail(err)
+		r.task.failSetting(err)
 		return nil
 	}
 	r.asked = append(r.asked, column{strings.Clone(name), i})

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/BurntSushi/toml"
@@ -34,10 +35,11 @@ type Config struct {
 // A Task is the state of one role in one attempt.
 type Task struct {
 	emitter
-	config   Config
-	counters map[string]*Counter
-	touched  []*Counter   // by the current call
-	encoded  bytes.Buffer // by EmitJSON
+	config     Config
+	counters   map[string]*Counter
+	paramsRead []string
+	touched    []*Counter   // by the current call
+	encoded    bytes.Buffer // by EmitJSON
 }
 
 // NewTask returns a task that is ready for its Setup.
@@ -58,11 +60,21 @@ func (t *Task) Progress() { atomic.AddUint64(&t.pulse.Reports, 1) }
 
 // Params implements sdk.Task.
 func (t *Task) Params(v any) error {
-	if _, err := toml.Decode(t.config.Start.Params, v); err != nil {
+	decoded, err := toml.Decode(t.config.Start.Params, v)
+	if err != nil {
 		return fmt.Errorf("[params] does not fit %T: %w", v, err)
+	}
+	unread := decoded.Undecoded()
+	for _, key := range decoded.Keys() {
+		if len(key) == 1 && !slices.Contains(t.paramsRead, key[0]) && !slices.ContainsFunc(unread, func(k toml.Key) bool { return slices.Equal(k, key) }) {
+			t.paramsRead = append(t.paramsRead, key[0])
+		}
 	}
 	return nil
 }
+
+// ParamsRead returns the top-level keys that Params has found a place for.
+func (t *Task) ParamsRead() []string { return t.paramsRead }
 
 // Begin marks the start of a call that [Task.Undo] may take back.
 func (t *Task) Begin() {

@@ -54,8 +54,8 @@ type Process interface {
 	Feed(Batch) error
 	// Sync returns when the sink has had the output of all that was fed.
 	Sync() error
-	// Finish ends the input, waits for the rest of the output and returns the code's own counters.
-	Finish() (map[string]int64, error)
+	// Finish ends the input, waits for the rest of the output and returns the code's account.
+	Finish() (wire.Done, error)
 	// Close ends the process and all that it started. The sink is not called afterwards.
 	Close()
 }

@@ -198,7 +198,7 @@ func (r *commandRun) Sync() error {
 	return r.end()
 }
 
-func (r *commandRun) Finish() (map[string]int64, error) { return r.counters, r.end() }
+func (r *commandRun) Finish() (wire.Done, error) { return wire.Done{Counters: r.counters}, r.end() }
 
 func (r *commandRun) Close() {
 	if r.current != nil {

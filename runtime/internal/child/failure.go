@@ -14,6 +14,7 @@ type Failure struct {
 	Record    *Record // that it was working on, if any
 	Fatal     bool    // the process died or hung, so the record is only a suspect
 	ByCommand bool
+	Blameless bool // the code or the spec is at fault, not the record
 	InReader  bool // the record is malformed, and no code saw it
 	Leaked    bool // part of the record's output had been delivered
 }

@@ -40,8 +40,9 @@ func (f *feeder) reserve() {
 // A MapFeeder feeds records to a mapper.
 type MapFeeder struct {
 	feeder
-	source wire.Source
-	stated bool // the batch names the source
+	source    wire.Source
+	announced int  // about how many bytes the batch's sources take in its message
+	stated    bool // the batch names the source
 }
 
 // NewMapFeeder returns a feeder of batches of about size bytes.
@@ -54,9 +55,10 @@ func (f *MapFeeder) SetSource(s wire.Source) { f.source, f.stated = s, false }
 
 // Add adds a record.
 func (f *MapFeeder) Add(key, value []byte, offset int64) error {
-	const mostSources = 256 // keeps a batch's announcement small
+	const mostAnnounced = 64 << 10 // well within what gRPC lets pass without waiting
 	if !f.stated || len(f.batch.Records)+len(key)+len(value)+wire.MaxHeader+wire.OffsetSize > f.size {
-		if f.stated || len(f.batch.Sources) == mostSources {
+		if f.stated || f.announced > mostAnnounced {
+			f.announced = 0
 			if err := f.send(); err != nil {
 				return err
 			}
@@ -64,6 +66,11 @@ func (f *MapFeeder) Add(key, value []byte, offset int64) error {
 		f.reserve()
 		f.source.At, f.stated = len(f.batch.Records), true
 		f.batch.Sources = append(f.batch.Sources, f.source)
+		if f.announced += 64 + 2*len(f.source.File); f.source.Table != nil {
+			for _, column := range f.source.Table.Columns {
+				f.announced += len(column) + 3
+			}
+		}
 	}
 	f.batch.Records = wire.AppendInput(f.batch.Records, key, value, offset)
 	return nil

@@ -44,9 +44,9 @@ type pluginRun struct {
 	outputs            int
 	joined             []byte
 
-	done     chan struct{} // closed when the next two are final
-	err      error
-	counters map[string]int64
+	done    chan struct{} // closed when the next two are final
+	err     error
+	account wire.Done
 }
 
 func startPlugin(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
@@ -169,11 +169,11 @@ func (p *pluginRun) Sync() error {
 	return nil
 }
 
-func (p *pluginRun) Finish() (map[string]int64, error) {
+func (p *pluginRun) Finish() (wire.Done, error) {
 	p.ending.Store(true)
 	p.send(wire.Request{End: true})
 	<-p.done
-	return p.counters, p.err
+	return p.account, p.err
 }
 
 func (p *pluginRun) Close() {
@@ -210,7 +210,7 @@ func (p *pluginRun) receive() error {
 		case reply.Failure != nil:
 			err = p.reported(reply.Failure)
 		case reply.Done != nil && p.ending.Load() && len(p.inFlight) == 0 && p.joined == nil:
-			p.counters = reply.Done.Counters
+			p.account = *reply.Done
 			return nil
 		case reply.Done != nil:
 			err = wire.ErrMalformed
@@ -254,13 +254,14 @@ func (p *pluginRun) deliver(out *wire.Output) error {
 			return err
 		}
 	}
+	p.delivering.Store(false) // a plugin that does not take the message is hung
 	p.send(wire.Request{Free: true})
 	return nil
 }
 
 // reported handles an error or a panic that the SDK caught.
 func (p *pluginRun) reported(w *wire.Failure) error {
-	f := &Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked}
+	f := &Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked, Blameless: w.Blameless}
 	if strings.HasPrefix(w.Message, "panic: ") {
 		f.Message = "failed with a " + w.Message
 	}
@@ -275,7 +276,7 @@ func (p *pluginRun) lost(cause error) error {
 	if err := p.ctx.Err(); err != nil {
 		return err
 	}
-	if status.Code(cause) == codes.Unknown { // the SDK's own word
+	if code := status.Code(cause); code == codes.Unknown || code == codes.ResourceExhausted { // the process lives
 		return p.failure("could not run: %s", status.Convert(cause).Message())
 	}
 	message := p.ended() + " before its work was done"

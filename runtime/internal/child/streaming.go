@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"io"
 	"strconv"
@@ -43,6 +44,9 @@ func (f *lineFormat) lines(batch []byte) ([]byte, error) {
 			}
 		}
 		if f.role != wire.Map || f.keyed {
+			if bytes.IndexByte(key, '\n') >= 0 || bytes.IndexByte(value, '\n') >= 0 {
+				return fmt.Errorf("cannot be given the record with key %.80q, whose line break would make two records of it: escape the line break in the mapper, or use a plugin", key)
+			}
 			text = append(append(text, key...), f.InputSeparator...)
 		}
 		text = append(append(text, value...), '\n')

@@ -54,6 +54,7 @@ type Result struct {
 	Origin
 	Files       []File
 	Counters    map[string]int64
+	ParamsRead  []string
 	Boundaries  [][]byte // of a sample
 	Heaviest    []merge.Weight
 	Times       [meter.Steps]time.Duration

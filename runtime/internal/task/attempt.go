@@ -117,7 +117,7 @@ func (a *attempt) start(role wire.Role, code Role, sink spill.Sink) (*process, e
 
 // finish ends a process that has had all its input, and takes its counters.
 func (a *attempt) finish(p *process) error {
-	counters, err := p.Finish()
+	account, err := p.Finish()
 	if err != nil {
 		return err
 	}
@@ -125,8 +125,13 @@ func (a *attempt) finish(p *process) error {
 	if err := a.checkCommandOutput(); err != nil {
 		return err
 	}
-	for name, n := range counters {
-		if err := wire.CheckCounter(name, len(counters)-1); err != nil {
+	for _, key := range account.Params {
+		if !slices.Contains(a.result.ParamsRead, key) {
+			a.result.ParamsRead = append(a.result.ParamsRead, key)
+		}
+	}
+	for name, n := range account.Counters {
+		if err := wire.CheckCounter(name, len(account.Counters)-1); err != nil {
 			return err
 		}
 		a.count(name, n)

@@ -94,8 +94,9 @@ type Role struct {
 	Entry   string
 	Builtin spec.Builtin
 	// With a command, Binary is the directory of its scripts.
-	Command *child.Command
-	Scripts store.Key
+	Command  *child.Command
+	Scripts  store.Key
+	Numbered bool // it may read its task's number
 }
 
 // External reports whether the role needs a process.
@@ -121,5 +122,5 @@ type Place struct {
 // A Skip is a record to leave out, and why.
 type Skip struct {
 	Place
-	Reason string
+	Reason string // what the mapper did, as in child.Failure
 }

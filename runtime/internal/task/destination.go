@@ -30,7 +30,14 @@ func (a *attempt) openDestination() (destination, error) {
 			return destination{}, err
 		}
 		a.onClose(w.Release)
-		return destination{w.Write, func() (int64, error) {
+		// The blocks decide what a sample of the run takes, so they must not follow the batches, whose size follows the memory.
+		blocks := &spill.Batcher{Sink: w.Write}
+		return destination{func(batch []byte) error {
+			return wire.Each(batch, func(key, _, value []byte) error { return blocks.Append(key, nil, value) })
+		}, func() (int64, error) {
+			if err := blocks.Flush(); err != nil {
+				return 0, err
+			}
 			run, err := w.Finish()
 			a.addRun(run)
 			return run.Records, err
@@ -56,7 +63,9 @@ func (a *attempt) finishPart(w *output.Writer, name, folder string) (records int
 	a.result.Files = append(a.result.Files, store.File{
 		Kind: store.PartFile, Name: name, Folder: folder, Size: written.Size, Records: written.Records, Sum: uint64(written.CRC),
 	})
-	a.count(wire.BytesWritten, written.Size)
+	if !slices.Contains(a.Output.Named, folder) {
+		a.count(wire.BytesWritten, written.Size)
+	}
 	return written.Records, err
 }
 

@@ -152,7 +152,7 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 		records, taken = records+1, taken+int64(len(r.Raw))+1
 		var err error
 		if reason, skip := excluded[r.Offset]; skip {
-			err = a.skips.add(Skip{Place{string(source.File), r.Offset}, reason}, r.Raw)
+			err = a.skips.leaveOut(reason, child.Record{Source: source, Offset: r.Offset, Value: r.Raw})
 		} else if r.Malformed != nil {
 			err = a.skips.failed(child.Malformed(source, r.Offset, r.Raw, r.Malformed))
 		} else {
@@ -192,7 +192,7 @@ func (a *attempt) readRun(run StageRun, source wire.Source, m mapper) error {
 		if err := wire.Each(batch, func(key, _, value []byte) error {
 			number++
 			if reason, skip := excluded[number-1]; skip {
-				return a.skips.add(Skip{Place{run.Name, number - 1}, reason}, a.Text(&child.Record{Source: source, Key: key, Value: value}))
+				return a.skips.leaveOut(reason, child.Record{Source: source, Offset: number - 1, Key: key, Value: value})
 			}
 			return m.Add(key, value, number-1)
 		}); err != nil {

@@ -2,6 +2,7 @@ package task
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -44,7 +45,7 @@ type skippedLine struct {
 }
 
 func (s *skipList) init(d *Description) {
-	s.d, s.spent, s.excluded = d, int64(len(d.Excluded)), map[string]map[int64]string{}
+	s.d, s.excluded = d, map[string]map[int64]string{}
 	s.entry = store.File{Kind: store.SkippedFile, Name: "skipped"}
 	for _, e := range d.Excluded {
 		if s.excluded[e.File] == nil {
@@ -82,7 +83,7 @@ func (d *Description) Text(r *child.Record) []byte {
 
 // failed skips a record that the mapper failed on, if the job may.
 func (s *skipList) failed(f *child.Failure) error {
-	skip := Skip{PlaceOf(f.Record), f.Error()}
+	skip := Skip{PlaceOf(f.Record), f.Message}
 	s.mu.Lock()
 	s.spent++
 	allowed := s.spent <= s.d.MaySkip
@@ -93,7 +94,14 @@ func (s *skipList) failed(f *child.Failure) error {
 	if !allowed {
 		return f
 	}
+	skip.Reason = f.Error()
 	return s.add(skip, s.d.Text(f.Record))
+}
+
+// leaveOut skips a record that an earlier attempt failed on.
+func (s *skipList) leaveOut(reason string, r child.Record) error {
+	r.Key, r.Value = bytes.Clone(r.Key), bytes.Clone(r.Value)
+	return s.failed(&child.Failure{Role: wire.Map, Message: reason, Record: &r})
 }
 
 func (s *skipList) add(skip Skip, record []byte) (err error) {

@@ -48,7 +48,9 @@ func retries(m *job.Manifest) *finding {
 	failed, lost := 0, 0.0
 	for _, t := range m.Tasks {
 		for _, a := range t.History {
-			if a.Outcome == "failed" && t.State == job.Succeeded {
+			// What failed before a swap was mended by it.
+			mended := len(m.Swaps) > 0 && a.Start < m.Swaps[len(m.Swaps)-1].Seconds
+			if a.Outcome == "failed" && t.State == job.Succeeded && !mended {
 				failed, lost = failed+1, lost+a.End-a.Start
 			}
 		}

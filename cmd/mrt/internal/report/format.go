@@ -14,6 +14,7 @@ import (
 
 var formats = template.FuncMap{
 	"text": job.Printable, "firstLine": firstLine, "size": size, "duration": duration,
+	"memory": func(n int64) string { return humanize.IBytes(uint64(n)) },
 	"number": humanize.Comma, "count": count[int], "share": share[int64],
 	"records": func(n int64) string { return count(n, "record") },
 }

@@ -72,19 +72,27 @@ func flowOf(p phase) []flow {
 		return []flow{
 			{"Reduce input", p.Kind, c[wire.ReduceInputRecords], c[wire.ReduceInputBytes]},
 			{"Distinct keys", p.Kind, c[wire.ReduceInputGroups], -1},
-			{"Written", p.Kind, c[wire.ReduceOutputRecords], c[wire.BytesWritten]},
+			final(p, c[wire.ReduceOutputRecords]),
 		}
 	}
 	emitted := c[wire.MapOutputRecords]
 	flows := []flow{{"Read", p.Kind, c[wire.MapInputRecords], c[wire.BytesRead]}}
-	if c[wire.BytesWritten] > 0 { // by a map-only stage
-		return append(flows, flow{"Written", p.Kind, emitted, c[wire.BytesWritten]})
+	if c[wire.Spills] == 0 && p.Finished > 0 { // the stage is map only
+		return append(flows, final(p, emitted))
 	}
 	flows = append(flows, flow{"Map output", p.Kind, emitted, c[wire.MapOutputBytes]})
 	if c[wire.CombineInputRecords] > 0 {
 		flows = append(flows, flow{"After combiner", p.Kind, emitted - combinedAway(p), -1})
 	}
 	return append(flows, flow{"Stored for shuffle", p.Kind, emitted - combinedAway(p), c[wire.MapMaterializedBytes]})
+}
+
+// final is a stage's last step. Only the job's last stage writes bytes to the output.
+func final(p phase, records int64) flow {
+	if bytes := p.Counters[wire.BytesWritten]; bytes > 0 || records == 0 {
+		return flow{"Written", p.Kind, records, bytes}
+	}
+	return flow{"Passed on", p.Kind, records, -1}
 }
 
 // combinedAway is how many records the combiner removed, however often it saw each.
