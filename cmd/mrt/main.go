@@ -63,8 +63,8 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(
-		submitCommand(), planCommand(), newCommand(), statusCommand(), logsCommand(), killCommand(),
-		swapCommand(), replayCommand(), cleanCommand(), versionCommand(), workerCommand(),
+		submitCommand(), planCommand(), newCommand(), statusCommand(), reportCommand(), logsCommand(), killCommand(),
+		swapCommand(), replayCommand(), cleanCommand(), streamingCommand(), versionCommand(), workerCommand(),
 	)
 	addHelpAndCompletion(root)
 	return root
