@@ -38,6 +38,22 @@ func (c *FieldCutter) Next() []byte {
 	return field[:len(field):len(field)]
 }
 
+// AppendUpTo appends fields until there are n of them, or no more.
+func (c *FieldCutter) AppendUpTo(fields [][]byte, n int) [][]byte {
+	rest := c.rest
+	for len(fields) < n && c.more {
+		if end := bytes.IndexByte(rest, c.separator); end >= 0 && rest[0] != '"' {
+			fields, rest = append(fields, rest[:end:end]), rest[end+1:]
+			continue
+		}
+		c.rest = rest
+		fields = append(fields, c.Next())
+		rest = c.rest
+	}
+	c.rest = rest
+	return fields
+}
+
 // unquote takes what follows an opening quote.
 func (c *FieldCutter) unquote(text []byte) (field, rest []byte) {
 	start := len(c.unquoted)

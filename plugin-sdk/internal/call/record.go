@@ -113,6 +113,9 @@ func columnIndex(columns []string, name string) (int, error) {
 
 // FieldAt implements sdk.Record.
 func (r *Record) FieldAt(i int) []byte {
+	if uint(i) < uint(len(r.fields)) {
+		return r.fields[i]
+	}
 	if !r.isRow() {
 		return nil
 	}
@@ -133,9 +136,7 @@ func (r *Record) cutThrough(i int) {
 	if len(r.fields) == 0 {
 		r.cutter.Reset(r.Value, r.table.Separator)
 	}
-	for len(r.fields) <= i && r.cutter.More() {
-		r.fields = append(r.fields, r.cutter.Next())
-	}
+	r.fields = r.cutter.AppendUpTo(r.fields, i+1)
 }
 
 // NumFields implements sdk.Record.

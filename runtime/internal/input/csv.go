@@ -78,7 +78,7 @@ func (r *Reader) faultAt(offset int64, format string, args ...any) error {
 
 func (r *Reader) nextRow() bool {
 	separator := r.layout.table.Separator
-	for {
+	for !r.takePlainRow(separator) {
 		found, err := r.takeRow(separator)
 		if err != nil {
 			return r.finish(err)
@@ -90,8 +90,30 @@ func (r *Reader) nextRow() bool {
 		if found.fields != r.layout.fields || found.broken > 0 || found.unclosed >= 0 {
 			r.Malformed = r.flaw(found)
 		}
-		return true
+		break
 	}
+	return true
+}
+
+// takePlainRow is the usual case, without the bookkeeping: a whole line in the buffer, with the
+// header's number of fields and neither a quote nor a CR. BenchmarkFormats measures it.
+func (r *Reader) takePlainRow(separator byte) bool {
+	s := &r.scan
+	plain := min(s.nextQuote, s.nextCR, s.end)
+	if s.pos >= plain {
+		return false
+	}
+	n, offset := bytes.IndexByte(s.buf[s.pos:plain], '\n'), s.offset()
+	if n <= 0 || n > r.maxRecord || offset >= min(r.limit, r.source.listedEnd) {
+		return false
+	}
+	line := s.buf[s.pos:][:n:n]
+	if line[0] == separator || line[0] == ' ' || r.layout.fields != 1+bytes.Count(line, []byte{separator}) {
+		return false
+	}
+	s.pos += n + 1
+	r.Raw, r.Value, r.Offset, r.Malformed = line, line, offset, nil
+	return true
 }
 
 // flaw says what is wrong with the current row, if anything.
