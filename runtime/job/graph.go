@@ -41,8 +41,8 @@ type phase struct {
 	announced int         // reused tasks that the user has been told of
 	cursor    int         // no task before this one is ready to start
 	shared    *task.Phase // valid while open
-	settings []string
-	binaries map[string]string // those that were asked for last
+	settings  []string
+	binaries  map[string]string // those that were asked for last
 }
 
 // A node is one task.
