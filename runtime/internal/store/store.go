@@ -4,9 +4,10 @@
 //	jobs/ID/
 //	  lock               held while the job's driver lives
 //	  job                its record
-//	  manifest.json, spec.toml, splits.json
-//	  bin/SHA256         snapshots of its binaries
+//	  manifest.json, spec.toml, splits.jsonl
+//	  bin/SHA256         snapshots of its binaries; beside them those of scripts and side files
 //	  logs/TASK.N.log
+//	  failures/TASK      what replay needs
 //	  scratch/           spills
 //	  results/DATA.CODE.N/  what one attempt made, under its two keys; "result" is written last
 //
