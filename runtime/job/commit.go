@@ -72,9 +72,15 @@ func (d *driver) commit() {
 func (d *driver) publish(results, skipping []*store.Result, parts []output.Part, manifest *Manifest) error {
 	var g errgroup.Group
 	g.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
+	// A large output is read again only where a part has been touched since it was made.
+	const quickToRead = 256 << 20
+	var size int64
+	for _, p := range manifest.Parts {
+		size += p.Bytes
+	}
 	for _, r := range results {
 		g.Go(func() error {
-			if err := r.Check(d.ctx, false); err != nil {
+			if err := r.Check(d.ctx, size <= quickToRead); err != nil {
 				return damagedResult{err, r.Dir()}
 			}
 			return nil
