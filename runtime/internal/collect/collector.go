@@ -169,11 +169,13 @@ func (c *Collector) flushFront(growth int) error {
 // Finish writes all that was collected to a run at path.
 func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 	start := time.Now()
+	// If the table has folded all that was collected, only its own keys reach the buffer.
+	distinct := c.config.Fold != merge.NoFold && c.received == c.records
 	err := c.flushFront(0)
 	if c.config.Merge.Meter.Since(meter.Sorting, start); err != nil {
 		return spill.Summary{}, Stats{}, err
 	}
-	summary, err := c.spiller.finish(path)
+	summary, err := c.spiller.finish(path, distinct)
 	c.spiller.stats.CombineIn += c.foldedAway
 	c.spiller.stats.Records, c.spiller.stats.Bytes = c.records, c.bytes
 	return summary, c.spiller.stats, err

@@ -26,6 +26,9 @@ func Hash(start int32, key []byte) int32 {
 
 // OfHash returns the partition of a hash, as Hadoop chooses it.
 func OfHash(hash int32, partitions int) int {
+	if partitions&(partitions-1) == 0 { // as automatic counts are; this spares a division
+		return int(hash) & (partitions - 1)
+	}
 	return int(uint32(hash) & 0x7fffffff % uint32(partitions))
 }
 

@@ -19,6 +19,8 @@ type spiller struct {
 	backlog  []byte
 	spilling chan error
 	runs     []merge.Run
+	// distinct says that the buffer holds no key twice, so a builtin has nothing to fold.
+	distinct bool
 	folder   merge.Folder
 	stats    Stats
 }
@@ -137,7 +139,7 @@ func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.S
 		combiner.Begin(w.Write)
 		defer combiner.Begin(nil) // after a failure it must not write to a released run
 		write, flush = combiner.Write, combiner.Flush
-	} else if s.c.Fold != merge.NoFold {
+	} else if s.c.Fold != merge.NoFold && !s.distinct {
 		s.folder.Out.Sink = w.Write
 		write, flush = s.folder.Write, s.folder.Flush
 	}
@@ -159,17 +161,21 @@ func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.S
 	summary, err := w.Finish()
 	s.stats.SpilledRecords += summary.Records
 	s.stats.CombineIn, s.stats.CombineOut = s.folder.In, s.folder.Emitted
+	if s.distinct {
+		s.stats.CombineIn, s.stats.CombineOut = summary.Records, summary.Records
+	}
 	return summary, err
 }
 
 // finish writes the map output.
-func (s *spiller) finish(path string) (spill.Summary, error) {
+func (s *spiller) finish(path string, distinct bool) (spill.Summary, error) {
 	start := time.Now()
 	err := s.catchUp()
 	if s.c.Merge.Meter.Since(meter.Sorting, start); err != nil {
 		return spill.Summary{}, err
 	}
 	if len(s.runs) == 0 {
+		s.distinct = distinct
 		s.stats.Spills++ // as in Hadoop, the only spill is the map output
 		return s.writeRun(path, s.sortedBuffer, nil)
 	}
