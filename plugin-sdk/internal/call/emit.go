@@ -13,7 +13,7 @@ import (
 const (
 	// shortKey is the longest key that the fast path copies in one fixed-width move.
 	shortKey = 32
-	// fastRoom is what the fast path may write: a header, that move and an integer.
+	// fastRoom is what the fast path may write: a header, that move and a digit.
 	fastRoom = 64
 )
 
@@ -102,26 +102,20 @@ func (e *emitter) EnterGroup(key, order []byte) {
 // LeaveGroups notes that the last call of Reduce is over.
 func (e *emitter) LeaveGroups() { e.order, e.inGroup = nil, false }
 
-// EmitInt implements sdk.Task. A short key that lies in the input is copied together with
+// EmitInt implements sdk.Task. For a count of one digit, a short key that lies in the input is copied together with
 // whatever follows it, which spares the branch on its length that the processor cannot
 // predict. BenchmarkEmitInt measures it.
 func (e *emitter) EmitInt(key []byte, n int64) {
 	from := unsafe.Pointer(unsafe.SliceData(key))
-	if e.used >= e.fastLimit || len(key) > shortKey || uintptr(from)-e.mappedFrom >= e.mappedSpan {
+	if e.used >= e.fastLimit || len(key) > shortKey || uint64(n) > 9 || uintptr(from)-e.mappedFrom >= e.mappedSpan {
 		e.emitIntPlainly(key, n)
 		return
 	}
 	record := (*[fastRoom]byte)(e.out[e.used:])
 	head, tail := *(*[16]byte)(from), *(*[16]byte)(unsafe.Add(from, 16))
 	*(*[16]byte)(record[3:]), *(*[16]byte)(record[19:]) = head, tail
-	digits := 1
-	if uint64(n) < 10 {
-		record[3+len(key)] = '0' + byte(n)
-	} else {
-		digits = len(strconv.AppendInt(record[3+len(key):][:0], n, 10))
-	}
-	record[0], record[1], record[2] = byte(len(key)), 0, byte(digits)
-	e.used += 3 + len(key) + digits
+	record[0], record[1], record[2], record[3+len(key)] = byte(len(key)), 0, 1, '0'+byte(n)
+	e.used += 4 + len(key)
 	e.pulse.Emitted = uint64(e.used)
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+	"runtime"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -91,34 +92,45 @@ func (t *table) resize(slots int) {
 
 // prepare decodes a stride of records from batch[at].
 func (t *table) prepare(batch []byte, at int) ([]probe, error) {
-	n, mask := 0, uint32(len(t.slots)-1)
-	var offsets [stride]uint32
-	sent := 0 // of those, to be prefetched while the next records are decoded
-	for ; n < stride && at < len(batch); n++ {
-		if n-sent == 16 {
-			prefetch(t.bytes, offsets[sent:n])
-			sent = n
+	var others [stride]uint32 // where the slots of the records that are not short lie
+	left, n := stride, 0
+	for {
+		if left, at = decodeShort(t.probes[stride-left:], batch, at, t.slots); left == 0 || at == len(batch) {
+			break
 		}
-		p := &t.probes[n]
-		if at+3+24 <= len(batch) {
-			record := (*[3 + 24]byte)(batch[at:])
-			keyLength, valueLength := record[0], record[2]
-			value := at + 3 + int(keyLength)
-			if end := value + int(valueLength); keyLength <= shortKey && record[1] == 0 && valueLength < 0x80 && end <= len(batch) {
-				key, kept := nameAt((*[24]byte)(record[3:])), &keep[keyLength&31]
-				key = name{key.a & kept.a, key.b & kept.b, key.c&kept.c | uint64(keyLength+1)<<56}
-				p.name, p.home, p.at, p.value, p.limit = key, key.hash()&mask, uint32(at), uint32(value), uint32(end)
-				at, offsets[n] = end, p.home*uint32(slotSize)
-				continue
-			}
-		}
-		if at = p.set(batch, at, mask); at == 0 {
+		p := &t.probes[stride-left]
+		if at = p.set(batch, at, uint32(len(t.slots)-1)); at == 0 {
 			return nil, wire.ErrMalformed
 		}
-		offsets[n] = p.home * uint32(slotSize)
+		others[n], n, left = p.home*uint32(slotSize), n+1, left-1
 	}
-	prefetch(t.bytes, offsets[sent:n])
-	return t.probes[:n], nil
+	prefetch(t.bytes, others[:n])
+	return t.probes[:stride-left], nil
+}
+
+// decodeShortPortably fills probes from batch[at] for as long as the records have a short key, no order
+// and a short value, and fetches their slots. It returns how many probes are left, and where it stopped.
+func decodeShortPortably(probes []probe, batch []byte, at int, slots []slot) (left, next int) {
+	n, mask := 0, uint32(len(slots)-1)
+	for ; n < len(probes) && at+3+24 <= len(batch); n++ {
+		record := (*[3 + 24]byte)(batch[at:])
+		keyLength, valueLength := record[0], record[2]
+		value := at + 3 + int(keyLength)
+		end := value + int(valueLength)
+		if keyLength > shortKey || record[1] != 0 || valueLength >= 0x80 || end > len(batch) {
+			break
+		}
+		key, kept := nameAt((*[24]byte)(record[3:])), &keep[keyLength&31]
+		key = name{key.a & kept.a, key.b & kept.b, key.c&kept.c | uint64(keyLength+1)<<56}
+		probes[n] = probe{key, key.hash() & mask, uint32(at), uint32(value), uint32(end)}
+		at = end
+	}
+	var sum uint64
+	for i := range probes[:n] {
+		sum += slots[probes[i].home].c
+	}
+	runtime.KeepAlive(sum)
+	return len(probes) - n, at
 }
 
 // set is the general case of prepare. It returns where the record ends, or 0 if it is malformed.
