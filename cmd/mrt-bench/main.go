@@ -37,10 +37,11 @@ func newCommand() *cobra.Command {
 
 Suites:
   peers    each workload on mrt and on each peer that DUCKDB, SPARK_JARS or PATH leads to
-  targets  plugin against builtin, many files, a small job, key orders, two workers against one
+  targets  plugin against builtin, many files, bad records, a small job, key orders, two workers against one
   scale    sort and revenue on ten times the size
   memory   peak memory against runtime.memory, at limits of its own, on usual and odd jobs
-  cookbook each job of docs/cookbook.md once: its peak memory, and its output against DuckDB's`,
+  cookbook each job of docs/cookbook.md once: its peak memory, and its output against DuckDB's
+  slurm    word count and sort on three nodes of a Slurm cluster, against three local workers`,
 		Args: cobra.NoArgs, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := b.configure(o); err != nil {

@@ -11,8 +11,9 @@ import (
 
 // The pauses between samples. A sample walks the page tables of every process, so timed runs get few.
 const (
-	sparse = 250 * time.Millisecond
-	dense  = 5 * time.Millisecond
+	unwatched = 24 * time.Hour
+	sparse    = 250 * time.Millisecond
+	dense     = 5 * time.Millisecond
 )
 
 // watchMemory samples a process tree until peak is called. The peak is 0 without /proc, or if no sample fell in time.

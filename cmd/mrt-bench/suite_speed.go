@@ -84,6 +84,7 @@ func (b *bench) targetsSuite() error {
 			b.mrt("plugin", wordcount, "combine.plugin="+plugin, "reduce.plugin="+plugin))
 		b.compare("wordcount, many files", 2, b.mrt("one file", wordcount),
 			b.mrt("20,000 files", wordcount).withInputs(func(d *dataset) { d.files = 20_000 }))
+		b.compareSkipping()
 		for _, r := range b.findRivals(duckDB) {
 			plugin := filepath.Join(b.data, "wordcount-plugin")
 			build := exec.Command("go", "build", "-o", plugin, "./jobs/wordcount")
@@ -105,6 +106,14 @@ func (b *bench) targetsSuite() error {
 	}
 	b.compareWorkers()
 	return nil
+}
+
+// compareSkipping leaves out the same ten lines in each MB in two ways, whose outputs must agree.
+func (b *bench) compareSkipping() {
+	w := workload{name: "most-words", spec: wordcount.spec, inputs: wordcount.inputs}
+	plugin := "map.plugin=" + filepath.Join(b.repository, "cmd/mrt-bench/oddjobs")
+	b.compare("wordcount, bad records", 2, b.mrt("dropped by the mapper", w, plugin, "map.entry=drop-some"),
+		b.mrt("skipped after a panic", w, plugin, "map.entry=panic-on-some", fmt.Sprint("runtime.skip_records=", 10*b.megabytes)))
 }
 
 func (b *bench) compareWorkers() {

@@ -1,4 +1,4 @@
-// Oddjobs serves the jobs with which the benchmark tries to make mrt outgrow its memory.
+// Oddjobs serves the benchmark's jobs that try to make mrt outgrow its memory, or that fail on some records.
 package main
 
 import (
@@ -15,7 +15,24 @@ func main() {
 		sdk.Job{Name: "one-key", Mapper: sdk.MapFunc(underOneKey), Reducer: sdk.ReduceFunc(totalLength)},
 		sdk.Job{Name: "stop-early", Reducer: sdk.ReduceFunc(firstLength)},
 		sdk.Job{Name: "flood", Mapper: sdk.MapFunc(flood)},
+		sdk.Job{Name: "drop-some", Mapper: wordsOfMost(func() {})},
+		sdk.Job{Name: "panic-on-some", Mapper: wordsOfMost(func() { panic("a bad line") })},
 	)
+}
+
+// wordsOfMost counts words, but calls instead for one line in each 100 kB.
+func wordsOfMost(instead func()) sdk.MapFunc {
+	const every = 100_000
+	return func(t *sdk.Task, r *sdk.Record) error {
+		if r.Offset%every+int64(len(r.Value))+1 >= every {
+			instead()
+			return nil
+		}
+		for word := range sdk.Words(r.Value) {
+			t.EmitInt(word, 1)
+		}
+		return nil
+	}
 }
 
 func underOneKey(t *sdk.Task, r *sdk.Record) error {
