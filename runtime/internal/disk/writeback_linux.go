@@ -6,3 +6,10 @@ import "golang.org/x/sys/unix"
 func (f *File) StartWriteback(from, length int64) {
 	_ = unix.SyncFileRange(int(f.os.Fd()), from, length, unix.SYNC_FILE_RANGE_WRITE) // only a hint
 }
+
+// Uncache frees the memory that holds the file's first bytes, as far as they have reached the disk.
+func (f *File) Uncache(length int64) {
+	if length > 0 { // to the kernel, 0 is the whole file
+		_ = unix.Fadvise(int(f.os.Fd()), 0, length, unix.FADV_DONTNEED) // only a hint
+	}
+}

@@ -4,3 +4,6 @@ package disk
 
 // StartWriteback does nothing where the system takes no such hint.
 func (f *File) StartWriteback(_, _ int64) {}
+
+// Uncache does nothing where the system takes no such hint.
+func (f *File) Uncache(_ int64) {}

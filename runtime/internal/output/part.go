@@ -47,6 +47,7 @@ type Writer struct {
 }
 
 // A checkedFile sums what is written, and sends it to the disk early so that the commit need not wait.
+// What has arrived there leaves the page cache, where it would push out the runs that are still to be read.
 type checkedFile struct {
 	*disk.File
 	size, sent int64
@@ -57,6 +58,7 @@ func (f *checkedFile) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
 	f.crc = crc32.Update(f.crc, Castagnoli, p[:n])
 	if f.size += int64(n); f.size-f.sent >= writebackSize {
+		f.Uncache(f.sent)
 		f.StartWriteback(f.sent, writebackSize)
 		f.sent += writebackSize
 	}
