@@ -51,7 +51,7 @@ func jobKeys(s *Spec) []key {
 	return []key{
 		table("output", outputKeys(&s.Output)...),
 		{name: "env", readFree: environment(&s.Env)},
-		table("runtime", runtimeKeys(&s.Runtime)...),
+		table("runtime", append(runtimeKeys(&s.Runtime), value("ignore_env", "[]", variablePatterns(&s.IgnoreEnv)))...),
 		table("slurm", slurmKeys(&s.Slurm)...),
 	}
 }
@@ -108,6 +108,7 @@ func fileKeys(in *Input) []key {
 			value("block_size", "64MiB", size(&in.BlockSize, 1, maxSize)),
 			value("split_min", "1", size(&in.SplitMin, 0, maxSize)),
 			value("split_max", "", size(&in.SplitMax, 0, maxSize)),
+			value("split_lines", "", count(&in.SplitLines, 1, maxCount)),
 			value("pack", "true", boolean(&in.Pack)),
 		},
 	)
@@ -158,6 +159,7 @@ func outputKeys(out *Output) []key {
 		value("folder", "", clearable(folderTemplate(&out.Folder))),
 		value("part_names", "mapreduce", choice(&out.PartNames, MapReduceNames, StreamingNames)),
 		value("empty_parts", "true", boolean(&out.EmptyParts)),
+		value("manifest", "true", negated(&out.OmitManifest)),
 	}
 }
 
@@ -173,6 +175,7 @@ func runtimeKeys(rt *Runtime) []key {
 		value("skip_records", "0", count(&rt.SkipRecords, 0, maxCount)),
 		value("cache", "false", boolean(&rt.Cache)),
 		value("cache_size", "20GiB", size(&rt.CacheSize, 0, maxSize)),
+		value("log_size", "8MiB", size(&rt.LogSize, 4<<10, maxSize)),
 		value("executor", "local", choice(&rt.Executor, OnThisMachine, OnSlurm)),
 	}
 }

@@ -15,6 +15,8 @@ type Spec struct {
 	Env     map[string]string
 	Runtime Runtime
 	Slurm   Slurm
+	// IgnoreEnv is runtime.ignore_env: inherited variables, by name or pattern, whose change does not stop a reuse.
+	IgnoreEnv []string
 
 	sections []section
 }
@@ -56,6 +58,8 @@ type Input struct {
 	SplitMax  int64
 	Pack      bool
 	Map       Role
+	// SplitLines, if not 0, is how many lines each split has.
+	SplitLines int
 }
 
 // SplitSize is Hadoop's formula.
@@ -99,6 +103,8 @@ type Output struct {
 	Folder      string   // a template that routes records by key
 	PartNames   PartNames
 	EmptyParts  bool
+	// OmitManifest leaves _manifest.json out of the output.
+	OmitManifest bool
 }
 
 // Runtime holds the settings that do not change the result.
@@ -114,6 +120,7 @@ type Runtime struct {
 	Cache       bool
 	CacheSize   int64
 	Executor    Executor
+	LogSize     int64 // of each attempt; 0 for no limit
 }
 
 // An Executor is a value of runtime.executor.

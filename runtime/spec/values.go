@@ -76,6 +76,32 @@ func boolean(field *bool) reader {
 	}
 }
 
+// negated is boolean for a field whose zero value must stand for a default of true.
+func negated(field *bool) reader {
+	return func(n *node) (string, error) {
+		resolved, err := boolean(field)(n)
+		*field = !*field
+		return resolved, err
+	}
+}
+
+var variablePattern = regexp.MustCompile(`^[^=\x00/\\\[]+$`)
+
+func variablePatterns(field *[]string) reader {
+	return func(n *node) (string, error) {
+		if n.items == nil {
+			return "", n.mismatch(`an array of variables' names, such as ["RUN_ID", "CI_*"]`)
+		}
+		for _, item := range n.items {
+			if !variablePattern.MatchString(item.word()) {
+				return "", item.mismatch(`a variable's name without its value, in which * stands for any text`)
+			}
+			*field = append(*field, item.word())
+		}
+		return quoteAll(*field), nil
+	}
+}
+
 func count(field *int, least, most int64) reader {
 	return func(n *node) (string, error) {
 		i, ok := n.scalar.(int64)
