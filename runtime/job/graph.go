@@ -156,7 +156,7 @@ func (n *node) reads() (reads []task.Read) {
 	}
 	for i, read := range reads {
 		for _, from := range n.upstream(read.Input) {
-			run := task.StageRun{Name: "stage:" + from.id(), Path: from.result.Path(from.result.Run())}
+			run := task.StageRun{Name: "stage:" + from.id(), Path: from.result.Path(from.result.Run()), Digest: from.result.Run().Sum}
 			if n.phase.kind == task.Sample {
 				run.Gap = from.phase.runBytes / n.phase.stage.SampleWindows()
 			}

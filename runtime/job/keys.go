@@ -39,6 +39,7 @@ func (g *graph) openPhase(ph *phase, budget plan.Budget) {
 	if ph.kind == task.Reduce {
 		for _, r := range ph.needs[0].inInputOrder() {
 			shared.Runs = append(shared.Runs, r.Path(r.Run()))
+			shared.RunDigests = append(shared.RunDigests, r.Run().Sum)
 			addResult(h, r)
 		}
 	}

@@ -42,8 +42,9 @@ func (s *Scratch) Next() (Run, error) {
 // A Run is a file to merge.
 type Run struct {
 	Path      string
-	First     int  // the file's number for the merge's partition 0
-	Temporary bool // deleted once merged
+	First     int    // the file's number for the merge's partition 0
+	Temporary bool   // deleted once merged
+	Digest    uint64 // that the file must have, or 0
 }
 
 // A Merge is a set of open runs, few enough for one pass.
@@ -97,6 +98,11 @@ func (m *Merge) open(runs []Run, memory []byte) error {
 	for i, run := range runs {
 		r, err := spill.Open(run.Path, memory[i*spill.ReaderMemory:])
 		if err != nil {
+			m.Close()
+			return err
+		}
+		if err := r.Expect(run.Digest); err != nil {
+			r.Close()
 			m.Close()
 			return err
 		}

@@ -68,6 +68,14 @@ func (r *Reader) readHeader() error {
 // Summary describes the run as it is on disk.
 func (r *Reader) Summary() Summary { return r.summary }
 
+// Expect fails unless this is the run that had the digest when it was written. A digest of 0 is not known.
+func (r *Reader) Expect(digest uint64) error {
+	if digest != 0 && digest != r.summary.Digest {
+		return r.damaged("another run has taken its place")
+	}
+	return nil
+}
+
 // Oversize returns the memory that the run's longest record needs beyond [ReaderMemory].
 func (r *Reader) Oversize() int {
 	if r.longest <= BlockSize {

@@ -30,7 +30,8 @@ type attempt struct {
 	result    *store.Result
 	skips     skipList
 	folders   folders
-	reading   Read // what the mapper is being started for
+	reading   Read                // what the mapper is being started for
+	filter    func(mapper) mapper // if set, chooses which records reach the mapper
 	replay    Replay
 	closers   []func()
 }

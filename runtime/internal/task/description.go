@@ -45,6 +45,7 @@ type Phase struct {
 	ToRun          bool // the stage's records are for a later stage
 	Inputs         []Input
 	Runs           []string // the map outputs of a reduce, in input order
+	RunDigests     []uint64 // of those, as their results record them
 	Code           Code
 	Partitions     int // reduce tasks; 0 if the maps write the output
 	Shuffle        spec.Shuffle
@@ -75,9 +76,10 @@ type Read struct {
 
 // A StageRun is what one task of an earlier stage made.
 type StageRun struct {
-	Name string // stands for the file of its records
-	Path string
-	Gap  int64 // for a sample: bytes to pass over after each batch
+	Name   string // stands for the file of its records
+	Path   string
+	Digest uint64 // as its result records it
+	Gap    int64  // for a sample: bytes to pass over after each batch
 }
 
 // Code is the code of one stage.
@@ -111,6 +113,8 @@ type Limits struct {
 	MaxRecord   int
 	TaskMemory  int64
 	Timeout     time.Duration
+	LogSize     int64
+	Folders     int // the most that the task may write to
 }
 
 // A Place identifies a map record.

@@ -105,6 +105,9 @@ func (a *attempt) mapRead(r *input.Reader, read Read, sink spill.Sink) error {
 func (a *attempt) readInto(r *input.Reader, read Read, m mapper) error {
 	defer a.meter.Since(meter.Reading, time.Now())
 	defer r.Close()
+	if a.filter != nil {
+		m = a.filter(m)
+	}
 	tag := a.Inputs[read.Input].Tag
 	for i, split := range read.Splits {
 		limit := limit{bytes: math.MaxInt64, records: a.recordsLeft(read)}
@@ -175,6 +178,9 @@ func (a *attempt) readRun(run StageRun, source wire.Source, m mapper) error {
 		return err
 	}
 	defer r.Close()
+	if err := r.Expect(run.Digest); err != nil {
+		return err
+	}
 	if _, err := r.Select(0); err != nil {
 		return err
 	}

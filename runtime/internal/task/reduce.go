@@ -1,6 +1,8 @@
 package task
 
 import (
+	"cmp"
+
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/merge"
@@ -66,7 +68,7 @@ func (a *attempt) reduceTask() error {
 		return err
 	}
 	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(r.write, code.groups())
-	if err := a.shuffle(a.Runs, a.Partition, func(batch []byte) error {
+	if err := a.shuffle(a.mapOutputs(), func(batch []byte) error {
 		if err := count(batch); err != nil {
 			return err
 		}
@@ -90,25 +92,35 @@ func (a *attempt) reduceTask() error {
 
 // hasRecords reports whether any map output has records for this reduce task.
 func (a *attempt) hasRecords() (bool, error) {
-	for _, path := range a.Runs {
-		r, err := spill.Open(path, nil)
+	for _, run := range a.mapOutputs() {
+		r, err := spill.Open(run.Path, nil)
 		if err != nil {
 			return false, err
 		}
 		records, err := r.Select(a.Partition)
-		if r.Close(); records > 0 || err != nil {
+		err = cmp.Or(err, r.Expect(run.Digest))
+		r.Close()
+		if records > 0 || err != nil {
 			return true, err
 		}
 	}
 	return false, nil
 }
 
-// shuffle merges one partition of some runs.
-func (a *attempt) shuffle(paths []string, partition int, sink spill.Sink) error {
-	runs := make([]merge.Run, len(paths))
-	for i, path := range paths {
-		runs[i] = merge.Run{Path: path, First: partition}
+// mapOutputs returns a reduce task's partition of each map output.
+func (a *attempt) mapOutputs() []merge.Run {
+	runs := make([]merge.Run, len(a.Runs))
+	for i, path := range a.Runs {
+		runs[i] = merge.Run{Path: path, First: a.Partition}
 	}
+	for i, digest := range a.RunDigests {
+		runs[i].Digest = digest
+	}
+	return runs
+}
+
+// shuffle merges one partition of some runs.
+func (a *attempt) shuffle(runs []merge.Run, sink spill.Sink) error {
 	config := a.mergeConfig()
 	config.Read = &a.meter.Done
 	m, err := merge.Open(a.ctx, config, a.workspace, runs, 1)

@@ -11,6 +11,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
@@ -64,7 +65,7 @@ func (a *attempt) replayCall() error {
 
 // replayKey gathers a key's values again: from the map outputs, or for a combiner by mapping the split.
 func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
-	runs, partition := a.Runs, a.Partition
+	runs := a.mapOutputs()
 	if a.Kind != Reduce {
 		if err := disk.MkdirAll(a.Dir); err != nil {
 			return err
@@ -76,8 +77,8 @@ func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
 		if err := a.mapInto(only(key, c.Write)); err != nil {
 			return err
 		}
-		runs, partition = []string{filepath.Join(a.Dir, runName)}, 0
-		if _, _, err := c.Finish(runs[0]); err != nil {
+		runs = []merge.Run{{Path: filepath.Join(a.Dir, runName)}}
+		if _, _, err := c.Finish(runs[0].Path); err != nil {
 			return err
 		}
 	}
@@ -85,7 +86,7 @@ func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := a.shuffle(runs, partition, a.fromSortKeys(only(key, r.write), true)); err != nil {
+	if err := a.shuffle(runs, a.fromSortKeys(only(key, r.write), true)); err != nil {
 		return err
 	}
 	return r.finish()
