@@ -33,7 +33,7 @@ func (a *attempt) openDestination() (destination, error) {
 		// The blocks decide what a sample of the run takes, so they must not follow the batches, whose size follows the memory.
 		blocks := &spill.Batcher{Sink: w.Write}
 		return destination{func(batch []byte) error {
-			return wire.Each(batch, func(key, _, value []byte) error { return blocks.Append(key, nil, value) })
+			return wire.Each(batch, blocks.Append)
 		}, func() (int64, error) {
 			if err := blocks.Flush(); err != nil {
 				return 0, err
