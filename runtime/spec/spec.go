@@ -76,7 +76,21 @@ type Role struct {
 	KeyFields      int      // how many fields of its output lines are the key
 	Separator      string   // between those fields
 	InputSeparator string   // between key and value in its input lines
+
+	InputKey        InputKey          // what a mapper's input lines start with
+	InputTerminator string            // after each input record; empty for LF
+	KeepLineBreaks  bool              // a record that the command would read as several is passed on, not refused
+	Env             map[string]string // for this command alone
 }
+
+// An InputKey is a value of map.input_key. It is empty for the record's own key, if its input has keys.
+type InputKey string
+
+// The other choices.
+const (
+	OffsetKey InputKey = "offset"
+	NoKey     InputKey = "none"
+)
 
 // External reports whether the role runs in a process of its own.
 func (r Role) External() bool { return r.Plugin != "" || len(r.Command) > 0 }

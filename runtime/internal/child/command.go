@@ -20,14 +20,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
-// A Command is a program that speaks Hadoop Streaming's protocol.
-type Command struct {
-	Args           []string
-	KeyFields      int    // how many fields of an output line are its key
-	Separator      string // between those
-	InputSeparator string // between key and value on stdin
-}
-
 // unreadAllowed is how much input a command may be given and exit without reading, as through Hadoop's buffer.
 const unreadAllowed = 128 << 10
 
