@@ -45,6 +45,7 @@ type Collector struct {
 	config         Config
 	spiller        spiller
 	records, bytes int64
+	failure        error
 
 	table      *table
 	front      front
@@ -90,8 +91,15 @@ func carve(memory *[]byte, n int) []byte {
 	return part
 }
 
-// Write collects a batch.
+// Write collects a batch. Once it has failed, it and Finish go on failing.
 func (c *Collector) Write(batch []byte) error {
+	if c.failure == nil {
+		c.failure = c.collect(batch)
+	}
+	return c.failure
+}
+
+func (c *Collector) collect(batch []byte) error {
 	defer c.config.Merge.Meter.Since(meter.Sorting, time.Now())
 	c.bytes += int64(len(batch))
 	if c.front == nil || c.bypassLeft > 0 {
@@ -168,6 +176,9 @@ func (c *Collector) flushFront(growth int) error {
 
 // Finish writes all that was collected to a run at path.
 func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
+	if c.failure != nil {
+		return spill.Summary{}, Stats{}, c.failure
+	}
 	start := time.Now()
 	// If the table has folded all that was collected, only its own keys reach the buffer.
 	distinct := c.config.Fold != merge.NoFold && c.received == c.records
@@ -182,4 +193,4 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 }
 
 // Close waits for a spill in progress, after which the memory is free.
-func (c *Collector) Close() { _ = c.spiller.wait() }
+func (c *Collector) Close() { _ = c.spiller.close() }

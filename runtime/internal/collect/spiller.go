@@ -1,7 +1,10 @@
 package collect
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"sync"
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -13,6 +16,9 @@ import (
 // A spiller fills the sort buffer and spills it. While spilling is not nil, the buffer, runs,
 // folder and stats belong to the goroutine that will answer on it.
 type spiller struct {
+	// A combiner adds from a goroutine of its own, which may go on after a failure.
+	mu       sync.Mutex
+	failure  error // it lasts, because a spill that failed leaves the buffer half sorted
 	ctx      context.Context
 	c        *Config
 	buffer   *buffer
@@ -36,7 +42,27 @@ func (s *spiller) init(ctx context.Context, c *Config, memory []byte) {
 	}
 }
 
-func (s *spiller) add(batch []byte) (err error) {
+var errClosed = errors.New("the collector is closed")
+
+func (s *spiller) add(batch []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure == nil {
+		s.failure = s.take(batch)
+	}
+	return s.failure
+}
+
+// close waits for a spill in progress, and returns the failure, if any. Nothing can be added after it.
+func (s *spiller) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := cmp.Or(s.failure, s.wait())
+	s.failure = cmp.Or(err, errClosed)
+	return err
+}
+
+func (s *spiller) take(batch []byte) (err error) {
 	for len(batch) > 0 {
 		if s.spilling != nil {
 			if len(s.spilling) == 0 && len(s.backlog)+len(batch) <= cap(s.backlog) {
@@ -170,7 +196,10 @@ func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.S
 // finish writes the map output.
 func (s *spiller) finish(path string, distinct bool) (spill.Summary, error) {
 	start := time.Now()
-	err := s.catchUp()
+	err := s.close()
+	if err == nil {
+		err = s.catchUp()
+	}
 	if s.c.Merge.Meter.Since(meter.Sorting, start); err != nil {
 		return spill.Summary{}, err
 	}

@@ -30,6 +30,13 @@ func (a *attempt) mapTask() error {
 		}
 		config.InputSize += int64(len(read.Runs)) << 20
 	}
+	// The collector closes last, after the combiner that writes to it.
+	var collector *collect.Collector
+	a.onClose(func() {
+		if collector != nil {
+			collector.Close()
+		}
+	})
 	partitioner, finishPartitioner, err := a.startPartitioner()
 	if err != nil {
 		return err
@@ -42,8 +49,7 @@ func (a *attempt) mapTask() error {
 		}
 		config.Combiner = combiner
 	}
-	collector := collect.New(a.ctx, config)
-	a.onClose(collector.Close)
+	collector = collect.New(a.ctx, config)
 	sink, err := a.toSortKeys(collector.Write)
 	if err != nil {
 		return err
