@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -26,11 +27,13 @@ type Runner struct {
 
 // Run runs an attempt, and stores its result.
 func (r *Runner) Run(ctx context.Context, d *Description, m *meter.Meter) (*store.Result, *Failure) {
-	log, err := disk.OpenFile(d.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	file, err := disk.OpenFile(d.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, Classify(err)
 	}
-	defer log.Release()
+	defer file.Release()
+	log := newCappedLog(file, d.Limits.LogSize)
+	defer log.finish()
 	logger := hclog.New(&hclog.LoggerOptions{Name: "mrt", Output: log}).With("task", d.ID, "attempt", d.Attempt)
 	if d.Quiet {
 		logger.SetLevel(hclog.Off)
@@ -50,7 +53,7 @@ func (r *Runner) Run(ctx context.Context, d *Description, m *meter.Meter) (*stor
 	return result, nil
 }
 
-func (r *Runner) run(ctx context.Context, d *Description, m *meter.Meter, log *disk.File) (*store.Result, error) {
+func (r *Runner) run(ctx context.Context, d *Description, m *meter.Meter, log io.Writer) (*store.Result, error) {
 	if err := disk.MkdirAll(d.Dir); err != nil {
 		return nil, err
 	}
