@@ -10,6 +10,25 @@ type Split struct {
 	FirstRow      int64 // of CSV: where the first row at or after Start begins, once Align has run
 }
 
+// Cuts returns how many more splits than files Splits would make.
+func Cuts(files []File, size int64) (cuts int64) {
+	for i := range files {
+		cuts += files[i].cuts(max(size, 1))
+	}
+	return cuts
+}
+
+func (f *File) cuts(size int64) int64 {
+	if !f.Splittable() {
+		return 0
+	}
+	cuts := max(f.Size/size-1, 0)
+	if float64(f.Size-cuts*size)/float64(size) > splitSlop {
+		cuts++
+	}
+	return cuts
+}
+
 // Splits cuts files as Hadoop does, and keeps their order. The splits point into files.
 func Splits(files []File, size int64) []Split {
 	size = max(size, 1)
@@ -17,10 +36,9 @@ func Splits(files []File, size int64) []Split {
 	for i := range files {
 		f := &files[i]
 		var start int64
-		if f.Splittable() {
-			for ; float64(f.Size-start)/float64(size) > splitSlop; start += size {
-				splits = append(splits, Split{File: f, Start: start, Length: size})
-			}
+		for range f.cuts(size) {
+			splits = append(splits, Split{File: f, Start: start, Length: size})
+			start += size
 		}
 		splits = append(splits, Split{File: f, Start: start, Length: f.Size - start})
 	}

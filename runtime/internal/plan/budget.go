@@ -25,6 +25,8 @@ const (
 	encoderCost    = 6 * mib
 	decoderCost    = 10 * mib
 	recordCopies   = 3 // of the longest record, which may be in a reader, a batch and a plugin at once
+	sortKeyCopies  = 6 // more of it under shuffle.sort_by, where a record also carries its sort key
+	folderShare    = 4 // one in so many bytes is for the list of the parts in keyed folders
 
 	leastTaskMemory = 10 * mib
 	leastWorkspace  = 2 * mib
@@ -55,7 +57,10 @@ type needs struct {
 	children    int // processes of one attempt
 	sortBuffer  int64
 	mergeFactor int
+	tasks       int64
 	folders     bool // take a share of the workspace
+	keyed       bool // the keys decide how many folders there are
+	sortKeys    bool
 }
 
 // Budget shares out the memory, or says what would be enough.
@@ -92,7 +97,8 @@ func (p *Plan) needs(m Machine) needs {
 		}
 	}
 	for _, s := range p.Stages {
-		n.host += taskCost * int64(len(s.Maps)+s.Reduces)
+		n.tasks += s.mapTasks() + int64(s.Reduces)
+		n.sortKeys = n.sortKeys || s.Shuffle.SortBy != "" && s.Reduces > 0
 		n.sortBuffer, n.mergeFactor = max(n.sortBuffer, s.Shuffle.SortBuffer), max(n.mergeFactor, s.Shuffle.MergeFactor)
 		mapper := 0
 		for _, in := range s.Inputs {
@@ -105,6 +111,7 @@ func (p *Plan) needs(m Machine) needs {
 		n.children = max(n.children, inMap, processes(s.Reduce))
 	}
 	out := p.Spec.Output
+	n.host, n.keyed = n.host+taskCost*min(n.tasks, 1<<40), out.Folder != ""
 	if n.folders = len(out.Named) > 0 || out.Folder != ""; out.Compression != "" && out.Compression != spec.None {
 		n.attempt += encoderCost
 	}
@@ -128,13 +135,18 @@ func orAuto(set, auto int64) int64 {
 	return set
 }
 
+func maxRecord(r spec.Runtime, memory int64) int {
+	return int(orAuto(r.MaxRecord, min(memory/16, 1<<30)))
+}
+
 func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	each := memory / int64(workers)
 	l := task.Limits{
-		MaxRecord:  int(orAuto(n.runtime.MaxRecord, min(memory/16, 1<<30))),
+		MaxRecord:  maxRecord(n.runtime, memory),
 		TaskMemory: orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/12)),
 		SlotSize:   int(min(max(each/256, 64<<10), mib)) &^ 4095,
 		Timeout:    n.runtime.Timeout,
+		LogSize:    n.runtime.LogSize,
 	}
 	// The host keeps its own copy of the batches in flight.
 	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+2*(wire.Slots+1)*l.SlotSize)
@@ -143,7 +155,16 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	if n.folders {
 		least = least * task.FolderShare / (task.FolderShare - 1)
 	}
-	l.Workspace = int(max(min(workspace, mostWorkspace), least))
+	// Few jobs need this room, so it comes out of what the workspace can spare, and is no reason to refuse one.
+	var room int64
+	if n.sortKeys {
+		room += sortKeyCopies * int64(l.MaxRecord)
+	}
+	if n.keyed {
+		room, l.Folders = room+memory/folderShare, int(memory/task.MemoryPerPart)
+	}
+	spared := max(workspace-room/int64(workers), min(workspace, goodWorkspace))
+	l.Workspace = int(max(min(spared, mostWorkspace), least))
 	l.SortBuffer = l.Workspace &^ 4095
 	return Budget{memory, workers, l}, workspace >= least && l.TaskMemory < memory
 }
@@ -162,6 +183,9 @@ func (n needs) tooSmall(memory int64) error {
 		if s.bytes > 0 {
 			settings += fmt.Sprintf(", or lower %s, which takes %s", s.key, humanize.IBytes(uint64(s.bytes)))
 		}
+	}
+	if cost := n.tasks * taskCost; cost > memory/4 {
+		settings += fmt.Sprintf(", or make fewer than its %s tasks, by a larger input.block_size, input.split_max or input.split_lines, or a smaller reduce.tasks", humanize.Comma(n.tasks))
 	}
 	return fmt.Errorf("runtime.memory is %s, and this job needs at least %dMiB: raise it%s", humanize.IBytes(uint64(memory)), least, settings)
 }

@@ -21,6 +21,9 @@ type Plan struct {
 	Spec   *spec.Spec
 	Stages []*Stage
 	head   int64 // if not 0, only so many records of each input are read
+
+	memory  int64 // of the driver
+	counted int64 // map tasks: see admit
 }
 
 // A Stage is one stage's tasks.
@@ -33,6 +36,8 @@ type Stage struct {
 	Sources  []*Stage    // for each input, the stage that it reads, or nil
 	Samples  []task.Read // what to map to find range boundaries, if it needs them
 	expanded int64       // a guess at the bytes of its records
+	paths    int         // that lead to it from the stages that read only files
+	unbuilt  int64       // map tasks beyond Maps, in a plan that is refused for them
 }
 
 // A Map is what one map task reads.
@@ -47,12 +52,22 @@ type Map struct {
 func Make(ctx context.Context, s *spec.Spec) (*Plan, error) { return (&Plan{Spec: s}).make(ctx) }
 
 func (p *Plan) make(ctx context.Context) (*Plan, error) {
+	machine, err := ThisMachine()
+	if err != nil {
+		return nil, err
+	}
+	if p.memory = p.Spec.Runtime.Memory; p.memory <= 0 {
+		p.memory = machine.Memory / 4
+	}
 	for i := range p.Spec.Stages {
 		stage, err := p.planStage(ctx, &p.Spec.Stages[i])
 		if err != nil {
 			return nil, err
 		}
 		p.Stages = append(p.Stages, stage)
+	}
+	if p.counted > p.memory/taskCost {
+		return nil, p.needs(machine).tooSmall(p.memory)
 	}
 	return p, nil
 }
@@ -61,7 +76,7 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 	stage := &Stage{Stage: s, Reduces: s.ReduceTasks}
 	for i, in := range s.Inputs {
 		if at := slices.IndexFunc(p.Stages, func(earlier *Stage) bool { return earlier.Name == in.Stage }); at >= 0 {
-			stage.readStage(i, p.Stages[at])
+			p.readStage(stage, i, p.Stages[at])
 			continue
 		}
 		files, err := input.List(ctx, in, p.Spec.Runtime.WorkDir)
@@ -73,7 +88,11 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 			stage.readHead(i, p.head)
 			continue
 		}
-		for _, splits := range pack(in, input.Splits(files, in.SplitSize())) {
+		tasks, err := p.split(ctx, stage, i)
+		if err != nil {
+			return nil, err
+		}
+		for _, splits := range tasks {
 			m := Map{Read: task.Read{Input: i, Splits: splits}, Rank: len(stage.Maps)}
 			for _, split := range splits {
 				m.Bytes += split.Length
@@ -82,6 +101,7 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 			stage.Maps, stage.Bytes = append(stage.Maps, m), stage.Bytes+m.Bytes
 		}
 	}
+	p.addSourceSizes(stage)
 	slices.SortStableFunc(stage.Maps, func(a, b Map) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	if stage.Reduces == spec.Auto {
 		stage.Reduces = reduceTasks(stage.expanded)
@@ -96,8 +116,11 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 }
 
 // readStage adds a map task for each of an earlier stage's last tasks.
-func (s *Stage) readStage(input int, source *Stage) {
-	s.Files, s.Sources, s.expanded = append(s.Files, nil), append(s.Sources, source), s.expanded+source.expanded
+func (p *Plan) readStage(s *Stage, input int, source *Stage) {
+	s.Files, s.Sources = append(s.Files, nil), append(s.Sources, source)
+	if !p.admit(s, cmp.Or(int64(source.Reduces), source.mapTasks())) {
+		return
+	}
 	first := len(s.Maps)
 	for from := range cmp.Or(source.Reduces, len(source.Maps)) {
 		rank := from
@@ -106,6 +129,31 @@ func (s *Stage) readStage(input int, source *Stage) {
 		}
 		s.Maps = append(s.Maps, Map{Read: task.Read{Input: input}, Rank: first + rank, From: from})
 	}
+}
+
+func (s *Stage) mapTasks() int64 { return int64(len(s.Maps)) + s.unbuilt }
+
+// addSourceSizes guesses that a stage passes on as much as it reads, so the sizes of its sources add up.
+// Rounds of self-joins would double that guess without end. They show as more paths than the stages
+// have inputs, and then only the largest source counts.
+func (p *Plan) addSourceSizes(s *Stage) {
+	const mostPaths = 1 << 30
+	var sum, largest int64
+	for _, source := range s.Sources {
+		if source != nil {
+			s.paths = min(s.paths+source.paths, mostPaths)
+			sum, largest = sum+source.expanded, max(largest, source.expanded)
+		}
+	}
+	s.paths = max(s.paths, 1)
+	inputs := len(s.Inputs)
+	for _, earlier := range p.Stages {
+		inputs += len(earlier.Inputs)
+	}
+	if s.paths > inputs {
+		sum = largest
+	}
+	s.expanded += sum
 }
 
 // Options returns how one of the stage's inputs is read.

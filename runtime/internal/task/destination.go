@@ -80,6 +80,17 @@ type folders struct {
 	router    output.Router
 	line      []byte
 	routed    int64
+	last      []byte // the folder of the latest line
+	changes   int    // of that, which are at least as many as the folders
+}
+
+// MemoryPerPart is the runtime.memory that a job needs for each part in a keyed folder, since the driver lists them all.
+const MemoryPerPart = 1536
+
+// TooManyParts is the error for more parts in keyed folders than the memory allows.
+func TooManyParts(parts, most int) error {
+	return &Failure{Cause: BadInput, Message: fmt.Sprintf("output.folder makes at least %d parts, and runtime.memory can list only %d: raise it to %dMiB or more, or choose a template that gives fewer folders",
+		parts, most, (int64(parts)*MemoryPerPart+1<<20-1)>>20)}
 }
 
 // FolderShare is the part of a workspace that goes to folders, if the output has any: one in this many bytes.
@@ -111,6 +122,9 @@ func (f *folders) mergeConfig() merge.Config {
 }
 
 func (f *folders) add(folder, key, value []byte) error {
+	if !bytes.Equal(folder, f.last) {
+		f.last, f.changes = append(f.last[:0], folder...), f.changes+1
+	}
 	f.line = f.attempt.Output.AppendLine(f.line[:0], key, value)
 	return f.lines.Append(folder, nil, f.line)
 }
@@ -135,6 +149,22 @@ func (f *folders) named(batch []byte) error {
 	})
 }
 
+// checkCount refuses too many parts before any is written.
+func (f *folders) checkCount(m *merge.Merge) error {
+	a := f.attempt
+	if a.Limits.Folders == 0 || f.changes <= a.Limits.Folders {
+		return nil
+	}
+	var tally merge.Tally
+	if err := m.Partition(a.ctx, 0, tally.Write); err != nil {
+		return err
+	}
+	if int(tally.Groups) > a.Limits.Folders {
+		return TooManyParts(int(tally.Groups), a.Limits.Folders)
+	}
+	return nil
+}
+
 // finish writes a part for each folder.
 func (f *folders) finish() error {
 	a := f.attempt
@@ -153,6 +183,9 @@ func (f *folders) finish() error {
 		return err
 	}
 	defer m.Close()
+	if err := f.checkCount(m); err != nil {
+		return err
+	}
 	w := output.NewWriter(a.Output, a.meter)
 	defer w.Release()
 	var current []byte // a folder's name is never empty

@@ -1,0 +1,40 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/mrt/mrt/runtime/internal/input"
+)
+
+// admit reports whether the memory may hold so many more map tasks. If not, the stage only counts
+// them, so that the refusal takes little memory and can still say how much would do.
+func (p *Plan) admit(s *Stage, tasks int64) bool {
+	if p.counted += tasks; p.counted <= p.memory/taskCost {
+		return true
+	}
+	s.unbuilt += tasks
+	return false
+}
+
+// split returns the splits of each map task for one input of files.
+func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]input.Split, err error) {
+	in, files := s.Inputs[i], s.Files[i]
+	if in.SplitLines == 0 {
+		// Whole files may be packed, but each cut surely adds a task.
+		if !p.admit(s, input.Cuts(files, in.SplitSize())) {
+			return pack(in, input.Splits(files, 1<<62)), nil
+		}
+		return pack(in, input.Splits(files, in.SplitSize())), nil
+	}
+	r := input.NewReader(s.Options(i, maxRecord(p.Spec.Runtime, p.memory)))
+	for f := range files {
+		if err := r.SplitByRecords(ctx, &files[f], in.SplitLines, func(split input.Split) {
+			if p.admit(s, 1) {
+				tasks = append(tasks, []input.Split{split})
+			}
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return tasks, nil
+}
