@@ -33,7 +33,8 @@ type Mapper interface {
 
 // A Reducer is called once for each key, in the bytewise order of the keys. Values come by
 // their order (see [Task.EmitOrdered]), then in input order. They stream by, so they can be
-// read only once, and there is no need to read them all.
+// read only once, and there is no need to read them all. A loop after one that broke off goes on
+// with the next value. A loop after their end, or after the call, fails the task.
 //
 // It may have Setup and Cleanup as a [Mapper] may.
 type Reducer interface {

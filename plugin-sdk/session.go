@@ -62,7 +62,7 @@ func (s *session) serve(job Job) error {
 	if failure != nil {
 		return s.stream.Send(&wire.Reply{Failure: failure})
 	}
-	return s.stream.Send(&wire.Reply{Done: &wire.Done{Counters: s.task.Counters(), Params: s.task.ParamsRead()}})
+	return s.stream.Send(&wire.Reply{Done: &wire.Done{Counters: s.task.Counters(), Params: s.task.ParamsRead(), KeepsOrder: true}})
 }
 
 // around runs body between the code's Setup and Cleanup.

@@ -18,6 +18,7 @@ func (s *session) mapAll(mapper Mapper) (err error) {
 	c := mapCursor{record: (*Record)(s.task.NewRecord())}
 	for {
 		c.records, c.record.Key, c.record.Value = nil, nil, nil // see wire.Reclaim
+		s.task.Inherit(nil)
 		if c.batch, err = s.nextBatch(); err != nil || c.Input == nil {
 			return err
 		}
@@ -59,8 +60,9 @@ func (s *session) mapRest(mapper Mapper, c *mapCursor) error {
 			c.at = len(c.records)
 			return wire.ErrMalformed
 		}
-		key, offset, value := span.Fields(c.records)
-		r.state().Set(key, value, wire.Offset(offset))
+		key, order, value := span.Fields(c.records)
+		r.state().Set(key, value, wire.Offset(order))
+		s.task.Inherit(order[wire.OffsetSize:])
 		c.at = span.End
 		if s.start.Skip {
 			s.task.Begin()

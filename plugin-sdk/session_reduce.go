@@ -8,14 +8,15 @@ type groupCursor struct {
 	batch
 	session *session
 	at      int
-	opening bool // the record at the cursor states the current key
+	place   uint64 // the position of the last value that was yielded
+	opening bool   // the record at the cursor states the current key
 	err     error
 }
 
 func (s *session) reduceAll(reducer Reducer) error {
 	defer s.task.LeaveGroups()
 	c := groupCursor{session: s}
-	values, discard := c.values, func([]byte) bool { return true }
+	rest, discard := c.values, func([]byte) bool { return true }
 	var key []byte
 	for c.at < len(c.records) || c.load() {
 		span := wire.Cut(c.records, c.at)
@@ -27,7 +28,7 @@ func (s *session) reduceAll(reducer Reducer) error {
 		s.pulse.Position = uint64(c.first) + uint64(c.at)
 		s.task.EnterGroup(key, order)
 		c.opening = true
-		if err := s.check(reducer.Reduce((*Task)(s.task), key[:len(key):len(key)], values)); err != nil {
+		if err := s.check(reducer.Reduce((*Task)(s.task), key[:len(key):len(key)], s.task.Values(rest))); err != nil {
 			return err
 		}
 		if c.values(discard); c.err != nil {
@@ -43,13 +44,13 @@ func (c *groupCursor) load() bool {
 	return c.Input != nil
 }
 
-// values yields what is left of the current key's values.
-func (c *groupCursor) values(yield func([]byte) bool) {
+// values is a call.Stream.
+func (c *groupCursor) values(yield func([]byte) bool) (ended bool) {
 	s := c.session
 	for c.err == nil {
 		if c.at == len(c.records) {
 			if c.Input == nil || !c.OpenKey || !c.load() {
-				return
+				break
 			}
 			c.opening = true
 		}
@@ -57,17 +58,20 @@ func (c *groupCursor) values(yield func([]byte) bool) {
 		if !span.Valid() {
 			if span = wire.Cut(c.records, c.at); !span.Valid() {
 				c.err = wire.ErrMalformed
-				return
+				break
 			}
 		}
 		if span.Order > span.Key && !c.opening {
-			return
+			break
 		}
-		s.pulse.Position = uint64(c.first) + uint64(c.at)
+		c.place = uint64(c.first) + uint64(c.at)
+		s.pulse.Position = c.place + wire.OnValue
 		c.at, c.opening = span.End, false
 		s.task.SetOrder(c.records[span.Order:span.Value:span.Value])
 		if !yield(c.records[span.Value:span.End:span.End]) {
-			return
+			return false
 		}
 	}
+	s.pulse.Position = c.place
+	return true
 }

@@ -16,7 +16,8 @@ type Task call.Task
 func (t *Task) state() *call.Task { return (*call.Task)(t) }
 
 // Emit copies a record to the task's output. Once the task is cancelled it does nothing.
-func (t *Task) Emit(key, value []byte) { t.state().EmitOrdered(key, nil, value) }
+// In a mapper, it keeps the order that an earlier stage gave the input record.
+func (t *Task) Emit(key, value []byte) { t.state().Emit(key, value) }
 
 // EmitInt is Emit of n in decimal, which builtins and [Int] read.
 func (t *Task) EmitInt(key []byte, n int64) { t.state().EmitInt(key, n) }
@@ -26,6 +27,7 @@ func (t *Task) EmitJSON(key []byte, v any) { t.state().EmitJSON(key, v) }
 
 // EmitOrdered is Emit with a secondary sort: records are partitioned and grouped by key, and a
 // key's values reach the reducer in the bytewise order of order. [Order] builds such bytes.
+// From a reducer, the order sorts the values of the next stage.
 func (t *Task) EmitOrdered(key, order, value []byte) { t.state().EmitOrdered(key, order, value) }
 
 // EmitTo copies a record to one of the outputs that output.named lists, such as one for rejects.
@@ -45,10 +47,12 @@ func (t *Task) Open(name string) (*os.File, error) {
 func (t *Task) Path(name string) (string, error) { return t.state().Path(name) }
 
 // Order returns the order that the reducer's current value was emitted with. It is valid until the next value.
+// In a mapper, it returns the order that an earlier stage gave the record, if any.
 func (t *Task) Order() []byte { return t.state().Order() }
 
 // Params decodes the spec's [params] table into v, a pointer to a map or to a struct with
 // `toml:"name"` tags. Fields that the table lacks keep their values. Call it once, in Setup.
+// A date with no offset is in the local time zone.
 func (t *Task) Params(v any) error { return t.state().Params(v) }
 
 // Counter returns the job's counter of this name. A task may have 1,000, and those that stay at

@@ -11,6 +11,7 @@ import (
 type Input struct {
 	name, tag string
 	records   []inputRecord
+	orders    map[int]string // by the number of the record
 	keyless   bool
 	table     *wire.Table
 	err       error // why it cannot be read
@@ -55,9 +56,10 @@ func Records(name string, records ...Record) Input {
 	return in
 }
 
-// Input returns the result as a later stage reads it. A record's offset is its number.
+// Input returns the result as a later stage reads it. A record's offset is its number, and it has
+// the order that the reducer, or the mapper of a map-only job, emitted it with.
 func (r *Result) Input(name string) Input {
-	in := Input{name: name}
+	in := Input{name: name, orders: r.orders}
 	for i, record := range r.Records() {
 		in.records = append(in.records, inputRecord{record, int64(i)})
 	}

@@ -30,14 +30,16 @@ func (r *run) mapInput(in Input) ([]emitted, error) {
 	return runTask(r, wire.Map, mapper, func(t *task, mapper sdk.Mapper) error {
 		record := t.NewRecord()
 		record.SetSource(wire.Source{File: []byte(in.name), Tag: in.tag, Table: in.table})
-		for _, next := range in.records {
-			key, value := []byte(next.Key), []byte(next.Value)
+		defer t.Inherit(nil)
+		for i, next := range in.records {
+			key, order, value := []byte(next.Key), []byte(in.orders[i]), []byte(next.Value)
+			t.Inherit(order)
 			record.Set(key, value, next.offset)
 			place := fmt.Sprintf("on %s at offset %d", in.name, next.offset)
 			if err := t.try(place, func(t *sdk.Task) error { return mapper.Map(t, (*sdk.Record)(record)) }); err != nil {
 				return err
 			}
-			spoil(key, value)
+			spoil(key, order, value)
 		}
 		return nil
 	})
@@ -116,16 +118,18 @@ func (t *task) reduceGroup(reducer sdk.Reducer, rest []emitted) error {
 	var value []byte
 	key, order := []byte(rest[0].key), []byte(rest[0].order)
 	defer func() { spoil(key, order, value) }()
-	values := func(yield func([]byte) bool) {
+	values := func(yield func([]byte) bool) (ended bool) {
 		for len(rest) > 0 {
 			spoil(order, value)
 			order, value, rest = []byte(rest[0].order), []byte(rest[0].value), rest[1:]
 			t.SetOrder(order)
 			if !yield(value) {
-				return
+				return false
 			}
 		}
+		return true
 	}
 	t.EnterGroup(key, order)
-	return t.try(onKey(rest[0].key), func(t *sdk.Task) error { return reducer.Reduce(t, key, values) })
+	once := t.Values(values)
+	return t.try(onKey(rest[0].key), func(t *sdk.Task) error { return reducer.Reduce(t, key, once) })
 }

@@ -44,6 +44,8 @@ type Result struct {
 	// Counters holds the job's own, with MAP_INPUT_RECORDS, MAP_OUTPUT_RECORDS, REDUCE_INPUT_GROUPS,
 	// REDUCE_INPUT_RECORDS and REDUCE_OUTPUT_RECORDS. Those at zero are left out.
 	Counters map[string]int64
+
+	orders map[int]string // for the next stage, by the number of the record
 }
 
 // Records returns the records of all parts, one part after another.
@@ -95,7 +97,24 @@ func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 			result.Parts[i] = append(result.Parts[i], Record{e.key, e.value})
 		}
 	}
+	// An order that has sorted this stage's values is used up.
+	if o.MapOnly || job.Reducer != nil {
+		result.orders = ordersOf(slices.Concat(parts...))
+	}
 	return result, nil
+}
+
+func ordersOf(records []emitted) (orders map[int]string) {
+	for i, e := range records {
+		if e.order == "" {
+			continue
+		}
+		if orders == nil {
+			orders = map[int]string{}
+		}
+		orders[i] = e.order
+	}
+	return orders
 }
 
 type emitted struct{ key, order, value string }

@@ -103,7 +103,8 @@ func Append(batch, key, order, value []byte) []byte {
 	return append(batch, value...)
 }
 
-// OffsetSize is the length of the order field of a mapper's input, which holds the record's offset.
+// OffsetSize is the length of the record's offset, which begins the order field of a mapper's input.
+// The rest of the field is the order that an earlier stage gave the record.
 const OffsetSize = 8
 
 // AppendInput adds a record to a mapper's batch.
@@ -113,6 +114,12 @@ func AppendInput(batch, key, value []byte, offset int64) []byte {
 		batch = append(batch, key...)
 	}
 	return append(binary.LittleEndian.AppendUint64(batch, uint64(offset)), value...)
+}
+
+// AppendOrderedInput is [AppendInput] for a record that has an order.
+func AppendOrderedInput(batch, key, order, value []byte, offset int64) []byte {
+	batch = append(AppendHeader(batch, len(key), OffsetSize+len(order), len(value)), key...)
+	return append(append(binary.LittleEndian.AppendUint64(batch, uint64(offset)), order...), value...)
 }
 
 // Offset decodes the order field of a mapper's input.

@@ -76,6 +76,10 @@ const (
 	InCleanup
 )
 
+// OnValue is added to the position of a reducer's or combiner's record while the code has that
+// record's value. Without it, the position names only the key.
+const OnValue = 1
+
 // At is the position of the record at an offset of the nth batch, counted from 0.
 func At(batch, offset int) Position { return Position(batch+1)<<32 | Position(offset) }
 

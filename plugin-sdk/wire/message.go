@@ -140,4 +140,6 @@ type Failure struct {
 type Done struct {
 	Counters map[string]int64 `json:"counters,omitempty"`
 	Params   []string         `json:"params,omitempty"` // the top-level keys that the code read
+	// KeepsOrder says that a mapper sees what follows the offset in its input's order field.
+	KeepsOrder bool `json:"keeps_order,omitempty"`
 }

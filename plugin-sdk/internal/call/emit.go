@@ -36,6 +36,9 @@ type emitter struct {
 	broken    error // of the port
 
 	order     []byte
+	inherited []byte // the order of a mapper's record, which Emit keeps
+	groups    uint64 // counts the calls of Reduce
+	drained   bool   // a loop has come to the end of this call's values
 	combining bool
 	inGroup   bool
 	group     []byte // the key and order that a combiner must keep
@@ -55,7 +58,7 @@ func (e *emitter) init(c Config) {
 
 func (e *emitter) setFastLimit() {
 	e.fastLimit = len(e.out) - fastRoom
-	if e.combining || e.Err() != nil || e.maxRecord < fastRoom {
+	if e.combining || len(e.inherited) > 0 || e.Err() != nil || e.maxRecord < fastRoom {
 		e.fastLimit = 0
 	}
 }
@@ -91,16 +94,27 @@ func (e *emitter) Order() []byte { return e.order }
 // SetOrder notes the order of the value that a reducer is about to get.
 func (e *emitter) SetOrder(order []byte) { e.order = order }
 
+// Inherit notes the order that an earlier stage gave the record that a mapper is about to get.
+func (e *emitter) Inherit(order []byte) {
+	if len(order)|len(e.inherited) != 0 {
+		e.order, e.inherited = order, order
+		e.setFastLimit()
+	}
+}
+
 // EnterGroup notes the key and first order of the call to come.
 func (e *emitter) EnterGroup(key, order []byte) {
-	e.order = order
+	e.order, e.groups, e.drained = order, e.groups+1, false
 	if e.combining {
 		e.group, e.groupKey, e.inGroup = append(append(e.group[:0], key...), order...), len(key), true
 	}
 }
 
 // LeaveGroups notes that the last call of Reduce is over.
-func (e *emitter) LeaveGroups() { e.order, e.inGroup = nil, false }
+func (e *emitter) LeaveGroups() { e.order, e.inGroup, e.groups = nil, false, e.groups+1 }
+
+// Emit implements sdk.Task.
+func (e *emitter) Emit(key, value []byte) { e.EmitOrdered(key, e.inherited, value) }
 
 // EmitInt implements sdk.Task. For a count of one digit, a short key that lies in the input is copied together with
 // whatever follows it, which spares the branch on its length that the processor cannot
@@ -121,7 +135,7 @@ func (e *emitter) EmitInt(key []byte, n int64) {
 
 func (e *emitter) emitIntPlainly(key []byte, n int64) {
 	var digits [20]byte
-	e.EmitOrdered(key, nil, strconv.AppendInt(digits[:0], n, 10))
+	e.Emit(key, strconv.AppendInt(digits[:0], n, 10))
 }
 
 // EmitOrdered implements sdk.Task.

@@ -15,5 +15,5 @@ func (t *Task) EmitJSON(key []byte, v any) {
 		t.fail(fmt.Errorf("EmitJSON cannot encode its %T: %w", v, err))
 		return
 	}
-	t.EmitOrdered(key, nil, bytes.TrimSuffix(t.encoded.Bytes(), []byte("\n")))
+	t.Emit(key, bytes.TrimSuffix(t.encoded.Bytes(), []byte("\n")))
 }

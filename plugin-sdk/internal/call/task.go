@@ -5,11 +5,8 @@ package call
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"slices"
 	"sync/atomic"
 
-	"github.com/BurntSushi/toml"
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -57,24 +54,6 @@ func (t *Task) Logger() hclog.Logger { return t.config.Logger }
 
 // Progress implements sdk.Task.
 func (t *Task) Progress() { atomic.AddUint64(&t.pulse.Reports, 1) }
-
-// Params implements sdk.Task.
-func (t *Task) Params(v any) error {
-	decoded, err := toml.Decode(t.config.Start.Params, v)
-	if err != nil {
-		return fmt.Errorf("[params] does not fit %T: %w", v, err)
-	}
-	unread := decoded.Undecoded()
-	for _, key := range decoded.Keys() {
-		if len(key) == 1 && !slices.Contains(t.paramsRead, key[0]) && !slices.ContainsFunc(unread, func(k toml.Key) bool { return slices.Equal(k, key) }) {
-			t.paramsRead = append(t.paramsRead, key[0])
-		}
-	}
-	return nil
-}
-
-// ParamsRead returns the top-level keys that Params has found a place for.
-func (t *Task) ParamsRead() []string { return t.paramsRead }
 
 // Begin marks the start of a call that [Task.Undo] may take back.
 func (t *Task) Begin() {

@@ -1,0 +1,30 @@
+package call
+
+import (
+	"errors"
+	"iter"
+)
+
+var (
+	errSecondPass = errors.New("it read its values a second time, and they can be read only once: do all the work in one loop, or copy them with bytes.Clone")
+	errKeptValues = errors.New("it read a key's values after that key's call of Reduce had returned: read them during the call, and copy what you keep")
+)
+
+// A Stream yields what is left of the current key's values, and reports whether it came to their end.
+type Stream func(yield func([]byte) bool) (ended bool)
+
+// Values returns the values for the call that EnterGroup announced. A loop goes on where an earlier
+// one broke off. One that could only come up empty, or take another key's values, fails the call.
+func (t *Task) Values(rest Stream) iter.Seq[[]byte] {
+	group := t.groups
+	return func(yield func([]byte) bool) {
+		if group != t.groups {
+			t.fail(errKeptValues)
+		} else if rest(yield) {
+			if t.drained {
+				t.fail(errSecondPass)
+			}
+			t.drained = true
+		}
+	}
+}
