@@ -51,6 +51,8 @@ func announceReplay(task string, f *job.Failure) {
 	switch {
 	case f.Offset != nil:
 		say(fmt.Sprintf("replaying %s: the record at offset %d of %s, %s", task, *f.Offset, f.File, f.Record))
+	case f.Value != "":
+		say(fmt.Sprintf("replaying %s: key %s, which failed on the value %s", task, f.Key, f.Value))
 	case f.Key != "":
 		say(fmt.Sprintf("replaying %s: key %s", task, f.Key))
 	default:
@@ -62,7 +64,7 @@ func printRecord(w io.Writer, key, value []byte) {
 	fmt.Fprintf(w, "%s\t%s\n", job.Printable(string(key)), job.Printable(string(value)))
 }
 
-// printable keeps what a plugin prints from commanding the terminal.
+// printable keeps what user code prints from commanding the terminal.
 type printable struct{ io.Writer }
 
 func (p printable) Write(text []byte) (int, error) {

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -49,7 +50,7 @@ func (d *driver) describe(n *node) *task.Description {
 		Phase: n.phase.shared, ID: n.id(), Attempt: number, Partition: n.number, Reads: n.reads(),
 		Dir: d.dir.ResultDir(keys, d.launched), Log: d.dir.Path("logs", fmt.Sprintf("%s.%d.log", n.id(), number)),
 		Keys: keys, Origin: store.Origin{Stage: n.phase.stage.Name, Subject: n.subject(), Settings: n.phase.settings, Binaries: d.binaries(n)},
-		MaySkip: maySkip, Excluded: n.excluded[:min(int64(len(n.excluded)), maySkip)],
+		MaySkip: maySkip, Excluded: n.excluded[:min(int64(len(n.excluded)), maySkip)], Verdict: n.verdict,
 	}
 }
 
@@ -100,7 +101,7 @@ func (d *driver) settle(a *attempt, result *store.Result, failure *task.Failure)
 		}
 		n.setResult(result)
 		n.reused = a.adopting
-		n.convict()
+		d.warnOfLostOrders(n)
 	} else {
 		n.requeue()
 	}
@@ -115,6 +116,16 @@ func (d *driver) settle(a *attempt, result *store.Result, failure *task.Failure)
 		d.note(a, outcomeRepeated, nil)
 	default:
 		d.failed(a, failure)
+	}
+}
+
+func (d *driver) warnOfLostOrders(n *node) {
+	if n.result.Counters[task.LostOrders] == 0 {
+		return
+	}
+	warning := fmt.Sprintf("stage %q reads records that were emitted with an order, which its mapper cannot see, so the order is lost: map with a plugin built with this mrt's SDK, or with no mapper", n.phase.stage.Name)
+	if !slices.Contains(d.warnings, warning) {
+		d.warn(warning)
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 
 // blame is what a task's failures under the current code have shown. A swap clears it.
 type blame struct {
-	failures int                // that count against runtime.attempts
-	suspects map[task.Place]int // records where the mapper died or hung once, and the attempt's index in history
+	failures int // that count against runtime.attempts
 	excluded []task.Skip
-	stuck    string // the report of a task that has used its attempts
+	verdict  *task.Verdict // of the last search for a bad record
+	stuck    string        // the report of a task that has used its attempts
 }
 
 // A storedFailure is what replay needs of a task's last failure.
@@ -39,61 +39,24 @@ func (d *driver) failed(a *attempt, f *task.Failure) {
 		d.note(a, outcomeFailed, f)
 		return
 	case f.Cause == task.Leak:
-		n.excluded = slices.Concat(a.description.Excluded, f.Leaks)
+		n.verdict, n.excluded = nil, slices.Concat(a.description.Excluded, f.Leaks)
 		d.note(a, outcomeRepeated, f)
 		return
 	}
-	suspected := d.suspect(a, f)
-	if suspected {
-		d.note(a, outcomeRepeated, f)
-	} else {
-		n.failures++
-		d.note(a, outcomeFailed, f)
+	if f.Verdict != nil {
+		n.verdict, n.excluded = f.Verdict, slices.Concat(a.description.Excluded, f.Leaks)
 	}
-	// The newest suspect may yet be confirmed. The others show that the deaths have another cause.
-	used := n.failures + max(len(n.suspects)-1, 0)
-	if f.Cause == task.BadInput || f.Cause == task.BadValue || used >= d.spec.Runtime.Attempts {
+	n.failures++
+	d.note(a, outcomeFailed, f)
+	if f.Cause == task.BadInput || f.Cause == task.BadValue || n.failures >= d.spec.Runtime.Attempts {
 		d.giveUp(a, f)
-	} else if suspected {
-		d.notice("%s: %s; the record is skipped once that has happened there twice", n.id(), firstLine(f.Message))
 	} else {
-		d.notice("%s, attempt %d of %d: %s; trying again", n.id(), used, d.spec.Runtime.Attempts, firstLine(f.Message))
+		d.notice("%s, attempt %d of %d: %s; trying again", n.id(), n.failures, d.spec.Runtime.Attempts, firstLine(f.Message))
 	}
 }
 
-// suspect notes the record at which a mapper died or hung, if the job could skip it. Such a thing
-// may be chance, so the record is blamed only the second time.
-func (d *driver) suspect(a *attempt, f *task.Failure) bool {
-	n, code := a.node, f.Code
-	if code == nil || !code.Fatal || code.Role != wire.Map || code.Record == nil || int64(len(n.excluded)) >= d.maySkip(n) {
-		return false
-	}
-	place := task.PlaceOf(code.Record)
-	if _, again := n.suspects[place]; again {
-		if slices.ContainsFunc(n.excluded, func(s task.Skip) bool { return s.Place == place }) {
-			return false
-		}
-		delete(n.suspects, place)
-		n.excluded = append(n.excluded, task.Skip{Place: place, Reason: code.Message})
-		return true
-	}
-	if n.suspects == nil {
-		n.suspects = map[task.Place]int{}
-	}
-	n.suspects[place] = len(n.history)
-	return true
-}
-
-// convict counts as failed the attempts whose suspects were never confirmed.
-func (n *node) convict() {
-	if len(n.suspects) > 0 {
-		n.history = slices.Clone(n.history) // manifests share the old one
-	}
-	for _, i := range n.suspects {
-		n.history[i].Outcome = outcomeFailed
-	}
-	n.suspects = nil
-}
+// convict has nothing to do, as a task now settles its own suspects. It goes with its call in swap.go.
+func (*node) convict() {}
 
 // attempts counts the attempts that succeeded or failed by themselves.
 func (n *node) attempts() (count int) {
@@ -107,7 +70,6 @@ func (n *node) attempts() (count int) {
 
 func (d *driver) giveUp(a *attempt, f *task.Failure) {
 	n := a.node
-	n.convict()
 	described := describeFailure(a.description, f)
 	if d.sampled > 0 {
 		described.Log = ""
@@ -117,7 +79,7 @@ func (d *driver) giveUp(a *attempt, f *task.Failure) {
 	n.stuck = described.report(n.id(), n.subject(), n.attempts())
 	if f.Code != nil && f.Code.InReader {
 		n.stuck += "\n\nMend the file." + d.skipAdvice(f)
-	} else if f.Code != nil && !f.Code.ByCommand {
+	} else if f.Code != nil && (!f.Code.ByCommand || f.Code.Role == wire.Map && f.Code.Record != nil) {
 		stored := storedFailure{a.description, f, n.phase.stage.Name}
 		if disk.MkdirAll(d.dir.Path("failures")) == nil && store.WriteRecord(d.dir.Path("failures", n.id()), &stored) == nil {
 			n.stuck += "\n\n" + d.advice(f)
@@ -134,7 +96,9 @@ func (d *driver) giveUp(a *attempt, f *task.Failure) {
 
 func (d *driver) advice(f *task.Failure) string {
 	advice := "mrt replay runs that call alone. Mend the code and submit again; --keep-finished keeps the tasks that are done."
-	if d.options.Watch {
+	if d.options.Watch && f.Code.ByCommand {
+		advice = "mrt replay runs that call alone. The job is waiting for a fix."
+	} else if d.options.Watch {
 		advice = "mrt replay runs that call alone. The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
 	}
 	return advice + d.skipAdvice(f)
@@ -142,7 +106,7 @@ func (d *driver) advice(f *task.Failure) string {
 
 func (d *driver) skipAdvice(f *task.Failure) (advice string) {
 	switch allowed := d.spec.Runtime.SkipRecords; {
-	case f.Code.Role != wire.Map || f.Code.Record == nil || f.Code.Blameless:
+	case f.Code.Role != wire.Map || f.Code.Record == nil || f.Code.Blameless || f.Code.Finding != "":
 	case allowed == 0 && d.options.Watch:
 		advice += "\nTo drop such records instead, mrt kill the job and submit it again with runtime.skip_records set."
 	case allowed == 0:

@@ -20,6 +20,8 @@ type Failure struct {
 	Record string `json:"record,omitempty"` // quoted, escaped and shortened
 	// Key is the one that a reducer, combiner or partitioner was working on, written as Record is.
 	Key string `json:"key,omitempty"`
+	// Value is the one that a reducer or combiner had in hand, written as Record is.
+	Value string `json:"value,omitempty"`
 	// Stack is a stack if there is one, or else the end of what the process printed.
 	Stack string `json:"stack,omitempty"`
 	Log   string `json:"log"`
@@ -31,10 +33,17 @@ func describeFailure(d *task.Description, f *task.Failure) *Failure {
 		return described
 	}
 	described.Stack = f.Code.Detail
+	if f.Code.Finding != "" {
+		described.Message += "\n" + f.Code.Finding
+	} else if len(f.Code.Lead) > 0 {
+		described.Message += "\nIt was given this record after " + quoted(d.Text(&f.Code.Lead[0])) + ", as it treats its first line differently."
+	}
 	if r := f.Code.Record; r != nil && f.Code.Role == wire.Map {
 		described.File, described.Offset, described.Record = string(r.Source.File), &r.Offset, quoted(d.Text(r))
 	} else if r != nil {
-		described.Key = quoted(r.Key)
+		if described.Key = quoted(r.Key); r.OnValue {
+			described.Value = quoted(r.Value)
+		}
 	}
 	return described
 }
@@ -48,6 +57,9 @@ func (f *Failure) String() string {
 	}
 	if f.Key != "" {
 		fmt.Fprintf(&b, "\n  key:    %s", f.Key)
+	}
+	if f.Value != "" {
+		fmt.Fprintf(&b, "\n  value:  %s", f.Value)
 	}
 	if f.Log != "" {
 		fmt.Fprintf(&b, "\n  log:    %s", f.Log)

@@ -26,7 +26,7 @@ type ReplayOptions struct {
 	Begin func(task string, failure *Failure)
 	// Emit receives what the call emits; output is the name given to EmitTo, if any. The slices are valid only during the call.
 	Emit func(output string, key, order, value []byte)
-	// Log receives what the plugin prints.
+	// Log receives what the plugin prints, or the stderr of a command.
 	Log io.Writer
 	// Attach, if set, means that the caller starts the plugin, perhaps in a debugger. It is given
 	// the NAME=value to put in that plugin's environment.
@@ -96,7 +96,7 @@ func (h *Handle) failure(id string) (*storedFailure, error) {
 	if id != "" {
 		which = fmt.Sprintf("no task %q", id)
 	}
-	return nil, fmt.Errorf("nothing to replay: job %s has %s that used its attempts on a failure in a Go plugin", h.job.ID, which)
+	return nil, fmt.Errorf("nothing to replay: job %s has %s that used its attempts on a failure in a Go plugin, or of a mapper command on a record", h.job.ID, which)
 }
 
 // loadAside loads a spec's code into a job directory that belongs to no spec. The caller discards it.

@@ -2,6 +2,8 @@ package child
 
 import (
 	"bytes"
+	"strconv"
+	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
@@ -17,13 +19,18 @@ type Failure struct {
 	Blameless bool // the code or the spec is at fault, not the record
 	InReader  bool // the record is malformed, and no code saw it
 	Leaked    bool // part of the record's output had been delivered
+
+	Lead    []Record // what a command must read before it fails so on Record, such as a header
+	Finding string   // why no record is named, if one was looked for
 }
 
-// A Record is the input of one call. A reducer's or combiner's has only its key.
+// A Record is the input of one call. A reducer's or combiner's has only its key, and the value that the code had, if any.
 type Record struct {
 	Source     wire.Source
 	Offset     int64
 	Key, Value []byte
+	Order      []byte // that an earlier stage gave a map record
+	OnValue    bool   // a reducer or combiner had Value
 }
 
 // Malformed is the failure of a record that is not of its input's format.
@@ -41,6 +48,21 @@ func (f *Failure) Actor() string {
 
 func (f *Failure) Error() string { return f.Actor() + " " + f.Message }
 
+// deed returns the message without the command that it begins with.
+func (f *Failure) deed() string {
+	command, _ := strconv.QuotedPrefix(f.Message) // a plugin's has none
+	return strings.TrimSpace(f.Message[len(command):])
+}
+
+// Hung reports whether the process was ended by the timeout.
+func (f *Failure) Hung() bool { return strings.HasPrefix(f.deed(), "hung:") }
+
+// Died reports whether the process ended badly or hung, as opposed to breaking a rule of mrt's.
+func (f *Failure) Died() bool {
+	deed := f.deed()
+	return f.Fatal || f.ByCommand && (f.Hung() || strings.HasPrefix(deed, "exited with status") || strings.HasPrefix(deed, "was killed by"))
+}
+
 // recordAt finds the call that an offset of a batch belongs to. The offset is the plugin's word, so it is not trusted.
 func recordAt(role wire.Role, b Batch, offset int) *Record {
 	if offset >= len(b.Records) {
@@ -48,11 +70,11 @@ func recordAt(role wire.Role, b Batch, offset int) *Record {
 	}
 	if role == wire.Map {
 		s := wire.Cut(b.Records, offset)
-		if !s.Valid() || s.Value-s.Order != wire.OffsetSize {
+		if !s.Valid() || s.Value-s.Order < wire.OffsetSize {
 			return nil
 		}
 		key, order, value := s.Fields(b.Records)
-		r := &Record{Offset: wire.Offset(order), Key: bytes.Clone(key), Value: bytes.Clone(value)}
+		r := &Record{Offset: wire.Offset(order), Key: bytes.Clone(key), Value: bytes.Clone(value), Order: bytes.Clone(order[wire.OffsetSize:])}
 		for _, source := range b.Sources {
 			if source.At <= offset {
 				r.Source, r.Source.At = source, 0
@@ -67,6 +89,9 @@ func recordAt(role wire.Role, b Batch, offset int) *Record {
 			key = b.Records[s.Key:s.Order]
 		} else if s.Order > s.Key {
 			key = b.Records[s.Key+1 : s.Order]
+		}
+		if role != wire.Partition && offset == at+wire.OnValue {
+			return &Record{Key: bytes.Clone(key), Value: bytes.Clone(b.Records[s.Value:s.End]), OnValue: true}
 		}
 		at = s.End
 	}

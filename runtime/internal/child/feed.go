@@ -6,9 +6,15 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
+// A Consumer takes batches, as a [Process] does.
+type Consumer interface {
+	Feed(Batch) error
+	Sync() error
+}
+
 // A feeder builds batches in buffers that it takes in turn, so that each stays as Process.Feed demands.
 type feeder struct {
-	process Process
+	process Consumer
 	size    int
 	buffers [wire.Slots + 1][]byte
 	turn    int
@@ -41,22 +47,26 @@ func (f *feeder) reserve() {
 type MapFeeder struct {
 	feeder
 	source    wire.Source
+	order     []byte
 	announced int  // about how many bytes the batch's sources take in its message
 	stated    bool // the batch names the source
 }
 
 // NewMapFeeder returns a feeder of batches of about size bytes.
-func NewMapFeeder(p Process, size int) *MapFeeder {
+func NewMapFeeder(p Consumer, size int) *MapFeeder {
 	return &MapFeeder{feeder: feeder{process: p, size: size}}
 }
 
 // SetSource says where the records from here on come from.
 func (f *MapFeeder) SetSource(s wire.Source) { f.source, f.stated = s, false }
 
+// SetOrder gives the records from here on an order, which must stay as it is while they are added.
+func (f *MapFeeder) SetOrder(order []byte) { f.order = order }
+
 // Add adds a record.
 func (f *MapFeeder) Add(key, value []byte, offset int64) error {
 	const mostAnnounced = 64 << 10 // well within what gRPC lets pass without waiting
-	if !f.stated || len(f.batch.Records)+len(key)+len(value)+wire.MaxHeader+wire.OffsetSize > f.size {
+	if !f.stated || len(f.batch.Records)+len(key)+len(f.order)+len(value)+wire.MaxHeader+wire.OffsetSize > f.size {
 		if f.stated || f.announced > mostAnnounced {
 			f.announced = 0
 			if err := f.send(); err != nil {
@@ -72,7 +82,11 @@ func (f *MapFeeder) Add(key, value []byte, offset int64) error {
 			}
 		}
 	}
-	f.batch.Records = wire.AppendInput(f.batch.Records, key, value, offset)
+	if len(f.order) == 0 {
+		f.batch.Records = wire.AppendInput(f.batch.Records, key, value, offset)
+	} else {
+		f.batch.Records = wire.AppendOrderedInput(f.batch.Records, key, f.order, value, offset)
+	}
 	return nil
 }
 

@@ -32,7 +32,9 @@ type attempt struct {
 	folders   folders
 	reading   Read                // what the mapper is being started for
 	filter    func(mapper) mapper // if set, chooses which records reach the mapper
+	ordered   int64               // records with an order that the mapper has been given
 	replay    Replay
+	probing   bool // see aside
 	closers   []func()
 }
 
@@ -75,7 +77,8 @@ func (a *attempt) mergeConfig() merge.Config {
 // A process is a running role.
 type process struct {
 	child.Process
-	closed bool
+	closed     bool
+	keepsOrder bool // known once it has finished
 }
 
 func (p *process) close() {
@@ -101,6 +104,9 @@ func (a *attempt) start(role wire.Role, code Role, sink spill.Sink) (*process, e
 	if role == wire.Map && a.MaySkip > 0 {
 		c.Skip = a.skips.failed
 	}
+	if a.probing {
+		c.Named = discard
+	}
 	if a.replay.Failed != nil && a.replay.Failed.Role == role {
 		c.Attach, c.Named = a.replay.Attach, a.replay.Named
 	}
@@ -123,6 +129,7 @@ func (a *attempt) finish(p *process) error {
 		return err
 	}
 	p.close()
+	p.keepsOrder = account.KeepsOrder
 	if err := a.checkCommandOutput(); err != nil {
 		return err
 	}

@@ -33,8 +33,9 @@ type Description struct {
 	Keys      store.Keys
 	Origin    store.Origin
 
-	MaySkip  int64  // how many records
-	Excluded []Skip // records to skip unseen
+	MaySkip  int64    // how many records
+	Excluded []Skip   // records to skip unseen
+	Verdict  *Verdict // on an earlier attempt
 }
 
 // A Phase is the part of a description that all tasks of one kind and stage share.

@@ -29,7 +29,8 @@ type Failure struct {
 	Message string
 	Code    *child.Failure // if user code failed
 	Run     string         // the damaged one
-	Leaks   []Skip
+	Leaks   []Skip         // records for later attempts to skip unseen
+	Verdict *Verdict
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -12,9 +12,13 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
+// LostOrders counts the records whose order from an earlier stage their mapper could not see.
+const LostOrders = "MAP_LOST_ORDERS"
+
 // A mapper takes a map task's input.
 type mapper interface {
 	SetSource(wire.Source)
+	SetOrder([]byte)
 	Add(key, value []byte, offset int64) error
 	Flush() error
 }
@@ -23,15 +27,18 @@ type mapper interface {
 type identity struct {
 	spill.Batcher
 	keyed bool // or else the whole record becomes the key
+	order []byte
 }
 
 func (*identity) SetSource(wire.Source) {}
+
+func (m *identity) SetOrder(order []byte) { m.order = order }
 
 func (m *identity) Add(key, value []byte, _ int64) error {
 	if !m.keyed {
 		key, value = value, nil
 	}
-	return m.Append(key, nil, value)
+	return m.Append(key, m.order, value)
 }
 
 // timedFeed takes the wait for a mapper out of the time spent reading.
@@ -48,9 +55,24 @@ func (p timedFeed) Feed(b child.Batch) error {
 
 // mapInto reads and maps all of the task's input.
 func (a *attempt) mapInto(sink spill.Sink) error {
+	reads := a.processReads()
+	var r *input.Reader
+	for i, read := range reads {
+		if i == 0 || read.Input != reads[i-1].Input {
+			r = input.NewReader(a.Inputs[read.Input].Options)
+			a.onClose(r.Close)
+		}
+		taken := a.result.Counters[wire.MapInputRecords]
+		if err := a.mapRead(r, read, sink); err != nil {
+			return a.narrow(err, reads[i:], taken)
+		}
+	}
+	return a.skips.finish(a.result)
+}
+
+// processReads cuts the task's reads into one for each process of a mapper.
+func (a *attempt) processReads() (reads []Read) {
 	for _, read := range a.Reads {
-		r := input.NewReader(a.Inputs[read.Input].Options)
-		a.onClose(r.Close)
 		// A command learns its file from its environment, so each file needs a process.
 		for a.Code.Maps[read.Input].Command != nil && len(read.Splits) > 1 {
 			n := 1
@@ -62,15 +84,11 @@ func (a *attempt) mapInto(sink spill.Sink) error {
 			}
 			var head Read
 			head, read = read.cut(n)
-			if err := a.mapRead(r, head, sink); err != nil {
-				return err
-			}
+			reads = append(reads, head)
 		}
-		if err := a.mapRead(r, read, sink); err != nil {
-			return err
-		}
+		reads = append(reads, read)
 	}
-	return a.skips.finish(a.result)
+	return reads
 }
 
 // cut splits a read after n splits.
@@ -89,17 +107,24 @@ func (a *attempt) mapRead(r *input.Reader, read Read, sink spill.Sink) error {
 		return nil
 	}
 	if !code.External() {
-		return a.readInto(r, read, &identity{spill.Batcher{Sink: a.meter.Outside(meter.Reading, sink)}, a.Inputs[read.Input].Keyed})
+		return a.readInto(r, read, &identity{Batcher: spill.Batcher{Sink: a.meter.Outside(meter.Reading, sink)}, keyed: a.Inputs[read.Input].Keyed})
 	}
-	a.reading = read
+	a.reading, a.ordered = read, 0
 	p, err := a.start(wire.Map, code, sink)
 	if err != nil {
 		return err
 	}
+	defer p.close()
 	if err := a.readInto(r, read, child.NewMapFeeder(timedFeed{p, a.meter}, a.Limits.SlotSize)); err != nil {
 		return err
 	}
-	return a.finish(p)
+	if err := a.finish(p); err != nil {
+		return err
+	}
+	if a.ordered > 0 && !p.keepsOrder && (a.Partitions > 0 || a.ToRun) {
+		a.count(LostOrders, a.ordered)
+	}
+	return nil
 }
 
 func (a *attempt) readInto(r *input.Reader, read Read, m mapper) error {
@@ -195,10 +220,13 @@ func (a *attempt) readRun(run StageRun, source wire.Source, m mapper) error {
 			return err
 		}
 		a.meter.Done.Store(before + size - r.Left())
-		if err := wire.Each(batch, func(key, _, value []byte) error {
+		if err := wire.Each(batch, func(key, order, value []byte) error {
 			number++
 			if reason, skip := excluded[number-1]; skip {
 				return a.skips.leaveOut(reason, child.Record{Source: source, Offset: number - 1, Key: key, Value: value})
+			}
+			if m.SetOrder(order); len(order) > 0 {
+				a.ordered++
 			}
 			return m.Add(key, value, number-1)
 		}); err != nil {

@@ -55,6 +55,10 @@ func (a *attempt) reduceTask() error {
 	role, code := a.Code.Reducer()
 	var tally merge.Tally
 	write := out.write
+	if a.ToRun && role != wire.Reduce {
+		// Only a reducer emits an order for the next stage. These would be the mapper's, which are used up.
+		write = rewrite(write, func(out *spill.Batcher, key, _, value []byte) error { return out.Append(key, nil, value) })
+	}
 	if code.Command != nil {
 		// As in Hadoop, a command with no input runs, and its output is dropped.
 		if found, err := a.hasRecords(); err != nil {

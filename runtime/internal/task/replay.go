@@ -3,6 +3,7 @@ package task
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -44,10 +45,14 @@ func (a *attempt) replayCall() error {
 	if role == wire.Map {
 		code = a.Code.Maps[a.inputOf(record)]
 	}
-	if !code.External() || code.Command != nil {
-		return fmt.Errorf("the call failed in a Go plugin, and the spec no longer has %s.plugin: submit it again", role)
-	}
-	if record != nil && (role == wire.Reduce || role == wire.Combine) {
+	switch {
+	case code.Command != nil && a.replay.Attach != nil:
+		return errors.New("only a Go plugin can attach, and the spec has a command: replay without --attach")
+	case role == wire.Map && record != nil && code.External():
+		return a.replayRecord(code, record)
+	case !code.External() || code.Command != nil:
+		return fmt.Errorf("the spec no longer has the %s code that failed: submit it again", role)
+	case record != nil && (role == wire.Reduce || role == wire.Combine):
 		return a.replayKey(role, code, record.Key)
 	}
 	p, err := a.start(role, code, a.replay.Out)
@@ -55,12 +60,33 @@ func (a *attempt) replayCall() error {
 		return err
 	}
 	if record != nil {
-		batch := child.Batch{Records: wire.AppendInput(nil, record.Key, record.Value, record.Offset), Sources: []wire.Source{record.Source}}
-		if err := p.Feed(batch); err != nil {
+		if err := p.Feed(child.Batch{Records: wire.Append(nil, record.Key, nil, nil)}); err != nil {
 			return err
 		}
 	}
 	return a.finish(p)
+}
+
+// replayRecord maps a record, after the lead that it needs.
+func (a *attempt) replayRecord(code Role, record *child.Record) error {
+	a.reading = Read{Input: a.inputOf(record)}
+	for _, read := range a.processReads() {
+		if read.Input == a.reading.Input && len(read.Splits) > 0 && read.Splits[0].File.Path == string(record.Source.File) {
+			a.reading = read
+		}
+	}
+	err := a.mapRecords(code, a.replay.Out, func(add func(*child.Record) error) error {
+		for _, r := range a.replay.Failed.Lead {
+			if err := add(&r); err != nil {
+				return err
+			}
+		}
+		return add(record)
+	})
+	if f, ok := errors.AsType[*child.Failure](err); ok && f.ByCommand && f.Record == nil {
+		f.Record = record
+	}
+	return err
 }
 
 // replayKey gathers a key's values again: from the map outputs, or for a combiner by mapping the split.

@@ -83,6 +83,9 @@ func (d *Description) Text(r *child.Record) []byte {
 
 // failed skips a record that the mapper failed on, if the job may.
 func (s *skipList) failed(f *child.Failure) error {
+	if s.d == nil { // a probe skips all that it can, and lists nothing
+		return nil
+	}
 	skip := Skip{PlaceOf(f.Record), f.Message}
 	s.mu.Lock()
 	s.spent++

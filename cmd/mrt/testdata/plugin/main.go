@@ -21,6 +21,8 @@ func main() {
 		},
 		sdk.Job{Name: "describe", Mapper: sdk.MapFunc(describe)},
 		sdk.Job{Name: "relay", Mapper: &relay{fault: fault{role: "map"}}, Reducer: &relay{fault: fault{role: "reduce"}}},
+		sdk.Job{Name: "descending", Reducer: sdk.ReduceFunc(descending)},
+		sdk.Job{Name: "twice", Reducer: sdk.ReduceFunc(twice)},
 		sdk.Job{Name: "tagged", Mapper: sdk.MapFunc(tagged)},
 		sdk.Job{Name: "lookup", Mapper: sdk.MapFunc(lookUp)},
 		sdk.Job{Name: "edition", Mapper: &edition{fault{role: "map"}}, Partitioner: &edition{}},

@@ -40,6 +40,23 @@ func (m *relay) Reduce(t *sdk.Task, key []byte, values iter.Seq[[]byte]) error {
 	return m.pass(t, key, joined)
 }
 
+// descending emits each key as a value of one key, ordered by its number from high to low.
+func descending(t *sdk.Task, key []byte, _ iter.Seq[[]byte]) error {
+	n, err := sdk.Int(key)
+	t.EmitOrdered([]byte("all"), sdk.Order{}.IntDesc(n), key)
+	return err
+}
+
+// twice reads its values a second time.
+func twice(t *sdk.Task, key []byte, values iter.Seq[[]byte]) error {
+	for range 2 {
+		for value := range values {
+			t.Emit(key, value)
+		}
+	}
+	return nil
+}
+
 func tagged(t *sdk.Task, r *sdk.Record) error {
 	t.Emit(r.Key, fmt.Appendf(nil, "%s:%s", r.Tag(), r.Value))
 	return nil

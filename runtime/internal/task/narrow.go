@@ -1,0 +1,132 @@
+package task
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+)
+
+// A Verdict is what narrowing made of a failure that skipping could not cure. Later attempts that fail alike reuse it.
+type Verdict struct {
+	Symptom string         // the message of the failure that was narrowed
+	MaySkip int64          // the allowance then
+	Culprit *child.Failure // on the record at fault, if there is one
+	Finding string         // or else why there is none
+}
+
+func (v *Verdict) explain(f *child.Failure) *Failure {
+	code := *cmp.Or(v.Culprit, f)
+	code.Finding = v.Finding
+	failure := Classify(&code)
+	failure.Verdict = v
+	return failure
+}
+
+// narrow looks for the records behind an error in the first of some reads, before which the task had
+// taken so many. It goes on through the others while the job may skip more, so that one more run will do.
+func (a *attempt) narrow(err error, reads []Read, taken int64) error {
+	f, ok := errors.AsType[*child.Failure](err)
+	if !ok || f.Role != wire.Map || a.replay.Failed != nil {
+		return err
+	}
+	room := max(0, a.MaySkip-int64(len(a.Excluded)))
+	switch named := f.Record != nil; {
+	case !skippable(f), named && room == 0:
+		return err
+	case a.Verdict != nil && a.Verdict.Symptom == f.Message && a.MaySkip <= a.Verdict.MaySkip:
+		return a.Verdict.explain(f)
+	}
+	n := narrowing{attempt: a.aside("narrow"), room: room}
+	defer n.attempt.close()
+	n.attempt.skips.init(n.attempt.Description)
+	n.attempt.count(wire.MapInputRecords, taken)
+	// Whatever stops a search leaves the first failure as the best account, and the next run finds the rest.
+	finding, err := n.search(reads[0], f)
+	for _, read := range reads[1:] {
+		if err != nil || finding != "" || room == 0 || len(n.skips) == 0 || n.culprit != nil {
+			break
+		}
+		finding, err = n.search(read, nil)
+	}
+	switch {
+	case a.ctx.Err() != nil:
+		return a.ctx.Err()
+	case n.culprit != nil:
+		failure := (&Verdict{Symptom: n.culprit.Message, MaySkip: a.MaySkip, Culprit: n.culprit}).explain(f)
+		failure.Leaks = n.skips
+		return failure
+	case len(n.skips) > 0:
+		return &Failure{Cause: Leak, Leaks: n.skips, Message: fmt.Sprintf("%s; the task runs again without the records at fault, %d in all", f, len(n.skips))}
+	case err != nil:
+		f.Finding = "The search for the records at fault failed: " + err.Error()
+		return f
+	case f.Record != nil:
+		f.Finding = "That did not happen there a second time, so the record is not skipped."
+		return f
+	}
+	return (&Verdict{Symptom: f.Message, MaySkip: a.MaySkip, Finding: finding}).explain(f)
+}
+
+// skippable reports whether a mapper's failure ended its run, and may be a record's fault.
+func skippable(f *child.Failure) bool {
+	if f.ByCommand {
+		return !f.Blameless && (f.Died() || f.Record != nil)
+	}
+	return f.Fatal && f.Record != nil
+}
+
+// A narrowing gathers the bad records of a task.
+type narrowing struct {
+	attempt *attempt
+	room    int64
+	skips   []Skip
+	culprit *child.Failure // the first for which there is no room
+}
+
+// search adds the bad records of a read, whose failure is given if it has had a run. The finding says why it gave up, or found none.
+func (n *narrowing) search(read Read, failure *child.Failure) (finding string, err error) {
+	a := n.attempt
+	if !a.Code.Maps[read.Input].External() || a.recordsLeft(read) == 0 {
+		return "", nil
+	}
+	records, err := a.newSpool(read)
+	if err != nil {
+		return "", err
+	}
+	defer records.close()
+	s := search{prober: prober{attempt: a, read: read, spool: records, guilty: map[int64]bool{}}, timeout: a.Limits.Timeout}
+	if failure == nil {
+		if failure = s.probe(s.timeout, span{0, toTheEnd}); failure == nil {
+			return "", s.err
+		}
+	}
+	sure := len(n.skips)
+	for f, proven := range s.culprits(failure) {
+		if int64(len(n.skips)) == n.room {
+			n.culprit = f
+			break
+		}
+		if proven && sure == len(n.skips) {
+			sure++
+		}
+		n.skips = append(n.skips, Skip{PlaceOf(f.Record), reason(f)})
+	}
+	if s.misled {
+		n.skips = n.skips[:sure]
+	}
+	return s.finding, s.err
+}
+
+// reason is what _skipped.jsonl says of a failure. A command's last words are all that tells one exit from another.
+func reason(f *child.Failure) string {
+	if last := lastLine(f.Detail); f.ByCommand && last != "" {
+		return fmt.Sprintf("%s: %.300s", f.Message, last)
+	}
+	return f.Message
+}
+
+func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }

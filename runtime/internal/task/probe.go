@@ -1,0 +1,96 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/store"
+)
+
+// aside returns an attempt of the same task whose output, counters, log and skips go nowhere. The caller closes it.
+func (a *attempt) aside(name string) *attempt {
+	d, phase := *a.Description, *a.Phase
+	d.Phase, d.Dir, phase.ProfileDir = &phase, filepath.Join(a.scratch.Dir, name), ""
+	b := &attempt{
+		Description: &d, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, probing: true,
+		scratch: merge.Scratch{Dir: d.Dir}, result: &store.Result{Counters: map[string]int64{}},
+	}
+	b.ctx, b.cancel = context.WithCancel(a.ctx)
+	b.onClose(b.skips.release)
+	return b
+}
+
+func discard([]byte) error { return nil }
+
+// A prober runs a mapper on chosen records of one read, to see whether it fails. After an error of
+// the host's own it runs nothing more, and every probe passes.
+type prober struct {
+	attempt *attempt
+	read    Read
+	spool   *spool
+	guilty  map[int64]bool // the records that probes leave out
+	err     error
+}
+
+func (p *prober) note(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+func (p *prober) reach(n int64) int64 {
+	n, err := p.spool.reach(n)
+	p.note(err)
+	return n
+}
+
+// probe runs one process on the spans, one after another.
+func (p *prober) probe(timeout time.Duration, spans ...span) *child.Failure {
+	if p.err != nil {
+		return nil
+	}
+	a := p.attempt.aside("probe")
+	defer a.close()
+	a.reading, a.Limits.Timeout = p.read, timeout
+	err := a.mapRecords(a.Code.Maps[p.read.Input], discard, func(add func(*child.Record) error) error {
+		for _, s := range spans {
+			if err := p.spool.each(s, func(n int64, r *child.Record) error {
+				if p.guilty[n] {
+					return nil
+				}
+				return add(r)
+			}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if f, ok := errors.AsType[*child.Failure](err); ok {
+		return f
+	}
+	p.note(err)
+	return nil
+}
+
+// mapRecords runs a mapper on the records that feed adds.
+func (a *attempt) mapRecords(code Role, sink func([]byte) error, feed func(add func(*child.Record) error) error) error {
+	p, err := a.start(wire.Map, code, sink)
+	if err != nil {
+		return err
+	}
+	feeder := recordFeeder{MapFeeder: child.NewMapFeeder(p, a.Limits.SlotSize)}
+	if err := feed(feeder.add); err != nil {
+		return err
+	}
+	if err := feeder.Flush(); err != nil {
+		return err
+	}
+	return a.finish(p)
+}

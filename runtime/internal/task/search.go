@@ -1,0 +1,257 @@
+package task
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/mrt/mrt/runtime/internal/child"
+)
+
+const (
+	firstWindow     = 1024 // records
+	mostFalseAlarms = 3
+
+	noSingleRecord = "No single record makes it fail, so none is blamed or skipped: the failure needs several records, or was chance."
+	needsContext   = "No record is blamed or skipped: whether it fails on a record depends on those before it."
+)
+
+// A search finds the records of one read that a mapper fails on, in one pass from first to last.
+// A plugin says where it died. A command does not, so it gets ever longer windows, and the one
+// that fails is bisected: a bad record costs the logarithm of its distance from the last, in processes.
+type search struct {
+	prober
+	timeout  time.Duration
+	patience time.Duration // the timeout while a hang is being cornered
+	lead     span          // passes by itself, and begins every probe, as the mapper may need a header
+	at       int64         // all records before it have been tried
+	last     int64         // the latest suspect
+	window   int64
+	kinds    []string // of the failures that have been proven
+
+	finding string // why the search gave up, or found nothing
+	misled  bool   // a record failed in a probe, and not in its place
+}
+
+// culprits yields the failure on each bad record, and whether it was proven: seen after all the good records before it.
+func (s *search) culprits(first *child.Failure) iter.Seq2[*child.Failure, bool] {
+	return func(yield func(*child.Failure, bool) bool) {
+		s.patience, s.window = s.timeout, firstWindow
+		if first.Record == nil && !s.chooseLead() {
+			return
+		}
+		if first.Record == nil && first.Hung() {
+			s.patience = max(s.timeout/10, min(s.timeout, time.Second))
+		}
+		named := first.Record != nil
+		for seen, alarms := first, 0; s.err == nil && alarms < mostFalseAlarms; seen = nil {
+			from := s.at
+			n, seen := s.nextSuspect(seen, named)
+			if seen == nil {
+				break
+			}
+			prove := s.mustProve(seen)
+			f := s.confirm(from, n, seen, prove)
+			if s.at = n + 1; f == nil {
+				alarms, s.patience = alarms+1, s.timeout
+				if s.misled || named {
+					s.finding = needsContext
+					return
+				}
+				continue
+			}
+			if s.guilty[n] = true; s.err != nil || !yield(f, prove) {
+				return
+			}
+			if named && s.lead.to == 0 && n > 0 && !s.guilty[0] {
+				s.lead = single(0)
+			}
+		}
+		if len(s.guilty) == 0 {
+			s.finding = noSingleRecord
+		}
+	}
+}
+
+// chooseLead looks for some input that a command passes. Without any, its failures say nothing about a record.
+func (s *search) chooseLead() bool {
+	const mostHangs = 3
+	var onNothing *child.Failure
+	tried, hangs, furthest := 0, 0, int64(0)
+	for i, lead := range []span{single(0), single(1), {0, 2}, single(2), single(7), single(63), single(1023), single(1<<16 - 1)} {
+		total := s.reach(lead.to)
+		if total < lead.to && total <= furthest {
+			break
+		} else if total < lead.to {
+			lead = single(total - 1)
+		}
+		furthest = lead.to
+		f := s.probe(s.timeout, lead)
+		if f == nil {
+			s.lead = lead
+			return true
+		}
+		if lead.to-lead.from == 1 {
+			tried++
+		}
+		if i == 0 {
+			onNothing = s.probe(s.timeout)
+		}
+		if f.Hung() {
+			hangs++
+		}
+		if hangs == mostHangs || onNothing != nil && onNothing.Hung() {
+			break
+		}
+	}
+	switch {
+	case tried == 0:
+		s.finding = "It was given no records."
+	case onNothing != nil:
+		s.finding = "It fails with no input too, so no record is blamed or skipped."
+	case s.reach(2) == 1:
+		return true // it passes on no input, and there is no other record to compare
+	default:
+		s.finding = fmt.Sprintf("It fails on each of the %d records that were tried alone, so none is blamed or skipped.", tried)
+	}
+	return false
+}
+
+// try runs the mapper on the lead and a span.
+func (s *search) try(timeout time.Duration, wanted span) *child.Failure {
+	before, after := span{wanted.from, min(wanted.to, s.lead.from)}, span{max(wanted.from, s.lead.to), wanted.to}
+	return s.probe(timeout, s.lead, before, after)
+}
+
+// nextSuspect returns the next record that the mapper seems to fail on, with a failure that points to it, or none at the end.
+func (s *search) nextSuspect(seen *child.Failure, named bool) (int64, *child.Failure) {
+	from, to := s.at, int64(toTheEnd)
+	switch {
+	case named && seen == nil:
+		seen = s.try(s.timeout, span{from, to})
+	case !named:
+		for seen = nil; seen == nil; s.window *= 2 {
+			if from, to = s.at, s.reach(s.at+s.window); from >= to {
+				return 0, nil
+			}
+			if seen = s.try(s.patience, span{from, to}); seen == nil {
+				s.at = to
+			}
+		}
+	}
+	if seen == nil || !skippable(seen) || named && seen.Record == nil {
+		return 0, nil
+	}
+	// A probe that hangs is slow and one that passes is quick, so a hang is cornered in many small steps.
+	ways := int64(2)
+	if seen.Hung() {
+		ways = 16
+	}
+	for seen.Record == nil && to-from > 1 {
+		for step := (to - from + ways - 1) / ways; from+step < to; from += step {
+			if f := s.try(s.patience, span{from, from + step}); f != nil {
+				seen, to = f, from+step
+				break
+			}
+		}
+	}
+	if seen.Record != nil {
+		var err error
+		from, err = s.spool.find(seen.Record, from)
+		s.note(err)
+	}
+	s.window = max(1, 2*(from-s.last))
+	s.last = from
+	return from, seen
+}
+
+// mustProve says whether a suspect is also tried after all the good records before it, as a mapper
+// with state may fail only because a probe lacks those. To do so for each would take quadratic
+// time, so it is done for the first few, then ever more seldom, and for each new kind of failure.
+func (s *search) mustProve(f *child.Failure) bool {
+	const first, mostKinds = 4, 8
+	if kind := kindOf(f); !slices.Contains(s.kinds, kind) && len(s.kinds) < mostKinds {
+		s.kinds = append(s.kinds, kind)
+		return true
+	}
+	n := len(s.guilty)
+	return n < first || n&(n-1) == 0
+}
+
+// kindOf describes a failure without what is likely to come from its record.
+func kindOf(f *child.Failure) string {
+	if f.Hung() {
+		return "hung"
+	}
+	words, _, _ := strings.Cut(lastLine(f.Detail), ":")
+	return f.Message + strings.Join(strings.FieldsFunc(words, unicode.IsDigit), "")
+}
+
+// confirm returns the failure on a suspect, or nil if the mapper does not fail there again.
+func (s *search) confirm(from, n int64, seen *child.Failure, prove bool) *child.Failure {
+	if seen.Record != nil {
+		var again *child.Failure
+		if prove {
+			again = s.probe(s.timeout, span{0, n + 1})
+			s.misled = again == nil || !samePlace(again.Record, seen.Record)
+		} else {
+			again = s.try(s.timeout, span{from, n + 1})
+		}
+		if again == nil || !skippable(again) || !samePlace(again.Record, seen.Record) {
+			return nil
+		}
+		return again
+	}
+	f := s.isolate(n, seen)
+	if f == nil || !skippable(f) {
+		return nil
+	}
+	if prove && !s.failsInPlace(n) {
+		s.misled = true
+		return nil
+	}
+	records, err := s.spool.copyOf(single(n))
+	if s.note(err); err != nil {
+		return nil
+	}
+	f.Record = &records[0]
+	return f
+}
+
+// failsInPlace reports whether the good records before a suspect fail with it, and pass without it.
+func (s *search) failsInPlace(n int64) bool {
+	with := s.probe(s.patience, span{0, n + 1})
+	if with == nil || n <= s.lead.from {
+		return with != nil
+	}
+	return s.probe(s.timeout, span{0, n}) == nil
+}
+
+// isolate returns a command's failure on one record: alone, or after the lead if it needs that.
+func (s *search) isolate(n int64, seen *child.Failure) *child.Failure {
+	alone := s.probe(s.timeout, single(n))
+	if alone != nil && alone.Hung() && seen.Hung() {
+		return alone
+	}
+	led := s.try(s.timeout, single(n))
+	if led == nil {
+		return nil
+	} else if alone != nil && kindOf(alone) == kindOf(led) {
+		return alone
+	}
+	// A command that took the record for a header fails when more follow. One that needs this very pair does not.
+	var other span
+	if n > s.lead.to {
+		other = single(s.lead.to)
+	}
+	if alone == nil && s.probe(s.patience, single(n), single(n), other) == nil {
+		return nil
+	}
+	var err error
+	led.Lead, err = s.spool.copyOf(s.lead)
+	s.note(err)
+	return led
+}

@@ -1,0 +1,180 @@
+package task
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"iter"
+	"math"
+	"os"
+	"path/filepath"
+	"sort"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/input"
+)
+
+// A span is the records of a spool from one number up to another.
+type span struct{ from, to int64 }
+
+const toTheEnd = math.MaxInt64
+
+func single(n int64) span { return span{n, n + 1} }
+
+// A spool keeps a mapper's input in a scratch file, so that any span of it can be had again without
+// decoding all that comes before. It reads no further than it is asked to.
+type spool struct {
+	file    *disk.File
+	blocks  []spoolBlock
+	records int64
+	size    int64
+	buffer  []byte
+	more    func() (child.Batch, bool)
+	stop    func()
+}
+
+type spoolBlock struct {
+	first, at int64 // its first record's number, and its place in the file
+	length    int
+	sources   []wire.Source
+}
+
+// A batchYielder passes batches to a loop.
+type batchYielder func(child.Batch) bool
+
+var errEnough = errors.New("no more records are wanted")
+
+func (yield batchYielder) Feed(b child.Batch) error {
+	if !yield(b) {
+		return errEnough
+	}
+	return nil
+}
+
+func (batchYielder) Sync() error { return nil }
+
+func (a *attempt) newSpool(read Read) (*spool, error) {
+	if err := disk.MkdirAll(a.scratch.Dir); err != nil {
+		return nil, err
+	}
+	file, err := disk.OpenFile(filepath.Join(a.scratch.Dir, "records"), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	s := &spool{file: file}
+	s.more, s.stop = iter.Pull(func(yield func(child.Batch) bool) {
+		feeder := child.NewMapFeeder(batchYielder(yield), a.Limits.SlotSize)
+		// Input that cannot be read ends the spool. The run that gets so far reports it.
+		if err := a.readInto(input.NewReader(a.Inputs[read.Input].Options), read, feeder); !errors.Is(err, errEnough) {
+			_ = feeder.Flush()
+		}
+	})
+	return s, nil
+}
+
+func (s *spool) close() {
+	s.stop()
+	s.file.Release()
+}
+
+// reach returns n, or the number of records if there are fewer.
+func (s *spool) reach(n int64) (int64, error) {
+	for s.records < n {
+		b, ok := s.more()
+		if !ok {
+			return s.records, nil
+		}
+		records, err := wire.Count(b.Records)
+		if err != nil {
+			return 0, err
+		}
+		if _, err := s.file.Write(b.Records); err != nil {
+			return 0, err
+		}
+		s.blocks = append(s.blocks, spoolBlock{s.records, s.size, len(b.Records), b.Sources})
+		s.records, s.size = s.records+records, s.size+int64(len(b.Records))
+	}
+	return n, nil
+}
+
+// each visits the records of a span, until visit returns an error. A record is valid during the visit.
+func (s *spool) each(wanted span, visit func(n int64, r *child.Record) error) error {
+	var r child.Record
+	for n := wanted.from; n < wanted.to; {
+		if reached, err := s.reach(n + 1); err != nil || reached <= n {
+			return err
+		}
+		block := s.blocks[sort.Search(len(s.blocks), func(i int) bool { return s.blocks[i].first > n })-1]
+		if cap(s.buffer) < block.length {
+			s.buffer = make([]byte, block.length)
+		}
+		records := s.buffer[:block.length]
+		if _, err := s.file.ReadAt(records, block.at); err != nil {
+			return err
+		}
+		for at, i := 0, block.first; at < len(records) && n < wanted.to; i++ {
+			if len(block.sources) > 0 && block.sources[0].At <= at {
+				r.Source, block.sources = block.sources[0], block.sources[1:]
+				r.Source.At = 0
+			}
+			fields := wire.Cut(records, at)
+			if fields.Value-fields.Order < wire.OffsetSize {
+				return wire.ErrMalformed
+			}
+			if at = fields.End; i < n {
+				continue
+			}
+			r.Key, r.Order, r.Value = fields.Fields(records)
+			r.Offset, r.Order = wire.Offset(r.Order), r.Order[wire.OffsetSize:]
+			if err := visit(n, &r); err != nil {
+				return err
+			}
+			n++
+		}
+	}
+	return nil
+}
+
+// copyOf returns the records of a short span.
+func (s *spool) copyOf(wanted span) (records []child.Record, err error) {
+	err = s.each(wanted, func(_ int64, r *child.Record) error {
+		records = append(records, child.Record{Source: r.Source, Offset: r.Offset, Key: bytes.Clone(r.Key), Order: bytes.Clone(r.Order), Value: bytes.Clone(r.Value)})
+		return nil
+	})
+	return records, err
+}
+
+// find returns the number of a record, looking from a number on.
+func (s *spool) find(wanted *child.Record, from int64) (number int64, err error) {
+	err = s.each(span{from, toTheEnd}, func(n int64, r *child.Record) error {
+		if number = n; samePlace(r, wanted) {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return number, nil
+	}
+	return 0, cmp.Or(err, errors.New("the mapper failed at a record that it had passed"))
+}
+
+func samePlace(a, b *child.Record) bool {
+	return a != nil && b != nil && a.Offset == b.Offset && bytes.Equal(a.Source.File, b.Source.File)
+}
+
+// A recordFeeder feeds records that each bring their source.
+type recordFeeder struct {
+	*child.MapFeeder
+	file []byte
+}
+
+func (f *recordFeeder) add(r *child.Record) error {
+	if f.file == nil || !bytes.Equal(f.file, r.Source.File) {
+		f.file = r.Source.File
+		f.SetSource(r.Source)
+	}
+	f.SetOrder(r.Order)
+	return f.Add(r.Key, r.Value, r.Offset)
+}
