@@ -1,9 +1,11 @@
 package job
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -36,73 +38,146 @@ func (d *driver) partName(n *node, f store.File) string {
 	return path.Join(f.Folder, name+n.phase.shared.Output.Suffix())
 }
 
+// An outcome is what a commit publishes.
+type outcome struct {
+	results  []*store.Result // that have parts, in the order of the manifest's
+	skipping []*store.Result
+	manifest *Manifest
+}
+
+func (d *driver) published(f store.File) bool {
+	return f.Kind == store.PartFile && (f.Records > 0 || d.spec.Output.EmptyParts)
+}
+
 // commit publishes the output in the background, so that the job goes on answering.
 func (d *driver) commit() {
+	files := 0
+	for _, n := range d.last().tasks {
+		files += len(n.result.Files)
+	}
+	if most := d.budget.Limits.Folders; most > 0 && files > most {
+		d.end(Failed, task.TooManyParts(files, most).Error())
+		return
+	}
 	d.committing = true
-	var results, skipping []*store.Result
-	var parts []output.Part
-	manifest := d.manifest()
+	o := outcome{manifest: d.manifest()}
+	o.manifest.Parts = slices.Grow(o.manifest.Parts, files)
 	for n := range d.nodes {
 		if n.result.File(store.PartFile).Kind == store.PartFile {
-			results = append(results, n.result)
+			o.results = append(o.results, n.result)
 		}
 		for _, f := range n.result.Files {
-			if f.Kind == store.PartFile && (f.Records > 0 || d.spec.Output.EmptyParts) {
-				name := d.partName(n, f)
-				parts = append(parts, output.Part{From: n.result.Path(f), Name: name, Copy: d.dir.Cache})
-				listed := Part{Name: name, Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}
+			if d.published(f) {
+				listed := Part{Name: d.partName(n, f), Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}
 				if slices.Contains(d.spec.Output.Named, f.Folder) {
 					listed.Named = f.Folder
 				}
-				manifest.Parts = append(manifest.Parts, listed)
+				o.manifest.Parts = append(o.manifest.Parts, listed)
 			}
 		}
 	}
 	for _, ph := range d.phases {
 		if ph.kind == task.Map && ph.skipped > 0 {
-			skipping = append(skipping, slices.DeleteFunc(ph.inInputOrder(), func(r *store.Result) bool { return skippedIn(r) == 0 })...)
+			o.skipping = append(o.skipping, slices.DeleteFunc(ph.inInputOrder(), func(r *store.Result) bool { return skippedIn(r) == 0 })...)
 		}
 	}
 	go func() {
-		err := d.publish(slices.Concat(results, skipping), skipping, parts, manifest)
-		d.call(func() { d.committed(manifest, err) })
+		err := d.publish(o)
+		d.call(func() { d.committed(o.manifest, err) })
 	}()
 }
 
-func (d *driver) publish(results, skipping []*store.Result, parts []output.Part, manifest *Manifest) error {
+func (d *driver) publish(o outcome) error {
+	if err := o.check(d.ctx); err != nil {
+		return err
+	}
+	if !d.dir.Cache {
+		d.unshareParts(o.results)
+	}
+	if len(o.skipping) > 0 {
+		if err := listSkipped(d.skippedList(), o.skipping); err != nil {
+			return err
+		}
+	}
+	o.manifest.finish(Succeeded)
+	var manifest []byte
+	if !d.spec.Output.OmitManifest {
+		manifest = o.manifest.JSON()
+	}
+	return d.target.Commit(d.ctx, d.filesOf(o), manifest)
+}
+
+func (o outcome) check(ctx context.Context) error {
 	var g errgroup.Group
 	g.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
 	// A large output is read again only where a part has been touched since it was made.
 	const quickToRead = 256 << 20
 	var size int64
-	for _, p := range manifest.Parts {
+	for _, p := range o.manifest.Parts {
 		size += p.Bytes
 	}
-	for _, r := range results {
+	for _, r := range slices.Concat(o.results, o.skipping) {
 		g.Go(func() error {
-			if err := r.Check(d.ctx, size <= quickToRead); err != nil {
+			if err := r.Check(ctx, size <= quickToRead); err != nil {
 				return damagedResult{err, r.Dir()}
 			}
 			return nil
 		})
 	}
-	for _, p := range parts {
-		if !p.Copy { // a copy is synced as it is made
-			g.Go(func() error { return disk.Sync(p.From) })
+	return g.Wait()
+}
+
+// unshareParts removes the names that reused parts still have in this job's earlier tries, so that the commit
+// can link them. This try holds the same results. A part that stays shared, as with a cache, is copied.
+func (d *driver) unshareParts(results []*store.Result) {
+	own := map[store.Keys]*store.Result{}
+	for _, r := range results {
+		own[r.Keys] = r
+	}
+	_ = d.store.WithStopped(d.ctx, func(stopped []*store.Job) error {
+		for _, j := range stopped {
+			if j.Cached() || !sameJob(j.JobRecord, d.dir.JobRecord) {
+				continue
+			}
+			for _, earlier := range j.Results() {
+				if r := own[earlier.Keys]; r != nil {
+					removeParts(earlier.Dir, r.Files)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func removeParts(dir string, files []store.File) {
+	for _, f := range files {
+		if f.Kind == store.PartFile {
+			_ = disk.RemoveAll(filepath.Join(dir, f.Name)) // or else it is copied
 		}
 	}
-	if err := g.Wait(); err != nil {
-		return err
-	}
-	if len(skipping) > 0 {
-		list := output.Part{From: d.dir.Path("scratch", "skipped"), Name: "_skipped.jsonl"}
-		if err := listSkipped(list.From, skipping); err != nil {
-			return err
+}
+
+func (d *driver) skippedList() string { return d.dir.Path("scratch", "skipped") }
+
+// filesOf yields what goes into the output. It keeps no list, since keyed folders can be very many.
+func (d *driver) filesOf(o outcome) iter.Seq[output.Part] {
+	return func(yield func(output.Part) bool) {
+		listed := o.manifest.Parts
+		for _, r := range o.results {
+			for _, f := range r.Files {
+				if !d.published(f) {
+					continue
+				}
+				if !yield(output.Part{From: r.Path(f), Name: listed[0].Name, Copy: d.dir.Cache}) {
+					return
+				}
+				listed = listed[1:]
+			}
 		}
-		parts = append(parts, list)
+		if len(o.skipping) > 0 {
+			yield(output.Part{From: d.skippedList(), Name: "_skipped.jsonl"})
+		}
 	}
-	manifest.finish(Succeeded)
-	return d.target.Commit(d.ctx, parts, manifest.JSON())
 }
 
 func listSkipped(path string, results []*store.Result) error {
@@ -124,7 +199,7 @@ func listSkipped(path string, results []*store.Result) error {
 			return err
 		}
 	}
-	return errors.Join(list.Sync(), list.Close())
+	return list.Close()
 }
 
 func (d *driver) committed(manifest *Manifest, err error) {

@@ -119,23 +119,35 @@ type Attempt struct {
 
 // JSON returns the manifest as it is stored and printed.
 func (m *Manifest) JSON() []byte {
-	// The tasks, which come last, are encoded one by one, since hundreds of thousands at once take several copies.
-	const usualTask = 512
+	// The parts and the tasks, which come last, are encoded one by one, since hundreds of thousands at once take several copies.
+	const partBesideName, usualTask = 100, 512
 	head := *m
-	head.Tasks = nil
+	head.Parts, head.Tasks = nil, nil
 	text, _ := json.MarshalIndent(head, "", " ") // it holds nothing that JSON cannot
-	text = append(slices.Grow(bytes.TrimSuffix(text, []byte("null\n}")), usualTask*len(m.Tasks)), '[')
-	for i := range m.Tasks {
+	size := usualTask * len(m.Tasks)
+	for _, p := range m.Parts {
+		size += partBesideName + len(p.Name)
+	}
+	text = slices.Grow(bytes.TrimSuffix(text, []byte("\"tasks\": null\n}")), size)
+	if len(m.Parts) > 0 {
+		text = append(appendList(text, "parts", m.Parts), ",\n "...)
+	}
+	return append(appendList(text, "tasks", m.Tasks), "\n}\n"...)
+}
+
+func appendList[T Part | Task](text []byte, field string, list []T) []byte {
+	text = append(text, `"`+field+`": [`...)
+	for i := range list {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		task, _ := json.MarshalIndent(&m.Tasks[i], "  ", " ")
-		text = append(append(text, "\n  "...), task...)
+		item, _ := json.MarshalIndent(&list[i], "  ", " ")
+		text = append(append(text, "\n  "...), item...)
 	}
-	if len(m.Tasks) > 0 {
+	if len(list) > 0 {
 		text = append(text, "\n "...)
 	}
-	return append(text, "]\n}\n"...)
+	return append(text, ']')
 }
 
 func (m *Manifest) finish(state State) {

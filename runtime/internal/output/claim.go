@@ -60,9 +60,12 @@ func (t *Target) claim() error {
 	if t.parent() == t.dir {
 		return errors.New("it is the root directory; choose another output.path")
 	}
+	if err := t.checkKind(named); err != nil {
+		return err
+	}
 	// A link may dangle only because a job died between its two renames.
 	if exists(named) && !exists(t.dir) && !exists(t.retired()) {
-		return errors.New("it already exists, as a link to nothing; remove it, or choose another output.path")
+		return errors.New("it already exists, as a link to nothing; choose another output.path, such as the directory that the link should lead to")
 	}
 	if err := t.takeLock(); err != nil {
 		return err

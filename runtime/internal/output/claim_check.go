@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -16,9 +17,30 @@ const (
 	successFile  = "_SUCCESS"
 	manifestFile = "_manifest.json"
 	skippedFile  = "_skipped.jsonl"
+	finderFile   = ".DS_Store"
 )
 
-var errOutputExists = errors.New("it already exists; pass --overwrite to replace it, or choose another output.path")
+var (
+	errOutputExists = errors.New("it already exists; pass --overwrite to replace it, or choose another output.path")
+	errNotDirectory = errors.New("it is not a directory, and it already exists; a job writes a directory of parts, so choose another output.path")
+
+	// partName matches the parts of mrt, and those of Hadoop.
+	partName = regexp.MustCompile(`^part-((.+-)?[mr]-)?\d+(\.(gz|zst|lz4|bz2|snappy|deflate))?$`)
+)
+
+// checkKind refuses what no output can replace, whatever the options.
+func (t *Target) checkKind(named string) error {
+	info, err := os.Stat(named)
+	switch {
+	case err != nil:
+		return nil //nolint:nilerr // it is absent, or the lock will say what is wrong
+	case !info.IsDir():
+		return errNotDirectory
+	case isMountPoint(t.dir):
+		return fmt.Errorf("it is a mount point, and the commit cannot rename a directory onto one; set output.path to a directory inside it, such as %s", filepath.Join(t.path, "result"))
+	}
+	return nil
+}
 
 // checkDestination fails unless the new output may take its path, and reports whether an old one stands there.
 func (t *Target) checkDestination() (occupied bool, err error) {
@@ -29,10 +51,10 @@ func (t *Target) checkDestination() (occupied bool, err error) {
 	switch {
 	case err != nil:
 		return false, err
+	case !info.IsDir():
+		return true, errNotDirectory
 	case !t.overwrite:
 		return true, errOutputExists
-	case !info.IsDir():
-		return true, refuseOverwrite("it is not a directory")
 	}
 	if err := t.checkProtected(info); err != nil {
 		return true, err
@@ -71,7 +93,10 @@ func checkJobOutput(dir string) error {
 		}
 		empty = false
 		name := path[len(dir)+1:]
-		if entry.IsDir() || entry.Type().IsRegular() && isJobFile(name, listed) {
+		switch {
+		case entry.IsDir() && isMountPoint(path):
+			return fmt.Errorf("it holds the mount point %q, which --overwrite would empty; choose another output.path", name)
+		case entry.IsDir() && !isBare(path), entry.Type().IsRegular() && isJobFile(name, listed):
 			return nil
 		}
 		return refuseOverwrite(fmt.Sprintf("it holds %q, which no job wrote", name))
@@ -80,6 +105,12 @@ func checkJobOutput(dir string) error {
 		return refuseOverwrite("it has no " + successFile)
 	}
 	return err
+}
+
+// isBare reports whether a folder holds nothing. A job makes a folder only for a part.
+func isBare(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && (len(entries) == 0 || len(entries) == 1 && entries[0].Name() == finderFile)
 }
 
 // listedParts returns the names of the parts in dir's manifest, or nil if there is no such list.
@@ -106,9 +137,9 @@ func listedParts(dir string) (map[string]bool, error) {
 func isJobFile(name string, listed map[string]bool) bool {
 	folder, base := filepath.Split(name)
 	switch {
-	case base == successFile, base == manifestFile, base == skippedFile, base == ".DS_Store":
+	case name == successFile, name == manifestFile, name == skippedFile, base == finderFile:
 		return true
-	case strings.HasPrefix(base, "part-"):
+	case partName.MatchString(base):
 		// JSON has U+FFFD for each byte that is not UTF-8, as this conversion does.
 		return listed == nil || listed[string([]rune(name))]
 	case strings.HasPrefix(base, ".") && strings.HasSuffix(base[1:], ".crc"):

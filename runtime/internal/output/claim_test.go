@@ -1,6 +1,7 @@
 package output
 
 import (
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -119,6 +121,10 @@ func TestOverwriteTakesOnlyAJobsOutput(t *testing.T) {
 		"dangling link":  {tree: fileTree{"out": "-> gone"}, refusal: "link to nothing"},
 		"unfinished":     {tree: fileTree{"out/part-0": ""}, refusal: "no _SUCCESS"},
 		"foreign":        {tree: fileTree{"out/_SUCCESS": "", "out/a/notes": ""}, refusal: `"a/notes"`},
+		"empty folder":   {tree: fileTree{"out/_SUCCESS": "", "out/a/part-0": "", "out/a/mine/": ""}, refusal: `"a/mine"`},
+		"no manifest":    {tree: fileTree{"out/_SUCCESS": "", "out/part-r-00000.gz": "", "out/rejects/part-clean-m-00001": ""}},
+		"like a part":    {tree: fileTree{"out/_SUCCESS": "", "out/part-r-00000.bak": ""}, refusal: `"part-r-00000.bak"`},
+		"another job's":  {tree: fileTree{"out/_SUCCESS": "", "out/a/_SUCCESS": "", "out/a/part-0": ""}, refusal: `"a/_SUCCESS"`},
 		"foreign crc":    {tree: fileTree{"out/_SUCCESS": "", "out/.crc": ""}, refusal: `".crc"`},
 		"linked part":    {tree: fileTree{"out/_SUCCESS": "", "out/part-0": "-> _SUCCESS"}, refusal: `"part-0"`},
 		"is needed":      {tree: fileTree{"out/": ""}, protected: "out", refusal: "the job needs"},
@@ -203,4 +209,14 @@ func TestReleaseRemovesOnlyTheEmptyParentsItMade(t *testing.T) {
 	plantTree(t, root, fileTree{"kept/a/notes": "mine"})
 	target.Release()
 	expectTree(t, root, fileTree{"kept/a/notes": "mine"})
+}
+
+func TestClaimNeverAdvisesRemovingAPipe(t *testing.T) {
+	root := plantTree(t, t.TempDir(), fileTree{"out": "-> pipe"})
+	mustSucceed(t, syscall.Mkfifo(root+"/pipe", 0o600))
+	for _, overwrite := range []bool{false, true} {
+		if _, err := Claim(root+"/out", overwrite, nil); !errors.Is(err, errNotDirectory) {
+			t.Errorf("error = %v", err)
+		}
+	}
 }

@@ -5,38 +5,34 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"syscall"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// Commit makes the parts, the manifest and _SUCCESS appear at the target all at once.
+// Commit makes the parts, the manifest (unless it is nil) and _SUCCESS appear at the target all at once.
 // After an error there is no new output, and any old one is intact: in its place or, if the
 // disk refuses even that, under a hidden name from which Release or the next Claim restores it.
-func (t *Target) Commit(ctx context.Context, parts []Part, manifest []byte) error {
+func (t *Target) Commit(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
 	if err := t.commit(ctx, parts, manifest); err != nil {
 		return fmt.Errorf("output %s: %w", t.path, err)
 	}
 	return nil
 }
 
-func (t *Target) commit(ctx context.Context, parts []Part, manifest []byte) error {
+func (t *Target) commit(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
 	if t.lock == nil {
 		return errors.New("its claim was released")
 	}
 	if err := t.settle(); err != nil {
 		return err
 	}
-	if err := t.stage(ctx, parts, manifest); err != nil {
-		_ = disk.RemoveAll(t.staging()) // Release tries again
-		return err
-	}
-	restore, err := t.takeOver(parts)
+	err := t.stage(ctx, parts, manifest)
 	if err == nil {
 		err = t.publish(ctx)
 	}
 	if err != nil {
-		restore()
 		return errors.Join(err, t.settle())
 	}
 	return nil
@@ -63,9 +59,7 @@ func (t *Target) publish(ctx context.Context) error {
 		// untrue. The old one is kept until settle manages to sync.
 		return nil
 	}
-	if occupied {
-		_ = t.sweep() // the job has succeeded; Release tries again
-	}
+	_ = t.sweep() // the job has succeeded; Release tries again
 	return nil
 }
 
@@ -93,9 +87,10 @@ func (t *Target) moveIn(occupied bool) (withdraw func() error, err error) {
 // A retired output beside a staged one was never replaced; alone, it was.
 func (t *Target) settle() error {
 	staged, retired := exists(t.staging()), exists(t.retired())
-	if !staged && !retired {
+	if !staged && !retired && !exists(t.sourceList()) {
 		return nil
 	}
+	t.giveBack()
 	if staged && retired {
 		if err := renameNew(t.retired(), t.dir); err != nil {
 			return fmt.Errorf("cannot put back the earlier output: %w; it is kept in %s: move or remove that", err, t.retired())
@@ -111,8 +106,8 @@ func (t *Target) settle() error {
 }
 
 func (t *Target) sweep() error {
-	for _, leftover := range []string{t.retired(), t.staging()} {
-		if err := disk.RemoveAll(leftover); err != nil {
+	for _, leftover := range []string{t.sourceList(), t.retired(), t.staging()} {
+		if err := removeTree(leftover); err != nil {
 			return fmt.Errorf("cannot clear away a leftover: %w; remove %s", err, leftover)
 		}
 	}

@@ -1,13 +1,15 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,106 +23,72 @@ const (
 
 // A Part is a finished file on its way into the output.
 type Part struct {
-	From string // the file, already synced; a commit that links it takes it away
+	From string // the file; a commit that links it takes it away
 	Name string // its path within the output, which may have folders
 	Copy bool   // forbids a hard link to From
 }
 
 // stage builds the whole output in the staging directory, and makes it durable.
-func (t *Target) stage(ctx context.Context, parts []Part, manifest []byte) error {
-	folders, err := t.makeFolders(parts)
-	if err != nil {
+func (t *Target) stage(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
+	old, err := os.Lstat(t.dir)
+	replacing, mode := err == nil && old.IsDir(), fs.FileMode(0o777)
+	if replacing {
+		mode = 0o700
+	}
+	if err := disk.Do("mkdir", t.staging(), func() error { return os.Mkdir(t.staging(), mode) }); err != nil {
 		return err
 	}
-	files, err := t.placeParts(ctx, parts)
-	if err != nil {
+	if err := t.placeParts(ctx, parts); err != nil {
 		return err
 	}
-	for name, data := range map[string][]byte{manifestFile: manifest, successFile: nil} {
-		path := filepath.Join(t.staging(), name)
-		if err := disk.WriteFile(path, data); err != nil {
+	if manifest != nil {
+		if err := disk.WriteFile(filepath.Join(t.staging(), manifestFile), manifest); err != nil {
 			return err
 		}
-		files = append(files, path)
 	}
-	for _, made := range t.madeParents {
-		folders = append(folders, filepath.Dir(made))
+	if err := disk.WriteFile(filepath.Join(t.staging(), successFile), nil); err != nil {
+		return err
 	}
-	return syncTogether(ctx, files, folders)
+	if err := t.takeOver(ctx, parts); err != nil {
+		return err
+	}
+	if replacing {
+		if err := t.keepAccess(); err != nil {
+			return err
+		}
+	}
+	return t.syncStaged(ctx)
 }
 
-// makeFolders makes the staging directory and the parts' folders in it, and lists them all.
-func (t *Target) makeFolders(parts []Part) ([]string, error) {
-	folders := []string{t.staging()}
-	seen := map[string]bool{".": true}
-	for _, part := range parts {
-		name := filepath.Clean(part.Name)
-		// Writing a marker over a linked part would change the part's source too.
-		if !filepath.IsLocal(name) || name == successFile || name == manifestFile {
-			return nil, fmt.Errorf("a part cannot be named %q", part.Name)
-		}
-		for folder := filepath.Dir(name); !seen[folder]; folder = filepath.Dir(folder) {
-			seen[folder] = true
-			folders = append(folders, filepath.Join(t.staging(), folder))
-		}
-	}
-	for _, folder := range folders {
-		if err := disk.MkdirAll(folder); err != nil {
-			return nil, err
-		}
-	}
-	return folders, nil
-}
-
-// placeParts links or copies each part into staging, and lists the copies.
-func (t *Target) placeParts(ctx context.Context, parts []Part) (copies []string, err error) {
+// placeParts links or copies each part into staging.
+func (t *Target) placeParts(ctx context.Context, parts iter.Seq[Part]) error {
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(stagingWorkers)
-	for _, part := range parts {
+	for part := range parts {
 		if running.Err() != nil {
 			break
 		}
-		to := filepath.Join(t.staging(), part.Name)
-		if part.Copy || !linkIfUnshared(part.From, to) {
-			copies = append(copies, to)
-			group.Go(func() error { return copyPart(running, part.From, to) })
-		}
+		group.Go(func() error { return t.place(running, part) })
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return copies, ctx.Err()
+	return cmp.Or(group.Wait(), ctx.Err())
 }
 
-// takeOver removes the sources of the parts that were linked, so that nothing done in the work
-// directory can reach the output. If the commit then fails, restore gives them back.
-func (t *Target) takeOver(parts []Part) (restore func(), err error) {
-	var taken []Part
-	restore = func() {
-		for _, part := range taken {
-			_ = os.Link(filepath.Join(t.staging(), part.Name), part.From) // or else it is made again
+func (t *Target) place(ctx context.Context, part Part) error {
+	name := filepath.Clean(part.Name)
+	// Writing a marker over a linked part would change the part's source too.
+	if !filepath.IsLocal(name) || name == successFile || name == manifestFile {
+		return fmt.Errorf("a part cannot be named %q", part.Name)
+	}
+	to := filepath.Join(t.staging(), name)
+	if filepath.Dir(name) != "." {
+		if err := disk.MkdirAll(filepath.Dir(to)); err != nil {
+			return err
 		}
 	}
-	for _, part := range parts {
-		source, err := os.Stat(part.From)
-		placed, placedErr := os.Stat(filepath.Join(t.staging(), part.Name))
-		if err = errors.Join(err, placedErr); err == nil && os.SameFile(source, placed) {
-			taken, err = append(taken, part), disk.RemoveAll(part.From)
-		}
-		if err != nil {
-			return restore, err
-		}
+	if !part.Copy && linkIfUnshared(part.From, to) {
+		return nil
 	}
-	return restore, nil
-}
-
-// linkIfUnshared leaves alone a file that has other names: editing one output must never change another.
-func linkIfUnshared(from, to string) bool {
-	var stat syscall.Stat_t
-	if syscall.Lstat(from, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFREG || stat.Nlink != 1 {
-		return false
-	}
-	return disk.Do("link", from, func() error { return os.Link(from, to) }) == nil
+	return copyPart(ctx, part.From, to)
 }
 
 // copyPart copies in chunks, so that Ctrl-C need not wait for gigabytes.
@@ -153,22 +121,24 @@ func copyPart(ctx context.Context, from, to string) error {
 	return ctx.Err()
 }
 
-// syncTogether overlaps the syncs, so that they share a journal commit. Their order
+// syncStaged overlaps the syncs, so that they share a journal commit. Their order
 // does not matter, because nothing is visible before the rename.
-func syncTogether(ctx context.Context, files, folders []string) error {
-	group, ctx := errgroup.WithContext(ctx)
+func (t *Target) syncStaged(ctx context.Context) error {
+	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(stagingWorkers)
-	start := func(paths []string, sync func(string) error) {
-		for _, path := range paths {
-			group.Go(func() error {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				return sync(path)
-			})
-		}
+	for _, made := range t.madeParents {
+		group.Go(func() error { return syncDirectory(filepath.Dir(made)) })
 	}
-	start(files, disk.Sync)
-	start(folders, syncDirectory)
-	return group.Wait()
+	err := filepath.WalkDir(t.staging(), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		sync := disk.Sync
+		if entry.IsDir() {
+			sync = syncDirectory
+		}
+		group.Go(func() error { return sync(path) })
+		return running.Err()
+	})
+	return cmp.Or(group.Wait(), err)
 }

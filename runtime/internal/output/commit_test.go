@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -25,7 +26,7 @@ func newOutputAt(dir string) fileTree {
 func commitNewOutput(t *testing.T, target *Target) error {
 	work := plantTree(t, t.TempDir(), fileTree{"0": "zero", "1": "one"})
 	parts := []Part{{From: work + "/0", Name: "part-0"}, {From: work + "/1", Name: "a/b/part-1", Copy: true}}
-	return target.Commit(t.Context(), parts, []byte("{}"))
+	return target.Commit(t.Context(), slices.Values(parts), []byte("{}"))
 }
 
 func TestCommitUnderLongNames(t *testing.T) {
@@ -57,8 +58,8 @@ func TestCommitLinksOnlyWhatIsSafeToShare(t *testing.T) {
 		sources[name] = info
 		parts = append(parts, Part{From: root + "/" + name, Name: name, Copy: name == "cached"})
 	}
-	mustSucceed(t, mustClaim(t, root+"/out", false).Commit(t.Context(), parts, nil))
-	want[successFile], want[manifestFile] = "", ""
+	mustSucceed(t, mustClaim(t, root+"/out", false).Commit(t.Context(), slices.Values(parts), nil))
+	want[successFile] = ""
 	expectTree(t, root+"/out", want)
 	for _, part := range parts {
 		placed, err := os.Stat(root + "/out/" + part.Name)
@@ -73,7 +74,7 @@ func TestAFailedCommitGivesItsPartsBack(t *testing.T) {
 	root := plantTree(t, t.TempDir(), fileTree{"source": "s"})
 	target := mustClaim(t, root+"/out", false)
 	plantTree(t, root, fileTree{"out/late": ""})
-	mustMention(t, target.Commit(t.Context(), []Part{{From: root + "/source", Name: "part-0"}}, nil), root+"/out")
+	mustMention(t, target.Commit(t.Context(), slices.Values([]Part{{From: root + "/source", Name: "part-0"}}), nil), root+"/out")
 	target.Release()
 	expectTree(t, root, fileTree{"source": "s", "out/late": ""})
 }
@@ -88,7 +89,7 @@ func TestCommitRefusesBadParts(t *testing.T) {
 		{From: work + "/missing", Name: "part-1"},
 	} {
 		target := mustClaim(t, root+"/out", false)
-		mustMention(t, target.Commit(t.Context(), []Part{{From: work + "/0", Name: "part-0"}, part}, nil), root+"/out")
+		mustMention(t, target.Commit(t.Context(), slices.Values([]Part{{From: work + "/0", Name: "part-0"}, part}), nil), root+"/out")
 		target.Release()
 		expectTree(t, root, fileTree{})
 	}
@@ -99,7 +100,7 @@ func TestCommitStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	target := mustClaim(t, root+"/out", true)
-	if err := target.Commit(ctx, nil, nil); !errors.Is(err, context.Canceled) {
+	if err := target.Commit(ctx, slices.Values([]Part{}), nil); !errors.Is(err, context.Canceled) {
 		t.Fatalf("error = %v, want cancellation", err)
 	}
 	target.Release()
@@ -228,4 +229,17 @@ func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool 
 	}
 	expectTree(t, root, want)
 	return reached
+}
+
+func TestAPartThatIsReusedDuringTheCommitIsCopied(t *testing.T) {
+	root := plantTree(t, t.TempDir(), fileTree{"source": "s"})
+	defer disk.Inject(func(op, path string) error {
+		if op == "remove" && path == root+"/source" {
+			return os.Link(path, root+"/reused")
+		}
+		return nil
+	})()
+	mustSucceed(t, mustClaim(t, root+"/out", false).Commit(t.Context(), slices.Values([]Part{{From: root + "/source", Name: "part-0"}}), nil))
+	plantTree(t, root, fileTree{"reused": "edited"})
+	expectTree(t, root+"/out", fileTree{successFile: "", "part-0": "s"})
 }

@@ -1,0 +1,145 @@
+package output
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"math/bits"
+	"os"
+	"path/filepath"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+const accessBits = fs.ModePerm | fs.ModeSetgid | fs.ModeSticky
+
+// An access says who may use a file or a folder.
+type access struct {
+	mode            fs.FileMode
+	group           int
+	acl, defaultACL []byte
+}
+
+func readAccess(path string) (access, error) {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return access{}, err
+	}
+	a := access{mode: info.Mode() & (accessBits | fs.ModeType), group: int(statOf(info).Gid)}
+	if a.acl, err = readACL(path, accessACL); err == nil && info.IsDir() {
+		a.defaultACL, err = readACL(path, defaultACL)
+	}
+	return a, err
+}
+
+// grant gives a path the access. Where the group or the ACL cannot be kept, it errs on the closed side.
+func (a access) grant(path string) error {
+	now, err := readAccess(path)
+	if err != nil {
+		return err
+	}
+	mode, acl := a.mode&accessBits, a.acl
+	if now.group != a.group && os.Lchown(path, -1, a.group) != nil {
+		if acl != nil {
+			mode &^= 0o077
+		}
+		// The new group's members were others, and the old group's now are.
+		both := mode & (mode >> 3) & 0o007
+		mode, acl = mode&^(0o077|fs.ModeSetgid)|both<<3|both, nil
+	}
+	if !bytes.Equal(now.acl, acl) && writeACL(path, accessACL, acl) != nil {
+		mode &^= 0o077
+	}
+	if !bytes.Equal(now.defaultACL, a.defaultACL) {
+		_ = writeACL(path, defaultACL, a.defaultACL) // it opens nothing that is there
+	}
+	if now.mode&accessBits == mode && bytes.Equal(now.acl, acl) {
+		return nil
+	}
+	return disk.Do("chmod", path, func() error { return os.Chmod(path, mode) })
+}
+
+func (a access) openness() int { return bits.OnesCount(uint(a.mode & 0o077)) }
+
+// forNewFile returns the access that a file would get if it were made in the folder, and not linked into it.
+func (a access) forNewFile(file access) access {
+	if a.mode&fs.ModeSetgid != 0 {
+		file.group = a.group
+	}
+	if a.defaultACL != nil {
+		file.acl, file.mode = a.defaultACL, modeOfACL(a.defaultACL)&0o666
+	}
+	return file
+}
+
+// strictest returns the least open folder of an output, and its least open part if it has one.
+func strictest(dir string) (folder, part *access, err error) {
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		least := &folder
+		if err != nil {
+			return err
+		} else if !entry.IsDir() {
+			if least = &part; !partName.MatchString(entry.Name()) {
+				return nil
+			}
+		}
+		a, err := readAccess(path)
+		if *least == nil || a.openness() < (*least).openness() {
+			*least = &a
+		}
+		return err
+	})
+	return folder, part, err
+}
+
+// keepAccess gives each staged file and folder the access of the one that it replaces. One that replaces
+// none is as closed as the strictest of its kind. The staging directory, private until then, comes last.
+func (t *Target) keepAccess() error {
+	root, err := readAccess(t.dir)
+	if err != nil {
+		return err
+	}
+	folder, part, err := strictest(t.dir)
+	if err != nil {
+		return err
+	}
+	if err := filepath.WalkDir(t.staging(), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == t.staging() {
+			return err
+		}
+		a, err := readAccess(t.dir + path[len(t.staging()):])
+		switch {
+		case err == nil && a.mode.Type() == entry.Type():
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return err
+		case entry.IsDir():
+			a = *folder
+		case part != nil:
+			a = *part
+		default:
+			if a, err = readAccess(path); err != nil {
+				return err
+			}
+			a = root.forNewFile(a)
+		}
+		return a.grant(path)
+	}); err != nil {
+		return err
+	}
+	return root.grant(t.staging())
+}
+
+// removeTree removes a staged or a replaced output, even if its folders are read-only.
+func removeTree(dir string) error {
+	err := disk.RemoveAll(dir)
+	if !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal reports what is still in the way
+		}
+		return nil
+	})
+	return disk.RemoveAll(dir)
+}

@@ -1,0 +1,55 @@
+package output
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	accessACL  = "system.posix_acl_access"
+	defaultACL = "system.posix_acl_default"
+)
+
+// readACL returns nil if the path has none.
+func readACL(path, kind string) ([]byte, error) {
+	size, err := unix.Lgetxattr(path, kind, nil)
+	if errors.Is(err, unix.ENODATA) || errors.Is(err, unix.EOPNOTSUPP) || err == nil && size == 0 {
+		return nil, nil
+	}
+	acl := make([]byte, max(size, 0))
+	if err == nil {
+		size, err = unix.Lgetxattr(path, kind, acl)
+	}
+	if err != nil {
+		return nil, &os.PathError{Op: "getxattr", Path: path, Err: err}
+	}
+	return acl[:size], nil
+}
+
+func writeACL(path, kind string, acl []byte) error {
+	if acl == nil {
+		return unix.Lremovexattr(path, kind)
+	}
+	return unix.Lsetxattr(path, kind, acl, 0)
+}
+
+// modeOfACL returns the permission bits that stand for an ACL.
+func modeOfACL(acl []byte) fs.FileMode {
+	// After a version come entries of a tag, permissions and an id, little-endian. A mask follows the group, and overrides it.
+	const header, entry, owner, group, mask, other = 4, 8, 0x01, 0x04, 0x10, 0x20
+	var mode fs.FileMode
+	for at := header; at+entry <= len(acl); at += entry {
+		switch permissions := fs.FileMode(acl[at+2] & 7); acl[at] {
+		case owner:
+			mode |= permissions << 6
+		case group, mask:
+			mode = mode&^0o070 | permissions<<3
+		case other:
+			mode |= permissions
+		}
+	}
+	return mode
+}
