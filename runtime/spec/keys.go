@@ -74,9 +74,9 @@ func stageKeys(st *Stage, mapper *Role, input key) []key {
 	tasks := value("tasks", "", count(&st.ReduceTasks, 0, maxReduceTasks))
 	return []key{
 		input,
-		table("map", roleKeys(mapper)...),
-		table("combine", reducerKeys(&st.Combine)...),
-		table("reduce", append(reducerKeys(&st.Reduce), tasks)...),
+		table("map", mapperKeys(mapper)...),
+		table("combine", reducerKeys(&st.Combine, Sum, Min, Max, First)...),
+		table("reduce", append(reducerKeys(&st.Reduce, Sum, Min, Max, First, Aggregate), tasks)...),
 		table("shuffle", shuffleKeys(&st.Shuffle)...),
 		{name: "files", readFree: sideFiles(&st.SideFiles, false)},
 		{name: "archives", readFree: sideFiles(&st.SideFiles, true)},
@@ -86,7 +86,7 @@ func stageKeys(st *Stage, mapper *Role, input key) []key {
 
 func inputKeys(in *Input) []key {
 	source := []key{value("tag", "", label(&in.Tag)), value("stage", "", clearable(label(&in.Stage)))}
-	return slices.Concat(source, when(func() bool { return in.Stage == "" }, fileKeys(in)...), []key{table("map", roleKeys(&in.Map)...)})
+	return slices.Concat(source, when(func() bool { return in.Stage == "" }, fileKeys(in)...), []key{table("map", mapperKeys(&in.Map)...)})
 }
 
 // fileKeys are those of an input that mean nothing when it reads a stage.
@@ -129,11 +129,18 @@ func commandKeys(r *Role) []key {
 		value("key_fields", "1", count(&r.KeyFields, 1, maxCount)),
 		value("separator", "\t", nonEmpty(&r.Separator)),
 		value("input_separator", "\t", anyText(&r.InputSeparator)),
+		value("input_terminator", "", terminator(&r.InputTerminator)),
+		value("keep_line_breaks", "", boolean(&r.KeepLineBreaks)),
+		{name: "env", readFree: environment(&r.Env)},
 	}
 }
 
-func reducerKeys(r *Role) []key {
-	return append(roleKeys(r), value("builtin", "", clearable(choice(&r.Builtin, Sum, Min, Max, First))))
+func mapperKeys(r *Role) []key {
+	return append(roleKeys(r), value("input_key", "", clearable(choice(&r.InputKey, OffsetKey, NoKey))))
+}
+
+func reducerKeys(r *Role, builtins ...Builtin) []key {
+	return append(roleKeys(r), value("builtin", "", clearable(choice(&r.Builtin, builtins...))))
 }
 
 func shuffleKeys(sh *Shuffle) []key {

@@ -72,7 +72,7 @@ func dependentKeys(codeKey string) []string {
 	case "plugin":
 		return []string{"entry"}
 	case "command":
-		return namesOf(commandKeys(new(Role)))
+		return append(namesOf(commandKeys(new(Role))), "input_key")
 	}
 	return nil
 }

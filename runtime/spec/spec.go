@@ -177,6 +177,8 @@ const (
 	Min   Builtin = "min"
 	Max   Builtin = "max"
 	First Builtin = "first"
+	// Aggregate is Hadoop's aggregate reducer, for which each key names what to compute.
+	Aggregate Builtin = "aggregate"
 )
 
 // A Partitioner is a value of shuffle.partitioner.

@@ -35,6 +35,20 @@ func nonEmpty(field *string) reader {
 	}
 }
 
+// terminator takes NUL by name, since no argument of --set can hold one.
+func terminator(field *string) reader {
+	return func(n *node) (string, error) {
+		if strings.Contains(n.word(), `\`) {
+			return "", n.mismatch(`"NUL", or the characters themselves; a backslash is no escape in --set or in 'single quotes'`)
+		}
+		resolved, err := nonEmpty(field)(n)
+		if strings.EqualFold(*field, "NUL") {
+			*field = "\x00"
+		}
+		return resolved, err
+	}
+}
+
 // clearable lets "" take back what an earlier layer gave.
 func clearable(read reader) reader {
 	return func(n *node) (string, error) {

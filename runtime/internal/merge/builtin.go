@@ -20,9 +20,10 @@ const (
 	Min
 	Max
 	First
+	Aggregate // for a Final Folder only
 )
 
-var folds = map[spec.Builtin]Fold{spec.Sum: Sum, spec.Min: Min, spec.Max: Max, spec.First: First}
+var folds = map[spec.Builtin]Fold{spec.Sum: Sum, spec.Min: Min, spec.Max: Max, spec.First: First, spec.Aggregate: Aggregate}
 
 // FoldOf returns a builtin's fold.
 func FoldOf(b spec.Builtin) Fold { return folds[b] }
@@ -68,6 +69,7 @@ type Folder struct {
 	kept       []byte
 	total      int64
 	carry      int
+	aggregator aggregator // of the open group, under Aggregate
 }
 
 // Write folds a batch.
@@ -89,6 +91,12 @@ func (f *Folder) Write(batch []byte) error {
 				if err := f.Out.Append(key, order, value); err != nil {
 					return err
 				}
+			}
+			continue
+		}
+		if f.Fold == Aggregate {
+			if err := f.aggregate(same, key, value); err != nil {
+				return err
 			}
 			continue
 		}
@@ -115,6 +123,9 @@ func (f *Folder) Write(batch []byte) error {
 func (f *Folder) emitTotal() error {
 	if !f.open || f.Fold == First {
 		return nil
+	}
+	if f.Fold == Aggregate {
+		return f.emitAggregate()
 	}
 	if f.carry != 0 {
 		return &ValueError{fmt.Sprintf("the sum for key %.80q overflows 64 bits: emit smaller numbers, or add them in a plugin", f.key)}

@@ -1,0 +1,211 @@
+package merge
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An aggregator computes one function of Hadoop's aggregate package over a key's values.
+// Its errors complete the sentence "the key ...".
+type aggregator interface {
+	add(value []byte) error
+	report() ([]byte, error)
+}
+
+var aggregators = []struct {
+	name  string
+	start func() aggregator
+}{
+	{"LongValueSum", func() aggregator { return &longValue{fold: Sum} }},
+	{"LongValueMax", func() aggregator { return &longValue{fold: Max, total: math.MinInt64} }},
+	{"LongValueMin", func() aggregator { return &longValue{fold: Min, total: math.MaxInt64} }},
+	{"DoubleValueSum", func() aggregator { return new(doubleSum) }},
+	{"StringValueMax", func() aggregator { return &stringValue{sign: 1} }},
+	{"StringValueMin", func() aggregator { return &stringValue{sign: -1} }},
+	{"UniqValueCount", func() aggregator { return new(distinctValues) }},
+	{"ValueHistogram", func() aggregator { return new(histogram) }},
+}
+
+// aggregatorFor takes a key of the form FUNCTION:ID.
+func aggregatorFor(key []byte) (aggregator, error) {
+	function, _, found := bytes.Cut(key, []byte(":"))
+	for _, a := range aggregators {
+		if found && bytes.EqualFold(function, []byte(a.name)) {
+			return a.start(), nil
+		}
+	}
+	var names []string
+	for _, a := range aggregators {
+		names = append(names, a.name)
+	}
+	return nil, fmt.Errorf("names no function: emit FUNCTION:ID, where FUNCTION is one of %s", strings.Join(names, ", "))
+}
+
+func aggregateError(key []byte, err error) error {
+	return &ValueError{fmt.Sprintf("aggregate: the key %.80q %v", key, err)}
+}
+
+func (f *Folder) aggregate(sameKey bool, key, value []byte) error {
+	if !sameKey {
+		if err := f.emitTotal(); err != nil {
+			return err
+		}
+		next, err := aggregatorFor(key)
+		if err != nil {
+			return aggregateError(key, err)
+		}
+		f.open, f.key, f.aggregator = true, key, next
+	}
+	if err := f.aggregator.add(value); err != nil {
+		return aggregateError(key, err)
+	}
+	return nil
+}
+
+func (f *Folder) emitAggregate() error {
+	report, err := f.aggregator.report()
+	if err != nil {
+		return aggregateError(f.key, err)
+	}
+	f.Emitted++
+	_, id, _ := bytes.Cut(f.key, []byte(":"))
+	return f.Out.Append(id, nil, report)
+}
+
+// errOverflow stands where Java's sum would wrap around.
+var errOverflow = errors.New("has a sum that overflows 64 bits: emit smaller numbers, or add them in a plugin")
+
+func parseLong(value []byte) (int64, error) {
+	n, err := strconv.ParseInt(string(value), 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("has %.80q where it needs a 64-bit decimal integer, without spaces", value)
+	}
+	return n, nil
+}
+
+type longValue struct {
+	fold  Fold
+	total int64
+	carry int
+}
+
+func (a *longValue) add(value []byte) error {
+	n, err := parseLong(value)
+	total, carry := a.fold.Apply(a.total, n)
+	a.total, a.carry = total, a.carry+carry
+	return err
+}
+
+func (a *longValue) report() ([]byte, error) {
+	if a.carry != 0 {
+		return nil, errOverflow
+	}
+	return strconv.AppendInt(nil, a.total, 10), nil
+}
+
+type doubleSum struct{ total float64 }
+
+func (a *doubleSum) add(value []byte) error {
+	x, ok := parseJavaDouble(string(value))
+	if !ok {
+		return fmt.Errorf("has %.80q where it needs a number, such as 1.5 or 2e-3", value)
+	}
+	a.total += x
+	return nil
+}
+
+func (a *doubleSum) report() ([]byte, error) { return []byte(formatJavaDouble(a.total)), nil }
+
+type stringValue struct {
+	sign int // of the comparison by which a value replaces the best
+	seen bool
+	best []byte
+}
+
+func (a *stringValue) add(value []byte) error {
+	if !a.seen || compareAsUTF16(value, a.best) == a.sign {
+		a.seen, a.best = true, append(a.best[:0], value...)
+	}
+	return nil
+}
+
+func (a *stringValue) report() ([]byte, error) { return a.best, nil }
+
+// The distinct values of one key are held in memory. The limit is fixed, so that a job fares alike on every machine.
+const (
+	distinctLimit    = 128 << 20
+	distinctOverhead = 64 // bytes that the map spends on a value
+)
+
+type distinctValues struct {
+	counts map[string]int64
+	size   int
+}
+
+func (a *distinctValues) count(value []byte, n int64) error {
+	before, known := a.counts[string(value)]
+	if known && n == 0 {
+		return nil
+	}
+	if !known {
+		if a.size += len(value) + distinctOverhead; a.size > distinctLimit {
+			return fmt.Errorf("has more distinct values than fit in %d MiB (over %d): make the value part of the key, and count those keys in a second stage",
+				distinctLimit>>20, len(a.counts))
+		}
+	}
+	if a.counts == nil {
+		a.counts = map[string]int64{}
+	}
+	total, carry := Sum.Apply(before, n)
+	if carry != 0 {
+		return errOverflow
+	}
+	a.counts[string(value)] = total
+	return nil
+}
+
+func (a *distinctValues) add(value []byte) error { return a.count(value, 0) }
+
+func (a *distinctValues) report() ([]byte, error) {
+	return strconv.AppendInt(nil, int64(len(a.counts)), 10), nil
+}
+
+type histogram struct{ distinctValues }
+
+// add takes a value, or a value, a tab and how often it occurs.
+func (a *histogram) add(value []byte) error {
+	tab := bytes.LastIndexByte(value, '\t')
+	if tab < 0 {
+		return a.count(value, 1)
+	}
+	n, err := parseLong(value[tab+1:])
+	if err != nil {
+		return err
+	}
+	return a.count(value[:tab], n)
+}
+
+// report gives the number of values, and their counts' minimum, median, maximum, mean and standard deviation.
+func (a *histogram) report() ([]byte, error) {
+	counts := slices.Sorted(maps.Values(a.counts))
+	var total int64
+	for _, n := range counts {
+		var carry int
+		if total, carry = Sum.Apply(total, n); carry != 0 {
+			return nil, errOverflow
+		}
+	}
+	mean, squares := float64(total)/float64(len(counts)), 0.0
+	for _, n := range counts {
+		distance := float64(n) - mean
+		squares += float64(distance * distance) // the conversion forbids a fused multiply-add, which rounds otherwise
+	}
+	return fmt.Appendf(nil, "%d\t%d\t%d\t%d\t%s\t%s", len(counts), counts[0], counts[len(counts)/2], counts[len(counts)-1],
+		formatJavaDouble(mean), formatJavaDouble(math.Sqrt(squares/float64(len(counts))))), nil
+}
