@@ -3,6 +3,7 @@ package child
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
@@ -43,7 +44,8 @@ type execution struct {
 	tail           Tail
 	outputErr      error
 	reportErr      error
-	unread         bool
+	drained        chan struct{} // closed once leftInput is known
+	leftInput      bool          // it ended with input in its pipe
 
 	written, read, reported atomic.Uint64
 	waiting, delivering     atomic.Bool
@@ -77,16 +79,20 @@ func (r *commandRun) start() error {
 		}
 	}
 	cmd := exec.Command(program, c.Command.Args[1:]...)
-	cmd.Dir, cmd.Env = c.Dir, slices.Concat(os.Environ(), c.Env, []string{"PWD=" + c.Dir})
-	ourStdout, stdout, err := os.Pipe()
+	cmd.Dir, cmd.Env = c.Dir, slices.Concat(os.Environ(), c.Env, c.Command.Env, []string{"PWD=" + c.Dir})
+	stdin, ourStdin, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	cmd.Stdout = stdout
-	e := &execution{stdout: ourStdout, tail: Tail{log: c.Log}}
-	e.group, e.stdin, e.stderr, err = StartPiped(cmd, "KILL")
+	ourStdout, stdout, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, stdin.Close(), ourStdin.Close())
+	}
+	cmd.Stdin, cmd.Stdout = stdin, stdout
+	e := &execution{stdin: ourStdin, stdout: ourStdout, tail: Tail{log: c.Log}, drained: make(chan struct{})}
+	e.group, e.stderr, err = startWithOutput(cmd, "KILL")
 	if _ = stdout.Close(); err != nil {
-		_ = ourStdout.Close()
+		_, _, _ = stdin.Close(), ourStdin.Close(), ourStdout.Close()
 		return r.failure(nil, "could not start: %v; a script needs a #! line that names an installed program and does not end in CR, or its interpreter named before it", err)
 	}
 	var running context.Context
@@ -102,8 +108,20 @@ func (r *commandRun) start() error {
 			e.stop()
 		}
 	})
+	go e.findLeftInput(stdin)
 	r.current = e
 	return nil
+}
+
+// findLeftInput looks into the command's end of its stdin once it is done. A write cannot show
+// that input went unread, since the last of it fits in the pipe. Closing that end fails further writes.
+func (e *execution) findLeftInput(stdin *os.File) {
+	defer close(e.drained)
+	<-e.group.Exited()
+	e.readers.Wait()
+	n, _ := stdin.Read(make([]byte, 1))
+	e.leftInput = n > 0
+	_ = stdin.Close()
 }
 
 func (e *execution) giveUp() {
@@ -127,18 +145,15 @@ func (r *commandRun) Feed(b Batch) error {
 		}
 	}
 	e := r.current
-	text, err := r.format.lines(b.Records)
+	text, err := r.lines(b)
 	if err != nil {
-		return r.failure(nil, "%v", err)
+		return err
 	}
 	e.waiting.Store(true)
 	defer e.waiting.Store(false)
 	for chunk := range slices.Chunk(text, 32<<10) {
 		e.written.Add(uint64(len(chunk)))
-		if _, err := e.stdin.Write(chunk); err != nil {
-			e.unread = true
-		}
-		if e.unread && e.written.Load() > unreadAllowed {
+		if _, err := e.stdin.Write(chunk); err != nil && e.written.Load() > unreadAllowed {
 			return r.end()
 		}
 	}
@@ -154,8 +169,7 @@ func (r *commandRun) end() error {
 	r.current = nil
 	e.waiting.Store(true)
 	_ = e.stdin.Close()
-	<-e.group.Exited()
-	e.readers.Wait()
+	<-e.drained
 	e.stop()
 	_, _ = e.stdout.Close(), e.stderr.Close()
 	state := e.group.State()
@@ -171,7 +185,7 @@ func (r *commandRun) end() error {
 		return cmp.Or(e.outputErr, e.reportErr)
 	case !state.Success():
 		return r.failure(e, "%s", howEnded(state))
-	case e.unread && e.written.Load() > unreadAllowed:
+	case e.leftInput && e.written.Load() > unreadAllowed:
 		return r.failure(e, "exited before it had read its input (a broken pipe): make it read to the end")
 	}
 	return nil

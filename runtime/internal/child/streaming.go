@@ -9,11 +9,11 @@ import (
 	"hash/maphash"
 	"io"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A lineFormat writes batches as a command's input.
@@ -30,30 +30,76 @@ type lineFormat struct {
 
 const givenWords = 256 << 10
 
-func (f *lineFormat) lines(batch []byte) ([]byte, error) {
-	text := f.text[:0]
+// lines returns a batch as the command's input, without the records that are skipped.
+func (r *commandRun) lines(b Batch) ([]byte, error) {
+	f := &r.format
+	text, terminator := f.text[:0], cmp.Or(f.InputTerminator, "\n")
 	var group []byte
-	err := wire.Each(batch, func(key, order, value []byte) error {
-		if f.role != wire.Map {
+	for at := 0; at < len(b.Records); {
+		s := wire.Cut(b.Records, at)
+		if !s.Valid() {
+			return nil, wire.ErrMalformed
+		}
+		key, order, value := s.Fields(b.Records)
+		start := len(text)
+		switch {
+		case f.role != wire.Map:
 			if len(key) > 0 {
 				group = key[1:]
 				f.rememberKey(group)
 			}
 			if key = group; f.role == wire.Combine && len(order) > 0 {
-				return errors.New("cannot combine values emitted with an order, which a command never sees: use a plugin, or no combiner")
+				return nil, r.failure(nil, "cannot combine values emitted with an order, which a command never sees: use a plugin, or no combiner")
 			}
+		case f.InputKey == spec.OffsetKey:
+			text = append(strconv.AppendInt(text, wire.Offset(order), 10), f.InputSeparator...)
 		}
-		if f.role != wire.Map || f.keyed {
-			if bytes.IndexByte(key, '\n') >= 0 || bytes.IndexByte(value, '\n') >= 0 {
-				return fmt.Errorf("cannot be given the record with key %.80q, whose line break would make two records of it: escape the line break in the mapper, or use a plugin", key)
-			}
+		if f.role != wire.Map || f.keyed && f.InputKey != spec.NoKey {
 			text = append(append(text, key...), f.InputSeparator...)
+		} else {
+			key = nil
 		}
-		text = append(append(text, value...), '\n')
-		return nil
-	})
+		if text = append(append(text, value...), terminator...); f.wouldCut(key, value, text[start:]) {
+			if err := r.refuse(b, at, key); err != nil {
+				return nil, err
+			}
+			text = text[:start]
+		}
+		at = s.End
+	}
 	f.text = text
-	return text, err
+	return text, nil
+}
+
+// wouldCut reports whether a command would read several records in line, which is one record with its terminator.
+func (c *Command) wouldCut(key, value, line []byte) bool {
+	if c.InputTerminator != "" {
+		return bytes.Index(line, []byte(c.InputTerminator)) < len(line)-len(c.InputTerminator)
+	}
+	// A CR at the very end only makes the line end in CRLF.
+	return !c.KeepLineBreaks && (hasLineBreak(key) || hasLineBreak(bytes.TrimSuffix(value, []byte("\r"))))
+}
+
+func hasLineBreak(text []byte) bool {
+	return bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0
+}
+
+// refuse fails on the record at an offset of a batch. It returns nil if the record is skipped instead.
+func (r *commandRun) refuse(b Batch, at int, key []byte) error {
+	c := r.config
+	why := fmt.Sprintf(`whose line break would make two records of it: set %s.input_terminator = "NUL" and have the command read records that end in NUL, `+
+		"or set %[1]s.keep_line_breaks = true if it expects records of several lines", c.Role)
+	if c.Command.InputTerminator != "" {
+		why = fmt.Sprintf("in which %s.input_terminator, %q, would make two records of it: choose a terminator that no record holds", c.Role, c.Command.InputTerminator)
+	}
+	if c.Role != wire.Map {
+		return r.failure(nil, "cannot be given the record with key %.80q, %s", key, why)
+	}
+	f := r.failure(nil, "cannot be given the record, %s", why)
+	if f.Record = recordAt(c.Role, b, at); c.Skip != nil {
+		return c.Skip(f)
+	}
+	return f
 }
 
 func (f *lineFormat) bit(key []byte) (word *atomic.Uint32, mask uint32) {
@@ -145,44 +191,4 @@ func (r *commandRun) readOutput(e *execution) error {
 		return r.failure(nil, "printed a line longer than runtime.max_record, which is %d: raise that, or print shorter lines", c.MaxRecord)
 	}
 	return cmp.Or(lines.Err(), out.Flush())
-}
-
-// readReports reads stderr, and takes counters from its reporter: lines.
-func (r *commandRun) readReports(e *execution) (failed error) {
-	stderr := bufio.NewReaderSize(countingReader{e.stderr, &e.reported}, 16<<10)
-	for midLine := false; ; {
-		line, err := stderr.ReadSlice('\n')
-		report, isReport := bytes.CutPrefix(line, []byte("reporter:"))
-		name, amount, isCounter := parseCounter(report)
-		switch isReport = isReport && !midLine; {
-		case isReport && isCounter:
-			if _, known := r.counters[name]; !known && failed == nil {
-				failed = wire.CheckCounter(name, len(r.counters))
-			}
-			if failed == nil {
-				r.counters[name] += amount
-			}
-		case isReport && !bytes.HasPrefix(report, []byte("status:")):
-			_, _ = e.tail.Write(append([]byte("mrt: not reporter:counter:GROUP,NAME,AMOUNT, so ignored: "), line...))
-		default:
-			_, _ = e.tail.Write(line)
-		}
-		if midLine = errors.Is(err, bufio.ErrBufferFull); err != nil && !midLine {
-			return failed
-		}
-	}
-}
-
-// parseCounter reads "counter:GROUP,NAME,AMOUNT" as the counter GROUP.NAME.
-func parseCounter(report []byte) (name string, amount int64, ok bool) {
-	report, ok = bytes.CutPrefix(report, []byte("counter:"))
-	if !ok {
-		return "", 0, false
-	}
-	parts := strings.Split(strings.TrimSpace(string(report)), ",")
-	if len(parts) != 3 {
-		return "", 0, false
-	}
-	amount, err := strconv.ParseInt(parts[2], 10, 64)
-	return parts[0] + "." + parts[1], amount, err == nil
 }

@@ -5,12 +5,14 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // Slowdowns warns of what in a plan will be slow on so many workers.
 func (p *Plan) Slowdowns(workers int) (warnings []string) {
 	const worthTelling, manyTasks, hugePartition = 256 << 20, 1000, 16 << 30
+	const manyProcesses, tinyFile = 200, 64 << 10
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	for _, s := range p.Stages {
 		if len(s.Maps) == 0 {
@@ -26,14 +28,27 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 			warn("%d map tasks read about %s each, and starting them will take most of the time: turn input.pack on, or raise input.block_size",
 				len(s.Maps), humanize.Bytes(uint64(each)))
 		}
+		for i, files := range s.Files {
+			if each := meanSize(files); s.Inputs[i].Map.Command != nil && s.Inputs[i].Format != spec.Files && len(files) > manyProcesses && each < tinyFile {
+				warn("the mapper's command starts once for each file, and %d files of about %s will spend most of their time on that: join the files, or use a plugin",
+					len(files), humanize.Bytes(uint64(each)))
+			}
+		}
 		// A combiner or an earlier stage may have made the records few.
 		if s.Reduces > 0 && s.Bytes > 4*worthTelling && s.Combine.Builtin == "" && !s.Combine.External() &&
 			(s.Reduces < workers && s.ReduceTasks != spec.Auto || s.Bytes/int64(s.Reduces) > hugePartition) {
 			warn("reduce.tasks is %d for %s of input and %d workers, so reducing may be slow: raise it", s.Reduces, humanize.Bytes(uint64(s.Bytes)), workers)
 		}
-		if s.Reduce.Builtin != "" && s.Combine.Builtin == "" && !s.Combine.External() && s.Bytes > worthTelling {
+		if s.Reduce.Builtin != "" && s.Reduce.Builtin != spec.Aggregate && s.Combine.Builtin == "" && !s.Combine.External() && s.Bytes > worthTelling {
 			warn("every record crosses the shuffle, though the reducer is the builtin %s: set combine.builtin to it too", s.Reduce.Builtin)
 		}
 	}
 	return warnings
+}
+
+func meanSize(files []input.File) (size int64) {
+	for _, f := range files {
+		size += f.Size
+	}
+	return size / int64(max(len(files), 1))
 }

@@ -1,9 +1,10 @@
 package task
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,22 +13,28 @@ import (
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // placeCommand gives a command its environment, and a fresh working directory with links to its scripts and the side files.
 func (a *attempt) placeCommand(c *child.Config, code Role) error {
-	var split *input.Split
+	var splits []input.Split
 	if c.Role == wire.Map {
-		if c.Keyed = a.Inputs[a.reading.Input].Keyed; len(a.reading.Splits) > 0 {
-			split = &a.reading.Splits[0]
-		}
+		c.Keyed, splits = a.Inputs[a.reading.Input].Keyed, a.reading.Splits
 	}
 	if err := disk.RemoveAll(a.commandDir(c.Role)); err != nil {
 		return err
 	}
-	c.Dir, c.Env = a.commandDir(c.Role), append(a.streamingEnv(split), c.Env...)
+	c.Dir, c.Env = a.commandDir(c.Role), append(a.streamingEnv(splits), c.Env...)
 	if err := errors.Join(disk.MkdirAll(c.Dir), disk.MkdirAll(a.commandTemp()), disk.MkdirAll(a.commandOutput())); err != nil {
 		return err
+	}
+	if len(splits) > 0 && a.Inputs[a.reading.Input].Options.Format == spec.CSV {
+		env, err := a.csvEnv(splits[0])
+		if err != nil {
+			return err
+		}
+		c.Env = append(env, c.Env...)
 	}
 	return disk.LinkEntries(code.Binary.Path, c.Dir)
 }
@@ -47,14 +54,15 @@ func (a *attempt) checkCommandOutput() error {
 }
 
 // streamingEnv returns the variables that Hadoop Streaming sets, under their new and old names.
-func (a *attempt) streamingEnv(split *input.Split) []string {
+func (a *attempt) streamingEnv(splits []input.Split) []string {
 	env := []string{"TMPDIR=" + a.commandTemp()}
 	set := func(names, value string) {
 		for name := range strings.FieldsSeq(names) {
 			env = append(env, name+"="+value)
 		}
 	}
-	uri := func(path string) string { return (&url.URL{Scheme: "file", Path: path, OmitHost: true}).String() }
+	// Hadoop prints a Path, which unlike a URI has no percent-encoding.
+	uri := func(path string) string { return "file:" + path }
 	kind, job := "m", strings.ReplaceAll(a.JobID, "-", "")+"_0001"
 	if a.Kind == Reduce {
 		kind = "r"
@@ -69,10 +77,43 @@ func (a *attempt) streamingEnv(split *input.Split) []string {
 	set("mapreduce_task_ismap mapred_task_is_map", fmt.Sprint(a.Kind != Reduce))
 	set("mapreduce_task_partition mapred_task_partition", fmt.Sprint(a.Partition))
 	set("mapreduce_task_output_dir mapred_work_output_dir", uri(a.commandOutput()))
-	if split != nil {
-		set("mapreduce_map_input_file map_input_file", uri(split.File.Path))
-		set("mapreduce_map_input_start map_input_start", fmt.Sprint(split.Start))
-		set("mapreduce_map_input_length map_input_length", fmt.Sprint(split.Length))
+	set("mapreduce_job_local_dir job_local_dir", a.commandTemp())
+	if len(splits) > 0 {
+		first, length := splits[0], int64(0)
+		for _, s := range splits { // a pack can hold several splits of the file
+			if s.Start == first.Start+length {
+				length += s.Length
+			}
+		}
+		set("mapreduce_map_input_file map_input_file", uri(first.File.Path))
+		set("mapreduce_map_input_start map_input_start", fmt.Sprint(first.Start))
+		set("mapreduce_map_input_length map_input_length", fmt.Sprint(length))
 	}
 	return env
+}
+
+// csvEnv returns the variables that describe a split's rows. It reads the header itself,
+// because a command starts before its first row is read, and may get none.
+func (a *attempt) csvEnv(split input.Split) ([]string, error) {
+	r := input.NewReader(a.Inputs[a.reading.Input].Options)
+	defer r.Close()
+	if err := r.Open(split); err != nil {
+		return nil, err
+	}
+	table := cmp.Or(r.Table(), &wire.Table{Separator: ','})
+	columns, err := json.Marshal(append([]string{}, table.Columns...))
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(a.scratch.Dir, "columns.json")
+	env := []string{"mrt_csv_columns_file=" + path}
+	// No process starts with a variable that holds NUL, or on Linux with one of 128 KiB.
+	const widestVariable = 64 << 10
+	if len(columns) <= widestVariable {
+		env = append(env, "mrt_csv_columns="+string(columns))
+	}
+	if table.Separator != 0 {
+		env = append(env, "mrt_csv_separator="+string(rune(table.Separator)))
+	}
+	return env, disk.WriteFile(path, columns)
 }
