@@ -15,13 +15,14 @@ const streamingHelp = `Run a Hadoop Streaming command line on this machine.
   -output DIR              the directory to create
   -mapper, -combiner, -reducer COMMAND
                            run without a shell; left out, the identity; -reducer NONE for map only
+  -reducer aggregate       Hadoop's aggregators, for keys such as LongValueSum:NAME
   -numReduceTasks N        how many parts to write (default 1)
   -files, -archives PATH[#NAME],...
                            put files, or unpacked archives, in the tasks' directory; also -file PATH
   -cmdenv NAME=VALUE       a variable for the commands
   -D KEY=VALUE             a Hadoop setting, which is also a variable
   -partitioner CLASS       HashPartitioner or KeyFieldBasedPartitioner
-  -inputformat CLASS       TextInputFormat or KeyValueTextInputFormat
+  -inputformat CLASS       TextInputFormat, KeyValueTextInputFormat or NLineInputFormat
   -outputformat CLASS      TextOutputFormat
   -lazyOutput              write no empty parts
 

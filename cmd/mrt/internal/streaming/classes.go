@@ -19,12 +19,20 @@ type classes[T comparable] struct {
 	meanings map[string]T
 }
 
+type inputFormat int
+
+const (
+	textInput inputFormat = iota
+	keyValueInput
+	nLineInput
+)
+
 var (
 	mappers      = classes[bool]{[]string{"mapred.lib", "mapreduce"}, map[string]bool{"IdentityMapper": true, "Mapper": true}}
 	reducers     = classes[bool]{[]string{"mapred.lib", "mapreduce"}, map[string]bool{"IdentityReducer": true, "Reducer": true}}
-	inputFormats = classes[spec.InputFormat]{
-		[]string{"mapred", "mapreduce.lib.input"},
-		map[string]spec.InputFormat{"TextInputFormat": spec.Lines, "KeyValueTextInputFormat": spec.KeyValue},
+	inputFormats = classes[inputFormat]{
+		[]string{"mapred", "mapred.lib", "mapreduce.lib.input"},
+		map[string]inputFormat{"TextInputFormat": textInput, "KeyValueTextInputFormat": keyValueInput, "NLineInputFormat": nLineInput},
 	}
 	outputFormats = classes[spec.OutputFormat]{[]string{"mapred", "mapreduce.lib.output"}, map[string]spec.OutputFormat{"TextOutputFormat": spec.Text}}
 	codecs        = classes[spec.Compression]{

@@ -6,12 +6,14 @@ import "github.com/mrt/mrt/runtime/spec"
 type document struct {
 	Name  string `toml:"name"`
 	Input struct {
-		Paths     []string         `toml:"paths"`
-		Recursive bool             `toml:"recursive"`
-		Format    spec.InputFormat `toml:"format"`
-		Separator *string          `toml:"separator"`
-		Delimiter *string          `toml:"delimiter"`
-		SplitMin  *int64           `toml:"split_min"`
+		Paths      []string         `toml:"paths"`
+		Recursive  bool             `toml:"recursive"`
+		Format     spec.InputFormat `toml:"format"`
+		Separator  *string          `toml:"separator"`
+		Delimiter  *string          `toml:"delimiter"`
+		SplitMin   *int64           `toml:"split_min"`
+		SplitLines *int64           `toml:"split_lines"`
+		Pack       *bool            `toml:"pack"`
 	} `toml:"input"`
 	Map     role `toml:"map"`
 	Combine role `toml:"combine"`
@@ -40,9 +42,13 @@ type document struct {
 }
 
 type role struct {
-	Command        []string `toml:"command"`
-	KeyFields      *int64   `toml:"key_fields"`
-	Separator      *string  `toml:"separator"`
-	InputSeparator *string  `toml:"input_separator"`
-	Tasks          *int64   `toml:"tasks"`
+	Command        []string          `toml:"command"`
+	KeyFields      *int64            `toml:"key_fields"`
+	Separator      *string           `toml:"separator"`
+	InputSeparator *string           `toml:"input_separator"`
+	InputKey       spec.InputKey     `toml:"input_key,omitempty"`
+	KeepLineBreaks bool              `toml:"keep_line_breaks,omitempty"`
+	Env            map[string]string `toml:"env"`
+	Builtin        spec.Builtin      `toml:"builtin,omitempty"`
+	Tasks          *int64            `toml:"tasks"`
 }

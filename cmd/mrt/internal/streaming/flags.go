@@ -11,10 +11,10 @@ import (
 type CommandLine struct {
 	Help, PrintSpec, Overwrite bool
 
-	sets, inputs, files, archives, variables, definitions []string
-	output, mapper, combiner, reducer, reduceTasks        string
-	partitioner, inputFormat, outputFormat                string
-	lazyOutput                                            bool
+	sets, inputs, files, archives, variables, definitions, confs []string
+	output, mapper, combiner, reducer, reduceTasks               string
+	partitioner, inputFormat, outputFormat                       string
+	lazyOutput                                                   bool
 }
 
 // A flag takes no value (on), one value (take), or is refused.
@@ -56,7 +56,7 @@ func (c *CommandLine) flags() map[string]flag {
 		"jt":             {take: only("local")},
 		"libjars":        {refusal: noJava},
 		"inputreader":    {refusal: noJava + "; -D textinputformat.record.delimiter=END reads records of several lines"},
-		"conf":           {refusal: "give its settings with -D"},
+		"conf":           {take: each(&c.confs)},
 		"background":     {refusal: "save the output of --print-spec, and run it with mrt submit --detach"},
 	}
 }

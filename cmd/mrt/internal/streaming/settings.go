@@ -12,30 +12,38 @@ import (
 
 // newNames maps Hadoop's deprecated keys to the present ones.
 var newNames = map[string]string{
-	"io.sort.factor":                      "mapreduce.task.io.sort.factor",
-	"io.sort.mb":                          "mapreduce.task.io.sort.mb",
-	"key.value.separator.in.input.line":   "mapreduce.input.keyvaluelinerecordreader.key.value.separator",
-	"map.output.key.field.separator":      "mapreduce.map.output.key.field.separator",
-	"mapred.cache.archives":               "mapreduce.job.cache.archives",
-	"mapred.cache.files":                  "mapreduce.job.cache.files",
-	"mapred.compress.map.output":          "mapreduce.map.output.compress",
-	"mapred.input.dir.recursive":          "mapreduce.input.fileinputformat.input.dir.recursive",
-	"mapred.job.name":                     "mapreduce.job.name",
-	"mapred.map.max.attempts":             "mapreduce.map.maxattempts",
-	"mapred.map.tasks":                    "mapreduce.job.maps",
-	"mapred.max.split.size":               "mapreduce.input.fileinputformat.split.maxsize",
-	"mapred.min.split.size":               "mapreduce.input.fileinputformat.split.minsize",
-	"mapred.output.compress":              "mapreduce.output.fileoutputformat.compress",
-	"mapred.output.compression.codec":     "mapreduce.output.fileoutputformat.compress.codec",
-	"mapred.output.key.comparator.class":  "mapreduce.job.output.key.comparator.class",
-	"mapred.partitioner.class":            "mapreduce.job.partitioner.class",
-	"mapred.reduce.max.attempts":          "mapreduce.reduce.maxattempts",
-	"mapred.reduce.tasks":                 "mapreduce.job.reduces",
-	"mapred.task.timeout":                 "mapreduce.task.timeout",
-	"mapred.text.key.comparator.options":  "mapreduce.partition.keycomparator.options",
-	"mapred.text.key.partitioner.options": "mapreduce.partition.keypartitioner.options",
-	"mapred.textoutputformat.separator":   "mapreduce.output.textoutputformat.separator",
-	"min.num.spills.for.combine":          "mapreduce.map.combine.minspills",
+	"io.sort.factor":                       "mapreduce.task.io.sort.factor",
+	"io.sort.mb":                           "mapreduce.task.io.sort.mb",
+	"key.value.separator.in.input.line":    "mapreduce.input.keyvaluelinerecordreader.key.value.separator",
+	"map.output.key.field.separator":       "mapreduce.map.output.key.field.separator",
+	"mapred.cache.archives":                "mapreduce.job.cache.archives",
+	"mapred.cache.files":                   "mapreduce.job.cache.files",
+	"mapred.cache.localArchives":           "mapreduce.job.cache.local.archives",
+	"mapred.cache.localFiles":              "mapreduce.job.cache.local.files",
+	"mapred.compress.map.output":           "mapreduce.map.output.compress",
+	"mapred.input.dir.recursive":           "mapreduce.input.fileinputformat.input.dir.recursive",
+	"mapred.input.dir":                     "mapreduce.input.fileinputformat.inputdir",
+	"mapred.line.input.format.linespermap": "mapreduce.input.lineinputformat.linespermap",
+	"mapred.map.child.env":                 "mapreduce.map.env",
+	"mapred.output.dir":                    "mapreduce.output.fileoutputformat.outputdir",
+	"mapred.reduce.child.env":              "mapreduce.reduce.env",
+	"mapred.working.dir":                   "mapreduce.job.working.dir",
+	"mapred.job.name":                      "mapreduce.job.name",
+	"mapred.map.max.attempts":              "mapreduce.map.maxattempts",
+	"mapred.map.tasks":                     "mapreduce.job.maps",
+	"mapred.max.split.size":                "mapreduce.input.fileinputformat.split.maxsize",
+	"mapred.min.split.size":                "mapreduce.input.fileinputformat.split.minsize",
+	"mapred.output.compress":               "mapreduce.output.fileoutputformat.compress",
+	"mapred.output.compression.codec":      "mapreduce.output.fileoutputformat.compress.codec",
+	"mapred.output.key.comparator.class":   "mapreduce.job.output.key.comparator.class",
+	"mapred.partitioner.class":             "mapreduce.job.partitioner.class",
+	"mapred.reduce.max.attempts":           "mapreduce.reduce.maxattempts",
+	"mapred.reduce.tasks":                  "mapreduce.job.reduces",
+	"mapred.task.timeout":                  "mapreduce.task.timeout",
+	"mapred.text.key.comparator.options":   "mapreduce.partition.keycomparator.options",
+	"mapred.text.key.partitioner.options":  "mapreduce.partition.keypartitioner.options",
+	"mapred.textoutputformat.separator":    "mapreduce.output.textoutputformat.separator",
+	"min.num.spills.for.combine":           "mapreduce.map.combine.minspills",
 }
 
 var (
@@ -44,27 +52,34 @@ var (
 	hadoopsOwn    = regexp.MustCompile(`^(mapred|mapreduce|yarn|dfs|fs|io|ipc|hadoop|tez)\.`)
 )
 
-// A definition is one -D, under the name that was typed.
+// A definition is one setting, under the name that was typed.
 type definition struct {
 	name, value string
+	source      string // -D, or a -conf file
 	used        bool
 }
 
-// define records a -D, and passes it on as a variable under its old and its present name.
+func presentName(name string) string { return cmp.Or(newNames[name], name) }
+
+// allNames returns a key and its old names.
+func allNames(key string) []string {
+	names := []string{key}
+	for old, present := range newNames {
+		if present == key {
+			names = append(names, old)
+		}
+	}
+	return names
+}
+
+// define records a -D, which outranks every -conf file.
 func (t *translation) define(text string) {
 	name, value, found := strings.Cut(text, "=")
 	if !found || name == "" {
 		t.fail("-D", fmt.Errorf("got %q; use KEY=VALUE", text))
 		return
 	}
-	key := cmp.Or(newNames[name], name)
-	t.settings[key] = &definition{name: name, value: value}
-	t.Env[variableName(key)] = value
-	for old, present := range newNames {
-		if present == key {
-			t.Env[variableName(old)] = value
-		}
-	}
+	t.settings[presentName(name)] = &definition{name: name, value: value, source: "-D"}
 }
 
 // setting returns a key's value, or nil, and marks the key as dealt with.
@@ -88,7 +103,7 @@ func (t *translation) word(key string) string {
 // place names a key as the user did.
 func (t *translation) place(key string) string {
 	if d := t.settings[key]; d != nil {
-		key = d.name
+		return d.source + " " + d.name
 	}
 	return "-D " + key
 }

@@ -73,7 +73,9 @@ func TestRefusals(t *testing.T) {
 		"-maper cat":                               "unknown flag -maper",
 		"-libjars a.jar":                           "-libjars is not supported",
 		"-io typedbytes":                           "supports only text",
-		"-reducer aggregate":                       "does not have aggregate",
+		"-combiner aggregate":                      "add -reducer aggregate",
+		"-conf /no/such.xml":                       "-conf: open /no/such.xml",
+		"-D a=${b} -D b=${a}x":                     "-D a: has over 20",
 		"-mapper com.example.Mapper":               "-mapper: mrt runs no Java, so it has no com.example.Mapper",
 		"-inputformat SequenceFileInputFormat":     "no SequenceFileInputFormat",
 		"-input hdfs:///logs":                      `-input: "hdfs:///logs" is not on this machine`,
@@ -87,7 +89,6 @@ func TestRefusals(t *testing.T) {
 		"-D mapred.output.compress=yes":            "-D mapred.output.compress: got",
 		"-D mapred.output.compress=true":           "no org.apache.hadoop.io.compress.DefaultCodec",
 		"-D stream.non.zero.exit.is.failure=false": "would change the result",
-		"-D stream.map.input.ignoreKey=false":      "would change the result",
 		"-D mapred.output.value.groupfn.class=a.B": "-D mapred.output.value.groupfn.class: mrt does not have",
 	} {
 		if _, _, err := translate(t, line); err == nil || !strings.Contains(err.Error(), want) {

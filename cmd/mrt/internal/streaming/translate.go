@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -32,12 +31,14 @@ type translation struct {
 func (c *CommandLine) Spec() (s *spec.Spec, notes []string, err error) {
 	t := translation{settings: map[string]*definition{}}
 	t.Env, t.Files, t.Archives = map[string]string{}, map[string]string{}, map[string]string{}
+	t.readConfs(c.confs)
 	for _, definition := range c.definitions {
 		t.define(definition)
 	}
+	t.expandSettings()
 	t.Name = cmp.Or(t.word("mapreduce.job.name"), "streaming")
-	t.input(c)
 	t.roles(c)
+	t.input(c)
 	t.shuffle(c)
 	t.output(c)
 	t.sideFiles("-files", t.Files, c.files, "mapreduce.job.cache.files")
@@ -80,76 +81,45 @@ func class[T comparable](t *translation, place string, known classes[T], name st
 	return meaning
 }
 
+// input comes after roles, since it says how the mapper is fed.
 func (t *translation) input(c *CommandLine) {
 	in := &t.Input
 	for _, location := range c.inputs {
 		in.Paths = append(in.Paths, t.path("-input", location))
 	}
-	in.Format = class(t, "-inputformat", inputFormats, cmp.Or(c.inputFormat, "TextInputFormat"))
-	in.Recursive = t.boolean("mapreduce.input.fileinputformat.input.dir.recursive", false)
-	in.SplitMin = t.number("mapreduce.input.fileinputformat.split.minsize")
-	in.Delimiter = t.setting("textinputformat.record.delimiter")
-	if in.Format == spec.KeyValue {
+	format := class(t, "-inputformat", inputFormats, cmp.Or(c.inputFormat, "TextInputFormat"))
+	in.Format, in.Recursive = spec.Lines, t.boolean("mapreduce.input.fileinputformat.input.dir.recursive", false)
+	if format == nLineInput {
+		// Hadoop's class reads plain lines, and takes no notice of split sizes.
+		in.SplitLines, in.Pack = cmp.Or(t.number("mapreduce.input.lineinputformat.linespermap"), new(int64(1))), new(false)
+	} else {
+		in.SplitMin, in.Delimiter = t.number("mapreduce.input.fileinputformat.split.minsize"), t.setting("textinputformat.record.delimiter")
+	}
+	if format == keyValueInput {
+		in.Format = spec.KeyValue
 		// Hadoop cuts at the separator's first byte.
 		if s := t.setting("mapreduce.input.keyvaluelinerecordreader.key.value.separator"); s != nil {
 			in.Separator = new((*s)[:min(len(*s), 1)])
 		}
 	}
-	t.fixed("stream.map.input.ignoreKey", strconv.FormatBool(in.Format == spec.Lines))
+	t.feedMapper(t.boolean("stream.map.input.ignoreKey", format == textInput))
 }
 
-func (t *translation) roles(c *CommandLine) {
-	tasks := cmp.Or(t.number("mapreduce.job.reduces"), new(int64(1)))
-	if c.reduceTasks != "" {
-		tasks = t.parseNumber("-numReduceTasks", c.reduceTasks)
-	}
-	reducer := c.reducer
-	switch reducer {
-	case "NONE":
-		reducer, *tasks = "", 0
-	case "aggregate":
-		t.fail("-reducer", errors.New("mrt does not have aggregate; print plain keys, and give --set reduce.builtin=sum (or min or max) in its place"))
-	}
-	t.Map = t.role("-mapper", c.mapper, mappers, "map")
-	// Hadoop feeds and reads a combiner as it does a reducer.
-	t.Combine, t.Reduce = t.role("-combiner", c.combiner, reducers, "reduce"), t.role("-reducer", reducer, reducers, "reduce")
-	if *tasks == 0 {
-		if t.Combine.Command != nil || t.Reduce.Command != nil {
-			t.note("there are no reduce tasks, so no reducer or combiner runs")
-		}
-		t.Combine, t.Reduce = role{}, role{}
-	}
-	t.Reduce.Tasks = tasks
-	if t.Map.Command == nil && t.Input.Format == spec.Lines {
+func (t *translation) feedMapper(ignoreKey bool) {
+	switch lines := t.Input.Format == spec.Lines; {
+	case t.Map.Command == nil && lines:
 		t.note("the identity mapper makes each line a key, where Hadoop's would use the line's offset")
+	case t.Map.Command == nil:
+	case lines && !ignoreKey:
+		t.Map.InputKey = spec.OffsetKey
+	case !lines && ignoreKey:
+		t.Map.InputKey = spec.NoKey
 	}
-	t.fixed("stream.non.zero.exit.is.failure", "true")
-	for _, stream := range []string{"map.input", "map.output", "reduce.input", "reduce.output"} {
-		t.fixed("stream."+stream, "text")
+	// A script for Hadoop that sets a delimiter expects the lines of each record as they are.
+	if t.Map.Command != nil && t.Input.Delimiter != nil {
+		t.Map.KeepLineBreaks = true
+		t.note("as in Hadoop, a record of several lines reaches the mapper as several lines; --set map.input_terminator=NUL ends each record in NUL")
 	}
-	for _, record := range []string{"mapreduce.job.output", "mapreduce.map.output", "mapred.output", "mapred.mapoutput"} {
-		t.fixed(record+".key.class", "org.apache.hadoop.io.Text")
-		t.fixed(record+".value.class", "org.apache.hadoop.io.Text")
-	}
-}
-
-func (t *translation) role(flag, command string, identities classes[bool], side string) role {
-	r := role{
-		Command:        splitCommand(command),
-		KeyFields:      t.number("stream.num." + side + ".output.key.fields"),
-		Separator:      t.setting("stream." + side + ".output.field.separator"),
-		InputSeparator: t.setting("stream." + side + ".input.field.separator"),
-	}
-	switch {
-	case command == "":
-		return role{}
-	case javaClass.MatchString(command):
-		class(t, flag, identities, command)
-		return role{}
-	case r.Command == nil:
-		t.fail(flag, fmt.Errorf("%q names no program", command))
-	}
-	return r
 }
 
 func (t *translation) shuffle(c *CommandLine) {
@@ -200,20 +170,6 @@ func (t *translation) sideFiles(flag string, table map[string]string, entries []
 			t.fail(flag, fmt.Errorf("%q and %q are both named %q; rename one with PATH#NAME", other, path, name))
 		}
 		table[name] = path
-	}
-}
-
-func (t *translation) variables(pairs []string) {
-	for _, pair := range pairs {
-		name, value, found := strings.Cut(pair, "=")
-		if !found || name == "" {
-			t.fail("-cmdenv", fmt.Errorf("got %q; use NAME=VALUE", pair))
-		}
-		value, _, cut := strings.Cut(value, " ")
-		if cut {
-			t.note("-cmdenv %s ends at its first space, as in Hadoop; --set env.%[1]s=VALUE keeps spaces", name)
-		}
-		t.Env[name] = value
 	}
 }
 
