@@ -28,7 +28,7 @@ import (
 const (
 	// grace is how long a process has to end by itself.
 	grace = 500 * time.Millisecond
-	// greetingLimit is how long a probed program has to show that it is a plugin at all.
+	// greetingLimit is how long a program that looks like no plugin has to show that it is one.
 	greetingLimit = 5 * time.Second
 
 	notAPlugin = "a plugin is a Go program whose main calls sdk.Serve"
@@ -53,6 +53,7 @@ type connection struct {
 	silent    chan struct{} // closed at the end of the output, after which tail may be read
 	line      string
 	env       []string
+	socketDir string // this plugin's own
 }
 
 func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
@@ -65,8 +66,8 @@ func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 		SkipHostEnv: true, UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: c.SocketDir},
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Off}),
 		GRPCDialOptions: []grpc.DialOption{grpc.WithStaticStreamWindowSize(1 << 20), grpc.WithStaticConnWindowSize(1 << 20)},
-		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, _ string) (runner.Runner, error) {
-			conn.env = cmd.Env
+		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, socketDir string) (runner.Runner, error) {
+			conn.env, conn.socketDir = cmd.Env, socketDir
 			return conn, nil
 		},
 	})
@@ -138,16 +139,18 @@ func (c *connection) awaitHandshake() error {
 		patience = math.MaxInt64
 	}
 	// The timeout is for user code, and a very short one must not refuse a plugin on a busy machine.
-	limit, greeted := time.NewTimer(max(patience, greetingLimit)), false
+	patience = max(patience, greetingLimit)
+	limit, greeted := time.NewTimer(patience), false
 	defer limit.Stop()
-	if c.probing {
+	doubtful := c.probing && !mayBePlugin(c.config.Binary)
+	if doubtful {
 		limit.Reset(greetingLimit)
 	}
 	for {
 		select {
 		case <-c.greeted:
 			greeted = true
-			limit.Reset(max(patience, greetingLimit))
+			limit.Reset(patience)
 		case line := <-c.handshake:
 			if version := handshakeLine.FindStringSubmatch(line)[1]; version != strconv.Itoa(int(wire.Handshake.ProtocolVersion)) {
 				return c.failure("speaks protocol version %s, and this mrt speaks version %d: rebuild it with this mrt's SDK", version, wire.Handshake.ProtocolVersion)
@@ -160,7 +163,7 @@ func (c *connection) awaitHandshake() error {
 			}
 			return c.failure("is not an mrt plugin (it %s without a handshake); %s", c.ended(), notAPlugin)
 		case <-limit.C:
-			if !greeted && c.probing {
+			if !greeted && doubtful {
 				return c.failure("is not an mrt plugin (no handshake in %v); %s", greetingLimit, notAPlugin)
 			}
 			c.dumpStacks()

@@ -1,70 +1,103 @@
 package child
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
 )
 
-// guardScript kills its process group when its input ends, which happens when the host dies,
-// however it dies. Unlike a parent-death signal it reaches grandchildren too, and works on macOS.
-const guardScript = `trap '' HUP INT QUIT TERM; read -r _; kill -s "$1" 0`
+// markName is a variable whose value is one group's own. What user code starts inherits it, and so
+// can be found after it has left the process group, as timeout, setsid and daemons do.
+const markName = "MRT_GROUP"
 
 // A Group is a process, and all that it starts, which cannot outlive the host.
 type Group struct {
-	cmd      *exec.Cmd
-	guard    *exec.Cmd
-	lifeline io.Closer
-	exited   chan struct{}
-	killOnce sync.Once
+	cmd     *exec.Cmd
+	mark    string // NAME=value, or empty
+	started time.Time
+	exited  chan struct{}
+
+	mu    sync.Mutex
+	guard *guard // nil once all are killed
 }
 
 // startGroup starts cmd, whose standard streams must be files or nil. The group gets the signal when the host dies.
-func startGroup(cmd *exec.Cmd, signal string) (*Group, error) {
-	guard := &exec.Cmd{Path: "/bin/sh", Args: []string{"mrt-guard", "-c", guardScript, "mrt-guard", signal}, Env: []string{}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
-	lifeline, err := guard.StdinPipe()
-	if err != nil {
+func startGroup(cmd *exec.Cmd, signal string) (g *Group, err error) {
+	g = &Group{cmd: cmd, started: time.Now(), exited: make(chan struct{})}
+	// A program that gets a milder signal ends what it started by itself.
+	if signal == "KILL" {
+		g.mark = markName + "=" + rand.Text()
+		cmd.Env = append(cmd.Environ(), g.mark)
+	}
+	if g.guard, err = startGuard(signal, g.mark); err != nil {
 		return nil, err
 	}
-	if err := guard.Start(); err != nil {
-		return nil, fmt.Errorf("starting the guard of a child process: %w", err)
-	}
-	g := &Group{cmd: cmd, guard: guard, lifeline: lifeline, exited: make(chan struct{})}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.guard.shell.Process.Pid}
 	if err := cmd.Start(); err != nil {
-		g.Kill()
+		g.guard.killGroup()
 		return nil, err
 	}
 	go func() {
 		_ = cmd.Wait() // State has the outcome
-		g.Kill()
+		g.killMembers()
 		close(g.exited)
 	}()
 	return g, nil
 }
 
-// Kill kills the whole group.
+// killMembers kills what is still in the process group. A process that has left may be writing
+// the rest of the output, so it gets a new guard, and lives until Kill.
+func (g *Group) killMembers() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	members := g.guard
+	if members == nil {
+		return
+	}
+	if g.guard = nil; g.mark != "" && len(g.strays()) > 0 {
+		g.guard, _ = startGuard("KILL", g.mark) // without one, Kill still finds them
+	}
+	members.killGroup()
+}
+
+// Kill kills the process and all that it started.
 func (g *Group) Kill() {
-	// Until the guard is reaped, no other group can get its number.
-	g.killOnce.Do(func() {
-		_ = syscall.Kill(-g.guard.Process.Pid, syscall.SIGKILL)
-		if g.cmd.Process != nil {
-			_ = g.cmd.Process.Kill() // in case it left the group
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_ = g.cmd.Process.Kill()
+	// The guard goes last, in case the host dies meanwhile.
+	g.killStrays()
+	if g.guard != nil {
+		g.guard.killGroup()
+		g.guard = nil
+	}
+}
+
+// killStrays searches until it finds nothing new, since a process may fork before it is killed.
+func (g *Group) killStrays() {
+	for killed := map[int]bool{}; g.mark != ""; {
+		found := slices.DeleteFunc(g.strays(), func(pid int) bool { return killed[pid] })
+		if len(found) == 0 {
+			g.mark = "" // nobody is left to pass it on
 		}
-		_ = g.lifeline.Close()
-		_ = g.guard.Wait()
-	})
+		for _, pid := range found {
+			killStray(pid, g.mark)
+			killed[pid] = true
+		}
+	}
 }
 
 // Signal sends a signal to the process alone.
 func (g *Group) Signal(s os.Signal) { _ = g.cmd.Process.Signal(s) }
 
-// Exited is closed once the process has ended and the rest of its group is killed.
+// Exited is closed once the process has ended and the rest of its process group is killed.
 func (g *Group) Exited() <-chan struct{} { return g.exited }
 
 // State says how the process ended. It is valid after Exited.
@@ -89,7 +122,27 @@ func howEnded(state *os.ProcessState) string {
 	return fmt.Sprintf("exited with status %d", state.ExitCode())
 }
 
+// A groupOutput kills what is left of its group when it is closed.
+type groupOutput struct {
+	io.ReadCloser
+	group *Group
+}
+
+func (o groupOutput) Close() error {
+	select {
+	case <-o.group.exited:
+		o.group.Kill()
+	default: // a process may close its output and go on
+		go func() {
+			<-o.group.exited
+			o.group.Kill()
+		}()
+	}
+	return o.ReadCloser.Close()
+}
+
 // startWithOutput starts cmd with its stderr, and its stdout unless that is taken, in the pipe that it returns.
+// Closing that after the process has ended kills those that it detached.
 func startWithOutput(cmd *exec.Cmd, signal string) (*Group, io.ReadCloser, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
@@ -107,7 +160,7 @@ func startWithOutput(cmd *exec.Cmd, signal string) (*Group, io.ReadCloser, error
 		<-g.exited
 		_ = r.SetReadDeadline(time.Now().Add(time.Second))
 	}()
-	return g, r, nil
+	return g, groupOutput{r, g}, nil
 }
 
 // StartPiped starts cmd with a pipe to its stdin, and one from its stderr and, unless that is taken, its stdout.
@@ -140,8 +193,8 @@ func Output(cmd *exec.Cmd, stop <-chan struct{}) (string, error) {
 	}()
 	var t Tail
 	_, _ = io.Copy(&t, output)
-	_ = output.Close()
-	if <-g.exited; !g.State().Success() {
+	<-g.exited
+	if _ = output.Close(); !g.State().Success() {
 		err = errors.New(howEnded(g.State()))
 	}
 	return t.String(), err

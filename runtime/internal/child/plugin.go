@@ -67,10 +67,7 @@ func startPlugin(ctx context.Context, c Config, sink spill.Sink) (Process, error
 func (p *pluginRun) open() (err error) {
 	c := p.config
 	var path string
-	if p.file, path, err = sharedFile(c.SocketDir); err != nil {
-		return err
-	}
-	if err := p.file.Truncate(int64(wire.MappingSize(c.SlotSize))); err != nil {
+	if p.file, path, err = p.sharedFile(wire.MappingSize(c.SlotSize)); err != nil {
 		return err
 	}
 	if p.mapping, err = wire.MapFile(p.file, c.SlotSize); err != nil {
@@ -187,7 +184,7 @@ func (p *pluginRun) Close() {
 		_ = p.mapping.Close()
 	}
 	if p.file != nil {
-		releaseShared(p.file)
+		_ = p.file.Close()
 	}
 }
 
