@@ -1,6 +1,7 @@
 package input
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,21 +12,31 @@ import (
 // exclusions are the patterns of input.exclude.
 type exclusions struct {
 	dir                       string
-	names, relative, absolute []string
+	names, relative, absolute []matcher
 }
 
 func newExclusions(dir string, patterns []string) (exclusions, error) {
 	e := exclusions{dir: dir}
 	for _, pattern := range patterns {
-		switch {
-		case !doublestar.ValidatePattern(pattern):
+		kind, cleaned := &e.names, pattern
+		if filepath.IsAbs(pattern) {
+			kind, cleaned = &e.absolute, filepath.Clean(pattern)
+		} else if strings.Contains(pattern, "/") {
+			kind, cleaned = &e.relative, filepath.Clean(pattern)
+		}
+		if !doublestar.ValidatePattern(pattern) {
 			return e, fault(pattern, badPattern+" in input.exclude")
-		case filepath.IsAbs(pattern):
-			e.absolute = append(e.absolute, filepath.Clean(pattern))
-		case strings.Contains(pattern, "/"):
-			e.relative = append(e.relative, filepath.Clean(pattern))
-		default:
-			e.names = append(e.names, pattern)
+		}
+		alternatives, ok := expandBraces(cleaned, "/", "**")
+		if !ok {
+			return e, fault(pattern, fmt.Sprintf("its braces give more than %d paths; use wildcards in input.exclude", maxAlternatives))
+		}
+		for _, alternative := range alternatives {
+			m, err := newMatcher(alternative)
+			if err != nil {
+				return e, fault(pattern, badPattern+" in input.exclude")
+			}
+			*kind = append(*kind, m)
 		}
 	}
 	return e, nil
@@ -62,6 +73,6 @@ func isWithin(path, dir string) bool {
 	return dir == "/" || path == dir || strings.HasPrefix(path, dir+"/")
 }
 
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
+func matchesAny(patterns []matcher, name string) bool {
+	return slices.ContainsFunc(patterns, func(m matcher) bool { return m.matches(name) })
 }

@@ -51,9 +51,16 @@ func newFile(path string, info fs.FileInfo) File {
 	return File{Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: changeTime(stat), Inode: stat.Ino}
 }
 
-// open does not block even if a FIFO has taken the file's place.
+// open does not block even if a FIFO has taken the file's place. Such an open fails on a file that
+// is leased, as by Samba or an NFS server, but asks for the lease back, so it is tried again.
 func (f *File) open() (*os.File, error) {
-	return os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	const leaseLimit = time.Minute // by default, Linux takes a lease away after 45 seconds
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		file, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if !errors.Is(err, syscall.EWOULDBLOCK) || time.Since(start) > leaseLimit {
+			return file, err
+		}
+	}
 }
 
 // A sample has room for both ends of a file.

@@ -91,6 +91,7 @@ func TestSpreadsheetFiles(t *testing.T) {
 		{text: "a,b,,\n1,2\n3,4\n"},
 		{text: "Sales\n\na,b\n1,2\n3,4\n", o: Options{SkipRows: 2}},
 		{text: "Sales\n\na,b\n1,2\n3,4\n", want: "input.skip_rows = 2"},
+		{text: "#Version: 1.0\n#Fields: a b\n1\t2\n3\t4\n5\t6\n", want: `skip_rows = 2 to start every file at a row like "1\t2", and also input.header = false`},
 		{text: "Sales,\na,b\n1,2\n3,4\n", want: "input.skip_rows = 1"},
 		{text: "Sales, May\na;b\n1;2\n3;4\n", want: "input.skip_rows = 1"},
 		{text: "a;b,c\n1;2,5\n", want: "set input.separator"},

@@ -16,8 +16,9 @@ import (
 type glob struct {
 	*lister
 	matches     []match
-	seen        map[string]bool // by the current alternative of the pattern
-	anyExcluded bool            // a match was excluded, so the pattern is not a mistake
+	matchers    map[string]matcher // by segment
+	seen        map[string]bool    // by the current alternative of the pattern
+	anyExcluded bool               // a match was excluded, so the pattern is not a mistake
 }
 
 type match struct {
@@ -30,11 +31,11 @@ func (l *lister) addPattern(pattern string) error {
 	if !doublestar.ValidatePattern(pattern) {
 		return fault(shown, "does not exist, and "+badPattern+" in input.paths")
 	}
-	alternatives, ok := expandSlashBraces(pattern)
+	alternatives, ok := expandBraces(pattern, "/")
 	if !ok {
 		return fault(shown, fmt.Sprintf("its braces give more than %d paths; use wildcards in input.paths", maxAlternatives))
 	}
-	g := glob{lister: l}
+	g := glob{lister: l, matchers: map[string]matcher{}}
 	for _, alternative := range alternatives {
 		if err := g.findAll(alternative); err != nil {
 			return err
@@ -63,6 +64,18 @@ func (g *glob) findAll(pattern string) error {
 	}
 	if segments[len(segments)-1] == "**" {
 		segments = append(segments, "*")
+	}
+	// Each further ** in a row would walk the tree again from every directory.
+	segments = slices.CompactFunc(segments, bothAnyDepth)
+	for _, segment := range segments {
+		if _, known := g.matchers[segment]; known || !isPattern(segment) {
+			continue
+		}
+		m, err := newMatcher(segment)
+		if err != nil {
+			return fault(g.absolute(pattern), "does not exist, and "+badPattern+" in input.paths")
+		}
+		g.matchers[segment] = m
 	}
 	g.seen = map[string]bool{}
 	if slices.Contains(segments, "**") {
@@ -93,7 +106,7 @@ func (g *glob) find(dir string, segments []string) error {
 		case len(rest) > 0 && entry.Type().IsRegular():
 		case anyDepth && !isHidden(name):
 			err = g.follow(dir, name, segments)
-		case !anyDepth && matches(segment, name):
+		case !anyDepth && g.matchers[segment].matches(name):
 			err = g.follow(dir, name, rest)
 		}
 		if err != nil {

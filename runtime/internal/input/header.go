@@ -86,7 +86,7 @@ type shape struct {
 }
 
 type rowShape struct {
-	start          int // in the text
+	start, end     int // in the text
 	fields, filled int
 }
 
@@ -102,7 +102,7 @@ func (r *Reader) shapeOf(text []byte, separator byte) shape {
 			if found.broken == 1 { // so the separator does not follow a quoted first field
 				found.fields = 1
 			}
-			top.rows = append(top.rows, rowShape{s.pos, found.fields, min(found.fields, r.filled(line, separator))})
+			top.rows = append(top.rows, rowShape{s.pos, found.end, found.fields, min(found.fields, r.filled(line, separator))})
 		}
 		s.pos = found.end + found.width
 	}
@@ -169,8 +169,9 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
 	for _, top := range suspects {
 		if header, ok := top.belowTitle(); ok && r.options.Header {
 			return chosen, r.faultAt(s.offset()+int64(top.rows[0].start),
-				"the first row has %s, and rows below it have %d when cut at %q; if it is a title, set input.skip_rows = %d; if not, name every column, or check input.separator and input.header",
-				countFields(top.rows[0].filled), header.filled, top.separator, linesAbove+countLines(text[:header.start]))
+				"the first row has %s, and rows below it have %d when cut at %q; if it is a title, set input.skip_rows = %d to start every file at a row like %.80q, "+
+					"and also input.header = false if that row is data; if it is no title, name every column, or check input.separator",
+				countFields(top.rows[0].filled), header.filled, top.separator, linesAbove+countLines(text[:header.start]), text[header.start:header.end])
 		}
 	}
 	switch {

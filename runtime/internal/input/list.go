@@ -134,13 +134,29 @@ func (l *lister) addDirectory(dir string) error {
 			continue
 		}
 		if info.IsDir() && !l.recursive {
-			return fault(path, "is a subdirectory; set input.recursive = true, or leave it out with input.exclude")
+			return subdirectoryFault(path)
 		}
 		if err := l.add(path, info); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// subdirectoryFault advises no descent into a job's output, which would mix its named outputs with the main one.
+func subdirectoryFault(path string) error {
+	switch {
+	case isJobOutput(filepath.Dir(path)):
+		return fault(path, "is a folder in a job's output, and may be a named output, such as rejects; leave it out with input.exclude, or name the folders to read in input.paths")
+	case isJobOutput(path):
+		return fault(path, "is a subdirectory that holds a job's output; name it in input.paths, as with a pattern that ends in /*, or leave it out with input.exclude")
+	}
+	return fault(path, "is a subdirectory; set input.recursive = true to read every file below, or leave it out with input.exclude")
+}
+
+func isJobOutput(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, "_SUCCESS"))
+	return err == nil
 }
 
 // visit looks up a path that a walk or a pattern came upon. It passes over dangling links,

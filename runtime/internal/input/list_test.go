@@ -112,3 +112,39 @@ func TestUnreadable(t *testing.T) {
 		_ = wantFault(t, err, "permission denied")
 	}
 }
+
+func TestManyBraces(t *testing.T) {
+	dir, name, braces := t.TempDir(), strings.Repeat("a", 60), strings.Repeat("{a,a}", 60)
+	write(t, filepath.Join(dir, "d", name), "x")
+	got, err := listNames(t, spec.Input{Dir: dir, Paths: []string{"d/" + braces}, Exclude: []string{braces + "b", "d/" + braces + "b"}})
+	if err != nil || !slices.Equal(got, []string{"d/" + name}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	_, err = listNames(t, spec.Input{Dir: dir, Paths: []string{"d/" + braces + "b"}})
+	_ = wantFault(t, err, "matches no files")
+	_, err = listNames(t, spec.Input{Dir: dir, Exclude: []string{strings.Repeat("{a/,a/}", 60)}})
+	_ = wantFault(t, err, "braces")
+}
+
+func TestNoAdviceToReadNamedOutputs(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"_SUCCESS", "part-m-00000", "rejects/part-m-00000"} {
+		write(t, filepath.Join(dir, "runs/kept", name), "x")
+	}
+	for _, path := range []string{"runs", "runs/*", "runs/kept"} {
+		_, err := listNames(t, spec.Input{Dir: dir, Paths: []string{path}})
+		if problem := wantFault(t, err, "a job's output").Problem; strings.Contains(problem, "recursive") {
+			t.Errorf("%s: %s", path, problem)
+		}
+	}
+}
+
+func TestFIFOInAFilesPlace(t *testing.T) {
+	files := listed(t, "f", "x")
+	must(t, os.Remove(files[0].Path))
+	must(t, syscall.Mkfifo(files[0].Path, 0o644))
+	opened, err := files[0].open()
+	must(t, err)
+	_ = wantFault(t, files[0].verify(opened, new(sample)), "replaced")
+	must(t, opened.Close())
+}

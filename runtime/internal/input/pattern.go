@@ -3,9 +3,6 @@ package input
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 const (
@@ -15,34 +12,13 @@ const (
 
 func isPattern(path string) bool { return strings.ContainsAny(path, `*?[{\`) }
 
-func matches(pattern, name string) bool {
-	return doublestar.MatchUnvalidated(distinctRunes(pattern), distinctRunes(name))
-}
-
-// distinctRunes gives each byte that is not UTF-8 a private-use rune, as the matcher takes them all for U+FFFD.
-func distinctRunes(s string) string {
-	if utf8.ValidString(s) {
-		return s
-	}
-	const privateUse = 0x10FE00
-	var runes []rune
-	for s != "" {
-		r, size := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError && size == 1 {
-			r = privateUse + rune(s[0])
-		}
-		runes, s = append(runes, r), s[size:]
-	}
-	return string(runes)
-}
-
-// expandSlashBraces multiplies out the braces that hold a slash, so that what is left
+// expandBraces multiplies out the braces that hold one of the texts, such as a slash, so that what is left
 // can be cut into segments. It fails past maxAlternatives.
-func expandSlashBraces(pattern string) (expanded []string, ok bool) {
+func expandBraces(pattern string, holding ...string) (expanded []string, ok bool) {
 	for pending := []string{pattern}; len(pending) > 0; {
 		next := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		marks := firstSlashBraces(next)
+		marks := firstBraces(next, holding)
 		if marks == nil {
 			expanded = append(expanded, next)
 			continue
@@ -59,9 +35,9 @@ func expandSlashBraces(pattern string) (expanded []string, ok bool) {
 	return expanded, true
 }
 
-// firstSlashBraces finds the first outermost braces that hold a slash.
+// firstBraces finds the first outermost braces that hold one of the texts.
 // It returns where they open, where their own commas are and where they close.
-func firstSlashBraces(pattern string) (marks []int) {
+func firstBraces(pattern string, holding []string) (marks []int) {
 	depth, inClass := 0, false
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
@@ -76,7 +52,8 @@ func firstSlashBraces(pattern string) (marks []int) {
 		case c == ',' && depth == 1:
 			marks = append(marks, i)
 		case c == '}' && depth > 0:
-			if depth--; depth == 0 && strings.Contains(pattern[marks[0]:i], "/") {
+			isInside := func(text string) bool { return strings.Contains(pattern[marks[0]:i], text) }
+			if depth--; depth == 0 && slices.ContainsFunc(holding, isInside) {
 				return append(marks, i)
 			}
 		}
