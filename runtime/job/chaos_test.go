@@ -38,8 +38,9 @@ func countNumber(t *sdk.Task, r *sdk.Record) error {
 
 // A shape is what decides a chaos job's output.
 type shape struct {
-	partitioner     string // none if map only
-	combiner, skips bool
+	partitioner string // none if map only
+	combiner    string // none, builtin or plugin
+	skips       bool
 }
 
 func (sh shape) spec(input string) tables {
@@ -53,8 +54,11 @@ func (sh shape) spec(input string) tables {
 	if sh.partitioner != "" {
 		s["reduce"] = plugin(sums)
 		s["reduce"]["tasks"], s["shuffle"] = 2, table{"partitioner": sh.partitioner, "sort_buffer": 2048, "merge_factor": 2}
-		if sh.combiner {
+		switch sh.combiner {
+		case "builtin":
 			s["combine"] = builtin("sum")
+		case "plugin":
+			s["combine"], s["shuffle"]["spill_percent"] = plugin(sums), 0.98
 		}
 	}
 	return s
@@ -135,7 +139,7 @@ func (a *arena) host(t *testing.T, tr trouble) (succeeded bool) {
 	t.Logf("%+v: %v\n%s", tr, err, printed)
 	must(t, ctx.Err())
 	code := cmd.ProcessState.ExitCode()
-	if code > 1 || code < 0 && tr.KillAt == 0 && tr.KillAfter == 0 {
+	if code > 1 || code < 0 && tr.KillAt == 0 && tr.KillAfter == 0 && tr.KillInCommit == 0 {
 		t.Fatal("the host crashed")
 	}
 	alive, err := os.Open(filepath.Join(a.dir, "alive"))
@@ -188,7 +192,7 @@ func randomTrouble(r *rand.Rand, sh shape, operations int64) trouble {
 		if r.IntN(4) == 0 { // around the commit
 			nth = operations - r.Int64N(min(operations, 50))
 		}
-		switch r.IntN(6) {
+		switch r.IntN(8) {
 		case 0, 1:
 			tr.KillAt = nth
 		case 2:
@@ -197,6 +201,10 @@ func randomTrouble(r *rand.Rand, sh shape, operations int64) trouble {
 			tr.DamageAt = nth
 		case 4:
 			tr.KillAfter = time.Duration(1 + r.Int64N(int64(250*time.Millisecond)))
+		case 6:
+			tr.KillInCommit = 1 + r.Int64N(35)
+		case 7:
+			tr.FailSpill = 1 + r.Int64N(10)
 		case 5:
 			// Two deaths at one record would rightly have it skipped.
 			if tr.PluginDeaths = 1; !sh.skips {
@@ -224,7 +232,7 @@ func TestChaos(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))
-			sh := shape{[]string{"hash", "range", ""}[r.IntN(3)], r.IntN(2) == 0, r.IntN(2) == 0}
+			sh := shape{[]string{"hash", "range", ""}[r.IntN(3)], []string{"", "builtin", "plugin"}[r.IntN(3)], r.IntN(2) == 0}
 			s := sh.spec(input)
 			s["runtime"]["cache"] = r.IntN(3) == 0
 			a := newArena(t, s, r.IntN(2) == 0)

@@ -32,6 +32,8 @@ type trouble struct {
 	Lasting                  bool  // every operation from FailAt on fails
 	KillAfter                time.Duration
 	PluginDeaths             int
+	KillInCommit             int64 // file operations from the commit's first
+	FailSpill                int64 // writes to spills
 }
 
 // run submits the job in this process, and counts its file operations.
@@ -40,7 +42,7 @@ func (tr trouble) run() (operations int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	var count atomic.Int64
+	var count, inCommit, spillWrites atomic.Int64
 	var damaged atomic.Bool
 	defer disk.Inject(func(op, path string) error {
 		if op == "read" && strings.Contains(path, "/bin/") {
@@ -49,6 +51,13 @@ func (tr trouble) run() (operations int64, err error) {
 		n := count.Add(1)
 		if n == tr.KillAt {
 			killSelf()
+		}
+		committing := inCommit.Load() > 0 || op == "mkdir" && strings.HasSuffix(path, ".mrt-staging")
+		if committing && inCommit.Add(1) == tr.KillInCommit {
+			killSelf()
+		}
+		if op == "write" && strings.Contains(path, "/spill-") && spillWrites.Add(1) == tr.FailSpill {
+			return syscall.EFBIG
 		}
 		// Only while a task writes: no check can see what happens to a part after the commit's last look.
 		if tr.DamageAt > 0 && n >= tr.DamageAt && op == "write" && strings.Contains(path, "/results/") && !damaged.Swap(true) {

@@ -10,6 +10,15 @@ type Split struct {
 	FirstRow      int64 // of CSV: where the first row at or after Start begins, once Align has run
 }
 
+// Expanded guesses how many bytes the split holds.
+func (s Split) Expanded() int64 {
+	const usualCompression = 4
+	if s.File.Compressed() {
+		return s.Length * usualCompression
+	}
+	return s.Length
+}
+
 // Cuts returns how many more splits than files Splits would make.
 func Cuts(files []File, size int64) (cuts int64) {
 	for i := range files {

@@ -3,6 +3,7 @@ package keyfield
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"unicode/utf16"
 )
 
@@ -45,6 +46,7 @@ func invert(b []byte) {
 
 // appendText ends the text with a zero, and so writes its own zeros and ones as two bytes.
 func appendText(b, text []byte) []byte {
+	b = slices.Grow(b, len(text)+1)
 	for _, c := range text {
 		if c <= 1 {
 			b, c = append(b, 1), c+1

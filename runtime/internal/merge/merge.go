@@ -112,6 +112,10 @@ func (m *Merge) open(runs []Run, memory []byte) error {
 		}
 		m.runs, m.readers = append(m.runs, run), append(m.readers, r)
 	}
+	spare := memory[len(m.readers)*spill.ReaderMemory:]
+	for _, r := range m.readers {
+		spare = r.Lend(spare)
+	}
 	return nil
 }
 

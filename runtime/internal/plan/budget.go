@@ -25,7 +25,7 @@ const (
 	encoderCost    = 6 * mib
 	decoderCost    = 10 * mib
 	recordCopies   = 3 // of the longest record, which may be in a reader, a batch and a plugin at once
-	sortKeyCopies  = 6 // more of it under shuffle.sort_by, where a record also carries its sort key
+	sortKeyCopies  = 4 // more of it under shuffle.sort_by, where a record also carries its sort key
 	folderShare    = 4 // one in so many bytes is for the list of the parts in keyed folders
 
 	leastTaskMemory = 10 * mib
@@ -161,7 +161,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 		room += sortKeyCopies * int64(l.MaxRecord)
 	}
 	if n.keyed {
-		room, l.Folders = room+memory/folderShare, int(memory/task.MemoryPerPart)
+		room, l.Folders = room+memory/folderShare, task.MostParts(memory)
 	}
 	spared := max(workspace-room/int64(workers), min(workspace, goodWorkspace))
 	l.Workspace = int(max(min(spared, mostWorkspace), least))

@@ -191,14 +191,7 @@ func (p *Plan) Align(ctx context.Context, b Budget) error {
 	return nil
 }
 
-// expandedSize guesses how many bytes a split holds.
-func expandedSize(s input.Split) int64 {
-	const usualCompression = 4
-	if s.File.Compressed() {
-		return s.Length * usualCompression
-	}
-	return s.Length
-}
+func expandedSize(s input.Split) int64 { return s.Expanded() }
 
 // reduceTasks gives each task at most 64 MiB of the input. A power of two changes seldom as the input grows.
 func reduceTasks(bytes int64) int {

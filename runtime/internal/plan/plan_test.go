@@ -121,7 +121,7 @@ func TestSampleWindowsSpreadOverTheInput(t *testing.T) {
 	files := []input.File{{Path: "a", Size: 192 * mib}, {Path: "empty"}, {Path: "b.gz", Size: 32 * mib}, {Path: "c", Size: 32 * mib}}
 	stage := Stage{Files: [][]input.File{files}, Bytes: 256 * mib, Reduces: 4}
 	read, windows := stage.SampleReads()[0], map[string]int64{}
-	for i, s := range read.Splits {
+	for i, s := range read.Splits[:slices.Index(read.Limits, 0)] {
 		if s.File.Splittable() && s.Start/mib != windows[s.File.Path] || !s.File.Splittable() && s.Start != 0 || s.Start+s.Length > s.File.Size {
 			t.Errorf("window %d is at %d of %s", i, s.Start, s.File.Path)
 		}

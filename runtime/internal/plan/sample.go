@@ -8,13 +8,23 @@ import (
 )
 
 // SampleWindows returns in how many places the input is sampled.
-func (s *Stage) SampleWindows() int64 { return int64(min(max(16*s.Reduces, 256), 4096)) }
+func (s *Stage) SampleWindows() int64 { return task.SampleWindows(s.Reduces) }
+
+func covers(read task.Read, bytes int64) bool {
+	for _, s := range read.Splits {
+		if s.File.Splittable() {
+			bytes -= s.Length
+		}
+	}
+	return bytes == 0
+}
 
 // SampleReads chooses what to map in order to find range boundaries: short windows, one at a
 // seeded place in each equal share of the input. A file that cannot be entered in the middle
-// gives its beginning instead.
+// gives its beginning instead. Unless the windows cover an input, all its files follow them with a
+// limit of 0, for a sample that has to look further.
 func (s *Stage) SampleReads() []task.Read {
-	const window = 8 << 10
+	const window = task.SampleWindow
 	share := max(s.Bytes/s.SampleWindows(), window)
 	random := rand.New(rand.NewPCG(1, 2))
 	var reads []task.Read
@@ -37,6 +47,11 @@ func (s *Stage) SampleReads() []task.Read {
 				next = taken*share + random.Int64N(share-window+1)
 			}
 			start += file.Size
+		}
+		if !covers(read, start) {
+			for f := range files {
+				read.Splits, read.Limits = append(read.Splits, input.Split{File: &files[f], Length: files[f].Size}), append(read.Limits, 0)
+			}
 		}
 		reads = append(reads, read)
 	}

@@ -84,6 +84,16 @@ func (r *Reader) Oversize() int {
 	return r.longest
 }
 
+// Lend lets the Reader keep its longest record in some spare memory, if that is enough, and returns what is left.
+func (r *Reader) Lend(spare []byte) []byte {
+	size := r.Oversize() + Slack
+	if r.Oversize() == 0 || size > len(spare) {
+		return spare
+	}
+	r.long = spare[:0:size]
+	return spare[size:]
+}
+
 // Close closes the file.
 func (r *Reader) Close() { r.file.Release() }
 

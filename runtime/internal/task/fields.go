@@ -2,7 +2,9 @@ package task
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/collect"
@@ -30,11 +32,16 @@ func (a *attempt) toSortKeys(sink spill.Sink) (spill.Sink, error) {
 		return sink, nil
 	}
 	fields, err := keyfield.Parse(a.Shuffle.SortBy, a.Shuffle.FieldSeparator)
-	var sortKey, both []byte
+	var header, record []byte
 	return rewrite(sink, func(out *spill.Batcher, key, order, value []byte) error {
-		sortKey = fields.AppendSortKey(sortKey[:0], key)
-		both = append(append(binary.AppendUvarint(both[:0], uint64(len(key))), key...), value...)
-		return out.Append(sortKey, order, both)
+		// Each copy of a long key counts against the memory, so the record is built in place, and its header last.
+		const start = wire.MaxHeader
+		record = fields.AppendSortKey(slices.Grow(record[:0], 2*start+2*len(key)+len(order)+len(value))[:start], key)
+		sortKey := len(record) - start
+		record = append(append(binary.AppendUvarint(append(record, order...), uint64(len(key))), key...), value...)
+		header = wire.AppendHeader(header[:0], sortKey, len(order), len(record)-start-sortKey-len(order))
+		copy(record[start-len(header):], header)
+		return out.Add(record[start-len(header):])
 	}), err
 }
 
@@ -52,6 +59,10 @@ func (a *attempt) fromSortKeys(sink spill.Sink, grouped bool) spill.Sink {
 	return rewrite(sink, func(out *spill.Batcher, sortKey, order, both []byte) error {
 		key, value := ownKey(both)
 		if grouped {
+			if len(sortKey) > spill.BlockSize { // its digest spares a copy
+				digest := sha256.Sum256(sortKey)
+				sortKey = digest[:]
+			}
 			if !bytes.Equal(sortKey, group) {
 				group, first = append(group[:0], sortKey...), append(first[:0], key...)
 			}

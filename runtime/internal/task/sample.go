@@ -1,39 +1,99 @@
 package task
 
 import (
-	"bytes"
 	"math/rand/v2"
-	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// sample maps the windows that the plan chose, and cuts the keys that come out into equal ranges.
+// sample finds the boundaries of range partitions. It first maps the windows that the plan chose. If those may
+// mislead, it surveys the whole input thinly, and keeps the first boundaries unless they prove uneven.
+// Every choice follows from the spec and the data.
 func (a *attempt) sample() error {
-	// The start of a key is as good a boundary as the whole, unless all keys share it.
-	const mostKeys, keyPrefix = 16 << 10, 256
-	var keys [][]byte
-	seen, random := 0, rand.New(rand.NewPCG(1, 2))
-	sink, err := a.toSortKeys(func(batch []byte) error {
-		return wire.Each(batch, func(key, _, _ []byte) error {
-			key = key[:min(len(key), keyPrefix)]
-			if seen++; len(keys) < mostKeys {
-				keys = append(keys, bytes.Clone(key))
-			} else if i := random.IntN(seen); i < mostKeys {
-				keys[i] = append(keys[i][:0], key...)
-			}
-			return nil
-		})
-	})
+	planned := *a.Description
+	all, first := a.readPopulation()
+	planned.Reads, a.Description = first, &planned
+	s, err := a.survey()
 	if err != nil {
 		return err
 	}
-	if err := a.mapInto(sink); err != nil {
-		return err
+	a.result.Boundaries = s.boundaries(a.Partitions)
+	if all.covered {
+		return nil
 	}
-	slices.SortFunc(keys, bytes.Compare)
-	for p := 1; p < a.Partitions && len(keys) > 0; p++ {
-		a.result.Boundaries = append(a.result.Boundaries, keys[p*len(keys)/a.Partitions])
+	// A mapper that emits next to nothing must not have one task map all of a large input.
+	sizes := []int64{16 << 20, 256 << 20, max(all.size/32, 256<<20)}
+	if windows := SampleWindows(a.Partitions); s.suffices(windows, a.Partitions) {
+		if mislead, err := a.headsMislead(all); !mislead || err != nil {
+			return err
+		}
+		sizes[0] = windows * SampleWindow
+	}
+	for i, size := range sizes {
+		if i > 0 && size < 2*sizes[i-1] {
+			break
+		}
+		if s, err = a.surveyThinly(all, size); err != nil {
+			return err
+		}
+		if s.ofAll = all.rate(size) == 1; s.ofAll || s.suffices(mostWindows, a.Partitions) {
+			break
+		}
+	}
+	if !s.findsEven(a.result.Boundaries, a.Partitions) {
+		a.result.Boundaries = s.boundaries(a.Partitions)
 	}
 	return nil
+}
+
+// headsMislead reports whether the files and runs that gave mostly their beginning go on differently.
+// To tell, it reads a few of them through; if there are no more than those, the survey will tell.
+func (a *attempt) headsMislead(all population) (bool, error) {
+	const few = 4
+	if len(all.headed) <= few {
+		return len(all.headed) > 0, nil
+	}
+	chosen := map[string]bool{}
+	for i := range few {
+		chosen[all.headed[(2*i+1)*len(all.headed)/(2*few)]] = true
+	}
+	heads, err := a.surveyAside(onlyFrom(a.Reads, chosen), nil)
+	if err != nil {
+		return false, err
+	}
+	some := population{reads: onlyFrom(all.reads, chosen)}
+	for name := range chosen {
+		some.size += all.sizes[name]
+	}
+	bodies, err := a.surveyThinly(some, leastWindows*SampleWindow)
+	if err != nil {
+		return false, err
+	}
+	return differ(heads.keys, bodies.keys, a.result.Boundaries), nil
+}
+
+// surveyThinly maps about so many bytes, from all over a population.
+func (a *attempt) surveyThinly(p population, size int64) (*survey, error) {
+	random := rand.New(rand.NewPCG(3, uint64(size)))
+	reads, whole := p.spread(a.Inputs, size, random)
+	return a.surveyAside(reads, &thinner{whole: whole, rate: p.rate(size), random: random})
+}
+
+// surveyAside is a later pass, which may meet the same bad records again, and so has its own allowance of skips.
+func (a *attempt) surveyAside(reads []Read, t *thinner) (*survey, error) {
+	b := a.aside("sample")
+	defer b.close()
+	b.Reads, b.log, b.meter = reads, a.log, a.meter
+	b.skips.init(b.Description)
+	if err := disk.MkdirAll(b.Dir); err != nil {
+		return nil, err
+	}
+	if t != nil {
+		b.filter = func(m mapper) mapper { t.mapper = m; return t }
+	}
+	s, err := b.survey()
+	if err == nil && t != nil {
+		s.records -= t.dropped
+	}
+	return s, err
 }

@@ -1,0 +1,163 @@
+package task
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// folders takes the lines that go to folders of the output, named or routed. It sorts them by
+// folder as it would map output, so any number of folders need one open file and no more memory.
+type folders struct {
+	attempt   *attempt
+	memory    []byte
+	scratch   merge.Scratch
+	collector *collect.Collector
+	lines     spill.Batcher
+	router    output.Router
+	line      []byte
+	routed    int64
+	last      []byte // the folder of the latest line
+	changes   int    // of that, which are at least as many as the folders
+}
+
+// The driver lists every part in keyed folders. It needs so much runtime.memory for each, beyond what any job does.
+const memoryPerPart, memoryBeforeParts = 2 << 10, 24 << 20
+
+// MostParts returns how many parts in keyed folders a job's memory allows.
+func MostParts(memory int64) int { return int(max((memory-memoryBeforeParts)/memoryPerPart, 1000)) }
+
+// TooManyParts is the error for more parts in keyed folders than the memory allows.
+func TooManyParts(parts, most int) error {
+	return &Failure{Cause: BadInput, Message: fmt.Sprintf("output.folder makes at least %d parts, and runtime.memory can list only %d: raise it to %dMiB or more, or choose a template that gives fewer folders",
+		parts, most, (memoryBeforeParts+int64(parts)*memoryPerPart+1<<20-1)>>20)}
+}
+
+// FolderShare is the part of a workspace that goes to folders, if the output has any: one in this many bytes.
+const FolderShare = 3
+
+func (f *folders) init(a *attempt) {
+	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, router: output.NewRouter(a.Output)}
+	if len(a.Output.Named) > 0 || a.Output.Folder != "" && !a.ToRun && (a.Kind == Reduce || a.Partitions == 0) {
+		share := len(a.workspace) / FolderShare &^ 4095
+		f.memory, a.workspace = a.workspace[:share:share], a.workspace[share:]
+	}
+	f.lines.Sink = func(batch []byte) error {
+		if f.collector == nil {
+			f.collector = collect.New(a.ctx, collect.Config{Memory: f.memory, SortBuffer: len(f.memory), SpillPercent: 1, Partitions: 1, Merge: f.mergeConfig()})
+		}
+		return f.collector.Write(batch)
+	}
+	a.onClose(func() {
+		if f.collector != nil {
+			f.collector.Close()
+		}
+	})
+}
+
+func (f *folders) mergeConfig() merge.Config {
+	c := f.attempt.mergeConfig()
+	c.Scratch = &f.scratch
+	return c
+}
+
+func (f *folders) add(folder, key, value []byte) error {
+	if !bytes.Equal(folder, f.last) {
+		f.last, f.changes = append(f.last[:0], folder...), f.changes+1
+	}
+	f.line = f.attempt.Output.AppendLine(f.line[:0], key, value)
+	return f.lines.Append(folder, nil, f.line)
+}
+
+func (f *folders) route(batch []byte) error {
+	return wire.Each(batch, func(key, _, value []byte) error {
+		f.routed++
+		return f.add(f.router.Folder(key), key, value)
+	})
+}
+
+// named takes a batch for the named outputs, whose records are laid out as package wire says.
+func (f *folders) named(batch []byte) error {
+	return wire.Each(batch, func(name, key, value []byte) error {
+		if !slices.Contains(f.attempt.Output.Named, string(name)) {
+			return wire.ErrMalformed
+		}
+		if f.attempt.Kind == Sample {
+			return nil
+		}
+		return f.add(name, key, value)
+	})
+}
+
+// checkCount refuses too many parts before any is written.
+func (f *folders) checkCount(m *merge.Merge) error {
+	a := f.attempt
+	if a.Limits.Folders == 0 || f.changes <= a.Limits.Folders {
+		return nil
+	}
+	var tally merge.Tally
+	if err := m.Partition(a.ctx, 0, tally.Write); err != nil {
+		return err
+	}
+	if int(tally.Groups) > a.Limits.Folders {
+		return TooManyParts(int(tally.Groups), a.Limits.Folders)
+	}
+	return nil
+}
+
+// finish writes a part for each folder.
+func (f *folders) finish() error {
+	a := f.attempt
+	if err := f.lines.Flush(); err != nil || f.collector == nil {
+		return err
+	}
+	run, err := f.scratch.Next()
+	if err != nil {
+		return err
+	}
+	if _, _, err := f.collector.Finish(run.Path); err != nil {
+		return err
+	}
+	m, err := merge.Open(a.ctx, f.mergeConfig(), f.memory, []merge.Run{run}, 1)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	if err := f.checkCount(m); err != nil {
+		return err
+	}
+	w := output.NewWriter(a.Output, a.meter)
+	defer w.Release()
+	var current []byte // a folder's name is never empty
+	var name string
+	finishCurrent := func() (err error) {
+		if current != nil {
+			_, err = a.finishPart(w, name, string(current))
+		}
+		return err
+	}
+	if err := m.Partition(a.ctx, 0, func(batch []byte) error {
+		return wire.Each(batch, func(folder, _, line []byte) error {
+			if !bytes.Equal(folder, current) {
+				if err := finishCurrent(); err != nil {
+					return err
+				}
+				current, name = append(current[:0], folder...), fmt.Sprint("part-", len(a.result.Files))
+				if err := w.Begin(filepath.Join(a.Dir, name)); err != nil {
+					return err
+				}
+			}
+			return w.WriteLine(line)
+		})
+	}); err != nil {
+		return err
+	}
+	return finishCurrent()
+}

@@ -1,0 +1,161 @@
+package task
+
+import (
+	"math/rand/v2"
+	"os"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// SampleWindow is how many bytes a sample first takes in one place.
+const SampleWindow = 8 << 10
+
+const leastWindows, mostWindows = 256, 4096
+
+// SampleWindows returns in how many places a sample first looks.
+func SampleWindows(partitions int) int64 {
+	return int64(min(max(16*partitions, leastWindows), mostWindows))
+}
+
+// A population is all that a sample may read.
+type population struct {
+	reads   []Read           // of whole files and runs
+	size    int64            // a guess at the bytes of their records
+	sizes   map[string]int64 // the same, for each that is headed
+	headed  []string         // the files and runs whose windows lie mostly at their beginning
+	covered bool             // the windows leave nothing out
+}
+
+// readPopulation sorts a sample's reads into whole files and windows. A split with a limit of 0 only
+// names a file. An input has none of those if its windows cover it.
+func (d *Description) readPopulation() (p population, windows []Read) {
+	p.sizes, p.covered = map[string]int64{}, true
+	headed := func(name string, size int64) { p.headed, p.sizes[name] = append(p.headed, name), size }
+	for _, read := range d.Reads {
+		whole, first := Read{Input: read.Input}, read
+		if n := slices.Index(read.Limits, 0); n >= 0 {
+			first.Splits, first.Limits, whole.Splits, p.covered = read.Splits[:n], read.Limits[:n], read.Splits[n:], false
+		} else {
+			for _, s := range read.Splits {
+				if s.Start == 0 {
+					whole.Splits = append(whole.Splits, input.Split{File: s.File, Length: s.File.Size})
+				}
+			}
+		}
+		for _, s := range whole.Splits {
+			p.size += s.Expanded()
+		}
+		for _, s := range first.Splits {
+			if !s.File.Splittable() && !s.File.Opaque {
+				headed(s.File.Path, s.Expanded())
+			}
+		}
+		for _, run := range read.Runs {
+			var size int64
+			if info, err := os.Stat(run.Path); err == nil { // or else reading it reports the damage
+				size = info.Size()
+			}
+			// A run is sorted, so a few batches of it miss most of its range.
+			if size/(run.Gap+spill.BlockSize) < min(4*int64(d.Partitions), mostWindows/2) {
+				headed(run.Name, size)
+			}
+			run.Gap = 0
+			whole.Runs, p.size, p.covered = append(whole.Runs, run), p.size+size, false
+		}
+		p.reads, windows = append(p.reads, whole), append(windows, first)
+	}
+	return p, windows
+}
+
+// rate returns the share of the records that make about so many bytes.
+func (p population) rate(size int64) float64 {
+	if 2*size >= p.size {
+		return 1
+	}
+	return float64(size) / float64(p.size)
+}
+
+// spread returns reads for about so many bytes: a window at a random place in each equal share of the input.
+// Runs, CSV and files that cannot be entered in the middle are read whole, and are named for a thinner.
+func (p population) spread(inputs []Input, size int64, random *rand.Rand) (reads []Read, whole map[string]bool) {
+	if p.rate(size) == 1 {
+		return p.reads, nil
+	}
+	whole = map[string]bool{}
+	window, share := size/mostWindows, p.size/mostWindows
+	var passed, taken int64 // bytes of the files that take windows, and windows
+	next := random.Int64N(share - window + 1)
+	for _, read := range p.reads {
+		thin := Read{Input: read.Input, Runs: read.Runs}
+		for _, run := range read.Runs {
+			whole[run.Name] = true
+		}
+		for _, s := range read.Splits {
+			if !s.File.Splittable() || inputs[read.Input].Options.Format == spec.CSV {
+				thin.Splits, whole[s.File.Path] = append(thin.Splits, s), true
+				continue
+			}
+			for end := passed + s.Length; next < end; {
+				if from, to := max(next, passed), min(next+window, end); from < to {
+					thin.Splits = append(thin.Splits, input.Split{File: s.File, Start: from - passed, Length: to - from})
+				}
+				if next+window > end {
+					break // the window goes on in the next file
+				}
+				taken++
+				next = taken*share + random.Int64N(share-window+1)
+			}
+			passed += s.Length
+		}
+		if len(thin.Splits)+len(thin.Runs) > 0 {
+			reads = append(reads, thin)
+		}
+	}
+	return reads, whole
+}
+
+// onlyFrom returns the part of some reads that is of the named files and runs.
+func onlyFrom(reads []Read, names map[string]bool) (kept []Read) {
+	for _, read := range reads {
+		part := Read{Input: read.Input}
+		for i, s := range read.Splits {
+			if names[s.File.Path] {
+				if part.Splits = append(part.Splits, s); read.Limits != nil {
+					part.Limits = append(part.Limits, read.Limits[i])
+				}
+			}
+		}
+		part.Runs = slices.DeleteFunc(slices.Clone(read.Runs), func(run StageRun) bool { return !names[run.Name] })
+		if len(part.Splits)+len(part.Runs) > 0 {
+			kept = append(kept, part)
+		}
+	}
+	return kept
+}
+
+// A thinner passes on a random share of the records of the sources that are read whole.
+type thinner struct {
+	mapper
+	whole    map[string]bool
+	rate     float64
+	random   *rand.Rand
+	thinning bool // the current source
+	dropped  int64
+}
+
+func (t *thinner) SetSource(s wire.Source) {
+	t.thinning = t.whole[string(s.File)]
+	t.mapper.SetSource(s)
+}
+
+func (t *thinner) Add(key, value []byte, offset int64) error {
+	if t.thinning && t.random.Float64() >= t.rate {
+		t.dropped++
+		return nil
+	}
+	return t.mapper.Add(key, value, offset)
+}

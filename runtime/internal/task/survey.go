@@ -1,0 +1,120 @@
+package task
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+const (
+	mostKeys  = 16 << 10
+	keyPrefix = 256 // the start of a key is as good a boundary as the whole, unless all keys share it
+)
+
+// A survey is a fair choice of the keys that a mapper emitted for some records.
+type survey struct {
+	keys             []surveyed // sorted
+	emitted, records int64
+	ofAll            bool // the records were all that there are
+}
+
+type surveyed struct {
+	key    []byte
+	number int64 // in the order of emitting
+}
+
+// survey maps the attempt's reads.
+func (a *attempt) survey() (*survey, error) {
+	s, random := &survey{}, rand.New(rand.NewPCG(1, 2))
+	sink, err := a.toSortKeys(func(batch []byte) error {
+		return wire.Each(batch, func(key, _, _ []byte) error {
+			key = key[:min(len(key), keyPrefix)]
+			if s.emitted++; len(s.keys) < mostKeys {
+				s.keys = append(s.keys, surveyed{bytes.Clone(key), s.emitted})
+			} else if i := random.Int64N(s.emitted); i < mostKeys {
+				s.keys[i] = surveyed{append(s.keys[i].key[:0], key...), s.emitted}
+			}
+			return nil
+		})
+	})
+	if err == nil {
+		err = a.mapInto(sink)
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(s.keys, func(x, y surveyed) int { return bytes.Compare(x.key, y.key) })
+	s.records = a.result.Counters[wire.MapInputRecords]
+	return s, nil
+}
+
+// boundaries cuts the keys into equal ranges.
+func (s *survey) boundaries(partitions int) (boundaries [][]byte) {
+	for p := 1; p < partitions && len(s.keys) > 0; p++ {
+		boundaries = append(boundaries, s.keys[p*len(s.keys)/partitions].key)
+	}
+	return boundaries
+}
+
+// suffices reports whether the mapper emitted enough, and in enough of the windows.
+func (s *survey) suffices(windows int64, partitions int) bool {
+	const keysEach, windowsEach = 100, 8
+	switch {
+	case s.emitted > 0 && 2*s.emitted >= s.records:
+		return true
+	case len(s.keys) < min(keysEach*partitions, mostKeys):
+		return false
+	case windows*s.emitted >= windowsEach*int64(partitions)*s.records:
+		return true
+	}
+	// The keys may all come from a few windows. That does no harm unless they change along the input.
+	var early, late []surveyed
+	for _, k := range s.keys {
+		if k.number <= s.emitted/2 {
+			early = append(early, k)
+		} else {
+			late = append(late, k)
+		}
+	}
+	return !differ(early, late, s.boundaries(partitions))
+}
+
+// findsEven reports whether some boundaries serve the keys nearly as well as their own would.
+func (s *survey) findsEven(boundaries [][]byte, partitions int) bool {
+	best := float64(largestRange(s.keys, s.boundaries(partitions)))
+	allowed := 1.5 * best
+	if !s.ofAll || s.emitted > mostKeys {
+		allowed += 2 * math.Sqrt(best) // for chance
+	}
+	return float64(largestRange(s.keys, boundaries)) <= allowed
+}
+
+func countBelow(keys []surveyed, boundary []byte) int {
+	return sort.Search(len(keys), func(i int) bool { return bytes.Compare(keys[i].key, boundary) >= 0 })
+}
+
+func largestRange(keys []surveyed, boundaries [][]byte) (largest int) {
+	start := 0
+	for _, b := range boundaries {
+		end := countBelow(keys, b)
+		largest, start = max(largest, end-start), end
+	}
+	return max(largest, len(keys)-start)
+}
+
+// differ reports whether two sets of keys fall into the ranges more differently than chance explains.
+// It is the Kolmogorov-Smirnov test, at the boundaries.
+func differ(x, y []surveyed, boundaries [][]byte) bool {
+	if len(x) == 0 || len(y) == 0 {
+		return len(x) != len(y)
+	}
+	nx, ny := float64(len(x)), float64(len(y))
+	chance := 2 * math.Sqrt(1/nx+1/ny)
+	return slices.ContainsFunc(boundaries, func(b []byte) bool {
+		return math.Abs(float64(countBelow(x, b))/nx-float64(countBelow(y, b))/ny) > chance
+	})
+}
