@@ -12,10 +12,19 @@ import (
 
 // A Verdict is what narrowing made of a failure that skipping could not cure. Later attempts that fail alike reuse it.
 type Verdict struct {
-	Symptom string         // the message of the failure that was narrowed
+	Symptom string         // see symptom
 	MaySkip int64          // the allowance then
 	Culprit *child.Failure // on the record at fault, if there is one
 	Finding string         // or else why there is none
+}
+
+// symptom tells a failure in a read from one of another kind, or in another file.
+func symptom(f *child.Failure, read Read) string {
+	var file string
+	if len(read.Splits) > 0 {
+		file = read.Splits[0].File.Path
+	}
+	return fmt.Sprint(read.Input, file, kindOf(f))
 }
 
 func (v *Verdict) explain(f *child.Failure) *Failure {
@@ -37,7 +46,7 @@ func (a *attempt) narrow(err error, reads []Read, taken int64) error {
 	switch named := f.Record != nil; {
 	case !skippable(f), named && room == 0:
 		return err
-	case a.Verdict != nil && a.Verdict.Symptom == f.Message && a.MaySkip <= a.Verdict.MaySkip:
+	case a.Verdict != nil && a.Verdict.Symptom == symptom(f, reads[0]) && a.MaySkip <= a.Verdict.MaySkip:
 		return a.Verdict.explain(f)
 	}
 	n := narrowing{attempt: a.aside("narrow"), room: room}
@@ -56,7 +65,7 @@ func (a *attempt) narrow(err error, reads []Read, taken int64) error {
 	case a.ctx.Err() != nil:
 		return a.ctx.Err()
 	case n.culprit != nil:
-		failure := (&Verdict{Symptom: n.culprit.Message, MaySkip: a.MaySkip, Culprit: n.culprit}).explain(f)
+		failure := (&Verdict{Symptom: n.symptom, MaySkip: a.MaySkip, Culprit: n.culprit}).explain(f)
 		failure.Leaks = n.skips
 		return failure
 	case len(n.skips) > 0:
@@ -68,7 +77,7 @@ func (a *attempt) narrow(err error, reads []Read, taken int64) error {
 		f.Finding = "That did not happen there a second time, so the record is not skipped."
 		return f
 	}
-	return (&Verdict{Symptom: f.Message, MaySkip: a.MaySkip, Finding: finding}).explain(f)
+	return (&Verdict{Symptom: symptom(f, reads[0]), MaySkip: a.MaySkip, Finding: finding}).explain(f)
 }
 
 // skippable reports whether a mapper's failure ended its run, and may be a record's fault.
@@ -85,6 +94,7 @@ type narrowing struct {
 	room    int64
 	skips   []Skip
 	culprit *child.Failure // the first for which there is no room
+	symptom string         // of that
 }
 
 // search adds the bad records of a read, whose failure is given if it has had a run. The finding says why it gave up, or found none.
@@ -107,7 +117,7 @@ func (n *narrowing) search(read Read, failure *child.Failure) (finding string, e
 	sure := len(n.skips)
 	for f, proven := range s.culprits(failure) {
 		if int64(len(n.skips)) == n.room {
-			n.culprit = f
+			n.culprit, n.symptom = f, symptom(f, read)
 			break
 		}
 		if proven && sure == len(n.skips) {
