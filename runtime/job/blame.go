@@ -97,7 +97,7 @@ func (d *driver) giveUp(a *attempt, f *task.Failure) {
 func (d *driver) advice(f *task.Failure) string {
 	advice := "mrt replay runs that call alone. Mend the code and submit again; --keep-finished keeps the tasks that are done."
 	if d.options.Watch && f.Code.ByCommand {
-		advice = "mrt replay runs that call alone. The job is waiting for a fix."
+		advice = "mrt replay runs that call alone. The job is waiting for a fix: save the script."
 	} else if d.options.Watch {
 		advice = "mrt replay runs that call alone. The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
 	}

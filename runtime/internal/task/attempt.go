@@ -101,7 +101,7 @@ func (a *attempt) start(role wire.Role, code Role, sink spill.Sink) (*process, e
 			return nil, err
 		}
 	}
-	if role == wire.Map && a.MaySkip > 0 {
+	if role == wire.Map && (a.MaySkip > 0 || a.probing) {
 		c.Skip = a.skips.failed
 	}
 	if a.probing {

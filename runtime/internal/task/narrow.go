@@ -82,10 +82,7 @@ func (a *attempt) narrow(err error, reads []Read, taken int64) error {
 
 // skippable reports whether a mapper's failure ended its run, and may be a record's fault.
 func skippable(f *child.Failure) bool {
-	if f.ByCommand {
-		return !f.Blameless && (f.Died() || f.Record != nil)
-	}
-	return f.Fatal && f.Record != nil
+	return f.Died() && (f.ByCommand || f.Record != nil)
 }
 
 // A narrowing gathers the bad records of a task.

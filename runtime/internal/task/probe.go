@@ -36,6 +36,7 @@ type prober struct {
 	read    Read
 	spool   *spool
 	guilty  map[int64]bool // the records that probes leave out
+	skipped bool           // the last probe passed over some record
 	err     error
 }
 
@@ -72,6 +73,9 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *child.Failure {
 		}
 		return nil
 	})
+	if err == nil {
+		p.skipped = a.skips.spent > 0
+	}
 	if f, ok := errors.AsType[*child.Failure](err); ok {
 		return f
 	}

@@ -1,12 +1,10 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
-	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/mrt/mrt/runtime/internal/child"
 )
@@ -58,7 +56,7 @@ func (s *search) culprits(first *child.Failure) iter.Seq2[*child.Failure, bool] 
 			if s.at = n + 1; f == nil {
 				alarms, s.patience = alarms+1, s.timeout
 				if s.misled || named {
-					s.finding = needsContext
+					s.finding = cmp.Or(s.finding, needsContext)
 					return
 				}
 				continue
@@ -90,7 +88,9 @@ func (s *search) chooseLead() bool {
 		}
 		furthest = lead.to
 		f := s.probe(s.timeout, lead)
-		if f == nil {
+		if f == nil && s.skipped { // the command never saw it
+			continue
+		} else if f == nil {
 			s.lead = lead
 			return true
 		}
@@ -142,7 +142,7 @@ func (s *search) nextSuspect(seen *child.Failure, named bool) (int64, *child.Fai
 			}
 		}
 	}
-	if seen == nil || !skippable(seen) || named && seen.Record == nil {
+	if seen == nil || !skippable(seen) {
 		return 0, nil
 	}
 	// A probe that hangs is slow and one that passes is quick, so a hang is cornered in many small steps.
@@ -166,92 +166,4 @@ func (s *search) nextSuspect(seen *child.Failure, named bool) (int64, *child.Fai
 	s.window = max(1, 2*(from-s.last))
 	s.last = from
 	return from, seen
-}
-
-// mustProve says whether a suspect is also tried after all the good records before it, as a mapper
-// with state may fail only because a probe lacks those. To do so for each would take quadratic
-// time, so it is done for the first few, then ever more seldom, and for each new kind of failure.
-func (s *search) mustProve(f *child.Failure) bool {
-	const first, mostKinds = 4, 8
-	if kind := kindOf(f); !slices.Contains(s.kinds, kind) && len(s.kinds) < mostKinds {
-		s.kinds = append(s.kinds, kind)
-		return true
-	}
-	n := len(s.guilty)
-	return n < first || n&(n-1) == 0
-}
-
-// kindOf describes a failure without what is likely to come from its record.
-func kindOf(f *child.Failure) string {
-	if f.Hung() {
-		return "hung"
-	}
-	words, _, _ := strings.Cut(lastLine(f.Detail), ":")
-	return f.Message + strings.Join(strings.FieldsFunc(words, unicode.IsDigit), "")
-}
-
-// confirm returns the failure on a suspect, or nil if the mapper does not fail there again.
-func (s *search) confirm(from, n int64, seen *child.Failure, prove bool) *child.Failure {
-	if seen.Record != nil {
-		var again *child.Failure
-		if prove {
-			again = s.probe(s.timeout, span{0, n + 1})
-			s.misled = again == nil || !samePlace(again.Record, seen.Record)
-		} else {
-			again = s.try(s.timeout, span{from, n + 1})
-		}
-		if again == nil || !skippable(again) || !samePlace(again.Record, seen.Record) {
-			return nil
-		}
-		return again
-	}
-	f := s.isolate(n, seen)
-	if f == nil || !skippable(f) {
-		return nil
-	}
-	if prove && !s.failsInPlace(n) {
-		s.misled = true
-		return nil
-	}
-	records, err := s.spool.copyOf(single(n))
-	if s.note(err); err != nil {
-		return nil
-	}
-	f.Record = &records[0]
-	return f
-}
-
-// failsInPlace reports whether the good records before a suspect fail with it, and pass without it.
-func (s *search) failsInPlace(n int64) bool {
-	with := s.probe(s.patience, span{0, n + 1})
-	if with == nil || n <= s.lead.from {
-		return with != nil
-	}
-	return s.probe(s.timeout, span{0, n}) == nil
-}
-
-// isolate returns a command's failure on one record: alone, or after the lead if it needs that.
-func (s *search) isolate(n int64, seen *child.Failure) *child.Failure {
-	alone := s.probe(s.timeout, single(n))
-	if alone != nil && alone.Hung() && seen.Hung() {
-		return alone
-	}
-	led := s.try(s.timeout, single(n))
-	if led == nil {
-		return nil
-	} else if alone != nil && kindOf(alone) == kindOf(led) {
-		return alone
-	}
-	// A command that took the record for a header fails when more follow. One that needs this very pair does not.
-	var other span
-	if n > s.lead.to {
-		other = single(s.lead.to)
-	}
-	if alone == nil && s.probe(s.patience, single(n), single(n), other) == nil {
-		return nil
-	}
-	var err error
-	led.Lead, err = s.spool.copyOf(s.lead)
-	s.note(err)
-	return led
 }

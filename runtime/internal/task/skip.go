@@ -84,6 +84,7 @@ func (d *Description) Text(r *child.Record) []byte {
 // failed skips a record that the mapper failed on, if the job may.
 func (s *skipList) failed(f *child.Failure) error {
 	if s.d == nil { // a probe skips all that it can, and lists nothing
+		s.spent++
 		return nil
 	}
 	skip := Skip{PlaceOf(f.Record), f.Message}

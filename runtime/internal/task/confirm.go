@@ -1,0 +1,117 @@
+package task
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mrt/mrt/runtime/internal/child"
+)
+
+// mustProve says whether a suspect is also tried after all the good records before it, as a mapper
+// with state may fail only because a probe lacks those. To do so for each would take quadratic
+// time, so it is done for the first few, then ever more seldom, and for each new kind of failure.
+func (s *search) mustProve(f *child.Failure) bool {
+	const first, mostKinds = 4, 8
+	if kind := kindOf(f); !slices.Contains(s.kinds, kind) && len(s.kinds) < mostKinds {
+		s.kinds = append(s.kinds, kind)
+		return true
+	}
+	n := len(s.guilty)
+	return n < first || n&(n-1) == 0
+}
+
+// kindOf describes a failure without what is likely to come from its record.
+func kindOf(f *child.Failure) string {
+	if f.Hung() {
+		return "hung"
+	}
+	words, _, _ := strings.Cut(lastLine(f.Detail), ":")
+	return f.Message + strings.Join(strings.FieldsFunc(words, unicode.IsDigit), "")
+}
+
+// confirm returns the failure on a suspect, or nil if the mapper does not fail there again.
+func (s *search) confirm(from, n int64, seen *child.Failure, prove bool) *child.Failure {
+	if seen.Record != nil {
+		var again *child.Failure
+		if prove {
+			again = s.probe(s.timeout, span{0, n + 1})
+			s.misled = again == nil || !samePlace(again.Record, seen.Record)
+		} else {
+			again = s.try(s.timeout, span{from, n + 1})
+		}
+		if again == nil || !skippable(again) || !samePlace(again.Record, seen.Record) {
+			return nil
+		}
+		return again
+	}
+	f := s.isolate(n, seen)
+	if f == nil || !skippable(f) {
+		return nil
+	}
+	if len(f.Lead) > 0 && len(s.guilty) == 0 && n <= s.lead.to && s.failsOnAllAfter(n) {
+		s.misled, s.finding = true, "It fails on each record that was tried after its first line, so none is blamed or skipped."
+		return nil
+	}
+	if prove && !s.failsInPlace(n) {
+		s.misled = true
+		return nil
+	}
+	records, err := s.spool.copyOf(single(n))
+	if s.note(err); err != nil {
+		return nil
+	}
+	f.Record = &records[0]
+	return f
+}
+
+// failsOnAllAfter reports whether there are later records, and a spread of them all fail after the lead.
+// A command that takes the lead for a header has not shown that it can pass any record.
+func (s *search) failsOnAllAfter(n int64) bool {
+	last := n
+	for _, distance := range []int64{1, 2, 8, 64, 1024} {
+		next := s.reach(n+distance+1) - 1
+		if next <= last {
+			break
+		}
+		if last = next; s.try(s.patience, single(next)) == nil {
+			return false
+		}
+	}
+	return last > n
+}
+
+// failsInPlace reports whether the good records before a suspect fail with it, and pass without it.
+func (s *search) failsInPlace(n int64) bool {
+	with := s.probe(s.patience, span{0, n + 1})
+	if with == nil || n <= s.lead.from {
+		return with != nil
+	}
+	return s.probe(s.timeout, span{0, n}) == nil
+}
+
+// isolate returns a command's failure on one record: alone, or after the lead if it needs that.
+func (s *search) isolate(n int64, seen *child.Failure) *child.Failure {
+	alone := s.probe(s.timeout, single(n))
+	if alone != nil && alone.Hung() && seen.Hung() {
+		return alone
+	}
+	led := s.try(s.timeout, single(n))
+	if led == nil {
+		return nil
+	} else if alone != nil && kindOf(alone) == kindOf(led) {
+		return alone
+	}
+	// A command that took the record for a header fails when more follow. One that needs this very pair does not.
+	var other span
+	if n > s.lead.to {
+		other = single(s.lead.to)
+	}
+	if alone == nil && s.probe(s.patience, single(n), single(n), other) == nil {
+		return nil
+	}
+	var err error
+	led.Lead, err = s.spool.copyOf(s.lead)
+	s.note(err)
+	return led
+}
