@@ -32,9 +32,12 @@ func statusCommand() *cobra.Command {
 	c := &cobra.Command{Use: "status", Short: "Show how a job is going, or how it ended", Example: "  mrt status job.toml --json"}
 	asJSON := c.Flags().Bool("json", false, "print the manifest")
 	wait := c.Flags().Bool("wait", false, "wait for the job to end, and exit as submit would")
+	waitForFix := c.Flags().Bool("wait-for-fix", false, "as --wait, but exit with 3 as soon as a job submitted with --watch needs a fix")
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		look := h.Status
-		if *wait {
+		if *waitForFix {
+			look = h.WaitForFix
+		} else if *wait {
 			look = h.Wait
 		}
 		m, err := look(ctx)
@@ -46,7 +49,7 @@ func statusCommand() *cobra.Command {
 		} else if fmt.Print(summary(m)); m.Error != "" {
 			fmt.Printf("\n%s\n", job.Printable(m.Error))
 		}
-		if *wait {
+		if *wait || *waitForFix {
 			return exitOf(m)
 		}
 		return nil

@@ -22,6 +22,7 @@ type exitStatus int
 const (
 	exitFailed      exitStatus = 1
 	exitRefused     exitStatus = 2
+	exitNeedsFix    exitStatus = 3
 	exitInterrupted exitStatus = 130
 )
 

@@ -105,6 +105,8 @@ func exitOf(m *job.Manifest) error {
 		return nil
 	case job.Killed:
 		return exitInterrupted
+	case job.Waiting:
+		return exitNeedsFix
 	}
 	return exitFailed
 }

@@ -55,7 +55,7 @@ func summary(m *job.Manifest) string {
 	if c[wire.Spills] > 0 {
 		line("shuffled", "%s into %s; %s; scratch peaked at %s, %.2f times the input",
 			count(c[wire.MapOutputRecords], "record"), count(c[wire.ReduceInputGroups], "key"), count(c[wire.Spills], "spill"),
-			size(m.PeakScratch), float64(m.PeakScratch)/float64(max(c[wire.BytesRead], 1)))
+			size(m.PeakScratch), float64(m.PeakScratch)/float64(max(cmp.Or(m.InputBytes, c[wire.BytesRead]), 1)))
 	}
 	own := ownCounters(m)
 	const mostCounters = 20

@@ -27,6 +27,9 @@ func (d *driver) manifest() *Manifest {
 		PeakScratch: d.peakScratch, Counters: map[string]int64{}, Steps: map[string]float64{}, Tasks: []Task{}, Swaps: slices.Clip(d.swaps),
 	}
 	m.finish(d.state)
+	for _, stage := range d.plan.Stages {
+		m.InputBytes += stage.Bytes
+	}
 	total := 0
 	for _, ph := range d.phases {
 		total += len(ph.tasks)
@@ -181,7 +184,7 @@ func skew(ph *phase) string {
 	for _, k := range keysOf(largest) {
 		keys = append(keys, fmt.Sprintf("%s (%s)", k.Key, humanize.Bytes(uint64(k.Bytes))))
 	}
-	return fmt.Sprintf("skew: reduce task %s had %.0f%% of the data, and its heaviest keys are %s; add a combiner, or spread those keys over several",
+	return fmt.Sprintf("skew: reduce task %s had %.0f%% of the data, and its heaviest keys are %s; add a combiner if the reduction is associative, or spread those keys over several and join them in a second stage",
 		largest.id(), 100*share, strings.Join(keys[:min(len(keys), 3)], ", "))
 }
 

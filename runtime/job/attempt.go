@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -27,7 +28,8 @@ type attempt struct {
 	node        *node
 	description *task.Description
 	adopting    bool
-	swaps       int // before it started
+	remark      string // on the stored result, for the user
+	swaps       int    // before it started
 	worker      executor.Worker
 	started     time.Time
 	meter       meter.Meter
@@ -51,6 +53,7 @@ func (d *driver) describe(n *node) *task.Description {
 		Dir: d.dir.ResultDir(keys, d.launched), Log: d.dir.Path("logs", fmt.Sprintf("%s.%d.log", n.id(), number)),
 		Keys: keys, Origin: store.Origin{Stage: n.phase.stage.Name, Subject: n.subject(), Settings: n.phase.settings, Binaries: d.binaries(n)},
 		MaySkip: maySkip, Excluded: n.excluded[:min(int64(len(n.excluded)), maySkip)], Verdict: n.verdict,
+		Conditions: d.conditions(n, d.code),
 	}
 }
 
@@ -62,12 +65,17 @@ func (d *driver) launch(n *node) {
 	a.cancel, n.current, d.running[a] = cancel, a, struct{}{}
 	work := func() (*store.Result, *task.Failure) { return d.executor.Run(ctx, a.worker, a.description, &a.meter) }
 	if stored, ok := d.shelf.offer(d.graph, n); ok {
-		d.shelf.withdraw(stored)
+		d.shelf.withdraw(stored.Stored)
 		dir := d.dir.ResultDir(stored.Keys, d.launched)
 		a.adopting, a.description.Keys = true, stored.Keys
 		n.phase.adopting++
 		work = func() (*store.Result, *task.Failure) {
-			r, err := stored.Adopt(ctx, dir)
+			r, unchecked, err := stored.adopt(ctx, dir)
+			if stale, ok := errors.AsType[staleError](err); ok {
+				a.remark = "a stored result is not reused: " + string(stale)
+			} else if unchecked && err == nil {
+				a.remark = "reusing results from an older mrt, which did not record inherited variables or the files that commands reach; if those have changed, run mrt clean and submit again"
+			}
 			if err != nil {
 				return nil, task.Classify(err)
 			}
@@ -139,6 +147,11 @@ func (d *driver) adopted(a *attempt, f *task.Failure) {
 		d.note(a, outcomeReused, nil)
 	} else if f != nil {
 		d.log.Info("a stored result is of no use", "task", a.node.id(), "why", f.Message)
+	}
+	const mostRemarks = 3
+	if a.remark != "" && len(d.remarks) < mostRemarks && !slices.Contains(d.remarks, a.remark) && (a.node.result != nil || !d.shelf.offers(d.graph, a.node)) {
+		d.remarks = append(d.remarks, a.remark)
+		d.notice("%s", a.remark)
 	}
 	if ph.adopting--; ph.adopting > 0 || len(ph.offered) > 0 || ph.kind == task.Sample {
 		return

@@ -55,9 +55,6 @@ func (d *driver) failed(a *attempt, f *task.Failure) {
 	}
 }
 
-// convict has nothing to do, as a task now settles its own suspects. It goes with its call in swap.go.
-func (*node) convict() {}
-
 // attempts counts the attempts that succeeded or failed by themselves.
 func (n *node) attempts() (count int) {
 	for _, a := range n.history {
@@ -81,7 +78,7 @@ func (d *driver) giveUp(a *attempt, f *task.Failure) {
 		n.stuck += "\n\nMend the file." + d.skipAdvice(f)
 	} else if f.Code != nil && (!f.Code.ByCommand || f.Code.Role == wire.Map && f.Code.Record != nil) {
 		stored := storedFailure{a.description, f, n.phase.stage.Name}
-		if disk.MkdirAll(d.dir.Path("failures")) == nil && store.WriteRecord(d.dir.Path("failures", n.id()), &stored) == nil {
+		if disk.MkdirAll(d.dir.Path("failures")) == nil && store.WriteRecord(d.dir.Path("failures", n.id()), freezeFailure(stored)) == nil {
 			n.stuck += "\n\n" + d.advice(f)
 		}
 	}
@@ -95,7 +92,7 @@ func (d *driver) giveUp(a *attempt, f *task.Failure) {
 }
 
 func (d *driver) advice(f *task.Failure) string {
-	advice := "mrt replay runs that call alone. Mend the code and submit again; --keep-finished keeps the tasks that are done."
+	advice := "mrt replay runs that call alone. Mend the code and submit again; if the fix does not change what finished tasks emit, --keep-finished keeps them."
 	if d.options.Watch && f.Code.ByCommand {
 		advice = "mrt replay runs that call alone. The job is waiting for a fix: save the script."
 	} else if d.options.Watch {

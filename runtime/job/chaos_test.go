@@ -50,7 +50,7 @@ func (sh shape) spec(input string) tables {
 		s["runtime"]["skip_records"] = 3
 	}
 	s["input"]["format"], s["map"], s["reduce"]["tasks"] = "keyvalue", plugin(countsNumbers), 0
-	s["runtime"]["work_dir"], s["runtime"]["attempts"] = "work", 3
+	s["runtime"]["work_dir"], s["runtime"]["attempts"], s["runtime"]["ignore_env"] = "work", 3, []string{troubleVariable}
 	if sh.partitioner != "" {
 		s["reduce"] = plugin(sums)
 		s["reduce"]["tasks"], s["shuffle"] = 2, table{"partitioner": sh.partitioner, "sort_buffer": 2048, "merge_factor": 2}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
 	"github.com/mrt/mrt/runtime/spec"
@@ -84,7 +85,7 @@ func (c codebase) choosePartitioners(s *spec.Spec) error {
 		role := c.roles[u.site]
 		served := c.served[role.Binary.SHA256]
 		job, _ := served.Pick(u.role, u.Entry)
-		c.roles[site{i, 0, wire.Partition}] = task.Role{Binary: role.Binary, Entry: served.Jobs[job].Name}
+		c.roles[site{i, 0, wire.Partition}] = task.Role{Binary: role.Binary, Entry: served.Jobs[job].Name, Reached: role.Reached}
 	}
 	return nil
 }
@@ -143,9 +144,17 @@ func (l loader) load(ctx context.Context, wanted []use, side []store.Bundle) (co
 		if err != nil {
 			return c, fmt.Errorf("%s.plugin %s: %w", l.keyOf(u), u.Plugin, err)
 		}
-		c.roles[u.site] = task.Role{Binary: binary, Entry: u.Entry}
+		c.roles[u.site] = task.Role{Binary: binary, Entry: u.Entry, Reached: l.reachedByWrapper(u, binary)}
 	}
 	return c, nil
+}
+
+// reachedByWrapper returns what a plugin reaches if it is a script around the real one.
+func (l loader) reachedByWrapper(u use, binary store.Binary) map[string]store.Key {
+	if !hasInterpreterLine(binary.Path) {
+		return nil
+	}
+	return code.Reach(nil, []string{binary.Path}, l.getenv(u))
 }
 
 // keyOf returns the table of the spec that a use stands in.

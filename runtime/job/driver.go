@@ -3,11 +3,14 @@ package job
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/executor"
 	"github.com/mrt/mrt/runtime/internal/output"
@@ -50,6 +53,7 @@ type driver struct {
 	swaps       []SwapRecord
 	swapProblem string // why the latest change to watched code was not swapped in
 	warnings    []string
+	remarks     []string // on stored results, that the user has had
 	idle        []executor.Worker
 	workers     int // none until the executor has told the budget
 	running     map[*attempt]struct{}
@@ -150,7 +154,21 @@ func (d *driver) advance() {
 		}
 	}
 	if d.last().complete() && len(d.running) == 0 && !d.committing {
+		d.warnOfChangedFiles()
 		d.commit()
+	}
+}
+
+// warnOfChangedFiles tells of code that ran where it lies, and was changed under the job.
+func (d *driver) warnOfChangedFiles() {
+	reached := map[string]store.Key{}
+	for _, role := range d.code.roles {
+		maps.Copy(reached, role.Reached)
+	}
+	for _, path := range slices.Sorted(maps.Keys(reached)) {
+		if code.State(path) != reached[path] {
+			d.warn(path + " changed while the job ran, so its tasks may have used different versions of it; one under [files] is snapshotted")
+		}
 	}
 }
 
@@ -170,7 +188,7 @@ func (d *driver) open(ph *phase) {
 		if n.current != nil && n.current.description.Keys.Data != n.data {
 			n.current.withdraw()
 		}
-		if _, ok := d.shelf.offer(d.graph, n); ok && n.ready() {
+		if n.ready() && d.shelf.offers(d.graph, n) {
 			ph.offered = append(ph.offered, n)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // users have on their disks. A later format gets a directory of its own.
 var Update = flag.Bool("update", false, "remake testdata/format1; never once that format is released")
 
-type StoredFailure = storedFailure
+var LoadFailure = loadFailure
 
 func TestFixtureKeys(t *testing.T) {
 	check := func(err error) {

@@ -59,14 +59,14 @@ func TestFixtureOpensWhole(t *testing.T) {
 	}
 
 	for _, stored := range j.Results() {
-		r, err := stored.Adopt(t.Context(), t.TempDir())
+		r, err := stored.Adopt(t.Context(), t.TempDir(), func(*store.Result) error { return nil })
 		must(t, err)
 		for _, f := range r.Files {
 			got = append(got, describeFile(t, r.Path(f), f.Kind)...)
 		}
 	}
 
-	f, err := store.ReadRecord[job.StoredFailure](j.Path("failures", "r-00001"))
+	f, err := job.LoadFailure(j.Path("failures", "r-00001"))
 	must(t, err)
 	got = append(got, fmt.Sprintln("failure", f.Description.ID, f.Description.Code.Reduce.Entry, len(f.Description.Runs), string(f.Failure.Code.Record.Key)))
 

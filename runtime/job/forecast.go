@@ -5,8 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
@@ -87,11 +87,13 @@ func (f *forecaster) take(ctx context.Context, n *node) (reason string) {
 		if !ok {
 			return cmp.Or(reason, f.difference(n))
 		}
-		f.shelf.withdraw(stored)
+		f.shelf.withdraw(stored.Stored)
 		r, err := stored.Load()
 		switch {
 		case err != nil || r.Check(ctx, false) != nil:
-			reason = "its stored result is unfinished or damaged"
+			reason = cmp.Or(reason, "its stored result is unfinished or damaged")
+		case stored.check(r) != nil:
+			reason = cmp.Or(reason, stored.check(r).Error())
 		case skippedIn(r) > f.maySkip(n):
 			reason = "its stored result skipped more records than runtime.skip_records allows"
 		default:
@@ -114,9 +116,12 @@ func (f *forecaster) difference(n *node) string {
 		return "its params, env, side files, entry or builtin changed; --keep-finished accepts the earlier work"
 	}
 	for _, setting := range n.phase.settings {
-		if name, _, _ := strings.Cut(setting, "="); !slices.Contains(last.Settings, setting) {
-			return name + " changed"
+		if !slices.Contains(last.Settings, setting) {
+			return cachekey.Change(setting)
 		}
+	}
+	if n.phase.kind == task.Map {
+		return "its input changed: " + n.subject()
 	}
 	return "its input changed"
 }

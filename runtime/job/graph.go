@@ -2,9 +2,13 @@ package job
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/runtime/internal/cachekey"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
@@ -19,6 +23,11 @@ type graph struct {
 	plan   *plan.Plan
 	code   codebase
 	phases []*phase // each after those it needs
+
+	// These are the conditions that all tasks share.
+	variables  map[string]store.Key
+	workingDir string
+	limits     map[string]string
 }
 
 // A phase is the tasks of one kind in one stage.
@@ -55,7 +64,10 @@ type node struct {
 }
 
 func newGraph(p *plan.Plan, code codebase) *graph {
-	g := &graph{plan: p, code: code}
+	g := &graph{
+		plan: p, code: code, variables: cachekey.Variables(os.Environ(), p.Spec.Env),
+		workingDir: resolved(filepath.Dir(p.Spec.Path)), limits: cachekey.Limits(p.Spec.Runtime),
+	}
 	lastOf := map[*plan.Stage]*phase{}
 	for i, stage := range p.Stages {
 		var needs, sources []*phase
@@ -146,14 +158,31 @@ func (n *node) upstream(input int) []*node {
 	return source.tasks[n.phase.stage.Maps[n.number].From:][:1]
 }
 
-// reads returns what a map or a sample reads. Its phase must be open.
-func (n *node) reads() (reads []task.Read) {
+// planned returns what the plan has a map or a sample read.
+func (n *node) planned() []task.Read {
 	switch stage := n.phase.stage; n.phase.kind {
 	case task.Sample:
-		reads = slices.Clone(stage.Samples)
+		return slices.Clone(stage.Samples)
 	case task.Map:
-		reads = []task.Read{stage.Maps[n.number].Read}
+		return []task.Read{stage.Maps[n.number].Read}
 	}
+	return nil
+}
+
+// splits yields the task's splits.
+func (n *node) splits(yield func(input.Split) bool) {
+	for _, read := range n.planned() {
+		for _, s := range read.Splits {
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// reads adds the runs of earlier stages to what is planned. The task's phase must be open.
+func (n *node) reads() []task.Read {
+	reads := n.planned()
 	for i, read := range reads {
 		for _, from := range n.upstream(read.Input) {
 			run := task.StageRun{Name: "stage:" + from.id(), Path: from.result.Path(from.result.Run()), Digest: from.result.Run().Sum}

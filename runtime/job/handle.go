@@ -16,11 +16,18 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-const pollInterval = 25 * time.Millisecond
+const (
+	pollInterval = 25 * time.Millisecond
+	// answerLimit is how long a driver that listens has to show that it is awake.
+	answerLimit = 5 * time.Second
+	// busyLimit is how long one has to finish staging its job, which may mean a build, or tidying up.
+	busyLimit = 2 * time.Minute
+)
 
 // A request asks a driver for its status, unless it asks for something else.
 type request struct {
 	Kill bool
+	Ping bool // for the state alone
 	Swap *Swap
 }
 
@@ -28,6 +35,7 @@ type response struct {
 	Manifest []byte // JSON
 	Swap     SwapRecord
 	Error    string
+	State    State
 }
 
 func socketOf(j *store.Job) string { return filepath.Join(j.TempDir, "control") }
@@ -37,6 +45,10 @@ func (j *Job) answer(ctx context.Context, r request) response {
 	case r.Kill:
 		j.Kill()
 		return response{}
+	case r.Ping:
+		var state State
+		j.driver.call(func() { state = j.driver.state })
+		return response{State: state}
 	case r.Swap != nil:
 		record, err := j.Swap(ctx, *r.Swap)
 		if err != nil {
@@ -100,18 +112,23 @@ func (h *Handle) ResolvedSpec() ([]byte, error) { return os.ReadFile(h.job.Path(
 var errStopped = errors.New("the job is not running")
 
 // ask waits out the moments when a driver lives but does not listen: while it stages the job, and while it tidies up.
-func (h *Handle) ask(ctx context.Context, r request) (response, error) {
+func (h *Handle) ask(ctx context.Context, r request, stagingLimit time.Duration) (response, error) {
 	const patience = 2 * time.Second
-	for since := time.Now(); h.job.Running(); {
-		answer, err := control.Call[request, response](ctx, socketOf(h.job), r)
-		if err == nil {
-			return answer, nil
+	began := time.Now()
+	for since := began; h.job.Running(); {
+		answer, err := h.call(ctx, r)
+		if err == nil || errors.Is(err, errSilent) {
+			return answer, err
 		}
-		if m := h.stored(); m != nil && !m.State.live() {
-			break
-		} else if _, missing := os.Stat(h.job.Path(manifestFile)); missing != nil {
+		_, staging := os.Stat(h.job.Path(manifestFile))
+		switch m := h.stored(); {
+		case m != nil && !m.State.live():
+			return response{}, errStopped
+		case staging != nil && time.Since(began) > stagingLimit:
+			return response{}, fmt.Errorf("job %s is still being staged, and takes no request yet: try again, or end its mrt submit on %s", h.job.ID, h.job.Host)
+		case staging != nil:
 			since = time.Now()
-		} else if time.Since(since) > patience {
+		case time.Since(since) > patience:
 			return response{}, fmt.Errorf("job %s is running, but only its owner on %s can reach it: %w", h.job.ID, h.job.Host, err)
 		}
 		if err := pause(ctx); err != nil {
@@ -119,6 +136,30 @@ func (h *Handle) ask(ctx context.Context, r request) (response, error) {
 		}
 	}
 	return response{}, errStopped
+}
+
+var errSilent = fmt.Errorf("the job's driver has not answered for %v: if Ctrl-Z or SIGSTOP suspended it, continue it with fg or kill -CONT", answerLimit)
+
+// call waits for an answer for as long as the driver shows that it is awake, since a swap may need a long build.
+func (h *Handle) call(ctx context.Context, r request) (response, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for tick := time.Tick(time.Second); ctx.Err() == nil; {
+			<-tick
+			pinging, stop := context.WithTimeout(ctx, answerLimit)
+			_, _ = control.Call[request, response](pinging, socketOf(h.job), request{Ping: true})
+			if errors.Is(pinging.Err(), context.DeadlineExceeded) {
+				cancel(errSilent)
+			}
+			stop()
+		}
+	}()
+	answer, err := control.Call[request, response](ctx, socketOf(h.job), r)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return answer, err
 }
 
 func pause(ctx context.Context) error {
@@ -139,10 +180,7 @@ func (h *Handle) stored() (m *Manifest) {
 
 // Status returns the job's manifest. A job whose driver died is reported as killed.
 func (h *Handle) Status(ctx context.Context) (m *Manifest, err error) {
-	// A driver that is suspended does not answer, and its stored manifest is then the latest.
-	asking, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	answer, err := h.ask(asking, request{})
+	answer, err := h.ask(ctx, request{}, 2*answerLimit)
 	if err == nil {
 		err = json.Unmarshal(answer.Manifest, &m)
 		return m, err
@@ -160,6 +198,8 @@ func (h *Handle) Status(ctx context.Context) (m *Manifest, err error) {
 	}
 	if m.State.live() && errors.Is(err, errStopped) {
 		m.markDead()
+	} else if m.State.live() {
+		m.Warnings = append(m.Warnings, "this is the status as it was last stored; "+err.Error())
 	}
 	return m, nil
 }
@@ -186,12 +226,35 @@ func (h *Handle) Wait(ctx context.Context) (*Manifest, error) {
 	return h.Status(ctx)
 }
 
+// WaitForFix returns the job's manifest once it is [Waiting] for a fix, as only a job submitted
+// with [Options.Watch] can be, or has ended.
+func (h *Handle) WaitForFix(ctx context.Context) (*Manifest, error) {
+	for h.job.Running() {
+		// The whole manifest is too large to ask for all the time.
+		if answer, err := h.ask(ctx, request{Ping: true}, busyLimit); err != nil || answer.State != Running {
+			if m, err := h.Status(ctx); err != nil || m.State == Waiting {
+				return m, err
+			}
+		}
+		if err := pause(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return h.Status(ctx)
+}
+
 // Kill stops the job if it is running, and returns its manifest once it has ended. Its finished work is kept.
 func (h *Handle) Kill(ctx context.Context) (*Manifest, error) {
-	if _, err := h.ask(ctx, request{Kill: true}); err != nil && !errors.Is(err, errStopped) {
+	if _, err := h.ask(ctx, request{Kill: true}, busyLimit); err != nil && !errors.Is(err, errStopped) {
 		return nil, err
 	}
-	return h.Wait(ctx)
+	waiting, cancel := context.WithTimeout(ctx, busyLimit)
+	defer cancel()
+	m, err := h.Wait(waiting)
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("job %s was told to stop, and has not ended within %v: see whether its driver on %s is suspended", h.job.ID, busyLimit, h.job.Host)
+	}
+	return m, err
 }
 
 // Swap is [Job.Swap].
@@ -199,7 +262,7 @@ func (h *Handle) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 	if err := s.makeAbsolute(); err != nil {
 		return SwapRecord{}, err
 	}
-	answer, err := h.ask(ctx, request{Swap: &s})
+	answer, err := h.ask(ctx, request{Swap: &s}, busyLimit)
 	if errors.Is(err, errStopped) {
 		err = errTooLate
 	} else if answer.Error != "" {

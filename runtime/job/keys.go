@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/cachekey"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -61,36 +63,36 @@ func addResult(h *store.Hasher, r *store.Result) { h.Keys(r.Data, r.Code).Int(in
 
 // settings lists what decides the results of all of a phase's tasks, beside their input and their code.
 func (g *graph) settings(ph *phase) (settings []string) {
-	add := func(name, value string) { settings = append(settings, name+"="+value) }
+	add := func(f cachekey.Field, value string) { settings = append(settings, f.Set(value)) }
 	shared := ph.shared
-	add("reduce.tasks", fmt.Sprint(shared.Partitions))
+	add(cachekey.ReduceTasks, fmt.Sprint(shared.Partitions))
 	if shared.Partitions > 0 {
-		add("shuffle.sort_by", shared.Shuffle.SortBy)
-		add("shuffle.partition_by", shared.Shuffle.PartitionBy)
-		add("shuffle.field_separator", shared.Shuffle.FieldSeparator)
+		add(cachekey.SortBy, shared.Shuffle.SortBy)
+		add(cachekey.PartitionBy, shared.Shuffle.PartitionBy)
+		add(cachekey.FieldSeparator, shared.Shuffle.FieldSeparator)
 	}
 	if ph.kind == task.Map && shared.Partitions > 0 {
-		add("shuffle.partitioner", string(shared.Shuffle.Partitioner))
-		add("shuffle.compression", string(shared.Shuffle.Compression))
+		add(cachekey.Partitioner, string(shared.Shuffle.Partitioner))
+		add(cachekey.ShuffleCompression, string(shared.Shuffle.Compression))
 		h := store.NewHasher()
 		for _, b := range shared.Boundaries {
 			h.Add(string(b))
 		}
-		add("the range boundaries", h.Key().String())
+		add(cachekey.RangeBoundaries, h.Key().String())
 		// This is data, not code, so that results partitioned by different code never mix.
 		if shared.Shuffle.Partitioner == spec.ByPlugin {
-			add("the partitioner's code", addRole(store.NewHasher(), shared.Code.Partition).Add(shared.Code.Params).Add(shared.Env...).Keys(shared.Code.Side.Key).Key().String())
+			add(cachekey.PartitionerCode, addRole(store.NewHasher(), shared.Code.Partition).Add(shared.Code.Params).Add(shared.Env...).Keys(shared.Code.Side.Key).Key().String())
 		}
 	}
-	add("whether it writes the output", fmt.Sprint(g.writesParts(ph)))
+	add(cachekey.WritesOutput, fmt.Sprint(g.writesParts(ph)))
 	if g.writesParts(ph) {
-		add("output.folder", shared.Output.Folder)
+		add(cachekey.OutputFolder, shared.Output.Folder)
 	}
 	if g.writesParts(ph) || len(shared.Output.Named) > 0 {
-		add("output.named", strings.Join(shared.Output.Named, "/"))
-		add("output.compression", string(shared.Output.Compression))
-		add("output.format", string(shared.Output.Format))
-		add("output.separator", shared.Output.Separator)
+		add(cachekey.OutputNamed, strings.Join(shared.Output.Named, "/"))
+		add(cachekey.OutputCompression, string(shared.Output.Compression))
+		add(cachekey.OutputFormat, string(shared.Output.Format))
+		add(cachekey.OutputSeparator, shared.Output.Separator)
 	}
 	return settings
 }
@@ -103,15 +105,21 @@ func (n *node) dataKey(common store.Key) store.Key {
 	for _, read := range n.reads() {
 		in := n.phase.shared.Inputs[read.Input]
 		o := in.Options
-		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(read.Splits)))
+		windows, _ := read.Survey()
+		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(windows)))
 		for _, from := range n.upstream(read.Input) {
 			addResult(h.Add(from.id()), from.result)
 		}
-		for _, s := range read.Splits {
-			h.Add(s.File.Path).Int(s.Start, s.Length, s.File.Size, s.File.ModTime, s.File.ChangeTime, int64(s.File.Fingerprint))
-		}
+		addSplits(h, windows)
 	}
 	return h.Key()
+}
+
+func addSplits(h *store.Hasher, splits []input.Split) *store.Hasher {
+	for _, s := range splits {
+		h.Add(s.File.Path).Int(s.Start, s.Length, s.File.Size, s.File.ModTime, s.File.ChangeTime, int64(s.File.Fingerprint))
+	}
+	return h
 }
 
 // A part is one role's share in a task.
@@ -138,7 +146,7 @@ func (n *node) parts(code task.Code) (parts []part) {
 
 func addRole(h *store.Hasher, r task.Role) *store.Hasher {
 	if c := r.Command; c != nil {
-		h.Int(int64(c.KeyFields), int64(len(c.Args))).Add(c.Args...).Add(c.Separator, c.InputSeparator).Keys(r.Scripts)
+		h.Int(int64(c.KeyFields), int64(len(c.Args))).Add(c.Args...).Add(c.Separator, c.InputSeparator).Keys(r.Scripts).Add(c.Settings()...)
 	}
 	return h.Add(r.Binary.SHA256, r.Entry, string(r.Builtin))
 }
@@ -152,6 +160,46 @@ func (g *graph) codeKey(n *node, c codebase) store.Key {
 		}
 	}
 	return h.Keys(code.Side.Key).Add(code.Params).Add(environment(g.plan.Spec)...).Key()
+}
+
+// conditions returns what the task's result depends on beside its keys, under one generation of the code.
+func (g *graph) conditions(n *node, c codebase) *store.Conditions {
+	now := &store.Conditions{Limits: g.limits}
+	for s := range n.splits {
+		now.Inodes = append(now.Inodes, s.File.Inode)
+	}
+	for _, read := range n.planned() {
+		if _, surveyed := read.Survey(); len(surveyed) > 0 {
+			now.Surveyed = addSplits(store.NewHasher().Keys(now.Surveyed), surveyed).Key()
+		}
+	}
+	code := c.of(n.phase.index, n.phase.stage.Stage)
+	parts := n.parts(code)
+	if n.phase.kind == task.Map {
+		parts = append(parts, part{wire.Partition, code.Partition})
+	}
+	for _, p := range parts {
+		if !p.code.External() {
+			continue
+		}
+		now.Variables, now.Files = g.variables, union(now.Files, p.code.Reached)
+		if p.code.Command == nil { // a command runs in a folder of its own
+			now.WorkingDir = g.workingDir
+		}
+	}
+	return now
+}
+
+// union shares a map where it can, since every task of a phase asks for the same.
+func union(a, b map[string]store.Key) map[string]store.Key {
+	if len(a) == 0 {
+		return b
+	}
+	if len(b) > 0 {
+		a = maps.Clone(a)
+		maps.Copy(a, b)
+	}
+	return a
 }
 
 // binaries returns the hashes of the binaries that a task runs under the current code. Tasks share the map.

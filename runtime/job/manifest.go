@@ -49,6 +49,8 @@ type Manifest struct {
 	Seconds  float64   `json:"seconds"`
 	Workers  int       `json:"workers"`
 	Memory   int64     `json:"memory"`
+	// InputBytes is the size of the files that the job reads, as they lie on disk.
+	InputBytes int64 `json:"input_bytes"`
 	// PeakScratch is the most bytes that spills and map outputs took at once.
 	PeakScratch int64            `json:"peak_scratch"`
 	Counters    map[string]int64 `json:"counters"` // of the tasks that have succeeded

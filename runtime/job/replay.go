@@ -89,7 +89,7 @@ func (h *Handle) failure(id string) (*storedFailure, error) {
 	entries, _ := os.ReadDir(h.job.Path("failures")) // none is the same as none to list
 	for _, e := range entries {
 		if id == "" || e.Name() == id {
-			return store.ReadRecord[storedFailure](h.job.Path("failures", e.Name()))
+			return loadFailure(h.job.Path("failures", e.Name()))
 		}
 	}
 	which := "no task"

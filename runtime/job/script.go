@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
@@ -40,8 +42,7 @@ func scriptsOf(r spec.Role, side []spec.SideFile) (scripts []script) {
 		} else if i == 0 && isInstalled(arg, path) {
 			continue
 		}
-		// What /proc and /dev hold changes as it is read.
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/proc/") {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !code.IsDevice(path) {
 			scripts = append(scripts, script{i, path})
 		}
 	}
@@ -81,21 +82,60 @@ func hasInterpreterLine(path string) bool {
 	return string(head) == "#!"
 }
 
-// loadCommand snapshots a command's scripts into one directory with the side files, so that a script can import those.
-func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task.Role, error) {
-	args, scripts := slices.Clone(u.Command), scriptsOf(u.Role, l.spec.Stages[u.stage].SideFiles)
-	var files []spec.SideFile
+var (
+	interpreter = regexp.MustCompile(`^((ba|da|z|k|a)?sh|(python|pypy|perl|ruby|lua|php|tclsh)[\d.]*|node|nodejs|Rscript|julia)$`)
+	inlineCode  = regexp.MustCompile(`^-[a-zA-Z]*[cem]$|^-[rE]$|^--eval$`)
+	// These take their script after an option.
+	scriptOptions = map[string]string{"awk": "-f", "gawk": "-f", "mawk": "-f", "nawk": "-f", "sed": "-f", "jq": "-f", "java": "-jar"}
+)
+
+// isRun reports whether a script is what the command runs, and not an argument that its code receives.
+func (s script) isRun(args []string, all []script) bool {
+	for i := s.argument - 1; i >= 0; i-- {
+		name := filepath.Base(args[i])
+		if option, ok := scriptOptions[name]; ok {
+			return args[s.argument-1] == option
+		}
+		if interpreter.MatchString(name) {
+			between := func(other script) bool { return other.argument > i && other.argument < s.argument }
+			return !slices.ContainsFunc(args[i+1:s.argument], inlineCode.MatchString) && !slices.ContainsFunc(all, between)
+		}
+	}
+	return s.argument == 0
+}
+
+// placeFiles says where in a command's directory each file that it names goes. What it runs goes
+// beside the side files, so that it can import them. Any other argument stays as typed: a
+// relative one finds a snapshot at that path, and an absolute one its file.
+func placeFiles(u use, scripts []script) (args []string, files []spec.SideFile, err error) {
+	args = slices.Clone(u.Command)
 	for i, s := range scripts {
-		name := filepath.Base(args[s.argument])
-		if i == 0 && u.swappedScript != "" {
-			s.path = u.swappedScript
+		typed, swapped := args[s.argument], i == 0 && u.swappedScript != ""
+		file := spec.SideFile{Name: filepath.Clean(typed), Path: s.path}
+		if swapped {
+			file.Path = u.swappedScript
 		}
-		if slices.ContainsFunc(files, func(f spec.SideFile) bool { return f.Name == name && f.Path != s.path }) {
-			return task.Role{}, fmt.Errorf("two of its files are named %q: rename one", name)
+		if s.isRun(u.Command, scripts) || swapped && filepath.IsAbs(typed) {
+			file.Name = filepath.Base(typed)
+			if typed != file.Name {
+				args[s.argument] = "./" + file.Name
+			}
+		} else if filepath.IsAbs(typed) {
+			continue
 		}
-		if files = append(files, spec.SideFile{Name: name, Path: s.path}); args[s.argument] != name {
-			args[s.argument] = "./" + name
+		if slices.ContainsFunc(files, func(f spec.SideFile) bool { return f.Name == file.Name && f.Path != file.Path }) {
+			return nil, nil, fmt.Errorf("two of its files are named %q: rename one", file.Name)
 		}
+		files = append(files, file)
+	}
+	return args, files, nil
+}
+
+// loadCommand snapshots the files that a command names into one directory with the side files.
+func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task.Role, error) {
+	args, files, err := placeFiles(u, scriptsOf(u.Role, l.spec.Stages[u.stage].SideFiles))
+	if err != nil {
+		return task.Role{}, err
 	}
 	bundle, err := l.dir.Bundle(ctx, files)
 	if err == nil && side.Dir != "" {
@@ -120,16 +160,32 @@ func (l loader) loadCommand(ctx context.Context, u use, side store.Bundle) (task
 	}
 	role := task.Role{
 		Binary:  store.Binary{Path: bundle.Dir, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(args, "\x00"))))},
-		Scripts: bundle.Key, Command: &child.Command{Args: args, KeyFields: u.KeyFields, Separator: u.Separator, InputSeparator: u.InputSeparator},
+		Scripts: bundle.Key, Command: child.CommandOf(u.Role, args), Depth: bundle.Depth,
 	}
-	role.Numbered = taskNumbering.MatchString(strings.Join(args, " "))
+	var scripts []string
 	for _, f := range files {
-		role.Numbered = role.Numbered || mentionsNumbering(filepath.Join(bundle.Dir, f.Name))
+		scripts = append(scripts, filepath.Join(bundle.Dir, f.Name))
 	}
+	scripts = append(scripts, code.Sources(side.Dir)...)
+	role.Reached = code.Reach(args, scripts, l.getenv(u))
+	role.Numbered = taskNumbering.MatchString(strings.Join(args, " ")) ||
+		slices.ContainsFunc(scripts, mentionsNumbering) || slices.ContainsFunc(code.Sources(slices.Collect(maps.Keys(role.Reached))...), mentionsNumbering)
 	if len(files) > 0 { // the manifest shows the first script's hash
 		role.Binary.SHA256, err = store.HashFile(filepath.Join(bundle.Dir, files[0].Name))
 	}
 	return role, err
+}
+
+// getenv returns a lookup in the environment that a use's code gets.
+func (l loader) getenv(u use) func(string) string {
+	return func(name string) string {
+		for _, table := range []map[string]string{u.Env, l.spec.Env} {
+			if value, ok := table[name]; ok {
+				return value
+			}
+		}
+		return os.Getenv(name)
+	}
 }
 
 // taskNumbering matches the variables that change when tasks are renumbered, as by a new input file.

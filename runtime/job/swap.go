@@ -12,7 +12,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
 )
 
@@ -153,21 +155,23 @@ func (d *driver) swapTask(n *node, old codebase, redo bool, e *swapEffect) {
 	if n.stuck != "" {
 		e.revived++
 	}
-	n.convict()
 	n.blame = blame{}
 	key := d.codeKey(n, d.code)
+	differs := func(codeKey store.Key, then *store.Conditions) bool {
+		return codeKey != key || then != nil && cachekey.CodeChange(then, d.conditions(n, d.code), d.spec.IgnoreEnv) != ""
+	}
 	switch a := n.current; {
-	case n.result != nil && n.result.Code != key && redo:
+	case n.result != nil && differs(n.result.Code, n.result.Conditions) && redo:
 		d.discard(n)
 		e.redone++
 	case n.result != nil:
-		if n.result.Code != key && n.phase.kind != task.Sample {
+		if differs(n.result.Code, n.result.Conditions) && n.phase.kind != task.Sample {
 			e.finished++
 		}
-	case a != nil && !a.withdrawn && a.description.Keys.Code != key && redo:
+	case a != nil && !a.withdrawn && differs(a.description.Keys.Code, a.description.Conditions) && redo:
 		a.withdraw()
 		e.redone++
-	case key == d.codeKey(n, old):
+	case !differs(d.codeKey(n, old), d.conditions(n, old)):
 	case a != nil && !a.withdrawn:
 		e.running++
 	default:

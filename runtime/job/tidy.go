@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
@@ -16,12 +17,17 @@ import (
 // keptJobs is how many of a spec's jobs keep their logs and manifests once they hold no results.
 const keptJobs = 20
 
+// lockPatience is how long tidying and cleaning wait for another process to leave the work directory.
+const lockPatience = 30 * time.Second
+
 // survey sweeps up after dead drivers, and finds what earlier jobs have stored.
 func (d *driver) survey() error {
 	return d.store.WithStopped(d.ctx, func(stopped []*store.Job) error {
 		for _, j := range stopped {
-			_ = j.RemoveScratch() // it is only in the way, and may be another user's
+			_ = j.RemoveScratch()        // it is only in the way, and may be another user's
+			_ = disk.MkdirPrivate(j.Dir) // the first release left it open
 		}
+		_ = d.trimUnfinished(stopped) // a driver that was killed could not; tidy tries again
 		d.shelf = newShelf(d.spec, stopped, d.options.KeepFinished)
 		return nil
 	})
@@ -31,32 +37,49 @@ func (d *driver) survey() error {
 func (d *driver) tidy() error {
 	own := d.dir
 	err := own.RemoveScratch()
-	if d.state != Succeeded {
-		return err
+	trim := func(stopped []*store.Job) error { return d.trimUnfinished(append([]*store.Job{own}, stopped...)) }
+	if d.state == Succeeded {
+		own.Succeeded, trim = true, d.supersede
+		err = errors.Join(err, own.Save())
+		if !own.Cache {
+			err = errors.Join(err, own.RemoveResults())
+		}
 	}
-	own.Succeeded = true
-	if err = errors.Join(err, own.Save()); !own.Cache {
-		err = errors.Join(err, own.RemoveResults())
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
 	defer cancel()
-	return errors.Join(err, d.store.WithStopped(ctx, d.supersede))
+	return errors.Join(err, d.store.WithStopped(ctx, func(stopped []*store.Job) error {
+		return errors.Join(trim(stopped), d.forgetOld(stopped))
+	}))
 }
 
-// supersede deletes what a success has made useless in other jobs.
-func (d *driver) supersede(stopped []*store.Job) (err error) {
-	cached, seen := []*store.Job{d.dir}, 1
+// trimUnfinished caps what this spec's jobs keep for resuming.
+func (d *driver) trimUnfinished(jobs []*store.Job) error {
+	unfinished := slices.DeleteFunc(slices.Clone(jobs), func(j *store.Job) bool { return j.Spec != d.dir.Spec || j.Succeeded })
+	return store.TrimUnfinished(unfinished, d.spec.Runtime.CacheSize)
+}
+
+// forgetOld deletes the jobs that belong to no spec, and this spec's old ones that hold no results.
+func (d *driver) forgetOld(stopped []*store.Job) (err error) {
+	seen := 1
 	for _, j := range stopped {
-		if j.Cached() {
-			cached = append(cached, j)
-		} else if sameJob(j.JobRecord, d.dir.JobRecord) {
-			err = errors.Join(err, j.RemoveResults())
-		}
 		if j.Spec == d.dir.Spec {
 			seen++
 		}
 		if j.Ownerless() || j.Spec == d.dir.Spec && seen > keptJobs && len(j.Results()) == 0 {
 			err = errors.Join(err, j.Remove())
+		}
+	}
+	return err
+}
+
+// supersede deletes what a success has made useless in other jobs.
+func (d *driver) supersede(stopped []*store.Job) (err error) {
+	cached := []*store.Job{d.dir}
+	for _, j := range stopped {
+		if j.Cached() {
+			cached = append(cached, j)
+		} else if sameJob(j.JobRecord, d.dir.JobRecord) {
+			err = errors.Join(err, j.RemoveResults())
 		}
 	}
 	if !d.dir.Cache {
@@ -95,6 +118,9 @@ func Clean(ctx context.Context, s *spec.Spec, o CleanOptions) (c Cleaned, err er
 	if _, missing := os.Stat(string(dir)); err != nil || missing != nil {
 		return c, err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience,
+		fmt.Errorf("another mrt has held the lock of %s for %v: try again, or continue that process if it is suspended", dir, lockPatience))
+	defer cancel()
 	err = dir.WithStopped(ctx, func(stopped []*store.Job) error {
 		for _, j := range slices.DeleteFunc(stopped, func(j *store.Job) bool { return !chosen(j) }) {
 			c.Jobs, c.Bytes = c.Jobs+1, c.Bytes+store.Size(j.Dir)

@@ -52,6 +52,21 @@ func MkdirAll(path string) error {
 	return Do("mkdir", path, func() error { return os.MkdirAll(path, 0o777) })
 }
 
+// MkdirPrivate makes a directory that only its owner can enter, or closes one that was made open.
+func MkdirPrivate(path string) error {
+	if err := MkdirAll(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return Do("mkdir", path, func() error {
+		err := os.Mkdir(path, 0o700)
+		if errors.Is(err, fs.ErrExist) {
+			_ = os.Chmod(path, 0o700) // it may be another user's, or on a file system without modes
+			return nil
+		}
+		return err
+	})
+}
+
 // Rename renames a file or directory.
 func Rename(from, to string) error {
 	return Do("rename", from, func() error { return os.Rename(from, to) })

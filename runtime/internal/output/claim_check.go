@@ -63,7 +63,7 @@ func (t *Target) checkDestination() (occupied bool, err error) {
 }
 
 func refuseOverwrite(reason string) error {
-	return fmt.Errorf("%s, and --overwrite replaces only a job's output; remove it yourself, or choose another output.path", reason)
+	return fmt.Errorf("%s, and --overwrite replaces only a job's output; choose another output.path, or move it away", reason)
 }
 
 func (t *Target) checkProtected(identity fs.FileInfo) error {

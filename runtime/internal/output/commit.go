@@ -93,7 +93,7 @@ func (t *Target) settle() error {
 	t.giveBack()
 	if staged && retired {
 		if err := renameNew(t.retired(), t.dir); err != nil {
-			return fmt.Errorf("cannot put back the earlier output: %w; it is kept in %s: move or remove that", err, t.retired())
+			return fmt.Errorf("cannot put back the earlier output: %w; it is kept in %s: move that to a safe place", err, t.retired())
 		}
 	}
 	// Else a power cut could undo a rename, and bring back a half-deleted directory as the output.

@@ -44,7 +44,7 @@ type packer struct {
 }
 
 func (p *packer) isSmall(s input.Split) bool {
-	return s.Length == s.File.Size && expandedSize(s) < p.mostBytes/2
+	return s.Length == s.File.Size && s.Expanded() < p.mostBytes/2
 }
 
 // cut cuts a row of files before the one whose path has the least hash, and so on until each
@@ -52,7 +52,7 @@ func (p *packer) isSmall(s input.Split) bool {
 func (p *packer) cut(row []input.Split, hashes []uint64) {
 	var bytes int64
 	for _, s := range row {
-		bytes += expandedSize(s)
+		bytes += s.Expanded()
 	}
 	if len(row) == 1 || len(row) <= p.mostFiles && bytes <= 2*p.mostBytes {
 		p.packs = append(p.packs, row)

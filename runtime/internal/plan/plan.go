@@ -96,7 +96,7 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 			m := Map{Read: task.Read{Input: i, Splits: splits}, Rank: len(stage.Maps)}
 			for _, split := range splits {
 				m.Bytes += split.Length
-				stage.expanded += expandedSize(split)
+				stage.expanded += split.Expanded()
 			}
 			stage.Maps, stage.Bytes = append(stage.Maps, m), stage.Bytes+m.Bytes
 		}
@@ -190,8 +190,6 @@ func (p *Plan) Align(ctx context.Context, b Budget) error {
 	}
 	return nil
 }
-
-func expandedSize(s input.Split) int64 { return s.Expanded() }
 
 // reduceTasks gives each task at most 64 MiB of the input. A power of two changes seldom as the input grows.
 func reduceTasks(bytes int64) int {

@@ -85,7 +85,7 @@ func (s Store) build(ctx context.Context, j *Job, pkg string) (Binary, error) {
 		return Binary{}, errors.New("it is a Go package directory, and there is no go command on PATH: install Go, or name a plugin that is already built")
 	}
 	dir := s.path("build", NewHasher().Add(pkg).Key().String())
-	held, err := lock(ctx, dir)
+	held, err := lock(ctx, dir, disk.MkdirPrivate)
 	if err != nil {
 		return Binary{}, err
 	}

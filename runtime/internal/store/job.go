@@ -43,7 +43,7 @@ func (j *Job) Path(parts ...string) string { return Store(j.Dir).path(parts...) 
 // Create makes a job's directory and its private temporary one, and marks the job as running until Release.
 func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
 	// Under this lock, no sweep takes a job that is being made for a dead one.
-	all, err := lock(ctx, s.path("jobs"))
+	all, err := lock(ctx, s.path("jobs"), disk.MkdirAll)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
 	record.Host, _ = os.Hostname() // only for messages
 	j := &Job{JobRecord: record, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
 	j.Dir, j.TempDir = s.path("jobs", j.ID), filepath.Join(ShortTemp(), "mrt-"+j.ID)
-	if j.lock, err = lock(ctx, j.Dir); err == nil {
+	if j.lock, err = lock(ctx, j.Dir, disk.MkdirPrivate); err == nil {
 		err = errors.Join(j.Save(), disk.MkdirAll(j.Path("logs")))
 	}
 	if err == nil {
@@ -80,7 +80,7 @@ func ShortTemp() string {
 func (j *Job) Ownerless() bool { return j.Spec == "" && !j.unreadable }
 
 // Save stores the job's record.
-func (j *Job) Save() error { return WriteRecord(j.Path("job"), &j.JobRecord) }
+func (j *Job) Save() error { return WriteRecord(j.Path("job"), new(jobV1(j.JobRecord))) }
 
 // Release marks the job as no longer running.
 func (j *Job) Release() {
@@ -127,15 +127,17 @@ func (s Store) Jobs() ([]*Job, error) {
 	}
 	var jobs []*Job
 	for _, entry := range entries {
-		if !jobID.MatchString(entry.Name()) {
+		if !entry.IsDir() || !jobID.MatchString(entry.Name()) {
 			continue
 		}
 		j := &Job{ID: entry.Name(), Dir: s.path("jobs", entry.Name())}
-		record, err := ReadRecord[JobRecord](j.Path("job"))
+		record, err := ReadRecord[jobV1](j.Path("job"))
 		if err == nil {
-			j.JobRecord = *record
-		} else {
-			j.unreadable = !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist)
+			j.JobRecord = JobRecord(*record)
+		} else if !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) {
+			j.unreadable = true
+		} else if !j.madeByMrt() {
+			continue
 		}
 		jobs = append(jobs, j)
 	}
@@ -143,9 +145,26 @@ func (s Store) Jobs() ([]*Job, error) {
 	return jobs, nil
 }
 
+// madeByMrt tells a job that has lost its record from a user's folder with a name like a job's.
+func (j *Job) madeByMrt() bool {
+	for _, name := range []string{"splits.jsonl", "logs/driver.log"} {
+		if _, err := os.Lstat(j.Path(name)); err == nil {
+			return true
+		}
+	}
+	// It died as it started, or only held code for a plan or a replay.
+	_, err := os.Lstat(j.Path("lock"))
+	return err == nil && holdsOnly(j.Dir, "lock", "job", "job.new", "logs", "bin", "scratch")
+}
+
+func holdsOnly(dir string, names ...string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(names, e.Name()) })
+}
+
 // WithStopped calls visit with the jobs that are not running, the newest first, while no other process does.
 func (s Store) WithStopped(ctx context.Context, visit func(stopped []*Job) error) error {
-	all, err := lock(ctx, s.path("jobs"))
+	all, err := lock(ctx, s.path("jobs"), disk.MkdirAll)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
@@ -52,6 +51,7 @@ type Origin struct {
 type Result struct {
 	Keys
 	Origin
+	Conditions  *Conditions // nil if the first release stored it
 	Files       []File
 	Counters    map[string]int64
 	ParamsRead  []string
@@ -103,15 +103,16 @@ func (r *Result) Save(dir string) error {
 		}
 		r.Files[i].ModTime = info.ModTime().UnixNano()
 	}
-	return WriteRecord(filepath.Join(dir, resultRecord), r)
+	return WriteRecord(filepath.Join(dir, resultRecord), freezeResult(r))
 }
 
 // LoadResult reads the record of the result in dir.
 func LoadResult(dir string) (*Result, error) {
-	r, err := ReadRecord[Result](filepath.Join(dir, resultRecord))
+	record, err := ReadRecord[resultV1](filepath.Join(dir, resultRecord))
 	if err != nil {
 		return nil, err
 	}
+	r := record.thaw()
 	r.Place(dir)
 	return r, nil
 }
@@ -156,7 +157,7 @@ func fileCRC(ctx context.Context, path string) (uint64, error) {
 		return 0, err
 	}
 	defer f.Release()
-	for h := crc32.New(output.Castagnoli); ctx.Err() == nil; {
+	for h := crc32.New(castagnoli); ctx.Err() == nil; {
 		if _, err := io.CopyN(h, f, 16<<20); errors.Is(err, io.EOF) {
 			return uint64(h.Sum32()), nil
 		} else if err != nil {

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"syscall"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
@@ -49,9 +51,12 @@ func (s Stored) Load() (*Result, error) {
 	return r, err
 }
 
-// Adopt makes a result in dir out of a stored one, if that is whole.
-func (s Stored) Adopt(ctx context.Context, dir string) (r *Result, err error) {
+// Adopt makes a result in dir out of a stored one, if that is whole and accept has no objection.
+func (s Stored) Adopt(ctx context.Context, dir string, accept func(*Result) error) (r *Result, err error) {
 	if r, err = s.Load(); err != nil {
+		return nil, err
+	}
+	if err := accept(r); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -111,11 +116,50 @@ func Size(dir string) (size int64) {
 	return size
 }
 
+// TrimUnfinished deletes the results of some jobs that did not succeed, given the newest first, beyond
+// limit bytes. The newest job and the one that got furthest keep theirs whatever the size, to be resumed.
+func TrimUnfinished(jobs []*Job, limit int64) (err error) {
+	if len(jobs) <= 2 {
+		return nil
+	}
+	sizes, largest := make([]int64, len(jobs)), 1
+	for i := 1; i < len(jobs); i++ {
+		sizes[i] = Size(jobs[i].Path("results"))
+		if sizes[i] > sizes[largest] {
+			largest = i
+		}
+	}
+	for i := 1; i < len(jobs); i++ {
+		switch {
+		case i == largest:
+		case sizes[i] <= limit:
+			limit -= sizes[i]
+		default:
+			err = errors.Join(err, jobs[i].RemoveResults())
+		}
+	}
+	return err
+}
+
+var buildName = regexp.MustCompile(`^[0-9a-f]{32}$`)
+
 // RemoveBuilds deletes the built packages if no job is left, and returns their size. Call it within WithStopped.
-func (s Store) RemoveBuilds() (int64, error) {
+// The work directory may be one whose build folder the user fills too.
+func (s Store) RemoveBuilds() (size int64, err error) {
 	if jobs, err := s.Jobs(); err != nil || len(jobs) > 0 {
 		return 0, err
 	}
-	size := Size(s.path("build"))
-	return size, disk.RemoveAll(s.path("build"))
+	entries, _ := os.ReadDir(s.path("build")) // none is the same as none to remove
+	removed := false
+	for _, entry := range entries {
+		dir := s.path("build", entry.Name())
+		if entry.IsDir() && buildName.MatchString(entry.Name()) && holdsOnly(dir, "lock", "plugin", "plugin-go-tmp-umask", "sha256") {
+			size, removed = size+Size(dir), true
+			err = errors.Join(err, disk.RemoveAll(dir))
+		}
+	}
+	if removed {
+		_ = syscall.Rmdir(s.path("build")) // only if it is empty
+	}
+	return size, err
 }

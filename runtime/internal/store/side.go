@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -19,23 +20,33 @@ import (
 
 // A Bundle is a snapshot of some files in one directory.
 type Bundle struct {
-	Dir string
-	Key Key // of their names and contents
+	Dir   string
+	Key   Key // of their names and contents
+	Depth int // how many folders above Dir belong to it, for the names that start with ".."
 }
 
 // Bundle snapshots files, directories and archives into the job's directory.
 func (j *Job) Bundle(ctx context.Context, files []spec.SideFile) (Bundle, error) {
-	dir := j.Path("bin", rand.Text())
+	top, depth := j.Path("bin", rand.Text()), 0
+	for _, f := range files {
+		for strings.HasPrefix(f.Name, strings.Repeat("../", depth+1)) {
+			depth++
+		}
+	}
+	below := strings.Repeat("_/", depth)
+	dir := filepath.Join(top, below)
 	if err := disk.MkdirAll(dir); err != nil {
 		return Bundle{}, err
 	}
 	for _, f := range files {
-		if err := addToBundle(ctx, dir, f); err != nil {
+		placed := f
+		placed.Name = filepath.Join(below, f.Name)
+		if err := addToBundle(ctx, top, placed); err != nil {
 			return Bundle{}, fmt.Errorf("side file %q (%s): %w", f.Name, f.Path, err)
 		}
 	}
-	key, err := hashTree(dir)
-	return Bundle{dir, key}, err
+	key, err := hashTree(top)
+	return Bundle{dir, key, depth}, err
 }
 
 func addToBundle(ctx context.Context, dir string, f spec.SideFile) error {

@@ -26,6 +26,8 @@ func (a *attempt) placeCommand(c *child.Config, code Role) error {
 		return err
 	}
 	c.Dir, c.Env = a.commandDir(c.Role), append(a.streamingEnv(splits), c.Env...)
+	top := c.Dir
+	c.Dir = filepath.Join(top, strings.Repeat("_/", code.Depth))
 	if err := errors.Join(disk.MkdirAll(c.Dir), disk.MkdirAll(a.commandTemp()), disk.MkdirAll(a.commandOutput())); err != nil {
 		return err
 	}
@@ -36,7 +38,12 @@ func (a *attempt) placeCommand(c *child.Config, code Role) error {
 		}
 		c.Env = append(env, c.Env...)
 	}
-	return disk.LinkEntries(code.Binary.Path, c.Dir)
+	// An argument that starts with ".." finds its file above the working directory.
+	for from, dir := code.Binary.Path, c.Dir; ; from, dir = filepath.Dir(from), filepath.Dir(dir) {
+		if err := disk.LinkEntries(from, dir); err != nil || dir == top {
+			return err
+		}
+	}
 }
 
 func (a *attempt) commandDir(role wire.Role) string {

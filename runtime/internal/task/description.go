@@ -2,6 +2,7 @@
 package task
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/child"
@@ -24,14 +25,15 @@ const (
 // A Description is all that an attempt needs. It holds plain data, so it can be sent to another process.
 type Description struct {
 	*Phase
-	ID        string
-	Attempt   int
-	Partition int    // the task's number in its phase
-	Reads     []Read // of a map or sample
-	Dir       string // for the result
-	Log       string
-	Keys      store.Keys
-	Origin    store.Origin
+	ID         string
+	Attempt    int
+	Partition  int    // the task's number in its phase
+	Reads      []Read // of a map or sample
+	Dir        string // for the result
+	Log        string
+	Keys       store.Keys
+	Origin     store.Origin
+	Conditions *store.Conditions
 
 	MaySkip  int64    // how many records
 	Excluded []Skip   // records to skip unseen
@@ -75,6 +77,14 @@ type Read struct {
 	Runs    []StageRun
 }
 
+// Survey parts the splits that are read from the whole files that a sample may go on to, whose limit is 0.
+func (r Read) Survey() (read, surveyed []input.Split) {
+	if at := slices.Index(r.Limits, 0); at >= 0 {
+		return r.Splits[:at], r.Splits[at:]
+	}
+	return r.Splits, nil
+}
+
 // A StageRun is what one task of an earlier stage made.
 type StageRun struct {
 	Name   string // stands for the file of its records
@@ -99,7 +109,9 @@ type Role struct {
 	// With a command, Binary is the directory of its scripts.
 	Command  *child.Command
 	Scripts  store.Key
-	Numbered bool // it may read its task's number
+	Depth    int                  // see store.Bundle
+	Reached  map[string]store.Key // the files that it uses where they lie
+	Numbered bool                 // it may read its task's number
 }
 
 // External reports whether the role needs a process.

@@ -76,6 +76,7 @@ func (r *Runner) run(ctx context.Context, d *Description, m *meter.Meter, log io
 		return nil, err
 	}
 	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()
+	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0)
 	return a.result, a.result.Save(d.Dir)
 }
 

@@ -79,7 +79,7 @@ func skew(p phase) *finding {
 	if heaviest >= 0 && p.HeaviestKeys[heaviest].Bytes > s.Largest.Bytes/4 {
 		key := p.HeaviestKeys[heaviest]
 		f.Evidence += fmt.Sprintf(" The key %s alone brought %s.", key.Key, size(key.Bytes))
-		f.Remedy = "Add a combiner, or spread that key over several and add them up in a second stage. More reduce tasks will not split one key."
+		f.Remedy = "Add a combiner if the reduction is associative, or spread that key over several and add them up in a second stage. More reduce tasks will not split one key."
 	}
 	return f
 }
@@ -125,7 +125,7 @@ func idleCombiner(p phase) *finding {
 	}
 	return &finding{"The combiner saves little",
 		fmt.Sprintf("In the %s, it removed %.1f%% of %s.", p.name, max(saved, 0), count(emitted, "record")),
-		"Keys seldom repeat within a task, so take [combine] out of the spec and save its time."}
+		"Keys seldom repeat within a task, so if the reducer gives the same result without it, take [combine] out of the spec."}
 }
 
 func extraMerges(p phase) *finding {

@@ -148,7 +148,7 @@ func (t *translation) leftOver() {
 		switch d := t.settings[key]; {
 		case d.used:
 		case changesResult.MatchString(key):
-			t.fail(t.place(key), fmt.Errorf("mrt does not have this setting, and %q could change the result; remove it", d.value))
+			t.fail(t.place(key), fmt.Errorf("mrt does not have this setting, and %q could change the result; leave it out only if the job does not depend on it", d.value))
 		case hadoopsOwn.MatchString(key):
 			ignored = append(ignored, d.name)
 		}

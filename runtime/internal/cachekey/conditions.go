@@ -1,0 +1,74 @@
+package cachekey
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Limits returns the settings that decide whether a record kills or hangs a mapper.
+func Limits(r spec.Runtime) map[string]string {
+	return map[string]string{
+		"runtime.timeout": r.Timeout.String(), "runtime.memory": fmt.Sprint(r.Memory), "runtime.task_memory": fmt.Sprint(r.TaskMemory),
+	}
+}
+
+// DataChange says why a result made under some conditions did not read what a task reads now, or
+// nothing if it did. The paths are those of the task's splits.
+func DataChange(then, now *store.Conditions, paths []string) string {
+	if then.Surveyed != now.Surveyed {
+		return "its input changed"
+	}
+	for i, inode := range then.Inodes[:min(len(then.Inodes), len(now.Inodes))] {
+		if inode != now.Inodes[i] {
+			return fmt.Sprintf("%s leads to another file than it did", paths[i])
+		}
+	}
+	if names := differing(then.Limits, now.Limits); then.Limits != nil && names != nil {
+		return fmt.Sprintf("it skipped records that killed or hung the mapper, and %s changed", list(names))
+	}
+	return ""
+}
+
+// CodeChange says why the same code may behave otherwise now than it did then, or nothing if it would not.
+func CodeChange(then, now *store.Conditions, ignoreEnv []string) string {
+	if paths := differing(then.Files, now.Files); paths != nil {
+		return fmt.Sprintf("%s changed, which its code reaches", list(paths))
+	}
+	if then.WorkingDir != now.WorkingDir {
+		return fmt.Sprintf("its plugin ran in %s, and would now run in %s", then.WorkingDir, now.WorkingDir)
+	}
+	names := slices.DeleteFunc(differing(then.Variables, now.Variables), func(name string) bool { return matchesAny(ignoreEnv, name) })
+	if len(names) > 0 {
+		return fmt.Sprintf("the inherited variable %s changed; name one that cannot change the result in runtime.ignore_env", list(names))
+	}
+	return ""
+}
+
+// differing returns the sorted names that only one map has, or whose values differ.
+func differing[V comparable](a, b map[string]V) (names []string) {
+	for name := range maps.Keys(a) {
+		if other, ok := b[name]; !ok || other != a[name] {
+			names = append(names, name)
+		}
+	}
+	for name := range maps.Keys(b) {
+		if _, ok := a[name]; !ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func list(names []string) string {
+	const shown = 10
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

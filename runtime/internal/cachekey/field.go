@@ -1,0 +1,46 @@
+// Package cachekey decides which stored results a task may take. A result lies under a key of its
+// data and a key of its code, and carries the conditions that it was made under.
+package cachekey
+
+import "strings"
+
+// A Field is the id of one setting in a data key. Ids are hashed, so none may ever be reworded:
+// every stored result would be lost. A new field is added only where it is not at its default.
+type Field string
+
+// The fields.
+const (
+	ReduceTasks        Field = "reduce.tasks"
+	SortBy             Field = "shuffle.sort_by"
+	PartitionBy        Field = "shuffle.partition_by"
+	FieldSeparator     Field = "shuffle.field_separator"
+	Partitioner        Field = "shuffle.partitioner"
+	ShuffleCompression Field = "shuffle.compression"
+	RangeBoundaries    Field = "the range boundaries"
+	PartitionerCode    Field = "the partitioner's code"
+	WritesOutput       Field = "whether it writes the output"
+	OutputFolder       Field = "output.folder"
+	OutputNamed        Field = "output.named"
+	OutputCompression  Field = "output.compression"
+	OutputFormat       Field = "output.format"
+	OutputSeparator    Field = "output.separator"
+)
+
+// changes has the words for the fields that are no key of the spec. Unlike ids, they may be improved.
+var changes = map[Field]string{
+	RangeBoundaries: "the range boundaries changed",
+	PartitionerCode: "the partitioner's code changed",
+	WritesOutput:    "another stage writes the output now",
+}
+
+// Set returns the field with a value, as it is hashed and stored.
+func (f Field) Set(value string) string { return string(f) + "=" + value }
+
+// Change tells a person that the field of a setting has changed.
+func Change(setting string) string {
+	id, _, _ := strings.Cut(setting, "=")
+	if words, ok := changes[Field(id)]; ok {
+		return words
+	}
+	return id + " changed"
+}

@@ -1,0 +1,52 @@
+package cachekey
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/store"
+)
+
+// incidental lists the variables that differ between any two shells, logins or allocations.
+// A test keeps the list in docs/recovery.md the same.
+var incidental = strings.Fields(`
+	_ PWD OLDPWD SHLVL SHELL PS1 PS2 PS3 PS4 PROMPT_COMMAND HISTFILE HISTSIZE HISTFILESIZE HISTCONTROL
+	LS_COLORS LSCOLORS MAIL MAKEFLAGS MAKELEVEL MAKE_TERM* MFLAGS SUDO_* DIRENV_*
+	TERM TERM_* TERMCAP COLORTERM COLORFGBG COLUMNS LINES TMUX TMUX_* STY WINDOW WINDOWID ZELLIJ* ITERM_*
+	KITTY_* ALACRITTY_* WEZTERM_* KONSOLE_* GNOME_TERMINAL_* VTE_VERSION VSCODE_* WT_SESSION STARSHIP_* ATUIN_*
+	SSH_* GPG_TTY KRB5CCNAME DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_SESSION_* XDG_RUNTIME_DIR XDG_VTNR XDG_SEAT
+	DBUS_SESSION_BUS_ADDRESS MOTD_SHOWN SECURITYSESSIONID XPC_* WSL_INTEROP
+	INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID MEMORY_PRESSURE_* HOSTNAME TMPDIR
+	SLURM_* SLURMD_* SRUN_* SALLOC_* SBATCH_* ENVIRONMENT PMI_* PMIX_* CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
+	MRT_CONFIG GOMEMLIMIT
+`)
+
+// isIncidental spares the index of a job array, by which a script chooses its work.
+// Sbatch sets ENVIRONMENT to BATCH, and any other value is the user's.
+func isIncidental(name, value string) bool {
+	if name == "SLURM_ARRAY_TASK_ID" || name == "ENVIRONMENT" && value != "BATCH" {
+		return false
+	}
+	return matchesAny(incidental, name)
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // the spec lets no bad pattern through
+		return matched
+	})
+}
+
+// Variables hashes what user code inherits from an environment, apart from what the spec's [env] replaces.
+// Those of runtime.ignore_env are recorded too, since a later job may not ignore them.
+func Variables(environ []string, replaced map[string]string) map[string]store.Key {
+	variables := map[string]store.Key{}
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		if _, isReplaced := replaced[name]; !isReplaced && !isIncidental(name, value) {
+			variables[name] = store.NewHasher().Add(name, value).Key()
+		}
+	}
+	return variables
+}

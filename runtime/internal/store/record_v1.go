@@ -1,0 +1,134 @@
+package store
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/meter"
+)
+
+// The frozen types are version 1 of the records, as users have them on their disks. A field may be
+// added, and must then mean at its zero value what older records meant. None may be renamed,
+// retyped or removed. They use no live type, so that no change elsewhere can reach the format.
+
+type jobV1 struct {
+	Spec, Output string
+	Created      time.Time
+	Host         string
+	TempDir      string
+	Cache        bool
+	Succeeded    bool
+}
+
+type resultV1 struct {
+	Keys        struct{ Data, Code [16]byte }
+	Origin      originV1
+	Conditions  *conditionsV1 // nil in the first release
+	Files       []fileV1
+	Counters    map[string]int64
+	ParamsRead  []string
+	Boundaries  [][]byte
+	Heaviest    []weightV1
+	Times       [len(stepsV1)]time.Duration
+	OtherTimes  map[string]time.Duration // of the steps that stepsV1 lacks
+	PeakScratch int64
+}
+
+var stepsV1 = [...]string{"reading", "user_code", "sorting", "spilling", "merging", "writing"}
+
+type originV1 struct {
+	Stage, Subject string
+	Settings       []string
+	Binaries       map[string]string
+}
+
+type conditionsV1 struct {
+	Variables  map[string][16]byte
+	WorkingDir string
+	Files      map[string][16]byte
+	Inodes     []uint64
+	Surveyed   [16]byte
+	Limits     map[string]string
+}
+
+type fileV1 struct {
+	Kind          uint8
+	Name, Folder  string
+	Size, Records int64
+	Sum           uint64
+	ModTime       int64
+}
+
+type weightV1 struct {
+	Key            string
+	Records, Bytes int64
+}
+
+func convertAll[From, To any](list []From, convert func(From) To) (converted []To) {
+	converted = slices.Grow(converted, len(list))
+	for _, item := range list {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
+
+func convertKeys[To, From ~[16]byte](keys map[string]From) map[string]To {
+	if keys == nil {
+		return nil
+	}
+	converted := make(map[string]To, len(keys))
+	for name, key := range keys {
+		converted[name] = To(key)
+	}
+	return converted
+}
+
+func freezeResult(r *Result) *resultV1 {
+	v := &resultV1{
+		Origin:   originV1{r.Stage, r.Subject, r.Settings, r.Binaries},
+		Counters: r.Counters, ParamsRead: r.ParamsRead, Boundaries: r.Boundaries, PeakScratch: r.PeakScratch,
+		Heaviest: convertAll(r.Heaviest, func(w merge.Weight) weightV1 { return weightV1(w) }),
+		Files: convertAll(r.Files, func(f File) fileV1 {
+			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ModTime}
+		}),
+		OtherTimes: map[string]time.Duration{},
+	}
+	v.Keys.Data, v.Keys.Code = r.Data, r.Code
+	if c := r.Conditions; c != nil {
+		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.Surveyed, c.Limits}
+	}
+	for step, spent := range r.Times {
+		name := meter.Step(step).String()
+		if i := slices.Index(stepsV1[:], name); i >= 0 {
+			v.Times[i] = spent
+		} else {
+			v.OtherTimes[name] = spent
+		}
+	}
+	return v
+}
+
+func (v *resultV1) thaw() *Result {
+	r := &Result{
+		Keys:     Keys{v.Keys.Data, v.Keys.Code},
+		Origin:   Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
+		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
+		Heaviest: convertAll(v.Heaviest, func(w weightV1) merge.Weight { return merge.Weight(w) }),
+		Files: convertAll(v.Files, func(f fileV1) File {
+			return File{FileKind(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ModTime}
+		}),
+	}
+	if c := v.Conditions; c != nil {
+		r.Conditions = &Conditions{convertKeys[Key](c.Variables), c.WorkingDir, convertKeys[Key](c.Files), c.Inodes, c.Surveyed, c.Limits}
+	}
+	for step := range r.Times {
+		name := meter.Step(step).String()
+		if i := slices.Index(stepsV1[:], name); i >= 0 {
+			r.Times[step] = v.Times[i]
+		} else {
+			r.Times[step] = v.OtherTimes[name]
+		}
+	}
+	return r
+}
