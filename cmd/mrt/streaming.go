@@ -21,6 +21,7 @@ const streamingHelp = `Run a Hadoop Streaming command line on this machine.
                            put files, or unpacked archives, in the tasks' directory; also -file PATH
   -cmdenv NAME=VALUE       a variable for the commands
   -D KEY=VALUE             a Hadoop setting, which is also a variable
+  -conf FILE               settings in Hadoop's XML; may be repeated, and -D outranks it
   -partitioner CLASS       HashPartitioner or KeyFieldBasedPartitioner
   -inputformat CLASS       TextInputFormat, KeyValueTextInputFormat or NLineInputFormat
   -outputformat CLASS      TextOutputFormat
