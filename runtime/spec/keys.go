@@ -75,8 +75,8 @@ func stageKeys(st *Stage, mapper *Role, input key) []key {
 	return []key{
 		input,
 		table("map", mapperKeys(mapper)...),
-		table("combine", reducerKeys(&st.Combine, Sum, Min, Max, First)...),
-		table("reduce", append(reducerKeys(&st.Reduce, Sum, Min, Max, First, Aggregate), tasks)...),
+		table("combine", reducerKeys(&st.Combine)...),
+		table("reduce", append(reducerKeys(&st.Reduce), tasks)...),
 		table("shuffle", shuffleKeys(&st.Shuffle)...),
 		{name: "files", readFree: sideFiles(&st.SideFiles, false)},
 		{name: "archives", readFree: sideFiles(&st.SideFiles, true)},
@@ -139,8 +139,8 @@ func mapperKeys(r *Role) []key {
 	return append(roleKeys(r), value("input_key", "", clearable(choice(&r.InputKey, OffsetKey, NoKey))))
 }
 
-func reducerKeys(r *Role, builtins ...Builtin) []key {
-	return append(roleKeys(r), value("builtin", "", clearable(choice(&r.Builtin, builtins...))))
+func reducerKeys(r *Role) []key {
+	return append(roleKeys(r), value("builtin", "", clearable(choice(&r.Builtin, Sum, Min, Max, First, Aggregate))))
 }
 
 func shuffleKeys(sh *Shuffle) []key {

@@ -73,7 +73,7 @@ func New(ctx context.Context, config Config) *Collector {
 	case config.Combiner != nil:
 		g := newGrouper(carve(&memory, max(size*5/8, leastFront)), wanted, config.Combiner, c.spiller.add)
 		c.table, c.front, size = g.table, g, size*3/8
-	case config.Fold != merge.NoFold:
+	case config.Fold != merge.NoFold && config.Fold != merge.Aggregate: // a slot cannot hold an aggregator
 		const enough = 96 << 20
 		share := min(size/3, enough)
 		c.table = newTable(carve(&memory, max(share, leastFront)), wanted)

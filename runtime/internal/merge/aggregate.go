@@ -51,7 +51,7 @@ func aggregateError(key []byte, err error) error {
 	return &ValueError{fmt.Sprintf("aggregate: the key %.80q %v", key, err)}
 }
 
-func (f *Folder) aggregate(sameKey bool, key, value []byte) error {
+func (f *Folder) aggregate(sameKey bool, key, order, value []byte) error {
 	if !sameKey {
 		if err := f.emitTotal(); err != nil {
 			return err
@@ -60,20 +60,44 @@ func (f *Folder) aggregate(sameKey bool, key, value []byte) error {
 		if err != nil {
 			return aggregateError(key, err)
 		}
-		f.open, f.key, f.aggregator = true, key, next
+		f.open, f.key, f.order, f.aggregator = true, key, order, next
+	}
+	if !f.Final && !combines(f.aggregator) {
+		f.Emitted++
+		return f.Out.Append(key, order, value)
 	}
 	if err := f.aggregator.add(value); err != nil {
 		return aggregateError(key, err)
 	}
+	// As with Sum, only a key's whole total may overflow.
+	if sum, ok := f.aggregator.(*longValue); ok && !f.Final && sum.carry != 0 {
+		n, _ := parseLong(value)
+		sum.total, sum.carry = sum.total-n, 0
+		return f.aggregate(false, key, order, value)
+	}
 	return nil
 }
 
+// combines reports whether a result can stand for its values. A sum of doubles would depend on where the spills fell.
+func combines(a aggregator) bool {
+	switch a.(type) {
+	case *longValue, *stringValue:
+		return true
+	}
+	return false
+}
+
 func (f *Folder) emitAggregate() error {
+	if !f.Final && !combines(f.aggregator) {
+		return nil
+	}
 	report, err := f.aggregator.report()
 	if err != nil {
 		return aggregateError(f.key, err)
 	}
-	f.Emitted++
+	if f.Emitted++; !f.Final {
+		return f.Out.Append(f.key, f.order, report)
+	}
 	_, id, _ := bytes.Cut(f.key, []byte(":"))
 	return f.Out.Append(id, nil, report)
 }

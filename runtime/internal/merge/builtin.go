@@ -20,7 +20,7 @@ const (
 	Min
 	Max
 	First
-	Aggregate // for a Final Folder only
+	Aggregate
 )
 
 var folds = map[spec.Builtin]Fold{spec.Sum: Sum, spec.Min: Min, spec.Max: Max, spec.First: First, spec.Aggregate: Aggregate}
@@ -95,7 +95,7 @@ func (f *Folder) Write(batch []byte) error {
 			continue
 		}
 		if f.Fold == Aggregate {
-			if err := f.aggregate(same, key, value); err != nil {
+			if err := f.aggregate(same, key, order, value); err != nil {
 				return err
 			}
 			continue

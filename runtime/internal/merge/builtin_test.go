@@ -50,6 +50,8 @@ func TestFolder(t *testing.T) {
 		{merge.Sum, false, "a//MAX a//1 a//-5", "a//MAX a//-4", ""},
 		{merge.Sum, true, "a//MAX a//1 b//-1", "", `key "a" overflows`},
 		{merge.Sum, true, "a//MIN a//MIN a//MIN a//MIN", "", `key "a" overflows`},
+		{merge.Aggregate, false, "DoubleValueSum:d//1 DoubleValueSum:d//2 LongValueMax:m/x/1 LongValueMax:m/x/2 LongValueMax:m/y/0", "DoubleValueSum:d//1 DoubleValueSum:d//2 LongValueMax:m/x/2 LongValueMax:m/y/0", ""},
+		{merge.Aggregate, false, "LongValueSum:a//MAX LongValueSum:a//1 LongValueSum:a//-5", "LongValueSum:a//MAX LongValueSum:a//-4", ""},
 		{merge.Max, true, "a//1.5", "", `key "a" has the value "1.5"`},
 	} {
 		for _, perBatch := range []int{1, 2, 100} {

@@ -39,7 +39,7 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 			(s.Reduces < workers && s.ReduceTasks != spec.Auto || s.Bytes/int64(s.Reduces) > hugePartition) {
 			warn("reduce.tasks is %d for %s of input and %d workers, so reducing may be slow: raise it", s.Reduces, humanize.Bytes(uint64(s.Bytes)), workers)
 		}
-		if s.Reduce.Builtin != "" && s.Reduce.Builtin != spec.Aggregate && s.Combine.Builtin == "" && !s.Combine.External() && s.Bytes > worthTelling {
+		if s.Reduce.Builtin != "" && s.Combine.Builtin == "" && !s.Combine.External() && s.Bytes > worthTelling {
 			warn("every record crosses the shuffle, though the reducer is the builtin %s: set combine.builtin to it too", s.Reduce.Builtin)
 		}
 	}

@@ -2,7 +2,6 @@ package streaming
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -69,10 +68,8 @@ func (t *translation) settleCombiner() {
 		if t.Combine.Command != nil {
 			t.note("as in Hadoop, -reducer aggregate takes the place of the combiner too")
 		}
-	case t.Combine.Builtin == spec.Aggregate && !t.Reduce.runs():
-		t.fail("-combiner", errors.New("aggregate needs a reducer to finish its work; add -reducer aggregate"))
-	case t.Combine.Builtin == spec.Aggregate:
-		t.note("aggregate runs only as a reducer, so the reducer gets the mapper's records uncombined")
+		t.Combine = t.Reduce
+		return
 	case t.Combine.Command == nil || t.Map.Command == nil || t.Combine.keepsKeysOf(t.Map):
 		return
 	case t.Reduce.runs():

@@ -73,7 +73,6 @@ func TestRefusals(t *testing.T) {
 		"-maper cat":                               "unknown flag -maper",
 		"-libjars a.jar":                           "-libjars is not supported",
 		"-io typedbytes":                           "supports only text",
-		"-combiner aggregate":                      "add -reducer aggregate",
 		"-conf /no/such.xml":                       "-conf: open /no/such.xml",
 		"-D a=${b} -D b=${a}x":                     "-D a: has over 20",
 		"-mapper com.example.Mapper":               "-mapper: mrt runs no Java, so it has no com.example.Mapper",

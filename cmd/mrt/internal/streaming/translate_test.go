@@ -57,9 +57,9 @@ func TestWhichCombinerRuns(t *testing.T) {
 		"-combiner c" + mapTwo:                                                   " c",
 		"-combiner c -reducer r" + mapTwo + reduceTwo:                            "c r",
 		"-combiner c -reducer r -D stream.map.output.field.separator=." + mapTwo: "c r",
-		"-combiner c -reducer Aggregate":                                         " aggregate",
-		"-combiner aggregate -reducer aggregate":                                 " aggregate",
-		"-combiner aggregate -reducer r":                                         " r",
+		"-combiner c -reducer Aggregate":                                         "aggregate aggregate",
+		"-combiner aggregate -reducer aggregate":                                 "aggregate aggregate",
+		"-combiner aggregate -reducer r":                                         "aggregate r",
 	} {
 		stage := mustTranslate(t, strings.Fields("-mapper m "+line)...).Stages[0]
 		name := func(r spec.Role) string { return strings.Join(r.Command, " ") + string(r.Builtin) }
