@@ -68,7 +68,7 @@ func TestFixtureOpensWhole(t *testing.T) {
 
 	f, err := job.LoadFailure(j.Path("failures", "r-00001"))
 	must(t, err)
-	got = append(got, fmt.Sprintln("failure", f.Description.ID, f.Description.Code.Reduce.Entry, len(f.Description.Runs), string(f.Failure.Code.Record.Key)))
+	got = append(got, fmt.Sprintln("failure", f.Description.ID, f.Description.Kind, len(f.Description.Runs), string(f.Failure.Code.Record.Key)))
 
 	var output job.Manifest
 	decoder := json.NewDecoder(strings.NewReader(readFile(t, filepath.Join(dir, "_manifest.json"))))
@@ -82,7 +82,7 @@ func TestFixtureOpensWhole(t *testing.T) {
 	}
 }
 
-const fixtureHolds = `failure r-00001 sums 2 b
+const fixtureHolds = `failure r-00001 reduce 2 b
 output succeeded 2 true
 part "a\t3\n"
 record job.toml out host false false

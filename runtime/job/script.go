@@ -97,8 +97,10 @@ func (s script) isRun(args []string, all []script) bool {
 			return args[s.argument-1] == option
 		}
 		if interpreter.MatchString(name) {
-			between := func(other script) bool { return other.argument > i && other.argument < s.argument }
-			return !slices.ContainsFunc(args[i+1:s.argument], inlineCode.MatchString) && !slices.ContainsFunc(all, between)
+			between := args[i+1 : s.argument]
+			earlier := func(other script) bool { return other.argument > i && other.argument < s.argument }
+			onlyOptions := len(between) == 0 || strings.HasPrefix(between[0], "-") && !slices.ContainsFunc(between, inlineCode.MatchString)
+			return onlyOptions && !slices.ContainsFunc(all, earlier)
 		}
 	}
 	return s.argument == 0
