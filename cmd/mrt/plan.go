@@ -19,7 +19,7 @@ import (
 
 func planCommand() *cobra.Command {
 	var asJSON bool
-	var o job.Options
+	o := job.Options{Notice: say}
 	c := onSpec(&cobra.Command{
 		Use:     "plan",
 		Short:   "Show a job's tasks, memory, settings and splits without running it",

@@ -15,7 +15,7 @@ import (
 
 func replayCommand() *cobra.Command {
 	c := &cobra.Command{Use: "replay", Short: "Run a job's failed call alone, with the current code", Example: "  mrt replay job.toml --attach"}
-	o := job.ReplayOptions{Log: printable{os.Stderr}, Begin: announceReplay}
+	o := job.ReplayOptions{Log: printable{os.Stderr}, Begin: announceReplay, Notice: say}
 	c.Flags().StringVar(&o.Task, "task", "", "replay the failure of the task with this `ID`, not the first")
 	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start, such as under Delve")
 	defer func() { c.Flags().Lookup("set").Usage = setUsage }() // the code comes from the spec as it is now

@@ -9,41 +9,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/job"
 )
 
-// See job.Update: a released fixture is never regenerated.
+// The fixture is a job whose second reduce overflows, and the manifest of its mended successor, as the first
+// release stored them. It is never regenerated: a later format gets a directory of its own.
 const fixture = "testdata/format1"
 
-// makeFixture stores a job whose second reduce overflows, and the manifest of its mended successor.
-func makeFixture(t *testing.T) {
-	dir := t.TempDir()
-	writeFile(t, filepath.Join(dir, "in1"), "a\t1\nb\t9223372036854775807\nc\tbad\n")
-	writeFile(t, filepath.Join(dir, "in2"), "a\t2\nb\t1\n")
-	s := shape{partitioner: "hash", skips: true}.spec("in*")
-	s["runtime"]["workers"], s["runtime"]["attempts"] = 1, 1
-	submit(t, writeSpec(t, dir, s), job.Options{}).Wait()
-	work := filepath.Join(fixture, "work")
-	must(t, os.RemoveAll(work))
-	must(t, os.CopyFS(work, os.DirFS(filepath.Join(dir, "work"))))
-	jobs, err := store.Store(work).Jobs()
-	must(t, err)
-	jobs[0].Host = "host"
-	must(t, jobs[0].Save())
-	s["reduce"]["entry"] = takesOne
-	m := succeed(t, writeSpec(t, dir, s))
-	writeFile(t, filepath.Join(fixture, "_manifest.json"), readFile(t, filepath.Join(m.Output, "_manifest.json")))
-}
-
 func TestFixtureOpensWhole(t *testing.T) {
-	if *job.Update {
-		makeFixture(t)
-	}
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(fixture)))
-	jobs, err := store.Store(filepath.Join(dir, "work")).Jobs()
+	jobs, err := store.Store{Dir: filepath.Join(dir, "work")}.Jobs()
 	must(t, err)
 	j := jobs[0]
 	got := []string{fmt.Sprintln("record", filepath.Base(j.Spec), filepath.Base(j.Output), j.Host, j.Created.IsZero(), j.Succeeded)}
@@ -59,16 +38,17 @@ func TestFixtureOpensWhole(t *testing.T) {
 	}
 
 	for _, stored := range j.Results() {
-		r, err := stored.Adopt(t.Context(), t.TempDir(), func(*store.Result) error { return nil })
+		r, err := stored.Load()
 		must(t, err)
+		must(t, stored.Adopt(t.Context(), r, t.TempDir()))
 		for _, f := range r.Files {
 			got = append(got, describeFile(t, r.Path(f), f.Kind)...)
 		}
 	}
 
-	f, err := job.LoadFailure(j.Path("failures", "r-00001"))
+	f, err := j.Failure("r-00001")
 	must(t, err)
-	got = append(got, fmt.Sprintln("failure", f.Description.ID, f.Description.Kind, len(f.Description.Runs), string(f.Failure.Code.Record.Key)))
+	got = append(got, fmt.Sprintln("failure", f.Description.ID, f.Description.Kind, len(f.Description.Runs), string(f.Failure.Record.Key)))
 
 	var output job.Manifest
 	decoder := json.NewDecoder(strings.NewReader(readFile(t, filepath.Join(dir, "_manifest.json"))))
@@ -94,11 +74,11 @@ skipped at 26
 status failed 4 1
 `
 
-func describeFile(t *testing.T, path string, kind store.FileKind) (lines []string) {
+func describeFile(t *testing.T, path string, kind desc.FileKind) (lines []string) {
 	switch kind {
-	case store.PartFile:
+	case desc.PartFile:
 		return []string{fmt.Sprintf("part %q\n", readFile(t, path))}
-	case store.SkippedFile:
+	case desc.SkippedFile:
 		var skipped struct{ Offset int64 }
 		must(t, json.Unmarshal([]byte(readFile(t, path)), &skipped))
 		return []string{fmt.Sprintln("skipped at", skipped.Offset)}

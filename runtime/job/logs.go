@@ -10,6 +10,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
 // LogOptions choose what [Handle.Logs] writes.
@@ -43,10 +46,10 @@ func (h *Handle) Logs(ctx context.Context, w io.Writer, o LogOptions) error {
 		if err := out.Flush(); err != nil || last {
 			return err
 		}
-		for range 8 {
-			if err := pause(ctx); err != nil {
-				return err
-			}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(200 * time.Millisecond):
 		}
 	}
 }
@@ -86,7 +89,7 @@ func copyLog(out io.Writer, path, name string, from int64, last bool) (int64, er
 			return from, err
 		}
 		from += int64(len(line))
-		if _, err := fmt.Fprintf(out, "%s: %s\n", name, Printable(strings.TrimSuffix(string(line), "\n"))); err != nil {
+		if _, err := fmt.Fprintf(out, "%s: %s\n", name, escape.Printable(strings.TrimSuffix(string(line), "\n"))); err != nil {
 			return from, err
 		}
 	}

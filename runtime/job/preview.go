@@ -1,18 +1,14 @@
 package job
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"iter"
 	"os"
 	"slices"
 
-	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/driver"
 	"github.com/mrt/mrt/runtime/internal/plan"
-	"github.com/mrt/mrt/runtime/internal/task"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -25,6 +21,15 @@ type Preview struct {
 	Settings []Setting      `json:"settings"`
 	// Warnings say what would be slow, or be refused.
 	Warnings []string `json:"warnings"`
+}
+
+// A Forecast says whether a task would be reused.
+type Forecast struct {
+	ID     string `json:"id"`
+	Stage  string `json:"stage"`
+	Kind   string `json:"kind"`
+	Reused bool   `json:"reused"`
+	Reason string `json:"reason,omitempty"` // why not
 }
 
 // A Budget is how the memory would be shared out on this machine. Sizes are in bytes.
@@ -62,14 +67,16 @@ type StagePreview struct {
 }
 
 // Plan lists a job's input and plans its tasks. It does not check what the files hold.
-// Of the options, only KeepFinished matters.
+// Of the options, only KeepFinished and Notice matter.
 func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	p, err := plan.Make(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	g := newGraph(p, codebase{})
-	preview := &Preview{Splits: slices.AppendSeq([]Split{}, g.splits())}
+	preview := &Preview{Splits: []Split{}, Tasks: []Forecast{}}
+	for split := range driver.Splits(p) {
+		preview.Splits = append(preview.Splits, Split(split))
+	}
 	slices.SortStableFunc(preview.Splits, func(a, b Split) int { return cmp.Compare(b.Length, a.Length) })
 	for _, stage := range p.Stages {
 		sp := StagePreview{Name: stage.Name, Bytes: stage.Bytes, MapTasks: len(stage.Maps), ReduceTasks: stage.Reduces}
@@ -82,13 +89,17 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 		preview.Settings = append(preview.Settings, Setting(setting))
 	}
 	preview.addWarnings(p)
-	preview.Tasks, err = g.forecast(ctx, o.KeepFinished)
+	err = driver.Forecast(ctx, p, o.forDriver(), func(t plan.Task, reason string) {
+		if t.Kind != desc.Sample {
+			preview.Tasks = append(preview.Tasks, Forecast{t.ID(), t.Stage.Name, string(t.Kind), reason == "", reason})
+		}
+	})
 	return preview, err
 }
 
 func (p *Preview) addWarnings(planned *plan.Plan) {
 	warnings, refusal := planned.Check()
-	b, err := budgetFor(planned)
+	b, err := planned.BudgetHere()
 	if l := b.Limits; err == nil {
 		p.Budget = &Budget{b.Memory, b.Workers, int64(l.SortBuffer), l.MergeFactor, l.TaskMemory, int64(l.MaxRecord)}
 	}
@@ -106,35 +117,4 @@ func (p *Preview) addWarnings(planned *plan.Plan) {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// splits yields the splits task by task.
-func (g *graph) splits() iter.Seq[Split] {
-	return func(yield func(Split) bool) {
-		for n := range g.nodes {
-			if n.phase.kind != task.Map {
-				continue
-			}
-			id := n.id()
-			for _, s := range n.phase.stage.Maps[n.number].Splits {
-				if !yield(Split{s.File.Path, s.Start, s.Length, id}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// writeSplits lists the splits in the job's directory, a line for each.
-func (d *driver) writeSplits() error {
-	f, err := disk.Create(d.dir.Path("splits.jsonl"))
-	if err != nil {
-		return err
-	}
-	w := bufio.NewWriterSize(f, 64<<10)
-	encoder := json.NewEncoder(w)
-	for s := range d.splits() {
-		_ = encoder.Encode(s) // Flush has the error
-	}
-	return errors.Join(w.Flush(), f.Close())
 }

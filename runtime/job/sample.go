@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/driver"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -27,12 +27,9 @@ func Sample(ctx context.Context, s *spec.Spec, records int64, o Options, look fu
 	trial.Output.Path, trial.Output.Compression = filepath.Join(temp, "out"), spec.None
 	trial.Runtime.Cache, trial.Runtime.Attempts = false, 1
 	trial.Runtime.Executor = spec.OnThisMachine
-	d := newDriver(ctx, &trial, Options{Notice: o.Notice, ProfileDir: o.ProfileDir})
-	d.store, d.sampled = store.Store(filepath.Join(temp, "work")), records
-	j, err := d.submit()
+	d, err := driver.Submit(ctx, &trial, driver.Options{Notice: o.Notice, ProfileDir: o.ProfileDir, Trial: records, TrialDir: filepath.Join(temp, "work")})
 	if err != nil {
 		return err
 	}
-	m := j.Wait()
-	return look(&Handle{&trial, d.dir}, m)
+	return look(&Handle{&trial, d.Job()}, d.Wait())
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -19,7 +19,7 @@ func Limits(r spec.Runtime) map[string]string {
 
 // DataChange says why a result made under some conditions did not read what a task reads now, or
 // nothing if it did. The paths are those of the task's splits.
-func DataChange(then, now *store.Conditions, paths []string) string {
+func DataChange(then, now *desc.Conditions, paths []string) string {
 	if then.Surveyed != now.Surveyed {
 		return "its input changed"
 	}
@@ -35,7 +35,7 @@ func DataChange(then, now *store.Conditions, paths []string) string {
 }
 
 // CodeChange says why the same code may behave otherwise now than it did then, or nothing if it would not.
-func CodeChange(then, now *store.Conditions, ignoreEnv []string) string {
+func CodeChange(then, now *desc.Conditions, ignoreEnv []string) string {
 	if paths := differing(then.Files, now.Files); paths != nil {
 		return fmt.Sprintf("%s changed, which its code reaches", list(paths))
 	}

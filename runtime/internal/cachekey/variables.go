@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 // incidental lists the variables that differ between any two shells, logins or allocations.
@@ -40,12 +40,12 @@ func matchesAny(patterns []string, name string) bool {
 
 // Variables hashes what user code inherits from an environment, apart from what the spec's [env] replaces.
 // Those of runtime.ignore_env are recorded too, since a later job may not ignore them.
-func Variables(environ []string, replaced map[string]string) map[string]store.Key {
-	variables := map[string]store.Key{}
+func Variables(environ []string, replaced map[string]string) map[string]desc.Key {
+	variables := map[string]desc.Key{}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		if _, isReplaced := replaced[name]; !isReplaced && !isIncidental(name, value) {
-			variables[name] = store.NewHasher().Add(name, value).Key()
+			variables[name] = desc.NewHasher().Add(name, value).Key()
 		}
 	}
 	return variables

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 func TestOnlyVariablesThatCanMatterAreRecorded(t *testing.T) {
@@ -19,8 +19,8 @@ func TestOnlyVariablesThatCanMatterAreRecorded(t *testing.T) {
 }
 
 func TestAChangedVariableIsNamed(t *testing.T) {
-	of := func(environ string) *store.Conditions {
-		return &store.Conditions{Variables: Variables(strings.Fields(environ), nil)}
+	of := func(environ string) *desc.Conditions {
+		return &desc.Conditions{Variables: Variables(strings.Fields(environ), nil)}
 	}
 	for now, want := range map[string]string{
 		"A=1 CI_JOB=2": "", "A=1": "", "A=2 CI_JOB=1": "variable A changed", "CI_JOB=1": "variable A changed", "A=1 B= CI_JOB=1": "variable B changed",

@@ -7,20 +7,21 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // Config describes one role's process.
 type Config struct {
 	Role       wire.Role
 	Binary     string
-	Command    *Command // if set, takes the place of Binary
-	Keyed      bool     // a mapping command is given keys too
+	Command    *desc.Command // if set, takes the place of Binary
+	Keyed      bool          // a mapping command is given keys too
 	Entry      string
 	SideDir    string
-	Outputs    []string   // the named ones
-	Named      spill.Sink // takes the batches for those
+	Outputs    []string     // the named ones
+	Named      batches.Sink // takes the batches for those
 	Params     string
 	Env        []string // added to the host's
 	Dir        string
@@ -34,7 +35,7 @@ type Config struct {
 	Meter      *meter.Meter
 
 	// Skip, if set, is told of each map record that fails, and the mapper goes on unless it returns an error.
-	Skip   func(*Failure) error
+	Skip   func(*desc.Failure) error
 	Attach Attach // if set, takes the place of Binary
 }
 
@@ -61,7 +62,7 @@ type Process interface {
 }
 
 // Start starts a role's process.
-func Start(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
+func Start(ctx context.Context, c Config, sink batches.Sink) (Process, error) {
 	if c.Command != nil {
 		return startCommand(ctx, c, sink)
 	}

@@ -17,8 +17,10 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
 // unreadAllowed is how much input a command may be given and exit without reading, as through Hadoop's buffer.
@@ -28,7 +30,7 @@ const unreadAllowed = 128 << 10
 type commandRun struct {
 	ctx      context.Context
 	config   Config
-	sink     spill.Sink
+	sink     batches.Sink
 	format   lineFormat
 	current  *execution
 	counters map[string]int64
@@ -36,12 +38,12 @@ type commandRun struct {
 
 // An execution is one process of a command. Its three streams each have a goroutine, so no full pipe blocks another.
 type execution struct {
-	group          *Group
+	group          *proc.Group
 	stdin          *os.File
 	stdout, stderr io.ReadCloser
 	stop           context.CancelFunc
 	readers        sync.WaitGroup
-	tail           Tail
+	tail           proc.Tail
 	outputErr      error
 	reportErr      error
 	drained        chan struct{} // closed once leftInput is known
@@ -52,7 +54,7 @@ type execution struct {
 	hung, outlived          atomic.Bool
 }
 
-func startCommand(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
+func startCommand(ctx context.Context, c Config, sink batches.Sink) (Process, error) {
 	r := &commandRun{ctx: ctx, config: c, sink: sink, format: lineFormat{Command: c.Command, role: c.Role, keyed: c.Keyed}, counters: map[string]int64{}}
 	if c.Role == wire.Combine {
 		r.format.given, r.format.seed = make([]atomic.Uint32, givenWords), maphash.MakeSeed()
@@ -61,11 +63,18 @@ func startCommand(ctx context.Context, c Config, sink spill.Sink) (Process, erro
 	return r, r.start()
 }
 
-func (r *commandRun) failure(e *execution, format string, args ...any) *Failure {
-	f := &Failure{Role: r.config.Role, ByCommand: true, Message: fmt.Sprintf("%q ", strings.Join(r.config.Command.Args, " ")) + fmt.Sprintf(format, args...)}
+func (r *commandRun) failure(e *execution, format string, args ...any) *desc.Failure {
+	f := &desc.Failure{Role: r.config.Role, ByCommand: true, Message: fmt.Sprintf("%q ", strings.Join(r.config.Command.Args, " ")) + fmt.Sprintf(format, args...)}
 	if e != nil {
 		f.Detail = e.tail.Explain()
 	}
+	return f
+}
+
+// death is the failure of a command that ended badly or hung, as opposed to breaking a rule of mrt's.
+func (r *commandRun) death(e *execution, format string, args ...any) *desc.Failure {
+	f := r.failure(e, format, args...)
+	f.Died, f.Hung = true, e.hung.Load()
 	return f
 }
 
@@ -89,8 +98,8 @@ func (r *commandRun) start() error {
 		return errors.Join(err, stdin.Close(), ourStdin.Close())
 	}
 	cmd.Stdin, cmd.Stdout = stdin, stdout
-	e := &execution{stdin: ourStdin, stdout: ourStdout, tail: Tail{log: c.Log}, drained: make(chan struct{})}
-	e.group, e.stderr, err = startWithOutput(cmd, "KILL")
+	e := &execution{stdin: ourStdin, stdout: ourStdout, tail: proc.Tail{Log: c.Log}, drained: make(chan struct{})}
+	e.group, e.stderr, err = proc.StartWithOutput(cmd, "KILL")
 	if _ = stdout.Close(); err != nil {
 		_, _, _ = stdin.Close(), ourStdin.Close(), ourStdout.Close()
 		return r.failure(nil, "could not start: %v; a script needs a #! line that names an installed program and does not end in CR, or its interpreter named before it", err)
@@ -101,7 +110,7 @@ func (r *commandRun) start() error {
 		e.group.Kill()
 		_, _ = e.stdin.SetDeadline(time.Now()), ourStdout.SetDeadline(time.Now())
 	})
-	go watch(c.Timeout, running.Done(), e.sign, e.giveUp)
+	go proc.WatchProgress(c.Timeout, running.Done(), e.sign, e.giveUp)
 	e.readers.Go(func() { e.reportErr = r.readReports(e) })
 	e.readers.Go(func() {
 		if e.outputErr = r.readOutput(e); e.outputErr != nil {
@@ -134,8 +143,8 @@ func (e *execution) giveUp() {
 	e.stop()
 }
 
-func (e *execution) sign() (sign, bool) {
-	return sign{e.written.Load(), e.read.Load(), e.reported.Load()}, e.waiting.Load() && !e.delivering.Load()
+func (e *execution) sign() (proc.Progress, bool) {
+	return proc.Progress{e.written.Load(), e.read.Load(), e.reported.Load()}, e.waiting.Load() && !e.delivering.Load()
 }
 
 func (r *commandRun) Feed(b Batch) error {
@@ -180,11 +189,11 @@ func (r *commandRun) end() error {
 	case e.outlived.Load():
 		return r.failure(e, "exited, but a process that it had detached kept its stdin or stdout open for %v (runtime.timeout): redirect those", r.config.Timeout)
 	case e.hung.Load():
-		return r.failure(e, "hung: it neither read nor wrote for %v (runtime.timeout); mend it, raise the timeout, or have it print reporter:status: lines to stderr", r.config.Timeout)
+		return r.death(e, "hung: it neither read nor wrote for %v (runtime.timeout); mend it, raise the timeout, or have it print reporter:status: lines to stderr", r.config.Timeout)
 	case e.outputErr != nil || e.reportErr != nil:
 		return cmp.Or(e.outputErr, e.reportErr)
 	case !state.Success():
-		return r.failure(e, "%s", howEnded(state))
+		return r.death(e, "%s", proc.HowEnded(state))
 	case e.leftInput && e.written.Load() > unreadAllowed:
 		return r.failure(e, "exited before it had read its input (a broken pipe): make it read to the end")
 	}

@@ -23,6 +23,8 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
 const (
@@ -45,9 +47,9 @@ type connection struct {
 	probing bool
 	library *plugin.Client
 
-	group     *Group // nil if attached
+	group     *proc.Group // nil if attached
 	output    io.ReadCloser
-	tail      Tail
+	tail      proc.Tail
 	greeted   chan struct{}
 	handshake chan string
 	silent    chan struct{} // closed at the end of the output, after which tail may be read
@@ -58,7 +60,7 @@ type connection struct {
 
 func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 	conn := &connection{
-		config: c, ctx: ctx, probing: probing, tail: Tail{log: c.Log},
+		config: c, ctx: ctx, probing: probing, tail: proc.Tail{Log: c.Log},
 		greeted: make(chan struct{}, 1), handshake: make(chan string, 1), silent: make(chan struct{}),
 	}
 	conn.library = plugin.NewClient(&plugin.ClientConfig{
@@ -100,8 +102,8 @@ func Probe(ctx context.Context, c Config) (wire.Description, error) {
 	return d, err
 }
 
-func (c *connection) failure(format string, args ...any) *Failure {
-	f := &Failure{Role: c.config.Role, Message: fmt.Sprintf(format, args...)}
+func (c *connection) failure(format string, args ...any) *desc.Failure {
+	f := &desc.Failure{Role: c.config.Role, Message: fmt.Sprintf(format, args...)}
 	if c.output != nil {
 		c.kill()
 		f.Detail = c.tail.Explain()
@@ -116,7 +118,7 @@ func (c *connection) Start(context.Context) (err error) {
 	} else {
 		cmd := exec.Command(c.config.Binary)
 		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(os.Environ(), c.config.Env, c.env)
-		c.group, c.output, err = startWithOutput(cmd, "KILL")
+		c.group, c.output, err = proc.StartWithOutput(cmd, "KILL")
 	}
 	refusal, _ := errors.AsType[*fs.PathError](err)
 	switch ours := refusal != nil && refusal.Path == c.config.Binary; {
@@ -213,16 +215,16 @@ func (c *connection) ended() string {
 	}
 	c.group.EndWithin(4 * grace) // a crash takes a moment to print
 	const goCrashStatus = 2
-	if <-c.silent; c.group.State().ExitCode() == goCrashStatus && crashHeading.Match(c.tail.kept) {
+	if <-c.silent; c.group.State().ExitCode() == goCrashStatus && c.tail.HasGoCrash() {
 		return "crashed"
 	}
-	return howEnded(c.group.State())
+	return proc.HowEnded(c.group.State())
 }
 
 // dumpStacks makes a Go program print its stacks and exit.
 func (c *connection) dumpStacks() {
-	_ = c.group.cmd.Process.Signal(syscall.SIGQUIT)
-	_ = c.group.cmd.Process.Signal(syscall.SIGCONT) // in case it is stopped
+	c.group.Signal(syscall.SIGQUIT)
+	c.group.Signal(syscall.SIGCONT) // in case it is stopped
 	c.group.EndWithin(2 * grace)
 }
 
@@ -257,7 +259,7 @@ func (c *connection) Diagnose(context.Context) string { return "" }
 
 func (c *connection) Wait(context.Context) error {
 	if c.group != nil {
-		<-c.group.exited
+		<-c.group.Exited()
 	} else {
 		<-c.silent
 	}

@@ -15,8 +15,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
 const longestOutputName = 255
@@ -28,7 +30,7 @@ type pluginRun struct {
 	stream  grpc.BidiStreamingClient[wire.Request, wire.Reply]
 	file    *os.File
 	mapping *wire.Mapping
-	sink    spill.Sink
+	sink    batches.Sink
 	workers sync.WaitGroup
 
 	inFlight chan struct{} // one for each piece of input that is not yet consumed
@@ -49,7 +51,7 @@ type pluginRun struct {
 	account wire.Done
 }
 
-func startPlugin(ctx context.Context, c Config, sink spill.Sink) (Process, error) {
+func startPlugin(ctx context.Context, c Config, sink batches.Sink) (Process, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	conn, err := connect(ctx, c, false)
 	if err != nil {
@@ -74,7 +76,7 @@ func (p *pluginRun) open() (err error) {
 		return err
 	}
 	p.workers.Go(func() {
-		watch(c.Timeout, p.ctx.Done(), p.sign, func() { p.hung.Store(true); p.dumpStacks() })
+		proc.WatchProgress(c.Timeout, p.ctx.Done(), p.sign, func() { p.hung.Store(true); p.dumpStacks() })
 	})
 	if p.stream, err = p.Run(p.ctx); err != nil {
 		return p.lost(err)
@@ -91,9 +93,9 @@ func (p *pluginRun) open() (err error) {
 	return nil
 }
 
-func (p *pluginRun) sign() (sign, bool) {
+func (p *pluginRun) sign() (proc.Progress, bool) {
 	pulse := p.mapping.Pulse()
-	s := sign{atomic.LoadUint64(&pulse.Position), atomic.LoadUint64(&pulse.Emitted), atomic.LoadUint64(&pulse.Reports), p.replies.Load()}
+	s := proc.Progress{atomic.LoadUint64(&pulse.Position), atomic.LoadUint64(&pulse.Emitted), atomic.LoadUint64(&pulse.Reports), p.replies.Load()}
 	select {
 	case <-p.done:
 		return s, false
@@ -232,7 +234,7 @@ func (p *pluginRun) deliver(out *wire.Output) error {
 		if out.Total < 0 || out.Total > p.config.MaxRecord+wire.MaxHeader+longestOutputName {
 			return wire.ErrMalformed
 		}
-		p.joined = make([]byte, 0, out.Total+spill.Slack)
+		p.joined = make([]byte, 0, out.Total+batches.Slack)
 	}
 	if p.joined != nil {
 		if len(p.joined)+len(batch) > cap(p.joined) {
@@ -258,7 +260,7 @@ func (p *pluginRun) deliver(out *wire.Output) error {
 
 // reported handles an error or a panic that the SDK caught.
 func (p *pluginRun) reported(w *wire.Failure) error {
-	f := &Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked, Blameless: w.Blameless}
+	f := &desc.Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked, Blameless: w.Blameless}
 	if strings.HasPrefix(w.Message, "panic: ") {
 		f.Message = "failed with a " + w.Message
 	}
@@ -281,12 +283,12 @@ func (p *pluginRun) lost(cause error) error {
 		message = fmt.Sprintf("hung: no progress for %v (runtime.timeout); mend it, raise the timeout, or call t.Progress in long calls", p.config.Timeout)
 	}
 	f := p.failure("%s", message)
-	f.Fatal = true
+	f.Died, f.Hung = true, p.hung.Load()
 	p.locate(f, wire.Position(atomic.LoadUint64(&p.mapping.Pulse().Position)))
 	return f
 }
 
-func (p *pluginRun) locate(f *Failure, at wire.Position) {
+func (p *pluginRun) locate(f *desc.Failure, at wire.Position) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch batch, offset := at.Record(); {

@@ -35,7 +35,7 @@ func (c *connection) seesHostFiles() bool {
 	}
 	dumpable, _ := unix.PrctlRetInt(unix.PR_GET_DUMPABLE, 0, 0, 0, 0)
 	self, _ := os.Readlink("/proc/self")
-	running, _ := os.Stat(fmt.Sprintf("/proc/%d/exe", c.group.cmd.Process.Pid))
+	running, _ := os.Stat(fmt.Sprintf("/proc/%d/exe", c.group.PID()))
 	started, _ := os.Stat(c.config.Binary)
 	return dumpable == 1 && self == strconv.Itoa(os.Getpid()) && os.SameFile(running, started)
 }

@@ -12,13 +12,14 @@ import (
 	"sync/atomic"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A lineFormat writes batches as a command's input.
 type lineFormat struct {
-	*Command
+	*desc.Command
 	role  wire.Role
 	keyed bool
 	text  []byte
@@ -72,12 +73,12 @@ func (r *commandRun) lines(b Batch) ([]byte, error) {
 }
 
 // wouldCut reports whether a command would read several records in line, which is one record with its terminator.
-func (c *Command) wouldCut(key, value, line []byte) bool {
-	if c.InputTerminator != "" {
-		return bytes.Index(line, []byte(c.InputTerminator)) < len(line)-len(c.InputTerminator)
+func (f *lineFormat) wouldCut(key, value, line []byte) bool {
+	if f.InputTerminator != "" {
+		return bytes.Index(line, []byte(f.InputTerminator)) < len(line)-len(f.InputTerminator)
 	}
 	// A CR at the very end only makes the line end in CRLF.
-	return !c.KeepLineBreaks && (hasLineBreak(key) || hasLineBreak(bytes.TrimSuffix(value, []byte("\r"))))
+	return !f.KeepLineBreaks && (hasLineBreak(key) || hasLineBreak(bytes.TrimSuffix(value, []byte("\r"))))
 }
 
 func hasLineBreak(text []byte) bool {
@@ -125,9 +126,9 @@ func (f *lineFormat) changedKey(key []byte) bool {
 func (f *lineFormat) forgetKeys() { clear(f.given) }
 
 // cut splits an output line at its KeyFields-th separator. With fewer, the whole line is the key.
-func (c *Command) cut(line, separator []byte) (key, value []byte) {
+func (f *lineFormat) cut(line, separator []byte) (key, value []byte) {
 	at := 0
-	for range c.KeyFields {
+	for range f.KeyFields {
 		i := bytes.Index(line[at:], separator)
 		if i < 0 {
 			return line, nil
@@ -170,7 +171,7 @@ func (c countingReader) Read(p []byte) (int, error) {
 
 func (r *commandRun) readOutput(e *execution) error {
 	c := r.config
-	out := spill.Batcher{Sink: func(batch []byte) error {
+	out := batches.Builder{Sink: func(batch []byte) error {
 		e.delivering.Store(true)
 		defer e.delivering.Store(false)
 		return r.sink(batch)
@@ -179,7 +180,7 @@ func (r *commandRun) readOutput(e *execution) error {
 	lines.Buffer(make([]byte, min(64<<10, c.MaxRecord+2)), c.MaxRecord+2)
 	lines.Split(anyLineEnd())
 	for separator := []byte(c.Command.Separator); lines.Scan(); {
-		key, value := c.Command.cut(lines.Bytes(), separator)
+		key, value := r.format.cut(lines.Bytes(), separator)
 		if r.format.changedKey(key) {
 			return r.failure(nil, "changed a key to %.80q: a combiner must print the keys that it was given", key)
 		}

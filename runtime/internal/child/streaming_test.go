@@ -12,41 +12,43 @@ import (
 	"testing/iotest"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/proc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 func TestSettingsAreEmptyByDefault(t *testing.T) {
 	role := spec.Role{KeyFields: 2, Separator: ",", InputSeparator: ",", InputTerminator: "\n", Env: map[string]string{}}
-	if got := CommandOf(role, []string{"cat"}).Settings(); got != nil {
+	if got := desc.CommandOf(role, []string{"cat"}).Settings(); got != nil {
 		t.Errorf("got %q", got)
 	}
 	role = spec.Role{InputKey: spec.OffsetKey, InputTerminator: "\x00", KeepLineBreaks: true, Env: map[string]string{"B": "2", "A": "1"}}
 	want := []string{"input_key=offset", "input_terminator=\x00", "keep_line_breaks", "env.A=1", "env.B=2"}
-	if got := CommandOf(role, nil).Settings(); !slices.Equal(got, want) {
+	if got := desc.CommandOf(role, nil).Settings(); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestNoRecordIsCut(t *testing.T) {
 	for _, c := range []struct {
-		command          Command
+		command          desc.Command
 		key, value, want string // nothing is wanted of a record that is refused
 	}{
-		{Command{}, "k", "v\r", "k\tv\r\n"},
-		{Command{}, "k", "a\nb", ""},
-		{Command{}, "k", "a\rb", ""},
-		{Command{}, "k\r", "v", ""},
-		{Command{InputKey: spec.NoKey}, "k\n", "v", "v\n"},
-		{Command{InputKey: spec.OffsetKey}, "k", "v", "7\tk\tv\n"},
-		{Command{KeepLineBreaks: true}, "k", "a\nb", "k\ta\nb\n"},
-		{Command{InputTerminator: "\x00"}, "k", "a\nb", "k\ta\nb\x00"},
-		{Command{InputTerminator: "\x00"}, "k\x00", "v", ""},
-		{Command{InputTerminator: "\n\n"}, "k", "v\n", ""},
+		{desc.Command{}, "k", "v\r", "k\tv\r\n"},
+		{desc.Command{}, "k", "a\nb", ""},
+		{desc.Command{}, "k", "a\rb", ""},
+		{desc.Command{}, "k\r", "v", ""},
+		{desc.Command{InputKey: spec.NoKey}, "k\n", "v", "v\n"},
+		{desc.Command{InputKey: spec.OffsetKey}, "k", "v", "7\tk\tv\n"},
+		{desc.Command{KeepLineBreaks: true}, "k", "a\nb", "k\ta\nb\n"},
+		{desc.Command{InputTerminator: "\x00"}, "k", "a\nb", "k\ta\nb\x00"},
+		{desc.Command{InputTerminator: "\x00"}, "k\x00", "v", ""},
+		{desc.Command{InputTerminator: "\n\n"}, "k", "v\n", ""},
 	} {
-		var skipped *Record
+		var skipped *desc.Record
 		c.command.InputSeparator = "\t"
 		r := commandRun{
-			config: Config{Role: wire.Map, Command: &c.command, Skip: func(f *Failure) error { skipped = f.Record; return nil }},
+			config: Config{Role: wire.Map, Command: &c.command, Skip: func(f *desc.Failure) error { skipped = f.Record; return nil }},
 			format: lineFormat{Command: &c.command, role: wire.Map, keyed: true},
 		}
 		got, err := r.lines(Batch{Records: wire.AppendInput(nil, []byte(c.key), []byte(c.value), 7), Sources: []wire.Source{{File: []byte("f")}}})
@@ -73,7 +75,7 @@ func FuzzOutputLines(f *testing.F) {
 		lines := bufio.NewScanner(iotest.OneByteReader(strings.NewReader(output)))
 		for lines.Split(anyLineEnd()); lines.Scan(); {
 			got = append(got, lines.Text())
-			key, value := (&Command{KeyFields: int(fields) + 1}).cut(lines.Bytes(), []byte(separator))
+			key, value := (&lineFormat{Command: &desc.Command{KeyFields: int(fields) + 1}}).cut(lines.Bytes(), []byte(separator))
 			if string(key) != lines.Text() && string(key)+separator+string(value) != lines.Text() {
 				t.Errorf("%q was cut into %q and %q", lines.Text(), key, value)
 			}
@@ -87,7 +89,7 @@ func FuzzOutputLines(f *testing.F) {
 func reports(stderr io.Reader) (counters map[string]int64, log string) {
 	var written bytes.Buffer
 	r := commandRun{counters: map[string]int64{}}
-	_ = r.readReports(&execution{stderr: io.NopCloser(stderr), tail: Tail{log: &written}})
+	_ = r.readReports(&execution{stderr: io.NopCloser(stderr), tail: proc.Tail{Log: &written}})
 	return r.counters, written.String()
 }
 

@@ -1,4 +1,3 @@
-// Package code finds what a job's code is made of.
 package code
 
 import (
@@ -11,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 var (
@@ -38,8 +37,8 @@ const scriptSize = 1 << 20
 // Reach finds the files that a command uses where they lie, outside any snapshot: what its
 // arguments name, the scripts and programs that those name in turn, and its module paths.
 // The scripts are those that run from a snapshot. It returns the state of each file by its path.
-func Reach(args, scripts []string, getenv func(string) string) map[string]store.Key {
-	r := reach{getenv: getenv, found: map[string]store.Key{}}
+func Reach(args, scripts []string, getenv func(string) string) map[string]desc.Key {
+	r := reach{getenv: getenv, found: map[string]desc.Key{}}
 	for _, name := range modulePaths {
 		for _, path := range filepath.SplitList(getenv(name)) {
 			r.addModulePath(path)
@@ -58,8 +57,8 @@ func Reach(args, scripts []string, getenv func(string) string) map[string]store.
 }
 
 // State returns what Reach would record of a file or a package now.
-func State(path string) store.Key {
-	h := store.NewHasher()
+func State(path string) desc.Key {
+	h := desc.NewHasher()
 	if text, ok := readScript(path); ok {
 		return h.Add(text).Key()
 	}
@@ -84,7 +83,7 @@ func State(path string) store.Key {
 
 type reach struct {
 	getenv func(string) string
-	found  map[string]store.Key
+	found  map[string]desc.Key
 }
 
 func isSource(path string) bool {
@@ -97,7 +96,7 @@ func isShell(path, text string) bool {
 	return strings.HasSuffix(path, ".sh") || strings.HasSuffix(path, ".bash") || shellLine.MatchString(text)
 }
 
-func isInstalled(path string) bool {
+func inSystemDir(path string) bool {
 	return slices.ContainsFunc(systemDirs, func(dir string) bool { return strings.HasPrefix(path+"/", dir) })
 }
 
@@ -137,7 +136,7 @@ func (r *reach) addModules(dir string, names map[string]bool) {
 			r.addPath(path, nil, false)
 		case holdsSource(path) || names == nil && entry.IsDir():
 			// A folder without code, such as the job's output, may come and go.
-			if state := State(path); state != store.NewHasher().Key() {
+			if state := State(path); state != desc.NewHasher().Key() {
 				r.found[path] = state
 			}
 		}
@@ -197,12 +196,12 @@ func (r *reach) addPath(path string, names map[string]bool, dataToo bool) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-	case info.IsDir() && names != nil && !isInstalled(path):
+	case info.IsDir() && names != nil && !inSystemDir(path):
 		r.addModules(path, names)
 	case !info.Mode().IsRegular():
 	case isSource(path) || info.Mode()&0o111 != 0:
 		r.found[path] = State(path)
-		if text, ok := readScript(path); ok && !isInstalled(path) {
+		if text, ok := readScript(path); ok && !inSystemDir(path) {
 			resolved, _ := filepath.EvalSymlinks(path) // it was just read
 			r.follow(text, filepath.Dir(resolved), isShell(path, text), false)
 		}

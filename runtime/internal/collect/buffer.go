@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/merge"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // An entry stands for a record while it is sorted.
@@ -150,7 +150,7 @@ func (b *buffer) store(batch []byte, spans []wire.Span, partitions []int) (taken
 }
 
 // drain empties the buffer. For each partition that has records it calls visit, which calls sorted to get them.
-func (b *buffer) drain(visit func(partition int, sorted func(spill.Sink) error) error) error {
+func (b *buffer) drain(visit func(partition int, sorted func(batches.Sink) error) error) error {
 	arrived := b.entries[len(b.entries)-b.count:]
 	grouped := b.entries[len(b.entries)-2*b.count:][:b.count]
 	total := 0
@@ -167,7 +167,7 @@ func (b *buffer) drain(visit func(partition int, sorted func(spill.Sink) error) 
 		if sh.records == 0 {
 			continue
 		}
-		if err := visit(p, func(sink spill.Sink) error {
+		if err := visit(p, func(sink batches.Sink) error {
 			return b.emitSorted(grouped[sh.next-sh.records:sh.next], place{depth: len(b.prefix)}, sink)
 		}); err != nil {
 			return err

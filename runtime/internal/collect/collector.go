@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -49,8 +50,8 @@ type Collector struct {
 
 	table      *table
 	front      front
-	out        spill.Batcher // from the front to the spiller
-	received   int64         // by the table since it was empty
+	out        batches.Builder // from the front to the spiller
+	received   int64           // by the table since it was empty
 	foldedAway int64
 	trial      struct{ records, taken int }
 	bypassLeft int // bytes that go round the table

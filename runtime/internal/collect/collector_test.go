@@ -13,19 +13,20 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/spill"
+
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 )
 
 // A joiner is a Combiner that joins values, so any change in their order shows.
 type joiner struct {
-	out     spill.Sink
+	out     batches.Sink
 	pending []st.Record
 }
 
-func (j *joiner) Begin(out spill.Sink)     { j.out = out }
+func (j *joiner) Begin(out batches.Sink)   { j.out = out }
 func (j *joiner) Write(batch []byte) error { return st.Into(&j.pending)(batch) }
 
 func (j *joiner) WriteGroup(key, values []byte) error {
@@ -185,9 +186,9 @@ func TestMalformedBatchesAreRefused(t *testing.T) {
 }
 
 // An emitOne is a Combiner that costs next to nothing.
-type emitOne struct{ spill.Batcher }
+type emitOne struct{ batches.Builder }
 
-func (e *emitOne) Begin(out spill.Sink)           { e.Sink = out }
+func (e *emitOne) Begin(out batches.Sink)         { e.Sink = out }
 func (e *emitOne) Write(batch []byte) error       { return e.Sink(batch) }
 func (e *emitOne) WriteGroup(key, _ []byte) error { return e.Append(key, nil, []byte("1")) }
 

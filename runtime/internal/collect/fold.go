@@ -4,8 +4,8 @@ import (
 	"strconv"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/merge"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // A front stands before the sort buffer, and combines records by hashing so that fewer are sorted.
@@ -20,7 +20,7 @@ type front interface {
 type folder struct {
 	*table
 	fold merge.Fold
-	out  *spill.Batcher
+	out  *batches.Builder
 }
 
 func (f *folder) take(probes []probe, batch []byte) (int, error) {

@@ -5,13 +5,13 @@ import (
 	"sync"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
 // A Combiner is user code that combines.
 type Combiner interface {
 	// Begin says where its output goes.
-	Begin(out spill.Sink)
+	Begin(out batches.Sink)
 	// Write takes a sorted batch.
 	Write(batch []byte) error
 	// WriteGroup takes a whole group, as a batch of records whose keys are left out.
@@ -25,7 +25,7 @@ type Combiner interface {
 type grouper struct {
 	*table
 	combiner Combiner
-	out      spill.Sink
+	out      batches.Sink
 	emitting sync.Mutex
 	log      []byte
 	grouped  []byte
@@ -34,7 +34,7 @@ type grouper struct {
 
 const groupNumberSize = 4
 
-func newGrouper(memory []byte, wanted int, combiner Combiner, out spill.Sink) *grouper {
+func newGrouper(memory []byte, wanted int, combiner Combiner, out batches.Sink) *grouper {
 	t := newTable(carve(&memory, len(memory)*3/8), wanted)
 	cursors := view[uint32](carve(&memory, len(t.memory)*4))
 	log := carve(&memory, len(memory)*5/8)
@@ -95,7 +95,7 @@ func (g *grouper) flush() error {
 	// A lone value has nothing to be combined with. In a small table it is sent all the same, so
 	// that a faulty combiner shows on a small input.
 	const smallTable = 4096
-	spareLone, lone := g.taken > smallTable, spill.Batcher{Sink: g.emit}
+	spareLone, lone := g.taken > smallTable, batches.Builder{Sink: g.emit}
 	g.combiner.Begin(g.emit)
 	err := g.each(func(s *slot) error {
 		key, _ := g.key(s)

@@ -2,8 +2,8 @@ package collect
 
 import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/merge"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // A sorter sorts entries by key and then order, and keeps equal ones as they came. It sorts by
@@ -12,7 +12,7 @@ import (
 type sorter struct {
 	arena []byte
 	spare []entry
-	out   spill.Batcher
+	out   batches.Builder
 }
 
 // A place says which digit of their records some entries hold.
@@ -29,7 +29,7 @@ func (p place) after(digit uint64) (place, bool) {
 	return place{inOrder: true}, !p.inOrder
 }
 
-func (s *sorter) emitSorted(entries []entry, p place, sink spill.Sink) error {
+func (s *sorter) emitSorted(entries []entry, p place, sink batches.Sink) error {
 	s.out.Sink = sink
 	s.byDigit(entries)
 	// Ties are broken just before their records are copied, so each record is fetched from memory once.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -32,7 +33,7 @@ type spiller struct {
 }
 
 // A source calls visit for each partition that may have records, in rising order.
-type source = func(visit func(partition int, sorted func(spill.Sink) error) error) error
+type source = func(visit func(partition int, sorted func(batches.Sink) error) error) error
 
 func (s *spiller) init(ctx context.Context, c *Config, memory []byte) {
 	threshold := min(max(int(float64(len(memory))*c.SpillPercent), 256), len(memory))
@@ -101,8 +102,8 @@ func (s *spiller) fill(batch []byte) (rest []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := s.spill(func(visit func(int, func(spill.Sink) error) error) error {
-			return visit(partitions[0], func(sink spill.Sink) error { return sink(record) })
+		if err := s.spill(func(visit func(int, func(batches.Sink) error) error) error {
+			return visit(partitions[0], func(sink batches.Sink) error { return sink(record) })
 		}); err != nil {
 			return nil, err
 		}
@@ -132,10 +133,10 @@ func (s *spiller) catchUp() error {
 	return err
 }
 
-func (s *spiller) sortedBuffer(visit func(int, func(spill.Sink) error) error) error {
+func (s *spiller) sortedBuffer(visit func(int, func(batches.Sink) error) error) error {
 	m := s.c.Merge.Meter
-	return s.buffer.drain(func(partition int, sorted func(spill.Sink) error) error {
-		return visit(partition, func(sink spill.Sink) error {
+	return s.buffer.drain(func(partition int, sorted func(batches.Sink) error) error {
+		return visit(partition, func(sink batches.Sink) error {
 			defer m.Since(meter.Sorting, time.Now())
 			return sorted(m.Outside(meter.Sorting, sink))
 		})
@@ -169,7 +170,7 @@ func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.S
 		s.folder.Out.Sink = w.Write
 		write, flush = s.folder.Write, s.folder.Flush
 	}
-	err = from(func(partition int, sorted func(spill.Sink) error) error {
+	err = from(func(partition int, sorted func(batches.Sink) error) error {
 		w.Begin(partition)
 		if err := sorted(func(batch []byte) error {
 			if err := s.ctx.Err(); err != nil {
@@ -224,9 +225,9 @@ func (s *spiller) finish(path string, distinct bool) (spill.Summary, error) {
 	if s.c.Unordered {
 		combiner = nil
 	}
-	return s.writeRun(path, func(visit func(int, func(spill.Sink) error) error) error {
+	return s.writeRun(path, func(visit func(int, func(batches.Sink) error) error) error {
 		for p := range s.c.Partitions {
-			if err := visit(p, func(sink spill.Sink) error { return m.Partition(s.ctx, p, sink) }); err != nil {
+			if err := visit(p, func(sink batches.Sink) error { return m.Partition(s.ctx, p, sink) }); err != nil {
 				return err
 			}
 		}

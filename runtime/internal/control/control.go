@@ -1,71 +1,63 @@
 // Package control is the socket through which another process reaches a running job.
-// A connection carries one request and one response, each a gob.
+// A connection carries one request and one response, each a gob. A job may outlast an upgrade
+// of mrt, so fields may be added to those, and none renamed.
 package control
 
 import (
 	"context"
-	"encoding/gob"
 	"errors"
-	"net"
-	"os"
-	"sync"
-	"time"
+
+	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// Serve answers requests at path, whose directory must be private, until stop is called. The
-// context of a request ends when its caller hangs up. Stop lets the answers under way go out.
-func Serve[Request, Response any](path string, answer func(context.Context, Request) Response) (stop func(), err error) {
-	listener, err := net.Listen("unix", path)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Chmod(path, 0o600); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	serving, cancel := context.WithCancel(context.Background())
-	var handlers sync.WaitGroup
-	handlers.Go(func() {
-		for serving.Err() == nil {
-			if conn, err := listener.Accept(); err == nil {
-				handlers.Go(func() { handle(serving, conn, answer) })
-			} else if !errors.Is(err, net.ErrClosed) {
-				time.Sleep(10 * time.Millisecond) // out of descriptors, which passes
+// A Job is what the socket reaches.
+type Job interface {
+	Status() *manifest.Manifest
+	State() manifest.State
+	Kill()
+	Swap(context.Context, Swap) (manifest.SwapRecord, error)
+}
+
+// A Swap is job.Swap, with absolute paths.
+type Swap struct {
+	Map, Combine, Reduce string
+	Stage, Tag           string
+	Redo                 bool
+}
+
+// ErrTooLate is the error of a swap that finds its job over.
+var ErrTooLate = errors.New("the job has ended, so a swap can no longer affect any task; submit it again, with --keep-finished to keep what is done")
+
+// A request asks a driver for its status, unless it asks for something else.
+type request struct {
+	Kill bool
+	Ping bool // for the state alone
+	Swap *Swap
+}
+
+type response struct {
+	Manifest []byte // JSON
+	Swap     manifest.SwapRecord
+	Error    string
+	State    manifest.State
+}
+
+// Serve answers for a job at path, whose directory must be private, until stop is called.
+func Serve(path string, j Job) (stop func(), err error) {
+	return serve(path, func(ctx context.Context, r request) response {
+		switch {
+		case r.Kill:
+			j.Kill()
+			return response{}
+		case r.Ping:
+			return response{State: j.State()}
+		case r.Swap != nil:
+			record, err := j.Swap(ctx, *r.Swap)
+			if err != nil {
+				return response{Error: err.Error()}
 			}
+			return response{Swap: record}
 		}
+		return response{Manifest: j.Status().JSON()}
 	})
-	return func() {
-		cancel()
-		_ = listener.Close()
-		handlers.Wait()
-	}, nil
-}
-
-func handle[Request, Response any](serving context.Context, conn net.Conn, answer func(context.Context, Request) Response) {
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(serving, func() { _ = conn.SetDeadline(time.Now().Add(200 * time.Millisecond)) })()
-	var request Request
-	if gob.NewDecoder(conn).Decode(&request) != nil {
-		return
-	}
-	ctx, cancel := context.WithCancel(serving)
-	go func() {
-		_, _ = conn.Read(make([]byte, 1))
-		cancel()
-	}()
-	_ = gob.NewEncoder(conn).Encode(answer(ctx, request)) // a caller that left needs no answer
-}
-
-// Call sends one request to the socket at path.
-func Call[Request, Response any](ctx context.Context, path string, request Request) (response Response, err error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
-	if err != nil {
-		return response, err
-	}
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := gob.NewEncoder(conn).Encode(request); err != nil {
-		return response, err
-	}
-	err = gob.NewDecoder(conn).Decode(&response)
-	return response, err
 }

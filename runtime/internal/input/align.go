@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 // Align tells each split of a CSV file where its first row begins. Only a pass from the top can tell
 // whether a line break is inside quotes. Of several faults it returns that of the first file.
-func Align(ctx context.Context, splits []*Split, o Options, workers int) error {
-	var files []*File
-	inner := map[*File][]*Split{}
+func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, workers int) error {
+	var files []*desc.InputFile
+	inner := map[*desc.InputFile][]*desc.Split{}
 	for _, s := range splits {
 		if s.Start > 0 {
 			if inner[s.File] == nil {
@@ -36,11 +38,11 @@ func Align(ctx context.Context, splits []*Split, o Options, workers int) error {
 	return cmp.Or(faults...)
 }
 
-func (r *Reader) align(ctx context.Context, f *File, splits []*Split) error {
-	if err := r.Open(Split{File: f, Length: f.Size}); err != nil {
+func (r *Reader) align(ctx context.Context, f *desc.InputFile, splits []*desc.Split) error {
+	if err := r.Open(desc.Split{File: f, Length: f.Size}); err != nil {
 		return err
 	}
-	slices.SortFunc(splits, func(a, b *Split) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortFunc(splits, func(a, b *desc.Split) int { return cmp.Compare(a.Start, b.Start) })
 	s := &r.scan
 	var err error
 	var lookUpAt int64

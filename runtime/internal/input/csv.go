@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
 const quoteRule = `inside quotes, write a quote as ""`
@@ -25,7 +26,7 @@ func (r *Reader) Table() *wire.Table { return r.layout.table }
 func (r *Reader) openRows() error {
 	s := r.split
 	if s.FirstRow < s.Start {
-		return fmt.Errorf("input %s: the split at offset %d was not aligned", printable(s.File.Path), s.Start)
+		return fmt.Errorf("input %s: the split at offset %d was not aligned", escape.Name(s.File.Path), s.Start)
 	}
 	r.scan.reset(&r.source, 0)
 	if err := r.readTop(); err != nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/mrt/mrt/runtime/internal/codec"
 )
 
 const (
@@ -26,18 +28,18 @@ type decoders struct {
 }
 
 // open returns the decompressed bytes of src. The codec is one that mrt reads.
-func (d *decoders) open(codec Codec, src io.Reader) (decoded io.Reader, err error) {
+func (d *decoders) open(format codec.Codec, src io.Reader) (decoded io.Reader, err error) {
 	if d.buffered == nil {
 		d.buffered = bufio.NewReaderSize(nil, compressedBuffer)
 	}
 	d.buffered.Reset(src)
-	switch codec {
-	case gzipCodec:
+	switch format {
+	case codec.Gzip:
 		if d.gzip == nil {
 			d.gzip = new(gzip.Reader)
 		}
 		return d.gzip, d.gzip.Reset(d.buffered)
-	case zstdCodec:
+	case codec.Zstd:
 		if d.zstd == nil {
 			// With a concurrency of 1 it starts no goroutine, so it needs no closing.
 			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
@@ -46,7 +48,7 @@ func (d *decoders) open(codec Codec, src io.Reader) (decoded io.Reader, err erro
 			}
 		}
 		return d.zstd, d.zstd.Reset(d.buffered)
-	case lz4Codec:
+	case codec.LZ4:
 		if d.lz4 == nil {
 			d.lz4 = lz4.NewReader(nil)
 		}
@@ -58,15 +60,15 @@ func (d *decoders) open(codec Codec, src io.Reader) (decoded io.Reader, err erro
 }
 
 // decodingProblem puts a decoder's error in a user's words.
-func decodingProblem(codec Codec, err error) string {
+func decodingProblem(format codec.Codec, err error) string {
 	const remedy = "replace it with a good copy, or leave it out with input.exclude"
 	switch {
 	case errors.Is(err, errHalfCharacter):
 		return "the UTF-16 text is cut short in the middle of a character; " + remedy
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return fmt.Sprintf("the %s data is cut short; %s", codec, remedy)
+		return fmt.Sprintf("the %s data is cut short; %s", format, remedy)
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return fmt.Sprintf("the zstd data is damaged or needs a window over %d MiB; compress it again without --long", maxZstdWindow>>20)
 	}
-	return fmt.Sprintf("the %s data is damaged (%v); %s", codec, err, remedy)
+	return fmt.Sprintf("the %s data is damaged (%v); %s", format, err, remedy)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 const (
@@ -44,7 +46,7 @@ func compress(t *testing.T, suffix, content string) string {
 }
 
 func TestCompressed(t *testing.T) {
-	r := NewReader(Options{})
+	r := NewReader(desc.ReadOptions{})
 	want := naiveRecords(twoLines+twoLines, "")
 	for _, suffix := range []string{".gz", ".GZ", ".bz2", ".zst", ".lz4"} {
 		t.Run(suffix, func(t *testing.T) {
@@ -79,8 +81,8 @@ func TestLargeCompressed(t *testing.T) {
 	want := naiveRecords(content.String(), "")
 	for _, suffix := range []string{".gz", ".zst", ".lz4"} {
 		packed := compress(t, suffix, content.String())
-		wantRecords(t, NewReader(Options{}), listed(t, "f"+suffix, packed), 100, want)
-		got, err := readAll(NewReader(Options{}), listed(t, "f"+suffix, packed[:len(packed)/2]), 100)
+		wantRecords(t, NewReader(desc.ReadOptions{}), listed(t, "f"+suffix, packed), 100, want)
+		got, err := readAll(NewReader(desc.ReadOptions{}), listed(t, "f"+suffix, packed[:len(packed)/2]), 100)
 		_ = wantFault(t, err, "cut short")
 		if !slices.Equal(got, want[:len(got)]) {
 			t.Errorf("%s: the last record is %v", suffix, got[len(got)-1])
@@ -90,7 +92,7 @@ func TestLargeCompressed(t *testing.T) {
 
 func TestUTF16(t *testing.T) {
 	const little, big = "\xff\xfe\xe9\x00\r\x00\n\x00\x3d\xd8\x00\xde", "\xfe\xff\x00\xe9\x00\r\x00\n\xd8\x3d\xde\x00"
-	r := NewReader(Options{})
+	r := NewReader(desc.ReadOptions{})
 	for name, content := range map[string]string{"le": little, "be": big, "le.gz": compress(t, ".gz", little), "be.lz4": compress(t, ".lz4", big)} {
 		wantRecords(t, r, listed(t, name, content), 1, []record{{0, "é"}, {4, "😀"}})
 	}
@@ -100,11 +102,11 @@ func TestUTF16(t *testing.T) {
 }
 
 func TestRefusedWhenRead(t *testing.T) {
-	for phrase, files := range map[string][]File{
+	for phrase, files := range map[string][]desc.InputFile{
 		"gzip data inside":    listed(t, "f.gz", compress(t, ".gz", compress(t, ".gz", twoLines))),
 		"window over 128 MiB": listed(t, "f.zst", "\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"),
 	} {
-		_, err := readAll(NewReader(Options{}), files, 1)
+		_, err := readAll(NewReader(desc.ReadOptions{}), files, 1)
 		_ = wantFault(t, err, phrase)
 	}
 }
@@ -132,7 +134,7 @@ func TestCheck(t *testing.T) {
 	} {
 		files := listed(t, c.name, c.content)
 		_, checkErr := Check(files)
-		_, readErr := readAll(NewReader(Options{}), files, 100)
+		_, readErr := readAll(NewReader(desc.ReadOptions{}), files, 100)
 		if c.phrase == "" {
 			must(t, errors.Join(checkErr, readErr))
 			continue

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
-	"strings"
 	"syscall"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
 // An Error is a fault of the input itself, which a retry cannot cure.
@@ -20,9 +18,9 @@ type Error struct {
 
 func (e *Error) Error() string {
 	if e.Offset < 0 {
-		return fmt.Sprintf("input %s: %s", printable(e.Path), e.Problem)
+		return fmt.Sprintf("input %s: %s", escape.Name(e.Path), e.Problem)
 	}
-	return fmt.Sprintf("input %s, offset %d: %s", printable(e.Path), e.Offset, e.Problem)
+	return fmt.Sprintf("input %s, offset %d: %s", escape.Name(e.Path), e.Offset, e.Problem)
 }
 
 func fault(path, problem string) *Error { return &Error{Path: path, Offset: -1, Problem: problem} }
@@ -39,18 +37,10 @@ func accessError(path string, err error) error {
 	if errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("input %s: %w", printable(path), err)
+	return fmt.Errorf("input %s: %w", escape.Name(path), err)
 }
 
 // isMissing also holds for a link that leads nowhere.
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
-}
-
-// printable quotes a name that would garble a terminal or a JSON document.
-func printable(path string) string {
-	if utf8.ValidString(path) && !strings.ContainsFunc(path, unicode.IsControl) {
-		return path
-	}
-	return strconv.Quote(path)
 }

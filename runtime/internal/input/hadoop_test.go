@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -30,10 +31,10 @@ func TestHadoopSplits(t *testing.T) {
 	}](t, "splits.json")
 	for _, c := range vectors.Cases {
 		in := spec.Input{BlockSize: c.BlockSize, SplitMin: c.MinSize, SplitMax: *cmp.Or(c.MaxSize, &c.BlockSize)}
-		var files []File
+		var files []desc.InputFile
 		for _, f := range c.Files {
 			if !isHidden(f.Name) {
-				files = append(files, File{Path: f.Name, Size: f.Size})
+				files = append(files, desc.InputFile{Path: f.Name, Size: f.Size})
 			}
 		}
 		var got []span
@@ -147,13 +148,13 @@ func TestHadoopLines(t *testing.T) {
 	for _, c := range vectors.Cases {
 		t.Run(c.Name, func(t *testing.T) {
 			files := listed(t, "f", c.Content+unhex(c.Hex))
-			r := NewReader(Options{Delimiter: c.Delimiter})
+			r := NewReader(desc.ReadOptions{Delimiter: c.Delimiter})
 			if c.Bug {
 				wantRecords(t, r, files, c.SplitSize, records(c.Single))
 				return
 			}
 			for _, s := range c.Splits {
-				got, err := readSplit(r, Split{File: &files[0], Start: s.Start, Length: s.Length})
+				got, err := readSplit(r, desc.Split{File: &files[0], Start: s.Start, Length: s.Length})
 				if want := records(s.Records); err != nil || !slices.Equal(got, want) {
 					t.Errorf("split at %d: got %v, %v; want %v", s.Start, got, err, want)
 				}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -46,7 +47,7 @@ func appendTo(t *testing.T, path, content string) {
 }
 
 // listed writes one file and lists it.
-func listed(t testing.TB, name, content string) []File {
+func listed(t testing.TB, name, content string) []desc.InputFile {
 	t.Helper()
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, name), content)
@@ -55,7 +56,7 @@ func listed(t testing.TB, name, content string) []File {
 	return files
 }
 
-func readSplit(r *Reader, s Split) (records []record, err error) {
+func readSplit(r *Reader, s desc.Split) (records []record, err error) {
 	if err := r.Open(s); err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func readSplit(r *Reader, s Split) (records []record, err error) {
 	return records, r.Err()
 }
 
-func readAll(r *Reader, files []File, splitSize int64) (all []record, err error) {
+func readAll(r *Reader, files []desc.InputFile, splitSize int64) (all []record, err error) {
 	for _, s := range Splits(files, splitSize) {
 		records, err := readSplit(r, s)
 		if all = append(all, records...); err != nil {

@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // SplitByRecords cuts a file into splits of n records, and passes each to visit. A file with no records has none.
-func (r *Reader) SplitByRecords(ctx context.Context, f *File, n int, visit func(Split)) error {
-	if err := r.Open(Split{File: f, Length: f.Size}); err != nil {
+func (r *Reader) SplitByRecords(ctx context.Context, f *desc.InputFile, n int, visit func(desc.Split)) error {
+	if err := r.Open(desc.Split{File: f, Length: f.Size}); err != nil {
 		return err
 	}
 	defer r.Close()
@@ -35,12 +36,12 @@ func (r *Reader) SplitByRecords(ctx context.Context, f *File, n int, visit func(
 		}
 		// No cut can follow an empty first line: a split at offset 0 would read that line again.
 		if cut := r.Offset - lead; cut > 0 {
-			visit(Split{File: f, Start: start, Length: cut - start})
+			visit(desc.Split{File: f, Start: start, Length: cut - start})
 			start, records = cut, 0
 		}
 	}
 	if r.err == nil && records > 0 {
-		visit(Split{File: f, Start: start, Length: f.Size - start})
+		visit(desc.Split{File: f, Start: start, Length: f.Size - start})
 	}
 	return r.err
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
+
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -14,7 +16,7 @@ import (
 func TestSplitByRecords(t *testing.T) {
 	for name, c := range map[string]struct {
 		text    string
-		options Options
+		options desc.ReadOptions
 		n       int
 		want    []string
 		refusal string
@@ -23,9 +25,9 @@ func TestSplitByRecords(t *testing.T) {
 		"line ends":        {text: "\r\nb\r\nc\rd\n", n: 1, want: []string{"", "b", "c", "d"}},
 		"empty first line": {text: "\nb\nc\n", n: 1, want: []string{"|b", "c"}},
 		"empty file":       {n: 1},
-		"delimiter":        {text: "xaaayaaaaz\naa", options: Options{Delimiter: "aa"}, n: 1, want: []string{"x", "ay", "", "z\n"}},
-		"JSON":             {text: "1\n\n2\n\n\n3\n\n", options: Options{Format: spec.JSONLines}, n: 2, want: []string{"1|2", "3"}},
-		"CSV":              {text: "k,v\r\na,\"1\n2\"\r\n\r\nb,3\r\nc,4\r\n", options: Options{Format: spec.CSV, Header: true}, n: 1, want: []string{"a,\"1\n2\"", "b,3", "c,4"}},
+		"delimiter":        {text: "xaaayaaaaz\naa", options: desc.ReadOptions{Delimiter: "aa"}, n: 1, want: []string{"x", "ay", "", "z\n"}},
+		"JSON":             {text: "1\n\n2\n\n\n3\n\n", options: desc.ReadOptions{Format: spec.JSONLines}, n: 2, want: []string{"1|2", "3"}},
+		"CSV":              {text: "k,v\r\na,\"1\n2\"\r\n\r\nb,3\r\nc,4\r\n", options: desc.ReadOptions{Format: spec.CSV, Header: true}, n: 1, want: []string{"a,\"1\n2\"", "b,3", "c,4"}},
 		"short UTF-16":     {text: "\xff\xfea\x00\n\x00b\x00", n: 2, want: []string{"a|b"}},
 		"long UTF-16":      {text: "\xff\xfea\x00\n\x00b\x00", n: 1, refusal: "store it as plain UTF-8"},
 	} {
@@ -34,9 +36,9 @@ func TestSplitByRecords(t *testing.T) {
 			st.Must(t, os.WriteFile(filepath.Join(dir, "in"), []byte(c.text), 0o666))
 			files, err := List(t.Context(), spec.Input{Dir: dir, Paths: []string{dir}}, t.TempDir())
 			st.Must(t, err)
-			var splits []*Split
+			var splits []*desc.Split
 			r := NewReader(c.options)
-			err = r.SplitByRecords(t.Context(), &files[0], c.n, func(s Split) { splits = append(splits, &s) })
+			err = r.SplitByRecords(t.Context(), &files[0], c.n, func(s desc.Split) { splits = append(splits, &s) })
 			if (err != nil) != (c.refusal != "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 				t.Fatalf("error = %v, want %q", err, c.refusal)
 			}

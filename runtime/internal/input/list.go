@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -20,7 +21,7 @@ const (
 )
 
 // List returns an input's files in Hadoop's order. No walk or pattern enters the directories in leaveOut.
-func List(ctx context.Context, in spec.Input, leaveOut ...string) ([]File, error) {
+func List(ctx context.Context, in spec.Input, leaveOut ...string) ([]desc.InputFile, error) {
 	dir, err := filepath.Abs(in.Dir)
 	if err != nil {
 		return nil, err
@@ -48,14 +49,14 @@ func List(ctx context.Context, in spec.Input, leaveOut ...string) ([]File, error
 	return l.files, nil
 }
 
-func sniffAll(ctx context.Context, files []File) error {
+func sniffAll(ctx context.Context, files []desc.InputFile) error {
 	var group errgroup.Group
 	group.SetLimit(sniffers)
 	for batch := range slices.Chunk(files, sniffBatch) {
 		group.Go(func() error {
 			var scratch sample
 			for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
-				batch[i].sniff(&scratch)
+				sniff(&batch[i], &scratch)
 			}
 			return ctx.Err()
 		})
@@ -71,7 +72,7 @@ type lister struct {
 	leaveOut  []fs.FileInfo
 	parents   map[string]fs.FileInfo // directories that isLoop has looked up
 	matched   map[string]bool        // by the current ** pattern; each is added in its own turn
-	files     []File
+	files     []desc.InputFile
 }
 
 // addTyped adds one element of input.paths.

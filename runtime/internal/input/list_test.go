@@ -143,8 +143,8 @@ func TestFIFOInAFilesPlace(t *testing.T) {
 	files := listed(t, "f", "x")
 	must(t, os.Remove(files[0].Path))
 	must(t, syscall.Mkfifo(files[0].Path, 0o644))
-	opened, err := files[0].open()
+	opened, err := openListed(&files[0])
 	must(t, err)
-	_ = wantFault(t, files[0].verify(opened, new(sample)), "replaced")
+	_ = wantFault(t, verifyListed(&files[0], opened, new(sample)), "replaced")
 	must(t, opened.Close())
 }

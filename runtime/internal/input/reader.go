@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -16,15 +17,6 @@ const (
 	utf8Mark  = "\xef\xbb\xbf"
 	unlimited = math.MaxInt / 4 // leaves room for sums
 )
-
-// Options say how bytes become records.
-type Options struct {
-	Format               spec.InputFormat
-	Separator, Delimiter string // empty for a tab (in CSV, for what the file shows), and for LF, CRLF or CR
-	Header               bool   // of CSV
-	SkipRows             int    // of CSV
-	MaxRecord            int64  // without the terminator; no limit unless positive
-}
 
 // A Reader reads the records of one split after another, and keeps its buffers between them.
 type Reader struct {
@@ -42,12 +34,12 @@ type Reader struct {
 	scan       scanner
 	maxRecord  int
 
-	options Options
+	options desc.ReadOptions
 	layout  layout
 	cutter  wire.FieldCutter
 
 	source     source
-	split      Split
+	split      desc.Split
 	splittable bool
 	limit      int64 // the split owns no record from this offset on
 	reading    bool
@@ -55,7 +47,7 @@ type Reader struct {
 }
 
 // NewReader returns a Reader with no split open.
-func NewReader(o Options) *Reader {
+func NewReader(o desc.ReadOptions) *Reader {
 	if o.Format == spec.CSV {
 		o.Delimiter = ""
 	}
@@ -76,7 +68,7 @@ func NewReader(o Options) *Reader {
 }
 
 // Open closes the previous split and moves to just before the first record of s.
-func (r *Reader) Open(s Split) error {
+func (r *Reader) Open(s desc.Split) error {
 	r.Close()
 	r.split, r.splittable = s, s.File.Splittable()
 	if r.err = r.open(); r.err != nil {

@@ -9,10 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/codec"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-func wantRecords(t *testing.T, r *Reader, files []File, splitSize int64, want []record) {
+func wantRecords(t *testing.T, r *Reader, files []desc.InputFile, splitSize int64, want []record) {
 	t.Helper()
 	if got, err := readAll(r, files, splitSize); err != nil || !slices.Equal(got, want) {
 		t.Fatalf("split size %d: got %v, %v; want %v", splitSize, got, err, want)
@@ -50,10 +52,10 @@ func naiveRecords(content, delimiter string) (records []record) {
 
 func compareWithNaive(t *testing.T, content, delimiter string, splitSize, buffer, maxRecord int) {
 	files := listed(t, "f", content)
-	if files[0].UTF16 || files[0].Content != plain {
+	if files[0].UTF16 || files[0].Content != codec.Plain {
 		return
 	}
-	r := NewReader(Options{Delimiter: delimiter, MaxRecord: int64(maxRecord)})
+	r := NewReader(desc.ReadOptions{Delimiter: delimiter, MaxRecord: int64(maxRecord)})
 	r.scan.usualSize = buffer
 	got, err := readAll(r, files, int64(splitSize))
 	want := naiveRecords(content, delimiter)
@@ -91,7 +93,7 @@ func FuzzLines(f *testing.F) {
 }
 
 func TestKeysAndValues(t *testing.T) {
-	for want, o := range map[string]Options{
+	for want, o := range map[string]desc.ReadOptions{
 		"[|a\tb::c\td][|e][|\tf]": {Format: spec.Lines, Separator: "\t"},
 		"[a|b::c\td][e|][|f]":     {Format: spec.KeyValue},
 		"[a\tb|c\td][e|][\tf|]":   {Format: spec.KeyValue, Separator: "::"},
@@ -113,7 +115,7 @@ func TestKeysAndValues(t *testing.T) {
 func TestBufferGrowsAndShrinks(t *testing.T) {
 	const long = 1 << 20
 	files := listed(t, "f", strings.Repeat("x", long)+"\n"+strings.Repeat("short\n", 2<<20))
-	r := NewReader(Options{})
+	r := NewReader(desc.ReadOptions{})
 	defer r.Close()
 	must(t, r.Open(Splits(files, 1<<30)[0]))
 	if !r.Next() || len(r.Value) != long {
@@ -133,7 +135,7 @@ func TestRecordPastTheLimit(t *testing.T) {
 	const limit = 300 << 10
 	files := listed(t, "f", "ok\n"+strings.Repeat("x", 4<<20)+"\nend\n")
 	splits := Splits(files, 3<<20)
-	r := NewReader(Options{MaxRecord: limit})
+	r := NewReader(desc.ReadOptions{MaxRecord: limit})
 	_, err := readSplit(r, splits[0])
 	if fault := wantFault(t, err, "runtime.max_record"); fault.Offset != 3 || r.source.disk.offset > limit+100 {
 		t.Errorf("got %v after reading %d bytes", err, r.source.disk.offset)
@@ -147,8 +149,8 @@ func TestRecordPastTheLimit(t *testing.T) {
 
 func TestSmallSplitsReadLittle(t *testing.T) {
 	for _, content := range []string{strings.Repeat("line\n", 1<<16), strings.Repeat("x", 1<<18)} {
-		r := NewReader(Options{})
-		_, err := readSplit(r, Split{File: &listed(t, "f", content)[0], Start: 8 << 10, Length: 8 << 10})
+		r := NewReader(desc.ReadOptions{})
+		_, err := readSplit(r, desc.Split{File: &listed(t, "f", content)[0], Start: 8 << 10, Length: 8 << 10})
 		if err != nil || r.source.disk.offset > 17<<10 {
 			t.Errorf("read up to %d, %v", r.source.disk.offset, err)
 		}
@@ -171,7 +173,7 @@ func TestLiveLog(t *testing.T) {
 		files := listed(t, "log", c.listed)
 		appendTo(t, files[0].Path, c.appended)
 		for _, splitSize := range []int64{1, 2, 100} {
-			wantRecords(t, NewReader(Options{Delimiter: c.delimiter}), files, splitSize, c.want)
+			wantRecords(t, NewReader(desc.ReadOptions{Delimiter: c.delimiter}), files, splitSize, c.want)
 		}
 	}
 }
@@ -197,7 +199,7 @@ func TestChangedAfterListing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			split := Splits(listed(t, "f", content), 1<<20)[0]
-			r := NewReader(Options{})
+			r := NewReader(desc.ReadOptions{})
 			r.scan.usualSize = 8
 			must(t, r.Open(split))
 			must(t, c.change(split.File.Path))
@@ -213,7 +215,7 @@ func TestChangedAfterListing(t *testing.T) {
 }
 
 func TestNextDoesNotAllocate(t *testing.T) {
-	r := NewReader(Options{Format: spec.KeyValue})
+	r := NewReader(desc.ReadOptions{Format: spec.KeyValue})
 	defer r.Close()
 	must(t, r.Open(Splits(listed(t, "f", strings.Repeat("k\tv\nk\tv\r\n", 200_000)), 1<<30)[0]))
 	allocations := testing.AllocsPerRun(3, func() {
@@ -234,7 +236,7 @@ func BenchmarkNext(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			line := strings.Repeat("x", 80-len(c.ending)) + c.ending
 			split := Splits(listed(b, "f", strings.Repeat(line, c.lines)), 1<<30)[0]
-			r := NewReader(Options{})
+			r := NewReader(desc.ReadOptions{})
 			b.SetBytes(split.Length)
 			b.ReportAllocs()
 			for b.Loop() {

@@ -9,6 +9,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/mrt/mrt/runtime/internal/codec"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 const (
@@ -21,8 +24,8 @@ var errHalfCharacter = errors.New("odd number of bytes")
 
 // A source gives the decoded bytes of an open file, whatever the format of its records.
 type source struct {
-	listed   *File
-	codec    Codec
+	listed   *desc.InputFile
+	codec    codec.Codec
 	disk     diskReader
 	text     io.Reader
 	decoders decoders
@@ -33,24 +36,24 @@ type source struct {
 	listedEnd int64
 }
 
-func (s *source) open(split Split) error {
+func (s *source) open(split desc.Split) error {
 	f := split.File
-	if err := f.refusal(); err != nil {
+	if err := refusalOf(f); err != nil {
 		return err
 	}
-	file, err := f.open()
+	file, err := openListed(f)
 	if err != nil {
 		return accessError(f.Path, err)
 	}
-	s.listed, s.codec, s.offset, s.listedEnd = f, f.codec(), 0, f.Size
-	s.disk = diskReader{file: file, splitEnd: split.Start + split.Length, listedSize: f.Size, stopAtListed: s.codec != plain}
+	s.listed, s.codec, s.offset, s.listedEnd = f, f.Codec(), 0, f.Size
+	s.disk = diskReader{file: file, splitEnd: split.Start + split.Length, listedSize: f.Size, stopAtListed: s.codec != codec.Plain}
 	s.text = &s.disk
 	if err := s.verify(); err != nil || f.Splittable() || f.Opaque || f.Size == 0 {
 		return err
 	}
 	s.listedEnd = noOffset
 	utf16 := f.UTF16
-	if s.codec != plain {
+	if s.codec != codec.Plain {
 		if utf16, err = s.decompress(); err != nil {
 			return err
 		}
@@ -69,7 +72,7 @@ func (s *source) decompress() (utf16 bool, err error) {
 		return false, s.explain(err)
 	}
 	head := s.peeked.start(decoded)
-	if inner := codecOfContent(head); inner != plain {
+	if inner := codec.OfContent(head); inner != codec.Plain {
 		return false, fault(s.listed.Path, fmt.Sprintf("holds %s data inside its %s compression, which mrt does not read; unpack it", inner, s.codec))
 	}
 	s.text = &s.peeked
@@ -96,14 +99,14 @@ func (s *source) Read(p []byte) (int, error) {
 func (s *source) explain(err error) error {
 	switch {
 	case errors.Is(s.disk.failure, io.ErrUnexpectedEOF):
-		return s.listed.truncated()
+		return errTruncated(s.listed)
 	case s.disk.failure != nil:
 		return accessError(s.listed.Path, s.disk.failure)
 	}
 	return &Error{Path: s.listed.Path, Offset: s.offset, Problem: decodingProblem(s.codec, err)}
 }
 
-func (s *source) verify() error { return s.listed.verify(s.disk.file, &s.scratch) }
+func (s *source) verify() error { return verifyListed(s.listed, s.disk.file, &s.scratch) }
 
 func (s *source) close() {
 	if s.disk.file != nil {

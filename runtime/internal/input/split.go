@@ -1,33 +1,21 @@
 package input
 
+import (
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
 // splitSlop is how much longer than the split size a file's last split may be.
 const splitSlop = 1.1
 
-// A Split is a range of a file's bytes on disk.
-type Split struct {
-	File          *File
-	Start, Length int64
-	FirstRow      int64 // of CSV: where the first row at or after Start begins, once Align has run
-}
-
-// Expanded guesses how many bytes the split holds.
-func (s Split) Expanded() int64 {
-	const usualCompression = 4
-	if s.File.Compressed() {
-		return s.Length * usualCompression
-	}
-	return s.Length
-}
-
 // Cuts returns how many more splits than files Splits would make.
-func Cuts(files []File, size int64) (cuts int64) {
+func Cuts(files []desc.InputFile, size int64) (cuts int64) {
 	for i := range files {
-		cuts += files[i].cuts(max(size, 1))
+		cuts += cutsOf(&files[i], max(size, 1))
 	}
 	return cuts
 }
 
-func (f *File) cuts(size int64) int64 {
+func cutsOf(f *desc.InputFile, size int64) int64 {
 	if !f.Splittable() {
 		return 0
 	}
@@ -39,17 +27,17 @@ func (f *File) cuts(size int64) int64 {
 }
 
 // Splits cuts files as Hadoop does, and keeps their order. The splits point into files.
-func Splits(files []File, size int64) []Split {
+func Splits(files []desc.InputFile, size int64) []desc.Split {
 	size = max(size, 1)
-	splits := make([]Split, 0, len(files))
+	splits := make([]desc.Split, 0, len(files))
 	for i := range files {
 		f := &files[i]
 		var start int64
-		for range f.cuts(size) {
-			splits = append(splits, Split{File: f, Start: start, Length: size})
+		for range cutsOf(f, size) {
+			splits = append(splits, desc.Split{File: f, Start: start, Length: size})
 			start += size
 		}
-		splits = append(splits, Split{File: f, Start: start, Length: f.Size - start})
+		splits = append(splits, desc.Split{File: f, Start: start, Length: f.Size - start})
 	}
 	return splits
 }

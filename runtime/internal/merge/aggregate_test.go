@@ -8,8 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/merge"
-	"github.com/mrt/mrt/runtime/internal/spill"
+
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 )
 
@@ -21,7 +22,7 @@ func aggregate(t *testing.T, function string, perBatch int, values ...string) (s
 		in = append(in, st.Record{Key: function + ":a:b", Value: value})
 	}
 	var out []st.Record
-	f := merge.Folder{Fold: merge.Aggregate, Final: true, Out: spill.Batcher{Sink: st.Into(&out)}}
+	f := merge.Folder{Fold: merge.Aggregate, Final: true, Out: batches.Builder{Sink: st.Into(&out)}}
 	err := feed(f.Write, append(in, st.Record{Key: "LongValueSum:", Value: "2"}), perBatch)
 	if err == nil {
 		err = f.Flush()

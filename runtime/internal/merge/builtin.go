@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -60,7 +60,7 @@ type Folder struct {
 	Fold    Fold
 	ByOrder bool // a combiner's groups are of equal key and order
 	Final   bool
-	Out     spill.Batcher
+	Out     batches.Builder
 	In      int64
 	Emitted int64
 

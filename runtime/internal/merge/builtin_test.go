@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
-	"github.com/mrt/mrt/runtime/internal/spill"
+
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 )
 
@@ -22,7 +24,7 @@ func parse(text string) (records []st.Record) {
 }
 
 // feed spoils each batch after the call, as a merge does.
-func feed(sink spill.Sink, records []st.Record, perBatch int) error {
+func feed(sink batches.Sink, records []st.Record, perBatch int) error {
 	for chunk := range slices.Chunk(records, perBatch) {
 		batch := st.Encode(chunk...)
 		if err := sink(batch); err != nil {
@@ -56,7 +58,7 @@ func TestFolder(t *testing.T) {
 	} {
 		for _, perBatch := range []int{1, 2, 100} {
 			var got []st.Record
-			f := merge.Folder{Fold: c.fold, Final: c.final, ByOrder: !c.final, Out: spill.Batcher{Sink: st.Into(&got)}}
+			f := merge.Folder{Fold: c.fold, Final: c.final, ByOrder: !c.final, Out: batches.Builder{Sink: st.Into(&got)}}
 			err := feed(f.Write, parse(c.in), perBatch)
 			if err == nil {
 				err = f.Flush()
@@ -80,7 +82,7 @@ func TestTally(t *testing.T) {
 		var tally merge.Tally
 		st.Must(t, feed(tally.Write, records, perBatch))
 		tally.Finish()
-		want := []merge.Weight{
+		want := []desc.Weight{
 			{Key: "kkkkkkk", Records: 9, Bytes: 90}, {Key: "kkk", Records: 8, Bytes: 80}, {Records: 6, Bytes: 60},
 			{Key: "kk", Records: 3, Bytes: 30}, {Key: "kkkkk", Records: 3, Bytes: 30},
 		}
@@ -93,7 +95,7 @@ func TestTally(t *testing.T) {
 func TestMalformedBatchesAreRefused(t *testing.T) {
 	bad := st.Encode(parse("a//1 b//2")...)[:9]
 	folder := merge.Folder{Fold: merge.Sum}
-	for i, err := range []error{folder.Write(bad), new(merge.Tally).Write(bad), merge.Sorted([]merge.Source{sourceOf(bad)}, new(spill.Batcher))} {
+	for i, err := range []error{folder.Write(bad), new(merge.Tally).Write(bad), merge.Sorted([]merge.Source{sourceOf(bad)}, new(batches.Builder))} {
 		if !errors.Is(err, wire.ErrMalformed) {
 			t.Errorf("%d: got %v", i, err)
 		}

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -54,7 +55,7 @@ type Merge struct {
 	Spilled int64 // records that those wrote
 	runs    []Run
 	readers []*spill.Reader
-	out     spill.Batcher
+	out     batches.Builder
 }
 
 // Open merges neighbouring runs, as few as it can, until one pass can take the rest. The
@@ -141,7 +142,7 @@ func (m *Merge) toRun(ctx context.Context, partitions int) (Run, error) {
 }
 
 // Partition passes one partition's records to sink, in order.
-func (m *Merge) Partition(ctx context.Context, partition int, sink spill.Sink) error {
+func (m *Merge) Partition(ctx context.Context, partition int, sink batches.Sink) error {
 	defer m.Meter.Since(meter.Merging, time.Now())
 	var sources []Source
 	for i, r := range m.readers {

@@ -10,17 +10,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
+
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 )
 
-func sourceOf(batches ...[]byte) merge.Source {
+func sourceOf(blocks ...[]byte) merge.Source {
 	return func() (batch []byte, _ error) {
-		if len(batches) > 0 {
-			batch, batches = batches[0], batches[1:]
+		if len(blocks) > 0 {
+			batch, blocks = blocks[0], blocks[1:]
 		}
 		return batch, nil
 	}
@@ -45,14 +47,14 @@ func TestSortedIsAStableSort(t *testing.T) {
 		runs := randomRuns(random, random.IntN(12))
 		var sources []merge.Source
 		for _, run := range runs {
-			var batches [][]byte
+			var blocks [][]byte
 			for records := range slices.Chunk(run, 1+random.IntN(9)) {
-				batches = append(batches, st.Encode(records...))
+				blocks = append(blocks, st.Encode(records...))
 			}
-			sources = append(sources, sourceOf(batches...))
+			sources = append(sources, sourceOf(blocks...))
 		}
 		var got []st.Record
-		st.Must(t, merge.Sorted(sources, &spill.Batcher{Sink: st.Into(&got)}))
+		st.Must(t, merge.Sorted(sources, &batches.Builder{Sink: st.Into(&got)}))
 		st.Equal(t, got, st.Sorted(slices.Concat(runs...)))
 	}
 }
@@ -125,19 +127,19 @@ func BenchmarkMerge(b *testing.B) {
 	}{{"unique", "%x", 1 << 60}, {"duplicates", "%x", 100}, {"shared-prefix", "/a/long/path/that/all/keys/share/%x", 1 << 60}} {
 		b.Run(c.name, func(b *testing.B) {
 			random, size := rand.New(rand.NewPCG(1, 2)), 0
-			batches, sources := make([][]byte, 16), make([]merge.Source, 16)
-			for i := range batches {
+			blocks, sources := make([][]byte, 16), make([]merge.Source, 16)
+			for i := range blocks {
 				records := make([]st.Record, 10_000)
 				for j := range records {
 					records[j] = st.Record{Key: fmt.Sprintf(c.format, random.IntN(c.distinct)), Value: "1"}
 				}
-				batches[i] = st.Encode(st.Sorted(records)...)
-				size += len(batches[i])
+				blocks[i] = st.Encode(st.Sorted(records)...)
+				size += len(blocks[i])
 			}
 			b.SetBytes(int64(size))
-			out := spill.Batcher{Sink: func([]byte) error { return nil }}
+			out := batches.Builder{Sink: func([]byte) error { return nil }}
 			for b.Loop() {
-				for i, batch := range batches {
+				for i, batch := range blocks {
 					sources[i] = sourceOf(batch)
 				}
 				st.Must(b, merge.Sorted(sources, &out))

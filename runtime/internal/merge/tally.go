@@ -6,26 +6,18 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 const (
-	// HeavyKeys is how many of the heaviest keys are kept.
-	HeavyKeys = 5
-	// shownKey is how much of each.
+	// shownKey is how much of each heavy key is kept.
 	shownKey = 200
 )
-
-// A Weight is what one key brought to a reduce task.
-type Weight struct {
-	Key     string
-	Records int64
-	Bytes   int64
-}
 
 // A Tally counts the records and keys of sorted batches, and finds the heaviest keys.
 type Tally struct {
 	Records, Groups, Bytes int64
-	Heaviest               []Weight
+	Heaviest               []desc.Weight
 
 	key                      []byte
 	recordsBefore, keyOffset int64 // where the current key began
@@ -62,14 +54,14 @@ func (t *Tally) Finish() {
 }
 
 func (t *Tally) weigh(key []byte, end int64) {
-	w := Weight{string(key[:min(len(key), shownKey)]), t.Records - t.recordsBefore, end - t.keyOffset}
-	if t.Heaviest = Heaviest(append(t.Heaviest, w)); len(t.Heaviest) == HeavyKeys {
-		t.toBeat = t.Heaviest[HeavyKeys-1].Bytes
+	w := desc.Weight{Key: string(key[:min(len(key), shownKey)]), Records: t.Records - t.recordsBefore, Bytes: end - t.keyOffset}
+	if t.Heaviest = Heaviest(append(t.Heaviest, w)); len(t.Heaviest) == desc.HeavyKeys {
+		t.toBeat = t.Heaviest[desc.HeavyKeys-1].Bytes
 	}
 }
 
 // Heaviest sorts weights, heaviest first, and returns the first [HeavyKeys].
-func Heaviest(weights []Weight) []Weight {
-	slices.SortStableFunc(weights, func(a, b Weight) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	return weights[:min(len(weights), HeavyKeys)]
+func Heaviest(weights []desc.Weight) []desc.Weight {
+	slices.SortStableFunc(weights, func(a, b desc.Weight) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return weights[:min(len(weights), desc.HeavyKeys)]
 }

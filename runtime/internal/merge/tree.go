@@ -7,7 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
 // A head stands for a run's current record as one 256-bit number: 15 bytes of the key and
@@ -36,7 +36,7 @@ type tree struct {
 }
 
 // Sorted merges sources into out by key, then order, then the sources' rank.
-func Sorted(sources []Source, out *spill.Batcher) error {
+func Sorted(sources []Source, out *batches.Builder) error {
 	k := len(sources)
 	if k == 0 {
 		return nil

@@ -24,6 +24,7 @@ const (
 
 // A Target is an output path reserved for one job.
 type Target struct {
+	files     disk.FS
 	path      string // as the user gave it, for messages
 	dir       string // where it leads, with links resolved
 	overwrite bool
@@ -36,8 +37,8 @@ type Target struct {
 // Claim reserves path for one job, and clears up after a job that died holding it. It fails
 // if a live job holds path, or if path exists, unless overwrite is set and it is a job's
 // output. It also fails if path is or holds one of the protected paths.
-func Claim(path string, overwrite bool, protected iter.Seq[string]) (*Target, error) {
-	t := &Target{path: path, overwrite: overwrite}
+func Claim(files disk.FS, path string, overwrite bool, protected iter.Seq[string]) (*Target, error) {
+	t := &Target{files: files, path: path, overwrite: overwrite}
 	if protected != nil {
 		t.protected = slices.Collect(protected)
 	}

@@ -83,7 +83,7 @@ func expectTree(t *testing.T, root string, want fileTree) {
 
 func mustClaim(t *testing.T, path string, overwrite bool) *Target {
 	t.Helper()
-	target, err := Claim(path, overwrite, nil)
+	target, err := Claim(disk.FS{}, path, overwrite, nil)
 	mustSucceed(t, err)
 	t.Cleanup(target.Release)
 	return target
@@ -99,7 +99,7 @@ func TestClaimRefusesWhatExists(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := plantTree(t, t.TempDir(), tree)
-			_, err := Claim(root+"/out", false, nil)
+			_, err := Claim(disk.FS{}, root+"/out", false, nil)
 			mustMention(t, err, root+"/out", "already exists", "output.path")
 			expectTree(t, root, tree)
 		})
@@ -136,7 +136,7 @@ func TestOverwriteTakesOnlyAJobsOutput(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			root := plantTree(t, t.TempDir(), c.tree)
 			t.Chdir(root)
-			target, err := Claim("out", true, strings.FieldsSeq("job.toml "+c.protected))
+			target, err := Claim(disk.FS{}, "out", true, strings.FieldsSeq("job.toml "+c.protected))
 			if c.refusal == "" {
 				mustSucceed(t, err)
 				target.Release()
@@ -151,12 +151,12 @@ func TestOverwriteTakesOnlyAJobsOutput(t *testing.T) {
 func TestClaimIsExclusiveThroughLinks(t *testing.T) {
 	root := plantTree(t, t.TempDir(), fileTree{"real/": "", "alias": "-> real"})
 	first := mustClaim(t, root+"/real/out", false)
-	_, err := Claim(root+"/alias/out/", true, nil)
+	_, err := Claim(disk.FS{}, root+"/alias/out/", true, nil)
 	mustMention(t, err, "another job")
 	first.Release()
 	mustClaim(t, root+"/alias/out", false)
 	first.Release()
-	_, err = Claim(root+"/real/out", false, nil)
+	_, err = Claim(disk.FS{}, root+"/real/out", false, nil)
 	mustMention(t, err, "another job")
 }
 
@@ -171,7 +171,7 @@ func TestClaimNoticesAnUnlinkedLock(t *testing.T) {
 		}
 		return nil
 	})()
-	_, err := Claim(out, false, nil)
+	_, err := Claim(disk.FS{}, out, false, nil)
 	mustMention(t, err, "another job")
 }
 
@@ -182,7 +182,7 @@ func TestRacingClaimsNeverOverlap(t *testing.T) {
 	for range 8 {
 		group.Go(func() {
 			for range 200 {
-				target, err := Claim(out, false, nil)
+				target, err := Claim(disk.FS{}, out, false, nil)
 				if err != nil {
 					if !strings.Contains(err.Error(), "another job") {
 						t.Error(err)
@@ -215,7 +215,7 @@ func TestClaimNeverAdvisesRemovingAPipe(t *testing.T) {
 	root := plantTree(t, t.TempDir(), fileTree{"out": "-> pipe"})
 	mustSucceed(t, syscall.Mkfifo(root+"/pipe", 0o600))
 	for _, overwrite := range []bool{false, true} {
-		if _, err := Claim(root+"/out", overwrite, nil); !errors.Is(err, errNotDirectory) {
+		if _, err := Claim(disk.FS{}, root+"/out", overwrite, nil); !errors.Is(err, errNotDirectory) {
 			t.Errorf("error = %v", err)
 		}
 	}

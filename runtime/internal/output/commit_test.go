@@ -158,7 +158,7 @@ func TestRecoveryNeverRevivesAHalfDeletedOutput(t *testing.T) {
 func TestRecoveryKeepsAnOldOutputWhosePlaceIsTaken(t *testing.T) {
 	tree := fileTree{".out.mrt-old/part-0": "old", ".out.mrt-staging/part-0": "new", "out/": ""}
 	root := plantTree(t, t.TempDir(), tree)
-	_, err := Claim(root+"/out", true, nil)
+	_, err := Claim(disk.FS{}, root+"/out", true, nil)
 	mustMention(t, err, "kept in", ".out.mrt-old")
 	expectTree(t, root, tree)
 }
@@ -199,7 +199,7 @@ func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool 
 		return nil
 	})
 	defer restore()
-	target, err := Claim(root+"/out", route != "fresh", nil)
+	target, err := Claim(disk.FS{}, root+"/out", route != "fresh", nil)
 	if err == nil {
 		err = commitNewOutput(t, target)
 		target.Release()
@@ -221,7 +221,7 @@ func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool 
 		t.Fatalf("after error %v: files = %q, want %q", err, visible, want)
 	}
 
-	if next, err := Claim(root+"/out", false, nil); len(want) == 0 {
+	if next, err := Claim(disk.FS{}, root+"/out", false, nil); len(want) == 0 {
 		mustSucceed(t, err)
 		next.Release()
 	} else {

@@ -7,6 +7,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -17,7 +18,7 @@ type encoder interface {
 }
 
 // Suffix returns what the names of parts end in.
-func (s *Style) Suffix() string {
+func Suffix(s *desc.Style) string {
 	return map[spec.Compression]string{spec.Gzip: ".gz", spec.Zstd: ".zst", spec.LZ4: ".lz4"}[s.Compression]
 }
 

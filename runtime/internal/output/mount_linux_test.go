@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"syscall"
 	"testing"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 func TestClaimRefusesMountPoints(t *testing.T) {
@@ -24,10 +26,10 @@ func TestClaimRefusesMountPoints(t *testing.T) {
 	mustSucceed(t, syscall.Mount(root+"/volume", root+"/out/bound", "", syscall.MS_BIND, ""))
 	t.Cleanup(func() { mustSucceed(t, syscall.Unmount(root+"/out/bound", 0)) })
 	for _, overwrite := range []bool{false, true} {
-		_, err := Claim(root+"/out/bound", overwrite, nil)
+		_, err := Claim(disk.FS{}, root+"/out/bound", overwrite, nil)
 		mustMention(t, err, "is a mount point", "/out/bound/result")
 	}
-	_, err := Claim(root+"/out", true, nil)
+	_, err := Claim(disk.FS{}, root+"/out", true, nil)
 	mustMention(t, err, `holds the mount point "bound"`)
 	mustSucceed(t, commitNewOutput(t, mustClaim(t, root+"/out/bound/result", false)))
 }

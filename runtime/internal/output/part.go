@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/spec"
@@ -20,15 +21,6 @@ const (
 // Castagnoli is the table of a part's checksum, CRC-32C.
 var Castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// A Style is the part of spec.Output that decides what the parts hold.
-type Style struct {
-	Format      spec.OutputFormat
-	Separator   string
-	Compression spec.Compression
-	Named       []string
-	Folder      string
-}
-
 // Written describes a finished part.
 type Written struct {
 	Size    int64
@@ -38,7 +30,7 @@ type Written struct {
 
 // A Writer writes records to one part file after another.
 type Writer struct {
-	style   Style
+	style   desc.Style
 	meter   *meter.Meter
 	file    *checkedFile
 	encoder encoder
@@ -66,10 +58,10 @@ func (f *checkedFile) Write(p []byte) (int, error) {
 }
 
 // NewWriter returns a Writer that has no part open.
-func NewWriter(style Style, m *meter.Meter) *Writer { return &Writer{style: style, meter: m} }
+func NewWriter(style desc.Style, m *meter.Meter) *Writer { return &Writer{style: style, meter: m} }
 
 // Create returns a Writer with its first part begun.
-func Create(path string, style Style, m *meter.Meter) (*Writer, error) {
+func Create(path string, style desc.Style, m *meter.Meter) (*Writer, error) {
 	w := NewWriter(style, m)
 	return w, w.Begin(path)
 }
@@ -91,7 +83,7 @@ func (w *Writer) Begin(path string) (err error) {
 }
 
 // AppendLine adds one record to text.
-func (s *Style) AppendLine(text, key, value []byte) []byte {
+func AppendLine(s *desc.Style, text, key, value []byte) []byte {
 	switch {
 	case s.Format == spec.Keys:
 		value = key
@@ -105,14 +97,14 @@ func (s *Style) AppendLine(text, key, value []byte) []byte {
 }
 
 // Append adds a batch's records to text, and counts them.
-func (s *Style) Append(text, batch []byte) ([]byte, int64, error) {
+func Append(s *desc.Style, text, batch []byte) ([]byte, int64, error) {
 	var records int64
 	for at := 0; at < len(batch); records++ {
 		span := wire.Cut(batch, at)
 		if !span.Valid() {
 			return nil, 0, wire.ErrMalformed
 		}
-		text, at = s.AppendLine(text, batch[span.Key:span.Order], batch[span.Value:span.End]), span.End
+		text, at = AppendLine(s, text, batch[span.Key:span.Order], batch[span.Value:span.End]), span.End
 	}
 	return text, records, nil
 }
@@ -120,7 +112,7 @@ func (s *Style) Append(text, batch []byte) ([]byte, int64, error) {
 // Write adds a batch.
 func (w *Writer) Write(batch []byte) error {
 	defer w.meter.Since(meter.Writing, time.Now())
-	text, records, err := w.style.Append(w.pending, batch)
+	text, records, err := Append(&w.style, w.pending, batch)
 	if w.pending, w.records = text, w.records+records; err != nil {
 		return err
 	}

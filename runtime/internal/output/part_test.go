@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -28,7 +29,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 		t.Fatal("no cases")
 	}
 	for _, c := range vectors.Cases {
-		style := Style{Format: spec.Text, Separator: "\t"}
+		style := desc.Style{Format: spec.Text, Separator: "\t"}
 		switch {
 		case c.Key == nil && c.Value == nil: // mrt has no such record
 			continue
@@ -37,7 +38,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 		case c.Value == nil:
 			style.Format, c.Value = spec.Keys, new("unseen")
 		}
-		got, records, err := style.Append(nil, wire.Append(nil, []byte(*c.Key), []byte("order"), []byte(*c.Value)))
+		got, records, err := Append(&style, nil, wire.Append(nil, []byte(*c.Key), []byte("order"), []byte(*c.Value)))
 		if err != nil || records != 1 || string(got) != c.Written {
 			t.Errorf("got %q, %d, %v; want %q", got, records, err, c.Written)
 		}
@@ -46,7 +47,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 
 func TestPartIsDescribedAsWritten(t *testing.T) {
 	path, value := filepath.Join(t.TempDir(), "part"), strings.Repeat("\xff", 100_000)
-	w, err := Create(path, Style{Format: spec.Text, Separator: " => "}, new(meter.Meter))
+	w, err := Create(path, desc.Style{Format: spec.Text, Separator: " => "}, new(meter.Meter))
 	mustSucceed(t, err)
 	defer w.Release()
 	for range 50 {

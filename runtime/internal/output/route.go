@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 const longestName = 200
@@ -16,12 +18,12 @@ var placeholder = regexp.MustCompile(`\{(key|[1-9])\}`)
 
 // A Router names the folder of a key by the template output.folder.
 type Router struct {
-	style       Style
+	style       desc.Style
 	key, folder []byte // the last answer
 }
 
 // NewRouter returns the router of a style.
-func NewRouter(s Style) Router { return Router{style: s} }
+func NewRouter(s desc.Style) Router { return Router{style: s} }
 
 // Folder returns a relative path, valid until the next call. Different texts for a placeholder get different names, and none leaves the output.
 func (r *Router) Folder(key []byte) []byte {

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 func TestFolderNames(t *testing.T) {
@@ -15,7 +17,7 @@ func TestFolderNames(t *testing.T) {
 		{"{key}", "rejects", "%72ejects"},
 		{"k={key}", "a/b=\x00é\xff%", "k=a%2Fb%3D%00é%FF%25"},
 	} {
-		r := NewRouter(Style{Folder: c.template, Named: []string{"rejects"}})
+		r := NewRouter(desc.Style{Folder: c.template, Named: []string{"rejects"}})
 		if got := string(r.Folder([]byte(c.key))); got != c.want {
 			t.Errorf("%s of %q is %q, want %q", c.template, c.key, got, c.want)
 		}
@@ -24,7 +26,7 @@ func TestFolderNames(t *testing.T) {
 
 func TestEachKeyHasAFolderOfItsOwn(t *testing.T) {
 	pieces := []string{"", ".", "/", "_", "%", "2E", "%2E", "empty", "\x00", "\xc3", "\xa9", "{key}", "rejects", strings.Repeat("é", 500)}
-	r := NewRouter(Style{Folder: "{key}", Named: []string{"rejects"}})
+	r := NewRouter(desc.Style{Folder: "{key}", Named: []string{"rejects"}})
 	owners := map[string]string{"rejects": "a named output"}
 	for _, a := range pieces {
 		for _, b := range pieces {

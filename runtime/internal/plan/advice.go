@@ -5,7 +5,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -46,7 +46,7 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 	return warnings
 }
 
-func meanSize(files []input.File) (size int64) {
+func meanSize(files []desc.InputFile) (size int64) {
 	for _, f := range files {
 		size += f.Size
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/spill"
-	"github.com/mrt/mrt/runtime/internal/task"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -45,7 +45,7 @@ const (
 type Budget struct {
 	Memory  int64
 	Workers int
-	Limits  task.Limits // with no stage's own sort_buffer or merge_factor
+	Limits  desc.Limits // with no stage's own sort_buffer or merge_factor
 }
 
 // needs is what a plan asks of the budget, whatever its size.
@@ -67,6 +67,15 @@ type needs struct {
 func (p *Plan) Budget(m Machine) (Budget, error) {
 	r := p.Spec.Runtime
 	return p.BudgetOf(m, orAuto(r.Memory, m.Memory/4), int(orAuto(int64(r.Workers), int64(m.Cores))))
+}
+
+// BudgetHere is Budget for this machine.
+func (p *Plan) BudgetHere() (Budget, error) {
+	machine, err := ThisMachine()
+	if err != nil {
+		return Budget{}, err
+	}
+	return p.Budget(machine)
 }
 
 // BudgetOf is Budget for a given memory, and at most so many workers.
@@ -141,7 +150,7 @@ func maxRecord(r spec.Runtime, memory int64) int {
 
 func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	each := memory / int64(workers)
-	l := task.Limits{
+	l := desc.Limits{
 		MaxRecord:  maxRecord(n.runtime, memory),
 		TaskMemory: orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/12)),
 		SlotSize:   int(min(max(each/256, 64<<10), mib)) &^ 4095,
@@ -153,7 +162,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	workspace := (memory-n.host-recordCopies*int64(l.MaxRecord))/int64(workers) - n.attempt - int64(n.children)*min(child, memory)
 	least := max(leastWorkspace, n.sortBuffer, int64(n.mergeFactor)*spill.ReaderMemory)
 	if n.folders {
-		least = least * task.FolderShare / (task.FolderShare - 1)
+		least = least * desc.FolderShare / (desc.FolderShare - 1)
 	}
 	// Few jobs need this room, so it comes out of what the workspace can spare, and is no reason to refuse one.
 	var room int64
@@ -161,7 +170,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 		room += sortKeyCopies * int64(l.MaxRecord)
 	}
 	if n.keyed {
-		room, l.Folders = room+memory/folderShare, task.MostParts(memory)
+		room, l.Folders = room+memory/folderShare, desc.MostParts(memory)
 	}
 	spared := max(workspace-room/int64(workers), min(workspace, goodWorkspace))
 	l.Workspace = int(max(min(spared, mostWorkspace), least))
@@ -191,7 +200,7 @@ func (n needs) tooSmall(memory int64) error {
 }
 
 // For returns an attempt's limits in a stage.
-func (b Budget) For(s *Stage) task.Limits {
+func (b Budget) For(s *Stage) desc.Limits {
 	l := b.Limits
 	l.SortBuffer = int(orAuto(s.Shuffle.SortBuffer, int64(l.SortBuffer)))
 	l.MergeFactor = cmp.Or(max(s.Shuffle.MergeFactor, 0), l.MergeFactor)

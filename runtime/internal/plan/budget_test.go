@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/spill"
+
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -23,7 +24,7 @@ func randomPlan(random *rand.Rand) *Plan {
 	}
 	return &Plan{
 		Spec:   &spec.Spec{Runtime: spec.Runtime{Workers: int(maybe(1, 16)), TaskMemory: maybe(mib, 99*mib), MaxRecord: maybe(1, 20*mib), Memory: spec.Auto}},
-		Stages: []*Stage{{Stage: &stage, Reduces: 4, Files: [][]input.File{{{Path: []string{"a", "a.gz"}[random.IntN(2)]}}}}},
+		Stages: []*Stage{{Stage: &stage, Reduces: 4, Files: [][]desc.InputFile{{{Path: []string{"a", "a.gz"}[random.IntN(2)]}}}}},
 	}
 }
 

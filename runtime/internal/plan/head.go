@@ -3,8 +3,7 @@ package plan
 import (
 	"context"
 
-	"github.com/mrt/mrt/runtime/internal/input"
-	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -14,10 +13,10 @@ func Head(ctx context.Context, s *spec.Spec, records int64) (*Plan, error) {
 }
 
 func (s *Stage) readHead(i int, records int64) {
-	read := task.Read{Input: i, Records: records}
+	read := desc.Read{Input: i, Records: records}
 	for f := range s.Files[i] {
 		file := &s.Files[i][f]
-		read.Splits = append(read.Splits, input.Split{File: file, Length: file.Size})
+		read.Splits = append(read.Splits, desc.Split{File: file, Length: file.Size})
 	}
 	if len(read.Splits) > 0 {
 		s.Maps = append(s.Maps, Map{Read: read, Rank: len(s.Maps)})

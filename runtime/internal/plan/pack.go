@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -13,7 +13,7 @@ import (
 const packBeyond = 256
 
 // pack groups splits into tasks. Only neighbours share one, so values keep their input order.
-func pack(in spec.Input, splits []input.Split) [][]input.Split {
+func pack(in spec.Input, splits []desc.Split) [][]desc.Split {
 	p := packer{dir: in.Dir, mostBytes: in.SplitSize()}
 	small := 0
 	for _, s := range splits {
@@ -40,16 +40,16 @@ type packer struct {
 	dir       string
 	mostBytes int64
 	mostFiles int
-	packs     [][]input.Split
+	packs     [][]desc.Split
 }
 
-func (p *packer) isSmall(s input.Split) bool {
+func (p *packer) isSmall(s desc.Split) bool {
 	return s.Length == s.File.Size && s.Expanded() < p.mostBytes/2
 }
 
 // cut cuts a row of files before the one whose path has the least hash, and so on until each
 // pack is small enough. A new file moves no cut that is more than a full pack away from it.
-func (p *packer) cut(row []input.Split, hashes []uint64) {
+func (p *packer) cut(row []desc.Split, hashes []uint64) {
 	var bytes int64
 	for _, s := range row {
 		bytes += s.Expanded()

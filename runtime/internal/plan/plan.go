@@ -11,8 +11,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
-	"github.com/mrt/mrt/runtime/internal/task"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -20,7 +20,8 @@ import (
 type Plan struct {
 	Spec   *spec.Spec
 	Stages []*Stage
-	head   int64 // if not 0, only so many records of each input are read
+	Phases []*Phase // each after those it needs
+	head   int64    // if not 0, only so many records of each input are read
 
 	memory  int64 // of the driver
 	counted int64 // map tasks: see admit
@@ -29,12 +30,12 @@ type Plan struct {
 // A Stage is one stage's tasks.
 type Stage struct {
 	*spec.Stage
-	Files    [][]input.File // for each input
-	Maps     []Map          // the largest first
+	Files    [][]desc.InputFile // for each input
+	Maps     []Map              // the largest first
 	Reduces  int
 	Bytes    int64       // of its files, as they lie on disk
 	Sources  []*Stage    // for each input, the stage that it reads, or nil
-	Samples  []task.Read // what to map to find range boundaries, if it needs them
+	Samples  []desc.Read // what to map to find range boundaries, if it needs them
 	expanded int64       // a guess at the bytes of its records
 	paths    int         // that lead to it from the stages that read only files
 	unbuilt  int64       // map tasks beyond Maps, in a plan that is refused for them
@@ -42,7 +43,7 @@ type Stage struct {
 
 // A Map is what one map task reads.
 type Map struct {
-	task.Read
+	desc.Read
 	Bytes int64
 	Rank  int // in input order
 	From  int // the task whose records it reads, if its input is a stage
@@ -69,6 +70,7 @@ func (p *Plan) make(ctx context.Context) (*Plan, error) {
 	if p.counted > p.memory/taskCost {
 		return nil, p.needs(machine).tooSmall(p.memory)
 	}
+	p.addPhases()
 	return p, nil
 }
 
@@ -93,7 +95,7 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 			return nil, err
 		}
 		for _, splits := range tasks {
-			m := Map{Read: task.Read{Input: i, Splits: splits}, Rank: len(stage.Maps)}
+			m := Map{Read: desc.Read{Input: i, Splits: splits}, Rank: len(stage.Maps)}
 			for _, split := range splits {
 				m.Bytes += split.Length
 				stage.expanded += split.Expanded()
@@ -127,7 +129,7 @@ func (p *Plan) readStage(s *Stage, input int, source *Stage) {
 		if source.Reduces == 0 {
 			rank = source.Maps[from].Rank
 		}
-		s.Maps = append(s.Maps, Map{Read: task.Read{Input: input}, Rank: first + rank, From: from})
+		s.Maps = append(s.Maps, Map{Read: desc.Read{Input: input}, Rank: first + rank, From: from})
 	}
 }
 
@@ -157,9 +159,9 @@ func (p *Plan) addSourceSizes(s *Stage) {
 }
 
 // Options returns how one of the stage's inputs is read.
-func (s *Stage) Options(i, maxRecord int) input.Options {
+func (s *Stage) Options(i, maxRecord int) desc.ReadOptions {
 	in := s.Inputs[i]
-	return input.Options{
+	return desc.ReadOptions{
 		Format: in.Format, Separator: in.Separator, Delimiter: in.Delimiter, Header: in.Header, SkipRows: in.SkipRows, MaxRecord: int64(maxRecord),
 	}
 }
@@ -171,8 +173,8 @@ func (p *Plan) Align(ctx context.Context, b Budget) error {
 			if in.Format != spec.CSV {
 				continue
 			}
-			var splits []*input.Split
-			add := func(read task.Read) {
+			var splits []*desc.Split
+			add := func(read desc.Read) {
 				for s := 0; s < len(read.Splits) && read.Input == i; s++ {
 					splits = append(splits, &read.Splits[s])
 				}
@@ -198,8 +200,8 @@ func reduceTasks(bytes int64) int {
 }
 
 // Files yields all input files.
-func (p *Plan) Files() iter.Seq[*input.File] {
-	return func(yield func(*input.File) bool) {
+func (p *Plan) Files() iter.Seq[*desc.InputFile] {
+	return func(yield func(*desc.InputFile) bool) {
 		for _, stage := range p.Stages {
 			for _, files := range stage.Files {
 				for i := range files {

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
+
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -63,10 +65,10 @@ func TestMapsAreInHadoopsOrder(t *testing.T) {
 	}
 }
 
-func smallFiles(n int, size int64) []input.File {
-	files := make([]input.File, n)
+func smallFiles(n int, size int64) []desc.InputFile {
+	files := make([]desc.InputFile, n)
 	for i := range files {
-		files[i] = input.File{Path: fmt.Sprintf("/in/%05d", i), Size: size}
+		files[i] = desc.InputFile{Path: fmt.Sprintf("/in/%05d", i), Size: size}
 	}
 	return files
 }
@@ -83,7 +85,7 @@ func TestPacksKeepOrderAndAreBounded(t *testing.T) {
 			t.Fatalf("size %d: %d packs, or their order changed", size, len(packs))
 		}
 		for _, p := range packs {
-			if len(p) > 128 || int64(len(p))*size > 2000 || len(p) > 1 && slices.ContainsFunc(p, func(s input.Split) bool { return s.File == &files[700] }) {
+			if len(p) > 128 || int64(len(p))*size > 2000 || len(p) > 1 && slices.ContainsFunc(p, func(s desc.Split) bool { return s.File == &files[700] }) {
 				t.Fatalf("size %d: a pack of %d from %s", size, len(p), p[0].File.Path)
 			}
 		}
@@ -100,7 +102,7 @@ func TestANewFileChangesOnlyPacksNearIt(t *testing.T) {
 		old := pack(packed, slices.Delete(input.Splits(files, 1000), added, added+1))
 		start := 0
 		for _, p := range all {
-			kept := slices.ContainsFunc(old, func(o []input.Split) bool { return slices.Equal(o, p) })
+			kept := slices.ContainsFunc(old, func(o []desc.Split) bool { return slices.Equal(o, p) })
 			if !kept && (start > added+128 || start+len(p) < added-128) {
 				t.Fatalf("file %d changed the pack at %d", added, start)
 			}
@@ -118,8 +120,8 @@ func TestAutomaticReduceTasks(t *testing.T) {
 }
 
 func TestSampleWindowsSpreadOverTheInput(t *testing.T) {
-	files := []input.File{{Path: "a", Size: 192 * mib}, {Path: "empty"}, {Path: "b.gz", Size: 32 * mib}, {Path: "c", Size: 32 * mib}}
-	stage := Stage{Files: [][]input.File{files}, Bytes: 256 * mib, Reduces: 4}
+	files := []desc.InputFile{{Path: "a", Size: 192 * mib}, {Path: "empty"}, {Path: "b.gz", Size: 32 * mib}, {Path: "c", Size: 32 * mib}}
+	stage := Stage{Files: [][]desc.InputFile{files}, Bytes: 256 * mib, Reduces: 4}
 	read, windows := stage.SampleReads()[0], map[string]int64{}
 	for i, s := range read.Splits[:slices.Index(read.Limits, 0)] {
 		if s.File.Splittable() && s.Start/mib != windows[s.File.Path] || !s.File.Splittable() && s.Start != 0 || s.Start+s.Length > s.File.Size {

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 )
 
@@ -17,7 +18,7 @@ func (p *Plan) admit(s *Stage, tasks int64) bool {
 }
 
 // split returns the splits of each map task for one input of files.
-func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]input.Split, err error) {
+func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]desc.Split, err error) {
 	in, files := s.Inputs[i], s.Files[i]
 	if in.SplitLines == 0 {
 		// Whole files may be packed, but each cut surely adds a task.
@@ -28,9 +29,9 @@ func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]input.Spli
 	}
 	r := input.NewReader(s.Options(i, maxRecord(p.Spec.Runtime, p.memory)))
 	for f := range files {
-		if err := r.SplitByRecords(ctx, &files[f], in.SplitLines, func(split input.Split) {
+		if err := r.SplitByRecords(ctx, &files[f], in.SplitLines, func(split desc.Split) {
 			if p.admit(s, 1) {
-				tasks = append(tasks, []input.Split{split})
+				tasks = append(tasks, []desc.Split{split})
 			}
 		}); err != nil {
 			return nil, err

@@ -21,13 +21,15 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+
+	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
 const (
 	// BlockSize is the most that a block holds.
-	BlockSize = 64 << 10
+	BlockSize = batches.Size
 	// Slack is the capacity past its end that a Reader's batch has, so that keys can be loaded a word at a time.
-	Slack = 32
+	Slack = batches.Slack
 
 	magic       = "mrtr"
 	version     = 1

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A JobRecord says whose a job's directory is.
@@ -26,11 +27,31 @@ type JobRecord struct {
 	Succeeded    bool
 }
 
+// RecordOf returns the record of a spec's jobs.
+func RecordOf(s *spec.Spec) JobRecord {
+	return JobRecord{Spec: Resolved(s.Path), Output: s.Output.Path, Cache: s.Runtime.Cache}
+}
+
+// Resolved follows a path's links, if it exists.
+func Resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// SameJob reports whether two submissions are tries at one job. A spec that serves several
+// jobs through --set gives each its own output.
+func (r JobRecord) SameJob(other JobRecord) bool {
+	return r.Spec == other.Spec && r.Output == other.Output
+}
+
 // A Job is one submission's directory.
 type Job struct {
 	JobRecord
 	ID         string
 	Dir        string
+	FS         disk.FS
 	unreadable bool // for now: its record may be sound
 	lock       *disk.File
 }
@@ -38,7 +59,7 @@ type Job struct {
 var jobID = regexp.MustCompile(`^\d{8}-\d{6}-[a-z2-7]{6}$`)
 
 // Path returns a path in the job's directory.
-func (j *Job) Path(parts ...string) string { return Store(j.Dir).path(parts...) }
+func (j *Job) Path(parts ...string) string { return Store{Dir: j.Dir}.path(parts...) }
 
 // Create makes a job's directory and its private temporary one, and marks the job as running until Release.
 func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
@@ -50,7 +71,7 @@ func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
 	defer all.Release()
 	record.Created = time.Now()
 	record.Host, _ = os.Hostname() // only for messages
-	j := &Job{JobRecord: record, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
+	j := &Job{JobRecord: record, FS: s.FS, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
 	j.Dir, j.TempDir = s.path("jobs", j.ID), filepath.Join(ShortTemp(), "mrt-"+j.ID)
 	if j.lock, err = lock(ctx, j.Dir, disk.MkdirPrivate); err == nil {
 		err = errors.Join(j.Save(), disk.MkdirAll(j.Path("logs")))
@@ -80,7 +101,16 @@ func ShortTemp() string {
 func (j *Job) Ownerless() bool { return j.Spec == "" && !j.unreadable }
 
 // Save stores the job's record.
-func (j *Job) Save() error { return WriteRecord(j.Path("job"), new(jobV1(j.JobRecord))) }
+func (j *Job) Save() error { return writeRecord(j.Path("job"), new(jobV1(j.JobRecord))) }
+
+// SaveManifest stores the job's status, as JSON.
+func (j *Job) SaveManifest(text []byte) error { return replace(j.Path("manifest.json"), text) }
+
+// Manifest returns what SaveManifest stored.
+func (j *Job) Manifest() ([]byte, error) { return j.FS.ReadFile(j.Path("manifest.json")) }
+
+// Socket returns the path at which the job's driver listens.
+func (j *Job) Socket() string { return filepath.Join(j.TempDir, "control") }
 
 // Release marks the job as no longer running.
 func (j *Job) Release() {
@@ -130,8 +160,8 @@ func (s Store) Jobs() ([]*Job, error) {
 		if !entry.IsDir() || !jobID.MatchString(entry.Name()) {
 			continue
 		}
-		j := &Job{ID: entry.Name(), Dir: s.path("jobs", entry.Name())}
-		record, err := ReadRecord[jobV1](j.Path("job"))
+		j := &Job{FS: s.FS, ID: entry.Name(), Dir: s.path("jobs", entry.Name())}
+		record, err := readRecord[jobV1](j.Path("job"))
 		if err == nil {
 			j.JobRecord = JobRecord(*record)
 		} else if !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) {
@@ -147,8 +177,8 @@ func (s Store) Jobs() ([]*Job, error) {
 
 // madeByMrt tells a job that has lost its record from a user's folder with a name like a job's.
 func (j *Job) madeByMrt() bool {
-	for _, name := range []string{"splits.jsonl", "logs/driver.log"} {
-		if _, err := os.Lstat(j.Path(name)); err == nil {
+	for _, mark := range []string{j.Path("splits.jsonl"), j.Path("logs", "driver.log"), filepath.Join(ShortTemp(), "mrt-"+j.ID)} {
+		if _, err := os.Lstat(mark); err == nil {
 			return true
 		}
 	}

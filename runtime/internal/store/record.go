@@ -20,17 +20,17 @@ var (
 	errDamaged = errors.New("damaged, or a later mrt wrote it")
 )
 
-// WriteRecord stores one of the frozen types in one step.
-func WriteRecord[T any](path string, record *T) error {
+// writeRecord stores one of the frozen types in one step.
+func writeRecord[T jobV1 | resultV1 | failureV1](path string, record *T) error {
 	b := bytes.NewBufferString(recordHeading)
 	if err := gob.NewEncoder(b).Encode(record); err != nil {
 		return err
 	}
-	return Replace(path, binary.LittleEndian.AppendUint32(b.Bytes(), crc32.Checksum(b.Bytes(), castagnoli)))
+	return replace(path, binary.LittleEndian.AppendUint32(b.Bytes(), crc32.Checksum(b.Bytes(), castagnoli)))
 }
 
-// ReadRecord reads what WriteRecord stored.
-func ReadRecord[T any](path string) (*T, error) {
+// readRecord reads what writeRecord stored.
+func readRecord[T jobV1 | resultV1 | failureV1](path string) (*T, error) {
 	data, err := disk.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -44,8 +44,8 @@ func ReadRecord[T any](path string) (*T, error) {
 	return record, gob.NewDecoder(bytes.NewReader(data[len(recordHeading):end])).Decode(record)
 }
 
-// Replace writes a file so that a reader sees all of it or none.
-func Replace(path string, data []byte) error {
+// replace writes a file so that a reader sees all of it or none.
+func replace(path string, data []byte) error {
 	if err := disk.WriteFile(path+".new", data); err != nil {
 		return err
 	}

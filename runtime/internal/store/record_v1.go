@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
@@ -84,12 +84,12 @@ func convertKeys[To, From ~[16]byte](keys map[string]From) map[string]To {
 	return converted
 }
 
-func freezeResult(r *Result) *resultV1 {
+func freezeResult(r *desc.Result) *resultV1 {
 	v := &resultV1{
 		Origin:   originV1{r.Stage, r.Subject, r.Settings, r.Binaries},
 		Counters: r.Counters, ParamsRead: r.ParamsRead, Boundaries: r.Boundaries, PeakScratch: r.PeakScratch,
-		Heaviest: convertAll(r.Heaviest, func(w merge.Weight) weightV1 { return weightV1(w) }),
-		Files: convertAll(r.Files, func(f File) fileV1 {
+		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
+		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
 			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ModTime}
 		}),
 		OtherTimes: map[string]time.Duration{},
@@ -109,18 +109,21 @@ func freezeResult(r *Result) *resultV1 {
 	return v
 }
 
-func (v *resultV1) thaw() *Result {
-	r := &Result{
-		Keys:     Keys{v.Keys.Data, v.Keys.Code},
-		Origin:   Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
+func (v *resultV1) thaw() *desc.Result {
+	r := &desc.Result{
+		Keys:     desc.Keys{Data: v.Keys.Data, Code: v.Keys.Code},
+		Origin:   desc.Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
 		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
-		Heaviest: convertAll(v.Heaviest, func(w weightV1) merge.Weight { return merge.Weight(w) }),
-		Files: convertAll(v.Files, func(f fileV1) File {
-			return File{FileKind(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ModTime}
+		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.Weight { return desc.Weight(w) }),
+		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
+			return desc.ResultFile{Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ModTime: f.ModTime}
 		}),
 	}
 	if c := v.Conditions; c != nil {
-		r.Conditions = &Conditions{convertKeys[Key](c.Variables), c.WorkingDir, convertKeys[Key](c.Files), c.Inodes, c.Surveyed, c.Limits}
+		r.Conditions = &desc.Conditions{
+			Variables: convertKeys[desc.Key](c.Variables), WorkingDir: c.WorkingDir, Files: convertKeys[desc.Key](c.Files),
+			Inodes: c.Inodes, Surveyed: c.Surveyed, Limits: c.Limits,
+		}
 	}
 	for step := range r.Times {
 		name := meter.Step(step).String()

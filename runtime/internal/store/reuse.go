@@ -12,12 +12,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // A Stored result is known by its directory's name alone, and may turn out incomplete.
 type Stored struct {
-	Keys
+	desc.Keys
 	Dir string
 	Job *Job
 }
@@ -29,8 +30,8 @@ func (j *Job) Results() (results []Stored) {
 		if fields := strings.Split(entry.Name(), "."); len(fields) == 3 {
 			data, _ := hex.DecodeString(fields[0])
 			code, _ := hex.DecodeString(fields[1])
-			if len(data) == len(Key{}) && len(code) == len(Key{}) {
-				results = append(results, Stored{Keys{Key(data), Key(code)}, j.Path("results", entry.Name()), j})
+			if len(data) == len(desc.Key{}) && len(code) == len(desc.Key{}) {
+				results = append(results, Stored{desc.Keys{Data: desc.Key(data), Code: desc.Key(code)}, j.Path("results", entry.Name()), j})
 			}
 		}
 	}
@@ -39,44 +40,38 @@ func (j *Job) Results() (results []Stored) {
 
 // RemoveResults deletes the job's results, and the failures that refer to them.
 func (j *Job) RemoveResults() error {
-	return errors.Join(disk.RemoveAll(j.Path("results")), disk.RemoveAll(j.Path("failures")))
+	return errors.Join(disk.RemoveAll(j.Path("results")), j.RemoveFailures())
 }
 
 // Load reads the result's record.
-func (s Stored) Load() (*Result, error) {
-	r, err := LoadResult(s.Dir)
+func (s Stored) Load() (*desc.Result, error) {
+	r, err := LoadResult(s.Job.FS, s.Dir)
 	if err == nil && r.Keys != s.Keys {
 		return nil, fmt.Errorf("%s holds another result's record", s.Dir)
 	}
 	return r, err
 }
 
-// Adopt makes a result in dir out of a stored one, if that is whole and accept has no objection.
-func (s Stored) Adopt(ctx context.Context, dir string, accept func(*Result) error) (r *Result, err error) {
-	if r, err = s.Load(); err != nil {
-		return nil, err
-	}
-	if err := accept(r); err != nil {
-		return nil, err
-	}
+// Adopt makes a result in dir out of the stored one, whose loaded record is r, if that is whole.
+func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir string) (err error) {
 	defer func() {
 		if err != nil {
 			_ = disk.RemoveAll(dir) // without its record it counts for nothing
 		}
 	}()
 	if err := disk.MkdirAll(dir); err != nil {
-		return nil, err
+		return err
 	}
 	for _, f := range r.Files {
 		if err := disk.Share(r.Path(f), filepath.Join(dir, f.Name)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	r.dir = dir
-	if err := r.Check(ctx, true); err != nil {
-		return nil, err
+	r.Dir = dir
+	if err := CheckResult(ctx, s.Job.FS, r, true); err != nil {
+		return err
 	}
-	return r, r.Save(dir)
+	return SaveResult(s.Job.FS, r)
 }
 
 // Cached reports whether the job's results are kept as a cache, and not for resuming it.
@@ -85,7 +80,7 @@ func (j *Job) Cached() bool { return j.Cache && j.Succeeded }
 // TrimCache keeps one copy of each result of some jobs, the newest first, up to limit bytes.
 // It returns how many of the first job's results had to go.
 func TrimCache(jobs []*Job, limit int64) (lost int, err error) {
-	kept := map[Keys]bool{}
+	kept := map[desc.Keys]bool{}
 	for i, j := range jobs {
 		for _, s := range j.Results() {
 			if !kept[s.Keys] {

@@ -22,14 +22,28 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// A Store is the path of a work directory.
-type Store string
+// A Store is a work directory.
+type Store struct {
+	Dir string
+	FS  disk.FS
+}
 
 func (s Store) path(parts ...string) string {
-	return filepath.Join(append([]string{string(s)}, parts...)...)
+	return filepath.Join(append([]string{s.Dir}, parts...)...)
+}
+
+// LockBuild returns the directory in which a Go package is built, which is the caller's until it calls release.
+func (s Store) LockBuild(ctx context.Context, pkg string) (dir string, release func(), err error) {
+	dir = s.path("build", desc.NewHasher().Add(pkg).Key().String())
+	held, err := lock(ctx, dir, disk.MkdirPrivate)
+	if err != nil {
+		return "", nil, err
+	}
+	return dir, held.Release, nil
 }
 
 // lock makes a directory and takes its lock, which lasts until the file is released.

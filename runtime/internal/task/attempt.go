@@ -8,18 +8,18 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/spill"
-	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // An attempt is the state of one run of a task.
 type attempt struct {
-	*Description
+	*desc.Description
 	ctx       context.Context
 	cancel    context.CancelFunc
 	meter     *meter.Meter
@@ -27,10 +27,10 @@ type attempt struct {
 	socketDir string
 	workspace []byte
 	scratch   merge.Scratch
-	result    *store.Result
+	result    *desc.Result
 	skips     skipList
 	folders   folders
-	reading   Read                // what the mapper is being started for
+	reading   desc.Read           // what the mapper is being started for
 	filter    func(mapper) mapper // if set, chooses which records reach the mapper
 	ordered   int64               // records with an order that the mapper has been given
 	replay    Replay
@@ -38,14 +38,14 @@ type attempt struct {
 	closers   []func()
 }
 
-func (r *Runner) newAttempt(ctx context.Context, d *Description, m *meter.Meter, log io.Writer) (*attempt, error) {
+func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*attempt, error) {
 	if err := r.reserve(d.Limits.Workspace); err != nil {
 		return nil, err
 	}
 	a := &attempt{
 		Description: d, meter: m, log: log, socketDir: r.SocketDir, workspace: r.workspace[:d.Limits.Workspace],
 		scratch: merge.Scratch{Dir: r.scratchDir(d)},
-		result:  &store.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}},
+		result:  &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}},
 	}
 	a.skips.init(d)
 	a.ctx, a.cancel = context.WithCancel(ctx)
@@ -88,7 +88,7 @@ func (p *process) close() {
 	}
 }
 
-func (a *attempt) start(role wire.Role, code Role, sink spill.Sink) (*process, error) {
+func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*process, error) {
 	c := child.Config{
 		Role: role, Binary: code.Binary.Path, Entry: code.Entry, Params: a.Code.Params,
 		Env: append([]string{fmt.Sprint("GOMEMLIMIT=", a.Limits.TaskMemory)}, a.Env...),

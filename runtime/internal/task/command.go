@@ -11,14 +11,15 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // placeCommand gives a command its environment, and a fresh working directory with links to its scripts and the side files.
-func (a *attempt) placeCommand(c *child.Config, code Role) error {
-	var splits []input.Split
+func (a *attempt) placeCommand(c *child.Config, code desc.Role) error {
+	var splits []desc.Split
 	if c.Role == wire.Map {
 		c.Keyed, splits = a.Inputs[a.reading.Input].Keyed, a.reading.Splits
 	}
@@ -61,7 +62,7 @@ func (a *attempt) checkCommandOutput() error {
 }
 
 // streamingEnv returns the variables that Hadoop Streaming sets, under their new and old names.
-func (a *attempt) streamingEnv(splits []input.Split) []string {
+func (a *attempt) streamingEnv(splits []desc.Split) []string {
 	env := []string{"TMPDIR=" + a.commandTemp()}
 	set := func(names, value string) {
 		for name := range strings.FieldsSeq(names) {
@@ -71,7 +72,7 @@ func (a *attempt) streamingEnv(splits []input.Split) []string {
 	// Hadoop prints a Path, which unlike a URI has no percent-encoding.
 	uri := func(path string) string { return "file:" + path }
 	kind, job := "m", strings.ReplaceAll(a.JobID, "-", "")+"_0001"
-	if a.Kind == Reduce {
+	if a.Kind == desc.Reduce {
 		kind = "r"
 	}
 	task := fmt.Sprintf("%s_%s_%06d", job, kind, a.Partition)
@@ -81,7 +82,7 @@ func (a *attempt) streamingEnv(splits []input.Split) []string {
 	set("mapreduce_job_reduces mapred_reduce_tasks", fmt.Sprint(a.Partitions))
 	set("mapreduce_task_id mapred_tip_id", "task_"+task)
 	set("mapreduce_task_attempt_id mapred_task_id", fmt.Sprintf("attempt_%s_%d", task, a.Attempt-1))
-	set("mapreduce_task_ismap mapred_task_is_map", fmt.Sprint(a.Kind != Reduce))
+	set("mapreduce_task_ismap mapred_task_is_map", fmt.Sprint(a.Kind != desc.Reduce))
 	set("mapreduce_task_partition mapred_task_partition", fmt.Sprint(a.Partition))
 	set("mapreduce_task_output_dir mapred_work_output_dir", uri(a.commandOutput()))
 	set("mapreduce_job_local_dir job_local_dir", a.commandTemp())
@@ -101,7 +102,7 @@ func (a *attempt) streamingEnv(splits []input.Split) []string {
 
 // csvEnv returns the variables that describe a split's rows. It reads the header itself,
 // because a command starts before its first row is read, and may get none.
-func (a *attempt) csvEnv(split input.Split) ([]string, error) {
+func (a *attempt) csvEnv(split desc.Split) ([]string, error) {
 	r := input.NewReader(a.Inputs[a.reading.Input].Options)
 	defer r.Close()
 	if err := r.Open(split); err != nil {

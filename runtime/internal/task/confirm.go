@@ -5,13 +5,13 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 // mustProve says whether a suspect is also tried after all the good records before it, as a mapper
 // with state may fail only because a probe lacks those. To do so for each would take quadratic
 // time, so it is done for the first few, then ever more seldom, and for each new kind of failure.
-func (s *search) mustProve(f *child.Failure) bool {
+func (s *search) mustProve(f *desc.Failure) bool {
 	const first, mostKinds = 4, 8
 	if kind := kindOf(f); !slices.Contains(s.kinds, kind) && len(s.kinds) < mostKinds {
 		s.kinds = append(s.kinds, kind)
@@ -22,8 +22,8 @@ func (s *search) mustProve(f *child.Failure) bool {
 }
 
 // kindOf describes a failure without what is likely to come from its record.
-func kindOf(f *child.Failure) string {
-	if f.Hung() {
+func kindOf(f *desc.Failure) string {
+	if f.Hung {
 		return "hung"
 	}
 	words, _, _ := strings.Cut(lastLine(f.Detail), ":")
@@ -31,9 +31,9 @@ func kindOf(f *child.Failure) string {
 }
 
 // confirm returns the failure on a suspect, or nil if the mapper does not fail there again.
-func (s *search) confirm(from, n int64, seen *child.Failure, prove bool) *child.Failure {
+func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) *desc.Failure {
 	if seen.Record != nil {
-		var again *child.Failure
+		var again *desc.Failure
 		if prove {
 			again = s.probe(s.timeout, span{0, n + 1})
 			s.misled = again == nil || !samePlace(again.Record, seen.Record)
@@ -91,9 +91,9 @@ func (s *search) failsInPlace(n int64) bool {
 }
 
 // isolate returns a command's failure on one record: alone, or after the lead if it needs that.
-func (s *search) isolate(n int64, seen *child.Failure) *child.Failure {
+func (s *search) isolate(n int64, seen *desc.Failure) *desc.Failure {
 	alone := s.probe(s.timeout, single(n))
-	if alone != nil && alone.Hung() && seen.Hung() {
+	if alone != nil && alone.Hung && seen.Hung {
 		return alone
 	}
 	led := s.try(s.timeout, single(n))

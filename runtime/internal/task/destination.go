@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/spill"
-	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A destination takes a task's final records.
 type destination struct {
-	write spill.Sink
+	write batches.Sink
 	// finish adds the files to the result, and returns how many records they hold.
 	finish func() (int64, error)
 }
@@ -27,7 +28,7 @@ func (a *attempt) openDestination() (destination, error) {
 		}
 		a.onClose(w.Release)
 		// The blocks decide what a sample of the run takes, so they must not follow the batches, whose size follows the memory.
-		blocks := &spill.Batcher{Sink: w.Write}
+		blocks := &batches.Builder{Sink: w.Write}
 		return destination{func(batch []byte) error {
 			return wire.Each(batch, blocks.Append)
 		}, func() (int64, error) {
@@ -51,13 +52,13 @@ func (a *attempt) openDestination() (destination, error) {
 }
 
 func (a *attempt) addRun(run spill.Summary) {
-	a.result.Files = append(a.result.Files, store.File{Kind: store.RunFile, Name: runName, Size: run.Size, Records: run.Records, Sum: run.Digest})
+	a.result.Files = append(a.result.Files, desc.ResultFile{Kind: desc.RunFile, Name: runName, Size: run.Size, Records: run.Records, Sum: run.Digest})
 }
 
 func (a *attempt) finishPart(w *output.Writer, name, folder string) (records int64, err error) {
 	written, err := w.Finish()
-	a.result.Files = append(a.result.Files, store.File{
-		Kind: store.PartFile, Name: name, Folder: folder, Size: written.Size, Records: written.Records, Sum: uint64(written.CRC),
+	a.result.Files = append(a.result.Files, desc.ResultFile{
+		Kind: desc.PartFile, Name: name, Folder: folder, Size: written.Size, Records: written.Records, Sum: uint64(written.CRC),
 	})
 	if !slices.Contains(a.Output.Named, folder) {
 		a.count(wire.BytesWritten, written.Size)

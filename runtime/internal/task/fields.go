@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/keyfield"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -16,8 +17,8 @@ import (
 // so that sorting and merging stay bytewise. Its own key rides in front of its value.
 
 // rewrite passes on what change makes of each record.
-func rewrite(sink spill.Sink, change func(out *spill.Batcher, key, order, value []byte) error) spill.Sink {
-	out := &spill.Batcher{Sink: sink}
+func rewrite(sink batches.Sink, change func(out *batches.Builder, key, order, value []byte) error) batches.Sink {
+	out := &batches.Builder{Sink: sink}
 	return func(batch []byte) error {
 		if err := wire.Each(batch, func(key, order, value []byte) error { return change(out, key, order, value) }); err != nil {
 			return err
@@ -27,13 +28,13 @@ func rewrite(sink spill.Sink, change func(out *spill.Batcher, key, order, value 
 }
 
 // toSortKeys wraps a sink of map output.
-func (a *attempt) toSortKeys(sink spill.Sink) (spill.Sink, error) {
+func (a *attempt) toSortKeys(sink batches.Sink) (batches.Sink, error) {
 	if a.Shuffle.SortBy == "" {
 		return sink, nil
 	}
 	fields, err := keyfield.Parse(a.Shuffle.SortBy, a.Shuffle.FieldSeparator)
 	var header, record []byte
-	return rewrite(sink, func(out *spill.Batcher, key, order, value []byte) error {
+	return rewrite(sink, func(out *batches.Builder, key, order, value []byte) error {
 		// Each copy of a long key counts against the memory, so the record is built in place, and its header last.
 		const start = wire.MaxHeader
 		record = fields.AppendSortKey(slices.Grow(record[:0], 2*start+2*len(key)+len(order)+len(value))[:start], key)
@@ -51,12 +52,12 @@ func ownKey(both []byte) (key, value []byte) {
 }
 
 // fromSortKeys wraps a sink of merged records. If grouped is set, records with equal fields all get the first one's key.
-func (a *attempt) fromSortKeys(sink spill.Sink, grouped bool) spill.Sink {
+func (a *attempt) fromSortKeys(sink batches.Sink, grouped bool) batches.Sink {
 	if a.Shuffle.SortBy == "" {
 		return sink
 	}
 	var group, first []byte // a sort key is never empty
-	return rewrite(sink, func(out *spill.Batcher, sortKey, order, both []byte) error {
+	return rewrite(sink, func(out *batches.Builder, sortKey, order, both []byte) error {
 		key, value := ownKey(both)
 		if grouped {
 			if len(sortKey) > spill.BlockSize { // its digest spares a copy

@@ -7,10 +7,11 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/output"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // folders takes the lines that go to folders of the output, named or routed. It sorts them by
@@ -20,7 +21,7 @@ type folders struct {
 	memory    []byte
 	scratch   merge.Scratch
 	collector *collect.Collector
-	lines     spill.Batcher
+	lines     batches.Builder
 	router    output.Router
 	line      []byte
 	routed    int64
@@ -28,25 +29,10 @@ type folders struct {
 	changes   int    // of that, which are at least as many as the folders
 }
 
-// The driver lists every part in keyed folders. It needs so much runtime.memory for each, beyond what any job does.
-const memoryPerPart, memoryBeforeParts = 2 << 10, 24 << 20
-
-// MostParts returns how many parts in keyed folders a job's memory allows.
-func MostParts(memory int64) int { return int(max((memory-memoryBeforeParts)/memoryPerPart, 1000)) }
-
-// TooManyParts is the error for more parts in keyed folders than the memory allows.
-func TooManyParts(parts, most int) error {
-	return &Failure{Cause: BadInput, Message: fmt.Sprintf("output.folder makes at least %d parts, and runtime.memory can list only %d: raise it to %dMiB or more, or choose a template that gives fewer folders",
-		parts, most, (memoryBeforeParts+int64(parts)*memoryPerPart+1<<20-1)>>20)}
-}
-
-// FolderShare is the part of a workspace that goes to folders, if the output has any: one in this many bytes.
-const FolderShare = 3
-
 func (f *folders) init(a *attempt) {
 	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, router: output.NewRouter(a.Output)}
-	if len(a.Output.Named) > 0 || a.Output.Folder != "" && !a.ToRun && (a.Kind == Reduce || a.Partitions == 0) {
-		share := len(a.workspace) / FolderShare &^ 4095
+	if len(a.Output.Named) > 0 || a.Output.Folder != "" && !a.ToRun && (a.Kind == desc.Reduce || a.Partitions == 0) {
+		share := len(a.workspace) / desc.FolderShare &^ 4095
 		f.memory, a.workspace = a.workspace[:share:share], a.workspace[share:]
 	}
 	f.lines.Sink = func(batch []byte) error {
@@ -72,7 +58,7 @@ func (f *folders) add(folder, key, value []byte) error {
 	if !bytes.Equal(folder, f.last) {
 		f.last, f.changes = append(f.last[:0], folder...), f.changes+1
 	}
-	f.line = f.attempt.Output.AppendLine(f.line[:0], key, value)
+	f.line = output.AppendLine(&f.attempt.Output, f.line[:0], key, value)
 	return f.lines.Append(folder, nil, f.line)
 }
 
@@ -89,7 +75,7 @@ func (f *folders) named(batch []byte) error {
 		if !slices.Contains(f.attempt.Output.Named, string(name)) {
 			return wire.ErrMalformed
 		}
-		if f.attempt.Kind == Sample {
+		if f.attempt.Kind == desc.Sample {
 			return nil
 		}
 		return f.add(name, key, value)
@@ -107,7 +93,7 @@ func (f *folders) checkCount(m *merge.Merge) error {
 		return err
 	}
 	if int(tally.Groups) > a.Limits.Folders {
-		return TooManyParts(int(tally.Groups), a.Limits.Folders)
+		return desc.TooManyParts(int(tally.Groups), a.Limits.Folders)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
 )
 
@@ -21,7 +22,7 @@ func (a *attempt) mapTask() error {
 	// Combining by key would change the order among different keys whose fields are equal.
 	combine := a.Code.Combine
 	if a.Shuffle.SortBy != "" {
-		combine = Role{}
+		combine = desc.Role{}
 	}
 	config.Fold, config.Unordered = merge.FoldOf(combine.Builtin), combine.Command != nil
 	for _, read := range a.Reads {

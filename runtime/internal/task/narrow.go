@@ -2,24 +2,15 @@ package task
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// A Verdict is what narrowing made of a failure that skipping could not cure. Later attempts that fail alike reuse it.
-type Verdict struct {
-	Symptom string         // see symptom
-	MaySkip int64          // the allowance then
-	Culprit *child.Failure // on the record at fault, if there is one
-	Finding string         // or else why there is none
-}
-
 // symptom tells a failure in a read from one of another kind, or in another file.
-func symptom(f *child.Failure, read Read) string {
+func symptom(f *desc.Failure, read desc.Read) string {
 	var file string
 	if len(read.Splits) > 0 {
 		file = read.Splits[0].File.Path
@@ -27,18 +18,17 @@ func symptom(f *child.Failure, read Read) string {
 	return fmt.Sprint(read.Input, file, kindOf(f))
 }
 
-func (v *Verdict) explain(f *child.Failure) *Failure {
-	code := *cmp.Or(v.Culprit, f)
-	code.Finding = v.Finding
-	failure := Classify(&code)
-	failure.Verdict = v
-	return failure
+// explain returns a failure as a verdict has it.
+func explain(v *desc.Verdict, f *desc.Failure) *desc.Failure {
+	explained := *cmp.Or(v.Culprit, f)
+	explained.Finding, explained.Verdict = v.Finding, v
+	return &explained
 }
 
 // narrow looks for the records behind an error in the first of some reads, before which the task had
 // taken so many. It goes on through the others while the job may skip more, so that one more run will do.
-func (a *attempt) narrow(err error, reads []Read, taken int64) error {
-	f, ok := errors.AsType[*child.Failure](err)
+func (a *attempt) narrow(err error, reads []desc.Read, taken int64) error {
+	f, ok := codeFailure(err)
 	if !ok || f.Role != wire.Map || a.replay.Failed != nil {
 		return err
 	}
@@ -47,7 +37,7 @@ func (a *attempt) narrow(err error, reads []Read, taken int64) error {
 	case !skippable(f), named && room == 0:
 		return err
 	case a.Verdict != nil && a.Verdict.Symptom == symptom(f, reads[0]) && a.MaySkip <= a.Verdict.MaySkip:
-		return a.Verdict.explain(f)
+		return explain(a.Verdict, f)
 	}
 	n := narrowing{attempt: a.aside("narrow"), room: room}
 	defer n.attempt.close()
@@ -65,11 +55,11 @@ func (a *attempt) narrow(err error, reads []Read, taken int64) error {
 	case a.ctx.Err() != nil:
 		return a.ctx.Err()
 	case n.culprit != nil:
-		failure := (&Verdict{Symptom: n.symptom, MaySkip: a.MaySkip, Culprit: n.culprit}).explain(f)
-		failure.Leaks = n.skips
+		failure := explain(&desc.Verdict{Symptom: n.symptom, MaySkip: a.MaySkip, Culprit: n.culprit}, f)
+		failure.Exclude = n.skips
 		return failure
 	case len(n.skips) > 0:
-		return &Failure{Cause: Leak, Leaks: n.skips, Message: fmt.Sprintf("%s; the task runs again without the records at fault, %d in all", f, len(n.skips))}
+		return &desc.Failure{Cause: desc.RecordsToSkip, Exclude: n.skips, Message: fmt.Sprintf("%s; the task runs again without the records at fault, %d in all", f, len(n.skips))}
 	case err != nil:
 		f.Finding = "The search for the records at fault failed: " + err.Error()
 		return f
@@ -77,25 +67,25 @@ func (a *attempt) narrow(err error, reads []Read, taken int64) error {
 		f.Finding = "That did not happen there a second time, so the record is not skipped."
 		return f
 	}
-	return (&Verdict{Symptom: symptom(f, reads[0]), MaySkip: a.MaySkip, Finding: finding}).explain(f)
+	return explain(&desc.Verdict{Symptom: symptom(f, reads[0]), MaySkip: a.MaySkip, Finding: finding}, f)
 }
 
 // skippable reports whether a mapper's failure ended its run, and may be a record's fault.
-func skippable(f *child.Failure) bool {
-	return f.Died() && (f.ByCommand || f.Record != nil)
+func skippable(f *desc.Failure) bool {
+	return f.Died && (f.ByCommand || f.Record != nil)
 }
 
 // A narrowing gathers the bad records of a task.
 type narrowing struct {
 	attempt *attempt
 	room    int64
-	skips   []Skip
-	culprit *child.Failure // the first for which there is no room
-	symptom string         // of that
+	skips   []desc.Skip
+	culprit *desc.Failure // the first for which there is no room
+	symptom string        // of that
 }
 
 // search adds the bad records of a read, whose failure is given if it has had a run. The finding says why it gave up, or found none.
-func (n *narrowing) search(read Read, failure *child.Failure) (finding string, err error) {
+func (n *narrowing) search(read desc.Read, failure *desc.Failure) (finding string, err error) {
 	a := n.attempt
 	if !a.Code.Maps[read.Input].External() || a.recordsLeft(read) == 0 {
 		return "", nil
@@ -120,7 +110,7 @@ func (n *narrowing) search(read Read, failure *child.Failure) (finding string, e
 		if proven && sure == len(n.skips) {
 			sure++
 		}
-		n.skips = append(n.skips, Skip{PlaceOf(f.Record), reason(f)})
+		n.skips = append(n.skips, desc.Skip{Place: f.Record.Place(), Reason: reason(f)})
 	}
 	if s.misled {
 		n.skips = n.skips[:sure]
@@ -129,7 +119,7 @@ func (n *narrowing) search(read Read, failure *child.Failure) (finding string, e
 }
 
 // reason is what _skipped.jsonl says of a failure. A command's last words are all that tells one exit from another.
-func reason(f *child.Failure) string {
+func reason(f *desc.Failure) string {
 	if last := lastLine(f.Detail); f.ByCommand && last != "" {
 		return fmt.Sprintf("%s: %.300s", f.Message, last)
 	}

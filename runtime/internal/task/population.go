@@ -6,24 +6,14 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// SampleWindow is how many bytes a sample first takes in one place.
-const SampleWindow = 8 << 10
-
-const leastWindows, mostWindows = 256, 4096
-
-// SampleWindows returns in how many places a sample first looks.
-func SampleWindows(partitions int) int64 {
-	return int64(min(max(16*partitions, leastWindows), mostWindows))
-}
-
 // A population is all that a sample may read.
 type population struct {
-	reads   []Read           // of whole files and runs
+	reads   []desc.Read      // of whole files and runs
 	size    int64            // a guess at the bytes of their records
 	sizes   map[string]int64 // the same, for each that is headed
 	headed  []string         // the files and runs whose windows lie mostly at their beginning
@@ -32,17 +22,17 @@ type population struct {
 
 // readPopulation sorts a sample's reads into whole files and windows. A split with a limit of 0 only
 // names a file. An input has none of those if its windows cover it.
-func (d *Description) readPopulation() (p population, windows []Read) {
+func readPopulation(d *desc.Description) (p population, windows []desc.Read) {
 	p.sizes, p.covered = map[string]int64{}, true
 	headed := func(name string, size int64) { p.headed, p.sizes[name] = append(p.headed, name), size }
 	for _, read := range d.Reads {
-		whole, first := Read{Input: read.Input}, read
+		whole, first := desc.Read{Input: read.Input}, read
 		if n := slices.Index(read.Limits, 0); n >= 0 {
 			first.Splits, first.Limits, whole.Splits, p.covered = read.Splits[:n], read.Limits[:n], read.Splits[n:], false
 		} else {
 			for _, s := range read.Splits {
 				if s.Start == 0 {
-					whole.Splits = append(whole.Splits, input.Split{File: s.File, Length: s.File.Size})
+					whole.Splits = append(whole.Splits, desc.Split{File: s.File, Length: s.File.Size})
 				}
 			}
 		}
@@ -60,7 +50,7 @@ func (d *Description) readPopulation() (p population, windows []Read) {
 				size = info.Size()
 			}
 			// A run is sorted, so a few batches of it miss most of its range.
-			if size/(run.Gap+spill.BlockSize) < min(4*int64(d.Partitions), mostWindows/2) {
+			if size/(run.Gap+spill.BlockSize) < min(4*int64(d.Partitions), desc.MostWindows/2) {
 				headed(run.Name, size)
 			}
 			run.Gap = 0
@@ -81,16 +71,16 @@ func (p population) rate(size int64) float64 {
 
 // spread returns reads for about so many bytes: a window at a random place in each equal share of the input.
 // Runs, CSV and files that cannot be entered in the middle are read whole, and are named for a thinner.
-func (p population) spread(inputs []Input, size int64, random *rand.Rand) (reads []Read, whole map[string]bool) {
+func (p population) spread(inputs []desc.Input, size int64, random *rand.Rand) (reads []desc.Read, whole map[string]bool) {
 	if p.rate(size) == 1 {
 		return p.reads, nil
 	}
 	whole = map[string]bool{}
-	window, share := size/mostWindows, p.size/mostWindows
+	window, share := size/desc.MostWindows, p.size/desc.MostWindows
 	var passed, taken int64 // bytes of the files that take windows, and windows
 	next := random.Int64N(share - window + 1)
 	for _, read := range p.reads {
-		thin := Read{Input: read.Input, Runs: read.Runs}
+		thin := desc.Read{Input: read.Input, Runs: read.Runs}
 		for _, run := range read.Runs {
 			whole[run.Name] = true
 		}
@@ -101,7 +91,7 @@ func (p population) spread(inputs []Input, size int64, random *rand.Rand) (reads
 			}
 			for end := passed + s.Length; next < end; {
 				if from, to := max(next, passed), min(next+window, end); from < to {
-					thin.Splits = append(thin.Splits, input.Split{File: s.File, Start: from - passed, Length: to - from})
+					thin.Splits = append(thin.Splits, desc.Split{File: s.File, Start: from - passed, Length: to - from})
 				}
 				if next+window > end {
 					break // the window goes on in the next file
@@ -119,9 +109,9 @@ func (p population) spread(inputs []Input, size int64, random *rand.Rand) (reads
 }
 
 // onlyFrom returns the part of some reads that is of the named files and runs.
-func onlyFrom(reads []Read, names map[string]bool) (kept []Read) {
+func onlyFrom(reads []desc.Read, names map[string]bool) (kept []desc.Read) {
 	for _, read := range reads {
-		part := Read{Input: read.Input}
+		part := desc.Read{Input: read.Input}
 		for i, s := range read.Splits {
 			if names[s.File.Path] {
 				if part.Splits = append(part.Splits, s); read.Limits != nil {
@@ -129,7 +119,7 @@ func onlyFrom(reads []Read, names map[string]bool) (kept []Read) {
 				}
 			}
 		}
-		part.Runs = slices.DeleteFunc(slices.Clone(read.Runs), func(run StageRun) bool { return !names[run.Name] })
+		part.Runs = slices.DeleteFunc(slices.Clone(read.Runs), func(run desc.StageRun) bool { return !names[run.Name] })
 		if len(part.Splits)+len(part.Runs) > 0 {
 			kept = append(kept, part)
 		}

@@ -2,16 +2,15 @@ package task
 
 import (
 	"context"
-	"errors"
 	"io"
 	"path/filepath"
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/store"
 )
 
 // aside returns an attempt of the same task whose output, counters, log and skips go nowhere. The caller closes it.
@@ -20,7 +19,7 @@ func (a *attempt) aside(name string) *attempt {
 	d.Phase, d.Dir, phase.ProfileDir = &phase, filepath.Join(a.scratch.Dir, name), ""
 	b := &attempt{
 		Description: &d, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, probing: true,
-		scratch: merge.Scratch{Dir: d.Dir}, result: &store.Result{Counters: map[string]int64{}},
+		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}},
 	}
 	b.ctx, b.cancel = context.WithCancel(a.ctx)
 	b.onClose(b.skips.release)
@@ -33,7 +32,7 @@ func discard([]byte) error { return nil }
 // the host's own it runs nothing more, and every probe passes.
 type prober struct {
 	attempt *attempt
-	read    Read
+	read    desc.Read
 	spool   *spool
 	guilty  map[int64]bool // the records that probes leave out
 	skipped bool           // the last probe passed over some record
@@ -53,16 +52,16 @@ func (p *prober) reach(n int64) int64 {
 }
 
 // probe runs one process on the spans, one after another.
-func (p *prober) probe(timeout time.Duration, spans ...span) *child.Failure {
+func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 	if p.err != nil {
 		return nil
 	}
 	a := p.attempt.aside("probe")
 	defer a.close()
 	a.reading, a.Limits.Timeout = p.read, timeout
-	err := a.mapRecords(a.Code.Maps[p.read.Input], discard, func(add func(*child.Record) error) error {
+	err := a.mapRecords(a.Code.Maps[p.read.Input], discard, func(add func(*desc.Record) error) error {
 		for _, s := range spans {
-			if err := p.spool.each(s, func(n int64, r *child.Record) error {
+			if err := p.spool.each(s, func(n int64, r *desc.Record) error {
 				if p.guilty[n] {
 					return nil
 				}
@@ -76,7 +75,7 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *child.Failure {
 	if err == nil {
 		p.skipped = a.skips.spent > 0
 	}
-	if f, ok := errors.AsType[*child.Failure](err); ok {
+	if f, ok := codeFailure(err); ok {
 		return f
 	}
 	p.note(err)
@@ -84,7 +83,7 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *child.Failure {
 }
 
 // mapRecords runs a mapper on the records that feed adds.
-func (a *attempt) mapRecords(code Role, sink func([]byte) error, feed func(add func(*child.Record) error) error) error {
+func (a *attempt) mapRecords(code desc.Role, sink func([]byte) error, feed func(add func(*desc.Record) error) error) error {
 	p, err := a.start(wire.Map, code, sink)
 	if err != nil {
 		return err

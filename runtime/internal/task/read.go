@@ -6,14 +6,13 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
-
-// LostOrders counts the records whose order from an earlier stage their mapper could not see.
-const LostOrders = "MAP_LOST_ORDERS"
 
 // A mapper takes a map task's input.
 type mapper interface {
@@ -25,7 +24,7 @@ type mapper interface {
 
 // identity is the mapper of a spec that names none.
 type identity struct {
-	spill.Batcher
+	batches.Builder
 	keyed bool // or else the whole record becomes the key
 	order []byte
 }
@@ -54,7 +53,7 @@ func (p timedFeed) Feed(b child.Batch) error {
 }
 
 // mapInto reads and maps all of the task's input.
-func (a *attempt) mapInto(sink spill.Sink) error {
+func (a *attempt) mapInto(sink batches.Sink) error {
 	reads := a.processReads()
 	var r *input.Reader
 	for i, read := range reads {
@@ -71,7 +70,7 @@ func (a *attempt) mapInto(sink spill.Sink) error {
 }
 
 // processReads cuts the task's reads into one for each process of a mapper.
-func (a *attempt) processReads() (reads []Read) {
+func (a *attempt) processReads() (reads []desc.Read) {
 	for _, read := range a.Reads {
 		// A command learns its file from its environment, so each file needs a process.
 		for a.Code.Maps[read.Input].Command != nil && len(read.Splits) > 1 {
@@ -82,8 +81,8 @@ func (a *attempt) processReads() (reads []Read) {
 			if n == len(read.Splits) {
 				break
 			}
-			var head Read
-			head, read = read.cut(n)
+			var head desc.Read
+			head, read = cutRead(read, n)
 			reads = append(reads, head)
 		}
 		reads = append(reads, read)
@@ -91,8 +90,8 @@ func (a *attempt) processReads() (reads []Read) {
 	return reads
 }
 
-// cut splits a read after n splits.
-func (r Read) cut(n int) (head, rest Read) {
+// cutRead splits a read after n splits.
+func cutRead(r desc.Read, n int) (head, rest desc.Read) {
 	head, rest = r, r
 	head.Splits, rest.Splits = r.Splits[:n], r.Splits[n:]
 	if r.Limits != nil {
@@ -101,13 +100,13 @@ func (r Read) cut(n int) (head, rest Read) {
 	return head, rest
 }
 
-func (a *attempt) mapRead(r *input.Reader, read Read, sink spill.Sink) error {
+func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) error {
 	code := a.Code.Maps[read.Input]
 	if a.recordsLeft(read) == 0 {
 		return nil
 	}
 	if !code.External() {
-		return a.readInto(r, read, &identity{Batcher: spill.Batcher{Sink: a.meter.Outside(meter.Reading, sink)}, keyed: a.Inputs[read.Input].Keyed})
+		return a.readInto(r, read, &identity{Builder: batches.Builder{Sink: a.meter.Outside(meter.Reading, sink)}, keyed: a.Inputs[read.Input].Keyed})
 	}
 	a.reading, a.ordered = read, 0
 	p, err := a.start(wire.Map, code, sink)
@@ -122,12 +121,12 @@ func (a *attempt) mapRead(r *input.Reader, read Read, sink spill.Sink) error {
 		return err
 	}
 	if a.ordered > 0 && !p.keepsOrder && (a.Partitions > 0 || a.ToRun) {
-		a.count(LostOrders, a.ordered)
+		a.count(desc.LostOrders, a.ordered)
 	}
 	return nil
 }
 
-func (a *attempt) readInto(r *input.Reader, read Read, m mapper) error {
+func (a *attempt) readInto(r *input.Reader, read desc.Read, m mapper) error {
 	defer a.meter.Since(meter.Reading, time.Now())
 	defer r.Close()
 	if a.filter != nil {
@@ -159,7 +158,7 @@ func (a *attempt) readInto(r *input.Reader, read Read, m mapper) error {
 // A limit ends a split early.
 type limit struct{ bytes, records int64 }
 
-func (a *attempt) recordsLeft(read Read) int64 {
+func (a *attempt) recordsLeft(read desc.Read) int64 {
 	return cmp.Or(read.Records, math.MaxInt64) - a.result.Counters[wire.MapInputRecords]
 }
 
@@ -180,9 +179,9 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 		records, taken = records+1, taken+int64(len(r.Raw))+1
 		var err error
 		if reason, skip := excluded[r.Offset]; skip {
-			err = a.skips.leaveOut(reason, child.Record{Source: source, Offset: r.Offset, Value: r.Raw})
+			err = a.skips.leaveOut(reason, desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})
 		} else if r.Malformed != nil {
-			err = a.skips.failed(child.Malformed(source, r.Offset, r.Raw, r.Malformed))
+			err = a.skips.failed(desc.Malformed(source, r.Offset, r.Raw, r.Malformed))
 		} else {
 			err = m.Add(r.Key, r.Value, r.Offset)
 		}
@@ -197,7 +196,7 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 }
 
 // readRun maps what a task of an earlier stage made. A record's offset is its number there.
-func (a *attempt) readRun(run StageRun, source wire.Source, m mapper) error {
+func (a *attempt) readRun(run desc.StageRun, source wire.Source, m mapper) error {
 	r, err := spill.Open(run.Path, make([]byte, spill.ReaderMemory))
 	if err != nil {
 		return err
@@ -223,7 +222,7 @@ func (a *attempt) readRun(run StageRun, source wire.Source, m mapper) error {
 		if err := wire.Each(batch, func(key, order, value []byte) error {
 			number++
 			if reason, skip := excluded[number-1]; skip {
-				return a.skips.leaveOut(reason, child.Record{Source: source, Offset: number - 1, Key: key, Value: value})
+				return a.skips.leaveOut(reason, desc.Record{Source: source, Offset: number - 1, Key: key, Value: value})
 			}
 			if m.SetOrder(order); len(order) > 0 {
 				a.ordered++

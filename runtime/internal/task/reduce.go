@@ -4,32 +4,26 @@ import (
 	"cmp"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // A reducer takes sorted batches.
 type reducer struct {
-	write  spill.Sink
+	write  batches.Sink
 	finish func() error
 }
 
-// Reducer returns what runs in a reduce task: the reducer, or for want of one the combiner.
-func (c Code) Reducer() (wire.Role, Role) {
-	if c.Reduce.External() || c.Reduce.Builtin != "" {
-		return wire.Reduce, c.Reduce
-	}
-	return wire.Combine, c.Combine
-}
+// takesGroups reports whether a role takes a key's values together, and not record by record.
+func takesGroups(r desc.Role) bool { return r.Builtin != "" || r.External() && r.Command == nil }
 
-// groups reports whether the role takes a key's values together, and not record by record.
-func (r Role) groups() bool { return r.Builtin != "" || r.External() && r.Command == nil }
-
-func (a *attempt) startReducer(role wire.Role, code Role, out spill.Sink) (reducer, error) {
+func (a *attempt) startReducer(role wire.Role, code desc.Role, out batches.Sink) (reducer, error) {
 	switch {
 	case code.Builtin != "":
-		f := &merge.Folder{Fold: merge.FoldOf(code.Builtin), ByOrder: role == wire.Combine, Final: true, Out: spill.Batcher{Sink: out}}
+		f := &merge.Folder{Fold: merge.FoldOf(code.Builtin), ByOrder: role == wire.Combine, Final: true, Out: batches.Builder{Sink: out}}
 		return reducer{f.Write, f.Flush}, nil
 	case code.External():
 		p, err := a.start(role, code, out)
@@ -57,7 +51,7 @@ func (a *attempt) reduceTask() error {
 	write := out.write
 	if a.ToRun && role != wire.Reduce {
 		// Only a reducer emits an order for the next stage. These would be the mapper's, which are used up.
-		write = rewrite(write, func(out *spill.Batcher, key, _, value []byte) error { return out.Append(key, nil, value) })
+		write = rewrite(write, func(out *batches.Builder, key, _, value []byte) error { return out.Append(key, nil, value) })
 	}
 	if code.Command != nil {
 		// As in Hadoop, a command with no input runs, and its output is dropped.
@@ -71,7 +65,7 @@ func (a *attempt) reduceTask() error {
 	if err != nil {
 		return err
 	}
-	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(r.write, code.groups())
+	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(r.write, takesGroups(code))
 	if err := a.shuffle(a.mapOutputs(), func(batch []byte) error {
 		if err := count(batch); err != nil {
 			return err
@@ -124,7 +118,7 @@ func (a *attempt) mapOutputs() []merge.Run {
 }
 
 // shuffle merges one partition of some runs.
-func (a *attempt) shuffle(runs []merge.Run, sink spill.Sink) error {
+func (a *attempt) shuffle(runs []merge.Run, sink batches.Sink) error {
 	config := a.mergeConfig()
 	config.Read = &a.meter.Done
 	m, err := merge.Open(a.ctx, config, a.workspace, runs, 1)

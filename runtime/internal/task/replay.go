@@ -9,24 +9,25 @@ import (
 	"path/filepath"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // A Replay is one failed call, to be run again alone.
 type Replay struct {
-	Failed     *child.Failure
-	Out, Named spill.Sink
+	Failed     *desc.Failure
+	Out, Named batches.Sink
 	Log        io.Writer
 	Attach     child.Attach // if set, supplies the failed role's process
 }
 
 // Replay runs the role's Setup, the call if the failure had one, and its Cleanup.
-func (r *Runner) Replay(ctx context.Context, d *Description, replay Replay) *Failure {
+func (r *Runner) Replay(ctx context.Context, d *desc.Description, replay Replay) *desc.Failure {
 	a, err := r.newAttempt(ctx, d, new(meter.Meter), replay.Log)
 	if err == nil {
 		a.replay = replay
@@ -41,9 +42,9 @@ func (r *Runner) Replay(ctx context.Context, d *Description, replay Replay) *Fai
 
 func (a *attempt) replayCall() error {
 	role, record := a.replay.Failed.Role, a.replay.Failed.Record
-	code := map[wire.Role]Role{wire.Combine: a.Code.Combine, wire.Reduce: a.Code.Reduce, wire.Partition: a.Code.Partition}[role]
+	code := map[wire.Role]desc.Role{wire.Combine: a.Code.Combine, wire.Reduce: a.Code.Reduce, wire.Partition: a.Code.Partition}[role]
 	if role == wire.Map {
-		code = a.Code.Maps[a.inputOf(record)]
+		code = a.Code.Maps[a.InputOf(record)]
 	}
 	switch {
 	case code.Command != nil && a.replay.Attach != nil:
@@ -68,14 +69,14 @@ func (a *attempt) replayCall() error {
 }
 
 // replayRecord maps a record, after the lead that it needs.
-func (a *attempt) replayRecord(code Role, record *child.Record) error {
-	a.reading = Read{Input: a.inputOf(record)}
+func (a *attempt) replayRecord(code desc.Role, record *desc.Record) error {
+	a.reading = desc.Read{Input: a.InputOf(record)}
 	for _, read := range a.processReads() {
 		if read.Input == a.reading.Input && len(read.Splits) > 0 && read.Splits[0].File.Path == string(record.Source.File) {
 			a.reading = read
 		}
 	}
-	err := a.mapRecords(code, a.replay.Out, func(add func(*child.Record) error) error {
+	err := a.mapRecords(code, a.replay.Out, func(add func(*desc.Record) error) error {
 		for _, r := range a.replay.Failed.Lead {
 			if err := add(&r); err != nil {
 				return err
@@ -83,16 +84,16 @@ func (a *attempt) replayRecord(code Role, record *child.Record) error {
 		}
 		return add(record)
 	})
-	if f, ok := errors.AsType[*child.Failure](err); ok && f.ByCommand && f.Record == nil {
+	if f, ok := codeFailure(err); ok && f.ByCommand && f.Record == nil {
 		f.Record = record
 	}
 	return err
 }
 
 // replayKey gathers a key's values again: from the map outputs, or for a combiner by mapping the split.
-func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
+func (a *attempt) replayKey(role wire.Role, code desc.Role, key []byte) error {
 	runs := a.mapOutputs()
-	if a.Kind != Reduce {
+	if a.Kind != desc.Reduce {
 		if err := disk.MkdirAll(a.Dir); err != nil {
 			return err
 		}
@@ -119,8 +120,8 @@ func (a *attempt) replayKey(role wire.Role, code Role, key []byte) error {
 }
 
 // only passes on the records of one key.
-func only(wanted []byte, sink spill.Sink) spill.Sink {
-	return rewrite(sink, func(out *spill.Batcher, key, order, value []byte) error {
+func only(wanted []byte, sink batches.Sink) batches.Sink {
+	return rewrite(sink, func(out *batches.Builder, key, order, value []byte) error {
 		if !bytes.Equal(key, wanted) {
 			return nil
 		}

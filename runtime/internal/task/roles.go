@@ -4,9 +4,9 @@ import (
 	"sync"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/collect"
-	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -17,7 +17,7 @@ type combiner struct {
 	process *process
 
 	mu      sync.Mutex
-	out     spill.Sink
+	out     batches.Sink
 	emitted int64
 }
 
@@ -30,7 +30,7 @@ func (a *attempt) startCombiner() (c *combiner, err error) {
 	return c, nil
 }
 
-func (c *combiner) Begin(out spill.Sink) {
+func (c *combiner) Begin(out batches.Sink) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.out = out

@@ -1,3 +1,4 @@
+// Package task runs one attempt of a map or reduce task.
 package task
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -18,6 +20,7 @@ import (
 
 // A Runner runs attempts one after another, in memory that it keeps between them.
 type Runner struct {
+	FS         disk.FS
 	ScratchDir string // for spills
 	SocketDir  string // see child.Config
 
@@ -26,7 +29,7 @@ type Runner struct {
 }
 
 // Run runs an attempt, and stores its result.
-func (r *Runner) Run(ctx context.Context, d *Description, m *meter.Meter) (*store.Result, *Failure) {
+func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
 	file, err := disk.OpenFile(d.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, Classify(err)
@@ -43,17 +46,17 @@ func (r *Runner) Run(ctx context.Context, d *Description, m *meter.Meter) (*stor
 	if err != nil {
 		_ = disk.RemoveAll(d.Dir) // without its record it counts for nothing
 		f := Classify(err)
-		if f.Code != nil {
-			logger = logger.With("detail", f.Code.Detail)
+		if f.Role != "" {
+			logger = logger.With("detail", f.Detail)
 		}
-		logger.Error("failed", "error", f.Message)
+		logger.Error("failed", "error", f.Error())
 		return nil, f
 	}
 	logger.Info("finished")
 	return result, nil
 }
 
-func (r *Runner) run(ctx context.Context, d *Description, m *meter.Meter, log io.Writer) (*store.Result, error) {
+func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*desc.Result, error) {
 	if err := disk.MkdirAll(d.Dir); err != nil {
 		return nil, err
 	}
@@ -62,11 +65,11 @@ func (r *Runner) run(ctx context.Context, d *Description, m *meter.Meter, log io
 		return nil, err
 	}
 	switch d.Kind {
-	case Sample:
+	case desc.Sample:
 		err = a.sample()
-	case Map:
+	case desc.Map:
 		err = a.mapTask()
-	case Reduce:
+	case desc.Reduce:
 		err = a.reduceTask()
 	}
 	if err == nil {
@@ -77,7 +80,8 @@ func (r *Runner) run(ctx context.Context, d *Description, m *meter.Meter, log io
 	}
 	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()
 	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0)
-	return a.result, a.result.Save(d.Dir)
+	a.result.Dir = d.Dir
+	return a.result, store.SaveResult(r.FS, a.result)
 }
 
 func (r *Runner) reserve(size int) (err error) {
@@ -92,7 +96,7 @@ func (r *Runner) reserve(size int) (err error) {
 	return nil
 }
 
-func (r *Runner) scratchDir(d *Description) string {
+func (r *Runner) scratchDir(d *desc.Description) string {
 	return filepath.Join(r.ScratchDir, d.ID+"."+strconv.Itoa(d.Attempt))
 }
 

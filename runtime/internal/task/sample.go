@@ -3,6 +3,7 @@ package task
 import (
 	"math/rand/v2"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -11,7 +12,7 @@ import (
 // Every choice follows from the spec and the data.
 func (a *attempt) sample() error {
 	planned := *a.Description
-	all, first := a.readPopulation()
+	all, first := readPopulation(a.Description)
 	planned.Reads, a.Description = first, &planned
 	s, err := a.survey()
 	if err != nil {
@@ -23,11 +24,11 @@ func (a *attempt) sample() error {
 	}
 	// A mapper that emits next to nothing must not have one task map all of a large input.
 	sizes := []int64{16 << 20, 256 << 20, max(all.size/32, 256<<20)}
-	if windows := SampleWindows(a.Partitions); s.suffices(windows, a.Partitions) {
+	if windows := desc.SampleWindows(a.Partitions); s.suffices(windows, a.Partitions) {
 		if mislead, err := a.headsMislead(all); !mislead || err != nil {
 			return err
 		}
-		sizes[0] = windows * SampleWindow
+		sizes[0] = windows * desc.SampleWindow
 	}
 	for i, size := range sizes {
 		if i > 0 && size < 2*sizes[i-1] {
@@ -36,7 +37,7 @@ func (a *attempt) sample() error {
 		if s, err = a.surveyThinly(all, size); err != nil {
 			return err
 		}
-		if s.ofAll = all.rate(size) == 1; s.ofAll || s.suffices(mostWindows, a.Partitions) {
+		if s.ofAll = all.rate(size) == 1; s.ofAll || s.suffices(desc.MostWindows, a.Partitions) {
 			break
 		}
 	}
@@ -65,7 +66,7 @@ func (a *attempt) headsMislead(all population) (bool, error) {
 	for name := range chosen {
 		some.size += all.sizes[name]
 	}
-	bodies, err := a.surveyThinly(some, leastWindows*SampleWindow)
+	bodies, err := a.surveyThinly(some, desc.LeastWindows*desc.SampleWindow)
 	if err != nil {
 		return false, err
 	}
@@ -80,7 +81,7 @@ func (a *attempt) surveyThinly(p population, size int64) (*survey, error) {
 }
 
 // surveyAside is a later pass, which may meet the same bad records again, and so has its own allowance of skips.
-func (a *attempt) surveyAside(reads []Read, t *thinner) (*survey, error) {
+func (a *attempt) surveyAside(reads []desc.Read, t *thinner) (*survey, error) {
 	b := a.aside("sample")
 	defer b.close()
 	b.Reads, b.log, b.meter = reads, a.log, a.meter

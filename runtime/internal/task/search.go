@@ -6,7 +6,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 const (
@@ -35,13 +35,13 @@ type search struct {
 }
 
 // culprits yields the failure on each bad record, and whether it was proven: seen after all the good records before it.
-func (s *search) culprits(first *child.Failure) iter.Seq2[*child.Failure, bool] {
-	return func(yield func(*child.Failure, bool) bool) {
+func (s *search) culprits(first *desc.Failure) iter.Seq2[*desc.Failure, bool] {
+	return func(yield func(*desc.Failure, bool) bool) {
 		s.patience, s.window = s.timeout, firstWindow
 		if first.Record == nil && !s.chooseLead() {
 			return
 		}
-		if first.Record == nil && first.Hung() {
+		if first.Record == nil && first.Hung {
 			s.patience = max(s.timeout/10, min(s.timeout, time.Second))
 		}
 		named := first.Record != nil
@@ -77,7 +77,7 @@ func (s *search) culprits(first *child.Failure) iter.Seq2[*child.Failure, bool] 
 // chooseLead looks for some input that a command passes. Without any, its failures say nothing about a record.
 func (s *search) chooseLead() bool {
 	const mostHangs = 3
-	var onNothing *child.Failure
+	var onNothing *desc.Failure
 	tried, hangs, furthest := 0, 0, int64(0)
 	for i, lead := range []span{single(0), single(1), {0, 2}, single(2), single(7), single(63), single(1023), single(1<<16 - 1)} {
 		total := s.reach(lead.to)
@@ -100,10 +100,10 @@ func (s *search) chooseLead() bool {
 		if i == 0 {
 			onNothing = s.probe(s.timeout)
 		}
-		if f.Hung() {
+		if f.Hung {
 			hangs++
 		}
-		if hangs == mostHangs || onNothing != nil && onNothing.Hung() {
+		if hangs == mostHangs || onNothing != nil && onNothing.Hung {
 			break
 		}
 	}
@@ -121,13 +121,13 @@ func (s *search) chooseLead() bool {
 }
 
 // try runs the mapper on the lead and a span.
-func (s *search) try(timeout time.Duration, wanted span) *child.Failure {
+func (s *search) try(timeout time.Duration, wanted span) *desc.Failure {
 	before, after := span{wanted.from, min(wanted.to, s.lead.from)}, span{max(wanted.from, s.lead.to), wanted.to}
 	return s.probe(timeout, s.lead, before, after)
 }
 
 // nextSuspect returns the next record that the mapper seems to fail on, with a failure that points to it, or none at the end.
-func (s *search) nextSuspect(seen *child.Failure, named bool) (int64, *child.Failure) {
+func (s *search) nextSuspect(seen *desc.Failure, named bool) (int64, *desc.Failure) {
 	from, to := s.at, int64(toTheEnd)
 	switch {
 	case named && seen == nil:
@@ -147,7 +147,7 @@ func (s *search) nextSuspect(seen *child.Failure, named bool) (int64, *child.Fai
 	}
 	// A probe that hangs is slow and one that passes is quick, so a hang is cornered in many small steps.
 	ways := int64(2)
-	if seen.Hung() {
+	if seen.Hung {
 		ways = 16
 	}
 	for seen.Record == nil && to-from > 1 {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/input"
 )
@@ -55,7 +56,7 @@ func (yield batchYielder) Feed(b child.Batch) error {
 
 func (batchYielder) Sync() error { return nil }
 
-func (a *attempt) newSpool(read Read) (*spool, error) {
+func (a *attempt) newSpool(read desc.Read) (*spool, error) {
 	if err := disk.MkdirAll(a.scratch.Dir); err != nil {
 		return nil, err
 	}
@@ -100,8 +101,8 @@ func (s *spool) reach(n int64) (int64, error) {
 }
 
 // each visits the records of a span, until visit returns an error. A record is valid during the visit.
-func (s *spool) each(wanted span, visit func(n int64, r *child.Record) error) error {
-	var r child.Record
+func (s *spool) each(wanted span, visit func(n int64, r *desc.Record) error) error {
+	var r desc.Record
 	for n := wanted.from; n < wanted.to; {
 		if reached, err := s.reach(n + 1); err != nil || reached <= n {
 			return err
@@ -138,17 +139,17 @@ func (s *spool) each(wanted span, visit func(n int64, r *child.Record) error) er
 }
 
 // copyOf returns the records of a short span.
-func (s *spool) copyOf(wanted span) (records []child.Record, err error) {
-	err = s.each(wanted, func(_ int64, r *child.Record) error {
-		records = append(records, child.Record{Source: r.Source, Offset: r.Offset, Key: bytes.Clone(r.Key), Order: bytes.Clone(r.Order), Value: bytes.Clone(r.Value)})
+func (s *spool) copyOf(wanted span) (records []desc.Record, err error) {
+	err = s.each(wanted, func(_ int64, r *desc.Record) error {
+		records = append(records, desc.Record{Source: r.Source, Offset: r.Offset, Key: bytes.Clone(r.Key), Order: bytes.Clone(r.Order), Value: bytes.Clone(r.Value)})
 		return nil
 	})
 	return records, err
 }
 
 // find returns the number of a record, looking from a number on.
-func (s *spool) find(wanted *child.Record, from int64) (number int64, err error) {
-	err = s.each(span{from, toTheEnd}, func(n int64, r *child.Record) error {
+func (s *spool) find(wanted *desc.Record, from int64) (number int64, err error) {
+	err = s.each(span{from, toTheEnd}, func(n int64, r *desc.Record) error {
 		if number = n; samePlace(r, wanted) {
 			return errEnough
 		}
@@ -160,7 +161,7 @@ func (s *spool) find(wanted *child.Record, from int64) (number int64, err error)
 	return 0, cmp.Or(err, errors.New("the mapper failed at a record that it had passed"))
 }
 
-func samePlace(a, b *child.Record) bool {
+func samePlace(a, b *desc.Record) bool {
 	return a != nil && b != nil && a.Offset == b.Offset && bytes.Equal(a.Source.File, b.Source.File)
 }
 
@@ -170,7 +171,7 @@ type recordFeeder struct {
 	file []byte
 }
 
-func (f *recordFeeder) add(r *child.Record) error {
+func (f *recordFeeder) add(r *desc.Record) error {
 	if f.file == nil || !bytes.Equal(f.file, r.Source.File) {
 		f.file = r.Source.File
 		f.SetSource(r.Source)

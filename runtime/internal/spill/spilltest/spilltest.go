@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
@@ -33,7 +34,7 @@ func Encode(records ...Record) (batch []byte) {
 }
 
 // Into returns a sink that decodes into records.
-func Into(records *[]Record) spill.Sink {
+func Into(records *[]Record) batches.Sink {
 	return func(batch []byte) error {
 		return wire.Each(batch, func(key, order, value []byte) error {
 			*records = append(*records, Record{string(key), string(order), string(value)})

@@ -1,0 +1,65 @@
+// Package batches builds batches of records, whose layout package wire gives, and walks sorted ones.
+package batches
+
+import "github.com/mrt/mrt/plugin-sdk/wire"
+
+const (
+	// Size is the most that a Builder gathers, and what a block of a run holds.
+	Size = 64 << 10
+	// Slack is the capacity past its end that a batch has, so that keys can be loaded a word at a time.
+	Slack = 32
+)
+
+// A Sink takes a batch of whole records, which is valid only during the call.
+type Sink = func(batch []byte) error
+
+// A Builder gathers records into batches that fill a block.
+type Builder struct {
+	Sink  Sink
+	batch []byte
+}
+
+// Add adds an encoded record.
+func (b *Builder) Add(record []byte) error {
+	if len(b.batch)+len(record) > min(Size, cap(b.batch)) {
+		if err := b.makeRoom(); err != nil {
+			return err
+		}
+		if len(record) > Size {
+			return b.Sink(record)
+		}
+	}
+	b.batch = append(b.batch, record...)
+	return nil
+}
+
+// Append adds a record by its fields.
+func (b *Builder) Append(key, order, value []byte) error {
+	if size := wire.MaxHeader + len(key) + len(order) + len(value); len(b.batch)+size > min(Size, cap(b.batch)) {
+		if err := b.makeRoom(); err != nil {
+			return err
+		}
+		if size > Size {
+			return b.Sink(wire.Append(make([]byte, 0, size), key, order, value))
+		}
+	}
+	b.batch = wire.Append(b.batch, key, order, value)
+	return nil
+}
+
+func (b *Builder) makeRoom() error {
+	if b.batch == nil {
+		b.batch = make([]byte, 0, Size+Slack)
+	}
+	return b.Flush()
+}
+
+// Flush passes on what has been gathered.
+func (b *Builder) Flush() error {
+	batch := b.batch
+	if len(batch) == 0 {
+		return nil
+	}
+	b.batch = batch[:0]
+	return b.Sink(batch)
+}

@@ -1,0 +1,93 @@
+package cachekey
+
+import (
+	"maps"
+	"path/filepath"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Surroundings are where a job runs: its spec, and the conditions that all its tasks share.
+type Surroundings struct {
+	spec       *spec.Spec
+	env        []string
+	variables  map[string]desc.Key
+	workingDir string
+	limits     map[string]string
+}
+
+// SurroundingsOf takes the environment that user code inherits.
+func SurroundingsOf(s *spec.Spec, environ []string) *Surroundings {
+	return &Surroundings{
+		spec: s, env: desc.Environment(s.Env), variables: Variables(environ, s.Env),
+		workingDir: store.Resolved(filepath.Dir(s.Path)), limits: Limits(s.Runtime),
+	}
+}
+
+// Code returns a task's code key.
+func (s *Surroundings) Code(t plan.Task, code desc.Code) desc.Key {
+	h := desc.NewHasher()
+	for name, role := range t.Roles(code) {
+		addRole(h.Add(string(name)), role)
+		if role.Numbered {
+			h.Int(int64(t.Number), int64(len(t.Stage.Maps))).Add(s.spec.Name)
+		}
+	}
+	return h.Keys(code.Side.Key).Add(code.Params).Add(s.env...).Key()
+}
+
+func addRole(h *desc.Hasher, r desc.Role) *desc.Hasher {
+	if c := r.Command; c != nil {
+		h.Int(int64(c.KeyFields), int64(len(c.Args))).Add(c.Args...).Add(c.Separator, c.InputSeparator).Keys(r.Scripts).Add(c.Settings()...)
+	}
+	return h.Add(r.Binary.SHA256, r.Entry, string(r.Builtin))
+}
+
+// Conditions returns what a task's result depends on beside its keys.
+func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions {
+	now := &desc.Conditions{Limits: s.limits}
+	for split := range t.Splits {
+		now.Inodes = append(now.Inodes, split.File.Inode)
+	}
+	for _, read := range t.Reads() {
+		if _, surveyed := read.Survey(); len(surveyed) > 0 {
+			now.Surveyed = addSplits(desc.NewHasher().Keys(now.Surveyed), surveyed).Key()
+		}
+	}
+	add := func(role desc.Role) {
+		if !role.External() {
+			return
+		}
+		now.Variables, now.Files = s.variables, union(now.Files, role.Reached)
+		if role.Command == nil { // a command runs in a folder of its own
+			now.WorkingDir = s.workingDir
+		}
+	}
+	for _, role := range t.Roles(code) {
+		add(role)
+	}
+	if t.Kind == desc.Map {
+		add(code.Partition)
+	}
+	return now
+}
+
+// Differs reports whether work under a code key and conditions is not what some code would make of a task.
+func (s *Surroundings) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code) bool {
+	return key != s.Code(t, code) || then != nil && CodeChange(then, s.Conditions(t, code), s.spec.IgnoreEnv) != ""
+}
+
+// union shares a map where it can, since every task of a phase asks for the same.
+func union(a, b map[string]desc.Key) map[string]desc.Key {
+	if len(a) == 0 {
+		return b
+	}
+	if len(b) > 0 {
+		a = maps.Clone(a)
+		maps.Copy(a, b)
+	}
+	return a
+}

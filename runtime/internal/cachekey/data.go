@@ -1,0 +1,97 @@
+package cachekey
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// resultVersion is part of every data key. It rises when a correction changes what a task makes,
+// so that results from before the correction are made again.
+const resultVersion = 1
+
+// Results finds the result of a task in a complete phase.
+type Results func(plan.Task) *desc.Result
+
+// Settings lists what decides the results of all of a phase's tasks, beside their input and their code.
+func Settings(p *desc.Phase, writesOutput bool) (settings []string) {
+	add := func(f Field, value string) { settings = append(settings, f.Set(value)) }
+	add(ReduceTasks, fmt.Sprint(p.Partitions))
+	if p.Partitions > 0 {
+		add(SortBy, p.Shuffle.SortBy)
+		add(PartitionBy, p.Shuffle.PartitionBy)
+		add(FieldSeparator, p.Shuffle.FieldSeparator)
+	}
+	if p.Kind == desc.Map && p.Partitions > 0 {
+		add(Partitioner, string(p.Shuffle.Partitioner))
+		add(ShuffleCompression, string(p.Shuffle.Compression))
+		h := desc.NewHasher()
+		for _, b := range p.Boundaries {
+			h.Add(string(b))
+		}
+		add(RangeBoundaries, h.Key().String())
+		// This is data, not code, so that results partitioned by different code never mix.
+		if p.Shuffle.Partitioner == spec.ByPlugin {
+			add(PartitionerCode, addRole(desc.NewHasher(), p.Code.Partition).Add(p.Code.Params).Add(p.Env...).Keys(p.Code.Side.Key).Key().String())
+		}
+	}
+	add(WritesOutput, fmt.Sprint(writesOutput))
+	if writesOutput {
+		add(OutputFolder, p.Output.Folder)
+	}
+	if writesOutput || len(p.Output.Named) > 0 {
+		add(OutputNamed, strings.Join(p.Output.Named, "/"))
+		add(OutputCompression, string(p.Output.Compression))
+		add(OutputFormat, string(p.Output.Format))
+		add(OutputSeparator, p.Output.Separator)
+	}
+	return settings
+}
+
+// Data returns the data keys of a phase's tasks.
+func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf Results) []desc.Key {
+	h := desc.NewHasher().Int(resultVersion).Add(string(ph.Kind))
+	if ph.Kind == desc.Reduce {
+		for _, from := range ph.Needs[0].InInputOrder() {
+			addResult(h, resultOf(from))
+		}
+	}
+	common := h.Add(settings...).Key()
+	keys := make([]desc.Key, ph.Tasks)
+	for number := range keys {
+		keys[number] = dataKey(plan.Task{Phase: ph, Number: number}, common, inputs, resultOf)
+	}
+	return keys
+}
+
+func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf Results) desc.Key {
+	h := desc.NewHasher().Keys(common)
+	if t.Kind == desc.Reduce {
+		h.Int(int64(t.Number))
+	}
+	for _, read := range t.Reads() {
+		in := inputs[read.Input]
+		o := in.Options
+		windows, _ := read.Survey()
+		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(windows)))
+		for _, from := range t.Upstream(read.Input) {
+			addResult(h.Add(from.ID()), resultOf(from))
+		}
+		addSplits(h, windows)
+	}
+	return h.Key()
+}
+
+func addSplits(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
+	for _, s := range splits {
+		h.Add(s.File.Path).Int(s.Start, s.Length, s.File.Size, s.File.ModTime, s.File.ChangeTime, int64(s.File.Fingerprint))
+	}
+	return h
+}
+
+// addResult adds a result that a task reads. Its digest is there for code that is not
+// deterministic: tasks that read different runs of one map must not be mixed.
+func addResult(h *desc.Hasher, r *desc.Result) { h.Keys(r.Data, r.Code).Int(int64(r.Run().Sum)) }

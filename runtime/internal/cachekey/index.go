@@ -1,0 +1,151 @@
+package cachekey
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// An Index holds the results of earlier jobs, and the rule for which of them a task may take.
+type Index struct {
+	// KeepFinished accepts the work of this job's earlier submissions, whatever code made it.
+	KeepFinished bool
+
+	around *Surroundings
+	owner  store.JobRecord
+	byData map[desc.Key][]store.Stored // the newest first
+}
+
+// NewIndex lists the results of some jobs, which come newest first.
+func NewIndex(around *Surroundings, stopped []*store.Job, keepFinished bool) *Index {
+	x := &Index{KeepFinished: keepFinished, around: around, owner: store.RecordOf(around.spec), byData: map[desc.Key][]store.Stored{}}
+	for _, j := range stopped {
+		// Without runtime.cache, a job that follows a success does all its work anew.
+		if j.Succeeded && !x.owner.Cache {
+			continue
+		}
+		for _, stored := range j.Results() {
+			x.byData[stored.Data] = append(x.byData[stored.Data], stored)
+		}
+	}
+	return x
+}
+
+// Empty reports whether the index never had a result.
+func (x *Index) Empty() bool { return len(x.byData) == 0 }
+
+// Own returns the results of the spec's own jobs, the oldest first.
+func (x *Index) Own() []store.Stored {
+	own := slices.DeleteFunc(slices.Concat(slices.Collect(maps.Values(x.byData))...), func(s store.Stored) bool { return s.Job.Spec != x.owner.Spec })
+	slices.SortFunc(own, func(a, b store.Stored) int { return a.Job.Created.Compare(b.Job.Created) })
+	return own
+}
+
+// A Query asks for a task's result. Of the generations of code that it accepts, the current one comes first.
+type Query struct {
+	Task plan.Task
+	Data desc.Key
+	Code iter.Seq[desc.Code]
+}
+
+// Has reports whether Take would find a candidate.
+func (x *Index) Has(q Query) bool {
+	at, _ := x.best(q)
+	return at >= 0
+}
+
+// Take removes the best candidate from the index, or returns nil.
+func (x *Index) Take(q Query) *Candidate {
+	at, code := x.best(q)
+	if at < 0 {
+		return nil
+	}
+	stored := x.byData[q.Data][at]
+	x.byData[q.Data] = slices.Delete(x.byData[q.Data], at, at+1)
+	c := &Candidate{
+		Stored: stored, now: x.around.Conditions(q.Task, code), ignoreEnv: x.around.spec.IgnoreEnv,
+		// Results that were partitioned in different ways must never mix.
+		anyCode: x.keeps(stored) && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
+		sameDir: filepath.Dir(stored.Job.Spec) == filepath.Dir(x.owner.Spec),
+	}
+	for s := range q.Task.Splits {
+		c.paths = append(c.paths, s.File.Path)
+	}
+	return c
+}
+
+// best returns a place among the results with the query's data key, or -1, and the code to compare that result with.
+func (x *Index) best(q Query) (at int, code desc.Code) {
+	candidates := x.byData[q.Data]
+	if len(candidates) == 0 {
+		return -1, code
+	}
+	generations := slices.Collect(q.Code)
+	for _, code := range generations {
+		key := x.around.Code(q.Task, code)
+		if at := slices.IndexFunc(candidates, func(s store.Stored) bool { return s.Code == key }); at >= 0 {
+			return at, code
+		}
+	}
+	return slices.IndexFunc(candidates, x.keeps), generations[0]
+}
+
+func (x *Index) keeps(s store.Stored) bool { return x.KeepFinished && s.Job.SameJob(x.owner) }
+
+// A Candidate is a stored result whose keys a task accepts. Its record has yet to show the right conditions.
+type Candidate struct {
+	store.Stored
+	now       *desc.Conditions
+	paths     []string // of the task's splits
+	ignoreEnv []string
+	anyCode   bool // --keep-finished covers it
+	sameDir   bool // its job's spec lay beside this one's
+}
+
+// Change says which condition of the candidate's record no longer holds, or nothing if all do.
+func (c *Candidate) Change(r *desc.Result) string {
+	if r.Conditions == nil {
+		if c.now.WorkingDir != "" && !c.sameDir {
+			return "its plugin ran beside another spec, " + c.Job.Spec
+		}
+		return ""
+	}
+	if change := DataChange(r.Conditions, c.now, c.paths); change != "" || c.anyCode {
+		return change
+	}
+	return CodeChange(r.Conditions, c.now, c.ignoreEnv)
+}
+
+const uncheckedRemark = "reusing results from an older mrt, which did not record inherited variables or the files that commands reach; " +
+	"if those have changed, run mrt clean and submit again"
+
+// Reuse makes a result in dir out of the candidate. The remark, if there is one, is for the user.
+func (c *Candidate) Reuse(ctx context.Context, dir string) (r *desc.Result, remark string, err error) {
+	if r, err = c.Load(); err != nil {
+		return nil, "", err
+	}
+	if change := c.Change(r); change != "" {
+		return nil, "a stored result is not reused: " + change, errors.New(change)
+	}
+	if r.Conditions == nil { // the first release recorded none, so it gets the present ones
+		r.Conditions = c.now.Of(r.Skipped() > 0)
+		if c.now.Variables != nil {
+			remark = uncheckedRemark
+		}
+	}
+	if err := c.Adopt(ctx, r, dir); err != nil {
+		return nil, "", err
+	}
+	if CodeChange(r.Conditions, c.now, c.ignoreEnv) == "" {
+		r.Conditions = c.now // whose maps all tasks share
+	}
+	return r, remark, nil
+}

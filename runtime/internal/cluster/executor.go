@@ -1,0 +1,78 @@
+// Package cluster decides where an attempt runs: in this process, or on a node of a Slurm allocation.
+package cluster
+
+import (
+	"context"
+	"sync"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/task"
+)
+
+// An Executor has workers, each of which runs one attempt at a time.
+type Executor interface {
+	// Events brings the workers. The driver keeps each until Run fails with [task.WorkerLost].
+	Events() <-chan Event
+	// Run returns the attempt's stored result, or why there is none. It keeps m up to date.
+	Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure)
+	// Close gives back what the executor holds.
+	Close()
+}
+
+// A Worker is a place for one attempt.
+type Worker struct {
+	Number int
+	Node   string // empty on this machine
+}
+
+// An Event is news from an executor. Any of its fields may be empty.
+type Event struct {
+	Budget  *plan.Budget // of each machine; comes once, before or with the first workers
+	Workers []Worker     // that are free to use
+	Notice  string
+	Err     error // the executor can run nothing more
+}
+
+// Local runs attempts in this process.
+func Local(fs disk.FS, budget plan.Budget, scratchDir, socketDir string) Executor {
+	l := &local{runners: make([]lockedRunner, budget.Workers), events: make(chan Event, 1)}
+	first := Event{Budget: &budget}
+	for i := range l.runners {
+		l.runners[i].Runner = task.Runner{FS: fs, ScratchDir: scratchDir, SocketDir: socketDir}
+		first.Workers = append(first.Workers, Worker{Number: i})
+	}
+	l.events <- first
+	return l
+}
+
+type local struct {
+	runners []lockedRunner
+	events  chan Event
+}
+
+type lockedRunner struct {
+	task.Runner
+	busy sync.Mutex
+}
+
+func (l *local) Events() <-chan Event { return l.events }
+
+func (l *local) Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
+	r := &l.runners[w.Number]
+	r.busy.Lock()
+	defer r.busy.Unlock()
+	return r.Run(ctx, d, m)
+}
+
+func (l *local) Close() {
+	for i := range l.runners {
+		// An attempt that is stuck in the kernel keeps its memory.
+		if r := &l.runners[i]; r.busy.TryLock() {
+			r.Close()
+			r.busy.Unlock()
+		}
+	}
+}

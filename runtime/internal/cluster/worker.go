@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/proc"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+)
+
+// A workerProcess is a node's end of the protocol. It runs attempts as the local executor does.
+type workerProcess struct {
+	ctx     context.Context
+	reports *sender[report]
+	phases  map[int]*desc.Phase
+	dirs    []*store.Private // for spills, and for sockets
+	signs   atomic.Uint64    // that it is no orphan
+
+	attempts sync.WaitGroup
+	mu       sync.Mutex
+	slots    map[int]*slot
+}
+
+type slot struct {
+	runner task.Runner
+	meter  *meter.Meter // nil while idle
+	cancel context.CancelFunc
+}
+
+// A countedReader shows that the driver lives while a long order is still arriving.
+type countedReader struct {
+	io.Reader
+	reads *atomic.Uint64
+}
+
+func (r countedReader) Read(p []byte) (int, error) {
+	r.reads.Add(1)
+	return r.Reader.Read(p)
+}
+
+// Serve runs the attempts that a driver orders, until its orders end or ctx does.
+func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	w := &workerProcess{ctx: ctx, reports: newSender[report](reports), phases: map[int]*desc.Phase{}, slots: map[int]*slot{}}
+	received := make(chan order)
+	go func() {
+		cancel(receive(countedReader{orders, &w.signs}, func(o order) {
+			select {
+			case received <- o:
+			case <-ctx.Done():
+			}
+		}))
+	}()
+	go w.beat()
+	go proc.Watch(orphanLimit, ctx.Done(), &w.signs, func() { cancel(fmt.Errorf("no word from the driver for %v", orphanLimit)) })
+	for ctx.Err() == nil {
+		select {
+		case o := <-received:
+			w.obey(o)
+		case <-ctx.Done():
+		}
+	}
+	w.attempts.Wait()
+	for _, s := range w.slots {
+		s.runner.Close()
+	}
+	for _, dir := range w.dirs {
+		dir.Remove()
+	}
+	if err := context.Cause(ctx); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func (w *workerProcess) obey(o order) {
+	if o.Setup != nil {
+		h := hello{Version: workerVersion}
+		var err error
+		if h.Machine, err = plan.ThisMachine(); err == nil {
+			err = w.prepare(o.Setup)
+		}
+		if err != nil {
+			h.Problem = err.Error()
+		}
+		_ = w.reports.send(report{Hello: &h}) // a driver that is gone ends the orders too
+		return
+	}
+	if o.Description == nil && !o.Cancel {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := w.slots[o.Slot]
+	if s == nil {
+		s = &slot{runner: task.Runner{ScratchDir: w.dirs[0].Path, SocketDir: w.dirs[1].Path}, cancel: func() {}}
+		w.slots[o.Slot] = s
+	}
+	if o.Cancel {
+		s.cancel()
+		return
+	}
+	if o.Phase != nil {
+		w.phases[o.PhaseNumber] = o.Phase
+		delete(w.phases, o.PhaseNumber-keptPhases)
+	}
+	o.Description.Phase = w.phases[o.PhaseNumber]
+	ctx, cancel := context.WithCancel(w.ctx)
+	s.meter, s.cancel = new(meter.Meter), cancel
+	w.attempts.Go(func() { w.run(ctx, o, s) })
+}
+
+// keptPhases is how many of the phases that were sent last a node remembers.
+const keptPhases = 4
+
+func (w *workerProcess) prepare(s *setup) error {
+	for _, path := range s.Paths {
+		w.signs.Add(1) // no orders are read meanwhile
+		if _, err := os.Stat(path); err != nil {
+			return fmt.Errorf("cannot see %s (%w): the spec, the input and runtime.work_dir must be on a file system that all nodes share, under the same paths", path, errors.Unwrap(err))
+		}
+	}
+	for _, parent := range []string{cmp.Or(s.ScratchDir, os.TempDir()), store.ShortTemp()} {
+		dir, err := store.NewPrivate(filepath.Clean(parent))
+		if err != nil {
+			return fmt.Errorf("cannot make a directory for spills and sockets (%w): set slurm.scratch_dir to a directory on each node's own disk", err)
+		}
+		w.dirs = append(w.dirs, dir)
+	}
+	return nil
+}
+
+func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
+	_, failure := s.runner.Run(ctx, o.Description, s.meter)
+	// When a step is ended, its plugins may get the signal just before this process. That is no fault of theirs.
+	if failure != nil && failure.Role != "" {
+		select {
+		case <-ctx.Done():
+		case <-time.After(beatInterval):
+		}
+	}
+	w.mu.Lock()
+	s.cancel()
+	s.meter = nil
+	w.mu.Unlock()
+	if w.ctx.Err() == nil {
+		_ = w.reports.send(report{Ended: &ending{o.Slot, failure}})
+	}
+}
+
+func (w *workerProcess) beat() {
+	for tick := time.Tick(beatInterval); w.ctx.Err() == nil; <-tick {
+		var r report
+		w.mu.Lock()
+		for number, s := range w.slots {
+			if s.meter != nil {
+				r.Progress = append(r.Progress, progress{number, s.meter.Done.Load(), s.meter.Scratch.Load()})
+			}
+		}
+		w.mu.Unlock()
+		_ = w.reports.send(r)
+	}
+}

@@ -1,0 +1,145 @@
+package code
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"compress/bzip2"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// unpack reads an archive by its suffix.
+func (w treeWriter) unpack(archive string) error {
+	is := func(suffixes ...string) (found bool) {
+		for _, suffix := range suffixes {
+			found = found || strings.HasSuffix(strings.ToLower(archive), suffix)
+		}
+		return found
+	}
+	if info, err := os.Stat(archive); err != nil || !info.Mode().IsRegular() {
+		return errors.Join(err, errors.New("it is not an archive file: a directory goes under [files]"))
+	}
+	if is(".zip", ".jar") {
+		return w.unzip(archive)
+	}
+	f, err := os.Open(archive)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	var stream io.Reader = f
+	switch {
+	case is(".tar.gz", ".tgz"):
+		stream, err = gzip.NewReader(f)
+	case is(".tar.bz2", ".tbz2"):
+		stream = bzip2.NewReader(f)
+	case is(".tar.zst"):
+		stream, err = zstd.NewReader(f, zstd.WithDecoderConcurrency(1))
+	case !is(".tar"):
+		return errors.New("an archive's name must end in .zip, .jar, .tar, .tar.gz, .tgz, .tar.bz2 or .tar.zst; any other file goes under [files]")
+	}
+	if err != nil {
+		return damagedArchive(err)
+	}
+	return w.untar(stream)
+}
+
+func damagedArchive(err error) error {
+	return fmt.Errorf("it is damaged, or not what its name says (%w): make the archive again", err)
+}
+
+func (w treeWriter) unzip(archive string) error {
+	z, err := zip.OpenReader(archive)
+	if err != nil {
+		return damagedArchive(err)
+	}
+	defer func() { _ = z.Close() }()
+	for _, f := range z.File {
+		content, err := f.Open()
+		if err != nil {
+			return damagedArchive(err)
+		}
+		var target []byte
+		if f.Mode()&fs.ModeSymlink != 0 {
+			target, err = io.ReadAll(io.LimitReader(content, 4096))
+		}
+		// Some Windows programs write their own separator.
+		if err := errors.Join(err, w.entry(strings.ReplaceAll(f.Name, `\`, "/"), f.Mode(), string(target), content), content.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w treeWriter) untar(stream io.Reader) error {
+	for t := tar.NewReader(stream); ; {
+		h, err := t.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			if _, err := io.Copy(io.Discard, stream); err != nil { // the checksum comes last
+				return damagedArchive(err)
+			}
+			return nil
+		case err != nil:
+			return damagedArchive(err)
+		case h.Typeflag == tar.TypeXGlobalHeader:
+		case h.Typeflag == tar.TypeLink:
+			if err = errors.Join(w.root.MkdirAll(path.Dir(h.Name), 0o777), w.root.Link(h.Linkname, h.Name)); err != nil {
+				err = fmt.Errorf("its entry %q is a hard link to no earlier entry (%w): make the archive again", h.Name, err)
+			}
+		default:
+			err = w.entry(h.Name, h.FileInfo().Mode(), h.Linkname, t)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (w treeWriter) entry(name string, mode fs.FileMode, target string, content io.Reader) (err error) {
+	if !filepath.IsLocal(name) {
+		return leadsOutside(name)
+	}
+	switch {
+	case mode.IsDir() || strings.HasSuffix(name, "/"):
+		err = w.root.MkdirAll(path.Clean(name), 0o777)
+	case mode&fs.ModeSymlink != 0:
+		err = errors.Join(w.root.MkdirAll(path.Dir(name), 0o777), w.root.Symlink(target, name))
+	case mode.IsRegular():
+		err = w.file(name, content)
+	default:
+		err = errors.New("it is neither a file, a directory nor a link")
+	}
+	if err != nil {
+		return fmt.Errorf("its entry %q: %w", name, err)
+	}
+	return nil
+}
+
+func leadsOutside(name string) error {
+	return fmt.Errorf("its entry %q leads outside its folder, or in a circle: make the archive with relative paths, and without such links", name)
+}
+
+// checkLinks follows each link once all are made, since links that each look harmless can lead out together.
+func (w treeWriter) checkLinks() error {
+	dir := w.root.Name()
+	return filepath.WalkDir(dir, func(at string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() != fs.ModeSymlink {
+			return err
+		}
+		name := at[len(dir)+1:]
+		if _, err := w.root.Stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return leadsOutside(name)
+		}
+		return nil
+	})
+}

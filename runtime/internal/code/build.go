@@ -1,0 +1,134 @@
+package code
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/proc"
+)
+
+// Snapshot copies a plugin into the job's directory. A directory is built first, as a Go package.
+func (l *Loader) Snapshot(ctx context.Context, plugin string) (desc.Binary, error) {
+	info, err := os.Stat(plugin)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return desc.Binary{}, errors.New("it does not exist: name an executable or a Go package directory")
+	case err != nil:
+		return desc.Binary{}, err
+	case info.IsDir():
+		return l.build(ctx, plugin)
+	case strings.HasSuffix(plugin, ".go"):
+		return desc.Binary{}, errors.New("it is a source file: name the directory that holds it")
+	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
+		return desc.Binary{}, errors.New("it is not executable: name a built plugin (chmod +x) or a Go package directory")
+	}
+	return l.copyToBin(plugin)
+}
+
+func (l *Loader) copyToBin(from string) (desc.Binary, error) {
+	if err := disk.MkdirAll(l.Job.Path("bin")); err != nil {
+		return desc.Binary{}, err
+	}
+	temp := l.Job.Path("bin", rand.Text())
+	if err := copyExecutable(from, temp); err != nil {
+		return desc.Binary{}, err
+	}
+	// The copy is hashed, since the original may be changing.
+	sum, err := hashFile(temp)
+	if err != nil {
+		return desc.Binary{}, err
+	}
+	b := desc.Binary{Path: l.Job.Path("bin", sum), SHA256: sum}
+	return b, disk.Rename(temp, b.Path)
+}
+
+func copyExecutable(from, to string) error {
+	// A process forked while the copy is open for writing would make it "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := disk.Copy(from, to); err != nil {
+		return err
+	}
+	return os.Chmod(to, 0o555)
+}
+
+// hashFile returns a file's SHA-256 in hex.
+func hashFile(path string) (string, error) {
+	f, err := disk.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Release()
+	h := sha256.New()
+	_, err = io.CopyBuffer(h, f, make([]byte, 128<<10))
+	return hex.EncodeToString(h.Sum(nil)), err
+}
+
+func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
+	goTool, err := exec.LookPath("go")
+	if err != nil {
+		return desc.Binary{}, errors.New("it is a Go package directory, and there is no go command on PATH: install Go, or name a plugin that is already built")
+	}
+	// A build that waits for another's is as slow.
+	defer l.announceIfSlow(pkg)()
+	dir, release, err := l.WorkDir.LockBuild(ctx, pkg)
+	if err != nil {
+		return desc.Binary{}, err
+	}
+	defer release()
+	// Go trusts a binary whose build id is right, so one whose body is damaged must go first.
+	built, sumPath := filepath.Join(dir, "plugin"), filepath.Join(dir, "sha256")
+	want, _ := disk.ReadFile(sumPath)
+	if sum, err := hashFile(built); err != nil || sum != string(want) {
+		if err := disk.RemoveAll(built); err != nil {
+			return desc.Binary{}, err
+		}
+	}
+	cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-o", built, ".")
+	// Go's own temporary files go where they are swept if the build is killed.
+	cmd.Dir, cmd.Env = pkg, append(os.Environ(), "GOTMPDIR="+l.Job.TempDir, "PWD="+pkg)
+	if printed, err := proc.Output(cmd, ctx.Done()); ctx.Err() != nil {
+		return desc.Binary{}, ctx.Err()
+	} else if err != nil {
+		return desc.Binary{}, fmt.Errorf("it does not build (go build %w); mend it and try again:\n%s", err, strings.TrimSpace(printed))
+	}
+	if info, err := os.Stat(built); err == nil && info.Mode()&0o111 == 0 {
+		return desc.Binary{}, errors.New("it is not a main package: name the directory whose main calls sdk.Serve")
+	}
+	b, err := l.copyToBin(built)
+	if err != nil || b.SHA256 == string(want) {
+		return b, err
+	}
+	return b, disk.WriteFile(sumPath, []byte(b.SHA256))
+}
+
+// announceIfSlow tells the user of a build that has not called done within a second.
+func (l *Loader) announceIfSlow(pkg string) (done func()) {
+	if l.Notice == nil {
+		return func() {}
+	}
+	announced := make(chan struct{})
+	timer := time.AfterFunc(time.Second, func() {
+		defer close(announced)
+		l.Notice("building " + pkg + "; a first build also compiles what it imports, which can take a minute")
+	})
+	return func() {
+		if !timer.Stop() {
+			<-announced
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package code
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// bundle snapshots files, directories and archives into the job's directory.
+func (l *Loader) bundle(ctx context.Context, files []spec.SideFile) (desc.Bundle, error) {
+	top, depth := l.Job.Path("bin", rand.Text()), 0
+	for _, f := range files {
+		for strings.HasPrefix(f.Name, strings.Repeat("../", depth+1)) {
+			depth++
+		}
+	}
+	below := strings.Repeat("_/", depth)
+	dir := filepath.Join(top, below)
+	if err := disk.MkdirAll(dir); err != nil {
+		return desc.Bundle{}, err
+	}
+	for _, f := range files {
+		placed := f
+		placed.Name = filepath.Join(below, f.Name)
+		if err := addToBundle(ctx, top, placed); err != nil {
+			return desc.Bundle{}, fmt.Errorf("side file %q (%s): %w", f.Name, f.Path, err)
+		}
+	}
+	key, err := hashTree(top)
+	return desc.Bundle{Dir: dir, Key: key, Depth: depth}, err
+}
+
+func addToBundle(ctx context.Context, dir string, f spec.SideFile) error {
+	if _, err := os.Stat(f.Path); errors.Is(err, fs.ErrNotExist) {
+		return errors.New("it does not exist: correct the path, which is relative to the spec")
+	}
+	if f.Unpack {
+		dir = filepath.Join(dir, f.Name)
+		if err := disk.MkdirAll(dir); err != nil {
+			return err
+		}
+	}
+	// Nothing written through a Root can land outside it, whatever links an archive makes.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	w := treeWriter{ctx, root}
+	if f.Unpack {
+		if err := w.unpack(f.Path); err != nil {
+			return err
+		}
+		return w.checkLinks()
+	}
+	bundle, err := os.Stat(dir)
+	if err != nil {
+		return err
+	}
+	return w.copyTree(f.Path, f.Name, []fs.FileInfo{bundle})
+}
+
+type treeWriter struct {
+	ctx  context.Context
+	root *os.Root
+}
+
+// copyTree follows links, so that the snapshot holds all that it names.
+func (w treeWriter) copyTree(from, name string, above []fs.FileInfo) error {
+	info, err := os.Stat(from)
+	switch {
+	case err != nil:
+		return err
+	case info.Mode().IsRegular():
+		f, err := os.Open(from)
+		if err != nil {
+			return err
+		}
+		return errors.Join(w.file(name, f), f.Close())
+	case !info.IsDir():
+		return fmt.Errorf("%s is neither a file nor a directory", from)
+	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
+		return fmt.Errorf("%s leads back into it: name a directory that holds no link to itself, and not the work directory", from)
+	}
+	entries, err := os.ReadDir(from)
+	if err := errors.Join(err, w.root.MkdirAll(name, 0o777)); err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if err := w.copyTree(filepath.Join(from, e.Name()), path.Join(name, e.Name()), append(above, info)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// file writes a file that tasks can read and run, and not change.
+func (w treeWriter) file(name string, content io.Reader) error {
+	if err := w.root.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	_ = w.root.Remove(name)  // an archive's later entry replaces an earlier one
+	syscall.ForkLock.RLock() // see copyExecutable
+	defer syscall.ForkLock.RUnlock()
+	return disk.Do("write", name, func() error {
+		f, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o555)
+		if err != nil {
+			return err
+		}
+		const step = 64 << 20
+		for n := int64(step); n == step && err == nil; {
+			if err = w.ctx.Err(); err == nil {
+				n, err = io.Copy(f, io.LimitReader(content, step))
+			}
+		}
+		return errors.Join(err, f.Close())
+	})
+}
+
+func hashTree(dir string) (desc.Key, error) {
+	h := desc.NewHasher()
+	err := filepath.WalkDir(dir, func(at string, entry fs.DirEntry, err error) error {
+		var content string
+		switch {
+		case err != nil:
+			return err
+		case entry.Type().IsRegular():
+			content, err = hashFile(at)
+		case !entry.IsDir():
+			content, err = os.Readlink(at)
+		}
+		h.Add(at[len(dir):], content).Int(int64(entry.Type()))
+		return err
+	})
+	return h.Key(), err
+}

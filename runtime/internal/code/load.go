@@ -1,0 +1,126 @@
+package code
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/escape"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A Loader snapshots a job's code into its directory, and checks it.
+type Loader struct {
+	Spec    *spec.Spec
+	WorkDir store.Store
+	Job     *store.Job
+	Notice  func(string) // if set, is told of a long build, on another goroutine
+
+	side []desc.Bundle // the same in every generation
+}
+
+// LoadAside loads a spec's code into a job directory that belongs to no spec. The caller discards it.
+func LoadAside(ctx context.Context, s *spec.Spec, notice func(string)) (*store.Job, Set, error) {
+	workDir := store.Store{Dir: s.Runtime.WorkDir}
+	dir, err := workDir.Create(ctx, store.JobRecord{})
+	if err != nil {
+		return nil, Set{}, err
+	}
+	set, err := (&Loader{Spec: s, WorkDir: workDir, Job: dir, Notice: notice}).LoadAll(ctx)
+	if err != nil {
+		dir.Discard()
+		return nil, set, err
+	}
+	return dir, set, nil
+}
+
+// LoadAll loads the first generation.
+func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
+	side := make([]desc.Bundle, len(l.Spec.Stages))
+	for i, stage := range l.Spec.Stages {
+		var err error
+		if same := slices.IndexFunc(l.Spec.Stages[:i], func(s spec.Stage) bool { return slices.Equal(s.SideFiles, stage.SideFiles) }); same >= 0 {
+			side[i] = side[same]
+		} else if len(stage.SideFiles) > 0 {
+			side[i], err = l.bundle(ctx, stage.SideFiles)
+		}
+		if err != nil {
+			return Set{}, err
+		}
+	}
+	l.side = side
+	c, err := l.Load(ctx, Uses(l.Spec))
+	if err != nil {
+		return c, err
+	}
+	return c, c.choosePartitioners(l.Spec)
+}
+
+// Load loads some roles, after LoadAll has loaded the side files.
+func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
+	c := Set{map[site]desc.Role{}, map[string]wire.Description{}, map[string]int{}, l.side}
+	for i, stage := range l.Spec.Stages {
+		c.stages[stage.Name] = i
+	}
+	binaries := map[string]desc.Binary{}
+	for _, u := range wanted {
+		var err error
+		if len(u.Command) > 0 {
+			if c.roles[u.site], err = l.loadCommand(ctx, u, l.side[u.stage]); err != nil {
+				return c, fmt.Errorf("%s.command: %w", l.keyOf(u), err)
+			}
+			continue
+		}
+		if u.Plugin == "" {
+			c.roles[u.site] = desc.Role{Builtin: u.Builtin}
+			continue
+		}
+		binary, known := binaries[u.Plugin]
+		if !known {
+			if binary, err = l.Snapshot(ctx, u.Plugin); err == nil {
+				c.served[binary.SHA256], err = l.probe(ctx, binary)
+			}
+			binaries[u.Plugin] = binary
+		}
+		if err == nil {
+			_, err = c.served[binary.SHA256].Pick(u.role, u.Entry)
+		}
+		if err != nil {
+			return c, fmt.Errorf("%s.plugin %s: %w", l.keyOf(u), u.Plugin, err)
+		}
+		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Reached: l.reachedByWrapper(u, binary)}
+	}
+	return c, nil
+}
+
+// reachedByWrapper returns what a plugin reaches if it is a script around the real one.
+func (l *Loader) reachedByWrapper(u Use, binary desc.Binary) map[string]desc.Key {
+	if !hasInterpreterLine(binary.Path) {
+		return nil
+	}
+	return Reach(nil, []string{binary.Path}, l.getenv(u))
+}
+
+// keyOf returns the table of the spec that a use stands in.
+func (l *Loader) keyOf(u Use) string {
+	if len(l.Spec.Stages) == 1 {
+		return string(u.role)
+	}
+	return fmt.Sprintf("stage.%s.%s", l.Spec.Stages[u.stage].Name, u.role)
+}
+
+func (l *Loader) probe(ctx context.Context, binary desc.Binary) (wire.Description, error) {
+	d, err := child.Probe(ctx, child.Config{
+		Binary: binary.Path, Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout,
+	})
+	if f, ok := errors.AsType[*desc.Failure](err); ok {
+		err = errors.New("it " + f.Message + escape.Indented(f.Detail))
+	}
+	return d, err
+}

@@ -1,0 +1,222 @@
+package code
+
+import (
+	"context"
+	"crypto/sha256"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A script is an argument of a command that names one of the user's files.
+type script struct {
+	argument int
+	path     string
+}
+
+// scriptsOf finds the files that a command names, among the side files or beside the spec.
+func scriptsOf(r spec.Role, side []spec.SideFile) (scripts []script) {
+	for i, arg := range r.Command {
+		first, _, nested := strings.Cut(filepath.Clean(arg), "/")
+		path := fromDir(r.Dir, arg)
+		if at := slices.IndexFunc(side, func(f spec.SideFile) bool { return f.Name == first }); at >= 0 {
+			if path = side[at].Path; nested || side[at].Unpack {
+				continue // it runs where it lies, among its own files
+			}
+		} else if i == 0 && isInstalled(arg, path) {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !IsDevice(path) {
+			scripts = append(scripts, script{i, path})
+		}
+	}
+	return scripts
+}
+
+func fromDir(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// isInstalled reports whether a program must run where it is. An interpreter finds its libraries
+// by its own path, be that on PATH or a link in a virtual environment.
+func isInstalled(arg, path string) bool {
+	if filepath.IsAbs(arg) && slices.Contains(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(path)) {
+		return true
+	}
+	info, err := os.Lstat(path)
+	if err != nil {
+		return true
+	}
+	if target, err := os.Stat(path); err == nil && target.Mode().IsRegular() && hasInterpreterLine(path) {
+		return false
+	}
+	return !info.Mode().IsRegular() || info.Mode()&0o111 == 0
+}
+
+func hasInterpreterLine(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	head, _ := io.ReadAll(io.LimitReader(f, 2))
+	return string(head) == "#!"
+}
+
+var (
+	interpreter = regexp.MustCompile(`^((ba|da|z|k|a)?sh|(python|pypy|perl|ruby|lua|php|tclsh)[\d.]*|node|nodejs|Rscript|julia)$`)
+	inlineCode  = regexp.MustCompile(`^-[a-zA-Z]*[cem]$|^-[rE]$|^--eval$`)
+	// These take their script after an option.
+	scriptOptions = map[string]string{"awk": "-f", "gawk": "-f", "mawk": "-f", "nawk": "-f", "sed": "-f", "jq": "-f", "java": "-jar"}
+)
+
+// isRun reports whether a script is what the command runs, and not an argument that its code receives.
+func (s script) isRun(args []string, all []script) bool {
+	for i := s.argument - 1; i >= 0; i-- {
+		name := filepath.Base(args[i])
+		if option, ok := scriptOptions[name]; ok {
+			return args[s.argument-1] == option
+		}
+		if interpreter.MatchString(name) {
+			between := args[i+1 : s.argument]
+			earlier := func(other script) bool { return other.argument > i && other.argument < s.argument }
+			onlyOptions := len(between) == 0 || strings.HasPrefix(between[0], "-") && !slices.ContainsFunc(between, inlineCode.MatchString)
+			return onlyOptions && !slices.ContainsFunc(all, earlier)
+		}
+	}
+	return s.argument == 0
+}
+
+// placeFiles says where in a command's directory each file that it names goes. What it runs goes
+// beside the side files, so that it can import them. Any other argument stays as typed: a
+// relative one finds a snapshot at that path, and an absolute one its file.
+func placeFiles(u Use, scripts []script) (args []string, files []spec.SideFile, err error) {
+	args = slices.Clone(u.Command)
+	for i, s := range scripts {
+		typed, swapped := args[s.argument], i == 0 && u.swappedScript != ""
+		file := spec.SideFile{Name: filepath.Clean(typed), Path: s.path}
+		if swapped {
+			file.Path = u.swappedScript
+		}
+		if s.isRun(u.Command, scripts) || swapped && filepath.IsAbs(typed) {
+			file.Name = filepath.Base(typed)
+			if typed != file.Name {
+				args[s.argument] = "./" + file.Name
+			}
+		} else if filepath.IsAbs(typed) {
+			continue
+		}
+		if slices.ContainsFunc(files, func(f spec.SideFile) bool { return f.Name == file.Name && f.Path != file.Path }) {
+			return nil, nil, fmt.Errorf("two of its files are named %q: rename one", file.Name)
+		}
+		files = append(files, file)
+	}
+	return args, files, nil
+}
+
+// loadCommand snapshots the files that a command names into one directory with the side files.
+func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc.Role, error) {
+	args, files, err := placeFiles(u, scriptsOf(u.Role, u.sideFiles))
+	if err != nil {
+		return desc.Role{}, err
+	}
+	bundle, err := l.bundle(ctx, files)
+	if err == nil && side.Dir != "" {
+		err = l.Job.FS.LinkEntries(side.Dir, bundle.Dir)
+	}
+	if err != nil {
+		return desc.Role{}, err
+	}
+	if info, err := os.Stat(filepath.Join(bundle.Dir, args[0])); err != nil || info.IsDir() || !filepath.IsLocal(args[0]) {
+		if strings.Contains(args[0], "/") {
+			args[0] = fromDir(u.Dir, args[0])
+		}
+		program, err := exec.LookPath(args[0])
+		if errors.Is(err, os.ErrPermission) {
+			return desc.Role{}, fmt.Errorf("%q cannot be run: give it a #! line, or name its interpreter before it", u.Command[0])
+		} else if err != nil {
+			return desc.Role{}, fmt.Errorf("%q is no program on PATH or beside the spec; no shell is involved, so each argument is a string of its own", u.Command[0])
+		}
+		// It runs where it is, but is code all the same. One that may only be run, not read, is known by its name.
+		sum, _ := hashFile(program)
+		bundle.Key = desc.NewHasher().Keys(bundle.Key).Add(sum).Key()
+	}
+	role := desc.Role{
+		Binary:  desc.Binary{Path: bundle.Dir, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(args, "\x00"))))},
+		Scripts: bundle.Key, Command: desc.CommandOf(u.Role, args), Depth: bundle.Depth,
+	}
+	var scripts []string
+	for _, f := range files {
+		scripts = append(scripts, filepath.Join(bundle.Dir, f.Name))
+	}
+	scripts = append(scripts, Sources(side.Dir)...)
+	role.Reached = Reach(args, scripts, l.getenv(u))
+	role.Numbered = taskNumbering.MatchString(strings.Join(args, " ")) ||
+		slices.ContainsFunc(scripts, mentionsNumbering) || slices.ContainsFunc(Sources(slices.Collect(maps.Keys(role.Reached))...), mentionsNumbering)
+	if len(files) > 0 { // the manifest shows the first script's hash
+		role.Binary.SHA256, err = hashFile(filepath.Join(bundle.Dir, files[0].Name))
+	}
+	return role, err
+}
+
+// getenv returns a lookup in the environment that a use's code gets.
+func (l *Loader) getenv(u Use) func(string) string {
+	return func(name string) string {
+		for _, table := range []map[string]string{u.Env, l.Spec.Env} {
+			if value, ok := table[name]; ok {
+				return value
+			}
+		}
+		return os.Getenv(name)
+	}
+}
+
+// taskNumbering matches the variables that change when tasks are renumbered, as by a new input file.
+// They are part of the key only for a command that names one, so that others keep their reuse.
+var taskNumbering = regexp.MustCompile(`mapred(uce)?_(task_(partition|id|attempt_id)|tip_id|job_maps|map_tasks|job_name)`)
+
+func mentionsNumbering(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = f.Close() }()
+	const scriptSize = 16 << 20
+	text, err := io.ReadAll(io.LimitReader(f, scriptSize))
+	return err != nil || len(text) == scriptSize || taskNumbering.Match(text)
+}
+
+// isPlugin tells a package directory, or a program built with go-plugin, from a script.
+func isPlugin(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return true // whose loading has the better message
+	}
+	build, err := buildinfo.ReadFile(path)
+	return err == nil && slices.ContainsFunc(build.Deps, func(m *debug.Module) bool { return m.Path == "github.com/hashicorp/go-plugin" })
+}
+
+// Sources returns the files and directories that a use's code is made from.
+func (u Use) Sources() (paths []string) {
+	for _, script := range scriptsOf(u.Role, u.sideFiles) {
+		paths = append(paths, script.path)
+	}
+	if u.Plugin != "" {
+		paths = append(paths, u.Plugin)
+	}
+	return paths
+}

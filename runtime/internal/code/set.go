@@ -1,0 +1,144 @@
+// Package code loads a job's code: it builds, snapshots and probes plugins, finds what commands Use, and watches for changes.
+package code
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A site is a place in a spec where code runs.
+type site struct {
+	stage, input int // input is 0 unless the role is map
+	role         wire.Role
+}
+
+// A Use is the code that the spec names for a site.
+type Use struct {
+	site
+	spec.Role
+	sideFiles     []spec.SideFile // of its stage
+	swappedScript string          // takes the place of the command's first script
+}
+
+// Uses lists the mappers, combiners and reducers of a spec, those left out too.
+func Uses(s *spec.Spec) (all []Use) {
+	for i, stage := range s.Stages {
+		for j, in := range stage.Inputs {
+			all = append(all, Use{site: site{i, j, wire.Map}, Role: in.Map, sideFiles: stage.SideFiles})
+		}
+		all = append(all, Use{site: site{i, 0, wire.Combine}, Role: stage.Combine, sideFiles: stage.SideFiles}, Use{site: site{i, 0, wire.Reduce}, Role: stage.Reduce, sideFiles: stage.SideFiles})
+	}
+	return all
+}
+
+// A Set is one generation of all of a job's code.
+type Set struct {
+	roles  map[site]desc.Role
+	served map[string]wire.Description // by the binary's hash
+	stages map[string]int              // each one's index, by name
+	side   []desc.Bundle               // for each stage
+}
+
+// With returns the set with some roles replaced. If partitionersToo is not set, those stay as they are.
+func (c Set) With(loaded Set, s *spec.Spec, partitionersToo bool) (Set, error) {
+	c.roles, c.served = maps.Clone(c.roles), maps.Clone(c.served)
+	maps.Copy(c.roles, loaded.roles)
+	maps.Copy(c.served, loaded.served)
+	if partitionersToo {
+		return c, c.choosePartitioners(s)
+	}
+	return c, nil
+}
+
+// Binaries returns the hash of a binary for each role that the set has.
+func (c Set) Binaries() map[string]string {
+	hashes := map[string]string{}
+	for site, role := range c.roles {
+		hashes[string(site.role)] = role.Binary.SHA256
+	}
+	return hashes
+}
+
+// Changed lists the reached files that are no longer as they were when the set was loaded.
+func (c Set) Changed() []string {
+	reached := map[string]desc.Key{}
+	for _, role := range c.roles {
+		maps.Copy(reached, role.Reached)
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(reached)), func(path string) bool { return State(path) == reached[path] })
+}
+
+// Stage returns one stage's code.
+func (c Set) Stage(stage *spec.Stage) desc.Code {
+	index := c.stages[stage.Name]
+	code := desc.Code{
+		Combine: c.roles[site{index, 0, wire.Combine}], Reduce: c.roles[site{index, 0, wire.Reduce}],
+		Partition: c.roles[site{index, 0, wire.Partition}], Params: stage.Params,
+	}
+	if c.side != nil {
+		code.Side = c.side[index]
+	}
+	for i := range stage.Inputs {
+		code.Maps = append(code.Maps, c.roles[site{index, i, wire.Map}])
+	}
+	return code
+}
+
+// choosePartitioners gives each stage that wants one the Partitioner of the first of its plugins that has one.
+func (c Set) choosePartitioners(s *spec.Spec) error {
+	for i, stage := range s.Stages {
+		if stage.Shuffle.Partitioner != spec.ByPlugin || stage.ReduceTasks == 0 {
+			continue
+		}
+		all := Uses(s)
+		chosen := slices.IndexFunc(all, func(u Use) bool {
+			served := c.served[c.roles[u.site].Binary.SHA256]
+			job, err := served.Pick(u.role, u.Entry)
+			return u.stage == i && err == nil && slices.Contains(served.Jobs[job].Roles, wire.Partition)
+		})
+		if chosen < 0 {
+			return errors.New(`shuffle.partitioner is "plugin", but the job's plugins lack the partition role: set Partitioner in the sdk.Job, or choose "hash"`)
+		}
+		u := all[chosen]
+		role := c.roles[u.site]
+		served := c.served[role.Binary.SHA256]
+		job, _ := served.Pick(u.role, u.Entry)
+		c.roles[site{i, 0, wire.Partition}] = desc.Role{Binary: role.Binary, Entry: served.Jobs[job].Name, Reached: role.Reached}
+	}
+	return nil
+}
+
+// Replacing returns the uses that a swap of some roles for new plugins or scripts changes. A stage or a tag, if given, narrows them.
+func Replacing(s *spec.Spec, plugins map[wire.Role]string, stageName, tag string) (wanted []Use, err error) {
+	for role, plugin := range plugins {
+		if plugin == "" {
+			continue
+		}
+		sites := slices.DeleteFunc(Uses(s), func(u Use) bool {
+			stage := s.Stages[u.stage]
+			return u.role != role || !u.External() || stageName != "" && stageName != stage.Name ||
+				tag != "" && role == wire.Map && tag != stage.Inputs[u.input].Tag
+		})
+		if len(sites) == 0 {
+			return nil, fmt.Errorf("the job has no such %s.plugin or %[1]s.command to swap; change the spec, and submit it again", role)
+		}
+		for _, u := range sites {
+			if u.Plugin != sites[0].Plugin || !slices.Equal(u.Command, sites[0].Command) {
+				return nil, fmt.Errorf("the job has different code in several %s roles: choose one with --stage or --tag", role)
+			}
+			if u.Plugin == "" && len(u.Sources()) > 0 && !isPlugin(plugin) {
+				u.swappedScript = plugin
+			} else {
+				u.Plugin, u.Command = plugin, nil
+			}
+			wanted = append(wanted, u)
+		}
+	}
+	return wanted, nil
+}

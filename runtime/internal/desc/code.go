@@ -1,0 +1,48 @@
+package desc
+
+import (
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Code is the code of one stage.
+type Code struct {
+	Maps                       []Role // for each input
+	Combine, Reduce, Partition Role
+	Params                     string
+	Side                       Bundle
+}
+
+// A Role is what runs in one role. With nothing set it is the identity.
+type Role struct {
+	Binary  Binary
+	Entry   string
+	Builtin spec.Builtin
+	// With a command, Binary is the directory of its scripts.
+	Command  *Command
+	Scripts  Key
+	Depth    int            // see Bundle
+	Reached  map[string]Key // the files that it uses where they lie
+	Numbered bool           // it may read its task's number
+}
+
+// External reports whether the role needs a process.
+func (r Role) External() bool { return r.Binary.Path != "" }
+
+// Reducer returns what runs in a reduce task: the reducer, or for want of one the combiner.
+func (c Code) Reducer() (wire.Role, Role) {
+	if c.Reduce.External() || c.Reduce.Builtin != "" {
+		return wire.Reduce, c.Reduce
+	}
+	return wire.Combine, c.Combine
+}
+
+// A Binary is a snapshot of an executable.
+type Binary struct{ Path, SHA256 string }
+
+// A Bundle is a snapshot of some files in one directory.
+type Bundle struct {
+	Dir   string
+	Key   Key // of their names and contents
+	Depth int // how many folders above Dir belong to it, for the names that start with ".."
+}

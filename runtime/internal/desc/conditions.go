@@ -1,0 +1,22 @@
+package desc
+
+// Conditions are what a result depends on beside its keys. They are compared one by one, so that
+// mrt can name the one that stopped a reuse, and the user can choose to overlook it.
+type Conditions struct {
+	Variables  map[string]Key    // that its code inherited: the hash of each value
+	WorkingDir string            // of its plugins
+	Files      map[string]Key    // that its code reaches where they lie, by path
+	Inodes     []uint64          // of its splits' files
+	Surveyed   Key               // of the files that a sample may read beyond its windows
+	Limits     map[string]string // the settings under which a death or a hang had records skipped
+}
+
+// Of returns the conditions of one result, to which the limits matter only if they had records skipped.
+func (c *Conditions) Of(skipped bool) *Conditions {
+	if c == nil || skipped {
+		return c
+	}
+	own := *c
+	own.Limits = nil
+	return &own
+}

@@ -1,0 +1,100 @@
+// Package desc holds what the driver and its workers tell each other, as plain data: the description
+// of an attempt, and its result or its failure.
+package desc
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A Kind is a kind of task.
+type Kind string
+
+// The kinds, whose names are hashed into keys. A sample maps a little of the input, to find the boundaries of range partitions.
+const (
+	Sample Kind = "sample"
+	Map    Kind = "map"
+	Reduce Kind = "reduce"
+)
+
+// A Description is all that an attempt needs. It holds plain data, so it can be sent to another process.
+type Description struct {
+	*Phase
+	ID         string
+	Attempt    int
+	Partition  int    // the task's number in its phase
+	Reads      []Read // of a map or sample
+	Dir        string // for the result
+	Log        string
+	Keys       Keys
+	Origin     Origin
+	Conditions *Conditions
+
+	MaySkip  int64    // how many records
+	Excluded []Skip   // records to skip unseen
+	Verdict  *Verdict // on an earlier attempt
+}
+
+// A Phase is the part of a description that all tasks of one kind and stage share.
+type Phase struct {
+	JobID, JobName string
+	Kind           Kind
+	Maps           int  // tasks in the stage
+	ToRun          bool // the stage's records are for a later stage
+	Inputs         []Input
+	Runs           []string // the map outputs of a reduce, in input order
+	RunDigests     []uint64 // of those, as their results record them
+	Code           Code
+	Partitions     int // reduce tasks; 0 if the maps write the output
+	Shuffle        spec.Shuffle
+	Boundaries     [][]byte
+	Output         Style
+	Env            []string
+	WorkingDir     string
+	Limits         Limits
+	ProfileDir     string
+	Quiet          bool // the log holds only what user code prints
+}
+
+// A Style is the part of spec.Output that decides what the parts hold.
+type Style struct {
+	Format      spec.OutputFormat
+	Separator   string
+	Compression spec.Compression
+	Named       []string
+	Folder      string
+}
+
+// Environment returns a spec's [env] as NAME=value, sorted.
+func Environment(variables map[string]string) (env []string) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		env = append(env, name+"="+variables[name])
+	}
+	return env
+}
+
+// InputOf returns the number of the input that a map record, which may be nil, came from.
+func (d *Description) InputOf(r *Record) int {
+	for _, read := range d.Reads {
+		if r == nil || r.Source.Tag != d.Inputs[read.Input].Tag {
+			continue
+		}
+		file := string(r.Source.File)
+		if slices.ContainsFunc(read.Splits, func(s Split) bool { return s.File.Path == file }) ||
+			slices.ContainsFunc(read.Runs, func(run StageRun) bool { return run.Name == file }) {
+			return read.Input
+		}
+	}
+	return d.Reads[0].Input
+}
+
+// Text returns a map record as it was in its file.
+func (d *Description) Text(r *Record) []byte {
+	if len(r.Key) == 0 || len(r.Value) == 0 {
+		return slices.Concat(r.Key, r.Value)
+	}
+	return slices.Concat(r.Key, []byte(cmp.Or(d.Inputs[d.InputOf(r)].Options.Separator, "\t")), r.Value)
+}

@@ -1,0 +1,45 @@
+package desc
+
+import (
+	"fmt"
+	"time"
+)
+
+// Limits are one attempt's share of the job's resources.
+type Limits struct {
+	Workspace   int // bytes for sorting and merging
+	SortBuffer  int // the part of that which holds records
+	MergeFactor int
+	SlotSize    int
+	MaxRecord   int
+	TaskMemory  int64
+	Timeout     time.Duration
+	LogSize     int64
+	Folders     int // the most that the task may write to
+}
+
+// The driver lists every part in keyed folders. It needs so much runtime.memory for each, beyond what any job does.
+const memoryPerPart, memoryBeforeParts = 2 << 10, 24 << 20
+
+// MostParts returns how many parts in keyed folders a job's memory allows.
+func MostParts(memory int64) int { return int(max((memory-memoryBeforeParts)/memoryPerPart, 1000)) }
+
+// TooManyParts is the error for more parts in keyed folders than the memory allows.
+func TooManyParts(parts, most int) error {
+	return &Failure{Cause: BadInput, Message: fmt.Sprintf("output.folder makes at least %d parts, and runtime.memory can list only %d: raise it to %dMiB or more, or choose a template that gives fewer folders",
+		parts, most, (memoryBeforeParts+int64(parts)*memoryPerPart+1<<20-1)>>20)}
+}
+
+// FolderShare is the part of a workspace that goes to folders, if the output has any: one in this many bytes.
+const FolderShare = 3
+
+// SampleWindow is how many bytes a sample first takes in one place.
+const SampleWindow = 8 << 10
+
+// LeastWindows and MostWindows bound SampleWindows.
+const LeastWindows, MostWindows = 256, 4096
+
+// SampleWindows returns in how many places a sample first looks.
+func SampleWindows(partitions int) int64 {
+	return int64(min(max(16*partitions, LeastWindows), MostWindows))
+}

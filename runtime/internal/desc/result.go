@@ -1,0 +1,94 @@
+package desc
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/meter"
+)
+
+// LostOrders counts the records whose order from an earlier stage their mapper could not see.
+const LostOrders = "MAP_LOST_ORDERS"
+
+// A FileKind says what a result's file is.
+type FileKind uint8
+
+// The kinds of file. Their numbers are stored.
+const (
+	RunFile     FileKind = iota + 1 // checks itself as it is read
+	PartFile                        // goes to the output
+	SkippedFile                     // lines for _skipped.jsonl
+)
+
+// A ResultFile is one file of a result.
+type ResultFile struct {
+	Kind    FileKind
+	Name    string // in the result's directory
+	Folder  string // of a part, in the output
+	Size    int64
+	Records int64
+	Sum     uint64 // a run's digest, or else the CRC-32C
+	ModTime int64
+}
+
+// An Origin says what a result was made from, for people. The keys decide whether it is reused.
+type Origin struct {
+	Stage    string
+	Subject  string            // which task, in words that outlast a change of input
+	Settings []string          // each "name=value"
+	Binaries map[string]string // SHA-256 by role
+}
+
+// A Result is what a finished attempt left.
+type Result struct {
+	Keys
+	Origin
+	Conditions  *Conditions // nil if the first release stored it
+	Files       []ResultFile
+	Counters    map[string]int64
+	ParamsRead  []string
+	Boundaries  [][]byte // of a sample
+	Heaviest    []Weight
+	Times       [meter.Steps]time.Duration
+	PeakScratch int64
+
+	Dir string // where it lies, which is not stored
+}
+
+// Path returns the path of one of the result's files.
+func (r *Result) Path(f ResultFile) string { return filepath.Join(r.Dir, f.Name) }
+
+// Holds reports whether path is the result's directory or a file in it.
+func (r *Result) Holds(path string) bool { return path == r.Dir || filepath.Dir(path) == r.Dir }
+
+// Run returns the result's run file.
+func (r *Result) Run() ResultFile { return r.File(RunFile) }
+
+// File returns the result's first file of a kind, if it has one.
+func (r *Result) File(kind FileKind) ResultFile {
+	for _, f := range r.Files {
+		if f.Kind == kind {
+			return f
+		}
+	}
+	return ResultFile{}
+}
+
+// Skipped returns how many records the task skipped.
+func (r *Result) Skipped() int64 { return r.Counters[wire.MapSkippedRecords] }
+
+// BytesRead returns how much the task read, of files or of runs.
+func (r *Result) BytesRead() int64 {
+	return r.Counters[wire.BytesRead] + r.Counters[wire.ReduceShuffleBytes]
+}
+
+// HeavyKeys is how many of the heaviest keys a reduce task keeps.
+const HeavyKeys = 5
+
+// A Weight is what one key brought to a reduce task.
+type Weight struct {
+	Key     string
+	Records int64
+	Bytes   int64
+}

@@ -1,0 +1,155 @@
+package driver
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/manifest"
+)
+
+func (l *ledger) state() manifest.State {
+	return [...]manifest.State{
+		sched.Running: manifest.Running, sched.Waiting: manifest.Waiting, sched.Committing: manifest.Running,
+		sched.Succeeded: manifest.Succeeded, sched.Failed: manifest.Failed, sched.Killed: manifest.Killed,
+	}[l.sched.State]
+}
+
+func (l *ledger) manifest() *manifest.Manifest {
+	p := l.graph.plan
+	m := &manifest.Manifest{
+		Version: manifest.Version, ID: l.dir.ID, Name: l.spec.Name, State: l.state(), Warnings: slices.Clone(l.warnings),
+		Spec: l.spec.Path, Output: l.spec.Output.Path, Started: l.started, Seconds: seconds(time.Since(l.started)),
+		Workers: l.workers, Memory: l.graph.budget.Memory, PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
+		Counters: map[string]int64{}, Steps: map[string]float64{},
+	}
+	if m.State == manifest.Waiting || m.State == manifest.Failed {
+		m.Error = l.message
+	}
+	total := 0
+	for _, ph := range p.Phases {
+		total += ph.Tasks
+	}
+	m.Tasks = make([]manifest.Task, 0, total)
+	for _, stage := range p.Stages {
+		m.InputBytes += stage.Bytes
+	}
+	for _, name := range wire.EngineCounters {
+		m.Counters[name] = 0
+	}
+	var steps [meter.Steps]time.Duration
+	for _, ph := range p.Phases {
+		if ph.Kind != desc.Sample {
+			l.addPhase(m, ph, &steps)
+		}
+	}
+	m.Warnings = append(m.Warnings, unreadParams(l.spec, l.sched)...)
+	if l.swapProblem != "" && !l.sched.State.Ended() {
+		m.Warnings = append(m.Warnings, l.swapProblem)
+	}
+	for step, spent := range steps {
+		m.Steps[meter.Step(step).String()] = seconds(max(spent, 0))
+	}
+	return m
+}
+
+func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.Steps]time.Duration) {
+	state, entry := l.sched.Phases[ph.Index], l.progressOf(ph)
+	entry.Counters, entry.HeaviestKeys = map[string]int64{}, heaviestKeys(ph, state.Tasks)
+	m.Phases = append(m.Phases, entry)
+	for i := range state.Tasks {
+		t := &state.Tasks[i]
+		m.Tasks = append(m.Tasks, l.account(t))
+		if t.Result == nil {
+			continue
+		}
+		for name, count := range t.Result.Counters {
+			m.Counters[name] += count
+			entry.Counters[name] += count
+		}
+		for step, spent := range t.Result.Times {
+			if !t.Reused {
+				steps[step] += spent
+			}
+		}
+	}
+	if warning := skew(ph, state); warning != "" {
+		m.Warnings = append(m.Warnings, warning)
+	}
+}
+
+func (l *ledger) account(state *sched.Task) manifest.Task {
+	t := l.graph.task(state.ID)
+	entry := manifest.Task{
+		ID: t.ID(), Stage: t.Stage.Name, Kind: string(t.Kind), State: manifest.Pending,
+		Attempts: l.attempts(state.ID), History: slices.Clip(l.history[state.ID]),
+	}
+	if t.Kind == desc.Map {
+		entry.Bytes = t.Stage.Maps[t.Number].Bytes
+	}
+	switch r, a := state.Result, l.running[state.Current]; {
+	case r != nil:
+		entry.State, entry.Binaries, entry.Reused = manifest.Succeeded, r.Binaries, state.Reused
+		entry.Bytes = r.Counters[wire.BytesRead] + r.Counters[wire.ReduceInputBytes]
+	case a != nil && !state.Current.Reuses:
+		entry.State, entry.Binaries = manifest.Running, a.Origin.Binaries
+		entry.Attempts++
+		entry.History = append(entry.History, l.entry(a, string(manifest.Running), nil))
+	default:
+		entry.Binaries = l.graph.binaries(t)
+		if state.Stuck {
+			entry.State = manifest.Failed
+		} else if l.sched.State.Ended() && len(entry.History) > 0 {
+			entry.State = manifest.Killed
+		}
+	}
+	if entry.Binaries == nil {
+		entry.Binaries = map[string]string{}
+	}
+	return entry
+}
+
+// attempts counts a task's attempts that succeeded or failed by themselves.
+func (l *ledger) attempts(id sched.TaskID) (count int) {
+	for _, a := range l.history[id] {
+		if outcome := sched.Outcome(a.Outcome); outcome == sched.OutcomeSucceeded || outcome == sched.OutcomeFailed {
+			count++
+		}
+	}
+	return count
+}
+
+func (l *ledger) progress() (phases []manifest.Phase) {
+	for _, ph := range l.graph.plan.Phases {
+		if ph.Kind != desc.Sample {
+			phases = append(phases, l.progressOf(ph))
+		}
+	}
+	return phases
+}
+
+func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
+	state := l.sched.Phases[ph.Index]
+	p := manifest.Phase{Stage: ph.Stage.Name, Kind: string(ph.Kind), Tasks: ph.Tasks, Finished: state.Finished, BytesDone: state.BytesRead}
+	if ph.Kind != desc.Reduce {
+		p.Bytes = ph.Stage.Bytes
+	}
+	for _, need := range ph.Needs {
+		p.Bytes += l.sched.Phases[need.Index].RunBytes
+	}
+	for scheduled, a := range l.running {
+		if scheduled.Task.Phase == ph.Index {
+			p.Running++
+			p.BytesDone += a.meter.Done.Load()
+		}
+	}
+	p.BytesDone = min(p.BytesDone, p.Bytes)
+	if state.Complete() {
+		p.BytesDone = p.Bytes // which counts the runs' indexes too
+	}
+	return p
+}

@@ -1,0 +1,41 @@
+package driver
+
+import (
+	"context"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/cachekey"
+	"github.com/mrt/mrt/runtime/internal/cluster"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/meter"
+)
+
+// An attempt is the driver's side of one that the scheduler has started.
+type attempt struct {
+	*desc.Description
+	worker  cluster.Worker
+	started time.Time
+	meter   meter.Meter
+	cancel  context.CancelFunc
+	remark  string // on a stored result, for the user; read only once the attempt has ended
+}
+
+func (a *attempt) run(ctx context.Context, e cluster.Executor) (*desc.Result, *desc.Failure) {
+	r, failure := e.Run(ctx, a.worker, a.Description, &a.meter)
+	if r != nil {
+		r.Origin, r.Conditions = a.Origin, a.Conditions // the same, but shared with other tasks
+	}
+	return r, failure
+}
+
+func (a *attempt) reuse(ctx context.Context, c *cachekey.Candidate) (r *desc.Result, _ *desc.Failure) {
+	if c == nil {
+		return nil, &desc.Failure{Message: "another task with the same keys has taken it"}
+	}
+	r, remark, err := c.Reuse(ctx, a.Dir)
+	a.remark = remark
+	if err != nil {
+		return nil, &desc.Failure{Message: err.Error()}
+	}
+	return r, nil
+}

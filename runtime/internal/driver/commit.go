@@ -1,0 +1,238 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/manifest"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A damagedResult is a result that failed its last check before the commit.
+type damagedResult struct {
+	error
+	dir string
+}
+
+// A publication is a commit under way. It runs on its own goroutine, so that the job goes on answering.
+type publication struct {
+	workDir  store.Store
+	dir      *store.Job
+	output   spec.Output
+	results  []*desc.Result // that have parts, in the order of the manifest's
+	skipping []*desc.Result
+	manifest *manifest.Manifest
+}
+
+func (d *Driver) commit() {
+	for _, path := range d.graph.code[0].Changed() {
+		d.ledger.warn(path + " changed while the job ran, so its tasks may have used different versions of it; one under [files] is snapshotted")
+	}
+	p := &publication{workDir: d.workDir, dir: d.dir, output: d.spec.Output, manifest: d.ledger.manifest()}
+	err := p.list(d.graph)
+	go func() {
+		if err == nil {
+			err = p.publish(d.ctx, d.target)
+		}
+		d.call(func() { d.committed(p.manifest, err) })
+	}()
+}
+
+func (d *Driver) committed(m *manifest.Manifest, err error) {
+	switch {
+	case err == nil:
+		d.final = m
+		d.handle(sched.CommitEnded{State: sched.Succeeded})
+	case d.ctx.Err() != nil:
+		d.handle(sched.CommitEnded{State: sched.Killed})
+	default:
+		damage, _ := errors.AsType[damagedResult](err)
+		d.ledger.message = err.Error()
+		d.handle(sched.CommitEnded{State: sched.Failed, Damaged: damage.dir, Why: err.Error()})
+	}
+}
+
+func (p *publication) takes(f desc.ResultFile) bool {
+	return f.Kind == desc.PartFile && (f.Records > 0 || p.output.EmptyParts)
+}
+
+// list finds the results to publish, and adds their parts to the manifest.
+func (p *publication) list(g *graph) error {
+	files := 0
+	for _, t := range g.plan.LastPhase().All() {
+		files += len(g.resultOf(t).Files)
+	}
+	if most := g.budget.Limits.Folders; most > 0 && files > most {
+		return desc.TooManyParts(files, most)
+	}
+	p.manifest.Parts = slices.Grow(p.manifest.Parts, files)
+	suffix := output.Suffix(&g.template.Output)
+	for t := range g.plan.Tasks {
+		r := g.resultOf(t)
+		if r.File(desc.PartFile).Kind == desc.PartFile {
+			p.results = append(p.results, r)
+		}
+		for _, f := range r.Files {
+			if p.takes(f) {
+				p.manifest.Parts = append(p.manifest.Parts, p.part(t, f, suffix))
+			}
+		}
+	}
+	for _, ph := range g.plan.Phases {
+		if ph.Kind != desc.Map {
+			continue
+		}
+		for _, t := range ph.InInputOrder() {
+			if r := g.resultOf(t); r.Skipped() > 0 {
+				p.skipping = append(p.skipping, r)
+			}
+		}
+	}
+	return nil
+}
+
+// part says where in the output one of a task's files goes.
+func (p *publication) part(t plan.Task, f desc.ResultFile, suffix string) manifest.Part {
+	part := manifest.Part{Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}
+	switch {
+	case slices.Contains(p.output.Named, f.Folder): // only a named output has parts from several phases
+		part.Name, part.Named = "part-"+t.ID(), f.Folder
+	case p.output.PartNames == spec.StreamingNames:
+		part.Name = fmt.Sprintf("part-%05d", t.Number)
+	default:
+		part.Name = fmt.Sprintf("part-%c-%05d", t.Kind[0], t.Number)
+	}
+	part.Name = path.Join(f.Folder, part.Name+suffix)
+	return part
+}
+
+func (p *publication) publish(ctx context.Context, target *output.Target) error {
+	if err := p.check(ctx); err != nil {
+		return err
+	}
+	if !p.dir.Cache {
+		p.unshareParts(ctx)
+	}
+	if len(p.skipping) > 0 {
+		if err := p.listSkipped(p.skippedList()); err != nil {
+			return err
+		}
+	}
+	p.manifest.State, p.manifest.Seconds = manifest.Succeeded, seconds(time.Since(p.manifest.Started))
+	var text []byte
+	if !p.output.OmitManifest {
+		text = p.manifest.JSON()
+	}
+	return target.Commit(ctx, p.files(), text)
+}
+
+func (p *publication) check(ctx context.Context) error {
+	var g errgroup.Group
+	g.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
+	// A large output is read again only where a part has been touched since it was made.
+	const quickToRead = 256 << 20
+	var size int64
+	for _, part := range p.manifest.Parts {
+		size += part.Bytes
+	}
+	for _, r := range slices.Concat(p.results, p.skipping) {
+		g.Go(func() error {
+			if err := store.CheckResult(ctx, p.dir.FS, r, size <= quickToRead); err != nil {
+				return damagedResult{err, r.Dir}
+			}
+			return nil
+		})
+	}
+	return g.Wait()
+}
+
+// unshareParts removes the names that reused parts still have in this job's earlier tries, so that the commit
+// can link them. This try holds the same results. A part that stays shared, as with a cache, is copied.
+func (p *publication) unshareParts(ctx context.Context) {
+	own := map[desc.Keys]*desc.Result{}
+	for _, r := range p.results {
+		own[r.Keys] = r
+	}
+	_ = p.workDir.WithStopped(ctx, func(stopped []*store.Job) error {
+		for _, j := range stopped {
+			if j.Cached() || !j.SameJob(p.dir.JobRecord) {
+				continue
+			}
+			for _, earlier := range j.Results() {
+				if r := own[earlier.Keys]; r != nil {
+					p.removeParts(earlier.Dir, r.Files)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (p *publication) removeParts(dir string, files []desc.ResultFile) {
+	for _, f := range files {
+		if f.Kind == desc.PartFile {
+			_ = p.dir.FS.RemoveAll(filepath.Join(dir, f.Name)) // or else it is copied
+		}
+	}
+}
+
+func (p *publication) skippedList() string { return p.dir.Path("scratch", "skipped") }
+
+// files yields what goes into the output. It keeps no list, since keyed folders can be very many.
+func (p *publication) files() iter.Seq[output.Part] {
+	return func(yield func(output.Part) bool) {
+		listed := p.manifest.Parts
+		for _, r := range p.results {
+			for _, f := range r.Files {
+				if !p.takes(f) {
+					continue
+				}
+				if !yield(output.Part{From: r.Path(f), Name: listed[0].Name, Copy: p.dir.Cache}) {
+					return
+				}
+				listed = listed[1:]
+			}
+		}
+		if len(p.skipping) > 0 {
+			yield(output.Part{From: p.skippedList(), Name: "_skipped.jsonl"})
+		}
+	}
+}
+
+func (p *publication) listSkipped(path string) error {
+	if err := p.dir.FS.MkdirAll(filepath.Dir(path)); err != nil {
+		return err
+	}
+	list, err := p.dir.FS.Create(path)
+	if err != nil {
+		return err
+	}
+	defer list.Release()
+	for _, r := range p.skipping {
+		f, err := p.dir.FS.Open(r.Path(r.File(desc.SkippedFile)))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(list, f)
+		f.Release()
+		if err != nil {
+			return err
+		}
+	}
+	return list.Close()
+}

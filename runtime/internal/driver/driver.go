@@ -1,0 +1,252 @@
+// Package driver runs a job. Its event loop tells the scheduler what has happened, and does what that decides.
+//
+// One goroutine, in run, owns all that changes. Attempts, the commit, the watcher and the control
+// socket have goroutines of their own, which hand it functions through call.
+package driver
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/cachekey"
+	"github.com/mrt/mrt/runtime/internal/cluster"
+	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/manifest"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Options are the choices of one submission. Package job describes the first six.
+type Options struct {
+	Overwrite, KeepFinished, Watch bool
+	ProfileDir, Worker             string
+	Notice                         func(string)
+
+	// Trial, if not 0, makes the job a trial on so many records of each input, whose files go to TrialDir.
+	Trial    int64
+	TrialDir string
+	FS       disk.FS
+	// Executor, if set, takes the place of the spec's.
+	Executor func(plan.Budget) cluster.Executor
+}
+
+// A Driver drives one job. Its exported methods may be called from any goroutine.
+type Driver struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	spec    *spec.Spec
+	options Options
+
+	workDir  store.Store
+	dir      *store.Job
+	target   *output.Target
+	executor cluster.Executor
+	loader   *code.Loader
+	closers  []func()   // run when the job has ended or is refused
+	loading  sync.Mutex // held while a swap loads code
+
+	calls   chan func()
+	stopped chan struct{} // closed when calls are no longer taken
+	settled chan struct{} // closed when final is set
+	done    chan struct{} // closed when all is released
+	final   *manifest.Manifest
+
+	graph   *graph
+	sched   *sched.Scheduler
+	ledger  *ledger
+	workers map[int]cluster.Worker
+}
+
+// stopLimit is how long attempts have to stop. Only one that is stuck in the kernel needs it.
+const stopLimit = 1500 * time.Millisecond
+
+// Job returns the job's directory.
+func (d *Driver) Job() *store.Job { return d.dir }
+
+// Done is closed when the job has ended.
+func (d *Driver) Done() <-chan struct{} { return d.done }
+
+// Wait returns the job's manifest once it has ended.
+func (d *Driver) Wait() *manifest.Manifest {
+	<-d.done
+	return d.final
+}
+
+// Kill stops the job, and returns without waiting.
+func (d *Driver) Kill() { d.cancel() }
+
+// Status returns the job's manifest as of now.
+func (d *Driver) Status() (m *manifest.Manifest) {
+	if !d.call(func() { m = d.ledger.manifest() }) {
+		<-d.settled
+		return d.final
+	}
+	return m
+}
+
+// State is the State of Status, and cheap.
+func (d *Driver) State() (state manifest.State) {
+	if !d.call(func() { state = d.ledger.state() }) {
+		return d.Status().State
+	}
+	return state
+}
+
+// Progress is the Phases of Status, without their counters, and cheap.
+func (d *Driver) Progress() (phases []manifest.Phase) {
+	if !d.call(func() { phases = d.ledger.progress() }) {
+		return d.Status().Phases
+	}
+	return phases
+}
+
+// call runs f in the driver's goroutine, unless the job has stopped.
+func (d *Driver) call(f func()) bool {
+	finished := make(chan struct{})
+	select {
+	case d.calls <- func() { f(); close(finished) }:
+		<-finished
+		return true
+	case <-d.stopped:
+		return false
+	}
+}
+
+func (d *Driver) run() {
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	for killed := d.ctx.Done(); !d.sched.State.Ended(); {
+		select {
+		case f := <-d.calls:
+			f()
+		case e := <-d.executor.Events():
+			d.executorChanged(e)
+		case <-tick.C:
+			d.ledger.tick()
+		case <-killed:
+			killed = nil
+			d.noticeKill()
+		}
+	}
+	d.stop()
+}
+
+// handle gives the scheduler an event, and does what it decides.
+func (d *Driver) handle(e sched.Event) {
+	for _, decision := range d.sched.Handle(e) {
+		switch decision := decision.(type) {
+		case sched.Start:
+			d.start(decision.Attempt)
+		case sched.Cancel:
+			d.ledger.running[decision.Attempt].cancel()
+		case sched.Delete:
+			_ = d.options.FS.RemoveAll(decision.Result.Dir) // or else it goes with the job's other results
+		case sched.Commit:
+			d.commit()
+		default:
+			d.ledger.note(decision)
+		}
+	}
+}
+
+// noticeKill comes before any news that a kill may have caused.
+func (d *Driver) noticeKill() {
+	if d.ctx.Err() != nil {
+		d.handle(sched.Stopped{State: sched.Killed})
+	}
+}
+
+func (d *Driver) executorChanged(e cluster.Event) {
+	d.noticeKill()
+	if e.Budget != nil {
+		d.graph.budget, d.ledger.workers = *e.Budget, len(e.Workers)
+	}
+	if e.Notice != "" {
+		d.ledger.notice("%s", e.Notice)
+	}
+	var free sched.WorkersFree
+	for _, w := range e.Workers {
+		d.workers[w.Number], free.Workers = w, append(free.Workers, w.Number)
+	}
+	if e.Err != nil && d.accepting() {
+		d.ledger.message = e.Err.Error()
+		d.handle(sched.Stopped{State: sched.Failed})
+	}
+	if len(free.Workers) > 0 {
+		d.handle(free)
+	}
+}
+
+// accepting reports whether the job can still start attempts.
+func (d *Driver) accepting() bool {
+	return d.sched.State == sched.Running || d.sched.State == sched.Waiting
+}
+
+// start runs an attempt, or has it take over a stored result, on a goroutine of its own.
+func (d *Driver) start(scheduled *sched.Attempt) {
+	ctx, cancel := context.WithCancel(d.ctx)
+	a := &attempt{Description: d.graph.describe(scheduled), worker: d.workers[scheduled.Worker], started: time.Now(), cancel: cancel}
+	a.Attempt = len(d.ledger.history[scheduled.Task]) + 1
+	a.Log = d.dir.Path("logs", fmt.Sprintf("%s.%d.log", a.ID, a.Attempt))
+	var candidate *cachekey.Candidate
+	if scheduled.Reuses {
+		candidate = d.graph.index.Take(d.graph.query(d.graph.task(scheduled.Task)))
+	}
+	if candidate != nil {
+		a.Keys = candidate.Keys
+	}
+	a.Dir = d.dir.ResultDir(a.Keys, scheduled.Serial)
+	d.ledger.running[scheduled] = a
+	go func() {
+		defer cancel()
+		ended := sched.AttemptEnded{Attempt: scheduled}
+		if scheduled.Reuses {
+			ended.Result, ended.Failure = a.reuse(ctx, candidate)
+		} else {
+			ended.Result, ended.Failure = a.run(ctx, d.executor)
+		}
+		d.call(func() {
+			d.noticeKill()
+			d.handle(ended)
+		})
+	}()
+}
+
+// stop waits for the attempts that are left, and tidies up.
+func (d *Driver) stop() {
+	d.cancel()
+	for limit := time.After(stopLimit); len(d.sched.Running) > 0 && limit != nil; {
+		select {
+		case f := <-d.calls:
+			f()
+		case <-limit:
+			limit = nil
+		}
+	}
+	close(d.stopped)
+	d.executor.Close()
+	d.target.Release()
+	if d.final == nil {
+		d.final = d.ledger.manifest()
+	}
+	d.ledger.close(d.final)
+	close(d.settled)
+	d.loading.Lock()
+	tidier{d.workDir, d.dir, d.spec.Runtime.CacheSize, d.ledger.notice}.afterJob(d.sched.State == sched.Succeeded)
+	d.loading.Unlock()
+	d.release()
+	d.dir.Release()
+	close(d.done)
+}
+
+func (d *Driver) release() {
+	for _, f := range d.closers {
+		f()
+	}
+}

@@ -1,0 +1,89 @@
+package driver
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/escape"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/manifest"
+)
+
+func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
+	described := &manifest.Failure{Message: f.Error(), Log: d.Log, Stack: f.Detail}
+	if f.Finding != "" {
+		described.Message += "\n" + f.Finding
+	} else if len(f.Lead) > 0 {
+		described.Message += "\nIt was given this record after " + quoted(d.Text(&f.Lead[0])) + ", as it treats its first line differently."
+	}
+	switch r := f.Record; {
+	case r == nil:
+	case f.Role == wire.Map:
+		described.File, described.Offset, described.Record = string(r.Source.File), &r.Offset, quoted(d.Text(r))
+	case r.OnValue:
+		described.Key, described.Value = quoted(r.Key), quoted(r.Value)
+	default:
+		described.Key = quoted(r.Key)
+	}
+	return described
+}
+
+// quoted shows a record or a key on one line.
+func quoted(b []byte) string {
+	const shown = 300
+	if len(b) <= shown {
+		return strconv.Quote(string(b))
+	}
+	return fmt.Sprintf("%q... (%d bytes)", b[:shown], len(b))
+}
+
+// giveUp reports a task that has used its attempts, and stores what replay needs.
+func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
+	described := describeFailure(a.Description, f)
+	if l.options.Trial > 0 {
+		described.Log = ""
+		l.message = described.String()
+		return
+	}
+	l.message = fmt.Sprintf("task %s (%s) failed after %s: %s",
+		a.ID, escape.Printable(a.Origin.Subject), english.Plural(l.attempts(id), "attempt", ""), described)
+	replayable := f.Role != "" && (!f.ByCommand || f.Role == wire.Map && f.Record != nil)
+	if f.Malformed {
+		l.message += "\n\nMend the file." + l.skipAdvice(f)
+	} else if replayable && l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage}) == nil {
+		l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(f)
+	}
+	if l.sched.State == sched.Waiting {
+		l.notice("%s", l.message)
+		l.nextSave = time.Time{}
+	}
+}
+
+func (l *ledger) fixAdvice(f *desc.Failure) string {
+	switch {
+	case !l.options.Watch:
+		return "Mend the code and submit again; if the fix does not change what finished tasks emit, --keep-finished keeps them."
+	case f.ByCommand:
+		return "The job is waiting for a fix."
+	}
+	return "The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
+}
+
+func (l *ledger) skipAdvice(f *desc.Failure) string {
+	switch allowed := l.spec.Runtime.SkipRecords; {
+	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "":
+		return ""
+	case allowed == 0 && l.options.Watch:
+		return "\nTo drop such records instead, mrt kill the job and submit it again with runtime.skip_records set."
+	case allowed == 0:
+		return "\nTo drop such records instead, set runtime.skip_records."
+	default:
+		return fmt.Sprintf("\nSkipping it would pass runtime.skip_records, which is %d.", allowed)
+	}
+}

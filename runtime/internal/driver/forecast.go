@@ -1,0 +1,121 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/cachekey"
+	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/internal/store"
+)
+
+// A forecaster walks a graph as the scheduler would, and only looks at the results.
+type forecaster struct {
+	*graph
+	results   map[sched.TaskID]*desc.Result
+	maySkip   int64
+	bySubject map[string]*desc.Result // the newest of this spec's
+}
+
+// Forecast tells visit, for each task of a plan, why it would run, or nothing if it would be reused.
+func Forecast(ctx context.Context, p *plan.Plan, o Options, visit func(t plan.Task, reason string)) error {
+	s := p.Spec
+	jobs, err := store.Store{Dir: s.Runtime.WorkDir}.Jobs()
+	if err != nil {
+		return err
+	}
+	around := cachekey.SurroundingsOf(s, os.Environ())
+	index := cachekey.NewIndex(around, slices.DeleteFunc(jobs, (*store.Job).Running), o.KeepFinished)
+	var set code.Set
+	if !index.Empty() { // or else there is no need to build the code
+		var dir *store.Job
+		if dir, set, err = code.LoadAside(ctx, s, o.Notice); err != nil {
+			return err
+		}
+		dir.Discard()
+	}
+	f := forecaster{newGraph(p, set, around, index), map[sched.TaskID]*desc.Result{}, int64(s.Runtime.SkipRecords), map[string]*desc.Result{}}
+	f.resultOf = func(t plan.Task) *desc.Result { return f.results[idOf(t)] }
+	for _, stored := range index.Own() {
+		if r, err := stored.Load(); err == nil {
+			f.bySubject[r.Stage+" "+r.Subject] = r
+		}
+	}
+	complete := make([]bool, len(p.Phases))
+	for _, ph := range p.Phases {
+		open := !slices.ContainsFunc(ph.Needs, func(need *plan.Phase) bool { return !complete[need.Index] })
+		if open {
+			f.Open(ph.Index)
+		}
+		complete[ph.Index] = open
+		for _, t := range ph.All() {
+			reason := f.take(ctx, t, open)
+			complete[ph.Index] = complete[ph.Index] && reason == ""
+			visit(t, reason)
+		}
+	}
+	return nil
+}
+
+// take gives a task the result that it would reuse, or says why it has none.
+func (f *forecaster) take(ctx context.Context, t plan.Task, open bool) (reason string) {
+	switch {
+	case f.index.Empty():
+		return "no earlier results are stored"
+	case !open && t.Needs[0].Kind == desc.Sample:
+		return "the input is sampled again, and new range boundaries would change every task"
+	case !open:
+		return "it reads the output of tasks that will run"
+	}
+	for {
+		candidate := f.index.Take(f.query(t))
+		if candidate == nil {
+			return cmp.Or(reason, f.difference(t))
+		}
+		r, err := candidate.Load()
+		switch {
+		case err != nil || store.CheckResult(ctx, disk.FS{}, r, false) != nil:
+			reason = cmp.Or(reason, "its stored result is unfinished or damaged")
+		case candidate.Change(r) != "":
+			reason = cmp.Or(reason, candidate.Change(r))
+		case t.Kind == desc.Map && r.Skipped() > f.maySkip:
+			reason = "its stored result skipped more records than runtime.skip_records allows"
+		default:
+			f.results[idOf(t)] = r
+			if t.Kind == desc.Map {
+				f.maySkip -= r.Skipped()
+			}
+			return ""
+		}
+	}
+}
+
+// difference compares a task with the last result for the same subject.
+func (f *forecaster) difference(t plan.Task) string {
+	last, open := f.bySubject[t.Stage.Name+" "+t.Subject()], f.phases[t.Index]
+	if last == nil {
+		return "it has no stored result: its input is new, or it never finished"
+	}
+	if last.Data == open.keys[t.Number] {
+		if !maps.Equal(last.Binaries, f.binaries(t)) {
+			return "its code changed; --keep-finished accepts the earlier code's work"
+		}
+		return "its params, env, side files, entry or builtin changed; --keep-finished accepts the earlier work"
+	}
+	for _, setting := range open.settings {
+		if !slices.Contains(last.Settings, setting) {
+			return cachekey.Change(setting)
+		}
+	}
+	if t.Kind == desc.Map {
+		return "its input changed: " + t.Subject()
+	}
+	return "its input changed"
+}

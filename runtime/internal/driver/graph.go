@@ -1,0 +1,150 @@
+package driver
+
+import (
+	"maps"
+	"path/filepath"
+
+	"github.com/mrt/mrt/runtime/internal/cachekey"
+	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A graph knows what each task is, beyond what the scheduler needs: its description, its keys
+// and its stored results. It is the scheduler's catalog.
+type graph struct {
+	plan     *plan.Plan
+	around   *cachekey.Surroundings
+	index    *cachekey.Index
+	code     []code.Set // the current generation, then the earlier ones whose results are accepted
+	template desc.Phase // what all phases share
+	budget   plan.Budget
+	resultOf cachekey.Results
+	phases   []openPhase
+}
+
+// An openPhase is what a phase got when it last opened.
+type openPhase struct {
+	shared   *desc.Phase
+	settings []string
+	keys     []desc.Key
+	binaries map[string]string // those that were asked for last
+}
+
+func newGraph(p *plan.Plan, set code.Set, around *cachekey.Surroundings, index *cachekey.Index) *graph {
+	s, out := p.Spec, p.Spec.Output
+	return &graph{
+		plan: p, around: around, index: index, code: []code.Set{set}, phases: make([]openPhase, len(p.Phases)),
+		template: desc.Phase{
+			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path),
+			Output: desc.Style{Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder},
+		},
+	}
+}
+
+func (g *graph) shapes() (shapes []sched.Shape) {
+	for _, ph := range g.plan.Phases {
+		// What a sample skips, a map will count.
+		shape := sched.Shape{Tasks: ph.Tasks, CountsSkips: ph.Kind == desc.Map}
+		for _, need := range ph.Needs {
+			shape.Needs = append(shape.Needs, need.Index)
+		}
+		shapes = append(shapes, shape)
+	}
+	return shapes
+}
+
+func (g *graph) task(id sched.TaskID) plan.Task {
+	return plan.Task{Phase: g.plan.Phases[id.Phase], Number: id.Number}
+}
+
+func idOf(t plan.Task) sched.TaskID { return sched.TaskID{Phase: t.Index, Number: t.Number} }
+
+// codeOf returns the current code of a phase's stage.
+func (g *graph) codeOf(ph *plan.Phase) desc.Code { return g.code[0].Stage(ph.Stage.Stage) }
+
+// Open implements [sched.Catalog].
+func (g *graph) Open(index int) []desc.Key {
+	ph, open := g.plan.Phases[index], &g.phases[index]
+	stage, shared := ph.Stage, g.template
+	shared.Kind, shared.Code, shared.Limits = ph.Kind, g.codeOf(ph), g.budget.For(stage)
+	shared.Maps, shared.Partitions, shared.Shuffle = len(stage.Maps), stage.Reduces, stage.Shuffle
+	shared.ToRun = stage != g.plan.LastPhase().Stage
+	for i, in := range stage.Inputs {
+		keyed := in.Stage != "" || in.Format == spec.KeyValue
+		shared.Inputs = append(shared.Inputs, desc.Input{Options: stage.Options(i, shared.Limits.MaxRecord), Tag: in.Tag, Keyed: keyed})
+	}
+	for _, need := range ph.Needs {
+		if need.Kind == desc.Sample {
+			shared.Boundaries = g.resultOf(plan.Task{Phase: need}).Boundaries
+		}
+	}
+	if ph.Kind == desc.Reduce {
+		for _, from := range ph.Needs[0].InInputOrder() {
+			r := g.resultOf(from)
+			shared.Runs, shared.RunDigests = append(shared.Runs, r.Path(r.Run())), append(shared.RunDigests, r.Run().Sum)
+		}
+	}
+	open.shared, open.settings = &shared, cachekey.Settings(&shared, ph == g.plan.LastPhase())
+	open.keys = cachekey.Data(ph, shared.Inputs, open.settings, g.resultOf)
+	return open.keys
+}
+
+// Stored implements [sched.Catalog].
+func (g *graph) Stored(id sched.TaskID) bool { return g.index.Has(g.query(g.task(id))) }
+
+func (g *graph) query(t plan.Task) cachekey.Query {
+	return cachekey.Query{Task: t, Data: g.phases[t.Index].keys[t.Number], Code: func(yield func(desc.Code) bool) {
+		for _, set := range g.code {
+			if !yield(set.Stage(t.Stage.Stage)) {
+				return
+			}
+		}
+	}}
+}
+
+// describe returns all of an attempt's description but its number and its paths.
+func (g *graph) describe(a *sched.Attempt) *desc.Description {
+	t := g.task(a.Task)
+	open := &g.phases[t.Index]
+	return &desc.Description{
+		Phase: open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t),
+		Keys:       desc.Keys{Data: a.Data, Code: g.around.Code(t, open.shared.Code)},
+		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
+		Conditions: g.around.Conditions(t, open.shared.Code), MaySkip: a.MaySkip, Excluded: a.Excluded, Verdict: a.Verdict,
+	}
+}
+
+// reads adds the runs of earlier stages to what the plan has a task read.
+func (g *graph) reads(t plan.Task) []desc.Read {
+	reads := t.Reads()
+	for i := range reads {
+		var bytes int64
+		for _, from := range t.Upstream(reads[i].Input) {
+			r := g.resultOf(from)
+			reads[i].Runs = append(reads[i].Runs, desc.StageRun{Name: "stage:" + from.ID(), Path: r.Path(r.Run()), Digest: r.Run().Sum})
+			bytes += r.Run().Size
+		}
+		for j := 0; j < len(reads[i].Runs) && t.Kind == desc.Sample; j++ {
+			reads[i].Runs[j].Gap = bytes / t.Stage.SampleWindows()
+		}
+	}
+	return reads
+}
+
+// binaries returns the hashes of the binaries that a task runs under the current code. Tasks share the map.
+func (g *graph) binaries(t plan.Task) map[string]string {
+	hashes := map[string]string{}
+	for name, role := range t.Roles(g.codeOf(t.Phase)) {
+		if role.External() {
+			hashes[string(name)] = role.Binary.SHA256
+		}
+	}
+	open := &g.phases[t.Index]
+	if open.binaries == nil || !maps.Equal(hashes, open.binaries) {
+		open.binaries = hashes
+	}
+	return open.binaries
+}

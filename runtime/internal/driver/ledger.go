@@ -1,0 +1,192 @@
+package driver
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/escape"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/manifest"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A ledger keeps the account of a job, and tells the user what happens.
+type ledger struct {
+	spec    *spec.Spec
+	options Options
+	started time.Time
+	dir     *store.Job
+	graph   *graph
+	sched   *sched.Scheduler
+
+	noticing sync.Mutex // a build gives notice from its own goroutine
+	log      hclog.Logger
+
+	running     map[*sched.Attempt]*attempt
+	lastEnded   *attempt
+	history     map[sched.TaskID][]manifest.Attempt
+	announced   map[int]int // by phase: the reused tasks that the user has been told of
+	remarks     []string    // on stored results, that the user has had
+	warnings    []string
+	swaps       []manifest.SwapRecord
+	swapProblem string // why the latest change to watched code was not swapped in
+	message     string // why the job is waiting, or failed
+	workers     int
+	peakScratch int64
+	nextSave    time.Time
+}
+
+func newLedger(s *spec.Spec, o Options) *ledger {
+	return &ledger{
+		spec: s, options: o, started: time.Now(), log: hclog.NewNullLogger(),
+		running: map[*sched.Attempt]*attempt{}, history: map[sched.TaskID][]manifest.Attempt{}, announced: map[int]int{},
+	}
+}
+
+// open starts the driver's log.
+func (l *ledger) open(dir *store.Job) (closeLog func(), err error) {
+	file, err := dir.FS.Create(dir.Path("logs", "driver.log"))
+	if err != nil {
+		return nil, err
+	}
+	l.dir = dir
+	if l.options.Trial == 0 {
+		l.log = hclog.New(&hclog.LoggerOptions{Name: "mrt", Output: file})
+	}
+	return file.Release, nil
+}
+
+func (l *ledger) close(final *manifest.Manifest) {
+	_ = l.dir.SaveManifest(final.JSON()) // no result depends on it
+	l.log.Info("ended", "state", final.State)
+}
+
+func (l *ledger) notice(format string, args ...any) {
+	l.noticing.Lock()
+	defer l.noticing.Unlock()
+	notice := escape.Printable(fmt.Sprintf(format, args...))
+	l.log.Info(notice)
+	if l.options.Notice != nil {
+		l.options.Notice(notice)
+	}
+}
+
+func (l *ledger) warn(warning string) {
+	if !slices.Contains(l.warnings, warning) {
+		l.warnings = append(l.warnings, warning)
+		l.notice("warning: %s", warning)
+	}
+}
+
+func (l *ledger) tick() {
+	l.measureScratch(0)
+	if time.Now().After(l.nextSave) {
+		l.save()
+	}
+}
+
+// save stores the status for those who cannot ask the driver, at most a hundredth of the time.
+func (l *ledger) save() {
+	start := time.Now()
+	_ = l.dir.SaveManifest(l.manifest().JSON()) // no result depends on it
+	l.nextSave = time.Now().Add(max(time.Second, 100*time.Since(start)))
+}
+
+// measureScratch notes how much is in run files now, plus extra.
+func (l *ledger) measureScratch(extra int64) {
+	now := extra
+	for _, ph := range l.sched.Phases {
+		now += ph.RunBytes
+	}
+	for _, a := range l.running {
+		now += a.meter.Scratch.Load()
+	}
+	l.peakScratch = max(l.peakScratch, now)
+}
+
+// note takes the decisions that are only for the record and the user.
+func (l *ledger) note(decision sched.Decision) {
+	switch d := decision.(type) {
+	case sched.Record:
+		l.record(d)
+	case sched.Retry:
+		line, _, _ := strings.Cut(d.Failure.Error(), "\n")
+		l.notice("%s, attempt %d of %d: %s; trying again", l.graph.task(d.Task).ID(), d.Failures, l.spec.Runtime.Attempts, line)
+	case sched.GiveUp:
+		l.giveUp(d.Task, l.lastEnded, d.Failure)
+	case sched.Remake:
+		l.notice("%s is made again: %s", l.graph.task(d.Task).ID(), d.Why)
+	case sched.ReuseEnded:
+		l.announceReuse(l.graph.plan.Phases[d.Phase])
+	case sched.SwapEffect:
+		l.swaps[len(l.swaps)-1].Effect = describeSwap(d, l.graph)
+	}
+}
+
+func (l *ledger) record(d sched.Record) {
+	a, result := l.running[d.Attempt], l.sched.Task(d.Task).Result
+	delete(l.running, d.Attempt)
+	l.lastEnded = a
+	peak := a.meter.PeakScratch()
+	if result != nil && !d.Reuses {
+		peak -= result.Run().Size // its phase counts that now
+	}
+	l.measureScratch(max(peak, 0))
+	if d.Outcome != sched.OutcomeNotReused {
+		l.history[d.Task] = append(l.history[d.Task], l.entry(a, string(d.Outcome), d.Failure))
+	} else if d.Failure != nil {
+		l.log.Info("a stored result is of no use", "task", a.ID, "why", d.Failure.Message)
+	}
+	const mostRemarks = 3
+	if a.remark != "" && len(l.remarks) < mostRemarks && !slices.Contains(l.remarks, a.remark) && (result != nil || !l.graph.Stored(d.Task)) {
+		l.remarks = append(l.remarks, a.remark)
+		l.notice("%s", a.remark)
+	}
+	if result != nil && result.Counters[desc.LostOrders] > 0 {
+		l.warn(fmt.Sprintf("stage %q reads records that were emitted with an order, which its mapper cannot see, so the order is lost: "+
+			"map with a plugin built with this mrt's SDK, or with no mapper", a.Origin.Stage))
+	}
+}
+
+func (l *ledger) entry(a *attempt, outcome string, f *desc.Failure) manifest.Attempt {
+	entry := manifest.Attempt{
+		Worker: a.worker.Number, Node: a.worker.Node, Outcome: outcome,
+		Start: seconds(a.started.Sub(l.started)), End: seconds(time.Since(l.started)),
+	}
+	if f != nil {
+		entry.Failure = describeFailure(a.Description, f)
+	}
+	return entry
+}
+
+func (l *ledger) announceReuse(ph *plan.Phase) {
+	reused, otherCode := 0, 0
+	current := l.graph.codeOf(ph)
+	for number, t := range l.sched.Phases[ph.Index].Tasks {
+		if t.Result == nil || !t.Reused {
+			continue
+		}
+		reused++
+		if l.graph.around.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current) {
+			otherCode++
+		}
+	}
+	if ph.Kind == desc.Sample || reused <= l.announced[ph.Index] {
+		return
+	}
+	l.announced[ph.Index] = reused
+	l.notice("reused %d of %d %s tasks from earlier runs", reused, ph.Tasks, ph.Label())
+	if otherCode > 0 {
+		l.notice("%d of those were made with other code, params or side files", otherCode)
+	}
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }

@@ -1,0 +1,109 @@
+package driver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+	"github.com/mrt/mrt/runtime/manifest"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// ReplayOptions are job.ReplayOptions, which describes them.
+type ReplayOptions struct {
+	Task   string
+	Begin  func(task string, failure *manifest.Failure)
+	Emit   func(output string, key, order, value []byte)
+	Log    io.Writer
+	Attach func(variable string)
+	Notice func(string)
+}
+
+// Replay runs the call that a task of a job failed on, alone, with the code that the spec names now.
+func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*manifest.Failure, error) {
+	stored, err := j.Failure(o.Task)
+	if errors.Is(err, fs.ErrNotExist) {
+		which := "no task"
+		if o.Task != "" {
+			which = fmt.Sprintf("no task %q", o.Task)
+		}
+		return nil, fmt.Errorf("nothing to replay: job %s has %s that used its attempts on a failure in a Go plugin, or of a mapper command on a record", j.ID, which)
+	} else if err != nil {
+		return nil, err
+	}
+	d, failed := stored.Description, stored.Failure
+	index := slices.IndexFunc(s.Stages, func(stage spec.Stage) bool { return stage.Name == stored.Stage })
+	if index < 0 || len(s.Stages[index].Inputs) != len(d.Inputs) {
+		return nil, errors.New("the spec's stages or inputs have changed since the failure: submit it again")
+	}
+	dir, set, err := code.LoadAside(ctx, s, o.Notice)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Discard()
+	if o.Begin != nil {
+		o.Begin(d.ID, describeFailure(d, stored.Failure))
+	}
+	d.Code, d.Env = set.Stage(&s.Stages[index]), desc.Environment(s.Env)
+	d.Dir, d.Log, d.ProfileDir, d.Limits.Timeout = dir.Path("scratch", "replay"), "", "", s.Runtime.Timeout
+	if failed.Role == wire.Map {
+		d.MaySkip, d.Excluded = 0, nil
+	}
+	if o.Emit == nil {
+		o.Emit = func(string, []byte, []byte, []byte) {}
+	}
+	replay := task.Replay{
+		Failed: failed, Log: o.Log,
+		Out: func(batch []byte) error {
+			return wire.Each(batch, func(key, order, value []byte) error { o.Emit("", key, order, value); return nil })
+		},
+		Named: func(batch []byte) error {
+			return wire.Each(batch, func(name, key, value []byte) error { o.Emit(string(name), key, nil, value); return nil })
+		},
+	}
+	if o.Attach != nil {
+		replay.Attach, d.Limits.Timeout = awaitPlugin(filepath.Join(dir.TempDir, "attach"), o.Attach), 0
+	}
+	runner := task.Runner{ScratchDir: dir.Path("scratch"), SocketDir: dir.TempDir}
+	defer runner.Close()
+	switch f := runner.Replay(ctx, d, replay); {
+	case f == nil:
+		return nil, nil
+	case f.Role == "" && f.Cause != desc.BadValue:
+		return nil, f
+	default:
+		return describeFailure(d, f), nil
+	}
+}
+
+func awaitPlugin(socket string, announce func(variable string)) child.Attach {
+	return func(ctx context.Context, place wire.Attachment) (io.ReadCloser, error) {
+		listener, err := net.Listen("unix", socket)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = listener.Close() }()
+		defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+		announce(wire.AttachEnv + "=" + socket)
+		conn, err := listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		if err := json.NewEncoder(conn).Encode(place); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
+		return conn, nil
+	}
+}

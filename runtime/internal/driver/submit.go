@@ -1,0 +1,212 @@
+package driver
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/cachekey"
+	"github.com/mrt/mrt/runtime/internal/cluster"
+	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/runtime/internal/control"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Submit checks a job, stages it and starts it. An error means that it was refused, and no task has run.
+func Submit(ctx context.Context, s *spec.Spec, o Options) (*Driver, error) {
+	d := &Driver{
+		spec: s, options: o, workDir: store.Store{Dir: cmp.Or(o.TrialDir, s.Runtime.WorkDir), FS: o.FS}, workers: map[int]cluster.Worker{},
+		calls: make(chan func()), stopped: make(chan struct{}), settled: make(chan struct{}), done: make(chan struct{}),
+		ledger: newLedger(s, o),
+	}
+	d.ctx, d.cancel = context.WithCancel(ctx)
+	if err := d.submit(); err != nil {
+		d.abandon()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Driver) submit() error {
+	p, err := plan.Head(d.ctx, d.spec, d.options.Trial)
+	if err != nil {
+		return err
+	}
+	warnings, err := p.Check()
+	if err != nil {
+		return err
+	}
+	budget, err := p.BudgetHere()
+	if err != nil {
+		return err
+	}
+	if asked := d.spec.Runtime.Workers; asked > budget.Workers {
+		warnings = append(warnings, fmt.Sprintf("runtime.workers is %d, but runtime.memory and the limit on open files allow only %d", asked, budget.Workers))
+	}
+	if d.target, err = output.Claim(d.options.FS, d.spec.Output.Path, d.options.Overwrite, protected(p)); err != nil {
+		return err
+	}
+	// The watcher looks before the code is snapshotted, so that no change falls between the two.
+	var watcher *code.Watcher
+	if d.options.Watch {
+		watcher = code.NewWatcher(d.ctx, d.spec)
+	}
+	if err := d.stage(p, budget); err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		d.ledger.warn(warning)
+	}
+	if d.executor, err = startExecutor(d.ctx, p, budget, d.loader, d.options); err != nil {
+		return err
+	}
+	stop, err := control.Serve(d.dir.Socket(), d)
+	if err != nil {
+		return err
+	}
+	d.closers = append(d.closers, stop)
+	d.ledger.log.Info("started", "job", d.dir.ID)
+	select {
+	case e := <-d.executor.Events():
+		d.executorChanged(e)
+	default: // the job is in a queue
+	}
+	d.ledger.save()
+	go d.run()
+	if watcher != nil {
+		go watcher.Run(d.ctx, d.swapWatched)
+	}
+	return nil
+}
+
+// protected yields the paths that replacing the output must not destroy.
+func protected(p *plan.Plan) iter.Seq[string] {
+	s := p.Spec
+	paths := []string{s.Path, s.Runtime.WorkDir}
+	for _, use := range code.Uses(s) {
+		paths = append(paths, use.Sources()...)
+	}
+	for _, stage := range s.Stages {
+		for _, f := range stage.SideFiles {
+			paths = append(paths, f.Path)
+		}
+	}
+	for f := range p.Files() {
+		paths = append(paths, f.Path)
+	}
+	return slices.Values(paths)
+}
+
+// stage makes the job's directory, with its code, its splits and its resolved spec.
+func (d *Driver) stage(p *plan.Plan, budget plan.Budget) (err error) {
+	if err := d.makeDirectories(); err != nil {
+		return err
+	}
+	around := cachekey.SurroundingsOf(d.spec, os.Environ())
+	var index *cachekey.Index
+	if err := d.workDir.WithStopped(d.ctx, func(stopped []*store.Job) error {
+		tidier{d.workDir, d.dir, d.spec.Runtime.CacheSize, d.ledger.notice}.beforeJob(stopped)
+		index = cachekey.NewIndex(around, stopped, d.options.KeepFinished)
+		return nil
+	}); err != nil {
+		return err
+	}
+	d.loader = &code.Loader{Spec: d.spec, WorkDir: d.workDir, Job: d.dir, Notice: func(text string) { d.ledger.notice("%s", text) }}
+	set, err := d.loader.LoadAll(d.ctx)
+	if err != nil {
+		return err
+	}
+	g, r := newGraph(p, set, around, index), d.spec.Runtime
+	g.budget, g.template.JobID, g.template.ProfileDir, g.template.Quiet = budget, d.dir.ID, d.options.ProfileDir, d.options.Trial > 0
+	g.resultOf = func(t plan.Task) *desc.Result { return d.sched.Task(idOf(t)).Result }
+	d.graph, d.sched = g, sched.New(g.shapes(), sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch}, g)
+	d.ledger.graph, d.ledger.sched = g, d.sched
+	if err := errors.Join(d.dir.FS.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), writeSplits(d.dir, p)); err != nil {
+		return err
+	}
+	return p.Align(d.ctx, budget)
+}
+
+func (d *Driver) makeDirectories() (err error) {
+	if dir := d.options.ProfileDir; dir != "" {
+		if d.options.ProfileDir, err = filepath.Abs(dir); err != nil {
+			return err
+		}
+		if err := d.options.FS.MkdirAll(dir); err != nil {
+			return err
+		}
+	}
+	if d.dir, err = d.workDir.Create(d.ctx, store.RecordOf(d.spec)); err != nil {
+		return err
+	}
+	closeLog, err := d.ledger.open(d.dir)
+	if err == nil {
+		d.closers = append(d.closers, closeLog)
+	}
+	return err
+}
+
+// abandon undoes a submission that was refused.
+func (d *Driver) abandon() {
+	d.cancel()
+	d.release()
+	if d.executor != nil {
+		d.executor.Close()
+	}
+	if d.dir != nil {
+		d.dir.Discard()
+	}
+	if d.target != nil {
+		d.target.Release()
+	}
+}
+
+// A Split is a line of splits.jsonl.
+type Split struct {
+	Path   string `json:"path"`
+	Start  int64  `json:"start"`
+	Length int64  `json:"length"`
+	Task   string `json:"task"`
+}
+
+// Splits yields the splits task by task.
+func Splits(p *plan.Plan) iter.Seq[Split] {
+	return func(yield func(Split) bool) {
+		for t := range p.Tasks {
+			if t.Kind != desc.Map {
+				continue
+			}
+			id := t.ID()
+			for s := range t.Splits {
+				if !yield(Split{s.File.Path, s.Start, s.Length, id}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func writeSplits(dir *store.Job, p *plan.Plan) error {
+	f, err := dir.FS.Create(dir.Path("splits.jsonl"))
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(f, 64<<10)
+	encoder := json.NewEncoder(w)
+	for s := range Splits(p) {
+		_ = encoder.Encode(s) // Flush has the error
+	}
+	return errors.Join(w.Flush(), f.Close())
+}

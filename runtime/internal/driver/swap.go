@@ -1,0 +1,139 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/runtime/internal/control"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/manifest"
+)
+
+// Swap checks new code, and gives it to the attempts that start from now on. Its paths are absolute.
+func (d *Driver) Swap(ctx context.Context, s control.Swap) (manifest.SwapRecord, error) {
+	wanted, err := code.Replacing(d.spec, map[wire.Role]string{wire.Map: s.Map, wire.Combine: s.Combine, wire.Reduce: s.Reduce}, s.Stage, s.Tag)
+	if err == nil && len(wanted) == 0 && !s.Redo {
+		err = errors.New("nothing to swap: give --map, --combine or --reduce")
+	}
+	if err != nil {
+		return manifest.SwapRecord{}, err
+	}
+	return d.swap(ctx, wanted, s.Redo)
+}
+
+func (d *Driver) swapWatched(changed []code.Use) {
+	_, err := d.swap(d.ctx, changed, false)
+	if err == nil || errors.Is(err, control.ErrTooLate) {
+		return
+	}
+	d.call(func() {
+		d.ledger.swapProblem = fmt.Sprint("not swapped: ", err)
+		d.ledger.notice("%s\nthe job keeps its code, and waits for the next change", d.ledger.swapProblem)
+	})
+}
+
+func (d *Driver) swap(ctx context.Context, wanted []code.Use, redo bool) (record manifest.SwapRecord, err error) {
+	// The job's end waits for this lock, so nothing is written to its directory afterwards.
+	d.loading.Lock()
+	defer d.loading.Unlock()
+	if d.ctx.Err() != nil {
+		return record, control.ErrTooLate
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(d.ctx, cancel)()
+	loaded, err := d.loader.Load(ctx, wanted)
+	switch {
+	case d.ctx.Err() != nil:
+		return record, control.ErrTooLate
+	case err != nil:
+		return record, err
+	}
+	err = control.ErrTooLate
+	d.call(func() {
+		if d.accepting() {
+			record, err = d.install(loaded, redo)
+		}
+	})
+	return record, err
+}
+
+// install makes loaded code the current generation.
+func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error) {
+	g, l := d.graph, d.ledger
+	old := g.code[0]
+	// Without redo the partitioner stays the old one, so that no key lands in two parts.
+	next, err := old.With(loaded, d.spec, redo)
+	if err != nil {
+		return manifest.SwapRecord{}, err
+	}
+	g.code = slices.Insert(g.code, 0, next)
+	if redo {
+		g.code, g.index.KeepFinished = g.code[:1], false
+	}
+	_ = d.dir.RemoveFailures() // at worst replay finds one that is out of date
+	l.swaps = append(l.swaps, manifest.SwapRecord{Seconds: seconds(time.Since(l.started)), Binaries: loaded.Binaries(), Redo: redo})
+	l.swapProblem = ""
+	if l.workers == 0 { // the job is in a queue, and its phases cannot open without a budget
+		l.swaps[len(l.swaps)-1].Effect = describeSwap(sched.SwapEffect{Upcoming: len(l.outdated(old))}, g)
+	} else {
+		d.handle(sched.Swapped{Outdated: l.outdated(old), Redo: redo})
+	}
+	record := l.swaps[len(l.swaps)-1]
+	l.notice("%s", record.Effect)
+	return record, nil
+}
+
+// outdated lists the tasks whose result or attempt, or else whose code until now, is not of the current code.
+func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
+	around := l.graph.around
+	for state := range l.sched.Tasks {
+		t := l.graph.task(state.ID)
+		before := old.Stage(t.Stage.Stage)
+		key, conditions := around.Code(t, before), around.Conditions(t, before)
+		if r := state.Result; r != nil {
+			key, conditions = r.Code, r.Conditions
+		} else if a := state.Current; a != nil && !a.Cancelled {
+			key, conditions = l.running[a].Keys.Code, l.running[a].Conditions
+		}
+		if around.Differs(key, conditions, t, l.graph.codeOf(t.Phase)) {
+			ids = append(ids, state.ID)
+		}
+	}
+	return ids
+}
+
+func describeSwap(e sched.SwapEffect, g *graph) (text string) {
+	// The user knows nothing of a sample.
+	finished := len(slices.DeleteFunc(e.Finished, func(id sched.TaskID) bool { return g.task(id).Kind == desc.Sample }))
+	switch {
+	case e.Upcoming+e.Redone > 0:
+		text = fmt.Sprintf("swapped: the new code will run %s", tasks(e.Upcoming+e.Redone))
+		if e.Redone > 0 {
+			text += fmt.Sprintf(", %d of them again", e.Redone)
+		}
+		if finished+e.Running > 0 {
+			text += fmt.Sprintf("; the work of %s that finished or had started stays", tasks(finished+e.Running))
+		}
+	case e.Running > 0:
+		text = "swapped, but that can no longer affect any task unless it fails: all that use this code have started; --redo makes them again"
+	case finished > 0:
+		text = "swapped, but that can no longer affect any task: all that use this code have finished; --redo makes them again"
+	default:
+		text = "the job already runs this code, so the swap changes nothing"
+	}
+	if e.Revived > 0 {
+		text += fmt.Sprintf("; fresh attempts for %s that had failed", tasks(e.Revived))
+	}
+	return text
+}
+
+func tasks(n int) string { return english.Plural(n, "task", "") }

@@ -1,0 +1,95 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/store"
+)
+
+// keptJobs is how many of a spec's jobs keep their logs and manifests once they hold no results.
+const keptJobs = 20
+
+// lockPatience is how long tidying and cleaning wait for another process to leave the work directory.
+const lockPatience = 30 * time.Second
+
+// A tidier deletes what a job, and others in its work directory, no longer need.
+type tidier struct {
+	workDir   store.Store
+	own       *store.Job
+	cacheSize int64
+	notice    func(format string, args ...any)
+}
+
+// beforeJob sweeps up after dead drivers. What fails is only in the way, and may be another user's.
+func (t tidier) beforeJob(stopped []*store.Job) {
+	for _, j := range stopped {
+		_ = j.RemoveScratch()
+		_ = disk.MkdirPrivate(j.Dir) // the first release left it open
+	}
+	_ = t.trimUnfinished(stopped)
+}
+
+// afterJob leaves a job that did not succeed its results, to be resumed.
+func (t tidier) afterJob(succeeded bool) {
+	err := t.own.RemoveScratch()
+	trim := func(stopped []*store.Job) error { return t.trimUnfinished(append([]*store.Job{t.own}, stopped...)) }
+	if succeeded {
+		t.own.Succeeded, trim = true, t.supersede
+		err = errors.Join(err, t.own.Save())
+		if !t.own.Cache {
+			err = errors.Join(err, t.own.RemoveResults())
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	err = errors.Join(err, t.workDir.WithStopped(ctx, func(stopped []*store.Job) error {
+		return errors.Join(trim(stopped), t.forgetOld(stopped))
+	}))
+	if err != nil {
+		t.notice("warning: could not tidy the work directory: %v; mrt clean will", err)
+	}
+}
+
+// trimUnfinished caps what this spec's jobs keep for resuming.
+func (t tidier) trimUnfinished(jobs []*store.Job) error {
+	unfinished := slices.DeleteFunc(slices.Clone(jobs), func(j *store.Job) bool { return j.Spec != t.own.Spec || j.Succeeded })
+	return store.TrimUnfinished(unfinished, t.cacheSize)
+}
+
+// forgetOld deletes the jobs that belong to no spec, and this spec's old ones that hold no results.
+func (t tidier) forgetOld(stopped []*store.Job) (err error) {
+	seen := 1
+	for _, j := range stopped {
+		if j.Spec == t.own.Spec {
+			seen++
+		}
+		if j.Ownerless() || j.Spec == t.own.Spec && seen > keptJobs && len(j.Results()) == 0 {
+			err = errors.Join(err, j.Remove())
+		}
+	}
+	return err
+}
+
+// supersede deletes what a success has made useless in other jobs.
+func (t tidier) supersede(stopped []*store.Job) (err error) {
+	cached := []*store.Job{t.own}
+	for _, j := range stopped {
+		if j.Cached() {
+			cached = append(cached, j)
+		} else if j.SameJob(t.own.JobRecord) {
+			err = errors.Join(err, j.RemoveResults())
+		}
+	}
+	if !t.own.Cache {
+		return err
+	}
+	lost, trimErr := store.TrimCache(cached, t.cacheSize)
+	if lost > 0 {
+		t.notice("warning: the results of %s did not fit in the cache: raise runtime.cache_size", tasks(lost))
+	}
+	return errors.Join(err, trimErr)
+}

@@ -1,0 +1,205 @@
+// Package proc starts process groups that cannot outlive the host, and watches them.
+package proc
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// markName is a variable whose value is one group's own. What user code starts inherits it, and so
+// can be found after it has left the process group, as timeout, setsid and daemons do.
+const markName = "MRT_GROUP"
+
+// A Group is a process, and all that it starts, which cannot outlive the host.
+type Group struct {
+	cmd     *exec.Cmd
+	mark    string // NAME=value, or empty
+	started time.Time
+	exited  chan struct{}
+
+	mu    sync.Mutex
+	guard *guard // nil once all are killed
+}
+
+// startGroup starts cmd, whose standard streams must be files or nil. The group gets the signal when the host dies.
+func startGroup(cmd *exec.Cmd, signal string) (g *Group, err error) {
+	g = &Group{cmd: cmd, started: time.Now(), exited: make(chan struct{})}
+	// A program that gets a milder signal ends what it started by itself.
+	if signal == "KILL" {
+		g.mark = markName + "=" + rand.Text()
+		cmd.Env = append(cmd.Environ(), g.mark)
+	}
+	if g.guard, err = startGuard(signal, g.mark); err != nil {
+		return nil, err
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.guard.shell.Process.Pid}
+	if err := cmd.Start(); err != nil {
+		g.guard.killGroup()
+		return nil, err
+	}
+	go func() {
+		_ = cmd.Wait() // State has the outcome
+		g.killMembers()
+		close(g.exited)
+	}()
+	return g, nil
+}
+
+// killMembers kills what is still in the process group. A process that has left may be writing
+// the rest of the output, so it gets a new guard, and lives until Kill.
+func (g *Group) killMembers() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	members := g.guard
+	if members == nil {
+		return
+	}
+	if g.guard = nil; g.mark != "" && len(g.strays()) > 0 {
+		g.guard, _ = startGuard("KILL", g.mark) // without one, Kill still finds them
+	}
+	members.killGroup()
+}
+
+// Kill kills the process and all that it started.
+func (g *Group) Kill() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_ = g.cmd.Process.Kill()
+	// The guard goes last, in case the host dies meanwhile.
+	g.killStrays()
+	if g.guard != nil {
+		g.guard.killGroup()
+		g.guard = nil
+	}
+}
+
+// killStrays searches until it finds nothing new, since a process may fork before it is killed.
+func (g *Group) killStrays() {
+	for killed := map[int]bool{}; g.mark != ""; {
+		found := slices.DeleteFunc(g.strays(), func(pid int) bool { return killed[pid] })
+		if len(found) == 0 {
+			g.mark = "" // nobody is left to pass it on
+		}
+		for _, pid := range found {
+			killStray(pid, g.mark)
+			killed[pid] = true
+		}
+	}
+}
+
+// PID returns the id of the process.
+func (g *Group) PID() int { return g.cmd.Process.Pid }
+
+// Signal sends a signal to the process alone.
+func (g *Group) Signal(s os.Signal) { _ = g.cmd.Process.Signal(s) }
+
+// Exited is closed once the process has ended and the rest of its process group is killed.
+func (g *Group) Exited() <-chan struct{} { return g.exited }
+
+// State says how the process ended. It is valid after Exited.
+func (g *Group) State() *os.ProcessState { return g.cmd.ProcessState }
+
+// EndWithin gives the process some time to end by itself.
+func (g *Group) EndWithin(grace time.Duration) {
+	timer := time.AfterFunc(grace, g.Kill)
+	<-g.exited
+	timer.Stop()
+}
+
+// HowEnded describes a process's end, as the predicate of a sentence.
+func HowEnded(state *os.ProcessState) string {
+	status, _ := state.Sys().(syscall.WaitStatus)
+	switch {
+	case status.Signaled() && status.Signal() == syscall.SIGKILL:
+		return "was killed by SIGKILL (if memory ran out, raise runtime.task_memory)"
+	case status.Signaled():
+		return fmt.Sprintf("was killed by signal %d (%s)", status.Signal(), status.Signal())
+	}
+	return fmt.Sprintf("exited with status %d", state.ExitCode())
+}
+
+// A groupOutput kills what is left of its group when it is closed.
+type groupOutput struct {
+	io.ReadCloser
+	group *Group
+}
+
+func (o groupOutput) Close() error {
+	select {
+	case <-o.group.exited:
+		o.group.Kill()
+	default: // a process may close its output and go on
+		go func() {
+			<-o.group.exited
+			o.group.Kill()
+		}()
+	}
+	return o.ReadCloser.Close()
+}
+
+// StartWithOutput starts cmd with its stderr, and its stdout unless that is taken, in the pipe that it returns.
+// Closing that after the process has ended kills those that it detached.
+func StartWithOutput(cmd *exec.Cmd, signal string) (*Group, io.ReadCloser, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	if cmd.Stderr = w; cmd.Stdout == nil {
+		cmd.Stdout = w
+	}
+	g, err := startGroup(cmd, signal)
+	if err := errors.Join(err, w.Close()); err != nil {
+		return nil, nil, errors.Join(err, r.Close())
+	}
+	go func() {
+		// A daemon that left the group may hold the pipe open for ever.
+		<-g.exited
+		_ = r.SetReadDeadline(time.Now().Add(time.Second))
+	}()
+	return g, groupOutput{r, g}, nil
+}
+
+// StartPiped starts cmd with a pipe to its stdin, and one from its stderr and, unless that is taken, its stdout.
+// If the host dies, the process gets the signal of this name.
+func StartPiped(cmd *exec.Cmd, signal string) (g *Group, stdin *os.File, output io.ReadCloser, err error) {
+	r, stdin, err := os.Pipe()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	cmd.Stdin = r
+	g, output, err = StartWithOutput(cmd, signal)
+	if _ = r.Close(); err != nil {
+		return nil, nil, nil, errors.Join(err, stdin.Close())
+	}
+	return g, stdin, output, nil
+}
+
+// Output runs cmd to its end, or until stop is closed, and returns the end of what it printed.
+func Output(cmd *exec.Cmd, stop <-chan struct{}) (string, error) {
+	g, output, err := StartWithOutput(cmd, "KILL")
+	if err != nil {
+		return "", err
+	}
+	go func() {
+		select {
+		case <-stop:
+			g.Kill()
+		case <-g.exited:
+		}
+	}()
+	var t Tail
+	_, _ = io.Copy(&t, output)
+	<-g.exited
+	if _ = output.Close(); !g.State().Success() {
+		err = errors.New(HowEnded(g.State()))
+	}
+	return t.String(), err
+}

@@ -1,0 +1,38 @@
+package proc
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A Progress is a reading of a process's progress. It need only differ from the last one.
+type Progress [4]uint64
+
+// WatchProgress calls hung if, for the whole timeout, read gives the same sign and says that the process
+// owes the host work. It counts its own ticks, so time that the host spent suspended is forgiven.
+func WatchProgress(timeout time.Duration, stop <-chan struct{}, read func() (s Progress, owes bool), hung func()) {
+	const ticks = 10
+	if timeout <= 0 {
+		return
+	}
+	ticker := time.NewTicker(max(timeout/ticks, time.Millisecond))
+	defer ticker.Stop()
+	var last Progress
+	for still := 0; still < ticks; {
+		select {
+		case <-stop:
+			return
+		case <-ticker.C:
+		}
+		still++
+		if now, owes := read(); !owes || now != last {
+			last, still = now, 0
+		}
+	}
+	hung()
+}
+
+// Watch calls hung if a count stands still for the whole timeout.
+func Watch(timeout time.Duration, stop <-chan struct{}, count *atomic.Uint64, hung func()) {
+	WatchProgress(timeout, stop, func() (Progress, bool) { return Progress{count.Load()}, true }, hung)
+}

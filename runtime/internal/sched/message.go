@@ -1,0 +1,104 @@
+package sched
+
+import "github.com/mrt/mrt/runtime/internal/desc"
+
+// An Event is something that has happened.
+type Event interface{ event() }
+
+// The events.
+type (
+	// WorkersFree brings workers. The scheduler keeps each until an attempt on it fails with [desc.WorkerLost].
+	WorkersFree struct{ Workers []int }
+	// AttemptEnded has a result or a failure.
+	AttemptEnded struct {
+		Attempt *Attempt
+		Result  *desc.Result
+		Failure *desc.Failure
+	}
+	// Swapped says that attempts will run other code from now on. The job must be Running or Waiting.
+	Swapped struct {
+		Outdated []TaskID // whose result or attempt, or else whose next attempt, was of other code
+		Redo     bool
+	}
+	// CommitEnded ends the job in a state, unless it names the directory of a damaged result that can be made again.
+	CommitEnded struct {
+		State        State
+		Damaged, Why string
+	}
+	// Stopped ends the job as Killed or Failed.
+	Stopped struct{ State State }
+)
+
+func (WorkersFree) event()  {}
+func (AttemptEnded) event() {}
+func (Swapped) event()      {}
+func (CommitEnded) event()  {}
+func (Stopped) event()      {}
+
+// A Decision is something to do, or to tell the user.
+type Decision interface{ decision() }
+
+// The decisions.
+type (
+	// Start runs an attempt. An [AttemptEnded] must follow.
+	Start struct{ *Attempt }
+	// Cancel asks an attempt to stop.
+	Cancel struct{ *Attempt }
+	// Delete removes the files of a result that nothing may use.
+	Delete struct{ Result *desc.Result }
+	// Commit publishes the output. A [CommitEnded] must follow.
+	Commit struct{}
+	// Record comes once for each attempt that has ended.
+	Record struct {
+		*Attempt
+		Outcome Outcome
+		Failure *desc.Failure
+	}
+	// Retry says that a task will run again after so many failures.
+	Retry struct {
+		Task     TaskID
+		Failures int
+		Failure  *desc.Failure
+	}
+	// GiveUp says that a task has used its attempts, so the job is now Waiting or Failed.
+	GiveUp struct {
+		*Attempt
+		Failure *desc.Failure
+	}
+	// Remake says that a task lost its result to damage.
+	Remake struct {
+		Task TaskID
+		Why  string
+	}
+	// ReuseEnded says that a phase is trying no more stored results, for now.
+	ReuseEnded struct{ Phase int }
+	// SwapEffect counts tasks by what a swap means for them.
+	SwapEffect struct {
+		Upcoming, Running, Redone, Revived int
+		Finished                           []TaskID
+	}
+)
+
+func (Start) decision()      {}
+func (Cancel) decision()     {}
+func (Delete) decision()     {}
+func (Commit) decision()     {}
+func (Record) decision()     {}
+func (Retry) decision()      {}
+func (GiveUp) decision()     {}
+func (Remake) decision()     {}
+func (ReuseEnded) decision() {}
+func (SwapEffect) decision() {}
+
+// An Outcome is how an attempt ended. The words are those of the manifest.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeSucceeded Outcome = "succeeded"
+	OutcomeFailed    Outcome = "failed"
+	OutcomeReused    Outcome = "reused"
+	OutcomeCancelled Outcome = "cancelled"
+	OutcomeRepeated  Outcome = "repeated"   // through no fault of its own, so it does not count
+	OutcomeNotReused Outcome = "not reused" // the manifest leaves these out
+)

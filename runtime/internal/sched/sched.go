@@ -1,0 +1,227 @@
+// Package sched decides what a job does next. It is a state machine: events go in, decisions come
+// out, and it touches no file, clock or process.
+//
+// A task's data key depends on the results that it reads, so a phase opens, and its tasks get
+// their keys, only when the phases that it needs are complete. If one of those loses a result, the
+// phase closes. When it opens again, its tasks keep the results whose keys still hold.
+package sched
+
+import (
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// A Shape describes one phase.
+type Shape struct {
+	Tasks       int
+	Needs       []int // earlier phases
+	CountsSkips bool  // what its tasks skip counts against the job's allowance
+}
+
+// A Policy says how much may go wrong.
+type Policy struct {
+	Attempts    int
+	SkipRecords int64
+	WaitForFix  bool // a task that has used its attempts waits for a swap, and does not end the job
+}
+
+// A Catalog knows keys and stored results. It answers from memory.
+type Catalog interface {
+	// Open returns the data keys of a phase's tasks. The phases that it needs are complete.
+	Open(phase int) []desc.Key
+	// Stored reports whether an earlier job left a result that a task of an open phase has not tried.
+	Stored(t TaskID) bool
+}
+
+// A State is where the job stands.
+type State int
+
+// The states.
+const (
+	Running State = iota
+	Waiting       // for a fix
+	Committing
+	Succeeded
+	Failed
+	Killed
+)
+
+// Ended reports whether the state is final.
+func (s State) Ended() bool { return s >= Succeeded }
+
+// A Scheduler is used by one goroutine. Its exported fields are for reading.
+type Scheduler struct {
+	State   State
+	Phases  []*Phase
+	Running []*Attempt // in no order
+
+	policy    Policy
+	catalog   Catalog
+	idle      []int // workers
+	swaps     int
+	started   int // attempts
+	decisions []Decision
+}
+
+// New returns a scheduler that has no workers yet. The last phase writes the output.
+func New(shapes []Shape, policy Policy, catalog Catalog) *Scheduler {
+	s := &Scheduler{policy: policy, catalog: catalog}
+	for i, shape := range shapes {
+		ph := &Phase{Shape: shape, Tasks: make([]Task, shape.Tasks), index: i}
+		for number := range ph.Tasks {
+			ph.Tasks[number].ID = TaskID{i, number}
+		}
+		s.Phases = append(s.Phases, ph)
+	}
+	return s
+}
+
+// Task returns a task, for reading.
+func (s *Scheduler) Task(id TaskID) *Task { return &s.Phases[id.Phase].Tasks[id.Number] }
+
+// Handle returns what to do about an event, in order.
+func (s *Scheduler) Handle(e Event) []Decision {
+	switch e := e.(type) {
+	case WorkersFree:
+		s.idle = append(s.idle, e.Workers...)
+	case AttemptEnded:
+		s.attemptEnded(e)
+	case Swapped:
+		s.swapped(e)
+	case CommitEnded:
+		s.commitEnded(e)
+	case Stopped:
+		// Only the commit knows whether it was too late.
+		if s.State != Committing {
+			s.end(e.State)
+		}
+	}
+	if s.State == Running || s.State == Waiting {
+		s.advance()
+	}
+	decisions := s.decisions
+	s.decisions = nil
+	return decisions
+}
+
+func (s *Scheduler) decide(d Decision) { s.decisions = append(s.decisions, d) }
+
+func (s *Scheduler) end(state State) {
+	if s.State.Ended() {
+		return
+	}
+	s.State = state
+	for _, a := range s.Running {
+		s.cancel(a)
+	}
+}
+
+// advance opens the phases that can be, starts attempts on idle workers, and commits at the end.
+func (s *Scheduler) advance() {
+	for _, ph := range s.Phases {
+		if !ph.Open && s.mayOpen(ph) {
+			s.open(ph)
+		}
+		for ph.Open && len(s.idle) > 0 {
+			t := ph.nextReady()
+			if t == nil {
+				break
+			}
+			s.start(t)
+		}
+	}
+	if s.Phases[len(s.Phases)-1].Complete() && len(s.Running) == 0 {
+		s.State = Committing
+		s.decide(Commit{})
+	}
+}
+
+func (s *Scheduler) mayOpen(ph *Phase) bool {
+	return !slices.ContainsFunc(ph.Needs, func(need int) bool { return !s.Phases[need].Complete() })
+}
+
+// open gives a phase its keys, anew if it had some, and drops the work that no longer matches them.
+func (s *Scheduler) open(ph *Phase) {
+	keys := s.catalog.Open(ph.index)
+	ph.Open, ph.cursor, ph.stored = true, 0, nil
+	for i := range ph.Tasks {
+		t := &ph.Tasks[i]
+		t.Data = keys[i]
+		if t.Result != nil && t.Result.Data != t.Data {
+			s.discard(t)
+		}
+		// Other phases may have spent the allowance while this one was closed.
+		if t.Result != nil && t.Result.Skipped() > 0 && s.maySkip(ph) < 0 {
+			s.discard(t)
+		}
+		if t.Current != nil && t.Current.Data != t.Data {
+			s.cancel(t.Current)
+		}
+		if t.ready() && s.hasStored(t) {
+			ph.stored = append(ph.stored, t)
+		}
+	}
+}
+
+// hasStored passes over a task whose result was found damaged, since the other copies are links to the same file.
+func (s *Scheduler) hasStored(t *Task) bool { return t.losses == 0 && s.catalog.Stored(t.ID) }
+
+// maySkip returns how many records a task of a phase may still skip.
+func (s *Scheduler) maySkip(of *Phase) int64 {
+	allowed := s.policy.SkipRecords
+	for _, ph := range s.Phases {
+		if of.CountsSkips && ph.CountsSkips && ph.Open {
+			allowed -= ph.Skipped
+		}
+	}
+	return allowed
+}
+
+func (s *Scheduler) start(t *Task) {
+	ph := s.Phases[t.ID.Phase]
+	maySkip := s.maySkip(ph)
+	s.started++
+	a := &Attempt{
+		Task: t.ID, Serial: s.started, Worker: s.idle[0], Data: t.Data, Reuses: s.hasStored(t),
+		MaySkip: maySkip, Excluded: t.excluded[:min(int64(len(t.excluded)), maySkip)], Verdict: t.verdict,
+		swaps: s.swaps, place: len(s.Running),
+	}
+	if a.Reuses {
+		ph.reusing++
+	}
+	s.idle, s.Running, t.Current = s.idle[1:], append(s.Running, a), a
+	s.decide(Start{a})
+}
+
+func (s *Scheduler) cancel(a *Attempt) {
+	if !a.Cancelled {
+		a.Cancelled = true
+		s.decide(Cancel{a})
+	}
+}
+
+// discard takes a task's result away, and closes the phases that stood on it.
+func (s *Scheduler) discard(t *Task) {
+	r := t.Result
+	s.Phases[t.ID.Phase].setResult(t, nil)
+	for _, ph := range s.Phases {
+		if !ph.Open || s.mayOpen(ph) {
+			continue
+		}
+		ph.Open = false
+		for _, a := range s.Running {
+			if a.Task.Phase == ph.index {
+				s.cancel(a)
+			}
+		}
+	}
+	s.decide(Delete{r})
+}
+
+func (s *Scheduler) commitEnded(e CommitEnded) {
+	s.State = Running
+	if e.Damaged == "" || !s.remake(e.Damaged, e.Why) {
+		s.end(e.State)
+	}
+}

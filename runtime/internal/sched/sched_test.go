@@ -1,0 +1,156 @@
+package sched
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// A step is an event and the decisions that it must bring. Tasks are named m0, m1 and r0.
+type step struct{ event, want string }
+
+func TestDecisions(t *testing.T) {
+	const started = "start m0, start m1"
+	mapped := []step{{"workers 0 1", started}, {"ok m0", "m0 succeeded"}, {"ok m1", "m1 succeeded, start r0"}}
+	for name, c := range map[string]struct {
+		policy Policy
+		stored []string
+		steps  []step
+		end    State
+	}{
+		"all goes well": {steps: append(mapped[:3:3], step{"ok r0", "r0 succeeded, commit"}, step{"committed", ""}), end: Succeeded},
+		"a failure is retried until the attempts are used": {policy: Policy{Attempts: 2}, end: Failed, steps: []step{
+			{"workers 0 1", started}, {"fail m0", "m0 failed, retry m0, start m0"}, {"fail m0", "m0 failed, cancel m1, give up m0"},
+			{"ok m1", "m1 succeeded"},
+		}},
+		"bad input is not retried, and waits for no fix": {policy: Policy{Attempts: 4, WaitForFix: true}, end: Failed, steps: []step{
+			{"workers 0", "start m0"}, {"bad-input m0", "m0 failed, give up m0"},
+		}},
+		"a lost worker costs no attempt, and is not used again": {end: Running, steps: []step{
+			{"workers 0 1", started}, {"lost m0", "m0 repeated"}, {"ok m1", "m1 succeeded, start m0"},
+		}},
+		"records to skip cost no attempt": {policy: Policy{SkipRecords: 1}, end: Running, steps: []step{
+			{"workers 0", "start m0"}, {"exclude m0", "m0 repeated, start m0 without 1"},
+		}},
+		"two tasks cannot share one allowance": {policy: Policy{SkipRecords: 1}, end: Running, steps: []step{
+			{"workers 0 1", started}, {"skipped m0", "m0 succeeded"}, {"skipped m1", "delete m1, m1 repeated, start m1"},
+		}},
+		"a swap revives a task that waits": {policy: Policy{WaitForFix: true}, end: Running, steps: []step{
+			{"workers 0", "start m0"}, {"fail m0", "m0 failed, give up m0, start m1"}, {"ok m1", "m1 succeeded"},
+			{"swap m0 m1", "swapped: 1 upcoming 0 running 1 finished 0 redone 1 revived, start m0"},
+		}},
+		"old code's failure does not count against the new": {end: Running, steps: []step{
+			{"workers 0", "start m0"}, {"swap m0 m1", "swapped: 1 upcoming 1 running 0 finished 0 redone 0 revived"}, {"fail m0", "m0 failed, start m0"},
+		}},
+		"redo drops old work and what stands on it": {end: Running, steps: append(mapped[:3:3],
+			step{"redo m0", "cancel r0, delete m0, swapped: 0 upcoming 0 running 0 finished 1 redone 0 revived, start m0"},
+			step{"ok r0", "delete r0, r0 cancelled"}, step{"ok m0", "m0 succeeded, start r0"},
+		)},
+		"a damaged run is made again at no cost to its reader": {end: Running, steps: append(mapped[:3:3],
+			step{"damaged r0 m1", "remake m1, delete m1, r0 repeated, start m1"}, step{"ok m1", "m1 succeeded, start r0"},
+		)},
+		"a part damaged at the commit is made again": {end: Running, steps: append(mapped[:3:3],
+			step{"ok r0", "r0 succeeded, commit"}, step{"commit-damaged r0", "remake r0, delete r0, start r0"},
+		)},
+		"a kill waits for the commit": {end: Succeeded, steps: append(mapped[:3:3],
+			step{"ok r0", "r0 succeeded, commit"}, step{"kill", ""}, step{"committed", ""},
+		)},
+		"stored results go first, and a useless one costs no attempt": {stored: []string{"m1"}, end: Running, steps: []step{
+			{"workers 0", "reuse m1"}, {"fail m1", "m1 not reused, reuse ended, start m0"}, {"ok m0", "m0 succeeded, start m1"},
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.policy.Attempts = max(c.policy.Attempts, 1)
+			w := newWorld([]Shape{{Tasks: 2, CountsSkips: true}, {Tasks: 1, Needs: []int{0}}}, c.policy)
+			for _, name := range c.stored {
+				w.stored[taskNamed(name)] = 1
+			}
+			for _, step := range c.steps {
+				var got []string
+				for _, d := range w.handle(w.parse(step.event)) {
+					got = append(got, w.describe(d))
+				}
+				if got := strings.Join(got, ", "); got != step.want {
+					t.Fatalf("after %q: got %q, want %q", step.event, got, step.want)
+				}
+			}
+			if w.State != c.end || w.broken != nil {
+				t.Errorf("the state is %d, want %d; broken: %v", w.State, c.end, w.broken)
+			}
+		})
+	}
+}
+
+func taskNamed(name string) TaskID {
+	return TaskID{strings.IndexByte("mr", name[0]), int(name[1] - '0')}
+}
+
+func (id TaskID) name() string { return fmt.Sprintf("%c%d", "mr"[id.Phase], id.Number) }
+
+func (w *world) parse(text string) Event {
+	words := strings.Fields(text)
+	verb, rest := words[0], words[1:]
+	switch verb {
+	case "workers":
+		var e WorkersFree
+		for _, word := range rest {
+			worker, _ := strconv.Atoi(word)
+			e.Workers = append(e.Workers, worker)
+		}
+		return e
+	case "swap", "redo":
+		e := Swapped{Redo: verb == "redo"}
+		for _, word := range rest {
+			e.Outdated = append(e.Outdated, taskNamed(word))
+		}
+		return e
+	case "kill":
+		return Stopped{Killed}
+	case "committed":
+		return CommitEnded{State: Succeeded}
+	case "commit-damaged":
+		return CommitEnded{State: Failed, Damaged: w.Task(taskNamed(rest[0])).Result.Dir}
+	}
+	a := w.Task(taskNamed(rest[0])).Current
+	switch verb {
+	case "ok", "skipped":
+		return w.success(a, int64(slices.Index([]string{"ok", "skipped"}, verb)))
+	case "damaged":
+		return AttemptEnded{Attempt: a, Failure: &desc.Failure{Cause: desc.DamagedRun, Run: w.Task(taskNamed(rest[1])).Result.Dir + "/run"}}
+	}
+	cause := map[string]desc.Cause{"fail": desc.Transient, "bad-input": desc.BadInput, "lost": desc.WorkerLost, "exclude": desc.RecordsToSkip}[verb]
+	return AttemptEnded{Attempt: a, Failure: &desc.Failure{Cause: cause, Exclude: make([]desc.Skip, 1)}}
+}
+
+func (w *world) describe(d Decision) string {
+	switch d := d.(type) {
+	case Start:
+		if d.Reuses {
+			return "reuse " + d.Task.name()
+		} else if len(d.Excluded) > 0 {
+			return fmt.Sprint("start ", d.Task.name(), " without ", len(d.Excluded))
+		}
+		return "start " + d.Task.name()
+	case Cancel:
+		return "cancel " + d.Task.name()
+	case Delete:
+		return "delete " + w.made[d.Result].Task.name()
+	case Record:
+		return d.Task.name() + " " + string(d.Outcome)
+	case Retry:
+		return "retry " + d.Task.name()
+	case GiveUp:
+		return "give up " + d.Task.name()
+	case Remake:
+		return "remake " + d.Task.name()
+	case ReuseEnded:
+		return "reuse ended"
+	case SwapEffect:
+		return fmt.Sprintf("swapped: %d upcoming %d running %d finished %d redone %d revived", d.Upcoming, d.Running, len(d.Finished), d.Redone, d.Revived)
+	}
+	return "commit"
+}

@@ -1,0 +1,39 @@
+package sched
+
+// swapped gives every task fresh attempts, and with Redo drops what other code made or is making.
+func (s *Scheduler) swapped(e Swapped) {
+	s.swaps++
+	s.State = Running
+	var effect SwapEffect
+	for t := range s.Tasks {
+		if t.Stuck {
+			effect.Revived++
+		}
+		t.blame = blame{}
+	}
+	for _, id := range e.Outdated {
+		t := s.Task(id)
+		running := t.Current != nil && !t.Current.Cancelled
+		switch {
+		case t.Result != nil && e.Redo:
+			s.discard(t)
+			effect.Redone++
+		case t.Result != nil:
+			effect.Finished = append(effect.Finished, id)
+		case running && e.Redo:
+			s.cancel(t.Current)
+			effect.Redone++
+		case running:
+			effect.Running++
+		default:
+			effect.Upcoming++
+		}
+	}
+	// A phase's description holds its code, and a partitioner's code is part of its keys.
+	for _, ph := range s.Phases {
+		if ph.Open {
+			s.open(ph)
+		}
+	}
+	s.decide(effect)
+}

@@ -1,0 +1,97 @@
+package sched
+
+import "github.com/mrt/mrt/runtime/internal/desc"
+
+// A TaskID is a phase's index and a task's number in it.
+type TaskID struct{ Phase, Number int }
+
+// A Phase is the tasks of one kind in one stage.
+type Phase struct {
+	Shape
+	Tasks     []Task
+	Open      bool
+	Finished  int
+	BytesRead int64 // by the finished tasks
+	RunBytes  int64 // that they wrote to runs
+	Skipped   int64 // records that they skipped
+
+	index   int
+	cursor  int     // no task before this one is ready to start
+	stored  []*Task // that have a stored result to try, and so go first
+	reusing int     // attempts that are trying one
+}
+
+// A Task is one task, and what has been done to get its result.
+type Task struct {
+	ID      TaskID
+	Data    desc.Key // valid while the phase is open
+	Result  *desc.Result
+	Reused  bool // the result is an earlier job's
+	Current *Attempt
+	losses  int // of its result, to damage
+	blame
+}
+
+// blame is what a task's failures under the current code have shown. A swap clears it.
+type blame struct {
+	Stuck    bool // it has used its attempts
+	failures int  // that count against those
+	excluded []desc.Skip
+	verdict  *desc.Verdict // of the last search for a bad record
+}
+
+// An Attempt is a task's turn on a worker.
+type Attempt struct {
+	Task      TaskID
+	Serial    int // among all of the job's attempts, from 1
+	Worker    int
+	Data      desc.Key
+	Reuses    bool // it takes over a stored result, and runs nothing
+	MaySkip   int64
+	Excluded  []desc.Skip
+	Verdict   *desc.Verdict
+	Cancelled bool // whatever comes of it is not wanted
+
+	swaps int // before it started
+	place int // in Scheduler.Running
+}
+
+// Complete reports whether every task has a result for its present key.
+func (ph *Phase) Complete() bool { return ph.Open && ph.Finished == len(ph.Tasks) }
+
+func (t *Task) ready() bool { return t.Result == nil && t.Current == nil && !t.Stuck }
+
+func (ph *Phase) nextReady() *Task {
+	for len(ph.stored) > 0 {
+		t := ph.stored[0]
+		ph.stored = ph.stored[1:]
+		if t.ready() {
+			return t
+		}
+	}
+	for ; ph.cursor < len(ph.Tasks); ph.cursor++ {
+		if t := &ph.Tasks[ph.cursor]; t.ready() {
+			return t
+		}
+	}
+	return nil
+}
+
+// setResult gives a task its result, or with nil puts it back in the queue.
+func (ph *Phase) setResult(t *Task, r *desc.Result) {
+	ph.count(t.Result, -1)
+	ph.count(r, 1)
+	t.Result = r
+	if r == nil {
+		ph.cursor = min(ph.cursor, t.ID.Number)
+	}
+}
+
+func (ph *Phase) count(r *desc.Result, sign int64) {
+	if r != nil {
+		ph.Finished += int(sign)
+		ph.BytesRead += sign * r.BytesRead()
+		ph.RunBytes += sign * r.Run().Size
+		ph.Skipped += sign * r.Skipped()
+	}
+}

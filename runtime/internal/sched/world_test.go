@@ -1,0 +1,162 @@
+package sched
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strconv"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// A world stands for the driver. It keeps books of its own, and checks each decision against them.
+type world struct {
+	*Scheduler
+	policy   Policy
+	stored   map[TaskID]int // results on offer
+	free     map[int]bool   // workers
+	running  map[TaskID]*Attempt
+	made     map[*desc.Result]*Attempt
+	deleted  map[*desc.Result]bool
+	failures map[TaskID]int   // since the last swap
+	code     map[*Attempt]int // how many swaps came before it
+	swaps    int
+	broken   error // the first invariant that failed
+}
+
+func newWorld(shapes []Shape, policy Policy) *world {
+	w := &world{
+		policy: policy, stored: map[TaskID]int{}, free: map[int]bool{}, running: map[TaskID]*Attempt{},
+		made: map[*desc.Result]*Attempt{}, deleted: map[*desc.Result]bool{}, failures: map[TaskID]int{}, code: map[*Attempt]int{},
+	}
+	w.Scheduler = New(shapes, policy, w)
+	return w
+}
+
+func (w *world) require(holds bool, invariant string) {
+	if !holds && w.broken == nil {
+		w.broken = fmt.Errorf("it does not hold that %s", invariant)
+	}
+}
+
+// key takes every run of a task to give other bytes, as code that is not deterministic does.
+func (w *world) key(id TaskID) (key desc.Key, ok bool) {
+	sum := uint64(id.Number)
+	for _, need := range w.Phases[id.Phase].Needs {
+		for i := range w.Phases[need].Tasks {
+			r := w.Phases[need].Tasks[i].Result
+			if r == nil {
+				return key, false
+			}
+			sum = sum*1_000_003 + uint64(w.made[r].Serial)
+		}
+	}
+	binary.LittleEndian.PutUint64(key[:], sum)
+	return key, true
+}
+
+func (w *world) Open(phase int) []desc.Key {
+	keys := make([]desc.Key, len(w.Phases[phase].Tasks))
+	for i := range keys {
+		var ok bool
+		keys[i], ok = w.key(TaskID{phase, i})
+		w.require(ok, "a phase opens only on complete needs")
+	}
+	return keys
+}
+
+func (w *world) Stored(id TaskID) bool { return w.stored[id] > 0 }
+
+func (w *world) success(a *Attempt, skipped int64) Event {
+	r := &desc.Result{Keys: desc.Keys{Data: a.Data}, Dir: "/" + strconv.Itoa(a.Serial)}
+	if skipped > 0 {
+		r.Counters = map[string]int64{wire.MapSkippedRecords: skipped}
+	}
+	w.made[r] = a
+	return AttemptEnded{Attempt: a, Result: r}
+}
+
+func (w *world) handle(e Event) []Decision {
+	switch e := e.(type) {
+	case WorkersFree:
+		for _, worker := range e.Workers {
+			w.free[worker] = true
+		}
+	case AttemptEnded:
+		delete(w.running, e.Attempt.Task)
+		w.free[e.Attempt.Worker] = e.Failure == nil || e.Failure.Cause != desc.WorkerLost
+	case Swapped:
+		w.swaps++
+		clear(w.failures)
+	}
+	before := w.State
+	decisions := w.Handle(e)
+	w.require(!before.Ended() || w.State == before, "an ending is final")
+	for _, d := range decisions {
+		w.check(d)
+	}
+	w.checkState()
+	return decisions
+}
+
+func (w *world) check(d Decision) {
+	switch d := d.(type) {
+	case Start:
+		w.require(!w.State.Ended(), "nothing starts after the end")
+		w.require(w.free[d.Worker], "an attempt gets a free worker")
+		w.require(w.running[d.Task] == nil && w.Task(d.Task).Result == nil, "a task runs once at a time, and only without a result")
+		w.require(w.failures[d.Task] < w.policy.Attempts, "a task gets no more than its attempts")
+		w.require(int64(len(d.Excluded)) <= d.MaySkip, "an attempt is told to skip no more than it may")
+		w.free[d.Worker], w.running[d.Task], w.code[d.Attempt] = false, d.Attempt, w.swaps
+		if d.Reuses {
+			w.stored[d.Task]--
+		}
+	case Record:
+		if d.Outcome == OutcomeFailed && w.code[d.Attempt] == w.swaps {
+			w.failures[d.Task]++
+		}
+	case GiveUp:
+		hopeless := d.Failure.Cause == desc.BadInput || d.Failure.Cause == desc.BadValue
+		w.require(hopeless || w.failures[d.Task] == w.policy.Attempts, "a task gets all its attempts")
+	case Delete:
+		w.require(!w.deleted[d.Result], "a result is deleted once")
+		w.deleted[d.Result] = true
+	case Commit:
+		w.checkCommit()
+	}
+}
+
+func (w *world) checkCommit() {
+	var skipped int64
+	for t := range w.Tasks {
+		key, _ := w.key(t.ID)
+		w.require(t.Result != nil && t.Result.Data == key, "every committed result was made from the others that are")
+		if t.Result != nil && w.Phases[t.ID.Phase].CountsSkips {
+			skipped += t.Result.Skipped()
+		}
+	}
+	w.require(skipped <= w.policy.SkipRecords, "a job skips no more than it may")
+	w.require(len(w.running) == 0, "nothing runs during the commit")
+}
+
+func (w *world) checkState() {
+	held, stuck := 0, false
+	for t := range w.Tasks {
+		stuck = stuck || t.Stuck
+		if t.Result != nil {
+			held++
+			w.require(!w.deleted[t.Result], "a deleted result is not held")
+		}
+		if a := t.Current; a != nil && !a.Cancelled {
+			key, ok := w.key(t.ID)
+			w.require(ok && key == a.Data, "an attempt whose input is gone is cancelled")
+		}
+	}
+	w.require(held+len(w.deleted) == len(w.made), "every result is held or deleted")
+	w.require(w.State != Waiting || stuck, "a job waits only for a stuck task")
+	idle := false
+	for _, free := range w.free {
+		idle = idle || free
+	}
+	w.require(w.State != Running || len(w.running) > 0 || !idle, "a running job with a free worker has an attempt")
+}

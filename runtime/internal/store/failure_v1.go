@@ -1,0 +1,165 @@
+package store
+
+import (
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// A failureV1 is a stored failure, frozen under the rules in record_v1.go. It holds what replay needs:
+// the code comes from the spec.
+type failureV1 struct {
+	Description descriptionV1
+	Failure     struct {
+		Message string
+		Code    codeFailureV1
+	}
+	Stage string
+}
+
+type descriptionV1 struct {
+	Phase              phaseV1
+	ID, Log            string
+	Attempt, Partition int
+	Reads              []readV1
+	MaySkip            int64
+	Excluded           []skipV1
+}
+
+type phaseV1 struct {
+	JobID, JobName, Kind string
+	Maps, Partitions     int
+	ToRun                bool
+	Inputs               []inputV1
+	Runs                 []string
+	RunDigests           []uint64
+	WorkingDir           string
+	Shuffle              struct {
+		Partitioner, Compression, SortBy, PartitionBy, FieldSeparator string
+		SpillPercent                                                  float64
+	}
+	Output struct {
+		Format, Separator, Compression, Folder string
+		Named                                  []string
+	}
+	Limits limitsV1
+}
+
+type limitsV1 struct {
+	Workspace, SortBuffer, MergeFactor, SlotSize, MaxRecord int
+	TaskMemory                                              int64
+	Timeout                                                 time.Duration
+}
+
+type inputV1 struct {
+	Options optionsV1
+	Tag     string
+	Keyed   bool
+}
+
+type optionsV1 struct {
+	Format, Separator, Delimiter string
+	Header                       bool
+	SkipRows                     int
+	MaxRecord                    int64
+}
+
+type readV1 struct {
+	Input   int
+	Splits  []splitV1
+	Limits  []int64
+	Records int64
+	Runs    []stageRunV1
+}
+
+type stageRunV1 struct {
+	Name, Path string
+	Digest     uint64
+	Gap        int64
+}
+
+type splitV1 struct {
+	File                    inputFileV1
+	Start, Length, FirstRow int64
+}
+
+type inputFileV1 struct {
+	Path                      string
+	Size, ModTime, ChangeTime int64
+	Inode                     uint64
+	Fingerprint               uint32
+	Errno                     uint16
+	Content                   uint8
+	UTF16, Opaque             bool
+}
+
+type skipV1 struct {
+	Place struct {
+		File   string
+		Offset int64
+	}
+	Reason string
+}
+
+type codeFailureV1 struct {
+	Role, Message, Detail, Finding string
+	Record                         *recordV1
+	Lead                           []recordV1
+	Fatal, ByCommand, Blameless    bool
+}
+
+type recordV1 struct {
+	Source struct {
+		File  []byte
+		Tag   string
+		Table *tableV1
+	}
+	Offset            int64
+	Key, Value, Order []byte
+	OnValue           bool
+}
+
+type tableV1 struct {
+	Separator byte
+	Columns   []string
+}
+
+func freezeFailure(s FailedAttempt) *failureV1 {
+	d, f := s.Description, s.Failure
+	v := &failureV1{Stage: s.Stage, Description: descriptionV1{
+		Phase: freezePhase(d.Phase), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
+		Reads: convertAll(d.Reads, freezeRead),
+		Excluded: convertAll(d.Excluded, func(s desc.Skip) (v skipV1) {
+			v.Place.File, v.Place.Offset, v.Reason = s.File, s.Offset, s.Reason
+			return v
+		}),
+	}}
+	v.Failure.Message = f.Error()
+	v.Failure.Code = codeFailureV1{
+		Role: string(f.Role), Message: f.Message, Detail: f.Detail, Finding: f.Finding, Lead: convertAll(f.Lead, freezeRecord),
+		Fatal: f.Died, ByCommand: f.ByCommand, Blameless: f.Blameless,
+	}
+	if f.Record != nil {
+		v.Failure.Code.Record = new(freezeRecord(*f.Record))
+	}
+	return v
+}
+
+func (v *failureV1) thaw() *FailedAttempt {
+	d, f := v.Description, v.Failure.Code
+	code := &desc.Failure{
+		Role: wire.Role(f.Role), Message: f.Message, Detail: f.Detail, Finding: f.Finding, Lead: convertAll(f.Lead, recordV1.thaw),
+		Died: f.Fatal, ByCommand: f.ByCommand, Blameless: f.Blameless,
+	}
+	if f.Record != nil {
+		code.Record = new(f.Record.thaw())
+	}
+	return &FailedAttempt{Stage: v.Stage, Failure: code, Description: &desc.Description{
+		Phase: d.Phase.thaw(), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
+		Reads: convertAll(d.Reads, readV1.thaw),
+		Excluded: convertAll(d.Excluded, func(v skipV1) desc.Skip {
+			return desc.Skip{Place: desc.Place{File: v.Place.File, Offset: v.Place.Offset}, Reason: v.Reason}
+		}),
+	}}
+}

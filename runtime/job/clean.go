@@ -1,0 +1,36 @@
+package job
+
+import (
+	"context"
+
+	"github.com/mrt/mrt/runtime/internal/driver"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// CleanOptions say which jobs [Clean] removes. By default they are the spec's own.
+type CleanOptions struct {
+	ID  string // only this one
+	All bool   // those of every spec that uses the work directory
+}
+
+// Cleaned is what [Clean] did.
+type Cleaned struct {
+	Jobs    int
+	Bytes   int64
+	Running []string // the ids of the jobs that it spared
+}
+
+// Clean removes jobs that are not running from the spec's work directory, with their logs and results.
+func Clean(ctx context.Context, s *spec.Spec, o CleanOptions) (Cleaned, error) {
+	if o.ID != "" {
+		if _, err := Open(s, o.ID); err != nil {
+			return Cleaned{}, err
+		}
+	}
+	own := store.RecordOf(s).Spec
+	c, err := driver.Clean(ctx, store.Store{Dir: s.Runtime.WorkDir}, func(j *store.Job) bool {
+		return j.ID == o.ID || o.ID == "" && (o.All || j.Spec == own || j.Ownerless())
+	})
+	return Cleaned(c), err
+}

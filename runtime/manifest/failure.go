@@ -1,0 +1,43 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/escape"
+)
+
+// A Failure is why an attempt failed.
+type Failure struct {
+	Message string `json:"message"`
+	// File, Offset and Record are those of the record that a mapper was working on.
+	File   string `json:"file,omitempty"`
+	Offset *int64 `json:"offset,omitempty"`
+	Record string `json:"record,omitempty"` // quoted, escaped and shortened
+	// Key is the one that a reducer, combiner or partitioner was working on, written as Record is.
+	Key string `json:"key,omitempty"`
+	// Value is the one that a reducer or combiner had in hand, written as Record is.
+	Value string `json:"value,omitempty"`
+	// Stack is a stack if there is one, or else the end of what the process printed.
+	Stack string `json:"stack,omitempty"`
+	Log   string `json:"log"`
+}
+
+// String lays the failure out for a person.
+func (f *Failure) String() string {
+	var b strings.Builder
+	b.WriteString(f.Message)
+	if f.Offset != nil {
+		fmt.Fprintf(&b, "\n  file:   %s\n  offset: %d\n  record: %s", f.File, *f.Offset, f.Record)
+	}
+	if f.Key != "" {
+		fmt.Fprintf(&b, "\n  key:    %s", f.Key)
+	}
+	if f.Value != "" {
+		fmt.Fprintf(&b, "\n  value:  %s", f.Value)
+	}
+	if f.Log != "" {
+		fmt.Fprintf(&b, "\n  log:    %s", f.Log)
+	}
+	return escape.Printable(b.String() + escape.Indented(f.Stack))
+}

@@ -1,0 +1,154 @@
+// Package manifest is the account of a job: _manifest.json in its output, and its status until then.
+// Package job has these types under the same names.
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Version is the version of the manifest's format. Fields may be added without changing it.
+const Version = 1
+
+// A State is where a job or a task stands.
+type State string
+
+// The states.
+const (
+	Pending   State = "pending" // of tasks only
+	Running   State = "running"
+	Waiting   State = "waiting" // for a fix
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Killed    State = "killed"
+)
+
+// Ended reports whether a job in this state is over.
+func (s State) Ended() bool { return s != Running && s != Waiting }
+
+// A Manifest is the account of a job: _manifest.json in its output, and its status until then.
+type Manifest struct {
+	Version  int       `json:"version"`
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	State    State     `json:"state"`
+	Error    string    `json:"error,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
+	Spec     string    `json:"spec"`
+	Output   string    `json:"output"`
+	Started  time.Time `json:"started"`
+	Seconds  float64   `json:"seconds"`
+	Workers  int       `json:"workers"`
+	Memory   int64     `json:"memory"`
+	// InputBytes is the size of the files that the job reads, as they lie on disk.
+	InputBytes int64 `json:"input_bytes"`
+	// PeakScratch is the most bytes that spills and map outputs took at once.
+	PeakScratch int64            `json:"peak_scratch"`
+	Counters    map[string]int64 `json:"counters"` // of the tasks that have succeeded
+	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
+	Steps  map[string]float64 `json:"steps"`
+	Phases []Phase            `json:"phases"`
+	Swaps  []SwapRecord       `json:"swaps,omitempty"`
+	Parts  []Part             `json:"parts,omitempty"`
+	Tasks  []Task             `json:"tasks"`
+}
+
+// A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
+type Phase struct {
+	Stage     string `json:"stage"`
+	Kind      string `json:"kind"`
+	Tasks     int    `json:"tasks"`
+	Finished  int    `json:"finished"`
+	Running   int    `json:"running"`
+	Bytes     int64  `json:"bytes"` // to read; not final until the phase starts
+	BytesDone int64  `json:"bytes_done"`
+	// Counters are the phase's share of the job's. Job.Progress leaves them out.
+	Counters map[string]int64 `json:"counters,omitempty"`
+	// HeaviestKeys are those of a reduce phase with the most bytes.
+	HeaviestKeys []Key `json:"heaviest_keys,omitempty"`
+}
+
+// A Key is what one key brought to its reduce task.
+type Key struct {
+	Key     string `json:"key"` // quoted, escaped and shortened
+	Task    string `json:"task"`
+	Records int64  `json:"records"`
+	Bytes   int64  `json:"bytes"`
+}
+
+// A Part is one file of the output.
+type Part struct {
+	Name    string `json:"name"`
+	Bytes   int64  `json:"bytes"`
+	Records int64  `json:"records"`
+	CRC32C  string `json:"crc32c"`
+	Named   string `json:"named,omitempty"` // the named output that it belongs to, if any
+}
+
+// A Task is one map or reduce task.
+type Task struct {
+	ID       string            `json:"id"`
+	Stage    string            `json:"stage"`
+	Kind     string            `json:"kind"`
+	State    State             `json:"state"`
+	Attempts int               `json:"attempts"`
+	Reused   bool              `json:"reused"`
+	Binaries map[string]string `json:"binaries"` // SHA-256 by role
+	Bytes    int64             `json:"bytes"`    // of a map's splits, or of a finished reduce's records
+	History  []Attempt         `json:"history,omitempty"`
+}
+
+// An Attempt is one turn of a task on a worker. Its times are seconds since the job started.
+type Attempt struct {
+	Worker int     `json:"worker"`
+	Node   string  `json:"node,omitempty"` // on Slurm
+	Start  float64 `json:"start"`
+	End    float64 `json:"end"`
+	// Outcome is running, succeeded, failed, reused, cancelled, or repeated for one that does not count:
+	// it met a damaged file or a record to skip, or its node was lost.
+	Outcome string   `json:"outcome"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// A SwapRecord is a swap in the manifest.
+type SwapRecord struct {
+	Seconds  float64           `json:"seconds"`  // since the job started
+	Binaries map[string]string `json:"binaries"` // SHA-256 by role
+	Redo     bool              `json:"redo"`
+	Effect   string            `json:"effect"` // in words
+}
+
+// JSON returns the manifest as it is stored and printed.
+func (m *Manifest) JSON() []byte {
+	// The parts and the tasks, which come last, are encoded one by one, since hundreds of thousands at once take several copies.
+	const partBesideName, usualTask = 100, 512
+	head := *m
+	head.Parts, head.Tasks = nil, nil
+	text, _ := json.MarshalIndent(head, "", " ") // it holds nothing that JSON cannot
+	size := usualTask * len(m.Tasks)
+	for _, p := range m.Parts {
+		size += partBesideName + len(p.Name)
+	}
+	text = slices.Grow(bytes.TrimSuffix(text, []byte("\"tasks\": null\n}")), size)
+	if len(m.Parts) > 0 {
+		text = append(appendList(text, "parts", m.Parts), ",\n "...)
+	}
+	return append(appendList(text, "tasks", m.Tasks), "\n}\n"...)
+}
+
+func appendList[T Part | Task](text []byte, field string, list []T) []byte {
+	text = append(text, `"`+field+`": [`...)
+	for i := range list {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		item, _ := json.MarshalIndent(&list[i], "  ", " ")
+		text = append(append(text, "\n  "...), item...)
+	}
+	if len(list) > 0 {
+		text = append(text, "\n "...)
+	}
+	return append(text, ']')
+}
