@@ -8,21 +8,24 @@ import (
 	"time"
 )
 
-// A File is an open file whose operations pass through [Do].
-type File struct{ os *os.File }
+// A File is an open file whose operations pass through [FS.Do].
+type File struct {
+	os *os.File
+	fs FS
+}
 
 // Open opens a file or directory for reading.
-func Open(path string) (*File, error) { return OpenFile(path, os.O_RDONLY, 0) }
+func (d FS) Open(path string) (*File, error) { return d.OpenFile(path, os.O_RDONLY, 0) }
 
 // Create makes a file that must not exist yet, so that two writers never share one.
-func Create(path string) (*File, error) {
-	return OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+func (d FS) Create(path string) (*File, error) {
+	return d.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 // OpenFile is [os.OpenFile].
-func OpenFile(path string, flag int, perm os.FileMode) (*File, error) {
-	var f File
-	err := Do("open", path, func() (err error) { f.os, err = os.OpenFile(path, flag, perm); return err })
+func (d FS) OpenFile(path string, flag int, perm os.FileMode) (*File, error) {
+	f := File{fs: d}
+	err := d.Do("open", path, func() (err error) { f.os, err = os.OpenFile(path, flag, perm); return err })
 	if err != nil {
 		return nil, err
 	}
@@ -36,34 +39,34 @@ func (f *File) Name() string { return f.os.Name() }
 func (f *File) Stat() (os.FileInfo, error) { return f.os.Stat() }
 
 func (f *File) Read(p []byte) (n int, err error) {
-	err = Do("read", f.Name(), func() error { n, err = f.os.Read(p); return err })
+	err = f.fs.Do("read", f.Name(), func() error { n, err = f.os.Read(p); return err })
 	return n, err
 }
 
 // ReadAt implements [io.ReaderAt].
 func (f *File) ReadAt(p []byte, at int64) (n int, err error) {
-	err = Do("read", f.Name(), func() error { n, err = f.os.ReadAt(p, at); return err })
+	err = f.fs.Do("read", f.Name(), func() error { n, err = f.os.ReadAt(p, at); return err })
 	return n, err
 }
 
 func (f *File) Write(p []byte) (n int, err error) {
-	err = Do("write", f.Name(), func() error { n, err = f.os.Write(p); return err })
+	err = f.fs.Do("write", f.Name(), func() error { n, err = f.os.Write(p); return err })
 	return n, err
 }
 
 // WriteAt implements [io.WriterAt].
 func (f *File) WriteAt(p []byte, at int64) (n int, err error) {
-	err = Do("write", f.Name(), func() error { n, err = f.os.WriteAt(p, at); return err })
+	err = f.fs.Do("write", f.Name(), func() error { n, err = f.os.WriteAt(p, at); return err })
 	return n, err
 }
 
 // Sync makes what was written durable.
-func (f *File) Sync() error { return Do("sync", f.Name(), f.os.Sync) }
+func (f *File) Sync() error { return f.fs.Do("sync", f.Name(), f.os.Sync) }
 
 // Close closes a file that was written: NFS reports lost writes only here.
 func (f *File) Close() error {
 	err := f.os.Close()
-	return Do("close", f.Name(), func() error { return err })
+	return f.fs.Do("close", f.Name(), func() error { return err })
 }
 
 // Release closes a file whose fate no longer matters. It may follow Close.
@@ -94,7 +97,7 @@ func (f *File) Locked() (bool, error) {
 }
 
 func (f *File) flock(how int) (bool, error) {
-	err := Do("lock", f.Name(), func() error { return syscall.Flock(int(f.os.Fd()), how) })
+	err := f.fs.Do("lock", f.Name(), func() error { return syscall.Flock(int(f.os.Fd()), how) })
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return false, nil
 	}
