@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/job"
@@ -83,7 +84,7 @@ func describeFile(t *testing.T, path string, kind desc.FileKind) (lines []string
 		must(t, json.Unmarshal([]byte(readFile(t, path)), &skipped))
 		return []string{fmt.Sprintln("skipped at", skipped.Offset)}
 	}
-	run, err := spill.Open(path, make([]byte, spill.ReaderMemory))
+	run, err := spill.Open(disk.FS{}, path, make([]byte, spill.ReaderMemory))
 	must(t, err)
 	defer run.Close()
 	for partition := range 2 {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestDecodeShortEqualsThePortableOne(t *testing.T) {
+	t.Parallel()
 	random, slots, decoded := rand.New(rand.NewPCG(3, 4)), make([]slot, 1024), 0
 	field := func(longest int) []byte {
 		b := make([]byte, random.IntN(longest+1))

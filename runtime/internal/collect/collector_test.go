@@ -132,6 +132,7 @@ func (m mode) check(t *testing.T, config Config, records []st.Record, perBatch i
 }
 
 func TestCollectorIsAStableSortAndCombine(t *testing.T) {
+	t.Parallel()
 	for seed := range 150 {
 		m := modes[seed%len(modes)]
 		t.Run(fmt.Sprint(m.name, seed), func(t *testing.T) {
@@ -157,6 +158,7 @@ func TestCollectorIsAStableSortAndCombine(t *testing.T) {
 }
 
 func TestTableGrowsAndIsBypassedWhenKeysNeverRepeat(t *testing.T) {
+	t.Parallel()
 	records := make([]st.Record, trialRecords+20_000)
 	for i := range records {
 		records[i] = st.Record{Key: strconv.Itoa(i % (trialRecords + 10_000)), Value: strconv.Itoa(i)}
@@ -172,6 +174,7 @@ func TestTableGrowsAndIsBypassedWhenKeysNeverRepeat(t *testing.T) {
 }
 
 func TestMalformedBatchesAreRefused(t *testing.T) {
+	t.Parallel()
 	whole := st.Encode(st.Record{Key: strings.Repeat("k", 20), Value: strings.Repeat("1", 18)})
 	for _, m := range modes {
 		config := m.config(t, 1<<16, 2)

@@ -20,6 +20,7 @@ func partitionOf(t *testing.T, p Partitioner, key string) int {
 }
 
 func TestHashIsHadoops(t *testing.T) {
+	t.Parallel()
 	var vectors struct {
 		Reducers []int
 		Cases    []struct {
@@ -54,6 +55,7 @@ func TestHashIsHadoops(t *testing.T) {
 }
 
 func TestByRangeCountsBoundariesReached(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	for n := range 70 {
 		keys := st.Fields(random, 200)

@@ -144,7 +144,7 @@ func (s *spiller) sortedBuffer(visit func(int, func(batches.Sink) error) error) 
 }
 
 func (s *spiller) spill(from source) error {
-	run, err := s.c.Merge.Scratch.Next()
+	run, err := s.c.Merge.Scratch.Next(s.c.Merge.FS)
 	if err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (s *spiller) spill(from source) error {
 
 // writeRun writes a run through the builtin, or through combiner if there is one.
 func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.Summary, error) {
-	w, err := spill.Create(path, s.c.Partitions, s.c.Merge.Compress, s.c.Merge.Meter)
+	w, err := spill.Create(s.c.Merge.FS, path, s.c.Partitions, s.c.Merge.Compress, s.c.Merge.Meter)
 	if err != nil {
 		return spill.Summary{}, err
 	}

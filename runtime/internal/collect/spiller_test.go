@@ -13,15 +13,16 @@ import (
 )
 
 func TestACombinerThatGoesOnAfterAFailedSpillKeepsFailing(t *testing.T) {
-	defer disk.Inject(func(op, _ string) error {
+	t.Parallel()
+	files := disk.FS{Fault: func(op, _ string) error {
 		if op == "write" {
 			return syscall.EFBIG
 		}
 		return nil
-	})()
+	}}
 	c := New(t.Context(), Config{
 		Memory: make([]byte, 4<<20), SortBuffer: 4 << 20, SpillPercent: 0.98, Partitions: 2, Partitioner: ByHash(2), Combiner: &joiner{},
-		Merge: merge.Config{Factor: 2, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: t.TempDir()}},
+		Merge: merge.Config{FS: files, Factor: 2, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: t.TempDir()}},
 	})
 	defer c.Close()
 	failed := false

@@ -1,9 +1,13 @@
-// Package disk is the one door through which mrt reaches its work directory and
-// its output. It adds the remedy to a full disk's error, and lets tests fail any
-// chosen operation.
+// Package disk is how the runtime opens, reads, lists and changes the files of its work directory
+// and its output. It adds the remedy to a full disk's error, and lets a test fail any chosen operation.
+//
+// It does not cover input files, the user's own code and side files, the system's files (/proc, /sys,
+// pipes and sockets), what child processes do, or looking up a file's metadata (stat, readlink and
+// reading an ACL). TestFileOperationsGoThroughDisk lists each call that goes round it.
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -58,6 +62,40 @@ func (d FS) MkdirPrivate(path string) error {
 			return nil
 		}
 		return err
+	})
+}
+
+// Mkdir makes a directory that must not exist yet.
+func (d FS) Mkdir(path string, mode fs.FileMode) error {
+	return d.Do("mkdir", path, func() error { return os.Mkdir(path, mode) })
+}
+
+// Chmod sets the mode of a file or directory.
+func (d FS) Chmod(path string, mode fs.FileMode) error {
+	return d.Do("chmod", path, func() error { return os.Chmod(path, mode) })
+}
+
+// Link gives a file a second name.
+func (d FS) Link(from, to string) error {
+	return d.Do("link", from, func() error { return os.Link(from, to) })
+}
+
+// ReadDir lists a directory, sorted by name.
+func (d FS) ReadDir(path string) (entries []fs.DirEntry, err error) {
+	err = d.Do("list", path, func() error { entries, err = os.ReadDir(path); return err })
+	return entries, err
+}
+
+// WalkDir is [filepath.WalkDir]. A fault in listing a directory reaches visit as a real error would.
+func (d FS) WalkDir(root string, visit fs.WalkDirFunc) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, walkErr error) error {
+		if err := visit(path, entry, withRemedy(walkErr)); err != nil || walkErr != nil || !entry.IsDir() {
+			return err
+		}
+		if fault := d.Do("list", path, func() error { return nil }); fault != nil {
+			return cmp.Or(visit(path, entry, fault), fs.SkipDir)
+		}
+		return nil
 	})
 }
 
@@ -121,7 +159,7 @@ func (d FS) LinkEntries(from, dir string) error {
 
 // Share gives a file a second name, or a copy where the file system cannot link the two.
 func (d FS) Share(from, to string) error {
-	if d.Do("link", from, func() error { return os.Link(from, to) }) == nil {
+	if d.Link(from, to) == nil {
 		return nil
 	}
 	return d.Copy(from, to)

@@ -20,6 +20,7 @@ import (
 
 // Config holds what an attempt's merges may use.
 type Config struct {
+	FS       disk.FS
 	Factor   int // the most runs to have open
 	Oversize int // the memory for records longer than a block; two runs are merged regardless
 	Compress bool
@@ -34,10 +35,10 @@ type Scratch struct {
 	made int
 }
 
-// Next returns a new run.
-func (s *Scratch) Next() (Run, error) {
+// Next names a new run, and makes its directory.
+func (s *Scratch) Next(files disk.FS) (Run, error) {
 	s.made++
-	return Run{Path: filepath.Join(s.Dir, fmt.Sprintf("spill-%d", s.made)), Temporary: true}, disk.MkdirAll(s.Dir)
+	return Run{Path: filepath.Join(s.Dir, fmt.Sprintf("spill-%d", s.made)), Temporary: true}, files.MkdirAll(s.Dir)
 }
 
 // A Run is a file to merge.
@@ -97,7 +98,7 @@ func Open(ctx context.Context, c Config, memory []byte, runs []Run, partitions i
 func (m *Merge) open(runs []Run, memory []byte) error {
 	oversize := 0
 	for i, run := range runs {
-		r, err := spill.Open(run.Path, memory[i*spill.ReaderMemory:])
+		r, err := spill.Open(m.FS, run.Path, memory[i*spill.ReaderMemory:])
 		if err != nil {
 			m.Close()
 			return err
@@ -121,11 +122,11 @@ func (m *Merge) open(runs []Run, memory []byte) error {
 }
 
 func (m *Merge) toRun(ctx context.Context, partitions int) (Run, error) {
-	run, err := m.Scratch.Next()
+	run, err := m.Scratch.Next(m.FS)
 	if err != nil {
 		return run, err
 	}
-	w, err := spill.Create(run.Path, partitions, m.Compress, m.Meter)
+	w, err := spill.Create(m.FS, run.Path, partitions, m.Compress, m.Meter)
 	if err != nil {
 		return run, err
 	}
@@ -174,7 +175,7 @@ func (m *Merge) Close() {
 	m.release()
 	for i, run := range runs {
 		// One that stays goes with the attempt's directory.
-		if run.Temporary && disk.RemoveAll(run.Path) == nil {
+		if run.Temporary && m.FS.RemoveAll(run.Path) == nil {
 			m.Meter.AddScratch(-readers[i].Summary().Size)
 		}
 	}

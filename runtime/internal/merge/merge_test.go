@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/runtime/internal/batches"
-	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -84,13 +83,13 @@ func TestAnyFactorGivesTheSameOrder(t *testing.T) {
 			}
 			c := merge.Config{Factor: 2 + random.IntN(9), Oversize: random.IntN(300_000), Compress: true, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: dir}}
 			before := openFiles(t)
-			defer disk.Inject(func(op, path string) error {
+			c.FS.Fault = func(op, path string) error {
 				_, err := os.Stat(path) // the run being written does not count
 				if op == "open" && err == nil && openFiles(t)-before >= c.Factor {
 					t.Errorf("more than %d runs are open", c.Factor)
 				}
 				return nil
-			})()
+			}
 			m, err := merge.Open(t.Context(), c, memory, runs, 1)
 			st.Must(t, err)
 			var got []st.Record

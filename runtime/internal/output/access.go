@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"math/bits"
 	"os"
-	"path/filepath"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
@@ -33,13 +32,16 @@ func readAccess(path string) (access, error) {
 }
 
 // grant gives a path the access. Where the group or the ACL cannot be kept, it errs on the closed side.
-func (a access) grant(path string) error {
+func (a access) grant(files disk.FS, path string) error {
 	now, err := readAccess(path)
 	if err != nil {
 		return err
 	}
+	setACL := func(kind string, acl []byte) error {
+		return files.Do("setacl", path, func() error { return writeACL(path, kind, acl) })
+	}
 	mode, acl := a.mode&accessBits, a.acl
-	if now.group != a.group && os.Lchown(path, -1, a.group) != nil {
+	if now.group != a.group && files.Do("chown", path, func() error { return os.Lchown(path, -1, a.group) }) != nil {
 		if acl != nil {
 			mode &^= 0o077
 		}
@@ -47,16 +49,16 @@ func (a access) grant(path string) error {
 		both := mode & (mode >> 3) & 0o007
 		mode, acl = mode&^(0o077|fs.ModeSetgid)|both<<3|both, nil
 	}
-	if !bytes.Equal(now.acl, acl) && writeACL(path, accessACL, acl) != nil {
+	if !bytes.Equal(now.acl, acl) && setACL(accessACL, acl) != nil {
 		mode &^= 0o077
 	}
 	if !bytes.Equal(now.defaultACL, a.defaultACL) {
-		_ = writeACL(path, defaultACL, a.defaultACL) // it opens nothing that is there
+		_ = setACL(defaultACL, a.defaultACL) // it opens nothing that is there
 	}
 	if now.mode&accessBits == mode && bytes.Equal(now.acl, acl) {
 		return nil
 	}
-	return disk.Do("chmod", path, func() error { return os.Chmod(path, mode) })
+	return files.Chmod(path, mode)
 }
 
 func (a access) openness() int { return bits.OnesCount(uint(a.mode & 0o077)) }
@@ -73,8 +75,8 @@ func (a access) forNewFile(file access) access {
 }
 
 // strictest returns the least open folder of an output, and its least open part if it has one.
-func strictest(dir string) (folder, part *access, err error) {
-	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+func (t *Target) strictest(dir string) (folder, part *access, err error) {
+	err = t.files.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		least := &folder
 		if err != nil {
 			return err
@@ -99,11 +101,11 @@ func (t *Target) keepAccess() error {
 	if err != nil {
 		return err
 	}
-	folder, part, err := strictest(t.dir)
+	folder, part, err := t.strictest(t.dir)
 	if err != nil {
 		return err
 	}
-	if err := filepath.WalkDir(t.staging(), func(path string, entry fs.DirEntry, err error) error {
+	if err := t.files.WalkDir(t.staging(), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == t.staging() {
 			return err
 		}
@@ -122,24 +124,24 @@ func (t *Target) keepAccess() error {
 			}
 			a = root.forNewFile(a)
 		}
-		return a.grant(path)
+		return a.grant(t.files, path)
 	}); err != nil {
 		return err
 	}
-	return root.grant(t.staging())
+	return root.grant(t.files, t.staging())
 }
 
 // removeTree removes a staged or a replaced output, even if its folders are read-only.
-func removeTree(dir string) error {
-	err := disk.RemoveAll(dir)
+func (t *Target) removeTree(dir string) error {
+	err := t.files.RemoveAll(dir)
 	if !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	_ = t.files.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // the removal reports what is still in the way
+			_ = t.files.Chmod(path, 0o700) // the removal reports what is still in the way
 		}
 		return nil
 	})
-	return disk.RemoveAll(dir)
+	return t.files.RemoveAll(dir)
 }

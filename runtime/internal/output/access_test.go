@@ -19,12 +19,13 @@ func accessOf(t *testing.T, path string) access {
 }
 
 func TestOverwriteKeepsModesAndIsNeverMoreOpen(t *testing.T) {
+	t.Parallel()
 	out := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": "", "out/part-0": "", "out/a/part-9": ""}) + "/out"
 	modes := map[string]fs.FileMode{"/_SUCCESS": 0o644, "/part-0": 0o640, "/a/part-9": 0o400, "/a": 0o500, "": 0o750 | fs.ModeSetgid}
 	for name, mode := range modes {
 		mustSucceed(t, os.Chmod(out+name, mode))
 	}
-	t.Cleanup(func() { mustSucceed(t, removeTree(out)) })
+	t.Cleanup(func() { mustSucceed(t, new(Target).removeTree(out)) })
 	delete(modes, "/a/part-9")
 	modes["/a/b"], modes["/a/b/part-1"] = 0o500, 0o400
 	target := mustClaim(t, out, true)
@@ -36,15 +37,14 @@ func TestOverwriteKeepsModesAndIsNeverMoreOpen(t *testing.T) {
 		}
 		return wrong
 	}
-	restore := disk.Inject(func(op, _ string) error {
+	target.files = disk.FS{Fault: func(op, _ string) error {
 		if a, err := readAccess(target.staging()); err == nil && a.openness() > 0 && op != "remove" && !exists(target.staging()+"/a/part-9") {
 			if wrong := wrongIn(target.staging()); wrong != nil {
 				t.Errorf("the staged output is open while %q", wrong)
 			}
 		}
 		return nil
-	})
-	defer restore()
+	}}
 	mustSucceed(t, commitNewOutput(t, target))
 	if wrong := wrongIn(out); wrong != nil || exists(target.staging()) {
 		t.Errorf("%q; the old output is left: %v", wrong, exists(target.staging()))
@@ -52,6 +52,7 @@ func TestOverwriteKeepsModesAndIsNeverMoreOpen(t *testing.T) {
 }
 
 func TestOverwriteKeepsTheGroupAndTheACL(t *testing.T) {
+	t.Parallel()
 	out := plantTree(t, t.TempDir(), fileTree{"out/": ""}) + "/out"
 	groups, _ := os.Getgroups()
 	group := slices.Max(append(groups, os.Getegid()))

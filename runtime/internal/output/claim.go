@@ -84,12 +84,12 @@ func (t *Target) Release() {
 	if t.lock != nil {
 		_ = t.settle()
 		// Unlinked while still held, so that it is never another job's lock that goes.
-		_ = disk.RemoveAll(t.lock.Name())
+		_ = t.files.RemoveAll(t.lock.Name())
 		t.lock.Release()
 		t.lock = nil
 	}
 	for _, dir := range slices.Backward(t.madeParents) {
-		_ = disk.Do("remove", dir, func() error { return syscall.Rmdir(dir) }) // only if empty
+		_ = t.files.Do("remove", dir, func() error { return syscall.Rmdir(dir) }) // only if empty
 	}
 	t.madeParents = nil
 }
@@ -113,7 +113,7 @@ func (t *Target) hidden(role string) string {
 func (t *Target) takeLock() (err error) {
 	for range lockTries {
 		if err = t.makeParents(t.parent()); err == nil {
-			t.lock, err = lockFile(t.hidden("lock"))
+			t.lock, err = t.lockFile(t.hidden("lock"))
 		}
 		// A job that ends takes away its lock file, and perhaps the parents too.
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -127,9 +127,9 @@ func (t *Target) takeLock() (err error) {
 }
 
 // lockFile locks the file at path. It returns [fs.ErrNotExist] if the file was unlinked meanwhile.
-func lockFile(path string) (*disk.File, error) {
+func (t *Target) lockFile(path string) (*disk.File, error) {
 	isNew := !exists(path)
-	f, err := disk.OpenFile(path, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
+	f, err := t.files.OpenFile(path, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +137,7 @@ func lockFile(path string) (*disk.File, error) {
 	switch {
 	case err != nil:
 		if isNew {
-			_ = disk.RemoveAll(path) // the lock's error says more
+			_ = t.files.RemoveAll(path) // the lock's error says more
 		}
 		err = fmt.Errorf("cannot lock it: %w; choose an output.path on a file system that has flock", err)
 	case !locked:
@@ -171,7 +171,7 @@ func (t *Target) makeParents(dir string) error {
 	if err := t.makeParents(filepath.Dir(dir)); err != nil {
 		return err
 	}
-	err := disk.Do("mkdir", dir, func() error { return os.Mkdir(dir, 0o777) })
+	err := t.files.Mkdir(dir, 0o777)
 	if err == nil {
 		t.madeParents = append(t.madeParents, dir)
 	} else if !errors.Is(err, fs.ErrExist) {

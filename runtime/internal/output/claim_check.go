@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-
-	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 const (
@@ -59,7 +57,7 @@ func (t *Target) checkDestination() (occupied bool, err error) {
 	if err := t.checkProtected(info); err != nil {
 		return true, err
 	}
-	return true, checkJobOutput(t.dir)
+	return true, t.checkJobOutput(t.dir)
 }
 
 func refuseOverwrite(reason string) error {
@@ -81,13 +79,13 @@ func (t *Target) checkProtected(identity fs.FileInfo) error {
 }
 
 // checkJobOutput fails unless dir is empty, or is a job's output with nothing added.
-func checkJobOutput(dir string) error {
-	listed, err := listedParts(dir)
+func (t *Target) checkJobOutput(dir string) error {
+	listed, err := t.listedParts(dir)
 	if err != nil {
 		return err
 	}
 	empty := true
-	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	err = t.files.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == dir {
 			return err
 		}
@@ -96,7 +94,7 @@ func checkJobOutput(dir string) error {
 		switch {
 		case entry.IsDir() && isMountPoint(path):
 			return fmt.Errorf("it holds the mount point %q, which --overwrite would empty; choose another output.path", name)
-		case entry.IsDir() && !isBare(path), entry.Type().IsRegular() && isJobFile(name, listed):
+		case entry.IsDir() && !t.isBare(path), entry.Type().IsRegular() && isJobFile(name, listed):
 			return nil
 		}
 		return refuseOverwrite(fmt.Sprintf("it holds %q, which no job wrote", name))
@@ -108,18 +106,18 @@ func checkJobOutput(dir string) error {
 }
 
 // isBare reports whether a folder holds nothing. A job makes a folder only for a part.
-func isBare(dir string) bool {
-	entries, err := os.ReadDir(dir)
+func (t *Target) isBare(dir string) bool {
+	entries, err := t.files.ReadDir(dir)
 	return err == nil && (len(entries) == 0 || len(entries) == 1 && entries[0].Name() == finderFile)
 }
 
 // listedParts returns the names of the parts in dir's manifest, or nil if there is no such list.
-func listedParts(dir string) (map[string]bool, error) {
+func (t *Target) listedParts(dir string) (map[string]bool, error) {
 	path := filepath.Join(dir, manifestFile)
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, nil //nolint:nilerr // the walk reports what is unreadable or odd
 	}
-	data, err := disk.ReadFile(path)
+	data, err := t.files.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

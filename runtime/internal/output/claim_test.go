@@ -83,13 +83,19 @@ func expectTree(t *testing.T, root string, want fileTree) {
 
 func mustClaim(t *testing.T, path string, overwrite bool) *Target {
 	t.Helper()
-	target, err := Claim(disk.FS{}, path, overwrite, nil)
+	return mustClaimOn(t, disk.FS{}, path, overwrite)
+}
+
+func mustClaimOn(t *testing.T, files disk.FS, path string, overwrite bool) *Target {
+	t.Helper()
+	target, err := Claim(files, path, overwrite, nil)
 	mustSucceed(t, err)
 	t.Cleanup(target.Release)
 	return target
 }
 
 func TestClaimRefusesWhatExists(t *testing.T) {
+	t.Parallel()
 	for name, tree := range map[string]fileTree{
 		"empty directory": {"out/": ""},
 		"file":            {"out": "x"},
@@ -149,6 +155,7 @@ func TestOverwriteTakesOnlyAJobsOutput(t *testing.T) {
 }
 
 func TestClaimIsExclusiveThroughLinks(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"real/": "", "alias": "-> real"})
 	first := mustClaim(t, root+"/real/out", false)
 	_, err := Claim(disk.FS{}, root+"/alias/out/", true, nil)
@@ -161,21 +168,23 @@ func TestClaimIsExclusiveThroughLinks(t *testing.T) {
 }
 
 func TestClaimNoticesAnUnlinkedLock(t *testing.T) {
+	t.Parallel()
 	out := t.TempDir() + "/out"
 	ending := mustClaim(t, out, false)
 	var raced atomic.Bool
-	defer disk.Inject(func(op, _ string) error {
+	files := disk.FS{Fault: func(op, _ string) error {
 		if op == "lock" && !raced.Swap(true) {
 			ending.Release()
 			mustClaim(t, out, false)
 		}
 		return nil
-	})()
-	_, err := Claim(disk.FS{}, out, false, nil)
+	}}
+	_, err := Claim(files, out, false, nil)
 	mustMention(t, err, "another job")
 }
 
 func TestRacingClaimsNeverOverlap(t *testing.T) {
+	t.Parallel()
 	out := t.TempDir() + "/a/b/out"
 	var holders atomic.Int32
 	var group sync.WaitGroup
@@ -201,6 +210,7 @@ func TestRacingClaimsNeverOverlap(t *testing.T) {
 }
 
 func TestReleaseRemovesOnlyTheEmptyParentsItMade(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"kept/": ""})
 	mustClaim(t, root+"/kept/a/b/out", false).Release()
 	expectTree(t, root, fileTree{"kept/": ""})
@@ -212,6 +222,7 @@ func TestReleaseRemovesOnlyTheEmptyParentsItMade(t *testing.T) {
 }
 
 func TestClaimNeverAdvisesRemovingAPipe(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"out": "-> pipe"})
 	mustSucceed(t, syscall.Mkfifo(root+"/pipe", 0o600))
 	for _, overwrite := range []bool{false, true} {

@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"iter"
 	"syscall"
-
-	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // Commit makes the parts, the manifest (unless it is nil) and _SUCCESS appear at the target all at once.
@@ -51,7 +49,7 @@ func (t *Target) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := syncDirectory(t.parent()); err != nil {
+	if err := t.syncDirectory(t.parent()); err != nil {
 		if withdraw() == nil {
 			return err
 		}
@@ -67,20 +65,20 @@ func (t *Target) publish(ctx context.Context) error {
 func (t *Target) moveIn(occupied bool) (withdraw func() error, err error) {
 	if occupied {
 		swap := func() error {
-			return disk.Do("exchange", t.dir, func() error { return exchangePaths(t.staging(), t.dir) })
+			return t.files.Do("exchange", t.dir, func() error { return exchangePaths(t.staging(), t.dir) })
 		}
 		if err := swap(); !isUnsupported(err) {
 			return swap, err
 		}
-		if err := renameNew(t.dir, t.retired()); err != nil {
+		if err := t.renameNew(t.dir, t.retired()); err != nil {
 			return nil, err
 		}
 	}
-	err = renameNew(t.staging(), t.dir)
+	err = t.renameNew(t.staging(), t.dir)
 	if errors.Is(err, fs.ErrExist) {
 		err = errors.New("something else made it while the job ran; move that away, or choose another output.path")
 	}
-	return func() error { return renameNew(t.dir, t.staging()) }, err
+	return func() error { return t.renameNew(t.dir, t.staging()) }, err
 }
 
 // settle finishes or undoes a commit that was cut short, and removes what it left.
@@ -92,13 +90,13 @@ func (t *Target) settle() error {
 	}
 	t.giveBack()
 	if staged && retired {
-		if err := renameNew(t.retired(), t.dir); err != nil {
+		if err := t.renameNew(t.retired(), t.dir); err != nil {
 			return fmt.Errorf("cannot put back the earlier output: %w; it is kept in %s: move that to a safe place", err, t.retired())
 		}
 	}
 	// Else a power cut could undo a rename, and bring back a half-deleted directory as the output.
 	if exists(t.dir) {
-		if err := syncDirectory(t.parent()); err != nil {
+		if err := t.syncDirectory(t.parent()); err != nil {
 			return err
 		}
 	}
@@ -107,7 +105,7 @@ func (t *Target) settle() error {
 
 func (t *Target) sweep() error {
 	for _, leftover := range []string{t.sourceList(), t.retired(), t.staging()} {
-		if err := removeTree(leftover); err != nil {
+		if err := t.removeTree(leftover); err != nil {
 			return fmt.Errorf("cannot clear away a leftover: %w; remove %s", err, leftover)
 		}
 	}
@@ -115,18 +113,18 @@ func (t *Target) sweep() error {
 }
 
 // renameNew renames a directory without replacing anything.
-func renameNew(from, to string) error {
-	err := disk.Do("rename", from, func() error { return renameExclusive(from, to) })
+func (t *Target) renameNew(from, to string) error {
+	err := t.files.Do("rename", from, func() error { return renameExclusive(from, to) })
 	if isUnsupported(err) {
 		// os.Rename looks for a directory first, and the kernel refuses to replace a file with one.
-		return disk.Rename(from, to)
+		return t.files.Rename(from, to)
 	}
 	return err
 }
 
 // syncDirectory forgives the network file systems that cannot sync one.
-func syncDirectory(dir string) error {
-	if err := disk.Sync(dir); !isUnsupported(err) {
+func (t *Target) syncDirectory(dir string) error {
+	if err := t.files.Sync(dir); !isUnsupported(err) {
 		return err
 	}
 	return nil

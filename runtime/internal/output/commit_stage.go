@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 const (
@@ -35,18 +33,18 @@ func (t *Target) stage(ctx context.Context, parts iter.Seq[Part], manifest []byt
 	if replacing {
 		mode = 0o700
 	}
-	if err := disk.Do("mkdir", t.staging(), func() error { return os.Mkdir(t.staging(), mode) }); err != nil {
+	if err := t.files.Mkdir(t.staging(), mode); err != nil {
 		return err
 	}
 	if err := t.placeParts(ctx, parts); err != nil {
 		return err
 	}
 	if manifest != nil {
-		if err := disk.WriteFile(filepath.Join(t.staging(), manifestFile), manifest); err != nil {
+		if err := t.files.WriteFile(filepath.Join(t.staging(), manifestFile), manifest); err != nil {
 			return err
 		}
 	}
-	if err := disk.WriteFile(filepath.Join(t.staging(), successFile), nil); err != nil {
+	if err := t.files.WriteFile(filepath.Join(t.staging(), successFile), nil); err != nil {
 		return err
 	}
 	if err := t.takeOver(ctx, parts); err != nil {
@@ -81,24 +79,24 @@ func (t *Target) place(ctx context.Context, part Part) error {
 	}
 	to := filepath.Join(t.staging(), name)
 	if filepath.Dir(name) != "." {
-		if err := disk.MkdirAll(filepath.Dir(to)); err != nil {
+		if err := t.files.MkdirAll(filepath.Dir(to)); err != nil {
 			return err
 		}
 	}
-	if !part.Copy && linkIfUnshared(part.From, to) {
+	if !part.Copy && t.linkIfUnshared(part.From, to) {
 		return nil
 	}
-	return copyPart(ctx, part.From, to)
+	return t.copyPart(ctx, part.From, to)
 }
 
 // copyPart copies in chunks, so that Ctrl-C need not wait for gigabytes.
-func copyPart(ctx context.Context, from, to string) error {
-	src, err := disk.Open(from)
+func (t *Target) copyPart(ctx context.Context, from, to string) error {
+	src, err := t.files.Open(from)
 	if err != nil {
 		return err
 	}
 	defer src.Release()
-	dst, err := disk.Create(to)
+	dst, err := t.files.Create(to)
 	if err != nil {
 		return err
 	}
@@ -127,15 +125,15 @@ func (t *Target) syncStaged(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(stagingWorkers)
 	for _, made := range t.madeParents {
-		group.Go(func() error { return syncDirectory(filepath.Dir(made)) })
+		group.Go(func() error { return t.syncDirectory(filepath.Dir(made)) })
 	}
-	err := filepath.WalkDir(t.staging(), func(path string, entry fs.DirEntry, err error) error {
+	err := t.files.WalkDir(t.staging(), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		sync := disk.Sync
+		sync := t.files.Sync
 		if entry.IsDir() {
-			sync = syncDirectory
+			sync = t.syncDirectory
 		}
 		group.Go(func() error { return sync(path) })
 		return running.Err()

@@ -30,6 +30,7 @@ func commitNewOutput(t *testing.T, target *Target) error {
 }
 
 func TestCommitUnderLongNames(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	name := "new/" + strings.Repeat("é", 127)
 	first, second := mustClaim(t, root+"/"+name+"1", false), mustClaim(t, root+"/"+name+"2", false)
@@ -40,14 +41,15 @@ func TestCommitUnderLongNames(t *testing.T) {
 }
 
 func TestCommitLinksOnlyWhatIsSafeToShare(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"plain": "p", "cached": "c", "shared": "s", "far": strings.Repeat("f", copyChunk+1)})
 	mustSucceed(t, os.Link(root+"/shared", root+"/elsewhere"))
-	defer disk.Inject(func(op, path string) error {
+	files := disk.FS{Fault: func(op, path string) error {
 		if op == "link" && path == root+"/far" {
 			return syscall.EXDEV
 		}
 		return nil
-	})()
+	}}
 	want := readTree(t, root)
 	delete(want, "elsewhere")
 	var parts []Part
@@ -58,7 +60,7 @@ func TestCommitLinksOnlyWhatIsSafeToShare(t *testing.T) {
 		sources[name] = info
 		parts = append(parts, Part{From: root + "/" + name, Name: name, Copy: name == "cached"})
 	}
-	mustSucceed(t, mustClaim(t, root+"/out", false).Commit(t.Context(), slices.Values(parts), nil))
+	mustSucceed(t, mustClaimOn(t, files, root+"/out", false).Commit(t.Context(), slices.Values(parts), nil))
 	want[successFile] = ""
 	expectTree(t, root+"/out", want)
 	for _, part := range parts {
@@ -71,6 +73,7 @@ func TestCommitLinksOnlyWhatIsSafeToShare(t *testing.T) {
 }
 
 func TestAFailedCommitGivesItsPartsBack(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"source": "s"})
 	target := mustClaim(t, root+"/out", false)
 	plantTree(t, root, fileTree{"out/late": ""})
@@ -80,6 +83,7 @@ func TestAFailedCommitGivesItsPartsBack(t *testing.T) {
 }
 
 func TestCommitRefusesBadParts(t *testing.T) {
+	t.Parallel()
 	work := plantTree(t, t.TempDir(), fileTree{"0": "zero"})
 	root := t.TempDir()
 	for _, part := range []Part{
@@ -96,6 +100,7 @@ func TestCommitRefusesBadParts(t *testing.T) {
 }
 
 func TestCommitStopsWhenCancelled(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), oldOutputAt("out"))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -108,17 +113,17 @@ func TestCommitStopsWhenCancelled(t *testing.T) {
 }
 
 func TestCommitNeverReplacesALateArrival(t *testing.T) {
+	t.Parallel()
 	for _, firstRename := range []error{nil, syscall.EINVAL} {
 		root := t.TempDir()
-		target := mustClaim(t, root+"/out", false)
-		restore := disk.Inject(func(op, _ string) error {
+		files := disk.FS{Fault: func(op, _ string) error {
 			if op == "rename" && os.Mkdir(root+"/out", 0o777) == nil {
 				return firstRename
 			}
 			return nil
-		})
+		}}
+		target := mustClaimOn(t, files, root+"/out", false)
 		err := commitNewOutput(t, target)
-		restore()
 		mustMention(t, err, "while the job ran")
 		target.Release()
 		expectTree(t, root, fileTree{"out/": ""})
@@ -126,6 +131,7 @@ func TestCommitNeverReplacesALateArrival(t *testing.T) {
 }
 
 func TestCommitChecksTheOldOutputAgain(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": ""})
 	target := mustClaim(t, root+"/out", true)
 	plantTree(t, root, fileTree{"out/notes": "mine"})
@@ -135,6 +141,7 @@ func TestCommitChecksTheOldOutputAgain(t *testing.T) {
 }
 
 func TestOverwriteFollowsALinkEvenAfterACrash(t *testing.T) {
+	t.Parallel()
 	interrupted := oldOutputAt(".real.mrt-old")
 	interrupted[".real.mrt-staging/"] = ""
 	for _, before := range []fileTree{oldOutputAt("real"), interrupted} {
@@ -150,12 +157,14 @@ func TestOverwriteFollowsALinkEvenAfterACrash(t *testing.T) {
 }
 
 func TestRecoveryNeverRevivesAHalfDeletedOutput(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{".out.mrt-old/_SUCCESS": "", ".out.mrt-lock": ""})
 	mustClaim(t, root+"/out", false).Release()
 	expectTree(t, root, fileTree{})
 }
 
 func TestRecoveryKeepsAnOldOutputWhosePlaceIsTaken(t *testing.T) {
+	t.Parallel()
 	tree := fileTree{".out.mrt-old/part-0": "old", ".out.mrt-staging/part-0": "new", "out/": ""}
 	root := plantTree(t, t.TempDir(), tree)
 	_, err := Claim(disk.FS{}, root+"/out", true, nil)
@@ -165,9 +174,11 @@ func TestRecoveryKeepsAnOldOutputWhosePlaceIsTaken(t *testing.T) {
 
 // A lasting fault stops all clearing up, so it also leaves what a crash at that step would.
 func TestCommitSurvivesAFaultAtEveryStep(t *testing.T) {
+	t.Parallel()
 	for _, route := range []string{"fresh", "exchange", "two renames"} {
 		for _, lasting := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s, lasting=%v", route, lasting), func(t *testing.T) {
+				t.Parallel()
 				step := int32(1)
 				for commitWithFault(t, route, step, lasting) {
 					step++
@@ -189,7 +200,7 @@ func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool 
 	}
 	root := plantTree(t, t.TempDir(), want)
 	var steps atomic.Int32
-	restore := disk.Inject(func(op, _ string) error {
+	files := disk.FS{Fault: func(op, _ string) error {
 		if op == "exchange" && route == "two renames" {
 			return syscall.EINVAL
 		}
@@ -197,14 +208,12 @@ func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool 
 			return syscall.EIO
 		}
 		return nil
-	})
-	defer restore()
-	target, err := Claim(disk.FS{}, root+"/out", route != "fresh", nil)
+	}}
+	target, err := Claim(files, root+"/out", route != "fresh", nil)
 	if err == nil {
 		err = commitNewOutput(t, target)
 		target.Release()
 	}
-	restore()
 	reached := steps.Load() >= step
 	if err == nil {
 		want = newOutputAt("out")
@@ -232,14 +241,15 @@ func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool 
 }
 
 func TestAPartThatIsReusedDuringTheCommitIsCopied(t *testing.T) {
+	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"source": "s"})
-	defer disk.Inject(func(op, path string) error {
+	files := disk.FS{Fault: func(op, path string) error {
 		if op == "remove" && path == root+"/source" {
 			return os.Link(path, root+"/reused")
 		}
 		return nil
-	})()
-	mustSucceed(t, mustClaim(t, root+"/out", false).Commit(t.Context(), slices.Values([]Part{{From: root + "/source", Name: "part-0"}}), nil))
+	}}
+	mustSucceed(t, mustClaimOn(t, files, root+"/out", false).Commit(t.Context(), slices.Values([]Part{{From: root + "/source", Name: "part-0"}}), nil))
 	plantTree(t, root, fileTree{"reused": "edited"})
 	expectTree(t, root+"/out", fileTree{successFile: "", "part-0": "s"})
 }

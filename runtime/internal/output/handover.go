@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-
-	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // A linked part loses its name in the work directory before the output appears, so that nothing done
@@ -26,12 +24,12 @@ func (t *Target) sourceList() string { return t.hidden("sources") }
 func statOf(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }
 
 // linkIfUnshared leaves alone a file that has other names: editing one output must never change another.
-func linkIfUnshared(from, to string) bool {
+func (t *Target) linkIfUnshared(from, to string) bool {
 	info, err := os.Lstat(from)
 	if err != nil || !info.Mode().IsRegular() || statOf(info).Nlink != 1 {
 		return false
 	}
-	return disk.Do("link", from, func() error { return os.Link(from, to) }) == nil
+	return t.files.Link(from, to) == nil
 }
 
 // takeOver removes the sources of the parts that were linked.
@@ -44,7 +42,7 @@ func (t *Target) takeOver(ctx context.Context, parts iter.Seq[Part]) error {
 		if part.Copy || !isShared(staged) {
 			continue
 		}
-		if err := disk.RemoveAll(part.From); err != nil {
+		if err := t.files.RemoveAll(part.From); err != nil {
 			return err
 		}
 		if isShared(staged) { // another job has just reused it
@@ -64,10 +62,10 @@ func isShared(path string) bool {
 // unshare replaces a staged part with a copy.
 func (t *Target) unshare(ctx context.Context, name string) error {
 	staged, copied := filepath.Join(t.staging(), name), filepath.Join(t.staging(), ".copy")
-	if err := copyPart(ctx, staged, copied); err != nil {
+	if err := t.copyPart(ctx, staged, copied); err != nil {
 		return err
 	}
-	return disk.Rename(copied, staged)
+	return t.files.Rename(copied, staged)
 }
 
 func (t *Target) listSources(parts iter.Seq[Part]) error {
@@ -75,7 +73,7 @@ func (t *Target) listSources(parts iter.Seq[Part]) error {
 	if err != nil {
 		return err
 	}
-	file, err := disk.OpenFile(t.sourceList(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := t.files.OpenFile(t.sourceList(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -98,11 +96,11 @@ func (t *Target) giveBack() {
 	if err != nil || !listed.Mode().IsRegular() || int(statOf(listed).Uid) != os.Geteuid() {
 		return // another user's list must not make links in this user's name
 	}
-	file, err := os.Open(t.sourceList())
+	file, err := t.files.Open(t.sourceList())
 	if err != nil {
 		return
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Release()
 	list := bufio.NewReader(file)
 	next := func() (string, bool) {
 		field, _ := list.ReadString(0)
@@ -119,6 +117,6 @@ func (t *Target) giveBack() {
 		if !whole {
 			return
 		}
-		_ = os.Link(filepath.Join(t.staging(), name), from) // it fails for a source that is still there
+		_ = t.files.Link(filepath.Join(t.staging(), name), from) // it fails for a source that is still there
 	}
 }

@@ -30,6 +30,7 @@ type Written struct {
 
 // A Writer writes records to one part file after another.
 type Writer struct {
+	files   disk.FS
 	style   desc.Style
 	meter   *meter.Meter
 	file    *checkedFile
@@ -58,11 +59,13 @@ func (f *checkedFile) Write(p []byte) (int, error) {
 }
 
 // NewWriter returns a Writer that has no part open.
-func NewWriter(style desc.Style, m *meter.Meter) *Writer { return &Writer{style: style, meter: m} }
+func NewWriter(files disk.FS, style desc.Style, m *meter.Meter) *Writer {
+	return &Writer{files: files, style: style, meter: m}
+}
 
 // Create returns a Writer with its first part begun.
-func Create(path string, style desc.Style, m *meter.Meter) (*Writer, error) {
-	w := NewWriter(style, m)
+func Create(files disk.FS, path string, style desc.Style, m *meter.Meter) (*Writer, error) {
+	w := NewWriter(files, style, m)
 	return w, w.Begin(path)
 }
 
@@ -73,7 +76,7 @@ func (w *Writer) Begin(path string) (err error) {
 			return err
 		}
 	}
-	file, err := disk.Create(path)
+	file, err := w.files.Create(path)
 	if err != nil {
 		return err
 	}

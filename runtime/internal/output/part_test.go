@@ -11,12 +11,14 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // Hadoop's null key or value is mrt's format that leaves it out.
 func TestPartFormatsAreHadoops(t *testing.T) {
+	t.Parallel()
 	var vectors struct {
 		Cases []struct {
 			Key, Value *string
@@ -46,8 +48,9 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 }
 
 func TestPartIsDescribedAsWritten(t *testing.T) {
+	t.Parallel()
 	path, value := filepath.Join(t.TempDir(), "part"), strings.Repeat("\xff", 100_000)
-	w, err := Create(path, desc.Style{Format: spec.Text, Separator: " => "}, new(meter.Meter))
+	w, err := Create(disk.FS{}, path, desc.Style{Format: spec.Text, Separator: " => "}, new(meter.Meter))
 	mustSucceed(t, err)
 	defer w.Release()
 	for range 50 {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestFolderNames(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ template, key, want string }{
 		{"day={key}", "2026-03-01", "day=2026-03-01"},
 		{"{2}/{1}/{3}", "a\tb", "b/a/%empty"},
@@ -25,6 +26,7 @@ func TestFolderNames(t *testing.T) {
 }
 
 func TestEachKeyHasAFolderOfItsOwn(t *testing.T) {
+	t.Parallel()
 	pieces := []string{"", ".", "/", "_", "%", "2E", "%2E", "empty", "\x00", "\xc3", "\xa9", "{key}", "rejects", strings.Repeat("é", 500)}
 	r := NewRouter(desc.Style{Folder: "{key}", Named: []string{"rejects"}})
 	owners := map[string]string{"rejects": "a named output"}

@@ -30,8 +30,8 @@ type Reader struct {
 }
 
 // Open opens a run and checks its header. Next needs memory of [ReaderMemory] bytes.
-func Open(path string, memory []byte) (*Reader, error) {
-	file, err := disk.Open(path)
+func Open(files disk.FS, path string, memory []byte) (*Reader, error) {
+	file, err := files.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, &DamageError{path, "it is missing"}
 	} else if err != nil {

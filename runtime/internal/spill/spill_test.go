@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
@@ -26,6 +27,7 @@ func noise(n int) string {
 }
 
 func TestBytesOnDisk(t *testing.T) {
+	t.Parallel()
 	crc := func(at uint32, item string) uint32 {
 		return crc32.Update(at, crc32.MakeTable(crc32.Castagnoli), []byte(item))
 	}
@@ -48,6 +50,7 @@ func TestBytesOnDisk(t *testing.T) {
 }
 
 func TestLongRecordsComeBack(t *testing.T) {
+	t.Parallel()
 	var want []st.Record
 	for _, size := range []int{0, spill.BlockSize - 7, spill.BlockSize - 6, spill.BlockSize - 5, 1, 2*spill.BlockSize - 6, 1 << 20, 2} {
 		want = append(want, st.Record{Key: "k", Value: strings.Repeat("x", size)}, st.Record{Key: noise(size), Order: "o"})
@@ -73,6 +76,7 @@ func smallRun(t testing.TB) []byte {
 }
 
 func TestAllDamageIsNoticed(t *testing.T) {
+	t.Parallel()
 	run, path := smallRun(t), filepath.Join(t.TempDir(), "run")
 	check := func(what string, at int) {
 		_, err := st.Read(path, 3)
@@ -104,7 +108,8 @@ func TestAllDamageIsNoticed(t *testing.T) {
 }
 
 func TestWriterRefusesMalformedBatch(t *testing.T) {
-	w, err := spill.Create(filepath.Join(t.TempDir(), "run"), 1, true, new(meter.Meter))
+	t.Parallel()
+	w, err := spill.Create(disk.FS{}, filepath.Join(t.TempDir(), "run"), 1, true, new(meter.Meter))
 	st.Must(t, err)
 	defer w.Release()
 	if err := w.Write([]byte("\x05\x00\x00abc")); !errors.Is(err, wire.ErrMalformed) {

@@ -43,8 +43,8 @@ var bufferPool = sync.Pool{New: func() any {
 }}
 
 // Create starts a run at a path that must not exist.
-func Create(path string, partitions int, compress bool, m *meter.Meter) (*Writer, error) {
-	file, err := disk.Create(path)
+func Create(files disk.FS, path string, partitions int, compress bool, m *meter.Meter) (*Writer, error) {
+	file, err := files.Create(path)
 	if err != nil {
 		return nil, err
 	}

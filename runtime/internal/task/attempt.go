@@ -20,6 +20,7 @@ import (
 // An attempt is the state of one run of a task.
 type attempt struct {
 	*desc.Description
+	files     disk.FS
 	ctx       context.Context
 	cancel    context.CancelFunc
 	meter     *meter.Meter
@@ -43,11 +44,11 @@ func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.M
 		return nil, err
 	}
 	a := &attempt{
-		Description: d, meter: m, log: log, socketDir: r.SocketDir, workspace: r.workspace[:d.Limits.Workspace],
+		Description: d, files: r.FS, meter: m, log: log, socketDir: r.SocketDir, workspace: r.workspace[:d.Limits.Workspace],
 		scratch: merge.Scratch{Dir: r.scratchDir(d)},
 		result:  &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}},
 	}
-	a.skips.init(d)
+	a.skips.init(a.files, d)
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	a.onClose(a.skips.release)
 	a.folders.init(a)
@@ -62,7 +63,7 @@ func (a *attempt) close() {
 	for _, f := range slices.Backward(a.closers) {
 		f()
 	}
-	_ = disk.RemoveAll(a.scratch.Dir) // or else it goes with the job's
+	_ = a.files.RemoveAll(a.scratch.Dir) // or else it goes with the job's
 }
 
 func (a *attempt) count(name string, n int64) { a.result.Counters[name] += n }
@@ -70,7 +71,7 @@ func (a *attempt) count(name string, n int64) { a.result.Counters[name] += n }
 func (a *attempt) mergeConfig() merge.Config {
 	return merge.Config{
 		Factor: a.Limits.MergeFactor, Oversize: a.Limits.MaxRecord, Compress: a.Shuffle.Compression == spec.LZ4,
-		Meter: a.meter, Scratch: &a.scratch,
+		FS: a.files, Meter: a.meter, Scratch: &a.scratch,
 	}
 }
 

@@ -5,14 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -23,13 +21,13 @@ func (a *attempt) placeCommand(c *child.Config, code desc.Role) error {
 	if c.Role == wire.Map {
 		c.Keyed, splits = a.Inputs[a.reading.Input].Keyed, a.reading.Splits
 	}
-	if err := disk.RemoveAll(a.commandDir(c.Role)); err != nil {
+	if err := a.files.RemoveAll(a.commandDir(c.Role)); err != nil {
 		return err
 	}
 	c.Dir, c.Env = a.commandDir(c.Role), append(a.streamingEnv(splits), c.Env...)
 	top := c.Dir
 	c.Dir = filepath.Join(top, strings.Repeat("_/", code.Depth))
-	if err := errors.Join(disk.MkdirAll(c.Dir), disk.MkdirAll(a.commandTemp()), disk.MkdirAll(a.commandOutput())); err != nil {
+	if err := errors.Join(a.files.MkdirAll(c.Dir), a.files.MkdirAll(a.commandTemp()), a.files.MkdirAll(a.commandOutput())); err != nil {
 		return err
 	}
 	if len(splits) > 0 && a.Inputs[a.reading.Input].Options.Format == spec.CSV {
@@ -41,7 +39,7 @@ func (a *attempt) placeCommand(c *child.Config, code desc.Role) error {
 	}
 	// An argument that starts with ".." finds its file above the working directory.
 	for from, dir := code.Binary.Path, c.Dir; ; from, dir = filepath.Dir(from), filepath.Dir(dir) {
-		if err := disk.LinkEntries(from, dir); err != nil || dir == top {
+		if err := a.files.LinkEntries(from, dir); err != nil || dir == top {
 			return err
 		}
 	}
@@ -55,7 +53,7 @@ func (a *attempt) commandOutput() string { return filepath.Join(a.scratch.Dir, "
 
 // checkCommandOutput refuses what Hadoop would have committed beside the parts, so that it is not lost in silence.
 func (a *attempt) checkCommandOutput() error {
-	if entries, _ := os.ReadDir(a.commandOutput()); len(entries) > 0 {
+	if entries, _ := a.files.ReadDir(a.commandOutput()); len(entries) > 0 {
 		return fmt.Errorf("a command wrote %q to mapreduce_task_output_dir, which mrt does not commit: print the records, and send them to folders with output.folder", entries[0].Name())
 	}
 	return nil
@@ -123,5 +121,5 @@ func (a *attempt) csvEnv(split desc.Split) ([]string, error) {
 	if table.Separator != 0 {
 		env = append(env, "mrt_csv_separator="+string(rune(table.Separator)))
 	}
-	return env, disk.WriteFile(path, columns)
+	return env, a.files.WriteFile(path, columns)
 }

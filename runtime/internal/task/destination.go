@@ -22,7 +22,7 @@ type destination struct {
 func (a *attempt) openDestination() (destination, error) {
 	switch {
 	case a.ToRun:
-		w, err := spill.Create(filepath.Join(a.Dir, runName), 1, a.Shuffle.Compression == spec.LZ4, a.meter)
+		w, err := spill.Create(a.files, filepath.Join(a.Dir, runName), 1, a.Shuffle.Compression == spec.LZ4, a.meter)
 		if err != nil {
 			return destination{}, err
 		}
@@ -43,7 +43,7 @@ func (a *attempt) openDestination() (destination, error) {
 		return destination{a.folders.route, func() (int64, error) { return a.folders.routed, nil }}, nil
 	}
 	const name = "part"
-	w, err := output.Create(filepath.Join(a.Dir, name), a.Output, a.meter)
+	w, err := output.Create(a.files, filepath.Join(a.Dir, name), a.Output, a.meter)
 	if err != nil {
 		return destination{}, err
 	}

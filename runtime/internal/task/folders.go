@@ -104,7 +104,7 @@ func (f *folders) finish() error {
 	if err := f.lines.Flush(); err != nil || f.collector == nil {
 		return err
 	}
-	run, err := f.scratch.Next()
+	run, err := f.scratch.Next(a.files)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (f *folders) finish() error {
 	if err := f.checkCount(m); err != nil {
 		return err
 	}
-	w := output.NewWriter(a.Output, a.meter)
+	w := output.NewWriter(a.files, a.Output, a.meter)
 	defer w.Release()
 	var current []byte // a folder's name is never empty
 	var name string

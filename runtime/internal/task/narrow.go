@@ -41,7 +41,7 @@ func (a *attempt) narrow(err error, reads []desc.Read, taken int64) error {
 	}
 	n := narrowing{attempt: a.aside("narrow"), room: room}
 	defer n.attempt.close()
-	n.attempt.skips.init(n.attempt.Description)
+	n.attempt.skips.init(a.files, n.attempt.Description)
 	n.attempt.count(wire.MapInputRecords, taken)
 	// Whatever stops a search leaves the first failure as the best account, and the next run finds the rest.
 	finding, err := n.search(reads[0], f)

@@ -197,7 +197,7 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 
 // readRun maps what a task of an earlier stage made. A record's offset is its number there.
 func (a *attempt) readRun(run desc.StageRun, source wire.Source, m mapper) error {
-	r, err := spill.Open(run.Path, make([]byte, spill.ReaderMemory))
+	r, err := spill.Open(a.files, run.Path, make([]byte, spill.ReaderMemory))
 	if err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func (a *attempt) reduceTask() error {
 // hasRecords reports whether any map output has records for this reduce task.
 func (a *attempt) hasRecords() (bool, error) {
 	for _, run := range a.mapOutputs() {
-		r, err := spill.Open(run.Path, nil)
+		r, err := spill.Open(a.files, run.Path, nil)
 		if err != nil {
 			return false, err
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
@@ -94,7 +93,7 @@ func (a *attempt) replayRecord(code desc.Role, record *desc.Record) error {
 func (a *attempt) replayKey(role wire.Role, code desc.Role, key []byte) error {
 	runs := a.mapOutputs()
 	if a.Kind != desc.Reduce {
-		if err := disk.MkdirAll(a.Dir); err != nil {
+		if err := a.files.MkdirAll(a.Dir); err != nil {
 			return err
 		}
 		c := collect.New(a.ctx, collect.Config{

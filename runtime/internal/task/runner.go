@@ -30,7 +30,7 @@ type Runner struct {
 
 // Run runs an attempt, and stores its result.
 func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
-	file, err := disk.OpenFile(d.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	file, err := r.FS.OpenFile(d.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, Classify(err)
 	}
@@ -44,7 +44,7 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 	logger.Info("started", "subject", d.Origin.Subject)
 	result, err := r.run(ctx, d, m, log)
 	if err != nil {
-		_ = disk.RemoveAll(d.Dir) // without its record it counts for nothing
+		_ = r.FS.RemoveAll(d.Dir) // without its record it counts for nothing
 		f := Classify(err)
 		if f.Role != "" {
 			logger = logger.With("detail", f.Detail)
@@ -57,7 +57,7 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 }
 
 func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*desc.Result, error) {
-	if err := disk.MkdirAll(d.Dir); err != nil {
+	if err := r.FS.MkdirAll(d.Dir); err != nil {
 		return nil, err
 	}
 	a, err := r.newAttempt(ctx, d, m, log)

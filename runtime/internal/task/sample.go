@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // sample finds the boundaries of range partitions. It first maps the windows that the plan chose. If those may
@@ -85,8 +84,8 @@ func (a *attempt) surveyAside(reads []desc.Read, t *thinner) (*survey, error) {
 	b := a.aside("sample")
 	defer b.close()
 	b.Reads, b.log, b.meter = reads, a.log, a.meter
-	b.skips.init(b.Description)
-	if err := disk.MkdirAll(b.Dir); err != nil {
+	b.skips.init(a.files, b.Description)
+	if err := a.files.MkdirAll(b.Dir); err != nil {
 		return nil, err
 	}
 	if t != nil {

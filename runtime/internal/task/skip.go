@@ -19,6 +19,7 @@ import (
 
 // A skipList writes down the records that an attempt drops. The reader and the mapper's output both add to it.
 type skipList struct {
+	files    disk.FS
 	d        *desc.Description
 	excluded map[string]map[int64]string // reasons, by file and offset
 
@@ -40,8 +41,8 @@ type skippedLine struct {
 	Reason      string `json:"reason"`
 }
 
-func (s *skipList) init(d *desc.Description) {
-	s.d, s.excluded = d, map[string]map[int64]string{}
+func (s *skipList) init(files disk.FS, d *desc.Description) {
+	s.files, s.d, s.excluded = files, d, map[string]map[int64]string{}
 	s.entry = desc.ResultFile{Kind: desc.SkippedFile, Name: "skipped"}
 	for _, e := range d.Excluded {
 		if s.excluded[e.File] == nil {
@@ -89,7 +90,7 @@ func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		if s.file, err = disk.Create(filepath.Join(s.d.Dir, s.entry.Name)); err != nil {
+		if s.file, err = s.files.Create(filepath.Join(s.d.Dir, s.entry.Name)); err != nil {
 			return err
 		}
 		s.lines = bufio.NewWriter(s.file)

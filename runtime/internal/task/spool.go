@@ -57,10 +57,10 @@ func (yield batchYielder) Feed(b child.Batch) error {
 func (batchYielder) Sync() error { return nil }
 
 func (a *attempt) newSpool(read desc.Read) (*spool, error) {
-	if err := disk.MkdirAll(a.scratch.Dir); err != nil {
+	if err := a.files.MkdirAll(a.scratch.Dir); err != nil {
 		return nil, err
 	}
-	file, err := disk.OpenFile(filepath.Join(a.scratch.Dir, "records"), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := a.files.OpenFile(filepath.Join(a.scratch.Dir, "records"), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
@@ -81,7 +82,7 @@ func Equal(t testing.TB, got, want []Record) {
 // Write writes a run with one batch for each partition.
 func Write(t testing.TB, path string, compress bool, partitions ...[]byte) spill.Summary {
 	t.Helper()
-	w, err := spill.Create(path, len(partitions), compress, new(meter.Meter))
+	w, err := spill.Create(disk.FS{}, path, len(partitions), compress, new(meter.Meter))
 	Must(t, err)
 	defer w.Release()
 	for p, batch := range partitions {
@@ -95,7 +96,7 @@ func Write(t testing.TB, path string, compress bool, partitions ...[]byte) spill
 
 // Read returns the records of each of a run's first partitions.
 func Read(path string, partitions int) ([][]Record, error) {
-	r, err := spill.Open(path, make([]byte, spill.ReaderMemory))
+	r, err := spill.Open(disk.FS{}, path, make([]byte, spill.ReaderMemory))
 	if err != nil {
 		return nil, err
 	}
