@@ -1,9 +1,18 @@
-GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+# mrt builds plugins with -trimpath and the user's CGO_ENABLED. Go shares compiled packages only between
+# builds that agree on both, so every go command here does the same, also those that tests and the linter run.
+export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath)
+
+# Go's cache of test results does not see the source of the programs that a test builds, hence -count.
+# Many tests wait for a timeout, so more run at once than a small machine has cores.
+GO_TEST := go test -count=1 -parallel=4 -timeout=20m
+
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
 
 .PHONY: dist install-check build bench demo test test-slurm race lint cross
 
 build:
-	CGO_ENABLED=0 go build -o bin/mrt ./cmd/mrt
+	go build -o bin/mrt ./cmd/mrt
 
 demo: build
 	bin/mrt submit conf/wordcount.toml --overwrite
@@ -12,24 +21,25 @@ demo: build
 
 # For example: make bench BENCH="--size 100 --peers duckdb"
 bench: build
-	CGO_ENABLED=0 go build -o bin/mrt-bench ./cmd/mrt-bench
+	go build -o bin/mrt-bench ./cmd/mrt-bench
 	bin/mrt-bench $(BENCH)
 
 test:
-	go test -timeout 30m ./...
-	go test -tags purego ./runtime/internal/collect ./plugin-sdk
+	$(GO_TEST) ./...
+	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
 
 test-slurm:
-	.ci/with-slurm go test -tags slurm -count=1 -timeout 15m -run TestSlurm ./cmd/mrt
+	.ci/with-slurm $(GO_TEST) -tags slurm -run TestSlurm ./cmd/mrt
 
-# The race detector needs a C compiler, which nothing else does.
+# The race detector needs a C compiler, which nothing else does. By default it sleeps a second at each exit.
+# Vet would check the same source as in "make test", and analyse every dependency again for that.
 race:
-	go test -race -timeout 60m ./...
+	GORACE="atexit_sleep_ms=0 $$GORACE" $(GO_TEST) -race -vet=off ./...
 
 lint:
 	go vet -tags slurm ./...
-	go run $(GOLANGCI_LINT) run
+	$(GOLANGCI_LINT) run
 
 cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...
@@ -44,7 +54,7 @@ dist:
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name="mrt-$(VERSION)-$$os-$$arch"; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o "dist/$$name/mrt" ./cmd/mrt; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -ldflags "-s -w -X main.version=$(VERSION)" -o "dist/$$name/mrt" ./cmd/mrt; \
 		cp -R README.md docs "dist/$$name"; \
 		COPYFILE_DISABLE=1 tar -C dist -czf "dist/$$name.tar.gz" "$$name"; \
 		rm -r "dist/$$name"; \

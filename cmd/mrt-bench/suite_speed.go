@@ -87,7 +87,7 @@ func (b *bench) targetsSuite() error {
 		b.compareSkipping()
 		for _, r := range b.findRivals(duckDB) {
 			plugin := filepath.Join(b.data, "wordcount-plugin")
-			build := exec.Command("go", "build", "-o", plugin, "./jobs/wordcount")
+			build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", plugin, "./jobs/wordcount")
 			build.Dir, build.Stderr = b.repository, b.log
 			if err := build.Run(); err != nil {
 				return fmt.Errorf("building jobs/wordcount: %w", err)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -53,9 +55,13 @@ func scriptParams(t *testing.T) testscript.Params {
 	}
 }
 
+// buildFlags are mrt's for a plugin, so that every build shares Go's cache, and -s, which shortens each link.
+var buildFlags = []string{"-trimpath", "-buildvcs=false", "-ldflags=-s"}
+
 func buildProgram(t *testing.T, pkg, name string) string {
 	path := filepath.Join(t.TempDir(), name)
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, pkg).CombinedOutput(); err != nil {
+	build := exec.Command("go", slices.Concat([]string{"build", "-o", path}, buildFlags, []string{pkg})...)
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", pkg, err, out)
 	}
 	return path
@@ -64,8 +70,12 @@ func buildProgram(t *testing.T, pkg, name string) string {
 // goSettings are what a script's go command needs, since its HOME is not the user's.
 var goSettings = sync.OnceValues(func() (settings map[string]string, err error) {
 	out, err := exec.Command("go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPATH", "GOPROXY", "GOSUMDB", "GOFLAGS", "GOTOOLCHAIN", "CGO_ENABLED").Output()
-	if err == nil {
-		err = json.Unmarshal(out, &settings)
+	if err != nil {
+		return nil, err
 	}
-	return settings, err
+	if err := json.Unmarshal(out, &settings); err != nil {
+		return nil, err
+	}
+	settings["GOFLAGS"] += " " + strings.Join(buildFlags, " ")
+	return settings, nil
 })
