@@ -121,6 +121,7 @@ func finishBackground(ts *testscript.TestScript, args []string) {
 	select {
 	case <-b.ended:
 	case <-time.After(patience):
+		logBackgrounds(ts)
 		ts.Fatalf("%s still runs after %v", args[0], patience)
 	}
 	files := filepath.Join(ts.Getenv("WORK"), args[0])
@@ -129,11 +130,19 @@ func finishBackground(ts *testscript.TestScript, args []string) {
 	checkStatus(ts, b.err, args[1])
 }
 
+// logBackgrounds shows what each started program has said, which is the clue when a wait runs out.
+func logBackgrounds(ts *testscript.TestScript) {
+	for name := range backgrounds(ts) {
+		ts.Logf("[%s.stderr]\n%s", name, ts.ReadFile(filepath.Join(ts.Getenv("WORK"), name+".stderr")))
+	}
+}
+
 // await polls until a condition holds.
 func await(ts *testscript.TestScript, args []string) {
 	holds := condition(ts, args[0], args[1:])
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
+			logBackgrounds(ts)
 			ts.Fatalf("not so after %v", patience)
 		}
 	}
