@@ -1,4 +1,5 @@
-// Package cluster decides where an attempt runs: in this process, or on a node of a Slurm allocation.
+// Package cluster decides where an attempt runs: in this process, or in a worker process on a
+// node that a [Launcher] provides.
 package cluster
 
 import (
@@ -14,7 +15,7 @@ import (
 
 // An Executor has workers, each of which runs one attempt at a time.
 type Executor interface {
-	// Events brings the workers. The driver keeps each until Run fails with [task.WorkerLost].
+	// Events brings the workers. The driver keeps each until Run fails with [desc.WorkerLost].
 	Events() <-chan Event
 	// Run returns the attempt's stored result, or why there is none. It keeps m up to date.
 	Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure)

@@ -12,84 +12,93 @@ import (
 )
 
 const (
-	// mostSteps keeps a job under Slurm's limit of 40,000, with room for other steps of its allocation.
-	mostSteps     = 30_000
-	mostNodeSteps = 20
-	// mostFailedStarts in a row mean that a node is not coming back.
-	mostFailedStarts = 5
+	// maxNodeStarts is how often a node's worker process is started in one job.
+	maxNodeStarts = 20
+	// maxFailedStarts is how many starts in a row may fail before a node is given up.
+	maxFailedStarts = 5
 )
 
-// A node keeps a step running on one node of the allocation.
+// A node keeps a worker process running on one node of the allocation.
 type node struct {
-	slurm *slurm
-	name  string
-	steps int // started or tried
+	remote *remote
+	name   string
+	starts int // including those that failed
 
 	mu      sync.Mutex
-	step    *step
-	waiting []Worker // that the driver gave up while there was no step
+	link    *link
+	waiting []Worker // that the driver gave up while there was no worker process
 }
 
 func (n *node) start() (plan.Machine, error) {
-	n.steps++
-	s, machine, err := startStep(n.slurm, n.name)
+	n.starts++
+	l, machine, err := startLink(n.remote, n.name)
 	if err != nil {
 		return machine, fmt.Errorf("node %s %w", n.name, err)
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.step = s
+	n.link = l
 	return machine, nil
 }
 
-func (n *node) current() *step {
+func (n *node) current() *link {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.step
+	return n.link
 }
 
-func (n *node) loss(s *step) error { return fmt.Errorf("node %s was lost: %s", n.name, s.why()) }
+func (n *node) loss(l *link) error { return fmt.Errorf("node %s was lost: %s", n.name, l.lossReason()) }
 
-// supervise starts the node's step again when it is lost, for as long as that makes sense.
+// supervise starts the node's worker process again each time it is lost, until the node is given up or the job ends.
 func (n *node) supervise() {
-	s := n.slurm
+	r := n.remote
 	for {
-		if <-n.current().lost; !n.mayGoOn() {
+		<-n.current().lost
+		if !n.jobLasts() {
 			return
 		}
-		why := n.loss(n.current())
-		s.announce(Event{Notice: why.Error() + "; its attempts run again"})
+		loss := n.loss(n.current())
+		r.announce(Event{Notice: loss.Error() + "; its attempts run again"})
 		if n.restart() {
 			continue
 		}
-		if !n.mayGoOn() {
+		if !n.jobLasts() {
 			return
 		}
-		s.announce(Event{Notice: "node " + n.name + " is given up"})
-		if s.abandoned.Add(1) == int64(len(s.nodes)) {
-			s.announce(Event{Err: fmt.Errorf("no node of Slurm job %s is left; submit again to resume. Last, %w", s.id, why)})
+		r.announce(Event{Notice: "node " + n.name + " is given up"})
+		if r.abandoned.Add(1) == int64(len(r.nodes)) {
+			r.announce(Event{Err: fmt.Errorf("no node of %s is left; submit again to resume. Last, %w", r.allocation.Terms.Allocation, loss)})
 		}
 		return
 	}
 }
 
-// mayGoOn reports whether the job and its allocation last. It announces the allocation's end.
-func (n *node) mayGoOn() bool {
-	err := n.slurm.checkAllocation()
+// jobLasts reports whether the job and its allocation last. It announces the allocation's end.
+func (n *node) jobLasts() bool {
+	err := n.remote.Launcher.Check(n.remote.ctx)
 	if err != nil {
-		n.slurm.announce(Event{Err: err})
+		n.remote.announce(Event{Err: err})
 	}
-	return err == nil && n.slurm.ctx.Err() == nil
+	return err == nil && n.remote.ctx.Err() == nil
 }
 
+func (n *node) startsLeft() int {
+	allowed := maxNodeStarts
+	if total := n.remote.allocation.MaxStarts; total > 0 {
+		allowed = min(allowed, total/len(n.remote.nodes))
+	}
+	return allowed - n.starts
+}
+
+// restart reports whether the node came back.
 func (n *node) restart() bool {
-	s := n.slurm
-	for try := range min(mostFailedStarts, min(mostNodeSteps, mostSteps/len(s.nodes))-n.steps) {
+	r := n.remote
+	for try := range min(maxFailedStarts, n.startsLeft()) {
 		select {
-		case <-s.ctx.Done():
-		case <-time.After(time.Second << try):
+		case <-r.ctx.Done():
+		case <-time.After(r.limits.restart << try):
 		}
-		if !n.mayGoOn() {
+		if !n.jobLasts() {
 			break
 		}
 		if _, err := n.start(); err == nil {
@@ -97,7 +106,7 @@ func (n *node) restart() bool {
 			workers := n.waiting
 			n.waiting = nil
 			n.mu.Unlock()
-			s.announce(Event{Workers: workers, Notice: "node " + n.name + " is back"})
+			r.announce(Event{Workers: workers, Notice: "node " + n.name + " is back"})
 			return true
 		}
 	}
@@ -106,22 +115,22 @@ func (n *node) restart() bool {
 
 // run returns nil if the node says that it stored the attempt's result.
 func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) *desc.Failure {
-	s := n.current()
-	if !s.isLost() {
-		failure, answered := s.run(ctx, w.Number, d, m)
+	l := n.current()
+	if !l.isLost() {
+		failure, answered := l.run(ctx, w.Number, d, m)
 		if answered {
 			return failure
 		}
-		if ctx.Err() == nil && s.isLost() {
-			n.slurm.noteLoss(d, n.loss(s))
+		if ctx.Err() == nil && l.isLost() {
+			n.remote.noteLoss(d, n.loss(l))
 		}
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.step == s {
+	if n.link == l {
 		n.waiting = append(n.waiting, w)
 	} else {
-		go n.slurm.announce(Event{Workers: []Worker{w}})
+		go n.remote.announce(Event{Workers: []Worker{w}})
 	}
 	return &desc.Failure{Cause: desc.WorkerLost, Message: "node " + n.name + " was lost"}
 }

@@ -14,12 +14,12 @@ import (
 	"github.com/mrt/mrt/runtime/internal/plan"
 )
 
-// The driver and a node's worker process talk over the standard streams of its srun step.
+// The driver and a node's worker process talk over the standard streams of the launcher's command.
 const (
-	// workerVersion rises with any change to these messages or to task.Description.
-	workerVersion = 2
-	beatInterval  = 250 * time.Millisecond
-	// orphanLimit without an order ends a worker process, since Slurm keeps its input open when srun has gone.
+	// workerVersion rises when an older peer would misread these messages or a desc.Description.
+	workerVersion     = 2
+	heartbeatInterval = 250 * time.Millisecond
+	// orphanLimit is how long a worker process lives without an order. A scheduler may keep its input open when the driver has gone.
 	orphanLimit = 30 * time.Second
 	// linePrefix sets messages apart from what a site's prologs print.
 	linePrefix = "mrt>"
@@ -40,9 +40,10 @@ type order struct {
 type setup struct {
 	Paths      []string // that the node must see
 	ScratchDir string   // empty for its temporary directory
+	ScratchKey string   // the spec key that sets ScratchDir, for messages
 }
 
-// A report comes from a node. It sends one each beatInterval at least.
+// A report comes from a node. It sends at least one in each heartbeatInterval.
 type report struct {
 	Hello    *hello
 	Progress []progress
@@ -65,7 +66,7 @@ type ending struct {
 	Failure *desc.Failure
 }
 
-// A sender writes a gob stream as lines of base64, because srun passes on output a line at a time.
+// A sender writes a gob stream as lines of base64, because a launcher's command may pass on output a line at a time.
 type sender[M any] struct {
 	mu      sync.Mutex
 	encoder *gob.Encoder
@@ -84,7 +85,7 @@ func (s *sender[M]) send(message M) error {
 type lineWriter struct{ io.Writer }
 
 func (w lineWriter) Write(p []byte) (int, error) {
-	const perLine = 720 // srun may break a line of more than 1,024 bytes
+	const perLine = 720 // such a command may break a line of more than 1,024 bytes
 	var lines []byte
 	for chunk := range slices.Chunk(p, perLine) {
 		lines = append(base64.StdEncoding.AppendEncode(append(lines, linePrefix...), chunk), '\n')
@@ -117,7 +118,8 @@ func (r *lineReader) Read(p []byte) (int, error) {
 
 // receive calls handle with each message, and returns why there are no more.
 func receive[M any](r io.Reader, handle func(M)) error {
-	for decoder := gob.NewDecoder(&lineReader{lines: bufio.NewReader(r)}); ; {
+	decoder := gob.NewDecoder(&lineReader{lines: bufio.NewReader(r)})
+	for {
 		var message M
 		if err := decoder.Decode(&message); err != nil {
 			return err

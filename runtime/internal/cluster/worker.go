@@ -22,11 +22,11 @@ import (
 
 // A workerProcess is a node's end of the protocol. It runs attempts as the local executor does.
 type workerProcess struct {
-	ctx     context.Context
-	reports *sender[report]
-	phases  map[int]*desc.Phase
-	dirs    []*store.Private // for spills, and for sockets
-	signs   atomic.Uint64    // that it is no orphan
+	ctx      context.Context
+	reports  *sender[report]
+	phases   map[int]*desc.Phase
+	dirs     []*store.Private // for spills, and for sockets
+	activity atomic.Uint64    // rises while the driver is known to live
 
 	attempts sync.WaitGroup
 	mu       sync.Mutex
@@ -56,19 +56,19 @@ func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	w := &workerProcess{ctx: ctx, reports: newSender[report](reports), phases: map[int]*desc.Phase{}, slots: map[int]*slot{}}
 	received := make(chan order)
 	go func() {
-		cancel(receive(countedReader{orders, &w.signs}, func(o order) {
+		cancel(receive(countedReader{orders, &w.activity}, func(o order) {
 			select {
 			case received <- o:
 			case <-ctx.Done():
 			}
 		}))
 	}()
-	go w.beat()
-	go proc.Watch(orphanLimit, ctx.Done(), &w.signs, func() { cancel(fmt.Errorf("no word from the driver for %v", orphanLimit)) })
+	go w.sendHeartbeats()
+	go proc.Watch(orphanLimit, ctx.Done(), &w.activity, func() { cancel(fmt.Errorf("no word from the driver for %v", orphanLimit)) })
 	for ctx.Err() == nil {
 		select {
 		case o := <-received:
-			w.obey(o)
+			w.handle(o)
 		case <-ctx.Done():
 		}
 	}
@@ -85,7 +85,7 @@ func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	return nil
 }
 
-func (w *workerProcess) obey(o order) {
+func (w *workerProcess) handle(o order) {
 	if o.Setup != nil {
 		h := hello{Version: workerVersion}
 		var err error
@@ -127,7 +127,7 @@ const keptPhases = 4
 
 func (w *workerProcess) prepare(s *setup) error {
 	for _, path := range s.Paths {
-		w.signs.Add(1) // no orders are read meanwhile
+		w.activity.Add(1) // no orders are read meanwhile
 		if _, err := os.Stat(path); err != nil {
 			return fmt.Errorf("cannot see %s (%w): the spec, the input and runtime.work_dir must be on a file system that all nodes share, under the same paths", path, errors.Unwrap(err))
 		}
@@ -135,7 +135,7 @@ func (w *workerProcess) prepare(s *setup) error {
 	for _, parent := range []string{cmp.Or(s.ScratchDir, os.TempDir()), store.ShortTemp()} {
 		dir, err := store.NewPrivate(filepath.Clean(parent))
 		if err != nil {
-			return fmt.Errorf("cannot make a directory for spills and sockets (%w): set slurm.scratch_dir to a directory on each node's own disk", err)
+			return fmt.Errorf("cannot make a directory for spills and sockets (%w): set %s to a directory on each node's own disk", err, cmp.Or(s.ScratchKey, "TMPDIR"))
 		}
 		w.dirs = append(w.dirs, dir)
 	}
@@ -144,11 +144,11 @@ func (w *workerProcess) prepare(s *setup) error {
 
 func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
 	_, failure := s.runner.Run(ctx, o.Description, s.meter)
-	// When a step is ended, its plugins may get the signal just before this process. That is no fault of theirs.
+	// When the scheduler ends this process, its plugins may get the signal first. Wait, so that they are not blamed.
 	if failure != nil && failure.Role != "" {
 		select {
 		case <-ctx.Done():
-		case <-time.After(beatInterval):
+		case <-time.After(heartbeatInterval):
 		}
 	}
 	w.mu.Lock()
@@ -160,8 +160,8 @@ func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
 	}
 }
 
-func (w *workerProcess) beat() {
-	for tick := time.Tick(beatInterval); w.ctx.Err() == nil; <-tick {
+func (w *workerProcess) sendHeartbeats() {
+	for tick := time.Tick(heartbeatInterval); w.ctx.Err() == nil; <-tick {
 		var r report
 		w.mu.Lock()
 		for number, s := range w.slots {

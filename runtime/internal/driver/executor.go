@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/mrt/mrt/runtime/internal/cluster"
+	"github.com/mrt/mrt/runtime/internal/cluster/slurm"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -31,7 +32,11 @@ func startExecutor(ctx context.Context, p *plan.Plan, budget plan.Budget, loader
 	if err != nil {
 		return nil, fmt.Errorf("the nodes' mrt, %s: %w", path, err)
 	}
-	return cluster.Slurm(ctx, cluster.SlurmConfig{Plan: p, Worker: worker.Path, Paths: sharedPaths(p, dir, o.ProfileDir)})
+	launcher, err := slurm.New(p.Spec)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Remote(ctx, cluster.RemoteConfig{Launcher: launcher, Plan: p, Worker: worker.Path, Paths: sharedPaths(p, dir, o.ProfileDir)})
 }
 
 // sharedPaths returns what the nodes must see. One input file stands for its directory.

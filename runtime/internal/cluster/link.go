@@ -1,0 +1,228 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/proc"
+)
+
+// A link is the driver's end of the protocol with one worker process, which a launcher's command runs.
+type link struct {
+	limits   limits
+	terms    Terms
+	group    *proc.Group
+	closed   <-chan struct{} // closed when the executor is closed
+	stdin    io.Closer
+	orders   *sender[order]
+	hello    chan hello
+	lost     chan struct{} // closed when the command has ended
+	reports  atomic.Uint64 // how many have arrived
+	timedOut atomic.Bool
+	stderr   proc.Tail
+
+	ordering sync.Mutex    // keeps a phase ahead of the descriptions that rely on it
+	phases   []*desc.Phase // those that the node remembers
+	sent     int           // how many phases have been sent
+
+	mu      sync.Mutex
+	running map[int]*remoteAttempt // by slot
+}
+
+type remoteAttempt struct {
+	meter *meter.Meter
+	ended chan *desc.Failure
+}
+
+// startLink starts a node's worker process, and returns once that has checked its paths.
+// Its errors are worded to follow the node's name.
+func startLink(r *remote, node string) (*link, plan.Machine, error) {
+	l := &link{
+		limits: r.limits, terms: r.allocation.Terms, closed: r.ctx.Done(),
+		hello: make(chan hello, 1), lost: make(chan struct{}), running: map[int]*remoteAttempt{},
+	}
+	if err := l.launch(r.Launcher.Command(node, r.Worker, "worker")); err != nil {
+		return nil, plan.Machine{}, err
+	}
+	r.running.Go(func() {
+		select {
+		case <-l.closed:
+			l.end()
+		case <-l.lost:
+		}
+	})
+	go l.sendHeartbeats(&setup{Paths: r.Paths, ScratchDir: r.allocation.ScratchDir, ScratchKey: l.terms.ScratchKey})
+	machine, err := l.awaitHello(r.ctx, r.Worker)
+	if err != nil {
+		l.end()
+		return nil, plan.Machine{}, err
+	}
+	go proc.Watch(l.limits.silence, l.lost, &l.reports, func() {
+		l.timedOut.Store(true)
+		l.abort()
+	})
+	return l, machine, nil
+}
+
+func (l *link) launch(cmd *exec.Cmd) error {
+	reports, stdout, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	cmd.Stdout = stdout
+	// If the driver dies, the command must live to end the worker process: see abort.
+	group, stdin, stderr, err := proc.StartPiped(cmd, "TERM")
+	_ = stdout.Close()
+	if err != nil {
+		return errors.Join(err, reports.Close())
+	}
+	l.group, l.stdin, l.orders = group, stdin, newSender[order](stdin)
+	go l.listen(reports, stderr)
+	return nil
+}
+
+// sendHeartbeats sends the setup, and then empty orders until the input is closed.
+func (l *link) sendHeartbeats(first *setup) {
+	for o := (order{Setup: first}); l.orders.send(o) == nil; o = (order{}) {
+		select {
+		case <-l.lost:
+		case <-time.After(orphanLimit / 10):
+		}
+	}
+}
+
+func (l *link) awaitHello(ctx context.Context, program string) (none plan.Machine, _ error) {
+	select {
+	case h := <-l.hello:
+		if h.Version != workerVersion {
+			return none, fmt.Errorf("runs another version of mrt than the driver's (worker protocol %d, not %d): name a matching executable", h.Version, workerVersion)
+		}
+		if h.Problem != "" {
+			return none, errors.New(h.Problem)
+		}
+		return h.Machine, nil
+	case <-l.lost:
+		return none, fmt.Errorf("did not start %s; if it cannot see that path, put runtime.work_dir on a file system that all nodes share. %s says: %s", program, l.terms.Scheduler, l.lossReason())
+	case <-time.After(l.limits.start):
+		l.end()
+		return none, fmt.Errorf("did not start within %v. %s says: %s", l.limits.start, l.terms.Scheduler, l.lossReason())
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+func (l *link) listen(reports, stderr io.ReadCloser) {
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(&l.stderr, stderr) })
+	_ = receive(reports, l.handle) // the command's stderr explains more than this error
+	l.group.EndWithin(time.Second)
+	copying.Wait()
+	_, _, _ = reports.Close(), stderr.Close(), l.stdin.Close()
+	close(l.lost)
+}
+
+func (l *link) handle(r report) {
+	l.reports.Add(1)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if r.Hello != nil {
+		l.hello <- *r.Hello
+	}
+	for _, p := range r.Progress {
+		if a := l.running[p.Slot]; a != nil {
+			a.meter.Done.Store(p.Done)
+			a.meter.AddScratch(p.Scratch - a.meter.Scratch.Load())
+		}
+	}
+	if e := r.Ended; e != nil && l.running[e.Slot] != nil {
+		l.running[e.Slot].ended <- e.Failure
+		delete(l.running, e.Slot)
+	}
+}
+
+// lossReason explains the loss of the worker process. It may be called once lost is closed.
+func (l *link) lossReason() string {
+	if l.timedOut.Load() {
+		return fmt.Sprint("no word from it for ", l.limits.silence)
+	}
+	return cmp.Or(strings.ReplaceAll(l.stderr.Explain(), "\n", "; "), "its "+l.terms.Launch+" ended")
+}
+
+// end lets the worker process tidy up, which it does when its orders end.
+func (l *link) end() {
+	_ = l.stdin.Close()
+	select {
+	case <-l.lost:
+	case <-time.After(l.limits.end):
+		l.abort()
+	}
+}
+
+// abort asks the command to end the worker process, which it cannot do once it is killed itself.
+// It is killed soon after, since it would wait long for a dead node.
+func (l *link) abort() {
+	l.group.Signal(syscall.SIGTERM)
+	l.group.EndWithin(l.limits.end)
+	<-l.lost
+}
+
+func (l *link) isLost() bool {
+	select {
+	case <-l.lost:
+		return true
+	default:
+		return false
+	}
+}
+
+func (l *link) run(ctx context.Context, slot int, d *desc.Description, m *meter.Meter) (failure *desc.Failure, answered bool) {
+	a := &remoteAttempt{m, make(chan *desc.Failure, 1)}
+	l.mu.Lock()
+	l.running[slot] = a
+	l.mu.Unlock()
+	l.sendTask(slot, *d)
+	cancelled := ctx.Done()
+	for {
+		select {
+		case failure = <-a.ended:
+			return failure, true
+		case <-l.lost:
+			return nil, false
+		case <-l.closed:
+			return nil, false
+		case <-cancelled:
+			cancelled = nil
+			_ = l.orders.send(order{Slot: slot, Cancel: true})
+		}
+	}
+}
+
+func (l *link) sendTask(slot int, d desc.Description) {
+	l.ordering.Lock()
+	defer l.ordering.Unlock()
+	o := order{Slot: slot, Description: &d}
+	at := slices.Index(l.phases, d.Phase)
+	if at < 0 {
+		l.phases = append(l.phases[max(0, len(l.phases)-keptPhases+1):], d.Phase)
+		o.Phase, at = d.Phase, len(l.phases)-1
+		l.sent++
+	}
+	o.PhaseNumber, d.Phase = l.sent-len(l.phases)+at, nil
+	if l.orders.send(o) != nil {
+		l.group.Kill()
+	}
+}

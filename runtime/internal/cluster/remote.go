@@ -1,0 +1,189 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/internal/task"
+)
+
+// RemoteConfig describes a job to the executor of other machines.
+type RemoteConfig struct {
+	Launcher Launcher
+	Plan     *plan.Plan
+	Worker   string   // the mrt that nodes run, on the shared file system
+	Paths    []string // that nodes must see
+}
+
+// limits say how long the driver waits for a node.
+type limits struct {
+	start   time.Duration // for a worker process's hello, which a site's prologs may delay
+	silence time.Duration // for its next report; a scheduler may take minutes to notice a dead node
+	end     time.Duration // for each way of ending it
+	restart time.Duration // before starting it again; doubled after each start that fails
+}
+
+// The two ways of ending a worker process and the launcher's release together stay within two seconds.
+var defaultLimits = limits{start: 5 * time.Minute, silence: 20 * time.Second, end: 600 * time.Millisecond, restart: time.Second}
+
+// remote keeps one worker process on each node, which runs all of that node's attempts. So a job
+// of any size asks the scheduler for little, and a node's memory is shared out as a local job's is.
+type remote struct {
+	RemoteConfig
+	limits  limits
+	ctx     context.Context
+	cancel  context.CancelFunc
+	events  chan Event
+	running sync.WaitGroup
+
+	// These are set before the first workers are announced.
+	allocation Allocation
+	nodes      []*node
+
+	abandoned atomic.Int64 // how many nodes are given up
+
+	mu     sync.Mutex
+	losses map[string]int // how many worker processes were lost while they ran each task
+}
+
+// Remote runs attempts on the launcher's nodes. It returns once they are ready, or as soon as the
+// launcher has to wait for them. Errors after that come as events.
+func Remote(ctx context.Context, c RemoteConfig) (Executor, error) {
+	return startRemote(ctx, c, defaultLimits)
+}
+
+func startRemote(ctx context.Context, c RemoteConfig, l limits) (Executor, error) {
+	r := &remote{RemoteConfig: c, limits: l, events: make(chan Event, 1), losses: map[string]int{}}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	started := make(chan error, 1)
+	r.running.Go(func() { r.acquire(started) })
+	if err := <-started; err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// acquire gets the nodes and starts them. It sends one value to started, when Remote is to return.
+func (r *remote) acquire(started chan<- error) {
+	queued := false
+	var err error
+	r.allocation, err = r.Launcher.Acquire(r.ctx, func(notice string) {
+		if !queued {
+			queued = true
+			started <- nil
+		}
+		if notice != "" {
+			r.announce(Event{Notice: notice})
+		}
+	})
+	if err == nil {
+		err = r.startNodes()
+	}
+	if !queued {
+		started <- err
+	} else if err != nil {
+		r.announce(Event{Err: err})
+	}
+}
+
+func (r *remote) Events() <-chan Event { return r.events }
+
+func (r *remote) announce(e Event) {
+	select {
+	case r.events <- e:
+	case <-r.ctx.Done():
+	}
+}
+
+// startNodes starts a worker process on every node, and announces the workers.
+func (r *remote) startNodes() error {
+	machines := make([]plan.Machine, len(r.allocation.Nodes))
+	var starting errgroup.Group
+	for i, name := range r.allocation.Nodes {
+		n := &node{remote: r, name: name}
+		r.nodes = append(r.nodes, n)
+		starting.Go(func() (err error) {
+			machines[i], err = n.start()
+			return err
+		})
+	}
+	if err := starting.Wait(); err != nil {
+		return cmp.Or(r.Launcher.Check(r.ctx), err)
+	}
+	budget, err := r.budget(machines)
+	if err != nil {
+		return err
+	}
+	first := Event{Budget: &budget, Notice: fmt.Sprintf("%s: nodes %d, workers on each %d", r.allocation.Terms.Allocation, len(r.nodes), budget.Workers)}
+	for number := range budget.Workers * len(r.nodes) { // nodes take turns, so that even a few tasks spread
+		first.Workers = append(first.Workers, Worker{number, r.nodes[number%len(r.nodes)].name})
+	}
+	r.announce(first)
+	for _, n := range r.nodes {
+		r.running.Go(n.supervise)
+	}
+	return nil
+}
+
+// budget returns a budget that fits the smallest node.
+func (r *remote) budget(machines []plan.Machine) (plan.Budget, error) {
+	least := machines[0]
+	for _, m := range machines {
+		least.Memory, least.OpenFiles = min(least.Memory, m.Memory), min(least.OpenFiles, m.OpenFiles)
+	}
+	least.Cores = r.allocation.CPUs
+	return r.Plan.BudgetOf(least, cmp.Or(r.allocation.Memory, least.Memory/4), r.allocation.CPUs)
+}
+
+func (r *remote) Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
+	if f := r.nodes[w.Number%len(r.nodes)].run(ctx, w, d, m); f != nil {
+		return nil, f
+	}
+	// Only the stored record counts. NFS may take a moment to show a new name.
+	for wait := 10 * time.Millisecond; ; wait *= 2 {
+		result, err := store.LoadResult(disk.FS{}, d.Dir)
+		if err == nil {
+			m.AddScratch(result.PeakScratch - m.Scratch.Load())
+			return result, nil
+		}
+		if wait > time.Minute || ctx.Err() != nil {
+			return nil, task.Classify(fmt.Errorf("node %s finished the attempt, but its record is not in the work directory: %w", w.Node, err))
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
+}
+
+// maxLosses is how many worker processes one task may take with it. It must not bring down every node in turn.
+const maxLosses = 5
+
+// noteLoss ends the job if worker processes keep being lost under one task.
+func (r *remote) noteLoss(d *desc.Description, loss error) {
+	r.mu.Lock()
+	r.losses[d.ID]++
+	losses := r.losses[d.ID]
+	r.mu.Unlock()
+	if losses == maxLosses {
+		r.announce(Event{Err: fmt.Errorf("mrt's worker process was lost %d times while it ran %s; if memory ran out, raise runtime.task_memory, and submit again to resume. The last time, %w", losses, d.ID, loss)})
+	}
+}
+
+func (r *remote) Close() {
+	r.cancel()
+	r.running.Wait()
+	r.Launcher.Release()
+}
