@@ -92,7 +92,8 @@ func (t *Task) eachRow(name string, yield func(*Record) bool) error {
 			line, _ := rows.FieldPos(0)
 			return fmt.Errorf("line %d has %d fields, and the header %q has %d: mend that line, or remove what stands above the header", line, len(fields), table.Columns, len(table.Columns))
 		default:
-			if r.Set(nil, bytes.Trim(text[start:rows.InputOffset()], "\r\n"), start); !yield((*Record)(r)) {
+			r.Set(nil, bytes.Trim(text[start:rows.InputOffset()], "\r\n"), start)
+			if !yield((*Record)(r)) {
 				return nil
 			}
 		}

@@ -89,7 +89,8 @@ func (l *link) Send(out wire.Output) ([]byte, error) {
 	if err := l.stream.Send(&wire.Reply{Output: &out}); err != nil {
 		return nil, err
 	}
-	for l.sent++; l.sent-l.returned >= wire.Slots; {
+	l.sent++
+	for l.sent-l.returned >= wire.Slots {
 		if err := l.receive(); err != nil {
 			return nil, err
 		}

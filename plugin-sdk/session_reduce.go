@@ -31,7 +31,8 @@ func (s *session) reduceAll(reducer Reducer) error {
 		if err := s.check(reducer.Reduce((*Task)(s.task), key[:len(key):len(key)], s.task.Values(rest))); err != nil {
 			return err
 		}
-		if c.values(discard); c.err != nil {
+		c.values(discard)
+		if c.err != nil {
 			break
 		}
 	}
@@ -56,7 +57,8 @@ func (c *groupCursor) values(yield func([]byte) bool) (ended bool) {
 		}
 		span := wire.CutShort(c.records, c.at)
 		if !span.Valid() {
-			if span = wire.Cut(c.records, c.at); !span.Valid() {
+			span = wire.Cut(c.records, c.at)
+			if !span.Valid() {
 				c.err = wire.ErrMalformed
 				break
 			}

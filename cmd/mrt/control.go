@@ -46,8 +46,11 @@ func statusCommand() *cobra.Command {
 		}
 		if *asJSON {
 			_, _ = os.Stdout.Write(m.JSON())
-		} else if fmt.Print(summary(m)); m.Error != "" {
-			fmt.Printf("\n%s\n", job.Printable(m.Error))
+		} else {
+			fmt.Print(summary(m))
+			if m.Error != "" {
+				fmt.Printf("\n%s\n", job.Printable(m.Error))
+			}
 		}
 		if *wait || *waitForFix {
 			return exitOf(m)

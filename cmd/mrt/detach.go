@@ -45,8 +45,8 @@ func detach(ctx context.Context) error {
 	return errors.New("the job's driver died as it started")
 }
 
-// letGo prints what the waiting command passes on, and releases it.
-func letGo(j *job.Job, asJSON bool) error {
+// releaseParent prints the text for the command that started this one, and lets that command exit.
+func releaseParent(j *job.Job, asJSON bool) error {
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err != nil {
 		return err

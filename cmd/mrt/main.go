@@ -16,7 +16,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// An exitStatus ends the command with that status, once all has been said. Any other error is a refusal.
+// An exitStatus ends the command with that status, and prints nothing more. Any other error means that the command was refused.
 type exitStatus int
 
 const (

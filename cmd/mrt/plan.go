@@ -41,8 +41,8 @@ func planCommand() *cobra.Command {
 	return c
 }
 
-// nearby shortens a path below the current directory.
-func nearby(path string) string {
+// shortPath shortens a path below the current directory.
+func shortPath(path string) string {
 	here, _ := os.Getwd() // without it the path stays as it is
 	if short, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(short) {
 		return short
@@ -94,11 +94,11 @@ func printPlan(p *job.Preview) error {
 	}
 	fmt.Fprintln(w, "\nSETTING\tFROM\tVALUE")
 	for _, s := range p.Settings {
-		fmt.Fprintf(w, "%s\t%s\t%s\n", job.Printable(s.Key), job.Printable(nearby(s.Layer)), job.Printable(s.Value))
+		fmt.Fprintf(w, "%s\t%s\t%s\n", job.Printable(s.Key), job.Printable(shortPath(s.Layer)), job.Printable(s.Value))
 	}
 	fmt.Fprintln(w, "\nTASK\tSTART\tLENGTH\tPATH")
 	for _, s := range p.Splits[:min(len(p.Splits), mostSplits)] {
-		fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", s.Task, s.Start, s.Length, job.Printable(nearby(s.Path)))
+		fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", s.Task, s.Start, s.Length, job.Printable(shortPath(s.Path)))
 	}
 	if more := len(p.Splits) - mostSplits; more > 0 {
 		fmt.Fprintf(w, "and %s; --json lists all\n", count(more, "smaller split"))

@@ -15,17 +15,19 @@ import (
 
 func replayCommand() *cobra.Command {
 	c := &cobra.Command{Use: "replay", Short: "Run a job's failed call alone, with the current code", Example: "  mrt replay job.toml --attach"}
-	o := job.ReplayOptions{Log: printable{os.Stderr}, Begin: announceReplay, Notice: say}
+	o := job.ReplayOptions{Log: escapingWriter{os.Stderr}, Begin: announceReplay, Notice: say}
 	c.Flags().StringVar(&o.Task, "task", "", "replay the failure of the task with this `ID`, not the first")
 	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start, such as under Delve")
 	defer func() { c.Flags().Lookup("set").Usage = setUsage }() // the code comes from the spec as it is now
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		out, emitted := bufio.NewWriter(os.Stdout), 0
 		o.Emit = func(output string, key, order, value []byte) {
-			if emitted++; output != "" {
+			emitted++
+			if output != "" {
 				fmt.Fprintf(out, "(to %s) ", output)
 			}
-			if printRecord(out, key, value); len(order) > 0 {
+			printRecord(out, key, value)
+			if len(order) > 0 {
 				fmt.Fprintf(out, "  (order %x)\n", order)
 			}
 		}
@@ -64,10 +66,10 @@ func printRecord(w io.Writer, key, value []byte) {
 	fmt.Fprintf(w, "%s\t%s\n", job.Printable(string(key)), job.Printable(string(value)))
 }
 
-// printable keeps what user code prints from commanding the terminal.
-type printable struct{ io.Writer }
+// An escapingWriter keeps what user code prints from commanding the terminal.
+type escapingWriter struct{ io.Writer }
 
-func (p printable) Write(text []byte) (int, error) {
-	_, err := io.WriteString(p.Writer, job.Printable(string(text)))
+func (w escapingWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, job.Printable(string(text)))
 	return len(text), err
 }

@@ -19,7 +19,7 @@ type submission struct {
 	options                  job.Options
 	until                    string
 	asJSON, detach, detached bool
-	sample                   int64
+	trialRecords             int64
 }
 
 func submitCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func submitCommand() *cobra.Command {
 	flags.BoolVar(&s.detached, detachedFlag, false, "")
 	flags.Lookup(detachedFlag).Hidden = true
 	keepFinishedFlag(c, &s.options)
-	sampleFlag(c, &s.sample)
+	addTrialFlag(c, &s.trialRecords)
 	return c
 }
 
@@ -65,8 +65,8 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 	if s.options.Worker, err = os.Executable(); err != nil {
 		return err
 	}
-	if s.sample > 0 {
-		return runSample(ctx, spec, s.sample, s.options)
+	if s.trialRecords > 0 {
+		return runTrial(ctx, spec, s.trialRecords, s.options)
 	}
 	display := progress.New(os.Stderr)
 	s.options.Notice = func(notice string) { display.Say("mrt: " + notice) }
@@ -75,7 +75,7 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 		return err
 	}
 	if s.detached {
-		if err := letGo(j, s.asJSON); err != nil {
+		if err := releaseParent(j, s.asJSON); err != nil {
 			say(err.Error())
 		}
 	} else {

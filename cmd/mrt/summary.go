@@ -42,7 +42,8 @@ func summary(m *job.Manifest) string {
 	}
 	c := m.Counters
 	for _, p := range m.Phases {
-		if read := count(p.Counters[wire.MapInputRecords], "record") + ", " + size(p.Counters[wire.BytesRead]); p.Kind == "map" && staged {
+		read := count(p.Counters[wire.MapInputRecords], "record") + ", " + size(p.Counters[wire.BytesRead])
+		if p.Kind == "map" && staged {
 			line("read", "%s, in stage %s", read, p.Stage)
 		} else if p.Kind == "map" {
 			line("read", "%s", read)
@@ -93,7 +94,8 @@ func ownCounters(m *job.Manifest) []string {
 func taskSummary(m *job.Manifest) string {
 	kinds, failed, reused := map[string]int{}, 0, 0
 	for _, t := range m.Tasks {
-		if kinds[t.Kind]++; t.Reused {
+		kinds[t.Kind]++
+		if t.Reused {
 			reused++
 		}
 		for _, a := range t.History {

@@ -13,7 +13,7 @@ import (
 // version is set by "make dist", with -ldflags=-X.
 var version string
 
-// release falls back on the version that go build takes from git.
+// release returns mrt's version, or else the one that go build takes from git.
 func release() string {
 	if version != "" {
 		return version

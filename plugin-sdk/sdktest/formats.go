@@ -57,7 +57,8 @@ func (o CSVOptions) CSV(name, text string) Input {
 func columnNames(header []string) []string {
 	named := 0
 	for i := range header {
-		if header[i] = strings.TrimSpace(header[i]); header[i] != "" {
+		header[i] = strings.TrimSpace(header[i])
+		if header[i] != "" {
 			named = i + 1
 		}
 	}

@@ -128,7 +128,8 @@ type run struct {
 }
 
 func (r *run) count(name string, n int64) {
-	if r.counters[name] += n; r.counters[name] == 0 {
+	r.counters[name] += n
+	if r.counters[name] == 0 {
 		delete(r.counters, name)
 	}
 }

@@ -141,7 +141,8 @@ func AppendMarked(batch []byte, mark byte, key, order, value []byte) []byte {
 // Count returns the number of records in a batch.
 func Count(batch []byte) (records int64, err error) {
 	for at := 0; at < len(batch); records++ {
-		if at = Cut(batch, at).End; at == 0 {
+		at = Cut(batch, at).End
+		if at == 0 {
 			return 0, ErrMalformed
 		}
 	}

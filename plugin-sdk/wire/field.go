@@ -27,7 +27,8 @@ func (c *FieldCutter) Next() []byte {
 		field, rest = c.unquote(rest[1:])
 	}
 	end := bytes.IndexByte(rest, c.separator)
-	if c.more = end >= 0; c.more {
+	c.more = end >= 0
+	if c.more {
 		c.rest = rest[end+1:]
 	} else {
 		end = len(rest)
@@ -62,7 +63,8 @@ func (c *FieldCutter) unquote(text []byte) (field, rest []byte) {
 		if i < 0 {
 			return text, nil
 		}
-		switch rest = text[i+1:]; {
+		rest = text[i+1:]
+		switch {
 		case len(rest) > 0 && rest[0] == '"':
 			c.unquoted, text = append(c.unquoted, text[:i+1]...), rest[1:]
 		case len(c.unquoted) == start:

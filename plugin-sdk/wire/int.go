@@ -7,7 +7,8 @@ func ParseInt(text []byte) (int64, bool) {
 	const digitsThatAlwaysFit = 18
 	var n int64
 	for _, c := range text {
-		if c -= '0'; c > 9 {
+		c -= '0'
+		if c > 9 {
 			return parseSigned(text)
 		}
 		n = n*10 + int64(c)

@@ -44,7 +44,8 @@ func (d Description) Pick(role Role, entry string) (int, error) {
 		}
 	}
 	named := slices.DeleteFunc(slices.Clone(able), func(i int) bool { return d.Jobs[i].Name != entry })
-	switch choices := strings.Join(names, ", "); {
+	choices := strings.Join(names, ", ")
+	switch {
 	case len(able) == 0:
 		return 0, fmt.Errorf("it lacks the %s role: set %s in its sdk.Job, or name another plugin", role, role.Field())
 	case len(named) == 1:

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// foldInputs returns a finished table for each input of a stage. One has a map only if that is not the stage's.
+// foldInputs returns a finished table for each input of a stage. An input has a map table only if its mapper is not the stage's.
 func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node, error) {
 	name, header := joinKey(stage.key, "input"), joinKey(stage.table, "input")
 	entries := []*node{d.own.get("input")}
@@ -19,7 +19,8 @@ func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node
 	several, sets := len(entries) > 1, d.set.get("input")
 	tags := make([]string, len(entries))
 	for i, entry := range entries {
-		if tags[i] = cmp.Or(entry.word("tag"), entry.word("stage")); entry == nil {
+		tags[i] = cmp.Or(entry.word("tag"), entry.word("stage"))
+		if entry == nil {
 			tags[i] = d.previous
 		}
 	}
@@ -43,7 +44,8 @@ func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node
 		if err != nil {
 			return nil, err
 		}
-		if in.line = cmp.Or(entry, d.own).line; !several && d.previous != "" {
+		in.line = cmp.Or(entry, d.own).line
+		if !several && d.previous != "" {
 			readPrevious(in, d.previous)
 		}
 		if err := cmp.Or(finishInput(in), checkSource(in, header), finishMapper(in, mapper)); err != nil {

@@ -30,12 +30,12 @@ func value(name, fallback string, read reader) key {
 
 func table(name string, keys ...key) key { return key{name: name, keys: keys} }
 
-// elsewhere is a key that is valid in a table but decoded apart from it.
+// elsewhere returns a key that is valid in a table, but that other code decodes.
 func elsewhere(name string) key {
 	return value(name, "", func(*node) (string, error) { return "", nil })
 }
 
-// when makes the defaults of keys depend on applies.
+// when gives keys their defaults only if applies says so.
 func when(applies func() bool, keys ...key) []key {
 	for i := range keys {
 		if keys[i].applies == nil {
@@ -56,7 +56,7 @@ func jobKeys(s *Spec) []key {
 	}
 }
 
-// topKeys serves to check the top of a layer; what it decodes is thrown away.
+// topKeys returns the keys at the top of a layer. They are only for checking it, so their values are discarded.
 func topKeys(path string, input, stage key) []key {
 	s := &Spec{Path: path}
 	return slices.Concat([]key{nameKey(s), stage}, stageKeys(new(Stage), new(Role), input), jobKeys(s))

@@ -16,7 +16,7 @@ const (
 
 var errLimit = errors.New("past the limit")
 
-// An outline is the shape of a TOML value with the line of each part, which the parser keeps to itself.
+// An outline is the shape of a TOML value with the line of each part, which the parser does not expose.
 type outline struct {
 	line      int
 	depth     int // key parts and arrays from the top
@@ -198,7 +198,7 @@ func stringLength(text string) int {
 	return len(text)
 }
 
-// unquoteKey serves only to find lines: a key whose escapes Go reads differently gets its table's.
+// unquoteKey is used only to find line numbers. A key whose escapes Go reads differently gets the line of its table.
 func unquoteKey(token string) string {
 	if token[0] == '"' {
 		if name, err := strconv.Unquote(token); err == nil {

@@ -68,7 +68,7 @@ func syntaxRemedy(message, line string) string {
 	return `write key = value, with text, sizes and durations in "quotes"`
 }
 
-// buildNode joins a parsed value to its outline. Where that has no line, at's is used.
+// buildNode joins a parsed value to its outline. Where the outline has no line number, it uses that of at.
 func buildNode(value any, shape *outline, at origin) *node {
 	if shape == nil {
 		shape = &outline{}

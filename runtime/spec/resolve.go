@@ -61,7 +61,8 @@ func (r resolver) fold(name string, keys func() []key, tables ...*node) (*node, 
 		if next == nil {
 			continue
 		}
-		if next = next.under(name); next.fields == nil {
+		next = next.under(name)
+		if next.fields == nil {
 			merged = next // for decode to refuse
 		}
 		merged.merge(next)

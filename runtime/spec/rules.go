@@ -9,14 +9,15 @@ import (
 // The rules between keys work on the tree, since they depend on which layer gave a value.
 // Each takes a table that decode has accepted.
 
-// codeKeys are the ways to give a role its code, of which one counts.
+// codeKeys are the ways to give a role its code, of which only one may take effect.
 var codeKeys = []string{"plugin", "builtin", "command"}
 
 var roleNames = []string{"map", "combine", "reduce"}
 
 // given returns the node at path unless it is missing or cleared.
 func (n *node) given(path ...string) *node {
-	if n = n.get(path...); n == nil || n.isEmptyText() {
+	n = n.get(path...)
+	if n == nil || n.isEmptyText() {
 		return nil
 	}
 	return n
@@ -116,7 +117,7 @@ func finishRole(role *node) error {
 	return nil
 }
 
-// imply gives the table n a value that follows from what stands at cause.
+// imply sets a value in the table n that another value implies, with the origin of that cause.
 func (n *node) imply(name, text string, cause origin) {
 	cause.key = joinKey(n.key, name)
 	n.fields[name] = &node{origin: cause, scalar: text, bare: &text}
@@ -147,7 +148,7 @@ func finishInput(input *node) error {
 	return nil
 }
 
-// finishStage takes the stage's own tables, and the inputs with their mappers.
+// finishStage checks the stage's own tables, and the inputs with their mappers.
 func finishStage(stage *node, inputs []*node) error {
 	for _, name := range roleNames {
 		if err := finishRole(stage.get(name)); err != nil {

@@ -36,7 +36,7 @@ func size(field *int64, least, most int64) reader {
 	}
 }
 
-// sizeOf returns nil for what is no size. That includes "64M" and "1,500MB", which have two readings.
+// sizeOf returns nil for text that is not a size. That includes "64M" and "1,500MB", which have two readings.
 func sizeOf(n *node) *big.Int {
 	if i, ok := n.scalar.(int64); ok {
 		return big.NewInt(i)

@@ -136,7 +136,8 @@ func (n *node) filter(keep func(name string) bool) *node {
 
 // word returns the text at path, or "" if there is none.
 func (n *node) word(path ...string) (text string) {
-	if n = n.get(path...); n != nil {
+	n = n.get(path...)
+	if n != nil {
 		text, _ = n.text()
 	}
 	return text

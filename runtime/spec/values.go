@@ -90,7 +90,7 @@ func boolean(field *bool) reader {
 	}
 }
 
-// negated is boolean for a field whose zero value must stand for a default of true.
+// negated reads a boolean and stores its opposite, for a key that is true by default.
 func negated(field *bool) reader {
 	return func(n *node) (string, error) {
 		resolved, err := boolean(field)(n)

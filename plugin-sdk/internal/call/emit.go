@@ -144,7 +144,8 @@ func (e *emitter) EmitOrdered(key, order, value []byte) {
 		order = e.keepGroup(key, order)
 	}
 	size := len(key) + len(order) + len(value)
-	if e.checkSize(size); e.used+size+wire.MaxHeader > len(e.out) {
+	e.checkSize(size)
+	if e.used+size+wire.MaxHeader > len(e.out) {
 		e.flushMain()
 	}
 	switch {

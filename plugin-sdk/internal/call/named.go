@@ -22,7 +22,8 @@ func (t *Task) EmitTo(output string, key, value []byte) {
 	case !slices.Contains(start.Outputs, output):
 		t.failSetting(fmt.Errorf("it emitted to %q, and output.named is %q: add that name in the spec", output, start.Outputs))
 	}
-	if t.checkSize(len(key) + len(value)); len(t.named)+len(key)+len(value) > namedBatch {
+	t.checkSize(len(key) + len(value))
+	if len(t.named)+len(key)+len(value) > namedBatch {
 		t.flushNamed()
 	}
 	if t.Err() == nil {
@@ -38,7 +39,8 @@ func (e *emitter) flushNamed() {
 	e.flushMain()
 	leaked := e.leaked || len(e.named) > e.namedMark
 	e.sendInPieces(wire.Output{Named: true}, e.named)
-	if e.named, e.namedMark, e.leaked = e.named[:0], 0, leaked; cap(e.named) > 4*namedBatch {
+	e.named, e.namedMark, e.leaked = e.named[:0], 0, leaked
+	if cap(e.named) > 4*namedBatch {
 		e.named = nil
 	}
 }

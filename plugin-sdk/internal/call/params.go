@@ -63,7 +63,8 @@ func withOffsets(document string, zone *time.Location) (string, error) {
 		}
 		return value
 	}
-	if visit(table); !changed {
+	visit(table)
+	if !changed {
 		return document, nil
 	}
 	text, err := toml.Marshal(table)

@@ -120,7 +120,8 @@ func (r *Record) FieldAt(i int) []byte {
 		return nil
 	}
 	if i >= 0 {
-		if r.cutThrough(i); i < len(r.fields) {
+		r.cutThrough(i)
+		if i < len(r.fields) {
 			return r.fields[i]
 		}
 	}

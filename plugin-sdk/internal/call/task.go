@@ -57,7 +57,7 @@ func (t *Task) Progress() { atomic.AddUint64(&t.pulse.Reports, 1) }
 
 // Begin marks the start of a call that [Task.Undo] may take back.
 func (t *Task) Begin() {
-	// Sending between calls keeps all but the most prolific calls in one buffer.
+	// Sending between calls keeps a call's output in one buffer, where it can be undone, unless it is very large.
 	if t.used > len(t.out)-len(t.out)/4 || len(t.named) > namedBatch/2 {
 		t.Flush()
 	}

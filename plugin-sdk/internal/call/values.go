@@ -14,7 +14,7 @@ var (
 type Stream func(yield func([]byte) bool) (ended bool)
 
 // Values returns the values for the call that EnterGroup announced. A loop goes on where an earlier
-// one broke off. One that could only come up empty, or take another key's values, fails the call.
+// one broke off. A loop after the last value, or after the call has returned, fails the task.
 func (t *Task) Values(rest Stream) iter.Seq[[]byte] {
 	group := t.groups
 	return func(yield func([]byte) bool) {

@@ -20,8 +20,8 @@ type Config struct {
 	Keyed      bool          // a mapping command is given keys too
 	Entry      string
 	SideDir    string
-	Outputs    []string     // the named ones
-	Named      batches.Sink // takes the batches for those
+	Outputs    []string     // the names of the named outputs
+	Named      batches.Sink // takes the batches for the named outputs
 	Params     string
 	Env        []string // added to the host's
 	Dir        string
@@ -55,7 +55,7 @@ type Process interface {
 	Feed(Batch) error
 	// Sync returns when the sink has had the output of all that was fed.
 	Sync() error
-	// Finish ends the input, waits for the rest of the output and returns the code's account.
+	// Finish ends the input, waits for the rest of the output and returns the role's summary, with its counters.
 	Finish() (wire.Done, error)
 	// Close ends the process and all that it started. The sink is not called afterwards.
 	Close()

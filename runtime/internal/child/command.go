@@ -26,8 +26,8 @@ import (
 // unreadAllowed is how much input a command may be given and exit without reading, as through Hadoop's buffer.
 const unreadAllowed = 128 << 10
 
-// A commandRun runs a command once, or for a combiner once for each Sync.
-type commandRun struct {
+// A commandProcess runs a command once, or for a combiner once for each Sync.
+type commandProcess struct {
 	ctx      context.Context
 	config   Config
 	sink     batches.Sink
@@ -55,7 +55,7 @@ type execution struct {
 }
 
 func startCommand(ctx context.Context, c Config, sink batches.Sink) (Process, error) {
-	r := &commandRun{ctx: ctx, config: c, sink: sink, format: lineFormat{Command: c.Command, role: c.Role, keyed: c.Keyed}, counters: map[string]int64{}}
+	r := &commandProcess{ctx: ctx, config: c, sink: sink, format: lineFormat{Command: c.Command, role: c.Role, keyed: c.Keyed}, counters: map[string]int64{}}
 	if c.Role == wire.Combine {
 		r.format.given, r.format.seed = make([]atomic.Uint32, givenWords), maphash.MakeSeed()
 		return r, nil
@@ -63,7 +63,7 @@ func startCommand(ctx context.Context, c Config, sink batches.Sink) (Process, er
 	return r, r.start()
 }
 
-func (r *commandRun) failure(e *execution, format string, args ...any) *desc.Failure {
+func (r *commandProcess) failure(e *execution, format string, args ...any) *desc.Failure {
 	f := &desc.Failure{Role: r.config.Role, ByCommand: true, Message: fmt.Sprintf("%q ", strings.Join(r.config.Command.Args, " ")) + fmt.Sprintf(format, args...)}
 	if e != nil {
 		f.Detail = e.tail.Explain()
@@ -72,13 +72,13 @@ func (r *commandRun) failure(e *execution, format string, args ...any) *desc.Fai
 }
 
 // death is the failure of a command that ended badly or hung, as opposed to breaking a rule of mrt's.
-func (r *commandRun) death(e *execution, format string, args ...any) *desc.Failure {
+func (r *commandProcess) death(e *execution, format string, args ...any) *desc.Failure {
 	f := r.failure(e, format, args...)
 	f.Died, f.Hung = true, e.hung.Load()
 	return f
 }
 
-func (r *commandRun) start() error {
+func (r *commandProcess) start() error {
 	c := r.config
 	program := c.Command.Args[0]
 	// As in Hadoop, the task's directory comes before PATH.
@@ -100,7 +100,8 @@ func (r *commandRun) start() error {
 	cmd.Stdin, cmd.Stdout = stdin, stdout
 	e := &execution{stdin: ourStdin, stdout: ourStdout, tail: proc.Tail{Log: c.Log}, drained: make(chan struct{})}
 	e.group, e.stderr, err = proc.StartWithOutput(cmd, "KILL")
-	if _ = stdout.Close(); err != nil {
+	_ = stdout.Close()
+	if err != nil {
 		_, _, _ = stdin.Close(), ourStdin.Close(), ourStdout.Close()
 		return r.failure(nil, "could not start: %v; a script needs a #! line that names an installed program and does not end in CR, or its interpreter named before it", err)
 	}
@@ -110,10 +111,11 @@ func (r *commandRun) start() error {
 		e.group.Kill()
 		_, _ = e.stdin.SetDeadline(time.Now()), ourStdout.SetDeadline(time.Now())
 	})
-	go proc.WatchProgress(c.Timeout, running.Done(), e.sign, e.giveUp)
+	go proc.WatchProgress(c.Timeout, running.Done(), e.progress, e.giveUp)
 	e.readers.Go(func() { e.reportErr = r.readReports(e) })
 	e.readers.Go(func() {
-		if e.outputErr = r.readOutput(e); e.outputErr != nil {
+		e.outputErr = r.readOutput(e)
+		if e.outputErr != nil {
 			e.stop()
 		}
 	})
@@ -122,8 +124,8 @@ func (r *commandRun) start() error {
 	return nil
 }
 
-// findLeftInput looks into the command's end of its stdin once it is done. A write cannot show
-// that input went unread, since the last of it fits in the pipe. Closing that end fails further writes.
+// findLeftInput checks, once the command has ended, whether its stdin still holds input. A write cannot
+// show that, since the last of the input fits in the pipe. It then closes the pipe, so that further writes fail.
 func (e *execution) findLeftInput(stdin *os.File) {
 	defer close(e.drained)
 	<-e.group.Exited()
@@ -143,11 +145,11 @@ func (e *execution) giveUp() {
 	e.stop()
 }
 
-func (e *execution) sign() (proc.Progress, bool) {
+func (e *execution) progress() (proc.Progress, bool) {
 	return proc.Progress{e.written.Load(), e.read.Load(), e.reported.Load()}, e.waiting.Load() && !e.delivering.Load()
 }
 
-func (r *commandRun) Feed(b Batch) error {
+func (r *commandProcess) Feed(b Batch) error {
 	if r.current == nil {
 		if err := r.start(); err != nil {
 			return err
@@ -170,7 +172,7 @@ func (r *commandRun) Feed(b Batch) error {
 }
 
 // end closes the command's input, and waits for it and its output.
-func (r *commandRun) end() error {
+func (r *commandProcess) end() error {
 	e := r.current
 	if e == nil {
 		return nil
@@ -200,7 +202,7 @@ func (r *commandRun) end() error {
 	return nil
 }
 
-func (r *commandRun) Sync() error {
+func (r *commandProcess) Sync() error {
 	if r.config.Role != wire.Combine {
 		return nil // only a combiner is synced before its end
 	}
@@ -208,9 +210,9 @@ func (r *commandRun) Sync() error {
 	return r.end()
 }
 
-func (r *commandRun) Finish() (wire.Done, error) { return wire.Done{Counters: r.counters}, r.end() }
+func (r *commandProcess) Finish() (wire.Done, error) { return wire.Done{Counters: r.counters}, r.end() }
 
-func (r *commandRun) Close() {
+func (r *commandProcess) Close() {
 	if r.current != nil {
 		r.current.stop()
 		_ = r.end() // whatever made the caller give up is the error

@@ -47,21 +47,21 @@ type connection struct {
 	probing bool
 	library *plugin.Client
 
-	group     *proc.Group // nil if attached
-	output    io.ReadCloser
-	tail      proc.Tail
-	greeted   chan struct{}
-	handshake chan string
-	silent    chan struct{} // closed at the end of the output, after which tail may be read
-	line      string
-	env       []string
-	socketDir string // this plugin's own
+	group       *proc.Group // nil if attached
+	output      io.ReadCloser
+	tail        proc.Tail
+	greeted     chan struct{}
+	handshake   chan string
+	outputEnded chan struct{} // closed at the end of the output, after which tail may be read
+	line        string        // the handshake
+	env         []string
+	socketDir   string // this plugin's own
 }
 
 func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 	conn := &connection{
 		config: c, ctx: ctx, probing: probing, tail: proc.Tail{Log: c.Log},
-		greeted: make(chan struct{}, 1), handshake: make(chan string, 1), silent: make(chan struct{}),
+		greeted: make(chan struct{}, 1), handshake: make(chan string, 1), outputEnded: make(chan struct{}),
 	}
 	conn.library = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: wire.Handshake, Plugins: wire.Plugins(nil), AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
@@ -96,7 +96,8 @@ func Probe(ctx context.Context, c Config) (wire.Description, error) {
 	asking, cancel := context.WithTimeout(ctx, greetingLimit)
 	defer cancel()
 	d, err := conn.Describe(asking)
-	if conn.close(); err != nil && ctx.Err() == nil {
+	conn.close()
+	if err != nil && ctx.Err() == nil {
 		err = conn.failure("did not answer as an mrt plugin: %v; %s", err, notAPlugin)
 	}
 	return d, err
@@ -120,14 +121,14 @@ func (c *connection) Start(context.Context) (err error) {
 		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(os.Environ(), c.config.Env, c.env)
 		c.group, c.output, err = proc.StartWithOutput(cmd, "KILL")
 	}
-	refusal, _ := errors.AsType[*fs.PathError](err)
-	switch ours := refusal != nil && refusal.Path == c.config.Binary; {
+	pathErr, _ := errors.AsType[*fs.PathError](err)
+	switch ours := pathErr != nil && pathErr.Path == c.config.Binary; {
 	case ours && errors.Is(err, syscall.ENOEXEC):
 		return c.failure("is not a program for this system; %s", notAPlugin)
 	case ours && c.probing && errors.Is(err, fs.ErrNotExist): // the snapshot was just made
 		return c.failure("cannot be started, for this machine lacks its interpreter or dynamic loader: build it here, or with CGO_ENABLED=0")
 	case ours && errors.Is(err, fs.ErrPermission):
-		return c.failure("cannot be started from the work directory (%v): move runtime.work_dir to a file system that lets programs run", refusal.Err)
+		return c.failure("cannot be started from the work directory (%v): move runtime.work_dir to a file system that lets programs run", pathErr.Err)
 	case err != nil:
 		return err
 	}
@@ -136,36 +137,36 @@ func (c *connection) Start(context.Context) (err error) {
 }
 
 func (c *connection) awaitHandshake() error {
-	patience := c.config.Timeout
-	if patience == 0 {
-		patience = math.MaxInt64
+	timeout := c.config.Timeout
+	if timeout == 0 {
+		timeout = math.MaxInt64
 	}
 	// The timeout is for user code, and a very short one must not refuse a plugin on a busy machine.
-	patience = max(patience, greetingLimit)
-	limit, greeted := time.NewTimer(patience), false
+	timeout = max(timeout, greetingLimit)
+	limit, greeted := time.NewTimer(timeout), false
 	defer limit.Stop()
-	doubtful := c.probing && !mayBePlugin(c.config.Binary)
-	if doubtful {
+	unlikely := c.probing && !mayBePlugin(c.config.Binary)
+	if unlikely {
 		limit.Reset(greetingLimit)
 	}
 	for {
 		select {
 		case <-c.greeted:
 			greeted = true
-			limit.Reset(patience)
+			limit.Reset(timeout)
 		case line := <-c.handshake:
 			if version := handshakeLine.FindStringSubmatch(line)[1]; version != strconv.Itoa(int(wire.Handshake.ProtocolVersion)) {
 				return c.failure("speaks protocol version %s, and this mrt speaks version %d: rebuild it with this mrt's SDK", version, wire.Handshake.ProtocolVersion)
 			}
 			c.line = line
 			return nil
-		case <-c.silent:
+		case <-c.outputEnded:
 			if greeted || len(c.greeted) > 0 || !c.probing {
-				return c.failure("%s before it called sdk.Serve", c.ended())
+				return c.failure("%s before it called sdk.Serve", c.awaitEnd())
 			}
-			return c.failure("is not an mrt plugin (it %s without a handshake); %s", c.ended(), notAPlugin)
+			return c.failure("is not an mrt plugin (it %s without a handshake); %s", c.awaitEnd(), notAPlugin)
 		case <-limit.C:
-			if !greeted && doubtful {
+			if !greeted && unlikely {
 				return c.failure("is not an mrt plugin (no handshake in %v); %s", greetingLimit, notAPlugin)
 			}
 			c.dumpStacks()
@@ -179,9 +180,10 @@ func (c *connection) awaitHandshake() error {
 
 // readOutput picks the greeting and the handshake out of whatever else the plugin prints as it starts.
 func (c *connection) readOutput() {
-	defer close(c.silent)
+	defer close(c.outputEnded)
 	r := bufio.NewReaderSize(c.output, 32<<10)
-	for blank := false; ; {
+	blank := false // the previous line was empty
+	for {
 		line, err := r.ReadSlice('\n')
 		switch {
 		case string(line) == wire.Greeting+"\n":
@@ -202,20 +204,22 @@ func (c *connection) readOutput() {
 				_, _ = c.tail.Write(line)
 			}
 		}
-		if blank = string(line) == "\n"; err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		blank = string(line) == "\n"
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return
 		}
 	}
 }
 
-// ended waits for the process to end, and says how it did.
-func (c *connection) ended() string {
+// awaitEnd waits for the process to end, and says how it did.
+func (c *connection) awaitEnd() string {
 	if c.group == nil {
 		return "ended"
 	}
 	c.group.EndWithin(4 * grace) // a crash takes a moment to print
 	const goCrashStatus = 2
-	if <-c.silent; c.group.State().ExitCode() == goCrashStatus && c.tail.HasGoCrash() {
+	<-c.outputEnded
+	if c.group.State().ExitCode() == goCrashStatus && c.tail.HasGoCrash() {
 		return "crashed"
 	}
 	return proc.HowEnded(c.group.State())
@@ -235,7 +239,7 @@ func (c *connection) kill() {
 	} else {
 		_ = c.output.Close()
 	}
-	<-c.silent
+	<-c.outputEnded
 }
 
 func (c *connection) close() {
@@ -243,7 +247,7 @@ func (c *connection) close() {
 		c.library.Kill()
 		return
 	}
-	// The library's polite request has no deadline.
+	// go-plugin's request to shut down has no deadline.
 	timer := time.AfterFunc(grace, c.kill)
 	c.library.Kill()
 	timer.Stop()
@@ -261,7 +265,7 @@ func (c *connection) Wait(context.Context) error {
 	if c.group != nil {
 		<-c.group.Exited()
 	} else {
-		<-c.silent
+		<-c.outputEnded
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// recordAt finds the call that an offset of a batch belongs to. The offset is the plugin's word, so it is not trusted.
+// recordAt finds the call that an offset of a batch belongs to. The plugin gave the offset, so it is not trusted.
 func recordAt(role wire.Role, b Batch, offset int) *desc.Record {
 	if offset >= len(b.Records) {
 		return nil

@@ -23,15 +23,15 @@ import (
 
 const longestOutputName = 255
 
-// A pluginRun is the host's end of one Run stream.
-type pluginRun struct {
+// A pluginProcess is the host's end of one Run stream.
+type pluginProcess struct {
 	*connection
-	cancel  context.CancelFunc
-	stream  grpc.BidiStreamingClient[wire.Request, wire.Reply]
-	file    *os.File
-	mapping *wire.Mapping
-	sink    batches.Sink
-	workers sync.WaitGroup
+	cancel     context.CancelFunc
+	stream     grpc.BidiStreamingClient[wire.Request, wire.Reply]
+	file       *os.File
+	mapping    *wire.Mapping
+	sink       batches.Sink
+	goroutines sync.WaitGroup
 
 	inFlight chan struct{} // one for each piece of input that is not yet consumed
 	pieces   int
@@ -44,11 +44,11 @@ type pluginRun struct {
 	ending, delivering atomic.Bool
 	hung               atomic.Bool
 	outputs            int
-	joined             []byte
+	joined             []byte // the pieces so far of an output batch
 
 	done    chan struct{} // closed when the next two are final
 	err     error
-	account wire.Done
+	summary wire.Done
 }
 
 func startPlugin(ctx context.Context, c Config, sink batches.Sink) (Process, error) {
@@ -58,7 +58,7 @@ func startPlugin(ctx context.Context, c Config, sink batches.Sink) (Process, err
 		cancel()
 		return nil, err
 	}
-	p := &pluginRun{connection: conn, cancel: cancel, sink: sink, inFlight: make(chan struct{}, wire.Slots), done: make(chan struct{})}
+	p := &pluginProcess{connection: conn, cancel: cancel, sink: sink, inFlight: make(chan struct{}, wire.Slots), done: make(chan struct{})}
 	if err := p.open(); err != nil {
 		p.Close()
 		return nil, err
@@ -66,7 +66,7 @@ func startPlugin(ctx context.Context, c Config, sink batches.Sink) (Process, err
 	return p, nil
 }
 
-func (p *pluginRun) open() (err error) {
+func (p *pluginProcess) open() (err error) {
 	c := p.config
 	var path string
 	if p.file, path, err = p.sharedFile(wire.MappingSize(c.SlotSize)); err != nil {
@@ -75,25 +75,25 @@ func (p *pluginRun) open() (err error) {
 	if p.mapping, err = wire.MapFile(p.file, c.SlotSize); err != nil {
 		return err
 	}
-	p.workers.Go(func() {
-		proc.WatchProgress(c.Timeout, p.ctx.Done(), p.sign, func() { p.hung.Store(true); p.dumpStacks() })
+	p.goroutines.Go(func() {
+		proc.WatchProgress(c.Timeout, p.ctx.Done(), p.progress, func() { p.hung.Store(true); p.dumpStacks() })
 	})
 	if p.stream, err = p.Run(p.ctx); err != nil {
-		return p.lost(err)
+		return p.explainBreak(err)
 	}
 	p.send(wire.Request{Start: &wire.Start{
 		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(path), SlotSize: c.SlotSize,
 		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
 		Outputs: c.Outputs, SideDir: []byte(c.SideDir),
 	}})
-	p.workers.Go(func() {
+	p.goroutines.Go(func() {
 		p.err = p.receive()
 		close(p.done)
 	})
 	return nil
 }
 
-func (p *pluginRun) sign() (proc.Progress, bool) {
+func (p *pluginProcess) progress() (proc.Progress, bool) {
 	pulse := p.mapping.Pulse()
 	s := proc.Progress{atomic.LoadUint64(&pulse.Position), atomic.LoadUint64(&pulse.Emitted), atomic.LoadUint64(&pulse.Reports), p.replies.Load()}
 	select {
@@ -105,13 +105,13 @@ func (p *pluginRun) sign() (proc.Progress, bool) {
 }
 
 // send leaves errors to receive, which learns more about them.
-func (p *pluginRun) send(r wire.Request) {
+func (p *pluginProcess) send(r wire.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	_ = p.stream.Send(&r)
 }
 
-func (p *pluginRun) takeSlot() error {
+func (p *pluginProcess) takeSlot() error {
 	select {
 	case p.inFlight <- struct{}{}:
 		return nil
@@ -120,7 +120,7 @@ func (p *pluginRun) takeSlot() error {
 	}
 }
 
-func (p *pluginRun) Feed(b Batch) error {
+func (p *pluginProcess) Feed(b Batch) error {
 	for rest := b.Records; len(rest) > 0; p.pieces++ {
 		if err := p.takeSlot(); err != nil {
 			return err
@@ -130,7 +130,8 @@ func (p *pluginRun) Feed(b Batch) error {
 		}
 		n := copy(p.mapping.Input(p.pieces), rest)
 		input := wire.Input{Piece: wire.Piece{Length: n, More: n < len(rest)}}
-		if rest = rest[n:]; input.More {
+		rest = rest[n:]
+		if input.More {
 			input.Total = len(b.Records)
 		} else {
 			input.Sources, input.OpenKey = b.Sources, b.OpenKey
@@ -152,7 +153,7 @@ func (p *pluginRun) Feed(b Batch) error {
 	return err
 }
 
-func (p *pluginRun) Sync() error {
+func (p *pluginProcess) Sync() error {
 	// Holding every slot means that all before have been consumed.
 	for range wire.Slots {
 		if err := p.takeSlot(); err != nil {
@@ -168,17 +169,17 @@ func (p *pluginRun) Sync() error {
 	return nil
 }
 
-func (p *pluginRun) Finish() (wire.Done, error) {
+func (p *pluginProcess) Finish() (wire.Done, error) {
 	p.ending.Store(true)
 	p.send(wire.Request{End: true})
 	<-p.done
-	return p.account, p.err
+	return p.summary, p.err
 }
 
-func (p *pluginRun) Close() {
+func (p *pluginProcess) Close() {
 	p.cancel()
 	p.close()
-	p.workers.Wait()
+	p.goroutines.Wait()
 	if p.group != nil {
 		p.config.Meter.Add(meter.UserCode, p.group.State().UserTime()+p.group.State().SystemTime())
 	}
@@ -190,11 +191,11 @@ func (p *pluginRun) Close() {
 	}
 }
 
-func (p *pluginRun) receive() error {
+func (p *pluginProcess) receive() error {
 	for {
 		reply, err := p.stream.Recv()
 		if err != nil {
-			return p.lost(err)
+			return p.explainBreak(err)
 		}
 		p.replies.Add(1)
 		switch {
@@ -207,26 +208,28 @@ func (p *pluginRun) receive() error {
 				err = wire.ErrMalformed
 			}
 		case reply.Failure != nil:
-			err = p.reported(reply.Failure)
+			err = p.handleFailure(reply.Failure)
 		case reply.Done != nil && p.ending.Load() && len(p.inFlight) == 0 && p.joined == nil:
-			p.account = *reply.Done
+			p.summary = *reply.Done
 			return nil
 		case reply.Done != nil:
 			err = wire.ErrMalformed
 		}
 		if errors.Is(err, wire.ErrMalformed) {
 			return p.failure("sent malformed records: look for writes through unsafe pointers, or Emit called from several goroutines")
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
-func (p *pluginRun) deliver(out *wire.Output) error {
+func (p *pluginProcess) deliver(out *wire.Output) error {
 	p.delivering.Store(true)
 	defer p.delivering.Store(false)
 	slot := p.mapping.Output(p.outputs)
-	if p.outputs++; out.Length < 0 || out.Length > len(slot) {
+	p.outputs++
+	if out.Length < 0 || out.Length > len(slot) {
 		return wire.ErrMalformed
 	}
 	batch := slot[:out.Length]
@@ -258,27 +261,28 @@ func (p *pluginRun) deliver(out *wire.Output) error {
 	return nil
 }
 
-// reported handles an error or a panic that the SDK caught.
-func (p *pluginRun) reported(w *wire.Failure) error {
+// handleFailure handles an error or a panic that the SDK caught.
+func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 	f := &desc.Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked, Blameless: w.Blameless}
 	if strings.HasPrefix(w.Message, "panic: ") {
 		f.Message = "failed with a " + w.Message
 	}
-	if p.locate(f, w.Position); w.Skipped && f.Record != nil && p.config.Skip != nil {
+	p.locate(f, w.Position)
+	if w.Skipped && f.Record != nil && p.config.Skip != nil {
 		return p.config.Skip(f)
 	}
 	return f
 }
 
-// lost explains a stream that broke.
-func (p *pluginRun) lost(cause error) error {
+// explainBreak returns the failure behind a stream that broke.
+func (p *pluginProcess) explainBreak(cause error) error {
 	if err := p.ctx.Err(); err != nil {
 		return err
 	}
 	if code := status.Code(cause); code == codes.Unknown || code == codes.ResourceExhausted { // the process lives
 		return p.failure("could not run: %s", status.Convert(cause).Message())
 	}
-	message := p.ended() + " before its work was done"
+	message := p.awaitEnd() + " before its work was done"
 	if p.hung.Load() {
 		message = fmt.Sprintf("hung: no progress for %v (runtime.timeout); mend it, raise the timeout, or call t.Progress in long calls", p.config.Timeout)
 	}
@@ -288,7 +292,7 @@ func (p *pluginRun) lost(cause error) error {
 	return f
 }
 
-func (p *pluginRun) locate(f *desc.Failure, at wire.Position) {
+func (p *pluginProcess) locate(f *desc.Failure, at wire.Position) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch batch, offset := at.Record(); {

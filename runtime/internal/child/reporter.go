@@ -23,16 +23,18 @@ func reportPieces(data []byte, atEOF bool) (int, []byte, error) {
 }
 
 // readReports reads stderr, and takes counters from its reporter: lines. As in Hadoop, a line ends at LF, CRLF or CR.
-func (r *commandRun) readReports(e *execution) (failed error) {
+func (r *commandProcess) readReports(e *execution) (failed error) {
 	pieces := bufio.NewScanner(countingReader{e.stderr, &e.reported})
 	pieces.Buffer(make([]byte, longestReport), longestReport)
 	pieces.Split(reportPieces)
-	for midLine, counterEndedInCR := false, false; pieces.Scan(); {
+	midLine, counterEndedInCR := false, false
+	for pieces.Scan() {
 		line := pieces.Bytes()
 		last := line[len(line)-1]
 		report, isReport := bytes.CutPrefix(line, []byte("reporter:"))
 		name, amount, isCounter := parseCounter(report)
-		switch isReport = isReport && !midLine; {
+		isReport = isReport && !midLine
+		switch {
 		case counterEndedInCR && line[0] == '\n':
 		case isReport && isCounter:
 			if _, known := r.counters[name]; !known && failed == nil {

@@ -6,7 +6,7 @@ import (
 	"os"
 )
 
-// fileBesideSocket returns a file that any plugin can open if it can be reached at all. It goes with the socket's directory.
+// fileBesideSocket returns a file that any plugin can open if it can reach its socket. It is removed with the socket's directory.
 func (c *connection) fileBesideSocket(size int) (f *os.File, path string, err error) {
 	if f, err = os.CreateTemp(c.socketDir, "mapping"); err != nil {
 		return nil, "", err

@@ -32,7 +32,7 @@ type lineFormat struct {
 const givenWords = 256 << 10
 
 // lines returns a batch as the command's input, without the records that are skipped.
-func (r *commandRun) lines(b Batch) ([]byte, error) {
+func (r *commandProcess) lines(b Batch) ([]byte, error) {
 	f := &r.format
 	text, terminator := f.text[:0], cmp.Or(f.InputTerminator, "\n")
 	var group []byte
@@ -49,7 +49,8 @@ func (r *commandRun) lines(b Batch) ([]byte, error) {
 				group = key[1:]
 				f.rememberKey(group)
 			}
-			if key = group; f.role == wire.Combine && len(order) > 0 {
+			key = group
+			if f.role == wire.Combine && len(order) > 0 {
 				return nil, r.failure(nil, "cannot combine values emitted with an order, which a command never sees: use a plugin, or no combiner")
 			}
 		case f.InputKey == spec.OffsetKey:
@@ -60,7 +61,8 @@ func (r *commandRun) lines(b Batch) ([]byte, error) {
 		} else {
 			key = nil
 		}
-		if text = append(append(text, value...), terminator...); f.wouldCut(key, value, text[start:]) {
+		text = append(append(text, value...), terminator...)
+		if f.wouldCut(key, value, text[start:]) {
 			if err := r.refuse(b, at, key); err != nil {
 				return nil, err
 			}
@@ -86,7 +88,7 @@ func hasLineBreak(text []byte) bool {
 }
 
 // refuse fails on the record at an offset of a batch. It returns nil if the record is skipped instead.
-func (r *commandRun) refuse(b Batch, at int, key []byte) error {
+func (r *commandProcess) refuse(b Batch, at int, key []byte) error {
 	c := r.config
 	why := fmt.Sprintf(`whose line break would make two records of it: set %s.input_terminator = "NUL" and have the command read records that end in NUL, `+
 		"or set %[1]s.keep_line_breaks = true if it expects records of several lines", c.Role)
@@ -97,7 +99,8 @@ func (r *commandRun) refuse(b Batch, at int, key []byte) error {
 		return r.failure(nil, "cannot be given the record with key %.80q, %s", key, why)
 	}
 	f := r.failure(nil, "cannot be given the record, %s", why)
-	if f.Record = recordAt(c.Role, b, at); c.Skip != nil {
+	f.Record = recordAt(c.Role, b, at)
+	if c.Skip != nil {
 		return c.Skip(f)
 	}
 	return f
@@ -150,14 +153,15 @@ func anyLineEnd() bufio.SplitFunc {
 			searched = end
 			return 0, nil, nil
 		}
-		if searched = 0; bytes.HasPrefix(data[end:], []byte("\r\n")) {
+		searched = 0
+		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
 			return end + 2, data[:end], nil
 		}
 		return min(end+1, len(data)), data[:end], nil
 	}
 }
 
-// A countingReader makes each read a sign of progress.
+// A countingReader makes each read a progress of progress.
 type countingReader struct {
 	io.Reader
 	bytes *atomic.Uint64
@@ -169,7 +173,7 @@ func (c countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (r *commandRun) readOutput(e *execution) error {
+func (r *commandProcess) readOutput(e *execution) error {
 	c := r.config
 	out := batches.Builder{Sink: func(batch []byte) error {
 		e.delivering.Store(true)
@@ -179,7 +183,8 @@ func (r *commandRun) readOutput(e *execution) error {
 	lines := bufio.NewScanner(countingReader{e.stdout, &e.read})
 	lines.Buffer(make([]byte, min(64<<10, c.MaxRecord+2)), c.MaxRecord+2)
 	lines.Split(anyLineEnd())
-	for separator := []byte(c.Command.Separator); lines.Scan(); {
+	separator := []byte(c.Command.Separator)
+	for lines.Scan() {
 		key, value := r.format.cut(lines.Bytes(), separator)
 		if r.format.changedKey(key) {
 			return r.failure(nil, "changed a key to %.80q: a combiner must print the keys that it was given", key)

@@ -47,7 +47,7 @@ func TestNoRecordIsCut(t *testing.T) {
 	} {
 		var skipped *desc.Record
 		c.command.InputSeparator = "\t"
-		r := commandRun{
+		r := commandProcess{
 			config: Config{Role: wire.Map, Command: &c.command, Skip: func(f *desc.Failure) error { skipped = f.Record; return nil }},
 			format: lineFormat{Command: &c.command, role: wire.Map, keyed: true},
 		}
@@ -88,7 +88,7 @@ func FuzzOutputLines(f *testing.F) {
 
 func reports(stderr io.Reader) (counters map[string]int64, log string) {
 	var written bytes.Buffer
-	r := commandRun{counters: map[string]int64{}}
+	r := commandProcess{counters: map[string]int64{}}
 	_ = r.readReports(&execution{stderr: io.NopCloser(stderr), tail: proc.Tail{Log: &written}})
 	return r.counters, written.String()
 }

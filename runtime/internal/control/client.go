@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,40 +12,49 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-const (
-	pollInterval = 25 * time.Millisecond
-	// answerLimit is how long a driver that listens has to show that it is awake.
-	answerLimit = 5 * time.Second
-	// busyLimit is how long one has to finish staging its job, which may mean a build, or tidying up.
-	busyLimit = 2 * time.Minute
-)
+const pollInterval = 25 * time.Millisecond
+
+// limits say how long a client waits for a driver.
+type limits struct {
+	ping    time.Duration // between the pings that go with a request
+	answer  time.Duration // for a driver that listens to answer a ping
+	connect time.Duration // for one that has staged its job to accept a connection
+	busy    time.Duration // for one to finish staging its job, which may mean a build, or tidying up
+}
+
+var defaultLimits = limits{ping: time.Second, answer: 5 * time.Second, connect: 2 * time.Second, busy: 2 * time.Minute}
 
 // A Client reaches a job from any process of its owner's, while it runs and afterwards.
 type Client struct {
 	Job  *store.Job
 	Name string // of its spec
+
+	shortLimits limits // if set, take the place of defaultLimits
 }
+
+func (c Client) limits() limits { return cmp.Or(c.shortLimits, defaultLimits) }
 
 var errStopped = errors.New("the job is not running")
 
-// ask waits out the moments when a driver lives but does not listen: while it stages the job, and while it tidies up.
+// ask sends a request. It retries through the moments when a driver lives but does not listen: while it stages the job, and while it tidies up.
 func (c Client) ask(ctx context.Context, r request, stagingLimit time.Duration) (response, error) {
-	const patience = 2 * time.Second
 	began := time.Now()
-	for since := began; c.Job.Running(); {
+	lastStaging := began
+	for c.Job.Running() {
 		answer, err := c.call(ctx, r)
 		if err == nil || errors.Is(err, errSilent) {
 			return answer, err
 		}
-		_, staging := c.Job.Manifest()
+		_, unstored := c.Job.Manifest()
+		staging := unstored != nil // a driver stores its first manifest once the job is staged
 		switch m := c.stored(); {
 		case m != nil && m.State.Ended():
 			return response{}, errStopped
-		case staging != nil && time.Since(began) > stagingLimit:
+		case staging && time.Since(began) > stagingLimit:
 			return response{}, fmt.Errorf("job %s is still being staged, and takes no request yet: try again, or end its mrt submit on %s", c.Job.ID, c.Job.Host)
-		case staging != nil:
-			since = time.Now()
-		case time.Since(since) > patience:
+		case staging:
+			lastStaging = time.Now()
+		case time.Since(lastStaging) > c.limits().connect:
 			return response{}, fmt.Errorf("job %s is running, but only its owner on %s can reach it: %w", c.Job.ID, c.Job.Host, err)
 		}
 		if err := pause(ctx); err != nil {
@@ -54,19 +64,20 @@ func (c Client) ask(ctx context.Context, r request, stagingLimit time.Duration) 
 	return response{}, errStopped
 }
 
-var errSilent = fmt.Errorf("the job's driver has not answered for %v: if Ctrl-Z or SIGSTOP suspended it, continue it with fg or kill -CONT", answerLimit)
+var errSilent = errors.New("the job's driver has not answered")
 
 // call waits for an answer for as long as the driver shows that it is awake, since a swap may need a long build.
 func (c Client) call(ctx context.Context, r request) (response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for tick := time.Tick(time.Second); ctx.Err() == nil; {
+		tick := time.Tick(c.limits().ping)
+		for ctx.Err() == nil {
 			<-tick
-			pinging, stop := context.WithTimeout(ctx, answerLimit)
+			pinging, stop := context.WithTimeout(ctx, c.limits().answer)
 			_, _ = send(pinging, c.Job.Socket(), request{Ping: true})
 			if errors.Is(pinging.Err(), context.DeadlineExceeded) {
-				cancel(errSilent)
+				cancel(fmt.Errorf("%w for %v: if Ctrl-Z or SIGSTOP suspended it, continue it with fg or kill -CONT", errSilent, c.limits().answer))
 			}
 			stop()
 		}
@@ -96,14 +107,16 @@ func (c Client) stored() (m *manifest.Manifest) {
 
 // Status returns the job's manifest. A job whose driver died is reported as killed.
 func (c Client) Status(ctx context.Context) (m *manifest.Manifest, err error) {
-	answer, err := c.ask(ctx, request{}, 2*answerLimit)
+	answer, err := c.ask(ctx, request{}, 2*c.limits().answer)
 	if err == nil {
 		err = json.Unmarshal(answer.Manifest, &m)
 		return m, err
-	} else if ctx.Err() != nil {
+	}
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if m = c.stored(); m == nil {
+	m = c.stored()
+	if m == nil {
 		m = &manifest.Manifest{
 			Version: manifest.Version, ID: c.Job.ID, Name: c.Name, Spec: c.Job.Spec, Output: c.Job.Output, Started: c.Job.Created,
 			State: manifest.Running, Counters: map[string]int64{}, Tasks: []manifest.Task{}, Warnings: []string{"the job's stored manifest is missing or damaged"},
@@ -147,7 +160,7 @@ func (c Client) Wait(ctx context.Context) (*manifest.Manifest, error) {
 func (c Client) WaitForFix(ctx context.Context) (*manifest.Manifest, error) {
 	for c.Job.Running() {
 		// The whole manifest is too large to ask for all the time.
-		if answer, err := c.ask(ctx, request{Ping: true}, busyLimit); err != nil || answer.State != manifest.Running {
+		if answer, err := c.ask(ctx, request{Ping: true}, c.limits().busy); err != nil || answer.State != manifest.Running {
 			if m, err := c.Status(ctx); err != nil || m.State == manifest.Waiting {
 				return m, err
 			}
@@ -161,21 +174,21 @@ func (c Client) WaitForFix(ctx context.Context) (*manifest.Manifest, error) {
 
 // Kill stops the job if it is running, and returns its manifest once it has ended. Its finished work is kept.
 func (c Client) Kill(ctx context.Context) (*manifest.Manifest, error) {
-	if _, err := c.ask(ctx, request{Kill: true}, busyLimit); err != nil && !errors.Is(err, errStopped) {
+	if _, err := c.ask(ctx, request{Kill: true}, c.limits().busy); err != nil && !errors.Is(err, errStopped) {
 		return nil, err
 	}
-	waiting, cancel := context.WithTimeout(ctx, busyLimit)
+	waiting, cancel := context.WithTimeout(ctx, c.limits().busy)
 	defer cancel()
 	m, err := c.Wait(waiting)
 	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("job %s was told to stop, and has not ended within %v: see whether its driver on %s is suspended", c.Job.ID, busyLimit, c.Job.Host)
+		err = fmt.Errorf("job %s was told to stop, and has not ended within %v: see whether its driver on %s is suspended", c.Job.ID, c.limits().busy, c.Job.Host)
 	}
 	return m, err
 }
 
 // Swap changes the running job's code.
 func (c Client) Swap(ctx context.Context, s Swap) (manifest.SwapRecord, error) {
-	answer, err := c.ask(ctx, request{Swap: &s}, busyLimit)
+	answer, err := c.ask(ctx, request{Swap: &s}, c.limits().busy)
 	if errors.Is(err, errStopped) {
 		err = ErrTooLate
 	} else if answer.Error != "" {

@@ -28,7 +28,7 @@ type Swap struct {
 // ErrTooLate is the error of a swap that finds its job over.
 var ErrTooLate = errors.New("the job has ended, so a swap can no longer affect any task; submit it again, with --keep-finished to keep what is done")
 
-// A request asks a driver for its status, unless it asks for something else.
+// A request with no field set asks for the job's manifest.
 type request struct {
 	Kill bool
 	Ping bool // for the state alone

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// markName is a variable whose value is one group's own. What user code starts inherits it, and so
+// markName is an environment variable whose value identifies one group. What user code starts inherits it, and so
 // can be found after it has left the process group, as timeout, setsid and daemons do.
 const markName = "MRT_GROUP"
 
@@ -62,7 +62,8 @@ func (g *Group) killMembers() {
 	if members == nil {
 		return
 	}
-	if g.guard = nil; g.mark != "" && len(g.strays()) > 0 {
+	g.guard = nil
+	if g.mark != "" && len(g.strays()) > 0 {
 		g.guard, _ = startGuard("KILL", g.mark) // without one, Kill still finds them
 	}
 	members.killGroup()
@@ -83,10 +84,11 @@ func (g *Group) Kill() {
 
 // killStrays searches until it finds nothing new, since a process may fork before it is killed.
 func (g *Group) killStrays() {
-	for killed := map[int]bool{}; g.mark != ""; {
+	killed := map[int]bool{}
+	for g.mark != "" {
 		found := slices.DeleteFunc(g.strays(), func(pid int) bool { return killed[pid] })
 		if len(found) == 0 {
-			g.mark = "" // nobody is left to pass it on
+			g.mark = "" // no process is left to inherit it
 		}
 		for _, pid := range found {
 			killStray(pid, g.mark)
@@ -114,7 +116,7 @@ func (g *Group) EndWithin(grace time.Duration) {
 	timer.Stop()
 }
 
-// HowEnded describes a process's end, as the predicate of a sentence.
+// HowEnded says how a process ended, in words that follow its name, such as "exited with status 1".
 func HowEnded(state *os.ProcessState) string {
 	status, _ := state.Sys().(syscall.WaitStatus)
 	switch {
@@ -152,7 +154,8 @@ func StartWithOutput(cmd *exec.Cmd, signal string) (*Group, io.ReadCloser, error
 	if err != nil {
 		return nil, nil, err
 	}
-	if cmd.Stderr = w; cmd.Stdout == nil {
+	cmd.Stderr = w
+	if cmd.Stdout == nil {
 		cmd.Stdout = w
 	}
 	g, err := startGroup(cmd, signal)
@@ -176,7 +179,8 @@ func StartPiped(cmd *exec.Cmd, signal string) (g *Group, stdin *os.File, output 
 	}
 	cmd.Stdin = r
 	g, output, err = StartWithOutput(cmd, signal)
-	if _ = r.Close(); err != nil {
+	_ = r.Close()
+	if err != nil {
 		return nil, nil, nil, errors.Join(err, stdin.Close())
 	}
 	return g, stdin, output, nil
@@ -198,7 +202,8 @@ func Output(cmd *exec.Cmd, stop <-chan struct{}) (string, error) {
 	var t Tail
 	_, _ = io.Copy(&t, output)
 	<-g.exited
-	if _ = output.Close(); !g.State().Success() {
+	_ = output.Close()
+	if !g.State().Success() {
 		err = errors.New(HowEnded(g.State()))
 	}
 	return t.String(), err

@@ -11,7 +11,7 @@ import (
 // strays returns the processes that carry the group's mark.
 func (g *Group) strays() (marked []int) {
 	for _, pid := range g.candidates() {
-		if carries(pid, g.mark) {
+		if hasVariable(pid, g.mark) {
 			marked = append(marked, pid)
 		}
 	}
@@ -47,8 +47,8 @@ func (g *Group) candidates() (pids []int) {
 	return pids
 }
 
-// carries reports whether a process was started with a variable.
-func carries(pid int, variable string) bool {
+// hasVariable reports whether a process was started with a variable.
+func hasVariable(pid int, variable string) bool {
 	dir := "/proc/" + strconv.Itoa(pid)
 	env, err := os.ReadFile(dir + "/environ")
 	if err == nil && len(env) == 0 {
@@ -76,7 +76,7 @@ func killStray(pid int, mark string) {
 	if err != nil {
 		return
 	}
-	if carries(pid, mark) {
+	if hasVariable(pid, mark) {
 		_ = syscall.Kill(-pid, syscall.SIGKILL)
 		_ = process.Kill()
 	}

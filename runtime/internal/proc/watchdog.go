@@ -8,9 +8,9 @@ import (
 // A Progress is a reading of a process's progress. It need only differ from the last one.
 type Progress [4]uint64
 
-// WatchProgress calls hung if, for the whole timeout, read gives the same sign and says that the process
-// owes the host work. It counts its own ticks, so time that the host spent suspended is forgiven.
-func WatchProgress(timeout time.Duration, stop <-chan struct{}, read func() (s Progress, owes bool), hung func()) {
+// WatchProgress calls hung if, for the whole timeout, read gives the same reading and says that the host
+// is waiting for the process. It counts its own ticks, so time that the host spent suspended does not count.
+func WatchProgress(timeout time.Duration, stop <-chan struct{}, read func() (now Progress, awaited bool), hung func()) {
 	const ticks = 10
 	if timeout <= 0 {
 		return
@@ -25,7 +25,7 @@ func WatchProgress(timeout time.Duration, stop <-chan struct{}, read func() (s P
 		case <-ticker.C:
 		}
 		still++
-		if now, owes := read(); !owes || now != last {
+		if now, awaited := read(); !awaited || now != last {
 			last, still = now, 0
 		}
 	}

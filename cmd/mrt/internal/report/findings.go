@@ -23,7 +23,7 @@ type finding struct{ Kind, Evidence, Remedy string }
 func findingsOf(m *job.Manifest, phases []phase) (found []finding) {
 	candidates := []*finding{skippedRecords(m), retries(m)}
 	for _, p := range phases {
-		// Skew explains a straggler, and the remedy for extra merges covers many spills.
+		// A straggler is not reported beside skew, which explains it, nor many spills beside extra merges, whose remedy is the same.
 		candidates = append(candidates, cmp.Or(skew(p), straggler(m, p)), idleCombiner(p), cmp.Or(extraMerges(p), manySpills(p)))
 	}
 	for _, f := range append(candidates, slowUserCode(m)) {
@@ -94,7 +94,8 @@ func straggler(m *job.Manifest, p phase) *finding {
 		}
 		last := t.History[len(t.History)-1]
 		took := last.End - last.Start
-		if times = append(times, took); took > longest {
+		times = append(times, took)
+		if took > longest {
 			slowest, longest = t, took
 		}
 	}

@@ -35,7 +35,7 @@ func duration(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
 }
 
-// share is a percentage, and 0 of nothing.
+// share returns a percentage, which is 0 if the whole is 0.
 func share[N int64 | float64](part, whole N) float64 {
 	if whole <= 0 {
 		return 0

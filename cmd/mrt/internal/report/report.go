@@ -66,7 +66,8 @@ func Render(m *job.Manifest, resolvedSpec string) ([]byte, error) {
 }
 
 func verdict(m *job.Manifest) string {
-	switch took := duration(m.Seconds); m.State {
+	took := duration(m.Seconds)
+	switch m.State {
 	case job.Succeeded:
 		return "Succeeded in " + took
 	case job.Running:

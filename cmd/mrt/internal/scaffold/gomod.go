@@ -57,7 +57,7 @@ func sdkModule() (*modfile.File, error) {
 	return sdk, nil
 }
 
-// copyRequires is for SetRequire, which must not be given the file's own entries.
+// copyRequires returns copies of requirements, since SetRequire must not be given the file's own entries.
 func copyRequires(f *modfile.File) (requires []*modfile.Require) {
 	for _, r := range f.Require {
 		requires = append(requires, &modfile.Require{Mod: r.Mod, Indirect: r.Indirect})

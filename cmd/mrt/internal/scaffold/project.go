@@ -48,7 +48,7 @@ func Create(dir string) (notes []string, err error) {
 
 var notInModulePath = regexp.MustCompile(`[^a-z0-9]+`)
 
-// modulePath has a domain in front, so that a directory called "log" does not hide Go's package.
+// modulePath returns the project's module path. It has a domain in front, so that a directory called "log" does not hide Go's package.
 func modulePath(dirName string) string {
 	const domain = "example.com/"
 	name := strings.Trim(notInModulePath.ReplaceAllString(strings.ToLower(dirName), "-"), "-")

@@ -10,7 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// javaClass leaves out names such as map.R and my.job.R, which are scripts.
+// javaClass matches the name of a Java class, but not names such as map.R and my.job.R, which are scripts.
 var javaClass = regexp.MustCompile(`^(?:[a-z]\w*\.)+[A-Z][\w$]*[a-z][\w$]*$`)
 
 // classes are the Hadoop classes that mrt stands in for in one place, and what each means there.
@@ -39,7 +39,7 @@ var (
 		[]string{"io.compress"},
 		map[string]spec.Compression{"GzipCodec": spec.Gzip, "ZStandardCodec": spec.Zstd, "Lz4Codec": spec.LZ4},
 	}
-	// The meaning of a partitioner or comparator is whether it goes by key fields.
+	// For a partitioner or comparator, the value says whether it uses key fields.
 	partitioners = classes[bool]{
 		[]string{"mapred.lib", "mapreduce.lib.partition"},
 		map[string]bool{"HashPartitioner": false, "KeyFieldBasedPartitioner": true},

@@ -41,7 +41,8 @@ func (t *translation) lookUp(name string) (value string, known bool) {
 	if variable, found := strings.CutPrefix(name, "env."); found {
 		variable, fallback, hasFallback := strings.Cut(variable, "-")
 		variable, emptyIsUnset := strings.CutSuffix(variable, ":")
-		if value, known = os.LookupEnv(variable); hasFallback && (!known || value == "" && emptyIsUnset) {
+		value, known = os.LookupEnv(variable)
+		if hasFallback && (!known || value == "" && emptyIsUnset) {
 			return fallback, true
 		}
 		return value, known

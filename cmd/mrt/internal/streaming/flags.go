@@ -69,7 +69,8 @@ func Parse(args []string) (*CommandLine, error) {
 		arg := args[0]
 		name, values := splitFlag(arg)
 		f, known := flags[name]
-		switch args = args[1:]; {
+		args = args[1:]
+		switch {
 		case !strings.HasPrefix(arg, "-"):
 			return nil, fmt.Errorf("%q belongs to no flag; quote a command that has arguments, as in -mapper 'cut -f1'", arg)
 		case !known:

@@ -92,7 +92,7 @@ func (t *translation) setting(key string) *string {
 	return &d.value
 }
 
-// word is for values in which blanks mean nothing. It returns "" if the key is not set.
+// word returns a key's value without the blanks around it. It returns "" if the key is not set.
 func (t *translation) word(key string) string {
 	if value := t.setting(key); value != nil {
 		return strings.TrimSpace(*value)
@@ -134,7 +134,7 @@ func (t *translation) boolean(key string, absent bool) bool {
 	return text == "true"
 }
 
-// fixed refuses a key's every value but the one that mrt behaves by.
+// fixed refuses a key unless its value matches what mrt always does.
 func (t *translation) fixed(key, supported string) {
 	if t.setting(key) != nil && !strings.EqualFold(t.word(key), supported) {
 		t.fail(t.place(key), fmt.Errorf("mrt supports only %s here, and %q would change the result", supported, t.word(key)))

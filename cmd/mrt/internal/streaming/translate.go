@@ -16,7 +16,7 @@ import (
 // specName stands for the spec's file, in the current directory.
 const specName = "command line"
 
-// specPlace is a line of the generated spec, which would mean nothing to the user.
+// specPlace matches a reference to a line of the generated spec, which would mean nothing to the user.
 var specPlace = regexp.MustCompile(specName + `:\d+`)
 
 // A translation fills a document, and keeps the first error.
@@ -45,7 +45,8 @@ func (c *CommandLine) Spec() (s *spec.Spec, notes []string, err error) {
 	t.sideFiles("-archives", t.Archives, c.archives, "mapreduce.job.cache.archives")
 	t.variables(c.variables)
 	t.runtime()
-	if t.leftOver(); t.err != nil {
+	t.leftOver()
+	if t.err != nil {
 		return nil, nil, t.err
 	}
 	text, err := toml.Marshal(t.document)
@@ -58,7 +59,7 @@ func (c *CommandLine) Spec() (s *spec.Spec, notes []string, err error) {
 	return s, t.notes, nil
 }
 
-// fail does nothing if err is nil.
+// fail keeps err if it is the first error. It may be nil.
 func (t *translation) fail(place string, err error) {
 	if t.err == nil && err != nil {
 		t.err = fmt.Errorf("%s: %w", place, err)

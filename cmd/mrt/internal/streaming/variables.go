@@ -25,7 +25,7 @@ func (t *translation) export(key, value string) {
 	}
 }
 
-// variables gives the commands theirs. As in Hadoop, -cmdenv outranks a setting, and both outrank a role's own.
+// variables sets each command's environment. As in Hadoop, -cmdenv outranks a setting, and both outrank a role's own.
 func (t *translation) variables(pairs []string) {
 	for _, key := range slices.Sorted(maps.Keys(t.settings)) {
 		switch key {

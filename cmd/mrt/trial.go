@@ -18,8 +18,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// sampleFlag adds --sample to submit, and refuses the flags that are about a lasting job.
-func sampleFlag(c *cobra.Command, records *int64) {
+// addTrialFlag adds --sample to submit, and refuses the flags that are about a lasting job.
+func addTrialFlag(c *cobra.Command, records *int64) {
 	c.Flags().Int64Var(records, "sample", 0, "run on the first `N` records of each input, print the results, and write nothing")
 	c.Example += "\n  mrt submit job.toml --sample 100"
 	c.PreRunE = func(c *cobra.Command, _ []string) error {
@@ -38,7 +38,7 @@ func sampleFlag(c *cobra.Command, records *int64) {
 	}
 }
 
-func runSample(ctx context.Context, s *spec.Spec, records int64, o job.Options) error {
+func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) error {
 	o.Notice = say
 	return job.Sample(ctx, s, records, o, func(h *job.Handle, m *job.Manifest) error {
 		if m.State == job.Killed {
@@ -97,7 +97,7 @@ func printFile(name string) error {
 	}
 	var out io.Writer = os.Stdout
 	if term.IsTerminal(int(os.Stdout.Fd())) {
-		out = printable{out}
+		out = escapingWriter{out}
 	}
 	_, err = out.Write(text)
 	return err
