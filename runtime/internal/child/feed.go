@@ -1,9 +1,8 @@
 package child
 
 import (
-	"bytes"
-
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
 // A Consumer takes batches, as a [Process] does.
@@ -12,7 +11,7 @@ type Consumer interface {
 	Sync() error
 }
 
-// A feeder builds batches in buffers that it takes in turn, so that each stays as Process.Feed demands.
+// A feeder builds batches in buffers that it takes in turn, because a batch must stay unchanged for some calls after Process.Feed.
 type feeder struct {
 	process Consumer
 	size    int
@@ -28,7 +27,8 @@ func (f *feeder) send() error {
 	err := f.process.Feed(f.batch)
 	// A buffer that grew for a long record is not kept.
 	size := cap(f.batch.Records)
-	if f.buffers[f.turn] = f.batch.Records[:0]; size > 2*f.size {
+	f.buffers[f.turn] = f.batch.Records[:0]
+	if size > 2*f.size {
 		f.buffers[f.turn] = nil
 	}
 	f.turn = (f.turn + 1) % len(f.buffers)
@@ -46,10 +46,10 @@ func (f *feeder) reserve() {
 // A MapFeeder feeds records to a mapper.
 type MapFeeder struct {
 	feeder
-	source    wire.Source
-	order     []byte
-	announced int  // about how many bytes the batch's sources take in its message
-	stated    bool // the batch names the source
+	source      wire.Source
+	order       []byte
+	sourceBytes int  // about how many bytes the batch's sources take in its message
+	hasSource   bool // the batch names the source
 }
 
 // NewMapFeeder returns a feeder of batches of about size bytes.
@@ -58,27 +58,28 @@ func NewMapFeeder(p Consumer, size int) *MapFeeder {
 }
 
 // SetSource says where the records from here on come from.
-func (f *MapFeeder) SetSource(s wire.Source) { f.source, f.stated = s, false }
+func (f *MapFeeder) SetSource(s wire.Source) { f.source, f.hasSource = s, false }
 
 // SetOrder gives the records from here on an order, which must stay as it is while they are added.
 func (f *MapFeeder) SetOrder(order []byte) { f.order = order }
 
 // Add adds a record.
 func (f *MapFeeder) Add(key, value []byte, offset int64) error {
-	const mostAnnounced = 64 << 10 // well within what gRPC lets pass without waiting
-	if !f.stated || len(f.batch.Records)+len(key)+len(f.order)+len(value)+wire.MaxHeader+wire.OffsetSize > f.size {
-		if f.stated || f.announced > mostAnnounced {
-			f.announced = 0
+	const mostSourceBytes = 64 << 10 // well within what gRPC lets pass without waiting
+	if !f.hasSource || len(f.batch.Records)+len(key)+len(f.order)+len(value)+wire.MaxHeader+wire.OffsetSize > f.size {
+		if f.hasSource || f.sourceBytes > mostSourceBytes {
+			f.sourceBytes = 0
 			if err := f.send(); err != nil {
 				return err
 			}
 		}
 		f.reserve()
-		f.source.At, f.stated = len(f.batch.Records), true
+		f.source.At, f.hasSource = len(f.batch.Records), true
 		f.batch.Sources = append(f.batch.Sources, f.source)
-		if f.announced += 64 + 2*len(f.source.File); f.source.Table != nil {
+		f.sourceBytes += 64 + 2*len(f.source.File)
+		if f.source.Table != nil {
 			for _, column := range f.source.Table.Columns {
-				f.announced += len(column) + 3
+				f.sourceBytes += len(column) + 3
 			}
 		}
 	}
@@ -92,44 +93,33 @@ func (f *MapFeeder) Add(key, value []byte, offset int64) error {
 
 // Flush feeds what has been added.
 func (f *MapFeeder) Flush() error {
-	f.stated = false
+	f.hasSource = false
 	return f.send()
 }
 
 // A GroupFeeder feeds keys with their values to a reducer or a combiner.
 type GroupFeeder struct {
 	feeder
-	byOrder    bool
-	open       bool
-	key, order []byte // of the open group; they point into the batch being written, or into kept
-	kept       []byte
-	Records    int64
+	groups  batches.Groups
+	Records int64
 }
 
 // NewGroupFeeder returns a feeder of batches of about size bytes. With byOrder, a change of order begins a group too.
 func NewGroupFeeder(p Process, size int, byOrder bool) *GroupFeeder {
-	return &GroupFeeder{feeder: feeder{process: p, size: size}, byOrder: byOrder}
+	return &GroupFeeder{feeder: feeder{process: p, size: size}, groups: batches.Groups{ByOrder: byOrder}}
 }
 
 // Write adds a sorted batch.
 func (f *GroupFeeder) Write(batch []byte) error {
-	for at := 0; at < len(batch); {
-		s := wire.Cut(batch, at)
-		if !s.Valid() {
-			return wire.ErrMalformed
-		}
-		key, order, value := s.Fields(batch)
-		same := f.open && bytes.Equal(key, f.key) && (!f.byOrder || bytes.Equal(order, f.order))
-		if at = s.End; !same {
-			f.open, f.key, f.order = true, key, order
-		}
-		if err := f.add(same, key, order, value); err != nil {
+	g := &f.groups
+	g.Begin(batch)
+	for g.Next() {
+		key, order, value := g.Span().Fields(batch)
+		if err := f.add(!g.First, key, order, value); err != nil {
 			return err
 		}
 	}
-	f.kept = append(append(f.kept[:0], f.key...), f.order...)
-	f.key, f.order = f.kept[:len(f.key)], f.kept[len(f.key):]
-	return nil
+	return g.Err()
 }
 
 func (f *GroupFeeder) add(same bool, key, order, value []byte) error {
@@ -147,7 +137,8 @@ func (f *GroupFeeder) add(same bool, key, order, value []byte) error {
 		}
 	}
 	mark := wire.NewKey
-	if f.reserve(); same {
+	f.reserve()
+	if same {
 		mark = wire.SameKey
 	}
 	f.batch.Records = wire.AppendMarked(f.batch.Records, mark, key, order, value)
@@ -156,7 +147,7 @@ func (f *GroupFeeder) add(same bool, key, order, value []byte) error {
 
 // WriteGroup adds a whole group, given as a batch of records without keys.
 func (f *GroupFeeder) WriteGroup(key, values []byte) error {
-	f.open = false
+	f.groups.Reset()
 	for same := false; len(values) > 0; same = true {
 		s := wire.Cut(values, 0)
 		_, order, value := s.Fields(values)
@@ -181,7 +172,8 @@ func (f *GroupFeeder) WriteGroup(key, values []byte) error {
 
 // Flush ends the open group, and returns when its output has been delivered.
 func (f *GroupFeeder) Flush() error {
-	if f.open = false; len(f.batch.Records) == 0 {
+	f.groups.Reset()
+	if len(f.batch.Records) == 0 {
 		return nil
 	}
 	if err := f.send(); err != nil {

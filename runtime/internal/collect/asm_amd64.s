@@ -21,10 +21,10 @@ next:
 done:
 	RET
 
-// func decodeShort(probes []probe, batch []byte, at int, slots []slot) (left, next int)
+// func decodeShort(lookups []probe, batch []byte, at int, slots []slot) (left, next int)
 TEXT ·decodeShort(SB), NOSPLIT, $0-96
-	MOVQ probes_base+0(FP), DI
-	MOVQ probes_len+8(FP), R8
+	MOVQ lookups_base+0(FP), DI
+	MOVQ lookups_len+8(FP), R8
 	MOVQ batch_base+24(FP), SI
 	MOVQ batch_len+32(FP), R9
 	MOVQ at+48(FP), BX
@@ -34,7 +34,7 @@ TEXT ·decodeShort(SB), NOSPLIT, $0-96
 	LEAQ ·keep(SB), R12
 
 next:
-	// Stop unless the record is short, has no order, and lies with its whole name inside the batch.
+	// Stop unless the record is short, has no order, and lies with its whole keyID inside the batch.
 	TESTQ   R8, R8
 	JZ      done
 	LEAQ    27(BX), AX
@@ -52,20 +52,20 @@ next:
 	LEAQ    (DX)(AX*1), R13   // and ends
 	CMPQ    R13, R9
 	JA      done
-	MOVL    BX, probe_at(DI)
-	MOVL    DX, probe_value(DI)
-	MOVL    R13, probe_limit(DI)
+	MOVL    BX, lookup_at(DI)
+	MOVL    DX, lookup_value(DI)
+	MOVL    R13, lookup_end(DI)
 
-	// Mask each word of the name, store it, and take it into the hash.
+	// Mask each word of the keyID, store it, and take it into the hash.
 	LEAQ (CX)(CX*2), R14
 	MOVQ 3(SI)(BX*1), AX
 	ANDQ (R12)(R14*8), AX
-	MOVQ AX, name_a(DI)
-	XORQ ·salts+name_a(SB), AX
+	MOVQ AX, keyID_a(DI)
+	XORQ ·salts+keyID_a(SB), AX
 	MOVQ 11(SI)(BX*1), DX
 	ANDQ 8(R12)(R14*8), DX
-	MOVQ DX, name_b(DI)
-	XORQ ·salts+name_b(SB), DX
+	MOVQ DX, keyID_b(DI)
+	XORQ ·salts+keyID_b(SB), DX
 	MULQ DX
 	XORQ DX, AX
 	MOVQ 19(SI)(BX*1), DX
@@ -73,17 +73,17 @@ next:
 	INCQ CX
 	SHLQ $56, CX
 	ORQ  CX, DX
-	MOVQ DX, name_c(DI)
-	XORQ ·salts+name_c(SB), DX
+	MOVQ DX, keyID_c(DI)
+	XORQ ·salts+keyID_c(SB), DX
 	MULQ DX
 	XORQ DX, AX
 
 	ANDL       R11, AX
-	MOVL       AX, probe_home(DI)
+	MOVL       AX, lookup_home(DI)
 	SHLQ       $5, AX
 	PREFETCHT0 (R10)(AX*1)
 	MOVQ       R13, BX
-	ADDQ       $probe__size, DI
+	ADDQ       $lookup__size, DI
 	DECQ       R8
 	JMP        next
 

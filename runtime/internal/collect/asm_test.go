@@ -24,10 +24,11 @@ func TestDecodeShortEqualsThePortableOne(t *testing.T) {
 			batch = wire.Append(batch, field(shortKey+1), field(random.IntN(21)/20), field(130))
 		}
 		batch = batch[:len(batch)-random.IntN(min(len(batch), 40)+1)]
-		got, want := make([]probe, 10), make([]probe, 10)
+		got, want := make([]lookup, 10), make([]lookup, 10)
 		left, next := decodeShort(got, batch, 0, slots)
 		wantLeft, wantNext := decodeShortPortably(want, batch, 0, slots)
-		if decoded += len(got) - left; left != wantLeft || next != wantNext || !slices.Equal(got, want) {
+		decoded += len(got) - left
+		if left != wantLeft || next != wantNext || !slices.Equal(got, want) {
 			t.Fatalf("%x: got %v up to %d, want %v up to %d", batch, got, next, want, wantNext)
 		}
 	}

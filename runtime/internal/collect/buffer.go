@@ -11,7 +11,7 @@ import (
 
 // An entry stands for a record while it is sorted.
 type entry struct {
-	digit     uint64 // see merge.Digit
+	prefix    uint64 // see merge.Prefix
 	at        uint32
 	size      uint16 // or the most that fits
 	partition uint16
@@ -35,16 +35,16 @@ type buffer struct {
 	entries     []entry // all of memory, seen as entries
 	used, count int
 	chunkSize   int
-	shares      []share // of each partition
-	prefix      []byte  // that all keys begin with, and that the entries' digits leave out
+	allotments  []allotment // of each partition
+	shared      []byte      // that all keys begin with, and that the entries' prefixes leave out
 	partitioner Partitioner
 	spans       []wire.Span
 	partitions  []int
 	sorter
 }
 
-// A share is a partition's count of records, and the free part of its latest chunk.
-type share struct{ records, next, end int }
+// An allotment is a partition's count of records, and the free part of its latest chunk.
+type allotment struct{ records, next, end int }
 
 // view sees 8-byte aligned memory as values of a type without pointers.
 func view[T any](memory []byte) []T {
@@ -55,7 +55,7 @@ func view[T any](memory []byte) []T {
 func newBuffer(memory []byte, partitions int, partitioner Partitioner) *buffer {
 	entries := view[entry](memory)
 	return &buffer{
-		memory: memory[:len(entries)*entrySize], entries: entries, shares: make([]share, partitions), partitioner: partitioner,
+		memory: memory[:len(entries)*entrySize], entries: entries, allotments: make([]allotment, partitions), partitioner: partitioner,
 		// An odd number of cache lines keeps the partitions' next bytes out of one cache set.
 		chunkSize: min(len(memory)/32/partitions, 64<<10-64),
 	}
@@ -68,7 +68,8 @@ func (b *buffer) add(batch []byte) (rest []byte, err error) {
 		for most := len(b.memory) - b.used; end < len(batch) && len(spans) < 8*stride && end <= most; {
 			s := wire.CutShort(batch, end)
 			if !s.Valid() {
-				if s = wire.Cut(batch, end); !s.Valid() {
+				s = wire.Cut(batch, end)
+				if !s.Valid() {
 					return nil, wire.ErrMalformed
 				}
 			}
@@ -79,9 +80,10 @@ func (b *buffer) add(batch []byte) (rest []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		b.narrowPrefix(batch, spans)
+		b.shortenShared(batch, spans)
 		taken := b.store(batch, spans, partitions)
-		if batch = batch[taken:]; taken < end {
+		batch = batch[taken:]
+		if taken < end {
 			break
 		}
 	}
@@ -94,46 +96,47 @@ func (b *buffer) partition(batch []byte, spans []wire.Span) ([]int, error) {
 		b.partitions = make([]int, cap(spans))
 	}
 	partitions := b.partitions[:len(spans)]
-	if len(b.shares) == 1 { // as in Hadoop, the partitioner is not asked
+	if len(b.allotments) == 1 { // as in Hadoop, the partitioner is not asked
 		return partitions, nil
 	}
 	return partitions, b.partitioner(batch, spans, partitions)
 }
 
-// narrowPrefix shortens the prefix to what these keys share with it. That seldom happens after the first few.
-func (b *buffer) narrowPrefix(batch []byte, spans []wire.Span) {
+// shortenShared cuts the start that all keys share down to what these have of it too. That seldom happens after the first few.
+func (b *buffer) shortenShared(batch []byte, spans []wire.Span) {
 	const longest = 64 // bounds how often the entries are loaded again
-	if first := spans[0]; b.count == 0 {
-		b.prefix = append(b.prefix[:0], batch[first.Key:min(first.Order, first.Key+longest)]...)
+	if b.count == 0 {
+		first := spans[0]
+		b.shared = append(b.shared[:0], batch[first.Key:min(first.Order, first.Key+longest)]...)
 	}
-	before := len(b.prefix)
-	for i := 0; i < len(spans) && len(b.prefix) > 0; i++ {
-		for !bytes.HasPrefix(batch[spans[i].Key:spans[i].Order], b.prefix) {
-			b.prefix = b.prefix[:len(b.prefix)-1]
+	before := len(b.shared)
+	for i := 0; i < len(spans) && len(b.shared) > 0; i++ {
+		for !bytes.HasPrefix(batch[spans[i].Key:spans[i].Order], b.shared) {
+			b.shared = b.shared[:len(b.shared)-1]
 		}
 	}
-	if len(b.prefix) < before {
+	if len(b.shared) < before {
 		b.arena = b.memory
-		b.load(b.entries[len(b.entries)-b.count:], place{depth: len(b.prefix)})
+		b.load(b.entries[len(b.entries)-b.count:], position{depth: len(b.shared)})
 	}
 }
 
 // store copies and indexes records while they fit, and returns the bytes that it took.
 func (b *buffer) store(batch []byte, spans []wire.Span, partitions []int) (taken int) {
-	memory, depth := b.memory, len(b.prefix)
+	memory, depth := b.memory, len(b.shared)
 	for i, s := range spans {
-		size, sh := s.End-taken, &b.shares[partitions[i]]
+		size, allotted := s.End-taken, &b.allotments[partitions[i]]
 		free := len(memory) - b.used - (b.count+1)*indexCost
-		if room := max(size, shortRecord); room > sh.end-sh.next {
+		if room := max(size, shortRecord); room > allotted.end-allotted.next {
 			if room > free {
 				break
 			}
 			chunk := max(room, min(b.chunkSize, free/2))
-			sh.next, sh.end, b.used = b.used, b.used+chunk, b.used+chunk
+			allotted.next, allotted.end, b.used = b.used, b.used+chunk, b.used+chunk
 		} else if free < 0 {
 			break
 		}
-		at := sh.next
+		at := allotted.next
 		if size <= shortRecord && taken+shortRecord <= len(batch) {
 			from, to := (*[shortRecord]byte)(batch[taken:]), (*[shortRecord]byte)(memory[at:])
 			head, tail := [16]byte(from[:16]), [16]byte(from[16:])
@@ -141,10 +144,10 @@ func (b *buffer) store(batch []byte, spans []wire.Span, partitions []int) (taken
 		} else {
 			copy(memory[at:], batch[taken:s.End])
 		}
-		digit := merge.Digit(batch, s.Key+depth, s.Order-s.Key-depth)
+		prefix := merge.Prefix(batch, s.Key+depth, s.Order-s.Key-depth)
 		b.count++
-		b.entries[len(b.entries)-b.count] = entry{digit, uint32(at), uint16(min(size, 0xffff)), uint16(partitions[i])}
-		sh.records, sh.next, taken = sh.records+1, at+size, s.End
+		b.entries[len(b.entries)-b.count] = entry{prefix, uint32(at), uint16(min(size, 0xffff)), uint16(partitions[i])}
+		allotted.records, allotted.next, taken = allotted.records+1, at+size, s.End
 	}
 	return taken
 }
@@ -154,26 +157,26 @@ func (b *buffer) drain(visit func(partition int, sorted func(batches.Sink) error
 	arrived := b.entries[len(b.entries)-b.count:]
 	grouped := b.entries[len(b.entries)-2*b.count:][:b.count]
 	total := 0
-	for p, sh := range b.shares {
-		b.shares[p].next, total = total, total+sh.records
+	for p, allotted := range b.allotments {
+		b.allotments[p].next, total = total, total+allotted.records
 	}
 	for i := len(arrived) - 1; i >= 0; i-- {
-		sh := &b.shares[arrived[i].partition]
-		grouped[sh.next] = arrived[i]
-		sh.next++
+		allotted := &b.allotments[arrived[i].partition]
+		grouped[allotted.next] = arrived[i]
+		allotted.next++
 	}
 	b.arena, b.spare = b.memory, arrived
-	for p, sh := range b.shares {
-		if sh.records == 0 {
+	for p, allotted := range b.allotments {
+		if allotted.records == 0 {
 			continue
 		}
 		if err := visit(p, func(sink batches.Sink) error {
-			return b.emitSorted(grouped[sh.next-sh.records:sh.next], place{depth: len(b.prefix)}, sink)
+			return b.emitSorted(grouped[allotted.next-allotted.records:allotted.next], position{depth: len(b.shared)}, sink)
 		}); err != nil {
 			return err
 		}
 	}
-	clear(b.shares)
+	clear(b.allotments)
 	b.used, b.count = 0, 0
 	return nil
 }

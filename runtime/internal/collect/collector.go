@@ -2,7 +2,7 @@
 //
 //	records -> [hash table] -> sort buffer -> spills -> merge -> map output
 //
-// The table is there when the job has a combiner: it folds a builtin on insertion, or groups
+// The table is there when the job has a combiner: it applies a builtin on insertion, or groups
 // values for user code. When the sort buffer reaches its threshold, the whole of it is handed to
 // a goroutine that sorts and spills it. Meanwhile records wait, unsorted, in the rest of the
 // memory. If there was no spill, the buffer goes straight to the map output.
@@ -14,6 +14,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -27,7 +28,7 @@ type Config struct {
 	InputSize    int64 // a hint for the table's first size
 	Partitions   int
 	Partitioner  Partitioner
-	Fold         merge.Fold
+	Builtin      builtin.Op
 	Combiner     Combiner // or nil
 	Unordered    bool     // the Combiner may emit its keys in any order, so it cannot serve a merge
 	Merge        merge.Config
@@ -48,43 +49,42 @@ type Collector struct {
 	records, bytes int64
 	failure        error
 
-	table      *table
-	front      front
-	out        batches.Builder // from the front to the spiller
-	received   int64           // by the table since it was empty
-	foldedAway int64
-	trial      struct{ records, taken int }
-	bypassLeft int // bytes that go round the table
+	table        *table
+	hashCombiner hashCombiner
+	received     int64 // by the table since it was empty
+	combinedAway int64
+	trial        struct{ records, taken int }
+	bypassLeft   int // bytes that go round the table
 }
 
 const (
-	// If nine in ten records of a trial bring a new key, folding them costs more than it saves.
+	// If nine in ten records of a trial bring a new key, combining them costs more than it saves.
 	trialRecords = 128 << 10
 	bypassBytes  = 256 << 20
 )
 
 // New returns a collector, which must be closed.
 func New(ctx context.Context, config Config) *Collector {
-	const leastFront = 4 << 10
+	const leastTable = 4 << 10
 	c := &Collector{config: config}
 	memory, size := config.Memory, config.SortBuffer
-	c.out.Sink = c.spiller.add
 	wanted := int(min(config.InputSize/64, 1<<20))
 	switch {
 	case config.Combiner != nil:
-		g := newGrouper(carve(&memory, max(size*5/8, leastFront)), wanted, config.Combiner, c.spiller.add)
-		c.table, c.front, size = g.table, g, size*3/8
-	case config.Fold != merge.NoFold && config.Fold != merge.Aggregate: // a slot cannot hold an aggregator
+		g := newGroupCombiner(carve(&memory, max(size*5/8, leastTable)), wanted, config.Combiner, c.spiller.add)
+		c.table, c.hashCombiner, size = g.table, g, size*3/8
+	case config.Builtin != builtin.None && config.Builtin != builtin.Aggregate: // a slot cannot hold an aggregator
 		const enough = 96 << 20
 		share := min(size/3, enough)
-		c.table = newTable(carve(&memory, max(share, leastFront)), wanted)
-		c.front, size = &folder{c.table, config.Fold, &c.out}, size-share
+		c.table = newTable(carve(&memory, max(share, leastTable)), wanted)
+		accumulator := builtin.Accumulator{Op: config.Builtin, ByOrder: true, Out: batches.Builder{Sink: c.spiller.add}}
+		c.hashCombiner, size = &builtinCombiner{c.table, accumulator}, size-share
 	}
 	c.spiller.init(ctx, &c.config, memory[:min(size, len(memory))])
 	return c
 }
 
-// carve cuts about n bytes off the front of memory, and keeps the rest aligned to a cache line.
+// carve cuts about n bytes off the start of memory, and keeps the rest aligned to a cache line.
 func carve(memory *[]byte, n int) []byte {
 	n = (n + 63) &^ 63
 	part := (*memory)[:n:n]
@@ -103,16 +103,16 @@ func (c *Collector) Write(batch []byte) error {
 func (c *Collector) collect(batch []byte) error {
 	defer c.config.Merge.Meter.Since(meter.Sorting, time.Now())
 	c.bytes += int64(len(batch))
-	if c.front == nil || c.bypassLeft > 0 {
+	if c.hashCombiner == nil || c.bypassLeft > 0 {
 		c.bypassLeft -= len(batch)
 		return c.bypass(batch)
 	}
 	for at := 0; at < len(batch); {
-		probes, err := c.table.prepare(batch, at)
+		lookups, err := c.table.prepare(batch, at)
 		if err != nil {
 			return err
 		}
-		n, err := c.front.take(probes, batch)
+		n, err := c.hashCombiner.take(lookups, batch)
 		if err != nil {
 			return err
 		}
@@ -120,15 +120,15 @@ func (c *Collector) collect(batch []byte) error {
 		c.received += int64(n)
 		c.records += int64(n)
 		if n > 0 {
-			at = int(probes[n-1].limit)
+			at = int(lookups[n-1].end)
 		}
 		switch {
-		case n == len(probes):
+		case n == len(lookups):
 		case c.table.taken > 0:
-			err = c.flushFront(4)
+			err = c.flushTable(4)
 		default: // too large even for the empty table
-			at = int(probes[0].limit)
-			err = c.bypass(batch[probes[0].at:at])
+			at = int(lookups[0].end)
+			err = c.bypass(batch[lookups[0].at:at])
 		}
 		if err != nil {
 			return err
@@ -139,7 +139,8 @@ func (c *Collector) collect(batch []byte) error {
 
 func (c *Collector) bypass(batch []byte) error {
 	records, err := wire.Count(batch)
-	if c.records += records; err != nil {
+	c.records += records
+	if err != nil {
 		return err
 	}
 	return c.spiller.add(batch)
@@ -155,24 +156,24 @@ func (c *Collector) judgeTrial() error {
 		return nil
 	}
 	c.bypassLeft = bypassBytes
-	return c.flushFront(1)
+	return c.flushTable(1)
 }
 
-// flushFront empties the table, and lets it grow by a factor if there is room.
-func (c *Collector) flushFront(growth int) error {
-	if c.front == nil || c.table.taken == 0 {
+// flushTable empties the table, and lets it grow by a factor if there is room.
+func (c *Collector) flushTable(growth int) error {
+	if c.hashCombiner == nil || c.table.taken == 0 {
 		return nil
 	}
-	if err := c.front.flush(); err != nil {
+	if err := c.hashCombiner.flush(); err != nil {
 		return err
 	}
 	c.trial.taken -= c.table.taken
 	if c.config.Combiner == nil {
-		c.foldedAway += c.received - int64(c.table.taken)
+		c.combinedAway += c.received - int64(c.table.taken)
 	}
 	c.received = 0
 	c.table.resize(len(c.table.slots) * growth)
-	return c.out.Flush()
+	return nil
 }
 
 // Finish writes all that was collected to a run at path.
@@ -181,14 +182,15 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 		return spill.Summary{}, Stats{}, c.failure
 	}
 	start := time.Now()
-	// If the table has folded all that was collected, only its own keys reach the buffer.
-	distinct := c.config.Fold != merge.NoFold && c.received == c.records
-	err := c.flushFront(0)
-	if c.config.Merge.Meter.Since(meter.Sorting, start); err != nil {
+	// If the table has combined all that was collected, only its own keys reach the buffer.
+	distinct := c.config.Builtin != builtin.None && c.received == c.records
+	err := c.flushTable(0)
+	c.config.Merge.Meter.Since(meter.Sorting, start)
+	if err != nil {
 		return spill.Summary{}, Stats{}, err
 	}
 	summary, err := c.spiller.finish(path, distinct)
-	c.spiller.stats.CombineIn += c.foldedAway
+	c.spiller.stats.CombineIn += c.combinedAway
 	c.spiller.stats.Records, c.spiller.stats.Bytes = c.records, c.bytes
 	return summary, c.spiller.stats, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 
@@ -46,12 +47,12 @@ func (j *joiner) Flush() error {
 func joined(values []string) string { return strings.Join(values, "") }
 
 // exactly folds without a limit on size.
-func exactly(fold func(a, b *big.Int) *big.Int) func([]string) string {
+func exactly(op func(a, b *big.Int) *big.Int) func([]string) string {
 	return func(values []string) string {
 		total, _ := new(big.Int).SetString(values[0], 10)
 		for _, value := range values[1:] {
 			n, _ := new(big.Int).SetString(value, 10)
-			total = fold(total, n)
+			total = op(total, n)
 		}
 		return total.String()
 	}
@@ -75,19 +76,19 @@ func combined(records []st.Record, combine func([]string) string) (out []st.Reco
 
 type mode struct {
 	name    string
-	fold    merge.Fold
+	op      builtin.Op
 	combine func([]string) string
 }
 
 var (
 	sorting  = mode{name: "sorting"}
 	grouping = mode{name: "grouping", combine: joined}
-	summing  = mode{"sum", merge.Sum, exactly(func(a, b *big.Int) *big.Int { return a.Add(a, b) })}
-	first    = mode{"first", merge.First, func(values []string) string { return values[0] }}
+	summing  = mode{"sum", builtin.Sum, exactly(func(a, b *big.Int) *big.Int { return a.Add(a, b) })}
+	first    = mode{"first", builtin.First, func(values []string) string { return values[0] }}
 	modes    = []mode{
 		sorting, grouping, summing, first,
-		{"min", merge.Min, exactly(func(a, b *big.Int) *big.Int { return slices.MinFunc([]*big.Int{a, b}, (*big.Int).Cmp) })},
-		{"max", merge.Max, exactly(func(a, b *big.Int) *big.Int { return slices.MaxFunc([]*big.Int{a, b}, (*big.Int).Cmp) })},
+		{"min", builtin.Min, exactly(func(a, b *big.Int) *big.Int { return slices.MinFunc([]*big.Int{a, b}, (*big.Int).Cmp) })},
+		{"max", builtin.Max, exactly(func(a, b *big.Int) *big.Int { return slices.MaxFunc([]*big.Int{a, b}, (*big.Int).Cmp) })},
 	}
 	// Shared, so that each collector finds another's leavings in it, as in a worker.
 	workspace = make([]byte, 32<<20)
@@ -95,7 +96,7 @@ var (
 
 func (m mode) config(t testing.TB, sortBuffer, partitions int) Config {
 	c := Config{
-		Memory: workspace, SortBuffer: sortBuffer, SpillPercent: 0.8, Partitions: partitions, Partitioner: ByHash(partitions), Fold: m.fold,
+		Memory: workspace, SortBuffer: sortBuffer, SpillPercent: 0.8, Partitions: partitions, Partitioner: ByHash(partitions), Builtin: m.op,
 		Merge: merge.Config{Factor: 10, Compress: true, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: t.TempDir()}},
 	}
 	if m.name == grouping.name {
@@ -132,7 +133,6 @@ func (m mode) check(t *testing.T, config Config, records []st.Record, perBatch i
 }
 
 func TestCollectorIsAStableSortAndCombine(t *testing.T) {
-	t.Parallel()
 	for seed := range 150 {
 		m := modes[seed%len(modes)]
 		t.Run(fmt.Sprint(m.name, seed), func(t *testing.T) {
@@ -158,7 +158,6 @@ func TestCollectorIsAStableSortAndCombine(t *testing.T) {
 }
 
 func TestTableGrowsAndIsBypassedWhenKeysNeverRepeat(t *testing.T) {
-	t.Parallel()
 	records := make([]st.Record, trialRecords+20_000)
 	for i := range records {
 		records[i] = st.Record{Key: strconv.Itoa(i % (trialRecords + 10_000)), Value: strconv.Itoa(i)}
@@ -174,7 +173,6 @@ func TestTableGrowsAndIsBypassedWhenKeysNeverRepeat(t *testing.T) {
 }
 
 func TestMalformedBatchesAreRefused(t *testing.T) {
-	t.Parallel()
 	whole := st.Encode(st.Record{Key: strings.Repeat("k", 20), Value: strings.Repeat("1", 18)})
 	for _, m := range modes {
 		config := m.config(t, 1<<16, 2)
@@ -206,7 +204,8 @@ func BenchmarkCollect(b *testing.B) {
 	for _, m := range []mode{sorting, summing, grouping} {
 		b.Run(m.name, func(b *testing.B) {
 			config, path := m.config(b, len(workspace), 4), filepath.Join(b.TempDir(), "run")
-			if config.InputSize = int64(size); config.Combiner != nil {
+			config.InputSize = int64(size)
+			if config.Combiner != nil {
 				config.Combiner = new(emitOne)
 			}
 			b.SetBytes(int64(size))

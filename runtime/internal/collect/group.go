@@ -20,9 +20,9 @@ type Combiner interface {
 	Flush() error
 }
 
-// A grouper is the front for user code. It logs each value with the number of its group, and
+// A groupCombiner is the hashCombiner for user code. It logs each value with the number of its group, and
 // on a flush sorts the log by counting. A slot's value is that number above the group's bytes.
-type grouper struct {
+type groupCombiner struct {
 	*table
 	combiner Combiner
 	out      batches.Sink
@@ -34,25 +34,26 @@ type grouper struct {
 
 const groupNumberSize = 4
 
-func newGrouper(memory []byte, wanted int, combiner Combiner, out batches.Sink) *grouper {
+func newGroupCombiner(memory []byte, wanted int, combiner Combiner, out batches.Sink) *groupCombiner {
 	t := newTable(carve(&memory, len(memory)*3/8), wanted)
 	cursors := view[uint32](carve(&memory, len(t.memory)*4))
 	log := carve(&memory, len(memory)*5/8)
-	return &grouper{table: t, combiner: combiner, out: out, cursors: cursors, log: log[:0], grouped: memory[:0:len(memory)]}
+	return &groupCombiner{table: t, combiner: combiner, out: out, cursors: cursors, log: log[:0], grouped: memory[:0:len(memory)]}
 }
 
-func (g *grouper) take(probes []probe, batch []byte) (int, error) {
+func (g *groupCombiner) take(lookups []lookup, batch []byte) (int, error) {
 	log, size := g.log, len(g.grouped)
 	defer func() { g.log, g.grouped = log, g.grouped[:size] }()
-	for i := range probes {
-		p := &probes[i]
-		if most := int(p.limit-p.at) + groupNumberSize; len(log)+most > cap(log) || size+most > cap(g.grouped) {
+	for i := range lookups {
+		p := &lookups[i]
+		if most := int(p.end-p.at) + groupNumberSize; len(log)+most > cap(log) || size+most > cap(g.grouped) {
 			return i, nil
 		}
 		s := &g.slots[p.home]
-		if s.name != p.name || p.c == longName {
+		if s.keyID != p.keyID || p.c == longID {
 			var isNew bool
-			if s, isNew = g.find(p, batch); s == nil {
+			s, isNew = g.find(p, batch)
+			if s == nil {
 				return i, nil
 			} else if isNew {
 				s.value = int64(g.taken-1) << 32
@@ -60,7 +61,8 @@ func (g *grouper) take(probes []probe, batch []byte) (int, error) {
 		}
 		log = binary.LittleEndian.AppendUint32(log, uint32(s.value>>32))
 		start := len(log)
-		if value := batch[p.value:p.limit]; p.c == longName {
+		value := batch[p.value:p.end]
+		if p.c == longID {
 			_, order := g.key(s)
 			log = wire.Append(log, nil, order, value)
 		} else if len(value) == 1 {
@@ -71,10 +73,10 @@ func (g *grouper) take(probes []probe, batch []byte) (int, error) {
 		s.value += int64(len(log) - start)
 		size += len(log) - start
 	}
-	return len(probes), nil
+	return len(lookups), nil
 }
 
-func (g *grouper) flush() error {
+func (g *groupCombiner) flush() error {
 	var total uint32
 	_ = g.each(func(s *slot) error {
 		g.cursors[s.value>>32], total = total, total+uint32(s.value)
@@ -117,7 +119,7 @@ func (g *grouper) flush() error {
 }
 
 // emit is called by the combiner's goroutine and by the flush's own.
-func (g *grouper) emit(batch []byte) error {
+func (g *groupCombiner) emit(batch []byte) error {
 	g.emitting.Lock()
 	defer g.emitting.Unlock()
 	return g.out(batch)

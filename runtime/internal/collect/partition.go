@@ -44,25 +44,25 @@ func ByHash(count int) Partitioner {
 
 // ByRange puts a key in the partition numbered by how many of the sorted boundaries it has reached.
 func ByRange(boundaries [][]byte) Partitioner {
-	// A power of two of digits lets the search go without branches.
+	// A power of two of prefixes lets the search go without branches.
 	size := 1
 	for size <= len(boundaries) {
 		size *= 2
 	}
-	digits := make([]int64, size)
-	for i := range digits {
-		digits[i] = 1 << 62
+	prefixes := make([]int64, size)
+	for i := range prefixes {
+		prefixes[i] = 1 << 62
 		if i < len(boundaries) {
-			digits[i] = rangeDigit(boundaries[i], 0, len(boundaries[i]))
+			prefixes[i] = rangePrefix(boundaries[i], 0, len(boundaries[i]))
 		}
 	}
 	return func(batch []byte, spans []wire.Span, partitions []int) error {
 		for i, s := range spans {
-			digit, p := rangeDigit(batch, s.Key, s.Order-s.Key), 0
+			prefix, p := rangePrefix(batch, s.Key, s.Order-s.Key), 0
 			for step := size / 2; step > 0; step /= 2 {
-				p += step & int((digits[p+step-1]-digit)>>63)
+				p += step & int((prefixes[p+step-1]-prefix)>>63)
 			}
-			if digits[p] == digit {
+			if prefixes[p] == prefix {
 				key, tied := batch[s.Key:s.Order], boundaries[p:]
 				p += sort.Search(len(tied), func(j int) bool { return bytes.Compare(tied[j], key) > 0 })
 			}
@@ -72,5 +72,5 @@ func ByRange(boundaries [][]byte) Partitioner {
 	}
 }
 
-// rangeDigit is a key's first seven bytes, in few enough bits that two can be subtracted.
-func rangeDigit(b []byte, at, n int) int64 { return int64(merge.Digit(b, at, n) >> 8) }
+// rangePrefix is a key's first seven bytes, in few enough bits that two can be subtracted.
+func rangePrefix(b []byte, at, n int) int64 { return int64(merge.Prefix(b, at, n) >> 8) }

@@ -7,7 +7,7 @@ import (
 )
 
 // A sorter sorts entries by key and then order, and keeps equal ones as they came. It sorts by
-// the digit in the entries, and looks at a record only to fetch the next digit for a tie.
+// the prefix in the entries, and looks at a record only to fetch the next bytes for a tie.
 // BenchmarkCollect measures it.
 type sorter struct {
 	arena []byte
@@ -15,29 +15,29 @@ type sorter struct {
 	out   batches.Builder
 }
 
-// A place says which digit of their records some entries hold.
-type place struct {
+// A position says where in their records the prefixes of some entries were taken: so many bytes into the key, or into the order.
+type position struct {
 	inOrder bool
 	depth   int
 }
 
-// after returns where to look among entries that share a digit, or false if their records are equal.
-func (p place) after(digit uint64) (place, bool) {
-	if byte(digit) == merge.Longer {
-		return place{p.inOrder, p.depth + 7}, true
+// after returns where to look among entries that share a prefix, or false if their records are equal.
+func (p position) after(prefix uint64) (position, bool) {
+	if byte(prefix) == merge.Truncated {
+		return position{p.inOrder, p.depth + 7}, true
 	}
-	return place{inOrder: true}, !p.inOrder
+	return position{inOrder: true}, !p.inOrder
 }
 
-func (s *sorter) emitSorted(entries []entry, p place, sink batches.Sink) error {
+func (s *sorter) emitSorted(entries []entry, p position, sink batches.Sink) error {
 	s.out.Sink = sink
-	s.byDigit(entries)
+	s.byPrefix(entries)
 	// Ties are broken just before their records are copied, so each record is fetched from memory once.
-	for settled, start := 0, 0; start < len(entries); start += stride {
+	for ordered, start := 0, 0; start < len(entries); start += stride {
 		window := entries[start:min(start+stride, len(entries))]
-		s.touch(window)
-		for settled < start+len(window) {
-			settled += s.settleFirst(entries[settled:], p)
+		s.prefetchRecords(window)
+		for ordered < start+len(window) {
+			ordered += s.breakFirstTie(entries[ordered:], p)
 		}
 		for _, e := range window {
 			end := int(e.at) + int(e.size)
@@ -52,13 +52,14 @@ func (s *sorter) emitSorted(entries []entry, p place, sink batches.Sink) error {
 	return s.out.Flush()
 }
 
-// touch prefetches at most a stride of records.
-func (s *sorter) touch(entries []entry) {
+// prefetchRecords prefetches at most a stride of records.
+func (s *sorter) prefetchRecords(entries []entry) {
 	var offsets [3 * stride]uint32
 	n := 0
 	for _, e := range entries {
 		offsets[n], offsets[n+1] = e.at, e.at+uint32(e.size)-1
-		if n += 2; e.size > 64 {
+		n += 2
+		if e.size > 64 {
 			offsets[n] = e.at + 64
 			n++
 		}
@@ -66,37 +67,39 @@ func (s *sorter) touch(entries []entry) {
 	prefetch(s.arena, offsets[:n])
 }
 
-// settleFirst finishes sorting the entries that share the first one's digit, and returns their number.
-func (s *sorter) settleFirst(entries []entry, p place) int {
+// breakFirstTie finishes sorting the entries that share the first one's prefix, and returns their number.
+func (s *sorter) breakFirstTie(entries []entry, p position) int {
 	n := 1
-	for n < len(entries) && entries[n].digit == entries[0].digit {
+	for n < len(entries) && entries[n].prefix == entries[0].prefix {
 		n++
 	}
 	if n > 1 {
-		s.settle(entries[:n], p)
+		s.breakTie(entries[:n], p)
 	}
 	return n
 }
 
-func (s *sorter) settle(tied []entry, p place) {
+func (s *sorter) breakTie(tied []entry, p position) {
 	for differ := false; !differ; {
 		var more bool
-		if p, more = p.after(tied[0].digit); !more {
+		p, more = p.after(tied[0].prefix)
+		if !more {
 			return
 		}
 		differ = s.load(tied, p)
 	}
-	for s.byDigit(tied); len(tied) > 1; {
-		tied = tied[s.settleFirst(tied, p):]
+	s.byPrefix(tied)
+	for len(tied) > 1 {
+		tied = tied[s.breakFirstTie(tied, p):]
 	}
 }
 
-// load gives entries their digits at p, and reports whether those differ.
-func (s *sorter) load(entries []entry, p place) bool {
+// load gives entries their prefixes at p, and reports whether those differ.
+func (s *sorter) load(entries []entry, p position) bool {
 	var differences uint64
 	for i := range entries {
 		if i%stride == 0 && len(entries) > stride/8 {
-			s.touch(entries[i:min(i+stride, len(entries))])
+			s.prefetchRecords(entries[i:min(i+stride, len(entries))])
 		}
 		span := wire.CutShort(s.arena, int(entries[i].at))
 		if !span.Valid() {
@@ -106,13 +109,13 @@ func (s *sorter) load(entries []entry, p place) bool {
 		if p.inOrder {
 			from, to = span.Order+p.depth, span.Value
 		}
-		entries[i].digit = merge.Digit(s.arena, from, to-from)
-		differences |= entries[i].digit ^ entries[0].digit
+		entries[i].prefix = merge.Prefix(s.arena, from, to-from)
+		differences |= entries[i].prefix ^ entries[0].prefix
 	}
 	return differences != 0
 }
 
-func (s *sorter) byDigit(entries []entry) {
+func (s *sorter) byPrefix(entries []entry) {
 	const fewEnoughToInsert = 48
 	if len(entries) > fewEnoughToInsert {
 		radixSort(entries, s.spare[:len(entries)])
@@ -120,18 +123,18 @@ func (s *sorter) byDigit(entries []entry) {
 	}
 	for i := 1; i < len(entries); i++ {
 		e, j := entries[i], i
-		for ; j > 0 && entries[j-1].digit > e.digit; j-- {
+		for ; j > 0 && entries[j-1].prefix > e.prefix; j-- {
 			entries[j] = entries[j-1]
 		}
 		entries[j] = e
 	}
 }
 
-// radixSort goes from the digit's last byte to its first, and passes over bytes that never vary.
+// radixSort goes from the prefix's last byte to its first, and passes over bytes that never vary.
 func radixSort(entries, spare []entry) {
 	var counts [8][256]uint32
 	for _, e := range entries {
-		d := e.digit
+		d := e.prefix
 		counts[0][byte(d)]++
 		counts[1][byte(d>>8)]++
 		counts[2][byte(d>>16)]++
@@ -144,7 +147,7 @@ func radixSort(entries, spare []entry) {
 	from, to := entries, spare
 	for i := range counts {
 		next, shift := &counts[i], uint(8*i)
-		if int(next[byte(from[0].digit>>shift)]) == len(from) {
+		if int(next[byte(from[0].prefix>>shift)]) == len(from) {
 			continue
 		}
 		var total uint32
@@ -161,7 +164,7 @@ func radixSort(entries, spare []entry) {
 
 func scatter(to, from []entry, next *[256]uint32, shift uint) {
 	for i := range from {
-		b := byte(from[i].digit >> (shift & 63))
+		b := byte(from[i].prefix >> (shift & 63))
 		at := next[b]
 		next[b] = at + 1
 		to[at] = from[i]

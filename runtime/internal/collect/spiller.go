@@ -9,13 +9,14 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // A spiller fills the sort buffer and spills it. While spilling is not nil, the buffer, runs,
-// folder and stats belong to the goroutine that will answer on it.
+// reducer and stats belong to the goroutine that will send its error there.
 type spiller struct {
 	// A combiner adds from a goroutine of its own, which may go on after a failure.
 	mu       sync.Mutex
@@ -26,20 +27,21 @@ type spiller struct {
 	backlog  []byte
 	spilling chan error
 	runs     []merge.Run
-	// distinct says that the buffer holds no key twice, so a builtin has nothing to fold.
+	// distinct says that the buffer holds no key twice, so a builtin has nothing to combine.
 	distinct bool
-	folder   merge.Folder
+	reducer  builtin.Reducer
 	stats    Stats
 }
 
-// A source calls visit for each partition that may have records, in rising order.
-type source = func(visit func(partition int, sorted func(batches.Sink) error) error) error
+// A partitionWalk calls visit for each partition that may have records, in rising order.
+type partitionWalk = func(visit func(partition int, sorted func(batches.Sink) error) error) error
 
 func (s *spiller) init(ctx context.Context, c *Config, memory []byte) {
 	threshold := min(max(int(float64(len(memory))*c.SpillPercent), 256), len(memory))
 	*s = spiller{
 		ctx: ctx, c: c, buffer: newBuffer(memory[:threshold], c.Partitions, c.Partitioner),
-		backlog: memory[threshold:threshold:len(memory)], folder: merge.Folder{Fold: c.Fold, ByOrder: true},
+		backlog: memory[threshold:threshold:len(memory)],
+		reducer: builtin.Reducer{Accumulator: builtin.Accumulator{Op: c.Builtin, ByOrder: true}},
 	}
 }
 
@@ -90,7 +92,8 @@ func (s *spiller) take(batch []byte) (err error) {
 // the empty buffer becomes a spill of its own.
 func (s *spiller) fill(batch []byte) (rest []byte, err error) {
 	for {
-		if batch, err = s.buffer.add(batch); err != nil || len(batch) == 0 || s.buffer.count > 0 {
+		batch, err = s.buffer.add(batch)
+		if err != nil || len(batch) == 0 || s.buffer.count > 0 {
 			return batch, err
 		}
 		span := wire.Cut(batch, 0)
@@ -125,8 +128,10 @@ func (s *spiller) wait() error {
 // catchUp waits for the spill, and moves the backlog into the buffer.
 func (s *spiller) catchUp() error {
 	rest, err := s.backlog, s.wait()
-	for s.backlog = s.backlog[:0]; err == nil && len(rest) > 0; {
-		if rest, err = s.fill(rest); err == nil && len(rest) > 0 {
+	s.backlog = s.backlog[:0]
+	for err == nil && len(rest) > 0 {
+		rest, err = s.fill(rest)
+		if err == nil && len(rest) > 0 {
 			err = s.spill(s.sortedBuffer)
 		}
 	}
@@ -143,7 +148,7 @@ func (s *spiller) sortedBuffer(visit func(int, func(batches.Sink) error) error) 
 	})
 }
 
-func (s *spiller) spill(from source) error {
+func (s *spiller) spill(from partitionWalk) error {
 	run, err := s.c.Merge.Scratch.Next(s.c.Merge.FS)
 	if err != nil {
 		return err
@@ -155,7 +160,7 @@ func (s *spiller) spill(from source) error {
 }
 
 // writeRun writes a run through the builtin, or through combiner if there is one.
-func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.Summary, error) {
+func (s *spiller) writeRun(path string, from partitionWalk, combiner Combiner) (spill.Summary, error) {
 	w, err := spill.Create(s.c.Merge.FS, path, s.c.Partitions, s.c.Merge.Compress, s.c.Merge.Meter)
 	if err != nil {
 		return spill.Summary{}, err
@@ -166,9 +171,9 @@ func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.S
 		combiner.Begin(w.Write)
 		defer combiner.Begin(nil) // after a failure it must not write to a released run
 		write, flush = combiner.Write, combiner.Flush
-	} else if s.c.Fold != merge.NoFold && !s.distinct {
-		s.folder.Out.Sink = w.Write
-		write, flush = s.folder.Write, s.folder.Flush
+	} else if s.c.Builtin != builtin.None && !s.distinct {
+		s.reducer.Out.Sink = w.Write
+		write, flush = s.reducer.Write, s.reducer.Flush
 	}
 	err = from(func(partition int, sorted func(batches.Sink) error) error {
 		w.Begin(partition)
@@ -187,7 +192,7 @@ func (s *spiller) writeRun(path string, from source, combiner Combiner) (spill.S
 	}
 	summary, err := w.Finish()
 	s.stats.SpilledRecords += summary.Records
-	s.stats.CombineIn, s.stats.CombineOut = s.folder.In, s.folder.Emitted
+	s.stats.CombineIn, s.stats.CombineOut = s.reducer.In, s.reducer.Emitted
 	if s.distinct {
 		s.stats.CombineIn, s.stats.CombineOut = summary.Records, summary.Records
 	}
@@ -201,7 +206,8 @@ func (s *spiller) finish(path string, distinct bool) (spill.Summary, error) {
 	if err == nil {
 		err = s.catchUp()
 	}
-	if s.c.Merge.Meter.Since(meter.Sorting, start); err != nil {
+	s.c.Merge.Meter.Since(meter.Sorting, start)
+	if err != nil {
 		return spill.Summary{}, err
 	}
 	if len(s.runs) == 0 {
@@ -219,7 +225,7 @@ func (s *spiller) finish(path string, distinct bool) (spill.Summary, error) {
 		return spill.Summary{}, err
 	}
 	defer m.Close()
-	s.stats.ExtraMerges += int64(m.Extra)
+	s.stats.ExtraMerges += int64(m.ExtraMerges)
 	s.stats.SpilledRecords += m.Spilled
 	combiner := s.c.Combiner
 	if s.c.Unordered {

@@ -11,64 +11,64 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
-// A name identifies a key and order in a table. A short key with no order is spelled out, and
-// the last byte is its length plus one. Otherwise the name is a hash, the place of a copy in
-// the table's arena, and longName.
-type name struct{ a, b, c uint64 }
+// A keyID identifies a key and order in a table. A short key with no order is spelled out, and
+// the last byte is its length plus one. Otherwise the keyID is a hash, the offset of a copy in
+// the table's arena, and longID.
+type keyID struct{ a, b, c uint64 }
 
 const (
 	shortKey = 23
-	longName = 0xff << 56
+	longID   = 0xff << 56
 )
 
-// A slot is empty while its name's last word is zero.
+// A slot is empty while its keyID's last word is zero.
 type slot struct {
-	name
+	keyID
 	value int64
 }
 
 const slotSize = int(unsafe.Sizeof(slot{}))
 
-// A probe is a record on its way into a table.
-type probe struct {
-	name
-	home             uint32
-	at, value, limit uint32 // where in the batch the record and its value begin, and where it ends
+// A lookup is a record on its way into a table.
+type lookup struct {
+	keyID
+	home           uint32
+	at, value, end uint32 // where in the batch the record and its value begin, and where it ends
 }
 
 // A table finds the slot of each distinct key and order, by open addressing. It takes records
 // a stride at a time, so that the cache misses of their slots overlap. BenchmarkCollect
 // measures it.
 type table struct {
-	bytes  []byte
-	memory []slot // the same
-	slots  []slot // a power of two of them, at the start of memory
-	taken  int
-	arena  []byte
-	probes [stride]probe
+	bytes   []byte
+	memory  []slot // the same
+	slots   []slot // a power of two of them, at the start of memory
+	taken   int
+	arena   []byte
+	lookups [stride]lookup
 }
 
 // keep[n] masks three little-endian words down to their first n bytes.
-var keep = func() (masks [32]name) {
+var keep = func() (masks [32]keyID) {
 	for n := range shortKey + 1 {
 		var b [24]byte
 		copy(b[:n], bytes.Repeat([]byte{0xff}, n))
-		masks[n] = nameAt(&b)
+		masks[n] = idAt(&b)
 	}
 	return masks
 }()
 
-func nameAt(b *[24]byte) name {
-	return name{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:])}
+func idAt(b *[24]byte) keyID {
+	return keyID{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:])}
 }
 
 // A fixed seed would let an input be made of colliding keys. No result depends on where a key lies.
 var (
 	seed  = maphash.MakeSeed()
-	salts = name{maphash.String(seed, "a"), maphash.String(seed, "b"), maphash.String(seed, "c")}
+	salts = keyID{maphash.String(seed, "a"), maphash.String(seed, "b"), maphash.String(seed, "c")}
 )
 
-func (n name) hash() uint32 {
+func (n keyID) hash() uint32 {
 	hi, lo := bits.Mul64(n.a^salts.a, n.b^salts.b)
 	hi, lo = bits.Mul64(hi^lo, n.c^salts.c)
 	return uint32(hi ^ lo)
@@ -91,28 +91,30 @@ func (t *table) resize(slots int) {
 }
 
 // prepare decodes a stride of records from batch[at].
-func (t *table) prepare(batch []byte, at int) ([]probe, error) {
+func (t *table) prepare(batch []byte, at int) ([]lookup, error) {
 	var others [stride]uint32 // where the slots of the records that are not short lie
 	left, n := stride, 0
 	for {
-		if left, at = decodeShort(t.probes[stride-left:], batch, at, t.slots); left == 0 || at == len(batch) {
+		left, at = decodeShort(t.lookups[stride-left:], batch, at, t.slots)
+		if left == 0 || at == len(batch) {
 			break
 		}
-		p := &t.probes[stride-left]
-		if at = p.set(batch, at, uint32(len(t.slots)-1)); at == 0 {
+		p := &t.lookups[stride-left]
+		at = p.set(batch, at, uint32(len(t.slots)-1))
+		if at == 0 {
 			return nil, wire.ErrMalformed
 		}
 		others[n], n, left = p.home*uint32(slotSize), n+1, left-1
 	}
 	prefetch(t.bytes, others[:n])
-	return t.probes[:stride-left], nil
+	return t.lookups[:stride-left], nil
 }
 
-// decodeShortPortably fills probes from batch[at] for as long as the records have a short key, no order
-// and a short value, and fetches their slots. It returns how many probes are left, and where it stopped.
-func decodeShortPortably(probes []probe, batch []byte, at int, slots []slot) (left, next int) {
+// decodeShortPortably fills lookups from batch[at] for as long as the records have a short key, no order
+// and a short value, and fetches their slots. It returns how many lookups are left, and where it stopped.
+func decodeShortPortably(lookups []lookup, batch []byte, at int, slots []slot) (left, next int) {
 	n, mask := 0, uint32(len(slots)-1)
-	for ; n < len(probes) && at+3+24 <= len(batch); n++ {
+	for ; n < len(lookups) && at+3+24 <= len(batch); n++ {
 		record := (*[3 + 24]byte)(batch[at:])
 		keyLength, valueLength := record[0], record[2]
 		value := at + 3 + int(keyLength)
@@ -120,21 +122,21 @@ func decodeShortPortably(probes []probe, batch []byte, at int, slots []slot) (le
 		if keyLength > shortKey || record[1] != 0 || valueLength >= 0x80 || end > len(batch) {
 			break
 		}
-		key, kept := nameAt((*[24]byte)(record[3:])), &keep[keyLength&31]
-		key = name{key.a & kept.a, key.b & kept.b, key.c&kept.c | uint64(keyLength+1)<<56}
-		probes[n] = probe{key, key.hash() & mask, uint32(at), uint32(value), uint32(end)}
+		key, kept := idAt((*[24]byte)(record[3:])), &keep[keyLength&31]
+		key = keyID{key.a & kept.a, key.b & kept.b, key.c&kept.c | uint64(keyLength+1)<<56}
+		lookups[n] = lookup{key, key.hash() & mask, uint32(at), uint32(value), uint32(end)}
 		at = end
 	}
 	var sum uint64
-	for i := range probes[:n] {
-		sum += slots[probes[i].home].c
+	for i := range lookups[:n] {
+		sum += slots[lookups[i].home].c
 	}
 	runtime.KeepAlive(sum)
-	return len(probes) - n, at
+	return len(lookups) - n, at
 }
 
 // set is the general case of prepare. It returns where the record ends, or 0 if it is malformed.
-func (p *probe) set(batch []byte, at int, mask uint32) int {
+func (p *lookup) set(batch []byte, at int, mask uint32) int {
 	s := wire.Cut(batch, at)
 	if !s.Valid() {
 		return 0
@@ -143,29 +145,29 @@ func (p *probe) set(batch []byte, at int, mask uint32) int {
 		var spelled [24]byte
 		copy(spelled[:], batch[s.Key:s.Order])
 		spelled[shortKey] = byte(length + 1)
-		p.name = nameAt(&spelled)
+		p.keyID = idAt(&spelled)
 	} else {
-		p.name = name{a: maphash.Bytes(seed, batch[s.Key:s.Value]), c: longName}
+		p.keyID = keyID{a: maphash.Bytes(seed, batch[s.Key:s.Value]), c: longID}
 	}
-	p.home, p.at, p.value, p.limit = p.hash()&mask, uint32(at), uint32(s.Value), uint32(s.End)
+	p.home, p.at, p.value, p.end = p.hash()&mask, uint32(at), uint32(s.Value), uint32(s.End)
 	return s.End
 }
 
-// find returns the probe's slot and whether it is new, or nil if there is no room for a new one.
-func (t *table) find(p *probe, batch []byte) (s *slot, isNew bool) {
+// find returns the lookup's slot and whether it is new, or nil if there is no room for a new one.
+func (t *table) find(p *lookup, batch []byte) (s *slot, isNew bool) {
 	for i := int(p.home); ; i = (i + 1) & (len(t.slots) - 1) {
 		s = &t.slots[i]
 		if s.c == 0 {
 			break
 		}
-		if s.a == p.a && s.c == p.c && (p.c != longName && s.b == p.b || p.c == longName && t.holds(s, batch, p)) {
+		if s.a == p.a && s.c == p.c && (p.c != longID && s.b == p.b || p.c == longID && t.holds(s, batch, p)) {
 			return s, false
 		}
 	}
 	if t.taken >= len(t.slots)/8*5 {
 		return nil, false
 	}
-	if p.c == longName {
+	if p.c == longID {
 		span := wire.Cut(batch, int(p.at))
 		if !span.Valid() || len(t.arena)+wire.MaxHeader+span.Value-span.Key > cap(t.arena) {
 			return nil, false
@@ -174,12 +176,12 @@ func (t *table) find(p *probe, batch []byte) (s *slot, isNew bool) {
 		p.b = uint64(len(t.arena))
 		t.arena = wire.Append(t.arena, key, order, nil)
 	}
-	s.name = p.name
+	s.keyID = p.keyID
 	t.taken++
 	return s, true
 }
 
-func (t *table) holds(s *slot, batch []byte, p *probe) bool {
+func (t *table) holds(s *slot, batch []byte, p *lookup) bool {
 	key, order := t.key(s)
 	wantKey, wantOrder, _ := wire.Cut(batch, int(p.at)).Fields(batch)
 	return bytes.Equal(key, wantKey) && bytes.Equal(order, wantOrder)
@@ -187,7 +189,7 @@ func (t *table) holds(s *slot, batch []byte, p *probe) bool {
 
 // key returns the key and order of a slot that is taken.
 func (t *table) key(s *slot) (key, order []byte) {
-	if s.c == longName {
+	if s.c == longID {
 		key, order, _ = wire.Cut(t.arena, int(s.b)).Fields(t.arena)
 		return key, order
 	}

@@ -48,7 +48,8 @@ func (r *Reader) align(ctx context.Context, f *desc.InputFile, splits []*desc.Sp
 	var lookUpAt int64
 	for _, split := range splits {
 		for err == nil && s.offset() < split.Start {
-			if s.skipUnquoted(split.Start); s.offset() < split.Start {
+			s.skipUnquoted(split.Start)
+			if s.offset() < split.Start {
 				_, err = r.takeRow(r.layout.table.Separator)
 			}
 			if s.offset() >= lookUpAt {

@@ -20,11 +20,13 @@ func Check(files []desc.InputFile) (warnings []string, err error) {
 	for i := range files {
 		f := &files[i]
 		if refusal := refusalOf(f); refusal != nil {
-			if refused++; refused == 1 {
+			refused++
+			if refused == 1 {
 				err = refusal
 			}
 		} else if f.Size == 0 && f.Codec() != codec.Plain {
-			if empty++; empty <= maxWarnings {
+			empty++
+			if empty <= maxWarnings {
 				warnings = append(warnings, fmt.Sprintf("input %s: a compressed file of zero bytes has no records", escape.Name(f.Path)))
 			}
 		}

@@ -46,7 +46,8 @@ func (r *Reader) openRows() error {
 // takeRow consumes a row, empty or not, and makes it Raw. It returns io.EOF after the split's last.
 func (r *Reader) takeRow(separator byte) (row, error) {
 	s := &r.scan
-	for r.Offset = s.offset(); r.Offset < min(r.limit, r.source.listedEnd); {
+	r.Offset = s.offset()
+	for r.Offset < min(r.limit, r.source.listedEnd) {
 		found := s.findRow(separator)
 		last := found.width == 0 && errors.Is(s.err, io.EOF)
 		r.Raw = s.buf[s.pos:found.end:found.end]

@@ -25,7 +25,7 @@ func (e *Error) Error() string {
 
 func fault(path, problem string) *Error { return &Error{Path: path, Offset: -1, Problem: problem} }
 
-// accessError blames the input only for what lasts: a lack of descriptors or an I/O error may pass.
+// accessError returns an [Error] only for a lasting fault, since a retry may cure a lack of descriptors or an I/O error.
 func accessError(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
@@ -40,7 +40,7 @@ func accessError(path string, err error) error {
 	return fmt.Errorf("input %s: %w", escape.Name(path), err)
 }
 
-// isMissing also holds for a link that leads nowhere.
+// isMissing reports whether an error means no such file, which includes a link that leads nowhere.
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
 }

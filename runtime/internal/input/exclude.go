@@ -56,7 +56,7 @@ func (e *exclusions) coversByPath(path string) bool {
 	return matchesAny(e.absolute, path)
 }
 
-// coversNamed is for a path that no walk led to, so it tries the directories above it too.
+// coversNamed is covers for a path that the spec names. No walk has tried the directories above it, so it does.
 // Their names count only inside dir: excluding "tmp" must not drop all of /tmp/data.
 func (e *exclusions) coversNamed(path string) bool {
 	for above := path; !isWithin(e.dir, above); above = filepath.Dir(above) {

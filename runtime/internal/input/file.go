@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	sampleSize = 1024 // bytes fingerprinted at each end of a file
+	endSize    = 1024 // bytes fingerprinted at each end of a file
 	leaveAlone = "submit again once nothing rewrites, moves or removes it"
 )
 
@@ -37,13 +37,13 @@ func openListed(f *desc.InputFile) (*os.File, error) {
 	}
 }
 
-// A sample has room for both ends of a file.
-type sample [2 * sampleSize]byte
+// A fileEnds has room for both ends of a file.
+type fileEnds [2 * endSize]byte
 
-// read returns the head of a file's first size bytes, followed by their tail.
-func (s *sample) read(file io.ReaderAt, size int64) ([]byte, error) {
-	n, err := file.ReadAt(s[:min(size, sampleSize)], 0)
-	if tail := min(size-sampleSize, sampleSize); err == nil && tail > 0 {
+// read returns the start of a file's first size bytes, followed by their end.
+func (s *fileEnds) read(file io.ReaderAt, size int64) ([]byte, error) {
+	n, err := file.ReadAt(s[:min(size, endSize)], 0)
+	if tail := min(size-endSize, endSize); err == nil && tail > 0 {
 		var m int
 		m, err = file.ReadAt(s[n:][:tail], size-tail)
 		n += m
@@ -55,7 +55,7 @@ func (s *sample) read(file io.ReaderAt, size int64) ([]byte, error) {
 }
 
 // sniff notes what the file holds. It keeps a failure for Check, because a plan needs no contents.
-func sniff(f *desc.InputFile, scratch *sample) {
+func sniff(f *desc.InputFile, scratch *fileEnds) {
 	var ends []byte
 	file, err := openListed(f)
 	if err == nil {
@@ -72,7 +72,7 @@ func sniff(f *desc.InputFile, scratch *sample) {
 }
 
 // verifyListed fails unless the path still leads to the listed bytes. More may have been appended.
-func verifyListed(f *desc.InputFile, opened io.ReaderAt, scratch *sample) error {
+func verifyListed(f *desc.InputFile, opened io.ReaderAt, scratch *fileEnds) error {
 	now, err := restat(f)
 	if err == nil && rewritten(f, now) {
 		// An append sets the time just before the size, so a live log can look rewritten for a moment.

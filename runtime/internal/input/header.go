@@ -29,7 +29,8 @@ func (r *Reader) readTop() error {
 		return err
 	}
 	top, err := r.chooseSeparator(stated, lines)
-	if table.Separator = top.separator; err != nil || !r.options.Header {
+	table.Separator = top.separator
+	if err != nil || !r.options.Header {
 		return err
 	}
 	found, err := r.takeRow(table.Separator)
@@ -43,7 +44,8 @@ func (r *Reader) readTop() error {
 		return r.faultAt(r.Offset, "the header %v; or check input.separator and input.skip_rows", flaw)
 	}
 	named := r.filled(r.Raw, table.Separator)
-	for r.cutter.Reset(r.Raw, table.Separator); len(table.Columns) < named; {
+	r.cutter.Reset(r.Raw, table.Separator)
+	for len(table.Columns) < named {
 		table.Columns = append(table.Columns, string(bytes.TrimSpace(r.cutter.Next())))
 	}
 	r.layout.fields, r.layout.mostFields = found.fields, max(found.fields, top.fewestFields())
@@ -61,7 +63,8 @@ func unlessEOF(err error) error {
 // that the spec or the file states, if any, and the number of lines consumed.
 func (r *Reader) skipPreamble() (stated string, lines int, err error) {
 	s := &r.scan
-	if s.want(topBytes); bytes.HasPrefix(s.buf[:s.end], []byte(utf8Mark)) {
+	s.want(topBytes)
+	if bytes.HasPrefix(s.buf[:s.end], []byte(utf8Mark)) {
 		s.pos = len(utf8Mark)
 	}
 	stated, skip := r.options.Separator, r.options.SkipRows
@@ -128,7 +131,7 @@ func (s shape) even() bool {
 	return s.cuts() && s.most(func(row rowShape) bool { return row.fields == s.rows[0].fields })
 }
 
-// fewestFields is that of the rows below the first.
+// fewestFields returns the least number of fields in a row below the first.
 func (s shape) fewestFields() int {
 	if len(s.rows) < 2 {
 		return 0
@@ -151,7 +154,8 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
 	var all, fitting []shape
 	for _, separator := range []byte(stated + strings.ReplaceAll(usualSeparators, stated, "")) {
 		top := r.shapeOf(text, separator)
-		if all = append(all, top); top.cuts() {
+		all = append(all, top)
+		if top.cuts() {
 			fitting = append(fitting, top)
 		}
 	}

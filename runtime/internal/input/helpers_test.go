@@ -69,7 +69,8 @@ func readSplit(r *Reader, s desc.Split) (records []record, err error) {
 func readAll(r *Reader, files []desc.InputFile, splitSize int64) (all []record, err error) {
 	for _, s := range Splits(files, splitSize) {
 		records, err := readSplit(r, s)
-		if all = append(all, records...); err != nil {
+		all = append(all, records...)
+		if err != nil {
 			return all, err
 		}
 	}

@@ -19,11 +19,11 @@ func (r *Reader) SplitByRecords(ctx context.Context, f *desc.InputFile, n int, v
 	if r.options.Format == spec.CSV {
 		lead = 0
 	}
-	var start, lookUpAt int64
+	var start, checkAt int64
 	records := 0
 	for ; r.Next(); records++ {
-		if r.Offset >= lookUpAt {
-			lookUpAt = r.Offset + startingBuffer
+		if r.Offset >= checkAt {
+			checkAt = r.Offset + startingBuffer
 			if err := ctx.Err(); err != nil {
 				return err
 			}

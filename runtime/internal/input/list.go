@@ -54,7 +54,7 @@ func sniffAll(ctx context.Context, files []desc.InputFile) error {
 	group.SetLimit(sniffers)
 	for batch := range slices.Chunk(files, sniffBatch) {
 		group.Go(func() error {
-			var scratch sample
+			var scratch fileEnds
 			for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
 				sniff(&batch[i], &scratch)
 			}
@@ -144,7 +144,8 @@ func (l *lister) addDirectory(dir string) error {
 	return nil
 }
 
-// subdirectoryFault advises no descent into a job's output, which would mix its named outputs with the main one.
+// subdirectoryFault is the error for a directory inside an input directory. It does not advise
+// reading a job's output recursively, which would mix its named outputs with the main one.
 func subdirectoryFault(path string) error {
 	switch {
 	case isJobOutput(filepath.Dir(path)):

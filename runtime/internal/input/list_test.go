@@ -145,6 +145,6 @@ func TestFIFOInAFilesPlace(t *testing.T) {
 	must(t, syscall.Mkfifo(files[0].Path, 0o644))
 	opened, err := openListed(&files[0])
 	must(t, err)
-	_ = wantFault(t, verifyListed(&files[0], opened, new(sample)), "replaced")
+	_ = wantFault(t, verifyListed(&files[0], opened, new(fileEnds)), "replaced")
 	must(t, opened.Close())
 }

@@ -46,14 +46,16 @@ func firstBraces(pattern string, holding []string) (marks []int) {
 		case inClass || c == '[':
 			inClass = c != ']'
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				marks = []int{i}
 			}
 		case c == ',' && depth == 1:
 			marks = append(marks, i)
 		case c == '}' && depth > 0:
 			isInside := func(text string) bool { return strings.Contains(pattern[marks[0]:i], text) }
-			if depth--; depth == 0 && slices.ContainsFunc(holding, isInside) {
+			depth--
+			if depth == 0 && slices.ContainsFunc(holding, isInside) {
 				return append(marks, i)
 			}
 		}

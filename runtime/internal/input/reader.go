@@ -24,7 +24,7 @@ type Reader struct {
 	Key, Value []byte
 	Raw        []byte // the whole record, without its terminator
 	Offset     int64  // in the decoded content
-	// Malformed says why the record is not of the format, as a predicate: "is not JSON".
+	// Malformed says why the record is not of the format. Its text follows "the record", as in "is not JSON".
 	Malformed error
 
 	// Up to this index of the buffer, each terminator byte ends a record that needs no check.

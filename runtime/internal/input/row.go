@@ -22,11 +22,13 @@ func (s *scanner) findRow(separator byte) row {
 		if quote >= r.end {
 			return r
 		}
-		if from = quote + 1; quote > s.pos && buf[quote-1] != separator {
+		from = quote + 1
+		if quote > s.pos && buf[quote-1] != separator {
 			continue
 		}
 		for {
-			if from = afterQuoted(buf, quote); from < 0 {
+			from = afterQuoted(buf, quote)
+			if from < 0 {
 				r.end, r.width, r.unclosed = s.end, 0, quote
 				return r
 			}
@@ -49,7 +51,8 @@ func afterQuoted(buf []byte, open int) int {
 		if i < 0 {
 			return -1
 		}
-		if at += i + 1; at == len(buf) || buf[at] != '"' {
+		at += i + 1
+		if at == len(buf) || buf[at] != '"' {
 			return at
 		}
 	}
@@ -71,7 +74,7 @@ func (s *scanner) skipUnquoted(before int64) {
 	}
 }
 
-// isEmptyRow holds for a row of nothing but separators and spaces.
+// isEmptyRow reports whether a row has nothing but separators and spaces.
 func isEmptyRow(text []byte, separator byte) bool {
 	for _, c := range text {
 		if c != separator && c != ' ' {

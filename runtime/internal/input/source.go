@@ -29,7 +29,7 @@ type source struct {
 	disk     diskReader
 	text     io.Reader
 	decoders decoders
-	scratch  sample
+	scratch  fileEnds
 	peeked   peekReader
 	offset   int64 // of the next decoded byte
 	// listedEnd is the decoded offset at which appended bytes start, or noOffset until that is known.
@@ -79,7 +79,7 @@ func (s *source) decompress() (utf16 bool, err error) {
 	return hasUTF16Mark(head), nil
 }
 
-// seek is for a splittable file.
+// seek moves to an offset, which only a splittable file allows.
 func (s *source) seek(offset int64) { s.offset, s.disk.offset = offset, offset }
 
 func (s *source) Read(p []byte) (int, error) {
@@ -95,7 +95,7 @@ func (s *source) Read(p []byte) (int, error) {
 	return n, s.explain(err)
 }
 
-// explain tells a failing disk from bad data.
+// explain turns a read error into one that blames either the disk or the data.
 func (s *source) explain(err error) error {
 	switch {
 	case errors.Is(s.disk.failure, io.ErrUnexpectedEOF):
@@ -144,7 +144,7 @@ func (d *diskReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A peekReader shows the head of a stream and then gives the whole of it.
+// A peekReader shows the start of a stream and then gives the whole of it.
 // Unlike bufio's Peek, it never reads again from a decoder that has failed or ended.
 type peekReader struct {
 	src    io.Reader

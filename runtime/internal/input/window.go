@@ -28,7 +28,7 @@ func (w *window) reset(src io.Reader, offset int64) {
 	}
 }
 
-// offset is that of the first byte not consumed.
+// offset returns where in the stream the first unconsumed byte lies.
 func (w *window) offset() int64 { return w.base + int64(w.pos) }
 
 // fill moves what is not consumed to the front, and reads more behind it.

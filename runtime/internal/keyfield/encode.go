@@ -7,7 +7,7 @@ import (
 	"unicode/utf16"
 )
 
-// Hash is KeyFieldBasedPartitioner's.
+// Hash hashes a key's fields as Hadoop's KeyFieldBasedPartitioner does.
 func (f *Fields) Hash(key []byte) (h int32) {
 	if f.parts == nil {
 		for _, unit := range utf16.Encode(bytes.Runes(key)) {
@@ -71,10 +71,12 @@ func appendNumber(b, text []byte) []byte {
 		return append(b, zero)
 	}
 	start := len(b)
-	if b = append(b, zero+1+byte(min(len(whole), longWhole-1))); len(whole) >= longWhole-1 {
+	b = append(b, zero+1+byte(min(len(whole), longWhole-1)))
+	if len(whole) >= longWhole-1 {
 		b = binary.BigEndian.AppendUint32(b, uint32(len(whole)))
 	}
-	if b = append(append(append(b, whole...), fraction...), 0); negative {
+	b = append(append(append(b, whole...), fraction...), 0)
+	if negative {
 		invert(b[start:])
 	}
 	return b

@@ -22,7 +22,8 @@ func FuzzSortKey(f *testing.F) {
 		for _, p := range fields.parts {
 			x, y := partOf(a, separator, p), partOf(b, separator, p)
 			order := strings.Compare(x, y)
-			if sameBytes = sameBytes && order == 0; p.numeric {
+			sameBytes = sameBytes && order == 0
+			if p.numeric {
 				order = leadingNumber(x).Cmp(leadingNumber(y))
 			}
 			if p.reverse {

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// JavaString as the options of a partitioner hashes the whole key as Hadoop's does when it has none.
+// JavaString is the option that hashes the whole key, as KeyFieldBasedPartitioner does when it is given no fields.
 const JavaString = "string"
 
 // Fields are some parts of a key.

@@ -1,4 +1,4 @@
-// Package merge merges sorted runs, and groups and folds what comes out.
+// Package merge merges sorted runs, and counts the keys that come out.
 //
 // Every merge takes runs that are neighbours in input order, and prefers the earlier of two
 // equal records, so the values of a key keep their order through any number of passes.
@@ -43,20 +43,20 @@ func (s *Scratch) Next(files disk.FS) (Run, error) {
 
 // A Run is a file to merge.
 type Run struct {
-	Path      string
-	First     int    // the file's number for the merge's partition 0
-	Temporary bool   // deleted once merged
-	Digest    uint64 // that the file must have, or 0
+	Path           string
+	FirstPartition int    // the file's number for the merge's partition 0
+	Temporary      bool   // deleted once merged
+	Digest         uint64 // that the file must have, or 0
 }
 
 // A Merge is a set of open runs, few enough for one pass.
 type Merge struct {
 	Config
-	Extra   int   // merges into temporary runs that it took to get here
-	Spilled int64 // records that those wrote
-	runs    []Run
-	readers []*spill.Reader
-	out     batches.Builder
+	ExtraMerges int   // merges into temporary runs that Open made
+	Spilled     int64 // records that those wrote
+	runs        []Run
+	readers     []*spill.Reader
+	out         batches.Builder
 }
 
 // Open merges neighbouring runs, as few as it can, until one pass can take the rest. The
@@ -87,7 +87,8 @@ func Open(ctx context.Context, c Config, memory []byte, runs []Run, partitions i
 		}
 		runs = runs[len(m.runs):]
 		merged, err := m.toRun(ctx, partitions)
-		if m.Close(); err != nil {
+		m.Close()
+		if err != nil {
 			return nil, err
 		}
 		done = append(done, merged)
@@ -108,7 +109,8 @@ func (m *Merge) open(runs []Run, memory []byte) error {
 			m.Close()
 			return err
 		}
-		if oversize += r.Oversize(); i >= 2 && r.Oversize() > 0 && oversize > m.Oversize {
+		oversize += r.Oversize()
+		if i >= 2 && r.Oversize() > 0 && oversize > m.Oversize {
 			r.Close()
 			break
 		}
@@ -138,7 +140,7 @@ func (m *Merge) toRun(ctx context.Context, partitions int) (Run, error) {
 		}
 	}
 	summary, err := w.Finish()
-	m.Extra, m.Spilled = m.Extra+1, m.Spilled+summary.Records
+	m.ExtraMerges, m.Spilled = m.ExtraMerges+1, m.Spilled+summary.Records
 	return run, err
 }
 
@@ -147,7 +149,7 @@ func (m *Merge) Partition(ctx context.Context, partition int, sink batches.Sink)
 	defer m.Meter.Since(meter.Merging, time.Now())
 	var sources []Source
 	for i, r := range m.readers {
-		records, err := r.Select(m.runs[i].First + partition)
+		records, err := r.Select(m.runs[i].FirstPartition + partition)
 		if err != nil {
 			return err
 		}

@@ -41,6 +41,7 @@ func randomRuns(random *rand.Rand, count int) [][]st.Record {
 }
 
 func TestSortedIsAStableSort(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		runs := randomRuns(random, random.IntN(12))
@@ -67,6 +68,7 @@ func openFiles(t *testing.T) int {
 	return len(names)
 }
 
+// It counts the open files of the process, so it cannot run in parallel.
 func TestAnyFactorGivesTheSameOrder(t *testing.T) {
 	memory := make([]byte, 8*spill.ReaderMemory)
 	for seed := range uint64(40) {
@@ -78,7 +80,7 @@ func TestAnyFactorGivesTheSameOrder(t *testing.T) {
 				if len(run) > 0 && seed%3 == 0 && random.IntN(2) == 0 {
 					run[0].Value += strings.Repeat("x", 70_000)
 				}
-				runs = append(runs, merge.Run{Path: filepath.Join(dir, strconv.Itoa(i)), First: 1})
+				runs = append(runs, merge.Run{Path: filepath.Join(dir, strconv.Itoa(i)), FirstPartition: 1})
 				st.Write(t, runs[i].Path, true, st.Encode(st.Record{Key: "of another partition"}), st.Encode(run...))
 			}
 			c := merge.Config{Factor: 2 + random.IntN(9), Oversize: random.IntN(300_000), Compress: true, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: dir}}

@@ -14,21 +14,21 @@ func word(b []byte, at, n int) uint64 {
 	return binary.BigEndian.Uint64(b[at:at+8]) & leading[min(n, 8)&15]
 }
 
-// Longer is the low byte of a [Digit] whose field goes on.
-const Longer = 8
+// Truncated is the low byte of a [Prefix] whose field goes on.
+const Truncated = 8
 
-// Digit returns the first seven of the n bytes at b[at], followed by min(n, Longer). Digits
-// sort as their fields do, and equal ones that do not end in Longer mean equal fields.
-func Digit(b []byte, at, n int) uint64 {
+// Prefix returns the first seven of the n bytes at b[at], followed by min(n, Truncated). Prefixes
+// sort as their fields do, and equal ones that do not end in Truncated mean equal fields.
+func Prefix(b []byte, at, n int) uint64 {
 	if at+8 <= cap(b) {
-		return paddedDigit(b, at, n)
+		return paddedPrefix(b, at, n)
 	}
 	var padded [8]byte
 	copy(padded[:], b[at:at+n])
-	return paddedDigit(padded[:], 0, n)
+	return paddedPrefix(padded[:], 0, n)
 }
 
-func paddedDigit(b []byte, at, n int) uint64 {
-	n = min(n, Longer)
+func paddedPrefix(b []byte, at, n int) uint64 {
+	n = min(n, Truncated)
 	return binary.BigEndian.Uint64(b[at:at+8])&leading[n&15]&^0xff | uint64(n)
 }

@@ -1,11 +1,10 @@
 package merge
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
@@ -19,48 +18,48 @@ type Tally struct {
 	Records, Groups, Bytes int64
 	Heaviest               []desc.Weight
 
-	key                      []byte
+	groups                   batches.Groups
 	recordsBefore, keyOffset int64 // where the current key began
-	toBeat                   int64
+	toBeat                   int64 // the bytes of the lightest in Heaviest, once that is full
 }
 
 // Write counts a batch.
 func (t *Tally) Write(batch []byte) error {
-	current := t.key
-	for at := 0; at < len(batch); t.Records++ {
-		s := wire.Cut(batch, at)
-		if !s.Valid() {
-			return wire.ErrMalformed
-		}
-		if key := batch[s.Key:s.Order]; !bytes.Equal(key, current) || t.Groups == 0 {
-			offset := t.Bytes + int64(at)
+	g := &t.groups
+	g.Begin(batch)
+	for g.Next() {
+		if g.First {
+			offset := t.Bytes + int64(g.At)
 			if offset-t.keyOffset > t.toBeat {
-				t.weigh(current, offset)
+				t.weigh(offset)
 			}
-			current, t.recordsBefore, t.keyOffset = key, t.Records, offset
+			t.recordsBefore, t.keyOffset = t.Records, offset
 			t.Groups++
 		}
-		at = s.End
+		t.Records++
 	}
-	t.key, t.Bytes = append(t.key[:0], current...), t.Bytes+int64(len(batch))
-	return nil
+	t.Bytes += int64(len(batch))
+	return g.Err()
 }
 
 // Finish counts the last key.
 func (t *Tally) Finish() {
 	if t.Groups > 0 {
-		t.weigh(t.key, t.Bytes)
+		t.weigh(t.Bytes)
 	}
 }
 
-func (t *Tally) weigh(key []byte, end int64) {
+// weigh enters the key that has just ended, at an offset in the stream, among the heaviest.
+func (t *Tally) weigh(end int64) {
+	key, _ := t.groups.Previous()
 	w := desc.Weight{Key: string(key[:min(len(key), shownKey)]), Records: t.Records - t.recordsBefore, Bytes: end - t.keyOffset}
-	if t.Heaviest = Heaviest(append(t.Heaviest, w)); len(t.Heaviest) == desc.HeavyKeys {
+	t.Heaviest = Heaviest(append(t.Heaviest, w))
+	if len(t.Heaviest) == desc.HeavyKeys {
 		t.toBeat = t.Heaviest[desc.HeavyKeys-1].Bytes
 	}
 }
 
-// Heaviest sorts weights, heaviest first, and returns the first [HeavyKeys].
+// Heaviest sorts weights, heaviest first, and returns the first [desc.HeavyKeys].
 func Heaviest(weights []desc.Weight) []desc.Weight {
 	slices.SortStableFunc(weights, func(a, b desc.Weight) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return weights[:min(len(weights), desc.HeavyKeys)]

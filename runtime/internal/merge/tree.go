@@ -10,15 +10,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
-// A head stands for a run's current record as one 256-bit number: 15 bytes of the key and
+// A packedKey stands for a run's current record as one 256-bit number: 15 bytes of the key and
 // its length, 8 bytes of the order and its length, and the run's rank, which keeps equal
 // records in input order. Most matches are then decided without a branch.
-type head struct{ key0, key1, order, rest uint64 }
+type packedKey struct{ key0, key1, order, rest uint64 }
 
-// partial in head.rest marks a record that the head does not spell out.
+// partial in packedKey.rest marks a record that is too long to be packed whole.
 const partial = 1 << 31
 
-// A Source yields the sorted batches of one run, and then nil. They have [spill.Slack].
+// A Source yields the sorted batches of one run, and then nil. Each has [batches.Slack] bytes of capacity past its end.
 type Source func() ([]byte, error)
 
 type cursor struct {
@@ -31,7 +31,7 @@ type cursor struct {
 // A tree is a tournament whose nodes hold the loser of their match. BenchmarkMerge measures it.
 type tree struct {
 	cursors []cursor
-	heads   []head
+	keys    []packedKey
 	losers  []int
 }
 
@@ -41,7 +41,7 @@ func Sorted(sources []Source, out *batches.Builder) error {
 	if k == 0 {
 		return nil
 	}
-	t := tree{make([]cursor, k), make([]head, k), make([]int, k)}
+	t := tree{make([]cursor, k), make([]packedKey, k), make([]int, k)}
 	for i, next := range sources {
 		t.cursors[i].next = next
 		if err := t.advance(i); err != nil {
@@ -64,21 +64,24 @@ func Sorted(sources []Source, out *batches.Builder) error {
 
 func (t *tree) advance(i int) (err error) {
 	c := &t.cursors[i]
-	if c.start = c.span.End; c.start >= len(c.batch) {
-		if c.batch, err = c.next(); c.batch == nil {
-			t.heads[i] = head{math.MaxUint64, math.MaxUint64, 0, uint64(i)}
+	c.start = c.span.End
+	if c.start >= len(c.batch) {
+		c.batch, err = c.next()
+		if c.batch == nil {
+			t.keys[i] = packedKey{math.MaxUint64, math.MaxUint64, 0, uint64(i)}
 			return err
 		}
 		c.start = 0
 	}
 	s := wire.CutShort(c.batch, c.start)
 	if !s.Valid() {
-		if s = wire.Cut(c.batch, c.start); !s.Valid() {
+		s = wire.Cut(c.batch, c.start)
+		if !s.Valid() {
 			return wire.ErrMalformed
 		}
 	}
 	c.span = s
-	h, keyLength := &t.heads[i], s.Order-s.Key
+	h, keyLength := &t.keys[i], s.Order-s.Key
 	h.key0 = word(c.batch, s.Key, keyLength)
 	h.key1 = word(c.batch, s.Key+8, max(keyLength, 8)-8)&^0xff | uint64(min(keyLength, 16))
 	if keyLength > 15 {
@@ -94,8 +97,8 @@ func (t *tree) advance(i int) (err error) {
 }
 
 func (t *tree) build(node int) (winner int) {
-	if node >= len(t.heads) {
-		return node - len(t.heads)
+	if node >= len(t.keys) {
+		return node - len(t.keys)
 	}
 	winner, loser := t.build(2*node), t.build(2*node+1)
 	if t.beats(loser, winner) == 1 {
@@ -107,10 +110,10 @@ func (t *tree) build(node int) (winner int) {
 
 // replay plays the matches on the way up from a run whose record has changed.
 func (t *tree) replay(winner int) int {
-	heads, losers := t.heads, t.losers
-	for node := (winner + len(heads)) >> 1; node > 0; node >>= 1 {
+	keys, losers := t.keys, t.losers
+	for node := (winner + len(keys)) >> 1; node > 0; node >>= 1 {
 		other := losers[node]
-		a, b := &heads[other], &heads[winner]
+		a, b := &keys[other], &keys[winner]
 		_, less := bits.Sub64(a.rest, b.rest, 0)
 		_, less = bits.Sub64(a.order, b.order, less)
 		_, less = bits.Sub64(a.key1, b.key1, less)

@@ -25,13 +25,14 @@ func readAccess(path string) (access, error) {
 		return access{}, err
 	}
 	a := access{mode: info.Mode() & (accessBits | fs.ModeType), group: int(statOf(info).Gid)}
-	if a.acl, err = readACL(path, accessACL); err == nil && info.IsDir() {
+	a.acl, err = readACL(path, accessACL)
+	if err == nil && info.IsDir() {
 		a.defaultACL, err = readACL(path, defaultACL)
 	}
 	return a, err
 }
 
-// grant gives a path the access. Where the group or the ACL cannot be kept, it errs on the closed side.
+// grant gives a path the access. Where the group or the ACL cannot be kept, it grants less, never more.
 func (a access) grant(files disk.FS, path string) error {
 	now, err := readAccess(path)
 	if err != nil {
@@ -53,7 +54,7 @@ func (a access) grant(files disk.FS, path string) error {
 		mode &^= 0o077
 	}
 	if !bytes.Equal(now.defaultACL, a.defaultACL) {
-		_ = setACL(defaultACL, a.defaultACL) // it opens nothing that is there
+		_ = setACL(defaultACL, a.defaultACL) // it affects only files that are made later
 	}
 	if now.mode&accessBits == mode && bytes.Equal(now.acl, acl) {
 		return nil
@@ -81,7 +82,8 @@ func (t *Target) strictest(dir string) (folder, part *access, err error) {
 		if err != nil {
 			return err
 		} else if !entry.IsDir() {
-			if least = &part; !partName.MatchString(entry.Name()) {
+			least = &part
+			if !partName.MatchString(entry.Name()) {
 				return nil
 			}
 		}

@@ -71,7 +71,7 @@ func (t *Target) claim() error {
 	if err := t.takeLock(); err != nil {
 		return err
 	}
-	if err := t.settle(); err != nil {
+	if err := t.recoverCommit(); err != nil {
 		return err
 	}
 	_, err = t.checkDestination()
@@ -82,7 +82,7 @@ func (t *Target) claim() error {
 // What cannot be removed now is left to the next Claim.
 func (t *Target) Release() {
 	if t.lock != nil {
-		_ = t.settle()
+		_ = t.recoverCommit()
 		// Unlinked while still held, so that it is never another job's lock that goes.
 		_ = t.files.RemoveAll(t.lock.Name())
 		t.lock.Release()

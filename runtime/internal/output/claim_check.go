@@ -69,9 +69,9 @@ func (t *Target) checkProtected(identity fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	doomed := subtree{root: t.dir, identity: identity, answers: make(map[string]bool, len(t.protected))}
+	replaced := subtree{root: t.dir, identity: identity, answers: make(map[string]bool, len(t.protected))}
 	for _, path := range t.protected {
-		if doomed.holds(absolute(workingDir, path)) {
+		if replaced.holds(absolute(workingDir, path)) {
 			return fmt.Errorf("it is or holds %s, which the job needs; choose another output.path", path)
 		}
 	}
@@ -94,7 +94,7 @@ func (t *Target) checkJobOutput(dir string) error {
 		switch {
 		case entry.IsDir() && isMountPoint(path):
 			return fmt.Errorf("it holds the mount point %q, which --overwrite would empty; choose another output.path", name)
-		case entry.IsDir() && !t.isBare(path), entry.Type().IsRegular() && isJobFile(name, listed):
+		case entry.IsDir() && !t.isEmptyFolder(path), entry.Type().IsRegular() && isJobFile(name, listed):
 			return nil
 		}
 		return refuseOverwrite(fmt.Sprintf("it holds %q, which no job wrote", name))
@@ -105,8 +105,8 @@ func (t *Target) checkJobOutput(dir string) error {
 	return err
 }
 
-// isBare reports whether a folder holds nothing. A job makes a folder only for a part.
-func (t *Target) isBare(dir string) bool {
+// isEmptyFolder reports whether a folder holds nothing. A job makes a folder only for a part.
+func (t *Target) isEmptyFolder(dir string) bool {
 	entries, err := t.files.ReadDir(dir)
 	return err == nil && (len(entries) == 0 || len(entries) == 1 && entries[0].Name() == finderFile)
 }

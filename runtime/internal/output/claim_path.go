@@ -23,8 +23,8 @@ func absolute(base, path string) string {
 	}
 	if i := strings.LastIndex(path+"/", "/../"); i >= 0 {
 		end := i + len("/..")
-		if head, err := filepath.EvalSymlinks(path[:end]); err == nil {
-			return filepath.Join(head, path[end:])
+		if resolved, err := filepath.EvalSymlinks(path[:end]); err == nil {
+			return filepath.Join(resolved, path[end:])
 		}
 	}
 	return filepath.Clean(path)

@@ -23,7 +23,7 @@ func (t *Target) commit(ctx context.Context, parts iter.Seq[Part], manifest []by
 	if t.lock == nil {
 		return errors.New("its claim was released")
 	}
-	if err := t.settle(); err != nil {
+	if err := t.recoverCommit(); err != nil {
 		return err
 	}
 	err := t.stage(ctx, parts, manifest)
@@ -31,7 +31,7 @@ func (t *Target) commit(ctx context.Context, parts iter.Seq[Part], manifest []by
 		err = t.publish(ctx)
 	}
 	if err != nil {
-		return errors.Join(err, t.settle())
+		return errors.Join(err, t.recoverCommit())
 	}
 	return nil
 }
@@ -54,10 +54,10 @@ func (t *Target) publish(ctx context.Context) error {
 			return err
 		}
 		// The new output is whole and cannot be taken back, so an error would be
-		// untrue. The old one is kept until settle manages to sync.
+		// untrue. The old one is kept until recoverCommit manages to sync.
 		return nil
 	}
-	_ = t.sweep() // the job has succeeded; Release tries again
+	_ = t.removeLeftovers() // the job has succeeded; Release tries again
 	return nil
 }
 
@@ -81,14 +81,14 @@ func (t *Target) moveIn(occupied bool) (withdraw func() error, err error) {
 	return func() error { return t.renameNew(t.dir, t.staging()) }, err
 }
 
-// settle finishes or undoes a commit that was cut short, and removes what it left.
+// recoverCommit finishes or undoes a commit that was cut short, and removes what it left.
 // A retired output beside a staged one was never replaced; alone, it was.
-func (t *Target) settle() error {
+func (t *Target) recoverCommit() error {
 	staged, retired := exists(t.staging()), exists(t.retired())
 	if !staged && !retired && !exists(t.sourceList()) {
 		return nil
 	}
-	t.giveBack()
+	t.restoreSources()
 	if staged && retired {
 		if err := t.renameNew(t.retired(), t.dir); err != nil {
 			return fmt.Errorf("cannot put back the earlier output: %w; it is kept in %s: move that to a safe place", err, t.retired())
@@ -100,10 +100,10 @@ func (t *Target) settle() error {
 			return err
 		}
 	}
-	return t.sweep()
+	return t.removeLeftovers()
 }
 
-func (t *Target) sweep() error {
+func (t *Target) removeLeftovers() error {
 	for _, leftover := range []string{t.sourceList(), t.retired(), t.staging()} {
 		if err := t.removeTree(leftover); err != nil {
 			return fmt.Errorf("cannot clear away a leftover: %w; remove %s", err, leftover)

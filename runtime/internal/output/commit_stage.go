@@ -36,7 +36,7 @@ func (t *Target) stage(ctx context.Context, parts iter.Seq[Part], manifest []byt
 	if err := t.files.Mkdir(t.staging(), mode); err != nil {
 		return err
 	}
-	if err := t.placeParts(ctx, parts); err != nil {
+	if err := t.stageParts(ctx, parts); err != nil {
 		return err
 	}
 	if manifest != nil {
@@ -47,7 +47,7 @@ func (t *Target) stage(ctx context.Context, parts iter.Seq[Part], manifest []byt
 	if err := t.files.WriteFile(filepath.Join(t.staging(), successFile), nil); err != nil {
 		return err
 	}
-	if err := t.takeOver(ctx, parts); err != nil {
+	if err := t.removeSources(ctx, parts); err != nil {
 		return err
 	}
 	if replacing {
@@ -58,20 +58,20 @@ func (t *Target) stage(ctx context.Context, parts iter.Seq[Part], manifest []byt
 	return t.syncStaged(ctx)
 }
 
-// placeParts links or copies each part into staging.
-func (t *Target) placeParts(ctx context.Context, parts iter.Seq[Part]) error {
+// stageParts links or copies each part into staging.
+func (t *Target) stageParts(ctx context.Context, parts iter.Seq[Part]) error {
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(stagingWorkers)
 	for part := range parts {
 		if running.Err() != nil {
 			break
 		}
-		group.Go(func() error { return t.place(running, part) })
+		group.Go(func() error { return t.stagePart(running, part) })
 	}
 	return cmp.Or(group.Wait(), ctx.Err())
 }
 
-func (t *Target) place(ctx context.Context, part Part) error {
+func (t *Target) stagePart(ctx context.Context, part Part) error {
 	name := filepath.Clean(part.Name)
 	// Writing a marker over a linked part would change the part's source too.
 	if !filepath.IsLocal(name) || name == successFile || name == manifestFile {

@@ -230,7 +230,8 @@ func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool 
 		t.Fatalf("after error %v: files = %q, want %q", err, visible, want)
 	}
 
-	if next, err := Claim(disk.FS{}, root+"/out", false, nil); len(want) == 0 {
+	next, err := Claim(disk.FS{}, root+"/out", false, nil)
+	if len(want) == 0 {
 		mustSucceed(t, err)
 		next.Release()
 	} else {

@@ -15,7 +15,7 @@ import (
 
 // A linked part loses its name in the work directory before the output appears, so that nothing done
 // there can reach the output. A list beside the output first says where each came from. If the commit
-// fails or its process dies, whoever settles the target gives the parts back by that list.
+// fails or its process dies, recoverCommit gives the parts back by that list.
 //
 // The list holds the staging directory's inode, and then each part's name and source. A zero byte ends each field.
 
@@ -32,8 +32,8 @@ func (t *Target) linkIfUnshared(from, to string) bool {
 	return t.files.Link(from, to) == nil
 }
 
-// takeOver removes the sources of the parts that were linked.
-func (t *Target) takeOver(ctx context.Context, parts iter.Seq[Part]) error {
+// removeSources removes the sources of the parts that were linked.
+func (t *Target) removeSources(ctx context.Context, parts iter.Seq[Part]) error {
 	if err := t.listSources(parts); err != nil {
 		return err
 	}
@@ -90,8 +90,8 @@ func (t *Target) listSources(parts iter.Seq[Part]) error {
 	return errors.Join(list.Flush(), file.Close())
 }
 
-// giveBack restores the sources of a staged output that was never published. What it cannot restore is made again.
-func (t *Target) giveBack() {
+// restoreSources restores the sources of a staged output that was never published. What it cannot restore is made again.
+func (t *Target) restoreSources() {
 	listed, err := os.Lstat(t.sourceList())
 	if err != nil || !listed.Mode().IsRegular() || int(statOf(listed).Uid) != os.Geteuid() {
 		return // another user's list must not make links in this user's name

@@ -50,7 +50,8 @@ type checkedFile struct {
 func (f *checkedFile) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
 	f.crc = crc32.Update(f.crc, Castagnoli, p[:n])
-	if f.size += int64(n); f.size-f.sent >= writebackSize {
+	f.size += int64(n)
+	if f.size-f.sent >= writebackSize {
 		f.Uncache(f.sent)
 		f.StartWriteback(f.sent, writebackSize)
 		f.sent += writebackSize
@@ -116,7 +117,8 @@ func Append(s *desc.Style, text, batch []byte) ([]byte, int64, error) {
 func (w *Writer) Write(batch []byte) error {
 	defer w.meter.Since(meter.Writing, time.Now())
 	text, records, err := Append(&w.style, w.pending, batch)
-	if w.pending, w.records = text, w.records+records; err != nil {
+	w.pending, w.records = text, w.records+records
+	if err != nil {
 		return err
 	}
 	return w.flush(bufferSize)

@@ -101,7 +101,8 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 func (p *Plan) needs(m Machine) needs {
 	n := needs{runtime: p.Spec.Runtime, cores: m.Cores, host: hostCost, attempt: attemptCost}
 	for f := range p.Files() {
-		if n.host += fileCost + 2*int64(len(f.Path)); f.Compressed() {
+		n.host += fileCost + 2*int64(len(f.Path))
+		if f.Compressed() {
 			n.attempt = attemptCost + decoderCost
 		}
 	}
@@ -121,7 +122,8 @@ func (p *Plan) needs(m Machine) needs {
 	}
 	out := p.Spec.Output
 	n.host, n.keyed = n.host+taskCost*min(n.tasks, 1<<40), out.Folder != ""
-	if n.folders = len(out.Named) > 0 || out.Folder != ""; out.Compression != "" && out.Compression != spec.None {
+	n.folders = len(out.Named) > 0 || out.Folder != ""
+	if out.Compression != "" && out.Compression != spec.None {
 		n.attempt += encoderCost
 	}
 	if n.children > 0 {

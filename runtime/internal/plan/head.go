@@ -7,12 +7,13 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Head is Make for the first records of each input, or with 0 for all. One task reads them, from the start of the first file.
+// Head plans a job that reads only so many records of each input, or all of them if records is 0.
+// One task reads them, from the start of the first file.
 func Head(ctx context.Context, s *spec.Spec, records int64) (*Plan, error) {
-	return (&Plan{Spec: s, head: records}).make(ctx)
+	return (&Plan{Spec: s, firstRecords: records}).make(ctx)
 }
 
-func (s *Stage) readHead(i int, records int64) {
+func (s *Stage) readFirstRecords(i int, records int64) {
 	read := desc.Read{Input: i, Records: records}
 	for f := range s.Files[i] {
 		file := &s.Files[i][f]

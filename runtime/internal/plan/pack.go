@@ -22,7 +22,8 @@ func pack(in spec.Input, splits []desc.Split) [][]desc.Split {
 		}
 	}
 	// Few files are better in small packs, which keep the cores busy and a rerun short.
-	if p.mostFiles = 128; small > 4096 {
+	p.mostFiles = 128
+	if small > 4096 {
 		p.mostFiles = 4096
 	}
 	for len(splits) > 0 {

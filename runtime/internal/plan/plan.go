@@ -18,10 +18,10 @@ import (
 
 // A Plan is a job's tasks.
 type Plan struct {
-	Spec   *spec.Spec
-	Stages []*Stage
-	Phases []*Phase // each after those it needs
-	head   int64    // if not 0, only so many records of each input are read
+	Spec         *spec.Spec
+	Stages       []*Stage
+	Phases       []*Phase // each after those it needs
+	firstRecords int64    // if not 0, only so many records of each input are read
 
 	memory  int64 // of the driver
 	counted int64 // map tasks: see admit
@@ -57,7 +57,8 @@ func (p *Plan) make(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.memory = p.Spec.Runtime.Memory; p.memory <= 0 {
+	p.memory = p.Spec.Runtime.Memory
+	if p.memory <= 0 {
 		p.memory = machine.Memory / 4
 	}
 	for i := range p.Spec.Stages {
@@ -86,8 +87,8 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 			return nil, err
 		}
 		stage.Files, stage.Sources = append(stage.Files, files), append(stage.Sources, nil)
-		if p.head > 0 {
-			stage.readHead(i, p.head)
+		if p.firstRecords > 0 {
+			stage.readFirstRecords(i, p.firstRecords)
 			continue
 		}
 		tasks, err := p.split(ctx, stage, i)
@@ -108,7 +109,7 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 	if stage.Reduces == spec.Auto {
 		stage.Reduces = reduceTasks(stage.expanded)
 	}
-	if s.Shuffle.Partitioner == spec.ByRange && p.head > 0 {
+	if s.Shuffle.Partitioner == spec.ByRange && p.firstRecords > 0 {
 		stage.Reduces = min(stage.Reduces, 1) // the ranges would only be joined again
 	}
 	if s.Shuffle.Partitioner == spec.ByRange && stage.Reduces > 1 {

@@ -10,7 +10,8 @@ import (
 // admit reports whether the memory may hold so many more map tasks. If not, the stage only counts
 // them, so that the refusal takes little memory and can still say how much would do.
 func (p *Plan) admit(s *Stage, tasks int64) bool {
-	if p.counted += tasks; p.counted <= p.memory/taskCost {
+	p.counted += tasks
+	if p.counted <= p.memory/taskCost {
 		return true
 	}
 	s.unbuilt += tasks

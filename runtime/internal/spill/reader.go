@@ -160,7 +160,8 @@ func (r *Reader) Next() ([]byte, error) {
 		if len(long)+len(batch)+Slack > cap(long) {
 			return nil, r.damaged("a record is longer than the header says")
 		}
-		if long = append(long, batch...); !more {
+		long = append(long, batch...)
+		if !more {
 			return long, nil
 		}
 		if batch, more, err = r.block(); err != nil {
@@ -173,7 +174,8 @@ func (r *Reader) Next() ([]byte, error) {
 func (r *Reader) Skip(n int64) error {
 	for until, more := r.at+n, false; r.at < r.end && (r.at < until || more); {
 		more = le.Uint32(r.next[:])&continued != 0
-		if r.at += blockHeader + int64(le.Uint32(r.next[4:])); r.at < r.end {
+		r.at += blockHeader + int64(le.Uint32(r.next[4:]))
+		if r.at < r.end {
 			if err := r.read(r.next[:], r.at); err != nil {
 				return err
 			}
@@ -196,7 +198,8 @@ func (r *Reader) block() (raw []byte, more bool, err error) {
 		return nil, false, err
 	}
 	copy(r.next[:], stored[size:])
-	if raw = stored[:size]; checksum(at, header[:8], raw) != le.Uint32(header[8:]) {
+	raw = stored[:size]
+	if checksum(at, header[:8], raw) != le.Uint32(header[8:]) {
 		return nil, false, r.damaged("wrong checksum at byte %d", at)
 	}
 	if size < rawSize {

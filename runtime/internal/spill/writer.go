@@ -16,15 +16,15 @@ const (
 	writeSize = 256 << 10
 	// After a block that lz4 does not halve, this many are stored as they are: compressing
 	// them would take longer than writing what it saves. BenchmarkWrite shows the cost.
-	restAfterPoorBlock = 31
+	rawAfterPoorBlock = 31
 )
 
 // A Writer writes a run, partition by partition in rising order.
 type Writer struct {
-	file     *disk.File
-	meter    *meter.Meter
-	compress bool
-	resting  int
+	file          *disk.File
+	meter         *meter.Meter
+	compress      bool
+	rawBlocksLeft int
 	*writeBuffers
 
 	index   []segment
@@ -86,7 +86,8 @@ func (w *Writer) writeBatch(batch []byte) error {
 	for len(batch) > 0 {
 		n := min(len(batch), BlockSize)
 		w.appendBlock(batch[:n], n < len(batch))
-		if batch = batch[n:]; len(w.pending) >= writeSize {
+		batch = batch[n:]
+		if len(w.pending) >= writeSize {
 			if err := w.flush(); err != nil {
 				return err
 			}
@@ -120,13 +121,13 @@ func (w *Writer) appendBlock(raw []byte, more bool) {
 }
 
 func (w *Writer) encode(stored, raw []byte) int {
-	if w.resting > 0 {
-		w.resting--
+	if w.rawBlocksLeft > 0 {
+		w.rawBlocksLeft--
 	} else if w.compress {
 		n, err := w.compressor.CompressBlock(raw, stored)
 		// A short block compresses badly whatever it holds, so it says nothing of the next.
 		if n > len(raw)/2 && len(raw) >= BlockSize/8 {
-			w.resting = restAfterPoorBlock
+			w.rawBlocksLeft = rawAfterPoorBlock
 		}
 		if err == nil && n > 0 && n < len(raw) {
 			return n
@@ -148,16 +149,16 @@ func (w *Writer) Finish() (Summary, error) {
 	if err := w.flush(); err != nil {
 		return Summary{}, err
 	}
-	head := le.AppendUint32(append(w.pending, magic...), version)
-	head = le.AppendUint32(le.AppendUint32(head, uint32(len(w.index))), uint32(w.longest))
-	head = le.AppendUint64(le.AppendUint64(head, uint64(w.summary.Records)), w.summary.Digest)
-	head = le.AppendUint32(head, checksum(0, head))
+	header := le.AppendUint32(append(w.pending, magic...), version)
+	header = le.AppendUint32(le.AppendUint32(header, uint32(len(w.index))), uint32(w.longest))
+	header = le.AppendUint64(le.AppendUint64(header, uint64(w.summary.Records)), w.summary.Digest)
+	header = le.AppendUint32(header, checksum(0, header))
 	for _, s := range w.index {
-		at := len(head)
-		head = le.AppendUint64(le.AppendUint64(le.AppendUint64(head, uint64(s.offset)), uint64(s.length)), uint64(s.records))
-		head = le.AppendUint32(head, checksum(int64(at), head[at:]))
+		at := len(header)
+		header = le.AppendUint64(le.AppendUint64(le.AppendUint64(header, uint64(s.offset)), uint64(s.length)), uint64(s.records))
+		header = le.AppendUint32(header, checksum(int64(at), header[at:]))
 	}
-	n, err := w.file.WriteAt(head, 0)
+	n, err := w.file.WriteAt(header, 0)
 	w.meter.AddScratch(int64(n))
 	return w.summary, errors.Join(err, w.file.Close())
 }

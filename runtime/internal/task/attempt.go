@@ -35,7 +35,7 @@ type attempt struct {
 	filter    func(mapper) mapper // if set, chooses which records reach the mapper
 	ordered   int64               // records with an order that the mapper has been given
 	replay    Replay
-	probing   bool // see aside
+	isSide    bool // see sideAttempt
 	closers   []func()
 }
 
@@ -63,7 +63,7 @@ func (a *attempt) close() {
 	for _, f := range slices.Backward(a.closers) {
 		f()
 	}
-	_ = a.files.RemoveAll(a.scratch.Dir) // or else it goes with the job's
+	_ = a.files.RemoveAll(a.scratch.Dir) // what is left is removed with the job's directory
 }
 
 func (a *attempt) count(name string, n int64) { a.result.Counters[name] += n }
@@ -98,14 +98,14 @@ func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*pro
 		SideDir: a.Code.Side.Dir, Outputs: a.Output.Named, Named: a.folders.named, Command: code.Command,
 	}
 	if code.Command != nil {
-		if err := a.placeCommand(&c, code); err != nil {
+		if err := a.prepareCommand(&c, code); err != nil {
 			return nil, err
 		}
 	}
-	if role == wire.Map && (a.MaySkip > 0 || a.probing) {
+	if role == wire.Map && (a.MaySkip > 0 || a.isSide) {
 		c.Skip = a.skips.failed
 	}
-	if a.probing {
+	if a.isSide {
 		c.Named = discard
 	}
 	if a.replay.Failed != nil && a.replay.Failed.Role == role {

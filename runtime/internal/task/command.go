@@ -15,8 +15,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// placeCommand gives a command its environment, and a fresh working directory with links to its scripts and the side files.
-func (a *attempt) placeCommand(c *child.Config, code desc.Role) error {
+// prepareCommand gives a command its environment, and a fresh working directory with links to its scripts and the side files.
+func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
 	var splits []desc.Split
 	if c.Role == wire.Map {
 		c.Keyed, splits = a.Inputs[a.reading.Input].Keyed, a.reading.Splits

@@ -8,21 +8,21 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// mustProve says whether a suspect is also tried after all the good records before it, as a mapper
+// needsProof says whether a suspect is also tried after all the good records before it, as a mapper
 // with state may fail only because a probe lacks those. To do so for each would take quadratic
 // time, so it is done for the first few, then ever more seldom, and for each new kind of failure.
-func (s *search) mustProve(f *desc.Failure) bool {
-	const first, mostKinds = 4, 8
-	if kind := kindOf(f); !slices.Contains(s.kinds, kind) && len(s.kinds) < mostKinds {
-		s.kinds = append(s.kinds, kind)
+func (s *search) needsProof(f *desc.Failure) bool {
+	const first, mostSignatures = 4, 8
+	if kind := signature(f); !slices.Contains(s.signatures, kind) && len(s.signatures) < mostSignatures {
+		s.signatures = append(s.signatures, kind)
 		return true
 	}
-	n := len(s.guilty)
+	n := len(s.bad)
 	return n < first || n&(n-1) == 0
 }
 
-// kindOf describes a failure without what is likely to come from its record.
-func kindOf(f *desc.Failure) string {
+// signature describes a failure without what is likely to come from its record.
+func signature(f *desc.Failure) string {
 	if f.Hung {
 		return "hung"
 	}
@@ -36,7 +36,7 @@ func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) *desc.Fa
 		var again *desc.Failure
 		if prove {
 			again = s.probe(s.timeout, span{0, n + 1})
-			s.misled = again == nil || !samePlace(again.Record, seen.Record)
+			s.contextMatters = again == nil || !samePlace(again.Record, seen.Record)
 		} else {
 			again = s.try(s.timeout, span{from, n + 1})
 		}
@@ -49,16 +49,17 @@ func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) *desc.Fa
 	if f == nil || !skippable(f) {
 		return nil
 	}
-	if len(f.Lead) > 0 && len(s.guilty) == 0 && n <= s.lead.to && s.failsOnAllAfter(n) {
-		s.misled, s.finding = true, "It fails on each record that was tried after its first line, so none is blamed or skipped."
+	if len(f.Lead) > 0 && len(s.bad) == 0 && n <= s.lead.to && s.failsOnAllAfter(n) {
+		s.contextMatters, s.finding = true, "It fails on each record that was tried after its first line, so none is blamed or skipped."
 		return nil
 	}
 	if prove && !s.failsInPlace(n) {
-		s.misled = true
+		s.contextMatters = true
 		return nil
 	}
 	records, err := s.spool.copyOf(single(n))
-	if s.note(err); err != nil {
+	s.keepError(err)
+	if err != nil {
 		return nil
 	}
 	f.Record = &records[0]
@@ -74,7 +75,8 @@ func (s *search) failsOnAllAfter(n int64) bool {
 		if next <= last {
 			break
 		}
-		if last = next; s.try(s.patience, single(next)) == nil {
+		last = next
+		if s.try(s.shortTimeout, single(next)) == nil {
 			return false
 		}
 	}
@@ -83,7 +85,7 @@ func (s *search) failsOnAllAfter(n int64) bool {
 
 // failsInPlace reports whether the good records before a suspect fail with it, and pass without it.
 func (s *search) failsInPlace(n int64) bool {
-	with := s.probe(s.patience, span{0, n + 1})
+	with := s.probe(s.shortTimeout, span{0, n + 1})
 	if with == nil || n <= s.lead.from {
 		return with != nil
 	}
@@ -99,7 +101,7 @@ func (s *search) isolate(n int64, seen *desc.Failure) *desc.Failure {
 	led := s.try(s.timeout, single(n))
 	if led == nil {
 		return nil
-	} else if alone != nil && kindOf(alone) == kindOf(led) {
+	} else if alone != nil && signature(alone) == signature(led) {
 		return alone
 	}
 	// A command that took the record for a header fails when more follow. One that needs this very pair does not.
@@ -107,11 +109,11 @@ func (s *search) isolate(n int64, seen *desc.Failure) *desc.Failure {
 	if n > s.lead.to {
 		other = single(s.lead.to)
 	}
-	if alone == nil && s.probe(s.patience, single(n), single(n), other) == nil {
+	if alone == nil && s.probe(s.shortTimeout, single(n), single(n), other) == nil {
 		return nil
 	}
 	var err error
 	led.Lead, err = s.spool.copyOf(s.lead)
-	s.note(err)
+	s.keepError(err)
 	return led
 }

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
-	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
@@ -20,7 +20,7 @@ func Classify(err error) *desc.Failure {
 		f.Cause, f.Run = desc.DamagedRun, damage.Path
 	} else if _, ok := errors.AsType[*input.Error](err); ok {
 		f.Cause = desc.BadInput
-	} else if _, ok := errors.AsType[*merge.ValueError](err); ok {
+	} else if _, ok := errors.AsType[*builtin.ValueError](err); ok {
 		f.Cause = desc.BadValue
 	}
 	return f

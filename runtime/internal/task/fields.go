@@ -1,8 +1,6 @@
 package task
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"encoding/binary"
 	"slices"
 
@@ -10,11 +8,10 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/keyfield"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // With shuffle.sort_by, a record crosses the shuffle under a sort key made of its key's fields,
-// so that sorting and merging stay bytewise. Its own key rides in front of its value.
+// so that sorting and merging stay bytewise. Its own key is stored in front of its value.
 
 // rewrite passes on what change makes of each record.
 func rewrite(sink batches.Sink, change func(out *batches.Builder, key, order, value []byte) error) batches.Sink {
@@ -46,6 +43,7 @@ func (a *attempt) toSortKeys(sink batches.Sink) (batches.Sink, error) {
 	}), err
 }
 
+// ownKey parts the value of a record under a sort key into the key and the value that the mapper emitted.
 func ownKey(both []byte) (key, value []byte) {
 	length, n := binary.Uvarint(both)
 	return both[n:][:length], both[n:][length:]
@@ -56,21 +54,31 @@ func (a *attempt) fromSortKeys(sink batches.Sink, grouped bool) batches.Sink {
 	if a.Shuffle.SortBy == "" {
 		return sink
 	}
-	var group, first []byte // a sort key is never empty
-	return rewrite(sink, func(out *batches.Builder, sortKey, order, both []byte) error {
-		key, value := ownKey(both)
-		if grouped {
-			if len(sortKey) > spill.BlockSize { // its digest spares a copy
-				digest := sha256.Sum256(sortKey)
-				sortKey = digest[:]
+	if !grouped {
+		return rewrite(sink, func(out *batches.Builder, _, order, both []byte) error {
+			key, value := ownKey(both)
+			return out.Append(key, order, value)
+		})
+	}
+	groups, out := batches.Groups{HashLongKeys: true}, batches.Builder{Sink: sink}
+	var first []byte
+	return func(batch []byte) error {
+		groups.Begin(batch)
+		for groups.Next() {
+			_, order, both := groups.Fields()
+			key, value := ownKey(both)
+			if groups.First {
+				first = append(first[:0], key...)
 			}
-			if !bytes.Equal(sortKey, group) {
-				group, first = append(group[:0], sortKey...), append(first[:0], key...)
+			if err := out.Append(first, order, value); err != nil {
+				return err
 			}
-			key = first
 		}
-		return out.Append(key, order, value)
-	})
+		if err := groups.Err(); err != nil {
+			return err
+		}
+		return out.Flush()
+	}
 }
 
 // byOwnKeys shows a partitioner the keys that the mapper emitted.

@@ -26,7 +26,7 @@ type folders struct {
 	line      []byte
 	routed    int64
 	last      []byte // the folder of the latest line
-	changes   int    // of that, which are at least as many as the folders
+	changes   int    // how often the folder has changed, which bounds the number of folders
 }
 
 func (f *folders) init(a *attempt) {
@@ -119,31 +119,45 @@ func (f *folders) finish() error {
 	if err := f.checkCount(m); err != nil {
 		return err
 	}
+	return f.writeParts(m)
+}
+
+// writeParts writes each group of the merged lines, whose keys are their folders, as a part.
+func (f *folders) writeParts(m *merge.Merge) error {
+	a := f.attempt
 	w := output.NewWriter(a.files, a.Output, a.meter)
 	defer w.Release()
-	var current []byte // a folder's name is never empty
-	var name string
-	finishCurrent := func() (err error) {
-		if current != nil {
-			_, err = a.finishPart(w, name, string(current))
+	var groups batches.Groups
+	var name string // of the open part, if there is one
+	finishPart := func() error {
+		if name == "" {
+			return nil
 		}
+		folder, _ := groups.Previous()
+		_, err := a.finishPart(w, name, string(folder))
 		return err
 	}
-	if err := m.Partition(a.ctx, 0, func(batch []byte) error {
-		return wire.Each(batch, func(folder, _, line []byte) error {
-			if !bytes.Equal(folder, current) {
-				if err := finishCurrent(); err != nil {
+	write := func(batch []byte) error {
+		groups.Begin(batch)
+		for groups.Next() {
+			if groups.First {
+				if err := finishPart(); err != nil {
 					return err
 				}
-				current, name = append(current[:0], folder...), fmt.Sprint("part-", len(a.result.Files))
+				name = fmt.Sprint("part-", len(a.result.Files))
 				if err := w.Begin(filepath.Join(a.Dir, name)); err != nil {
 					return err
 				}
 			}
-			return w.WriteLine(line)
-		})
-	}); err != nil {
+			_, _, line := groups.Fields()
+			if err := w.WriteLine(line); err != nil {
+				return err
+			}
+		}
+		return groups.Err()
+	}
+	if err := m.Partition(a.ctx, 0, write); err != nil {
 		return err
 	}
-	return finishCurrent()
+	return finishPart()
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestALogKeepsItsStartAndItsEnd(t *testing.T) {
-	note := regexp.MustCompile(`\nmrt: (\d+) bytes are left out.*\n`)
+	keepError := regexp.MustCompile(`\nmrt: (\d+) bytes are left out.*\n`)
 	for _, c := range []struct{ limit, lines, perWrite int }{{0, 9000, 1}, {4200, 600, 1}, {4200, 601, 1}, {4096, 9000, 1}, {4096, 9000, 3000}} {
 		var file, all strings.Builder
 		log := newCappedLog(&file, int64(c.limit))
@@ -28,7 +28,7 @@ func TestALogKeepsItsStartAndItsEnd(t *testing.T) {
 			}
 			continue
 		}
-		found := note.FindStringSubmatch(got)
+		found := keepError.FindStringSubmatch(got)
 		if found == nil || len(got) > c.limit || len(followed) < c.limit/2 || !strings.HasPrefix(got, followed) || !strings.HasPrefix(want, followed) {
 			t.Fatalf("%+v: the log is %q", c, got)
 		}

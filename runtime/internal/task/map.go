@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/merge"
 )
 
 const runName = "run"
@@ -24,7 +24,7 @@ func (a *attempt) mapTask() error {
 	if a.Shuffle.SortBy != "" {
 		combine = desc.Role{}
 	}
-	config.Fold, config.Unordered = merge.FoldOf(combine.Builtin), combine.Command != nil
+	config.Builtin, config.Unordered = builtin.Of(combine.Builtin), combine.Command != nil
 	for _, read := range a.Reads {
 		for _, s := range read.Splits {
 			config.InputSize += s.Length

@@ -9,41 +9,41 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// symptom tells a failure in a read from one of another kind, or in another file.
+// symptom identifies a failure by its input, its file and its signature, so that a verdict is reused only for the same one.
 func symptom(f *desc.Failure, read desc.Read) string {
 	var file string
 	if len(read.Splits) > 0 {
 		file = read.Splits[0].File.Path
 	}
-	return fmt.Sprint(read.Input, file, kindOf(f))
+	return fmt.Sprint(read.Input, file, signature(f))
 }
 
-// explain returns a failure as a verdict has it.
+// explain returns the failure to report under a verdict: that on its culprit, or else f, with the verdict's finding.
 func explain(v *desc.Verdict, f *desc.Failure) *desc.Failure {
 	explained := *cmp.Or(v.Culprit, f)
 	explained.Finding, explained.Verdict = v.Finding, v
 	return &explained
 }
 
-// narrow looks for the records behind an error in the first of some reads, before which the task had
-// taken so many. It goes on through the others while the job may skip more, so that one more run will do.
+// narrow looks for the records that caused err in reads[0]; taken is how many records the task had read before that.
+// It searches the other reads too while the job may skip more, so that one more attempt will do.
 func (a *attempt) narrow(err error, reads []desc.Read, taken int64) error {
 	f, ok := codeFailure(err)
 	if !ok || f.Role != wire.Map || a.replay.Failed != nil {
 		return err
 	}
 	room := max(0, a.MaySkip-int64(len(a.Excluded)))
-	switch named := f.Record != nil; {
-	case !skippable(f), named && room == 0:
+	switch {
+	case !skippable(f), f.Record != nil && room == 0:
 		return err
 	case a.Verdict != nil && a.Verdict.Symptom == symptom(f, reads[0]) && a.MaySkip <= a.Verdict.MaySkip:
 		return explain(a.Verdict, f)
 	}
-	n := narrowing{attempt: a.aside("narrow"), room: room}
+	n := narrowing{attempt: a.sideAttempt("narrow"), room: room}
 	defer n.attempt.close()
 	n.attempt.skips.init(a.files, n.attempt.Description)
 	n.attempt.count(wire.MapInputRecords, taken)
-	// Whatever stops a search leaves the first failure as the best account, and the next run finds the rest.
+	// If a search stops early, the first failure is reported, and the next attempt finds the other records.
 	finding, err := n.search(reads[0], f)
 	for _, read := range reads[1:] {
 		if err != nil || finding != "" || room == 0 || len(n.skips) == 0 || n.culprit != nil {
@@ -80,11 +80,12 @@ type narrowing struct {
 	attempt *attempt
 	room    int64
 	skips   []desc.Skip
-	culprit *desc.Failure // the first for which there is no room
-	symptom string        // of that
+	culprit *desc.Failure // the first bad record beyond the allowance of skips
+	symptom string        // of the culprit
 }
 
-// search adds the bad records of a read, whose failure is given if it has had a run. The finding says why it gave up, or found none.
+// search adds the bad records of a read to n.skips. The failure is nil if the mapper has not yet run on this read.
+// The finding says why the search gave up, or found no record.
 func (n *narrowing) search(read desc.Read, failure *desc.Failure) (finding string, err error) {
 	a := n.attempt
 	if !a.Code.Maps[read.Input].External() || a.recordsLeft(read) == 0 {
@@ -95,9 +96,10 @@ func (n *narrowing) search(read desc.Read, failure *desc.Failure) (finding strin
 		return "", err
 	}
 	defer records.close()
-	s := search{prober: prober{attempt: a, read: read, spool: records, guilty: map[int64]bool{}}, timeout: a.Limits.Timeout}
+	s := search{prober: prober{attempt: a, read: read, spool: records, bad: map[int64]bool{}}, timeout: a.Limits.Timeout}
 	if failure == nil {
-		if failure = s.probe(s.timeout, span{0, toTheEnd}); failure == nil {
+		failure = s.probe(s.timeout, span{0, toTheEnd})
+		if failure == nil {
 			return "", s.err
 		}
 	}
@@ -112,7 +114,7 @@ func (n *narrowing) search(read desc.Read, failure *desc.Failure) (finding strin
 		}
 		n.skips = append(n.skips, desc.Skip{Place: f.Record.Place(), Reason: reason(f)})
 	}
-	if s.misled {
+	if s.contextMatters {
 		n.skips = n.skips[:sure]
 	}
 	return s.finding, s.err

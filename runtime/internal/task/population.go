@@ -13,18 +13,18 @@ import (
 
 // A population is all that a sample may read.
 type population struct {
-	reads   []desc.Read      // of whole files and runs
-	size    int64            // a guess at the bytes of their records
-	sizes   map[string]int64 // the same, for each that is headed
-	headed  []string         // the files and runs whose windows lie mostly at their beginning
-	covered bool             // the windows leave nothing out
+	reads     []desc.Read      // of whole files and runs
+	size      int64            // a guess at the bytes of their records
+	sizes     map[string]int64 // the same, for each in startOnly
+	startOnly []string         // the files and runs whose windows  lie mostly at their beginning
+	covered   bool             // the windows leave nothing out
 }
 
 // readPopulation sorts a sample's reads into whole files and windows. A split with a limit of 0 only
 // names a file. An input has none of those if its windows cover it.
 func readPopulation(d *desc.Description) (p population, windows []desc.Read) {
 	p.sizes, p.covered = map[string]int64{}, true
-	headed := func(name string, size int64) { p.headed, p.sizes[name] = append(p.headed, name), size }
+	startOnly := func(name string, size int64) { p.startOnly, p.sizes[name] = append(p.startOnly, name), size }
 	for _, read := range d.Reads {
 		whole, first := desc.Read{Input: read.Input}, read
 		if n := slices.Index(read.Limits, 0); n >= 0 {
@@ -41,7 +41,7 @@ func readPopulation(d *desc.Description) (p population, windows []desc.Read) {
 		}
 		for _, s := range first.Splits {
 			if !s.File.Splittable() && !s.File.Opaque {
-				headed(s.File.Path, s.Expanded())
+				startOnly(s.File.Path, s.Expanded())
 			}
 		}
 		for _, run := range read.Runs {
@@ -51,7 +51,7 @@ func readPopulation(d *desc.Description) (p population, windows []desc.Read) {
 			}
 			// A run is sorted, so a few batches of it miss most of its range.
 			if size/(run.Gap+spill.BlockSize) < min(4*int64(d.Partitions), desc.MostWindows/2) {
-				headed(run.Name, size)
+				startOnly(run.Name, size)
 			}
 			run.Gap = 0
 			whole.Runs, p.size, p.covered = append(whole.Runs, run), p.size+size, false
@@ -70,7 +70,7 @@ func (p population) rate(size int64) float64 {
 }
 
 // spread returns reads for about so many bytes: a window at a random place in each equal share of the input.
-// Runs, CSV and files that cannot be entered in the middle are read whole, and are named for a thinner.
+// Runs, CSV and files that cannot be entered in the middle are read whole, so their names are returned for a thinner to use.
 func (p population) spread(inputs []desc.Input, size int64, random *rand.Rand) (reads []desc.Read, whole map[string]bool) {
 	if p.rate(size) == 1 {
 		return p.reads, nil
@@ -114,7 +114,8 @@ func onlyFrom(reads []desc.Read, names map[string]bool) (kept []desc.Read) {
 		part := desc.Read{Input: read.Input}
 		for i, s := range read.Splits {
 			if names[s.File.Path] {
-				if part.Splits = append(part.Splits, s); read.Limits != nil {
+				part.Splits = append(part.Splits, s)
+				if read.Limits != nil {
 					part.Limits = append(part.Limits, read.Limits[i])
 				}
 			}
@@ -133,7 +134,7 @@ type thinner struct {
 	whole    map[string]bool
 	rate     float64
 	random   *rand.Rand
-	thinning bool // the current source
+	thinning bool // the current source is one of those
 	dropped  int64
 }
 

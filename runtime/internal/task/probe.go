@@ -13,12 +13,12 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// aside returns an attempt of the same task whose output, counters, log and skips go nowhere. The caller closes it.
-func (a *attempt) aside(name string) *attempt {
+// sideAttempt returns an attempt of the same task whose output, counters, log and skips go nowhere. The caller closes it.
+func (a *attempt) sideAttempt(name string) *attempt {
 	d, phase := *a.Description, *a.Phase
 	d.Phase, d.Dir, phase.ProfileDir = &phase, filepath.Join(a.scratch.Dir, name), ""
 	b := &attempt{
-		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, probing: true,
+		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, isSide: true,
 		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}},
 	}
 	b.ctx, b.cancel = context.WithCancel(a.ctx)
@@ -34,12 +34,12 @@ type prober struct {
 	attempt *attempt
 	read    desc.Read
 	spool   *spool
-	guilty  map[int64]bool // the records that probes leave out
+	bad     map[int64]bool // the records that probes leave out
 	skipped bool           // the last probe passed over some record
 	err     error
 }
 
-func (p *prober) note(err error) {
+func (p *prober) keepError(err error) {
 	if p.err == nil {
 		p.err = err
 	}
@@ -47,7 +47,7 @@ func (p *prober) note(err error) {
 
 func (p *prober) reach(n int64) int64 {
 	n, err := p.spool.reach(n)
-	p.note(err)
+	p.keepError(err)
 	return n
 }
 
@@ -56,13 +56,13 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 	if p.err != nil {
 		return nil
 	}
-	a := p.attempt.aside("probe")
+	a := p.attempt.sideAttempt("probe")
 	defer a.close()
 	a.reading, a.Limits.Timeout = p.read, timeout
 	err := a.mapRecords(a.Code.Maps[p.read.Input], discard, func(add func(*desc.Record) error) error {
 		for _, s := range spans {
 			if err := p.spool.each(s, func(n int64, r *desc.Record) error {
-				if p.guilty[n] {
+				if p.bad[n] {
 					return nil
 				}
 				return add(r)
@@ -78,7 +78,7 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 	if f, ok := codeFailure(err); ok {
 		return f
 	}
-	p.note(err)
+	p.keepError(err)
 	return nil
 }
 

@@ -54,7 +54,7 @@ func (p timedFeed) Feed(b child.Batch) error {
 
 // mapInto reads and maps all of the task's input.
 func (a *attempt) mapInto(sink batches.Sink) error {
-	reads := a.processReads()
+	reads := a.readsByProcess()
 	var r *input.Reader
 	for i, read := range reads {
 		if i == 0 || read.Input != reads[i-1].Input {
@@ -69,8 +69,8 @@ func (a *attempt) mapInto(sink batches.Sink) error {
 	return a.skips.finish(a.result)
 }
 
-// processReads cuts the task's reads into one for each process of a mapper.
-func (a *attempt) processReads() (reads []desc.Read) {
+// readsByProcess cuts the task's reads into one for each process of a mapper.
+func (a *attempt) readsByProcess() (reads []desc.Read) {
 	for _, read := range a.Reads {
 		// A command learns its file from its environment, so each file needs a process.
 		for a.Code.Maps[read.Input].Command != nil && len(read.Splits) > 1 {
@@ -81,9 +81,9 @@ func (a *attempt) processReads() (reads []desc.Read) {
 			if n == len(read.Splits) {
 				break
 			}
-			var head desc.Read
-			head, read = cutRead(read, n)
-			reads = append(reads, head)
+			var first desc.Read
+			first, read = cutRead(read, n)
+			reads = append(reads, first)
 		}
 		reads = append(reads, read)
 	}
@@ -91,13 +91,13 @@ func (a *attempt) processReads() (reads []desc.Read) {
 }
 
 // cutRead splits a read after n splits.
-func cutRead(r desc.Read, n int) (head, rest desc.Read) {
-	head, rest = r, r
-	head.Splits, rest.Splits = r.Splits[:n], r.Splits[n:]
+func cutRead(r desc.Read, n int) (first, rest desc.Read) {
+	first, rest = r, r
+	first.Splits, rest.Splits = r.Splits[:n], r.Splits[n:]
 	if r.Limits != nil {
 		rest.Limits = r.Limits[n:]
 	}
-	return head, rest
+	return first, rest
 }
 
 func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) error {
@@ -164,13 +164,13 @@ func (a *attempt) recordsLeft(read desc.Read) int64 {
 
 // readSplit maps the records of the open split.
 func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, limit limit, m mapper) error {
-	const lookUpEvery = 64 << 10 // bytes
-	var records, taken, lookUpAt int64
+	const reportEvery = 64 << 10 // bytes
+	var records, taken, reportAt int64
 	before, excluded := a.meter.Done.Load(), a.skips.excluded[string(source.File)]
 	m.SetSource(source)
 	for taken < limit.bytes && records < limit.records && r.Next() {
-		if r.Offset >= lookUpAt {
-			lookUpAt = r.Offset + lookUpEvery
+		if r.Offset >= reportAt {
+			reportAt = r.Offset + reportEvery
 			a.meter.Done.Store(before + r.Consumed())
 			if err := a.ctx.Err(); err != nil {
 				return err
@@ -224,7 +224,8 @@ func (a *attempt) readRun(run desc.StageRun, source wire.Source, m mapper) error
 			if reason, skip := excluded[number-1]; skip {
 				return a.skips.leaveOut(reason, desc.Record{Source: source, Offset: number - 1, Key: key, Value: value})
 			}
-			if m.SetOrder(order); len(order) > 0 {
+			m.SetOrder(order)
+			if len(order) > 0 {
 				a.ordered++
 			}
 			return m.Add(key, value, number-1)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
@@ -23,8 +24,10 @@ func takesGroups(r desc.Role) bool { return r.Builtin != "" || r.External() && r
 func (a *attempt) startReducer(role wire.Role, code desc.Role, out batches.Sink) (reducer, error) {
 	switch {
 	case code.Builtin != "":
-		f := &merge.Folder{Fold: merge.FoldOf(code.Builtin), ByOrder: role == wire.Combine, Final: true, Out: batches.Builder{Sink: out}}
-		return reducer{f.Write, f.Flush}, nil
+		r := &builtin.Reducer{Accumulator: builtin.Accumulator{
+			Op: builtin.Of(code.Builtin), ByOrder: role == wire.Combine, Final: true, Out: batches.Builder{Sink: out},
+		}}
+		return reducer{r.Write, r.Flush}, nil
 	case code.External():
 		p, err := a.start(role, code, out)
 		if err != nil {
@@ -50,7 +53,7 @@ func (a *attempt) reduceTask() error {
 	var tally merge.Tally
 	write := out.write
 	if a.ToRun && role != wire.Reduce {
-		// Only a reducer emits an order for the next stage. These would be the mapper's, which are used up.
+		// Only a reducer emits an order for the next stage. The mapper's orders have served this shuffle, so they are dropped.
 		write = rewrite(write, func(out *batches.Builder, key, _, value []byte) error { return out.Append(key, nil, value) })
 	}
 	if code.Command != nil {
@@ -109,7 +112,7 @@ func (a *attempt) hasRecords() (bool, error) {
 func (a *attempt) mapOutputs() []merge.Run {
 	runs := make([]merge.Run, len(a.Runs))
 	for i, path := range a.Runs {
-		runs[i] = merge.Run{Path: path, First: a.Partition}
+		runs[i] = merge.Run{Path: path, FirstPartition: a.Partition}
 	}
 	for i, digest := range a.RunDigests {
 		runs[i].Digest = digest
@@ -127,7 +130,7 @@ func (a *attempt) shuffle(runs []merge.Run, sink batches.Sink) error {
 	}
 	defer m.Close()
 	err = m.Partition(a.ctx, 0, sink)
-	a.count(wire.ExtraMerges, int64(m.Extra))
+	a.count(wire.ExtraMerges, int64(m.ExtraMerges))
 	a.count(wire.SpilledRecords, m.Spilled)
 	a.count(wire.ReduceShuffleBytes, a.meter.Done.Load())
 	return err

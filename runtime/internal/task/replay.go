@@ -70,7 +70,7 @@ func (a *attempt) replayCall() error {
 // replayRecord maps a record, after the lead that it needs.
 func (a *attempt) replayRecord(code desc.Role, record *desc.Record) error {
 	a.reading = desc.Read{Input: a.InputOf(record)}
-	for _, read := range a.processReads() {
+	for _, read := range a.readsByProcess() {
 		if read.Input == a.reading.Input && len(read.Splits) > 0 && read.Splits[0].File.Path == string(record.Source.File) {
 			a.reading = read
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A combiner is a combiner's process as the collector wants it.
+// A combiner adapts a combiner's process to [collect.Combiner].
 type combiner struct {
 	*child.GroupFeeder
 	attempt *attempt
@@ -40,7 +40,8 @@ func (c *combiner) deliver(batch []byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	records, err := wire.Count(batch)
-	if c.emitted += records; err != nil || c.out == nil {
+	c.emitted += records
+	if err != nil || c.out == nil {
 		return wire.ErrMalformed
 	}
 	return c.out(batch)

@@ -44,7 +44,7 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 	logger.Info("started", "subject", d.Origin.Subject)
 	result, err := r.run(ctx, d, m, log)
 	if err != nil {
-		_ = r.FS.RemoveAll(d.Dir) // without its record it counts for nothing
+		_ = r.FS.RemoveAll(d.Dir) // what is left has no result file, so it is never reused
 		f := Classify(err)
 		if f.Role != "" {
 			logger = logger.With("detail", f.Detail)
@@ -75,7 +75,8 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	if err == nil {
 		err = a.folders.finish()
 	}
-	if a.close(); err != nil {
+	a.close()
+	if err != nil {
 		return nil, err
 	}
 	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()

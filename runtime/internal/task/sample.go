@@ -24,7 +24,7 @@ func (a *attempt) sample() error {
 	// A mapper that emits next to nothing must not have one task map all of a large input.
 	sizes := []int64{16 << 20, 256 << 20, max(all.size/32, 256<<20)}
 	if windows := desc.SampleWindows(a.Partitions); s.suffices(windows, a.Partitions) {
-		if mislead, err := a.headsMislead(all); !mislead || err != nil {
+		if mislead, err := a.startsMislead(all); !mislead || err != nil {
 			return err
 		}
 		sizes[0] = windows * desc.SampleWindow
@@ -36,7 +36,8 @@ func (a *attempt) sample() error {
 		if s, err = a.surveyThinly(all, size); err != nil {
 			return err
 		}
-		if s.ofAll = all.rate(size) == 1; s.ofAll || s.suffices(desc.MostWindows, a.Partitions) {
+		s.ofAll = all.rate(size) == 1
+		if s.ofAll || s.suffices(desc.MostWindows, a.Partitions) {
 			break
 		}
 	}
@@ -46,18 +47,18 @@ func (a *attempt) sample() error {
 	return nil
 }
 
-// headsMislead reports whether the files and runs that gave mostly their beginning go on differently.
+// startsMislead reports whether the files and runs that gave mostly their beginning go on differently.
 // To tell, it reads a few of them through; if there are no more than those, the survey will tell.
-func (a *attempt) headsMislead(all population) (bool, error) {
+func (a *attempt) startsMislead(all population) (bool, error) {
 	const few = 4
-	if len(all.headed) <= few {
-		return len(all.headed) > 0, nil
+	if len(all.startOnly) <= few {
+		return len(all.startOnly) > 0, nil
 	}
 	chosen := map[string]bool{}
 	for i := range few {
-		chosen[all.headed[(2*i+1)*len(all.headed)/(2*few)]] = true
+		chosen[all.startOnly[(2*i+1)*len(all.startOnly)/(2*few)]] = true
 	}
-	heads, err := a.surveyAside(onlyFrom(a.Reads, chosen), nil)
+	starts, err := a.surveyAgain(onlyFrom(a.Reads, chosen), nil)
 	if err != nil {
 		return false, err
 	}
@@ -65,23 +66,23 @@ func (a *attempt) headsMislead(all population) (bool, error) {
 	for name := range chosen {
 		some.size += all.sizes[name]
 	}
-	bodies, err := a.surveyThinly(some, desc.LeastWindows*desc.SampleWindow)
+	wholes, err := a.surveyThinly(some, desc.LeastWindows*desc.SampleWindow)
 	if err != nil {
 		return false, err
 	}
-	return differ(heads.keys, bodies.keys, a.result.Boundaries), nil
+	return differ(starts.keys, wholes.keys, a.result.Boundaries), nil
 }
 
 // surveyThinly maps about so many bytes, from all over a population.
 func (a *attempt) surveyThinly(p population, size int64) (*survey, error) {
 	random := rand.New(rand.NewPCG(3, uint64(size)))
 	reads, whole := p.spread(a.Inputs, size, random)
-	return a.surveyAside(reads, &thinner{whole: whole, rate: p.rate(size), random: random})
+	return a.surveyAgain(reads, &thinner{whole: whole, rate: p.rate(size), random: random})
 }
 
-// surveyAside is a later pass, which may meet the same bad records again, and so has its own allowance of skips.
-func (a *attempt) surveyAside(reads []desc.Read, t *thinner) (*survey, error) {
-	b := a.aside("sample")
+// surveyAgain is a later pass, which may meet the same bad records again, and so has its own allowance of skips.
+func (a *attempt) surveyAgain(reads []desc.Read, t *thinner) (*survey, error) {
+	b := a.sideAttempt("sample")
 	defer b.close()
 	b.Reads, b.log, b.meter = reads, a.log, a.meter
 	b.skips.init(a.files, b.Description)

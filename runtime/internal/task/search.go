@@ -22,27 +22,27 @@ const (
 // that fails is bisected: a bad record costs the logarithm of its distance from the last, in processes.
 type search struct {
 	prober
-	timeout  time.Duration
-	patience time.Duration // the timeout while a hang is being cornered
-	lead     span          // passes by itself, and begins every probe, as the mapper may need a header
-	at       int64         // all records before it have been tried
-	last     int64         // the latest suspect
-	window   int64
-	kinds    []string // of the failures that have been proven
+	timeout      time.Duration
+	shortTimeout time.Duration // for the many probes that locate a hang
+	lead         span          // records that the mapper passes; they begin every probe, as it may need a header
+	at           int64         // all records before it have been tried
+	last         int64         // the latest suspect
+	window       int64
+	signatures   []string // of the failures that have been proven
 
-	finding string // why the search gave up, or found nothing
-	misled  bool   // a record failed in a probe, and not in its place
+	finding        string // why the search gave up, or found nothing
+	contextMatters bool   // a record failed in a probe, but not after the records that come before it
 }
 
 // culprits yields the failure on each bad record, and whether it was proven: seen after all the good records before it.
 func (s *search) culprits(first *desc.Failure) iter.Seq2[*desc.Failure, bool] {
 	return func(yield func(*desc.Failure, bool) bool) {
-		s.patience, s.window = s.timeout, firstWindow
+		s.shortTimeout, s.window = s.timeout, firstWindow
 		if first.Record == nil && !s.chooseLead() {
 			return
 		}
 		if first.Record == nil && first.Hung {
-			s.patience = max(s.timeout/10, min(s.timeout, time.Second))
+			s.shortTimeout = max(s.timeout/10, min(s.timeout, time.Second))
 		}
 		named := first.Record != nil
 		for seen, alarms := first, 0; s.err == nil && alarms < mostFalseAlarms; seen = nil {
@@ -51,24 +51,26 @@ func (s *search) culprits(first *desc.Failure) iter.Seq2[*desc.Failure, bool] {
 			if seen == nil {
 				break
 			}
-			prove := s.mustProve(seen)
+			prove := s.needsProof(seen)
 			f := s.confirm(from, n, seen, prove)
-			if s.at = n + 1; f == nil {
-				alarms, s.patience = alarms+1, s.timeout
-				if s.misled || named {
+			s.at = n + 1
+			if f == nil {
+				alarms, s.shortTimeout = alarms+1, s.timeout
+				if s.contextMatters || named {
 					s.finding = cmp.Or(s.finding, needsContext)
 					return
 				}
 				continue
 			}
-			if s.guilty[n] = true; s.err != nil || !yield(f, prove) {
+			s.bad[n] = true
+			if s.err != nil || !yield(f, prove) {
 				return
 			}
-			if named && s.lead.to == 0 && n > 0 && !s.guilty[0] {
+			if named && s.lead.to == 0 && n > 0 && !s.bad[0] {
 				s.lead = single(0)
 			}
 		}
-		if len(s.guilty) == 0 {
+		if len(s.bad) == 0 {
 			s.finding = noSingleRecord
 		}
 	}
@@ -133,11 +135,14 @@ func (s *search) nextSuspect(seen *desc.Failure, named bool) (int64, *desc.Failu
 	case named && seen == nil:
 		seen = s.try(s.timeout, span{from, to})
 	case !named:
-		for seen = nil; seen == nil; s.window *= 2 {
-			if from, to = s.at, s.reach(s.at+s.window); from >= to {
+		seen = nil
+		for ; seen == nil; s.window *= 2 {
+			from, to = s.at, s.reach(s.at+s.window)
+			if from >= to {
 				return 0, nil
 			}
-			if seen = s.try(s.patience, span{from, to}); seen == nil {
+			seen = s.try(s.shortTimeout, span{from, to})
+			if seen == nil {
 				s.at = to
 			}
 		}
@@ -145,14 +150,14 @@ func (s *search) nextSuspect(seen *desc.Failure, named bool) (int64, *desc.Failu
 	if seen == nil || !skippable(seen) {
 		return 0, nil
 	}
-	// A probe that hangs is slow and one that passes is quick, so a hang is cornered in many small steps.
+	// A probe that hangs is slow and one that passes is quick, so a hang is located in many small steps.
 	ways := int64(2)
 	if seen.Hung {
 		ways = 16
 	}
 	for seen.Record == nil && to-from > 1 {
 		for step := (to - from + ways - 1) / ways; from+step < to; from += step {
-			if f := s.try(s.patience, span{from, from + step}); f != nil {
+			if f := s.try(s.shortTimeout, span{from, from + step}); f != nil {
 				seen, to = f, from+step
 				break
 			}
@@ -161,7 +166,7 @@ func (s *search) nextSuspect(seen *desc.Failure, named bool) (int64, *desc.Failu
 	if seen.Record != nil {
 		var err error
 		from, err = s.spool.find(seen.Record, from)
-		s.note(err)
+		s.keepError(err)
 	}
 	s.window = max(1, 2*(from-s.last))
 	s.last = from

@@ -124,7 +124,8 @@ func (s *spool) each(wanted span, visit func(n int64, r *desc.Record) error) err
 			if fields.Value-fields.Order < wire.OffsetSize {
 				return wire.ErrMalformed
 			}
-			if at = fields.End; i < n {
+			at = fields.End
+			if i < n {
 				continue
 			}
 			r.Key, r.Order, r.Value = fields.Fields(records)
@@ -150,7 +151,8 @@ func (s *spool) copyOf(wanted span) (records []desc.Record, err error) {
 // find returns the number of a record, looking from a number on.
 func (s *spool) find(wanted *desc.Record, from int64) (number int64, err error) {
 	err = s.each(span{from, toTheEnd}, func(n int64, r *desc.Record) error {
-		if number = n; samePlace(r, wanted) {
+		number = n
+		if samePlace(r, wanted) {
 			return errEnough
 		}
 		return nil

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	mostKeys  = 16 << 10
-	keyPrefix = 256 // the start of a key is as good a boundary as the whole, unless all keys share it
+	mostKeys        = 16 << 10
+	longestBoundary = 256 // the start of a key is as good a boundary as the whole, unless all keys share it
 )
 
 // A survey is a fair choice of the keys that a mapper emitted for some records.
@@ -32,8 +32,9 @@ func (a *attempt) survey() (*survey, error) {
 	s, random := &survey{}, rand.New(rand.NewPCG(1, 2))
 	sink, err := a.toSortKeys(func(batch []byte) error {
 		return wire.Each(batch, func(key, _, _ []byte) error {
-			key = key[:min(len(key), keyPrefix)]
-			if s.emitted++; len(s.keys) < mostKeys {
+			key = key[:min(len(key), longestBoundary)]
+			s.emitted++
+			if len(s.keys) < mostKeys {
 				s.keys = append(s.keys, surveyed{bytes.Clone(key), s.emitted})
 			} else if i := random.Int64N(s.emitted); i < mostKeys {
 				s.keys[i] = surveyed{append(s.keys[i].key[:0], key...), s.emitted}

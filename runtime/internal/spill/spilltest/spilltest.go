@@ -116,3 +116,15 @@ func Read(path string, partitions int) ([][]Record, error) {
 	}
 	return records, nil
 }
+
+// Feed writes records in batches, and spoils each after the call, as a merge does.
+func Feed(sink batches.Sink, records []Record, perBatch int) error {
+	for chunk := range slices.Chunk(records, perBatch) {
+		batch := Encode(chunk...)
+		if err := sink(batch); err != nil {
+			return err
+		}
+		clear(batch)
+	}
+	return nil
+}

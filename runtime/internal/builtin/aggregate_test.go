@@ -1,4 +1,4 @@
-package merge_test
+package builtin_test
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/runtime/internal/batches"
-	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/builtin"
 
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 )
@@ -22,12 +22,12 @@ func aggregate(t *testing.T, function string, perBatch int, values ...string) (s
 		in = append(in, st.Record{Key: function + ":a:b", Value: value})
 	}
 	var out []st.Record
-	f := merge.Folder{Fold: merge.Aggregate, Final: true, Out: batches.Builder{Sink: st.Into(&out)}}
-	err := feed(f.Write, append(in, st.Record{Key: "LongValueSum:", Value: "2"}), perBatch)
+	f := builtin.Reducer{Accumulator: builtin.Accumulator{Op: builtin.Aggregate, Final: true, Out: batches.Builder{Sink: st.Into(&out)}}}
+	err := st.Feed(f.Write, append(in, st.Record{Key: "LongValueSum:", Value: "2"}), perBatch)
 	if err == nil {
 		err = f.Flush()
 	}
-	if _, ok := errors.AsType[*merge.ValueError](err); ok {
+	if _, ok := errors.AsType[*builtin.ValueError](err); ok {
 		return "", err
 	}
 	if err != nil || len(out) != 3 || out[0].Value != "1" || out[1].Key != "a:b" || out[2].Value != "2" {
@@ -73,7 +73,7 @@ func TestAggregate(t *testing.T) {
 }
 
 func TestAggregateLimitsDistinctValues(t *testing.T) {
-	f, value := merge.Folder{Fold: merge.Aggregate, Final: true}, strings.Repeat("x", 1<<20)
+	f, value := builtin.Reducer{Accumulator: builtin.Accumulator{Op: builtin.Aggregate, Final: true}}, strings.Repeat("x", 1<<20)
 	for i := range 200 {
 		if err := f.Write(st.Encode(st.Record{Key: "UniqValueCount:k", Value: strconv.Itoa(i) + value})); err != nil {
 			if i != 127 || !strings.Contains(err.Error(), "128 MiB") {

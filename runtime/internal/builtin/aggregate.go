@@ -1,4 +1,4 @@
-package merge
+package builtin
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 )
 
 // An aggregator computes one function of Hadoop's aggregate package over a key's values.
-// Its errors complete the sentence "the key ...".
+// The text of its errors follows the key in a message, so it begins with a verb.
 type aggregator interface {
 	add(value []byte) error
 	report() ([]byte, error)
@@ -22,9 +22,9 @@ var aggregators = []struct {
 	name  string
 	start func() aggregator
 }{
-	{"LongValueSum", func() aggregator { return &longValue{fold: Sum} }},
-	{"LongValueMax", func() aggregator { return &longValue{fold: Max, total: math.MinInt64} }},
-	{"LongValueMin", func() aggregator { return &longValue{fold: Min, total: math.MaxInt64} }},
+	{"LongValueSum", func() aggregator { return &longValue{op: Sum} }},
+	{"LongValueMax", func() aggregator { return &longValue{op: Max, total: math.MinInt64} }},
+	{"LongValueMin", func() aggregator { return &longValue{op: Min, total: math.MaxInt64} }},
 	{"DoubleValueSum", func() aggregator { return new(doubleSum) }},
 	{"StringValueMax", func() aggregator { return &stringValue{sign: 1} }},
 	{"StringValueMin", func() aggregator { return &stringValue{sign: -1} }},
@@ -51,29 +51,34 @@ func aggregateError(key []byte, err error) error {
 	return &ValueError{fmt.Sprintf("aggregate: the key %.80q %v", key, err)}
 }
 
-func (f *Folder) aggregate(sameKey bool, key, order, value []byte) error {
-	if !sameKey {
-		if err := f.emitTotal(); err != nil {
+// aggregate takes the current record, with which a new result begins if first is set.
+func (r *Reducer) aggregate(first bool) error {
+	key, order, value := r.groups.Fields()
+	if !r.ByOrder {
+		order = nil
+	}
+	if first {
+		if err := r.endGroup(); err != nil {
 			return err
 		}
 		next, err := aggregatorFor(key)
 		if err != nil {
 			return aggregateError(key, err)
 		}
-		f.open, f.key, f.order, f.aggregator = true, key, order, next
+		r.open, r.aggregator = true, next
 	}
-	if !f.Final && !combines(f.aggregator) {
-		f.Emitted++
-		return f.Out.Append(key, order, value)
+	if !r.Final && !combines(r.aggregator) {
+		r.Emitted++
+		return r.Out.Append(key, order, value)
 	}
-	if err := f.aggregator.add(value); err != nil {
+	if err := r.aggregator.add(value); err != nil {
 		return aggregateError(key, err)
 	}
 	// As with Sum, only a key's whole total may overflow.
-	if sum, ok := f.aggregator.(*longValue); ok && !f.Final && sum.carry != 0 {
+	if sum, ok := r.aggregator.(*longValue); ok && !r.Final && sum.carry != 0 {
 		n, _ := parseLong(value)
 		sum.total, sum.carry = sum.total-n, 0
-		return f.aggregate(false, key, order, value)
+		return r.aggregate(true)
 	}
 	return nil
 }
@@ -87,22 +92,23 @@ func combines(a aggregator) bool {
 	return false
 }
 
-func (f *Folder) emitAggregate() error {
-	if !f.Final && !combines(f.aggregator) {
+func (r *Reducer) emitAggregate(key, order []byte) error {
+	if !r.Final && !combines(r.aggregator) {
 		return nil
 	}
-	report, err := f.aggregator.report()
+	report, err := r.aggregator.report()
 	if err != nil {
-		return aggregateError(f.key, err)
+		return aggregateError(key, err)
 	}
-	if f.Emitted++; !f.Final {
-		return f.Out.Append(f.key, f.order, report)
+	r.Emitted++
+	if !r.Final {
+		return r.Out.Append(key, order, report)
 	}
-	_, id, _ := bytes.Cut(f.key, []byte(":"))
-	return f.Out.Append(id, nil, report)
+	_, id, _ := bytes.Cut(key, []byte(":"))
+	return r.Out.Append(id, nil, report)
 }
 
-// errOverflow stands where Java's sum would wrap around.
+// errOverflow is returned where Java's sum would wrap around.
 var errOverflow = errors.New("has a sum that overflows 64 bits: emit smaller numbers, or add them in a plugin")
 
 func parseLong(value []byte) (int64, error) {
@@ -114,14 +120,14 @@ func parseLong(value []byte) (int64, error) {
 }
 
 type longValue struct {
-	fold  Fold
+	op    Op
 	total int64
 	carry int
 }
 
 func (a *longValue) add(value []byte) error {
 	n, err := parseLong(value)
-	total, carry := a.fold.Apply(a.total, n)
+	total, carry := a.op.apply(a.total, n)
 	a.total, a.carry = total, a.carry+carry
 	return err
 }
@@ -178,7 +184,8 @@ func (a *distinctValues) count(value []byte, n int64) error {
 		return nil
 	}
 	if !known {
-		if a.size += len(value) + distinctOverhead; a.size > distinctLimit {
+		a.size += len(value) + distinctOverhead
+		if a.size > distinctLimit {
 			return fmt.Errorf("has more distinct values than fit in %d MiB (over %d): make the value part of the key, and count those keys in a second stage",
 				distinctLimit>>20, len(a.counts))
 		}
@@ -186,7 +193,7 @@ func (a *distinctValues) count(value []byte, n int64) error {
 	if a.counts == nil {
 		a.counts = map[string]int64{}
 	}
-	total, carry := Sum.Apply(before, n)
+	total, carry := Sum.apply(before, n)
 	if carry != 0 {
 		return errOverflow
 	}
@@ -221,7 +228,8 @@ func (a *histogram) report() ([]byte, error) {
 	var total int64
 	for _, n := range counts {
 		var carry int
-		if total, carry = Sum.Apply(total, n); carry != 0 {
+		total, carry = Sum.apply(total, n)
+		if carry != 0 {
 			return nil, errOverflow
 		}
 	}

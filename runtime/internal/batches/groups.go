@@ -1,0 +1,127 @@
+package batches
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// Groups walks the records of a sorted stream, and tells where each group of equal keys begins.
+// A group may go on from one batch to the next. The zero value is ready for a stream:
+//
+//	g.Begin(batch)
+//	for g.Next() {
+//		key, order, value := g.Fields()
+//		if g.First { ... }
+//	}
+//	return g.Err()
+type Groups struct {
+	// ByOrder makes a change of order begin a group too.
+	ByOrder bool
+	// HashLongKeys saves memory: between batches, a key longer than [Size] is kept as its hash, and Previous does not return it.
+	HashLongKeys bool
+
+	// First says that the current record begins a group.
+	First bool
+	// At is where the current record begins in its batch.
+	At int
+
+	batch      []byte
+	span       wire.Span
+	open       bool   // a record came before the current one
+	key, order []byte // of that record's group; they point into the batch, or into kept between batches
+	kept       []byte
+	hashed     bool // kept holds the key's hash
+	malformed  bool
+}
+
+// Begin moves to just before the first record of the stream's next batch.
+func (g *Groups) Begin(batch []byte) {
+	g.batch, g.span, g.At = batch, wire.Span{}, 0
+	if !g.hashed || len(batch) == 0 {
+		return
+	}
+	key, _, _ := wire.Cut(batch, 0).Fields(batch)
+	hash := sha256.Sum256(key)
+	g.open = g.open && bytes.HasPrefix(g.kept, hash[:])
+	g.key, g.hashed = key, false
+}
+
+// Next moves to the next record. It returns false at the end of the batch, and at a malformed record.
+func (g *Groups) Next() bool {
+	batch, at := g.batch, g.span.End
+	if g.First {
+		g.open, g.key = true, batch[g.span.Key:g.span.Order]
+		if g.ByOrder {
+			g.order = batch[g.span.Order:g.span.Value]
+		}
+	}
+	g.At = at
+	s := wire.CutShort(batch, at)
+	if !s.Valid() {
+		if at < len(batch) {
+			s = wire.Cut(batch, at)
+		}
+		if !s.Valid() {
+			g.endBatch()
+			return false
+		}
+	}
+	g.span = s
+	// Most keys are short, and comparing them as words spares a call.
+	key, last := batch[s.Key:s.Order], g.key
+	switch n := len(key); {
+	case n != len(last) || !g.open:
+		g.First = true
+	case n <= 8 && cap(key) >= 8 && cap(last) >= 8:
+		g.First = (word(key[:8])^word(last[:8]))<<uint(64-8*n) != 0
+	case n >= 8 && n <= 16:
+		g.First = (word(key)^word(last))|(word(key[n-8:])^word(last[n-8:])) != 0
+	default:
+		g.First = !bytes.Equal(key, last)
+	}
+	if g.ByOrder && (s.Value-s.Order)|len(g.order) != 0 && !g.First {
+		g.First = !bytes.Equal(batch[s.Order:s.Value], g.order)
+	}
+	return true
+}
+
+func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
+
+// endBatch copies the last group's key and order, because the batch's owner will reuse it.
+func (g *Groups) endBatch() {
+	g.First, g.malformed, g.batch = false, g.At < len(g.batch), nil
+	if g.hashed {
+		return
+	}
+	key := g.key
+	if g.HashLongKeys && len(key) > Size {
+		hash := sha256.Sum256(key)
+		key, g.hashed = hash[:], true
+	}
+	g.kept = append(append(g.kept[:0], key...), g.order...)
+	g.key, g.order = g.kept[:len(key)], g.kept[len(key):]
+}
+
+// Err says whether the batch was read to its end, once Next has returned false.
+func (g *Groups) Err() error {
+	if g.malformed {
+		return wire.ErrMalformed
+	}
+	return nil
+}
+
+// Span returns where the current record's fields lie in its batch.
+func (g *Groups) Span() wire.Span { return g.span }
+
+// Fields returns the current record's fields, which point into its batch.
+func (g *Groups) Fields() (key, order, value []byte) { return g.span.Fields(g.batch) }
+
+// Previous returns the key of the record before the current one or, after a batch, of the last one.
+// It returns that record's order only with ByOrder.
+func (g *Groups) Previous() (key, order []byte) { return g.key, g.order }
+
+// Reset ends the last group, between two batches, so that the next record begins one whatever its key.
+func (g *Groups) Reset() { g.open = false }

@@ -1,0 +1,80 @@
+package collect
+
+import (
+	"github.com/mrt/mrt/runtime/internal/builtin"
+)
+
+// A hashCombiner combines records in a hash table before the sort buffer, so that fewer are sorted.
+type hashCombiner interface {
+	// take takes records until it is full, and returns how many.
+	take(lookups []lookup, batch []byte) (int, error)
+	// flush passes on all that it holds. The table is emptied afterwards.
+	flush() error
+}
+
+// A builtinCombiner is the hashCombiner for a builtin. A slot's value is its group's total.
+type builtinCombiner struct {
+	*table
+	builtin.Accumulator
+}
+
+func (c *builtinCombiner) take(lookups []lookup, batch []byte) (int, error) {
+	for i := 0; i < len(lookups); i++ {
+		if c.Op == builtin.Sum {
+			i += addCounts(c.slots, lookups[i:], batch)
+			if i == len(lookups) {
+				break
+			}
+		}
+		p := &lookups[i]
+		s, isNew := c.find(p, batch)
+		if s == nil {
+			return i, nil
+		}
+		if err := c.Add(&s.value, isNew, batch[p.at:p.end], int(p.value-p.at)); err != nil {
+			return 0, err
+		}
+	}
+	return len(lookups), nil
+}
+
+// addCounts is the commonest case, counting, as a loop without calls: it takes lookups for as long
+// as they add one digit to a short key that the table has.
+func addCounts(slots []slot, lookups []lookup, batch []byte) int {
+	for i := range lookups {
+		p := &lookups[i]
+		if p.end-p.value != 1 || p.c == longID {
+			return i
+		}
+		at := int(p.home)
+		s := &slots[at]
+		for (s.a^p.a)|(s.b^p.b)|(s.c^p.c) != 0 {
+			if s.c == 0 {
+				return i
+			}
+			at = (at + 1) & (len(slots) - 1)
+			s = &slots[at]
+		}
+		digit := batch[p.value] - '0'
+		sum := s.value + int64(digit)
+		if digit > 9 || sum < s.value {
+			return i
+		}
+		s.value = sum
+	}
+	return len(lookups)
+}
+
+func (c *builtinCombiner) flush() error {
+	if c.Op != builtin.First { // whose records have all been passed on
+		if err := c.each(c.emit); err != nil {
+			return err
+		}
+	}
+	return c.Out.Flush()
+}
+
+func (c *builtinCombiner) emit(s *slot) error {
+	key, order := c.key(s)
+	return c.Emit(s.value, key, order)
+}

@@ -1,0 +1,82 @@
+package disk_test
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// fileOperation matches the library's functions that open, read, list or change a file by its path.
+var fileOperation = regexp.MustCompile(`^(os|syscall|unix|filepath|ioutil)\.(Open.*|Creat.*|ReadFile|ReadDir|WriteFile|TempFile|Mk(dir|fifo|nod).*|` +
+	`Remove.*|Rmdir|Unlink.*|Rename.*|Link(at)?|Symlink.*|(Ch|Lch|Fch)(mod|own|times).*|Truncate|Walk(Dir)?|Glob|DirFS|CopyFS|Flock|L?(Set|set|remove)xattr)$`)
+
+// allowed gives the reason for each package or file that may go round disk.
+var allowed = map[string]string{
+	"disk":                      "it makes the calls",
+	"input":                     "input files are not covered",
+	"proc/stray_linux.go":       "reads /proc",
+	"plan/machine_linux.go":     "reads the cgroup's limits",
+	"child/program.go":          "reads the first line of the user's program",
+	"child/shared.go":           "makes shared memory, in the socket directory",
+	"output/mount.go":           "asks /proc which mount a directory is on",
+	"output/acl_linux.go":       "its callers wrap it in FS.Do",
+	"output/exchange_linux.go":  "its callers wrap it in FS.Do",
+	"output/exchange_darwin.go": "its callers wrap it in FS.Do",
+}
+
+// pending lists the packages that do not yet make all their calls through disk.
+var pending = []string{"store", "code", "driver", "control"}
+
+func TestFileOperationsGoThroughDisk(t *testing.T) {
+	t.Parallel()
+	positions, used := token.NewFileSet(), map[string]bool{}
+	err := filepath.WalkDir("..", func(file string, _ fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(file, "../")
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || slices.Contains(pending, path.Dir(name)) {
+			return err
+		}
+		source, err := parser.ParseFile(positions, file, nil, parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		for _, call := range directCalls(source) {
+			used[name], used[path.Dir(name)] = true, true
+			if allowed[name] == "" && allowed[path.Dir(name)] == "" {
+				t.Errorf("%s: %s.%s goes round disk: use a disk.FS, or give the reason in this test", positions.Position(call.Pos()), call.X, call.Sel)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name := range allowed {
+		if !used[name] {
+			t.Errorf("%s no longer goes round disk: take it off the list", name)
+		}
+	}
+}
+
+// directCalls returns a file's uses of file operations, except those in the arguments of FS.Do.
+func directCalls(source *ast.File) (calls []*ast.SelectorExpr) {
+	ast.Inspect(source, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.CallExpr:
+			method, ok := node.Fun.(*ast.SelectorExpr)
+			return !ok || method.Sel.Name != "Do" || len(node.Args) != 3
+		case *ast.SelectorExpr:
+			if pkg, ok := node.X.(*ast.Ident); ok && fileOperation.MatchString(pkg.Name+"."+node.Sel.Name) {
+				calls = append(calls, node)
+			}
+		}
+		return true
+	})
+	return calls
+}
