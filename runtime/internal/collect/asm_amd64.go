@@ -8,7 +8,7 @@ package collect
 //go:noescape
 func prefetch(memory []byte, offsets []uint32)
 
-// decodeShort is decodeShortPortably, with a prefetch in position of each load of a slot.
+// decodeShort is decodeShortPortably, with a prefetch in place of each load of a slot.
 //
 //go:noescape
 func decodeShort(lookups []lookup, batch []byte, at int, slots []slot) (left, next int)

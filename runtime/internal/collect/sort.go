@@ -15,7 +15,8 @@ type sorter struct {
 	out   batches.Builder
 }
 
-// A position says where in their records the prefixes of some entries were taken: so many bytes into the key, or into the order.
+// A position says where in their records the prefixes of some entries were taken:
+// so many bytes into the key, or into the order.
 type position struct {
 	inOrder bool
 	depth   int

@@ -32,7 +32,7 @@ var allowed = map[string]string{
 }
 
 // pending lists the packages that do not yet make all their calls through disk.
-var pending = []string{"store", "code", "driver", "control"}
+var pending = []string{"store", "code", "control"}
 
 func TestFileOperationsGoThroughDisk(t *testing.T) {
 	t.Parallel()

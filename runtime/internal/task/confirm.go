@@ -58,8 +58,8 @@ func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) *desc.Fa
 		return nil
 	}
 	records, err := s.spool.copyOf(single(n))
-	s.keepError(err)
 	if err != nil {
+		s.keepError(err)
 		return nil
 	}
 	f.Record = &records[0]

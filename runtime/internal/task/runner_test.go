@@ -52,7 +52,9 @@ func TestBuiltinsGiveTheSameWithAndWithoutCombining(t *testing.T) {
 		}
 	}
 	bad := f.succeed(f.mapOf(spec.KeyValue, "a\tone\n", 1))
-	f.fail(f.reduceOf(spec.Sum, 0, bad), desc.BadValue)
+	if failure := f.fail(f.reduceOf(spec.Sum, 0, bad), desc.BadValue); !strings.Contains(failure.Message, `"one"`) {
+		t.Errorf("%q does not name the value", failure)
+	}
 }
 
 func TestAMapThatSpillsSendsEachKeyToOnePartition(t *testing.T) {
