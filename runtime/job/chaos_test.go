@@ -145,7 +145,8 @@ func (a *arena) host(t *testing.T, tr trouble) (succeeded bool) {
 	alive, err := os.Open(filepath.Join(a.dir, "alive"))
 	must(t, err)
 	for syscall.Flock(int(alive.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		if time.Sleep(time.Millisecond); ctx.Err() != nil {
+		time.Sleep(time.Millisecond)
+		if ctx.Err() != nil {
 			t.Fatal("a plugin outlived its host")
 		}
 	}
@@ -207,7 +208,8 @@ func randomTrouble(r *rand.Rand, sh shape, operations int64) trouble {
 			tr.FailSpill = 1 + r.Int64N(10)
 		case 5:
 			// Two deaths at one record would rightly have it skipped.
-			if tr.PluginDeaths = 1; !sh.skips {
+			tr.PluginDeaths = 1
+			if !sh.skips {
 				tr.PluginDeaths += r.IntN(4)
 			}
 		}
@@ -239,7 +241,8 @@ func TestChaos(t *testing.T) {
 			model := cleanRunOf(t, sh)
 			a.want = model.output
 			for range 1 + r.IntN(2) {
-				if a.host(t, randomTrouble(r, sh, model.operations)); r.IntN(2) == 0 {
+				a.host(t, randomTrouble(r, sh, model.operations))
+				if r.IntN(2) == 0 {
 					before := outputIn(t, a.dir)
 					damage(r, filepath.Join(a.dir, "work"), false)
 					a.checkOutput(t, before, true, false)

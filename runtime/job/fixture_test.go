@@ -34,7 +34,8 @@ func TestFixtureOpensWhole(t *testing.T) {
 	must(t, err)
 	got = append(got, fmt.Sprintln("status", m.State, len(m.Tasks), m.Counters["MAP_SKIPPED_RECORDS"]))
 	var logs strings.Builder
-	if must(t, h.Logs(t.Context(), &logs, job.LogOptions{})); !strings.Contains(logs.String(), j.ID) {
+	must(t, h.Logs(t.Context(), &logs, job.LogOptions{}))
+	if !strings.Contains(logs.String(), j.ID) {
 		t.Errorf("logs: %s", &logs)
 	}
 

@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -61,7 +60,7 @@ func (h *Handle) ID() string { return h.job.ID }
 func (h *Handle) Dir() string { return h.job.Dir }
 
 // ResolvedSpec returns the job's settings from all layers, as TOML.
-func (h *Handle) ResolvedSpec() ([]byte, error) { return os.ReadFile(h.job.Path("spec.toml")) }
+func (h *Handle) ResolvedSpec() ([]byte, error) { return h.job.FS.ReadFile(h.job.Path("spec.toml")) }
 
 func (h *Handle) client() control.Client { return control.Client{Job: h.job, Name: h.spec.Name} }
 

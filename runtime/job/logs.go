@@ -29,17 +29,18 @@ func (h *Handle) Logs(ctx context.Context, w io.Writer, o LogOptions) error {
 	out, shown := bufio.NewWriter(w), map[string]int64{}
 	for {
 		last := !o.Follow || !h.job.Running()
-		entries, err := os.ReadDir(h.job.Path("logs"))
+		entries, err := h.job.FS.ReadDir(h.job.Path("logs"))
 		if err != nil {
 			return err
 		}
 		slices.SortFunc(entries, func(a, b os.DirEntry) int { return compareLogs(a.Name(), b.Name()) })
 		for _, e := range entries {
 			name := strings.TrimSuffix(e.Name(), ".log")
-			if info, err := e.Info(); err != nil || info.Size() == shown[name] || o.Task != "" && taskOfLog(name) != o.Task {
+			info, err := e.Info()
+			if err != nil || info.Size() == shown[name] || o.Task != "" && taskOfLog(name) != o.Task {
 				continue
 			}
-			if shown[name], err = copyLog(out, h.job.Path("logs", e.Name()), name, shown[name], last); err != nil {
+			if shown[name], err = h.copyLog(out, h.job.Path("logs", e.Name()), name, shown[name], last); err != nil {
 				return err
 			}
 		}
@@ -73,16 +74,18 @@ func compareLogs(a, b string) int {
 	return cmp.Or(cmp.Compare(taskOfLog(a), taskOfLog(b)), len(a)-len(b), cmp.Compare(a, b))
 }
 
-// copyLog writes a log's lines from an offset, and returns where it stopped. An unfinished line waits unless this is the last look.
-func copyLog(out io.Writer, path, name string, from int64, last bool) (int64, error) {
-	f, err := os.Open(path)
+// copyLog writes a log's lines from an offset, and returns where it stopped. An unfinished line waits for its end, unless last is set.
+func (h *Handle) copyLog(out io.Writer, path, name string, from int64, last bool) (int64, error) {
+	f, err := h.job.FS.Open(path)
 	if err != nil {
 		return from, err
 	}
-	defer func() { _ = f.Close() }()
-	for r := bufio.NewReaderSize(io.NewSectionReader(f, from, 1<<62), 64<<10); ; {
+	defer f.Release()
+	r := bufio.NewReaderSize(io.NewSectionReader(f, from, 1<<62), 64<<10)
+	for {
 		line, err := r.ReadSlice('\n')
-		switch atEnd := errors.Is(err, io.EOF); {
+		atEnd := errors.Is(err, io.EOF)
+		switch {
 		case atEnd && (!last || len(line) == 0):
 			return from, nil
 		case err != nil && !atEnd && !errors.Is(err, bufio.ErrBufferFull):

@@ -4,7 +4,7 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// The account of a job. Package [manifest] describes each type's fields.
+// The types of a job's manifest. Package [manifest] describes each type's fields.
 type (
 	// A Manifest is _manifest.json in a job's output, and its status until then.
 	Manifest = manifest.Manifest

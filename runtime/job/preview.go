@@ -100,7 +100,8 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 func (p *Preview) addWarnings(planned *plan.Plan) {
 	warnings, refusal := planned.Check()
 	b, err := planned.BudgetHere()
-	if l := b.Limits; err == nil {
+	if err == nil {
+		l := b.Limits
 		p.Budget = &Budget{b.Memory, b.Workers, int64(l.SortBuffer), l.MergeFactor, l.TaskMemory, int64(l.MaxRecord)}
 	}
 	p.Warnings = append(append([]string{}, warnings...), planned.Slowdowns(b.Workers)...)

@@ -1,4 +1,4 @@
-// Package manifest is the account of a job: _manifest.json in its output, and its status until then.
+// Package manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
 // Package job has these types under the same names.
 package manifest
 
@@ -28,7 +28,7 @@ const (
 // Ended reports whether a job in this state is over.
 func (s State) Ended() bool { return s != Running && s != Waiting }
 
-// A Manifest is the account of a job: _manifest.json in its output, and its status until then.
+// A Manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
 type Manifest struct {
 	Version  int       `json:"version"`
 	ID       string    `json:"id"`

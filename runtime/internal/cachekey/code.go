@@ -23,7 +23,7 @@ type Surroundings struct {
 func SurroundingsOf(s *spec.Spec, environ []string) *Surroundings {
 	return &Surroundings{
 		spec: s, env: desc.Environment(s.Env), variables: Variables(environ, s.Env),
-		workingDir: store.Resolved(filepath.Dir(s.Path)), limits: Limits(s.Runtime),
+		workingDir: store.ResolveLinks(filepath.Dir(s.Path)), limits: Limits(s.Runtime),
 	}
 }
 
@@ -75,7 +75,7 @@ func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions 
 	return now
 }
 
-// Differs reports whether work under a code key and conditions is not what some code would make of a task.
+// Differs reports whether running code on a task could give another result than was made under key and then.
 func (s *Surroundings) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code) bool {
 	return key != s.Code(t, code) || then != nil && CodeChange(then, s.Conditions(t, code), s.spec.IgnoreEnv) != ""
 }

@@ -17,8 +17,8 @@ func Limits(r spec.Runtime) map[string]string {
 	}
 }
 
-// DataChange says why a result made under some conditions did not read what a task reads now, or
-// nothing if it did. The paths are those of the task's splits.
+// DataChange says how a task's input, or its limits for skipping, differ from those of a stored
+// result, or nothing if they do not. The paths are those of the task's splits.
 func DataChange(then, now *desc.Conditions, paths []string) string {
 	if then.Surveyed != now.Surveyed {
 		return "its input changed"

@@ -36,8 +36,8 @@ var changes = map[Field]string{
 // Set returns the field with a value, as it is hashed and stored.
 func (f Field) Set(value string) string { return string(f) + "=" + value }
 
-// Change tells a person that the field of a setting has changed.
-func Change(setting string) string {
+// DescribeChange tells a person that the field of a setting has changed.
+func DescribeChange(setting string) string {
 	id, _, _ := strings.Cut(setting, "=")
 	if words, ok := changes[Field(id)]; ok {
 		return words

@@ -19,14 +19,14 @@ type Index struct {
 	// KeepFinished accepts the work of this job's earlier submissions, whatever code made it.
 	KeepFinished bool
 
-	around *Surroundings
-	owner  store.JobRecord
-	byData map[desc.Key][]store.Stored // the newest first
+	surroundings *Surroundings
+	owner        store.JobRecord
+	byData       map[desc.Key][]store.Stored // the newest first
 }
 
 // NewIndex lists the results of some jobs, which come newest first.
-func NewIndex(around *Surroundings, stopped []*store.Job, keepFinished bool) *Index {
-	x := &Index{KeepFinished: keepFinished, around: around, owner: store.RecordOf(around.spec), byData: map[desc.Key][]store.Stored{}}
+func NewIndex(surroundings *Surroundings, stopped []*store.Job, keepFinished bool) *Index {
+	x := &Index{KeepFinished: keepFinished, surroundings: surroundings, owner: store.RecordOf(surroundings.spec), byData: map[desc.Key][]store.Stored{}}
 	for _, j := range stopped {
 		// Without runtime.cache, a job that follows a success does all its work anew.
 		if j.Succeeded && !x.owner.Cache {
@@ -71,7 +71,7 @@ func (x *Index) Take(q Query) *Candidate {
 	stored := x.byData[q.Data][at]
 	x.byData[q.Data] = slices.Delete(x.byData[q.Data], at, at+1)
 	c := &Candidate{
-		Stored: stored, now: x.around.Conditions(q.Task, code), ignoreEnv: x.around.spec.IgnoreEnv,
+		Stored: stored, now: x.surroundings.Conditions(q.Task, code), ignoreEnv: x.surroundings.spec.IgnoreEnv,
 		// Results that were partitioned in different ways must never mix.
 		anyCode: x.keeps(stored) && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
 		sameDir: filepath.Dir(stored.Job.Spec) == filepath.Dir(x.owner.Spec),
@@ -82,7 +82,7 @@ func (x *Index) Take(q Query) *Candidate {
 	return c
 }
 
-// best returns a place among the results with the query's data key, or -1, and the code to compare that result with.
+// best returns an index into the results with the query's data key, or -1, and the code to compare that result with.
 func (x *Index) best(q Query) (at int, code desc.Code) {
 	candidates := x.byData[q.Data]
 	if len(candidates) == 0 {
@@ -90,7 +90,7 @@ func (x *Index) best(q Query) (at int, code desc.Code) {
 	}
 	generations := slices.Collect(q.Code)
 	for _, code := range generations {
-		key := x.around.Code(q.Task, code)
+		key := x.surroundings.Code(q.Task, code)
 		if at := slices.IndexFunc(candidates, func(s store.Stored) bool { return s.Code == key }); at >= 0 {
 			return at, code
 		}
@@ -110,8 +110,8 @@ type Candidate struct {
 	sameDir   bool // its job's spec lay beside this one's
 }
 
-// Change says which condition of the candidate's record no longer holds, or nothing if all do.
-func (c *Candidate) Change(r *desc.Result) string {
+// Mismatch says which condition of the candidate's record no longer holds, or nothing if all do.
+func (c *Candidate) Mismatch(r *desc.Result) string {
 	if r.Conditions == nil {
 		if c.now.WorkingDir != "" && !c.sameDir {
 			return "its plugin ran beside another spec, " + c.Job.Spec
@@ -124,28 +124,28 @@ func (c *Candidate) Change(r *desc.Result) string {
 	return CodeChange(r.Conditions, c.now, c.ignoreEnv)
 }
 
-const uncheckedRemark = "reusing results from an older mrt, which did not record inherited variables or the files that commands reach; " +
+const uncheckedNotice = "reusing results from an older mrt, which did not record inherited variables or the files that commands reach; " +
 	"if those have changed, run mrt clean and submit again"
 
-// Reuse makes a result in dir out of the candidate. The remark, if there is one, is for the user.
-func (c *Candidate) Reuse(ctx context.Context, dir string) (r *desc.Result, remark string, err error) {
+// Reuse makes a result in dir out of the candidate. The notice, if there is one, is for the user.
+func (c *Candidate) Reuse(ctx context.Context, dir string) (r *desc.Result, notice string, err error) {
 	if r, err = c.Load(); err != nil {
 		return nil, "", err
 	}
-	if change := c.Change(r); change != "" {
+	if change := c.Mismatch(r); change != "" {
 		return nil, "a stored result is not reused: " + change, errors.New(change)
 	}
 	if r.Conditions == nil { // the first release recorded none, so it gets the present ones
 		r.Conditions = c.now.Of(r.Skipped() > 0)
 		if c.now.Variables != nil {
-			remark = uncheckedRemark
+			notice = uncheckedNotice
 		}
 	}
 	if err := c.Adopt(ctx, r, dir); err != nil {
 		return nil, "", err
 	}
 	if CodeChange(r.Conditions, c.now, c.ignoreEnv) == "" {
-		r.Conditions = c.now // whose maps all tasks share
+		r.Conditions = c.now // equal in effect, and its maps are shared with other tasks
 	}
-	return r, remark, nil
+	return r, notice, nil
 }

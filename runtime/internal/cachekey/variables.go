@@ -22,7 +22,7 @@ var incidental = strings.Fields(`
 	MRT_CONFIG GOMEMLIMIT
 `)
 
-// isIncidental spares the index of a job array, by which a script chooses its work.
+// isIncidental makes two exceptions to the list. A script chooses its work by the index of a job array.
 // Sbatch sets ENVIRONMENT to BATCH, and any other value is the user's.
 func isIncidental(name, value string) bool {
 	if name == "SLURM_ARRAY_TASK_ID" || name == "ENVIRONMENT" && value != "BATCH" {

@@ -73,7 +73,9 @@ func (w treeWriter) unzip(archive string) error {
 			target, err = io.ReadAll(io.LimitReader(content, 4096))
 		}
 		// Some Windows programs write their own separator.
-		if err := errors.Join(err, w.entry(strings.ReplaceAll(f.Name, `\`, "/"), f.Mode(), string(target), content), content.Close()); err != nil {
+		name := strings.ReplaceAll(f.Name, `\`, "/")
+		err = errors.Join(err, w.entry(name, f.Mode(), string(target), content), content.Close())
+		if err != nil {
 			return err
 		}
 	}
@@ -81,7 +83,8 @@ func (w treeWriter) unzip(archive string) error {
 }
 
 func (w treeWriter) untar(stream io.Reader) error {
-	for t := tar.NewReader(stream); ; {
+	t := tar.NewReader(stream)
+	for {
 		h, err := t.Next()
 		switch {
 		case errors.Is(err, io.EOF):

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -68,7 +69,7 @@ func unpacked(t *testing.T, suffix string, members []member) (string, error) {
 	if err := errors.Join(err, os.WriteFile(archive, content, 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	err = addToBundle(t.Context(), dir, spec.SideFile{Name: "pack", Path: archive, Unpack: true})
+	err = (&Loader{Job: &store.Job{}}).addToBundle(t.Context(), dir, spec.SideFile{Name: "pack", Path: archive, Unpack: true})
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
 		t.Errorf("%s of %v left %v", suffix, members, entries)
 	}

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
@@ -40,35 +39,35 @@ func (l *Loader) Snapshot(ctx context.Context, plugin string) (desc.Binary, erro
 }
 
 func (l *Loader) copyToBin(from string) (desc.Binary, error) {
-	if err := disk.MkdirAll(l.Job.Path("bin")); err != nil {
+	if err := l.Job.FS.MkdirAll(l.Job.Path("bin")); err != nil {
 		return desc.Binary{}, err
 	}
 	temp := l.Job.Path("bin", rand.Text())
-	if err := copyExecutable(from, temp); err != nil {
+	if err := l.copyExecutable(from, temp); err != nil {
 		return desc.Binary{}, err
 	}
 	// The copy is hashed, since the original may be changing.
-	sum, err := hashFile(temp)
+	sum, err := l.hashFile(temp)
 	if err != nil {
 		return desc.Binary{}, err
 	}
 	b := desc.Binary{Path: l.Job.Path("bin", sum), SHA256: sum}
-	return b, disk.Rename(temp, b.Path)
+	return b, l.Job.FS.Rename(temp, b.Path)
 }
 
-func copyExecutable(from, to string) error {
+func (l *Loader) copyExecutable(from, to string) error {
 	// A process forked while the copy is open for writing would make it "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	if err := disk.Copy(from, to); err != nil {
+	if err := l.Job.FS.Copy(from, to); err != nil {
 		return err
 	}
-	return os.Chmod(to, 0o555)
+	return l.Job.FS.Chmod(to, 0o555)
 }
 
 // hashFile returns a file's SHA-256 in hex.
-func hashFile(path string) (string, error) {
-	f, err := disk.Open(path)
+func (l *Loader) hashFile(path string) (string, error) {
+	f, err := l.Job.FS.Open(path)
 	if err != nil {
 		return "", err
 	}
@@ -83,7 +82,7 @@ func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
 	if err != nil {
 		return desc.Binary{}, errors.New("it is a Go package directory, and there is no go command on PATH: install Go, or name a plugin that is already built")
 	}
-	// A build that waits for another's is as slow.
+	// The timer starts before the lock, since waiting for another job's build takes as long.
 	defer l.announceIfSlow(pkg)()
 	dir, release, err := l.WorkDir.LockBuild(ctx, pkg)
 	if err != nil {
@@ -92,18 +91,20 @@ func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
 	defer release()
 	// Go trusts a binary whose build id is right, so one whose body is damaged must go first.
 	built, sumPath := filepath.Join(dir, "plugin"), filepath.Join(dir, "sha256")
-	want, _ := disk.ReadFile(sumPath)
-	if sum, err := hashFile(built); err != nil || sum != string(want) {
-		if err := disk.RemoveAll(built); err != nil {
+	want, _ := l.WorkDir.FS.ReadFile(sumPath)
+	if sum, err := l.hashFile(built); err != nil || sum != string(want) {
+		if err := l.WorkDir.FS.RemoveAll(built); err != nil {
 			return desc.Binary{}, err
 		}
 	}
 	cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-o", built, ".")
 	// Go's own temporary files go where they are swept if the build is killed.
 	cmd.Dir, cmd.Env = pkg, append(os.Environ(), "GOTMPDIR="+l.Job.TempDir, "PWD="+pkg)
-	if printed, err := proc.Output(cmd, ctx.Done()); ctx.Err() != nil {
+	printed, err := proc.Output(cmd, ctx.Done())
+	if ctx.Err() != nil {
 		return desc.Binary{}, ctx.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		return desc.Binary{}, fmt.Errorf("it does not build (go build %w); mend it and try again:\n%s", err, strings.TrimSpace(printed))
 	}
 	if info, err := os.Stat(built); err == nil && info.Mode()&0o111 == 0 {
@@ -113,7 +114,7 @@ func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
 	if err != nil || b.SHA256 == string(want) {
 		return b, err
 	}
-	return b, disk.WriteFile(sumPath, []byte(b.SHA256))
+	return b, l.WorkDir.FS.WriteFile(sumPath, []byte(b.SHA256))
 }
 
 // announceIfSlow tells the user of a build that has not called done within a second.

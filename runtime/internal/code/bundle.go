@@ -29,27 +29,27 @@ func (l *Loader) bundle(ctx context.Context, files []spec.SideFile) (desc.Bundle
 	}
 	below := strings.Repeat("_/", depth)
 	dir := filepath.Join(top, below)
-	if err := disk.MkdirAll(dir); err != nil {
+	if err := l.Job.FS.MkdirAll(dir); err != nil {
 		return desc.Bundle{}, err
 	}
 	for _, f := range files {
 		placed := f
 		placed.Name = filepath.Join(below, f.Name)
-		if err := addToBundle(ctx, top, placed); err != nil {
+		if err := l.addToBundle(ctx, top, placed); err != nil {
 			return desc.Bundle{}, fmt.Errorf("side file %q (%s): %w", f.Name, f.Path, err)
 		}
 	}
-	key, err := hashTree(top)
+	key, err := l.hashTree(top)
 	return desc.Bundle{Dir: dir, Key: key, Depth: depth}, err
 }
 
-func addToBundle(ctx context.Context, dir string, f spec.SideFile) error {
+func (l *Loader) addToBundle(ctx context.Context, dir string, f spec.SideFile) error {
 	if _, err := os.Stat(f.Path); errors.Is(err, fs.ErrNotExist) {
 		return errors.New("it does not exist: correct the path, which is relative to the spec")
 	}
 	if f.Unpack {
 		dir = filepath.Join(dir, f.Name)
-		if err := disk.MkdirAll(dir); err != nil {
+		if err := l.Job.FS.MkdirAll(dir); err != nil {
 			return err
 		}
 	}
@@ -59,7 +59,7 @@ func addToBundle(ctx context.Context, dir string, f spec.SideFile) error {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	w := treeWriter{ctx, root}
+	w := treeWriter{ctx, l.Job.FS, root}
 	if f.Unpack {
 		if err := w.unpack(f.Path); err != nil {
 			return err
@@ -75,6 +75,7 @@ func addToBundle(ctx context.Context, dir string, f spec.SideFile) error {
 
 type treeWriter struct {
 	ctx  context.Context
+	fs   disk.FS
 	root *os.Root
 }
 
@@ -115,35 +116,37 @@ func (w treeWriter) file(name string, content io.Reader) error {
 	_ = w.root.Remove(name)  // an archive's later entry replaces an earlier one
 	syscall.ForkLock.RLock() // see copyExecutable
 	defer syscall.ForkLock.RUnlock()
-	return disk.Do("write", name, func() error {
+	return w.fs.Do("write", name, func() error {
 		f, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o555)
 		if err != nil {
 			return err
 		}
 		const step = 64 << 20
-		for n := int64(step); n == step && err == nil; {
-			if err = w.ctx.Err(); err == nil {
-				n, err = io.Copy(f, io.LimitReader(content, step))
+		for w.ctx.Err() == nil {
+			n, err := io.Copy(f, io.LimitReader(content, step))
+			if err != nil || n < step {
+				return errors.Join(err, f.Close())
 			}
 		}
-		return errors.Join(err, f.Close())
+		return errors.Join(w.ctx.Err(), f.Close())
 	})
 }
 
-func hashTree(dir string) (desc.Key, error) {
+func (l *Loader) hashTree(dir string) (desc.Key, error) {
 	h := desc.NewHasher()
-	err := filepath.WalkDir(dir, func(at string, entry fs.DirEntry, err error) error {
+	add := func(at string, entry fs.DirEntry, err error) error {
 		var content string
 		switch {
 		case err != nil:
 			return err
 		case entry.Type().IsRegular():
-			content, err = hashFile(at)
+			content, err = l.hashFile(at)
 		case !entry.IsDir():
 			content, err = os.Readlink(at)
 		}
 		h.Add(at[len(dir):], content).Int(int64(entry.Type()))
 		return err
-	})
+	}
+	err := l.Job.FS.Do("list", dir, func() error { return filepath.WalkDir(dir, add) })
 	return h.Key(), err
 }

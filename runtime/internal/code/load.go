@@ -22,12 +22,11 @@ type Loader struct {
 	Job     *store.Job
 	Notice  func(string) // if set, is told of a long build, on another goroutine
 
-	side []desc.Bundle // the same in every generation
+	side []desc.Bundle // for each stage; a swap does not change them
 }
 
-// LoadAside loads a spec's code into a job directory that belongs to no spec. The caller discards it.
-func LoadAside(ctx context.Context, s *spec.Spec, notice func(string)) (*store.Job, Set, error) {
-	workDir := store.Store{Dir: s.Runtime.WorkDir}
+// LoadOwnerless loads a spec's code into a job directory that belongs to no spec. The caller discards it.
+func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.Store, notice func(string)) (*store.Job, Set, error) {
 	dir, err := workDir.Create(ctx, store.JobRecord{})
 	if err != nil {
 		return nil, Set{}, err
@@ -40,7 +39,7 @@ func LoadAside(ctx context.Context, s *spec.Spec, notice func(string)) (*store.J
 	return dir, set, nil
 }
 
-// LoadAll loads the first generation.
+// LoadAll loads the side files and every role, as the job starts with them.
 func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 	side := make([]desc.Bundle, len(l.Spec.Stages))
 	for i, stage := range l.Spec.Stages {
@@ -73,7 +72,7 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		var err error
 		if len(u.Command) > 0 {
 			if c.roles[u.site], err = l.loadCommand(ctx, u, l.side[u.stage]); err != nil {
-				return c, fmt.Errorf("%s.command: %w", l.keyOf(u), err)
+				return c, fmt.Errorf("%s.command: %w", l.specKey(u), err)
 			}
 			continue
 		}
@@ -83,7 +82,8 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		}
 		binary, known := binaries[u.Plugin]
 		if !known {
-			if binary, err = l.Snapshot(ctx, u.Plugin); err == nil {
+			binary, err = l.Snapshot(ctx, u.Plugin)
+			if err == nil {
 				c.served[binary.SHA256], err = l.probe(ctx, binary)
 			}
 			binaries[u.Plugin] = binary
@@ -92,7 +92,7 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 			_, err = c.served[binary.SHA256].Pick(u.role, u.Entry)
 		}
 		if err != nil {
-			return c, fmt.Errorf("%s.plugin %s: %w", l.keyOf(u), u.Plugin, err)
+			return c, fmt.Errorf("%s.plugin %s: %w", l.specKey(u), u.Plugin, err)
 		}
 		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Reached: l.reachedByWrapper(u, binary)}
 	}
@@ -107,8 +107,8 @@ func (l *Loader) reachedByWrapper(u Use, binary desc.Binary) map[string]desc.Key
 	return Reach(nil, []string{binary.Path}, l.getenv(u))
 }
 
-// keyOf returns the table of the spec that a use stands in.
-func (l *Loader) keyOf(u Use) string {
+// specKey returns the name of the spec's table for a use.
+func (l *Loader) specKey(u Use) string {
 	if len(l.Spec.Stages) == 1 {
 		return string(u.role)
 	}

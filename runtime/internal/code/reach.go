@@ -34,9 +34,9 @@ var (
 // scriptSize is the most that is read of a file. A larger one is known by its size and times.
 const scriptSize = 1 << 20
 
-// Reach finds the files that a command uses where they lie, outside any snapshot: what its
+// Reach finds the files that a command uses in place, outside any snapshot: what its
 // arguments name, the scripts and programs that those name in turn, and its module paths.
-// The scripts are those that run from a snapshot. It returns the state of each file by its path.
+// The scripts are those that run from a snapshot. It returns the fingerprint of each file by its path.
 func Reach(args, scripts []string, getenv func(string) string) map[string]desc.Key {
 	r := reach{getenv: getenv, found: map[string]desc.Key{}}
 	for _, name := range modulePaths {
@@ -56,8 +56,8 @@ func Reach(args, scripts []string, getenv func(string) string) map[string]desc.K
 	return r.found
 }
 
-// State returns what Reach would record of a file or a package now.
-func State(path string) desc.Key {
+// fingerprint hashes a script's text, or the sizes and times of any other file or of a package's sources.
+func fingerprint(path string) desc.Key {
 	h := desc.NewHasher()
 	if text, ok := readScript(path); ok {
 		return h.Add(text).Key()
@@ -136,8 +136,8 @@ func (r *reach) addModules(dir string, names map[string]bool) {
 			r.addPath(path, nil, false)
 		case holdsSource(path) || names == nil && entry.IsDir():
 			// A folder without code, such as the job's output, may come and go.
-			if state := State(path); state != desc.NewHasher().Key() {
-				r.found[path] = state
+			if key := fingerprint(path); key != desc.NewHasher().Key() {
+				r.found[path] = key
 			}
 		}
 	}
@@ -148,8 +148,8 @@ func holdsSource(dir string) bool {
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isSource(e.Name()) })
 }
 
-// follow adds what a text names. Dir is the text's own folder, if it runs where it lies.
-func (r *reach) follow(text, dir string, shell, dataToo bool) {
+// follow adds what a text names. Dir is the text's own folder, if it runs in place.
+func (r *reach) follow(text, dir string, shell, includeData bool) {
 	text = comment.ReplaceAllString(text, "")
 	text = variable.ReplaceAllStringFunc(text, func(name string) string {
 		if slices.Contains(taskVariables, strings.Trim(name, "${}")) {
@@ -165,12 +165,13 @@ func (r *reach) follow(text, dir string, shell, dataToo bool) {
 		r.addModules(dir, names)
 	}
 	for _, m := range pathWord.FindAllStringSubmatch(text, -1) {
-		switch word := m[2] + m[3] + m[4]; {
+		word := m[2] + m[3] + m[4]
+		switch {
 		case m[1] != "":
 		case strings.HasPrefix(word, "~/"):
-			r.addPath(r.getenv("HOME")+word[1:], names, dataToo)
+			r.addPath(r.getenv("HOME")+word[1:], names, includeData)
 		case filepath.IsAbs(word):
-			r.addPath(word, names, dataToo)
+			r.addPath(word, names, includeData)
 		case shell && !strings.Contains(word, "/"):
 			r.addProgram(word)
 		}
@@ -188,7 +189,7 @@ func (r *reach) addProgram(name string) {
 }
 
 // addPath adds a file, or those modules of a directory that the text beside its path names.
-func (r *reach) addPath(path string, names map[string]bool, dataToo bool) {
+func (r *reach) addPath(path string, names map[string]bool, includeData bool) {
 	path = filepath.Clean(path)
 	if _, known := r.found[path]; known || !filepath.IsAbs(path) || path == "/" || IsDevice(path) {
 		return
@@ -200,13 +201,13 @@ func (r *reach) addPath(path string, names map[string]bool, dataToo bool) {
 		r.addModules(path, names)
 	case !info.Mode().IsRegular():
 	case isSource(path) || info.Mode()&0o111 != 0:
-		r.found[path] = State(path)
+		r.found[path] = fingerprint(path)
 		if text, ok := readScript(path); ok && !inSystemDir(path) {
 			resolved, _ := filepath.EvalSymlinks(path) // it was just read
 			r.follow(text, filepath.Dir(resolved), isShell(path, text), false)
 		}
-	case dataToo && info.Size() > 0:
-		r.found[path] = State(path)
+	case includeData && info.Size() > 0:
+		r.found[path] = fingerprint(path)
 	}
 }
 

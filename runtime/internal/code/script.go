@@ -32,8 +32,9 @@ func scriptsOf(r spec.Role, side []spec.SideFile) (scripts []script) {
 		first, _, nested := strings.Cut(filepath.Clean(arg), "/")
 		path := fromDir(r.Dir, arg)
 		if at := slices.IndexFunc(side, func(f spec.SideFile) bool { return f.Name == first }); at >= 0 {
-			if path = side[at].Path; nested || side[at].Unpack {
-				continue // it runs where it lies, among its own files
+			path = side[at].Path
+			if nested || side[at].Unpack {
+				continue // it is inside a side directory or archive, and runs there
 			}
 		} else if i == 0 && isInstalled(arg, path) {
 			continue
@@ -153,7 +154,7 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 			return desc.Role{}, fmt.Errorf("%q is no program on PATH or beside the spec; no shell is involved, so each argument is a string of its own", u.Command[0])
 		}
 		// It runs where it is, but is code all the same. One that may only be run, not read, is known by its name.
-		sum, _ := hashFile(program)
+		sum, _ := l.hashFile(program)
 		bundle.Key = desc.NewHasher().Keys(bundle.Key).Add(sum).Key()
 	}
 	role := desc.Role{
@@ -169,7 +170,7 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 	role.Numbered = taskNumbering.MatchString(strings.Join(args, " ")) ||
 		slices.ContainsFunc(scripts, mentionsNumbering) || slices.ContainsFunc(Sources(slices.Collect(maps.Keys(role.Reached))...), mentionsNumbering)
 	if len(files) > 0 { // the manifest shows the first script's hash
-		role.Binary.SHA256, err = hashFile(filepath.Join(bundle.Dir, files[0].Name))
+		role.Binary.SHA256, err = l.hashFile(filepath.Join(bundle.Dir, files[0].Name))
 	}
 	return role, err
 }
@@ -204,7 +205,7 @@ func mentionsNumbering(path string) bool {
 // isPlugin tells a package directory, or a program built with go-plugin, from a script.
 func isPlugin(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return true // whose loading has the better message
+		return true // loading it as a plugin gives the clearer error
 	}
 	build, err := buildinfo.ReadFile(path)
 	return err == nil && slices.ContainsFunc(build.Deps, func(m *debug.Module) bool { return m.Path == "github.com/hashicorp/go-plugin" })

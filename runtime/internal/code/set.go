@@ -1,4 +1,4 @@
-// Package code loads a job's code: it builds, snapshots and probes plugins, finds what commands Use, and watches for changes.
+// Package code loads a job's code: it builds, snapshots and probes plugins, finds the files that commands reach, and watches for changes.
 package code
 
 import (
@@ -37,7 +37,7 @@ func Uses(s *spec.Spec) (all []Use) {
 	return all
 }
 
-// A Set is one generation of all of a job's code.
+// A Set is all of a job's code. Each swap makes a new generation of it.
 type Set struct {
 	roles  map[site]desc.Role
 	served map[string]wire.Description // by the binary's hash
@@ -71,7 +71,7 @@ func (c Set) Changed() []string {
 	for _, role := range c.roles {
 		maps.Copy(reached, role.Reached)
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(reached)), func(path string) bool { return State(path) == reached[path] })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(reached)), func(path string) bool { return fingerprint(path) == reached[path] })
 }
 
 // Stage returns one stage's code.

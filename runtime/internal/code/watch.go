@@ -26,7 +26,7 @@ type watched struct {
 // A Watcher notices changes to a job's plugins and scripts.
 type Watcher struct{ list []*watched }
 
-// NewWatcher takes a first look.
+// NewWatcher records the files as they are now.
 func NewWatcher(ctx context.Context, s *spec.Spec) *Watcher {
 	var list []*watched
 	for _, u := range Uses(s) {
@@ -54,11 +54,11 @@ func (w *watched) findSources(ctx context.Context) {
 	}
 	slices.Sort(w.paths)
 	w.paths = slices.Compact(w.paths)
-	w.loaded = w.look()
+	w.loaded = w.fingerprint()
 	w.seen = w.loaded
 }
 
-func (w *watched) look() desc.Key {
+func (w *watched) fingerprint() desc.Key {
 	h := desc.NewHasher()
 	add := func(path string) {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
@@ -89,7 +89,7 @@ func (watcher *Watcher) Run(ctx context.Context, swap func([]Use)) {
 		}
 		for _, w := range watcher.list {
 			before := w.seen
-			w.seen = w.look()
+			w.seen = w.fingerprint()
 			if w.seen != before || w.seen == w.loaded {
 				continue
 			}

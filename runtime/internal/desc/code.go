@@ -22,14 +22,14 @@ type Role struct {
 	Command  *Command
 	Scripts  Key
 	Depth    int            // see Bundle
-	Reached  map[string]Key // the files that it uses where they lie
+	Reached  map[string]Key // the files that it uses outside the snapshots
 	Numbered bool           // it may read its task's number
 }
 
 // External reports whether the role needs a process.
 func (r Role) External() bool { return r.Binary.Path != "" }
 
-// Reducer returns what runs in a reduce task: the reducer, or for want of one the combiner.
+// Reducer returns what runs in a reduce task: the reducer, or the combiner if there is none.
 func (c Code) Reducer() (wire.Role, Role) {
 	if c.Reduce.External() || c.Reduce.Builtin != "" {
 		return wire.Reduce, c.Reduce

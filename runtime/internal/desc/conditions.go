@@ -5,13 +5,13 @@ package desc
 type Conditions struct {
 	Variables  map[string]Key    // that its code inherited: the hash of each value
 	WorkingDir string            // of its plugins
-	Files      map[string]Key    // that its code reaches where they lie, by path
+	Files      map[string]Key    // that its code reaches outside the snapshots, by path
 	Inodes     []uint64          // of its splits' files
 	Surveyed   Key               // of the files that a sample may read beyond its windows
-	Limits     map[string]string // the settings under which a death or a hang had records skipped
+	Limits     map[string]string // the timeout and memory settings, if records were skipped for killing or hanging the mapper
 }
 
-// Of returns the conditions of one result, to which the limits matter only if they had records skipped.
+// Of returns the conditions of one result, which include the limits only if it skipped such records.
 func (c *Conditions) Of(skipped bool) *Conditions {
 	if c == nil || skipped {
 		return c

@@ -33,9 +33,9 @@ type Description struct {
 	Origin     Origin
 	Conditions *Conditions
 
-	MaySkip  int64    // how many records
-	Excluded []Skip   // records to skip unseen
-	Verdict  *Verdict // on an earlier attempt
+	MaySkip  int64    // how many records it may skip
+	Excluded []Skip   // records to skip without mapping them
+	Verdict  *Verdict // of an earlier attempt's search for a bad record
 }
 
 // A Phase is the part of a description that all tasks of one kind and stage share.

@@ -25,8 +25,8 @@ type Failure struct {
 	Cause Cause
 	// Message is a sentence, or if Role is set says what that code did, as in "exited with status 3".
 	Message string
-	Run     string // the damaged one
-	Exclude []Skip // records for later attempts to skip unseen
+	Run     string // the path of the damaged run
+	Exclude []Skip // records that later attempts skip without mapping them
 	Verdict *Verdict
 
 	// The rest is set only if user code failed, or a record that was meant for it.
@@ -87,7 +87,7 @@ type Skip struct {
 	Reason string // what the mapper did, as in Failure.Message
 }
 
-// A Verdict is what narrowing made of a failure that skipping could not cure. Later attempts that fail alike reuse it.
+// A Verdict is the outcome of a search for the record behind a failure that was not skipped. Later attempts that fail alike reuse it.
 type Verdict struct {
 	Symptom string   // of the failure that was narrowed
 	MaySkip int64    // the allowance then

@@ -58,7 +58,7 @@ type ReadOptions struct {
 	MaxRecord            int64  // without the terminator; no limit unless positive
 }
 
-// An Input is a way to read.
+// An Input says how the records of one of a stage's inputs are read.
 type Input struct {
 	Options ReadOptions
 	Tag     string
@@ -74,7 +74,8 @@ type Read struct {
 	Runs    []StageRun
 }
 
-// Survey parts the splits that are read from the whole files that a sample may go on to, whose limit is 0.
+// Survey divides a sample's splits into the windows that it reads first, and the whole files that it
+// reads only if those give too little. A limit of 0 marks the latter.
 func (r Read) Survey() (read, surveyed []Split) {
 	if at := slices.Index(r.Limits, 0); at >= 0 {
 		return r.Splits[:at], r.Splits[at:]

@@ -15,7 +15,7 @@ type Limits struct {
 	TaskMemory  int64
 	Timeout     time.Duration
 	LogSize     int64
-	Folders     int // the most that the task may write to
+	Folders     int // the most parts in keyed folders, for the task and for the job; 0 for no limit
 }
 
 // The driver lists every part in keyed folders. It needs so much runtime.memory for each, beyond what any job does.

@@ -35,7 +35,7 @@ type ResultFile struct {
 // An Origin says what a result was made from, for people. The keys decide whether it is reused.
 type Origin struct {
 	Stage    string
-	Subject  string            // which task, in words that outlast a change of input
+	Subject  string            // what the task works on, in words that stay the same when its input is edited
 	Settings []string          // each "name=value"
 	Binaries map[string]string // SHA-256 by role
 }
@@ -53,7 +53,7 @@ type Result struct {
 	Times       [meter.Steps]time.Duration
 	PeakScratch int64
 
-	Dir string // where it lies, which is not stored
+	Dir string // holds its files; not part of the stored record
 }
 
 // Path returns the path of one of the result's files.
@@ -73,6 +73,16 @@ func (r *Result) File(kind FileKind) ResultFile {
 		}
 	}
 	return ResultFile{}
+}
+
+// Parts returns how many of the result's files are for the output.
+func (r *Result) Parts() (count int) {
+	for _, f := range r.Files {
+		if f.Kind == PartFile {
+			count++
+		}
+	}
+	return count
 }
 
 // Skipped returns how many records the task skipped.

@@ -13,17 +13,17 @@ import (
 // An attempt is the driver's side of one that the scheduler has started.
 type attempt struct {
 	*desc.Description
-	worker  cluster.Worker
-	started time.Time
-	meter   meter.Meter
-	cancel  context.CancelFunc
-	remark  string // on a stored result, for the user; read only once the attempt has ended
+	worker      cluster.Worker
+	started     time.Time
+	meter       meter.Meter
+	cancel      context.CancelFunc
+	reuseNotice string // about a stored result, for the user; read only once the attempt has ended
 }
 
 func (a *attempt) run(ctx context.Context, e cluster.Executor) (*desc.Result, *desc.Failure) {
 	r, failure := e.Run(ctx, a.worker, a.Description, &a.meter)
 	if r != nil {
-		r.Origin, r.Conditions = a.Origin, a.Conditions // the same, but shared with other tasks
+		r.Origin, r.Conditions = a.Origin, a.Conditions // equal to its own, and shared with other tasks to save memory
 	}
 	return r, failure
 }
@@ -32,8 +32,8 @@ func (a *attempt) reuse(ctx context.Context, c *cachekey.Candidate) (r *desc.Res
 	if c == nil {
 		return nil, &desc.Failure{Message: "another task with the same keys has taken it"}
 	}
-	r, remark, err := c.Reuse(ctx, a.Dir)
-	a.remark = remark
+	r, reuseNotice, err := c.Reuse(ctx, a.Dir)
+	a.reuseNotice = reuseNotice
 	if err != nil {
 		return nil, &desc.Failure{Message: err.Error()}
 	}

@@ -2,11 +2,12 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 
-	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
@@ -21,20 +22,23 @@ type Cleaned struct {
 // Clean removes the chosen jobs that are not running.
 func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (c Cleaned, err error) {
 	jobs, err := dir.Jobs()
-	if _, missing := os.Stat(dir.Dir); err != nil || missing != nil {
+	if err != nil {
 		return c, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience,
-		fmt.Errorf("another mrt has held the lock of %s for %v: try again, or continue that process if it is suspended", dir.Dir, lockPatience))
+	if _, err := os.Stat(dir.Dir); errors.Is(err, fs.ErrNotExist) { // taking the lock would make it
+		return c, nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout,
+		fmt.Errorf("another mrt has held the lock of %s for %v: try again, or continue that process if it is suspended", dir.Dir, lockTimeout))
 	defer cancel()
 	err = dir.WithStopped(ctx, func(stopped []*store.Job) error {
 		for _, j := range slices.DeleteFunc(stopped, func(j *store.Job) bool { return !chosen(j) }) {
-			c.Jobs, c.Bytes = c.Jobs+1, c.Bytes+store.Size(j.Dir)
+			c.Jobs, c.Bytes = c.Jobs+1, c.Bytes+j.Size()
 			if err := j.Remove(); err != nil {
 				return fmt.Errorf("removing job %s: %w", j.ID, err)
 			}
 			if !j.Succeeded && !j.Ownerless() {
-				sweepOutput(j.Output)
+				sweepOutput(j)
 			}
 		}
 		freed, err := dir.RemoveBuilds()
@@ -50,8 +54,8 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 }
 
 // sweepOutput removes what a dead job left beside its output, as taking a claim does.
-func sweepOutput(path string) {
-	if target, err := output.Claim(disk.FS{}, path, false, slices.Values([]string(nil))); err == nil {
+func sweepOutput(j *store.Job) {
+	if target, err := output.Claim(j.FS, j.Output, false, slices.Values([]string(nil))); err == nil {
 		target.Release()
 	}
 }

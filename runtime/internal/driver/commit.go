@@ -35,7 +35,7 @@ type publication struct {
 	dir      *store.Job
 	output   spec.Output
 	results  []*desc.Result // that have parts, in the order of the manifest's
-	skipping []*desc.Result
+	skipping []*desc.Result // that skipped records, in input order
 	manifest *manifest.Manifest
 }
 
@@ -44,11 +44,9 @@ func (d *Driver) commit() {
 		d.ledger.warn(path + " changed while the job ran, so its tasks may have used different versions of it; one under [files] is snapshotted")
 	}
 	p := &publication{workDir: d.workDir, dir: d.dir, output: d.spec.Output, manifest: d.ledger.manifest()}
-	err := p.list(d.graph)
+	p.list(d.graph)
 	go func() {
-		if err == nil {
-			err = p.publish(d.ctx, d.target)
-		}
+		err := p.publish(d.ctx, d.target)
 		d.call(func() { d.committed(p.manifest, err) })
 	}()
 }
@@ -64,31 +62,32 @@ func (d *Driver) committed(m *manifest.Manifest, err error) {
 		damage, _ := errors.AsType[damagedResult](err)
 		d.ledger.message = err.Error()
 		d.handle(sched.CommitEnded{State: sched.Failed, Damaged: damage.dir, Why: err.Error()})
+		// A damaged part cannot be made again if the executor ended during the commit.
+		if d.executorErr != nil {
+			d.fail(d.executorErr)
+		}
 	}
 }
 
-func (p *publication) takes(f desc.ResultFile) bool {
+func (p *publication) includes(f desc.ResultFile) bool {
 	return f.Kind == desc.PartFile && (f.Records > 0 || p.output.EmptyParts)
 }
 
 // list finds the results to publish, and adds their parts to the manifest.
-func (p *publication) list(g *graph) error {
-	files := 0
-	for _, t := range g.plan.LastPhase().All() {
-		files += len(g.resultOf(t).Files)
+func (p *publication) list(g *graph) {
+	parts := 0
+	for t := range g.plan.Tasks {
+		parts += g.resultOf(t).Parts()
 	}
-	if most := g.budget.Limits.Folders; most > 0 && files > most {
-		return desc.TooManyParts(files, most)
-	}
-	p.manifest.Parts = slices.Grow(p.manifest.Parts, files)
+	p.manifest.Parts = slices.Grow(p.manifest.Parts, parts)
 	suffix := output.Suffix(&g.template.Output)
 	for t := range g.plan.Tasks {
 		r := g.resultOf(t)
-		if r.File(desc.PartFile).Kind == desc.PartFile {
+		if r.Parts() > 0 {
 			p.results = append(p.results, r)
 		}
 		for _, f := range r.Files {
-			if p.takes(f) {
+			if p.includes(f) {
 				p.manifest.Parts = append(p.manifest.Parts, p.part(t, f, suffix))
 			}
 		}
@@ -103,7 +102,6 @@ func (p *publication) list(g *graph) error {
 			}
 		}
 	}
-	return nil
 }
 
 // part says where in the output one of a task's files goes.
@@ -161,8 +159,8 @@ func (p *publication) check(ctx context.Context) error {
 	return g.Wait()
 }
 
-// unshareParts removes the names that reused parts still have in this job's earlier tries, so that the commit
-// can link them. This try holds the same results. A part that stays shared, as with a cache, is copied.
+// unshareParts removes the hard links that this job's earlier submissions hold to the parts that it reused.
+// The commit links a part that has one name, and must copy one that is still shared, as with a cache.
 func (p *publication) unshareParts(ctx context.Context) {
 	own := map[desc.Keys]*desc.Result{}
 	for _, r := range p.results {
@@ -186,7 +184,7 @@ func (p *publication) unshareParts(ctx context.Context) {
 func (p *publication) removeParts(dir string, files []desc.ResultFile) {
 	for _, f := range files {
 		if f.Kind == desc.PartFile {
-			_ = p.dir.FS.RemoveAll(filepath.Join(dir, f.Name)) // or else it is copied
+			_ = p.dir.FS.RemoveAll(filepath.Join(dir, f.Name)) // on failure, the commit copies it
 		}
 	}
 }
@@ -199,7 +197,7 @@ func (p *publication) files() iter.Seq[output.Part] {
 		listed := p.manifest.Parts
 		for _, r := range p.results {
 			for _, f := range r.Files {
-				if !p.takes(f) {
+				if !p.includes(f) {
 					continue
 				}
 				if !yield(output.Part{From: r.Path(f), Name: listed[0].Name, Copy: p.dir.Cache}) {

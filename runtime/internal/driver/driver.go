@@ -13,6 +13,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
@@ -22,13 +23,13 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Options are the choices of one submission. Package job describes the first six.
+// Options are the choices of one submission. Those that job.Options has too are described there.
 type Options struct {
 	Overwrite, KeepFinished, Watch bool
 	ProfileDir, Worker             string
 	Notice                         func(string)
 
-	// Trial, if not 0, makes the job a trial on so many records of each input, whose files go to TrialDir.
+	// Trial, if not 0, limits the job to so many records of each input. TrialDir is then its work directory.
 	Trial    int64
 	TrialDir string
 	FS       disk.FS
@@ -51,20 +52,22 @@ type Driver struct {
 	closers  []func()   // run when the job has ended or is refused
 	loading  sync.Mutex // held while a swap loads code
 
-	calls   chan func()
-	stopped chan struct{} // closed when calls are no longer taken
-	settled chan struct{} // closed when final is set
-	done    chan struct{} // closed when all is released
-	final   *manifest.Manifest
+	calls     chan func()
+	stopped   chan struct{} // closed when calls are no longer taken
+	finalized chan struct{} // closed when final is set
+	done      chan struct{} // closed when all is released
+	final     *manifest.Manifest
 
 	graph   *graph
 	sched   *sched.Scheduler
 	ledger  *ledger
 	workers map[int]cluster.Worker
+
+	executorErr error // why no more attempts can run
 }
 
-// stopLimit is how long attempts have to stop. Only one that is stuck in the kernel needs it.
-const stopLimit = 1500 * time.Millisecond
+// stopTimeout is how long attempts have to stop. Only one that is stuck in the kernel needs it.
+const stopTimeout = 1500 * time.Millisecond
 
 // Job returns the job's directory.
 func (d *Driver) Job() *store.Job { return d.dir }
@@ -84,7 +87,7 @@ func (d *Driver) Kill() { d.cancel() }
 // Status returns the job's manifest as of now.
 func (d *Driver) Status() (m *manifest.Manifest) {
 	if !d.call(func() { m = d.ledger.manifest() }) {
-		<-d.settled
+		<-d.finalized
 		return d.final
 	}
 	return m
@@ -121,7 +124,8 @@ func (d *Driver) call(f func()) bool {
 func (d *Driver) run() {
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
-	for killed := d.ctx.Done(); !d.sched.State.Ended(); {
+	killed := d.ctx.Done()
+	for !d.sched.State.Ended() {
 		select {
 		case f := <-d.calls:
 			f()
@@ -131,7 +135,7 @@ func (d *Driver) run() {
 			d.ledger.tick()
 		case <-killed:
 			killed = nil
-			d.noticeKill()
+			d.checkKilled()
 		}
 	}
 	d.stop()
@@ -146,7 +150,7 @@ func (d *Driver) handle(e sched.Event) {
 		case sched.Cancel:
 			d.ledger.running[decision.Attempt].cancel()
 		case sched.Delete:
-			_ = d.options.FS.RemoveAll(decision.Result.Dir) // or else it goes with the job's other results
+			_ = d.options.FS.RemoveAll(decision.Result.Dir) // on failure, it is deleted with the job's other results
 		case sched.Commit:
 			d.commit()
 		default:
@@ -155,15 +159,16 @@ func (d *Driver) handle(e sched.Event) {
 	}
 }
 
-// noticeKill comes before any news that a kill may have caused.
-func (d *Driver) noticeKill() {
+// checkKilled tells the scheduler of a kill. It is called before other events, so that the failures
+// which the kill causes are not charged to tasks.
+func (d *Driver) checkKilled() {
 	if d.ctx.Err() != nil {
 		d.handle(sched.Stopped{State: sched.Killed})
 	}
 }
 
 func (d *Driver) executorChanged(e cluster.Event) {
-	d.noticeKill()
+	d.checkKilled()
 	if e.Budget != nil {
 		d.graph.budget, d.ledger.workers = *e.Budget, len(e.Workers)
 	}
@@ -174,18 +179,21 @@ func (d *Driver) executorChanged(e cluster.Event) {
 	for _, w := range e.Workers {
 		d.workers[w.Number], free.Workers = w, append(free.Workers, w.Number)
 	}
-	if e.Err != nil && d.accepting() {
-		d.ledger.message = e.Err.Error()
-		d.handle(sched.Stopped{State: sched.Failed})
+	if e.Err != nil {
+		d.executorErr = e.Err
+		d.fail(e.Err)
 	}
 	if len(free.Workers) > 0 {
 		d.handle(free)
 	}
 }
 
-// accepting reports whether the job can still start attempts.
-func (d *Driver) accepting() bool {
-	return d.sched.State == sched.Running || d.sched.State == sched.Waiting
+// fail ends the job, unless it has ended or is committing.
+func (d *Driver) fail(err error) {
+	if d.sched.State.Scheduling() {
+		d.ledger.message = err.Error()
+		d.handle(sched.Stopped{State: sched.Failed})
+	}
 }
 
 // start runs an attempt, or has it take over a stored result, on a goroutine of its own.
@@ -211,22 +219,40 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 		} else {
 			ended.Result, ended.Failure = a.run(ctx, d.executor)
 		}
-		d.call(func() {
-			d.noticeKill()
-			d.handle(ended)
-		})
+		d.call(func() { d.attemptEnded(ended) })
 	}()
+}
+
+func (d *Driver) attemptEnded(e sched.AttemptEnded) {
+	d.checkKilled()
+	if err := d.checkPartCount(e); err != nil {
+		d.fail(err)
+	}
+	d.handle(e)
+}
+
+// checkPartCount refuses a result that would give the output more parts than the commit has memory to list.
+func (d *Driver) checkPartCount(e sched.AttemptEnded) error {
+	phase, limit := e.Attempt.Task.Phase, d.graph.budget.Limits.Folders
+	if limit == 0 || e.Result == nil || e.Attempt.Cancelled || phase != d.graph.plan.LastPhase().Index {
+		return nil
+	}
+	if parts := d.sched.Phases[phase].Parts + e.Result.Parts(); parts > limit {
+		return desc.TooManyParts(parts, limit)
+	}
+	return nil
 }
 
 // stop waits for the attempts that are left, and tidies up.
 func (d *Driver) stop() {
 	d.cancel()
-	for limit := time.After(stopLimit); len(d.sched.Running) > 0 && limit != nil; {
+	timeout := time.After(stopTimeout)
+	for len(d.sched.Running) > 0 && timeout != nil {
 		select {
 		case f := <-d.calls:
 			f()
-		case <-limit:
-			limit = nil
+		case <-timeout:
+			timeout = nil
 		}
 	}
 	close(d.stopped)
@@ -236,13 +262,17 @@ func (d *Driver) stop() {
 		d.final = d.ledger.manifest()
 	}
 	d.ledger.close(d.final)
-	close(d.settled)
+	close(d.finalized)
 	d.loading.Lock()
-	tidier{d.workDir, d.dir, d.spec.Runtime.CacheSize, d.ledger.notice}.afterJob(d.sched.State == sched.Succeeded)
+	d.tidier().afterJob(d.sched.State == sched.Succeeded)
 	d.loading.Unlock()
 	d.release()
 	d.dir.Release()
 	close(d.done)
+}
+
+func (d *Driver) tidier() tidier {
+	return tidier{d.workDir, d.dir, d.spec.Runtime.CacheSize, d.ledger.notice}
 }
 
 func (d *Driver) release() {

@@ -22,7 +22,8 @@ func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
 	} else if len(f.Lead) > 0 {
 		described.Message += "\nIt was given this record after " + quoted(d.Text(&f.Lead[0])) + ", as it treats its first line differently."
 	}
-	switch r := f.Record; {
+	r := f.Record
+	switch {
 	case r == nil:
 	case f.Role == wire.Map:
 		described.File, described.Offset, described.Record = string(r.Source.File), &r.Offset, quoted(d.Text(r))
@@ -56,8 +57,11 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 	replayable := f.Role != "" && (!f.ByCommand || f.Role == wire.Map && f.Record != nil)
 	if f.Malformed {
 		l.message += "\n\nMend the file." + l.skipAdvice(f)
-	} else if replayable && l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage}) == nil {
-		l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(f)
+	} else if replayable {
+		err := l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage})
+		if err == nil {
+			l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(f)
+		}
 	}
 	if l.sched.State == sched.Waiting {
 		l.notice("%s", l.message)
@@ -70,13 +74,14 @@ func (l *ledger) fixAdvice(f *desc.Failure) string {
 	case !l.options.Watch:
 		return "Mend the code and submit again; if the fix does not change what finished tasks emit, --keep-finished keeps them."
 	case f.ByCommand:
-		return "The job is waiting for a fix."
+		return "The job is waiting for a fix: save the script."
 	}
 	return "The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
 }
 
 func (l *ledger) skipAdvice(f *desc.Failure) string {
-	switch allowed := l.spec.Runtime.SkipRecords; {
+	allowed := l.spec.Runtime.SkipRecords
+	switch {
 	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "":
 		return ""
 	case allowed == 0 && l.options.Watch:

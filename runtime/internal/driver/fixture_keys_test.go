@@ -31,14 +31,14 @@ func TestFixtureKeys(t *testing.T) {
 		check(err)
 		split := &p.Stages[0].Maps[0].Splits[0]
 		split.File.Path, split.File.ModTime, split.File.ChangeTime, split.File.Fingerprint = "/data/in", 1, 2, 3
-		around, results := cachekey.SurroundingsOf(s, nil), map[sched.TaskID]*desc.Result{}
-		g := newGraph(p, code.Set{}, around, nil)
+		surroundings, results := cachekey.SurroundingsOf(s, nil), map[sched.TaskID]*desc.Result{}
+		g := newGraph(p, code.Set{}, surroundings, nil)
 		g.resultOf = func(t plan.Task) *desc.Result { return results[idOf(t)] }
 		for _, ph := range p.Phases {
 			for number, data := range g.Open(ph.Index) {
 				task, stage := plan.Task{Phase: ph, Number: number}, g.codeOf(ph)
 				stage.Maps[0], stage.Reduce = desc.Role{Binary: desc.Binary{SHA256: "0123"}, Entry: "words"}, desc.Role{Builtin: "sum"}
-				keys := desc.Keys{Data: data, Code: around.Code(task, stage)}
+				keys := desc.Keys{Data: data, Code: surroundings.Code(task, stage)}
 				results[idOf(task)] = &desc.Result{Keys: keys, Boundaries: [][]byte{[]byte("m")}, Files: []desc.ResultFile{{Kind: desc.RunFile, Sum: 4}}}
 				got += fmt.Sprintln(set, task.ID(), keys.Data, keys.Code)
 			}
@@ -46,7 +46,8 @@ func TestFixtureKeys(t *testing.T) {
 	}
 	const golden = "../../job/testdata/format1/keys.txt"
 	want, err := os.ReadFile(golden)
-	if check(err); got != string(want) {
+	check(err)
+	if got != string(want) {
 		t.Errorf("the keys changed, so stored results would not be found:\n%swant:\n%s", got, want)
 	}
 }

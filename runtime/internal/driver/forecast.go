@@ -10,7 +10,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -27,21 +26,22 @@ type forecaster struct {
 // Forecast tells visit, for each task of a plan, why it would run, or nothing if it would be reused.
 func Forecast(ctx context.Context, p *plan.Plan, o Options, visit func(t plan.Task, reason string)) error {
 	s := p.Spec
-	jobs, err := store.Store{Dir: s.Runtime.WorkDir}.Jobs()
+	workDir := store.Store{Dir: s.Runtime.WorkDir, FS: o.FS}
+	jobs, err := workDir.Jobs()
 	if err != nil {
 		return err
 	}
-	around := cachekey.SurroundingsOf(s, os.Environ())
-	index := cachekey.NewIndex(around, slices.DeleteFunc(jobs, (*store.Job).Running), o.KeepFinished)
+	surroundings := cachekey.SurroundingsOf(s, os.Environ())
+	index := cachekey.NewIndex(surroundings, slices.DeleteFunc(jobs, (*store.Job).Running), o.KeepFinished)
 	var set code.Set
-	if !index.Empty() { // or else there is no need to build the code
+	if !index.Empty() { // with nothing stored, the code need not be built
 		var dir *store.Job
-		if dir, set, err = code.LoadAside(ctx, s, o.Notice); err != nil {
+		if dir, set, err = code.LoadOwnerless(ctx, s, workDir, o.Notice); err != nil {
 			return err
 		}
 		dir.Discard()
 	}
-	f := forecaster{newGraph(p, set, around, index), map[sched.TaskID]*desc.Result{}, int64(s.Runtime.SkipRecords), map[string]*desc.Result{}}
+	f := forecaster{newGraph(p, set, surroundings, index), map[sched.TaskID]*desc.Result{}, int64(s.Runtime.SkipRecords), map[string]*desc.Result{}}
 	f.resultOf = func(t plan.Task) *desc.Result { return f.results[idOf(t)] }
 	for _, stored := range index.Own() {
 		if r, err := stored.Load(); err == nil {
@@ -81,11 +81,11 @@ func (f *forecaster) take(ctx context.Context, t plan.Task, open bool) (reason s
 		}
 		r, err := candidate.Load()
 		switch {
-		case err != nil || store.CheckResult(ctx, disk.FS{}, r, false) != nil:
+		case err != nil || store.CheckResult(ctx, candidate.Job.FS, r, false) != nil:
 			reason = cmp.Or(reason, "its stored result is unfinished or damaged")
-		case candidate.Change(r) != "":
-			reason = cmp.Or(reason, candidate.Change(r))
-		case t.Kind == desc.Map && r.Skipped() > f.maySkip:
+		case candidate.Mismatch(r) != "":
+			reason = cmp.Or(reason, candidate.Mismatch(r))
+		case r.Skipped() > f.allowance(t):
 			reason = "its stored result skipped more records than runtime.skip_records allows"
 		default:
 			f.results[idOf(t)] = r
@@ -95,6 +95,14 @@ func (f *forecaster) take(ctx context.Context, t plan.Task, open bool) (reason s
 			return ""
 		}
 	}
+}
+
+// allowance returns how many records a task may skip. Only maps share the job's allowance, as in the scheduler.
+func (f *forecaster) allowance(t plan.Task) int64 {
+	if t.Kind == desc.Map {
+		return f.maySkip
+	}
+	return int64(f.plan.Spec.Runtime.SkipRecords)
 }
 
 // difference compares a task with the last result for the same subject.
@@ -111,7 +119,7 @@ func (f *forecaster) difference(t plan.Task) string {
 	}
 	for _, setting := range open.settings {
 		if !slices.Contains(last.Settings, setting) {
-			return cachekey.Change(setting)
+			return cachekey.DescribeChange(setting)
 		}
 	}
 	if t.Kind == desc.Map {

@@ -15,14 +15,14 @@ import (
 // A graph knows what each task is, beyond what the scheduler needs: its description, its keys
 // and its stored results. It is the scheduler's catalog.
 type graph struct {
-	plan     *plan.Plan
-	around   *cachekey.Surroundings
-	index    *cachekey.Index
-	code     []code.Set // the current generation, then the earlier ones whose results are accepted
-	template desc.Phase // what all phases share
-	budget   plan.Budget
-	resultOf cachekey.Results
-	phases   []openPhase
+	plan         *plan.Plan
+	surroundings *cachekey.Surroundings
+	index        *cachekey.Index
+	code         []code.Set // the current generation, then the earlier ones whose results are accepted
+	template     desc.Phase // what all phases share
+	budget       plan.Budget
+	resultOf     cachekey.Results
+	phases       []openPhase
 }
 
 // An openPhase is what a phase got when it last opened.
@@ -30,13 +30,13 @@ type openPhase struct {
 	shared   *desc.Phase
 	settings []string
 	keys     []desc.Key
-	binaries map[string]string // those that were asked for last
+	binaries map[string]string // the last value of graph.binaries, which equal ones share
 }
 
-func newGraph(p *plan.Plan, set code.Set, around *cachekey.Surroundings, index *cachekey.Index) *graph {
+func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, index *cachekey.Index) *graph {
 	s, out := p.Spec, p.Spec.Output
 	return &graph{
-		plan: p, around: around, index: index, code: []code.Set{set}, phases: make([]openPhase, len(p.Phases)),
+		plan: p, surroundings: surroundings, index: index, code: []code.Set{set}, phases: make([]openPhase, len(p.Phases)),
 		template: desc.Phase{
 			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path),
 			Output: desc.Style{Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder},
@@ -46,7 +46,7 @@ func newGraph(p *plan.Plan, set code.Set, around *cachekey.Surroundings, index *
 
 func (g *graph) shapes() (shapes []sched.Shape) {
 	for _, ph := range g.plan.Phases {
-		// What a sample skips, a map will count.
+		// A record that a sample skips is counted when a map skips it again.
 		shape := sched.Shape{Tasks: ph.Tasks, CountsSkips: ph.Kind == desc.Map}
 		for _, need := range ph.Needs {
 			shape.Needs = append(shape.Needs, need.Index)
@@ -111,9 +111,9 @@ func (g *graph) describe(a *sched.Attempt) *desc.Description {
 	open := &g.phases[t.Index]
 	return &desc.Description{
 		Phase: open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t),
-		Keys:       desc.Keys{Data: a.Data, Code: g.around.Code(t, open.shared.Code)},
+		Keys:       desc.Keys{Data: a.Data, Code: g.surroundings.Code(t, open.shared.Code)},
 		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
-		Conditions: g.around.Conditions(t, open.shared.Code), MaySkip: a.MaySkip, Excluded: a.Excluded, Verdict: a.Verdict,
+		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: a.MaySkip, Excluded: a.Excluded, Verdict: a.Verdict,
 	}
 }
 
@@ -127,8 +127,10 @@ func (g *graph) reads(t plan.Task) []desc.Read {
 			reads[i].Runs = append(reads[i].Runs, desc.StageRun{Name: "stage:" + from.ID(), Path: r.Path(r.Run()), Digest: r.Run().Sum})
 			bytes += r.Run().Size
 		}
-		for j := 0; j < len(reads[i].Runs) && t.Kind == desc.Sample; j++ {
-			reads[i].Runs[j].Gap = bytes / t.Stage.SampleWindows()
+		if t.Kind == desc.Sample {
+			for j := range reads[i].Runs {
+				reads[i].Runs[j].Gap = bytes / t.Stage.SampleWindows()
+			}
 		}
 	}
 	return reads

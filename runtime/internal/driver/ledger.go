@@ -18,7 +18,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A ledger keeps the account of a job, and tells the user what happens.
+// A ledger keeps what goes into a job's manifest, and tells the user what happens.
 type ledger struct {
 	spec    *spec.Spec
 	options Options
@@ -30,18 +30,18 @@ type ledger struct {
 	noticing sync.Mutex // a build gives notice from its own goroutine
 	log      hclog.Logger
 
-	running     map[*sched.Attempt]*attempt
-	lastEnded   *attempt
-	history     map[sched.TaskID][]manifest.Attempt
-	announced   map[int]int // by phase: the reused tasks that the user has been told of
-	remarks     []string    // on stored results, that the user has had
-	warnings    []string
-	swaps       []manifest.SwapRecord
-	swapProblem string // why the latest change to watched code was not swapped in
-	message     string // why the job is waiting, or failed
-	workers     int
-	peakScratch int64
-	nextSave    time.Time
+	running      map[*sched.Attempt]*attempt
+	lastEnded    *attempt // for the GiveUp that may follow its Report
+	history      map[sched.TaskID][]manifest.Attempt
+	announced    map[int]int // by phase: the reused tasks that the user has been told of
+	reuseNotices []string    // the notices about stored results that were shown
+	warnings     []string
+	swaps        []manifest.SwapRecord
+	swapProblem  string // why the latest change to watched code was not swapped in
+	message      string // why the job is waiting, or failed
+	workers      int
+	peakScratch  int64
+	nextSave     time.Time
 }
 
 func newLedger(s *spec.Spec, o Options) *ledger {
@@ -93,7 +93,7 @@ func (l *ledger) tick() {
 	}
 }
 
-// save stores the status for those who cannot ask the driver, at most a hundredth of the time.
+// save stores the manifest for those who cannot reach the driver. Saves are spaced to take at most 1% of the time.
 func (l *ledger) save() {
 	start := time.Now()
 	_ = l.dir.SaveManifest(l.manifest().JSON()) // no result depends on it
@@ -112,10 +112,10 @@ func (l *ledger) measureScratch(extra int64) {
 	l.peakScratch = max(l.peakScratch, now)
 }
 
-// note takes the decisions that are only for the record and the user.
+// note handles the decisions that only change the manifest or tell the user something.
 func (l *ledger) note(decision sched.Decision) {
 	switch d := decision.(type) {
-	case sched.Record:
+	case sched.Report:
 		l.record(d)
 	case sched.Retry:
 		line, _, _ := strings.Cut(d.Failure.Error(), "\n")
@@ -131,24 +131,23 @@ func (l *ledger) note(decision sched.Decision) {
 	}
 }
 
-func (l *ledger) record(d sched.Record) {
+func (l *ledger) record(d sched.Report) {
 	a, result := l.running[d.Attempt], l.sched.Task(d.Task).Result
 	delete(l.running, d.Attempt)
 	l.lastEnded = a
 	peak := a.meter.PeakScratch()
 	if result != nil && !d.Reuses {
-		peak -= result.Run().Size // its phase counts that now
+		peak -= result.Run().Size // already in its phase's RunBytes
 	}
 	l.measureScratch(max(peak, 0))
 	if d.Outcome != sched.OutcomeNotReused {
-		l.history[d.Task] = append(l.history[d.Task], l.entry(a, string(d.Outcome), d.Failure))
+		l.history[d.Task] = append(l.history[d.Task], l.attemptEntry(a, string(d.Outcome), d.Failure))
 	} else if d.Failure != nil {
 		l.log.Info("a stored result is of no use", "task", a.ID, "why", d.Failure.Message)
 	}
-	const mostRemarks = 3
-	if a.remark != "" && len(l.remarks) < mostRemarks && !slices.Contains(l.remarks, a.remark) && (result != nil || !l.graph.Stored(d.Task)) {
-		l.remarks = append(l.remarks, a.remark)
-		l.notice("%s", a.remark)
+	// A refused result is worth a notice only if the task has no other to try.
+	if a.reuseNotice != "" && (result != nil || !l.graph.Stored(d.Task)) {
+		l.noticeReuse(a.reuseNotice)
 	}
 	if result != nil && result.Counters[desc.LostOrders] > 0 {
 		l.warn(fmt.Sprintf("stage %q reads records that were emitted with an order, which its mapper cannot see, so the order is lost: "+
@@ -156,7 +155,16 @@ func (l *ledger) record(d sched.Record) {
 	}
 }
 
-func (l *ledger) entry(a *attempt, outcome string, f *desc.Failure) manifest.Attempt {
+// noticeReuse shows the first few distinct notices about stored results.
+func (l *ledger) noticeReuse(text string) {
+	const maxShown = 3
+	if len(l.reuseNotices) < maxShown && !slices.Contains(l.reuseNotices, text) {
+		l.reuseNotices = append(l.reuseNotices, text)
+		l.notice("%s", text)
+	}
+}
+
+func (l *ledger) attemptEntry(a *attempt, outcome string, f *desc.Failure) manifest.Attempt {
 	entry := manifest.Attempt{
 		Worker: a.worker.Number, Node: a.worker.Node, Outcome: outcome,
 		Start: seconds(a.started.Sub(l.started)), End: seconds(time.Since(l.started)),
@@ -175,7 +183,7 @@ func (l *ledger) announceReuse(ph *plan.Phase) {
 			continue
 		}
 		reused++
-		if l.graph.around.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current) {
+		if l.graph.surroundings.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current) {
 			otherCode++
 		}
 	}

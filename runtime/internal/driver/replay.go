@@ -48,7 +48,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	if index < 0 || len(s.Stages[index].Inputs) != len(d.Inputs) {
 		return nil, errors.New("the spec's stages or inputs have changed since the failure: submit it again")
 	}
-	dir, set, err := code.LoadAside(ctx, s, o.Notice)
+	dir, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +76,10 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	if o.Attach != nil {
 		replay.Attach, d.Limits.Timeout = awaitPlugin(filepath.Join(dir.TempDir, "attach"), o.Attach), 0
 	}
-	runner := task.Runner{ScratchDir: dir.Path("scratch"), SocketDir: dir.TempDir}
+	runner := task.Runner{FS: j.FS, ScratchDir: dir.Path("scratch"), SocketDir: dir.TempDir}
 	defer runner.Close()
-	switch f := runner.Replay(ctx, d, replay); {
+	f := runner.Replay(ctx, d, replay)
+	switch {
 	case f == nil:
 		return nil, nil
 	case f.Role == "" && f.Cause != desc.BadValue:

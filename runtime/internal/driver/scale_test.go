@@ -30,7 +30,8 @@ func (s simulated) Run(_ context.Context, _ cluster.Worker, d *desc.Description,
 	for _, name := range wire.EngineCounters[:14] {
 		r.Counters[string([]byte(name))] = 64 << 20 // a decoded name is a copy
 	}
-	if r.Counters[wire.MapSkippedRecords] = 0; d.Kind == desc.Map {
+	r.Counters[wire.MapSkippedRecords] = 0
+	if d.Kind == desc.Map {
 		r.Files = []desc.ResultFile{{Kind: desc.RunFile, Name: "run", Size: 64 << 20}}
 	}
 	r.Dir = d.Dir

@@ -24,11 +24,11 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Submit checks a job, stages it and starts it. An error means that it was refused, and no task has run.
+// Submit checks a job, prepares its directory and starts it. An error means that it was refused, and no task has run.
 func Submit(ctx context.Context, s *spec.Spec, o Options) (*Driver, error) {
 	d := &Driver{
 		spec: s, options: o, workDir: store.Store{Dir: cmp.Or(o.TrialDir, s.Runtime.WorkDir), FS: o.FS}, workers: map[int]cluster.Worker{},
-		calls: make(chan func()), stopped: make(chan struct{}), settled: make(chan struct{}), done: make(chan struct{}),
+		calls: make(chan func()), stopped: make(chan struct{}), finalized: make(chan struct{}), done: make(chan struct{}),
 		ledger: newLedger(s, o),
 	}
 	d.ctx, d.cancel = context.WithCancel(ctx)
@@ -63,7 +63,7 @@ func (d *Driver) submit() error {
 	if d.options.Watch {
 		watcher = code.NewWatcher(d.ctx, d.spec)
 	}
-	if err := d.stage(p, budget); err != nil {
+	if err := d.prepare(p, budget); err != nil {
 		return err
 	}
 	for _, warning := range warnings {
@@ -109,18 +109,19 @@ func protected(p *plan.Plan) iter.Seq[string] {
 	return slices.Values(paths)
 }
 
-// stage makes the job's directory, with its code, its splits and its resolved spec.
-func (d *Driver) stage(p *plan.Plan, budget plan.Budget) (err error) {
+// prepare makes the job's directory, with its code, its splits and its resolved spec.
+func (d *Driver) prepare(p *plan.Plan, budget plan.Budget) error {
 	if err := d.makeDirectories(); err != nil {
 		return err
 	}
-	around := cachekey.SurroundingsOf(d.spec, os.Environ())
+	surroundings := cachekey.SurroundingsOf(d.spec, os.Environ())
 	var index *cachekey.Index
-	if err := d.workDir.WithStopped(d.ctx, func(stopped []*store.Job) error {
-		tidier{d.workDir, d.dir, d.spec.Runtime.CacheSize, d.ledger.notice}.beforeJob(stopped)
-		index = cachekey.NewIndex(around, stopped, d.options.KeepFinished)
+	err := d.workDir.WithStopped(d.ctx, func(stopped []*store.Job) error {
+		d.tidier().beforeJob(stopped)
+		index = cachekey.NewIndex(surroundings, stopped, d.options.KeepFinished)
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	d.loader = &code.Loader{Spec: d.spec, WorkDir: d.workDir, Job: d.dir, Notice: func(text string) { d.ledger.notice("%s", text) }}
@@ -128,7 +129,7 @@ func (d *Driver) stage(p *plan.Plan, budget plan.Budget) (err error) {
 	if err != nil {
 		return err
 	}
-	g, r := newGraph(p, set, around, index), d.spec.Runtime
+	g, r := newGraph(p, set, surroundings, index), d.spec.Runtime
 	g.budget, g.template.JobID, g.template.ProfileDir, g.template.Quiet = budget, d.dir.ID, d.options.ProfileDir, d.options.Trial > 0
 	g.resultOf = func(t plan.Task) *desc.Result { return d.sched.Task(idOf(t)).Result }
 	d.graph, d.sched = g, sched.New(g.shapes(), sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch}, g)

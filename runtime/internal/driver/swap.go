@@ -59,7 +59,7 @@ func (d *Driver) swap(ctx context.Context, wanted []code.Use, redo bool) (record
 	}
 	err = control.ErrTooLate
 	d.call(func() {
-		if d.accepting() {
+		if d.sched.State.Scheduling() {
 			record, err = d.install(loaded, redo)
 		}
 	})
@@ -82,29 +82,31 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 	_ = d.dir.RemoveFailures() // at worst replay finds one that is out of date
 	l.swaps = append(l.swaps, manifest.SwapRecord{Seconds: seconds(time.Since(l.started)), Binaries: loaded.Binaries(), Redo: redo})
 	l.swapProblem = ""
-	if l.workers == 0 { // the job is in a queue, and its phases cannot open without a budget
-		l.swaps[len(l.swaps)-1].Effect = describeSwap(sched.SwapEffect{Upcoming: len(l.outdated(old))}, g)
-	} else {
-		d.handle(sched.Swapped{Outdated: l.outdated(old), Redo: redo})
-	}
+	d.handle(sched.Swapped{Outdated: l.outdated(old), Redo: redo})
 	record := l.swaps[len(l.swaps)-1]
 	l.notice("%s", record.Effect)
 	return record, nil
 }
 
-// outdated lists the tasks whose result or attempt, or else whose code until now, is not of the current code.
+// outdated lists the tasks that the swap from old affects. A task is judged by the code that made its
+// result or runs its attempt, and with neither by the code that it would have run.
 func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
-	around := l.graph.around
+	surroundings := l.graph.surroundings
 	for state := range l.sched.Tasks {
 		t := l.graph.task(state.ID)
-		before := old.Stage(t.Stage.Stage)
-		key, conditions := around.Code(t, before), around.Conditions(t, before)
-		if r := state.Result; r != nil {
-			key, conditions = r.Code, r.Conditions
-		} else if a := state.Current; a != nil && !a.Cancelled {
-			key, conditions = l.running[a].Keys.Code, l.running[a].Conditions
+		var key desc.Key
+		var conditions *desc.Conditions
+		switch {
+		case state.Result != nil:
+			key, conditions = state.Result.Code, state.Result.Conditions
+		case state.Current != nil && !state.Current.Cancelled:
+			a := l.running[state.Current]
+			key, conditions = a.Keys.Code, a.Conditions
+		default:
+			before := old.Stage(t.Stage.Stage)
+			key, conditions = surroundings.Code(t, before), surroundings.Conditions(t, before)
 		}
-		if around.Differs(key, conditions, t, l.graph.codeOf(t.Phase)) {
+		if surroundings.Differs(key, conditions, t, l.graph.codeOf(t.Phase)) {
 			ids = append(ids, state.ID)
 		}
 	}
@@ -112,7 +114,7 @@ func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
 }
 
 func describeSwap(e sched.SwapEffect, g *graph) (text string) {
-	// The user knows nothing of a sample.
+	// Sample tasks are not shown to the user.
 	finished := len(slices.DeleteFunc(e.Finished, func(id sched.TaskID) bool { return g.task(id).Kind == desc.Sample }))
 	switch {
 	case e.Upcoming+e.Redone > 0:

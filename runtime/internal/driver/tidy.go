@@ -6,15 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
 
 // keptJobs is how many of a spec's jobs keep their logs and manifests once they hold no results.
 const keptJobs = 20
 
-// lockPatience is how long tidying and cleaning wait for another process to leave the work directory.
-const lockPatience = 30 * time.Second
+// lockTimeout is how long tidying and cleaning wait for another process to leave the work directory.
+const lockTimeout = 30 * time.Second
 
 // A tidier deletes what a job, and others in its work directory, no longer need.
 type tidier struct {
@@ -24,16 +23,16 @@ type tidier struct {
 	notice    func(format string, args ...any)
 }
 
-// beforeJob sweeps up after dead drivers. What fails is only in the way, and may be another user's.
+// beforeJob sweeps up after dead drivers. It ignores errors, since the files may be another user's.
 func (t tidier) beforeJob(stopped []*store.Job) {
 	for _, j := range stopped {
 		_ = j.RemoveScratch()
-		_ = disk.MkdirPrivate(j.Dir) // the first release left it open
+		_ = j.FS.MkdirPrivate(j.Dir) // the first release made it readable by all
 	}
 	_ = t.trimUnfinished(stopped)
 }
 
-// afterJob leaves a job that did not succeed its results, to be resumed.
+// afterJob deletes the job's temporary files. One that did not succeed keeps its results, to be resumed.
 func (t tidier) afterJob(succeeded bool) {
 	err := t.own.RemoveScratch()
 	trim := func(stopped []*store.Job) error { return t.trimUnfinished(append([]*store.Job{t.own}, stopped...)) }
@@ -44,7 +43,7 @@ func (t tidier) afterJob(succeeded bool) {
 			err = errors.Join(err, t.own.RemoveResults())
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	err = errors.Join(err, t.workDir.WithStopped(ctx, func(stopped []*store.Job) error {
 		return errors.Join(trim(stopped), t.forgetOld(stopped))

@@ -48,7 +48,7 @@ func skew(ph *plan.Phase, state *sched.Phase) string {
 	for _, t := range state.Tasks {
 		total += size(t)
 	}
-	// Of two tasks, one always has most.
+	// With few tasks, more than half is normal, so the bar is also 1.5 times an even share.
 	share := float64(size(largest)) / float64(total)
 	if total < tooLittleToMatter || share <= max(0.5, 1.5/float64(ph.Tasks)) {
 		return ""
@@ -70,7 +70,7 @@ func unreadParams(s *spec.Spec, state *sched.Scheduler) (warnings []string) {
 	unread := map[string]bool{}
 	for _, stage := range s.Stages {
 		var params map[string]toml.Primitive
-		_, _ = toml.Decode(stage.Params, &params) // the spec wrote it
+		_, _ = toml.Decode(stage.Params, &params) // package spec encoded it, so it is valid
 		for key := range params {
 			unread[key] = true
 		}

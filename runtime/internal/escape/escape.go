@@ -13,7 +13,8 @@ func Printable(text string) string {
 	var b strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if char := text[:size]; r == '\n' || r == '\t' || unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+		char := text[:size]
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
 			b.WriteString(char)
 		} else {
 			escaped := strconv.Quote(char)

@@ -17,10 +17,10 @@ type (
 	}
 	// Swapped says that attempts will run other code from now on. The job must be Running or Waiting.
 	Swapped struct {
-		Outdated []TaskID // whose result or attempt, or else whose next attempt, was of other code
+		Outdated []TaskID // the tasks that ran, are running or would have run other code
 		Redo     bool
 	}
-	// CommitEnded ends the job in a state, unless it names the directory of a damaged result that can be made again.
+	// CommitEnded ends the job in State. If Damaged names a result's directory, that result is made again instead.
 	CommitEnded struct {
 		State        State
 		Damaged, Why string
@@ -48,8 +48,8 @@ type (
 	Delete struct{ Result *desc.Result }
 	// Commit publishes the output. A [CommitEnded] must follow.
 	Commit struct{}
-	// Record comes once for each attempt that has ended.
-	Record struct {
+	// Report comes once for each attempt that has ended.
+	Report struct {
 		*Attempt
 		Outcome Outcome
 		Failure *desc.Failure
@@ -83,7 +83,7 @@ func (Start) decision()      {}
 func (Cancel) decision()     {}
 func (Delete) decision()     {}
 func (Commit) decision()     {}
-func (Record) decision()     {}
+func (Report) decision()     {}
 func (Retry) decision()      {}
 func (GiveUp) decision()     {}
 func (Remake) decision()     {}
@@ -99,6 +99,6 @@ const (
 	OutcomeFailed    Outcome = "failed"
 	OutcomeReused    Outcome = "reused"
 	OutcomeCancelled Outcome = "cancelled"
-	OutcomeRepeated  Outcome = "repeated"   // through no fault of its own, so it does not count
+	OutcomeRepeated  Outcome = "repeated"   // it runs again, and this attempt does not count
 	OutcomeNotReused Outcome = "not reused" // the manifest leaves these out
 )

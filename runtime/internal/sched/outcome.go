@@ -6,7 +6,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// mostLosses of one task's result to damage are taken for chance, however few the attempts.
+// maxLosses is how often a task's damaged result is made again, if the policy allows fewer attempts than that.
 const mostLosses = 4
 
 func (s *Scheduler) attemptEnded(e AttemptEnded) {
@@ -15,7 +15,7 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 	s.release(a, e.Failure)
 	// A job that has ended keeps all that it can, to be resumed.
 	unwanted := a.Cancelled && !s.State.Ended()
-	// Tasks that run together may each stay within the allowance, and pass it between them.
+	// Tasks that run together may each stay within the allowance of skipped records, yet exceed it in sum.
 	if result != nil && (unwanted || result.Skipped() > s.maySkip(ph)) {
 		s.decide(Delete{result})
 		result = nil
@@ -26,20 +26,20 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 	case a.Reuses:
 		s.reuseEnded(a, e.Failure)
 	case result != nil:
-		s.decide(Record{a, OutcomeSucceeded, nil})
+		s.decide(Report{a, OutcomeSucceeded, nil})
 	case a.Cancelled:
-		s.decide(Record{a, OutcomeCancelled, nil})
+		s.decide(Report{a, OutcomeCancelled, nil})
 	case e.Failure == nil:
-		s.decide(Record{a, OutcomeRepeated, nil})
+		s.decide(Report{a, OutcomeRepeated, nil})
 	default:
 		s.failed(a, e.Failure)
 	}
 }
 
-// release frees an attempt's task and, unless that is lost, its worker.
+// release frees an attempt's task and, unless the worker was lost, its worker.
 func (s *Scheduler) release(a *Attempt, f *desc.Failure) {
 	last := s.Running[len(s.Running)-1]
-	s.Running[a.place], last.place = last, a.place
+	s.Running[a.slot], last.slot = last, a.slot
 	s.Running = s.Running[:len(s.Running)-1]
 	s.Task(a.Task).Current = nil
 	if f == nil || f.Cause != desc.WorkerLost {
@@ -48,12 +48,16 @@ func (s *Scheduler) release(a *Attempt, f *desc.Failure) {
 }
 
 func (s *Scheduler) reuseEnded(a *Attempt, f *desc.Failure) {
-	if s.Task(a.Task).Result != nil {
-		s.decide(Record{a, OutcomeReused, nil})
+	t, ph := s.Task(a.Task), s.Phases[a.Task.Phase]
+	if t.Result != nil {
+		s.decide(Report{a, OutcomeReused, nil})
 	} else {
-		s.decide(Record{a, OutcomeNotReused, f})
+		s.decide(Report{a, OutcomeNotReused, f})
 	}
-	ph := s.Phases[a.Task.Phase]
+	// Its next candidate goes first too, so that a phase's reuse ends once and not once for each task.
+	if ph.Open && t.ready() && s.hasStored(t) {
+		ph.stored = append(ph.stored, t)
+	}
 	ph.reusing--
 	if ph.reusing == 0 && len(ph.stored) == 0 {
 		s.decide(ReuseEnded{ph.index})
@@ -65,25 +69,25 @@ func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 	t := s.Task(a.Task)
 	switch {
 	case f.Cause == desc.WorkerLost, f.Cause == desc.DamagedRun && s.remake(f.Run, f.Message):
-		s.decide(Record{a, OutcomeRepeated, f})
+		s.decide(Report{a, OutcomeRepeated, f})
 		return
 	case a.swaps < s.swaps: // the new code gets all its attempts
-		s.decide(Record{a, OutcomeFailed, f})
+		s.decide(Report{a, OutcomeFailed, f})
 		return
 	case f.Cause == desc.RecordsToSkip:
 		t.verdict, t.excluded = nil, slices.Concat(a.Excluded, f.Exclude)
-		s.decide(Record{a, OutcomeRepeated, f})
+		s.decide(Report{a, OutcomeRepeated, f})
 		return
 	case f.Verdict != nil:
 		t.verdict, t.excluded = f.Verdict, slices.Concat(a.Excluded, f.Exclude)
 	}
 	t.failures++
-	s.decide(Record{a, OutcomeFailed, f})
+	s.decide(Report{a, OutcomeFailed, f})
 	if f.Cause != desc.BadInput && f.Cause != desc.BadValue && t.failures < s.policy.Attempts {
 		s.decide(Retry{a.Task, t.failures, f})
 		return
 	}
-	t.Stuck = true
+	t.GaveUp = true
 	if s.policy.WaitForFix && f.Cause != desc.BadInput {
 		s.State = Waiting
 	} else {
@@ -99,7 +103,7 @@ func (s *Scheduler) remake(path, why string) bool {
 			continue
 		}
 		t.losses++
-		if t.losses > max(mostLosses, s.policy.Attempts) {
+		if t.losses > max(maxLosses, s.policy.Attempts) {
 			return false
 		}
 		s.decide(Remake{t.ID, why})

@@ -50,6 +50,9 @@ const (
 // Ended reports whether the state is final.
 func (s State) Ended() bool { return s >= Succeeded }
 
+// Scheduling reports whether attempts may start in this state.
+func (s State) Scheduling() bool { return s == Running || s == Waiting }
+
 // A Scheduler is used by one goroutine. Its exported fields are for reading.
 type Scheduler struct {
 	State   State
@@ -59,6 +62,7 @@ type Scheduler struct {
 	policy    Policy
 	catalog   Catalog
 	idle      []int // workers
+	queued    bool  // no worker has come yet, so the catalog lacks the budget to open a phase
 	swaps     int
 	started   int // attempts
 	decisions []Decision
@@ -66,7 +70,7 @@ type Scheduler struct {
 
 // New returns a scheduler that has no workers yet. The last phase writes the output.
 func New(shapes []Shape, policy Policy, catalog Catalog) *Scheduler {
-	s := &Scheduler{policy: policy, catalog: catalog}
+	s := &Scheduler{policy: policy, catalog: catalog, queued: true}
 	for i, shape := range shapes {
 		ph := &Phase{Shape: shape, Tasks: make([]Task, shape.Tasks), index: i}
 		for number := range ph.Tasks {
@@ -84,7 +88,7 @@ func (s *Scheduler) Task(id TaskID) *Task { return &s.Phases[id.Phase].Tasks[id.
 func (s *Scheduler) Handle(e Event) []Decision {
 	switch e := e.(type) {
 	case WorkersFree:
-		s.idle = append(s.idle, e.Workers...)
+		s.idle, s.queued = append(s.idle, e.Workers...), false
 	case AttemptEnded:
 		s.attemptEnded(e)
 	case Swapped:
@@ -92,12 +96,12 @@ func (s *Scheduler) Handle(e Event) []Decision {
 	case CommitEnded:
 		s.commitEnded(e)
 	case Stopped:
-		// Only the commit knows whether it was too late.
+		// A commit may already have published the output, so its own end decides the state.
 		if s.State != Committing {
 			s.end(e.State)
 		}
 	}
-	if s.State == Running || s.State == Waiting {
+	if s.State.Scheduling() && !s.queued {
 		s.advance()
 	}
 	decisions := s.decisions
@@ -185,7 +189,7 @@ func (s *Scheduler) start(t *Task) {
 	a := &Attempt{
 		Task: t.ID, Serial: s.started, Worker: s.idle[0], Data: t.Data, Reuses: s.hasStored(t),
 		MaySkip: maySkip, Excluded: t.excluded[:min(int64(len(t.excluded)), maySkip)], Verdict: t.verdict,
-		swaps: s.swaps, place: len(s.Running),
+		swaps: s.swaps, slot: len(s.Running),
 	}
 	if a.Reuses {
 		ph.reusing++
@@ -201,7 +205,7 @@ func (s *Scheduler) cancel(a *Attempt) {
 	}
 }
 
-// discard takes a task's result away, and closes the phases that stood on it.
+// discard takes a task's result away, and closes the phases that depend on it.
 func (s *Scheduler) discard(t *Task) {
 	r := t.Result
 	s.Phases[t.ID.Phase].setResult(t, nil)

@@ -59,6 +59,12 @@ func TestDecisions(t *testing.T) {
 		"a kill waits for the commit": {end: Succeeded, steps: append(mapped[:3:3],
 			step{"ok r0", "r0 succeeded, commit"}, step{"kill", ""}, step{"committed", ""},
 		)},
+		"a swap in the queue opens no phase": {end: Running, steps: []step{
+			{"swap m0 m1", "swapped: 2 upcoming 0 running 0 finished 0 redone 0 revived"}, {"workers 0", "start m0"},
+		}},
+		"a second stored result is tried before reuse ends": {stored: []string{"m1", "m1"}, end: Running, steps: []step{
+			{"workers 0", "reuse m1"}, {"fail m1", "m1 not reused, reuse m1"}, {"ok m1", "m1 reused, reuse ended, start m0"},
+		}},
 		"stored results go first, and a useless one costs no attempt": {stored: []string{"m1"}, end: Running, steps: []step{
 			{"workers 0", "reuse m1"}, {"fail m1", "m1 not reused, reuse ended, start m0"}, {"ok m0", "m0 succeeded, start m1"},
 		}},
@@ -67,7 +73,7 @@ func TestDecisions(t *testing.T) {
 			c.policy.Attempts = max(c.policy.Attempts, 1)
 			w := newWorld([]Shape{{Tasks: 2, CountsSkips: true}, {Tasks: 1, Needs: []int{0}}}, c.policy)
 			for _, name := range c.stored {
-				w.stored[taskNamed(name)] = 1
+				w.stored[taskNamed(name)]++
 			}
 			for _, step := range c.steps {
 				var got []string
@@ -139,7 +145,7 @@ func (w *world) describe(d Decision) string {
 		return "cancel " + d.Task.name()
 	case Delete:
 		return "delete " + w.made[d.Result].Task.name()
-	case Record:
+	case Report:
 		return d.Task.name() + " " + string(d.Outcome)
 	case Retry:
 		return "retry " + d.Task.name()

@@ -6,10 +6,10 @@ func (s *Scheduler) swapped(e Swapped) {
 	s.State = Running
 	var effect SwapEffect
 	for t := range s.Tasks {
-		if t.Stuck {
+		if t.GaveUp {
 			effect.Revived++
 		}
-		t.blame = blame{}
+		t.failureState = failureState{}
 	}
 	for _, id := range e.Outdated {
 		t := s.Task(id)

@@ -14,6 +14,7 @@ type Phase struct {
 	BytesRead int64 // by the finished tasks
 	RunBytes  int64 // that they wrote to runs
 	Skipped   int64 // records that they skipped
+	Parts     int   // output files that they wrote
 
 	index   int
 	cursor  int     // no task before this one is ready to start
@@ -28,13 +29,13 @@ type Task struct {
 	Result  *desc.Result
 	Reused  bool // the result is an earlier job's
 	Current *Attempt
-	losses  int // of its result, to damage
-	blame
+	losses  int // how often its result was found damaged
+	failureState
 }
 
-// blame is what a task's failures under the current code have shown. A swap clears it.
-type blame struct {
-	Stuck    bool // it has used its attempts
+// A failureState is what is known from a task's failures under the current code. A swap clears it.
+type failureState struct {
+	GaveUp   bool // it has used its attempts
 	failures int  // that count against those
 	excluded []desc.Skip
 	verdict  *desc.Verdict // of the last search for a bad record
@@ -50,16 +51,16 @@ type Attempt struct {
 	MaySkip   int64
 	Excluded  []desc.Skip
 	Verdict   *desc.Verdict
-	Cancelled bool // whatever comes of it is not wanted
+	Cancelled bool // its result or failure will be ignored
 
-	swaps int // before it started
-	place int // in Scheduler.Running
+	swaps int // how many the job had when it started
+	slot  int // its index in Scheduler.Running
 }
 
 // Complete reports whether every task has a result for its present key.
 func (ph *Phase) Complete() bool { return ph.Open && ph.Finished == len(ph.Tasks) }
 
-func (t *Task) ready() bool { return t.Result == nil && t.Current == nil && !t.Stuck }
+func (t *Task) ready() bool { return t.Result == nil && t.Current == nil && !t.GaveUp }
 
 func (ph *Phase) nextReady() *Task {
 	for len(ph.stored) > 0 {
@@ -93,5 +94,6 @@ func (ph *Phase) count(r *desc.Result, sign int64) {
 		ph.BytesRead += sign * r.BytesRead()
 		ph.RunBytes += sign * r.Run().Size
 		ph.Skipped += sign * r.Skipped()
+		ph.Parts += int(sign) * r.Parts()
 	}
 }

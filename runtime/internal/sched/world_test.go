@@ -111,7 +111,7 @@ func (w *world) check(d Decision) {
 		if d.Reuses {
 			w.stored[d.Task]--
 		}
-	case Record:
+	case Report:
 		if d.Outcome == OutcomeFailed && w.code[d.Attempt] == w.swaps {
 			w.failures[d.Task]++
 		}
@@ -142,7 +142,7 @@ func (w *world) checkCommit() {
 func (w *world) checkState() {
 	held, stuck := 0, false
 	for t := range w.Tasks {
-		stuck = stuck || t.Stuck
+		stuck = stuck || t.GaveUp
 		if t.Result != nil {
 			held++
 			w.require(!w.deleted[t.Result], "a deleted result is not held")

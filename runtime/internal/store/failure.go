@@ -2,7 +2,6 @@ package store
 
 import (
 	"io/fs"
-	"os"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -19,17 +18,20 @@ func (j *Job) SaveFailure(f FailedAttempt) error {
 	if err := j.FS.MkdirAll(j.Path("failures")); err != nil {
 		return err
 	}
-	return writeRecord(j.Path("failures", f.Description.ID), freezeFailure(f))
+	return writeRecord(j.FS, j.Path("failures", f.Description.ID), freezeFailure(f))
 }
 
-// Failure returns the stored failure of a task, or with no id of the first. If there is none, its error is [fs.ErrNotExist].
+// Failure returns the stored failure of a task, or the first one if id is empty. If there is none, its error is [fs.ErrNotExist].
 func (j *Job) Failure(id string) (*FailedAttempt, error) {
-	entries, _ := os.ReadDir(j.Path("failures")) // none is the same as none to list
+	entries, err := j.FS.ReadDir(j.Path("failures"))
+	if err != nil {
+		return nil, err
+	}
 	for _, e := range entries {
 		if id != "" && e.Name() != id {
 			continue
 		}
-		record, err := readRecord[failureV1](j.Path("failures", e.Name()))
+		record, err := readRecord[failureV1](j.FS, j.Path("failures", e.Name()))
 		if err != nil {
 			return nil, err
 		}

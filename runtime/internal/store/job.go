@@ -29,18 +29,18 @@ type JobRecord struct {
 
 // RecordOf returns the record of a spec's jobs.
 func RecordOf(s *spec.Spec) JobRecord {
-	return JobRecord{Spec: Resolved(s.Path), Output: s.Output.Path, Cache: s.Runtime.Cache}
+	return JobRecord{Spec: ResolveLinks(s.Path), Output: s.Output.Path, Cache: s.Runtime.Cache}
 }
 
-// Resolved follows a path's links, if it exists.
-func Resolved(path string) string {
+// ResolveLinks follows a path's links, if it exists.
+func ResolveLinks(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}
 	return path
 }
 
-// SameJob reports whether two submissions are tries at one job. A spec that serves several
+// SameJob reports whether two submissions are of the same job. A spec that serves several
 // jobs through --set gives each its own output.
 func (r JobRecord) SameJob(other JobRecord) bool {
 	return r.Spec == other.Spec && r.Output == other.Output
@@ -52,7 +52,7 @@ type Job struct {
 	ID         string
 	Dir        string
 	FS         disk.FS
-	unreadable bool // for now: its record may be sound
+	unreadable bool // reading its record failed, though the record may be sound
 	lock       *disk.File
 }
 
@@ -64,7 +64,7 @@ func (j *Job) Path(parts ...string) string { return Store{Dir: j.Dir}.path(parts
 // Create makes a job's directory and its private temporary one, and marks the job as running until Release.
 func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
 	// Under this lock, no sweep takes a job that is being made for a dead one.
-	all, err := lock(ctx, s.path("jobs"), disk.MkdirAll)
+	all, err := s.lock(ctx, s.path("jobs"), s.FS.MkdirAll)
 	if err != nil {
 		return nil, err
 	}
@@ -73,19 +73,26 @@ func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
 	record.Host, _ = os.Hostname() // only for messages
 	j := &Job{JobRecord: record, FS: s.FS, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
 	j.Dir, j.TempDir = s.path("jobs", j.ID), filepath.Join(ShortTemp(), "mrt-"+j.ID)
-	if j.lock, err = lock(ctx, j.Dir, disk.MkdirPrivate); err == nil {
-		err = errors.Join(j.Save(), disk.MkdirAll(j.Path("logs")))
-	}
+	j.lock, err = s.lock(ctx, j.Dir, s.FS.MkdirPrivate)
 	if err == nil {
-		if err = os.Mkdir(j.TempDir, 0o700); err != nil {
-			err = fmt.Errorf("%w; set TMPDIR to a directory that you can write to", err)
-		}
+		err = j.initialize()
 	}
 	if err != nil {
 		j.Discard()
 		return nil, err
 	}
 	return j, nil
+}
+
+func (j *Job) initialize() error {
+	if err := errors.Join(j.Save(), j.FS.MkdirAll(j.Path("logs"))); err != nil {
+		return err
+	}
+	// This is outside the work directory, and must not exist yet: another user could have made it.
+	if err := os.Mkdir(j.TempDir, 0o700); err != nil {
+		return fmt.Errorf("%w; set TMPDIR to a directory that you can write to", err)
+	}
+	return nil
 }
 
 // ShortTemp returns a directory for temporary files whose path leaves room for a socket's: the
@@ -101,10 +108,10 @@ func ShortTemp() string {
 func (j *Job) Ownerless() bool { return j.Spec == "" && !j.unreadable }
 
 // Save stores the job's record.
-func (j *Job) Save() error { return writeRecord(j.Path("job"), new(jobV1(j.JobRecord))) }
+func (j *Job) Save() error { return writeRecord(j.FS, j.Path("job"), new(jobV1(j.JobRecord))) }
 
 // SaveManifest stores the job's status, as JSON.
-func (j *Job) SaveManifest(text []byte) error { return replace(j.Path("manifest.json"), text) }
+func (j *Job) SaveManifest(text []byte) error { return replace(j.FS, j.Path("manifest.json"), text) }
 
 // Manifest returns what SaveManifest stored.
 func (j *Job) Manifest() ([]byte, error) { return j.FS.ReadFile(j.Path("manifest.json")) }
@@ -125,22 +132,25 @@ func (j *Job) Discard() {
 	j.Release()
 }
 
+// Size returns the bytes of the job's files.
+func (j *Job) Size() int64 { return treeSize(j.FS, j.Dir) }
+
 // Remove deletes the job's directories.
-func (j *Job) Remove() error { return errors.Join(j.RemoveScratch(), disk.RemoveAll(j.Dir)) }
+func (j *Job) Remove() error { return errors.Join(j.RemoveScratch(), j.FS.RemoveAll(j.Dir)) }
 
 // RemoveScratch deletes what only a running job needs.
 func (j *Job) RemoveScratch() error {
-	err := errors.Join(disk.RemoveAll(j.Path("scratch")), disk.RemoveAll(j.Path("bin")))
+	err := errors.Join(j.FS.RemoveAll(j.Path("scratch")), j.FS.RemoveAll(j.Path("bin")))
 	temp := j.TempDir
 	if filepath.Base(temp) != "mrt-"+j.ID { // the record is damaged
 		temp = filepath.Join(ShortTemp(), "mrt-"+j.ID)
 	}
-	return errors.Join(err, disk.RemoveAll(temp))
+	return errors.Join(err, j.FS.RemoveAll(temp))
 }
 
 // Running reports whether the job's driver lives. In doubt it says yes, which spares the job's files.
 func (j *Job) Running() bool {
-	f, err := disk.Open(j.Path("lock"))
+	f, err := j.FS.Open(j.Path("lock"))
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
@@ -151,7 +161,7 @@ func (j *Job) Running() bool {
 
 // Jobs returns all jobs, the newest first.
 func (s Store) Jobs() ([]*Job, error) {
-	entries, err := os.ReadDir(s.path("jobs"))
+	entries, err := s.FS.ReadDir(s.path("jobs"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the work directory: %w", err)
 	}
@@ -161,7 +171,7 @@ func (s Store) Jobs() ([]*Job, error) {
 			continue
 		}
 		j := &Job{FS: s.FS, ID: entry.Name(), Dir: s.path("jobs", entry.Name())}
-		record, err := readRecord[jobV1](j.Path("job"))
+		record, err := readRecord[jobV1](s.FS, j.Path("job"))
 		if err == nil {
 			j.JobRecord = JobRecord(*record)
 		} else if !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) {
@@ -184,17 +194,17 @@ func (j *Job) madeByMrt() bool {
 	}
 	// It died as it started, or only held code for a plan or a replay.
 	_, err := os.Lstat(j.Path("lock"))
-	return err == nil && holdsOnly(j.Dir, "lock", "job", "job.new", "logs", "bin", "scratch")
+	return err == nil && holdsOnly(j.FS, j.Dir, "lock", "job", "job.new", "logs", "bin", "scratch")
 }
 
-func holdsOnly(dir string, names ...string) bool {
-	entries, err := os.ReadDir(dir)
+func holdsOnly(fsys disk.FS, dir string, names ...string) bool {
+	entries, err := fsys.ReadDir(dir)
 	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(names, e.Name()) })
 }
 
-// WithStopped calls visit with the jobs that are not running, the newest first, while no other process does.
+// WithStopped calls visit with the jobs that are not running, the newest first, under the lock of the jobs directory.
 func (s Store) WithStopped(ctx context.Context, visit func(stopped []*Job) error) error {
-	all, err := lock(ctx, s.path("jobs"), disk.MkdirAll)
+	all, err := s.lock(ctx, s.path("jobs"), s.FS.MkdirAll)
 	if err != nil {
 		return err
 	}

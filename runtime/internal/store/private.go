@@ -14,18 +14,20 @@ const privatePrefix = "mrt-node-"
 // A Private is a worker process's directory on its node's own disk.
 type Private struct {
 	Path string
+	fs   disk.FS
 	lock *disk.File
 }
 
 // NewPrivate makes one in parent, and removes those there whose processes were killed.
 func NewPrivate(parent string) (*Private, error) {
-	if err := disk.MkdirAll(parent); err != nil {
+	var fsys disk.FS
+	if err := fsys.MkdirAll(parent); err != nil {
 		return nil, err
 	}
-	entries, _ := os.ReadDir(parent) // sweeping is a courtesy
+	entries, _ := fsys.ReadDir(parent) // on failure, nothing is swept
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name(), privatePrefix) && e.IsDir() {
-			sweepPrivate(filepath.Join(parent, e.Name()))
+			sweepPrivate(fsys, filepath.Join(parent, e.Name()))
 		}
 	}
 	path, err := os.MkdirTemp(parent, privatePrefix)
@@ -33,12 +35,12 @@ func NewPrivate(parent string) (*Private, error) {
 		return nil, err
 	}
 	// The lock gets its name once it is held, so a sweep never takes a new directory for a dead one.
-	p := &Private{Path: path}
-	if p.lock, err = disk.Create(filepath.Join(path, "new")); err != nil {
-		return nil, errors.Join(err, disk.RemoveAll(path))
+	p := &Private{Path: path, fs: fsys}
+	if p.lock, err = fsys.Create(filepath.Join(path, "new")); err != nil {
+		return nil, errors.Join(err, fsys.RemoveAll(path))
 	}
 	if _, err = p.lock.TryLock(); err == nil {
-		err = disk.Rename(p.lock.Name(), filepath.Join(path, "lock"))
+		err = fsys.Rename(p.lock.Name(), filepath.Join(path, "lock"))
 	}
 	if err != nil {
 		p.Remove()
@@ -47,19 +49,19 @@ func NewPrivate(parent string) (*Private, error) {
 	return p, nil
 }
 
-func sweepPrivate(dir string) {
-	f, err := disk.Open(filepath.Join(dir, "lock"))
+func sweepPrivate(fsys disk.FS, dir string) {
+	f, err := fsys.Open(filepath.Join(dir, "lock"))
 	if err != nil {
 		return
 	}
 	defer f.Release()
 	if locked, err := f.Locked(); !locked && err == nil {
-		_ = disk.RemoveAll(dir)
+		_ = fsys.RemoveAll(dir)
 	}
 }
 
 // Remove deletes the directory.
 func (p *Private) Remove() {
-	_ = disk.RemoveAll(p.Path) // or else the next sweep will
+	_ = p.fs.RemoveAll(p.Path) // on failure, the next sweep removes it
 	p.lock.Release()
 }

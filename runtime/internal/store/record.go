@@ -21,17 +21,17 @@ var (
 )
 
 // writeRecord stores one of the frozen types in one step.
-func writeRecord[T jobV1 | resultV1 | failureV1](path string, record *T) error {
+func writeRecord[T jobV1 | resultV1 | failureV1](fsys disk.FS, path string, record *T) error {
 	b := bytes.NewBufferString(recordHeading)
 	if err := gob.NewEncoder(b).Encode(record); err != nil {
 		return err
 	}
-	return replace(path, binary.LittleEndian.AppendUint32(b.Bytes(), crc32.Checksum(b.Bytes(), castagnoli)))
+	return replace(fsys, path, binary.LittleEndian.AppendUint32(b.Bytes(), crc32.Checksum(b.Bytes(), castagnoli)))
 }
 
 // readRecord reads what writeRecord stored.
-func readRecord[T jobV1 | resultV1 | failureV1](path string) (*T, error) {
-	data, err := disk.ReadFile(path)
+func readRecord[T jobV1 | resultV1 | failureV1](fsys disk.FS, path string) (*T, error) {
+	data, err := fsys.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -45,9 +45,9 @@ func readRecord[T jobV1 | resultV1 | failureV1](path string) (*T, error) {
 }
 
 // replace writes a file so that a reader sees all of it or none.
-func replace(path string, data []byte) error {
-	if err := disk.WriteFile(path+".new", data); err != nil {
+func replace(fsys disk.FS, path string, data []byte) error {
+	if err := fsys.WriteFile(path+".new", data); err != nil {
 		return err
 	}
-	return disk.Rename(path+".new", path)
+	return fsys.Rename(path+".new", path)
 }

@@ -22,7 +22,7 @@ func (j *Job) ResultDir(k desc.Keys, n int) string {
 }
 
 // SaveResult writes the record that marks a result as complete.
-func SaveResult(_ disk.FS, r *desc.Result) error {
+func SaveResult(fsys disk.FS, r *desc.Result) error {
 	for i, f := range r.Files {
 		info, err := os.Stat(r.Path(f))
 		if err != nil {
@@ -30,12 +30,12 @@ func SaveResult(_ disk.FS, r *desc.Result) error {
 		}
 		r.Files[i].ModTime = info.ModTime().UnixNano()
 	}
-	return writeRecord(filepath.Join(r.Dir, resultRecord), freezeResult(r))
+	return writeRecord(fsys, filepath.Join(r.Dir, resultRecord), freezeResult(r))
 }
 
 // LoadResult reads the record of the result in dir.
-func LoadResult(_ disk.FS, dir string) (*desc.Result, error) {
-	record, err := readRecord[resultV1](filepath.Join(dir, resultRecord))
+func LoadResult(fsys disk.FS, dir string) (*desc.Result, error) {
+	record, err := readRecord[resultV1](fsys, filepath.Join(dir, resultRecord))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func CheckResult(ctx context.Context, files disk.FS, r *desc.Result, thorough bo
 		if f.Kind == desc.RunFile {
 			sum, err = runDigest(files, path)
 		} else if thorough || info.ModTime().UnixNano() != f.ModTime {
-			sum, err = fileCRC(ctx, path)
+			sum, err = fileCRC(ctx, fsys, path)
 		}
 		if err != nil {
 			return err
@@ -78,13 +78,14 @@ func runDigest(files disk.FS, path string) (uint64, error) {
 	return run.Summary().Digest, nil
 }
 
-func fileCRC(ctx context.Context, path string) (uint64, error) {
-	f, err := disk.Open(path)
+func fileCRC(ctx context.Context, fsys disk.FS, path string) (uint64, error) {
+	f, err := fsys.Open(path)
 	if err != nil {
 		return 0, err
 	}
 	defer f.Release()
-	for h := crc32.New(castagnoli); ctx.Err() == nil; {
+	h := crc32.New(castagnoli)
+	for ctx.Err() == nil {
 		if _, err := io.CopyN(h, f, 16<<20); errors.Is(err, io.EOF) {
 			return uint64(h.Sum32()), nil
 		} else if err != nil {

@@ -5,8 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,7 +23,7 @@ type Stored struct {
 
 // Results lists the job's results.
 func (j *Job) Results() (results []Stored) {
-	entries, _ := os.ReadDir(j.Path("results")) // what cannot be listed is made again
+	entries, _ := j.FS.ReadDir(j.Path("results")) // what cannot be listed is made again
 	for _, entry := range entries {
 		if fields := strings.Split(entry.Name(), "."); len(fields) == 3 {
 			data, _ := hex.DecodeString(fields[0])
@@ -40,7 +38,7 @@ func (j *Job) Results() (results []Stored) {
 
 // RemoveResults deletes the job's results, and the failures that refer to them.
 func (j *Job) RemoveResults() error {
-	return errors.Join(disk.RemoveAll(j.Path("results")), j.RemoveFailures())
+	return errors.Join(j.FS.RemoveAll(j.Path("results")), j.RemoveFailures())
 }
 
 // Load reads the result's record.
@@ -52,18 +50,18 @@ func (s Stored) Load() (*desc.Result, error) {
 	return r, err
 }
 
-// Adopt makes a result in dir out of the stored one, whose loaded record is r, if that is whole.
+// Adopt links the stored result's files into dir, checks them and saves its loaded record r there.
 func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir string) (err error) {
 	defer func() {
 		if err != nil {
-			_ = disk.RemoveAll(dir) // without its record it counts for nothing
+			_ = s.Job.FS.RemoveAll(dir) // what is left has no record, so it is never reused
 		}
 	}()
-	if err := disk.MkdirAll(dir); err != nil {
+	if err := s.Job.FS.MkdirAll(dir); err != nil {
 		return err
 	}
 	for _, f := range r.Files {
-		if err := disk.Share(r.Path(f), filepath.Join(dir, f.Name)); err != nil {
+		if err := s.Job.FS.Share(r.Path(f), filepath.Join(dir, f.Name)); err != nil {
 			return err
 		}
 	}
@@ -84,7 +82,8 @@ func TrimCache(jobs []*Job, limit int64) (lost int, err error) {
 	for i, j := range jobs {
 		for _, s := range j.Results() {
 			if !kept[s.Keys] {
-				if limit -= Size(s.Dir); limit >= 0 {
+				limit -= treeSize(j.FS, s.Dir)
+				if limit >= 0 {
 					kept[s.Keys] = true
 					continue
 				}
@@ -92,22 +91,22 @@ func TrimCache(jobs []*Job, limit int64) (lost int, err error) {
 					lost++
 				}
 			}
-			err = errors.Join(err, disk.RemoveAll(s.Dir))
+			err = errors.Join(err, j.FS.RemoveAll(s.Dir))
 		}
 	}
 	return lost, err
 }
 
-// Size returns the bytes of the files under dir.
-func Size(dir string) (size int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				size += info.Size()
-			}
+// treeSize returns the bytes of the files under dir, as far as they can be listed.
+func treeSize(fsys disk.FS, dir string) (size int64) {
+	entries, _ := fsys.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			size += treeSize(fsys, filepath.Join(dir, entry.Name()))
+		} else if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			size += info.Size()
 		}
-		return nil
-	})
+	}
 	return size
 }
 
@@ -119,7 +118,7 @@ func TrimUnfinished(jobs []*Job, limit int64) (err error) {
 	}
 	sizes, largest := make([]int64, len(jobs)), 1
 	for i := 1; i < len(jobs); i++ {
-		sizes[i] = Size(jobs[i].Path("results"))
+		sizes[i] = treeSize(jobs[i].FS, jobs[i].Path("results"))
 		if sizes[i] > sizes[largest] {
 			largest = i
 		}
@@ -139,22 +138,22 @@ func TrimUnfinished(jobs []*Job, limit int64) (err error) {
 var buildName = regexp.MustCompile(`^[0-9a-f]{32}$`)
 
 // RemoveBuilds deletes the built packages if no job is left, and returns their size. Call it within WithStopped.
-// The work directory may be one whose build folder the user fills too.
+// It leaves whatever else is in the build directory, which may be the user's own.
 func (s Store) RemoveBuilds() (size int64, err error) {
 	if jobs, err := s.Jobs(); err != nil || len(jobs) > 0 {
 		return 0, err
 	}
-	entries, _ := os.ReadDir(s.path("build")) // none is the same as none to remove
+	entries, _ := s.FS.ReadDir(s.path("build")) // there may be no such directory
 	removed := false
 	for _, entry := range entries {
 		dir := s.path("build", entry.Name())
-		if entry.IsDir() && buildName.MatchString(entry.Name()) && holdsOnly(dir, "lock", "plugin", "plugin-go-tmp-umask", "sha256") {
-			size, removed = size+Size(dir), true
-			err = errors.Join(err, disk.RemoveAll(dir))
+		if entry.IsDir() && buildName.MatchString(entry.Name()) && holdsOnly(s.FS, dir, "lock", "plugin", "plugin-go-tmp-umask", "sha256") {
+			size, removed = size+treeSize(s.FS, dir), true
+			err = errors.Join(err, s.FS.RemoveAll(dir))
 		}
 	}
 	if removed {
-		_ = syscall.Rmdir(s.path("build")) // only if it is empty
+		_ = s.FS.Do("remove", s.path("build"), func() error { return syscall.Rmdir(s.path("build")) }) // fails unless it is empty
 	}
 	return size, err
 }

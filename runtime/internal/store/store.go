@@ -39,7 +39,7 @@ func (s Store) path(parts ...string) string {
 // LockBuild returns the directory in which a Go package is built, which is the caller's until it calls release.
 func (s Store) LockBuild(ctx context.Context, pkg string) (dir string, release func(), err error) {
 	dir = s.path("build", desc.NewHasher().Add(pkg).Key().String())
-	held, err := lock(ctx, dir, disk.MkdirPrivate)
+	held, err := s.lock(ctx, dir, s.FS.MkdirPrivate)
 	if err != nil {
 		return "", nil, err
 	}
@@ -47,11 +47,11 @@ func (s Store) LockBuild(ctx context.Context, pkg string) (dir string, release f
 }
 
 // lock makes a directory and takes its lock, which lasts until the file is released.
-func lock(ctx context.Context, dir string, mkdir func(string) error) (*disk.File, error) {
+func (s Store) lock(ctx context.Context, dir string, mkdir func(string) error) (*disk.File, error) {
 	if err := mkdir(dir); err != nil {
 		return nil, fmt.Errorf("%w; set runtime.work_dir to a directory that you can write to", err)
 	}
-	f, err := disk.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o666)
+	f, err := s.FS.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}

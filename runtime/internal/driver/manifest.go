@@ -63,7 +63,7 @@ func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.St
 	m.Phases = append(m.Phases, entry)
 	for i := range state.Tasks {
 		t := &state.Tasks[i]
-		m.Tasks = append(m.Tasks, l.account(t))
+		m.Tasks = append(m.Tasks, l.taskEntry(t))
 		if t.Result == nil {
 			continue
 		}
@@ -82,7 +82,7 @@ func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.St
 	}
 }
 
-func (l *ledger) account(state *sched.Task) manifest.Task {
+func (l *ledger) taskEntry(state *sched.Task) manifest.Task {
 	t := l.graph.task(state.ID)
 	entry := manifest.Task{
 		ID: t.ID(), Stage: t.Stage.Name, Kind: string(t.Kind), State: manifest.Pending,
@@ -91,17 +91,18 @@ func (l *ledger) account(state *sched.Task) manifest.Task {
 	if t.Kind == desc.Map {
 		entry.Bytes = t.Stage.Maps[t.Number].Bytes
 	}
-	switch r, a := state.Result, l.running[state.Current]; {
+	r, a := state.Result, l.running[state.Current]
+	switch {
 	case r != nil:
 		entry.State, entry.Binaries, entry.Reused = manifest.Succeeded, r.Binaries, state.Reused
 		entry.Bytes = r.Counters[wire.BytesRead] + r.Counters[wire.ReduceInputBytes]
 	case a != nil && !state.Current.Reuses:
 		entry.State, entry.Binaries = manifest.Running, a.Origin.Binaries
 		entry.Attempts++
-		entry.History = append(entry.History, l.entry(a, string(manifest.Running), nil))
+		entry.History = append(entry.History, l.attemptEntry(a, string(manifest.Running), nil))
 	default:
 		entry.Binaries = l.graph.binaries(t)
-		if state.Stuck {
+		if state.GaveUp {
 			entry.State = manifest.Failed
 		} else if l.sched.State.Ended() && len(entry.History) > 0 {
 			entry.State = manifest.Killed
@@ -113,7 +114,7 @@ func (l *ledger) account(state *sched.Task) manifest.Task {
 	return entry
 }
 
-// attempts counts a task's attempts that succeeded or failed by themselves.
+// attempts counts a task's attempts that count against runtime.attempts: those that succeeded or failed.
 func (l *ledger) attempts(id sched.TaskID) (count int) {
 	for _, a := range l.history[id] {
 		if outcome := sched.Outcome(a.Outcome); outcome == sched.OutcomeSucceeded || outcome == sched.OutcomeFailed {
@@ -149,7 +150,7 @@ func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
 	}
 	p.BytesDone = min(p.BytesDone, p.Bytes)
 	if state.Complete() {
-		p.BytesDone = p.Bytes // which counts the runs' indexes too
+		p.BytesDone = p.Bytes // Bytes includes the runs' indexes, which tasks do not count as read
 	}
 	return p
 }
