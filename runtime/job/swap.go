@@ -23,7 +23,8 @@ func (j *Job) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 	if err := s.makeAbsolute(); err != nil {
 		return SwapRecord{}, err
 	}
-	return j.driver.Swap(ctx, control.Swap(s))
+	record, err := j.driver.Swap(ctx, control.Swap(s))
+	return SwapRecord(record), err
 }
 
 func (s *Swap) makeAbsolute() (err error) {

@@ -1,5 +1,5 @@
 // Package manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
-// Package job has these types under the same names.
+// The driver fills these types. Programs get them from package job, under the same names.
 package manifest
 
 import (
@@ -122,23 +122,24 @@ type SwapRecord struct {
 
 // JSON returns the manifest as it is stored and printed.
 func (m *Manifest) JSON() []byte {
-	// The parts and the tasks, which come last, are encoded one by one, since hundreds of thousands at once take several copies.
-	const partBesideName, usualTask = 100, 512
 	head := *m
 	head.Parts, head.Tasks = nil, nil
-	text, _ := json.MarshalIndent(head, "", " ") // it holds nothing that JSON cannot
-	size := usualTask * len(m.Tasks)
-	for _, p := range m.Parts {
-		size += partBesideName + len(p.Name)
-	}
-	text = slices.Grow(bytes.TrimSuffix(text, []byte("\"tasks\": null\n}")), size)
-	if len(m.Parts) > 0 {
-		text = append(appendList(text, "parts", m.Parts), ",\n "...)
-	}
-	return append(appendList(text, "tasks", m.Tasks), "\n}\n"...)
+	return Encode(head, m.Parts, m.Tasks)
 }
 
-func appendList[T Part | Task](text []byte, field string, list []T) []byte {
+// Encode writes a manifest, of this package or of package job, whose parts and tasks are given apart.
+// It encodes those one by one, since hundreds of thousands at once would take several copies.
+func Encode[M, P, T any](head M, parts []P, tasks []T) []byte {
+	const usualPart, usualTask = 160, 512
+	text, _ := json.MarshalIndent(head, "", " ") // it holds nothing that JSON cannot
+	text = slices.Grow(bytes.TrimSuffix(text, []byte("\"tasks\": null\n}")), usualPart*len(parts)+usualTask*len(tasks))
+	if len(parts) > 0 {
+		text = append(appendList(text, "parts", parts), ",\n "...)
+	}
+	return append(appendList(text, "tasks", tasks), "\n}\n"...)
+}
+
+func appendList[T any](text []byte, field string, list []T) []byte {
 	text = append(text, `"`+field+`": [`...)
 	for i := range list {
 		if i > 0 {

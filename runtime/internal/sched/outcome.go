@@ -7,7 +7,7 @@ import (
 )
 
 // maxLosses is how often a task's damaged result is made again, if the policy allows fewer attempts than that.
-const mostLosses = 4
+const maxLosses = 4
 
 func (s *Scheduler) attemptEnded(e AttemptEnded) {
 	a, result := e.Attempt, e.Result

@@ -46,7 +46,7 @@ func LoadResult(fsys disk.FS, dir string) (*desc.Result, error) {
 
 // CheckResult says whether a result's files are whole. A run's blocks are checked by whoever reads
 // them. Other files are read through if thorough is set, or if they have been touched.
-func CheckResult(ctx context.Context, files disk.FS, r *desc.Result, thorough bool) error {
+func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool) error {
 	for _, f := range r.Files {
 		path := r.Path(f)
 		info, err := os.Stat(path)
@@ -55,7 +55,7 @@ func CheckResult(ctx context.Context, files disk.FS, r *desc.Result, thorough bo
 		}
 		sum := f.Sum
 		if f.Kind == desc.RunFile {
-			sum, err = runDigest(files, path)
+			sum, err = runDigest(fsys, path)
 		} else if thorough || info.ModTime().UnixNano() != f.ModTime {
 			sum, err = fileCRC(ctx, fsys, path)
 		}
@@ -69,8 +69,8 @@ func CheckResult(ctx context.Context, files disk.FS, r *desc.Result, thorough bo
 	return nil
 }
 
-func runDigest(files disk.FS, path string) (uint64, error) {
-	run, err := spill.Open(files, path, nil)
+func runDigest(fsys disk.FS, path string) (uint64, error) {
+	run, err := spill.Open(fsys, path, nil)
 	if err != nil {
 		return 0, err
 	}
