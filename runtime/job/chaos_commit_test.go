@@ -35,6 +35,7 @@ func (a *arena) storedParts(t *testing.T) (parts []os.FileInfo) {
 }
 
 func TestChaosKillsAtEachStepOfTheCommit(t *testing.T) {
+	t.Parallel()
 	s := shape{partitioner: "hash"}.spec(writeChaosInput(t, 3))
 	s["map"], s["reduce"] = table{}, table{"builtin": "sum", "tasks": 2}
 	want := runCleanly(t, s).output
@@ -76,6 +77,7 @@ func TestChaosKillsAtEachStepOfTheCommit(t *testing.T) {
 }
 
 func TestChaosFailsSpillsUnderAPluginCombiner(t *testing.T) {
+	t.Parallel()
 	s := shape{partitioner: "hash", combiner: "plugin"}.spec(writeChaosInput(t, 2000))
 	want := runCleanly(t, s).output
 	for nth := int64(1); nth < 40; nth += 7 {

@@ -25,6 +25,9 @@ var (
 	chaosFrom  = flag.Uint64("chaos.from", 0, "the first seed of TestChaos")
 	chaosSeeds = flag.Uint64("chaos.seeds", 16, "how many seeds TestChaos runs")
 
+	// shortTemp is read before any test changes TMPDIR.
+	shortTemp = store.ShortTemp()
+
 	countsNumbers = serve(sdk.Job{Name: "counts-numbers", Mapper: sdk.MapFunc(countNumber)})
 )
 
@@ -110,7 +113,7 @@ type arena struct {
 }
 
 func newArena(t *testing.T, s tables, oldOutput bool) *arena {
-	temp, err := os.MkdirTemp(store.ShortTemp(), "")
+	temp, err := os.MkdirTemp(shortTemp, "")
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(temp)) })
 	a := &arena{dir: t.TempDir(), temp: temp}
@@ -219,6 +222,7 @@ func randomTrouble(r *rand.Rand, sh shape, operations int64) trouble {
 
 // A seed fixes the job and its troubles. Timing decides where exactly they strike.
 func TestChaos(t *testing.T) {
+	t.Parallel()
 	input := writeChaosInput(t, 200)
 	var mu sync.Mutex
 	clean := map[shape]*cleanRun{}
@@ -260,28 +264,38 @@ func TestFailingEachFileOperation(t *testing.T) {
 	s := shape{partitioner: "hash"}.spec(writeChaosInput(t, 3))
 	s["map"], s["reduce"], s["runtime"]["attempts"] = table{}, table{"builtin": "sum", "tasks": 2}, 1
 	want := runCleanly(t, s).output
+	// The jobs run in this process, so they share its temporary directory, which is checked at the end.
+	shared := newArena(t, s, false)
+	t.Setenv("TMPDIR", shared.temp)
+	t.Cleanup(func() { shared.checkTidy(t) })
+	const lanes = 4
 	for _, lasting := range []bool{false, true} {
-		for nth, reached := int64(1), true; reached && !t.Failed(); nth++ {
-			reached = false
-			t.Run(fmt.Sprintf("%d,lasting=%v", nth, lasting), func(t *testing.T) {
-				a := newArena(t, s, true)
-				a.want = want
-				t.Setenv("TMPDIR", a.temp)
-				for _, failAt := range []int64{nth, 0} {
-					before := outputIn(t, a.dir)
-					count, err := trouble{Dir: a.dir, Workers: 1, Overwrite: true, FailAt: failAt, Lasting: lasting}.run()
-					if failAt == 0 {
-						must(t, err)
-					} else {
-						reached = count >= nth
+		for lane := range int64(lanes) {
+			t.Run(fmt.Sprintf("lasting=%v,lane=%d", lasting, lane), func(t *testing.T) {
+				t.Parallel()
+				reached := true
+				for nth := 1 + lane; reached && !t.Failed(); nth += lanes {
+					if nth > 5000 {
+						t.Fatalf("the sweep has not ended at operation %d", nth)
 					}
-					a.checkOutput(t, before, err != nil, err == nil)
+					reached = false
+					t.Run(fmt.Sprint(nth), func(t *testing.T) { reached = failOperation(t, s, want, nth, lasting) })
 				}
-				a.checkTidy(t)
 			})
-			if nth > 5000 {
-				t.Fatalf("the sweep ended at operation %d", nth)
-			}
 		}
 	}
+}
+
+// failOperation fails a job's nth file operation and submits it again. It reports whether the job had so many.
+func failOperation(t *testing.T, s tables, want map[string]string, nth int64, lasting bool) (reached bool) {
+	a := newArena(t, s, true)
+	a.want = want
+	before := outputIn(t, a.dir)
+	count, err := trouble{Dir: a.dir, Workers: 1, Overwrite: true, FailAt: nth, Lasting: lasting}.run()
+	a.checkOutput(t, before, err != nil, err == nil)
+	_, err = trouble{Dir: a.dir, Workers: 1, Overwrite: true}.run()
+	must(t, err)
+	a.checkOutput(t, nil, false, true)
+	a.checkTidy(t)
+	return count >= nth
 }

@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
-	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/internal/driver"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -44,7 +45,7 @@ func (tr trouble) run() (operations int64, err error) {
 	}
 	var count, inCommit, spillWrites atomic.Int64
 	var damaged atomic.Bool
-	defer disk.Inject(func(op, path string) error {
+	fault := func(op, path string) error {
 		if op == "read" && strings.Contains(path, "/bin/") {
 			return nil // hashing the plugin would take most of the numbers
 		}
@@ -67,10 +68,10 @@ func (tr trouble) run() (operations int64, err error) {
 			return syscall.EIO
 		}
 		return nil
-	})()
-	j, err := job.Submit(context.Background(), s, job.Options{Overwrite: tr.Overwrite})
+	}
+	j, err := driver.Submit(context.Background(), s, driver.Options{Overwrite: tr.Overwrite, FS: disk.FS{Fault: fault}})
 	if err == nil {
-		if m := j.Wait(); m.State != job.Succeeded {
+		if m := j.Wait(); m.State != manifest.Succeeded {
 			err = fmt.Errorf("the job is %s: %s", m.State, m.Error)
 		}
 	}

@@ -27,6 +27,7 @@ var (
 )
 
 func TestCSVAtAnySplitSize(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	rows, want := [][]string{{"Note", "id"}}, make([]string, 60)
 	for _, id := range random.Perm(len(want)) {
@@ -53,6 +54,7 @@ func TestCSVAtAnySplitSize(t *testing.T) {
 }
 
 func TestMalformedRecordsAreReportedOrSkipped(t *testing.T) {
+	t.Parallel()
 	for format, c := range map[string]struct{ before, bad, after string }{
 		"csv":   {"id,note\n1,a\n", "2,b,extra\n", "3,c\n"},
 		"jsonl": {"{\"a\":1}\n\n", "{oops\n", "[2]\n"},
@@ -78,6 +80,7 @@ func TestMalformedRecordsAreReportedOrSkipped(t *testing.T) {
 }
 
 func TestEachFileIsARecord(t *testing.T) {
+	t.Parallel()
 	dir, s := t.TempDir(), newSpec("in")
 	for name, content := range map[string]string{"a": "one\ntwo", "b.gz": "no gzip", "c": ""} {
 		writeFile(t, filepath.Join(dir, "in", name), content)
@@ -90,6 +93,7 @@ func TestEachFileIsARecord(t *testing.T) {
 }
 
 func TestSortByFields(t *testing.T) {
+	t.Parallel()
 	in := filepath.Join(t.TempDir(), "in")
 	writeFile(t, in, "x:10 y:9 z:10\nx:10 w:-1 y:9\n")
 	for name, c := range map[string]struct {

@@ -40,6 +40,7 @@ type hadoopJob struct {
 }
 
 func TestHadoopJobs(t *testing.T) {
+	t.Parallel()
 	root := orExit(filepath.Abs("../../testdata/hadoop/jobs"))
 	for _, name := range fileNames(t, root) {
 		if name == "inputs" {

@@ -22,8 +22,10 @@ import (
 var seeds = flag.Uint64("seeds", 40, "how many random jobs to compare with sdktest")
 
 func TestRandomJobsMatchSdktest(t *testing.T) {
+	t.Parallel()
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			t.Parallel()
 			dir := t.TempDir()
 			r := &randomJob{Rand: rand.New(rand.NewPCG(seed, 0)), spec: newSpec("in")}
 			r.chooseRoles()

@@ -32,6 +32,7 @@ func gzipped(t *testing.T, text string) string {
 }
 
 func TestRangePartitionsAreEven(t *testing.T) {
+	t.Parallel()
 	every := func(int) bool { return true }
 	rare, stretch := func(i int) bool { return i%10_000 == 0 }, func(i int) bool { return i/1000 == 170 }
 	for name, c := range map[string]struct {
@@ -92,6 +93,7 @@ func TestRangePartitionsAreEven(t *testing.T) {
 
 // Compressed input in no order is sampled well by its beginning, so a closer look must change nothing.
 func TestEvenBoundariesAreKept(t *testing.T) {
+	t.Parallel()
 	var text strings.Builder
 	for i := range 60_000 {
 		fmt.Fprintf(&text, "%05d%24s\n", i*7919%60_000, "")

@@ -89,6 +89,7 @@ func sortedByKey(lines []string) string {
 }
 
 func TestStagesKeepAnyBytes(t *testing.T) {
+	t.Parallel()
 	dir, lines := t.TempDir(), hexRecords(20_000)
 	writeFile(t, filepath.Join(dir, "in"), strings.Join(lines, ""))
 	m := succeed(t, stagedSpec(t, dir, `
@@ -127,6 +128,7 @@ func TestStagesKeepAnyBytes(t *testing.T) {
 }
 
 func TestAwkwardKeysAreRouted(t *testing.T) {
+	t.Parallel()
 	keys := []string{"..", ".", "/", "", "_x", "_SUCCESS", "\x00", "../x", strings.Repeat("k", 1000), strings.Repeat("k", 1001)}
 	var input strings.Builder
 	for i, key := range keys {
@@ -157,6 +159,7 @@ func TestAwkwardKeysAreRouted(t *testing.T) {
 }
 
 func TestCompressedPartsDoNotDependOnMemory(t *testing.T) {
+	t.Parallel()
 	in := filepath.Join(t.TempDir(), "in")
 	writeFile(t, in, strings.Join(hexRecords(10_000), ""))
 	for _, codec := range []string{"gzip", "zstd", "lz4"} {
