@@ -137,7 +137,8 @@ func damage(r *rand.Rand, workDir string, running bool) {
 		_, unfinished := os.Stat(filepath.Join(filepath.Dir(path), "result"))
 		// An altered program may do anything, and a part is trusted while its own task writes it.
 		trusted := strings.Contains(path, "/bin/") || running && unfinished != nil && strings.Contains(path, "/results/")
-		switch how := r.IntN(3); {
+		how := r.IntN(3)
+		switch {
 		case how == 0 || len(content) == 0 || trusted:
 			_ = os.Remove(path)
 		case how == 1:

@@ -110,7 +110,8 @@ func (l *lister) Reduce(t *sdk.Task, key []byte, values iter.Seq[[]byte]) error 
 	n := 0
 	for value := range values {
 		t.Emit(key, fmt.Appendf(nil, "%s/%s", t.Order(), value))
-		if n++; n == l.Most {
+		n++
+		if n == l.Most {
 			break
 		}
 	}

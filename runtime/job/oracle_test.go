@@ -56,7 +56,8 @@ func pick[T any](r *randomJob, choices ...T) T { return choices[r.IntN(len(choic
 func (r *randomJob) oneIn(n int) bool { return r.IntN(n) == 0 }
 
 func (r *randomJob) chooseRoles() {
-	if r.options.MapOnly = r.oneIn(8); !r.options.MapOnly {
+	r.options.MapOnly = r.oneIn(8)
+	if !r.options.MapOnly {
 		// A combiner runs any number of times, so it goes with reducers that cannot tell how many.
 		all := []string{"", "", "sum", "min", "max", "first", joins, takesOne, takesNone, lists, lists}
 		reducersAfter := map[string][]string{
@@ -73,7 +74,8 @@ func (r *randomJob) chooseRoles() {
 	most := pick(r, 2, 50, math.MaxInt32)
 	r.spec["params"], r.options.Params = table{"most": most}, fmt.Sprint("most = ", most)
 
-	if r.mapper = pick(r, "", "", decodes, decodes, decodes, locates); r.numeric && r.mapper == locates {
+	r.mapper = pick(r, "", "", decodes, decodes, decodes, locates)
+	if r.numeric && r.mapper == locates {
 		r.mapper = counts
 	}
 	if r.mapper != "" {

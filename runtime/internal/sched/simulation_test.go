@@ -54,7 +54,8 @@ func simulate(r *rand.Rand) *world {
 	for step := 0; w.broken == nil && (!w.State.Ended() || len(w.Running) > 0); step++ {
 		w.require(step < mostSteps, "a job ends")
 		troubled := step < troubledSteps
-		switch live := w.State == Running || w.State == Waiting; {
+		live := w.State.Scheduling()
+		switch {
 		case troubled && r.IntN(150) == 0:
 			w.handle(Stopped{Killed})
 		case w.State == Committing && troubled && r.IntN(4) == 0:
@@ -90,7 +91,8 @@ func (w *world) outcome(r *rand.Rand, a *Attempt, troubled bool) Event {
 		return w.success(a, 0)
 	}
 	f := &desc.Failure{}
-	switch needs, dice := w.Phases[a.Task.Phase].Needs, r.IntN(100); {
+	needs, dice := w.Phases[a.Task.Phase].Needs, r.IntN(100)
+	switch {
 	case dice < 60:
 		return w.success(a, 0)
 	case dice < 72:
