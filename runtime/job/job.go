@@ -34,7 +34,8 @@ type Options struct {
 // A Job is a job that this process drives. Its methods may be called from any goroutine.
 type Job struct {
 	driver *driver.Driver
-	final  func() *Manifest
+	once   *sync.Once // sets final
+	final  *Manifest
 }
 
 // Submit checks a job, stages it and starts it. An error means that it was refused, and no
@@ -44,7 +45,7 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Job{d, sync.OnceValue(func() *Manifest { return manifestOf(d.Wait()) })}, nil
+	return &Job{driver: d, once: new(sync.Once)}, nil
 }
 
 func (o Options) forDriver() driver.Options {
@@ -58,7 +59,10 @@ func (j *Job) ID() string { return j.driver.Job().ID }
 func (j *Job) Done() <-chan struct{} { return j.driver.Done() }
 
 // Wait returns the job's manifest once it has ended, whether well or badly: see its State.
-func (j *Job) Wait() *Manifest { return j.final() }
+func (j *Job) Wait() *Manifest {
+	j.once.Do(func() { j.final = manifestOf(j.driver.Wait()) })
+	return j.final
+}
 
 // Kill stops the job, and returns without waiting.
 func (j *Job) Kill() { j.driver.Kill() }
