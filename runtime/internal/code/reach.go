@@ -68,9 +68,9 @@ func fingerprint(path string) desc.Key {
 		}
 	}
 	add(path)
-	_ = filepath.WalkDir(path+"/", func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(path+"/", func(path string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil: // what cannot be read cannot be imported
+		case entry == nil: // the path is no directory; what cannot be read cannot be imported
 		case entry.IsDir() && !mayBePackage(entry.Name()):
 			return fs.SkipDir
 		case isSource(path):

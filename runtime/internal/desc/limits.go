@@ -37,7 +37,10 @@ const FolderShare = 3
 const SampleWindow = 8 << 10
 
 // LeastWindows and MostWindows bound SampleWindows.
-const LeastWindows, MostWindows = 256, 4096
+const (
+	LeastWindows = 256
+	MostWindows  = 4096
+)
 
 // SampleWindows returns in how many places a sample first looks.
 func SampleWindows(partitions int) int64 {
