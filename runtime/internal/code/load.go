@@ -101,7 +101,7 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 
 // reachedByWrapper returns what a plugin reaches if it is a script around the real one.
 func (l *Loader) reachedByWrapper(u Use, binary desc.Binary) map[string]desc.Key {
-	if !hasInterpreterLine(binary.Path) {
+	if !child.HasInterpreterLine(binary.Path) {
 		return nil
 	}
 	return Reach(nil, []string{binary.Path}, l.getenv(u))

@@ -3,7 +3,6 @@ package code
 import (
 	"context"
 	"crypto/sha256"
-	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +11,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -63,20 +62,10 @@ func isInstalled(arg, path string) bool {
 	if err != nil {
 		return true
 	}
-	if target, err := os.Stat(path); err == nil && target.Mode().IsRegular() && hasInterpreterLine(path) {
+	if target, err := os.Stat(path); err == nil && target.Mode().IsRegular() && child.HasInterpreterLine(path) {
 		return false
 	}
 	return !info.Mode().IsRegular() || info.Mode()&0o111 == 0
-}
-
-func hasInterpreterLine(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = f.Close() }()
-	head, _ := io.ReadAll(io.LimitReader(f, 2))
-	return string(head) == "#!"
 }
 
 var (
@@ -207,8 +196,7 @@ func isPlugin(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return true // loading it as a plugin gives the clearer error
 	}
-	build, err := buildinfo.ReadFile(path)
-	return err == nil && slices.ContainsFunc(build.Deps, func(m *debug.Module) bool { return m.Path == "github.com/hashicorp/go-plugin" })
+	return child.HasPluginLibrary(path)
 }
 
 // Sources returns the files and directories that a use's code is made from.

@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -24,6 +23,14 @@ var allowed = map[string]string{
 	"proc/stray_linux.go":       "reads /proc",
 	"plan/machine_linux.go":     "reads the cgroup's limits",
 	"child/program.go":          "reads the first line of the user's program",
+	"code/archive.go":           "reads the user's archives",
+	"code/bundle.go":            "reads the user's side files, and unpacks them through an os.Root",
+	"code/reach.go":             "reads the files that a command names",
+	"code/script.go":            "reads the user's scripts",
+	"code/watch.go":             "lists the user's source",
+	"control/socket.go":         "makes its socket private",
+	"store/job.go":              "makes the socket directory",
+	"store/private.go":          "makes a directory among the system's temporary files",
 	"child/shared.go":           "makes shared memory, in the socket directory",
 	"output/mount.go":           "asks /proc which mount a directory is on",
 	"output/acl_linux.go":       "its callers wrap it in FS.Do",
@@ -31,15 +38,12 @@ var allowed = map[string]string{
 	"output/exchange_darwin.go": "its callers wrap it in FS.Do",
 }
 
-// pending lists the packages that do not yet make all their calls through disk.
-var pending = []string{"store", "code", "control"}
-
 func TestFileOperationsGoThroughDisk(t *testing.T) {
 	t.Parallel()
 	positions, used := token.NewFileSet(), map[string]bool{}
 	err := filepath.WalkDir("..", func(file string, _ fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(file, "../")
-		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || slices.Contains(pending, path.Dir(name)) {
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
 			return err
 		}
 		source, err := parser.ParseFile(positions, file, nil, parser.SkipObjectResolution)

@@ -25,8 +25,8 @@ type FS struct{ Fault Fault }
 
 // Do runs one file operation, named op, on path.
 func (d FS) Do(op, path string, run func() error) error {
-	if fault := d.fault(); fault != nil {
-		if err := fault(op, path); err != nil {
+	if d.Fault != nil {
+		if err := d.Fault(op, path); err != nil {
 			return withRemedy(&fs.PathError{Op: op, Path: path, Err: err})
 		}
 	}

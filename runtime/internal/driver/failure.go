@@ -62,6 +62,8 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 		if err == nil {
 			l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(f)
 		}
+	} else if l.sched.State == sched.Waiting {
+		l.message += "\n\n" + l.fixAdvice(f)
 	}
 	if l.sched.State == sched.Waiting {
 		l.notice("%s", l.message)

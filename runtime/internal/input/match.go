@@ -78,6 +78,10 @@ func writeClass(b *strings.Builder, rest []rune) ([]rune, error) {
 		b.WriteString(`^/`)
 		rest = rest[1:]
 	}
+	if len(rest) > 0 && rest[0] == ']' { // at the start, it is a member
+		b.WriteString(`\]`)
+		rest = rest[1:]
+	}
 	for len(rest) > 0 && rest[0] != ']' {
 		low := next()
 		high := low

@@ -15,6 +15,7 @@ func FuzzPattern(f *testing.F) {
 	f.Add("{a,b{c,}}*[!x-z]?", "bc.logs")
 	f.Add("**/{old,x/**}/[a\\]-]\xfe", "in/x/y/-\xfe")
 	f.Add("in/**", "in")
+	f.Add("[]D-][!]]", "]x")
 	f.Add("a/**/b/**/**", "a/b")
 	f.Fuzz(func(t *testing.T, pattern, name string) {
 		if len(pattern) > 60 || !doublestar.ValidatePattern(pattern) || path.Clean("/"+name) != "/"+name || name == "" {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -173,7 +174,7 @@ func FuzzCommandLine(f *testing.F) {
 	f.Add("-combiner\n'a b'\n-cmdenv\nA=b c\n-archives\n/a#b,file:/{c,d}\n-D\ntextinputformat.record.delimiter=x")
 	f.Fuzz(func(t *testing.T, line string) {
 		c, err := Parse(strings.Split("-input\n/in\n-output\n/out\n"+line, "\n"))
-		if err != nil || c.Help || c.confs != nil || c.sets != nil {
+		if err != nil || c.Help || c.confs != nil || c.sets != nil || !utf8.ValidString(line) { // TOML holds only UTF-8
 			return
 		}
 		s, _, err := c.Spec()

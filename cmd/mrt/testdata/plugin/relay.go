@@ -24,7 +24,8 @@ func (m *relay) Setup(t *sdk.Task) error {
 }
 
 func (m *relay) pass(t *sdk.Task, key, value []byte) error {
-	if t.Emit(key, value); m.copyTo != "" {
+	t.Emit(key, value)
+	if m.copyTo != "" {
 		t.EmitTo(m.copyTo, key, []byte(m.role))
 	}
 	return m.onCall(key)
