@@ -17,7 +17,8 @@
 //
 // # A run
 //
-// A process serves one role in one Run stream. Batches lie in a [Mapping] that both sides
+// A process serves one role in each Run stream, and only one stream unless its Done says Reusable.
+// Batches lie in a [Mapping] that both sides
 // share, and messages only announce them. Each direction has [Slots] slots, used in turn.
 // The host sends Start, any number of Input, then End. The plugin answers each Input with
 // Consumed, after the Output that it gave rise to, and the host answers each Output with

@@ -64,6 +64,7 @@ type Pulse struct {
 	Position uint64 // a [Position]
 	Emitted  uint64 // bytes in the current output slot
 	Reports  uint64 // calls of Task.Progress
+	Step     uint64 // of a pipeline, from 1
 }
 
 // A Position says what user code is working on: one of the constants, or a record.

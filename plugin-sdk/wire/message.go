@@ -25,6 +25,10 @@ func (r Role) Field() string {
 // A Description lists the jobs that a plugin serves.
 type Description struct {
 	Jobs []Job `json:"jobs"`
+	// Typed says that it serves a pipeline and no jobs: ask [Client.Pipeline].
+	Typed bool `json:"typed,omitempty"`
+	// Blocks says that its mappers take lines in blocks: see [Source.Block].
+	Blocks bool `json:"blocks,omitempty"`
 }
 
 // A Job is one entry of a plugin.
@@ -70,17 +74,19 @@ type Request struct {
 
 // Start opens a run. Paths are bytes, because they need not be UTF-8.
 type Start struct {
-	Role       Role     `json:"role"`
-	Entry      string   `json:"entry"`
-	Params     string   `json:"params"` // a TOML document
-	Mapping    []byte   `json:"mapping"`
-	SlotSize   int      `json:"slot_size"`
-	MaxRecord  int      `json:"max_record"`
-	Partitions int      `json:"partitions,omitempty"`
-	Outputs    []string `json:"outputs,omitempty"` // the named ones
-	SideDir    []byte   `json:"side_dir,omitempty"`
-	Skip       bool     `json:"skip,omitempty"`    // go on after a map record fails
-	Profile    []byte   `json:"profile,omitempty"` // where to write a CPU profile
+	Role       Role      `json:"role"`
+	Entry      string    `json:"entry"`
+	Params     string    `json:"params"` // a TOML document
+	Mapping    []byte    `json:"mapping"`
+	SlotSize   int       `json:"slot_size"`
+	MaxRecord  int       `json:"max_record"`
+	Partitions int       `json:"partitions,omitempty"`
+	Outputs    []string  `json:"outputs,omitempty"` // the named ones
+	SideDir    []byte    `json:"side_dir,omitempty"`
+	Skip       bool      `json:"skip,omitempty"`    // go on after a map record fails
+	Profile    []byte    `json:"profile,omitempty"` // where to write a CPU profile
+	Memory     int64     `json:"memory,omitempty"`  // the process's share of runtime.memory
+	Rows       RowFormat `json:"rows,omitzero"`     // of a pipeline
 }
 
 // A Piece announces the bytes in the next slot.
@@ -103,12 +109,12 @@ type Source struct {
 	File  []byte `json:"file"`
 	Tag   string `json:"tag,omitempty"`
 	Table *Table `json:"table,omitempty"` // if the records are CSV rows
-}
-
-// A Table says how to cut CSV rows into fields.
-type Table struct {
-	Separator byte     `json:"separator"`
-	Columns   []string `json:"columns,omitempty"` // none without a header
+	// Block says that each record's value is whole lines, each ended by LF, which the mapper is to get one by
+	// one. The record's offset is the first line's. A [Position] in a block is that of a line's first byte.
+	//
+	// A block holds no CR, and one of CSV no quote. Only a pipeline that reads fields is sent JSON Lines or CSV
+	// in blocks. It then does what the host has not done: it passes over blank lines, and reports malformed ones.
+	Block bool `json:"block,omitempty"`
 }
 
 // A Reply goes from plugin to host.
@@ -135,6 +141,9 @@ type Failure struct {
 	Blameless bool `json:"blameless,omitempty"`
 	Skipped   bool `json:"skipped,omitempty"` // the run goes on without the record
 	Leaked    bool `json:"leaked,omitempty"`  // some of what the record emitted had been sent
+	// Malformed says that a line of a block is not of its format. The message then follows "the record".
+	Malformed bool `json:"malformed,omitempty"`
+	Step      int  `json:"step,omitempty"` // of a pipeline, from 1
 }
 
 // Done ends a run that succeeded.
@@ -143,4 +152,8 @@ type Done struct {
 	Params   []string         `json:"params,omitempty"` // the top-level keys that the code read
 	// KeepsOrder says that a mapper sees what follows the offset in its input's order field.
 	KeepsOrder bool `json:"keeps_order,omitempty"`
+	// Blank counts the lines of blocks that were no records.
+	Blank int64 `json:"blank,omitempty"`
+	// Reusable says that the process may serve another run, of any role and entry.
+	Reusable bool `json:"reusable,omitempty"`
 }

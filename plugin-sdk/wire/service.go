@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
@@ -37,6 +38,11 @@ type Server interface {
 	Run(Stream) error
 }
 
+// A PipelineServer is the [Server] of a plugin that is typed.
+type PipelineServer interface {
+	Pipeline(Question) Pipeline
+}
+
 // Plugins returns the set to hand to go-plugin. The host passes a nil server.
 func Plugins(server Server) plugin.PluginSet {
 	return plugin.PluginSet{"job": &service{server: server}}
@@ -61,10 +67,24 @@ var describeMethod = grpc.MethodDesc{
 	},
 }
 
+var pipelineMethod = grpc.MethodDesc{
+	MethodName: "Pipeline",
+	Handler: func(server any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		var q Question
+		if err := decode(&q); err != nil {
+			return nil, err
+		}
+		if typed, ok := server.(PipelineServer); ok {
+			return typed.Pipeline(q), nil
+		}
+		return nil, errors.ErrUnsupported
+	},
+}
+
 func (s *service) GRPCServer(_ *plugin.GRPCBroker, server *grpc.Server) error {
 	server.RegisterService(&grpc.ServiceDesc{
 		ServiceName: serviceName, HandlerType: (*Server)(nil),
-		Methods: []grpc.MethodDesc{describeMethod}, Streams: []grpc.StreamDesc{runStream},
+		Methods: []grpc.MethodDesc{describeMethod, pipelineMethod}, Streams: []grpc.StreamDesc{runStream},
 	}, s.server)
 	return nil
 }
@@ -89,6 +109,12 @@ func Dispense(connected plugin.ClientProtocol) (Client, error) {
 func (c Client) Describe(ctx context.Context) (d Description, err error) {
 	err = c.conn.Invoke(ctx, "/"+serviceName+"/Describe", struct{}{}, &d, grpc.CallContentSubtype(codec{}.Name()))
 	return d, err
+}
+
+// Pipeline asks a typed plugin for its pipeline.
+func (c Client) Pipeline(ctx context.Context, q Question) (p Pipeline, err error) {
+	err = c.conn.Invoke(ctx, "/"+serviceName+"/Pipeline", q, &p, grpc.CallContentSubtype(codec{}.Name()))
+	return p, err
 }
 
 // Run opens the run's stream.

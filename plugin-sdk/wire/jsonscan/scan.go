@@ -1,0 +1,261 @@
+// Package jsonscan checks a JSON text and finds chosen values in it, in one pass. It accepts just
+// what package encoding/json does. Like package wire, it is shared by the host and the SDK, and is no promised API.
+//
+// Vector instructions first mark each byte that can end a string, so that most strings are then
+// passed over in one step. BenchmarkScan measures it.
+package jsonscan
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math/bits"
+	"unicode/utf8"
+)
+
+// maxDepth is the limit of encoding/json.
+const maxDepth = 10_000
+
+// A Hit is a chosen value, which is text[Start:End].
+type Hit struct {
+	Slot       int32
+	Start, End int32
+	Escaped    bool // it is a string with a backslash
+}
+
+// A Scanner keeps its memory from one text to the next. A text must be shorter than 2 GiB.
+type Scanner struct {
+	// Hits are those of the last text, in the order in which the values end. A repeated key gives several.
+	Hits []Hit
+	// ASCII reports whether that text had no other bytes.
+	ASCII bool
+
+	text    []byte
+	stops   []byte // a bit for each quote, backslash and control character, and for the end
+	escaped bool   // the last string had a backslash
+	name    []byte
+}
+
+// Scan reports whether text is one JSON value. Root, which may be nil, chooses values in it.
+func (s *Scanner) Scan(text []byte, root *Node) bool {
+	s.text, s.Hits = text, s.Hits[:0]
+	s.markStops()
+	end := s.value(s.skipSpace(0), root, 0)
+	return end > 0 && s.skipSpace(end) == len(text)
+}
+
+// Explain says what a text that Scan refused is, as the end of a sentence that starts with "the record".
+func Explain(text []byte) error {
+	return fmt.Errorf("is not JSON (%w): each line must hold one whole value", json.Unmarshal(text, new(json.RawMessage)))
+}
+
+// at returns 0 past the end, which no rule accepts.
+func at(text []byte, i int) byte {
+	if uint(i) < uint(len(text)) {
+		return text[i]
+	}
+	return 0
+}
+
+func (s *Scanner) skipSpace(i int) int {
+	const spaces = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r'
+	for c := at(s.text, i); c <= ' ' && uint64(spaces)>>c&1 != 0; c = at(s.text, i) {
+		i++
+	}
+	return i
+}
+
+// nextStop returns the first marked byte from i on, if that is within 56 bytes. Otherwise it returns one that is not marked.
+func (s *Scanner) nextStop(i int) int {
+	return i + bits.TrailingZeros64(binary.LittleEndian.Uint64(s.stops[i>>3:])>>(i&7)|1<<56)
+}
+
+// The functions below take where their part starts, and return where it ends, or 0 if it is malformed.
+
+func (s *Scanner) value(i int, n *Node, depth int) (end int) {
+	s.escaped = false
+	switch c := at(s.text, i); c {
+	case '"':
+		end = s.restOfString(i + 1)
+	case '{':
+		end = s.object(i+1, n, depth+1)
+		if n != nil && n.Role == Parent {
+			return end
+		}
+	case '[':
+		end = s.array(i+1, n, depth+1)
+	case 't':
+		end = s.literal(i, "true")
+	case 'f':
+		end = s.literal(i, "false")
+	case 'n':
+		end = s.literal(i, "null")
+	default:
+		end = s.number(i)
+	}
+	if n != nil && n.Role != Unwanted {
+		s.Hits = append(s.Hits, Hit{n.Slot, int32(i), int32(end), s.escaped})
+	}
+	return end
+}
+
+func (s *Scanner) object(i int, n *Node, depth int) int {
+	text := s.text
+	if depth > maxDepth {
+		return 0
+	}
+	if at(text, i) != '"' {
+		if i = s.skipSpace(i); at(text, i) == '}' {
+			return i + 1
+		}
+	}
+	for {
+		if at(text, i) != '"' {
+			if i = s.skipSpace(i); at(text, i) != '"' {
+				return 0
+			}
+		}
+		var child *Node
+		start := i + 1
+		if i = s.nextStop(start) + 1; at(text, i-1) == '"' && s.ASCII {
+			if n != nil && n.mayHave(i-1-start, text[start]) {
+				child = n.find(text[start : i-1])
+			}
+		} else if i, child = s.unusualName(start, n); i == 0 {
+			return 0
+		}
+		if at(text, i) != ':' {
+			if i = s.skipSpace(i); at(text, i) != ':' {
+				return 0
+			}
+		}
+		if i++; at(text, i) <= ' ' {
+			i = s.skipSpace(i)
+		}
+		// A plain string that nobody wants is the commonest value.
+		if child == nil && at(text, i) == '"' {
+			if stop := s.nextStop(i + 1); at(text, stop) == '"' {
+				i = stop + 1
+			} else {
+				i = s.restOfString(stop)
+			}
+		} else {
+			i = s.value(i, child, depth)
+		}
+		if i == 0 {
+			return 0
+		}
+		if at(text, i) != ',' {
+			if i = s.skipSpace(i); at(text, i) == '}' {
+				return i + 1
+			} else if at(text, i) != ',' {
+				return 0
+			}
+		}
+		i++
+	}
+}
+
+// unusualName takes a name that is long, or may have escapes or letters outside ASCII.
+func (s *Scanner) unusualName(start int, n *Node) (end int, child *Node) {
+	s.escaped = false
+	end = s.restOfString(start)
+	if end == 0 || n == nil || len(n.members) == 0 {
+		return end, nil
+	}
+	name := s.text[start : end-1]
+	if s.escaped || !utf8.Valid(name) {
+		s.name = AppendUnquoted(s.name[:0], name, n.FoldCase)
+		name = s.name
+	}
+	return end, n.find(name)
+}
+
+func (s *Scanner) array(i int, n *Node, depth int) int {
+	if depth > maxDepth {
+		return 0
+	}
+	if i = s.skipSpace(i); at(s.text, i) == ']' {
+		return i + 1
+	}
+	for index := 0; ; index++ {
+		if i = s.value(i, n.element(index), depth); i == 0 {
+			return 0
+		}
+		switch i = s.skipSpace(i); at(s.text, i) {
+		case ']':
+			return i + 1
+		case ',':
+			i = s.skipSpace(i + 1)
+		default:
+			return 0
+		}
+	}
+}
+
+func (s *Scanner) restOfString(i int) int {
+	for {
+		i = s.nextStop(i)
+		switch c := at(s.text, i); {
+		case c == '"':
+			return i + 1
+		case c == '\\':
+			s.escaped = true
+			width := escapeWidth(s.text[i:])
+			if width == 0 {
+				return 0
+			}
+			i += width
+		case c < ' ':
+			return 0
+		}
+	}
+}
+
+func (s *Scanner) literal(i int, word string) int {
+	if end := i + len(word); end <= len(s.text) && string(s.text[i:end]) == word {
+		return end
+	}
+	return 0
+}
+
+func (s *Scanner) number(i int) int {
+	text := s.text
+	if at(text, i) == '-' {
+		i++
+	}
+	if at(text, i) == '0' {
+		i++
+	} else if i = digits(text, i); i == 0 {
+		return 0
+	}
+	if at(text, i) == '.' {
+		if i = digits(text, i+1); i == 0 {
+			return 0
+		}
+	}
+	if at(text, i)|0x20 == 'e' {
+		if i++; at(text, i) == '+' || at(text, i) == '-' {
+			i++
+		}
+		return digits(text, i)
+	}
+	return i
+}
+
+// digits takes one digit or more. Testing eight at once spares a branch on their number.
+func digits(text []byte, start int) int {
+	i := start
+	if i+8 <= len(text) {
+		const ones = 0x0101010101010101
+		w := binary.LittleEndian.Uint64(text[i:]) ^ '0'*ones
+		i += bits.TrailingZeros64((w+(0x80-10)*ones|w)&(0x80*ones)) / 8
+	}
+	for at(text, i)-'0' <= 9 {
+		i++
+	}
+	if i == start {
+		return 0
+	}
+	return i
+}

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package jsonscan
+
+func markBlocks(stops, text []byte) (high bool) { return markBlocksPortably(stops, text) }

@@ -1,0 +1,50 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+)
+
+// A Table says how to cut CSV rows into fields.
+type Table struct {
+	Separator  byte     `json:"separator"`
+	Columns    []string `json:"columns,omitempty"`     // none without a header
+	Fields     int      `json:"fields,omitempty"`      // of the header, unnamed ones too; 0 without one
+	MostFields int      `json:"most_fields,omitempty"` // of a row that is padded with separators
+}
+
+// IsEmpty reports whether a row has only separators and spaces, as a spreadsheet's last rows do.
+func (t *Table) IsEmpty(row []byte) bool {
+	for _, c := range row {
+		if c != t.Separator && c != ' ' {
+			return false
+		}
+	}
+	return true
+}
+
+// CheckFields says what is wrong with a row of so many fields, if anything. The text follows "the record".
+func (t *Table) CheckFields(row []byte, fields int) error {
+	named := len(t.Columns)
+	if t.Fields == 0 || fields == t.Fields || fields >= named && fields <= t.MostFields && Filled(row, t.Separator) <= named {
+		return nil
+	}
+	has := fmt.Sprintf("%d fields", fields)
+	if fields == 1 {
+		has = "1 field"
+	}
+	return fmt.Errorf("has %s, and the header has %d: mend the row and quote any field that holds %q, or check input.separator and input.skip_rows",
+		has, named, t.Separator)
+}
+
+// Filled returns the number of a row's last field that is not blank.
+func Filled(row []byte, separator byte) (last int) {
+	var cutter FieldCutter
+	cutter.Reset(row, separator)
+	for n := 1; cutter.More(); n++ {
+		if len(bytes.TrimSpace(cutter.Next())) > 0 {
+			last = n
+		}
+	}
+	return last
+}
