@@ -94,7 +94,7 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		if err != nil {
 			return c, fmt.Errorf("%s.plugin %s: %w", l.specKey(u), u.Plugin, err)
 		}
-		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Reached: l.reachedByWrapper(u, binary)}
+		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Blocks: c.served[binary.SHA256].Blocks, Reached: l.reachedByWrapper(u, binary)}
 	}
 	return c, nil
 }

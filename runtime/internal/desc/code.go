@@ -24,6 +24,12 @@ type Role struct {
 	Depth    int            // see Bundle
 	Reached  map[string]Key // the files that it uses outside the snapshots
 	Numbered bool           // it may read its task's number
+	Blocks   bool           // its mapper takes lines in blocks; never part of a key
+
+	// The rest is set only in the roles of a pipeline.
+	ReadsFields bool
+	Steps       []wire.Step // all of the pipeline's, which are numbered from 1
+	Rows        wire.RowFormat
 }
 
 // External reports whether the role needs a process.

@@ -22,7 +22,7 @@ func TestDescriptionSurvivesGob(t *testing.T) {
 		ID: "m-00000", Dir: path, Log: path, Keys: Keys{Data: NewHasher().Add(path).Key()},
 		Reads:    []Read{{Splits: []Split{{File: &InputFile{Path: path, Size: 1 << 40}, Start: 1 << 33, Length: 9}}}},
 		Origin:   Origin{Subject: path, Binaries: map[string]string{"map": "ab"}},
-		Excluded: []Skip{{Place{path, 7}, "panic"}},
+		Excluded: []Skip{{Place: Place{path, 7}, Reason: "panic"}},
 	}
 	var pipe bytes.Buffer
 	var got Description

@@ -31,6 +31,7 @@ type Failure struct {
 
 	// The rest is set only if user code failed, or a record that was meant for it.
 	Role      wire.Role
+	Step      string   // of a pipeline, as wire.Step.String gives it
 	Detail    string   // a stack, or the end of what the process printed
 	Record    *Record  // that it was working on, if any
 	Lead      []Record // what a command must read before it fails so on Record, such as a header
@@ -85,6 +86,7 @@ type Place struct {
 type Skip struct {
 	Place
 	Reason string // what the mapper did, as in Failure.Message
+	Step   string // as in Failure.Step
 }
 
 // A Verdict is the outcome of a search for the record behind a failure that was not skipped. Later attempts that fail alike reuse it.

@@ -99,11 +99,12 @@ type skipV1 struct {
 		File   string
 		Offset int64
 	}
-	Reason string
+	Reason, Step string
 }
 
 type codeFailureV1 struct {
 	Role, Message, Detail, Finding string
+	Step                           string
 	Record                         *recordV1
 	Lead                           []recordV1
 	Fatal, ByCommand, Blameless    bool
@@ -131,13 +132,13 @@ func freezeFailure(s FailedAttempt) *failureV1 {
 		Phase: freezePhase(d.Phase), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
 		Reads: convertAll(d.Reads, freezeRead),
 		Excluded: convertAll(d.Excluded, func(s desc.Skip) (v skipV1) {
-			v.Place.File, v.Place.Offset, v.Reason = s.File, s.Offset, s.Reason
+			v.Place.File, v.Place.Offset, v.Reason, v.Step = s.File, s.Offset, s.Reason, s.Step
 			return v
 		}),
 	}}
 	v.Failure.Message = f.Error()
 	v.Failure.Code = codeFailureV1{
-		Role: string(f.Role), Message: f.Message, Detail: f.Detail, Finding: f.Finding, Lead: convertAll(f.Lead, freezeRecord),
+		Role: string(f.Role), Step: f.Step, Message: f.Message, Detail: f.Detail, Finding: f.Finding, Lead: convertAll(f.Lead, freezeRecord),
 		Fatal: f.Died, ByCommand: f.ByCommand, Blameless: f.Blameless,
 	}
 	if f.Record != nil {
@@ -149,7 +150,7 @@ func freezeFailure(s FailedAttempt) *failureV1 {
 func (v *failureV1) thaw() *FailedAttempt {
 	d, f := v.Description, v.Failure.Code
 	code := &desc.Failure{
-		Role: wire.Role(f.Role), Message: f.Message, Detail: f.Detail, Finding: f.Finding, Lead: convertAll(f.Lead, recordV1.thaw),
+		Role: wire.Role(f.Role), Step: f.Step, Message: f.Message, Detail: f.Detail, Finding: f.Finding, Lead: convertAll(f.Lead, recordV1.thaw),
 		Died: f.Fatal, ByCommand: f.ByCommand, Blameless: f.Blameless,
 	}
 	if f.Record != nil {
@@ -159,7 +160,7 @@ func (v *failureV1) thaw() *FailedAttempt {
 		Phase: d.Phase.thaw(), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
 		Reads: convertAll(d.Reads, readV1.thaw),
 		Excluded: convertAll(d.Excluded, func(v skipV1) desc.Skip {
-			return desc.Skip{Place: desc.Place{File: v.Place.File, Offset: v.Place.Offset}, Reason: v.Reason}
+			return desc.Skip{Place: desc.Place{File: v.Place.File, Offset: v.Place.Offset}, Reason: v.Reason, Step: v.Step}
 		}),
 	}}
 }
