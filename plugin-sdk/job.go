@@ -21,6 +21,9 @@ type Job struct {
 	Reducer  Reducer
 	// Partitioner is used when shuffle.partitioner is "plugin".
 	Partitioner Partitioner
+	// Reusable lets one process serve many tasks, which spares each its start. Set it if no task
+	// can see what another left behind, as when Setup resets all the state.
+	Reusable bool
 }
 
 // A Mapper turns each input record into any number of records.

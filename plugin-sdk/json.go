@@ -3,8 +3,10 @@ package sdk
 import (
 	"fmt"
 	"math"
-	"strconv"
+	"strings"
 	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
 
 	"github.com/tidwall/gjson"
 )
@@ -14,38 +16,52 @@ import (
 //
 // A path is names and array indexes joined by dots, such as "items.0.price". Put a backslash before
 // any of . * ? | # @ ! [ { \ in a name. Slices that the methods return may be part of the text.
+// Of a key that is repeated, the last counts.
 type JSON []byte
 
-func (j JSON) find(path string) gjson.Result {
-	return gjson.Get(unsafe.String(unsafe.SliceData(j), len(j)), path)
+// find returns the value at path as it is written, which is empty if there is none.
+func (j JSON) find(path string) string {
+	index := jsonIndexes.Get().(*jsonIndex)
+	value, ok := index.find(j, path)
+	jsonIndexes.Put(index)
+	if !ok { // jobs may rely on gjson's queries, and on its reading of a text that is cut short
+		return gjson.Get(stringOf(j), path).Raw
+	}
+	return stringOf(value)
 }
 
 // Has reports whether there is a value at path, other than null.
-func (j JSON) Has(path string) bool { return j.find(path).Type != gjson.Null }
+func (j JSON) Has(path string) bool {
+	found := j.find(path)
+	return found != "" && found != "null"
+}
 
 // Raw returns the value at path as it is written.
 func (j JSON) Raw(path string) (JSON, error) {
 	found := j.find(path)
-	if !found.Exists() {
+	if found == "" {
 		return nil, notA("a value", path, found)
 	}
-	return bytesOf(found.Raw), nil
+	return bytesOf(found), nil
 }
 
 // Text returns the string at path, without its quotes and escapes. An unpaired surrogate becomes U+FFFD.
 func (j JSON) Text(path string) ([]byte, error) {
 	found := j.find(path)
-	if found.Type != gjson.String {
+	if !strings.HasPrefix(found, `"`) {
 		return nil, notA("a string", path, found)
 	}
-	return bytesOf(found.Str), nil
+	if text, closed := strings.CutSuffix(found[1:], `"`); closed && strings.IndexByte(text, '\\') < 0 {
+		return bytesOf(text), nil
+	}
+	return bytesOf(gjson.Parse(found).Str), nil
 }
 
 // Int returns the number at path, which must have no fraction and no exponent.
 func (j JSON) Int(path string) (int64, error) {
 	found := j.find(path)
-	n, err := strconv.ParseInt(found.Raw, 10, 64)
-	if err != nil {
+	n, ok := wire.ParseInt(bytesOf(found))
+	if !ok {
 		return 0, notA("a 64-bit integer", path, found)
 	}
 	return n, nil
@@ -53,9 +69,9 @@ func (j JSON) Int(path string) (int64, error) {
 
 // Float returns the number at path.
 func (j JSON) Float(path string) (float64, error) {
-	found := j.find(path)
+	found := gjson.Parse(j.find(path))
 	if found.Type != gjson.Number || math.IsInf(found.Num, 0) {
-		return 0, notA("a 64-bit floating-point number", path, found)
+		return 0, notA("a 64-bit floating-point number", path, found.Raw)
 	}
 	return found.Num, nil
 }
@@ -63,17 +79,19 @@ func (j JSON) Float(path string) (float64, error) {
 // Bool returns the true or false at path.
 func (j JSON) Bool(path string) (bool, error) {
 	found := j.find(path)
-	if !found.IsBool() {
+	if found != "true" && found != "false" {
 		return false, notA("true or false", path, found)
 	}
-	return found.Bool(), nil
+	return found == "true", nil
 }
 
 func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
-func notA(kind, path string, found gjson.Result) error {
-	if !found.Exists() {
+func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func notA(kind, path, found string) error {
+	if found == "" {
 		return fmt.Errorf("the JSON has no %q", path)
 	}
-	return fmt.Errorf("%q in the JSON is %.60s, which is not %s", path, found.Raw, kind)
+	return fmt.Errorf("%q in the JSON is %.60s, which is not %s", path, found, kind)
 }

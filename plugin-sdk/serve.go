@@ -5,6 +5,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
@@ -61,7 +63,28 @@ type server struct {
 // restoreStreams undoes go-plugin's rerouting, which loses what is printed just before an exit.
 func (s *server) restoreStreams() { os.Stdout, os.Stderr = s.stdout, s.stderr }
 
+// pipeline returns what a typed plugin serves, or nil.
+func (s *server) pipeline() call.Pipeline {
+	if len(s.jobs) != 1 {
+		return nil
+	}
+	typed, _ := s.jobs[0].Mapper.(call.Pipeline)
+	return typed
+}
+
+func (s *server) Pipeline(q wire.Question) wire.Pipeline {
+	s.restoreStreams()
+	if typed := s.pipeline(); typed != nil {
+		return typed.DescribePipeline(call.IdleTask(&wire.Start{Params: q.Params, Rows: q.Rows}))
+	}
+	return wire.Pipeline{Error: "the plugin does not call flow.Serve"}
+}
+
 func (s *server) Describe() (d wire.Description) {
+	d.Blocks, d.Typed = true, s.pipeline() != nil
+	if d.Typed {
+		return d
+	}
 	for _, job := range s.jobs {
 		described := wire.Job{Name: job.Name}
 		for role, has := range map[wire.Role]bool{
@@ -88,9 +111,11 @@ func (s *server) Run(stream wire.Stream) error {
 	if first.Start == nil {
 		return wire.ErrMalformed
 	}
-	chosen, err := s.Describe().Pick(first.Start.Role, first.Start.Entry)
-	if err != nil {
-		return err
+	chosen := 0
+	if s.pipeline() == nil {
+		if chosen, err = s.Describe().Pick(first.Start.Role, first.Start.Entry); err != nil {
+			return err
+		}
 	}
 	run, err := newSession(stream, first.Start)
 	if err != nil {

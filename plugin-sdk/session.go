@@ -2,7 +2,6 @@ package sdk
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime/debug"
 	"runtime/pprof"
@@ -19,6 +18,7 @@ type session struct {
 	start *wire.Start
 	task  *call.Task
 	pulse *wire.Pulse
+	blank int64 // lines of blocks that were no records
 }
 
 func newSession(stream wire.Stream, start *wire.Start) (*session, error) {
@@ -62,7 +62,13 @@ func (s *session) serve(job Job) error {
 	if failure != nil {
 		return s.stream.Send(&wire.Reply{Failure: failure})
 	}
-	return s.stream.Send(&wire.Reply{Done: &wire.Done{Counters: s.task.Counters(), Params: s.task.ParamsRead(), KeepsOrder: true}})
+	done := &wire.Done{Counters: s.task.Counters(), Params: s.task.ParamsRead(), KeepsOrder: true, Blank: s.blank, Reusable: job.Reusable}
+	if job.Reusable { // other jobs may have goroutines that still touch it
+		if err := s.mapping.Close(); err != nil {
+			return err
+		}
+	}
+	return s.stream.Send(&wire.Reply{Done: done})
 }
 
 // around runs body between the code's Setup and Cleanup.
@@ -103,20 +109,25 @@ func (s *session) nextBatch() (batch, error) {
 // guard turns an error or a panic in run into a failure at the current position.
 func (s *session) guard(run func() error) (failure *wire.Failure) {
 	const longestMessage = 16 << 10
-	fail := func(message, stack string) {
-		failure = &wire.Failure{Position: wire.Position(s.pulse.Position), Message: message[:min(len(message), longestMessage)], Stack: stack, Blameless: s.task.Blameless()}
+	fail := func(err error, stack string) {
+		message := err.Error()
+		_, malformed := errors.AsType[call.MalformedError](err)
+		failure = &wire.Failure{
+			Position: wire.Position(s.pulse.Position), Step: int(s.pulse.Step), Message: message[:min(len(message), longestMessage)], Stack: stack,
+			Blameless: s.task.Blameless() || call.IsBlameless(err), Malformed: malformed,
+		}
 	}
 	returned := false
 	defer func() {
 		if r := recover(); r != nil {
-			fail(s.check(fmt.Errorf("panic: %v", r)).Error(), wire.UserFrames(string(debug.Stack())))
+			fail(s.check(call.PanicError(r)), wire.UserFrames(string(debug.Stack())))
 		} else if !returned { // the goroutine is ending, so nobody else will report it
-			fail("it called runtime.Goexit: return an error instead", wire.UserFrames(string(debug.Stack())))
+			fail(errors.New("it called runtime.Goexit: return an error instead"), wire.UserFrames(string(debug.Stack())))
 			_ = s.stream.Send(&wire.Reply{Failure: failure})
 		}
 	}()
 	if err := run(); err != nil {
-		fail(err.Error(), "")
+		fail(err, "")
 	}
 	returned = true
 	return failure

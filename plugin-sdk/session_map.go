@@ -1,8 +1,11 @@
 package sdk
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
@@ -11,8 +14,17 @@ import (
 type mapCursor struct {
 	batch
 	at     int
+	block  block // what is left of the record before at
 	record *Record
 }
+
+// A block is lines that lie together in a batch.
+type block struct {
+	at, end int
+	base    int64 // added to a line's place in the batch, it gives its offset in the file
+}
+
+func (c *mapCursor) more() bool { return c.at < len(c.records) || c.block.at < c.block.end }
 
 func (s *session) mapAll(mapper Mapper) (err error) {
 	c := mapCursor{record: (*Record)(s.task.NewRecord())}
@@ -22,7 +34,7 @@ func (s *session) mapAll(mapper Mapper) (err error) {
 		if c.batch, err = s.nextBatch(); err != nil || c.Input == nil {
 			return err
 		}
-		for c.at = 0; c.at < len(c.records) && err == nil; {
+		for c.at = 0; c.more() && err == nil; {
 			if s.start.Skip {
 				err = s.skip(s.guard(func() error { return s.mapRest(mapper, &c) }))
 			} else {
@@ -41,7 +53,7 @@ func (s *session) skip(failure *wire.Failure) error {
 		return nil
 	}
 	if failure.Blameless {
-		return errors.New(failure.Message)
+		return call.Blameless(errors.New(failure.Message))
 	}
 	failure.Skipped, failure.Leaked = true, !s.task.Undo()
 	return s.stream.Send(&wire.Reply{Failure: failure})
@@ -49,7 +61,13 @@ func (s *session) skip(failure *wire.Failure) error {
 
 func (s *session) mapRest(mapper Mapper, c *mapCursor) error {
 	r := c.record
-	for c.at < len(c.records) {
+	for c.more() {
+		if c.block.at < c.block.end {
+			if err := s.mapBlock(mapper, c); err != nil {
+				return err
+			}
+			continue
+		}
 		for len(c.Sources) > 0 && c.Sources[0].At <= c.at {
 			r.state().SetSource(c.Sources[0])
 			c.Sources = c.Sources[1:]
@@ -64,11 +82,40 @@ func (s *session) mapRest(mapper Mapper, c *mapCursor) error {
 		r.state().Set(key, value, wire.Offset(order))
 		s.task.Inherit(order[wire.OffsetSize:])
 		c.at = span.End
+		if r.state().Unchecked() {
+			c.block = block{at: span.Value, end: span.End, base: r.Offset - int64(span.Value)}
+			continue
+		}
 		if s.start.Skip {
 			s.task.Begin()
 		}
 		if err := s.check(mapper.Map((*Task)(s.task), r)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) mapBlock(mapper Mapper, c *mapCursor) error {
+	b, records, r := &c.block, c.records[:c.block.end], c.record
+	for b.at < len(records) {
+		at := b.at
+		length := bytes.IndexByte(records[at:], '\n')
+		if length < 0 {
+			b.at = b.end
+			return wire.ErrMalformed
+		}
+		b.at = at + length + 1
+		s.pulse.Position = uint64(c.first) + uint64(at)
+		r.state().Set(nil, records[at:at+length:at+length], b.base+int64(at))
+		if s.start.Skip {
+			s.task.Begin()
+		}
+		if err := s.check(mapper.Map((*Task)(s.task), r)); err != nil {
+			if !errors.Is(err, call.ErrBlank) {
+				return err
+			}
+			s.blank++
 		}
 	}
 	return nil

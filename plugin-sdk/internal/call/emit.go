@@ -84,8 +84,7 @@ func (e *emitter) failSetting(err error) { e.fail(settingError{err}) }
 
 // Blameless reports whether the call failed in a way that skipping its record would only hide.
 func (e *emitter) Blameless() bool {
-	_, is := errors.AsType[settingError](e.misuse)
-	return is
+	return IsBlameless(e.misuse)
 }
 
 // Order implements sdk.Task.

@@ -16,6 +16,7 @@ type Record struct {
 	Value  []byte
 	Offset int64
 
+	unchecked bool
 	task      *Task
 	file, tag string
 	table     *wire.Table
@@ -30,8 +31,14 @@ func (t *Task) NewRecord() *Record { return &Record{task: t} }
 // SetSource says where the records from here on come from.
 func (r *Record) SetSource(s wire.Source) {
 	r.file, r.tag, r.table = string(s.File), s.Tag, s.Table
-	r.asked = r.asked[:0]
+	r.asked, r.unchecked = r.asked[:0], s.Block
 }
+
+// Table says how to cut the record into fields, or is nil if it is not CSV.
+func (r *Record) Table() *wire.Table { return r.table }
+
+// Unchecked reports whether the record is a line of a block, which the host has not looked at.
+func (r *Record) Unchecked() bool { return r.unchecked }
 
 // Set moves on to another record.
 func (r *Record) Set(key, value []byte, offset int64) {

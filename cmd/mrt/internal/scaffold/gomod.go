@@ -17,11 +17,15 @@ import (
 // Their versions and checksums come from mrt's own go.mod and go.sum.
 var sdkNeeds = []string{
 	"github.com/BurntSushi/toml",
+	"github.com/DataDog/sketches-go",
+	"github.com/axiomhq/hyperloglog",
+	"github.com/dgryski/go-metro",
 	"github.com/fatih/color",
 	"github.com/golang/protobuf",
 	"github.com/hashicorp/go-hclog",
 	"github.com/hashicorp/go-plugin",
 	"github.com/hashicorp/yamux",
+	"github.com/kamstrup/intmap",
 	"github.com/mattn/go-colorable",
 	"github.com/mattn/go-isatty",
 	"github.com/oklog/run",

@@ -1,0 +1,72 @@
+package agg
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/axiomhq/hyperloglog"
+	"github.com/dgryski/go-metro"
+)
+
+const exactHashes = 1024
+
+// Distinct estimates the number of different values with a HyperLogLog of 16 KiB. Its standard
+// error is 0.8%, and up to 1,024 values are counted exactly. For an exact count of more, use flow.Distinct.
+type Distinct struct {
+	// The library's own sparse form turns dense at a moment that depends on the order of the values.
+	hashes []uint64 // sorted, until there are too many
+	sketch *hyperloglog.Sketch
+}
+
+// Add adds a value.
+func (d *Distinct) Add(v string) { d.addHash(metro.Hash64Str(v, 0)) }
+
+// AddInt adds a value that is a number.
+func (d *Distinct) AddInt(v int64) {
+	var b [8]byte
+	binary.LittleEndian.PutUint64(b[:], uint64(v))
+	d.addHash(metro.Hash64(b[:], 1))
+}
+
+func (d *Distinct) addHash(hash uint64) {
+	if d.sketch == nil {
+		at, known := slices.BinarySearch(d.hashes, hash)
+		if known {
+			return
+		}
+		if len(d.hashes) < exactHashes {
+			d.hashes = slices.Insert(d.hashes, at, hash)
+			return
+		}
+	}
+	d.sketched().InsertHash(hash)
+}
+
+func (d *Distinct) sketched() *hyperloglog.Sketch {
+	if d.sketch == nil {
+		d.sketch = hyperloglog.NewNoSparse()
+		for _, hash := range d.hashes {
+			d.sketch.InsertHash(hash)
+		}
+		d.hashes = nil
+	}
+	return d.sketch
+}
+
+// Merge adds other's values.
+func (d *Distinct) Merge(other *Distinct) {
+	for _, hash := range other.hashes {
+		d.addHash(hash)
+	}
+	if other.sketch != nil {
+		_ = d.sketched().Merge(other.sketch) // all have the same precision
+	}
+}
+
+// Value returns the count.
+func (d *Distinct) Value() int64 {
+	if d.sketch == nil {
+		return int64(len(d.hashes))
+	}
+	return int64(max(d.sketch.Estimate(), exactHashes+1))
+}

@@ -1,0 +1,101 @@
+package agg
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
+
+type scored[S cmp.Ordered, R any] struct {
+	score S
+	row   R
+}
+
+// MinBy is the row with the least score. Of equal scores, the first in the input wins.
+type MinBy[S cmp.Ordered, R any] struct {
+	best scored[S, R]
+	set  bool
+}
+
+// Add adds a row, or whatever part of one is wanted.
+func (m *MinBy[S, R]) Add(score S, row R) {
+	if !m.set || cmp.Less(score, m.best.score) {
+		m.best, m.set = scored[S, R]{score, row}, true
+	}
+}
+
+// Merge adds other's rows.
+func (m *MinBy[S, R]) Merge(other *MinBy[S, R]) {
+	if other.set {
+		m.Add(other.best.score, other.best.row)
+	}
+}
+
+// Empty reports whether nothing was added.
+func (m *MinBy[S, R]) Empty() bool { return !m.set }
+
+// Value returns the row.
+func (m *MinBy[S, R]) Value() R { return m.best.row }
+
+// Score returns the row's score.
+func (m *MinBy[S, R]) Score() S { return m.best.score }
+
+// MaxBy is the row with the greatest score. Of equal scores, the first in the input wins.
+type MaxBy[S cmp.Ordered, R any] struct {
+	best scored[S, R]
+	set  bool
+}
+
+// Add adds a row, or whatever part of one is wanted.
+func (m *MaxBy[S, R]) Add(score S, row R) {
+	if !m.set || cmp.Less(m.best.score, score) {
+		m.best, m.set = scored[S, R]{score, row}, true
+	}
+}
+
+// Merge adds other's rows.
+func (m *MaxBy[S, R]) Merge(other *MaxBy[S, R]) {
+	if other.set {
+		m.Add(other.best.score, other.best.row)
+	}
+}
+
+// Empty reports whether nothing was added.
+func (m *MaxBy[S, R]) Empty() bool { return !m.set }
+
+// Value returns the row.
+func (m *MaxBy[S, R]) Value() R { return m.best.row }
+
+// Score returns the row's score.
+func (m *MaxBy[S, R]) Score() S { return m.best.score }
+
+// Top is the k rows with the greatest scores. Of equal scores, the first in the input wins.
+type Top[S cmp.Ordered, R any] struct {
+	k    int
+	best []scored[S, R] // the greatest first
+}
+
+// Add adds a row. Give the same k every time.
+func (t *Top[S, R]) Add(k int, score S, row R) {
+	t.k = k
+	at := sort.Search(len(t.best), func(i int) bool { return cmp.Less(t.best[i].score, score) })
+	if at < k {
+		t.best = slices.Insert(t.best[:min(len(t.best), k-1)], at, scored[S, R]{score, row})
+	}
+}
+
+// Merge adds other's rows.
+func (t *Top[S, R]) Merge(other *Top[S, R]) {
+	for _, s := range other.best {
+		t.Add(other.k, s.score, s.row)
+	}
+}
+
+// Value returns the rows, the greatest first.
+func (t *Top[S, R]) Value() []R {
+	rows := make([]R, len(t.best))
+	for i, s := range t.best {
+		rows[i] = s.row
+	}
+	return rows
+}

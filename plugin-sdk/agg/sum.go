@@ -1,0 +1,177 @@
+package agg
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"math/bits"
+)
+
+// Number is any integer or floating-point type.
+type Number interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+}
+
+// Sum is an exact sum. Floats are rounded once, at the end, so the order of the rows does not matter.
+// Integers may pass their type's range on the way; a total that does not fit fails the job.
+type Sum[T Number] struct {
+	high   int64 // with low, a 128-bit integer
+	low    uint64
+	floats *exactSum
+}
+
+func isFloat[T Number]() bool { return T(1)/2 != 0 }
+
+// Add adds a value.
+func (s *Sum[T]) Add(v T) {
+	if isFloat[T]() {
+		s.exact().add(float64(v))
+		return
+	}
+	var carry uint64
+	s.low, carry = bits.Add64(s.low, uint64(v), 0)
+	s.high += int64(carry)
+	if v < 0 {
+		s.high--
+	}
+}
+
+func (s *Sum[T]) exact() *exactSum {
+	if s.floats == nil {
+		s.floats = new(exactSum)
+	}
+	return s.floats
+}
+
+// Merge adds other's values.
+func (s *Sum[T]) Merge(other *Sum[T]) {
+	var carry uint64
+	s.low, carry = bits.Add64(s.low, other.low, 0)
+	s.high += other.high + int64(carry)
+	if other.floats != nil {
+		s.exact().merge(other.floats)
+	}
+}
+
+// Value returns the sum, which is 0 if nothing was added. It panics if an integer sum does not fit T.
+func (s *Sum[T]) Value() T {
+	if isFloat[T]() {
+		return T(s.exact().over(1))
+	}
+	total, high := T(s.low), int64(0)
+	if total < 0 {
+		high = -1
+	}
+	if uint64(total) != s.low || high != s.high {
+		panic(fmt.Errorf("the sum %s does not fit %T: use a wider type, or float64", s.integer(), total))
+	}
+	return total
+}
+
+func (s *Sum[T]) integer() *big.Int {
+	n := big.NewInt(s.high)
+	return n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(s.low))
+}
+
+// Mean is the exact [Sum] divided by the count.
+type Mean[T Number] struct {
+	sum Sum[T]
+	n   int64
+}
+
+// Add adds a value.
+func (m *Mean[T]) Add(v T) {
+	m.sum.Add(v)
+	m.n++
+}
+
+// Merge adds other's values.
+func (m *Mean[T]) Merge(other *Mean[T]) {
+	m.sum.Merge(&other.sum)
+	m.n += other.n
+}
+
+// Empty reports whether nothing was added.
+func (m *Mean[T]) Empty() bool { return m.n == 0 }
+
+// Value returns the mean.
+func (m *Mean[T]) Value() float64 {
+	const exactInFloat = 1 << 53
+	switch n := max(m.n, 1); {
+	case isFloat[T]():
+		return m.sum.exact().over(n)
+	case m.sum.high == 0 && m.sum.low <= exactInFloat:
+		return float64(m.sum.low) / float64(n)
+	default:
+		mean, _ := new(big.Rat).SetFrac(m.sum.integer(), big.NewInt(n)).Float64()
+		return mean
+	}
+}
+
+// An exactSum holds a sum of floats without error, as a few floats whose bits do not overlap (Shewchuk, 1997).
+type exactSum struct {
+	parts     []float64
+	hugeParts []float64 // of the values that could overflow, scaled down
+	special   float64   // the sum of the infinities and NaNs
+}
+
+const hugeScale = 0x1p128
+
+func (s *exactSum) add(x float64) {
+	switch size := math.Abs(x); {
+	case size < math.MaxFloat64/hugeScale:
+		s.parts = grow(s.parts, x)
+	case size <= math.MaxFloat64:
+		s.hugeParts = grow(s.hugeParts, x/hugeScale)
+	default:
+		s.special += x
+	}
+}
+
+// grow adds x to each part in turn, and keeps what each addition rounded off.
+func grow(parts []float64, x float64) []float64 {
+	kept := parts[:0]
+	for _, part := range parts {
+		sum := x + part
+		fromPart := sum - x
+		if lost := (x - (sum - fromPart)) + (part - fromPart); lost != 0 {
+			kept = append(kept, lost)
+		}
+		x = sum
+	}
+	return append(kept, x)
+}
+
+func (s *exactSum) merge(other *exactSum) {
+	for _, part := range other.parts {
+		s.parts = grow(s.parts, part)
+	}
+	for _, part := range other.hugeParts {
+		s.hugeParts = grow(s.hugeParts, part)
+	}
+	s.special += other.special
+}
+
+// over returns the sum divided by n, rounded once.
+func (s *exactSum) over(n int64) float64 {
+	if s.special != 0 {
+		return s.special
+	}
+	if len(s.hugeParts) == 0 && (len(s.parts) <= 1 || len(s.parts) == 2 && n == 1) { // one rounding at most
+		var sum float64
+		for _, part := range s.parts {
+			sum += part
+		}
+		return sum / float64(n)
+	}
+	var sum, part big.Rat
+	for _, x := range s.hugeParts {
+		sum.Add(&sum, part.SetFloat64(x))
+	}
+	sum.Mul(&sum, part.SetFloat64(hugeScale))
+	for _, x := range s.parts {
+		sum.Add(&sum, part.SetFloat64(x))
+	}
+	quotient, _ := sum.Quo(&sum, part.SetInt64(n)).Float64()
+	return quotient
+}

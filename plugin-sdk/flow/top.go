@@ -1,0 +1,126 @@
+package flow
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/stages"
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// Top keeps the k rows with the greatest keys, the greatest first, in one part. Of rows with equal
+// keys, the first in the input win. For the least keys, use [Desc].
+func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
+	p := rows.pipeline
+	step := p.AddStep("top")
+	if k < 0 {
+		p.Fail(step, fmt.Errorf("k is %d: give 0 or more", k))
+	}
+	keys, values, row := newKeyCodec[Descending[K]](p, step), newValueCodec[T](p, step), new(T)
+	best := &leaders{task: p.Task, k: k, budget: budgetOf(p), skipping: p.Task.Start().Skip}
+	rows.segment.Holder = best
+	rows.feed(step, func(row *T) error {
+		*p.Step = step
+		if encoded := keys.bytesOf(Desc(key(row))); best.admits(encoded) {
+			best.add(encoded, values.bytes(row))
+		}
+		return nil
+	})
+	out := shuffle[T](rows, step, stages.Shuffle{Spread: wire.ToOne, Types: fmt.Sprintf("top %d, key %s, rows %s", k, keys.description, values.description)})
+	left := k
+	out.segment.Reduce = func(_ []byte, group iter.Seq[[]byte]) error {
+		for value := range group {
+			if left == 0 {
+				break
+			}
+			*p.Step, left = step, left-1
+			values.read(value, row)
+			if err := out.next(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return out
+}
+
+// leaders holds the records of one task that may be among the k with the least keys.
+type leaders struct {
+	task     *call.Task
+	k        int
+	budget   int
+	skipping bool
+
+	held, pending recordList
+	bar           []byte // the key to beat, or nil until k are known
+}
+
+type recordList struct {
+	records []record
+	bytes   int
+}
+
+type record struct{ key, value []byte }
+
+func (l *leaders) admits(key []byte) bool { return l.bar == nil || bytes.Compare(key, l.bar) < 0 }
+
+func (b *recordList) add(r record) {
+	const overhead = 64
+	b.records, b.bytes = append(b.records, r), b.bytes+overhead+len(r.key)+len(r.value)
+}
+
+func (l *leaders) add(key, value []byte) {
+	both := append(append(make([]byte, 0, len(key)+len(value)+1), key...), value...)
+	l.pending.add(record{both[:len(key)], both[len(key):]})
+	if !l.skipping {
+		l.Accept()
+	} else if l.pending.bytes > l.budget {
+		l.task.Keep(l.Flush) // the earlier rows go first
+		l.emit(&l.pending)
+	}
+}
+
+// Discard implements stages.Holder.
+func (l *leaders) Discard() { l.pending = recordList{records: l.pending.records[:0]} }
+
+// Accept implements stages.Holder.
+func (l *leaders) Accept() {
+	for _, r := range l.pending.records {
+		l.held.add(r)
+	}
+	l.Discard()
+	if len(l.held.records)/2 > max(l.k, 64) {
+		l.trim()
+	}
+	if l.held.bytes > l.budget {
+		l.Flush()
+	}
+}
+
+func (l *leaders) trim() {
+	all := l.held.records
+	slices.SortStableFunc(all, func(a, b record) int { return bytes.Compare(a.key, b.key) })
+	l.held = recordList{}
+	for _, r := range all[:min(len(all), l.k)] {
+		l.held.add(r)
+	}
+	if len(all) >= l.k && l.k > 0 {
+		l.bar = all[l.k-1].key
+	}
+}
+
+// Flush implements stages.Holder.
+func (l *leaders) Flush() {
+	l.trim()
+	l.emit(&l.held)
+}
+
+func (l *leaders) emit(b *recordList) {
+	for _, r := range b.records {
+		l.task.EmitOrdered(r.key, nil, r.value)
+	}
+	*b = recordList{}
+}

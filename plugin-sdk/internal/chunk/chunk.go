@@ -1,0 +1,115 @@
+// Package chunk allocates the parts of rows in chunks, and reaches values by their size. Nothing
+// that it hands out is used again, so user code may keep it.
+package chunk
+
+import (
+	"reflect"
+	"unsafe"
+)
+
+// size is small because one string that is kept holds its whole chunk.
+const size = 4 << 10
+
+// Bytes allocates strings and slices of bytes.
+type Bytes struct {
+	chunk *[size]byte
+	free  int // bytes at its end
+}
+
+// Copy returns a copy of b.
+func (c *Bytes) Copy(b []byte) []byte {
+	if len(b) > size/4 {
+		return append([]byte{}, b...)
+	}
+	if len(b) >= c.free {
+		c.chunk, c.free = new([size]byte), size
+	}
+	at := size - c.free
+	c.free -= copy(c.chunk[at:], b)
+	return c.chunk[at : at+len(b) : at+len(b)]
+}
+
+// String returns a copy of b.
+func (c *Bytes) String(b []byte) string {
+	b = c.Copy(b)
+	return unsafe.String(unsafe.SliceData(b), len(b))
+}
+
+// Values allocates values of one type.
+type Values struct {
+	Type       reflect.Type
+	chunk      unsafe.Pointer
+	used, room int
+}
+
+// Take returns the first of n zero values in a row.
+func (c *Values) Take(n int) unsafe.Pointer {
+	if c.used+n >= c.room {
+		c.used, c.room = 0, max(n+1, size/int(max(c.Type.Size(), 1)))
+		c.chunk = reflect.MakeSlice(reflect.SliceOf(c.Type), c.room, c.room).UnsafePointer()
+	}
+	c.used += n
+	return unsafe.Add(c.chunk, uintptr(c.used-n)*c.Type.Size())
+}
+
+// A Slice is the header of a slice of any type.
+type Slice struct {
+	Data     unsafe.Pointer
+	Len, Cap int
+}
+
+// Slice returns a slice of n zero values.
+func (c *Values) Slice(n int) Slice { return Slice{c.Take(n), n, n} }
+
+// At returns a slice's element, given the size of each.
+func (s Slice) At(i int, size uintptr) unsafe.Pointer { return unsafe.Add(s.Data, uintptr(i)*size) }
+
+// Uint reads an unsigned integer of some size.
+func Uint(p unsafe.Pointer, size uintptr) uint64 {
+	switch size {
+	case 8:
+		return *(*uint64)(p)
+	case 4:
+		return uint64(*(*uint32)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
+	}
+	return uint64(*(*uint8)(p))
+}
+
+// Int reads a signed integer of some size.
+func Int(p unsafe.Pointer, size uintptr) int64 {
+	unused := 64 - 8*size
+	return int64(Uint(p, size)<<unused) >> unused
+}
+
+// SetInt writes an integer of some size and of either kind.
+func SetInt(p unsafe.Pointer, size uintptr, n uint64) {
+	switch size {
+	case 8:
+		*(*uint64)(p) = n
+	case 4:
+		*(*uint32)(p) = uint32(n)
+	case 2:
+		*(*uint16)(p) = uint16(n)
+	default:
+		*(*uint8)(p) = uint8(n)
+	}
+}
+
+// Float reads a floating-point number of some size.
+func Float(p unsafe.Pointer, size uintptr) float64 {
+	if size == 4 {
+		return float64(*(*float32)(p))
+	}
+	return *(*float64)(p)
+}
+
+// SetFloat writes a floating-point number of some size.
+func SetFloat(p unsafe.Pointer, size uintptr, f float64) {
+	if size == 4 {
+		*(*float32)(p) = float32(f)
+	} else {
+		*(*float64)(p) = f
+	}
+}

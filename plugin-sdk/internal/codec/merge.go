@@ -1,0 +1,47 @@
+package codec
+
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+)
+
+// Merger returns how to merge one aggregate into another: by its own Merge, or else field by field.
+func Merger(t reflect.Type) (func(into, other unsafe.Pointer), error) {
+	if merge, ok := tags.Merge(t); ok {
+		return merge, nil
+	}
+	type part struct {
+		offset uintptr
+		merge  func(into, other unsafe.Pointer)
+	}
+	var parts []part
+	add := func(t reflect.Type, offset uintptr) error {
+		merge, err := Merger(t)
+		parts = append(parts, part{offset, merge})
+		return err
+	}
+	switch t.Kind() {
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if err := add(f.Type, f.Offset); err != nil {
+				return nil, fmt.Errorf("field %s of %s: %w", f.Name, t, err)
+			}
+		}
+	case reflect.Array:
+		for i := range t.Len() {
+			if err := add(t.Elem(), uintptr(i)*t.Elem().Size()); err != nil {
+				return nil, err
+			}
+		}
+	default:
+		return nil, fmt.Errorf("%s cannot be merged: use a type of package agg, such as agg.Count or agg.Sum, or give your own type T the method (*T) Merge(other *T)", t)
+	}
+	return func(into, other unsafe.Pointer) {
+		for _, p := range parts {
+			p.merge(unsafe.Add(into, p.offset), unsafe.Add(other, p.offset))
+		}
+	}, nil
+}

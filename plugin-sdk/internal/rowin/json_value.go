@@ -1,0 +1,171 @@
+package rowin
+
+import (
+	"bytes"
+	"encoding"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
+)
+
+func (d *Decoder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
+	set := d.scalar(t, layout)
+	_, isUnixTime := unixUnits[layout]
+	switch kind := t.Kind(); {
+	case readsOwnJSON(t), kind == reflect.Map, kind == reflect.Interface, t == reflect.TypeFor[json.Number]():
+		return byLibrary(t), nil
+	case t == tags.Time && isUnixTime:
+		return func(p unsafe.Pointer, value []byte, _ bool) error {
+			if value[0] == 'n' {
+				return nil
+			}
+			return set(p, bytes.Trim(value, `"`))
+		}, nil
+	case kind == reflect.String, set != nil && tags.Implements[encoding.TextUnmarshaler](t):
+		return d.quoted(set), nil
+	case tags.IsBytes(t):
+		return byLibrary(t), nil // as base64
+	case set != nil:
+		return unquoted(set, kind == reflect.Bool), nil
+	case kind == reflect.Struct:
+		return d.jsonObject(t)
+	case kind != reflect.Pointer && kind != reflect.Slice && kind != reflect.Array:
+		return nil, fmt.Errorf(`%s cannot be read: use another type, or tag the field "-"`, t)
+	}
+	element, err := d.jsonValue(t.Elem(), layout)
+	if t.Kind() == reflect.Pointer {
+		return jsonPointer(t, element), err
+	}
+	return jsonList(t, element), err
+}
+
+// byLibrary is for the types that rows seldom have.
+func byLibrary(t reflect.Type) jsonSetter {
+	return func(p unsafe.Pointer, value []byte, _ bool) error {
+		if err := json.Unmarshal(value, reflect.NewAt(t, p).Interface()); err != nil {
+			return fmt.Errorf("a %s (%w)", t, err)
+		}
+		return nil
+	}
+}
+
+func (d *Decoder) quoted(set setter) jsonSetter {
+	return func(p unsafe.Pointer, value []byte, plain bool) error {
+		if value[0] != '"' {
+			return unlessNull(value, "a string")
+		}
+		text := value[1 : len(value)-1]
+		if !plain && (bytes.IndexByte(text, '\\') >= 0 || !utf8.Valid(text)) {
+			d.text = jsonscan.AppendUnquoted(d.text[:0], text, true)
+			text = d.text
+		}
+		return set(p, text)
+	}
+}
+
+// unlessNull lets null pass, which leaves a value as it is.
+func unlessNull(value []byte, wanted string) error {
+	if value[0] == 'n' {
+		return nil
+	}
+	return errors.New(wanted)
+}
+
+func unquoted(set setter, isBool bool) jsonSetter {
+	return func(p unsafe.Pointer, value []byte, _ bool) error {
+		switch c := value[0]; {
+		case isBool && c != 't' && c != 'f':
+			return unlessNull(value, "true or false")
+		case !isBool && c-'0' > 9 && c != '-':
+			return unlessNull(value, "a number")
+		}
+		return set(p, value)
+	}
+}
+
+func (d *Decoder) jsonObject(t reflect.Type) (jsonSetter, error) {
+	o := d.objects[t]
+	if o == nil {
+		o = new(object)
+		d.objects[t] = o
+		fields, err := flatten(t, tags.Field{})
+		if err != nil {
+			return nil, err
+		}
+		if at := slices.IndexFunc(fields, func(f tags.Field) bool { return f.Source != tags.Data }); at >= 0 {
+			return nil, fmt.Errorf("field %s of %s takes the %s, which only the row's own fields can", fields[at].GoName, t, fields[at].Source)
+		}
+		if err := d.planObject(o, fields); err != nil {
+			return nil, err
+		}
+	}
+	return func(p unsafe.Pointer, value []byte, _ bool) error {
+		if value[0] != '{' {
+			return unlessNull(value, "an object")
+		}
+		return o.decode(value, p)
+	}, nil
+}
+
+func jsonPointer(t reflect.Type, target jsonSetter) jsonSetter {
+	values := chunk.Values{Type: t.Elem()}
+	return func(p unsafe.Pointer, value []byte, plain bool) error {
+		to := (*unsafe.Pointer)(p)
+		if value[0] == 'n' {
+			*to = nil
+			return nil
+		}
+		if *to == nil {
+			*to = values.Take(1)
+		}
+		return target(*to, value, plain)
+	}
+}
+
+// jsonList reads a slice, or an array, which takes as many elements as it has room for.
+func jsonList(t reflect.Type, element jsonSetter) jsonSetter {
+	values, size := chunk.Values{Type: t.Elem()}, t.Elem().Size()
+	root := &jsonscan.Node{Each: &jsonscan.Node{Role: jsonscan.Wanted}}
+	var idle []*jsonscan.Scanner
+	return func(p unsafe.Pointer, value []byte, _ bool) error {
+		if value[0] == 'n' && t.Kind() == reflect.Slice {
+			*(*chunk.Slice)(p) = chunk.Slice{}
+		}
+		if value[0] != '[' {
+			return unlessNull(value, "an array")
+		}
+		if len(idle) == 0 {
+			idle = append(idle, new(jsonscan.Scanner))
+		}
+		s := idle[len(idle)-1]
+		idle = idle[:len(idle)-1]
+		defer func() { idle = append(idle, s) }()
+		s.Scan(value, root)
+		var list chunk.Slice
+		if t.Kind() == reflect.Slice {
+			list = values.Slice(len(s.Hits))
+			*(*chunk.Slice)(p) = list
+		} else {
+			reflect.NewAt(t, p).Elem().SetZero()
+			list = chunk.Slice{Data: p, Len: min(t.Len(), len(s.Hits))}
+		}
+		for i, hit := range s.Hits[:list.Len] {
+			item := value[hit.Start:hit.End]
+			err := element(list.At(i, size), item, s.ASCII && !hit.Escaped)
+			if _, inner := errors.AsType[fieldError](err); inner {
+				return fieldError{fmt.Errorf("in element %d: %w", i, err)}
+			} else if err != nil {
+				return fieldError{fmt.Errorf("element %d is %.60s, which is not %w", i, item, err)}
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,121 @@
+// Package tags reads the `mrt` tags of a row's type, and finds the methods that give a type a form of its own.
+package tags
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// A Source is where a field's value comes from.
+type Source string
+
+// The sources. All but Data are options of a tag.
+const (
+	Data   Source = ""
+	Raw    Source = "raw"
+	File   Source = "file"
+	Offset Source = "offset"
+	Tag    Source = "tag"
+	Folder Source = "folder"
+)
+
+// A Field is an exported field of a struct.
+type Field struct {
+	GoName string
+	Path   []string // of names in nested objects
+	Alias  string   // another name that input may give it, or empty
+	Offset uintptr
+	Type   reflect.Type
+	Source Source
+	Layout string // of a time
+
+	Optional, Descending bool
+	Inline               bool // a struct whose fields count as its parent's
+}
+
+// Name returns the field's name as a column.
+func (f Field) Name() string { return strings.Join(f.Path, ".") }
+
+// Time is the type of times.
+var Time = reflect.TypeFor[time.Time]()
+
+// Of returns a struct's fields, without those that are unexported or tagged "-".
+func Of(t reflect.Type) (fields []Field, err error) {
+	for sf := range t.Fields() {
+		tag, tagged := sf.Tag.Lookup("mrt")
+		if !tagged {
+			tag, _, _ = strings.Cut(sf.Tag.Get("json"), ",")
+			tag = strings.ReplaceAll(tag, ".", `\.`)
+		}
+		if tag == "-" || !sf.IsExported() && (!sf.Anonymous || sf.Type.Kind() != reflect.Struct) {
+			if tagged && tag != "-" {
+				return nil, fmt.Errorf("field %s of %s has a tag, but is not exported: start its name with a capital", sf.Name, t)
+			}
+			continue
+		}
+		f, err := Parse(sf, tag)
+		if err != nil {
+			return nil, fmt.Errorf("field %s of %s: %w", sf.Name, t, err)
+		}
+		fields = append(fields, f)
+	}
+	return fields, nil
+}
+
+// Parse reads one field's tag.
+func Parse(sf reflect.StructField, tag string) (Field, error) {
+	f := Field{GoName: sf.Name, Offset: sf.Offset, Type: sf.Type}
+	// A layout may hold commas, so it comes last.
+	tag, f.Layout, _ = strings.Cut(tag, ",layout=")
+	name, options, _ := strings.Cut(tag, ",")
+	f.Path = splitPath(name)
+	if name == "" {
+		f.Path, f.Alias, f.Inline = []string{snakeCase(sf.Name)}, sf.Name, sf.Anonymous
+	}
+	for option := range strings.FieldsFuncSeq(options, func(r rune) bool { return r == ',' }) {
+		switch source := Source(strings.TrimSpace(option)); source {
+		case Raw, File, Offset, Tag, Folder:
+			f.Source = source
+		case "optional":
+			f.Optional = true
+		case "desc":
+			f.Descending = true
+		case "inline":
+			f.Inline = true
+		default:
+			return f, fmt.Errorf("its tag has the option %q: use optional, raw, file, offset, tag, folder, desc, inline or layout=", option)
+		}
+	}
+	f.Inline = f.Inline && IsRecord(f.Type)
+	return f, nil
+}
+
+// splitPath cuts at the dots that have no backslash before them.
+func splitPath(name string) []string {
+	const escapedDot = "\x00"
+	path := strings.Split(strings.ReplaceAll(name, `\.`, escapedDot), ".")
+	for i := range path {
+		path[i] = strings.ReplaceAll(path[i], escapedDot, ".")
+	}
+	return path
+}
+
+// snakeCase turns UserID into user_id, and HTTPStatus into http_status.
+func snakeCase(name string) string {
+	var b strings.Builder
+	runes := []rune(name)
+	for i, r := range runes {
+		if i > 0 && unicode.IsUpper(r) && runes[i-1] != '_' {
+			rest := string(runes[i+1:])
+			startsWord := rest != "" && rest != "s" && unicode.IsLower(runes[i+1])
+			if !unicode.IsUpper(runes[i-1]) || startsWord {
+				b.WriteByte('_')
+			}
+		}
+		b.WriteRune(unicode.ToLower(r))
+	}
+	return b.String()
+}

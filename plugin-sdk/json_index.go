@@ -1,0 +1,114 @@
+package sdk
+
+import (
+	"bytes"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
+)
+
+// A jsonIndex learns the paths that a job asks for, and finds them all in one scan of each text.
+// BenchmarkJSON measures it.
+type jsonIndex struct {
+	root    jsonscan.Node
+	paths   []learnedPath
+	slots   []jsonSlot // by the number in a hit, from 1
+	scanner jsonscan.Scanner
+	// text is a copy of what was scanned, because the caller's buffer may hold another record by the next call.
+	text []byte
+}
+
+type learnedPath struct {
+	path string
+	slot int32 // 0 if the path is more than names and indexes
+}
+
+type jsonSlot struct {
+	parent     int32
+	start, end int32 // of the last value, if end is not 0
+}
+
+var jsonIndexes = sync.Pool{New: func() any { return new(jsonIndex) }}
+
+const (
+	mostPaths       = 64
+	longestKeptText = 1 << 20
+)
+
+// find returns the value at a path, or nil. It is not ok for a text that is not JSON, or a path that is not plain.
+func (x *jsonIndex) find(text []byte, path string) (value []byte, ok bool) {
+	slot := x.slotOf(path)
+	if slot == 0 || (len(x.text) == 0 || !bytes.Equal(x.text, text)) && !x.scan(text) {
+		return nil, false
+	}
+	found := x.slots[slot]
+	for s := found; s.parent != 0; s = x.slots[s.parent] {
+		if found.start < x.slots[s.parent].start { // a repeated key has replaced the object that held it
+			return nil, true
+		}
+	}
+	return text[found.start:found.end:found.end], true
+}
+
+func (x *jsonIndex) scan(text []byte) (valid bool) {
+	x.text = x.text[:0]
+	if len(text) > math.MaxInt32 || !x.scanner.Scan(text, &x.root) {
+		return false
+	}
+	for i := range x.slots {
+		x.slots[i].start, x.slots[i].end = 0, 0
+	}
+	for _, hit := range x.scanner.Hits {
+		x.slots[hit.Slot].start, x.slots[hit.Slot].end = hit.Start, hit.End
+	}
+	if len(text) <= longestKeptText {
+		x.text = append(x.text, text...)
+	}
+	return true
+}
+
+func (x *jsonIndex) slotOf(path string) int32 {
+	for _, p := range x.paths {
+		if p.path == path {
+			return p.slot
+		}
+	}
+	if len(x.paths)%mostPaths == 0 {
+		x.root, x.paths, x.slots = jsonscan.Node{}, nil, []jsonSlot{{}}
+	}
+	path = strings.Clone(path)
+	n := &x.root
+	for _, name := range plainNames(path) {
+		parent := n.Slot
+		if n = n.Member(name); n.Role != jsonscan.Wanted {
+			n.Role, n.Slot = jsonscan.Wanted, int32(len(x.slots))
+			x.slots = append(x.slots, jsonSlot{parent: parent})
+		}
+	}
+	x.paths, x.text = append(x.paths, learnedPath{path, n.Slot}), x.text[:0]
+	return n.Slot
+}
+
+// plainNames cuts a path at its dots. It returns none if the path has a character that gjson gives a meaning.
+func plainNames(path string) (names []string) {
+	var name []byte
+	for i := 0; i < len(path); i++ {
+		switch c := path[i]; {
+		case c == '.':
+			names, name = append(names, string(name)), name[:0]
+		case c == '\\' && i+1 < len(path):
+			i++
+			name = append(name, path[i])
+		case strings.IndexByte(`*?|#@![{\`, c) >= 0:
+			return nil
+		default:
+			name = append(name, c)
+		}
+	}
+	if strings.HasPrefix(path, "..") {
+		return nil
+	}
+	return append(names, string(name))
+}
