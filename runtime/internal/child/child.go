@@ -23,7 +23,10 @@ type Config struct {
 	Outputs    []string     // the names of the named outputs
 	Named      batches.Sink // takes the batches for the named outputs
 	Params     string
-	Env        []string // added to the host's
+	Rows       wire.RowFormat // of a pipeline
+	Steps      []wire.Step    // likewise
+	Memory     int64          // the process's share of runtime.memory
+	Env        []string       // added to the host's
 	Dir        string
 	SocketDir  string // private, and short enough to hold a socket
 	Timeout    time.Duration

@@ -1,6 +1,8 @@
 package child
 
 import (
+	"bytes"
+
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 )
@@ -65,22 +67,9 @@ func (f *MapFeeder) SetOrder(order []byte) { f.order = order }
 
 // Add adds a record.
 func (f *MapFeeder) Add(key, value []byte, offset int64) error {
-	const mostSourceBytes = 64 << 10 // well within what gRPC lets pass without waiting
-	if !f.hasSource || len(f.batch.Records)+len(key)+len(f.order)+len(value)+wire.MaxHeader+wire.OffsetSize > f.size {
-		if f.hasSource || f.sourceBytes > mostSourceBytes {
-			f.sourceBytes = 0
-			if err := f.send(); err != nil {
-				return err
-			}
-		}
-		f.reserve()
-		f.source.At, f.hasSource = len(f.batch.Records), true
-		f.batch.Sources = append(f.batch.Sources, f.source)
-		f.sourceBytes += 64 + 2*len(f.source.File)
-		if f.source.Table != nil {
-			for _, column := range f.source.Table.Columns {
-				f.sourceBytes += len(column) + 3
-			}
+	if size := len(key) + len(f.order) + len(value); !f.hasSource || f.source.Block || size > f.room() {
+		if err := f.prepare(size, false); err != nil {
+			return err
 		}
 	}
 	if len(f.order) == 0 {
@@ -91,9 +80,54 @@ func (f *MapFeeder) Add(key, value []byte, offset int64) error {
 	return nil
 }
 
+// AddBlock adds whole lines, as [wire.Source] defines a block. It cuts them where a batch is full.
+func (f *MapFeeder) AddBlock(lines []byte, offset int64) error {
+	for len(lines) > 0 {
+		n := bytes.IndexByte(lines, '\n') + 1
+		if err := f.prepare(n, true); err != nil {
+			return err
+		}
+		if room := min(f.room(), len(lines)); room > n {
+			n = bytes.LastIndexByte(lines[:room], '\n') + 1
+		}
+		f.batch.Records = wire.AppendInput(f.batch.Records, nil, lines[:n], offset)
+		lines, offset = lines[n:], offset+int64(n)
+	}
+	return nil
+}
+
+// room returns how many bytes the fields of one more record may have.
+func (f *MapFeeder) room() int {
+	return f.size - len(f.batch.Records) - wire.MaxHeader - wire.OffsetSize
+}
+
+// prepare sees to it that the batch has room for so many bytes, or is empty, and names their source.
+func (f *MapFeeder) prepare(size int, block bool) error {
+	const mostSourceBytes = 64 << 10 // well within what gRPC lets pass without waiting
+	f.hasSource = f.hasSource && f.source.Block == block
+	if size > f.room() || !f.hasSource && f.sourceBytes > mostSourceBytes {
+		if err := f.Flush(); err != nil {
+			return err
+		}
+	}
+	if f.hasSource {
+		return nil
+	}
+	f.reserve()
+	f.source.At, f.source.Block, f.hasSource = len(f.batch.Records), block, true
+	f.batch.Sources = append(f.batch.Sources, f.source)
+	f.sourceBytes += 64 + 2*len(f.source.File)
+	if f.source.Table != nil {
+		for _, column := range f.source.Table.Columns {
+			f.sourceBytes += len(column) + 3
+		}
+	}
+	return nil
+}
+
 // Flush feeds what has been added.
 func (f *MapFeeder) Flush() error {
-	f.hasSource = false
+	f.hasSource, f.sourceBytes = false, 0
 	return f.send()
 }
 

@@ -13,18 +13,7 @@ func recordAt(role wire.Role, b Batch, offset int) *desc.Record {
 		return nil
 	}
 	if role == wire.Map {
-		s := wire.Cut(b.Records, offset)
-		if !s.Valid() || s.Value-s.Order < wire.OffsetSize {
-			return nil
-		}
-		key, order, value := s.Fields(b.Records)
-		r := &desc.Record{Offset: wire.Offset(order), Key: bytes.Clone(key), Value: bytes.Clone(value), Order: bytes.Clone(order[wire.OffsetSize:])}
-		for _, source := range b.Sources {
-			if source.At <= offset {
-				r.Source, r.Source.At = source, 0
-			}
-		}
-		return r
+		return mapRecordAt(b, offset)
 	}
 	var key []byte
 	for at := 0; at <= offset; {
@@ -40,4 +29,30 @@ func recordAt(role wire.Role, b Batch, offset int) *desc.Record {
 		at = s.End
 	}
 	return &desc.Record{Key: bytes.Clone(key)}
+}
+
+func mapRecordAt(b Batch, offset int) *desc.Record {
+	var source wire.Source
+	for _, s := range b.Sources {
+		if s.At <= offset {
+			source = s
+		}
+	}
+	s := wire.Cut(b.Records, source.At)
+	for s.Valid() && s.End <= offset {
+		s = wire.Cut(b.Records, s.End)
+	}
+	if !s.Valid() || s.Value-s.Order < wire.OffsetSize {
+		return nil
+	}
+	key, order, value := s.Fields(b.Records)
+	r := &desc.Record{Source: source, Offset: wire.Offset(order), Key: bytes.Clone(key), Order: bytes.Clone(order[wire.OffsetSize:])}
+	if source.Block {
+		start := bytes.LastIndexByte(value[:max(offset-s.Value, 0)], '\n') + 1
+		value, _, _ = bytes.Cut(value[start:], []byte("\n"))
+		r.Offset += int64(start)
+	}
+	// The record goes alone from here on, as in a replay.
+	r.Value, r.Source.At, r.Source.Block = bytes.Clone(value), 0, false
+	return r
 }

@@ -84,7 +84,7 @@ func (p *pluginProcess) open() (err error) {
 	p.send(wire.Request{Start: &wire.Start{
 		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(path), SlotSize: c.SlotSize,
 		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
-		Outputs: c.Outputs, SideDir: []byte(c.SideDir),
+		Outputs: c.Outputs, SideDir: []byte(c.SideDir), Memory: c.Memory, Rows: c.Rows,
 	}})
 	p.goroutines.Go(func() {
 		p.err = p.receive()
@@ -263,11 +263,14 @@ func (p *pluginProcess) deliver(out *wire.Output) error {
 
 // handleFailure handles an error or a panic that the SDK caught.
 func (p *pluginProcess) handleFailure(w *wire.Failure) error {
-	f := &desc.Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked, Blameless: w.Blameless}
+	f := &desc.Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked, Blameless: w.Blameless, Step: p.stepName(w.Step)}
 	if strings.HasPrefix(w.Message, "panic: ") {
 		f.Message = "failed with a " + w.Message
 	}
 	p.locate(f, w.Position)
+	if r := f.Record; w.Malformed && r != nil {
+		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
+	}
 	if w.Skipped && f.Record != nil && p.config.Skip != nil {
 		return p.config.Skip(f)
 	}
@@ -287,8 +290,9 @@ func (p *pluginProcess) explainBreak(cause error) error {
 		message = fmt.Sprintf("hung: no progress for %v (runtime.timeout); mend it, raise the timeout, or call t.Progress in long calls", p.config.Timeout)
 	}
 	f := p.failure("%s", message)
-	f.Died, f.Hung = true, p.hung.Load()
-	p.locate(f, wire.Position(atomic.LoadUint64(&p.mapping.Pulse().Position)))
+	pulse := p.mapping.Pulse()
+	f.Died, f.Hung, f.Step = true, p.hung.Load(), p.stepName(int(atomic.LoadUint64(&pulse.Step)))
+	p.locate(f, wire.Position(atomic.LoadUint64(&pulse.Position)))
 	return f
 }
 
@@ -303,4 +307,11 @@ func (p *pluginProcess) locate(f *desc.Failure, at wire.Position) {
 	case batch >= 0 && batch < p.batches && batch >= p.batches-wire.Slots:
 		f.Record = recordAt(f.Role, p.recent[batch%wire.Slots], offset)
 	}
+}
+
+func (p *pluginProcess) stepName(number int) string {
+	if number < 1 || number > len(p.config.Steps) {
+		return ""
+	}
+	return p.config.Steps[number-1].String()
 }

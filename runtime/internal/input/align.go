@@ -50,7 +50,7 @@ func (r *Reader) align(ctx context.Context, f *desc.InputFile, splits []*desc.Sp
 		for err == nil && s.offset() < split.Start {
 			s.skipUnquoted(split.Start)
 			if s.offset() < split.Start {
-				_, err = r.takeRow(r.layout.table.Separator)
+				_, err = r.takeRow(r.table.Separator)
 			}
 			if s.offset() >= lookUpAt {
 				lookUpAt, err = s.offset()+startingBuffer, cmp.Or(err, ctx.Err())

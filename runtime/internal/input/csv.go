@@ -12,15 +12,8 @@ import (
 
 const quoteRule = `inside quotes, write a quote as ""`
 
-// A layout is what the top of a CSV file says about its rows.
-type layout struct {
-	table      *wire.Table
-	fields     int // of the header, unnamed ones too; 0 without one
-	mostFields int // of a row that is padded with separators
-}
-
 // Table describes the open split's rows, or is nil unless they are CSV.
-func (r *Reader) Table() *wire.Table { return r.layout.table }
+func (r *Reader) Table() *wire.Table { return r.table }
 
 // openRows reads the top of the file, then moves to the split's first row.
 func (r *Reader) openRows() error {
@@ -79,17 +72,17 @@ func (r *Reader) faultAt(offset int64, format string, args ...any) error {
 }
 
 func (r *Reader) nextRow() bool {
-	separator := r.layout.table.Separator
+	separator := r.table.Separator
 	for !r.takePlainRow(separator) {
 		found, err := r.takeRow(separator)
 		if err != nil {
 			return r.finish(err)
 		}
-		if isEmptyRow(r.Raw, separator) {
+		if r.table.IsEmpty(r.Raw) {
 			continue
 		}
 		r.Value, r.Malformed = r.Raw, nil
-		if found.fields != r.layout.fields || found.broken > 0 || found.unclosed >= 0 {
+		if found.fields != r.table.Fields || found.broken > 0 || found.unclosed >= 0 {
 			r.Malformed = r.flaw(found)
 		}
 		break
@@ -110,7 +103,7 @@ func (r *Reader) takePlainRow(separator byte) bool {
 		return false
 	}
 	line := s.buf[s.pos:][:n:n]
-	if line[0] == separator || line[0] == ' ' || r.layout.fields != 1+bytes.Count(line, []byte{separator}) {
+	if line[0] == separator || line[0] == ' ' || r.table.Fields != 1+bytes.Count(line, []byte{separator}) {
 		return false
 	}
 	s.pos += n + 1
@@ -120,37 +113,11 @@ func (r *Reader) takePlainRow(separator byte) bool {
 
 // flaw says what is wrong with the current row, if anything.
 func (r *Reader) flaw(found row) error {
-	l := &r.layout
 	switch {
 	case found.unclosed >= 0:
 		return fmt.Errorf("has a quote that opens at offset %d and is never closed: close it (%s)", r.scan.base+int64(found.unclosed), quoteRule)
 	case found.broken > 0:
 		return fmt.Errorf("has text after the closing quote of field %d: %s", found.broken, quoteRule)
-	case l.fields == 0, found.fields == l.fields:
-		return nil
 	}
-	named := len(l.table.Columns)
-	if found.fields >= named && found.fields <= l.mostFields && r.filled(r.Raw, l.table.Separator) <= named {
-		return nil
-	}
-	return fmt.Errorf("has %s, and the header has %d: mend the row and quote any field that holds %q, or check input.separator and input.skip_rows",
-		countFields(found.fields), named, l.table.Separator)
-}
-
-// filled returns the number of a row's last field that is not blank.
-func (r *Reader) filled(text []byte, separator byte) (last int) {
-	r.cutter.Reset(text, separator)
-	for n := 1; r.cutter.More(); n++ {
-		if len(bytes.TrimSpace(r.cutter.Next())) > 0 {
-			last = n
-		}
-	}
-	return last
-}
-
-func countFields(n int) string {
-	if n == 1 {
-		return "1 field"
-	}
-	return fmt.Sprintf("%d fields", n)
+	return r.table.CheckFields(r.Raw, found.fields)
 }

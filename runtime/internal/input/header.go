@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -20,10 +21,10 @@ const (
 // separatorLine is how a file tells Excel its separator.
 var separatorLine = regexp.MustCompile(`^(?i:sep=([^"\r\n])|"sep=([^"\r\n])")[,;\t]*(?:[\r\n]|$)`)
 
-// readTop consumes all that lies above a CSV file's first record, and sets the layout.
+// readTop consumes all that lies above a CSV file's first record, and sets the table.
 func (r *Reader) readTop() error {
 	table := &wire.Table{Separator: usualSeparators[0]}
-	r.layout = layout{table: table}
+	r.table = table
 	stated, lines, err := r.skipPreamble()
 	if err != nil {
 		return err
@@ -34,7 +35,7 @@ func (r *Reader) readTop() error {
 		return err
 	}
 	found, err := r.takeRow(table.Separator)
-	for err == nil && isEmptyRow(r.Raw, table.Separator) {
+	for err == nil && table.IsEmpty(r.Raw) {
 		found, err = r.takeRow(table.Separator)
 	}
 	if err != nil {
@@ -43,12 +44,13 @@ func (r *Reader) readTop() error {
 	if flaw := r.flaw(found); flaw != nil {
 		return r.faultAt(r.Offset, "the header %v; or check input.separator and input.skip_rows", flaw)
 	}
-	named := r.filled(r.Raw, table.Separator)
-	r.cutter.Reset(r.Raw, table.Separator)
+	named := wire.Filled(r.Raw, table.Separator)
+	var cutter wire.FieldCutter
+	cutter.Reset(r.Raw, table.Separator)
 	for len(table.Columns) < named {
-		table.Columns = append(table.Columns, string(bytes.TrimSpace(r.cutter.Next())))
+		table.Columns = append(table.Columns, string(bytes.TrimSpace(cutter.Next())))
 	}
-	r.layout.fields, r.layout.mostFields = found.fields, max(found.fields, top.fewestFields())
+	table.Fields, table.MostFields = found.fields, max(found.fields, top.fewestFields())
 	return nil
 }
 
@@ -93,19 +95,19 @@ type rowShape struct {
 	fields, filled int
 }
 
-func (r *Reader) shapeOf(text []byte, separator byte) shape {
-	top := shape{separator: separator}
+func shapeOf(text []byte, separator byte) shape {
+	top, table := shape{separator: separator}, wire.Table{Separator: separator}
 	s := scanner{window: window{buf: text, end: len(text), err: io.EOF}}
 	for s.pos < s.end && len(top.rows) < topRows {
 		found := s.findRow(separator)
 		if found.width == 0 && len(text) == topBytes && len(top.rows) > 0 {
 			break // it is cut short
 		}
-		if line := text[s.pos:found.end]; !isEmptyRow(line, separator) {
+		if line := text[s.pos:found.end]; !table.IsEmpty(line) {
 			if found.broken == 1 { // so the separator does not follow a quoted first field
 				found.fields = 1
 			}
-			top.rows = append(top.rows, rowShape{s.pos, found.end, found.fields, min(found.fields, r.filled(line, separator))})
+			top.rows = append(top.rows, rowShape{s.pos, found.end, found.fields, min(found.fields, wire.Filled(line, separator))})
 		}
 		s.pos = found.end + found.width
 	}
@@ -153,7 +155,7 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
 	text := s.buf[s.pos:min(s.end, s.pos+topBytes)]
 	var all, fitting []shape
 	for _, separator := range []byte(stated + strings.ReplaceAll(usualSeparators, stated, "")) {
-		top := r.shapeOf(text, separator)
+		top := shapeOf(text, separator)
 		all = append(all, top)
 		if top.cuts() {
 			fitting = append(fitting, top)
@@ -189,4 +191,11 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
 
 func countLines(text []byte) int {
 	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+}
+
+func countFields(n int) string {
+	if n == 1 {
+		return "1 field"
+	}
+	return fmt.Sprintf("%d fields", n)
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -35,8 +36,12 @@ type Reader struct {
 	maxRecord  int
 
 	options desc.ReadOptions
-	layout  layout
-	cutter  wire.FieldCutter
+	table   *wire.Table // nil unless the records are CSV rows
+	json    jsonscan.Scanner
+
+	leastBlock int
+	blockFrom  int64 // no block is looked for before this offset
+	inBlock    bool  // the last lines went as a block
 
 	source     source
 	split      desc.Split
@@ -51,7 +56,7 @@ func NewReader(o desc.ReadOptions) *Reader {
 	if o.Format == spec.CSV {
 		o.Delimiter = ""
 	}
-	r := &Reader{options: o, terminator: cmp.Or(o.Delimiter, "\n")[0], maxRecord: unlimited}
+	r := &Reader{options: o, terminator: cmp.Or(o.Delimiter, "\n")[0], maxRecord: unlimited, leastBlock: leastBlock}
 	if o.MaxRecord > 0 {
 		r.maxRecord = int(min(o.MaxRecord, unlimited))
 	}
@@ -237,5 +242,5 @@ func (r *Reader) Close() {
 	r.source.close()
 	r.scan.reset(nil, 0)
 	r.Key, r.Value, r.Raw, r.Malformed = nil, nil, nil, nil
-	r.reading, r.simpleEnd = false, 0
+	r.reading, r.simpleEnd, r.blockFrom, r.inBlock = false, 0, 0, false
 }

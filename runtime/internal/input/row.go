@@ -73,13 +73,3 @@ func (s *scanner) skipUnquoted(before int64) {
 		s.pos = bytes.LastIndexByte(s.buf[:end], '\n') + 1
 	}
 }
-
-// isEmptyRow reports whether a row has nothing but separators and spaces.
-func isEmptyRow(text []byte, separator byte) bool {
-	for _, c := range text {
-		if c != separator && c != ' ' {
-			return false
-		}
-	}
-	return true
-}

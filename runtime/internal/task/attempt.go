@@ -91,7 +91,7 @@ func (p *process) close() {
 
 func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*process, error) {
 	c := child.Config{
-		Role: role, Binary: code.Binary.Path, Entry: code.Entry, Params: a.Code.Params,
+		Role: role, Binary: code.Binary.Path, Entry: code.Entry, Params: a.Code.Params, Rows: code.Rows, Steps: code.Steps, Memory: a.Limits.TaskMemory,
 		Env: append([]string{fmt.Sprint("GOMEMLIMIT=", a.Limits.TaskMemory)}, a.Env...),
 		Dir: a.WorkingDir, SocketDir: a.socketDir, Timeout: a.Limits.Timeout, SlotSize: a.Limits.SlotSize,
 		MaxRecord: a.Limits.MaxRecord, Partitions: a.Partitions, Log: a.log, Meter: a.meter,
@@ -131,6 +131,9 @@ func (a *attempt) finish(p *process) error {
 	}
 	p.close()
 	p.keepsOrder = account.KeepsOrder
+	if account.Blank > 0 {
+		a.count(wire.MapInputRecords, -account.Blank)
+	}
 	if err := a.checkCommandOutput(); err != nil {
 		return err
 	}

@@ -112,7 +112,7 @@ func (n *narrowing) search(read desc.Read, failure *desc.Failure) (finding strin
 		if proven && sure == len(n.skips) {
 			sure++
 		}
-		n.skips = append(n.skips, desc.Skip{Place: f.Record.Place(), Reason: reason(f)})
+		n.skips = append(n.skips, desc.Skip{Place: f.Record.Place(), Reason: reason(f), Step: f.Step})
 	}
 	if s.contextMatters {
 		n.skips = n.skips[:sure]

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"time"
@@ -50,6 +51,12 @@ func (p timedFeed) Feed(b child.Batch) error {
 	start := time.Now()
 	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
 	return p.Process.Feed(b)
+}
+
+func (p timedFeed) Sync() error {
+	start := time.Now()
+	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
+	return p.Process.Sync()
 }
 
 // mapInto reads and maps all of the task's input.
@@ -114,7 +121,7 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 		return err
 	}
 	defer p.close()
-	if err := a.readInto(r, read, child.NewMapFeeder(timedFeed{p, a.meter}, a.Limits.SlotSize)); err != nil {
+	if err := a.readInto(r, read, a.newMapper(p, read)); err != nil {
 		return err
 	}
 	if err := a.finish(p); err != nil {
@@ -141,7 +148,8 @@ func (a *attempt) readInto(r *input.Reader, read desc.Read, m mapper) error {
 			limit.bytes = read.Limits[i]
 		}
 		if err := r.Open(split); err != nil {
-			return err
+			blocks, _ := m.(*blockMapper)
+			return cmp.Or(blocks.catchUp(), err)
 		}
 		if err := a.readSplit(r, wire.Source{File: []byte(split.File.Path), Tag: tag, Table: r.Table()}, split.Length, limit, m); err != nil {
 			return err
@@ -168,7 +176,13 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 	var records, taken, reportAt int64
 	before, excluded := a.meter.Done.Load(), a.skips.excluded[string(source.File)]
 	m.SetSource(source)
-	for taken < limit.bytes && records < limit.records && r.Next() {
+	blocks, _ := m.(*blockMapper)
+	inBlocks := blocks != nil && len(excluded) == 0
+	for taken < limit.bytes && records < limit.records {
+		isBlock := inBlocks && r.NextBlock()
+		if !isBlock && !r.Next() {
+			break
+		}
 		if r.Offset >= reportAt {
 			reportAt = r.Offset + reportEvery
 			a.meter.Done.Store(before + r.Consumed())
@@ -176,12 +190,21 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 				return err
 			}
 		}
+		if isBlock {
+			records += int64(bytes.Count(r.Raw, []byte("\n")))
+			if err := blocks.addBlock(r.Raw, r.Offset); err != nil {
+				return err
+			}
+			continue
+		}
 		records, taken = records+1, taken+int64(len(r.Raw))+1
 		var err error
-		if reason, skip := excluded[r.Offset]; skip {
-			err = a.skips.leaveOut(reason, desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})
+		if why, skip := excluded[r.Offset]; skip {
+			err = a.skips.leaveOut(why, desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})
 		} else if r.Malformed != nil {
-			err = a.skips.failed(desc.Malformed(source, r.Offset, r.Raw, r.Malformed))
+			if err = blocks.catchUp(); err == nil {
+				err = a.skips.failed(desc.Malformed(source, r.Offset, r.Raw, r.Malformed))
+			}
 		} else {
 			err = m.Add(r.Key, r.Value, r.Offset)
 		}
@@ -192,7 +215,10 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 	a.meter.Done.Store(before + length)
 	a.count(wire.MapInputRecords, records)
 	a.count(wire.BytesRead, length)
-	return r.Err()
+	if r.Err() != nil {
+		return cmp.Or(blocks.catchUp(), r.Err())
+	}
+	return nil
 }
 
 // readRun maps what a task of an earlier stage made. A record's offset is its number there.
@@ -221,8 +247,8 @@ func (a *attempt) readRun(run desc.StageRun, source wire.Source, m mapper) error
 		a.meter.Done.Store(before + size - r.Left())
 		if err := wire.Each(batch, func(key, order, value []byte) error {
 			number++
-			if reason, skip := excluded[number-1]; skip {
-				return a.skips.leaveOut(reason, desc.Record{Source: source, Offset: number - 1, Key: key, Value: value})
+			if why, skip := excluded[number-1]; skip {
+				return a.skips.leaveOut(why, desc.Record{Source: source, Offset: number - 1, Key: key, Value: value})
 			}
 			m.SetOrder(order)
 			if len(order) > 0 {

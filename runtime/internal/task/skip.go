@@ -21,7 +21,7 @@ import (
 type skipList struct {
 	files    disk.FS
 	d        *desc.Description
-	excluded map[string]map[int64]string // reasons, by file and offset
+	excluded map[string]map[int64]desc.Skip // by file and offset
 
 	mu    sync.Mutex
 	spent int64 // of the allowance
@@ -42,13 +42,13 @@ type skippedLine struct {
 }
 
 func (s *skipList) init(files disk.FS, d *desc.Description) {
-	s.files, s.d, s.excluded = files, d, map[string]map[int64]string{}
+	s.files, s.d, s.excluded = files, d, map[string]map[int64]desc.Skip{}
 	s.entry = desc.ResultFile{Kind: desc.SkippedFile, Name: "skipped"}
 	for _, e := range d.Excluded {
 		if s.excluded[e.File] == nil {
-			s.excluded[e.File] = map[int64]string{}
+			s.excluded[e.File] = map[int64]desc.Skip{}
 		}
-		s.excluded[e.File][e.Offset] = e.Reason
+		s.excluded[e.File][e.Offset] = e
 	}
 }
 
@@ -58,7 +58,7 @@ func (s *skipList) failed(f *desc.Failure) error {
 		s.spent++
 		return nil
 	}
-	skip := desc.Skip{Place: f.Record.Place(), Reason: f.Message}
+	skip := desc.Skip{Place: f.Record.Place(), Reason: f.Message, Step: f.Step}
 	s.mu.Lock()
 	s.spent++
 	allowed := s.spent <= s.d.MaySkip
@@ -74,9 +74,9 @@ func (s *skipList) failed(f *desc.Failure) error {
 }
 
 // leaveOut skips a record that an earlier attempt failed on.
-func (s *skipList) leaveOut(reason string, r desc.Record) error {
+func (s *skipList) leaveOut(why desc.Skip, r desc.Record) error {
 	r.Key, r.Value = bytes.Clone(r.Key), bytes.Clone(r.Value)
-	return s.failed(&desc.Failure{Role: wire.Map, Message: reason, Record: &r})
+	return s.failed(&desc.Failure{Role: wire.Map, Message: why.Reason, Step: why.Step, Record: &r})
 }
 
 func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
