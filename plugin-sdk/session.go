@@ -5,6 +5,8 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/pprof"
+	"syscall"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -63,7 +65,9 @@ func (s *session) serve(job Job) error {
 		return s.stream.Send(&wire.Reply{Failure: failure})
 	}
 	done := &wire.Done{Counters: s.task.Counters(), Params: s.task.ParamsRead(), KeepsOrder: true, Blank: s.blank, Reusable: job.Reusable}
-	if job.Reusable { // other jobs may have goroutines that still touch it
+	if job.Reusable {
+		done.CPU = cpuTime()
+		// Other jobs keep the mapping, as they may have goroutines that still touch it.
 		if err := s.mapping.Close(); err != nil {
 			return err
 		}
@@ -142,4 +146,13 @@ func startProfile(path string) (stop func() error, err error) {
 		return nil, err
 	}
 	return func() error { pprof.StopCPUProfile(); return f.Close() }, pprof.StartCPUProfile(f)
+}
+
+func cpuTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage) // it fails only on a bad argument
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }

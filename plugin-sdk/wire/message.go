@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Role is one kind of user code.
@@ -156,4 +157,6 @@ type Done struct {
 	Blank int64 `json:"blank,omitempty"`
 	// Reusable says that the process may serve another run, of any role and entry.
 	Reusable bool `json:"reusable,omitempty"`
+	// CPU is the processor time that a reusable process, and the children that it waited for, have used since its start.
+	CPU time.Duration `json:"cpu,omitempty"`
 }

@@ -1,0 +1,70 @@
+package rowin
+
+import (
+	"encoding/json"
+	"math"
+	"net/netip"
+	"reflect"
+	"strconv"
+	"testing"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+)
+
+// Every field is optional, as all are for encoding/json.
+type everything struct {
+	S     string         `json:"s" mrt:"s,optional"`
+	I     int64          `json:"i" mrt:"i,optional"`
+	Small int8           `json:"small" mrt:"small,optional"`
+	U     uint16         `json:"u" mrt:"u,optional"`
+	F     float64        `json:"f" mrt:"f,optional"`
+	G     float32        `json:"g" mrt:"g,optional"`
+	B     bool           `json:"b" mrt:"b,optional"`
+	Data  []byte         `json:"data" mrt:"data,optional"`
+	P     *int           `json:"p"`
+	L     []*string      `json:"l" mrt:"l,optional"`
+	A     [2]*float64    `json:"a" mrt:"a,optional"`
+	M     map[string]int `json:"m" mrt:"m,optional"`
+	IP    netip.Addr     `json:"ip" mrt:"ip,optional"`
+	N     struct {
+		K string `json:"k"`
+		Σ int    `json:"σ"`
+	} `json:"n" mrt:"n,optional"`
+	Next *everything `json:"next"`
+}
+
+func FuzzJSONAgainstTheLibrary(f *testing.F) {
+	for _, seed := range []string{
+		`{"s":"a\u00e9\ud83d\n","i":-9223372036854775808,"small":127,"u":65535,"f":-1.5e300,"g":0.1,"b":true,"data":"aGk="}`,
+		`{"p":1,"l":["a",null],"a":[1,2,3],"m":{"x":1},"ip":"192.0.2.1","n":{"k":"v","Σ":2},"next":{"next":{"i":3}}}`,
+		`{"s":"first","S":"last","n":{"k":"kept"},"n":{"σ":1},"p":1,"p":null,"i":5,"i":null,"next":{"i":1},"next":{"u":2}}`,
+		`{"ſ":"folded","n":{"\u212a":"kelvin"}}`, "{\"s\":\"\xff\"}", `{"small":128}`, `{"u":-0}`, `{"i":1.0}`, `{"f":1e999}`,
+		`{"n":[]}`, `{"data":[1,2]}`, `{"s":1,"s":"x"}`, `{"l":[]}`, `{"i":1`, `[]`, `null`,
+	} {
+		f.Add([]byte(seed))
+	}
+	d, err := New(reflect.TypeFor[everything]())
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var got, want everything
+		gotErr, wantErr := d.Decode(&call.Record{Value: text}, unsafe.Pointer(&got)), json.Unmarshal(text, &want)
+		if (gotErr == nil) != (wantErr == nil) || wantErr == nil && !reflect.DeepEqual(got, want) {
+			t.Errorf("%q:\ngot  %+v, %v\nwant %+v, %v", text, got, gotErr, want, wantErr)
+		}
+	})
+}
+
+func FuzzShortDecimal(f *testing.F) {
+	for _, seed := range []string{"-12.3", "-0", "0.1", ".5", "5.", ".", "-", "1.2.3", "999999999999999", "0.0000000000003", "1e3"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, ok := shortDecimal([]byte(text))
+		if want, err := strconv.ParseFloat(text, 64); ok && (err != nil || math.Float64bits(got) != math.Float64bits(want)) {
+			t.Errorf("%q is %v, want %v, %v", text, got, want, err)
+		}
+	})
+}

@@ -1,0 +1,93 @@
+package sdk
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// decodedAt follows a path with package encoding/json.
+func decodedAt(text json.RawMessage, path string) json.RawMessage {
+	for name := range strings.SplitSeq(path, ".") {
+		var members map[string]json.RawMessage
+		var elements []json.RawMessage
+		index, err := strconv.Atoi(name)
+		if err == nil && json.Unmarshal(text, &elements) == nil && index < len(elements) {
+			text = elements[index]
+		} else if json.Unmarshal(text, &members) == nil {
+			text = members[name]
+		} else {
+			return nil
+		}
+	}
+	return text
+}
+
+func FuzzJSON(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":1,"b":2,"a":"last"}`, `{"a":{"b":1},"a":{"c":2}}`, `{"a":{"b":1},"a":7}`, `{"A":1,"\u0062":null}`,
+		`{"a":[1,{"b":[]}],"b":{"1":true}}`, `[{"a":1}]`, ` 5 `,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if !json.Valid(text) || !utf8.Valid(text) {
+			t.Skip()
+		}
+		for _, path := range []string{"a", "b", "a.b", "a.c", "a.1.b", "b.1", "0.a"} {
+			got, err := JSON(text).Raw(path)
+			if want := decodedAt(text, path); !bytes.Equal(got, want) || (err != nil) != (want == nil) {
+				t.Errorf("%s in %s is %s, %v; want %s", path, text, got, err, want)
+			}
+		}
+	})
+}
+
+func TestJSONSeesABufferChange(t *testing.T) {
+	buffer := []byte(`{"a":1,"b":2}`)
+	first, _ := JSON(buffer).Int("a")
+	copy(buffer, `{"b":3,"a":4}`)
+	if second, _ := JSON(buffer).Int("a"); first != 1 || second != 4 {
+		t.Errorf("got %d and %d, want 1 and 4", first, second)
+	}
+}
+
+func TestJSONTakesAnyNumberOfPaths(t *testing.T) {
+	numbers := make([]int64, 3*mostPaths)
+	for i := range numbers {
+		numbers[i] = int64(i * i)
+	}
+	text, _ := json.Marshal(numbers)
+	for i, want := range numbers {
+		if got, err := JSON(text).Int(fmt.Sprint(i)); got != want || err != nil {
+			t.Fatalf("element %d is %d, %v", i, got, err)
+		}
+	}
+}
+
+func TestJSONKeepsItsQueries(t *testing.T) {
+	for path, want := range map[string]string{`a\.b`: "1", "list.#": "2", "l*.0": "5"} {
+		if got, err := JSON(`{"a.b":1,"list":[5,6]}`).Raw(path); string(got) != want {
+			t.Errorf("%s is %s, %v; want %s", path, got, err, want)
+		}
+	}
+	if got, err := JSON(`{"a":1,"b":`).Int("a"); got != 1 {
+		t.Errorf("in a text that is cut short, a is %d, %v", got, err)
+	}
+}
+
+func BenchmarkJSON(b *testing.B) {
+	var lines [2]JSON
+	for i := range lines {
+		lines[i] = fmt.Appendf(nil, `{"time":"2026-03-05T11:42:07Z","request":{"route":"/a","agent":"%0200d"},"response":{"status":200,"ms":31}}`, i)
+	}
+	for i := 0; b.Loop(); i++ {
+		for _, path := range []string{"time", "request.route", "response.status", "response.ms"} {
+			lines[i%2].Has(path)
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package jsonscan
+
+import (
+	"bytes"
+	"encoding/json"
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+const logLine = `{"time":"2026-03-05T11:42:07Z","trace":"8a1f03c2d4e5b697","level":"info","request":{"method":"GET","route":"/api/orders/12",` +
+	`"query":"page=7","agent":"Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0 Safari/537.36"},` +
+	`"user":{"id":"user-000001234","roles":["reader","beta"]},"host":"web-07","response":{"status":200,"bytes":51234,"ms":31}}`
+
+func FuzzScan(f *testing.F) {
+	for _, seed := range []string{
+		logLine, ``, ` `, `-`, `-0.0e+1`, `01`, `1.`, `[1,]`, `{"a":1,}`, `{"a" :[ ] , "b":{ }}`, `"\ud83d\ude00\ud83d\u00e9\/"`, `"\x"`,
+		"\"a\tb\"", "\"\xff\"", `nul`, `truex`, `123456789012345678901`, `"` + strings.Repeat("x", 200) + `"`, "1\x00",
+		strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth), strings.Repeat("[", maxDepth+1) + strings.Repeat("]", maxDepth+1),
+	} {
+		f.Add([]byte(seed))
+	}
+	var s Scanner
+	f.Fuzz(func(t *testing.T, text []byte) {
+		valid := s.Scan(text, &Node{Role: Wanted})
+		if valid != json.Valid(text) {
+			t.Fatalf("%.200q: valid is %t", text, valid)
+		}
+		if !valid {
+			return
+		}
+		value := text[s.Hits[0].Start:s.Hits[0].End]
+		if !bytes.Equal(value, bytes.TrimSpace(text)) {
+			t.Errorf("%q: the value is %q", text, value)
+		}
+		var want string
+		if value[0] == '"' && json.Unmarshal(text, &want) == nil {
+			if got := AppendUnquoted(nil, value[1:len(value)-1], true); string(got) != want {
+				t.Errorf("%q is %q, want %q", text, got, want)
+			}
+		}
+	})
+}
+
+func TestEveryOneByteChangeIsJudgedAsTheLibraryDoes(t *testing.T) {
+	var s Scanner
+	for at := range len(logLine) {
+		for _, c := range []byte("\x00\x1f \"\\,:{}[]0-.ex\x7f\x80") {
+			text := []byte(logLine)
+			text[at] = c
+			for _, text := range [][]byte{text, text[:at+1]} {
+				if got := s.Scan(text, nil); got != json.Valid(text) {
+					t.Fatalf("%q: valid is %t", text, got)
+				}
+			}
+		}
+	}
+}
+
+func TestBothPathsMarkTheSameBytes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for round := range 200 {
+		text, want := make([]byte, 32*random.IntN(9)), make([]byte, 32)
+		wantHigh := false
+		for i := range text {
+			c := byte(random.IntN(128 << (round % 2)))
+			text[i], wantHigh = c, wantHigh || c > 127
+			if c < ' ' || c == '"' || c == '\\' {
+				want[i/8] |= 1 << (i % 8)
+			}
+		}
+		for _, mark := range []func(stops, text []byte) bool{markBlocks, markBlocksPortably} {
+			got := make([]byte, 32)
+			if high := mark(got, text); high != wantHigh || !bytes.Equal(got, want) {
+				t.Fatalf("%q: got %x, %t; want %x, %t", text, got, high, want, wantHigh)
+			}
+		}
+	}
+}
+
+func BenchmarkScan(b *testing.B) {
+	var s Scanner
+	text := []byte(logLine)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		s.Scan(text, nil)
+	}
+}
