@@ -107,6 +107,7 @@ func swapCommand() *cobra.Command {
 	c.Flags().StringVar(&s.Map, "map", "", "the new mapper: a `BIN`ary or a Go package directory")
 	c.Flags().StringVar(&s.Combine, "combine", "", "the new combiner's `BIN`")
 	c.Flags().StringVar(&s.Reduce, "reduce", "", "the new reducer's `BIN`")
+	c.Flags().StringVar(&s.Pipeline, "pipeline", "", "the `BIN` that replaces pipeline.plugin")
 	c.Flags().StringVar(&s.Stage, "stage", "", "swap only in the stage of this `NAME`")
 	c.Flags().StringVar(&s.Tag, "tag", "", "swap only the mapper of the input with this `TAG`")
 	c.Flags().BoolVar(&s.Redo, "redo", false, "make again whatever the old code made or is making")

@@ -6,8 +6,8 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// The driver cannot import this package, so it fills the types of package manifest. These are no
-// aliases of those, since the release promised types that belong to this package.
+// The driver cannot import this package, so it fills the types of package manifest. Those that
+// the first release had are no aliases, since it promised types that belong to this package.
 
 // A State is where a job or a task stands.
 type State string
@@ -42,11 +42,12 @@ type Manifest struct {
 	PeakScratch int64            `json:"peak_scratch"`
 	Counters    map[string]int64 `json:"counters"` // of the tasks that have succeeded
 	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
-	Steps  map[string]float64 `json:"steps"`
-	Phases []Phase            `json:"phases"`
-	Swaps  []SwapRecord       `json:"swaps,omitempty"`
-	Parts  []Part             `json:"parts,omitempty"`
-	Tasks  []Task             `json:"tasks"`
+	Steps    map[string]float64 `json:"steps"`
+	Pipeline *Pipeline          `json:"pipeline,omitempty"` // of a typed job, as its current code has it
+	Phases   []Phase            `json:"phases"`
+	Swaps    []SwapRecord       `json:"swaps,omitempty"`
+	Parts    []Part             `json:"parts,omitempty"`
+	Tasks    []Task             `json:"tasks"`
 }
 
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
@@ -88,6 +89,12 @@ type Attempt struct {
 	Outcome string   `json:"outcome"`
 	Failure *Failure `json:"failure,omitempty"`
 }
+
+// A Pipeline describes a typed job.
+type Pipeline = manifest.Pipeline
+
+// A Step is one step of a pipeline.
+type Step = manifest.Step
 
 // A Key is what one key brought to its reduce task.
 type Key manifest.Key

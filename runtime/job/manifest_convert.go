@@ -9,7 +9,7 @@ func manifestOf(m *manifest.Manifest) *Manifest {
 	return &Manifest{
 		Version: m.Version, ID: m.ID, Name: m.Name, State: State(m.State), Error: m.Error, Warnings: m.Warnings,
 		Spec: m.Spec, Output: m.Output, Started: m.Started, Seconds: m.Seconds, Workers: m.Workers, Memory: m.Memory,
-		InputBytes: m.InputBytes, PeakScratch: m.PeakScratch, Counters: m.Counters, Steps: m.Steps,
+		InputBytes: m.InputBytes, PeakScratch: m.PeakScratch, Counters: m.Counters, Steps: m.Steps, Pipeline: m.Pipeline,
 		Phases: convertAll(m.Phases, phaseOf),
 		Swaps:  convertAll(m.Swaps, func(s manifest.SwapRecord) SwapRecord { return SwapRecord(s) }),
 		Parts:  convertAll(m.Parts, func(p manifest.Part) Part { return Part(p) }),

@@ -16,6 +16,7 @@ import (
 type Preview struct {
 	Splits   []Split        `json:"splits"` // the largest first
 	Stages   []StagePreview `json:"stages"`
+	Pipeline *Pipeline      `json:"pipeline,omitempty"` // of a typed job
 	Tasks    []Forecast     `json:"tasks"`
 	Budget   *Budget        `json:"budget,omitempty"` // none if the memory is too small
 	Settings []Setting      `json:"settings"`
@@ -67,13 +68,14 @@ type StagePreview struct {
 }
 
 // Plan lists a job's input and plans its tasks. It does not check what the files hold.
+// A pipeline is built, since its steps decide the stages.
 // Of the options, only KeepFinished and Notice matter.
 func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
-	p, err := plan.Make(ctx, s)
+	draft, err := driver.MakeDraft(ctx, s, o.forDriver())
 	if err != nil {
 		return nil, err
 	}
-	preview := &Preview{Splits: []Split{}, Tasks: []Forecast{}}
+	p, preview := draft.Plan, &Preview{Splits: []Split{}, Tasks: []Forecast{}, Pipeline: draft.Pipeline}
 	for split := range driver.Splits(p) {
 		preview.Splits = append(preview.Splits, Split(split))
 	}
@@ -89,7 +91,8 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 		preview.Settings = append(preview.Settings, Setting(setting))
 	}
 	preview.addWarnings(p)
-	err = driver.Forecast(ctx, p, o.forDriver(), func(t plan.Task, reason string) {
+	preview.Warnings = append(preview.Warnings, draft.Warnings...)
+	err = draft.Forecast(ctx, func(t plan.Task, reason string) {
 		if t.Kind != desc.Sample {
 			preview.Tasks = append(preview.Tasks, Forecast{t.ID(), t.Stage.Name, string(t.Kind), reason == "", reason})
 		}

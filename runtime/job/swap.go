@@ -15,6 +15,9 @@ type Swap struct {
 	Stage, Tag string
 	// Redo makes again whatever other code made or is making.
 	Redo bool
+	// Pipeline replaces all the code of a job that has pipeline.plugin. Its stages must be the
+	// same as before, and so must its types unless Redo is set.
+	Pipeline string
 }
 
 // Swap checks the new code and gives it to the attempts that start from now on. Tasks that had
@@ -28,7 +31,7 @@ func (j *Job) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 }
 
 func (s *Swap) makeAbsolute() (err error) {
-	for _, path := range []*string{&s.Map, &s.Combine, &s.Reduce} {
+	for _, path := range []*string{&s.Map, &s.Combine, &s.Reduce, &s.Pipeline} {
 		if *path != "" && err == nil {
 			*path, err = filepath.Abs(*path)
 		}

@@ -10,6 +10,8 @@ import (
 // A Failure is why an attempt failed.
 type Failure struct {
 	Message string `json:"message"`
+	// Step is the one of a pipeline that was running, with its place in the source.
+	Step string `json:"step,omitempty"`
 	// File, Offset and Record are those of the record that a mapper was working on.
 	File   string `json:"file,omitempty"`
 	Offset *int64 `json:"offset,omitempty"`
@@ -27,6 +29,9 @@ type Failure struct {
 func (f *Failure) String() string {
 	var b strings.Builder
 	b.WriteString(f.Message)
+	if f.Step != "" {
+		fmt.Fprintf(&b, "\n  step:   %s", f.Step)
+	}
 	if f.Offset != nil {
 		fmt.Fprintf(&b, "\n  file:   %s\n  offset: %d\n  record: %s", f.File, *f.Offset, f.Record)
 	}

@@ -48,11 +48,12 @@ type Manifest struct {
 	PeakScratch int64            `json:"peak_scratch"`
 	Counters    map[string]int64 `json:"counters"` // of the tasks that have succeeded
 	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
-	Steps  map[string]float64 `json:"steps"`
-	Phases []Phase            `json:"phases"`
-	Swaps  []SwapRecord       `json:"swaps,omitempty"`
-	Parts  []Part             `json:"parts,omitempty"`
-	Tasks  []Task             `json:"tasks"`
+	Steps    map[string]float64 `json:"steps"`
+	Pipeline *Pipeline          `json:"pipeline,omitempty"` // of a typed job, as its current code has it
+	Phases   []Phase            `json:"phases"`
+	Swaps    []SwapRecord       `json:"swaps,omitempty"`
+	Parts    []Part             `json:"parts,omitempty"`
+	Tasks    []Task             `json:"tasks"`
 }
 
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.

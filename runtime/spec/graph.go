@@ -53,6 +53,9 @@ func sortStages(written []*resolvedStage) (sorted []*resolvedStage, err error) {
 // Until returns the job that ends with the named stage: that stage and those it depends on,
 // with the output as plain text that is neither compressed nor routed into folders.
 func (s *Spec) Until(name string) (*Spec, error) {
+	if s.Pipeline.Plugin != "" {
+		return nil, fmt.Errorf("%s: what a pipeline's stages pass on is not text; to see a step's rows, give them to flow.Write", s.Path)
+	}
 	var names []string
 	needed := map[string]bool{name: true}
 	for _, st := range slices.Backward(s.Stages) {

@@ -48,6 +48,11 @@ func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node
 		if !several && d.previous != "" {
 			readPrevious(in, d.previous)
 		}
+		if r.pipeline != nil {
+			if err := finishPipelineInput(r.pipeline, in); err != nil {
+				return nil, err
+			}
+		}
 		if err := cmp.Or(finishInput(in), checkSource(in, header), finishMapper(in, mapper)); err != nil {
 			return nil, err
 		}

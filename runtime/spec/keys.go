@@ -49,6 +49,7 @@ func nameKey(s *Spec) key { return value("name", defaultName(s.Path), nonEmpty(&
 
 func jobKeys(s *Spec) []key {
 	return []key{
+		table("pipeline", value("plugin", "", clearable(location(&s.Pipeline.Plugin)))),
 		table("output", outputKeys(&s.Output)...),
 		{name: "env", readFree: environment(&s.Env)},
 		table("runtime", append(runtimeKeys(&s.Runtime), value("ignore_env", "[]", variablePatterns(&s.IgnoreEnv)))...),
@@ -159,7 +160,7 @@ func shuffleKeys(sh *Shuffle) []key {
 func outputKeys(out *Output) []key {
 	return []key{
 		value("path", "", location(&out.Path)),
-		value("format", "text", choice(&out.Format, Text, Keys, Values)),
+		value("format", "text", choice(&out.Format, Text, Keys, Values, CSVRows, JSONRows)),
 		value("separator", "\t", anyText(&out.Separator)),
 		value("compression", "none", choice(&out.Compression, None, Gzip, Zstd, LZ4)),
 		value("named", "[]", outputNames(&out.Named)),

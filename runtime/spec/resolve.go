@@ -9,10 +9,14 @@ type layers struct{ site, own, set *node }
 type resolver struct {
 	defaults *layer
 	own      *layer // the spec's
+	pipeline *node  // its plugin, or nil
 }
 
 func resolveJob(top layers, path string) (*Spec, error) {
-	r := resolver{defaults: &layer{name: "default", dir: filepath.Dir(path), rank: defaultRank}, own: top.own.layer}
+	r := resolver{defaults: &layer{name: "default", dir: filepath.Dir(path), rank: defaultRank}, own: top.own.layer, pipeline: pipelineOf(top)}
+	if list := top.own.get("stage"); list != nil && r.pipeline != nil {
+		return nil, list.errorf("does not go with pipeline.plugin (%s), whose steps decide the stages; remove it, and move its input to [input]", r.pipeline.place())
+	}
 	drafts, err := draftStages(top)
 	if err != nil {
 		return nil, err
@@ -33,6 +37,9 @@ func resolveJob(top layers, path string) (*Spec, error) {
 	if job.get("output", "path") == nil {
 		return nil, origin{layer: r.own, key: "output.path"}.errorf(`is required; add path = "DIRECTORY" under [output]`)
 	}
+	if err := r.finishOutput(job.get("output")); err != nil {
+		return nil, err
+	}
 
 	s := &Spec{Path: path, Runtime: Runtime{Workers: Auto, Memory: Auto, TaskMemory: Auto, MaxRecord: Auto}, Slurm: Slurm{Nodes: Auto}}
 	name, err := r.decode(job.only("name"), []key{nameKey(s)})
@@ -48,6 +55,9 @@ func resolveJob(top layers, path string) (*Spec, error) {
 		return nil, err
 	}
 	s.sections = append(s.sections, section{settings: rest})
+	if r.pipeline != nil {
+		s.dropDecidedBySteps()
+	}
 	if err := checkFolder(s.Output, job.get("output", "folder")); err != nil {
 		return nil, err
 	}

@@ -141,9 +141,14 @@ func finishInput(input *node) error {
 		return forbid(input, format, `is for format = "csv" only`, "header", "skip_rows")
 	}
 	if n := input.get("separator"); n != nil {
-		if text := n.word(); len(text) != 1 || text[0] >= utf8.RuneSelf || strings.ContainsAny(text, "\"\r\n") {
-			return n.mismatch(`one ASCII character other than a quote or a line end, such as ";"`)
-		}
+		return checkCSVSeparator(n)
+	}
+	return nil
+}
+
+func checkCSVSeparator(n *node) error {
+	if text := n.word(); len(text) != 1 || text[0] >= utf8.RuneSelf || strings.ContainsAny(text, "\"\r\n") {
+		return n.mismatch(`one ASCII character other than a quote or a line end, such as ";"`)
 	}
 	return nil
 }

@@ -8,13 +8,14 @@ const Auto = -1
 
 // A Spec is a job as its layers of configuration describe it. Its paths are absolute.
 type Spec struct {
-	Path    string // of the spec's own file
-	Name    string
-	Stages  []Stage // each after those it reads; the last writes the output
-	Output  Output
-	Env     map[string]string
-	Runtime Runtime
-	Slurm   Slurm
+	Path     string // of the spec's own file
+	Name     string
+	Stages   []Stage // each after those it reads; the last writes the output
+	Pipeline Pipeline
+	Output   Output
+	Env      map[string]string
+	Runtime  Runtime
+	Slurm    Slurm
 	// IgnoreEnv is runtime.ignore_env: inherited variables, by name or pattern, whose change does not stop a reuse.
 	IgnoreEnv []string
 
@@ -219,4 +220,7 @@ const (
 	Text   OutputFormat = "text"
 	Keys   OutputFormat = "keys"
 	Values OutputFormat = "values"
+	// CSVRows and JSONRows are for pipelines only.
+	CSVRows  OutputFormat = "csv"
+	JSONRows OutputFormat = "jsonl"
 )

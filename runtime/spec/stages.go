@@ -130,6 +130,11 @@ func (r resolver) stage(d stageDraft) (*resolvedStage, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.pipeline != nil {
+		if err := finishPipelineStage(r.pipeline, tables); err != nil {
+			return nil, err
+		}
+	}
 	inputs, err := r.foldInputs(d, own, tables.get("map"))
 	if err != nil {
 		return nil, err

@@ -38,6 +38,14 @@ func Settings(p *desc.Phase, writesOutput bool) (settings []string) {
 			add(PartitionerCode, addRole(desc.NewHasher(), p.Code.Partition).Add(p.Code.Params).Add(p.Env...).Keys(p.Code.Side.Key).Key().String())
 		}
 	}
+	// These are data, not code, so that --keep-finished never takes records that the new code would misread.
+	types := p.Code.FinalTypes + p.Code.Header
+	if p.Kind != desc.Reduce && p.Partitions > 0 {
+		types = p.Code.ShuffledTypes
+	}
+	if types != "" {
+		add(PipelineTypes, desc.NewHasher().Add(types).Key().String())
+	}
 	add(WritesOutput, fmt.Sprint(writesOutput))
 	if writesOutput {
 		add(OutputFolder, p.Output.Folder)

@@ -24,6 +24,7 @@ const (
 	OutputCompression  Field = "output.compression"
 	OutputFormat       Field = "output.format"
 	OutputSeparator    Field = "output.separator"
+	PipelineTypes      Field = "the pipeline's types"
 )
 
 // changes has the words for the fields that are no key of the spec. Unlike ids, they may be improved.
@@ -31,6 +32,7 @@ var changes = map[Field]string{
 	RangeBoundaries: "the range boundaries changed",
 	PartitionerCode: "the partitioner's code changed",
 	WritesOutput:    "another stage writes the output now",
+	PipelineTypes:   "the pipeline's types, or the format of its rows, changed",
 }
 
 // Set returns the field with a value, as it is hashed and stored.

@@ -22,25 +22,32 @@ type Loader struct {
 	Job     *store.Job
 	Notice  func(string) // if set, is told of a long build, on another goroutine
 
-	side []desc.Bundle // for each stage; a swap does not change them
+	side     []desc.Bundle // for each stage; a swap does not change them
+	expanded *typedPlugin  // that Spec's stages came from
+	rows     wire.RowFormat
 }
 
-// LoadOwnerless loads a spec's code into a job directory that belongs to no spec. The caller discards it.
-func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.Store, notice func(string)) (*store.Job, Set, error) {
+// LoadOwnerless loads a spec's code into a job directory that belongs to no spec. The caller discards that.
+// The loader's spec is expanded.
+func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.Store, notice func(string)) (*Loader, Set, error) {
 	dir, err := workDir.Create(ctx, store.JobRecord{})
 	if err != nil {
 		return nil, Set{}, err
 	}
-	set, err := (&Loader{Spec: s, WorkDir: workDir, Job: dir, Notice: notice}).LoadAll(ctx)
+	l := &Loader{Spec: s, WorkDir: workDir, Job: dir, Notice: notice}
+	set, err := l.LoadAll(ctx)
 	if err != nil {
 		dir.Discard()
 		return nil, set, err
 	}
-	return dir, set, nil
+	return l, set, nil
 }
 
 // LoadAll loads the side files and every role, as the job starts with them.
 func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
+	if err := l.Expand(ctx); err != nil {
+		return Set{}, err
+	}
 	side := make([]desc.Bundle, len(l.Spec.Stages))
 	for i, stage := range l.Spec.Stages {
 		var err error
@@ -54,6 +61,11 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 		}
 	}
 	l.side = side
+	if l.expanded != nil {
+		c := l.newSet()
+		c.addPipeline(l.expanded, l.Spec)
+		return c, nil
+	}
 	c, err := l.Load(ctx, Uses(l.Spec))
 	if err != nil {
 		return c, err
@@ -61,14 +73,27 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 	return c, c.choosePartitioners(l.Spec)
 }
 
-// Load loads some roles, after LoadAll has loaded the side files.
-func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
-	c := Set{map[site]desc.Role{}, map[string]wire.Description{}, map[string]int{}, l.side}
+func (l *Loader) newSet() Set {
+	c := Set{roles: map[site]desc.Role{}, served: map[string]wire.Description{}, stages: map[string]int{}, side: l.side}
 	for i, stage := range l.Spec.Stages {
 		c.stages[stage.Name] = i
 	}
+	return c
+}
+
+// Load loads some roles, after LoadAll has loaded the side files.
+func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
+	c := l.newSet()
 	binaries := map[string]desc.Binary{}
 	for _, u := range wanted {
+		if u.role == Pipeline {
+			p, err := l.loadPipeline(ctx, u)
+			if err != nil {
+				return c, err
+			}
+			c.addPipeline(p, l.Spec)
+			continue
+		}
 		var err error
 		if len(u.Command) > 0 {
 			if c.roles[u.site], err = l.loadCommand(ctx, u, l.side[u.stage]); err != nil {
@@ -84,9 +109,12 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		if !known {
 			binary, err = l.Snapshot(ctx, u.Plugin)
 			if err == nil {
-				c.served[binary.SHA256], err = l.probe(ctx, binary)
+				c.served[binary.SHA256], _, err = l.probe(ctx, binary, nil)
 			}
 			binaries[u.Plugin] = binary
+		}
+		if err == nil && c.served[binary.SHA256].Typed {
+			err = errors.New("it serves a pipeline: name it in pipeline.plugin alone, with no [map], [combine] or code in [reduce]")
 		}
 		if err == nil {
 			_, err = c.served[binary.SHA256].Pick(u.role, u.Entry)
@@ -115,12 +143,18 @@ func (l *Loader) specKey(u Use) string {
 	return fmt.Sprintf("stage.%s.%s", l.Spec.Stages[u.stage].Name, u.role)
 }
 
-func (l *Loader) probe(ctx context.Context, binary desc.Binary) (wire.Description, error) {
-	d, err := child.Probe(ctx, child.Config{
+// probe asks a plugin what it serves, and for its pipeline if there is a question.
+func (l *Loader) probe(ctx context.Context, binary desc.Binary, q *wire.Question) (d wire.Description, p wire.Pipeline, err error) {
+	config := child.Config{
 		Binary: binary.Path, Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout,
-	})
+	}
+	if q == nil {
+		d, err = child.Probe(ctx, config)
+	} else {
+		d, p, err = child.ProbePipeline(ctx, config, *q)
+	}
 	if f, ok := errors.AsType[*desc.Failure](err); ok {
 		err = errors.New("it " + f.Message + escape.Indented(f.Detail))
 	}
-	return d, err
+	return d, p, err
 }

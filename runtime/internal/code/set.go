@@ -26,8 +26,16 @@ type Use struct {
 	swappedScript string          // takes the place of the command's first script
 }
 
-// Uses lists the mappers, combiners and reducers of a spec, those left out too.
-func Uses(s *spec.Spec) (all []Use) {
+// Uses lists what a spec's code is loaded as: its pipeline, or else its roles.
+func Uses(s *spec.Spec) []Use {
+	if s.Pipeline.Plugin != "" {
+		return []Use{{site: site{role: Pipeline}, Role: spec.Role{Plugin: s.Pipeline.Plugin}}}
+	}
+	return roleUses(s)
+}
+
+// roleUses lists the mappers, combiners and reducers of a spec, those left out too.
+func roleUses(s *spec.Spec) (all []Use) {
 	for i, stage := range s.Stages {
 		for j, in := range stage.Inputs {
 			all = append(all, Use{site: site{i, j, wire.Map}, Role: in.Map, sideFiles: stage.SideFiles})
@@ -39,18 +47,26 @@ func Uses(s *spec.Spec) (all []Use) {
 
 // A Set is all of a job's code. Each swap makes a new generation of it.
 type Set struct {
-	roles  map[site]desc.Role
-	served map[string]wire.Description // by the binary's hash
-	stages map[string]int              // each one's index, by name
-	side   []desc.Bundle               // for each stage
+	roles    map[site]desc.Role
+	served   map[string]wire.Description // by the binary's hash
+	stages   map[string]int              // each one's index, by name
+	side     []desc.Bundle               // for each stage
+	pipeline *typedPlugin                // if the job is one
 }
 
-// With returns the set with some roles replaced. If partitionersToo is not set, those stay as they are.
-func (c Set) With(loaded Set, s *spec.Spec, partitionersToo bool) (Set, error) {
+// With returns the set with some roles replaced. Unless all work is to be redone, the partitioners
+// stay as they are, and so must a pipeline's types.
+func (c Set) With(loaded Set, s *spec.Spec, redo bool) (Set, error) {
+	if loaded.pipeline != nil {
+		if err := loaded.pipeline.fits(c.pipeline, redo); err != nil {
+			return c, err
+		}
+		c.pipeline = loaded.pipeline
+	}
 	c.roles, c.served = maps.Clone(c.roles), maps.Clone(c.served)
 	maps.Copy(c.roles, loaded.roles)
 	maps.Copy(c.served, loaded.served)
-	if partitionersToo {
+	if redo {
 		return c, c.choosePartitioners(s)
 	}
 	return c, nil
@@ -59,6 +75,9 @@ func (c Set) With(loaded Set, s *spec.Spec, partitionersToo bool) (Set, error) {
 // Binaries returns the hash of a binary for each role that the set has.
 func (c Set) Binaries() map[string]string {
 	hashes := map[string]string{}
+	if c.pipeline != nil {
+		return map[string]string{string(Pipeline): c.pipeline.role.Binary.SHA256}
+	}
 	for site, role := range c.roles {
 		hashes[string(site.role)] = role.Binary.SHA256
 	}
@@ -83,6 +102,9 @@ func (c Set) Stage(stage *spec.Stage) desc.Code {
 	}
 	if c.side != nil {
 		code.Side = c.side[index]
+	}
+	if c.pipeline != nil {
+		c.pipeline.addTypes(&code, index)
 	}
 	for i := range stage.Inputs {
 		code.Maps = append(code.Maps, c.roles[site{index, i, wire.Map}])
@@ -116,6 +138,13 @@ func (c Set) choosePartitioners(s *spec.Spec) error {
 
 // Replacing returns the uses that a swap of some roles for new plugins or scripts changes. A stage or a tag, if given, narrows them.
 func Replacing(s *spec.Spec, plugins map[wire.Role]string, stageName, tag string) (wanted []Use, err error) {
+	narrowed := plugins[wire.Map]+plugins[wire.Combine]+plugins[wire.Reduce]+stageName+tag != ""
+	switch typed := s.Pipeline.Plugin != ""; {
+	case typed && narrowed:
+		return nil, errors.New("the job is a pipeline, whose steps are all swapped together: give only --pipeline")
+	case !typed && plugins[Pipeline] != "":
+		return nil, errors.New("the job has no pipeline.plugin to swap: give --map, --combine or --reduce")
+	}
 	for role, plugin := range plugins {
 		if plugin == "" {
 			continue

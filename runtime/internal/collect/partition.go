@@ -2,7 +2,10 @@ package collect
 
 import (
 	"bytes"
+	"math/bits"
 	"sort"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/merge"
@@ -37,6 +40,17 @@ func ByHash(count int) Partitioner {
 	return func(batch []byte, spans []wire.Span, partitions []int) error {
 		for i, s := range spans {
 			partitions[i] = OfHash(Hash(1, batch[s.Key:s.Order]), count)
+		}
+		return nil
+	}
+}
+
+// ByXXHash spreads any keys evenly, by their XXH64 with the seed 0. Stored results depend on it, so it must never change.
+func ByXXHash(count int) Partitioner {
+	return func(batch []byte, spans []wire.Span, partitions []int) error {
+		for i, s := range spans {
+			partition, _ := bits.Mul64(xxhash.Sum64(batch[s.Key:s.Order]), uint64(count))
+			partitions[i] = int(partition)
 		}
 		return nil
 	}

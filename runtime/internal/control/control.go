@@ -23,6 +23,7 @@ type Swap struct {
 	Map, Combine, Reduce string
 	Stage, Tag           string
 	Redo                 bool
+	Pipeline             string
 }
 
 // ErrTooLate is the error of a swap that finds its job over.

@@ -11,6 +11,11 @@ type Code struct {
 	Combine, Reduce, Partition Role
 	Params                     string
 	Side                       Bundle
+
+	// The rest is set only for a pipeline. The types spell out what crosses the stage's shuffle,
+	// and what its last tasks emit.
+	ShuffledTypes, FinalTypes string
+	Header                    string // the first line of each part, if the stage writes them and they have one
 }
 
 // A Role is what runs in one role. With nothing set it is the identity.

@@ -20,6 +20,9 @@ const (
 	Reduce Kind = "reduce"
 )
 
+// ByXXHash is the partitioner of a pipeline's keys. No spec can name it.
+const ByXXHash spec.Partitioner = "xxh64"
+
 // A Description is all that an attempt needs. It holds plain data, so it can be sent to another process.
 type Description struct {
 	*Phase

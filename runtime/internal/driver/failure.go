@@ -16,7 +16,7 @@ import (
 )
 
 func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
-	described := &manifest.Failure{Message: f.Error(), Log: d.Log, Stack: f.Detail}
+	described := &manifest.Failure{Message: f.Error(), Step: f.Step, Log: d.Log, Stack: f.Detail}
 	if f.Finding != "" {
 		described.Message += "\n" + f.Finding
 	} else if len(f.Lead) > 0 {

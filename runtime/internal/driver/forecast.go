@@ -13,6 +13,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/manifest"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A forecaster walks a graph as the scheduler would, and only looks at the results.
@@ -23,9 +25,43 @@ type forecaster struct {
 	bySubject map[string]*desc.Result // the newest of this spec's
 }
 
-// Forecast tells visit, for each task of a plan, why it would run, or nothing if it would be reused.
-func Forecast(ctx context.Context, p *plan.Plan, o Options, visit func(t plan.Task, reason string)) error {
-	s := p.Spec
+// A Draft is the plan of a job that is not submitted.
+type Draft struct {
+	*plan.Plan
+	Pipeline *manifest.Pipeline // if the job is one
+	Warnings []string
+
+	options Options
+	set     *code.Set // once it is loaded
+}
+
+// MakeDraft plans a job. Only a pipeline's code is built for that.
+func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err error) {
+	d = &Draft{options: o}
+	expanded := s
+	if s.Pipeline.Plugin != "" {
+		if expanded, err = d.load(ctx, s); err != nil {
+			return nil, err
+		}
+		d.Pipeline, d.Warnings = pipelineOf(*d.set), idleSettings(s, *d.set)
+	}
+	d.Plan, err = plan.Make(ctx, expanded)
+	return d, err
+}
+
+func (d *Draft) load(ctx context.Context, s *spec.Spec) (expanded *spec.Spec, _ error) {
+	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: d.options.FS}, d.options.Notice)
+	if err != nil {
+		return nil, err
+	}
+	loader.Job.Discard()
+	d.set = &set
+	return loader.Spec, nil
+}
+
+// Forecast tells visit, for each task, why it would run, or nothing if it would be reused.
+func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason string)) error {
+	p, s, o := d.Plan, d.Spec, d.options
 	workDir := store.Store{Dir: s.Runtime.WorkDir, FS: o.FS}
 	jobs, err := workDir.Jobs()
 	if err != nil {
@@ -33,14 +69,12 @@ func Forecast(ctx context.Context, p *plan.Plan, o Options, visit func(t plan.Ta
 	}
 	surroundings := cachekey.SurroundingsOf(s, os.Environ())
 	index := cachekey.NewIndex(surroundings, slices.DeleteFunc(jobs, (*store.Job).Running), o.KeepFinished)
-	var set code.Set
-	if !index.Empty() { // with nothing stored, the code need not be built
-		var dir *store.Job
-		if dir, set, err = code.LoadOwnerless(ctx, s, workDir, o.Notice); err != nil {
+	if d.set == nil && !index.Empty() { // with nothing stored, the code need not be built
+		if _, err := d.load(ctx, s); err != nil {
 			return err
 		}
-		dir.Discard()
 	}
+	set := *cmp.Or(d.set, new(code.Set))
 	f := forecaster{newGraph(p, set, surroundings, index), map[sched.TaskID]*desc.Result{}, int64(s.Runtime.SkipRecords), map[string]*desc.Result{}}
 	f.resultOf = func(t plan.Task) *desc.Result { return f.results[idOf(t)] }
 	for _, stored := range index.Own() {

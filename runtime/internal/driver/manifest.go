@@ -25,7 +25,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 		Version: manifest.Version, ID: l.dir.ID, Name: l.spec.Name, State: l.state(), Warnings: slices.Clone(l.warnings),
 		Spec: l.spec.Path, Output: l.spec.Output.Path, Started: l.started, Seconds: seconds(time.Since(l.started)),
 		Workers: l.workers, Memory: l.graph.budget.Memory, PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
-		Counters: map[string]int64{}, Steps: map[string]float64{},
+		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.code[0]),
 	}
 	if m.State == manifest.Waiting || m.State == manifest.Failed {
 		m.Error = l.message

@@ -44,15 +44,16 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 		return nil, err
 	}
 	d, failed := stored.Description, stored.Failure
+	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)
+	if err != nil {
+		return nil, err
+	}
+	s, dir := loader.Spec, loader.Job
+	defer dir.Discard()
 	index := slices.IndexFunc(s.Stages, func(stage spec.Stage) bool { return stage.Name == stored.Stage })
 	if index < 0 || len(s.Stages[index].Inputs) != len(d.Inputs) {
 		return nil, errors.New("the spec's stages or inputs have changed since the failure: submit it again")
 	}
-	dir, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Discard()
 	if o.Begin != nil {
 		o.Begin(d.ID, describeFailure(d, stored.Failure))
 	}

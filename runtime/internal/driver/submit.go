@@ -40,6 +40,16 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Driver, error) {
 }
 
 func (d *Driver) submit() error {
+	// The watcher looks before the code is snapshotted, so that no change falls between the two.
+	var watcher *code.Watcher
+	if d.options.Watch {
+		watcher = code.NewWatcher(d.ctx, d.spec)
+	}
+	submitted := d.spec
+	d.loader = &code.Loader{Spec: d.spec, WorkDir: d.workDir, Notice: func(text string) { d.ledger.notice("%s", text) }}
+	if err := d.expand(); err != nil {
+		return err
+	}
 	p, err := plan.Head(d.ctx, d.spec, d.options.Trial)
 	if err != nil {
 		return err
@@ -58,15 +68,10 @@ func (d *Driver) submit() error {
 	if d.target, err = output.Claim(d.options.FS, d.spec.Output.Path, d.options.Overwrite, protected(p)); err != nil {
 		return err
 	}
-	// The watcher looks before the code is snapshotted, so that no change falls between the two.
-	var watcher *code.Watcher
-	if d.options.Watch {
-		watcher = code.NewWatcher(d.ctx, d.spec)
-	}
 	if err := d.prepare(p, budget); err != nil {
 		return err
 	}
-	for _, warning := range warnings {
+	for _, warning := range append(warnings, idleSettings(submitted, d.graph.code[0])...) {
 		d.ledger.warn(warning)
 	}
 	if d.executor, err = startExecutor(d.ctx, p, budget, d.loader, d.options); err != nil {
@@ -124,7 +129,7 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget) error {
 	if err != nil {
 		return err
 	}
-	d.loader = &code.Loader{Spec: d.spec, WorkDir: d.workDir, Job: d.dir, Notice: func(text string) { d.ledger.notice("%s", text) }}
+	d.loader.Job = d.dir
 	set, err := d.loader.LoadAll(d.ctx)
 	if err != nil {
 		return err
@@ -149,7 +154,12 @@ func (d *Driver) makeDirectories() (err error) {
 			return err
 		}
 	}
-	if d.dir, err = d.workDir.Create(d.ctx, store.RecordOf(d.spec)); err != nil {
+	if d.dir == nil {
+		d.dir, err = d.workDir.Create(d.ctx, store.RecordOf(d.spec))
+	} else {
+		err = d.dir.Own(store.RecordOf(d.spec))
+	}
+	if err != nil {
 		return err
 	}
 	closeLog, err := d.ledger.open(d.dir)

@@ -19,9 +19,9 @@ import (
 
 // Swap checks new code, and gives it to the attempts that start from now on. Its paths are absolute.
 func (d *Driver) Swap(ctx context.Context, s control.Swap) (manifest.SwapRecord, error) {
-	wanted, err := code.Replacing(d.spec, map[wire.Role]string{wire.Map: s.Map, wire.Combine: s.Combine, wire.Reduce: s.Reduce}, s.Stage, s.Tag)
+	wanted, err := code.Replacing(d.spec, map[wire.Role]string{wire.Map: s.Map, wire.Combine: s.Combine, wire.Reduce: s.Reduce, code.Pipeline: s.Pipeline}, s.Stage, s.Tag)
 	if err == nil && len(wanted) == 0 && !s.Redo {
-		err = errors.New("nothing to swap: give --map, --combine or --reduce")
+		err = errors.New("nothing to swap: give --map, --combine or --reduce, or --pipeline")
 	}
 	if err != nil {
 		return manifest.SwapRecord{}, err

@@ -124,6 +124,13 @@ func (w *Writer) Write(batch []byte) error {
 	return w.flush(bufferSize)
 }
 
+// WriteHeader adds a line that is no record, unless it is empty.
+func (w *Writer) WriteHeader(line string) {
+	if line != "" {
+		w.pending = append(append(w.pending, line...), '\n')
+	}
+}
+
 // WriteLine adds a record that AppendLine made.
 func (w *Writer) WriteLine(line []byte) error {
 	w.pending, w.records = append(w.pending, line...), w.records+1

@@ -107,6 +107,12 @@ func ShortTemp() string {
 // Ownerless reports whether the job belongs to no spec: its record is damaged, or it only held code for a replay or a plan.
 func (j *Job) Ownerless() bool { return j.Spec == "" && !j.unreadable }
 
+// Own gives an ownerless job to the spec of a record.
+func (j *Job) Own(record JobRecord) error {
+	j.Spec, j.Output, j.Cache = record.Spec, record.Output, record.Cache
+	return j.Save()
+}
+
 // Save stores the job's record.
 func (j *Job) Save() error { return writeRecord(j.FS, j.Path("job"), new(jobV1(j.JobRecord))) }
 

@@ -48,6 +48,7 @@ func (a *attempt) openDestination() (destination, error) {
 		return destination{}, err
 	}
 	a.onClose(w.Release)
+	w.WriteHeader(a.Code.Header)
 	return destination{w.Write, func() (int64, error) { return a.finishPart(w, name, "") }}, nil
 }
 

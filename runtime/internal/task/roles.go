@@ -7,6 +7,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -59,6 +60,8 @@ func (a *attempt) startPartitioner() (_ collect.Partitioner, finish func() error
 	switch {
 	case a.Shuffle.Partitioner == spec.ByRange:
 		return collect.ByRange(a.Boundaries), nothing, nil
+	case a.Shuffle.Partitioner == desc.ByXXHash:
+		return collect.ByXXHash(a.Partitions), nothing, nil
 	case a.Shuffle.Partitioner == spec.ByHash || a.Partitions == 1:
 		byHash, err := a.hashPartitioner()
 		return a.byOwnKeys(byHash), nothing, err

@@ -1,0 +1,89 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Pipeline names a typed job. Its steps decide the stages, so the spec's one stage holds only
+// the inputs and what all of them share.
+type Pipeline struct {
+	Plugin string // an executable or a Go package directory; empty if the job is no pipeline
+}
+
+// decidedBySteps are the keys that mean nothing beside a pipeline, yet have a default.
+var decidedBySteps = []string{"shuffle.partitioner", "shuffle.field_separator", "output.named"}
+
+// pipelineOf returns the pipeline.plugin that takes effect, or nil.
+func pipelineOf(top layers) *node {
+	plugin := cmp.Or(top.set.get("pipeline", "plugin"), top.own.get("pipeline", "plugin"), top.site.get("pipeline", "plugin"))
+	return plugin.given()
+}
+
+// forbidBeside refuses the named keys of a table, which may be nil, beside a pipeline.
+func forbidBeside(pipeline, table *node, why string, names ...string) error {
+	for _, name := range names {
+		if table.given(name) == nil {
+			continue
+		}
+		if err := forbid(table, pipeline, "does not go with pipeline.plugin ("+pipeline.place()+"), "+why, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const stepsAreCode = "whose steps are all of the job's code"
+
+// finishPipelineStage refuses the code and the shuffle settings that a pipeline's steps replace.
+func finishPipelineStage(pipeline, stage *node) error {
+	if tasks := stage.get("reduce", "tasks"); tasks != nil && tasks.scalar == int64(0) {
+		if err := forbidBeside(pipeline, stage.get("reduce"), "whose steps decide whether the job is map only", "tasks"); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		forbidBeside(pipeline, stage.get("map"), stepsAreCode, namesOf(mapperKeys(new(Role)))...),
+		forbidBeside(pipeline, stage.get("combine"), stepsAreCode, namesOf(reducerKeys(new(Role)))...),
+		forbidBeside(pipeline, stage.get("reduce"), stepsAreCode, namesOf(reducerKeys(new(Role)))...),
+		forbidBeside(pipeline, stage.get("shuffle"), "whose steps decide how keys are sorted and shared out", "partitioner", "sort_by", "partition_by", "field_separator"),
+	)
+}
+
+func finishPipelineInput(pipeline, input *node) error {
+	if format := input.get("format"); format.word() == string(KeyValue) {
+		return format.errorf(`is "keyvalue", but a pipeline's rows have no keys; use "lines" and cut each in a step, or "csv" with a separator`)
+	}
+	if err := forbidBeside(pipeline, input.get("map"), stepsAreCode, namesOf(mapperKeys(new(Role)))...); err != nil {
+		return err
+	}
+	delete(input.fields, "map")
+	return nil
+}
+
+// finishOutput checks the output against the pipeline, which may be nil.
+func (r resolver) finishOutput(out *node) error {
+	format := out.get("format")
+	switch kind := OutputFormat(format.word()); {
+	case r.pipeline == nil && (kind == CSVRows || kind == JSONRows):
+		return format.errorf(`is %q, which needs the typed rows of pipeline.plugin; use "values", and emit each line as a value`, kind)
+	case r.pipeline == nil:
+		return nil
+	case kind == Keys || kind == Values:
+		return format.errorf(`is %q, but a pipeline writes rows; use "text", "csv" or "jsonl"`, kind)
+	case kind == CSVRows && out.get("separator") == nil:
+		out.imply("separator", ",", origin{layer: r.defaults})
+	case kind == CSVRows:
+		if err := checkCSVSeparator(out.get("separator")); err != nil {
+			return err
+		}
+	}
+	return forbidBeside(r.pipeline, out, "which writes one set of rows, with no keys", "named", "folder")
+}
+
+// dropDecidedBySteps leaves out the defaults that a written spec would be refused for.
+func (s *Spec) dropDecidedBySteps() {
+	for i := range s.sections {
+		s.sections[i].settings = slices.DeleteFunc(s.sections[i].settings, func(setting Setting) bool { return slices.Contains(decidedBySteps, setting.Key) })
+	}
+}
