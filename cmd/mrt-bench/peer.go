@@ -82,6 +82,9 @@ func findDuckDB(string) (command, string, error) {
 		query, dialect := fmt.Sprintf(e.workload.query, dirs...), `delimiter '\t', quote ''`
 		if e.workload.unsorted == nil {
 			query += " order by k"
+			for field := 2; field <= e.workload.keyFields; field++ {
+				query += fmt.Sprint(", ", field)
+			}
 		} else {
 			unordered = "set preserve_insertion_order=false;"
 		}

@@ -77,7 +77,7 @@ func digestParts(w workload, dir string) (d digest, err error) {
 		parts = []io.Reader{io.MultiReader(parts...)}
 	}
 	var last []byte
-	err = mergeLines(parts, func(key, line []byte) error {
+	err = mergeLines(parts, max(1, w.keyFields), func(key, line []byte) error {
 		if order := bytes.Compare(last, key); order > 0 {
 			return fmt.Errorf("the output is not sorted: %.60q comes after %.60q", key, last)
 		} else if order == 0 && d.lines > 0 && !w.ordered {
@@ -125,13 +125,27 @@ func digestTree(w workload, dir string) (d digest, err error) {
 
 type cursor struct {
 	*bufio.Scanner
-	key []byte
+	keyFields int
+	key       []byte
 }
 
 func (c *cursor) next() bool {
 	more := c.Scan()
-	c.key, _, _ = bytes.Cut(c.Bytes(), []byte("\t"))
+	c.key = firstFields(c.Bytes(), c.keyFields)
 	return more
+}
+
+// firstFields returns the line up to its nth tab.
+func firstFields(line []byte, n int) []byte {
+	end := -1
+	for range n {
+		tab := bytes.IndexByte(line[end+1:], '\t')
+		if tab < 0 {
+			return line
+		}
+		end += 1 + tab
+	}
+	return line[:end]
 }
 
 type cursors []*cursor
@@ -147,10 +161,10 @@ func (h *cursors) Pop() any {
 	return c
 }
 
-func mergeLines(parts []io.Reader, use func(key, line []byte) error) error {
+func mergeLines(parts []io.Reader, keyFields int, use func(key, line []byte) error) error {
 	var h cursors
 	for _, part := range parts {
-		if c := (&cursor{Scanner: scanLines(part)}); c.next() {
+		if c := (&cursor{Scanner: scanLines(part), keyFields: keyFields}); c.next() {
 			heap.Push(&h, c)
 		} else if c.Err() != nil {
 			return c.Err()

@@ -14,6 +14,8 @@ type workload struct {
 	name   string
 	spec   string // relative to the repository
 	inputs []input
+	// keyFields is how many fields make up the key, if more than one.
+	keyFields int
 	// ordered says that the parts concatenate in order and that keys may repeat. Otherwise each key occurs once.
 	ordered bool
 	// unsorted, if set, says that the output is lines in any order, and weighs one. Two outputs agree if their
@@ -21,7 +23,7 @@ type workload struct {
 	unsorted func(line []byte) uint64
 	oracle   *oracle // nil if engines can only be compared with each other
 
-	query       string  // for DuckDB, with a column k unless unsorted; %[n]s is the directory of the nth input
+	query       string  // for DuckDB, whose first column is k unless unsorted; %[n]s is the directory of the nth input
 	writesCSV   bool    // fields have commas and quotes, not tabs
 	duckDBLimit float64 // the target for mrt's time, as a part of DuckDB's; 0 if none
 	pipeline    string  // for bash, in which "$1" is the input's directory and sorted is sort; may be empty
@@ -47,7 +49,9 @@ func only(k kind) []input { return []input{{kind: k, setting: "input.paths"}} }
 
 const plainCSV = `header=false, quote='', escape='', auto_detect=false`
 
-var workloads = []workload{wordcount, sorting, revenue, sessions, join, dedup}
+var workloads = []workload{
+	wordcount, sorting, revenue, sessions, join, dedup, stations, routes, routesRagged, stationsBytes, routesBytes,
+}
 
 var wordcount = workload{
 	name: "wordcount", spec: "conf/wordcount.toml", inputs: only(textKind), duckDBLimit: 0.75, onJVM: true,
