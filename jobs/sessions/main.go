@@ -3,12 +3,7 @@
 package main
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
 	"iter"
-
-	"github.com/valyala/fastjson"
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
 )
@@ -19,26 +14,17 @@ var job = sdk.Job{Mapper: &clicks{}, Reducer: sdk.ReduceFunc(sessions)}
 
 func main() { sdk.Serve(job) }
 
-type clicks struct {
-	parser fastjson.Parser
-	order  sdk.Order
-}
+type clicks struct{ order sdk.Order }
 
 func (c *clicks) Map(t *sdk.Task, r *sdk.Record) error {
-	if len(bytes.TrimSpace(r.Value)) == 0 {
-		return nil
-	}
-	click, err := c.parser.ParseBytes(r.Value)
+	click := sdk.JSON(r.Value)
+	user, err := click.Text("user")
 	if err != nil {
 		return err
 	}
-	user, ts := click.GetStringBytes("user"), click.Get("ts")
-	if user == nil || ts == nil {
-		return errors.New(`a click needs a string "user" and a number "ts"`)
-	}
-	seconds, err := ts.Int64()
+	seconds, err := click.Int("ts")
 	if err != nil {
-		return fmt.Errorf("ts: %w", err)
+		return err
 	}
 	c.order = c.order[:0].Int(seconds)
 	t.EmitOrdered(user, c.order, nil)

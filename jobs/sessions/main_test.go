@@ -7,7 +7,7 @@ import (
 )
 
 func TestSessions(t *testing.T) {
-	result, err := sdktest.Run(job, sdktest.Lines("clicks", `{"user":"a","ts":3601}
+	result, err := sdktest.Run(job, sdktest.JSONLines("clicks", `{"user":"a","ts":3601}
 {"user":"a","ts":0}
 {"page":{"user":"other"}, "ts": 1800, "user": "\u0061"}
 
@@ -24,8 +24,8 @@ func TestSessions(t *testing.T) {
 }
 
 func TestBadClick(t *testing.T) {
-	for _, line := range []string{`{"user":"a"`, `{"user":"a"}`, `{"user":1,"ts":1}`, `{"user":"a","ts":"noon"}`} {
-		if _, err := sdktest.Run(job, sdktest.Lines("clicks", line)); err == nil {
+	for _, line := range []string{`{"user":"a"`, `{"user":"a","ts":1`, `{"user":"a"}`, `{"user":1,"ts":1}`, `{"user":"a","ts":"noon"}`} {
+		if _, err := sdktest.Run(job, sdktest.JSONLines("clicks", line)); err == nil {
 			t.Errorf("%s was accepted", line)
 		}
 	}
