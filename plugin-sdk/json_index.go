@@ -3,6 +3,7 @@ package sdk
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 
@@ -54,6 +55,12 @@ func (x *jsonIndex) find(text []byte, path string) (value []byte, ok bool) {
 
 func (x *jsonIndex) scan(text []byte) (valid bool) {
 	x.text = x.text[:0]
+	kept := x.text
+	if len(text) <= longestKeptText {
+		kept = append(slices.Grow(kept, len(text)+jsonscan.Padding), text...)
+		text = kept
+	}
+	x.text = kept[:0]
 	if len(text) > math.MaxInt32 || !x.scanner.Scan(text, &x.root) {
 		return false
 	}
@@ -63,9 +70,7 @@ func (x *jsonIndex) scan(text []byte) (valid bool) {
 	for _, hit := range x.scanner.Hits {
 		x.slots[hit.Slot].start, x.slots[hit.Slot].end = hit.Start, hit.End
 	}
-	if len(text) <= longestKeptText {
-		x.text = append(x.text, text...)
-	}
+	x.text = kept
 	return true
 }
 
@@ -87,6 +92,7 @@ func (x *jsonIndex) slotOf(path string) int32 {
 			x.slots = append(x.slots, jsonSlot{parent: parent})
 		}
 	}
+	x.scanner = jsonscan.Scanner{} // it has learned where the other paths lie
 	x.paths, x.text = append(x.paths, learnedPath{path, n.Slot}), x.text[:0]
 	return n.Slot
 }

@@ -107,7 +107,7 @@ func (s *session) mapBlock(mapper Mapper, c *mapCursor) error {
 		}
 		b.at = at + length + 1
 		s.pulse.Position = uint64(c.first) + uint64(at)
-		r.state().Set(nil, records[at:at+length:at+length], b.base+int64(at))
+		r.state().SetLine(records[at:at+length], b.base+int64(at))
 		if s.start.Skip {
 			s.task.Begin()
 		}

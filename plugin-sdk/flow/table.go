@@ -85,7 +85,7 @@ func (t *table[S]) add(s *slot, hash uint32, key []byte) *S {
 	t.keys = append(t.keys, key...)
 	*s = slot{hash, uint32(len(t.entries))}
 	// A small table can afford to be sparse, and then seldom needs a second probe.
-	if n := len(t.entries); 2*n > len(t.slots) || n > 8 && n < 2048 && 16*n > len(t.slots) {
+	if n := len(t.entries); 2*n > len(t.slots) || n > 8 && n < 1024 && 8*n > len(t.slots) {
 		t.grow()
 	}
 	return &t.entries[len(t.entries)-1].state

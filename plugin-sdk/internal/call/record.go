@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
@@ -17,6 +18,7 @@ type Record struct {
 	Offset int64
 
 	unchecked bool
+	room      int // in memory after Value
 	task      *Task
 	file, tag string
 	table     *wire.Table
@@ -37,12 +39,22 @@ func (r *Record) SetSource(s wire.Source) {
 // Table says how to cut the record into fields, or is nil if it is not CSV.
 func (r *Record) Table() *wire.Table { return r.table }
 
+// SetLine moves on to a line of a block, whose capacity is the rest of that block.
+func (r *Record) SetLine(line []byte, offset int64) {
+	r.Value, r.room, r.Offset, r.fields = line[:len(line):len(line)], cap(line)-len(line), offset, r.fields[:0]
+}
+
+// Padded returns Value with the capacity that may be read, which lets a parser load whole words.
+func (r *Record) Padded() []byte {
+	return unsafe.Slice(unsafe.SliceData(r.Value), len(r.Value)+r.room)[:len(r.Value)]
+}
+
 // Unchecked reports whether the record is a line of a block, which the host has not looked at.
 func (r *Record) Unchecked() bool { return r.unchecked }
 
 // Set moves on to another record.
 func (r *Record) Set(key, value []byte, offset int64) {
-	r.Key, r.Value, r.Offset, r.fields = key, value, offset, r.fields[:0]
+	r.Key, r.Value, r.room, r.Offset, r.fields = key, value, 0, offset, r.fields[:0]
 }
 
 // File implements sdk.Record.

@@ -29,10 +29,19 @@ func (c *Bytes) Copy(b []byte) []byte {
 	return c.chunk[at : at+len(b) : at+len(b)]
 }
 
-// String returns a copy of b.
+// String returns a copy of b. A short one is copied with what follows it, if its capacity
+// allows, which spares a branch on its length. BenchmarkStations measures it.
 func (c *Bytes) String(b []byte) string {
-	b = c.Copy(b)
-	return unsafe.String(unsafe.SliceData(b), len(b))
+	const short = 32
+	if len(b) > short || cap(b) < short || c.free <= short {
+		b = c.Copy(b)
+		return unsafe.String(unsafe.SliceData(b), len(b))
+	}
+	to, from := (*[short]byte)(c.chunk[size-c.free:]), (*[short]byte)(b[:short])
+	head, tail := *(*[16]byte)(from[:]), *(*[16]byte)(from[16:])
+	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = head, tail
+	c.free -= len(b)
+	return unsafe.String(&to[0], len(b))
 }
 
 // Values allocates values of one type.

@@ -3,8 +3,10 @@ package rowin
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"reflect"
 	"strconv"
 	"strings"
@@ -121,36 +123,32 @@ func columnOf(f tags.Field, names []string) (int, error) {
 }
 
 func (d *Decoder) decodeCSV(r *call.Record, p unsafe.Pointer) error {
-	c, table, row := &d.csv, r.Table(), r.Value
+	c, table, row := &d.csv, r.Table(), r.Padded()
 	if c.table != table {
 		if err := d.planColumns(table); err != nil {
 			return call.Blameless(err)
 		}
 	}
-	if r.Unchecked() {
+	rest, more, plain := row, true, r.Unchecked()
+	if !plain {
+		c.cutter.Reset(row, table.Separator)
+	} else if len(row) == 0 || row[0] == ' ' || row[0] == table.Separator || table.Fields > 0 {
 		if err := check(table, row); err != nil {
 			return err
 		}
-	}
-	rest, more := row, true
-	if !r.Unchecked() {
-		c.cutter.Reset(row, table.Separator)
 	}
 	for i := range c.columns {
 		var text []byte
 		switch {
 		case !more:
 			return short(c.columns[i:], i)
-		case !r.Unchecked():
+		case !plain:
 			text = c.cutter.Next()
 			more = c.cutter.More()
 		default: // such a row has no quotes
-			end := bytes.IndexByte(rest, table.Separator)
-			if more = end >= 0; more {
-				text, rest = rest[:end], rest[end+1:]
-			} else {
-				text = rest
-			}
+			end := cellLength(rest, table.Separator)
+			text, more = rest[:end], end < len(rest)
+			rest = rest[min(end+1, len(rest)):]
 		}
 		for col := &c.columns[i]; col != nil && col.set != nil; col = col.also {
 			if err := col.set(unsafe.Add(p, col.field.Offset), text); err != nil {
@@ -161,9 +159,25 @@ func (d *Decoder) decodeCSV(r *call.Record, p unsafe.Pointer) error {
 	return nil
 }
 
+// cellLength returns where the first separator is, or else the length. It tests 16 bytes at once, since
+// the processor cannot predict where a short cell ends. BenchmarkStations measures it.
+func cellLength(text []byte, separator byte) int {
+	if cap(text) >= 16 {
+		first := func(word []byte) int {
+			w := binary.LittleEndian.Uint64(word) ^ uint64(separator)*ones
+			return bits.TrailingZeros64((w-ones)&^w&(0x80*ones)) >> 3
+		}
+		low, high := first(text[:8]), first(text[8:16])
+		if end := min(low+high&-(low>>3), len(text)); end < 16 {
+			return end
+		}
+	}
+	return int(min(uint(bytes.IndexByte(text, separator)), uint(len(text))))
+}
+
 // check does what the host does for a row that it reads by itself.
 func check(table *wire.Table, row []byte) error {
-	if (len(row) == 0 || row[0] == ' ' || row[0] == table.Separator) && table.IsEmpty(row) {
+	if table.IsEmpty(row) {
 		return call.ErrBlank
 	}
 	if table.Fields == 0 {

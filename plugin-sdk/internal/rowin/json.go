@@ -74,7 +74,7 @@ func (d *Decoder) planObject(o *object, fields []tags.Field) error {
 var errNotJSON = errors.New("JSON")
 
 func (d *Decoder) decodeJSON(r *call.Record, p unsafe.Pointer) error {
-	err := d.json.decode(r.Value, p)
+	err := d.json.decode(r.Padded(), p)
 	switch {
 	case err == nil || !errors.Is(err, errNotJSON):
 		return err

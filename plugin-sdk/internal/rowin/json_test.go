@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"reflect"
 	"strconv"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -57,12 +58,20 @@ func FuzzJSONAgainstTheLibrary(f *testing.F) {
 	})
 }
 
-func FuzzShortDecimal(f *testing.F) {
-	for _, seed := range []string{"-12.3", "-0", "0.1", ".5", "5.", ".", "-", "1.2.3", "999999999999999", "0.0000000000003", "1e3"} {
+func FuzzWordAtATime(f *testing.F) {
+	for _, seed := range []string{"-12.3", "-0", "0.1", ".5", "5.", ".", "-", "1.2.3", "999999999999999", "0.0000000000003", "1e3", "12345678", "-1234.567", "0123456789.12345"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		got, ok := shortDecimal([]byte(text))
+		padded := []byte(text + "12345678")[:len(text)]
+		n, ok := shortNatural(padded)
+		if want, err := strconv.ParseUint(text, 10, 64); ok && (err != nil || n != want) {
+			t.Errorf("%q is %v, want %v, %v", text, n, want, err)
+		}
+		if want, _, _ := strings.Cut(text, "."); cellLength(padded, '.') != len(want) {
+			t.Errorf("the first cell of %q is not %q", text, want)
+		}
+		got, ok := shortDecimal(padded)
 		if want, err := strconv.ParseFloat(text, 64); ok && (err != nil || math.Float64bits(got) != math.Float64bits(want)) {
 			t.Errorf("%q is %v, want %v, %v", text, got, want, err)
 		}

@@ -50,7 +50,7 @@ func (d *Decoder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
 // byLibrary is for the types that rows seldom have.
 func byLibrary(t reflect.Type) jsonSetter {
 	return func(p unsafe.Pointer, value []byte, _ bool) error {
-		if err := json.Unmarshal(value, reflect.NewAt(t, p).Interface()); err != nil {
+		if err := json.Unmarshal(slices.Clip(value), reflect.NewAt(t, p).Interface()); err != nil {
 			return fmt.Errorf("a %s (%w)", t, err)
 		}
 		return nil

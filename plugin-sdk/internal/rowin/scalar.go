@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 	"unsafe"
@@ -28,7 +29,7 @@ func (d *Decoder) scalar(t reflect.Type, layout string) setter {
 	case tags.Implements[encoding.TextUnmarshaler](t):
 		unmarshaler := tags.As[encoding.TextUnmarshaler](t)
 		return func(p unsafe.Pointer, text []byte) error {
-			if err := unmarshaler(p).UnmarshalText(text); err != nil {
+			if err := unmarshaler(p).UnmarshalText(slices.Clip(text)); err != nil {
 				return fmt.Errorf("a %s (%w)", t, err)
 			}
 			return nil
@@ -89,44 +90,6 @@ func integerSetter(t reflect.Type) setter {
 		chunk.SetInt(p, size, n)
 		return nil
 	}
-}
-
-// shortNatural reads up to 18 digits.
-func shortNatural(text []byte) (n uint64, ok bool) {
-	for _, c := range text {
-		if c-'0' > 9 {
-			return 0, false
-		}
-		n = n*10 + uint64(c-'0')
-	}
-	return n, uint(len(text)-1) < 18
-}
-
-var powersOfTen = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-
-// shortDecimal reads a decimal of up to 15 digits. Both those and the power of ten are then exact,
-// so their quotient is what strconv gives. BenchmarkDecode measures it.
-func shortDecimal(text []byte) (f float64, ok bool) {
-	if uint(len(text)-1) >= 15 {
-		return 0, false
-	}
-	var sign, n uint64
-	if text[0] == '-' {
-		sign = 1
-	}
-	text = text[sign:]
-	places, digits := 0, len(text)
-	for i, c := range text {
-		switch {
-		case c-'0' <= 9:
-			n = n*10 + uint64(c-'0')
-		case c == '.' && digits == len(text):
-			places, digits = len(text)-1-i, digits-1
-		default:
-			return 0, false
-		}
-	}
-	return math.Float64frombits(math.Float64bits(float64(int64(n))/powersOfTen[places&15]) | sign<<63), digits > 0
 }
 
 // unixUnits are the layouts that count from 1970.

@@ -2,7 +2,8 @@
 // what package encoding/json does. Like package wire, it is shared by the host and the SDK, and is no promised API.
 //
 // Vector instructions first mark each byte that can end a string, so that most strings are then
-// passed over in one step. BenchmarkScan measures it.
+// passed over in one step. A text that is shaped like the ones before is only compared with that
+// shape. BenchmarkScan measures both.
 package jsonscan
 
 import (
@@ -20,28 +21,39 @@ const maxDepth = 10_000
 type Hit struct {
 	Slot       int32
 	Start, End int32
-	Escaped    bool // it is a string with a backslash
+	Escaped    bool // it may be a string with a backslash
 }
 
 // A Scanner keeps its memory from one text to the next. A text must be shorter than 2 GiB.
 type Scanner struct {
 	// Hits are those of the last text, in the order in which the values end. A repeated key gives several.
 	Hits []Hit
-	// ASCII reports whether that text had no other bytes.
+	// ASCII is set only if that text had no other bytes.
 	ASCII bool
 
 	text    []byte
-	stops   []byte // a bit for each quote, backslash and control character, and for the end
+	copy    []byte // of a text that has no padding
+	shape   shape
+	stops   []byte // a bit for each quote, backslash and control character
 	escaped bool   // the last string had a backslash
 	name    []byte
 }
 
-// Scan reports whether text is one JSON value. Root, which may be nil, chooses values in it.
+// Scan reports whether text is one JSON value. Root, which may be nil, chooses values in it, and
+// must not change once this Scanner has used it. A text with [Padding] spare capacity is not copied.
 func (s *Scanner) Scan(text []byte, root *Node) bool {
-	s.text, s.Hits = text, s.Hits[:0]
-	s.markStops()
+	s.load(text)
+	if s.matchShape(root) {
+		return true
+	}
 	end := s.value(s.skipSpace(0), root, 0)
-	return end > 0 && s.skipSpace(end) == len(text)
+	if end == 0 || s.skipSpace(end) != len(text) {
+		return false
+	}
+	if s.shape.misses++; s.shape.misses >= patience {
+		s.learnShape(root)
+	}
+	return true
 }
 
 // Explain says what a text that Scan refused is, as the end of a sentence that starts with "the record".

@@ -1,20 +1,26 @@
 package jsonscan
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
-// markStops fills s.stops for s.text, and sets s.ASCII.
-func (s *Scanner) markStops() {
-	const block = 32
-	text := s.text
-	whole := len(text) / block * block
-	// A load at the text's end takes eight bytes.
-	if need := whole/8 + block/8 + 8; len(s.stops) < need {
+// Padding is how far past a text's end the scanner reads, so that it need not treat the end apart.
+const Padding = 32
+
+// load makes text the current one, and marks its stops.
+func (s *Scanner) load(text []byte) {
+	if cap(text)-len(text) < Padding {
+		s.copy = append(slices.Grow(s.copy[:0], len(text)+Padding), text...)
+		text = s.copy
+		clear(text[len(text) : len(text)+Padding])
+	}
+	s.text, s.Hits = text, s.Hits[:0]
+	blocks := text[:(len(text)+Padding)/Padding*Padding]
+	if need := len(blocks)/8 + 8; len(s.stops) < need { // nextStop loads eight bytes
 		s.stops = make([]byte, 2*need)
 	}
-	var tail [block]byte // whose zeros mark the end
-	copy(tail[:], text[whole:])
-	high := markBlocks(s.stops, text[:whole])
-	s.ASCII = !markBlocks(s.stops[whole/8:], tail[:]) && !high
+	s.ASCII = !markBlocks(s.stops, blocks)
 }
 
 // markBlocksPortably sets a bit of stops for each quote, backslash and control character of text,
