@@ -12,15 +12,15 @@ import (
 
 const firstSteps = `Wrote a job to %s, which counts hits and bytes by path in access logs. In that directory:
 
-  go test ./...           tests it
-  mrt submit --sample 5   tries it on five lines
-  mrt submit              runs it, and writes out/
+  go test -trimpath ./...   tests it
+  mrt submit --sample 5     tries it on five lines
+  mrt submit                runs it, and writes out/
 
 Then make main.go and job.toml your own.
 `
 
 func newCommand() *cobra.Command {
-	var update bool
+	var update, mapReduce bool
 	c := &cobra.Command{
 		Use:               "new DIR",
 		Short:             "Start a job: a Go module with code, a test, a spec and some input",
@@ -31,7 +31,12 @@ func newCommand() *cobra.Command {
 				return fmt.Errorf("new takes one directory, and got %d; see mrt new --help", len(args))
 			}
 			dir := args[0]
-			write, done := scaffold.Create, fmt.Sprintf(firstSteps, job.Printable(dir))
+			style := scaffold.Typed
+			if mapReduce {
+				style = scaffold.MapReduce
+			}
+			write := func(dir string) ([]string, error) { return scaffold.Create(dir, style) }
+			done := fmt.Sprintf(firstSteps, job.Printable(dir))
 			if update {
 				write, done = scaffold.UpdateSDK, fmt.Sprintf("%s now holds the SDK of mrt %s\n", job.Printable(filepath.Join(dir, scaffold.SDKDir)), release())
 			}
@@ -47,5 +52,7 @@ func newCommand() *cobra.Command {
 		},
 	}
 	c.Flags().BoolVar(&update, "update-sdk", false, "give the module in DIR this mrt's SDK, and leave its other files alone")
+	c.Flags().BoolVar(&mapReduce, "mapreduce", false, "write a mapper and a reducer, in place of a typed pipeline")
+	c.MarkFlagsMutuallyExclusive("update-sdk", "mapreduce")
 	return c
 }

@@ -14,13 +14,22 @@ import (
 	"golang.org/x/mod/module"
 )
 
-// The starter is a package of this module too, so it is vetted and tested as the SDK changes.
+// The starters are packages of this module too, so they are vetted and tested as the SDK changes.
 //
-//go:embed starter/*.go starter/job.toml starter/README.md starter/.gitignore starter/logs
+//go:embed starter/typed starter/mapreduce starter/common starter/common/.gitignore
 var starter embed.FS
 
+// A Style is a way to write the starter's job.
+type Style string
+
+// The styles.
+const (
+	Typed     Style = "typed"
+	MapReduce Style = "mapreduce"
+)
+
 // Create writes a project into dir, which must be missing or empty. The notes are for the user.
-func Create(dir string) (notes []string, err error) {
+func Create(dir string, style Style) (notes []string, err error) {
 	if dir == "" {
 		return nil, errors.New("the directory's name is empty")
 	}
@@ -33,8 +42,10 @@ func Create(dir string) (notes []string, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	if err := copyTree(dir, starter, "starter", func(string) bool { return true }); err != nil {
-		return nil, err
+	for _, tree := range []string{"common", string(style)} {
+		if err := copyTree(dir, starter, "starter/"+tree, func(string) bool { return true }); err != nil {
+			return nil, err
+		}
 	}
 	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module "+modulePath(filepath.Base(dir))+"\n"), 0o666); err != nil {
 		return nil, err
