@@ -71,6 +71,16 @@ func printForecast(w io.Writer, tasks []job.Forecast) {
 	}
 }
 
+func printSteps(w io.Writer, p *job.Pipeline) {
+	fmt.Fprintln(w, "\nSTEP\tSTAGE\tSOURCE")
+	for _, step := range p.Steps {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", job.Printable(step.Name), job.Printable(step.Stage), job.Printable(step.Place))
+	}
+	if len(p.Columns) > 0 {
+		fmt.Fprintf(w, "columns: %s\n", job.Printable(strings.Join(p.Columns, ", ")))
+	}
+}
+
 func printPlan(p *job.Preview) error {
 	const mostSplits = 50
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -91,6 +101,9 @@ func printPlan(p *job.Preview) error {
 	printForecast(w, p.Tasks)
 	for _, warning := range p.Warnings {
 		fmt.Fprintf(w, "warning: %s\n", job.Printable(warning))
+	}
+	if p.Pipeline != nil {
+		printSteps(w, p.Pipeline)
 	}
 	fmt.Fprintln(w, "\nSETTING\tFROM\tVALUE")
 	for _, s := range p.Settings {

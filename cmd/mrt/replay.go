@@ -15,14 +15,25 @@ import (
 
 func replayCommand() *cobra.Command {
 	c := &cobra.Command{Use: "replay", Short: "Run a job's failed call alone, with the current code", Example: "  mrt replay job.toml --attach"}
-	o := job.ReplayOptions{Log: escapingWriter{os.Stderr}, Begin: announceReplay, Notice: say}
+	o := job.ReplayOptions{Log: escapingWriter{os.Stderr}, Notice: say}
 	c.Flags().StringVar(&o.Task, "task", "", "replay the failure of the task with this `ID`, not the first")
 	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start, such as under Delve")
 	defer func() { c.Flags().Lookup("set").Usage = setUsage }() // the code comes from the spec as it is now
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		out, emitted := bufio.NewWriter(os.Stdout), 0
+		typed := false
+		o.Begin = func(task string, f *job.Failure) {
+			typed = f.Step != ""
+			announceReplay(task, f)
+		}
 		o.Emit = func(output string, key, order, value []byte) {
 			emitted++
+			if typed { // only an output row is text, and it has no key
+				if len(key) == 0 {
+					fmt.Fprintln(out, job.Printable(string(value)))
+				}
+				return
+			}
 			if output != "" {
 				fmt.Fprintf(out, "(to %s) ", output)
 			}
@@ -50,6 +61,9 @@ func replayCommand() *cobra.Command {
 }
 
 func announceReplay(task string, f *job.Failure) {
+	if f.Step != "" {
+		task += ", which failed in the step " + f.Step
+	}
 	switch {
 	case f.Offset != nil:
 		say(fmt.Sprintf("replaying %s: the record at offset %d of %s, %s", task, *f.Offset, f.File, f.Record))

@@ -20,6 +20,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"mrt": main})
 // script_commands_test.go, the condition [root], and these variables:
 //
 //	$PLUGIN  testdata/plugin, built
+//	$TYPED   testdata/typed, built
 //	$REPO    the top of this checkout
 func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t)) }
 
@@ -29,6 +30,7 @@ func scriptParams(t *testing.T) testscript.Params {
 		t.Fatal(err)
 	}
 	plugin := buildProgram(t, "./testdata/plugin", "plugin")
+	typed := buildProgram(t, "./testdata/typed", "typed")
 	return testscript.Params{
 		Dir: "testdata/script", Cmds: scriptCommands, RequireExplicitExec: true, RequireUniqueNames: true,
 		Condition: func(name string) (bool, error) {
@@ -39,6 +41,7 @@ func scriptParams(t *testing.T) testscript.Params {
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PLUGIN", plugin)
+			env.Setenv("TYPED", typed)
 			env.Setenv("REPO", repo)
 			site := filepath.Join(env.WorkDir, ".site.toml")
 			env.Setenv("MRT_CONFIG", site)

@@ -30,6 +30,13 @@ func summary(m *job.Manifest) string {
 	took := time.Duration(m.Seconds * float64(time.Second)).Round(10 * time.Millisecond)
 	link := map[job.State]string{job.Succeeded: "in", job.Running: "for"}[m.State]
 	fmt.Fprintf(&b, "%s %s %s %v (job %s)\n", m.Name, m.State, cmp.Or(link, "after"), took, m.ID)
+	if m.Pipeline != nil {
+		var names []string
+		for _, step := range m.Pipeline.Steps {
+			names = append(names, step.Name)
+		}
+		line("steps", "%s", strings.Join(names, ", "))
+	}
 	staged := len(m.Phases) > 0 && m.Phases[0].Stage != m.Phases[len(m.Phases)-1].Stage
 	if m.State != job.Succeeded {
 		for _, p := range m.Phases {

@@ -76,3 +76,13 @@ func TestByRangeCountsBoundariesReached(t *testing.T) {
 		}
 	}
 }
+
+// The hashes are XXH64's published ones. Stored results would be mixed if a key ever moved.
+func TestXXHashPartitionsAreFixed(t *testing.T) {
+	for key, hash := range map[string]uint64{"": 0xef46db3751d8e999, "a": 0xd24ec4f1a98c6e5b, "abc": 0x44bc2cf5ad770999} {
+		batch, got := wire.Append(nil, []byte(key), []byte("order"), []byte("value")), make([]int, 1)
+		if err := ByXXHash(1<<16)(batch, []wire.Span{wire.Cut(batch, 0)}, got); err != nil || got[0] != int(hash>>48) {
+			t.Errorf("%q: got %d and %v, want %d", key, got[0], err, hash>>48)
+		}
+	}
+}

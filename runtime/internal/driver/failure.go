@@ -58,7 +58,7 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 	if f.Malformed {
 		l.message += "\n\nMend the file." + l.skipAdvice(f)
 	} else if replayable {
-		err := l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage})
+		err := l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage, Types: a.Code.ShuffledTypes})
 		if err == nil {
 			l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(f)
 		}

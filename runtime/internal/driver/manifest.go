@@ -77,7 +77,7 @@ func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.St
 			}
 		}
 	}
-	if warning := skew(ph, state); warning != "" {
+	if warning := skew(ph, state, m.Pipeline != nil); warning != "" {
 		m.Warnings = append(m.Warnings, warning)
 	}
 }

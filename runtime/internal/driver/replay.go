@@ -54,10 +54,14 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	if index < 0 || len(s.Stages[index].Inputs) != len(d.Inputs) {
 		return nil, errors.New("the spec's stages or inputs have changed since the failure: submit it again")
 	}
+	d.Code, d.Env = set.Stage(&s.Stages[index]), desc.Environment(s.Env)
+	readsRuns := d.Kind == desc.Reduce || s.Stages[index].Inputs[0].Stage != ""
+	if readsRuns && d.Code.ShuffledTypes != stored.Types {
+		return nil, errors.New("the pipeline's types have changed since the failure, so it cannot read the stored records: submit it again")
+	}
 	if o.Begin != nil {
 		o.Begin(d.ID, describeFailure(d, stored.Failure))
 	}
-	d.Code, d.Env = set.Stage(&s.Stages[index]), desc.Environment(s.Env)
 	d.Dir, d.Log, d.ProfileDir, d.Limits.Timeout = dir.Path("scratch", "replay"), "", "", s.Runtime.Timeout
 	if failed.Role == wire.Map {
 		d.MaySkip, d.Excluded = 0, nil

@@ -37,7 +37,7 @@ func heaviestKeys(ph *plan.Phase, tasks []sched.Task) (keys []manifest.Key) {
 }
 
 // skew warns if one reduce task had most of a phase's data.
-func skew(ph *plan.Phase, state *sched.Phase) string {
+func skew(ph *plan.Phase, state *sched.Phase, typed bool) string {
 	const tooLittleToMatter = 64 << 10
 	if ph.Kind != desc.Reduce || ph.Tasks < 2 || !state.Complete() {
 		return ""
@@ -57,8 +57,12 @@ func skew(ph *plan.Phase, state *sched.Phase) string {
 	for _, k := range keysOf(ph, largest) {
 		keys = append(keys, fmt.Sprintf("%s (%s)", k.Key, humanize.Bytes(uint64(k.Bytes))))
 	}
-	return fmt.Sprintf("skew: reduce task %s had %.0f%% of the data, and its heaviest keys are %s; add a combiner if the reduction is associative, or spread those keys over several and join them in a second stage",
-		plan.Task{Phase: ph, Number: largest.ID.Number}.ID(), 100*share, strings.Join(keys[:min(len(keys), 3)], ", "))
+	remedy := "add a combiner if the reduction is associative, or spread those keys over several and join them in a second stage"
+	if typed {
+		remedy = "flow.Aggregate shrinks a key's rows before the shuffle; for other steps, choose a finer key"
+	}
+	return fmt.Sprintf("skew: reduce task %s had %.0f%% of the data, and its heaviest keys are %s; %s",
+		plan.Task{Phase: ph, Number: largest.ID.Number}.ID(), 100*share, strings.Join(keys[:min(len(keys), 3)], ", "), remedy)
 }
 
 // unreadParams warns of the keys that no plugin of a finished job read, which are likely misspelt.

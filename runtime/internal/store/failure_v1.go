@@ -15,7 +15,7 @@ type failureV1 struct {
 		Message string
 		Code    codeFailureV1
 	}
-	Stage string
+	Stage, Types string
 }
 
 type descriptionV1 struct {
@@ -128,7 +128,7 @@ type tableV1 struct {
 
 func freezeFailure(s FailedAttempt) *failureV1 {
 	d, f := s.Description, s.Failure
-	v := &failureV1{Stage: s.Stage, Description: descriptionV1{
+	v := &failureV1{Stage: s.Stage, Types: s.Types, Description: descriptionV1{
 		Phase: freezePhase(d.Phase), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
 		Reads: convertAll(d.Reads, freezeRead),
 		Excluded: convertAll(d.Excluded, func(s desc.Skip) (v skipV1) {
@@ -156,7 +156,7 @@ func (v *failureV1) thaw() *FailedAttempt {
 	if f.Record != nil {
 		code.Record = new(f.Record.thaw())
 	}
-	return &FailedAttempt{Stage: v.Stage, Failure: code, Description: &desc.Description{
+	return &FailedAttempt{Stage: v.Stage, Types: v.Types, Failure: code, Description: &desc.Description{
 		Phase: d.Phase.thaw(), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
 		Reads: convertAll(d.Reads, readV1.thaw),
 		Excluded: convertAll(d.Excluded, func(v skipV1) desc.Skip {

@@ -51,5 +51,5 @@ func failuresOfTask(t job.Task) (list []failure) {
 }
 
 func alike(a, b *job.Failure) bool {
-	return a.Message == b.Message && a.File == b.File && a.Record == b.Record && a.Key == b.Key
+	return a.Message == b.Message && a.Step == b.Step && a.File == b.File && a.Record == b.Record && a.Key == b.Key
 }

@@ -81,6 +81,9 @@ func skew(p phase) *finding {
 		f.Evidence += fmt.Sprintf(" The key %s alone brought %s.", key.Key, size(key.Bytes))
 		f.Remedy = "Add a combiner if the reduction is associative, or spread that key over several and add them up in a second stage. More reduce tasks will not split one key."
 	}
+	if p.typed {
+		f.Remedy = "flow.Aggregate shrinks a key's rows before the shuffle. For other steps, choose a finer key: more reduce tasks will not split one."
+	}
 	return f
 }
 
@@ -121,7 +124,7 @@ func straggler(m *job.Manifest, p phase) *finding {
 func idleCombiner(p phase) *finding {
 	emitted := p.Counters[wire.MapOutputRecords]
 	saved := share(combinedAway(p), emitted)
-	if emitted < notableRecords || p.Counters[wire.CombineInputRecords] == 0 || saved >= 10 {
+	if p.typed || emitted < notableRecords || p.Counters[wire.CombineInputRecords] == 0 || saved >= 10 {
 		return nil
 	}
 	return &finding{"The combiner saves little",

@@ -13,6 +13,7 @@ type phase struct {
 	job.Phase
 	name  string // with the stage, if the job has several
 	tasks []job.Task
+	typed bool // its job is a pipeline, which chooses its own combiners and partitioners
 }
 
 func phasesOf(m *job.Manifest) (phases []phase) {
@@ -27,7 +28,7 @@ func phasesOf(m *job.Manifest) (phases []phase) {
 		if staged {
 			name += " of stage " + p.Stage
 		}
-		phases = append(phases, phase{p, name, tasks[[2]string{p.Stage, p.Kind}]})
+		phases = append(phases, phase{p, name, tasks[[2]string{p.Stage, p.Kind}], m.Pipeline != nil})
 	}
 	return phases
 }

@@ -88,12 +88,12 @@ func write(p *flow.Pipeline, sales *flow.Rows[sale], job string, edition rune) {
 		flow.Write(flow.Sort(total(), cents))
 	case job == "totals":
 		flow.Write(total())
+	case job == "counts":
+		flow.Write(flow.Map(total(), func(*flow.Keyed[shopKey, totals]) (int, error) { return 0, errors.New("no luck") }).Named("unlucky"))
 	case job == "best":
 		flow.Write(flow.Top(total(), 2, cents))
 	case job == "copy":
 		flow.Write(sales)
-	case job == "sorted":
-		flow.Write(flow.Sort(sales, func(s *sale) int { return s.Cents }))
 	case job == "firsts":
 		flow.Write(flow.DistinctBy(sales, shop))
 	case job == "baskets":
