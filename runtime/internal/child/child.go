@@ -36,6 +36,7 @@ type Config struct {
 	Profile    string
 	Log        io.Writer
 	Meter      *meter.Meter
+	Pool       *Pool // or nil
 
 	// Skip, if set, is told of each map record that fails, and the mapper goes on unless it returns an error.
 	Skip   func(*desc.Failure) error
@@ -60,14 +61,21 @@ type Process interface {
 	Sync() error
 	// Finish ends the input, waits for the rest of the output and returns the role's summary, with its counters.
 	Finish() (wire.Done, error)
-	// Close ends the process and all that it started. The sink is not called afterwards.
+	// Close ends the process and all that it started, or leaves it to its pool. It is called once. The sink is not called afterwards.
 	Close()
 }
 
 // Start starts a role's process.
-func Start(ctx context.Context, c Config, sink batches.Sink) (Process, error) {
+func Start(ctx context.Context, c Config, sink batches.Sink) (p Process, err error) {
+	idle := c.Pool.take(ctx, c)
 	if c.Command != nil {
-		return startCommand(ctx, c, sink)
+		p, err = startCommand(ctx, c, sink)
+	} else {
+		p, err = startPlugin(ctx, c, sink, idle)
 	}
-	return startPlugin(ctx, c, sink)
+	if err != nil {
+		c.Pool.release(nil)
+		return nil, err
+	}
+	return p, nil
 }

@@ -217,4 +217,5 @@ func (r *commandProcess) Close() {
 		r.current.stop()
 		_ = r.end() // whatever made the caller give up is the error
 	}
+	r.config.Pool.release(nil)
 }

@@ -42,14 +42,16 @@ var handshakeLine = regexp.MustCompile(`^\d+\|(\d+)\|(unix|tcp)\|`)
 // library's own can neither keep stderr away from its parser nor end a process group.
 type connection struct {
 	wire.Client
-	config  Config
-	ctx     context.Context
+	config  Config          // of its current run
+	ctx     context.Context // of its start
+	binary  string
 	probing bool
 	library *plugin.Client
 
 	group       *proc.Group // nil if attached
+	pipe        *proc.Pipe  // likewise; otherwise the same as output
 	output      io.ReadCloser
-	tail        proc.Tail
+	tail        *proc.Tail
 	greeted     chan struct{}
 	handshake   chan string
 	outputEnded chan struct{} // closed at the end of the output, after which tail may be read
@@ -60,7 +62,7 @@ type connection struct {
 
 func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 	conn := &connection{
-		config: c, ctx: ctx, probing: probing, tail: proc.Tail{Log: c.Log},
+		config: c, ctx: ctx, binary: c.Binary, probing: probing, tail: &proc.Tail{Log: c.Log},
 		greeted: make(chan struct{}, 1), handshake: make(chan string, 1), outputEnded: make(chan struct{}),
 	}
 	conn.library = plugin.NewClient(&plugin.ClientConfig{
@@ -119,7 +121,9 @@ func (c *connection) Start(context.Context) (err error) {
 	} else {
 		cmd := exec.Command(c.config.Binary)
 		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(os.Environ(), c.config.Env, c.env)
-		c.group, c.output, err = proc.StartWithOutput(cmd, "KILL")
+		if c.group, c.pipe, err = proc.StartWithOutput(cmd, "KILL"); err == nil {
+			c.output = c.pipe
+		}
 	}
 	pathErr, _ := errors.AsType[*fs.PathError](err)
 	switch ours := pathErr != nil && pathErr.Path == c.config.Binary; {
@@ -192,8 +196,7 @@ func (c *connection) readOutput() {
 			default:
 			}
 		case err == nil && handshakeLine.Match(line):
-			c.handshake <- string(line)
-			_, _ = r.WriteTo(&c.tail)
+			c.forwardOutput(string(line), r)
 			return
 		default:
 			// The SDK prints an empty line before each of those two, which the log can do without.
@@ -209,6 +212,19 @@ func (c *connection) readOutput() {
 			return
 		}
 	}
+}
+
+// forwardOutput passes on the handshake, and all that follows it in r.
+func (c *connection) forwardOutput(handshake string, r *bufio.Reader) {
+	if c.pipe == nil {
+		c.handshake <- handshake
+		_, _ = r.WriteTo(c.tail)
+		return
+	}
+	_, _ = io.CopyN(c.tail, r, int64(r.Buffered()))
+	c.pipe.Redirect(c.tail)
+	c.handshake <- handshake
+	c.pipe.Forward()
 }
 
 // awaitEnd waits for the process to end, and says how it did.
@@ -257,8 +273,8 @@ func (c *connection) close() {
 
 func (c *connection) Stdout() io.ReadCloser           { return io.NopCloser(strings.NewReader(c.line)) }
 func (c *connection) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) }
-func (c *connection) Name() string                    { return c.config.Binary }
-func (c *connection) ID() string                      { return string(c.config.Role) + " plugin" }
+func (c *connection) Name() string                    { return c.binary }
+func (c *connection) ID() string                      { return "plugin" }
 func (c *connection) Diagnose(context.Context) string { return "" }
 
 func (c *connection) Wait(context.Context) error {

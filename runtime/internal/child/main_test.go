@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"iter"
 	"os"
 	"runtime"
 	"slices"
@@ -19,15 +20,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// pluginVariable makes the test binary a plugin: "sdk", or the name of a bad reply.
+// pluginVariable makes the test binary a plugin: "sdk", "reusable", or the name of a bad reply.
 const pluginVariable = "MRT_TEST_PLUGIN"
 
 func TestMain(m *testing.M) {
 	switch kind := os.Getenv(pluginVariable); kind {
 	case "":
 		m.Run()
-	case "sdk":
-		sdk.Serve(sdk.Job{Mapper: sdk.MapFunc(echo)})
+	case "sdk", "reusable":
+		sdk.Serve(sdk.Job{Mapper: sdk.MapFunc(echo), Reducer: sdk.ReduceFunc(echoKey), Reusable: kind == "reusable"})
 	default:
 		plugin.Serve(&plugin.ServeConfig{HandshakeConfig: wire.Handshake, Plugins: wire.Plugins(badServer(kind)), GRPCServer: plugin.DefaultGRPCServer})
 	}
@@ -46,7 +47,21 @@ func echo(t *sdk.Task, r *sdk.Record) error {
 		os.Exit(3)
 	case "hang":
 		time.Sleep(time.Hour)
+	case "leak":
+		t.Emit(make([]byte, 8*slotSize), nil)
+		return errors.New("bad record")
 	}
+	if text, ok := bytes.CutPrefix(r.Value, []byte("print ")); ok {
+		_, _ = os.Stdout.Write(bytes.Repeat(text, printed))
+	}
+	return nil
+}
+
+// printed is enough to fill a pipe.
+const printed = 200_000
+
+func echoKey(t *sdk.Task, key []byte, _ iter.Seq[[]byte]) error {
+	t.Emit(key, nil)
 	return nil
 }
 

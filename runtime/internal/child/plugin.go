@@ -4,20 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
-	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
@@ -25,11 +18,10 @@ const longestOutputName = 255
 
 // A pluginProcess is the host's end of one Run stream.
 type pluginProcess struct {
-	*connection
+	*instance
+	ctx        context.Context // ends with the run
 	cancel     context.CancelFunc
 	stream     grpc.BidiStreamingClient[wire.Request, wire.Reply]
-	file       *os.File
-	mapping    *wire.Mapping
 	sink       batches.Sink
 	goroutines sync.WaitGroup
 
@@ -43,6 +35,7 @@ type pluginProcess struct {
 	replies            atomic.Uint64
 	ending, delivering atomic.Bool
 	hung               atomic.Bool
+	leaked             bool // a skipped record had emitted
 	outputs            int
 	joined             []byte // the pieces so far of an output batch
 
@@ -51,16 +44,17 @@ type pluginProcess struct {
 	summary wire.Done
 }
 
-func startPlugin(ctx context.Context, c Config, sink batches.Sink) (Process, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	conn, err := connect(ctx, c, false)
-	if err != nil {
-		cancel()
-		return nil, err
+// startPlugin opens a run on an idle process, or on a new one if that is nil.
+func startPlugin(ctx context.Context, c Config, sink batches.Sink, in *instance) (_ Process, err error) {
+	if in == nil {
+		if in, err = newInstance(ctx, c); err != nil {
+			return nil, err
+		}
 	}
-	p := &pluginProcess{connection: conn, cancel: cancel, sink: sink, inFlight: make(chan struct{}, wire.Slots), done: make(chan struct{})}
+	p := &pluginProcess{instance: in, sink: sink, inFlight: make(chan struct{}, wire.Slots), done: make(chan struct{})}
+	p.ctx, p.cancel = context.WithCancel(ctx)
 	if err := p.open(); err != nil {
-		p.Close()
+		p.stop()
 		return nil, err
 	}
 	return p, nil
@@ -68,13 +62,6 @@ func startPlugin(ctx context.Context, c Config, sink batches.Sink) (Process, err
 
 func (p *pluginProcess) open() (err error) {
 	c := p.config
-	var path string
-	if p.file, path, err = p.sharedFile(wire.MappingSize(c.SlotSize)); err != nil {
-		return err
-	}
-	if p.mapping, err = wire.MapFile(p.file, c.SlotSize); err != nil {
-		return err
-	}
 	p.goroutines.Go(func() {
 		proc.WatchProgress(c.Timeout, p.ctx.Done(), p.progress, func() { p.hung.Store(true); p.dumpStacks() })
 	})
@@ -82,7 +69,7 @@ func (p *pluginProcess) open() (err error) {
 		return p.explainBreak(err)
 	}
 	p.send(wire.Request{Start: &wire.Start{
-		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(path), SlotSize: c.SlotSize,
+		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(p.path), SlotSize: c.SlotSize,
 		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
 		Outputs: c.Outputs, SideDir: []byte(c.SideDir), Memory: c.Memory, Rows: c.Rows,
 	}})
@@ -177,18 +164,40 @@ func (p *pluginProcess) Finish() (wire.Done, error) {
 }
 
 func (p *pluginProcess) Close() {
+	if !p.reusable() {
+		p.stop()
+		p.config.Pool.release(nil)
+		return
+	}
+	p.charge(p.summary.CPU)
+	p.rest()
+	p.config.Pool.release(p.instance)
+}
+
+// reusable reports whether the run ended so that the process can serve another. If so, its goroutines have ended.
+func (p *pluginProcess) reusable() bool {
+	select {
+	case <-p.done:
+	default:
+		return false
+	}
+	if !p.summary.Reusable || p.leaked || p.config.Pool == nil || p.group == nil || p.ctx.Err() != nil {
+		return false
+	}
+	p.cancel()
+	p.goroutines.Wait()
+	return !p.hung.Load()
+}
+
+// stop ends the run and the process.
+func (p *pluginProcess) stop() {
 	p.cancel()
 	p.close()
 	p.goroutines.Wait()
 	if p.group != nil {
-		p.config.Meter.Add(meter.UserCode, p.group.State().UserTime()+p.group.State().SystemTime())
+		p.charge(p.group.State().UserTime() + p.group.State().SystemTime())
 	}
-	if p.mapping != nil {
-		_ = p.mapping.Close()
-	}
-	if p.file != nil {
-		_ = p.file.Close()
-	}
+	p.unmap()
 }
 
 func (p *pluginProcess) receive() error {
@@ -259,59 +268,4 @@ func (p *pluginProcess) deliver(out *wire.Output) error {
 	p.delivering.Store(false) // a plugin that does not take the message is hung
 	p.send(wire.Request{Free: true})
 	return nil
-}
-
-// handleFailure handles an error or a panic that the SDK caught.
-func (p *pluginProcess) handleFailure(w *wire.Failure) error {
-	f := &desc.Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked, Blameless: w.Blameless, Step: p.stepName(w.Step)}
-	if strings.HasPrefix(w.Message, "panic: ") {
-		f.Message = "failed with a " + w.Message
-	}
-	p.locate(f, w.Position)
-	if r := f.Record; w.Malformed && r != nil {
-		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
-	}
-	if w.Skipped && f.Record != nil && p.config.Skip != nil {
-		return p.config.Skip(f)
-	}
-	return f
-}
-
-// explainBreak returns the failure behind a stream that broke.
-func (p *pluginProcess) explainBreak(cause error) error {
-	if err := p.ctx.Err(); err != nil {
-		return err
-	}
-	if code := status.Code(cause); code == codes.Unknown || code == codes.ResourceExhausted { // the process lives
-		return p.failure("could not run: %s", status.Convert(cause).Message())
-	}
-	message := p.awaitEnd() + " before its work was done"
-	if p.hung.Load() {
-		message = fmt.Sprintf("hung: no progress for %v (runtime.timeout); mend it, raise the timeout, or call t.Progress in long calls", p.config.Timeout)
-	}
-	f := p.failure("%s", message)
-	pulse := p.mapping.Pulse()
-	f.Died, f.Hung, f.Step = true, p.hung.Load(), p.stepName(int(atomic.LoadUint64(&pulse.Step)))
-	p.locate(f, wire.Position(atomic.LoadUint64(&pulse.Position)))
-	return f
-}
-
-func (p *pluginProcess) locate(f *desc.Failure, at wire.Position) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch batch, offset := at.Record(); {
-	case at == wire.InSetup:
-		f.Message = "(in Setup) " + f.Message
-	case at == wire.InCleanup:
-		f.Message = "(in Cleanup) " + f.Message
-	case batch >= 0 && batch < p.batches && batch >= p.batches-wire.Slots:
-		f.Record = recordAt(f.Role, p.recent[batch%wire.Slots], offset)
-	}
-}
-
-func (p *pluginProcess) stepName(number int) string {
-	if number < 1 || number > len(p.config.Steps) {
-		return ""
-	}
-	return p.config.Steps[number-1].String()
 }

@@ -69,11 +69,15 @@ func (l *local) Run(ctx context.Context, w Worker, d *desc.Description, m *meter
 }
 
 func (l *local) Close() {
+	var closing sync.WaitGroup
+	defer closing.Wait()
 	for i := range l.runners {
 		// An attempt that is stuck in the kernel keeps its memory.
 		if r := &l.runners[i]; r.busy.TryLock() {
-			r.Close()
-			r.busy.Unlock()
+			closing.Go(func() {
+				defer r.busy.Unlock()
+				r.Close()
+			})
 		}
 	}
 }

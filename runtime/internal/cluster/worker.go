@@ -73,9 +73,11 @@ func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 		}
 	}
 	w.attempts.Wait()
+	var closing sync.WaitGroup
 	for _, s := range w.slots {
-		s.runner.Close()
+		closing.Go(s.runner.Close)
 	}
+	closing.Wait()
 	for _, dir := range w.dirs {
 		dir.Remove()
 	}

@@ -128,28 +128,9 @@ func HowEnded(state *os.ProcessState) string {
 	return fmt.Sprintf("exited with status %d", state.ExitCode())
 }
 
-// A groupOutput kills what is left of its group when it is closed.
-type groupOutput struct {
-	io.ReadCloser
-	group *Group
-}
-
-func (o groupOutput) Close() error {
-	select {
-	case <-o.group.exited:
-		o.group.Kill()
-	default: // a process may close its output and go on
-		go func() {
-			<-o.group.exited
-			o.group.Kill()
-		}()
-	}
-	return o.ReadCloser.Close()
-}
-
 // StartWithOutput starts cmd with its stderr, and its stdout unless that is taken, in the pipe that it returns.
 // Closing that after the process has ended kills those that it detached.
-func StartWithOutput(cmd *exec.Cmd, signal string) (*Group, io.ReadCloser, error) {
+func StartWithOutput(cmd *exec.Cmd, signal string) (*Group, *Pipe, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
@@ -167,12 +148,12 @@ func StartWithOutput(cmd *exec.Cmd, signal string) (*Group, io.ReadCloser, error
 		<-g.exited
 		_ = r.SetReadDeadline(time.Now().Add(time.Second))
 	}()
-	return g, groupOutput{r, g}, nil
+	return g, &Pipe{file: r, group: g}, nil
 }
 
 // StartPiped starts cmd with a pipe to its stdin, and one from its stderr and, unless that is taken, its stdout.
 // If the host dies, the process gets the signal of this name.
-func StartPiped(cmd *exec.Cmd, signal string) (g *Group, stdin *os.File, output io.ReadCloser, err error) {
+func StartPiped(cmd *exec.Cmd, signal string) (g *Group, stdin *os.File, output *Pipe, err error) {
 	r, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, nil, nil, err

@@ -2,13 +2,9 @@ package task
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -26,6 +22,7 @@ type attempt struct {
 	meter     *meter.Meter
 	log       io.Writer
 	socketDir string
+	pool      *child.Pool // or nil
 	workspace []byte
 	scratch   merge.Scratch
 	result    *desc.Result
@@ -73,80 +70,4 @@ func (a *attempt) mergeConfig() merge.Config {
 		Factor: a.Limits.MergeFactor, Oversize: a.Limits.MaxRecord, Compress: a.Shuffle.Compression == spec.LZ4,
 		FS: a.files, Meter: a.meter, Scratch: &a.scratch,
 	}
-}
-
-// A process is a running role.
-type process struct {
-	child.Process
-	closed     bool
-	keepsOrder bool // known once it has finished
-}
-
-func (p *process) close() {
-	if !p.closed {
-		p.closed = true
-		p.Close()
-	}
-}
-
-func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*process, error) {
-	c := child.Config{
-		Role: role, Binary: code.Binary.Path, Entry: code.Entry, Params: a.Code.Params, Rows: code.Rows, Steps: code.Steps, Memory: a.Limits.TaskMemory,
-		Env: append([]string{fmt.Sprint("GOMEMLIMIT=", a.Limits.TaskMemory)}, a.Env...),
-		Dir: a.WorkingDir, SocketDir: a.socketDir, Timeout: a.Limits.Timeout, SlotSize: a.Limits.SlotSize,
-		MaxRecord: a.Limits.MaxRecord, Partitions: a.Partitions, Log: a.log, Meter: a.meter,
-		SideDir: a.Code.Side.Dir, Outputs: a.Output.Named, Named: a.folders.named, Command: code.Command,
-	}
-	if code.Command != nil {
-		if err := a.prepareCommand(&c, code); err != nil {
-			return nil, err
-		}
-	}
-	if role == wire.Map && (a.MaySkip > 0 || a.isSide) {
-		c.Skip = a.skips.failed
-	}
-	if a.isSide {
-		c.Named = discard
-	}
-	if a.replay.Failed != nil && a.replay.Failed.Role == role {
-		c.Attach, c.Named = a.replay.Attach, a.replay.Named
-	}
-	if a.ProfileDir != "" {
-		c.Profile = filepath.Join(a.ProfileDir, fmt.Sprintf("%s-%s.%d.pprof", role, a.ID, a.Attempt))
-	}
-	started, err := child.Start(a.ctx, c, sink)
-	if err != nil {
-		return nil, err
-	}
-	p := &process{Process: started}
-	a.onClose(p.close)
-	return p, nil
-}
-
-// finish ends a process that has had all its input, and takes its counters.
-func (a *attempt) finish(p *process) error {
-	account, err := p.Finish()
-	if err != nil {
-		return err
-	}
-	p.close()
-	p.keepsOrder = account.KeepsOrder
-	if account.Blank > 0 {
-		a.count(wire.MapInputRecords, -account.Blank)
-	}
-	if err := a.checkCommandOutput(); err != nil {
-		return err
-	}
-	for _, key := range account.Params {
-		if !slices.Contains(a.result.ParamsRead, key) {
-			a.result.ParamsRead = append(a.result.ParamsRead, key)
-		}
-	}
-	for name, n := range account.Counters {
-		if err := wire.CheckCounter(name, len(account.Counters)-1); err != nil {
-			return err
-		}
-		a.count(name, n)
-	}
-	return nil
 }

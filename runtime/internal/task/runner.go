@@ -12,13 +12,14 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
 
-// A Runner runs attempts one after another, in memory that it keeps between them.
+// A Runner runs attempts one after another, with memory and processes that it keeps between them.
 type Runner struct {
 	FS         disk.FS
 	ScratchDir string // for spills
@@ -26,6 +27,7 @@ type Runner struct {
 
 	// The workspace lies outside Go's heap, where it would let as much garbage again pile up.
 	workspace []byte
+	pool      child.Pool
 }
 
 // Run runs an attempt, and stores its result.
@@ -44,6 +46,7 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 	logger.Info("started", "subject", d.Origin.Subject)
 	result, err := r.run(ctx, d, m, log)
 	if err != nil {
+		r.pool.Close()            // a retry starts afresh
 		_ = r.FS.RemoveAll(d.Dir) // what is left has no result file, so it is never reused
 		f := Classify(err)
 		if f.Role != "" {
@@ -64,6 +67,7 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	if err != nil {
 		return nil, err
 	}
+	a.usePool(&r.pool)
 	switch d.Kind {
 	case desc.Sample:
 		err = a.sample()
@@ -89,7 +93,7 @@ func (r *Runner) reserve(size int) (err error) {
 	if len(r.workspace) >= size {
 		return nil
 	}
-	r.Close()
+	r.unmap()
 	if r.workspace, err = syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err != nil {
 		return errors.Join(os.NewSyscallError("mmap", err), errors.New("lower runtime.memory"))
 	}
@@ -101,8 +105,13 @@ func (r *Runner) scratchDir(d *desc.Description) string {
 	return filepath.Join(r.ScratchDir, d.ID+"."+strconv.Itoa(d.Attempt))
 }
 
-// Close frees the Runner's memory.
+// Close ends the Runner's processes and frees its memory.
 func (r *Runner) Close() {
+	r.pool.Close()
+	r.unmap()
+}
+
+func (r *Runner) unmap() {
 	if r.workspace != nil {
 		_ = syscall.Munmap(r.workspace)
 		r.workspace = nil

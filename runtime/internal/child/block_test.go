@@ -1,0 +1,53 @@
+package child
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+func TestLinesOfBlocksAreMappedAndBlamedOneByOne(t *testing.T) {
+	c := pluginConfig(t)
+	var skipped, wantSkipped []int64
+	c.Skip = func(f *desc.Failure) error { skipped = append(skipped, f.Record.Offset); return nil }
+	r := start(t.Context(), t, c, nil)
+	feeder := NewMapFeeder(r, slotSize)
+	feeder.SetSource(wire.Source{File: []byte("in")})
+	var want []string
+	var offset int64
+	for round, lines := range [][]string{
+		{"a", "", "error"}, slices.Repeat([]string{"bc", "d"}, slotSize), {"panic", strings.Repeat("x", 3*slotSize), "error", "e"},
+	} {
+		err := feeder.AddBlock([]byte(strings.Join(lines, "\n")+"\n"), offset)
+		for _, line := range append(lines, fmt.Sprint("alone\n", round)) {
+			switch {
+			case line == "error" || line == "panic":
+				wantSkipped = append(wantSkipped, offset)
+			case err == nil && strings.HasPrefix(line, "alone"):
+				err = feeder.Add(nil, []byte(line), offset)
+				fallthrough
+			default:
+				want = append(want, line)
+			}
+			offset += int64(len(line)) + 1
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := errors.Join(feeder.Flush(), r.Sync()); err != nil || !slices.Equal(r.output(), want) || !slices.Equal(skipped, wantSkipped) {
+		t.Fatalf("mapped %d of %d lines, and skipped %v, want %v; %v", len(r.output()), len(want), skipped, wantSkipped, err)
+	}
+	if err := errors.Join(feeder.AddBlock([]byte("f\nexit\ng\n"), offset), feeder.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	_, err := r.Finish()
+	if got := failureOf(t, err).Record; got == nil || string(got.Value) != "exit" || got.Offset != offset+2 || got.Source.Block {
+		t.Errorf("blamed %+v", got)
+	}
+}

@@ -1,0 +1,70 @@
+package child
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// handleFailure handles an error or a panic that the SDK caught.
+func (p *pluginProcess) handleFailure(w *wire.Failure) error {
+	f := &desc.Failure{Role: p.config.Role, Message: "failed: " + w.Message, Detail: w.Stack, Leaked: w.Leaked, Blameless: w.Blameless, Step: p.stepName(w.Step)}
+	if strings.HasPrefix(w.Message, "panic: ") {
+		f.Message = "failed with a " + w.Message
+	}
+	p.locate(f, w.Position)
+	if r := f.Record; w.Malformed && r != nil {
+		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
+	}
+	if w.Skipped && f.Record != nil && p.config.Skip != nil {
+		p.leaked = p.leaked || w.Leaked
+		return p.config.Skip(f)
+	}
+	return f
+}
+
+// explainBreak returns the failure behind a stream that broke.
+func (p *pluginProcess) explainBreak(cause error) error {
+	if err := p.ctx.Err(); err != nil {
+		return err
+	}
+	if code := status.Code(cause); code == codes.Unknown || code == codes.ResourceExhausted { // the process lives
+		return p.failure("could not run: %s", status.Convert(cause).Message())
+	}
+	message := p.awaitEnd() + " before its work was done"
+	if p.hung.Load() {
+		message = fmt.Sprintf("hung: no progress for %v (runtime.timeout); mend it, raise the timeout, or call t.Progress in long calls", p.config.Timeout)
+	}
+	f := p.failure("%s", message)
+	pulse := p.mapping.Pulse()
+	f.Died, f.Hung, f.Step = true, p.hung.Load(), p.stepName(int(atomic.LoadUint64(&pulse.Step)))
+	p.locate(f, wire.Position(atomic.LoadUint64(&pulse.Position)))
+	return f
+}
+
+func (p *pluginProcess) locate(f *desc.Failure, at wire.Position) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch batch, offset := at.Record(); {
+	case at == wire.InSetup:
+		f.Message = "(in Setup) " + f.Message
+	case at == wire.InCleanup:
+		f.Message = "(in Cleanup) " + f.Message
+	case batch >= 0 && batch < p.batches && batch >= p.batches-wire.Slots:
+		f.Record = recordAt(f.Role, p.recent[batch%wire.Slots], offset)
+	}
+}
+
+func (p *pluginProcess) stepName(number int) string {
+	if number < 1 || number > len(p.config.Steps) {
+		return ""
+	}
+	return p.config.Steps[number-1].String()
+}

@@ -1,0 +1,83 @@
+package child
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/proc"
+)
+
+// An instance is a plugin process and the memory that it shares with the host. It serves one run at a time.
+type instance struct {
+	*connection
+	file    *os.File
+	path    string // by which the plugin opens the file
+	mapping *wire.Mapping
+	charged time.Duration // of its processor time, to earlier runs
+}
+
+// newInstance starts a plugin.
+func newInstance(ctx context.Context, c Config) (*instance, error) {
+	conn, err := connect(ctx, c, false)
+	if err != nil {
+		return nil, err
+	}
+	in := &instance{connection: conn}
+	if in.file, in.path, err = in.sharedFile(wire.MappingSize(c.SlotSize)); err == nil {
+		in.mapping, err = wire.MapFile(in.file, c.SlotSize)
+	}
+	if err != nil {
+		in.end()
+		return nil, err
+	}
+	return in, nil
+}
+
+// charge adds to the run's meter what the process has used since the last charge.
+func (in *instance) charge(total time.Duration) {
+	in.config.Meter.Add(meter.UserCode, max(total-in.charged, 0))
+	in.charged = total
+}
+
+// rest ends a run: its log gets the last of its output, and nothing after that.
+func (in *instance) rest() {
+	in.printTo(nil)
+	// What an idle process refers to would keep a whole attempt in memory.
+	in.config.Log, in.config.Named, in.config.Skip = nil, nil, nil
+}
+
+// resume readies the process for another run, and reports whether it still answers.
+func (in *instance) resume(ctx context.Context, c Config) bool {
+	asking, cancel := context.WithTimeout(ctx, greetingLimit)
+	defer cancel()
+	if _, err := in.Describe(asking); err != nil {
+		return false
+	}
+	in.config, *in.mapping.Pulse() = c, wire.Pulse{}
+	in.printTo(c.Log)
+	return true
+}
+
+func (in *instance) printTo(log io.Writer) {
+	in.tail = &proc.Tail{Log: log}
+	in.pipe.Redirect(in.tail)
+}
+
+// end ends a process that no goroutine is using.
+func (in *instance) end() {
+	in.close()
+	in.unmap()
+}
+
+func (in *instance) unmap() {
+	if in.mapping != nil {
+		_ = in.mapping.Close()
+	}
+	if in.file != nil {
+		_ = in.file.Close()
+	}
+}

@@ -1,0 +1,94 @@
+package child
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// A Pool keeps a worker's plugin processes between runs, if they say that they may serve another.
+// The zero value keeps none until [Pool.Prepare], and a nil Pool never does.
+type Pool struct {
+	mu     sync.Mutex
+	idle   []*instance // the longest idle first
+	active int         // processes in use, commands too
+	limit  int         // of both together
+}
+
+// Prepare is told what the next attempt may start, and how many of those at once. It ends the
+// processes that are of no use to that attempt, such as those of code that was swapped.
+func (p *Pool) Prepare(uses []Config, limit int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.limit = limit
+	p.endIdle(func(in *instance) bool { return !slices.ContainsFunc(uses, in.fits) })
+	p.trim()
+}
+
+// Close ends the idle processes.
+func (p *Pool) Close() { p.Prepare(nil, 0) }
+
+// fits reports whether a process that was started for c would be no different. A plugin may
+// keep what it made of its params and side files.
+func (in *instance) fits(c Config) bool {
+	own := &in.config
+	return c.Command == nil && c.Attach == nil && c.Binary == own.Binary && slices.Equal(c.Env, own.Env) &&
+		c.Dir == own.Dir && c.SideDir == own.SideDir && c.Params == own.Params && c.SlotSize == own.SlotSize
+}
+
+// take counts one more process as active, until release. It returns an idle one that is ready for c, or else makes room for a new one.
+func (p *Pool) take(ctx context.Context, c Config) *instance {
+	if p == nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active++
+	for {
+		i := slices.IndexFunc(p.idle, func(in *instance) bool { return in.fits(c) })
+		if i < 0 {
+			p.trim()
+			return nil
+		}
+		in := p.idle[i]
+		p.idle = slices.Delete(p.idle, i, i+1)
+		if in.resume(ctx, c) {
+			return in
+		}
+		in.end()
+	}
+}
+
+// release undoes take, and keeps the process unless that is nil.
+func (p *Pool) release(in *instance) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active--
+	if in != nil {
+		p.idle = append(p.idle, in)
+		p.trim()
+	}
+}
+
+// trim keeps to the limit.
+func (p *Pool) trim() {
+	excess := len(p.idle) + p.active - p.limit
+	p.endIdle(func(*instance) bool { excess--; return excess >= 0 })
+}
+
+func (p *Pool) endIdle(unwanted func(*instance) bool) {
+	var ending sync.WaitGroup
+	var kept []*instance
+	for _, in := range p.idle {
+		if unwanted(in) {
+			ending.Go(in.end)
+		} else {
+			kept = append(kept, in)
+		}
+	}
+	p.idle = kept
+	ending.Wait()
+}

@@ -1,0 +1,121 @@
+package task
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// usePool lets the attempt take processes from a pool, and leave them there. Together with
+// those in use, the pool holds no more than the attempt could run at once, as the budget assumes.
+func (a *attempt) usePool(pool *child.Pool) {
+	var groups [][]desc.Role // the roles of a group run one after another
+	switch a.Kind {
+	case desc.Map:
+		groups = [][]desc.Role{a.Code.Maps, {a.Code.Combine}, {a.Code.Partition}}
+	case desc.Reduce:
+		_, reducer := a.Code.Reducer()
+		groups = [][]desc.Role{{reducer}}
+	case desc.Sample: // its later passes start processes of their own, so it keeps none
+	}
+	var uses []child.Config
+	limit := 0
+	for _, roles := range groups {
+		if slices.ContainsFunc(roles, desc.Role.External) {
+			limit++
+		}
+		for _, code := range roles {
+			uses = append(uses, a.configOf(code))
+		}
+	}
+	a.pool = pool
+	pool.Prepare(uses, limit)
+}
+
+// A process is a running role.
+type process struct {
+	child.Process
+	closed     bool
+	keepsOrder bool // known once it has finished
+}
+
+func (p *process) close() {
+	if !p.closed {
+		p.closed = true
+		p.Close()
+	}
+}
+
+func (a *attempt) configOf(code desc.Role) child.Config {
+	return child.Config{
+		Pool: a.pool, Binary: code.Binary.Path, Entry: code.Entry, Params: a.Code.Params, Rows: code.Rows, Steps: code.Steps, Memory: a.Limits.TaskMemory,
+		Env: append([]string{fmt.Sprint("GOMEMLIMIT=", a.Limits.TaskMemory)}, a.Env...),
+		Dir: a.WorkingDir, SocketDir: a.socketDir, Timeout: a.Limits.Timeout, SlotSize: a.Limits.SlotSize,
+		MaxRecord: a.Limits.MaxRecord, Partitions: a.Partitions, Log: a.log, Meter: a.meter,
+		SideDir: a.Code.Side.Dir, Outputs: a.Output.Named, Named: a.folders.named, Command: code.Command,
+	}
+}
+
+func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*process, error) {
+	c := a.configOf(code)
+	c.Role = role
+	if code.Command != nil {
+		if err := a.prepareCommand(&c, code); err != nil {
+			return nil, err
+		}
+	}
+	if role == wire.Map && (a.MaySkip > 0 || a.isSide) {
+		c.Skip = a.skips.failed
+	}
+	if a.isSide {
+		c.Named = discard
+	}
+	if a.replay.Failed != nil && a.replay.Failed.Role == role {
+		c.Attach, c.Named = a.replay.Attach, a.replay.Named
+	}
+	if a.ProfileDir != "" {
+		c.Profile = filepath.Join(a.ProfileDir, fmt.Sprintf("%s-%s.%d.pprof", role, a.ID, a.Attempt))
+	}
+	var err error
+	p := new(process)
+	if role == wire.Combine && a.Kind == desc.Map && a.replay.Failed == nil {
+		p.Process = child.StartLazily(a.ctx, c, sink)
+	} else if p.Process, err = child.Start(a.ctx, c, sink); err != nil {
+		return nil, err
+	}
+	a.onClose(p.close)
+	return p, nil
+}
+
+// finish ends a process that has had all its input, and takes its counters.
+func (a *attempt) finish(p *process) error {
+	account, err := p.Finish()
+	if err != nil {
+		return err
+	}
+	p.close()
+	p.keepsOrder = account.KeepsOrder
+	if account.Blank > 0 {
+		a.count(wire.MapInputRecords, -account.Blank)
+	}
+	if err := a.checkCommandOutput(); err != nil {
+		return err
+	}
+	for _, key := range account.Params {
+		if !slices.Contains(a.result.ParamsRead, key) {
+			a.result.ParamsRead = append(a.result.ParamsRead, key)
+		}
+	}
+	for name, n := range account.Counters {
+		if err := wire.CheckCounter(name, len(account.Counters)-1); err != nil {
+			return err
+		}
+		a.count(name, n)
+	}
+	return nil
+}
