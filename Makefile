@@ -26,7 +26,7 @@ bench: build
 
 test:
 	$(GO_TEST) ./...
-	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk ./plugin-sdk/wire/jsonscan
+	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk ./plugin-sdk/wire/jsonscan ./plugin-sdk/internal/rowin
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
 
 test-slurm:

@@ -98,7 +98,17 @@ func (s *session) mapRest(mapper Mapper, c *mapCursor) error {
 
 func (s *session) mapBlock(mapper Mapper, c *mapCursor) error {
 	b, records, r := &c.block, c.records[:c.block.end], c.record
+	typed, strides := mapper.(call.Pipeline)
 	for b.at < len(records) {
+		if strides && !s.start.Skip {
+			taken, err := typed.MapStride(r.state(), records[b.at:], uint64(c.first)+uint64(b.at))
+			if err := s.check(err); err != nil {
+				return err
+			}
+			if b.at += taken; b.at == len(records) {
+				break
+			}
+		}
 		at := b.at
 		length := bytes.IndexByte(records[at:], '\n')
 		if length < 0 {

@@ -22,6 +22,8 @@ type Sum[T Number] struct {
 
 func isFloat[T Number]() bool { return T(1)/2 != 0 }
 
+func isSigned[T Number]() bool { return T(0)-1 < 0 }
+
 // Add adds a value.
 func (s *Sum[T]) Add(v T) {
 	if isFloat[T]() {
@@ -31,8 +33,8 @@ func (s *Sum[T]) Add(v T) {
 	var carry uint64
 	s.low, carry = bits.Add64(s.low, uint64(v), 0)
 	s.high += int64(carry)
-	if v < 0 {
-		s.high--
+	if isSigned[T]() {
+		s.high += int64(v) >> 63 // with no branch, since signs cannot be predicted
 	}
 }
 

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -14,12 +15,11 @@ import (
 
 // benchmarkMapper gives a pipeline's first mapper lines as the host's blocks do.
 func benchmarkMapper(b *testing.B, table *wire.Table, line func(random *rand.Rand) []byte, build func(*Pipeline)) {
-	random, lines := rand.New(rand.NewPCG(1, 0)), make([][]byte, 1<<13)
-	block := make([]byte, 0, 4<<20)
-	for i := range lines {
-		at := len(block)
-		block = append(block, line(random)...)
-		lines[i] = block[at:]
+	random := rand.New(rand.NewPCG(1, 0))
+	var block []byte
+	lines := 0
+	for ; len(block) < 1<<20; lines++ {
+		block = append(append(block, line(random)...), '\n')
 	}
 	task := call.IdleTask(&wire.Start{Entry: "aggregate"})
 	mapper := stages.Job(func(p *stages.Pipeline) { build((*Pipeline)(p)) }, nil).Mapper
@@ -28,12 +28,20 @@ func benchmarkMapper(b *testing.B, table *wire.Table, line func(random *rand.Ran
 	}
 	r := task.NewRecord()
 	r.SetSource(wire.Source{Table: table, Block: true})
-	for i := 0; b.Loop(); i++ {
-		r.SetLine(lines[i%(1<<13)], 0)
-		if err := mapper.Map((*sdk.Task)(task), (*sdk.Record)(r)); err != nil {
-			b.Fatal(err)
+	for b.Loop() {
+		for rest := block; len(rest) > 0; {
+			taken, err := mapper.(call.Pipeline).MapStride(r, rest, 0)
+			if rest = rest[taken:]; err == nil && len(rest) > 0 {
+				end := bytes.IndexByte(rest, '\n')
+				r.SetLine(rest[:end], 0)
+				rest, err = rest[end+1:], mapper.Map((*sdk.Task)(task), (*sdk.Record)(r))
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
 		}
 	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*lines), "ns/line")
 }
 
 func BenchmarkStations(b *testing.B) {

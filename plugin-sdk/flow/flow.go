@@ -13,6 +13,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"runtime/debug"
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
@@ -30,6 +32,10 @@ func (p *Pipeline) state() *stages.Pipeline { return (*stages.Pipeline)(p) }
 // choose its steps by the params alone. One process serves many tasks: keep a task's state in
 // build's own variables or in [Setup], not in package variables.
 func Serve(build func(p *Pipeline)) {
+	// Rows are garbage at once. GOMEMLIMIT, which mrt sets, still holds the heap to runtime.task_memory.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
 	sdk.Serve(stages.Job(func(p *stages.Pipeline) { build((*Pipeline)(p)) }, nil))
 }
 

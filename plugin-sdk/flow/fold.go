@@ -32,7 +32,7 @@ type fold[S any] struct {
 }
 
 // checkEvery is how many rows are added between two looks at the memory.
-const checkEvery = 256
+const checkEvery = 1024
 
 func newFold[S any](p *stages.Pipeline, states *typedCodec[S], merge func(into, other unsafe.Pointer)) *fold[S] {
 	f := &fold[S]{task: p.Task, states: states, merge: merge, held: newTable[S](), untilCheck: checkEvery, budget: budgetOf(p)}

@@ -46,10 +46,43 @@ func Read[T any](p *Pipeline) *Rows[T] {
 		}
 		return out.next(row)
 	}
+	out.segment.MapStride = strideMapper(out, decoder)
 	if state.Testing {
 		acceptTestRows(out)
 	}
 	return out
+}
+
+// strideMapper passes on the rows of a stride, up to the first line that needs more care. The rest wait for the next call.
+func strideMapper[T any](out *Rows[T], decoder *rowin.Decoder) func(*call.Record, []byte, uint64) (int, error) {
+	var rows []T
+	var lines []rowin.Line
+	var next int     // line
+	var first uint64 // the position of the first line
+	task, running := out.pipeline.Task, out.pipeline.Step
+	return func(r *call.Record, block []byte, position uint64) (int, error) {
+		if next >= len(lines) {
+			if !decoder.DecodesStrides(r) {
+				return 0, nil
+			}
+			if rows == nil {
+				rows = make([]T, rowin.StrideLines)
+			}
+			clear(rows[:len(lines)])
+			*running = out.step
+			lines, next, first = decoder.DecodeStride(block, unsafe.Pointer(&rows[0]), unsafe.Sizeof(rows[0])), 0, position
+		}
+		at, current, i := position, task.Position(), next
+		for ; i < len(lines) && lines[i].Decoded; i++ {
+			*current = at
+			if err := out.next(&rows[i]); err != nil || task.Err() != nil {
+				return 0, err
+			}
+			at = first + uint64(lines[i].End) + 1
+		}
+		next = i + 1 // the caller takes one line by itself
+		return int(at - position), nil
+	}
 }
 
 // Lines returns the spec's input as text, one record at a time, for a parser of your own.

@@ -11,6 +11,9 @@ import (
 // A Pipeline is the mapper of a job that stands for all the stages of a typed job.
 type Pipeline interface {
 	DescribePipeline(t *Task) wire.Pipeline
+	// MapStride maps some of the first lines of a block, which starts at a position. It returns the
+	// bytes that it took, which may be none. Such lines are never skipped, and r is only their source.
+	MapStride(r *Record, block []byte, position uint64) (int, error)
 }
 
 // IdleTask returns a task that has params and counters, and runs nothing.
@@ -23,6 +26,9 @@ func (t *Task) Start() *wire.Start { return t.config.Start }
 
 // Step returns where a pipeline notes the number of its running step.
 func (t *Task) Step() *uint64 { return &t.pulse.Step }
+
+// Position returns where the current record is noted.
+func (t *Task) Position() *uint64 { return &t.pulse.Position }
 
 // Running reports whether a pipeline has started its first step.
 func (t *Task) Running() bool { return t.pulse.Step != 0 }

@@ -3,10 +3,8 @@ package rowin
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"reflect"
 	"strconv"
 	"strings"
@@ -146,9 +144,7 @@ func (d *Decoder) decodeCSV(r *call.Record, p unsafe.Pointer) error {
 			text = c.cutter.Next()
 			more = c.cutter.More()
 		default: // such a row has no quotes
-			end := cellLength(rest, table.Separator)
-			text, more = rest[:end], end < len(rest)
-			rest = rest[min(end+1, len(rest)):]
+			text, rest, more = bytes.Cut(rest, []byte{table.Separator})
 		}
 		for col := &c.columns[i]; col != nil && col.set != nil; col = col.also {
 			if err := col.set(unsafe.Add(p, col.field.Offset), text); err != nil {
@@ -157,22 +153,6 @@ func (d *Decoder) decodeCSV(r *call.Record, p unsafe.Pointer) error {
 		}
 	}
 	return nil
-}
-
-// cellLength returns where the first separator is, or else the length. It tests 16 bytes at once, since
-// the processor cannot predict where a short cell ends. BenchmarkStations measures it.
-func cellLength(text []byte, separator byte) int {
-	if cap(text) >= 16 {
-		first := func(word []byte) int {
-			w := binary.LittleEndian.Uint64(word) ^ uint64(separator)*ones
-			return bits.TrailingZeros64((w-ones)&^w&(0x80*ones)) >> 3
-		}
-		low, high := first(text[:8]), first(text[8:16])
-		if end := min(low+high&-(low>>3), len(text)); end < 16 {
-			return end
-		}
-	}
-	return int(min(uint(bytes.IndexByte(text, separator)), uint(len(text))))
 }
 
 // check does what the host does for a row that it reads by itself.

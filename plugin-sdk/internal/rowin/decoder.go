@@ -24,6 +24,9 @@ type Decoder struct {
 	csv     csvReader
 	bytes   chunk.Bytes
 	text    []byte // a JSON string without its escapes
+
+	stride        *stride
+	callsUserCode bool // a field unmarshals itself
 }
 
 // A contextField comes from around the record's fields.

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"reflect"
 	"strconv"
-	"strings"
 	"testing"
 	"unsafe"
 
@@ -67,9 +66,6 @@ func FuzzWordAtATime(f *testing.F) {
 		n, ok := shortNatural(padded)
 		if want, err := strconv.ParseUint(text, 10, 64); ok && (err != nil || n != want) {
 			t.Errorf("%q is %v, want %v, %v", text, n, want, err)
-		}
-		if want, _, _ := strings.Cut(text, "."); cellLength(padded, '.') != len(want) {
-			t.Errorf("the first cell of %q is not %q", text, want)
 		}
 		got, ok := shortDecimal(padded)
 		if want, err := strconv.ParseFloat(text, 64); ok && (err != nil || math.Float64bits(got) != math.Float64bits(want)) {

@@ -21,6 +21,7 @@ func (d *Decoder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
 	_, isUnixTime := unixUnits[layout]
 	switch kind := t.Kind(); {
 	case readsOwnJSON(t), kind == reflect.Map, kind == reflect.Interface, t == reflect.TypeFor[json.Number]():
+		d.callsUserCode = true
 		return byLibrary(t), nil
 	case t == tags.Time && isUnixTime:
 		return func(p unsafe.Pointer, value []byte, _ bool) error {

@@ -2,7 +2,6 @@ package rowin
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 )
 
@@ -24,9 +23,9 @@ func otherThanDigits(w uint64) uint64 { return (w + (0x80-10)*ones | w) & (0x80 
 
 // valueOf joins eight digits: in pairs, then in fours, then all.
 func valueOf(w uint64) uint64 {
-	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
-	w = (w*100 + w>>16) & 0x0000ffff0000ffff
-	return (w*10000 + w>>32) & 0xffffffff
+	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return w * (10000<<32 + 1) >> 32
 }
 
 // shortNatural reads up to 18 digits.
@@ -43,24 +42,24 @@ func shortNatural(text []byte) (n uint64, ok bool) {
 	return n, uint(len(text)-1) < 18
 }
 
-var powersOfTen = [8]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
+// divisors are by the byte that holds the point, or 8 if none does, and then by the sign.
+var divisors = [16][2]float64{{1e7, -1e7}, {1e6, -1e6}, {1e5, -1e5}, {1e4, -1e4}, {1e3, -1e3}, {1e2, -1e2}, {10, -10}, {1, -1}, {1, -1}}
 
-// shortDecimal reads a decimal of up to eight characters after its sign. Both its digits and the
+// shortDecimal reads a decimal of up to eight characters. Both its digits and the
 // power of ten are then exact, so their quotient is what strconv gives.
 func shortDecimal(text []byte) (f float64, ok bool) {
-	if len(text) == 0 {
+	if uint(len(text)-1) >= 8 || cap(text) < 8 {
 		return 0, false
 	}
-	var sign uint64
-	if text[0] == '-' {
-		sign = 1
+	w := binary.LittleEndian.Uint64(text[:8]) ^ '0'*ones
+	sign := (w&0xff ^ ('-' ^ '0') - 1) >> 63
+	w = w &^ (-sign & 0xff) << ((64 - 8*len(text)) & 63)
+	others := otherThanDigits(w)
+	if others == 0 {
+		return float64(int64(valueOf(w))) / divisors[8][sign], len(text) > int(sign)
 	}
-	w, ok := wordOf(text[sign:])
-	places := 0
-	if others := otherThanDigits(w); others != 0 {
-		point := bits.TrailingZeros64(others) & 56
-		ok = ok && byte(w>>point) == '.'^'0' && len(text)-int(sign) > 1
-		w, places = w>>point>>8<<point<<8|w&(1<<point-1)<<8, 7-point/8
-	}
-	return math.Float64frombits(math.Float64bits(float64(int64(valueOf(w)))/powersOfTen[places&7]) | sign<<63), ok && otherThanDigits(w) == 0
+	point, upTo := bits.TrailingZeros64(others), others^(others-1)
+	digits := w&^upTo | w<<8&upTo
+	ok = byte(w>>(point&56)) == '.'^'0' && otherThanDigits(digits) == 0 && len(text) > int(sign)+1
+	return float64(int64(valueOf(digits))) / divisors[point>>3&15][sign], ok
 }

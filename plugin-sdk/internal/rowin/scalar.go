@@ -22,11 +22,11 @@ type setter func(p unsafe.Pointer, text []byte) error
 
 // scalar returns the setter of a type that is one piece of text, or nil.
 func (d *Decoder) scalar(t reflect.Type, layout string) setter {
-	size := t.Size()
 	switch {
 	case t == tags.Time:
 		return timeSetter(layout)
 	case tags.Implements[encoding.TextUnmarshaler](t):
+		d.callsUserCode = true
 		unmarshaler := tags.As[encoding.TextUnmarshaler](t)
 		return func(p unsafe.Pointer, text []byte) error {
 			if err := unmarshaler(p).UnmarshalText(slices.Clip(text)); err != nil {
@@ -42,18 +42,28 @@ func (d *Decoder) scalar(t reflect.Type, layout string) setter {
 		return setBool
 	case tags.IsSigned(t), tags.IsUnsigned(t):
 		return integerSetter(t)
-	case tags.IsFloat(t):
-		return func(p unsafe.Pointer, text []byte) (err error) {
-			f, ok := shortDecimal(text)
-			if !ok || size == 4 {
-				if f, err = strconv.ParseFloat(trimmed(text), 8*int(size)); err != nil {
-					return fmt.Errorf("a number that fits %s", t.Kind())
-				}
-			}
-			chunk.SetFloat(p, size, f)
-			return nil
-		}
+	case t.Kind() == reflect.Float64:
+		return setFloat64
+	case t.Kind() == reflect.Float32:
+		return func(p unsafe.Pointer, text []byte) error { return setFloat(p, text, 4) }
 	}
+	return nil
+}
+
+func setFloat64(p unsafe.Pointer, text []byte) error {
+	if f, ok := shortDecimal(text); ok {
+		*(*float64)(p) = f
+		return nil
+	}
+	return setFloat(p, text, 8)
+}
+
+func setFloat(p unsafe.Pointer, text []byte, size uintptr) error {
+	f, err := strconv.ParseFloat(trimmed(text), 8*int(size))
+	if err != nil {
+		return fmt.Errorf("a number that fits float%d", 8*size)
+	}
+	chunk.SetFloat(p, size, f)
 	return nil
 }
 

@@ -46,8 +46,10 @@ type Reduce func(key []byte, values iter.Seq[[]byte]) error
 
 // A Segment is the steps that run in one role.
 type Segment struct {
-	Map    func(*call.Record) error
-	Reduce Reduce
+	Map func(*call.Record) error
+	// MapStride, if set, is a faster Map: see [call.Pipeline].
+	MapStride func(r *call.Record, block []byte, position uint64) (int, error)
+	Reduce    Reduce
 	// Holder, if set, is the last step, which keeps rows back.
 	Holder Holder
 	stage  int

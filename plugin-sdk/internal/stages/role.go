@@ -99,6 +99,14 @@ func (r *Role) Map(_ *sdk.Task, record *sdk.Record) error {
 	return nil
 }
 
+// MapStride implements [call.Pipeline].
+func (r *Role) MapStride(source *call.Record, block []byte, position uint64) (int, error) {
+	if r.segment.MapStride == nil {
+		return 0, nil
+	}
+	return r.segment.MapStride(source, block, position)
+}
+
 // Unskippable runs code whose failure is no record's fault, or would lose what earlier records added.
 func (p *Pipeline) Unskippable(run func()) {
 	defer func() {

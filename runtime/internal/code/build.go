@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -99,7 +100,8 @@ func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
 	}
 	cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-o", built, ".")
 	// Go's own temporary files go where they are swept if the build is killed.
-	cmd.Dir, cmd.Env = pkg, append(os.Environ(), "GOTMPDIR="+l.Job.TempDir, "PWD="+pkg)
+	// Less collecting takes a quarter off a build that has nothing to do. A GOGC of the user's comes later, and wins.
+	cmd.Dir, cmd.Env = pkg, slices.Concat([]string{"GOGC=400"}, os.Environ(), []string{"GOTMPDIR=" + l.Job.TempDir, "PWD=" + pkg})
 	printed, err := proc.Output(cmd, ctx.Done())
 	if ctx.Err() != nil {
 		return desc.Binary{}, ctx.Err()

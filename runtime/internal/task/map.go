@@ -25,12 +25,7 @@ func (a *attempt) mapTask() error {
 		combine = desc.Role{}
 	}
 	config.Builtin, config.Unordered = builtin.Of(combine.Builtin), combine.Command != nil
-	for _, read := range a.Reads {
-		for _, s := range read.Splits {
-			config.InputSize += s.Length
-		}
-		config.InputSize += int64(len(read.Runs)) << 20
-	}
+	config.InputSize = a.inputSize()
 	// The collector closes last, after the combiner that writes to it.
 	var collector *collect.Collector
 	a.onClose(func() {
@@ -92,4 +87,19 @@ func (a *attempt) mapOnly() error {
 	a.count(wire.MapOutputRecords, records)
 	a.count(wire.MapOutputBytes, bytes)
 	return err
+}
+
+// inputSize guesses how much the mapper will emit.
+func (a *attempt) inputSize() (size int64) {
+	const unknown = 1 << 20
+	if a.Code.Combine.Steps != nil { // a pipeline has folded its rows
+		return unknown
+	}
+	for _, read := range a.Reads {
+		for _, s := range read.Splits {
+			size += s.Length
+		}
+		size += int64(len(read.Runs)) * unknown
+	}
+	return size
 }
