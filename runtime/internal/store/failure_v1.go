@@ -122,8 +122,9 @@ type recordV1 struct {
 }
 
 type tableV1 struct {
-	Separator byte
-	Columns   []string
+	Separator          byte
+	Columns            []string
+	Fields, MostFields int
 }
 
 func freezeFailure(s FailedAttempt) *failureV1 {

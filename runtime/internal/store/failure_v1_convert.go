@@ -84,7 +84,7 @@ func freezeRecord(r desc.Record) recordV1 {
 	v := recordV1{Offset: r.Offset, Key: r.Key, Value: r.Value, Order: r.Order, OnValue: r.OnValue}
 	v.Source.File, v.Source.Tag = r.Source.File, r.Source.Tag
 	if t := r.Source.Table; t != nil {
-		v.Source.Table = &tableV1{t.Separator, t.Columns}
+		v.Source.Table = &tableV1{t.Separator, t.Columns, t.Fields, t.MostFields}
 	}
 	return v
 }
@@ -93,7 +93,7 @@ func (v recordV1) thaw() desc.Record {
 	r := desc.Record{Offset: v.Offset, Key: v.Key, Value: v.Value, Order: v.Order, OnValue: v.OnValue}
 	r.Source.File, r.Source.Tag = v.Source.File, v.Source.Tag
 	if t := v.Source.Table; t != nil {
-		r.Source.Table = &wire.Table{Separator: t.Separator, Columns: t.Columns}
+		r.Source.Table = &wire.Table{Separator: t.Separator, Columns: t.Columns, Fields: t.Fields, MostFields: t.MostFields}
 	}
 	return r
 }

@@ -56,8 +56,8 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		"Description.Keys", "Description.Origin", "Description.Conditions", "Phase.Boundaries", "Limits.LogSize", "Limits.Folders",
 		// The limits hold what came of these settings.
 		"Shuffle.SortBuffer", "Shuffle.MergeFactor",
-		// This is a place in a batch, and replay makes a new batch.
-		"Source.At",
+		// These describe a batch, and replay makes a new one of single records.
+		"Source.At", "Source.Block",
 		// These only decide what the job does next.
 		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.Exclude", "Failure.Hung", "Failure.Leaked",
 		// Such a failure is never stored.
