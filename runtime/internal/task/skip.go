@@ -39,6 +39,7 @@ type skippedLine struct {
 	Record      string `json:"record"`
 	RecordBytes []byte `json:"record_base64,omitempty"`
 	Reason      string `json:"reason"`
+	Step        string `json:"step,omitempty"` // of a pipeline
 }
 
 func (s *skipList) init(files disk.FS, d *desc.Description) {
@@ -80,7 +81,7 @@ func (s *skipList) leaveOut(why desc.Skip, r desc.Record) error {
 }
 
 func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
-	line := skippedLine{File: skip.File, Offset: skip.Offset, Record: string(record), Reason: skip.Reason}
+	line := skippedLine{File: skip.File, Offset: skip.Offset, Record: string(record), Reason: skip.Reason, Step: skip.Step}
 	if !utf8.ValidString(skip.File) {
 		line.FileBytes = []byte(skip.File)
 	}
