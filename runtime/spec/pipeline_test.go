@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-const pipelineSpec = "input.paths = ['a']\noutput.path = 'out'\npipeline.plugin = 'job'\n"
+const pipelineSpec = "input.paths = ['/a']\noutput.path = 'out'\npipeline.plugin = 'job'\n"
 
 func TestPipelineRoundTrips(t *testing.T) {
 	s := load(t, "", pipelineSpec+"output.format = 'csv'\nreduce.tasks = 3\nparams.n = 1\nshuffle.compression = 'none'")
@@ -42,7 +42,7 @@ func TestWhatAPipelineRefuses(t *testing.T) {
 }
 
 func TestAPipelineReplacesEarlierLayersCode(t *testing.T) {
-	const plain = "input.paths = ['a']\noutput.path = 'out'\nmap.command = ['cat']\nreduce = {builtin = 'sum', tasks = 2}"
+	const plain = "input.paths = ['/a']\noutput.path = 'out'\nmap.command = ['cat']\nreduce = {builtin = 'sum', tasks = 2}"
 	s := load(t, "shuffle.partitioner = 'range'\noutput.named = ['x']", plain, "pipeline.plugin=job")
 	stage := s.Stages[0]
 	equal(t, []Role{stage.Inputs[0].Map, stage.Reduce}, []Role{{}, {}})

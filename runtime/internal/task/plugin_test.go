@@ -52,7 +52,7 @@ func (f *fixture) typedMapper() desc.Role {
 	st.Must(f, err)
 	f.Cleanup(func() { _ = os.RemoveAll(f.runner.SocketDir) })
 	rows := wire.RowFormat{Format: "text", Separator: " "}
-	p, err := child.ProbePipeline(f.Context(), child.Config{Binary: self, SocketDir: f.runner.SocketDir}, wire.Question{Rows: rows})
+	_, p, err := child.ProbePipeline(f.Context(), child.Config{Binary: self, SocketDir: f.runner.SocketDir}, wire.Question{Rows: rows})
 	st.Must(f, err)
 	return desc.Role{Binary: desc.Binary{Path: self}, Entry: p.Stages[0].Name, Blocks: true, ReadsFields: p.ReadsFields, Steps: p.Steps, Rows: rows}
 }
