@@ -18,7 +18,7 @@ import (
 
 func (d *Decoder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
 	set := d.scalar(t, layout)
-	_, isUnixTime := unixUnits[layout]
+	_, isUnixTime := tags.UnixUnits[layout]
 	switch kind := t.Kind(); {
 	case readsOwnJSON(t), kind == reflect.Map, kind == reflect.Interface, t == reflect.TypeFor[json.Number]():
 		d.callsUserCode = true

@@ -2,7 +2,6 @@ package rowin
 
 import (
 	"bytes"
-	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"time"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
@@ -98,37 +96,6 @@ func integerSetter(t reflect.Type) setter {
 			return fmt.Errorf("an integer that fits %s", t.Kind())
 		}
 		chunk.SetInt(p, size, n)
-		return nil
-	}
-}
-
-// unixUnits are the layouts that count from 1970.
-var unixUnits = map[string]time.Duration{"unix": time.Second, "unixmilli": time.Millisecond, "unixmicro": time.Microsecond, "unixnano": time.Nanosecond}
-
-func timeSetter(layout string) setter {
-	if unit, ok := unixUnits[layout]; ok {
-		return func(p unsafe.Pointer, text []byte) error {
-			whole, fraction, _ := bytes.Cut(bytes.TrimSpace(text), []byte("."))
-			n, err := strconv.ParseInt(trimmed(whole), 10, 64)
-			billionths, ok := shortNatural(append(fraction[:len(fraction):len(fraction)], "000000000"...)[:9])
-			if err != nil || !ok {
-				return fmt.Errorf("a time in the layout %s", layout)
-			}
-			rest := int64(billionths) * int64(unit) / 1e9
-			if whole[0] == '-' {
-				rest = -rest
-			}
-			perSecond := int64(time.Second / unit)
-			*(*time.Time)(p) = time.Unix(n/perSecond, n%perSecond*int64(unit)+rest).UTC()
-			return nil
-		}
-	}
-	layout = cmp.Or(layout, time.RFC3339)
-	return func(p unsafe.Pointer, text []byte) (err error) {
-		// In UTC, so that the machine's zone cannot change a result.
-		if *(*time.Time)(p), err = time.ParseInLocation(layout, trimmed(text), time.UTC); err != nil {
-			return fmt.Errorf("a time in the layout %s", layout)
-		}
 		return nil
 	}
 }

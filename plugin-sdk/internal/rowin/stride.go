@@ -70,4 +70,3 @@ func decodeColumn(block []byte, marks []int32, lines []Line, set setter, field u
 		}
 	}
 }
-

@@ -90,7 +90,7 @@ func Parse(sf reflect.StructField, tag string) (Field, error) {
 		}
 	}
 	f.Inline = f.Inline && IsRecord(f.Type)
-	return f, nil
+	return f, checkLayout(f.Layout)
 }
 
 // splitPath cuts at the dots that have no backslash before them.

@@ -1,0 +1,65 @@
+package rowin
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// readCell reads a row whose second cell is text, into a field with a tag.
+func readCell[T any](t *testing.T, tag, text string) (T, error) {
+	t.Helper()
+	d, err := New(reflect.StructOf([]reflect.StructField{{Name: "V", Type: reflect.TypeFor[T](), Tag: reflect.StructTag(fmt.Sprintf("mrt:%q", tag))}}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := call.IdleTask(&wire.Start{}).NewRecord()
+	r.SetSource(wire.Source{Table: &wire.Table{Separator: ';', Columns: []string{"k", "v"}}, Block: true})
+	r.SetLine([]byte("k;"+text), 0)
+	var v T
+	err = d.Decode(r, unsafe.Pointer(&v))
+	return v, err
+}
+
+func wantCell[T any](t *testing.T, tag, text string, want T) {
+	t.Helper()
+	if got, err := readCell[T](t, tag, text); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("%q: got %v, %v; want %v", text, got, err, want)
+	}
+}
+
+func wantBadCell[T any](t *testing.T, tag, text, want string) {
+	t.Helper()
+	if got, err := readCell[T](t, tag, text); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("%q: got %v, %v; want the error %q", text, got, err, want)
+	}
+}
+
+func TestAZoneNeedsAKnownOffset(t *testing.T) {
+	for _, c := range []struct{ layout, zone, want string }{
+		{"MST", "UTC", "12:00"},
+		{"MST", "GMT", "12:00"},
+		{"MST", "+0000", "12:00"},
+		{"MST", "GMT+3", "09:00"},
+		{"MST", "-03", "15:00"},
+		{"-0700 MST", "-0800 PST", "20:00"},
+		{"Z07:00 MST", "+00:00 WET", "12:00"},
+	} {
+		got, err := readCell[time.Time](t, "v,layout=2006-01-02 15:04 "+c.layout, "2026-03-01 12:00 "+c.zone)
+		if err != nil || got.UTC().Format("15:04") != c.want {
+			t.Errorf("%s: got %v, %v; want %s in UTC", c.zone, got, err, c.want)
+		}
+	}
+	wantBadCell[time.Time](t, "v,layout=2006-01-02 15:04 MST", "2026-03-01 12:00 PST", "not a time with a known offset: PST")
+}
+
+func TestTheDefaultLayoutSuggestsAnother(t *testing.T) {
+	wantCell(t, "v", "2026-03-01T12:00:00Z", time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))
+	wantBadCell[time.Time](t, "v", "2026-03-01 12:00:00", "tag with layout=")
+}
