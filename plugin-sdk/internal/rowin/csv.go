@@ -3,6 +3,7 @@ package rowin
 import (
 	"bytes"
 	"cmp"
+	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -47,7 +48,9 @@ func (d *Decoder) cell(f tags.Field) setter {
 		}
 	}
 	set := d.scalar(t, f.Layout)
-	if set == nil {
+	if (tags.IsSigned(t) || tags.IsUnsigned(t)) && !tags.Implements[encoding.TextUnmarshaler](t) {
+		set = integerSetter(t, withoutZeroFraction)
+	} else if set == nil {
 		inJSON, err := d.jsonValue(t, f.Layout)
 		set = func(p unsafe.Pointer, text []byte) error {
 			if err != nil || !d.csv.scanner.Scan(text, nil) {

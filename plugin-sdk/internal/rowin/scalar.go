@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
@@ -39,7 +40,7 @@ func (d *Decoder) scalar(t reflect.Type, layout string) setter {
 	case t.Kind() == reflect.Bool:
 		return setBool
 	case tags.IsSigned(t), tags.IsUnsigned(t):
-		return integerSetter(t)
+		return integerSetter(t, trimmed)
 	case t.Kind() == reflect.Float64:
 		return setFloat64
 	case t.Kind() == reflect.Float32:
@@ -57,18 +58,36 @@ func setFloat64(p unsafe.Pointer, text []byte) error {
 }
 
 func setFloat(p unsafe.Pointer, text []byte, size uintptr) error {
-	f, err := strconv.ParseFloat(trimmed(text), 8*int(size))
-	if err != nil {
+	number := trimmed(text)
+	f, err := strconv.ParseFloat(number, 8*int(size))
+	if err != nil || isGoSyntax(number) {
 		return fmt.Errorf("a number that fits float%d", 8*size)
 	}
 	chunk.SetFloat(p, size, f)
 	return nil
 }
 
+// isGoSyntax reports whether a number that strconv has read is hexadecimal or has underscores. In data, such text is a code.
+func isGoSyntax(number string) bool {
+	if number[0] == '-' || number[0] == '+' {
+		number = number[1:]
+	}
+	return len(number) > 1 && (number[1] == 'x' || number[1] == 'X') || strings.IndexByte(number, '_') >= 0
+}
+
 // trimmed returns a view of text, which must not be kept.
 func trimmed(text []byte) string {
 	text = bytes.TrimSpace(text)
 	return unsafe.String(unsafe.SliceData(text), len(text))
+}
+
+// withoutZeroFraction is [trimmed], and turns 12.00 into 12. Pandas writes a column of integers so if it has gaps.
+func withoutZeroFraction(text []byte) string {
+	number := trimmed(text)
+	if whole, fraction, _ := strings.Cut(number, "."); fraction != "" && strings.Trim(fraction, "0") == "" {
+		return whole
+	}
+	return number
 }
 
 func setBool(p unsafe.Pointer, text []byte) (err error) {
@@ -78,7 +97,8 @@ func setBool(p unsafe.Pointer, text []byte) (err error) {
 	return nil
 }
 
-func integerSetter(t reflect.Type) setter {
+// integerSetter passes a text through clean, unless it is plain digits.
+func integerSetter(t reflect.Type, clean func([]byte) string) setter {
 	size, signed := t.Size(), tags.IsSigned(t)
 	largest := uint64(math.MaxInt64) >> (64 - 8*size)
 	return func(p unsafe.Pointer, text []byte) (err error) {
@@ -87,10 +107,10 @@ func integerSetter(t reflect.Type) setter {
 		case ok && n <= largest:
 		case signed:
 			var i int64
-			i, err = strconv.ParseInt(trimmed(text), 10, 8*int(size))
+			i, err = strconv.ParseInt(clean(text), 10, 8*int(size))
 			n = uint64(i)
 		default:
-			n, err = strconv.ParseUint(trimmed(text), 10, 8*int(size))
+			n, err = strconv.ParseUint(clean(text), 10, 8*int(size))
 		}
 		if err != nil {
 			return fmt.Errorf("an integer that fits %s", t.Kind())
