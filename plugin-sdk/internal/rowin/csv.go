@@ -39,8 +39,9 @@ func (d *Decoder) cell(f tags.Field) setter {
 	if t.Kind() == reflect.Pointer {
 		f.Type = t.Elem()
 		values, target := chunk.Values{Type: t.Elem()}, d.cell(f)
+		isText := keepsSpaces(t)
 		return func(p unsafe.Pointer, text []byte) error {
-			if len(text) == 0 {
+			if len(text) == 0 || !isText && len(bytes.TrimSpace(text)) == 0 {
 				return nil
 			}
 			*(*unsafe.Pointer)(p) = values.Take(1)
@@ -59,7 +60,7 @@ func (d *Decoder) cell(f tags.Field) setter {
 			return inJSON(p, bytes.TrimSpace(text), false)
 		}
 	}
-	if t.Kind() == reflect.String || tags.IsBytes(t) || !f.Optional && !isNilable(t) {
+	if keepsSpaces(t) || !f.Optional && !isNilable(t) {
 		return set
 	}
 	return func(p unsafe.Pointer, text []byte) error {
@@ -68,6 +69,14 @@ func (d *Decoder) cell(f tags.Field) setter {
 		}
 		return set(p, text)
 	}
+}
+
+// keepsSpaces reports whether a cell of spaces is a value of t, and not a gap.
+func keepsSpaces(t reflect.Type) bool {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t.Kind() == reflect.String || tags.IsBytes(t)
 }
 
 // planColumns finds each field's column: by its name, or without a header by its number or its place among the fields.

@@ -85,3 +85,14 @@ func TestIntegersMayHaveAZeroFraction(t *testing.T) {
 	}
 	wantBadCell[[]int](t, "v", "[1.0]", "not an integer")
 }
+
+func TestABlankCellLeavesAPointerNil(t *testing.T) {
+	wantCell[*int](t, "v", "  ", nil)
+	wantCell[*float64](t, "v", " ", nil)
+	wantCell[*bool](t, "v", " ", nil)
+	wantCell[*time.Time](t, "v", " ", nil)
+	wantCell[*string](t, "v", "", nil)
+	wantCell(t, "v", " 0 ", new(0))
+	wantCell(t, "v", "  ", new("  "))
+	wantCell(t, "v", " a ", " a ")
+}
