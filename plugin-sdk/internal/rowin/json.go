@@ -56,6 +56,9 @@ func (d *Decoder) planObject(o *object, fields []tags.Field) error {
 		if err != nil {
 			return fmt.Errorf("field %s: %w", f.GoName, err)
 		}
+		if f.Quoted {
+			set = inString(set, f.Optional)
+		}
 		s := slot{Field: f, set: set}
 		if n.Role == jsonscan.Wanted {
 			s.next = n.Slot

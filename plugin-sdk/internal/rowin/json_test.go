@@ -32,6 +32,10 @@ type everything struct {
 		Σ int    `json:"σ"`
 	} `json:"n" mrt:"n,optional"`
 	Next *everything `json:"next"`
+	QI   int64       `json:"qi,string" mrt:"qi,string,optional"`
+	QP   *uint8      `json:"qp,omitempty,string"`
+	QB   *bool       `json:"qb,string"`
+	QS   *string     `json:"qs,string"`
 }
 
 func FuzzJSONAgainstTheLibrary(f *testing.F) {
@@ -41,6 +45,8 @@ func FuzzJSONAgainstTheLibrary(f *testing.F) {
 		`{"s":"first","S":"last","n":{"k":"kept"},"n":{"σ":1},"p":1,"p":null,"i":5,"i":null,"next":{"i":1},"next":{"u":2}}`,
 		`{"ſ":"folded","n":{"\u212a":"kelvin"}}`, "{\"s\":\"\xff\"}", `{"small":128}`, `{"u":-0}`, `{"i":1.0}`, `{"f":1e999}`,
 		`{"n":[]}`, `{"data":[1,2]}`, `{"s":1,"s":"x"}`, `{"l":[]}`, `{"i":1`, `[]`, `null`,
+		`{"qi":"-9007199254740993","qp":"007","qb":"true","qs":"\"a\\n\""}`, `{"qi":"\u0031","qp":"null","qb":null}`,
+		`{"qi":1}`, `{"qi":""}`, `{"qi":"1 "}`, `{"qi":"+1"}`, `{"qi":"1.0"}`, `{"qi":"nil"}`, `{"qb":"t"}`, `{"qs":"a"}`, `{"qs":"\""}`,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -55,6 +61,23 @@ func FuzzJSONAgainstTheLibrary(f *testing.F) {
 			t.Errorf("%q:\ngot  %+v, %v\nwant %+v, %v", text, got, gotErr, want, wantErr)
 		}
 	})
+}
+
+func TestARequiredValueInAString(t *testing.T) {
+	type row struct {
+		V float64 `json:"v,string"`
+	}
+	d, err := New(reflect.TypeFor[row]())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]float64{`{"v":"1.5"}`: 1.5, `{"v":1.5}`: 0, `{"v":null}`: 0, `{"v":"null"}`: 0} {
+		var got row
+		if err := d.Decode(&call.Record{Value: []byte(text)}, unsafe.Pointer(&got)); got.V != want || (err != nil) != (want == 0) {
+			t.Errorf("%s: got %v, %v; want %v", text, got.V, err, want)
+		}
+	}
+	wantCell(t, "v,string", "12", 12) // CSV has no types
 }
 
 func FuzzWordAtATime(f *testing.F) {

@@ -72,6 +72,34 @@ func (d *Decoder) quoted(set setter) jsonSetter {
 	}
 }
 
+// inString reads a value whose JSON is inside a string, for the option "string".
+func inString(set jsonSetter, optional bool) jsonSetter {
+	var scanner jsonscan.Scanner
+	var unescaped []byte
+	misfit := errors.New(`a string that holds the field's value, as its option "string" asks`)
+	return func(p unsafe.Pointer, value []byte, plain bool) error {
+		if value[0] == 'n' {
+			return set(p, value, plain)
+		}
+		if value[0] != '"' {
+			return misfit
+		}
+		text := value[1 : len(value)-1]
+		if !plain {
+			unescaped = jsonscan.AppendUnquoted(unescaped[:0], text, true)
+			text = unescaped
+		}
+		if len(text) == 0 || len(bytes.TrimSpace(text)) < len(text) || text[0] == 'n' && !optional {
+			return misfit
+		}
+		// A number's setter checks it, and takes "007" as encoding/json does.
+		if isNumber := text[0]-'0' <= 9 || text[0] == '-'; !isNumber && !scanner.Scan(text, nil) {
+			return misfit
+		}
+		return set(p, text, false)
+	}
+}
+
 // unlessNull lets null pass, which leaves a value as it is.
 func unlessNull(value []byte, wanted string) error {
 	if value[0] == 'n' {

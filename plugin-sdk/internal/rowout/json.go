@@ -70,12 +70,22 @@ func (w *jsonWriter) appendObject(b []byte, members []member, p unsafe.Pointer) 
 		}
 		b = append(b, m.quoted...)
 		if m.field != nil {
-			b = w.append(b, m.field.value, unsafe.Add(p, m.field.offset))
+			b = w.appendField(b, m.field, p)
 		} else {
 			b = w.appendObject(b, m.members, p)
 		}
 	}
 	return append(b, '}')
+}
+
+func (w *jsonWriter) appendField(b []byte, f *field, record unsafe.Pointer) []byte {
+	start := len(b)
+	b = w.append(b, f.value, unsafe.Add(record, f.offset))
+	if !f.inString || string(b[start:]) == "null" {
+		return b
+	}
+	w.text = append(w.text[:0], b[start:]...)
+	return appendString(b[:start], w.text)
 }
 
 func (w *jsonWriter) appendElements(b []byte, v *value, p unsafe.Pointer) []byte {

@@ -52,6 +52,14 @@ func scalar(t reflect.Type, layout string) (func([]byte, unsafe.Pointer) []byte,
 	return nil, bare
 }
 
+// marshalsItself reports whether t, or what it points to, chooses its own JSON.
+func marshalsItself(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return tags.Implements[encoding.TextMarshaler](t) || tags.Implements[json.Marshaler](t)
+}
+
 func must(text []byte, err error) []byte {
 	if err != nil {
 		panic(call.Abort{Err: err})

@@ -40,8 +40,9 @@ const (
 )
 
 type field struct {
-	path   []string
-	offset uintptr
+	path     []string
+	offset   uintptr
+	inString bool // its JSON is written inside a string
 	*value
 }
 
@@ -105,7 +106,7 @@ func (pl planner) addFields(v *value, t reflect.Type, offset uintptr) error {
 		if err != nil {
 			return fmt.Errorf("field %s of %s: %w", f.GoName, t, err)
 		}
-		v.fields = append(v.fields, field{f.Path, offset + f.Offset, own})
+		v.fields = append(v.fields, field{f.Path, offset + f.Offset, f.Quoted && !marshalsItself(f.Type), own})
 	}
 	return err
 }

@@ -4,6 +4,7 @@ package tags
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -34,6 +35,7 @@ type Field struct {
 
 	Optional, Descending bool
 	Inline               bool // a struct whose fields count as its parent's
+	Quoted               bool // its JSON is written inside a string
 }
 
 // Name returns the field's name as a column.
@@ -47,8 +49,7 @@ func Of(t reflect.Type) (fields []Field, err error) {
 	for sf := range t.Fields() {
 		tag, tagged := sf.Tag.Lookup("mrt")
 		if !tagged {
-			tag, _, _ = strings.Cut(sf.Tag.Get("json"), ",")
-			tag = strings.ReplaceAll(tag, ".", `\.`)
+			tag = fromJSON(sf.Tag.Get("json"))
 		}
 		if tag == "-" || !sf.IsExported() && (!sf.Anonymous || sf.Type.Kind() != reflect.Struct) {
 			if tagged && tag != "-" {
@@ -63,6 +64,16 @@ func Of(t reflect.Type) (fields []Field, err error) {
 		fields = append(fields, f)
 	}
 	return fields, nil
+}
+
+// fromJSON turns a `json` tag into an `mrt` one. Of its options, only "string" counts.
+func fromJSON(tag string) string {
+	name, options, _ := strings.Cut(tag, ",")
+	name = strings.ReplaceAll(name, ".", `\.`)
+	if slices.Contains(strings.Split(options, ","), "string") {
+		return name + ",string"
+	}
+	return name
 }
 
 // Parse reads one field's tag.
@@ -81,16 +92,26 @@ func Parse(sf reflect.StructField, tag string) (Field, error) {
 			f.Source = source
 		case "optional":
 			f.Optional = true
+		case "string":
+			f.Quoted = isQuotable(f.Type)
 		case "desc":
 			f.Descending = true
 		case "inline":
 			f.Inline = true
 		default:
-			return f, fmt.Errorf("its tag has the option %q: use optional, raw, file, offset, tag, folder, desc, inline or layout=", option)
+			return f, fmt.Errorf("its tag has the option %q: use optional, string, raw, file, offset, tag, folder, desc, inline or layout=", option)
 		}
 	}
 	f.Inline = f.Inline && IsRecord(f.Type)
 	return f, checkLayout(f.Layout)
+}
+
+// isQuotable reports whether encoding/json heeds the option "string" for t.
+func isQuotable(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer && t.Name() == "" {
+		t = t.Elem()
+	}
+	return t.Kind() == reflect.Bool || t.Kind() == reflect.String || IsSigned(t) || IsUnsigned(t) || IsFloat(t)
 }
 
 // splitPath cuts at the dots that have no backslash before them.
