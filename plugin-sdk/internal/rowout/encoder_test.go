@@ -1,16 +1,22 @@
-package rowout
+package rowout_test
 
 import (
 	"encoding/json"
 	"log/slog"
 	"reflect"
+	"strings"
 	"testing"
+	"time"
 	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/agg"
+	"github.com/mrt/mrt/plugin-sdk/flow"
+	"github.com/mrt/mrt/plugin-sdk/internal/rowout"
 )
 
 // write returns a row's line, or why its type is refused.
 func write[T any](format string, row T) string {
-	e, err := New(reflect.TypeFor[T](), format, ",")
+	e, err := rowout.New(reflect.TypeFor[T](), format, ",")
 	if err != nil {
 		return err.Error()
 	}
@@ -31,5 +37,52 @@ func TestTheOptionStringQuotesOnlyJSON(t *testing.T) {
 	}
 	if got, want := write("csv", row), "7,1.5,,null,INFO"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+type halfHidden struct {
+	K string
+	v int
+}
+
+type tally struct{ N, rest int }
+
+func (t *tally) Merge(other *tally) { t.N, t.rest = t.N+other.N, t.rest+other.rest }
+
+func TestAKeyedRowLosesNoField(t *testing.T) {
+	type sums struct {
+		N   agg.Count
+		sum agg.Sum[int64]
+	}
+	for _, c := range []struct{ got, field string }{
+		{write("csv", flow.Keyed[halfHidden, agg.Count]{}), "v"},
+		{write("jsonl", flow.Keyed[*halfHidden, agg.Count]{}), "v"},
+		{write("text", flow.Keyed[flow.Descending[halfHidden], agg.Count]{}), "v"},
+		{write("csv", flow.Keyed[string, sums]{Value: sums{sum: agg.Sum[int64]{}}}), "sum"},
+		{write("csv", flow.Keyed[string, tally]{}), "rest"},
+	} {
+		if !strings.HasPrefix(c.got, "field "+c.field+" of ") || !strings.Contains(c.got, "capital, or tag it `mrt:\"-\"`") {
+			t.Errorf("got %q, want a refusal of the field %s", c.got, c.field)
+		}
+	}
+}
+
+func TestWhatMayHaveUnexportedFields(t *testing.T) {
+	type key struct {
+		Day   time.Time `mrt:",layout=2006"`
+		shard int       `mrt:"-"`
+	}
+	type figures struct {
+		agg.Count
+		Best agg.MaxBy[int, halfHidden]
+	}
+	row := flow.Keyed[key, figures]{Key: key{shard: 1}}
+	row.Value.Add(2)
+	row.Value.Best.Add(1, halfHidden{"a", 1})
+	if got, want := write("csv", row), "0001,2,a"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := write("csv", halfHidden{"a", 1}); got != "a" {
+		t.Errorf("a plain row is %q", got)
 	}
 }

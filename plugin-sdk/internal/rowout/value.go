@@ -98,6 +98,11 @@ func (pl planner) addFields(v *value, t reflect.Type, offset uintptr) error {
 		return fmt.Errorf("%s has no exported field to write: start their names with capitals, or give an aggregate the method Value", t)
 	}
 	for _, f := range fields {
+		if f.Whole {
+			if err := checkWhole(f.Type, f.Inline, map[reflect.Type]bool{}); err != nil {
+				return err
+			}
+		}
 		if f.Inline {
 			err = errors.Join(err, pl.addFields(v, f.Type, offset+f.Offset))
 			continue
@@ -109,6 +114,33 @@ func (pl planner) addFields(v *value, t reflect.Type, offset uintptr) error {
 		v.fields = append(v.fields, field{f.Path, offset + f.Offset, f.Quoted && !marshalsItself(f.Type), own})
 	}
 	return err
+}
+
+// checkWhole refuses a key or a struct of aggregates that would be written without one of its fields.
+func checkWhole(t reflect.Type, inline bool, seen map[reflect.Type]bool) error {
+	_, hasValue := tags.Value(t)
+	if text, _ := scalar(t, ""); seen[t] || hasValue || text != nil && !inline {
+		return nil
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return checkWhole(t.Elem(), false, seen)
+	case reflect.Struct:
+		if name, ok := tags.Hidden(t); ok {
+			orValue := ""
+			if _, merges := tags.Merge(t); merges {
+				orValue = "; or give the aggregate the method Value"
+			}
+			return fmt.Errorf("field %s of %s is not exported, so it would not be written: start its name with a capital, or tag it `mrt:\"-\"`%s", name, t, orValue)
+		}
+		fields, err := tags.Of(t)
+		for i := 0; i < len(fields) && err == nil; i++ {
+			err = checkWhole(fields[i].Type, fields[i].Inline, seen)
+		}
+		return err
+	}
+	return nil
 }
 
 // resultOf calls an aggregate's Value, unless it has the method Empty and that holds.

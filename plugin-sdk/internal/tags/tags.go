@@ -35,6 +35,7 @@ type Field struct {
 
 	Optional, Descending bool
 	Inline               bool // a struct whose fields count as its parent's
+	Whole                bool // tagged inline, as a Keyed's key and aggregate are: none of its fields may go unwritten by accident
 	Quoted               bool // its JSON is written inside a string
 }
 
@@ -47,11 +48,8 @@ var Time = reflect.TypeFor[time.Time]()
 // Of returns a struct's fields, without those that are unexported or tagged "-".
 func Of(t reflect.Type) (fields []Field, err error) {
 	for sf := range t.Fields() {
-		tag, tagged := sf.Tag.Lookup("mrt")
-		if !tagged {
-			tag = fromJSON(sf.Tag.Get("json"))
-		}
-		if tag == "-" || !sf.IsExported() && (!sf.Anonymous || sf.Type.Kind() != reflect.Struct) {
+		tag, tagged := tagOf(sf)
+		if tag == "-" || isUnexported(sf) {
 			if tagged && tag != "-" {
 				return nil, fmt.Errorf("field %s of %s has a tag, but is not exported: start its name with a capital", sf.Name, t)
 			}
@@ -64,6 +62,29 @@ func Of(t reflect.Type) (fields []Field, err error) {
 		fields = append(fields, f)
 	}
 	return fields, nil
+}
+
+// Hidden returns a struct's first field that [Of] leaves out though no tag says so.
+func Hidden(t reflect.Type) (name string, ok bool) {
+	for sf := range t.Fields() {
+		if tag, _ := tagOf(sf); tag != "-" && sf.Name != "_" && isUnexported(sf) {
+			return sf.Name, true
+		}
+	}
+	return "", false
+}
+
+// isUnexported is false for an embedded struct, whose own fields may be exported.
+func isUnexported(sf reflect.StructField) bool {
+	return !sf.IsExported() && (!sf.Anonymous || sf.Type.Kind() != reflect.Struct)
+}
+
+// tagOf returns a field's `mrt` tag, or else what its `json` tag amounts to.
+func tagOf(sf reflect.StructField) (tag string, own bool) {
+	if tag, own = sf.Tag.Lookup("mrt"); !own {
+		tag = fromJSON(sf.Tag.Get("json"))
+	}
+	return tag, own
 }
 
 // fromJSON turns a `json` tag into an `mrt` one. Of its options, only "string" counts.
@@ -97,7 +118,7 @@ func Parse(sf reflect.StructField, tag string) (Field, error) {
 		case "desc":
 			f.Descending = true
 		case "inline":
-			f.Inline = true
+			f.Inline, f.Whole = true, true
 		default:
 			return f, fmt.Errorf("its tag has the option %q: use optional, string, raw, file, offset, tag, folder, desc, inline or layout=", option)
 		}
