@@ -13,6 +13,9 @@ func Merger(t reflect.Type) (func(into, other unsafe.Pointer), error) {
 	if merge, ok := tags.Merge(t); ok {
 		return merge, nil
 	}
+	if err := checkMerge(t); err != nil {
+		return nil, err
+	}
 	type part struct {
 		offset uintptr
 		merge  func(into, other unsafe.Pointer)
@@ -44,4 +47,18 @@ func Merger(t reflect.Type) (func(into, other unsafe.Pointer), error) {
 			p.merge(unsafe.Add(into, p.offset), unsafe.Add(other, p.offset))
 		}
 	}, nil
+}
+
+// checkMerge explains why a type's own Merge does not count. One that an embedded field brings takes another type.
+func checkMerge(t reflect.Type) error {
+	pointer := reflect.PointerTo(t)
+	m, ok := pointer.MethodByName("Merge")
+	if !ok || m.Type.NumIn() != 2 || m.Type.In(1) != t && m.Type.In(1) != pointer {
+		return nil
+	}
+	cause := "has another signature"
+	if _, byValue := t.MethodByName("Merge"); byValue {
+		cause = "has a value receiver, and so would change a copy"
+	}
+	return fmt.Errorf("%s cannot be merged: its Merge %s; declare it as func (*%s) Merge(other *%[3]s)", t, cause, t.Name())
 }
