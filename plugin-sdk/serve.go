@@ -75,7 +75,7 @@ func (s *server) pipeline() call.Pipeline {
 func (s *server) Pipeline(q wire.Question) wire.Pipeline {
 	s.restoreStreams()
 	if typed := s.pipeline(); typed != nil {
-		return typed.DescribePipeline(call.IdleTask(&wire.Start{Params: q.Params, Rows: q.Rows}))
+		return typed.DescribePipeline(call.IdleTask(&wire.Start{Params: q.Params, Work: &wire.Work{Formats: q.Formats}}))
 	}
 	return wire.Pipeline{Error: "the plugin does not call flow.Serve"}
 }

@@ -89,7 +89,7 @@ func around[Code any](s *session, code Code, body func(Code) error) error {
 		return err
 	}
 	s.task.Flush()
-	return s.task.Err()
+	return s.check(s.task.CloseFiles())
 }
 
 // check adds what Emit or Field could not return to the result of a call. That comes first,

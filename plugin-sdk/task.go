@@ -46,6 +46,11 @@ func (t *Task) Open(name string) (*os.File, error) {
 // Path returns where the side file or directory that Open would open lies. Do not change it.
 func (t *Task) Path(name string) (string, error) { return t.state().Path(name) }
 
+// Create makes a file of the task's own, such as an index or a model, at a relative path in the job's output.
+// It is committed with the parts, and dropped if the attempt fails. "{task}" in the name becomes the
+// task's id; without it, only one task of the job may use that name. mrt closes the file if the code has not.
+func (t *Task) Create(name string) (*os.File, error) { return t.state().Create(name) }
+
 // Order returns the order that the reducer's current value was emitted with. It is valid until the next value.
 // In a mapper, it returns the order that an earlier stage gave the record, if any.
 func (t *Task) Order() []byte { return t.state().Order() }

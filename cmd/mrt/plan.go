@@ -37,7 +37,7 @@ func planCommand() *cobra.Command {
 		return encoder.Encode(p)
 	})
 	c.Flags().BoolVar(&asJSON, "json", false, "print the whole plan as JSON")
-	keepFinishedFlag(c, &o)
+	reuseFlags(c, &o)
 	return c
 }
 
@@ -76,6 +76,9 @@ func printSteps(w io.Writer, p *job.Pipeline) {
 	for _, step := range p.Steps {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", job.Printable(step.Name), job.Printable(step.Stage), job.Printable(step.Place))
 	}
+	for _, join := range p.Joins {
+		fmt.Fprintln(w, job.Printable(describeJoin(join)))
+	}
 	if len(p.Columns) > 0 {
 		fmt.Fprintf(w, "columns: %s\n", job.Printable(strings.Join(p.Columns, ", ")))
 	}
@@ -85,13 +88,18 @@ func printPlan(p *job.Preview) error {
 	const mostSplits = 50
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, s := range p.Stages {
-		if len(p.Stages) > 1 {
+		if s.Round > 1 {
+			continue
+		}
+		if s.Round == 1 {
+			fmt.Fprintf(w, "stage %s, in each round: ", s.Name)
+		} else if len(p.Stages) > 1 {
 			fmt.Fprintf(w, "stage %s: ", s.Name)
 		}
 		if s.Files > 0 || s.MapTasks == 0 {
 			fmt.Fprintf(w, "%s, %s: ", count(s.Files, "file"), size(s.Bytes))
 		}
-		fmt.Fprintf(w, "%s and %s\n", count(s.MapTasks, "map task"), count(s.ReduceTasks, "reduce task"))
+		fmt.Fprintf(w, "%s and %s%s\n", count(s.MapTasks, "map task"), count(s.ReduceTasks, "reduce task"), map[bool]string{true: ", at a guess"}[s.Guessed])
 	}
 	if b := p.Budget; b != nil {
 		ib := func(n int64) string { return humanize.IBytes(uint64(n)) }

@@ -39,13 +39,14 @@ func submitCommand() *cobra.Command {
 	flags.BoolVar(&s.detach, "detach", false, "print the job's id, and leave it running in the background")
 	flags.BoolVar(&s.detached, detachedFlag, false, "")
 	flags.Lookup(detachedFlag).Hidden = true
-	keepFinishedFlag(c, &s.options)
+	reuseFlags(c, &s.options)
 	addTrialFlag(c, &s.trialRecords)
 	return c
 }
 
-func keepFinishedFlag(c *cobra.Command, o *job.Options) {
+func reuseFlags(c *cobra.Command, o *job.Options) {
 	c.Flags().BoolVar(&o.KeepFinished, "keep-finished", false, "accept the finished work of earlier code")
+	c.Flags().StringVar(&o.RedoFrom, "redo-from", "", "accept that work only where it comes before `STEP`, or before a stage")
 }
 
 func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {

@@ -36,10 +36,19 @@ func summary(m *job.Manifest) string {
 			names = append(names, step.Name)
 		}
 		line("steps", "%s", strings.Join(names, ", "))
+		for _, join := range m.Pipeline.Joins {
+			line("join", "%s", describeJoin(join))
+		}
+		for _, loop := range m.Pipeline.Loops {
+			line("loop", "%s: %s of at most %d", loop.Step, count(loop.Rounds, "round"), loop.Limit)
+		}
 	}
 	staged := len(m.Phases) > 0 && m.Phases[0].Stage != m.Phases[len(m.Phases)-1].Stage
 	if m.State != job.Succeeded {
 		for _, p := range m.Phases {
+			if p.Round > 0 && p.Finished == p.Tasks {
+				continue
+			}
 			in := ""
 			if staged {
 				in = ", in stage " + p.Stage
@@ -50,6 +59,9 @@ func summary(m *job.Manifest) string {
 	c := m.Counters
 	for _, p := range m.Phases {
 		read := count(p.Counters[wire.MapInputRecords], "record") + ", " + size(p.Counters[wire.BytesRead])
+		if m.Pipeline != nil && !p.ReadsFiles && staged {
+			continue
+		}
 		if p.Kind == "map" && staged {
 			line("read", "%s, in stage %s", read, p.Stage)
 		} else if p.Kind == "map" {
@@ -75,16 +87,27 @@ func summary(m *job.Manifest) string {
 	}
 	if m.State == job.Succeeded {
 		totals, parts := map[string]job.Part{"": {}}, map[string]int{}
+		var created, createdBytes int64
 		for _, p := range m.Parts {
+			if p.Created {
+				created, createdBytes = created+1, createdBytes+p.Bytes
+				continue
+			}
 			totals[p.Named] = job.Part{Records: totals[p.Named].Records + p.Records, Bytes: totals[p.Named].Bytes + p.Bytes}
 			parts[p.Named]++
 		}
 		for _, name := range slices.Sorted(maps.Keys(totals)) {
+			if parts[name] == 0 && len(m.Parts) > 0 && m.Pipeline != nil {
+				continue
+			}
 			where := count(parts[name], "part")
 			if name != "" {
 				where = name + "/"
 			}
 			line("wrote", "%s, %s, in %s", count(totals[name].Records, "record"), size(totals[name].Bytes), where)
+		}
+		if created > 0 {
+			line("created", "%s, %s", count(created, "file"), size(createdBytes))
 		}
 		line("output", "%s", m.Output)
 	}
@@ -92,6 +115,14 @@ func summary(m *job.Manifest) string {
 		line("warning", "%s", warning)
 	}
 	return job.Printable(b.String())
+}
+
+func describeJoin(j job.Join) string {
+	text := fmt.Sprintf("%s: by %s, since %s", j.Step, j.Method, j.Reason)
+	if j.HotKeys > 0 {
+		text += "; " + count(j.HotKeys, "hot key") + " spread over several tasks"
+	}
+	return text
 }
 
 func ownCounters(m *job.Manifest) []string {

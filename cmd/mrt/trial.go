@@ -29,8 +29,8 @@ func addTrialFlag(c *cobra.Command, records *int64) {
 		if *records < 1 {
 			return fmt.Errorf("--sample is %d: give a number of records, 1 or more", *records)
 		}
-		for _, other := range []string{"detach", "watch", "json", "keep-finished", "overwrite"} {
-			if on, _ := c.Flags().GetBool(other); on {
+		for _, other := range []string{"detach", "watch", "json", "keep-finished", "redo-from", "overwrite"} {
+			if flag := c.Flags().Lookup(other); flag.Value.String() != flag.DefValue {
 				return fmt.Errorf("--sample runs once, prints records and keeps nothing, so --%s does not apply: leave one out", other)
 			}
 		}
@@ -55,7 +55,12 @@ func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) e
 		if err != nil {
 			return err
 		}
-		say(fmt.Sprintf("a sample: %s in, %s out; nothing was written", count(m.Phases[0].Counters[wire.MapInputRecords], "record"), count(written, "record")))
+		say(fmt.Sprintf("a sample: %s in, %s out; nothing was written", count(recordsRead(m), "record"), count(written, "record")))
+		for _, p := range m.Parts {
+			if p.Created {
+				say(fmt.Sprintf("a task created %s, of %s, which was dropped", p.Name, size(p.Bytes)))
+			}
+		}
 		for _, warning := range m.Warnings {
 			say("warning: " + warning)
 		}
@@ -66,9 +71,18 @@ func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) e
 	})
 }
 
+func recordsRead(m *job.Manifest) (records int64) {
+	for _, p := range m.Phases {
+		if p.Kind == "map" && p.ReadsFiles {
+			records += p.Counters[wire.MapInputRecords]
+		}
+	}
+	return records
+}
+
 // printParts prints the records as they would be written. Those of a folder come under its name.
 func printParts(m *job.Manifest) (records int64, err error) {
-	parts := slices.Clone(m.Parts)
+	parts := slices.DeleteFunc(slices.Clone(m.Parts), func(p job.Part) bool { return p.Created })
 	slices.SortStableFunc(parts, func(a, b job.Part) int { return strings.Compare(folderOf(a), folderOf(b)) })
 	folder := ""
 	for _, p := range parts {

@@ -19,54 +19,97 @@ type Keyed[K, S any] struct {
 
 // Aggregate gives one row for each key. It calls add with each row and that key's aggregate, which
 // starts as its zero value. S is a type of package agg, a type of your own that merges as those
-// do, or a struct of such fields. See [Group] for keys; with struct{}, all rows have one key.
+// do, or a struct of such fields. See [Group] for keys, and [Total] for an aggregate of all rows.
 //
 // Rows are added where they are read, and only the partial aggregates are shuffled, so there may be
 // any number of keys. Since add sees a partial aggregate, it must not decide by what that holds.
 func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, row *T)) *Rows[Keyed[K, S]] {
 	p := rows.pipeline
-	step := p.AddStep("aggregate")
-	keys, states := newKeyCodec[K](p, step), newValueCodec[S](p, step)
-	merge, err := codec.Merger(reflect.TypeFor[S]())
-	p.Fail(step, err)
-	f := newFold(p, states, merge)
-	rows.segment.Holder = f
-	running := p.Step
-	rows.feed(step, func(row *T) error {
-		*running = step
-		add(f.adding.state(keys.bytesOf(key(row))), row)
-		if f.untilCheck--; f.untilCheck <= 0 {
-			f.checkSize()
-		}
-		return nil
-	})
-
-	result, partial := new(Keyed[K, S]), new(S)
+	out := newRows[Keyed[K, S]](p, "aggregate", wire.Shuffle)
+	step, result := out.step, new(Keyed[K, S])
+	step.Spread = wire.ByKey
+	keys, m := foldInto(rows, step, key, add)
 	mergeAll := func(values iter.Seq[[]byte]) {
-		*running = step
+		*p.Running = step.Number
 		first := true
 		for value := range values {
-			if first {
-				states.read(value, &result.Value)
-			} else {
-				states.read(value, partial)
-				merge(unsafe.Pointer(&result.Value), unsafe.Pointer(partial))
-			}
+			m.add(&result.Value, value, first)
 			first = false
 		}
 	}
-	out := shuffle[Keyed[K, S]](rows, step, stages.Shuffle{
-		Spread: wire.ByKey, Types: fmt.Sprintf("key %s, aggregate %s", keys.description, states.description),
-		Combine: func(key []byte, values iter.Seq[[]byte]) error {
+	step.Combine = func() stages.Reduce {
+		return func(key []byte, values iter.Seq[[]byte]) error {
 			mergeAll(values)
-			p.Task.EmitOrdered(key, nil, states.bytes(&result.Value))
+			p.Task.EmitOrdered(key, nil, m.states.bytes(&result.Value))
 			return nil
-		},
-	})
-	out.segment.Reduce = func(key []byte, values iter.Seq[[]byte]) error {
-		mergeAll(values)
-		keys.read(key, &result.Key)
-		return out.next(result)
+		}
+	}
+	step.Enter = func(int) stages.Entry {
+		next := out.connect()
+		return stages.Entry{Reduce: func(key []byte, values iter.Seq[[]byte]) error {
+			mergeAll(values)
+			keys.read(key, &result.Key)
+			return next(result)
+		}}
 	}
 	return out
+}
+
+// foldInto is the first half of a step that aggregates.
+func foldInto[T, K, S any](rows *Rows[T], step *stages.Step, key func(row *T) K, add func(s *S, row *T)) (*typedCodec[K], *merger[S]) {
+	p := rows.pipeline
+	keys, m := newKeyCodec[K](p, step), &merger[S]{states: newValueCodec[S](p, step)}
+	var err error
+	m.merge, err = codec.Merger(reflect.TypeFor[S]())
+	p.Fail(step, err)
+	if row := reflect.TypeFor[T](); row.Kind() == reflect.Struct && holds(reflect.TypeFor[S](), reflect.PointerTo(row), map[reflect.Type]bool{}) {
+		p.Fail(step, fmt.Errorf("its aggregate holds a *%s, and a row's pointer is valid only during the call: hold a %[1]s, and add *row", row))
+	}
+	step.Folds, step.Types = true, fmt.Sprintf("key %s, aggregate %s", keys.description, m.states.description)
+	rows.feed(step, func(port int) taker[T] {
+		f, running, number := newFold(p, m, p.Sink(step, port, false)), p.Running, step.Number
+		return func(row *T) error {
+			*running = number
+			add(f.adding.state(keys.bytesOf(key(row))), row)
+			if f.untilCheck--; f.untilCheck <= 0 {
+				f.checkSize()
+			}
+			return nil
+		}
+	})
+	return keys, m
+}
+
+// holds reports whether a type has a part of another, not counting what pointers lead to.
+func holds(t, part reflect.Type, seen map[reflect.Type]bool) bool {
+	if t == part || seen[t] || t == part.Elem() {
+		return t == part
+	}
+	seen[t] = true
+	if kind := t.Kind(); kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map {
+		return holds(t.Elem(), part, seen)
+	}
+	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
+		if holds(t.Field(i).Type, part, seen) {
+			return true
+		}
+	}
+	return false
+}
+
+// A merger merges partial aggregates.
+type merger[S any] struct {
+	states  *typedCodec[S]
+	merge   func(into, other unsafe.Pointer)
+	partial S
+}
+
+// add merges an encoded aggregate into total. The first takes its place.
+func (m *merger[S]) add(total *S, value []byte, first bool) {
+	if first {
+		m.states.read(value, total)
+		return
+	}
+	m.states.read(value, &m.partial)
+	m.merge(unsafe.Pointer(total), unsafe.Pointer(&m.partial))
 }

@@ -21,7 +21,7 @@ func benchmarkMapper(b *testing.B, table *wire.Table, line func(random *rand.Ran
 	for ; len(block) < 1<<20; lines++ {
 		block = append(append(block, line(random)...), '\n')
 	}
-	task := call.IdleTask(&wire.Start{Entry: "aggregate"})
+	task := call.IdleTask(&wire.Start{Work: &wire.Work{Segment: wire.Segment{From: wire.Port{Node: "read"}, Sinks: []wire.Sink{{Port: wire.Port{Node: "aggregate"}}}}}})
 	mapper := stages.Job(func(p *stages.Pipeline) { build((*Pipeline)(p)) }, nil).Mapper
 	if err := call.Setup(mapper, (*sdk.Task)(task)); err != nil {
 		b.Fatal(err)

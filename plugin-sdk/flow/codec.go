@@ -17,13 +17,13 @@ type typedCodec[T any] struct {
 	buffer      []byte
 }
 
-func newValueCodec[T any](p *stages.Pipeline, step uint64) *typedCodec[T] {
+func newValueCodec[T any](p *stages.Pipeline, step *stages.Step) *typedCodec[T] {
 	c, err := codec.Value(reflect.TypeFor[T]())
 	p.Fail(step, err)
 	return &typedCodec[T]{Codec: c, description: codec.Describe(reflect.TypeFor[T]())}
 }
 
-func newKeyCodec[T any](p *stages.Pipeline, step uint64) *typedCodec[T] {
+func newKeyCodec[T any](p *stages.Pipeline, step *stages.Step) *typedCodec[T] {
 	t := reflect.TypeFor[T]()
 	c, err := codec.Key(t)
 	p.Fail(step, err)

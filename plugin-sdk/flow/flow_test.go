@@ -217,13 +217,13 @@ func TestMistakesNameTheirStep(t *testing.T) {
 	refuse := func(*sale) (int, error) { return 0, errors.New("no good") }
 	twice := func(s *sale, emit func(sale)) error { emit(*s); emit(*s); return nil }
 	for want, steps := range map[string]func(*flow.Rows[sale]){
-		`^step price \(flow_test.go:\d+\): .*no good`: func(r *flow.Rows[sale]) { flow.Write(flow.Map(flow.FlatMap(r, twice), refuse).Named("price")) },
-		`^step sort .*slice bounds`:                   func(r *flow.Rows[sale]) { flow.Write(flow.Sort(r, func(s *sale) string { return s.Shop[:9] })) },
-		`^step aggregate .*int cannot be merged`:      func(r *flow.Rows[sale]) { flow.Write(flow.Aggregate(r, shop, func(n *int, _ *sale) { *n++ })) },
-		`^step sort .*has no order`:                   func(r *flow.Rows[sale]) { flow.Write(flow.Sort(r, func(*sale) map[int]int { return nil })) },
-		`^step write-2 .*already go to another step`:  func(r *flow.Rows[sale]) { flow.Write(r); flow.Write(r) },
-		`^step distinct .*another step is named`:      func(r *flow.Rows[sale]) { flow.Write(flow.Distinct(r).Named("read")) },
-		`^the pipeline writes nothing`:                func(r *flow.Rows[sale]) { totals(r) },
+		`^step price \(flow_test.go:\d+\): .*no good`:         func(r *flow.Rows[sale]) { flow.Write(flow.Map(flow.FlatMap(r, twice), refuse).Named("price")) },
+		`^step sort .*slice bounds`:                           func(r *flow.Rows[sale]) { flow.Write(flow.Sort(r, func(s *sale) string { return s.Shop[:9] })) },
+		`^step aggregate .*int cannot be merged`:              func(r *flow.Rows[sale]) { flow.Write(flow.Aggregate(r, shop, func(n *int, _ *sale) { *n++ })) },
+		`^step sort .*has no order`:                           func(r *flow.Rows[sale]) { flow.Write(flow.Sort(r, func(*sale) map[int]int { return nil })) },
+		`^step write-2 .*another step writes the same output`: func(r *flow.Rows[sale]) { flow.Write(r); flow.Write(r) },
+		`^step distinct .*another step is named`:              func(r *flow.Rows[sale]) { flow.Write(flow.Distinct(r).Named("read")) },
+		`^the pipeline writes nothing`:                        func(r *flow.Rows[sale]) { totals(r) },
 	} {
 		_, err := flowtest.Run(func(p *flow.Pipeline) { steps(flow.Read[sale](p)) }, sales...)
 		if !regexp.MustCompile(want).MatchString(fmt.Sprint(err)) {

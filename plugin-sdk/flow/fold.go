@@ -1,32 +1,23 @@
 package flow
 
 import (
-	"cmp"
 	"runtime"
 	"runtime/metrics"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// budgetOf returns how much memory a step may hold. Garbage and the user's own data need the rest.
-func budgetOf(p *stages.Pipeline) int {
-	const withoutHost = 64 << 20
-	return int(cmp.Or(p.Task.Start().Memory, withoutHost) / 4)
-}
-
 // A fold holds the partial aggregates of one task, and emits them all when they outgrow its budget.
 type fold[S any] struct {
-	task   *call.Task
-	states *typedCodec[S]
-	merge  func(into, other unsafe.Pointer)
+	pipeline *stages.Pipeline
+	*merger[S]
+	sink stages.Emit
 
 	held *table[S]
 	// adding is held itself, unless records may be skipped. It then has only the current record's rows.
 	adding     *table[S]
 	untilCheck int // rows
-	budget     int
 	heap       [1]metrics.Sample
 	emptyHeap  int // the live heap when the table was last empty
 }
@@ -34,8 +25,9 @@ type fold[S any] struct {
 // checkEvery is how many rows are added between two looks at the memory.
 const checkEvery = 1024
 
-func newFold[S any](p *stages.Pipeline, states *typedCodec[S], merge func(into, other unsafe.Pointer)) *fold[S] {
-	f := &fold[S]{task: p.Task, states: states, merge: merge, held: newTable[S](), untilCheck: checkEvery, budget: budgetOf(p)}
+func newFold[S any](p *stages.Pipeline, m *merger[S], sink stages.Emit) *fold[S] {
+	f := &fold[S]{pipeline: p, merger: m, sink: sink, held: newTable[S](), untilCheck: checkEvery}
+	p.Hold(f)
 	f.heap[0].Name = "/gc/heap/live:bytes"
 	f.adding, f.emptyHeap = f.held, f.liveHeap()
 	if p.Task.Start().Skip {
@@ -52,14 +44,14 @@ func (f *fold[S]) liveHeap() int {
 
 func (f *fold[S]) checkSize() {
 	f.untilCheck = checkEvery
-	live := f.liveHeap()
+	live, budget := f.liveHeap(), f.pipeline.Budget()
 	f.emptyHeap = min(f.emptyHeap, live)
-	grown := live-f.emptyHeap > f.budget
-	if !grown && max(f.held.size(), f.adding.size()) <= f.budget {
+	grown := live-f.emptyHeap > f.pipeline.HeapBudget()
+	if !grown && max(f.held.size(), f.adding.size()) <= budget {
 		return
 	}
 	// The current record may yet fail, and what earlier ones added must then stay.
-	f.task.Keep(f.Flush)
+	f.pipeline.Task.Keep(f.Flush)
 	f.emit(f.adding)
 	if grown {
 		runtime.GC()
@@ -87,7 +79,7 @@ func (f *fold[S]) Flush() { f.emit(f.held) }
 
 func (f *fold[S]) emit(t *table[S]) {
 	for key, state := range t.all {
-		f.task.EmitOrdered(key, nil, f.states.bytes(state))
+		f.sink(key, nil, f.states.bytes(state))
 	}
 	t.clear()
 }

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
@@ -15,43 +14,48 @@ import (
 // keys, the first in the input win. For the least keys, use [Desc].
 func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 	p := rows.pipeline
-	step := p.AddStep("top")
-	if k < 0 {
-		p.Fail(step, fmt.Errorf("k is %d: give 0 or more", k))
+	out := newRows[T](p, "top", wire.Shuffle)
+	step := out.step
+	if k < 1 {
+		p.Fail(step, fmt.Errorf("k is %d: give 1 or more", k))
 	}
 	keys, values, row := newKeyCodec[Descending[K]](p, step), newValueCodec[T](p, step), new(T)
-	best := &leaders{task: p.Task, k: k, budget: budgetOf(p), skipping: p.Task.Start().Skip}
-	rows.segment.Holder = best
-	rows.feed(step, func(row *T) error {
-		*p.Step = step
-		if encoded := keys.bytesOf(Desc(key(row))); best.admits(encoded) {
-			best.add(encoded, values.bytes(row))
+	step.Spread, step.Types = wire.ToOne, fmt.Sprintf("top %d, key %s, rows %s", k, keys.description, values.description)
+	rows.feed(step, func(port int) taker[T] {
+		best := &leaders{pipeline: p, sink: p.Sink(step, port, false), k: k, skipping: p.Task.Start().Skip}
+		p.Hold(best)
+		return func(row *T) error {
+			*p.Running = step.Number
+			if encoded := keys.bytesOf(Desc(key(row))); best.admits(encoded) {
+				best.add(encoded, values.bytes(row))
+			}
+			return nil
 		}
-		return nil
 	})
-	out := shuffle[T](rows, step, stages.Shuffle{Spread: wire.ToOne, Types: fmt.Sprintf("top %d, key %s, rows %s", k, keys.description, values.description)})
-	left := k
-	out.segment.Reduce = func(_ []byte, group iter.Seq[[]byte]) error {
-		for value := range group {
-			if left == 0 {
-				break
+	step.Enter = func(int) stages.Entry {
+		left, next := k, out.connect()
+		return stages.Entry{Reduce: func(_ []byte, group iter.Seq[[]byte]) error {
+			for value := range group {
+				if left == 0 {
+					break
+				}
+				*p.Running, left = step.Number, left-1
+				values.read(value, row)
+				if err := next(row); err != nil {
+					return err
+				}
 			}
-			*p.Step, left = step, left-1
-			values.read(value, row)
-			if err := out.next(row); err != nil {
-				return err
-			}
-		}
-		return nil
+			return nil
+		}}
 	}
 	return out
 }
 
 // leaders holds the records of one task that may be among the k with the least keys.
 type leaders struct {
-	task     *call.Task
+	pipeline *stages.Pipeline
+	sink     stages.Emit
 	k        int
-	budget   int
 	skipping bool
 
 	held, pending recordList
@@ -77,8 +81,8 @@ func (l *leaders) add(key, value []byte) {
 	l.pending.add(record{both[:len(key)], both[len(key):]})
 	if !l.skipping {
 		l.Accept()
-	} else if l.pending.bytes > l.budget {
-		l.task.Keep(l.Flush) // the earlier rows go first
+	} else if l.pending.bytes > l.pipeline.Budget() {
+		l.pipeline.Task.Keep(l.Flush) // the earlier rows go first
 		l.emit(&l.pending)
 	}
 }
@@ -95,7 +99,7 @@ func (l *leaders) Accept() {
 	if len(l.held.records)/2 > max(l.k, 64) {
 		l.trim()
 	}
-	if l.held.bytes > l.budget {
+	if l.held.bytes > l.pipeline.Budget() {
 		l.Flush()
 	}
 }
@@ -107,7 +111,7 @@ func (l *leaders) trim() {
 	for _, r := range all[:min(len(all), l.k)] {
 		l.held.add(r)
 	}
-	if len(all) >= l.k && l.k > 0 {
+	if len(all) >= l.k {
 		l.bar = all[l.k-1].key
 	}
 }
@@ -120,7 +124,7 @@ func (l *leaders) Flush() {
 
 func (l *leaders) emit(b *recordList) {
 	for _, r := range b.records {
-		l.task.EmitOrdered(r.key, nil, r.value)
+		l.sink(r.key, nil, r.value)
 	}
 	*b = recordList{}
 }

@@ -2,11 +2,16 @@ package flow
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"reflect"
+	"strings"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/rowout"
+	"github.com/mrt/mrt/plugin-sdk/internal/stages"
+	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // Write makes rows the job's output, in the spec's output.format: "text" joins their fields with
@@ -15,27 +20,46 @@ import (
 // Fields have the names and layouts of their tags, as in [Read], or else their own names in snake
 // case. In text and CSV each field of a nested struct is a column, and a slice or a map is JSON.
 // An aggregate is written as its Value.
-func Write[T any](rows *Rows[T]) {
-	p := rows.pipeline
-	step := p.AddStep("write")
-	p.End(rows.segment, step)
-	encoder, err := rowout.New(reflect.TypeFor[T](), cmp.Or(p.Output.Format, "text"), p.Output.Separator)
+func Write[T any](rows *Rows[T]) { write(rows, "write", "") }
+
+// WriteTo writes rows to a folder of the output, which is committed with the rest. Their format is
+// output.formats.NAME, or else output.format.
+func WriteTo[T any](rows *Rows[T], name string) {
+	p, err := rows.pipeline, stages.CheckName(name)
+	if strings.HasPrefix(name, "part-") {
+		err = errors.New(`its name starts with "part-", as the part files do: use another`)
+	}
 	if err != nil {
-		p.Fail(step, err)
+		p.Fail(write(rows, "write", name), err)
 		return
 	}
-	p.Description.Columns, p.Description.Header = encoder.Columns, encoder.Header()
-	p.Description.RowType = codec.Describe(reflect.TypeFor[T]())
-	// A test gets each row too, if it can be encoded.
-	key := func(*T) []byte { return nil }
-	if binary, err := codec.Value(reflect.TypeFor[T]()); p.Testing && err == nil {
-		key = (&typedCodec[T]{Codec: binary}).bytes
+	write(rows, "write-"+name, name)
+}
+
+func write[T any](rows *Rows[T], verb, output string) *stages.Step {
+	p, t := rows.pipeline, reflect.TypeFor[T]()
+	step, format := p.AddStep(verb, wire.Write), p.Work.Formats.Of(output)
+	step.Output = output
+	encoder, err := rowout.New(t, cmp.Or(format.Format, "text"), format.Separator)
+	if p.Fail(step, err); err == nil {
+		if step.Columns = encoder.Columns; !p.Work.Formats.NoHeader {
+			step.Header = encoder.Header()
+		}
+		step.Types = fmt.Sprintf("rows %s, columns %q, %s, separator %q", codec.Describe(t), step.Columns, format.Format, format.Separator)
 	}
-	var line []byte
-	rows.feed(step, func(row *T) error {
-		*p.Step = step
-		line = encoder.Append(line[:0], unsafe.Pointer(row))
-		p.Task.EmitOrdered(key(row), nil, line)
-		return nil
+	rows.feed(step, func(port int) taker[T] {
+		// A test gets each row too, if it can be encoded.
+		key, emit := func(*T) []byte { return nil }, p.Sink(step, port, false)
+		if binary, err := codec.Value(t); p.Test != nil && err == nil {
+			key = (&typedCodec[T]{Codec: binary}).bytes
+		}
+		var line []byte
+		return func(row *T) error {
+			*p.Running = step.Number
+			line = encoder.Append(line[:0], unsafe.Pointer(row))
+			emit(key(row), nil, line)
+			return nil
+		}
 	})
+	return step
 }

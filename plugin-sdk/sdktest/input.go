@@ -71,3 +71,6 @@ func (in Input) Tagged(tag string) Input {
 	in.tag = tag
 	return in
 }
+
+// Tag returns the input's tag.
+func (in Input) Tag() string { return in.tag }

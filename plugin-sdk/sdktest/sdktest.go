@@ -41,6 +41,8 @@ type Result struct {
 	Parts [][]Record
 	// Named holds the records of each named output that has any, task after task.
 	Named map[string][]Record
+	// Files holds the content of each file of Task.Create by its name, in which "{task}" stays as it is. Several tasks' files of one name follow one another.
+	Files map[string]string
 	// Counters holds the job's own, with MAP_INPUT_RECORDS, MAP_OUTPUT_RECORDS, REDUCE_INPUT_GROUPS,
 	// REDUCE_INPUT_RECORDS and REDUCE_OUTPUT_RECORDS. Those at zero are left out.
 	Counters map[string]int64
@@ -91,7 +93,7 @@ func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Parts: make([][]Record, len(parts)), Named: r.named, Counters: r.counters}
+	result := &Result{Parts: make([][]Record, len(parts)), Named: r.named, Files: r.created, Counters: r.counters}
 	for i, part := range parts {
 		for _, e := range part {
 			result.Parts[i] = append(result.Parts[i], Record{e.key, e.value})
@@ -125,6 +127,7 @@ type run struct {
 	sideDir  string
 	named    map[string][]Record
 	counters map[string]int64
+	created  map[string]string
 }
 
 func (r *run) count(name string, n int64) {

@@ -1,7 +1,9 @@
 package sdktest
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -21,4 +23,23 @@ func writeSideFiles(dir string, files map[string]string) error {
 		}
 	}
 	return nil
+}
+
+// takeFiles reads what a task created in dir, which exists only if it did.
+func (r *run) takeFiles(dir string) error {
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		if r.created == nil {
+			r.created = map[string]string{}
+		}
+		r.created[name] += string(content)
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }

@@ -3,8 +3,11 @@ package sdktest
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"reflect"
 	"runtime/debug"
 
@@ -36,7 +39,7 @@ func (t *task) Send(out wire.Output) ([]byte, error) {
 func (t *task) try(place string, code func(*sdk.Task) error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("panic: %v\n%s", r, wire.UserFrames(string(debug.Stack())))
+			err = fmt.Errorf("%w\n%s", call.PanicError(r), wire.UserFrames(string(debug.Stack())))
 		}
 		if err = cmp.Or(t.Err(), err); err != nil {
 			err = fmt.Errorf("the %s failed %s: %w", t.role.Field(), place, err)
@@ -50,8 +53,10 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	t := &task{role: role, buffer: make([]byte, 4096)}
+	filesDir := filepath.Join(os.TempDir(), "sdktest-"+rand.Text())
+	defer func() { _ = os.RemoveAll(filesDir) }() // a leftover does not change the result
 	t.Task = call.NewTask(call.Config{
-		Start:   &wire.Start{Role: role, Params: r.Params, Outputs: r.Named, SideDir: []byte(r.sideDir), MaxRecord: math.MaxInt32},
+		Start:   &wire.Start{Role: role, Params: r.Params, Outputs: r.Named, SideDir: []byte(r.sideDir), FilesDir: []byte(filesDir), MaxRecord: math.MaxInt32},
 		Context: ctx, Logger: hclog.New(&hclog.LoggerOptions{Name: string(role), Level: hclog.Debug}),
 		Port: t, Buffer: t.buffer, Pulse: &wire.Pulse{},
 	})
@@ -66,6 +71,9 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 		return nil, err
 	}
 	t.Flush()
+	if err := cmp.Or(t.CloseFiles(), r.takeFiles(filesDir)); err != nil {
+		return nil, err
+	}
 	for name, n := range t.Counters() {
 		r.count(name, n)
 	}

@@ -75,19 +75,22 @@ type Request struct {
 
 // Start opens a run. Paths are bytes, because they need not be UTF-8.
 type Start struct {
-	Role       Role      `json:"role"`
-	Entry      string    `json:"entry"`
-	Params     string    `json:"params"` // a TOML document
-	Mapping    []byte    `json:"mapping"`
-	SlotSize   int       `json:"slot_size"`
-	MaxRecord  int       `json:"max_record"`
-	Partitions int       `json:"partitions,omitempty"`
-	Outputs    []string  `json:"outputs,omitempty"` // the named ones
-	SideDir    []byte    `json:"side_dir,omitempty"`
-	Skip       bool      `json:"skip,omitempty"`    // go on after a map record fails
-	Profile    []byte    `json:"profile,omitempty"` // where to write a CPU profile
-	Memory     int64     `json:"memory,omitempty"`  // the process's share of runtime.memory
-	Rows       RowFormat `json:"rows,omitzero"`     // of a pipeline
+	Role       Role     `json:"role"`
+	Entry      string   `json:"entry"`
+	Params     string   `json:"params"` // a TOML document
+	Mapping    []byte   `json:"mapping"`
+	SlotSize   int      `json:"slot_size"`
+	MaxRecord  int      `json:"max_record"`
+	Partitions int      `json:"partitions,omitempty"`
+	Outputs    []string `json:"outputs,omitempty"` // the named ones
+	SideDir    []byte   `json:"side_dir,omitempty"`
+	Skip       bool     `json:"skip,omitempty"`    // go on after a map record fails
+	Profile    []byte   `json:"profile,omitempty"` // where to write a CPU profile
+	Memory     int64    `json:"memory,omitempty"`  // the process's share of runtime.memory
+	// FilesDir is for the task's own files, and ScratchDir for temporary ones. Neither need exist yet.
+	FilesDir   []byte `json:"files_dir,omitempty"`
+	ScratchDir []byte `json:"scratch_dir,omitempty"`
+	Work       *Work  `json:"work,omitempty"` // of a pipeline
 }
 
 // A Piece announces the bytes in the next slot.

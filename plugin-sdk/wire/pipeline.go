@@ -1,30 +1,46 @@
 package wire
 
+import (
+	"fmt"
+	"slices"
+)
+
 // A Question is what a [Pipeline] may depend on.
 type Question struct {
-	Params string    `json:"params,omitempty"` // a TOML document
-	Rows   RowFormat `json:"rows,omitzero"`
+	Params  string  `json:"params,omitempty"` // a TOML document
+	Formats Formats `json:"formats,omitzero"`
 }
 
-// A RowFormat says how a pipeline writes its rows. Its last role emits each as a value, with no key and no line end.
+// A RowFormat says how a pipeline writes the rows of an output. It emits each as a value, with no key and no line end.
 type RowFormat struct {
 	Format    string `json:"format"` // "text", "csv" or "jsonl"
 	Separator string `json:"separator"`
 }
 
-// A Pipeline describes a typed job, as the stages that a spec could have listed. The first stage
-// reads the spec's inputs, and each other reads the one before. A stage's name is the entry of its roles.
-type Pipeline struct {
-	Error  string  `json:"error,omitempty"` // why it cannot be built; nothing else is then set
-	Steps  []Step  `json:"steps"`           // which are numbered from 1
-	Stages []Stage `json:"stages"`
-
-	// ReadsFields says that its input must be JSON Lines or CSV, which it can check by itself: see [Source.Block].
-	ReadsFields bool     `json:"reads_fields,omitempty"`
-	RowType     string   `json:"row_type"` // of the output
-	Columns     []string `json:"columns"`
-	Header      []byte   `json:"header,omitempty"` // the first line of each part, without its end
+// Formats has the format of each output.
+type Formats struct {
+	Default  RowFormat            `json:"default"`
+	Named    map[string]RowFormat `json:"named,omitempty"`
+	NoHeader bool                 `json:"no_header,omitempty"`
 }
+
+// Of returns an output's format.
+func (f Formats) Of(output string) RowFormat {
+	if own, ok := f.Named[output]; ok {
+		return own
+	}
+	return f.Default
+}
+
+// A Pipeline describes a typed job.
+type Pipeline struct {
+	Error string `json:"error,omitempty"` // why it cannot be built; nothing else is then set
+	Steps []Step `json:"steps"`           // which are numbered from 1
+	Nodes []Node `json:"nodes"`           // each after those that feed it, but for a loop's way back
+}
+
+// MostNodes lets one byte number the sinks of a [Segment].
+const MostNodes = 120
 
 // A Step is one of the user's steps.
 type Step struct {
@@ -34,25 +50,201 @@ type Step struct {
 
 func (s Step) String() string { return s.Name + " (" + s.Place + ")" }
 
-// A Spread says how a stage's keys are shared out among its reduce tasks.
+// A Node is a step that the host must know of, since rows may have to be stored before it. Any other step runs with the node before it.
+type Node struct {
+	Name   string     `json:"name"`
+	Kind   NodeKind   `json:"kind"`
+	Steps  []int      `json:"steps"`            // its own, then those that run with it
+	Inputs [][]string `json:"inputs,omitempty"` // for each port, the nodes that feed it
+	Uses   []string   `json:"uses,omitempty"`   // the Gather nodes that are its side inputs
+	Loop   string     `json:"loop,omitempty"`   // the Loop node in each of whose rounds it runs
+
+	// Types spells out the records that the node makes of its input, and HeldTypes the rows at each port of
+	// a node with side inputs. Work that was done with other types does not fit.
+	Types     string   `json:"types,omitempty"`
+	HeldTypes []string `json:"held_types,omitempty"`
+
+	// Of a Read node: the inputs' tags, or none for all. ReadsFields says that they must be JSON Lines or
+	// CSV, which it can check by itself: see [Source.Block].
+	Tags        []string `json:"tags,omitempty"`
+	ReadsFields bool     `json:"reads_fields,omitempty"`
+
+	Spread Spread `json:"spread,omitempty"` // of a Shuffle or a Join
+	// Folds says that the node merges records before it emits them, so that their size depends on the memory. It is their combiner too.
+	Folds      bool `json:"folds,omitempty"`
+	KeepsFirst bool `json:"keeps_first,omitempty"` // the builtin "first" may be its combiner
+	Numbered   bool `json:"numbered,omitempty"`    // its records depend on [Work.Task]
+
+	Join   JoinKind `json:"join,omitempty"`
+	Rounds int      `json:"rounds,omitempty"` // the most that a Loop may take
+
+	// Of a Write node: the output's name, which is empty for the main one, and the first line of each part, without its end.
+	Output  string   `json:"output,omitempty"`
+	Columns []string `json:"columns,omitempty"`
+	Header  []byte   `json:"header,omitempty"`
+}
+
+// A NodeKind says what a node needs of the host.
+type NodeKind string
+
+// The kinds.
+const (
+	Read    NodeKind = "read"
+	Wait    NodeKind = "wait"    // an ordinary step, which waits for its side inputs
+	Shuffle NodeKind = "shuffle" // takes its records sorted, in a reducer
+	Join    NodeKind = "join"
+	Gather  NodeKind = "gather" // takes all its records in one task, and makes a side input of them
+	Loop    NodeKind = "loop"   // starts each round
+	Exit    NodeKind = "exit"   // gives the rows of a loop's last round
+	Write   NodeKind = "write"
+)
+
+// The ports of the nodes that have several.
+const (
+	Left, Right                   = 0, 1
+	LoopStart, LoopNext, LoopDone = 0, 1, 2 // any record at LoopDone ends the loop
+	SideInput                     = 1       // takes what a Gather makes
+)
+
+// A JoinKind says which rows a join gives.
+type JoinKind string
+
+// The kinds.
+const (
+	Inner JoinKind = "inner"
+	Outer JoinKind = "left"
+	Semi  JoinKind = "semi"
+	Anti  JoinKind = "anti"
+)
+
+// The order of a join's record starts with one of these, so a key's right rows come first.
+const (
+	RightRow byte = iota
+	LeftRow
+	CopiedLeftRow // went to several tasks, of which at least one has a match
+)
+
+// A Spread says how a node's keys are shared out among reduce tasks.
 type Spread string
 
-// The spreads. A stage with none is map only.
+// The spreads.
 const (
 	ByKey   Spread = "hash"
 	ByRange Spread = "range"
 	ToOne   Spread = "one"
 )
 
-// A Stage is one round of map, shuffle and reduce.
-type Stage struct {
-	Name     string `json:"name"`
-	Steps    []int  `json:"steps"`
-	Shuffler int    `json:"shuffler,omitempty"` // the step that the shuffle is for
-	Spread   Spread `json:"spread,omitempty"`
-	// Types spells out what crosses the shuffle. Work that was done with other types does not fit.
-	Types      string `json:"types,omitempty"`
-	Maps       bool   `json:"maps,omitempty"`        // or else its mapper is the identity
-	Combines   bool   `json:"combines,omitempty"`    // the plugin has a combiner for it
-	KeepsFirst bool   `json:"keeps_first,omitempty"` // the builtin "first" may be its combiner
+// A Port is one input of a node. Its records are what the node's first half makes of the rows, such as keys and
+// values to be shuffled. If it is Held, they are the rows themselves, which have yet to meet the node.
+type Port struct {
+	Node   string `json:"node"`
+	Number int    `json:"number,omitempty"`
+	Held   bool   `json:"held,omitempty"`
+}
+
+// Work is what one task of a pipeline is to do.
+type Work struct {
+	Segment Segment           `json:"segment"`
+	Formats Formats           `json:"formats"`
+	Tables  map[string][]byte `json:"tables,omitempty"` // paths, by node
+	Task    int               `json:"task,omitempty"`   // its number in its phase
+}
+
+// A Segment is the part of a pipeline that one task runs: rows enter at a port, and pass on until they reach sinks.
+type Segment struct {
+	From    Port     `json:"from"`              // with no node, the host passes records on as they are
+	Through []string `json:"through,omitempty"` // the Wait nodes on the way, and the joins that look a side up
+	// If there are several sinks, the last byte of each record's order is the index of its own.
+	Sinks []Sink `json:"sinks"`
+}
+
+// A Sink is where the host puts the records of a port.
+type Sink struct {
+	Port
+	Kind SinkKind `json:"kind"`
+}
+
+// A SinkKind says what the host makes of a sink's records.
+type SinkKind string
+
+// The kinds.
+const (
+	ToRun     SinkKind = "run"
+	ToShuffle SinkKind = "shuffle" // only a segment's first sink
+	ToTable   SinkKind = "table"   // of package lookup
+	ToPart    SinkKind = "part"
+)
+
+// Node returns the node of a name, or an empty one.
+func (p *Pipeline) Node(name string) *Node {
+	if at := slices.IndexFunc(p.Nodes, func(n Node) bool { return n.Name == name }); at >= 0 {
+		return &p.Nodes[at]
+	}
+	return new(Node)
+}
+
+// Processes returns how many a task may need at once: one, and a combiner if any node folds.
+func (p *Pipeline) Processes() int {
+	if slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Folds && n.Kind == Shuffle }) {
+		return 2
+	}
+	return 1
+}
+
+// Reads reports whether a Read node takes the input with a tag.
+func (n *Node) Reads(tag string) bool {
+	return n.Kind == Read && (len(n.Tags) == 0 || slices.Contains(n.Tags, tag))
+}
+
+// CheckTags refuses an input that no step reads, and a step that reads an input which is not there.
+func (p *Pipeline) CheckTags(tags []string) error {
+	for _, n := range p.Nodes {
+		for _, tag := range n.Tags {
+			if !slices.Contains(tags, tag) {
+				return fmt.Errorf("step %s reads the input tagged %q, and the inputs' tags are %q: give an input that tag", p.Steps[n.Steps[0]-1], tag, tags)
+			}
+		}
+	}
+	for _, tag := range tags {
+		if !slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Reads(tag) }) {
+			return fmt.Errorf("no step reads the input tagged %q: name it in flow.Read, or remove it", tag)
+		}
+	}
+	return nil
+}
+
+// Types spells out the records of a port.
+func (p *Pipeline) Types(port Port) string {
+	n := p.Node(port.Node)
+	if port.Held && port.Number < len(n.HeldTypes) {
+		return n.HeldTypes[port.Number]
+	}
+	return n.Types
+}
+
+// Running lists the nodes that run in a segment, in whole or by their first half.
+func (s *Segment) Running() []string {
+	if s.From.Node == "" {
+		return nil
+	}
+	nodes := append([]string{s.From.Node}, s.Through...)
+	for _, sink := range s.Sinks {
+		if !sink.Held && !slices.Contains(nodes, sink.Node) {
+			nodes = append(nodes, sink.Node)
+		}
+	}
+	return nodes
+}
+
+// StepsOf lists the steps that run in a segment, in their order.
+func (p *Pipeline) StepsOf(s *Segment) (steps []int) {
+	for _, name := range s.Running() {
+		own := p.Node(name).Steps
+		if (name != s.From.Node || s.From.Held) && !slices.Contains(s.Through, name) {
+			own = own[:min(len(own), 1)]
+		}
+		steps = append(steps, own...)
+	}
+	slices.Sort(steps)
+	return slices.Compact(steps)
 }

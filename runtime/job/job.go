@@ -20,6 +20,8 @@ type Options struct {
 	Overwrite bool
 	// KeepFinished accepts the finished work of this job's earlier submissions, whatever code made it.
 	KeepFinished bool
+	// RedoFrom is KeepFinished for only the work that comes before a pipeline's step, or before a stage, of this name.
+	RedoFrom string
 	// Watch swaps a plugin in whenever it changes, and makes a task that has used its attempts wait for that.
 	Watch bool
 	// ProfileDir, if set, receives a CPU profile of every plugin process.
@@ -49,7 +51,7 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Job, error) {
 }
 
 func (o Options) forDriver() driver.Options {
-	return driver.Options{Overwrite: o.Overwrite, KeepFinished: o.KeepFinished, Watch: o.Watch, ProfileDir: o.ProfileDir, Worker: o.Worker, Notice: o.Notice}
+	return driver.Options{Overwrite: o.Overwrite, KeepFinished: o.KeepFinished, RedoFrom: o.RedoFrom, Watch: o.Watch, ProfileDir: o.ProfileDir, Worker: o.Worker, Notice: o.Notice}
 }
 
 // ID returns the job's id.

@@ -44,21 +44,26 @@ type Manifest struct {
 	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
 	Steps    map[string]float64 `json:"steps"`
 	Pipeline *Pipeline          `json:"pipeline,omitempty"` // of a typed job, as its current code has it
-	Phases   []Phase            `json:"phases"`
-	Swaps    []SwapRecord       `json:"swaps,omitempty"`
-	Parts    []Part             `json:"parts,omitempty"`
-	Tasks    []Task             `json:"tasks"`
+	// RedoFrom is the step or stage before which the work of other code was accepted.
+	RedoFrom string       `json:"redo_from,omitempty"`
+	Phases   []Phase      `json:"phases"`
+	Swaps    []SwapRecord `json:"swaps,omitempty"`
+	Parts    []Part       `json:"parts,omitempty"`
+	Tasks    []Task       `json:"tasks"`
 }
 
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
 type Phase struct {
 	Stage     string `json:"stage"`
 	Kind      string `json:"kind"`
+	Round     int    `json:"round,omitempty"` // the latest, in a loop; the figures are then those of all rounds
 	Tasks     int    `json:"tasks"`
 	Finished  int    `json:"finished"`
 	Running   int    `json:"running"`
 	Bytes     int64  `json:"bytes"` // to read; not final until the phase starts
 	BytesDone int64  `json:"bytes_done"`
+	// ReadsFiles says that it maps the job's input, and not only what other stages made.
+	ReadsFiles bool `json:"reads_files,omitempty"`
 	// Counters are the phase's share of the job's. Job.Progress leaves them out.
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// HeaviestKeys are those of a reduce phase with the most bytes.
@@ -70,6 +75,7 @@ type Task struct {
 	ID       string            `json:"id"`
 	Stage    string            `json:"stage"`
 	Kind     string            `json:"kind"`
+	Round    int               `json:"round,omitempty"` // of its loop, from 1
 	State    State             `json:"state"`
 	Attempts int               `json:"attempts"`
 	Reused   bool              `json:"reused"`
@@ -95,6 +101,12 @@ type Pipeline = manifest.Pipeline
 
 // A Step is one step of a pipeline.
 type Step = manifest.Step
+
+// A Join says how a join ran.
+type Join = manifest.Join
+
+// A Loop says how many rounds a loop has begun.
+type Loop = manifest.Loop
 
 // A Key is what one key brought to its reduce task.
 type Key manifest.Key

@@ -9,7 +9,7 @@ func manifestOf(m *manifest.Manifest) *Manifest {
 	return &Manifest{
 		Version: m.Version, ID: m.ID, Name: m.Name, State: State(m.State), Error: m.Error, Warnings: m.Warnings,
 		Spec: m.Spec, Output: m.Output, Started: m.Started, Seconds: m.Seconds, Workers: m.Workers, Memory: m.Memory,
-		InputBytes: m.InputBytes, PeakScratch: m.PeakScratch, Counters: m.Counters, Steps: m.Steps, Pipeline: m.Pipeline,
+		InputBytes: m.InputBytes, PeakScratch: m.PeakScratch, Counters: m.Counters, Steps: m.Steps, Pipeline: m.Pipeline, RedoFrom: m.RedoFrom,
 		Phases: convertAll(m.Phases, phaseOf),
 		Swaps:  convertAll(m.Swaps, func(s manifest.SwapRecord) SwapRecord { return SwapRecord(s) }),
 		Parts:  convertAll(m.Parts, func(p manifest.Part) Part { return Part(p) }),
@@ -21,14 +21,14 @@ func manifestOrError(m *manifest.Manifest, err error) (*Manifest, error) { retur
 
 func phaseOf(p manifest.Phase) Phase {
 	return Phase{
-		Stage: p.Stage, Kind: p.Kind, Tasks: p.Tasks, Finished: p.Finished, Running: p.Running, Bytes: p.Bytes, BytesDone: p.BytesDone,
-		Counters: p.Counters, HeaviestKeys: convertAll(p.HeaviestKeys, func(k manifest.Key) Key { return Key(k) }),
+		Stage: p.Stage, Kind: p.Kind, Round: p.Round, Tasks: p.Tasks, Finished: p.Finished, Running: p.Running, Bytes: p.Bytes, BytesDone: p.BytesDone,
+		ReadsFiles: p.ReadsFiles, Counters: p.Counters, HeaviestKeys: convertAll(p.HeaviestKeys, func(k manifest.Key) Key { return Key(k) }),
 	}
 }
 
 func taskOf(t manifest.Task) Task {
 	return Task{
-		ID: t.ID, Stage: t.Stage, Kind: t.Kind, State: State(t.State), Attempts: t.Attempts, Reused: t.Reused,
+		ID: t.ID, Stage: t.Stage, Kind: t.Kind, Round: t.Round, State: State(t.State), Attempts: t.Attempts, Reused: t.Reused,
 		Binaries: t.Binaries, Bytes: t.Bytes, History: convertAll(t.History, attemptOf),
 	}
 }

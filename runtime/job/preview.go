@@ -65,23 +65,37 @@ type StagePreview struct {
 	Bytes       int64  `json:"bytes"`
 	MapTasks    int    `json:"map_tasks"`
 	ReduceTasks int    `json:"reduce_tasks"`
+	// Guessed says that the counts will follow from the size of results that are not made yet.
+	Guessed bool `json:"guessed,omitempty"`
+	Round   int  `json:"round,omitempty"` // of its loop, from 1
 }
 
 // Plan lists a job's input and plans its tasks. It does not check what the files hold.
 // A pipeline is built, since its steps decide the stages.
-// Of the options, only KeepFinished and Notice matter.
+// Of the options, only KeepFinished, RedoFrom and Notice matter.
 func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	draft, err := driver.MakeDraft(ctx, s, o.forDriver())
 	if err != nil {
 		return nil, err
 	}
-	p, preview := draft.Plan, &Preview{Splits: []Split{}, Tasks: []Forecast{}, Pipeline: draft.Pipeline}
+	p, preview := draft.Plan, &Preview{Splits: []Split{}, Tasks: []Forecast{}}
+	if err := draft.Forecast(ctx, func(t plan.Task, reason string) {
+		if t.Kind != desc.Sample {
+			preview.Tasks = append(preview.Tasks, Forecast{t.ID(), t.Stage.Name, string(t.Kind), reason == "", reason})
+		}
+	}); err != nil {
+		return nil, err
+	}
+	preview.Pipeline = draft.Pipeline
 	for split := range driver.Splits(p) {
 		preview.Splits = append(preview.Splits, Split(split))
 	}
 	slices.SortStableFunc(preview.Splits, func(a, b Split) int { return cmp.Compare(b.Length, a.Length) })
 	for _, stage := range p.Stages {
-		sp := StagePreview{Name: stage.Name, Bytes: stage.Bytes, MapTasks: len(stage.Maps), ReduceTasks: stage.Reduces}
+		sp := StagePreview{Name: stage.Name, Bytes: stage.Bytes, MapTasks: len(stage.Maps), Guessed: stage.Guessed, Round: stage.Round()}
+		if stage.LastPhase().Kind == desc.Reduce {
+			sp.ReduceTasks = stage.Reduces
+		}
 		for _, files := range stage.Files {
 			sp.Files += len(files)
 		}
@@ -92,12 +106,7 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	}
 	preview.addWarnings(p)
 	preview.Warnings = append(preview.Warnings, draft.Warnings...)
-	err = draft.Forecast(ctx, func(t plan.Task, reason string) {
-		if t.Kind != desc.Sample {
-			preview.Tasks = append(preview.Tasks, Forecast{t.ID(), t.Stage.Name, string(t.Kind), reason == "", reason})
-		}
-	})
-	return preview, err
+	return preview, nil
 }
 
 func (p *Preview) addWarnings(planned *plan.Plan) {

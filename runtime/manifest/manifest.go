@@ -50,21 +50,26 @@ type Manifest struct {
 	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
 	Steps    map[string]float64 `json:"steps"`
 	Pipeline *Pipeline          `json:"pipeline,omitempty"` // of a typed job, as its current code has it
-	Phases   []Phase            `json:"phases"`
-	Swaps    []SwapRecord       `json:"swaps,omitempty"`
-	Parts    []Part             `json:"parts,omitempty"`
-	Tasks    []Task             `json:"tasks"`
+	// RedoFrom is the step or stage before which the work of other code was accepted.
+	RedoFrom string       `json:"redo_from,omitempty"`
+	Phases   []Phase      `json:"phases"`
+	Swaps    []SwapRecord `json:"swaps,omitempty"`
+	Parts    []Part       `json:"parts,omitempty"`
+	Tasks    []Task       `json:"tasks"`
 }
 
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
 type Phase struct {
 	Stage     string `json:"stage"`
 	Kind      string `json:"kind"`
+	Round     int    `json:"round,omitempty"` // the latest, in a loop; the figures are then those of all rounds
 	Tasks     int    `json:"tasks"`
 	Finished  int    `json:"finished"`
 	Running   int    `json:"running"`
 	Bytes     int64  `json:"bytes"` // to read; not final until the phase starts
 	BytesDone int64  `json:"bytes_done"`
+	// ReadsFiles says that it maps the job's input, and not only what other stages made.
+	ReadsFiles bool `json:"reads_files,omitempty"`
 	// Counters are the phase's share of the job's. Job.Progress leaves them out.
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// HeaviestKeys are those of a reduce phase with the most bytes.
@@ -85,7 +90,8 @@ type Part struct {
 	Bytes   int64  `json:"bytes"`
 	Records int64  `json:"records"`
 	CRC32C  string `json:"crc32c"`
-	Named   string `json:"named,omitempty"` // the named output that it belongs to, if any
+	Named   string `json:"named,omitempty"`   // the named output that it belongs to, if any
+	Created bool   `json:"created,omitempty"` // by a task, as a file of its own
 }
 
 // A Task is one map or reduce task.
@@ -93,6 +99,7 @@ type Task struct {
 	ID       string            `json:"id"`
 	Stage    string            `json:"stage"`
 	Kind     string            `json:"kind"`
+	Round    int               `json:"round,omitempty"` // of its loop, from 1
 	State    State             `json:"state"`
 	Attempts int               `json:"attempts"`
 	Reused   bool              `json:"reused"`

@@ -29,7 +29,33 @@ func environment(field *map[string]string) func(*node) ([]Setting, error) {
 }
 
 // sideFiles adds to the list that [files] and [archives] share.
-func sideFiles(field *[]SideFile, unpack bool) func(*node) ([]Setting, error) {
+func outputFormats(field *map[string]OutputFormat) func(*node) ([]Setting, error) {
+	return func(table *node) (settings []Setting, _ error) {
+		for _, name := range table.sortedNames() {
+			var format OutputFormat
+			resolved, err := choice(&format, Text, CSVRows, JSONRows)(table.fields[name])
+			if err != nil {
+				return nil, err
+			}
+			if *field == nil {
+				*field = map[string]OutputFormat{}
+			}
+			(*field)[name], settings = format, append(settings, table.fields[name].setting(resolved))
+		}
+		return settings, nil
+	}
+}
+
+// sideStage returns the stage that an entry of [files] names in place of a path, or nil.
+func sideStage(entry *node) *node {
+	if len(entry.fields) != 1 {
+		return nil
+	}
+	return entry.get("stage")
+}
+
+func sideFiles(st *Stage, unpack bool) func(*node) ([]Setting, error) {
+	field := &st.SideFiles
 	return func(table *node) ([]Setting, error) {
 		var settings []Setting
 		for _, name := range table.sortedNames() {
@@ -38,8 +64,16 @@ func sideFiles(field *[]SideFile, unpack bool) func(*node) ([]Setting, error) {
 			switch {
 			case name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00"):
 				return nil, n.errorf("not a file's name; use one that is not empty, . or .., and has no / or NUL")
-			case taken:
+			case taken || slices.ContainsFunc(st.SideStages, func(s SideStage) bool { return s.Name == name }):
 				return nil, n.errorf("[files] has this name too; rename one of them")
+			case sideStage(n) != nil && !unpack:
+				side := SideStage{Name: name}
+				resolved, err := label(&side.Stage)(sideStage(n))
+				if err != nil {
+					return nil, err
+				}
+				st.SideStages, settings = append(st.SideStages, side), append(settings, sideStage(n).setting(resolved))
+				continue
 			case len(n.fields) > 0:
 				return nil, n.mismatch(`a path; a name with a dot needs quotes, as in "stop.txt" = "data/stop.txt"`)
 			}

@@ -63,6 +63,9 @@ func (s *Spec) Until(name string) (*Spec, error) {
 		for _, in := range st.Inputs {
 			needed[in.Stage] = needed[in.Stage] || needed[st.Name]
 		}
+		for _, side := range st.SideStages {
+			needed[side.Stage] = needed[side.Stage] || needed[st.Name]
+		}
 	}
 	if !slices.Contains(names, name) {
 		return nil, fmt.Errorf("%s: %s", s.Path, noSuchStage(name, names))

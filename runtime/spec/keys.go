@@ -49,7 +49,8 @@ func nameKey(s *Spec) key { return value("name", defaultName(s.Path), nonEmpty(&
 
 func jobKeys(s *Spec) []key {
 	return []key{
-		table("pipeline", value("plugin", "", clearable(location(&s.Pipeline.Plugin)))),
+		table("pipeline", append([]key{value("plugin", "", clearable(location(&s.Pipeline.Plugin)))},
+			when(func() bool { return s.Pipeline.Plugin != "" }, value("lookup_size", "64MiB", size(&s.Pipeline.LookupSize, 0, 1<<30)))...)...),
 		table("output", outputKeys(&s.Output)...),
 		{name: "env", readFree: environment(&s.Env)},
 		table("runtime", append(runtimeKeys(&s.Runtime), value("ignore_env", "[]", variablePatterns(&s.IgnoreEnv)))...),
@@ -79,8 +80,8 @@ func stageKeys(st *Stage, mapper *Role, input key) []key {
 		table("combine", reducerKeys(&st.Combine)...),
 		table("reduce", append(reducerKeys(&st.Reduce), tasks)...),
 		table("shuffle", shuffleKeys(&st.Shuffle)...),
-		{name: "files", readFree: sideFiles(&st.SideFiles, false)},
-		{name: "archives", readFree: sideFiles(&st.SideFiles, true)},
+		{name: "files", readFree: sideFiles(st, false)},
+		{name: "archives", readFree: sideFiles(st, true)},
 		{name: "params", readFree: params(&st.Params)},
 	}
 }
@@ -161,6 +162,8 @@ func outputKeys(out *Output) []key {
 	return []key{
 		value("path", "", location(&out.Path)),
 		value("format", "text", choice(&out.Format, Text, Keys, Values, CSVRows, JSONRows)),
+		value("header", "", negated(&out.OmitHeader)),
+		{name: "formats", readFree: outputFormats(&out.Formats)},
 		value("separator", "\t", anyText(&out.Separator)),
 		value("compression", "none", choice(&out.Compression, None, Gzip, Zstd, LZ4)),
 		value("named", "[]", outputNames(&out.Named)),

@@ -9,6 +9,8 @@ import (
 // the inputs and what all of them share.
 type Pipeline struct {
 	Plugin string // an executable or a Go package directory; empty if the job is no pipeline
+	// LookupSize is the most bytes that the tables of joins may take at once, and a collected side input.
+	LookupSize int64
 }
 
 // decidedBySteps are the keys that mean nothing beside a pipeline, yet have a default.
@@ -67,6 +69,10 @@ func (r resolver) finishOutput(out *node) error {
 	switch kind := OutputFormat(format.word()); {
 	case r.pipeline == nil && (kind == CSVRows || kind == JSONRows):
 		return format.errorf(`is %q, which needs the typed rows of pipeline.plugin; use "values", and emit each line as a value`, kind)
+	case r.pipeline == nil && out.get("formats") != nil:
+		return out.get("formats").errorf("is for the named outputs of pipeline.plugin; those of output.named all have output.format")
+	case r.pipeline == nil && out.get("header") != nil:
+		return out.get("header").errorf("is for the CSV of pipeline.plugin; remove it")
 	case r.pipeline == nil:
 		return nil
 	case kind == Keys || kind == Values:
@@ -78,7 +84,7 @@ func (r resolver) finishOutput(out *node) error {
 			return err
 		}
 	}
-	return forbidBeside(r.pipeline, out, "which writes one set of rows, with no keys", "named", "folder")
+	return forbidBeside(r.pipeline, out, "whose rows have no keys, and whose steps name its outputs", "named", "folder")
 }
 
 // dropDecidedBySteps leaves out the defaults that a written spec would be refused for.

@@ -30,8 +30,9 @@ type Stage struct {
 	Reduce      Role
 	ReduceTasks int // 0 for map only, or Auto
 	Shuffle     Shuffle
-	SideFiles   []SideFile // by name
-	Params      string     // the [params] table as a TOML document with sorted keys
+	SideFiles   []SideFile  // by name
+	SideStages  []SideStage // by name
+	Params      string      // the [params] table as a TOML document with sorted keys
 }
 
 // A SideFile is a file, directory or archive that tasks find under a name.
@@ -40,6 +41,9 @@ type SideFile struct {
 	Path   string
 	Unpack bool // it is an archive, and Name is its folder
 }
+
+// A SideStage is an earlier stage whose records tasks find as a side file.
+type SideStage struct{ Name, Stage string }
 
 // An Input is a set of files or an earlier stage, the way to read them and their mapper.
 type Input struct {
@@ -120,6 +124,10 @@ type Output struct {
 	EmptyParts  bool
 	// OmitManifest leaves _manifest.json out of the output.
 	OmitManifest bool
+	// OmitHeader leaves the header out of a pipeline's CSV.
+	OmitHeader bool
+	// Formats has those of a pipeline's named outputs, where they are not Format.
+	Formats map[string]OutputFormat
 }
 
 // Runtime holds the settings that do not change the result.

@@ -30,7 +30,7 @@ type stageDraft struct {
 type resolvedStage struct {
 	Stage
 	named    *node
-	reads    []*node // each input.stage
+	reads    []*node // each input.stage, and each stage among the side files
 	sections []section
 }
 
@@ -145,6 +145,9 @@ func (r resolver) stage(d stageDraft) (*resolvedStage, error) {
 	var mapper Role
 	if own.settings, err = r.decode(tables, stageKeys(&st.Stage, &mapper, elsewhere("input"))); err != nil {
 		return nil, err
+	}
+	for _, side := range st.SideStages {
+		st.reads = append(st.reads, sideStage(tables.get("files", side.Name)))
 	}
 	for _, input := range inputs {
 		if err := r.addInput(st, input, own, mapper); err != nil {

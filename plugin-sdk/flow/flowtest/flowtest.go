@@ -1,26 +1,21 @@
-// Package flowtest runs a pipeline in memory, for its author's tests. Rows and aggregates are
-// encoded and merged as in a real job, and each input is a task of its own.
+// Package flowtest runs a pipeline in memory, for its author's tests. It is planned as a real job is,
+// rows and aggregates are encoded and merged likewise, and each input is a task of its own.
 package flowtest
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"unsafe"
 
-	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/flow"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 	"github.com/mrt/mrt/plugin-sdk/sdktest"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
-// An Input is a file in memory. Package sdktest has more ways to make one, such as CSV without a header.
+// An Input is a file in memory. Its Tagged method gives it the tag that flow.Read may ask for. Package
+// sdktest has more ways to make one: with a path, for folder values, or CSV without a header.
 type Input = sdktest.Input
 
 // Lines reads text as the format "lines" does.
@@ -41,9 +36,9 @@ func Rows[T any](rows ...T) Input {
 	}
 	records := make([]sdktest.Record, len(rows))
 	for i := range rows {
-		records[i].Value = string(c.Append(nil, unsafe.Pointer(&rows[i])))
+		records[i] = sdktest.Record{Key: stages.TestRows + codec.Describe(t), Value: string(c.Append(nil, unsafe.Pointer(&rows[i])))}
 	}
-	return sdktest.Records("rows", records...).Tagged(stages.TestRows + codec.Describe(t))
+	return sdktest.Records("rows", records...)
 }
 
 // Options stand in for the spec.
@@ -54,32 +49,56 @@ type Options struct {
 	Files map[string]string
 	// Format is output.format: "text", which is the default, "csv" or "jsonl".
 	Format string
+	// Formats is output.formats.
+	Formats map[string]string
+	// LookupSize is pipeline.lookup_size, in bytes. With 1, every join shuffles both its sides.
+	LookupSize int64
 }
 
-// A Result is the output of a pipeline, as one part.
+// A Result is one output of a pipeline, as one part.
 type Result struct {
 	// Text is what the part would hold.
 	Text string
+
+	// The rest is set only in the result that Run returns.
+
+	// Outputs holds what flow.WriteTo wrote, by name.
+	Outputs map[string]*Result
+	// Files holds what the steps created, by name.
+	Files map[string]string
 	// Counters holds the pipeline's own.
 	Counters map[string]int64
+	// Rounds holds how many each loop took, by the name of its step.
+	Rounds map[string]int
 
-	rowType string
-	rows    []sdktest.Record
+	types string
+	rows  []string
 }
 
-// RowsOf returns the rows that the pipeline wrote. It panics if they are of another type.
+// String shows the outputs, for the message of a test.
+func (r *Result) String() string {
+	if r == nil {
+		return "no result"
+	}
+	if len(r.Outputs) > 0 {
+		return fmt.Sprintf("%q and %v", r.Text, r.Outputs)
+	}
+	return fmt.Sprintf("%q", r.Text)
+}
+
+// RowsOf returns the rows of an output. It panics if they are of another type.
 func RowsOf[T any](r *Result) []T {
 	t := reflect.TypeFor[T]()
 	c, err := codec.Value(t)
-	if err == nil && codec.Describe(t) != r.rowType {
-		err = fmt.Errorf("the pipeline wrote %s, not %s", r.rowType, t)
+	if err == nil && !strings.HasPrefix(r.types, "rows "+codec.Describe(t)+", columns") {
+		err = fmt.Errorf("the output has %s, not rows of %s", r.types, t)
 	}
 	if err != nil {
 		panic(fmt.Errorf("flowtest.RowsOf: %w", err))
 	}
 	rows := make([]T, len(r.rows))
-	for i, record := range r.rows {
-		c.Read([]byte(record.Key), unsafe.Pointer(&rows[i]))
+	for i, row := range r.rows {
+		c.Read([]byte(row), unsafe.Pointer(&rows[i]))
 	}
 	return rows
 }
@@ -89,52 +108,11 @@ func Run(build func(p *flow.Pipeline), inputs ...Input) (*Result, error) {
 	return Options{}.Run(build, inputs...)
 }
 
-// Run runs a pipeline. An error or a panic in it comes back with its step, and its offset or key.
+// Run runs a pipeline, and returns its main output. An error or a panic in it comes back with its step, and its offset or key.
 func (o Options) Run(build func(p *flow.Pipeline), inputs ...Input) (*Result, error) {
-	format := cmp.Or(o.Format, "text")
-	separator, ok := map[string]string{"text": "\t", "csv": ",", "jsonl": ""}[format]
-	if !ok {
-		return nil, fmt.Errorf(`the format is %q: use "text", "csv" or "jsonl"`, format)
+	r, err := newRun(o, build, inputs)
+	if err != nil {
+		return nil, err
 	}
-	test := &stages.Test{Output: wire.RowFormat{Format: format, Separator: separator}}
-	job := stages.Job(func(p *stages.Pipeline) { build((*flow.Pipeline)(p)) }, test)
-	described := job.Mapper.(call.Pipeline).DescribePipeline(call.IdleTask(&wire.Start{Params: o.Params}))
-	if described.Error != "" {
-		return nil, errors.New(described.Error)
-	}
-	result := &Result{Counters: map[string]int64{}, rowType: described.RowType}
-	for _, stage := range described.Stages {
-		test.Stage = stage.Name
-		ran, err := sdktest.Options{Params: o.Params, Files: o.Files, MapOnly: stage.Spread == ""}.Run(rolesOf(job, stage), inputs...)
-		if err != nil && *test.Step > 0 {
-			return nil, fmt.Errorf("step %s: %w", described.Steps[*test.Step-1], err)
-		} else if err != nil {
-			return nil, err
-		}
-		for name, n := range ran.Counters {
-			if !slices.Contains(wire.EngineCounters, name) {
-				result.Counters[name] += n
-			}
-		}
-		inputs, result.rows = []Input{ran.Input("stage:" + stage.Name)}, ran.Records()
-	}
-	var text strings.Builder
-	if len(described.Header) > 0 {
-		text.WriteString(string(described.Header) + "\n")
-	}
-	for _, row := range result.rows {
-		text.WriteString(row.Value + "\n")
-	}
-	result.Text = text.String()
-	return result, nil
-}
-
-func rolesOf(job sdk.Job, stage wire.Stage) sdk.Job {
-	if !stage.Maps {
-		job.Mapper = nil
-	}
-	if !stage.Combines {
-		job.Combiner = nil
-	}
-	return job
+	return r.runStages()
 }

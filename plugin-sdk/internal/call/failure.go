@@ -18,6 +18,9 @@ func Malformed(err error) error { return MalformedError{err} }
 // Blameless marks an error as the fault of the code or the spec, which skipping a record would only hide.
 func Blameless(err error) error { return settingError{err} }
 
+// Unwrap lets user code see the cause.
+func (e settingError) Unwrap() error { return e.error }
+
 // IsBlameless reports whether an error is so marked.
 func IsBlameless(err error) bool {
 	_, is := errors.AsType[settingError](err)

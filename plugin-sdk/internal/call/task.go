@@ -5,6 +5,7 @@ package call
 import (
 	"bytes"
 	"context"
+	"os"
 	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
@@ -37,6 +38,7 @@ type Task struct {
 	paramsRead []string
 	touched    []*Counter   // by the current call
 	encoded    bytes.Buffer // by EmitJSON
+	created    []*os.File
 }
 
 // NewTask returns a task that is ready for its Setup.

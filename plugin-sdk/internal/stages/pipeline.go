@@ -1,58 +1,34 @@
-// Package stages cuts a typed pipeline into the stages that the host runs, and runs each as the
-// roles of an ordinary job. Package flow adds the steps, and package flowtest runs them in memory.
-//
-// The user's function builds the pipeline anew for every task. The steps between two shuffles form
-// a segment, which is one chain of calls: the mapper of the first stage, or the reducer of any.
 package stages
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
-	"path/filepath"
-	"regexp"
-	"runtime"
+	"os"
 	"slices"
-	"strings"
+	"syscall"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
 )
 
 // A Pipeline is the state behind flow.Pipeline.
 type Pipeline struct {
 	Task *call.Task
-	// Step is where the number of the running step is noted, for the host to find after any failure.
-	Step   *uint64
-	Output wire.RowFormat
-	// Testing has Write emit each row's binary form too, as the key.
-	Testing bool
+	// Running is where the number of the running step is noted, for the host to find after any failure.
+	Running *uint64
+	Work    *wire.Work
+	Test    *Test // or nil
 
-	Description wire.Pipeline
-	stages      []*stage
-	closers     []io.Closer
-	err         error
-	written     bool
-}
+	described wire.Pipeline
+	steps     []*Step
+	err       error
+	failed    *Step
 
-type stage struct {
-	mapper, reducer *Segment
-	combine         Reduce
-}
-
-// A Reduce takes the values of one key.
-type Reduce func(key []byte, values iter.Seq[[]byte]) error
-
-// A Segment is the steps that run in one role.
-type Segment struct {
-	Map func(*call.Record) error
-	// MapStride, if set, is a faster Map: see [call.Pipeline].
-	MapStride func(r *call.Record, block []byte, position uint64) (int, error)
-	Reduce    Reduce
-	// Holder, if set, is the last step, which keeps rows back.
-	Holder Holder
-	stage  int
+	holders []Holder
+	closers []io.Closer
 }
 
 // A Holder keeps rows back to shrink them. While records may be skipped, it keeps those of the current record apart.
@@ -65,118 +41,111 @@ type Holder interface {
 	Flush()
 }
 
-// Fail notes a mistake in how the pipeline is put together. The first is reported.
-func (p *Pipeline) Fail(step uint64, err error) {
-	if p.err != nil || err == nil {
-		return
-	}
-	p.err = err
-	if step > 0 {
-		p.err = fmt.Errorf("step %s: %w", p.Description.Steps[step-1], err)
-	}
-}
-
-// AddStep returns the number of a new step, from 1. It notes where user code called package flow.
-func (p *Pipeline) AddStep(kind string) uint64 {
-	step := wire.Step{Name: kind}
-	for n := 2; p.hasStep(step.Name); n++ {
-		step.Name = fmt.Sprint(kind, "-", n)
-	}
-	var callers [8]uintptr
-	for frames, more := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])]), true; more && step.Place == ""; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
-		if !strings.Contains(frame.Function, "/plugin-sdk/flow.") {
-			step.Place = fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
-		}
-	}
-	p.Description.Steps = append(p.Description.Steps, step)
-	return uint64(len(p.Description.Steps))
-}
-
-func (p *Pipeline) hasStep(name string) bool {
-	return slices.ContainsFunc(p.Description.Steps, func(s wire.Step) bool { return strings.EqualFold(s.Name, name) })
-}
-
-var stepName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
-
-// Rename names a step.
-func (p *Pipeline) Rename(step uint64, name string) {
-	switch own := &p.Description.Steps[step-1].Name; {
-	case !stepName.MatchString(name):
-		p.Fail(step, fmt.Errorf("%q is no name: use 1 to 100 letters (A to Z), digits, _ and -", name))
-	case *own != name && p.hasStep(name):
-		p.Fail(step, fmt.Errorf("another step is named %q: give each its own name", name))
-	default:
-		*own = name
-	}
-}
-
-// Begin starts the first stage with the step that reads.
-func (p *Pipeline) Begin(step uint64) *Segment {
-	if len(p.stages) > 0 {
-		p.Fail(step, errors.New("the pipeline reads its input twice: read it once"))
-	}
-	first := &Segment{stage: len(p.stages)}
-	p.addStage(first)
-	p.Extend(first, step)
-	return first
-}
-
-func (p *Pipeline) addStage(mapper *Segment) {
-	p.stages = append(p.stages, &stage{mapper: mapper})
-	p.Description.Stages = append(p.Description.Stages, wire.Stage{Maps: mapper != nil})
-}
-
-// Extend adds a step to a segment.
-func (p *Pipeline) Extend(s *Segment, step uint64) {
-	described := &p.Description.Stages[s.stage]
-	described.Steps = append(described.Steps, int(step))
-}
-
-// A Shuffle is what a step asks of the host.
-type Shuffle struct {
-	Spread wire.Spread
-	Types  string // of what crosses it
-	// Combine, if set, shrinks the values of a key. With First, only the first is needed.
-	Combine Reduce
-	First   bool
-}
-
-// Shuffle ends a segment with a step that emits, and returns the segment in which that step's reducer starts.
-func (p *Pipeline) Shuffle(from *Segment, step uint64, sh Shuffle) *Segment {
-	if p.stages[from.stage].reducer == from {
-		p.addStage(nil)
-	}
-	to := &Segment{stage: len(p.stages) - 1}
-	p.stages[to.stage].reducer, p.stages[to.stage].combine = to, sh.Combine
-	described := &p.Description.Stages[to.stage]
-	described.Spread, described.Types, described.Combines, described.KeepsFirst = sh.Spread, sh.Types, sh.Combine != nil, sh.First
-	described.Shuffler = int(step)
-	p.Extend(to, step)
-	return to
-}
-
-// End notes the step that writes.
-func (p *Pipeline) End(s *Segment, step uint64) {
-	p.Extend(s, step)
-	p.written = true
-}
+// Hold adds a holder to the task.
+func (p *Pipeline) Hold(h Holder) { p.holders = append(p.holders, h) }
 
 // OnEnd closes c when the task ends.
 func (p *Pipeline) OnEnd(c io.Closer) { p.closers = append(p.closers, c) }
 
-// finish names the stages after their shuffles, now that no step can be renamed.
-func (p *Pipeline) finish() error {
-	if !p.written {
-		p.Fail(0, errors.New("the pipeline writes nothing: end it with flow.Write"))
-	}
-	for i := range p.Description.Stages {
-		s := &p.Description.Stages[i]
-		s.Name = "main"
-		if s.Shuffler > 0 {
-			s.Name = p.Description.Steps[s.Shuffler-1].Name
+// HeapBudget returns how much memory the task's steps may hold. Garbage and the user's own data need the rest.
+func (p *Pipeline) HeapBudget() int {
+	const withoutHost = 64 << 20
+	return int(cmp.Or(p.Task.Start().Memory, withoutHost) / 4)
+}
+
+// Budget returns one step's share of that.
+func (p *Pipeline) Budget() int { return p.HeapBudget() / max(len(p.holders), 1) }
+
+var errChanged = errors.New("the pipeline's steps are not those that were planned: build it the same way every time, from the params alone")
+
+// An Emit sends a record to one sink.
+type Emit func(key, order, value []byte)
+
+// Holds reports whether the rows that reach a port are to be stored as they are.
+func (p *Pipeline) Holds(s *Step, port int) bool { return p.sinkOf(s, port, true) >= 0 }
+
+func (p *Pipeline) sinkOf(s *Step, port int, held bool) int {
+	wanted := wire.Port{Node: s.Name, Number: port, Held: held}
+	return slices.IndexFunc(p.Work.Segment.Sinks, func(sink wire.Sink) bool { return sink.Port == wanted })
+}
+
+// Sink returns the way to the sink of a port.
+func (p *Pipeline) Sink(s *Step, port int, held bool) Emit {
+	sink := p.sinkOf(s, port, held)
+	switch {
+	case sink < 0:
+		p.Fail(s, errChanged)
+	case p.Test != nil:
+		return func(key, order, value []byte) { p.Test.Emit(sink, key, order, value) }
+	case len(p.Work.Segment.Sinks) > 1:
+		var marked []byte
+		return func(key, order, value []byte) {
+			marked = append(append(marked[:0], order...), byte(sink))
+			p.Task.EmitOrdered(key, marked, value)
 		}
 	}
-	return p.err
+	return p.Task.EmitOrdered
+}
+
+// Passes reports whether rows go through a node of the segment, and do not stop there.
+func (p *Pipeline) Passes(s *Step) bool { return slices.Contains(p.Work.Segment.Through, s.Name) }
+
+// Table returns a step's side input, or the side that it looks up. It is valid until the task ends.
+func (p *Pipeline) Table(s *Step) (lookup.Table, error) {
+	if p.Test != nil {
+		return lookup.Open(p.Test.Tables[s.Name])
+	}
+	f, err := os.Open(string(p.Work.Tables[s.Name]))
+	if err != nil {
+		return lookup.Table{}, err
+	}
+	defer func() { _ = f.Close() }() // only read
+	info, err := f.Stat()
+	if err != nil {
+		return lookup.Table{}, err
+	}
+	memory, err := syscall.Mmap(int(f.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_SHARED)
+	if err != nil {
+		return lookup.Table{}, fmt.Errorf("mapping %s: %w", f.Name(), err)
+	}
+	p.OnEnd(mapped(memory))
+	return lookup.Open(memory)
+}
+
+type mapped []byte
+
+func (m mapped) Close() error { return syscall.Munmap(m) }
+
+// Unskippable runs code whose failure is no record's fault, or would lose what earlier records added.
+func (p *Pipeline) Unskippable(run func()) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			p.Task.Fail(call.Blameless(call.PanicError(reason)))
+			panic(reason)
+		}
+	}()
+	run()
+}
+
+// connect makes the tree of calls that a role runs.
+func (p *Pipeline) connect(role wire.Role) (Entry, error) {
+	from := p.Work.Segment.From
+	if role == wire.Combine {
+		from = p.Work.Segment.Sinks[0].Port
+	}
+	at := slices.IndexFunc(p.steps, func(s *Step) bool { return s.Name == from.Node })
+	var entry Entry
+	switch {
+	case at < 0:
+	case role == wire.Combine && p.steps[at].Combine != nil:
+		entry.Reduce = p.steps[at].Combine()
+	case from.Held && from.Number < len(p.steps[at].Ports):
+		entry = p.steps[at].Ports[from.Number].Resume()
+	case p.steps[at].Enter != nil:
+		entry = p.steps[at].Enter(from.Number)
+	}
+	if role == wire.Map && entry.Map == nil || role != wire.Map && entry.Reduce == nil {
+		p.Fail(nil, errChanged)
+	}
+	return entry, p.failure()
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/spec"
@@ -12,9 +13,6 @@ import (
 // resultVersion is part of every data key. It rises when a correction changes what a task makes,
 // so that results from before the correction are made again.
 const resultVersion = 1
-
-// Results finds the result of a task in a complete phase.
-type Results func(plan.Task) *desc.Result
 
 // Settings lists what decides the results of all of a phase's tasks, beside their input and their code.
 func Settings(p *desc.Phase, writesOutput bool) (settings []string) {
@@ -38,13 +36,8 @@ func Settings(p *desc.Phase, writesOutput bool) (settings []string) {
 			add(PartitionerCode, addRole(desc.NewHasher(), p.Code.Partition).Add(p.Code.Params).Add(p.Env...).Keys(p.Code.Side.Key).Key().String())
 		}
 	}
-	// These are data, not code, so that --keep-finished never takes records that the new code would misread.
-	types := p.Code.FinalTypes + p.Code.Header
-	if p.Kind != desc.Reduce && p.Partitions > 0 {
-		types = p.Code.ShuffledTypes
-	}
-	if types != "" {
-		add(PipelineTypes, desc.NewHasher().Add(types).Key().String())
+	if p.Segment != nil {
+		return append(settings, pipelineSettings(p)...)
 	}
 	add(WritesOutput, fmt.Sprint(writesOutput))
 	if writesOutput {
@@ -59,13 +52,34 @@ func Settings(p *desc.Phase, writesOutput bool) (settings []string) {
 	return settings
 }
 
-// Data returns the data keys of a phase's tasks.
-func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf Results) []desc.Key {
-	h := desc.NewHasher().Int(resultVersion).Add(string(ph.Kind))
-	if ph.Kind == desc.Reduce {
-		for _, from := range ph.Needs[0].InInputOrder() {
-			addResult(h, resultOf(from))
+// pipelineSettings are data, not code, so that --keep-finished never takes records that the new code would misread.
+func pipelineSettings(p *desc.Phase) (settings []string) {
+	ports, types := desc.NewHasher(), desc.NewHasher()
+	addPort := func(port wire.Port) { ports.Add(port.Node, fmt.Sprint(port.Held)).Int(int64(port.Number)) }
+	addPort(p.Segment.From)
+	for _, sink := range p.Segment.Sinks {
+		addPort(sink.Port)
+		ports.Add(string(sink.Kind))
+		n := p.Code.Pipeline.Node(sink.Node)
+		types.Add(p.Code.Pipeline.Types(sink.Port), string(n.Spread), string(n.Header), n.Output)
+		if sink.Kind == wire.ToPart {
+			settings = []string{OutputCompression.Set(string(p.Output.Compression))}
 		}
+	}
+	for _, key := range p.HotKeys {
+		ports.Int(int64(key.Hash), int64(key.Tasks), int64(key.Dealt))
+	}
+	return append(settings, PipelineSegment.Set(ports.Add(p.Segment.Through...).Key().String()), PipelineTypes.Set(types.Key().String()))
+}
+
+// Data returns the data keys of a phase's tasks.
+func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.Results) []desc.Key {
+	h := desc.NewHasher().Int(resultVersion).Add(string(ph.Kind))
+	for _, from := range ph.Shared() {
+		addResult(h, from, resultOf)
+	}
+	for name, side := range ph.Sides {
+		h.Add(name).Int(int64(side.Tasks))
 	}
 	common := h.Add(settings...).Key()
 	keys := make([]desc.Key, ph.Tasks)
@@ -75,9 +89,9 @@ func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf Resul
 	return keys
 }
 
-func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf Results) desc.Key {
+func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Results) desc.Key {
 	h := desc.NewHasher().Keys(common)
-	if t.Kind == desc.Reduce {
+	if t.Kind == desc.Reduce || t.Stage.Numbered {
 		h.Int(int64(t.Number))
 	}
 	for _, read := range t.Reads() {
@@ -86,7 +100,7 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf Results
 		windows, _ := read.Survey()
 		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(windows)))
 		for _, from := range t.Upstream(read.Input) {
-			addResult(h.Add(from.ID()), resultOf(from))
+			addResult(h.Add(from.ID()), from, resultOf)
 		}
 		addSplits(h, windows)
 	}
@@ -102,4 +116,7 @@ func addSplits(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
 
 // addResult adds a result that a task reads. Its digest is there for code that is not
 // deterministic: tasks that read different runs of one map must not be mixed.
-func addResult(h *desc.Hasher, r *desc.Result) { h.Keys(r.Data, r.Code).Int(int64(r.Run().Sum)) }
+func addResult(h *desc.Hasher, from plan.Upstream, resultOf plan.Results) {
+	r := resultOf(from.Task)
+	h.Keys(r.Data, r.Code).Int(int64(resultOf.File(from).Sum))
+}

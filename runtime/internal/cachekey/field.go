@@ -25,6 +25,7 @@ const (
 	OutputFormat       Field = "output.format"
 	OutputSeparator    Field = "output.separator"
 	PipelineTypes      Field = "the pipeline's types"
+	PipelineSegment    Field = "the pipeline's segment"
 )
 
 // changes has the words for the fields that are no key of the spec. Unlike ids, they may be improved.
@@ -32,6 +33,7 @@ var changes = map[Field]string{
 	RangeBoundaries: "the range boundaries changed",
 	PartitionerCode: "the partitioner's code changed",
 	WritesOutput:    "another stage writes the output now",
+	PipelineSegment: "its steps pass their rows to others than they did",
 	PipelineTypes:   "the pipeline's types, or the format of its rows, changed",
 }
 

@@ -54,6 +54,8 @@ type Query struct {
 	Task plan.Task
 	Data desc.Key
 	Code iter.Seq[desc.Code]
+	// Earlier says that the task comes before --redo-from, which is KeepFinished for it alone.
+	Earlier bool
 }
 
 // Has reports whether Take would find a candidate.
@@ -73,7 +75,7 @@ func (x *Index) Take(q Query) *Candidate {
 	c := &Candidate{
 		Stored: stored, now: x.surroundings.Conditions(q.Task, code), ignoreEnv: x.surroundings.spec.IgnoreEnv,
 		// Results that were partitioned in different ways must never mix.
-		anyCode: x.keeps(stored) && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
+		anyCode: x.keeps(q, stored) && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
 		sameDir: filepath.Dir(stored.Job.Spec) == filepath.Dir(x.owner.Spec),
 	}
 	for s := range q.Task.Splits {
@@ -95,10 +97,12 @@ func (x *Index) best(q Query) (at int, code desc.Code) {
 			return at, code
 		}
 	}
-	return slices.IndexFunc(candidates, x.keeps), generations[0]
+	return slices.IndexFunc(candidates, func(s store.Stored) bool { return x.keeps(q, s) }), generations[0]
 }
 
-func (x *Index) keeps(s store.Stored) bool { return x.KeepFinished && s.Job.SameJob(x.owner) }
+func (x *Index) keeps(q Query, s store.Stored) bool {
+	return (x.KeepFinished || q.Earlier) && s.Job.SameJob(x.owner)
+}
 
 // A Candidate is a stored result whose keys a task accepts. Its record has yet to show the right conditions.
 type Candidate struct {

@@ -23,10 +23,12 @@ type Config struct {
 	Outputs    []string     // the names of the named outputs
 	Named      batches.Sink // takes the batches for the named outputs
 	Params     string
-	Rows       wire.RowFormat // of a pipeline
-	Steps      []wire.Step    // likewise
-	Memory     int64          // the process's share of runtime.memory
-	Env        []string       // added to the host's
+	FilesDir   string // for the files that user code creates
+	ScratchDir string
+	Work       *wire.Work  // of a pipeline
+	Steps      []wire.Step // likewise
+	Memory     int64       // the process's share of runtime.memory
+	Env        []string    // added to the host's
 	Dir        string
 	SocketDir  string // private, and short enough to hold a socket
 	Timeout    time.Duration

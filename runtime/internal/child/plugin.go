@@ -71,7 +71,8 @@ func (p *pluginProcess) open() (err error) {
 	p.send(wire.Request{Start: &wire.Start{
 		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(p.path), SlotSize: c.SlotSize,
 		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
-		Outputs: c.Outputs, SideDir: []byte(c.SideDir), Memory: c.Memory, Rows: c.Rows,
+		Outputs: c.Outputs, SideDir: []byte(c.SideDir), Memory: c.Memory, Work: c.Work,
+		FilesDir: []byte(c.FilesDir), ScratchDir: []byte(c.ScratchDir),
 	}})
 	p.goroutines.Go(func() {
 		p.err = p.receive()

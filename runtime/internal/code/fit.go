@@ -8,42 +8,54 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
-// fits refuses a pipeline that cannot take over from old. Its stages must be those that were
-// planned. Its types must be those of the finished work, unless that is all to be made again.
+// fits refuses a pipeline that cannot take over from old. Its nodes must be those that the plan
+// has. Its types must be those of the finished work, unless that is all to be made again.
 func (p *typedPlugin) fits(old *typedPlugin, redo bool) error {
 	if before, after := old.outline(), p.outline(); !slices.Equal(before, after) {
 		return fmt.Errorf("the pipeline's stages are no longer those that were planned:%s\nkill the job, and submit it again",
-			difference("the stages", strings.Join(before, ", "), strings.Join(after, ", ")))
+			difference("the steps that read, shuffle, wait or write", strings.Join(before, ", "), strings.Join(after, ", ")))
 	}
 	var changes string
-	for i, stage := range p.Stages {
-		changes += difference("what crosses the shuffle of "+stage.Name, old.Stages[i].Types, stage.Types)
+	for i, n := range p.Nodes {
+		what := "what crosses the shuffle of " + n.Name
+		if n.Kind == wire.Write {
+			what = "the output of " + n.Name
+		}
+		changes += difference(what, old.Nodes[i].Types, n.Types)
+		changes += difference("the rows that wait for "+n.Name, strings.Join(old.Nodes[i].HeldTypes, " and "), strings.Join(n.HeldTypes, " and "))
 	}
-	changes += difference("the output's rows", old.RowType, p.RowType)
-	changes += difference("the output's columns", strings.Join(old.Columns, ", "), strings.Join(p.Columns, ", "))
 	if changes != "" && !redo {
 		return fmt.Errorf("the pipeline's types no longer fit the job's work:%s\nmrt swap with --pipeline and --redo makes all of it again", changes)
 	}
 	return nil
 }
 
-// outline lists all that the plan takes from the stages.
-func (p *typedPlugin) outline() (stages []string) {
-	spreads := map[wire.Spread]string{"": "map only", wire.ByKey: "by key", wire.ByRange: "by range", wire.ToOne: "to one task"}
-	for i, s := range p.Stages {
-		text := s.Name + " (" + spreads[s.Spread]
-		switch {
-		case s.Combines:
-			text += ", combined"
-		case s.KeepsFirst:
-			text += ", first of each"
+// outline lists all that the plan takes from the nodes.
+func (p *typedPlugin) outline() (nodes []string) {
+	spreads := map[wire.Spread]string{wire.ByKey: "by key", wire.ByRange: "by range", wire.ToOne: "to one task"}
+	for _, n := range p.Nodes {
+		var facts []string
+		add := func(has bool, format string, args ...any) {
+			if has {
+				facts = append(facts, fmt.Sprintf(format, args...))
+			}
 		}
-		if s.Maps && i > 0 {
-			text += ", mapped"
+		add(n.Spread == "" && n.Name != string(n.Kind), "%s", n.Kind)
+		add(n.Join != "", "%s", n.Join)
+		add(n.Spread != "", "%s", spreads[n.Spread])
+		add(n.Folds, "combined")
+		add(n.KeepsFirst, "first of each")
+		add(n.Numbered, "at random")
+		add(n.Rounds > 0, "up to %d rounds", n.Rounds)
+		add(n.Tags != nil, "the inputs %q", n.Tags)
+		add(n.Output != "", "to %s", n.Output)
+		for _, inputs := range n.Inputs {
+			add(true, "from %s", strings.Join(inputs, " and "))
 		}
-		stages = append(stages, text+")")
+		add(n.Uses != nil, "using %s", strings.Join(n.Uses, " and "))
+		nodes = append(nodes, strings.TrimSuffix(n.Name+" ("+strings.Join(facts, ", ")+")", " ()"))
 	}
-	return stages
+	return nodes
 }
 
 func difference(what, before, after string) string {

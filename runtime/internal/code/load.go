@@ -22,13 +22,11 @@ type Loader struct {
 	Job     *store.Job
 	Notice  func(string) // if set, is told of a long build, on another goroutine
 
-	side     []desc.Bundle // for each stage; a swap does not change them
-	expanded *typedPlugin  // that Spec's stages came from
-	rows     wire.RowFormat
+	side  []desc.Bundle // for each stage; a swap does not change them
+	first *typedPlugin  // the pipeline that the job starts with
 }
 
 // LoadOwnerless loads a spec's code into a job directory that belongs to no spec. The caller discards that.
-// The loader's spec is expanded.
 func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.Store, notice func(string)) (*Loader, Set, error) {
 	dir, err := workDir.Create(ctx, store.JobRecord{})
 	if err != nil {
@@ -45,7 +43,7 @@ func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.Store, notic
 
 // LoadAll loads the side files and every role, as the job starts with them.
 func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
-	if err := l.Expand(ctx); err != nil {
+	if _, err := l.Describe(ctx); err != nil {
 		return Set{}, err
 	}
 	side := make([]desc.Bundle, len(l.Spec.Stages))
@@ -61,9 +59,9 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 		}
 	}
 	l.side = side
-	if l.expanded != nil {
+	if l.first != nil {
 		c := l.newSet()
-		c.addPipeline(l.expanded, l.Spec)
+		c.pipeline = l.first
 		return c, nil
 	}
 	c, err := l.Load(ctx, Uses(l.Spec))
@@ -86,15 +84,13 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 	c := l.newSet()
 	binaries := map[string]desc.Binary{}
 	for _, u := range wanted {
+		var err error
 		if u.role == Pipeline {
-			p, err := l.loadPipeline(ctx, u)
-			if err != nil {
+			if c.pipeline, err = l.loadPipeline(ctx, u); err != nil {
 				return c, err
 			}
-			c.addPipeline(p, l.Spec)
 			continue
 		}
-		var err error
 		if len(u.Command) > 0 {
 			if c.roles[u.site], err = l.loadCommand(ctx, u, l.side[u.stage]); err != nil {
 				return c, fmt.Errorf("%s.command: %w", l.specKey(u), err)

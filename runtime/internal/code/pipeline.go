@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/planner"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -18,56 +20,33 @@ const Pipeline wire.Role = "pipeline"
 // A typedPlugin is a loaded plugin with the pipeline that it describes.
 type typedPlugin struct {
 	wire.Pipeline
-	role desc.Role // but for its entry
+	role    desc.Role // but for its entry
+	formats wire.Formats
 }
 
-// Expand replaces a spec that names a pipeline with one that lists its stages, so that the
-// rest of mrt sees an ordinary job. It comes before planning, and leaves any other spec as it is.
-func (l *Loader) Expand(ctx context.Context) (err error) {
-	if l.Spec.Pipeline.Plugin == "" || l.expanded != nil {
-		return nil
+// Describe loads the spec's pipeline, which planning needs. It returns nil if the spec has none.
+func (l *Loader) Describe(ctx context.Context) (_ *wire.Pipeline, err error) {
+	if l.Spec.Pipeline.Plugin == "" {
+		return nil, nil
 	}
-	l.rows = wire.RowFormat{Format: string(l.Spec.Output.Format), Separator: l.Spec.Output.Separator}
-	if l.expanded, err = l.loadPipeline(ctx, Uses(l.Spec)[0]); err != nil {
-		return err
+	if l.first == nil {
+		if l.first, err = l.loadPipeline(ctx, Uses(l.Spec)[0]); err != nil {
+			return nil, err
+		}
 	}
-	s := *l.Spec
-	s.Stages, s.Output.Format = l.expanded.stages(s.Stages[0], s.Pipeline.Plugin), spec.Values
-	l.Spec = &s
-	return nil
+	return &l.first.Pipeline, nil
 }
 
-// stages makes each of the pipeline's stages from the spec's own.
-func (p *typedPlugin) stages(own spec.Stage, plugin string) (stages []spec.Stage) {
-	for i, described := range p.Stages {
-		stage, role := own, spec.Role{Plugin: plugin, Entry: described.Name}
-		stage.Name, stage.Inputs = described.Name, slices.Clone(own.Inputs)
-		if i > 0 {
-			stage.Inputs = []spec.Input{{Stage: stages[i-1].Name, Tag: stages[i-1].Name}}
+// formatsOf gives the spec's separator to the outputs in the spec's format, and the usual one to the others.
+func formatsOf(out spec.Output) wire.Formats {
+	formats := wire.Formats{Default: wire.RowFormat{Format: string(out.Format), Separator: out.Separator}, Named: map[string]wire.RowFormat{}, NoHeader: out.OmitHeader}
+	for name, format := range out.Formats {
+		formats.Named[name] = formats.Default
+		if format != out.Format {
+			formats.Named[name] = wire.RowFormat{Format: string(format), Separator: map[spec.OutputFormat]string{spec.Text: "\t", spec.CSVRows: ","}[format]}
 		}
-		if described.Maps {
-			for j := range stage.Inputs {
-				stage.Inputs[j].Map = role
-			}
-		}
-		if described.Combines {
-			stage.Combine = role
-		} else if described.KeepsFirst {
-			stage.Combine.Builtin = spec.First
-		}
-		stage.Reduce, stage.Shuffle.Partitioner = role, desc.ByXXHash
-		switch described.Spread {
-		case wire.ByKey:
-		case wire.ByRange:
-			stage.Shuffle.Partitioner = spec.ByRange
-		case wire.ToOne:
-			stage.ReduceTasks = 1
-		default:
-			stage.Reduce, stage.ReduceTasks = spec.Role{}, 0
-		}
-		stages = append(stages, stage)
 	}
-	return stages
+	return formats
 }
 
 func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err error) {
@@ -80,8 +59,8 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 	if err != nil {
 		return nil, err
 	}
-	first := l.Spec.Stages[0]
-	served, described, err := l.probe(ctx, binary, &wire.Question{Params: first.Params, Rows: l.rows})
+	own, formats := l.Spec.Stages[0], formatsOf(l.Spec.Output)
+	served, described, err := l.probe(ctx, binary, &wire.Question{Params: own.Params, Formats: formats})
 	switch {
 	case err != nil:
 		return nil, err
@@ -89,42 +68,29 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 		return nil, errors.New("it serves mappers and reducers, not a pipeline: name it in map.plugin and reduce.plugin, or call flow.Serve in its main")
 	case described.Error != "":
 		return nil, errors.New(described.Error)
+	case !planner.Understands(&described):
+		return nil, errors.New("this mrt cannot run the steps that it describes: build it with this mrt's SDK, or upgrade mrt")
 	}
-	p = &typedPlugin{described, desc.Role{
-		Binary: binary, Reached: l.reachedByWrapper(u, binary), Blocks: served.Blocks,
-		ReadsFields: described.ReadsFields, Steps: described.Steps, Rows: l.rows,
-	}}
-	return p, p.check(first.Inputs)
+	p = &typedPlugin{described, desc.Role{Binary: binary, Reached: l.reachedByWrapper(u, binary), Blocks: served.Blocks}, formats}
+	return p, p.check(own.Inputs)
 }
 
 func (p *typedPlugin) check(inputs []spec.Input) error {
-	unknown := func(s wire.Stage) bool {
-		return !slices.Contains([]wire.Spread{"", wire.ByKey, wire.ByRange, wire.ToOne}, s.Spread) ||
-			slices.ContainsFunc(s.Steps, func(step int) bool { return step < 1 || step > len(p.Steps) })
-	}
-	if len(p.Stages) == 0 || slices.ContainsFunc(p.Stages, unknown) {
-		return errors.New("this mrt cannot run the stages that it describes: build it with this mrt's SDK, or upgrade mrt")
-	}
+	var tags []string
 	for _, in := range inputs {
-		if p.ReadsFields && in.Format != spec.JSONLines && in.Format != spec.CSV {
+		tags = append(tags, in.Tag)
+		needsFields := slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Reads(in.Tag) && n.ReadsFields })
+		if needsFields && in.Format != spec.JSONLines && in.Format != spec.CSV {
 			key := strings.Join(slices.DeleteFunc([]string{"input", in.Tag, "format"}, func(part string) bool { return part == "" }), ".")
 			return fmt.Errorf(`it reads fields, but %s is %q: set it to "jsonl" or "csv", or start the pipeline with flow.Lines`, key, in.Format)
 		}
 	}
-	return nil
-}
-
-// addPipeline gives the set every role of an expanded spec.
-func (c *Set) addPipeline(p *typedPlugin, s *spec.Spec) {
-	c.pipeline = p
-	for _, u := range roleUses(s) {
-		role := desc.Role{Builtin: u.Builtin}
-		if u.External() {
-			role = p.role
-			role.Entry = u.Entry
+	for _, name := range slices.Sorted(maps.Keys(p.formats.Named)) {
+		if !slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Output == name }) {
+			return fmt.Errorf("output.formats has %q, and no step writes that: spell it as flow.WriteTo does", name)
 		}
-		c.roles[u.site] = role
 	}
+	return p.CheckTags(tags)
 }
 
 // Pipeline returns what the set's typed plugin describes, or nil if it has none.
@@ -135,14 +101,19 @@ func (c Set) Pipeline() *wire.Pipeline {
 	return &c.pipeline.Pipeline
 }
 
-// addTypes says what a stage's tasks emit: its maps to its own shuffle, and its last tasks to the next stage's or to the output.
-func (p *typedPlugin) addTypes(code *desc.Code, stage int) {
-	shuffled := func(s wire.Stage) string { return string(s.Spread) + " " + s.Types }
-	code.ShuffledTypes = shuffled(p.Stages[stage])
-	if stage+1 < len(p.Stages) {
-		code.FinalTypes = shuffled(p.Stages[stage+1])
-		return
+// codeOf returns the code of a stage that the plan has made for the pipeline.
+func (p *typedPlugin) codeOf(stage *spec.Stage) desc.Code {
+	roleOf := func(r spec.Role) desc.Role {
+		if !r.External() {
+			return desc.Role{Builtin: r.Builtin}
+		}
+		role := p.role
+		role.Entry, role.ReadsFields = r.Entry, p.Node(r.Entry).ReadsFields
+		return role
 	}
-	code.FinalTypes = fmt.Sprintf("%s %q %s %q", p.RowType, p.Columns, p.role.Rows.Format, p.role.Rows.Separator)
-	code.Header = string(p.Header)
+	code := desc.Code{Combine: roleOf(stage.Combine), Reduce: roleOf(stage.Reduce), Pipeline: &p.Pipeline, Typed: p.role, Formats: p.formats}
+	for _, in := range stage.Inputs {
+		code.Maps = append(code.Maps, roleOf(in.Map))
+	}
+	return code
 }

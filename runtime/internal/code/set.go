@@ -26,16 +26,11 @@ type Use struct {
 	swappedScript string          // takes the place of the command's first script
 }
 
-// Uses lists what a spec's code is loaded as: its pipeline, or else its roles.
-func Uses(s *spec.Spec) []Use {
+// Uses lists what a spec's code is loaded as: its pipeline, or else its roles, those left out too.
+func Uses(s *spec.Spec) (all []Use) {
 	if s.Pipeline.Plugin != "" {
 		return []Use{{site: site{role: Pipeline}, Role: spec.Role{Plugin: s.Pipeline.Plugin}}}
 	}
-	return roleUses(s)
-}
-
-// roleUses lists the mappers, combiners and reducers of a spec, those left out too.
-func roleUses(s *spec.Spec) (all []Use) {
 	for i, stage := range s.Stages {
 		for j, in := range stage.Inputs {
 			all = append(all, Use{site: site{i, j, wire.Map}, Role: in.Map, sideFiles: stage.SideFiles})
@@ -87,6 +82,9 @@ func (c Set) Binaries() map[string]string {
 // Changed lists the reached files that are no longer as they were when the set was loaded.
 func (c Set) Changed() []string {
 	reached := map[string]desc.Key{}
+	if c.pipeline != nil {
+		maps.Copy(reached, c.pipeline.role.Reached)
+	}
 	for _, role := range c.roles {
 		maps.Copy(reached, role.Reached)
 	}
@@ -95,19 +93,20 @@ func (c Set) Changed() []string {
 
 // Stage returns one stage's code.
 func (c Set) Stage(stage *spec.Stage) desc.Code {
-	index := c.stages[stage.Name]
-	code := desc.Code{
-		Combine: c.roles[site{index, 0, wire.Combine}], Reduce: c.roles[site{index, 0, wire.Reduce}],
-		Partition: c.roles[site{index, 0, wire.Partition}], Params: stage.Params,
-	}
-	if c.side != nil {
-		code.Side = c.side[index]
-	}
+	var code desc.Code
+	index := 0 // a pipeline's stages all come from the spec's one
 	if c.pipeline != nil {
-		c.pipeline.addTypes(&code, index)
+		code = c.pipeline.codeOf(stage)
+	} else {
+		index = c.stages[stage.Name]
+		code.Combine, code.Reduce = c.roles[site{index, 0, wire.Combine}], c.roles[site{index, 0, wire.Reduce}]
+		code.Partition = c.roles[site{index, 0, wire.Partition}]
+		for i := range stage.Inputs {
+			code.Maps = append(code.Maps, c.roles[site{index, i, wire.Map}])
+		}
 	}
-	for i := range stage.Inputs {
-		code.Maps = append(code.Maps, c.roles[site{index, i, wire.Map}])
+	if code.Params = stage.Params; c.side != nil {
+		code.Side = c.side[index]
 	}
 	return code
 }

@@ -12,10 +12,10 @@ type Code struct {
 	Params                     string
 	Side                       Bundle
 
-	// The rest is set only for a pipeline. The types spell out what crosses the stage's shuffle,
-	// and what its last tasks emit.
-	ShuffledTypes, FinalTypes string
-	Header                    string // the first line of each part, if the stage writes them and they have one
+	// The rest is set only for a pipeline. Typed is the role that runs any of its segments.
+	Pipeline *wire.Pipeline
+	Typed    Role
+	Formats  wire.Formats
 }
 
 // A Role is what runs in one role. With nothing set it is the identity.
@@ -30,11 +30,8 @@ type Role struct {
 	Reached  map[string]Key // the files that it uses outside the snapshots
 	Numbered bool           // it may read its task's number
 	Blocks   bool           // its mapper takes lines in blocks; never part of a key
-
-	// The rest is set only in the roles of a pipeline.
+	// ReadsFields says that it checks the JSON Lines or CSV in those blocks.
 	ReadsFields bool
-	Steps       []wire.Step // all of the pipeline's, which are numbered from 1
-	Rows        wire.RowFormat
 }
 
 // External reports whether the role needs a process.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -55,6 +56,10 @@ type Phase struct {
 	Shuffle        spec.Shuffle
 	Boundaries     [][]byte
 	Output         Style
+	SideStages     map[string][]StageRun // by the name of the side file that they become
+	Segment        *wire.Segment         // of a pipeline; its sinks then take the place of ToRun
+	Tables         map[string]StageRun   // by node
+	HotKeys        []HotKey
 	Env            []string
 	WorkingDir     string
 	Limits         Limits
@@ -100,4 +105,20 @@ func (d *Description) Text(r *Record) []byte {
 		return slices.Concat(r.Key, r.Value)
 	}
 	return slices.Concat(r.Key, []byte(cmp.Or(d.Inputs[d.InputOf(r)].Options.Separator, "\t")), r.Value)
+}
+
+// TypesRead spells out the stored records that a pipeline's task reads.
+func (p *Phase) TypesRead() string {
+	if p.Segment == nil {
+		return ""
+	}
+	from := p.Segment.From
+	if from.Node == "" {
+		from = p.Segment.Sinks[0].Port
+	}
+	types := p.Code.Pipeline.Types(from)
+	for _, name := range slices.Sorted(maps.Keys(p.Tables)) {
+		types += "; " + p.Code.Pipeline.Node(name).Types
+	}
+	return types
 }

@@ -1,6 +1,7 @@
 package desc
 
 import (
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -19,17 +20,32 @@ const (
 	RunFile     FileKind = iota + 1 // checks itself as it is read
 	PartFile                        // goes to the output
 	SkippedFile                     // lines for _skipped.jsonl
+	TableFile                       // of package lookup
+	CreatedFile                     // by user code, for the output
 )
 
 // A ResultFile is one file of a result.
 type ResultFile struct {
 	Kind    FileKind
 	Name    string // in the result's directory
-	Folder  string // of a part, in the output
+	Folder  string // of a part, in the output; the whole path there of a created file
 	Size    int64
 	Records int64
 	Sum     uint64 // a run's digest, or else the CRC-32C
 	ModTime int64
+
+	// The rest is for the runs and tables that later stages read.
+	Raw     int64 // the bytes of its records
+	Profile Profile
+	Freed   bool // it was deleted when nothing had yet to read it
+}
+
+// SinkFile returns the name of the run or the table that a sink makes. A task that has no sinks has the first.
+func SinkFile(sink int) string {
+	if sink == 0 {
+		return "run"
+	}
+	return fmt.Sprint("run-", sink)
 }
 
 // An Origin says what a result was made from, for people. The keys decide whether it is reused.
@@ -62,8 +78,32 @@ func (r *Result) Path(f ResultFile) string { return filepath.Join(r.Dir, f.Name)
 // Holds reports whether path is the result's directory or a file in it.
 func (r *Result) Holds(path string) bool { return path == r.Dir || filepath.Dir(path) == r.Dir }
 
-// Run returns the result's run file.
-func (r *Result) Run() ResultFile { return r.File(RunFile) }
+// Run returns the result's run file, or its first sink's.
+func (r *Result) Run() ResultFile { return r.Sink(0) }
+
+// Sink returns the run or the table of one of a pipeline's sinks.
+func (r *Result) Sink(sink int) ResultFile {
+	name := SinkFile(sink)
+	for _, f := range r.Files {
+		if f.Name == name {
+			return f
+		}
+	}
+	return ResultFile{}
+}
+
+// RunBytes returns the size of all its runs and tables, and of those that are not freed.
+func (r *Result) RunBytes() (made, kept int64) {
+	for _, f := range r.Files {
+		if f.Kind != RunFile && f.Kind != TableFile {
+			continue
+		}
+		if made += f.Size; !f.Freed {
+			kept += f.Size
+		}
+	}
+	return made, kept
+}
 
 // File returns the result's first file of a kind, if it has one.
 func (r *Result) File(kind FileKind) ResultFile {
@@ -78,7 +118,7 @@ func (r *Result) File(kind FileKind) ResultFile {
 // Parts returns how many of the result's files are for the output.
 func (r *Result) Parts() (count int) {
 	for _, f := range r.Files {
-		if f.Kind == PartFile {
+		if f.Kind == PartFile || f.Kind == CreatedFile {
 			count++
 		}
 	}

@@ -3,10 +3,8 @@ package driver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -16,7 +14,6 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
-	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/manifest"
@@ -34,9 +31,16 @@ type publication struct {
 	workDir  store.Store
 	dir      *store.Job
 	output   spec.Output
-	results  []*desc.Result // that have parts, in the order of the manifest's
+	results  []*desc.Result // that have parts
+	sources  []source       // of the manifest's parts
 	skipping []*desc.Result // that skipped records, in input order
 	manifest *manifest.Manifest
+}
+
+// A source is one file of a result.
+type source struct {
+	result *desc.Result
+	file   int
 }
 
 func (d *Driver) commit() {
@@ -44,9 +48,11 @@ func (d *Driver) commit() {
 		d.ledger.warn(path + " changed while the job ran, so its tasks may have used different versions of it; one under [files] is snapshotted")
 	}
 	p := &publication{workDir: d.workDir, dir: d.dir, output: d.spec.Output, manifest: d.ledger.manifest()}
-	p.list(d.graph)
+	err := p.list(d.graph)
 	go func() {
-		err := p.publish(d.ctx, d.target)
+		if err == nil {
+			err = p.publish(d.ctx, d.target)
+		}
 		d.call(func() { d.committed(p.manifest, err) })
 	}()
 }
@@ -69,30 +75,31 @@ func (d *Driver) committed(m *manifest.Manifest, err error) {
 	}
 }
 
-func (p *publication) includes(f desc.ResultFile) bool {
-	return f.Kind == desc.PartFile && (f.Records > 0 || p.output.EmptyParts)
-}
-
 // list finds the results to publish, and adds their parts to the manifest.
-func (p *publication) list(g *graph) {
+func (p *publication) list(g *graph) error {
 	parts := 0
 	for t := range g.plan.Tasks {
 		parts += g.resultOf(t).Parts()
 	}
 	p.manifest.Parts = slices.Grow(p.manifest.Parts, parts)
-	suffix := output.Suffix(&g.template.Output)
+	names := newNamer(g)
 	for t := range g.plan.Tasks {
 		r := g.resultOf(t)
 		if r.Parts() > 0 {
 			p.results = append(p.results, r)
 		}
-		for _, f := range r.Files {
-			if p.includes(f) {
-				p.manifest.Parts = append(p.manifest.Parts, p.part(t, f, suffix))
+		for i, f := range r.Files {
+			if !names.includes(f) {
+				continue
 			}
+			part, err := names.part(t, f)
+			if err != nil {
+				return err
+			}
+			p.manifest.Parts, p.sources = append(p.manifest.Parts, part), append(p.sources, source{r, i})
 		}
 	}
-	for _, ph := range g.plan.Phases {
+	for ph := range g.plan.Current {
 		if ph.Kind != desc.Map {
 			continue
 		}
@@ -102,21 +109,7 @@ func (p *publication) list(g *graph) {
 			}
 		}
 	}
-}
-
-// part says where in the output one of a task's files goes.
-func (p *publication) part(t plan.Task, f desc.ResultFile, suffix string) manifest.Part {
-	part := manifest.Part{Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}
-	switch {
-	case slices.Contains(p.output.Named, f.Folder): // only a named output has parts from several phases
-		part.Name, part.Named = "part-"+t.ID(), f.Folder
-	case p.output.PartNames == spec.StreamingNames:
-		part.Name = fmt.Sprintf("part-%05d", t.Number)
-	default:
-		part.Name = fmt.Sprintf("part-%c-%05d", t.Kind[0], t.Number)
-	}
-	part.Name = path.Join(f.Folder, part.Name+suffix)
-	return part
+	return nil
 }
 
 func (p *publication) publish(ctx context.Context, target *output.Target) error {
@@ -183,7 +176,7 @@ func (p *publication) unshareParts(ctx context.Context) {
 
 func (p *publication) removeParts(dir string, files []desc.ResultFile) {
 	for _, f := range files {
-		if f.Kind == desc.PartFile {
+		if f.Kind == desc.PartFile || f.Kind == desc.CreatedFile {
 			_ = p.dir.FS.RemoveAll(filepath.Join(dir, f.Name)) // on failure, the commit copies it
 		}
 	}
@@ -191,19 +184,12 @@ func (p *publication) removeParts(dir string, files []desc.ResultFile) {
 
 func (p *publication) skippedList() string { return p.dir.Path("scratch", "skipped") }
 
-// files yields what goes into the output. It keeps no list, since keyed folders can be very many.
+// files yields what goes into the output. It keeps no list of paths, since keyed folders can be very many.
 func (p *publication) files() iter.Seq[output.Part] {
 	return func(yield func(output.Part) bool) {
-		listed := p.manifest.Parts
-		for _, r := range p.results {
-			for _, f := range r.Files {
-				if !p.includes(f) {
-					continue
-				}
-				if !yield(output.Part{From: r.Path(f), Name: listed[0].Name, Copy: p.dir.Cache}) {
-					return
-				}
-				listed = listed[1:]
+		for i, s := range p.sources {
+			if !yield(output.Part{From: s.result.Path(s.result.Files[s.file]), Name: p.manifest.Parts[i].Name, Copy: p.dir.Cache}) {
+				return
 			}
 		}
 		if len(p.skipping) > 0 {

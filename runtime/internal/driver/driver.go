@@ -26,7 +26,7 @@ import (
 // Options are the choices of one submission. Those that job.Options has too are described there.
 type Options struct {
 	Overwrite, KeepFinished, Watch bool
-	ProfileDir, Worker             string
+	ProfileDir, Worker, RedoFrom   string
 	Notice                         func(string)
 
 	// Trial, if not 0, limits the job to so many records of each input. TrialDir is then its work directory.
@@ -151,6 +151,8 @@ func (d *Driver) handle(e sched.Event) {
 			d.ledger.running[decision.Attempt].cancel()
 		case sched.Delete:
 			_ = d.options.FS.RemoveAll(decision.Result.Dir) // on failure, it is deleted with the job's other results
+		case sched.Plan:
+			d.grow()
 		case sched.Commit:
 			d.commit()
 		default:
@@ -229,6 +231,9 @@ func (d *Driver) attemptEnded(e sched.AttemptEnded) {
 		d.fail(err)
 	}
 	d.handle(e)
+	if d.sched.Phases[e.Attempt.Task.Phase].Complete() {
+		d.free()
+	}
 }
 
 // checkPartCount refuses a result that would give the output more parts than the commit has memory to list.

@@ -56,14 +56,17 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 		a.ID, escape.Printable(a.Origin.Subject), english.Plural(l.attempts(id), "attempt", ""), described)
 	replayable := f.Role != "" && (!f.ByCommand || f.Role == wire.Map && f.Record != nil)
 	if f.Malformed {
-		l.message += "\n\nMend the file." + l.skipAdvice(f)
+		l.message += "\n\nMend the file." + l.skipAdvice(a, f)
 	} else if replayable {
-		err := l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage, Types: a.Code.ShuffledTypes})
+		err := l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage, Types: a.TypesRead()})
 		if err == nil {
-			l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(f)
+			l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(a, f)
 		}
 	} else if l.sched.State == sched.Waiting {
 		l.message += "\n\n" + l.fixAdvice(f)
+	}
+	if f.Role != "" && !f.Malformed && l.sched.State != sched.Waiting {
+		l.message += l.redoAdvice(f.Step, a.Origin.Stage)
 	}
 	if l.sched.State == sched.Waiting {
 		l.notice("%s", l.message)
@@ -81,10 +84,10 @@ func (l *ledger) fixAdvice(f *desc.Failure) string {
 	return "The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
 }
 
-func (l *ledger) skipAdvice(f *desc.Failure) string {
+func (l *ledger) skipAdvice(a *attempt, f *desc.Failure) string {
 	allowed := l.spec.Runtime.SkipRecords
 	switch {
-	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "":
+	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "" || !skips(a.Phase):
 		return ""
 	case allowed == 0 && l.options.Watch:
 		return "\nTo drop such records instead, mrt kill the job and submit it again with runtime.skip_records set."

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -21,6 +22,7 @@ import (
 type forecaster struct {
 	*graph
 	results   map[sched.TaskID]*desc.Result
+	reasons   map[sched.TaskID]string // why each would run
 	maySkip   int64
 	bySubject map[string]*desc.Result // the newest of this spec's
 }
@@ -35,67 +37,120 @@ type Draft struct {
 	set     *code.Set // once it is loaded
 }
 
-// MakeDraft plans a job. Only a pipeline's code is built for that.
+// MakeDraft plans a job. Only a pipeline's code is built for that, and its stages come with the forecast.
 func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err error) {
 	d = &Draft{options: o}
-	expanded := s
+	var described *wire.Pipeline
 	if s.Pipeline.Plugin != "" {
-		if expanded, err = d.load(ctx, s); err != nil {
+		if err = d.load(ctx, s); err != nil {
 			return nil, err
 		}
-		d.Pipeline, d.Warnings = pipelineOf(*d.set), idleSettings(s, *d.set)
+		described = d.set.Pipeline()
 	}
-	d.Plan, err = plan.Make(ctx, expanded)
+	d.Warnings = idleSettings(s, described)
+	d.Plan, err = plan.Head(ctx, s, described, 0)
 	return d, err
 }
 
-func (d *Draft) load(ctx context.Context, s *spec.Spec) (expanded *spec.Spec, _ error) {
+func (d *Draft) load(ctx context.Context, s *spec.Spec) error {
 	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: d.options.FS}, d.options.Notice)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	loader.Job.Discard()
 	d.set = &set
-	return loader.Spec, nil
+	return nil
 }
 
-// Forecast tells visit, for each task, why it would run, or nothing if it would be reused.
-func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason string)) error {
-	p, s, o := d.Plan, d.Spec, d.options
-	workDir := store.Store{Dir: s.Runtime.WorkDir, FS: o.FS}
-	jobs, err := workDir.Jobs()
+func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
+	s, o := d.Spec, d.options
+	jobs, err := store.Store{Dir: s.Runtime.WorkDir, FS: o.FS}.Jobs()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	surroundings := cachekey.SurroundingsOf(s, os.Environ())
 	index := cachekey.NewIndex(surroundings, slices.DeleteFunc(jobs, (*store.Job).Running), o.KeepFinished)
 	if d.set == nil && !index.Empty() { // with nothing stored, the code need not be built
-		if _, err := d.load(ctx, s); err != nil {
-			return err
+		if err := d.load(ctx, s); err != nil {
+			return nil, err
 		}
 	}
 	set := *cmp.Or(d.set, new(code.Set))
-	f := forecaster{newGraph(p, set, surroundings, index), map[sched.TaskID]*desc.Result{}, int64(s.Runtime.SkipRecords), map[string]*desc.Result{}}
+	earlier, err := earlierWork(s, set.Pipeline(), o)
+	if err != nil {
+		return nil, err
+	}
+	f := &forecaster{
+		graph: newGraph(d.Plan, set, surroundings, index, earlier), maySkip: int64(s.Runtime.SkipRecords),
+		results: map[sched.TaskID]*desc.Result{}, reasons: map[sched.TaskID]string{}, bySubject: map[string]*desc.Result{},
+	}
 	f.resultOf = func(t plan.Task) *desc.Result { return f.results[idOf(t)] }
 	for _, stored := range index.Own() {
 		if r, err := stored.Load(); err == nil {
 			f.bySubject[r.Stage+" "+r.Subject] = r
 		}
 	}
-	complete := make([]bool, len(p.Phases))
-	for _, ph := range p.Phases {
-		open := !slices.ContainsFunc(ph.Needs, func(need *plan.Phase) bool { return !complete[need.Index] })
-		if open {
-			f.Open(ph.Index)
+	return f, nil
+}
+
+// Forecast tells visit, for each task, why it would run, or nothing if it would be reused. From the
+// first stage that would run, a pipeline's stages are guesses, and its loops end with the round that they are in.
+func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason string)) error {
+	f, err := d.newForecaster(ctx)
+	if err != nil {
+		return err
+	}
+	var complete []bool
+	var known *manifest.Pipeline // before the first guess
+	for phases := d.Phases; ; {
+		f.add(phases)
+		for _, ph := range phases {
+			ph.Stage.Guessed = ph.Stage.Guessed || known != nil && ph.Stage.Bytes == 0
+			complete = append(complete, f.forecast(ctx, ph, !slices.ContainsFunc(ph.Needs, func(need *plan.Phase) bool { return !complete[need.Index] })))
 		}
-		complete[ph.Index] = open
-		for _, t := range ph.All() {
-			reason := f.take(ctx, t, open)
-			complete[ph.Index] = complete[ph.Index] && reason == ""
-			visit(t, reason)
+		if known == nil && slices.Contains(complete, false) {
+			known = pipelineOf(f.code[0].Pipeline(), d.Plan)
+		}
+		if phases, err = d.Grow(f.resultOf); err != nil && known == nil {
+			d.Warnings = append(d.Warnings, "the job would fail: "+err.Error())
+		}
+		if len(phases) == 0 {
+			break
 		}
 	}
+	if d.Pipeline = pipelineOf(f.code[0].Pipeline(), d.Plan); known != nil {
+		d.Pipeline.Joins = known.Joins
+	}
+	f.remakeFreed()
+	for t := range d.Tasks {
+		visit(t, f.reasons[idOf(t)])
+	}
 	return nil
+}
+
+// forecast reports whether all of a phase would be reused. It is open if all that it needs would be.
+func (f *forecaster) forecast(ctx context.Context, ph *plan.Phase, open bool) (complete bool) {
+	if open {
+		f.Open(ph.Index)
+	}
+	complete = open
+	for _, t := range ph.All() {
+		f.reasons[idOf(t)] = f.take(ctx, t, open)
+		complete = complete && f.reasons[idOf(t)] == ""
+	}
+	return complete
+}
+
+// remakeFreed finds the tasks that would run again only because their files are gone.
+func (f *forecaster) remakeFreed() {
+	for _, ph := range slices.Backward(f.plan.Phases) {
+		if !slices.ContainsFunc(ph.All(), func(t plan.Task) bool { return f.resultOf(t) == nil }) {
+			continue
+		}
+		for _, id := range f.Missing(ph.Index) {
+			f.results[id], f.reasons[id] = nil, "its result was freed, and a task that will run reads it; runtime.cache keeps such results"
+		}
+	}
 }
 
 // take gives a task the result that it would reuse, or says why it has none.
@@ -103,7 +158,7 @@ func (f *forecaster) take(ctx context.Context, t plan.Task, open bool) (reason s
 	switch {
 	case f.index.Empty():
 		return "no earlier results are stored"
-	case !open && t.Needs[0].Kind == desc.Sample:
+	case !open && t.Needs[0].Kind == desc.Sample && t.Stage.Bytes > 0:
 		return "the input is sampled again, and new range boundaries would change every task"
 	case !open:
 		return "it reads the output of tasks that will run"

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path/filepath"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -21,7 +22,8 @@ type graph struct {
 	code         []code.Set // the current generation, then the earlier ones whose results are accepted
 	template     desc.Phase // what all phases share
 	budget       plan.Budget
-	resultOf     cachekey.Results
+	resultOf     plan.Results
+	earlier      func(*plan.Phase) bool // than --redo-from
 	phases       []openPhase
 }
 
@@ -33,10 +35,13 @@ type openPhase struct {
 	binaries map[string]string // the last value of graph.binaries, which equal ones share
 }
 
-func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, index *cachekey.Index) *graph {
+func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, index *cachekey.Index, earlier func(*plan.Phase) bool) *graph {
 	s, out := p.Spec, p.Spec.Output
+	if set.Pipeline() != nil {
+		out.Format = spec.Values // it makes its own lines
+	}
 	return &graph{
-		plan: p, surroundings: surroundings, index: index, code: []code.Set{set}, phases: make([]openPhase, len(p.Phases)),
+		plan: p, surroundings: surroundings, index: index, code: []code.Set{set}, earlier: earlier,
 		template: desc.Phase{
 			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path),
 			Output: desc.Style{Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder},
@@ -44,8 +49,10 @@ func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, i
 	}
 }
 
-func (g *graph) shapes() (shapes []sched.Shape) {
-	for _, ph := range g.plan.Phases {
+// add takes in the plan's latest phases.
+func (g *graph) add(phases []*plan.Phase) (shapes []sched.Shape) {
+	g.phases = append(g.phases, make([]openPhase, len(phases))...)
+	for _, ph := range phases {
 		// A record that a sample skips is counted when a map skips it again.
 		shape := sched.Shape{Tasks: ph.Tasks, CountsSkips: ph.Kind == desc.Map}
 		for _, need := range ph.Needs {
@@ -69,34 +76,59 @@ func (g *graph) codeOf(ph *plan.Phase) desc.Code { return g.code[0].Stage(ph.Sta
 func (g *graph) Open(index int) []desc.Key {
 	ph, open := g.plan.Phases[index], &g.phases[index]
 	stage, shared := ph.Stage, g.template
+	stage.Resize(g.resultOf)
 	shared.Kind, shared.Code, shared.Limits = ph.Kind, g.codeOf(ph), g.budget.For(stage)
 	shared.Maps, shared.Partitions, shared.Shuffle = len(stage.Maps), stage.Reduces, stage.Shuffle
-	shared.ToRun = stage != g.plan.LastPhase().Stage
+	shared.Segment, shared.HotKeys = ph.Segment(), stage.HotKeys
+	shared.ToRun = shared.Segment == nil && stage != g.plan.LastPhase().Stage
 	for i, in := range stage.Inputs {
 		keyed := in.Stage != "" || in.Format == spec.KeyValue
 		shared.Inputs = append(shared.Inputs, desc.Input{Options: stage.Options(i, shared.Limits.MaxRecord), Tag: in.Tag, Keyed: keyed})
 	}
-	for _, need := range ph.Needs {
-		if need.Kind == desc.Sample {
-			shared.Boundaries = g.resultOf(plan.Task{Phase: need}).Boundaries
-		}
+	if sample, ok := stage.Sample(); ok && ph.Kind == desc.Map {
+		shared.Boundaries = g.resultOf(sample).Boundaries
 	}
-	if ph.Kind == desc.Reduce {
-		for _, from := range ph.Needs[0].InInputOrder() {
-			r := g.resultOf(from)
-			shared.Runs, shared.RunDigests = append(shared.Runs, r.Path(r.Run())), append(shared.RunDigests, r.Run().Sum)
-		}
-	}
+	g.addShared(&shared, ph)
 	open.shared, open.settings = &shared, cachekey.Settings(&shared, ph == g.plan.LastPhase())
 	open.keys = cachekey.Data(ph, shared.Inputs, open.settings, g.resultOf)
 	return open.keys
 }
 
+// addShared adds the files that all of a phase's tasks read.
+func (g *graph) addShared(shared *desc.Phase, ph *plan.Phase) {
+	if ph.Kind == desc.Reduce {
+		for _, maps := range ph.Stage.Shuffled() {
+			for _, run := range g.runsOf(maps.Files()) {
+				shared.Runs, shared.RunDigests = append(shared.Runs, run.Path), append(shared.RunDigests, run.Digest)
+			}
+		}
+	}
+	shared.Tables, shared.SideStages = map[string]desc.StageRun{}, map[string][]desc.StageRun{}
+	for name, side := range ph.Sides {
+		if runs := g.runsOf(side.Files()); shared.Segment != nil {
+			shared.Tables[name] = runs[0]
+		} else {
+			shared.SideStages[name] = runs
+		}
+	}
+}
+
+func (g *graph) runsOf(files []plan.Upstream) (runs []desc.StageRun) {
+	for _, from := range files {
+		f := g.resultOf.File(from)
+		runs = append(runs, desc.StageRun{Name: "stage:" + from.ID(), Path: g.resultOf(from.Task).Path(f), Digest: f.Sum})
+	}
+	return runs
+}
+
+// TaskCount implements [sched.Catalog].
+func (g *graph) TaskCount(index int) int { return g.plan.Phases[index].Tasks }
+
 // Stored implements [sched.Catalog].
 func (g *graph) Stored(id sched.TaskID) bool { return g.index.Has(g.query(g.task(id))) }
 
 func (g *graph) query(t plan.Task) cachekey.Query {
-	return cachekey.Query{Task: t, Data: g.phases[t.Index].keys[t.Number], Code: func(yield func(desc.Code) bool) {
+	return cachekey.Query{Task: t, Earlier: g.earlier(t.Phase), Data: g.phases[t.Index].keys[t.Number], Code: func(yield func(desc.Code) bool) {
 		for _, set := range g.code {
 			if !yield(set.Stage(t.Stage.Stage)) {
 				return
@@ -108,13 +140,21 @@ func (g *graph) query(t plan.Task) cachekey.Query {
 // describe returns all of an attempt's description but its number and its paths.
 func (g *graph) describe(a *sched.Attempt) *desc.Description {
 	t := g.task(a.Task)
-	open := &g.phases[t.Index]
+	open, maySkip := &g.phases[t.Index], a.MaySkip
+	if !skips(open.shared) {
+		maySkip = 0
+	}
 	return &desc.Description{
 		Phase: open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t),
 		Keys:       desc.Keys{Data: a.Data, Code: g.surroundings.Code(t, open.shared.Code)},
 		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
-		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: a.MaySkip, Excluded: a.Excluded, Verdict: a.Verdict,
+		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, Verdict: a.Verdict,
 	}
+}
+
+// skips reports whether a phase's bad records may be skipped. A pipeline's stored rows are no records of the user's.
+func skips(p *desc.Phase) bool {
+	return p.Segment == nil || p.Code.Pipeline.Node(p.Segment.From.Node).Kind == wire.Read
 }
 
 // reads adds the runs of earlier stages to what the plan has a task read.
@@ -122,11 +162,11 @@ func (g *graph) reads(t plan.Task) []desc.Read {
 	reads := t.Reads()
 	for i := range reads {
 		var bytes int64
-		for _, from := range t.Upstream(reads[i].Input) {
-			r := g.resultOf(from)
-			reads[i].Runs = append(reads[i].Runs, desc.StageRun{Name: "stage:" + from.ID(), Path: r.Path(r.Run()), Digest: r.Run().Sum})
-			bytes += r.Run().Size
+		upstream := t.Upstream(reads[i].Input)
+		for _, from := range upstream {
+			bytes += g.resultOf.File(from).Size
 		}
+		reads[i].Runs = g.runsOf(upstream)
 		if t.Kind == desc.Sample {
 			for j := range reads[i].Runs {
 				reads[i].Runs[j].Gap = bytes / t.Stage.SampleWindows()

@@ -35,6 +35,7 @@ type ledger struct {
 	history      map[sched.TaskID][]manifest.Attempt
 	announced    map[int]int // by phase: the reused tasks that the user has been told of
 	reuseNotices []string    // the notices about stored results that were shown
+	loops        map[string]loopState
 	warnings     []string
 	swaps        []manifest.SwapRecord
 	swapProblem  string // why the latest change to watched code was not swapped in
@@ -47,7 +48,7 @@ type ledger struct {
 func newLedger(s *spec.Spec, o Options) *ledger {
 	return &ledger{
 		spec: s, options: o, started: time.Now(), log: hclog.NewNullLogger(),
-		running: map[*sched.Attempt]*attempt{}, history: map[sched.TaskID][]manifest.Attempt{}, announced: map[int]int{},
+		running: map[*sched.Attempt]*attempt{}, history: map[sched.TaskID][]manifest.Attempt{}, announced: map[int]int{}, loops: map[string]loopState{},
 	}
 }
 
@@ -104,7 +105,7 @@ func (l *ledger) save() {
 func (l *ledger) measureScratch(extra int64) {
 	now := extra
 	for _, ph := range l.sched.Phases {
-		now += ph.RunBytes
+		now += ph.KeptBytes
 	}
 	for _, a := range l.running {
 		now += a.meter.Scratch.Load()
@@ -137,10 +138,12 @@ func (l *ledger) record(d sched.Report) {
 	l.lastEnded = a
 	peak := a.meter.PeakScratch()
 	if result != nil && !d.Reuses {
-		peak -= result.Run().Size // already in its phase's RunBytes
+		_, kept := result.RunBytes()
+		peak -= kept // already counted in its phase
 	}
 	l.measureScratch(max(peak, 0))
 	if d.Outcome != sched.OutcomeNotReused {
+		l.noteRound(l.graph.task(d.Task).Stage, d.Reuses)
 		l.history[d.Task] = append(l.history[d.Task], l.attemptEntry(a, string(d.Outcome), d.Failure))
 	} else if d.Failure != nil {
 		l.log.Info("a stored result is of no use", "task", a.ID, "why", d.Failure.Message)
@@ -154,6 +157,29 @@ func (l *ledger) record(d sched.Report) {
 			"map with a plugin built with this mrt's SDK, or with no mapper", a.Origin.Stage))
 	}
 }
+
+// noteRound tells the user once in which round a loop resumes.
+func (l *ledger) noteRound(s *plan.Stage, reused bool) {
+	switch {
+	case s.Round() == 0:
+	case reused && l.loops[s.Piece.Loop] == notBegun:
+		l.loops[s.Piece.Loop] = resuming
+	case !reused && l.loops[s.Piece.Loop] == resuming:
+		l.notice("%s resumes in round %d, with the work of earlier runs", s.Piece.Loop, s.Round())
+		fallthrough
+	case !reused:
+		l.loops[s.Piece.Loop] = working
+	}
+}
+
+// A loopState says whether a loop's tasks so far were reused.
+type loopState int
+
+const (
+	notBegun loopState = iota
+	resuming
+	working
+)
 
 // noticeReuse shows the first few distinct notices about stored results.
 func (l *ledger) noticeReuse(text string) {
@@ -187,7 +213,7 @@ func (l *ledger) announceReuse(ph *plan.Phase) {
 			otherCode++
 		}
 	}
-	if ph.Kind == desc.Sample || reused <= l.announced[ph.Index] {
+	if ph.Kind == desc.Sample || ph.Stage.Round() > 0 || reused <= l.announced[ph.Index] {
 		return
 	}
 	l.announced[ph.Index] = reused

@@ -25,7 +25,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 		Version: manifest.Version, ID: l.dir.ID, Name: l.spec.Name, State: l.state(), Warnings: slices.Clone(l.warnings),
 		Spec: l.spec.Path, Output: l.spec.Output.Path, Started: l.started, Seconds: seconds(time.Since(l.started)),
 		Workers: l.workers, Memory: l.graph.budget.Memory, PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
-		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.code[0]),
+		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.code[0].Pipeline(), p), RedoFrom: l.options.RedoFrom,
 	}
 	if m.State == manifest.Waiting || m.State == manifest.Failed {
 		m.Error = l.message
@@ -35,19 +35,22 @@ func (l *ledger) manifest() *manifest.Manifest {
 		total += ph.Tasks
 	}
 	m.Tasks = make([]manifest.Task, 0, total)
-	for _, stage := range p.Stages {
+	for _, stage := range p.Listed {
 		m.InputBytes += stage.Bytes
 	}
 	for _, name := range wire.EngineCounters {
 		m.Counters[name] = 0
 	}
 	var steps [meter.Steps]time.Duration
-	for _, ph := range p.Phases {
+	for ph := range p.Current {
 		if ph.Kind != desc.Sample {
 			l.addPhase(m, ph, &steps)
 		}
 	}
-	m.Warnings = append(m.Warnings, unreadParams(l.spec, l.sched)...)
+	m.Phases = mergeRounds(m.Phases)
+	if planner := p.Planner(); planner == nil || planner.Done() {
+		m.Warnings = append(m.Warnings, unreadParams(p, l.sched)...)
+	}
 	if l.swapProblem != "" && !l.sched.State.Ended() {
 		m.Warnings = append(m.Warnings, l.swapProblem)
 	}
@@ -77,7 +80,7 @@ func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.St
 			}
 		}
 	}
-	if warning := skew(ph, state, m.Pipeline != nil); warning != "" {
+	if warning := skew(ph, state, m.Pipeline != nil); warning != "" && ph.Stage.Round() <= 1 {
 		m.Warnings = append(m.Warnings, warning)
 	}
 }
@@ -85,7 +88,7 @@ func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.St
 func (l *ledger) taskEntry(state *sched.Task) manifest.Task {
 	t := l.graph.task(state.ID)
 	entry := manifest.Task{
-		ID: t.ID(), Stage: t.Stage.Name, Kind: string(t.Kind), State: manifest.Pending,
+		ID: t.ID(), Stage: t.Stage.Name, Round: t.Stage.Round(), Kind: string(t.Kind), State: manifest.Pending,
 		Attempts: l.attempts(state.ID), History: slices.Clip(l.history[state.ID]),
 	}
 	if t.Kind == desc.Map {
@@ -125,23 +128,41 @@ func (l *ledger) attempts(id sched.TaskID) (count int) {
 }
 
 func (l *ledger) progress() (phases []manifest.Phase) {
-	for _, ph := range l.graph.plan.Phases {
+	for ph := range l.graph.plan.Current {
 		if ph.Kind != desc.Sample {
 			phases = append(phases, l.progressOf(ph))
 		}
 	}
-	return phases
+	return mergeRounds(phases)
+}
+
+// mergeRounds adds up the rounds of each phase in a loop.
+func mergeRounds(phases []manifest.Phase) (merged []manifest.Phase) {
+	for _, p := range phases {
+		at := slices.IndexFunc(merged, func(m manifest.Phase) bool {
+			return p.Round > 0 && m.Round > 0 && m.Stage == p.Stage && m.Kind == p.Kind
+		})
+		if at < 0 {
+			merged = append(merged, p)
+			continue
+		}
+		m := &merged[at]
+		m.Round, m.Tasks, m.Finished, m.Running = p.Round, m.Tasks+p.Tasks, m.Finished+p.Finished, m.Running+p.Running
+		m.Bytes, m.BytesDone = m.Bytes+p.Bytes, m.BytesDone+p.BytesDone
+		for name, count := range p.Counters {
+			m.Counters[name] += count
+		}
+	}
+	return merged
 }
 
 func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
 	state := l.sched.Phases[ph.Index]
-	p := manifest.Phase{Stage: ph.Stage.Name, Kind: string(ph.Kind), Tasks: ph.Tasks, Finished: state.Finished, BytesDone: state.BytesRead}
+	p := manifest.Phase{Stage: ph.Stage.Name, Kind: string(ph.Kind), Round: ph.Stage.Round(), Tasks: ph.Tasks, Finished: state.Finished, BytesDone: state.BytesRead}
 	if ph.Kind != desc.Reduce {
-		p.Bytes = ph.Stage.Bytes
+		p.Bytes, p.ReadsFiles = ph.Stage.Bytes, slices.ContainsFunc(ph.Stage.Files, func(files []desc.InputFile) bool { return len(files) > 0 })
 	}
-	for _, need := range ph.Needs {
-		p.Bytes += l.sched.Phases[need.Index].RunBytes
-	}
+	p.Bytes += l.runBytes(ph)
 	for scheduled, a := range l.running {
 		if scheduled.Task.Phase == ph.Index {
 			p.Running++
@@ -153,4 +174,25 @@ func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
 		p.BytesDone = p.Bytes // Bytes includes the runs' indexes, which tasks do not count as read
 	}
 	return p
+}
+
+// runBytes returns the size of the runs that a phase reads, as far as they are made.
+func (l *ledger) runBytes(ph *plan.Phase) (bytes int64) {
+	outputs := slices.Concat(ph.Stage.Sources...)
+	if ph.Kind == desc.Reduce {
+		outputs = ph.Stage.Shuffled()
+	}
+	for _, o := range outputs {
+		state := l.sched.Phases[o.Index]
+		if segment := o.Segment(); segment == nil || len(segment.Sinks) == 1 {
+			bytes += state.RunBytes
+			continue
+		}
+		for _, t := range state.Tasks {
+			if t.Result != nil {
+				bytes += t.Result.Sink(o.Sink).Size
+			}
+		}
+	}
+	return bytes
 }

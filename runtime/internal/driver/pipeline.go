@@ -4,51 +4,107 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/plugin-sdk/wire/planner"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// expand asks a pipeline for its stages, which the plan needs. That takes the job's directory,
+// describePipeline asks a pipeline for its steps, which the plan needs. That takes the job's directory,
 // which stays ownerless until the output is claimed, so that no command takes it for the spec's job.
-func (d *Driver) expand() (err error) {
+func (d *Driver) describePipeline() (_ *wire.Pipeline, err error) {
 	if d.spec.Pipeline.Plugin == "" {
-		return nil
+		return nil, nil
 	}
 	if d.dir, err = d.workDir.Create(d.ctx, store.JobRecord{}); err != nil {
-		return err
+		return nil, err
 	}
 	d.loader.Job = d.dir
-	if err := d.loader.Expand(d.ctx); err != nil {
-		return err
-	}
-	d.spec, d.ledger.spec = d.loader.Spec, d.loader.Spec
-	return nil
+	return d.loader.Describe(d.ctx)
 }
 
-// pipelineOf describes a set's pipeline, or returns nil if it has none.
-func pipelineOf(set code.Set) *manifest.Pipeline {
-	p := set.Pipeline()
-	if p == nil {
-		return nil
+// grow plans a pipeline's next stage.
+func (d *Driver) grow() {
+	p := d.graph.plan
+	phases, err := p.Grow(d.graph.resultOf)
+	if err != nil {
+		d.fail(fmt.Errorf("%w\n\nIf that changes nothing that finished tasks did, submit again with --keep-finished", err))
+		return
 	}
-	described := &manifest.Pipeline{Columns: p.Columns}
-	for _, stage := range p.Stages {
-		for _, number := range stage.Steps {
-			step := p.Steps[number-1]
-			described.Steps = append(described.Steps, manifest.Step{Name: step.Name, Place: step.Place, Stage: stage.Name})
+	if len(phases) > 0 && phases[0].Stage.Bytes > 0 {
+		if err := writeSplits(d.dir, p); err != nil {
+			d.fail(err)
+			return
 		}
 	}
-	return described
+	d.handle(sched.Planned{Shapes: d.graph.add(phases)})
 }
 
-// idleSettings warns of a reduce.tasks that no stage of a pipeline takes. The spec is the one that was submitted.
-func idleSettings(s *spec.Spec, set code.Set) []string {
-	p := set.Pipeline()
-	spreads := func(stage wire.Stage) bool { return stage.Spread == wire.ByKey || stage.Spread == wire.ByRange }
-	if p == nil || s.Stages[0].ReduceTasks == spec.Auto || slices.ContainsFunc(p.Stages, spreads) {
+// pipelineOf describes a pipeline, which may be nil, as far as it is planned.
+func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
+	if described == nil {
+		return nil
+	}
+	m := &manifest.Pipeline{}
+	for _, step := range described.Steps {
+		m.Steps = append(m.Steps, manifest.Step{Name: step.Name, Place: step.Place})
+	}
+	for ph := range p.Current {
+		if ph.Stage.Piece.Round > 1 {
+			continue
+		}
+		for _, number := range described.StepsOf(ph.Segment()) {
+			m.Steps[number-1].Stage = ph.Stage.Name
+		}
+	}
+	for _, n := range described.Nodes {
+		if n.Kind == wire.Write && n.Output == "" {
+			m.Columns = n.Columns
+		}
+		if n.Kind == wire.Loop {
+			m.Loops = append(m.Loops, manifest.Loop{Step: n.Name, Rounds: p.Planner().Rounds[n.Name], Limit: n.Rounds})
+		}
+	}
+	for _, choice := range p.Planner().Choices {
+		m.Joins = append(m.Joins, joinOf(choice, described.Node(choice.Node).Join, p))
+	}
+	return m
+}
+
+func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
+	size := func(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+	limit := fmt.Sprintf("pipeline.lookup_size (%s)", size(p.Spec.Pipeline.LookupSize))
+	if c.Room < p.Spec.Pipeline.LookupSize {
+		limit = fmt.Sprintf("the %s that other tables leave of %s", size(c.Room), limit)
+	}
+	join := manifest.Join{Step: c.Node, Method: "partition"}
+	switch {
+	case c.LookedUp >= 0:
+		join.Method = "lookup"
+		join.Reason = fmt.Sprintf("its %s side has %s, which fits in %s, so the other is not shuffled", [...]string{"left", "right"}[c.LookedUp], size(c.Bytes[c.LookedUp]), limit)
+		return join
+	case kind == wire.Inner:
+		join.Reason = fmt.Sprintf("its sides have %s and %s, and neither fits in %s", size(c.Bytes[wire.Left]), size(c.Bytes[wire.Right]), limit)
+	default:
+		join.Reason = fmt.Sprintf("its right side has %s, which does not fit in %s", size(c.Bytes[wire.Right]), limit)
+	}
+	for _, s := range p.Stages {
+		if s.Piece.Shuffled() == c.Node {
+			join.HotKeys = max(join.HotKeys, len(s.HotKeys))
+		}
+	}
+	return join
+}
+
+// idleSettings warns of a reduce.tasks that no stage of a pipeline, which may be nil, takes.
+func idleSettings(s *spec.Spec, p *wire.Pipeline) []string {
+	spreads := func(n wire.Node) bool { return n.Spread == wire.ByKey || n.Spread == wire.ByRange }
+	if p == nil || s.Stages[0].ReduceTasks == spec.Auto || slices.ContainsFunc(p.Nodes, spreads) {
 		return nil
 	}
 	return []string{fmt.Sprintf("reduce.tasks is %d, but no step of the pipeline shares its rows out among reduce tasks, so it has no effect", s.Stages[0].ReduceTasks)}

@@ -15,6 +15,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/internal/task"
 	"github.com/mrt/mrt/runtime/manifest"
@@ -48,15 +49,14 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	s, dir := loader.Spec, loader.Job
+	dir := loader.Job
 	defer dir.Discard()
-	index := slices.IndexFunc(s.Stages, func(stage spec.Stage) bool { return stage.Name == stored.Stage })
-	if index < 0 || len(s.Stages[index].Inputs) != len(d.Inputs) {
+	stage := stageOf(s, set.Pipeline(), stored)
+	if stage == nil || len(stage.Inputs) != len(d.Inputs) && d.Kind != desc.Reduce {
 		return nil, errors.New("the spec's stages or inputs have changed since the failure: submit it again")
 	}
-	d.Code, d.Env = set.Stage(&s.Stages[index]), desc.Environment(s.Env)
-	readsRuns := d.Kind == desc.Reduce || s.Stages[index].Inputs[0].Stage != ""
-	if readsRuns && d.Code.ShuffledTypes != stored.Types {
+	d.Code, d.Env = set.Stage(stage), desc.Environment(s.Env)
+	if d.TypesRead() != stored.Types {
 		return nil, errors.New("the pipeline's types have changed since the failure, so it cannot read the stored records: submit it again")
 	}
 	if o.Begin != nil {
@@ -92,6 +92,21 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	default:
 		return describeFailure(d, f), nil
 	}
+}
+
+// stageOf returns the stage that a task failed in, as the spec has it now, or nil.
+func stageOf(s *spec.Spec, described *wire.Pipeline, failed *store.FailedAttempt) *spec.Stage {
+	segment := failed.Description.Segment
+	index := slices.IndexFunc(s.Stages, func(stage spec.Stage) bool { return stage.Name == failed.Stage })
+	switch {
+	case described == nil && segment == nil && index >= 0:
+		return &s.Stages[index]
+	case described == nil || segment == nil:
+		return nil
+	case failed.Description.Kind == desc.Reduce:
+		return plan.PipelineStage(s, described, wire.Segment{}, segment)
+	}
+	return plan.PipelineStage(s, described, *segment, nil)
 }
 
 func awaitPlugin(socket string, announce func(variable string)) child.Attach {

@@ -45,12 +45,16 @@ func (d *Driver) submit() error {
 	if d.options.Watch {
 		watcher = code.NewWatcher(d.ctx, d.spec)
 	}
-	submitted := d.spec
 	d.loader = &code.Loader{Spec: d.spec, WorkDir: d.workDir, Notice: func(text string) { d.ledger.notice("%s", text) }}
-	if err := d.expand(); err != nil {
+	described, err := d.describePipeline()
+	if err != nil {
 		return err
 	}
-	p, err := plan.Head(d.ctx, d.spec, d.options.Trial)
+	earlier, err := earlierWork(d.spec, described, d.options)
+	if err != nil {
+		return err
+	}
+	p, err := plan.Head(d.ctx, d.spec, described, d.options.Trial)
 	if err != nil {
 		return err
 	}
@@ -68,10 +72,10 @@ func (d *Driver) submit() error {
 	if d.target, err = output.Claim(d.options.FS, d.spec.Output.Path, d.options.Overwrite, protected(p)); err != nil {
 		return err
 	}
-	if err := d.prepare(p, budget); err != nil {
+	if err := d.prepare(p, budget, earlier); err != nil {
 		return err
 	}
-	for _, warning := range append(warnings, idleSettings(submitted, d.graph.code[0])...) {
+	for _, warning := range append(warnings, idleSettings(d.spec, described)...) {
 		d.ledger.warn(warning)
 	}
 	if d.executor, err = startExecutor(d.ctx, p, budget, d.loader, d.options); err != nil {
@@ -115,7 +119,7 @@ func protected(p *plan.Plan) iter.Seq[string] {
 }
 
 // prepare makes the job's directory, with its code, its splits and its resolved spec.
-func (d *Driver) prepare(p *plan.Plan, budget plan.Budget) error {
+func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Phase) bool) error {
 	if err := d.makeDirectories(); err != nil {
 		return err
 	}
@@ -134,10 +138,17 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget) error {
 	if err != nil {
 		return err
 	}
-	g, r := newGraph(p, set, surroundings, index), d.spec.Runtime
+	g, r := newGraph(p, set, surroundings, index, earlier), d.spec.Runtime
 	g.budget, g.template.JobID, g.template.ProfileDir, g.template.Quiet = budget, d.dir.ID, d.options.ProfileDir, d.options.Trial > 0
 	g.resultOf = func(t plan.Task) *desc.Result { return d.sched.Task(idOf(t)).Result }
-	d.graph, d.sched = g, sched.New(g.shapes(), sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch}, g)
+	if _, err := p.Grow(g.resultOf); err != nil {
+		return err
+	}
+	if d.options.RedoFrom != "" && index.Empty() {
+		d.ledger.notice("--redo-from finds no earlier work: a job that succeeds keeps its results only with runtime.cache = true")
+	}
+	policy := sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch, Grows: set.Pipeline() != nil}
+	d.graph, d.sched = g, sched.New(g.add(p.Phases), policy, g)
 	d.ledger.graph, d.ledger.sched = g, d.sched
 	if err := errors.Join(d.dir.FS.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), writeSplits(d.dir, p)); err != nil {
 		return err
@@ -210,7 +221,7 @@ func Splits(p *plan.Plan) iter.Seq[Split] {
 }
 
 func writeSplits(dir *store.Job, p *plan.Plan) error {
-	f, err := dir.FS.Create(dir.Path("splits.jsonl"))
+	f, err := dir.FS.OpenFile(dir.Path("splits.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {
 		return err
 	}

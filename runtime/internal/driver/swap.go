@@ -82,7 +82,11 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 	_ = d.dir.RemoveFailures() // at worst replay finds one that is out of date
 	l.swaps = append(l.swaps, manifest.SwapRecord{Seconds: seconds(time.Since(l.started)), Binaries: loaded.Binaries(), Redo: redo})
 	l.swapProblem = ""
-	d.handle(sched.Swapped{Outdated: l.outdated(old), Redo: redo})
+	swapped := sched.Swapped{Outdated: l.outdated(old), Redo: redo}
+	if redo && next.Pipeline() != nil && len(swapped.Outdated) > 0 {
+		swapped.Retire = g.plan.Retire(g.task(swapped.Outdated[0]).Stage)
+	}
+	d.handle(swapped)
 	record := l.swaps[len(l.swaps)-1]
 	l.notice("%s", record.Effect)
 	return record, nil
@@ -125,6 +129,8 @@ func describeSwap(e sched.SwapEffect, g *graph) (text string) {
 		if finished+e.Running > 0 {
 			text += fmt.Sprintf("; the work of %s that finished or had started stays", tasks(finished+e.Running))
 		}
+	case g.plan.Planner() != nil && !g.plan.Planner().Done() && finished+e.Running > 0:
+		text = fmt.Sprintf("swapped: the new code will run the stages to come; the work of %s that finished or had started stays", tasks(finished+e.Running))
 	case e.Running > 0:
 		text = "swapped, but that can no longer affect any task unless it fails: all that use this code have started; --redo makes them again"
 	case finished > 0:

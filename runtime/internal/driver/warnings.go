@@ -15,7 +15,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/manifest"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 func keysOf(ph *plan.Phase, t sched.Task) (keys []manifest.Key) {
@@ -66,13 +65,15 @@ func skew(ph *plan.Phase, state *sched.Phase, typed bool) string {
 }
 
 // unreadParams warns of the keys that no plugin of a finished job read, which are likely misspelt.
-func unreadParams(s *spec.Spec, state *sched.Scheduler) (warnings []string) {
-	// The code of a phase without tasks never ran.
-	if slices.ContainsFunc(state.Phases, func(ph *sched.Phase) bool { return !ph.Complete() || len(ph.Tasks) == 0 }) {
-		return nil
+func unreadParams(p *plan.Plan, state *sched.Scheduler) (warnings []string) {
+	for ph := range p.Current {
+		// The code of a phase without tasks never ran.
+		if !state.Phases[ph.Index].Complete() || ph.Tasks == 0 && ph.Kind != desc.Sample {
+			return nil
+		}
 	}
 	unread := map[string]bool{}
-	for _, stage := range s.Stages {
+	for _, stage := range p.Spec.Stages {
 		var params map[string]toml.Primitive
 		_, _ = toml.Decode(stage.Params, &params) // package spec encoded it, so it is valid
 		for key := range params {
@@ -85,7 +86,7 @@ func unreadParams(s *spec.Spec, state *sched.Scheduler) (warnings []string) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(unread)) {
-		warnings = append(warnings, fmt.Sprintf("no plugin read params.%s: check its spelling, and the `toml:\"...\"` tags of what t.Params fills", key))
+		warnings = append(warnings, fmt.Sprintf("no plugin read params.%s: check its spelling, and the `toml:\"...\"` tags of what Params fills", key))
 	}
 	return warnings
 }

@@ -135,7 +135,7 @@ func (t *Target) listedParts(dir string) (map[string]bool, error) {
 func isJobFile(name string, listed map[string]bool) bool {
 	folder, base := filepath.Split(name)
 	switch {
-	case name == successFile, name == manifestFile, name == skippedFile, base == finderFile:
+	case name == successFile, name == manifestFile, name == skippedFile, base == finderFile, listed[name]:
 		return true
 	case partName.MatchString(base):
 		// JSON has U+FFFD for each byte that is not UTF-8, as this conversion does.

@@ -14,7 +14,7 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 	const worthTelling, manyTasks, hugePartition = 256 << 20, 1000, 16 << 30
 	const manyProcesses, tinyFile = 200, 64 << 10
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
-	for _, s := range p.Stages {
+	for _, s := range p.Listed {
 		if len(s.Maps) == 0 {
 			continue
 		}
@@ -35,7 +35,7 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 			}
 		}
 		// A combiner or an earlier stage may have made the records few.
-		if s.Reduces > 0 && s.Bytes > 4*worthTelling && s.Combine.Builtin == "" && !s.Combine.External() &&
+		if p.pipeline == nil && s.Reduces > 0 && s.Bytes > 4*worthTelling && s.Combine.Builtin == "" && !s.Combine.External() &&
 			(s.Reduces < workers && s.ReduceTasks != spec.Auto || s.Bytes/int64(s.Reduces) > hugePartition) {
 			warn("reduce.tasks is %d for %s of input and %d workers, so reducing may be slow: raise it", s.Reduces, humanize.Bytes(uint64(s.Bytes)), workers)
 		}

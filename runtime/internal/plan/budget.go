@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/dustin/go-humanize"
@@ -22,6 +23,7 @@ const (
 	fileCost       = 150      // beside twice its path
 	taskCost       = 2000
 	attemptCost    = 2 * mib // buffers for reading and writing
+	sinkCost       = mib / 2 // more of those, for each further sink of a pipeline
 	encoderCost    = 6 * mib
 	decoderCost    = 10 * mib
 	recordCopies   = 3 // of the longest record, which may be in a reader, a batch and a plugin at once
@@ -61,6 +63,7 @@ type needs struct {
 	folders     bool // take a share of the workspace
 	keyed       bool // the keys decide how many folders there are
 	sortKeys    bool
+	tables      int64 // of a pipeline, which all its tasks share
 }
 
 // Budget shares out the memory, or says what would be enough.
@@ -106,7 +109,7 @@ func (p *Plan) needs(m Machine) needs {
 			n.attempt = attemptCost + decoderCost
 		}
 	}
-	for _, s := range p.Stages {
+	for _, s := range p.Listed {
 		n.tasks += s.mapTasks() + int64(s.Reduces)
 		n.sortKeys = n.sortKeys || s.Shuffle.SortBy != "" && s.Reduces > 0
 		n.sortBuffer, n.mergeFactor = max(n.sortBuffer, s.Shuffle.SortBuffer), max(n.mergeFactor, s.Shuffle.MergeFactor)
@@ -123,13 +126,36 @@ func (p *Plan) needs(m Machine) needs {
 	out := p.Spec.Output
 	n.host, n.keyed = n.host+taskCost*min(n.tasks, 1<<40), out.Folder != ""
 	n.folders = len(out.Named) > 0 || out.Folder != ""
+	writers := 1
+	if p.pipeline != nil {
+		writers = n.addPipeline(p)
+	}
 	if out.Compression != "" && out.Compression != spec.None {
-		n.attempt += encoderCost
+		n.attempt += int64(writers) * encoderCost
 	}
 	if n.children > 0 {
 		n.host += pluginCodeCost
 	}
 	return n
+}
+
+// addPipeline adds what any stage of a pipeline may need, and returns the number of its outputs.
+func (n *needs) addPipeline(p *Plan) (writers int) {
+	n.children = p.pipeline.Processes()
+	sinks, mostSinks := map[string]int64{}, int64(1)
+	for _, node := range p.pipeline.Nodes {
+		for _, from := range slices.Concat(node.Inputs...) {
+			sinks[from]++
+			mostSinks = max(mostSinks, sinks[from])
+		}
+		if node.Kind == wire.Write {
+			writers++
+		} else if node.Kind == wire.Join {
+			n.tables = p.Spec.Pipeline.LookupSize
+		}
+	}
+	n.attempt += (mostSinks - 1) * sinkCost
+	return writers
 }
 
 func processes(r spec.Role) int {
@@ -167,7 +193,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 		least = least * desc.FolderShare / (desc.FolderShare - 1)
 	}
 	// Few jobs need this room, so it comes out of what the workspace can spare, and is no reason to refuse one.
-	var room int64
+	room := n.tables
 	if n.sortKeys {
 		room += sortKeyCopies * int64(l.MaxRecord)
 	}

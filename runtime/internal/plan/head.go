@@ -3,14 +3,15 @@ package plan
 import (
 	"context"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // Head plans a job that reads only so many records of each input, or all of them if records is 0.
-// One task reads them, from the start of the first file.
-func Head(ctx context.Context, s *spec.Spec, records int64) (*Plan, error) {
-	return (&Plan{Spec: s, firstRecords: records}).make(ctx)
+// One task reads them, from the start of the first file. A pipeline needs its description.
+func Head(ctx context.Context, s *spec.Spec, described *wire.Pipeline, records int64) (*Plan, error) {
+	return (&Plan{Spec: s, firstRecords: records}).make(ctx, described)
 }
 
 func (s *Stage) readFirstRecords(i int, records int64) {

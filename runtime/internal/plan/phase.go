@@ -1,13 +1,16 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A Phase is the tasks of one kind in one stage.
@@ -17,7 +20,8 @@ type Phase struct {
 	Kind    desc.Kind
 	Tasks   int
 	Needs   []*Phase
-	sources []*Phase // for each input, the phase that it reads, or nil
+	Takes   []Output // from those
+	Retired bool     // see Plan.Retire
 	prefix  string   // of its tasks' ids
 }
 
@@ -27,47 +31,120 @@ type Task struct {
 	Number int
 }
 
-// addPhases gives each stage a sample if it has range partitions, then its maps, then its reduces.
-func (p *Plan) addPhases() {
-	lastOf := map[*Stage]*Phase{}
-	for _, stage := range p.Stages {
-		var needs, sources []*Phase
-		for _, source := range stage.Sources {
-			sources = append(sources, lastOf[source])
-			if source != nil {
-				needs = append(needs, lastOf[source])
-			}
+// addStage gives a stage a sample if it may have range partitions, then its maps, then its reduces.
+func (p *Plan) addStage(s *Stage, oneOfSeveral bool) {
+	p.Stages, s.phases = append(p.Stages, s), map[desc.Kind]*Phase{}
+	add := func(kind desc.Kind, reads []Output) *Phase {
+		ph := &Phase{Index: len(p.Phases), Stage: s, Kind: kind}
+		if sample := s.phases[desc.Sample]; sample != nil && kind == desc.Map {
+			ph.Needs = []*Phase{sample}
 		}
-		add := func(kind desc.Kind, tasks int) *Phase {
-			ph := &Phase{Index: len(p.Phases), Stage: stage, Kind: kind, Tasks: tasks, Needs: needs, sources: sources}
-			if len(p.Stages) > 1 {
-				ph.prefix = stage.Name + "-"
-			}
-			p.Phases, lastOf[stage] = append(p.Phases, ph), ph
-			return ph
+		ph.Takes = slices.Concat(reads, ph.sideOutputs())
+		for _, o := range ph.Takes {
+			ph.Needs = append(ph.Needs, o.Phase)
 		}
-		if stage.Samples != nil {
-			needs = slices.Concat([]*Phase{add(desc.Sample, 1)}, needs)
+		if s.Round() > 0 {
+			ph.prefix = fmt.Sprintf("%s.%d-", s.Name, s.Round())
+		} else if oneOfSeveral {
+			ph.prefix = s.Name + "-"
 		}
-		needs = []*Phase{add(desc.Map, len(stage.Maps))}
-		if stage.Reduces > 0 {
-			add(desc.Reduce, stage.Reduces)
+		p.Phases, s.phases[kind] = append(p.Phases, ph), ph
+		return ph
+	}
+	if s.Shuffle.Partitioner == spec.ByRange && s.Samples != nil && (s.Reduces > 1 || s.Guessed) {
+		add(desc.Sample, slices.Concat(s.Sources...))
+	}
+	add(desc.Map, slices.Concat(s.Sources...))
+	if s.Reduces > 0 && (s.Piece == nil || s.Piece.Reduce != nil) {
+		add(desc.Reduce, s.Shuffled())
+	}
+	s.countTasks()
+}
+
+func (s *Stage) countTasks() {
+	for kind, ph := range s.phases {
+		ph.Tasks = map[desc.Kind]int{desc.Sample: min(s.Reduces-1, 1), desc.Map: len(s.Maps), desc.Reduce: s.Reduces}[kind]
+	}
+}
+
+// Shuffled returns what a stage's reduce tasks merge.
+func (s *Stage) Shuffled() []Output {
+	if s.Kept != nil {
+		return []Output{{Phase: s.Kept}, {Phase: s.phases[desc.Map]}}
+	}
+	return []Output{{Phase: s.phases[desc.Map]}}
+}
+
+// Sample returns the task that finds the stage's range boundaries, if it has one.
+func (s *Stage) Sample() (t Task, ok bool) {
+	ph := s.phases[desc.Sample]
+	return Task{Phase: ph}, ph != nil && ph.Tasks > 0
+}
+
+// LastPhase returns the stage's reduces, or else its maps.
+func (s *Stage) LastPhase() *Phase { return cmp.Or(s.phases[desc.Reduce], s.phases[desc.Map]) }
+
+// LastPhase returns the phase that writes the output, unless the job is a pipeline.
+func (p *Plan) LastPhase() *Phase { return p.Phases[len(p.Phases)-1] }
+
+// Current yields the phases that are not retired.
+func (p *Plan) Current(yield func(*Phase) bool) {
+	for _, ph := range p.Phases {
+		if !ph.Retired && !yield(ph) {
+			return
 		}
 	}
 }
 
-// LastPhase returns the phase that writes the output.
-func (p *Plan) LastPhase() *Phase { return p.Phases[len(p.Phases)-1] }
-
-// Tasks yields every task.
+// Tasks yields every task of those.
 func (p *Plan) Tasks(yield func(Task) bool) {
-	for _, ph := range p.Phases {
+	for ph := range p.Current {
 		for number := range ph.Tasks {
 			if !yield(Task{ph, number}) {
 				return
 			}
 		}
 	}
+}
+
+// Segment returns what the phase runs of a pipeline, or nil.
+func (ph *Phase) Segment() *wire.Segment {
+	switch piece := ph.Stage.Piece; {
+	case piece == nil:
+		return nil
+	case ph.Kind == desc.Reduce:
+		return piece.Reduce
+	default:
+		return &piece.Map
+	}
+}
+
+// Sides yields the stage's sides, by name.
+func (ph *Phase) Sides(yield func(string, Output) bool) {
+	for _, name := range slices.Sorted(maps.Keys(ph.Stage.Sides)) {
+		if !yield(name, ph.Stage.Sides[name]) {
+			return
+		}
+	}
+}
+
+func (ph *Phase) sideOutputs() (outputs []Output) {
+	for _, o := range ph.Sides {
+		outputs = append(outputs, o)
+	}
+	return outputs
+}
+
+// Shared returns the files that every task of the phase reads: what it merges, and then its sides.
+func (ph *Phase) Shared() (files []Upstream) {
+	outputs := ph.sideOutputs()
+	if ph.Kind == desc.Reduce {
+		outputs = ph.Takes
+	}
+	for _, o := range outputs {
+		files = append(files, o.Files()...)
+	}
+	return files
 }
 
 // Label names a phase for a person.
@@ -84,8 +161,11 @@ func (ph *Phase) All() []Task {
 	return tasks
 }
 
-// InInputOrder returns the tasks of a map phase in the order of their input.
+// InInputOrder returns the tasks in the order of their input.
 func (ph *Phase) InInputOrder() []Task {
+	if ph.Kind != desc.Map {
+		return ph.All()
+	}
 	tasks := make([]Task, ph.Tasks)
 	for number, m := range ph.Stage.Maps {
 		tasks[m.Rank] = Task{ph, number}
@@ -101,16 +181,18 @@ func (t Task) ID() string {
 	return fmt.Sprintf("%s%c-%05d", t.prefix, t.Kind[0], t.Number)
 }
 
-// Upstream returns the tasks of an earlier stage that a map or a sample reads for one input.
-func (t Task) Upstream(input int) []Task {
-	switch source := t.sources[input]; {
-	case source == nil:
+// Upstream returns the runs of earlier stages that a map or a sample reads for one input.
+func (t Task) Upstream(input int) (runs []Upstream) {
+	if t.Kind != desc.Sample {
+		if m := t.Stage.Maps[t.Number]; m.Input == input {
+			return m.From
+		}
 		return nil
-	case t.Kind == desc.Sample:
-		return source.All()
-	default:
-		return []Task{{source, t.Stage.Maps[t.Number].From}}
 	}
+	for _, source := range t.Stage.Sources[input] {
+		runs = append(runs, source.filesOf(source.All())...)
+	}
+	return runs
 }
 
 // Reads returns what a map or a sample reads, without the runs of earlier stages.
@@ -144,10 +226,14 @@ func (t Task) Subject() string {
 		return fmt.Sprint("partition ", t.Number)
 	}
 	m := t.Stage.Maps[t.Number]
-	switch len(m.Splits) {
-	case 0:
-		return "the records of " + t.Upstream(m.Input)[0].ID()
-	case 1:
+	switch {
+	case len(m.From) > 1:
+		return fmt.Sprintf("the records of %s and %d more", m.From[0].ID(), len(m.From)-1)
+	case len(m.From) == 1:
+		return "the records of " + m.From[0].ID()
+	case len(m.Splits) == 0:
+		return "no records"
+	case len(m.Splits) == 1:
 		return fmt.Sprintf("%s from byte %d", m.Splits[0].File.Path, m.Splits[0].Start)
 	}
 	return "the files from " + m.Splits[0].File.Path

@@ -1,58 +1,81 @@
 // Package plan turns a spec and its listing into tasks, and shares out the memory.
 //
-// Tasks follow from the spec and the listing alone, never from the cores or the memory, so a
-// job has the same parts, and can reuse the same results, on any machine.
+// Tasks follow from the spec, the listing and the sizes of results, never from the cores or the
+// memory, so a job has the same parts, and can reuse the same results, on any machine.
 package plan
 
 import (
 	"cmp"
 	"context"
 	"iter"
-	"math/bits"
 	"slices"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/planner"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A Plan is a job's tasks.
+// A Plan is a job's tasks. That of a pipeline starts empty, and grows.
 type Plan struct {
-	Spec         *spec.Spec
-	Stages       []*Stage
-	Phases       []*Phase // each after those it needs
-	firstRecords int64    // if not 0, only so many records of each input are read
+	Spec   *spec.Spec
+	Listed []*Stage // the spec's own stages, with their files
+	Stages []*Stage
+	Phases []*Phase // each after those it needs
 
-	memory  int64 // of the driver
-	counted int64 // map tasks: see admit
+	pipeline     *pipeline
+	firstRecords int64 // if not 0, only so many records of each input are read
+	memory       int64 // of the driver
+	counted      int64 // map tasks: see admit
 }
 
 // A Stage is one stage's tasks.
 type Stage struct {
 	*spec.Stage
-	Files    [][]desc.InputFile // for each input
-	Maps     []Map              // the largest first
-	Reduces  int
-	Bytes    int64       // of its files, as they lie on disk
-	Sources  []*Stage    // for each input, the stage that it reads, or nil
-	Samples  []desc.Read // what to map to find range boundaries, if it needs them
-	expanded int64       // a guess at the bytes of its records
-	paths    int         // that lead to it from the stages that read only files
-	unbuilt  int64       // map tasks beyond Maps, in a plan that is refused for them
+	Files   [][]desc.InputFile // for each input
+	Maps    []Map              // the largest first
+	Reduces int
+	Bytes   int64             // of its files, as they lie on disk
+	Sources [][]Output        // for each input, what it reads of earlier stages
+	Sides   map[string]Output // what all its tasks read whole: side files by name, or a pipeline's tables by node
+	Samples []desc.Read       // what to map to find range boundaries, if it needs them
+	Guessed bool              // its tasks are, until it is resized
+
+	// These are set only in a pipeline.
+	Piece    *planner.Stage
+	Kept     *Phase // whose outputs the reduce tasks read before those of the stage's own maps
+	HotKeys  []desc.HotKey
+	Numbered bool // what a map task makes depends on its number
+
+	phases   map[desc.Kind]*Phase
+	trial    bool
+	expanded int64 // a guess at the bytes of its records
+	guess    int64 // that, before the stage was resized
+	paths    int   // that lead to it from the stages that read only files
+	unbuilt  int64 // map tasks beyond Maps, in a plan that is refused for them
+}
+
+// Round returns the stage's round in a loop, from 1, or else 0.
+func (s *Stage) Round() int {
+	if s.Piece == nil {
+		return 0
+	}
+	return s.Piece.Round
 }
 
 // A Map is what one map task reads.
 type Map struct {
 	desc.Read
 	Bytes int64
-	Rank  int // in input order
-	From  int // the task whose records it reads, if its input is a stage
+	Rank  int        // in input order
+	From  []Upstream // if its input is a stage
 }
 
-// Make lists the input and plans the tasks.
-func Make(ctx context.Context, s *spec.Spec) (*Plan, error) { return (&Plan{Spec: s}).make(ctx) }
+// Make lists the input and plans the tasks of a job that is no pipeline.
+func Make(ctx context.Context, s *spec.Spec) (*Plan, error) { return Head(ctx, s, nil, 0) }
 
-func (p *Plan) make(ctx context.Context) (*Plan, error) {
+func (p *Plan) make(ctx context.Context, described *wire.Pipeline) (*Plan, error) {
 	machine, err := ThisMachine()
 	if err != nil {
 		return nil, err
@@ -66,20 +89,32 @@ func (p *Plan) make(ctx context.Context) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.Stages = append(p.Stages, stage)
+		if p.Listed = append(p.Listed, stage); described == nil {
+			p.addStage(stage, len(p.Spec.Stages) > 1)
+		}
+	}
+	if described != nil {
+		p.startPipeline(described)
 	}
 	if p.counted > p.memory/taskCost {
 		return nil, p.needs(machine).tooSmall(p.memory)
 	}
-	p.addPhases()
 	return p, nil
 }
 
+// lastOutputOf returns the records that an earlier stage passes on.
+func (p *Plan) lastOutputOf(name string) Output {
+	return Output{Phase: p.Stages[slices.IndexFunc(p.Stages, func(s *Stage) bool { return s.Name == name })].LastPhase()}
+}
+
 func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
-	stage := &Stage{Stage: s, Reduces: s.ReduceTasks}
+	stage := &Stage{Stage: s, Sides: map[string]Output{}, trial: p.firstRecords > 0}
+	for _, side := range s.SideStages {
+		stage.Sides[side.Name] = p.lastOutputOf(side.Stage)
+	}
 	for i, in := range s.Inputs {
-		if at := slices.IndexFunc(p.Stages, func(earlier *Stage) bool { return earlier.Name == in.Stage }); at >= 0 {
-			p.readStage(stage, i, p.Stages[at])
+		if in.Stage != "" {
+			p.readStage(stage, i, p.lastOutputOf(in.Stage))
 			continue
 		}
 		files, err := input.List(ctx, in, p.Spec.Runtime.WorkDir)
@@ -105,32 +140,20 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 		}
 	}
 	p.addSourceSizes(stage)
-	slices.SortStableFunc(stage.Maps, func(a, b Map) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	if stage.Reduces == spec.Auto {
-		stage.Reduces = reduceTasks(stage.expanded)
-	}
-	if s.Shuffle.Partitioner == spec.ByRange && p.firstRecords > 0 {
-		stage.Reduces = min(stage.Reduces, 1) // the ranges would only be joined again
-	}
-	if s.Shuffle.Partitioner == spec.ByRange && stage.Reduces > 1 {
+	stage.guess = stage.expanded
+	stage.sortMaps()
+	stage.chooseReduces(stage.expanded)
+	if s.Shuffle.Partitioner == spec.ByRange && (stage.Reduces > 1 || stage.Guessed && s.ReduceTasks == spec.Auto) {
 		stage.Samples = stage.SampleReads()
 	}
 	return stage, nil
 }
 
-// readStage adds a map task for each of an earlier stage's last tasks.
-func (p *Plan) readStage(s *Stage, input int, source *Stage) {
-	s.Files, s.Sources = append(s.Files, nil), append(s.Sources, source)
-	if !p.admit(s, cmp.Or(int64(source.Reduces), source.mapTasks())) {
-		return
-	}
-	first := len(s.Maps)
-	for from := range cmp.Or(source.Reduces, len(source.Maps)) {
-		rank := from
-		if source.Reduces == 0 {
-			rank = source.Maps[from].Rank
-		}
-		s.Maps = append(s.Maps, Map{Read: desc.Read{Input: input}, Rank: first + rank, From: from})
+// readStage guesses at a map task for each of an earlier stage's last tasks.
+func (p *Plan) readStage(s *Stage, input int, source Output) {
+	s.Files, s.Sources, s.Guessed = append(s.Files, nil), append(s.Sources, []Output{source}), true
+	if p.admit(s, cmp.Or(int64(source.Stage.Reduces), source.Stage.mapTasks())) {
+		s.followSource(input, source)
 	}
 }
 
@@ -142,11 +165,9 @@ func (s *Stage) mapTasks() int64 { return int64(len(s.Maps)) + s.unbuilt }
 func (p *Plan) addSourceSizes(s *Stage) {
 	const mostPaths = 1 << 30
 	var sum, largest int64
-	for _, source := range s.Sources {
-		if source != nil {
-			s.paths = min(s.paths+source.paths, mostPaths)
-			sum, largest = sum+source.expanded, max(largest, source.expanded)
-		}
+	for _, source := range slices.Concat(s.Sources...) {
+		s.paths = min(s.paths+source.Stage.paths, mostPaths)
+		sum, largest = sum+source.Stage.expanded, max(largest, source.Stage.expanded)
 	}
 	s.paths = max(s.paths, 1)
 	inputs := len(s.Inputs)
@@ -169,7 +190,7 @@ func (s *Stage) Options(i, maxRecord int) desc.ReadOptions {
 
 // Align finds where the rows of each CSV split begin, by a pass over the files.
 func (p *Plan) Align(ctx context.Context, b Budget) error {
-	for _, stage := range p.Stages {
+	for _, stage := range p.Listed {
 		for i, in := range stage.Inputs {
 			if in.Format != spec.CSV {
 				continue
@@ -194,16 +215,10 @@ func (p *Plan) Align(ctx context.Context, b Budget) error {
 	return nil
 }
 
-// reduceTasks gives each task at most 64 MiB of the input. A power of two changes seldom as the input grows.
-func reduceTasks(bytes int64) int {
-	const perTask, most = 64 << 20, 1024
-	return min(1<<bits.Len64(uint64(max(bytes-1, 0)/perTask)), most)
-}
-
 // Files yields all input files.
 func (p *Plan) Files() iter.Seq[*desc.InputFile] {
 	return func(yield func(*desc.InputFile) bool) {
-		for _, stage := range p.Stages {
+		for _, stage := range p.Listed {
 			for _, files := range stage.Files {
 				for i := range files {
 					if !yield(&files[i]) {
@@ -217,7 +232,7 @@ func (p *Plan) Files() iter.Seq[*desc.InputFile] {
 
 // Check refuses input that cannot be read.
 func (p *Plan) Check() (warnings []string, err error) {
-	for _, stage := range p.Stages {
+	for _, stage := range p.Listed {
 		for _, files := range stage.Files {
 			more, err := input.Check(files)
 			if err != nil {

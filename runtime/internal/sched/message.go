@@ -19,7 +19,12 @@ type (
 	Swapped struct {
 		Outdated []TaskID // the tasks that ran, are running or would have run other code
 		Redo     bool
+		Retire   int // if not 0, the phases from this one on are to be planned anew
 	}
+	// Planned answers a [Plan] with more phases, or with none if there are no more.
+	Planned struct{ Shapes []Shape }
+	// Freed has results of which some files were deleted, to take the place of those that the tasks have.
+	Freed map[TaskID]*desc.Result
 	// CommitEnded ends the job in State. If Damaged names a result's directory, that result is made again instead.
 	CommitEnded struct {
 		State        State
@@ -32,6 +37,8 @@ type (
 func (WorkersFree) event()  {}
 func (AttemptEnded) event() {}
 func (Swapped) event()      {}
+func (Planned) event()      {}
+func (Freed) event()        {}
 func (CommitEnded) event()  {}
 func (Stopped) event()      {}
 
@@ -46,6 +53,8 @@ type (
 	Cancel struct{ *Attempt }
 	// Delete removes the files of a result that nothing may use.
 	Delete struct{ Result *desc.Result }
+	// Plan asks for the next phases. A [Planned] must follow, unless the job ends.
+	Plan struct{}
 	// Commit publishes the output. A [CommitEnded] must follow.
 	Commit struct{}
 	// Report comes once for each attempt that has ended.
@@ -82,6 +91,7 @@ type (
 func (Start) decision()      {}
 func (Cancel) decision()     {}
 func (Delete) decision()     {}
+func (Plan) decision()       {}
 func (Commit) decision()     {}
 func (Report) decision()     {}
 func (Retry) decision()      {}

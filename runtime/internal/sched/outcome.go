@@ -116,7 +116,7 @@ func (s *Scheduler) remake(path, why string) bool {
 // Tasks yields every task, for reading.
 func (s *Scheduler) Tasks(yield func(*Task) bool) {
 	for _, ph := range s.Phases {
-		for i := range ph.Tasks {
+		for i := 0; i < len(ph.Tasks) && !ph.Retired; i++ {
 			if !yield(&ph.Tasks[i]) {
 				return
 			}

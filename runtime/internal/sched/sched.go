@@ -24,12 +24,17 @@ type Policy struct {
 	Attempts    int
 	SkipRecords int64
 	WaitForFix  bool // a task that has used its attempts waits for a swap, and does not end the job
+	Grows       bool // more phases may be planned whenever all are complete
 }
 
 // A Catalog knows keys and stored results. It answers from memory.
 type Catalog interface {
 	// Open returns the data keys of a phase's tasks. The phases that it needs are complete.
 	Open(phase int) []desc.Key
+	// TaskCount returns how many tasks a phase has. Until it opens, that may change as another does.
+	TaskCount(phase int) int
+	// Missing returns the tasks whose freed files an open phase must read, for its tasks that have no result.
+	Missing(phase int) []TaskID
 	// Stored reports whether an earlier job left a result that a task of an open phase has not tried.
 	Stored(t TaskID) bool
 }
@@ -63,22 +68,26 @@ type Scheduler struct {
 	catalog   Catalog
 	idle      []int // workers
 	queued    bool  // no worker has come yet, so the catalog lacks the budget to open a phase
+	growing   bool  // it has not been told that the last phase is planned
+	planning  bool  // it waits to be told
 	swaps     int
 	started   int // attempts
 	decisions []Decision
 }
 
-// New returns a scheduler that has no workers yet. The last phase writes the output.
+// New returns a scheduler that has no workers yet.
 func New(shapes []Shape, policy Policy, catalog Catalog) *Scheduler {
-	s := &Scheduler{policy: policy, catalog: catalog, queued: true}
-	for i, shape := range shapes {
-		ph := &Phase{Shape: shape, Tasks: make([]Task, shape.Tasks), index: i}
-		for number := range ph.Tasks {
-			ph.Tasks[number].ID = TaskID{i, number}
-		}
+	s := &Scheduler{policy: policy, catalog: catalog, queued: true, growing: policy.Grows}
+	s.add(shapes)
+	return s
+}
+
+func (s *Scheduler) add(shapes []Shape) {
+	for _, shape := range shapes {
+		ph := &Phase{Shape: shape, index: len(s.Phases)}
+		ph.resize(shape.Tasks)
 		s.Phases = append(s.Phases, ph)
 	}
-	return s
 }
 
 // Task returns a task, for reading.
@@ -93,6 +102,13 @@ func (s *Scheduler) Handle(e Event) []Decision {
 		s.attemptEnded(e)
 	case Swapped:
 		s.swapped(e)
+	case Planned:
+		s.add(e.Shapes)
+		s.planning, s.growing = false, len(e.Shapes) > 0
+	case Freed:
+		for id, r := range e {
+			s.Phases[id.Phase].setResult(s.Task(id), r)
+		}
 	case CommitEnded:
 		s.commitEnded(e)
 	case Stopped:
@@ -121,24 +137,52 @@ func (s *Scheduler) end(state State) {
 	}
 }
 
-// advance opens the phases that can be, starts attempts on idle workers, and commits at the end.
+// advance opens the phases that can be and starts attempts on idle workers. When all are complete, it plans more or commits.
 func (s *Scheduler) advance() {
-	for _, ph := range s.Phases {
-		if !ph.Open && s.mayOpen(ph) {
+	for i := 0; i < len(s.Phases); i++ {
+		ph := s.Phases[i]
+		if !ph.Open && !ph.Retired && s.mayOpen(ph) {
 			s.open(ph)
 		}
-		for ph.Open && len(s.idle) > 0 {
-			t := ph.nextReady()
-			if t == nil {
-				break
-			}
-			s.start(t)
+		if !s.startReady(ph) {
+			i = -1
 		}
 	}
-	if s.Phases[len(s.Phases)-1].Complete() && len(s.Running) == 0 {
+	switch {
+	case s.planning || len(s.Running) > 0 || slices.ContainsFunc(s.Phases, func(ph *Phase) bool { return !ph.Complete() && !ph.Retired }):
+	case s.growing:
+		s.planning = true
+		s.decide(Plan{})
+	default:
 		s.State = Committing
 		s.decide(Commit{})
 	}
+}
+
+// startReady starts a phase's tasks on the idle workers. It reports false if earlier tasks must first make freed files again.
+func (s *Scheduler) startReady(ph *Phase) bool {
+	for ph.Open && len(s.idle) > 0 {
+		t := ph.nextReady()
+		if t == nil {
+			break
+		}
+		if !ph.supplied && !s.hasStored(t) && !s.supply(ph) {
+			return false
+		}
+		s.start(t)
+	}
+	return true
+}
+
+func (s *Scheduler) supply(ph *Phase) bool {
+	missing := s.catalog.Missing(ph.index)
+	for _, id := range missing {
+		if t := s.Task(id); t.Result != nil {
+			s.discard(t)
+		}
+	}
+	ph.supplied = len(missing) == 0
+	return ph.supplied
 }
 
 func (s *Scheduler) mayOpen(ph *Phase) bool {
@@ -148,7 +192,12 @@ func (s *Scheduler) mayOpen(ph *Phase) bool {
 // open gives a phase its keys, anew if it had some, and drops the work that no longer matches them.
 func (s *Scheduler) open(ph *Phase) {
 	keys := s.catalog.Open(ph.index)
-	ph.Open, ph.cursor, ph.stored = true, 0, nil
+	for _, other := range s.Phases[ph.index:] {
+		if !other.sized {
+			other.resize(s.catalog.TaskCount(other.index))
+		}
+	}
+	ph.Open, ph.sized, ph.supplied, ph.cursor, ph.stored = true, true, false, 0, nil
 	for i := range ph.Tasks {
 		t := &ph.Tasks[i]
 		t.Data = keys[i]
@@ -209,6 +258,7 @@ func (s *Scheduler) cancel(a *Attempt) {
 func (s *Scheduler) discard(t *Task) {
 	r := t.Result
 	s.Phases[t.ID.Phase].setResult(t, nil)
+	s.Phases[t.ID.Phase].supplied = false
 	for _, ph := range s.Phases {
 		if !ph.Open || s.mayOpen(ph) {
 			continue

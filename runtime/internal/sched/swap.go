@@ -29,6 +29,9 @@ func (s *Scheduler) swapped(e Swapped) {
 			effect.Upcoming++
 		}
 	}
+	if e.Retire > 0 {
+		s.retire(s.Phases[e.Retire:])
+	}
 	// A phase's description holds its code, and a partitioner's code is part of its keys.
 	for _, ph := range s.Phases {
 		if ph.Open {
@@ -36,4 +39,18 @@ func (s *Scheduler) swapped(e Swapped) {
 		}
 	}
 	s.decide(effect)
+}
+
+func (s *Scheduler) retire(phases []*Phase) {
+	s.growing = true
+	for _, ph := range phases {
+		ph.Open, ph.Retired = false, true
+		for i := range ph.Tasks {
+			if t := &ph.Tasks[i]; t.Result != nil {
+				s.discard(t)
+			} else if t.Current != nil {
+				s.cancel(t.Current)
+			}
+		}
+	}
 }

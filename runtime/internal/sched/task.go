@@ -10,16 +10,20 @@ type Phase struct {
 	Shape
 	Tasks     []Task
 	Open      bool
+	Retired   bool // it is no longer part of the job
 	Finished  int
 	BytesRead int64 // by the finished tasks
-	RunBytes  int64 // that they wrote to runs
+	RunBytes  int64 // that they wrote to runs and tables
+	KeptBytes int64 // of those, not freed
 	Skipped   int64 // records that they skipped
 	Parts     int   // output files that they wrote
 
-	index   int
-	cursor  int     // no task before this one is ready to start
-	stored  []*Task // that have a stored result to try, and so go first
-	reusing int     // attempts that are trying one
+	index    int
+	sized    bool    // it has opened, so its tasks are final
+	supplied bool    // no file that its tasks have yet to read is freed
+	cursor   int     // no task before this one is ready to start
+	stored   []*Task // that have a stored result to try, and so go first
+	reusing  int     // attempts that are trying one
 }
 
 // A Task is one task, and what has been done to get its result.
@@ -60,6 +64,16 @@ type Attempt struct {
 // Complete reports whether every task has a result for its present key.
 func (ph *Phase) Complete() bool { return ph.Open && ph.Finished == len(ph.Tasks) }
 
+func (ph *Phase) resize(tasks int) {
+	if tasks == len(ph.Tasks) {
+		return
+	}
+	ph.Tasks = make([]Task, tasks)
+	for number := range ph.Tasks {
+		ph.Tasks[number].ID = TaskID{ph.index, number}
+	}
+}
+
 func (t *Task) ready() bool { return t.Result == nil && t.Current == nil && !t.GaveUp }
 
 func (ph *Phase) nextReady() *Task {
@@ -92,7 +106,8 @@ func (ph *Phase) count(r *desc.Result, sign int64) {
 	if r != nil {
 		ph.Finished += int(sign)
 		ph.BytesRead += sign * r.BytesRead()
-		ph.RunBytes += sign * r.Run().Size
+		made, kept := r.RunBytes()
+		ph.RunBytes, ph.KeptBytes = ph.RunBytes+sign*made, ph.KeptBytes+sign*kept
 		ph.Skipped += sign * r.Skipped()
 		ph.Parts += int(sign) * r.Parts()
 	}

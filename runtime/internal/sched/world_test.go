@@ -65,6 +65,10 @@ func (w *world) Open(phase int) []desc.Key {
 	return keys
 }
 
+func (w *world) TaskCount(phase int) int { return len(w.Phases[phase].Tasks) }
+
+func (w *world) Missing(int) []TaskID { return nil }
+
 func (w *world) Stored(id TaskID) bool { return w.stored[id] > 0 }
 
 func (w *world) success(a *Attempt, skipped int64) Event {

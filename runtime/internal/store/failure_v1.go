@@ -43,7 +43,27 @@ type phaseV1 struct {
 		Format, Separator, Compression, Folder string
 		Named                                  []string
 	}
-	Limits limitsV1
+	Limits     limitsV1
+	SideStages map[string][]stageRunV1
+	Segment    *segmentV1
+	Tables     map[string]stageRunV1
+}
+
+type segmentV1 struct {
+	From    portV1
+	Through []string
+	Sinks   []sinkV1
+}
+
+type portV1 struct {
+	Node   string
+	Number int
+	Held   bool
+}
+
+type sinkV1 struct {
+	Port portV1
+	Kind string
 }
 
 type limitsV1 struct {

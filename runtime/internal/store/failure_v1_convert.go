@@ -23,6 +23,11 @@ func freezePhase(p *desc.Phase) phaseV1 {
 	sh.SortBy, sh.PartitionBy, sh.FieldSeparator = p.Shuffle.SortBy, p.Shuffle.PartitionBy, p.Shuffle.FieldSeparator
 	out.Format, out.Separator, out.Compression = string(p.Output.Format), p.Output.Separator, string(p.Output.Compression)
 	out.Named, out.Folder = p.Output.Named, p.Output.Folder
+	v.Tables = convertValues(p.Tables, freezeRun)
+	v.SideStages = convertValues(p.SideStages, func(runs []desc.StageRun) []stageRunV1 { return convertAll(runs, freezeRun) })
+	if s := p.Segment; s != nil {
+		v.Segment = &segmentV1{portV1(s.From), s.Through, convertAll(s.Sinks, func(sink wire.Sink) sinkV1 { return sinkV1{portV1(sink.Port), string(sink.Kind)} })}
+	}
 	return v
 }
 
@@ -30,7 +35,8 @@ func (v phaseV1) thaw() *desc.Phase {
 	l, sh, out := v.Limits, v.Shuffle, v.Output
 	return &desc.Phase{
 		JobID: v.JobID, JobName: v.JobName, Kind: desc.Kind(v.Kind), Maps: v.Maps, Partitions: v.Partitions, ToRun: v.ToRun,
-		Runs: v.Runs, RunDigests: v.RunDigests, WorkingDir: v.WorkingDir,
+		Runs: v.Runs, RunDigests: v.RunDigests, WorkingDir: v.WorkingDir, Segment: v.Segment.thaw(), Tables: convertValues(v.Tables, stageRunV1.thaw),
+		SideStages: convertValues(v.SideStages, func(runs []stageRunV1) []desc.StageRun { return convertAll(runs, stageRunV1.thaw) }),
 		Limits: desc.Limits{
 			Workspace: l.Workspace, SortBuffer: l.SortBuffer, MergeFactor: l.MergeFactor, SlotSize: l.SlotSize,
 			MaxRecord: l.MaxRecord, TaskMemory: l.TaskMemory, Timeout: l.Timeout,
@@ -52,10 +58,27 @@ func (v phaseV1) thaw() *desc.Phase {
 	}
 }
 
+func (v *segmentV1) thaw() *wire.Segment {
+	if v == nil {
+		return nil
+	}
+	return &wire.Segment{From: wire.Port(v.From), Through: v.Through, Sinks: convertAll(v.Sinks, func(s sinkV1) wire.Sink {
+		return wire.Sink{Port: wire.Port(s.Port), Kind: wire.SinkKind(s.Kind)}
+	})}
+}
+
+func freezeRun(run desc.StageRun) stageRunV1 {
+	return stageRunV1{run.Name, run.Path, run.Digest, run.Gap}
+}
+
+func (v stageRunV1) thaw() desc.StageRun {
+	return desc.StageRun{Name: v.Name, Path: v.Path, Digest: v.Digest, Gap: v.Gap}
+}
+
 func freezeRead(r desc.Read) readV1 {
 	return readV1{
 		Input: r.Input, Limits: r.Limits, Records: r.Records,
-		Runs: convertAll(r.Runs, func(run desc.StageRun) stageRunV1 { return stageRunV1{run.Name, run.Path, run.Digest, run.Gap} }),
+		Runs: convertAll(r.Runs, freezeRun),
 		Splits: convertAll(r.Splits, func(s desc.Split) splitV1 {
 			f := s.File
 			file := inputFileV1{f.Path, f.Size, f.ModTime, f.ChangeTime, f.Inode, f.Fingerprint, f.Errno, uint8(f.Content), f.UTF16, f.Opaque}
@@ -67,9 +90,7 @@ func freezeRead(r desc.Read) readV1 {
 func (v readV1) thaw() desc.Read {
 	return desc.Read{
 		Input: v.Input, Limits: v.Limits, Records: v.Records,
-		Runs: convertAll(v.Runs, func(run stageRunV1) desc.StageRun {
-			return desc.StageRun{Name: run.Name, Path: run.Path, Digest: run.Digest, Gap: run.Gap}
-		}),
+		Runs: convertAll(v.Runs, stageRunV1.thaw),
 		Splits: convertAll(v.Splits, func(s splitV1) desc.Split {
 			f := s.File
 			return desc.Split{Start: s.Start, Length: s.Length, FirstRow: s.FirstRow, File: &desc.InputFile{

@@ -58,6 +58,15 @@ type fileV1 struct {
 	Size, Records int64
 	Sum           uint64
 	ModTime       int64
+	Raw           int64
+	Least         []uint64
+	Heavy         []heavyV1
+	Freed         bool
+}
+
+type heavyV1 struct {
+	Hash  uint64
+	Bytes int64
 }
 
 type weightV1 struct {
@@ -73,15 +82,19 @@ func convertAll[From, To any](list []From, convert func(From) To) (converted []T
 	return converted
 }
 
-func convertKeys[To, From ~[16]byte](keys map[string]From) map[string]To {
-	if keys == nil {
+func convertValues[From, To any](values map[string]From, convert func(From) To) map[string]To {
+	if values == nil {
 		return nil
 	}
-	converted := make(map[string]To, len(keys))
-	for name, key := range keys {
-		converted[name] = To(key)
+	converted := make(map[string]To, len(values))
+	for name, value := range values {
+		converted[name] = convert(value)
 	}
 	return converted
+}
+
+func convertKeys[To, From ~[16]byte](keys map[string]From) map[string]To {
+	return convertValues(keys, func(key From) To { return To(key) })
 }
 
 func freezeResult(r *desc.Result) *resultV1 {
@@ -90,7 +103,8 @@ func freezeResult(r *desc.Result) *resultV1 {
 		Counters: r.Counters, ParamsRead: r.ParamsRead, Boundaries: r.Boundaries, PeakScratch: r.PeakScratch,
 		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
-			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ModTime}
+			heavy := convertAll(f.Profile.Heavy, func(k desc.HeavyKey) heavyV1 { return heavyV1(k) })
+			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ModTime, f.Raw, f.Profile.Least, heavy, f.Freed}
 		}),
 		OtherTimes: map[string]time.Duration{},
 	}
@@ -116,7 +130,10 @@ func (v *resultV1) thaw() *desc.Result {
 		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
 		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.Weight { return desc.Weight(w) }),
 		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
-			return desc.ResultFile{Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ModTime: f.ModTime}
+			return desc.ResultFile{
+				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ModTime: f.ModTime, Raw: f.Raw, Freed: f.Freed,
+				Profile: desc.Profile{Least: f.Least, Heavy: convertAll(f.Heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })},
+			}
 		}),
 	}
 	if c := v.Conditions; c != nil {

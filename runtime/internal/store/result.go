@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -24,6 +25,9 @@ func (j *Job) ResultDir(k desc.Keys, n int) string {
 // SaveResult writes the record that marks a result as complete.
 func SaveResult(fsys disk.FS, r *desc.Result) error {
 	for i, f := range r.Files {
+		if f.Freed {
+			continue
+		}
 		info, err := os.Stat(r.Path(f))
 		if err != nil {
 			return err
@@ -31,6 +35,28 @@ func SaveResult(fsys disk.FS, r *desc.Result) error {
 		r.Files[i].ModTime = info.ModTime().UnixNano()
 	}
 	return writeRecord(fsys, filepath.Join(r.Dir, resultRecord), freezeResult(r))
+}
+
+// Free deletes some runs or tables of a result, once its record says so. It returns the result as it is then, or nil if it has none of those.
+func Free(fsys disk.FS, r *desc.Result, names []string) (*desc.Result, error) {
+	freed := *r
+	freed.Files = slices.Clone(r.Files)
+	var paths []string
+	for i, f := range r.Files {
+		if !f.Freed && slices.Contains(names, f.Name) {
+			freed.Files[i].Freed, paths = true, append(paths, r.Path(f))
+		}
+	}
+	if paths == nil {
+		return nil, nil
+	}
+	if err := writeRecord(fsys, filepath.Join(r.Dir, resultRecord), freezeResult(&freed)); err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		_ = fsys.RemoveAll(path) // what is left goes with the result
+	}
+	return &freed, nil
 }
 
 // LoadResult reads the record of the result in dir.
@@ -48,6 +74,9 @@ func LoadResult(fsys disk.FS, dir string) (*desc.Result, error) {
 // them. Other files are read through if thorough is set, or if they have been touched.
 func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool) error {
 	for _, f := range r.Files {
+		if f.Freed {
+			continue
+		}
 		path := r.Path(f)
 		info, err := os.Stat(path)
 		if err != nil {
@@ -57,7 +86,7 @@ func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough boo
 		if f.Kind == desc.RunFile {
 			sum, err = runDigest(fsys, path)
 		} else if thorough || info.ModTime().UnixNano() != f.ModTime {
-			sum, err = fileCRC(ctx, fsys, path)
+			sum, err = FileCRC(ctx, fsys, path)
 		}
 		if err != nil {
 			return err
@@ -78,7 +107,8 @@ func runDigest(fsys disk.FS, path string) (uint64, error) {
 	return run.Summary().Digest, nil
 }
 
-func fileCRC(ctx context.Context, fsys disk.FS, path string) (uint64, error) {
+// FileCRC returns the CRC-32C of a file.
+func FileCRC(ctx context.Context, fsys disk.FS, path string) (uint64, error) {
 	f, err := fsys.Open(path)
 	if err != nil {
 		return 0, err

@@ -61,6 +61,9 @@ func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir string) (err erro
 		return err
 	}
 	for _, f := range r.Files {
+		if f.Freed {
+			continue
+		}
 		if err := s.Job.FS.Share(r.Path(f), filepath.Join(dir, f.Name)); err != nil {
 			return err
 		}

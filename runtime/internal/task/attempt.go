@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -23,6 +24,9 @@ type attempt struct {
 	log       io.Writer
 	socketDir string
 	pool      *child.Pool // or nil
+	sideDir   string
+	stagesDir string // the side files that are stages, if there are any
+	runMemory []byte // for reading a stage's runs
 	workspace []byte
 	scratch   merge.Scratch
 	result    *desc.Result
@@ -49,6 +53,10 @@ func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.M
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	a.onClose(a.skips.release)
 	a.folders.init(a)
+	if err := cmp.Or(r.checkTables(a), a.writeSideStages()); err != nil {
+		a.close()
+		return nil, err
+	}
 	return a, nil
 }
 

@@ -37,6 +37,11 @@ func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
 		}
 		c.Env = append(env, c.Env...)
 	}
+	if a.stagesDir != "" {
+		if err := a.files.LinkEntries(a.stagesDir, c.Dir); err != nil {
+			return err
+		}
+	}
 	// An argument that starts with ".." finds its file above the working directory.
 	for from, dir := code.Binary.Path, c.Dir; ; from, dir = filepath.Dir(from), filepath.Dir(dir) {
 		if err := a.files.LinkEntries(from, dir); err != nil || dir == top {

@@ -21,39 +21,62 @@ type destination struct {
 
 func (a *attempt) openDestination() (destination, error) {
 	switch {
+	case a.Segment != nil:
+		return a.openSinks(nil)
 	case a.ToRun:
-		w, err := spill.Create(a.files, filepath.Join(a.Dir, runName), 1, a.Shuffle.Compression == spec.LZ4, a.meter)
-		if err != nil {
-			return destination{}, err
-		}
-		a.onClose(w.Release)
-		// The blocks decide what a sample of the run takes, so they must not follow the batches, whose size follows the memory.
-		blocks := &batches.Builder{Sink: w.Write}
-		return destination{func(batch []byte) error {
-			return wire.Each(batch, blocks.Append)
-		}, func() (int64, error) {
-			if err := blocks.Flush(); err != nil {
-				return 0, err
-			}
-			run, err := w.Finish()
-			a.addRun(run)
-			return run.Records, err
-		}}, nil
+		return a.openRun(0, nil)
 	case a.Output.Folder != "":
 		return destination{a.folders.route, func() (int64, error) { return a.folders.routed, nil }}, nil
 	}
-	const name = "part"
+	return a.openPart("part", "", "")
+}
+
+// openRun starts a run for a later stage. The profiler may be nil.
+func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
+	name := desc.SinkFile(sink)
+	w, err := spill.Create(a.files, filepath.Join(a.Dir, name), 1, a.Shuffle.Compression == spec.LZ4, a.meter)
+	if err != nil {
+		return destination{}, err
+	}
+	a.onClose(w.Release)
+	// The blocks decide what a sample of the run takes, so they must not follow the batches, whose size follows the memory.
+	blocks, raw := &batches.Builder{Sink: w.Write}, int64(0)
+	add := blocks.Append
+	if profiler != nil {
+		add = func(key, order, value []byte) error {
+			profiler.add(key, 1+len(key)+len(value))
+			return blocks.Append(key, order, value)
+		}
+	}
+	return destination{func(batch []byte) error {
+		raw += int64(len(batch))
+		return wire.Each(batch, add)
+	}, func() (int64, error) {
+		if err := blocks.Flush(); err != nil {
+			return 0, err
+		}
+		run, err := w.Finish()
+		f := runFile(name, run)
+		if f.Raw = raw; profiler != nil {
+			f.Profile = profiler.finish(raw)
+		}
+		a.result.Files = append(a.result.Files, f)
+		return run.Records, err
+	}}, nil
+}
+
+func runFile(name string, run spill.Summary) desc.ResultFile {
+	return desc.ResultFile{Kind: desc.RunFile, Name: name, Size: run.Size, Records: run.Records, Sum: run.Digest}
+}
+
+func (a *attempt) openPart(name, folder, header string) (destination, error) {
 	w, err := output.Create(a.files, filepath.Join(a.Dir, name), a.Output, a.meter)
 	if err != nil {
 		return destination{}, err
 	}
 	a.onClose(w.Release)
-	w.WriteHeader(a.Code.Header)
-	return destination{w.Write, func() (int64, error) { return a.finishPart(w, name, "") }}, nil
-}
-
-func (a *attempt) addRun(run spill.Summary) {
-	a.result.Files = append(a.result.Files, desc.ResultFile{Kind: desc.RunFile, Name: runName, Size: run.Size, Records: run.Records, Sum: run.Digest})
+	w.WriteHeader(header)
+	return destination{w.Write, func() (int64, error) { return a.finishPart(w, name, folder) }}, nil
 }
 
 func (a *attempt) finishPart(w *output.Writer, name, folder string) (records int64, err error) {

@@ -4,12 +4,13 @@ import (
 	"path/filepath"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-const runName = "run"
+var runName = desc.SinkFile(0)
 
 func (a *attempt) mapTask() error {
 	if a.Partitions == 0 {
@@ -50,14 +51,14 @@ func (a *attempt) mapTask() error {
 	if err != nil {
 		return err
 	}
-	if err := a.mapInto(sink); err != nil {
+	if err := a.mapAndShuffle(sink); err != nil {
 		return err
 	}
 	run, stats, err := collector.Finish(filepath.Join(a.Dir, runName))
 	if err != nil {
 		return err
 	}
-	a.addRun(run)
+	a.result.Files = append(a.result.Files, runFile(runName, run))
 	a.count(wire.MapOutputRecords, stats.Records)
 	a.count(wire.MapOutputBytes, stats.Bytes)
 	a.count(wire.MapMaterializedBytes, run.Size)
@@ -72,6 +73,22 @@ func (a *attempt) mapTask() error {
 		}
 	}
 	return finishPartitioner()
+}
+
+// mapAndShuffle maps into the collector, and in a pipeline into the segment's other sinks.
+func (a *attempt) mapAndShuffle(collect batches.Sink) error {
+	if a.Segment == nil {
+		return a.mapInto(collect)
+	}
+	out, err := a.openSinks(collect)
+	if err != nil {
+		return err
+	}
+	if err := a.mapInto(out.write); err != nil {
+		return err
+	}
+	_, err = out.finish()
+	return err
 }
 
 func (a *attempt) mapOnly() error {
@@ -92,7 +109,7 @@ func (a *attempt) mapOnly() error {
 // inputSize guesses how much the mapper will emit.
 func (a *attempt) inputSize() (size int64) {
 	const unknown = 1 << 20
-	if a.Code.Combine.Steps != nil { // a pipeline has folded its rows
+	if a.Segment != nil && a.Code.Combine.External() { // a pipeline has folded its rows
 		return unknown
 	}
 	for _, read := range a.Reads {

@@ -18,7 +18,7 @@ func (a *attempt) sideAttempt(name string) *attempt {
 	d, phase := *a.Description, *a.Phase
 	d.Phase, d.Dir, phase.ProfileDir = &phase, filepath.Join(a.scratch.Dir, name), ""
 	b := &attempt{
-		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, isSide: true,
+		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, isSide: true, sideDir: a.sideDir, stagesDir: a.stagesDir,
 		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}},
 	}
 	b.ctx, b.cancel = context.WithCancel(a.ctx)

@@ -14,6 +14,11 @@ import (
 // usePool lets the attempt take processes from a pool, and leave them there. Together with
 // those in use, the pool holds no more than the attempt could run at once, as the budget assumes.
 func (a *attempt) usePool(pool *child.Pool) {
+	a.pool = pool
+	if a.Segment != nil && a.Kind != desc.Sample { // a stage that needs no process lies between those that do
+		pool.Prepare([]child.Config{a.configOf(a.Code.Typed)}, a.Code.Pipeline.Processes())
+		return
+	}
 	var groups [][]desc.Role // the roles of a group run one after another
 	switch a.Kind {
 	case desc.Map:
@@ -33,7 +38,6 @@ func (a *attempt) usePool(pool *child.Pool) {
 			uses = append(uses, a.configOf(code))
 		}
 	}
-	a.pool = pool
 	pool.Prepare(uses, limit)
 }
 
@@ -52,13 +56,21 @@ func (p *process) close() {
 }
 
 func (a *attempt) configOf(code desc.Role) child.Config {
-	return child.Config{
-		Pool: a.pool, Binary: code.Binary.Path, Entry: code.Entry, Params: a.Code.Params, Rows: code.Rows, Steps: code.Steps, Memory: a.Limits.TaskMemory,
+	c := child.Config{
+		Pool: a.pool, Binary: code.Binary.Path, Entry: code.Entry, Params: a.Code.Params, Memory: a.Limits.TaskMemory,
 		Env: append([]string{fmt.Sprint("GOMEMLIMIT=", a.Limits.TaskMemory)}, a.Env...),
 		Dir: a.WorkingDir, SocketDir: a.socketDir, Timeout: a.Limits.Timeout, SlotSize: a.Limits.SlotSize,
 		MaxRecord: a.Limits.MaxRecord, Partitions: a.Partitions, Log: a.log, Meter: a.meter,
-		SideDir: a.Code.Side.Dir, Outputs: a.Output.Named, Named: a.folders.named, Command: code.Command,
+		SideDir: a.sideDir, Outputs: a.Output.Named, Named: a.folders.named, Command: code.Command,
+		FilesDir: a.createdDir(), ScratchDir: a.scratch.Dir,
 	}
+	if a.Segment != nil {
+		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: *a.Segment, Formats: a.Code.Formats, Task: a.Partition, Tables: map[string][]byte{}}
+		for name, table := range a.Tables {
+			c.Work.Tables[name] = []byte(table.Path)
+		}
+	}
+	return c
 }
 
 func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*process, error) {

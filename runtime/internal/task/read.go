@@ -12,7 +12,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/meter"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // A mapper takes a map task's input.
@@ -223,17 +222,11 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 
 // readRun maps what a task of an earlier stage made. A record's offset is its number there.
 func (a *attempt) readRun(run desc.StageRun, source wire.Source, m mapper) error {
-	r, err := spill.Open(a.files, run.Path, make([]byte, spill.ReaderMemory))
+	r, err := a.openStageRun(run)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	if err := r.Expect(run.Digest); err != nil {
-		return err
-	}
-	if _, err := r.Select(0); err != nil {
-		return err
-	}
 	var number int64
 	before, size, excluded := a.meter.Done.Load(), r.Summary().Size, a.skips.excluded[run.Name]
 	m.SetSource(source)

@@ -29,6 +29,9 @@ type Replay struct {
 func (r *Runner) Replay(ctx context.Context, d *desc.Description, replay Replay) *desc.Failure {
 	a, err := r.newAttempt(ctx, d, new(meter.Meter), replay.Log)
 	if err == nil {
+		if replay.Failed.Role != wire.Combine {
+			replay.Out = a.withOtherSinks(replay.Out, replay.Out)
+		}
 		a.replay = replay
 		err = a.replayCall()
 		a.close()
@@ -100,7 +103,7 @@ func (a *attempt) replayKey(role wire.Role, code desc.Role, key []byte) error {
 			Memory: a.workspace, SortBuffer: len(a.workspace), SpillPercent: 1, Partitions: 1, Merge: a.mergeConfig(),
 		})
 		a.onClose(c.Close)
-		if err := a.mapInto(only(key, c.Write)); err != nil {
+		if err := a.mapInto(a.withOtherSinks(only(key, c.Write), discard)); err != nil {
 			return err
 		}
 		runs = []merge.Run{{Path: filepath.Join(a.Dir, runName)}}

@@ -61,7 +61,7 @@ func (a *attempt) startPartitioner() (_ collect.Partitioner, finish func() error
 	case a.Shuffle.Partitioner == spec.ByRange:
 		return collect.ByRange(a.Boundaries), nothing, nil
 	case a.Shuffle.Partitioner == desc.ByXXHash:
-		return collect.ByXXHash(a.Partitions), nothing, nil
+		return a.withHotKeys(collect.ByXXHash(a.Partitions)), nothing, nil
 	case a.Shuffle.Partitioner == spec.ByHash || a.Partitions == 1:
 		byHash, err := a.hashPartitioner()
 		return a.byOwnKeys(byHash), nothing, err

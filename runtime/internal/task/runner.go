@@ -28,6 +28,8 @@ type Runner struct {
 	// The workspace lies outside Go's heap, where it would let as much garbage again pile up.
 	workspace []byte
 	pool      child.Pool
+	// checkedTables has the time of each table of the last attempt, by path.
+	checkedTables map[string]int64
 }
 
 // Run runs an attempt, and stores its result.
@@ -78,6 +80,9 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	}
 	if err == nil {
 		err = a.folders.finish()
+	}
+	if err == nil {
+		err = a.takeCreated()
 	}
 	a.close()
 	if err != nil {

@@ -43,7 +43,7 @@ func (a *attempt) survey() (*survey, error) {
 		})
 	})
 	if err == nil {
-		err = a.mapInto(sink)
+		err = a.mapInto(a.withOtherSinks(sink, discard))
 	}
 	if err != nil {
 		return nil, err

@@ -16,25 +16,23 @@ const full = 10000
 type bars struct {
 	container *mpb.Progress
 	bars      []*mpb.Bar
-	texts     []atomic.Pointer[string]
+	texts     []*atomic.Pointer[[2]string] // the label, and what follows the bar
 }
 
-func newBars(out io.Writer, phases []job.Phase) *bars {
-	b := &bars{
-		container: mpb.New(mpb.WithOutput(out), mpb.WithAutoRefresh(), mpb.WithRefreshRate(barInterval)),
-		texts:     make([]atomic.Pointer[string], len(phases)),
-	}
-	for i, p := range phases {
-		b.texts[i].Store(new(""))
-		b.bars = append(b.bars, b.container.New(full, mpb.BarStyle().Tip("="), mpb.BarWidth(20),
-			mpb.PrependDecorators(decor.Name(label(p, phases), decor.WCSyncWidthR)),
-			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *b.texts[i].Load() }))))
-	}
-	return b
+func newBars(out io.Writer) *bars {
+	return &bars{container: mpb.New(mpb.WithOutput(out), mpb.WithAutoRefresh(), mpb.WithRefreshRate(barInterval))}
 }
 
-func (b *bars) set(i int, p job.Phase, text string) {
-	b.texts[i].Store(&text)
+// set shows a phase in a bar, which may be the next one: a pipeline's stages come as it runs.
+func (b *bars) set(i int, p job.Phase, label, text string) {
+	if i == len(b.bars) {
+		texts := new(atomic.Pointer[[2]string])
+		texts.Store(&[2]string{label, text})
+		b.texts, b.bars = append(b.texts, texts), append(b.bars, b.container.New(full, mpb.BarStyle().Tip("="), mpb.BarWidth(20),
+			mpb.PrependDecorators(decor.Any(func(decor.Statistics) string { return texts.Load()[0] }, decor.WCSyncWidthR)),
+			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return texts.Load()[1] }))))
+	}
+	b.texts[i].Store(&[2]string{label, text})
 	b.bars[i].SetCurrent(int64(share(p) * (full - 1)))
 }
 

@@ -44,11 +44,10 @@ func (d *Display) sayThrough(w io.Writer) {
 
 // Follow shows a job until it ends.
 func (d *Display) Follow(j *job.Job) {
-	phases := j.Progress()
-	rates := make([]rate, len(phases))
+	var rates []rate
 	var bars *bars
 	if term.IsTerminal(int(d.file.Fd())) && os.Getenv("TERM") != "dumb" {
-		bars = newBars(d.file, phases)
+		bars = newBars(d.file)
 		d.sayThrough(bars.container)
 		defer bars.close()
 		defer d.sayThrough(d.file)
@@ -64,10 +63,12 @@ func (d *Display) Follow(j *job.Job) {
 		}
 		now := time.Now()
 		due := !ended && now.After(nextLine)
-		for i, p := range j.Progress() {
+		phases := joinLoops(j.Progress())
+		rates = append(rates, make([]rate, max(len(phases)-len(rates), 0))...)
+		for i, p := range phases {
 			text := rates[i].describe(p, now)
 			if bars != nil {
-				bars.set(i, p, text)
+				bars.set(i, p, label(p, phases), text)
 			} else if due && p.Running > 0 {
 				d.Say(fmt.Sprintf("mrt: %s %d%%, %s", label(p, phases), int(100*share(p)), text))
 			}
@@ -76,6 +77,23 @@ func (d *Display) Follow(j *job.Job) {
 			nextLine = now.Add(min(max(lineInterval, now.Sub(started)/10), time.Minute))
 		}
 	}
+}
+
+// joinLoops makes one phase of all those of a loop, under the name of the latest that has work to do.
+func joinLoops(phases []job.Phase) (joined []job.Phase) {
+	for i, p := range phases {
+		if p.Round == 0 || i == 0 || phases[i-1].Round == 0 {
+			joined = append(joined, p)
+			continue
+		}
+		loop := &joined[len(joined)-1]
+		if p.Finished < p.Tasks && loop.Finished == loop.Tasks {
+			loop.Stage, loop.Kind = p.Stage, p.Kind
+		}
+		loop.Round, loop.Tasks, loop.Finished = max(loop.Round, p.Round), loop.Tasks+p.Tasks, loop.Finished+p.Finished
+		loop.Running, loop.Bytes, loop.BytesDone = loop.Running+p.Running, loop.Bytes+p.Bytes, loop.BytesDone+p.BytesDone
+	}
+	return joined
 }
 
 // share is how much of a phase is done. A task that has read all its input still has work to do.
@@ -88,6 +106,11 @@ func share(p job.Phase) float64 {
 
 // label names a phase, with its stage if the job has several.
 func label(p job.Phase, all []job.Phase) string {
+	if p.Round > 0 && p.Finished == p.Tasks {
+		return fmt.Sprint("round ", p.Round)
+	} else if p.Round > 0 {
+		return fmt.Sprintf("round %d, %s %s", p.Round, job.Printable(p.Stage), p.Kind)
+	}
 	if all[0].Stage == all[len(all)-1].Stage {
 		return p.Kind
 	}

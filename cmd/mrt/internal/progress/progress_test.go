@@ -31,8 +31,8 @@ func TestAPhaseIsDescribedAsItGoes(t *testing.T) {
 func TestAFinishedBarIsFull(t *testing.T) {
 	var out strings.Builder
 	phase := job.Phase{Kind: "map", Tasks: 1, Finished: 1}
-	b := newBars(&out, []job.Phase{phase})
-	b.set(0, phase, "done")
+	b := newBars(&out)
+	b.set(0, phase, "map", "done")
 	b.close()
 	if want := "map [==================] done"; !strings.Contains(out.String(), want) {
 		t.Errorf("drew %q, want %q", out.String(), want)

@@ -1,0 +1,110 @@
+// Package lookup is the format of a table that the host builds once, and all tasks map into memory. Like
+// package wire, it is no promised API. Integers are little-endian u32.
+//
+//	header   "mrtl", version, buckets
+//	starts   of each bucket among the records, and the end of the last
+//	records  a batch, bucket by bucket, and within one in their first order
+//
+// A key's bucket follows from its XXH64.
+package lookup
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+const (
+	heading    = "mrtl\x01\x00\x00\x00"
+	headerSize = len(heading) + 4
+	// MostBytes is the size of the largest table.
+	MostBytes = 2 << 30
+)
+
+var le = binary.LittleEndian
+
+// Size returns the most that a table takes for a batch of so many records and bytes.
+func Size(records, bytes int64) int64 { return int64(headerSize) + 4*(max(records, 1)+1) + bytes }
+
+// A Table holds values by their keys.
+type Table struct{ starts, records []byte }
+
+// Open returns the table that a file's bytes hold.
+func Open(file []byte) (Table, error) {
+	if len(file) < headerSize || !bytes.HasPrefix(file, []byte(heading)) {
+		return Table{}, errors.New("this SDK cannot read the host's lookup table: build the plugin with this mrt's SDK")
+	}
+	end := headerSize + 4*(int(le.Uint32(file[len(heading):]))+1)
+	return Table{file[headerSize:end], file[end:]}, nil
+}
+
+// Build makes a table in zeroed memory of its [Size], and returns the bytes that it took. It goes through the batches twice.
+func Build(memory []byte, records int64, batches func(sink func(batch []byte) error) error) ([]byte, error) {
+	le.PutUint32(memory[copy(memory, heading):], uint32(max(records, 1)))
+	t, err := Open(memory)
+	if err != nil {
+		return nil, err
+	}
+	// Each bucket's end starts as its size, then becomes its start, and moves on as the bucket fills.
+	pass := func(place func(at uint32, record []byte)) error {
+		var record []byte
+		return batches(func(batch []byte) error {
+			return wire.Each(batch, func(key, _, value []byte) error {
+				record = wire.Append(record[:0], key, nil, value)
+				end := t.bucket(key)[4:]
+				place(le.Uint32(end), record)
+				le.PutUint32(end, le.Uint32(end)+uint32(len(record)))
+				return nil
+			})
+		})
+	}
+	if err := pass(func(uint32, []byte) {}); err != nil {
+		return nil, err
+	}
+	var total uint32
+	for end := t.starts[4:]; len(end) > 0; end = end[4:] {
+		size := le.Uint32(end)
+		le.PutUint32(end, total)
+		total += size
+	}
+	err = pass(func(at uint32, record []byte) { copy(t.records[at:], record) })
+	return memory[:headerSize+len(t.starts)+int(total)], err
+}
+
+// bucket returns the start and the end of a key's bucket.
+func (t Table) bucket(key []byte) []byte {
+	number, _ := bits.Mul64(xxhash.Sum64(key), uint64(len(t.starts)/4-1))
+	return t.starts[4*number:][:8]
+}
+
+// Matches are the values of one key that are yet to be read.
+type Matches struct {
+	key, records []byte
+	at           int
+}
+
+// Find returns a key's values, in their first order.
+func (t Table) Find(key []byte) Matches {
+	b := t.bucket(key)
+	return Matches{key, t.records[:le.Uint32(b[4:])], int(le.Uint32(b))}
+}
+
+// Next returns another value, which must not be changed.
+func (m *Matches) Next() (value []byte, ok bool) {
+	for m.at < len(m.records) {
+		span := wire.Cut(m.records, m.at)
+		if !span.Valid() {
+			panic(wire.ErrMalformed)
+		}
+		m.at = span.End
+		if bytes.Equal(m.records[span.Key:span.Order], m.key) {
+			return m.records[span.Value:span.End], true
+		}
+	}
+	return nil, false
+}

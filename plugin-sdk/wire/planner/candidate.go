@@ -1,0 +1,167 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
+)
+
+// candidateOf returns a stage that starts at a node, or nil if none can yet.
+func (pl *Planner) candidateOf(n *node) (*candidate, error) {
+	if n.finished || !pl.ready(n) {
+		return nil, nil
+	}
+	for number := range n.Inputs {
+		if port := n.heldPort(number); n.waiting[port] != nil {
+			return pl.mapping(n, port, func(Ref) { delete(n.waiting, port) }), nil
+		}
+	}
+	run := func(Ref) { n.ran = true; delete(n.waiting, n.port(0)) }
+	switch {
+	case n.Kind == wire.Read, n.Kind == wire.Loop, n.Kind == wire.Exit && n.waiting[n.port(0)] != nil:
+		return pl.mapping(n, n.port(0), run), nil
+	case n.Kind == wire.Join:
+		return pl.joining(n), nil
+	case n.Kind == wire.Shuffle && pl.allFed(n):
+		return pl.shuffling(n), nil
+	case n.Kind == wire.Gather && pl.allFed(n):
+		if !n.Folds && lookup.Size(pl.size(n.waiting[n.port(0)])) > pl.lookupSize {
+			return nil, fmt.Errorf("step %s collects %d bytes, and pipeline.lookup_size is %d: raise that, or join the rows", n.Name, lookup.Size(pl.size(n.waiting[n.port(0)])), pl.lookupSize)
+		}
+		return pl.mapping(n, n.port(0), run), nil
+	}
+	return nil, nil
+}
+
+// mapping returns the stage whose maps take the records at a port.
+func (pl *Planner) mapping(n *node, from wire.Port, taken func(Ref)) *candidate {
+	c := &candidate{Stage: Stage{Name: n.Name, Inputs: n.waiting[from], Single: n.Kind == wire.Gather && !from.Held}, source: n, taken: taken}
+	c.Map, c.holdsBack = pl.segment(n, from)
+	_, bytes := pl.size(c.Inputs)
+	if n.Kind == wire.Read {
+		c.inputBytes = pl.facts.InputBytes(n.Node)
+		bytes = c.inputBytes
+	}
+	if !c.Single {
+		pl.shuffleAtOnce(c, bytes)
+	}
+	return c
+}
+
+// shuffleAtOnce lets a stage's maps feed one shuffle with no run between, if they are all that feeds it.
+func (pl *Planner) shuffleAtOnce(c *candidate, bytes int64) {
+	for i, sink := range c.Map.Sinks {
+		n := pl.byName[sink.Node]
+		// Folded records are often few, and their own size then gives fewer tasks.
+		if n.Kind != wire.Shuffle || sink.Held || n.Loop != c.source.Loop || len(n.waiting) > 0 || n.Folds && n.Spread != wire.ToOne && bytes > TaskBytes ||
+			slices.ContainsFunc(n.Inputs[0], func(name string) bool { return !pl.finishesIn(c, pl.byName[name]) }) {
+			continue
+		}
+		if reduce, holdsBack := pl.segment(n, n.port(0)); !holdsBack {
+			c.Name, c.Kept, c.Reduce, sink.Kind = n.Name, n.kept, &reduce, wire.ToShuffle
+			c.Map.Sinks = slices.Insert(slices.Delete(c.Map.Sinks, i, i+1), 0, sink)
+			return
+		}
+	}
+}
+
+// finishesIn reports whether a node has no rows to give once a stage's maps have run.
+func (pl *Planner) finishesIn(c *candidate, n *node) bool {
+	switch {
+	case n.finished, n == c.source && !slices.Contains(c.Map.Through, n.Name):
+		return true
+	case !slices.Contains(c.Map.Through, n.Name):
+		return false
+	}
+	for port := range n.waiting {
+		if port != c.Map.From {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(slices.Concat(n.Inputs...), func(name string) bool { return !pl.finishesIn(c, pl.byName[name]) })
+}
+
+// shuffling returns the stage that sorts a node's stored records and reduces them. Those
+// that are the same in every round of a loop are first sorted by themselves, once.
+func (pl *Planner) shuffling(n *node) *candidate {
+	c := &candidate{Stage: Stage{Name: n.Name, Kept: n.kept}, source: n, taken: func(Ref) { clear(n.waiting) }}
+	c.Map.Sinks = []wire.Sink{{Port: n.port(0), Kind: wire.ToShuffle}}
+	var constant []Ref
+	for number := range n.Inputs {
+		for _, ref := range n.waiting[n.port(number)] {
+			if n.Spread != wire.ByRange && slices.Contains(n.constant[n.port(number)], ref) {
+				constant = append(constant, ref)
+			} else {
+				c.Inputs = append(c.Inputs, ref)
+			}
+		}
+	}
+	if constant == nil {
+		reduce, holdsBack := pl.segment(n, n.port(0))
+		c.Reduce, c.holdsBack = &reduce, holdsBack
+		return c
+	}
+	c.Name, c.Inputs, c.Later = n.Name+".once", constant, c.Inputs
+	c.taken = func(maps Ref) {
+		n.kept = &maps
+		for number := range n.Inputs {
+			n.drop(n.port(number), constant)
+		}
+	}
+	return c
+}
+
+// drop forgets some of a port's records, for all rounds.
+func (n *node) drop(port wire.Port, refs []Ref) {
+	for _, stored := range []map[wire.Port][]Ref{n.waiting, n.constant} {
+		stored[port] = slices.DeleteFunc(slices.Clone(stored[port]), func(ref Ref) bool { return slices.Contains(refs, ref) })
+		if len(stored[port]) == 0 {
+			delete(stored, port)
+		}
+	}
+}
+
+// segment follows rows from a port as far as they can go now.
+func (pl *Planner) segment(source *node, from wire.Port) (s wire.Segment, holdsBack bool) {
+	s.From = from
+	add := func(port wire.Port, kind wire.SinkKind) {
+		if sink := (wire.Sink{Port: port, Kind: kind}); !slices.Contains(s.Sinks, sink) {
+			s.Sinks = append(s.Sinks, sink)
+		}
+	}
+	var reach func(port wire.Port)
+	leave := func(n *node) {
+		for _, port := range n.feeds {
+			reach(port)
+		}
+	}
+	reach = func(port wire.Port) {
+		n := pl.byName[port.Node]
+		switch {
+		case !pl.allFinished(n.Uses):
+			add(n.heldPort(port.Number), wire.ToRun)
+			holdsBack = holdsBack || n.Loop == source.Loop
+		case n.Kind == wire.Wait, n.Kind == wire.Join && n.table != nil:
+			if !slices.Contains(s.Through, n.Name) {
+				s.Through = append(s.Through, n.Name)
+				leave(n)
+			}
+		case n.Kind == wire.Write:
+			add(port, wire.ToPart)
+		default:
+			add(port, wire.ToRun)
+			holdsBack = holdsBack || n.Kind == wire.Join && n.Loop == source.Loop && n.Join != wire.Inner && port.Number == wire.Left && !pl.complete(n, wire.Right)
+		}
+	}
+	if from.Held || source.Kind == wire.Join && source.table != nil {
+		reach(source.port(from.Number))
+		return s, holdsBack
+	}
+	if source.Kind == wire.Gather {
+		add(source.port(wire.SideInput), wire.ToTable)
+	}
+	leave(source)
+	return s, holdsBack
+}

@@ -1,0 +1,293 @@
+// Package planner cuts a pipeline into stages, one at a time, since each choice may follow from what the
+// stages before have made. Its choices depend on the data and one limit, and on nothing else. The host
+// and package flowtest both use it. Like package wire, it is no promised API.
+//
+// Every step meets each row once. Rows that reach a node which cannot take them yet are stored, so a
+// stage that would store rows waits while another can run.
+package planner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+const (
+	// TaskBytes is about what one task should read.
+	TaskBytes = 64 << 20
+	// DefaultLookupSize is that of pipeline.lookup_size.
+	DefaultLookupSize = 64 << 20
+)
+
+// A Ref names what one sink took, in all the map tasks or all the reduce tasks of a stage.
+type Ref struct {
+	Stage   int
+	Reduced bool
+	Sink    int
+}
+
+// Facts tell the sizes of the input, and of what finished stages made.
+type Facts interface {
+	InputBytes(read *wire.Node) int64
+	Size(Ref) (records, bytes int64)
+}
+
+// A Stage is one round of map, and perhaps of shuffle and reduce.
+type Stage struct {
+	Name   string // the same in each round of a loop
+	Loop   string
+	Round  int   // from 1, in a loop
+	Inputs []Ref // none if it reads files
+	Single bool  // one task reads them all
+	Map    wire.Segment
+	// Kept names an earlier stage's map outputs, which the reduce tasks read too. That stage has no Reduce, and
+	// chooses its partitions by its own inputs and by Later, which are those of the first round.
+	Kept   *Ref
+	Later  []Ref
+	Reduce *wire.Segment
+	Tables map[string]Ref // by node: the side inputs, and the sides that joins look up
+}
+
+// Shuffled returns the node for which the stage's maps shuffle, or nothing.
+func (s *Stage) Shuffled() string {
+	if first := s.Map.Sinks[0]; first.Kind == wire.ToShuffle {
+		return first.Node
+	}
+	return ""
+}
+
+// A Planner is used by one goroutine.
+type Planner struct {
+	// Choices say how each join ran, and Rounds how many each loop has begun.
+	Choices []Choice
+	Rounds  map[string]int
+
+	nodes      []*node
+	byName     map[string]*node
+	facts      Facts
+	lookupSize int64
+	stages     int
+	names      map[string]int // how often each was given, in each round
+}
+
+// A node is a wire.Node with its progress. In a loop, that is its progress in the current round.
+type node struct {
+	*wire.Node
+	feeds []wire.Port
+
+	waiting  map[wire.Port][]Ref // stored records that it has yet to take
+	constant map[wire.Port][]Ref // those from outside its loop, which wait again in each round
+	kept     *Ref                // the constant records, shuffled
+	table    *table
+	ran      bool
+	finished bool // all its rows have gone on
+	ended    bool // of a Loop
+}
+
+// A table is a Gather's side input, or the side that a join looks up.
+type table struct {
+	Ref
+	port     int
+	size     int64
+	constant bool
+}
+
+// Understands reports whether a description is sound, and has nothing that a later SDK has added.
+func Understands(p *wire.Pipeline) bool {
+	ports := map[wire.NodeKind]int{wire.Read: 0, wire.Exit: 0, wire.Shuffle: 1, wire.Gather: 1, wire.Write: 1, wire.Join: 2, wire.Loop: 3}
+	unsound := func(n wire.Node) bool {
+		wanted, known := ports[n.Kind]
+		return (!known || len(n.Inputs) != wanted) && n.Kind != wire.Wait || len(n.Steps) == 0 ||
+			!slices.Contains([]wire.Spread{"", wire.ByKey, wire.ByRange, wire.ToOne}, n.Spread) ||
+			slices.ContainsFunc(n.Steps, func(step int) bool { return step < 1 || step > len(p.Steps) }) ||
+			slices.ContainsFunc(slices.Concat(n.Uses, slices.Concat(n.Inputs...)), func(name string) bool { return p.Node(name).Kind == "" })
+	}
+	return len(p.Nodes) > 0 && len(p.Nodes) <= wire.MostNodes && !slices.ContainsFunc(p.Nodes, unsound)
+}
+
+// New returns a planner whose tables take at most lookupSize bytes together.
+func New(p *wire.Pipeline, facts Facts, lookupSize int64) *Planner {
+	pl := &Planner{Rounds: map[string]int{}, byName: map[string]*node{}, facts: facts, lookupSize: lookupSize, names: map[string]int{}}
+	for i := range p.Nodes {
+		n := &node{Node: &p.Nodes[i], waiting: map[wire.Port][]Ref{}, constant: map[wire.Port][]Ref{}}
+		pl.nodes, pl.byName[n.Name] = append(pl.nodes, n), n
+	}
+	for _, n := range pl.nodes {
+		for number, inputs := range n.Inputs {
+			for _, name := range inputs {
+				pl.byName[name].feeds = append(pl.byName[name].feeds, n.port(number))
+			}
+		}
+	}
+	return pl
+}
+
+func (n *node) port(number int) wire.Port { return wire.Port{Node: n.Name, Number: number} }
+
+func (n *node) heldPort(number int) wire.Port {
+	return wire.Port{Node: n.Name, Number: number, Held: true}
+}
+
+// Next returns the next stage, or nil after the last. All those before it must have finished.
+func (pl *Planner) Next() (*Stage, error) {
+	if err := pl.advanceLoops(); err != nil {
+		return nil, err
+	}
+	var best *candidate
+	for _, n := range pl.nodes {
+		c, err := pl.candidateOf(n)
+		if err != nil {
+			return nil, err
+		}
+		if c != nil && (best == nil || c.before(best)) {
+			best = c
+		}
+	}
+	if best == nil && !pl.Done() {
+		return nil, errors.New("the pipeline's steps wait for one another: build its plugin with this mrt's SDK")
+	} else if best == nil {
+		return nil, nil
+	}
+	pl.accept(best)
+	return &best.Stage, nil
+}
+
+// Done reports whether no stage can follow those so far.
+func (pl *Planner) Done() bool {
+	return !slices.ContainsFunc(pl.nodes, func(n *node) bool { return !n.finished })
+}
+
+// Wanted returns what the stages to come may read.
+func (pl *Planner) Wanted() map[Ref]bool {
+	wanted := map[Ref]bool{}
+	for _, n := range pl.nodes {
+		for _, refs := range slices.Concat(slices.Collect(maps.Values(n.waiting)), slices.Collect(maps.Values(n.constant))) {
+			for _, ref := range refs {
+				wanted[ref] = true
+			}
+		}
+		if n.kept != nil {
+			wanted[*n.kept] = true
+		}
+		if pl.needsTable(n) {
+			wanted[n.table.Ref] = true
+		}
+	}
+	return wanted
+}
+
+func (pl *Planner) needsTable(owner *node) bool {
+	return owner.table != nil && slices.ContainsFunc(pl.nodes, func(user *node) bool {
+		if user != owner && !slices.Contains(user.Uses, owner.Name) || user == owner && owner.Kind == wire.Gather {
+			return false
+		}
+		everyRound := user.Loop != "" && (owner.Loop == "" || owner.table.constant)
+		return !user.finished || everyRound && !pl.byName[user.Loop].ended
+	})
+}
+
+// accept takes a stage as done.
+func (pl *Planner) accept(c *candidate) {
+	c.Loop, c.Round = c.source.Loop, pl.Rounds[c.source.Loop]
+	inRound := fmt.Sprint(c.Name, " ", c.Round)
+	if pl.names[inRound]++; pl.names[inRound] > 1 {
+		c.Name = fmt.Sprint(c.Name, "+", pl.names[inRound]-1)
+	}
+	c.taken(Ref{Stage: pl.stages})
+	for _, segment := range []*wire.Segment{&c.Map, c.Reduce} {
+		if segment != nil {
+			pl.addTables(&c.Stage, segment)
+			pl.store(segment, c.source.Loop, Ref{Stage: pl.stages, Reduced: segment == c.Reduce})
+		}
+	}
+	if c.Reduce != nil {
+		pl.byName[c.Reduce.From.Node].ran = true
+	}
+	pl.stages++
+	pl.settle()
+}
+
+func (pl *Planner) addTables(s *Stage, segment *wire.Segment) {
+	if s.Tables == nil {
+		s.Tables = map[string]Ref{}
+	}
+	for _, name := range segment.Running() {
+		n := pl.byName[name]
+		for _, side := range n.Uses {
+			s.Tables[side] = pl.byName[side].table.Ref
+		}
+		if n.Kind == wire.Join && n.table != nil {
+			s.Tables[name] = n.table.Ref
+		}
+	}
+}
+
+// store notes what a segment, which runs in a loop or in none, leaves for later stages.
+func (pl *Planner) store(segment *wire.Segment, loop string, ref Ref) {
+	for i, sink := range segment.Sinks {
+		n := pl.byName[sink.Node]
+		ref.Sink = i
+		switch {
+		case sink.Kind == wire.ToTable && n.Kind == wire.Gather:
+			n.table = &table{Ref: ref}
+		case sink.Kind != wire.ToRun:
+		case n.Loop != loop && (n.Kind != wire.Loop || sink.Number != wire.LoopStart):
+			n.constant[sink.Port] = append(n.constant[sink.Port], ref)
+		default:
+			n.waiting[sink.Port] = append(n.waiting[sink.Port], ref)
+		}
+	}
+}
+
+// settle works out which nodes have finished.
+func (pl *Planner) settle() {
+	for _, n := range pl.nodes {
+		passesOn := n.Kind == wire.Wait || n.Kind == wire.Write || n.Kind == wire.Join && n.table != nil
+		n.finished = n.ran || passesOn && pl.ready(n) && pl.allFed(n) && len(n.waiting) == 0
+	}
+}
+
+// ready reports whether a node's loop is running, and its side inputs are made.
+func (pl *Planner) ready(n *node) bool {
+	return (n.Loop == "" || pl.Rounds[n.Loop] > 0) && pl.allFinished(n.Uses)
+}
+
+func (pl *Planner) allFinished(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !pl.byName[name].finished })
+}
+
+func (pl *Planner) allFed(n *node) bool { return pl.allFinished(slices.Concat(n.Inputs...)) }
+
+// complete reports whether all the records of a port are stored.
+func (pl *Planner) complete(n *node, number int) bool {
+	return pl.allFinished(n.Inputs[number]) && n.waiting[n.heldPort(number)] == nil
+}
+
+func (pl *Planner) size(refs []Ref) (records, bytes int64) {
+	for _, ref := range refs {
+		moreRecords, moreBytes := pl.facts.Size(ref)
+		records, bytes = records+moreRecords, bytes+moreBytes
+	}
+	return records, bytes
+}
+
+// A candidate is a stage that could come next.
+type candidate struct {
+	Stage
+	source     *node
+	taken      func(maps Ref) // notes the progress of the source
+	holdsBack  bool           // it stores rows that a later turn might pass on at once
+	inputBytes int64          // of its files
+}
+
+// before puts small inputs first, since a join then finds its small side made.
+func (c *candidate) before(other *candidate) bool {
+	if c.holdsBack != other.holdsBack {
+		return other.holdsBack
+	}
+	return cmp.Less(c.inputBytes, other.inputBytes)
+}
