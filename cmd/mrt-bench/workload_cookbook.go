@@ -56,7 +56,7 @@ var index = workload{
 }
 
 var topK = workload{
-	name: "topk", spec: "conf/topk.toml", inputs: []input{{kind: textKind, setting: "stage.count.input.paths"}}, unsorted: hash,
+	name: "topk", spec: "conf/topk.toml", inputs: only(textKind), unsorted: hash,
 	query: wordcount.query + " order by 2 desc, k limit 5",
 }
 

@@ -1,53 +1,31 @@
-// Topk picks the params.k keys with the greatest counts, from an earlier stage's totals.
+// Topk finds the params.k commonest words.
 package main
 
 import (
-	"errors"
-	"iter"
-
 	sdk "github.com/mrt/mrt/plugin-sdk"
+	"github.com/mrt/mrt/plugin-sdk/agg"
+	"github.com/mrt/mrt/plugin-sdk/flow"
 )
 
-var job = sdk.Job{Mapper: &ranks{}, Reducer: &leaders{}}
-
-func main() { sdk.Serve(job) }
-
-type ranks struct{ order sdk.Order }
-
-// Map gives all records one key, and lets the shuffle rank them: by count, then by name.
-func (m *ranks) Map(t *sdk.Task, r *sdk.Record) error {
-	count, err := sdk.Int(r.Value)
-	if err != nil {
-		return err
-	}
-	m.order = m.order[:0].IntDesc(count).Bytes(r.Key)
-	t.EmitOrdered(nil, m.order, nil)
-	return nil
+// A rank puts words of equal counts in the order of their bytes.
+type rank struct {
+	Count int64
+	Word  string `mrt:",desc"`
 }
 
-type leaders struct {
-	K int `toml:"k"`
-}
+func main() { flow.Serve(topK) }
 
-func (l *leaders) Setup(t *sdk.Task) error {
-	if err := t.Params(l); err != nil {
-		return err
+func topK(p *flow.Pipeline) {
+	var params struct {
+		K int `toml:"k"`
 	}
-	if l.K < 1 {
-		return errors.New("set params.k to 1 or more")
-	}
-	return nil
-}
-
-func (l *leaders) Reduce(t *sdk.Task, _ []byte, ranked iter.Seq[[]byte]) error {
-	left := l.K
-	for range ranked {
-		order := sdk.ReadOrder(t.Order())
-		count := order.IntDesc()
-		t.EmitInt(order.Bytes(), count)
-		if left--; left == 0 {
-			break
+	p.Params(&params)
+	words := flow.FlatMap(flow.Lines(p), func(line *string, emit func(string)) error {
+		for word := range sdk.Words([]byte(*line)) {
+			emit(string(word))
 		}
-	}
-	return nil
+		return nil
+	})
+	counts := flow.Aggregate(words, func(word *string) string { return *word }, func(n *agg.Count, _ *string) { n.Add(1) })
+	flow.Write(flow.Top(counts, params.K, func(c *flow.Keyed[string, agg.Count]) rank { return rank{c.Value.Value(), c.Key} }))
 }

@@ -3,21 +3,18 @@ package main
 import (
 	"testing"
 
-	"github.com/mrt/mrt/plugin-sdk/sdktest"
+	"github.com/mrt/mrt/plugin-sdk/flow/flowtest"
 )
 
 func TestTopK(t *testing.T) {
-	totals := []sdktest.Input{sdktest.KeyValues("a", "d\t9\nb\t10\n"), sdktest.KeyValues("b", "a\t1\nc\t9\n")}
-	for params, want := range map[string]string{"k = 2": "b\t10\nc\t9\n", "k = 5": "b\t10\nc\t9\nd\t9\na\t1\n"} {
-		result, err := sdktest.Options{Params: params}.Run(job, totals...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := result.Text(); got != want {
-			t.Errorf("%s: got %q, want %q", params, got, want)
+	texts := []flowtest.Input{flowtest.Lines("d b\td\nb\n"), flowtest.Lines("cc a c  b\nc cc\n")}
+	for params, want := range map[string]string{"k = 2": "b\t3\nc\t2\n", "k = 9": "b\t3\nc\t2\ncc\t2\nd\t2\na\t1\n"} {
+		got, err := flowtest.Options{Params: params}.Run(topK, texts...)
+		if err != nil || got.Text != want {
+			t.Errorf("%s: got %v, %v; want %q", params, got, err, want)
 		}
 	}
-	if _, err := sdktest.Run(job, totals...); err == nil {
+	if _, err := flowtest.Run(topK, texts...); err == nil {
 		t.Error("got no error without k")
 	}
 }
