@@ -16,14 +16,14 @@ func orderFiles(d *dataset) { d.seeds, d.header = 4, "id,customer,date,sku,cents
 // The ids of generated documents rise, so the least is the first occurrence. A window over the texts
 // is no faster for DuckDB than reading twice, and runs out of memory sooner.
 var dedup = workload{
-	name: "dedup", spec: "conf/dedup.toml", inputs: corpus, unsorted: hash, duckDBLimit: 1,
+	name: "dedup", spec: "conf/dedup.toml", inputs: corpus, unsorted: hash, duckDBLimit: 0.8,
 	oracle: &oracle{expect: expectFirsts, weigh: hash},
 	query: `select json from read_ndjson_objects('%[1]s/*') where (json->>'id')::bigint in
 		(select min(id) from read_ndjson('%[1]s/*', columns={id:'bigint', text:'text'}) group by text)`,
 }
 
 var join = workload{
-	name: "join", spec: "conf/join.toml", unsorted: hash, writesCSV: true, duckDBLimit: 1,
+	name: "join", spec: "conf/join.toml", unsorted: hash, writesCSV: true, duckDBLimit: 0.7,
 	inputs: []input{
 		{customersKind, "input.customers.paths", func(d *dataset) {
 			d.size, d.header = d.size/(ordersToOne+1), "id,name,email,country,since"

@@ -47,7 +47,9 @@ const (
 type Budget struct {
 	Memory  int64
 	Workers int
-	Limits  desc.Limits // with no stage's own sort_buffer or merge_factor
+	// ForTables is what is left for a pipeline's tables, up to pipeline.lookup_size.
+	ForTables int64
+	Limits    desc.Limits // with no stage's own sort_buffer or merge_factor
 }
 
 // needs is what a plan asks of the budget, whatever its size.
@@ -87,7 +89,7 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 	for workers := min(wanted, 4096); workers > 0; workers-- {
 		b, fits := n.share(memory, workers)
 		files := (m.OpenFiles-hostFiles)/workers - attemptFiles - n.children*childFiles
-		roomy := b.Limits.Workspace >= goodWorkspace || workers == 1 || n.runtime.Workers != spec.Auto
+		roomy := b.Limits.Workspace >= goodWorkspace && b.ForTables >= n.tables || workers == 1 || n.runtime.Workers != spec.Auto
 		if fits && roomy && files >= max(n.mergeFactor, 2) {
 			b.Limits.MergeFactor = min(files, b.Limits.Workspace/spill.ReaderMemory)
 			return b, nil
@@ -203,7 +205,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	spared := max(workspace-room/int64(workers), min(workspace, goodWorkspace))
 	l.Workspace = int(max(min(spared, mostWorkspace), least))
 	l.SortBuffer = l.Workspace &^ 4095
-	return Budget{memory, workers, l}, workspace >= least && l.TaskMemory < memory
+	return Budget{memory, workers, min(max(workspace-int64(l.Workspace)+1, 0)*int64(workers), n.tables), l}, workspace >= least && l.TaskMemory < memory
 }
 
 func (n needs) tooSmall(memory int64) error {
