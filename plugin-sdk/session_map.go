@@ -41,6 +41,9 @@ func (s *session) mapAll(mapper Mapper) (err error) {
 				err = s.mapRest(mapper, &c)
 			}
 		}
+		if typed, ok := mapper.(call.Pipeline); ok && err == nil {
+			err = s.check(typed.EndBatch())
+		}
 		if err != nil {
 			return err
 		}

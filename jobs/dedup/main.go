@@ -3,7 +3,9 @@ package main
 
 import (
 	"crypto/sha256"
+	"strings"
 
+	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/flow"
 )
 
@@ -22,7 +24,11 @@ func main() { flow.Serve(dedup) }
 
 func dedup(p *flow.Pipeline) {
 	lines := flow.Map(flow.Read[document](p), func(d *document) (digested, error) {
-		return digested{sha256.Sum256([]byte(d.Text)), d.Line}, nil
+		text, err := []byte(d.Text), error(nil)
+		if strings.Contains(d.Text, "\uFFFD") { // what cannot be decoded becomes this, so different texts could seem equal
+			text, err = sdk.JSON(d.Line).Raw("text")
+		}
+		return digested{sha256.Sum256(text), d.Line}, err
 	})
 	flow.Write(flow.DistinctBy(lines, func(d *digested) [sha256.Size]byte { return d.Digest }))
 }

@@ -18,3 +18,13 @@ func TestADocumentNeedsAText(t *testing.T) {
 		t.Errorf("got %v, and no error", got)
 	}
 }
+
+func TestUnpairedSurrogatesStayApart(t *testing.T) {
+	var lines string
+	for _, text := range []string{``, `\udc80\udc81`, `\udc80\udc82`, `\ufffd`, `\ud800`, `\\ud800`} {
+		lines += `{"text":"` + text + "\"}\n"
+	}
+	if got, err := flowtest.Run(dedup, flowtest.JSONLines(lines), flowtest.JSONLines(lines)); err != nil || len(got.Text) != len(lines) {
+		t.Errorf("got %v, %v; want one of each of %q", got, err, lines)
+	}
+}

@@ -96,6 +96,13 @@ func TestFloatsAreRoundedOnce(t *testing.T) {
 	for n := range 50 {
 		cases = append(cases, wildFloats(random, n+1))
 	}
+	for range 3000 { // sums that lie on a tie, or just beside one
+		var powers []float64
+		for range 2 + random.IntN(5) {
+			powers = append(powers, math.Ldexp(float64(1-2*random.IntN(2)), -[]int{0, 1, 52, 53, 54, 105, 106, 107, 160}[random.IntN(9)]))
+		}
+		cases = append(cases, powers)
+	}
 	for _, values := range cases {
 		var sum Sum[float64]
 		var mean Mean[float64]

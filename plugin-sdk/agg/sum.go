@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"slices"
 )
 
 // Number is any integer or floating-point type.
@@ -159,12 +160,8 @@ func (s *exactSum) over(n int64) float64 {
 	if s.special != 0 {
 		return s.special
 	}
-	if len(s.hugeParts) == 0 && (len(s.parts) <= 1 || len(s.parts) == 2 && n == 1) { // one rounding at most
-		var sum float64
-		for _, part := range s.parts {
-			sum += part
-		}
-		return sum / float64(n)
+	if len(s.hugeParts) == 0 && (len(s.parts) <= 1 || n == 1) {
+		return rounded(s.parts) / float64(n)
 	}
 	var sum, part big.Rat
 	for _, x := range s.hugeParts {
@@ -176,4 +173,21 @@ func (s *exactSum) over(n int64) float64 {
 	}
 	quotient, _ := sum.Quo(&sum, part.SetInt64(n)).Float64()
 	return quotient
+}
+
+// rounded adds the parts from the greatest down, until something is lost. The smaller parts then matter only to break a tie.
+func rounded(parts []float64) (sum float64) {
+	for i, part := range slices.Backward(parts) {
+		before := sum
+		sum += part
+		lost := part - (sum - before)
+		if lost == 0 {
+			continue
+		}
+		if away := sum + 2*lost; i > 0 && (lost < 0) == (parts[i-1] < 0) && away-sum == 2*lost {
+			return away
+		}
+		break
+	}
+	return sum
 }

@@ -70,9 +70,6 @@ func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], l
 	return out
 }
 
-// A probe joins one row with the side that is looked up.
-type probe[T any] = func(key []byte, row *T) error
-
 // joinSide connects one side: to the other's table if the task has that, and else to a sink.
 func joinSide[T, K any](p *stages.Pipeline, step *stages.Step, keys *typedCodec[K], key func(*T) K, values *typedCodec[T], side byte, lookUp func() probe[T]) func(int) taker[T] {
 	return func(port int) taker[T] {
@@ -101,38 +98,27 @@ func storedSide[T any](p *stages.Pipeline, step *stages.Step, values *typedCodec
 	}}
 }
 
-func (j *joiner[L, R, Out]) table() lookup.Table {
-	table, err := j.out.pipeline.Table(j.out.step)
-	j.out.pipeline.Fail(j.out.step, err)
-	j.next = j.out.connect()
-	return table
-}
-
 func (j *joiner[L, R, Out]) lookUpRight() probe[L] {
-	table := j.table()
-	var matches lookup.Matches
-	nextMatch := matches.Next
-	return func(key []byte, l *L) error {
-		matches = table.Find(key)
-		return j.match(l, nextMatch, false)
-	}
+	return newProbe(j.out.pipeline, j.out.step, func() func(*L, *lookup.Matches) error {
+		j.next = j.out.connect()
+		return func(l *L, matches *lookup.Matches) error { return j.match(l, matches.Next, false) }
+	})
 }
 
 func (j *joiner[L, R, Out]) lookUpLeft() probe[R] {
-	table := j.table()
-	return func(key []byte, r *R) error {
-		for matches := table.Find(key); ; {
-			value, ok := matches.Next()
-			if !ok {
-				return nil
+	return newProbe(j.out.pipeline, j.out.step, func() func(*R, *lookup.Matches) error {
+		j.next = j.out.connect()
+		return func(r *R, matches *lookup.Matches) error {
+			for value, ok := matches.Next(); ok; value, ok = matches.Next() {
+				j.lefts.read(value, &j.left)
+				j.right = *r
+				if err := j.emit(&j.left, &j.right); err != nil {
+					return err
+				}
 			}
-			j.lefts.read(value, &j.left)
-			j.right = *r
-			if err := j.emit(&j.left, &j.right); err != nil {
-				return err
-			}
+			return nil
 		}
-	}
+	})
 }
 
 // match gives the rows that a left row makes with the right rows of its key. Each pair has its own copy of both.

@@ -64,6 +64,9 @@ func (r *Rows[T]) connect() taker[T] {
 		return r.next
 	}
 	r.next = func(*T) error { return nil }
+	if len(r.takers) > 1 {
+		r.pipeline.Branch()
+	}
 	for i := len(r.takers) - 1; i >= 0; i-- {
 		first, rest, own := r.takers[i](), r.next, new(T)
 		if r.next = first; i == len(r.takers)-1 {

@@ -74,3 +74,12 @@ func (in Input) Tagged(tag string) Input {
 
 // Tag returns the input's tag.
 func (in Input) Tag() string { return in.tag }
+
+// At returns the input under another name.
+func (in Input) At(path string) Input {
+	in.name = path
+	return in
+}
+
+// Path returns the input's name.
+func (in Input) Path() string { return in.name }

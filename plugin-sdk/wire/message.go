@@ -116,7 +116,7 @@ type Source struct {
 	// Block says that each record's value is whole lines, each ended by LF, which the mapper is to get one by
 	// one. The record's offset is the first line's. A [Position] in a block is that of a line's first byte.
 	//
-	// A block holds no CR, and one of CSV no quote. Only a pipeline that reads fields is sent JSON Lines or CSV
+	// A block holds no CR, and the host has checked each CSV row in it that has a quote. Only a pipeline that reads fields is sent JSON Lines or CSV
 	// in blocks. It then does what the host has not done: it passes over blank lines, and reports malformed ones.
 	Block bool `json:"block,omitempty"`
 }

@@ -14,18 +14,18 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/sdktest"
 )
 
-// An Input is a file in memory. Its Tagged method gives it the tag that flow.Read may ask for. Package
-// sdktest has more ways to make one: with a path, for folder values, or CSV without a header.
+// An Input is a file in memory. Its method Tagged gives it the tag that flow.Read may ask for, and At a path,
+// for folder values; without one it is input-1, input-2 and so on. Package sdktest has more ways to make one.
 type Input = sdktest.Input
 
 // Lines reads text as the format "lines" does.
-func Lines(text string) Input { return sdktest.Lines("input", text) }
+func Lines(text string) Input { return sdktest.Lines("", text) }
 
 // JSONLines reads text as the format "jsonl" does.
-func JSONLines(text string) Input { return sdktest.JSONLines("input", text) }
+func JSONLines(text string) Input { return sdktest.JSONLines("", text) }
 
 // CSV reads text with commas and a header as the format "csv" does.
-func CSV(text string) Input { return sdktest.CSV("input", text) }
+func CSV(text string) Input { return sdktest.CSV("", text) }
 
 // Rows is an input of the very rows that flow.Read returns.
 func Rows[T any](rows ...T) Input {
@@ -38,7 +38,7 @@ func Rows[T any](rows ...T) Input {
 	for i := range rows {
 		records[i] = sdktest.Record{Key: stages.TestRows + codec.Describe(t), Value: string(c.Append(nil, unsafe.Pointer(&rows[i])))}
 	}
-	return sdktest.Records("rows", records...)
+	return sdktest.Records("", records...)
 }
 
 // Options stand in for the spec.

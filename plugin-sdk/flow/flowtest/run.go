@@ -40,7 +40,7 @@ func rowFormat(name string) (wire.RowFormat, error) {
 
 func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, err error) {
 	r = &run{
-		Options: o, inputs: inputs, stored: map[planner.Ref][][]byte{}, texts: map[*Result]*strings.Builder{},
+		Options: o, stored: map[planner.Ref][][]byte{}, texts: map[*Result]*strings.Builder{},
 		result: &Result{Outputs: map[string]*Result{}, Files: map[string]string{}, Counters: map[string]int64{}},
 	}
 	formats := wire.Formats{Named: map[string]wire.RowFormat{}}
@@ -60,7 +60,8 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 		return nil, errors.New(r.described.Error)
 	}
 	var tags []string
-	for _, in := range inputs {
+	for i, in := range inputs {
+		r.inputs = append(r.inputs, in.At(cmp.Or(in.Path(), fmt.Sprint("input-", i+1))))
 		tags = append(tags, in.Tag())
 	}
 	return r, r.described.CheckTags(tags)

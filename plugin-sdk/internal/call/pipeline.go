@@ -14,6 +14,8 @@ type Pipeline interface {
 	// MapStride maps some of the first lines of a block, which starts at a position. It returns the
 	// bytes that it took, which may be none. Such lines are never skipped, and r is only their source.
 	MapStride(r *Record, block []byte, position uint64) (int, error)
+	// EndBatch comes after the last record of a batch, while a failure can still name any of them.
+	EndBatch() error
 }
 
 // IdleTask returns a task that has params and counters, and runs nothing.

@@ -45,6 +45,12 @@ func sequence(members []member) Codec {
 }
 
 func array(t reflect.Type, element *Codec) Codec {
+	if n := t.Len(); t.Elem() == reflect.TypeFor[byte]() { // such as a digest
+		return Codec{
+			func(b []byte, p unsafe.Pointer) []byte { return append(b, unsafe.Slice((*byte)(p), n)...) },
+			func(b []byte, p unsafe.Pointer) []byte { return b[copy(unsafe.Slice((*byte)(p), n), b[:n]):] },
+		}
+	}
 	members := make([]member, t.Len())
 	for i := range members {
 		members[i] = member{uintptr(i) * t.Elem().Size(), element}

@@ -139,7 +139,7 @@ func (d *Decoder) decodeCSV(r *call.Record, p unsafe.Pointer) error {
 			return call.Blameless(err)
 		}
 	}
-	rest, more, plain := row, true, r.Unchecked()
+	rest, more, plain := row, true, r.Unchecked() && bytes.IndexByte(row, '"') < 0
 	if !plain {
 		c.cutter.Reset(row, table.Separator)
 	} else if len(row) == 0 || row[0] == ' ' || row[0] == table.Separator || table.Fields > 0 {

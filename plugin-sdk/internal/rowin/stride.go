@@ -1,6 +1,7 @@
 package rowin
 
 import (
+	"bytes"
 	"slices"
 	"unsafe"
 
@@ -55,12 +56,29 @@ func (d *Decoder) DecodeStride(block []byte, rows unsafe.Pointer, size uintptr) 
 		lines[i] = Line{End: end, Decoded: fit && filled, first: int32(first)}
 		first += cells
 	}
+	leaveQuoted(text, lines)
 	for number := range c.columns {
 		for col := &c.columns[number]; col != nil && col.set != nil; col = col.also {
 			decodeColumn(block, s.marks[number:], lines, col.set, unsafe.Add(rows, col.field.Offset), size)
 		}
 	}
 	return lines
+}
+
+// leaveQuoted marks the lines that have a quote as not decoded.
+func leaveQuoted(text []byte, lines []Line) {
+	for from := 0; len(lines) > 0; {
+		quote := bytes.IndexByte(text[from:], '"')
+		if quote < 0 {
+			return
+		}
+		for len(lines) > 0 && int(lines[0].End) < from+quote {
+			lines = lines[1:]
+		}
+		if len(lines) > 0 {
+			lines[0].Decoded, from = false, int(lines[0].End)
+		}
+	}
 }
 
 func decodeColumn(block []byte, marks []int32, lines []Line, set setter, field unsafe.Pointer, size uintptr) {

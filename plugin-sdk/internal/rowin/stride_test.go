@@ -40,6 +40,7 @@ func FuzzStride(f *testing.F) {
 	}
 	f.Add([]byte("Oslo;-1.5;7\n;;\n\nLima;x;1\nRome;2\n a;1e3;\nBonn;1;2;3\n;0;\n"), false)
 	f.Add([]byte("Oslo;-1.5;7\nRome;2\nBonn;1;2;3\nGraz;.5;-0\n"), true)
+	f.Add([]byte("\"Oslo\";1;2\n\"a;1\";2\nb\"c;1;\"2\"\n"), false)
 	f.Fuzz(func(t *testing.T, text []byte, header bool) {
 		table := &wire.Table{Separator: ';'}
 		if header {

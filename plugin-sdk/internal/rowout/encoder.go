@@ -22,11 +22,14 @@ type Encoder struct {
 	separator string
 	json      jsonWriter
 	cell      []byte
+	quotes    bool
+	special   [256]byte // 1 for each byte that may need them
 }
 
 // A column is a value that is one cell, and the way to it from the row.
 type column struct {
-	way []func(unsafe.Pointer) unsafe.Pointer // each returns nil for none
+	way    []func(unsafe.Pointer) unsafe.Pointer // each returns nil for none
+	offset uintptr                               // after the last of those
 	*value
 }
 
@@ -37,6 +40,10 @@ func New(t reflect.Type, format, separator string) (*Encoder, error) {
 		return nil, err
 	}
 	e := &Encoder{row: row, format: format, separator: separator, json: jsonWriter{objects: map[*value][]member{}}}
+	e.quotes = format == "csv"
+	for _, c := range []byte("\"\r\n" + separator) {
+		e.special[c] = 1
+	}
 	e.addColumns("", column{value: row}, nil)
 	for i, name := range e.Columns {
 		if format != "text" && slices.Contains(e.Columns[:i], name) {
@@ -48,14 +55,14 @@ func New(t reflect.Type, format, separator string) (*Encoder, error) {
 
 // addColumns gives each field of a struct a column of its own, unless the struct holds itself.
 func (e *Encoder) addColumns(name string, c column, above []*value) {
-	switch way := slices.Clip(c.way); {
+	switch {
 	case c.inner != nil && !slices.Contains(above, c.inner):
-		e.addColumns(name, column{append(way, c.reach), c.inner}, above)
+		step := func(p unsafe.Pointer) unsafe.Pointer { return c.reach(unsafe.Add(p, c.offset)) }
+		e.addColumns(name, column{append(slices.Clip(c.way), step), 0, c.inner}, above)
 	case c.fields != nil:
 		for _, f := range c.fields {
 			inner := strings.TrimPrefix(name+"."+strings.Join(f.path, "."), ".")
-			step := func(p unsafe.Pointer) unsafe.Pointer { return unsafe.Add(p, f.offset) }
-			e.addColumns(inner, column{append(way, step), f.value}, append(above, c.value))
+			e.addColumns(inner, column{c.way, c.offset + f.offset, f.value}, append(above, c.value))
 		}
 	default:
 		e.Columns, e.columns = append(e.Columns, cmp.Or(name, "value")), append(e.columns, c)
@@ -68,7 +75,7 @@ func (e *Encoder) Header() (line []byte) {
 		return nil
 	}
 	for i, name := range e.Columns {
-		line = e.appendCell(line, i, []byte(name))
+		line = e.appendCell(line, i, func(b []byte, _ unsafe.Pointer) []byte { return append(b, name...) }, nil)
 	}
 	return line
 }
@@ -78,32 +85,48 @@ func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 	if e.format == "jsonl" {
 		return e.json.append(line, e.row, p)
 	}
-	for i, c := range e.columns {
-		at := p
+	for i := range e.columns {
+		c, at := &e.columns[i], p
 		for j := 0; j < len(c.way) && at != nil; j++ {
 			at = c.way[j](at)
 		}
 		switch {
 		case at == nil:
-			e.cell = e.cell[:0]
+			line = e.appendCell(line, i, func(b []byte, _ unsafe.Pointer) []byte { return b }, nil)
 		case c.text != nil:
-			e.cell = c.text(e.cell[:0], at)
+			line = e.appendCell(line, i, c.text, unsafe.Add(at, c.offset))
 		default:
-			e.cell = e.json.append(e.cell[:0], c.value, at)
+			line = e.appendCell(line, i, func(b []byte, p unsafe.Pointer) []byte { return e.json.append(b, c.value, p) }, unsafe.Add(at, c.offset))
 		}
-		line = e.appendCell(line, i, e.cell)
 	}
 	return line
 }
 
-func (e *Encoder) appendCell(line []byte, i int, cell []byte) []byte {
-	if i > 0 {
+// appendCell writes a cell in its place, and again in quotes if it turns out to need them.
+func (e *Encoder) appendCell(line []byte, i int, text func([]byte, unsafe.Pointer) []byte, p unsafe.Pointer) []byte {
+	if i > 0 && len(e.separator) == 1 {
+		line = append(line, e.separator[0])
+	} else if i > 0 {
 		line = append(line, e.separator...)
 	}
-	// A blank line would be passed over as no row at all.
-	lone := len(e.columns) == 1 && len(bytes.TrimSpace(cell)) == 0
-	if e.format != "csv" || !lone && !bytes.ContainsAny(cell, "\"\r\n") && !bytes.Contains(cell, []byte(e.separator)) {
-		return append(line, cell...)
+	start := len(line)
+	if line = text(line, p); !e.quotes || !e.needsQuotes(line[start:]) {
+		return line
 	}
-	return append(append(append(line, '"'), bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`))...), '"')
+	e.cell = append(e.cell[:0], line[start:]...)
+	line = append(line[:start], '"')
+	for part := range bytes.SplitAfterSeq(e.cell, []byte{'"'}) {
+		line = append(append(line, part...), '"')
+	}
+	return line
+}
+
+func (e *Encoder) needsQuotes(cell []byte) bool {
+	var special byte
+	for _, c := range cell {
+		special |= e.special[c]
+	}
+	// A blank line would be passed over as no row at all.
+	return special != 0 && (bytes.ContainsAny(cell, "\"\r\n") || bytes.Contains(cell, []byte(e.separator))) ||
+		len(e.columns) == 1 && len(bytes.TrimSpace(cell)) == 0
 }

@@ -29,6 +29,8 @@ type Pipeline struct {
 
 	holders []Holder
 	closers []io.Closer
+	delayed []func() error
+	inTurn  bool // no step may delay its rows
 }
 
 // A Holder keeps rows back to shrink them. While records may be skipped, it keeps those of the current record apart.
@@ -43,6 +45,24 @@ type Holder interface {
 
 // Hold adds a holder to the task.
 func (p *Pipeline) Hold(h Holder) { p.holders = append(p.holders, h) }
+
+// Delay notes a step that may pass rows on after their call has returned, as long as that is before the batch ends.
+func (p *Pipeline) Delay(flush func() error) { p.delayed = append(p.delayed, flush) }
+
+// Branch notes that some rows go to several steps. Their paths may meet again, in an order that must not depend on batches.
+func (p *Pipeline) Branch() { p.inTurn = true }
+
+// MayDelay reports whether a step may do so in this task.
+func (p *Pipeline) MayDelay() bool { return !p.inTurn }
+
+func (p *Pipeline) flushDelayed() error {
+	for _, flush := range p.delayed {
+		if err := flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // OnEnd closes c when the task ends.
 func (p *Pipeline) OnEnd(c io.Closer) { p.closers = append(p.closers, c) }
@@ -130,6 +150,7 @@ func (p *Pipeline) Unskippable(run func()) {
 // connect makes the tree of calls that a role runs.
 func (p *Pipeline) connect(role wire.Role) (Entry, error) {
 	from := p.Work.Segment.From
+	p.inTurn = role != wire.Map || p.Task.Start().Skip
 	if role == wire.Combine {
 		from = p.Work.Segment.Sinks[0].Port
 	}

@@ -108,6 +108,9 @@ func (r *Role) MapStride(source *call.Record, block []byte, position uint64) (in
 	return r.entry.MapStride(source, block, position)
 }
 
+// EndBatch implements [call.Pipeline].
+func (r *Role) EndBatch() error { return r.pipeline.flushDelayed() }
+
 // Reduce implements sdk.Reducer.
 func (r *Role) Reduce(_ *sdk.Task, key []byte, values iter.Seq[[]byte]) error {
 	return r.entry.Reduce(key, values)
@@ -119,6 +122,9 @@ func (r *Role) Cleanup(*sdk.Task) (err error) {
 		if err := r.entry.Finish(); err != nil {
 			return err
 		}
+	}
+	if err := r.pipeline.flushDelayed(); err != nil {
+		return err
 	}
 	for _, h := range r.pipeline.holders {
 		h.Discard()

@@ -13,6 +13,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"runtime"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -51,19 +52,30 @@ func Build(memory []byte, records int64, batches func(sink func(batch []byte) er
 		return nil, err
 	}
 	// Each bucket's end starts as its size, then becomes its start, and moves on as the bucket fills.
-	pass := func(place func(at uint32, record []byte)) error {
-		var record []byte
+	// A batch takes three short loops, in which the cache misses overlap.
+	var all []placement
+	var encoded []byte
+	pass := func(fill bool) error {
 		return batches(func(batch []byte) error {
-			return wire.Each(batch, func(key, _, value []byte) error {
-				record = wire.Append(record[:0], key, nil, value)
-				end := t.bucket(key)[4:]
-				place(le.Uint32(end), record)
-				le.PutUint32(end, le.Uint32(end)+uint32(len(record)))
+			all, encoded = all[:0], encoded[:0]
+			err := wire.Each(batch, func(key, _, value []byte) error {
+				start := len(encoded)
+				encoded = wire.Append(encoded, key, nil, value)
+				all = append(all, placement{end: (*[4]byte)(t.bucket(key)[4:]), size: uint32(len(encoded) - start)})
 				return nil
 			})
+			for i := range all {
+				p := &all[i]
+				p.at = le.Uint32(p.end[:])
+				le.PutUint32(p.end[:], p.at+p.size)
+			}
+			for i, rest := 0, encoded; fill && i < len(all); i++ {
+				rest = rest[copy(t.records[all[i].at:], rest[:all[i].size]):]
+			}
+			return err
 		})
 	}
-	if err := pass(func(uint32, []byte) {}); err != nil {
+	if err := pass(false); err != nil {
 		return nil, err
 	}
 	var total uint32
@@ -72,8 +84,14 @@ func Build(memory []byte, records int64, batches func(sink func(batch []byte) er
 		le.PutUint32(end, total)
 		total += size
 	}
-	err = pass(func(at uint32, record []byte) { copy(t.records[at:], record) })
+	err = pass(true)
 	return memory[:headerSize+len(t.starts)+int(total)], err
+}
+
+// A placement is where a record goes.
+type placement struct {
+	end      *[4]byte // of its bucket
+	at, size uint32
 }
 
 // bucket returns the start and the end of a key's bucket.
@@ -90,14 +108,40 @@ type Matches struct {
 
 // Find returns a key's values, in their first order.
 func (t Table) Find(key []byte) Matches {
-	b := t.bucket(key)
-	return Matches{key, t.records[:le.Uint32(b[4:])], int(le.Uint32(b))}
+	m := t.Ask(key)
+	t.locate(&m)
+	return m
+}
+
+// Ask is the first half of Find, and touches no memory of the table.
+func (t Table) Ask(key []byte) Matches { return Matches{key: key, records: t.bucket(key)} }
+
+func (t Table) locate(m *Matches) {
+	m.records, m.at = t.records[:le.Uint32(m.records[4:])], int(le.Uint32(m.records))
+}
+
+// FindAll is the second half for several keys, and fetches their records into the cache.
+func (t Table) FindAll(asked []Matches) {
+	for i := range asked {
+		t.locate(&asked[i])
+	}
+	var sum byte
+	for i := range asked {
+		if m := &asked[i]; len(m.records) > 0 {
+			last := len(m.records) - 1
+			sum += m.records[min(m.at, last)] + m.records[min(m.at+64, last)] + m.records[last]
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // Next returns another value, which must not be changed.
 func (m *Matches) Next() (value []byte, ok bool) {
 	for m.at < len(m.records) {
-		span := wire.Cut(m.records, m.at)
+		span := wire.CutShort(m.records, m.at)
+		if !span.Valid() {
+			span = wire.Cut(m.records, m.at)
+		}
 		if !span.Valid() {
 			panic(wire.ErrMalformed)
 		}

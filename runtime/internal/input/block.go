@@ -62,12 +62,27 @@ func (r *Reader) plainLines(wanted int) []byte {
 		return nil
 	}
 	s.nextCR = s.advance(s.nextCR, '\r')
-	end := s.nextCR
-	if r.table != nil {
-		s.nextQuote = s.advance(s.nextQuote, '"')
-		end = min(end, s.nextQuote)
-	}
-	plain := s.buf[s.pos:end]
+	plain := s.buf[s.pos:s.nextCR]
 	plain = plain[:min(int64(len(plain)), owned(), int64(r.maxRecord)+1)]
+	if r.table != nil {
+		plain = plain[:r.soundlyQuoted(s.pos+len(plain))-s.pos]
+	}
 	return plain[:bytes.LastIndexByte(plain, '\n')+1]
+}
+
+// soundlyQuoted returns how far before end each row that has a quote is one line, with no flaw.
+func (r *Reader) soundlyQuoted(end int) int {
+	r.scan.nextQuote = r.scan.advance(r.scan.nextQuote, '"')
+	s := r.scan // its cursors run ahead of what is consumed
+	for s.nextQuote < end {
+		s.pos += bytes.LastIndexByte(s.buf[s.pos:s.nextQuote], '\n') + 1
+		lineEnd := s.advance(s.next, '\n')
+		found := s.findRow(r.table.Separator)
+		if found.end != lineEnd || lineEnd >= end || found.broken > 0 || found.unclosed >= 0 || r.table.Fields > 0 && found.fields != r.table.Fields {
+			return s.pos
+		}
+		s.pos = lineEnd + 1
+		s.nextQuote = s.advance(s.nextQuote, '"')
+	}
+	return end
 }

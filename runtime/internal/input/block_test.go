@@ -29,12 +29,14 @@ func (got *reading) add(offset int64, line []byte, malformed error) {
 // addBlock does to each line what the protocol asks of a plugin.
 func (got *reading) addBlock(t *testing.T, r *Reader) {
 	table, offset := r.Table(), r.Offset
-	if !bytes.HasSuffix(r.Raw, []byte("\n")) || bytes.Contains(r.Raw, []byte("\r")) || table != nil && bytes.Contains(r.Raw, []byte(`"`)) {
+	if !bytes.HasSuffix(r.Raw, []byte("\n")) || bytes.Contains(r.Raw, []byte("\r")) {
 		t.Fatalf("%q is no block", r.Raw)
 	}
 	got.blocks++
 	for whole := range bytes.Lines(r.Raw) {
 		switch line := whole[:len(whole)-1]; {
+		case table != nil && bytes.Contains(line, []byte(`"`)):
+			got.add(offset, line, nil)
 		case table != nil && !table.IsEmpty(line):
 			got.add(offset, line, table.CheckFields(line, 1+bytes.Count(line, []byte{table.Separator})))
 		case r.options.Format == spec.JSONLines && len(bytes.TrimSpace(line)) > 0:
@@ -86,7 +88,7 @@ var blockFormats = map[spec.InputFormat]struct {
 }{
 	spec.Lines:     {"", []string{"a", "bc d", `"`}, []string{"", " ", utf8Mark, strings.Repeat("x", 40)}},
 	spec.JSONLines: {"", []string{"1", `{"a":2}`}, []string{"", " \t", "{", utf8Mark + "1", `"` + strings.Repeat("x", 40) + `"`}},
-	spec.CSV:       {"a,b\n1,2\n3,4\n", []string{"1,2", "x,"}, []string{"", ", ", "1,2,3", `"p,q",r`, "\"p\nq\nr\",s", `p"q,r`, `"p"q,r`, "1," + strings.Repeat("x", 40)}},
+	spec.CSV:       {"a,b\n1,2\n3,4\n", []string{"1,2", "x,"}, []string{"", ", ", "1,2,3", `"p,q",r`, `"p""",""`, `"p"`, `"p",q,r`, `"p,q`, "\"p\nq\nr\",s", `p"q,r`, `"p"q,r`, "1," + strings.Repeat("x", 40)}},
 }
 
 func randomText(random *rand.Rand, format spec.InputFormat) string {
@@ -147,8 +149,9 @@ func TestOnlyLongRunsOfPlainLinesAreBlocks(t *testing.T) {
 		switches int
 	}{
 		{plain(100_000), 1},
-		{plain(50_000) + "\"1\",2\n" + plain(50_000), 3},
-		{strings.Repeat(plain(100)+"\"1\",2\n", 1000), 0},
+		{strings.Repeat(plain(100)+"\"1\",2\n", 1000), 1},
+		{plain(50_000) + "\"1\n\",2\n" + plain(50_000), 3},
+		{strings.Repeat(plain(100)+"\"1\n\",2\n", 1000), 0},
 		{strings.Repeat("12,345\r\n", 100_000), 0},
 	} {
 		files := listed(t, "in", "a,b\n"+want.rows)
