@@ -32,8 +32,9 @@ func TestFixtureKeys(t *testing.T) {
 		split := &p.Stages[0].Maps[0].Splits[0]
 		split.File.Path, split.File.ModTime, split.File.ChangeTime, split.File.Fingerprint = "/data/in", 1, 2, 3
 		surroundings, results := cachekey.SurroundingsOf(s, nil), map[sched.TaskID]*desc.Result{}
-		g := newGraph(p, code.Set{}, surroundings, nil)
+		g := newGraph(p, code.Set{}, surroundings, nil, nil)
 		g.resultOf = func(t plan.Task) *desc.Result { return results[idOf(t)] }
+		g.add(p.Phases)
 		for _, ph := range p.Phases {
 			for number, data := range g.Open(ph.Index) {
 				task, stage := plan.Task{Phase: ph, Number: number}, g.codeOf(ph)

@@ -22,9 +22,10 @@ func randomPlan(random *rand.Rand) *Plan {
 		Inputs: []spec.Input{{Map: role()}}, Combine: role(), Reduce: role(),
 		Shuffle: spec.Shuffle{SortBuffer: maybe(1024, 99*mib), MergeFactor: int(maybe(2, 200))},
 	}
+	stages := []*Stage{{Stage: &stage, Reduces: 4, Files: [][]desc.InputFile{{{Path: []string{"a", "a.gz"}[random.IntN(2)]}}}}}
 	return &Plan{
 		Spec:   &spec.Spec{Runtime: spec.Runtime{Workers: int(maybe(1, 16)), TaskMemory: maybe(mib, 99*mib), MaxRecord: maybe(1, 20*mib), Memory: spec.Auto}},
-		Stages: []*Stage{{Stage: &stage, Reduces: 4, Files: [][]desc.InputFile{{{Path: []string{"a", "a.gz"}[random.IntN(2)]}}}}},
+		Listed: stages, Stages: stages,
 	}
 }
 

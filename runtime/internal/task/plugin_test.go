@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,22 +45,25 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// typedMapper returns the role of that plugin.
-func (f *fixture) typedMapper() desc.Role {
+// typedMapper returns the code of that plugin.
+func (f *fixture) typedMapper() desc.Code {
 	self, err := os.Executable()
 	st.Must(f, err)
 	f.runner.SocketDir, err = os.MkdirTemp("/tmp", "mrt-test") // TempDir may be too long for a socket
 	st.Must(f, err)
 	f.Cleanup(func() { _ = os.RemoveAll(f.runner.SocketDir) })
-	rows := wire.RowFormat{Format: "text", Separator: " "}
-	_, p, err := child.ProbePipeline(f.Context(), child.Config{Binary: self, SocketDir: f.runner.SocketDir}, wire.Question{Rows: rows})
+	formats := wire.Formats{Default: wire.RowFormat{Format: "text", Separator: " "}}
+	_, p, err := child.ProbePipeline(f.Context(), child.Config{Binary: self, SocketDir: f.runner.SocketDir}, wire.Question{Formats: formats})
 	st.Must(f, err)
-	return desc.Role{Binary: desc.Binary{Path: self}, Entry: p.Stages[0].Name, Blocks: true, ReadsFields: p.ReadsFields, Steps: p.Steps, Rows: rows}
+	role := desc.Role{Binary: desc.Binary{Path: self}, Entry: "read", Blocks: true, ReadsFields: p.Node("read").ReadsFields}
+	return desc.Code{Maps: []desc.Role{role}, Pipeline: &p, Typed: role, Formats: formats}
 }
 
-func (f *fixture) typedMapOf(code desc.Role, format spec.InputFormat, text string) *desc.Description {
+func (f *fixture) typedMapOf(code desc.Code, format spec.InputFormat, text string) *desc.Description {
 	d := f.mapOf(format, text, 0)
-	d.Code.Maps[0], d.Inputs[0].Options.Header, d.Inputs[0].Options.MaxRecord = code, true, 50_000
+	code.Maps = slices.Clone(code.Maps)
+	d.Code, d.Inputs[0].Options.Header, d.Inputs[0].Options.MaxRecord = code, true, 50_000
+	d.Segment = &wire.Segment{From: wire.Port{Node: "read"}, Sinks: []wire.Sink{{Port: wire.Port{Node: "write"}, Kind: wire.ToPart}}}
 	d.Env = append(d.Env, "GORACE=atexit_sleep_ms=0")
 	return d
 }
