@@ -19,6 +19,7 @@ var sdkNeeds = []string{
 	"github.com/BurntSushi/toml",
 	"github.com/DataDog/sketches-go",
 	"github.com/axiomhq/hyperloglog",
+	"github.com/cespare/xxhash/v2",
 	"github.com/dgryski/go-metro",
 	"github.com/fatih/color",
 	"github.com/golang/protobuf",
