@@ -28,7 +28,6 @@ func environment(field *map[string]string) func(*node) ([]Setting, error) {
 	}
 }
 
-// sideFiles adds to the list that [files] and [archives] share.
 func outputFormats(field *map[string]OutputFormat) func(*node) ([]Setting, error) {
 	return func(table *node) (settings []Setting, _ error) {
 		for _, name := range table.sortedNames() {
@@ -54,6 +53,7 @@ func sideStage(entry *node) *node {
 	return entry.get("stage")
 }
 
+// sideFiles adds to the list that [files] and [archives] share.
 func sideFiles(st *Stage, unpack bool) func(*node) ([]Setting, error) {
 	field := &st.SideFiles
 	return func(table *node) ([]Setting, error) {

@@ -162,9 +162,9 @@ func outputKeys(out *Output) []key {
 	return []key{
 		value("path", "", location(&out.Path)),
 		value("format", "text", choice(&out.Format, Text, Keys, Values, CSVRows, JSONRows)),
+		value("separator", "\t", anyText(&out.Separator)),
 		value("header", "", negated(&out.OmitHeader)),
 		{name: "formats", readFree: outputFormats(&out.Formats)},
-		value("separator", "\t", anyText(&out.Separator)),
 		value("compression", "none", choice(&out.Compression, None, Gzip, Zstd, LZ4)),
 		value("named", "[]", outputNames(&out.Named)),
 		value("folder", "", clearable(folderTemplate(&out.Folder))),

@@ -14,6 +14,11 @@ func TestPipelineRoundTrips(t *testing.T) {
 	equal(t, s.Stages[0].ReduceTasks, 3)
 	roundTrip(t, s)
 	roundTrip(t, load(t, "", pipelineSpec+"output.format = 'jsonl'"))
+	s = load(t, "", pipelineSpec+"pipeline.lookup_size = '1KiB'\noutput.header = false\noutput.formats.'a.b' = 'csv'", "output.formats.c=jsonl")
+	equal(t, s.Pipeline.LookupSize, 1024)
+	equal(t, s.Output.OmitHeader, true)
+	equal(t, s.Output.Formats, map[string]OutputFormat{"a.b": CSVRows, "c": JSONRows})
+	roundTrip(t, s)
 }
 
 func TestWhatAPipelineRefuses(t *testing.T) {
@@ -31,6 +36,8 @@ func TestWhatAPipelineRefuses(t *testing.T) {
 		"output.folder = '{key}'":                        "output.folder" + beside,
 		"[[stage]]\nname = 'a'":                          "stage" + beside,
 		"input.format = 'keyvalue'":                      "a pipeline's rows have no keys",
+		"output.formats.x = 'keys'":                      "output.formats.x",
+		"files.x.stage = 'main'":                         "files.x.stage",
 		"output.format = 'values'":                       `use "text", "csv" or "jsonl"`,
 		"output.format = 'csv'\noutput.separator = '::'": "one ASCII character",
 	} {
@@ -39,6 +46,10 @@ func TestWhatAPipelineRefuses(t *testing.T) {
 	}
 	_, err := tryLoad(t, "", pipelineSpec+"output.format = 'jsonl'", "pipeline.plugin=")
 	wantError(t, err, "needs the typed rows of pipeline.plugin")
+	for _, set := range []string{"output.formats.x=csv", "output.header=false"} {
+		_, err := tryLoad(t, "", pipelineSpec, "pipeline.plugin=", set)
+		wantError(t, err, "of pipeline.plugin")
+	}
 }
 
 func TestAPipelineReplacesEarlierLayersCode(t *testing.T) {

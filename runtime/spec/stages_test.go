@@ -177,3 +177,33 @@ func TestBadStagesAndInputs(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestAStageAsASideFile(t *testing.T) {
+	const stages = `
+output.path = "out"
+[[stage]]
+name = "shares"
+input.paths = ["/in"]
+files = {"total.txt" = {stage = "total"}, stop = "/stop"}
+[[stage]]
+name = "total"
+input.paths = ["/in"]
+`
+	s := load(t, "", stages)
+	equal(t, stageOrder(s), []string{"total", "shares"})
+	equal(t, s.Stages[1].SideStages, []SideStage{{Name: "total.txt", Stage: "total"}})
+	equal(t, s.Stages[1].SideFiles, []SideFile{{Name: "stop", Path: "/stop"}})
+	roundTrip(t, s)
+	for text, want := range map[string]string{
+		`files.x = {stage = "total"}`:                    "makes a cycle: total reads total",
+		`files.x = {stage = "shares"}`:                   "makes a cycle: shares reads total reads shares",
+		`files.x = {stage = "share"}`:                    `there is no stage "share"`,
+		`files.x = {stage = ""}`:                         "files.x.stage",
+		`files.x = {stage = "shares", path = "/x"}`:      "a path",
+		`archives.x = {stage = "shares"}`:                "a path",
+		"files.x.stage = 'shares'\narchives.x = '/.zip'": "[files] has this name too",
+	} {
+		_, err := tryLoad(t, "", stages+text)
+		wantError(t, err, want)
+	}
+}
