@@ -2,6 +2,7 @@ package sched
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,15 +11,17 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// A step is an event and the decisions that it must bring. Tasks are named m0, m1 and r0.
+// A step is an event and the decisions that it must bring. Tasks are named m0, m1 and r0, and those planned later x0, then y0.
 type step struct{ event, want string }
 
 func TestDecisions(t *testing.T) {
 	const started = "start m0, start m1"
 	mapped := []step{{"workers 0 1", started}, {"ok m0", "m0 succeeded"}, {"ok m1", "m1 succeeded, start r0"}}
+	grown := append(mapped[:3:3], step{"ok r0", "r0 succeeded, plan"}, step{"planned r0", "start x0"})
 	for name, c := range map[string]struct {
 		policy Policy
 		stored []string
+		sizes  map[int]int
 		steps  []step
 		end    State
 	}{
@@ -68,10 +71,33 @@ func TestDecisions(t *testing.T) {
 		"stored results go first, and a useless one costs no attempt": {stored: []string{"m1"}, end: Running, steps: []step{
 			{"workers 0", "reuse m1"}, {"fail m1", "m1 not reused, reuse ended, start m0"}, {"ok m0", "m0 succeeded, start m1"},
 		}},
+		"a plan grows until it says that it is whole": {policy: Policy{Grows: true}, end: Committing, steps: append(grown[:5:5],
+			step{"ok x0", "x0 succeeded, plan"}, step{"workers 2", ""}, step{"planned", "commit"},
+		)},
+		"a phase gets its tasks when it opens": {sizes: map[int]int{1: 2}, end: Running, steps: append(mapped[:2:2],
+			step{"ok m1", "m1 succeeded, start r0, start r1"}, step{"ok r0", "r0 succeeded"},
+		)},
+		"what was freed is made again for a damaged result": {policy: Policy{Grows: true}, end: Running, steps: append(grown[:5:5],
+			step{"free m0", ""}, step{"damaged x0 r0", "remake r0, delete r0, x0 repeated, delete m0, delete m1, start m0, start m1"},
+			step{"ok m0", "m0 succeeded"}, step{"ok m1", "m1 succeeded, start r0"}, step{"ok r0", "r0 succeeded, start x0"},
+		)},
+		"a stored result needs no input": {stored: []string{"m0", "m1", "r0"}, end: Committing, steps: []step{
+			{"workers 0", "reuse m0"}, {"freed m0", "m0 reused, reuse m1"}, {"freed m1", "m1 reused, reuse ended, reuse r0"},
+			{"ok r0", "r0 reused, reuse ended, commit"},
+		}},
+		"a task that must run has only its freed input made again": {stored: []string{"m0", "m1"}, end: Running, steps: []step{
+			{"workers 0", "reuse m0"}, {"ok m0", "m0 reused, reuse m1"}, {"freed m1", "m1 reused, reuse ended, delete m1, start m1"},
+			{"ok m1", "m1 succeeded, start r0"},
+		}},
+		"a retired phase stops, and another is planned": {policy: Policy{Grows: true}, end: Running, steps: append(grown[:5:5],
+			step{"retire r0", "cancel x0, delete r0, swapped: 0 upcoming 0 running 0 finished 1 redone 0 revived, start r0"},
+			step{"ok r0", "r0 succeeded"}, step{"ok x0", "delete x0, x0 cancelled, plan"}, step{"planned r0", "start y0"},
+		)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.policy.Attempts = max(c.policy.Attempts, 1)
 			w := newWorld([]Shape{{Tasks: 2, CountsSkips: true}, {Tasks: 1, Needs: []int{0}}}, c.policy)
+			maps.Copy(w.sizes, c.sizes)
 			for _, name := range c.stored {
 				w.stored[taskNamed(name)]++
 			}
@@ -92,10 +118,10 @@ func TestDecisions(t *testing.T) {
 }
 
 func taskNamed(name string) TaskID {
-	return TaskID{strings.IndexByte("mr", name[0]), int(name[1] - '0')}
+	return TaskID{strings.IndexByte("mrxy", name[0]), int(name[1] - '0')}
 }
 
-func (id TaskID) name() string { return fmt.Sprintf("%c%d", "mr"[id.Phase], id.Number) }
+func (id TaskID) name() string { return fmt.Sprintf("%c%d", "mrxy"[id.Phase], id.Number) }
 
 func (w *world) parse(text string) Event {
 	words := strings.Fields(text)
@@ -108,8 +134,19 @@ func (w *world) parse(text string) Event {
 			e.Workers = append(e.Workers, worker)
 		}
 		return e
-	case "swap", "redo":
-		e := Swapped{Redo: verb == "redo"}
+	case "planned": // a task that reads the named one's phase
+		var e Planned
+		for _, word := range rest {
+			e.Shapes = append(e.Shapes, Shape{Tasks: 1, Needs: []int{taskNamed(word).Phase}})
+		}
+		return e
+	case "free": // all of the named task's phase
+		return w.freeing(w.Phases[taskNamed(rest[0]).Phase])
+	case "swap", "redo", "retire":
+		e := Swapped{Redo: verb != "swap"}
+		if verb == "retire" {
+			e.Retire = taskNamed(rest[0]).Phase + 1
+		}
 		for _, word := range rest {
 			e.Outdated = append(e.Outdated, taskNamed(word))
 		}
@@ -125,6 +162,10 @@ func (w *world) parse(text string) Event {
 	switch verb {
 	case "ok", "skipped":
 		return w.success(a, int64(slices.Index([]string{"ok", "skipped"}, verb)))
+	case "freed":
+		e := w.success(a, 0)
+		e.Result.Files[0].Freed = true
+		return e
 	case "damaged":
 		return AttemptEnded{Attempt: a, Failure: &desc.Failure{Cause: desc.DamagedRun, Run: w.Task(taskNamed(rest[1])).Result.Dir + "/run"}}
 	}
@@ -153,6 +194,8 @@ func (w *world) describe(d Decision) string {
 		return "give up " + d.Task.name()
 	case Remake:
 		return "remake " + d.Task.name()
+	case Plan:
+		return "plan"
 	case ReuseEnded:
 		return "reuse ended"
 	case SwapEffect:

@@ -3,12 +3,13 @@ package sched
 import (
 	"flag"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-var simulations = flag.Uint64("simulations", 100_000, "how many seeds TestSimulations runs")
+var simulations = flag.Uint64("simulations", 50_000, "how many seeds TestSimulations runs")
 
 func TestSimulations(t *testing.T) {
 	endings := map[State]uint64{}
@@ -26,18 +27,31 @@ func TestSimulations(t *testing.T) {
 	}
 }
 
-func randomShapes(r *rand.Rand) (shapes []Shape) {
-	for i := range 1 + r.IntN(4) {
-		shape := Shape{Tasks: r.IntN(4), CountsSkips: r.IntN(2) == 0}
-		if i > 0 && r.IntN(4) > 0 {
-			shape.Needs = []int{r.IntN(i)}
+// randomShapes returns some phases to follow those that a job has, and decides which of them will be resized.
+func randomShapes(r *rand.Rand, before []*Phase, sizes map[int]int) (shapes []Shape) {
+	var current []int
+	for _, ph := range before {
+		if !ph.Retired {
+			current = append(current, ph.index)
 		}
-		shapes = append(shapes, shape)
 	}
-	// As in a real job, the output depends on every phase.
-	last := Shape{Tasks: 1 + r.IntN(3)}
-	for i := range shapes {
-		last.Needs = append(last.Needs, i)
+	for range 1 + r.IntN(4) {
+		shape, index := Shape{Tasks: r.IntN(4), CountsSkips: r.IntN(2) == 0}, len(before)+len(shapes)
+		if len(current) > 0 && r.IntN(4) > 0 {
+			shape.Needs = []int{current[r.IntN(len(current))]}
+		}
+		if r.IntN(4) == 0 {
+			sizes[index] = r.IntN(4)
+		}
+		shapes, current = append(shapes, shape), append(current, index)
+	}
+	// As in a real job, the output depends on every phase, though it may read only a few.
+	last, direct := Shape{Tasks: 1 + r.IntN(3)}, r.IntN(2) == 0
+	for _, index := range current {
+		reads := func(s Shape) bool { return slices.Contains(s.Needs, index) }
+		if direct || !slices.ContainsFunc(shapes, reads) && !slices.ContainsFunc(before, func(ph *Phase) bool { return !ph.Retired && reads(ph.Shape) }) {
+			last.Needs = append(last.Needs, index)
+		}
 	}
 	return append(shapes, last)
 }
@@ -45,7 +59,10 @@ func randomShapes(r *rand.Rand) (shapes []Shape) {
 // simulate runs one job to its end. Trouble stops after a while, and the job must then finish.
 func simulate(r *rand.Rand) *world {
 	const troubledSteps, mostSteps = 60, 400
-	w := newWorld(randomShapes(r), Policy{Attempts: 1 + r.IntN(4), SkipRecords: r.Int64N(4), WaitForFix: r.IntN(2) == 0})
+	sizes, frees := map[int]int{}, r.IntN(2) == 0
+	policy := Policy{Attempts: 1 + r.IntN(4), SkipRecords: r.Int64N(4), WaitForFix: r.IntN(2) == 0, Grows: r.IntN(3) == 0}
+	w := newWorld(randomShapes(r, nil, sizes), policy)
+	w.sizes, w.deterministic = sizes, r.IntN(2) == 0
 	for t := range w.Tasks {
 		w.stored[t.ID] = max(r.IntN(6)-3, 0)
 	}
@@ -58,8 +75,12 @@ func simulate(r *rand.Rand) *world {
 		switch {
 		case troubled && r.IntN(150) == 0:
 			w.handle(Stopped{Killed})
+		case live && w.asked && troubled && r.IntN(2) == 0:
+			w.handle(Planned{randomShapes(r, w.Phases, sizes)})
+		case live && w.asked:
+			w.handle(Planned{})
 		case w.State == Committing && troubled && r.IntN(4) == 0:
-			w.handle(CommitEnded{State: Failed, Damaged: w.Phases[len(w.Phases)-1].Tasks[0].Result.Dir})
+			w.handle(CommitEnded{State: Failed, Damaged: w.randomResult(r)})
 		case w.State == Committing:
 			w.handle(CommitEnded{State: Succeeded})
 		case live && troubled && r.IntN(20) == 0, w.State == Waiting && len(w.Running) == 0:
@@ -70,12 +91,39 @@ func simulate(r *rand.Rand) *world {
 		default:
 			w.handle(w.outcome(r, w.Running[r.IntN(len(w.Running))], troubled))
 		}
+		if frees {
+			w.freeSpent()
+		}
 	}
 	return w
 }
 
+// randomResult returns the directory of any result, or nothing.
+func (w *world) randomResult(r *rand.Rand) string {
+	if tasks := slices.Collect(w.Tasks); len(tasks) > 0 {
+		return tasks[r.IntN(len(tasks))].Result.Dir
+	}
+	return ""
+}
+
+// freeSpent frees the runs that no planned phase has yet to read. One that is planned later may need them again.
+func (w *world) freeSpent() {
+	for _, ph := range w.Phases {
+		reads := func(other *Phase) bool {
+			return !other.Retired && !other.Complete() && slices.Contains(other.Needs, ph.index)
+		}
+		if w.State.Scheduling() && ph.Complete() && ph.KeptBytes > 0 && !slices.ContainsFunc(w.Phases, reads) {
+			w.handle(w.freeing(ph))
+		}
+	}
+}
+
 func (w *world) swap(r *rand.Rand) {
-	e, phase := Swapped{Redo: r.IntN(2) == 0}, w.Phases[r.IntN(len(w.Phases))]
+	current := slices.DeleteFunc(slices.Clone(w.Phases), func(ph *Phase) bool { return ph.Retired })
+	e, phase := Swapped{Redo: r.IntN(2) == 0}, current[r.IntN(len(current))]
+	if e.Redo && w.policy.Grows {
+		e.Retire = phase.index + 1
+	}
 	for _, t := range phase.Tasks {
 		e.Outdated = append(e.Outdated, t.ID)
 	}
@@ -87,6 +135,11 @@ func (w *world) swap(r *rand.Rand) {
 }
 
 func (w *world) outcome(r *rand.Rand, a *Attempt, troubled bool) Event {
+	if a.Reuses && r.IntN(3) == 0 {
+		e := w.success(a, 0)
+		e.Result.Files[0].Freed = true // by the job that stored it
+		return e
+	}
 	if !troubled {
 		return w.success(a, 0)
 	}

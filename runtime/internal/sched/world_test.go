@@ -22,12 +22,19 @@ type world struct {
 	code     map[*Attempt]int // how many swaps came before it
 	swaps    int
 	broken   error // the first invariant that failed
+
+	sizes         map[int]int // by phase: the tasks that it turns out to have
+	opened        map[int]bool
+	asked         bool // for more phases
+	planned       bool // it has said that there are no more
+	deterministic bool
 }
 
 func newWorld(shapes []Shape, policy Policy) *world {
 	w := &world{
 		policy: policy, stored: map[TaskID]int{}, free: map[int]bool{}, running: map[TaskID]*Attempt{},
 		made: map[*desc.Result]*Attempt{}, deleted: map[*desc.Result]bool{}, failures: map[TaskID]int{}, code: map[*Attempt]int{},
+		sizes: map[int]int{}, opened: map[int]bool{}, planned: !policy.Grows,
 	}
 	w.Scheduler = New(shapes, policy, w)
 	return w
@@ -39,7 +46,7 @@ func (w *world) require(holds bool, invariant string) {
 	}
 }
 
-// key takes every run of a task to give other bytes, as code that is not deterministic does.
+// key takes every run of a task to give other bytes, unless the world is deterministic.
 func (w *world) key(id TaskID) (key desc.Key, ok bool) {
 	sum := uint64(id.Number)
 	for _, need := range w.Phases[id.Phase].Needs {
@@ -48,7 +55,10 @@ func (w *world) key(id TaskID) (key desc.Key, ok bool) {
 			if r == nil {
 				return key, false
 			}
-			sum = sum*1_000_003 + uint64(w.made[r].Serial)
+			sum = sum*1_000_003 + binary.LittleEndian.Uint64(r.Data[:]) + 1
+			if !w.deterministic {
+				sum += uint64(w.made[r].Serial) << 32
+			}
 		}
 	}
 	binary.LittleEndian.PutUint64(key[:], sum)
@@ -56,7 +66,9 @@ func (w *world) key(id TaskID) (key desc.Key, ok bool) {
 }
 
 func (w *world) Open(phase int) []desc.Key {
-	keys := make([]desc.Key, len(w.Phases[phase].Tasks))
+	w.require(!w.Phases[phase].Retired, "a retired phase does not open")
+	w.opened[phase] = true
+	keys := make([]desc.Key, w.TaskCount(phase))
 	for i := range keys {
 		var ok bool
 		keys[i], ok = w.key(TaskID{phase, i})
@@ -65,14 +77,41 @@ func (w *world) Open(phase int) []desc.Key {
 	return keys
 }
 
-func (w *world) TaskCount(phase int) int { return len(w.Phases[phase].Tasks) }
+func (w *world) TaskCount(phase int) int {
+	if size, resized := w.sizes[phase]; resized && w.opened[phase] {
+		return size
+	}
+	return w.Phases[phase].Shape.Tasks
+}
 
-func (w *world) Missing(int) []TaskID { return nil }
+func (w *world) Missing(phase int) (missing []TaskID) {
+	for _, need := range w.Phases[phase].Needs {
+		for _, t := range w.Phases[need].Tasks {
+			if t.Result != nil && t.Result.Run().Freed {
+				missing = append(missing, t.ID)
+			}
+		}
+	}
+	return missing
+}
+
+// freeing returns the event that frees a phase's runs.
+func (w *world) freeing(ph *Phase) Freed {
+	freed := Freed{}
+	for _, t := range ph.Tasks {
+		r := *t.Result
+		r.Files = []desc.ResultFile{{Kind: desc.RunFile, Name: desc.SinkFile(0), Size: 1, Freed: true}}
+		freed[t.ID], w.made[&r] = &r, w.made[t.Result]
+		delete(w.made, t.Result)
+	}
+	return freed
+}
 
 func (w *world) Stored(id TaskID) bool { return w.stored[id] > 0 }
 
-func (w *world) success(a *Attempt, skipped int64) Event {
+func (w *world) success(a *Attempt, skipped int64) AttemptEnded {
 	r := &desc.Result{Keys: desc.Keys{Data: a.Data}, Dir: "/" + strconv.Itoa(a.Serial)}
+	r.Files = []desc.ResultFile{{Kind: desc.RunFile, Name: desc.SinkFile(0), Size: 1}}
 	if skipped > 0 {
 		r.Counters = map[string]int64{wire.MapSkippedRecords: skipped}
 	}
@@ -92,6 +131,9 @@ func (w *world) handle(e Event) []Decision {
 	case Swapped:
 		w.swaps++
 		clear(w.failures)
+		w.planned = w.planned && e.Retire == 0
+	case Planned:
+		w.asked, w.planned = false, len(e.Shapes) == 0
 	}
 	before := w.State
 	decisions := w.Handle(e)
@@ -111,6 +153,7 @@ func (w *world) check(d Decision) {
 		w.require(w.running[d.Task] == nil && w.Task(d.Task).Result == nil, "a task runs once at a time, and only without a result")
 		w.require(w.failures[d.Task] < w.policy.Attempts, "a task gets no more than its attempts")
 		w.require(int64(len(d.Excluded)) <= d.MaySkip, "an attempt is told to skip no more than it may")
+		w.require(!w.Phases[d.Task.Phase].Retired, "a retired task does not start")
 		w.free[d.Worker], w.running[d.Task], w.code[d.Attempt] = false, d.Attempt, w.swaps
 		if d.Reuses {
 			w.stored[d.Task]--
@@ -125,36 +168,51 @@ func (w *world) check(d Decision) {
 	case Delete:
 		w.require(!w.deleted[d.Result], "a result is deleted once")
 		w.deleted[d.Result] = true
+	case Plan:
+		w.require(!w.asked && !w.planned, "it asks for phases once at a time, and not after the last")
+		w.asked = true
+		w.checkComplete()
 	case Commit:
-		w.checkCommit()
+		w.require(w.planned, "a job is committed only after its last phase")
+		w.checkComplete()
 	}
 }
 
-func (w *world) checkCommit() {
+func (w *world) checkComplete() {
 	var skipped int64
 	for t := range w.Tasks {
 		key, _ := w.key(t.ID)
-		w.require(t.Result != nil && t.Result.Data == key, "every committed result was made from the others that are")
+		w.require(t.Result != nil && t.Result.Data == key, "a complete job's results were made from one another")
+		w.require(len(w.Phases[t.ID.Phase].Tasks) == w.TaskCount(t.ID.Phase), "a phase has its final tasks")
 		if t.Result != nil && w.Phases[t.ID.Phase].CountsSkips {
 			skipped += t.Result.Skipped()
 		}
 	}
 	w.require(skipped <= w.policy.SkipRecords, "a job skips no more than it may")
-	w.require(len(w.running) == 0, "nothing runs during the commit")
+	w.require(len(w.running) == 0, "nothing runs while it plans or commits")
 }
 
 func (w *world) checkState() {
 	held, stuck := 0, false
-	for t := range w.Tasks {
-		stuck = stuck || t.GaveUp
-		if t.Result != nil {
-			held++
-			w.require(!w.deleted[t.Result], "a deleted result is not held")
+	for _, ph := range w.Phases {
+		var kept int64
+		for i := range ph.Tasks {
+			t := &ph.Tasks[i]
+			stuck = stuck || t.GaveUp
+			if t.Result != nil {
+				held++
+				_, bytes := t.Result.RunBytes()
+				kept += bytes
+				w.require(!w.deleted[t.Result], "a deleted result is not held")
+				w.require(!ph.Retired || w.State.Ended(), "a retired task has no result")
+			}
+			if a := t.Current; a != nil && !a.Cancelled {
+				key, ok := w.key(t.ID)
+				w.require(ok && key == a.Data && !ph.Retired, "an attempt whose input is gone is cancelled")
+				w.require(a.Reuses || w.Missing(ph.index) == nil, "no task runs whose input is freed")
+			}
 		}
-		if a := t.Current; a != nil && !a.Cancelled {
-			key, ok := w.key(t.ID)
-			w.require(ok && key == a.Data, "an attempt whose input is gone is cancelled")
-		}
+		w.require(ph.KeptBytes == kept, "a phase counts the bytes that are not freed")
 	}
 	w.require(held+len(w.deleted) == len(w.made), "every result is held or deleted")
 	w.require(w.State != Waiting || stuck, "a job waits only for a stuck task")
@@ -162,5 +220,5 @@ func (w *world) checkState() {
 	for _, free := range w.free {
 		idle = idle || free
 	}
-	w.require(w.State != Running || len(w.running) > 0 || !idle, "a running job with a free worker has an attempt")
+	w.require(w.State != Running || len(w.running) > 0 || !idle || w.asked, "a running job with a free worker has an attempt")
 }
