@@ -3,6 +3,7 @@ package driver
 import (
 	"slices"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
@@ -16,13 +17,18 @@ func (d *Driver) free() {
 		return
 	}
 	p, cache := d.graph.plan, d.spec.Runtime.Cache
+	complete := func(ph *plan.Phase) bool { return d.sched.Phases[ph.Index].Complete() }
 	needed := p.Wanted()
 	for ph := range p.Current {
-		if !d.sched.Phases[ph.Index].Complete() || cache && ph.Stage.Round() == 0 {
+		// If a reduce fails, the fix may change the maps too, so a stage keeps its input to its end.
+		if !complete(ph) || !complete(ph.Stage.LastPhase()) || cache && ph.Stage.Round() == 0 {
 			for _, o := range ph.Takes {
 				needed[o] = true
 			}
 		}
+	}
+	if described := d.graph.code[0].Pipeline(); described != nil {
+		keepForRedo(p, described, needed)
 	}
 	freed := sched.Freed{}
 	for ph := range p.Current {
@@ -41,6 +47,32 @@ func (d *Driver) free() {
 	}
 	if len(freed) > 0 {
 		d.handle(freed)
+	}
+}
+
+// keepForRedo adds what --redo-from would read if a step that has yet to finish were to fail:
+// the input of the phases that ran its first half, and what its loop began with.
+func keepForRedo(p *plan.Plan, described *wire.Pipeline, needed map[plan.Output]bool) {
+	unfinished := map[string]bool{} // nodes
+	for o := range needed {
+		sink := o.Segment().Sinks[o.Sink]
+		if n := described.Node(sink.Node); !sink.Held && (n.Kind != wire.Gather || sink.Kind != wire.ToTable) {
+			unfinished[n.Name] = true
+		}
+		if o.Stage.Round() > 0 {
+			unfinished[o.Stage.Piece.Loop] = true
+		}
+	}
+	begins := func(sink wire.Sink) bool {
+		return !sink.Held && unfinished[sink.Node] && described.Node(sink.Node).Kind != wire.Loop
+	}
+	for ph := range p.Current {
+		segment, round := ph.Segment(), ph.Stage.Round()
+		if round == 0 && segment.From.Node != "" && slices.ContainsFunc(segment.Sinks, begins) || round == 1 && unfinished[ph.Stage.Piece.Loop] {
+			for _, o := range ph.Takes {
+				needed[o] = needed[o] || o.Stage.Round() == 0
+			}
+		}
 	}
 }
 

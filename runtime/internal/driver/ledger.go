@@ -164,7 +164,7 @@ func (l *ledger) noteRound(s *plan.Stage, reused bool) {
 	case s.Round() == 0:
 	case reused && l.loops[s.Piece.Loop] == notBegun:
 		l.loops[s.Piece.Loop] = resuming
-	case !reused && l.loops[s.Piece.Loop] == resuming:
+	case !reused && l.loops[s.Piece.Loop] == resuming && s.Round() > 1:
 		l.notice("%s resumes in round %d, with the work of earlier runs", s.Piece.Loop, s.Round())
 		fallthrough
 	case !reused:
