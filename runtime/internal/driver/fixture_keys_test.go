@@ -40,7 +40,7 @@ func TestFixtureKeys(t *testing.T) {
 				task, stage := plan.Task{Phase: ph, Number: number}, g.codeOf(ph)
 				stage.Maps[0], stage.Reduce = desc.Role{Binary: desc.Binary{SHA256: "0123"}, Entry: "words"}, desc.Role{Builtin: "sum"}
 				keys := desc.Keys{Data: data, Code: surroundings.Code(task, stage)}
-				results[idOf(task)] = &desc.Result{Keys: keys, Boundaries: [][]byte{[]byte("m")}, Files: []desc.ResultFile{{Kind: desc.RunFile, Sum: 4}}}
+				results[idOf(task)] = &desc.Result{Keys: keys, Boundaries: [][]byte{[]byte("m")}, Files: []desc.ResultFile{{Kind: desc.RunFile, Name: "run", Sum: 4}}}
 				got += fmt.Sprintln(set, task.ID(), keys.Data, keys.Code)
 			}
 		}
