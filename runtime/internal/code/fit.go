@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,9 @@ func (p *typedPlugin) fits(old *typedPlugin, redo bool) error {
 		if n.Kind == wire.Write {
 			what = "the output of " + n.Name
 		}
-		changes += difference(what, old.Nodes[i].Types, n.Types)
+		// Columns are easier to read than the types that they come from.
+		columns := difference("the columns of "+n.Name, strings.Join(old.Nodes[i].Columns, ", "), strings.Join(n.Columns, ", "))
+		changes += cmp.Or(columns, difference(what, old.Nodes[i].Types, n.Types))
 		changes += difference("the rows that wait for "+n.Name, strings.Join(old.Nodes[i].HeldTypes, " and "), strings.Join(n.HeldTypes, " and "))
 	}
 	if changes != "" && !redo {
