@@ -109,7 +109,7 @@ func (p *publication) list(g *graph) error {
 			}
 		}
 	}
-	return nil
+	return names.checkFolders(p.manifest.Parts)
 }
 
 func (p *publication) publish(ctx context.Context, target *output.Target) error {

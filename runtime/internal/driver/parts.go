@@ -75,3 +75,15 @@ func (n *namer) part(t plan.Task, f desc.ResultFile) (manifest.Part, error) {
 	part.Name = path.Join(f.Folder, part.Name+n.suffix)
 	return part, nil
 }
+
+// checkFolders refuses a created file that has the name of another file's folder.
+func (n *namer) checkFolders(parts []manifest.Part) error {
+	for i := 0; i < len(parts) && len(n.creator) > 0; i++ {
+		for folder := path.Dir(parts[i].Name); folder != "."; folder = path.Dir(folder) {
+			if task, taken := n.creator[folder]; taken {
+				return fmt.Errorf("the task %s created %q, which is also the folder of %q: give it another name", task, folder, parts[i].Name)
+			}
+		}
+	}
+	return nil
+}
