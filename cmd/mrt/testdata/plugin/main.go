@@ -25,6 +25,7 @@ func main() {
 		sdk.Job{Name: "twice", Reducer: sdk.ReduceFunc(twice)},
 		sdk.Job{Name: "tagged", Mapper: sdk.MapFunc(tagged)},
 		sdk.Job{Name: "lookup", Mapper: sdk.MapFunc(lookUp)},
+		sdk.Job{Name: "index", Mapper: &index{fault: fault{role: "map"}}},
 		sdk.Job{Name: "edition", Mapper: &edition{fault{role: "map"}}, Partitioner: &edition{}},
 	)
 }

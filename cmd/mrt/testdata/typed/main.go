@@ -6,6 +6,7 @@
 //	f  is mended, and has a filter that drops the shop "south"
 //	t  is mended, and totals have another field
 //	s  is mended, and sorts its totals
+//	d  is mended, and its loop deposits twice as much
 package main
 
 import (
@@ -45,6 +46,12 @@ type params struct {
 	Job string `toml:"job"`
 	// Wait names an item at which the step "check" makes the file "waiting", and waits for "proceed".
 	Wait string `toml:"wait"`
+	// Fail names a step of graphs.go that fails unless it is mended.
+	Fail string `toml:"fail"`
+	// The loop takes Rounds rounds, of at most Limit. Its step "settle" fails in round At, or waits if it is not to fail.
+	Rounds int `toml:"rounds"`
+	Limit  int `toml:"limit"`
+	At     int `toml:"at"`
 }
 
 func main() { flow.Serve(build) }
@@ -57,7 +64,7 @@ func build(p *flow.Pipeline) {
 		return
 	}
 	edition := edition()
-	mended := strings.ContainsRune("mfts", edition)
+	mended := strings.ContainsRune("mftsd", edition)
 	sales := flow.Read[sale](p)
 	if edition == 'f' {
 		sales = flow.Filter(sales, func(s *sale) bool { return s.Shop != "south" })
@@ -72,7 +79,17 @@ func build(p *flow.Pipeline) {
 		}
 		return nil
 	}).Named("check")
-	write(p, sales, params.Job, edition)
+	g := graph{params, sales, mended, edition}
+	switch params.Job {
+	case "savings":
+		g.savings()
+	case "shares":
+		g.shares()
+	case "books":
+		g.books(p)
+	default:
+		write(p, sales, params.Job, edition)
+	}
 }
 
 func write(p *flow.Pipeline, sales *flow.Rows[sale], job string, edition rune) {
