@@ -118,7 +118,7 @@ func summary(m *job.Manifest) string {
 }
 
 func describeJoin(j job.Join) string {
-	text := fmt.Sprintf("%s: by %s, since %s", j.Step, j.Method, j.Reason)
+	text := fmt.Sprintf("by %s in step %s, since %s", j.Method, j.Step, j.Reason)
 	if j.HotKeys > 0 {
 		text += "; " + count(j.HotKeys, "hot key") + " spread over several tasks"
 	}

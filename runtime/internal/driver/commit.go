@@ -14,6 +14,7 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/manifest"
@@ -83,23 +84,12 @@ func (p *publication) list(g *graph) error {
 	}
 	p.manifest.Parts = slices.Grow(p.manifest.Parts, parts)
 	names := newNamer(g)
-	for t := range g.plan.Tasks {
-		r := g.resultOf(t)
-		if r.Parts() > 0 {
-			p.results = append(p.results, r)
-		}
-		for i, f := range r.Files {
-			if !names.includes(f) {
-				continue
-			}
-			part, err := names.part(t, f)
-			if err != nil {
+	for ph := range g.plan.Current {
+		for _, t := range ph.InPartOrder() {
+			if err := p.addParts(names, t, g.resultOf(t)); err != nil {
 				return err
 			}
-			p.manifest.Parts, p.sources = append(p.manifest.Parts, part), append(p.sources, source{r, i})
 		}
-	}
-	for ph := range g.plan.Current {
 		if ph.Kind != desc.Map {
 			continue
 		}
@@ -110,6 +100,23 @@ func (p *publication) list(g *graph) error {
 		}
 	}
 	return names.checkFolders(p.manifest.Parts)
+}
+
+func (p *publication) addParts(names *namer, t plan.Task, r *desc.Result) error {
+	if r.Parts() > 0 {
+		p.results = append(p.results, r)
+	}
+	for i, f := range r.Files {
+		if !names.includes(f) {
+			continue
+		}
+		part, err := names.part(t, f)
+		if err != nil {
+			return err
+		}
+		p.manifest.Parts, p.sources = append(p.manifest.Parts, part), append(p.sources, source{r, i})
+	}
+	return nil
 }
 
 func (p *publication) publish(ctx context.Context, target *output.Target) error {

@@ -42,7 +42,19 @@ func (d *Driver) grow() {
 			return
 		}
 	}
+	d.checkTables()
 	d.handle(sched.Planned{Shapes: d.graph.add(phases)})
+}
+
+// checkTables warns of a join's table that the memory cannot hold. The choice stands, so that the output does not depend on memory.
+func (d *Driver) checkTables() {
+	budget := d.graph.budget
+	for _, c := range d.graph.plan.Planner().Choices {
+		if c.LookedUp >= 0 && budget.Memory > 0 && c.Bytes[c.LookedUp] > max(budget.ForTables, 1<<20) {
+			d.ledger.warn(fmt.Sprintf("the table of %s takes %s, and runtime.memory leaves it %s: raise that, or lower pipeline.lookup_size so that the join is partitioned",
+				c.Node, humanize.IBytes(uint64(c.Bytes[c.LookedUp])), humanize.IBytes(uint64(budget.ForTables))))
+		}
+	}
 }
 
 // pipelineOf describes a pipeline, which may be nil, as far as it is planned.

@@ -152,7 +152,8 @@ func (n *needs) addPipeline(p *Plan) (writers int) {
 		}
 		if node.Kind == wire.Write {
 			writers++
-		} else if node.Kind == wire.Join {
+		}
+		if node.Kind == wire.Join {
 			n.tables = p.Spec.Pipeline.LookupSize
 		}
 	}

@@ -34,7 +34,7 @@ type Task struct {
 // addStage gives a stage a sample if it may have range partitions, then its maps, then its reduces.
 func (p *Plan) addStage(s *Stage, oneOfSeveral bool) {
 	p.Stages, s.phases = append(p.Stages, s), map[desc.Kind]*Phase{}
-	add := func(kind desc.Kind, reads []Output) *Phase {
+	add := func(kind desc.Kind, reads []Output) {
 		ph := &Phase{Index: len(p.Phases), Stage: s, Kind: kind}
 		if sample := s.phases[desc.Sample]; sample != nil && kind == desc.Map {
 			ph.Needs = []*Phase{sample}
@@ -49,7 +49,6 @@ func (p *Plan) addStage(s *Stage, oneOfSeveral bool) {
 			ph.prefix = s.Name + "-"
 		}
 		p.Phases, s.phases[kind] = append(p.Phases, ph), ph
-		return ph
 	}
 	if s.Shuffle.Partitioner == spec.ByRange && s.Samples != nil && (s.Reduces > 1 || s.Guessed) {
 		add(desc.Sample, slices.Concat(s.Sources...))
@@ -257,4 +256,12 @@ func (t Task) Roles(code desc.Code) iter.Seq2[wire.Role, desc.Role] {
 			yield(code.Reducer())
 		}
 	}
+}
+
+// InPartOrder returns the tasks in the order of their parts. A plain stage's are numbered largest first, as in Hadoop.
+func (ph *Phase) InPartOrder() []Task {
+	if ph.Stage.Piece == nil {
+		return ph.All()
+	}
+	return ph.InInputOrder()
 }

@@ -123,7 +123,8 @@ func PipelineStage(s *spec.Spec, p *wire.Pipeline, maps wire.Segment, reduces *w
 	stage.Shuffle.Partitioner = desc.ByXXHash
 	if n.Spread == wire.ByRange {
 		stage.Shuffle.Partitioner = spec.ByRange
-	} else if n.Spread == wire.ToOne {
+	}
+	if n.Spread == wire.ToOne {
 		stage.ReduceTasks = 1
 	}
 	return &stage

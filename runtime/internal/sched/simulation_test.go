@@ -9,7 +9,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-var simulations = flag.Uint64("simulations", 50_000, "how many seeds TestSimulations runs")
+var simulations = flag.Uint64("simulations", 100_000, "how many seeds TestSimulations runs")
 
 func TestSimulations(t *testing.T) {
 	endings := map[State]uint64{}
