@@ -58,7 +58,7 @@ func (p *Pipeline) Create(name string) (*os.File, error) {
 
 // Setup returns a function for steps to call. Its first call in a task runs load, which may open
 // side files, and later calls return the same value. An error fails the task, and is never skipped.
-// A value that is an [io.Closer] is closed when the task ends.
+// When the task ends, a value with a method Flush() error is flushed, and then an [io.Closer] is closed.
 func Setup[T any](p *Pipeline, load func(t *sdk.Task) (T, error)) func() T {
 	var value T
 	loaded, state := false, p.state()
@@ -73,7 +73,10 @@ func Setup[T any](p *Pipeline, load func(t *sdk.Task) (T, error)) func() T {
 			Fail(fmt.Errorf("flow.Setup: %w", err))
 		}
 		if closer, ok := any(value).(io.Closer); ok {
-			state.OnEnd(closer)
+			state.OnEnd(closer.Close)
+		}
+		if buffered, ok := any(value).(interface{ Flush() error }); ok {
+			state.OnEnd(buffered.Flush)
 		}
 		loaded = true
 	}

@@ -48,7 +48,8 @@ type joiner[L, R, Out any] struct {
 
 func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], leftKey func(*L) K, rightKey func(*R) K, pair func(*L, *R) Out) *Rows[Out] {
 	p := left.pipeline
-	out := newRows[Out](p, "join", wire.Join)
+	verb := map[wire.JoinKind]string{wire.Inner: "join", wire.Outer: "leftjoin", wire.Semi: "semijoin", wire.Anti: "antijoin"}[kind]
+	out := newRows[Out](p, verb, wire.Join)
 	step, keys := out.step, newKeyCodec[K](p, out.step)
 	j := &joiner[L, R, Out]{out: out, lefts: newValueCodec[L](p, step), pair: pair}
 	step.Join, step.Spread, step.Types = kind, wire.ByKey, fmt.Sprintf("key %s, left %s", keys.description, j.lefts.description)
@@ -149,7 +150,7 @@ func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 	p, l := j.out.pipeline, new(L)
 	j.next = j.out.connect()
 	rights := &spool{dir: string(p.Task.Start().ScratchDir), budget: p.Budget() / 2}
-	p.OnEnd(rights)
+	p.OnEnd(rights.Close)
 	nextMatch := rights.next
 	return func(_ []byte, values iter.Seq[[]byte]) error {
 		rights.reset()

@@ -32,7 +32,11 @@ import (
 // such as `mrt:"3"`, which count from 1.
 func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 	state := p.state()
-	out := newRows[T](state, "read", wire.Read)
+	verb := "read"
+	if len(tags) == 1 && stages.CheckName("read-"+tags[0]) == nil {
+		verb += "-" + tags[0]
+	}
+	out := newRows[T](state, verb, wire.Read)
 	decoder, err := rowin.New(reflect.TypeFor[T]())
 	if err != nil {
 		state.Fail(out.step, err)

@@ -36,6 +36,13 @@ func WriteTo[T any](rows *Rows[T], name string) {
 	write(rows, "write-"+name, name)
 }
 
+// Discard ends rows that no output needs, as when their step is there to write a file with [Pipeline.Create].
+func Discard[T any](rows *Rows[T]) {
+	step := rows.pipeline.AddStep("discard", wire.Write)
+	step.Output = wire.NoOutput
+	rows.feed(step, func(int) taker[T] { return func(*T) error { return nil } })
+}
+
 func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 	p, t := rows.pipeline, reflect.TypeFor[T]()
 	step, format := p.AddStep(verb, wire.Write), p.Work.Formats.Of(output)

@@ -84,6 +84,9 @@ type Node struct {
 	Header  []byte   `json:"header,omitempty"`
 }
 
+// NoOutput is the output of a Write node that only ends its rows. It gets none of them, and is not committed.
+const NoOutput = "."
+
 // A NodeKind says what a node needs of the host.
 type NodeKind string
 

@@ -201,7 +201,9 @@ func (r *run) runTask(ref planner.Ref, segment *wire.Segment, job sdk.Job, input
 
 func (r *run) write(n *wire.Node, batch []byte) error {
 	output := r.result
-	if n.Output != "" {
+	if n.Output == wire.NoOutput {
+		output = new(Result)
+	} else if n.Output != "" {
 		output = cmp.Or(r.result.Outputs[n.Output], new(Result))
 		r.result.Outputs[n.Output] = output
 	}

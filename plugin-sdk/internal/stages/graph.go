@@ -149,7 +149,7 @@ func (p *Pipeline) describe() error {
 			s.Name = planner.ExitOf(s.Name)
 		case s.Kind == "" && len(s.Sides) > 0:
 			s.Kind = wire.Wait
-		case s.Kind == wire.Write && outputs[strings.ToLower(s.Output)]:
+		case s.Kind == wire.Write && s.Output != wire.NoOutput && outputs[strings.ToLower(s.Output)]:
 			p.Fail(s, errors.New("another step writes the same output: name each in flow.WriteTo, or write their flow.Union"))
 		case s.Kind == wire.Write:
 			outputs[strings.ToLower(s.Output)] = true
@@ -159,8 +159,10 @@ func (p *Pipeline) describe() error {
 		p.Fail(nil, errors.New("the pipeline writes nothing: end it with flow.Write"))
 	}
 	for i, s := range p.steps {
-		if !s.taken && s.Kind != wire.Write {
-			p.Fail(s, errors.New("its rows go nowhere: give them to another step, or remove it"))
+		if !s.taken && s.Kind == wire.Gather {
+			p.Fail(s, errors.New("no step uses it: add .Using(...) to each step that calls its Get, or remove it"))
+		} else if !s.taken && s.Kind != wire.Write {
+			p.Fail(s, errors.New("its rows go nowhere: give them to another step or to flow.Discard, or remove it"))
 		}
 		p.placeInLoop(s, p.steps[:i])
 	}

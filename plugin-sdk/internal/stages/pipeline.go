@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"syscall"
@@ -28,7 +27,7 @@ type Pipeline struct {
 	failed    *Step
 
 	holders []Holder
-	closers []io.Closer
+	endings []func() error
 	delayed []func() error
 	inTurn  bool // no step may delay its rows
 }
@@ -64,8 +63,8 @@ func (p *Pipeline) flushDelayed() error {
 	return nil
 }
 
-// OnEnd closes c when the task ends.
-func (p *Pipeline) OnEnd(c io.Closer) { p.closers = append(p.closers, c) }
+// OnEnd calls end when the task ends. As with defer, the last added comes first.
+func (p *Pipeline) OnEnd(end func() error) { p.endings = append(p.endings, end) }
 
 // HeapBudget returns how much memory the task's steps may hold. Garbage and the user's own data need the rest.
 func (p *Pipeline) HeapBudget() int {
@@ -128,13 +127,9 @@ func (p *Pipeline) Table(s *Step) (lookup.Table, error) {
 	if err != nil {
 		return lookup.Table{}, fmt.Errorf("mapping %s: %w", f.Name(), err)
 	}
-	p.OnEnd(mapped(memory))
+	p.OnEnd(func() error { return syscall.Munmap(memory) })
 	return lookup.Open(memory)
 }
-
-type mapped []byte
-
-func (m mapped) Close() error { return syscall.Munmap(m) }
 
 // Unskippable runs code whose failure is no record's fault, or would lose what earlier records added.
 func (p *Pipeline) Unskippable(run func()) {

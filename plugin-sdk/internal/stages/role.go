@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"runtime/debug"
+	"slices"
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
@@ -130,8 +131,8 @@ func (r *Role) Cleanup(*sdk.Task) (err error) {
 		h.Discard()
 		h.Flush()
 	}
-	for _, c := range r.pipeline.closers {
-		err = errors.Join(err, c.Close())
+	for _, end := range slices.Backward(r.pipeline.endings) {
+		err = errors.Join(err, end())
 	}
 	r.pipeline, r.entry, r.guarded = nil, Entry{}, nil
 	return err

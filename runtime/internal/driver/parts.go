@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
@@ -43,7 +44,7 @@ func (n *namer) includes(f desc.ResultFile) bool {
 	switch {
 	case f.Kind != desc.PartFile:
 		return f.Kind == desc.CreatedFile
-	case f.Records > 0 || !n.output.EmptyParts:
+	case f.Records > 0 || !n.output.EmptyParts || n.typed && f.Folder == wire.NoOutput:
 		return f.Records > 0
 	}
 	return !n.typed || f.Folder == "" || !n.filled[f.Folder] && n.counts[f.Folder] == 0

@@ -121,3 +121,11 @@ func idleSettings(s *spec.Spec, p *wire.Pipeline) []string {
 	}
 	return []string{fmt.Sprintf("reduce.tasks is %d, but no step of the pipeline shares its rows out among reduce tasks, so it has no effect", s.Stages[0].ReduceTasks)}
 }
+
+// partialJoins warns that a trial of so many records misses matches.
+func partialJoins(trial int64, p *wire.Pipeline) []string {
+	if trial == 0 || p == nil || !slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Kind == wire.Join }) {
+		return nil
+	}
+	return []string{fmt.Sprintf("a sample reads only %d records of each input, so its joins miss the matches that lie further on", trial)}
+}

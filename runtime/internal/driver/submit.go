@@ -75,7 +75,7 @@ func (d *Driver) submit() error {
 	if err := d.prepare(p, budget, earlier); err != nil {
 		return err
 	}
-	for _, warning := range append(warnings, idleSettings(d.spec, described)...) {
+	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), partialJoins(d.options.Trial, described))...) {
 		d.ledger.warn(warning)
 	}
 	if d.executor, err = startExecutor(d.ctx, p, budget, d.loader, d.options); err != nil {

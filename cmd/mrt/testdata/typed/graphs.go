@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"iter"
 
+	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/agg"
 	"github.com/mrt/mrt/plugin-sdk/flow"
 )
@@ -88,6 +90,11 @@ func (g graph) shares() {
 // books writes the sales, the dear ones and the accounts, and a file of its own for each shop.
 func (g graph) books(p *flow.Pipeline) {
 	flow.Write(g.sales)
+	items := flow.Setup(p, func(*sdk.Task) (*bufio.Writer, error) {
+		f, err := p.Create("items.txt")
+		return bufio.NewWriter(f), err
+	})
+	flow.Discard(flow.Map(g.sales, func(s *sale) (int, error) { return fmt.Fprintln(items(), s.Item) }))
 	flow.WriteTo(flow.Filter(g.sales, func(s *sale) bool { return s.Cents >= 30 }), "dear")
 	flow.WriteTo(flow.Map(g.accounts(), func(a *account) (account, error) {
 		f, err := p.Create("receipts/" + a.Shop + ".txt")
