@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -10,6 +11,7 @@ var (
 	documentsKind = kind{"documents", documents}
 	customersKind = kind{"customers", customers}
 	ordersKind    = kind{"orders", orders}
+	hotOrdersKind = kind{"hot-orders", hotOrders}
 	productsKind  = kind{"products", products}
 )
 
@@ -84,6 +86,17 @@ func orders(r *rand.Rand, s stream) lineMaker {
 			return append(appendWords(append(b, '"'), r, 4), `, thanks"`...)
 		}
 		return appendWords(b, r, 1+r.IntN(10))
+	}
+}
+
+// hotOrders gives two orders in five to the first customer.
+func hotOrders(r *rand.Rand, s stream) lineMaker {
+	usual := orders(r, s)
+	return func(b []byte) []byte {
+		if b = usual(b); r.IntN(5) < 2 {
+			copy(b[bytes.IndexByte(b, 'C'):], "C00000001")
+		}
+		return b
 	}
 }
 

@@ -41,8 +41,20 @@ func (b *bench) memorySuite() error {
 		// runtime.max_record is a sixteenth of the memory: 32 MiB.
 		b.holdTo(512*mib, w.name+", lines of 31 MiB", b.mrt("mrt", w).withInputs(func(d *dataset) { d.kind = d.kind.joined(31 * mib) }))
 	}
+	b.largeJoins()
 	b.fewOpenFiles()
 	return nil
+}
+
+func (b *bench) largeJoins() {
+	const limit = 64 * mib
+	for _, orders := range []kind{ordersKind, hotOrdersKind} {
+		b.holdTo(limit, "join of two large sides, "+orders.name, b.mrt("mrt", join, "pipeline.lookup_size=0").withInputs(func(d *dataset) {
+			if d.size = 10 * limit / 1000 * b.megabytes; d.kind.name == ordersKind.name {
+				d.kind = orders
+			}
+		}))
+	}
 }
 
 // holdTo runs e, closely watched, and compares its peak with the memory that it was given.

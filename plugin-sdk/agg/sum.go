@@ -28,7 +28,9 @@ func isSigned[T Number]() bool { return T(0)-1 < 0 }
 // Add adds a value.
 func (s *Sum[T]) Add(v T) {
 	if isFloat[T]() {
-		s.exact().add(float64(v))
+		if v != 0 { // which spares a visit to memory
+			s.exact().add(float64(v))
+		}
 		return
 	}
 	var carry uint64
