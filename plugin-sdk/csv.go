@@ -1,20 +1,21 @@
 package sdk
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/csv"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"os"
-	"slices"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/csvscan"
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 )
 
 var needsQuotes = [256]bool{',': true, '"': true, '\r': true, '\n': true}
@@ -44,7 +45,7 @@ func appendField(row, field []byte) []byte {
 }
 
 // Rows reads a CSV side file, and yields each row under its header for [Record.Field] to read.
-// The separator is whichever of comma, semicolon and tab the header has. An error ends the rows.
+// It is read as an input with no settings is, and may be in gzip. An error ends the rows.
 func (t *Task) Rows(name string) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		if err := t.eachRow(name, func(r *Record) bool { return yield(r, nil) }); err != nil {
@@ -58,45 +59,45 @@ func (t *Task) eachRow(name string, yield func(*Record) bool) error {
 	if err != nil {
 		return err
 	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	header, _, _ := bytes.Cut(bytes.TrimLeft(text, ",; \t\r\n"), []byte("\n"))
-	table := &wire.Table{Separator: slices.MaxFunc([]byte(",;\t"), func(a, b byte) int {
-		return bytes.Count(header, []byte{a}) - bytes.Count(header, []byte{b})
-	})}
-	rows := csv.NewReader(bytes.NewReader(text))
-	rows.Comma, rows.FieldsPerRecord = rune(table.Separator), -1
-	r := t.state().NewRecord()
-	r.SetSource(wire.Source{File: []byte(path), Table: table})
-	for t.state().Err() == nil {
-		start := rows.InputOffset()
-		fields, err := rows.Read()
-		switch {
-		case errors.Is(err, io.EOF) && table.Columns == nil:
-			return errors.New("it is empty, and needs a header at least")
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return fmt.Errorf(`%w; inside quotes, write a quote as ""`, err)
-		case strings.TrimSpace(strings.Join(fields, "")) == "":
-		case table.Columns == nil:
-			for _, column := range fields {
-				table.Columns = append(table.Columns, strings.TrimSpace(column))
-			}
-		case len(fields) != len(table.Columns):
-			line, _ := rows.FieldPos(0)
-			return fmt.Errorf("line %d has %d fields, and the header %q has %d: mend that line, or remove what stands above the header", line, len(fields), table.Columns, len(table.Columns))
-		default:
-			r.Set(nil, bytes.Trim(text[start:rows.InputOffset()], "\r\n"), start)
-			if !yield((*Record)(r)) {
-				return nil
-			}
+	defer func() { _ = file.Close() }() // only read
+	text, err := textOf(file)
+	if err != nil {
+		return err
+	}
+	record, stopped := t.state().NewRecord(), false
+	rows, err := csvscan.Each(text, csvscan.Options{Header: true, NoSettings: true}, func(rows *csvscan.Reader) bool {
+		if record.Table() == nil {
+			record.SetSource(wire.Source{File: []byte(path), Table: rows.Table})
 		}
+		record.Set(nil, rows.Row, rows.Offset)
+		stopped = !yield((*Record)(record))
+		return !stopped && t.state().Err() == nil
+	})
+	switch {
+	case stopped:
+		return nil
+	case err != nil:
+		return fmt.Errorf("%w (a side file takes no such settings: mend it, and remove what stands above the header, or read it as an input)", err)
+	case rows.Table.Columns == nil:
+		return errors.New("it is empty, and needs a header at least")
 	}
 	return t.state().Err()
+}
+
+func textOf(file io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(file)
+	head, _ := buffered.Peek(filetype.HeadSize) // a failure comes again in the first read
+	switch kind := filetype.Of("", head); kind {
+	case filetype.Plain:
+		return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), nil
+	case filetype.Gzip:
+		unpacked, err := gzip.NewReader(buffered)
+		return transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), err
+	default:
+		return nil, fmt.Errorf("it holds %s data: store it as text, or compress it with gzip", kind)
+	}
 }

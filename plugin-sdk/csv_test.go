@@ -37,6 +37,8 @@ func TestRowsOfASideFile(t *testing.T) {
 		"sku,title\n1,\"a;b,c\"\n2,d":                              "",
 		"\ufeff;\r\nTitle; SKU\r\n\"a;b,c\";1\r\n\r\n;\r\nd;2\r\n": "",
 		"sku\ttitle\n1\ta;b,c\n2\td\n":                             "",
+		"sep=|\rsku|title\r1|a;b,c\r2|d\r":                         "",
+		"\x28\xb5\x2f\xfd\x00":                                     "zstd",
 		"Products\nsku,title\n1,a\n":                               "above the header",
 		"code,title\n1,a\n":                                        `no column "sku"`,
 		"sku,title\n1,\"a\n":                                       "quote",

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"strings"
 	"unsafe"
@@ -16,7 +17,7 @@ import (
 //
 // A path is names and array indexes joined by dots, such as "items.0.price". Put a backslash before
 // any of . * ? | # @ ! [ { \ in a name. Slices that the methods return may be part of the text.
-// Of a key that is repeated, the last counts.
+// Of a key that is repeated, the last counts. The empty path is the text itself.
 type JSON []byte
 
 // find returns the value at path as it is written, which is empty if there is none.
@@ -24,6 +25,9 @@ func (j JSON) find(path string) string {
 	index := jsonIndexes.Get().(*jsonIndex)
 	value, ok := index.find(j, path)
 	jsonIndexes.Put(index)
+	if path == "" && len(value) == 0 { // a member may have the empty name
+		return strings.TrimSpace(stringOf(j))
+	}
 	if !ok { // jobs may rely on gjson's queries, and on its reading of a text that is cut short
 		return gjson.Get(stringOf(j), path).Raw
 	}
@@ -67,10 +71,10 @@ func (j JSON) Int(path string) (int64, error) {
 	return n, nil
 }
 
-// Float returns the number at path.
+// Float returns the number at path, which may be NaN, Infinity or -Infinity.
 func (j JSON) Float(path string) (float64, error) {
 	found := gjson.Parse(j.find(path))
-	if found.Type != gjson.Number || math.IsInf(found.Num, 0) {
+	if found.Type != gjson.Number || math.IsInf(found.Num, 0) && !strings.HasSuffix(found.Raw, "Infinity") {
 		return 0, notA("a 64-bit floating-point number", path, found.Raw)
 	}
 	return found.Num, nil
@@ -83,6 +87,44 @@ func (j JSON) Bool(path string) (bool, error) {
 		return false, notA("true or false", path, found)
 	}
 	return found == "true", nil
+}
+
+// Elements yields each element of the array at path, or of the text itself if path is empty. If that is no array, it yields an error.
+//
+//	for item, err := range sdk.JSON(r.Value).Elements("order.items") {
+func (j JSON) Elements(path string) iter.Seq2[JSON, error] {
+	return func(yield func(JSON, error) bool) {
+		if err := j.walk(path, "[", "an array", func(_, value gjson.Result) bool { return yield(bytesOf(value.Raw), nil) }); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// A Member is a name and its value in a JSON object.
+type Member struct {
+	Name  string
+	Value JSON
+}
+
+// Members is [JSON.Elements] for an object. It yields the members as they are written, so a repeated name comes twice.
+func (j JSON) Members(path string) iter.Seq2[Member, error] {
+	return func(yield func(Member, error) bool) {
+		visit := func(name, value gjson.Result) bool {
+			return yield(Member{strings.Clone(name.Str), bytesOf(value.Raw)}, nil)
+		}
+		if err := j.walk(path, "{", "an object", visit); err != nil {
+			yield(Member{}, err)
+		}
+	}
+}
+
+func (j JSON) walk(path, opener, kind string, visit func(name, value gjson.Result) bool) error {
+	found := j.find(path)
+	if !strings.HasPrefix(found, opener) {
+		return notA(kind, path, found)
+	}
+	gjson.Result{Type: gjson.JSON, Raw: found}.ForEach(visit)
+	return nil
 }
 
 func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

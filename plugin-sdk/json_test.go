@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -89,5 +91,34 @@ func BenchmarkJSON(b *testing.B) {
 		for _, path := range []string{"time", "request.route", "response.status", "response.ms"} {
 			lines[i%2].Has(path)
 		}
+	}
+}
+
+func TestWalkingJSON(t *testing.T) {
+	text := JSON(` {"a": [1, {"b": "x"}, [], NaN], "o": {"k\n": null, "k\n": [2]}, "e": []}`)
+	var got []string
+	for _, path := range []string{"a", "e", "o", "none"} {
+		for element, err := range text.Elements(path) {
+			got = append(got, fmt.Sprintf("%s %v", element, err))
+		}
+	}
+	for _, path := range []string{"o", "a.1", "a"} {
+		for member, err := range text.Members(path) {
+			got = append(got, fmt.Sprintf("%q=%s %v", member.Name, member.Value, err != nil))
+		}
+	}
+	for member := range text.Members("") {
+		got = append(got, member.Name)
+		break
+	}
+	want := []string{
+		"1 <nil>", `{"b": "x"} <nil>`, "[] <nil>", "NaN <nil>", ` "o" in the JSON is {"k\n": null, "k\n": [2]}, which is not an array`, ` the JSON has no "none"`,
+		`"k\n"=null false`, `"k\n"=[2] false`, `"b"="x" false`, `""= true`, "a",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+	if f, err := JSON(`[-Infinity]`).Float("0"); err != nil || !math.IsInf(f, -1) {
+		t.Errorf("got %v, %v", f, err)
 	}
 }

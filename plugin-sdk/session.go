@@ -64,7 +64,7 @@ func (s *session) serve(job Job) error {
 	if failure != nil {
 		return s.stream.Send(&wire.Reply{Failure: failure})
 	}
-	done := &wire.Done{Counters: s.task.Counters(), Params: s.task.ParamsRead(), KeepsOrder: true, Blank: s.blank, Reusable: job.Reusable}
+	done := &wire.Done{Counters: s.task.Counters(), Params: s.task.ParamsRead(), KeepsOrder: true, Blank: s.blank, Garbled: call.Garbled.Swap(false), Reusable: job.Reusable}
 	if job.Reusable {
 		done.CPU = cpuTime()
 		// Other jobs keep the mapping, as they may have goroutines that still touch it.

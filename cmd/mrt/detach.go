@@ -13,13 +13,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // detachedFlag is the hidden flag of the process that --detach starts.
 const detachedFlag = "in-background"
 
 // detach runs this command again in a session of its own, and stays until that has accepted or refused the job.
-func detach(ctx context.Context) error {
+func detach(ctx context.Context, s *spec.Spec) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -27,6 +28,11 @@ func detach(ctx context.Context) error {
 	at := slices.Index(os.Args, "submit") + 1
 	cmd := exec.Command(self, slices.Concat(os.Args[1:at], []string{"--" + detachedFlag}, os.Args[at:])...)
 	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Setsid: true}
+	for _, stage := range s.Stages {
+		if slices.ContainsFunc(stage.Inputs, func(in spec.Input) bool { return slices.Contains(in.Paths, spec.StandardStream) }) {
+			cmd.Stdin = os.Stdin
+		}
+	}
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		return err

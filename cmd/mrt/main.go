@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -49,7 +50,15 @@ func main() {
 	os.Exit(int(status))
 }
 
-func say(message string) { fmt.Fprintln(os.Stderr, "mrt:", job.Printable(message)) }
+func say(message string) { fmt.Fprintln(os.Stderr, signed(job.Printable(message))) }
+
+// signed starts a message with the program that it is about.
+func signed(message string) string {
+	if strings.HasPrefix(message, "go: ") {
+		return message
+	}
+	return "mrt: " + message
+}
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{

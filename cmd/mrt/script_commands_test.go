@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 )
@@ -28,6 +30,7 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"await":    command("exists GLOB | grep PATTERN FILE | stdout PATTERN PROGRAM [ARG...] | gone PIDFILE", 2, await),
 	"gomodule": command("DIR", 1, writeGoModule),
 	"repeat":   command("FILE COUNT TEXT [COUNT TEXT...]", 3, writeRepeated),
+	"parquet":  command("FILE JSONL", 2, writeParquet),
 	"guide":    command("MARKDOWN", 1, followGuide),
 }
 
@@ -211,4 +214,23 @@ func writeRepeated(ts *testscript.TestScript, args []string) {
 		_, err = f.WriteString(strings.Repeat(unescape(pairs[1]), count))
 		ts.Check(err)
 	}
+}
+
+// writeParquet writes sales, with a row group for each.
+func writeParquet(ts *testscript.TestScript, args []string) {
+	type sale struct {
+		Shop  *string `parquet:"shop"`
+		Item  []byte  `parquet:"item"`
+		Cents int32   `parquet:"cents"`
+	}
+	var sales []sale
+	for line := range strings.Lines(ts.ReadFile(args[1])) {
+		var s struct {
+			sale
+			Item string
+		}
+		ts.Check(json.Unmarshal([]byte(line), &s))
+		sales = append(sales, sale{s.Shop, []byte(s.Item), s.Cents})
+	}
+	ts.Check(parquet.WriteFile(ts.MkAbs(args[0]), sales, parquet.MaxRowsPerRowGroup(1)))
 }

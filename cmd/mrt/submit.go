@@ -56,7 +56,7 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 		}
 	}
 	if s.detach && !s.detached {
-		return detach(ctx)
+		return detach(ctx, spec)
 	}
 	stopProfile, err := profileHost(s.options.ProfileDir)
 	if err != nil {
@@ -70,7 +70,7 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 		return runTrial(ctx, spec, s.trialRecords, s.options)
 	}
 	display := progress.New(os.Stderr)
-	s.options.Notice = func(notice string) { display.Say("mrt: " + notice) }
+	s.options.Notice = func(notice string) { display.Say(signed(notice)) }
 	j, err := job.Submit(ctx, spec, s.options)
 	if err != nil {
 		return err

@@ -14,9 +14,9 @@ import (
 )
 
 // Read returns one row for each record of the spec's inputs, or of those with some tags. T is a
-// struct, and input.format is "jsonl" or "csv". Each call reads its inputs anew.
+// struct, and input.format is "jsonl", "json", "csv" or "parquet". Each call reads its inputs anew.
 //
-// Each exported field takes the JSON member or CSV column of its name, in any letter case, and
+// Each exported field takes the JSON member or the column of its name, in any letter case, and
 // UserID also takes user_id. A tag says otherwise:
 //
 //	Route  string    `mrt:"request.route"`          // a nested member
@@ -42,7 +42,7 @@ func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 		state.Fail(out.step, err)
 		return out
 	}
-	out.step.Tags, out.step.ReadsFields = tags, decoder.HasFields()
+	out.step.Tags, out.step.ReadsFields, out.step.Fields = tags, decoder.HasFields(), decoder.FieldNames()
 	out.step.Enter = func(int) stages.Entry {
 		row, running, step, next := new(T), state.Running, out.step.Number, out.connect()
 		decode := func(r *call.Record) error {

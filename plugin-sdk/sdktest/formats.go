@@ -2,15 +2,12 @@ package sdktest
 
 import (
 	"cmp"
-	"encoding/csv"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/csvscan"
+	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
 )
 
 // CSV reads text with commas and a header as the format "csv" does.
@@ -24,52 +21,24 @@ type CSVOptions struct {
 	NoHeader bool
 }
 
-// CSV reads text that keeps to RFC 4180, with LF or CRLF. A malformed row fails the run.
+// CSV reads text with mrt's own parser. A malformed row fails the run.
 func (o CSVOptions) CSV(name, text string) Input {
-	in := Input{name: name, keyless: true, table: &wire.Table{Separator: cmp.Or(o.Separator, ',')}}
-	body := strings.TrimPrefix(text, "\ufeff")
-	reader := csv.NewReader(strings.NewReader(body))
-	reader.Comma, reader.FieldsPerRecord = rune(in.table.Separator), -1
-	for width := 0; ; {
-		start := reader.InputOffset()
-		fields, err := reader.Read()
-		if err != nil {
-			if !errors.Is(err, io.EOF) {
-				in.err = fmt.Errorf("input %s: %w", name, err)
-			}
-			return in
-		}
-		ended := strings.TrimLeft(body[start:reader.InputOffset()], "\r\n")
-		offset := int64(len(text)-len(body)-len(ended)) + reader.InputOffset()
-		switch row := strings.TrimRight(ended, "\r\n"); {
-		case strings.Trim(row, " "+string(reader.Comma)) == "":
-		case width == 0 && !o.NoHeader:
-			width, in.table.Columns = len(fields), columnNames(fields)
-		case width > 0 && len(fields) != width:
-			in.err = fmt.Errorf("input %s: the row at offset %d has %d fields, and the header has %d", name, offset, len(fields), width)
-			return in
-		default:
-			in.records = append(in.records, inputRecord{Record{Value: row}, offset})
-		}
+	in := Input{name: name, keyless: true}
+	rows, err := csvscan.Each(strings.NewReader(text), csvscan.Options{Separator: string(cmp.Or(o.Separator, ',')), Header: !o.NoHeader}, func(r *csvscan.Reader) bool {
+		in.records = append(in.records, inputRecord{Record{Value: string(r.Row)}, r.Offset})
+		return true
+	})
+	if in.table = rows.Table; err != nil {
+		in.err = fmt.Errorf("input %s: %w", name, err)
 	}
-}
-
-func columnNames(header []string) []string {
-	named := 0
-	for i := range header {
-		header[i] = strings.TrimSpace(header[i])
-		if header[i] != "" {
-			named = i + 1
-		}
-	}
-	return header[:named]
+	return in
 }
 
 // JSONLines reads text as the format "jsonl" does. A line that is not JSON fails the run.
 func JSONLines(name, text string) Input {
 	in := Input{name: name, keyless: true}
 	for _, line := range Lines(name, text).records {
-		if json.Valid([]byte(line.Value)) {
+		if new(jsonscan.Scanner).Scan([]byte(line.Value), nil) {
 			in.records = append(in.records, line)
 		} else if strings.TrimSpace(line.Value) != "" {
 			in.err = fmt.Errorf("input %s: the line at offset %d is not JSON", name, line.offset)

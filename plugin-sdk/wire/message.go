@@ -113,6 +113,8 @@ type Source struct {
 	File  []byte `json:"file"`
 	Tag   string `json:"tag,omitempty"`
 	Table *Table `json:"table,omitempty"` // if the records are CSV rows
+	// Layout, if set, says that the records are values. Only a pipeline that names its fields is sent those.
+	Layout *Layout `json:"layout,omitempty"`
 	// Block says that each record's value is whole lines, each ended by LF, which the mapper is to get one by
 	// one. The record's offset is the first line's. A [Position] in a block is that of a line's first byte.
 	//
@@ -158,6 +160,8 @@ type Done struct {
 	KeepsOrder bool `json:"keeps_order,omitempty"`
 	// Blank counts the lines of blocks that were no records.
 	Blank int64 `json:"blank,omitempty"`
+	// Garbled says that bytes outside UTF-8 were replaced, as JSON was read or written.
+	Garbled bool `json:"garbled,omitempty"`
 	// Reusable says that the process may serve another run, of any role and entry.
 	Reusable bool `json:"reusable,omitempty"`
 	// CPU is the processor time that a reusable process, and the children that it waited for, have used since its start.

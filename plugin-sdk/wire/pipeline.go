@@ -68,6 +68,8 @@ type Node struct {
 	// CSV, which it can check by itself: see [Source.Block].
 	Tags        []string `json:"tags,omitempty"`
 	ReadsFields bool     `json:"reads_fields,omitempty"`
+	// Fields are those that it reads, for the formats that can give them as values.
+	Fields []FieldName `json:"fields,omitempty"`
 
 	Spread Spread `json:"spread,omitempty"` // of a Shuffle or a Join
 	// Folds says that the node merges records before it emits them, so that their size depends on the memory. It is their combiner too.

@@ -33,6 +33,9 @@ func (t *Table) CheckFields(row []byte, fields int) error {
 	if fields == 1 {
 		has = "1 field"
 	}
+	if fields < named {
+		return fmt.Errorf("has %s, and the header has %d: mend the row, set input.short_rows = true, or check input.separator and input.skip_rows", has, named)
+	}
 	return fmt.Errorf("has %s, and the header has %d: mend the row and quote any field that holds %q, or check input.separator and input.skip_rows",
 		has, named, t.Separator)
 }

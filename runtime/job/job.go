@@ -31,6 +31,8 @@ type Options struct {
 	Worker string
 	// Notice, if set, is told what a person who watches the job would want to know. It must not call the Job.
 	Notice func(string)
+	// Stdin is what the input path "-" reads, to its end, before the job starts. The default is [os.Stdin].
+	Stdin io.Reader
 }
 
 // A Job is a job that this process drives. Its methods may be called from any goroutine.
@@ -51,7 +53,7 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Job, error) {
 }
 
 func (o Options) forDriver() driver.Options {
-	return driver.Options{Overwrite: o.Overwrite, KeepFinished: o.KeepFinished, RedoFrom: o.RedoFrom, Watch: o.Watch, ProfileDir: o.ProfileDir, Worker: o.Worker, Notice: o.Notice}
+	return driver.Options{Overwrite: o.Overwrite, KeepFinished: o.KeepFinished, RedoFrom: o.RedoFrom, Watch: o.Watch, ProfileDir: o.ProfileDir, Worker: o.Worker, Notice: o.Notice, Stdin: o.Stdin}
 }
 
 // ID returns the job's id.

@@ -92,6 +92,8 @@ func (l *layer) resolve(path string) string {
 func (l *layer) resolvePattern(pattern string) string {
 	if literal := l.resolve(pattern); filepath.IsAbs(pattern) || exists(literal) {
 		return literal
+	} else if pattern == StandardStream {
+		return pattern
 	}
 	return filepath.Join(globSpecial.ReplaceAllString(l.dir, `\$0`), pattern)
 }

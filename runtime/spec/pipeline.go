@@ -3,6 +3,8 @@ package spec
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
 // A Pipeline names a typed job. Its steps decide the stages, so the spec's one stage holds only
@@ -92,4 +94,11 @@ func (s *Spec) dropDecidedBySteps() {
 	for i := range s.sections {
 		s.sections[i].settings = slices.DeleteFunc(s.sections[i].settings, func(setting Setting) bool { return slices.Contains(decidedBySteps, setting.Key) })
 	}
+}
+
+func checkCSVSeparator(n *node) error {
+	if text := n.word(); len(text) != 1 || text[0] >= utf8.RuneSelf || strings.ContainsAny(text, "\"\r\n") {
+		return n.mismatch(`one ASCII character other than a quote or a line end, such as ";"`)
+	}
+	return nil
 }

@@ -2,8 +2,6 @@ package spec
 
 import (
 	"slices"
-	"strings"
-	"unicode/utf8"
 )
 
 // The rules between keys work on the tree, since they depend on which layer gave a value.
@@ -130,27 +128,7 @@ func finishInput(input *node) error {
 		}
 		return forbid(input, stage, "does not apply to an input that reads a stage", namesOf(fileKeys(new(Input)))...)
 	}
-	format := input.get("format")
-	kind := InputFormat(format.word())
-	if kind == CSV || kind == Files {
-		if err := forbid(input, format, "does not go with the format "+quote(string(kind)), "delimiter"); err != nil {
-			return err
-		}
-	}
-	if kind != CSV {
-		return forbid(input, format, `is for format = "csv" only`, "header", "skip_rows")
-	}
-	if n := input.get("separator"); n != nil {
-		return checkCSVSeparator(n)
-	}
-	return nil
-}
-
-func checkCSVSeparator(n *node) error {
-	if text := n.word(); len(text) != 1 || text[0] >= utf8.RuneSelf || strings.ContainsAny(text, "\"\r\n") {
-		return n.mismatch(`one ASCII character other than a quote or a line end, such as ";"`)
-	}
-	return nil
+	return finishFormat(input)
 }
 
 // finishStage checks the stage's own tables, and the inputs with their mappers.

@@ -65,6 +65,16 @@ type Input struct {
 	Map       Role
 	// SplitLines, if not 0, is how many lines each split has.
 	SplitLines int
+
+	RecordStart string   // a regular expression for the first line of a record
+	Records     string   // of JSON: the path of the array in each document
+	Columns     []string // of Parquet; nil for all
+	Encoding    string   // empty for UTF-8
+	Decoder     []string // a command that decodes each file
+	DecoderDir  string   // where it runs
+	Quoting     *bool    // of CSV; nil for true, with a warning where that is in doubt
+	Escape      Escape   // of CSV; empty for ByQuote
+	ShortRows   bool     // of CSV
 }
 
 // SplitSize is Hadoop's formula.
@@ -144,6 +154,7 @@ type Runtime struct {
 	CacheSize   int64
 	Executor    Executor
 	LogSize     int64 // of each attempt; 0 for no limit
+	SkipFiles   int
 }
 
 // An Executor is a value of runtime.executor.
@@ -174,7 +185,21 @@ const (
 	KeyValue  InputFormat = "keyvalue"
 	CSV       InputFormat = "csv"
 	JSONLines InputFormat = "jsonl"
+	JSON      InputFormat = "json"
+	Parquet   InputFormat = "parquet"
 	Files     InputFormat = "files"
+)
+
+// StandardStream is the path of standard input.
+const StandardStream = "-"
+
+// An Escape says how CSV writes a quote inside quotes.
+type Escape string
+
+// The escapes.
+const (
+	ByQuote     Escape = "quote"
+	ByBackslash Escape = "backslash"
 )
 
 // A Builtin is a combiner or reducer that runs in the host.

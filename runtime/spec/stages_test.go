@@ -142,7 +142,7 @@ func TestBadStagesAndInputs(t *testing.T) {
 		{"[[input]]\npaths = ['a']\ntag = 'a'\n[[input]]\npaths = ['b']", "job.toml:4: input: has no tag"},
 		{"input = [{tag = 'a', paths = ['a']}, {tag = 'a', paths = ['b']}]", `another input has the tag "a"`},
 		{required + "input.header = false", `is for format = "csv" only`},
-		{required + "input.format = 'csv'\ninput.separator = '::'", "one ASCII character"},
+		{required + "input.format = 'csv'\ninput.separator = '\\t'", "a backslash is no escape"},
 		{required + "input.format = 'files'\ninput.delimiter = 'x'", `does not go with the format "files"`},
 		{"files.'..' = 'a'", "not a file's name"},
 		{"files.stop.txt = 'a'", "a name with a dot needs quotes"},

@@ -9,7 +9,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
-var errNoFields = errors.New(`it asked for a field of a record that is not a CSV row: set input.format = "csv", or read Record.Value`)
+var errNoFields = errors.New(`it asked for a field of a record that is not a CSV row: set input.format = "csv", or read Record.Value, with sdk.JSON if the input is JSON or Parquet`)
 
 // A Record is the state behind sdk.Record.
 type Record struct {
@@ -22,6 +22,7 @@ type Record struct {
 	task      *Task
 	file, tag string
 	table     *wire.Table
+	layout    *wire.Layout
 	asked     []column // by name, so far: too few for a map to pay
 	fields    [][]byte // cut so far
 	cutter    wire.FieldCutter
@@ -32,12 +33,15 @@ func (t *Task) NewRecord() *Record { return &Record{task: t} }
 
 // SetSource says where the records from here on come from.
 func (r *Record) SetSource(s wire.Source) {
-	r.file, r.tag, r.table = string(s.File), s.Tag, s.Table
+	r.file, r.tag, r.table, r.layout = string(s.File), s.Tag, s.Table, s.Layout
 	r.asked, r.unchecked = r.asked[:0], s.Block
 }
 
 // Table says how to cut the record into fields, or is nil if it is not CSV.
 func (r *Record) Table() *wire.Table { return r.table }
+
+// Layout says which values the record holds, or is nil if it is text.
+func (r *Record) Layout() *wire.Layout { return r.layout }
 
 // SetLine moves on to a line of a block, whose capacity is the rest of that block.
 func (r *Record) SetLine(line []byte, offset int64) {

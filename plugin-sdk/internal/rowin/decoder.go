@@ -22,6 +22,7 @@ type Decoder struct {
 	json    *object
 	objects map[reflect.Type]*object // so that a type may refer to itself
 	csv     csvReader
+	values  valueReader
 	bytes   chunk.Bytes
 	text    []byte // a JSON string without its escapes
 
@@ -91,32 +92,37 @@ func flatten(t reflect.Type, parent tags.Field) (flat []tags.Field, err error) {
 	return flat, err
 }
 
-// HasFields reports whether rows need records that are JSON or CSV.
+// HasFields reports whether rows need records that have fields, as JSON, CSV and Parquet do.
 func (d *Decoder) HasFields() bool { return len(d.data) > 0 }
 
 // Decode fills the zero row at p.
 func (d *Decoder) Decode(r *call.Record, p unsafe.Pointer) (err error) {
+	raw := r.Value
 	switch {
 	case len(d.data) == 0:
+	case r.Layout() != nil:
+		raw, err = d.decodeValues(r, p)
 	case r.Table() != nil:
+		d.values.layout = nil
 		err = d.decodeCSV(r, p)
 	default:
+		d.values.layout = nil
 		err = d.decodeJSON(r, p)
 	}
 	for i := 0; i < len(d.context) && err == nil; i++ {
-		err = d.context[i].decode(r, unsafe.Add(p, d.context[i].Offset))
+		err = d.context[i].decode(r, raw, unsafe.Add(p, d.context[i].Offset))
 	}
 	return err
 }
 
-func (f *contextField) decode(r *call.Record, p unsafe.Pointer) error {
+func (f *contextField) decode(r *call.Record, raw []byte, p unsafe.Pointer) error {
 	var text []byte
 	switch f.Source {
 	case tags.Offset:
 		*(*int64)(p) = r.Offset
 		return nil
 	case tags.Raw:
-		text = r.Value
+		text = raw
 	case tags.File:
 		text = view(r.File())
 	case tags.Tag:

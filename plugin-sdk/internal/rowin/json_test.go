@@ -1,6 +1,7 @@
 package rowin
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 	"net/netip"
@@ -56,6 +57,9 @@ func FuzzJSONAgainstTheLibrary(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var got, want everything
+		if !json.Valid(text) && (bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity"))) {
+			return // mrt takes these for numbers
+		}
 		gotErr, wantErr := d.Decode(&call.Record{Value: text}, unsafe.Pointer(&got)), json.Unmarshal(text, &want)
 		if (gotErr == nil) != (wantErr == nil) || wantErr == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("%q:\ngot  %+v, %v\nwant %+v, %v", text, got, gotErr, want, wantErr)

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
@@ -33,7 +34,13 @@ func (d *Decoder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
 	case kind == reflect.String, set != nil && tags.Implements[encoding.TextUnmarshaler](t):
 		return d.quoted(set), nil
 	case tags.IsBytes(t):
-		return byLibrary(t), nil // as base64
+		asBase64, asText := byLibrary(t), d.quoted(set)
+		return func(p unsafe.Pointer, value []byte, plain bool) error {
+			if d.values.layout != nil && value[0] == '"' {
+				return asText(p, value, plain)
+			}
+			return asBase64(p, value, plain)
+		}, nil
 	case set != nil:
 		return unquoted(set, kind == reflect.Bool), nil
 	case kind == reflect.Struct:
@@ -64,8 +71,15 @@ func (d *Decoder) quoted(set setter) jsonSetter {
 			return unlessNull(value, "a string")
 		}
 		text := value[1 : len(value)-1]
-		if !plain && (bytes.IndexByte(text, '\\') >= 0 || !utf8.Valid(text)) {
-			d.text = jsonscan.AppendUnquoted(d.text[:0], text, true)
+		if plain {
+			return set(p, text)
+		}
+		garbled := d.values.layout == nil && !utf8.Valid(text)
+		if garbled {
+			call.Garbled.Store(true)
+		}
+		if garbled || bytes.IndexByte(text, '\\') >= 0 {
+			d.text = jsonscan.AppendUnquoted(d.text[:0], text, d.values.layout == nil)
 			text = d.text
 		}
 		return set(p, text)
@@ -113,7 +127,7 @@ func unquoted(set setter, isBool bool) jsonSetter {
 		switch c := value[0]; {
 		case isBool && c != 't' && c != 'f':
 			return unlessNull(value, "true or false")
-		case !isBool && c-'0' > 9 && c != '-':
+		case !isBool && c-'0' > 9 && c != '-' && c != 'N' && c != 'I':
 			return unlessNull(value, "a number")
 		}
 		return set(p, value)

@@ -123,6 +123,7 @@ func (w *jsonWriter) appendScalar(b []byte, v *value, p unsafe.Pointer) []byte {
 // appendString writes each byte that is not UTF-8 as U+FFFD, as encoding/json does.
 func appendString(b, text []byte) []byte {
 	if !utf8.Valid(text) {
+		call.Garbled.Store(true)
 		text = []byte(string(bytes.Runes(text)))
 	}
 	b = append(b, '"')

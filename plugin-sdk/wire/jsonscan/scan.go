@@ -1,5 +1,5 @@
 // Package jsonscan checks a JSON text and finds chosen values in it, in one pass. It accepts just
-// what package encoding/json does. Like package wire, it is shared by the host and the SDK, and is no promised API.
+// what package encoding/json does, and the NaN, Infinity and -Infinity that Python writes. Like package wire, it is shared by the host and the SDK, and is no promised API.
 //
 // Vector instructions first mark each byte that can end a string, so that most strings are then
 // passed over in one step. A text that is shaped like the ones before is only compared with that
@@ -58,8 +58,11 @@ func (s *Scanner) Scan(text []byte, root *Node) bool {
 
 // Explain says what a text that Scan refused is, as the end of a sentence that starts with "the record".
 func Explain(text []byte) error {
-	return fmt.Errorf("is not JSON (%w): each line must hold one whole value", json.Unmarshal(text, new(json.RawMessage)))
+	return fmt.Errorf(`is not JSON (%w): each line must hold one whole value; for an array, or values of several lines, set input.format = "json"`, Flaw(text))
 }
+
+// Flaw says what is wrong with a text that Scan refused.
+func Flaw(text []byte) error { return json.Unmarshal(text, new(json.RawMessage)) }
 
 // at returns 0 past the end, which no rule accepts.
 func at(text []byte, i int) byte {
@@ -102,6 +105,8 @@ func (s *Scanner) value(i int, n *Node, depth int) (end int) {
 		end = s.literal(i, "false")
 	case 'n':
 		end = s.literal(i, "null")
+	case 'N':
+		end = s.literal(i, "NaN")
 	default:
 		end = s.number(i)
 	}
@@ -238,8 +243,10 @@ func (s *Scanner) number(i int) int {
 	}
 	if at(text, i) == '0' {
 		i++
-	} else if i = digits(text, i); i == 0 {
-		return 0
+	} else if end := digits(text, i); end > 0 {
+		i = end
+	} else {
+		return s.literal(i, "Infinity")
 	}
 	if at(text, i) == '.' {
 		if i = digits(text, i+1); i == 0 {

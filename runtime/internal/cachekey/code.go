@@ -50,9 +50,18 @@ func addRole(h *desc.Hasher, r desc.Role) *desc.Hasher {
 func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions {
 	now := &desc.Conditions{Limits: s.limits}
 	for split := range t.Splits {
-		now.Inodes = append(now.Inodes, split.File.Inode)
+		if split.File.Stdin == nil {
+			now.Inodes = append(now.Inodes, split.File.Inode)
+		} else { // each run has another copy
+			now.Inodes = append(now.Inodes, 0)
+		}
 	}
 	for _, read := range t.Reads() {
+		in := t.Stage.Inputs[read.Input]
+		now.Exclude = desc.NewHasher().Keys(now.Exclude).Add(in.Dir).Add(in.Exclude...).Key()
+		if in.Decoder != nil {
+			now.Variables = s.variables
+		}
 		if _, surveyed := read.Survey(); len(surveyed) > 0 {
 			now.Surveyed = addSplits(desc.NewHasher().Keys(now.Surveyed), surveyed).Key()
 		}

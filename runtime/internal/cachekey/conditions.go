@@ -23,6 +23,9 @@ func DataChange(then, now *desc.Conditions, paths []string) string {
 	if then.Surveyed != now.Surveyed {
 		return "its input changed"
 	}
+	if then.Exclude != (desc.Key{}) && then.Exclude != now.Exclude {
+		return "it read an archive, and input.exclude changed"
+	}
 	for i, inode := range then.Inodes[:min(len(then.Inodes), len(now.Inodes))] {
 		if inode != now.Inodes[i] {
 			return fmt.Sprintf("%s leads to another file than it did", paths[i])

@@ -2,6 +2,7 @@ package cachekey
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -99,6 +100,7 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Re
 		o := in.Options
 		windows, _ := read.Survey()
 		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(windows)))
+		addLaterOptions(h, o)
 		for _, from := range t.Upstream(read.Input) {
 			addResult(h.Add(from.ID()), from, resultOf)
 		}
@@ -107,9 +109,33 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Re
 	return h.Key()
 }
 
+// addLaterOptions adds the settings that the first release lacked, where they are not at their defaults.
+func addLaterOptions(h *desc.Hasher, o desc.ReadOptions) {
+	add := func(f Field, isSet bool, values ...string) {
+		if isSet {
+			h.Add(string(f)).Int(int64(len(values))).Add(values...)
+		}
+	}
+	add(InputRecordStart, o.RecordStart != "", o.RecordStart)
+	add(InputEncoding, o.Encoding != "", o.Encoding)
+	add(InputQuoting, o.NoQuoting || o.SureQuoting, fmt.Sprint(o.SureQuoting))
+	add(InputEscape, o.Backslash)
+	add(InputShortRows, o.ShortRows)
+	add(InputRecords, o.Records != "", o.Records)
+	add(InputColumns, o.Columns != nil, o.Columns...)
+	add(InputDecoder, o.Decoder != nil, slices.Concat(o.Decoder, []string{o.DecoderDir, o.DecoderFiles.String()}, o.Env)...)
+}
+
 func addSplits(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
 	for _, s := range splits {
-		h.Add(s.File.Path).Int(s.Start, s.Length, s.File.Size, s.File.ModTime, s.File.ChangeTime, int64(s.File.Fingerprint))
+		if f := s.File; f.Stdin != nil {
+			h.Add(f.Path).Int(s.Start, s.Length).Keys(f.Stdin.Digest)
+		} else {
+			h.Add(f.Path).Int(s.Start, s.Length, f.Size, f.ModTime, f.ChangeTime, int64(f.Fingerprint))
+		}
+		if s.File.Damage != nil {
+			h.Add(string(InputDamaged))
+		}
 	}
 	return h
 }

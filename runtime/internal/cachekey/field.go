@@ -26,6 +26,15 @@ const (
 	OutputSeparator    Field = "output.separator"
 	PipelineTypes      Field = "the pipeline's types"
 	PipelineSegment    Field = "the pipeline's segment"
+	InputRecordStart   Field = "input.record_start"
+	InputEncoding      Field = "input.encoding"
+	InputQuoting       Field = "input.quoting"
+	InputEscape        Field = "input.escape"
+	InputShortRows     Field = "input.short_rows"
+	InputRecords       Field = "input.records"
+	InputColumns       Field = "input.columns"
+	InputDecoder       Field = "input.decoder"
+	InputDamaged       Field = "the file is damaged"
 )
 
 // changes has the words for the fields that are no key of the spec. Unlike ids, they may be improved.

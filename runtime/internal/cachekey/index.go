@@ -116,6 +116,9 @@ type Candidate struct {
 
 // Mismatch says which condition of the candidate's record no longer holds, or nothing if all do.
 func (c *Candidate) Mismatch(r *desc.Result) string {
+	if len(r.BadFiles) > 0 {
+		return "it left out a file that could not be read, which is tried again"
+	}
 	if r.Conditions == nil {
 		if c.now.WorkingDir != "" && !c.sameDir {
 			return "its plugin ran beside another spec, " + c.Job.Spec
@@ -140,7 +143,7 @@ func (c *Candidate) Reuse(ctx context.Context, dir string) (r *desc.Result, noti
 		return nil, "a stored result is not reused: " + change, errors.New(change)
 	}
 	if r.Conditions == nil { // the first release recorded none, so it gets the present ones
-		r.Conditions = c.now.Of(r.Skipped() > 0)
+		r.Conditions = c.now.Of(r.Skipped() > 0, false)
 		if c.now.Variables != nil {
 			notice = uncheckedNotice
 		}

@@ -49,7 +49,7 @@ func TestConditionsStopAReuse(t *testing.T) {
 			j, err := store.Store{Dir: t.TempDir()}.Create(t.Context(), store.RecordOf(then.spec))
 			check(err)
 			defer j.Discard()
-			r := &desc.Result{Keys: desc.Keys{Code: then.Code(task, code)}, Conditions: then.Conditions(task, code).Of(c.skipped)}
+			r := &desc.Result{Keys: desc.Keys{Code: then.Code(task, code)}, Conditions: then.Conditions(task, code).Of(c.skipped, false)}
 			r.Dir = j.ResultDir(r.Keys, 1)
 			check(os.MkdirAll(r.Dir, 0o777))
 			check(store.SaveResult(j.FS, r))

@@ -85,13 +85,13 @@ func mapTask(t *testing.T) *desc.Description {
 	if err := os.WriteFile(filepath.Join(dir, "in"), []byte("one\ntwo\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	files, err := input.List(t.Context(), spec.Input{Dir: dir, Paths: []string{"in"}})
+	listing, err := input.List(t.Context(), spec.Input{Dir: dir, Paths: []string{"in"}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return &desc.Description{
 		ID: "m-" + filepath.Base(dir), Attempt: 1, Dir: filepath.Join(dir, "result"), Log: filepath.Join(dir, "log"),
-		Reads: []desc.Read{{Splits: input.Splits(files, 1<<20)}},
+		Reads: []desc.Read{{Splits: []desc.Split{{File: &listing.Files[0], Length: listing.Files[0].Size}}}},
 	}
 }
 

@@ -127,7 +127,7 @@ func (l *Loader) announceIfSlow(pkg string) (done func()) {
 	announced := make(chan struct{})
 	timer := time.AfterFunc(time.Second, func() {
 		defer close(announced)
-		l.Notice("building " + pkg + "; a first build also compiles what it imports, which can take a minute")
+		l.Notice("go: building " + pkg + "; a first build also compiles what it imports, which can take a minute")
 	})
 	return func() {
 		if !timer.Stop() {

@@ -11,6 +11,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/plugin-sdk/wire/planner"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -80,9 +81,9 @@ func (p *typedPlugin) check(inputs []spec.Input) error {
 	for _, in := range inputs {
 		tags = append(tags, in.Tag)
 		needsFields := slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Reads(in.Tag) && n.ReadsFields })
-		if needsFields && in.Format != spec.JSONLines && in.Format != spec.CSV {
+		if needsFields && !input.TraitsOf(in.Format).Fields {
 			key := strings.Join(slices.DeleteFunc([]string{"input", in.Tag, "format"}, func(part string) bool { return part == "" }), ".")
-			return fmt.Errorf(`it reads fields, but %s is %q: set it to "jsonl" or "csv", or start the pipeline with flow.Lines`, key, in.Format)
+			return fmt.Errorf(`it reads fields, but %s is %q: set it to "jsonl", "json", "csv" or "parquet", or start the pipeline with flow.Lines`, key, in.Format)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.formats.Named)) {
@@ -108,7 +109,7 @@ func (p *typedPlugin) codeOf(stage *spec.Stage) desc.Code {
 			return desc.Role{Builtin: r.Builtin}
 		}
 		role := p.role
-		role.Entry, role.ReadsFields = r.Entry, p.Node(r.Entry).ReadsFields
+		role.Entry, role.ReadsFields, role.Fields = r.Entry, p.Node(r.Entry).ReadsFields, p.Node(r.Entry).Fields
 		return role
 	}
 	code := desc.Code{Combine: roleOf(stage.Combine), Reduce: roleOf(stage.Reduce), Pipeline: &p.Pipeline, Typed: p.role, Formats: p.formats}

@@ -9,14 +9,20 @@ type Conditions struct {
 	Inodes     []uint64          // of its splits' files
 	Surveyed   Key               // of the files that a sample may read beyond its windows
 	Limits     map[string]string // the timeout and memory settings, if records were skipped for killing or hanging the mapper
+	Exclude    Key               // of input.exclude, if it read an archive
 }
 
-// Of returns the conditions of one result, which include the limits only if it skipped such records.
-func (c *Conditions) Of(skipped bool) *Conditions {
-	if c == nil || skipped {
-		return c
+// Of returns the conditions of one result, without those that did not bear on it.
+func (c *Conditions) Of(skipped, readArchive bool) *Conditions {
+	if c == nil {
+		return nil
 	}
 	own := *c
-	own.Limits = nil
+	if !skipped {
+		own.Limits = nil
+	}
+	if !readArchive {
+		own.Exclude = Key{}
+	}
 	return &own
 }

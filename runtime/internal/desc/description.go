@@ -37,9 +37,10 @@ type Description struct {
 	Origin     Origin
 	Conditions *Conditions
 
-	MaySkip  int64    // how many records it may skip
-	Excluded []Skip   // records to skip without mapping them
-	Verdict  *Verdict // of an earlier attempt's search for a bad record
+	MaySkip  int64     // how many records it may skip
+	Excluded []Skip    // records to skip without mapping them
+	BadFiles []BadFile // that an earlier attempt found, and this one leaves out
+	Verdict  *Verdict  // of an earlier attempt's search for a bad record
 }
 
 // A Phase is the part of a description that all tasks of one kind and stage share.
@@ -63,6 +64,7 @@ type Phase struct {
 	Env            []string
 	WorkingDir     string
 	Limits         Limits
+	SkipsFiles     bool // runtime.skip_files is set
 	ProfileDir     string
 	Quiet          bool // the log holds only what user code prints
 }
@@ -91,7 +93,7 @@ func (d *Description) InputOf(r *Record) int {
 			continue
 		}
 		file := string(r.Source.File)
-		if slices.ContainsFunc(read.Splits, func(s Split) bool { return s.File.Path == file }) ||
+		if slices.ContainsFunc(read.Splits, func(s Split) bool { return s.File.Holds(file) }) ||
 			slices.ContainsFunc(read.Runs, func(run StageRun) bool { return run.Name == file }) {
 			return read.Input
 		}
@@ -101,6 +103,9 @@ func (d *Description) InputOf(r *Record) int {
 
 // Text returns a map record as it was in its file.
 func (d *Description) Text(r *Record) []byte {
+	if r.Source.Layout != nil {
+		return r.Source.Layout.Text(r.Value)
+	}
 	if len(r.Key) == 0 || len(r.Value) == 0 {
 		return slices.Concat(r.Key, r.Value)
 	}

@@ -16,7 +16,7 @@ const (
 	BadInput                   // only other input or settings would help, so the job ends
 	BadValue                   // the same code would fail alike, but a swap may help
 	DamagedRun                 // the run must be made again
-	RecordsToSkip              // the task must run again without some records
+	RecordsToSkip              // the task must run again without some records or files
 	WorkerLost                 // the task needs another worker, and this one is gone
 )
 
@@ -24,10 +24,11 @@ const (
 type Failure struct {
 	Cause Cause
 	// Message is a sentence, or if Role is set says what that code did, as in "exited with status 3".
-	Message string
-	Run     string // the path of the damaged run
-	Exclude []Skip // records that later attempts skip without mapping them
-	Verdict *Verdict
+	Message  string
+	Run      string    // the path of the damaged run
+	Exclude  []Skip    // records that later attempts skip without mapping them
+	BadFiles []BadFile // all that the task has found, for later attempts to leave out
+	Verdict  *Verdict
 
 	// The rest is set only if user code failed, or a record that was meant for it.
 	Role      wire.Role

@@ -1,9 +1,14 @@
 package desc
 
 import (
+	"cmp"
+	"math"
 	"slices"
+	"strings"
+	"time"
 
-	"github.com/mrt/mrt/runtime/internal/codec"
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -12,32 +17,73 @@ type InputFile struct {
 	Path                      string // absolute; any bytes
 	Size, ModTime, ChangeTime int64  // times in Unix nanoseconds
 	Inode                     uint64
-	Fingerprint               uint32      // of both ends of the listed bytes
-	Errno                     uint16      // why it could not be read, or 0
-	Content                   codec.Codec // what its first bytes say, whatever its name
-	UTF16                     bool        // starts with a UTF-16 byte-order mark
-	Opaque                    bool        // of the format "files": the mapper reads it, whatever it holds
+	Fingerprint               uint32 // of both ends of the listed bytes
+	Errno                     uint16 // why it could not be read, or 0
+	Content                   filetype.Type
+	WindowLog                 uint8 // the bits of the window that its compression starts with
+	UTF16                     bool  // starts with a UTF-16 byte-order mark
+	Encoded                   bool  // is in input.encoding
+	Opaque                    bool  // of the format "files": the mapper reads it, whatever it holds
+	Stdin                     *Spool
+	Damage                    *BadFile // that planning found
 }
 
-// Codec returns what mrt must decode, going by the file's name.
-func (f *InputFile) Codec() codec.Codec {
-	if f.Opaque {
-		return codec.Plain
+// A Spool holds what came from standard input.
+type Spool struct {
+	Path   string
+	Digest Key
+}
+
+// A BadFile is a file, or a member of an archive, that cannot be read. Its offset may be -1.
+type BadFile struct {
+	Place
+	Problem string
+}
+
+// Location returns the path at which the file can be opened.
+func (f *InputFile) Location() string {
+	if f.Stdin != nil {
+		return f.Stdin.Path
 	}
-	return codec.OfName(f.Path)
+	return f.Path
 }
 
-// Compressed reports whether the file's suffix names a codec of mrt's or Hadoop's.
-func (f *InputFile) Compressed() bool { return f.Codec().Compresses() }
+// Holds reports whether a name is that of the file, or of one of its members.
+func (f *InputFile) Holds(name string) bool {
+	rest, ok := strings.CutPrefix(name, f.Path)
+	return ok && (rest == "" || rest[0] == '/')
+}
 
-// Splittable reports whether reading can start in the middle of the file.
-func (f *InputFile) Splittable() bool { return !f.Opaque && !f.UTF16 && !f.Compressed() }
+// Compressed reports whether the file takes a decoder to read, and holds more than its size.
+func (f *InputFile) Compressed() bool {
+	return !f.Opaque && f.Content != filetype.Plain && f.Content != filetype.Tar
+}
+
+// Splittable reports whether reading can start at any byte of the file.
+func (f *InputFile) Splittable() bool { return !f.Whole() && f.Content == filetype.Plain }
+
+// Whole reports whether reading can start only at the top of the file. One that is neither this nor splittable has pieces.
+func (f *InputFile) Whole() bool {
+	return f.Opaque || f.Content.Compressed() || f.Content == filetype.Unknown || f.Content == filetype.Plain && (f.UTF16 || f.Encoded)
+}
+
+// UsualWindow is the longest window that is decoded whatever the memory. It is the zstd command's own limit.
+const UsualWindow = 128 << 20
+
+// Window returns how much of what the file has given its decoder keeps.
+func (f *InputFile) Window() int64 { return 1 << f.WindowLog }
 
 // A Split is a range of a file's bytes on disk.
 type Split struct {
 	File          *InputFile
 	Start, Length int64
-	FirstRow      int64 // of CSV: where the first row at or after Start begins, once Align has run
+	Entry         Entry // of an aligned format, once Align has run
+}
+
+// An Entry is where the first record at or after a split's start begins.
+type Entry struct {
+	Offset  int64
+	InArray bool // of JSON
 }
 
 // Expanded guesses how many bytes the split holds.
@@ -49,14 +95,35 @@ func (s Split) Expanded() int64 {
 	return s.Length
 }
 
-// ReadOptions say how bytes become records.
+// ReadOptions say how bytes become records. Most are the settings of [spec.Input] with the same names.
 type ReadOptions struct {
 	Format               spec.InputFormat
 	Separator, Delimiter string // empty for a tab (in CSV, for what the file shows), and for LF, CRLF or CR
-	Header               bool   // of CSV
-	SkipRows             int    // of CSV
-	MaxRecord            int64  // without the terminator; no limit unless positive
+	RecordStart          string
+	Encoding             string
+
+	Header, NoQuoting, SureQuoting, Backslash, ShortRows bool
+	SkipRows                                             int
+
+	Records string
+	Columns []string
+	Fields  []wire.FieldName // if the mapper takes them as values
+
+	Dir     string
+	Exclude []string // for the members of archives
+
+	Decoder      []string
+	DecoderDir   string
+	DecoderFiles Key
+	Env          []string
+	Timeout      time.Duration
+
+	MaxRecord int64 // without the terminator; no limit unless positive
+	Memory    int64 // to decode with; see DecodeMemory
 }
+
+// DecodeMemory returns how much a reader may hold of pages, directories and files that it needs whole.
+func (o ReadOptions) DecodeMemory() int64 { return cmp.Or(o.Memory, math.MaxInt32) }
 
 // An Input says how the records of one of a stage's inputs are read.
 type Input struct {

@@ -64,7 +64,9 @@ type Result struct {
 	Files       []ResultFile
 	Counters    map[string]int64
 	ParamsRead  []string
-	Boundaries  [][]byte // of a sample
+	BadFiles    []BadFile         // that it left out
+	Warnings    map[string]string // about its input, by kind
+	Boundaries  [][]byte          // of a sample
 	Heaviest    []Weight
 	Times       [meter.Steps]time.Duration
 	PeakScratch int64

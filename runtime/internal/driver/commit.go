@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -35,6 +36,7 @@ type publication struct {
 	results  []*desc.Result // that have parts
 	sources  []source       // of the manifest's parts
 	skipping []*desc.Result // that skipped records, in input order
+	badFiles []desc.BadFile
 	manifest *manifest.Manifest
 }
 
@@ -48,8 +50,12 @@ func (d *Driver) commit() {
 	for _, path := range d.graph.code[0].Changed() {
 		d.ledger.warn(path + " changed while the job ran, so its tasks may have used different versions of it; one under [files] is snapshotted")
 	}
-	p := &publication{workDir: d.workDir, dir: d.dir, output: d.spec.Output, manifest: d.ledger.manifest()}
-	err := p.list(d.graph)
+	bad, err := d.graph.badFiles(), d.checkBadFiles()
+	if err == nil && len(bad) > 0 {
+		d.ledger.warn(leftOut(bad))
+	}
+	p := &publication{workDir: d.workDir, dir: d.dir, output: d.spec.Output, badFiles: bad, manifest: d.ledger.manifest()}
+	err = cmp.Or(err, p.list(d.graph))
 	go func() {
 		if err == nil {
 			err = p.publish(d.ctx, d.target)
@@ -126,7 +132,7 @@ func (p *publication) publish(ctx context.Context, target *output.Target) error 
 	if !p.dir.Cache {
 		p.unshareParts(ctx)
 	}
-	if len(p.skipping) > 0 {
+	if len(p.skipping)+len(p.badFiles) > 0 {
 		if err := p.listSkipped(p.skippedList()); err != nil {
 			return err
 		}
@@ -199,7 +205,7 @@ func (p *publication) files() iter.Seq[output.Part] {
 				return
 			}
 		}
-		if len(p.skipping) > 0 {
+		if len(p.skipping)+len(p.badFiles) > 0 {
 			yield(output.Part{From: p.skippedList(), Name: "_skipped.jsonl"})
 		}
 	}
@@ -214,6 +220,9 @@ func (p *publication) listSkipped(path string) error {
 		return err
 	}
 	defer list.Release()
+	if err := listBadFiles(list, p.badFiles); err != nil {
+		return err
+	}
 	for _, r := range p.skipping {
 		f, err := p.dir.FS.Open(r.Path(r.File(desc.SkippedFile)))
 		if err != nil {

@@ -7,6 +7,7 @@ package driver
 import (
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -28,6 +29,7 @@ type Options struct {
 	Overwrite, KeepFinished, Watch bool
 	ProfileDir, Worker, RedoFrom   string
 	Notice                         func(string)
+	Stdin                          io.Reader
 
 	// Trial, if not 0, limits the job to so many records of each input. TrialDir is then its work directory.
 	Trial    int64
@@ -232,6 +234,9 @@ func (d *Driver) attemptEnded(e sched.AttemptEnded) {
 	}
 	d.handle(e)
 	if d.sched.Phases[e.Attempt.Task.Phase].Complete() {
+		if err := d.checkBadFiles(); err != nil {
+			d.fail(err)
+		}
 		d.free()
 	}
 }

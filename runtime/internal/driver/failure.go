@@ -1,9 +1,12 @@
 package driver
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -17,6 +20,10 @@ import (
 
 func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
 	described := &manifest.Failure{Message: f.Error(), Step: f.Step, Log: d.Log, Stack: f.Detail}
+	if isNotUTF8(d, f) {
+		line, rest, _ := strings.Cut(described.Message, "\n")
+		described.Message = strings.TrimSpace(line + " (the file has bytes that are not UTF-8: if it is in another encoding, set input.encoding)\n" + rest)
+	}
 	if f.Finding != "" {
 		described.Message += "\n" + f.Finding
 	} else if len(f.Lead) > 0 {
@@ -33,6 +40,20 @@ func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
 		described.Key = quoted(r.Key)
 	}
 	return described
+}
+
+// isNotUTF8 reports whether a mapper failed on text of an input that lacks its encoding.
+func isNotUTF8(d *desc.Description, f *desc.Failure) bool {
+	r := f.Record
+	if r == nil || f.Role != wire.Map || r.Source.Layout != nil || !bytes.HasPrefix(r.Source.File, []byte("/")) {
+		return false
+	}
+	if t := r.Source.Table; t != nil && !utf8.ValidString(strings.Join(t.Columns, ",")) {
+		return true
+	}
+	// UTF-16 without a mark is valid UTF-8 as far as it is ASCII, with a NUL for every other byte.
+	text := d.Text(r)
+	return !utf8.Valid(text) || len(text) > 0 && 3*bytes.Count(text, []byte{0}) > len(text)
 }
 
 // quoted shows a record or a key on one line.

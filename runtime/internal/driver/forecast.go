@@ -48,7 +48,9 @@ func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err erro
 		described = d.set.Pipeline()
 	}
 	d.Warnings = idleSettings(s, described)
-	d.Plan, err = plan.Head(ctx, s, described, 0)
+	if d.Plan, err = plan.Head(ctx, s, described, 0, nil); err == nil && d.ReadsStdin() {
+		d.Warnings = append(d.Warnings, "a plan does not read standard input, and takes it to be empty")
+	}
 	return d, err
 }
 

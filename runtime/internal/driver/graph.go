@@ -8,6 +8,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/spec"
@@ -43,7 +44,7 @@ func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, i
 	return &graph{
 		plan: p, surroundings: surroundings, index: index, code: []code.Set{set}, earlier: earlier,
 		template: desc.Phase{
-			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path),
+			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path), SkipsFiles: s.Runtime.SkipFiles > 0,
 			Output: desc.Style{Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder},
 		},
 	}
@@ -82,8 +83,8 @@ func (g *graph) Open(index int) []desc.Key {
 	shared.Segment, shared.HotKeys = ph.Segment(), stage.HotKeys
 	shared.ToRun = shared.Segment == nil && stage != g.plan.LastPhase().Stage
 	for i, in := range stage.Inputs {
-		keyed := in.Stage != "" || in.Format == spec.KeyValue
-		shared.Inputs = append(shared.Inputs, desc.Input{Options: stage.Options(i, shared.Limits.MaxRecord), Tag: in.Tag, Keyed: keyed})
+		keyed := in.Stage != "" || input.TraitsOf(in.Format).Keyed
+		shared.Inputs = append(shared.Inputs, desc.Input{Options: stage.Options(i, shared.Limits), Tag: in.Tag, Keyed: keyed})
 	}
 	if sample, ok := stage.Sample(); ok && ph.Kind == desc.Map {
 		shared.Boundaries = g.resultOf(sample).Boundaries
@@ -148,7 +149,7 @@ func (g *graph) describe(a *sched.Attempt) *desc.Description {
 		Phase: open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t),
 		Keys:       desc.Keys{Data: a.Data, Code: g.surroundings.Code(t, open.shared.Code)},
 		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
-		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, Verdict: a.Verdict,
+		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, BadFiles: a.BadFiles, Verdict: a.Verdict,
 	}
 }
 

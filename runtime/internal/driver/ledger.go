@@ -2,6 +2,7 @@ package driver
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +37,8 @@ type ledger struct {
 	announced    map[int]int // by phase: the reused tasks that the user has been told of
 	reuseNotices []string    // the notices about stored results that were shown
 	loops        map[string]loopState
+	badFiles     map[string]bool // by name
+	warned       map[string]bool // the kinds of warnings from tasks
 	warnings     []string
 	swaps        []manifest.SwapRecord
 	swapProblem  string // why the latest change to watched code was not swapped in
@@ -49,6 +52,7 @@ func newLedger(s *spec.Spec, o Options) *ledger {
 	return &ledger{
 		spec: s, options: o, started: time.Now(), log: hclog.NewNullLogger(),
 		running: map[*sched.Attempt]*attempt{}, history: map[sched.TaskID][]manifest.Attempt{}, announced: map[int]int{}, loops: map[string]loopState{},
+		badFiles: map[string]bool{}, warned: map[string]bool{},
 	}
 }
 
@@ -152,7 +156,23 @@ func (l *ledger) record(d sched.Report) {
 	if a.reuseNotice != "" && (result != nil || !l.graph.Stored(d.Task)) {
 		l.noticeReuse(a.reuseNotice)
 	}
-	if result != nil && result.Counters[desc.LostOrders] > 0 {
+	if result != nil {
+		l.noteResult(a, result)
+	}
+}
+
+// noteResult passes on what a task has to say about its input.
+func (l *ledger) noteResult(a *attempt, result *desc.Result) {
+	if a.Kind == desc.Map {
+		l.noteBadFiles(result.BadFiles)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(result.Warnings)) {
+		if !l.warned[kind] {
+			l.warned[kind] = true
+			l.warn(result.Warnings[kind])
+		}
+	}
+	if result.Counters[desc.LostOrders] > 0 {
 		l.warn(fmt.Sprintf("stage %q reads records that were emitted with an order, which its mapper cannot see, so the order is lost: "+
 			"map with a plugin built with this mrt's SDK, or with no mapper", a.Origin.Stage))
 	}

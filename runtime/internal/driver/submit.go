@@ -12,11 +12,15 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/term"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/control"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
@@ -54,23 +58,24 @@ func (d *Driver) submit() error {
 	if err != nil {
 		return err
 	}
-	p, err := plan.Head(d.ctx, d.spec, described, d.options.Trial)
+	p, budget, warnings, err := d.plan(described, nil)
 	if err != nil {
 		return err
-	}
-	warnings, err := p.Check()
-	if err != nil {
-		return err
-	}
-	budget, err := p.BudgetHere()
-	if err != nil {
-		return err
-	}
-	if asked := d.spec.Runtime.Workers; asked > budget.Workers {
-		warnings = append(warnings, fmt.Sprintf("runtime.workers is %d, but runtime.memory and the limit on open files allow only %d", asked, budget.Workers))
 	}
 	if d.target, err = output.Claim(d.options.FS, d.spec.Output.Path, d.options.Overwrite, protected(p)); err != nil {
 		return err
+	}
+	if err := d.makeDirectories(); err != nil {
+		return err
+	}
+	if p.ReadsStdin() {
+		stdin, err := d.spoolStdin()
+		if err != nil {
+			return err
+		}
+		if p, budget, warnings, err = d.plan(described, stdin); err != nil {
+			return err
+		}
 	}
 	if err := d.prepare(p, budget, earlier); err != nil {
 		return err
@@ -100,6 +105,33 @@ func (d *Driver) submit() error {
 	return nil
 }
 
+func (d *Driver) plan(described *wire.Pipeline, stdin *desc.InputFile) (p *plan.Plan, budget plan.Budget, warnings []string, err error) {
+	if p, err = plan.Head(d.ctx, d.spec, described, d.options.Trial, stdin); err != nil {
+		return nil, budget, nil, err
+	}
+	if warnings, err = p.Check(); err != nil {
+		return nil, budget, nil, err
+	}
+	if budget, err = p.BudgetHere(); d.spec.Runtime.Workers > budget.Workers {
+		warnings = append(warnings, fmt.Sprintf("runtime.workers is %d, but runtime.memory and the limit on open files allow only %d", d.spec.Runtime.Workers, budget.Workers))
+	}
+	return p, budget, warnings, err
+}
+
+// spoolStdin comes after all that could refuse the job without its input, since a pipe cannot be read twice.
+func (d *Driver) spoolStdin() (*desc.InputFile, error) {
+	if _, err := d.loader.LoadAll(d.ctx); err != nil {
+		return nil, err
+	}
+	stdin := d.options.Stdin
+	if stdin == nil {
+		if stdin = os.Stdin; term.IsTerminal(int(os.Stdin.Fd())) {
+			d.ledger.notice("reading standard input, which is a terminal; end it with Ctrl-D")
+		}
+	}
+	return input.SpoolStdin(d.ctx, d.options.FS, stdin, d.dir.Path("scratch", "stdin"))
+}
+
 // protected yields the paths that replacing the output must not destroy.
 func protected(p *plan.Plan) iter.Seq[string] {
 	s := p.Spec
@@ -113,16 +145,15 @@ func protected(p *plan.Plan) iter.Seq[string] {
 		}
 	}
 	for f := range p.Files() {
-		paths = append(paths, f.Path)
+		if f.Stdin == nil {
+			paths = append(paths, f.Path)
+		}
 	}
 	return slices.Values(paths)
 }
 
-// prepare makes the job's directory, with its code, its splits and its resolved spec.
+// prepare fills the job's directory with its code, its splits and its resolved spec.
 func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Phase) bool) error {
-	if err := d.makeDirectories(); err != nil {
-		return err
-	}
 	surroundings := cachekey.SurroundingsOf(d.spec, os.Environ())
 	var index *cachekey.Index
 	err := d.workDir.WithStopped(d.ctx, func(stopped []*store.Job) error {
@@ -133,7 +164,6 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	if err != nil {
 		return err
 	}
-	d.loader.Job = d.dir
 	set, err := d.loader.LoadAll(d.ctx)
 	if err != nil {
 		return err
@@ -173,6 +203,7 @@ func (d *Driver) makeDirectories() (err error) {
 	if err != nil {
 		return err
 	}
+	d.loader.Job = d.dir
 	closeLog, err := d.ledger.open(d.dir)
 	if err == nil {
 		d.closers = append(d.closers, closeLog)

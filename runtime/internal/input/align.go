@@ -3,20 +3,29 @@ package input
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/format"
 )
 
-// Align tells each split of a CSV file where its first row begins. Only a pass from the top can tell
-// whether a line break is inside quotes. Of several faults it returns that of the first file.
-func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, workers int) error {
+// Align tells each split of an aligned format where its first record begins. It notes the damage that it meets in the file,
+// for all its splits to report. With thorough, it looks for damage in all of a file that is cut, so that a job never
+// goes on with only a part of one. Of other faults it returns that of the first file.
+func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, workers int, thorough bool) error {
+	traits := TraitsOf(o.Format)
+	if !traits.Aligned && (!thorough || traits.Stored == filetype.Plain) {
+		return nil
+	}
 	var files []*desc.InputFile
 	inner := map[*desc.InputFile][]*desc.Split{}
 	for _, s := range splits {
-		if s.Start > 0 {
+		if s.Start > 0 && !s.File.Content.Packed() {
 			if inner[s.File] == nil {
 				files = append(files, s.File)
 			}
@@ -28,7 +37,7 @@ func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, worker
 	faults := make([]error, len(files))
 	for i, f := range files {
 		group.Go(func() error {
-			faults[i] = NewReader(o).align(ctx, f, inner[f])
+			faults[i] = noteDamage(f, NewReader(ctx, o).align(f, inner[f], thorough))
 			return ctx.Err()
 		})
 	}
@@ -38,25 +47,38 @@ func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, worker
 	return cmp.Or(faults...)
 }
 
-func (r *Reader) align(ctx context.Context, f *desc.InputFile, splits []*desc.Split) error {
+// noteDamage keeps damage with its file, and returns any other error.
+func noteDamage(f *desc.InputFile, err error) error {
+	if bad, ok := BadFile(err); ok {
+		f.Damage = &bad
+		return nil
+	}
+	return err
+}
+
+func (r *Reader) align(f *desc.InputFile, splits []*desc.Split, thorough bool) error {
+	defer r.Close()
 	if err := r.Open(desc.Split{File: f, Length: f.Size}); err != nil {
 		return err
 	}
+	aligner, ok := r.records.(format.Aligner)
+	for !ok && r.Next() {
+	}
+	if !ok {
+		return r.err
+	}
 	slices.SortFunc(splits, func(a, b *desc.Split) int { return cmp.Compare(a.Start, b.Start) })
-	s := &r.scan
 	var err error
-	var lookUpAt int64
 	for _, split := range splits {
-		for err == nil && s.offset() < split.Start {
-			s.skipUnquoted(split.Start)
-			if s.offset() < split.Start {
-				_, err = r.takeRow(r.table.Separator)
-			}
-			if s.offset() >= lookUpAt {
-				lookUpAt, err = s.offset()+startingBuffer, cmp.Or(err, ctx.Err())
-			}
+		if err == nil {
+			split.Entry, err = aligner.SkipTo(split.Start)
 		}
-		split.FirstRow = max(s.offset(), split.Start)
+		if errors.Is(err, io.EOF) {
+			split.Entry = desc.Entry{Offset: f.Size}
+		}
+	}
+	if thorough && err == nil {
+		_, err = aligner.SkipTo(f.Size + 1)
 	}
 	r.finish(err)
 	return r.err

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -28,7 +30,7 @@ func (got *reading) add(offset int64, line []byte, malformed error) {
 
 // addBlock does to each line what the protocol asks of a plugin.
 func (got *reading) addBlock(t *testing.T, r *Reader) {
-	table, offset := r.Table(), r.Offset
+	table, offset := r.Source().Table, r.Offset
 	if !bytes.HasSuffix(r.Raw, []byte("\n")) || bytes.Contains(r.Raw, []byte("\r")) {
 		t.Fatalf("%q is no block", r.Raw)
 	}
@@ -40,7 +42,7 @@ func (got *reading) addBlock(t *testing.T, r *Reader) {
 		case table != nil && !table.IsEmpty(line):
 			got.add(offset, line, table.CheckFields(line, 1+bytes.Count(line, []byte{table.Separator})))
 		case r.options.Format == spec.JSONLines && len(bytes.TrimSpace(line)) > 0:
-			got.add(offset, line, r.checkJSON(line))
+			got.add(offset, line, checkJSON(line))
 		case r.options.Format == spec.Lines:
 			got.add(offset, line, nil)
 		}
@@ -52,7 +54,7 @@ func readMixed(t *testing.T, r *Reader, splits []desc.Split, inBlocks bool) (got
 	for _, s := range splits {
 		err := r.Open(s)
 		for wasBlock := false; err == nil; {
-			isBlock := inBlocks && r.NextBlock()
+			isBlock := inBlocks && r.NextBlock(r.options.Format != spec.Lines)
 			if isBlock {
 				got.addBlock(t, r)
 			} else if r.Next() {
@@ -71,7 +73,7 @@ func readMixed(t *testing.T, r *Reader, splits []desc.Split, inBlocks bool) (got
 }
 
 func alignedSplits(ctx context.Context, files []desc.InputFile, size int64, o desc.ReadOptions) ([]desc.Split, error) {
-	splits := Splits(files, size)
+	splits := textSplits(files, size)
 	if o.Format != spec.CSV {
 		return splits, nil
 	}
@@ -79,22 +81,22 @@ func alignedSplits(ctx context.Context, files []desc.InputFile, size int64, o de
 	for i := range splits {
 		all = append(all, &splits[i])
 	}
-	return splits, Align(ctx, all, o, 1)
+	return splits, Align(ctx, all, o, 1, false)
 }
 
 var blockFormats = map[spec.InputFormat]struct {
 	top        string
 	usual, odd []string
 }{
-	spec.Lines:     {"", []string{"a", "bc d", `"`}, []string{"", " ", utf8Mark, strings.Repeat("x", 40)}},
-	spec.JSONLines: {"", []string{"1", `{"a":2}`}, []string{"", " \t", "{", utf8Mark + "1", `"` + strings.Repeat("x", 40) + `"`}},
-	spec.CSV:       {"a,b\n1,2\n3,4\n", []string{"1,2", "x,"}, []string{"", ", ", "1,2,3", `"p,q",r`, `"p""",""`, `"p"`, `"p",q,r`, `"p,q`, "\"p\nq\nr\",s", `p"q,r`, `"p"q,r`, "1," + strings.Repeat("x", 40)}},
+	spec.Lines:     {"", []string{"a", "bc d", `"`}, []string{"", " ", textscan.UTF8Mark, strings.Repeat("x", 40)}},
+	spec.JSONLines: {"", []string{"1", `{"a":2}`}, []string{"", " \t", "{", textscan.UTF8Mark + "1", `"` + strings.Repeat("x", 40) + `"`}},
+	spec.CSV:       {"a,b\n1,2\n3,4\n", []string{"1,2", "x,"}, []string{"", ", ", "1,2,3", `"p,q",r`, `"p""",""`, `"p"`, `"p",q,r`, `"p,q`, "\"p\nq\nr\",s", `p"q,r`, "a,b", "xa,b", `p, "q"`, `"p"q,r`, "1," + strings.Repeat("x", 40)}},
 }
 
 func randomText(random *rand.Rand, format spec.InputFormat) string {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	f := blockFormats[format]
-	text := pick("", "", utf8Mark) + f.top
+	text := pick("", "", textscan.UTF8Mark) + f.top
 	for range random.IntN(16) {
 		line, end := pick(f.usual...), "\n"
 		if random.IntN(5) == 0 {
@@ -122,12 +124,12 @@ func TestBlocksHoldTheSameRecordsAtAnySplitSize(t *testing.T) {
 				files = listed(t, "in.gz", packed.String())
 			}
 			o := desc.ReadOptions{Format: format, Header: round%5 > 0, MaxRecord: []int64{0, 0, 30}[round%3]}
-			single, mixed := NewReader(o), NewReader(o)
-			mixed.leastBlock, mixed.scan.usualSize = 1+random.IntN(12), 4+random.IntN(100)
+			single, mixed := NewReader(t.Context(), o), NewReader(t.Context(), o)
+			mixed.window.LeastBlock, mixed.window.UsualSize = 1+random.IntN(12), 4+random.IntN(100)
 			for size := int64(1); size <= files[0].Size; size++ {
 				splits, err := alignedSplits(t.Context(), files, size, o)
 				if err != nil { // a long row, which reading reports too
-					splits = Splits(files, files[0].Size)
+					splits = textSplits(files, files[0].Size)
 				}
 				got, want := readMixed(t, mixed, splits, true), readMixed(t, single, splits, false)
 				if !slices.Equal(got.events, want.events) {
@@ -155,9 +157,16 @@ func TestOnlyLongRunsOfPlainLinesAreBlocks(t *testing.T) {
 		{strings.Repeat("12,345\r\n", 100_000), 0},
 	} {
 		files := listed(t, "in", "a,b\n"+want.rows)
-		got := readMixed(t, NewReader(desc.ReadOptions{Format: spec.CSV, Header: true}), Splits(files, 1<<30), true)
+		got := readMixed(t, NewReader(t.Context(), desc.ReadOptions{Format: spec.CSV, Header: true}), textSplits(files, 1<<30), true)
 		if got.switches != want.switches || got.blocks > 5 {
 			t.Errorf("%.20q...: %d blocks and %d switches, want %d switches", want.rows, got.blocks, got.switches, want.switches)
 		}
 	}
+}
+
+func checkJSON(line []byte) error {
+	if new(jsonscan.Scanner).Scan(line, nil) {
+		return nil
+	}
+	return jsonscan.Explain(line)
 }

@@ -1,69 +1,97 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"syscall"
 
-	"github.com/mrt/mrt/runtime/internal/codec"
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
-const (
-	maxWarnings = 5
-	repack      = "unpack it, or repack it as .gz, .bz2, .zst or .lz4"
-)
+const maxWarnings = 5
 
-// Check refuses files that cannot be read, and warns of compressed files of zero bytes.
-func Check(files []desc.InputFile) (warnings []string, err error) {
-	var empty, refused int
+// Check lists the files that cannot be read, going by what the listing found, and warns of binary files of zero bytes.
+// Damage is left to the tasks, so that one run names all of it.
+func Check(files []desc.InputFile, o desc.ReadOptions) (warnings []string, refused []desc.BadFile, err error) {
+	var empty int
 	for i := range files {
 		f := &files[i]
-		if refusal := refusalOf(f); refusal != nil {
-			refused++
-			if refused == 1 {
-				err = refusal
+		if refusal := refusalOf(f, o); refusal != nil && f.Damage == nil {
+			bad, ok := BadFile(refusal)
+			if !ok {
+				return nil, nil, refusal
 			}
-		} else if f.Size == 0 && f.Codec() != codec.Plain {
-			empty++
-			if empty <= maxWarnings {
-				warnings = append(warnings, fmt.Sprintf("input %s: a compressed file of zero bytes has no records", escape.Name(f.Path)))
+			refused = append(refused, bad)
+		} else if named := filetype.OfName(f.Path); f.Size == 0 && !f.Opaque && named != filetype.Plain {
+			if empty++; empty <= maxWarnings {
+				warnings = append(warnings, fmt.Sprintf("input %s: a compressed or binary file of zero bytes has no records", escape.Name(f.Path)))
 			}
 		}
 	}
 	if empty > maxWarnings {
-		warnings = append(warnings, fmt.Sprintf("compressed files of zero bytes: %d more", empty-maxWarnings))
+		warnings = append(warnings, fmt.Sprintf("compressed or binary files of zero bytes: %d more", empty-maxWarnings))
 	}
-	if refused > 1 {
-		err = fmt.Errorf("%w (the first of %d files that cannot be read)", err, refused)
-	}
-	return warnings, err
+	return warnings, refused, nil
 }
 
-// refusalOf says why the file cannot be read, going by what the listing found.
-func refusalOf(f *desc.InputFile) error {
-	if f.Errno != 0 {
-		return accessError(f.Path, syscall.Errno(f.Errno))
-	}
-	named := f.Codec()
-	var problem string
+// refusalOf says why the file cannot be read, going by what planning found.
+func refusalOf(f *desc.InputFile, o desc.ReadOptions) error {
 	switch {
-	case f.Size == 0, f.Opaque:
+	case f.Errno != 0:
+		return accessError(f.Path, syscall.Errno(f.Errno))
+	case f.Damage != nil:
+		return ErrorOf(*f.Damage)
+	case f.Size == 0, f.Opaque, o.Decoder != nil, f.Content.Packed():
 		return nil
-	case !named.Readable():
-		problem = fmt.Sprintf("its suffix says %s, which mrt does not read; %s (if it is plain text, rename it)", named, repack)
-	case !f.Content.Readable():
-		problem = fmt.Sprintf("holds %s data, which mrt does not read; %s", f.Content, repack)
-	case f.Content == named, f.Content == codec.SkippableFrame && (named == codec.Zstd || named == codec.LZ4):
-		return nil
-	case f.Content == codec.SkippableFrame:
-		problem = "holds zstd or lz4 data; rename it to end in .zst or .lz4"
-	case f.Content != codec.Plain:
-		problem = fmt.Sprintf("holds %s data; rename it to end in %s", f.Content, f.Content.Suffix())
-	case named == codec.LZ4:
-		problem = "is not in the standard lz4 frame format; if Hadoop wrote it, unpack it with `hadoop fs -text`; if it is plain text, rename it"
-	default:
-		problem = fmt.Sprintf("does not start as %s data does; if it is plain text, rename it; if it is damaged, replace it", named)
 	}
-	return fault(f.Path, problem)
+	return inFile(f.Path, wrongType(f.Content, o))
+}
+
+// wrongType says why a format cannot read a file of some type, if that is so.
+func wrongType(kind filetype.Type, o desc.ReadOptions) error {
+	switch {
+	case kind == TraitsOf(o.Format).Stored, kind == filetype.Plain: // a binary format says by itself what it lacks
+		return nil
+	case kind == filetype.Parquet:
+		return textscan.Damage(-1, `holds Parquet data; set input.format = "parquet"`)
+	case kind == filetype.UTF32:
+		return textscan.Damage(-1, `holds UTF-32 text; set input.decoder = ["iconv", "-f", "UTF-32", "-t", "UTF-8"]`)
+	}
+	return textscan.Damage(-1, `holds %s data, which mrt does not read; set input.decoder to a command that prints it as text, or open it in the mapper, with input.format = "files"`, kind)
+}
+
+// BadFile returns the file that an error finds at fault, if a job could go on without that.
+func BadFile(err error) (desc.BadFile, bool) {
+	if e, ok := errors.AsType[*Error](err); ok && e.Damaged {
+		return desc.BadFile{Place: desc.Place{File: e.Path, Offset: e.Offset}, Problem: e.Problem}, true
+	}
+	return desc.BadFile{}, false
+}
+
+// TooManyBad is the error for more bad files than runtime.skip_files allows.
+func TooManyBad(bad []desc.BadFile, allowed int) error {
+	const shown = 100
+	var list string
+	for _, f := range bad[:min(len(bad), shown)] {
+		list += "\n  " + ErrorOf(f).Error()
+	}
+	if len(bad) > shown {
+		list += fmt.Sprintf("\n  and %d more", len(bad)-shown)
+	}
+	remedy := fmt.Sprintf("replace them with good copies, leave them out with input.exclude, or set runtime.skip_files = %d to go on without them", len(bad))
+	switch {
+	case len(bad) == 1:
+		return fmt.Errorf("%w\nMend or replace it, leave it out with input.exclude, or set runtime.skip_files = 1 to go on without it", ErrorOf(bad[0]))
+	case allowed > 0:
+		return fmt.Errorf("%d input files cannot be read, and runtime.skip_files is %d; %s:%s", len(bad), allowed, remedy, list)
+	}
+	return fmt.Errorf("%d input files cannot be read; %s:%s", len(bad), remedy, list)
+}
+
+// ErrorOf undoes BadFile.
+func ErrorOf(f desc.BadFile) error {
+	return &Error{Path: f.File, Offset: f.Offset, Problem: f.Problem, Damaged: true}
 }

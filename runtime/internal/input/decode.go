@@ -2,73 +2,162 @@ package input
 
 import (
 	"bufio"
-	"compress/bzip2"
+	"bytes"
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
+	"math"
+	"math/bits"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/mrt/mrt/runtime/internal/codec"
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/bzip2"
+	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-const (
-	compressedBuffer = 64 << 10
-	maxZstdWindow    = 128 << 20 // the zstd command's own limit
-)
+const compressedBuffer = 64 << 10
 
 // decoders keeps each decompressor from one file to the next, as they are costly to make.
 type decoders struct {
 	buffered *bufio.Reader
-	gzip     *gzip.Reader
+	window   int64 // the most that zstd and xz allow
+	gzip     paddedGzip
 	zstd     *zstd.Decoder
+	xz       *xz.Reader
 	lz4      *lz4.Reader
+	bzip2    bzip2.Reader
 }
 
-// open returns the decompressed bytes of src. The codec is one that mrt reads.
-func (d *decoders) open(format codec.Codec, src io.Reader) (decoded io.Reader, err error) {
-	if d.buffered == nil {
-		d.buffered = bufio.NewReaderSize(nil, compressedBuffer)
+func (u *unpacker) decompress(s *stream, kind filetype.Type) *stream {
+	d := &u.decoders[s.depth]
+	if window := max(desc.UsualWindow, u.split.File.Window(), u.options.Memory); d.window != window {
+		*d = decoders{window: window, buffered: bufio.NewReaderSize(nil, compressedBuffer)}
 	}
-	d.buffered.Reset(src)
-	switch format {
-	case codec.Gzip:
-		if d.gzip == nil {
-			d.gzip = new(gzip.Reader)
+	d.buffered.Reset(s)
+	if kind == filetype.SkippableFrame {
+		kind = afterSkippable(d.buffered)
+	}
+	decoded, err := d.open(kind)
+	inner := s.inner(kind.String(), decoded)
+	if err != nil {
+		inner.failure = inner.explain(err)
+	}
+	return inner
+}
+
+// afterSkippable consumes the frames that zstd and lz4 both pass over, and tells which of the two follows.
+func afterSkippable(r *bufio.Reader) filetype.Type {
+	for {
+		head, _ := r.Peek(8) // the decoder meets any failure again
+		switch kind := filetype.Of("", head); {
+		case kind == filetype.LZ4:
+			return kind
+		case kind != filetype.SkippableFrame || len(head) < 8:
+			return filetype.Zstd
 		}
-		return d.gzip, d.gzip.Reset(d.buffered)
-	case codec.Zstd:
+		size := 8 + int(binary.LittleEndian.Uint32(head[4:]))
+		if whole, _ := r.Peek(size); len(whole) < size {
+			return filetype.Zstd
+		}
+		_, _ = r.Discard(size)
+	}
+}
+
+func (d *decoders) open(kind filetype.Type) (decoded io.Reader, err error) {
+	switch kind {
+	case filetype.Gzip:
+		d.gzip.src = d.buffered
+		return &d.gzip, d.gzip.nextMember()
+	case filetype.Zstd:
 		if d.zstd == nil {
 			// With a concurrency of 1 it starts no goroutine, so it needs no closing.
-			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
+			d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(uint64(d.window)))
 			if err != nil {
 				return nil, err
 			}
 		}
 		return d.zstd, d.zstd.Reset(d.buffered)
-	case codec.LZ4:
+	case filetype.XZ:
+		if d.xz == nil {
+			d.xz, _ = xz.NewReader(nil, uint32(min(d.window, math.MaxUint32))) // with no source, it reads nothing
+		}
+		return d.xz, d.xz.Reset(d.buffered)
+	case filetype.LZ4:
 		if d.lz4 == nil {
 			d.lz4 = lz4.NewReader(nil)
 		}
 		d.lz4.Reset(d.buffered)
 		return d.lz4, nil
 	default:
-		return bzip2.NewReader(d.buffered), nil
+		d.bzip2.Reset(d.buffered, 1)
+		return &d.bzip2, nil
 	}
 }
 
-// decodingProblem puts a decoder's error in a user's words.
-func decodingProblem(format codec.Codec, err error) string {
-	const remedy = "replace it with a good copy, or leave it out with input.exclude"
-	switch {
-	case errors.Is(err, errHalfCharacter):
-		return "the UTF-16 text is cut short in the middle of a character; " + remedy
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return fmt.Sprintf("the %s data is cut short; %s", format, remedy)
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Sprintf("the zstd data is damaged or needs a window over %d MiB; compress it again without --long", maxZstdWindow>>20)
+// A paddedGzip passes over zeros after a member, which tapes and some loggers leave, as gzip itself does.
+type paddedGzip struct {
+	member gzip.Reader
+	src    *bufio.Reader
+}
+
+func (g *paddedGzip) nextMember() error {
+	err := g.member.Reset(g.src)
+	g.member.Multistream(false)
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
 	}
-	return fmt.Sprintf("the %s data is damaged (%v); %s", format, err, remedy)
+	return err
+}
+
+func (g *paddedGzip) Read(p []byte) (n int, err error) {
+	for n == 0 && err == nil {
+		if n, err = g.member.Read(p); !errors.Is(err, io.EOF) {
+			break
+		}
+		var c byte
+		for err = nil; c == 0 && err == nil; {
+			c, err = g.src.ReadByte()
+		}
+		if err == nil {
+			_ = g.src.UnreadByte()
+			err = g.nextMember()
+		}
+	}
+	return n, err
+}
+
+// windowLog returns how many bits the window has that a file's first frame asks for, or 0.
+func windowLog(kind filetype.Type, head []byte) uint8 {
+	var window uint64
+	var frame zstd.Header
+	if kind == filetype.Zstd && frame.Decode(head) == nil {
+		if window = frame.WindowSize; frame.SingleSegment {
+			window = frame.FrameContentSize
+		}
+	} else if kind == filetype.XZ && len(head) > 14 {
+		// The first block's header lists the filter LZMA2, with one byte for the size of its dictionary.
+		if _, rest, _ := bytes.Cut(head[14:max(min(len(head), 12+4*int(head[12])), 14)], []byte{0x21, 1}); len(rest) > 0 && rest[0] < 40 {
+			window = uint64(2|rest[0]&1) << (rest[0]/2 + 11)
+		}
+	}
+	return uint8(min(bits.Len64(max(window, 1)-1), 41))
+}
+
+// decodingFault puts a decoder's error in a user's words.
+func decodingFault(packing string, offset int64, err error) error {
+	if fault, ok := errors.AsType[*textscan.Fault](err); ok {
+		return fault
+	}
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF), errors.Is(err, xz.ErrBuf):
+		return textscan.Damage(offset, "the %s data is cut short", packing)
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded), errors.Is(err, xz.ErrMemlimit):
+		return textscan.Misfit(offset, "the %s data asks for a longer window than a task has memory for; raise runtime.memory, or lower runtime.workers", packing)
+	}
+	return textscan.Damage(offset, "the %s data is damaged (%v)", packing, err)
 }

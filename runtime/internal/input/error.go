@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"syscall"
 
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
@@ -14,6 +15,7 @@ type Error struct {
 	Path    string
 	Offset  int64  // in the decoded content; -1 if the fault has no place
 	Problem string // what is wrong, then the remedy
+	Damaged bool   // the fault is this file's alone, so runtime.skip_files applies
 }
 
 func (e *Error) Error() string {
@@ -25,11 +27,19 @@ func (e *Error) Error() string {
 
 func fault(path, problem string) *Error { return &Error{Path: path, Offset: -1, Problem: problem} }
 
+// inFile names the file of a format's fault.
+func inFile(path string, err error) error {
+	if f, ok := errors.AsType[*textscan.Fault](err); ok {
+		return &Error{Path: path, Offset: f.Offset, Problem: f.Problem, Damaged: f.Damaged}
+	}
+	return err
+}
+
 // accessError returns an [Error] only for a lasting fault, since a retry may cure a lack of descriptors or an I/O error.
 func accessError(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return fault(path, "permission denied; make it readable, or leave it out with input.exclude")
+		return &Error{Path: path, Offset: -1, Problem: "permission denied; make it readable, or leave it out with input.exclude", Damaged: true}
 	case isMissing(err):
 		return fault(path, "removed after it was listed; "+leaveAlone)
 	}

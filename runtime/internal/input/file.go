@@ -2,7 +2,6 @@
 package input
 
 import (
-	"bytes"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -11,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mrt/mrt/runtime/internal/codec"
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
@@ -30,7 +29,7 @@ func newFile(path string, info fs.FileInfo) desc.InputFile {
 func openListed(f *desc.InputFile) (*os.File, error) {
 	const leaseLimit = time.Minute // by default, Linux takes a lease away after 45 seconds
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		file, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		file, err := os.OpenFile(f.Location(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if !errors.Is(err, syscall.EWOULDBLOCK) || time.Since(start) > leaseLimit {
 			return file, err
 		}
@@ -68,7 +67,8 @@ func sniff(f *desc.InputFile, scratch *fileEnds) {
 		f.Errno = uint16(errno)
 		return
 	}
-	f.Fingerprint, f.Content, f.UTF16 = crc32.ChecksumIEEE(ends), codec.OfContent(ends), hasUTF16Mark(ends)
+	f.Fingerprint, f.Content, f.UTF16 = crc32.ChecksumIEEE(ends), filetype.Of(f.Path, ends), filetype.HasUTF16Mark(ends)
+	f.WindowLog = windowLog(f.Content, ends)
 }
 
 // verifyListed fails unless the path still leads to the listed bytes. More may have been appended.
@@ -98,7 +98,7 @@ func verifyListed(f *desc.InputFile, opened io.ReaderAt, scratch *fileEnds) erro
 }
 
 func restat(f *desc.InputFile) (desc.InputFile, error) {
-	info, err := os.Stat(f.Path)
+	info, err := os.Stat(f.Location())
 	if err != nil {
 		return desc.InputFile{}, accessError(f.Path, err)
 	}
@@ -119,8 +119,4 @@ func errTruncated(f *desc.InputFile) error {
 
 func errModified(f *desc.InputFile) error {
 	return fault(f.Path, "modified or replaced after it was listed; "+leaveAlone)
-}
-
-func hasUTF16Mark(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
 }

@@ -17,27 +17,27 @@ import (
 // readRows aligns and reads every split. A malformed row comes back as its flaw.
 func readRows(t *testing.T, files []desc.InputFile, o desc.ReadOptions, splitSize int64, buffer int) (rows [][]string, err error) {
 	o.Format = spec.CSV
-	splits := Splits(files, splitSize)
+	splits := textSplits(files, splitSize)
 	var backwards []*desc.Split
 	for i := range slices.Backward(splits) {
 		backwards = append(backwards, &splits[i])
 	}
-	if err := Align(t.Context(), backwards, o, 2); err != nil {
+	if err := Align(t.Context(), backwards, o, 2, false); err != nil {
 		return nil, err
 	}
-	r := NewReader(o)
-	r.scan.usualSize = buffer
+	r := NewReader(t.Context(), o)
+	r.window.UsualSize = buffer
 	for _, s := range splits {
 		if err := r.Open(s); err != nil {
 			return nil, err
 		}
 		if s.Start == 0 && o.Header {
-			rows = append(rows, r.Table().Columns)
+			rows = append(rows, r.Source().Table.Columns)
 		}
 		for r.Next() {
 			var fields []string
 			var c wire.FieldCutter
-			for c.Reset(r.Value, r.Table().Separator); c.More(); {
+			for c.Reset(r.Value, r.Source().Table.Separator); c.More(); {
 				fields = append(fields, string(c.Next()))
 			}
 			if r.Malformed != nil {
@@ -118,21 +118,64 @@ func TestSpreadsheetFiles(t *testing.T) {
 	}
 }
 
+func TestDialects(t *testing.T) {
+	const titles = "id\ttitle\tyear\n1\t\"Night\t1990\n2\tSea\t1991\n3\tThe 12\"\t1993\n"
+	for _, c := range []struct {
+		text string
+		o    desc.ReadOptions
+		want []string
+	}{
+		{"a, b\n1, \"x, y\" \n2, \"5\" nail\n", desc.ReadOptions{}, []string{`f@5 1,"x, y"`, `f@16 2, "5" nail`}},
+		{"a,b\n1,2\n\ufeffa,b\n3,a,b\n", desc.ReadOptions{}, []string{"f@4 1,2", "f@15 bad: has 3 fields...", "warning: input f, offset 8: the header stands here again..."}},
+		{"a\na\n", desc.ReadOptions{}, []string{"f@2 a"}},
+		{titles, desc.ReadOptions{}, []string{"f@14 1\t\"Night...1993", "warning: input f, offset 14: quotes make one row...input.quoting = false..."}},
+		{titles, desc.ReadOptions{SureQuoting: true}, []string{"f@14 1\t\"Night...1993"}},
+		{titles, desc.ReadOptions{NoQuoting: true}, []string{"f@14 1\t\"\"\"Night\"\t1990", "f@28 2\tSea\t1991", "f@39 3\tThe 12\"\t1993"}},
+		{"a,b\n1,\"x\n2,y\n3,\"z\"\n", desc.ReadOptions{}, []string{"f@4 bad: has a quote that opens at offset 6...", "f@9 2,y", `f@13 3,"z"`}},
+		{"a,b\n1,\"5\\\" \\\\\"\nC:\\d,\"\\t\"\n", desc.ReadOptions{Backslash: true}, []string{`f@4 1,"5"" \"`, `f@15 C:\d,"\t"`}},
+		{"a,b\n1\\,5,x\\\ny\n", desc.ReadOptions{Backslash: true, NoQuoting: true}, []string{"f@4 \"1,5\",\"x\ny\""}},
+		{"a||b\n1,5|||\n\"x||y\"||\n", desc.ReadOptions{Separator: "||"}, []string{`f@5 "1,5",|`, `f@12 "x||y",`}},
+		{"a¦b\n1¦2\n", desc.ReadOptions{Separator: "¦"}, []string{"f@5 1,2"}},
+		{"a,b,c\n1,2,3\n4\n", desc.ReadOptions{}, []string{"f@6 1,2,3", "f@12 bad: ...input.short_rows..."}},
+		{"a,b,c\n1,2,3\n4\n5,6,7,8\n", desc.ReadOptions{ShortRows: true}, []string{"f@6 1,2,3", "f@12 4,,", "f@14 bad: has 4 fields..."}},
+		{"a,b,c\n1\n2\n3,4\n", desc.ReadOptions{ShortRows: true}, []string{"f@6 1,,", "f@8 2,,", "f@10 3,4,"}},
+	} {
+		c.o.Format, c.o.Header = spec.CSV, true
+		wantEvents(t, listed(t, "f", c.text), c.o, c.want...)
+	}
+}
+
 func FuzzRows(f *testing.F) {
-	f.Add("a,b\r\n\"1\r\n\"\"\",2\"\r3,\"4\"x\n", uint8(2))
-	f.Fuzz(func(t *testing.T, text string, size uint8) {
-		files := listed(t, "f", text)
-		want, wantErr := readRows(t, files, desc.ReadOptions{Header: true}, 1<<30, 4096)
-		got, err := readRows(t, files, desc.ReadOptions{Header: true}, int64(size), 3)
-		if fmt.Sprint(err) != fmt.Sprint(wantErr) || !slices.EqualFunc(got, want, slices.Equal) {
-			t.Errorf("got %q, %v; as one split, %q, %v", got, err, want, wantErr)
+	for dialect := range uint8(32) {
+		f.Add("a,b\r\n\"1\r\n\"\"\",2\"\r3,\"4\"x\n\\\n, \"\\\"\",,a\na,b", uint8(2), dialect)
+	}
+	f.Fuzz(func(t *testing.T, text string, size, dialect uint8) {
+		o := desc.ReadOptions{Format: spec.CSV, Header: dialect&1 == 0, NoQuoting: dialect&2 > 0, Backslash: dialect&4 > 0, ShortRows: dialect&8 > 0}
+		if dialect&16 > 0 {
+			o.Separator = ",,"
 		}
+		wantSameAtAnySize(t, text, o, size)
+	})
+}
+
+func TestRecordStart(t *testing.T) {
+	o := desc.ReadOptions{RecordStart: `^\d`}
+	wantEvents(t, listed(t, "f", "\ufeff1 a\r\n at x\r\n\r\n at y\r\n2 b\r\n3 c\r\n at z"), o, "f@0 1 a\n at x\n\n at y", "f@24 2 b", "f@29 3 c\n at z")
+	wantEvents(t, listed(t, "f", " at x\n at y\n1 a\n"), o, "f@0  at x\n at y", "f@12 1 a", "warning: ...does not match input.record_start...")
+	o.MaxRecord = 10
+	wantEvents(t, listed(t, "f", "1\n2 a\n at x\n at y\n"), o, "...offset 2: the record is longer...input.record_start...")
+}
+
+func FuzzRecordStart(f *testing.F) {
+	f.Add("b\na\r\nb\n\nab\ra", uint8(1))
+	f.Fuzz(func(t *testing.T, text string, size uint8) {
+		wantSameAtAnySize(t, text, desc.ReadOptions{RecordStart: "^a|^$"}, size)
 	})
 }
 
 func TestJSONLines(t *testing.T) {
-	r := NewReader(desc.ReadOptions{Format: spec.JSONLines})
-	must(t, r.Open(Splits(listed(t, "f", "\ufeff{}\n \n{\n1\r\n"+strings.Repeat("[", 20_000)), 1<<30)[0]))
+	r := NewReader(t.Context(), desc.ReadOptions{Format: spec.JSONLines})
+	must(t, r.Open(textSplits(listed(t, "f", "\ufeff{}\n \n{\n1\r\n"+strings.Repeat("[", 20_000)), 1<<30)[0]))
 	var valid []bool
 	for r.Next() {
 		valid = append(valid, r.Malformed == nil)
@@ -144,9 +187,9 @@ func TestJSONLines(t *testing.T) {
 
 func TestWholeFiles(t *testing.T) {
 	path := listed(t, "f.zip", "PK\x03\x04 and\nmore")[0].Path
-	files, err := List(t.Context(), spec.Input{Paths: []string{path}, Format: spec.Files})
+	files, err := listFiles(t.Context(), spec.Input{Paths: []string{path}, Format: spec.Files})
 	must(t, err)
-	r := NewReader(desc.ReadOptions{Format: spec.Files})
+	r := NewReader(t.Context(), desc.ReadOptions{Format: spec.Files})
 	if got, err := readAll(r, files, 1); err != nil || !slices.Equal(got, []record{{0, path}}) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -165,8 +208,8 @@ func BenchmarkFormats(b *testing.B) {
 		{"jsonl", `{"id":1234567,"text":"a few words of text","price":19.99}` + "\n", spec.JSONLines},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			split := Splits(listed(b, "f", strings.Repeat(c.line, 200_000)), 1<<30)[0]
-			r := NewReader(desc.ReadOptions{Format: c.format, Header: true})
+			split := textSplits(listed(b, "f", strings.Repeat(c.line, 200_000)), 1<<30)[0]
+			r := NewReader(b.Context(), desc.ReadOptions{Format: c.format, Header: true})
 			b.SetBytes(split.Length)
 			for b.Loop() {
 				must(b, r.Open(split))

@@ -82,6 +82,7 @@ func (g *glob) findAll(pattern string) error {
 		g.matched = g.seen
 	}
 	if g.exclude.coversNamed(root) {
+		g.excluded = root
 		g.anyExcluded = true
 		return nil
 	}
@@ -125,7 +126,7 @@ func (g *glob) follow(dir, name string, rest []string) error {
 	if last && (isHidden(name) || g.seen[path]) {
 		return nil
 	}
-	if g.exclude.covers(path) {
+	if g.isExcluded(path) {
 		g.anyExcluded = g.anyExcluded || last
 		return nil
 	}

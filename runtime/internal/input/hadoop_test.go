@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -29,16 +30,21 @@ func TestHadoopSplits(t *testing.T) {
 			BeforeSort         []span `json:"before_sort"`
 		}
 	}](t, "splits.json")
+	unknownToHadoop := []string{".xz", ".zip", ".tar", ".tgz", ".lzo"}
 	for _, c := range vectors.Cases {
 		in := spec.Input{BlockSize: c.BlockSize, SplitMin: c.MinSize, SplitMax: *cmp.Or(c.MaxSize, &c.BlockSize)}
 		var files []desc.InputFile
 		for _, f := range c.Files {
 			if !isHidden(f.Name) {
-				files = append(files, desc.InputFile{Path: f.Name, Size: f.Size})
+				file := desc.InputFile{Path: f.Name, Size: f.Size}
+				if kind := filetype.OfName(f.Name); kind != filetype.Plain && !slices.Contains(unknownToHadoop, filepath.Ext(f.Name)) {
+					file.Content = filetype.Gzip
+				}
+				files = append(files, file)
 			}
 		}
 		var got []span
-		for _, s := range Splits(files, in.SplitSize()) {
+		for _, s := range textSplits(files, in.SplitSize()) {
 			got = append(got, span{s.File.Path, s.Start, s.Length})
 		}
 		if c.Name == "bz2_is_splittable" { // not in mrt
@@ -148,7 +154,7 @@ func TestHadoopLines(t *testing.T) {
 	for _, c := range vectors.Cases {
 		t.Run(c.Name, func(t *testing.T) {
 			files := listed(t, "f", c.Content+unhex(c.Hex))
-			r := NewReader(desc.ReadOptions{Delimiter: c.Delimiter})
+			r := NewReader(t.Context(), desc.ReadOptions{Delimiter: c.Delimiter})
 			if c.Bug {
 				wantRecords(t, r, files, c.SplitSize, records(c.Single))
 				return

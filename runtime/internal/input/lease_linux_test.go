@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -26,8 +27,9 @@ func TestLeasedFileIsWaitedFor(t *testing.T) {
 		<-recalled
 		_ = holder.Close()
 	}()
-	files, err := List(t.Context(), spec.Input{Paths: []string{path}})
+	files, err := listFiles(t.Context(), spec.Input{Paths: []string{path}})
 	must(t, err)
-	_, err = Check(files)
-	must(t, err)
+	if _, refused, err := Check(files, desc.ReadOptions{}); err != nil || refused != nil {
+		t.Error(refused, err)
+	}
 }

@@ -34,16 +34,16 @@ func TestSplitByRecords(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			st.Must(t, os.WriteFile(filepath.Join(dir, "in"), []byte(c.text), 0o666))
-			files, err := List(t.Context(), spec.Input{Dir: dir, Paths: []string{dir}}, t.TempDir())
+			files, err := listFiles(t.Context(), spec.Input{Dir: dir, Paths: []string{dir}}, t.TempDir())
 			st.Must(t, err)
 			var splits []*desc.Split
-			r := NewReader(c.options)
-			err = r.SplitByRecords(t.Context(), &files[0], c.n, func(s desc.Split) { splits = append(splits, &s) })
+			r := NewReader(t.Context(), c.options)
+			err = r.SplitByRecords(&files[0], c.n, func(s desc.Split) { splits = append(splits, &s) })
 			if (err != nil) != (c.refusal != "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 				t.Fatalf("error = %v, want %q", err, c.refusal)
 			}
 			if c.options.Format == spec.CSV {
-				st.Must(t, Align(t.Context(), splits, c.options, 1))
+				st.Must(t, Align(t.Context(), splits, c.options, 1, false))
 			}
 			var got []string
 			for _, s := range splits {

@@ -1,7 +1,9 @@
 package input
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,7 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/escape"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -20,15 +24,22 @@ const (
 	sniffBatch = 64
 )
 
-// List returns an input's files in Hadoop's order. No walk or pattern enters the directories in leaveOut.
-func List(ctx context.Context, in spec.Input, leaveOut ...string) ([]desc.InputFile, error) {
+// A Listing is an input's files, in Hadoop's order.
+type Listing struct {
+	Files   []desc.InputFile
+	WhyNone string // if there are none
+}
+
+// List lists an input. No walk or pattern enters the directories in leaveOut. Stdin is what "-" stands for, or nil for no bytes.
+func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ...string) (Listing, error) {
 	dir, err := filepath.Abs(in.Dir)
 	if err != nil {
-		return nil, err
+		return Listing{}, err
 	}
 	l := lister{ctx: ctx, dir: dir, recursive: in.Recursive, parents: map[string]fs.FileInfo{}}
+	l.stdin = cmp.Or(stdin, &desc.InputFile{Path: stdinName, Stdin: new(desc.Spool)})
 	if l.exclude, err = newExclusions(dir, in.Exclude); err != nil {
-		return nil, err
+		return Listing{}, err
 	}
 	for _, path := range leaveOut {
 		if info, err := os.Stat(path); err == nil {
@@ -37,16 +48,43 @@ func List(ctx context.Context, in spec.Input, leaveOut ...string) ([]desc.InputF
 	}
 	for _, typed := range in.Paths {
 		if err := l.addTyped(typed); err != nil {
-			return nil, err
+			return Listing{}, err
 		}
 	}
 	if err := sniffAll(ctx, l.files); err != nil {
-		return nil, err
+		return Listing{}, err
 	}
 	for i := range l.files {
-		l.files[i].Opaque = in.Format == spec.Files
+		f := &l.files[i]
+		f.Opaque, f.Encoded = TraitsOf(in.Format).Opaque, in.Encoding != ""
+		if in.Decoder != nil {
+			f.Content, f.UTF16, f.WindowLog = filetype.Unknown, false, 0
+		}
 	}
-	return l.files, nil
+	return Listing{l.files, l.whyNone(in.Paths)}, nil
+}
+
+func (l *lister) whyNone(paths []string) string {
+	var reasons []string
+	if l.hidden != "" {
+		reasons = append(reasons, fmt.Sprintf("names that start with _ or a dot are hidden, such as %s; rename them, or lead input.paths through them, as with a pattern that ends in /*/*", escape.Name(l.hidden)))
+	}
+	if l.excluded != "" {
+		reasons = append(reasons, fmt.Sprintf("input.exclude leaves out %s", escape.Name(l.excluded)))
+	}
+	if len(l.files) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("input.paths %.200q gives no file: %s", paths, cmp.Or(strings.Join(reasons, "; "), "its folders are empty"))
+}
+
+// isExcluded is [exclusions.covers], and notes the first path of which it is true.
+func (l *lister) isExcluded(path string) bool {
+	excluded := l.exclude.covers(path)
+	if excluded && l.excluded == "" {
+		l.excluded = path
+	}
+	return excluded
 }
 
 func sniffAll(ctx context.Context, files []desc.InputFile) error {
@@ -56,7 +94,9 @@ func sniffAll(ctx context.Context, files []desc.InputFile) error {
 		group.Go(func() error {
 			var scratch fileEnds
 			for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
-				sniff(&batch[i], &scratch)
+				if batch[i].Stdin == nil {
+					sniff(&batch[i], &scratch)
+				}
 			}
 			return ctx.Err()
 		})
@@ -73,6 +113,9 @@ type lister struct {
 	parents   map[string]fs.FileInfo // directories that isLoop has looked up
 	matched   map[string]bool        // by the current ** pattern; each is added in its own turn
 	files     []desc.InputFile
+	stdin     *desc.InputFile
+	// The first paths that were passed over.
+	hidden, excluded string
 }
 
 // addTyped adds one element of input.paths.
@@ -84,6 +127,9 @@ func (l *lister) addTyped(typed string) error {
 	path := l.absolute(typed)
 	info, err := os.Stat(path)
 	switch {
+	case err != nil && typed == spec.StandardStream:
+		l.files = append(l.files, *l.stdin)
+		return nil
 	case err != nil && isPattern(typed):
 		return l.addPattern(typed)
 	case isMissing(err):
@@ -93,6 +139,7 @@ func (l *lister) addTyped(typed string) error {
 	case isHidden(filepath.Base(filepath.Clean(typed))):
 		return fault(path, "is hidden, because its name starts with _ or a dot; rename it, or link to it under another name")
 	case l.exclude.coversNamed(path):
+		l.excluded = cmp.Or(l.excluded, path)
 		return nil
 	}
 	return l.add(path, info)
@@ -111,7 +158,7 @@ func (l *lister) add(path string, info fs.FileInfo) error {
 	case info.IsDir():
 		return l.addDirectory(path)
 	case !info.Mode().IsRegular():
-		return fault(path, "is a pipe, socket or device, not a regular file; save its data to a file, or leave it out with input.exclude")
+		return fault(path, "is a pipe, socket or device, not a regular file; pipe it into mrt with input.paths = [\"-\"], save its data to a file, or leave it out with input.exclude")
 	}
 	l.files = append(l.files, newFile(path, info))
 	return nil
@@ -124,7 +171,10 @@ func (l *lister) addDirectory(dir string) error {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if isHidden(entry.Name()) || l.matched[path] || l.exclude.covers(path) {
+		if isHidden(entry.Name()) && entry.Name() != "_SUCCESS" {
+			l.hidden = cmp.Or(l.hidden, path)
+		}
+		if isHidden(entry.Name()) || l.matched[path] || l.isExcluded(path) {
 			continue
 		}
 		info, ok, err := l.visit(path)

@@ -10,11 +10,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 func listNames(t *testing.T, in spec.Input, leaveOut ...string) (names []string, err error) {
-	files, err := List(t.Context(), in, leaveOut...)
+	files, err := listFiles(t.Context(), in, leaveOut...)
 	for _, f := range files {
 		names = append(names, strings.TrimPrefix(f.Path, in.Dir+"/"))
 	}
@@ -91,7 +92,7 @@ func TestListRefusals(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := List(ctx, spec.Input{Dir: dir, Paths: []string{"."}}); !errors.Is(err, context.Canceled) {
+	if _, err := listFiles(ctx, spec.Input{Dir: dir, Paths: []string{"."}}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v after cancelling", err)
 	}
 }
@@ -103,10 +104,11 @@ func TestUnreadable(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "file"), []byte("x"), 0))
 	must(t, os.Mkdir(filepath.Join(dir, "closed"), 0))
-	files, err := List(t.Context(), spec.Input{Dir: dir, Paths: []string{"file"}})
+	files, err := listFiles(t.Context(), spec.Input{Dir: dir, Paths: []string{"file"}})
 	must(t, err)
-	_, err = Check(files)
-	_ = wantFault(t, err, "permission denied")
+	_, refused, err := Check(files, desc.ReadOptions{})
+	must(t, err)
+	_ = wantFault(t, TooManyBad(refused, 0), "permission denied")
 	for _, path := range []string{"closed", "*/x*", "**/file"} {
 		_, err = listNames(t, spec.Input{Dir: dir, Paths: []string{path}})
 		_ = wantFault(t, err, "permission denied")

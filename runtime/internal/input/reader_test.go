@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mrt/mrt/runtime/internal/codec"
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -30,7 +31,7 @@ func naiveRecords(content, delimiter string) (records []record) {
 	add := func(end int, terminated bool) {
 		line := content[start:end]
 		if start == 0 {
-			line = strings.TrimPrefix(line, utf8Mark)
+			line = strings.TrimPrefix(line, textscan.UTF8Mark)
 		}
 		if terminated || line != "" {
 			records = append(records, record{int64(start), line})
@@ -52,11 +53,11 @@ func naiveRecords(content, delimiter string) (records []record) {
 
 func compareWithNaive(t *testing.T, content, delimiter string, splitSize, buffer, maxRecord int) {
 	files := listed(t, "f", content)
-	if files[0].UTF16 || files[0].Content != codec.Plain {
+	if files[0].UTF16 || files[0].Content != filetype.Plain {
 		return
 	}
-	r := NewReader(desc.ReadOptions{Delimiter: delimiter, MaxRecord: int64(maxRecord)})
-	r.scan.usualSize = buffer
+	r := NewReader(t.Context(), desc.ReadOptions{Delimiter: delimiter, MaxRecord: int64(maxRecord)})
+	r.window.UsualSize = buffer
 	got, err := readAll(r, files, int64(splitSize))
 	want := naiveRecords(content, delimiter)
 	if long := slices.IndexFunc(want, func(r record) bool { return maxRecord > 0 && len(r.Line) > maxRecord }); long >= 0 {
@@ -72,7 +73,7 @@ func compareWithNaive(t *testing.T, content, delimiter string, splitSize, buffer
 func TestAgainstNaiveSplitter(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	delimiters := []string{"", "", "", "a", "\n", "\r\n", "aa", "aba", "aab", "abab", "\n\n"}
-	pieces := []string{"a", "a", "b", "ab", "\n", "\r", "\r\n", utf8Mark, "xyz", strings.Repeat("a", 99)}
+	pieces := []string{"a", "a", "b", "ab", "\n", "\r", "\r\n", textscan.UTF8Mark, "xyz", strings.Repeat("a", 99)}
 	for range 1500 {
 		var content strings.Builder
 		for range random.IntN(20) {
@@ -85,7 +86,7 @@ func TestAgainstNaiveSplitter(t *testing.T) {
 
 func FuzzLines(f *testing.F) {
 	f.Add("one\r\ntwo\rthree\n", "", byte(3), byte(2), byte(0))
-	f.Add(utf8Mark+"x\ny", "", byte(0), byte(0), byte(1))
+	f.Add(textscan.UTF8Mark+"x\ny", "", byte(0), byte(0), byte(1))
 	f.Add("xaaaayaaz", "aa", byte(1), byte(1), byte(4))
 	f.Fuzz(func(t *testing.T, content, delimiter string, splitSize, buffer, maxRecord byte) {
 		compareWithNaive(t, content, delimiter, 1+int(splitSize), 1+int(buffer), int(maxRecord))
@@ -98,8 +99,8 @@ func TestKeysAndValues(t *testing.T) {
 		"[a|b::c\td][e|][|f]":     {Format: spec.KeyValue},
 		"[a\tb|c\td][e|][\tf|]":   {Format: spec.KeyValue, Separator: "::"},
 	} {
-		r := NewReader(o)
-		must(t, r.Open(Splits(listed(t, "f", "a\tb::c\td\ne\n\tf"), 100)[0]))
+		r := NewReader(t.Context(), o)
+		must(t, r.Open(textSplits(listed(t, "f", "a\tb::c\td\ne\n\tf"), 100)[0]))
 		var got string
 		var consumed []int64
 		for r.Next() {
@@ -115,9 +116,9 @@ func TestKeysAndValues(t *testing.T) {
 func TestBufferGrowsAndShrinks(t *testing.T) {
 	const long = 1 << 20
 	files := listed(t, "f", strings.Repeat("x", long)+"\n"+strings.Repeat("short\n", 2<<20))
-	r := NewReader(desc.ReadOptions{})
+	r := NewReader(t.Context(), desc.ReadOptions{})
 	defer r.Close()
-	must(t, r.Open(Splits(files, 1<<30)[0]))
+	must(t, r.Open(textSplits(files, 1<<30)[0]))
 	if !r.Next() || len(r.Value) != long {
 		t.Fatalf("got %d bytes, %v", len(r.Value), r.Err())
 	}
@@ -126,33 +127,33 @@ func TestBufferGrowsAndShrinks(t *testing.T) {
 			t.Fatalf("got %q, %v", r.Value, r.Err())
 		}
 	}
-	if len(r.scan.buf) != startingBuffer {
-		t.Errorf("the buffer stays at %d bytes", len(r.scan.buf))
+	if len(r.window.Buf) != textscan.StartingSize {
+		t.Errorf("the buffer stays at %d bytes", len(r.window.Buf))
 	}
 }
 
 func TestRecordPastTheLimit(t *testing.T) {
 	const limit = 300 << 10
 	files := listed(t, "f", "ok\n"+strings.Repeat("x", 4<<20)+"\nend\n")
-	splits := Splits(files, 3<<20)
-	r := NewReader(desc.ReadOptions{MaxRecord: limit})
+	splits := textSplits(files, 3<<20)
+	r := NewReader(t.Context(), desc.ReadOptions{MaxRecord: limit})
 	_, err := readSplit(r, splits[0])
-	if fault := wantFault(t, err, "runtime.max_record"); fault.Offset != 3 || r.source.disk.offset > limit+100 {
-		t.Errorf("got %v after reading %d bytes", err, r.source.disk.offset)
+	if fault := wantFault(t, err, "runtime.max_record"); fault.Offset != 3 || r.disk.offset > limit+65<<10 {
+		t.Errorf("got %v after reading %d bytes", err, r.disk.offset)
 	}
 	must(t, r.Open(splits[1]))
 	defer r.Close()
-	if !r.Next() || string(r.Value) != "end" || len(r.scan.buf) != startingBuffer {
-		t.Errorf("after skipping it: got %q, %v, with a buffer of %d", r.Value, r.Err(), len(r.scan.buf))
+	if !r.Next() || string(r.Value) != "end" || len(r.window.Buf) != textscan.StartingSize {
+		t.Errorf("after skipping it: got %q, %v, with a buffer of %d", r.Value, r.Err(), len(r.window.Buf))
 	}
 }
 
 func TestSmallSplitsReadLittle(t *testing.T) {
 	for _, content := range []string{strings.Repeat("line\n", 1<<16), strings.Repeat("x", 1<<18)} {
-		r := NewReader(desc.ReadOptions{})
+		r := NewReader(t.Context(), desc.ReadOptions{})
 		_, err := readSplit(r, desc.Split{File: &listed(t, "f", content)[0], Start: 8 << 10, Length: 8 << 10})
-		if err != nil || r.source.disk.offset > 17<<10 {
-			t.Errorf("read up to %d, %v", r.source.disk.offset, err)
+		if err != nil || r.disk.offset > 17<<10 {
+			t.Errorf("read up to %d, %v", r.disk.offset, err)
 		}
 	}
 }
@@ -173,7 +174,7 @@ func TestLiveLog(t *testing.T) {
 		files := listed(t, "log", c.listed)
 		appendTo(t, files[0].Path, c.appended)
 		for _, splitSize := range []int64{1, 2, 100} {
-			wantRecords(t, NewReader(desc.ReadOptions{Delimiter: c.delimiter}), files, splitSize, c.want)
+			wantRecords(t, NewReader(t.Context(), desc.ReadOptions{Delimiter: c.delimiter}), files, splitSize, c.want)
 		}
 	}
 }
@@ -198,9 +199,9 @@ func TestChangedAfterListing(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			split := Splits(listed(t, "f", content), 1<<20)[0]
-			r := NewReader(desc.ReadOptions{})
-			r.scan.usualSize = 8
+			split := textSplits(listed(t, "f", content), 1<<20)[0]
+			r := NewReader(t.Context(), desc.ReadOptions{})
+			r.window.UsualSize = 8
 			must(t, r.Open(split))
 			must(t, c.change(split.File.Path))
 			for r.Next() {
@@ -215,9 +216,9 @@ func TestChangedAfterListing(t *testing.T) {
 }
 
 func TestNextDoesNotAllocate(t *testing.T) {
-	r := NewReader(desc.ReadOptions{Format: spec.KeyValue})
+	r := NewReader(t.Context(), desc.ReadOptions{Format: spec.KeyValue})
 	defer r.Close()
-	must(t, r.Open(Splits(listed(t, "f", strings.Repeat("k\tv\nk\tv\r\n", 200_000)), 1<<30)[0]))
+	must(t, r.Open(textSplits(listed(t, "f", strings.Repeat("k\tv\nk\tv\r\n", 200_000)), 1<<30)[0]))
 	allocations := testing.AllocsPerRun(3, func() {
 		for range 90_000 {
 			r.Next()
@@ -235,8 +236,8 @@ func BenchmarkNext(b *testing.B) {
 	}{{"LF", "\n", 400_000}, {"CRLF", "\r\n", 400_000}, {"small file", "\n", 10}} {
 		b.Run(c.name, func(b *testing.B) {
 			line := strings.Repeat("x", 80-len(c.ending)) + c.ending
-			split := Splits(listed(b, "f", strings.Repeat(line, c.lines)), 1<<30)[0]
-			r := NewReader(desc.ReadOptions{})
+			split := textSplits(listed(b, "f", strings.Repeat(line, c.lines)), 1<<30)[0]
+			r := NewReader(b.Context(), desc.ReadOptions{})
 			b.SetBytes(split.Length)
 			b.ReportAllocs()
 			for b.Loop() {

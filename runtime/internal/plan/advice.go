@@ -18,7 +18,7 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 		if len(s.Maps) == 0 {
 			continue
 		}
-		if largest := s.Maps[0].Splits; len(largest) == 1 && !largest[0].File.Splittable() && s.Inputs[s.Maps[0].Input].Format != spec.Files {
+		if largest := s.Maps[0].Splits; len(largest) == 1 && largest[0].File.Whole() && !largest[0].File.Opaque {
 			if size := largest[0].Expanded(); size > worthTelling && size > s.expanded/int64(max(workers, 2)) {
 				warn("%s (%s) cannot be split, so one task reads all of it while other workers wait: store it as plain UTF-8, or as several compressed files",
 					largest[0].File.Path, humanize.Bytes(uint64(largest[0].Length)))

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/spec"
@@ -26,9 +27,10 @@ const (
 	sinkCost       = mib / 2 // more of those, for each further sink of a pipeline
 	encoderCost    = 6 * mib
 	decoderCost    = 10 * mib
-	recordCopies   = 3 // of the longest record, which may be in a reader, a batch and a plugin at once
-	sortKeyCopies  = 4 // more of it under shuffle.sort_by, where a record also carries its sort key
-	folderShare    = 4 // one in so many bytes is for the list of the parts in keyed folders
+	pagesCost      = 24 * mib // of Parquet
+	recordCopies   = 3        // of the longest record, which may be in a reader, a batch and a plugin at once
+	sortKeyCopies  = 4        // more of it under shuffle.sort_by, where a record also carries its sort key
+	folderShare    = 4        // one in so many bytes is for the list of the parts in keyed folders
 
 	leastTaskMemory = 10 * mib
 	leastWorkspace  = 2 * mib
@@ -58,7 +60,9 @@ type needs struct {
 	cores       int
 	host        int64
 	attempt     int64
-	children    int // processes of one attempt
+	window      int64 // that an attempt's decoder keeps, beyond the usual
+	longWindow  int64 // one that the job is refused without
+	children    int   // processes of one attempt
 	sortBuffer  int64
 	mergeFactor int
 	tasks       int64
@@ -108,8 +112,14 @@ func (p *Plan) needs(m Machine) needs {
 	for f := range p.Files() {
 		n.host += fileCost + 2*int64(len(f.Path))
 		if f.Compressed() {
-			n.attempt = attemptCost + decoderCost
+			n.attempt, n.window = attemptCost+decoderCost, max(n.window, f.Window()-decoderCost/2)
 		}
+		if f.Content == filetype.Parquet && !f.Opaque {
+			n.window = max(n.window, pagesCost)
+		}
+	}
+	if n.window > desc.UsualWindow {
+		n.attempt, n.window, n.longWindow = n.attempt+n.window, 0, n.window+decoderCost/2
 	}
 	for _, s := range p.Listed {
 		n.tasks += s.mapTasks() + int64(s.Reduces)
@@ -179,14 +189,18 @@ func maxRecord(r spec.Runtime, memory int64) int {
 	return int(orAuto(r.MaxRecord, min(memory/16, 1<<30)))
 }
 
+// decodeMemory returns the most that a worker with so much memory may hold to decode a file.
+func decodeMemory(share int64) int64 { return share / 2 }
+
 func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	each := memory / int64(workers)
 	l := desc.Limits{
-		MaxRecord:  maxRecord(n.runtime, memory),
-		TaskMemory: orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/12)),
-		SlotSize:   int(min(max(each/256, 64<<10), mib)) &^ 4095,
-		Timeout:    n.runtime.Timeout,
-		LogSize:    n.runtime.LogSize,
+		MaxRecord:    maxRecord(n.runtime, memory),
+		TaskMemory:   orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/12)),
+		SlotSize:     int(min(max(each/256, 64<<10), mib)) &^ 4095,
+		DecodeMemory: decodeMemory(each),
+		Timeout:      n.runtime.Timeout,
+		LogSize:      n.runtime.LogSize,
 	}
 	// The host keeps its own copy of the batches in flight.
 	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+2*(wire.Slots+1)*l.SlotSize)
@@ -196,7 +210,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 		least = least * desc.FolderShare / (desc.FolderShare - 1)
 	}
 	// Few jobs need this room, so it comes out of what the workspace can spare, and is no reason to refuse one.
-	room := n.tables
+	room := n.tables + n.window*int64(workers)
 	if n.sortKeys {
 		room += sortKeyCopies * int64(l.MaxRecord)
 	}
@@ -223,6 +237,9 @@ func (n needs) tooSmall(memory int64) error {
 		if s.bytes > 0 {
 			settings += fmt.Sprintf(", or lower %s, which takes %s", s.key, humanize.IBytes(uint64(s.bytes)))
 		}
+	}
+	if n.longWindow > 0 {
+		settings += fmt.Sprintf(", or compress the input again with a window shorter than its %s", humanize.IBytes(uint64(n.longWindow)))
 	}
 	if cost := n.tasks * taskCost; cost > memory/4 {
 		settings += fmt.Sprintf(", or make fewer than its %s tasks, by a larger input.block_size, input.split_max or input.split_lines, or a smaller reduce.tasks", humanize.Comma(n.tasks))

@@ -10,8 +10,9 @@ import (
 
 // Head plans a job that reads only so many records of each input, or all of them if records is 0.
 // One task reads them, from the start of the first file. A pipeline needs its description.
-func Head(ctx context.Context, s *spec.Spec, described *wire.Pipeline, records int64) (*Plan, error) {
-	return (&Plan{Spec: s, firstRecords: records}).make(ctx, described)
+// Without stdin, the plan takes standard input to be empty.
+func Head(ctx context.Context, s *spec.Spec, described *wire.Pipeline, records int64, stdin *desc.InputFile) (*Plan, error) {
+	return (&Plan{Spec: s, firstRecords: records, stdin: stdin}).make(ctx, described)
 }
 
 func (s *Stage) readFirstRecords(i int, records int64) {

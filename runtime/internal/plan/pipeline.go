@@ -133,6 +133,7 @@ func PipelineStage(s *spec.Spec, p *wire.Pipeline, maps wire.Segment, reduces *w
 func (pl *pipeline) addMaps(s *Stage) {
 	if read := pl.Node(s.Piece.Map.From.Node); read.Kind == wire.Read {
 		s.Files, s.Sources, s.expanded = make([][]desc.InputFile, len(s.Inputs)), make([][]Output, len(s.Inputs)), pl.InputBytes(read)
+		s.reading = pl.listing.reading
 		s.addMaps(pl.listing.Maps, func(m Map) bool { return read.Reads(s.Inputs[m.Input].Tag) })
 		for _, m := range s.Maps {
 			s.Files[m.Input], s.Bytes = pl.listing.Files[m.Input], s.Bytes+m.Bytes

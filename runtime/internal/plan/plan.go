@@ -7,7 +7,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -26,8 +25,10 @@ type Plan struct {
 
 	pipeline     *pipeline
 	firstRecords int64 // if not 0, only so many records of each input are read
-	memory       int64 // of the driver
-	counted      int64 // map tasks: see admit
+	stdin        *desc.InputFile
+	warnings     []string // of the listing
+	memory       int64    // of the driver
+	counted      int64    // map tasks: see admit
 }
 
 // A Stage is one stage's tasks.
@@ -49,6 +50,7 @@ type Stage struct {
 	Numbered bool // what a map task makes depends on its number
 
 	phases   map[desc.Kind]*Phase
+	reading  []desc.ReadOptions // for each input, but for the limits
 	trial    bool
 	expanded int64 // a guess at the bytes of its records
 	guess    int64 // that, before the stage was resized
@@ -73,7 +75,7 @@ type Map struct {
 }
 
 // Make lists the input and plans the tasks of a job that is no pipeline.
-func Make(ctx context.Context, s *spec.Spec) (*Plan, error) { return Head(ctx, s, nil, 0) }
+func Make(ctx context.Context, s *spec.Spec) (*Plan, error) { return Head(ctx, s, nil, 0, nil) }
 
 func (p *Plan) make(ctx context.Context, described *wire.Pipeline) (*Plan, error) {
 	machine, err := ThisMachine()
@@ -108,7 +110,7 @@ func (p *Plan) lastOutputOf(name string) Output {
 }
 
 func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
-	stage := &Stage{Stage: s, Sides: map[string]Output{}, trial: p.firstRecords > 0}
+	stage := &Stage{Stage: s, Sides: map[string]Output{}, trial: p.firstRecords > 0, reading: make([]desc.ReadOptions, len(s.Inputs))}
 	for _, side := range s.SideStages {
 		stage.Sides[side.Name] = p.lastOutputOf(side.Stage)
 	}
@@ -117,11 +119,17 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 			p.readStage(stage, i, p.lastOutputOf(in.Stage))
 			continue
 		}
-		files, err := input.List(ctx, in, p.Spec.Runtime.WorkDir)
+		listing, err := input.List(ctx, in, p.stdin, p.Spec.Runtime.WorkDir)
 		if err != nil {
 			return nil, err
 		}
-		stage.Files, stage.Sources = append(stage.Files, files), append(stage.Sources, nil)
+		if listing.WhyNone != "" {
+			p.warnings = append(p.warnings, listing.WhyNone)
+		}
+		if stage.reading[i], err = readOptions(p.Spec, in); err != nil {
+			return nil, err
+		}
+		stage.Files, stage.Sources = append(stage.Files, listing.Files), append(stage.Sources, nil)
 		if p.firstRecords > 0 {
 			stage.readFirstRecords(i, p.firstRecords)
 			continue
@@ -178,68 +186,4 @@ func (p *Plan) addSourceSizes(s *Stage) {
 		sum = largest
 	}
 	s.expanded += sum
-}
-
-// Options returns how one of the stage's inputs is read.
-func (s *Stage) Options(i, maxRecord int) desc.ReadOptions {
-	in := s.Inputs[i]
-	return desc.ReadOptions{
-		Format: in.Format, Separator: in.Separator, Delimiter: in.Delimiter, Header: in.Header, SkipRows: in.SkipRows, MaxRecord: int64(maxRecord),
-	}
-}
-
-// Align finds where the rows of each CSV split begin, by a pass over the files.
-func (p *Plan) Align(ctx context.Context, b Budget) error {
-	for _, stage := range p.Listed {
-		for i, in := range stage.Inputs {
-			if in.Format != spec.CSV {
-				continue
-			}
-			var splits []*desc.Split
-			add := func(read desc.Read) {
-				for s := 0; s < len(read.Splits) && read.Input == i; s++ {
-					splits = append(splits, &read.Splits[s])
-				}
-			}
-			for _, m := range stage.Maps {
-				add(m.Read)
-			}
-			for _, read := range stage.Samples {
-				add(read)
-			}
-			if err := input.Align(ctx, splits, stage.Options(i, b.Limits.MaxRecord), b.Workers); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// Files yields all input files.
-func (p *Plan) Files() iter.Seq[*desc.InputFile] {
-	return func(yield func(*desc.InputFile) bool) {
-		for _, stage := range p.Listed {
-			for _, files := range stage.Files {
-				for i := range files {
-					if !yield(&files[i]) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
-// Check refuses input that cannot be read.
-func (p *Plan) Check() (warnings []string, err error) {
-	for _, stage := range p.Listed {
-		for _, files := range stage.Files {
-			more, err := input.Check(files)
-			if err != nil {
-				return nil, err
-			}
-			warnings = append(warnings, more...)
-		}
-	}
-	return warnings, nil
 }

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -45,7 +47,11 @@ func TestMapsAreInHadoopsOrder(t *testing.T) {
 				if _, err := os.Stat(path); err == nil {
 					t.Skip("the file system ignores letter case")
 				}
-				st.Must(t, os.WriteFile(path, nil, 0o600))
+				var text []byte // for the suffixes that Hadoop has no codec for, since mrt goes by the content
+				if slices.Contains([]string{".tgz", ".xz", ".zip"}, filepath.Ext(path)) {
+					text = bytes.Repeat([]byte("a"), int(f.Size))
+				}
+				st.Must(t, os.WriteFile(path, text, 0o600))
 				st.Must(t, os.Truncate(path, f.Size))
 			}
 			in := spec.Input{Dir: dir, Paths: []string{dir}, Pack: true, BlockSize: c.BlockSize, SplitMin: c.MinSize, SplitMax: *cmp.Or(c.MaxSize, &c.BlockSize)}
@@ -79,7 +85,7 @@ func TestPacksKeepOrderAndAreBounded(t *testing.T) {
 	for _, size := range []int64{0, 1, 100, 499} {
 		files := smallFiles(2000, size)
 		files[700].Size = 2500
-		splits := input.Splits(files, 1000)
+		splits := textSplits(files, 1000)
 		packs := pack(packed, splits)
 		if !slices.Equal(slices.Concat(packs...), splits) || len(packs) > len(splits)/2 {
 			t.Fatalf("size %d: %d packs, or their order changed", size, len(packs))
@@ -90,16 +96,16 @@ func TestPacksKeepOrderAndAreBounded(t *testing.T) {
 			}
 		}
 	}
-	if few := input.Splits(smallFiles(packBeyond, 1), 1000); len(pack(packed, few)) != packBeyond {
+	if few := textSplits(smallFiles(packBeyond, 1), 1000); len(pack(packed, few)) != packBeyond {
 		t.Error("few files were packed")
 	}
 }
 
 func TestANewFileChangesOnlyPacksNearIt(t *testing.T) {
 	files := smallFiles(1000, 1)
-	all := pack(packed, input.Splits(files, 1000))
+	all := pack(packed, textSplits(files, 1000))
 	for added := 0; added < len(files); added += 7 {
-		old := pack(packed, slices.Delete(input.Splits(files, 1000), added, added+1))
+		old := pack(packed, slices.Delete(textSplits(files, 1000), added, added+1))
 		start := 0
 		for _, p := range all {
 			kept := slices.ContainsFunc(old, func(o []desc.Split) bool { return slices.Equal(o, p) })
@@ -135,4 +141,9 @@ func TestSampleWindowsSpreadOverTheInput(t *testing.T) {
 	if !reflect.DeepEqual(stage.SampleReads()[0], read) {
 		t.Error("a second sample differs")
 	}
+}
+
+func textSplits(files []desc.InputFile, size int64) []desc.Split {
+	splits, _ := input.Splits(context.Background(), files, size, desc.ReadOptions{})
+	return splits
 }

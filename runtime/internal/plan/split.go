@@ -21,16 +21,18 @@ func (p *Plan) admit(s *Stage, tasks int64) bool {
 // split returns the splits of each map task for one input of files.
 func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]desc.Split, err error) {
 	in, files := s.Inputs[i], s.Files[i]
-	if in.SplitLines == 0 {
+	o := s.Options(i, desc.Limits{MaxRecord: maxRecord(p.Spec.Runtime, p.memory), DecodeMemory: decodeMemory(p.memory)})
+	if size := in.SplitSize(); in.SplitLines == 0 {
 		// Whole files may be packed, but each cut surely adds a task.
-		if !p.admit(s, input.Cuts(files, in.SplitSize())) {
-			return pack(in, input.Splits(files, 1<<62)), nil
+		if !p.admit(s, input.Cuts(files, size)) {
+			size = 1 << 62
 		}
-		return pack(in, input.Splits(files, in.SplitSize())), nil
+		splits, err := input.Splits(ctx, files, size, o)
+		return pack(in, splits), err
 	}
-	r := input.NewReader(s.Options(i, maxRecord(p.Spec.Runtime, p.memory)))
+	r := input.NewReader(ctx, o)
 	for f := range files {
-		if err := r.SplitByRecords(ctx, &files[f], in.SplitLines, func(split desc.Split) {
+		if err := r.SplitByRecords(&files[f], in.SplitLines, func(split desc.Split) {
 			if p.admit(s, 1) {
 				tasks = append(tasks, []desc.Split{split})
 			}

@@ -76,6 +76,9 @@ func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 		return
 	case f.Cause == desc.RecordsToSkip:
 		t.verdict, t.excluded = nil, slices.Concat(a.Excluded, f.Exclude)
+		if f.BadFiles != nil {
+			t.badFiles = f.BadFiles
+		}
 		s.decide(Report{a, OutcomeRepeated, f})
 		return
 	case f.Verdict != nil:

@@ -237,7 +237,7 @@ func (s *Scheduler) start(t *Task) {
 	s.started++
 	a := &Attempt{
 		Task: t.ID, Serial: s.started, Worker: s.idle[0], Data: t.Data, Reuses: s.hasStored(t),
-		MaySkip: maySkip, Excluded: t.excluded[:min(int64(len(t.excluded)), maySkip)], Verdict: t.verdict,
+		MaySkip: maySkip, Excluded: t.excluded[:min(int64(len(t.excluded)), maySkip)], BadFiles: t.badFiles, Verdict: t.verdict,
 		swaps: s.swaps, slot: len(s.Running),
 	}
 	if a.Reuses {

@@ -42,6 +42,7 @@ type failureState struct {
 	GaveUp   bool // it has used its attempts
 	failures int  // that count against those
 	excluded []desc.Skip
+	badFiles []desc.BadFile
 	verdict  *desc.Verdict // of the last search for a bad record
 }
 
@@ -54,6 +55,7 @@ type Attempt struct {
 	Reuses    bool // it takes over a stored result, and runs nothing
 	MaySkip   int64
 	Excluded  []desc.Skip
+	BadFiles  []desc.BadFile
 	Verdict   *desc.Verdict
 	Cancelled bool // its result or failure will be ignored
 

@@ -25,6 +25,7 @@ type descriptionV1 struct {
 	Reads              []readV1
 	MaySkip            int64
 	Excluded           []skipV1
+	BadFiles           []badFileV1
 }
 
 type phaseV1 struct {
@@ -83,6 +84,19 @@ type optionsV1 struct {
 	Header                       bool
 	SkipRows                     int
 	MaxRecord                    int64
+
+	RecordStart, Encoding, Records, Dir, DecoderDir string
+	NoQuoting, SureQuoting, Backslash, ShortRows    bool
+	Columns, Exclude, Decoder, Env                  []string
+	Fields                                          []fieldNameV1
+	DecoderFiles                                    [16]byte
+	Timeout                                         time.Duration
+	Memory                                          int64
+}
+
+type fieldNameV1 struct {
+	Path  []string
+	Alias string
 }
 
 type readV1 struct {
@@ -102,6 +116,7 @@ type stageRunV1 struct {
 type splitV1 struct {
 	File                    inputFileV1
 	Start, Length, FirstRow int64
+	InArray                 bool
 }
 
 type inputFileV1 struct {
@@ -112,6 +127,11 @@ type inputFileV1 struct {
 	Errno                     uint16
 	Content                   uint8
 	UTF16, Opaque             bool
+	WindowLog                 uint8
+	Encoded                   bool
+	StdinPath                 string
+	StdinDigest               [16]byte
+	Damage                    *badFileV1
 }
 
 type skipV1 struct {
@@ -132,13 +152,19 @@ type codeFailureV1 struct {
 
 type recordV1 struct {
 	Source struct {
-		File  []byte
-		Tag   string
-		Table *tableV1
+		File   []byte
+		Tag    string
+		Table  *tableV1
+		Layout *layoutV1
 	}
 	Offset            int64
 	Key, Value, Order []byte
 	OnValue           bool
+}
+
+type layoutV1 struct {
+	Fields  []fieldNameV1
+	Columns []string
 }
 
 type tableV1 struct {
@@ -151,7 +177,7 @@ func freezeFailure(s FailedAttempt) *failureV1 {
 	d, f := s.Description, s.Failure
 	v := &failureV1{Stage: s.Stage, Types: s.Types, Description: descriptionV1{
 		Phase: freezePhase(d.Phase), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
-		Reads: convertAll(d.Reads, freezeRead),
+		Reads: convertAll(d.Reads, freezeRead), BadFiles: convertAll(d.BadFiles, freezeBadFile),
 		Excluded: convertAll(d.Excluded, func(s desc.Skip) (v skipV1) {
 			v.Place.File, v.Place.Offset, v.Reason, v.Step = s.File, s.Offset, s.Reason, s.Step
 			return v
@@ -179,7 +205,7 @@ func (v *failureV1) thaw() *FailedAttempt {
 	}
 	return &FailedAttempt{Stage: v.Stage, Types: v.Types, Failure: code, Description: &desc.Description{
 		Phase: d.Phase.thaw(), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
-		Reads: convertAll(d.Reads, readV1.thaw),
+		Reads: convertAll(d.Reads, readV1.thaw), BadFiles: convertAll(d.BadFiles, badFileV1.thaw),
 		Excluded: convertAll(d.Excluded, func(v skipV1) desc.Skip {
 			return desc.Skip{Place: desc.Place{File: v.Place.File, Offset: v.Place.Offset}, Reason: v.Reason, Step: v.Step}
 		}),

@@ -2,7 +2,6 @@ package store
 
 import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/codec"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -13,10 +12,7 @@ func freezePhase(p *desc.Phase) phaseV1 {
 		JobID: p.JobID, JobName: p.JobName, Kind: string(p.Kind), Maps: p.Maps, Partitions: p.Partitions, ToRun: p.ToRun,
 		Runs: p.Runs, RunDigests: p.RunDigests, WorkingDir: p.WorkingDir,
 		Limits: limitsV1{l.Workspace, l.SortBuffer, l.MergeFactor, l.SlotSize, l.MaxRecord, l.TaskMemory, l.Timeout},
-		Inputs: convertAll(p.Inputs, func(in desc.Input) inputV1 {
-			o := in.Options
-			return inputV1{optionsV1{string(o.Format), o.Separator, o.Delimiter, o.Header, o.SkipRows, o.MaxRecord}, in.Tag, in.Keyed}
-		}),
+		Inputs: convertAll(p.Inputs, func(in desc.Input) inputV1 { return inputV1{freezeOptions(in.Options), in.Tag, in.Keyed} }),
 	}
 	sh, out := &v.Shuffle, &v.Output
 	sh.Partitioner, sh.Compression, sh.SpillPercent = string(p.Shuffle.Partitioner), string(p.Shuffle.Compression), p.Shuffle.SpillPercent
@@ -50,10 +46,7 @@ func (v phaseV1) thaw() *desc.Phase {
 			Named: out.Named, Folder: out.Folder,
 		},
 		Inputs: convertAll(v.Inputs, func(in inputV1) desc.Input {
-			o := in.Options
-			return desc.Input{Tag: in.Tag, Keyed: in.Keyed, Options: desc.ReadOptions{
-				Format: spec.InputFormat(o.Format), Separator: o.Separator, Delimiter: o.Delimiter, Header: o.Header, SkipRows: o.SkipRows, MaxRecord: o.MaxRecord,
-			}}
+			return desc.Input{Tag: in.Tag, Keyed: in.Keyed, Options: in.Options.thaw()}
 		}),
 	}
 }
@@ -75,37 +68,14 @@ func (v stageRunV1) thaw() desc.StageRun {
 	return desc.StageRun{Name: v.Name, Path: v.Path, Digest: v.Digest, Gap: v.Gap}
 }
 
-func freezeRead(r desc.Read) readV1 {
-	return readV1{
-		Input: r.Input, Limits: r.Limits, Records: r.Records,
-		Runs: convertAll(r.Runs, freezeRun),
-		Splits: convertAll(r.Splits, func(s desc.Split) splitV1 {
-			f := s.File
-			file := inputFileV1{f.Path, f.Size, f.ModTime, f.ChangeTime, f.Inode, f.Fingerprint, f.Errno, uint8(f.Content), f.UTF16, f.Opaque}
-			return splitV1{file, s.Start, s.Length, s.FirstRow}
-		}),
-	}
-}
-
-func (v readV1) thaw() desc.Read {
-	return desc.Read{
-		Input: v.Input, Limits: v.Limits, Records: v.Records,
-		Runs: convertAll(v.Runs, stageRunV1.thaw),
-		Splits: convertAll(v.Splits, func(s splitV1) desc.Split {
-			f := s.File
-			return desc.Split{Start: s.Start, Length: s.Length, FirstRow: s.FirstRow, File: &desc.InputFile{
-				Path: f.Path, Size: f.Size, ModTime: f.ModTime, ChangeTime: f.ChangeTime, Inode: f.Inode, Fingerprint: f.Fingerprint,
-				Errno: f.Errno, Content: codec.Codec(f.Content), UTF16: f.UTF16, Opaque: f.Opaque,
-			}}
-		}),
-	}
-}
-
 func freezeRecord(r desc.Record) recordV1 {
 	v := recordV1{Offset: r.Offset, Key: r.Key, Value: r.Value, Order: r.Order, OnValue: r.OnValue}
 	v.Source.File, v.Source.Tag = r.Source.File, r.Source.Tag
 	if t := r.Source.Table; t != nil {
 		v.Source.Table = &tableV1{t.Separator, t.Columns, t.Fields, t.MostFields}
+	}
+	if l := r.Source.Layout; l != nil {
+		v.Source.Layout = &layoutV1{convertAll(l.Fields, freezeFieldName), l.Columns}
 	}
 	return v
 }
@@ -115,6 +85,9 @@ func (v recordV1) thaw() desc.Record {
 	r.Source.File, r.Source.Tag = v.Source.File, v.Source.Tag
 	if t := v.Source.Table; t != nil {
 		r.Source.Table = &wire.Table{Separator: t.Separator, Columns: t.Columns, Fields: t.Fields, MostFields: t.MostFields}
+	}
+	if l := v.Source.Layout; l != nil {
+		r.Source.Layout = &wire.Layout{Fields: convertAll(l.Fields, fieldNameV1.thaw), Columns: l.Columns}
 	}
 	return r
 }

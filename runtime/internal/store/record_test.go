@@ -56,10 +56,12 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		"Description.Keys", "Description.Origin", "Description.Conditions", "Phase.Boundaries", "Phase.HotKeys", "Limits.LogSize", "Limits.Folders",
 		// The limits hold what came of these settings.
 		"Shuffle.SortBuffer", "Shuffle.MergeFactor",
+		// The options of each input hold this.
+		"Limits.DecodeMemory",
 		// These describe a batch, and replay makes a new one of single records.
 		"Source.At", "Source.Block",
 		// These only decide what the job does next.
-		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.Exclude", "Failure.Hung", "Failure.Leaked",
+		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.Exclude", "Failure.BadFiles", "Phase.SkipsFiles", "Failure.Hung", "Failure.Leaked",
 		// Such a failure is never stored.
 		"Failure.Malformed",
 	)

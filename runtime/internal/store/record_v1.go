@@ -33,6 +33,19 @@ type resultV1 struct {
 	Times       [len(stepsV1)]time.Duration
 	OtherTimes  map[string]time.Duration // of the steps that stepsV1 lacks
 	PeakScratch int64
+	BadFiles    []badFileV1
+	Warnings    map[string]string
+}
+
+type badFileV1 struct {
+	File, Problem string
+	Offset        int64
+}
+
+func freezeBadFile(f desc.BadFile) badFileV1 { return badFileV1{f.File, f.Problem, f.Offset} }
+
+func (v badFileV1) thaw() desc.BadFile {
+	return desc.BadFile{Place: desc.Place{File: v.File, Offset: v.Offset}, Problem: v.Problem}
 }
 
 var stepsV1 = [...]string{"reading", "user_code", "sorting", "spilling", "merging", "writing"}
@@ -50,6 +63,7 @@ type conditionsV1 struct {
 	Inodes     []uint64
 	Surveyed   [16]byte
 	Limits     map[string]string
+	Exclude    [16]byte
 }
 
 type fileV1 struct {
@@ -101,6 +115,7 @@ func freezeResult(r *desc.Result) *resultV1 {
 	v := &resultV1{
 		Origin:   originV1{r.Stage, r.Subject, r.Settings, r.Binaries},
 		Counters: r.Counters, ParamsRead: r.ParamsRead, Boundaries: r.Boundaries, PeakScratch: r.PeakScratch,
+		BadFiles: convertAll(r.BadFiles, freezeBadFile), Warnings: r.Warnings,
 		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
 			heavy := convertAll(f.Profile.Heavy, func(k desc.HeavyKey) heavyV1 { return heavyV1(k) })
@@ -110,7 +125,7 @@ func freezeResult(r *desc.Result) *resultV1 {
 	}
 	v.Keys.Data, v.Keys.Code = r.Data, r.Code
 	if c := r.Conditions; c != nil {
-		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.Surveyed, c.Limits}
+		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.Surveyed, c.Limits, c.Exclude}
 	}
 	for step, spent := range r.Times {
 		name := meter.Step(step).String()
@@ -128,6 +143,7 @@ func (v *resultV1) thaw() *desc.Result {
 		Keys:     desc.Keys{Data: v.Keys.Data, Code: v.Keys.Code},
 		Origin:   desc.Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
 		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
+		BadFiles: convertAll(v.BadFiles, badFileV1.thaw), Warnings: v.Warnings,
 		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.Weight { return desc.Weight(w) }),
 		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
 			return desc.ResultFile{
@@ -139,7 +155,7 @@ func (v *resultV1) thaw() *desc.Result {
 	if c := v.Conditions; c != nil {
 		r.Conditions = &desc.Conditions{
 			Variables: convertKeys[desc.Key](c.Variables), WorkingDir: c.WorkingDir, Files: convertKeys[desc.Key](c.Files),
-			Inodes: c.Inodes, Surveyed: c.Surveyed, Limits: c.Limits,
+			Inodes: c.Inodes, Surveyed: c.Surveyed, Limits: c.Limits, Exclude: c.Exclude,
 		}
 	}
 	for step := range r.Times {

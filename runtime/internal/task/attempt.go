@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -17,27 +18,30 @@ import (
 // An attempt is the state of one run of a task.
 type attempt struct {
 	*desc.Description
-	files     disk.FS
-	ctx       context.Context
-	cancel    context.CancelFunc
-	meter     *meter.Meter
-	log       io.Writer
-	socketDir string
-	pool      *child.Pool // or nil
-	sideDir   string
-	stagesDir string // the side files that are stages, if there are any
-	runMemory []byte // for reading a stage's runs
-	workspace []byte
-	scratch   merge.Scratch
-	result    *desc.Result
-	skips     skipList
-	folders   folders
-	reading   desc.Read           // what the mapper is being started for
-	filter    func(mapper) mapper // if set, chooses which records reach the mapper
-	ordered   int64               // records with an order that the mapper has been given
-	replay    Replay
-	isSide    bool // see sideAttempt
-	closers   []func()
+	files       disk.FS
+	ctx         context.Context
+	cancel      context.CancelFunc
+	meter       *meter.Meter
+	log         io.Writer
+	socketDir   string
+	pool        *child.Pool // or nil
+	sideDir     string
+	stagesDir   string // the side files that are stages, if there are any
+	runMemory   []byte // for reading a stage's runs
+	workspace   []byte
+	scratch     merge.Scratch
+	result      *desc.Result
+	skips       skipList
+	bad         badFiles
+	readArchive bool
+	folders     folders
+	reading     desc.Read           // what the mapper is being started for
+	source      wire.Source         // and its file, if it is a command
+	filter      func(mapper) mapper // if set, chooses which records reach the mapper
+	ordered     int64               // records with an order that the mapper has been given
+	replay      Replay
+	isSide      bool // see sideAttempt
+	closers     []func()
 }
 
 func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*attempt, error) {
@@ -50,6 +54,9 @@ func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.M
 		result:  &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}},
 	}
 	a.skips.init(a.files, d)
+	for _, f := range d.BadFiles {
+		a.bad.add(f)
+	}
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	a.onClose(a.skips.release)
 	a.folders.init(a)

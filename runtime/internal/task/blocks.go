@@ -1,10 +1,6 @@
 package task
 
-import (
-	"github.com/mrt/mrt/runtime/internal/child"
-	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/input"
-)
+import "github.com/mrt/mrt/runtime/internal/child"
 
 // A blockMapper is a plugin that also takes lines in blocks.
 type blockMapper struct {
@@ -12,17 +8,6 @@ type blockMapper struct {
 	process child.Consumer
 	checks  bool // it finds the malformed lines of a block
 	pending bool // it may yet report one
-}
-
-// newMapper returns the way to a process that is about to map a read.
-func (a *attempt) newMapper(p *process, read desc.Read) mapper {
-	code, timed := a.Code.Maps[read.Input], timedFeed{p, a.meter}
-	feeder := child.NewMapFeeder(timed, a.Limits.SlotSize)
-	limited := read.Records > 0 || read.Limits != nil
-	if limited || !code.Blocks || !input.HasBlocks(a.Inputs[read.Input].Options, code.ReadsFields) {
-		return feeder
-	}
-	return &blockMapper{MapFeeder: feeder, process: timed, checks: code.ReadsFields}
 }
 
 func (m *blockMapper) addBlock(lines []byte, offset int64) error {

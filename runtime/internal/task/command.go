@@ -11,7 +11,6 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -31,7 +30,7 @@ func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
 		return err
 	}
 	if len(splits) > 0 && a.Inputs[a.reading.Input].Options.Format == spec.CSV {
-		env, err := a.csvEnv(splits[0])
+		env, err := a.csvEnv()
 		if err != nil {
 			return err
 		}
@@ -96,22 +95,20 @@ func (a *attempt) streamingEnv(splits []desc.Split) []string {
 				length += s.Length
 			}
 		}
-		set("mapreduce_map_input_file map_input_file", uri(first.File.Path))
+		path := first.File.Path
+		if member := string(a.source.File); first.File.Holds(member) {
+			path = member
+		}
+		set("mapreduce_map_input_file map_input_file", uri(path))
 		set("mapreduce_map_input_start map_input_start", fmt.Sprint(first.Start))
 		set("mapreduce_map_input_length map_input_length", fmt.Sprint(length))
 	}
 	return env
 }
 
-// csvEnv returns the variables that describe a split's rows. It reads the header itself,
-// because a command starts before its first row is read, and may get none.
-func (a *attempt) csvEnv(split desc.Split) ([]string, error) {
-	r := input.NewReader(a.Inputs[a.reading.Input].Options)
-	defer r.Close()
-	if err := r.Open(split); err != nil {
-		return nil, err
-	}
-	table := cmp.Or(r.Table(), &wire.Table{Separator: ','})
+// csvEnv returns the variables that describe the rows of the mapper's file.
+func (a *attempt) csvEnv() ([]string, error) {
+	table := cmp.Or(a.source.Table, &wire.Table{Separator: ','})
 	columns, err := json.Marshal(append([]string{}, table.Columns...))
 	if err != nil {
 		return nil, err

@@ -50,10 +50,10 @@ func (f *fixture) describe(kind desc.Kind, partitions int) *desc.Description {
 func (f *fixture) mapOf(format spec.InputFormat, text string, partitions int) *desc.Description {
 	d := f.describe(desc.Map, partitions)
 	st.Must(f, os.WriteFile(d.Dir+".txt", []byte(text), 0o666))
-	files, err := input.List(f.Context(), spec.Input{Dir: f.dir, Paths: []string{d.ID + ".txt"}, Format: format})
+	listing, err := input.List(f.Context(), spec.Input{Dir: f.dir, Paths: []string{d.ID + ".txt"}, Format: format}, nil)
 	st.Must(f, err)
 	d.Inputs = []desc.Input{{Options: desc.ReadOptions{Format: format}, Keyed: format == spec.KeyValue}}
-	d.Reads = []desc.Read{{Splits: input.Splits(files, 1<<30)}}
+	d.Reads = []desc.Read{{Splits: []desc.Split{{File: &listing.Files[0], Length: listing.Files[0].Size}}}}
 	return d
 }
 

@@ -3,12 +3,13 @@ package task
 import (
 	"math/rand/v2"
 	"os"
+	"path"
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/spill"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A population is all that a sample may read.
@@ -70,7 +71,7 @@ func (p population) rate(size int64) float64 {
 }
 
 // spread returns reads for about so many bytes: a window at a random place in each equal share of the input.
-// Runs, CSV and files that cannot be entered in the middle are read whole, so their names are returned for a thinner to use.
+// Runs, aligned formats and files that cannot be entered in the middle are read whole, so their names are returned for a thinner to use.
 func (p population) spread(inputs []desc.Input, size int64, random *rand.Rand) (reads []desc.Read, whole map[string]bool) {
 	if p.rate(size) == 1 {
 		return p.reads, nil
@@ -85,7 +86,7 @@ func (p population) spread(inputs []desc.Input, size int64, random *rand.Rand) (
 			whole[run.Name] = true
 		}
 		for _, s := range read.Splits {
-			if !s.File.Splittable() || inputs[read.Input].Options.Format == spec.CSV {
+			if !s.File.Splittable() || input.TraitsOf(inputs[read.Input].Options.Format).Aligned {
 				thin.Splits, whole[s.File.Path] = append(thin.Splits, s), true
 				continue
 			}
@@ -139,7 +140,10 @@ type thinner struct {
 }
 
 func (t *thinner) SetSource(s wire.Source) {
-	t.thinning = t.whole[string(s.File)]
+	t.thinning = false
+	for name := string(s.File); !t.thinning && len(name) > 1; name = path.Dir(name) { // a member goes by its archive
+		t.thinning = t.whole[name]
+	}
 	t.mapper.SetSource(s)
 }
 

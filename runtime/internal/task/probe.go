@@ -3,11 +3,10 @@ package task
 import (
 	"context"
 	"io"
+	"maps"
 	"path/filepath"
 	"time"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
@@ -19,6 +18,7 @@ func (a *attempt) sideAttempt(name string) *attempt {
 	d.Phase, d.Dir, phase.ProfileDir = &phase, filepath.Join(a.scratch.Dir, name), ""
 	b := &attempt{
 		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, isSide: true, sideDir: a.sideDir, stagesDir: a.stagesDir,
+		source: a.source, bad: badFiles{names: maps.Clone(a.bad.names)},
 		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}},
 	}
 	b.ctx, b.cancel = context.WithCancel(a.ctx)
@@ -84,16 +84,17 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 
 // mapRecords runs a mapper on the records that feed adds.
 func (a *attempt) mapRecords(code desc.Role, sink func([]byte) error, feed func(add func(*desc.Record) error) error) error {
-	p, err := a.start(wire.Map, code, sink)
+	m, finish, err := a.startMapper(code, sink, false)
 	if err != nil {
 		return err
 	}
-	feeder := recordFeeder{MapFeeder: child.NewMapFeeder(p, a.Limits.SlotSize)}
+	feeder := recordFeeder{mapper: m}
 	if err := feed(feeder.add); err != nil {
 		return err
 	}
 	if err := feeder.Flush(); err != nil {
 		return err
 	}
-	return a.finish(p)
+	_, err = finish()
+	return err
 }

@@ -112,6 +112,9 @@ func (a *attempt) finish(p *process) error {
 	}
 	p.close()
 	p.keepsOrder = account.KeepsOrder
+	if account.Garbled {
+		a.warn("encoding", "some text is not UTF-8, and JSON has U+FFFD in its place; if the input is in another encoding, set input.encoding")
+	}
 	if account.Blank > 0 {
 		a.count(wire.MapInputRecords, -account.Blank)
 	}

@@ -64,13 +64,20 @@ func (a *attempt) mapInto(sink batches.Sink) error {
 	var r *input.Reader
 	for i, read := range reads {
 		if i == 0 || read.Input != reads[i-1].Input {
-			r = input.NewReader(a.Inputs[read.Input].Options)
+			r = a.newReader(read)
 			a.onClose(r.Close)
 		}
 		taken := a.result.Counters[wire.MapInputRecords]
 		if err := a.mapRead(r, read, sink); err != nil {
-			return a.narrow(err, reads[i:], taken)
+			if a.bad.tainted && a.ctx.Err() == nil { // whatever failed may have been given a part of a bad file
+				return a.bad.again()
+			}
+			return a.narrow(a.blameFile(err, read), reads[i:], taken)
 		}
+		a.takeFindings(r)
+	}
+	if err := a.bad.finish(a.result); err != nil {
+		return err
 	}
 	return a.skips.finish(a.result)
 }
@@ -115,15 +122,15 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 		return a.readInto(r, read, &identity{Builder: batches.Builder{Sink: a.meter.Outside(meter.Reading, sink)}, keyed: a.Inputs[read.Input].Keyed})
 	}
 	a.reading, a.ordered = read, 0
-	p, err := a.start(wire.Map, code, sink)
+	m, finish, err := a.startMapper(code, sink, read.Records == 0 && read.Limits == nil)
 	if err != nil {
 		return err
 	}
-	defer p.close()
-	if err := a.readInto(r, read, a.newMapper(p, read)); err != nil {
+	if err := a.readInto(r, read, m); err != nil {
 		return err
 	}
-	if err := a.finish(p); err != nil {
+	p, err := finish()
+	if err != nil {
 		return err
 	}
 	if a.ordered > 0 && !p.keepsOrder && (a.Partitions > 0 || a.ToRun) {
@@ -146,11 +153,7 @@ func (a *attempt) readInto(r *input.Reader, read desc.Read, m mapper) error {
 		} else if read.Limits != nil {
 			limit.bytes = read.Limits[i]
 		}
-		if err := r.Open(split); err != nil {
-			blocks, _ := m.(*blockMapper)
-			return cmp.Or(blocks.catchUp(), err)
-		}
-		if err := a.readSplit(r, wire.Source{File: []byte(split.File.Path), Tag: tag, Table: r.Table()}, split.Length, limit, m); err != nil {
+		if err := a.readSplit(r, split, tag, limit, m); err != nil {
 			return err
 		}
 	}
@@ -169,16 +172,44 @@ func (a *attempt) recordsLeft(read desc.Read) int64 {
 	return cmp.Or(read.Records, math.MaxInt64) - a.result.Counters[wire.MapInputRecords]
 }
 
-// readSplit maps the records of the open split.
-func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, limit limit, m mapper) error {
-	const reportEvery = 64 << 10 // bytes
-	var records, taken, reportAt int64
-	before, excluded := a.meter.Done.Load(), a.skips.excluded[string(source.File)]
+// readSplit maps the records of a split's files, and leaves out those that cannot be read.
+func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left limit, m mapper) error {
+	before, records := a.meter.Done.Load(), left.records
+	blocks, _ := m.(*blockMapper)
+	_ = r.Open(split) // Err has it
+	for more := true; more; more = left.bytes > 0 && left.records > 0 && r.NextFile() {
+		if source := r.Source(); r.Err() == nil {
+			source.Tag = tag
+			if err := a.readFile(r, source, before, &left, m); err != nil {
+				return err
+			}
+		}
+		if r.Err() == nil {
+			continue
+		}
+		bad, ok := input.BadFile(r.Err())
+		if !ok {
+			return cmp.Or(blocks.catchUp(), r.Err())
+		}
+		a.bad.add(bad)
+		a.bad.tainted = a.bad.tainted || left.records < records && a.Kind == desc.Map
+	}
+	a.meter.Done.Store(before + split.Length)
+	a.count(wire.MapInputRecords, records-left.records)
+	a.count(wire.BytesRead, split.Length)
+	return nil
+}
+
+// readFile maps the records of the reader's current file. So many bytes of the task were done before its split.
+func (a *attempt) readFile(r *input.Reader, source wire.Source, before int64, left *limit, m mapper) error {
+	const reportEvery = 64 << 10 // bytes, or rows of Parquet
+	var reportAt int64
+	excluded := a.skips.excluded[string(source.File)]
 	m.SetSource(source)
 	blocks, _ := m.(*blockMapper)
 	inBlocks := blocks != nil && len(excluded) == 0
-	for taken < limit.bytes && records < limit.records {
-		isBlock := inBlocks && r.NextBlock()
+	for left.bytes > 0 && left.records > 0 {
+		isBlock := inBlocks && r.NextBlock(blocks.checks)
 		if !isBlock && !r.Next() {
 			break
 		}
@@ -190,13 +221,13 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 			}
 		}
 		if isBlock {
-			records += int64(bytes.Count(r.Raw, []byte("\n")))
+			left.records -= int64(bytes.Count(r.Raw, []byte("\n")))
 			if err := blocks.addBlock(r.Raw, r.Offset); err != nil {
 				return err
 			}
 			continue
 		}
-		records, taken = records+1, taken+int64(len(r.Raw))+1
+		left.records, left.bytes = left.records-1, left.bytes-int64(len(r.Raw))-1
 		var err error
 		if why, skip := excluded[r.Offset]; skip {
 			err = a.skips.leaveOut(why, desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})
@@ -210,12 +241,6 @@ func (a *attempt) readSplit(r *input.Reader, source wire.Source, length int64, l
 		if err != nil {
 			return err
 		}
-	}
-	a.meter.Done.Store(before + length)
-	a.count(wire.MapInputRecords, records)
-	a.count(wire.BytesRead, length)
-	if r.Err() != nil {
-		return cmp.Or(blocks.catchUp(), r.Err())
 	}
 	return nil
 }

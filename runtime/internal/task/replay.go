@@ -74,7 +74,7 @@ func (a *attempt) replayCall() error {
 func (a *attempt) replayRecord(code desc.Role, record *desc.Record) error {
 	a.reading = desc.Read{Input: a.InputOf(record)}
 	for _, read := range a.readsByProcess() {
-		if read.Input == a.reading.Input && len(read.Splits) > 0 && read.Splits[0].File.Path == string(record.Source.File) {
+		if read.Input == a.reading.Input && len(read.Splits) > 0 && read.Splits[0].File.Holds(string(record.Source.File)) {
 			a.reading = read
 		}
 	}

@@ -89,7 +89,7 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 		return nil, err
 	}
 	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()
-	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0)
+	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0, a.readArchive)
 	a.result.Dir = d.Dir
 	return a.result, store.SaveResult(r.FS, a.result)
 }

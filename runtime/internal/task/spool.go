@@ -14,7 +14,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
-	"github.com/mrt/mrt/runtime/internal/input"
 )
 
 // A span is the records of a spool from one number up to another.
@@ -68,7 +67,7 @@ func (a *attempt) newSpool(read desc.Read) (*spool, error) {
 	s.more, s.stop = iter.Pull(func(yield func(child.Batch) bool) {
 		feeder := child.NewMapFeeder(batchYielder(yield), a.Limits.SlotSize)
 		// Input that cannot be read ends the spool. The run that gets so far reports it.
-		if err := a.readInto(input.NewReader(a.Inputs[read.Input].Options), read, feeder); !errors.Is(err, errEnough) {
+		if err := a.readInto(a.newReader(read), read, feeder); !errors.Is(err, errEnough) {
 			_ = feeder.Flush()
 		}
 	})
@@ -169,7 +168,7 @@ func samePlace(a, b *desc.Record) bool {
 
 // A recordFeeder feeds records that each bring their source.
 type recordFeeder struct {
-	*child.MapFeeder
+	mapper
 	file []byte
 }
 

@@ -1,15 +1,14 @@
-package input
+package csvscan
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
 )
 
 const (
@@ -21,73 +20,70 @@ const (
 // separatorLine is how a file tells Excel its separator.
 var separatorLine = regexp.MustCompile(`^(?i:sep=([^"\r\n])|"sep=([^"\r\n])")[,;\t]*(?:[\r\n]|$)`)
 
-// readTop consumes all that lies above a CSV file's first record, and sets the table.
+// readTop consumes all that lies above a file's first record, and fills in the table.
 func (r *Reader) readTop() error {
-	table := &wire.Table{Separator: usualSeparators[0]}
-	r.table = table
 	stated, lines, err := r.skipPreamble()
 	if err != nil {
 		return err
 	}
 	top, err := r.chooseSeparator(stated, lines)
-	table.Separator = top.separator
-	if err != nil || !r.options.Header {
+	r.dialect, r.Table.Separator = top.dialect, top.standardSeparator()
+	if err != nil || !r.Header {
+		if len(top.rows) > 0 {
+			r.width = top.rows[0].fields
+		}
 		return err
 	}
-	found, err := r.takeRow(table.Separator)
-	for err == nil && table.IsEmpty(r.Raw) {
-		found, err = r.takeRow(table.Separator)
+	found, err := r.takeRow()
+	for err == nil && r.Table.IsEmpty(r.Row) {
+		found, err = r.takeRow()
 	}
 	if err != nil {
 		return unlessEOF(err)
 	}
 	if flaw := r.flaw(found); flaw != nil {
-		return r.faultAt(r.Offset, "the header %v; or check input.separator and input.skip_rows", flaw)
+		return textscan.Misfit(r.Offset, "the header %v; or check input.separator and input.skip_rows", flaw)
 	}
-	named := wire.Filled(r.Raw, table.Separator)
+	table, named := r.Table, wire.Filled(r.Row, r.Table.Separator)
 	var cutter wire.FieldCutter
-	cutter.Reset(r.Raw, table.Separator)
+	cutter.Reset(r.Row, table.Separator)
 	for len(table.Columns) < named {
 		table.Columns = append(table.Columns, string(bytes.TrimSpace(cutter.Next())))
 	}
-	table.Fields, table.MostFields = found.fields, max(found.fields, top.fewestFields())
-	return nil
-}
-
-func unlessEOF(err error) error {
-	if errors.Is(err, io.EOF) {
-		return nil
+	table.Fields, table.MostFields, r.width = found.fields, max(found.fields, top.fewestFields()), found.fields
+	if named > 1 { // one name may well be a value too
+		r.header, r.rarest = bytes.Clone(r.written), rarestByte(r.written, r.text.Rest())
 	}
-	return err
+	return nil
 }
 
 // skipPreamble consumes a byte-order mark, a sep= line and input.skip_rows. It returns the separator
 // that the spec or the file states, if any, and the number of lines consumed.
 func (r *Reader) skipPreamble() (stated string, lines int, err error) {
-	s := &r.scan
-	s.want(topBytes)
-	if bytes.HasPrefix(s.buf[:s.end], []byte(utf8Mark)) {
-		s.pos = len(utf8Mark)
+	w := r.text
+	w.Want(topBytes)
+	if bytes.HasPrefix(w.Rest(), []byte(textscan.UTF8Mark)) {
+		w.Pos += len(textscan.UTF8Mark)
 	}
-	stated, skip := r.options.Separator, r.options.SkipRows
-	if m := separatorLine.FindSubmatch(s.buf[s.pos:min(s.end, topBytes)]); m != nil {
+	stated, skip := r.Separator, r.SkipRows
+	if m := separatorLine.FindSubmatch(w.Buf[w.Pos:min(w.End, topBytes)]); m != nil {
 		own := string(m[1]) + string(m[2])
-		if len(own) > 1 || stated != "" && stated != own {
-			return "", 0, r.faultAt(0, "its first line says that the separator is %q; that must be one byte, and agree with input.separator", own)
+		if stated != "" && stated != own {
+			return "", 0, textscan.Misfit(0, "its first line says that the separator is %q; that must agree with input.separator", own)
 		}
 		stated, skip = own, max(skip, 1)
 	}
-	for lines < skip && s.skipTo(s.offset(), noOffset) {
+	for lines < skip && w.SkipLine() {
 		lines++
 	}
-	s.want(topBytes)
+	w.Want(topBytes)
 	return stated, lines, nil
 }
 
 // A shape is the first rows of a file as one separator would cut them, without the empty ones.
 type shape struct {
-	separator byte
-	rows      []rowShape
+	dialect
+	rows []rowShape
 }
 
 type rowShape struct {
@@ -95,21 +91,29 @@ type rowShape struct {
 	fields, filled int
 }
 
-func shapeOf(text []byte, separator byte) shape {
-	top, table := shape{separator: separator}, wire.Table{Separator: separator}
-	s := scanner{window: window{buf: text, end: len(text), err: io.EOF}}
-	for s.pos < s.end && len(top.rows) < topRows {
-		found := s.findRow(separator)
+func (d dialect) shapeWith(separator string, text []byte) shape {
+	d.separator = []byte(separator)
+	top, w := shape{dialect: d}, textscan.Over(text)
+	for w.Pos < w.End && len(top.rows) < topRows {
+		var number, filled int
+		found := d.cut(w, func(field []byte, _ bool) {
+			if number++; len(bytes.TrimSpace(field)) > 0 {
+				filled = number
+			}
+		})
 		if found.width == 0 && len(text) == topBytes && len(top.rows) > 0 {
 			break // it is cut short
 		}
-		if line := text[s.pos:found.end]; !table.IsEmpty(line) {
-			if found.broken == 1 { // so the separator does not follow a quoted first field
-				found.fields = 1
-			}
-			top.rows = append(top.rows, rowShape{s.pos, found.end, found.fields, min(found.fields, wire.Filled(line, separator))})
+		if found.unclosed >= 0 {
+			filled = found.fields
 		}
-		s.pos = found.end + found.width
+		if found.broken == 1 { // so the separator does not follow a quoted first field
+			found.fields = 1
+		}
+		if filled > 0 {
+			top.rows = append(top.rows, rowShape{w.Pos, found.end, found.fields, min(found.fields, filled)})
+		}
+		w.Pos = found.end + found.width
 	}
 	return top
 }
@@ -151,11 +155,14 @@ func (s shape) belowTitle() (header rowShape, ok bool) {
 
 // chooseSeparator looks at the rows ahead, and refuses them if the first is no header or the separator is in doubt.
 func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
-	s := &r.scan
-	text := s.buf[s.pos:min(s.end, s.pos+topBytes)]
+	w := r.text
+	text, candidates := w.Buf[w.Pos:min(w.End, w.Pos+topBytes)], strings.Split(strings.ReplaceAll(usualSeparators, stated, ""), "")
+	if stated != "" {
+		candidates = slices.Insert(candidates, 0, stated)
+	}
 	var all, fitting []shape
-	for _, separator := range []byte(stated + strings.ReplaceAll(usualSeparators, stated, "")) {
-		top := shapeOf(text, separator)
+	for _, separator := range candidates {
+		top := r.shapeWith(separator, text)
 		all = append(all, top)
 		if top.cuts() {
 			fitting = append(fitting, top)
@@ -163,6 +170,9 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
 	}
 	if slices.ContainsFunc(fitting, shape.even) {
 		fitting = slices.DeleteFunc(fitting, func(top shape) bool { return !top.even() })
+	}
+	if r.NoSettings && len(fitting) > 1 {
+		fitting = []shape{slices.MaxFunc(fitting, func(a, b shape) int { return a.rows[0].fields - b.rows[0].fields })}
 	}
 	chosen := all[0]
 	if stated == "" && len(fitting) > 0 {
@@ -173,8 +183,8 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
 		suspects = append(suspects, all...)
 	}
 	for _, top := range suspects {
-		if header, ok := top.belowTitle(); ok && r.options.Header {
-			return chosen, r.faultAt(s.offset()+int64(top.rows[0].start),
+		if header, ok := top.belowTitle(); ok && r.Header {
+			return chosen, textscan.Misfit(w.Offset()+int64(top.rows[0].start),
 				"the first row has %s, and rows below it have %d when cut at %q; if it is a title, set input.skip_rows = %d to start every file at a row like %.80q, "+
 					"and also input.header = false if that row is data; if it is no title, name every column, or check input.separator",
 				countFields(top.rows[0].filled), header.filled, top.separator, linesAbove+countLines(text[:header.start]), text[header.start:header.end])
@@ -182,9 +192,9 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
 	}
 	switch {
 	case stated == "" && len(fitting) > 1:
-		return chosen, r.faultAt(s.offset(), "the separator could be %q or %q; set input.separator", fitting[0].separator, fitting[1].separator)
-	case r.options.Header && !chosen.cuts() && len(fitting) > 0 && fitting[0].even():
-		return chosen, r.faultAt(s.offset(), "the header has no %q, and the rows are separated by %q; correct input.separator, or leave it out", chosen.separator, fitting[0].separator)
+		return chosen, textscan.Misfit(w.Offset(), "the separator could be %q or %q; set input.separator", fitting[0].separator, fitting[1].separator)
+	case r.Header && !chosen.cuts() && len(fitting) > 0 && fitting[0].even():
+		return chosen, textscan.Misfit(w.Offset(), "the header has no %q, and the rows are separated by %q; correct input.separator, or leave it out", chosen.separator, fitting[0].separator)
 	}
 	return chosen, nil
 }

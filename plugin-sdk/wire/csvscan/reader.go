@@ -1,0 +1,179 @@
+// Package csvscan is mrt's parser of CSV, for inputs, side files and tests. Whatever a file's dialect, it gives rows in
+// standard CSV, which [wire.FieldCutter] takes apart. Like package wire, it is no promised API.
+package csvscan
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+)
+
+const quoteRule = `inside quotes, write a quote as ""; if the file writes \", set input.escape = "backslash"; if its quotes are plain text, set input.quoting = false`
+
+// Options are the settings of [input] for CSV.
+type Options struct {
+	Separator string // empty for what the file shows
+	Header    bool
+	SkipRows  int
+	// With neither of these, quotes enclose fields, and a doubtful one gets a warning.
+	NoQuoting, SureQuoting bool
+	Backslash, ShortRows   bool
+	// NoSettings takes the separator that gives the most fields, where a user could otherwise be asked.
+	NoSettings bool
+}
+
+// A Reader reads the rows in a window.
+type Reader struct {
+	// The current row, which is valid until the next is read.
+	Row    []byte
+	Offset int64
+	Flaw   error // its text follows "the record"
+
+	Table *wire.Table
+	// Warn, if set, hears of what may not be read as it was meant.
+	Warn func(kind string, offset int64, text string)
+
+	Options
+	dialect
+	text     *textscan.Window
+	written  []byte // the current row, as the file has it
+	standard []byte
+	width    int    // the fields of the header, or of the first row
+	header   []byte // as it is written, if a row can be told to repeat it
+	rarest   int    // the byte of the header that the rows seldom have
+	plain    bool   // a line without a quote is a row as it stands
+}
+
+// Open reads all that lies above the first record of the file in a window.
+func Open(text *textscan.Window, o Options) (*Reader, error) {
+	r := &Reader{Options: o, text: text, Table: &wire.Table{Separator: ','}}
+	r.dialect = dialect{separator: []byte(","), quoting: !o.NoQuoting, backslash: o.Backslash}
+	err := r.readTop()
+	r.plain = r.plainIsStandard() && !o.ShortRows
+	return r, err
+}
+
+// Next moves to the next row that is not empty. It returns io.EOF after the last.
+func (r *Reader) Next() error {
+	for !r.plain || !r.takePlainRow() {
+		found, err := r.takeRow()
+		if err != nil {
+			return err
+		}
+		if r.Table.IsEmpty(r.Row) {
+			continue
+		}
+		if r.header != nil && bytes.Equal(bytes.TrimPrefix(r.written, []byte(textscan.UTF8Mark)), r.header) {
+			r.warn("header", "the header stands here again, as in files that were joined, and is passed over; if that row is data, set input.header = false")
+			continue
+		}
+		if r.Flaw = nil; r.ShortRows && found.fields < r.Table.Fields && found.broken == 0 && found.unclosed < 0 {
+			r.standard = append(append(r.standard[:0], r.Row...), bytes.Repeat([]byte{r.Table.Separator}, r.Table.Fields-found.fields)...)
+			r.Row = r.standard
+		} else if found.fields != r.Table.Fields || found.broken > 0 || found.unclosed >= 0 {
+			r.Flaw = r.flaw(found)
+		}
+		if found.multiline && r.Flaw == nil && r.quoting && !r.SureQuoting && r.looksLikeRows(r.written, r.width) {
+			r.warn("quote", "quotes make one row of several lines that look like rows; if the file's quotes are plain text, set input.quoting = false, and otherwise true")
+		}
+		break
+	}
+	return nil
+}
+
+func (r *Reader) warn(kind, text string) {
+	if r.Warn != nil {
+		r.Warn(kind, r.Offset, text)
+	}
+}
+
+// takePlainRow is the usual case, without the bookkeeping: a whole line in the buffer, with the
+// header's number of fields and neither a quote nor a CR. BenchmarkFormats measures it.
+func (r *Reader) takePlainRow() bool {
+	w, separator := r.text, r.Table.Separator
+	plain := w.KnownPlain()
+	if w.Pos >= plain {
+		return false
+	}
+	n, offset := bytes.IndexByte(w.Buf[w.Pos:plain], '\n'), w.Offset()
+	if n <= 0 || n > w.MaxRecord || offset >= w.Limit {
+		return false
+	}
+	line := w.Buf[w.Pos:][:n:n]
+	if line[0] == separator || line[0] == ' ' || r.Table.Fields != 1+bytes.Count(line, r.separator) || r.header != nil && bytes.HasSuffix(line, r.header) {
+		return false
+	}
+	w.Pos += n + 1
+	r.Row, r.Offset, r.Flaw = line, offset, nil
+	return true
+}
+
+// takeRow consumes a row, empty or not. It returns io.EOF after the last.
+func (r *Reader) takeRow() (row, error) {
+	w := r.text
+	for r.Offset = w.Offset(); r.Offset < w.Limit; w.Want(2*(w.End-w.Pos) + 1) { // doubling keeps the search of a long row linear
+		found := r.cut(w, nil)
+		last, written := found.width == 0 && errors.Is(w.Err, io.EOF), w.Buf[w.Pos:found.end]
+		switch tooLong := len(written) > w.MaxRecord; {
+		case found.unclosed >= 0 && tooLong:
+			return found, textscan.Misfit(w.Base+int64(found.unclosed), "the quote that opens here is not closed within runtime.max_record (%d bytes); raise that, or close it (%s)", w.MaxRecord, quoteRule)
+		case tooLong:
+			return found, w.TooLong(r.Offset, "input.format")
+		case found.unclosed >= 0 && last && bytes.ContainsAny(bytes.TrimSpace(w.Buf[found.unclosed:w.End]), "\r\n"):
+			// As one bad record, it could be skipped with all the rows that it has swallowed.
+			return found, textscan.Damage(w.Base+int64(found.unclosed), "the quote that opens here is never closed; close it (%s)", quoteRule)
+		case found.width > 0, last && len(written) > 0:
+			return r.accept(found), nil
+		case w.Err != nil:
+			return found, w.Err
+		}
+	}
+	return row{}, io.EOF
+}
+
+// accept consumes a row. Of a bad one that a stray quote has stretched over other rows, it takes only the first line.
+func (r *Reader) accept(found row) row {
+	w := r.text
+	if found.multiline && r.quoting && (found.broken > 0 || found.fields != r.width && r.Header) && r.looksLikeRows(w.Buf[w.Pos:found.end], r.width) {
+		w.Rewind()
+		end, width := w.LineEnd(w.Pos)
+		found = row{end: end, width: width, unclosed: w.Pos + r.cut(textscan.Over(w.Buf[w.Pos:end]), nil).unclosed}
+	}
+	r.written, w.Pos = w.Buf[w.Pos:found.end:found.end], found.end+found.width
+	if r.Row = r.written; found.foreign && found.broken == 0 && found.unclosed < 0 {
+		r.standard = r.appendStandard(r.standard[:0], r.written)
+		r.Row = r.standard[:len(r.standard):len(r.standard)]
+	}
+	return found
+}
+
+// flaw says what is wrong with the current row, if anything.
+func (r *Reader) flaw(found row) error {
+	switch {
+	case found.unclosed >= 0:
+		return fmt.Errorf("has a quote that opens at offset %d and is not closed: close it (%s)", r.text.Base+int64(found.unclosed), quoteRule)
+	case found.broken > 0:
+		return fmt.Errorf("has text after the closing quote of field %d: %s", found.broken, quoteRule)
+	}
+	return r.Table.CheckFields(r.Row, found.fields)
+}
+
+// SkipTo consumes the rows that begin before an offset.
+func (r *Reader) SkipTo(offset int64) error {
+	for w := r.text; w.Offset() < offset; {
+		unmarked := w.Buf[w.Pos:min(int64(w.NextMark(w.Pos, r.mark())), offset-w.Base)]
+		if lineEnd, _ := w.LineEnd(w.Pos); lineEnd < w.Pos+len(unmarked) {
+			w.Pos += bytes.LastIndexByte(unmarked[:min(len(unmarked), w.NextCR()-w.Pos)], '\n') + 1
+		}
+		if w.Offset() < offset {
+			if _, err := r.takeRow(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+package textscan
+
+import "fmt"
+
+// A Fault is why a file cannot be read any further.
+type Fault struct {
+	Offset  int64  // -1 if the fault has no place
+	Problem string // what is wrong, then the remedy
+	Damaged bool   // the file is at fault, and not a setting that all files share
+}
+
+func (f *Fault) Error() string {
+	if f.Offset < 0 {
+		return f.Problem
+	}
+	return fmt.Sprintf("offset %d: %s", f.Offset, f.Problem)
+}
+
+// Misfit returns the fault of a file that the settings do not fit.
+func Misfit(offset int64, format string, args ...any) error {
+	return &Fault{Offset: offset, Problem: fmt.Sprintf(format, args...)}
+}
+
+// Damage returns the fault of a file that is not sound.
+func Damage(offset int64, format string, args ...any) error {
+	return &Fault{Offset: offset, Problem: fmt.Sprintf(format, args...), Damaged: true}
+}
+
+// TooLong returns the fault of a record that passes MaxRecord. Another setting may be its cause.
+func (w *Window) TooLong(offset int64, setting string) error {
+	return Misfit(offset, "the record is longer than runtime.max_record (%d bytes); raise that, or check %s", w.MaxRecord, setting)
+}

@@ -1,0 +1,54 @@
+// Package csv is the format "csv". Package csvscan has its parser.
+package csv
+
+import (
+	"github.com/mrt/mrt/plugin-sdk/wire/csvscan"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/format"
+)
+
+// Format is aligned, since only a pass from the top can tell whether a line break is inside quotes.
+type Format struct{ format.Text }
+
+// Traits implements [format.Format].
+func (Format) Traits() format.Traits { return format.Traits{Fields: true, Aligned: true} }
+
+// Open reads the top of the file, and then moves to the split's first row.
+func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
+	f.Text.Reset(f.Content, 0, textscan.NoLimit)
+	rows, err := csvscan.Open(f.Text, csvscan.Options{
+		Separator: o.Separator, Header: o.Header, SkipRows: o.SkipRows,
+		NoQuoting: o.NoQuoting, SureQuoting: o.SureQuoting, Backslash: o.Backslash, ShortRows: o.ShortRows,
+	})
+	f.Table, rows.Warn = rows.Table, f.Warn
+	if f.Text.SetLimit(f.End); f.Entry.Offset > f.Text.Offset() {
+		f.Content.MoveTo(f.Entry.Offset)
+		f.Text.Reset(f.Content, f.Entry.Offset, f.End)
+	}
+	return reader{rows, f.Text}, err
+}
+
+type reader struct {
+	rows *csvscan.Reader
+	text *textscan.Window
+}
+
+func (r reader) Next(record *format.Record) error {
+	err := r.rows.Next()
+	record.Set(r.rows.Row, r.rows.Offset, r.rows.Flaw)
+	return err
+}
+
+// Block leaves the check of rows without a quote to the mapper, so that must read the fields.
+func (r reader) Block(readsFields bool) (lines []byte, offset int64) {
+	if !readsFields {
+		return nil, 0
+	}
+	return r.rows.Block()
+}
+
+func (r reader) SkipTo(offset int64) (desc.Entry, error) {
+	err := r.rows.SkipTo(offset)
+	return desc.Entry{Offset: r.text.Offset()}, err
+}

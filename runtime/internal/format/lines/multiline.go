@@ -1,0 +1,61 @@
+package lines
+
+import (
+	"errors"
+	"io"
+	"regexp"
+
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/format"
+)
+
+// A multiline reader joins each line that matches input.record_start with the lines after it that do not.
+// A record belongs to the split that owns its first line.
+type multiline struct {
+	lines  *Reader
+	file   *format.File
+	starts *regexp.Regexp
+	limit  int64
+	next   format.Record // the first line of the next record
+	err    error         // in place of that
+	joined []byte
+}
+
+func openMultiline(lines *Reader, f *format.File, pattern string) (format.Reader, error) {
+	starts, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	m := &multiline{lines: lines, file: f, starts: starts, limit: f.Text.Limit}
+	m.err = lines.Next(&m.next)
+	for m.err == nil && f.Start > 0 && !starts.Match(m.next.Raw) {
+		m.err = lines.Next(&m.next)
+	}
+	if m.err == nil && !starts.Match(m.next.Raw) {
+		f.Warn("record_start", 0, "the first line does not match input.record_start, so all up to a line that does is one record")
+	}
+	f.Text.SetLimit(textscan.NoLimit)
+	return m, nil
+}
+
+func (m *multiline) Next(record *format.Record) error {
+	if m.err != nil {
+		return m.err
+	}
+	offset := m.next.Offset
+	if offset >= m.limit {
+		return io.EOF
+	}
+	m.joined = append(m.joined[:0], m.next.Raw...)
+	for m.err = m.lines.Next(&m.next); m.err == nil && !m.starts.Match(m.next.Raw); m.err = m.lines.Next(&m.next) {
+		if len(m.joined)+1+len(m.next.Raw) > m.file.Text.MaxRecord {
+			return m.file.Text.TooLong(offset, "that input.record_start matches the first line of each record")
+		}
+		m.joined = append(append(m.joined, '\n'), m.next.Raw...)
+	}
+	if m.err != nil && !errors.Is(m.err, io.EOF) {
+		return m.err
+	}
+	m.lines.set(record, m.joined[:len(m.joined):len(m.joined)], offset)
+	return nil
+}

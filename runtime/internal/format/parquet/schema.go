@@ -1,0 +1,108 @@
+package parquet
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/deprecated"
+	pqformat "github.com/parquet-go/parquet-go/format"
+)
+
+// A node is a field of the schema.
+type node struct {
+	*pqformat.SchemaElement
+	definition, repetition int // the levels of a value that is present here
+	repeated               bool
+	children               []*node
+	column                 int // of a leaf; -1 for a group
+}
+
+// schemaOf builds the tree that a footer lists depth first.
+func schemaOf(elements []pqformat.SchemaElement) *node {
+	columns := 0
+	var build func(parent *node) *node
+	build = func(parent *node) *node {
+		n := &node{SchemaElement: &elements[0], column: -1}
+		if elements = elements[1:]; parent != nil {
+			n.definition, n.repetition, n.repeated = parent.definition, parent.repetition, n.RepetitionType.V == pqformat.Repeated
+			if n.RepetitionType.V != pqformat.Required {
+				n.definition++
+			}
+			if n.repeated {
+				n.repetition++
+			}
+		}
+		if parent != nil && n.NumChildren.V == 0 && n.Type.Valid {
+			n.column, columns = columns, columns+1
+		}
+		for range n.NumChildren.V {
+			if child := build(n); child.column >= 0 || len(child.children) > 0 {
+				n.children = append(n.children, child)
+			}
+		}
+		return n
+	}
+	return build(nil)
+}
+
+func (n *node) converted(kinds ...deprecated.ConvertedType) bool {
+	return n.ConvertedType.Valid && slices.Contains(kinds, n.ConvertedType.V)
+}
+
+func (n *node) wrapsRepeated() bool { return len(n.children) == 1 && n.children[0].repeated }
+
+func (n *node) isList() bool {
+	_, logical := n.LogicalType.Value.(*pqformat.ListType)
+	return (logical || n.converted(deprecated.List)) && n.wrapsRepeated()
+}
+
+func (n *node) isMap() bool {
+	_, logical := n.LogicalType.Value.(*pqformat.MapType)
+	return (logical || n.converted(deprecated.Map, deprecated.MapKeyValue)) && n.wrapsRepeated() && len(n.children[0].children) == 2
+}
+
+func (n *node) isStruct() bool { return n.column < 0 && !n.repeated && !n.isList() && !n.isMap() }
+
+func (n *node) names() (names []string) {
+	for _, child := range n.children {
+		names = append(names, child.Name)
+	}
+	return names
+}
+
+// child finds a member as typed rows find those of JSON: exactly if it can, or else in any letter case.
+func (n *node) child(name, alias string) *node {
+	at := slices.Index(n.names(), name)
+	if at < 0 {
+		at = slices.IndexFunc(n.children, func(c *node) bool {
+			return strings.EqualFold(c.Name, name) || alias != "" && strings.EqualFold(strings.NewReplacer(" ", "_", "-", "_").Replace(c.Name), alias)
+		})
+	}
+	if at < 0 {
+		return nil
+	}
+	return n.children[at]
+}
+
+// narrow drops the members that no path names, and returns the paths that name none.
+func (n *node) narrow(paths []string) (unknown []string) {
+	unknown = slices.Clone(paths)
+	n.children = slices.DeleteFunc(n.children, func(child *node) bool {
+		var inner []string
+		for _, path := range paths {
+			if rest, ok := strings.CutPrefix(path, child.Name+"."); ok && child.isStruct() {
+				inner = append(inner, rest)
+			}
+		}
+		whole, missed := slices.Contains(paths, child.Name), []string(nil)
+		if !whole {
+			missed = child.narrow(inner)
+		}
+		unknown = slices.DeleteFunc(unknown, func(path string) bool {
+			rest, ok := strings.CutPrefix(path, child.Name+".")
+			return path == child.Name || ok && slices.Contains(inner, rest) && !slices.Contains(missed, rest)
+		})
+		return !whole && len(child.children) == 0
+	})
+	return unknown
+}

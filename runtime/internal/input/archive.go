@@ -1,0 +1,83 @@
+package input
+
+import (
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+)
+
+// An archiveReader passes each member of an archive to visit, until that returns false. A member that cannot be opened is a fault.
+type archiveReader func(s *stream, visit func(member) bool) error
+
+// A member is a file in an archive.
+type member struct {
+	name   string
+	open   func() (io.Reader, error)
+	random *io.SectionReader // if it lies plain on the disk
+}
+
+// readArchive yields the files in the members. A member's name follows its archive's, as if that were a folder.
+func (u *unpacker) readArchive(s *stream, read archiveReader, yield visitor) bool {
+	if u.exclude == nil {
+		exclude, _ := newExclusions(u.options.Dir, u.options.Exclude) // the listing has checked them
+		u.exclude = &exclude
+	}
+	u.ReadArchive = true
+	goOn, taken := true, false
+	err := read(s, func(m member) bool {
+		u.members++
+		if u.expand(memberWeight) != nil {
+			return false
+		}
+		name := s.name + path.Clean("/"+m.name)
+		if !u.isWanted(s.name, name) {
+			return true
+		}
+		if taken = true; u.leaveOut(name) {
+			return true
+		}
+		r, err := m.open()
+		inner := s.inner("archived", r)
+		if inner.name, inner.suffix, inner.random = name, name, m.random; err != nil {
+			goOn = yield(inner.failed(err))
+		} else {
+			goOn = u.unpack(inner, inner.sniff(), yield)
+		}
+		return goOn && s.cause() == nil
+	})
+	switch {
+	case !goOn:
+		return false
+	case err != nil || s.cause() != nil:
+		return yield(s.failed(err))
+	case !taken && (s.from != nil || u.split.Length == u.split.File.Size):
+		u.warn(s.name, "archive", -1, "the archive has no file that is not hidden or excluded")
+	}
+	return true
+}
+
+// isWanted applies the rules for hidden and excluded names to a member, and to its folders.
+func (u *unpacker) isWanted(archive, name string) bool {
+	for ; len(name) > len(archive); name = path.Dir(name) {
+		if isHidden(path.Base(name)) || u.exclude.covers(name) {
+			return false
+		}
+	}
+	return true
+}
+
+// owns reports whether the split reads a member that starts at an offset of a stream.
+func (u *unpacker) owns(s *stream, offset int64) bool {
+	return s.from != nil || offset >= u.split.Start && offset < u.split.Start+u.split.Length
+}
+
+// checkNotOffice refuses a zip file that is a spreadsheet or another document.
+func checkNotOffice(names []string) error {
+	if slices.Contains(names, "[Content_Types].xml") || slices.Contains(names, "mimetype") && slices.ContainsFunc(names, func(n string) bool { return strings.HasPrefix(n, "META-INF/") }) {
+		return textscan.Damage(-1, "is an Office document, which mrt does not read; save it as CSV, or set input.decoder to a command that prints it as text")
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// minOverrun is how far past its split a read goes at first.
+const minOverrun = 512
+
+// A diskReader reads a file's own bytes, and few of them past the end of its split.
+type diskReader struct {
+	ctx              context.Context
+	listed           *desc.InputFile
+	file             *os.File
+	offset, splitEnd int64
+	stopAtListed     bool
+	read             int64
+	failure          error // kept here because a decoder may disguise it
+}
+
+func (d *diskReader) Read(p []byte) (int, error) {
+	want := max(d.splitEnd-d.offset, d.offset-d.splitEnd) + minOverrun
+	if d.offset < d.listed.Size {
+		want = min(want, d.listed.Size-d.offset)
+	} else if d.stopAtListed {
+		return 0, io.EOF
+	}
+	n, err := d.ReadAt(p[:min(int64(len(p)), want)], d.offset)
+	d.offset += int64(n)
+	return n, err
+}
+
+func (d *diskReader) ReadAt(p []byte, offset int64) (int, error) {
+	if err := d.ctx.Err(); err != nil {
+		d.failure = err
+		return 0, err
+	}
+	n, err := d.file.ReadAt(p, offset)
+	d.read += int64(n)
+	switch ended := errors.Is(err, io.EOF); {
+	case err == nil, ended && offset+int64(n) >= d.listed.Size:
+		return n, err
+	case ended:
+		d.failure = errTruncated(d.listed)
+	default:
+		d.failure = accessError(d.listed.Path, err)
+	}
+	return n, d.failure
+}

@@ -1,0 +1,124 @@
+package input
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+	codecs "github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/deprecated"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+func parquetOf[T any](t testing.TB, rows []T, options ...parquet.WriterOption) string {
+	var out bytes.Buffer
+	must(t, parquet.Write(&out, rows, options...))
+	return out.String()
+}
+
+type line struct {
+	SKU  string  `parquet:"sku"`
+	Tags []int32 `parquet:"tags"`
+}
+
+type order struct {
+	ID    int64            `parquet:"id"`
+	Note  *string          `parquet:"Order Note"`
+	Ship  *line            `parquet:"ship"`
+	Lines []line           `parquet:"lines,list"`
+	Sizes map[int32]string `parquet:"sizes"`
+}
+
+var orders = []order{
+	{1, new("a\"\n"), &line{"s", []int32{1, 2}}, []line{{"x", nil}, {"y", []int32{3}}}, map[int32]string{7: "L"}},
+	{ID: 2},
+	{ID: 3, Ship: &line{}},
+}
+
+func TestParquetRows(t *testing.T) {
+	for _, codec := range []codecs.Codec{&parquet.Uncompressed, &parquet.Snappy, &parquet.Gzip, &parquet.Zstd, &parquet.Brotli, &parquet.Lz4Raw} {
+		files, o := listed(t, "f", parquetOf(t, orders, parquet.Compression(codec), parquet.MaxRowsPerRowGroup(1))), desc.ReadOptions{Format: spec.Parquet}
+		wantEvents(t, files, o,
+			`f@0 {"id":1,"Order Note":"a\"\n","ship":{"sku":"s","tags":[1,2]},"lines":[{"sku":"x","tags":[]},{"sku":"y","tags":[3]}],"sizes":{"7":"L"}}`,
+			`f@1 {"id":2,"Order Note":null,"ship":null,"lines":[],"sizes":{}}`,
+			`f@2 {"id":3,"Order Note":null,"ship":{"sku":"","tags":[]},"lines":[],"sizes":{}}`)
+		if _, tasks := readJob(t, files, o, 1); tasks != len(orders) {
+			t.Errorf("%s: %d row groups make %d splits", codec, len(orders), tasks)
+		}
+	}
+}
+
+func TestParquetColumnsAndFields(t *testing.T) {
+	content := parquetOf(t, orders[:2])
+	wantEvents(t, listed(t, "f", content), desc.ReadOptions{Format: spec.Parquet, Columns: []string{"ship.sku", "id", "ship.size"}},
+		`f@0 {"id":1,"ship":{"sku":"s"}}`, `f@1 {"id":2,"ship":null}`, `warning: input f: input.columns names "ship.size"...`)
+	o := desc.ReadOptions{Format: spec.Parquet, Fields: []wire.FieldName{
+		{Path: []string{"OrderNote"}, Alias: "order_note"}, {Path: []string{"SHIP", "sku"}}, {Path: []string{"ship", "tags"}}, {Path: []string{"sizes", "7"}}, {Path: []string{"other"}},
+	}}
+	for name, content := range map[string]string{"f": content, "f.gz": compress(t, ".gz", content), "f.zip": zipOf(t, "_a", "", "m", content)} {
+		wantEvents(t, listed(t, name, content), o,
+			`f...@0 {"OrderNote":"a\"\n","SHIP.sku":"s","ship.tags":[1,2],"sizes.7":"L"}`, `f...@1 {"OrderNote":null,"SHIP.sku":null,"ship.tags":null,"sizes.7":null}`)
+	}
+}
+
+func TestParquetTypes(t *testing.T) {
+	type row struct {
+		Small  int32            `parquet:"small,decimal(3:9)"`
+		Large  [16]byte         `parquet:"large,decimal(2:38)"`
+		Day    int32            `parquet:"day,date"`
+		At     time.Time        `parquet:"at,timestamp(microsecond)"`
+		Old    deprecated.Int96 `parquet:"old"`
+		Big    uint64           `parquet:"big"`
+		Single float32          `parquet:"single"`
+		Double float64          `parquet:"double"`
+		Blob   []byte           `parquet:"blob"`
+		ID     [16]byte         `parquet:"id,uuid"`
+		Flag   bool             `parquet:"flag"`
+	}
+	files := listed(t, "f", parquetOf(t, []row{{
+		-5, [16]byte(bytes.Repeat([]byte{0xff}, 16)), -1, time.UnixMicro(-1), deprecated.Int96{1, 0, 2_440_589}, math.MaxUint64, 0.1, math.Inf(-1), []byte("a\xff"), [16]byte{15: 1}, true,
+	}}))
+	wantEvents(t, files, desc.ReadOptions{Format: spec.Parquet}, `f@0 {"small":-0.005,"large":-0.01,"day":"1969-12-31","at":"1969-12-31T23:59:59.999999Z",`+
+		`"old":"1970-01-02T00:00:00.000000001Z","big":18446744073709551615,"single":0.1,"double":-Infinity,"blob":"a\\xFF","id":"00000000-0000-0000-0000-000000000001","flag":true}`)
+}
+
+func TestParquetFaults(t *testing.T) {
+	var rows []line
+	for i := range 3000 {
+		rows = append(rows, line{SKU: fmt.Sprint("sku", i)})
+	}
+	content, o := parquetOf(t, rows, parquet.MaxRowsPerRowGroup(1000)), desc.ReadOptions{Format: spec.Parquet}
+	wantEvents(t, listed(t, "f", content[:len(content)-1]), o, "f damaged: is not Parquet, or is cut short...")
+	wantEvents(t, listed(t, "f", "a,b\n"), o, "f damaged: is not Parquet...")
+	wantEvents(t, listed(t, "f", strings.Replace(content, "sku1500", "skv1500", 1)), o, "f damaged: ...checksum...")
+	wantEvents(t, listed(t, "f", ""), o)
+	o.Memory = 16 << 10
+	wantEvents(t, listed(t, "f", parquetOf(t, rows)), o, "...one page of each column...runtime.memory...")
+	wantEvents(t, listed(t, "f", parquetOf(t, []line{{Tags: make([]int32, 1000)}})), desc.ReadOptions{Format: spec.Parquet, MaxRecord: 100}, "...runtime.max_record...")
+}
+
+// FuzzParquet wants no crash, hang or large allocation.
+func FuzzParquet(f *testing.F) {
+	sound, random := parquetOf(f, orders, parquet.MaxRowsPerRowGroup(2)), rand.New(rand.NewPCG(1, 4))
+	for range 200 {
+		damaged := []byte(sound)
+		damaged[random.IntN(len(damaged))] = byte(random.Uint32())
+		f.Add(string(damaged))
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		events, _ := readJob(t, listed(t, "f", content), desc.ReadOptions{Format: spec.Parquet, MaxRecord: 1 << 16, Memory: 1 << 24}, 100)
+		for _, event := range events {
+			if place, record, _ := strings.Cut(event, " "); strings.HasPrefix(place, "f@") && checkJSON([]byte(record)) != nil {
+				t.Errorf("a row is not JSON: %q", record)
+			}
+		}
+	})
+}

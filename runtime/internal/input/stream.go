@@ -1,0 +1,161 @@
+package input
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+)
+
+// A stream is the bytes of a file on the disk, or what one layer of packing makes of another stream.
+type stream struct {
+	name    string // of its file or member, which has the blame for damage
+	suffix  string // what is left of that name for telling its type
+	packing string // that it was taken out of, for messages
+	from    *stream
+	depth   int
+	u       *unpacker
+	r       io.Reader
+	random  *io.SectionReader // if it lies plain on the disk
+	offset  int64
+
+	unread  []byte // what sniff has taken
+	ended   bool
+	failure error
+	utf16   bool
+}
+
+// inner returns the stream that r makes of s.
+func (s *stream) inner(packing string, r io.Reader) *stream {
+	return &stream{name: s.name, suffix: s.suffix, packing: packing, from: s, depth: s.depth + 1, u: s.u, r: r}
+}
+
+// sniff tells what the stream holds. Unlike bufio's Peek, it never reads again from a decoder that has failed or ended.
+func (s *stream) sniff() filetype.Type {
+	head := make([]byte, filetype.HeadSize)
+	n, _ := io.ReadFull(s, head) // the stream keeps its failure
+	s.unread, s.offset, s.utf16 = head[:n], 0, filetype.HasUTF16Mark(head[:n])
+	return filetype.Of(s.suffix, s.unread)
+}
+
+func (s *stream) Read(p []byte) (n int, err error) {
+	switch {
+	case len(s.unread) > 0:
+		n = copy(p, s.unread)
+		s.unread, s.offset = s.unread[n:], s.offset+int64(n)
+		return n, nil
+	case s.failure != nil:
+		return 0, s.failure
+	case s.ended:
+		return 0, io.EOF
+	}
+	n, err = s.r.Read(p)
+	s.offset += int64(n)
+	// A decoder may take a failure under it for the end.
+	if s.ended = errors.Is(err, io.EOF) && s.cause() == nil; err != nil && !s.ended {
+		s.failure = s.explain(err)
+	} else if s.depth > 1 || s.name != s.u.split.File.Path {
+		s.failure = s.u.expand(int64(n))
+	}
+	return n, cmp.Or(s.failure, err)
+}
+
+// cause returns the failure of the outermost stream that has one.
+func (s *stream) cause() error {
+	if s.from == nil {
+		return cmp.Or(s.u.disk.failure, s.u.failure, s.failure)
+	}
+	return cmp.Or(s.from.cause(), s.failure)
+}
+
+// explain turns a read error into one that blames the disk, an outer layer or this one.
+func (s *stream) explain(err error) error {
+	if cause := s.cause(); cause != nil {
+		return cause
+	}
+	return inFile(s.name, decodingFault(s.packing, s.offset, err))
+}
+
+// failed returns the stream with a fault that keeps it from being read.
+func (s *stream) failed(err error) *stream {
+	s.failure = cmp.Or(s.cause(), inFile(s.name, err))
+	return s
+}
+
+// Random implements [format.Content].
+func (s *stream) Random() (*io.SectionReader, error) {
+	if s.random != nil {
+		return s.random, nil
+	}
+	const copies = 4 // while the buffer grows, and for what is decoded from it
+	limit := s.u.options.DecodeMemory() / copies
+	whole, err := io.ReadAll(io.LimitReader(s, limit+1))
+	if int64(len(whole)) > limit {
+		return nil, textscan.Misfit(-1, "must be read out of order, and inside %s it can be only up to %s; unpack it, or raise runtime.memory", s.packing, humanize.IBytes(uint64(limit)))
+	}
+	return io.NewSectionReader(bytes.NewReader(whole), 0, int64(len(whole))), err
+}
+
+// A content is a stream as UTF-8.
+type content struct {
+	*stream
+	text    io.Reader
+	decoded int64
+	end     int64 // the offset at which appended bytes start, once that is known
+}
+
+var errHalfCharacter = errors.New("odd number of bytes")
+
+func (u *unpacker) contentOf(s *stream) *content {
+	c := &content{stream: s, text: s, end: textscan.NoLimit}
+	switch {
+	case s.utf16:
+		c.text = transform.NewReader(&pairReader{src: s}, unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder())
+	case u.options.Encoding != "":
+		encoding, _ := htmlindex.Get(u.options.Encoding) // package spec has checked the name
+		c.text = transform.NewReader(s, unicode.BOMOverride(encoding.NewDecoder()))
+	case s.from == nil:
+		c.end = u.split.File.Size
+	}
+	return c
+}
+
+func (c *content) Read(p []byte) (int, error) {
+	n, err := c.text.Read(p)
+	if disk := &c.u.disk; c.end == textscan.NoLimit && c.from == nil && disk.offset > disk.listed.Size {
+		c.end = c.decoded // a decoder asks for more only once it has given all that it had
+	}
+	if c.decoded += int64(n); errors.Is(err, errHalfCharacter) {
+		err = textscan.Damage(c.decoded, "the UTF-16 text is cut short in the middle of a character")
+	}
+	return n, err
+}
+
+// MoveTo implements [format.Content].
+func (c *content) MoveTo(offset int64) { c.u.disk.offset, c.ended = offset, false }
+
+// End implements [textscan.Growing].
+func (c *content) End() int64 { return c.end }
+
+// A pairReader fails on an odd number of bytes, where the UTF-16 decoder would make up a character.
+type pairReader struct {
+	src io.Reader
+	odd bool
+}
+
+func (r *pairReader) Read(p []byte) (int, error) {
+	n, err := r.src.Read(p)
+	r.odd = r.odd != (n%2 == 1)
+	if err == io.EOF && r.odd {
+		err = errHalfCharacter
+	}
+	return n, err
+}

@@ -1,0 +1,118 @@
+package input
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// Limits that only a file which was made to do harm should meet. Those on expansion are for archives and
+// for compression within compression; a member counts as some bytes, however few it has.
+const (
+	mostLayers     = 8
+	expansionRatio = 10_000
+	expansionSlack = 1 << 30
+	memberWeight   = 4 << 10
+)
+
+// An unpacker takes the files out of a split: through input.decoder, compression and archives, in any order.
+type unpacker struct {
+	ctx      context.Context
+	options  desc.ReadOptions
+	leaveOut func(name string) bool
+	warn     func(name, kind string, offset int64, text string)
+	// ReadArchive says that some split was of an archive.
+	ReadArchive bool
+
+	split    desc.Split
+	disk     diskReader
+	scratch  fileEnds
+	decoders [mostLayers]decoders
+	exclude  *exclusions
+	expanded int64
+	failure  error // of the whole file
+	members  int
+}
+
+// A visitor takes the stream of a file, which may have failed, and says whether to go on.
+type visitor = func(*stream) bool
+
+// files yields the split's files.
+func (u *unpacker) files(yield visitor) {
+	f, opaque := u.split.File, u.split.File.Opaque
+	u.disk, u.expanded, u.failure, u.members = diskReader{ctx: u.ctx, listed: f, splitEnd: u.split.Start + u.split.Length}, 0, nil, 0
+	s := &stream{name: f.Path, suffix: f.Path, u: u, r: &u.disk, utf16: f.UTF16 && !opaque}
+	if u.leaveOut(f.Path) {
+		return
+	}
+	if err := refusalOf(f, u.options); err != nil {
+		yield(s.failed(err))
+		return
+	}
+	file, err := openListed(f)
+	if err != nil {
+		yield(s.failed(accessError(f.Path, err)))
+		return
+	}
+	defer func() { _, u.disk.file = file.Close(), nil }() // only read
+	u.disk.file, u.disk.stopAtListed, s.random = file, f.Content != filetype.Plain, io.NewSectionReader(&u.disk, 0, f.Size)
+	var goOn bool
+	switch err := u.verify(); {
+	case err != nil:
+		yield(s.failed(err))
+	case opaque || f.Size == 0:
+		yield(s)
+	case u.options.Decoder != nil:
+		goOn = u.decode(s, yield)
+	default:
+		goOn = u.unpack(s, f.Content, yield)
+	}
+	// The reader checks the file at the end of its records, but not at the end of each member.
+	if goOn && u.members > 0 {
+		if err := u.verify(); err != nil {
+			yield(s.failed(err))
+		}
+	}
+}
+
+func (u *unpacker) verify() error { return verifyListed(u.split.File, u.disk.file, &u.scratch) }
+
+// unpack yields the files in a stream of some type.
+func (u *unpacker) unpack(s *stream, kind filetype.Type, yield visitor) bool {
+	switch {
+	case kind.Packed() && s.depth >= mostLayers:
+		return yield(s.failed(textscan.Damage(-1, "is packed more than %d times over; unpack it", mostLayers)))
+	case kind.Compressed():
+		inner := u.decompress(s, kind)
+		if filetype.OfName(s.suffix) != filetype.Plain {
+			inner.suffix = strings.TrimSuffix(s.suffix, filepath.Ext(s.suffix))
+		}
+		return u.unpack(inner, inner.sniff(), yield)
+	case kind == filetype.Tar:
+		return u.readArchive(s, u.readTar, yield)
+	case kind == filetype.Zip:
+		return u.readArchive(s, u.readZip, yield)
+	}
+	if err := wrongType(kind, u.options); err != nil {
+		return yield(s.failed(err))
+	}
+	// What a decoder gave before it failed is read first, so that a fault has the same place in a small file and a large one.
+	if len(s.unread) > 0 && s.failure != nil {
+		s = s.inner(s.packing, s)
+		s.utf16 = s.from.utf16
+	}
+	return yield(s)
+}
+
+// expand counts bytes that the file has given.
+func (u *unpacker) expand(bytes int64) error {
+	if u.expanded += bytes; u.expanded > expansionSlack+expansionRatio*u.split.File.Size && u.failure == nil {
+		u.failure = inFile(u.split.File.Path, textscan.Damage(-1, "expands to more than 1 GiB and %d times its size; unpack it, if it is sound", expansionRatio))
+	}
+	return u.failure
+}

@@ -1,0 +1,116 @@
+package input
+
+import (
+	"archive/zip"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/bzip2"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/format"
+)
+
+// zipHeader is the least that lies before a member's data.
+const zipHeader = 30
+
+func (u *unpacker) readZip(s *stream, visit func(member) bool) error {
+	file, err := s.Random()
+	if err != nil {
+		return err
+	}
+	archive, pieces, err := openZip(file, u.options.DecodeMemory())
+	for i := range pieces {
+		f := archive.File[i]
+		if !u.owns(s, pieces[i].Start) || !f.Mode().IsRegular() {
+			continue
+		}
+		var body io.ReadCloser
+		m := member{name: strings.ReplaceAll(f.Name, `\`, "/"), open: func() (_ io.Reader, err error) {
+			body, err = openZipMember(f)
+			return body, err
+		}}
+		if f.Method == zip.Store {
+			if start, err := f.DataOffset(); err == nil {
+				m.random = io.NewSectionReader(file, start, int64(f.CompressedSize64))
+			}
+		}
+		goOn := visit(m)
+		if body != nil {
+			_ = body.Close() // only read
+		}
+		if !goOn {
+			break
+		}
+	}
+	return err
+}
+
+func openZipMember(f *zip.File) (io.ReadCloser, error) {
+	const encrypted, remedy = 1, "unpack it, or set input.decoder to a command that does"
+	if f.Flags&encrypted != 0 {
+		return nil, textscan.Misfit(-1, "is encrypted; %s", remedy)
+	}
+	body, err := f.Open()
+	if errors.Is(err, zip.ErrAlgorithm) {
+		return nil, textscan.Misfit(-1, "is compressed by zip's method %d, which mrt does not read; %s", f.Method, remedy)
+	} else if err != nil {
+		return nil, decodingFault("zip", -1, err)
+	}
+	return body, nil
+}
+
+// openZip reads the directory. The pieces are the members as if they lay end to end, which sound ones could.
+func openZip(file *io.SectionReader, memory int64) (*zip.Reader, []format.Piece, error) {
+	const growth = 6 // of an entry of the directory, in memory
+	directory := &boundedReader{file, memory / growth}
+	archive, err := zip.NewReader(directory, file.Size())
+	switch {
+	case directory.left < 0:
+		return nil, nil, textscan.Misfit(-1, "its list of members takes more than the %s that a task has to decode with; raise runtime.memory, or lower runtime.workers", humanize.IBytes(uint64(memory)))
+	case errors.Is(err, zip.ErrFormat):
+		return nil, nil, textscan.Damage(-1, "the zip data is cut short or damaged: it has no sound list of members")
+	case err != nil:
+		return nil, nil, decodingFault("zip", -1, err)
+	}
+	directory.left = textscan.NoLimit
+	const bzip2Method = 12
+	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
+	archive.RegisterDecompressor(bzip2Method, func(packed io.Reader) io.ReadCloser {
+		var r bzip2.Reader
+		r.Reset(packed, 1)
+		return io.NopCloser(&r)
+	})
+	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(zstd.WithDecoderMaxWindow(desc.UsualWindow)))
+	pieces, names := make([]format.Piece, len(archive.File)), make([]string, len(archive.File))
+	var start int64
+	for i, f := range archive.File {
+		if start+zipHeader > file.Size() || f.CompressedSize64 > uint64(file.Size()-start-zipHeader) {
+			return nil, nil, textscan.Damage(-1, "the zip data is damaged: its members are larger than the file, or overlap")
+		}
+		pieces[i], names[i] = format.Piece{Start: start, Weight: int64(min(f.UncompressedSize64, 1<<50)) + zipHeader}, f.Name
+		start += zipHeader + int64(f.CompressedSize64)
+	}
+	if err := checkNotOffice(names); err != nil {
+		return nil, nil, err
+	}
+	return archive, pieces, nil
+}
+
+// A boundedReader fails once so many bytes have been read.
+type boundedReader struct {
+	io.ReaderAt
+	left int64
+}
+
+func (r *boundedReader) ReadAt(p []byte, offset int64) (int, error) {
+	if r.left -= int64(len(p)); r.left < 0 {
+		return 0, io.ErrShortBuffer
+	}
+	return r.ReaderAt.ReadAt(p, offset)
+}

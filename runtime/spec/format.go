@@ -1,0 +1,101 @@
+package spec
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
+)
+
+// formatKeys has the keys of an input that only some formats take.
+var formatKeys = []struct {
+	names   []string
+	formats []InputFormat
+}{
+	{[]string{"header", "skip_rows", "quoting", "escape", "short_rows"}, []InputFormat{CSV}},
+	{[]string{"records"}, []InputFormat{JSON}},
+	{[]string{"columns"}, []InputFormat{Parquet}},
+	{[]string{"record_start"}, []InputFormat{Lines, KeyValue}},
+	{[]string{"delimiter"}, []InputFormat{Lines, KeyValue, JSONLines}},
+	{[]string{"encoding"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON}},
+	{[]string{"decoder"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON, Parquet}},
+}
+
+// finishFormat applies the rules between the keys that say how an input's files are read.
+func finishFormat(input *node) error {
+	format := input.get("format")
+	kind := cmp.Or(InputFormat(format.word()), Lines)
+	for _, keys := range formatKeys {
+		why := "does not go with the format " + quote(string(kind))
+		if len(keys.formats) == 1 {
+			why = "is for format = " + quote(string(keys.formats[0])) + " only"
+		}
+		if slices.Contains(keys.formats, kind) {
+			continue
+		}
+		if err := forbid(input, format, why, keys.names...); err != nil {
+			return err
+		}
+	}
+	if start := input.given("record_start"); start != nil {
+		if err := forbid(input, start, "does not go with record_start, which joins lines", "delimiter"); err != nil {
+			return err
+		}
+	}
+	if n := input.get("separator"); n != nil && kind == CSV && (strings.ContainsAny(n.word(), "\"\r\n") || len(n.word()) > 1 && strings.Contains(n.word(), `\`)) {
+		return n.mismatch(`text without a quote, a backslash or a line end, such as ";" or "||"; a backslash is no escape in --set or in 'single quotes'`)
+	}
+	decoder := input.given("decoder")
+	if decoder == nil {
+		return forbid(input, input.get("decoder"), "is for input.decoder, which is not set", "decoder_dir")
+	}
+	if input.dropIfOlder("decoder_dir", decoder); input.get("decoder_dir") == nil {
+		input.imply("decoder_dir", decoder.layer.dir, decoder.origin)
+	}
+	return nil
+}
+
+func optionalBoolean(field **bool) reader {
+	return func(n *node) (string, error) {
+		*field = new(bool)
+		return boolean(*field)(n)
+	}
+}
+
+func columnNames(field *[]string) reader {
+	return func(n *node) (string, error) {
+		for _, item := range n.items {
+			*field = append(*field, item.word())
+		}
+		if len(*field) == 0 || slices.Contains(*field, "") {
+			return "", n.mismatch(`an array of columns' names, such as ["time", "request.route"]`)
+		}
+		return quoteAll(*field), nil
+	}
+}
+
+func regularExpression(field *string) reader {
+	return func(n *node) (string, error) {
+		if _, err := regexp.Compile(n.word()); err != nil {
+			return "", n.errorf("%w; it must be a regular expression in Go's syntax, best in 'single quotes'", err)
+		}
+		return anyText(field)(n)
+	}
+}
+
+// encodingName leaves the field empty for UTF-8, which needs no decoding.
+func encodingName(field *string) reader {
+	return func(n *node) (string, error) {
+		encoding, _ := htmlindex.Get(n.word())
+		name, err := htmlindex.Name(encoding)
+		if err != nil || name == "replacement" {
+			return "", n.mismatch(`the name of an encoding, such as "windows-1252", "shift_jis" or "utf-16le"; for one that browsers lack, set input.decoder to iconv`)
+		}
+		if name != "utf-8" {
+			*field = name
+		}
+		return quote(name), nil
+	}
+}
