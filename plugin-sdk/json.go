@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
 
 	"github.com/tidwall/gjson"
 )
@@ -94,7 +95,7 @@ func (j JSON) Bool(path string) (bool, error) {
 //	for item, err := range sdk.JSON(r.Value).Elements("order.items") {
 func (j JSON) Elements(path string) iter.Seq2[JSON, error] {
 	return func(yield func(JSON, error) bool) {
-		if err := j.walk(path, "[", "an array", func(_, value gjson.Result) bool { return yield(bytesOf(value.Raw), nil) }); err != nil {
+		if err := j.walk(path, "[", "an array", func(value []byte) bool { return yield(value, nil) }); err != nil {
 			yield(nil, err)
 		}
 	}
@@ -109,8 +110,15 @@ type Member struct {
 // Members is [JSON.Elements] for an object. It yields the members as they are written, so a repeated name comes twice.
 func (j JSON) Members(path string) iter.Seq2[Member, error] {
 	return func(yield func(Member, error) bool) {
-		visit := func(name, value gjson.Result) bool {
-			return yield(Member{strings.Clone(name.Str), bytesOf(value.Raw)}, nil)
+		var name []byte
+		visit := func(item []byte) bool {
+			if name == nil {
+				name = jsonscan.AppendUnquoted([]byte{}, item[1:len(item)-1], false)
+				return true
+			}
+			member := Member{string(name), item}
+			name = nil
+			return yield(member, nil)
 		}
 		if err := j.walk(path, "{", "an object", visit); err != nil {
 			yield(Member{}, err)
@@ -118,12 +126,17 @@ func (j JSON) Members(path string) iter.Seq2[Member, error] {
 	}
 }
 
-func (j JSON) walk(path, opener, kind string, visit func(name, value gjson.Result) bool) error {
+func (j JSON) walk(path, opener, kind string, visit func(item []byte) bool) error {
 	found := j.find(path)
 	if !strings.HasPrefix(found, opener) {
 		return notA(kind, path, found)
 	}
-	gjson.Result{Type: gjson.JSON, Raw: found}.ForEach(visit)
+	var scanner jsonscan.Scanner
+	text := bytesOf(found)
+	if !scanner.Scan(text, nil) {
+		return fmt.Errorf("%q is not JSON: %w", path, jsonscan.Flaw(text))
+	}
+	scanner.Items(text, visit)
 	return nil
 }
 

@@ -34,6 +34,8 @@ type Reader struct {
 	Flaw   error // its text follows "the record"
 
 	Table *wire.Table
+	// Padded says that the header has a space after each separator, which the values then start with.
+	Padded bool
 	// Warn, if set, hears of what may not be read as it was meant.
 	Warn func(kind string, offset int64, text string)
 

@@ -51,6 +51,7 @@ func (r *Reader) readTop() error {
 		table.Columns = append(table.Columns, string(bytes.TrimSpace(cutter.Next())))
 	}
 	table.Fields, table.MostFields, r.width = found.fields, max(found.fields, top.fewestFields()), found.fields
+	r.Padded = named > 1 && r.Separator == "" && bytes.Count(r.Row, []byte{table.Separator, ' '}) == named-1
 	if named > 1 { // one name may well be a value too
 		r.header, r.rarest = bytes.Clone(r.written), rarestByte(r.written, r.text.Rest())
 	}

@@ -56,6 +56,21 @@ func (s *Scanner) Scan(text []byte, root *Node) bool {
 	return true
 }
 
+// Items passes each element of an array to visit, or each name and value of an object in turn, until it returns false.
+func (s *Scanner) Items(text []byte, visit func(item []byte) bool) {
+	s.load(text)
+	for i := s.skipSpace(1); ; {
+		end := s.value(i, nil, 0)
+		if end == 0 || !visit(text[i:end:end]) {
+			return
+		}
+		if i = s.skipSpace(end); at(text, i) != ',' && at(text, i) != ':' {
+			return
+		}
+		i = s.skipSpace(i + 1)
+	}
+}
+
 // Explain says what a text that Scan refused is, as the end of a sentence that starts with "the record".
 func Explain(text []byte) error {
 	return fmt.Errorf(`is not JSON (%w): each line must hold one whole value; for an array, or values of several lines, set input.format = "json"`, Flaw(text))

@@ -125,7 +125,8 @@ func TestDialects(t *testing.T) {
 		o    desc.ReadOptions
 		want []string
 	}{
-		{"a, b\n1, \"x, y\" \n2, \"5\" nail\n", desc.ReadOptions{}, []string{`f@5 1,"x, y"`, `f@16 2, "5" nail`}},
+		{"a, b\n1, \"x, y\" \n2, \"5\" nail\n", desc.ReadOptions{}, []string{`f@5 1,"x, y"`, `f@16 2, "5" nail`, `warning: ...input.separator = ", "...`}},
+		{"a, b\n1, x\n2, \"y, z\"\n", desc.ReadOptions{Separator: ", "}, []string{"f@5 1,x", `f@10 2,"y, z"`}},
 		{"a,b\n1,2\n\ufeffa,b\n3,a,b\n", desc.ReadOptions{}, []string{"f@4 1,2", "f@15 bad: has 3 fields...", "warning: input f, offset 8: the header stands here again..."}},
 		{"a\na\n", desc.ReadOptions{}, []string{"f@2 a"}},
 		{titles, desc.ReadOptions{}, []string{"f@14 1\t\"Night...1993", "warning: input f, offset 14: quotes make one row...input.quoting = false..."}},
