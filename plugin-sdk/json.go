@@ -90,7 +90,7 @@ func (j JSON) Bool(path string) (bool, error) {
 	return found == "true", nil
 }
 
-// Elements yields each element of the array at path, or of the text itself if path is empty. If that is no array, it yields an error.
+// Elements yields each element of the array at path, or of the text itself if path is empty. Null has none. For anything else it yields an error.
 //
 //	for item, err := range sdk.JSON(r.Value).Elements("order.items") {
 func (j JSON) Elements(path string) iter.Seq2[JSON, error] {
@@ -128,6 +128,9 @@ func (j JSON) Members(path string) iter.Seq2[Member, error] {
 
 func (j JSON) walk(path, opener, kind string, visit func(item []byte) bool) error {
 	found := j.find(path)
+	if found == "null" {
+		return nil
+	}
 	if !strings.HasPrefix(found, opener) {
 		return notA(kind, path, found)
 	}

@@ -2,8 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,8 +48,14 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		earlier := m
+		if refusal := h.RefusedSince(); refusal != nil && !c.Flags().Changed(idFlag) {
+			m = refusal
+		}
 		if *asJSON {
 			_, _ = os.Stdout.Write(m.JSON())
+		} else if m != earlier {
+			fmt.Printf("the last submission was refused at %s: %s\n\nFor the job before it, add --id %s.\n", m.Started.Local().Format(time.DateTime), job.Printable(m.Error), earlier.ID)
 		} else {
 			fmt.Print(summary(m))
 			if m.Error != "" {
@@ -88,6 +98,16 @@ func cleanCommand() *cobra.Command {
 	var o job.CleanOptions
 	c.Flags().StringVar(&o.ID, idFlag, "", "delete only the job with this `ID`")
 	c.Flags().BoolVar(&o.All, "all", false, "delete the jobs of every spec that uses the work directory")
+	c.Flags().Func("older-than", "delete only the jobs that began more than `AGE` ago, such as 36h or 30d", func(text string) (err error) {
+		number, inDays := strings.CutSuffix(text, "d")
+		if days, err := strconv.ParseUint(number, 10, 16); inDays && err == nil {
+			text = fmt.Sprint(24*days, "h")
+		}
+		if o.OlderThan, err = time.ParseDuration(text); err != nil || o.OlderThan < 0 {
+			return errors.New("give an age such as 36h or 30d")
+		}
+		return nil
+	})
 	return onSpec(c, func(ctx context.Context, s *spec.Spec) error {
 		cleaned, err := job.Clean(ctx, s, o)
 		if err != nil {

@@ -2,18 +2,23 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/BurntSushi/toml"
 	"github.com/spf13/cobra"
 
 	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -25,6 +30,7 @@ const (
 	exitRefused     exitStatus = 2
 	exitNeedsFix    exitStatus = 3
 	exitInterrupted exitStatus = 130
+	exitBrokenPipe  exitStatus = 141
 )
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
@@ -35,20 +41,34 @@ func main() {
 		debug.SetGCPercent(50)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := rootCommand().ExecuteContext(ctx)
+	ran, err := rootCommand().ExecuteContextC(ctx)
 	status, said := errors.AsType[exitStatus](err)
 	switch {
 	case err == nil || said:
 	case ctx.Err() != nil:
 		say("interrupted")
-		status = exitInterrupted
+		status, err = exitInterrupted, &manifest.Error{Code: manifest.Interrupted, Err: errors.New("interrupted")}
 	default:
 		say(err.Error())
 		status = exitRefused
 	}
+	if err != nil && !said && wantsJSON(os.Args[1:]) {
+		if ran.Annotations[begun] == "" {
+			err = manifest.BadUsage.Wrap(err)
+		}
+		_, _ = os.Stdout.Write(job.Refusal(nil, err).JSON())
+	}
 	stop()
 	os.Exit(int(status))
 }
+
+// wantsJSON looks at the arguments themselves, since a bad flag stops the parsing of those after it.
+func wantsJSON(args []string) bool {
+	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+}
+
+// begun marks a command whose arguments have been accepted.
+const begun = "begun"
 
 func say(message string) { fmt.Fprintln(os.Stderr, signed(job.Printable(message))) }
 
@@ -73,7 +93,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(
-		submitCommand(), planCommand(), newCommand(), statusCommand(), reportCommand(), logsCommand(), killCommand(),
+		submitCommand(), planCommand(), newCommand(), statusCommand(), listCommand(), reportCommand(), logsCommand(), killCommand(),
 		swapCommand(), replayCommand(), cleanCommand(), streamingCommand(), versionCommand(), workerCommand(),
 	)
 	addHelpAndCompletion(root)
@@ -89,14 +109,39 @@ func onSpec(c *cobra.Command, run func(context.Context, *spec.Spec) error) *cobr
 	c.Args = cobra.MaximumNArgs(1)
 	c.ValidArgsFunction = cobra.FixedCompletions([]string{"toml"}, cobra.ShellCompDirectiveFilterFileExt)
 	c.RunE = func(c *cobra.Command, args []string) error {
-		s, err := spec.Load(append(args, "job.toml")[0], *sets...)
+		c.Annotations = map[string]string{begun: "yes"}
+		path := append(args, "job.toml")[0]
+		s, err := spec.Load(path, *sets...)
 		if _, missing := os.Stat("job.toml"); missing != nil && len(args) == 0 && c.Flags().Changed(idFlag) {
 			s, err = &spec.Spec{Runtime: spec.Runtime{WorkDir: ".mrt"}}, nil // an id needs only the work directory
 		}
-		if err != nil {
-			return err
+		if err = manifest.BadSpec.Wrap(err); err == nil {
+			return run(c.Context(), s)
 		}
-		return run(c.Context(), s)
+		if c.Name() == "submit" && !c.Flags().Changed("sample") {
+			job.NoteRefusal(nearestSpec(path, *sets), err)
+		}
+		return err
 	}
 	return c
+}
+
+// nearestSpec returns as much of a spec that does not load as finds its earlier jobs.
+func nearestSpec(path string, sets []string) *spec.Spec {
+	s, err := spec.Load(path, slices.DeleteFunc(sets, func(set string) bool { return !strings.HasPrefix(set, "runtime.work_dir=") })...)
+	if err == nil {
+		return s
+	}
+	path, _ = filepath.Abs(path) // without it, no job is found
+	s = &spec.Spec{Path: path}
+	var own struct {
+		Runtime struct {
+			WorkDir string `toml:"work_dir"`
+		}
+	}
+	_, _ = toml.DecodeFile(path, &own) // or else the default is the best guess
+	if s.Runtime.WorkDir = cmp.Or(own.Runtime.WorkDir, ".mrt"); !filepath.IsAbs(s.Runtime.WorkDir) {
+		s.Runtime.WorkDir = filepath.Join(filepath.Dir(path), s.Runtime.WorkDir)
+	}
+	return s
 }

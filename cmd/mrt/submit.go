@@ -5,22 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime/pprof"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mrt/mrt/cmd/mrt/internal/progress"
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 type submission struct {
-	options                  job.Options
-	until                    string
-	asJSON, detach, detached bool
-	trialRecords             int64
+	options                         job.Options
+	until                           string
+	asJSON, quiet, detach, detached bool
+	trialRecords                    int64
 }
+
+const standardStream = spec.StandardStream
 
 func submitCommand() *cobra.Command {
 	var s submission
@@ -34,6 +40,7 @@ func submitCommand() *cobra.Command {
 	flags.BoolVar(&s.options.Overwrite, "overwrite", false, "replace an earlier job's output once this one has succeeded")
 	flags.StringVar(&s.until, "until", "", "stop after the stage `NAME`, and write its records as text")
 	flags.BoolVar(&s.asJSON, "json", false, "print the manifest in place of the summary")
+	flags.BoolVarP(&s.quiet, "quiet", "q", false, "print only errors and warnings, and what --json asks for")
 	flags.StringVar(&s.options.ProfileDir, "profile", "", "write CPU profiles of the host and of each plugin process to `DIR`")
 	flags.BoolVar(&s.options.Watch, "watch", false, "swap a plugin in when it changes, and let failed tasks wait for that")
 	flags.BoolVar(&s.detach, "detach", false, "print the job's id, and leave it running in the background")
@@ -52,8 +59,14 @@ func reuseFlags(c *cobra.Command, o *job.Options) {
 func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 	if s.until != "" {
 		if spec, err = spec.Until(s.until); err != nil {
-			return fmt.Errorf("--until: %w", err)
+			return manifest.BadUsage.Wrap(fmt.Errorf("--until: %w", err))
 		}
+	}
+	if spec.Output.Path == standardStream && s.trialRecords == 0 {
+		if s.asJSON || s.detach {
+			return manifest.BadUsage.Wrap(errors.New(`output.path is "-", so standard output has no room for --json or --detach: leave that out, and ask mrt status --json afterwards`))
+		}
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a reader's leaving ends the job in good order
 	}
 	if s.detach && !s.detached {
 		return detach(ctx, spec)
@@ -70,7 +83,9 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 		return runTrial(ctx, spec, s.trialRecords, s.options)
 	}
 	display := progress.New(os.Stderr)
-	s.options.Notice = func(notice string) { display.Say(signed(notice)) }
+	if !s.quiet {
+		s.options.Notice = func(notice string) { display.Say(signed(notice)) }
+	}
 	j, err := job.Submit(ctx, spec, s.options)
 	if err != nil {
 		return err
@@ -79,17 +94,29 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 		if err := releaseParent(j, s.asJSON); err != nil {
 			say(err.Error())
 		}
-	} else {
+	} else if !s.quiet {
 		display.Follow(j)
 	}
 	return s.conclude(j.Wait())
 }
 
 func (s submission) conclude(m *job.Manifest) error {
-	if s.asJSON {
+	switch {
+	case m.Code == manifest.OutputClosed:
+		return exitBrokenPipe
+	case s.asJSON:
 		_, _ = os.Stdout.Write(m.JSON())
-	} else if m.State == job.Succeeded {
+	case m.State != job.Succeeded || s.quiet:
+	case m.Output == standardStream:
+		fmt.Fprint(os.Stderr, summary(m))
+	default:
 		fmt.Print(summary(m))
+	}
+	for i := 0; s.quiet && i < len(m.OtherWarnings()); i++ {
+		say("warning: " + m.OtherWarnings()[i])
+	}
+	if skipped := m.Counters[wire.MapSkippedRecords]; s.quiet && skipped > 0 {
+		say("warning: skipped " + count(skipped, "bad record"))
 	}
 	switch m.State {
 	case job.Killed:
@@ -108,6 +135,8 @@ func exitOf(m *job.Manifest) error {
 		return exitInterrupted
 	case job.Waiting:
 		return exitNeedsFix
+	case job.Refused:
+		return exitRefused
 	}
 	return exitFailed
 }

@@ -21,15 +21,18 @@ func count[N int | int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
 }
 
+func took(seconds float64) time.Duration {
+	return time.Duration(seconds * float64(time.Second)).Round(10 * time.Millisecond)
+}
+
 // summary tells a person how a job went, or is going.
 func summary(m *job.Manifest) string {
 	var b strings.Builder
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(&b, "  %-9s %s\n", label, fmt.Sprintf(format, args...))
 	}
-	took := time.Duration(m.Seconds * float64(time.Second)).Round(10 * time.Millisecond)
 	link := map[job.State]string{job.Succeeded: "in", job.Running: "for"}[m.State]
-	fmt.Fprintf(&b, "%s %s %s %v (job %s)\n", m.Name, m.State, cmp.Or(link, "after"), took, m.ID)
+	fmt.Fprintf(&b, "%s %s %s %v (job %s)\n", m.Name, m.State, cmp.Or(link, "after"), took(m.Seconds), m.ID)
 	if m.Pipeline != nil {
 		var names []string
 		for _, step := range m.Pipeline.Steps {
@@ -111,7 +114,10 @@ func summary(m *job.Manifest) string {
 		}
 		line("output", "%s", m.Output)
 	}
-	for _, warning := range m.Warnings {
+	for _, f := range m.Findings {
+		line("finding", "%s: %s %s", strings.ReplaceAll(f.Kind, "_", " "), f.Evidence, f.Remedy)
+	}
+	for _, warning := range m.OtherWarnings() {
 		line("warning", "%s", warning)
 	}
 	return job.Printable(b.String())

@@ -56,6 +56,9 @@ func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) e
 			return err
 		}
 		say(fmt.Sprintf("a sample: %s in, %s out; nothing was written", count(recordsRead(m), "record"), count(written, "record")))
+		if skipped := m.Counters[wire.MapSkippedRecords]; skipped > 0 {
+			say("skipped " + count(skipped, "bad record"))
+		}
 		for _, p := range m.Parts {
 			if p.Created {
 				say(fmt.Sprintf("a task created %s, of %s, which was dropped", p.Name, size(p.Bytes)))

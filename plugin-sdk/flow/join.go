@@ -74,17 +74,22 @@ func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], l
 // joinSide connects one side: to the other's table if the task has that, and else to a sink.
 func joinSide[T, K any](p *stages.Pipeline, step *stages.Step, keys *typedCodec[K], key func(*T) K, values *typedCodec[T], side byte, lookUp func() probe[T]) func(int) taker[T] {
 	return func(port int) taker[T] {
-		var take probe[T]
 		if p.Passes(step) {
-			take = lookUp()
-		} else if emit, order := p.Sink(step, port, false), []byte{side}; values == nil {
-			take = func(key []byte, _ *T) error { emit(key, order, nil); return nil }
-		} else {
-			take = func(key []byte, row *T) error { emit(key, order, values.bytes(row)); return nil }
+			take := lookUp()
+			return func(row *T) error {
+				*p.Running = step.Number
+				return take(keys.bytesOf(key(row)), row)
+			}
 		}
+		emit, order := p.Sink(step, port, false), []byte{side}
 		return func(row *T) error {
 			*p.Running = step.Number
-			return take(keys.bytesOf(key(row)), row)
+			var value []byte
+			if values != nil {
+				value = values.bytes(row)
+			}
+			emit(keys.bytesOf(key(row)), order, value)
+			return nil
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -15,7 +14,8 @@ import (
 )
 
 // Write makes rows the job's output, in the spec's output.format: "text" joins their fields with
-// output.separator, "csv" adds a header and quotes, and "jsonl" writes objects.
+// output.separator, "csv" adds a header and quotes, "jsonl" writes objects, and "parquet" keeps
+// the fields' types. With output.folder, fields choose each row's folder.
 //
 // Fields have the names and layouts of their tags, as in [Read], or else their own names in snake
 // case. In text and CSV each field of a nested struct is a column, and a slice or a map is JSON.
@@ -47,20 +47,23 @@ func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 	p, t := rows.pipeline, reflect.TypeFor[T]()
 	step, format := p.AddStep(verb, wire.Write), p.Work.Formats.Of(output)
 	step.Output = output
-	encoder, err := rowout.New(t, cmp.Or(format.Format, "text"), format.Separator)
+	encoder, err := rowout.New(t, format)
 	if p.Fail(step, err); err == nil {
-		if step.Columns = encoder.Columns; !p.Work.Formats.NoHeader {
+		if step.Columns, step.Shape = encoder.Columns, encoder.Shape; !p.Work.Formats.NoHeader {
 			step.Header = encoder.Header()
 		}
-		step.Types = fmt.Sprintf("rows %s, columns %q, %s, separator %q", codec.Describe(t), step.Columns, format.Format, format.Separator)
+		step.Types = fmt.Sprintf("rows %s, columns %q, %+v", codec.Describe(t), step.Columns, format)
 	}
 	rows.feed(step, func(port int) taker[T] {
 		// A test gets each row too, if it can be encoded.
-		key, emit := func(*T) []byte { return nil }, p.Sink(step, port, false)
+		var line, folders []byte
+		key, emit := func(row *T) []byte {
+			folders = encoder.AppendFolders(folders[:0], unsafe.Pointer(row))
+			return folders
+		}, p.Sink(step, port, false)
 		if binary, err := codec.Value(t); p.Test != nil && err == nil {
 			key = (&typedCodec[T]{Codec: binary}).bytes
 		}
-		var line []byte
 		return func(row *T) error {
 			*p.Running = step.Number
 			line = encoder.Append(line[:0], unsafe.Pointer(row))

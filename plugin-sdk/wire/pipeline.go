@@ -11,10 +11,13 @@ type Question struct {
 	Formats Formats `json:"formats,omitzero"`
 }
 
-// A RowFormat says how a pipeline writes the rows of an output. It emits each as a value, with no key and no line end.
+// A RowFormat says how a pipeline writes the rows of an output. It emits each as a value, with no line end.
 type RowFormat struct {
-	Format    string `json:"format"` // "text", "csv" or "jsonl"
-	Separator string `json:"separator"`
+	Format      string `json:"format"` // "text", "csv", "jsonl", or "parquet" for values as [Node.Shape] lays them out
+	Separator   string `json:"separator"`
+	Spreadsheet bool   `json:"spreadsheet,omitempty"` // CSV must hold no formula
+	// Folders names the fields that choose a row's folder. The row's key then has a [Value] for each, which is text or null.
+	Folders []string `json:"folders,omitempty"`
 }
 
 // Formats has the format of each output.
@@ -26,10 +29,14 @@ type Formats struct {
 
 // Of returns an output's format.
 func (f Formats) Of(output string) RowFormat {
-	if own, ok := f.Named[output]; ok {
-		return own
+	own, ok := f.Named[output]
+	if !ok {
+		own = f.Default
 	}
-	return f.Default
+	if output != "" {
+		own.Folders = nil
+	}
+	return own
 }
 
 // A Pipeline describes a typed job.
@@ -84,6 +91,7 @@ type Node struct {
 	Output  string   `json:"output,omitempty"`
 	Columns []string `json:"columns,omitempty"`
 	Header  []byte   `json:"header,omitempty"`
+	Shape   *Shape   `json:"shape,omitempty"` // of Parquet
 }
 
 // NoOutput is the output of a Write node that only ends its rows. It gets none of them, and is not committed.
@@ -106,9 +114,12 @@ const (
 
 // The ports of the nodes that have several.
 const (
-	Left, Right                   = 0, 1
-	LoopStart, LoopNext, LoopDone = 0, 1, 2 // any record at LoopDone ends the loop
-	SideInput                     = 1       // takes what a Gather makes
+	Left      = 0
+	Right     = 1
+	LoopStart = 0
+	LoopNext  = 1
+	LoopDone  = 2 // any record there ends the loop
+	SideInput = 1 // takes what a Gather makes
 )
 
 // A JoinKind says which rows a join gives.

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"time"
 
 	"github.com/mrt/mrt/runtime/internal/driver"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -12,6 +13,8 @@ import (
 type CleanOptions struct {
 	ID  string // only this one
 	All bool   // those of every spec that uses the work directory
+	// OlderThan, if set, spares the jobs that began less than so long ago.
+	OlderThan time.Duration
 }
 
 // Cleaned is what [Clean] did.
@@ -30,7 +33,7 @@ func Clean(ctx context.Context, s *spec.Spec, o CleanOptions) (Cleaned, error) {
 	}
 	own := store.RecordOf(s).Spec
 	c, err := driver.Clean(ctx, store.Store{Dir: s.Runtime.WorkDir}, func(j *store.Job) bool {
-		return j.ID == o.ID || o.ID == "" && (o.All || j.Spec == own || j.Ownerless())
+		return (j.ID == o.ID || o.ID == "" && (o.All || j.Spec == own || j.Ownerless())) && (o.OlderThan == 0 || time.Since(j.Created) > o.OlderThan)
 	})
 	return Cleaned(c), err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/control"
 	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -18,7 +19,7 @@ type Handle struct {
 }
 
 func noSuchJob(s *spec.Spec, id string) error {
-	return fmt.Errorf("there is no job %s in %s: check the id, and runtime.work_dir", id, s.Runtime.WorkDir)
+	return manifest.NoJob.Wrap(fmt.Errorf("there is no job %s in %s: check the id, and runtime.work_dir", id, s.Runtime.WorkDir))
 }
 
 // Open finds a job in the spec's work directory: the one with this id, or if id is empty the
@@ -34,7 +35,7 @@ func Open(s *spec.Spec, id string) (*Handle, error) {
 	case len(jobs) == 0 && id != "":
 		return nil, noSuchJob(s, id)
 	case len(jobs) == 0:
-		return nil, fmt.Errorf("%s has no job in %s: submit one, or check runtime.work_dir", s.Path, s.Runtime.WorkDir)
+		return nil, manifest.NoJob.Wrap(fmt.Errorf("%s has no job in %s: submit one, or check runtime.work_dir", s.Path, s.Runtime.WorkDir))
 	}
 	var running []string
 	chosen := jobs[0]
@@ -92,4 +93,16 @@ func (h *Handle) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 	}
 	record, err := h.client().Swap(ctx, control.Swap(s))
 	return SwapRecord(record), err
+}
+
+// List returns the spec's jobs, or with all those of every spec in its work directory, the newest first.
+func List(s *spec.Spec, all bool) (handles []*Handle, err error) {
+	jobs, err := store.Store{Dir: s.Runtime.WorkDir}.Jobs()
+	own := store.RecordOf(s).Spec
+	for _, j := range jobs {
+		if j.Spec == own || all && !j.Ownerless() {
+			handles = append(handles, &Handle{s, j})
+		}
+	}
+	return handles, err
 }

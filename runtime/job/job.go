@@ -33,6 +33,8 @@ type Options struct {
 	Notice func(string)
 	// Stdin is what the input path "-" reads, to its end, before the job starts. The default is [os.Stdin].
 	Stdin io.Reader
+	// Stdout is what the output path "-" writes to, once all tasks have succeeded. The default is [os.Stdout].
+	Stdout io.Writer
 }
 
 // A Job is a job that this process drives. Its methods may be called from any goroutine.
@@ -43,17 +45,18 @@ type Job struct {
 }
 
 // Submit checks a job, stages it and starts it. An error means that it was refused, and no
-// task has run. Cancelling ctx kills the job.
+// task has run: see [CodeOf]. Cancelling ctx kills the job.
 func Submit(ctx context.Context, s *spec.Spec, o Options) (*Job, error) {
 	d, err := driver.Submit(ctx, s, o.forDriver())
 	if err != nil {
+		NoteRefusal(s, err)
 		return nil, err
 	}
 	return &Job{driver: d, once: new(sync.Once)}, nil
 }
 
 func (o Options) forDriver() driver.Options {
-	return driver.Options{Overwrite: o.Overwrite, KeepFinished: o.KeepFinished, RedoFrom: o.RedoFrom, Watch: o.Watch, ProfileDir: o.ProfileDir, Worker: o.Worker, Notice: o.Notice, Stdin: o.Stdin}
+	return driver.Options{Overwrite: o.Overwrite, KeepFinished: o.KeepFinished, RedoFrom: o.RedoFrom, Watch: o.Watch, ProfileDir: o.ProfileDir, Worker: o.Worker, Notice: o.Notice, Stdin: o.Stdin, Stdout: o.Stdout}
 }
 
 // ID returns the job's id.

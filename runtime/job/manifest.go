@@ -1,6 +1,8 @@
 package job
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mrt/mrt/runtime/manifest"
@@ -20,6 +22,7 @@ const (
 	Succeeded = State(manifest.Succeeded)
 	Failed    = State(manifest.Failed)
 	Killed    = State(manifest.Killed)
+	Refused   = State("refused") // of a submission that never became a job
 )
 
 // A Manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
@@ -28,8 +31,10 @@ type Manifest struct {
 	ID       string    `json:"id"`
 	Name     string    `json:"name"`
 	State    State     `json:"state"`
+	Code     Code      `json:"code,omitempty"` // the kind of a bad ending
 	Error    string    `json:"error,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
 	Spec     string    `json:"spec"`
 	Output   string    `json:"output"`
 	Started  time.Time `json:"started"`
@@ -48,8 +53,10 @@ type Manifest struct {
 	RedoFrom string       `json:"redo_from,omitempty"`
 	Phases   []Phase      `json:"phases"`
 	Swaps    []SwapRecord `json:"swaps,omitempty"`
-	Parts    []Part       `json:"parts,omitempty"`
-	Tasks    []Task       `json:"tasks"`
+	// Kept names the parts of earlier jobs that stay in an output whose folders were replaced. Only _manifest.json has it.
+	Kept  []string `json:"kept,omitempty"`
+	Parts []Part   `json:"parts,omitempty"`
+	Tasks []Task   `json:"tasks"`
 }
 
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
@@ -64,6 +71,7 @@ type Phase struct {
 	BytesDone int64  `json:"bytes_done"`
 	// ReadsFiles says that it maps the job's input, and not only what other stages made.
 	ReadsFiles bool `json:"reads_files,omitempty"`
+	Inputs     int  `json:"inputs,omitempty"` // of a stage's maps, if it has several
 	// Counters are the phase's share of the job's. Job.Progress leaves them out.
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// HeaviestKeys are those of a reduce phase with the most bytes.
@@ -95,6 +103,9 @@ type Attempt struct {
 	Outcome string   `json:"outcome"`
 	Failure *Failure `json:"failure,omitempty"`
 }
+
+// A Finding is something about a job's run that may be worth a change.
+type Finding = manifest.Finding
 
 // A Pipeline describes a typed job.
 type Pipeline = manifest.Pipeline
@@ -128,4 +139,11 @@ func (m *Manifest) JSON() []byte {
 	head := *m
 	head.Parts, head.Tasks = nil, nil
 	return manifest.Encode(head, m.Parts, m.Tasks)
+}
+
+// OtherWarnings returns the warnings that are not among the findings too.
+func (m *Manifest) OtherWarnings() []string {
+	return slices.DeleteFunc(slices.Clone(m.Warnings), func(warning string) bool {
+		return slices.ContainsFunc(m.Findings, func(f Finding) bool { return strings.HasPrefix(warning, f.Kind+": ") })
+	})
 }

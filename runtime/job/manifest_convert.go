@@ -8,8 +8,9 @@ func manifestOf(m *manifest.Manifest) *Manifest {
 	}
 	return &Manifest{
 		Version: m.Version, ID: m.ID, Name: m.Name, State: State(m.State), Error: m.Error, Warnings: m.Warnings,
+		Code: m.Code, Findings: m.Findings,
 		Spec: m.Spec, Output: m.Output, Started: m.Started, Seconds: m.Seconds, Workers: m.Workers, Memory: m.Memory,
-		InputBytes: m.InputBytes, PeakScratch: m.PeakScratch, Counters: m.Counters, Steps: m.Steps, Pipeline: m.Pipeline, RedoFrom: m.RedoFrom,
+		InputBytes: m.InputBytes, PeakScratch: m.PeakScratch, Counters: m.Counters, Steps: m.Steps, Pipeline: m.Pipeline, RedoFrom: m.RedoFrom, Kept: m.Kept,
 		Phases: convertAll(m.Phases, phaseOf),
 		Swaps:  convertAll(m.Swaps, func(s manifest.SwapRecord) SwapRecord { return SwapRecord(s) }),
 		Parts:  convertAll(m.Parts, func(p manifest.Part) Part { return Part(p) }),
@@ -22,7 +23,7 @@ func manifestOrError(m *manifest.Manifest, err error) (*Manifest, error) { retur
 func phaseOf(p manifest.Phase) Phase {
 	return Phase{
 		Stage: p.Stage, Kind: p.Kind, Round: p.Round, Tasks: p.Tasks, Finished: p.Finished, Running: p.Running, Bytes: p.Bytes, BytesDone: p.BytesDone,
-		ReadsFiles: p.ReadsFiles, Counters: p.Counters, HeaviestKeys: convertAll(p.HeaviestKeys, func(k manifest.Key) Key { return Key(k) }),
+		ReadsFiles: p.ReadsFiles, Inputs: p.Inputs, Counters: p.Counters, HeaviestKeys: convertAll(p.HeaviestKeys, func(k manifest.Key) Key { return Key(k) }),
 	}
 }
 

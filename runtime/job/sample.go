@@ -13,7 +13,7 @@ import (
 // Sample runs the real job, here, on the first records of each input. It writes no output and
 // neither uses nor changes stored results. Once the job has ended, well or badly, it calls look
 // with the job and its manifest, whose Output lasts until look returns. An error from before
-// that means that the job was refused. Of the options, only Notice and ProfileDir matter.
+// that means that the job was refused. Of the options, only Notice, Stdin and ProfileDir matter.
 func Sample(ctx context.Context, s *spec.Spec, records int64, o Options, look func(*Handle, *Manifest) error) (err error) {
 	if records < 1 {
 		return errors.New("a sample needs at least one record")
@@ -24,10 +24,10 @@ func Sample(ctx context.Context, s *spec.Spec, records int64, o Options, look fu
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(temp)) }()
 	trial := *s
-	trial.Output.Path, trial.Output.Compression = filepath.Join(temp, "out"), spec.None
+	trial.Output.Path = filepath.Join(temp, "out")
 	trial.Runtime.Cache, trial.Runtime.Attempts = false, 1
 	trial.Runtime.Executor = spec.OnThisMachine
-	d, err := driver.Submit(ctx, &trial, driver.Options{Notice: o.Notice, ProfileDir: o.ProfileDir, Trial: records, TrialDir: filepath.Join(temp, "work")})
+	d, err := driver.Submit(ctx, &trial, driver.Options{Notice: o.Notice, Stdin: o.Stdin, ProfileDir: o.ProfileDir, Trial: records, TrialDir: filepath.Join(temp, "work")})
 	if err != nil {
 		return err
 	}

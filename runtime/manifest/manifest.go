@@ -34,8 +34,10 @@ type Manifest struct {
 	ID       string    `json:"id"`
 	Name     string    `json:"name"`
 	State    State     `json:"state"`
+	Code     Code      `json:"code,omitempty"` // the kind of a bad ending
 	Error    string    `json:"error,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
 	Spec     string    `json:"spec"`
 	Output   string    `json:"output"`
 	Started  time.Time `json:"started"`
@@ -54,8 +56,10 @@ type Manifest struct {
 	RedoFrom string       `json:"redo_from,omitempty"`
 	Phases   []Phase      `json:"phases"`
 	Swaps    []SwapRecord `json:"swaps,omitempty"`
-	Parts    []Part       `json:"parts,omitempty"`
-	Tasks    []Task       `json:"tasks"`
+	// Kept names the parts of earlier jobs that stay in an output whose folders were replaced. Only _manifest.json has it.
+	Kept  []string `json:"kept,omitempty"`
+	Parts []Part   `json:"parts,omitempty"`
+	Tasks []Task   `json:"tasks"`
 }
 
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
@@ -70,6 +74,7 @@ type Phase struct {
 	BytesDone int64  `json:"bytes_done"`
 	// ReadsFiles says that it maps the job's input, and not only what other stages made.
 	ReadsFiles bool `json:"reads_files,omitempty"`
+	Inputs     int  `json:"inputs,omitempty"` // of a stage's maps, if it has several
 	// Counters are the phase's share of the job's. Job.Progress leaves them out.
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// HeaviestKeys are those of a reduce phase with the most bytes.

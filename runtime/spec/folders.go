@@ -8,9 +8,18 @@ import (
 )
 
 var (
-	outputName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.=-]{0,99}$`)
-	placeholder = regexp.MustCompile(`\{(key|[1-9])\}`)
+	outputName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.=-]{0,99}$`)
+	placeholder    = regexp.MustCompile(`\{[^{}]+\}`)
+	keyPlaceholder = regexp.MustCompile(`^(key|[1-9])$`)
 )
+
+// Placeholders returns the names in braces of a template for output.folder, in turn.
+func Placeholders(template string) (names []string) {
+	for _, match := range placeholder.FindAllString(template, -1) {
+		names = append(names, match[1:len(match)-1])
+	}
+	return names
+}
 
 func outputNames(field *[]string) reader {
 	return func(n *node) (string, error) {
@@ -37,7 +46,7 @@ func folderTemplate(field *string) reader {
 	return func(n *node) (string, error) {
 		literal := placeholder.ReplaceAllString(n.word(), "x")
 		if literal == n.word() || strings.ContainsAny(literal, "{}") {
-			return "", n.mismatch(`a template with {key} or {1} to {9} and no other braces, such as "day={key}"`)
+			return "", n.mismatch(`a template with {key} or {1} to {9} and no other braces, such as "day={key}"; or for a pipeline with fields of its rows, such as "day={day}"`)
 		}
 		for element := range strings.SplitSeq(literal, "/") {
 			if element == "" || element[0] == '.' || element[0] == '_' || strings.ContainsFunc(element, unicode.IsControl) {
@@ -46,11 +55,4 @@ func folderTemplate(field *string) reader {
 		}
 		return anyText(field)(n)
 	}
-}
-
-func checkFolder(out Output, folder *node) error {
-	if first, _, _ := strings.Cut(out.Folder, "/"); slices.Contains(out.Named, first) {
-		return folder.errorf("starts with %q, which is a named output; rename one of them", first)
-	}
-	return nil
 }

@@ -19,6 +19,7 @@ var formatKeys = []struct {
 	{[]string{"columns"}, []InputFormat{Parquet}},
 	{[]string{"record_start"}, []InputFormat{Lines, KeyValue}},
 	{[]string{"delimiter"}, []InputFormat{Lines, KeyValue, JSONLines}},
+	{[]string{"unfinished_line"}, []InputFormat{Lines, KeyValue, CSV, JSONLines}},
 	{[]string{"encoding"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON}},
 	{[]string{"decoder"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON, Parquet}},
 }

@@ -32,7 +32,7 @@ func outputFormats(field *map[string]OutputFormat) func(*node) ([]Setting, error
 	return func(table *node) (settings []Setting, _ error) {
 		for _, name := range table.sortedNames() {
 			var format OutputFormat
-			resolved, err := choice(&format, Text, CSVRows, JSONRows)(table.fields[name])
+			resolved, err := choice(&format, Text, CSVRows, JSONRows, ParquetRows)(table.fields[name])
 			if err != nil {
 				return nil, err
 			}

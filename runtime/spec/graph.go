@@ -73,6 +73,7 @@ func (s *Spec) Until(name string) (*Spec, error) {
 	cut := *s
 	cut.Stages = slices.DeleteFunc(slices.Clone(s.Stages), func(st Stage) bool { return !needed[st.Name] })
 	cut.Output.Format, cut.Output.Separator, cut.Output.Compression, cut.Output.Folder = Text, "\t", None, ""
+	cut.Output.CompressionLevel, cut.Output.Replace = 0, ""
 	cut.sections = nil
 	for _, section := range s.sections {
 		if section.stage == "" || needed[section.stage] {
@@ -89,7 +90,7 @@ func withOutput(settings []Setting, out Output) []Setting {
 		"output.format": string(out.Format), "output.separator": out.Separator,
 		"output.compression": string(out.Compression), "output.folder": out.Folder,
 	}
-	settings = slices.Clone(settings)
+	settings = slices.DeleteFunc(slices.Clone(settings), func(s Setting) bool { return s.Key == "output.compression_level" || s.Key == "output.replace" })
 	for i, setting := range settings {
 		if value, reset := values[setting.Key]; reset {
 			settings[i] = Setting{Key: setting.Key, Value: quote(value), Layer: "--until"}

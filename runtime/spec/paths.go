@@ -10,6 +10,7 @@ import (
 
 var (
 	windowsDrive = regexp.MustCompile(`^[A-Za-z]:[\\/]`)
+	scheme       = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
 	globSpecial  = regexp.MustCompile(`[*?\[\]{}\\]`)
 )
 
@@ -68,6 +69,10 @@ func pathText(n *node) (string, error) {
 		return "", n.errorf("a path is empty; name a file or directory")
 	case strings.Contains(path, "\x00"):
 		return "", n.mismatch("a path without NUL")
+	case strings.HasPrefix(path, "file://"):
+		return "", n.errorf("%s is a URL; give the path alone, without file://", quote(shorten(path)))
+	case scheme.MatchString(path):
+		return "", n.errorf("mrt does not know the scheme %s; give a path on a file system that this machine has mounted", scheme.FindString(path))
 	case n.bare == nil && strings.ContainsFunc(path, unicode.IsControl):
 		mistake = "has a control character; " + backslashRemedy
 	case windowsDrive.MatchString(path):

@@ -69,7 +69,7 @@ func finishPipelineInput(pipeline, input *node) error {
 func (r resolver) finishOutput(out *node) error {
 	format := out.get("format")
 	switch kind := OutputFormat(format.word()); {
-	case r.pipeline == nil && (kind == CSVRows || kind == JSONRows):
+	case r.pipeline == nil && (kind == CSVRows || kind == JSONRows || kind == ParquetRows):
 		return format.errorf(`is %q, which needs the typed rows of pipeline.plugin; use "values", and emit each line as a value`, kind)
 	case r.pipeline == nil && out.get("formats") != nil:
 		return out.get("formats").errorf("is for the named outputs of pipeline.plugin; those of output.named all have output.format")
@@ -78,7 +78,7 @@ func (r resolver) finishOutput(out *node) error {
 	case r.pipeline == nil:
 		return nil
 	case kind == Keys || kind == Values:
-		return format.errorf(`is %q, but a pipeline writes rows; use "text", "csv" or "jsonl"`, kind)
+		return format.errorf(`is %q, but a pipeline writes rows; use "text", "csv", "jsonl" or "parquet"`, kind)
 	case kind == CSVRows && out.get("separator") == nil:
 		out.imply("separator", ",", origin{layer: r.defaults})
 	case kind == CSVRows:
@@ -86,7 +86,7 @@ func (r resolver) finishOutput(out *node) error {
 			return err
 		}
 	}
-	return forbidBeside(r.pipeline, out, "whose rows have no keys, and whose steps name its outputs", "named", "folder")
+	return forbidBeside(r.pipeline, out, "whose steps name its outputs", "named")
 }
 
 // dropDecidedBySteps leaves out the defaults that a written spec would be refused for.

@@ -33,12 +33,11 @@ func TestWhatAPipelineRefuses(t *testing.T) {
 		"shuffle.sort_by = '-k1'":                        "shuffle.sort_by" + beside,
 		"shuffle.partition_by = '-k1'":                   "shuffle.partition_by" + beside,
 		"output.named = ['x']":                           "output.named" + beside,
-		"output.folder = '{key}'":                        "output.folder" + beside,
 		"[[stage]]\nname = 'a'":                          "stage" + beside,
 		"input.format = 'keyvalue'":                      "a pipeline's rows have no keys",
 		"output.formats.x = 'keys'":                      "output.formats.x",
 		"files.x.stage = 'main'":                         "files.x.stage",
-		"output.format = 'values'":                       `use "text", "csv" or "jsonl"`,
+		"output.format = 'values'":                       `use "text", "csv", "jsonl" or "parquet"`,
 		"output.format = 'csv'\noutput.separator = '::'": "one ASCII character",
 	} {
 		_, err := tryLoad(t, "", pipelineSpec+text)

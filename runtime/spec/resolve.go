@@ -58,7 +58,7 @@ func resolveJob(top layers, path string) (*Spec, error) {
 	if r.pipeline != nil {
 		s.dropDecidedBySteps()
 	}
-	if err := checkFolder(s.Output, job.get("output", "folder")); err != nil {
+	if err := settleOutput(&s.Output, job.get("output"), r.pipeline != nil); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -66,15 +66,16 @@ type Input struct {
 	// SplitLines, if not 0, is how many lines each split has.
 	SplitLines int
 
-	RecordStart string   // a regular expression for the first line of a record
-	Records     string   // of JSON: the path of the array in each document
-	Columns     []string // of Parquet; nil for all
-	Encoding    string   // empty for UTF-8
-	Decoder     []string // a command that decodes each file
-	DecoderDir  string   // where it runs
-	Quoting     *bool    // of CSV; nil for true, with a warning where that is in doubt
-	Escape      Escape   // of CSV; empty for ByQuote
-	ShortRows   bool     // of CSV
+	RecordStart    string         // a regular expression for the first line of a record
+	Records        string         // of JSON: the path of the array in each document
+	Columns        []string       // of Parquet; nil for all
+	Encoding       string         // empty for UTF-8
+	Decoder        []string       // a command that decodes each file
+	DecoderDir     string         // where it runs
+	Quoting        *bool          // of CSV; nil for true, with a warning where that is in doubt
+	Escape         Escape         // of CSV; empty for ByQuote
+	UnfinishedLine UnfinishedLine // empty for ReadLine
+	ShortRows      bool           // of CSV
 }
 
 // SplitSize is Hadoop's formula.
@@ -138,6 +139,14 @@ type Output struct {
 	OmitHeader bool
 	// Formats has those of a pipeline's named outputs, where they are not Format.
 	Formats map[string]OutputFormat
+
+	SingleFile       bool        // Path is one file, or StandardStream
+	Replace          Replacement // empty for ReplaceAll
+	PartSize         int64       // 0 for a part from each task
+	Suffix           *string     // of the parts' names, before their compression's; nil for the format's own
+	CompressionLevel int         // 0 for the codec's usual one
+	PageCompression  Compression // of the outputs that are Parquet
+	Spreadsheet      bool        // CSV has a byte-order mark, and no formulas
 }
 
 // Runtime holds the settings that do not change the result.
@@ -190,8 +199,17 @@ const (
 	Files     InputFormat = "files"
 )
 
-// StandardStream is the path of standard input.
+// StandardStream is the path of standard input, or of standard output.
 const StandardStream = "-"
+
+// An UnfinishedLine says what becomes of a file's last line if it has no end.
+type UnfinishedLine string
+
+// The choices.
+const (
+	ReadLine  UnfinishedLine = "read"
+	LeaveLine UnfinishedLine = "leave" // for a later run
+)
 
 // An Escape says how CSV writes a quote inside quotes.
 type Escape string
@@ -230,10 +248,11 @@ type Compression string
 
 // The codecs.
 const (
-	None Compression = "none"
-	LZ4  Compression = "lz4"
-	Gzip Compression = "gzip" // for output only
-	Zstd Compression = "zstd" // for output only
+	None   Compression = "none"
+	LZ4    Compression = "lz4"
+	Gzip   Compression = "gzip"   // for output only
+	Zstd   Compression = "zstd"   // for output only
+	Snappy Compression = "snappy" // of Parquet only
 )
 
 // PartNames is a value of output.part_names.
@@ -254,6 +273,7 @@ const (
 	Keys   OutputFormat = "keys"
 	Values OutputFormat = "values"
 	// CSVRows and JSONRows are for pipelines only.
-	CSVRows  OutputFormat = "csv"
-	JSONRows OutputFormat = "jsonl"
+	CSVRows     OutputFormat = "csv"
+	JSONRows    OutputFormat = "jsonl"
+	ParquetRows OutputFormat = "parquet"
 )

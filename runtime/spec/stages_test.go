@@ -158,7 +158,7 @@ func TestBadStagesAndInputs(t *testing.T) {
 		{"output.named = ['part-1']", "as the part files do"},
 		{"output.named = ['a', 'a']", "given twice"},
 		{"output.folder = 'day'", "use a template"},
-		{"output.folder = '{key}{0}'", "use a template"},
+		{required + "output.folder = '{key}{0}'", "use a template"},
 		{"output.folder = '/{key}'", "use a relative path"},
 		{"output.folder = '../{key}'", "use a relative path"},
 		{required + "output.named = ['a']\noutput.folder = 'a/{key}'", "which is a named output"},

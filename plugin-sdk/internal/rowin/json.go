@@ -57,7 +57,7 @@ func (d *Decoder) planObject(o *object, fields []tags.Field) error {
 			return fmt.Errorf("field %s: %w", f.GoName, err)
 		}
 		if f.Quoted {
-			set = inString(set, f.Optional)
+			set = d.inString(set, f.Optional)
 		}
 		s := slot{Field: f, set: set}
 		if n.Role == jsonscan.Wanted {

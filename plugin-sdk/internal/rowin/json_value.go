@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 	"unicode/utf8"
 	"unsafe"
 
@@ -18,9 +19,28 @@ import (
 )
 
 func (d *Decoder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
+	set, err := d.jsonOf(t, layout)
+	if t != tags.Time {
+		return set, err
+	}
+	// Inside Parquet's lists and maps, a time comes as text, whatever its field's layout.
+	return func(p unsafe.Pointer, value []byte, plain bool) error {
+		for i := 0; d.values.layout != nil && i < 2; i++ {
+			if t, err := time.Parse([]string{`"` + time.RFC3339 + `"`, `"` + time.DateOnly + `"`}[i], string(value)); err == nil {
+				*(*time.Time)(p) = t
+				return nil
+			}
+		}
+		return set(p, value, plain)
+	}, err
+}
+
+func (d *Decoder) jsonOf(t reflect.Type, layout string) (jsonSetter, error) {
 	set := d.scalar(t, layout)
 	_, isUnixTime := tags.UnixUnits[layout]
 	switch kind := t.Kind(); {
+	case kind == reflect.Map && !readsOwnJSON(t) && holdsRows(t.Elem()):
+		return d.jsonMap(t, layout)
 	case readsOwnJSON(t), kind == reflect.Map, kind == reflect.Interface, t == reflect.TypeFor[json.Number]():
 		d.callsUserCode = true
 		return byLibrary(t), nil
@@ -87,12 +107,12 @@ func (d *Decoder) quoted(set setter) jsonSetter {
 }
 
 // inString reads a value whose JSON is inside a string, for the option "string".
-func inString(set jsonSetter, optional bool) jsonSetter {
+func (d *Decoder) inString(set jsonSetter, optional bool) jsonSetter {
 	var scanner jsonscan.Scanner
 	var unescaped []byte
 	misfit := errors.New(`a string that holds the field's value, as its option "string" asks`)
 	return func(p unsafe.Pointer, value []byte, plain bool) error {
-		if value[0] == 'n' {
+		if value[0] == 'n' || d.values.layout != nil && value[0] != '"' { // Parquet keeps a number as one
 			return set(p, value, plain)
 		}
 		if value[0] != '"' {
@@ -211,4 +231,45 @@ func jsonList(t reflect.Type, element jsonSetter) jsonSetter {
 		}
 		return nil
 	}
+}
+
+// holdsRows reports whether encoding/json would read a type otherwise than mrt writes it.
+func holdsRows(t reflect.Type) bool {
+	for depth := 0; depth < 8 && !tags.IsBytes(t) && slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map}, t.Kind()); depth++ {
+		t = t.Elem()
+	}
+	return !readsOwnJSON(t) && (t.Kind() == reflect.Struct || tags.IsBytes(t) || tags.IsFloat(t))
+}
+
+func (d *Decoder) jsonMap(t reflect.Type, layout string) (jsonSetter, error) {
+	setKey := d.scalar(t.Key(), "")
+	if setKey == nil {
+		return nil, fmt.Errorf("%s cannot be read: its keys must be strings or numbers", t)
+	}
+	setName := d.quoted(setKey)
+	element, err := d.jsonValue(t.Elem(), layout)
+	return func(p unsafe.Pointer, value []byte, _ bool) (err error) {
+		m := reflect.NewAt(t, p).Elem()
+		if value[0] != '{' {
+			m.SetZero()
+			return unlessNull(value, "an object")
+		}
+		if m.IsNil() {
+			m.Set(reflect.MakeMap(t))
+		}
+		var key reflect.Value
+		new(jsonscan.Scanner).Items(value, func(item []byte) bool {
+			if !key.IsValid() {
+				key = reflect.New(t.Key())
+				err = setName(key.UnsafePointer(), item, false)
+				return err == nil
+			}
+			e := reflect.New(t.Elem())
+			err = element(e.UnsafePointer(), item, false)
+			m.SetMapIndex(key.Elem(), e.Elem())
+			key = reflect.Value{}
+			return err == nil
+		})
+		return err
+	}, err
 }

@@ -57,7 +57,7 @@ func (d *Decoder) planValues(layout *wire.Layout) error {
 			}
 			fromJSON, _ := d.jsonValue(f.Type, f.Layout) // New has checked the type
 			if f.Quoted {
-				fromJSON = inString(fromJSON, f.Optional)
+				fromJSON = d.inString(fromJSON, f.Optional)
 			}
 			v.fields[at] = valueField{f, d.direct(f.Type), fromJSON}
 		}
@@ -90,7 +90,7 @@ func (d *Decoder) decodeValues(r *call.Record, p unsafe.Pointer) (raw []byte, er
 			}
 		case f.Optional:
 		case value.Kind == wire.AbsentValue:
-			return nil, missing(*f.Field, fmt.Sprintf("not among the file's columns %.80q", v.layout.Columns))
+			return nil, call.Blameless(missing(*f.Field, fmt.Sprintf("not among the file's columns %.80q", v.layout.Columns)))
 		case !isNilable(f.Type):
 			return nil, missing(*f.Field, "null")
 		}

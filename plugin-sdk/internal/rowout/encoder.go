@@ -1,4 +1,4 @@
-// Package rowout writes rows as lines of text, CSV or JSON. Reflection is used once, to make an Encoder.
+// Package rowout writes rows as lines of text, CSV or JSON, or as values for Parquet. Reflection is used once, to make an Encoder.
 package rowout
 
 import (
@@ -8,22 +8,29 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // An Encoder writes rows of one type, for one goroutine.
 type Encoder struct {
 	// Columns names the fields of a line of text or CSV.
 	Columns []string
+	Shape   *wire.Shape // of Parquet
 
-	row       *value
-	columns   []column
-	format    string
-	separator string
-	json      jsonWriter
-	cell      []byte
-	quotes    bool
-	special   [256]byte // 1 for each byte that may need them
+	row         *value
+	columns     []column
+	folders     []column
+	binary      appender
+	spreadsheet bool
+	format      string
+	separator   string
+	json        jsonWriter
+	cell        []byte
+	quotes      bool
+	special     [256]byte // 1 for each byte that may need them
 }
 
 // A column is a value that is one cell, and the way to it from the row.
@@ -34,23 +41,51 @@ type column struct {
 }
 
 // New returns an encoder for one of the values of output.format. A row that is no struct is one column, "value".
-func New(t reflect.Type, format, separator string) (*Encoder, error) {
+func New(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
+	format, separator := cmp.Or(f.Format, "text"), f.Separator
 	row, err := planner{}.plan(t, "")
 	if err != nil {
 		return nil, err
 	}
 	e := &Encoder{row: row, format: format, separator: separator, json: jsonWriter{objects: map[*value][]member{}}}
-	e.quotes = format == "csv"
+	e.quotes, e.spreadsheet = format == "csv", format == "csv" && f.Spreadsheet
 	for _, c := range []byte("\"\r\n" + separator) {
 		e.special[c] = 1
 	}
 	e.addColumns("", column{value: row}, nil)
+	if e.row, err = e.chooseFolders(row, f.Folders); err != nil {
+		return nil, err
+	}
+	e.Columns, e.columns = nil, nil
+	e.addColumns("", column{value: e.row}, nil)
 	for i, name := range e.Columns {
 		if format != "text" && slices.Contains(e.Columns[:i], name) {
 			return nil, fmt.Errorf("%s has two fields named %q: rename one, or give it a tag", t, name)
 		}
 	}
-	return e, nil
+	for _, c := range e.row.fields {
+		leadsOn := func(other field) bool {
+			return len(other.path) > len(c.path) && slices.Equal(other.path[:len(c.path)], c.path)
+		}
+		if format == "jsonl" && slices.ContainsFunc(e.row.fields, leadsOn) {
+			return nil, fmt.Errorf("%s has a field named %q, and another inside that: rename one", t, strings.Join(c.path, "."))
+		}
+	}
+	if format == "parquet" {
+		e.Shape = new(wire.Shape)
+		*e.Shape, e.binary, err = binaryRow(e.row)
+	}
+	return e, err
+}
+
+// find returns where the column's value lies in a row, or nil if it has none.
+func (c *column) find(p unsafe.Pointer) unsafe.Pointer {
+	for _, step := range c.way {
+		if p = step(p); p == nil {
+			return nil
+		}
+	}
+	return unsafe.Add(p, c.offset)
 }
 
 // addColumns gives each field of a struct a column of its own, unless the struct holds itself.
@@ -75,7 +110,7 @@ func (e *Encoder) Header() (line []byte) {
 		return nil
 	}
 	for i, name := range e.Columns {
-		line = e.appendCell(line, i, func(b []byte, _ unsafe.Pointer) []byte { return append(b, name...) }, nil)
+		line = e.appendCell(line, i, func(b []byte, _ unsafe.Pointer) []byte { return append(b, name...) }, unsafe.Pointer(e), true)
 	}
 	return line
 }
@@ -85,32 +120,35 @@ func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 	if e.format == "jsonl" {
 		return e.json.append(line, e.row, p)
 	}
+	if e.binary != nil {
+		return e.binary(line, p)
+	}
 	for i := range e.columns {
-		c, at := &e.columns[i], p
-		for j := 0; j < len(c.way) && at != nil; j++ {
-			at = c.way[j](at)
-		}
-		switch {
-		case at == nil:
-			line = e.appendCell(line, i, func(b []byte, _ unsafe.Pointer) []byte { return b }, nil)
+		switch c := &e.columns[i]; {
 		case c.text != nil:
-			line = e.appendCell(line, i, c.text, unsafe.Add(at, c.offset))
+			line = e.appendCell(line, i, c.text, c.find(p), c.kind >= quoted)
 		default:
-			line = e.appendCell(line, i, func(b []byte, p unsafe.Pointer) []byte { return e.json.append(b, c.value, p) }, unsafe.Add(at, c.offset))
+			line = e.appendCell(line, i, func(b []byte, p unsafe.Pointer) []byte { return e.json.append(b, c.value, p) }, c.find(p), false)
 		}
 	}
 	return line
 }
 
-// appendCell writes a cell in its place, and again in quotes if it turns out to need them.
-func (e *Encoder) appendCell(line []byte, i int, text func([]byte, unsafe.Pointer) []byte, p unsafe.Pointer) []byte {
+// appendCell writes a cell in its place, and again in quotes if it turns out to need them. With no p it is empty.
+func (e *Encoder) appendCell(line []byte, i int, text func([]byte, unsafe.Pointer) []byte, p unsafe.Pointer, isText bool) []byte {
 	if i > 0 && len(e.separator) == 1 {
 		line = append(line, e.separator[0])
 	} else if i > 0 {
 		line = append(line, e.separator...)
 	}
 	start := len(line)
-	if line = text(line, p); !e.quotes || !e.needsQuotes(line[start:]) {
+	if p != nil {
+		line = text(line, p)
+	}
+	if e.spreadsheet && isText && isFormula(line[start:]) {
+		line = slices.Insert(line, start, '\'')
+	}
+	if !e.quotes || !e.needsQuotes(line[start:]) {
 		return line
 	}
 	e.cell = append(e.cell[:0], line[start:]...)
@@ -129,4 +167,10 @@ func (e *Encoder) needsQuotes(cell []byte) bool {
 	// A blank line would be passed over as no row at all.
 	return special != 0 && (bytes.ContainsAny(cell, "\"\r\n") || bytes.Contains(cell, []byte(e.separator))) ||
 		len(e.columns) == 1 && len(bytes.TrimSpace(cell)) == 0
+}
+
+// isFormula reports whether some spreadsheet would run a cell's text.
+func isFormula(cell []byte) bool {
+	first, _ := utf8.DecodeRune(bytes.TrimLeft(cell, " "))
+	return strings.ContainsRune("=+-@\t\r\n＝＋－＠", first)
 }

@@ -12,11 +12,12 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/agg"
 	"github.com/mrt/mrt/plugin-sdk/flow"
 	"github.com/mrt/mrt/plugin-sdk/internal/rowout"
+	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // write returns a row's line, or why its type is refused.
 func write[T any](format string, row T) string {
-	e, err := rowout.New(reflect.TypeFor[T](), format, ",")
+	e, err := rowout.New(reflect.TypeFor[T](), wire.RowFormat{Format: format, Separator: ","})
 	if err != nil {
 		return err.Error()
 	}

@@ -14,6 +14,7 @@ import (
 
 // A value is how one Go type is written. Exactly one of text, fields, inner and element is set.
 type value struct {
+	typeAndLayout
 	// text appends a scalar, and kind says how JSON takes it.
 	text func(b []byte, p unsafe.Pointer) []byte
 	kind scalarKind
@@ -21,8 +22,9 @@ type value struct {
 	fields []field
 
 	// A pointer or an aggregate stands for another value, which reach finds. It returns nil for none.
-	inner *value
-	reach func(p unsafe.Pointer) unsafe.Pointer
+	inner    *value
+	reach    func(p unsafe.Pointer) unsafe.Pointer
+	nullable bool
 
 	// A list or a map has elements, which each visits. A map's have names.
 	element *value
@@ -43,11 +45,12 @@ type field struct {
 	path     []string
 	offset   uintptr
 	inString bool // its JSON is written inside a string
+	inFolder bool // it is tagged "folder"
 	*value
 }
 
 type typeAndLayout struct {
-	reflect.Type
+	typ    reflect.Type
 	layout string
 }
 
@@ -58,7 +61,7 @@ func (pl planner) plan(t reflect.Type, layout string) (v *value, err error) {
 	if v = pl[typeAndLayout{t, layout}]; v != nil {
 		return v, nil
 	}
-	v = new(value)
+	v = &value{typeAndLayout: typeAndLayout{t, layout}}
 	pl[typeAndLayout{t, layout}] = v
 	method, isAggregate := tags.Value(t)
 	if !isAggregate {
@@ -66,14 +69,14 @@ func (pl planner) plan(t reflect.Type, layout string) (v *value, err error) {
 	}
 	switch kind := t.Kind(); {
 	case isAggregate:
-		v.reach = resultOf(t, method)
+		v.reach, v.nullable = resultOf(t, method), tags.Implements[emptier](t)
 		v.inner, err = pl.plan(method.Type.Out(0), layout)
 	case v.text != nil:
 	case kind == reflect.Struct:
 		v.fields = []field{}
 		err = pl.addFields(v, t, 0)
 	case kind == reflect.Pointer:
-		v.reach = func(p unsafe.Pointer) unsafe.Pointer { return *(*unsafe.Pointer)(p) }
+		v.reach, v.nullable = func(p unsafe.Pointer) unsafe.Pointer { return *(*unsafe.Pointer)(p) }, true
 		v.inner, err = pl.plan(t.Elem(), layout)
 	case kind == reflect.Slice, kind == reflect.Array:
 		v.each = elementsOf(t)
@@ -111,7 +114,7 @@ func (pl planner) addFields(v *value, t reflect.Type, offset uintptr) error {
 		if err != nil {
 			return fmt.Errorf("field %s of %s: %w", f.GoName, t, err)
 		}
-		v.fields = append(v.fields, field{f.Path, offset + f.Offset, f.Quoted && !marshalsItself(f.Type), own})
+		v.fields = append(v.fields, field{f.Path, offset + f.Offset, f.Quoted && !marshalsItself(f.Type), f.Source == tags.Folder, own})
 	}
 	return err
 }
@@ -143,9 +146,10 @@ func checkWhole(t reflect.Type, inline bool, seen map[reflect.Type]bool) error {
 	return nil
 }
 
+type emptier interface{ Empty() bool }
+
 // resultOf calls an aggregate's Value, unless it has the method Empty and that holds.
 func resultOf(t reflect.Type, method reflect.Method) func(unsafe.Pointer) unsafe.Pointer {
-	type emptier interface{ Empty() bool }
 	var call func(unsafe.Pointer) unsafe.Pointer
 	switch result := method.Type.Out(0); result.Kind() {
 	case reflect.Int, reflect.Int64, reflect.Uint, reflect.Uint64:

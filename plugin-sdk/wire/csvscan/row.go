@@ -3,6 +3,8 @@ package csvscan
 import (
 	"bytes"
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
 )
@@ -35,7 +37,7 @@ func (d dialect) mark() byte {
 }
 
 // plainIsStandard reports whether a line without a quote is standard CSV.
-func (d dialect) plainIsStandard() bool { return len(d.separator) == 1 && d.mark() == '"' }
+func (d dialect) plainIsStandard() bool { return len(d.separator) == 1 && !d.backslash }
 
 // standardSeparator returns the separator of the rows that mappers get.
 func (d dialect) standardSeparator() byte {
@@ -80,7 +82,7 @@ func (d dialect) field(w *textscan.Window, start int, r *row, visit visitor) int
 			r.multiline = true
 		}
 		if end := d.skipSpaces(text[:r.end], max(closed, 0)); closed >= 0 && (end == r.end || bytes.HasPrefix(text[end:r.end], d.separator)) {
-			r.foreign = r.foreign || padded || end > closed || d.backslash
+			r.foreign = r.foreign || padded || end > closed
 			if visit != nil {
 				visit(text[open+1:closed-1], true)
 			}
@@ -147,37 +149,43 @@ func (d dialect) afterQuoted(text []byte, open int) int {
 // appendStandard writes a row as RFC 4180 has it.
 func (d dialect) appendStandard(out, written []byte) []byte {
 	separator, first := d.standardSeparator(), true
-	special := string([]byte{separator, '\r', '\n'})
+	special := string([]byte{separator, '"', '\r', '\n'})
 	d.cut(textscan.Over(written), func(text []byte, quoted bool) {
 		if !first {
 			out = append(out, separator)
 		}
 		first = false
-		enclosed := quoted || bytes.ContainsAny(text, special) || bytes.IndexByte(text, '"') >= 0
-		if enclosed {
-			out = append(out, '"')
+		if d.backslash && !quoted && string(text) == `\N` { // which is how databases write null
+			return
 		}
+		start := len(out)
 		for i := 0; i < len(text); i++ {
-			if i+1 < len(text) && d.escapes(text[i], text[i+1], quoted) {
-				i++
+			c := text[i]
+			if i+1 < len(text) {
+				if meant, escapes := d.unescape(c, text[i+1], quoted); escapes {
+					c, i = meant, i+1
+				}
 			}
-			if out = append(out, text[i]); text[i] == '"' {
+			if out = append(out, c); c == '"' {
 				out = append(out, '"')
 			}
 		}
-		if enclosed {
-			out = append(out, '"')
+		if quoted || bytes.ContainsAny(out[start:], special) {
+			out = append(slices.Insert(out, start, '"'), '"')
 		}
 	})
 	return out
 }
 
-// escapes reports whether c is there only to make the next byte text.
-func (d dialect) escapes(c, next byte, quoted bool) bool {
-	if c == '\\' && d.backslash && (quoted || !d.quoting) {
-		return next == '"' || next == '\\' || next == '\r' || next == '\n' || next == d.separator[0]
+// unescape returns the byte that two stand for, if they do.
+func (d dialect) unescape(c, next byte, quoted bool) (meant byte, escapes bool) {
+	if c != '\\' || !d.backslash || !quoted && d.quoting {
+		return next, c == '"' && quoted
 	}
-	return c == '"' && quoted
+	if at := strings.IndexByte("nrt0", next); at >= 0 && !d.quoting {
+		return "\n\r\t\x00"[at], true
+	}
+	return next, next == '"' || next == '\\' || next == '\r' || next == '\n' || next == d.separator[0]
 }
 
 // looksLikeRows reports whether most lines of a row have as many fields as whole rows do, quotes apart.

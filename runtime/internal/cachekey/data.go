@@ -1,6 +1,7 @@
 package cachekey
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,18 @@ func Settings(p *desc.Phase, writesOutput bool) (settings []string) {
 		add(OutputCompression, string(p.Output.Compression))
 		add(OutputFormat, string(p.Output.Format))
 		add(OutputSeparator, p.Output.Separator)
+		settings = append(settings, laterStyle(p.Output)...)
+	}
+	return settings
+}
+
+// laterStyle lists the settings of parts that the first release lacked, where they are not at their defaults.
+func laterStyle(s desc.Style) (settings []string) {
+	if s.Level > 0 {
+		settings = append(settings, OutputLevel.Set(fmt.Sprint(s.Level)))
+	}
+	if s.Joined {
+		settings = append(settings, OutputPieces.Set(fmt.Sprint(s.PieceSize)))
 	}
 	return settings
 }
@@ -64,7 +77,8 @@ func pipelineSettings(p *desc.Phase) (settings []string) {
 		n := p.Code.Pipeline.Node(sink.Node)
 		types.Add(p.Code.Pipeline.Types(sink.Port), string(n.Spread), string(n.Header), n.Output)
 		if sink.Kind == wire.ToPart {
-			settings = []string{OutputCompression.Set(string(p.Output.Compression))}
+			s := p.Output
+			settings = append(laterStyle(s), OutputCompression.Set(string(s.Compression+s.PageCompression)), OutputFolder.Set(fmt.Sprint(s.Folder, s.Reserved)))
 		}
 	}
 	for _, key := range p.HotKeys {
@@ -73,8 +87,8 @@ func pipelineSettings(p *desc.Phase) (settings []string) {
 	return append(settings, PipelineSegment.Set(ports.Add(p.Segment.Through...).Key().String()), PipelineTypes.Set(types.Key().String()))
 }
 
-// Data returns the data keys of a phase's tasks.
-func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.Results) []desc.Key {
+// Data returns the data keys of a phase's tasks, and the places of those that map files: see [desc.Reading].
+func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.Results) (keys, places []desc.Key) {
 	h := desc.NewHasher().Int(resultVersion).Add(string(ph.Kind))
 	for _, from := range ph.Shared() {
 		addResult(h, from, resultOf)
@@ -83,14 +97,47 @@ func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.
 		h.Add(name).Int(int64(side.Tasks))
 	}
 	common := h.Add(settings...).Key()
-	keys := make([]desc.Key, ph.Tasks)
+	keys, places = make([]desc.Key, ph.Tasks), make([]desc.Key, ph.Tasks)
 	for number := range keys {
-		keys[number] = dataKey(plan.Task{Phase: ph, Number: number}, common, inputs, resultOf)
+		t := plan.Task{Phase: ph, Number: number}
+		if keys[number] = dataKey(t, common, inputs, resultOf, addSplits); hasPlace(t) {
+			places[number] = dataKey(t, common, inputs, resultOf, addPlaces)
+		}
 	}
-	return keys
+	return keys, places
 }
 
-func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Results) desc.Key {
+// hasPlace is false for standard input, whose key is of its bytes already.
+func hasPlace(t plan.Task) bool {
+	if t.Kind != desc.Map {
+		return false
+	}
+	splits := t.Stage.Maps[t.Number].Splits
+	return len(splits) > 0 && !slices.ContainsFunc(splits, func(s desc.Split) bool { return s.File.Stdin != nil || s.File.Damage != nil })
+}
+
+func addPlaces(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
+	for _, s := range splits {
+		h.Add(s.File.Path, fmt.Sprint(s.Entry.InArray)).Int(s.Start, s.Length, s.Entry.Offset)
+	}
+	return h
+}
+
+// Inputs returns the keys of [store.JobRecord] that say what a job read.
+func Inputs(p *plan.Plan) (paths, listing desc.Key) {
+	named, listed := desc.NewHasher(), desc.NewHasher()
+	for _, stage := range p.Spec.Stages {
+		for _, in := range stage.Inputs {
+			named.Add(in.Dir, fmt.Sprint(in.Recursive)).Int(int64(len(in.Paths))).Add(in.Paths...).Add(in.Exclude...)
+		}
+	}
+	for f := range p.Files() {
+		addSplits(listed, []desc.Split{{File: f}})
+	}
+	return named.Key(), listed.Key()
+}
+
+func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Results, add func(*desc.Hasher, []desc.Split) *desc.Hasher) desc.Key {
 	h := desc.NewHasher().Keys(common)
 	if t.Kind == desc.Reduce || t.Stage.Numbered {
 		h.Int(int64(t.Number))
@@ -104,7 +151,7 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Re
 		for _, from := range t.Upstream(read.Input) {
 			addResult(h.Add(from.ID()), from, resultOf)
 		}
-		addSplits(h, windows)
+		add(h, windows)
 	}
 	return h.Key()
 }
@@ -144,5 +191,5 @@ func addSplits(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
 // deterministic: tasks that read different runs of one map must not be mixed.
 func addResult(h *desc.Hasher, from plan.Upstream, resultOf plan.Results) {
 	r := resultOf(from.Task)
-	h.Keys(r.Data, r.Code).Int(int64(resultOf.File(from).Sum))
+	h.Keys(cmp.Or(r.FirstData, r.Data), r.Code).Int(int64(resultOf.File(from).Sum))
 }

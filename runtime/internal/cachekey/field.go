@@ -24,6 +24,8 @@ const (
 	OutputCompression  Field = "output.compression"
 	OutputFormat       Field = "output.format"
 	OutputSeparator    Field = "output.separator"
+	OutputLevel        Field = "output.compression_level"
+	OutputPieces       Field = "the pieces of parts"
 	PipelineTypes      Field = "the pipeline's types"
 	PipelineSegment    Field = "the pipeline's segment"
 	InputRecordStart   Field = "input.record_start"
@@ -41,6 +43,7 @@ const (
 var changes = map[Field]string{
 	RangeBoundaries: "the range boundaries changed",
 	PartitionerCode: "the partitioner's code changed",
+	OutputPieces:    "output.single_file or output.part_size changed",
 	WritesOutput:    "another stage writes the output now",
 	PipelineSegment: "its steps pass their rows to others than they did",
 	PipelineTypes:   "the pipeline's types, or the format of its rows, changed",

@@ -1,6 +1,7 @@
 package cachekey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -22,18 +23,26 @@ type Index struct {
 	surroundings *Surroundings
 	owner        store.JobRecord
 	byData       map[desc.Key][]store.Stored // the newest first
+	byPlace      map[desc.Key][]store.Stored // likewise
 }
 
 // NewIndex lists the results of some jobs, which come newest first.
 func NewIndex(surroundings *Surroundings, stopped []*store.Job, keepFinished bool) *Index {
-	x := &Index{KeepFinished: keepFinished, surroundings: surroundings, owner: store.RecordOf(surroundings.spec), byData: map[desc.Key][]store.Stored{}}
+	x := &Index{
+		KeepFinished: keepFinished, surroundings: surroundings, owner: store.RecordOf(surroundings.spec),
+		byData: map[desc.Key][]store.Stored{}, byPlace: map[desc.Key][]store.Stored{},
+	}
 	for _, j := range stopped {
 		// Without runtime.cache, a job that follows a success does all its work anew.
 		if j.Succeeded && !x.owner.Cache {
 			continue
 		}
-		for _, stored := range j.Results() {
+		results := j.Results()
+		for _, stored := range results {
 			x.byData[stored.Data] = append(x.byData[stored.Data], stored)
+		}
+		if x.owner.Cache && j.Cache && j.Spec == x.owner.Spec {
+			x.addPlaces(results)
 		}
 	}
 	return x
@@ -51,42 +60,51 @@ func (x *Index) Own() []store.Stored {
 
 // A Query asks for a task's result. Of the generations of code that it accepts, the current one comes first.
 type Query struct {
-	Task plan.Task
-	Data desc.Key
-	Code iter.Seq[desc.Code]
+	Task        plan.Task
+	Data, Place desc.Key
+	Options     desc.ReadOptions // of its input, if it has a place
+	Code        iter.Seq[desc.Code]
 	// Earlier says that the task comes before --redo-from, which is KeepFinished for it alone.
 	Earlier bool
 }
 
 // Has reports whether Take would find a candidate.
 func (x *Index) Has(q Query) bool {
-	at, _ := x.best(q)
-	return at >= 0
+	byData, _ := x.best(q, x.byData[q.Data])
+	byPlace, _ := x.best(q, x.byPlace[q.Place])
+	return byData >= 0 || byPlace >= 0
 }
 
 // Take removes the best candidate from the index, or returns nil.
 func (x *Index) Take(q Query) *Candidate {
-	at, code := x.best(q)
+	candidates := x.byData[q.Data]
+	at, code := x.best(q, candidates)
+	byPlace := at < 0
+	if byPlace {
+		candidates = x.byPlace[q.Place]
+		at, code = x.best(q, candidates)
+	}
 	if at < 0 {
 		return nil
 	}
-	stored := x.byData[q.Data][at]
-	x.byData[q.Data] = slices.Delete(x.byData[q.Data], at, at+1)
+	stored := candidates[at]
+	taken := func(s store.Stored) bool { return s.Dir == stored.Dir }
+	x.byData[q.Data], x.byPlace[q.Place] = slices.DeleteFunc(x.byData[q.Data], taken), slices.DeleteFunc(x.byPlace[q.Place], taken)
 	c := &Candidate{
 		Stored: stored, now: x.surroundings.Conditions(q.Task, code), ignoreEnv: x.surroundings.spec.IgnoreEnv,
 		// Results that were partitioned in different ways must never mix.
 		anyCode: x.keeps(q, stored) && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
 		sameDir: filepath.Dir(stored.Job.Spec) == filepath.Dir(x.owner.Spec),
+		data:    q.Data, byPlace: byPlace, options: q.Options, splits: slices.Collect(q.Task.Splits),
 	}
-	for s := range q.Task.Splits {
+	for _, s := range c.splits {
 		c.paths = append(c.paths, s.File.Path)
 	}
 	return c
 }
 
-// best returns an index into the results with the query's data key, or -1, and the code to compare that result with.
-func (x *Index) best(q Query) (at int, code desc.Code) {
-	candidates := x.byData[q.Data]
+// best returns an index into some candidates, or -1, and the code to compare that result with.
+func (x *Index) best(q Query, candidates []store.Stored) (at int, code desc.Code) {
 	if len(candidates) == 0 {
 		return -1, code
 	}
@@ -112,6 +130,11 @@ type Candidate struct {
 	ignoreEnv []string
 	anyCode   bool // --keep-finished covers it
 	sameDir   bool // its job's spec lay beside this one's
+
+	data    desc.Key // the task's
+	byPlace bool     // its own data key is another
+	splits  []desc.Split
+	options desc.ReadOptions
 }
 
 // Mismatch says which condition of the candidate's record no longer holds, or nothing if all do.
@@ -124,6 +147,9 @@ func (c *Candidate) Mismatch(r *desc.Result) string {
 			return "its plugin ran beside another spec, " + c.Job.Spec
 		}
 		return ""
+	}
+	if c.byPlace { // its bytes will tell
+		r.Conditions.Inodes = c.now.Inodes
 	}
 	if change := DataChange(r.Conditions, c.now, c.paths); change != "" || c.anyCode {
 		return change
@@ -147,6 +173,12 @@ func (c *Candidate) Reuse(ctx context.Context, dir string) (r *desc.Result, noti
 		if c.now.Variables != nil {
 			notice = uncheckedNotice
 		}
+	}
+	if !c.SameBytes(ctx, r) {
+		return nil, "", errors.New("its input changed")
+	}
+	if c.byPlace {
+		r.FirstData, r.Data = cmp.Or(r.FirstData, r.Data), c.data
 	}
 	if err := c.Adopt(ctx, r, dir); err != nil {
 		return nil, "", err

@@ -40,11 +40,13 @@ func (l *Loader) Describe(ctx context.Context) (_ *wire.Pipeline, err error) {
 
 // formatsOf gives the spec's separator to the outputs in the spec's format, and the usual one to the others.
 func formatsOf(out spec.Output) wire.Formats {
-	formats := wire.Formats{Default: wire.RowFormat{Format: string(out.Format), Separator: out.Separator}, Named: map[string]wire.RowFormat{}, NoHeader: out.OmitHeader}
+	formats := wire.Formats{Default: wire.RowFormat{
+		Format: string(out.Format), Separator: out.Separator, Spreadsheet: out.Spreadsheet, Folders: spec.Placeholders(out.Folder),
+	}, Named: map[string]wire.RowFormat{}, NoHeader: out.OmitHeader}
 	for name, format := range out.Formats {
 		formats.Named[name] = formats.Default
 		if format != out.Format {
-			formats.Named[name] = wire.RowFormat{Format: string(format), Separator: map[spec.OutputFormat]string{spec.Text: "\t", spec.CSVRows: ","}[format]}
+			formats.Named[name] = wire.RowFormat{Format: string(format), Separator: map[spec.OutputFormat]string{spec.Text: "\t", spec.CSVRows: ","}[format], Spreadsheet: out.Spreadsheet}
 		}
 	}
 	return formats

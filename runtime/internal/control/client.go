@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/findings"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/manifest"
 )
@@ -125,6 +126,9 @@ func (c Client) Status(ctx context.Context) (m *manifest.Manifest, err error) {
 			m.State = manifest.Succeeded
 		}
 	}
+	if m.Findings == nil { // the first release stored none
+		m.Findings = findings.Of(m)
+	}
 	if !m.State.Ended() && errors.Is(err, errStopped) {
 		markDead(m)
 	} else if !m.State.Ended() {
@@ -134,7 +138,8 @@ func (c Client) Status(ctx context.Context) (m *manifest.Manifest, err error) {
 }
 
 func markDead(m *manifest.Manifest) {
-	m.State, m.Error = manifest.Killed, "the job's driver died before it finished; submit it again to resume"
+	m.State, m.Code = manifest.Killed, manifest.Interrupted
+	m.Error = "the job's driver died before it finished, and may have got further than it last noted here; submit it again to resume"
 	for i, t := range m.Tasks {
 		if t.State == manifest.Running {
 			m.Tasks[i].State = manifest.Killed

@@ -34,6 +34,7 @@ type Description struct {
 	Dir        string // for the result
 	Log        string
 	Keys       Keys
+	Place      Key // if set, the result is to have a Reading
 	Origin     Origin
 	Conditions *Conditions
 
@@ -71,11 +72,19 @@ type Phase struct {
 
 // A Style is the part of spec.Output that decides what the parts hold.
 type Style struct {
-	Format      spec.OutputFormat
-	Separator   string
-	Compression spec.Compression
-	Named       []string
-	Folder      string
+	Format          spec.OutputFormat
+	Separator       string
+	Compression     spec.Compression
+	Named           []string
+	Folder          string
+	Level           int
+	PageCompression spec.Compression // of Parquet
+	// Joined says that the commit joins the tasks' files, which then have no head. With a PieceSize, a task starts another at about that.
+	Joined    bool
+	PieceSize int64
+	// Typed says that keys hold a value for each placeholder of Folder. Reserved are the pipeline's named outputs.
+	Typed    bool
+	Reserved []string
 }
 
 // Environment returns a spec's [env] as NAME=value, sorted.

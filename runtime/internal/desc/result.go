@@ -61,6 +61,8 @@ type Result struct {
 	Keys
 	Origin
 	Conditions  *Conditions // nil if the first release stored it
+	Reading     *Reading    // of a map task that read files, with runtime.cache
+	FirstData   Key         // the data key that it was made under, if it has been reused under another
 	Files       []ResultFile
 	Counters    map[string]int64
 	ParamsRead  []string

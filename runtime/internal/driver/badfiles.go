@@ -8,6 +8,7 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/manifest"
 )
 
 // A task leaves out the files that it cannot read, and goes on. So one run finds them all, and its work on the others is kept.
@@ -16,7 +17,7 @@ import (
 func (g *graph) badFiles() (bad []desc.BadFile) {
 	seen := map[string]bool{}
 	for ph := range g.plan.Current {
-		if ph.Kind != desc.Map || ph.Stage.Bytes == 0 {
+		if ph.Kind != desc.Map {
 			continue
 		}
 		for _, t := range ph.InInputOrder() {
@@ -36,12 +37,12 @@ func (d *Driver) checkBadFiles() error {
 		return nil
 	}
 	for ph := range d.graph.plan.Current {
-		if ph.Kind == desc.Map && ph.Stage.Bytes > 0 && !d.sched.Phases[ph.Index].Complete() {
+		if ph.Kind == desc.Map && readsFiles(ph) && !d.sched.Phases[ph.Index].Complete() {
 			return nil
 		}
 	}
 	if bad := d.graph.badFiles(); len(bad) > d.spec.Runtime.SkipFiles {
-		return input.TooManyBad(bad, d.spec.Runtime.SkipFiles)
+		return manifest.BadInput.Wrap(input.TooManyBad(bad, d.spec.Runtime.SkipFiles))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/mrt/mrt/runtime/internal/output"
@@ -37,7 +38,7 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 			if err := j.Remove(); err != nil {
 				return fmt.Errorf("removing job %s: %w", j.ID, err)
 			}
-			if !j.Succeeded && !j.Ownerless() {
+			if !j.Succeeded && !j.Ownerless() && filepath.IsAbs(j.Output) {
 				sweepOutput(j)
 			}
 		}
@@ -55,7 +56,7 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 
 // sweepOutput removes what a dead job left beside its output, as taking a claim does.
 func sweepOutput(j *store.Job) {
-	if target, err := output.Claim(j.FS, j.Output, false, slices.Values([]string(nil))); err == nil {
+	if target, err := output.Claim(j.FS, j.Output, output.Options{}); err == nil {
 		target.Release()
 	}
 }

@@ -29,6 +29,7 @@ type Options struct {
 	Overwrite, KeepFinished, Watch bool
 	ProfileDir, Worker, RedoFrom   string
 	Notice                         func(string)
+	Stdout                         io.Writer
 	Stdin                          io.Reader
 
 	// Trial, if not 0, limits the job to so many records of each input. TrialDir is then its work directory.
@@ -195,7 +196,7 @@ func (d *Driver) executorChanged(e cluster.Event) {
 // fail ends the job, unless it has ended or is committing.
 func (d *Driver) fail(err error) {
 	if d.sched.State.Scheduling() {
-		d.ledger.message = err.Error()
+		d.ledger.message, d.ledger.code = err.Error(), manifest.CodeOf(err)
 		d.handle(sched.Stopped{State: sched.Failed})
 	}
 }
@@ -211,7 +212,7 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 		candidate = d.graph.index.Take(d.graph.query(d.graph.task(scheduled.Task)))
 	}
 	if candidate != nil {
-		a.Keys = candidate.Keys
+		a.Keys.Code = candidate.Code
 	}
 	a.Dir = d.dir.ResultDir(a.Keys, scheduled.Serial)
 	d.ledger.running[scheduled] = a
@@ -230,7 +231,7 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 func (d *Driver) attemptEnded(e sched.AttemptEnded) {
 	d.checkKilled()
 	if err := d.checkPartCount(e); err != nil {
-		d.fail(err)
+		d.fail(manifest.TooLittleMemory.Wrap(err))
 	}
 	d.handle(e)
 	if d.sched.Phases[e.Attempt.Task.Phase].Complete() {
@@ -274,6 +275,7 @@ func (d *Driver) stop() {
 	d.ledger.close(d.final)
 	close(d.finalized)
 	d.loading.Lock()
+	d.dir.Paths, d.dir.Listing = cachekey.Inputs(d.graph.plan)
 	d.tidier().afterJob(d.sched.State == sched.Succeeded)
 	d.loading.Unlock()
 	d.release()

@@ -68,7 +68,7 @@ func quoted(b []byte) string {
 // giveUp reports a task that has used its attempts, and stores what replay needs.
 func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 	described := describeFailure(a.Description, f)
-	if l.options.Trial > 0 {
+	if l.code = codeOf(f); l.options.Trial > 0 {
 		described.Log = ""
 		l.message = described.String()
 		return
@@ -93,6 +93,18 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 		l.notice("%s", l.message)
 		l.nextSave = time.Time{}
 	}
+}
+
+func codeOf(f *desc.Failure) manifest.Code {
+	switch {
+	case f.Record != nil && !f.Blameless, f.Cause == desc.BadValue:
+		return manifest.BadRecord
+	case f.Role != "":
+		return manifest.BadCode
+	case f.Cause == desc.BadInput:
+		return manifest.BadInput
+	}
+	return manifest.OtherError
 }
 
 func (l *ledger) fixAdvice(f *desc.Failure) string {

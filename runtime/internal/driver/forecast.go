@@ -77,6 +77,9 @@ func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
 			return nil, err
 		}
 	}
+	if budget, err := d.BudgetHere(); err == nil && s.Runtime.Cache && !index.Empty() {
+		_ = d.Align(ctx, budget) // places depend on it; a file that it fails on is forecast to run
+	}
 	set := *cmp.Or(d.set, new(code.Set))
 	earlier, err := earlierWork(s, set.Pipeline(), o)
 	if err != nil {
@@ -176,6 +179,8 @@ func (f *forecaster) take(ctx context.Context, t plan.Task, open bool) (reason s
 			reason = cmp.Or(reason, "its stored result is unfinished or damaged")
 		case candidate.Mismatch(r) != "":
 			reason = cmp.Or(reason, candidate.Mismatch(r))
+		case !candidate.SameBytes(ctx, r):
+			reason = cmp.Or(reason, "its input changed: "+t.Subject())
 		case r.Skipped() > f.allowance(t):
 			reason = "its stored result skipped more records than runtime.skip_records allows"
 		default:

@@ -11,7 +11,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A graph knows what each task is, beyond what the scheduler needs: its description, its keys
@@ -30,22 +29,19 @@ type graph struct {
 
 // An openPhase is what a phase got when it last opened.
 type openPhase struct {
-	shared   *desc.Phase
-	settings []string
-	keys     []desc.Key
-	binaries map[string]string // the last value of graph.binaries, which equal ones share
+	shared       *desc.Phase
+	settings     []string
+	keys, places []desc.Key
+	binaries     map[string]string // the last value of graph.binaries, which equal ones share
 }
 
 func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, index *cachekey.Index, earlier func(*plan.Phase) bool) *graph {
-	s, out := p.Spec, p.Spec.Output
-	if set.Pipeline() != nil {
-		out.Format = spec.Values // it makes its own lines
-	}
+	s := p.Spec
 	return &graph{
 		plan: p, surroundings: surroundings, index: index, code: []code.Set{set}, earlier: earlier,
 		template: desc.Phase{
 			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path), SkipsFiles: s.Runtime.SkipFiles > 0,
-			Output: desc.Style{Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder},
+			Output: styleOf(s.Output, set.Pipeline()),
 		},
 	}
 }
@@ -91,7 +87,7 @@ func (g *graph) Open(index int) []desc.Key {
 	}
 	g.addShared(&shared, ph)
 	open.shared, open.settings = &shared, cachekey.Settings(&shared, ph == g.plan.LastPhase())
-	open.keys = cachekey.Data(ph, shared.Inputs, open.settings, g.resultOf)
+	open.keys, open.places = cachekey.Data(ph, shared.Inputs, open.settings, g.resultOf)
 	return open.keys
 }
 
@@ -129,13 +125,26 @@ func (g *graph) TaskCount(index int) int { return g.plan.Phases[index].Tasks }
 func (g *graph) Stored(id sched.TaskID) bool { return g.index.Has(g.query(g.task(id))) }
 
 func (g *graph) query(t plan.Task) cachekey.Query {
-	return cachekey.Query{Task: t, Earlier: g.earlier(t.Phase), Data: g.phases[t.Index].keys[t.Number], Code: func(yield func(desc.Code) bool) {
+	open := &g.phases[t.Index]
+	q := cachekey.Query{Task: t, Earlier: g.earlier(t.Phase), Data: open.keys[t.Number], Place: g.placeOf(t), Code: func(yield func(desc.Code) bool) {
 		for _, set := range g.code {
 			if !yield(set.Stage(t.Stage.Stage)) {
 				return
 			}
 		}
 	}}
+	if q.Place != (desc.Key{}) {
+		q.Options = open.shared.Inputs[t.Stage.Maps[t.Number].Input].Options
+	}
+	return q
+}
+
+// placeOf returns a key only where results are kept by their bytes.
+func (g *graph) placeOf(t plan.Task) desc.Key {
+	if !g.plan.Spec.Runtime.Cache {
+		return desc.Key{}
+	}
+	return g.phases[t.Index].places[t.Number]
 }
 
 // describe returns all of an attempt's description but its number and its paths.
@@ -146,7 +155,7 @@ func (g *graph) describe(a *sched.Attempt) *desc.Description {
 		maySkip = 0
 	}
 	return &desc.Description{
-		Phase: open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t),
+		Phase: open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t), Place: g.placeOf(t),
 		Keys:       desc.Keys{Data: a.Data, Code: g.surroundings.Code(t, open.shared.Code)},
 		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
 		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, BadFiles: a.BadFiles, Verdict: a.Verdict,

@@ -41,8 +41,9 @@ type ledger struct {
 	warned       map[string]bool // the kinds of warnings from tasks
 	warnings     []string
 	swaps        []manifest.SwapRecord
-	swapProblem  string // why the latest change to watched code was not swapped in
-	message      string // why the job is waiting, or failed
+	swapProblem  string        // why the latest change to watched code was not swapped in
+	message      string        // why the job is waiting, or failed
+	code         manifest.Code // of that
 	workers      int
 	peakScratch  int64
 	nextSave     time.Time

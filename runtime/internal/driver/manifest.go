@@ -6,6 +6,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/findings"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
@@ -27,8 +28,12 @@ func (l *ledger) manifest() *manifest.Manifest {
 		Workers: l.workers, Memory: l.graph.budget.Memory, PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
 		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.code[0].Pipeline(), p), RedoFrom: l.options.RedoFrom,
 	}
-	if m.State == manifest.Waiting || m.State == manifest.Failed {
-		m.Error = l.message
+	switch m.State {
+	case manifest.Waiting, manifest.Failed:
+		m.Error, m.Code = l.message, l.code
+	case manifest.Killed:
+		m.Code = manifest.Interrupted
+	default:
 	}
 	total := 0
 	for _, ph := range p.Phases {
@@ -57,6 +62,12 @@ func (l *ledger) manifest() *manifest.Manifest {
 	for step, spent := range steps {
 		m.Steps[meter.Step(step).String()] = seconds(max(spent, 0))
 	}
+	m.Findings = findings.Of(m)
+	for _, f := range m.Findings {
+		if f.Kind == findings.Skew { // the first release had it among the warnings, where scripts may look
+			m.Warnings = append(m.Warnings, f.Kind+": "+f.Evidence+" "+f.Remedy)
+		}
+	}
 	return m
 }
 
@@ -79,9 +90,6 @@ func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.St
 				steps[step] += spent
 			}
 		}
-	}
-	if warning := skew(ph, state, m.Pipeline != nil); warning != "" && ph.Stage.Round() <= 1 {
-		m.Warnings = append(m.Warnings, warning)
 	}
 }
 
@@ -160,7 +168,10 @@ func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
 	state := l.sched.Phases[ph.Index]
 	p := manifest.Phase{Stage: ph.Stage.Name, Kind: string(ph.Kind), Round: ph.Stage.Round(), Tasks: ph.Tasks, Finished: state.Finished, BytesDone: state.BytesRead}
 	if ph.Kind != desc.Reduce {
-		p.Bytes, p.ReadsFiles = ph.Stage.Bytes, slices.ContainsFunc(ph.Stage.Files, func(files []desc.InputFile) bool { return len(files) > 0 })
+		p.Bytes, p.ReadsFiles = ph.Stage.Bytes, readsFiles(ph)
+		if len(ph.Stage.Inputs) > 1 && ph.Stage.Piece == nil {
+			p.Inputs = len(ph.Stage.Inputs)
+		}
 	}
 	p.Bytes += l.runBytes(ph)
 	for scheduled, a := range l.running {
@@ -195,4 +206,8 @@ func (l *ledger) runBytes(ph *plan.Phase) (bytes int64) {
 		}
 	}
 	return bytes
+}
+
+func readsFiles(ph *plan.Phase) bool {
+	return slices.ContainsFunc(ph.Stage.Files, func(files []desc.InputFile) bool { return len(files) > 0 })
 }

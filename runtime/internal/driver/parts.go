@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -14,75 +15,141 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A namer says which of the tasks' files go into the output, and where.
-type namer struct {
+// A source is one file of a result.
+type source struct {
+	result *desc.Result
+	file   int
+}
+
+func (s source) written() output.Written {
+	f := s.result.Files[s.file]
+	return output.Written{Path: s.result.Path(f), Size: f.Size, Records: f.Records, CRC: uint32(f.Sum)}
+}
+
+// A layout says which of the tasks' files go into the output, and where.
+type layout struct {
 	output  spec.Output
-	suffix  string
-	typed   bool
-	counts  map[string]int    // of a pipeline's parts so far, by folder
-	filled  map[string]bool   // the folders of a pipeline that have a record
+	style   desc.Style
+	rows    map[string]output.Rows // of a pipeline, by output; nil for any other job
+	parts   []manifest.Part
+	sources [][]source // of each part: one file, unless the style has them joined
+
+	counts  map[string]int    // of the parts so far, by folder
+	last    map[string]int    // the index of the latest of those
+	filled  map[string]bool   // the folders that have a record
 	creator map[string]string // the task, by the name of a file that it created
 }
 
-func newNamer(g *graph) *namer {
-	n := &namer{
-		output: g.plan.Spec.Output, suffix: output.Suffix(&g.template.Output), typed: g.plan.Planner() != nil,
-		counts: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{},
+func newLayout(g *graph) (*layout, error) {
+	l := &layout{
+		output: g.plan.Spec.Output, style: g.template.Output,
+		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{},
 	}
-	for t := range g.plan.Tasks {
-		for _, f := range g.resultOf(t).Files {
-			if n.typed && f.Kind == desc.PartFile && f.Records > 0 {
-				n.filled[f.Folder] = true
+	if described := g.code[0].Pipeline(); described != nil {
+		l.rows = map[string]output.Rows{}
+		for _, n := range described.Nodes {
+			if n.Kind == wire.Write {
+				l.rows[n.Output] = output.RowsOf(&n, g.codeOf(g.plan.LastPhase()).Formats)
 			}
 		}
 	}
-	return n
+	for t := range g.plan.Tasks {
+		for _, f := range g.resultOf(t).Files {
+			if (l.rows != nil || l.style.Joined) && f.Kind == desc.PartFile && f.Records > 0 {
+				l.filled[f.Folder] = true
+			}
+		}
+	}
+	for ph := range g.plan.Current {
+		for _, t := range ph.InPartOrder() {
+			for i := range g.resultOf(t).Files {
+				if err := l.add(t, source{g.resultOf(t), i}); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	if l.output.SingleFile && len(l.parts) == 0 {
+		l.parts, l.sources = []manifest.Part{{}}, [][]source{nil}
+	}
+	return l, l.checkFolders()
 }
 
-// includes leaves out empty parts where the spec says so. A pipeline's named output has one only if it has no other.
-func (n *namer) includes(f desc.ResultFile) bool {
+// includes leaves out empty parts where the spec says so. A pipeline's named output, or a folder of joined parts, has one only if it has no other.
+func (l *layout) includes(f desc.ResultFile) bool {
 	switch {
 	case f.Kind != desc.PartFile:
 		return f.Kind == desc.CreatedFile
-	case f.Records > 0 || !n.output.EmptyParts || n.typed && f.Folder == wire.NoOutput:
+	case f.Records > 0 || !l.output.EmptyParts || f.Folder == wire.NoOutput:
 		return f.Records > 0
 	}
-	return !n.typed || f.Folder == "" || !n.filled[f.Folder] && n.counts[f.Folder] == 0
+	return !l.style.Joined && (l.rows == nil || f.Folder == "") || !l.filled[f.Folder] && l.counts[f.Folder] == 0
 }
 
-// part says where in the output one of a task's files goes.
-func (n *namer) part(t plan.Task, f desc.ResultFile) (manifest.Part, error) {
-	part, number := manifest.Part{Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}, t.Number
-	if f.Kind == desc.CreatedFile {
-		part.Name, part.Created = strings.ReplaceAll(f.Folder, "{task}", t.ID()), true
-		if other, taken := n.creator[part.Name]; taken {
-			return part, fmt.Errorf(`the tasks %s and %s both created %q: put "{task}" in its name`, other, t.ID(), part.Name)
-		}
-		n.creator[part.Name] = t.ID()
-		return part, nil
+func (l *layout) add(t plan.Task, s source) error {
+	f := s.result.Files[s.file]
+	if !l.includes(f) {
+		return nil
 	}
-	if n.typed { // an output may have parts from several phases
-		part.Named, number = f.Folder, n.counts[f.Folder]
-		n.counts[f.Folder]++
+	part := manifest.Part{Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}
+	switch at, begun := l.last[f.Folder]; {
+	case f.Kind == desc.CreatedFile:
+		part.Name, part.Created = strings.ReplaceAll(f.Folder, "{task}", t.ID()), true
+		if other, taken := l.creator[part.Name]; taken {
+			return fmt.Errorf(`the tasks %s and %s both created %q: put "{task}" in its name`, other, t.ID(), part.Name)
+		} else if l.output.SingleFile {
+			return fmt.Errorf("the task %s created %q, and the output is a single file: give output.path a directory, without output.single_file", t.ID(), part.Name)
+		}
+		l.creator[part.Name] = t.ID()
+	case begun && (l.output.SingleFile || l.parts[at].Bytes+f.Size/2 <= l.output.PartSize):
+		l.parts[at].Bytes, l.sources[at] = l.parts[at].Bytes+f.Size, append(l.sources[at], s)
+		return nil
+	default:
+		part.Name, part.Named = l.name(t, f.Folder)
+	}
+	l.parts, l.sources = append(l.parts, part), append(l.sources, []source{s})
+	return nil
+}
+
+// name returns the path of a task's next part in a folder, and the named output that this is, if any.
+func (l *layout) name(t plan.Task, folder string) (name, named string) {
+	number := t.Number
+	if _, isOutput := l.rows[folder]; isOutput || slices.Contains(l.output.Named, folder) {
+		named = folder
+	}
+	if l.rows != nil || l.style.Joined { // an output may have parts from several phases
+		number = l.counts[folder]
+		l.counts[folder]++
+	}
+	if l.style.Joined {
+		l.last[folder] = len(l.parts)
 	}
 	switch {
-	case slices.Contains(n.output.Named, f.Folder):
-		part.Name, part.Named = "part-"+t.ID(), f.Folder
-	case n.output.PartNames == spec.StreamingNames:
-		part.Name = fmt.Sprintf("part-%05d", number)
+	case named != "" && l.rows == nil && !l.style.Joined:
+		name = "part-" + t.ID()
+	case l.output.PartNames == spec.StreamingNames:
+		name = fmt.Sprintf("part-%05d", number)
 	default:
-		part.Name = fmt.Sprintf("part-%c-%05d", t.Kind[0], number)
+		name = fmt.Sprintf("part-%c-%05d", t.Kind[0], number)
 	}
-	part.Name = path.Join(f.Folder, part.Name+n.suffix)
-	return part, nil
+	return path.Join(folder, name+output.Suffix(l.output, cmp.Or(l.output.Formats[named], l.output.Format))), named
+}
+
+// joint says how the part with an index is joined.
+func (l *layout) joint(i int) output.Joint {
+	j := output.Joint{Style: l.style, Rows: l.rows[l.parts[i].Named]}
+	for _, s := range l.sources[i] {
+		j.Pieces = append(j.Pieces, s.written())
+	}
+	return j
 }
 
 // checkFolders refuses a created file that has the name of another file's folder.
-func (n *namer) checkFolders(parts []manifest.Part) error {
-	for i := 0; i < len(parts) && len(n.creator) > 0; i++ {
-		for folder := path.Dir(parts[i].Name); folder != "."; folder = path.Dir(folder) {
-			if task, taken := n.creator[folder]; taken {
-				return fmt.Errorf("the task %s created %q, which is also the folder of %q: give it another name", task, folder, parts[i].Name)
+func (l *layout) checkFolders() error {
+	for i := 0; i < len(l.parts) && len(l.creator) > 0; i++ {
+		for folder := path.Dir(l.parts[i].Name); folder != "."; folder = path.Dir(folder) {
+			if task, taken := l.creator[folder]; taken {
+				return fmt.Errorf("the task %s created %q, which is also the folder of %q: give it another name", task, folder, l.parts[i].Name)
 			}
 		}
 	}

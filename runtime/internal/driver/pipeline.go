@@ -33,7 +33,7 @@ func (d *Driver) grow() {
 	p := d.graph.plan
 	phases, err := p.Grow(d.graph.resultOf)
 	if err != nil {
-		d.fail(fmt.Errorf("%w\n\nIf that changes nothing that finished tasks did, submit again with --keep-finished", err))
+		d.fail(manifest.BadCode.Wrap(fmt.Errorf("%w\n\nIf that changes nothing that finished tasks did, submit again with --keep-finished", err)))
 		return
 	}
 	if len(phases) > 0 && phases[0].Stage.Bytes > 0 {

@@ -45,6 +45,8 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 		return nil, err
 	}
 	d, failed := stored.Description, stored.Failure
+	s = asText(s)
+	s.Output.Folder = ""
 	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)
 	if err != nil {
 		return nil, err

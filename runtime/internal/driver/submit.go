@@ -21,15 +21,18 @@ import (
 	"github.com/mrt/mrt/runtime/internal/control"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
-	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
 // Submit checks a job, prepares its directory and starts it. An error means that it was refused, and no task has run.
 func Submit(ctx context.Context, s *spec.Spec, o Options) (*Driver, error) {
+	if o.Trial > 0 {
+		s = asText(s)
+	}
 	d := &Driver{
 		spec: s, options: o, workDir: store.Store{Dir: cmp.Or(o.TrialDir, s.Runtime.WorkDir), FS: o.FS}, workers: map[int]cluster.Worker{},
 		calls: make(chan func()), stopped: make(chan struct{}), finalized: make(chan struct{}), done: make(chan struct{}),
@@ -38,6 +41,9 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Driver, error) {
 	d.ctx, d.cancel = context.WithCancel(ctx)
 	if err := d.submit(); err != nil {
 		d.abandon()
+		if ctx.Err() != nil {
+			err = &manifest.Error{Code: manifest.Interrupted, Err: err}
+		}
 		return nil, err
 	}
 	return d, nil
@@ -52,17 +58,20 @@ func (d *Driver) submit() error {
 	d.loader = &code.Loader{Spec: d.spec, WorkDir: d.workDir, Notice: func(text string) { d.ledger.notice("%s", text) }}
 	described, err := d.describePipeline()
 	if err != nil {
-		return err
+		return manifest.BadCode.Wrap(err)
+	}
+	if err := checkOutputs(d.spec.Output, described); err != nil {
+		return manifest.BadSpec.Wrap(err)
 	}
 	earlier, err := earlierWork(d.spec, described, d.options)
 	if err != nil {
-		return err
+		return manifest.BadUsage.Wrap(err)
 	}
 	p, budget, warnings, err := d.plan(described, nil)
 	if err != nil {
 		return err
 	}
-	if d.target, err = output.Claim(d.options.FS, d.spec.Output.Path, d.options.Overwrite, protected(p)); err != nil {
+	if err := d.claim(protected(p)); err != nil {
 		return err
 	}
 	if err := d.makeDirectories(); err != nil {
@@ -107,10 +116,10 @@ func (d *Driver) submit() error {
 
 func (d *Driver) plan(described *wire.Pipeline, stdin *desc.InputFile) (p *plan.Plan, budget plan.Budget, warnings []string, err error) {
 	if p, err = plan.Head(d.ctx, d.spec, described, d.options.Trial, stdin); err != nil {
-		return nil, budget, nil, err
+		return nil, budget, nil, manifest.BadInput.Wrap(err)
 	}
 	if warnings, err = p.Check(); err != nil {
-		return nil, budget, nil, err
+		return nil, budget, nil, manifest.BadInput.Wrap(err)
 	}
 	if budget, err = p.BudgetHere(); d.spec.Runtime.Workers > budget.Workers {
 		warnings = append(warnings, fmt.Sprintf("runtime.workers is %d, but runtime.memory and the limit on open files allow only %d", d.spec.Runtime.Workers, budget.Workers))
@@ -121,7 +130,7 @@ func (d *Driver) plan(described *wire.Pipeline, stdin *desc.InputFile) (p *plan.
 // spoolStdin comes after all that could refuse the job without its input, since a pipe cannot be read twice.
 func (d *Driver) spoolStdin() (*desc.InputFile, error) {
 	if _, err := d.loader.LoadAll(d.ctx); err != nil {
-		return nil, err
+		return nil, manifest.BadCode.Wrap(err)
 	}
 	stdin := d.options.Stdin
 	if stdin == nil {
@@ -166,7 +175,7 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	}
 	set, err := d.loader.LoadAll(d.ctx)
 	if err != nil {
-		return err
+		return manifest.BadCode.Wrap(err)
 	}
 	g, r := newGraph(p, set, surroundings, index, earlier), d.spec.Runtime
 	g.budget, g.template.JobID, g.template.ProfileDir, g.template.Quiet = budget, d.dir.ID, d.options.ProfileDir, d.options.Trial > 0
@@ -183,7 +192,7 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	if err := errors.Join(d.dir.FS.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), writeSplits(d.dir, p)); err != nil {
 		return err
 	}
-	return p.Align(d.ctx, budget)
+	return manifest.BadInput.Wrap(p.Align(d.ctx, budget))
 }
 
 func (d *Driver) makeDirectories() (err error) {
@@ -221,9 +230,7 @@ func (d *Driver) abandon() {
 	if d.dir != nil {
 		d.dir.Discard()
 	}
-	if d.target != nil {
-		d.target.Release()
-	}
+	d.target.Release()
 }
 
 // A Split is a line of splits.jsonl.

@@ -86,6 +86,7 @@ func (t tidier) supersede(stopped []*store.Job) (err error) {
 	if !t.own.Cache {
 		return err
 	}
+	err = errors.Join(err, store.DropOutdated(t.own, cached[1:]))
 	lost, trimErr := store.TrimCache(cached, t.cacheSize)
 	if lost > 0 {
 		t.notice("warning: the results of %s did not fit in the cache: raise runtime.cache_size", tasks(lost))

@@ -67,7 +67,7 @@ type File struct {
 	Layout *wire.Layout
 }
 
-// A Record's slices are valid until its reader moves on.
+// A Record has slices that are valid until its reader moves on.
 type Record struct {
 	Key, Value []byte
 	Raw        []byte // the whole record, without its terminator

@@ -62,9 +62,10 @@ func (r *Reader) align(f *desc.InputFile, splits []*desc.Split, thorough bool) e
 		return err
 	}
 	aligner, ok := r.records.(format.Aligner)
-	for !ok && r.Next() {
-	}
 	if !ok {
+		for more := true; more; {
+			more = r.Next()
+		}
 		return r.err
 	}
 	slices.SortFunc(splits, func(a, b *desc.Split) int { return cmp.Compare(a.Start, b.Start) })

@@ -52,7 +52,8 @@ func TestMembersAreFiles(t *testing.T) {
 			t.Errorf("%s is cut into %d splits", name, tasks)
 		}
 	}
-	wantEvents(t, listed(t, "f", tarOf(t, "a", "1")+strings.Repeat("\x00", 512)+tarOf(t, "b", "2")), desc.ReadOptions{}, "f/a@0 1", "f/b@0 2")
+	wantEvents(t, listed(t, "f", tarOf(t, "a", "1")+strings.Repeat("\x00", 512)+tarOf(t, "b", "2")), desc.ReadOptions{}, "f/a@0 1", "f/b@0 2", "warning: ...after blocks of zeros...")
+	wantEvents(t, listed(t, "f", zipOf(t, "a", "1")+zipOf(t, "b", "2")), desc.ReadOptions{}, "f damaged: ...when zip files are joined...")
 	wantEvents(t, listed(t, "f", compress(t, ".gz", tarOf(t, "_a", "1"))), desc.ReadOptions{}, "warning: input f: the archive has no file that is not hidden or excluded")
 }
 
@@ -93,7 +94,9 @@ func TestLimitsOfPacking(t *testing.T) {
 	r := NewReader(t.Context(), desc.ReadOptions{})
 	defer r.Close()
 	must(t, r.Open(textSplits(listed(t, "f", compress(t, ".gz", tarOf(t, "a", strings.Repeat("a\n", 1<<20)))), 1<<30)[0]))
-	for r.expanded = expansionSlack + expansionRatio*r.split.File.Size - 1<<20; r.Next(); {
+	r.expanded = expansionSlack + expansionRatio*r.split.File.Size - 1<<20
+	for more := true; more; {
+		more = r.Next()
 	}
 	_ = wantFault(t, r.Err(), "expands to more than")
 }

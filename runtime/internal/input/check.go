@@ -81,10 +81,10 @@ func TooManyBad(bad []desc.BadFile, allowed int) error {
 	if len(bad) > shown {
 		list += fmt.Sprintf("\n  and %d more", len(bad)-shown)
 	}
-	remedy := fmt.Sprintf("replace them with good copies, leave them out with input.exclude, or set runtime.skip_files = %d to go on without them", len(bad))
+	remedy := fmt.Sprintf("mend them or the settings, leave them out with input.exclude, or set runtime.skip_files = %d to go on without them", len(bad))
 	switch {
 	case len(bad) == 1:
-		return fmt.Errorf("%w\nMend or replace it, leave it out with input.exclude, or set runtime.skip_files = 1 to go on without it", ErrorOf(bad[0]))
+		return fmt.Errorf("%w\nMend it or the settings, leave it out with input.exclude, or set runtime.skip_files = 1 to go on without it", ErrorOf(bad[0]))
 	case allowed > 0:
 		return fmt.Errorf("%d input files cannot be read, and runtime.skip_files is %d; %s:%s", len(bad), allowed, remedy, list)
 	}

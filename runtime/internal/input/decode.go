@@ -123,7 +123,9 @@ func (g *paddedGzip) Read(p []byte) (n int, err error) {
 		for err = nil; c == 0 && err == nil; {
 			c, err = g.src.ReadByte()
 		}
-		if err == nil {
+		if err == nil && c != 0x1f {
+			err = errors.New("something else follows its end")
+		} else if err == nil {
 			_ = g.src.UnreadByte()
 			err = g.nextMember()
 		}

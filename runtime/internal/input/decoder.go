@@ -47,7 +47,11 @@ func (u *unpacker) decode(s *stream, yield visitor) bool {
 	defer d.close()
 	inner := s.inner("decoded", d)
 	inner.suffix = ""
-	return u.unpack(inner, inner.sniff(), yield)
+	kind := inner.sniff()
+	if len(inner.unread) == 0 && inner.failure == nil {
+		u.warn(s.name, "decoder", -1, "input.decoder printed nothing; it must read the file from its standard input, and print the result")
+	}
+	return u.unpack(inner, kind, yield)
 }
 
 // A decoder is a running input.decoder.

@@ -19,8 +19,9 @@ type diskReader struct {
 	file             *os.File
 	offset, splitEnd int64
 	stopAtListed     bool
-	read             int64
-	failure          error // kept here because a decoder may disguise it
+	read, movedTo    int64
+	ranges           []desc.Range // that were read, unless the file is text
+	failure          error        // kept here because a decoder may disguise it
 }
 
 func (d *diskReader) Read(p []byte) (int, error) {
@@ -42,6 +43,11 @@ func (d *diskReader) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	n, err := d.file.ReadAt(p, offset)
 	d.read += int64(n)
+	if last := len(d.ranges) - 1; last >= 0 && d.ranges[last].End == offset {
+		d.ranges[last].End += int64(n)
+	} else if d.stopAtListed {
+		d.ranges = append(d.ranges, desc.Range{Start: offset, End: offset + int64(n)})
+	}
 	switch ended := errors.Is(err, io.EOF); {
 	case err == nil, ended && offset+int64(n) >= d.listed.Size:
 		return n, err

@@ -135,6 +135,7 @@ func TestDialects(t *testing.T) {
 		{"a,b\n1,\"x\n2,y\n3,\"z\"\n", desc.ReadOptions{}, []string{"f@4 bad: has a quote that opens at offset 6...", "f@9 2,y", `f@13 3,"z"`}},
 		{"a,b\n1,\"5\\\" \\\\\"\nC:\\d,\"\\t\"\n", desc.ReadOptions{Backslash: true}, []string{`f@4 1,"5"" \"`, `f@15 C:\d,"\t"`}},
 		{"a,b\n1\\,5,x\\\ny\n", desc.ReadOptions{Backslash: true, NoQuoting: true}, []string{"f@4 \"1,5\",\"x\ny\""}},
+		{"a\tb\n\\N\tx\\ty\\\\n\n", desc.ReadOptions{Backslash: true, NoQuoting: true}, []string{"f@4 \t\"x\ty\\n\""}},
 		{"a||b\n1,5|||\n\"x||y\"||\n", desc.ReadOptions{Separator: "||"}, []string{`f@5 "1,5",|`, `f@12 "x||y",`}},
 		{"a¦b\n1¦2\n", desc.ReadOptions{Separator: "¦"}, []string{"f@5 1,2"}},
 		{"a,b,c\n1,2,3\n4\n", desc.ReadOptions{}, []string{"f@6 1,2,3", "f@12 bad: ...input.short_rows..."}},
@@ -150,6 +151,7 @@ func FuzzRows(f *testing.F) {
 	for dialect := range uint8(32) {
 		f.Add("a,b\r\n\"1\r\n\"\"\",2\"\r3,\"4\"x\n\\\n, \"\\\"\",,a\na,b", uint8(2), dialect)
 	}
+	f.Add("a,b\n\"1,2\n3,4\"\n\"5", uint8(1), uint8(0))
 	f.Fuzz(func(t *testing.T, text string, size, dialect uint8) {
 		o := desc.ReadOptions{Format: spec.CSV, Header: dialect&1 == 0, NoQuoting: dialect&2 > 0, Backslash: dialect&4 > 0, ShortRows: dialect&8 > 0}
 		if dialect&16 > 0 {

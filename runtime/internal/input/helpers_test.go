@@ -138,6 +138,8 @@ func readJob(t testing.TB, files []desc.InputFile, o desc.ReadOptions, size int6
 					return strings.HasPrefix(e, name+"@") || strings.HasPrefix(e, name+"/") || strings.HasPrefix(e, name+" ")
 				})
 				events = append(events, name+" damaged: "+bad.Problem)
+				// Damage that planning finds keeps the rows before it from being read, and so from being warned of.
+				maps.DeleteFunc(r.Warnings, func(_, text string) bool { return strings.Contains(text, bad.File+",") })
 			} else if r.Err() != nil {
 				return []string{r.Err().Error()}, 0
 			}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,8 +27,8 @@ const (
 
 // A Listing is an input's files, in Hadoop's order.
 type Listing struct {
-	Files   []desc.InputFile
-	WhyNone string // if there are none
+	Files    []desc.InputFile
+	Warnings []string
 }
 
 // List lists an input. No walk or pattern enters the directories in leaveOut. Stdin is what "-" stands for, or nil for no bytes.
@@ -54,14 +55,26 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 	if err := sniffAll(ctx, l.files); err != nil {
 		return Listing{}, err
 	}
+	listing := Listing{Files: l.files}
 	for i := range l.files {
 		f := &l.files[i]
 		f.Opaque, f.Encoded = TraitsOf(in.Format).Opaque, in.Encoding != ""
 		if in.Decoder != nil {
 			f.Content, f.UTF16, f.WindowLog = filetype.Unknown, false, 0
 		}
+		if in.UnfinishedLine != spec.LeaveLine {
+			continue
+		}
+		if left, err := leaveUnfinished(f, in.Delimiter); err != nil {
+			return Listing{}, err
+		} else if left > 0 && time.Since(time.Unix(0, f.ModTime)) > time.Hour && len(listing.Warnings) < maxWarnings {
+			listing.Warnings = append(listing.Warnings, (&Error{Path: f.Path, Offset: f.Size, Problem: "the last line has no end and is left out, but the file has not grown for over an hour; if it is complete, add a line end"}).Error())
+		}
 	}
-	return Listing{l.files, l.whyNone(in.Paths)}, nil
+	if len(l.files) == 0 {
+		listing.Warnings = []string{l.whyNone(in.Paths)}
+	}
+	return listing, nil
 }
 
 func (l *lister) whyNone(paths []string) string {
@@ -71,9 +84,6 @@ func (l *lister) whyNone(paths []string) string {
 	}
 	if l.excluded != "" {
 		reasons = append(reasons, fmt.Sprintf("input.exclude leaves out %s", escape.Name(l.excluded)))
-	}
-	if len(l.files) > 0 {
-		return ""
 	}
 	return fmt.Sprintf("input.paths %.200q gives no file: %s", paths, cmp.Or(strings.Join(reasons, "; "), "its folders are empty"))
 }

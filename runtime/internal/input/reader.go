@@ -23,16 +23,17 @@ type Reader struct {
 	Warnings map[string]string
 
 	unpacker
-	format  format.Format
-	window  *textscan.Window
-	next    func() (*stream, bool)
-	stop    func()
-	name    string
-	file    format.File
-	records format.Reader // nil at the end of a file
-	blocks  format.BlockReader
-	content *content
-	err     error
+	format   format.Format
+	window   *textscan.Window
+	next     func() (*stream, bool)
+	stop     func()
+	name     string
+	file     format.File
+	records  format.Reader // nil at the end of a file
+	blocks   format.BlockReader
+	content  *content
+	consumed int64 // of the text, when the file ended
+	err      error
 }
 
 // NewReader returns a Reader with no split open.
@@ -128,6 +129,7 @@ func (r *Reader) finish(err error) {
 	if r.err = inFile(r.name, err); r.disk.file != nil && (err != nil || r.name == r.split.File.Path) {
 		r.err = cmp.Or(r.verify(), r.err)
 	}
+	r.consumed = r.window.Offset()
 	r.closeFile()
 }
 

@@ -140,7 +140,9 @@ func (c *content) Read(p []byte) (int, error) {
 }
 
 // MoveTo implements [format.Content].
-func (c *content) MoveTo(offset int64) { c.u.disk.offset, c.ended = offset, false }
+func (c *content) MoveTo(offset int64) {
+	c.u.disk.offset, c.u.disk.movedTo, c.ended = offset, offset, false
+}
 
 // End implements [textscan.Growing].
 func (c *content) End() int64 { return c.end }

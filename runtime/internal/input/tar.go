@@ -20,11 +20,15 @@ func (u *unpacker) readTar(s *stream, visit func(member) bool) error {
 	if s.from == nil {
 		u.disk.offset, s.offset = u.split.Start, u.split.Start
 	}
+	expected := s.offset
 	err := walkTar(s, func() int64 { return s.offset }, func(start int64, h *tar.Header, body io.Reader) bool {
+		if start > expected && expected != unknown {
+			u.warn(s.name, "zeros", expected, "the archive goes on after blocks of zeros: either archives were joined, or members have been lost here")
+		}
 		if start != unknown && !u.owns(s, start) {
 			return false
 		}
-		if h.Typeflag == tar.TypeLink {
+		if expected = nextHeader(s.offset, h); h.Typeflag == tar.TypeLink {
 			u.warn(s.name+"/"+h.Name, "link", -1, "is a hard link to another member, and is not read a second time")
 		}
 		m := member{name: h.Name, open: func() (io.Reader, error) { return tarMember{body, s}, nil }}
@@ -72,15 +76,20 @@ func walkTar(r io.Reader, offset func() int64, visit func(start int64, h *tar.He
 		case err != nil:
 			return err
 		}
-		next := offset() + (h.Size+tarBlock-1)/tarBlock*tarBlock
-		if h.Typeflag != tar.TypeReg || isSparse(h) {
-			next = unknown
-		}
+		next := nextHeader(offset(), h)
 		if !visit(start, h, entries) {
 			return nil
 		}
 		start = next
 	}
+}
+
+// nextHeader returns what follows an entry whose data starts at an offset.
+func nextHeader(data int64, h *tar.Header) int64 {
+	if h.Typeflag != tar.TypeReg || isSparse(h) {
+		return unknown
+	}
+	return data + (h.Size+tarBlock-1)/tarBlock*tarBlock
 }
 
 func isSparse(h *tar.Header) bool {

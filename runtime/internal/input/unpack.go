@@ -45,7 +45,7 @@ type visitor = func(*stream) bool
 // files yields the split's files.
 func (u *unpacker) files(yield visitor) {
 	f, opaque := u.split.File, u.split.File.Opaque
-	u.disk, u.expanded, u.failure, u.members = diskReader{ctx: u.ctx, listed: f, splitEnd: u.split.Start + u.split.Length}, 0, nil, 0
+	u.disk, u.expanded, u.failure, u.members = diskReader{ctx: u.ctx, listed: f, splitEnd: u.split.Start + u.split.Length, movedTo: u.split.Start}, 0, nil, 0
 	s := &stream{name: f.Path, suffix: f.Path, u: u, r: &u.disk, utf16: f.UTF16 && !opaque}
 	if u.leaveOut(f.Path) {
 		return

@@ -2,8 +2,12 @@ package input
 
 import (
 	"archive/zip"
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -54,11 +58,11 @@ func (u *unpacker) readZip(s *stream, visit func(member) bool) error {
 func openZipMember(f *zip.File) (io.ReadCloser, error) {
 	const encrypted, remedy = 1, "unpack it, or set input.decoder to a command that does"
 	if f.Flags&encrypted != 0 {
-		return nil, textscan.Misfit(-1, "is encrypted; %s", remedy)
+		return nil, textscan.Damage(-1, "is encrypted; %s", remedy)
 	}
 	body, err := f.Open()
 	if errors.Is(err, zip.ErrAlgorithm) {
-		return nil, textscan.Misfit(-1, "is compressed by zip's method %d, which mrt does not read; %s", f.Method, remedy)
+		return nil, textscan.Damage(-1, "is compressed by zip's method %d, which mrt does not read; %s", f.Method, remedy)
 	} else if err != nil {
 		return nil, decodingFault("zip", -1, err)
 	}
@@ -96,10 +100,35 @@ func openZip(file *io.SectionReader, memory int64) (*zip.Reader, []format.Piece,
 		pieces[i], names[i] = format.Piece{Start: start, Weight: int64(min(f.UncompressedSize64, 1<<50)) + zipHeader}, f.Name
 		start += zipHeader + int64(f.CompressedSize64)
 	}
-	if err := checkNotOffice(names); err != nil {
+	if err := cmp.Or(checkNotOffice(names), checkFirstIsListed(file, archive)); err != nil {
 		return nil, nil, err
 	}
 	return archive, pieces, nil
+}
+
+// checkFirstIsListed refuses zip files that were joined, of which only the last would be read.
+func checkFirstIsListed(file *io.SectionReader, archive *zip.Reader) error {
+	var header [zipHeader]byte
+	if _, err := file.ReadAt(header[:], 0); err != nil || string(header[:4]) != "PK\x03\x04" {
+		return nil //nolint:nilerr // it has no member there
+	}
+	data := int64(zipHeader) + int64(binary.LittleEndian.Uint16(header[26:])) + int64(binary.LittleEndian.Uint16(header[28:]))
+	if slices.ContainsFunc(archive.File, func(f *zip.File) bool { at, _ := f.DataOffset(); return at == data }) && !hasPrefix(file, archive) {
+		return nil
+	}
+	return textscan.Damage(-1, "the zip data has members that its list lacks, as when zip files are joined; name each by itself")
+}
+
+// hasPrefix reports whether the list of members lies further on than the end record says.
+func hasPrefix(file *io.SectionReader, archive *zip.Reader) bool {
+	const zip64Records = 76
+	var end [22]byte
+	at := file.Size() - int64(len(end)+len(archive.Comment))
+	if _, err := file.ReadAt(end[:], at); err != nil || string(end[:4]) != "PK\x05\x06" {
+		return false
+	}
+	size, offset := binary.LittleEndian.Uint32(end[12:]), binary.LittleEndian.Uint32(end[16:])
+	return offset != math.MaxUint32 && at > int64(offset)+int64(size)+zip64Records
 }
 
 // A boundedReader fails once so many bytes have been read.

@@ -17,11 +17,12 @@ const (
 	Spilling
 	Merging
 	Writing
-	Steps // their number
+	Waiting // for user code that used no processor
+	Steps   // their number
 )
 
 func (s Step) String() string {
-	return [Steps]string{"reading", "user_code", "sorting", "spilling", "merging", "writing"}[s]
+	return [Steps]string{"reading", "user_code", "sorting", "spilling", "merging", "writing", "waiting"}[s]
 }
 
 // A Meter is safe for concurrent use.
@@ -44,6 +45,14 @@ func (m *Meter) Times() (times [Steps]time.Duration) {
 		times[step] = time.Duration(m.times[step].Load())
 	}
 	return times
+}
+
+// AddWaiting counts the part of an attempt's time that no other step accounts for.
+func (m *Meter) AddWaiting(elapsed time.Duration) {
+	for _, spent := range m.Times() {
+		elapsed -= max(spent, 0)
+	}
+	m.Add(Waiting, max(elapsed, 0))
 }
 
 // AddScratch notes that run files grew or, with a negative n, were deleted.

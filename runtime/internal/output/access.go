@@ -83,7 +83,7 @@ func (t *Target) strictest(dir string) (folder, part *access, err error) {
 			return err
 		} else if !entry.IsDir() {
 			least = &part
-			if !partName.MatchString(entry.Name()) {
+			if !t.isPartName(entry.Name()) {
 				return nil
 			}
 		}

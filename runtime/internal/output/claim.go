@@ -24,23 +24,48 @@ const (
 
 // A Target is an output path reserved for one job.
 type Target struct {
-	files     disk.FS
-	path      string // as the user gave it, for messages
-	dir       string // where it leads, with links resolved
-	overwrite bool
-	protected []string
+	files      disk.FS
+	path       string // as the user gave it, for messages
+	dir        string // where it leads, with links resolved
+	mode       Mode
+	singleFile bool
+	suffix     string
+	protected  []string
 
 	lock        *disk.File
 	madeParents []string // outermost first
 }
 
+// A Mode says what a commit may replace.
+type Mode int
+
+// The modes.
+const (
+	ReplaceNothing Mode = iota
+	ReplaceAll
+	ReplaceFolders // those that it has parts for
+)
+
+// Options say what an output is.
+type Options struct {
+	Mode       Mode
+	SingleFile bool
+	Suffix     string           // of its parts, by which earlier ones are known without a manifest
+	Protected  iter.Seq[string] // paths that it must not be or hold; may be nil
+}
+
+// The kinds of refusal that a caller may tell apart.
+var (
+	ErrExists = errors.New("it already exists; pass --overwrite to replace it, or choose another output.path")
+	ErrBusy   = errors.New("another job is writing it; wait for that job, or choose another output.path")
+)
+
 // Claim reserves path for one job, and clears up after a job that died holding it. It fails
-// if a live job holds path, or if path exists, unless overwrite is set and it is a job's
-// output. It also fails if path is or holds one of the protected paths.
-func Claim(files disk.FS, path string, overwrite bool, protected iter.Seq[string]) (*Target, error) {
-	t := &Target{files: files, path: path, overwrite: overwrite}
-	if protected != nil {
-		t.protected = slices.Collect(protected)
+// if a live job holds path, or if path exists, unless the mode allows that and it is a job's output.
+func Claim(files disk.FS, path string, o Options) (*Target, error) {
+	t := &Target{files: files, path: path, mode: o.Mode, singleFile: o.SingleFile, suffix: o.Suffix}
+	if o.Protected != nil {
+		t.protected = slices.Collect(o.Protected)
 	}
 	if err := t.claim(); err != nil {
 		t.Release()
@@ -79,8 +104,11 @@ func (t *Target) claim() error {
 }
 
 // Release gives up the claim and removes all that it made but a committed output.
-// What cannot be removed now is left to the next Claim.
+// What cannot be removed now is left to the next Claim. The target may be nil.
 func (t *Target) Release() {
+	if t == nil {
+		return
+	}
 	if t.lock != nil {
 		_ = t.recoverCommit()
 		// Unlinked while still held, so that it is never another job's lock that goes.
@@ -141,7 +169,7 @@ func (t *Target) lockFile(path string) (*disk.File, error) {
 		}
 		err = fmt.Errorf("cannot lock it: %w; choose an output.path on a file system that has flock", err)
 	case !locked:
-		err = errors.New("another job is writing it; wait for that job, or choose another output.path")
+		err = ErrBusy
 	default:
 		err = checkStillLinked(f)
 	}

@@ -19,11 +19,11 @@ const (
 )
 
 var (
-	errOutputExists = errors.New("it already exists; pass --overwrite to replace it, or choose another output.path")
-	errNotDirectory = errors.New("it is not a directory, and it already exists; a job writes a directory of parts, so choose another output.path")
+	errNotDirectory = errors.New("it is not a directory, and it already exists; a job writes a directory of parts, so choose another output.path, or set output.single_file")
+	errLateArrival  = errors.New("something else made it while the job ran; move that away, or choose another output.path")
 
 	// partName matches the parts of mrt, and those of Hadoop.
-	partName = regexp.MustCompile(`^part-((.+-)?[mr]-)?\d+(\.(gz|zst|lz4|bz2|snappy|deflate))?$`)
+	partName = regexp.MustCompile(`^part-((.+-)?[mr]-)?\d+(\.(csv|jsonl|parquet))?(\.(gz|zst|lz4|bz2|snappy|deflate))?$`)
 )
 
 // checkKind refuses what no output can replace, whatever the options.
@@ -32,6 +32,11 @@ func (t *Target) checkKind(named string) error {
 	switch {
 	case err != nil:
 		return nil //nolint:nilerr // it is absent, or the lock will say what is wrong
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return errors.New(`it is a device or a pipe; for standard output, set output.path = "-"`)
+	case t.singleFile && info.IsDir():
+		return errors.New("it is a directory, and with output.single_file it must name the file; choose another output.path")
+	case t.singleFile:
 	case !info.IsDir():
 		return errNotDirectory
 	case isMountPoint(t.dir):
@@ -49,15 +54,25 @@ func (t *Target) checkDestination() (occupied bool, err error) {
 	switch {
 	case err != nil:
 		return false, err
-	case !info.IsDir():
+	case t.singleFile && !info.Mode().IsRegular():
+		return true, errLateArrival
+	case !t.singleFile && !info.IsDir():
 		return true, errNotDirectory
-	case !t.overwrite:
-		return true, errOutputExists
+	case t.mode == ReplaceNothing:
+		return true, ErrExists
 	}
 	if err := t.checkProtected(info); err != nil {
 		return true, err
 	}
-	return true, t.checkJobOutput(t.dir)
+	switch {
+	case t.singleFile:
+		return true, nil
+	case t.mode == ReplaceAll:
+		return true, t.checkJobOutput(t.dir)
+	case !t.isEmptyFolder(t.dir) && !exists(filepath.Join(t.dir, successFile)):
+		return true, errors.New("it has no " + successFile + ", and output.replace changes only a job's output; choose another output.path")
+	}
+	return true, nil
 }
 
 func refuseOverwrite(reason string) error {
@@ -94,7 +109,7 @@ func (t *Target) checkJobOutput(dir string) error {
 		switch {
 		case entry.IsDir() && isMountPoint(path):
 			return fmt.Errorf("it holds the mount point %q, which --overwrite would empty; choose another output.path", name)
-		case entry.IsDir() && !t.isEmptyFolder(path), entry.Type().IsRegular() && isJobFile(name, listed):
+		case entry.IsDir() && !t.isEmptyFolder(path), entry.Type().IsRegular() && t.isJobFile(name, listed):
 			return nil
 		}
 		return refuseOverwrite(fmt.Sprintf("it holds %q, which no job wrote", name))
@@ -121,27 +136,41 @@ func (t *Target) listedParts(dir string) (map[string]bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	var manifest struct{ Parts []struct{ Name string } }
+	var manifest struct {
+		Parts []struct{ Name string }
+		Kept  []string
+	}
 	var listed map[string]bool
-	if json.Unmarshal(data, &manifest) == nil && manifest.Parts != nil {
+	if json.Unmarshal(data, &manifest) == nil && len(manifest.Parts)+len(manifest.Kept) > 0 {
 		listed = make(map[string]bool, len(manifest.Parts))
 		for _, part := range manifest.Parts {
 			listed[part.Name] = true
+		}
+		for _, name := range manifest.Kept {
+			listed[name] = true
 		}
 	}
 	return listed, nil
 }
 
-func isJobFile(name string, listed map[string]bool) bool {
+func isMarker(name string) bool {
+	return name == successFile || name == manifestFile || name == skippedFile
+}
+
+func (t *Target) isPartName(base string) bool {
+	return partName.MatchString(base) || partName.MatchString(strings.TrimSuffix(base, t.suffix))
+}
+
+func (t *Target) isJobFile(name string, listed map[string]bool) bool {
 	folder, base := filepath.Split(name)
 	switch {
-	case name == successFile, name == manifestFile, name == skippedFile, base == finderFile, listed[name]:
+	case isMarker(name), base == finderFile, listed[name]:
 		return true
-	case partName.MatchString(base):
+	case t.isPartName(base):
 		// JSON has U+FFFD for each byte that is not UTF-8, as this conversion does.
 		return listed == nil || listed[string([]rune(name))]
 	case strings.HasPrefix(base, ".") && strings.HasSuffix(base[1:], ".crc"):
-		return isJobFile(folder+strings.TrimSuffix(base[1:], ".crc"), nil)
+		return t.isJobFile(folder+strings.TrimSuffix(base[1:], ".crc"), nil)
 	}
 	return false
 }

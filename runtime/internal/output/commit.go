@@ -12,6 +12,7 @@ import (
 // Commit makes the parts, the manifest (unless it is nil) and _SUCCESS appear at the target all at once.
 // After an error there is no new output, and any old one is intact: in its place or, if the
 // disk refuses even that, under a hidden name from which Release or the next Claim restores it.
+// If only folders are replaced, each appears at once, and after an error all are old or the next Claim makes all new.
 func (t *Target) Commit(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
 	if err := t.commit(ctx, parts, manifest); err != nil {
 		return fmt.Errorf("output %s: %w", t.path, err)
@@ -19,16 +20,27 @@ func (t *Target) Commit(ctx context.Context, parts iter.Seq[Part], manifest []by
 	return nil
 }
 
-func (t *Target) commit(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
+func (t *Target) beginCommit() error {
 	if t.lock == nil {
 		return errors.New("its claim was released")
 	}
-	if err := t.recoverCommit(); err != nil {
+	return t.recoverCommit()
+}
+
+func (t *Target) commit(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
+	if err := t.beginCommit(); err != nil {
 		return err
 	}
 	err := t.stage(ctx, parts, manifest)
 	if err == nil {
-		err = t.publish(ctx)
+		err = t.publish(ctx, parts)
+	}
+	if exists(t.journal()) { // so the commit has happened
+		if err := t.followJournal(); err != nil {
+			return err
+		}
+		_ = t.recoverCommit() // Release tries again
+		return nil
 	}
 	if err != nil {
 		return errors.Join(err, t.recoverCommit())
@@ -37,13 +49,16 @@ func (t *Target) commit(ctx context.Context, parts iter.Seq[Part], manifest []by
 }
 
 // publish moves the staged output into place, durably.
-func (t *Target) publish(ctx context.Context) error {
+func (t *Target) publish(ctx context.Context, parts iter.Seq[Part]) error {
 	occupied, err := t.checkDestination()
 	if err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if occupied && t.mode == ReplaceFolders {
+		return t.writeJournal(parts)
 	}
 	withdraw, err := t.moveIn(occupied)
 	if err != nil {
@@ -76,7 +91,7 @@ func (t *Target) moveIn(occupied bool) (withdraw func() error, err error) {
 	}
 	err = t.renameNew(t.staging(), t.dir)
 	if errors.Is(err, fs.ErrExist) {
-		err = errors.New("something else made it while the job ran; move that away, or choose another output.path")
+		err = errLateArrival
 	}
 	return func() error { return t.renameNew(t.dir, t.staging()) }, err
 }
@@ -84,6 +99,9 @@ func (t *Target) moveIn(occupied bool) (withdraw func() error, err error) {
 // recoverCommit finishes or undoes a commit that was cut short, and removes what it left.
 // A retired output beside a staged one was never replaced; alone, it was.
 func (t *Target) recoverCommit() error {
+	if err := t.followJournal(); err != nil {
+		return err
+	}
 	staged, retired := exists(t.staging()), exists(t.retired())
 	if !staged && !retired && !exists(t.sourceList()) {
 		return nil

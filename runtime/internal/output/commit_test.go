@@ -3,12 +3,10 @@ package output
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -167,7 +165,7 @@ func TestRecoveryKeepsAnOldOutputWhosePlaceIsTaken(t *testing.T) {
 	t.Parallel()
 	tree := fileTree{".out.mrt-old/part-0": "old", ".out.mrt-staging/part-0": "new", "out/": ""}
 	root := plantTree(t, t.TempDir(), tree)
-	_, err := Claim(disk.FS{}, root+"/out", true, nil)
+	_, err := claim(disk.FS{}, root+"/out", true, nil)
 	mustMention(t, err, "kept in", ".out.mrt-old")
 	expectTree(t, root, tree)
 }
@@ -176,49 +174,23 @@ func TestRecoveryKeepsAnOldOutputWhosePlaceIsTaken(t *testing.T) {
 func TestCommitSurvivesAFaultAtEveryStep(t *testing.T) {
 	t.Parallel()
 	for _, route := range []string{"fresh", "exchange", "two renames"} {
-		for _, lasting := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s, lasting=%v", route, lasting), func(t *testing.T) {
-				t.Parallel()
-				step := int32(1)
-				for commitWithFault(t, route, step, lasting) {
-					step++
-				}
-				if step < 20 {
-					t.Errorf("only %d operations passed through disk", step-1)
-				}
-			})
-		}
+		atEveryStep(t, route != "two renames", func(t *testing.T, files disk.FS, killed bool) error { return commitWithFault(t, route, files, killed) })
 	}
 }
 
-// commitWithFault runs a job whose given step fails, and reports whether it got that far.
-func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool {
-	t.Logf("failing step %d", step)
+func commitWithFault(t *testing.T, route string, files disk.FS, lasting bool) error {
 	want := fileTree{}
 	if route != "fresh" {
 		want = oldOutputAt("out")
 	}
 	root := plantTree(t, t.TempDir(), want)
-	var steps atomic.Int32
-	files := disk.FS{Fault: func(op, _ string) error {
-		if op == "exchange" && route == "two renames" {
-			return syscall.EINVAL
-		}
-		if n := steps.Add(1); n == step || lasting && n > step {
-			return syscall.EIO
-		}
-		return nil
-	}}
-	target, err := Claim(files, root+"/out", route != "fresh", nil)
+	target, err := claim(files, root+"/out", route != "fresh", nil)
 	if err == nil {
 		err = commitNewOutput(t, target)
 		target.Release()
 	}
-	reached := steps.Load() >= step
 	if err == nil {
 		want = newOutputAt("out")
-	} else if !reached || !errors.Is(err, syscall.EIO) {
-		t.Fatalf("error = %v, which is not the fault", err)
 	}
 
 	visible := readTree(t, root)
@@ -230,15 +202,15 @@ func commitWithFault(t *testing.T, route string, step int32, lasting bool) bool 
 		t.Fatalf("after error %v: files = %q, want %q", err, visible, want)
 	}
 
-	next, err := Claim(disk.FS{}, root+"/out", false, nil)
+	next, claimErr := claim(disk.FS{}, root+"/out", false, nil)
 	if len(want) == 0 {
-		mustSucceed(t, err)
+		mustSucceed(t, claimErr)
 		next.Release()
 	} else {
-		mustMention(t, err, "already exists")
+		mustMention(t, claimErr, "already exists")
 	}
 	expectTree(t, root, want)
-	return reached
+	return err
 }
 
 func TestAPartThatIsReusedDuringTheCommitIsCopied(t *testing.T) {

@@ -1,15 +1,18 @@
-// Package output writes part files, and commits them to the output directory all at once.
+// Package output writes part files, and commits them to the output all at once.
 package output
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/output/parquet"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -21,22 +24,47 @@ const (
 // Castagnoli is the table of a part's checksum, CRC-32C.
 var Castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Written describes a finished part.
+// Written describes a finished file.
 type Written struct {
+	Path    string
 	Size    int64
 	Records int64
 	CRC     uint32
 }
 
-// A Writer writes records to one part file after another.
+// Rows says what the records of one output are, beyond the job's style.
+type Rows struct {
+	Head  string      // what each of its parts starts with
+	Shape *wire.Shape // if they are Parquet
+}
+
+// RowsOf returns those of a pipeline's output.
+func RowsOf(n *wire.Node, formats wire.Formats) (rows Rows) {
+	if format := formats.Of(n.Output); format.Spreadsheet && format.Format == string(spec.CSVRows) {
+		rows.Head = textscan.UTF8Mark
+	}
+	if rows.Shape = n.Shape; len(n.Header) > 0 {
+		rows.Head += string(n.Header) + "\n"
+	}
+	return rows
+}
+
+// A Writer writes records to one part after another. If the commit is to join them, it writes each as pieces, with no head.
 type Writer struct {
-	files   disk.FS
-	style   desc.Style
-	meter   *meter.Meter
+	files disk.FS
+	style desc.Style
+	rows  Rows
+	meter *meter.Meter
+
+	path    string
+	done    []Written // the part's earlier pieces
 	file    *checkedFile
 	encoder encoder
+	parquet *parquet.Writer
 	pending []byte
 	records int64
+	// A piece ends by the bytes of its records, since an encoder holds back a part of its own.
+	raw, rawLimit int64
 }
 
 // A checkedFile sums what is written, and sends it to the disk early so that the commit need not wait.
@@ -45,13 +73,14 @@ type checkedFile struct {
 	*disk.File
 	size, sent int64
 	crc        uint32
+	temporary  bool // it is only a piece
 }
 
 func (f *checkedFile) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
 	f.crc = crc32.Update(f.crc, Castagnoli, p[:n])
 	f.size += int64(n)
-	if f.size-f.sent >= writebackSize {
+	if f.size-f.sent >= writebackSize && !f.temporary {
 		f.Uncache(f.sent)
 		f.StartWriteback(f.sent, writebackSize)
 		f.sent += writebackSize
@@ -59,36 +88,55 @@ func (f *checkedFile) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// NewWriter returns a Writer that has no part open.
-func NewWriter(files disk.FS, style desc.Style, m *meter.Meter) *Writer {
-	return &Writer{files: files, style: style, meter: m}
+func (f *checkedFile) finish(records int64) (Written, error) {
+	if f.sent > 0 {
+		f.StartWriteback(f.sent, 0)
+	}
+	return Written{f.Name(), f.size, records, f.crc}, f.Close()
 }
 
-// Create returns a Writer with its first part begun.
-func Create(files disk.FS, path string, style desc.Style, m *meter.Meter) (*Writer, error) {
-	w := NewWriter(files, style, m)
-	return w, w.Begin(path)
+// NewWriter returns a Writer that has no part open.
+func NewWriter(files disk.FS, style desc.Style, rows Rows, m *meter.Meter) *Writer {
+	w := &Writer{files: files, style: style, rows: rows, meter: m}
+	if rows.Shape != nil {
+		w.parquet = parquet.NewWriter(rows.Shape, pageCodec(style))
+	}
+	return w
 }
 
 // Begin starts a part at a path that must not exist.
 func (w *Writer) Begin(path string) (err error) {
-	if w.encoder == nil {
-		if w.encoder, err = newEncoder(w.style.Compression); err != nil {
+	if w.encoder == nil && w.parquet == nil {
+		if w.encoder, err = newEncoder(w.style); err != nil {
 			return err
 		}
 	}
+	w.path, w.done, w.rawLimit = path, nil, w.style.PieceSize
+	if !w.style.Joined {
+		w.pending = append(w.pending, w.rows.Head...)
+	}
+	return w.beginFile(path)
+}
+
+func (w *Writer) beginFile(path string) error {
 	file, err := w.files.Create(path)
 	if err != nil {
 		return err
 	}
-	w.file, w.records = &checkedFile{File: file}, 0
-	w.encoder.Reset(w.file)
+	w.file, w.records, w.raw = &checkedFile{File: file, temporary: w.style.Joined}, 0, 0
+	if w.parquet != nil {
+		w.parquet.Reset(w.file)
+	} else {
+		w.encoder.Reset(w.file)
+	}
 	return nil
 }
 
 // AppendLine adds one record to text.
-func AppendLine(s *desc.Style, text, key, value []byte) []byte {
-	switch {
+func (w *Writer) AppendLine(text, key, value []byte) []byte {
+	switch s := &w.style; {
+	case w.parquet != nil:
+		return append(text, value...)
 	case s.Format == spec.Keys:
 		value = key
 	case s.Format == spec.Values:
@@ -100,41 +148,51 @@ func AppendLine(s *desc.Style, text, key, value []byte) []byte {
 	return append(append(text, value...), '\n')
 }
 
-// Append adds a batch's records to text, and counts them.
-func Append(s *desc.Style, text, batch []byte) ([]byte, int64, error) {
-	var records int64
-	for at := 0; at < len(batch); records++ {
-		span := wire.Cut(batch, at)
-		if !span.Valid() {
-			return nil, 0, wire.ErrMalformed
-		}
-		text, at = AppendLine(s, text, batch[span.Key:span.Order], batch[span.Value:span.End]), span.End
-	}
-	return text, records, nil
-}
-
 // Write adds a batch.
 func (w *Writer) Write(batch []byte) error {
 	defer w.meter.Since(meter.Writing, time.Now())
-	text, records, err := Append(&w.style, w.pending, batch)
-	w.pending, w.records = text, w.records+records
-	if err != nil {
-		return err
+	if w.parquet != nil || w.rawLimit > 0 {
+		var line []byte
+		return wire.Each(batch, func(key, _, value []byte) error {
+			line = w.AppendLine(line[:0], key, value)
+			return w.WriteLine(line)
+		})
 	}
+	text := w.pending
+	for at := 0; at < len(batch); w.records++ {
+		span := wire.Cut(batch, at)
+		if !span.Valid() {
+			return wire.ErrMalformed
+		}
+		text, at = w.AppendLine(text, batch[span.Key:span.Order], batch[span.Value:span.End]), span.End
+	}
+	w.pending = text
 	return w.flush(bufferSize)
-}
-
-// WriteHeader adds a line that is no record, unless it is empty.
-func (w *Writer) WriteHeader(line string) {
-	if line != "" {
-		w.pending = append(append(w.pending, line...), '\n')
-	}
 }
 
 // WriteLine adds a record that AppendLine made.
 func (w *Writer) WriteLine(line []byte) error {
-	w.pending, w.records = append(w.pending, line...), w.records+1
+	if w.rawLimit > 0 && w.raw >= w.rawLimit {
+		if err := w.nextPiece(); err != nil {
+			return err
+		}
+	}
+	if w.records, w.raw = w.records+1, w.raw+int64(len(line)); w.parquet != nil {
+		return w.parquet.WriteRow(line)
+	}
+	w.pending = append(w.pending, line...)
 	return w.flush(bufferSize)
+}
+
+// nextPiece expects the records to shrink as they have so far, within reason.
+func (w *Writer) nextPiece() error {
+	if err := w.finishFile(); err != nil {
+		return err
+	}
+	const mostGrowth = 4
+	last := w.done[len(w.done)-1]
+	w.rawLimit = max(min(int64(float64(w.raw)/float64(last.Size)*float64(w.style.PieceSize)), mostGrowth*w.raw), w.style.PieceSize)
+	return w.beginFile(fmt.Sprint(w.path, ".", len(w.done)))
 }
 
 // flush writes what is pending, if that is at least so many bytes.
@@ -147,14 +205,30 @@ func (w *Writer) flush(least int) error {
 	return err
 }
 
-// Finish closes the part. It is synced at the commit.
-func (w *Writer) Finish() (Written, error) {
-	defer w.meter.Since(meter.Writing, time.Now())
-	err := errors.Join(w.flush(0), w.encoder.Close())
-	if w.file.sent > 0 {
-		w.file.StartWriteback(w.file.sent, 0)
+func (w *Writer) finishFile() (err error) {
+	if w.parquet != nil {
+		err = w.parquet.Close()
+	} else {
+		err = errors.Join(w.flush(0), w.encoder.Close())
 	}
-	return Written{w.file.size, w.records, w.file.crc}, errors.Join(err, w.file.Close())
+	written, closeErr := w.file.finish(w.records)
+	w.done = append(w.done, written)
+	return errors.Join(err, closeErr)
+}
+
+// Finish closes the part, and returns its files. They are synced at the commit.
+func (w *Writer) Finish() ([]Written, error) {
+	defer w.meter.Since(meter.Writing, time.Now())
+	err := w.finishFile()
+	return w.done, err
+}
+
+// Rounded names a column in which a time has lost digits, if any has.
+func (w *Writer) Rounded() string {
+	if w.parquet == nil {
+		return ""
+	}
+	return w.parquet.Rounded
 }
 
 // Release frees the Writer, finished or not.

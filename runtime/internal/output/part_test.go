@@ -40,9 +40,8 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 		case c.Value == nil:
 			style.Format, c.Value = spec.Keys, new("unseen")
 		}
-		got, records, err := Append(&style, nil, wire.Append(nil, []byte(*c.Key), []byte("order"), []byte(*c.Value)))
-		if err != nil || records != 1 || string(got) != c.Written {
-			t.Errorf("got %q, %d, %v; want %q", got, records, err, c.Written)
+		if got := NewWriter(disk.FS{}, style, Rows{}, nil).AppendLine(nil, []byte(*c.Key), []byte(*c.Value)); string(got) != c.Written {
+			t.Errorf("got %q, want %q", got, c.Written)
 		}
 	}
 }
@@ -50,8 +49,8 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 func TestPartIsDescribedAsWritten(t *testing.T) {
 	t.Parallel()
 	path, value := filepath.Join(t.TempDir(), "part"), strings.Repeat("\xff", 100_000)
-	w, err := Create(disk.FS{}, path, desc.Style{Format: spec.Text, Separator: " => "}, new(meter.Meter))
-	mustSucceed(t, err)
+	w := NewWriter(disk.FS{}, desc.Style{Format: spec.Text, Separator: " => "}, Rows{}, new(meter.Meter))
+	mustSucceed(t, w.Begin(path))
 	defer w.Release()
 	for range 50 {
 		mustSucceed(t, w.Write(wire.Append(nil, []byte("k"), nil, []byte(value))))
@@ -60,7 +59,7 @@ func TestPartIsDescribedAsWritten(t *testing.T) {
 	mustSucceed(t, err)
 	got, err := os.ReadFile(path)
 	mustSucceed(t, err)
-	if string(got) != strings.Repeat("k => "+value+"\n", 50) || written != (Written{int64(len(got)), 50, crc32.Checksum(got, Castagnoli)}) {
+	if string(got) != strings.Repeat("k => "+value+"\n", 50) || written[0] != (Written{path, int64(len(got)), 50, crc32.Checksum(got, Castagnoli)}) {
 		t.Errorf("%d bytes, described as %+v", len(got), written)
 	}
 }

@@ -9,32 +9,43 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 const longestName = 200
 
-var placeholder = regexp.MustCompile(`\{(key|[1-9])\}`)
+var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
 
 // A Router names the folder of a key by the template output.folder.
 type Router struct {
-	style       desc.Style
-	key, folder []byte // the last answer
+	style   desc.Style
+	folders map[string][]byte // some of the answers so far
 }
 
 // NewRouter returns the router of a style.
-func NewRouter(s desc.Style) Router { return Router{style: s} }
+func NewRouter(s desc.Style) Router { return Router{style: s, folders: map[string][]byte{}} }
 
-// Folder returns a relative path, valid until the next call. Different texts for a placeholder get different names, and none leaves the output.
+// Folder returns a relative path. Different texts for a placeholder get different names, and none leaves the output.
 func (r *Router) Folder(key []byte) []byte {
-	if r.folder != nil && bytes.Equal(key, r.key) {
-		return r.folder
+	if folder, known := r.folders[string(key)]; known {
+		return folder
 	}
-	names := strings.Split(r.style.Folder, "/")
+	names, values := strings.Split(r.style.Folder, "/"), key
+	fill := func(placeholder string) string {
+		if !r.style.Typed {
+			return escape(field(key, placeholder))
+		}
+		var v wire.Value
+		if v, values = wire.CutValue(values); v.Kind == wire.NullValue {
+			return "__HIVE_DEFAULT_PARTITION__"
+		}
+		return escape(v.Data)
+	}
 	for i, template := range names {
-		name := placeholder.ReplaceAllStringFunc(template, func(p string) string { return escape(field(key, p)) })
+		name := placeholder.ReplaceAllStringFunc(template, fill)
 		// Such a name would be hidden, be a way out, or belong to another output.
-		if name != template && (name[0] == '.' || name[0] == '_' || i == 0 && slices.Contains(r.style.Named, name)) {
+		if name != template && (name[0] == '.' || name[0] == '_' || i == 0 && slices.Contains(slices.Concat(r.style.Named, r.style.Reserved), name)) {
 			name = fmt.Sprintf("%%%02X%s", name[0], name[1:])
 		}
 		if len(name) > longestName {
@@ -42,8 +53,12 @@ func (r *Router) Folder(key []byte) []byte {
 		}
 		names[i] = name
 	}
-	r.key, r.folder = append(r.key[:0], key...), append(r.folder[:0], strings.Join(names, "/")...)
-	return r.folder
+	const mostKnown, longestKnown = 1000, 200
+	if len(r.folders) == mostKnown || len(key) > longestKnown {
+		clear(r.folders)
+	}
+	r.folders[string(key)] = []byte(strings.Join(names, "/"))
+	return r.folders[string(key)]
 }
 
 func field(key []byte, placeholder string) []byte {

@@ -11,7 +11,10 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/output/parquet"
 	"github.com/mrt/mrt/runtime/internal/spill"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -25,7 +28,6 @@ const (
 	taskCost       = 2000
 	attemptCost    = 2 * mib // buffers for reading and writing
 	sinkCost       = mib / 2 // more of those, for each further sink of a pipeline
-	encoderCost    = 6 * mib
 	decoderCost    = 10 * mib
 	pagesCost      = 24 * mib // of Parquet
 	recordCopies   = 3        // of the longest record, which may be in a reader, a batch and a plugin at once
@@ -142,9 +144,11 @@ func (p *Plan) needs(m Machine) needs {
 	if p.pipeline != nil {
 		writers = n.addPipeline(p)
 	}
-	if out.Compression != "" && out.Compression != spec.None {
-		n.attempt += int64(writers) * encoderCost
+	each := output.EncoderMemory(out.Compression, out.CompressionLevel)
+	if out.PageCompression != "" {
+		each = parquet.Memory + output.EncoderMemory(out.PageCompression, out.CompressionLevel)
 	}
+	n.attempt += int64(writers) * each
 	if n.children > 0 {
 		n.host += pluginCodeCost
 	}
@@ -244,7 +248,7 @@ func (n needs) tooSmall(memory int64) error {
 	if cost := n.tasks * taskCost; cost > memory/4 {
 		settings += fmt.Sprintf(", or make fewer than its %s tasks, by a larger input.block_size, input.split_max or input.split_lines, or a smaller reduce.tasks", humanize.Comma(n.tasks))
 	}
-	return fmt.Errorf("runtime.memory is %s, and this job needs at least %dMiB: raise it%s", humanize.IBytes(uint64(memory)), least, settings)
+	return manifest.TooLittleMemory.Wrap(fmt.Errorf("runtime.memory is %s, and this job needs at least %dMiB: raise it%s", humanize.IBytes(uint64(memory)), least, settings))
 }
 
 // For returns an attempt's limits in a stage.

@@ -123,9 +123,7 @@ func (p *Plan) planStage(ctx context.Context, s *spec.Stage) (*Stage, error) {
 		if err != nil {
 			return nil, err
 		}
-		if listing.WhyNone != "" {
-			p.warnings = append(p.warnings, listing.WhyNone)
-		}
+		p.warnings = append(p.warnings, listing.Warnings...)
 		if stage.reading[i], err = readOptions(p.Spec, in); err != nil {
 			return nil, err
 		}

@@ -85,7 +85,7 @@ func TestPacksKeepOrderAndAreBounded(t *testing.T) {
 	for _, size := range []int64{0, 1, 100, 499} {
 		files := smallFiles(2000, size)
 		files[700].Size = 2500
-		splits := textSplits(files, 1000)
+		splits := textSplits(files)
 		packs := pack(packed, splits)
 		if !slices.Equal(slices.Concat(packs...), splits) || len(packs) > len(splits)/2 {
 			t.Fatalf("size %d: %d packs, or their order changed", size, len(packs))
@@ -96,16 +96,16 @@ func TestPacksKeepOrderAndAreBounded(t *testing.T) {
 			}
 		}
 	}
-	if few := textSplits(smallFiles(packBeyond, 1), 1000); len(pack(packed, few)) != packBeyond {
+	if few := textSplits(smallFiles(packBeyond, 1)); len(pack(packed, few)) != packBeyond {
 		t.Error("few files were packed")
 	}
 }
 
 func TestANewFileChangesOnlyPacksNearIt(t *testing.T) {
 	files := smallFiles(1000, 1)
-	all := pack(packed, textSplits(files, 1000))
+	all := pack(packed, textSplits(files))
 	for added := 0; added < len(files); added += 7 {
-		old := pack(packed, slices.Delete(textSplits(files, 1000), added, added+1))
+		old := pack(packed, slices.Delete(textSplits(files), added, added+1))
 		start := 0
 		for _, p := range all {
 			kept := slices.ContainsFunc(old, func(o []desc.Split) bool { return slices.Equal(o, p) })
@@ -143,7 +143,7 @@ func TestSampleWindowsSpreadOverTheInput(t *testing.T) {
 	}
 }
 
-func textSplits(files []desc.InputFile, size int64) []desc.Split {
-	splits, _ := input.Splits(context.Background(), files, size, desc.ReadOptions{})
+func textSplits(files []desc.InputFile) []desc.Split {
+	splits, _ := input.Splits(context.Background(), files, 1000, desc.ReadOptions{})
 	return splits
 }

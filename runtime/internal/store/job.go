@@ -25,6 +25,8 @@ type JobRecord struct {
 	TempDir      string // on the driver's own machine: sockets
 	Cache        bool   // the job's results outlive its success
 	Succeeded    bool
+	// Keys of its inputs as the spec names them, and of their files as they were listed. Zero until it has succeeded.
+	Paths, Listing [16]byte
 }
 
 // RecordOf returns the record of a spec's jobs.

@@ -53,9 +53,11 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		// Replay takes these from the spec, or sets its own.
 		"Phase.Code", "Phase.Env", "Phase.ProfileDir", "Phase.Quiet", "Description.Dir",
 		// It runs one call, and stores no result and no log.
-		"Description.Keys", "Description.Origin", "Description.Conditions", "Phase.Boundaries", "Phase.HotKeys", "Limits.LogSize", "Limits.Folders",
+		"Description.Keys", "Description.Place", "Description.Origin", "Description.Conditions", "Phase.Boundaries", "Phase.HotKeys", "Limits.LogSize", "Limits.Folders",
 		// The limits hold what came of these settings.
 		"Shuffle.SortBuffer", "Shuffle.MergeFactor",
+		// Replay writes no part.
+		"Style.Level", "Style.PageCompression", "Style.Joined", "Style.PieceSize", "Style.Typed", "Style.Reserved",
 		// The options of each input hold this.
 		"Limits.DecodeMemory",
 		// These describe a batch, and replay makes a new one of single records.

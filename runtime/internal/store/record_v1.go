@@ -13,12 +13,13 @@ import (
 // retyped or removed. They use no live type, so that no change elsewhere can reach the format.
 
 type jobV1 struct {
-	Spec, Output string
-	Created      time.Time
-	Host         string
-	TempDir      string
-	Cache        bool
-	Succeeded    bool
+	Spec, Output   string
+	Created        time.Time
+	Host           string
+	TempDir        string
+	Cache          bool
+	Succeeded      bool
+	Paths, Listing [16]byte
 }
 
 type resultV1 struct {
@@ -35,7 +36,22 @@ type resultV1 struct {
 	PeakScratch int64
 	BadFiles    []badFileV1
 	Warnings    map[string]string
+	Reading     *readingV1
+	FirstData   [16]byte
 }
+
+type readingV1 struct {
+	Place, Content [16]byte
+	Extents        []extentV1
+}
+
+type extentV1 struct {
+	Ranges []rangeV1
+	Size   int64
+	Digest uint64
+}
+
+type rangeV1 struct{ Start, End int64 }
 
 type badFileV1 struct {
 	File, Problem string
@@ -123,7 +139,12 @@ func freezeResult(r *desc.Result) *resultV1 {
 		}),
 		OtherTimes: map[string]time.Duration{},
 	}
-	v.Keys.Data, v.Keys.Code = r.Data, r.Code
+	v.Keys.Data, v.Keys.Code, v.FirstData = r.Data, r.Code, r.FirstData
+	if read := r.Reading; read != nil {
+		v.Reading = &readingV1{read.Place, read.Content, convertAll(read.Extents, func(e desc.Extent) extentV1 {
+			return extentV1{convertAll(e.Ranges, func(r desc.Range) rangeV1 { return rangeV1(r) }), e.Size, e.Digest}
+		})}
+	}
 	if c := r.Conditions; c != nil {
 		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.Surveyed, c.Limits, c.Exclude}
 	}
@@ -151,6 +172,11 @@ func (v *resultV1) thaw() *desc.Result {
 				Profile: desc.Profile{Least: f.Least, Heavy: convertAll(f.Heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })},
 			}
 		}),
+	}
+	if r.FirstData = v.FirstData; v.Reading != nil {
+		r.Reading = &desc.Reading{Place: v.Reading.Place, Content: v.Reading.Content, Extents: convertAll(v.Reading.Extents, func(e extentV1) desc.Extent {
+			return desc.Extent{Ranges: convertAll(e.Ranges, func(r rangeV1) desc.Range { return desc.Range(r) }), Size: e.Size, Digest: e.Digest}
+		})}
 	}
 	if c := v.Conditions; c != nil {
 		r.Conditions = &desc.Conditions{

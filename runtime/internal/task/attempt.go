@@ -34,6 +34,7 @@ type attempt struct {
 	skips       skipList
 	bad         badFiles
 	readArchive bool
+	ranUserCode bool
 	folders     folders
 	reading     desc.Read           // what the mapper is being started for
 	source      wire.Source         // and its file, if it is a command

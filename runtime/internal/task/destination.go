@@ -1,6 +1,7 @@
 package task
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -26,9 +27,9 @@ func (a *attempt) openDestination() (destination, error) {
 	case a.ToRun:
 		return a.openRun(0, nil)
 	case a.Output.Folder != "":
-		return destination{a.folders.route, func() (int64, error) { return a.folders.routed, nil }}, nil
+		return a.folders.destination(), nil
 	}
-	return a.openPart("part", "", "")
+	return a.openPart("part", "", output.Rows{})
 }
 
 // openRun starts a run for a later stage. The profiler may be nil.
@@ -69,23 +70,24 @@ func runFile(name string, run spill.Summary) desc.ResultFile {
 	return desc.ResultFile{Kind: desc.RunFile, Name: name, Size: run.Size, Records: run.Records, Sum: run.Digest}
 }
 
-func (a *attempt) openPart(name, folder, header string) (destination, error) {
-	w, err := output.Create(a.files, filepath.Join(a.Dir, name), a.Output, a.meter)
-	if err != nil {
-		return destination{}, err
-	}
+func (a *attempt) openPart(name, folder string, rows output.Rows) (destination, error) {
+	w := output.NewWriter(a.files, a.Output, rows, a.meter)
 	a.onClose(w.Release)
-	w.WriteHeader(header)
-	return destination{w.Write, func() (int64, error) { return a.finishPart(w, name, folder) }}, nil
+	return destination{w.Write, func() (int64, error) { return a.finishPart(w, folder) }}, w.Begin(filepath.Join(a.Dir, name))
 }
 
-func (a *attempt) finishPart(w *output.Writer, name, folder string) (records int64, err error) {
-	written, err := w.Finish()
-	a.result.Files = append(a.result.Files, desc.ResultFile{
-		Kind: desc.PartFile, Name: name, Folder: folder, Size: written.Size, Records: written.Records, Sum: uint64(written.CRC),
-	})
-	if !slices.Contains(a.Output.Named, folder) {
-		a.count(wire.BytesWritten, written.Size)
+func (a *attempt) finishPart(w *output.Writer, folder string) (records int64, err error) {
+	files, err := w.Finish()
+	for _, f := range files {
+		a.result.Files = append(a.result.Files, desc.ResultFile{
+			Kind: desc.PartFile, Name: filepath.Base(f.Path), Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC),
+		})
+		if records += f.Records; !slices.Contains(a.Output.Named, folder) {
+			a.count(wire.BytesWritten, f.Size)
+		}
 	}
-	return written.Records, err
+	if column := w.Rounded(); column != "" {
+		a.warn("nanoseconds", fmt.Sprintf("the times in %q are written in whole microseconds; to keep nanoseconds, end the field's tag with layout=unixnano", column))
+	}
+	return records, err
 }

@@ -23,15 +23,22 @@ type folders struct {
 	collector *collect.Collector
 	lines     batches.Builder
 	router    output.Router
+	writer    *output.Writer
 	line      []byte
-	routed    int64
 	last      []byte // the folder of the latest line
 	changes   int    // how often the folder has changed, which bounds the number of folders
 }
 
 func (f *folders) init(a *attempt) {
 	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, router: output.NewRouter(a.Output)}
-	if len(a.Output.Named) > 0 || a.Output.Folder != "" && !a.ToRun && (a.Kind == desc.Reduce || a.Partitions == 0) {
+	var rows output.Rows
+	routes := a.Output.Folder != "" && !a.ToRun && (a.Kind == desc.Reduce || a.Partitions == 0) && a.Segment == nil
+	for i := 0; a.Segment != nil && a.Output.Folder != "" && i < len(a.Segment.Sinks); i++ {
+		if n := a.Code.Pipeline.Node(a.Segment.Sinks[i].Node); a.Segment.Sinks[i].Kind == wire.ToPart && n.Output == "" {
+			routes, rows = true, output.RowsOf(n, a.Code.Formats)
+		}
+	}
+	if f.writer = output.NewWriter(a.files, a.Output, rows, a.meter); len(a.Output.Named) > 0 || routes {
 		share := len(a.workspace) / desc.FolderShare &^ 4095
 		f.memory, a.workspace = a.workspace[:share:share], a.workspace[share:]
 	}
@@ -58,15 +65,19 @@ func (f *folders) add(folder, key, value []byte) error {
 	if !bytes.Equal(folder, f.last) {
 		f.last, f.changes = append(f.last[:0], folder...), f.changes+1
 	}
-	f.line = output.AppendLine(&f.attempt.Output, f.line[:0], key, value)
+	f.line = f.writer.AppendLine(f.line[:0], key, value)
 	return f.lines.Append(folder, nil, f.line)
 }
 
-func (f *folders) route(batch []byte) error {
-	return wire.Each(batch, func(key, _, value []byte) error {
-		f.routed++
-		return f.add(f.router.Folder(key), key, value)
-	})
+// destination sends each record to the folder that its key chooses.
+func (f *folders) destination() destination {
+	var routed int64
+	return destination{func(batch []byte) error {
+		return wire.Each(batch, func(key, _, value []byte) error {
+			routed++
+			return f.add(f.router.Folder(key), key, value)
+		})
+	}, func() (int64, error) { return routed, nil }}
 }
 
 // named takes a batch for the named outputs, whose records are laid out as package wire says.
@@ -125,7 +136,7 @@ func (f *folders) finish() error {
 // writeParts writes each group of the merged lines, whose keys are their folders, as a part.
 func (f *folders) writeParts(m *merge.Merge) error {
 	a := f.attempt
-	w := output.NewWriter(a.files, a.Output, a.meter)
+	w := f.writer
 	defer w.Release()
 	var groups batches.Groups
 	var name string // of the open part, if there is one
@@ -134,7 +145,7 @@ func (f *folders) writeParts(m *merge.Merge) error {
 			return nil
 		}
 		folder, _ := groups.Previous()
-		_, err := a.finishPart(w, name, string(folder))
+		_, err := a.finishPart(w, string(folder))
 		return err
 	}
 	write := func(batch []byte) error {
@@ -144,7 +155,7 @@ func (f *folders) writeParts(m *merge.Merge) error {
 				if err := finishPart(); err != nil {
 					return err
 				}
-				name = fmt.Sprint("part-", len(a.result.Files))
+				name = fmt.Sprint("folder-", len(a.result.Files))
 				if err := w.Begin(filepath.Join(a.Dir, name)); err != nil {
 					return err
 				}

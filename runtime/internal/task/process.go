@@ -111,7 +111,7 @@ func (a *attempt) finish(p *process) error {
 		return err
 	}
 	p.close()
-	p.keepsOrder = account.KeepsOrder
+	p.keepsOrder, a.ranUserCode = account.KeepsOrder, true
 	if account.Garbled {
 		a.warn("encoding", "some text is not UTF-8, and JSON has U+FFFD in its place; if the input is in another encoding, set input.encoding")
 	}

@@ -197,7 +197,20 @@ func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left 
 	a.meter.Done.Store(before + split.Length)
 	a.count(wire.MapInputRecords, records-left.records)
 	a.count(wire.BytesRead, split.Length)
-	return nil
+	return a.noteExtent(r, split)
+}
+
+// noteExtent adds a split that has been read whole to the result's account of its bytes, if it is to have one.
+func (a *attempt) noteExtent(r *input.Reader, split desc.Split) error {
+	if a.Place == (desc.Key{}) || a.isSide || len(a.bad.list) > 0 {
+		a.result.Reading = nil
+		return nil
+	}
+	extent, err := r.Extent()
+	read := cmp.Or(a.result.Reading, &desc.Reading{Place: a.Place})
+	read.Content = desc.NewHasher().Keys(read.Content).Add(split.File.Path).Int(split.Start, split.Length, int64(extent.Digest)).Key()
+	read.Extents, a.result.Reading = append(read.Extents, extent), read
+	return err
 }
 
 // readFile maps the records of the reader's current file. So many bytes of the task were done before its split.

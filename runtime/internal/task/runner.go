@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -70,6 +71,7 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 		return nil, err
 	}
 	a.usePool(&r.pool)
+	start := time.Now()
 	switch d.Kind {
 	case desc.Sample:
 		err = a.sample()
@@ -87,6 +89,9 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	a.close()
 	if err != nil {
 		return nil, err
+	}
+	if a.ranUserCode {
+		m.AddWaiting(time.Since(start))
 	}
 	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()
 	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0, a.readArchive)

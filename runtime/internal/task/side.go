@@ -46,7 +46,7 @@ func (a *attempt) writeSideStages() error {
 			return err
 		}
 	}
-	w := output.NewWriter(a.files, desc.Style{Format: spec.Text, Separator: "\t", Compression: spec.None}, new(meter.Meter))
+	w := output.NewWriter(a.files, desc.Style{Format: spec.Text, Separator: "\t", Compression: spec.None}, output.Rows{}, new(meter.Meter))
 	defer w.Release()
 	for name, runs := range a.SideStages {
 		if err := w.Begin(filepath.Join(a.stagesDir, name)); err != nil {

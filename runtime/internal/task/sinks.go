@@ -29,7 +29,11 @@ func (a *attempt) openSinks(collect batches.Sink) (destination, error) {
 		case wire.ToTable:
 			d, err = a.openTable(i)
 		case wire.ToPart:
-			d, err = a.openPart(fmt.Sprint("part-", i), n.Output, string(n.Header))
+			if n.Output == "" && a.Output.Folder != "" {
+				d = a.folders.destination()
+			} else {
+				d, err = a.openPart(fmt.Sprint("part-", i), n.Output, output.RowsOf(n, a.Code.Formats))
+			}
 		case wire.ToShuffle:
 		}
 		if err != nil {

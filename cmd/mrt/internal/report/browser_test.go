@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"html"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 // A view is what testdata/phone.html saw of a report.
 type view struct {
 	Tapped, Found, Text                  string
+	Views                                map[string]string // the tasks at both ends of the first lane, after each gesture
 	Painted                              float64
 	Overflow, Elements, Scripts, Loaders int
 }
@@ -106,5 +108,20 @@ func TestTwentyThousandTasks(t *testing.T) {
 	v := browse(t, m, "")
 	if v.Elements > 2000 || !strings.Contains(v.Text, "400 more failures") || !strings.HasPrefix(v.Found, "m-00001, attempt 1: succeeded") {
 		t.Errorf("the browser saw %+v", v)
+	}
+}
+
+func TestZoomAndDrag(t *testing.T) {
+	views := browse(t, healthy(12, 1), "").Views
+	// Twelve tasks take a second each. A view is the tasks that lie under two points, near the left and right ends.
+	want := map[string]string{
+		"whole":   "m-00001 r-00005",
+		"zoomed":  "r-00002 r-00005", // a third of the time, at the right end
+		"dragged": "m-00004 r-00001", // by as much as is shown
+		"out":     "m-00002 r-00003",
+		"reset":   "m-00001 r-00005",
+	}
+	if !maps.Equal(views, want) {
+		t.Errorf("got %q, want %q", views, want)
 	}
 }

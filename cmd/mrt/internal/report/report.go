@@ -7,8 +7,6 @@ import (
 	_ "embed" // for the assets
 	"encoding/base64"
 	"html/template"
-	"slices"
-	"strings"
 
 	"github.com/mrt/mrt/runtime/job"
 )
@@ -30,7 +28,6 @@ type page struct {
 	Verdict      string
 	Reason       string
 	Totals       totals
-	Findings     []finding
 	Notes        []string
 	Failures     failures
 	Timeline     timeline
@@ -50,15 +47,12 @@ func Render(m *job.Manifest, resolvedSpec string) ([]byte, error) {
 	phases := phasesOf(m)
 	p := page{
 		Manifest: m, Style: style, Script: script, ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
-		Verdict: verdict(m), Reason: m.Error, Totals: totalsOf(m, phases), Findings: findingsOf(m, phases), Notes: m.Warnings,
+		Verdict: verdict(m), Reason: m.Error, Totals: totalsOf(m, phases), Notes: m.OtherWarnings(),
 		Failures: failuresOf(m), Timeline: timelineOf(m), Time: stepsOf(m), Stages: stagesOf(phases), ResolvedSpec: resolvedSpec,
 	}
 	p.Own, p.Engine = countersOf(m)
 	if len(p.Failures.Shown) > 0 && p.Failures.Shown[0].Fatal {
 		p.Reason = firstLine(m.Error) // the rest is that failure's record and stack
-	}
-	if slices.ContainsFunc(p.Findings, func(f finding) bool { return f.Kind == skewed }) {
-		p.Notes = slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return strings.HasPrefix(note, "skew:") })
 	}
 	var b bytes.Buffer
 	err = layout.Execute(&b, p)

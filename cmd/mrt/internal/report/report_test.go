@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -30,43 +29,6 @@ func healthy(tasks, workers int) *job.Manifest {
 		})
 	}
 	return m
-}
-
-func TestFindings(t *testing.T) {
-	combine := func(out int64) func(*job.Manifest) {
-		return func(m *job.Manifest) {
-			m.Phases[0].Counters[wire.CombineInputRecords], m.Phases[0].Counters[wire.CombineOutputRecords] = 1e6, out
-		}
-	}
-	for name, c := range map[string]struct {
-		change func(*job.Manifest)
-		want   []string
-	}{
-		"good combiner": {combine(1e5), nil},
-		"idle combiner": {combine(99e4), []string{"The combiner saves little"}},
-		"skew":          {func(m *job.Manifest) { m.Tasks[7].Bytes, m.Tasks[7].History[0].End = 1e9, 20 }, []string{skewed}},
-		"tiny skew": {func(m *job.Manifest) {
-			m.Tasks[4].Bytes, m.Tasks[5].Bytes, m.Tasks[6].Bytes, m.Tasks[7].Bytes = 1e6, 1, 1, 1
-		}, nil},
-		"straggler": {func(m *job.Manifest) { m.Tasks[0].History[0].End = 20 }, []string{"A straggler"}},
-		"brief lag": {func(m *job.Manifest) { m.Tasks[0].History[0].End = 4 }, nil},
-		"gzip":      {func(m *job.Manifest) { m.Tasks[0].Bytes, m.Tasks[0].History[0].End = 390e6, 20 }, []string{"Input that was not split"}},
-		"merges":    {func(m *job.Manifest) { m.Phases[1].Counters[wire.ExtraMerges] = 2 }, []string{"Extra merge passes"}},
-		"spills":    {func(m *job.Manifest) { m.Phases[0].Counters[wire.Spills] = 40 }, []string{"Many spills"}},
-		"user code": {func(m *job.Manifest) { m.Steps[userCode] = 60 }, []string{"User code dominates"}},
-		"skipped":   {func(m *job.Manifest) { m.Counters[wire.MapSkippedRecords] = 1 }, []string{"Skipped records"}},
-		"retry":     {func(m *job.Manifest) { m.Tasks[0].History[0].Outcome = "failed" }, []string{"Retries"}},
-	} {
-		m := healthy(8, 2)
-		c.change(m)
-		var got []string
-		for _, f := range findingsOf(m, phasesOf(m)) {
-			got = append(got, f.Kind)
-		}
-		if !slices.Equal(got, c.want) {
-			t.Errorf("%s: found %q, want %q", name, got, c.want)
-		}
-	}
 }
 
 func TestJobWithoutTasks(t *testing.T) {

@@ -11,24 +11,17 @@ import (
 // A phase is a job.Phase with its tasks.
 type phase struct {
 	job.Phase
-	name  string // with the stage, if the job has several
 	tasks []job.Task
-	typed bool // its job is a pipeline, which chooses its own combiners and partitioners
 }
 
 func phasesOf(m *job.Manifest) (phases []phase) {
-	staged := slices.ContainsFunc(m.Phases, func(p job.Phase) bool { return p.Stage != m.Phases[0].Stage })
 	tasks := map[[2]string][]job.Task{}
 	for _, t := range m.Tasks {
 		key := [2]string{t.Stage, t.Kind}
 		tasks[key] = append(tasks[key], t)
 	}
 	for _, p := range m.Phases {
-		name := p.Kind + " phase"
-		if staged {
-			name += " of stage " + p.Stage
-		}
-		phases = append(phases, phase{p, name, tasks[[2]string{p.Stage, p.Kind}], m.Pipeline != nil})
+		phases = append(phases, phase{p, tasks[[2]string{p.Stage, p.Kind}]})
 	}
 	return phases
 }

@@ -45,7 +45,7 @@ func stepsOf(m *job.Manifest) (steps []step) {
 	if total == 0 {
 		return nil
 	}
-	order := []string{"reading", userCode, "sorting", "spilling", "merging", "writing"}
+	order := []string{"reading", userCode, "waiting", "sorting", "spilling", "merging", "writing"}
 	for _, name := range slices.SortedFunc(maps.Keys(m.Steps), func(a, b string) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a), slices.Index(order, b)), cmp.Compare(a, b))
 	}) {

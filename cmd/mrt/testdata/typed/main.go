@@ -59,8 +59,8 @@ func main() { flow.Serve(build) }
 func build(p *flow.Pipeline) {
 	var params params
 	p.Params(&params)
-	if params.Job == "origins" {
-		flow.Write(origins(p))
+	if build := copies[params.Job]; build != nil {
+		build(p)
 		return
 	}
 	edition := edition()

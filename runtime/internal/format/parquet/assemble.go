@@ -3,6 +3,8 @@ package parquet
 import (
 	"strings"
 
+	pqformat "github.com/parquet-go/parquet-go/format"
+
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
@@ -161,6 +163,9 @@ func (a *assembler) fieldAt(root *node, name wire.FieldName) field {
 		} else if n, path = n.child(strings.Join(path, "."), ""), nil; n == nil { // a flattened name, as CSV has
 			return field{}
 		}
+	}
+	if _, isJSON := logicalType(n).(*pqformat.JsonType); len(path) > 0 && (n.repeated || !n.isMap() && !isJSON) {
+		panic(textscan.Misfit(-1, "the row reads %q, and the column %q is no struct or map for that path to lead into; read the column itself", strings.Join(name.Path, "."), n.Name))
 	}
 	f := field{shape: a.shapeOf(n), whole: n == root}
 	if len(path) > 0 {

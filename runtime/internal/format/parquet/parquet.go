@@ -109,7 +109,7 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	root := schemaOf(file.Metadata().Schema)
 	if o.Columns != nil {
 		for _, name := range root.narrow(o.Columns) {
-			f.Warn("column "+name, -1, fmt.Sprintf("input.columns names %q, which is not among the file's columns", name))
+			f.Warn("column "+name, -1, fmt.Sprintf("input.columns names %q, which is not among the file's columns and the members of its structs; letter case counts", name))
 		}
 	}
 	if r.whole = o.Fields == nil; r.whole {

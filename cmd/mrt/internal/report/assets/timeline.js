@@ -175,5 +175,5 @@ byId("out").onclick = () => zoom(1 / 2);
 byId("reset").onclick = () => { byId("find").value = ""; zoom(0); };
 byId("find").oninput = find;
 matchMedia("(prefers-color-scheme: dark)").onchange = draw;
-addEventListener("resize", draw);
+new ResizeObserver(draw).observe(canvas); // a scroll bar that appears narrows it too
 draw();

@@ -1,0 +1,44 @@
+package rowout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+)
+
+// chooseFolders finds the columns that output.folder names, and returns the row without those of them that are tagged "folder".
+func (e *Encoder) chooseFolders(row *value, names []string) (*value, error) {
+	for _, name := range names {
+		at := slices.Index(e.Columns, name)
+		if at < 0 || e.columns[at].text == nil {
+			return nil, fmt.Errorf("output.folder has {%s}, which is no field of the row that is text, a number or a time: its fields are %q", name, e.Columns)
+		}
+		e.folders = append(e.folders, e.columns[at])
+	}
+	rest := *row
+	rest.fields = slices.DeleteFunc(slices.Clone(row.fields), func(f field) bool { return f.inFolder && slices.Contains(names, strings.Join(f.path, ".")) })
+	switch {
+	case len(rest.fields) == len(row.fields):
+		return row, nil
+	case len(rest.fields) == 0:
+		return nil, errors.New(`all fields of the row would be in its folders' names, and none in a part: take the option "folder" off one`)
+	}
+	return &rest, nil
+}
+
+// AppendFolders appends a [wire.Value] for each placeholder of output.folder.
+func (e *Encoder) AppendFolders(key []byte, p unsafe.Pointer) []byte {
+	for i := range e.folders {
+		if at := e.folders[i].find(p); at == nil {
+			key = append(key, byte(wire.NullValue))
+		} else {
+			e.cell = e.folders[i].text(e.cell[:0], at)
+			key = wire.AppendText(key, wire.TextValue, e.cell)
+		}
+	}
+	return key
+}

@@ -1,0 +1,96 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/manifest"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// piecesInPart is how many pieces make a part of output.part_size, which is then right to within one.
+const piecesInPart = 8
+
+// styleOf returns how tasks write their parts. The pipeline may be nil.
+func styleOf(out spec.Output, described *wire.Pipeline) desc.Style {
+	s := desc.Style{
+		Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder,
+		Level: out.CompressionLevel, PageCompression: out.PageCompression, Joined: out.SingleFile || out.PartSize > 0, PieceSize: out.PartSize / piecesInPart,
+	}
+	if described == nil {
+		return s
+	}
+	s.Format, s.Typed = spec.Values, true // it makes its own lines
+	for _, n := range described.Nodes {
+		if n.Kind == wire.Write && n.Output != "" && n.Output != wire.NoOutput {
+			s.Reserved = append(s.Reserved, n.Output)
+		}
+	}
+	return s
+}
+
+// checkOutputs refuses a pipeline whose outputs do not fit the spec's.
+func checkOutputs(out spec.Output, described *wire.Pipeline) error {
+	named := styleOf(out, described).Reserved
+	first, _, _ := strings.Cut(out.Folder, "/")
+	switch {
+	case described == nil:
+	case out.SingleFile && len(named) > 0:
+		return fmt.Errorf("the output is a single file, and the pipeline also writes %q: give output.path a directory, without output.single_file", named[0])
+	case slices.Contains(named, first):
+		return fmt.Errorf("output.folder starts with %q, which flow.WriteTo writes: rename one of them", first)
+	case out.Folder != "" && !slices.ContainsFunc(described.Nodes, func(n wire.Node) bool { return n.Kind == wire.Write && n.Output == "" }):
+		return errors.New("output.folder routes the rows of flow.Write, and the pipeline has only named outputs: remove it")
+	}
+	return nil
+}
+
+// asText returns a spec whose output is for a person to read, in a trial or a replay.
+func asText(s *spec.Spec) *spec.Spec {
+	own := *s
+	out := &own.Output
+	out.Compression, out.CompressionLevel, out.SingleFile, out.PartSize, out.Replace = spec.None, 0, false, 0, ""
+	if out.Format == spec.ParquetRows {
+		out.Format = spec.JSONRows
+	}
+	out.Formats = maps.Clone(out.Formats)
+	for name, format := range out.Formats {
+		if format == spec.ParquetRows {
+			out.Formats[name] = spec.JSONRows
+		}
+	}
+	return &own
+}
+
+// claim reserves the output, unless that is standard output.
+func (d *Driver) claim(protected iter.Seq[string]) (err error) {
+	out := d.spec.Output
+	if out.Path == spec.StandardStream {
+		return nil
+	}
+	o := output.Options{SingleFile: out.SingleFile, Protected: protected, Suffix: output.Suffix(out, out.Format)}
+	if out.Replace == spec.ReplaceFolders {
+		o.Mode = output.ReplaceFolders
+	} else if d.options.Overwrite {
+		o.Mode = output.ReplaceAll
+	}
+	d.target, err = output.Claim(d.options.FS, out.Path, o)
+	return outputError(err)
+}
+
+func outputError(err error) error {
+	switch {
+	case errors.Is(err, output.ErrExists):
+		return manifest.OutputExists.Wrap(err)
+	case errors.Is(err, output.ErrBusy):
+		return manifest.OutputBusy.Wrap(err)
+	}
+	return manifest.BadOutput.Wrap(err)
+}

@@ -1,0 +1,78 @@
+package input
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// Extent returns the bytes that decided the records of the split which has just been read to its end.
+func (r *Reader) Extent() (desc.Extent, error) {
+	split, f := r.split, r.split.File
+	e := desc.Extent{Size: f.Size, Ranges: mergeRanges(r.disk.ranges)}
+	switch {
+	case f.Opaque || f.Whole() || f.Size == 0:
+		e.Ranges = []desc.Range{{End: max(f.Size, r.disk.offset)}}
+	case f.Splittable():
+		// A reader looks a little back for the start of its first line, and one byte on for the end of its last.
+		end := max(r.consumed+1, split.Start+split.Length+int64(len(r.options.Delimiter)))
+		if e.Ranges = []desc.Range{{Start: max(min(r.disk.movedTo, split.Start)-int64(len(r.options.Delimiter)), 0), End: end}}; end <= f.Size {
+			e.Size = desc.AnySize
+		}
+	}
+	var err error
+	e.Digest, err = r.digest(split, e.Ranges)
+	return e, err
+}
+
+// Holds reports whether a split has the bytes of an extent.
+func (r *Reader) Holds(split desc.Split, e desc.Extent) bool {
+	if e.Size != desc.AnySize && e.Size != split.File.Size || e.Size == desc.AnySize && e.Ranges[0].End > split.File.Size {
+		return false
+	}
+	digest, err := r.digest(split, e.Ranges)
+	return err == nil && digest == e.Digest
+}
+
+// digest sums some ranges of a split's file, and what its top says of all its records.
+func (r *Reader) digest(split desc.Split, ranges []desc.Range) (uint64, error) {
+	f, sum := split.File, xxhash.New()
+	if f.Splittable() && r.format.Traits().Aligned {
+		defer r.Close()
+		if err := r.Open(split); err != nil {
+			return 0, err
+		}
+		_ = json.NewEncoder(sum).Encode(r.file.Table) // it is plain data
+	}
+	disk := diskReader{ctx: r.ctx, listed: f}
+	var err error
+	if disk.file, err = openListed(f); err != nil {
+		return 0, accessError(f.Path, err)
+	}
+	defer func() { _ = disk.file.Close() }() // only read
+	_, _ = sum.Write([]byte{byte(f.Content), map[bool]byte{true: 1}[f.UTF16]})
+	buffer := make([]byte, min(f.Size+1, 256<<10))
+	for _, span := range ranges {
+		if _, err := io.CopyBuffer(sum, io.NewSectionReader(&disk, span.Start, span.End-span.Start), buffer); err != nil {
+			return 0, err
+		}
+	}
+	return sum.Sum64(), verifyListed(f, disk.file, &r.scratch)
+}
+
+func mergeRanges(ranges []desc.Range) (merged []desc.Range) {
+	slices.SortFunc(ranges, func(a, b desc.Range) int { return cmp.Compare(a.Start, b.Start) })
+	for _, span := range ranges {
+		if last := len(merged) - 1; last >= 0 && span.Start <= merged[last].End {
+			merged[last].End = max(merged[last].End, span.End)
+		} else {
+			merged = append(merged, span)
+		}
+	}
+	return merged
+}

@@ -1,0 +1,134 @@
+package output
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// atEveryStep runs a commit again and again, with a fault at each of its file operations in turn. A lasting fault
+// fails all later ones too, and so leaves what a kill would.
+func atEveryStep(t *testing.T, canExchange bool, commit func(t *testing.T, files disk.FS, killed bool) error) {
+	for _, lasting := range []bool{false, true} {
+		t.Run(fmt.Sprintf("exchange=%v, lasting=%v", canExchange, lasting), func(t *testing.T) {
+			t.Parallel()
+			for step := int32(1); ; step++ {
+				t.Logf("failing step %d", step)
+				var steps atomic.Int32
+				err := commit(t, disk.FS{Fault: func(op, _ string) error {
+					if op == "exchange" && !canExchange {
+						return syscall.EINVAL
+					}
+					if n := steps.Add(1); n == step || lasting && n > step {
+						return syscall.EIO
+					}
+					return nil
+				}}, lasting)
+				reached := steps.Load() >= step
+				if err != nil && (!reached || !errors.Is(err, syscall.EIO)) {
+					t.Fatalf("error = %v, which is not the fault", err)
+				}
+				if !reached {
+					if step < 10 {
+						t.Errorf("only %d operations passed through disk", step-1)
+					}
+					return
+				}
+			}
+		})
+	}
+}
+
+func below(tree fileTree, prefix string) fileTree {
+	tree = maps.Clone(tree)
+	maps.DeleteFunc(tree, func(name, _ string) bool { return !strings.HasPrefix(name, prefix) })
+	return tree
+}
+
+func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
+	t.Parallel()
+	before := fileTree{"out/_SUCCESS": "", "out/_skipped.jsonl": "old", "out/m=1/d=1/part-0": "old", "out/m=1/d=2/part-0": "old", "out/m=1/d=2/part-1": "old", "out/m=1/d=3/part-1": "old"}
+	written := fileTree{"m=1/d=2/part-0": "a", "m=1/d=2/part-2": "b", "m=1/d=3/part-0": "c", "m=2/d=1/part-0": "d"}
+	after := fileTree{"out/_SUCCESS": "", "out/m=1/d=1/part-0": "old"}
+	for name, content := range written {
+		after["out/"+name] = content
+	}
+	for _, canExchange := range []bool{true, false} {
+		atEveryStep(t, canExchange, func(t *testing.T, files disk.FS, _ bool) error {
+			root, work := plantTree(t, t.TempDir(), before), plantTree(t, t.TempDir(), written)
+			var parts []Part
+			for _, name := range slices.Sorted(maps.Keys(written)) {
+				parts = append(parts, Part{From: work + "/" + name, Name: name})
+			}
+			target, err := Claim(files, root+"/out", Options{Mode: ReplaceFolders})
+			if err == nil {
+				err = target.Commit(t.Context(), slices.Values(parts), nil)
+				target.Release()
+			}
+			for _, folder := range []string{"out/m=1/d=1", "out/m=1/d=2", "out/m=1/d=3", "out/m=2"} {
+				seen := below(readTree(t, root), folder)
+				if !maps.Equal(seen, below(before, folder)) && !maps.Equal(seen, below(after, folder)) && (canExchange || len(seen) > 0) {
+					t.Fatalf("after error %v, a reader sees %q", err, seen)
+				}
+			}
+
+			next, claimErr := Claim(disk.FS{}, root+"/out", Options{Mode: ReplaceFolders})
+			mustSucceed(t, claimErr)
+			next.Release()
+			if got := readTree(t, root); !maps.Equal(got, after) {
+				if err == nil {
+					t.Fatalf("a commit that succeeded left %q", got)
+				}
+				expectTree(t, root, before)
+				expectTree(t, work, written)
+			}
+			return err
+		})
+	}
+}
+
+func TestASingleFileSurvivesAFaultAtEveryStep(t *testing.T) {
+	t.Parallel()
+	for _, before := range []fileTree{{}, {"out": "old"}} {
+		atEveryStep(t, true, func(t *testing.T, files disk.FS, killed bool) error {
+			root, work := plantTree(t, t.TempDir(), before), plantTree(t, t.TempDir(), fileTree{"joined": "new"})
+			options := Options{Mode: ReplaceAll, SingleFile: true}
+			target, err := Claim(files, root+"/out", options)
+			if err == nil {
+				err = target.CommitFile(t.Context(), work+"/joined")
+				target.Release()
+			}
+			want := before
+			if err == nil {
+				want = fileTree{"out": "new"}
+			}
+			if got := below(readTree(t, root), "out"); !maps.Equal(got, want) {
+				t.Fatalf("after error %v: files = %q, want %q", err, got, want)
+			}
+			if killed || err == nil {
+				next, err := Claim(disk.FS{}, root+"/out", options)
+				mustSucceed(t, err)
+				next.Release()
+				expectTree(t, root, want)
+			}
+			return err
+		})
+	}
+}
+
+func TestReplacingFoldersRefusesAnotherDepth(t *testing.T) {
+	t.Parallel()
+	root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": "", "out/m=1/part-0": "old"})
+	target, err := Claim(disk.FS{}, root+"/out", Options{Mode: ReplaceFolders})
+	mustSucceed(t, err)
+	defer target.Release()
+	_, err = target.Kept([]Part{{Name: "m=1/d=1/part-0"}})
+	mustMention(t, err, "m=1/part-0", "--overwrite")
+}

@@ -1,0 +1,82 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Replacement is a value of output.replace.
+type Replacement string
+
+// The replacements.
+const (
+	ReplaceAll     Replacement = "all" // with --overwrite
+	ReplaceFolders Replacement = "folders"
+)
+
+// outputPath keeps "-" for standard output, unless an earlier job has made a directory of that name.
+func outputPath(field *string) reader {
+	return func(n *node) (string, error) {
+		if n.word() != StandardStream || exists(n.layer.resolve(StandardStream+"/_SUCCESS")) {
+			return location(field)(n)
+		}
+		return anyText(field)(n)
+	}
+}
+
+var suffixSyntax = regexp.MustCompile(`^(\.[A-Za-z0-9_-]{1,20}){0,3}$`)
+
+func partSuffix(field **string) reader {
+	return func(n *node) (string, error) {
+		if text, ok := n.text(); !ok || !suffixSyntax.MatchString(text) {
+			return "", n.mismatch(`a dot and some letters or digits, such as ".tsv"; or "" for none`)
+		}
+		*field = new(string)
+		return anyText(*field)(n)
+	}
+}
+
+// formats returns those of all the outputs.
+func (out *Output) formats() []OutputFormat {
+	return append(slices.Collect(maps.Values(out.Formats)), out.Format)
+}
+
+// settleOutput applies the rules between the keys of a decoded output, whose table is given for their places.
+func settleOutput(out *Output, table *node, typed bool) error {
+	refuse := func(key, format string, args ...any) error { return table.get(key).errorf(format, args...) }
+	out.SingleFile = out.SingleFile || out.Path == StandardStream
+	if slices.Contains(out.formats(), ParquetRows) {
+		out.PageCompression, out.Compression = cmp.Or(out.Compression, Zstd), cmp.Or(out.Compression, None)
+	}
+	most := map[Compression]int{Gzip: 9, Zstd: 22, LZ4: 9}[cmp.Or(out.PageCompression, out.Compression)]
+	for _, key := range []string{"named", "folder", "part_size"} {
+		if n := table.given(key); out.SingleFile && n != nil && (key != "named" || len(out.Named) > 0) {
+			return n.errorf("makes several files, and the output is to be one; remove it, or output.single_file or the path %q", StandardStream)
+		}
+	}
+	switch {
+	case out.Compression == Snappy && slices.ContainsFunc(out.formats(), func(f OutputFormat) bool { return f != ParquetRows }):
+		return refuse("compression", `is "snappy", which is for the pages of Parquet only; use "lz4", "zstd" or "gzip"`)
+	case out.CompressionLevel > 0 && most == 0:
+		return refuse("compression_level", `needs output.compression to be "gzip", "zstd" or "lz4"`)
+	case out.CompressionLevel > most:
+		return table.get("compression_level").mismatch(fmt.Sprintf("a level from 1 to %d", most))
+	case out.Spreadsheet && !slices.Contains(out.formats(), CSVRows):
+		return refuse("spreadsheet", `is for a pipeline's output.format = "csv"; remove it`)
+	case out.Replace == ReplaceFolders && out.Folder == "":
+		return refuse("replace", `is "folders", which needs output.folder, such as "day={%s}"`, map[bool]string{false: "key", true: "day"}[typed])
+	}
+	for _, name := range Placeholders(out.Folder) {
+		if !typed && !keyPlaceholder.MatchString(name) {
+			return table.get("folder").mismatch(`a template with {key} or {1} to {9} and no other braces, such as "day={key}"`)
+		}
+	}
+	if first, _, _ := strings.Cut(out.Folder, "/"); slices.Contains(out.Named, first) {
+		return refuse("folder", "starts with %q, which is a named output; rename one of them", first)
+	}
+	return nil
+}
