@@ -11,6 +11,9 @@ func unknownKey(table *node, name string, keys []key) error {
 	if _, role := splitKey(table.key); role == "map" && name == "builtin" {
 		return n.errorf("there are no builtin mappers; move builtin to [combine] or [reduce], or use map.plugin")
 	}
+	if table.key == "output" && strings.HasPrefix(name, "partition") {
+		return n.errorf(`unknown key; for a folder for each value of a field, set output.folder, as in "day={day}"`)
+	}
 	nearest, cost := nearestKey(table.key, name, keys, n.fields != nil)
 	home, leaf := splitKey(nearest)
 	switch {
@@ -41,6 +44,9 @@ func nearestKey(table, name string, siblings []key, isTable bool) (nearest strin
 			continue
 		}
 		c := 2 * min(editDistance(name, leaf), editDistance(name, candidate))
+		if home == table && strings.HasPrefix(leaf, name+"_") {
+			c = 2
+		}
 		if home != table {
 			c += 3
 			if isTable {

@@ -206,6 +206,12 @@ func (u Use) Sources() (paths []string) {
 	}
 	if u.Plugin != "" {
 		paths = append(paths, u.Plugin)
+		entries, _ := os.ReadDir(u.Plugin) // none, for a binary
+		for _, e := range entries {
+			if strings.HasSuffix(e.Name(), ".go") || strings.HasPrefix(e.Name(), "go.") {
+				paths = append(paths, filepath.Join(u.Plugin, e.Name()))
+			}
+		}
 	}
 	return paths
 }

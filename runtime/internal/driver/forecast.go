@@ -47,7 +47,7 @@ func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err erro
 		}
 		described = d.set.Pipeline()
 	}
-	d.Warnings = idleSettings(s, described)
+	d.Warnings = append(idleSettings(s, described), misnamed(s.Output)...)
 	if d.Plan, err = plan.Head(ctx, s, described, 0, nil); err == nil && d.ReadsStdin() {
 		d.Warnings = append(d.Warnings, "a plan does not read standard input, and takes it to be empty")
 	}

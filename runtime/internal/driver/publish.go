@@ -48,12 +48,18 @@ func (p *publication) publish(ctx context.Context, target *output.Target, stdout
 	case p.output.SingleFile:
 		return target.CommitFile(ctx, p.joinedPath(0))
 	}
-	own := *p.manifest
+	var kept []string
 	if p.output.Replace == spec.ReplaceFolders {
-		if own.Kept, err = target.Kept(slices.Collect(p.files())); err != nil {
+		files := slices.Collect(p.files())
+		if kept, err = target.Kept(files); err != nil {
 			return err
 		}
+		if folder := target.Shrunken(files); folder != "" {
+			p.manifest.Warnings = append(p.manifest.Warnings, fmt.Sprintf("the folder %s is replaced by one of under half its size: if input that belongs to it was left out, run again with that", folder))
+		}
 	}
+	own := *p.manifest
+	own.Kept = kept
 	var text []byte
 	if !p.output.OmitManifest {
 		text = own.JSON()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -70,12 +71,12 @@ func asText(s *spec.Spec) *spec.Spec {
 }
 
 // claim reserves the output, unless that is standard output.
-func (d *Driver) claim(protected iter.Seq[string]) (err error) {
+func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (err error) {
 	out := d.spec.Output
 	if out.Path == spec.StandardStream {
 		return nil
 	}
-	o := output.Options{SingleFile: out.SingleFile, Protected: protected, Suffix: output.Suffix(out, out.Format)}
+	o := output.Options{SingleFile: out.SingleFile, Protected: protected, Suffix: output.Suffix(out, out.Format), Style: styleOf(out, described)}
 	if out.Replace == spec.ReplaceFolders {
 		o.Mode = output.ReplaceFolders
 	} else if d.options.Overwrite {
@@ -93,4 +94,22 @@ func outputError(err error) error {
 		return manifest.OutputBusy.Wrap(err)
 	}
 	return manifest.BadOutput.Wrap(err)
+}
+
+// misnamed warns of an output path whose ending promises what the settings do not give.
+func misnamed(out spec.Output) (warnings []string) {
+	name := filepath.Base(out.Path)
+	for ending, promise := range map[string]struct {
+		kept    bool
+		setting string
+	}{
+		".gz":      {out.Compression == spec.Gzip, `output.compression = "gzip"`},
+		".zst":     {out.Compression == spec.Zstd, `output.compression = "zstd"`},
+		".parquet": {out.Format == spec.ParquetRows, `output.format = "parquet"`},
+	} {
+		if out.SingleFile && strings.HasSuffix(name, ending) && !promise.kept {
+			warnings = append(warnings, fmt.Sprintf("the name %s chooses no format or compression: set %s", name, promise.setting))
+		}
+	}
+	return warnings
 }

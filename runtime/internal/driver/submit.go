@@ -71,7 +71,7 @@ func (d *Driver) submit() error {
 	if err != nil {
 		return err
 	}
-	if err := d.claim(protected(p)); err != nil {
+	if err := d.claim(described, protected(p)); err != nil {
 		return err
 	}
 	if err := d.makeDirectories(); err != nil {
@@ -89,7 +89,7 @@ func (d *Driver) submit() error {
 	if err := d.prepare(p, budget, earlier); err != nil {
 		return err
 	}
-	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), partialJoins(d.options.Trial, described))...) {
+	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), misnamed(d.spec.Output), partialJoins(d.options.Trial, described))...) {
 		d.ledger.warn(warning)
 	}
 	if d.executor, err = startExecutor(d.ctx, p, budget, d.loader, d.options); err != nil {

@@ -208,6 +208,8 @@ func (l *lister) addDirectory(dir string) error {
 // reading a job's output recursively, which would mix its named outputs with the main one.
 func subdirectoryFault(path string) error {
 	switch {
+	case isJobOutput(filepath.Dir(path)) && strings.Contains(filepath.Base(path), "="):
+		return fault(path, "is a folder in a job's output; set input.recursive = true to read all of them, and leave out any named output, such as rejects, with input.exclude")
 	case isJobOutput(filepath.Dir(path)):
 		return fault(path, "is a folder in a job's output, and may be a named output, such as rejects; leave it out with input.exclude, or name the folders to read in input.paths")
 	case isJobOutput(path):

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -30,6 +31,7 @@ type Target struct {
 	mode       Mode
 	singleFile bool
 	suffix     string
+	style      desc.Style
 	protected  []string
 
 	lock        *disk.File
@@ -51,6 +53,7 @@ type Options struct {
 	Mode       Mode
 	SingleFile bool
 	Suffix     string           // of its parts, by which earlier ones are known without a manifest
+	Style      desc.Style       // whose folders an output must have, if some are to be kept
 	Protected  iter.Seq[string] // paths that it must not be or hold; may be nil
 }
 
@@ -63,7 +66,7 @@ var (
 // Claim reserves path for one job, and clears up after a job that died holding it. It fails
 // if a live job holds path, or if path exists, unless the mode allows that and it is a job's output.
 func Claim(files disk.FS, path string, o Options) (*Target, error) {
-	t := &Target{files: files, path: path, mode: o.Mode, singleFile: o.SingleFile, suffix: o.Suffix}
+	t := &Target{files: files, path: path, mode: o.Mode, singleFile: o.SingleFile, suffix: o.Suffix, style: o.Style}
 	if o.Protected != nil {
 		t.protected = slices.Collect(o.Protected)
 	}
@@ -99,8 +102,10 @@ func (t *Target) claim() error {
 	if err := t.recoverCommit(); err != nil {
 		return err
 	}
-	_, err = t.checkDestination()
-	return err
+	if occupied, err := t.checkDestination(); err != nil || !occupied || t.mode != ReplaceFolders {
+		return err
+	}
+	return t.checkLayout()
 }
 
 // Release gives up the claim and removes all that it made but a committed output.

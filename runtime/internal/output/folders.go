@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -40,8 +41,54 @@ func isInside(name string, units map[string]bool) bool {
 	return false
 }
 
+var codecSuffix = regexp.MustCompile(`\.(gz|zst|lz4)$`)
+
+// checkLayout refuses old parts that a reader would take together with the new ones, and find twice or in another format.
+func (t *Target) checkLayout() error {
+	pattern := "^"
+	for _, text := range placeholder.Split(t.style.Folder, -1) {
+		pattern += regexp.QuoteMeta(text) + "[^/]+"
+	}
+	fits := regexp.MustCompile(strings.TrimSuffix(pattern, "[^/]+") + `/[^/]*\d` + regexp.QuoteMeta(codecSuffix.ReplaceAllString(t.suffix, "")) + "$")
+	return t.files.WalkDir(t.dir, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !strings.HasPrefix(entry.Name(), "part-") {
+			return err
+		}
+		name := file[len(t.dir)+1:]
+		first, _, _ := strings.Cut(name, "/")
+		if fits.MatchString(codecSuffix.ReplaceAllString(name, "")) || slices.Contains(t.style.Named, first) || slices.Contains(t.style.Reserved, first) || strings.Contains(name, "%~") {
+			return nil
+		}
+		return fmt.Errorf(`it holds %q, which output.folder = %q and this format would not write, and which would stay beside the new parts; `+
+			`put those settings back, choose another output.path, or replace it all with --overwrite --set output.replace=all`, name, t.style.Folder)
+	})
+}
+
+// Shrunken returns the first folder that some parts would leave with under half of its bytes, if there is one.
+func (t *Target) Shrunken(parts []Part) string {
+	sizes := map[string]int64{}
+	for _, part := range parts {
+		if info, err := os.Stat(part.From); err == nil && !part.Alone && unitOf(part) != part.Name {
+			sizes[unitOf(part)] += info.Size()
+		}
+	}
+	for _, folder := range slices.Sorted(maps.Keys(sizes)) {
+		var old int64
+		entries, _ := t.files.ReadDir(filepath.Join(t.dir, folder)) // none, if it is new
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil {
+				old += info.Size()
+			}
+		}
+		if old > 2*sizes[folder] && !slices.Contains(slices.Concat(t.style.Named, t.style.Reserved), folder) {
+			return folder
+		}
+	}
+	return ""
+}
+
 // Kept returns the files of earlier jobs that a commit of some parts will leave in the output. It fails
-// if that would delete anything else, or leave old parts beside the folders of new ones.
+// if that would delete anything else.
 func (t *Target) Kept(parts []Part) (kept []string, err error) {
 	if t.mode != ReplaceFolders || !exists(t.dir) {
 		return nil, nil
@@ -73,8 +120,6 @@ func (t *Target) Kept(parts []Part) (kept []string, err error) {
 		case entry.Type()&fs.ModeSymlink != 0 && above[name] != "":
 			return fmt.Errorf("%q is a link, and the job would write %s through it; put the folder itself there", name, above[name])
 		case replaced || !isPart || isMarker(name):
-		case above[path.Dir(name)] != "" && t.isPartName(entry.Name()):
-			return fmt.Errorf("it holds %q, whose records would stand beside those of the new %s; keep output.folder as it was, or replace all of the output with --overwrite", name, above[path.Dir(name)])
 		default:
 			kept = append(kept, name)
 		}

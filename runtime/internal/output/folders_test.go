@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -52,6 +53,8 @@ func below(tree fileTree, prefix string) fileTree {
 	return tree
 }
 
+var byMonthAndDay = Options{Mode: ReplaceFolders, Style: desc.Style{Folder: "m={1}/d={2}", Named: []string{"rejects"}}}
+
 func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 	t.Parallel()
 	before := fileTree{"out/_SUCCESS": "", "out/_skipped.jsonl": "old", "out/m=1/d=1/part-0": "old", "out/m=1/d=2/part-0": "old", "out/m=1/d=2/part-1": "old", "out/m=1/d=3/part-1": "old"}
@@ -67,7 +70,7 @@ func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 			for _, name := range slices.Sorted(maps.Keys(written)) {
 				parts = append(parts, Part{From: work + "/" + name, Name: name})
 			}
-			target, err := Claim(files, root+"/out", Options{Mode: ReplaceFolders})
+			target, err := Claim(files, root+"/out", byMonthAndDay)
 			if err == nil {
 				err = target.Commit(t.Context(), slices.Values(parts), nil)
 				target.Release()
@@ -79,7 +82,7 @@ func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 				}
 			}
 
-			next, claimErr := Claim(disk.FS{}, root+"/out", Options{Mode: ReplaceFolders})
+			next, claimErr := Claim(disk.FS{}, root+"/out", byMonthAndDay)
 			mustSucceed(t, claimErr)
 			next.Release()
 			if got := readTree(t, root); !maps.Equal(got, after) {
@@ -123,12 +126,18 @@ func TestASingleFileSurvivesAFaultAtEveryStep(t *testing.T) {
 	}
 }
 
-func TestReplacingFoldersRefusesAnotherDepth(t *testing.T) {
+func TestReplacingFoldersRefusesAnotherLayout(t *testing.T) {
 	t.Parallel()
-	root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": "", "out/m=1/part-0": "old"})
-	target, err := Claim(disk.FS{}, root+"/out", Options{Mode: ReplaceFolders})
-	mustSucceed(t, err)
-	defer target.Release()
-	_, err = target.Kept([]Part{{Name: "m=1/d=1/part-0"}})
-	mustMention(t, err, "m=1/part-0", "--overwrite")
+	for part, fits := range map[string]bool{
+		"m=1/d=1/part-0.gz": true, "rejects/part-0.csv": true, "m=1/notes": true,
+		"part-0": false, "m=1/part-0": false, "m=1/d=1/h=1/part-0": false, "month=1/d=1/part-0": false, "m=1/d=1/part-0.csv": false,
+	} {
+		root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": "", "out/" + part: "old"})
+		target, err := Claim(disk.FS{}, root+"/out", byMonthAndDay)
+		if target.Release(); fits {
+			mustSucceed(t, err)
+		} else {
+			mustMention(t, err, part, "output.replace=all")
+		}
+	}
 }

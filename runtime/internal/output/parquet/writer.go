@@ -18,8 +18,8 @@ const (
 	// A row group ends after so many bytes of values. It is fixed, so that a part's bytes do not depend on the memory.
 	rowGroupBytes = 16 << 20
 	pageBuffers   = 4 << 20 // for all columns
-	// Memory is about the most that a Writer takes.
-	Memory = rowGroupBytes + 2*pageBuffers
+	// Memory is about the most that a Writer takes, with the garbage of the row group before.
+	Memory = 2*rowGroupBytes + 4*pageBuffers
 	// The library gets so many rows at once, or rows of so many bytes.
 	chunkRows, chunkBytes = 64, 64 << 10
 )
