@@ -23,9 +23,12 @@ type JSON []byte
 
 // find returns the value at path as it is written, which is empty if there is none.
 func (j JSON) find(path string) string {
-	index := jsonIndexes.Get().(*jsonIndex)
-	value, ok := index.find(j, path)
-	jsonIndexes.Put(index)
+	value, ok := mappedLine.find(j, path)
+	if !ok {
+		index := jsonIndexes.Get().(*jsonIndex)
+		value, ok = index.find(j, path)
+		jsonIndexes.Put(index)
+	}
 	if path == "" && len(value) == 0 { // a member may have the empty name
 		return strings.TrimSpace(stringOf(j))
 	}

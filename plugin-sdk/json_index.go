@@ -44,13 +44,18 @@ func (x *jsonIndex) find(text []byte, path string) (value []byte, ok bool) {
 	if slot == 0 || (len(x.text) == 0 || !bytes.Equal(x.text, text)) && !x.scan(text) {
 		return nil, false
 	}
+	return x.valueIn(text, slot), true
+}
+
+// valueIn returns what the last scan found for a slot.
+func (x *jsonIndex) valueIn(text []byte, slot int32) []byte {
 	found := x.slots[slot]
 	for s := found; s.parent != 0; s = x.slots[s.parent] {
 		if found.start < x.slots[s.parent].start { // a repeated key has replaced the object that held it
-			return nil, true
+			return nil
 		}
 	}
-	return text[found.start:found.end:found.end], true
+	return text[found.start:found.end:found.end]
 }
 
 func (x *jsonIndex) scan(text []byte) (valid bool) {

@@ -81,7 +81,7 @@ func (s *server) Pipeline(q wire.Question) wire.Pipeline {
 }
 
 func (s *server) Describe() (d wire.Description) {
-	d.Blocks, d.Typed = true, s.pipeline() != nil
+	d.Blocks, d.Typed, d.ChecksJSON = true, s.pipeline() != nil, s.pipeline() == nil
 	if d.Typed {
 		return d
 	}

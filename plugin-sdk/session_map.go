@@ -16,6 +16,7 @@ type mapCursor struct {
 	at     int
 	block  block // what is left of the record before at
 	record *Record
+	isJSON bool // its blocks are JSON Lines that nobody has checked
 }
 
 // A block is lines that lie together in a batch.
@@ -73,7 +74,7 @@ func (s *session) mapRest(mapper Mapper, c *mapCursor) error {
 		}
 		for len(c.Sources) > 0 && c.Sources[0].At <= c.at {
 			r.state().SetSource(c.Sources[0])
-			c.Sources = c.Sources[1:]
+			c.isJSON, c.Sources = c.Sources[0].JSON, c.Sources[1:]
 		}
 		s.pulse.Position = uint64(c.first) + uint64(c.at)
 		span := wire.Cut(c.records, c.at)
@@ -124,7 +125,14 @@ func (s *session) mapBlock(mapper Mapper, c *mapCursor) error {
 		if s.start.Skip {
 			s.task.Begin()
 		}
-		if err := s.check(mapper.Map((*Task)(s.task), r)); err != nil {
+		var err error
+		if c.isJSON {
+			err = mappedLine.check(r.Value)
+		}
+		if err == nil {
+			err = s.check(mapper.Map((*Task)(s.task), r))
+		}
+		if err != nil {
 			if !errors.Is(err, call.ErrBlank) {
 				return err
 			}

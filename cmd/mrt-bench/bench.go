@@ -58,7 +58,7 @@ func (b *bench) newSuite(name string) suite {
 	}
 	commit, _ := firstLine("git", "--git-dir", filepath.Join(b.repository, ".git"), "--work-tree", b.repository, "describe", "--always", "--dirty")
 	return suite{
-		Name: name, Date: time.Now().UTC().Format(time.DateOnly), Megabytes: b.megabytes, Seed: b.seed,
+		Name: name, Date: time.Now().UTC().Format(time.DateOnly), Megabytes: b.megabytes, Memory: b.memory, Seed: b.seed,
 		CPU: cmp.Or(cpu, "unknown CPU"), Cores: runtime.NumCPU(), System: runtime.GOOS + "/" + runtime.GOARCH,
 		Versions: map[string]string{"mrt": cmp.Or(commit, "unknown"), "go": runtime.Version()},
 	}

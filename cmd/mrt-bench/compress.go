@@ -29,6 +29,8 @@ func createCompressed(path string) (io.WriteCloser, error) {
 	case ".zst":
 		w, err := zstd.NewWriter(f, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2*mib)) // the zstd command's window
 		return compressedFile{w, f}, err
+	case ".parquet":
+		return compressedFile{newAccessWriter(f), f}, nil
 	}
 	return f, nil
 }

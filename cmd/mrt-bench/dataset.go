@@ -28,7 +28,11 @@ type dataset struct {
 
 // dir is relative to the data directory. Engines run there, so no path of the user's reaches a query or a script.
 func (d dataset) dir() string {
-	return fmt.Sprintf("inputs/%s-%db-%dl-seed%d-%dx%d", d.kind.name, d.size, d.lines, d.seed, d.seeds, d.files)
+	dir := fmt.Sprintf("inputs/%s-%db-%dl-seed%d-%dx%d", d.kind.name, d.size, d.lines, d.seed, d.seeds, d.files)
+	if len(d.suffixes) == 1 {
+		dir += "-" + d.suffixes[0][1:]
+	}
+	return dir
 }
 
 func (d dataset) fileName(stream, file int) string {

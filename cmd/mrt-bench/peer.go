@@ -14,6 +14,9 @@ import (
 //go:embed peers/*.java
 var javaSources embed.FS
 
+//go:embed peers/polars_peer.py
+var polarsSource string
+
 // A peer is an engine that mrt is compared with.
 type peer struct {
 	name    string
@@ -34,7 +37,13 @@ const installSpark = `install a JDK (17 or later), run "micromamba create -y -p 
 var duckDB = peer{
 	name: "duckdb", find: findDuckDB, knows: func(w workload) bool { return w.query != "" },
 	install: `run "micromamba create -y -p $PWD/duck -c conda-forge duckdb-cli" and set DUCKDB=$PWD/duck/bin/duckdb`,
-	target:  func(w workload, mrt, peer measurement) ratio { return timeRatio(mrt, peer).atMost(w.duckDBLimit) },
+	target: func(w workload, mrt, peer measurement) ratio {
+		const ample = 8 << 30 // with which DuckDB spills nothing
+		if mrt.Memory >= ample {
+			w.duckDBLimit = max(w.duckDBLimit, 0.75)
+		}
+		return timeRatio(mrt, peer).atMost(w.duckDBLimit)
+	},
 }
 
 var peers = []peer{
@@ -43,6 +52,11 @@ var peers = []peer{
 		name: "coreutils", slow: true, find: findCoreutils, knows: func(w workload) bool { return w.pipeline != "" },
 		install: "install bash, GNU coreutils and mawk with the system's package manager",
 		target:  func(_ workload, mrt, peer measurement) ratio { return timeRatio(peer, mrt) },
+	},
+	{
+		name: "polars", makesOutputDir: true, find: findPolars, knows: func(w workload) bool { return w.classic },
+		install: `run "micromamba create -y -p $PWD/polars -c conda-forge polars" and set POLARS_PYTHON=$PWD/polars/bin/python`,
+		target:  func(_ workload, mrt, peer measurement) ratio { return timeRatio(mrt, peer) },
 	},
 	jvmPeer("hadoop", "HadoopPeer", "hadoop-client-api-"),
 	jvmPeer("spark", "SparkPeer", "spark-core_"),
@@ -98,6 +112,18 @@ func findDuckDB(string) (command, string, error) {
 	}, version, err
 }
 
+// Polars has no setting that bounds its memory.
+func findPolars(string) (command, string, error) {
+	python, err := findProgram(cmp.Or(os.Getenv("POLARS_PYTHON"), "python3"))
+	if err != nil {
+		return nil, "", err
+	}
+	version, err := firstLine(python, "-c", "import polars; print(polars.__version__)")
+	return func(e entrant) []string {
+		return []string{python, "-c", polarsSource, e.workload.name, e.inputs[0].dir(), outputDir}
+	}, version, err
+}
+
 func findCoreutils(string) (command, string, error) {
 	for _, program := range []string{"bash", "mawk", "cut", "tr"} {
 		if _, err := exec.LookPath(program); err != nil {
@@ -114,7 +140,7 @@ func findCoreutils(string) (command, string, error) {
 
 func jvmPeer(name, class, jarPrefix string) peer {
 	return peer{
-		name: name, slow: true, makesOutputDir: true, install: installSpark, knows: func(w workload) bool { return w.onJVM },
+		name: name, slow: true, makesOutputDir: true, install: installSpark, knows: func(w workload) bool { return w.classic },
 		find:   func(data string) (command, string, error) { return findOnJVM(data, class, jarPrefix) },
 		target: func(_ workload, mrt, peer measurement) ratio { return timeRatio(peer, mrt).atLeast(4) },
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ func (b *bench) mrt(label string, w workload, settings ...string) entrant {
 		for i, in := range w.inputs {
 			args = append(args, "--set", in.set(e.inputs[i]))
 		}
-		for _, s := range settings {
+		for _, s := range slices.Concat(w.settings, settings) {
 			args = append(args, "--set", s)
 		}
 		return args
@@ -212,5 +213,30 @@ func readManifest(output string, m *measurement) error {
 		return fmt.Errorf("mrt reused an earlier result: delete %q in the data directory, and leave runtime.cache off", workDir)
 	}
 	m.PeakScratch, m.Spills = max(m.PeakScratch, manifest.PeakScratch), manifest.Counters[wire.Spills]
+	m.Serial = serialShare(&manifest)
 	return nil
+}
+
+// serialShare returns the part of a job's time that more cores would not shorten: outside its phases, or in one of a single task.
+func serialShare(m *job.Manifest) float64 {
+	type span struct{ start, end float64 }
+	phases := map[string][]span{}
+	for _, t := range m.Tasks {
+		for _, a := range t.History {
+			phase := fmt.Sprint(t.Stage, t.Kind, t.Round)
+			phases[phase] = append(phases[phase], span{a.Start, a.End})
+		}
+	}
+	var shared []span
+	for _, attempts := range phases {
+		if len(attempts) > 1 {
+			shared = append(shared, attempts...)
+		}
+	}
+	slices.SortFunc(shared, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	serial, end := m.Seconds, 0.0
+	for _, s := range shared {
+		serial, end = serial-max(s.end-max(s.start, end), 0), max(end, s.end)
+	}
+	return serial / m.Seconds
 }

@@ -22,6 +22,7 @@ type suite struct {
 	System       string            `json:"system"`
 	Versions     map[string]string `json:"versions"`
 	Megabytes    int               `json:"megabytes"`
+	Memory       int64             `json:"memory,omitempty"`
 	Seed         uint64            `json:"seed"`
 	Measurements []measurement     `json:"measurements"`
 	Ratios       []ratio           `json:"ratios"`
@@ -40,6 +41,7 @@ type measurement struct {
 	PeakMemory  int64     `json:"peak_memory,omitempty"` // absent if not measured
 	PeakScratch int64     `json:"peak_scratch,omitempty"`
 	Spills      int64     `json:"spills,omitempty"`
+	Serial      float64   `json:"serial_share,omitempty"` // of the last run
 }
 
 func (m *measurement) add(run time.Duration) {
@@ -81,7 +83,7 @@ func (r ratio) judged(target string, met bool) ratio {
 	return r
 }
 
-// mergeResults reads the files in order. A suite replaces an earlier one of the same name and size.
+// mergeResults reads the files in order. A suite replaces an earlier one of the same name, size and memory.
 func mergeResults(paths []string) (merged results, err error) {
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
@@ -93,7 +95,9 @@ func mergeResults(paths []string) (merged results, err error) {
 			return merged, fmt.Errorf("%s holds no results: name a file that mrt-bench --json wrote", path)
 		}
 		for _, s := range r.Suites {
-			if i := slices.IndexFunc(merged.Suites, func(old suite) bool { return old.Name == s.Name && old.Megabytes == s.Megabytes }); i >= 0 {
+			if i := slices.IndexFunc(merged.Suites, func(old suite) bool {
+				return old.Name == s.Name && old.Megabytes == s.Megabytes && old.Memory == s.Memory
+			}); i >= 0 {
 				merged.Suites[i] = s
 			} else {
 				merged.Suites = append(merged.Suites, s)

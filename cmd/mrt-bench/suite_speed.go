@@ -104,6 +104,9 @@ func (b *bench) targetsSuite() error {
 		}
 		b.compare("sort, key orders", 2, b.mrt("random", sorting), orders...)
 	}
+	if b.wants(routesGzip) {
+		b.compare("routes-gz, one file", 1.2, b.mrt("16 files", routesGzip).withInputs(func(d *dataset) { d.files = 16 }), b.mrt("one file", routesGzip))
+	}
 	b.compareWorkers()
 	return nil
 }
@@ -150,7 +153,7 @@ func (b *bench) scaleSuite() error {
 		}
 		large := b.mrt(decimalSize(b.megabytes*10), w).withInputs(func(d *dataset) { d.size, d.seeds = d.size*10, 10 })
 		large.runs = b.slowRuns
-		if m := b.compare(w.name+", ten times the input", 12, b.mrt(decimalSize(b.megabytes), w), large); m != nil {
+		if m := b.compare(w.name+", ten times the input", 11, b.mrt(decimalSize(b.megabytes), w), large); m != nil {
 			b.recordPeak(m[1])
 		}
 		for _, d := range large.inputs {

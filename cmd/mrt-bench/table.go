@@ -16,9 +16,9 @@ func (r results) printTables(w io.Writer) {
 		for _, name := range slices.Sorted(maps.Keys(s.Versions)) {
 			fmt.Fprintf(w, "- %s: %s\n", name, s.Versions[name])
 		}
-		rows := [][]string{{"Case", "Run", "Median time", "Runs", "Peak memory", "Scratch / input"}}
+		rows := [][]string{{"Case", "Run", "Median time", "Runs", "Peak memory", "Scratch / input", "Serial"}}
 		for _, m := range s.Measurements {
-			rows = append(rows, []string{m.Case, m.Label, m.timeText(), fmt.Sprint(len(m.Seconds)), m.peakText(), m.scratchText()})
+			rows = append(rows, []string{m.Case, m.Label, m.timeText(), fmt.Sprint(len(m.Seconds)), m.peakText(), m.scratchText(), m.serialText()})
 		}
 		printTable(w, rows)
 		rows = [][]string{{"Case", "Measure", "Figure", "Target", "Result"}}
@@ -67,6 +67,13 @@ func (m measurement) peakText() string {
 		return "not measured"
 	}
 	return fmt.Sprintf("%.0f MiB", float64(m.PeakMemory)/mib)
+}
+
+func (m measurement) serialText() string {
+	if m.Serial == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.1f%%", 100*m.Serial)
 }
 
 func (m measurement) scratchText() string {

@@ -11,9 +11,10 @@ import (
 // A workload is one job, as each engine that can do it is told to. Unless it is unsorted, its output is
 // lines of a key, a tab and a value.
 type workload struct {
-	name   string
-	spec   string // relative to the repository
-	inputs []input
+	name     string
+	spec     string   // relative to the repository
+	settings []string // for --set
+	inputs   []input
 	// keyFields is how many fields make up the key, if more than one.
 	keyFields int
 	// ordered says that the parts concatenate in order and that keys may repeat. Otherwise each key occurs once.
@@ -27,7 +28,7 @@ type workload struct {
 	writesCSV   bool    // fields have commas and quotes, not tabs
 	duckDBLimit float64 // the target for mrt's time, as a part of DuckDB's; 0 if none
 	pipeline    string  // for bash, in which "$1" is the input's directory and sorted is sort; may be empty
-	onJVM       bool    // the Java programs in peers know it
+	classic     bool    // the programs in peers know it
 }
 
 // An input is a kind of data, and the setting that points the spec at it.
@@ -50,11 +51,11 @@ func only(k kind) []input { return []input{{kind: k, setting: "input.paths"}} }
 const plainCSV = `header=false, quote='', escape='', auto_detect=false`
 
 var workloads = []workload{
-	wordcount, sorting, revenue, sessions, join, dedup, stations, routes, routesRagged, stationsBytes, routesBytes,
+	wordcount, sorting, revenue, sessions, join, dedup, stations, routes, routesGzip, routesZstd, routesParquet, routesRagged, stationsBytes, routesBytes,
 }
 
 var wordcount = workload{
-	name: "wordcount", spec: "conf/wordcount.toml", inputs: only(textKind), duckDBLimit: 0.75, onJVM: true,
+	name: "wordcount", spec: "conf/wordcount.toml", inputs: only(textKind), duckDBLimit: 0.55, classic: true,
 	oracle: sumOracle(func(line []byte) (weight uint64) {
 		for word := range bytes.SplitSeq(line, []byte(" ")) {
 			weight += hash(word)
@@ -67,14 +68,14 @@ var wordcount = workload{
 }
 
 var sorting = workload{
-	name: "sort", spec: "conf/sort.toml", inputs: only(recordsKind), ordered: true, duckDBLimit: 0.8, onJVM: true,
+	name: "sort", spec: "conf/sort.toml", inputs: only(recordsKind), ordered: true, duckDBLimit: 0.4, classic: true,
 	oracle:   &oracle{expect: summed(hash), weigh: hash},
 	query:    `select k, v from read_csv('%[1]s/*', ` + plainCSV + `, delim='\t', columns={k:'text', v:'text'})`,
 	pipeline: `sorted "$1"/*`,
 }
 
 var revenue = workload{
-	name: "revenue", spec: "conf/revenue.toml", inputs: only(visitsKind), duckDBLimit: 0.9, onJVM: true,
+	name: "revenue", spec: "conf/revenue.toml", inputs: only(visitsKind), duckDBLimit: 0.55, classic: true,
 	oracle: sumOracle(func(line []byte) uint64 {
 		ip, _, _ := bytes.Cut(line, []byte(","))
 		return weighPair(ip, line[bytes.LastIndexByte(line, ',')+1:])
@@ -86,7 +87,7 @@ var revenue = workload{
 }
 
 var sessions = workload{
-	name: "sessions", spec: "conf/sessions.toml", inputs: only(clicksKind), duckDBLimit: 0.9, onJVM: true,
+	name: "sessions", spec: "conf/sessions.toml", inputs: only(clicksKind), duckDBLimit: 0.5, classic: true,
 	oracle: &oracle{expect: expectSessions, weigh: weighCount},
 	query: `select k, sum(opens)::bigint from (select "user" k,
 		if(ts - lag(ts) over (partition by "user" order by ts) <= 1800, 0, 1) opens

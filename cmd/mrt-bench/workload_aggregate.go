@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 var stations = workload{
@@ -28,6 +29,9 @@ var routes = workload{
 
 var (
 	routesRagged  = routes.variant("routes-ragged", routes.spec, raggedKind, 0.9)
+	routesGzip    = routes.storedAs("gz", 0.6)
+	routesZstd    = routes.storedAs("zst", 0.6)
+	routesParquet = routes.storedAs("parquet", 1.5)
 	stationsBytes = stations.variant("stations-bytes", "cmd/mrt-bench/bytejobs/stations.toml", weatherKind, 1.5)
 	routesBytes   = routes.variant("routes-bytes", "cmd/mrt-bench/bytejobs/routes.toml", accessKind, 2)
 )
@@ -35,6 +39,17 @@ var (
 // variant asks the same question as w, of another job or on another kind of input.
 func (w workload) variant(name, spec string, k kind, duckDBLimit float64) workload {
 	w.name, w.spec, w.inputs, w.duckDBLimit = name, spec, only(k), duckDBLimit
+	return w
+}
+
+// storedAs asks the same question of one file with a suffix.
+func (w workload) storedAs(suffix string, duckDBLimit float64) workload {
+	w.name, w.duckDBLimit = w.name+"-"+suffix, duckDBLimit
+	w.inputs = []input{{w.inputs[0].kind, "input.paths", func(d *dataset) { d.suffixes = []string{"." + suffix} }}}
+	if suffix == "parquet" {
+		question, _, _ := strings.Cut(w.query, "read_ndjson")
+		w.oracle, w.settings, w.query = nil, []string{"input.format=parquet"}, question+"read_parquet('%[1]s/*') group by all"
+	}
 	return w
 }
 

@@ -30,6 +30,8 @@ type Description struct {
 	Typed bool `json:"typed,omitempty"`
 	// Blocks says that its mappers take lines in blocks: see [Source.Block].
 	Blocks bool `json:"blocks,omitempty"`
+	// ChecksJSON says that they check those of a [Source] that is JSON Lines.
+	ChecksJSON bool `json:"checks_json,omitempty"`
 }
 
 // A Job is one entry of a plugin.
@@ -118,9 +120,10 @@ type Source struct {
 	// Block says that each record's value is whole lines, each ended by LF, which the mapper is to get one by
 	// one. The record's offset is the first line's. A [Position] in a block is that of a line's first byte.
 	//
-	// A block holds no CR, and the host has checked each CSV row in it that has a quote. Only a pipeline that reads fields is sent JSON Lines or CSV
-	// in blocks. It then does what the host has not done: it passes over blank lines, and reports malformed ones.
+	// A block holds no CR, and the host has checked each CSV row in it that has a quote. Only a pipeline that reads fields is sent CSV
+	// in blocks, and JSON Lines also a plugin that checks it. It then does what the host has not done: it passes over blank lines, and reports malformed ones.
 	Block bool `json:"block,omitempty"`
+	JSON  bool `json:"json,omitempty"` // the blocks are JSON Lines, for a plugin that checks it
 }
 
 // A Reply goes from plugin to host.

@@ -29,6 +29,12 @@ func (b *Builder) Add(record []byte) error {
 			return b.Sink(record)
 		}
 	}
+	// One move of a fixed width spares a call, and a branch on the length.
+	if at := len(b.batch); len(record) <= Slack && cap(record) >= Slack {
+		*(*[Slack]byte)(b.batch[at : at+Slack]) = [Slack]byte(record[:Slack])
+		b.batch = b.batch[:at+len(record)]
+		return nil
+	}
 	b.batch = append(b.batch, record...)
 	return nil
 }

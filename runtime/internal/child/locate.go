@@ -53,6 +53,6 @@ func mapRecordAt(b Batch, offset int) *desc.Record {
 		r.Offset += int64(start)
 	}
 	// The record goes alone from here on, as in a replay.
-	r.Value, r.Source.At, r.Source.Block = bytes.Clone(value), 0, false
+	r.Value, r.Source.At, r.Source.Block, r.Source.JSON = bytes.Clone(value), 0, false, false
 	return r
 }

@@ -93,6 +93,14 @@ func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
 	// Go trusts a binary whose build id is right, so one whose body is damaged must go first.
 	built, sumPath := filepath.Join(dir, "plugin"), filepath.Join(dir, "sha256")
 	want, _ := l.WorkDir.FS.ReadFile(sumPath)
+	stampPath := filepath.Join(dir, "stamp")
+	if record, _ := l.WorkDir.FS.ReadFile(stampPath); stampHolds(record, goTool, string(want)) {
+		if b, err := l.copyToBin(built); err == nil && b.SHA256 == string(want) {
+			return b, nil
+		}
+	}
+	sources := findStamp(ctx, goTool, pkg)
+	before := sources.sum()
 	if sum, err := l.hashFile(built); err != nil || sum != string(want) {
 		if err := l.WorkDir.FS.RemoveAll(built); err != nil {
 			return desc.Binary{}, err
@@ -113,6 +121,9 @@ func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
 		return desc.Binary{}, errors.New("it is not a main package: name the directory whose main calls sdk.Serve")
 	}
 	b, err := l.copyToBin(built)
+	if err == nil && before != "" && sources.sum() == before {
+		err = l.WorkDir.FS.WriteFile(stampPath, sources.record(before, b.SHA256))
+	}
 	if err != nil || b.SHA256 == string(want) {
 		return b, err
 	}

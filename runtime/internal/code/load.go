@@ -118,7 +118,8 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		if err != nil {
 			return c, fmt.Errorf("%s.plugin %s: %w", l.specKey(u), u.Plugin, err)
 		}
-		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Blocks: c.served[binary.SHA256].Blocks, Reached: l.reachedByWrapper(u, binary)}
+		served := c.served[binary.SHA256]
+		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Blocks: served.Blocks, ChecksJSON: served.ChecksJSON, Reached: l.reachedByWrapper(u, binary)}
 	}
 	return c, nil
 }

@@ -29,8 +29,9 @@ type Config struct {
 	Partitions   int
 	Partitioner  Partitioner
 	Builtin      builtin.Op
-	Combiner     Combiner // or nil
-	Unordered    bool     // the Combiner may emit its keys in any order, so it cannot serve a merge
+	Combiner     Combiner  // or nil
+	Unordered    bool      // the Combiner may emit its keys in any order, so it cannot serve a merge
+	SortKeys     *SortKeys // or nil
 	Merge        merge.Config
 }
 
@@ -80,7 +81,17 @@ func New(ctx context.Context, config Config) *Collector {
 		accumulator := builtin.Accumulator{Op: config.Builtin, ByOrder: true, Out: batches.Builder{Sink: c.spiller.add}}
 		c.hashCombiner, size = &builtinCombiner{c.table, accumulator}, size-share
 	}
-	c.spiller.init(ctx, &c.config, memory[:min(size, len(memory))])
+	size, sorted := min(size, len(memory)), c.config
+	if config.SortKeys != nil {
+		sorted.Builtin, sorted.Combiner = builtin.None, nil
+	}
+	if config.SortKeys != nil && c.table != nil {
+		before := len(memory)
+		c.table.guard = &tieGuard{sortKeys: config.SortKeys, memory: view[uint64](carve(&memory, 8*len(c.table.memory)))}
+		c.table.guard.reset(len(c.table.slots))
+		size = min(max(size-before+len(memory), size/2), len(memory))
+	}
+	c.spiller.init(ctx, &sorted, memory[:size])
 	return c
 }
 
@@ -124,6 +135,10 @@ func (c *Collector) collect(batch []byte) error {
 		}
 		switch {
 		case n == len(lookups):
+		case c.table.guard != nil && c.table.guard.tied: // more ties are likely, and each would empty the table
+			if c.bypassLeft, err = bypassBytes, c.flushTable(1); err == nil {
+				return c.bypass(batch[at:])
+			}
 		case c.table.taken > 0:
 			err = c.flushTable(4)
 		default: // too large even for the empty table
@@ -183,13 +198,16 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 	}
 	start := time.Now()
 	// If the table has combined all that was collected, only its own keys reach the buffer.
-	distinct := c.config.Builtin != builtin.None && c.received == c.records
+	distinct := c.spiller.c.Builtin != builtin.None && c.received == c.records
 	err := c.flushTable(0)
 	c.config.Merge.Meter.Since(meter.Sorting, start)
 	if err != nil {
 		return spill.Summary{}, Stats{}, err
 	}
 	summary, err := c.spiller.finish(path, distinct)
+	if c.config.SortKeys != nil && c.config.Combiner == nil && c.table != nil {
+		c.spiller.stats.CombineIn, c.spiller.stats.CombineOut = c.records-c.combinedAway, c.records-c.combinedAway
+	}
 	c.spiller.stats.CombineIn += c.combinedAway
 	c.spiller.stats.Records, c.spiller.stats.Bytes = c.records, c.bytes
 	return summary, c.spiller.stats, err

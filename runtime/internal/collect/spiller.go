@@ -23,6 +23,7 @@ type spiller struct {
 	failure  error // it lasts, because a spill that failed leaves the buffer half sorted
 	ctx      context.Context
 	c        *Config
+	intake   batches.Sink
 	buffer   *buffer
 	backlog  []byte
 	spilling chan error
@@ -43,6 +44,9 @@ func (s *spiller) init(ctx context.Context, c *Config, memory []byte) {
 		backlog: memory[threshold:threshold:len(memory)],
 		reducer: builtin.Reducer{Accumulator: builtin.Accumulator{Op: c.Builtin, ByOrder: true}},
 	}
+	if s.intake = s.take; c.SortKeys != nil {
+		s.intake = c.SortKeys.Rewrite(s.take)
+	}
 }
 
 var errClosed = errors.New("the collector is closed")
@@ -51,7 +55,7 @@ func (s *spiller) add(batch []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.failure == nil {
-		s.failure = s.take(batch)
+		s.failure = s.intake(batch)
 	}
 	return s.failure
 }

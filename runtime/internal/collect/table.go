@@ -45,6 +45,7 @@ type table struct {
 	slots   []slot // a power of two of them, at the start of memory
 	taken   int
 	arena   []byte
+	guard   *tieGuard // or nil
 	lookups [stride]lookup
 }
 
@@ -87,7 +88,9 @@ func newTable(memory []byte, wanted int) *table {
 func (t *table) resize(slots int) {
 	t.slots = t.memory[:min(1<<bits.Len(uint(max(slots, 16)-1)), len(t.memory))]
 	clear(t.slots)
-	t.taken, t.arena = 0, t.arena[:0]
+	if t.taken, t.arena = 0, t.arena[:0]; t.guard != nil {
+		t.guard.reset(len(t.slots))
+	}
 }
 
 // prepare decodes a stride of records from batch[at].
@@ -164,7 +167,7 @@ func (t *table) find(p *lookup, batch []byte) (s *slot, isNew bool) {
 			return s, false
 		}
 	}
-	if t.taken >= len(t.slots)/8*5 {
+	if t.taken >= len(t.slots)/8*5 || t.guard != nil && !t.guard.admit(batch, int(p.at)) {
 		return nil, false
 	}
 	if p.c == longID {

@@ -32,6 +32,7 @@ type Role struct {
 	Blocks   bool           // its mapper takes lines in blocks; never part of a key
 	// ReadsFields says that it checks the JSON Lines or CSV in those blocks.
 	ReadsFields bool
+	ChecksJSON  bool             // or the JSON Lines at least
 	Fields      []wire.FieldName // that it can take as values
 }
 

@@ -120,6 +120,7 @@ type ReadOptions struct {
 
 	MaxRecord int64 // without the terminator; no limit unless positive
 	Memory    int64 // to decode with; see DecodeMemory
+	Threads   int   // that may decode one file
 }
 
 // DecodeMemory returns how much a reader may hold of pages, directories and files that it needs whole.

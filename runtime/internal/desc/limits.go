@@ -7,16 +7,17 @@ import (
 
 // Limits are one attempt's share of the job's resources.
 type Limits struct {
-	Workspace    int // bytes for sorting and merging
-	SortBuffer   int // the part of that which holds records
-	MergeFactor  int
-	SlotSize     int
-	MaxRecord    int
-	TaskMemory   int64
-	DecodeMemory int64 // see ReadOptions
-	Timeout      time.Duration
-	LogSize      int64
-	Folders      int // the most parts in keyed folders, for the task and for the job; 0 for no limit
+	Workspace     int // bytes for sorting and merging
+	SortBuffer    int // the part of that which holds records
+	MergeFactor   int
+	SlotSize      int
+	MaxRecord     int
+	TaskMemory    int64
+	DecodeMemory  int64 // see ReadOptions
+	DecodeThreads int   // likewise
+	Timeout       time.Duration
+	LogSize       int64
+	Folders       int // the most parts in keyed folders, for the task and for the job; 0 for no limit
 }
 
 // The driver lists every part in keyed folders. It needs so much runtime.memory for each, beyond what any job does.

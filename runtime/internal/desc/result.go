@@ -26,13 +26,13 @@ const (
 
 // A ResultFile is one file of a result.
 type ResultFile struct {
-	Kind    FileKind
-	Name    string // in the result's directory
-	Folder  string // of a part, in the output; the whole path there of a created file
-	Size    int64
-	Records int64
-	Sum     uint64 // a run's digest, or else the CRC-32C
-	ModTime int64
+	Kind       FileKind
+	Name       string // in the result's directory
+	Folder     string // of a part, in the output; the whole path there of a created file
+	Size       int64
+	Records    int64
+	Sum        uint64 // a run's digest, or else the CRC-32C
+	ChangeTime int64
 
 	// The rest is for the runs and tables that later stages read.
 	Raw     int64 // the bytes of its records

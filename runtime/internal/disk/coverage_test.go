@@ -27,6 +27,7 @@ var allowed = map[string]string{
 	"code/bundle.go":            "reads the user's side files, and unpacks them through an os.Root",
 	"code/reach.go":             "reads the files that a command names",
 	"code/script.go":            "reads the user's scripts",
+	"code/stamp.go":             "lists the user's source",
 	"code/watch.go":             "lists the user's source",
 	"control/socket.go":         "makes its socket private",
 	"store/job.go":              "makes the socket directory",

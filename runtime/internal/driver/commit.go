@@ -95,15 +95,9 @@ func (p *publication) list(g *graph) (err error) {
 func (p *publication) check(ctx context.Context) error {
 	var g errgroup.Group
 	g.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
-	// A large output is read again only where a part has been touched since it was made.
-	const quickToRead = 256 << 20
-	var size int64
-	for _, part := range p.parts {
-		size += part.Bytes
-	}
 	for _, r := range slices.Concat(p.results, p.skipping) {
 		g.Go(func() error {
-			if err := store.CheckResult(ctx, p.dir.FS, r, size <= quickToRead); err != nil {
+			if err := store.CheckResult(ctx, p.dir.FS, r, false); err != nil {
 				return damagedResult{err, r.Dir}
 			}
 			return nil

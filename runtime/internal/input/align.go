@@ -1,11 +1,13 @@
 package input
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,7 +39,7 @@ func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, worker
 	faults := make([]error, len(files))
 	for i, f := range files {
 		group.Go(func() error {
-			faults[i] = noteDamage(f, NewReader(ctx, o).align(f, inner[f], thorough))
+			faults[i] = noteDamage(f, alignFile(ctx, f, inner[f], o, max(workers/len(files), 1), thorough))
 			return ctx.Err()
 		})
 	}
@@ -56,31 +58,91 @@ func noteDamage(f *desc.InputFile, err error) error {
 	return err
 }
 
-func (r *Reader) align(f *desc.InputFile, splits []*desc.Split, thorough bool) error {
+// A stretch is neighbouring splits of a file, which one pass aligns.
+type stretch struct {
+	from    desc.Entry
+	splits  []*desc.Split // the first is also the last of the stretch before
+	entries []desc.Entry
+	toEnd   bool
+	err     error
+}
+
+// alignFile makes several passes at once. All but the first guess that their first line starts a record, as it
+// mostly does. The pass before tells whether that was so, and if not, the pass is made again.
+func alignFile(ctx context.Context, f *desc.InputFile, splits []*desc.Split, o desc.ReadOptions, passes int, thorough bool) error {
+	slices.SortFunc(splits, func(a, b *desc.Split) int { return cmp.Compare(a.Start, b.Start) })
+	if passes = min(passes, len(splits)); !TraitsOf(o.Format).Aligned {
+		passes = 1
+	}
+	stretches := make([]stretch, passes)
+	var running sync.WaitGroup
+	for i := range stretches {
+		s := &stretches[i]
+		s.splits, s.toEnd = splits[max(i*len(splits)/passes-1, 0):(i+1)*len(splits)/passes], thorough && i == passes-1
+		running.Go(func() {
+			if i > 0 {
+				s.from.Offset = lineStart(f, s.splits[0].Start)
+			}
+			s.pass(NewReader(ctx, o), f)
+		})
+	}
+	running.Wait()
+	for i := range stretches {
+		s := &stretches[i]
+		if i > 0 && s.from != s.splits[0].Entry {
+			s.from = s.splits[0].Entry
+			s.pass(NewReader(ctx, o), f)
+		}
+		for j, entry := range s.entries {
+			s.splits[j].Entry = entry
+		}
+		if s.err != nil {
+			return s.err
+		}
+	}
+	return nil
+}
+
+// lineStart is only a guess, so it reports no fault.
+func lineStart(f *desc.InputFile, from int64) int64 {
+	file, err := openListed(f)
+	if err != nil {
+		return from
+	}
+	defer func() { _ = file.Close() }() // only read
+	text := make([]byte, 64<<10)
+	n, _ := file.ReadAt(text, from-1)
+	return min(from+int64(max(bytes.IndexByte(text[:n], '\n'), 0)), f.Size)
+}
+
+func (s *stretch) pass(r *Reader, f *desc.InputFile) {
 	defer r.Close()
-	if err := r.Open(desc.Split{File: f, Length: f.Size}); err != nil {
-		return err
+	s.entries = nil
+	err := r.Open(desc.Split{File: f, Start: s.from.Offset, Length: f.Size - s.from.Offset, Entry: s.from})
+	if s.err = err; err != nil {
+		return
 	}
 	aligner, ok := r.records.(format.Aligner)
 	if !ok {
 		for more := true; more; {
 			more = r.Next()
 		}
-		return r.err
+		s.entries, s.err = slices.Repeat([]desc.Entry{{Offset: f.Size}}, len(s.splits)), r.err
+		return
 	}
-	slices.SortFunc(splits, func(a, b *desc.Split) int { return cmp.Compare(a.Start, b.Start) })
-	var err error
-	for _, split := range splits {
+	for _, split := range s.splits {
+		var entry desc.Entry
 		if err == nil {
-			split.Entry, err = aligner.SkipTo(split.Start)
+			entry, err = aligner.SkipTo(split.Start)
 		}
 		if errors.Is(err, io.EOF) {
-			split.Entry = desc.Entry{Offset: f.Size}
+			entry = desc.Entry{Offset: f.Size}
 		}
+		s.entries = append(s.entries, entry)
 	}
-	if thorough && err == nil {
+	if s.toEnd && err == nil {
 		_, err = aligner.SkipTo(f.Size + 1)
 	}
 	r.finish(err)
-	return r.err
+	s.err = r.err
 }

@@ -9,7 +9,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/mikelolasagasti/xz"
 	"github.com/pierrec/lz4/v4"
@@ -18,6 +17,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
 	"github.com/mrt/mrt/runtime/internal/bzip2"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/gunzip"
 )
 
 const compressedBuffer = 64 << 10
@@ -26,7 +26,7 @@ const compressedBuffer = 64 << 10
 type decoders struct {
 	buffered *bufio.Reader
 	window   int64 // the most that zstd and xz allow
-	gzip     paddedGzip
+	gzip     gunzip.Reader
 	zstd     *zstd.Decoder
 	xz       *xz.Reader
 	lz4      *lz4.Reader
@@ -42,7 +42,10 @@ func (u *unpacker) decompress(s *stream, kind filetype.Type) *stream {
 	if kind == filetype.SkippableFrame {
 		kind = afterSkippable(d.buffered)
 	}
-	decoded, err := d.open(kind)
+	if threads := u.options.Threads; threads > 1 && s.depth == 0 && u.split.File.Size > 2*leastRun && (kind == filetype.Gzip || kind == filetype.Zstd) {
+		return s.inner(kind.String(), newFrameReader(d, kind, threads))
+	}
+	decoded, err := d.open(kind, d.buffered, u.options.Threads)
 	inner := s.inner(kind.String(), decoded)
 	if err != nil {
 		inner.failure = inner.explain(err)
@@ -68,11 +71,11 @@ func afterSkippable(r *bufio.Reader) filetype.Type {
 	}
 }
 
-func (d *decoders) open(kind filetype.Type) (decoded io.Reader, err error) {
+func (d *decoders) open(kind filetype.Type, src *bufio.Reader, threads int) (decoded io.Reader, err error) {
 	switch kind {
 	case filetype.Gzip:
-		d.gzip.src = d.buffered
-		return &d.gzip, d.gzip.nextMember()
+		d.gzip.Reset(src)
+		return &d.gzip, nil
 	case filetype.Zstd:
 		if d.zstd == nil {
 			// With a concurrency of 1 it starts no goroutine, so it needs no closing.
@@ -81,56 +84,22 @@ func (d *decoders) open(kind filetype.Type) (decoded io.Reader, err error) {
 				return nil, err
 			}
 		}
-		return d.zstd, d.zstd.Reset(d.buffered)
+		return d.zstd, d.zstd.Reset(src)
 	case filetype.XZ:
 		if d.xz == nil {
 			d.xz, _ = xz.NewReader(nil, uint32(min(d.window, math.MaxUint32))) // with no source, it reads nothing
 		}
-		return d.xz, d.xz.Reset(d.buffered)
+		return d.xz, d.xz.Reset(src)
 	case filetype.LZ4:
 		if d.lz4 == nil {
 			d.lz4 = lz4.NewReader(nil)
 		}
-		d.lz4.Reset(d.buffered)
+		d.lz4.Reset(src)
 		return d.lz4, nil
 	default:
-		d.bzip2.Reset(d.buffered, 1)
+		d.bzip2.Reset(src, threads)
 		return &d.bzip2, nil
 	}
-}
-
-// A paddedGzip passes over zeros after a member, which tapes and some loggers leave, as gzip itself does.
-type paddedGzip struct {
-	member gzip.Reader
-	src    *bufio.Reader
-}
-
-func (g *paddedGzip) nextMember() error {
-	err := g.member.Reset(g.src)
-	g.member.Multistream(false)
-	if errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	}
-	return err
-}
-
-func (g *paddedGzip) Read(p []byte) (n int, err error) {
-	for n == 0 && err == nil {
-		if n, err = g.member.Read(p); !errors.Is(err, io.EOF) {
-			break
-		}
-		var c byte
-		for err = nil; c == 0 && err == nil; {
-			c, err = g.src.ReadByte()
-		}
-		if err == nil && c != 0x1f {
-			err = errors.New("something else follows its end")
-		} else if err == nil {
-			_ = g.src.UnreadByte()
-			err = g.nextMember()
-		}
-	}
-	return n, err
 }
 
 // windowLog returns how many bits the window has that a file's first frame asks for, or 0.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -194,5 +195,38 @@ func TestCheck(t *testing.T) {
 	warnings, _, err := Check(slices.Repeat(listed(t, "empty.gz", ""), 100), desc.ReadOptions{})
 	if err != nil || len(warnings) != 6 || !strings.Contains(warnings[0], "empty.gz") || !strings.Contains(warnings[5], "95 more") {
 		t.Errorf("got %q, %v", warnings, err)
+	}
+}
+
+func TestFramesOnSeveralThreadsReadAsOnOne(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	lines := func(n int) (text []byte) {
+		for range n {
+			text = fmt.Appendf(text, "%x%x%x%x\n", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
+		}
+		return text
+	}
+	for _, suffix := range []string{".gz", ".zst"} {
+		var frames string
+		for range 12 {
+			frames += compress(t, suffix, string(lines(3000)))
+		}
+		damaged := []byte(frames)
+		damaged[len(damaged)*2/3]++
+		// Random bytes are stored as they are, so the head of a frame shows among them.
+		noise := make([]byte, 2*leastRun)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+		copy(noise[len(noise)*3/4:], frames[:10])
+		for name, content := range map[string]string{
+			"whole": frames, "cut": frames[:len(frames)-9], "damaged": string(damaged), "followed": frames + "x",
+			"false start": frames + compress(t, suffix, string(noise)) + frames,
+			"too long":    frames + compress(t, suffix, strings.Repeat(strings.Repeat("a", 999)+"\n", mostDecoded/1000)) + frames,
+		} {
+			files := listed(t, "f"+suffix, content)
+			want, _ := readJob(t, files, desc.ReadOptions{}, 1<<30)
+			if got, _ := readJob(t, files, desc.ReadOptions{Threads: 3}, 1<<30); !slices.Equal(got, want) {
+				t.Errorf("%s%s: got %d events, ending %.200q; want %d, ending %.200q", name, suffix, len(got), got[len(got)-1], len(want), want[len(want)-1])
+			}
+		}
 	}
 }

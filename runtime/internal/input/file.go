@@ -12,6 +12,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 func newFile(path string, info fs.FileInfo) desc.InputFile {
 	stat := info.Sys().(*syscall.Stat_t)
-	return desc.InputFile{Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: changeTime(stat), Inode: stat.Ino}
+	return desc.InputFile{Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: disk.ChangeTime(info), Inode: stat.Ino}
 }
 
 // openListed does not block even if a FIFO has taken the file's place. Such an open fails on a file that

@@ -111,7 +111,7 @@ func readJob(t testing.TB, files []desc.InputFile, o desc.ReadOptions, size int6
 	for i := range splits {
 		all = append(all, &splits[i])
 	}
-	if err := cmp.Or(err, Align(t.Context(), all, o, 2, true)); err != nil {
+	if err := cmp.Or(err, Align(t.Context(), all, o, 3, true)); err != nil {
 		return []string{err.Error()}, 0
 	}
 	r, dir := NewReader(t.Context(), o), filepath.Dir(files[0].Path)+"/"

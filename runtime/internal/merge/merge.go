@@ -173,14 +173,13 @@ func (m *Merge) Partition(ctx context.Context, partition int, sink batches.Sink)
 
 // Close closes the runs and deletes the temporary ones.
 func (m *Merge) Close() {
-	runs, readers := m.runs, m.readers
-	m.release()
-	for i, run := range runs {
+	for i, run := range m.runs {
 		// One that stays goes with the attempt's directory.
 		if run.Temporary && m.FS.RemoveAll(run.Path) == nil {
-			m.Meter.AddScratch(-readers[i].Summary().Size)
+			m.Meter.AddScratch(-m.readers[i].Summary().Size)
 		}
 	}
+	m.release()
 }
 
 // release closes the runs and keeps their files.

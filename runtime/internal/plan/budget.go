@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -22,22 +23,24 @@ import (
 const (
 	mib = 1 << 20
 
-	hostCost       = 16 * mib // its code, and Go's runtime
-	pluginCodeCost = 6 * mib  // shared by all processes of a plugin
-	fileCost       = 150      // beside twice its path
-	taskCost       = 2000
-	attemptCost    = 2 * mib // buffers for reading and writing
-	sinkCost       = mib / 2 // more of those, for each further sink of a pipeline
-	decoderCost    = 10 * mib
-	pagesCost      = 24 * mib // of Parquet
-	recordCopies   = 3        // of the longest record, which may be in a reader, a batch and a plugin at once
-	sortKeyCopies  = 4        // more of it under shuffle.sort_by, where a record also carries its sort key
-	folderShare    = 4        // one in so many bytes is for the list of the parts in keyed folders
+	hostCost         = 16 * mib // its code, and Go's runtime
+	pluginCodeCost   = 6 * mib  // shared by all processes of a plugin
+	fileCost         = 150      // beside twice its path
+	taskCost         = 2000
+	attemptCost      = 2 * mib // buffers for reading and writing
+	sinkCost         = mib / 2 // more of those, for each further sink of a pipeline
+	decoderCost      = 10 * mib
+	decodeThreadCost = 40 * mib
+	pagesCost        = 24 * mib // of Parquet
+	recordCopies     = 3        // of the longest record, which may be in a reader, a batch and a plugin at once
+	sortKeyCopies    = 4        // more of it under shuffle.sort_by, where a record also carries its sort key
+	folderShare      = 4        // one in so many bytes is for the list of the parts in keyed folders
 
-	leastTaskMemory = 10 * mib
-	leastWorkspace  = 2 * mib
-	goodWorkspace   = 8 * mib   // with less, another worker would do more harm than good
-	mostWorkspace   = 512 * mib // a larger sort buffer is no faster
+	mostDecodeThreads = 16 // one mapper cannot keep up with more
+	leastTaskMemory   = 10 * mib
+	leastWorkspace    = 2 * mib
+	goodWorkspace     = 8 * mib   // with less, another worker would do more harm than good
+	mostWorkspace     = 512 * mib // a larger sort buffer is no faster
 )
 
 // Costs in open files.
@@ -256,5 +259,10 @@ func (b Budget) For(s *Stage) desc.Limits {
 	l := b.Limits
 	l.SortBuffer = int(orAuto(s.Shuffle.SortBuffer, int64(l.SortBuffer)))
 	l.MergeFactor = cmp.Or(max(s.Shuffle.MergeFactor, 0), l.MergeFactor)
+	if s.Bytes > 0 {
+		// A task with much of the input leaves workers idle, and its decoder takes their cores and memory.
+		workers := math.Round(float64(b.Workers) * float64(s.Maps[0].Bytes) / float64(s.Bytes))
+		l.DecodeThreads = int(min(workers, workers*float64(l.DecodeMemory)/decodeThreadCost, mostDecodeThreads))
+	}
 	return l
 }

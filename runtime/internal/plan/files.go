@@ -31,7 +31,7 @@ func (s *Stage) Options(i int, l desc.Limits) (o desc.ReadOptions) {
 	if i < len(s.reading) {
 		o = s.reading[i]
 	}
-	o.MaxRecord, o.Memory = int64(l.MaxRecord), l.DecodeMemory
+	o.MaxRecord, o.Memory, o.Threads = int64(l.MaxRecord), l.DecodeMemory, l.DecodeThreads
 	return o
 }
 

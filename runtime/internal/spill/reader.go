@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// headSize holds the index of as many partitions as a job gets unasked.
+	headSize   = headerSize + 1024*entrySize
 	storedRoom = BlockSize + 2*blockHeader + Slack
 	// ReaderMemory is what a Reader needs, besides room for a record longer than a block.
 	ReaderMemory = storedRoom + BlockSize + Slack
@@ -19,19 +21,21 @@ const (
 
 // A Reader reads one partition of a run at a time.
 type Reader struct {
-	file       *disk.File
+	file       *disk.Reading
 	partitions int
 	longest    int
 	summary    Summary
 
 	stored, raw, long []byte
+	held              []byte // the bytes at heldAt, which lie in stored
+	heldAt            int64
 	at, end           int64
 	next              [blockHeader]byte // the header at r.at
 }
 
 // Open opens a run and checks its header. Next needs memory of [ReaderMemory] bytes.
 func Open(files disk.FS, path string, memory []byte) (*Reader, error) {
-	file, err := files.Open(path)
+	file, err := files.OpenReading(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, &DamageError{path, "it is missing"}
 	} else if err != nil {
@@ -50,23 +54,24 @@ func Open(files disk.FS, path string, memory []byte) (*Reader, error) {
 
 func (r *Reader) readHeader() error {
 	var h [headerSize]byte
+	if err := r.hold(0, headerSize, headSize); err != nil {
+		return err
+	}
 	if err := r.readChecked(h[:], 0); err != nil {
 		return err
 	}
 	if string(h[:4]) != magic || le.Uint32(h[4:]) != version {
 		return r.damaged("it is not a run of version %d", version)
 	}
-	info, err := r.file.Stat()
-	if err != nil {
-		return err
-	}
 	r.partitions, r.longest = int(le.Uint32(h[8:])), int(le.Uint32(h[12:]))
-	r.summary = Summary{Size: info.Size(), Records: int64(le.Uint64(h[16:])), Digest: le.Uint64(h[24:])}
+	r.summary = Summary{Records: int64(le.Uint64(h[16:])), Digest: le.Uint64(h[24:])}
 	return nil
 }
 
 // Summary describes the run as it is on disk.
-func (r *Reader) Summary() Summary { return r.summary }
+func (r *Reader) Summary() Summary {
+	return Summary{r.file.Size(), r.summary.Records, r.summary.Digest}
+}
 
 // Expect fails unless this is the run that had the digest when it was written. A digest of 0 is not known.
 func (r *Reader) Expect(digest uint64) error {
@@ -101,8 +106,30 @@ func (r *Reader) damaged(format string, args ...any) error {
 	return &DamageError{r.file.Name(), fmt.Sprintf(format, args...)}
 }
 
+// hold reads ahead, since the next few reads are small and lie together.
+func (r *Reader) hold(at int64, least, most int) error {
+	if r.stored == nil || r.holds(at, least) {
+		return nil
+	}
+	n, err := r.file.ReadAtLeast(r.stored[:most], at, least)
+	r.held, r.heldAt = r.stored[:n], at
+	return r.unlessShort(err)
+}
+
+func (r *Reader) holds(at int64, n int) bool {
+	return at >= r.heldAt && at-r.heldAt <= int64(len(r.held)-n)
+}
+
 func (r *Reader) read(p []byte, at int64) error {
-	_, err := r.file.ReadAt(p, at)
+	if r.holds(at, len(p)) {
+		copy(p, r.held[at-r.heldAt:])
+		return nil
+	}
+	_, err := r.file.ReadAtLeast(p, at, len(p))
+	return r.unlessShort(err)
+}
+
+func (r *Reader) unlessShort(err error) error {
 	if errors.Is(err, io.EOF) {
 		return r.damaged("it is cut short")
 	}
@@ -131,10 +158,13 @@ func (r *Reader) Select(partition int) (records int64, err error) {
 	}
 	r.at = int64(le.Uint64(e[:]))
 	r.end = r.at + int64(le.Uint64(e[8:]))
-	if r.at < 0 || r.end < r.at || r.end > r.summary.Size {
+	if r.at < 0 || r.end < r.at {
 		return 0, r.damaged("it is cut short")
 	}
-	if r.at < r.end {
+	if size := int(r.Left()); size > 0 && size <= storedRoom-Slack {
+		err = r.hold(r.at, size, size)
+	}
+	if r.at < r.end && err == nil {
 		err = r.read(r.next[:], r.at)
 	}
 	return int64(le.Uint64(e[16:])), err
@@ -154,7 +184,7 @@ func (r *Reader) Next() ([]byte, error) {
 	}
 	if r.long == nil {
 		const mostThatLZ4Shrinks = 256 // so a forged header cannot claim much memory
-		r.long = make([]byte, 0, min(int64(r.longest), r.summary.Size*mostThatLZ4Shrinks)+Slack)
+		r.long = make([]byte, 0, min(int64(r.longest), r.file.Size()*mostThatLZ4Shrinks)+Slack)
 	}
 	for long := r.long; ; {
 		if len(long)+len(batch)+Slack > cap(long) {
@@ -193,10 +223,11 @@ func (r *Reader) block() (raw []byte, more bool, err error) {
 	if size == 0 || size > rawSize || rawSize > BlockSize || r.at > r.end {
 		return nil, false, r.damaged("impossible block at byte %d", at)
 	}
-	stored := r.stored[:size+int(min(blockHeader, r.Left()))]
-	if err := r.read(stored, at+blockHeader); err != nil {
+	both := size + int(min(blockHeader, r.Left()))
+	if err := r.hold(at+blockHeader, both, both); err != nil {
 		return nil, false, err
 	}
+	stored := r.held[at+blockHeader-r.heldAt:][:both]
 	copy(r.next[:], stored[size:])
 	raw = stored[:size]
 	if checksum(at, header[:8], raw) != le.Uint32(header[8:]) {

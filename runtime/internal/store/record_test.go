@@ -60,8 +60,10 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		"Style.Level", "Style.PageCompression", "Style.Joined", "Style.PieceSize", "Style.Typed", "Style.Reserved",
 		// The options of each input hold this.
 		"Limits.DecodeMemory",
+		// One record needs one thread.
+		"Limits.DecodeThreads", "ReadOptions.Threads",
 		// These describe a batch, and replay makes a new one of single records.
-		"Source.At", "Source.Block",
+		"Source.At", "Source.Block", "Source.JSON",
 		// These only decide what the job does next.
 		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.Exclude", "Failure.BadFiles", "Phase.SkipsFiles", "Failure.Hung", "Failure.Leaked",
 		// Such a failure is never stored.

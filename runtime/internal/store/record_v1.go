@@ -87,7 +87,7 @@ type fileV1 struct {
 	Name, Folder  string
 	Size, Records int64
 	Sum           uint64
-	ModTime       int64
+	ModTime       int64 // the change time; in the first release, that of modification
 	Raw           int64
 	Least         []uint64
 	Heavy         []heavyV1
@@ -135,7 +135,7 @@ func freezeResult(r *desc.Result) *resultV1 {
 		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
 			heavy := convertAll(f.Profile.Heavy, func(k desc.HeavyKey) heavyV1 { return heavyV1(k) })
-			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ModTime, f.Raw, f.Profile.Least, heavy, f.Freed}
+			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, heavy, f.Freed}
 		}),
 		OtherTimes: map[string]time.Duration{},
 	}
@@ -168,7 +168,7 @@ func (v *resultV1) thaw() *desc.Result {
 		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.Weight { return desc.Weight(w) }),
 		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
 			return desc.ResultFile{
-				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ModTime: f.ModTime, Raw: f.Raw, Freed: f.Freed,
+				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ChangeTime: f.ModTime, Raw: f.Raw, Freed: f.Freed,
 				Profile: desc.Profile{Least: f.Least, Heavy: convertAll(f.Heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })},
 			}
 		}),

@@ -32,7 +32,7 @@ func SaveResult(fsys disk.FS, r *desc.Result) error {
 		if err != nil {
 			return err
 		}
-		r.Files[i].ModTime = info.ModTime().UnixNano()
+		r.Files[i].ChangeTime = disk.ChangeTime(info)
 	}
 	return writeRecord(fsys, filepath.Join(r.Dir, resultRecord), freezeResult(r))
 }
@@ -85,7 +85,7 @@ func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough boo
 		sum := f.Sum
 		if f.Kind == desc.RunFile {
 			sum, err = runDigest(fsys, path)
-		} else if thorough || info.ModTime().UnixNano() != f.ModTime {
+		} else if thorough || disk.ChangeTime(info) != f.ChangeTime {
 			sum, err = FileCRC(ctx, fsys, path)
 		}
 		if err != nil {

@@ -1,6 +1,9 @@
 package task
 
-import "github.com/mrt/mrt/runtime/internal/child"
+import (
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+)
 
 // A blockMapper is a plugin that also takes lines in blocks.
 type blockMapper struct {
@@ -8,6 +11,12 @@ type blockMapper struct {
 	process child.Consumer
 	checks  bool // it finds the malformed lines of a block
 	pending bool // it may yet report one
+	isJSON  bool // and must be told that they are JSON Lines
+}
+
+func (m *blockMapper) SetSource(s wire.Source) {
+	s.JSON = m.isJSON
+	m.MapFeeder.SetSource(s)
 }
 
 func (m *blockMapper) addBlock(lines []byte, offset int64) error {

@@ -24,23 +24,27 @@ func rewrite(sink batches.Sink, change func(out *batches.Builder, key, order, va
 	}
 }
 
-// toSortKeys wraps a sink of map output.
-func (a *attempt) toSortKeys(sink batches.Sink) (batches.Sink, error) {
+// sortKeys returns nil without shuffle.sort_by.
+func (a *attempt) sortKeys() (*collect.SortKeys, error) {
 	if a.Shuffle.SortBy == "" {
-		return sink, nil
+		return nil, nil
 	}
 	fields, err := keyfield.Parse(a.Shuffle.SortBy, a.Shuffle.FieldSeparator)
+	return &collect.SortKeys{Append: fields.AppendSortKey, Rewrite: func(sink batches.Sink) batches.Sink { return toSortKeys(fields.AppendSortKey, sink) }}, err
+}
+
+func toSortKeys(appendSortKey func(to, key []byte) []byte, sink batches.Sink) batches.Sink {
 	var header, record []byte
 	return rewrite(sink, func(out *batches.Builder, key, order, value []byte) error {
 		// Each copy of a long key counts against the memory, so the record is built in place, and its header last.
 		const start = wire.MaxHeader
-		record = fields.AppendSortKey(slices.Grow(record[:0], 2*start+2*len(key)+len(order)+len(value))[:start], key)
+		record = appendSortKey(slices.Grow(record[:0], 2*start+2*len(key)+len(order)+len(value))[:start], key)
 		sortKey := len(record) - start
 		record = append(append(binary.AppendUvarint(append(record, order...), uint64(len(key))), key...), value...)
 		header = wire.AppendHeader(header[:0], sortKey, len(order), len(record)-start-sortKey-len(order))
 		copy(record[start-len(header):], header)
 		return out.Add(record[start-len(header):])
-	}), err
+	})
 }
 
 // ownKey parts the value of a record under a sort key into the key and the value that the mapper emitted.

@@ -20,11 +20,7 @@ func (a *attempt) mapTask() error {
 		Memory: a.workspace, SortBuffer: min(a.Limits.SortBuffer, len(a.workspace)), SpillPercent: a.Shuffle.SpillPercent,
 		Partitions: a.Partitions, Merge: a.mergeConfig(),
 	}
-	// Combining by key would change the order among different keys whose fields are equal.
 	combine := a.Code.Combine
-	if a.Shuffle.SortBy != "" {
-		combine = desc.Role{}
-	}
 	config.Builtin, config.Unordered = builtin.Of(combine.Builtin), combine.Command != nil
 	config.InputSize = a.inputSize()
 	// The collector closes last, after the combiner that writes to it.
@@ -46,12 +42,11 @@ func (a *attempt) mapTask() error {
 		}
 		config.Combiner = combiner
 	}
-	collector = collect.New(a.ctx, config)
-	sink, err := a.toSortKeys(collector.Write)
-	if err != nil {
+	if config.SortKeys, err = a.sortKeys(); err != nil {
 		return err
 	}
-	if err := a.mapAndShuffle(sink); err != nil {
+	collector = collect.New(a.ctx, config)
+	if err := a.mapAndShuffle(collector.Write); err != nil {
 		return err
 	}
 	run, stats, err := collector.Finish(filepath.Join(a.Dir, runName))

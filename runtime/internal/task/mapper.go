@@ -7,6 +7,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // startMapper returns the way to the user's mapper for a.reading, and what ends that once it is flushed.
@@ -22,7 +23,8 @@ func (a *attempt) startMapper(code desc.Role, sink batches.Sink, blocks bool) (m
 	timed := timedFeed{p, a.meter}
 	m = child.NewMapFeeder(timed, a.Limits.SlotSize)
 	if blocks && code.Blocks {
-		m = &blockMapper{MapFeeder: child.NewMapFeeder(timed, a.Limits.SlotSize), process: timed, checks: code.ReadsFields}
+		isJSON := code.ChecksJSON && a.Inputs[a.reading.Input].Options.Format == spec.JSONLines
+		m = &blockMapper{MapFeeder: child.NewMapFeeder(timed, a.Limits.SlotSize), process: timed, checks: code.ReadsFields || isJSON, isJSON: isJSON}
 	}
 	return m, func() (*process, error) { return p, a.finish(p) }, nil
 }

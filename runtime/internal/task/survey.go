@@ -30,7 +30,7 @@ type surveyed struct {
 // survey maps the attempt's reads.
 func (a *attempt) survey() (*survey, error) {
 	s, random := &survey{}, rand.New(rand.NewPCG(1, 2))
-	sink, err := a.toSortKeys(func(batch []byte) error {
+	sink := func(batch []byte) error {
 		return wire.Each(batch, func(key, _, _ []byte) error {
 			key = key[:min(len(key), longestBoundary)]
 			s.emitted++
@@ -41,7 +41,11 @@ func (a *attempt) survey() (*survey, error) {
 			}
 			return nil
 		})
-	})
+	}
+	sortKeys, err := a.sortKeys()
+	if sortKeys != nil {
+		sink = sortKeys.Rewrite(sink)
+	}
 	if err == nil {
 		err = a.mapInto(a.withOtherSinks(sink, discard))
 	}

@@ -1,0 +1,53 @@
+package sdk
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
+)
+
+// A checkedLine lets one scan both check a line of JSON Lines and find what the mapper will ask of it. It changes
+// only between calls of Map, so during one, any goroutine that has that line may read it.
+type checkedLine struct {
+	index  jsonIndex
+	at     atomic.Uintptr         // of the line
+	wanted atomic.Pointer[string] // a path that the index is to learn
+}
+
+var mappedLine checkedLine
+
+func (c *checkedLine) check(line []byte) error {
+	if path := c.wanted.Load(); path != nil {
+		c.index.slotOf(*path)
+		c.wanted.Store(nil)
+	}
+	c.at.Store(uintptr(unsafe.Pointer(unsafe.SliceData(line))))
+	switch {
+	case c.index.scan(line):
+		return nil
+	case len(bytes.TrimSpace(line)) == 0:
+		return call.ErrBlank
+	}
+	return call.Malformed(jsonscan.Explain(line))
+}
+
+// find is ok only for the line, as it was checked, and a path that has been asked for before.
+func (c *checkedLine) find(text []byte, path string) (value []byte, ok bool) {
+	x := &c.index
+	if len(text) == 0 || uintptr(unsafe.Pointer(&text[0])) != c.at.Load() || !bytes.Equal(x.text, text) {
+		return nil, false
+	}
+	i := slices.IndexFunc(x.paths, func(p learnedPath) bool { return p.path == path })
+	if i < 0 && len(x.paths) < mostPaths-1 {
+		c.wanted.Store(new(strings.Clone(path)))
+	}
+	if i < 0 || x.paths[i].slot == 0 {
+		return nil, false
+	}
+	return x.valueIn(text, x.paths[i].slot), true
+}
