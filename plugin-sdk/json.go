@@ -62,6 +62,9 @@ func (j JSON) Text(path string) ([]byte, error) {
 	if text, closed := strings.CutSuffix(found[1:], `"`); closed && strings.IndexByte(text, '\\') < 0 {
 		return bytesOf(text), nil
 	}
+	if text, ok := jsonscan.Unquote(bytesOf(found)); ok {
+		return text, nil
+	}
 	return bytesOf(gjson.Parse(found).Str), nil
 }
 

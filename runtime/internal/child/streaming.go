@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
+	"math/bits"
 	"strconv"
 	"sync/atomic"
 
@@ -146,6 +148,19 @@ func anyLineEnd() bufio.SplitFunc {
 	searched := 0
 	return func(data []byte, atEOF bool) (int, []byte, error) {
 		end := searched
+		// Eight bytes at a time, since most lines are too short for IndexByte to pay.
+		for ; end+8 <= len(data); end += 8 {
+			const ones = 0x0101010101010101
+			word := binary.LittleEndian.Uint64(data[end:])
+			lf, cr := word^'\n'*ones, word^'\r'*ones
+			if found := ((lf-ones)&^lf | (cr-ones)&^cr) & (0x80 * ones); found != 0 {
+				if end += bits.TrailingZeros64(found) / 8; data[end] == '\n' {
+					searched = 0
+					return end + 1, data[:end], nil
+				}
+				break
+			}
+		}
 		for end < len(data) && data[end] != '\n' && data[end] != '\r' {
 			end++
 		}

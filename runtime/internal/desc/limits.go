@@ -20,6 +20,9 @@ type Limits struct {
 	Folders       int // the most parts in keyed folders, for the task and for the job; 0 for no limit
 }
 
+// OpenFolders is the most parts in folders that a task has open at once.
+const OpenFolders = 4
+
 // The driver lists every part in keyed folders. It needs so much runtime.memory for each, beyond what any job does.
 const memoryPerPart, memoryBeforeParts = 2 << 10, 24 << 20
 

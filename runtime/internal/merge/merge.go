@@ -26,6 +26,7 @@ type Config struct {
 	Compress bool
 	Meter    *meter.Meter
 	Scratch  *Scratch
+	Kept     spill.Kept    // for the runs that are not temporary; may be nil
 	Read     *atomic.Int64 // if set, counts the bytes read from runs that are not temporary
 }
 
@@ -99,7 +100,11 @@ func Open(ctx context.Context, c Config, memory []byte, runs []Run, partitions i
 func (m *Merge) open(runs []Run, memory []byte) error {
 	oversize := 0
 	for i, run := range runs {
-		r, err := spill.Open(m.FS, run.Path, memory[i*spill.ReaderMemory:])
+		kept := m.Kept
+		if run.Temporary {
+			kept = nil
+		}
+		r, err := kept.Open(m.FS, run.Path, memory[i*spill.ReaderMemory:])
 		if err != nil {
 			m.Close()
 			return err

@@ -15,6 +15,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
+	rows "github.com/mrt/mrt/runtime/internal/output/parquet"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -59,8 +60,8 @@ func lz4Level(level int) lz4.CompressionLevel {
 	return lz4.Level1 << (level - 1)
 }
 
-// EncoderMemory returns about what an encoder takes.
-func EncoderMemory(c spec.Compression, level int) int64 {
+// encoderMemory returns about what an encoder takes.
+func encoderMemory(c spec.Compression, level int) int64 {
 	switch {
 	case c == spec.None || c == "":
 		return 0
@@ -88,3 +89,11 @@ type plain struct{ io.Writer }
 
 func (p *plain) Reset(w io.Writer) { p.Writer = w }
 func (p *plain) Close() error      { return nil }
+
+// WriterMemory returns about what a [Writer] takes to compress. The pages' compression is set only for Parquet.
+func WriterMemory(whole, pages spec.Compression, level int) int64 {
+	if pages != "" {
+		return rows.Memory + encoderMemory(pages, level)
+	}
+	return encoderMemory(whole, level)
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
-	"github.com/mrt/mrt/runtime/internal/output/parquet"
 	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
@@ -98,6 +97,9 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 	for workers := min(wanted, 4096); workers > 0; workers-- {
 		b, fits := n.share(memory, workers)
 		files := (m.OpenFiles-hostFiles)/workers - attemptFiles - n.children*childFiles
+		if n.folders {
+			files -= desc.OpenFolders
+		}
 		roomy := b.Limits.Workspace >= goodWorkspace && b.ForTables >= n.tables || workers == 1 || n.runtime.Workers != spec.Auto
 		if fits && roomy && files >= max(n.mergeFactor, 2) {
 			b.Limits.MergeFactor = min(files, b.Limits.Workspace/spill.ReaderMemory)
@@ -106,6 +108,9 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 	}
 	if _, fits := n.share(memory, 1); fits {
 		least := hostFiles + attemptFiles + n.children*childFiles + max(n.mergeFactor, 2)
+		if n.folders {
+			least += desc.OpenFolders
+		}
 		return Budget{}, fmt.Errorf("with a shuffle.merge_factor of %d this job needs %d open files, and the limit is %d: raise ulimit -n, or lower the factor",
 			max(n.mergeFactor, 2), least, m.OpenFiles)
 	}
@@ -147,11 +152,7 @@ func (p *Plan) needs(m Machine) needs {
 	if p.pipeline != nil {
 		writers = n.addPipeline(p)
 	}
-	each := output.EncoderMemory(out.Compression, out.CompressionLevel)
-	if out.PageCompression != "" {
-		each = parquet.Memory + output.EncoderMemory(out.PageCompression, out.CompressionLevel)
-	}
-	n.attempt += int64(writers) * each
+	n.attempt += int64(writers) * output.WriterMemory(out.Compression, out.PageCompression, out.CompressionLevel)
 	if n.children > 0 {
 		n.host += pluginCodeCost
 	}

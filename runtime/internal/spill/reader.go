@@ -12,8 +12,7 @@ import (
 )
 
 const (
-	// headSize holds the index of as many partitions as a job gets unasked.
-	headSize   = headerSize + 1024*entrySize
+	headSize   = 4 << 10 // is read with the header, for the index
 	storedRoom = BlockSize + 2*blockHeader + Slack
 	// ReaderMemory is what a Reader needs, besides room for a record longer than a block.
 	ReaderMemory = storedRoom + BlockSize + Slack
@@ -25,6 +24,7 @@ type Reader struct {
 	partitions int
 	longest    int
 	summary    Summary
+	kept       bool // see Kept
 
 	stored, raw, long []byte
 	held              []byte // the bytes at heldAt, which lie in stored
@@ -42,14 +42,18 @@ func Open(files disk.FS, path string, memory []byte) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{file: file}
-	if memory != nil {
-		r.stored, r.raw = memory[:storedRoom:storedRoom], memory[storedRoom:ReaderMemory:ReaderMemory]
-	}
+	r.use(memory)
 	if err := r.readHeader(); err != nil {
 		file.Release()
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *Reader) use(memory []byte) {
+	if r.stored, r.held, r.long = nil, nil, nil; memory != nil {
+		r.stored, r.raw = memory[:storedRoom:storedRoom], memory[storedRoom:ReaderMemory:ReaderMemory]
+	}
 }
 
 func (r *Reader) readHeader() error {
@@ -100,7 +104,11 @@ func (r *Reader) Lend(spare []byte) []byte {
 }
 
 // Close closes the file.
-func (r *Reader) Close() { r.file.Release() }
+func (r *Reader) Close() {
+	if !r.kept {
+		r.file.Release()
+	}
+}
 
 func (r *Reader) damaged(format string, args ...any) error {
 	return &DamageError{r.file.Name(), fmt.Sprintf(format, args...)}

@@ -12,6 +12,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -30,6 +31,7 @@ type attempt struct {
 	runMemory   []byte // for reading a stage's runs
 	workspace   []byte
 	scratch     merge.Scratch
+	kept        spill.Kept // or nil
 	result      *desc.Result
 	skips       skipList
 	bad         badFiles

@@ -2,20 +2,24 @@ package task
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/output"
 )
 
 // folders takes the lines that go to folders of the output, named or routed. It sorts them by
-// folder as it would map output, so any number of folders need one open file and no more memory.
+// folder as it would map output, so any number of folders need few open files and no more memory.
+// The first few are written as they come, if there is memory for that, since most tasks have no more.
 type folders struct {
 	attempt   *attempt
 	memory    []byte
@@ -24,9 +28,17 @@ type folders struct {
 	lines     batches.Builder
 	router    output.Router
 	writer    *output.Writer
+	rows      output.Rows
+	open      []openFolder // its capacity is how many there may be
+	begun     int
 	line      []byte
 	last      []byte // the folder of the latest line
 	changes   int    // how often the folder has changed, which bounds the number of folders
+}
+
+type openFolder struct {
+	name string
+	*output.Writer
 }
 
 func (f *folders) init(a *attempt) {
@@ -40,7 +52,10 @@ func (f *folders) init(a *attempt) {
 	}
 	if f.writer = output.NewWriter(a.files, a.Output, rows, a.meter); len(a.Output.Named) > 0 || routes {
 		share := len(a.workspace) / desc.FolderShare &^ 4095
-		f.memory, a.workspace = a.workspace[:share:share], a.workspace[share:]
+		each := int(output.WriterMemory(a.Output.Compression, a.Output.PageCompression, a.Output.Level)) + 1<<20
+		f.rows, f.open = rows, make([]openFolder, 0, min(share/2/each, desc.OpenFolders))
+		size := (share - cap(f.open)*each) &^ 4095
+		f.memory, a.workspace = a.workspace[:size:size], a.workspace[share:]
 	}
 	f.lines.Sink = func(batch []byte) error {
 		if f.collector == nil {
@@ -51,6 +66,9 @@ func (f *folders) init(a *attempt) {
 	a.onClose(func() {
 		if f.collector != nil {
 			f.collector.Close()
+		}
+		for _, folder := range f.open {
+			folder.Release()
 		}
 	})
 }
@@ -66,13 +84,32 @@ func (f *folders) add(folder, key, value []byte) error {
 		f.last, f.changes = append(f.last[:0], folder...), f.changes+1
 	}
 	f.line = f.writer.AppendLine(f.line[:0], key, value)
-	return f.lines.Append(folder, nil, f.line)
+	for _, open := range f.open {
+		if open.name == string(folder) {
+			return open.WriteLine(f.line)
+		}
+	}
+	if len(f.open) == cap(f.open) {
+		return f.lines.Append(folder, nil, f.line)
+	}
+	w := output.NewWriter(f.attempt.files, f.attempt.Output, f.rows, f.attempt.meter)
+	f.open = append(f.open, openFolder{string(folder), w})
+	if err := f.begin(w); err != nil {
+		return err
+	}
+	return w.WriteLine(f.line)
+}
+
+func (f *folders) begin(w *output.Writer) error {
+	f.begun++
+	return w.Begin(filepath.Join(f.attempt.Dir, fmt.Sprint("folder-", f.begun)))
 }
 
 // destination sends each record to the folder that its key chooses.
 func (f *folders) destination() destination {
 	var routed int64
 	return destination{func(batch []byte) error {
+		defer f.attempt.meter.Since(meter.Writing, time.Now())
 		return wire.Each(batch, func(key, _, value []byte) error {
 			routed++
 			return f.add(f.router.Folder(key), key, value)
@@ -103,14 +140,26 @@ func (f *folders) checkCount(m *merge.Merge) error {
 	if err := m.Partition(a.ctx, 0, tally.Write); err != nil {
 		return err
 	}
-	if int(tally.Groups) > a.Limits.Folders {
-		return desc.TooManyParts(int(tally.Groups), a.Limits.Folders)
+	if parts := int(tally.Groups) + len(f.open); parts > a.Limits.Folders {
+		return desc.TooManyParts(parts, a.Limits.Folders)
 	}
 	return nil
 }
 
-// finish writes a part for each folder.
+// finish writes a part for each folder, and lists them by name.
 func (f *folders) finish() error {
+	a, first := f.attempt, len(f.attempt.result.Files)
+	for _, folder := range f.open {
+		if _, err := a.finishPart(folder.Writer, folder.name); err != nil {
+			return err
+		}
+	}
+	err := f.finishSorted()
+	slices.SortStableFunc(a.result.Files[first:], func(a, b desc.ResultFile) int { return cmp.Compare(a.Folder, b.Folder) })
+	return err
+}
+
+func (f *folders) finishSorted() error {
 	a := f.attempt
 	if err := f.lines.Flush(); err != nil || f.collector == nil {
 		return err
@@ -139,9 +188,9 @@ func (f *folders) writeParts(m *merge.Merge) error {
 	w := f.writer
 	defer w.Release()
 	var groups batches.Groups
-	var name string // of the open part, if there is one
+	var isOpen bool
 	finishPart := func() error {
-		if name == "" {
+		if !isOpen {
 			return nil
 		}
 		folder, _ := groups.Previous()
@@ -155,8 +204,8 @@ func (f *folders) writeParts(m *merge.Merge) error {
 				if err := finishPart(); err != nil {
 					return err
 				}
-				name = fmt.Sprint("folder-", len(a.result.Files))
-				if err := w.Begin(filepath.Join(a.Dir, name)); err != nil {
+				isOpen = true
+				if err := f.begin(w); err != nil {
 					return err
 				}
 			}

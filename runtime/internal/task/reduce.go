@@ -9,7 +9,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
-	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
 // A reducer takes sorted batches.
@@ -94,7 +93,7 @@ func (a *attempt) reduceTask() error {
 // hasRecords reports whether any map output has records for this reduce task.
 func (a *attempt) hasRecords() (bool, error) {
 	for _, run := range a.mapOutputs() {
-		r, err := spill.Open(a.files, run.Path, nil)
+		r, err := a.kept.Open(a.files, run.Path, nil)
 		if err != nil {
 			return false, err
 		}
@@ -123,7 +122,7 @@ func (a *attempt) mapOutputs() []merge.Run {
 // shuffle merges one partition of some runs.
 func (a *attempt) shuffle(runs []merge.Run, sink batches.Sink) error {
 	config := a.mergeConfig()
-	config.Read = &a.meter.Done
+	config.Read, config.Kept = &a.meter.Done, a.kept
 	m, err := merge.Open(a.ctx, config, a.workspace, runs, 1)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
 
@@ -29,6 +31,8 @@ type Runner struct {
 	// The workspace lies outside Go's heap, where it would let as much garbage again pile up.
 	workspace []byte
 	pool      child.Pool
+	kept      spill.Kept
+	keptRuns  []string
 	// checkedTables has the time of each table of the last attempt, by path.
 	checkedTables map[string]int64
 }
@@ -49,6 +53,7 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 	logger.Info("started", "subject", d.Origin.Subject)
 	result, err := r.run(ctx, d, m, log)
 	if err != nil {
+		r.keepRuns(nil)
 		r.pool.Close()            // a retry starts afresh
 		_ = r.FS.RemoveAll(d.Dir) // what is left has no result file, so it is never reused
 		f := Classify(err)
@@ -71,6 +76,11 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 		return nil, err
 	}
 	a.usePool(&r.pool)
+	if len(d.Runs) >= manyRuns && len(d.Runs) <= d.Limits.MergeFactor {
+		a.kept = r.keepRuns(d.Runs)
+	} else {
+		r.keepRuns(nil)
+	}
 	start := time.Now()
 	switch d.Kind {
 	case desc.Sample:
@@ -99,6 +109,18 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	return a.result, store.SaveResult(r.FS, a.result)
 }
 
+// With fewer map outputs, opening them costs nothing that shows, and an idle worker should not hold on to their space.
+const manyRuns = 64
+
+// keepRuns closes the runs of the last attempt, unless the next has the same.
+func (r *Runner) keepRuns(runs []string) spill.Kept {
+	if !slices.Equal(runs, r.keptRuns) {
+		r.kept.Close()
+		r.kept, r.keptRuns = spill.Kept{}, runs
+	}
+	return r.kept
+}
+
 func (r *Runner) reserve(size int) (err error) {
 	if len(r.workspace) >= size {
 		return nil
@@ -117,6 +139,7 @@ func (r *Runner) scratchDir(d *desc.Description) string {
 
 // Close ends the Runner's processes and frees its memory.
 func (r *Runner) Close() {
+	r.keepRuns(nil)
 	r.pool.Close()
 	r.unmap()
 }
