@@ -46,15 +46,17 @@ var duckDB = peer{
 	},
 }
 
+var coreutils = peer{
+	name: "coreutils", slow: true, find: findCoreutils, knows: func(w workload) bool { return w.pipeline != "" },
+	install: "install bash, GNU coreutils and mawk with the system's package manager",
+	target:  func(_ workload, mrt, peer measurement) ratio { return timeRatio(peer, mrt) },
+}
+
 var peers = []peer{
 	duckDB,
+	coreutils,
 	{
-		name: "coreutils", slow: true, find: findCoreutils, knows: func(w workload) bool { return w.pipeline != "" },
-		install: "install bash, GNU coreutils and mawk with the system's package manager",
-		target:  func(_ workload, mrt, peer measurement) ratio { return timeRatio(peer, mrt) },
-	},
-	{
-		name: "polars", makesOutputDir: true, find: findPolars, knows: func(w workload) bool { return w.classic },
+		name: "polars", slow: true, makesOutputDir: true, find: findPolars, knows: func(w workload) bool { return w.classic },
 		install: `run "micromamba create -y -p $PWD/polars -c conda-forge polars" and set POLARS_PYTHON=$PWD/polars/bin/python`,
 		target:  func(_ workload, mrt, peer measurement) ratio { return timeRatio(mrt, peer) },
 	},

@@ -6,8 +6,8 @@ import (
 )
 
 func (b *bench) cookbookSuite() error {
-	rivals := b.findRivals(duckDB)
-	if len(rivals) == 0 {
+	rivals := b.findRivals(duckDB, coreutils)
+	if len(rivals) == 0 || rivals[0].name != duckDB.name {
 		return errors.New("the cookbook suite checks its results against DuckDB: install it, and keep it in --peers")
 	}
 	var inputs []dataset
@@ -24,9 +24,20 @@ func (b *bench) cookbookSuite() error {
 		e := b.mrt("mrt", w)
 		e.runs = 1
 		judge := b.against(e, rivals[0])
-		e.sampling, judge.memory = dense, 4*b.memory // it need not spill, as its time is not compared
-		if m := b.race(w.name, e, judge); m != nil {
-			b.recordPeak(m[0])
+		watched := e
+		watched.label, watched.sampling, judge.memory = "mrt, watched", dense, 4*b.memory // so that DuckDB need not spill
+		entrants := []entrant{e, judge, watched}
+		if len(rivals) > 1 && rivals[1].knows(w) {
+			entrants = append(entrants, b.against(e, rivals[1]))
+		}
+		m := b.race(w.name, entrants...)
+		if m == nil {
+			continue
+		}
+		b.record(timeRatio(m[0], m[1]).atMost(w.duckDBLimit))
+		b.recordPeak(m[2])
+		if len(m) > 3 {
+			b.record(timeRatio(m[0], m[3]).atMost(1.2))
 		}
 	}
 	return nil

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"math/big"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A rival is a peer that is installed.
@@ -155,6 +158,12 @@ func (b *bench) scaleSuite() error {
 		large.runs = b.slowRuns
 		if m := b.compare(w.name+", ten times the input", 11, b.mrt(decimalSize(b.megabytes), w), large); m != nil {
 			b.recordPeak(m[1])
+			small, smallErr := b.timeCopy(b.datasets(w))
+			ten, err := b.timeCopy(large.inputs)
+			if err := errors.Join(smallErr, err); err != nil {
+				return err
+			}
+			b.record(ratio{Case: m[0].Case, Measure: "time of a plain copy, likewise", Value: ten.Seconds() / small.Seconds()})
 		}
 		for _, d := range large.inputs {
 			if err := os.RemoveAll(filepath.Join(b.data, d.dir())); err != nil {
@@ -163,4 +172,19 @@ func (b *bench) scaleSuite() error {
 		}
 	}
 	return nil
+}
+
+// timeCopy shows how the disk and the page cache alone bear a size.
+func (b *bench) timeCopy(inputs []dataset) (time.Duration, error) {
+	if _, err := b.prepare(entrant{inputs: inputs}); err != nil {
+		return 0, err
+	}
+	start := time.Now()
+	to, err := os.Create(filepath.Join(b.data, tempDir, "copy"))
+	if err != nil {
+		return 0, err
+	}
+	err = errors.Join(readInputs(b.data, inputs, func(from io.Reader) error { _, err := io.Copy(to, from); return err }), to.Sync(), to.Close())
+	took := time.Since(start)
+	return took, errors.Join(err, os.Remove(to.Name()))
 }

@@ -50,7 +50,7 @@ var lookup = workload{
 
 // DuckDB gives the sum of each word's ids, which weighs as much as their list and takes far less to make.
 var index = workload{
-	name: "index", spec: "conf/index.toml", inputs: corpus, unsorted: weighPostings,
+	name: "index", spec: "conf/index.toml", inputs: corpus, unsorted: weighPostings, duckDBLimit: 1.5,
 	query: `select word, sum(id) from (select id, unnest(list_distinct(string_split(replace(text, chr(10), ' '), ' '))) word
 		from read_ndjson('%[1]s/*', columns={id:'bigint', text:'text'})) group by word`,
 }
@@ -61,11 +61,16 @@ var topK = workload{
 }
 
 var reshard = workload{
-	name: "reshard", spec: "conf/reshard.toml", inputs: only(clicksKind), unsorted: hash,
+	name: "reshard", spec: "conf/reshard.toml", inputs: only(clicksKind), unsorted: hash, duckDBLimit: 1.5,
 	query: `select 'day=' || make_timestamp((json->>'ts')::bigint * 1000000)::date, json from read_ndjson_objects('%[1]s/*')`,
 }
 
-var streaming = workload{name: "streaming", spec: "conf/streaming.toml", inputs: only(textKind), query: wordcount.query}
+// The pipe has the scripts of jobs/streaming.
+var streaming = workload{
+	name: "streaming", spec: "conf/streaming.toml", inputs: only(textKind), query: wordcount.query,
+	pipeline: `awk '{ for (i = 1; i <= NF; i++) print $i "\t1" }' "$1"/* | sorted |
+		awk -F'\t' '$1 "" != w { if (NR > 1) print w "\t" n; w = $1 ""; n = 0 } { n += $2 } END { print w "\t" n }'`,
+}
 
 // weighPostings weighs a word and its ids, which must rise.
 func weighPostings(line []byte) (weight uint64) {

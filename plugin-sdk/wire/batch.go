@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/bits"
 	"runtime"
+	"runtime/metrics"
 )
 
 // ErrMalformed is the error for bytes that are not a batch.
@@ -151,8 +152,13 @@ func Count(batch []byte) (records int64, err error) {
 
 // Reclaim is called when a batch of this size has been let go. After a very long record it
 // collects garbage at once, so that the next such record takes its place and not more memory.
+// One that is small beside the heap, as with many workers, is not worth holding them all up.
 func Reclaim(size int) {
-	if size > 4<<20 {
+	if size <= 4<<20 {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	if metrics.Read(live); uint64(size) > live[0].Value.Uint64()/16 {
 		runtime.GC()
 	}
 }

@@ -24,6 +24,9 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 					largest[0].File.Path, humanize.Bytes(uint64(largest[0].Length)))
 			}
 		}
+		if first := s.Maps[0].Splits; len(first) > 0 && first[0].File.Splittable() && s.Bytes > worthTelling && len(s.Maps) < workers/2 {
+			warn("%d map tasks leave most of the %d workers idle: lower input.block_size to %s", len(s.Maps), workers, humanize.IBytes(uint64(max(s.Bytes/int64(2*workers)>>20, 1)<<20)))
+		}
 		if each := s.Bytes / int64(len(s.Maps)); len(s.Maps) > manyTasks && s.Bytes > 0 && each < 1<<20 {
 			warn("%d map tasks read about %s each, and starting them will take most of the time: turn input.pack on, or raise input.block_size",
 				len(s.Maps), humanize.Bytes(uint64(each)))
