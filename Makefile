@@ -9,7 +9,7 @@ GO_TEST := go test -count=1 -parallel=4 -timeout=20m
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
 
-.PHONY: dist install-check build bench demo test test-slurm race lint cross
+.PHONY: dist install-check build bench demo test test-s3 test-slurm race lint cross
 
 build:
 	go build -o bin/mrt ./cmd/mrt
@@ -27,7 +27,12 @@ bench: build
 test:
 	$(GO_TEST) ./...
 	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk ./plugin-sdk/wire/jsonscan ./plugin-sdk/internal/rowin
+	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed on PATH."
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
+
+# The race detector has no other way to the code that reads ahead.
+test-s3:
+	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt
 
 test-slurm:
 	.ci/with-slurm $(GO_TEST) -tags slurm -run TestSlurm ./cmd/mrt

@@ -41,6 +41,7 @@ Suites:
   scale    sort and revenue on ten times the size
   memory   peak memory against runtime.memory, at limits of its own, on usual and odd jobs
   cookbook each job of docs/cookbook.md once: its peak memory, and its output against DuckDB's
+  s3       word count and routes from S3 to S3, against the disk and DuckDB; run it under .ci/with-s3
   slurm    word count and sort on three nodes of a Slurm cluster, against three local workers`,
 		Args: cobra.NoArgs, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -93,7 +93,7 @@ func findDuckDB(string) (command, string, error) {
 		var dirs []any
 		var unordered string
 		for _, d := range e.inputs {
-			dirs = append(dirs, d.dir())
+			dirs = append(dirs, e.place(d.dir()))
 		}
 		query, dialect := fmt.Sprintf(e.workload.query, dirs...), `delimiter '\t', quote ''`
 		if e.workload.unsorted == nil {
@@ -107,10 +107,14 @@ func findDuckDB(string) (command, string, error) {
 		if e.workload.writesCSV {
 			dialect = "delimiter ','"
 		}
-		return []string{program, "-bail", "-c", fmt.Sprintf(
+		args, bucket := []string{program, "-bail"}, ""
+		if e.bucket != nil {
+			args, bucket = append(args, "-unsigned"), e.bucket.duckDBSettings()
+		}
+		return append(args, "-c", fmt.Sprintf(
 			`set autoinstall_known_extensions=false; set memory_limit='%dMiB'; set temp_directory='%s'; %s
 			copy (%s) to '%s/part-0' (format csv, header false, %s)`,
-			e.memory>>20, tempDir, unordered, query, outputDir, dialect)}
+			e.memory>>20, tempDir, bucket+unordered, query, e.place(outputDir), dialect))
 	}, version, err
 }
 

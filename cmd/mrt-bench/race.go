@@ -39,6 +39,7 @@ type entrant struct {
 	memory   int64
 	runs     int
 	sampling time.Duration
+	bucket   *bucket // that has its data, or nil
 }
 
 // datasets returns the usual inputs of a workload.
@@ -56,10 +57,10 @@ func (b *bench) datasets(w workload) (sets []dataset) {
 // mrt enters `mrt submit` with the settings, on the workload's usual inputs.
 func (b *bench) mrt(label string, w workload, settings ...string) entrant {
 	submit := func(e entrant) []string {
-		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + outputDir,
+		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + e.place(outputDir),
 			"--set", "runtime.work_dir=" + workDir, "--set", fmt.Sprint("runtime.memory=", e.memory)}
 		for i, in := range w.inputs {
-			args = append(args, "--set", in.set(e.inputs[i]))
+			args = append(args, "--set", in.set(e.place(e.inputs[i].dir()), e.inputs[i]))
 		}
 		for _, s := range slices.Concat(w.settings, settings) {
 			args = append(args, "--set", s)
@@ -152,6 +153,11 @@ func (b *bench) run(e entrant, m *measurement) (err error) {
 	if err := b.execute(e, m); err != nil {
 		return err
 	}
+	if e.bucket != nil {
+		if err := e.bucket.download(b.data); err != nil {
+			return err
+		}
+	}
 	output := filepath.Join(b.data, outputDir)
 	if e.peer == nil {
 		if err := readManifest(output, m); err != nil {
@@ -166,6 +172,9 @@ func (b *bench) prepare(e entrant) (inputBytes int64, err error) {
 	err = errors.Join(os.RemoveAll(filepath.Join(b.data, runDir)), os.MkdirAll(filepath.Join(b.data, tempDir), 0o777))
 	if err == nil && e.peer != nil && !e.peer.makesOutputDir {
 		err = os.Mkdir(filepath.Join(b.data, outputDir), 0o777)
+	}
+	if err == nil && e.bucket != nil {
+		err = e.bucket.prepare(b.data, e.inputs)
 	}
 	if err != nil {
 		return 0, err
@@ -183,16 +192,17 @@ func (b *bench) execute(e entrant, m *measurement) (err error) {
 	cmd := exec.Command(args[0], args[1:]...)
 	var said bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = b.data, &said, &said
-	start := time.Now()
+	start, storeCPU := time.Now(), e.bucket.cpu()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	peak := watchMemory(cmd.Process.Pid, e.sampling)
-	if err = cmd.Wait(); err == nil && e.peer != nil {
+	if err = cmd.Wait(); err == nil && e.peer != nil && e.bucket == nil {
 		// mrt makes its output durable before it reports success, so the peers do too.
 		err = eachFile(filepath.Join(b.data, outputDir), "part-", (*os.File).Sync)
 	}
 	m.add(time.Since(start))
+	m.StoreCPU += (e.bucket.cpu() - storeCPU) / float64(e.runs)
 	m.PeakMemory = max(m.PeakMemory, peak())
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, said.Bytes()[max(0, said.Len()-3000):])

@@ -41,7 +41,8 @@ type measurement struct {
 	PeakMemory  int64     `json:"peak_memory,omitempty"` // absent if not measured
 	PeakScratch int64     `json:"peak_scratch,omitempty"`
 	Spills      int64     `json:"spills,omitempty"`
-	Serial      float64   `json:"serial_share,omitempty"` // of the last run
+	StoreCPU    float64   `json:"store_cpu_seconds,omitempty"` // the mean, with the proxy's
+	Serial      float64   `json:"serial_share,omitempty"`      // of the last run
 }
 
 func (m *measurement) add(run time.Duration) {

@@ -39,11 +39,11 @@ type input struct {
 }
 
 // set returns the argument of --set that names d.
-func (in input) set(d dataset) string {
+func (in input) set(dir string, d dataset) string {
 	if strings.HasPrefix(in.setting, "files.") {
-		return in.setting + "=" + d.dir() + "/" + d.fileName(0, 0)
+		return in.setting + "=" + dir + "/" + d.fileName(0, 0)
 	}
-	return fmt.Sprintf("%s=[%q]", in.setting, d.dir())
+	return fmt.Sprintf("%s=[%q]", in.setting, dir)
 }
 
 func only(k kind) []input { return []input{{kind: k, setting: "input.paths"}} }

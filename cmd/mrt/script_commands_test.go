@@ -232,5 +232,5 @@ func writeParquet(ts *testscript.TestScript, args []string) {
 		ts.Check(json.Unmarshal([]byte(line), &s))
 		sales = append(sales, sale{s.Shop, []byte(s.Item), s.Cents})
 	}
-	ts.Check(parquet.WriteFile(ts.MkAbs(args[0]), sales, parquet.MaxRowsPerRowGroup(1)))
+	ts.Check(parquet.WriteFile(ts.MkAbs(args[0]), sales, parquet.MaxRowsPerRowGroup(1), parquet.SkipPageBounds("item"), parquet.SkipPageStatistics("item")))
 }

@@ -22,7 +22,7 @@ const (
 func outputPath(field *string) reader {
 	return func(n *node) (string, error) {
 		if n.word() != StandardStream || exists(n.layer.resolve(StandardStream+"/_SUCCESS")) {
-			return location(field)(n)
+			return dataLocation(field)(n)
 		}
 		return anyText(field)(n)
 	}

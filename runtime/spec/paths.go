@@ -11,16 +11,34 @@ import (
 var (
 	windowsDrive = regexp.MustCompile(`^[A-Za-z]:[\\/]`)
 	scheme       = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
+	bucketName   = regexp.MustCompile(`^s3://[A-Za-z0-9][A-Za-z0-9._-]*(/|$)`)
 	globSpecial  = regexp.MustCompile(`[*?\[\]{}\\]`)
 )
 
+const objectScheme = "s3://"
+
+// location takes a path on this machine.
 func location(field *string) reader {
+	return func(n *node) (string, error) {
+		if path, err := pathText(n); err == nil && isObject(path) {
+			return "", n.errorf("cannot be in %s, as only data can; give a path on a file system that this machine has mounted", objectScheme)
+		}
+		return dataLocation(field)(n)
+	}
+}
+
+func isObject(path string) bool { return strings.HasPrefix(path, objectScheme) }
+
+// dataLocation takes an s3:// URL too.
+func dataLocation(field *string) reader {
 	return func(n *node) (string, error) {
 		path, err := pathText(n)
 		if err != nil {
 			return "", err
 		}
-		*field = n.layer.resolve(path)
+		if *field = n.layer.resolve(path); isObject(path) {
+			*field = strings.TrimRight(path, "/")
+		}
 		return quote(*field), nil
 	}
 }
@@ -71,8 +89,10 @@ func pathText(n *node) (string, error) {
 		return "", n.mismatch("a path without NUL")
 	case strings.HasPrefix(path, "file://"):
 		return "", n.errorf("%s is a URL; give the path alone, without file://", quote(shorten(path)))
-	case scheme.MatchString(path):
-		return "", n.errorf("mrt does not know the scheme %s; give a path on a file system that this machine has mounted", scheme.FindString(path))
+	case isObject(path) && !bucketName.MatchString(path): // it may hold a password, so it is not shown
+		return "", n.errorf("%s must be followed by a bucket's name alone, as in s3://bucket/prefix; credentials and the endpoint come from the AWS variables", objectScheme)
+	case !isObject(path) && scheme.MatchString(path):
+		return "", n.errorf("mrt does not know the scheme %s; give an s3:// URL, or a path on a file system that this machine has mounted", scheme.FindString(path))
 	case n.bare == nil && strings.ContainsFunc(path, unicode.IsControl):
 		mistake = "has a control character; " + backslashRemedy
 	case windowsDrive.MatchString(path):
@@ -87,6 +107,9 @@ func pathText(n *node) (string, error) {
 }
 
 func (l *layer) resolve(path string) string {
+	if isObject(path) {
+		return path
+	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
@@ -95,7 +118,7 @@ func (l *layer) resolve(path string) string {
 
 // resolvePattern makes a pattern absolute without letting the directory's name become part of it.
 func (l *layer) resolvePattern(pattern string) string {
-	if literal := l.resolve(pattern); filepath.IsAbs(pattern) || exists(literal) {
+	if literal := l.resolve(pattern); filepath.IsAbs(pattern) || isObject(pattern) || exists(literal) {
 		return literal
 	} else if pattern == StandardStream {
 		return pattern

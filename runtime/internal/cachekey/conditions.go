@@ -45,7 +45,9 @@ func CodeChange(then, now *desc.Conditions, ignoreEnv []string) string {
 	if then.WorkingDir != now.WorkingDir {
 		return fmt.Sprintf("its plugin ran in %s, and would now run in %s", then.WorkingDir, now.WorkingDir)
 	}
-	names := slices.DeleteFunc(differing(then.Variables, now.Variables), func(name string) bool { return matchesAny(ignoreEnv, name) })
+	names := slices.DeleteFunc(differing(then.Variables, now.Variables), func(name string) bool {
+		return matchesAny(ignoreEnv, name) || isSignIn(name) // an earlier mrt recorded those
+	})
 	if len(names) > 0 {
 		return fmt.Sprintf("the inherited variable %s changed; name one that cannot change the result in runtime.ignore_env", list(names))
 	}

@@ -107,13 +107,13 @@ func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.
 	return keys, places
 }
 
-// hasPlace is false for standard input, whose key is of its bytes already.
+// hasPlace is false for standard input and objects, whose keys are of their bytes already.
 func hasPlace(t plan.Task) bool {
 	if t.Kind != desc.Map {
 		return false
 	}
 	splits := t.Stage.Maps[t.Number].Splits
-	return len(splits) > 0 && !slices.ContainsFunc(splits, func(s desc.Split) bool { return s.File.Stdin != nil || s.File.Damage != nil })
+	return len(splits) > 0 && !slices.ContainsFunc(splits, func(s desc.Split) bool { return s.File.Stdin != nil || s.File.Version != "" || s.File.Damage != nil })
 }
 
 func addPlaces(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
@@ -177,6 +177,8 @@ func addSplits(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
 	for _, s := range splits {
 		if f := s.File; f.Stdin != nil {
 			h.Add(f.Path).Int(s.Start, s.Length).Keys(f.Stdin.Digest)
+		} else if f.Version != "" {
+			h.Add(f.Path, f.Version).Int(s.Start, s.Length, f.Size)
 		} else {
 			h.Add(f.Path).Int(s.Start, s.Length, f.Size, f.ModTime, f.ChangeTime, int64(f.Fingerprint))
 		}

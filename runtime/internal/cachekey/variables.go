@@ -19,7 +19,8 @@ var incidental = strings.Fields(`
 	DBUS_SESSION_BUS_ADDRESS MOTD_SHOWN SECURITYSESSIONID XPC_* WSL_INTEROP
 	INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID MEMORY_PRESSURE_* HOSTNAME TMPDIR
 	SLURM_* SLURMD_* SRUN_* SALLOC_* SBATCH_* ENVIRONMENT PMI_* PMIX_* CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
-	MRT_CONFIG GOMEMLIMIT
+	AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_SECURITY_TOKEN AWS_*_EXPIRATION AWS_CONTAINER_* AWS_MAX_ATTEMPTS
+	MRT_CONFIG MRT_S3_TIMEOUT GOMEMLIMIT
 `)
 
 // isIncidental makes two exceptions to the list. A script chooses its work by the index of a job array.
@@ -29,6 +30,10 @@ func isIncidental(name, value string) bool {
 		return false
 	}
 	return matchesAny(incidental, name)
+}
+
+func isSignIn(name string) bool {
+	return strings.HasPrefix(name, "AWS_") && matchesAny(incidental, name)
 }
 
 func matchesAny(patterns []string, name string) bool {

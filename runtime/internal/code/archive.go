@@ -8,35 +8,37 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
 // unpack reads an archive by its suffix.
-func (w treeWriter) unpack(archive string) error {
+func (w treeWriter) unpack(archive string, info fs.FileInfo) error {
 	is := func(suffixes ...string) (found bool) {
 		for _, suffix := range suffixes {
 			found = found || strings.HasSuffix(strings.ToLower(archive), suffix)
 		}
 		return found
 	}
-	if info, err := os.Stat(archive); err != nil || !info.Mode().IsRegular() {
-		return errors.Join(err, errors.New("it is not an archive file: a directory goes under [files]"))
+	if !info.Mode().IsRegular() {
+		return errors.New("it is not an archive file: a directory goes under [files]")
 	}
-	if is(".zip", ".jar") {
-		return w.unzip(archive)
-	}
-	f, err := os.Open(archive)
+	file, err := w.from.Open(blob.RefOf(archive, info))
 	if err != nil {
 		return err
 	}
-	defer func() { _ = f.Close() }()
-	var stream io.Reader = f
+	defer file.Release()
+	if is(".zip", ".jar") {
+		return w.unzip(file)
+	}
+	f := blob.Stream(file)
+	stream := f
 	switch {
 	case is(".tar.gz", ".tgz"):
 		stream, err = gzip.NewReader(f)
@@ -57,12 +59,11 @@ func damagedArchive(err error) error {
 	return fmt.Errorf("it is damaged, or not what its name says (%w): make the archive again", err)
 }
 
-func (w treeWriter) unzip(archive string) error {
-	z, err := zip.OpenReader(archive)
+func (w treeWriter) unzip(archive blob.File) error {
+	z, err := zip.NewReader(archive, archive.Size())
 	if err != nil {
 		return damagedArchive(err)
 	}
-	defer func() { _ = z.Close() }()
 	for _, f := range z.File {
 		content, err := f.Open()
 		if err != nil {

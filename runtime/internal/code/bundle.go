@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/spec"
@@ -44,8 +45,13 @@ func (l *Loader) bundle(ctx context.Context, files []spec.SideFile) (desc.Bundle
 }
 
 func (l *Loader) addToBundle(ctx context.Context, dir string, f spec.SideFile) error {
-	if _, err := os.Stat(f.Path); errors.Is(err, fs.ErrNotExist) {
+	const ahead = 32 << 20
+	stores := blob.New(ctx, disk.FS{}, ahead)
+	info, err := stores.At(f.Path).Stat(f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return errors.New("it does not exist: correct the path, which is relative to the spec")
+	} else if err != nil {
+		return err
 	}
 	if f.Unpack {
 		dir = filepath.Join(dir, f.Name)
@@ -59,9 +65,9 @@ func (l *Loader) addToBundle(ctx context.Context, dir string, f spec.SideFile) e
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	w := treeWriter{ctx, l.Job.FS, root}
+	w := treeWriter{ctx, l.Job.FS, root, stores.At(f.Path)}
 	if f.Unpack {
-		if err := w.unpack(f.Path); err != nil {
+		if err := w.unpack(f.Path, info); err != nil {
 			return err
 		}
 		return w.checkLinks()
@@ -70,38 +76,49 @@ func (l *Loader) addToBundle(ctx context.Context, dir string, f spec.SideFile) e
 	if err != nil {
 		return err
 	}
-	return w.copyTree(f.Path, f.Name, []fs.FileInfo{bundle})
+	return w.copyTree(f.Path, info, f.Name, []fs.FileInfo{bundle})
 }
 
 type treeWriter struct {
 	ctx  context.Context
 	fs   disk.FS
 	root *os.Root
+	from blob.Store
 }
 
 // copyTree follows links, so that the snapshot holds all that it names.
-func (w treeWriter) copyTree(from, name string, above []fs.FileInfo) error {
-	info, err := os.Stat(from)
+func (w treeWriter) copyTree(from string, info fs.FileInfo, name string, above []fs.FileInfo) (err error) {
+	if info.Mode()&fs.ModeSymlink != 0 {
+		info, err = w.from.Stat(from)
+	}
 	switch {
 	case err != nil:
 		return err
 	case info.Mode().IsRegular():
-		f, err := os.Open(from)
+		f, err := w.from.Open(blob.RefOf(from, info))
 		if err != nil {
 			return err
 		}
-		return errors.Join(w.file(name, f), f.Close())
+		defer f.Release()
+		return w.file(name, blob.Stream(f))
 	case !info.IsDir():
 		return fmt.Errorf("%s is neither a file nor a directory", from)
 	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
 		return fmt.Errorf("%s leads back into it: name a directory that holds no link to itself, and not the work directory", from)
 	}
-	entries, err := os.ReadDir(from)
+	entries, err := w.from.ReadDir(from, blob.Want{Below: true})
 	if err := errors.Join(err, w.root.MkdirAll(name, 0o777)); err != nil {
 		return err
 	}
 	for _, e := range entries {
-		if err := w.copyTree(filepath.Join(from, e.Name()), path.Join(name, e.Name()), append(above, info)); err != nil {
+		if !filepath.IsLocal(e.Name()) || e.Name() == "." {
+			return fmt.Errorf("%s holds the name %q, which no file can have: rename it", from, e.Name())
+		}
+		inner, err := e.Info()
+		if err == nil {
+			err = w.copyTree(blob.Join(from, e.Name()), inner, path.Join(name, e.Name()), append(above, info))
+		}
+		if err != nil {
 			return err
 		}
 	}

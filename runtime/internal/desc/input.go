@@ -14,9 +14,11 @@ import (
 
 // An InputFile is an input file as it was when it was listed.
 type InputFile struct {
-	Path                      string // absolute; any bytes
+	Path                      string // absolute, or an s3:// URL; any bytes
 	Size, ModTime, ChangeTime int64  // times in Unix nanoseconds
 	Inode                     uint64
+	Version                   string // of an object
+	Unsniffed                 bool   // it is a small object, whose Content is a guess from its name
 	Fingerprint               uint32 // of both ends of the listed bytes
 	Errno                     uint16 // why it could not be read, or 0
 	Content                   filetype.Type
@@ -125,6 +127,12 @@ type ReadOptions struct {
 
 // DecodeMemory returns how much a reader may hold of pages, directories and files that it needs whole.
 func (o ReadOptions) DecodeMemory() int64 { return cmp.Or(o.Memory, math.MaxInt32) }
+
+// ReadAhead returns how much of objects a reader may fetch before it needs them.
+func (o ReadOptions) ReadAhead() int64 { return ReadAhead(o.Memory) }
+
+// ReadAhead returns the memory for reading objects ahead that goes with so much to decode with.
+func ReadAhead(decodeMemory int64) int64 { return min(decodeMemory/4, 64<<20) }
 
 // An Input says how the records of one of a stage's inputs are read.
 type Input struct {

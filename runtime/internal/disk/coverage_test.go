@@ -20,6 +20,8 @@ var fileOperation = regexp.MustCompile(`^(os|syscall|unix|filepath|ioutil)\.(Ope
 var allowed = map[string]string{
 	"disk":                      "it makes the calls",
 	"input":                     "input files are not covered",
+	"proc/identity.go":          "reads /proc",
+	"blob/ahead.go":             "copies an object among the system's temporary files",
 	"proc/stray_linux.go":       "reads /proc",
 	"plan/machine_linux.go":     "reads the cgroup's limits",
 	"child/program.go":          "reads the first line of the user's program",

@@ -4,7 +4,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Reading is a file that is open only to be read at offsets. Every reduce task opens every map's run, and
@@ -15,12 +19,18 @@ type Reading struct {
 	fs   FS
 }
 
-// OpenReading opens a file, which must be released.
+// OpenReading opens a file, which must be released. It does not block even if a FIFO has taken the file's place. Such an
+// open fails on a file that is leased, as by Samba or an NFS server, but asks for the lease back, so it is tried again.
 func (d FS) OpenReading(path string) (*Reading, error) {
+	const leaseLimit = time.Minute // by default, Linux takes a lease away after 45 seconds
 	f := &Reading{path: path, fs: d}
 	return f, f.do("open", func() (err error) {
-		f.fd, err = syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-		return err
+		for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+			f.fd, err = syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
+			if !errors.Is(err, syscall.EWOULDBLOCK) || time.Since(start) > leaseLimit {
+				return err
+			}
+		}
 	})
 }
 
@@ -37,12 +47,9 @@ func (f *Reading) do(op string, call func() error) error {
 	})
 }
 
-// Name returns the path that the file was opened by.
-func (f *Reading) Name() string { return f.path }
-
-// ReadAtLeast reads from an offset into p, and fails with [io.EOF] if it cannot have so many bytes.
-func (f *Reading) ReadAtLeast(p []byte, at int64, least int) (n int, err error) {
-	for n < least && err == nil {
+// ReadAt implements [io.ReaderAt].
+func (f *Reading) ReadAt(p []byte, at int64) (n int, err error) {
+	for n < len(p) && err == nil {
 		var more int
 		if err = f.do("read", func() (err error) { more, err = syscall.Pread(f.fd, p[n:], at+int64(n)); return err }); err == nil && more == 0 {
 			err = io.EOF
@@ -50,6 +57,15 @@ func (f *Reading) ReadAtLeast(p []byte, at int64, least int) (n int, err error) 
 		n += max(more, 0)
 	}
 	return n, err
+}
+
+// OnDisk returns the same open file, for a child process. It must be closed too.
+func (f *Reading) OnDisk() (*os.File, error) {
+	fd, err := unix.FcntlInt(uintptr(f.fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, withRemedy(&fs.PathError{Op: "dup", Path: f.path, Err: err})
+	}
+	return os.NewFile(uintptr(fd), f.path), nil
 }
 
 // Size returns the file's length, or 0 if that cannot be had.

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
@@ -29,22 +31,31 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 	if _, err := os.Stat(dir.Dir); errors.Is(err, fs.ErrNotExist) { // taking the lock would make it
 		return c, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout,
+	locking, cancel := context.WithTimeoutCause(ctx, lockTimeout,
 		fmt.Errorf("another mrt has held the lock of %s for %v: try again, or continue that process if it is suspended", dir.Dir, lockTimeout))
 	defer cancel()
-	err = dir.WithStopped(ctx, func(stopped []*store.Job) error {
+	err = dir.WithStopped(locking, func(stopped []*store.Job) (unswept error) {
+		swept := map[string]error{} // by output
 		for _, j := range slices.DeleteFunc(stopped, func(j *store.Job) bool { return !chosen(j) }) {
+			if _, done := swept[j.Output]; !done && !j.Succeeded && blob.IsObject(j.Output) {
+				swept[j.Output] = output.Sweep(ctx, j.FS, j.Output)
+			}
+			if err := swept[j.Output]; err != nil && !j.Succeeded {
+				unswept = fmt.Errorf("job %s is kept, as it may have left uploads: %w", j.ID, err)
+				continue
+			}
 			c.Jobs, c.Bytes = c.Jobs+1, c.Bytes+j.Size()
 			if err := j.Remove(); err != nil {
 				return fmt.Errorf("removing job %s: %w", j.ID, err)
 			}
+			// This comes second, or it would give linked parts back to the job.
 			if !j.Succeeded && !j.Ownerless() && filepath.IsAbs(j.Output) {
-				sweepOutput(j)
+				unswept = cmp.Or(unswept, output.Sweep(ctx, j.FS, j.Output))
 			}
 		}
 		freed, err := dir.RemoveBuilds()
 		c.Bytes += freed
-		return err
+		return cmp.Or(unswept, err)
 	})
 	for _, j := range jobs {
 		if chosen(j) && !j.Ownerless() && j.Running() {
@@ -52,11 +63,4 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 		}
 	}
 	return c, err
-}
-
-// sweepOutput removes what a dead job left beside its output, as taking a claim does.
-func sweepOutput(j *store.Job) {
-	if target, err := output.Claim(j.FS, j.Output, output.Options{}); err == nil {
-		target.Release()
-	}
 }

@@ -49,7 +49,7 @@ type Driver struct {
 
 	workDir  store.Store
 	dir      *store.Job
-	target   *output.Target
+	target   output.Destination
 	executor cluster.Executor
 	loader   *code.Loader
 	closers  []func()   // run when the job has ended or is refused
@@ -268,7 +268,7 @@ func (d *Driver) stop() {
 	}
 	close(d.stopped)
 	d.executor.Close()
-	d.target.Release()
+	d.releaseOutput()
 	if d.final == nil {
 		d.final = d.ledger.manifest()
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/cluster/slurm"
 	"github.com/mrt/mrt/runtime/internal/code"
@@ -46,7 +47,7 @@ func sharedPaths(p *plan.Plan, dir *store.Job, profileDir string) []string {
 		paths = append(paths, profileDir)
 	}
 	for f := range p.Files() {
-		if dir := filepath.Dir(f.Path); !seen[dir] {
+		if dir := filepath.Dir(f.Path); !seen[dir] && !blob.IsObject(f.Path) {
 			paths, seen[dir] = append(paths, f.Path), true
 		}
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 // publish puts the output in its place. The target is nil for standard output.
-func (p *publication) publish(ctx context.Context, target *output.Target, stdout io.Writer) error {
+func (p *publication) publish(ctx context.Context, target output.Destination, stdout io.Writer) error {
 	if err := p.check(ctx); err != nil {
 		return err
 	}
@@ -48,18 +48,17 @@ func (p *publication) publish(ctx context.Context, target *output.Target, stdout
 	case p.output.SingleFile:
 		return target.CommitFile(ctx, p.joinedPath(0))
 	}
-	var kept []string
+	var survey output.Survey
 	if p.output.Replace == spec.ReplaceFolders {
-		files := slices.Collect(p.files())
-		if kept, err = target.Kept(files); err != nil {
+		if survey, err = target.Survey(ctx, slices.Collect(p.files())); err != nil {
 			return err
 		}
-		if folder := target.Shrunken(files); folder != "" {
-			p.manifest.Warnings = append(p.manifest.Warnings, fmt.Sprintf("the folder %s is replaced by one of under half its size: if input that belongs to it was left out, run again with that", folder))
+		if survey.Shrunken != "" {
+			p.manifest.Warnings = append(p.manifest.Warnings, fmt.Sprintf("the folder %s is replaced by one of under half its size: if input that belongs to it was left out, run again with that", survey.Shrunken))
 		}
 	}
 	own := *p.manifest
-	own.Kept = kept
+	own.Kept = survey.Kept
 	var text []byte
 	if !p.output.OmitManifest {
 		text = own.JSON()
@@ -104,7 +103,7 @@ func (p *publication) noteJoined(i int, w output.Written) {
 func (p *publication) files() iter.Seq[output.Part] {
 	return func(yield func(output.Part) bool) {
 		for i, sources := range p.sources {
-			part := output.Part{From: p.joinedPath(i), Name: p.parts[i].Name, Alone: p.parts[i].Created}
+			part := output.Part{From: p.joinedPath(i), Name: p.parts[i].Name, Size: p.parts[i].Bytes, Alone: p.parts[i].Created}
 			if !p.isJoined(i) {
 				part.From, part.Copy = sources[0].written().Path, p.dir.Cache
 			}

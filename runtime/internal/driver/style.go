@@ -12,6 +12,8 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/proc"
+	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -82,8 +84,15 @@ func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (er
 	} else if d.options.Overwrite {
 		o.Mode = output.ReplaceAll
 	}
-	d.target, err = output.Claim(d.options.FS, out.Path, o)
+	o.Job = desc.NewHasher().Add(proc.Self().Host, store.RecordOf(d.spec).Spec).Key().String()
+	d.target, err = output.Reserve(d.ctx, d.options.FS, out.Path, o)
 	return outputError(err)
+}
+
+func (d *Driver) releaseOutput() {
+	if d.target != nil {
+		d.target.Release()
+	}
 }
 
 func outputError(err error) error {

@@ -230,7 +230,7 @@ func (d *Driver) abandon() {
 	if d.dir != nil {
 		d.dir.Discard()
 	}
-	d.target.Release()
+	d.releaseOutput()
 }
 
 // A Split is a line of splits.jsonl.

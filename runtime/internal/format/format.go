@@ -8,6 +8,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
@@ -49,6 +50,8 @@ type Content interface {
 	MoveTo(offset int64)
 	// Random gives access to any part. A file that is packed is read into memory for that.
 	Random() (*io.SectionReader, error)
+	// Expect announces parts that will be read together, after those that were announced before.
+	Expect(spans ...blob.Span)
 }
 
 // A File is one split of a file, or a whole member of an archive.

@@ -81,7 +81,7 @@ func alignFile(ctx context.Context, f *desc.InputFile, splits []*desc.Split, o d
 		s.splits, s.toEnd = splits[max(i*len(splits)/passes-1, 0):(i+1)*len(splits)/passes], thorough && i == passes-1
 		running.Go(func() {
 			if i > 0 {
-				s.from.Offset = lineStart(f, s.splits[0].Start)
+				s.from.Offset = lineStart(ctx, f, s.splits[0].Start)
 			}
 			s.pass(NewReader(ctx, o), f)
 		})
@@ -104,12 +104,12 @@ func alignFile(ctx context.Context, f *desc.InputFile, splits []*desc.Split, o d
 }
 
 // lineStart is only a guess, so it reports no fault.
-func lineStart(f *desc.InputFile, from int64) int64 {
-	file, err := openListed(f)
+func lineStart(ctx context.Context, f *desc.InputFile, from int64) int64 {
+	file, err := openListed(ctx, f)
 	if err != nil {
 		return from
 	}
-	defer func() { _ = file.Close() }() // only read
+	defer file.Release()
 	text := make([]byte, 64<<10)
 	n, _ := file.ReadAt(text, from-1)
 	return min(from+int64(max(bytes.IndexByte(text[:n], '\n'), 0)), f.Size)

@@ -44,7 +44,7 @@ func refusalOf(f *desc.InputFile, o desc.ReadOptions) error {
 		return accessError(f.Path, syscall.Errno(f.Errno))
 	case f.Damage != nil:
 		return ErrorOf(*f.Damage)
-	case f.Size == 0, f.Opaque, o.Decoder != nil, f.Content.Packed():
+	case f.Size == 0, f.Opaque, f.Unsniffed, o.Decoder != nil, f.Content.Packed():
 		return nil
 	}
 	return inFile(f.Path, wrongType(f.Content, o))

@@ -40,7 +40,12 @@ func DecoderFiles(command []string, dir string) (desc.Key, error) {
 
 // decode yields the files in what input.decoder prints when it is given s.
 func (u *unpacker) decode(s *stream, yield visitor) bool {
-	d, err := startDecoder(u.ctx, u.options, u.disk.file)
+	file, err := u.disk.file.OnDisk()
+	if err != nil {
+		return yield(s.failed(accessError(s.name, err)))
+	}
+	d, err := startDecoder(u.ctx, u.options, file)
+	_ = file.Close() // only read
 	if err != nil {
 		return yield(s.failed(fmt.Errorf("input.decoder: %w", err)))
 	}

@@ -1,11 +1,12 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
@@ -16,7 +17,7 @@ const minOverrun = 512
 type diskReader struct {
 	ctx              context.Context
 	listed           *desc.InputFile
-	file             *os.File
+	file             blob.File
 	offset, splitEnd int64
 	stopAtListed     bool
 	read, movedTo    int64
@@ -54,7 +55,7 @@ func (d *diskReader) ReadAt(p []byte, offset int64) (int, error) {
 	case ended:
 		d.failure = errTruncated(d.listed)
 	default:
-		d.failure = accessError(d.listed.Path, err)
+		d.failure = cmp.Or(d.ctx.Err(), accessError(d.listed.Path, err))
 	}
 	return n, d.failure
 }

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
@@ -37,7 +38,13 @@ func inFile(path string, err error) error {
 
 // accessError returns an [Error] only for a lasting fault, since a retry may cure a lack of descriptors or an I/O error.
 func accessError(path string, err error) error {
-	switch {
+	switch refusal, ok := errors.AsType[*s3.Error](err); {
+	case errors.Is(err, s3.ErrChanged):
+		return fault(path, "replaced after it was listed; "+leaveAlone)
+	case ok && refusal.Lasting && !isMissing(err):
+		return fault(path, refusal.Problem)
+	case ok && !refusal.Lasting:
+		return fmt.Errorf("input %w", err)
 	case errors.Is(err, fs.ErrPermission):
 		return &Error{Path: path, Offset: -1, Problem: "permission denied; make it readable, or leave it out with input.exclude", Damaged: true}
 	case isMissing(err):

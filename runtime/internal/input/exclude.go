@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
 // exclusions are the patterns of input.exclude.
@@ -19,8 +21,8 @@ func newExclusions(dir string, patterns []string) (exclusions, error) {
 	e := exclusions{dir: dir}
 	for _, pattern := range patterns {
 		kind, cleaned := &e.names, pattern
-		if filepath.IsAbs(pattern) {
-			kind, cleaned = &e.absolute, filepath.Clean(pattern)
+		if filepath.IsAbs(rooted(pattern)) {
+			kind, cleaned = &e.absolute, filepath.Clean(rooted(pattern))
 		} else if strings.Contains(pattern, "/") {
 			kind, cleaned = &e.relative, filepath.Clean(pattern)
 		}
@@ -42,9 +44,17 @@ func newExclusions(dir string, patterns []string) (exclusions, error) {
 	return e, nil
 }
 
+// rooted makes a URL an absolute path, so that both are matched alike.
+func rooted(path string) string {
+	if blob.IsObject(path) {
+		return filepath.Clean("/" + path)
+	}
+	return path
+}
+
 // covers reports whether a pattern matches path itself.
 func (e *exclusions) covers(path string) bool {
-	return matchesAny(e.names, filepath.Base(path)) || e.coversByPath(path)
+	return matchesAny(e.names, filepath.Base(path)) || e.coversByPath(rooted(path))
 }
 
 func (e *exclusions) coversByPath(path string) bool {
@@ -59,6 +69,7 @@ func (e *exclusions) coversByPath(path string) bool {
 // coversNamed is covers for a path that the spec names. No walk has tried the directories above it, so it does.
 // Their names count only inside dir: excluding "tmp" must not drop all of /tmp/data.
 func (e *exclusions) coversNamed(path string) bool {
+	path = rooted(path)
 	for above := path; !isWithin(e.dir, above); above = filepath.Dir(above) {
 		byName := above == path || isWithin(above, e.dir)
 		if e.coversByPath(above) || byName && matchesAny(e.names, filepath.Base(above)) {

@@ -51,10 +51,10 @@ func (r *Reader) digest(split desc.Split, ranges []desc.Range) (uint64, error) {
 	}
 	disk := diskReader{ctx: r.ctx, listed: f}
 	var err error
-	if disk.file, err = openListed(f); err != nil {
+	if disk.file, err = openListed(r.ctx, f); err != nil {
 		return 0, accessError(f.Path, err)
 	}
-	defer func() { _ = disk.file.Close() }() // only read
+	defer disk.file.Release()
 	_, _ = sum.Write([]byte{byte(f.Content), map[bool]byte{true: 1}[f.UTF16]})
 	buffer := make([]byte, min(f.Size+1, 256<<10))
 	for _, span := range ranges {

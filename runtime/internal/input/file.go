@@ -2,6 +2,7 @@
 package input
 
 import (
+	"context"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
@@ -21,20 +24,21 @@ const (
 )
 
 func newFile(path string, info fs.FileInfo) desc.InputFile {
+	if o, ok := info.Sys().(s3.Object); ok {
+		// Only a read tells whether an archived object has been restored.
+		return desc.InputFile{Path: path, Size: o.Size, ModTime: o.Modified.UnixNano(), Version: o.ETag, Unsniffed: !o.Archived}
+	}
 	stat := info.Sys().(*syscall.Stat_t)
 	return desc.InputFile{Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: disk.ChangeTime(info), Inode: stat.Ino}
 }
 
-// openListed does not block even if a FIFO has taken the file's place. Such an open fails on a file that
-// is leased, as by Samba or an NFS server, but asks for the lease back, so it is tried again.
-func openListed(f *desc.InputFile) (*os.File, error) {
-	const leaseLimit = time.Minute // by default, Linux takes a lease away after 45 seconds
-	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		file, err := os.OpenFile(f.Location(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-		if !errors.Is(err, syscall.EWOULDBLOCK) || time.Since(start) > leaseLimit {
-			return file, err
-		}
-	}
+func refOf(f *desc.InputFile) blob.Ref {
+	return blob.Ref{Path: f.Location(), Size: f.Size, Version: f.Version}
+}
+
+// openListed opens a file for a few reads.
+func openListed(ctx context.Context, f *desc.InputFile) (blob.File, error) {
+	return blob.New(ctx, disk.FS{}, 0).Open(refOf(f))
 }
 
 // A fileEnds has room for both ends of a file.
@@ -54,26 +58,42 @@ func (s *fileEnds) read(file io.ReaderAt, size int64) ([]byte, error) {
 	return s[:n], err
 }
 
-// sniff notes what the file holds. It keeps a failure for Check, because a plan needs no contents.
-func sniff(f *desc.InputFile, scratch *fileEnds) {
-	var ends []byte
-	file, err := openListed(f)
+// sniff notes what the file holds. Of a file on the disk it keeps a failure for Check, because a plan needs no contents.
+func sniff(ctx context.Context, f *desc.InputFile, scratch *fileEnds) error {
+	file, err := openListed(ctx, f)
 	if err == nil {
-		ends, err = scratch.read(file, f.Size)
-		_ = file.Close() // only read
+		err = sniffOpen(f, file, scratch)
+		file.Release()
 	}
-	if err != nil {
+	if err != nil && blob.IsObject(f.Path) {
+		return accessError(f.Path, err)
+	} else if err != nil {
 		errno := syscall.EIO
 		errors.As(err, &errno)
 		f.Errno = uint16(errno)
-		return
+	}
+	return nil
+}
+
+func sniffOpen(f *desc.InputFile, file blob.File, scratch *fileEnds) error {
+	size := f.Size
+	if blob.IsObject(f.Path) { // its version does what a fingerprint would
+		size = min(size, endSize)
+	}
+	ends, err := scratch.read(file, size)
+	if err != nil {
+		return err
 	}
 	f.Fingerprint, f.Content, f.UTF16 = crc32.ChecksumIEEE(ends), filetype.Of(f.Path, ends), filetype.HasUTF16Mark(ends)
-	f.WindowLog = windowLog(f.Content, ends)
+	f.WindowLog, f.Unsniffed = windowLog(f.Content, ends), false
+	return nil
 }
 
 // verifyListed fails unless the path still leads to the listed bytes. More may have been appended.
 func verifyListed(f *desc.InputFile, opened io.ReaderAt, scratch *fileEnds) error {
+	if blob.IsObject(f.Path) { // each read has checked its version
+		return nil
+	}
 	now, err := restat(f)
 	if err == nil && rewritten(f, now) {
 		// An append sets the time just before the size, so a live log can look rewritten for a moment.

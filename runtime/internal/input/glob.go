@@ -3,12 +3,14 @@ package input
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 )
 
 // A glob finds a pattern's matches one directory level at a time. The library's own walk
@@ -54,13 +56,16 @@ func (l *lister) addPattern(pattern string) error {
 }
 
 func (g *glob) findAll(pattern string) error {
-	root := g.dir
-	if filepath.IsAbs(pattern) {
-		root = "/"
+	root, below := g.dir, filepath.Clean(pattern)
+	if blob.IsObject(pattern) {
+		bucket, key, _ := strings.Cut(strings.TrimPrefix(pattern, s3.Scheme), "/")
+		root, below = s3.Scheme+bucket, strings.TrimSuffix(key, "/")
+	} else if filepath.IsAbs(pattern) {
+		root, below = "/", below[1:]
 	}
-	segments := strings.Split(strings.TrimPrefix(filepath.Clean(pattern), "/"), "/")
+	segments := strings.Split(below, "/")
 	for len(segments) > 1 && !isPattern(segments[0]) {
-		root, segments = filepath.Join(root, segments[0]), segments[1:]
+		root, segments = blob.Join(root, segments[0]), segments[1:]
 	}
 	if segments[len(segments)-1] == "**" {
 		segments = append(segments, "*")
@@ -93,22 +98,23 @@ func (g *glob) findAll(pattern string) error {
 func (g *glob) find(dir string, segments []string) error {
 	segment, rest := segments[0], segments[1:]
 	if !isPattern(segment) {
-		return g.follow(dir, segment, rest)
+		return g.follow(blob.Join(dir, segment), nil, rest)
 	}
-	entries, err := os.ReadDir(dir)
+	anyDepth := segment == "**"
+	want := blob.Want{Prefix: segment[:strings.IndexAny(segment, patternCharacters)], Below: anyDepth}
+	entries, err := g.stores.At(dir).ReadDir(dir, want)
 	if isMissing(err) {
 		return nil
 	} else if err != nil {
 		return accessError(dir, err)
 	}
-	anyDepth := segment == "**"
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case len(rest) > 0 && entry.Type().IsRegular():
+		case len(rest) > 0 && entry.Type().IsRegular(), isFolderMark(dir, entry):
 		case anyDepth && !isHidden(name):
-			err = g.follow(dir, name, segments)
+			err = g.follow(blob.Join(dir, name), entry, segments)
 		case !anyDepth && g.matchers[segment].matches(name):
-			err = g.follow(dir, name, rest)
+			err = g.follow(blob.Join(dir, name), entry, rest)
 		}
 		if err != nil {
 			return err
@@ -120,17 +126,20 @@ func (g *glob) find(dir string, segments []string) error {
 	return nil
 }
 
-// follow goes on from a name in dir that matched its segment.
-func (g *glob) follow(dir, name string, rest []string) error {
-	path, last := filepath.Join(dir, name), len(rest) == 0
-	if last && (isHidden(name) || g.seen[path]) {
+// follow goes on from a path whose name matched its segment. The entry is nil if no listing gave it.
+func (g *glob) follow(path string, entry fs.DirEntry, rest []string) error {
+	last := len(rest) == 0
+	if last && (isHidden(filepath.Base(path)) || g.seen[path]) {
 		return nil
 	}
 	if g.isExcluded(path) {
 		g.anyExcluded = g.anyExcluded || last
 		return nil
 	}
-	info, ok, err := g.visit(path)
+	if entry == nil && !last && blob.IsObject(path) { // its listing will tell whether it is there
+		return g.find(path, rest)
+	}
+	info, ok, err := g.visit(path, entry)
 	switch {
 	case !ok:
 		return err

@@ -11,18 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/escape"
 	"github.com/mrt/mrt/runtime/spec"
-)
-
-// Files are sniffed a few at a time, which hides the latency of a network file system.
-const (
-	sniffers   = 8
-	sniffBatch = 64
 )
 
 // A Listing is an input's files, in Hadoop's order.
@@ -37,7 +31,7 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 	if err != nil {
 		return Listing{}, err
 	}
-	l := lister{ctx: ctx, dir: dir, recursive: in.Recursive, parents: map[string]fs.FileInfo{}}
+	l := lister{ctx: ctx, stores: blob.New(ctx, disk.FS{}, 0), dir: dir, recursive: in.Recursive, parents: map[string]fs.FileInfo{}}
 	l.stdin = cmp.Or(stdin, &desc.InputFile{Path: stdinName, Stdin: new(desc.Spool)})
 	if l.exclude, err = newExclusions(dir, in.Exclude); err != nil {
 		return Listing{}, err
@@ -52,7 +46,7 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 			return Listing{}, err
 		}
 	}
-	if err := sniffAll(ctx, l.files); err != nil {
+	if err := sniffAll(ctx, l.files, in); err != nil {
 		return Listing{}, err
 	}
 	listing := Listing{Files: l.files}
@@ -62,10 +56,11 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 		if in.Decoder != nil {
 			f.Content, f.UTF16, f.WindowLog = filetype.Unknown, false, 0
 		}
+		f.Unsniffed = f.Unsniffed && !f.Opaque && in.Decoder == nil
 		if in.UnfinishedLine != spec.LeaveLine {
 			continue
 		}
-		if left, err := leaveUnfinished(f, in.Delimiter); err != nil {
+		if left, err := leaveUnfinished(ctx, f, in.Delimiter); err != nil {
 			return Listing{}, err
 		} else if left > 0 && time.Since(time.Unix(0, f.ModTime)) > time.Hour && len(listing.Warnings) < maxWarnings {
 			listing.Warnings = append(listing.Warnings, (&Error{Path: f.Path, Offset: f.Size, Problem: "the last line has no end and is left out, but the file has not grown for over an hour; if it is complete, add a line end"}).Error())
@@ -97,25 +92,9 @@ func (l *lister) isExcluded(path string) bool {
 	return excluded
 }
 
-func sniffAll(ctx context.Context, files []desc.InputFile) error {
-	var group errgroup.Group
-	group.SetLimit(sniffers)
-	for batch := range slices.Chunk(files, sniffBatch) {
-		group.Go(func() error {
-			var scratch fileEnds
-			for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
-				if batch[i].Stdin == nil {
-					sniff(&batch[i], &scratch)
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	return group.Wait()
-}
-
 type lister struct {
 	ctx       context.Context
+	stores    *blob.Stores
 	dir       string
 	recursive bool
 	exclude   exclusions
@@ -135,7 +114,7 @@ func (l *lister) addTyped(typed string) error {
 	}
 	l.matched = nil
 	path := l.absolute(typed)
-	info, err := os.Stat(path)
+	info, err := l.stores.At(path).Stat(path)
 	switch {
 	case err != nil && typed == spec.StandardStream:
 		l.files = append(l.files, *l.stdin)
@@ -152,10 +131,16 @@ func (l *lister) addTyped(typed string) error {
 		l.excluded = cmp.Or(l.excluded, path)
 		return nil
 	}
+	if blob.IsObject(path) {
+		path = strings.TrimSuffix(path, "/")
+	}
 	return l.add(path, info)
 }
 
 func (l *lister) absolute(typed string) string {
+	if blob.IsObject(typed) {
+		return typed
+	}
 	if filepath.IsAbs(typed) {
 		return filepath.Clean(typed)
 	}
@@ -175,19 +160,19 @@ func (l *lister) add(path string, info fs.FileInfo) error {
 }
 
 func (l *lister) addDirectory(dir string) error {
-	entries, err := os.ReadDir(dir)
+	entries, err := l.stores.At(dir).ReadDir(dir, blob.Want{Below: l.recursive})
 	if err != nil {
 		return accessError(dir, err)
 	}
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
+		path := blob.Join(dir, entry.Name())
 		if isHidden(entry.Name()) && entry.Name() != "_SUCCESS" {
 			l.hidden = cmp.Or(l.hidden, path)
 		}
-		if isHidden(entry.Name()) || l.matched[path] || l.isExcluded(path) {
+		if isHidden(entry.Name()) || isFolderMark(dir, entry) || l.matched[path] || l.isExcluded(path) {
 			continue
 		}
-		info, ok, err := l.visit(path)
+		info, ok, err := l.visit(path, entry)
 		if err != nil {
 			return err
 		}
@@ -195,7 +180,7 @@ func (l *lister) addDirectory(dir string) error {
 			continue
 		}
 		if info.IsDir() && !l.recursive {
-			return subdirectoryFault(path)
+			return l.subdirectoryFault(path)
 		}
 		if err := l.add(path, info); err != nil {
 			return err
@@ -206,36 +191,45 @@ func (l *lister) addDirectory(dir string) error {
 
 // subdirectoryFault is the error for a directory inside an input directory. It does not advise
 // reading a job's output recursively, which would mix its named outputs with the main one.
-func subdirectoryFault(path string) error {
+func (l *lister) subdirectoryFault(path string) error {
 	switch {
-	case isJobOutput(filepath.Dir(path)) && strings.Contains(filepath.Base(path), "="):
+	case l.isJobOutput(blob.Dir(path)) && strings.Contains(filepath.Base(path), "="):
 		return fault(path, "is a folder in a job's output; set input.recursive = true to read all of them, and leave out any named output, such as rejects, with input.exclude")
-	case isJobOutput(filepath.Dir(path)):
+	case l.isJobOutput(blob.Dir(path)):
 		return fault(path, "is a folder in a job's output, and may be a named output, such as rejects; leave it out with input.exclude, or name the folders to read in input.paths")
-	case isJobOutput(path):
+	case l.isJobOutput(path):
 		return fault(path, "is a subdirectory that holds a job's output; name it in input.paths, as with a pattern that ends in /*, or leave it out with input.exclude")
 	}
 	return fault(path, "is a subdirectory; set input.recursive = true to read every file below, or leave it out with input.exclude")
 }
 
-func isJobOutput(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, "_SUCCESS"))
+func (l *lister) isJobOutput(dir string) bool {
+	_, err := l.stores.At(dir).Stat(blob.Join(dir, "_SUCCESS"))
 	return err == nil
 }
 
+// isFolderMark is true of the empty objects by which EMR and older Hadoop stand for a folder.
+func isFolderMark(dir string, entry fs.DirEntry) bool {
+	return blob.IsObject(dir) && strings.HasSuffix(entry.Name(), "_$folder$")
+}
+
 // visit looks up a path that a walk or a pattern came upon. It passes over dangling links,
-// loops and the directories to leave out.
-func (l *lister) visit(path string) (info fs.FileInfo, ok bool, err error) {
+// loops and the directories to leave out. The entry is nil if no listing gave the path.
+func (l *lister) visit(path string, entry fs.DirEntry) (info fs.FileInfo, ok bool, err error) {
 	if err := l.ctx.Err(); err != nil {
 		return nil, false, err
 	}
-	info, err = os.Stat(path)
+	if entry != nil && entry.Type()&fs.ModeSymlink == 0 {
+		info, err = entry.Info()
+	} else {
+		info, err = l.stores.At(path).Stat(path)
+	}
 	switch {
 	case isMissing(err):
 		return nil, false, nil
 	case err != nil:
 		return nil, false, accessError(path, err)
-	case !info.IsDir():
+	case !info.IsDir() || blob.IsObject(path):
 		return info, true, nil
 	}
 	leftOut := slices.ContainsFunc(l.leaveOut, func(out fs.FileInfo) bool { return os.SameFile(out, info) })

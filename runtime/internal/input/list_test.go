@@ -145,8 +145,8 @@ func TestFIFOInAFilesPlace(t *testing.T) {
 	files := listed(t, "f", "x")
 	must(t, os.Remove(files[0].Path))
 	must(t, syscall.Mkfifo(files[0].Path, 0o644))
-	opened, err := openListed(&files[0])
+	opened, err := openListed(t.Context(), &files[0])
 	must(t, err)
 	_ = wantFault(t, verifyListed(&files[0], opened, new(fileEnds)), "replaced")
-	must(t, opened.Close())
+	opened.Release()
 }

@@ -10,7 +10,9 @@ const (
 	badPattern      = `is not a valid pattern; close each [ and {, or escape it with \`
 )
 
-func isPattern(path string) bool { return strings.ContainsAny(path, `*?[{\`) }
+const patternCharacters = `*?[{\`
+
+func isPattern(path string) bool { return strings.ContainsAny(path, patternCharacters) }
 
 // expandBraces multiplies out the braces that hold one of the texts, such as a slash, so that what is left
 // can be cut into segments. It fails past maxAlternatives.

@@ -9,7 +9,9 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/format"
 )
 
@@ -39,7 +41,7 @@ type Reader struct {
 // NewReader returns a Reader with no split open.
 func NewReader(ctx context.Context, o desc.ReadOptions) *Reader {
 	r := &Reader{format: formatOf(o.Format), window: textscan.New(o.MaxRecord), Warnings: map[string]string{}}
-	r.unpacker = unpacker{ctx: ctx, options: o, leaveOut: func(name string) bool { return r.LeaveOut != nil && r.LeaveOut(name) }, warn: r.warn}
+	r.unpacker = unpacker{ctx: ctx, stores: blob.New(ctx, disk.FS{}, o.ReadAhead()), options: o, leaveOut: func(name string) bool { return r.LeaveOut != nil && r.LeaveOut(name) }, warn: r.warn}
 	return r
 }
 
@@ -51,7 +53,7 @@ func (r *Reader) warn(name, kind string, offset int64, text string) {
 
 // Open closes the previous split, and moves to just before the first record of the first file of s. It returns Err.
 func (r *Reader) Open(s desc.Split) error {
-	r.Close()
+	r.closeSplit()
 	r.split, r.name, r.file, r.err = s, s.File.Path, format.File{}, nil
 	r.next, r.stop = iter.Pull(r.files)
 	r.NextFile()
@@ -153,6 +155,11 @@ func (r *Reader) Consumed() int64 {
 
 // Close releases the file and a buffer that has grown. The Reader can be opened again.
 func (r *Reader) Close() {
+	r.forget()
+	r.closeSplit()
+}
+
+func (r *Reader) closeSplit() {
 	r.closeFile()
 	if r.stop != nil {
 		r.stop()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"sync"
 
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -36,7 +37,18 @@ func cutsOf(f *desc.InputFile, size int64) int64 {
 func Splits(ctx context.Context, files []desc.InputFile, size int64, o desc.ReadOptions) ([]desc.Split, error) {
 	size = max(size, 1)
 	splits := make([]desc.Split, 0, len(files))
+	var pieces [sniffers][]format.Piece
+	var faults [sniffers]error
 	for i := range files {
+		if i%sniffers == 0 {
+			var looking sync.WaitGroup
+			for j := range min(sniffers, len(files)-i) {
+				if pieces[j], faults[j] = nil, nil; hasPieces(&files[i+j], size, o) {
+					looking.Go(func() { pieces[j], faults[j] = piecesOf(ctx, &files[i+j], o) })
+				}
+			}
+			looking.Wait()
+		}
 		f := &files[i]
 		var start int64
 		cutAt := func(end int64) {
@@ -45,12 +57,11 @@ func Splits(ctx context.Context, files []desc.InputFile, size int64, o desc.Read
 		for range cutsOf(f, size) {
 			cutAt(start + size)
 		}
-		pieces, err := piecesOf(ctx, f, size, o)
-		if err := noteDamage(f, err); err != nil {
+		if err := noteDamage(f, faults[i%sniffers]); err != nil {
 			return nil, err
 		}
 		var weight int64
-		for _, piece := range pieces {
+		for _, piece := range pieces[i%sniffers] {
 			if weight+piece.Weight/2 > size && piece.Start > start {
 				cutAt(piece.Start)
 				weight = 0
@@ -62,17 +73,20 @@ func Splits(ctx context.Context, files []desc.InputFile, size int64, o desc.Read
 	return splits, nil
 }
 
-// piecesOf looks inside a file that is no text, unless it is too small to be worth cutting.
-func piecesOf(ctx context.Context, f *desc.InputFile, size int64, o desc.ReadOptions) (pieces []format.Piece, err error) {
-	const bestCompression = 16
-	if f.Whole() || f.Splittable() || f.Size < size/bestCompression || refusalOf(f, o) != nil {
-		return nil, nil
-	}
+// bestCompression is how many times its size a file with pieces is taken to hold at most.
+const bestCompression = 16
+
+// hasPieces reports whether a file is no text, and large enough to be worth cutting.
+func hasPieces(f *desc.InputFile, size int64, o desc.ReadOptions) bool {
+	return !f.Whole() && !f.Splittable() && f.Size >= size/bestCompression && refusalOf(f, o) == nil
+}
+
+func piecesOf(ctx context.Context, f *desc.InputFile, o desc.ReadOptions) (pieces []format.Piece, err error) {
 	disk := diskReader{ctx: ctx, listed: f}
-	if disk.file, err = openListed(f); err != nil {
+	if disk.file, err = openListed(ctx, f); err != nil {
 		return nil, accessError(f.Path, err)
 	}
-	defer func() { _ = disk.file.Close() }() // only read
+	defer disk.file.Release()
 	switch file := io.NewSectionReader(&disk, 0, f.Size); f.Content {
 	case filetype.Tar:
 		pieces, err = tarPieces(file)

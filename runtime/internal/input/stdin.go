@@ -44,6 +44,6 @@ func SpoolStdin(ctx context.Context, files disk.FS, stdin io.Reader, path string
 	}
 	f := newFile(stdinName, info)
 	f.Stdin = &desc.Spool{Path: path, Digest: desc.Key(sum.Sum(nil))}
-	sniff(&f, new(fileEnds))
+	_ = sniff(ctx, &f, new(fileEnds)) // the file keeps its failure
 	return &f, nil
 }

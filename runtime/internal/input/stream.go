@@ -13,6 +13,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
 // A stream is the bytes of a file on the disk, or what one layer of packing makes of another stream.
@@ -102,6 +103,13 @@ func (s *stream) Random() (*io.SectionReader, error) {
 		return nil, textscan.Misfit(-1, "must be read out of order, and inside %s it can be only up to %s; unpack it, or raise runtime.memory", s.packing, humanize.IBytes(uint64(limit)))
 	}
 	return io.NewSectionReader(bytes.NewReader(whole), 0, int64(len(whole))), err
+}
+
+// Expect implements [format.Content].
+func (s *stream) Expect(spans ...blob.Span) {
+	if s.from == nil && s.u.split.File.Size > smallObject {
+		s.u.disk.file.Expect(spans...)
+	}
 }
 
 // A content is a stream as UTF-8.

@@ -2,21 +2,22 @@ package input
 
 import (
 	"bytes"
+	"context"
 	"hash/crc32"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 // leaveUnfinished shortens a listed file to the end of its last whole line, and returns how many bytes that leaves out.
-func leaveUnfinished(f *desc.InputFile, delimiter string) (left int64, err error) {
+func leaveUnfinished(ctx context.Context, f *desc.InputFile, delimiter string) (left int64, err error) {
 	if !f.Splittable() || f.Errno != 0 || f.Stdin != nil {
 		return 0, nil
 	}
-	file, err := openListed(f)
+	file, err := openListed(ctx, f)
 	if err != nil {
 		return 0, accessError(f.Path, err)
 	}
-	defer func() { _ = file.Close() }() // only read
+	defer file.Release()
 	var size int64
 	for end, step := f.Size, int64(4<<10); end > 0 && size == 0; end, step = end-step, min(2*step, 1<<20) {
 		from := max(end-step-int64(len(delimiter)), 0)

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
@@ -29,6 +31,8 @@ type unpacker struct {
 	// ReadArchive says that some split was of an archive.
 	ReadArchive bool
 
+	stores   *blob.Stores
+	expected []openSplit
 	split    desc.Split
 	disk     diskReader
 	scratch  fileEnds
@@ -44,22 +48,20 @@ type visitor = func(*stream) bool
 
 // files yields the split's files.
 func (u *unpacker) files(yield visitor) {
+	file, err := u.open()
 	f, opaque := u.split.File, u.split.File.Opaque
 	u.disk, u.expanded, u.failure, u.members = diskReader{ctx: u.ctx, listed: f, splitEnd: u.split.Start + u.split.Length, movedTo: u.split.Start}, 0, nil, 0
 	s := &stream{name: f.Path, suffix: f.Path, u: u, r: &u.disk, utf16: f.UTF16 && !opaque}
+	if file != nil {
+		defer func() { file.Release(); u.disk.file = nil }()
+	}
 	if u.leaveOut(f.Path) {
 		return
 	}
-	if err := refusalOf(f, u.options); err != nil {
+	if err := cmp.Or(refusalOf(f, u.options), err); err != nil {
 		yield(s.failed(err))
 		return
 	}
-	file, err := openListed(f)
-	if err != nil {
-		yield(s.failed(accessError(f.Path, err)))
-		return
-	}
-	defer func() { _, u.disk.file = file.Close(), nil }() // only read
 	u.disk.file, u.disk.stopAtListed, s.random = file, f.Content != filetype.Plain, io.NewSectionReader(&u.disk, 0, f.Size)
 	var goOn bool
 	switch err := u.verify(); {

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -25,48 +23,20 @@ const (
 
 // A Target is an output path reserved for one job.
 type Target struct {
-	files      disk.FS
-	path       string // as the user gave it, for messages
-	dir        string // where it leads, with links resolved
-	mode       Mode
-	singleFile bool
-	suffix     string
-	style      desc.Style
-	protected  []string
+	files disk.FS
+	path  string // as the user gave it, for messages
+	dir   string // where it leads, with links resolved
+	rules
+	protected []string
 
 	lock        *disk.File
 	madeParents []string // outermost first
 }
 
-// A Mode says what a commit may replace.
-type Mode int
-
-// The modes.
-const (
-	ReplaceNothing Mode = iota
-	ReplaceAll
-	ReplaceFolders // those that it has parts for
-)
-
-// Options say what an output is.
-type Options struct {
-	Mode       Mode
-	SingleFile bool
-	Suffix     string           // of its parts, by which earlier ones are known without a manifest
-	Style      desc.Style       // whose folders an output must have, if some are to be kept
-	Protected  iter.Seq[string] // paths that it must not be or hold; may be nil
-}
-
-// The kinds of refusal that a caller may tell apart.
-var (
-	ErrExists = errors.New("it already exists; pass --overwrite to replace it, or choose another output.path")
-	ErrBusy   = errors.New("another job is writing it; wait for that job, or choose another output.path")
-)
-
 // Claim reserves path for one job, and clears up after a job that died holding it. It fails
 // if a live job holds path, or if path exists, unless the mode allows that and it is a job's output.
 func Claim(files disk.FS, path string, o Options) (*Target, error) {
-	t := &Target{files: files, path: path, mode: o.Mode, singleFile: o.SingleFile, suffix: o.Suffix, style: o.Style}
+	t := &Target{files: files, path: path, rules: rulesOf(o)}
 	if o.Protected != nil {
 		t.protected = slices.Collect(o.Protected)
 	}

@@ -1,29 +1,16 @@
 package output
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
-)
-
-const (
-	successFile  = "_SUCCESS"
-	manifestFile = "_manifest.json"
-	skippedFile  = "_skipped.jsonl"
-	finderFile   = ".DS_Store"
 )
 
 var (
 	errNotDirectory = errors.New("it is not a directory, and it already exists; a job writes a directory of parts, so choose another output.path, or set output.single_file")
 	errLateArrival  = errors.New("something else made it while the job ran; move that away, or choose another output.path")
-
-	// partName matches the parts of mrt, and those of Hadoop.
-	partName = regexp.MustCompile(`^part-((.+-)?[mr]-)?\d+(\.(csv|jsonl|parquet))?(\.(gz|zst|lz4|bz2|snappy|deflate))?$`)
 )
 
 // checkKind refuses what no output can replace, whatever the options.
@@ -70,7 +57,7 @@ func (t *Target) checkDestination() (occupied bool, err error) {
 	case t.mode == ReplaceAll:
 		return true, t.checkJobOutput(t.dir)
 	case !t.isEmptyFolder(t.dir) && !exists(filepath.Join(t.dir, successFile)):
-		return true, errors.New("it has no " + successFile + ", and output.replace changes only a job's output; choose another output.path")
+		return true, errNoJobOutput
 	}
 	return true, nil
 }
@@ -87,7 +74,7 @@ func (t *Target) checkProtected(identity fs.FileInfo) error {
 	replaced := subtree{root: t.dir, identity: identity, answers: make(map[string]bool, len(t.protected))}
 	for _, path := range t.protected {
 		if replaced.holds(absolute(workingDir, path)) {
-			return fmt.Errorf("it is or holds %s, which the job needs; choose another output.path", path)
+			return errNeeded(path)
 		}
 	}
 	return nil
@@ -112,7 +99,7 @@ func (t *Target) checkJobOutput(dir string) error {
 		case entry.IsDir() && !t.isEmptyFolder(path), entry.Type().IsRegular() && t.isJobFile(name, listed):
 			return nil
 		}
-		return refuseOverwrite(fmt.Sprintf("it holds %q, which no job wrote", name))
+		return errForeign(name)
 	})
 	if err == nil && !empty && !exists(filepath.Join(dir, successFile)) {
 		return refuseOverwrite("it has no " + successFile)
@@ -136,41 +123,5 @@ func (t *Target) listedParts(dir string) (map[string]bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	var manifest struct {
-		Parts []struct{ Name string }
-		Kept  []string
-	}
-	var listed map[string]bool
-	if json.Unmarshal(data, &manifest) == nil && len(manifest.Parts)+len(manifest.Kept) > 0 {
-		listed = make(map[string]bool, len(manifest.Parts))
-		for _, part := range manifest.Parts {
-			listed[part.Name] = true
-		}
-		for _, name := range manifest.Kept {
-			listed[name] = true
-		}
-	}
-	return listed, nil
-}
-
-func isMarker(name string) bool {
-	return name == successFile || name == manifestFile || name == skippedFile
-}
-
-func (t *Target) isPartName(base string) bool {
-	return partName.MatchString(base) || partName.MatchString(strings.TrimSuffix(base, t.suffix))
-}
-
-func (t *Target) isJobFile(name string, listed map[string]bool) bool {
-	folder, base := filepath.Split(name)
-	switch {
-	case isMarker(name), base == finderFile, listed[name]:
-		return true
-	case t.isPartName(base):
-		// JSON has U+FFFD for each byte that is not UTF-8, as this conversion does.
-		return listed == nil || listed[string([]rune(name))]
-	case strings.HasPrefix(base, ".") && strings.HasSuffix(base[1:], ".crc"):
-		return t.isJobFile(folder+strings.TrimSuffix(base[1:], ".crc"), nil)
-	}
-	return false
+	return partsIn(data), nil
 }

@@ -23,8 +23,9 @@ const (
 type Part struct {
 	From  string // the file; a commit that links it takes it away
 	Name  string // its path within the output, which may have folders
-	Copy  bool   // forbids a hard link to From
-	Alone bool   // it replaces only itself, and not its folder
+	Size  int64
+	Copy  bool // forbids a hard link to From
+	Alone bool // it replaces only itself, and not its folder
 }
 
 // stage builds the whole output in the staging directory, and makes it durable.

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -41,55 +41,35 @@ func isInside(name string, units map[string]bool) bool {
 	return false
 }
 
-var codecSuffix = regexp.MustCompile(`\.(gz|zst|lz4)$`)
-
-// checkLayout refuses old parts that a reader would take together with the new ones, and find twice or in another format.
 func (t *Target) checkLayout() error {
-	pattern := "^"
-	for _, text := range placeholder.Split(t.style.Folder, -1) {
-		pattern += regexp.QuoteMeta(text) + "[^/]+"
-	}
-	fits := regexp.MustCompile(strings.TrimSuffix(pattern, "[^/]+") + `/[^/]*\d` + regexp.QuoteMeta(codecSuffix.ReplaceAllString(t.suffix, "")) + "$")
+	check := t.layoutCheck()
 	return t.files.WalkDir(t.dir, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !strings.HasPrefix(entry.Name(), "part-") {
+		if err != nil || entry.IsDir() {
 			return err
 		}
-		name := file[len(t.dir)+1:]
-		first, _, _ := strings.Cut(name, "/")
-		if fits.MatchString(codecSuffix.ReplaceAllString(name, "")) || slices.Contains(t.style.Named, first) || slices.Contains(t.style.Reserved, first) || strings.Contains(name, "%~") {
-			return nil
-		}
-		return fmt.Errorf(`it holds %q, which output.folder = %q and this format would not write, and which would stay beside the new parts; `+
-			`put those settings back, choose another output.path, or replace it all with --overwrite --set output.replace=all`, name, t.style.Folder)
+		return check(file[len(t.dir)+1:])
 	})
 }
 
-// Shrunken returns the first folder that some parts would leave with under half of its bytes, if there is one.
-func (t *Target) Shrunken(parts []Part) string {
-	sizes := map[string]int64{}
-	for _, part := range parts {
-		if info, err := os.Stat(part.From); err == nil && !part.Alone && unitOf(part) != part.Name {
-			sizes[unitOf(part)] += info.Size()
-		}
-	}
-	for _, folder := range slices.Sorted(maps.Keys(sizes)) {
-		var old int64
-		entries, _ := t.files.ReadDir(filepath.Join(t.dir, folder)) // none, if it is new
-		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil {
-				old += info.Size()
-			}
-		}
-		if old > 2*sizes[folder] && !slices.Contains(slices.Concat(t.style.Named, t.style.Reserved), folder) {
-			return folder
-		}
-	}
-	return ""
+// Survey implements [Destination].
+func (t *Target) Survey(_ context.Context, parts []Part) (Survey, error) {
+	kept, err := t.kept(parts)
+	return Survey{kept, t.shrunken(parts, t.folderSize)}, err
 }
 
-// Kept returns the files of earlier jobs that a commit of some parts will leave in the output. It fails
+func (t *Target) folderSize(folder string) (size int64) {
+	entries, _ := t.files.ReadDir(filepath.Join(t.dir, folder)) // none, if it is new
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
+// kept returns the files of earlier jobs that a commit of some parts will leave in the output. It fails
 // if that would delete anything else.
-func (t *Target) Kept(parts []Part) (kept []string, err error) {
+func (t *Target) kept(parts []Part) (kept []string, err error) {
 	if t.mode != ReplaceFolders || !exists(t.dir) {
 		return nil, nil
 	}
@@ -116,7 +96,7 @@ func (t *Target) Kept(parts []Part) (kept []string, err error) {
 			return fmt.Errorf("it holds the mount point %q, which replacing its folder would empty", name)
 		case entry.IsDir():
 		case replaced && !isPart:
-			return fmt.Errorf("it holds %q, which no job wrote, and replacing its folder would delete; move that away", name)
+			return errForeignInFolder(name)
 		case entry.Type()&fs.ModeSymlink != 0 && above[name] != "":
 			return fmt.Errorf("%q is a link, and the job would write %s through it; put the folder itself there", name, above[name])
 		case replaced || !isPart || isMarker(name):

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -73,6 +74,7 @@ type needs struct {
 	folders     bool // take a share of the workspace
 	keyed       bool // the keys decide how many folders there are
 	sortKeys    bool
+	objects     bool  // are read ahead
 	tables      int64 // of a pipeline, which all its tasks share
 }
 
@@ -121,6 +123,7 @@ func (p *Plan) needs(m Machine) needs {
 	n := needs{runtime: p.Spec.Runtime, cores: m.Cores, host: hostCost, attempt: attemptCost}
 	for f := range p.Files() {
 		n.host += fileCost + 2*int64(len(f.Path))
+		n.objects = n.objects || blob.IsObject(f.Path)
 		if f.Compressed() {
 			n.attempt, n.window = attemptCost+decoderCost, max(n.window, f.Window()-decoderCost/2)
 		}
@@ -213,6 +216,9 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	// The host keeps its own copy of the batches in flight.
 	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+2*(wire.Slots+1)*l.SlotSize)
 	workspace := (memory-n.host-recordCopies*int64(l.MaxRecord))/int64(workers) - n.attempt - int64(n.children)*min(child, memory)
+	if n.objects {
+		workspace -= max(desc.ReadAhead(l.DecodeMemory), blob.LeastAhead)
+	}
 	least := max(leastWorkspace, n.sortBuffer, int64(n.mergeFactor)*spill.ReaderMemory)
 	if n.folders {
 		least = least * desc.FolderShare / (desc.FolderShare - 1)

@@ -50,23 +50,27 @@ func (g *Group) candidates() (pids []int) {
 // hasVariable reports whether a process was started with a variable.
 func hasVariable(pid int, variable string) bool {
 	dir := "/proc/" + strconv.Itoa(pid)
-	env, err := os.ReadFile(dir + "/environ")
-	if err == nil && len(env) == 0 {
-		// It is empty for a moment during an exec, which is just where a new daemon is.
-		for deadline := time.Now().Add(500 * time.Millisecond); isInExec(dir) && time.Now().Before(deadline); {
-			time.Sleep(100 * time.Microsecond)
+	// An exec empties the list for a moment, or cuts a read of it short. A new daemon makes several in a row.
+	for deadline := time.Now().Add(500 * time.Millisecond); ; time.Sleep(100 * time.Microsecond) {
+		env, err := os.ReadFile(dir + "/environ")
+		found := bytes.Contains(env, []byte(variable+"\x00"))
+		if found || err != nil || !metExec(dir, len(env)) || time.Now().After(deadline) {
+			return found
 		}
-		env, _ = os.ReadFile(dir + "/environ")
 	}
-	return bytes.Contains(env, []byte(variable+"\x00"))
 }
 
-// isInExec reports whether a process has memory, and no code in it yet.
-func isInExec(dir string) bool {
-	const vsize, startCode = 20, 23 // counted from the field after the name: see proc_pid_stat(5)
+// metExec reports whether a process has memory and no code in it yet, or more bytes of variables than were read.
+func metExec(dir string, read int) bool {
+	const vsize, startCode, envStart, envEnd = 20, 23, 47, 48 // counted from the field after the name: see proc_pid_stat(5)
 	stat, _ := os.ReadFile(dir + "/stat")
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	return len(fields) > startCode && string(fields[vsize]) != "0" && string(fields[startCode]) == "0"
+	if len(fields) <= envEnd || string(fields[vsize]) == "0" {
+		return false
+	}
+	start, _ := strconv.ParseUint(string(fields[envStart]), 10, 64)
+	end, _ := strconv.ParseUint(string(fields[envEnd]), 10, 64)
+	return string(fields[startCode]) == "0" || uint64(read) < end-start
 }
 
 // killStray kills a marked process, and the process group that it leads, if any.

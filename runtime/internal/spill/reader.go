@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -20,7 +22,8 @@ const (
 
 // A Reader reads one partition of a run at a time.
 type Reader struct {
-	file       *disk.Reading
+	file       blob.File
+	path       string
 	partitions int
 	longest    int
 	summary    Summary
@@ -35,13 +38,13 @@ type Reader struct {
 
 // Open opens a run and checks its header. Next needs memory of [ReaderMemory] bytes.
 func Open(files disk.FS, path string, memory []byte) (*Reader, error) {
-	file, err := files.OpenReading(path)
+	file, err := blob.New(context.Background(), files, 0).Open(blob.Ref{Path: path})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, &DamageError{path, "it is missing"}
 	} else if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: file}
+	r := &Reader{file: file, path: path}
 	r.use(memory)
 	if err := r.readHeader(); err != nil {
 		file.Release()
@@ -111,7 +114,7 @@ func (r *Reader) Close() {
 }
 
 func (r *Reader) damaged(format string, args ...any) error {
-	return &DamageError{r.file.Name(), fmt.Sprintf(format, args...)}
+	return &DamageError{r.path, fmt.Sprintf(format, args...)}
 }
 
 // hold reads ahead, since the next few reads are small and lie together.
@@ -119,8 +122,10 @@ func (r *Reader) hold(at int64, least, most int) error {
 	if r.stored == nil || r.holds(at, least) {
 		return nil
 	}
-	n, err := r.file.ReadAtLeast(r.stored[:most], at, least)
-	r.held, r.heldAt = r.stored[:n], at
+	n, err := r.file.ReadAt(r.stored[:most], at)
+	if r.held, r.heldAt = r.stored[:n], at; n >= least {
+		return nil
+	}
 	return r.unlessShort(err)
 }
 
@@ -133,7 +138,7 @@ func (r *Reader) read(p []byte, at int64) error {
 		copy(p, r.held[at-r.heldAt:])
 		return nil
 	}
-	_, err := r.file.ReadAtLeast(p, at, len(p))
+	_, err := r.file.ReadAt(p, at)
 	return r.unlessShort(err)
 }
 

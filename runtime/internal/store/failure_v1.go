@@ -123,6 +123,8 @@ type inputFileV1 struct {
 	Path                      string
 	Size, ModTime, ChangeTime int64
 	Inode                     uint64
+	Version                   string
+	Unsniffed                 bool
 	Fingerprint               uint32
 	Errno                     uint16
 	Content                   uint8

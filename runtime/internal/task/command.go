@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
@@ -72,7 +73,12 @@ func (a *attempt) streamingEnv(splits []desc.Split) []string {
 		}
 	}
 	// Hadoop prints a Path, which unlike a URI has no percent-encoding.
-	uri := func(path string) string { return "file:" + path }
+	uri := func(path string) string {
+		if blob.IsObject(path) {
+			return path
+		}
+		return "file:" + path
+	}
 	kind, job := "m", strings.ReplaceAll(a.JobID, "-", "")+"_0001"
 	if a.Kind == desc.Reduce {
 		kind = "r"

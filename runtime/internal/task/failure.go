@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
@@ -19,6 +20,8 @@ func Classify(err error) *desc.Failure {
 	if damage, ok := errors.AsType[*spill.DamageError](err); ok {
 		f.Cause, f.Run = desc.DamagedRun, damage.Path
 	} else if _, ok := errors.AsType[*input.Error](err); ok {
+		f.Cause = desc.BadInput
+	} else if refusal, ok := errors.AsType[*s3.Error](err); ok && refusal.Lasting {
 		f.Cause = desc.BadInput
 	} else if _, ok := errors.AsType[*builtin.ValueError](err); ok {
 		f.Cause = desc.BadValue

@@ -3,10 +3,10 @@ package task
 import (
 	"math/rand/v2"
 	"os"
-	"path"
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -141,7 +141,7 @@ type thinner struct {
 
 func (t *thinner) SetSource(s wire.Source) {
 	t.thinning = false
-	for name := string(s.File); !t.thinning && len(name) > 1; name = path.Dir(name) { // a member goes by its archive
+	for name := string(s.File); !t.thinning && len(name) > 1; name = blob.Dir(name) { // a member goes by its archive
 		t.thinning = t.whole[name]
 	}
 	t.mapper.SetSource(s)

@@ -146,6 +146,7 @@ func (a *attempt) readInto(r *input.Reader, read desc.Read, m mapper) error {
 		m = a.filter(m)
 	}
 	tag := a.Inputs[read.Input].Tag
+	r.Expect(read.Splits, read.Limits)
 	for i, split := range read.Splits {
 		limit := limit{bytes: math.MaxInt64, records: a.recordsLeft(read)}
 		if limit.records == 0 {

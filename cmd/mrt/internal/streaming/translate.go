@@ -165,7 +165,10 @@ func (t *translation) sideFiles(flag string, table map[string]string, entries []
 		if location == "" {
 			t.fail(flag, errors.New("a path is empty; look for a stray comma"))
 		}
-		path := filepath.Clean(t.path(flag, location))
+		path := t.path(flag, location)
+		if !isObject(path) {
+			path = filepath.Clean(path)
+		}
 		name = cmp.Or(name, filepath.Base(path))
 		if other, taken := table[name]; taken && other != path {
 			t.fail(flag, fmt.Errorf("%q and %q are both named %q; rename one with PATH#NAME", other, path, name))

@@ -96,6 +96,10 @@ func (t *translation) exportMentioned() {
 	uris := func(paths ...string) string {
 		var list []string
 		for _, path := range paths {
+			if isObject(path) {
+				list = append(list, path)
+				continue
+			}
 			absolute, err := filepath.Abs(path)
 			t.fail(path, err)
 			list = append(list, "file:"+absolute)

@@ -3,6 +3,7 @@ package streaming
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -38,16 +39,20 @@ func splitList(list string) (items []string) {
 	return append(items, list[start:])
 }
 
-// localPath accepts a path or a file: URI.
+// localPath accepts a path, a file: URI, or an object under any of Hadoop's names for S3.
 func localPath(location string) (string, error) {
 	m := uri.FindStringSubmatch(location)
 	switch {
 	case m == nil:
 		return location, nil
+	case slices.Contains([]string{"s3", "s3a", "s3n"}, m[1]) && m[3] == "":
+		return "s3://" + m[2] + m[4], nil
 	case !strings.EqualFold(m[1], "file") || m[2] != "" && m[2] != "localhost":
-		return "", fmt.Errorf("%q is not on this machine; copy or mount it, and give a path or a file:/// URI", location)
+		return "", fmt.Errorf("%q is not on this machine; copy or mount it, and give a path, a file:/// URI or an s3:// URL", location)
 	}
 	return m[3] + m[4], nil
 }
+
+func isObject(path string) bool { return strings.HasPrefix(path, "s3://") }
 
 func variableName(setting string) string { return notAlphanumeric.ReplaceAllString(setting, "_") }

@@ -16,6 +16,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
 	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/format"
 )
@@ -114,6 +115,7 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	}
 	if r.whole = o.Fields == nil; r.whole {
 		r.fields = []field{r.rows.fieldAt(root, wire.FieldName{})}
+		r.announce(f.Content)
 		return r, nil
 	}
 	f.Layout = &wire.Layout{Fields: o.Fields}
@@ -124,7 +126,26 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 		const mostNamed = 100
 		f.Layout.Columns = root.names()[:min(len(root.children), mostNamed)]
 	}
+	r.announce(f.Content)
 	return r, nil
+}
+
+// announce tells an object store which columns of which groups will be read.
+func (r *reader) announce(content format.Content) {
+	for _, group := range r.file.Metadata().RowGroups[r.nextGroup:max(r.endGroup, r.nextGroup)] {
+		var spans []blob.Span
+		for i := 0; i < len(r.rows.columns) && group.NumRows > 0; i++ {
+			c := r.rows.columns[i]
+			chunk := &group.Columns[c.column].MetaData
+			start := startOf(chunk)
+			if last := len(spans) - 1; last >= 0 && spans[last].End == start {
+				spans[last].End += chunk.TotalCompressedSize
+			} else {
+				spans = append(spans, blob.Span{Start: start, End: start + chunk.TotalCompressedSize})
+			}
+		}
+		content.Expect(spans...)
+	}
 }
 
 type reader struct {

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/internal/s3test"
+)
+
+// latency is added to each request, as a store in the same region would.
+const latency = 30 * time.Millisecond
+
+// A bucket is the store of .ci/with-s3, as the benchmark uses it.
+type bucket struct {
+	*s3test.Store
+	proxy    *s3test.Proxy
+	uploaded map[string]bool
+}
+
+const bucketURL = "s3://" + s3test.Bucket + "/"
+
+func openBucket(delay time.Duration) (*bucket, error) {
+	store, err := s3test.Connect(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	proxy, err := store.NewProxy(delay)
+	return &bucket{store, proxy, map[string]bool{}}, err
+}
+
+func (b *bench) s3Suite() error {
+	store, err := openBucket(latency)
+	if err != nil {
+		return err
+	}
+	defer store.proxy.Close()
+	rivals := b.findRivals(duckDB)
+	for _, w := range []workload{wordcount, routes} {
+		if !b.wants(w) {
+			continue
+		}
+		entrants := []entrant{b.mrt("S3", w).in(store), b.mrt("local", w)}
+		for _, r := range rivals {
+			entrants = append(entrants, b.against(b.mrt("", w), r).in(store))
+		}
+		m := b.race(w.name, entrants...)
+		for i := 1; i < len(m); i++ {
+			b.recordNet(m[0], m[i], map[bool]float64{true: 1.3, false: 1}[i == 1])
+		}
+	}
+	if b.wants(wordcount) {
+		many := b.mrt("20,000 objects", wordcount).withInputs(func(d *dataset) { d.files = 20_000 })
+		if m := b.race("wordcount, many objects", many.in(store), b.mrt("one object", wordcount).in(store)); m != nil {
+			b.recordNet(m[0], m[1], 2)
+		}
+	}
+	return nil
+}
+
+// recordNet records a ratio of times, and holds it to a limit once the store's CPU, shared among the cores, is taken off each.
+func (b *bench) recordNet(of, to measurement, limit float64) {
+	b.record(timeRatio(of, to))
+	of.Median, to.Median = of.Median-of.StoreCPU/float64(b.suite.Cores), to.Median-to.StoreCPU/float64(b.suite.Cores)
+	net := timeRatio(of, to)
+	net.Measure += ", less the store's CPU"
+	b.record(net.atMost(limit))
+}
+
+// in returns e with its inputs and its output in a bucket.
+func (e entrant) in(store *bucket) entrant {
+	e.bucket = store
+	return e.under(append([]string{"env"}, s3test.Variables(store.proxy.URL)...)...)
+}
+
+// place returns where the entrant finds a path of the data directory.
+func (e entrant) place(path string) string {
+	if e.bucket != nil {
+		return bucketURL + path
+	}
+	return path
+}
+
+// prepare uploads the inputs that the bucket lacks, and deletes the last output.
+func (s *bucket) prepare(data string, inputs []dataset) error {
+	ctx := context.Background()
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, d := range inputs {
+		if s.uploaded[d.dir()] {
+			continue
+		}
+		s.uploaded[d.dir()] = true
+		entries, err := os.ReadDir(filepath.Join(data, d.dir()))
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			group.Go(func() error {
+				file, err := os.Open(filepath.Join(data, d.dir(), entry.Name()))
+				if err != nil {
+					return err
+				}
+				return errors.Join(s.Put(ctx, s3test.Bucket, d.dir()+"/"+entry.Name(), file), file.Close())
+			})
+		}
+	}
+	old, err := s.Keys(ctx, outputDir)
+	for _, key := range old {
+		group.Go(func() error { return s.Delete(ctx, outputDir+key) })
+	}
+	s.proxy.Inject(nil)
+	return errors.Join(group.Wait(), err)
+}
+
+// download puts the output where a local run's would be.
+func (s *bucket) download(data string) error {
+	names, err := s.Keys(context.Background(), outputDir+"/")
+	if err := errors.Join(err, os.MkdirAll(filepath.Join(data, outputDir), 0o777)); err != nil {
+		return err
+	}
+	for _, name := range names {
+		file, err := os.Create(filepath.Join(data, outputDir, name))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(s.Get(context.Background(), outputDir+"/"+name, file), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cpu returns the seconds that the store and the proxy, which is in this process, have used. A nil bucket has used none.
+func (s *bucket) cpu() (seconds float64) {
+	if s == nil {
+		return 0
+	}
+	const userTicks, systemTicks, ticksPerSecond = 11, 12, 100 // counted from the field after the name: see proc_pid_stat(5)
+	for _, pid := range []string{os.Getenv("MRT_TEST_S3_PID"), "self"} {
+		stat, _ := os.ReadFile("/proc/" + pid + "/stat") // without /proc, nothing is taken off
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > systemTicks {
+			user, _ := strconv.Atoi(fields[userTicks])
+			system, _ := strconv.Atoi(fields[systemTicks])
+			seconds += float64(user+system) / ticksPerSecond
+		}
+	}
+	return seconds
+}
+
+// duckDBSettings make DuckDB use the bucket. Conda-forge's build of httpfs is not signed, so it takes the flag -unsigned too.
+func (s *bucket) duckDBSettings() string {
+	return fmt.Sprintf("load httpfs; create secret (type s3, key_id '%s', secret '%s', endpoint '%s', url_style 'path', use_ssl false);",
+		s3test.Key, s3test.Secret, strings.TrimPrefix(s.proxy.URL, "http://"))
+}

@@ -1,0 +1,172 @@
+package s3test
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Fault answers a request in the store's place. It may ask the store.
+type Fault func(w http.ResponseWriter, r *http.Request, store http.Handler)
+
+// A Proxy passes requests on to the store, late or with faults.
+type Proxy struct {
+	URL      string
+	Received atomic.Int64 // bytes of the store's replies
+	server   *http.Server
+	store    http.Handler
+	delay    time.Duration
+	busy     sync.RWMutex // read-locked by each request
+
+	mu       sync.Mutex
+	requests []string
+	choose   func(number int, request string) Fault
+}
+
+// NewProxy starts a proxy on the store's own address, which holds each request for some time.
+func (s *Store) NewProxy(delay time.Duration) (*Proxy, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(s.URL.Hostname(), "0"))
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{URL: "http://" + listener.Addr().String(), delay: delay}
+	quiet := log.New(io.Discard, "", 0)
+	p.store = &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { // the host stays, as it is signed
+			r.Out.URL.Scheme, r.Out.URL.Host = s.URL.Scheme, s.URL.Host
+		},
+		ModifyResponse: func(r *http.Response) error {
+			if r.Request.Method == http.MethodGet {
+				p.Received.Add(max(r.ContentLength, 0))
+			}
+			return nil
+		},
+		Transport: &http.Transport{MaxIdleConnsPerHost: 512, DisableCompression: true}, ErrorLog: quiet, BufferPool: new(buffers),
+	}
+	p.server = &http.Server{Handler: p, ErrorLog: quiet}
+	go func() { _ = p.server.Serve(listener) }()
+	return p, nil
+}
+
+type buffers struct{ pool sync.Pool }
+
+func (b *buffers) Put(buffer []byte) { b.pool.Put(&buffer) }
+
+func (b *buffers) Get() []byte {
+	if buffer, ok := b.pool.Get().(*[]byte); ok {
+		return *buffer
+	}
+	return make([]byte, 256<<10)
+}
+
+// Close stops the proxy.
+func (p *Proxy) Close() { _ = p.server.Close() }
+
+// Inject forgets the requests so far. From now on choose, unless it is nil, gets each as "METHOD URI" with its number from 0.
+// Its calls do not overlap.
+func (p *Proxy) Inject(choose func(number int, request string) Fault) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.requests, p.choose = nil, choose
+	p.Received.Store(0)
+}
+
+// AwaitIdle returns once the requests that have arrived are answered.
+func (p *Proxy) AwaitIdle() {
+	p.busy.Lock()
+	defer p.busy.Unlock()
+}
+
+// Requests lists those since Inject, each with its range if it has one.
+func (p *Proxy) Requests() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.requests)
+}
+
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	request := r.Method + " " + r.RequestURI
+	if span := r.Header.Get("Range"); span != "" {
+		request += " " + span
+	}
+	var fault Fault
+	p.busy.RLock()
+	defer p.busy.RUnlock()
+	p.mu.Lock()
+	if p.choose != nil {
+		fault = p.choose(len(p.requests), request)
+	}
+	p.requests = append(p.requests, request)
+	p.mu.Unlock()
+	if time.Sleep(p.delay); fault == nil {
+		p.store.ServeHTTP(w, r)
+	} else {
+		fault(w, r, p.store)
+	}
+}
+
+// Refusal is a reply with one of S3's error codes. Headers are pairs of a name and a value.
+func Refusal(status int, code string, headers ...string) Fault {
+	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		for pair := range slices.Chunk(headers, 2) {
+			w.Header().Set(pair[0], pair[1])
+		}
+		w.WriteHeader(status)
+		fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><Message>Refused.</Message></Error>`, code)
+	}
+}
+
+// PassingFaults are those that a client must outlive, by name.
+var PassingFaults = map[string]Fault{
+	"throttle": Refusal(http.StatusServiceUnavailable, "SlowDown"),
+	"500":      Refusal(http.StatusInternalServerError, "InternalError"),
+	"reset":    func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { reset(w) },
+	"lost-reply": func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		store.ServeHTTP(httptest.NewRecorder(), r)
+		reset(w)
+	},
+	"short-body": func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		sendHalf(w, r, store)
+		panic(http.ErrAbortHandler)
+	},
+	"stall": func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		sendHalf(w, r, store)
+		<-r.Context().Done()
+	},
+	// Amazon may fail a completion or a copy after it has sent the status.
+	"error-in-200": func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		if r.Method == http.MethodPost && r.URL.Query().Has("uploadId") || r.Header.Get("X-Amz-Copy-Source") != "" {
+			Refusal(http.StatusOK, "InternalError")(w, r, store)
+		} else {
+			store.ServeHTTP(w, r)
+		}
+	},
+}
+
+// sendHalf sends nothing of a reply that has no body.
+func sendHalf(w http.ResponseWriter, r *http.Request, store http.Handler) {
+	reply := httptest.NewRecorder()
+	if store.ServeHTTP(reply, r); reply.Body.Len() > 0 {
+		maps.Copy(w.Header(), reply.Header())
+		w.WriteHeader(reply.Code)
+		_, _ = w.Write(reply.Body.Bytes()[:reply.Body.Len()/2])
+		_ = http.NewResponseController(w).Flush()
+	}
+}
+
+func reset(w http.ResponseWriter) {
+	if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		_ = conn.(*net.TCPConn).SetLinger(0)
+		_ = conn.Close()
+	}
+}

@@ -1,0 +1,107 @@
+// Package s3test gives tests and benchmarks the store that .ci/with-s3 has started, and a proxy to put before it.
+package s3test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"os"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+)
+
+// The store's one account, and its buckets. Anybody may read the second.
+const (
+	Key, Secret          = "test-key", "test-secret"
+	Bucket, PublicBucket = "data", "public"
+)
+
+// ErrNoStore says that the process does not run under .ci/with-s3.
+var ErrNoStore = errors.New("there is no S3 store: run this under .ci/with-s3")
+
+// A Store reaches the store directly, and not through the code that is tested.
+type Store struct {
+	URL    *url.URL
+	client *s3.Client
+}
+
+// Connect makes the buckets, and returns once the store takes large writes, which it does not at first.
+func Connect(ctx context.Context) (*Store, error) {
+	endpoint, err := url.Parse(os.Getenv("MRT_TEST_S3"))
+	if err != nil || endpoint.Host == "" {
+		return nil, ErrNoStore
+	}
+	s := &Store{endpoint, s3.New(s3.Options{
+		BaseEndpoint: aws.String(endpoint.String()), UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 8,
+		Credentials: credentials.NewStaticCredentialsProvider(Key, Secret, ""),
+	})}
+	for _, bucket := range []string{Bucket, PublicBucket} {
+		_, _ = s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &bucket}) // it may exist; the write will tell
+		if err := s.Put(ctx, bucket, "warm-up", bytes.NewReader(make([]byte, 1<<20))); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Variables make a program use an endpoint, and look nowhere else for its settings.
+func Variables(endpoint string) []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_ACCESS_KEY_ID=" + Key, "AWS_SECRET_ACCESS_KEY=" + Secret, "AWS_REGION=us-east-1",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+	}
+}
+
+// Put writes an object.
+func (s *Store) Put(ctx context.Context, bucket, key string, content io.ReadSeeker) error {
+	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: content})
+	return err
+}
+
+// Get copies an object of [Bucket].
+func (s *Store) Get(ctx context.Context, key string, to io.Writer) error {
+	out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: aws.String(Bucket), Key: &key})
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, out.Body)
+	return errors.Join(err, out.Body.Close())
+}
+
+// Delete removes an object of [Bucket].
+func (s *Store) Delete(ctx context.Context, key string) error {
+	_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: aws.String(Bucket), Key: &key})
+	return err
+}
+
+// Keys lists what follows a prefix in the keys of [Bucket], but for the marks of folders.
+func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err error) {
+	for pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: aws.String(Bucket), Prefix: &prefix}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range page.Contents {
+			if key := *o.Key; key[len(key)-1] != '/' {
+				keys = append(keys, key[len(prefix):])
+			}
+		}
+	}
+	return keys, nil
+}
+
+// Uploads lists likewise those that are neither completed nor aborted.
+func (s *Store) Uploads(ctx context.Context, prefix string) (keys []string, err error) {
+	page, err := s.client.ListMultipartUploads(ctx, &s3.ListMultipartUploadsInput{Bucket: aws.String(Bucket), Prefix: &prefix})
+	if err != nil {
+		return nil, err
+	}
+	for _, u := range page.Uploads {
+		keys = append(keys, (*u.Key)[len(prefix):])
+	}
+	return keys, nil
+}

@@ -1,0 +1,232 @@
+package blob
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+)
+
+const (
+	// LeastAhead is the least memory that reading objects takes.
+	LeastAhead = 2 << 20
+	// A stream starts with small chunks, so that its reader soon has something to do.
+	firstChunk, largestChunk = 512 << 10, 8 << 20
+	firstWindow              = 4 << 10
+	mostFetching             = 128
+)
+
+// A chunk is a span of an object that one request fetches.
+type chunk struct {
+	Span
+	data   []byte
+	err    error
+	done   chan struct{} // nil until it is started
+	cancel context.CancelFunc
+}
+
+// A step is chunks that are read together. It is dropped once a read falls into a later one.
+type step []*chunk
+
+// An object is a File that fetches the steps announced to it before they are read. Any other read
+// gets a window, which grows as long as reads go on where it ends.
+type object struct {
+	Ref
+	store   *objects
+	steps   []step
+	windows []*chunk // the last used last
+}
+
+func (s *objects) Open(ref Ref) (File, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := &object{Ref: ref, store: s}
+	s.open = append(s.open, o)
+	return o, nil
+}
+
+func (o *object) Size() int64 { return o.Ref.Size }
+
+func (s *objects) chunkSize() int64 { return min(s.limit/8, largestChunk) }
+
+// Expect ignores spans that do not fit in memory together.
+func (o *object) Expect(spans ...Span) {
+	s := o.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var next step
+	var size int64
+	for _, span := range spans {
+		end := min(span.End, o.Ref.Size)
+		for start := max(span.Start, 0); start < end && size <= s.limit; start += s.chunkSize() {
+			c := &chunk{Span: Span{start, min(start+s.chunkSize(), end)}}
+			next, size = append(next, c), size+c.End-c.Start
+		}
+	}
+	if size > 0 && size <= s.limit/2 {
+		o.steps = append(o.steps, next)
+		s.fetchAhead()
+	}
+}
+
+func (o *object) ExpectStream(span Span) {
+	s := o.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	size, end := min(firstChunk, s.chunkSize()), min(span.End, o.Ref.Size)
+	for start := max(span.Start, 0); start < end; start, size = start+size, min(2*size, s.chunkSize()) {
+		o.steps = append(o.steps, step{{Span: Span{start, min(start+size, end)}}})
+	}
+	s.fetchAhead()
+}
+
+// fetchAhead starts the next chunks, as far as there is room. A quarter of the memory is left for windows.
+func (s *objects) fetchAhead() {
+	for _, o := range s.open {
+		for _, next := range o.steps {
+			for _, c := range next {
+				if c.done == nil && (s.fetching >= mostFetching || s.held+c.End-c.Start > s.limit-s.limit/4) {
+					return
+				}
+				o.start(c)
+			}
+		}
+	}
+}
+
+func (o *object) start(c *chunk) {
+	if c.done != nil {
+		return
+	}
+	s, size := o.store, c.End-c.Start
+	if last := len(s.spare) - 1; last >= 0 && size == s.chunkSize() {
+		c.data, s.spare = s.spare[last], s.spare[:last]
+	} else {
+		c.data = make([]byte, size)
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	c.done, c.cancel, s.held, s.fetching = make(chan struct{}), cancel, s.held+size, s.fetching+1
+	go func() {
+		defer close(c.done)
+		c.err = s3.ReadAt(ctx, o.Path, o.Version, c.data, c.Start)
+	}()
+}
+
+func (s *objects) drop(chunks ...*chunk) {
+	const mostSpare = 2
+	for _, c := range chunks {
+		if c.done == nil {
+			continue
+		}
+		c.cancel()
+		s.held, s.fetching = s.held-int64(len(c.data)), s.fetching-1
+		select {
+		case <-c.done:
+			if int64(len(c.data)) == s.chunkSize() && len(s.spare) < mostSpare {
+				s.spare = append(s.spare, c.data)
+			}
+		default: // its request may still write to it
+		}
+	}
+}
+
+func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
+	for n < len(p) {
+		if offset < 0 || offset >= o.Ref.Size {
+			return n, io.EOF
+		}
+		wanted := min(int64(len(p)-n), o.Ref.Size-offset)
+		c := o.chunkAt(offset, wanted)
+		if c == nil {
+			if err := s3.ReadAt(o.store.ctx, o.Path, o.Version, p[n:][:wanted], offset); err != nil {
+				return n, err
+			}
+			n, offset = n+int(wanted), offset+wanted
+			continue
+		}
+		if <-c.done; c.err != nil {
+			return n, c.err
+		}
+		copied := copy(p[n:], c.data[offset-c.Start:])
+		n, offset = n+copied, offset+int64(copied)
+	}
+	return n, nil
+}
+
+// chunkAt returns a started chunk that holds an offset, from which so many bytes are wanted.
+// It returns nil for a read that is large enough to be a request by itself.
+func (o *object) chunkAt(offset, wanted int64) *chunk {
+	s := o.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	holds := func(c *chunk) bool { return c.Start <= offset && offset < c.End }
+	for i, current := range o.steps {
+		if at := slices.IndexFunc(current, holds); at >= 0 {
+			if i > 0 || current[at].done == nil {
+				s.drop(slices.Concat(o.steps[:i]...)...)
+				clear(o.steps[:i])
+				o.steps = o.steps[i:]
+				o.start(current[at])
+				s.fetchAhead()
+			}
+			return current[at]
+		}
+	}
+	if at := slices.IndexFunc(o.windows, holds); at >= 0 {
+		c := o.windows[at]
+		o.windows = append(slices.Delete(o.windows, at, at+1), c)
+		return c
+	}
+	if wanted > s.chunkSize() {
+		return nil
+	}
+	return o.newWindow(offset, wanted)
+}
+
+func (o *object) newWindow(offset, wanted int64) *chunk {
+	s, size := o.store, max(wanted, firstWindow)
+	if at := slices.IndexFunc(o.windows, func(c *chunk) bool { return c.End == offset }); at >= 0 {
+		size = max(size, 4*int64(len(o.windows[at].data)))
+		s.drop(o.windows[at])
+		o.windows = slices.Delete(o.windows, at, at+1)
+	}
+	// Each column of a table may have a window, and all must fit.
+	size = min(size, s.chunkSize(), max(s.limit/int64(4*(len(o.windows)+1)), wanted))
+	for len(o.windows) > 0 && (s.held+size > s.limit || len(o.windows) >= mostFetching) {
+		s.drop(o.windows[0])
+		o.windows = slices.Delete(o.windows, 0, 1)
+	}
+	c := &chunk{Span: Span{offset, min(offset+size, o.Ref.Size)}}
+	o.windows = append(o.windows, c)
+	o.start(c)
+	return c
+}
+
+func (o *object) OnDisk() (*os.File, error) {
+	file, err := os.CreateTemp("", "mrt-object-")
+	if err != nil {
+		return nil, err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		_, err = io.Copy(io.NewOffsetWriter(file, 0), io.NewSectionReader(o, 0, o.Ref.Size))
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (o *object) Release() {
+	s := o.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drop(append(slices.Concat(o.steps...), o.windows...)...)
+	if at := slices.Index(s.open, o); at >= 0 {
+		s.open = slices.Delete(s.open, at, at+1)
+	}
+	o.steps, o.windows = nil, nil
+	s.fetchAhead()
+}

@@ -1,0 +1,109 @@
+// Package blob reads data where it lies: in a file, or in an object store. A path is absolute, or an s3:// URL.
+package blob
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// A Store holds files in folders.
+type Store interface {
+	// Stat follows links. The Sys of an object is its [s3.Object].
+	Stat(path string) (fs.FileInfo, error)
+	// ReadDir lists a folder, sorted by name.
+	ReadDir(path string, want Want) ([]fs.DirEntry, error)
+	// Open makes no request of an object store, so a missing object fails only when it is read.
+	Open(ref Ref) (File, error)
+}
+
+// Want tells a store what a listing is for. It may list more than that.
+type Want struct {
+	Prefix string // of the names
+	Below  bool   // the folders in it will be listed too, at any depth
+}
+
+// A Ref names a file. An object needs its size, and is read only while it has the version, if one is given.
+type Ref struct {
+	Path    string
+	Size    int64
+	Version string
+}
+
+// RefOf returns the Ref of a file that was looked up.
+func RefOf(path string, info fs.FileInfo) Ref {
+	o, _ := info.Sys().(s3.Object)
+	return Ref{path, info.Size(), o.ETag}
+}
+
+// A Span is some bytes of a file.
+type Span struct{ Start, End int64 }
+
+// A File is open for reading, by one goroutine at a time.
+type File interface {
+	io.ReaderAt
+	// Size returns the file's length, or 0 if that cannot be had.
+	Size() int64
+	// Expect announces spans that will be read together, after those that were announced before.
+	Expect(spans ...Span)
+	// ExpectStream announces that a span will be read from its start to its end.
+	ExpectStream(Span)
+	// OnDisk opens the file, or a temporary copy of it, for a child process.
+	OnDisk() (*os.File, error)
+	// Release closes it, and may be called again.
+	Release()
+}
+
+// Stores finds the Store of each path. Its objects share memory for what is read ahead, in the order of their opening.
+type Stores struct {
+	local   local
+	objects objects
+}
+
+// New returns Stores that read at most so many bytes ahead, and until ctx ends.
+func New(ctx context.Context, files disk.FS, ahead int64) *Stores {
+	return &Stores{local{files}, objects{ctx: ctx, limit: max(ahead, LeastAhead)}}
+}
+
+// At returns the store that has a path.
+func (s *Stores) At(path string) Store {
+	if IsObject(path) {
+		return &s.objects
+	}
+	return s.local
+}
+
+// Open opens a file in its store.
+func (s *Stores) Open(ref Ref) (File, error) { return s.At(ref.Path).Open(ref) }
+
+// Stream returns a reader of a whole file, and announces that.
+func Stream(f File) io.Reader {
+	f.ExpectStream(Span{End: math.MaxInt64})
+	return io.NewSectionReader(f, 0, math.MaxInt64)
+}
+
+// IsObject reports whether a path is in an object store.
+func IsObject(path string) bool { return strings.HasPrefix(path, s3.Scheme) }
+
+// Join returns the path of a name in a folder. In a key, an empty name and ".." are names like any other.
+func Join(dir, name string) string {
+	if IsObject(dir) {
+		return dir + "/" + name
+	}
+	return filepath.Join(dir, name)
+}
+
+// Dir undoes Join.
+func Dir(path string) string {
+	if IsObject(path) {
+		return path[:strings.LastIndexByte(path, '/')]
+	}
+	return filepath.Dir(path)
+}

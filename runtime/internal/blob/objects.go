@@ -1,0 +1,123 @@
+package blob
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+)
+
+// objects is the Store of S3, where a folder is the keys that start with its name and a slash.
+type objects struct {
+	ctx context.Context
+	// folders has what a listing brought of the folders below it, until each is read.
+	folders map[string][]fs.DirEntry
+
+	mu          sync.Mutex // for the rest, and for the chunks of the open objects
+	open        []*object
+	limit, held int64
+	fetching    int // chunks that are held
+	spare       [][]byte
+}
+
+// Stat takes a URL for an object if there is one, unless it ends in a slash.
+func (s *objects) Stat(path string) (fs.FileInfo, error) {
+	var object s3.Object
+	var headErr error = &fs.PathError{Op: "stat", Path: path, Err: fs.ErrNotExist}
+	var heading sync.WaitGroup
+	dir, isFolder := strings.CutSuffix(path, "/")
+	isBucket := strings.Count(dir, "/") == 2
+	if !isFolder && !isBucket {
+		heading.Go(func() { object, headErr = s3.Head(s.ctx, path) })
+	}
+	below, err := s3.List(s.ctx, dir+"/", s3.FirstKey)
+	switch heading.Wait(); {
+	case headErr == nil && (object.Size > 0 || len(below) == 0): // some tools mark a folder with an empty object of its name
+		return entry{object, path[strings.LastIndexByte(path, '/')+1:], false}, nil
+	case err != nil:
+		return nil, err
+	case len(below) > 0 || isBucket:
+		return entry{name: dir[strings.LastIndexByte(dir, '/')+1:], isDir: true}, nil
+	}
+	return nil, headErr
+}
+
+func (s *objects) ReadDir(path string, want Want) ([]fs.DirEntry, error) {
+	if _, known := s.folders[path]; !known {
+		depth := s3.OneLevel
+		if want.Below {
+			depth = s3.AllLevels
+		}
+		listed, err := s3.List(s.ctx, path+"/"+want.Prefix, depth)
+		if err != nil {
+			return nil, err
+		}
+		folders := sortIntoFolders(path, listed)
+		if !want.Below {
+			return folders[path], nil
+		}
+		for folder, entries := range folders {
+			if s.folders == nil {
+				s.folders = map[string][]fs.DirEntry{}
+			}
+			if folder != path || want.Prefix == "" {
+				s.folders[folder] = entries
+			}
+		}
+		return folders[path], nil
+	}
+	return s.folders[path], nil
+}
+
+// sortIntoFolders returns the entries of top and of each folder below it, in the order that a file system's would have.
+func sortIntoFolders(top string, listed []s3.Object) map[string][]fs.DirEntry {
+	folders := map[string][]fs.DirEntry{top: nil}
+	var add func(path string, e entry)
+	add = func(path string, e entry) {
+		dir := Dir(path)
+		if _, known := folders[dir]; !known {
+			folders[dir] = nil
+			add(dir, entry{isDir: true})
+		}
+		// An empty object whose key ends in a slash only marks its folder.
+		if e.name = path[len(dir)+1:]; e.name != "" || e.isDir || e.object.Size > 0 {
+			folders[dir] = append(folders[dir], e)
+		}
+	}
+	for _, o := range listed {
+		if strings.HasPrefix(o.URL, top+"/") {
+			add(o.URL, entry{object: o})
+		}
+	}
+	for _, entries := range folders {
+		slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(a.Name(), b.Name()) })
+	}
+	return folders
+}
+
+// An entry is an object or a folder, as package fs describes files.
+type entry struct {
+	object s3.Object
+	name   string
+	isDir  bool
+}
+
+func (e entry) Name() string               { return e.name }
+func (e entry) Size() int64                { return e.object.Size }
+func (e entry) ModTime() time.Time         { return e.object.Modified }
+func (e entry) IsDir() bool                { return e.isDir }
+func (e entry) Sys() any                   { return e.object }
+func (e entry) Type() fs.FileMode          { return e.Mode() }
+func (e entry) Info() (fs.FileInfo, error) { return e, nil }
+
+func (e entry) Mode() fs.FileMode {
+	if e.isDir {
+		return fs.ModeDir
+	}
+	return 0
+}

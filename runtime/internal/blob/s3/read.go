@@ -1,0 +1,154 @@
+package s3
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+// An Object is one version of an object, or a folder, whose URL ends in a slash.
+type Object struct {
+	URL      string
+	Size     int64
+	Modified time.Time
+	ETag     string // without its quotes
+	Archived bool   // it can be read only if it has been restored
+}
+
+func unquote(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
+
+func quote(etag string) *string {
+	if etag == "" {
+		return nil
+	}
+	return aws.String(`"` + etag + `"`)
+}
+
+func isArchive(class string) bool { return class == "GLACIER" || class == "DEEP_ARCHIVE" }
+
+// Head looks up an object. Its reply has no body, so its errors say less than those of List.
+func Head(ctx context.Context, at string) (o Object, err error) {
+	err = do(ctx, "read", at, func(r *request) error {
+		out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
+		if err == nil {
+			o = Object{at, aws.ToInt64(out.ContentLength), aws.ToTime(out.LastModified), unquote(out.ETag), isArchive(string(out.StorageClass))}
+		}
+		return err
+	})
+	return o, err
+}
+
+// A Depth says how much of a prefix is listed.
+type Depth int
+
+// The depths.
+const (
+	FirstKey Depth = iota // enough to know whether there is any
+	OneLevel              // the objects and folders up to the next slash
+	AllLevels
+)
+
+// List returns what starts with a prefix. Not every store sorts that.
+func List(ctx context.Context, prefix string, depth Depth) (objects []Object, err error) {
+	bucket, key := split(prefix)
+	// XML cannot hold every character that a key can.
+	in := awss3.ListObjectsV2Input{Bucket: &bucket, Prefix: &key, EncodingType: types.EncodingTypeUrl}
+	switch depth {
+	case FirstKey:
+		in.MaxKeys = aws.Int32(1)
+	case OneLevel:
+		in.Delimiter = aws.String("/")
+	}
+	for {
+		var page *awss3.ListObjectsV2Output
+		if err := do(ctx, "list", prefix, func(r *request) (err error) {
+			if page, err = r.ListObjectsV2(ctx, &in, r.inRegion); err == nil && page.IsTruncated == nil {
+				return io.ErrUnexpectedEOF // the library takes an empty reply for an empty list
+			}
+			return err
+		}); err != nil {
+			return nil, err
+		}
+		for _, o := range page.Contents {
+			at := listedURL(bucket, o.Key, page.EncodingType)
+			objects = append(objects, Object{at, aws.ToInt64(o.Size), aws.ToTime(o.LastModified), unquote(o.ETag), isArchive(string(o.StorageClass))})
+		}
+		for _, folder := range page.CommonPrefixes {
+			objects = append(objects, Object{URL: listedURL(bucket, folder.Prefix, page.EncodingType)})
+		}
+		if !*page.IsTruncated || depth == FirstKey && len(objects) > 0 {
+			return objects, nil
+		}
+		if in.ContinuationToken = page.NextContinuationToken; aws.ToString(in.ContinuationToken) == "" {
+			return nil, &Error{URL: prefix, Problem: "the store cut its listing short, and did not say where it goes on; it must support ListObjectsV2", Lasting: true}
+		}
+	}
+}
+
+func listedURL(bucket string, key *string, encoding types.EncodingType) string {
+	name := aws.ToString(key)
+	if decoded, err := url.QueryUnescape(name); err == nil && encoding == types.EncodingTypeUrl {
+		name = decoded
+	}
+	return Scheme + bucket + "/" + name
+}
+
+// ReadAt fills p from an offset of an object, which must hold that much. It fails with [ErrChanged] unless
+// the object has the ETag, if one is given. A broken read goes on from where it stopped.
+func ReadAt(ctx context.Context, at, etag string, p []byte, offset int64) error {
+	return do(ctx, "read", at, func(r *request) error {
+		span := fmt.Sprintf("%d-%d", offset, offset+int64(len(p))-1)
+		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key, IfMatch: quote(etag), Range: aws.String("bytes=" + span)}, r.inRegion)
+		if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
+			return ErrChanged
+		} else if err != nil {
+			return err
+		}
+		defer func() { _ = out.Body.Close() }() // only read
+		// A store may ignore the condition or the range.
+		whole := out.ContentRange == nil && offset == 0 && aws.ToInt64(out.ContentLength) >= int64(len(p))
+		if etag != "" && unquote(out.ETag) != etag || !whole && !strings.HasPrefix(aws.ToString(out.ContentRange), "bytes "+span+"/") {
+			return ErrChanged
+		}
+		n, err := io.ReadFull(out.Body, p)
+		if p, offset, r.progressed = p[n:], offset+int64(n), n > 0; err != nil {
+			return fmt.Errorf("%w: %w", io.ErrUnexpectedEOF, err)
+		}
+		return nil
+	})
+}
+
+// A Document is a small object, read whole.
+type Document struct {
+	Data []byte
+	ETag string
+	Age  time.Duration // by the store's own clock
+}
+
+// Get reads a whole object.
+func Get(ctx context.Context, at string) (d Document, err error) {
+	err = do(ctx, "read", at, func(r *request) error {
+		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = out.Body.Close() }() // only read
+		now, known := awsmiddleware.GetServerTime(out.ResultMetadata)
+		if !known {
+			now = time.Now()
+		}
+		d.ETag, d.Age = unquote(out.ETag), now.Sub(aws.ToTime(out.LastModified))
+		d.Data, err = io.ReadAll(out.Body)
+		return err
+	})
+	return d, err
+}

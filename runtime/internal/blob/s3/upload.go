@@ -1,0 +1,166 @@
+package s3
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+// Amazon takes up to 10,000 parts, of 5 MiB to 5 GiB but for the last, and keys of up to 1,024 bytes.
+const (
+	mostParts     = 10_000
+	usualPartSize = 16 << 20
+	mostPartSize  = 5 << 30
+	longestKey    = 1024
+)
+
+// markName is the metadata by which an object is known to have come from an upload.
+const markName = "mrt-upload"
+
+// sending bounds the parts on their way, of all uploads together.
+var sending = make(chan struct{}, Parallel)
+
+// An Upload is an object that no reader sees until it is completed.
+type Upload struct {
+	URL, ID string
+	Mark    string
+	ETags   []string // of its parts
+}
+
+type span struct {
+	number       int32 // from 1
+	offset, size int64
+}
+
+// spansOf cuts an object into parts. An empty one has a single empty part.
+func spansOf(size int64) (spans []span) {
+	each := max(usualPartSize, (size+mostParts-1)/mostParts)
+	for offset := int64(0); offset < size || offset == 0; offset += each {
+		spans = append(spans, span{int32(len(spans) + 1), offset, min(each, size-offset)})
+	}
+	return spans
+}
+
+// Stage uploads so many bytes. After an error the upload may be left: see [Uploads].
+func Stage(ctx context.Context, at string, from io.ReaderAt, size int64) (Upload, error) {
+	return stage(ctx, at, size, func(ctx context.Context, r *request, id *string, s span) (*string, error) {
+		out, err := r.UploadPart(ctx, &awss3.UploadPartInput{
+			Bucket: r.bucket, Key: r.key, UploadId: id, PartNumber: &s.number, Body: io.NewSectionReader(from, s.offset, s.size), ContentLength: &s.size,
+		}, r.inRegion)
+		if err != nil {
+			return nil, err
+		}
+		return out.ETag, nil
+	})
+}
+
+type partSender func(ctx context.Context, r *request, id *string, s span) (etag *string, err error)
+
+func stage(ctx context.Context, at string, size int64, send partSender) (Upload, error) {
+	u, spans := Upload{URL: at, Mark: rand.Text()}, spansOf(size)
+	if _, key := split(at); len(key) > longestKey {
+		return u, &Error{URL: at, Problem: fmt.Sprintf("its key has %d bytes, and S3 takes %d; choose a shorter path or output.folder", len(key), longestKey), Lasting: true}
+	} else if spans[0].size > mostPartSize {
+		return u, &Error{URL: at, Problem: "it is larger than S3 allows an object to be; set output.part_size", Lasting: true}
+	}
+	if err := do(ctx, "write", at, func(r *request) error {
+		out, err := r.CreateMultipartUpload(ctx, &awss3.CreateMultipartUploadInput{Bucket: r.bucket, Key: r.key, Metadata: map[string]string{markName: u.Mark}}, r.inRegion)
+		if err != nil {
+			return err
+		}
+		u.ID = aws.ToString(out.UploadId)
+		return unlessEmpty(out.UploadId)
+	}); err != nil {
+		return u, err
+	}
+	u.ETags = make([]string, len(spans))
+	return u, Each(ctx, spans, func(ctx context.Context, s span) error {
+		sending <- struct{}{}
+		defer func() { <-sending }()
+		return do(ctx, "write", at, func(r *request) error {
+			etag, err := send(ctx, r, &u.ID, s)
+			if err != nil {
+				return err
+			}
+			u.ETags[s.number-1] = unquote(etag)
+			return unlessEmpty(etag)
+		})
+	})
+}
+
+// unlessEmpty notices a reply that was cut short, which the library may take for a success.
+func unlessEmpty(field *string) error {
+	if aws.ToString(field) == "" {
+		return io.ErrUnexpectedEOF
+	}
+	return nil
+}
+
+// Complete makes the object appear, and may be called again. It fails with [fs.ErrNotExist] if the upload was aborted.
+func (u Upload) Complete(ctx context.Context) error {
+	parts := make([]types.CompletedPart, len(u.ETags))
+	for i, etag := range u.ETags {
+		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: quote(etag)}
+	}
+	err := do(ctx, "write", u.URL, func(r *request) error {
+		out, err := r.CompleteMultipartUpload(ctx, &awss3.CompleteMultipartUploadInput{
+			Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		}, r.inRegion)
+		if err != nil {
+			return err
+		}
+		return unlessEmpty(out.ETag)
+	})
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var mark string
+	headErr := do(ctx, "read", u.URL, func(r *request) error {
+		out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
+		if err == nil {
+			mark = out.Metadata[markName]
+		}
+		return err
+	})
+	if headErr != nil || mark == u.Mark {
+		return headErr
+	}
+	return err
+}
+
+// Abort drops what was uploaded.
+func (u Upload) Abort(ctx context.Context) error {
+	return unlessMissing(do(ctx, "abort an upload of", u.URL, func(r *request) error {
+		_, err := r.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID}, r.inRegion)
+		return err
+	}))
+}
+
+// Uploads lists those under a prefix that are neither completed nor aborted. They can only be aborted.
+func Uploads(ctx context.Context, prefix string) (uploads []Upload, err error) {
+	bucket, key := split(prefix)
+	in := awss3.ListMultipartUploadsInput{Bucket: &bucket, Prefix: &key}
+	for {
+		var page *awss3.ListMultipartUploadsOutput
+		if err := do(ctx, "list the uploads of", prefix, func(r *request) (err error) {
+			page, err = r.ListMultipartUploads(ctx, &in, r.inRegion)
+			return err
+		}); err != nil {
+			return nil, err
+		}
+		for _, u := range page.Uploads {
+			uploads = append(uploads, Upload{URL: listedURL(bucket, u.Key, page.EncodingType), ID: aws.ToString(u.UploadId)})
+		}
+		if !aws.ToBool(page.IsTruncated) || len(page.Uploads) == 0 {
+			return uploads, nil
+		}
+		in.KeyMarker, in.UploadIdMarker = page.NextKeyMarker, page.NextUploadIdMarker
+	}
+}

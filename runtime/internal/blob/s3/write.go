@@ -1,0 +1,89 @@
+package s3
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"golang.org/x/sync/errgroup"
+)
+
+// Parallel is how many small requests are worth having in flight.
+const Parallel = 32
+
+// Put writes a small object, whatever is there.
+func Put(ctx context.Context, at string, data []byte) error {
+	return do(ctx, "write", at, func(r *request) error {
+		_, err := r.PutObject(ctx, &awss3.PutObjectInput{Bucket: r.bucket, Key: r.key, Body: bytes.NewReader(data)}, r.inRegion)
+		return err
+	})
+}
+
+// Replace writes a small object if it still has an ETag or, with none given, if it does not exist. Otherwise it fails
+// with [ErrChanged]. No other writer may have the same data, since that is how a write whose reply was lost is known.
+func Replace(ctx context.Context, at, old string, data []byte) (etag string, err error) {
+	var retried bool
+	err = do(ctx, "write", at, func(r *request) error {
+		in := &awss3.PutObjectInput{Bucket: r.bucket, Key: r.key, Body: bytes.NewReader(data), IfMatch: quote(old)}
+		if retried = r.isRetry; old == "" {
+			in.IfNoneMatch = aws.String("*")
+		}
+		out, err := r.PutObject(ctx, in, r.inRegion)
+		if err == nil {
+			etag = unquote(out.ETag)
+		} else if codeOf(err) == "NoSuchKey" {
+			return ErrChanged
+		}
+		return err
+	})
+	if retried && errors.Is(err, ErrChanged) {
+		if now, err := Get(ctx, at); err == nil && bytes.Equal(now.Data, data) {
+			return now.ETag, nil
+		}
+	}
+	return etag, err
+}
+
+// Delete removes objects. A missing one is no error. It takes a request for each, since stores differ in what a batch must carry.
+func Delete(ctx context.Context, urls ...string) error {
+	return Each(ctx, urls, func(ctx context.Context, at string) error {
+		return unlessMissing(do(ctx, "delete", at, func(r *request) error {
+			_, err := r.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
+			return err
+		}))
+	})
+}
+
+// DeleteVersion removes an object unless it has been replaced. Not every store knows that condition, so it looks first.
+func DeleteVersion(ctx context.Context, at, etag string) error {
+	now, err := Head(ctx, at)
+	if err != nil || now.ETag != etag {
+		return unlessMissing(err)
+	}
+	return Delete(ctx, at)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Each runs an operation on some items, [Parallel] at a time, until one fails.
+func Each[T any](ctx context.Context, items []T, operation func(context.Context, T) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(Parallel)
+	for _, item := range items {
+		group.Go(func() error {
+			if err := running.Err(); err != nil {
+				return err
+			}
+			return operation(running, item)
+		})
+	}
+	return group.Wait()
+}

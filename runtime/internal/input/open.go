@@ -1,0 +1,84 @@
+package input
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+const (
+	// A reader looks a little back for the start of a split's first line, and on for the end of its last.
+	lookBack, lookOn = 4 << 10, 32 << 10
+	// An object of up to this size is fetched whole, whichever parts of it are read.
+	smallObject = 256 << 10
+	footerSize  = 64 << 10
+)
+
+// An openSplit is of an object, and is being fetched already.
+type openSplit struct {
+	desc.Split
+	file blob.File
+}
+
+// Expect announces the splits that will be opened next, so that objects are fetched while those before them are mapped.
+// Limits, if not nil, has the most bytes that will be read of each.
+func (u *unpacker) Expect(splits []desc.Split, limits []int64) {
+	for i, s := range splits {
+		if !blob.IsObject(s.File.Path) {
+			continue
+		}
+		length := s.Length
+		if limits != nil {
+			length = min(length, limits[i])
+		}
+		if file, err := u.openAhead(s, length); err == nil { // or else it fails again in its turn
+			u.expected = append(u.expected, openSplit{s, file})
+		}
+	}
+}
+
+// forget drops the splits that were announced and not opened.
+func (u *unpacker) forget() {
+	for _, e := range slices.Backward(u.expected) {
+		e.file.Release()
+	}
+	u.expected = nil
+}
+
+func (u *unpacker) openAhead(s desc.Split, length int64) (blob.File, error) {
+	f := s.File
+	file, err := u.stores.Open(refOf(f))
+	switch {
+	case err != nil:
+		return nil, accessError(f.Path, err)
+	case f.Opaque:
+	case f.Size <= smallObject:
+		file.Expect(blob.Span{End: f.Size})
+	case f.Content == filetype.Zip, TraitsOf(u.options.Format).Stored != filetype.Plain && !f.Content.Packed():
+		file.Expect(blob.Span{End: endSize}, blob.Span{Start: f.Size - footerSize, End: f.Size})
+	default:
+		file.ExpectStream(blob.Span{Start: s.Start - lookBack, End: s.Start + length + lookOn})
+	}
+	return file, nil
+}
+
+// open opens the current split's file, and looks at what it holds if the listing has not. It may return a file with an error.
+func (u *unpacker) open() (file blob.File, err error) {
+	if len(u.expected) > 0 && u.expected[0].Split == u.split {
+		file, u.expected = u.expected[0].file, u.expected[1:]
+	} else if file, err = u.openAhead(u.split, u.split.Length); err != nil {
+		return nil, err
+	}
+	if !u.split.File.Unsniffed {
+		return file, nil
+	}
+	own := *u.split.File
+	if err := sniffOpen(&own, file, &u.scratch); err != nil {
+		return file, cmp.Or(u.ctx.Err(), accessError(own.Path, err))
+	}
+	u.split.File = &own
+	return file, nil
+}

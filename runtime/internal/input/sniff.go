@@ -1,0 +1,63 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// Files are sniffed a few at a time, which hides the latency of a network file system. An object store has more to hide.
+const (
+	sniffers   = 8
+	sniffBatch = 64
+)
+
+// sniffAll notes what the files hold. An object that would be one split whatever it holds is left to its task.
+func sniffAll(ctx context.Context, files []desc.InputFile, in spec.Input) error {
+	var objects []*desc.InputFile
+	var group errgroup.Group
+	group.SetLimit(sniffers)
+	for batch := range slices.Chunk(files, sniffBatch) {
+		for i := range batch {
+			if f := &batch[i]; f.Unsniffed && !mayBeCut(f, in) {
+				f.Content = filetype.OfName(f.Path)
+			} else if blob.IsObject(f.Path) {
+				objects = append(objects, f)
+			}
+		}
+		group.Go(func() (err error) {
+			var scratch fileEnds
+			for i := 0; i < len(batch) && ctx.Err() == nil && err == nil; i++ {
+				if batch[i].Stdin == nil && !blob.IsObject(batch[i].Path) {
+					err = sniff(ctx, &batch[i], &scratch)
+				}
+			}
+			return cmp.Or(err, ctx.Err())
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return s3.Each(ctx, objects, func(ctx context.Context, f *desc.InputFile) error { return sniff(ctx, f, new(fileEnds)) })
+}
+
+func mayBeCut(f *desc.InputFile, in spec.Input) bool {
+	traits, named := TraitsOf(in.Format), filetype.OfName(f.Path)
+	switch {
+	case traits.Opaque || in.Decoder != nil:
+		return false
+	case in.SplitLines > 0, in.UnfinishedLine == spec.LeaveLine && named == filetype.Plain:
+		return true
+	case traits.Stored != filetype.Plain, named != filetype.Plain && !named.Compressed():
+		return f.Size >= in.SplitSize()/bestCompression
+	}
+	return f.Size > in.SplitSize()
+}
