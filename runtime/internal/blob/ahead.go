@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math/bits"
 	"os"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 const (
 	// LeastAhead is the least memory that reading objects takes.
 	LeastAhead = 2 << 20
-	// A stream starts with small chunks, so that its reader soon has something to do.
+	// A stream starts with a small chunk, so that its reader soon has something to do.
 	firstChunk, largestChunk = 512 << 10, 8 << 20
 	firstWindow              = 4 << 10
 	mostFetching             = 128
@@ -50,7 +51,7 @@ func (s *objects) Open(ref Ref) (File, error) {
 
 func (o *object) Size() int64 { return o.Ref.Size }
 
-func (s *objects) chunkSize() int64 { return min(s.limit/8, largestChunk) }
+func (s *objects) chunkSize() int64 { return min(int64(1)<<(bits.Len64(uint64(s.limit/4))-1), largestChunk) }
 
 // Expect ignores spans that do not fit in memory together.
 func (o *object) Expect(spans ...Span) {
@@ -76,9 +77,11 @@ func (o *object) ExpectStream(span Span) {
 	s := o.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	size, end := min(firstChunk, s.chunkSize()), min(span.End, o.Ref.Size)
-	for start := max(span.Start, 0); start < end; start, size = start+size, min(2*size, s.chunkSize()) {
-		o.steps = append(o.steps, step{{Span: Span{start, min(start+size, end)}}})
+	end := min(span.End, o.Ref.Size)
+	for start, size := max(span.Start, 0), min(firstChunk, s.chunkSize()); start < end; size = s.chunkSize() {
+		// A store serves ranges best that lie within the parts of the upload, whose sizes are mostly powers of two.
+		stop := min(start+size, (start/s.chunkSize()+1)*s.chunkSize(), end)
+		o.steps, start = append(o.steps, step{{Span: Span{start, stop}}}), stop
 	}
 	s.fetchAhead()
 }
