@@ -32,7 +32,7 @@ test:
 
 # The race detector has no other way to the code that reads ahead.
 test-s3:
-	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt
+	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt ./runtime/internal/output
 
 test-slurm:
 	.ci/with-slurm $(GO_TEST) -tags slurm -run TestSlurm ./cmd/mrt

@@ -16,8 +16,10 @@ import (
 
 // The store's one account, and its buckets. Anybody may read the second.
 const (
-	Key, Secret          = "test-key", "test-secret"
-	Bucket, PublicBucket = "data", "public"
+	Key          = "test-key"
+	Secret       = "test-secret"
+	Bucket       = "data"
+	PublicBucket = "public"
 )
 
 // ErrNoStore says that the process does not run under .ci/with-s3.
@@ -104,4 +106,13 @@ func (s *Store) Uploads(ctx context.Context, prefix string) (keys []string, err 
 		keys = append(keys, (*u.Key)[len(prefix):])
 	}
 	return keys, nil
+}
+
+// Abort aborts the uploads under a prefix.
+func (s *Store) Abort(ctx context.Context, prefix string) error {
+	page, err := s.client.ListMultipartUploads(ctx, &s3.ListMultipartUploadsInput{Bucket: aws.String(Bucket), Prefix: &prefix})
+	for i := 0; err == nil && i < len(page.Uploads); i++ {
+		_, err = s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: aws.String(Bucket), Key: page.Uploads[i].Key, UploadId: page.Uploads[i].UploadId})
+	}
+	return err
 }

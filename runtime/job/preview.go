@@ -3,10 +3,11 @@ package job
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/driver"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/spec"
@@ -104,12 +105,12 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	for _, setting := range s.Settings() {
 		preview.Settings = append(preview.Settings, Setting(setting))
 	}
-	preview.addWarnings(p)
+	preview.addWarnings(ctx, p)
 	preview.Warnings = append(preview.Warnings, draft.Warnings...)
 	return preview, nil
 }
 
-func (p *Preview) addWarnings(planned *plan.Plan) {
+func (p *Preview) addWarnings(ctx context.Context, planned *plan.Plan) {
 	warnings, refusal := planned.Check()
 	b, err := planned.BudgetHere()
 	if err == nil {
@@ -122,12 +123,12 @@ func (p *Preview) addWarnings(planned *plan.Plan) {
 			p.Warnings = append(p.Warnings, "submit would refuse the job: "+err.Error())
 		}
 	}
-	if path := planned.Spec.Output.Path; exists(path) {
+	if path := planned.Spec.Output.Path; exists(ctx, path) {
 		p.Warnings = append(p.Warnings, "the output "+path+" exists, so submit needs --overwrite")
 	}
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
+func exists(ctx context.Context, path string) bool {
+	_, err := blob.New(ctx, disk.FS{}, 0).At(path).Stat(path)
 	return err == nil
 }

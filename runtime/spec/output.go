@@ -21,6 +21,9 @@ const (
 // outputPath keeps "-" for standard output, unless an earlier job has made a directory of that name.
 func outputPath(field *string) reader {
 	return func(n *node) (string, error) {
+		if path := strings.TrimRight(n.word(), "/"); isObject(path) && strings.Count(path, "//") > 1 {
+			return "", n.errorf("has two slashes in a row, which not every store keeps apart from one; remove one")
+		}
 		if n.word() != StandardStream || exists(n.layer.resolve(StandardStream+"/_SUCCESS")) {
 			return dataLocation(field)(n)
 		}

@@ -95,6 +95,8 @@ func pathText(n *node) (string, error) {
 		return "", n.errorf("mrt does not know the scheme %s; give an s3:// URL, or a path on a file system that this machine has mounted", scheme.FindString(path))
 	case n.bare == nil && strings.ContainsFunc(path, unicode.IsControl):
 		mistake = "has a control character; " + backslashRemedy
+	case strings.HasPrefix(path, "s3:/") && !isObject(path):
+		mistake = "lacks a slash; write s3://bucket/prefix"
 	case windowsDrive.MatchString(path):
 		mistake = "is a Windows path; give the path that this machine uses, with forward slashes"
 	case path == "~" || strings.HasPrefix(path, "~/"):

@@ -51,7 +51,9 @@ func (s *objects) Open(ref Ref) (File, error) {
 
 func (o *object) Size() int64 { return o.Ref.Size }
 
-func (s *objects) chunkSize() int64 { return min(int64(1)<<(bits.Len64(uint64(s.limit/4))-1), largestChunk) }
+func (s *objects) chunkSize() int64 {
+	return min(int64(1)<<(bits.Len64(uint64(s.limit/4))-1), largestChunk)
+}
 
 // Expect ignores spans that do not fit in memory together.
 func (o *object) Expect(spans ...Span) {

@@ -89,6 +89,12 @@ func Stream(f File) io.Reader {
 	return io.NewSectionReader(f, 0, math.MaxInt64)
 }
 
+// ClaimName is the object by which a job holds the folder that it writes.
+const ClaimName = "_mrt_claim"
+
+// IsFolderMark is true of the empty objects by which EMR and older Hadoop stand for a folder.
+func IsFolderMark(path string) bool { return IsObject(path) && strings.HasSuffix(path, "_$folder$") }
+
 // IsObject reports whether a path is in an object store.
 func IsObject(path string) bool { return strings.HasPrefix(path, s3.Scheme) }
 

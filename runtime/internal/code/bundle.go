@@ -49,7 +49,7 @@ func (l *Loader) addToBundle(ctx context.Context, dir string, f spec.SideFile) e
 	stores := blob.New(ctx, disk.FS{}, ahead)
 	info, err := stores.At(f.Path).Stat(f.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("it does not exist: correct the path, which is relative to the spec")
+		return errors.New("it does not exist: correct the URL or the path, which is relative to the spec")
 	} else if err != nil {
 		return err
 	}

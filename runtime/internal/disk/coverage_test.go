@@ -19,7 +19,6 @@ var fileOperation = regexp.MustCompile(`^(os|syscall|unix|filepath|ioutil)\.(Ope
 // allowed gives the reason for each package or file that may go round disk.
 var allowed = map[string]string{
 	"disk":                      "it makes the calls",
-	"input":                     "input files are not covered",
 	"proc/identity.go":          "reads /proc",
 	"blob/ahead.go":             "copies an object among the system's temporary files",
 	"proc/stray_linux.go":       "reads /proc",

@@ -1,7 +1,7 @@
 // Package disk is how the runtime opens, reads, lists and changes the files of its work directory
 // and its output. It adds the remedy to a full disk's error, and lets a test fail any chosen operation.
 //
-// It does not cover input files, the user's own code and side files, the system's files (/proc, /sys,
+// It does not cover the user's own code and side files, the system's files (/proc, /sys,
 // pipes and sockets), what child processes do, or looking up a file's metadata (stat, readlink and
 // reading an ACL). TestFileOperationsGoThroughDisk lists each call that goes round it.
 package disk

@@ -39,6 +39,8 @@ func inFile(path string, err error) error {
 // accessError returns an [Error] only for a lasting fault, since a retry may cure a lack of descriptors or an I/O error.
 func accessError(path string, err error) error {
 	switch refusal, ok := errors.AsType[*s3.Error](err); {
+	case errors.As(err, new(*Error)):
+		return err
 	case errors.Is(err, s3.ErrChanged):
 		return fault(path, "replaced after it was listed; "+leaveAlone)
 	case ok && refusal.Lasting && !isMissing(err):

@@ -102,7 +102,7 @@ func (g *glob) find(dir string, segments []string) error {
 	}
 	anyDepth := segment == "**"
 	want := blob.Want{Prefix: segment[:strings.IndexAny(segment, patternCharacters)], Below: anyDepth}
-	entries, err := g.stores.At(dir).ReadDir(dir, want)
+	entries, err := g.readDir(dir, want)
 	if isMissing(err) {
 		return nil
 	} else if err != nil {
@@ -110,7 +110,7 @@ func (g *glob) find(dir string, segments []string) error {
 	}
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case len(rest) > 0 && entry.Type().IsRegular(), isFolderMark(dir, entry):
+		case len(rest) > 0 && entry.Type().IsRegular():
 		case anyDepth && !isHidden(name):
 			err = g.follow(blob.Join(dir, name), entry, segments)
 		case !anyDepth && g.matchers[segment].matches(name):

@@ -160,7 +160,7 @@ func (l *lister) add(path string, info fs.FileInfo) error {
 }
 
 func (l *lister) addDirectory(dir string) error {
-	entries, err := l.stores.At(dir).ReadDir(dir, blob.Want{Below: l.recursive})
+	entries, err := l.readDir(dir, blob.Want{Below: l.recursive})
 	if err != nil {
 		return accessError(dir, err)
 	}
@@ -169,7 +169,7 @@ func (l *lister) addDirectory(dir string) error {
 		if isHidden(entry.Name()) && entry.Name() != "_SUCCESS" {
 			l.hidden = cmp.Or(l.hidden, path)
 		}
-		if isHidden(entry.Name()) || isFolderMark(dir, entry) || l.matched[path] || l.isExcluded(path) {
+		if isHidden(entry.Name()) || l.matched[path] || l.isExcluded(path) {
 			continue
 		}
 		info, ok, err := l.visit(path, entry)
@@ -208,9 +208,18 @@ func (l *lister) isJobOutput(dir string) bool {
 	return err == nil
 }
 
-// isFolderMark is true of the empty objects by which EMR and older Hadoop stand for a folder.
-func isFolderMark(dir string, entry fs.DirEntry) bool {
-	return blob.IsObject(dir) && strings.HasSuffix(entry.Name(), "_$folder$")
+// readDir refuses the output of a job that has yet to commit all of it.
+func (l *lister) readDir(dir string, want blob.Want) ([]fs.DirEntry, error) {
+	entries, err := l.stores.At(dir).ReadDir(dir, want)
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
+	if err != nil {
+		return nil, err
+	} else if blob.IsObject(dir) && has(blob.ClaimName) && !has("_SUCCESS") {
+		return nil, fault(dir, "is the output of a job that has not finished it; wait for that job or, if it died, submit it again")
+	}
+	return slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return blob.IsObject(dir) && blob.IsFolderMark(blob.Join(dir, e.Name())) }), nil
 }
 
 // visit looks up a path that a walk or a pattern came upon. It passes over dangling links,

@@ -18,8 +18,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-const claimFile = "_mrt_claim"
-
 // releaseTime is how long a job that ends may take to tidy a bucket. The next claim does what is left.
 const releaseTime = 10 * time.Second
 
@@ -37,9 +35,9 @@ type Bucket struct {
 // claimURL lies under the output's own prefix if it can, since a policy may allow no more than that.
 func claimURL(url string, singleFile bool) string {
 	if singleFile {
-		return blob.Join(blob.Dir(url), "_"+path.Base(url)+claimFile)
+		return blob.Join(blob.Dir(url), "_"+path.Base(url)+blob.ClaimName)
 	}
-	return blob.Join(url, claimFile)
+	return blob.Join(url, blob.ClaimName)
 }
 
 func isBucketRoot(url string) bool { return strings.Count(url, "/") == 2 }
@@ -65,8 +63,8 @@ func (b *Bucket) failure(err error) error {
 }
 
 func (b *Bucket) claim(ctx context.Context, o Options) (err error) {
-	if b.singleFile && isBucketRoot(b.url) {
-		return errors.New("it is a bucket, and with output.single_file it must name the object; choose another output.path")
+	if err := b.checkKind(ctx); err != nil {
+		return err
 	}
 	if o.Protected != nil {
 		for needed := range o.Protected {
@@ -89,6 +87,24 @@ func (b *Bucket) claim(ctx context.Context, o Options) (err error) {
 	b.job = o.Job
 	_, err = b.checkDestination(ctx)
 	return err
+}
+
+// checkKind refuses a name that would be both an object and a folder, which some stores cannot hold.
+func (b *Bucket) checkKind(ctx context.Context) error {
+	if isBucketRoot(b.url) && !b.singleFile {
+		return nil
+	}
+	// Any failure comes again with the claim, unless it is that a policy allows only the output's own prefix.
+	info, err := blob.New(ctx, b.files, 0).At(b.url).Stat(b.url)
+	switch {
+	case errors.Is(err, s3.ErrNoBucket): // some stores would make it
+		return err
+	case b.singleFile && (isBucketRoot(b.url) || err == nil && info.IsDir()):
+		return errors.New("it is a folder, and with output.single_file it must name the object; choose another output.path")
+	case !b.singleFile && err == nil && info.Size() > 0:
+		return errNotDirectory
+	}
+	return nil
 }
 
 // Release implements [Destination].
@@ -180,7 +196,7 @@ func (b *Bucket) listOld(ctx context.Context) (old oldOutput, err error) {
 	}
 	old.sizes = map[string]int64{}
 	for _, o := range objects {
-		if name := strings.TrimPrefix(o.URL, b.url+"/"); name != claimFile && (o.Size > 0 || !strings.HasSuffix(o.URL, "/")) {
+		if name := strings.TrimPrefix(o.URL, b.url+"/"); name != blob.ClaimName && !blob.IsFolderMark(o.URL) && (o.Size > 0 || !strings.HasSuffix(o.URL, "/")) {
 			old.sizes[name] = o.Size
 		}
 	}

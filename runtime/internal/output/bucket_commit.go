@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
+	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
@@ -22,7 +24,7 @@ import (
 func (b *Bucket) Commit(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
 	var files []upload
 	for part := range parts {
-		if !filepath.IsLocal(part.Name) || slices.Contains([]string{successFile, manifestFile, claimFile}, part.Name) || !utf8.ValidString(part.Name) {
+		if !filepath.IsLocal(part.Name) || slices.Contains([]string{successFile, manifestFile, blob.ClaimName}, part.Name) || !utf8.ValidString(part.Name) {
 			return b.failure(fmt.Errorf("a part cannot be named %q", part.Name))
 		}
 		files = append(files, upload{url: blob.Join(b.url, part.Name), from: part})
@@ -78,7 +80,7 @@ func (b *Bucket) commit(ctx context.Context, files []upload, parts iter.Seq[Part
 		}
 	}
 	if !b.singleFile {
-		j.Success = blob.Join(b.url, successFile)
+		j.Success, j.Replaces = blob.Join(b.url, successFile), len(old.sizes) > 0
 	}
 	if err := b.lease.update(ctx, func(r *claimRecord) { r.Journal = j }); err != nil {
 		return err
@@ -122,26 +124,72 @@ func (b *Bucket) stageOne(ctx context.Context, f upload) (s3.Upload, error) {
 }
 
 // followJournal deletes nothing of the old output but _SUCCESS until all of the new is in place.
-func (b *Bucket) followJournal(ctx context.Context, j *journal) (err error) {
-	if j.Success != "" {
-		err = s3.Delete(ctx, j.Success)
+func (b *Bucket) followJournal(ctx context.Context, j *journal) error {
+	remove := func(ctx context.Context, url string) error { return s3.Delete(ctx, url) }
+	success := slices.DeleteFunc([]string{j.Success}, func(url string) bool { return url == "" })
+	err := eachGuarded(ctx, b.lease, success, remove)
+	if err == nil {
+		err = eachGuarded(ctx, b.lease, j.Uploads, func(ctx context.Context, u s3.Upload) error { return u.Complete(ctx) })
 	}
 	if err == nil {
-		err = s3.Each(ctx, j.Uploads, func(ctx context.Context, u s3.Upload) error { return u.Complete(ctx) })
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("a commit was cut short, and cannot be finished because its uploads have been aborted; delete all under this path, with %s, and submit again", b.lease.url)
+		err = eachGuarded(ctx, b.lease, j.Stale, remove)
 	}
 	if err == nil {
-		err = s3.Delete(ctx, j.Stale...)
+		err = eachGuarded(ctx, b.lease, success, putEmpty)
 	}
-	if err == nil && j.Success != "" {
-		err = s3.Put(ctx, j.Success, nil)
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, errLeaseLost) {
 		return fmt.Errorf("only some of it may have been replaced: %w; once that is mended, the next job on this output replaces the rest first", err)
 	}
+	return err
+}
+
+func putEmpty(ctx context.Context, url string) error { return s3.Put(ctx, url, nil) }
+
+func eachGuarded[T any](ctx context.Context, l *lease, items []T, operation func(context.Context, T) error) error {
+	return s3.Each(ctx, items, func(ctx context.Context, item T) error {
+		return l.guard(ctx, func(ctx context.Context) error { return operation(ctx, item) })
+	})
+}
+
+// resumeJournal is followJournal for a commit whose uploads a lifecycle rule may have aborted since.
+func (b *Bucket) resumeJournal(ctx context.Context, j *journal) error {
+	pending, err := b.uploads(ctx)
+	if err != nil {
+		return err
+	}
+	isPending := map[string]bool{}
+	for _, u := range pending {
+		isPending[u.ID] = true
+	}
+	var lost, completed atomic.Bool
+	if err := s3.Each(ctx, j.Uploads, func(ctx context.Context, u s3.Upload) error {
+		done, err := u.Completed(ctx)
+		completed.CompareAndSwap(false, done)
+		lost.CompareAndSwap(false, !done && !isPending[u.ID])
+		return err
+	}); err != nil {
+		return err
+	}
+	switch {
+	case !lost.Load():
+		return b.followJournal(ctx, j)
+	case completed.Load():
+		return b.errHalfReplaced(j)
+	case j.Replaces: // the old output is whole, but perhaps for this
+		return eachGuarded(ctx, b.lease, []string{j.Success}, putEmpty)
+	}
 	return nil
+}
+
+func (b *Bucket) errHalfReplaced(j *journal) error {
+	folders := map[string]bool{}
+	for _, u := range j.Uploads {
+		if !isMarker(path.Base(u.URL)) {
+			folders[blob.Dir(u.URL)+"/part-*"] = true
+		}
+	}
+	return fmt.Errorf("a commit stopped midway, and its other uploads have been aborted since, so %.1000q are incomplete; delete those and %s, "+
+		"leave an empty %s beside anything that remains, and run that job again", slices.Sorted(maps.Keys(folders)), b.lease.url, successFile)
 }
 
 // recoverCommit finishes the commit that the claim tells of, or else aborts its uploads.
@@ -155,7 +203,7 @@ func (b *Bucket) recoverCommit(ctx context.Context) error {
 		return err
 	}
 	if record.Journal != nil {
-		if err := b.followJournal(ctx, record.Journal); err != nil {
+		if err := b.resumeJournal(ctx, record.Journal); err != nil {
 			return err
 		}
 	}
@@ -169,19 +217,22 @@ func (b *Bucket) recoverCommit(ctx context.Context) error {
 
 // abortStaged leaves the uploads of other keys, which are not this output's.
 func (b *Bucket) abortStaged(ctx context.Context, urls []string) error {
-	prefix := b.url
-	if !b.singleFile {
-		prefix += "/"
-	}
-	uploads, err := s3.Uploads(ctx, prefix)
+	uploads, err := b.uploads(ctx)
 	if err != nil {
 		return err
 	}
 	urls = slices.Sorted(slices.Values(urls))
-	return s3.Each(ctx, uploads, func(ctx context.Context, u s3.Upload) error {
+	return eachGuarded(ctx, b.lease, uploads, func(ctx context.Context, u s3.Upload) error {
 		if _, own := slices.BinarySearch(urls, u.URL); !own {
 			return nil
 		}
 		return u.Abort(ctx)
 	})
+}
+
+func (b *Bucket) uploads(ctx context.Context) ([]s3.Upload, error) {
+	if b.singleFile {
+		return s3.Uploads(ctx, b.url)
+	}
+	return s3.Uploads(ctx, b.url+"/")
 }

@@ -22,7 +22,7 @@ const (
 	renewAfter  = leaseTime / 6
 )
 
-var errLeaseLost = errors.New("another job has taken it over, as this one could not reach the store for a minute; submit again once that has ended")
+var errLeaseLost = errors.New("another job has taken it over, as this one was stopped or cut off for a minute; submit again once that has ended")
 
 // A claimRecord is stored as JSON, so a later mrt may add fields, and must read this.
 type claimRecord struct {
@@ -37,19 +37,21 @@ type claimRecord struct {
 
 // A journal is a commit that has happened, and that anybody may finish.
 type journal struct {
-	Uploads []s3.Upload
-	Stale   []string // the old objects that go
-	Success string   // the URL of _SUCCESS, unless the output is one file
+	Uploads  []s3.Upload
+	Stale    []string // the old objects that go
+	Replaces bool     // there was an old output
+	Success  string   // the URL of _SUCCESS, unless the output is one file
 }
 
 type lease struct {
 	url  string
 	stop context.CancelFunc
 
-	mu     sync.Mutex
-	record claimRecord
-	etag   string
-	lost   bool
+	mu      sync.Mutex
+	record  claimRecord
+	etag    string
+	written time.Time // when the last write began, by the wall clock, which runs on while a machine sleeps
+	lost    bool
 }
 
 // takeLease fails with [ErrBusy] while a live job has the claim. The record keeps what a dead one left to do.
@@ -94,9 +96,10 @@ func (l *lease) write(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	began := time.Now().Round(0)
 	etag, err := s3.Replace(ctx, l.url, l.etag, data)
 	if err == nil {
-		l.etag = etag
+		l.etag, l.written = etag, began
 	}
 	return err
 }
@@ -141,6 +144,24 @@ func (l *lease) renew(ctx context.Context) {
 			_ = l.update(ctx, func(*claimRecord) {}) // the commit finds out if the claim is lost
 		}
 	}
+}
+
+// guard runs an operation that only the holder may, and ends its retries before the claim could pass to another job.
+// So a job that was suspended does no harm when it wakes.
+func (l *lease) guard(ctx context.Context, operation func(context.Context) error) error {
+	written := func() time.Time {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return l.written
+	}
+	if time.Since(written()) > 2*renewAfter {
+		if err := l.update(ctx, func(*claimRecord) {}); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithDeadline(ctx, written().Add(leaseTime-renewAfter/2))
+	defer cancel()
+	return operation(ctx)
 }
 
 func (l *lease) current() claimRecord {

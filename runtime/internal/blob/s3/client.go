@@ -55,7 +55,7 @@ var current struct {
 }
 
 func connect(ctx context.Context) (_ *client, err error) {
-	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") && !strings.HasPrefix(v, "MRT_S3_") })
+	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") && !strings.HasPrefix(v, "MRT_S3_TIMEOUT=") })
 	current.Lock()
 	defer current.Unlock()
 	if current.client == nil || !slices.Equal(variables, current.variables) {

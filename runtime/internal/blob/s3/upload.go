@@ -121,18 +121,20 @@ func (u Upload) Complete(ctx context.Context) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	var mark string
-	headErr := do(ctx, "read", u.URL, func(r *request) error {
-		out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
-		if err == nil {
-			mark = out.Metadata[markName]
-		}
-		return err
-	})
-	if headErr != nil || mark == u.Mark {
+	if done, headErr := u.Completed(ctx); done || headErr != nil {
 		return headErr
 	}
 	return err
+}
+
+// Completed reports whether the object at the upload's URL came from it.
+func (u Upload) Completed(ctx context.Context) (done bool, err error) {
+	err = do(ctx, "read", u.URL, func(r *request) error {
+		out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
+		done = err == nil && out.Metadata[markName] == u.Mark
+		return err
+	})
+	return done, unlessMissing(err)
 }
 
 // Abort drops what was uploaded.
