@@ -12,5 +12,5 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 run:
-  build-tags: [slurm]
+  build-tags: [slurm, kubernetes]
   allow-parallel-runners: true

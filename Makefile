@@ -9,7 +9,7 @@ GO_TEST := go test -count=1 -parallel=4 -timeout=20m
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
 
-.PHONY: dist install-check build bench demo test test-s3 test-slurm race lint cross
+.PHONY: dist install-check build bench demo test test-s3 test-kubernetes test-slurm race lint cross
 
 build:
 	go build -o bin/mrt ./cmd/mrt
@@ -34,6 +34,9 @@ test:
 test-s3:
 	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt ./runtime/internal/output
 
+test-kubernetes:
+	.ci/with-kubernetes .ci/with-s3 $(GO_TEST) -tags kubernetes -run TestKubernetes ./cmd/mrt
+
 test-slurm:
 	.ci/with-slurm $(GO_TEST) -tags slurm -run TestSlurm ./cmd/mrt
 
@@ -43,7 +46,7 @@ race:
 	GORACE="atexit_sleep_ms=0 $$GORACE" $(GO_TEST) -race -vet=off ./...
 
 lint:
-	go vet -tags slurm ./...
+	go vet -tags slurm,kubernetes ./...
 	$(GOLANGCI_LINT) run
 
 cross:

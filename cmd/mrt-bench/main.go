@@ -42,7 +42,8 @@ Suites:
   memory   peak memory against runtime.memory, at limits of its own, on usual and odd jobs
   cookbook each job of docs/cookbook.md once: its peak memory, and its output against DuckDB's
   s3       word count and routes from S3 to S3, against the disk and DuckDB; run it under .ci/with-s3
-  slurm    word count and sort on three nodes of a Slurm cluster, against three local workers`,
+  slurm    word count and sort on three nodes of a Slurm cluster, against three local workers, and with a slow node
+  kubernetes word count in three pods, against three local workers; run it under .ci/with-kubernetes .ci/with-s3`,
 		Args: cobra.NoArgs, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := b.configure(o); err != nil {

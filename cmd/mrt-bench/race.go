@@ -160,7 +160,7 @@ func (b *bench) run(e entrant, m *measurement) (err error) {
 	}
 	output := filepath.Join(b.data, outputDir)
 	if e.peer == nil {
-		if err := readManifest(output, m); err != nil {
+		if err := readManifest(output, m, e.runs); err != nil {
 			return err
 		}
 	}
@@ -210,7 +210,7 @@ func (b *bench) execute(e entrant, m *measurement) (err error) {
 	return nil
 }
 
-func readManifest(output string, m *measurement) error {
+func readManifest(output string, m *measurement, runs int) error {
 	content, err := os.ReadFile(filepath.Join(output, "_manifest.json"))
 	if err != nil {
 		return err
@@ -224,6 +224,14 @@ func readManifest(output string, m *measurement) error {
 	}
 	m.PeakScratch, m.Spills = max(m.PeakScratch, manifest.PeakScratch), manifest.Counters[wire.Spills]
 	m.Serial = serialShare(&manifest)
+	first := manifest.Seconds
+	for _, t := range manifest.Tasks {
+		if len(t.History) == 0 || t.History[0].Node == "" {
+			return nil
+		}
+		first = min(first, t.History[0].Start)
+	}
+	m.Start += first / float64(runs)
 	return nil
 }
 

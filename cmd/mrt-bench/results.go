@@ -42,6 +42,7 @@ type measurement struct {
 	PeakScratch int64     `json:"peak_scratch,omitempty"`
 	Spills      int64     `json:"spills,omitempty"`
 	StoreCPU    float64   `json:"store_cpu_seconds,omitempty"` // the mean, with the proxy's
+	Start       float64   `json:"start_seconds,omitempty"`     // the mean time until a first attempt began on a cluster
 	Serial      float64   `json:"serial_share,omitempty"`      // of the last run
 }
 

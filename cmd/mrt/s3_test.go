@@ -63,7 +63,7 @@ func (b *bucket) url() string {
 //	put FILE|DIR KEY              upload; the key may have Go's escapes, and start with public:
 //	get KEY DIR                   download a folder
 //	keys KEY, uploads KEY         print the keys of the objects, or of the unfinished uploads, that start so
-//	abort KEY                     abort those uploads
+//	delete KEY, abort KEY         remove those
 //	inject FAULT PATTERN [COUNT]  answer the requests that match so, or the first COUNT of them; see faultNamed
 //	requests                      print the requests since the last inject, and the bytes of their replies
 func TestS3(t *testing.T) {
@@ -81,6 +81,14 @@ func withBucket(p testscript.Params, store *s3test.Store) testscript.Params {
 	p.Cmds["uploads"] = command("KEY", 1, printList((*s3test.Store).Uploads))
 	p.Cmds["abort"] = command("KEY", 1, func(ts *testscript.TestScript, args []string) {
 		ts.Check(bucketOf(ts).Abort(context.Background(), bucketOf(ts).prefix+args[0]))
+	})
+	p.Cmds["delete"] = command("KEY", 1, func(ts *testscript.TestScript, args []string) {
+		b := bucketOf(ts)
+		names, err := b.Keys(context.Background(), b.prefix+args[0])
+		for _, name := range names {
+			err = errors.Join(err, b.Delete(context.Background(), b.prefix+args[0]+name))
+		}
+		ts.Check(err)
 	})
 	p.Cmds["inject"] = command("FAULT PATTERN [COUNT]", 2, inject)
 	p.Cmds["requests"] = command("nothing", 0, func(ts *testscript.TestScript, _ []string) {

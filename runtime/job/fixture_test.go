@@ -42,7 +42,7 @@ func TestFixtureOpensWhole(t *testing.T) {
 	for _, stored := range j.Results() {
 		r, err := stored.Load()
 		must(t, err)
-		must(t, stored.Adopt(t.Context(), r, t.TempDir()))
+		must(t, stored.Adopt(t.Context(), r, t.TempDir(), ""))
 		for _, f := range r.Files {
 			got = append(got, describeFile(t, r.Path(f), f.Kind)...)
 		}

@@ -26,7 +26,6 @@ func Sample(ctx context.Context, s *spec.Spec, records int64, o Options, look fu
 	trial := *s
 	trial.Output.Path = filepath.Join(temp, "out")
 	trial.Runtime.Cache, trial.Runtime.Attempts = false, 1
-	trial.Runtime.Executor = spec.OnThisMachine
 	d, err := driver.Submit(ctx, &trial, driver.Options{Notice: o.Notice, Stdin: o.Stdin, ProfileDir: o.ProfileDir, Trial: records, TrialDir: filepath.Join(temp, "work")})
 	if err != nil {
 		return err

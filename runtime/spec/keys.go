@@ -55,6 +55,7 @@ func jobKeys(s *Spec) []key {
 		{name: "env", readFree: environment(&s.Env)},
 		table("runtime", append(runtimeKeys(&s.Runtime), value("ignore_env", "[]", variablePatterns(&s.IgnoreEnv)))...),
 		table("slurm", slurmKeys(&s.Slurm)...),
+		table("kubernetes", when(func() bool { return s.Runtime.Executor == OnKubernetes }, kubernetesKeys(&s.Kubernetes)...)...),
 	}
 }
 
@@ -204,7 +205,9 @@ func runtimeKeys(rt *Runtime) []key {
 		value("cache", "false", boolean(&rt.Cache)),
 		value("cache_size", "20GiB", size(&rt.CacheSize, 0, maxSize)),
 		value("log_size", "8MiB", size(&rt.LogSize, 4<<10, maxSize)),
-		value("executor", "local", choice(&rt.Executor, OnThisMachine, OnSlurm)),
+		value("executor", "local", choice(&rt.Executor, OnThisMachine, OnSlurm, OnKubernetes)),
+		when(func() bool { return rt.Executor != OnThisMachine }, value("speculate", "true", boolean(&rt.Speculate)))[0],
+		value("scratch", "", clearable(objectLocation(&rt.Scratch))),
 	}
 }
 

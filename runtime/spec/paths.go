@@ -27,6 +27,16 @@ func location(field *string) reader {
 	}
 }
 
+// objectLocation takes only an s3:// URL.
+func objectLocation(field *string) reader {
+	return func(n *node) (string, error) {
+		if path, err := pathText(n); err == nil && (!isObject(path) || strings.Count(strings.TrimRight(path, "/"), "//") > 1) {
+			return "", n.mismatch(`a URL such as "s3://bucket/mrt"; a folder on a disk goes in runtime.work_dir`)
+		}
+		return dataLocation(field)(n)
+	}
+}
+
 func isObject(path string) bool { return strings.HasPrefix(path, objectScheme) }
 
 // dataLocation takes an s3:// URL too.

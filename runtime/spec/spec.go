@@ -8,14 +8,15 @@ const Auto = -1
 
 // A Spec is a job as its layers of configuration describe it. Its paths are absolute.
 type Spec struct {
-	Path     string // of the spec's own file
-	Name     string
-	Stages   []Stage // each after those it reads; the last writes the output
-	Pipeline Pipeline
-	Output   Output
-	Env      map[string]string
-	Runtime  Runtime
-	Slurm    Slurm
+	Path       string // of the spec's own file
+	Name       string
+	Stages     []Stage // each after those it reads; the last writes the output
+	Pipeline   Pipeline
+	Output     Output
+	Env        map[string]string
+	Runtime    Runtime
+	Slurm      Slurm
+	Kubernetes Kubernetes
 	// IgnoreEnv is runtime.ignore_env: inherited variables, by name or pattern, whose change does not stop a reuse.
 	IgnoreEnv []string
 
@@ -164,6 +165,8 @@ type Runtime struct {
 	Executor    Executor
 	LogSize     int64 // of each attempt; 0 for no limit
 	SkipFiles   int
+	Speculate   bool   // on a cluster, a straggler gets a twin
+	Scratch     string // an s3:// URL for the tasks' results; empty for WorkDir
 }
 
 // An Executor is a value of runtime.executor.
@@ -173,6 +176,7 @@ type Executor string
 const (
 	OnThisMachine Executor = "local"
 	OnSlurm       Executor = "slurm"
+	OnKubernetes  Executor = "kubernetes"
 )
 
 // Slurm holds what to ask of Slurm. What is left out, the cluster decides.
@@ -183,6 +187,19 @@ type Slurm struct {
 	Time       time.Duration
 	Args       []string // more for salloc
 	ScratchDir string   // on each node's own disk
+}
+
+// Kubernetes describes a job's pods. What is left out, kubectl's settings or the cluster decide.
+type Kubernetes struct {
+	Pods           int
+	Image          string
+	CPU            string // of each pod, as Kubernetes writes it
+	Arch           string // as Go and Kubernetes name it
+	Namespace      string
+	Context        string
+	ServiceAccount string
+	PodTemplate    string // a file
+	Worker         string // an mrt for the pods' platform
 }
 
 // An InputFormat is a value of input.format.

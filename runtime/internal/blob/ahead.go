@@ -17,7 +17,8 @@ const (
 	// A stream starts with a small chunk, so that its reader soon has something to do.
 	firstChunk, largestChunk = 512 << 10, 8 << 20
 	firstWindow              = 4 << 10
-	mostFetching             = 128
+	// MostFetching is how many requests a reader may have in flight.
+	MostFetching = 128
 )
 
 // A chunk is a span of an object that one request fetches.
@@ -93,7 +94,7 @@ func (s *objects) fetchAhead() {
 	for _, o := range s.open {
 		for _, next := range o.steps {
 			for _, c := range next {
-				if c.done == nil && (s.fetching >= mostFetching || s.held+c.End-c.Start > s.limit-s.limit/4) {
+				if c.done == nil && (s.fetching >= MostFetching || s.held+c.End-c.Start > s.limit-s.limit/4) {
 					return
 				}
 				o.start(c)
@@ -200,7 +201,7 @@ func (o *object) newWindow(offset, wanted int64) *chunk {
 	}
 	// Each column of a table may have a window, and all must fit.
 	size = min(size, s.chunkSize(), max(s.limit/int64(4*(len(o.windows)+1)), wanted))
-	for len(o.windows) > 0 && (s.held+size > s.limit || len(o.windows) >= mostFetching) {
+	for len(o.windows) > 0 && (s.held+size > s.limit || len(o.windows) >= MostFetching) {
 		s.drop(o.windows[0])
 		o.windows = slices.Delete(o.windows, 0, 1)
 	}

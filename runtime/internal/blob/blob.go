@@ -83,6 +83,16 @@ func (s *Stores) At(path string) Store {
 // Open opens a file in its store.
 func (s *Stores) Open(ref Ref) (File, error) { return s.At(ref.Path).Open(ref) }
 
+// OpenStream opens a file of some size, which will be read through.
+func OpenStream(ctx context.Context, files disk.FS, path string, size int64) (File, error) {
+	const ahead = 8 << 20
+	f, err := New(ctx, files, ahead).Open(Ref{Path: path, Size: size})
+	if err == nil {
+		f.ExpectStream(Span{End: size})
+	}
+	return f, err
+}
+
 // Stream returns a reader of a whole file, and announces that.
 func Stream(f File) io.Reader {
 	f.ExpectStream(Span{End: math.MaxInt64})

@@ -161,7 +161,7 @@ const uncheckedNotice = "reusing results from an older mrt, which did not record
 	"if those have changed, run mrt clean and submit again"
 
 // Reuse makes a result in dir out of the candidate. The notice, if there is one, is for the user.
-func (c *Candidate) Reuse(ctx context.Context, dir string) (r *desc.Result, notice string, err error) {
+func (c *Candidate) Reuse(ctx context.Context, dir, remote string) (r *desc.Result, notice string, err error) {
 	if r, err = c.Load(); err != nil {
 		return nil, "", err
 	}
@@ -180,7 +180,7 @@ func (c *Candidate) Reuse(ctx context.Context, dir string) (r *desc.Result, noti
 	if c.byPlace {
 		r.FirstData, r.Data = cmp.Or(r.FirstData, r.Data), c.data
 	}
-	if err := c.Adopt(ctx, r, dir); err != nil {
+	if err := c.Adopt(ctx, r, dir, remote); err != nil {
 		return nil, "", err
 	}
 	if CodeChange(r.Conditions, c.now, c.ignoreEnv) == "" {

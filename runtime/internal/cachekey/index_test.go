@@ -61,7 +61,7 @@ func TestConditionsStopAReuse(t *testing.T) {
 			now, task := planned(c.timeout)
 			for _, keepFinished := range []bool{false, true} {
 				candidate := NewIndex(now, []*store.Job{j}, keepFinished).Take(Query{Task: task, Code: slices.Values([]desc.Code{code})})
-				reused, notice, err := candidate.Reuse(t.Context(), t.TempDir())
+				reused, notice, err := candidate.Reuse(t.Context(), t.TempDir(), "")
 				if (reused != nil) != (c.refusal == "") || !strings.Contains(notice, c.refusal) {
 					t.Errorf("--keep-finished=%v: reused %v, notice %q, error %v", keepFinished, reused != nil, notice, err)
 				}

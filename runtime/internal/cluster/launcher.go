@@ -2,22 +2,29 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"os/exec"
 )
 
 // A Launcher is all that [Remote] needs from a cluster's scheduler.
 type Launcher interface {
 	// Acquire returns the job's nodes, and is called once, before the other methods. If the nodes
-	// are not to be had at once, it calls waiting, and again with each notice for the user. A notice may be empty.
+	// are not to be had at once, it calls waiting, and from then on with each notice for the user. A notice may be empty.
 	Acquire(ctx context.Context, waiting func(notice string)) (Allocation, error)
+	// Prepare waits until a node can run mrt, given the driver's copy of that, and returns the command line that does so there.
+	// It is called before each Command. An error ends the job. Calls may be concurrent.
+	Prepare(ctx context.Context, node, worker string) ([]string, error)
 	// Command returns a command that runs args on a node, and relays their standard streams.
 	// It must last as long as they do, and end them when it gets SIGTERM. Calls may be concurrent.
 	Command(node string, args ...string) *exec.Cmd
-	// Check returns an error if the allocation is known to have ended. Calls may be concurrent.
+	// Check returns an error if the allocation is known to have ended, or is [ErrSuspended]. Calls may be concurrent.
 	Check(ctx context.Context) error
 	// Release gives the nodes back or withdraws the request. It is called last, even if Acquire failed.
 	Release()
 }
+
+// ErrSuspended says that the scheduler has stopped the nodes' processes, and will let them go on.
+var ErrSuspended = errors.New("the allocation is suspended")
 
 // An Allocation is the nodes that a job may use.
 type Allocation struct {
@@ -26,7 +33,9 @@ type Allocation struct {
 	Memory     int64  // likewise; 0 if the scheduler sets no limit
 	MaxStarts  int    // of worker processes on all nodes together; 0 if the scheduler sets no limit
 	ScratchDir string // on each node; empty for its temporary directory
-	Terms      Terms
+	// Elastic says that the nodes are alike, come one by one, and are replaced when they are lost.
+	Elastic bool
+	Terms   Terms
 }
 
 // Terms are the scheduler's own words, for messages.

@@ -45,17 +45,22 @@ type link struct {
 
 type remoteAttempt struct {
 	meter *meter.Meter
-	ended chan *desc.Failure
+	log   string
+	ended chan ending
 }
 
 // startLink starts a node's worker process, and returns once that has checked its paths.
 // Its errors are worded to follow the node's name.
-func startLink(r *remote, node string) (*link, plan.Machine, error) {
+func startLink(r *remote, node string, mrt []string) (*link, plan.Machine, error) {
+	access, err := r.access()
+	if err != nil {
+		return nil, plan.Machine{}, fmt.Errorf("has no access to the store: %w", err)
+	}
 	l := &link{
 		limits: r.limits, terms: r.allocation.Terms, closed: r.ctx.Done(),
 		hello: make(chan hello, 1), lost: make(chan struct{}), running: map[int]*remoteAttempt{},
 	}
-	if err := l.launch(r.Launcher.Command(node, r.Worker, "worker")); err != nil {
+	if err := l.launch(r.Launcher.Command(node, append(mrt, "worker")...)); err != nil {
 		return nil, plan.Machine{}, err
 	}
 	r.running.Go(func() {
@@ -65,17 +70,30 @@ func startLink(r *remote, node string) (*link, plan.Machine, error) {
 		case <-l.lost:
 		}
 	})
-	go l.sendHeartbeats(&setup{Paths: r.Paths, ScratchDir: r.allocation.ScratchDir, ScratchKey: l.terms.ScratchKey})
-	machine, err := l.awaitHello(r.ctx, r.Worker)
+	go l.sendHeartbeats(r, &setup{Paths: r.Paths, ScratchDir: r.allocation.ScratchDir, ScratchKey: l.terms.ScratchKey, Apart: r.Apart, Access: access})
+	machine, err := l.awaitHello(r)
 	if err != nil {
 		l.end()
 		return nil, plan.Machine{}, err
 	}
-	go proc.Watch(l.limits.silence, l.lost, &l.reports, func() {
-		l.timedOut.Store(true)
-		l.abort()
-	})
+	go l.watch(r)
 	return l, machine, nil
+}
+
+// watch ends a worker process that has gone silent, unless the scheduler has suspended it.
+func (l *link) watch(r *remote) {
+	for !l.isLost() {
+		proc.Watch(l.limits.silence, l.lost, &l.reports, func() {
+			before := l.reports.Load()
+			if errors.Is(r.Launcher.Check(r.ctx), ErrSuspended) {
+				return
+			}
+			if time.Sleep(l.limits.end); l.reports.Load() == before { // or else it has just been resumed
+				l.timedOut.Store(true)
+				l.abort()
+			}
+		})
+	}
 }
 
 func (l *link) launch(cmd *exec.Cmd) error {
@@ -96,16 +114,23 @@ func (l *link) launch(cmd *exec.Cmd) error {
 }
 
 // sendHeartbeats sends the setup, and then empty orders until the input is closed.
-func (l *link) sendHeartbeats(first *setup) {
-	for o := (order{Setup: first}); l.orders.send(o) == nil; o = (order{}) {
+func (l *link) sendHeartbeats(r *remote, first *setup) {
+	sent := first.Access
+	for o := (order{Setup: first}); l.orders.send(o) == nil; {
 		select {
 		case <-l.lost:
 		case <-time.After(orphanLimit / 10):
 		}
+		o = order{}
+		// Credentials that cannot be renewed now may be the next time.
+		if access, err := r.access(); err == nil && access != nil && access.Credentials != sent.Credentials {
+			o.Access, sent = access, access
+		}
 	}
 }
 
-func (l *link) awaitHello(ctx context.Context, program string) (none plan.Machine, _ error) {
+func (l *link) awaitHello(r *remote) (none plan.Machine, _ error) {
+	ctx, program := r.ctx, r.Worker
 	select {
 	case h := <-l.hello:
 		if h.Version != workerVersion {
@@ -116,6 +141,9 @@ func (l *link) awaitHello(ctx context.Context, program string) (none plan.Machin
 		}
 		return h.Machine, nil
 	case <-l.lost:
+		if r.Apart != nil {
+			return none, fmt.Errorf("did not start mrt. %s says: %s", l.terms.Scheduler, l.lossReason())
+		}
 		return none, fmt.Errorf("did not start %s; if it cannot see that path, put runtime.work_dir on a file system that all nodes share. %s says: %s", program, l.terms.Scheduler, l.lossReason())
 	case <-time.After(l.limits.start):
 		l.end()
@@ -144,12 +172,14 @@ func (l *link) handle(r report) {
 	}
 	for _, p := range r.Progress {
 		if a := l.running[p.Slot]; a != nil {
-			a.meter.Done.Store(p.Done)
+			if a.meter.Done.Store(p.Done); len(p.Log) > 0 {
+				appendToLog(a.log, p.Log)
+			}
 			a.meter.AddScratch(p.Scratch - a.meter.Scratch.Load())
 		}
 	}
 	if e := r.Ended; e != nil && l.running[e.Slot] != nil {
-		l.running[e.Slot].ended <- e.Failure
+		l.running[e.Slot].ended <- *e
 		delete(l.running, e.Slot)
 	}
 }
@@ -189,8 +219,8 @@ func (l *link) isLost() bool {
 	}
 }
 
-func (l *link) run(ctx context.Context, slot int, d *desc.Description, m *meter.Meter) (failure *desc.Failure, answered bool) {
-	a := &remoteAttempt{m, make(chan *desc.Failure, 1)}
+func (l *link) run(ctx context.Context, slot int, d *desc.Description, m *meter.Meter) (e ending, answered bool) {
+	a := &remoteAttempt{m, d.Log, make(chan ending, 1)}
 	l.mu.Lock()
 	l.running[slot] = a
 	l.mu.Unlock()
@@ -198,12 +228,12 @@ func (l *link) run(ctx context.Context, slot int, d *desc.Description, m *meter.
 	cancelled := ctx.Done()
 	for {
 		select {
-		case failure = <-a.ended:
-			return failure, true
+		case e = <-a.ended:
+			return e, true
 		case <-l.lost:
-			return nil, false
+			return e, false
 		case <-l.closed:
-			return nil, false
+			return e, false
 		case <-cancelled:
 			cancelled = nil
 			_ = l.orders.send(order{Slot: slot, Cancel: true})

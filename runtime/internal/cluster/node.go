@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -29,9 +31,17 @@ type node struct {
 	waiting []Worker // that the driver gave up while there was no worker process
 }
 
+// An unprepared is the launcher's word that it cannot provide a node.
+type unprepared struct{ error }
+
 func (n *node) start() (plan.Machine, error) {
+	r := n.remote
+	mrt, err := r.Launcher.Prepare(r.ctx, n.name, r.Worker)
+	if err != nil {
+		return plan.Machine{}, unprepared{err}
+	}
 	n.starts++
-	l, machine, err := startLink(n.remote, n.name)
+	l, machine, err := startLink(r, n.name, mrt)
 	if err != nil {
 		return machine, fmt.Errorf("node %s %w", n.name, err)
 	}
@@ -59,30 +69,72 @@ func (n *node) supervise() {
 		}
 		loss := n.loss(n.current())
 		r.announce(Event{Notice: loss.Error() + "; its attempts run again"})
-		if n.restart() {
-			continue
-		}
-		if !n.jobLasts() {
+		if _, err := n.restart(r.limits.restart); errors.As(err, new(unprepared)) {
+			n.giveUp(err)
+			return
+		} else if err != nil {
+			n.giveUp(loss)
 			return
 		}
-		r.announce(Event{Notice: "node " + n.name + " is given up"})
-		if r.abandoned.Add(1) == int64(len(r.nodes)) {
-			r.announce(Event{Err: fmt.Errorf("no node of %s is left; submit again to resume. Last, %w", r.allocation.Terms.Allocation, loss)})
-		}
+		n.mu.Lock()
+		workers := n.waiting
+		n.waiting = nil
+		n.mu.Unlock()
+		r.announce(Event{Workers: workers, Notice: "node " + n.name + " is back"})
+	}
+}
+
+// join starts a node of an elastic allocation whenever it comes, and announces its workers.
+func (n *node) join(number int) {
+	r := n.remote
+	machine, err := n.restart(0)
+	if err != nil {
+		n.giveUp(err)
 		return
+	}
+	r.budgeting.Do(func() {
+		if r.each, err = r.budget([]plan.Machine{machine}); err != nil {
+			r.announce(Event{Err: err})
+		} else {
+			r.announce(Event{Budget: &r.each, Notice: r.summary()})
+		}
+	})
+	var e Event
+	for slot := range r.each.Workers {
+		e.Workers = append(e.Workers, Worker{number + slot*len(r.nodes), n.name})
+	}
+	r.announce(e)
+	n.supervise()
+}
+
+func (n *node) giveUp(why error) {
+	r := n.remote
+	switch _, fatal := errors.AsType[unprepared](why); {
+	case !n.jobLasts():
+	case fatal:
+		r.announce(Event{Err: why})
+	case r.abandoned.Add(1) == int64(len(r.nodes)):
+		r.announce(Event{Notice: "node " + n.name + " is given up", Err: fmt.Errorf("no node of %s is left; submit again to resume. Last, %w", r.allocation.Terms.Allocation, why)})
+	default:
+		r.announce(Event{Notice: "node " + n.name + " is given up"})
 	}
 }
 
 // jobLasts reports whether the job and its allocation last. It announces the allocation's end.
 func (n *node) jobLasts() bool {
 	err := n.remote.Launcher.Check(n.remote.ctx)
-	if err != nil {
+	if errors.Is(err, ErrSuspended) {
+		err = nil
+	} else if err != nil {
 		n.remote.announce(Event{Err: err})
 	}
 	return err == nil && n.remote.ctx.Err() == nil
 }
 
 func (n *node) startsLeft() int {
+	if n.remote.allocation.Elastic { // each may be on another machine
+		return math.MaxInt
+	}
 	allowed := maxNodeStarts
 	if total := n.remote.allocation.MaxStarts; total > 0 {
 		allowed = min(allowed, total/len(n.remote.nodes))
@@ -90,36 +142,32 @@ func (n *node) startsLeft() int {
 	return allowed - n.starts
 }
 
-// restart reports whether the node came back.
-func (n *node) restart() bool {
-	r := n.remote
+// restart tries a few times to start the node's worker process, first after a pause.
+func (n *node) restart(pause time.Duration) (machine plan.Machine, err error) {
+	r, err := n.remote, errors.New("it has used its starts")
 	for try := range min(maxFailedStarts, n.startsLeft()) {
 		select {
 		case <-r.ctx.Done():
-		case <-time.After(r.limits.restart << try):
+		case <-time.After(pause):
 		}
 		if !n.jobLasts() {
 			break
 		}
-		if _, err := n.start(); err == nil {
-			n.mu.Lock()
-			workers := n.waiting
-			n.waiting = nil
-			n.mu.Unlock()
-			r.announce(Event{Workers: workers, Notice: "node " + n.name + " is back"})
-			return true
+		if machine, err = n.start(); err == nil || errors.As(err, new(unprepared)) {
+			break
 		}
+		pause = r.limits.restart << (try + 1)
 	}
-	return false
+	return machine, err
 }
 
-// run returns nil if the node says that it stored the attempt's result.
-func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) *desc.Failure {
+// run returns the node's word on how the attempt ended.
+func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) ending {
 	l := n.current()
 	if !l.isLost() {
-		failure, answered := l.run(ctx, w.Number, d, m)
+		e, answered := l.run(ctx, w.Number, d, m)
 		if answered {
-			return failure
+			return e
 		}
 		if ctx.Err() == nil && l.isLost() {
 			n.remote.noteLoss(d, n.loss(l))
@@ -132,5 +180,5 @@ func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.
 	} else {
 		go n.remote.announce(Event{Workers: []Worker{w}})
 	}
-	return &desc.Failure{Cause: desc.WorkerLost, Message: "node " + n.name + " was lost"}
+	return ending{Failure: &desc.Failure{Cause: desc.WorkerLost, Message: "node " + n.name + " was lost"}}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/plan"
 )
@@ -17,7 +18,7 @@ import (
 // The driver and a node's worker process talk over the standard streams of the launcher's command.
 const (
 	// workerVersion rises when an older peer would misread these messages or a desc.Description.
-	workerVersion     = 3
+	workerVersion     = 4
 	heartbeatInterval = 250 * time.Millisecond
 	// orphanLimit is how long a worker process lives without an order. A scheduler may keep its input open when the driver has gone.
 	orphanLimit = 30 * time.Second
@@ -27,7 +28,8 @@ const (
 
 // An order goes to a node. One of its groups of fields is set, or none to show that the driver lives.
 type order struct {
-	Setup *setup
+	Setup  *setup
+	Access *s3.Access // when the credentials have been renewed
 
 	Slot        int
 	Description *desc.Description // whose Phase is nil
@@ -41,6 +43,8 @@ type setup struct {
 	Paths      []string // that the node must see
 	ScratchDir string   // empty for its temporary directory
 	ScratchKey string   // the spec key that sets ScratchDir, for messages
+	Apart      *Apart
+	Access     *s3.Access // with Apart
 }
 
 // A report comes from a node. It sends at least one in each heartbeatInterval.
@@ -59,11 +63,13 @@ type hello struct {
 type progress struct {
 	Slot          int
 	Done, Scratch int64
+	Log           []byte // what is new of it, from a node that is apart
 }
 
 type ending struct {
 	Slot    int
 	Failure *desc.Failure
+	Result  *desc.Result // from a node that is apart
 }
 
 // A sender writes a gob stream as lines of base64, because a launcher's command may pass on output a line at a time.

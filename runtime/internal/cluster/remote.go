@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
@@ -22,8 +24,9 @@ import (
 type RemoteConfig struct {
 	Launcher Launcher
 	Plan     *plan.Plan
-	Worker   string   // the mrt that nodes run, on the shared file system
+	Worker   string   // the mrt that nodes run, in the work directory
 	Paths    []string // that nodes must see
+	Apart    *Apart   // if they see none
 }
 
 // limits say how long the driver waits for a node.
@@ -50,6 +53,10 @@ type remote struct {
 	// These are set before the first workers are announced.
 	allocation Allocation
 	nodes      []*node
+	each       plan.Budget // of a node
+	budgeting  sync.Once   // by the first node of an elastic allocation
+
+	shipped onceEach // snapshots
 
 	abandoned atomic.Int64 // how many nodes are given up
 
@@ -77,11 +84,10 @@ func startRemote(ctx context.Context, c RemoteConfig, l limits) (Executor, error
 
 // acquire gets the nodes and starts them. It sends one value to started, when Remote is to return.
 func (r *remote) acquire(started chan<- error) {
-	queued := false
+	var queued atomic.Bool
 	var err error
 	r.allocation, err = r.Launcher.Acquire(r.ctx, func(notice string) {
-		if !queued {
-			queued = true
+		if !queued.Swap(true) {
 			started <- nil
 		}
 		if notice != "" {
@@ -91,7 +97,7 @@ func (r *remote) acquire(started chan<- error) {
 	if err == nil {
 		err = r.startNodes()
 	}
-	if !queued {
+	if !queued.Swap(true) {
 		started <- err
 	} else if err != nil {
 		r.announce(Event{Err: err})
@@ -109,25 +115,35 @@ func (r *remote) announce(e Event) {
 
 // startNodes starts a worker process on every node, and announces the workers.
 func (r *remote) startNodes() error {
-	machines := make([]plan.Machine, len(r.allocation.Nodes))
+	for _, name := range r.allocation.Nodes {
+		r.nodes = append(r.nodes, &node{remote: r, name: name})
+	}
+	if r.allocation.Elastic {
+		for i, n := range r.nodes {
+			r.running.Go(func() { n.join(i) })
+		}
+		return nil
+	}
+	machines := make([]plan.Machine, len(r.nodes))
 	var starting errgroup.Group
-	for i, name := range r.allocation.Nodes {
-		n := &node{remote: r, name: name}
-		r.nodes = append(r.nodes, n)
+	for i, n := range r.nodes {
 		starting.Go(func() (err error) {
 			machines[i], err = n.start()
 			return err
 		})
 	}
 	if err := starting.Wait(); err != nil {
-		return cmp.Or(r.Launcher.Check(r.ctx), err)
-	}
-	budget, err := r.budget(machines)
-	if err != nil {
+		if ended := r.Launcher.Check(r.ctx); ended != nil && !errors.Is(ended, ErrSuspended) {
+			return ended
+		}
 		return err
 	}
-	first := Event{Budget: &budget, Notice: fmt.Sprintf("%s: nodes %d, workers on each %d", r.allocation.Terms.Allocation, len(r.nodes), budget.Workers)}
-	for number := range budget.Workers * len(r.nodes) { // nodes take turns, so that even a few tasks spread
+	var err error
+	if r.each, err = r.budget(machines); err != nil {
+		return err
+	}
+	first := Event{Budget: &r.each, Notice: r.summary()}
+	for number := range r.each.Workers * len(r.nodes) { // nodes take turns, so that even a few tasks spread
 		first.Workers = append(first.Workers, Worker{number, r.nodes[number%len(r.nodes)].name})
 	}
 	r.announce(first)
@@ -135,6 +151,19 @@ func (r *remote) startNodes() error {
 		r.running.Go(n.supervise)
 	}
 	return nil
+}
+
+func (r *remote) summary() string {
+	return fmt.Sprintf("%s: nodes %d, workers on each %d", r.allocation.Terms.Allocation, len(r.nodes), r.each.Workers)
+}
+
+// access returns nil for nodes that have the driver's environment.
+func (r *remote) access() (*s3.Access, error) {
+	if r.Apart == nil {
+		return nil, nil
+	}
+	access, err := s3.Delegate(r.ctx, !r.Apart.OwnIdentity)
+	return &access, err
 }
 
 // budget returns a budget that fits the smallest node.
@@ -148,8 +177,22 @@ func (r *remote) budget(machines []plan.Machine) (plan.Budget, error) {
 }
 
 func (r *remote) Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
-	if f := r.nodes[w.Number%len(r.nodes)].run(ctx, w, d, m); f != nil {
-		return nil, f
+	if a := r.Apart; a != nil {
+		if err := r.shipped.do(a.snapshots(d.Code), func(name string) error { return a.ship(ctx, name) }); err != nil {
+			return nil, task.Classify(err)
+		}
+	}
+	e := r.nodes[w.Number%len(r.nodes)].run(ctx, w, d, m)
+	if e.Failure != nil {
+		return nil, e.Failure
+	}
+	if result := e.Result; result != nil {
+		result.Dir = d.Dir
+		m.AddScratch(result.PeakScratch - m.Scratch.Load())
+		if err := errors.Join(disk.FS{}.MkdirAll(d.Dir), store.SaveResult(disk.FS{}, result)); err != nil {
+			return nil, task.Classify(err)
+		}
+		return result, nil
 	}
 	// Only the stored record counts. NFS may take a moment to show a new name.
 	for wait := 10 * time.Millisecond; ; wait *= 2 {

@@ -56,6 +56,10 @@ func (l *localLauncher) Acquire(_ context.Context, waiting func(string)) (Alloca
 	return l.Allocation, <-l.queue
 }
 
+func (l *localLauncher) Prepare(_ context.Context, _, worker string) ([]string, error) {
+	return []string{worker}, nil
+}
+
 func (l *localLauncher) Command(node string, args ...string) *exec.Cmd {
 	const script = `if [ -e "$0" ]; then echo "node down" >&2; exit 1; fi; exec "$@"`
 	cmd := exec.Command("sh", append([]string{"-c", script, filepath.Join(l.dir, node)}, args...)...)

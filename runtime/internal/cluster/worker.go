@@ -8,11 +8,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/proc"
@@ -28,15 +31,19 @@ type workerProcess struct {
 	dirs     []*store.Private // for spills, and for sockets
 	activity atomic.Uint64    // rises while the driver is known to live
 
-	attempts sync.WaitGroup
-	mu       sync.Mutex
-	slots    map[int]*slot
+	apart     *Apart   // or nil
+	received  onceEach // snapshots
+	attempts  sync.WaitGroup
+	reporting sync.Mutex // keeps the pieces of a log in order
+	mu        sync.Mutex
+	slots     map[int]*slot
 }
 
 type slot struct {
 	runner task.Runner
 	meter  *meter.Meter // nil while idle
 	cancel context.CancelFunc
+	log    *logTail // if the node is apart
 }
 
 // A countedReader shows that the driver lives while a long order is still arriving.
@@ -100,6 +107,9 @@ func (w *workerProcess) handle(o order) {
 		_ = w.reports.send(report{Hello: &h}) // a driver that is gone ends the orders too
 		return
 	}
+	if o.Access != nil {
+		s3.Adopt(*o.Access)
+	}
 	if o.Description == nil && !o.Cancel {
 		return
 	}
@@ -118,7 +128,17 @@ func (w *workerProcess) handle(o order) {
 		w.phases[o.PhaseNumber] = o.Phase
 		delete(w.phases, o.PhaseNumber-keptPhases)
 	}
-	o.Description.Phase = w.phases[o.PhaseNumber]
+	d := o.Description
+	d.Phase = w.phases[o.PhaseNumber]
+	for _, read := range d.Reads {
+		for _, split := range read.Splits {
+			split.File.Inode = 0
+		}
+	}
+	if home := w.dirs[0].Path; w.apart != nil {
+		d.Dir, d.Log = w.apart.moved(d.Dir, home), w.apart.moved(d.Log, home)
+		s.log = &logTail{path: d.Log}
+	}
 	ctx, cancel := context.WithCancel(w.ctx)
 	s.meter, s.cancel = new(meter.Meter), cancel
 	w.attempts.Go(func() { w.run(ctx, o, s) })
@@ -141,11 +161,33 @@ func (w *workerProcess) prepare(s *setup) error {
 		}
 		w.dirs = append(w.dirs, dir)
 	}
-	return nil
+	if w.apart = s.Apart; w.apart == nil {
+		return nil
+	}
+	s3.Adopt(*s.Access)
+	return errors.Join(disk.FS{}.MkdirAll(filepath.Join(w.dirs[0].Path, "bin")), disk.FS{}.MkdirAll(filepath.Join(w.dirs[0].Path, "logs")))
+}
+
+// runApart fetches the attempt's code first, and leaves nothing of its result on the node.
+func (w *workerProcess) runApart(ctx context.Context, d desc.Description, s *slot) (*desc.Result, *desc.Failure) {
+	home, phase := w.dirs[0].Path, *d.Phase
+	if err := w.received.do(w.apart.snapshots(phase.Code), func(name string) error { return w.apart.receive(ctx, name, filepath.Join(home, "bin")) }); err != nil {
+		return nil, &desc.Failure{Message: "cannot fetch the job's code: " + err.Error()}
+	}
+	phase.Code.Maps, phase.Inputs, d.Phase = slices.Clone(phase.Code.Maps), slices.Clone(phase.Inputs), &phase
+	w.apart.relocate(&phase, home)
+	defer func() { _ = s.runner.FS.RemoveAll(d.Dir) }() // what is left goes with the node's directory
+	return s.runner.Run(ctx, &d, s.meter)
 }
 
 func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
-	_, failure := s.runner.Run(ctx, o.Description, s.meter)
+	var result *desc.Result
+	var failure *desc.Failure
+	if w.apart != nil {
+		result, failure = w.runApart(ctx, *o.Description, s)
+	} else {
+		_, failure = s.runner.Run(ctx, o.Description, s.meter)
+	}
 	// When the scheduler ends this process, its plugins may get the signal first. Wait, so that they are not blamed.
 	if failure != nil && failure.Role != "" {
 		select {
@@ -153,25 +195,40 @@ func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
 		case <-time.After(heartbeatInterval):
 		}
 	}
+	w.reporting.Lock()
+	defer w.reporting.Unlock()
 	w.mu.Lock()
+	last := s.progress(o.Slot)
 	s.cancel()
-	s.meter = nil
+	if s.meter = nil; s.log != nil {
+		_ = s.runner.FS.RemoveAll(s.log.path)
+	}
 	w.mu.Unlock()
 	if w.ctx.Err() == nil {
-		_ = w.reports.send(report{Ended: &ending{o.Slot, failure}})
+		_ = w.reports.send(report{Progress: []progress{last}, Ended: &ending{o.Slot, failure, result}})
 	}
+}
+
+func (s *slot) progress(number int) progress {
+	p := progress{Slot: number, Done: s.meter.Done.Load(), Scratch: s.meter.Scratch.Load()}
+	if s.log != nil {
+		p.Log = s.log.next()
+	}
+	return p
 }
 
 func (w *workerProcess) sendHeartbeats() {
 	for tick := time.Tick(heartbeatInterval); w.ctx.Err() == nil; <-tick {
 		var r report
+		w.reporting.Lock()
 		w.mu.Lock()
 		for number, s := range w.slots {
 			if s.meter != nil {
-				r.Progress = append(r.Progress, progress{number, s.meter.Done.Load(), s.meter.Scratch.Load()})
+				r.Progress = append(r.Progress, s.progress(number))
 			}
 		}
 		w.mu.Unlock()
 		_ = w.reports.send(r)
+		w.reporting.Unlock()
 	}
 }

@@ -4,10 +4,12 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"compress/bzip2"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -81,6 +83,15 @@ func (w treeWriter) unzip(archive blob.File) error {
 		}
 	}
 	return nil
+}
+
+// Untar unpacks snapshots that were packed on another machine.
+func Untar(ctx context.Context, stream io.Reader, dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(treeWriter{ctx: ctx, root: root}.untar(stream), root.Close())
 }
 
 func (w treeWriter) untar(stream io.Reader) error {

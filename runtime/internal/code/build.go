@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/proc"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // Snapshot copies a plugin into the job's directory. A directory is built first, as a Go package.
@@ -30,7 +32,7 @@ func (l *Loader) Snapshot(ctx context.Context, plugin string) (desc.Binary, erro
 	case err != nil:
 		return desc.Binary{}, err
 	case info.IsDir():
-		return l.build(ctx, plugin)
+		return l.buildForJob(ctx, plugin)
 	case strings.HasSuffix(plugin, ".go"):
 		return desc.Binary{}, errors.New("it is a source file: name the directory that holds it")
 	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
@@ -78,14 +80,33 @@ func (l *Loader) hashFile(path string) (string, error) {
 	return hex.EncodeToString(h.Sum(nil)), err
 }
 
-func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
+// buildForJob builds for pods without cgo, so that any image will do. If this machine cannot run that, it builds another to probe.
+func (l *Loader) buildForJob(ctx context.Context, pkg string) (desc.Binary, error) {
+	if l.Spec.Runtime.Executor != spec.OnKubernetes {
+		return l.build(ctx, pkg)
+	}
+	arch := l.Spec.Kubernetes.Arch
+	b, err := l.build(ctx, pkg, "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	if err != nil || runtime.GOOS == "linux" && runtime.GOARCH == arch {
+		return b, err
+	}
+	native, err := l.build(ctx, pkg)
+	if l.native == nil {
+		l.native = map[string]string{}
+	}
+	l.native[b.Path] = native.Path
+	return b, err
+}
+
+// build takes the variables that choose a platform, if that is not the user's own.
+func (l *Loader) build(ctx context.Context, pkg string, platform ...string) (desc.Binary, error) {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
 		return desc.Binary{}, errors.New("it is a Go package directory, and there is no go command on PATH: install Go, or name a plugin that is already built")
 	}
 	// The timer starts before the lock, since waiting for another job's build takes as long.
 	defer l.announceIfSlow(pkg)()
-	dir, release, err := l.WorkDir.LockBuild(ctx, pkg)
+	dir, release, err := l.WorkDir.LockBuild(ctx, pkg+strings.Join(platform, " "))
 	if err != nil {
 		return desc.Binary{}, err
 	}
@@ -99,7 +120,7 @@ func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
 			return b, nil
 		}
 	}
-	sources := findStamp(ctx, goTool, pkg)
+	sources := findStamp(ctx, goTool, pkg, platform...)
 	before := sources.sum()
 	if sum, err := l.hashFile(built); err != nil || sum != string(want) {
 		if err := l.WorkDir.FS.RemoveAll(built); err != nil {
@@ -109,7 +130,7 @@ func (l *Loader) build(ctx context.Context, pkg string) (desc.Binary, error) {
 	cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-o", built, ".")
 	// Go's own temporary files go where they are swept if the build is killed.
 	// Less collecting takes a quarter off a build that has nothing to do. A GOGC of the user's comes later, and wins.
-	cmd.Dir, cmd.Env = pkg, slices.Concat([]string{"GOGC=400"}, os.Environ(), []string{"GOTMPDIR=" + l.Job.TempDir, "PWD=" + pkg})
+	cmd.Dir, cmd.Env = pkg, slices.Concat([]string{"GOGC=400"}, os.Environ(), platform, []string{"GOTMPDIR=" + l.Job.TempDir, "PWD=" + pkg})
 	printed, err := proc.Output(cmd, ctx.Done())
 	if ctx.Err() != nil {
 		return desc.Binary{}, ctx.Err()

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +23,9 @@ type Loader struct {
 	Job     *store.Job
 	Notice  func(string) // if set, is told of a long build, on another goroutine
 
-	side  []desc.Bundle // for each stage; a swap does not change them
-	first *typedPlugin  // the pipeline that the job starts with
+	side   []desc.Bundle     // for each stage; a swap does not change them
+	first  *typedPlugin      // the pipeline that the job starts with
+	native map[string]string // by the path of a plugin for another platform: the same for this one
 }
 
 // LoadOwnerless loads a spec's code into a job directory that belongs to no spec. The caller discards that.
@@ -143,7 +145,7 @@ func (l *Loader) specKey(u Use) string {
 // probe asks a plugin what it serves, and for its pipeline if there is a question.
 func (l *Loader) probe(ctx context.Context, binary desc.Binary, q *wire.Question) (d wire.Description, p wire.Pipeline, err error) {
 	config := child.Config{
-		Binary: binary.Path, Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout,
+		Binary: cmp.Or(l.native[binary.Path], binary.Path), Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout,
 	}
 	if q == nil {
 		d, err = child.Probe(ctx, config)

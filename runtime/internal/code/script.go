@@ -132,7 +132,11 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 	if err != nil {
 		return desc.Role{}, err
 	}
-	if info, err := os.Stat(filepath.Join(bundle.Dir, args[0])); err != nil || info.IsDir() || !filepath.IsLocal(args[0]) {
+	info, err := os.Stat(filepath.Join(bundle.Dir, args[0]))
+	isScript := err == nil && !info.IsDir() && filepath.IsLocal(args[0])
+	if l.Spec.Runtime.Executor == spec.OnKubernetes { // the program, or the script's interpreter, is the image's
+		bundle.Key = desc.NewHasher().Keys(bundle.Key).Add(l.Spec.Kubernetes.Image).Key()
+	} else if !isScript {
 		if strings.Contains(args[0], "/") {
 			args[0] = fromDir(u.Dir, args[0])
 		}
@@ -158,9 +162,10 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 	role.Reached = Reach(args, scripts, l.getenv(u))
 	role.Numbered = taskNumbering.MatchString(strings.Join(args, " ")) ||
 		slices.ContainsFunc(scripts, mentionsNumbering) || slices.ContainsFunc(Sources(slices.Collect(maps.Keys(role.Reached))...), mentionsNumbering)
-	if len(files) > 0 { // the manifest shows the first script's hash
-		role.Binary.SHA256, err = l.hashFile(filepath.Join(bundle.Dir, files[0].Name))
+	if len(files) == 0 {
+		return role, nil
 	}
+	role.Binary.SHA256, err = l.hashFile(filepath.Join(bundle.Dir, files[0].Name)) // the manifest shows the first script's hash
 	return role, err
 }
 

@@ -31,14 +31,14 @@ var (
 )
 
 // findStamp asks Go what a package is made of. It returns no directories for one that was edited just now.
-func findStamp(ctx context.Context, goTool, pkg string) stamp {
+func findStamp(ctx context.Context, goTool, pkg string, platform ...string) stamp {
 	const local = `{{if not .Standard}}{{with .Module}}{{if or .Main (not .Dir) (and .Replace (not .Replace.Version))}}` +
 		`{{if or $.EmbedPatterns $.CgoFiles}}?{{end}}{{$.Dir}}{{end}}{{else}}?{{end}}{{end}}`
 	if (stamp{goTool, []string{pkg}}).sum() == "" {
 		return stamp{}
 	}
 	cmd := exec.CommandContext(ctx, goTool, "list", "-deps", "-f", local, ".")
-	cmd.Dir, cmd.Env = pkg, append(os.Environ(), "PWD="+pkg)
+	cmd.Dir, cmd.Env = pkg, slices.Concat(os.Environ(), platform, []string{"PWD=" + pkg})
 	listed, err := cmd.Output()
 	if dirs := strings.FieldsFunc(string(listed), func(r rune) bool { return r == '\n' }); err == nil && !slices.ContainsFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) }) {
 		return stamp{goTool, dirs}

@@ -29,9 +29,11 @@ type Description struct {
 	*Phase
 	ID         string
 	Attempt    int
-	Partition  int    // the task's number in its phase
-	Reads      []Read // of a map or sample
-	Dir        string // for the result
+	Partition  int       // the task's number in its phase
+	Reads      []Read    // of a map or sample
+	Dir        string    // for the result
+	Remote     string    // if set, the URL of the folder for its files
+	Segments   []Segment // of a reduce: its own of each of Runs that is an object; nil if none is
 	Log        string
 	Keys       Keys
 	Place      Key // if set, the result is to have a Reading

@@ -26,6 +26,7 @@ type Failure struct {
 	// Message is a sentence, or if Role is set says what that code did, as in "exited with status 3".
 	Message  string
 	Run      string    // the path of the damaged run
+	AlsoLost []string  // the directories of other damaged results that the phase reads
 	Exclude  []Skip    // records that later attempts skip without mapping them
 	BadFiles []BadFile // all that the task has found, for later attempts to leave out
 	Verdict  *Verdict

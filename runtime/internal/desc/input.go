@@ -16,7 +16,7 @@ import (
 type InputFile struct {
 	Path                      string // absolute, or an s3:// URL; any bytes
 	Size, ModTime, ChangeTime int64  // times in Unix nanoseconds
-	Inode                     uint64
+	Inode                     uint64 // 0 on another machine, which may number files in its own way
 	Version                   string // of an object
 	Unsniffed                 bool   // it is a small object, whose Content is a guess from its name
 	Fingerprint               uint32 // of both ends of the listed bytes
@@ -164,5 +164,6 @@ type StageRun struct {
 	Name   string // stands for the file of its records
 	Path   string
 	Digest uint64 // as its result records it
-	Gap    int64  // for a sample: bytes to pass over after each batch
+	Size   int64
+	Gap    int64 // for a sample: bytes to pass over after each batch
 }

@@ -3,6 +3,7 @@ package desc
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -37,7 +38,28 @@ type ResultFile struct {
 	// The rest is for the runs and tables that later stages read.
 	Raw     int64 // the bytes of its records
 	Profile Profile
-	Freed   bool // it was deleted when nothing had yet to read it
+	Freed   bool      // it was deleted when nothing had yet to read it
+	Index   *RunIndex // of a map output in an object store
+}
+
+// A RunIndex says where a run's partitions lie, so that a reader needs no request to find its own.
+type RunIndex struct {
+	Bounds  []int64 // of the partitions, each from one to the next
+	Longest int     // batch
+}
+
+// A Segment is one partition of a run.
+type Segment struct {
+	Offset, Length int64
+	Longest        int // batch, of the whole run
+}
+
+// Segment returns a partition. A nil index gives none.
+func (x *RunIndex) Segment(partition int) Segment {
+	if x == nil {
+		return Segment{}
+	}
+	return Segment{x.Bounds[partition], x.Bounds[partition+1] - x.Bounds[partition], x.Longest}
 }
 
 // SinkFile returns the name of the run or the table that a sink makes. A task that has no sinks has the first.
@@ -73,14 +95,22 @@ type Result struct {
 	Times       [meter.Steps]time.Duration
 	PeakScratch int64
 
-	Dir string // holds its files; not part of the stored record
+	Remote string // the URL of the folder that holds its files, if Dir does not
+	Dir    string // holds its record; not part of the stored record
 }
 
 // Path returns the path of one of the result's files.
-func (r *Result) Path(f ResultFile) string { return filepath.Join(r.Dir, f.Name) }
+func (r *Result) Path(f ResultFile) string {
+	if r.Remote != "" {
+		return r.Remote + "/" + f.Name
+	}
+	return filepath.Join(r.Dir, f.Name)
+}
 
-// Holds reports whether path is the result's directory or a file in it.
-func (r *Result) Holds(path string) bool { return path == r.Dir || filepath.Dir(path) == r.Dir }
+// Holds reports whether path is the result's directory or one of its files.
+func (r *Result) Holds(path string) bool {
+	return path == r.Dir || filepath.Dir(path) == r.Dir || r.Remote != "" && strings.HasPrefix(path, r.Remote+"/")
+}
 
 // Run returns the result's run file, or its first sink's.
 func (r *Result) Run() ResultFile { return r.Sink(0) }

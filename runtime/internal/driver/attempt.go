@@ -32,7 +32,7 @@ func (a *attempt) reuse(ctx context.Context, c *cachekey.Candidate) (r *desc.Res
 	if c == nil {
 		return nil, &desc.Failure{Message: "another task with the same keys has taken it"}
 	}
-	r, reuseNotice, err := c.Reuse(ctx, a.Dir)
+	r, reuseNotice, err := c.Reuse(ctx, a.Dir, a.Remote)
 	a.reuseNotice = reuseNotice
 	if err != nil {
 		return nil, &desc.Failure{Message: err.Error()}

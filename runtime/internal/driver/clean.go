@@ -53,9 +53,10 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 				unswept = cmp.Or(unswept, output.Sweep(ctx, j.FS, j.Output))
 			}
 		}
+		objects, scratchErr := dir.SweepScratch(ctx, nil)
 		freed, err := dir.RemoveBuilds()
-		c.Bytes += freed
-		return cmp.Or(unswept, err)
+		c.Bytes += objects + freed
+		return cmp.Or(unswept, scratchErr, err)
 	})
 	for _, j := range jobs {
 		if chosen(j) && !j.Ownerless() && j.Running() {

@@ -11,6 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/code"
@@ -49,6 +52,8 @@ type Driver struct {
 
 	workDir  store.Store
 	dir      *store.Job
+	scratch  string         // the job's folder in runtime.scratch, if that is set
+	deleting sync.WaitGroup // objects there
 	target   output.Destination
 	executor cluster.Executor
 	loader   *code.Loader
@@ -66,7 +71,8 @@ type Driver struct {
 	ledger  *ledger
 	workers map[int]cluster.Worker
 
-	executorErr error // why no more attempts can run
+	searches    singleflight.Group // for lost results, by phase
+	executorErr error              // why no more attempts can run
 }
 
 // stopTimeout is how long attempts have to stop. Only one that is stuck in the kernel needs it.
@@ -136,12 +142,17 @@ func (d *Driver) run() {
 			d.executorChanged(e)
 		case <-tick.C:
 			d.ledger.tick()
+			d.tick()
 		case <-killed:
 			killed = nil
 			d.checkKilled()
 		}
 	}
 	d.stop()
+}
+
+func (d *Driver) tick() {
+	d.handle(sched.Tick{Now: time.Since(d.ledger.started), Done: func(a *sched.Attempt) int64 { return d.ledger.running[a].meter.Done.Load() }})
 }
 
 // handle gives the scheduler an event, and does what it decides.
@@ -175,21 +186,19 @@ func (d *Driver) checkKilled() {
 func (d *Driver) executorChanged(e cluster.Event) {
 	d.checkKilled()
 	if e.Budget != nil {
-		d.graph.budget, d.ledger.workers = *e.Budget, len(e.Workers)
+		d.graph.budget = *e.Budget
 	}
 	if e.Notice != "" {
 		d.ledger.notice("%s", e.Notice)
-	}
-	var free sched.WorkersFree
-	for _, w := range e.Workers {
-		d.workers[w.Number], free.Workers = w, append(free.Workers, w.Number)
 	}
 	if e.Err != nil {
 		d.executorErr = e.Err
 		d.fail(e.Err)
 	}
-	if len(free.Workers) > 0 {
-		d.handle(free)
+	for _, w := range e.Workers {
+		d.workers[w.Number] = w
+		d.ledger.workers = len(d.workers)
+		d.handle(sched.WorkersFree{Workers: []int{w.Number}, Node: w.Node})
 	}
 }
 
@@ -205,7 +214,7 @@ func (d *Driver) fail(err error) {
 func (d *Driver) start(scheduled *sched.Attempt) {
 	ctx, cancel := context.WithCancel(d.ctx)
 	a := &attempt{Description: d.graph.describe(scheduled), worker: d.workers[scheduled.Worker], started: time.Now(), cancel: cancel}
-	a.Attempt = len(d.ledger.history[scheduled.Task]) + 1
+	a.Attempt = d.ledger.begin(scheduled, a)
 	a.Log = d.dir.Path("logs", fmt.Sprintf("%s.%d.log", a.ID, a.Attempt))
 	var candidate *cachekey.Candidate
 	if scheduled.Reuses {
@@ -214,8 +223,9 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 	if candidate != nil {
 		a.Keys.Code = candidate.Code
 	}
-	a.Dir = d.dir.ResultDir(a.Keys, scheduled.Serial)
-	d.ledger.running[scheduled] = a
+	if a.Dir = d.dir.ResultDir(a.Keys, scheduled.Serial); d.scratch != "" {
+		a.Remote = blob.Join(d.scratch, fmt.Sprint(a.ID, ".", scheduled.Serial))
+	}
 	go func() {
 		defer cancel()
 		ended := sched.AttemptEnded{Attempt: scheduled}
@@ -223,6 +233,9 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 			ended.Result, ended.Failure = a.reuse(ctx, candidate)
 		} else {
 			ended.Result, ended.Failure = a.run(ctx, d.executor)
+		}
+		if f := ended.Failure; f != nil && f.Cause == desc.DamagedRun {
+			f.AlsoLost = d.findLost(scheduled.Task.Phase)
 		}
 		d.call(func() { d.attemptEnded(ended) })
 	}()
@@ -268,6 +281,7 @@ func (d *Driver) stop() {
 	}
 	close(d.stopped)
 	d.executor.Close()
+	d.deleting.Wait()
 	d.releaseOutput()
 	if d.final == nil {
 		d.final = d.ledger.manifest()

@@ -2,42 +2,91 @@ package driver
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/cluster"
+	"github.com/mrt/mrt/runtime/internal/cluster/kubernetes"
 	"github.com/mrt/mrt/runtime/internal/cluster/slurm"
-	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-func startExecutor(ctx context.Context, p *plan.Plan, budget plan.Budget, loader *code.Loader, o Options) (cluster.Executor, error) {
-	dir := loader.Job
+// checkExecutor refuses what pods could not reach.
+func checkExecutor(s *spec.Spec, o Options) error {
+	if scratch, out := s.Runtime.Scratch, s.Output.Path; scratch != "" && strings.HasPrefix(scratch+"/", out+"/") {
+		return fmt.Errorf("runtime.scratch lies in the output %s: choose a folder beside it", out)
+	}
+	if s.Runtime.Executor != spec.OnKubernetes {
+		return nil
+	}
+	const remedy = `on Kubernetes the pods share no disk: give an s3:// URL, or set runtime.executor = "local"`
+	for _, stage := range s.Stages {
+		for _, in := range stage.Inputs {
+			if at := slices.IndexFunc(in.Paths, func(path string) bool { return !blob.IsObject(path) }); at >= 0 {
+				return fmt.Errorf("input.paths has %q, and %s", in.Paths[at], remedy)
+			}
+		}
+	}
+	switch {
+	case !blob.IsObject(s.Output.Path):
+		return fmt.Errorf("output.path is %q, and %s", s.Output.Path, remedy)
+	case s.Runtime.Scratch == "":
+		return errors.New("runtime.scratch is not set, and " + remedy)
+	case o.ProfileDir != "":
+		return errors.New(`--profile cannot fetch profiles from pods: set runtime.executor = "local" for that`)
+	}
+	return nil
+}
+
+func (d *Driver) openScratch() (err error) {
+	if url := d.spec.Runtime.Scratch; url != "" {
+		if _, err := s3.List(d.ctx, blob.Join(url, d.dir.ID+"/"), s3.FirstKey); err != nil {
+			return manifest.BadSpec.Wrap(fmt.Errorf("runtime.scratch: %w", err))
+		}
+		d.scratch, err = d.dir.UseScratch(url)
+	}
+	return err
+}
+
+func (d *Driver) startExecutor(p *plan.Plan, budget plan.Budget) (cluster.Executor, error) {
+	o, config, executor := d.options, cluster.RemoteConfig{Plan: p}, d.spec.Runtime.Executor
 	switch {
 	case o.Executor != nil:
 		return o.Executor(budget), nil
-	case p.Spec.Runtime.Executor != spec.OnSlurm:
-		return cluster.Local(o.FS, budget, dir.Path("scratch"), dir.TempDir), nil
+	case executor != spec.OnSlurm && executor != spec.OnKubernetes:
+		return cluster.Local(o.FS, budget, d.dir.Path("scratch"), d.dir.TempDir), nil
+	case executor == spec.OnKubernetes:
+		o.Worker = cmp.Or(d.spec.Kubernetes.Worker, o.Worker)
 	}
 	path, err := exec.LookPath(cmp.Or(o.Worker, "mrt"))
 	if err != nil {
-		return nil, fmt.Errorf("the nodes need an mrt to run: %w; set job.Options.Worker", err)
+		return nil, fmt.Errorf("the nodes need an mrt to run: %w; correct kubernetes.worker, or set job.Options.Worker", err)
 	}
-	// A snapshot is on the shared file system, and stays as it is when mrt is upgraded.
-	worker, err := loader.Snapshot(ctx, path)
+	// A snapshot is in the work directory, which Slurm's nodes see, and stays as it is when mrt is upgraded.
+	worker, err := d.loader.Snapshot(d.ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("the nodes' mrt, %s: %w", path, err)
 	}
-	launcher, err := slurm.New(p.Spec)
+	if config.Worker = worker.Path; executor == spec.OnSlurm {
+		config.Paths = sharedPaths(p, d.dir, o.ProfileDir)
+		config.Launcher, err = slurm.New(d.spec)
+	} else {
+		config.Apart = &cluster.Apart{JobDir: d.dir.Dir, Scratch: d.scratch, OwnIdentity: d.spec.Kubernetes.ServiceAccount != ""}
+		config.Launcher, err = kubernetes.New(d.spec, d.dir.ID, worker.Path)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Remote(ctx, cluster.RemoteConfig{Launcher: launcher, Plan: p, Worker: worker.Path, Paths: sharedPaths(p, dir, o.ProfileDir)})
+	return cluster.Remote(d.ctx, config)
 }
 
 // sharedPaths returns what the nodes must see. One input file stands for its directory.

@@ -2,8 +2,10 @@ package driver
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
@@ -31,6 +33,7 @@ func (d *Driver) free() {
 		keepForRedo(p, described, needed)
 	}
 	freed := sched.Freed{}
+	var objects []string
 	for ph := range p.Current {
 		state := d.sched.Phases[ph.Index]
 		spent := func(sink int) bool { return !needed[plan.Output{Phase: ph, Sink: sink}] }
@@ -41,13 +44,24 @@ func (d *Driver) free() {
 		for i := 0; i < len(state.Tasks) && len(names) > 0; i++ {
 			// What cannot be freed now goes with the job's other results.
 			if r, err := store.Free(d.options.FS, state.Tasks[i].Result, names); r != nil && err == nil {
-				freed[state.Tasks[i].ID] = r
+				freed[state.Tasks[i].ID], objects = r, append(objects, d.ownObjects(state.Tasks[i].Result, names)...)
 			}
 		}
 	}
 	if len(freed) > 0 {
 		d.handle(freed)
+		d.deleting.Go(func() { _ = s3.Delete(d.ctx, objects...) }) // what is left is swept when the job ends
 	}
+}
+
+// ownObjects returns the URLs of some files of a result, unless another job made them, which may still name them.
+func (d *Driver) ownObjects(r *desc.Result, names []string) (urls []string) {
+	for _, f := range r.Files {
+		if d.scratch != "" && strings.HasPrefix(r.Remote, d.scratch+"/") && !f.Freed && slices.Contains(names, f.Name) {
+			urls = append(urls, r.Path(f))
+		}
+	}
+	return urls
 }
 
 // keepForRedo adds what --redo-from would read if a step that has yet to finish were to fail:

@@ -3,6 +3,7 @@ package driver
 import (
 	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/cachekey"
@@ -30,6 +31,7 @@ type graph struct {
 // An openPhase is what a phase got when it last opened.
 type openPhase struct {
 	shared       *desc.Phase
+	indexes      []*desc.RunIndex // of its Runs, if any is an object
 	settings     []string
 	keys, places []desc.Key
 	binaries     map[string]string // the last value of graph.binaries, which equal ones share
@@ -86,6 +88,7 @@ func (g *graph) Open(index int) []desc.Key {
 		shared.Boundaries = g.resultOf(sample).Boundaries
 	}
 	g.addShared(&shared, ph)
+	open.indexes = g.indexesOf(ph)
 	open.shared, open.settings = &shared, cachekey.Settings(&shared, ph == g.plan.LastPhase())
 	open.keys, open.places = cachekey.Data(ph, shared.Inputs, open.settings, g.resultOf)
 	return open.keys
@@ -110,10 +113,25 @@ func (g *graph) addShared(shared *desc.Phase, ph *plan.Phase) {
 	}
 }
 
+func (g *graph) indexesOf(ph *plan.Phase) (indexes []*desc.RunIndex) {
+	if ph.Kind != desc.Reduce {
+		return nil
+	}
+	for _, maps := range ph.Stage.Shuffled() {
+		for _, from := range maps.Files() {
+			indexes = append(indexes, g.resultOf.File(from).Index)
+		}
+	}
+	if !slices.ContainsFunc(indexes, func(x *desc.RunIndex) bool { return x != nil }) {
+		return nil
+	}
+	return indexes
+}
+
 func (g *graph) runsOf(files []plan.Upstream) (runs []desc.StageRun) {
 	for _, from := range files {
 		f := g.resultOf.File(from)
-		runs = append(runs, desc.StageRun{Name: "stage:" + from.ID(), Path: g.resultOf(from.Task).Path(f), Digest: f.Sum})
+		runs = append(runs, desc.StageRun{Name: "stage:" + from.ID(), Path: g.resultOf(from.Task).Path(f), Digest: f.Sum, Size: f.Size})
 	}
 	return runs
 }
@@ -154,8 +172,13 @@ func (g *graph) describe(a *sched.Attempt) *desc.Description {
 	if !skips(open.shared) {
 		maySkip = 0
 	}
+	segments := slices.Grow([]desc.Segment(nil), len(open.indexes))
+	for _, index := range open.indexes {
+		segments = append(segments, index.Segment(t.Number))
+	}
 	return &desc.Description{
-		Phase: open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t), Place: g.placeOf(t),
+		Segments: segments,
+		Phase:    open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t), Place: g.placeOf(t),
 		Keys:       desc.Keys{Data: a.Data, Code: g.surroundings.Code(t, open.shared.Code)},
 		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
 		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, BadFiles: a.BadFiles, Verdict: a.Verdict,

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,7 +33,8 @@ type ledger struct {
 	log      hclog.Logger
 
 	running      map[*sched.Attempt]*attempt
-	lastEnded    *attempt // for the GiveUp that may follow its Report
+	begun        map[sched.TaskID]int // attempts, but for those that reused nothing
+	lastEnded    *attempt             // for the GiveUp that may follow its Report
 	history      map[sched.TaskID][]manifest.Attempt
 	announced    map[int]int // by phase: the reused tasks that the user has been told of
 	reuseNotices []string    // the notices about stored results that were shown
@@ -52,7 +54,7 @@ type ledger struct {
 func newLedger(s *spec.Spec, o Options) *ledger {
 	return &ledger{
 		spec: s, options: o, started: time.Now(), log: hclog.NewNullLogger(),
-		running: map[*sched.Attempt]*attempt{}, history: map[sched.TaskID][]manifest.Attempt{}, announced: map[int]int{}, loops: map[string]loopState{},
+		running: map[*sched.Attempt]*attempt{}, begun: map[sched.TaskID]int{}, history: map[sched.TaskID][]manifest.Attempt{}, announced: map[int]int{}, loops: map[string]loopState{},
 		badFiles: map[string]bool{}, warned: map[string]bool{},
 	}
 }
@@ -128,6 +130,9 @@ func (l *ledger) note(decision sched.Decision) {
 		l.notice("%s, attempt %d of %d: %s; trying again", l.graph.task(d.Task).ID(), d.Failures, l.spec.Runtime.Attempts, line)
 	case sched.GiveUp:
 		l.giveUp(d.Task, l.lastEnded, d.Failure)
+	case sched.LeaveOut:
+		line, _, _ := strings.Cut(d.Failure.Error(), "\n")
+		l.warn(fmt.Sprintf("node %s is left out, since one task after another fails there; the last: %s", d.Node, line))
 	case sched.Remake:
 		l.notice("%s is made again: %s", l.graph.task(d.Task).ID(), d.Why)
 	case sched.ReuseEnded:
@@ -137,10 +142,22 @@ func (l *ledger) note(decision sched.Decision) {
 	}
 }
 
+// begin returns an attempt's number.
+func (l *ledger) begin(scheduled *sched.Attempt, a *attempt) int {
+	if scheduled.Speculative {
+		l.log.Info("it lags, so a twin starts", "task", a.ID, "node", a.worker.Node)
+	}
+	l.running[scheduled] = a
+	l.begun[scheduled.Task]++
+	return l.begun[scheduled.Task]
+}
+
 func (l *ledger) record(d sched.Report) {
 	a, result := l.running[d.Attempt], l.sched.Task(d.Task).Result
 	delete(l.running, d.Attempt)
-	l.lastEnded = a
+	if l.lastEnded = a; d.Outcome == sched.OutcomeCancelled {
+		result = nil // if there is one, it is a twin's
+	}
 	peak := a.meter.PeakScratch()
 	if result != nil && !d.Reuses {
 		_, kept := result.RunBytes()
@@ -149,8 +166,9 @@ func (l *ledger) record(d sched.Report) {
 	l.measureScratch(max(peak, 0))
 	if d.Outcome != sched.OutcomeNotReused {
 		l.noteRound(l.graph.task(d.Task).Stage, d.Reuses)
-		l.history[d.Task] = append(l.history[d.Task], l.attemptEntry(a, string(d.Outcome), d.Failure))
-	} else if d.Failure != nil {
+		// A twin may end before the attempt that it was started beside. Manifests that were handed out share the old list.
+		l.history[d.Task] = byStart(append(slices.Clip(l.history[d.Task]), l.attemptEntry(a, string(d.Outcome), d.Failure)))
+	} else if l.begun[d.Task]--; d.Failure != nil {
 		l.log.Info("a stored result is of no use", "task", a.ID, "why", d.Failure.Message)
 	}
 	// A refused result is worth a notice only if the task has no other to try.
@@ -209,6 +227,11 @@ func (l *ledger) noticeReuse(text string) {
 		l.reuseNotices = append(l.reuseNotices, text)
 		l.notice("%s", text)
 	}
+}
+
+func byStart(attempts []manifest.Attempt) []manifest.Attempt {
+	slices.SortStableFunc(attempts, func(a, b manifest.Attempt) int { return cmp.Compare(a.Start, b.Start) })
+	return attempts
 }
 
 func (l *ledger) attemptEntry(a *attempt, outcome string, f *desc.Failure) manifest.Attempt {

@@ -111,6 +111,9 @@ func (l *ledger) taskEntry(state *sched.Task) manifest.Task {
 		entry.State, entry.Binaries = manifest.Running, a.Origin.Binaries
 		entry.Attempts++
 		entry.History = append(entry.History, l.attemptEntry(a, string(manifest.Running), nil))
+		if twin := l.running[state.Twin]; twin != nil {
+			entry.History = append(entry.History, l.attemptEntry(twin, string(manifest.Running), nil))
+		}
 	default:
 		entry.Binaries = l.graph.binaries(t)
 		if state.GaveUp {

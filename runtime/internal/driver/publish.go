@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/manifest"
@@ -27,7 +28,7 @@ func (p *publication) publish(ctx context.Context, target output.Destination, st
 	if !p.dir.Cache && !p.style.Joined {
 		p.unshareParts(ctx)
 	}
-	if err := p.listSkipped(); err != nil {
+	if err := p.listSkipped(ctx); err != nil {
 		return err
 	}
 	if p.output.SingleFile {
@@ -127,7 +128,7 @@ func (p *publication) skippedList() string {
 	return p.dir.Path("scratch", skippedName)
 }
 
-func (p *publication) listSkipped() error {
+func (p *publication) listSkipped(ctx context.Context) error {
 	path := p.skippedList()
 	if len(p.skipping)+len(p.badFiles) == 0 {
 		return nil
@@ -147,11 +148,12 @@ func (p *publication) listSkipped() error {
 		return err
 	}
 	for _, r := range p.skipping {
-		f, err := p.dir.FS.Open(r.Path(r.File(desc.SkippedFile)))
+		skipped := r.File(desc.SkippedFile)
+		f, err := blob.OpenStream(ctx, p.dir.FS, r.Path(skipped), skipped.Size)
 		if err != nil {
 			return err
 		}
-		_, err = io.Copy(list, f)
+		_, err = io.Copy(list, io.NewSectionReader(f, 0, skipped.Size))
 		f.Release()
 		if err != nil {
 			return err

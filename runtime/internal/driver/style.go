@@ -55,9 +55,10 @@ func checkOutputs(out spec.Output, described *wire.Pipeline) error {
 	return nil
 }
 
-// asText returns a spec whose output is for a person to read, in a trial or a replay.
+// asText returns a spec for a trial or a replay, which runs on this machine and whose output is for a person to read.
 func asText(s *spec.Spec) *spec.Spec {
 	own := *s
+	own.Runtime.Executor, own.Runtime.Scratch = spec.OnThisMachine, ""
 	out := &own.Output
 	out.Compression, out.CompressionLevel, out.SingleFile, out.PartSize, out.Replace = spec.None, 0, false, 0, ""
 	if out.Format == spec.ParquetRows {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/term"
 
@@ -50,6 +51,9 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Driver, error) {
 }
 
 func (d *Driver) submit() error {
+	if err := checkExecutor(d.spec, d.options); err != nil {
+		return manifest.BadSpec.Wrap(err)
+	}
 	// The watcher looks before the code is snapshotted, so that no change falls between the two.
 	var watcher *code.Watcher
 	if d.options.Watch {
@@ -77,6 +81,9 @@ func (d *Driver) submit() error {
 	if err := d.makeDirectories(); err != nil {
 		return err
 	}
+	if err := d.openScratch(); err != nil {
+		return err
+	}
 	if p.ReadsStdin() {
 		stdin, err := d.spoolStdin()
 		if err != nil {
@@ -92,7 +99,7 @@ func (d *Driver) submit() error {
 	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), misnamed(d.spec.Output), partialJoins(d.options.Trial, described))...) {
 		d.ledger.warn(warning)
 	}
-	if d.executor, err = startExecutor(d.ctx, p, budget, d.loader, d.options); err != nil {
+	if d.executor, err = d.startExecutor(p, budget); err != nil {
 		return err
 	}
 	stop, err := control.Serve(d.dir.Socket(), d)
@@ -187,6 +194,9 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 		d.ledger.notice("--redo-from finds no earlier work: a job that succeeds keeps its results only with runtime.cache = true")
 	}
 	policy := sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch, Grows: set.Pipeline() != nil}
+	if r.Executor == spec.OnSlurm || r.Executor == spec.OnKubernetes {
+		policy.Pause, policy.Speculate = time.Second, r.Speculate
+	}
 	d.graph, d.sched = g, sched.New(g.add(p.Phases), policy, g)
 	d.ledger.graph, d.ledger.sched = g, d.sched
 	if err := errors.Join(d.dir.FS.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), writeSplits(d.dir, p)); err != nil {
@@ -229,6 +239,9 @@ func (d *Driver) abandon() {
 	}
 	if d.dir != nil {
 		d.dir.Discard()
+	}
+	if d.scratch != "" {
+		d.tidier().afterRefusal()
 	}
 	d.releaseOutput()
 }

@@ -46,11 +46,23 @@ func (t tidier) afterJob(succeeded bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	err = errors.Join(err, t.workDir.WithStopped(ctx, func(stopped []*store.Job) error {
-		return errors.Join(trim(stopped), t.forgetOld(stopped))
+		err := errors.Join(trim(stopped), t.forgetOld(stopped))
+		_, unswept := t.workDir.SweepScratch(context.Background(), t.own)
+		return errors.Join(err, unswept)
 	}))
 	if err != nil {
 		t.notice("warning: could not tidy the work directory: %v; mrt clean will", err)
 	}
+}
+
+// afterRefusal deletes the code that a job had put in runtime.scratch before it was refused.
+func (t tidier) afterRefusal() {
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	_ = t.workDir.WithStopped(ctx, func([]*store.Job) error { // the next job tries again
+		_, err := t.workDir.SweepScratch(ctx, nil)
+		return err
+	})
 }
 
 // trimUnfinished caps what this spec's jobs keep for resuming.

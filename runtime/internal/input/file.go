@@ -124,7 +124,7 @@ func restat(f *desc.InputFile) (desc.InputFile, error) {
 		return desc.InputFile{}, accessError(f.Path, err)
 	}
 	now := newFile(f.Path, info)
-	if now.Inode != f.Inode || !info.Mode().IsRegular() {
+	if f.Inode != 0 && now.Inode != f.Inode || !info.Mode().IsRegular() {
 		return desc.InputFile{}, fault(f.Path, "replaced after it was listed; "+leaveAlone)
 	}
 	return now, nil

@@ -45,9 +45,10 @@ func (s *Scratch) Next(files disk.FS) (Run, error) {
 // A Run is a file to merge.
 type Run struct {
 	Path           string
-	FirstPartition int    // the file's number for the merge's partition 0
-	Temporary      bool   // deleted once merged
-	Digest         uint64 // that the file must have, or 0
+	FirstPartition int         // the file's number for the merge's partition 0
+	Temporary      bool        // deleted once merged
+	Digest         uint64      // that the file must have, or 0
+	Copy           *spill.Copy // if set, is read in its place
 }
 
 // A Merge is a set of open runs, few enough for one pass.
@@ -100,17 +101,8 @@ func Open(ctx context.Context, c Config, memory []byte, runs []Run, partitions i
 func (m *Merge) open(runs []Run, memory []byte) error {
 	oversize := 0
 	for i, run := range runs {
-		kept := m.Kept
-		if run.Temporary {
-			kept = nil
-		}
-		r, err := kept.Open(m.FS, run.Path, memory[i*spill.ReaderMemory:])
+		r, err := m.openRun(run, memory[i*spill.ReaderMemory:])
 		if err != nil {
-			m.Close()
-			return err
-		}
-		if err := r.Expect(run.Digest); err != nil {
-			r.Close()
 			m.Close()
 			return err
 		}
@@ -126,6 +118,25 @@ func (m *Merge) open(runs []Run, memory []byte) error {
 		spare = r.Lend(spare)
 	}
 	return nil
+}
+
+func (m *Merge) openRun(run Run, memory []byte) (*spill.Reader, error) {
+	if run.Copy != nil {
+		return run.Copy.Open(run.Path, memory), nil
+	}
+	kept := m.Kept
+	if run.Temporary {
+		kept = nil
+	}
+	r, err := kept.Open(m.FS, run.Path, memory)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Expect(run.Digest); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
 func (m *Merge) toRun(ctx context.Context, partitions int) (Run, error) {

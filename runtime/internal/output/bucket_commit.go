@@ -111,6 +111,9 @@ func (b *Bucket) stageOne(ctx context.Context, f upload) (s3.Upload, error) {
 	if f.text != nil {
 		return s3.Stage(ctx, f.url, bytes.NewReader(f.text), int64(len(f.text)))
 	}
+	if blob.IsObject(f.from.From) {
+		return s3.StageCopy(ctx, f.url, f.from.From, f.from.Size)
+	}
 	file, err := b.files.Open(f.from.From)
 	if err != nil {
 		return s3.Upload{}, err
@@ -143,7 +146,9 @@ func (b *Bucket) followJournal(ctx context.Context, j *journal) error {
 	return err
 }
 
-func putEmpty(ctx context.Context, url string) error { return s3.Put(ctx, url, nil) }
+func putEmpty(ctx context.Context, url string) error {
+	return s3.Put(ctx, url, bytes.NewReader(nil), 0)
+}
 
 func eachGuarded[T any](ctx context.Context, l *lease, items []T, operation func(context.Context, T) error) error {
 	return s3.Each(ctx, items, func(ctx context.Context, item T) error {

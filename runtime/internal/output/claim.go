@@ -30,6 +30,7 @@ type Target struct {
 	protected []string
 
 	lock        *disk.File
+	leave       func()
 	madeParents []string // outermost first
 }
 
@@ -69,6 +70,7 @@ func (t *Target) claim() error {
 	if err := t.takeLock(); err != nil {
 		return err
 	}
+	t.leave = t.lock.ShowPresence()
 	if err := t.recoverCommit(); err != nil {
 		return err
 	}
@@ -88,6 +90,7 @@ func (t *Target) Release() {
 		_ = t.recoverCommit()
 		// Unlinked while still held, so that it is never another job's lock that goes.
 		_ = t.files.RemoveAll(t.lock.Name())
+		t.leave()
 		t.lock.Release()
 		t.lock = nil
 	}
@@ -143,7 +146,7 @@ func (t *Target) lockFile(path string) (*disk.File, error) {
 			_ = t.files.RemoveAll(path) // the lock's error says more
 		}
 		err = fmt.Errorf("cannot lock it: %w; choose an output.path on a file system that has flock", err)
-	case !locked:
+	case !locked, f.HeldElsewhere():
 		err = ErrBusy
 	default:
 		err = checkStillLinked(f)

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
 const (
@@ -88,12 +90,12 @@ func (t *Target) stagePart(ctx context.Context, part Part) error {
 	if !part.Copy && t.linkIfUnshared(part.From, to) {
 		return nil
 	}
-	return t.copyPart(ctx, part.From, to)
+	return t.copyPart(ctx, part, to)
 }
 
 // copyPart copies in chunks, so that Ctrl-C need not wait for gigabytes.
-func (t *Target) copyPart(ctx context.Context, from, to string) error {
-	src, err := t.files.Open(from)
+func (t *Target) copyPart(ctx context.Context, part Part, to string) error {
+	src, err := blob.OpenStream(ctx, t.files, part.From, part.Size)
 	if err != nil {
 		return err
 	}
@@ -105,11 +107,11 @@ func (t *Target) copyPart(ctx context.Context, from, to string) error {
 	defer dst.Release()
 	chunk := make([]byte, copyChunk)
 	for at := int64(0); ctx.Err() == nil; {
-		n, err := src.Read(chunk)
-		if errors.Is(err, io.EOF) {
+		n, err := src.ReadAt(chunk, at)
+		if n == 0 && errors.Is(err, io.EOF) {
 			return dst.Close()
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 		if _, err := dst.Write(chunk[:n]); err != nil {

@@ -62,7 +62,7 @@ func isShared(path string) bool {
 // unshare replaces a staged part with a copy.
 func (t *Target) unshare(ctx context.Context, name string) error {
 	staged, copied := filepath.Join(t.staging(), name), filepath.Join(t.staging(), ".copy")
-	if err := t.copyPart(ctx, staged, copied); err != nil {
+	if err := t.copyPart(ctx, Part{From: staged}, copied); err != nil {
 		return err
 	}
 	return t.files.Rename(copied, staged)

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/output/parquet"
@@ -47,7 +48,7 @@ func (j Joint) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Writte
 		return Written{}, err
 	}
 	for _, piece := range j.Pieces {
-		file, err := files.Open(piece.Path)
+		file, err := blob.OpenStream(ctx, files, piece.Path, piece.Size)
 		if err != nil {
 			return Written{}, err
 		}

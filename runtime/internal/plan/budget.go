@@ -102,6 +102,9 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 		if n.folders {
 			files -= desc.OpenFolders
 		}
+		if n.objects {
+			files -= min(blob.MostFetching, files/2) // for connections
+		}
 		roomy := b.Limits.Workspace >= goodWorkspace && b.ForTables >= n.tables || workers == 1 || n.runtime.Workers != spec.Auto
 		if fits && roomy && files >= max(n.mergeFactor, 2) {
 			b.Limits.MergeFactor = min(files, b.Limits.Workspace/spill.ReaderMemory)
@@ -120,7 +123,7 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 }
 
 func (p *Plan) needs(m Machine) needs {
-	n := needs{runtime: p.Spec.Runtime, cores: m.Cores, host: hostCost, attempt: attemptCost}
+	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", cores: m.Cores, host: hostCost, attempt: attemptCost}
 	for f := range p.Files() {
 		n.host += fileCost + 2*int64(len(f.Path))
 		n.objects = n.objects || blob.IsObject(f.Path)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -118,7 +119,7 @@ func TestANewFileChangesOnlyPacksNearIt(t *testing.T) {
 }
 
 func TestAutomaticReduceTasks(t *testing.T) {
-	for bytes, want := range map[int64]int{0: 1, 64 * mib: 1, 64*mib + 1: 2, 129 * mib: 4, 1 << 30: 16, 1 << 50: 1024} {
+	for bytes, want := range map[int64]int{0: 1, 64 * mib: 1, 64*mib + 1: 2, 129 * mib: 4, 1 << 30: 16, 1 << 40: 1024, 1<<40 + 1: 2048, 10e12: 4096, 1 << 60: 1 << 16} {
 		if got := reduceTasks(bytes); got != want {
 			t.Errorf("%d bytes: got %d, want %d", bytes, got, want)
 		}
@@ -146,4 +147,29 @@ func TestSampleWindowsSpreadOverTheInput(t *testing.T) {
 func textSplits(files []desc.InputFile) []desc.Split {
 	splits, _ := input.Splits(context.Background(), files, 1000, desc.ReadOptions{})
 	return splits
+}
+
+func TestShuffleOfTenTerabytesNeedsFewReads(t *testing.T) {
+	dir := t.TempDir()
+	sparse, err := os.Create(filepath.Join(dir, "in"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(sparse.Truncate(1e12), sparse.Close()); err != nil {
+		t.Fatal(err)
+	}
+	const paths = "input.paths = ['in', 'in', 'in', 'in', 'in', 'in', 'in', 'in', 'in', 'in']\noutput.path = 'out'\nruntime.memory = '4GiB'\n"
+	for settings, want := range map[string][2]int{"": {4660, 4096}, "input.block_size = '1GiB'": {9320, 4096}, "reduce.tasks = 0": {149020, 0}} {
+		s, err := spec.Parse(filepath.Join(dir, "job.toml"), []byte(paths+settings))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := Make(t.Context(), s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := [2]int{len(p.Stages[0].Maps), p.Stages[0].Reduces}; got != want {
+			t.Errorf("with %q: %d maps and reduces, want %d", settings, got, want)
+		}
+	}
 }

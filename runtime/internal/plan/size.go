@@ -58,10 +58,18 @@ func (r Results) sizeOf(u Upstream) (records, bytes int64) {
 	return f.Records, cmp.Or(f.Raw, min(f.Records, 1)*f.Size) // the first release noted only the stored size
 }
 
-// reduceTasks gives each task at most 64 MiB of the input. A power of two changes seldom as the input grows.
+// reduceTasks gives each task at most 64 MiB of the input. A power of two changes seldom as the input grows. Each task reads
+// from every map, so beyond 1,024 they grow to 1 GiB, and then their number doubles whenever the input has grown fourfold.
 func reduceTasks(bytes int64) int {
-	const most = 1024
-	return min(1<<bits.Len64(uint64(max(bytes-1, 0)/planner.TaskBytes)), most)
+	const many, tebibyte, most = 1024, 1 << 40, 1 << 16
+	doublings := func(each int64) int { return bits.Len64(uint64(max(bytes-1, 0) / each)) }
+	return min(1<<doublings(planner.TaskBytes), many<<((doublings(tebibyte)+1)/2), most)
+}
+
+// mapGrowth returns by what power of two to enlarge map tasks of some size, so that the shuffle of so many bytes needs few reads.
+func mapGrowth(bytes, each int64) int64 {
+	most := int64(max(8192, 2*reduceTasks(bytes)))
+	return 1 << bits.Len64(uint64(max(bytes-1, 0)/each/most))
 }
 
 // Resize gives a stage that reads others its final tasks, once those have finished. Until then it has a guess.
@@ -135,7 +143,9 @@ func (s *Stage) pack(input int, results Results, limit int64) {
 		s.Maps = append(s.Maps, Map{Read: desc.Read{Input: input}, Rank: len(s.Maps)})
 		return &s.Maps[len(s.Maps)-1]
 	}
+	_, total := results.size(s.Sources[input]...)
 	m := next()
+	limit *= mapGrowth(total, limit)
 	for _, source := range s.Sources[input] {
 		for _, from := range source.Files() {
 			_, bytes := results.sizeOf(from)

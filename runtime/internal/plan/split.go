@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 
+	"github.com/mrt/mrt/plugin-sdk/wire/planner"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 )
@@ -22,6 +23,13 @@ func (p *Plan) admit(s *Stage, tasks int64) bool {
 func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]desc.Split, err error) {
 	in, files := s.Inputs[i], s.Files[i]
 	o := s.Options(i, desc.Limits{MaxRecord: maxRecord(p.Spec.Runtime, p.memory), DecodeMemory: decodeMemory(p.memory)})
+	if in.SplitSize() == planner.TaskBytes && in.SplitMax > in.BlockSize && s.ReduceTasks != 0 { // or else the user has chosen
+		var bytes int64
+		for f := range files {
+			bytes += desc.Split{File: &files[f], Length: files[f].Size}.Expanded()
+		}
+		in.BlockSize *= mapGrowth(bytes, in.BlockSize)
+	}
 	if size := in.SplitSize(); in.SplitLines == 0 {
 		// Whole files may be packed, but each cut surely adds a task.
 		if !p.admit(s, input.Cuts(files, size)) {

@@ -1,6 +1,10 @@
 package sched
 
-import "github.com/mrt/mrt/runtime/internal/desc"
+import (
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
 
 // An Event is something that has happened.
 type Event interface{ event() }
@@ -8,7 +12,15 @@ type Event interface{ event() }
 // The events.
 type (
 	// WorkersFree brings workers. The scheduler keeps each until an attempt on it fails with [desc.WorkerLost].
-	WorkersFree struct{ Workers []int }
+	WorkersFree struct {
+		Workers []int
+		Node    string // that they are on
+	}
+	// Tick says what time it is, from any start, and how many bytes each running attempt has read. Pauses and stragglers are timed by it.
+	Tick struct {
+		Now  time.Duration
+		Done func(*Attempt) int64
+	}
 	// AttemptEnded has a result or a failure.
 	AttemptEnded struct {
 		Attempt *Attempt
@@ -35,6 +47,7 @@ type (
 )
 
 func (WorkersFree) event()  {}
+func (Tick) event()         {}
 func (AttemptEnded) event() {}
 func (Swapped) event()      {}
 func (Planned) event()      {}
@@ -79,6 +92,11 @@ type (
 		Task TaskID
 		Why  string
 	}
+	// LeaveOut says that a node gets no more attempts, while there are others.
+	LeaveOut struct {
+		Node    string
+		Failure *desc.Failure // its last
+	}
 	// ReuseEnded says that a phase is trying no more stored results, for now.
 	ReuseEnded struct{ Phase int }
 	// SwapEffect counts tasks by what a swap means for them.
@@ -97,6 +115,7 @@ func (Report) decision()     {}
 func (Retry) decision()      {}
 func (GiveUp) decision()     {}
 func (Remake) decision()     {}
+func (LeaveOut) decision()   {}
 func (ReuseEnded) decision() {}
 func (SwapEffect) decision() {}
 

@@ -14,14 +14,19 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 	t, ph := s.Task(a.Task), s.Phases[a.Task.Phase]
 	s.release(a, e.Failure)
 	// A job that has ended keeps all that it can, to be resumed.
-	unwanted := a.Cancelled && !s.State.Ended()
+	unwanted := a.Cancelled && !s.State.Ended() || a.overtaken
 	// Tasks that run together may each stay within the allowance of skipped records, yet exceed it in sum.
 	if result != nil && (unwanted || result.Skipped() > s.maySkip(ph)) {
 		s.decide(Delete{result})
 		result = nil
 	}
-	ph.setResult(t, result)
-	t.Reused = a.Reuses
+	if !a.overtaken {
+		ph.setResult(t, result)
+		t.Reused = a.Reuses
+	}
+	if result != nil {
+		s.succeeded(a)
+	}
 	switch {
 	case a.Reuses:
 		s.reuseEnded(a, e.Failure)
@@ -31,8 +36,23 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 		s.decide(Report{a, OutcomeCancelled, nil})
 	case e.Failure == nil:
 		s.decide(Report{a, OutcomeRepeated, nil})
+	case t.Current != nil: // its twin goes on, and will meet any fault of the task's own
+		s.decide(Report{a, OutcomeRepeated, e.Failure})
+		s.strike(a, e.Failure)
 	default:
 		s.failed(a, e.Failure)
+	}
+}
+
+func (s *Scheduler) succeeded(a *Attempt) {
+	t, n := s.Task(a.Task), s.nodeOf[a.Worker]
+	if t.shunned = nil; t.Current != nil {
+		s.overtake(t)
+	}
+	if !a.Reuses {
+		pace, took := &s.Phases[a.Task.Phase].pace, s.now-a.started
+		n.strikes, n.slow = nil, n.slow && pace.lags(took, t.Result.BytesRead())
+		pace.add(took, t.Result.BytesRead())
 	}
 }
 
@@ -41,9 +61,18 @@ func (s *Scheduler) release(a *Attempt, f *desc.Failure) {
 	last := s.Running[len(s.Running)-1]
 	s.Running[a.slot], last.slot = last, a.slot
 	s.Running = s.Running[:len(s.Running)-1]
-	s.Task(a.Task).Current = nil
+	switch t := s.Task(a.Task); a {
+	case t.Current:
+		t.Current, t.Twin = t.Twin, nil
+	case t.Twin:
+		t.Twin = nil
+	default:
+		s.overtaken--
+	}
 	if f == nil || f.Cause != desc.WorkerLost {
 		s.idle = append(s.idle, a.Worker)
+	} else {
+		s.nodeOf[a.Worker].workers--
 	}
 }
 
@@ -68,7 +97,7 @@ func (s *Scheduler) reuseEnded(a *Attempt, f *desc.Failure) {
 func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 	t := s.Task(a.Task)
 	switch {
-	case f.Cause == desc.WorkerLost, f.Cause == desc.DamagedRun && s.remake(f.Run, f.Message):
+	case f.Cause == desc.WorkerLost, f.Cause == desc.DamagedRun && (s.remake(f.Message, f.Run, f.AlsoLost...) || a.bereft):
 		s.decide(Report{a, OutcomeRepeated, f})
 		return
 	case a.swaps < s.swaps: // the new code gets all its attempts
@@ -88,6 +117,8 @@ func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 	s.decide(Report{a, OutcomeFailed, f})
 	if f.Cause != desc.BadInput && f.Cause != desc.BadValue && t.failures < s.policy.Attempts {
 		s.decide(Retry{a.Task, t.failures, f})
+		s.strike(a, f)
+		s.delay(t, a)
 		return
 	}
 	t.GaveUp = true
@@ -99,21 +130,24 @@ func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 	s.decide(GiveUp{a, f})
 }
 
-// remake discards the result that holds a damaged file, unless its task has lost too many.
-func (s *Scheduler) remake(path, why string) bool {
+// remake discards the result that holds a damaged file, and those in some other directories, unless their tasks have lost too many, and reports whether
+// it discarded any. Their readers run on: one may have all that it needs, and keeps its result if the same bytes are made again.
+func (s *Scheduler) remake(why string, file string, dirs ...string) (remade bool) {
+	lost := map[string]bool{}
+	for _, dir := range dirs {
+		lost[dir] = true
+	}
 	for t := range s.Tasks {
-		if t.Result == nil || !t.Result.Holds(path) {
+		if t.Result == nil || !lost[t.Result.Dir] && !t.Result.Holds(file) {
 			continue
 		}
-		t.losses++
-		if t.losses > max(maxLosses, s.policy.Attempts) {
-			return false
+		if t.losses++; t.losses <= max(maxLosses, s.policy.Attempts) {
+			s.decide(Remake{t.ID, why})
+			s.withdraw(t, func(a *Attempt) { a.bereft = true })
+			remade = true
 		}
-		s.decide(Remake{t.ID, why})
-		s.discard(t)
-		return true
 	}
-	return false
+	return remade
 }
 
 // Tasks yields every task, for reading.

@@ -8,6 +8,7 @@ package sched
 
 import (
 	"slices"
+	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -25,6 +26,9 @@ type Policy struct {
 	SkipRecords int64
 	WaitForFix  bool // a task that has used its attempts waits for a swap, and does not end the job
 	Grows       bool // more phases may be planned whenever all are complete
+	// Pause is the first wait before a retry, which then keeps off the nodes where the task failed. It is 0 on one machine.
+	Pause     time.Duration
+	Speculate bool
 }
 
 // A Catalog knows keys and stored results. It answers from memory.
@@ -64,12 +68,14 @@ type Scheduler struct {
 	Phases  []*Phase
 	Running []*Attempt // in no order
 
-	policy    Policy
-	catalog   Catalog
-	idle      []int // workers
-	queued    bool  // no worker has come yet, so the catalog lacks the budget to open a phase
-	growing   bool  // it has not been told that the last phase is planned
-	planning  bool  // it waits to be told
+	policy  Policy
+	catalog Catalog
+	pool
+	now       time.Duration
+	overtaken int  // of the running attempts
+	queued    bool // no worker has come yet, so the catalog lacks the budget to open a phase
+	growing   bool // it has not been told that the last phase is planned
+	planning  bool // it waits to be told
 	swaps     int
 	started   int // attempts
 	decisions []Decision
@@ -77,7 +83,7 @@ type Scheduler struct {
 
 // New returns a scheduler that has no workers yet.
 func New(shapes []Shape, policy Policy, catalog Catalog) *Scheduler {
-	s := &Scheduler{policy: policy, catalog: catalog, queued: true, growing: policy.Grows}
+	s := &Scheduler{policy: policy, catalog: catalog, pool: pool{nodeOf: map[int]*node{}}, queued: true, growing: policy.Grows}
 	s.add(shapes)
 	return s
 }
@@ -97,7 +103,10 @@ func (s *Scheduler) Task(id TaskID) *Task { return &s.Phases[id.Phase].Tasks[id.
 func (s *Scheduler) Handle(e Event) []Decision {
 	switch e := e.(type) {
 	case WorkersFree:
-		s.idle, s.queued = append(s.idle, e.Workers...), false
+		s.pool.add(e.Workers, e.Node)
+		s.queued = false
+	case Tick:
+		s.now = e.Now
 	case AttemptEnded:
 		s.attemptEnded(e)
 	case Swapped:
@@ -119,6 +128,9 @@ func (s *Scheduler) Handle(e Event) []Decision {
 	}
 	if s.State.Scheduling() && !s.queued {
 		s.advance()
+	}
+	if tick, ok := e.(Tick); ok && s.policy.Speculate && s.State.Scheduling() {
+		s.startTwins(tick.Done)
 	}
 	decisions := s.decisions
 	s.decisions = nil
@@ -149,7 +161,7 @@ func (s *Scheduler) advance() {
 		}
 	}
 	switch {
-	case s.planning || len(s.Running) > 0 || slices.ContainsFunc(s.Phases, func(ph *Phase) bool { return !ph.Complete() && !ph.Retired }):
+	case s.planning || len(s.Running) > s.overtaken || slices.ContainsFunc(s.Phases, func(ph *Phase) bool { return !ph.Complete() && !ph.Retired }):
 	case s.growing:
 		s.planning = true
 		s.decide(Plan{})
@@ -162,14 +174,20 @@ func (s *Scheduler) advance() {
 // startReady starts a phase's tasks on the idle workers. It reports false if earlier tasks must first make freed files again.
 func (s *Scheduler) startReady(ph *Phase) bool {
 	for ph.Open && len(s.idle) > 0 {
-		t := ph.nextReady()
+		t, at := s.nextRetry(ph)
+		if t == nil {
+			if at = s.choose(nil); at >= 0 {
+				t = ph.nextReady()
+			}
+		}
 		if t == nil {
 			break
 		}
 		if !ph.supplied && !s.hasStored(t) && !s.supply(ph) {
 			return false
 		}
-		s.start(t)
+		t.Current = s.newAttempt(t, at, s.hasStored(t))
+		s.decide(Start{t.Current})
 	}
 	return true
 }
@@ -209,7 +227,7 @@ func (s *Scheduler) open(ph *Phase) {
 			s.discard(t)
 		}
 		if t.Current != nil && t.Current.Data != t.Data {
-			s.cancel(t.Current)
+			s.cancelTask(t)
 		}
 		if t.ready() && s.hasStored(t) {
 			ph.stored = append(ph.stored, t)
@@ -231,20 +249,21 @@ func (s *Scheduler) maySkip(of *Phase) int64 {
 	return allowed
 }
 
-func (s *Scheduler) start(t *Task) {
+// newAttempt takes the idle worker with an index.
+func (s *Scheduler) newAttempt(t *Task, idle int, reuses bool) *Attempt {
 	ph := s.Phases[t.ID.Phase]
 	maySkip := s.maySkip(ph)
 	s.started++
 	a := &Attempt{
-		Task: t.ID, Serial: s.started, Worker: s.idle[0], Data: t.Data, Reuses: s.hasStored(t),
+		Task: t.ID, Serial: s.started, Worker: s.take(idle), Data: t.Data, Reuses: reuses,
 		MaySkip: maySkip, Excluded: t.excluded[:min(int64(len(t.excluded)), maySkip)], BadFiles: t.badFiles, Verdict: t.verdict,
-		swaps: s.swaps, slot: len(s.Running),
+		swaps: s.swaps, slot: len(s.Running), started: s.now,
 	}
 	if a.Reuses {
 		ph.reusing++
 	}
-	s.idle, s.Running, t.Current = s.idle[1:], append(s.Running, a), a
-	s.decide(Start{a})
+	s.Running = append(s.Running, a)
+	return a
 }
 
 func (s *Scheduler) cancel(a *Attempt) {
@@ -254,20 +273,20 @@ func (s *Scheduler) cancel(a *Attempt) {
 	}
 }
 
-// discard takes a task's result away, and closes the phases that depend on it.
-func (s *Scheduler) discard(t *Task) {
+// discard takes a task's result away, and stops the phases that depend on it.
+func (s *Scheduler) discard(t *Task) { s.withdraw(t, s.cancel) }
+
+// withdraw takes a task's result away, closes the phases that depend on it, and calls stop with each of their attempts.
+func (s *Scheduler) withdraw(t *Task, stop func(*Attempt)) {
 	r := t.Result
 	s.Phases[t.ID.Phase].setResult(t, nil)
 	s.Phases[t.ID.Phase].supplied = false
 	for _, ph := range s.Phases {
-		if !ph.Open || s.mayOpen(ph) {
-			continue
-		}
-		ph.Open = false
-		for _, a := range s.Running {
-			if a.Task.Phase == ph.index {
-				s.cancel(a)
-			}
+		ph.Open = ph.Open && s.mayOpen(ph)
+	}
+	for _, a := range s.Running {
+		if !s.Phases[a.Task.Phase].Open {
+			stop(a)
 		}
 	}
 	s.decide(Delete{r})
@@ -275,7 +294,7 @@ func (s *Scheduler) discard(t *Task) {
 
 func (s *Scheduler) commitEnded(e CommitEnded) {
 	s.State = Running
-	if e.Damaged == "" || !s.remake(e.Damaged, e.Why) {
+	if e.Damaged == "" || !s.remake(e.Why, e.Damaged) {
 		s.end(e.State)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -17,6 +18,7 @@ type step struct{ event, want string }
 func TestDecisions(t *testing.T) {
 	const started = "start m0, start m1"
 	mapped := []step{{"workers 0 1", started}, {"ok m0", "m0 succeeded"}, {"ok m1", "m1 succeeded, start r0"}}
+	cluster := Policy{Attempts: 4, Pause: time.Second, Speculate: true}
 	grown := append(mapped[:3:3], step{"ok r0", "r0 succeeded, plan"}, step{"planned r0", "start x0"})
 	for name, c := range map[string]struct {
 		policy Policy
@@ -59,6 +61,30 @@ func TestDecisions(t *testing.T) {
 		"a part damaged at the commit is made again": {end: Running, steps: append(mapped[:3:3],
 			step{"ok r0", "r0 succeeded, commit"}, step{"commit-damaged r0", "remake r0, delete r0, start r0"},
 		)},
+		"lost results are made again together, and their readers run on": {sizes: map[int]int{1: 2}, end: Committing, steps: append(mapped[:2:2],
+			step{"ok m1", "m1 succeeded, start r0, start r1"}, step{"damaged r0 m0 m1", "remake m0, delete m0, remake m1, delete m1, r0 repeated, start m0"},
+			step{"ok r1", "r1 succeeded, start m1"}, step{"ok m0", "m0 succeeded"}, step{"ok m1", "m1 succeeded, start r0"}, step{"ok r0", "r0 succeeded, commit"},
+		)},
+		"a retry waits, and then for another node": {policy: cluster, end: Running, steps: []step{
+			{"node 0", "start m0"}, {"node 1", "start m1"}, {"fail m0", "m0 failed, retry m0"}, {"tick 1", ""},
+			{"fail m1", "m1 failed, retry m1, start m0"}, {"tick 1.9", ""}, {"tick 2", "start m1"},
+			{"fail m1", "m1 failed, retry m1"}, {"tick 3.9", ""}, {"tick 4", "start m1"},
+		}},
+		"a node that keeps failing is left out": {policy: cluster, sizes: map[int]int{0: 5}, end: Running, steps: []step{
+			{"node 0", "start m0"}, {"node 1", "start m1"}, {"fail m0", "m0 failed, retry m0, start m2"}, {"fail m2", "m2 failed, retry m2, start m3"},
+			{"fail m3", "m3 failed, retry m3, leave out 0"}, {"lost m1", "m1 repeated, start m1"},
+		}},
+		"a straggler's twin wins, and its node is then taken last": {policy: cluster, end: Running, steps: []step{
+			{"node 0", "start m0"}, {"node 1", "start m1"}, {"tick 2", ""}, {"ok m1", "m1 succeeded"}, {"tick 3", ""}, {"tick 4", "start m0"}, {"tick 9", ""},
+			{"ok twin m0", "cancel m0, m0 succeeded, start r0"}, {"ok overtaken m0", "delete m0, m0 cancelled"}, {"tick 60", ""},
+		}},
+		"a twin's failure costs no attempt": {policy: Policy{Pause: time.Second, Speculate: true}, end: Running, steps: []step{
+			{"node 0", "start m0"}, {"node 1", "start m1"}, {"ok m1", "m1 succeeded"}, {"tick 4", "start m0"},
+			{"fail twin m0", "m0 repeated"}, {"tick 9", ""}, {"ok m0", "m0 succeeded, start r0"},
+		}},
+		"without speculation a straggler runs alone": {policy: Policy{Pause: time.Second}, end: Running, steps: []step{
+			{"node 0", "start m0"}, {"node 1", "start m1"}, {"ok m1", "m1 succeeded"}, {"tick 60", ""},
+		}},
 		"a kill waits for the commit": {end: Succeeded, steps: append(mapped[:3:3],
 			step{"ok r0", "r0 succeeded, commit"}, step{"kill", ""}, step{"committed", ""},
 		)},
@@ -98,6 +124,7 @@ func TestDecisions(t *testing.T) {
 			c.policy.Attempts = max(c.policy.Attempts, 1)
 			w := newWorld([]Shape{{Tasks: 2, CountsSkips: true}, {Tasks: 1, Needs: []int{0}}}, c.policy)
 			maps.Copy(w.sizes, c.sizes)
+			w.deterministic = true
 			for _, name := range c.stored {
 				w.stored[taskNamed(name)]++
 			}
@@ -134,6 +161,12 @@ func (w *world) parse(text string) Event {
 			e.Workers = append(e.Workers, worker)
 		}
 		return e
+	case "node": // of one worker
+		worker, _ := strconv.Atoi(rest[0])
+		return WorkersFree{[]int{worker}, rest[0]}
+	case "tick":
+		now, _ := time.ParseDuration(rest[0] + "s")
+		return Tick{now, func(*Attempt) int64 { return 0 }}
 	case "planned": // a task that reads the named one's phase
 		var e Planned
 		for _, word := range rest {
@@ -158,7 +191,15 @@ func (w *world) parse(text string) Event {
 	case "commit-damaged":
 		return CommitEnded{State: Failed, Damaged: w.Task(taskNamed(rest[0])).Result.Dir}
 	}
-	a := w.Task(taskNamed(rest[0])).Current
+	var a *Attempt
+	switch rest[0] {
+	case "twin":
+		a = w.Task(taskNamed(rest[1])).Twin
+	case "overtaken":
+		a = w.Running[slices.IndexFunc(w.Running, func(a *Attempt) bool { return a.overtaken })]
+	default:
+		a = w.Task(taskNamed(rest[0])).Current
+	}
 	switch verb {
 	case "ok", "skipped":
 		return w.success(a, int64(slices.Index([]string{"ok", "skipped"}, verb)))
@@ -167,7 +208,11 @@ func (w *world) parse(text string) Event {
 		e.Result.Files[0].Freed = true
 		return e
 	case "damaged":
-		return AttemptEnded{Attempt: a, Failure: &desc.Failure{Cause: desc.DamagedRun, Run: w.Task(taskNamed(rest[1])).Result.Dir + "/run"}}
+		f := &desc.Failure{Cause: desc.DamagedRun, Run: w.Task(taskNamed(rest[1])).Result.Dir + "/run"}
+		for _, name := range rest[2:] {
+			f.AlsoLost = append(f.AlsoLost, w.Task(taskNamed(name)).Result.Dir)
+		}
+		return AttemptEnded{Attempt: a, Failure: f}
 	}
 	cause := map[string]desc.Cause{"fail": desc.Transient, "bad-input": desc.BadInput, "lost": desc.WorkerLost, "exclude": desc.RecordsToSkip}[verb]
 	return AttemptEnded{Attempt: a, Failure: &desc.Failure{Cause: cause, Exclude: make([]desc.Skip, 1)}}
@@ -192,6 +237,8 @@ func (w *world) describe(d Decision) string {
 		return "retry " + d.Task.name()
 	case GiveUp:
 		return "give up " + d.Task.name()
+	case LeaveOut:
+		return "leave out " + d.Node
 	case Remake:
 		return "remake " + d.Task.name()
 	case Plan:

@@ -4,7 +4,9 @@ import (
 	"flag"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
+	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -58,16 +60,23 @@ func randomShapes(r *rand.Rand, before []*Phase, sizes map[int]int) (shapes []Sh
 
 // simulate runs one job to its end. Trouble stops after a while, and the job must then finish.
 func simulate(r *rand.Rand) *world {
-	const troubledSteps, mostSteps = 60, 400
+	const troubledSteps, mostSteps = 60, 600
 	sizes, frees := map[int]int{}, r.IntN(2) == 0
 	policy := Policy{Attempts: 1 + r.IntN(4), SkipRecords: r.Int64N(4), WaitForFix: r.IntN(2) == 0, Grows: r.IntN(3) == 0}
+	if r.IntN(2) == 0 {
+		policy.Pause, policy.Speculate = time.Second, true
+	}
 	w := newWorld(randomShapes(r, nil, sizes), policy)
 	w.sizes, w.deterministic = sizes, r.IntN(2) == 0
 	for t := range w.Tasks {
 		w.stored[t.ID] = max(r.IntN(6)-3, 0)
 	}
 	workers := 1 + r.IntN(3)
-	w.handle(WorkersFree{[]int{0, 1, 2}[:workers]})
+	var now time.Duration
+	join := func(worker int) { w.handle(WorkersFree{[]int{worker}, strconv.Itoa(r.IntN(3))}) }
+	for worker := range workers {
+		join(worker)
+	}
 	for step := 0; w.broken == nil && (!w.State.Ended() || len(w.Running) > 0); step++ {
 		w.require(step < mostSteps, "a job ends")
 		troubled := step < troubledSteps
@@ -85,8 +94,11 @@ func simulate(r *rand.Rand) *world {
 			w.handle(CommitEnded{State: Succeeded})
 		case live && troubled && r.IntN(20) == 0, w.State == Waiting && len(w.Running) == 0:
 			w.swap(r)
+		case policy.Pause > 0 && r.IntN(4) == 0, len(w.Running) == 0 && len(w.idle) > 0:
+			now += time.Duration(r.IntN(20)) * time.Second
+			w.handle(Tick{now, func(*Attempt) int64 { return 0 }})
 		case len(w.Running) == 0:
-			w.handle(WorkersFree{[]int{workers}})
+			join(workers)
 			workers++
 		default:
 			w.handle(w.outcome(r, w.Running[r.IntN(len(w.Running))], troubled))
@@ -159,6 +171,9 @@ func (w *world) outcome(r *rand.Rand, a *Attempt, troubled bool) Event {
 	case dice < 92 && len(needs) > 0:
 		if tasks := w.Phases[needs[r.IntN(len(needs))]].Tasks; len(tasks) > 0 && tasks[0].Result != nil {
 			f.Cause, f.Run = desc.DamagedRun, tasks[0].Result.Dir+"/run"
+			if last := tasks[len(tasks)-1].Result; last != nil && dice < 88 {
+				f.AlsoLost = []string{last.Dir}
+			}
 		}
 	}
 	return AttemptEnded{Attempt: a, Failure: f}

@@ -5,6 +5,9 @@ func (s *Scheduler) swapped(e Swapped) {
 	s.swaps++
 	s.State = Running
 	var effect SwapEffect
+	for _, n := range s.nodes { // the fault may have been the code's
+		n.strikes, n.leftOut = nil, false
+	}
 	for t := range s.Tasks {
 		if t.GaveUp {
 			effect.Revived++
@@ -21,7 +24,7 @@ func (s *Scheduler) swapped(e Swapped) {
 		case t.Result != nil:
 			effect.Finished = append(effect.Finished, id)
 		case running && e.Redo:
-			s.cancel(t.Current)
+			s.cancelTask(t)
 			effect.Redone++
 		case running:
 			effect.Running++
@@ -49,7 +52,7 @@ func (s *Scheduler) retire(phases []*Phase) {
 			if t := &ph.Tasks[i]; t.Result != nil {
 				s.discard(t)
 			} else if t.Current != nil {
-				s.cancel(t.Current)
+				s.cancelTask(t)
 			}
 		}
 	}

@@ -1,6 +1,10 @@
 package sched
 
-import "github.com/mrt/mrt/runtime/internal/desc"
+import (
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
 
 // A TaskID is a phase's index and a task's number in it.
 type TaskID struct{ Phase, Number int }
@@ -24,6 +28,8 @@ type Phase struct {
 	cursor   int     // no task before this one is ready to start
 	stored   []*Task // that have a stored result to try, and so go first
 	reusing  int     // attempts that are trying one
+	retries  []*Task // that failed on some node, and so are not found by the cursor
+	pace     pace
 }
 
 // A Task is one task, and what has been done to get its result.
@@ -33,7 +39,8 @@ type Task struct {
 	Result  *desc.Result
 	Reused  bool // the result is an earlier job's
 	Current *Attempt
-	losses  int // how often its result was found damaged
+	Twin    *Attempt // of Current
+	losses  int      // how often its result was found damaged
 	failureState
 }
 
@@ -44,23 +51,30 @@ type failureState struct {
 	excluded []desc.Skip
 	badFiles []desc.BadFile
 	verdict  *desc.Verdict // of the last search for a bad record
+	shunned  []*node       // where it failed
+	due      time.Duration // when it may run again
 }
 
 // An Attempt is a task's turn on a worker.
 type Attempt struct {
-	Task      TaskID
-	Serial    int // among all of the job's attempts, from 1
-	Worker    int
-	Data      desc.Key
-	Reuses    bool // it takes over a stored result, and runs nothing
-	MaySkip   int64
-	Excluded  []desc.Skip
-	BadFiles  []desc.BadFile
-	Verdict   *desc.Verdict
-	Cancelled bool // its result or failure will be ignored
+	Task        TaskID
+	Serial      int // among all of the job's attempts, from 1
+	Worker      int
+	Data        desc.Key
+	Reuses      bool // it takes over a stored result, and runs nothing
+	MaySkip     int64
+	Excluded    []desc.Skip
+	BadFiles    []desc.BadFile
+	Verdict     *desc.Verdict
+	Cancelled   bool // its result or failure will be ignored
+	Speculative bool // it was started beside a straggler
 
-	swaps int // how many the job had when it started
-	slot  int // its index in Scheduler.Running
+	swaps     int // how many the job had when it started
+	slot      int // its index in Scheduler.Running
+	started   time.Duration
+	twinned   bool // it has had its one twin, or is one
+	overtaken bool // by its twin, so it is no longer its task's
+	bereft    bool // a result that it reads was lost since it started
 }
 
 // Complete reports whether every task has a result for its present key.
@@ -87,7 +101,7 @@ func (ph *Phase) nextReady() *Task {
 		}
 	}
 	for ; ph.cursor < len(ph.Tasks); ph.cursor++ {
-		if t := &ph.Tasks[ph.cursor]; t.ready() {
+		if t := &ph.Tasks[ph.cursor]; t.ready() && t.shunned == nil {
 			return t
 		}
 	}

@@ -15,7 +15,7 @@ type world struct {
 	policy   Policy
 	stored   map[TaskID]int // results on offer
 	free     map[int]bool   // workers
-	running  map[TaskID]*Attempt
+	running  map[*Attempt]bool
 	made     map[*desc.Result]*Attempt
 	deleted  map[*desc.Result]bool
 	failures map[TaskID]int   // since the last swap
@@ -32,7 +32,7 @@ type world struct {
 
 func newWorld(shapes []Shape, policy Policy) *world {
 	w := &world{
-		policy: policy, stored: map[TaskID]int{}, free: map[int]bool{}, running: map[TaskID]*Attempt{},
+		policy: policy, stored: map[TaskID]int{}, free: map[int]bool{}, running: map[*Attempt]bool{},
 		made: map[*desc.Result]*Attempt{}, deleted: map[*desc.Result]bool{}, failures: map[TaskID]int{}, code: map[*Attempt]int{},
 		sizes: map[int]int{}, opened: map[int]bool{}, planned: !policy.Grows,
 	}
@@ -126,7 +126,7 @@ func (w *world) handle(e Event) []Decision {
 			w.free[worker] = true
 		}
 	case AttemptEnded:
-		delete(w.running, e.Attempt.Task)
+		delete(w.running, e.Attempt)
 		w.free[e.Attempt.Worker] = e.Failure == nil || e.Failure.Cause != desc.WorkerLost
 	case Swapped:
 		w.swaps++
@@ -150,11 +150,19 @@ func (w *world) check(d Decision) {
 	case Start:
 		w.require(!w.State.Ended(), "nothing starts after the end")
 		w.require(w.free[d.Worker], "an attempt gets a free worker")
-		w.require(w.running[d.Task] == nil && w.Task(d.Task).Result == nil, "a task runs once at a time, and only without a result")
+		siblings := 0
+		for other := range w.running {
+			if other.Task == d.Task && !other.overtaken {
+				siblings++
+				w.require(w.nodeOf[other.Worker] != w.nodeOf[d.Worker], "a twin runs on another node")
+			}
+		}
+		w.require(siblings == 0 && !d.Speculative || siblings == 1 && d.Speculative, "a task runs once at a time, but for one twin")
+		w.require(w.Task(d.Task).Result == nil, "a task runs only without a result")
 		w.require(w.failures[d.Task] < w.policy.Attempts, "a task gets no more than its attempts")
 		w.require(int64(len(d.Excluded)) <= d.MaySkip, "an attempt is told to skip no more than it may")
 		w.require(!w.Phases[d.Task.Phase].Retired, "a retired task does not start")
-		w.free[d.Worker], w.running[d.Task], w.code[d.Attempt] = false, d.Attempt, w.swaps
+		w.free[d.Worker], w.running[d.Attempt], w.code[d.Attempt] = false, true, w.swaps
 		if d.Reuses {
 			w.stored[d.Task]--
 		}
@@ -189,16 +197,18 @@ func (w *world) checkComplete() {
 		}
 	}
 	w.require(skipped <= w.policy.SkipRecords, "a job skips no more than it may")
-	w.require(len(w.running) == 0, "nothing runs while it plans or commits")
+	for a := range w.running {
+		w.require(a.overtaken && a.Cancelled, "nothing that matters runs while it plans or commits")
+	}
 }
 
 func (w *world) checkState() {
-	held, stuck := 0, false
+	held, stuck, paused := 0, false, false
 	for _, ph := range w.Phases {
 		var kept int64
 		for i := range ph.Tasks {
 			t := &ph.Tasks[i]
-			stuck = stuck || t.GaveUp
+			stuck, paused = stuck || t.GaveUp, paused || t.due > w.now
 			if t.Result != nil {
 				held++
 				_, bytes := t.Result.RunBytes()
@@ -206,10 +216,11 @@ func (w *world) checkState() {
 				w.require(!w.deleted[t.Result], "a deleted result is not held")
 				w.require(!ph.Retired || w.State.Ended(), "a retired task has no result")
 			}
-			if a := t.Current; a != nil && !a.Cancelled {
+			w.require(t.Twin == nil || t.Current != nil && t.Current.Cancelled == t.Twin.Cancelled, "twins are cancelled together")
+			if a := t.Current; a != nil && !a.Cancelled && (ph.Open || !a.bereft) {
 				key, ok := w.key(t.ID)
 				w.require(ok && key == a.Data && !ph.Retired, "an attempt whose input is gone is cancelled")
-				w.require(a.Reuses || w.Missing(ph.index) == nil, "no task runs whose input is freed")
+				w.require(a.Reuses || a.bereft || w.Missing(ph.index) == nil, "no task runs whose input is freed")
 			}
 		}
 		w.require(ph.KeptBytes == kept, "a phase counts the bytes that are not freed")
@@ -220,5 +231,5 @@ func (w *world) checkState() {
 	for _, free := range w.free {
 		idle = idle || free
 	}
-	w.require(w.State != Running || len(w.running) > 0 || !idle || w.asked, "a running job with a free worker has an attempt")
+	w.require(w.State != Running || len(w.running) > 0 || !idle || w.asked || paused, "a running job with a free worker has an attempt")
 }

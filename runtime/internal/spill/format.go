@@ -70,5 +70,5 @@ type DamageError struct {
 }
 
 func (e *DamageError) Error() string {
-	return fmt.Sprintf("the run file %s is damaged (%s); if this recurs, check the disk under runtime.work_dir", e.Path, e.What)
+	return fmt.Sprintf("the run file %s is damaged (%s); if this recurs, check the disk under runtime.work_dir, or what deletes from runtime.scratch", e.Path, e.What)
 }

@@ -2,14 +2,13 @@ package spill
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -20,14 +19,22 @@ const (
 	ReaderMemory = storedRoom + BlockSize + Slack
 )
 
+// A source has a run's bytes at their offsets.
+type source interface {
+	io.ReaderAt
+	Size() int64
+	Release()
+}
+
 // A Reader reads one partition of a run at a time.
 type Reader struct {
-	file       blob.File
+	file       source
 	path       string
 	partitions int
 	longest    int
 	summary    Summary
-	kept       bool // see Kept
+	kept       bool          // see Kept
+	only       *desc.Segment // if the file has nothing else
 
 	stored, raw, long []byte
 	held              []byte // the bytes at heldAt, which lie in stored
@@ -38,11 +45,14 @@ type Reader struct {
 
 // Open opens a run and checks its header. Next needs memory of [ReaderMemory] bytes.
 func Open(files disk.FS, path string, memory []byte) (*Reader, error) {
-	file, err := blob.New(context.Background(), files, 0).Open(blob.Ref{Path: path})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &DamageError{path, "it is missing"}
-	} else if err != nil {
-		return nil, err
+	return OpenAt(context.Background(), files, path, 0, memory)
+}
+
+// OpenAt is Open for a run of some size that may be an object, which is then fetched from its start to its end.
+func OpenAt(ctx context.Context, files disk.FS, path string, size int64, memory []byte) (*Reader, error) {
+	file, err := blob.OpenStream(ctx, files, path, size)
+	if err != nil {
+		return nil, AsDamage(path, err)
 	}
 	r := &Reader{file: file, path: path}
 	r.use(memory)
@@ -143,10 +153,7 @@ func (r *Reader) read(p []byte, at int64) error {
 }
 
 func (r *Reader) unlessShort(err error) error {
-	if errors.Is(err, io.EOF) {
-		return r.damaged("it is cut short")
-	}
-	return err
+	return AsDamage(r.path, err)
 }
 
 // readChecked reads an item that ends in its CRC.
@@ -162,6 +169,10 @@ func (r *Reader) readChecked(item []byte, at int64) error {
 
 // Select moves to the start of a partition, and returns how many records it has.
 func (r *Reader) Select(partition int) (records int64, err error) {
+	if r.only != nil { // it has some records, if it has any bytes
+		r.at, r.end = r.only.Offset, r.only.Offset+r.only.Length
+		return min(r.only.Length, 1), r.start()
+	}
 	if partition >= r.partitions {
 		return 0, r.damaged("it has no partition %d", partition)
 	}
@@ -174,13 +185,18 @@ func (r *Reader) Select(partition int) (records int64, err error) {
 	if r.at < 0 || r.end < r.at {
 		return 0, r.damaged("it is cut short")
 	}
+	return int64(le.Uint64(e[16:])), r.start()
+}
+
+// start reads the header of a partition's first block.
+func (r *Reader) start() (err error) {
 	if size := int(r.Left()); size > 0 && size <= storedRoom-Slack {
 		err = r.hold(r.at, size, size)
 	}
 	if r.at < r.end && err == nil {
 		err = r.read(r.next[:], r.at)
 	}
-	return int64(le.Uint64(e[16:])), err
+	return err
 }
 
 // Left returns the stored bytes of the partition that are still unread.

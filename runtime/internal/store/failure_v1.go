@@ -25,6 +25,7 @@ type descriptionV1 struct {
 	Reads              []readV1
 	MaySkip            int64
 	Excluded           []skipV1
+	Segments           []runSegmentV1
 	BadFiles           []badFileV1
 }
 
@@ -110,7 +111,12 @@ type readV1 struct {
 type stageRunV1 struct {
 	Name, Path string
 	Digest     uint64
-	Gap        int64
+	Gap, Size  int64
+}
+
+type runSegmentV1 struct {
+	Offset, Length int64
+	Longest        int
 }
 
 type splitV1 struct {
@@ -180,6 +186,7 @@ func freezeFailure(s FailedAttempt) *failureV1 {
 	v := &failureV1{Stage: s.Stage, Types: s.Types, Description: descriptionV1{
 		Phase: freezePhase(d.Phase), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
 		Reads: convertAll(d.Reads, freezeRead), BadFiles: convertAll(d.BadFiles, freezeBadFile),
+		Segments: convertAll(d.Segments, func(s desc.Segment) runSegmentV1 { return runSegmentV1(s) }),
 		Excluded: convertAll(d.Excluded, func(s desc.Skip) (v skipV1) {
 			v.Place.File, v.Place.Offset, v.Reason, v.Step = s.File, s.Offset, s.Reason, s.Step
 			return v
@@ -208,6 +215,7 @@ func (v *failureV1) thaw() *FailedAttempt {
 	return &FailedAttempt{Stage: v.Stage, Types: v.Types, Failure: code, Description: &desc.Description{
 		Phase: d.Phase.thaw(), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
 		Reads: convertAll(d.Reads, readV1.thaw), BadFiles: convertAll(d.BadFiles, badFileV1.thaw),
+		Segments: convertAll(d.Segments, func(v runSegmentV1) desc.Segment { return desc.Segment(v) }),
 		Excluded: convertAll(d.Excluded, func(v skipV1) desc.Skip {
 			return desc.Skip{Place: desc.Place{File: v.Place.File, Offset: v.Place.Offset}, Reason: v.Reason, Step: v.Step}
 		}),

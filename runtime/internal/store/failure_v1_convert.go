@@ -61,11 +61,11 @@ func (v *segmentV1) thaw() *wire.Segment {
 }
 
 func freezeRun(run desc.StageRun) stageRunV1 {
-	return stageRunV1{run.Name, run.Path, run.Digest, run.Gap}
+	return stageRunV1{run.Name, run.Path, run.Digest, run.Gap, run.Size}
 }
 
 func (v stageRunV1) thaw() desc.StageRun {
-	return desc.StageRun{Name: v.Name, Path: v.Path, Digest: v.Digest, Gap: v.Gap}
+	return desc.StageRun{Name: v.Name, Path: v.Path, Digest: v.Digest, Gap: v.Gap, Size: v.Size}
 }
 
 func freezeRecord(r desc.Record) recordV1 {

@@ -56,6 +56,7 @@ type Job struct {
 	FS         disk.FS
 	unreadable bool // reading its record failed, though the record may be sound
 	lock       *disk.File
+	leave      func()
 }
 
 var jobID = regexp.MustCompile(`^\d{8}-\d{6}-[a-z2-7]{6}$`)
@@ -77,6 +78,7 @@ func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
 	j.Dir, j.TempDir = s.path("jobs", j.ID), filepath.Join(ShortTemp(), "mrt-"+j.ID)
 	j.lock, err = s.lock(ctx, j.Dir, s.FS.MkdirPrivate)
 	if err == nil {
+		j.leave = j.lock.ShowPresence()
 		err = j.initialize()
 	}
 	if err != nil {
@@ -130,6 +132,7 @@ func (j *Job) Socket() string { return filepath.Join(j.TempDir, "control") }
 // Release marks the job as no longer running.
 func (j *Job) Release() {
 	if j.lock != nil {
+		j.leave()
 		j.lock.Release()
 	}
 }
@@ -164,7 +167,7 @@ func (j *Job) Running() bool {
 	}
 	defer f.Release()
 	locked, _ := f.Locked()
-	return locked
+	return locked || f.HeldElsewhere()
 }
 
 // Jobs returns all jobs, the newest first.

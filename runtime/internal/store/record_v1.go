@@ -38,6 +38,7 @@ type resultV1 struct {
 	Warnings    map[string]string
 	Reading     *readingV1
 	FirstData   [16]byte
+	Remote      string
 }
 
 type readingV1 struct {
@@ -92,6 +93,12 @@ type fileV1 struct {
 	Least         []uint64
 	Heavy         []heavyV1
 	Freed         bool
+	Index         *indexV1
+}
+
+type indexV1 struct {
+	Bounds  []int64
+	Longest int
 }
 
 type heavyV1 struct {
@@ -131,11 +138,11 @@ func freezeResult(r *desc.Result) *resultV1 {
 	v := &resultV1{
 		Origin:   originV1{r.Stage, r.Subject, r.Settings, r.Binaries},
 		Counters: r.Counters, ParamsRead: r.ParamsRead, Boundaries: r.Boundaries, PeakScratch: r.PeakScratch,
-		BadFiles: convertAll(r.BadFiles, freezeBadFile), Warnings: r.Warnings,
+		BadFiles: convertAll(r.BadFiles, freezeBadFile), Warnings: r.Warnings, Remote: r.Remote,
 		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
 			heavy := convertAll(f.Profile.Heavy, func(k desc.HeavyKey) heavyV1 { return heavyV1(k) })
-			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, heavy, f.Freed}
+			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, heavy, f.Freed, (*indexV1)(f.Index)}
 		}),
 		OtherTimes: map[string]time.Duration{},
 	}
@@ -164,11 +171,11 @@ func (v *resultV1) thaw() *desc.Result {
 		Keys:     desc.Keys{Data: v.Keys.Data, Code: v.Keys.Code},
 		Origin:   desc.Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
 		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
-		BadFiles: convertAll(v.BadFiles, badFileV1.thaw), Warnings: v.Warnings,
+		BadFiles: convertAll(v.BadFiles, badFileV1.thaw), Warnings: v.Warnings, Remote: v.Remote,
 		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.Weight { return desc.Weight(w) }),
 		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
 			return desc.ResultFile{
-				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ChangeTime: f.ModTime, Raw: f.Raw, Freed: f.Freed,
+				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ChangeTime: f.ModTime, Raw: f.Raw, Freed: f.Freed, Index: (*desc.RunIndex)(f.Index),
 				Profile: desc.Profile{Least: f.Least, Heavy: convertAll(f.Heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })},
 			}
 		}),

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -25,7 +27,7 @@ func (j *Job) ResultDir(k desc.Keys, n int) string {
 // SaveResult writes the record that marks a result as complete.
 func SaveResult(fsys disk.FS, r *desc.Result) error {
 	for i, f := range r.Files {
-		if f.Freed {
+		if f.Freed || r.Remote != "" {
 			continue
 		}
 		info, err := os.Stat(r.Path(f))
@@ -38,6 +40,7 @@ func SaveResult(fsys disk.FS, r *desc.Result) error {
 }
 
 // Free deletes some runs or tables of a result, once its record says so. It returns the result as it is then, or nil if it has none of those.
+// Objects are left to the caller, who can delete many at once.
 func Free(fsys disk.FS, r *desc.Result, names []string) (*desc.Result, error) {
 	freed := *r
 	freed.Files = slices.Clone(r.Files)
@@ -53,8 +56,8 @@ func Free(fsys disk.FS, r *desc.Result, names []string) (*desc.Result, error) {
 	if err := writeRecord(fsys, filepath.Join(r.Dir, resultRecord), freezeResult(&freed)); err != nil {
 		return nil, err
 	}
-	for _, path := range paths {
-		_ = fsys.RemoveAll(path) // what is left goes with the result
+	for i := 0; i < len(paths) && r.Remote == ""; i++ {
+		_ = fsys.RemoveAll(paths[i]) // what is left goes with the result
 	}
 	return &freed, nil
 }
@@ -73,11 +76,34 @@ func LoadResult(fsys disk.FS, dir string) (*desc.Result, error) {
 // CheckResult says whether a result's files are whole. A run's blocks are checked by whoever reads
 // them. Other files are read through if thorough is set, or if they have been touched.
 func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool) error {
+	err := checkFiles(ctx, fsys, r, thorough)
+	if _, damaged := errors.AsType[*spill.DamageError](err); damaged || errors.Is(err, fs.ErrNotExist) {
+		return loss{err}
+	}
+	return err
+}
+
+// ErrLost is in the error of [CheckResult] if a file is missing or damaged, and not just out of reach.
+var ErrLost = errors.New("the result is lost")
+
+type loss struct{ error }
+
+func (l loss) Unwrap() []error { return []error{l.error, ErrLost} }
+
+func checkFiles(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool) error {
 	for _, f := range r.Files {
 		if f.Freed {
 			continue
 		}
 		path := r.Path(f)
+		if r.Remote != "" { // its key is never written again, and the store guards its bytes
+			if o, err := s3.Head(ctx, path); err != nil {
+				return err
+			} else if o.Size != f.Size {
+				return loss{fmt.Errorf("%s is damaged", path)}
+			}
+			continue
+		}
 		info, err := os.Stat(path)
 		if err != nil {
 			return err
@@ -92,7 +118,7 @@ func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough boo
 			return err
 		}
 		if info.Size() != f.Size || sum != f.Sum {
-			return fmt.Errorf("%s is damaged", path)
+			return loss{fmt.Errorf("%s is damaged", path)}
 		}
 	}
 	return nil

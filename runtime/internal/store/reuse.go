@@ -51,7 +51,8 @@ func (s Stored) Load() (*desc.Result, error) {
 }
 
 // Adopt links the stored result's files into dir, checks them and saves its loaded record r there.
-func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir string) (err error) {
+// Objects stay where they are. With a remote folder, files go there.
+func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir, remote string) (err error) {
 	defer func() {
 		if err != nil {
 			_ = s.Job.FS.RemoveAll(dir) // what is left has no record, so it is never reused
@@ -61,7 +62,7 @@ func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir string) (err erro
 		return err
 	}
 	for _, f := range r.Files {
-		if f.Freed {
+		if f.Freed || r.Remote != "" {
 			continue
 		}
 		if err := s.Job.FS.Share(r.Path(f), filepath.Join(dir, f.Name)); err != nil {
@@ -70,6 +71,9 @@ func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir string) (err erro
 	}
 	r.Dir = dir
 	if err := CheckResult(ctx, s.Job.FS, r, true); err != nil {
+		return err
+	}
+	if err := Offload(ctx, s.Job.FS, r, remote); err != nil {
 		return err
 	}
 	return SaveResult(s.Job.FS, r)
@@ -85,7 +89,7 @@ func TrimCache(jobs []*Job, limit int64) (lost int, err error) {
 	for i, j := range jobs {
 		for _, s := range j.Results() {
 			if !kept[s.Keys] {
-				limit -= treeSize(j.FS, s.Dir)
+				limit -= s.size()
 				if limit >= 0 {
 					kept[s.Keys] = true
 					continue
@@ -98,6 +102,17 @@ func TrimCache(jobs []*Job, limit int64) (lost int, err error) {
 		}
 	}
 	return lost, err
+}
+
+// size counts objects too.
+func (s Stored) size() int64 {
+	size := treeSize(s.Job.FS, s.Dir)
+	if holdsOnly(s.Job.FS, s.Dir, resultRecord) {
+		for _, bytes := range s.objects() {
+			size += bytes
+		}
+	}
+	return size
 }
 
 // treeSize returns the bytes of the files under dir, as far as they can be listed.
@@ -121,7 +136,9 @@ func TrimUnfinished(jobs []*Job, limit int64) (err error) {
 	}
 	sizes, largest := make([]int64, len(jobs)), 1
 	for i := 1; i < len(jobs); i++ {
-		sizes[i] = treeSize(jobs[i].FS, jobs[i].Path("results"))
+		for _, s := range jobs[i].Results() {
+			sizes[i] += s.size()
+		}
 		if sizes[i] > sizes[largest] {
 			largest = i
 		}

@@ -35,7 +35,7 @@ func TestAnAdoptedResultIsLinkedAndOutlivesItsSource(t *testing.T) {
 	must(t, err)
 	r, err := stored.Load()
 	must(t, err)
-	must(t, stored.Adopt(t.Context(), r, taker.ResultDir(r.Keys, 1)))
+	must(t, stored.Adopt(t.Context(), r, taker.ResultDir(r.Keys, 1), ""))
 	must(t, stored.Job.Remove())
 
 	r, err = taker.Results()[0].Load()
@@ -57,7 +57,7 @@ func TestADamagedResultIsNotAdopted(t *testing.T) {
 		must(t, damage(filepath.Join(stored.Dir, "part")))
 		r, err := stored.Load()
 		must(t, err)
-		err = stored.Adopt(t.Context(), r, taker.ResultDir(r.Keys, 1))
+		err = stored.Adopt(t.Context(), r, taker.ResultDir(r.Keys, 1), "")
 		if err == nil || resultNames(taker) != "" {
 			t.Errorf("a part that is %s: error %v, results %q", name, err, resultNames(taker))
 		}

@@ -1,6 +1,7 @@
 // Package store keeps the work directory:
 //
 //	build/HASH/          a Go package as last built, so that an unchanged one is not linked again
+//	jobs/ID.scratch      where the job has put objects; it stays until they are all gone
 //	jobs/ID/
 //	  lock               held while the job's driver lives
 //	  job                its record

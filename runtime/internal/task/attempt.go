@@ -27,8 +27,9 @@ type attempt struct {
 	socketDir   string
 	pool        *child.Pool // or nil
 	sideDir     string
-	stagesDir   string // the side files that are stages, if there are any
-	runMemory   []byte // for reading a stage's runs
+	stagesDir   string            // the side files that are stages, if there are any
+	tablePaths  map[string]string // by node
+	runMemory   []byte            // for reading a stage's runs
 	workspace   []byte
 	scratch     merge.Scratch
 	kept        spill.Kept // or nil

@@ -2,7 +2,6 @@ package task
 
 import (
 	"math/rand/v2"
-	"os"
 	"slices"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
@@ -46,10 +45,7 @@ func readPopulation(d *desc.Description) (p population, windows []desc.Read) {
 			}
 		}
 		for _, run := range read.Runs {
-			var size int64
-			if info, err := os.Stat(run.Path); err == nil { // or else reading it reports the damage
-				size = info.Size()
-			}
+			size := run.Size
 			// A run is sorted, so a few batches of it miss most of its range.
 			if size/(run.Gap+spill.BlockSize) < min(4*int64(d.Partitions), desc.MostWindows/2) {
 				startOnly(run.Name, size)

@@ -66,8 +66,8 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 	}
 	if a.Segment != nil {
 		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: *a.Segment, Formats: a.Code.Formats, Task: a.Partition, Tables: map[string][]byte{}}
-		for name, table := range a.Tables {
-			c.Work.Tables[name] = []byte(table.Path)
+		for name, path := range a.tablePaths {
+			c.Work.Tables[name] = []byte(path)
 		}
 	}
 	return c

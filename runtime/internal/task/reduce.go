@@ -5,6 +5,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -92,7 +93,13 @@ func (a *attempt) reduceTask() error {
 
 // hasRecords reports whether any map output has records for this reduce task.
 func (a *attempt) hasRecords() (bool, error) {
-	for _, run := range a.mapOutputs() {
+	for i, run := range a.mapOutputs() {
+		if blob.IsObject(run.Path) {
+			if a.Segments[i].Length > 0 {
+				return true, nil
+			}
+			continue
+		}
 		r, err := a.kept.Open(a.files, run.Path, nil)
 		if err != nil {
 			return false, err
@@ -121,6 +128,9 @@ func (a *attempt) mapOutputs() []merge.Run {
 
 // shuffle merges one partition of some runs.
 func (a *attempt) shuffle(runs []merge.Run, sink batches.Sink) error {
+	if err := a.fetch(runs); err != nil {
+		return err
+	}
 	config := a.mergeConfig()
 	config.Read, config.Kept = &a.meter.Done, a.kept
 	m, err := merge.Open(a.ctx, config, a.workspace, runs, 1)

@@ -35,6 +35,7 @@ type Runner struct {
 	keptRuns  []string
 	// checkedTables has the time of each table of the last attempt, by path.
 	checkedTables map[string]int64
+	fetchedTables map[string]string // their paths, by URL
 }
 
 // Run runs an attempt, and stores its result.
@@ -106,6 +107,9 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()
 	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0, a.readArchive)
 	a.result.Dir = d.Dir
+	if err := store.Offload(ctx, r.FS, a.result, d.Remote); err != nil {
+		return nil, err
+	}
 	return a.result, store.SaveResult(r.FS, a.result)
 }
 

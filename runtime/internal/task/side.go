@@ -16,8 +16,11 @@ import (
 // checkTables finds damage to the tables that a plugin is about to map, and would trust. A worker reads each once, unless it is touched.
 func (r *Runner) checkTables(a *attempt) error {
 	checked := map[string]int64{}
-	for _, t := range a.Tables {
-		info, err := os.Stat(t.Path)
+	if err := r.fetchTables(a); err != nil {
+		return err
+	}
+	for name, t := range a.Tables {
+		info, err := os.Stat(a.tablePaths[name])
 		if err != nil {
 			return &desc.Failure{Cause: desc.DamagedRun, Run: t.Path, Message: err.Error()}
 		}
@@ -25,7 +28,7 @@ func (r *Runner) checkTables(a *attempt) error {
 		if checked[t.Path] == r.checkedTables[t.Path] {
 			continue
 		}
-		if sum, err := store.FileCRC(a.ctx, a.files, t.Path); err != nil {
+		if sum, err := store.FileCRC(a.ctx, a.files, a.tablePaths[name]); err != nil {
 			return err
 		} else if sum != t.Digest {
 			return &desc.Failure{Cause: desc.DamagedRun, Run: t.Path, Message: t.Path + " is damaged"}
@@ -74,7 +77,7 @@ func (a *attempt) openStageRun(run desc.StageRun) (*spill.Reader, error) {
 	if a.runMemory == nil {
 		a.runMemory = make([]byte, spill.ReaderMemory)
 	}
-	r, err := spill.Open(a.files, run.Path, a.runMemory)
+	r, err := spill.OpenAt(a.ctx, a.files, run.Path, run.Size, a.runMemory)
 	if err != nil {
 		return nil, err
 	}

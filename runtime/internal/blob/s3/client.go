@@ -70,12 +70,15 @@ func newClient(ctx context.Context) (*client, error) {
 	if err != nil || stall <= 0 {
 		return nil, fmt.Errorf("MRT_S3_TIMEOUT is %q; set it to a time such as 45s", os.Getenv("MRT_S3_TIMEOUT"))
 	}
-	loaded, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
+	access := adopted.Load()
+	// Credentials are renewed early, so that those which a worker was given last until it gets the next.
+	early := config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute })
+	loaded, err := config.LoadDefaultConfig(ctx, append(access.options(), early, config.WithLogger(logging.Nop{}))...)
 	if err != nil {
 		return nil, fmt.Errorf("the AWS settings cannot be loaded (%w); check AWS_PROFILE and ~/.aws/config", err)
 	}
 	c := &client{config: loaded, attempts: cmp.Or(loaded.RetryMaxAttempts, defaultAttempts)}
-	if c.unsigned = strings.EqualFold(os.Getenv("AWS_NO_SIGN_REQUEST"), "true"); !c.unsigned {
+	if c.unsigned = strings.EqualFold(os.Getenv("AWS_NO_SIGN_REQUEST"), "true") || access != nil && access.Unsigned; !c.unsigned {
 		_, err := loaded.Credentials.Retrieve(ctx)
 		// The machine's own role is the last place to look, so a failure there means that there are no credentials.
 		if c.unsigned = err != nil && ctx.Err() == nil && aws.IsCredentialsProvider(loaded.Credentials, (*ec2rolecreds.Provider)(nil)); err != nil && !c.unsigned {

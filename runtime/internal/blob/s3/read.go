@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -102,11 +103,46 @@ func listedURL(bucket string, key *string, encoding types.EncodingType) string {
 	return Scheme + bucket + "/" + name
 }
 
-// ReadAt fills p from an offset of an object, which must hold that much. It fails with [ErrChanged] unless
-// the object has the ETag, if one is given. A broken read goes on from where it stopped.
+// ReadAt fills p from an offset of an object, as [Copy] does.
 func ReadAt(ctx context.Context, at, etag string, p []byte, offset int64) error {
+	return read(ctx, at, etag, offset, int64(len(p)), func(body io.Reader) (int64, error) {
+		n, err := io.ReadFull(body, p)
+		p = p[n:]
+		return int64(n), err
+	})
+}
+
+// Copy writes some bytes of an object, which must hold that much, with one request. It fails with [ErrChanged] unless
+// the object has the ETag, if one is given. A broken read goes on from where it stopped.
+func Copy(ctx context.Context, to io.Writer, at, etag string, offset, size int64) error {
+	out := &watchedWriter{Writer: to}
+	err := read(ctx, at, etag, offset, size, func(body io.Reader) (int64, error) {
+		n, err := io.CopyN(out, body, size)
+		if size -= n; out.err != nil {
+			return n, nil // it is no fault of the store's
+		}
+		return n, err
+	})
+	return cmp.Or(out.err, err)
+}
+
+type watchedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *watchedWriter) Write(p []byte) (n int, _ error) {
+	n, w.err = w.Writer.Write(p)
+	return n, w.err
+}
+
+// read calls consume with the body of each try. That says how much of it it has taken.
+func read(ctx context.Context, at, etag string, offset, size int64, consume func(io.Reader) (int64, error)) error {
+	if size == 0 {
+		return nil
+	}
 	return do(ctx, "read", at, func(r *request) error {
-		span := fmt.Sprintf("%d-%d", offset, offset+int64(len(p))-1)
+		span := fmt.Sprintf("%d-%d", offset, offset+size-1)
 		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key, IfMatch: quote(etag), Range: aws.String("bytes=" + span)}, r.inRegion)
 		if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
 			return ErrChanged
@@ -115,12 +151,12 @@ func ReadAt(ctx context.Context, at, etag string, p []byte, offset int64) error 
 		}
 		defer func() { _ = out.Body.Close() }() // only read
 		// A store may ignore the condition or the range.
-		whole := out.ContentRange == nil && offset == 0 && aws.ToInt64(out.ContentLength) >= int64(len(p))
+		whole := out.ContentRange == nil && offset == 0 && aws.ToInt64(out.ContentLength) >= size
 		if etag != "" && unquote(out.ETag) != etag || !whole && !strings.HasPrefix(aws.ToString(out.ContentRange), "bytes "+span+"/") {
 			return ErrChanged
 		}
-		n, err := io.ReadFull(out.Body, p)
-		if p, offset, r.progressed = p[n:], offset+int64(n), n > 0; err != nil {
+		n, err := consume(out.Body)
+		if size, offset, r.progressed = size-n, offset+n, n > 0; err != nil {
 			return fmt.Errorf("%w: %w", io.ErrUnexpectedEOF, err)
 		}
 		return nil

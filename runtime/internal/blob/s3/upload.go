@@ -1,12 +1,15 @@
 package s3
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -58,6 +61,25 @@ func Stage(ctx context.Context, at string, from io.ReaderAt, size int64) (Upload
 			return nil, err
 		}
 		return out.ETag, nil
+	})
+}
+
+// StageCopy is Stage from another object, whose bytes do not leave the store.
+func StageCopy(ctx context.Context, at, from string, size int64) (Upload, error) {
+	if size == 0 {
+		return Stage(ctx, at, bytes.NewReader(nil), 0)
+	}
+	source := strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(strings.TrimPrefix(from, Scheme)))
+	return stage(ctx, at, size, func(ctx context.Context, r *request, id *string, s span) (*string, error) {
+		in := &awss3.UploadPartCopyInput{Bucket: r.bucket, Key: r.key, UploadId: id, PartNumber: &s.number, CopySource: &source}
+		if s.size < size { // Amazon takes no range of a small object
+			in.CopySourceRange = aws.String(fmt.Sprintf("bytes=%d-%d", s.offset, s.offset+s.size-1))
+		}
+		out, err := r.UploadPartCopy(ctx, in, r.inRegion)
+		if err != nil || out.CopyPartResult == nil {
+			return nil, err
+		}
+		return out.CopyPartResult.ETag, nil
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -14,10 +15,17 @@ import (
 // Parallel is how many small requests are worth having in flight.
 const Parallel = 32
 
-// Put writes a small object, whatever is there.
-func Put(ctx context.Context, at string, data []byte) error {
+// Put writes an object of so many bytes, whatever is there.
+func Put(ctx context.Context, at string, from io.ReaderAt, size int64) error {
+	if size > usualPartSize {
+		u, err := Stage(ctx, at, from, size)
+		if err != nil {
+			return err
+		}
+		return u.Complete(ctx)
+	}
 	return do(ctx, "write", at, func(r *request) error {
-		_, err := r.PutObject(ctx, &awss3.PutObjectInput{Bucket: r.bucket, Key: r.key, Body: bytes.NewReader(data)}, r.inRegion)
+		_, err := r.PutObject(ctx, &awss3.PutObjectInput{Bucket: r.bucket, Key: r.key, Body: io.NewSectionReader(from, 0, size), ContentLength: &size}, r.inRegion)
 		return err
 	})
 }

@@ -9,19 +9,31 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/cluster"
 )
 
 // An allocation is the nodes that a job may use.
 type allocation struct {
-	id     string
-	nodes  []string
-	cpus   int   // the least that a node has
-	memory int64 // likewise; 0 if Slurm does not say
+	id string
+	// queueID is how squeue knows it. For one task of an array, the job's id would stand for all of them.
+	queueID string
+	// cluster and controller are set if it is on another cluster than the machine's own.
+	cluster, controller string
+	nodes               []string
+	cpus                int   // the least that a node has
+	memory              int64 // likewise; 0 if Slurm does not say
 }
 
 // allocationOf reads the variables that Slurm sets inside an allocation.
 func allocationOf(variable func(string) string, hostnames func(list string) (string, error)) (allocation, error) {
-	a := allocation{id: variable("SLURM_JOB_ID")}
+	a := allocation{id: variable("SLURM_JOB_ID"), queueID: variable("SLURM_JOB_ID"), controller: variable("SLURM_WORKING_CLUSTER")}
+	if array, task := variable("SLURM_ARRAY_JOB_ID"), variable("SLURM_ARRAY_TASK_ID"); array != "" && task != "" {
+		a.queueID = array + "_" + task
+	}
+	if a.controller != "" {
+		a.cluster = variable("SLURM_CLUSTER_NAME")
+	}
 	if list := variable("SLURM_JOB_NODELIST"); list != "" {
 		names, err := hostnames(list)
 		if err != nil {
@@ -57,28 +69,48 @@ func ask(ctx context.Context, program string, args ...string) (string, error) {
 	return strings.TrimSpace(string(answer)), nil
 }
 
-// ended says how the allocation has ended, or nothing if it has not or if Slurm cannot be asked.
-func (a allocation) ended(ctx context.Context) string {
-	state, err := ask(ctx, "squeue", "--noheader", "--states=all", "--jobs="+a.id, "--format=%T")
+// askQueue returns what squeue says of a job. With a cluster it starts with that one's name, which is left out.
+func askQueue(ctx context.Context, cluster, id string, options ...string) (string, error) {
+	if options = append(options, "--noheader", "--jobs="+id); cluster != "" {
+		options = append(options, "--clusters="+cluster)
+	}
+	answer, err := ask(ctx, "squeue", options...)
+	return strings.TrimSpace(clusterHeading.ReplaceAllString(answer, "")), err
+}
+
+var clusterHeading = regexp.MustCompile(`(?m)^CLUSTER: .*$`)
+
+// check returns an error if the allocation has ended or is suspended, and none if Slurm cannot be asked.
+func (a allocation) check(ctx context.Context) error {
+	state, err := askQueue(ctx, a.cluster, a.queueID, "--states=all", "--format=%T")
+	if err != nil && a.cluster != "" && !strings.Contains(err.Error(), "Invalid job id") {
+		// Slurm names the working cluster in any batch job, but --clusters needs a database, which a lone cluster may lack.
+		state, err = askQueue(ctx, "", a.queueID, "--states=all", "--format=%T")
+	}
+	how := "its state is " + state
 	switch {
 	case err != nil && strings.Contains(err.Error(), "Invalid job id"), err == nil && state == "":
-		return "Slurm no longer knows it"
-	case err != nil || slices.Contains([]string{"RUNNING", "CONFIGURING", "SUSPENDED", "RESIZING"}, state):
-		return ""
+		how = "Slurm no longer knows it"
+	case state == "SUSPENDED", state == "STOPPED":
+		return cluster.ErrSuspended
+	case err != nil || slices.Contains([]string{"RUNNING", "CONFIGURING", "RESIZING"}, state):
+		return nil //nolint:nilerr // nothing is known
 	}
-	return "its state is " + state
+	return fmt.Errorf("the Slurm allocation %s has ended (%s); submit again to resume", a.id, how)
 }
 
 // hopeless matches the reasons for waiting that no other job's end can lift.
 var hopeless = regexp.MustCompile(`^(Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|DependencyNeverSatisfied|(QOS|Assoc)Max\w+Per(Job|Node)\w*|QOSMin\w+)$`)
 
 // waitReason returns Slurm's reason for keeping a request in the queue, or an error if it would stay there for ever.
-func waitReason(ctx context.Context, id string) (string, error) {
-	reason, err := ask(ctx, "squeue", "--noheader", "--jobs="+id, "--format=%r")
+func waitReason(ctx context.Context, cluster, id string) (string, error) {
+	answer, err := askQueue(ctx, cluster, id, "--format=%r|%P")
+	reason, partitions, _ := strings.Cut(answer, "|")
 	if err != nil {
 		reason = err.Error()
 	}
-	if hopeless.MatchString(reason) {
+	// A job has one reason, which may be the verdict of any of its partitions.
+	if hopeless.MatchString(reason) && !strings.Contains(partitions, ",") {
 		return "", fmt.Errorf("the cluster can never grant this request; compare [slurm], runtime.workers and runtime.memory with its limits (scontrol show partition). Slurm's reason: %s", reason)
 	}
 	return reason, nil

@@ -25,7 +25,7 @@ func TestAllocationFitsItsLeastNode(t *testing.T) {
 		{"SLURM_JOB_CPUS_PER_NODE=2,8(x2) SLURM_MEM_PER_CPU=100 SLURM_MEM_PER_NODE=8192", 2, 8 << 30},
 	} {
 		got, err := describedBy("SLURM_JOB_NODELIST=a,b,c "+c.variables, atCommas)
-		if want := (allocation{"7", []string{"a", "b", "c"}, c.cpus, c.memory}); err != nil || !reflect.DeepEqual(got, want) {
+		if want := (allocation{id: "7", queueID: "7", nodes: []string{"a", "b", "c"}, cpus: c.cpus, memory: c.memory}); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v; want %+v", c.variables, got, err, want)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 
 // holdScript runs under salloc, which keeps the allocation until it ends: when the driver closes its input, or dies.
 const holdScript = `echo "` + granted + ` SLURM_JOB_ID=$SLURM_JOB_ID SLURM_JOB_NODELIST=$SLURM_JOB_NODELIST SLURM_JOB_CPUS_PER_NODE=$SLURM_JOB_CPUS_PER_NODE` +
-	` SLURM_MEM_PER_NODE=$SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU=$SLURM_MEM_PER_CPU"; read -r _`
+	` SLURM_MEM_PER_NODE=$SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU=$SLURM_MEM_PER_CPU SLURM_WORKING_CLUSTER=$SLURM_WORKING_CLUSTER SLURM_CLUSTER_NAME=$SLURM_CLUSTER_NAME"; read -r _`
 
 const granted = "mrt-granted"
 
@@ -51,6 +51,18 @@ func sallocArgs(s *spec.Spec) []string {
 	add("cpus-per-task", fmt.Sprint(s.Runtime.Workers), s.Runtime.Workers != spec.Auto)
 	add("mem", mebibytes(s.Runtime.Memory), s.Runtime.Memory != spec.Auto)
 	return slices.Concat(args, s.Slurm.Args, []string{"--", "/bin/sh", "-c", holdScript})
+}
+
+var clustersOption = regexp.MustCompile(`^(?:--clusters?=|-M)(.+)$`)
+
+// clustersIn returns the clusters that some options of salloc ask, if any.
+func clustersIn(options []string) (clusters string) {
+	for _, option := range options {
+		if found := clustersOption.FindStringSubmatch(option); found != nil {
+			clusters = found[1]
+		}
+	}
+	return clusters
 }
 
 func mebibytes(bytes int64) string { return fmt.Sprint((bytes-1)>>20+1, "M") }

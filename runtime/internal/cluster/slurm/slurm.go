@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/cluster"
@@ -77,13 +77,13 @@ func (l *launcher) allocate(ctx context.Context, waiting func(notice string)) (v
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case id = <-l.request.queued:
-			if _, err := waitReason(ctx, id); err != nil {
+			if _, err := waitReason(ctx, clustersIn(l.spec.Slurm.Args), id); err != nil {
 				return nil, err
 			}
 			since = time.Now()
 			waiting("")
 		case <-poll:
-			reason, err := waitReason(ctx, id)
+			reason, err := waitReason(ctx, clustersIn(l.spec.Slurm.Args), id)
 			if err != nil {
 				return nil, err
 			}
@@ -120,19 +120,27 @@ func (l *launcher) Command(node string, args ...string) *exec.Cmd {
 		options = append(options, "--mem="+mebibytes(a.memory))
 	}
 	cmd := exec.Command("srun", append(options, args...)...)
-	// srun would take the variables that describe the driver's own allocation or step as options.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return (strings.HasPrefix(variable, "SLURM_") || strings.HasPrefix(variable, "SRUN_")) && !strings.HasPrefix(variable, "SLURM_CONF") && !strings.HasPrefix(variable, "SLURM_JWT=")
+		return slurmVariable.MatchString(variable) && !keptVariable.MatchString(variable)
 	})
+	if a.controller != "" {
+		cmd.Env = append(cmd.Env, "SLURM_WORKING_CLUSTER="+a.controller, "SLURM_CLUSTER_NAME="+a.cluster)
+	}
 	return cmd
 }
 
-func (l *launcher) Check(ctx context.Context) error {
-	if how := l.allocation.ended(ctx); how != "" {
-		return fmt.Errorf("the Slurm allocation %s has ended (%s); submit again to resume", l.allocation.id, how)
-	}
-	return nil
+// Srun would take the variables that describe the driver's own allocation or step as options. Those that it does not read, or needs, are kept.
+var (
+	slurmVariable = regexp.MustCompile(`^(SLURM|SRUN)_`)
+	keptVariable  = regexp.MustCompile(`^SLURM_(CONF|JWT=|ARRAY_|SUBMIT_|RESTART_COUNT=|CLUSTER_NAME=)`)
+)
+
+// Prepare has nothing to do, since the nodes see the driver's files.
+func (l *launcher) Prepare(_ context.Context, _, worker string) ([]string, error) {
+	return []string{worker}, nil
 }
+
+func (l *launcher) Check(ctx context.Context) error { return l.allocation.check(ctx) }
 
 func (l *launcher) Release() {
 	if l.request != nil {

@@ -1,0 +1,71 @@
+package s3
+
+import (
+	"context"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+)
+
+// Access is what a process with no settings of its own needs to reach the store as this one does.
+type Access struct {
+	Endpoint, Region string
+	Attempts         int
+	Unsigned         bool
+	Credentials      aws.Credentials // empty if the process has an identity of its own
+	Roots            string          // certificates, which a small image lacks
+}
+
+// Delegate returns this process's access. Its credentials are renewed when they are about to expire, so ask again and again.
+func Delegate(ctx context.Context, withCredentials bool) (a Access, err error) {
+	c, err := connect(ctx)
+	if err != nil {
+		return a, err
+	}
+	a = Access{Endpoint: aws.ToString(c.api.Options().BaseEndpoint), Region: c.config.Region, Attempts: c.attempts, Unsigned: c.unsigned && withCredentials, Roots: roots()}
+	if withCredentials && !c.unsigned {
+		if a.Credentials, err = c.config.Credentials.Retrieve(ctx); err != nil {
+			return a, credentialsError(err)
+		}
+	}
+	return a, nil
+}
+
+// roots reads the file that the user has chosen, or else that of Debian, Red Hat or macOS.
+var roots = sync.OnceValue(func() string {
+	for _, path := range []string{os.Getenv("AWS_CA_BUNDLE"), os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"} {
+		if text, err := os.ReadFile(path); err == nil {
+			return string(text)
+		}
+	}
+	return ""
+})
+
+var adopted atomic.Pointer[Access]
+
+// Adopt gives this process an access before its first request, or renews its credentials. They stay in its memory, so no child inherits them.
+func Adopt(a Access) { adopted.Store(&a) }
+
+// options returns what takes the place of the usual settings. A nil Access changes nothing.
+func (a *Access) options() (options []func(*config.LoadOptions) error) {
+	if a == nil {
+		return nil
+	}
+	options = append(options, config.WithRegion(a.Region), config.WithBaseEndpoint(a.Endpoint), config.WithRetryMaxAttempts(a.Attempts))
+	if a.Roots != "" {
+		options = append(options, config.WithCustomCABundle(strings.NewReader(a.Roots)))
+	}
+	if a.Credentials.HasKeys() {
+		options = append(options, config.WithCredentialsProvider(aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			latest := adopted.Load().Credentials
+			latest.CanExpire, latest.Expires = true, time.Now() // so that the library asks each time
+			return latest, nil
+		})))
+	}
+	return options
+}

@@ -1,0 +1,189 @@
+package cluster
+
+import (
+	"archive/tar"
+	"context"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/code"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// Apart describes a job whose nodes share no disk with the driver. Its code reaches them through the object store,
+// and they send back their logs and the records of their results.
+type Apart struct {
+	JobDir      string // on the driver
+	Scratch     string // the URL of the job's folder
+	OwnIdentity bool   // the nodes have one, and get no credentials
+}
+
+// roles returns all of some code's.
+func roles(c *desc.Code) []*desc.Role {
+	all := []*desc.Role{&c.Combine, &c.Reduce, &c.Partition, &c.Typed}
+	for i := range c.Maps {
+		all = append(all, &c.Maps[i])
+	}
+	return all
+}
+
+// snapshots returns the names in the job's bin directory that some code needs.
+func (a *Apart) snapshots(c desc.Code) (names []string) {
+	paths := []string{c.Side.Dir}
+	for _, role := range roles(&c) {
+		paths = append(paths, role.Binary.Path)
+	}
+	for _, path := range paths {
+		if inside, ok := strings.CutPrefix(path, filepath.Join(a.JobDir, "bin")+"/"); ok {
+			name, _, _ := strings.Cut(inside, "/")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (a *Apart) urlOf(snapshot string) string { return blob.Join(a.Scratch, "code/"+snapshot+".tar") }
+
+// A onceEach does some work once for each name, unless it fails.
+type onceEach struct {
+	mu   sync.Mutex
+	done map[string]bool
+}
+
+func (o *onceEach) do(names []string, work func(name string) error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.done == nil {
+		o.done = map[string]bool{}
+	}
+	for _, name := range names {
+		if !o.done[name] {
+			if err := work(name); err != nil {
+				return err
+			}
+			o.done[name] = true
+		}
+	}
+	return nil
+}
+
+// ship uploads a snapshot, which is a file or a tree.
+func (a *Apart) ship(ctx context.Context, name string) error {
+	var files disk.FS
+	bin, packed := filepath.Join(a.JobDir, "bin"), filepath.Join(a.JobDir, "bin", name+".tar")
+	out, err := files.OpenFile(packed, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { out.Release(); _ = files.RemoveAll(packed) }()
+	w := tar.NewWriter(out)
+	if err := files.WalkDir(filepath.Join(bin, name), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return addToTar(w, bin, path, entry)
+	}); err != nil {
+		return err
+	}
+	if err := w.Close(); err != nil {
+		return err
+	}
+	info, err := out.Stat()
+	if err != nil {
+		return err
+	}
+	return s3.Put(ctx, a.urlOf(name), out, info.Size())
+}
+
+func addToTar(w *tar.Writer, bin, path string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	target, _ := os.Readlink(path) // only a link has one
+	if filepath.IsAbs(target) {    // it leads to another snapshot
+		target, _ = filepath.Rel(filepath.Dir(path), target)
+	}
+	header, err := tar.FileInfoHeader(info, target)
+	if err != nil {
+		return err
+	}
+	header.Name = path[len(bin)+1:]
+	if err := w.WriteHeader(header); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	file, err := disk.FS{}.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Release()
+	_, err = io.Copy(w, file)
+	return err
+}
+
+// receive unpacks a snapshot into a node's own bin directory.
+func (a *Apart) receive(ctx context.Context, name, bin string) error {
+	o, err := s3.Head(ctx, a.urlOf(name))
+	if err != nil {
+		return err
+	}
+	file, err := blob.OpenStream(ctx, disk.FS{}, o.URL, o.Size)
+	if err != nil {
+		return err
+	}
+	defer file.Release()
+	if err := (disk.FS{}).RemoveAll(filepath.Join(bin, name)); err != nil {
+		return err
+	}
+	return code.Untar(ctx, io.NewSectionReader(file, 0, o.Size), bin)
+}
+
+// relocate turns the driver's paths in a phase into those under a node's own directory.
+func (a *Apart) relocate(p *desc.Phase, home string) {
+	p.Code.Side.Dir, p.WorkingDir = a.moved(p.Code.Side.Dir, home), home
+	for _, role := range roles(&p.Code) {
+		role.Binary.Path = a.moved(role.Binary.Path, home)
+	}
+	for i := range p.Inputs {
+		p.Inputs[i].Options.DecoderDir = home
+	}
+}
+
+func (a *Apart) moved(path, home string) string {
+	if inside, ok := strings.CutPrefix(path, a.JobDir+"/"); ok {
+		return filepath.Join(home, inside)
+	}
+	return path
+}
+
+// A logTail reads what is new in an attempt's log.
+type logTail struct {
+	path string
+	sent int64
+}
+
+func (t *logTail) next() []byte {
+	file, err := disk.FS{}.Open(t.path)
+	if err != nil {
+		return nil
+	}
+	defer file.Release()
+	text, _ := io.ReadAll(io.NewSectionReader(file, t.sent, math.MaxInt64-t.sent)) // a log that cannot be read fails nothing
+	t.sent += int64(len(text))
+	return text
+}
+
+func appendToLog(path string, text []byte) {
+	if file, err := (disk.FS{}).OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
+		_, _ = file.Write(text) // likewise
+		file.Release()
+	}
+}

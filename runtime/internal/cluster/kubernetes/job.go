@@ -1,0 +1,91 @@
+package kubernetes
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+const (
+	container = "mrt"
+	home      = "/mrt" // an emptyDir, for mrt, the code and the spills
+	// idle keeps a pod alive for the commands that the driver runs in it. It never succeeds, or its index would count as done.
+	idle = `trap "exit 1" TERM INT; while :; do sleep 3600 & wait; done`
+	// memoryMargin is for the shell, and for a worker process that has lost its driver beside its successor.
+	memoryMargin = 64 << 20
+)
+
+// An object is a part of a manifest, in which a template may have put anything.
+type object = map[string]any
+
+// resources returns the workers, the CPU and the memory of a pod. Each that the spec leaves out follows from the others.
+func resources(s *spec.Spec) (workers int, cpu string, memory int64) {
+	workers, cpu, memory = s.Runtime.Workers, s.Kubernetes.CPU, s.Runtime.Memory
+	if workers <= 0 {
+		number, milli := strings.CutSuffix(cpu, "m")
+		cores, _ := strconv.ParseFloat(number, 64) // package spec has checked it
+		if milli {
+			cores /= 1000
+		}
+		workers = max(int(math.Ceil(cores)), 1)
+	}
+	if memory <= 0 {
+		memory = int64(workers) << 30
+	}
+	return workers, cmp.Or(cpu, strconv.Itoa(workers)), memory
+}
+
+func podOf(s *spec.Spec) object {
+	const nobody = 65532
+	k := s.Kubernetes
+	_, cpu, memory := resources(s)
+	bytes := strconv.FormatInt(memory+memoryMargin, 10)
+	pod := object{
+		"restartPolicy": "Never", "terminationGracePeriodSeconds": 2, "enableServiceLinks": false,
+		"serviceAccountName": k.ServiceAccount, "automountServiceAccountToken": k.ServiceAccount != "",
+		"nodeSelector":    object{"kubernetes.io/os": "linux", "kubernetes.io/arch": k.Arch},
+		"securityContext": object{"runAsNonRoot": true, "runAsUser": nobody, "runAsGroup": nobody, "seccompProfile": object{"type": "RuntimeDefault"}},
+		"volumes":         []object{{"name": container, "emptyDir": object{}}},
+		"containers": []object{{
+			"name": container, "image": k.Image, "command": []string{"/bin/sh", "-c", idle}, "workingDir": home,
+			"env":             []object{{"name": "TMPDIR", "value": home}, {"name": "HOME", "value": home}},
+			"volumeMounts":    []object{{"name": container, "mountPath": home}},
+			"resources":       object{"requests": object{"cpu": cpu, "memory": bytes}, "limits": object{"memory": bytes}},
+			"securityContext": object{"allowPrivilegeEscalation": false, "capabilities": object{"drop": []string{"ALL"}}},
+		}},
+	}
+	return object{"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": container, "labels": object{"app.kubernetes.io/name": "mrt"}}, "spec": pod}
+}
+
+// jobOf returns the manifest of a Job. Kubectl itself lays the user's template over the pod.
+func (l *launcher) jobOf(ctx context.Context) ([]byte, error) {
+	pod, k := podOf(l.spec), l.spec.Kubernetes
+	if k.PodTemplate != "" {
+		plain, _ := json.Marshal(pod) // it is plain data
+		merged, err := l.kubectl.ask(ctx, bytes.NewReader(plain), "patch", "--local", "--filename=-", "--type=strategic", "--patch-file="+k.PodTemplate, "--output=json")
+		if pod = nil; err == nil {
+			err = json.Unmarshal(merged, &pod)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("kubernetes.pod_template must be a part of a Pod, in YAML or JSON: %w", err)
+		}
+	}
+	if metadata, ok := pod["metadata"].(object); ok {
+		delete(metadata, "name")
+	}
+	return json.Marshal(object{
+		"apiVersion": "batch/v1", "kind": "Job", "metadata": object{"name": l.name, "labels": object{"app.kubernetes.io/name": "mrt"}},
+		"spec": object{
+			"completionMode": "Indexed", "completions": k.Pods, "parallelism": k.Pods, "backoffLimitPerIndex": math.MaxInt32,
+			"activeDeadlineSeconds": int(leaseTime.Seconds()), "ttlSecondsAfterFinished": 0,
+			"template": object{"metadata": pod["metadata"], "spec": pod["spec"]},
+		},
+	})
+}

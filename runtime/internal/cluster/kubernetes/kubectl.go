@@ -1,0 +1,66 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// requestLimit is how long kubectl may take over anything but a transfer.
+const requestLimit = 20 * time.Second
+
+// A kubectl runs that program in the spec's context and namespace. It brings every cloud's way of signing in.
+type kubectl struct{ options []string }
+
+func newKubectl(k spec.Kubernetes) (c kubectl) {
+	if k.Context != "" {
+		c.options = append(c.options, "--context="+k.Context)
+	}
+	if k.Namespace != "" {
+		c.options = append(c.options, "--namespace="+k.Namespace)
+	}
+	return c
+}
+
+// A complaint is what kubectl printed when it failed.
+type complaint string
+
+func (c complaint) Error() string { return string(c) }
+
+// isReason reports whether the API server has refused a request for one of its own reasons, such as NotFound.
+func isReason(err error, reason string) bool {
+	return err != nil && strings.Contains(err.Error(), "("+reason+")")
+}
+
+// ask returns what kubectl prints. Its input may be nil.
+func (c kubectl) ask(ctx context.Context, input io.Reader, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	return c.run(ctx, input, args...)
+}
+
+func (c kubectl) run(ctx context.Context, input io.Reader, args ...string) ([]byte, error) {
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, "kubectl", slices.Concat(c.options, args)...)
+	// In a group of its own, it does not get the terminal's Ctrl-C while it tidies up.
+	cmd.Stdin, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = input, &stderr, time.Second, &syscall.SysProcAttr{Setpgid: true}
+	printed, err := cmd.Output()
+	if err != nil {
+		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
+		return nil, complaint(fmt.Sprintf("kubectl %s: %.1000s", args[0], cmp.Or(strings.Join(lines[max(len(lines)-3, 0):], "; "), err.Error())))
+	}
+	return printed, nil
+}
+
+// inPod returns the arguments that run a command in a pod, with its standard streams.
+func inPod(pod string, command ...string) []string {
+	return append([]string{"exec", "--stdin", "--quiet", "--container=" + container, "pod/" + pod, "--"}, command...)
+}

@@ -1,0 +1,158 @@
+// Package kubernetes gets a job's nodes as the pods of an Indexed Job, and starts each worker process with kubectl exec.
+// A node is an index, so it outlives its pods.
+package kubernetes
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/cluster"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// The Job's deadline is a lease, which the driver keeps moving. If the driver dies, Kubernetes itself
+// ends the pods, even those that never started, and then deletes the Job.
+const (
+	leaseTime  = 45 * time.Second
+	renewEvery = 10 * time.Second
+	// mostFailedInstalls is how often copying mrt into a pod may fail before that is replaced.
+	mostFailedInstalls = 3
+)
+
+type launcher struct {
+	spec    *spec.Spec
+	name    string // of the Job
+	kubectl kubectl
+	kit     kit
+	lookout lookout
+	asked   bool // for the Job, so it may exist
+	leasing sync.WaitGroup
+	served  atomic.Bool // some pod has run, so the image and the settings are sound
+	pods    sync.Map    // the name of each node's latest
+}
+
+// New returns a launcher for a job with an id, whose pods will run the executable worker.
+func New(s *spec.Spec, id, worker string) (cluster.Launcher, error) {
+	if _, err := exec.LookPath("kubectl"); err != nil {
+		return nil, errors.New(`runtime.executor is "kubernetes", but kubectl is not on PATH: install it, or choose "local"`)
+	}
+	kit, err := kitOf(worker, s.Kubernetes.Arch)
+	return &launcher{spec: s, name: "mrt-" + id, kubectl: newKubectl(s.Kubernetes), kit: kit}, err
+}
+
+func (l *launcher) Acquire(ctx context.Context, waiting func(notice string)) (a cluster.Allocation, err error) {
+	manifest, err := l.jobOf(ctx)
+	if err != nil {
+		return a, err
+	}
+	l.asked = true
+	if err := l.create(ctx, manifest); err != nil {
+		l.asked = ctx.Err() != nil
+		return a, fmt.Errorf("no Kubernetes Job; check kubectl's context, its Role and [kubernetes]. %w", err)
+	}
+	l.lookout = lookout{kubectl: l.kubectl, job: l.name, notice: waiting, reached: time.Now(), explained: time.Now(), told: map[string]bool{}}
+	l.leasing.Go(func() { l.keepLease(ctx, manifest, waiting) })
+	waiting("")
+	a = cluster.Allocation{Elastic: true, Terms: cluster.Terms{Scheduler: "Kubernetes", Allocation: "Kubernetes Job " + l.name, Launch: "connection"}}
+	a.CPUs, _, a.Memory = resources(l.spec)
+	for index := range l.spec.Kubernetes.Pods {
+		a.Nodes = append(a.Nodes, fmt.Sprint(l.name, "-", index))
+	}
+	return a, nil
+}
+
+func (l *launcher) create(ctx context.Context, manifest []byte) error {
+	_, err := l.kubectl.ask(ctx, bytes.NewReader(manifest), "create", "--filename=-")
+	return err
+}
+
+// keepLease makes the Job again if it has gone, as it has after a long outage.
+func (l *launcher) keepLease(ctx context.Context, manifest []byte, notice func(string)) {
+	for created, pause, warned := time.Now(), renewEvery, false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		patch := fmt.Sprintf(`{"spec": {"activeDeadlineSeconds": %d}}`, int((time.Since(created.Round(0)) + leaseTime).Seconds()))
+		_, err := l.kubectl.ask(ctx, nil, "patch", "job/"+l.name, "--type=merge", "--patch="+patch)
+		if isReason(err, "NotFound") {
+			if err = l.create(ctx, manifest); err == nil {
+				created = time.Now()
+				notice("the Kubernetes Job " + l.name + " had gone, and is made again; to stop the job, use mrt kill")
+			}
+		} else if isReason(err, "Forbidden") && !warned {
+			warned = true
+			notice("the pods will end, as their deadline cannot be moved: " + err.Error())
+		}
+		if pause = renewEvery; err != nil {
+			pause = lookEvery
+		}
+	}
+}
+
+func (l *launcher) Prepare(ctx context.Context, node, _ string) ([]string, error) {
+	failures := map[string]int{}
+	for {
+		name, err := l.awaitPod(ctx, strings.TrimPrefix(node, l.name+"-"))
+		if err != nil {
+			return nil, err
+		}
+		if err = l.kit.install(ctx, l.kubectl, name); err == nil {
+			l.served.Store(true)
+			l.pods.Store(node, name)
+			return l.kit.command, nil
+		}
+		switch failures[name]++; {
+		case failures[name] < mostFailedInstalls:
+		case !l.served.Load():
+			return nil, fmt.Errorf("mrt cannot be copied into pod %s; the Role must allow pods/exec, and the image must have /bin/sh, cat, wc, chmod and mv. %w", name, err)
+		default: // its machine may be dead, which Kubernetes takes minutes to conclude
+			_, _ = l.kubectl.ask(ctx, nil, "delete", "pod/"+name, "--wait=false")
+		}
+	}
+}
+
+// awaitPod returns the name of an index's pod once that runs.
+func (l *launcher) awaitPod(ctx context.Context, index string) (string, error) {
+	for {
+		pods, err := l.lookout.look(ctx)
+		if err != nil {
+			return "", err
+		}
+		alone := !l.served.Load() && !slices.ContainsFunc(pods, func(p pod) bool { return p.running() })
+		for _, p := range pods {
+			if p.index() == index && p.running() {
+				return p.Metadata.Name, nil
+			}
+			if reason, explained := p.trouble(); alone && slices.Contains(hopeless, reason) {
+				return "", fmt.Errorf("pod %s cannot start; check kubernetes.image and kubernetes.pod_template. Kubernetes says %s", p.Metadata.Name, explained)
+			}
+		}
+	}
+}
+
+func (l *launcher) Command(node string, args ...string) *exec.Cmd {
+	name, _ := l.pods.Load(node)
+	return exec.Command("kubectl", slices.Concat(l.kubectl.options, inPod(name.(string), args...))...)
+}
+
+// Check finds nothing, since whatever ends is replaced.
+func (l *launcher) Check(context.Context) error { return nil }
+
+func (l *launcher) Release() {
+	const limit = 3 * time.Second // the lease does the rest
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	if l.leasing.Wait(); l.asked {
+		_, _ = l.kubectl.ask(ctx, nil, "delete", "job/"+l.name, "--wait=false", "--ignore-not-found")
+	}
+}

@@ -1,0 +1,134 @@
+package driver
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+)
+
+// The simulation's assumptions. A task reads its bytes and writes as many, through its share of a 25 Gbit/s link, and computes in between.
+const (
+	linkRate    = 25e9 / 8 / (workers / simulatedNodes) // bytes a second
+	coreRate    = 90e6                                  // in either phase
+	latency     = 30 * time.Millisecond
+	slowNodes   = 3 // ten times slower
+	lossEvery   = 30 * time.Second
+	replacement = time.Minute
+)
+
+// A clockwork runs the real scheduler on simulated nodes, by a simulated clock.
+type clockwork struct {
+	*sched.Scheduler
+	tasks    [2]int // maps, and reduces
+	random   *rand.Rand
+	troubled bool
+	now      time.Duration
+	running  map[*sched.Attempt][2]time.Duration // when each began, and when it will end
+	down     map[int]time.Duration               // nodes, and until when
+	away     map[int][]int                       // their workers that the scheduler has given up
+
+	reads, twins, lost int
+}
+
+func (c *clockwork) Open(phase int) []desc.Key  { return make([]desc.Key, c.tasks[phase]) }
+func (c *clockwork) TaskCount(phase int) int    { return c.tasks[phase] }
+func (c *clockwork) Missing(int) []sched.TaskID { return nil }
+func (c *clockwork) Stored(sched.TaskID) bool   { return false }
+func (c *clockwork) bytes(a *sched.Attempt) float64 {
+	return simulatedBytes / float64(c.tasks[a.Task.Phase])
+}
+
+func (c *clockwork) handle(e sched.Event) {
+	for _, d := range c.Handle(e) {
+		switch d := d.(type) {
+		case sched.Start:
+			c.start(d.Attempt)
+		case sched.Cancel:
+			c.running[d.Attempt] = [2]time.Duration{c.now, c.now + time.Second}
+		}
+	}
+}
+
+func (c *clockwork) start(a *sched.Attempt) {
+	took := time.Duration(c.bytes(a) * (2/linkRate + 1/coreRate) * (0.9 + 0.2*c.random.Float64()) * float64(time.Second))
+	if a.Task.Phase == 1 && c.down[a.Worker%simulatedNodes] == 0 {
+		c.reads, took = c.reads+c.tasks[0], took+latency*time.Duration(c.tasks[0]/s3.Parallel)
+	}
+	if c.troubled && a.Worker%simulatedNodes < slowNodes {
+		took *= 10
+	}
+	if c.running[a] = [2]time.Duration{c.now, c.now + took}; a.Speculative {
+		c.twins++
+	}
+}
+
+func (c *clockwork) step() {
+	const tick = 100 * time.Millisecond
+	if c.now += tick; c.troubled && c.now%lossEvery == 0 {
+		c.down[slowNodes+c.random.IntN(simulatedNodes-slowNodes)] = c.now + replacement
+	}
+	for _, a := range slices.Clone(c.Running) {
+		ended, node := sched.AttemptEnded{Attempt: a}, a.Worker%simulatedNodes
+		if c.down[node] > 0 {
+			ended.Failure, c.away[node], c.lost = &desc.Failure{Cause: desc.WorkerLost}, append(c.away[node], a.Worker), c.lost+1
+		} else if c.running[a][1] <= c.now {
+			ended.Result = &desc.Result{Counters: map[string]int64{wire.BytesRead: int64(c.bytes(a))}}
+		} else {
+			continue
+		}
+		c.handle(ended)
+	}
+	for _, node := range slices.Sorted(maps.Keys(c.down)) {
+		if back := (sched.WorkersFree{Workers: c.away[node], Node: fmt.Sprint(node)}); c.down[node] <= c.now {
+			delete(c.down, node)
+			delete(c.away, node)
+			c.handle(back)
+		}
+	}
+	c.handle(sched.Tick{Now: c.now, Done: func(a *sched.Attempt) int64 {
+		span := c.running[a]
+		return int64(c.bytes(a) * float64(c.now-span[0]) / float64(span[1]-span[0]))
+	}})
+}
+
+// BenchmarkTenTerabytes reports the simulated job's time and its shuffle's reads, on sound nodes and with slow and lost ones.
+func BenchmarkTenTerabytes(b *testing.B) {
+	p, err := plan.Make(b.Context(), simulatedSpec(b))
+	if err != nil {
+		b.Fatal(err)
+	}
+	tasks := [2]int{len(p.Stages[0].Maps), p.Stages[0].Reduces}
+	for _, name := range []string{"sound", "troubled", "troubled without twins"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				c := &clockwork{
+					tasks: tasks, random: rand.New(rand.NewPCG(1, 0)), troubled: name != "sound",
+					running: map[*sched.Attempt][2]time.Duration{}, down: map[int]time.Duration{}, away: map[int][]int{},
+				}
+				policy := sched.Policy{Attempts: 4, Pause: time.Second, Speculate: name != "troubled without twins"}
+				c.Scheduler = sched.New([]sched.Shape{{Tasks: tasks[0]}, {Tasks: tasks[1], Needs: []int{0}}}, policy, c)
+				for worker := range workers {
+					c.handle(sched.WorkersFree{Workers: []int{worker}, Node: fmt.Sprint(worker % simulatedNodes)})
+				}
+				for c.State == sched.Running {
+					c.step()
+				}
+				if c.State != sched.Committing {
+					b.Fatal("the job ends in state ", c.State)
+				}
+				for unit, figure := range map[string]int{"simulated-s": int(c.now.Seconds()), "maps": tasks[0], "reduces": tasks[1], "reads": c.reads, "twins": c.twins, "lost": c.lost} {
+					b.ReportMetric(float64(figure), unit)
+				}
+			}
+		})
+	}
+}

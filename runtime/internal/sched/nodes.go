@@ -1,0 +1,115 @@
+package sched
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// maxStrikes is how many tasks may fail on a node, with no success between, before it is left out.
+const maxStrikes = 3
+
+// A node is a machine, or a pod, whose workers tend to fail or to lag together.
+type node struct {
+	name    string
+	workers int      // that the scheduler holds, idle or not
+	strikes []TaskID // that failed there since its last success
+	leftOut bool
+	slow    bool // its last attempt was overtaken by a twin
+}
+
+// A pool is the workers, by their nodes.
+type pool struct {
+	idle   []int // the longest idle first
+	nodes  []*node
+	nodeOf map[int]*node
+}
+
+func (p *pool) add(workers []int, name string) {
+	at := slices.IndexFunc(p.nodes, func(n *node) bool { return n.name == name })
+	if at < 0 {
+		at, p.nodes = len(p.nodes), append(p.nodes, &node{name: name})
+	}
+	for _, worker := range workers {
+		p.nodeOf[worker] = p.nodes[at]
+	}
+	p.idle, p.nodes[at].workers = append(p.idle, workers...), p.nodes[at].workers+len(workers)
+}
+
+// choose returns the index of an idle worker, or -1 if the task should wait. It keeps off the nodes that are left out or
+// shunned, as long as there are others, and takes a slow node last.
+func (p *pool) choose(shunned []*node) int {
+	if len(p.idle) == 0 {
+		return -1
+	}
+	for _, suits := range []func(*node) bool{
+		func(n *node) bool { return !n.leftOut && !slices.Contains(shunned, n) },
+		func(n *node) bool { return !n.leftOut },
+	} {
+		if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.workers > 0 && suits(n) }) {
+			if at := p.find(func(n *node) bool { return !n.slow && suits(n) }); at >= 0 {
+				return at
+			}
+			return p.find(suits)
+		}
+	}
+	return 0
+}
+
+func (p *pool) find(suits func(*node) bool) int {
+	return slices.IndexFunc(p.idle, func(worker int) bool { return suits(p.nodeOf[worker]) })
+}
+
+func (p *pool) take(at int) (worker int) {
+	worker = p.idle[at]
+	copy(p.idle[1:], p.idle[:at])
+	p.idle = p.idle[1:]
+	return worker
+}
+
+// strike counts a failure against an attempt's node, unless a record has the blame. At most half
+// of the nodes are left out, since a fault that is everywhere is the code's.
+func (s *Scheduler) strike(a *Attempt, f *desc.Failure) {
+	n := s.nodeOf[a.Worker]
+	if f.Cause != desc.Transient || f.Record != nil && !f.Died || n.leftOut || slices.Contains(n.strikes, a.Task) {
+		return
+	}
+	n.strikes = append(n.strikes, a.Task)
+	leftOut := 1
+	for _, other := range s.nodes {
+		if other.leftOut {
+			leftOut++
+		}
+	}
+	if n.leftOut = len(n.strikes) >= maxStrikes && 2*leftOut <= len(s.nodes); n.leftOut {
+		s.decide(LeaveOut{n.name, f})
+	}
+}
+
+// mostPause is the longest wait before a retry.
+const mostPause = 30 * time.Second
+
+// delay has a task that failed wait, and then try another node.
+func (s *Scheduler) delay(t *Task, a *Attempt) {
+	if s.policy.Pause > 0 {
+		ph := s.Phases[t.ID.Phase]
+		t.due, t.shunned = s.now+min(s.policy.Pause<<min(t.failures-1, 10), mostPause), append(t.shunned, s.nodeOf[a.Worker])
+		if !slices.Contains(ph.retries, t) {
+			ph.retries = append(ph.retries, t)
+		}
+	}
+}
+
+// nextRetry returns a task whose pause is over, and the index of an idle worker for it.
+func (s *Scheduler) nextRetry(ph *Phase) (*Task, int) {
+	ph.retries = slices.DeleteFunc(ph.retries, func(t *Task) bool { return t.shunned == nil })
+	for _, t := range ph.retries {
+		if t.ready() && t.due <= s.now {
+			if at := s.choose(t.shunned); at >= 0 {
+				return t, at
+			}
+		}
+	}
+	return nil, -1
+}

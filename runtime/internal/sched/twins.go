@@ -1,0 +1,73 @@
+package sched
+
+import (
+	"slices"
+	"time"
+)
+
+// An attempt straggles once it has run half as long again as its phase's median, at under two thirds of the median's
+// speed. A task that is only large does not. Below leastLag, a twin would cost more than it saves.
+const (
+	lagFactor = 1.5
+	leastLag  = time.Second
+)
+
+// A pace is how a phase's finished attempts went.
+type pace struct {
+	seconds, rates []float64 // sorted
+}
+
+func (p *pace) add(took time.Duration, bytes int64) {
+	insert := func(sorted []float64, value float64) []float64 {
+		at, _ := slices.BinarySearch(sorted, value)
+		return slices.Insert(sorted, at, value)
+	}
+	const enough = 1000
+	if seconds := max(took, time.Millisecond).Seconds(); len(p.seconds) < enough {
+		p.seconds, p.rates = insert(p.seconds, seconds), insert(p.rates, float64(bytes)/seconds)
+	}
+}
+
+func (p *pace) lags(running time.Duration, done int64) bool {
+	median, seconds := (len(p.seconds)-1)/2, running.Seconds()
+	return len(p.seconds) > 0 && running >= leastLag && seconds > lagFactor*p.seconds[median] && lagFactor*float64(done)/seconds <= p.rates[median]
+}
+
+// startTwins gives stragglers a second attempt on another node. It has only the workers that no waiting task has taken.
+func (s *Scheduler) startTwins(done func(*Attempt) int64) {
+	for i, running := 0, len(s.Running); i < running && len(s.idle) > 0; i++ {
+		a := s.Running[i]
+		own, ph := s.nodeOf[a.Worker], s.Phases[a.Task.Phase]
+		if a.Cancelled || a.Reuses || a.twinned || a.swaps < s.swaps || !ph.Open || !ph.supplied {
+			continue
+		}
+		if !own.slow && !ph.pace.lags(s.now-a.started, done(a)) {
+			continue
+		}
+		if at := s.find(func(n *node) bool { return n != own && !n.leftOut && !n.slow }); at >= 0 {
+			t := s.Task(a.Task)
+			t.Twin = s.newAttempt(t, at, false)
+			a.twinned, t.Twin.twinned, t.Twin.Speculative = true, true, true
+			s.decide(Start{t.Twin})
+		}
+	}
+}
+
+// overtake stops the attempt that a task no longer needs, as its twin has finished. Nothing waits for it.
+func (s *Scheduler) overtake(t *Task) {
+	a := t.Current
+	t.Current, a.overtaken, s.overtaken = nil, true, s.overtaken+1
+	if !a.Speculative {
+		s.nodeOf[a.Worker].slow = true
+	}
+	s.cancel(a)
+}
+
+// cancelTask cancels a task's attempts.
+func (s *Scheduler) cancelTask(t *Task) {
+	for _, a := range []*Attempt{t.Current, t.Twin} {
+		if a != nil {
+			s.cancel(a)
+		}
+	}
+}
