@@ -5,11 +5,10 @@ import "fmt"
 // kubernetesSuite gives both executors as many tasks at once, and each task the same memory.
 func (b *bench) kubernetesSuite() error {
 	const pods = 3
-	store, err := openBucket(0)
+	store, err := openBucket()
 	if err != nil {
 		return err
 	}
-	defer store.proxy.Close()
 	local := b.mrt("local", wordcount, fmt.Sprint("runtime.workers=", pods))
 	local.memory *= pods
 	cluster := b.mrt("pods", wordcount, "runtime.executor=kubernetes", "runtime.scratch="+bucketURL+"scratch", "runtime.workers=1",

@@ -22,27 +22,31 @@ const latency = 30 * time.Millisecond
 // A bucket is the store of .ci/with-s3, as the benchmark uses it.
 type bucket struct {
 	*s3test.Store
-	proxy    *s3test.Proxy
+	endpoint string // the store's own, or a proxy's
 	uploaded map[string]bool
 }
 
 const bucketURL = "s3://" + s3test.Bucket + "/"
 
-func openBucket(delay time.Duration) (*bucket, error) {
+func openBucket() (*bucket, error) {
 	store, err := s3test.Connect(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	proxy, err := store.NewProxy(delay)
-	return &bucket{store, proxy, map[string]bool{}}, err
+	return &bucket{store, store.URL.String(), map[string]bool{}}, nil
 }
 
 func (b *bench) s3Suite() error {
-	store, err := openBucket(latency)
+	store, err := openBucket()
 	if err != nil {
 		return err
 	}
-	defer store.proxy.Close()
+	proxy, err := store.NewProxy(latency)
+	if err != nil {
+		return err
+	}
+	defer proxy.Close()
+	store.endpoint = proxy.URL
 	rivals := b.findRivals(duckDB)
 	for _, w := range []workload{wordcount, routes} {
 		if !b.wants(w) {
@@ -78,7 +82,7 @@ func (b *bench) recordNet(of, to measurement, limit float64) {
 // in returns e with its inputs and its output in a bucket.
 func (e entrant) in(store *bucket) entrant {
 	e.bucket = store
-	return e.under(append([]string{"env"}, s3test.Variables(store.proxy.URL)...)...)
+	return e.under(append([]string{"env"}, s3test.Variables(store.endpoint)...)...)
 }
 
 // place returns where the entrant finds a path of the data directory.
@@ -117,7 +121,6 @@ func (s *bucket) prepare(data string, inputs []dataset) error {
 	for _, key := range old {
 		group.Go(func() error { return s.Delete(ctx, outputDir+key) })
 	}
-	s.proxy.Inject(nil)
 	return errors.Join(group.Wait(), err)
 }
 
@@ -159,5 +162,5 @@ func (s *bucket) cpu() (seconds float64) {
 // duckDBSettings make DuckDB use the bucket. Conda-forge's build of httpfs is not signed, so it takes the flag -unsigned too.
 func (s *bucket) duckDBSettings() string {
 	return fmt.Sprintf("load httpfs; create secret (type s3, key_id '%s', secret '%s', endpoint '%s', url_style 'path', use_ssl false);",
-		s3test.Key, s3test.Secret, strings.TrimPrefix(s.proxy.URL, "http://"))
+		s3test.Key, s3test.Secret, strings.TrimPrefix(s.endpoint, "http://"))
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // TestSlurm runs testdata/slurm/*.txtar, one at a time, on the cluster of .ci/with-slurm. They have what
-// TestScript's have, a site file that asks for all three nodes with $WORK/node as their own disk, and:
+// TestScript's have, a site file that asks for all three nodes with $WORK/node as their own disk and no twins, and:
 //
 //	crash PIDFILE PART...  SIGKILL the slurmd, slurmstepd or worker above a plugin; set $NODE and write worker.pid
 //	revive                 start each slurmd that was killed
@@ -52,7 +52,7 @@ func TestSlurm(t *testing.T) {
 		}
 		env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
 		env.Setenv("SLURM_CONF", os.Getenv("SLURM_CONF"))
-		return os.WriteFile(env.Getenv("MRT_CONFIG"), []byte("runtime.executor = 'slurm'\nslurm = {nodes = 3, scratch_dir = 'node'}\n"), 0o666)
+		return os.WriteFile(env.Getenv("MRT_CONFIG"), []byte("runtime = {executor = 'slurm', speculate = false}\nslurm = {nodes = 3, scratch_dir = 'node'}\n"), 0o666)
 	}
 	testscript.Run(t, p)
 }

@@ -114,7 +114,8 @@ func (n *node) giveUp(why error) {
 	case fatal:
 		r.announce(Event{Err: why})
 	case r.abandoned.Add(1) == int64(len(r.nodes)):
-		r.announce(Event{Notice: "node " + n.name + " is given up", Err: fmt.Errorf("no node of %s is left; submit again to resume. Last, %w", r.allocation.Terms.Allocation, why)})
+		r.announce(Event{Notice: "node " + n.name + " is given up"})
+		r.announce(Event{Err: fmt.Errorf("no node of %s is left; submit again to resume. Last, %w", r.allocation.Terms.Allocation, why)})
 	default:
 		r.announce(Event{Notice: "node " + n.name + " is given up"})
 	}

@@ -39,6 +39,7 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 	case t.Current != nil: // its twin goes on, and will meet any fault of the task's own
 		s.decide(Report{a, OutcomeRepeated, e.Failure})
 		s.strike(a, e.Failure)
+		t.Current.twinned = e.Failure.Cause != desc.WorkerLost
 	default:
 		s.failed(a, e.Failure)
 	}

@@ -96,7 +96,10 @@ func simulate(r *rand.Rand) *world {
 			w.swap(r)
 		case policy.Pause > 0 && r.IntN(4) == 0, len(w.Running) == 0 && len(w.idle) > 0:
 			now += time.Duration(r.IntN(20)) * time.Second
-			w.handle(Tick{now, func(*Attempt) int64 { return 0 }})
+			w.handle(Tick{now, func(a *Attempt) int64 {
+				w.require(w.running[a], "it asks only about attempts that have begun")
+				return 0
+			}})
 		case len(w.Running) == 0:
 			join(workers)
 			workers++

@@ -72,7 +72,7 @@ type Attempt struct {
 	swaps     int // how many the job had when it started
 	slot      int // its index in Scheduler.Running
 	started   time.Duration
-	twinned   bool // it has had its one twin, or is one
+	twinned   bool // it has a twin, or had one that failed
 	overtaken bool // by its twin, so it is no longer its task's
 	bereft    bool // a result that it reads was lost since it started
 }

@@ -38,7 +38,7 @@ func (s *Scheduler) startTwins(done func(*Attempt) int64) {
 	for i, running := 0, len(s.Running); i < running && len(s.idle) > 0; i++ {
 		a := s.Running[i]
 		own, ph := s.nodeOf[a.Worker], s.Phases[a.Task.Phase]
-		if a.Cancelled || a.Reuses || a.twinned || a.swaps < s.swaps || !ph.Open || !ph.supplied {
+		if a.started == s.now || a.Cancelled || a.Reuses || a.twinned || a.swaps < s.swaps || !ph.Open || !ph.supplied {
 			continue
 		}
 		if !own.slow && !ph.pace.lags(s.now-a.started, done(a)) {

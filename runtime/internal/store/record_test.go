@@ -57,7 +57,7 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		// The limits hold what came of these settings.
 		"Shuffle.SortBuffer", "Shuffle.MergeFactor",
 		// Replay writes no part.
-		"Style.Level", "Style.PageCompression", "Style.Joined", "Style.PieceSize", "Style.Typed", "Style.Reserved",
+		"Description.Remote", "Style.Level", "Style.PageCompression", "Style.Joined", "Style.PieceSize", "Style.Typed", "Style.Reserved",
 		// The options of each input hold this.
 		"Limits.DecodeMemory",
 		// One record needs one thread.
@@ -65,7 +65,7 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		// These describe a batch, and replay makes a new one of single records.
 		"Source.At", "Source.Block", "Source.JSON",
 		// These only decide what the job does next.
-		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.Exclude", "Failure.BadFiles", "Phase.SkipsFiles", "Failure.Hung", "Failure.Leaked",
+		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.AlsoLost", "Failure.Exclude", "Failure.BadFiles", "Phase.SkipsFiles", "Failure.Hung", "Failure.Leaked",
 		// Such a failure is never stored.
 		"Failure.Malformed",
 	)
