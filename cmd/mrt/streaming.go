@@ -9,9 +9,9 @@ import (
 	"github.com/mrt/mrt/runtime/job"
 )
 
-const streamingHelp = `Run a Hadoop Streaming command line on this machine.
+const streamingHelp = `Run a Hadoop Streaming command line.
 
-  -input PATH,...          files, directories or patterns; may be repeated
+  -input PATH,...          files, directories or patterns, also in s3://; may be repeated
   -output DIR              the directory to create
   -mapper, -combiner, -reducer COMMAND
                            run without a shell; left out, the identity; -reducer NONE for map only

@@ -21,6 +21,9 @@ type Surroundings struct {
 
 // SurroundingsOf takes the environment that user code inherits.
 func SurroundingsOf(s *spec.Spec, environ []string) *Surroundings {
+	if s.Runtime.Executor == spec.OnKubernetes {
+		environ = podEnviron(s.Kubernetes)
+	}
 	return &Surroundings{
 		spec: s, env: desc.Environment(s.Env), variables: Variables(environ, s.Env),
 		workingDir: store.ResolveLinks(filepath.Dir(s.Path)), limits: Limits(s.Runtime),

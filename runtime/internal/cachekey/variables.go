@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // incidental lists the variables that differ between any two shells, logins or allocations.
@@ -54,4 +56,10 @@ func Variables(environ []string, replaced map[string]string) map[string]desc.Key
 		}
 	}
 	return variables
+}
+
+// podEnviron stands for what tasks inherit in a pod, which is nothing of the driver's.
+func podEnviron(k spec.Kubernetes) []string {
+	template, _ := disk.FS{}.ReadFile(k.PodTemplate) // there may be none; the launcher refuses one that cannot be read
+	return []string{"kubernetes.image=" + k.Image, "kubernetes.service_account=" + k.ServiceAccount, "kubernetes.pod_template=" + string(template)}
 }

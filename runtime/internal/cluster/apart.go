@@ -3,10 +3,12 @@ package cluster
 import (
 	"archive/tar"
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -162,6 +164,21 @@ func (a *Apart) moved(path, home string) string {
 		return filepath.Join(home, inside)
 	}
 	return path
+}
+
+// missingProgram explains a command that the node cannot run, which the driver had no way to check.
+func missingProgram(c desc.Code) *desc.Failure {
+	for _, role := range roles(&c) {
+		if role.Command == nil {
+			continue
+		}
+		program := role.Command.Args[0]
+		_, notOnPath := exec.LookPath(program)
+		if _, noScript := os.Stat(filepath.Join(role.Binary.Path, program)); notOnPath != nil && noScript != nil {
+			return &desc.Failure{Cause: desc.BadInput, Message: fmt.Sprintf("%q is no script beside the spec, and no program in the pods: set kubernetes.image to an image that has it", program)}
+		}
+	}
+	return nil
 }
 
 // A logTail reads what is new in an attempt's log.

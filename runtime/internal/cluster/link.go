@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/plan"
@@ -70,13 +71,17 @@ func startLink(r *remote, node string, mrt []string) (*link, plan.Machine, error
 		case <-l.lost:
 		}
 	})
-	go l.sendHeartbeats(r, &setup{Paths: r.Paths, ScratchDir: r.allocation.ScratchDir, ScratchKey: l.terms.ScratchKey, Apart: r.Apart, Access: access})
+	go l.sendHeartbeats(r, &setup{Paths: r.Paths, ScratchDir: r.allocation.ScratchDir, ScratchKey: l.terms.ScratchKey, Apart: r.Apart}, access)
 	machine, err := l.awaitHello(r)
 	if err != nil {
 		l.end()
 		return nil, plan.Machine{}, err
 	}
 	go l.watch(r)
+	// This is long, and comes only now: a command may not end while it has input that nothing reads.
+	if access != nil {
+		_ = l.orders.send(order{Access: access}) // on failure, the link is lost
+	}
 	return l, machine, nil
 }
 
@@ -114,8 +119,7 @@ func (l *link) launch(cmd *exec.Cmd) error {
 }
 
 // sendHeartbeats sends the setup, and then empty orders until the input is closed.
-func (l *link) sendHeartbeats(r *remote, first *setup) {
-	sent := first.Access
+func (l *link) sendHeartbeats(r *remote, first *setup, sent *s3.Access) {
 	for o := (order{Setup: first}); l.orders.send(o) == nil; {
 		select {
 		case <-l.lost:

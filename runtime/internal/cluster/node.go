@@ -157,7 +157,9 @@ func (n *node) restart(pause time.Duration) (machine plan.Machine, err error) {
 		if machine, err = n.start(); err == nil || errors.As(err, new(unprepared)) {
 			break
 		}
-		pause = r.limits.restart << (try + 1)
+		if pause = r.limits.restart << (try + 1); try == 0 && r.allocation.Elastic && r.ctx.Err() == nil {
+			r.announce(Event{Notice: err.Error() + "; trying again"})
+		}
 	}
 	return machine, err
 }

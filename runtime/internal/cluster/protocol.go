@@ -29,7 +29,7 @@ const (
 // An order goes to a node. One of its groups of fields is set, or none to show that the driver lives.
 type order struct {
 	Setup  *setup
-	Access *s3.Access // when the credentials have been renewed
+	Access *s3.Access // for a node that is apart: before any attempt, and when the credentials have been renewed
 
 	Slot        int
 	Description *desc.Description // whose Phase is nil
@@ -44,7 +44,6 @@ type setup struct {
 	ScratchDir string   // empty for its temporary directory
 	ScratchKey string   // the spec key that sets ScratchDir, for messages
 	Apart      *Apart
-	Access     *s3.Access // with Apart
 }
 
 // A report comes from a node. It sends at least one in each heartbeatInterval.

@@ -164,7 +164,6 @@ func (w *workerProcess) prepare(s *setup) error {
 	if w.apart = s.Apart; w.apart == nil {
 		return nil
 	}
-	s3.Adopt(*s.Access)
 	return errors.Join(disk.FS{}.MkdirAll(filepath.Join(w.dirs[0].Path, "bin")), disk.FS{}.MkdirAll(filepath.Join(w.dirs[0].Path, "logs")))
 }
 
@@ -172,12 +171,20 @@ func (w *workerProcess) prepare(s *setup) error {
 func (w *workerProcess) runApart(ctx context.Context, d desc.Description, s *slot) (*desc.Result, *desc.Failure) {
 	home, phase := w.dirs[0].Path, *d.Phase
 	if err := w.received.do(w.apart.snapshots(phase.Code), func(name string) error { return w.apart.receive(ctx, name, filepath.Join(home, "bin")) }); err != nil {
-		return nil, &desc.Failure{Message: "cannot fetch the job's code: " + err.Error()}
+		if errors.Is(err, s3.ErrDenied) && w.apart.OwnIdentity {
+			return nil, &desc.Failure{Cause: desc.BadInput, Message: "the pods may not read " + w.apart.Scratch +
+				": give kubernetes.service_account an identity with access to the job's buckets, or leave it out to lend them your own"}
+		}
+		return nil, task.Classify(fmt.Errorf("cannot fetch the job's code: %w", err))
 	}
 	phase.Code.Maps, phase.Inputs, d.Phase = slices.Clone(phase.Code.Maps), slices.Clone(phase.Inputs), &phase
 	w.apart.relocate(&phase, home)
 	defer func() { _ = s.runner.FS.RemoveAll(d.Dir) }() // what is left goes with the node's directory
-	return s.runner.Run(ctx, &d, s.meter)
+	result, failure := s.runner.Run(ctx, &d, s.meter)
+	if failure != nil && failure.Record == nil {
+		failure = cmp.Or(missingProgram(phase.Code), failure)
+	}
+	return result, failure
 }
 
 func (w *workerProcess) run(ctx context.Context, o order, s *slot) {

@@ -134,9 +134,7 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 	}
 	info, err := os.Stat(filepath.Join(bundle.Dir, args[0]))
 	isScript := err == nil && !info.IsDir() && filepath.IsLocal(args[0])
-	if l.Spec.Runtime.Executor == spec.OnKubernetes { // the program, or the script's interpreter, is the image's
-		bundle.Key = desc.NewHasher().Keys(bundle.Key).Add(l.Spec.Kubernetes.Image).Key()
-	} else if !isScript {
+	if !isScript && l.Spec.Runtime.Executor != spec.OnKubernetes { // there, the program is the image's
 		if strings.Contains(args[0], "/") {
 			args[0] = fromDir(u.Dir, args[0])
 		}

@@ -94,7 +94,7 @@ func (c *clockwork) step() {
 			c.handle(back)
 		}
 	}
-	c.handle(sched.Tick{Now: c.now, Done: func(a *sched.Attempt) int64 {
+	c.handle(sched.Tick{Now: c.now.Seconds(), Done: func(a *sched.Attempt) int64 {
 		span := c.running[a]
 		return int64(c.bytes(a) * float64(c.now-span[0]) / float64(span[1]-span[0]))
 	}})
@@ -114,7 +114,7 @@ func BenchmarkTenTerabytes(b *testing.B) {
 					tasks: tasks, random: rand.New(rand.NewPCG(1, 0)), troubled: name != "sound",
 					running: map[*sched.Attempt][2]time.Duration{}, down: map[int]time.Duration{}, away: map[int][]int{},
 				}
-				policy := sched.Policy{Attempts: 4, Pause: time.Second, Speculate: name != "troubled without twins"}
+				policy := sched.Policy{Attempts: 4, Pause: 1, Speculate: name != "troubled without twins"}
 				c.Scheduler = sched.New([]sched.Shape{{Tasks: tasks[0]}, {Tasks: tasks[1], Needs: []int{0}}}, policy, c)
 				for worker := range workers {
 					c.handle(sched.WorkersFree{Workers: []int{worker}, Node: fmt.Sprint(worker % simulatedNodes)})

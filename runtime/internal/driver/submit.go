@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"golang.org/x/term"
 
@@ -195,7 +194,7 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	}
 	policy := sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch, Grows: set.Pipeline() != nil}
 	if r.Executor == spec.OnSlurm || r.Executor == spec.OnKubernetes {
-		policy.Pause, policy.Speculate = time.Second, r.Speculate
+		policy.Pause, policy.Speculate = 1, r.Speculate
 	}
 	d.graph, d.sched = g, sched.New(g.add(p.Phases), policy, g)
 	d.ledger.graph, d.ledger.sched = g, d.sched

@@ -81,6 +81,9 @@ type needs struct {
 // Budget shares out the memory, or says what would be enough.
 func (p *Plan) Budget(m Machine) (Budget, error) {
 	r := p.Spec.Runtime
+	if r.Executor == spec.OnKubernetes {
+		r.Workers, _, r.Memory = PodResources(p.Spec)
+	}
 	return p.BudgetOf(m, orAuto(r.Memory, m.Memory/4), int(orAuto(int64(r.Workers), int64(m.Cores))))
 }
 

@@ -1,10 +1,11 @@
 package sched
 
 import (
-	"time"
-
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
+
+// Seconds are a time, or a length of time. They are given to the scheduler, which reads no clock.
+type Seconds = float64
 
 // An Event is something that has happened.
 type Event interface{ event() }
@@ -18,7 +19,7 @@ type (
 	}
 	// Tick says what time it is, from any start, and how many bytes each running attempt has read. Pauses and stragglers are timed by it.
 	Tick struct {
-		Now  time.Duration
+		Now  Seconds
 		Done func(*Attempt) int64
 	}
 	// AttemptEnded has a result or a failure.

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"slices"
-	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -88,13 +87,13 @@ func (s *Scheduler) strike(a *Attempt, f *desc.Failure) {
 }
 
 // mostPause is the longest wait before a retry.
-const mostPause = 30 * time.Second
+const mostPause = Seconds(30)
 
 // delay has a task that failed wait, and then try another node.
 func (s *Scheduler) delay(t *Task, a *Attempt) {
 	if s.policy.Pause > 0 {
 		ph := s.Phases[t.ID.Phase]
-		t.due, t.shunned = s.now+min(s.policy.Pause<<min(t.failures-1, 10), mostPause), append(t.shunned, s.nodeOf[a.Worker])
+		t.due, t.shunned = s.now+min(s.policy.Pause*float64(int(1)<<min(t.failures-1, 10)), mostPause), append(t.shunned, s.nodeOf[a.Worker])
 		if !slices.Contains(ph.retries, t) {
 			ph.retries = append(ph.retries, t)
 		}

@@ -8,7 +8,6 @@ package sched
 
 import (
 	"slices"
-	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -27,7 +26,7 @@ type Policy struct {
 	WaitForFix  bool // a task that has used its attempts waits for a swap, and does not end the job
 	Grows       bool // more phases may be planned whenever all are complete
 	// Pause is the first wait before a retry, which then keeps off the nodes where the task failed. It is 0 on one machine.
-	Pause     time.Duration
+	Pause     Seconds
 	Speculate bool
 }
 
@@ -71,7 +70,7 @@ type Scheduler struct {
 	policy  Policy
 	catalog Catalog
 	pool
-	now       time.Duration
+	now       Seconds
 	overtaken int  // of the running attempts
 	queued    bool // no worker has come yet, so the catalog lacks the budget to open a phase
 	growing   bool // it has not been told that the last phase is planned

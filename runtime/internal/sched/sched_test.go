@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -18,7 +17,7 @@ type step struct{ event, want string }
 func TestDecisions(t *testing.T) {
 	const started = "start m0, start m1"
 	mapped := []step{{"workers 0 1", started}, {"ok m0", "m0 succeeded"}, {"ok m1", "m1 succeeded, start r0"}}
-	cluster := Policy{Attempts: 4, Pause: time.Second, Speculate: true}
+	cluster := Policy{Attempts: 4, Pause: 1, Speculate: true}
 	grown := append(mapped[:3:3], step{"ok r0", "r0 succeeded, plan"}, step{"planned r0", "start x0"})
 	for name, c := range map[string]struct {
 		policy Policy
@@ -78,11 +77,11 @@ func TestDecisions(t *testing.T) {
 			{"node 0", "start m0"}, {"node 1", "start m1"}, {"tick 2", ""}, {"ok m1", "m1 succeeded"}, {"tick 3", ""}, {"tick 4", "start m0"}, {"tick 9", ""},
 			{"ok twin m0", "cancel m0, m0 succeeded, start r0"}, {"ok overtaken m0", "delete m0, m0 cancelled"}, {"tick 60", ""},
 		}},
-		"a twin's failure costs no attempt": {policy: Policy{Pause: time.Second, Speculate: true}, end: Running, steps: []step{
+		"a twin's failure costs no attempt": {policy: Policy{Pause: 1, Speculate: true}, end: Running, steps: []step{
 			{"node 0", "start m0"}, {"node 1", "start m1"}, {"ok m1", "m1 succeeded"}, {"tick 4", "start m0"},
 			{"fail twin m0", "m0 repeated"}, {"tick 9", ""}, {"ok m0", "m0 succeeded, start r0"},
 		}},
-		"without speculation a straggler runs alone": {policy: Policy{Pause: time.Second}, end: Running, steps: []step{
+		"without speculation a straggler runs alone": {policy: Policy{Pause: 1}, end: Running, steps: []step{
 			{"node 0", "start m0"}, {"node 1", "start m1"}, {"ok m1", "m1 succeeded"}, {"tick 60", ""},
 		}},
 		"a kill waits for the commit": {end: Succeeded, steps: append(mapped[:3:3],
@@ -165,7 +164,7 @@ func (w *world) parse(text string) Event {
 		worker, _ := strconv.Atoi(rest[0])
 		return WorkersFree{[]int{worker}, rest[0]}
 	case "tick":
-		now, _ := time.ParseDuration(rest[0] + "s")
+		now, _ := strconv.ParseFloat(rest[0], 64)
 		return Tick{now, func(*Attempt) int64 { return 0 }}
 	case "planned": // a task that reads the named one's phase
 		var e Planned

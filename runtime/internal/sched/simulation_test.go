@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -64,7 +63,7 @@ func simulate(r *rand.Rand) *world {
 	sizes, frees := map[int]int{}, r.IntN(2) == 0
 	policy := Policy{Attempts: 1 + r.IntN(4), SkipRecords: r.Int64N(4), WaitForFix: r.IntN(2) == 0, Grows: r.IntN(3) == 0}
 	if r.IntN(2) == 0 {
-		policy.Pause, policy.Speculate = time.Second, true
+		policy.Pause, policy.Speculate = 1, true
 	}
 	w := newWorld(randomShapes(r, nil, sizes), policy)
 	w.sizes, w.deterministic = sizes, r.IntN(2) == 0
@@ -72,7 +71,7 @@ func simulate(r *rand.Rand) *world {
 		w.stored[t.ID] = max(r.IntN(6)-3, 0)
 	}
 	workers := 1 + r.IntN(3)
-	var now time.Duration
+	var now Seconds
 	join := func(worker int) { w.handle(WorkersFree{[]int{worker}, strconv.Itoa(r.IntN(3))}) }
 	for worker := range workers {
 		join(worker)
@@ -95,7 +94,7 @@ func simulate(r *rand.Rand) *world {
 		case live && troubled && r.IntN(20) == 0, w.State == Waiting && len(w.Running) == 0:
 			w.swap(r)
 		case policy.Pause > 0 && r.IntN(4) == 0, len(w.Running) == 0 && len(w.idle) > 0:
-			now += time.Duration(r.IntN(20)) * time.Second
+			now += Seconds(r.IntN(20))
 			w.handle(Tick{now, func(a *Attempt) int64 {
 				w.require(w.running[a], "it asks only about attempts that have begun")
 				return 0

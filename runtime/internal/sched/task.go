@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"time"
-
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
@@ -52,7 +50,7 @@ type failureState struct {
 	badFiles []desc.BadFile
 	verdict  *desc.Verdict // of the last search for a bad record
 	shunned  []*node       // where it failed
-	due      time.Duration // when it may run again
+	due      Seconds       // when it may run again
 }
 
 // An Attempt is a task's turn on a worker.
@@ -71,7 +69,7 @@ type Attempt struct {
 
 	swaps     int // how many the job had when it started
 	slot      int // its index in Scheduler.Running
-	started   time.Duration
+	started   Seconds
 	twinned   bool // it has a twin, or had one that failed
 	overtaken bool // by its twin, so it is no longer its task's
 	bereft    bool // a result that it reads was lost since it started

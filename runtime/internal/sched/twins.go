@@ -2,14 +2,13 @@ package sched
 
 import (
 	"slices"
-	"time"
 )
 
 // An attempt straggles once it has run half as long again as its phase's median, at under two thirds of the median's
 // speed. A task that is only large does not. Below leastLag, a twin would cost more than it saves.
 const (
 	lagFactor = 1.5
-	leastLag  = time.Second
+	leastLag  = Seconds(1)
 )
 
 // A pace is how a phase's finished attempts went.
@@ -17,20 +16,20 @@ type pace struct {
 	seconds, rates []float64 // sorted
 }
 
-func (p *pace) add(took time.Duration, bytes int64) {
+func (p *pace) add(took Seconds, bytes int64) {
 	insert := func(sorted []float64, value float64) []float64 {
 		at, _ := slices.BinarySearch(sorted, value)
 		return slices.Insert(sorted, at, value)
 	}
 	const enough = 1000
-	if seconds := max(took, time.Millisecond).Seconds(); len(p.seconds) < enough {
+	if seconds := max(took, 0.001); len(p.seconds) < enough {
 		p.seconds, p.rates = insert(p.seconds, seconds), insert(p.rates, float64(bytes)/seconds)
 	}
 }
 
-func (p *pace) lags(running time.Duration, done int64) bool {
-	median, seconds := (len(p.seconds)-1)/2, running.Seconds()
-	return len(p.seconds) > 0 && running >= leastLag && seconds > lagFactor*p.seconds[median] && lagFactor*float64(done)/seconds <= p.rates[median]
+func (p *pace) lags(running Seconds, done int64) bool {
+	median := (len(p.seconds) - 1) / 2
+	return len(p.seconds) > 0 && running >= leastLag && running > lagFactor*p.seconds[median] && lagFactor*float64(done)/running <= p.rates[median]
 }
 
 // startTwins gives stragglers a second attempt on another node. It has only the workers that no waiting task has taken.

@@ -36,8 +36,9 @@ type document struct {
 	} `toml:"output"`
 	Env     map[string]string `toml:"env"`
 	Runtime struct {
-		Attempts *int64 `toml:"attempts"`
-		Timeout  string `toml:"timeout,omitempty"`
+		Attempts  *int64 `toml:"attempts"`
+		Speculate *bool  `toml:"speculate"`
+		Timeout   string `toml:"timeout,omitempty"`
 	} `toml:"runtime"`
 }
 

@@ -178,6 +178,9 @@ func (t *translation) sideFiles(flag string, table map[string]string, entries []
 }
 
 func (t *translation) runtime() {
+	if maps, reduces := t.boolean("mapreduce.map.speculative", true), t.boolean("mapreduce.reduce.speculative", true); !maps || !reduces {
+		t.Runtime.Speculate = new(false)
+	}
 	if ms := t.number("mapreduce.task.timeout"); ms != nil {
 		t.Runtime.Timeout = fmt.Sprint(*ms, "ms")
 	}

@@ -119,7 +119,7 @@ func Copy(ctx context.Context, to io.Writer, at, etag string, offset, size int64
 	err := read(ctx, at, etag, offset, size, func(body io.Reader) (int64, error) {
 		n, err := io.CopyN(out, body, size)
 		if size -= n; out.err != nil {
-			return n, nil // it is no fault of the store's
+			return n, nil //nolint:nilerr // it is no fault of the store's
 		}
 		return n, err
 	})

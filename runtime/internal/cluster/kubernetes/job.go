@@ -2,14 +2,14 @@ package kubernetes
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -25,27 +25,10 @@ const (
 // An object is a part of a manifest, in which a template may have put anything.
 type object = map[string]any
 
-// resources returns the workers, the CPU and the memory of a pod. Each that the spec leaves out follows from the others.
-func resources(s *spec.Spec) (workers int, cpu string, memory int64) {
-	workers, cpu, memory = s.Runtime.Workers, s.Kubernetes.CPU, s.Runtime.Memory
-	if workers <= 0 {
-		number, milli := strings.CutSuffix(cpu, "m")
-		cores, _ := strconv.ParseFloat(number, 64) // package spec has checked it
-		if milli {
-			cores /= 1000
-		}
-		workers = max(int(math.Ceil(cores)), 1)
-	}
-	if memory <= 0 {
-		memory = int64(workers) << 30
-	}
-	return workers, cmp.Or(cpu, strconv.Itoa(workers)), memory
-}
-
 func podOf(s *spec.Spec) object {
 	const nobody = 65532
 	k := s.Kubernetes
-	_, cpu, memory := resources(s)
+	_, cpu, memory := plan.PodResources(s)
 	bytes := strconv.FormatInt(memory+memoryMargin, 10)
 	pod := object{
 		"restartPolicy": "Never", "terminationGracePeriodSeconds": 2, "enableServiceLinks": false,
@@ -75,6 +58,11 @@ func (l *launcher) jobOf(ctx context.Context) ([]byte, error) {
 		}
 		if err != nil {
 			return nil, fmt.Errorf("kubernetes.pod_template must be a part of a Pod, in YAML or JSON: %w", err)
+		}
+	}
+	for key := range pod {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, key) {
+			return nil, fmt.Errorf("kubernetes.pod_template has %q at its top, where a Pod has none: put it under spec", key)
 		}
 	}
 	if metadata, ok := pod["metadata"].(object); ok {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/cluster"
+	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -62,7 +63,7 @@ func (l *launcher) Acquire(ctx context.Context, waiting func(notice string)) (a 
 	l.leasing.Go(func() { l.keepLease(ctx, manifest, waiting) })
 	waiting("")
 	a = cluster.Allocation{Elastic: true, Terms: cluster.Terms{Scheduler: "Kubernetes", Allocation: "Kubernetes Job " + l.name, Launch: "connection"}}
-	a.CPUs, _, a.Memory = resources(l.spec)
+	a.CPUs, _, a.Memory = plan.PodResources(l.spec)
 	for index := range l.spec.Kubernetes.Pods {
 		a.Nodes = append(a.Nodes, fmt.Sprint(l.name, "-", index))
 	}
@@ -76,25 +77,35 @@ func (l *launcher) create(ctx context.Context, manifest []byte) error {
 
 // keepLease makes the Job again if it has gone, as it has after a long outage.
 func (l *launcher) keepLease(ctx context.Context, manifest []byte, notice func(string)) {
-	for created, pause, warned := time.Now(), renewEvery, false; ; {
+	// The deadline counts from the Job's start, which a queue such as Kueue moves. The cluster's clock is not trusted.
+	var start, told string
+	began, looked := time.Now(), time.Now()
+	for pause := renewEvery; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
 		}
-		patch := fmt.Sprintf(`{"spec": {"activeDeadlineSeconds": %d}}`, int((time.Since(created.Round(0)) + leaseTime).Seconds()))
-		_, err := l.kubectl.ask(ctx, nil, "patch", "job/"+l.name, "--type=merge", "--patch="+patch)
-		if isReason(err, "NotFound") {
+		asked, news := time.Now(), ""
+		patch := fmt.Sprintf(`{"spec": {"activeDeadlineSeconds": %d}}`, int((time.Since(began.Round(0)) + leaseTime).Seconds()))
+		printed, err := l.kubectl.ask(ctx, nil, "patch", "job/"+l.name, "--type=merge", "--patch="+patch, "--output=jsonpath={.spec.suspend} {.status.startTime}")
+		switch suspended, now, _ := strings.Cut(string(printed), " "); {
+		case isReason(err, "NotFound"):
 			if err = l.create(ctx, manifest); err == nil {
-				created = time.Now()
-				notice("the Kubernetes Job " + l.name + " had gone, and is made again; to stop the job, use mrt kill")
+				began, news = asked, "had gone, and is made again; to stop the job, use mrt kill"
 			}
-		} else if isReason(err, "Forbidden") && !warned {
-			warned = true
-			notice("the pods will end, as their deadline cannot be moved: " + err.Error())
+		case isReason(err, "Forbidden"):
+			news = "will end, as its deadline cannot be moved: " + err.Error()
+		case suspended == "true":
+			began, news = asked, "is suspended, so the job waits"
+		case err == nil && now != start:
+			began, start = looked, now
 		}
-		if pause = renewEvery; err != nil {
-			pause = lookEvery
+		if news != told && news != "" {
+			notice("the Kubernetes Job " + l.name + " " + news)
+		}
+		if told, pause = news, lookEvery; err == nil {
+			looked, pause = asked, renewEvery
 		}
 	}
 }

@@ -29,8 +29,13 @@ type containerStatus struct {
 	Name  string
 	State struct {
 		Running             *struct{}
-		Waiting, Terminated struct{ Reason, Message string }
+		Waiting, Terminated containerState
 	}
+}
+
+type containerState struct {
+	Reason, Message string
+	ExitCode        int
 }
 
 func (p *pod) index() string {
@@ -43,7 +48,7 @@ func (p *pod) running() bool {
 }
 
 // hopeless lists the reasons for waiting that only the user can lift.
-var hopeless = []string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError", "StartError"}
+var hopeless = []string{"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError", "CreateContainerError", "StartError", "Error"}
 
 // trouble returns Kubernetes' reason why the pod does not run, if it has one, and that with its message.
 func (p *pod) trouble() (reason, explained string) {
@@ -53,16 +58,20 @@ func (p *pod) trouble() (reason, explained string) {
 	if p.Status.Reason != "" {
 		return said(p.Status.Reason, p.Status.Message)
 	}
-	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
-		for _, state := range []struct{ Reason, Message string }{c.State.Waiting, c.State.Terminated} {
-			if !slices.Contains([]string{"", "ContainerCreating", "PodInitializing", "Completed", "Error"}, state.Reason) {
-				return said(state.Reason, state.Message)
-			}
-		}
-	}
 	for _, c := range p.Status.Conditions {
 		if c.Type == "PodScheduled" && c.Status == "False" || c.Type == "DisruptionTarget" && c.Status == "True" {
 			return said(c.Reason, c.Message)
+		}
+	}
+	if p.Metadata.DeletionTimestamp != "" {
+		return said("Deleted", "")
+	}
+	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		if ended := c.State.Terminated; ended.ExitCode != 0 {
+			return said(ended.Reason, strings.TrimSpace(fmt.Sprintf("container %s exited with status %d. %s", c.Name, ended.ExitCode, ended.Message)))
+		}
+		if waiting := c.State.Waiting; !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
+			return said(waiting.Reason, waiting.Message)
 		}
 	}
 	return "", ""
