@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -12,6 +13,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	codecs "github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	pqformat "github.com/parquet-go/parquet-go/format"
 
 	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -103,6 +106,34 @@ func TestParquetFaults(t *testing.T) {
 	o.Memory = 16 << 10
 	wantEvents(t, listed(t, "f", parquetOf(t, rows)), o, "...one page of each column...runtime.memory...")
 	wantEvents(t, listed(t, "f", parquetOf(t, []line{{Tags: make([]int32, 1000)}})), desc.ReadOptions{Format: spec.Parquet, MaxRecord: 100}, "...runtime.max_record...")
+}
+
+func TestParquetTypesThatContradictEachOther(t *testing.T) {
+	type row struct {
+		N int64 `parquet:"n"`
+	}
+	content := parquetOf(t, []row{{3}})
+	for name, change := range map[string]func(*pqformat.SchemaElement){
+		"an integer in a double": func(e *pqformat.SchemaElement) { e.Type.V = pqformat.Double },
+		"an integer in an INT96": func(e *pqformat.SchemaElement) { e.Type.V = pqformat.Int96 },
+		"a string in an integer": func(e *pqformat.SchemaElement) { e.LogicalType.Value = new(pqformat.StringType) },
+		"a float in an integer":  func(e *pqformat.SchemaElement) { e.LogicalType.Value = new(pqformat.Float16Type) },
+		"a span in an integer":   func(e *pqformat.SchemaElement) { e.ConvertedType.V = deprecated.Interval },
+		"a decimal in a double": func(e *pqformat.SchemaElement) {
+			e.Type.V, e.LogicalType.Value, e.ConvertedType.V = pqformat.Double, nil, deprecated.Decimal
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			file, err := parquet.OpenFile(strings.NewReader(content), int64(len(content)))
+			must(t, err)
+			change(&file.Metadata().Schema[1])
+			footer, err := thrift.Marshal(new(thrift.CompactProtocol), file.Metadata())
+			must(t, err)
+			// The new footer follows the old one, which nothing then reads.
+			changed := content + string(binary.LittleEndian.AppendUint32(footer, uint32(len(footer)))) + "PAR1"
+			wantEvents(t, listed(t, "f", changed), desc.ReadOptions{Format: spec.Parquet}, `f damaged: ...the column "n" is stored as...`)
+		})
+	}
 }
 
 // FuzzParquet wants no crash, hang or large allocation.

@@ -198,6 +198,9 @@ func (r *reader) startGroup() error {
 		return err
 	}
 	for _, c := range r.rows.columns {
+		if !c.decodesAs(chunks[c.column].Type().Kind()) {
+			return damage(fmt.Errorf("the column %q is stored as %s, which does not suit its logical type", c.Name, c.Type.V))
+		}
 		c.pages = chunks[c.column].Pages()
 	}
 	return nil

@@ -59,6 +59,21 @@ func scalarOf(n *node) scalar {
 	return physical[n.Type.V]
 }
 
+// decodesAs reports whether the leaf's scalar can read values of a kind. The library takes the kind
+// from the logical type, and does not compare that with the physical one.
+func (n *node) decodesAs(kind parquet.Kind) bool {
+	stored := parquet.Kind(n.Type.V)
+	switch logicalType(n).(type) {
+	case *pqformat.NullType:
+		return true
+	case *pqformat.DecimalType:
+		return kind == stored && slices.Contains([]parquet.Kind{parquet.Int32, parquet.Int64, parquet.ByteArray, parquet.FixedLenByteArray}, kind)
+	case *pqformat.Float16Type:
+		return kind == stored && kind == parquet.FixedLenByteArray
+	}
+	return kind == stored && (kind == parquet.FixedLenByteArray || !n.converted(deprecated.Interval))
+}
+
 // logicalType also reads the annotations of older writers.
 func logicalType(n *node) pqformat.LogicalTypeValue {
 	millis, micros := pqformat.TimeUnit{Value: new(pqformat.MilliSeconds)}, pqformat.TimeUnit{Value: new(pqformat.MicroSeconds)}
