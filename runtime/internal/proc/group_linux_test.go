@@ -133,7 +133,9 @@ func TestGuardUnderBusyBox(t *testing.T) {
 		t.Skip("busybox is not on PATH")
 	}
 	g, stray := startEscape(t, "setsid")
+	g.mu.Lock()
 	shell := g.guard.shell
+	g.mu.Unlock()
 	same := &exec.Cmd{Path: busybox, Args: shell.Args, Env: shell.Env, SysProcAttr: shell.SysProcAttr}
 	if err := same.Run(); same.ProcessState == nil || same.ProcessState.Exited() {
 		t.Errorf("the guard did not kill its own group: %v", err)

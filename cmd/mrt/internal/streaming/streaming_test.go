@@ -38,6 +38,7 @@ func TestTranslation(t *testing.T) {
 		"-numReduceTasks 2 -reducer NONE -combiner wc":                                             {"reduce.tasks=0"},
 		"-numReduceTasks 0 -reducer cat":                                                           {"reduce.tasks=0"},
 		"-lazyOutput -verbose -io text":                                                            {"output.empty_parts=false"},
+		"-D mapred.map.tasks.speculative.execution=false":                                          {"runtime.speculate=false"},
 		"-cmdenv A=b=c_d -D my.limit=5_6":                                                          {`env.A="b=c"`, `env.my_limit="5 6"`},
 		"-files /x/a.txt,file:///x/b#c -file /d /e -archives /f.zip#g":                             {`files."a.txt"="/x/a.txt"`, `files.c="/x/b"`, `files.e="/e"`, `archives.g="/f.zip"`},
 		"-mapper cat -D stream.map.output.field.separator=. -D stream.num.map.output.key.fields=4": {`map.separator="."`, "map.key_fields=4"},
