@@ -24,6 +24,7 @@ const (
 	mib = 1 << 20
 
 	hostCost         = 16 * mib // its code, and Go's runtime
+	idleCodeCost     = 14 * mib // more of its code, resident until the kernel needs the pages
 	pluginCodeCost   = 6 * mib  // shared by all processes of a plugin
 	fileCost         = 150      // beside twice its path
 	taskCost         = 2000
@@ -229,15 +230,17 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	if n.folders {
 		least = least * desc.FolderShare / (desc.FolderShare - 1)
 	}
-	// Few jobs need this room, so it comes out of what the workspace can spare, and is no reason to refuse one.
-	room := n.tables + n.window*int64(workers)
+	// A job can do without this room, so it comes out of what the workspace can spare, and is no reason to refuse one.
+	room, kept := idleCodeCost+n.tables+n.window*int64(workers), int64(goodWorkspace)
 	if n.sortKeys {
 		room += sortKeyCopies * int64(l.MaxRecord)
+		// A merge holds two records, each with its sort key. Those that miss the workspace go on the heap.
+		kept = max(kept, 2*(2*int64(l.MaxRecord)+spill.ReaderMemory))
 	}
 	if n.keyed {
 		room, l.Folders = room+memory/folderShare, desc.MostParts(memory)
 	}
-	spared := max(workspace-room/int64(workers), min(workspace, goodWorkspace))
+	spared := max(workspace-room/int64(workers), min(workspace, kept))
 	l.Workspace = int(max(min(spared, mostWorkspace), least))
 	l.SortBuffer = l.Workspace &^ 4095
 	return Budget{memory, workers, min(max(workspace-int64(l.Workspace)+1, 0)*int64(workers), n.tables), l}, workspace >= least && l.TaskMemory < memory

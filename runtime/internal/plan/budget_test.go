@@ -46,6 +46,22 @@ func TestSharesNeverExceedTheBudget(t *testing.T) {
 	}
 }
 
+func TestIdleCodeTakesFromTheWorkspaceAndRefusesNoJob(t *testing.T) {
+	n := needs{host: hostCost, attempt: attemptCost, runtime: spec.Runtime{MaxRecord: mib}}
+	for memory, want := range map[int64]int{64: 29, 32: 8, 23: 2} {
+		if b, fits := n.share(memory*mib, 1); !fits || b.Limits.Workspace != want*mib {
+			t.Errorf("%d MiB leave a workspace of %d bytes (fits: %t), want %d MiB", memory, b.Limits.Workspace, fits, want)
+		}
+	}
+}
+
+func TestSortKeysLeaveRoomToMergeTwoOfTheLongestRecords(t *testing.T) {
+	b, _ := needs{host: hostCost, attempt: attemptCost, sortKeys: true}.share(64*mib, 1)
+	if withSortKey := 2 * b.Limits.MaxRecord; b.Limits.Workspace < 2*(withSortKey+spill.ReaderMemory) {
+		t.Errorf("the workspace is too small in %+v", b.Limits)
+	}
+}
+
 func TestRefusalsNameTheLeastThatWorks(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for pattern, try := range map[string]func(*Plan, int) error{
