@@ -231,20 +231,24 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 		least = least * desc.FolderShare / (desc.FolderShare - 1)
 	}
 	// A job can do without this room, so it comes out of what the workspace can spare, and is no reason to refuse one.
-	room, kept := idleCodeCost+n.tables+n.window*int64(workers), int64(goodWorkspace)
+	room, toMerge := n.tables+n.window*int64(workers), int64(goodWorkspace)
 	if n.sortKeys {
 		room += sortKeyCopies * int64(l.MaxRecord)
 		// A merge holds two records, each with its sort key. Those that miss the workspace go on the heap.
-		kept = max(kept, 2*(2*int64(l.MaxRecord)+spill.ReaderMemory))
+		toMerge = max(toMerge, 2*(2*int64(l.MaxRecord)+spill.ReaderMemory))
 	}
 	if n.keyed {
 		room, l.Folders = room+memory/folderShare, desc.MostParts(memory)
 	}
-	spared := max(workspace-room/int64(workers), min(workspace, kept))
+	spared := setAside(workspace, room/int64(workers), goodWorkspace)
+	spared = setAside(spared, idleCodeCost/int64(workers), toMerge)
 	l.Workspace = int(max(min(spared, mostWorkspace), least))
 	l.SortBuffer = l.Workspace &^ 4095
 	return Budget{memory, workers, min(max(workspace-int64(l.Workspace)+1, 0)*int64(workers), n.tables), l}, workspace >= least && l.TaskMemory < memory
 }
+
+// setAside takes a cost out of a workspace, as far as that leaves it the floor.
+func setAside(workspace, cost, floor int64) int64 { return max(workspace-cost, min(workspace, floor)) }
 
 func (n needs) tooSmall(memory int64) error {
 	const most = 1 << 30 // MiB

@@ -56,9 +56,16 @@ func TestIdleCodeTakesFromTheWorkspaceAndRefusesNoJob(t *testing.T) {
 }
 
 func TestSortKeysLeaveRoomToMergeTwoOfTheLongestRecords(t *testing.T) {
-	b, _ := needs{host: hostCost, attempt: attemptCost, sortKeys: true}.share(64*mib, 1)
+	b, _ := needs{host: hostCost, attempt: attemptCost, sortKeys: true, runtime: spec.Runtime{MaxRecord: spec.Auto}}.share(64*mib, 1)
 	if withSortKey := 2 * b.Limits.MaxRecord; b.Limits.Workspace < 2*(withSortKey+spill.ReaderMemory) {
 		t.Errorf("the workspace is too small in %+v", b.Limits)
+	}
+}
+
+func TestRoomToMergeIsNotTakenFromTheDecodersWindows(t *testing.T) {
+	n := needs{host: hostCost, attempt: attemptCost + decoderCost, window: 27 * mib, sortKeys: true, runtime: spec.Runtime{MaxRecord: spec.Auto}}
+	if b, _ := n.share(512*mib, 4); b.Limits.Workspace != 29*mib {
+		t.Errorf("the workspace has %d bytes, want 29 MiB", b.Limits.Workspace)
 	}
 }
 
