@@ -71,7 +71,7 @@ type (
 	Plan struct{}
 	// Commit publishes the output. A [CommitEnded] must follow.
 	Commit struct{}
-	// Report comes once for each attempt that has ended.
+	// Report comes once for each attempt, when it has ended or its twin has won.
 	Report struct {
 		*Attempt
 		Outcome Outcome

@@ -20,10 +20,11 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 		s.decide(Delete{result})
 		result = nil
 	}
-	if !a.overtaken {
-		ph.setResult(t, result)
-		t.Reused = a.Reuses
+	if a.overtaken {
+		return
 	}
+	ph.setResult(t, result)
+	t.Reused = a.Reuses
 	if result != nil {
 		s.succeeded(a)
 	}

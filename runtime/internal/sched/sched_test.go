@@ -75,7 +75,7 @@ func TestDecisions(t *testing.T) {
 		}},
 		"a straggler's twin wins, and its node is then taken last": {policy: cluster, end: Running, steps: []step{
 			{"node 0", "start m0"}, {"node 1", "start m1"}, {"tick 2", ""}, {"ok m1", "m1 succeeded"}, {"tick 3", ""}, {"tick 4", "start m0"}, {"tick 9", ""},
-			{"ok twin m0", "cancel m0, m0 succeeded, start r0"}, {"ok overtaken m0", "delete m0, m0 cancelled"}, {"tick 60", ""},
+			{"ok twin m0", "cancel m0, m0 cancelled, m0 succeeded, start r0"}, {"ok overtaken m0", "delete m0"}, {"tick 60", ""},
 		}},
 		"a twin's failure costs no attempt": {policy: Policy{Pause: 1, Speculate: true}, end: Running, steps: []step{
 			{"node 0", "start m0"}, {"node 1", "start m1"}, {"ok m1", "m1 succeeded"}, {"tick 4", "start m0"},

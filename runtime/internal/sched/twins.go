@@ -52,7 +52,8 @@ func (s *Scheduler) startTwins(done func(*Attempt) int64) {
 	}
 }
 
-// overtake stops the attempt that a task no longer needs, as its twin has finished. Nothing waits for it.
+// overtake stops the attempt that a task no longer needs, as its twin has finished.
+// Nothing waits for it, not even the commit, so it is reported at once.
 func (s *Scheduler) overtake(t *Task) {
 	a := t.Current
 	t.Current, a.overtaken, s.overtaken = nil, true, s.overtaken+1
@@ -60,6 +61,7 @@ func (s *Scheduler) overtake(t *Task) {
 		s.nodeOf[a.Worker].slow = true
 	}
 	s.cancel(a)
+	s.decide(Report{a, OutcomeCancelled, nil})
 }
 
 // cancelTask cancels a task's attempts.

@@ -16,6 +16,7 @@ type world struct {
 	stored   map[TaskID]int // results on offer
 	free     map[int]bool   // workers
 	running  map[*Attempt]bool
+	reported map[*Attempt]bool
 	made     map[*desc.Result]*Attempt
 	deleted  map[*desc.Result]bool
 	failures map[TaskID]int   // since the last swap
@@ -32,7 +33,7 @@ type world struct {
 
 func newWorld(shapes []Shape, policy Policy) *world {
 	w := &world{
-		policy: policy, stored: map[TaskID]int{}, free: map[int]bool{}, running: map[*Attempt]bool{},
+		policy: policy, stored: map[TaskID]int{}, free: map[int]bool{}, running: map[*Attempt]bool{}, reported: map[*Attempt]bool{},
 		made: map[*desc.Result]*Attempt{}, deleted: map[*desc.Result]bool{}, failures: map[TaskID]int{}, code: map[*Attempt]int{},
 		sizes: map[int]int{}, opened: map[int]bool{}, planned: !policy.Grows,
 	}
@@ -166,7 +167,11 @@ func (w *world) check(d Decision) {
 		if d.Reuses {
 			w.stored[d.Task]--
 		}
+	case Cancel:
+		w.require(!w.reported[d.Attempt], "an attempt is not cancelled after its report")
 	case Report:
+		w.require(!w.reported[d.Attempt], "an attempt is reported once")
+		w.reported[d.Attempt] = true
 		if d.Outcome == OutcomeFailed && w.code[d.Attempt] == w.swaps {
 			w.failures[d.Task]++
 		}
@@ -200,6 +205,7 @@ func (w *world) checkComplete() {
 	for a := range w.running {
 		w.require(a.overtaken && a.Cancelled, "nothing that matters runs while it plans or commits")
 	}
+	w.require(len(w.reported) == w.started, "every attempt is reported before it plans or commits")
 }
 
 func (w *world) checkState() {
