@@ -39,6 +39,7 @@ func Serve(jobs ...Job) {
 		fmt.Fprintln(os.Stderr, "This program is an mrt plugin. Name it in a job's spec, and run: mrt submit job.toml")
 		os.Exit(2)
 	}
+	dumpStacksOnQuit(s.stderr)
 	fmt.Println() // the handshake needs a line of its own
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: wire.Handshake,

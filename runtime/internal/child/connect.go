@@ -245,7 +245,7 @@ func (c *connection) awaitEnd() string {
 func (c *connection) dumpStacks() {
 	c.group.Signal(syscall.SIGQUIT)
 	c.group.Signal(syscall.SIGCONT) // in case it is stopped
-	c.group.EndWithin(2 * grace)
+	c.group.EndWithin(10 * grace)
 }
 
 // kill returns when the process is gone and its output has been read.
