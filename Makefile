@@ -26,7 +26,7 @@ bench: build
 
 test:
 	$(GO_TEST) ./...
-	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk ./plugin-sdk/wire/jsonscan ./plugin-sdk/internal/rowin
+	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk ./internal/jsonscan ./plugin-sdk/internal/rowin
 	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed on PATH."
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
 

@@ -4,7 +4,7 @@ package mrt
 
 import "embed"
 
-// Source holds go.mod, go.sum and plugin-sdk. Only a file at the top of the module can embed them.
+// Source holds go.mod, go.sum, the SDK and what it shares with the host. Only a file at the top of the module can embed them.
 //
-//go:embed go.mod go.sum plugin-sdk
+//go:embed go.mod go.sum plugin-sdk internal
 var Source embed.FS

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // attach joins a host that waits at a socket for a plugin started by hand, as under a debugger.

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/csvscan"
-	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/internal/csvscan"
+	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 var needsQuotes = [256]bool{',': true, '"': true, '\r': true, '\n': true}

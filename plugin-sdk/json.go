@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
+	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/wire"
 
 	"github.com/tidwall/gjson"
 )

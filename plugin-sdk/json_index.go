@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
+	"github.com/mrt/mrt/internal/jsonscan"
 )
 
 // A jsonIndex learns the paths that a job asks for, and finds them all in one scan of each text.

@@ -1,6 +1,6 @@
 package sdk
 
-import "github.com/mrt/mrt/plugin-sdk/wire"
+import "github.com/mrt/mrt/internal/wire"
 
 // A link is the plugin's end of the slots. It receives only when it must wait, so it needs no goroutine.
 type link struct {

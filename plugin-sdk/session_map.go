@@ -7,7 +7,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // A mapCursor outlives a panic, so that mapping can go on after the record that caused it.

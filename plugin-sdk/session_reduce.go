@@ -1,6 +1,6 @@
 package sdk
 
-import "github.com/mrt/mrt/plugin-sdk/wire"
+import "github.com/mrt/mrt/internal/wire"
 
 // A groupCursor walks a reducer's batches. It never moves on to another batch for the sake of
 // another key while a call is running, so the position always names that call's key.

@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // Keyed is a key and its aggregate. It is written as the key's fields, then the aggregate's.

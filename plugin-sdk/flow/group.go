@@ -5,9 +5,9 @@ import (
 	"iter"
 	"reflect"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // Group calls f once for each key, with that key's rows in the order of the input. The rows

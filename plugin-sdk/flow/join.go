@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
 )
 
 // Join gives a row for each pair of a left and a right row with equal keys. See [Group] for keys.

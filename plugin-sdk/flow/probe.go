@@ -1,8 +1,8 @@
 package flow
 
 import (
+	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
 )
 
 // A probe joins one row with the side that is looked up. The key is valid only during the call.

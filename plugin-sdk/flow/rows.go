@@ -3,10 +3,10 @@ package flow
 import (
 	"reflect"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // Rows are what a step passes on. Any number of steps may take them, and they are still made only once.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
 )
 
 // A SideInput is a [Value] or a [List]: a result that later steps can read whole. Such a step names it in [Rows.Using].

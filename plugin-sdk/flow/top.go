@@ -6,8 +6,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // Top keeps the k rows with the greatest keys, the greatest first, in one part. Of rows with equal

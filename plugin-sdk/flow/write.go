@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/rowout"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // Write makes rows the job's output, in the spec's output.format: "text" joins their fields with

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/csvscan"
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
+	"github.com/mrt/mrt/internal/csvscan"
+	"github.com/mrt/mrt/internal/jsonscan"
 )
 
 // CSV reads text with commas and a header as the format "csv" does.

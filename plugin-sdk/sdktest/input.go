@@ -3,7 +3,7 @@ package sdktest
 import (
 	"strings"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // An Input is a file in memory. Make one with [Lines], [KeyValues], [CSV], [JSONLines],

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 func (r *run) mapInput(in Input) ([]emitted, error) {

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // Options stand in for the spec.

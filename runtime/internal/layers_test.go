@@ -22,7 +22,7 @@ func layers(t *testing.T) (packages []string) {
 	_, table, _ := strings.Cut(string(manual), "\n## Layers\n")
 	table, _, _ = strings.Cut(table, "\n## ")
 	for _, row := range regexp.MustCompile("(?m)^\\|[^|]*\\| `([^`]+)` \\|").FindAllStringSubmatch(table, -1) {
-		if name := row[1]; regexp.MustCompile(`^(cmd|runtime|plugin-sdk)\b`).MatchString(name) {
+		if name := row[1]; regexp.MustCompile(`^(cmd|runtime|plugin-sdk|internal)\b`).MatchString(name) {
 			packages = append(packages, name)
 		} else {
 			packages = append(packages, "runtime/internal/"+name)

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/sdktest"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 	"github.com/mrt/mrt/runtime/job"
 	"github.com/mrt/mrt/runtime/spec"
 )

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/planner"
+	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/flow"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 	"github.com/mrt/mrt/plugin-sdk/sdktest"
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
-	"github.com/mrt/mrt/plugin-sdk/wire/planner"
 )
 
 // A run stands in for the host.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // Create implements sdk.Task.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // A Pipeline is the mapper of a job that stands for all the stages of a typed job.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 var errNoFields = errors.New(`it asked for a field of a record that is not a CSV row: set input.format = "csv", or read Record.Value, with sdk.JSON if the input is JSON or Parquet`)

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
 )
 
 // A csvReader holds what one header means for the row's fields.

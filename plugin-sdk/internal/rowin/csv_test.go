@@ -8,8 +8,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // readCell reads a row whose second cell is text, into a field with a tag.

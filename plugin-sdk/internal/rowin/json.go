@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
 )
 
 // A jsonSetter stores a valid JSON value. If plain is set, a string is known to need no unquoting.

@@ -12,10 +12,10 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
 )
 
 func (d *Decoder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {

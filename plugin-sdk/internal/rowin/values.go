@@ -9,10 +9,10 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // A valueReader reads records that are values, as the rows of Parquet are.

@@ -10,8 +10,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 func decodeValue[T any](t *testing.T, value []byte) string {

@@ -12,10 +12,10 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // An appender writes what is at p as [wire.Shape] lays it out.

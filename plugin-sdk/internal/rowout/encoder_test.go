@@ -9,10 +9,10 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/agg"
 	"github.com/mrt/mrt/plugin-sdk/flow"
 	"github.com/mrt/mrt/plugin-sdk/internal/rowout"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // write returns a row's line, or why its type is refused.

@@ -15,9 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/planner"
 )
 
 // A Step is one step of the graph. It is described to the host as a node if it has a kind or side inputs.
@@ -146,7 +145,7 @@ func (p *Pipeline) describe() error {
 		s.Name, s.Steps = p.described.Steps[s.Number-1].Name, []int{int(s.Number)}
 		switch {
 		case s.Kind == wire.Exit:
-			s.Name = planner.ExitOf(s.Name)
+			s.Name = wire.ExitOf(s.Name)
 		case s.Kind == "" && len(s.Sides) > 0:
 			s.Kind = wire.Wait
 		case s.Kind == wire.Write && s.Output != wire.NoOutput && outputs[strings.ToLower(s.Output)]:

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
 )
 
 // A Pipeline is the state behind flow.Pipeline.

@@ -8,9 +8,9 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/wire"
 )
 
 // A Role is the mapper, the combiner or the reducer of whichever segment the host asks for.

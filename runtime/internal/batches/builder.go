@@ -1,7 +1,7 @@
 // Package batches builds batches of records, whose layout package wire gives, and walks sorted ones.
 package batches
 
-import "github.com/mrt/mrt/plugin-sdk/wire"
+import "github.com/mrt/mrt/internal/wire"
 
 const (
 	// Size is the most that a Builder gathers, and what a block of a run holds.

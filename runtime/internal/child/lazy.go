@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 )
 

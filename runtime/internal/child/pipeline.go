@@ -3,7 +3,7 @@ package child
 import (
 	"context"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // ProbePipeline is [Probe], and also asks for the plugin's pipeline if it is typed.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 

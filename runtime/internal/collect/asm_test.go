@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 func TestDecodeShortEqualsThePortableOne(t *testing.T) {

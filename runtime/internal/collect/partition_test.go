@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 )
 

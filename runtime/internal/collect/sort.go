@@ -1,7 +1,7 @@
 package collect
 
 import (
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/merge"
 )

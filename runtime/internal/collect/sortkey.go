@@ -3,7 +3,7 @@ package collect
 import (
 	"hash/maphash"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 )
 

@@ -1,7 +1,7 @@
 package desc
 
 import (
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/spec"
 )
 

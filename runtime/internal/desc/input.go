@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/spec"
 )
 

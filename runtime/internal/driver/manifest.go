@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/findings"
 	"github.com/mrt/mrt/runtime/internal/meter"

@@ -6,8 +6,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/planner"
+	"github.com/mrt/mrt/internal/planner"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/textscan"
 )
 
 // An archiveReader passes each member of an archive to visit, until that returns false. A member that cannot be opened is a fault.

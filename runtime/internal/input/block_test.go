@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/mikelolasagasti/xz"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/bzip2"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/gunzip"

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
+	"github.com/mrt/mrt/internal/filetype"
 )
 
 // A run of frames has at least and at most so many bytes, and may decode to so many with so long a window.

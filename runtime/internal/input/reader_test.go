@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/filetype"
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/planner"
+	"github.com/mrt/mrt/internal/planner"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 const (

@@ -81,10 +81,12 @@ func writeSDK(dir string, sdk *modfile.File) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(temp)) }()
 	fresh := filepath.Join(temp, SDKDir)
 	notTest := func(name string) bool {
-		return !strings.HasSuffix(name, "_test.go") && !strings.Contains(name, "/testdata/")
+		return !strings.HasSuffix(name, "_test.go") && !strings.Contains(name, "/testdata/") && !strings.Contains(name, "s3test/")
 	}
-	if err := copyTree(filepath.Join(fresh, "plugin-sdk"), mrt.Source, "plugin-sdk", notTest); err != nil {
-		return err
+	for _, tree := range []string{"plugin-sdk", "internal"} {
+		if err := copyTree(filepath.Join(fresh, tree), mrt.Source, tree, notTest); err != nil {
+			return err
+		}
 	}
 	if err := os.WriteFile(filepath.Join(fresh, "go.mod"), append([]byte(copyMark), modfile.Format(sdk.Syntax)...), 0o666); err != nil {
 		return err

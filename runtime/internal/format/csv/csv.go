@@ -4,8 +4,8 @@ package csv
 import (
 	"fmt"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/csvscan"
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/csvscan"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/format"
 )

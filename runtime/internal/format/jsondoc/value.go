@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/textscan"
 )
 
 // maxDepth is the limit of encoding/json.

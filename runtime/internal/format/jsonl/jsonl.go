@@ -4,7 +4,7 @@ package jsonl
 import (
 	"bytes"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
+	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/format"
 	"github.com/mrt/mrt/runtime/internal/format/lines"

@@ -5,7 +5,7 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/format"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	pqformat "github.com/parquet-go/parquet-go/format"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/jsonscan"
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/textscan"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // A shape says how a value is put together from the levels of its columns.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // advanceLoops begins and ends the rounds that can be.
@@ -69,9 +69,6 @@ func (pl *Planner) endLoop(loop *node, body []*node, rows []Ref) {
 		clear(n.waiting)
 		clear(n.constant)
 	}
-	exit := pl.byName[ExitOf(loop.Name)]
+	exit := pl.byName[wire.ExitOf(loop.Name)]
 	exit.waiting[exit.port(0)] = rows
 }
-
-// ExitOf returns the name of a loop's Exit node.
-func ExitOf(loop string) string { return loop + ".end" }

@@ -1,6 +1,6 @@
 // Package planner cuts a pipeline into stages, one at a time, since each choice may follow from what the
 // stages before have made. Its choices depend on the data and one limit, and on nothing else. The host
-// and package flowtest both use it. Like package wire, it is no promised API.
+// and package flowtest both use it.
 //
 // Every step meets each row once. Rows that reach a node which cannot take them yet are stored, so a
 // stage that would store rows waits while another can run.
@@ -13,7 +13,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 const (

@@ -1,5 +1,5 @@
 // Package jsonscan checks a JSON text and finds chosen values in it, in one pass. It accepts just
-// what package encoding/json does, and the NaN, Infinity and -Infinity that Python writes. Like package wire, it is shared by the host and the SDK, and is no promised API.
+// what package encoding/json does, and the NaN, Infinity and -Infinity that Python writes.
 //
 // Vector instructions first mark each byte that can end a string, so that most strings are then
 // passed over in one step. A text that is shaped like the ones before is only compared with that

@@ -1,6 +1,5 @@
-// Package wire is the protocol between mrt and its plugins. The protocol is promised: a
-// built plugin keeps working with every later mrt. The Go names here are not, so jobs
-// import package sdk only.
+// Package wire is the protocol between mrt and its plugins. A plugin must be built with the
+// SDK of the mrt that runs it, and the handshake refuses any other version.
 //
 // # Start
 //

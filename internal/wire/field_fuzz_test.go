@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // FuzzFieldCutter compares both ways to cut any row, and both with encoding/csv on the rows that it takes.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/textscan"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 const (

@@ -1,5 +1,5 @@
 // Package csvscan is mrt's parser of CSV, for inputs, side files and tests. Whatever a file's dialect, it gives rows in
-// standard CSV, which [wire.FieldCutter] takes apart. Like package wire, it is no promised API.
+// standard CSV, which [wire.FieldCutter] takes apart.
 package csvscan
 
 import (
@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/textscan"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 const quoteRule = `inside quotes, write a quote as ""; if the file writes \", set input.escape = "backslash"; if its quotes are plain text, set input.quoting = false`

@@ -1,5 +1,5 @@
-// Package lookup is the format of a table that the host builds once, and all tasks map into memory. Like
-// package wire, it is no promised API. Integers are little-endian u32.
+// Package lookup is the format of a table that the host builds once, and all tasks map into memory.
+// Integers are little-endian u32.
 //
 //	header   "mrtl", version, buckets
 //	starts   of each bucket among the records, and the end of the last
@@ -17,7 +17,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/mrt/mrt/plugin-sdk/wire/textscan"
+	"github.com/mrt/mrt/internal/textscan"
 )
 
 // Each calls visit on each row of a whole text, until it returns false. A row with a flaw is an error.

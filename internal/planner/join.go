@@ -3,8 +3,8 @@ package planner
 import (
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
+	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // A Choice says how a join ran.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
-	"github.com/mrt/mrt/plugin-sdk/wire/lookup"
+	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // candidateOf returns a stage that starts at a node, or nil if none can yet.

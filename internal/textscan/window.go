@@ -1,5 +1,4 @@
 // Package textscan holds the part of a stream that is being cut into records, and finds line ends in it.
-// Like package wire, it is shared by the host and the SDK, and is no promised API.
 package textscan
 
 import (

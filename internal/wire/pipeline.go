@@ -112,6 +112,9 @@ const (
 	Write   NodeKind = "write"
 )
 
+// ExitOf returns the name of a loop's Exit node.
+func ExitOf(loop string) string { return loop + ".end" }
+
 // The ports of the nodes that have several.
 const (
 	Left      = 0

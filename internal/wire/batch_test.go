@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mrt/mrt/plugin-sdk/wire"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // readRecord reads the layout as the package's documentation gives it.
