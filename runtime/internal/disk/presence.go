@@ -1,6 +1,8 @@
 package disk
 
 import (
+	"fmt"
+	"hash/crc32"
 	"os"
 	"strings"
 	"sync"
@@ -14,11 +16,25 @@ const (
 	presentFor = time.Minute
 )
 
+// presenceNote is what a holder writes. The checksum keeps a damaged name from passing for another machine's.
+func presenceNote(host string) string {
+	return fmt.Sprintf("%s\ncrc32 %08x\n", host, crc32.ChecksumIEEE([]byte(host)))
+}
+
+// holderIn returns the machine that a note names, unless the note is damaged. It may be followed by the end of a longer one.
+func holderIn(note string) (host string, ok bool) {
+	host, _, _ = strings.Cut(note, "\n")
+	// An earlier release, which may be running in the same directory, writes the name alone.
+	nameAlone := note == host+"\n" && !strings.Contains(host, " ")
+	return host, nameAlone || strings.HasPrefix(note, presenceNote(host))
+}
+
 // ShowPresence lets other machines see that the file's lock is held, until leave is called. It is an extra, so it never fails.
 func (f *File) ShowPresence() (leave func()) {
 	host, _ := os.Hostname()
-	touch := func() { _, _ = f.os.WriteAt([]byte(host+"\n"), 0); _ = f.os.Sync() }
-	_, _ = f.os.WriteAt([]byte(host+"\n"), 0)
+	note := []byte(presenceNote(host))
+	touch := func() { _, _ = f.os.WriteAt(note, 0); _ = f.os.Sync() }
+	_, _ = f.os.WriteAt(note, 0)
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -40,10 +56,10 @@ func (f *File) ShowPresence() (leave func()) {
 
 // HeldElsewhere reports whether a process on another machine has lately shown its presence in the file.
 func (f *File) HeldElsewhere() bool {
-	var line [256]byte
-	n, _ := f.os.ReadAt(line[:], 0)
-	holder, _, whole := strings.Cut(string(line[:n]), "\n")
+	var note [512]byte
+	n, _ := f.os.ReadAt(note[:], 0)
+	holder, sound := holderIn(string(note[:n]))
 	host, _ := os.Hostname()
 	info, err := f.os.Stat()
-	return whole && holder != host && err == nil && time.Since(info.ModTime()) < presentFor
+	return sound && holder != host && err == nil && time.Since(info.ModTime()) < presentFor
 }

@@ -46,6 +46,10 @@ func (t tidier) afterJob(succeeded bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	err = errors.Join(err, t.workDir.WithStopped(ctx, func(stopped []*store.Job) error {
+		// A driver may have died since beforeJob, or its children may still have been using its files then.
+		for _, j := range stopped {
+			_ = j.RemoveScratch() // the files may be another user's
+		}
 		err := errors.Join(trim(stopped), t.forgetOld(stopped))
 		_, unswept := t.workDir.SweepScratch(context.Background(), t.own)
 		return errors.Join(err, unswept)

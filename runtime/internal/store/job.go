@@ -146,17 +146,26 @@ func (j *Job) Discard() {
 // Size returns the bytes of the job's files.
 func (j *Job) Size() int64 { return treeSize(j.FS, j.Dir) }
 
-// Remove deletes the job's directories.
-func (j *Job) Remove() error { return errors.Join(j.RemoveScratch(), j.FS.RemoveAll(j.Dir)) }
+// Remove deletes the job's directories. Its own stays while the temporary one does, since a sweep finds that through it.
+func (j *Job) Remove() error {
+	err := j.RemoveScratch()
+	if _, statErr := os.Lstat(j.trustedTempDir()); err != nil && statErr == nil {
+		return err
+	}
+	return errors.Join(err, j.FS.RemoveAll(j.Dir))
+}
 
 // RemoveScratch deletes what only a running job needs.
 func (j *Job) RemoveScratch() error {
-	err := errors.Join(j.FS.RemoveAll(j.Path("scratch")), j.FS.RemoveAll(j.Path("bin")))
-	temp := j.TempDir
-	if filepath.Base(temp) != "mrt-"+j.ID { // the record is damaged
-		temp = filepath.Join(ShortTemp(), "mrt-"+j.ID)
+	return errors.Join(j.FS.RemoveAll(j.Path("scratch")), j.FS.RemoveAll(j.Path("bin")), j.FS.RemoveAll(j.trustedTempDir()))
+}
+
+// trustedTempDir is TempDir, or where that would be if the record is damaged.
+func (j *Job) trustedTempDir() string {
+	if filepath.Base(j.TempDir) != "mrt-"+j.ID {
+		return filepath.Join(ShortTemp(), "mrt-"+j.ID)
 	}
-	return errors.Join(err, j.FS.RemoveAll(temp))
+	return j.TempDir
 }
 
 // Running reports whether the job's driver lives. In doubt it says yes, which spares the job's files.

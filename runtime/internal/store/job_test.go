@@ -123,6 +123,24 @@ func TestRemoveScratchDistrustsTheRecord(t *testing.T) {
 	checkEqual(t, exists(j.TempDir), true)
 }
 
+func TestAJobIsKeptUntilItsTemporaryDirectoryIsGone(t *testing.T) {
+	s := newStore(t)
+	dead := runningJob(t, s)
+	dead.Release()
+	j := jobsOf(t, s)[0]
+	j.FS.Fault = func(_, path string) error {
+		if path == dead.TempDir {
+			return syscall.ENOTEMPTY
+		}
+		return nil
+	}
+	checkEqual(t, errors.Is(j.Remove(), syscall.ENOTEMPTY), true)
+	for _, j := range jobsOf(t, s) {
+		must(t, j.Remove())
+	}
+	checkEqual(t, convertAll([]string{dead.Dir, dead.TempDir}, exists), []bool{false, false})
+}
+
 func TestRemoveBuildsLeavesTheUsersFiles(t *testing.T) {
 	s := newStore(t)
 	built, release, err := s.LockBuild(t.Context(), "a")

@@ -2,7 +2,11 @@ package store
 
 import (
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -14,7 +18,7 @@ func TestJobOnAnotherMachineRunsThoughItsLockSeemsFree(t *testing.T) {
 	}
 	defer j.Discard()
 	host, _ := os.Hostname()
-	if shown, _ := os.ReadFile(j.Path("lock")); string(shown) != host+"\n" {
+	if shown, _ := os.ReadFile(j.Path("lock")); !strings.HasPrefix(string(shown), host+"\n") {
 		t.Errorf("a running job shows %q", shown)
 	}
 	j.Release()
@@ -22,15 +26,46 @@ func TestJobOnAnotherMachineRunsThoughItsLockSeemsFree(t *testing.T) {
 		t.Errorf("a job that has ended shows %q", shown)
 	}
 	for _, c := range []struct {
-		host    string
+		note    string
 		age     time.Duration
 		running bool
-	}{{"elsewhere", 30 * time.Second, true}, {"elsewhere", 2 * time.Minute, false}, {host, 0, false}} {
-		if err := errors.Join(os.WriteFile(j.Path("lock"), []byte(c.host+"\n"), 0o666), os.Chtimes(j.Path("lock"), time.Time{}, time.Now().Add(-c.age))); err != nil {
+	}{
+		{noteOf("elsewhere"), 30 * time.Second, true},
+		{noteOf("elsewhere") + "the end of a longer note\n", 30 * time.Second, true},
+		{"elsewhere\n", 30 * time.Second, true},
+		{noteOf("elsewhere"), 2 * time.Minute, false},
+		{noteOf(host), 0, false},
+	} {
+		if err := errors.Join(os.WriteFile(j.Path("lock"), []byte(c.note), 0o666), os.Chtimes(j.Path("lock"), time.Time{}, time.Now().Add(-c.age))); err != nil {
 			t.Fatal(err)
 		}
 		if j.Running() != c.running {
-			t.Errorf("last seen on %s, %v ago: running is %v", c.host, c.age, !c.running)
+			t.Errorf("%q, written %v ago: running is %v", c.note, c.age, !c.running)
+		}
+	}
+}
+
+func noteOf(host string) string {
+	return fmt.Sprintf("%s\ncrc32 %08x\n", host, crc32.ChecksumIEEE([]byte(host)))
+}
+
+func TestADamagedLockDoesNotMoveADeadJobToAnotherMachine(t *testing.T) {
+	j := runningJob(t, newStore(t))
+	note, err := os.ReadFile(j.Path("lock"))
+	must(t, err)
+	j.Release()
+	for at := range note {
+		damaged := [][]byte{note[:at]}
+		for bit := range 8 {
+			flipped := slices.Clone(note)
+			flipped[at] ^= 1 << bit
+			damaged = append(damaged, flipped)
+		}
+		for _, content := range damaged {
+			write(t, j.Path("lock"), string(content))
+			if j.Running() {
+				t.Errorf("the job runs, since its lock holds %q", content)
+			}
 		}
 	}
 }
