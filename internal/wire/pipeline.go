@@ -167,6 +167,8 @@ type Work struct {
 	Formats Formats           `json:"formats"`
 	Tables  map[string][]byte `json:"tables,omitempty"` // paths, by node
 	Task    int               `json:"task,omitempty"`   // its number in its phase
+	// BatchRows is the most rows that a step may take at once, or 0 to let the plugin choose.
+	BatchRows int `json:"batch_rows,omitempty"`
 }
 
 // A Segment is the part of a pipeline that one task runs: rows enter at a port, and pass on until they reach sinks.

@@ -50,7 +50,10 @@ func nameKey(s *Spec) key { return value("name", defaultName(s.Path), nonEmpty(&
 func jobKeys(s *Spec) []key {
 	return []key{
 		table("pipeline", append([]key{value("plugin", "", clearable(location(&s.Pipeline.Plugin)))},
-			when(func() bool { return s.Pipeline.Plugin != "" }, value("lookup_size", "64MiB", size(&s.Pipeline.LookupSize, 0, 1<<30)))...)...),
+			when(func() bool { return s.Pipeline.Plugin != "" },
+				value("lookup_size", "64MiB", size(&s.Pipeline.LookupSize, 0, 1<<30)),
+				value("batch_rows", "auto", countOrAuto(&s.Pipeline.BatchRows)),
+			)...)...),
 		table("output", outputKeys(&s.Output)...),
 		{name: "env", readFree: environment(&s.Env)},
 		table("runtime", append(runtimeKeys(&s.Runtime), value("ignore_env", "[]", variablePatterns(&s.IgnoreEnv)))...),

@@ -13,6 +13,8 @@ type Pipeline struct {
 	Plugin string // an executable or a Go package directory; empty if the job is no pipeline
 	// LookupSize is the most bytes that the tables of joins may take at once, and a collected side input.
 	LookupSize int64
+	// BatchRows is the most rows that a step takes at once, or 0 to let mrt choose.
+	BatchRows int
 }
 
 // decidedBySteps are the keys that mean nothing beside a pipeline, yet have a default.

@@ -16,9 +16,14 @@ func TestPipelineRoundTrips(t *testing.T) {
 	roundTrip(t, load(t, "", pipelineSpec+"output.format = 'jsonl'"))
 	s = load(t, "", pipelineSpec+"pipeline.lookup_size = '1KiB'\noutput.header = false\noutput.formats.'a.b' = 'csv'", "output.formats.c=jsonl")
 	equal(t, s.Pipeline.LookupSize, 1024)
+	equal(t, s.Pipeline.BatchRows, 0)
 	equal(t, s.Output.OmitHeader, true)
 	equal(t, s.Output.Formats, map[string]OutputFormat{"a.b": CSVRows, "c": JSONRows})
 	roundTrip(t, s)
+	s = load(t, "", pipelineSpec, "pipeline.batch_rows=7")
+	equal(t, s.Pipeline.BatchRows, 7)
+	roundTrip(t, s)
+	equal(t, load(t, "", pipelineSpec+"pipeline.batch_rows = 7", "pipeline.batch_rows=auto").Pipeline.BatchRows, 0)
 }
 
 func TestWhatAPipelineRefuses(t *testing.T) {
@@ -35,6 +40,7 @@ func TestWhatAPipelineRefuses(t *testing.T) {
 		"output.named = ['x']":                           "output.named" + beside,
 		"[[stage]]\nname = 'a'":                          "stage" + beside,
 		"input.format = 'keyvalue'":                      "a pipeline's rows have no keys",
+		"pipeline.batch_rows = 0":                        `an integer of at least 1, or "auto"`,
 		"output.formats.x = 'keys'":                      "output.formats.x",
 		"files.x.stage = 'main'":                         "files.x.stage",
 		"output.format = 'values'":                       `use "text", "csv", "jsonl" or "parquet"`,

@@ -134,6 +134,21 @@ func count(field *int, least, most int64) reader {
 	}
 }
 
+// countOrAuto reads an integer of at least 1, or "auto" as 0.
+func countOrAuto(field *int) reader {
+	return func(n *node) (string, error) {
+		if n.scalar == "auto" {
+			*field = 0
+			return `"auto"`, nil
+		}
+		text, err := count(field, 1, maxCount)(n)
+		if err != nil {
+			return "", n.mismatch(`an integer of at least 1, or "auto"`)
+		}
+		return text, nil
+	}
+}
+
 func fraction(field *float64) reader {
 	return func(n *node) (string, error) {
 		f, _ := n.scalar.(float64)

@@ -11,6 +11,7 @@ type Limits struct {
 	SortBuffer    int // the part of that which holds records
 	MergeFactor   int
 	SlotSize      int
+	BatchRows     int // see wire.Work
 	MaxRecord     int
 	TaskMemory    int64
 	DecodeMemory  int64 // see ReadOptions

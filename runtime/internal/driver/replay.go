@@ -65,6 +65,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 		o.Begin(d.ID, describeFailure(d, stored.Failure))
 	}
 	d.Dir, d.Log, d.ProfileDir, d.Limits.Timeout = dir.Path("scratch", "replay"), "", "", s.Runtime.Timeout
+	d.Limits.BatchRows = s.Pipeline.BatchRows
 	if failed.Role == wire.Map {
 		d.MaySkip, d.Excluded = 0, nil
 	}

@@ -71,6 +71,7 @@ type needs struct {
 	children    int   // processes of one attempt
 	sortBuffer  int64
 	mergeFactor int
+	batchRows   int
 	tasks       int64
 	folders     bool // take a share of the workspace
 	keyed       bool // the keys decide how many folders there are
@@ -127,7 +128,7 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 }
 
 func (p *Plan) needs(m Machine) needs {
-	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", cores: m.Cores, host: hostCost, attempt: attemptCost}
+	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, cores: m.Cores, host: hostCost, attempt: attemptCost}
 	for f := range p.Files() {
 		n.host += fileCost + 2*int64(len(f.Path))
 		n.objects = n.objects || blob.IsObject(f.Path)
@@ -217,6 +218,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 		TaskMemory:   orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/12)),
 		SlotSize:     int(min(max(each/256, 64<<10), mib)) &^ 4095,
 		DecodeMemory: decodeMemory(each),
+		BatchRows:    n.batchRows,
 		Timeout:      n.runtime.Timeout,
 		LogSize:      n.runtime.LogSize,
 	}

@@ -65,7 +65,7 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 		FilesDir: a.createdDir(), ScratchDir: a.scratch.Dir,
 	}
 	if a.Segment != nil {
-		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: *a.Segment, Formats: a.Code.Formats, Task: a.Partition, Tables: map[string][]byte{}}
+		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: *a.Segment, Formats: a.Code.Formats, Task: a.Partition, BatchRows: a.Limits.BatchRows, Tables: map[string][]byte{}}
 		for name, path := range a.tablePaths {
 			c.Work.Tables[name] = []byte(path)
 		}
