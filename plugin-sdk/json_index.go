@@ -23,7 +23,7 @@ type jsonIndex struct {
 
 type learnedPath struct {
 	path string
-	slot int32 // 0 if the path is more than names and indexes
+	slot int32
 }
 
 type jsonSlot struct {
@@ -38,10 +38,10 @@ const (
 	longestKeptText = 1 << 20
 )
 
-// find returns the value at a path, or nil. It is not ok for a text that is not JSON, or a path that is not plain.
+// find returns the value at a path, or nil. It is not ok for a text that is not JSON.
 func (x *jsonIndex) find(text []byte, path string) (value []byte, ok bool) {
 	slot := x.slotOf(path)
-	if slot == 0 || (len(x.text) == 0 || !bytes.Equal(x.text, text)) && !x.scan(text) {
+	if (len(x.text) == 0 || !bytes.Equal(x.text, text)) && !x.scan(text) {
 		return nil, false
 	}
 	return x.valueIn(text, slot), true
@@ -90,7 +90,7 @@ func (x *jsonIndex) slotOf(path string) int32 {
 	}
 	path = strings.Clone(path)
 	n := &x.root
-	for _, name := range plainNames(path) {
+	for _, name := range namesIn(path) {
 		parent := n.Slot
 		if n = n.Member(name); n.Role != jsonscan.Wanted {
 			n.Role, n.Slot = jsonscan.Wanted, int32(len(x.slots))
@@ -102,8 +102,8 @@ func (x *jsonIndex) slotOf(path string) int32 {
 	return n.Slot
 }
 
-// plainNames cuts a path at its dots. It returns none if the path has a character that gjson gives a meaning.
-func plainNames(path string) (names []string) {
+// namesIn cuts a path at its dots. A backslash makes the next character part of a name.
+func namesIn(path string) (names []string) {
 	var name []byte
 	for i := 0; i < len(path); i++ {
 		switch c := path[i]; {
@@ -112,14 +112,9 @@ func plainNames(path string) (names []string) {
 		case c == '\\' && i+1 < len(path):
 			i++
 			name = append(name, path[i])
-		case strings.IndexByte(`*?|#@![{\`, c) >= 0:
-			return nil
 		default:
 			name = append(name, c)
 		}
-	}
-	if strings.HasPrefix(path, "..") {
-		return nil
 	}
 	return append(names, string(name))
 }

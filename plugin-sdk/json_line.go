@@ -46,7 +46,7 @@ func (c *checkedLine) find(text []byte, path string) (value []byte, ok bool) {
 	if i < 0 && len(x.paths) < mostPaths-1 {
 		c.wanted.Store(new(strings.Clone(path)))
 	}
-	if i < 0 || x.paths[i].slot == 0 {
+	if i < 0 {
 		return nil, false
 	}
 	return x.valueIn(text, x.paths[i].slot), true

@@ -71,14 +71,44 @@ func TestJSONTakesAnyNumberOfPaths(t *testing.T) {
 	}
 }
 
-func TestJSONKeepsItsQueries(t *testing.T) {
-	for path, want := range map[string]string{`a\.b`: "1", "list.#": "2", "l*.0": "5"} {
-		if got, err := JSON(`{"a.b":1,"list":[5,6]}`).Raw(path); string(got) != want {
+func TestAPathIsOnlyNamesAndIndexes(t *testing.T) {
+	text := JSON(`{"a.b":1,"list":[5,6],"#":2,"@time":3,"\\":4,"":{"":{"x":7}}}`)
+	for path, want := range map[string]string{`a\.b`: "1", "#": "2", `\#`: "2", "@time": "3", `\\`: "4", "..x": "7"} {
+		if got, err := text.Raw(path); string(got) != want {
 			t.Errorf("%s is %s, %v; want %s", path, got, err, want)
 		}
 	}
-	if got, err := JSON(`{"a":1,"b":`).Int("a"); got != 1 {
-		t.Errorf("in a text that is cut short, a is %d, %v", got, err)
+	for _, query := range []string{"list.#", "l*.0", "list|0", "list.#(>5)", "[list]"} {
+		if got, err := text.Raw(query); err == nil || !strings.Contains(err.Error(), "only names and indexes") {
+			t.Errorf("%s is %s, %v", query, got, err)
+		}
+	}
+}
+
+func TestATextThatIsNotJSONHasNoValues(t *testing.T) {
+	for _, text := range []JSON{JSON(`{"a":1,"b":`), JSON(`"open`), nil} {
+		for _, path := range []string{"a", ""} {
+			if got, err := text.Text(path); err == nil || !strings.Contains(err.Error(), "is not JSON") || text.Has(path) {
+				t.Errorf("%q in %s is %s, %v", path, text, got, err)
+			}
+		}
+	}
+}
+
+func TestJSONScalars(t *testing.T) {
+	text := JSON(`{"s":"a\n\ud800","empty":"","f":-1.5e2,"huge":1e999,"digits":"1","null":null}`)
+	for path, want := range map[string]string{"s": "a\n\ufffd", "empty": ""} {
+		if got, err := text.Text(path); string(got) != want || err != nil {
+			t.Errorf("%s is %q, %v; want %q", path, got, err, want)
+		}
+	}
+	if got, err := text.Float("f"); got != -150 {
+		t.Errorf("f is %v, %v", got, err)
+	}
+	for _, path := range []string{"huge", "digits", "null"} {
+		if got, err := text.Float(path); err == nil {
+			t.Errorf("%s is the number %v", path, got)
+		}
 	}
 }
 
