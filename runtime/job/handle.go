@@ -67,23 +67,23 @@ func (h *Handle) client() control.Client { return control.Client{Job: h.job, Nam
 
 // Status returns the job's manifest. A job whose driver died is reported as killed.
 func (h *Handle) Status(ctx context.Context) (*Manifest, error) {
-	return manifestOrError(h.client().Status(ctx))
+	return h.client().Status(ctx)
 }
 
 // Wait returns the job's manifest once it has ended.
 func (h *Handle) Wait(ctx context.Context) (*Manifest, error) {
-	return manifestOrError(h.client().Wait(ctx))
+	return h.client().Wait(ctx)
 }
 
 // WaitForFix returns the job's manifest once it is [Waiting] for a fix, as only a job submitted
 // with [Options.Watch] can be, or has ended.
 func (h *Handle) WaitForFix(ctx context.Context) (*Manifest, error) {
-	return manifestOrError(h.client().WaitForFix(ctx))
+	return h.client().WaitForFix(ctx)
 }
 
 // Kill stops the job if it is running, and returns its manifest once it has ended. Its finished work is kept.
 func (h *Handle) Kill(ctx context.Context) (*Manifest, error) {
-	return manifestOrError(h.client().Kill(ctx))
+	return h.client().Kill(ctx)
 }
 
 // Swap is [Job.Swap].

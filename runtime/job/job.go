@@ -6,7 +6,6 @@ package job
 import (
 	"context"
 	"io"
-	"sync"
 
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/driver"
@@ -40,8 +39,6 @@ type Options struct {
 // A Job is a job that this process drives. Its methods may be called from any goroutine.
 type Job struct {
 	driver *driver.Driver
-	once   *sync.Once // sets final
-	final  *Manifest
 }
 
 // Submit checks a job, stages it and starts it. An error means that it was refused, and no
@@ -52,7 +49,7 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Job, error) {
 		NoteRefusal(s, err)
 		return nil, err
 	}
-	return &Job{driver: d, once: new(sync.Once)}, nil
+	return &Job{driver: d}, nil
 }
 
 func (o Options) forDriver() driver.Options {
@@ -66,19 +63,16 @@ func (j *Job) ID() string { return j.driver.Job().ID }
 func (j *Job) Done() <-chan struct{} { return j.driver.Done() }
 
 // Wait returns the job's manifest once it has ended, whether well or badly: see its State.
-func (j *Job) Wait() *Manifest {
-	j.once.Do(func() { j.final = manifestOf(j.driver.Wait()) })
-	return j.final
-}
+func (j *Job) Wait() *Manifest { return j.driver.Wait() }
 
 // Kill stops the job, and returns without waiting.
 func (j *Job) Kill() { j.driver.Kill() }
 
 // Status returns the job's manifest as of now.
-func (j *Job) Status() *Manifest { return manifestOf(j.driver.Status()) }
+func (j *Job) Status() *Manifest { return j.driver.Status() }
 
 // Progress is the part of Status that is cheap enough to ask for many times a second.
-func (j *Job) Progress() []Phase { return convertAll(j.driver.Progress(), phaseOf) }
+func (j *Job) Progress() []Phase { return j.driver.Progress() }
 
 // ServeWorker runs the attempts that a driver sends to a node, until its orders end. It is what
 // "mrt worker" does, with its standard input and output.

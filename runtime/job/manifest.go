@@ -1,149 +1,46 @@
 package job
 
-import (
-	"slices"
-	"strings"
-	"time"
+import "github.com/mrt/mrt/runtime/manifest"
 
-	"github.com/mrt/mrt/runtime/manifest"
+// The driver cannot import this package, so the types that it fills belong to package manifest, which describes their fields.
+type (
+	// A Manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
+	Manifest = manifest.Manifest
+	// A State is where a job or a task stands.
+	State = manifest.State
+	// A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
+	Phase = manifest.Phase
+	// A Task is one map or reduce task.
+	Task = manifest.Task
+	// An Attempt is one turn of a task on a worker.
+	Attempt = manifest.Attempt
+	// A Failure is why an attempt failed.
+	Failure = manifest.Failure
+	// A Finding is something about a job's run that may be worth a change.
+	Finding = manifest.Finding
+	// A Pipeline describes a typed job.
+	Pipeline = manifest.Pipeline
+	// A Step is one step of a pipeline.
+	Step = manifest.Step
+	// A Join says how a join ran.
+	Join = manifest.Join
+	// A Loop says how many rounds a loop has begun.
+	Loop = manifest.Loop
+	// A Key is what one key brought to its reduce task.
+	Key = manifest.Key
+	// A Part is one file of the output.
+	Part = manifest.Part
+	// A SwapRecord is a swap in the manifest.
+	SwapRecord = manifest.SwapRecord
 )
-
-// The driver cannot import this package, so it fills the types of package manifest. Those that
-// the first release had are no aliases, since it promised types that belong to this package.
-
-// A State is where a job or a task stands.
-type State string
 
 // The states.
 const (
-	Pending   = State(manifest.Pending) // of tasks only
-	Running   = State(manifest.Running)
-	Waiting   = State(manifest.Waiting) // for a fix
-	Succeeded = State(manifest.Succeeded)
-	Failed    = State(manifest.Failed)
-	Killed    = State(manifest.Killed)
-	Refused   = State("refused") // of a submission that never became a job
+	Pending   = manifest.Pending // of tasks only
+	Running   = manifest.Running
+	Waiting   = manifest.Waiting // for a fix
+	Succeeded = manifest.Succeeded
+	Failed    = manifest.Failed
+	Killed    = manifest.Killed
+	Refused   = manifest.Refused // of a submission that never became a job
 )
-
-// A Manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
-type Manifest struct {
-	Version  int       `json:"version"`
-	ID       string    `json:"id"`
-	Name     string    `json:"name"`
-	State    State     `json:"state"`
-	Code     Code      `json:"code,omitempty"` // the kind of a bad ending
-	Error    string    `json:"error,omitempty"`
-	Warnings []string  `json:"warnings,omitempty"`
-	Findings []Finding `json:"findings,omitempty"`
-	Spec     string    `json:"spec"`
-	Output   string    `json:"output"`
-	Started  time.Time `json:"started"`
-	Seconds  float64   `json:"seconds"`
-	Workers  int       `json:"workers"`
-	Memory   int64     `json:"memory"`
-	// InputBytes is the size of the files that the job reads, as they lie on disk.
-	InputBytes int64 `json:"input_bytes"`
-	// PeakScratch is the most bytes that spills and map outputs took at once.
-	PeakScratch int64            `json:"peak_scratch"`
-	Counters    map[string]int64 `json:"counters"` // of the tasks that have succeeded
-	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
-	Steps    map[string]float64 `json:"steps"`
-	Pipeline *Pipeline          `json:"pipeline,omitempty"` // of a typed job, as its current code has it
-	// RedoFrom is the step or stage before which the work of other code was accepted.
-	RedoFrom string       `json:"redo_from,omitempty"`
-	Phases   []Phase      `json:"phases"`
-	Swaps    []SwapRecord `json:"swaps,omitempty"`
-	// Kept names the parts of earlier jobs that stay in an output whose folders were replaced. Only _manifest.json has it.
-	Kept  []string `json:"kept,omitempty"`
-	Parts []Part   `json:"parts,omitempty"`
-	Tasks []Task   `json:"tasks"`
-}
-
-// A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
-type Phase struct {
-	Stage     string `json:"stage"`
-	Kind      string `json:"kind"`
-	Round     int    `json:"round,omitempty"` // the latest, in a loop; the figures are then those of all rounds
-	Tasks     int    `json:"tasks"`
-	Finished  int    `json:"finished"`
-	Running   int    `json:"running"`
-	Bytes     int64  `json:"bytes"` // to read; not final until the phase starts
-	BytesDone int64  `json:"bytes_done"`
-	// ReadsFiles says that it maps the job's input, and not only what other stages made.
-	ReadsFiles bool `json:"reads_files,omitempty"`
-	Inputs     int  `json:"inputs,omitempty"` // of a stage's maps, if it has several
-	// Counters are the phase's share of the job's. Job.Progress leaves them out.
-	Counters map[string]int64 `json:"counters,omitempty"`
-	// HeaviestKeys are those of a reduce phase with the most bytes.
-	HeaviestKeys []Key `json:"heaviest_keys,omitempty"`
-}
-
-// A Task is one map or reduce task.
-type Task struct {
-	ID       string            `json:"id"`
-	Stage    string            `json:"stage"`
-	Kind     string            `json:"kind"`
-	Round    int               `json:"round,omitempty"` // of its loop, from 1
-	State    State             `json:"state"`
-	Attempts int               `json:"attempts"`
-	Reused   bool              `json:"reused"`
-	Binaries map[string]string `json:"binaries"` // SHA-256 by role
-	Bytes    int64             `json:"bytes"`    // of a map's splits, or of a finished reduce's records
-	History  []Attempt         `json:"history,omitempty"`
-}
-
-// An Attempt is one turn of a task on a worker. Its times are seconds since the job started.
-type Attempt struct {
-	Worker int     `json:"worker"`
-	Node   string  `json:"node,omitempty"` // on Slurm
-	Start  float64 `json:"start"`
-	End    float64 `json:"end"`
-	// Outcome is running, succeeded, failed, reused, cancelled, or repeated for one that does not count:
-	// it met a damaged file or a record to skip, or its node was lost.
-	Outcome string   `json:"outcome"`
-	Failure *Failure `json:"failure,omitempty"`
-}
-
-// A Finding is something about a job's run that may be worth a change.
-type Finding = manifest.Finding
-
-// A Pipeline describes a typed job.
-type Pipeline = manifest.Pipeline
-
-// A Step is one step of a pipeline.
-type Step = manifest.Step
-
-// A Join says how a join ran.
-type Join = manifest.Join
-
-// A Loop says how many rounds a loop has begun.
-type Loop = manifest.Loop
-
-// A Key is what one key brought to its reduce task.
-type Key manifest.Key
-
-// A Part is one file of the output.
-type Part manifest.Part
-
-// A SwapRecord is a swap in the manifest.
-type SwapRecord manifest.SwapRecord
-
-// A Failure is why an attempt failed.
-type Failure manifest.Failure
-
-// String lays the failure out for a person.
-func (f *Failure) String() string { return (*manifest.Failure)(f).String() }
-
-// JSON returns the manifest as it is stored and printed.
-func (m *Manifest) JSON() []byte {
-	head := *m
-	head.Parts, head.Tasks = nil, nil
-	return manifest.Encode(head, m.Parts, m.Tasks)
-}
-
-// OtherWarnings returns the warnings that are not among the findings too.
-func (m *Manifest) OtherWarnings() []string {
-	return slices.DeleteFunc(slices.Clone(m.Warnings), func(warning string) bool {
-		return slices.ContainsFunc(m.Findings, func(f Finding) bool { return strings.HasPrefix(warning, f.Kind+": ") })
-	})
-}

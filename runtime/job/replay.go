@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/mrt/mrt/runtime/internal/driver"
-	"github.com/mrt/mrt/runtime/manifest"
 )
 
 // ReplayOptions say how [Handle.Replay] runs a failed call.
@@ -28,10 +27,5 @@ type ReplayOptions struct {
 // Replay runs the call that a task failed on, alone, with the code that the spec names now.
 // It returns how the call fails, or nil if it no longer does.
 func (h *Handle) Replay(ctx context.Context, o ReplayOptions) (*Failure, error) {
-	options := driver.ReplayOptions{Task: o.Task, Emit: o.Emit, Log: o.Log, Attach: o.Attach, Notice: o.Notice}
-	if o.Begin != nil {
-		options.Begin = func(task string, f *manifest.Failure) { o.Begin(task, (*Failure)(f)) }
-	}
-	failure, err := driver.Replay(ctx, h.spec, h.job, options)
-	return (*Failure)(failure), err
+	return driver.Replay(ctx, h.spec, h.job, driver.ReplayOptions(o))
 }

@@ -30,5 +30,5 @@ func Sample(ctx context.Context, s *spec.Spec, records int64, o Options, look fu
 	if err != nil {
 		return err
 	}
-	return look(&Handle{&trial, d.Job()}, manifestOf(d.Wait()))
+	return look(&Handle{&trial, d.Job()}, d.Wait())
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -23,6 +24,7 @@ const (
 	Succeeded State = "succeeded"
 	Failed    State = "failed"
 	Killed    State = "killed"
+	Refused   State = "refused" // of a submission that never became a job
 )
 
 // Ended reports whether a job in this state is over.
@@ -133,16 +135,18 @@ type SwapRecord struct {
 	Effect   string            `json:"effect"` // in words
 }
 
-// JSON returns the manifest as it is stored and printed.
-func (m *Manifest) JSON() []byte {
-	head := *m
-	head.Parts, head.Tasks = nil, nil
-	return Encode(head, m.Parts, m.Tasks)
+// OtherWarnings returns the warnings that are not among the findings too.
+func (m *Manifest) OtherWarnings() []string {
+	return slices.DeleteFunc(slices.Clone(m.Warnings), func(warning string) bool {
+		return slices.ContainsFunc(m.Findings, func(f Finding) bool { return strings.HasPrefix(warning, f.Kind+": ") })
+	})
 }
 
-// Encode writes a manifest, of this package or of package job, whose parts and tasks are given apart.
-// It encodes those one by one, since hundreds of thousands at once would take several copies.
-func Encode[M, P, T any](head M, parts []P, tasks []T) []byte {
+// JSON returns the manifest as it is stored and printed.
+// It encodes the parts and tasks one by one, since hundreds of thousands at once would take several copies.
+func (m *Manifest) JSON() []byte {
+	head, parts, tasks := *m, m.Parts, m.Tasks
+	head.Parts, head.Tasks = nil, nil
 	const usualPart, usualTask = 160, 512
 	text, _ := json.MarshalIndent(head, "", " ") // it holds nothing that JSON cannot
 	text = slices.Grow(bytes.TrimSuffix(text, []byte("\"tasks\": null\n}")), usualPart*len(parts)+usualTask*len(tasks))
