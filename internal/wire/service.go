@@ -11,7 +11,7 @@ import (
 )
 
 // Handshake identifies an mrt plugin and its protocol version.
-var Handshake = plugin.HandshakeConfig{ProtocolVersion: 1, MagicCookieKey: "MRT_PLUGIN", MagicCookieValue: "map-shuffle-reduce"}
+var Handshake = plugin.HandshakeConfig{ProtocolVersion: 2, MagicCookieKey: "MRT_PLUGIN", MagicCookieValue: "map-shuffle-reduce"}
 
 const (
 	// AttachEnv names the socket at which a host waits for a plugin that is started by hand.

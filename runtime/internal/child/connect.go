@@ -10,9 +10,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -35,8 +33,6 @@ const (
 
 	notAPlugin = "a plugin is a Go program whose main calls sdk.Serve"
 )
-
-var handshakeLine = regexp.MustCompile(`^\d+\|(\d+)\|(unix|tcp)\|`)
 
 // A connection is a plugin process that has shaken hands. It is go-plugin's runner too, because the
 // library's own can neither keep stderr away from its parser nor end a process group.
@@ -159,8 +155,8 @@ func (c *connection) awaitHandshake() error {
 			greeted = true
 			limit.Reset(timeout)
 		case line := <-c.handshake:
-			if version := handshakeLine.FindStringSubmatch(line)[1]; version != strconv.Itoa(int(wire.Handshake.ProtocolVersion)) {
-				return c.failure("speaks protocol version %s, and this mrt speaks version %d: rebuild it with this mrt's SDK", version, wire.Handshake.ProtocolVersion)
+			if err := checkProtocol(line); err != nil {
+				return c.failure("%v", err)
 			}
 			c.line = line
 			return nil
