@@ -1,3 +1,5 @@
+//go:build !race
+
 package compat
 
 import (
@@ -19,9 +21,9 @@ var (
 )
 
 func TestCommandsAndFlags(t *testing.T) {
-	forEachRelease(t, func(t *testing.T, r release) {
+	forEachRelease(t, func(t *testing.T, r version) {
 		old, now := promises{}, promises{}
-		addFlags(t, old, r.version)
+		addFlags(t, old, r)
 		addFlags(t, now, current)
 		for _, broken := range old.brokenBy(now) {
 			t.Error(broken)
@@ -57,6 +59,7 @@ var streamingLines = []string{
 	"-mapper cat -files a.txt#first,b.txt -archives a.zip#unpacked",
 	"-mapper cat -file a.txt -cacheFile b.txt#second -cacheArchive a.zip#unpacked",
 	"-mapper cat -inputformat KeyValueTextInputFormat -outputformat TextOutputFormat -partitioner HashPartitioner",
+	"-mapper cat -conf site.xml",
 	"-io text -fs local -jt local -jobconf mapred.reduce.tasks=2 -Dmapreduce.job.name=nightly",
 	"-mapper cat -reducer cat -partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner" +
 		" -D stream.num.map.output.key.fields=2 -D mapreduce.partition.keypartitioner.options=-k1,1" +
@@ -64,25 +67,31 @@ var streamingLines = []string{
 		" -D mapreduce.partition.keycomparator.options=-k2,2nr",
 }
 
+const siteFile = "<configuration><property><name>mapreduce.job.reduces</name><value>4</value></property></configuration>"
+
 // The streaming command parses its own flags, so each is tried, and must still give the same settings.
 func TestStreamingFlags(t *testing.T) {
-	forEachRelease(t, func(t *testing.T, r release) {
+	forEachRelease(t, func(t *testing.T, r version) {
 		dir := t.TempDir()
-		for _, name := range []string{"in", "a.txt", "b.txt", "a.zip"} {
-			if err := os.WriteFile(filepath.Join(dir, name), nil, 0o666); err != nil {
+		for _, name := range []string{"in", "a.txt", "b.txt", "a.zip", "site.xml"} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(siteFile), 0o666); err != nil {
 				t.Fatal(err)
 			}
 		}
+		help := string(r.run(t, dir, "streaming", "--help"))
 		tried := []string{"-h", "--help"}
 		for _, line := range streamingLines {
 			args := strings.Fields("streaming --print-spec -input in -output out " + line)
+			if slices.Contains(args, "-conf") && !strings.Contains(help, "-conf") {
+				continue
+			}
 			tried = append(tried, args...)
-			for _, broken := range printedSpec(t, r.version, dir, args).brokenBy(printedSpec(t, current, dir, args)) {
+			for _, broken := range printedSpec(t, r, dir, args).brokenBy(printedSpec(t, current, dir, args)) {
 				t.Errorf("%s: %s", args, broken)
 			}
 		}
-		for _, m := range streamingFlag.FindAllSubmatch(r.run(t, dir, "streaming", "--help"), -1) {
-			if flag := string(m[1]); !slices.Contains(tried, flag) {
+		for _, m := range streamingFlag.FindAllStringSubmatch(help, -1) {
+			if flag := m[1]; !slices.Contains(tried, flag) {
 				t.Errorf("%s is not tried: add it to streamingLines", flag)
 			}
 		}

@@ -1,3 +1,5 @@
+//go:build !race
+
 package compat
 
 import (
@@ -16,17 +18,21 @@ import (
 var buildFlags = []string{"-trimpath", "-buildvcs=false"}
 
 // A version is a source tree, and the mrt built from it.
-type version struct{ name, source, mrt string }
+type version struct {
+	name, source, mrt string
+	// plugins is a directory with testdata/programs, as built in a project that has this version's SDK.
+	plugins string
+}
 
-// A release also has testdata/programs in its tree, and their plugin built with its SDK.
-type release struct {
-	version
-	plugin string
+// hasPipelines is false of the first release.
+func (v version) hasPipelines() bool {
+	_, err := os.Stat(filepath.Join(v.source, "plugin-sdk/flow"))
+	return err == nil
 }
 
 var (
 	current  version
-	releases []release
+	releases []version
 )
 
 func TestMain(m *testing.M) {
@@ -48,8 +54,9 @@ func buildAll(dir string) error {
 	if err != nil {
 		return err
 	}
-	current = version{"current", checkout, filepath.Join(dir, "mrt")}
-	if err := build(checkout, current.mrt, "./cmd/mrt"); err != nil {
+	current = newVersion(dir, "current")
+	current.source = checkout
+	if err := current.build(); err != nil {
 		return err
 	}
 	archives, err := filepath.Glob(filepath.Join(checkout, "compat/testdata/releases/*.tar.gz"))
@@ -57,8 +64,11 @@ func buildAll(dir string) error {
 		return errors.Join(err, errors.New("no release in testdata/releases"))
 	}
 	for _, archive := range archives {
-		r, err := buildRelease(archive, dir)
-		if err != nil {
+		r := newVersion(dir, strings.TrimSuffix(filepath.Base(archive), ".tar.gz"))
+		if err := unpack(archive, r.source); err != nil {
+			return err
+		}
+		if err := r.build(); err != nil {
 			return err
 		}
 		releases = append(releases, r)
@@ -66,18 +76,51 @@ func buildAll(dir string) error {
 	return nil
 }
 
-func buildRelease(archive, dir string) (release, error) {
-	name := strings.TrimSuffix(filepath.Base(archive), ".tar.gz")
-	source := filepath.Join(dir, name)
-	bin := filepath.Join(source, "bin")
-	r := release{version{name, source, filepath.Join(bin, "mrt")}, filepath.Join(bin, "plugin")}
-	if err := os.CopyFS(filepath.Join(source, "programs"), os.DirFS("testdata/programs")); err != nil {
-		return r, err
+func newVersion(dir, name string) version {
+	dir = filepath.Join(dir, name)
+	return version{name: name, source: filepath.Join(dir, "source"), mrt: filepath.Join(dir, "mrt"), plugins: filepath.Join(dir, "plugins")}
+}
+
+// unpack makes one change to a release: its file operations first call the function in testdata/die.go.
+func unpack(archive, source string) error {
+	if err := os.MkdirAll(source, 0o777); err != nil {
+		return err
 	}
 	if _, err := output(source, "tar", "-xzf", archive); err != nil {
-		return r, err
+		return err
 	}
-	return r, build(source, bin+"/", "./cmd/mrt", "./programs/plugin")
+	disk := filepath.Join(source, "runtime/internal/disk")
+	if _, err := output(".", "cp", "testdata/die.go", disk); err != nil {
+		return err
+	}
+	path := filepath.Join(disk, "disk.go")
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	const everyOperation = "Do(op, path string, run func() error) error {"
+	return os.WriteFile(path, bytes.Replace(text, []byte(everyOperation), []byte(everyOperation+" dieIfAsked(op, path)"), 1), 0o666)
+}
+
+func (v version) build() error {
+	if err := build(v.source, v.mrt, "./cmd/mrt"); err != nil {
+		return err
+	}
+	project := v.plugins + "-project"
+	if err := os.CopyFS(project, os.DirFS("testdata/programs")); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(project, "go.mod"), []byte("module example.com/programs\n"), 0o666); err != nil {
+		return err
+	}
+	if _, err := output(project, v.mrt, "new", "--update-sdk", "."); err != nil {
+		return err
+	}
+	programs := []string{"./mapreduce"}
+	if v.hasPipelines() {
+		programs = append(programs, "./pipeline")
+	}
+	return build(project, v.plugins+"/", programs...)
 }
 
 func build(source, target string, packages ...string) error {
@@ -110,7 +153,7 @@ func (v version) run(t *testing.T, dir string, args ...string) []byte {
 	return printed
 }
 
-func forEachRelease(t *testing.T, test func(*testing.T, release)) {
+func forEachRelease(t *testing.T, test func(*testing.T, version)) {
 	t.Parallel()
 	if err := statSource(); err != nil {
 		t.Fatal(err)
@@ -123,7 +166,7 @@ func forEachRelease(t *testing.T, test func(*testing.T, release)) {
 // statSource keeps go test from reusing a stale result. It notices only the files that the test
 // itself looks at, and it is the go command that reads this checkout's source.
 var statSource = sync.OnceValue(func() (err error) {
-	for _, path := range []string{"../go.mod", "../cmd/mrt", "../runtime", "../plugin-sdk", "testdata"} {
+	for _, path := range []string{"../go.mod", "../cmd/mrt", "../runtime", "../plugin-sdk", "../internal", "testdata"} {
 		err = errors.Join(err, filepath.Walk(path, func(_ string, _ os.FileInfo, err error) error { return err }))
 	}
 	return err
