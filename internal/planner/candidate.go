@@ -1,12 +1,30 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 )
+
+// A candidate is a stage that could come next.
+type candidate struct {
+	Stage
+	source     *node
+	taken      func(maps Ref) // notes the progress of the source
+	holdsBack  bool           // it stores rows that a later turn might pass on at once
+	inputBytes int64          // of its files
+}
+
+// before puts small inputs first, since a join then finds its small side made.
+func (c *candidate) before(other *candidate) bool {
+	if c.holdsBack != other.holdsBack {
+		return other.holdsBack
+	}
+	return cmp.Less(c.inputBytes, other.inputBytes)
+}
 
 // candidateOf returns a stage that starts at a node, or nil if none can yet.
 func (pl *Planner) candidateOf(n *node) (*candidate, error) {
@@ -20,7 +38,7 @@ func (pl *Planner) candidateOf(n *node) (*candidate, error) {
 	}
 	run := func(Ref) { n.ran = true; delete(n.waiting, n.port(0)) }
 	switch {
-	case n.Kind == wire.Read, n.Kind == wire.Loop, n.Kind == wire.Exit && n.waiting[n.port(0)] != nil:
+	case n.Kind == wire.Read, n.Kind == wire.Mappers && pl.allFed(n), n.Kind == wire.Loop, n.Kind == wire.Exit && n.waiting[n.port(0)] != nil:
 		return pl.mapping(n, n.port(0), run), nil
 	case n.Kind == wire.Join:
 		return pl.joining(n), nil

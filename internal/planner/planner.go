@@ -1,4 +1,4 @@
-// Package planner cuts a pipeline into stages, one at a time, since each choice may follow from what the
+// Package planner cuts a job's graph into stages, one at a time, since each choice may follow from what the
 // stages before have made. Its choices depend on the data and one limit, and on nothing else. The host
 // and package flowtest both use it.
 //
@@ -7,7 +7,6 @@
 package planner
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -50,6 +49,7 @@ type Stage struct {
 	Later  []Ref
 	Reduce *wire.Segment
 	Tables map[string]Ref // by node: the side inputs, and the sides that joins look up
+	Stored map[string]Ref // by node: what it reads of Store nodes, as input or as side files
 }
 
 // Shuffled returns the node for which the stage's maps shuffle, or nothing.
@@ -71,8 +71,11 @@ type Planner struct {
 	facts      Facts
 	lookupSize int64
 	stages     int
-	names      map[string]int // how often each was given, in each round
+	names      map[string]nameUse
 }
+
+// A nameUse says how many stages of one round have had a name.
+type nameUse struct{ round, stages int }
 
 // A node is a wire.Node with its progress. In a loop, that is its progress in the current round.
 type node struct {
@@ -83,6 +86,7 @@ type node struct {
 	constant map[wire.Port][]Ref // those from outside its loop, which wait again in each round
 	kept     *Ref                // the constant records, shuffled
 	table    *table
+	stored   *Ref // what a Store holds
 	ran      bool
 	finished bool // all its rows have gone on
 	ended    bool // of a Loop
@@ -96,22 +100,9 @@ type table struct {
 	constant bool
 }
 
-// Understands reports whether a description is sound, and has nothing that a later SDK has added.
-func Understands(p *wire.Pipeline) bool {
-	ports := map[wire.NodeKind]int{wire.Read: 0, wire.Exit: 0, wire.Shuffle: 1, wire.Gather: 1, wire.Write: 1, wire.Join: 2, wire.Loop: 3}
-	unsound := func(n wire.Node) bool {
-		wanted, known := ports[n.Kind]
-		return (!known || len(n.Inputs) != wanted) && n.Kind != wire.Wait || len(n.Steps) == 0 ||
-			!slices.Contains([]wire.Spread{"", wire.ByKey, wire.ByRange, wire.ToOne}, n.Spread) ||
-			slices.ContainsFunc(n.Steps, func(step int) bool { return step < 1 || step > len(p.Steps) }) ||
-			slices.ContainsFunc(slices.Concat(n.Uses, slices.Concat(n.Inputs...)), func(name string) bool { return p.Node(name).Kind == "" })
-	}
-	return len(p.Nodes) > 0 && len(p.Nodes) <= wire.MostNodes && !slices.ContainsFunc(p.Nodes, unsound)
-}
-
 // New returns a planner whose tables take at most lookupSize bytes together.
 func New(p *wire.Pipeline, facts Facts, lookupSize int64) *Planner {
-	pl := &Planner{Rounds: map[string]int{}, byName: map[string]*node{}, facts: facts, lookupSize: lookupSize, names: map[string]int{}}
+	pl := &Planner{Rounds: map[string]int{}, byName: map[string]*node{}, facts: facts, lookupSize: lookupSize, names: map[string]nameUse{}}
 	for i := range p.Nodes {
 		n := &node{Node: &p.Nodes[i], waiting: map[wire.Port][]Ref{}, constant: map[wire.Port][]Ref{}}
 		pl.nodes, pl.byName[n.Name] = append(pl.nodes, n), n
@@ -132,7 +123,7 @@ func (n *node) heldPort(number int) wire.Port {
 	return wire.Port{Node: n.Name, Number: number, Held: true}
 }
 
-// Next returns the next stage, or nil after the last. All those before it must have finished.
+// Next returns the next stage, or nil after the last. Unless [Planner.Ahead] says otherwise, all those before it must have finished.
 func (pl *Planner) Next() (*Stage, error) {
 	if err := pl.advanceLoops(); err != nil {
 		return nil, err
@@ -156,6 +147,11 @@ func (pl *Planner) Next() (*Stage, error) {
 	return &best.Stage, nil
 }
 
+// Ahead reports whether the next stage can be chosen before those so far have run: no records wait whose size could matter.
+func (pl *Planner) Ahead() bool {
+	return !slices.ContainsFunc(pl.nodes, func(n *node) bool { return len(n.waiting)+len(n.constant) > 0 || n.kept != nil || pl.needsTable(n) })
+}
+
 // Done reports whether no stage can follow those so far.
 func (pl *Planner) Done() bool {
 	return !slices.ContainsFunc(pl.nodes, func(n *node) bool { return !n.finished })
@@ -176,8 +172,24 @@ func (pl *Planner) Wanted() map[Ref]bool {
 		if pl.needsTable(n) {
 			wanted[n.table.Ref] = true
 		}
+		if !n.finished {
+			for _, ref := range pl.storedFor(n) {
+				wanted[ref] = true
+			}
+		}
 	}
 	return wanted
+}
+
+// storedFor returns what a node reads of the Store nodes that are filled, by their names.
+func (pl *Planner) storedFor(n *node) map[string]Ref {
+	refs := map[string]Ref{}
+	for _, name := range slices.Concat(n.Uses, slices.Concat(n.Inputs...)) {
+		if ref := pl.byName[name].stored; ref != nil {
+			refs[name] = *ref
+		}
+	}
+	return refs
 }
 
 func (pl *Planner) needsTable(owner *node) bool {
@@ -193,10 +205,15 @@ func (pl *Planner) needsTable(owner *node) bool {
 // accept takes a stage as done.
 func (pl *Planner) accept(c *candidate) {
 	c.Loop, c.Round = c.source.Loop, pl.Rounds[c.source.Loop]
-	inRound := fmt.Sprint(c.Name, " ", c.Round)
-	if pl.names[inRound]++; pl.names[inRound] > 1 {
-		c.Name = fmt.Sprint(c.Name, "+", pl.names[inRound]-1)
+	use := pl.names[c.Name]
+	if use.round != c.Round {
+		use = nameUse{round: c.Round}
 	}
+	pl.names[c.Name] = nameUse{use.round, use.stages + 1}
+	if use.stages > 0 {
+		c.Name = fmt.Sprint(c.Name, "+", use.stages)
+	}
+	c.Stored = pl.storedFor(c.source)
 	c.taken(Ref{Stage: pl.stages})
 	for _, segment := range []*wire.Segment{&c.Map, c.Reduce} {
 		if segment != nil {
@@ -218,7 +235,9 @@ func (pl *Planner) addTables(s *Stage, segment *wire.Segment) {
 	for _, name := range segment.Running() {
 		n := pl.byName[name]
 		for _, side := range n.Uses {
-			s.Tables[side] = pl.byName[side].table.Ref
+			if table := pl.byName[side].table; table != nil {
+				s.Tables[side] = table.Ref
+			}
 		}
 		if n.Kind == wire.Join && n.table != nil {
 			s.Tables[name] = n.table.Ref
@@ -235,6 +254,8 @@ func (pl *Planner) store(segment *wire.Segment, loop string, ref Ref) {
 		case sink.Kind == wire.ToTable && n.Kind == wire.Gather:
 			n.table = &table{Ref: ref}
 		case sink.Kind != wire.ToRun:
+		case n.Kind == wire.Store:
+			n.stored = new(ref)
 		case n.Loop != loop && (n.Kind != wire.Loop || sink.Number != wire.LoopStart):
 			n.constant[sink.Port] = append(n.constant[sink.Port], ref)
 		default:
@@ -246,7 +267,7 @@ func (pl *Planner) store(segment *wire.Segment, loop string, ref Ref) {
 // settle works out which nodes have finished.
 func (pl *Planner) settle() {
 	for _, n := range pl.nodes {
-		passesOn := n.Kind == wire.Wait || n.Kind == wire.Write || n.Kind == wire.Join && n.table != nil
+		passesOn := n.Kind == wire.Wait || n.Kind == wire.Write || n.Kind == wire.Store || n.Kind == wire.Join && n.table != nil
 		n.finished = n.ran || passesOn && pl.ready(n) && pl.allFed(n) && len(n.waiting) == 0
 	}
 }
@@ -273,21 +294,4 @@ func (pl *Planner) size(refs []Ref) (records, bytes int64) {
 		records, bytes = records+moreRecords, bytes+moreBytes
 	}
 	return records, bytes
-}
-
-// A candidate is a stage that could come next.
-type candidate struct {
-	Stage
-	source     *node
-	taken      func(maps Ref) // notes the progress of the source
-	holdsBack  bool           // it stores rows that a later turn might pass on at once
-	inputBytes int64          // of its files
-}
-
-// before puts small inputs first, since a join then finds its small side made.
-func (c *candidate) before(other *candidate) bool {
-	if c.holdsBack != other.holdsBack {
-		return other.holdsBack
-	}
-	return cmp.Less(c.inputBytes, other.inputBytes)
 }

@@ -39,7 +39,7 @@ func (f Formats) Of(output string) RowFormat {
 	return own
 }
 
-// A Pipeline describes a typed job.
+// A Pipeline is the graph of a job. A typed plugin describes its own, and the host compiles one from a spec's stages.
 type Pipeline struct {
 	Error string `json:"error,omitempty"` // why it cannot be built; nothing else is then set
 	Steps []Step `json:"steps"`           // which are numbered from 1
@@ -63,8 +63,10 @@ type Node struct {
 	Kind   NodeKind   `json:"kind"`
 	Steps  []int      `json:"steps"`            // its own, then those that run with it
 	Inputs [][]string `json:"inputs,omitempty"` // for each port, the nodes that feed it
-	Uses   []string   `json:"uses,omitempty"`   // the Gather nodes that are its side inputs
+	Uses   []string   `json:"uses,omitempty"`   // the Gather or Store nodes that are its side inputs
 	Loop   string     `json:"loop,omitempty"`   // the Loop node in each of whose rounds it runs
+	// Stage names the spec's stage that the node was compiled from. It is empty for a plugin's step.
+	Stage string `json:"-"`
 
 	// Types spells out the records that the node makes of its input, and HeldTypes the rows at each port of
 	// a node with side inputs. Work that was done with other types does not fit.
@@ -110,6 +112,10 @@ const (
 	Loop    NodeKind = "loop"   // starts each round
 	Exit    NodeKind = "exit"   // gives the rows of a loop's last round
 	Write   NodeKind = "write"
+
+	// Only a spec's stages compile to these.
+	Mappers NodeKind = "mappers" // runs a stage's mappers, on files and on what the Store nodes at its ports hold
+	Store   NodeKind = "store"   // keeps a stage's records once, for any number of readers
 )
 
 // ExitOf returns the name of a loop's Exit node.
@@ -204,17 +210,22 @@ func (p *Pipeline) Node(name string) *Node {
 	return new(Node)
 }
 
-// Processes returns how many a task may need at once: one, and a combiner if any node folds.
-func (p *Pipeline) Processes() int {
-	if slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Folds && n.Kind == Shuffle }) {
-		return 2
+// Processes returns how many a task may need at once for a plugin's steps: one if there are any, and a combiner if one folds.
+func (p *Pipeline) Processes() (count int) {
+	for _, n := range p.Nodes {
+		if n.Folds && n.Kind == Shuffle {
+			return 2
+		}
+		if n.Kind == Read {
+			count = 1
+		}
 	}
-	return 1
+	return count
 }
 
-// Reads reports whether a Read node takes the input with a tag.
+// Reads reports whether a node takes the input with a tag.
 func (n *Node) Reads(tag string) bool {
-	return n.Kind == Read && (len(n.Tags) == 0 || slices.Contains(n.Tags, tag))
+	return (n.Kind == Read || n.Kind == Mappers) && (len(n.Tags) == 0 || slices.Contains(n.Tags, tag))
 }
 
 // CheckTags refuses an input that no step reads, and a step that reads an input which is not there.

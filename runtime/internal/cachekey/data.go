@@ -17,7 +17,7 @@ import (
 const resultVersion = 1
 
 // Settings lists what decides the results of all of a phase's tasks, beside their input and their code.
-func Settings(p *desc.Phase, writesOutput bool) (settings []string) {
+func Settings(ph *plan.Phase, p *desc.Phase) (settings []string) {
 	add := func(f Field, value string) { settings = append(settings, f.Set(value)) }
 	add(ReduceTasks, fmt.Sprint(p.Partitions))
 	if p.Partitions > 0 {
@@ -38,9 +38,15 @@ func Settings(p *desc.Phase, writesOutput bool) (settings []string) {
 			add(PartitionerCode, addRole(desc.NewHasher(), p.Code.Partition).Add(p.Code.Params).Add(p.Env...).Keys(p.Code.Side.Key).Key().String())
 		}
 	}
-	if p.Segment != nil {
-		return append(settings, pipelineSettings(p)...)
+	if ph.Stage.Declared() {
+		return append(settings, declaredSettings(p, ph.WritesParts())...)
 	}
+	return append(settings, pipelineSettings(p)...)
+}
+
+// declaredSettings say where the records of one of the spec's stages go, in the words of the first release.
+func declaredSettings(p *desc.Phase, writesOutput bool) (settings []string) {
+	add := func(f Field, value string) { settings = append(settings, f.Set(value)) }
 	add(WritesOutput, fmt.Sprint(writesOutput))
 	if writesOutput {
 		add(OutputFolder, p.Output.Folder)

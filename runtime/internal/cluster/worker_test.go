@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/input"
@@ -76,7 +77,8 @@ func (s *served) ending() ending {
 func mapPhase(mapper desc.Role) *desc.Phase {
 	return &desc.Phase{
 		Kind: desc.Map, Maps: 1, Inputs: []desc.Input{{Options: desc.ReadOptions{Format: spec.Lines}}}, Code: desc.Code{Maps: []desc.Role{mapper}}, WorkingDir: "/",
-		Limits: desc.Limits{Workspace: 8 << 20, SortBuffer: 1 << 20, MergeFactor: 2, SlotSize: 64 << 10, MaxRecord: 1 << 10},
+		Segment: wire.Segment{Sinks: []wire.Sink{{Kind: wire.ToPart}}},
+		Limits:  desc.Limits{Workspace: 8 << 20, SortBuffer: 1 << 20, MergeFactor: 2, SlotSize: 64 << 10, MaxRecord: 1 << 10},
 	}
 }
 

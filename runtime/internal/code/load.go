@@ -45,12 +45,12 @@ func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.Store, notic
 
 // LoadAll loads the side files and every role, as the job starts with them.
 func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
-	if _, err := l.Describe(ctx); err != nil {
+	graph, err := l.Describe(ctx)
+	if err != nil {
 		return Set{}, err
 	}
 	side := make([]desc.Bundle, len(l.Spec.Stages))
 	for i, stage := range l.Spec.Stages {
-		var err error
 		if same := slices.IndexFunc(l.Spec.Stages[:i], func(s spec.Stage) bool { return slices.Equal(s.SideFiles, stage.SideFiles) }); same >= 0 {
 			side[i] = side[same]
 		} else if len(stage.SideFiles) > 0 {
@@ -63,13 +63,14 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 	l.side = side
 	if l.first != nil {
 		c := l.newSet()
-		c.pipeline = l.first
+		c.pipeline, c.Graph = l.first, *graph
 		return c, nil
 	}
 	c, err := l.Load(ctx, Uses(l.Spec))
 	if err != nil {
 		return c, err
 	}
+	c.Graph = *graph
 	return c, c.choosePartitioners(l.Spec)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -25,10 +26,10 @@ type typedPlugin struct {
 	formats wire.Formats
 }
 
-// Describe loads the spec's pipeline, which planning needs. It returns nil if the spec has none.
+// Describe returns the job's graph. A spec's own stages compile to it without any code; a pipeline's plugin is loaded and asked.
 func (l *Loader) Describe(ctx context.Context) (_ *wire.Pipeline, err error) {
 	if l.Spec.Pipeline.Plugin == "" {
-		return nil, nil
+		return plan.Compile(l.Spec), nil
 	}
 	if l.first == nil {
 		if l.first, err = l.loadPipeline(ctx, Uses(l.Spec)[0]); err != nil {
@@ -96,14 +97,6 @@ func (p *typedPlugin) check(inputs []spec.Input) error {
 	return p.CheckTags(tags)
 }
 
-// Pipeline returns what the set's typed plugin describes, or nil if it has none.
-func (c Set) Pipeline() *wire.Pipeline {
-	if c.pipeline == nil {
-		return nil
-	}
-	return &c.pipeline.Pipeline
-}
-
 // codeOf returns the code of a stage that the plan has made for the pipeline.
 func (p *typedPlugin) codeOf(stage *spec.Stage) desc.Code {
 	roleOf := func(r spec.Role) desc.Role {
@@ -114,7 +107,7 @@ func (p *typedPlugin) codeOf(stage *spec.Stage) desc.Code {
 		role.Entry, role.ReadsFields, role.Fields = r.Entry, p.Node(r.Entry).ReadsFields, p.Node(r.Entry).Fields
 		return role
 	}
-	code := desc.Code{Combine: roleOf(stage.Combine), Reduce: roleOf(stage.Reduce), Pipeline: &p.Pipeline, Typed: p.role, Formats: p.formats}
+	code := desc.Code{Combine: roleOf(stage.Combine), Reduce: roleOf(stage.Reduce), Typed: p.role, Formats: p.formats}
 	for _, in := range stage.Inputs {
 		code.Maps = append(code.Maps, roleOf(in.Map))
 	}

@@ -42,6 +42,8 @@ func Uses(s *spec.Spec) (all []Use) {
 
 // A Set is all of a job's code. Each swap makes a new generation of it.
 type Set struct {
+	Graph wire.Pipeline // as this code describes it
+
 	roles    map[site]desc.Role
 	served   map[string]wire.Description // by the binary's hash
 	stages   map[string]int              // each one's index, by name
@@ -56,7 +58,7 @@ func (c Set) With(loaded Set, s *spec.Spec, redo bool) (Set, error) {
 		if err := loaded.pipeline.fits(c.pipeline, redo); err != nil {
 			return c, err
 		}
-		c.pipeline = loaded.pipeline
+		c.pipeline, c.Graph = loaded.pipeline, loaded.pipeline.Pipeline
 	}
 	c.roles, c.served = maps.Clone(c.roles), maps.Clone(c.served)
 	maps.Copy(c.roles, loaded.roles)
@@ -105,7 +107,8 @@ func (c Set) Stage(stage *spec.Stage) desc.Code {
 			code.Maps = append(code.Maps, c.roles[site{index, i, wire.Map}])
 		}
 	}
-	if code.Params = stage.Params; c.side != nil {
+	code.Pipeline, code.Params = c.Graph, stage.Params
+	if c.side != nil {
 		code.Side = c.side[index]
 	}
 	return code

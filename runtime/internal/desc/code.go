@@ -12,10 +12,11 @@ type Code struct {
 	Params                     string
 	Side                       Bundle
 
-	// The rest is set only for a pipeline. Typed is the role that runs any of its segments.
-	Pipeline *wire.Pipeline
-	Typed    Role
-	Formats  wire.Formats
+	Pipeline wire.Pipeline // the job's graph
+
+	// The rest is set only for a typed plugin. Typed is the role that runs any of its segments.
+	Typed   Role
+	Formats wire.Formats
 }
 
 // A Role is what runs in one role. With nothing set it is the identity.

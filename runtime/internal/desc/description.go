@@ -50,8 +50,7 @@ type Description struct {
 type Phase struct {
 	JobID, JobName string
 	Kind           Kind
-	Maps           int  // tasks in the stage
-	ToRun          bool // the stage's records are for a later stage
+	Maps           int // tasks in the stage
 	Inputs         []Input
 	Runs           []string // the map outputs of a reduce, in input order
 	RunDigests     []uint64 // of those, as their results record them
@@ -61,7 +60,7 @@ type Phase struct {
 	Boundaries     [][]byte
 	Output         Style
 	SideStages     map[string][]StageRun // by the name of the side file that they become
-	Segment        *wire.Segment         // of a pipeline; its sinks then take the place of ToRun
+	Segment        wire.Segment          // what its tasks run of the graph
 	Tables         map[string]StageRun   // by node
 	HotKeys        []HotKey
 	Env            []string
@@ -123,11 +122,8 @@ func (d *Description) Text(r *Record) []byte {
 	return slices.Concat(r.Key, []byte(cmp.Or(d.Inputs[d.InputOf(r)].Options.Separator, "\t")), r.Value)
 }
 
-// TypesRead spells out the stored records that a pipeline's task reads.
+// TypesRead spells out the stored records that a task reads. It is empty if they have no types.
 func (p *Phase) TypesRead() string {
-	if p.Segment == nil {
-		return ""
-	}
 	from := p.Segment.From
 	if from.Node == "" {
 		from = p.Segment.Sinks[0].Port

@@ -77,11 +77,11 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 		a.ID, escape.Printable(a.Origin.Subject), english.Plural(l.attempts(id), "attempt", ""), described)
 	replayable := f.Role != "" && (!f.ByCommand || f.Role == wire.Map && f.Record != nil)
 	if f.Malformed {
-		l.message += "\n\nMend the file." + l.skipAdvice(a, f)
+		l.message += "\n\nMend the file." + l.skipAdvice(id, f)
 	} else if replayable {
 		err := l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage, Types: a.TypesRead()})
 		if err == nil {
-			l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(a, f)
+			l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(id, f)
 		}
 	} else if l.sched.State == sched.Waiting {
 		l.message += "\n\n" + l.fixAdvice(f)
@@ -117,10 +117,10 @@ func (l *ledger) fixAdvice(f *desc.Failure) string {
 	return "The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
 }
 
-func (l *ledger) skipAdvice(a *attempt, f *desc.Failure) string {
+func (l *ledger) skipAdvice(id sched.TaskID, f *desc.Failure) string {
 	allowed := l.spec.Runtime.SkipRecords
 	switch {
-	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "" || !skips(a.Phase):
+	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "" || !l.graph.task(id).Stage.ReadsRecords():
 		return ""
 	case allowed == 0 && l.options.Watch:
 		return "\nTo drop such records instead, mrt kill the job and submit it again with runtime.skip_records set."

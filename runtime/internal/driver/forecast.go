@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/cachekey"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -37,15 +36,15 @@ type Draft struct {
 	set     *code.Set // once it is loaded
 }
 
-// MakeDraft plans a job. Only a pipeline's code is built for that, and its stages come with the forecast.
+// MakeDraft plans a job. Only a pipeline's code is built for that, and its later stages come with the forecast.
 func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err error) {
 	d = &Draft{options: o}
-	var described *wire.Pipeline
+	described := plan.Compile(s)
 	if s.Pipeline.Plugin != "" {
 		if err = d.load(ctx, s); err != nil {
 			return nil, err
 		}
-		described = d.set.Pipeline()
+		described = &d.set.Graph
 	}
 	d.Warnings = append(idleSettings(s, described), misnamed(s.Output)...)
 	if d.Plan, err = plan.Head(ctx, s, described, 0, nil); err == nil && d.ReadsStdin() {
@@ -81,7 +80,7 @@ func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
 		_ = d.Align(ctx, budget) // places depend on it; a file that it fails on is forecast to run
 	}
 	set := *cmp.Or(d.set, new(code.Set))
-	earlier, err := earlierWork(s, set.Pipeline(), o)
+	earlier, err := earlierWork(d.Graph, o)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +113,7 @@ func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason str
 			complete = append(complete, f.forecast(ctx, ph, !slices.ContainsFunc(ph.Needs, func(need *plan.Phase) bool { return !complete[need.Index] })))
 		}
 		if known == nil && slices.Contains(complete, false) {
-			known = pipelineOf(f.code[0].Pipeline(), d.Plan)
+			known = pipelineOf(d.Graph, d.Plan)
 		}
 		if phases, err = d.Grow(f.resultOf); err != nil && known == nil {
 			d.Warnings = append(d.Warnings, "the job would fail: "+err.Error())
@@ -123,7 +122,7 @@ func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason str
 			break
 		}
 	}
-	if d.Pipeline = pipelineOf(f.code[0].Pipeline(), d.Plan); known != nil {
+	if d.Pipeline = pipelineOf(d.Graph, d.Plan); known != nil {
 		d.Pipeline.Joins = known.Joins
 	}
 	f.remakeFreed()

@@ -29,9 +29,7 @@ func (d *Driver) free() {
 			}
 		}
 	}
-	if described := d.graph.code[0].Pipeline(); described != nil {
-		keepForRedo(p, described, needed)
-	}
+	keepForRedo(p, needed)
 	freed := sched.Freed{}
 	var objects []string
 	for ph := range p.Current {
@@ -66,11 +64,13 @@ func (d *Driver) ownObjects(r *desc.Result, names []string) (urls []string) {
 
 // keepForRedo adds what --redo-from would read if a step that has yet to finish were to fail:
 // the input of the phases that ran its first half, and what its loop began with.
-func keepForRedo(p *plan.Plan, described *wire.Pipeline, needed map[plan.Output]bool) {
+func keepForRedo(p *plan.Plan, needed map[plan.Output]bool) {
 	unfinished := map[string]bool{} // nodes
 	for o := range needed {
-		sink := o.Segment().Sinks[o.Sink]
-		if n := described.Node(sink.Node); !sink.Held && (n.Kind != wire.Gather || sink.Kind != wire.ToTable) {
+		sink := o.Port()
+		n := p.Graph.Node(sink.Node)
+		hasRun := n.Kind == wire.Store || n.Kind == wire.Gather && sink.Kind == wire.ToTable
+		if !sink.Held && !hasRun {
 			unfinished[n.Name] = true
 		}
 		if o.Stage.Round() > 0 {
@@ -78,7 +78,7 @@ func keepForRedo(p *plan.Plan, described *wire.Pipeline, needed map[plan.Output]
 		}
 	}
 	begins := func(sink wire.Sink) bool {
-		return !sink.Held && unfinished[sink.Node] && described.Node(sink.Node).Kind != wire.Loop
+		return !sink.Held && unfinished[sink.Node] && p.Graph.Node(sink.Node).Kind != wire.Loop
 	}
 	for ph := range p.Current {
 		segment, round := ph.Segment(), ph.Stage.Round()
@@ -91,11 +91,7 @@ func keepForRedo(p *plan.Plan, described *wire.Pipeline, needed map[plan.Output]
 }
 
 func spentFiles(ph *plan.Phase, spent func(sink int) bool) (names []string) {
-	sinks := 1
-	if segment := ph.Segment(); segment != nil {
-		sinks = len(segment.Sinks)
-	}
-	for sink := range sinks {
+	for sink := range ph.Segment().Sinks {
 		if spent(sink) {
 			names = append(names, desc.SinkFile(sink))
 		}

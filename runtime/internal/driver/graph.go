@@ -43,7 +43,7 @@ func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, i
 		plan: p, surroundings: surroundings, index: index, code: []code.Set{set}, earlier: earlier,
 		template: desc.Phase{
 			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path), SkipsFiles: s.Runtime.SkipFiles > 0,
-			Output: styleOf(s.Output, set.Pipeline()),
+			Output: styleOf(s, p.Graph),
 		},
 	}
 }
@@ -71,15 +71,17 @@ func idOf(t plan.Task) sched.TaskID { return sched.TaskID{Phase: t.Index, Number
 // codeOf returns the current code of a phase's stage.
 func (g *graph) codeOf(ph *plan.Phase) desc.Code { return g.code[0].Stage(ph.Stage.Stage) }
 
+// described returns the job's graph as the current code has it. A swap may have changed the steps and the types since the plan took it.
+func (g *graph) described() *wire.Pipeline { return &g.code[0].Graph }
+
 // Open implements [sched.Catalog].
 func (g *graph) Open(index int) []desc.Key {
 	ph, open := g.plan.Phases[index], &g.phases[index]
 	stage, shared := ph.Stage, g.template
-	stage.Resize(g.resultOf)
+	g.plan.Resize(stage, g.resultOf)
 	shared.Kind, shared.Code, shared.Limits = ph.Kind, g.codeOf(ph), g.budget.For(stage)
 	shared.Maps, shared.Partitions, shared.Shuffle = len(stage.Maps), stage.Reduces, stage.Shuffle
-	shared.Segment, shared.HotKeys = ph.Segment(), stage.HotKeys
-	shared.ToRun = shared.Segment == nil && stage != g.plan.LastPhase().Stage
+	shared.Segment, shared.HotKeys = *ph.Segment(), stage.HotKeys
 	for i, in := range stage.Inputs {
 		keyed := in.Stage != "" || input.TraitsOf(in.Format).Keyed
 		shared.Inputs = append(shared.Inputs, desc.Input{Options: stage.Options(i, shared.Limits), Tag: in.Tag, Keyed: keyed})
@@ -89,7 +91,7 @@ func (g *graph) Open(index int) []desc.Key {
 	}
 	g.addShared(&shared, ph)
 	open.indexes = g.indexesOf(ph)
-	open.shared, open.settings = &shared, cachekey.Settings(&shared, ph == g.plan.LastPhase())
+	open.shared, open.settings = &shared, cachekey.Settings(ph, &shared)
 	open.keys, open.places = cachekey.Data(ph, shared.Inputs, open.settings, g.resultOf)
 	return open.keys
 }
@@ -105,7 +107,7 @@ func (g *graph) addShared(shared *desc.Phase, ph *plan.Phase) {
 	}
 	shared.Tables, shared.SideStages = map[string]desc.StageRun{}, map[string][]desc.StageRun{}
 	for name, side := range ph.Sides {
-		if runs := g.runsOf(side.Files()); shared.Segment != nil {
+		if runs := g.runsOf(side.Files()); side.Port().Kind == wire.ToTable {
 			shared.Tables[name] = runs[0]
 		} else {
 			shared.SideStages[name] = runs
@@ -169,7 +171,7 @@ func (g *graph) placeOf(t plan.Task) desc.Key {
 func (g *graph) describe(a *sched.Attempt) *desc.Description {
 	t := g.task(a.Task)
 	open, maySkip := &g.phases[t.Index], a.MaySkip
-	if !skips(open.shared) {
+	if !t.Stage.ReadsRecords() {
 		maySkip = 0
 	}
 	segments := slices.Grow([]desc.Segment(nil), len(open.indexes))
@@ -183,11 +185,6 @@ func (g *graph) describe(a *sched.Attempt) *desc.Description {
 		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
 		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, BadFiles: a.BadFiles, Verdict: a.Verdict,
 	}
-}
-
-// skips reports whether a phase's bad records may be skipped. A pipeline's stored rows are no records of the user's.
-func skips(p *desc.Phase) bool {
-	return p.Segment == nil || p.Code.Pipeline.Node(p.Segment.From.Node).Kind == wire.Read
 }
 
 // reads adds the runs of earlier stages to what the plan has a task read.

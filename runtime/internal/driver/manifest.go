@@ -26,7 +26,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 		Version: manifest.Version, ID: l.dir.ID, Name: l.spec.Name, State: l.state(), Warnings: slices.Clone(l.warnings),
 		Spec: l.spec.Path, Output: l.spec.Output.Path, Started: l.started, Seconds: seconds(time.Since(l.started)),
 		Workers: l.workers, Memory: l.graph.budget.Memory, PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
-		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.code[0].Pipeline(), p), RedoFrom: l.options.RedoFrom,
+		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.described(), p), RedoFrom: l.options.RedoFrom,
 	}
 	switch m.State {
 	case manifest.Waiting, manifest.Failed:
@@ -53,7 +53,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 		}
 	}
 	m.Phases = mergeRounds(m.Phases)
-	if planner := p.Planner(); planner == nil || planner.Done() {
+	if p.Planner.Done() {
 		m.Warnings = append(m.Warnings, unreadParams(p, l.sched)...)
 	}
 	if l.swapProblem != "" && !l.sched.State.Ended() {
@@ -172,7 +172,7 @@ func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
 	p := manifest.Phase{Stage: ph.Stage.Name, Kind: string(ph.Kind), Round: ph.Stage.Round(), Tasks: ph.Tasks, Finished: state.Finished, BytesDone: state.BytesRead}
 	if ph.Kind != desc.Reduce {
 		p.Bytes, p.ReadsFiles = ph.Stage.Bytes, readsFiles(ph)
-		if len(ph.Stage.Inputs) > 1 && ph.Stage.Piece == nil {
+		if len(ph.Stage.Inputs) > 1 && ph.Stage.Declared() {
 			p.Inputs = len(ph.Stage.Inputs)
 		}
 	}
@@ -198,7 +198,7 @@ func (l *ledger) runBytes(ph *plan.Phase) (bytes int64) {
 	}
 	for _, o := range outputs {
 		state := l.sched.Phases[o.Index]
-		if segment := o.Segment(); segment == nil || len(segment.Sinks) == 1 {
+		if len(o.Segment().Sinks) == 1 {
 			bytes += state.RunBytes
 			continue
 		}

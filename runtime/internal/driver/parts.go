@@ -30,7 +30,8 @@ func (s source) written() output.Written {
 type layout struct {
 	output  spec.Output
 	style   desc.Style
-	rows    map[string]output.Rows // of a pipeline, by output; nil for any other job
+	rows    map[string]output.Rows // by output
+	byTask  bool                   // each part has its task's number, as in Hadoop
 	parts   []manifest.Part
 	sources [][]source // of each part: one file, unless the style has them joined
 
@@ -42,20 +43,19 @@ type layout struct {
 
 func newLayout(g *graph) (*layout, error) {
 	l := &layout{
-		output: g.plan.Spec.Output, style: g.template.Output,
+		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.Rows{},
 		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{},
 	}
-	if described := g.code[0].Pipeline(); described != nil {
-		l.rows = map[string]output.Rows{}
-		for _, n := range described.Nodes {
-			if n.Kind == wire.Write {
-				l.rows[n.Output] = output.RowsOf(&n, g.codeOf(g.plan.LastPhase()).Formats)
-			}
+	last := g.plan.Stages[len(g.plan.Stages)-1]
+	l.byTask = last.Declared() && !l.style.Joined
+	for _, n := range g.described().Nodes {
+		if n.Kind == wire.Write {
+			l.rows[n.Output] = output.RowsOf(&n, g.codeOf(last.LastPhase()).Formats)
 		}
 	}
 	for t := range g.plan.Tasks {
 		for _, f := range g.resultOf(t).Files {
-			if (l.rows != nil || l.style.Joined) && f.Kind == desc.PartFile && f.Records > 0 {
+			if !l.byTask && f.Kind == desc.PartFile && f.Records > 0 {
 				l.filled[f.Folder] = true
 			}
 		}
@@ -83,7 +83,7 @@ func (l *layout) includes(f desc.ResultFile) bool {
 	case f.Records > 0 || !l.output.EmptyParts || f.Folder == wire.NoOutput:
 		return f.Records > 0
 	}
-	return !l.style.Joined && (l.rows == nil || f.Folder == "") || !l.filled[f.Folder] && l.counts[f.Folder] == 0
+	return l.byTask || !l.style.Joined && f.Folder == "" || !l.filled[f.Folder] && l.counts[f.Folder] == 0
 }
 
 func (l *layout) add(t plan.Task, s source) error {
@@ -117,7 +117,7 @@ func (l *layout) name(t plan.Task, folder string) (name, named string) {
 	if _, isOutput := l.rows[folder]; isOutput || slices.Contains(l.output.Named, folder) {
 		named = folder
 	}
-	if l.rows != nil || l.style.Joined { // an output may have parts from several phases
+	if !l.byTask { // an output may have parts from several phases
 		number = l.counts[folder]
 		l.counts[folder]++
 	}
@@ -125,7 +125,7 @@ func (l *layout) name(t plan.Task, folder string) (name, named string) {
 		l.last[folder] = len(l.parts)
 	}
 	switch {
-	case named != "" && l.rows == nil && !l.style.Joined:
+	case named != "" && l.byTask:
 		name = "part-" + t.ID()
 	case l.output.PartNames == spec.StreamingNames:
 		name = fmt.Sprintf("part-%05d", number)

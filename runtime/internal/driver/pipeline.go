@@ -15,20 +15,19 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// describePipeline asks a pipeline for its steps, which the plan needs. That takes the job's directory,
-// which stays ownerless until the output is claimed, so that no command takes it for the spec's job.
-func (d *Driver) describePipeline() (_ *wire.Pipeline, err error) {
-	if d.spec.Pipeline.Plugin == "" {
-		return nil, nil
+// describe returns the job's graph. Asking a pipeline for it takes the job's directory, which
+// stays ownerless until the output is claimed, so that no command takes it for the spec's job.
+func (d *Driver) describe() (_ *wire.Pipeline, err error) {
+	if d.spec.Pipeline.Plugin != "" {
+		if d.dir, err = d.workDir.Create(d.ctx, store.JobRecord{}); err != nil {
+			return nil, err
+		}
+		d.loader.Job = d.dir
 	}
-	if d.dir, err = d.workDir.Create(d.ctx, store.JobRecord{}); err != nil {
-		return nil, err
-	}
-	d.loader.Job = d.dir
 	return d.loader.Describe(d.ctx)
 }
 
-// grow plans a pipeline's next stage.
+// grow plans the next stages.
 func (d *Driver) grow() {
 	p := d.graph.plan
 	phases, err := p.Grow(d.graph.resultOf)
@@ -36,7 +35,7 @@ func (d *Driver) grow() {
 		d.fail(manifest.BadCode.Wrap(fmt.Errorf("%w\n\nIf that changes nothing that finished tasks did, submit again with --keep-finished", err)))
 		return
 	}
-	if len(phases) > 0 && phases[0].Stage.Bytes > 0 {
+	if slices.ContainsFunc(phases, readsFiles) {
 		if err := writeSplits(d.dir, p); err != nil {
 			d.fail(err)
 			return
@@ -49,7 +48,7 @@ func (d *Driver) grow() {
 // checkTables warns of a join's table that the memory cannot hold. The choice stands, so that the output does not depend on memory.
 func (d *Driver) checkTables() {
 	budget := d.graph.budget
-	for _, c := range d.graph.plan.Planner().Choices {
+	for _, c := range d.graph.plan.Planner.Choices {
 		if c.LookedUp >= 0 && budget.Memory > 0 && c.Bytes[c.LookedUp] > max(budget.ForTables, 1<<20) {
 			d.ledger.warn(fmt.Sprintf("the table of %s takes %s, and runtime.memory leaves it %s: raise that, or lower pipeline.lookup_size so that the join is partitioned",
 				c.Node, humanize.IBytes(uint64(c.Bytes[c.LookedUp])), humanize.IBytes(uint64(budget.ForTables))))
@@ -57,9 +56,9 @@ func (d *Driver) checkTables() {
 	}
 }
 
-// pipelineOf describes a pipeline, which may be nil, as far as it is planned.
+// pipelineOf describes a plugin's pipeline as far as it is planned, or returns nil if the job has none.
 func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
-	if described == nil {
+	if p.Spec.Pipeline.Plugin == "" {
 		return nil
 	}
 	m := &manifest.Pipeline{}
@@ -79,10 +78,10 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 			m.Columns = n.Columns
 		}
 		if n.Kind == wire.Loop {
-			m.Loops = append(m.Loops, manifest.Loop{Step: n.Name, Rounds: p.Planner().Rounds[n.Name], Limit: n.Rounds})
+			m.Loops = append(m.Loops, manifest.Loop{Step: n.Name, Rounds: p.Planner.Rounds[n.Name], Limit: n.Rounds})
 		}
 	}
-	for _, choice := range p.Planner().Choices {
+	for _, choice := range p.Planner.Choices {
 		m.Joins = append(m.Joins, joinOf(choice, described.Node(choice.Node).Join, p))
 	}
 	return m
@@ -113,10 +112,10 @@ func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
 	return join
 }
 
-// idleSettings warns of a reduce.tasks that no stage of a pipeline, which may be nil, takes.
+// idleSettings warns of a reduce.tasks that no stage takes.
 func idleSettings(s *spec.Spec, p *wire.Pipeline) []string {
 	spreads := func(n wire.Node) bool { return n.Spread == wire.ByKey || n.Spread == wire.ByRange }
-	if p == nil || s.Stages[0].ReduceTasks == spec.Auto || slices.ContainsFunc(p.Nodes, spreads) {
+	if s.Stages[0].ReduceTasks <= 0 || slices.ContainsFunc(p.Nodes, spreads) {
 		return nil
 	}
 	return []string{fmt.Sprintf("reduce.tasks is %d, but no step of the pipeline shares its rows out among reduce tasks, so it has no effect", s.Stages[0].ReduceTasks)}
@@ -124,7 +123,7 @@ func idleSettings(s *spec.Spec, p *wire.Pipeline) []string {
 
 // partialJoins warns that a trial of so many records misses matches.
 func partialJoins(trial int64, p *wire.Pipeline) []string {
-	if trial == 0 || p == nil || !slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Kind == wire.Join }) {
+	if trial == 0 || !slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Kind == wire.Join }) {
 		return nil
 	}
 	return []string{fmt.Sprintf("a sample reads only %d records of each input, so its joins miss the matches that lie further on", trial)}

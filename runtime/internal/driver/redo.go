@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,25 +9,21 @@ import (
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/plan"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
-// earlierWork returns the test for the phases that come before a pipeline's step, or a stage of a job that
-// is none. A loop is before a step only if all of it is. With no name, no phase is.
-func earlierWork(s *spec.Spec, p *wire.Pipeline, o Options) (func(*plan.Phase) bool, error) {
+// earlierWork returns the test for the phases that come before a step of the graph, as each of a spec's stages is.
+// A loop is before a step only if all of it is. With no name, no phase is.
+func earlierWork(p *wire.Pipeline, o Options) (func(*plan.Phase) bool, error) {
 	if o.RedoFrom == "" {
 		return func(*plan.Phase) bool { return false }, nil
 	}
 	if o.KeepFinished {
 		return nil, errors.New("--keep-finished keeps all finished work, and --redo-from only some: leave one out")
 	}
-	names, kind := stepNames(s, p)
+	names, kind := stepNames(p)
 	first := slices.Index(names, o.RedoFrom)
 	if first < 0 {
 		return nil, fmt.Errorf("--redo-from: there is no %s %q; the %[1]ss are %[3]s", kind, o.RedoFrom, strings.Join(names, ", "))
-	}
-	if p == nil {
-		return func(ph *plan.Phase) bool { return slices.Index(names, ph.Stage.Name) < first }, nil
 	}
 	// What reads a task that runs again gets other keys, so a loop's later rounds follow by themselves.
 	return func(ph *plan.Phase) bool {
@@ -34,27 +31,21 @@ func earlierWork(s *spec.Spec, p *wire.Pipeline, o Options) (func(*plan.Phase) b
 	}, nil
 }
 
-func stepNames(s *spec.Spec, p *wire.Pipeline) (names []string, kind string) {
-	if p == nil {
-		for _, stage := range s.Stages {
-			names = append(names, stage.Name)
-		}
-		return names, "stage"
-	}
+// stepNames returns the names of a graph's steps, and what the user calls them.
+func stepNames(p *wire.Pipeline) (names []string, kind string) {
 	for _, step := range p.Steps {
 		names = append(names, step.Name)
+	}
+	if p.Nodes[0].Stage != "" {
+		return names, "stage"
 	}
 	return names, "step"
 }
 
 // redoAdvice offers --redo-from for a step that failed, or for a stage, if that would keep some work.
 func (l *ledger) redoAdvice(step, stage string) string {
-	name, _, _ := strings.Cut(step, " ")
-	described := l.graph.code[0].Pipeline()
-	if described == nil {
-		name = stage
-	}
-	earlier, err := earlierWork(l.spec, described, Options{RedoFrom: name})
+	name, _, _ := strings.Cut(cmp.Or(step, stage), " ")
+	earlier, err := earlierWork(l.graph.described(), Options{RedoFrom: name})
 	for ph := range l.graph.plan.Current {
 		if err == nil && earlier(ph) && l.sched.Phases[ph.Index].Finished > 0 {
 			return fmt.Sprintf("\nIf you change nothing before %s, mrt submit --redo-from %[1]s keeps the work that came before it.", name)

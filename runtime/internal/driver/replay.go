@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"io/fs"
 	"net"
 	"path/filepath"
-	"slices"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
@@ -53,7 +53,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	}
 	dir := loader.Job
 	defer dir.Discard()
-	stage := stageOf(s, set.Pipeline(), stored)
+	stage := stageOf(s, &set.Graph, stored)
 	if stage == nil || len(stage.Inputs) != len(d.Inputs) && d.Kind != desc.Reduce {
 		return nil, errors.New("the spec's stages or inputs have changed since the failure: submit it again")
 	}
@@ -98,18 +98,20 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 }
 
 // stageOf returns the stage that a task failed in, as the spec has it now, or nil.
-func stageOf(s *spec.Spec, described *wire.Pipeline, failed *store.FailedAttempt) *spec.Stage {
-	segment := failed.Description.Segment
-	index := slices.IndexFunc(s.Stages, func(stage spec.Stage) bool { return stage.Name == failed.Stage })
-	switch {
-	case described == nil && segment == nil && index >= 0:
-		return &s.Stages[index]
-	case described == nil || segment == nil:
-		return nil
-	case failed.Description.Kind == desc.Reduce:
-		return plan.PipelineStage(s, described, wire.Segment{}, segment)
+func stageOf(s *spec.Spec, graph *wire.Pipeline, failed *store.FailedAttempt) *spec.Stage {
+	d := failed.Description
+	maps := d.Segment
+	// Before a spec's stages were nodes, a failure was stored with only the name of its stage.
+	if maps.From.Node == "" && maps.Sinks[0].Node == "" {
+		maps.From.Node = plan.NodeOf(failed.Stage, d.Kind)
 	}
-	return plan.PipelineStage(s, described, *segment, nil)
+	if graph.Node(cmp.Or(maps.From.Node, maps.Sinks[0].Node)).Kind == "" {
+		return nil
+	}
+	if d.Kind == desc.Reduce { // its role is that of any stage which shuffles for its node
+		maps.Sinks = []wire.Sink{{Port: maps.From, Kind: wire.ToShuffle}}
+	}
+	return plan.Settings(s, graph, failed.Stage, maps)
 }
 
 func awaitPlugin(socket string, announce func(variable string)) child.Attach {

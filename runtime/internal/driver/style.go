@@ -21,30 +21,34 @@ import (
 // piecesInPart is how many pieces make a part of output.part_size, which is then right to within one.
 const piecesInPart = 8
 
-// styleOf returns how tasks write their parts. The pipeline may be nil.
-func styleOf(out spec.Output, described *wire.Pipeline) desc.Style {
+// styleOf returns how tasks write their parts.
+func styleOf(job *spec.Spec, described *wire.Pipeline) desc.Style {
+	out := job.Output
 	s := desc.Style{
-		Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder,
+		Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder, Reserved: namedWrites(described),
 		Level: out.CompressionLevel, PageCompression: out.PageCompression, Joined: out.SingleFile || out.PartSize > 0, PieceSize: out.PartSize / piecesInPart,
 	}
-	if described == nil {
-		return s
-	}
-	s.Format, s.Typed = spec.Values, true // it makes its own lines
-	for _, n := range described.Nodes {
-		if n.Kind == wire.Write && n.Output != "" && n.Output != wire.NoOutput {
-			s.Reserved = append(s.Reserved, n.Output)
-		}
+	if job.Pipeline.Plugin != "" {
+		s.Format, s.Typed = spec.Values, true // it makes its own lines
 	}
 	return s
 }
 
+// namedWrites lists the outputs of the graph's Write nodes, but for the main one.
+func namedWrites(described *wire.Pipeline) (names []string) {
+	for _, n := range described.Nodes {
+		if n.Kind == wire.Write && n.Output != "" && n.Output != wire.NoOutput {
+			names = append(names, n.Output)
+		}
+	}
+	return names
+}
+
 // checkOutputs refuses a pipeline whose outputs do not fit the spec's.
 func checkOutputs(out spec.Output, described *wire.Pipeline) error {
-	named := styleOf(out, described).Reserved
+	named := namedWrites(described)
 	first, _, _ := strings.Cut(out.Folder, "/")
 	switch {
-	case described == nil:
 	case out.SingleFile && len(named) > 0:
 		return fmt.Errorf("the output is a single file, and the pipeline also writes %q: give output.path a directory, without output.single_file", named[0])
 	case slices.Contains(named, first):
@@ -79,7 +83,7 @@ func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (er
 	if out.Path == spec.StandardStream {
 		return nil
 	}
-	o := output.Options{SingleFile: out.SingleFile, Protected: protected, Suffix: output.Suffix(out, out.Format), Style: styleOf(out, described)}
+	o := output.Options{SingleFile: out.SingleFile, Protected: protected, Suffix: output.Suffix(out, out.Format), Style: styleOf(d.spec, described)}
 	if out.Replace == spec.ReplaceFolders {
 		o.Mode = output.ReplaceFolders
 	} else if d.options.Overwrite {

@@ -59,14 +59,14 @@ func (d *Driver) submit() error {
 		watcher = code.NewWatcher(d.ctx, d.spec)
 	}
 	d.loader = &code.Loader{Spec: d.spec, WorkDir: d.workDir, Notice: func(text string) { d.ledger.notice("%s", text) }}
-	described, err := d.describePipeline()
+	described, err := d.describe()
 	if err != nil {
 		return manifest.BadCode.Wrap(err)
 	}
 	if err := checkOutputs(d.spec.Output, described); err != nil {
 		return manifest.BadSpec.Wrap(err)
 	}
-	earlier, err := earlierWork(d.spec, described, d.options)
+	earlier, err := earlierWork(described, d.options)
 	if err != nil {
 		return manifest.BadUsage.Wrap(err)
 	}
@@ -186,13 +186,10 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	g, r := newGraph(p, set, surroundings, index, earlier), d.spec.Runtime
 	g.budget, g.template.JobID, g.template.ProfileDir, g.template.Quiet = budget, d.dir.ID, d.options.ProfileDir, d.options.Trial > 0
 	g.resultOf = func(t plan.Task) *desc.Result { return d.sched.Task(idOf(t)).Result }
-	if _, err := p.Grow(g.resultOf); err != nil {
-		return err
-	}
 	if d.options.RedoFrom != "" && index.Empty() {
 		d.ledger.notice("--redo-from finds no earlier work: a job that succeeds keeps its results only with runtime.cache = true")
 	}
-	policy := sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch, Grows: set.Pipeline() != nil}
+	policy := sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch, Grows: !p.Planner.Done()}
 	if r.Executor == spec.OnSlurm || r.Executor == spec.OnKubernetes {
 		policy.Pause, policy.Speculate = 1, r.Speculate
 	}

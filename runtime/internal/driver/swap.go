@@ -83,8 +83,8 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 	l.swaps = append(l.swaps, manifest.SwapRecord{Seconds: seconds(time.Since(l.started)), Binaries: loaded.Binaries(), Redo: redo})
 	l.swapProblem = ""
 	swapped := sched.Swapped{Outdated: l.outdated(old), Redo: redo}
-	if redo && next.Pipeline() != nil && len(swapped.Outdated) > 0 {
-		swapped.Retire = g.plan.Retire(g.task(swapped.Outdated[0]).Stage)
+	if redo && len(swapped.Outdated) > 0 {
+		swapped.Retire = g.plan.RetireAfter(g.task(swapped.Outdated[0]).Stage)
 	}
 	d.handle(swapped)
 	record := l.swaps[len(l.swaps)-1]
@@ -129,7 +129,7 @@ func describeSwap(e sched.SwapEffect, g *graph) (text string) {
 		if finished+e.Running > 0 {
 			text += fmt.Sprintf("; the work of %s that finished or had started stays", tasks(finished+e.Running))
 		}
-	case g.plan.Planner() != nil && !g.plan.Planner().Done() && finished+e.Running > 0:
+	case !g.plan.Planner.Done() && finished+e.Running > 0:
 		text = fmt.Sprintf("swapped: the new code will run the stages to come; the work of %s that finished or had started stays", tasks(finished+e.Running))
 	case e.Running > 0:
 		text = "swapped, but that can no longer affect any task unless it fails: all that use this code have started; --redo makes them again"

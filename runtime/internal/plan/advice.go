@@ -38,7 +38,7 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 			}
 		}
 		// A combiner or an earlier stage may have made the records few.
-		if p.pipeline == nil && s.Reduces > 0 && s.Bytes > 4*worthTelling && s.Combine.Builtin == "" && !s.Combine.External() &&
+		if p.Spec.Pipeline.Plugin == "" && s.Reduces > 0 && s.Bytes > 4*worthTelling && s.Combine.Builtin == "" && !s.Combine.External() &&
 			(s.Reduces < workers && s.ReduceTasks != spec.Auto || s.Bytes/int64(s.Reduces) > hugePartition) {
 			warn("reduce.tasks is %d for %s of input and %d workers, so reducing may be slow: raise it", s.Reduces, humanize.Bytes(uint64(s.Bytes)), workers)
 		}

@@ -159,10 +159,7 @@ func (p *Plan) needs(m Machine) needs {
 	out := p.Spec.Output
 	n.host, n.keyed = n.host+taskCost*min(n.tasks, 1<<40), out.Folder != ""
 	n.folders = len(out.Named) > 0 || out.Folder != ""
-	writers := 1
-	if p.pipeline != nil {
-		writers = n.addPipeline(p)
-	}
+	writers := n.addGraph(p)
 	n.attempt += int64(writers) * output.WriterMemory(out.Compression, out.PageCompression, out.CompressionLevel)
 	if n.children > 0 {
 		n.host += pluginCodeCost
@@ -170,13 +167,15 @@ func (p *Plan) needs(m Machine) needs {
 	return n
 }
 
-// addPipeline adds what any stage of a pipeline may need, and returns the number of its outputs.
-func (n *needs) addPipeline(p *Plan) (writers int) {
-	n.children = p.pipeline.Processes()
+// addGraph adds what any stage of the graph may need, and returns the number of its outputs.
+func (n *needs) addGraph(p *Plan) (writers int) {
+	n.children = max(n.children, p.Graph.Processes())
 	sinks, mostSinks := map[string]int64{}, int64(1)
-	for _, node := range p.pipeline.Nodes {
+	for _, node := range p.Graph.Nodes {
 		for _, from := range slices.Concat(node.Inputs...) {
-			sinks[from]++
+			if p.Graph.Node(from).Kind != wire.Store { // whose readers share one run
+				sinks[from]++
+			}
 			mostSinks = max(mostSinks, sinks[from])
 		}
 		if node.Kind == wire.Write {

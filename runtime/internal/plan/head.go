@@ -9,10 +9,10 @@ import (
 )
 
 // Head plans a job that reads only so many records of each input, or all of them if records is 0.
-// One task reads them, from the start of the first file. A pipeline needs its description.
+// One task reads them, from the start of the first file.
 // Without stdin, the plan takes standard input to be empty.
-func Head(ctx context.Context, s *spec.Spec, described *wire.Pipeline, records int64, stdin *desc.InputFile) (*Plan, error) {
-	return (&Plan{Spec: s, firstRecords: records, stdin: stdin}).make(ctx, described)
+func Head(ctx context.Context, s *spec.Spec, graph *wire.Pipeline, records int64, stdin *desc.InputFile) (*Plan, error) {
+	return (&Plan{Spec: s, Graph: graph, firstRecords: records, stdin: stdin}).make(ctx)
 }
 
 func (s *Stage) readFirstRecords(i int, records int64) {

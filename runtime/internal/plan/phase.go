@@ -21,8 +21,9 @@ type Phase struct {
 	Tasks   int
 	Needs   []*Phase
 	Takes   []Output // from those
-	Retired bool     // see Plan.Retire
+	Retired bool     // see Plan.RetireAfter
 	prefix  string   // of its tasks' ids
+	told    []size   // to the planner, by sink
 }
 
 // A Task is one task of a phase.
@@ -32,10 +33,13 @@ type Task struct {
 }
 
 // addStage gives a stage a sample if it may have range partitions, then its maps, then its reduces.
-func (p *Plan) addStage(s *Stage, oneOfSeveral bool) {
+func (p *Plan) addStage(s *Stage) {
+	oneOfSeveral := p.pieces > 0 || !p.Planner.Done()
+	p.facts.stages[s.number], p.pieces = s, p.pieces+1
 	p.Stages, s.phases = append(p.Stages, s), map[desc.Kind]*Phase{}
 	add := func(kind desc.Kind, reads []Output) {
 		ph := &Phase{Index: len(p.Phases), Stage: s, Kind: kind}
+		ph.told = make([]size, len(ph.Segment().Sinks))
 		if sample := s.phases[desc.Sample]; sample != nil && kind == desc.Map {
 			ph.Needs = []*Phase{sample}
 		}
@@ -54,7 +58,7 @@ func (p *Plan) addStage(s *Stage, oneOfSeveral bool) {
 		add(desc.Sample, slices.Concat(s.Sources...))
 	}
 	add(desc.Map, slices.Concat(s.Sources...))
-	if s.Reduces > 0 && (s.Piece == nil || s.Piece.Reduce != nil) {
+	if s.Piece.Reduce != nil {
 		add(desc.Reduce, s.Shuffled())
 	}
 	s.countTasks()
@@ -83,9 +87,6 @@ func (s *Stage) Sample() (t Task, ok bool) {
 // LastPhase returns the stage's reduces, or else its maps.
 func (s *Stage) LastPhase() *Phase { return cmp.Or(s.phases[desc.Reduce], s.phases[desc.Map]) }
 
-// LastPhase returns the phase that writes the output, unless the job is a pipeline.
-func (p *Plan) LastPhase() *Phase { return p.Phases[len(p.Phases)-1] }
-
 // Current yields the phases that are not retired.
 func (p *Plan) Current(yield func(*Phase) bool) {
 	for _, ph := range p.Phases {
@@ -106,16 +107,17 @@ func (p *Plan) Tasks(yield func(Task) bool) {
 	}
 }
 
-// Segment returns what the phase runs of a pipeline, or nil.
+// Segment returns what the phase runs of the graph.
 func (ph *Phase) Segment() *wire.Segment {
-	switch piece := ph.Stage.Piece; {
-	case piece == nil:
-		return nil
-	case ph.Kind == desc.Reduce:
-		return piece.Reduce
-	default:
-		return &piece.Map
+	if ph.Kind == desc.Reduce {
+		return ph.Stage.Piece.Reduce
 	}
+	return &ph.Stage.Piece.Map
+}
+
+// WritesParts reports whether one of the phase's sinks is an output.
+func (ph *Phase) WritesParts() bool {
+	return slices.ContainsFunc(ph.Segment().Sinks, func(sink wire.Sink) bool { return sink.Kind == wire.ToPart })
 }
 
 // Sides yields the stage's sides, by name.
@@ -258,9 +260,9 @@ func (t Task) Roles(code desc.Code) iter.Seq2[wire.Role, desc.Role] {
 	}
 }
 
-// InPartOrder returns the tasks in the order of their parts. A plain stage's are numbered largest first, as in Hadoop.
+// InPartOrder returns the tasks in the order of their parts. A declared stage's are numbered largest first, as in Hadoop.
 func (ph *Phase) InPartOrder() []Task {
-	if ph.Stage.Piece == nil {
+	if ph.Stage.Declared() {
 		return ph.All()
 	}
 	return ph.InInputOrder()

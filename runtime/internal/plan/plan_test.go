@@ -56,7 +56,7 @@ func TestMapsAreInHadoopsOrder(t *testing.T) {
 				st.Must(t, os.Truncate(path, f.Size))
 			}
 			in := spec.Input{Dir: dir, Paths: []string{dir}, Pack: true, BlockSize: c.BlockSize, SplitMin: c.MinSize, SplitMax: *cmp.Or(c.MaxSize, &c.BlockSize)}
-			p, err := Make(t.Context(), &spec.Spec{Stages: []spec.Stage{{Inputs: []spec.Input{in}}}, Runtime: spec.Runtime{WorkDir: t.TempDir()}})
+			p, err := Make(t.Context(), &spec.Spec{Stages: []spec.Stage{{Name: "main", Inputs: []spec.Input{in}}}, Runtime: spec.Runtime{WorkDir: t.TempDir()}})
 			st.Must(t, err)
 			var got []span
 			for _, m := range p.Stages[0].Maps {

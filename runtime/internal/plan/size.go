@@ -2,10 +2,12 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/mrt/mrt/internal/planner"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -13,7 +15,7 @@ import (
 // Results finds the result of a task, or nil if it has none.
 type Results func(Task) *desc.Result
 
-// An Output is one file of each task of a phase: its run, or in a pipeline what one of its sinks took.
+// An Output is one file of each task of a phase: what one of its sinks took.
 type Output struct {
 	*Phase
 	Sink int
@@ -24,6 +26,9 @@ type Upstream struct {
 	Task
 	Sink int
 }
+
+// Port returns the sink that took the output.
+func (o Output) Port() wire.Sink { return o.Segment().Sinks[o.Sink] }
 
 // Files lists an output's files in the order of their records.
 func (o Output) Files() []Upstream { return o.filesOf(o.InInputOrder()) }
@@ -72,56 +77,64 @@ func mapGrowth(bytes, each int64) int64 {
 	return 1 << bits.Len64(uint64(max(bytes-1, 0)/each/most))
 }
 
-// Resize gives a stage that reads others its final tasks, once those have finished. Until then it has a guess.
-func (s *Stage) Resize(results Results) {
-	if !s.Guessed || s.Piece != nil {
-		return
+// Resize gives a stage that was planned ahead of those it reads its final tasks, once those have finished.
+func (p *Plan) Resize(s *Stage, results Results) {
+	if s.unsized {
+		s.unsized = false
+		p.size(s, results)
+		s.countTasks()
 	}
-	s.Guessed, s.expanded = false, 0
-	guessed := s.Maps
-	s.Maps = nil
-	for input, sources := range s.Sources {
-		first := len(s.Maps)
-		if sources != nil && sources[0].packs() {
-			s.pack(input, results, planner.TaskBytes/2)
-		} else {
-			s.keepMaps(input, guessed)
+}
+
+// size gives a stage its map tasks, and then its partitions.
+func (p *Plan) size(s *Stage, results Results) {
+	s.Maps, s.Bytes, s.expanded, s.Guessed = nil, 0, 0, s.unsized
+	for i, in := range s.Inputs {
+		switch sources := s.Sources[i]; {
+		case in.Stage == "":
+			s.addSplits(i)
+		case s.Declared() && (s.unsized || !sources[0].packs()):
+			s.followSource(i, sources[0])
+		case s.Piece.Single:
+			s.pack(i, results, math.MaxInt64)
+		default:
+			s.pack(i, results, planner.TaskBytes/2)
 		}
-		_, bytes := results.size(sources...)
-		for _, m := range s.Maps[first:] {
-			for _, split := range m.Splits {
-				bytes += split.Expanded()
-			}
-		}
+		_, bytes := results.size(s.Sources[i]...)
 		s.expanded += bytes
 	}
+	if s.unsized {
+		s.expanded = s.listing.expanded
+	}
 	s.sortMaps()
-	s.chooseReduces(s.expanded)
-	s.countTasks()
+	p.partition(s, results)
 }
 
-// packs reports whether the readers of a plain stage's output may join its runs. A count of tasks that the
+// packs reports whether the readers of a declared stage's output may join its runs. A count of tasks that the
 // user set carries on, and so does one from a small input, so that the first release's results stay of use.
 func (o Output) packs() bool {
-	return o.Stage.ReduceTasks <= 0 && o.Stage.guess > planner.TaskBytes
+	return o.Stage.ReduceTasks <= 0 && o.Stage.listing.expanded > planner.TaskBytes
 }
 
-// keepMaps adds an input's tasks as they were planned, or one for each task of its source.
-func (s *Stage) keepMaps(input int, guessed []Map) {
-	if sources := s.Sources[input]; sources != nil {
-		s.followSource(input, sources[0])
+// addSplits adds the listed tasks of an input of files, in the order of their input, if the stage reads it.
+func (s *Stage) addSplits(input int) {
+	if s.Files[input] == nil {
 		return
 	}
-	s.addMaps(guessed, func(m Map) bool { return m.Input == input })
-}
-
-// addMaps adds some of another list's tasks, in the order of their input.
-func (s *Stage) addMaps(maps []Map, wanted func(Map) bool) {
-	for _, m := range slices.SortedFunc(slices.Values(maps), func(a, b Map) int { return cmp.Compare(a.Rank, b.Rank) }) {
-		if wanted(m) {
-			m.Rank = len(s.Maps)
-			s.Maps = append(s.Maps, m)
+	first := len(s.Maps)
+	for _, m := range s.listing.Maps {
+		if m.Input != input {
+			continue
 		}
+		s.Maps, s.Bytes = append(s.Maps, m), s.Bytes+m.Bytes
+		if !s.trial { // which reads only the first records of its splits
+			s.expanded += m.expanded()
+		}
+	}
+	added := s.Maps[first:]
+	slices.SortFunc(added, func(a, b Map) int { return cmp.Compare(a.Rank, b.Rank) })
+	for i := range added {
+		added[i].Rank = first + i
 	}
 }
 

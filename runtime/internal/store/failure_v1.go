@@ -32,7 +32,7 @@ type descriptionV1 struct {
 type phaseV1 struct {
 	JobID, JobName, Kind string
 	Maps, Partitions     int
-	ToRun                bool
+	ToRun                bool // read only where there is no Segment
 	Inputs               []inputV1
 	Runs                 []string
 	RunDigests           []uint64

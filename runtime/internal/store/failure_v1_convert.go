@@ -9,7 +9,7 @@ import (
 func freezePhase(p *desc.Phase) phaseV1 {
 	l := p.Limits
 	v := phaseV1{
-		JobID: p.JobID, JobName: p.JobName, Kind: string(p.Kind), Maps: p.Maps, Partitions: p.Partitions, ToRun: p.ToRun,
+		JobID: p.JobID, JobName: p.JobName, Kind: string(p.Kind), Maps: p.Maps, Partitions: p.Partitions,
 		Runs: p.Runs, RunDigests: p.RunDigests, WorkingDir: p.WorkingDir,
 		Limits: limitsV1{l.Workspace, l.SortBuffer, l.MergeFactor, l.SlotSize, l.MaxRecord, l.TaskMemory, l.Timeout},
 		Inputs: convertAll(p.Inputs, func(in desc.Input) inputV1 { return inputV1{freezeOptions(in.Options), in.Tag, in.Keyed} }),
@@ -21,17 +21,16 @@ func freezePhase(p *desc.Phase) phaseV1 {
 	out.Named, out.Folder = p.Output.Named, p.Output.Folder
 	v.Tables = convertValues(p.Tables, freezeRun)
 	v.SideStages = convertValues(p.SideStages, func(runs []desc.StageRun) []stageRunV1 { return convertAll(runs, freezeRun) })
-	if s := p.Segment; s != nil {
-		v.Segment = &segmentV1{portV1(s.From), s.Through, convertAll(s.Sinks, func(sink wire.Sink) sinkV1 { return sinkV1{portV1(sink.Port), string(sink.Kind)} })}
-	}
+	s := p.Segment
+	v.Segment = &segmentV1{portV1(s.From), s.Through, convertAll(s.Sinks, func(sink wire.Sink) sinkV1 { return sinkV1{portV1(sink.Port), string(sink.Kind)} })}
 	return v
 }
 
 func (v phaseV1) thaw() *desc.Phase {
 	l, sh, out := v.Limits, v.Shuffle, v.Output
 	return &desc.Phase{
-		JobID: v.JobID, JobName: v.JobName, Kind: desc.Kind(v.Kind), Maps: v.Maps, Partitions: v.Partitions, ToRun: v.ToRun,
-		Runs: v.Runs, RunDigests: v.RunDigests, WorkingDir: v.WorkingDir, Segment: v.Segment.thaw(), Tables: convertValues(v.Tables, stageRunV1.thaw),
+		JobID: v.JobID, JobName: v.JobName, Kind: desc.Kind(v.Kind), Maps: v.Maps, Partitions: v.Partitions,
+		Runs: v.Runs, RunDigests: v.RunDigests, WorkingDir: v.WorkingDir, Segment: v.thawSegment(), Tables: convertValues(v.Tables, stageRunV1.thaw),
 		SideStages: convertValues(v.SideStages, func(runs []stageRunV1) []desc.StageRun { return convertAll(runs, stageRunV1.thaw) }),
 		Limits: desc.Limits{
 			Workspace: l.Workspace, SortBuffer: l.SortBuffer, MergeFactor: l.MergeFactor, SlotSize: l.SlotSize,
@@ -51,11 +50,19 @@ func (v phaseV1) thaw() *desc.Phase {
 	}
 }
 
-func (v *segmentV1) thaw() *wire.Segment {
-	if v == nil {
-		return nil
+// thawSegment gives a failure that was stored without a segment one that has its sink, and no node.
+func (v phaseV1) thawSegment() wire.Segment {
+	only := func(kind wire.SinkKind) wire.Segment { return wire.Segment{Sinks: []wire.Sink{{Kind: kind}}} }
+	switch {
+	case v.Segment != nil:
+	case v.Partitions > 0 && desc.Kind(v.Kind) != desc.Reduce:
+		return only(wire.ToShuffle)
+	case v.ToRun:
+		return only(wire.ToRun)
+	default:
+		return only(wire.ToPart)
 	}
-	return &wire.Segment{From: wire.Port(v.From), Through: v.Through, Sinks: convertAll(v.Sinks, func(s sinkV1) wire.Sink {
+	return wire.Segment{From: wire.Port(v.Segment.From), Through: v.Segment.Through, Sinks: convertAll(v.Segment.Sinks, func(s sinkV1) wire.Sink {
 		return wire.Sink{Port: wire.Port(s.Port), Kind: wire.SinkKind(s.Kind)}
 	})}
 }

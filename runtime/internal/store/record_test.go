@@ -51,7 +51,7 @@ func TestResultKeepsEveryField(t *testing.T) {
 func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 	want := filled.New[FailedAttempt](
 		// Replay takes these from the spec, or sets its own.
-		"Phase.Code", "Phase.Env", "Phase.ProfileDir", "Phase.Quiet", "Description.Dir",
+		"Phase.Code", "Phase.Env", "Phase.ProfileDir", "Phase.Quiet", "Description.Dir", "Limits.BatchRows",
 		// It runs one call, and stores no result and no log.
 		"Description.Keys", "Description.Place", "Description.Origin", "Description.Conditions", "Phase.Boundaries", "Phase.HotKeys", "Limits.LogSize", "Limits.Folders",
 		// The limits hold what came of these settings.

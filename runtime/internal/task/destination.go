@@ -20,18 +20,6 @@ type destination struct {
 	finish func() (int64, error)
 }
 
-func (a *attempt) openDestination() (destination, error) {
-	switch {
-	case a.Segment != nil:
-		return a.openSinks(nil)
-	case a.ToRun:
-		return a.openRun(0, nil)
-	case a.Output.Folder != "":
-		return a.folders.destination(), nil
-	}
-	return a.openPart("part", "", output.Rows{})
-}
-
 // openRun starts a run for a later stage. The profiler may be nil.
 func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
 	name := desc.SinkFile(sink)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/meter"
@@ -34,10 +35,15 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) describe(kind desc.Kind, partitions int) *desc.Description {
 	f.tasks++
 	id := fmt.Sprint(kind, "-", f.tasks)
+	sink := wire.ToPart
+	if kind != desc.Reduce && partitions > 0 {
+		sink = wire.ToShuffle
+	}
 	return &desc.Description{
 		ID: id, Attempt: 1, Dir: filepath.Join(f.dir, id), Log: filepath.Join(f.dir, id+".log"),
 		Phase: &desc.Phase{
 			Kind: kind, Partitions: partitions, WorkingDir: f.dir, Env: []string{"PATH=" + os.Getenv("PATH")},
+			Segment: wire.Segment{Sinks: []wire.Sink{{Kind: sink}}},
 			Code:    desc.Code{Maps: []desc.Role{{}}},
 			Shuffle: spec.Shuffle{Partitioner: spec.ByHash, Compression: spec.LZ4, SpillPercent: 0.8, FieldSeparator: "\t"},
 			Output:  desc.Style{Format: spec.Text, Separator: "="},

@@ -44,13 +44,11 @@ type openFolder struct {
 func (f *folders) init(a *attempt) {
 	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, router: output.NewRouter(a.Output)}
 	var rows output.Rows
-	routes := a.Output.Folder != "" && !a.ToRun && (a.Kind == desc.Reduce || a.Partitions == 0) && a.Segment == nil
-	for i := 0; a.Segment != nil && a.Output.Folder != "" && i < len(a.Segment.Sinks); i++ {
-		if n := a.Code.Pipeline.Node(a.Segment.Sinks[i].Node); a.Segment.Sinks[i].Kind == wire.ToPart && n.Output == "" {
-			routes, rows = true, output.RowsOf(n, a.Code.Formats)
-		}
+	routed := slices.IndexFunc(a.Segment.Sinks, a.isRouted)
+	if routed >= 0 {
+		rows = output.RowsOf(a.Code.Pipeline.Node(a.Segment.Sinks[routed].Node), a.Code.Formats)
 	}
-	if f.writer = output.NewWriter(a.files, a.Output, rows, a.meter); len(a.Output.Named) > 0 || routes {
+	if f.writer = output.NewWriter(a.files, a.Output, rows, a.meter); len(a.Output.Named) > 0 || routed >= 0 {
 		share := len(a.workspace) / desc.FolderShare &^ 4095
 		each := int(output.WriterMemory(a.Output.Compression, a.Output.PageCompression, a.Output.Level)) + 1<<20
 		f.rows, f.open = rows, make([]openFolder, 0, min(share/2/each, desc.OpenFolders))

@@ -70,11 +70,8 @@ func (a *attempt) mapTask() error {
 	return finishPartitioner()
 }
 
-// mapAndShuffle maps into the collector, and in a pipeline into the segment's other sinks.
+// mapAndShuffle maps into the collector, and into the segment's other sinks.
 func (a *attempt) mapAndShuffle(collect batches.Sink) error {
-	if a.Segment == nil {
-		return a.mapInto(collect)
-	}
 	out, err := a.openSinks(collect)
 	if err != nil {
 		return err
@@ -87,7 +84,7 @@ func (a *attempt) mapAndShuffle(collect batches.Sink) error {
 }
 
 func (a *attempt) mapOnly() error {
-	out, err := a.openDestination()
+	out, err := a.openSinks(nil)
 	if err != nil {
 		return err
 	}
@@ -104,7 +101,7 @@ func (a *attempt) mapOnly() error {
 // inputSize guesses how much the mapper will emit.
 func (a *attempt) inputSize() (size int64) {
 	const unknown = 1 << 20
-	if a.Segment != nil && a.Code.Combine.External() { // a pipeline has folded its rows
+	if a.Code.Pipeline.Node(a.Segment.Sinks[0].Node).Folds { // the plugin has merged the records
 		return unknown
 	}
 	for _, read := range a.Reads {

@@ -56,14 +56,14 @@ func (f *fixture) typedMapper() desc.Code {
 	_, p, err := child.ProbePipeline(f.Context(), child.Config{Binary: self, SocketDir: f.runner.SocketDir}, wire.Question{Formats: formats})
 	st.Must(f, err)
 	role := desc.Role{Binary: desc.Binary{Path: self}, Entry: "read", Blocks: true, ReadsFields: p.Node("read").ReadsFields}
-	return desc.Code{Maps: []desc.Role{role}, Pipeline: &p, Typed: role, Formats: formats}
+	return desc.Code{Maps: []desc.Role{role}, Pipeline: p, Typed: role, Formats: formats}
 }
 
 func (f *fixture) typedMapOf(code desc.Code, format spec.InputFormat, text string) *desc.Description {
 	d := f.mapOf(format, text, 0)
 	code.Maps = slices.Clone(code.Maps)
 	d.Code, d.Inputs[0].Options.Header, d.Inputs[0].Options.MaxRecord = code, true, 50_000
-	d.Segment = &wire.Segment{From: wire.Port{Node: "read"}, Sinks: []wire.Sink{{Port: wire.Port{Node: "write"}, Kind: wire.ToPart}}}
+	d.Segment = wire.Segment{From: wire.Port{Node: "read"}, Sinks: []wire.Sink{{Port: wire.Port{Node: "write"}, Kind: wire.ToPart}}}
 	d.Env = append(d.Env, "GORACE=atexit_sleep_ms=0")
 	return d
 }

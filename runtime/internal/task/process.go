@@ -15,10 +15,6 @@ import (
 // those in use, the pool holds no more than the attempt could run at once, as the budget assumes.
 func (a *attempt) usePool(pool *child.Pool) {
 	a.pool = pool
-	if a.Segment != nil && a.Kind != desc.Sample { // a stage that needs no process lies between those that do
-		pool.Prepare([]child.Config{a.configOf(a.Code.Typed)}, a.Code.Pipeline.Processes())
-		return
-	}
 	var groups [][]desc.Role // the roles of a group run one after another
 	switch a.Kind {
 	case desc.Map:
@@ -27,9 +23,11 @@ func (a *attempt) usePool(pool *child.Pool) {
 		_, reducer := a.Code.Reducer()
 		groups = [][]desc.Role{{reducer}}
 	case desc.Sample: // its later passes start processes of their own, so it keeps none
+		pool.Close()
+		return
 	}
-	var uses []child.Config
-	limit := 0
+	// A typed plugin is kept through a stage that needs no process, since that lies between stages that do.
+	uses, limit := []child.Config{a.configOf(a.Code.Typed)}, 0
 	for _, roles := range groups {
 		if slices.ContainsFunc(roles, desc.Role.External) {
 			limit++
@@ -38,7 +36,7 @@ func (a *attempt) usePool(pool *child.Pool) {
 			uses = append(uses, a.configOf(code))
 		}
 	}
-	pool.Prepare(uses, limit)
+	pool.Prepare(uses, max(limit, a.Code.Pipeline.Processes()))
 }
 
 // A process is a running role.
@@ -64,8 +62,8 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 		SideDir: a.sideDir, Outputs: a.Output.Named, Named: a.folders.named, Command: code.Command,
 		FilesDir: a.createdDir(), ScratchDir: a.scratch.Dir,
 	}
-	if a.Segment != nil {
-		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: *a.Segment, Formats: a.Code.Formats, Task: a.Partition, BatchRows: a.Limits.BatchRows, Tables: map[string][]byte{}}
+	if a.Code.Typed.External() {
+		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: a.Segment, Formats: a.Code.Formats, Task: a.Partition, BatchRows: a.Limits.BatchRows, Tables: map[string][]byte{}}
 		for name, path := range a.tablePaths {
 			c.Work.Tables[name] = []byte(path)
 		}

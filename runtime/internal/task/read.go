@@ -133,7 +133,7 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 	if err != nil {
 		return err
 	}
-	if a.ordered > 0 && !p.keepsOrder && (a.Partitions > 0 || a.ToRun) {
+	if a.ordered > 0 && !p.keepsOrder && a.Segment.Sinks[0].Kind != wire.ToPart {
 		a.count(desc.LostOrders, a.ordered)
 	}
 	return nil

@@ -45,14 +45,14 @@ func (a *attempt) startReducer(role wire.Role, code desc.Role, out batches.Sink)
 }
 
 func (a *attempt) reduceTask() error {
-	out, err := a.openDestination()
+	out, err := a.openSinks(nil)
 	if err != nil {
 		return err
 	}
 	role, code := a.Code.Reducer()
 	var tally merge.Tally
 	write := out.write
-	if a.ToRun && role != wire.Reduce {
+	if role != wire.Reduce && a.Segment.Sinks[0].Kind == wire.ToRun {
 		// Only a reducer emits an order for the next stage. The mapper's orders have served this shuffle, so they are dropped.
 		write = rewrite(write, func(out *batches.Builder, key, _, value []byte) error { return out.Append(key, nil, value) })
 	}

@@ -110,7 +110,7 @@ func TestAnEarlierStagesOrdersSortOneShuffle(t *testing.T) {
 	path := filepath.Join(f.dir, "earlier")
 	run := st.Write(t, path, true, st.Encode(st.Record{Key: "k", Order: "2", Value: "late"}, st.Record{Key: "k", Order: "1", Value: "early"}))
 	reduce := f.reduceOf("", 0, f.succeed(f.mapOfRun(path, run.Digest, 1)))
-	reduce.ToRun = true
+	reduce.Segment.Sinks[0].Kind = wire.ToRun
 	r := f.succeed(reduce)
 	got, err := st.Read(r.Path(r.Run()), 1)
 	st.Must(t, err)

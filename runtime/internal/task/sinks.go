@@ -16,26 +16,12 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
-// openSinks returns the destination of a pipeline's segment. Records for its shuffle, if it has one, go to collect.
+// openSinks returns the destination of the task's segment. Records for its shuffle, if it has one, go to collect.
 func (a *attempt) openSinks(collect batches.Sink) (destination, error) {
 	var opened []destination
 	var writes []batches.Sink
-	for i, sink := range a.Segment.Sinks {
-		d, n := destination{write: a.dealHotKeys(collect), finish: func() (int64, error) { return 0, nil }}, a.Code.Pipeline.Node(sink.Node)
-		var err error
-		switch sink.Kind {
-		case wire.ToRun:
-			d, err = a.openRun(i, newProfiler(n, sink.Port))
-		case wire.ToTable:
-			d, err = a.openTable(i)
-		case wire.ToPart:
-			if n.Output == "" && a.Output.Folder != "" {
-				d = a.folders.destination()
-			} else {
-				d, err = a.openPart(fmt.Sprint("part-", i), n.Output, output.RowsOf(n, a.Code.Formats))
-			}
-		case wire.ToShuffle:
-		}
+	for i := range a.Segment.Sinks {
+		d, err := a.openSink(i, collect)
 		if err != nil {
 			return destination{}, err
 		}
@@ -50,6 +36,31 @@ func (a *attempt) openSinks(collect batches.Sink) (destination, error) {
 		}
 		return records, nil
 	}}, nil
+}
+
+func (a *attempt) openSink(index int, collect batches.Sink) (destination, error) {
+	sink := a.Segment.Sinks[index]
+	n := a.Code.Pipeline.Node(sink.Node)
+	switch {
+	case sink.Kind == wire.ToShuffle: // the collector counts its own records
+		return destination{a.dealHotKeys(collect), func() (int64, error) { return 0, nil }}, nil
+	case sink.Kind == wire.ToRun:
+		return a.openRun(index, newProfiler(n, sink.Port))
+	case sink.Kind == wire.ToTable:
+		return a.openTable(index)
+	case a.isRouted(sink):
+		return a.folders.destination(), nil
+	}
+	name := "part"
+	if index > 0 {
+		name = fmt.Sprint("part-", index)
+	}
+	return a.openPart(name, n.Output, output.RowsOf(n, a.Code.Formats))
+}
+
+// isRouted reports whether output.folder chooses a folder for each of a sink's records.
+func (a *attempt) isRouted(sink wire.Sink) bool {
+	return sink.Kind == wire.ToPart && a.Output.Folder != "" && a.Code.Pipeline.Node(sink.Node).Output == ""
 }
 
 // bySink passes each record to the sink that its order names.
@@ -78,9 +89,6 @@ func bySink(sinks []batches.Sink) batches.Sink {
 
 // withOtherSinks returns where to map to, if only what the task shuffles is wanted.
 func (a *attempt) withOtherSinks(shuffled, others batches.Sink) batches.Sink {
-	if a.Segment == nil {
-		return shuffled
-	}
 	sinks := []batches.Sink{shuffled}
 	for range a.Segment.Sinks[1:] {
 		sinks = append(sinks, others)

@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/mrt/mrt/internal/planner"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// facts are what the planner asks of the listing and the results.
+type facts struct {
+	plan    *Plan
+	results Results
+	stages  map[int]*Stage // by the planner's numbers
+	// recalling says that the planner is making its choices again, and must get the answers that it got then.
+	recalling bool
+}
+
+// A size is what the planner was told of an output.
+type size struct{ records, bytes int64 }
+
+// InputBytes implements planner.Facts.
+func (f *facts) InputBytes(read *wire.Node) (bytes int64) {
+	listing := f.plan.Listed[specIndex(f.plan.Spec, read)]
+	for _, m := range listing.Maps {
+		if read.Reads(listing.Inputs[m.Input].Tag) {
+			bytes += m.expanded()
+		}
+	}
+	return bytes
+}
+
+// Size implements planner.Facts.
+func (f *facts) Size(ref planner.Ref) (records, bytes int64) {
+	o := f.output(ref)
+	if !f.recalling {
+		records, bytes = f.results.size(o)
+		o.told[o.Sink] = size{records, bytes}
+	}
+	return o.told[o.Sink].records, o.told[o.Sink].bytes
+}
+
+func (f *facts) output(ref planner.Ref) Output {
+	if ref.Reduced {
+		return Output{f.stages[ref.Stage].phases[desc.Reduce], ref.Sink}
+	}
+	return Output{f.stages[ref.Stage].phases[desc.Map], ref.Sink}
+}
+
+func (f *facts) outputs(refs []planner.Ref) (outputs []Output) {
+	for _, ref := range refs {
+		outputs = append(outputs, f.output(ref))
+	}
+	return outputs
+}
+
+// Grow adds the next stage, and all after it that can be chosen before it has run. It returns their phases, or
+// none after the last. It guesses at the results that are missing.
+func (p *Plan) Grow(results Results) ([]*Phase, error) {
+	p.facts.results = results
+	first := len(p.Phases)
+	for ahead := false; !ahead || p.Planner.Ahead(); ahead = true {
+		piece, err := p.Planner.Next()
+		if err != nil {
+			return nil, err
+		}
+		if piece == nil {
+			break
+		}
+		p.addStage(p.stageOf(piece, ahead))
+	}
+	return p.Phases[first:], nil
+}
+
+// stageOf binds a piece of the graph to its settings, its files and the outputs that it reads, and sizes it.
+func (p *Plan) stageOf(piece *planner.Stage, ahead bool) *Stage {
+	source := p.Graph.Node(piece.Map.From.Node)
+	listing := p.Listed[specIndex(p.Spec, source)]
+	s := &Stage{
+		Stage: Settings(p.Spec, p.Graph, piece.Name, piece.Map), Piece: piece, Source: source, Sides: map[string]Output{},
+		Numbered: slices.ContainsFunc(piece.Map.Running(), func(name string) bool { return p.Graph.Node(name).Numbered }),
+		listing:  listing, number: p.pieces, ahead: ahead, trial: listing.trial,
+	}
+	for node, ref := range piece.Tables {
+		s.Sides[node] = p.facts.output(ref)
+	}
+	for _, side := range s.SideStages {
+		s.Sides[side.Name] = p.facts.output(piece.Stored[endOf(side.Stage)])
+	}
+	s.Files, s.Sources = make([][]desc.InputFile, len(s.Inputs)), make([][]Output, len(s.Inputs))
+	if s.ReadsRecords() {
+		p.bindInputs(s)
+	} else {
+		s.Sources[0], s.Samples = p.facts.outputs(piece.Inputs), []desc.Read{{}}
+	}
+	s.unsized = ahead && len(slices.Concat(s.Sources...)) > 0
+	p.size(s, p.facts.results)
+	return s
+}
+
+// bindInputs gives a stage those inputs of the spec that it reads.
+func (p *Plan) bindInputs(s *Stage) {
+	s.reading = s.listing.reading
+	for i, in := range s.Inputs {
+		if in.Stage != "" {
+			s.Sources[i] = []Output{p.facts.output(s.Piece.Stored[endOf(in.Stage)])}
+		} else if s.Source.Reads(in.Tag) {
+			s.Files[i] = s.listing.Files[i]
+		}
+	}
+	s.Samples = slices.DeleteFunc(slices.Clone(s.listing.Samples), func(r desc.Read) bool { return !s.Source.Reads(s.Inputs[r.Input].Tag) })
+}
+
+// Wanted returns what the stages that are not planned yet may read.
+func (p *Plan) Wanted() map[Output]bool {
+	wanted := map[Output]bool{}
+	for ref := range p.Planner.Wanted() {
+		wanted[p.facts.output(ref)] = true
+	}
+	return wanted
+}
+
+// RetireAfter takes back the stages whose choice may have followed from the results of one, which are to be made again.
+// Their phases keep their places. It returns the first of those, or 0 if there is none.
+func (p *Plan) RetireAfter(redone *Stage) (first int) {
+	at := slices.IndexFunc(p.Stages, func(s *Stage) bool { return s.number > redone.number && !s.ahead })
+	if at < 0 {
+		return 0
+	}
+	return p.retire(p.Stages[at].number)
+}
+
+// retire takes back the stages from one of the planner's numbers on, and returns the first of their phases.
+func (p *Plan) retire(number int) (first int) {
+	p.Stages = slices.DeleteFunc(p.Stages, func(s *Stage) bool { return s.number >= number })
+	first = p.Stages[len(p.Stages)-1].LastPhase().Index + 1
+	for _, ph := range p.Phases[first:] {
+		ph.Retired = true
+	}
+	p.Planner, p.pieces = planner.New(p.Graph, &p.facts, p.Spec.Pipeline.LookupSize), number
+	p.facts.recalling = true
+	for range number {
+		_, _ = p.Planner.Next() // it chose these before, from the same facts
+	}
+	p.facts.recalling = false
+	return first
+}

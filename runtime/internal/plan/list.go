@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// list finds the files and the splits of one of the spec's stages, and guesses at its size, which the budget needs before anything runs.
+func (p *Plan) list(ctx context.Context, s *spec.Stage) (*Stage, error) {
+	stage := &Stage{Stage: s, trial: p.firstRecords > 0, Files: make([][]desc.InputFile, len(s.Inputs)), reading: make([]desc.ReadOptions, len(s.Inputs))}
+	var sources []*Stage
+	for i, in := range s.Inputs {
+		if in.Stage != "" {
+			sources = append(sources, p.Listed[slices.IndexFunc(p.Listed, func(s *Stage) bool { return s.Name == in.Stage })])
+		} else if err := p.listFiles(ctx, stage, i); err != nil {
+			return nil, err
+		}
+	}
+	p.addSources(stage, sources)
+	stage.sortMaps()
+	stage.chooseReduces(stage.expanded)
+	// The windows are chosen here, so that they are aligned with the splits.
+	hasRanges := slices.ContainsFunc(p.Graph.Nodes, func(n wire.Node) bool { return n.Spread == wire.ByRange && specIndex(p.Spec, &n) == len(p.Listed) })
+	if hasRanges && (stage.Reduces > 1 && !stage.trial || sources != nil && s.ReduceTasks == spec.Auto) {
+		stage.Samples = stage.SampleReads()
+	}
+	return stage, nil
+}
+
+func (p *Plan) listFiles(ctx context.Context, s *Stage, i int) error {
+	listing, err := input.List(ctx, s.Inputs[i], p.stdin, p.Spec.Runtime.WorkDir)
+	if err != nil {
+		return err
+	}
+	s.Files[i], p.warnings = listing.Files, append(p.warnings, listing.Warnings...)
+	if s.reading[i], err = readOptions(p.Spec, s.Inputs[i]); err != nil {
+		return err
+	}
+	if p.firstRecords > 0 {
+		s.readFirstRecords(i, p.firstRecords)
+		return nil
+	}
+	tasks, err := p.split(ctx, s, i)
+	for _, splits := range tasks {
+		m := Map{Read: desc.Read{Input: i, Splits: splits}, Rank: len(s.Maps)}
+		for _, split := range splits {
+			m.Bytes += split.Length
+		}
+		s.Maps, s.Bytes, s.expanded = append(s.Maps, m), s.Bytes+m.Bytes, s.expanded+m.expanded()
+	}
+	return err
+}
+
+// expanded guesses at the bytes of the records in a task's splits.
+func (m Map) expanded() (bytes int64) {
+	for _, split := range m.Splits {
+		bytes += split.Expanded()
+	}
+	return bytes
+}
+
+func (s *Stage) mapTasks() int64 { return int64(len(s.Maps)) + s.unbuilt }
+
+// addSources guesses at a map task for each last task of the stages that s reads, and that each passes on as much as
+// it reads, so that their sizes add up. Rounds of self-joins would double that guess without end. They show as more
+// paths than the stages have inputs, and then only the largest source counts.
+func (p *Plan) addSources(s *Stage, sources []*Stage) {
+	const mostPaths = 1 << 30
+	var sum, largest int64
+	for _, source := range sources {
+		tasks := cmp.Or(int64(source.Reduces), source.mapTasks())
+		s.unbuilt, p.counted = s.unbuilt+tasks, p.counted+tasks
+		s.paths = min(s.paths+source.paths, mostPaths)
+		sum, largest = sum+source.expanded, max(largest, source.expanded)
+	}
+	s.paths = max(s.paths, 1)
+	inputs := len(s.Inputs)
+	for _, earlier := range p.Listed {
+		inputs += len(earlier.Inputs)
+	}
+	if s.paths > inputs {
+		sum = largest
+	}
+	s.expanded += sum
+}
