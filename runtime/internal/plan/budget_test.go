@@ -25,7 +25,7 @@ func randomPlan(random *rand.Rand) *Plan {
 	stages := []*Stage{{Stage: &stage, Reduces: 4, Files: [][]desc.InputFile{{{Path: []string{"a", "a.gz"}[random.IntN(2)]}}}}}
 	return &Plan{
 		Spec:  &spec.Spec{Runtime: spec.Runtime{Workers: int(maybe(1, 16)), TaskMemory: maybe(mib, 99*mib), MaxRecord: maybe(1, 20*mib), Memory: spec.Auto}},
-		Graph: new(wire.Pipeline), Listed: stages,
+		Graph: new(wire.Pipeline), Listed: stages, Stages: stages,
 	}
 }
 
