@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -36,9 +37,8 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
-	// The budget leaves little room for garbage, and the host's heap is small and quick to scan.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		paceCollector()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	ran, err := rootCommand().ExecuteContextC(ctx)
@@ -60,6 +60,14 @@ func main() {
 	}
 	stop()
 	os.Exit(int(status))
+}
+
+// paceCollector makes collections frequent, since the budget leaves little room for garbage, and the host's heap is small
+// and quick to scan. Only the first waits, for a heap of 12 MB, which spares a small job all of them.
+func paceCollector() {
+	const untilFirst, afterFirst = 300, 50
+	debug.SetGCPercent(untilFirst)
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, afterFirst)
 }
 
 // wantsJSON looks at the arguments themselves, since a bad flag stops the parsing of those after it.

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	outputName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.=-]{0,99}$`)
+	outputName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.=-]*$`)
 	placeholder    = regexp.MustCompile(`\{[^{}]+\}`)
 	keyPlaceholder = regexp.MustCompile(`^(key|[1-9])$`)
 )
@@ -29,7 +29,7 @@ func outputNames(field *[]string) reader {
 		for _, item := range n.items {
 			name := item.word()
 			switch {
-			case !outputName.MatchString(name):
+			case !outputName.MatchString(name) || len(name) > longestName:
 				return "", item.mismatch("a name of 1 to 100 letters (A to Z), digits and _ . = -, which starts with a letter or digit")
 			case strings.HasPrefix(name, "part-"):
 				return "", item.errorf(`%q starts with "part-", as the part files do; use another name`, name)

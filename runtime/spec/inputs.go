@@ -34,7 +34,7 @@ func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node
 		if forTag != nil && forTag.fields == nil {
 			forTag = nil // a key that is spelt like the tag
 		}
-		if several && labelSyntax.MatchString(tags[i]) {
+		if several && isLabel(tags[i]) {
 			fullName = joinKey(name, tags[i])
 		}
 		if several && entry.given("stage") != nil {

@@ -178,12 +178,17 @@ func duration(field *time.Duration) reader {
 	}
 }
 
-var labelSyntax = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
+// longestName is no part of the patterns, which would then take a millisecond of every start to compile.
+const longestName = 100
+
+var labelSyntax = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+func isLabel(text string) bool { return labelSyntax.MatchString(text) && len(text) <= longestName }
 
 // label reads a stage's name or an input's tag, which --set must be able to spell.
 func label(field *string) reader {
 	return func(n *node) (string, error) {
-		if !labelSyntax.MatchString(n.word()) {
+		if !isLabel(n.word()) {
 			return "", n.mismatch("a name of 1 to 100 letters (A to Z), digits, _ and -")
 		}
 		return anyText(field)(n)
