@@ -42,7 +42,7 @@ type connection struct {
 	ctx     context.Context // of its start
 	binary  string
 	probing bool
-	library *plugin.Client
+	client  plugin.ClientProtocol // nil until go-plugin has connected
 
 	group       *proc.Group // nil if attached
 	pipe        *proc.Pipe  // likewise; otherwise the same as output
@@ -61,7 +61,7 @@ func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 		config: c, ctx: ctx, binary: c.Binary, probing: probing, tail: &proc.Tail{Log: c.Log},
 		greeted: make(chan struct{}, 1), handshake: make(chan string, 1), outputEnded: make(chan struct{}),
 	}
-	conn.library = plugin.NewClient(&plugin.ClientConfig{
+	library := plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: wire.Handshake, Plugins: wire.Plugins(nil), AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		SkipHostEnv: true, UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: c.SocketDir},
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Off}),
@@ -71,8 +71,9 @@ func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 			return conn, nil
 		},
 	})
-	protocol, err := conn.library.Client()
+	protocol, err := library.Client()
 	if err == nil {
+		conn.client = protocol
 		conn.Client, err = wire.Dispense(protocol)
 	}
 	if err != nil {
@@ -254,17 +255,19 @@ func (c *connection) kill() {
 	<-c.outputEnded
 }
 
+// close asks the plugin to end, and kills it if it is slow to. It does without go-plugin's Kill, which waits for a sync of
+// the host's standard error: milliseconds, if that is a file. The library's goroutines end with the process.
 func (c *connection) close() {
-	if c.output == nil {
-		c.library.Kill()
-		return
+	if c.output != nil {
+		timer := time.AfterFunc(grace, c.kill) // the request has no deadline
+		if c.client != nil && c.client.Close() == nil {
+			_ = c.Wait(context.Background())
+		}
+		timer.Stop()
+		c.kill()
+		_ = c.output.Close()
 	}
-	// go-plugin's request to shut down has no deadline.
-	timer := time.AfterFunc(grace, c.kill)
-	c.library.Kill()
-	timer.Stop()
-	c.kill()
-	_ = c.output.Close()
+	_ = os.RemoveAll(c.socketDir) // or else it goes with the job's temporary directory
 }
 
 func (c *connection) Stdout() io.ReadCloser           { return io.NopCloser(strings.NewReader(c.line)) }

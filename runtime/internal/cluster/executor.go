@@ -68,7 +68,12 @@ func (l *local) Run(ctx context.Context, w Worker, d *desc.Description, m *meter
 	return r.Run(ctx, d, m)
 }
 
-func (l *local) Close() {
+// A Rester is an [Executor] that can end its idle processes early. It starts new ones if more attempts come.
+type Rester interface{ Rest() }
+
+func (l *local) Close() { l.Rest() }
+
+func (l *local) Rest() {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	for i := range l.runners {

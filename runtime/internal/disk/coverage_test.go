@@ -35,6 +35,7 @@ var allowed = map[string]string{
 	"control/socket.go":            "makes its socket private",
 	"store/job.go":                 "makes the socket directory",
 	"store/private.go":             "makes a directory among the system's temporary files",
+	"child/connect.go":             "removes a plugin's socket directory",
 	"child/shared.go":              "makes shared memory, in the socket directory",
 	"output/mount.go":              "asks /proc which mount a directory is on",
 	"output/acl_linux.go":          "its callers wrap it in FS.Do",

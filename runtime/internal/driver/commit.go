@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -47,9 +49,14 @@ func (d *Driver) commit() {
 	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest()}
 	err = cmp.Or(err, p.list(d.graph))
 	go func() {
+		var resting sync.WaitGroup
+		if executor, can := d.executor.(cluster.Rester); can {
+			resting.Go(executor.Rest) // while the commit waits for the disk
+		}
 		if err == nil {
 			err = p.publish(d.ctx, d.target, cmp.Or[io.Writer](d.options.Stdout, os.Stdout))
 		}
+		resting.Wait()
 		d.call(func() { d.committed(p.manifest, err) })
 	}()
 }

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 	"syscall"
@@ -29,7 +30,9 @@ func (g *Group) candidates() (pids []int) {
 	latest, _ := strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
 	if first := g.cmd.Process.Pid; first <= latest && latest-first < fewIDs && time.Since(g.started) < tooSoonToWrap {
 		for pid := first + 1; pid <= latest; pid++ {
-			pids = append(pids, pid)
+			if !errors.Is(syscall.Tgkill(pid, pid, 0), syscall.ESRCH) { // most of the ids are threads', or no longer in use
+				pids = append(pids, pid)
+			}
 		}
 		return pids
 	}

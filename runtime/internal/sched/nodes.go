@@ -20,7 +20,7 @@ type node struct {
 
 // A pool is the workers, by their nodes.
 type pool struct {
-	idle   []int // the longest idle first
+	idle   []int // in the order in which they are to be used
 	nodes  []*node
 	nodeOf map[int]*node
 }
@@ -65,6 +65,16 @@ func (p *pool) take(at int) (worker int) {
 	copy(p.idle[1:], p.idle[:at])
 	p.idle = p.idle[1:]
 	return worker
+}
+
+// giveBack makes a worker idle. Among several nodes it waits its turn, which spreads the work. On a
+// single node it goes first, since it has the processes of its last task, and another may have to start them.
+func (p *pool) giveBack(worker int) {
+	if len(p.nodes) == 1 {
+		p.idle = slices.Insert(p.idle, 0, worker)
+	} else {
+		p.idle = append(p.idle, worker)
+	}
 }
 
 // strike counts a failure against an attempt's node, unless a record has the blame. At most half

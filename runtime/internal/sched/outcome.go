@@ -72,7 +72,7 @@ func (s *Scheduler) release(a *Attempt, f *desc.Failure) {
 		s.overtaken--
 	}
 	if f == nil || f.Cause != desc.WorkerLost {
-		s.idle = append(s.idle, a.Worker)
+		s.giveBack(a.Worker)
 	} else {
 		s.nodeOf[a.Worker].workers--
 	}
