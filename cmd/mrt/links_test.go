@@ -32,7 +32,7 @@ func TestLinksResolve(t *testing.T) {
 		t.Fatalf("found no docs: %v", err)
 	}
 	inlineCode := regexp.MustCompile("`[^`\n]*`")
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range append(pages, "../../README.md", "../../CHANGELOG.md") {
 		for _, link := range captures(`\]\(([^) ]+)`, inlineCode.ReplaceAllString(prose(t, page), "")) {
 			target, err := url.Parse(link)
 			if err != nil {

@@ -66,6 +66,8 @@ func TestBadSpecs(t *testing.T) {
 		{"runtime.memory = 1.5", "a whole number of bytes"},
 		{"runtime.timeout = 30", "got 30; use a duration with a unit"},
 		{"runtime.timeout = '-1s'", "use a duration"},
+		{"output.named = ['" + strings.Repeat("a", longestName+1) + "']", "1 to 100"},
+		{"[[stage]]\nname = '" + strings.Repeat("a", longestName+1) + "'", "a name of 1 to 100 letters"},
 		{"env.N = 1", "env.N: got 1; use a string"},
 		{"env.'A=B' = ''", `env."A=B": not a variable's name`},
 		{`env.A = "\u0000"`, "without NUL"},
