@@ -91,8 +91,7 @@ func (h *Handle) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 	if err := s.makeAbsolute(); err != nil {
 		return SwapRecord{}, err
 	}
-	record, err := h.client().Swap(ctx, control.Swap(s))
-	return SwapRecord(record), err
+	return h.client().Swap(ctx, control.Swap(s))
 }
 
 // List returns the spec's jobs, or with all those of every spec in its work directory, the newest first.

@@ -26,8 +26,7 @@ func (j *Job) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 	if err := s.makeAbsolute(); err != nil {
 		return SwapRecord{}, err
 	}
-	record, err := j.driver.Swap(ctx, control.Swap(s))
-	return SwapRecord(record), err
+	return j.driver.Swap(ctx, control.Swap(s))
 }
 
 func (s *Swap) makeAbsolute() (err error) {
