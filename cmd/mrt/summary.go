@@ -137,6 +137,10 @@ func ownCounters(m *job.Manifest) []string {
 
 func taskSummary(m *job.Manifest) string {
 	kinds, failed, reused := map[string]int{}, 0, 0
+	for _, p := range m.Phases {
+		kinds[p.Kind] += p.Unlisted
+		reused += p.UnlistedReused
+	}
 	for _, t := range m.Tasks {
 		kinds[t.Kind]++
 		if t.Reused {

@@ -59,6 +59,10 @@ func (h *Handle) checkTask(ctx context.Context, id string) error {
 	if id == "" || strings.HasSuffix(id, "sample") {
 		return nil
 	}
+	// The manifest does not list every task of a long loop.
+	if _, err := os.Stat(h.job.Path("logs", id+".1.log")); err == nil {
+		return nil
+	}
 	m, err := h.Status(ctx)
 	if err == nil && !slices.ContainsFunc(m.Tasks, func(t Task) bool { return t.ID == id }) {
 		err = fmt.Errorf("job %s has no task %q: mrt status --json lists its tasks", m.ID, id)

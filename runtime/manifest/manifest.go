@@ -77,6 +77,9 @@ type Phase struct {
 	// ReadsFiles says that it maps the job's input, and not only what other stages made.
 	ReadsFiles bool `json:"reads_files,omitempty"`
 	Inputs     int  `json:"inputs,omitempty"` // of a stage's maps, if it has several
+	// Unlisted counts the tasks of a long loop that have no entry in Manifest.Tasks. Each succeeded at its first attempt, or was reused.
+	Unlisted       int `json:"unlisted,omitempty"`
+	UnlistedReused int `json:"unlisted_reused,omitempty"`
 	// Counters are the phase's share of the job's. Job.Progress leaves them out.
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// HeaviestKeys are those of a reduce phase with the most bytes.

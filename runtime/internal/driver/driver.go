@@ -72,7 +72,8 @@ type Driver struct {
 	workers map[int]cluster.Worker
 
 	searches    singleflight.Group // for lost results, by phase
-	executorErr error              // why no more attempts can run
+	rewinds     int
+	executorErr error // why no more attempts can run
 }
 
 // stopTimeout is how long attempts have to stop. Only one that is stuck in the kernel needs it.
@@ -167,6 +168,8 @@ func (d *Driver) handle(e sched.Event) {
 			_ = d.options.FS.RemoveAll(decision.Result.Dir) // on failure, it is deleted with the job's other results
 		case sched.Plan:
 			d.grow()
+		case sched.Rewind:
+			d.rewind()
 		case sched.Commit:
 			d.commit()
 		default:
@@ -246,8 +249,9 @@ func (d *Driver) attemptEnded(e sched.AttemptEnded) {
 	if err := d.checkPartCount(e); err != nil {
 		d.fail(manifest.TooLittleMemory.Wrap(err))
 	}
+	phase := d.sched.Phases[e.Attempt.Task.Phase] // its index may change
 	d.handle(e)
-	if d.sched.Phases[e.Attempt.Task.Phase].Complete() {
+	if phase.Complete() {
 		if err := d.checkBadFiles(); err != nil {
 			d.fail(err)
 		}

@@ -35,6 +35,7 @@ type openPhase struct {
 	settings     []string
 	keys, places []desc.Key
 	binaries     map[string]string // the last value of graph.binaries, which equal ones share
+	runBytes     int64             // that it read, noted before their makers were forgotten
 }
 
 func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, index *cachekey.Index, earlier func(*plan.Phase) bool) *graph {

@@ -33,12 +33,13 @@ type ledger struct {
 	log      hclog.Logger
 
 	running      map[*sched.Attempt]*attempt
-	begun        map[sched.TaskID]int // attempts, but for those that reused nothing
-	lastEnded    *attempt             // for the GiveUp that may follow its Report
-	history      map[sched.TaskID][]manifest.Attempt
-	announced    map[int]int // by phase: the reused tasks that the user has been told of
-	reuseNotices []string    // the notices about stored results that were shown
+	begun        map[plan.Task]int // attempts, but for those that reused nothing
+	lastEnded    *attempt          // for the GiveUp that may follow its Report
+	history      map[plan.Task][]manifest.Attempt
+	announced    map[*plan.Phase]int // by phase: the reused tasks that the user has been told of
+	reuseNotices []string            // the notices about stored results that were shown
 	loops        map[string]loopState
+	forgotten    forgottenRounds
 	badFiles     map[string]bool // by name
 	warned       map[string]bool // the kinds of warnings from tasks
 	warnings     []string
@@ -54,7 +55,7 @@ type ledger struct {
 func newLedger(s *spec.Spec, o Options) *ledger {
 	return &ledger{
 		spec: s, options: o, started: time.Now(), log: hclog.NewNullLogger(),
-		running: map[*sched.Attempt]*attempt{}, begun: map[sched.TaskID]int{}, history: map[sched.TaskID][]manifest.Attempt{}, announced: map[int]int{}, loops: map[string]loopState{},
+		running: map[*sched.Attempt]*attempt{}, begun: map[plan.Task]int{}, history: map[plan.Task][]manifest.Attempt{}, announced: map[*plan.Phase]int{}, loops: map[string]loopState{},
 		badFiles: map[string]bool{}, warned: map[string]bool{},
 	}
 }
@@ -138,7 +139,7 @@ func (l *ledger) note(decision sched.Decision) {
 	case sched.ReuseEnded:
 		l.announceReuse(l.graph.plan.Phases[d.Phase])
 	case sched.SwapEffect:
-		l.swaps[len(l.swaps)-1].Effect = describeSwap(d, l.graph)
+		l.swaps[len(l.swaps)-1].Effect = describeSwap(d, l.graph, l.forgotten.outdated)
 	}
 }
 
@@ -148,8 +149,9 @@ func (l *ledger) begin(scheduled *sched.Attempt, a *attempt) int {
 		l.log.Info("it lags, so a twin starts", "task", a.ID, "node", a.worker.Node)
 	}
 	l.running[scheduled] = a
-	l.begun[scheduled.Task]++
-	return l.begun[scheduled.Task]
+	t := l.graph.task(scheduled.Task)
+	l.begun[t]++
+	return l.begun[t]
 }
 
 func (l *ledger) record(d sched.Report) {
@@ -164,11 +166,12 @@ func (l *ledger) record(d sched.Report) {
 		peak -= kept // already counted in its phase
 	}
 	l.measureScratch(max(peak, 0))
+	t := l.graph.task(d.Task)
 	if d.Outcome != sched.OutcomeNotReused {
-		l.noteRound(l.graph.task(d.Task).Stage, d.Reuses)
+		l.noteRound(t.Stage, d.Reuses)
 		// A twin may end before the attempt that it was started beside. Manifests that were handed out share the old list.
-		l.history[d.Task] = byStart(append(slices.Clip(l.history[d.Task]), l.attemptEntry(a, string(d.Outcome), d.Failure)))
-	} else if l.begun[d.Task]--; d.Failure != nil {
+		l.history[t] = byStart(append(slices.Clip(l.history[t]), l.attemptEntry(a, string(d.Outcome), d.Failure)))
+	} else if l.begun[t]--; d.Failure != nil {
 		l.log.Info("a stored result is of no use", "task", a.ID, "why", d.Failure.Message)
 	}
 	// A refused result is worth a notice only if the task has no other to try.
@@ -257,10 +260,10 @@ func (l *ledger) announceReuse(ph *plan.Phase) {
 			otherCode++
 		}
 	}
-	if ph.Kind == desc.Sample || ph.Stage.Round() > 0 || reused <= l.announced[ph.Index] {
+	if ph.Kind == desc.Sample || ph.Stage.Round() > 0 || reused <= l.announced[ph] {
 		return
 	}
-	l.announced[ph.Index] = reused
+	l.announced[ph] = reused
 	l.notice("reused %d of %d %s tasks from earlier runs", reused, ph.Tasks, ph.Label())
 	if otherCode > 0 {
 		l.notice("%d of those were made with other code, params or side files", otherCode)

@@ -46,13 +46,21 @@ func (l *ledger) manifest() *manifest.Manifest {
 	for _, name := range wire.EngineCounters {
 		m.Counters[name] = 0
 	}
-	var steps [meter.Steps]time.Duration
+	steps := l.forgotten.steps
 	for ph := range p.Current {
 		if ph.Kind != desc.Sample {
-			l.addPhase(m, ph, &steps)
+			m.Phases = append(m.Phases, l.phaseEntry(ph, &steps))
+			for i := range l.sched.Phases[ph.Index].Tasks {
+				m.Tasks = append(m.Tasks, l.taskEntry(&l.sched.Phases[ph.Index].Tasks[i]))
+			}
 		}
 	}
-	m.Phases = mergeRounds(m.Phases)
+	m.Phases = mergeRounds(append(m.Phases, l.forgotten.phases...))
+	for _, entry := range m.Phases {
+		for name, count := range entry.Counters {
+			m.Counters[name] += count
+		}
+	}
 	if p.Planner.Done() {
 		m.Warnings = append(m.Warnings, unreadParams(p, l.sched)...)
 	}
@@ -71,18 +79,15 @@ func (l *ledger) manifest() *manifest.Manifest {
 	return m
 }
 
-func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.Steps]time.Duration) {
+// phaseEntry describes a phase with its counters, and adds the time that this run spent on it to steps.
+func (l *ledger) phaseEntry(ph *plan.Phase, steps *[meter.Steps]time.Duration) manifest.Phase {
 	state, entry := l.sched.Phases[ph.Index], l.progressOf(ph)
 	entry.Counters, entry.HeaviestKeys = map[string]int64{}, heaviestKeys(ph, state.Tasks)
-	m.Phases = append(m.Phases, entry)
-	for i := range state.Tasks {
-		t := &state.Tasks[i]
-		m.Tasks = append(m.Tasks, l.taskEntry(t))
+	for _, t := range state.Tasks {
 		if t.Result == nil {
 			continue
 		}
 		for name, count := range t.Result.Counters {
-			m.Counters[name] += count
 			entry.Counters[name] += count
 		}
 		for step, spent := range t.Result.Times {
@@ -91,13 +96,14 @@ func (l *ledger) addPhase(m *manifest.Manifest, ph *plan.Phase, steps *[meter.St
 			}
 		}
 	}
+	return entry
 }
 
 func (l *ledger) taskEntry(state *sched.Task) manifest.Task {
 	t := l.graph.task(state.ID)
 	entry := manifest.Task{
 		ID: t.ID(), Stage: t.Stage.Name, Round: t.Stage.Round(), Kind: string(t.Kind), State: manifest.Pending,
-		Attempts: l.attempts(state.ID), History: slices.Clip(l.history[state.ID]),
+		Attempts: l.attempts(state.ID), History: slices.Clip(l.history[t]),
 	}
 	if t.Kind == desc.Map {
 		entry.Bytes = t.Stage.Maps[t.Number].Bytes
@@ -130,7 +136,7 @@ func (l *ledger) taskEntry(state *sched.Task) manifest.Task {
 
 // attempts counts a task's attempts that count against runtime.attempts: those that succeeded or failed.
 func (l *ledger) attempts(id sched.TaskID) (count int) {
-	for _, a := range l.history[id] {
+	for _, a := range l.history[l.graph.task(id)] {
 		if outcome := sched.Outcome(a.Outcome); outcome == sched.OutcomeSucceeded || outcome == sched.OutcomeFailed {
 			count++
 		}
@@ -143,6 +149,10 @@ func (l *ledger) progress() (phases []manifest.Phase) {
 		if ph.Kind != desc.Sample {
 			phases = append(phases, l.progressOf(ph))
 		}
+	}
+	for _, entry := range l.forgotten.phases {
+		entry.Counters = nil
+		phases = append(phases, entry)
 	}
 	return mergeRounds(phases)
 }
@@ -158,8 +168,9 @@ func mergeRounds(phases []manifest.Phase) (merged []manifest.Phase) {
 			continue
 		}
 		m := &merged[at]
-		m.Round, m.Tasks, m.Finished, m.Running = p.Round, m.Tasks+p.Tasks, m.Finished+p.Finished, m.Running+p.Running
+		m.Round, m.Tasks, m.Finished, m.Running = max(m.Round, p.Round), m.Tasks+p.Tasks, m.Finished+p.Finished, m.Running+p.Running
 		m.Bytes, m.BytesDone = m.Bytes+p.Bytes, m.BytesDone+p.BytesDone
+		m.Unlisted, m.UnlistedReused = m.Unlisted+p.Unlisted, m.UnlistedReused+p.UnlistedReused
 		for name, count := range p.Counters {
 			m.Counters[name] += count
 		}
@@ -192,11 +203,17 @@ func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
 
 // runBytes returns the size of the runs that a phase reads, as far as they are made.
 func (l *ledger) runBytes(ph *plan.Phase) (bytes int64) {
+	if noted := l.graph.phases[ph.Index].runBytes; noted > 0 {
+		return noted
+	}
 	outputs := slices.Concat(ph.Stage.Sources...)
 	if ph.Kind == desc.Reduce {
 		outputs = ph.Stage.Shuffled()
 	}
 	for _, o := range outputs {
+		if o.Stage.Forgotten { // and it was empty
+			continue
+		}
 		state := l.sched.Phases[o.Index]
 		if len(o.Segment().Sinks) == 1 {
 			bytes += state.RunBytes

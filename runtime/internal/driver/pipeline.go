@@ -29,6 +29,11 @@ func (d *Driver) describe() (_ *wire.Pipeline, err error) {
 
 // grow plans the next stages.
 func (d *Driver) grow() {
+	if d.rewinds > mostRewinds {
+		d.fail(fmt.Errorf("a loop has had to start again %d times, since its results were damaged: check the disk under runtime.work_dir, or the store under runtime.scratch", d.rewinds))
+		return
+	}
+	d.forgetRounds()
 	p := d.graph.plan
 	phases, err := p.Grow(d.graph.resultOf)
 	if err != nil {

@@ -83,8 +83,10 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 	l.swaps = append(l.swaps, manifest.SwapRecord{Seconds: seconds(time.Since(l.started)), Binaries: loaded.Binaries(), Redo: redo})
 	l.swapProblem = ""
 	swapped := sched.Swapped{Outdated: l.outdated(old), Redo: redo}
+	l.forgotten.outdated = l.forgotten.standFor(swapped.Outdated, g)
 	if redo && len(swapped.Outdated) > 0 {
 		swapped.Retire = g.plan.RetireAfter(g.task(swapped.Outdated[0]).Stage)
+		l.forgotten = forgottenRounds{outdated: l.forgotten.outdated}
 	}
 	d.handle(swapped)
 	record := l.swaps[len(l.swaps)-1]
@@ -117,9 +119,15 @@ func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
 	return ids
 }
 
-func describeSwap(e sched.SwapEffect, g *graph) (text string) {
+// describeSwap also counts so many finished tasks that the scheduler has forgotten.
+func describeSwap(e sched.SwapEffect, g *graph, forgotten int) (text string) {
 	// Sample tasks are not shown to the user.
 	finished := len(slices.DeleteFunc(e.Finished, func(id sched.TaskID) bool { return g.task(id).Kind == desc.Sample }))
+	if e.Redone > 0 {
+		e.Redone += forgotten
+	} else {
+		finished += forgotten
+	}
 	switch {
 	case e.Upcoming+e.Redone > 0:
 		text = fmt.Sprintf("swapped: the new code will run %s", tasks(e.Upcoming+e.Redone))

@@ -120,29 +120,3 @@ func (p *Plan) Wanted() map[Output]bool {
 	}
 	return wanted
 }
-
-// RetireAfter takes back the stages whose choice may have followed from the results of one, which are to be made again.
-// Their phases keep their places. It returns the first of those, or 0 if there is none.
-func (p *Plan) RetireAfter(redone *Stage) (first int) {
-	at := slices.IndexFunc(p.Stages, func(s *Stage) bool { return s.number > redone.number && !s.ahead })
-	if at < 0 {
-		return 0
-	}
-	return p.retire(p.Stages[at].number)
-}
-
-// retire takes back the stages from one of the planner's numbers on, and returns the first of their phases.
-func (p *Plan) retire(number int) (first int) {
-	p.Stages = slices.DeleteFunc(p.Stages, func(s *Stage) bool { return s.number >= number })
-	first = p.Stages[len(p.Stages)-1].LastPhase().Index + 1
-	for _, ph := range p.Phases[first:] {
-		ph.Retired = true
-	}
-	p.Planner, p.pieces = planner.New(p.Graph, &p.facts, p.Spec.Pipeline.LookupSize), number
-	p.facts.recalling = true
-	for range number {
-		_, _ = p.Planner.Next() // it chose these before, from the same facts
-	}
-	p.facts.recalling = false
-	return first
-}

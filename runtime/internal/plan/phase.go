@@ -84,6 +84,11 @@ func (s *Stage) Sample() (t Task, ok bool) {
 	return Task{Phase: ph}, ph != nil && ph.Tasks > 0
 }
 
+// Phases returns the stage's phases in their order.
+func (s *Stage) Phases() []*Phase {
+	return slices.SortedFunc(maps.Values(s.phases), func(a, b *Phase) int { return cmp.Compare(a.Index, b.Index) })
+}
+
 // LastPhase returns the stage's reduces, or else its maps.
 func (s *Stage) LastPhase() *Phase { return cmp.Or(s.phases[desc.Reduce], s.phases[desc.Map]) }
 

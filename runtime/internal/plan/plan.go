@@ -22,13 +22,14 @@ type Plan struct {
 	Stages  []*Stage
 	Phases  []*Phase // each after those it needs
 
-	facts        facts
-	pieces       int   // how many the planner has cut
-	firstRecords int64 // if not 0, only so many records of each input are read
-	stdin        *desc.InputFile
-	warnings     []string // of the listing
-	memory       int64    // of the driver
-	counted      int64    // map tasks: see admit
+	facts          facts
+	pieces         int   // how many the planner has cut
+	firstForgotten int   // the number of a stage, or 0
+	firstRecords   int64 // if not 0, only so many records of each input are read
+	stdin          *desc.InputFile
+	warnings       []string // of the listing
+	memory         int64    // of the driver
+	counted        int64    // map tasks: see admit
 }
 
 // A Stage is one stage's tasks.
@@ -43,11 +44,12 @@ type Stage struct {
 	Samples []desc.Read       // what to map to find range boundaries, if it needs them
 	Guessed bool              // its numbers of tasks follow from results that are not made yet
 
-	Piece    *planner.Stage // what it runs of the graph
-	Source   *wire.Node     // where its maps start; empty if they pass records on as they are
-	Kept     *Phase         // whose outputs the reduce tasks read before those of the stage's own maps
-	HotKeys  []desc.HotKey
-	Numbered bool // what a map task makes depends on its number
+	Piece     *planner.Stage // what it runs of the graph
+	Source    *wire.Node     // where its maps start; empty if they pass records on as they are
+	Kept      *Phase         // whose outputs the reduce tasks read before those of the stage's own maps
+	HotKeys   []desc.HotKey
+	Numbered  bool // what a map task makes depends on its number
+	Forgotten bool // see Plan.Forget
 
 	listing  *Stage // in Plan.Listed
 	number   int    // as the planner counts

@@ -38,6 +38,9 @@ type (
 	Planned struct{ Shapes []Shape }
 	// Freed has results of which some files were deleted, to take the place of those that the tasks have.
 	Freed map[TaskID]*desc.Result
+	// Forgotten lists complete phases, in rising order, whose files are all freed. They are dropped, and later phases move up.
+	// No attempt may be running. A [Swapped] that retires phases must then retire all that came after the first of them.
+	Forgotten []int
 	// CommitEnded ends the job in State. If Damaged names a result's directory, that result is made again instead.
 	CommitEnded struct {
 		State        State
@@ -53,6 +56,7 @@ func (AttemptEnded) event() {}
 func (Swapped) event()      {}
 func (Planned) event()      {}
 func (Freed) event()        {}
+func (Forgotten) event()    {}
 func (CommitEnded) event()  {}
 func (Stopped) event()      {}
 
@@ -69,6 +73,8 @@ type (
 	Delete struct{ Result *desc.Result }
 	// Plan asks for the next phases. A [Planned] must follow, unless the job ends.
 	Plan struct{}
+	// Rewind says that forgotten phases must run again after all. Those that came after the first of them are retired, to be planned anew.
+	Rewind struct{}
 	// Commit publishes the output. A [CommitEnded] must follow.
 	Commit struct{}
 	// Report comes once for each attempt, when it has ended or its twin has won.
@@ -111,6 +117,7 @@ func (Start) decision()      {}
 func (Cancel) decision()     {}
 func (Delete) decision()     {}
 func (Plan) decision()       {}
+func (Rewind) decision()     {}
 func (Commit) decision()     {}
 func (Report) decision()     {}
 func (Retry) decision()      {}

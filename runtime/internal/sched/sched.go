@@ -75,6 +75,7 @@ type Scheduler struct {
 	queued    bool // no worker has come yet, so the catalog lacks the budget to open a phase
 	growing   bool // it has not been told that the last phase is planned
 	planning  bool // it waits to be told
+	gap       int  // where the first forgotten phase was, or 0
 	swaps     int
 	started   int // attempts
 	decisions []Decision
@@ -117,6 +118,8 @@ func (s *Scheduler) Handle(e Event) []Decision {
 		for id, r := range e {
 			s.Phases[id.Phase].setResult(s.Task(id), r)
 		}
+	case Forgotten:
+		s.forget(e)
 	case CommitEnded:
 		s.commitEnded(e)
 	case Stopped:
@@ -152,6 +155,10 @@ func (s *Scheduler) end(state State) {
 func (s *Scheduler) advance() {
 	for i := 0; i < len(s.Phases); i++ {
 		ph := s.Phases[i]
+		if ph.mustRewind() {
+			s.retire(s.Phases[s.gap:])
+			s.decide(Rewind{})
+		}
 		if !ph.Open && !ph.Retired && s.mayOpen(ph) {
 			s.open(ph)
 		}

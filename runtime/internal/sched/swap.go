@@ -37,7 +37,7 @@ func (s *Scheduler) swapped(e Swapped) {
 	}
 	// A phase's description holds its code, and a partitioner's code is part of its keys.
 	for _, ph := range s.Phases {
-		if ph.Open {
+		if ph.Open && !ph.needsForgotten {
 			s.open(ph)
 		}
 	}
@@ -45,7 +45,10 @@ func (s *Scheduler) swapped(e Swapped) {
 }
 
 func (s *Scheduler) retire(phases []*Phase) {
-	s.growing = true
+	s.growing, s.gap = true, 0
+	for _, ph := range s.Phases {
+		ph.needsForgotten, ph.feedsForgotten = false, false
+	}
 	for _, ph := range phases {
 		ph.Open, ph.Retired = false, true
 		for i := range ph.Tasks {

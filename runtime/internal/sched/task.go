@@ -28,6 +28,9 @@ type Phase struct {
 	reusing  int     // attempts that are trying one
 	retries  []*Task // that failed on some node, and so are not found by the cursor
 	pace     pace
+
+	needsForgotten bool // so it cannot open again
+	feedsForgotten bool
 }
 
 // A Task is one task, and what has been done to get its result.

@@ -13,6 +13,7 @@ import (
 type totals struct {
 	Read, Written                flow // by the first stage, and by the last
 	Tasks, Done, Reused, Workers int64
+	Unlisted                     int64 // of the tasks, which the timeline lacks
 }
 
 func totalsOf(m *job.Manifest, phases []phase) totals {
@@ -25,6 +26,11 @@ func totalsOf(m *job.Manifest, phases []phase) totals {
 			t.Reused++
 		}
 	}
+	for _, p := range phases {
+		t.Unlisted += int64(p.Unlisted)
+		t.Reused += int64(p.UnlistedReused)
+	}
+	t.Tasks, t.Done = t.Tasks+t.Unlisted, t.Done+t.Unlisted
 	if len(phases) > 0 {
 		last := flowOf(phases[len(phases)-1])
 		t.Read, t.Written = flowOf(phases[0])[0], last[len(last)-1]

@@ -1,0 +1,143 @@
+package driver
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/manifest"
+)
+
+const (
+	// keptRounds is how many of a loop's first rounds the driver keeps whole, and the manifest lists task by task.
+	keptRounds = 100
+	// mostRewinds ends a job whose disk damages every try.
+	mostRewinds = 4
+)
+
+// forgottenRounds is what is left of the stages that the driver has dropped, so that it does not grow with the rounds of
+// a loop. Their records stay in the work directory, where a resumed job finds them.
+type forgottenRounds struct {
+	phases   []manifest.Phase // each the sum of its rounds
+	steps    [meter.Steps]time.Duration
+	examples map[taskTraits]*example
+	outdated int // tasks, by the latest swap
+}
+
+// taskTraits are all that the driver asks of a finished task whose files are freed, beyond what can be summed.
+type taskTraits struct {
+	stage      string
+	code       desc.Key
+	paramsRead string
+	hotKeys    int
+}
+
+// An example is the first task with some traits. It is kept, and stands for so many that were forgotten.
+type example struct {
+	plan.Task
+	others int
+}
+
+// standFor returns how many forgotten tasks are like some that were kept.
+func (f *forgottenRounds) standFor(ids []sched.TaskID, g *graph) (count int) {
+	for _, e := range f.examples {
+		if slices.ContainsFunc(ids, func(id sched.TaskID) bool { return g.task(id) == e.Task }) {
+			count += e.others
+		}
+	}
+	return count
+}
+
+// forgetRounds drops the stages of past rounds that have nothing more to tell. All phases are complete.
+func (d *Driver) forgetRounds() {
+	if len(d.sched.Running) > 0 { // an overtaken twin still holds its phase's index
+		return
+	}
+	p, wanted := d.graph.plan, d.graph.plan.Wanted()
+	var stages []*plan.Stage
+	var phases []*plan.Phase
+	for _, s := range p.Stages {
+		if s.Round() < keptRounds || s.Round() == p.Planner.Rounds[s.Piece.Loop] {
+			continue
+		}
+		own := s.Phases()
+		if !slices.ContainsFunc(own, func(ph *plan.Phase) bool { return !d.ledger.mayForget(ph, wanted) }) {
+			stages, phases = append(stages, s), append(phases, own...)
+		}
+	}
+	if len(stages) == 0 {
+		return
+	}
+	var indexes sched.Forgotten
+	for _, ph := range phases {
+		d.ledger.forget(ph)
+		indexes = append(indexes, ph.Index)
+	}
+	for _, reader := range p.Phases[indexes[0]:] {
+		if !reader.Retired && slices.ContainsFunc(reader.Needs, func(need *plan.Phase) bool { return slices.Contains(phases, need) }) {
+			d.graph.phases[reader.Index].runBytes = d.ledger.runBytes(reader)
+		}
+	}
+	for _, index := range slices.Backward(indexes) {
+		d.graph.phases = slices.Delete(d.graph.phases, index, index+1)
+	}
+	p.Forget(stages)
+	d.handle(indexes)
+}
+
+// mayForget reports whether a phase has no file left, and only tasks that took one attempt and are like an earlier one.
+// A task with new traits becomes their example.
+func (l *ledger) mayForget(ph *plan.Phase, wanted map[plan.Output]bool) bool {
+	state := l.sched.Phases[ph.Index]
+	may := state.KeptBytes == 0 && state.Parts == 0 && state.Skipped == 0
+	for sink := range ph.Segment().Sinks {
+		may = may && !wanted[plan.Output{Phase: ph, Sink: sink}]
+	}
+	for _, t := range ph.All() {
+		may = l.exampleOf(t).Task != t && len(l.history[t]) == 1 && may
+	}
+	return may
+}
+
+func (l *ledger) exampleOf(t plan.Task) *example {
+	r, f := l.graph.resultOf(t), &l.forgotten
+	traits := taskTraits{t.Stage.Name + " " + string(t.Kind), r.Code, strings.Join(slices.Sorted(slices.Values(r.ParamsRead)), "\n"), len(t.Stage.HotKeys)}
+	if f.examples == nil {
+		f.examples = map[taskTraits]*example{}
+	}
+	if f.examples[traits] == nil {
+		f.examples[traits] = &example{Task: t}
+	}
+	return f.examples[traits]
+}
+
+// forget adds a phase to the sums, and drops what the ledger has of its tasks.
+func (l *ledger) forget(ph *plan.Phase) {
+	if ph.Kind != desc.Sample { // which the user is not shown
+		entry := l.phaseEntry(ph, &l.forgotten.steps)
+		for _, t := range ph.All() {
+			l.exampleOf(t).others++
+			entry.Unlisted++
+			if l.sched.Task(idOf(t)).Reused {
+				entry.UnlistedReused++
+			}
+		}
+		l.forgotten.phases = mergeRounds(append(l.forgotten.phases, entry))
+	}
+	for _, t := range ph.All() {
+		delete(l.history, t)
+		delete(l.begun, t)
+	}
+}
+
+// rewind has the forgotten rounds planned again, since a result that was lost follows from theirs, or theirs from it.
+func (d *Driver) rewind() {
+	d.rewinds++
+	d.graph.plan.Rewind()
+	d.ledger.forgotten = forgottenRounds{}
+	d.ledger.notice("a loop starts again, since one of its results must be made again and its earlier rounds were freed")
+}

@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/mrt/mrt/internal/planner"
+)
+
+// Forget drops finished stages that nothing has yet to read, so that a plan does not grow with the rounds of a loop.
+// The phases after them move up.
+func (p *Plan) Forget(stages []*Stage) {
+	for _, s := range stages {
+		if p.firstForgotten == 0 || s.number < p.firstForgotten {
+			p.firstForgotten = s.number
+		}
+		delete(p.facts.stages, s.number)
+		// Its readers still point to it, and must not keep all earlier rounds in memory through it.
+		s.Forgotten, s.Maps, s.Sources, s.Sides, s.Kept = true, nil, nil, nil, nil
+		for _, ph := range s.phases {
+			ph.Index, ph.Needs, ph.Takes = -1, nil, nil
+		}
+	}
+	p.Stages = slices.DeleteFunc(p.Stages, func(s *Stage) bool { return s.Forgotten })
+	p.Phases = slices.DeleteFunc(p.Phases, func(ph *Phase) bool { return ph.Stage.Forgotten })
+	for i, ph := range p.Phases {
+		ph.Index = i
+	}
+}
+
+// RetireAfter takes back the stages whose choice may have followed from the results of one, which are to be made again, and
+// all after a forgotten one. Their phases keep their places. It returns the first of those, or 0 if there is none.
+func (p *Plan) RetireAfter(redone *Stage) (first int) {
+	number := p.firstForgotten
+	at := slices.IndexFunc(p.Stages, func(s *Stage) bool { return s.number > redone.number && !s.ahead })
+	if at >= 0 && (number == 0 || p.Stages[at].number < number) {
+		number = p.Stages[at].number
+	}
+	if number == 0 {
+		return 0
+	}
+	return p.retire(number)
+}
+
+// Rewind takes back all stages after the first that was forgotten, so that this one is planned next.
+func (p *Plan) Rewind() { p.retire(p.firstForgotten) }
+
+// retire takes back the stages from one of the planner's numbers on, and returns the first of their phases.
+func (p *Plan) retire(number int) (first int) {
+	p.Stages = slices.DeleteFunc(p.Stages, func(s *Stage) bool { return s.number >= number })
+	first = p.Stages[len(p.Stages)-1].LastPhase().Index + 1
+	for _, ph := range p.Phases[first:] {
+		ph.Retired = true
+	}
+	p.Planner, p.pieces = planner.New(p.Graph, &p.facts, p.Spec.Pipeline.LookupSize), number
+	p.facts.recalling, p.firstForgotten = true, 0
+	for range number {
+		_, _ = p.Planner.Next() // it chose these before, from the same facts
+	}
+	p.facts.recalling = false
+	return first
+}
