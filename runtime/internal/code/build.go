@@ -142,7 +142,7 @@ func (l *Loader) build(ctx context.Context, pkg string, platform ...string) (des
 		return desc.Binary{}, errors.New("it is not a main package: name the directory whose main calls sdk.Serve")
 	}
 	b, err := l.copyToBin(built)
-	if err == nil && before != "" && sources.sum() == before {
+	if err == nil && sources.isTrue(ctx, before, pkg, platform...) {
 		err = l.WorkDir.FS.WriteFile(stampPath, sources.record(before, b.SHA256))
 	}
 	if err != nil || b.SHA256 == string(want) {

@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 )
 
 func TestAStampNoticesEveryChange(t *testing.T) {
@@ -33,10 +32,6 @@ func TestAStampNoticesEveryChange(t *testing.T) {
 		write(root, "lib/lib.go", "package lib\n")
 	}
 	write(roots["embed"], "job/text.go", "package main\nimport _ \"embed\"\n//go:embed go.mod\nvar text string\n")
-	if findStamp(t.Context(), goTool, roots["embed"]+"/job").sum() != "" {
-		t.Error("files that were written just now have a stamp")
-	}
-	time.Sleep(settled)
 	records := map[string][]byte{}
 	for name, root := range roots {
 		s := findStamp(t.Context(), goTool, root+"/job")
@@ -45,9 +40,8 @@ func TestAStampNoticesEveryChange(t *testing.T) {
 			t.Errorf("%s: before any change, the stamp is %q", name, records[name])
 		}
 		old, _ := os.ReadFile(filepath.Join(root, name))
-		write(root, name, string(old))
+		write(root, name, string(old)+"\n")
 	}
-	time.Sleep(settled)
 	for name, record := range records {
 		if holds := stampHolds(record, goTool, "binary"); holds != (name == "job/data.csv") {
 			t.Errorf("after %s was written, the stamp holds: %v", name, holds)
