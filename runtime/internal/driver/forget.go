@@ -31,6 +31,7 @@ type forgottenRounds struct {
 // taskTraits are all that the driver asks of a finished task whose files are freed, beyond what can be summed.
 type taskTraits struct {
 	stage      string
+	kind       desc.Kind
 	code       desc.Key
 	paramsRead string
 	hotKeys    int
@@ -65,6 +66,7 @@ func (d *Driver) forgetRounds() {
 			continue
 		}
 		own := s.Phases()
+		d.ledger.noteExamples(own)
 		if !slices.ContainsFunc(own, func(ph *plan.Phase) bool { return !d.ledger.mayForget(ph, wanted) }) {
 			stages, phases = append(stages, s), append(phases, own...)
 		}
@@ -90,29 +92,38 @@ func (d *Driver) forgetRounds() {
 }
 
 // mayForget reports whether a phase has no file left, and only tasks that took one attempt and are like an earlier one.
-// A task with new traits becomes their example.
 func (l *ledger) mayForget(ph *plan.Phase, wanted map[plan.Output]bool) bool {
 	state := l.sched.Phases[ph.Index]
-	may := state.KeptBytes == 0 && state.Parts == 0 && state.Skipped == 0
+	if state.KeptBytes > 0 || state.Parts > 0 || state.Skipped > 0 {
+		return false
+	}
 	for sink := range ph.Segment().Sinks {
-		may = may && !wanted[plan.Output{Phase: ph, Sink: sink}]
+		if wanted[plan.Output{Phase: ph, Sink: sink}] {
+			return false
+		}
 	}
-	for _, t := range ph.All() {
-		may = l.exampleOf(t).Task != t && len(l.history[t]) == 1 && may
-	}
-	return may
+	return !slices.ContainsFunc(ph.All(), func(t plan.Task) bool {
+		return len(l.history[t]) != 1 || l.forgotten.examples[l.traitsOf(t)].Task == t
+	})
 }
 
-func (l *ledger) exampleOf(t plan.Task) *example {
-	r, f := l.graph.resultOf(t), &l.forgotten
-	traits := taskTraits{t.Stage.Name + " " + string(t.Kind), r.Code, strings.Join(slices.Sorted(slices.Values(r.ParamsRead)), "\n"), len(t.Stage.HotKeys)}
-	if f.examples == nil {
-		f.examples = map[taskTraits]*example{}
+// noteExamples makes each task with new traits their example.
+func (l *ledger) noteExamples(phases []*plan.Phase) {
+	if l.forgotten.examples == nil {
+		l.forgotten.examples = map[taskTraits]*example{}
 	}
-	if f.examples[traits] == nil {
-		f.examples[traits] = &example{Task: t}
+	for _, ph := range phases {
+		for _, t := range ph.All() {
+			if traits := l.traitsOf(t); l.forgotten.examples[traits] == nil {
+				l.forgotten.examples[traits] = &example{Task: t}
+			}
+		}
 	}
-	return f.examples[traits]
+}
+
+func (l *ledger) traitsOf(t plan.Task) taskTraits {
+	r := l.graph.resultOf(t)
+	return taskTraits{t.Stage.Name, t.Kind, r.Code, strings.Join(slices.Sorted(slices.Values(r.ParamsRead)), "\n"), len(t.Stage.HotKeys)}
 }
 
 // forget adds a phase to the sums, and drops what the ledger has of its tasks.
@@ -120,7 +131,7 @@ func (l *ledger) forget(ph *plan.Phase) {
 	if ph.Kind != desc.Sample { // which the user is not shown
 		entry := l.phaseEntry(ph, &l.forgotten.steps)
 		for _, t := range ph.All() {
-			l.exampleOf(t).others++
+			l.forgotten.examples[l.traitsOf(t)].others++
 			entry.Unlisted++
 			if l.sched.Task(idOf(t)).Reused {
 				entry.UnlistedReused++

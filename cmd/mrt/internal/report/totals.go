@@ -13,7 +13,7 @@ import (
 type totals struct {
 	Read, Written                flow // by the first stage, and by the last
 	Tasks, Done, Reused, Workers int64
-	Unlisted                     int64 // of the tasks, which the timeline lacks
+	Unlisted                     int // of the tasks, which the timeline lacks
 }
 
 func totalsOf(m *job.Manifest, phases []phase) totals {
@@ -27,10 +27,10 @@ func totalsOf(m *job.Manifest, phases []phase) totals {
 		}
 	}
 	for _, p := range phases {
-		t.Unlisted += int64(p.Unlisted)
+		t.Unlisted += p.Unlisted
 		t.Reused += int64(p.UnlistedReused)
 	}
-	t.Tasks, t.Done = t.Tasks+t.Unlisted, t.Done+t.Unlisted
+	t.Tasks, t.Done = t.Tasks+int64(t.Unlisted), t.Done+int64(t.Unlisted)
 	if len(phases) > 0 {
 		last := flowOf(phases[len(phases)-1])
 		t.Read, t.Written = flowOf(phases[0])[0], last[len(last)-1]
