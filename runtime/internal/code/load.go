@@ -63,7 +63,7 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 	l.side = side
 	if l.first != nil {
 		c := l.newSet()
-		c.pipeline, c.Graph = l.first, *graph
+		c.pipeline, c.roles[site{role: Pipeline}], c.Graph = l.first, l.first.role, *graph
 		return c, nil
 	}
 	c, err := l.Load(ctx, Uses(l.Spec))
@@ -92,6 +92,7 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 			if c.pipeline, err = l.loadPipeline(ctx, u); err != nil {
 				return c, err
 			}
+			c.roles[u.site] = c.pipeline.role
 			continue
 		}
 		if len(u.Command) > 0 {

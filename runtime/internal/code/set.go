@@ -72,9 +72,6 @@ func (c Set) With(loaded Set, s *spec.Spec, redo bool) (Set, error) {
 // Binaries returns the hash of a binary for each role that the set has.
 func (c Set) Binaries() map[string]string {
 	hashes := map[string]string{}
-	if c.pipeline != nil {
-		return map[string]string{string(Pipeline): c.pipeline.role.Binary.SHA256}
-	}
 	for site, role := range c.roles {
 		hashes[string(site.role)] = role.Binary.SHA256
 	}
@@ -84,9 +81,6 @@ func (c Set) Binaries() map[string]string {
 // Changed lists the reached files that are no longer as they were when the set was loaded.
 func (c Set) Changed() []string {
 	reached := map[string]desc.Key{}
-	if c.pipeline != nil {
-		maps.Copy(reached, c.pipeline.role.Reached)
-	}
 	for _, role := range c.roles {
 		maps.Copy(reached, role.Reached)
 	}

@@ -259,18 +259,6 @@ func (d *Driver) attemptEnded(e sched.AttemptEnded) {
 	}
 }
 
-// checkPartCount refuses a result that would give the output more parts than the commit has memory to list.
-func (d *Driver) checkPartCount(e sched.AttemptEnded) error {
-	phase, limit := e.Attempt.Task.Phase, d.graph.budget.Limits.Folders
-	if limit == 0 || e.Result == nil || e.Attempt.Cancelled || !d.graph.plan.Phases[phase].WritesParts() {
-		return nil
-	}
-	if parts := d.sched.Phases[phase].Parts + e.Result.Parts(); parts > limit {
-		return desc.TooManyParts(parts, limit)
-	}
-	return nil
-}
-
 // stop waits for the attempts that are left, and tidies up.
 func (d *Driver) stop() {
 	d.cancel()

@@ -11,6 +11,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -152,6 +153,18 @@ func (l *layout) checkFolders() error {
 				return fmt.Errorf("the task %s created %q, which is also the folder of %q: give it another name", task, folder, l.parts[i].Name)
 			}
 		}
+	}
+	return nil
+}
+
+// checkPartCount refuses a result that would give the output more parts than the commit has memory to list.
+func (d *Driver) checkPartCount(e sched.AttemptEnded) error {
+	phase, limit := e.Attempt.Task.Phase, d.graph.budget.Limits.Folders
+	if limit == 0 || e.Result == nil || e.Attempt.Cancelled || !d.graph.plan.Phases[phase].WritesParts() {
+		return nil
+	}
+	if parts := d.sched.Phases[phase].Parts + e.Result.Parts(); parts > limit {
+		return desc.TooManyParts(parts, limit)
 	}
 	return nil
 }
