@@ -26,9 +26,11 @@ bench: build
 
 test:
 	$(GO_TEST) ./...
-	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk ./internal/jsonscan ./plugin-sdk/internal/rowin
+	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk ./internal/jsonscan ./internal/textscan
 	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed on PATH."
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
+	@command -v "$${DUCKDB:-duckdb}" >/dev/null && "$${PYTHON:-python3}" -c 'import pyarrow, polars' 2>/dev/null || \
+		echo "Skipped some tests of Parquet: they need DuckDB as \$$DUCKDB, and pyarrow and polars in \$$PYTHON."
 
 # The race detector has no other way to the code that reads ahead.
 test-s3:

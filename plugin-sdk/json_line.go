@@ -27,11 +27,8 @@ func (c *checkedLine) check(line []byte) error {
 		c.wanted.Store(nil)
 	}
 	c.at.Store(uintptr(unsafe.Pointer(unsafe.SliceData(line))))
-	switch {
-	case c.index.scan(line):
+	if c.index.scan(line) {
 		return nil
-	case len(bytes.TrimSpace(line)) == 0:
-		return call.ErrBlank
 	}
 	return call.Malformed(jsonscan.Explain(line))
 }

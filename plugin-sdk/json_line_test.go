@@ -25,7 +25,7 @@ func TestACheckedLineAnswersOnlyForItself(t *testing.T) {
 	find([]byte(string(line)), "")
 	copy(line, `{"c":2,"a":{"b":1}}`) // as a mapper may
 	find(line, "")
-	if _, malformed := errors.AsType[call.MalformedError](c.check(line[1:])); !malformed || !errors.Is(c.check([]byte(" ")), call.ErrBlank) {
-		t.Error("a bad line or a blank one passed")
+	if _, malformed := errors.AsType[call.MalformedError](c.check(line[1:])); !malformed {
+		t.Error("a bad line passed")
 	}
 }

@@ -102,7 +102,7 @@ func TestReferenceHasEveryExitStatus(t *testing.T) {
 
 func TestReferenceHasEveryVariableOfMrt(t *testing.T) {
 	var actual []string
-	for _, dir := range []string{".", "../../runtime", "../../plugin-sdk"} {
+	for _, dir := range []string{".", "../../internal", "../../runtime", "../../plugin-sdk"} {
 		err := fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(path, ".go") && !strings.Contains(path, "test") {
 				actual = append(actual, captures(`"(MRT_\w+)`, readText(t, filepath.Join(dir, path)))...)

@@ -45,6 +45,8 @@ type Type struct {
 	Scale    int    `json:"scale,omitempty"`    // of a decimal or a Time
 	Optional bool   `json:"optional,omitempty"` // it may be null
 	Parts    []Type `json:"parts,omitempty"`
+	// Excerpt says that JSON was picked out of a larger document. A string then takes it as it would a member of a JSON record, and not as its text.
+	Excerpt bool `json:"excerpt,omitempty"`
 }
 
 // A Vector holds one column of some rows. A null row has a value like any other, which means nothing.

@@ -1,44 +1,88 @@
 package csvscan
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
 
-// Block consumes the next lines if they can be a block, as [wire.Source] defines it.
-func (r *Reader) Block() (lines []byte, offset int64) {
-	if !r.plain {
+	"github.com/mrt/mrt/internal/textscan"
+)
+
+// Take consumes the next rows as they are written, as long as they are standard CSV and call for no warning.
+// It puts them in room. Empty rows and the number of fields are left to whoever cuts them.
+func (r *Reader) Take(room []byte) (rows []byte, offset int64) {
+	if !r.plainIsStandard() || r.ShortRows {
 		return nil, 0
 	}
-	return r.text.Block(r.Table.Fields, func(end int) int { return r.beforeHeader(r.soundlyQuoted(end)) })
+	return r.text.Take(room, func(text []byte) int { return r.wholeRows(text[:r.beforeHeader(text)]) })
 }
 
-// soundlyQuoted returns how far before end each row that has a quote is one line of standard CSV, with no flaw.
-func (r *Reader) soundlyQuoted(end int) int {
-	r.text.NextMark(r.text.Pos, '"')
-	w := *r.text // its cursors run ahead of what is consumed
-	for quote := w.NextMark(w.Pos, '"'); quote < end; quote = w.NextMark(w.Pos, '"') {
-		w.Pos += bytes.LastIndexByte(w.Buf[w.Pos:quote], '\n') + 1
-		found := r.cut(&w, nil)
-		if found.end >= end || found.multiline || found.foreign || found.broken > 0 || found.unclosed >= 0 || r.Table.Fields > 0 && found.fields != r.Table.Fields {
-			return w.Pos
-		}
-		w.Pos = found.end + 1
+// wholeRows returns how much of a text is whole rows whose quotes are beyond doubt.
+func (r *Reader) wholeRows(text []byte) int {
+	mark := bytes.IndexByte(text, r.mark())
+	if mark < 0 {
+		return textscan.WholeLines(text)
 	}
-	return end
+	plain := textscan.WholeLines(text[:mark+1])
+	if !r.quoting || !r.plainIsStandard() {
+		return plain
+	}
+	return plain + r.standardRows(text[plain:max(textscan.WholeLines(text), plain)])
 }
 
-// beforeHeader returns where before end a line ends as the header does, or else end.
-func (r *Reader) beforeHeader(end int) int {
-	text := r.text.Buf[r.text.Pos:end]
+// standardRows is wholeRows for whole lines. In standard CSV, a quote opens only at the start of a field,
+// closes only at its end, and is otherwise one of a pair inside it.
+func (r *Reader) standardRows(text []byte) (length int) {
+	const step = 1 << 10 // a longer one would be wasted on a file with few standard rows
+	var quoted, closings uint64
+	mayOpen, multiline := uint64(1)<<63, false
+	for from := 0; from < len(text); from += step {
+		r.masks = textscan.Classify(r.masks[:0], text[from:min(from+step, len(text))], r.separator[0])
+		for i := range r.masks {
+			m, base := &r.masks[i], from+64*i
+			quoted = m.Quoted(quoted)
+			openings, delimiters := m.Quotes&quoted, m.LineEnds|m.Separators
+			mayOpenBefore, closedBefore := mayOpen>>63, closings>>63
+			closings = m.Quotes &^ quoted
+			mayOpen = delimiters | closings
+			doubtful := openings&^(mayOpen<<1|mayOpenBefore) | (closings<<1|closedBefore)&^(delimiters|openings)
+			ends := m.LineEnds & (doubtful&-doubtful - 1)
+
+			if !multiline && ends&quoted == 0 && ends != 0 {
+				length, ends = base+bits.Len64(ends), 0
+			}
+			for ; ends != 0; ends &= ends - 1 {
+				end := base + bits.TrailingZeros64(ends)
+				switch {
+				case ends&-ends&quoted != 0:
+					multiline = true
+				case multiline && r.looksLikeRows(text[length:end], r.width):
+					return length
+				default:
+					length, multiline = end+1, false
+				}
+			}
+			if doubtful != 0 {
+				return length
+			}
+		}
+	}
+	return length
+}
+
+// beforeHeader returns a place in the first line of a text that ends as the header does, or else the text's length.
+func (r *Reader) beforeHeader(text []byte) int {
 	for at := 0; r.header != nil; at++ {
 		i := bytes.Index(text[at:], r.header[r.rarest:])
 		if i < 0 {
 			break
 		}
 		at += i
-		if after := at + len(r.header) - r.rarest; bytes.HasSuffix(text[:after], r.header) && (after == len(text) || text[after] == '\n') {
-			return r.text.Pos + at
+		after := at + len(r.header) - r.rarest
+		if bytes.HasSuffix(text[:after], r.header) && (after == len(text) || text[after] == '\n' || text[after] == '\r') {
+			return at
 		}
 	}
-	return end
+	return len(text)
 }
 
 // rarestByte returns the index in header of the byte that some rows have least often. A search that starts with it is quickest.

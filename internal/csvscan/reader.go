@@ -47,21 +47,19 @@ type Reader struct {
 	width    int    // the fields of the header, or of the first row
 	header   []byte // as it is written, if a row can be told to repeat it
 	rarest   int    // the byte of the header that the rows seldom have
-	plain    bool   // a line without a quote is a row as it stands
+	masks    []textscan.Masks
 }
 
 // Open reads all that lies above the first record of the file in a window.
 func Open(text *textscan.Window, o Options) (*Reader, error) {
 	r := &Reader{Options: o, text: text, Table: &wire.Table{Separator: ','}}
 	r.dialect = dialect{separator: []byte(","), quoting: !o.NoQuoting, backslash: o.Backslash}
-	err := r.readTop()
-	r.plain = r.plainIsStandard() && !o.ShortRows
-	return r, err
+	return r, r.readTop()
 }
 
 // Next moves to the next row that is not empty. It returns io.EOF after the last.
 func (r *Reader) Next() error {
-	for !r.plain || !r.takePlainRow() {
+	for {
 		found, err := r.takeRow()
 		if err != nil {
 			return err
@@ -82,36 +80,14 @@ func (r *Reader) Next() error {
 		if found.multiline && r.Flaw == nil && r.quoting && !r.SureQuoting && r.looksLikeRows(r.written, r.width) {
 			r.warn("quote", "quotes make one row of several lines that look like rows; if the file's quotes are plain text, set input.quoting = false, and otherwise true")
 		}
-		break
+		return nil
 	}
-	return nil
 }
 
 func (r *Reader) warn(kind, text string) {
 	if r.Warn != nil {
 		r.Warn(kind, r.Offset, text)
 	}
-}
-
-// takePlainRow is the usual case, without the bookkeeping: a whole line in the buffer, with the
-// header's number of fields and neither a quote nor a CR. BenchmarkFormats measures it.
-func (r *Reader) takePlainRow() bool {
-	w, separator := r.text, r.Table.Separator
-	plain := w.KnownPlain()
-	if w.Pos >= plain {
-		return false
-	}
-	n, offset := bytes.IndexByte(w.Buf[w.Pos:plain], '\n'), w.Offset()
-	if n <= 0 || n > w.MaxRecord || offset >= w.Limit {
-		return false
-	}
-	line := w.Buf[w.Pos:][:n:n]
-	if line[0] == separator || line[0] == ' ' || r.Table.Fields != 1+bytes.Count(line, r.separator) || r.header != nil && bytes.HasSuffix(line, r.header) {
-		return false
-	}
-	w.Pos += n + 1
-	r.Row, r.Offset, r.Flaw = line, offset, nil
-	return true
 }
 
 // takeRow consumes a row, empty or not. It returns io.EOF after the last.
@@ -167,10 +143,7 @@ func (r *Reader) flaw(found row) error {
 // SkipTo consumes the rows that begin before an offset.
 func (r *Reader) SkipTo(offset int64) error {
 	for w := r.text; w.Offset() < offset; {
-		unmarked := w.Buf[w.Pos:min(int64(w.NextMark(w.Pos, r.mark())), offset-w.Base)]
-		if lineEnd, _ := w.LineEnd(w.Pos); lineEnd < w.Pos+len(unmarked) {
-			w.Pos += bytes.LastIndexByte(unmarked[:min(len(unmarked), w.NextCR()-w.Pos)], '\n') + 1
-		}
+		w.Pos += r.wholeRows(w.Buf[w.Pos:min(int64(w.End), offset-w.Base)])
 		if w.Offset() < offset {
 			if _, err := r.takeRow(); err != nil {
 				return err

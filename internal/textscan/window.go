@@ -37,15 +37,12 @@ type Window struct {
 	Err      error // what ended the stream, io.EOF at best
 	Limit    int64 // no record begins at or after this offset
 
-	MaxRecord  int
-	UsualSize  int
-	LeastBlock int
+	MaxRecord int
+	UsualSize int
 
 	src          io.Reader
 	lastLong     int64 // where a grown buffer was last needed
 	lf, cr, mark int   // none lies between Pos and its cursor
-	blockFrom    int64 // no block is looked for before this offset
-	inBlock      bool  // the last lines went as a block
 }
 
 // New returns a window for records of up to so many bytes, or of any length if that is not positive.
@@ -54,7 +51,7 @@ func New(maxRecord int64) *Window {
 	if maxRecord <= 0 {
 		maxRecord = unlimited
 	}
-	return &Window{MaxRecord: int(min(maxRecord, unlimited)), UsualSize: StartingSize, LeastBlock: leastBlock}
+	return &Window{MaxRecord: int(min(maxRecord, unlimited)), UsualSize: StartingSize}
 }
 
 // Over returns a window that holds all of a text.
@@ -64,7 +61,7 @@ func Over(text []byte) *Window {
 
 // Reset moves on to a stream that starts at an offset, and lets a grown buffer go.
 func (w *Window) Reset(src io.Reader, offset, limit int64) {
-	w.src, w.Pos, w.End, w.Base, w.Err, w.blockFrom, w.inBlock = src, 0, 0, offset, nil, 0, false
+	w.src, w.Pos, w.End, w.Base, w.Err = src, 0, 0, offset, nil
 	w.SetLimit(limit)
 	w.Rewind()
 	if len(w.Buf) > w.UsualSize {
@@ -98,7 +95,7 @@ func (w *Window) Fill() {
 	switch {
 	case len(pending) == size:
 		size = max(w.UsualSize, min(2*size, max(w.MaxRecord, size)+slack))
-	case w.Base-w.lastLong > keepGrownFor*int64(size):
+	case w.isGrownForNothing():
 		size = w.UsualSize
 	}
 	if size != len(w.Buf) {
@@ -112,6 +109,10 @@ func (w *Window) Fill() {
 	n, w.Err = w.src.Read(w.Buf[w.End:min(size, w.End+w.UsualSize)])
 	w.End += n
 	w.SetLimit(w.Limit)
+}
+
+func (w *Window) isGrownForNothing() bool {
+	return len(w.Buf) > w.UsualSize && w.Base-w.lastLong > keepGrownFor*int64(len(w.Buf))
 }
 
 // Want reads until n bytes are unconsumed or the stream ends, and rewinds.
@@ -141,20 +142,11 @@ func (w *Window) LineEnd(from int) (at, width int) {
 	}
 }
 
-// NextCR returns the index of the first CR from Pos on, or End.
-func (w *Window) NextCR() int {
-	w.cr = w.advance(max(w.cr, w.Pos), '\r')
-	return w.cr
-}
-
 // NextMark returns the index of the first c from an index on, or End. It must be the same byte in every call.
 func (w *Window) NextMark(from int, c byte) int {
 	w.mark = w.advance(max(w.mark, from), c)
 	return w.mark
 }
-
-// KnownPlain returns an index before which the searches so far have found neither a CR nor a mark.
-func (w *Window) KnownPlain() int { return min(w.mark, w.cr) }
 
 func (w *Window) advance(cursor int, c byte) int {
 	if cursor == w.End || w.Buf[cursor] == c {

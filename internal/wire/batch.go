@@ -104,26 +104,17 @@ func Append(batch, key, order, value []byte) []byte {
 	return append(batch, value...)
 }
 
-// OffsetSize is the length of the record's offset, which begins the order field of a mapper's input.
+// OffsetSize is the length of the record's offset, which begins the order field in a [Framed] block.
 // The rest of the field is the order that an earlier stage gave the record.
 const OffsetSize = 8
 
-// AppendInput adds a record to a mapper's batch.
-func AppendInput(batch, key, value []byte, offset int64) []byte {
-	batch = AppendHeader(batch, len(key), OffsetSize, len(value))
-	if len(key) > 0 {
-		batch = append(batch, key...)
-	}
-	return append(binary.LittleEndian.AppendUint64(batch, uint64(offset)), value...)
+// AppendInput adds a record to a [Framed] block.
+func AppendInput(block, key, order, value []byte, offset int64) []byte {
+	block = append(AppendHeader(block, len(key), OffsetSize+len(order), len(value)), key...)
+	return append(append(binary.LittleEndian.AppendUint64(block, uint64(offset)), order...), value...)
 }
 
-// AppendOrderedInput is [AppendInput] for a record that has an order.
-func AppendOrderedInput(batch, key, order, value []byte, offset int64) []byte {
-	batch = append(AppendHeader(batch, len(key), OffsetSize+len(order), len(value)), key...)
-	return append(append(binary.LittleEndian.AppendUint64(batch, uint64(offset)), order...), value...)
-}
-
-// Offset decodes the order field of a mapper's input.
+// Offset decodes the order field in a [Framed] block.
 func Offset(order []byte) int64 { return int64(binary.LittleEndian.Uint64(order)) }
 
 // In the batches of a reducer or combiner, a key field begins with one of these marks.
@@ -161,4 +152,19 @@ func Reclaim(size int) {
 	if metrics.Read(live); uint64(size) > live[0].Value.Uint64()/16 {
 		runtime.GC()
 	}
+}
+
+// GroupAt returns the key of the record that an offset of a reducer's or combiner's batch lies in, and its value if the offset is marked [OnValue].
+func GroupAt(batch []byte, offset int) (key, value []byte, onValue bool) {
+	for at := 0; at <= offset && at < len(batch); {
+		s := Cut(batch, at)
+		if s.Order > s.Key {
+			key = batch[s.Key+1 : s.Order]
+		}
+		if offset == at+OnValue {
+			return key, batch[s.Value:s.End], true
+		}
+		at = s.End
+	}
+	return key, nil, false
 }

@@ -4,8 +4,7 @@
 // # Start
 //
 // The host starts a plugin as hashicorp/go-plugin prescribes, with [Handshake]. Other lines may
-// come before the handshake's. Messages travel over gRPC as JSON, and both sides ignore
-// fields that they do not know.
+// come before the handshake's. Messages travel over gRPC as JSON.
 //
 // # Batches
 //
@@ -13,6 +12,8 @@
 // its key, order and value, followed by those bytes. Key "hi" with value "1" is
 //
 //	02 00 01 'h' 'i' '1'
+//
+// A mapper's batch is instead some blocks, each in the [Form] that suits its source.
 //
 // # A run
 //

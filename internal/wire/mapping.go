@@ -61,10 +61,12 @@ func (m *Mapping) Pulse() *Pulse { return (*Pulse)(unsafe.Pointer(&m.memory[0]))
 // A Pulse is written by the plugin. The host takes any change as progress, and finds the
 // record to blame here when the plugin dies or hangs.
 type Pulse struct {
-	Position uint64 // a [Position]
-	Emitted  uint64 // bytes in the current output slot
-	Reports  uint64 // calls of Task.Progress
+	Position Position
+	Row      uint64 // the index in its batch of the row that a pipeline's step has
 	Step     uint64 // of a pipeline, from 1
+	Emitted  uint64 // bytes in the current output slot
+	Passed   uint64 // rows that a pipeline's steps have emitted
+	Reports  uint64 // calls of Task.Progress
 }
 
 // A Position says what user code is working on: one of the constants, or a record.
@@ -81,8 +83,14 @@ const (
 // record's value. Without it, the position names only the key.
 const OnValue = 1
 
-// At is the position of the record at an offset of the nth batch, counted from 0.
-func At(batch, offset int) Position { return Position(batch+1)<<32 | Position(offset) }
+// batchNumbers is how many batches positions tell apart. Only the last few can be meant.
+const batchNumbers = 1<<16 - 1
 
-// Record undoes [At]. The batch is -1 outside any record.
-func (p Position) Record() (batch, offset int) { return int(p>>32) - 1, int(uint32(p)) }
+// At is the position of the start of a block of the nth batch, both counted from 0. A reducer's batch is one block.
+// A record's position is that of its block plus its offset there, or for columns its row.
+func At(batch, block int) Position { return Position(batch%batchNumbers+1)<<48 | Position(block)<<32 }
+
+// In undoes [At], if the position is that of a record of the nth batch.
+func (p Position) In(batch int) (block, offset int, ok bool) {
+	return int(uint16(p >> 32)), int(uint32(p)), p>>48 == At(batch, 0)>>48
+}

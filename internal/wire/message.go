@@ -23,15 +23,10 @@ func (r Role) Field() string {
 	return map[Role]string{Map: "Mapper", Combine: "Combiner", Reduce: "Reducer", Partition: "Partitioner"}[r]
 }
 
-// A Description lists the jobs that a plugin serves.
+// A Description says what a plugin serves: some jobs, or else a pipeline.
 type Description struct {
-	Jobs []Job `json:"jobs"`
-	// Typed says that it serves a pipeline and no jobs: ask [Client.Pipeline].
-	Typed bool `json:"typed,omitempty"`
-	// Blocks says that its mappers take lines in blocks: see [Source.Block].
-	Blocks bool `json:"blocks,omitempty"`
-	// ChecksJSON says that they check those of a [Source] that is JSON Lines.
-	ChecksJSON bool `json:"checks_json,omitempty"`
+	Jobs     []Job     `json:"jobs,omitempty"`
+	Pipeline *Pipeline `json:"pipeline,omitempty"`
 }
 
 // A Job is one entry of a plugin.
@@ -105,25 +100,8 @@ type Piece struct {
 // Input announces a piece of a batch for the plugin.
 type Input struct {
 	Piece
-	Sources []Source `json:"sources,omitempty"`  // of a mapper's records
-	OpenKey bool     `json:"open_key,omitempty"` // the last key's values go on in the next batch
-}
-
-// A Source says where a batch's records come from, from offset At of the batch up to the next Source.
-type Source struct {
-	At    int    `json:"at"`
-	File  []byte `json:"file"`
-	Tag   string `json:"tag,omitempty"`
-	Table *Table `json:"table,omitempty"` // if the records are CSV rows
-	// Layout, if set, says that the records are values. Only a pipeline that names its fields is sent those.
-	Layout *Layout `json:"layout,omitempty"`
-	// Block says that each record's value is whole lines, each ended by LF, which the mapper is to get one by
-	// one. The record's offset is the first line's. A [Position] in a block is that of a line's first byte.
-	//
-	// A block holds no CR, and the host has checked each CSV row in it that has a quote. Only a pipeline that reads fields is sent CSV
-	// in blocks, and JSON Lines also a plugin that checks it. It then does what the host has not done: it passes over blank lines, and reports malformed ones.
-	Block bool `json:"block,omitempty"`
-	JSON  bool `json:"json,omitempty"` // the blocks are JSON Lines, for a plugin that checks it
+	Blocks  []Block `json:"blocks,omitempty"`   // of a mapper's batch
+	OpenKey bool    `json:"open_key,omitempty"` // the last key's values go on in the next batch
 }
 
 // A Reply goes from plugin to host.
@@ -148,21 +126,24 @@ type Failure struct {
 	Stack    string   `json:"stack,omitempty"`
 	// Blameless says that the code or the spec is at fault, so the record must not be skipped.
 	Blameless bool `json:"blameless,omitempty"`
-	Skipped   bool `json:"skipped,omitempty"` // the run goes on without the record
-	Leaked    bool `json:"leaked,omitempty"`  // some of what the record emitted had been sent
-	// Malformed says that a line of a block is not of its format. The message then follows "the record".
+	Skipped   bool `json:"skipped,omitempty"`  // the run goes on without the record
+	Leaked    bool `json:"leaked,omitempty"`   // the record may have left something in the output or a counter
+	Excluded  bool `json:"excluded,omitempty"` // the record is one of [Block.Excluded], so the host knows the rest
+	// Malformed says that the record is not of its format. The message then follows "the record".
 	Malformed bool `json:"malformed,omitempty"`
 	Step      int  `json:"step,omitempty"` // of a pipeline, from 1
+	// Err is the error behind the message, for a test that runs in the same process.
+	Err error `json:"-"`
 }
+
+func (f *Failure) Error() string { return f.Message }
 
 // Done ends a run that succeeded.
 type Done struct {
 	Counters map[string]int64 `json:"counters,omitempty"`
 	Params   []string         `json:"params,omitempty"` // the top-level keys that the code read
-	// KeepsOrder says that a mapper sees what follows the offset in its input's order field.
-	KeepsOrder bool `json:"keeps_order,omitempty"`
-	// Blank counts the lines of blocks that were no records.
-	Blank int64 `json:"blank,omitempty"`
+	// Records is how many a mapper found in its blocks, bad ones too.
+	Records int64 `json:"records,omitempty"`
 	// Garbled says that bytes outside UTF-8 were replaced, as JSON was read or written.
 	Garbled bool `json:"garbled,omitempty"`
 	// Reusable says that the process may serve another run, of any role and entry.

@@ -73,8 +73,8 @@ type Node struct {
 	Types     string   `json:"types,omitempty"`
 	HeldTypes []string `json:"held_types,omitempty"`
 
-	// Of a Read node: the inputs' tags, or none for all. ReadsFields says that they must be JSON Lines or
-	// CSV, which it can check by itself: see [Source.Block].
+	// Of a Read node: the inputs' tags, or none for all. ReadsFields says that they must be
+	// of a format that has fields.
 	Tags        []string `json:"tags,omitempty"`
 	ReadsFields bool     `json:"reads_fields,omitempty"`
 	// Fields are those that it reads, for the formats that can give them as values.

@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
@@ -34,13 +33,8 @@ type Stream = grpc.BidiStreamingServer[Request, Reply]
 
 // A Server is the plugin's side of the service.
 type Server interface {
-	Describe() Description
+	Describe(*Question) Description
 	Run(Stream) error
-}
-
-// A PipelineServer is the [Server] of a plugin that is typed.
-type PipelineServer interface {
-	Pipeline(Question) Pipeline
 }
 
 // Plugins returns the set to hand to go-plugin. The host passes a nil server.
@@ -62,29 +56,19 @@ var runStream = grpc.StreamDesc{
 
 var describeMethod = grpc.MethodDesc{
 	MethodName: "Describe",
-	Handler: func(server any, _ context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-		return server.(Server).Describe(), nil
-	},
-}
-
-var pipelineMethod = grpc.MethodDesc{
-	MethodName: "Pipeline",
 	Handler: func(server any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-		var q Question
+		var q *Question
 		if err := decode(&q); err != nil {
 			return nil, err
 		}
-		if typed, ok := server.(PipelineServer); ok {
-			return typed.Pipeline(q), nil
-		}
-		return nil, errors.ErrUnsupported
+		return server.(Server).Describe(q), nil
 	},
 }
 
 func (s *service) GRPCServer(_ *plugin.GRPCBroker, server *grpc.Server) error {
 	server.RegisterService(&grpc.ServiceDesc{
 		ServiceName: serviceName, HandlerType: (*Server)(nil),
-		Methods: []grpc.MethodDesc{describeMethod, pipelineMethod}, Streams: []grpc.StreamDesc{runStream},
+		Methods: []grpc.MethodDesc{describeMethod}, Streams: []grpc.StreamDesc{runStream},
 	}, s.server)
 	return nil
 }
@@ -105,16 +89,10 @@ func Dispense(connected plugin.ClientProtocol) (Client, error) {
 	return client.(Client), nil
 }
 
-// Describe asks what the plugin serves.
-func (c Client) Describe(ctx context.Context) (d Description, err error) {
-	err = c.conn.Invoke(ctx, "/"+serviceName+"/Describe", struct{}{}, &d, grpc.CallContentSubtype(codec{}.Name()))
+// Describe asks what the plugin serves. Without a question, a pipeline's description is empty.
+func (c Client) Describe(ctx context.Context, q *Question) (d Description, err error) {
+	err = c.conn.Invoke(ctx, "/"+serviceName+"/Describe", q, &d, grpc.CallContentSubtype(codec{}.Name()))
 	return d, err
-}
-
-// Pipeline asks a typed plugin for its pipeline.
-func (c Client) Pipeline(ctx context.Context, q Question) (p Pipeline, err error) {
-	err = c.conn.Invoke(ctx, "/"+serviceName+"/Pipeline", q, &p, grpc.CallContentSubtype(codec{}.Name()))
-	return p, err
 }
 
 // Run opens the run's stream.

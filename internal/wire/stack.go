@@ -2,6 +2,9 @@ package wire
 
 import "strings"
 
+// SessionFrame is in the frame below all those of user code, on the goroutine that runs it.
+const SessionFrame = "/serve.(*Session).Run("
+
 // UserFrames cuts one goroutine's stack, as Go prints it, down to the frames of user code and of what that called.
 func UserFrames(stack string) string {
 	const mostFrames = 30
@@ -15,10 +18,10 @@ func UserFrames(stack string) string {
 	lines := strings.Split(stack, "\n")
 	for i := 1; i+1 < len(lines) && len(frames) < mostFrames; i++ {
 		call := lines[i]
-		if strings.Contains(call, "plugin-sdk.(*session).guard(") {
+		if strings.Contains(call, SessionFrame) {
 			break
 		}
-		if place := lines[i+1]; strings.HasPrefix(place, "\t") && !strings.Contains(call, "/mrt/plugin-sdk") && !strings.HasPrefix(call, "runtime.") {
+		if place := lines[i+1]; strings.HasPrefix(place, "\t") && !strings.Contains(call, "/mrt/plugin-sdk") && !strings.Contains(call, "/mrt/internal/") && !strings.HasPrefix(call, "runtime.") {
 			place, _, _ = strings.Cut(place, " +0x")
 			place, _, _ = strings.Cut(place, " fp=0x")
 			if arguments := strings.LastIndexByte(call, '('); arguments > 0 && strings.HasSuffix(call, ")") {

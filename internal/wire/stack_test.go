@@ -22,7 +22,7 @@ main.visit(0xc000, {0x1, 0x2})
 	job/main.go:21 +0x1d fp=0xc0 sp=0xb0 pc=0x47
 github.com/mrt/mrt/plugin-sdk.MapFunc.Map(0x0?, 0x0?)
 	plugin-sdk/job.go:53 +0x25
-github.com/mrt/mrt/plugin-sdk.(*session).guard(0xc0, 0xc1)
+github.com/mrt/mrt/plugin-sdk/internal/serve.(*Session).Run(0xc0, 0xc1)
 	plugin-sdk/session.go:113 +0x6b
 google.golang.org/grpc.(*Server).handleStream(0xc0)
 	grpc/server.go:1 +0x1

@@ -4,22 +4,9 @@ import (
 	"encoding/binary"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 )
-
-// A FieldName is a field that a typed row reads. With no path, it is the whole record as JSON.
-type FieldName struct {
-	Path  []string `json:"path,omitempty"`
-	Alias string   `json:"alias,omitempty"` // for the last name of the path
-}
-
-// A Layout describes records that are not text. Each has one [Value] for each field, in turn.
-type Layout struct {
-	Fields  []FieldName `json:"fields"`
-	Columns []string    `json:"columns,omitempty"` // of the file, if a field is absent
-}
 
 // A ValueKind is the first byte of a value. The kinds are stored with a failed record.
 type ValueKind byte
@@ -147,23 +134,4 @@ func appendString(out, text []byte, binary bool) []byte {
 		}
 	}
 	return append(out, '"')
-}
-
-// Text shows a record as a JSON object of its fields.
-func (l *Layout) Text(record []byte) []byte {
-	out := []byte("{")
-	for _, field := range l.Fields {
-		var v Value
-		if v, record = CutValue(record); len(field.Path) == 0 {
-			return v.Data
-		}
-		if v.Kind == AbsentValue {
-			continue
-		}
-		if len(out) > 1 {
-			out = append(out, ',')
-		}
-		out = v.AppendJSON(append(appendString(out, []byte(strings.Join(field.Path, ".")), false), ':'), false)
-	}
-	return append(out, '}')
 }

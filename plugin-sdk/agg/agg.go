@@ -1,14 +1,20 @@
 // Package agg holds the aggregates of flow.Aggregate. Put several in a struct to have them all at once.
 //
 // Each starts from its zero value, has Add and Merge, and is written to the output as its Value.
-// That value depends on the rows and their order in the input, never on how mrt grouped them.
+// That value depends on the rows and their order in the input, never on how mrt grouped them. Reading one in the function
+// that adds to it fails the job, since it then holds only some of its key's rows.
 //
 // A type of your own is an aggregate if it has the method (*T) Merge(other *T). Merging partial
 // results must give what adding all their rows to one would, and other holds the later rows. Give it
 // Value() too, unless its exported fields are what should be written.
 package agg
 
-import "cmp"
+import (
+	"cmp"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/partial"
+)
 
 // Count counts.
 type Count struct{ n int64 }
@@ -27,7 +33,10 @@ func (c *Count) AddIf(yes bool) {
 func (c *Count) Merge(other *Count) { c.n += other.n }
 
 // Value returns the count.
-func (c *Count) Value() int64 { return c.n }
+func (c *Count) Value() int64 {
+	partial.CheckRead(unsafe.Pointer(c))
+	return c.n
+}
 
 // Rate is the share of rows for which something holds.
 type Rate struct{ yes, all Count }
@@ -45,10 +54,16 @@ func (r *Rate) Merge(other *Rate) {
 }
 
 // Empty reports whether nothing was added. An empty aggregate is written as an empty field, or null.
-func (r *Rate) Empty() bool { return r.all.n == 0 }
+func (r *Rate) Empty() bool {
+	partial.CheckRead(unsafe.Pointer(r))
+	return r.all.n == 0
+}
 
 // Value returns the share, from 0 to 1.
-func (r *Rate) Value() float64 { return float64(r.yes.n) / float64(max(r.all.n, 1)) }
+func (r *Rate) Value() float64 {
+	partial.CheckRead(unsafe.Pointer(r))
+	return float64(r.yes.n) / float64(max(r.all.n, 1))
+}
 
 // Min is the least value. As with Go's min, one NaN makes it NaN.
 type Min[T cmp.Ordered] struct {
@@ -72,10 +87,16 @@ func (m *Min[T]) Merge(other *Min[T]) {
 }
 
 // Empty reports whether nothing was added.
-func (m *Min[T]) Empty() bool { return !m.set }
+func (m *Min[T]) Empty() bool {
+	partial.CheckRead(unsafe.Pointer(m))
+	return !m.set
+}
 
 // Value returns the least value.
-func (m *Min[T]) Value() T { return m.value }
+func (m *Min[T]) Value() T {
+	partial.CheckRead(unsafe.Pointer(m))
+	return m.value
+}
 
 // Max is the greatest value. As with Go's max, one NaN makes it NaN.
 type Max[T cmp.Ordered] struct {
@@ -99,7 +120,13 @@ func (m *Max[T]) Merge(other *Max[T]) {
 }
 
 // Empty reports whether nothing was added.
-func (m *Max[T]) Empty() bool { return !m.set }
+func (m *Max[T]) Empty() bool {
+	partial.CheckRead(unsafe.Pointer(m))
+	return !m.set
+}
 
 // Value returns the greatest value.
-func (m *Max[T]) Value() T { return m.value }
+func (m *Max[T]) Value() T {
+	partial.CheckRead(unsafe.Pointer(m))
+	return m.value
+}

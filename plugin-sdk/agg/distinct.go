@@ -3,9 +3,12 @@ package agg
 import (
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/axiomhq/hyperloglog"
 	"github.com/dgryski/go-metro"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
 const exactHashes = 1024
@@ -65,6 +68,7 @@ func (d *Distinct) Merge(other *Distinct) {
 
 // Value returns the count.
 func (d *Distinct) Value() int64 {
+	partial.CheckRead(unsafe.Pointer(d))
 	if d.sketch == nil {
 		return int64(len(d.hashes))
 	}

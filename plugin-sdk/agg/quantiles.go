@@ -5,10 +5,13 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"unsafe"
 
 	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/DataDog/sketches-go/ddsketch/mapping"
 	"github.com/DataDog/sketches-go/ddsketch/store"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
 const (
@@ -71,10 +74,14 @@ func (q *Quantiles) Merge(other *Quantiles) {
 }
 
 // Empty reports whether nothing was added.
-func (q *Quantiles) Empty() bool { return q.sketch == nil && len(q.values) == 0 }
+func (q *Quantiles) Empty() bool {
+	partial.CheckRead(unsafe.Pointer(q))
+	return q.sketch == nil && len(q.values) == 0
+}
 
 // At returns the least value that a share of the values, from 0 to 1, do not exceed. It is 0 if nothing was added.
 func (q *Quantiles) At(share float64) float64 {
+	partial.CheckRead(unsafe.Pointer(q))
 	if !(share >= 0 && share <= 1) {
 		panic(fmt.Errorf("the quantile %v is not from 0 to 1: write 0.95 for the 95th percentile", share))
 	}

@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/own"
+	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
 type scored[S cmp.Ordered, R any] struct {
@@ -17,10 +21,10 @@ type MinBy[S cmp.Ordered, R any] struct {
 	set  bool
 }
 
-// Add adds a row, or whatever part of one is wanted.
+// Add adds a row, or whatever part of one is wanted. What it keeps, it copies.
 func (m *MinBy[S, R]) Add(score S, row R) {
 	if !m.set || cmp.Less(score, m.best.score) {
-		m.best, m.set = scored[S, R]{score, row}, true
+		m.best, m.set = scored[S, R]{score, own.Keep(row)}, true
 	}
 }
 
@@ -32,13 +36,22 @@ func (m *MinBy[S, R]) Merge(other *MinBy[S, R]) {
 }
 
 // Empty reports whether nothing was added.
-func (m *MinBy[S, R]) Empty() bool { return !m.set }
+func (m *MinBy[S, R]) Empty() bool {
+	partial.CheckRead(unsafe.Pointer(m))
+	return !m.set
+}
 
 // Value returns the row.
-func (m *MinBy[S, R]) Value() R { return m.best.row }
+func (m *MinBy[S, R]) Value() R {
+	partial.CheckRead(unsafe.Pointer(m))
+	return m.best.row
+}
 
 // Score returns the row's score.
-func (m *MinBy[S, R]) Score() S { return m.best.score }
+func (m *MinBy[S, R]) Score() S {
+	partial.CheckRead(unsafe.Pointer(m))
+	return m.best.score
+}
 
 // MaxBy is the row with the greatest score. Of equal scores, the first in the input wins.
 type MaxBy[S cmp.Ordered, R any] struct {
@@ -46,10 +59,10 @@ type MaxBy[S cmp.Ordered, R any] struct {
 	set  bool
 }
 
-// Add adds a row, or whatever part of one is wanted.
+// Add adds a row, or whatever part of one is wanted. What it keeps, it copies.
 func (m *MaxBy[S, R]) Add(score S, row R) {
 	if !m.set || cmp.Less(m.best.score, score) {
-		m.best, m.set = scored[S, R]{score, row}, true
+		m.best, m.set = scored[S, R]{score, own.Keep(row)}, true
 	}
 }
 
@@ -61,13 +74,22 @@ func (m *MaxBy[S, R]) Merge(other *MaxBy[S, R]) {
 }
 
 // Empty reports whether nothing was added.
-func (m *MaxBy[S, R]) Empty() bool { return !m.set }
+func (m *MaxBy[S, R]) Empty() bool {
+	partial.CheckRead(unsafe.Pointer(m))
+	return !m.set
+}
 
 // Value returns the row.
-func (m *MaxBy[S, R]) Value() R { return m.best.row }
+func (m *MaxBy[S, R]) Value() R {
+	partial.CheckRead(unsafe.Pointer(m))
+	return m.best.row
+}
 
 // Score returns the row's score.
-func (m *MaxBy[S, R]) Score() S { return m.best.score }
+func (m *MaxBy[S, R]) Score() S {
+	partial.CheckRead(unsafe.Pointer(m))
+	return m.best.score
+}
 
 // Top is the k rows with the greatest scores. Of equal scores, the first in the input wins.
 type Top[S cmp.Ordered, R any] struct {
@@ -75,12 +97,12 @@ type Top[S cmp.Ordered, R any] struct {
 	best []scored[S, R] // the greatest first
 }
 
-// Add adds a row. Give the same k every time.
+// Add adds a row. Give the same k every time. What it keeps, it copies.
 func (t *Top[S, R]) Add(k int, score S, row R) {
 	t.k = k
 	at := sort.Search(len(t.best), func(i int) bool { return cmp.Less(t.best[i].score, score) })
 	if at < k {
-		t.best = slices.Insert(t.best[:min(len(t.best), k-1)], at, scored[S, R]{score, row})
+		t.best = slices.Insert(t.best[:min(len(t.best), k-1)], at, scored[S, R]{score, own.Keep(row)})
 	}
 }
 
@@ -93,6 +115,7 @@ func (t *Top[S, R]) Merge(other *Top[S, R]) {
 
 // Value returns the rows, the greatest first.
 func (t *Top[S, R]) Value() []R {
+	partial.CheckRead(unsafe.Pointer(t))
 	rows := make([]R, len(t.best))
 	for i, s := range t.best {
 		rows[i] = s.row

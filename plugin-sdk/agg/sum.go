@@ -6,6 +6,9 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
 // Number is any integer or floating-point type.
@@ -16,7 +19,9 @@ type Number interface {
 // Sum is an exact sum. Floats are rounded once, at the end, so the order of the rows does not matter.
 // Integers may pass their type's range on the way; a total that does not fit fails the job.
 type Sum[T Number] struct {
-	high   int64 // with low, a 128-bit integer
+	// These two are a 128-bit integer. For floats they are the bits of a rounded sum and of what that has
+	// lost, which nearly always hold the sum exactly. Only what they cannot hold goes to the slower list.
+	high   int64
 	low    uint64
 	floats *exactSum
 }
@@ -28,9 +33,7 @@ func isSigned[T Number]() bool { return T(0)-1 < 0 }
 // Add adds a value.
 func (s *Sum[T]) Add(v T) {
 	if isFloat[T]() {
-		if v != 0 { // which spares a visit to memory
-			s.exact().add(float64(v))
-		}
+		s.addFloat(float64(v))
 		return
 	}
 	var carry uint64
@@ -39,6 +42,38 @@ func (s *Sum[T]) Add(v T) {
 	if isSigned[T]() {
 		s.high += int64(v) >> 63 // with no branch, since signs cannot be predicted
 	}
+}
+
+func (s *Sum[T]) addFloat(x float64) {
+	if !(math.Abs(x) < leastHuge) {
+		s.exact().add(x)
+		return
+	}
+	high, lost := twoSum(math.Float64frombits(uint64(s.high)), x)
+	low, lost := twoSum(math.Float64frombits(s.low), lost)
+	s.high, s.low = int64(math.Float64bits(high)), math.Float64bits(low)
+	if lost != 0 {
+		s.exact().add(lost)
+	}
+}
+
+// twoSum returns the rounded sum of two floats, and exactly what the rounding lost (Knuth).
+func twoSum(a, b float64) (sum, lost float64) {
+	sum = a + b
+	fromB := sum - a
+	return sum, (a - (sum - fromB)) + (b - fromB)
+}
+
+// floatOver returns the sum of floats divided by n, rounded once.
+func (s *Sum[T]) floatOver(n int64) float64 {
+	var room [4]float64
+	all := exactSum{parts: room[:0]}
+	if s.floats != nil {
+		all.merge(s.floats)
+	}
+	all.add(math.Float64frombits(s.low))
+	all.add(math.Float64frombits(uint64(s.high)))
+	return all.over(n)
 }
 
 func (s *Sum[T]) exact() *exactSum {
@@ -50,18 +85,25 @@ func (s *Sum[T]) exact() *exactSum {
 
 // Merge adds other's values.
 func (s *Sum[T]) Merge(other *Sum[T]) {
-	var carry uint64
-	s.low, carry = bits.Add64(s.low, other.low, 0)
-	s.high += other.high + int64(carry)
+	if !isFloat[T]() {
+		var carry uint64
+		s.low, carry = bits.Add64(s.low, other.low, 0)
+		s.high += other.high + int64(carry)
+		return
+	}
+	high, low := math.Float64frombits(uint64(other.high)), math.Float64frombits(other.low)
 	if other.floats != nil {
 		s.exact().merge(other.floats)
 	}
+	s.addFloat(high)
+	s.addFloat(low)
 }
 
 // Value returns the sum, which is 0 if nothing was added. It panics if an integer sum does not fit T.
 func (s *Sum[T]) Value() T {
+	partial.CheckRead(unsafe.Pointer(s))
 	if isFloat[T]() {
-		return T(s.exact().over(1))
+		return T(s.floatOver(1))
 	}
 	total, high := T(s.low), int64(0)
 	if total < 0 {
@@ -97,14 +139,18 @@ func (m *Mean[T]) Merge(other *Mean[T]) {
 }
 
 // Empty reports whether nothing was added.
-func (m *Mean[T]) Empty() bool { return m.n == 0 }
+func (m *Mean[T]) Empty() bool {
+	partial.CheckRead(unsafe.Pointer(m))
+	return m.n == 0
+}
 
 // Value returns the mean.
 func (m *Mean[T]) Value() float64 {
+	partial.CheckRead(unsafe.Pointer(m))
 	const exactInFloat = 1 << 53
 	switch n := max(m.n, 1); {
 	case isFloat[T]():
-		return m.sum.exact().over(n)
+		return m.sum.floatOver(n)
 	case m.sum.high == 0 && m.sum.low <= exactInFloat:
 		return float64(m.sum.low) / float64(n)
 	default:
@@ -120,11 +166,14 @@ type exactSum struct {
 	special   float64   // the sum of the infinities and NaNs
 }
 
-const hugeScale = 0x1p128
+const (
+	hugeScale = 0x1p128
+	leastHuge = math.MaxFloat64 / hugeScale
+)
 
 func (s *exactSum) add(x float64) {
 	switch size := math.Abs(x); {
-	case size < math.MaxFloat64/hugeScale:
+	case size < leastHuge:
 		s.parts = grow(s.parts, x)
 	case size <= math.MaxFloat64:
 		s.hugeParts = grow(s.hugeParts, x/hugeScale)
@@ -137,9 +186,8 @@ func (s *exactSum) add(x float64) {
 func grow(parts []float64, x float64) []float64 {
 	kept := parts[:0]
 	for _, part := range parts {
-		sum := x + part
-		fromPart := sum - x
-		if lost := (x - (sum - fromPart)) + (part - fromPart); lost != 0 {
+		sum, lost := twoSum(x, part)
+		if lost != 0 {
 			kept = append(kept, lost)
 		}
 		x = sum

@@ -22,20 +22,22 @@ type Keyed[K, S any] struct {
 // do, or a struct of such fields. See [Group] for keys, and [Total] for an aggregate of all rows.
 //
 // Rows are added where they are read, and only the partial aggregates are shuffled, so there may be
-// any number of keys. Since add sees a partial aggregate, it must not decide by what that holds.
+// any number of keys. Since add sees a partial aggregate, it must not read it: for those of package agg,
+// that fails the job.
 func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, row *T)) *Rows[Keyed[K, S]] {
 	p := rows.pipeline
 	out := newRows[Keyed[K, S]](p, "aggregate", wire.Shuffle)
 	step, result := out.step, new(Keyed[K, S])
 	step.Spread = wire.ByKey
 	keys, m := foldInto(rows, step, key, add)
-	mergeAll := func(values iter.Seq[[]byte]) {
-		*p.Running = step.Number
+	mergeAll := func(values iter.Seq[[]byte]) (bytes int) {
+		p.Pulse.Step = step.Number
 		first := true
 		for value := range values {
 			m.add(&result.Value, value, first)
-			first = false
+			first, bytes = false, bytes+len(value)
 		}
+		return bytes
 	}
 	step.Combine = func() stages.Reduce {
 		return func(key []byte, values iter.Seq[[]byte]) error {
@@ -45,11 +47,13 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 		}
 	}
 	step.Enter = func(int) stages.Entry {
-		next := out.connect()
-		return stages.Entry{Reduce: func(key []byte, values iter.Seq[[]byte]) error {
-			mergeAll(values)
+		results := newBuffer(p, out.connect())
+		return stages.Entry{Flush: results.flush, Reduce: func(key []byte, values iter.Seq[[]byte]) error {
+			bytes := mergeAll(values)
 			keys.read(key, &result.Key)
-			return next(result)
+			*results.slot() = *result
+			results.add(p.Pulse.Position, len(key)+bytes)
+			return nil
 		}}
 	}
 	return out
@@ -62,39 +66,11 @@ func foldInto[T, K, S any](rows *Rows[T], step *stages.Step, key func(row *T) K,
 	var err error
 	m.merge, err = codec.Merger(reflect.TypeFor[S]())
 	p.Fail(step, err)
-	if row := reflect.TypeFor[T](); row.Kind() == reflect.Struct && holds(reflect.TypeFor[S](), reflect.PointerTo(row), map[reflect.Type]bool{}) {
-		p.Fail(step, fmt.Errorf("its aggregate holds a *%s, and a row's pointer is valid only during the call: hold a %[1]s, and add *row", row))
-	}
 	step.Folds, step.Types = true, fmt.Sprintf("key %s, aggregate %s", keys.description, m.states.description)
 	rows.feed(step, func(port int) taker[T] {
-		f, running, number := newFold(p, m, p.Sink(step, port, false)), p.Running, step.Number
-		return func(row *T) error {
-			*running = number
-			add(f.adding.state(keys.bytesOf(key(row))), row)
-			if f.untilCheck--; f.untilCheck <= 0 {
-				f.checkSize()
-			}
-			return nil
-		}
+		return newFold(p, step, keys, m.states, key, add, p.Sink(step, port, false)).take
 	})
 	return keys, m
-}
-
-// holds reports whether a type has a part of another, not counting what pointers lead to.
-func holds(t, part reflect.Type, seen map[reflect.Type]bool) bool {
-	if t == part || seen[t] || t == part.Elem() {
-		return t == part
-	}
-	seen[t] = true
-	if kind := t.Kind(); kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map {
-		return holds(t.Elem(), part, seen)
-	}
-	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
-		if holds(t.Field(i).Type, part, seen) {
-			return true
-		}
-	}
-	return false
 }
 
 // A merger merges partial aggregates.

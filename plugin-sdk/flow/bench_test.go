@@ -1,17 +1,33 @@
 package flow
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/mrt/mrt/internal/wire"
-	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/agg"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
+
+// A repeater is a host that sends one batch as often as a benchmark asks.
+type repeater struct {
+	*testing.B
+	batch serve.Batch
+	out   []byte
+}
+
+func (r *repeater) Next() (serve.Batch, error) {
+	if r.batch.Number++; r.batch.Number > r.N {
+		return serve.Batch{}, nil
+	}
+	return r.batch, nil
+}
+
+func (r *repeater) Send(wire.Output) ([]byte, error) { return r.out, nil }
+func (r *repeater) Report(f *wire.Failure) error     { return f }
 
 // benchmarkMapper gives a pipeline's first mapper lines as the host's blocks do.
 func benchmarkMapper(b *testing.B, table *wire.Table, line func(random *rand.Rand) []byte, build func(*Pipeline)) {
@@ -21,25 +37,16 @@ func benchmarkMapper(b *testing.B, table *wire.Table, line func(random *rand.Ran
 	for ; len(block) < 1<<20; lines++ {
 		block = append(append(block, line(random)...), '\n')
 	}
-	task := call.IdleTask(&wire.Start{Work: &wire.Work{Segment: wire.Segment{From: wire.Port{Node: "read"}, Sinks: []wire.Sink{{Port: wire.Port{Node: "aggregate"}}}}}})
-	mapper := stages.Job(func(p *stages.Pipeline) { build((*Pipeline)(p)) }, nil).Mapper
-	if err := call.Setup(mapper, (*sdk.Task)(task)); err != nil {
-		b.Fatal(err)
+	source := &wire.Source{Table: table, JSON: table == nil}
+	host := &repeater{B: b, batch: serve.Batch{Bytes: block, Input: &wire.Input{Blocks: []wire.Block{{Form: wire.Text, Length: len(block), Source: source}}}}, out: make([]byte, 1<<20)}
+	start := &wire.Start{Role: wire.Map, MaxRecord: 1 << 20, Work: &wire.Work{Segment: wire.Segment{From: wire.Port{Node: "read"}, Sinks: []wire.Sink{{Port: wire.Port{Node: "aggregate"}}}}}}
+	b.ResetTimer()
+	role, _, err := stages.Code{Build: func(p *stages.Pipeline) { build((*Pipeline)(p)) }}.Role(start)
+	if err == nil {
+		_, err = serve.NewSession(host, call.NewTask(call.Config{Start: start, Port: host, Buffer: host.out, Pulse: new(wire.Pulse)})).Run(role)
 	}
-	r := task.NewRecord()
-	r.SetSource(wire.Source{Table: table, Block: true})
-	for b.Loop() {
-		for rest := block; len(rest) > 0; {
-			taken, err := mapper.(call.Pipeline).MapStride(r, rest, 0)
-			if rest = rest[taken:]; err == nil && len(rest) > 0 {
-				end := bytes.IndexByte(rest, '\n')
-				r.SetLine(rest[:end], 0)
-				rest, err = rest[end+1:], mapper.Map((*sdk.Task)(task), (*sdk.Record)(r))
-			}
-			if err != nil {
-				b.Fatal(err)
-			}
-		}
+	if err != nil {
+		b.Fatal(err)
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*lines), "ns/line")
 }

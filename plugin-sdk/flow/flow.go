@@ -6,7 +6,10 @@
 // runs a pipeline in a test.
 //
 // A step gets a pointer to its row, which is valid only during the call. The row's strings, slices
-// and pointers are its own, so a copy of the row, or of any field, may be kept.
+// and pointers are its own, so the step may change them, and may keep a copy of the row or of any field.
+// What a step returns or emits is copied deeply, so it may use its buffers again.
+//
+// Rows move in batches: one step may see a thousand before the next sees the first.
 package flow
 
 import (
@@ -18,6 +21,7 @@ import (
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -36,7 +40,7 @@ func Serve(build func(p *Pipeline)) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}
-	sdk.Serve(stages.Job(func(p *stages.Pipeline) { build((*Pipeline)(p)) }, nil))
+	serve.Main(stages.Code{Build: func(p *stages.Pipeline) { build((*Pipeline)(p)) }})
 }
 
 // Params decodes the spec's [params] table into v, a pointer to a map or to a struct with

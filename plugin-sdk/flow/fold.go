@@ -1,85 +1,118 @@
 package flow
 
 import (
-	"runtime"
-	"runtime/metrics"
+	"reflect"
 	"unsafe"
 
+	"github.com/mrt/mrt/plugin-sdk/internal/own"
+	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
 // A fold holds the partial aggregates of one task, and emits them all when they outgrow its budget.
-type fold[S any] struct {
+type fold[T, K, S any] struct {
 	pipeline *stages.Pipeline
-	*merger[S]
-	sink stages.Emit
+	step     *stages.Step
+	key      func(*T) K
+	add      func(*S, *T)
+	keyCodec *typedCodec[K]
+	codec    *typedCodec[S]
+	sink     stages.Emit
+	// keepsRows says that an aggregate may keep a pointer into its row, so each row needs memory of its own.
+	keepsRows bool
 
-	held *table[S]
-	// adding is held itself, unless records may be skipped. It then has only the current record's rows.
-	adding     *table[S]
-	untilCheck int // rows
-	heap       [1]metrics.Sample
-	emptyHeap  int // the live heap when the table was last empty
+	keys   index
+	states []S // by the key's number
+	guard  partial.Guard
+
+	rows    batch[T] // of the current batch, those whose key is known
+	numbers []int32  // of their keys
+
+	// What aggregates point to is measured when it may have grown much, which it cannot by more than has been allocated.
+	sizer               *own.Sizer // nil if they point to nothing
+	pace                stages.Pace
+	measured, allocated int
 }
 
-// checkEvery is how many rows are added between two looks at the memory.
-const checkEvery = 1024
-
-func newFold[S any](p *stages.Pipeline, m *merger[S], sink stages.Emit) *fold[S] {
-	f := &fold[S]{pipeline: p, merger: m, sink: sink, held: newTable[S](), untilCheck: checkEvery}
-	p.Hold(f)
-	f.heap[0].Name = "/gc/heap/live:bytes"
-	f.adding, f.emptyHeap = f.held, f.liveHeap()
-	if p.Task.Start().Skip {
-		f.adding = newTable[S]()
+func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, keys *typedCodec[K], states *typedCodec[S], key func(*T) K, add func(*S, *T), sink stages.Emit) *fold[T, K, S] {
+	state := reflect.TypeFor[S]()
+	f := &fold[T, K, S]{
+		pipeline: p, step: step, key: key, add: add, keyCodec: keys, codec: states, sink: sink,
+		keepsRows: own.MayPointInto(state, reflect.TypeFor[T](), partial.IsOfAgg), sizer: own.NewSizer(state), pace: stages.NewPace(stages.MostRows),
 	}
+	f.keys.reset()
+	p.Hold(f.flush)
+	p.OnRelease(func() { f.guard.Cover(state, nil, 0) })
 	return f
 }
 
-// liveHeap is as of the last collection. It is the only measure that covers what any aggregate points to.
-func (f *fold[S]) liveHeap() int {
-	metrics.Read(f.heap[:])
-	return int(f.heap[0].Value.Uint64())
-}
-
-func (f *fold[S]) checkSize() {
-	f.untilCheck = checkEvery
-	live, budget := f.liveHeap(), f.pipeline.Budget()
-	f.emptyHeap = min(f.emptyHeap, live)
-	grown := live-f.emptyHeap > f.pipeline.HeapBudget()
-	if !grown && max(f.held.size(), f.adding.size()) <= budget {
-		return
-	}
-	// The current record may yet fail, and what earlier ones added must then stay.
-	f.pipeline.Task.Keep(f.Flush)
-	f.emit(f.adding)
-	if grown {
-		runtime.GC()
-		f.emptyHeap = f.liveHeap()
+// take finds all keys before it adds a row, so that the cache misses of each pass overlap.
+func (f *fold[T, K, S]) take(rows batch[T]) {
+	for len(rows) > 0 {
+		n := min(len(rows), f.pace.Rows)
+		f.rows, f.numbers = f.rows[:0], f.numbers[:0]
+		each(f.pipeline, f.step, rows[:n], f.findKeys)
+		f.makeStates()
+		noteEffects(f.pipeline, f.rows)
+		f.rows = f.rows.wanted(f.pipeline)
+		each(f.pipeline, f.step, f.rows, f.addRows)
+		rows = rows[n:]
+		if f.isFull(n) {
+			f.flush()
+		}
 	}
 }
 
-// Discard implements stages.Holder.
-func (f *fold[S]) Discard() {
-	if f.adding != f.held {
-		f.adding.clear()
+func (f *fold[T, K, S]) findKeys(rows batch[T]) error {
+	pulse := f.pipeline.Pulse
+	for i, it := range rows {
+		it.begin(pulse, i)
+		number := f.keys.find(f.keyCodec.bytesOf(f.key(it.row)))
+		f.rows, f.numbers = append(f.rows, it), append(f.numbers, int32(number))
+	}
+	return nil
+}
+
+func (f *fold[T, K, S]) makeStates() {
+	before := cap(f.states)
+	f.states = append(f.states, make([]S, len(f.keys.entries)-len(f.states))...)
+	if cap(f.states) != before {
+		f.guard.Cover(reflect.TypeFor[S](), unsafe.Pointer(&f.states[0]), cap(f.states))
 	}
 }
 
-// Accept implements stages.Holder.
-func (f *fold[S]) Accept() {
-	for key, state := range f.adding.all {
-		f.merge(unsafe.Pointer(f.held.state(key)), unsafe.Pointer(state))
+// addRows takes the last of f.rows.
+func (f *fold[T, K, S]) addRows(rows batch[T]) error {
+	pulse, states, numbers := f.pipeline.Pulse, f.states, f.numbers[len(f.rows)-len(rows):]
+	for i, it := range rows {
+		it.begin(pulse, i)
+		row := it.row
+		if f.keepsRows {
+			row = new(*row)
+		}
+		f.add(&states[numbers[i]], row)
 	}
-	f.adding.clear()
+	return nil
 }
 
-// Flush implements stages.Holder.
-func (f *fold[S]) Flush() { f.emit(f.held) }
-
-func (f *fold[S]) emit(t *table[S]) {
-	for key, state := range t.all {
-		f.sink(key, nil, f.states.bytes(state))
+// isFull is told that so many more rows have been added.
+func (f *fold[T, K, S]) isFull(rows int) bool {
+	budget, table := f.pipeline.Budget(), f.keys.size()+len(f.states)*int(unsafe.Sizeof(*new(S)))
+	f.allocated += f.pace.Took(rows)
+	// The least distance between two measurements keeps their cost in proportion to that of allocating.
+	if f.sizer != nil && f.allocated > max(budget-table-f.measured, budget/4) {
+		f.measured, f.allocated = f.sizer.Size(unsafe.Pointer(unsafe.SliceData(f.states)), len(f.states)), 0
 	}
-	t.clear()
+	return table+f.measured > budget
+}
+
+// flush emits the aggregates in the order in which their keys came.
+func (f *fold[T, K, S]) flush() {
+	f.pipeline.Pulse.Step = f.step.Number
+	for number := range f.states {
+		f.sink(f.keys.key(number), nil, f.codec.bytes(&f.states[number]))
+	}
+	f.keys.reset()
+	clear(f.states)
+	f.states, f.measured, f.allocated = f.states[:0], 0, 0
 }

@@ -28,25 +28,26 @@ func GroupSorted[T, K, O, Out any](rows *Rows[T], key func(row *T) K, order func
 	step.Spread, step.Types = wire.ByKey, fmt.Sprintf("key %s, order %s, rows %s", keys.description, orders.description, values.description)
 	rows.feed(step, func(port int) taker[T] {
 		emit := p.Sink(step, port, false)
-		return func(row *T) error {
-			*p.Running = step.Number
+		return toSink(p, step, func(row *T) {
 			emit(keys.bytesOf(key(row)), orders.bytesOf(order(row)), values.bytes(row))
-			return nil
-		}
+		})
 	})
 	step.Enter = func(int) stages.Entry {
 		e, fresh := newEmitter(out), chunk.Values{Type: reflect.TypeFor[T]()}
 		emit := e.emit
-		return stages.Entry{Reduce: func(encoded []byte, group iter.Seq[[]byte]) error {
-			e.begin()
+		return stages.Entry{Flush: e.flush, Reduce: func(encoded []byte, group iter.Seq[[]byte]) error {
+			p.Pulse.Step = step.Number
 			keys.read(encoded, &keys.value)
-			return e.result(f(keys.value, func(yield func(*T) bool) {
+			e.open()
+			err := f(keys.value, func(yield func(*T) bool) {
 				group(func(value []byte) bool {
 					row := fresh.Take(1)
 					values.Read(value, row)
-					return yield((*T)(row))
+					return !p.Stopped() && yield((*T)(row))
 				})
-			}, emit))
+			}, emit)
+			e.shut()
+			return err
 		}}
 	}
 	return out
@@ -57,22 +58,21 @@ func Distinct[T any](rows *Rows[T]) *Rows[T] {
 	p := rows.pipeline
 	out := newRows[T](p, "distinct", wire.Shuffle)
 	step := out.step
-	keys, row := newKeyCodec[T](p, step), new(T)
+	keys := newKeyCodec[T](p, step)
 	step.Spread, step.KeepsFirst, step.Types = wire.ByKey, true, "rows "+keys.description
 	rows.feed(step, func(port int) taker[T] {
 		emit := p.Sink(step, port, false)
-		return func(row *T) error {
-			*p.Running = step.Number
+		return toSink(p, step, func(row *T) {
 			emit(keys.bytes(row), nil, nil)
-			return nil
-		}
+		})
 	})
 	step.Enter = func(int) stages.Entry {
-		next := out.connect()
-		return stages.Entry{Reduce: func(key []byte, _ iter.Seq[[]byte]) error {
-			*p.Running = step.Number
-			keys.read(key, row)
-			return next(row)
+		distinct := newBuffer(p, out.connect())
+		return stages.Entry{Flush: distinct.flush, Reduce: func(key []byte, _ iter.Seq[[]byte]) error {
+			p.Pulse.Step = step.Number
+			keys.read(key, distinct.slot())
+			distinct.add(p.Pulse.Position, len(key))
+			return nil
 		}}
 	}
 	return out
@@ -97,11 +97,9 @@ func reorderBy[T, K any](rows *Rows[T], key func(row *T) K, verb string, spread 
 	step.Types = fmt.Sprintf("key %s, rows %s", keys.description, values.description)
 	rows.feed(step, func(port int) taker[T] {
 		emit := p.Sink(step, port, false)
-		return func(row *T) error {
-			*p.Running = step.Number
+		return toSink(p, step, func(row *T) {
 			emit(keys.bytesOf(key(row)), nil, values.bytes(row))
-			return nil
-		}
+		})
 	})
 	return out
 }
@@ -110,16 +108,16 @@ func reorderBy[T, K any](rows *Rows[T], key func(row *T) K, verb string, spread 
 func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst bool) (*Rows[T], *typedCodec[T]) {
 	p := rows.pipeline
 	out := newRows[T](p, verb, wire.Shuffle)
-	step, values, row := out.step, newValueCodec[T](p, out.step), new(T)
+	step, values := out.step, newValueCodec[T](p, out.step)
 	step.Spread, step.KeepsFirst = spread, keepsFirst
 	step.Enter = func(int) stages.Entry {
-		next := out.connect()
-		return stages.Entry{Reduce: func(_ []byte, group iter.Seq[[]byte]) error {
+		sorted := newBuffer(p, out.connect())
+		return stages.Entry{Flush: sorted.flush, Reduce: func(_ []byte, group iter.Seq[[]byte]) error {
+			p.Pulse.Step = step.Number
 			for value := range group {
-				*p.Running = step.Number
-				values.read(value, row)
-				if err := next(row); err != nil || keepsFirst {
-					return err
+				values.read(value, sorted.slot())
+				if !sorted.add(p.Pulse.Position, len(value)) || keepsFirst {
+					break
 				}
 			}
 			return nil

@@ -41,8 +41,8 @@ func (id ends) hash(length int) uint32 {
 	return uint32((high ^ low ^ higher ^ lower) * 0x9e3779b97f4a7c15 >> 32)
 }
 
-// find returns a key's number. For a key that it lacks, that is -1 unless it may add the key.
-func (x *index) find(key []byte, add bool) int {
+// find returns a key's number, and adds the key if it is new.
+func (x *index) find(key []byte) int {
 	var id ends
 	le := binary.LittleEndian
 	switch n := len(key); {
@@ -66,9 +66,6 @@ func (x *index) find(key []byte, add bool) int {
 				return number
 			}
 		}
-	}
-	if !add {
-		return -1
 	}
 	return x.add(id, key)
 }

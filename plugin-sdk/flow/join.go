@@ -3,10 +3,12 @@ package flow
 import (
 	"fmt"
 	"iter"
+	"reflect"
+	"unsafe"
 
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/own"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -40,10 +42,11 @@ type joiner[L, R, Out any] struct {
 	rights *typedCodec[R] // nil if only their keys count
 	pair   func(*L, *R) Out
 
-	next   taker[Out]
-	left   L
-	right  R
-	result Out
+	// These are set in a task that makes the pairs. Each pair has its own copy of both rows.
+	results             *buffer[Out]
+	copyLeft, copyRight *own.Copier
+	left                L
+	right               R
 }
 
 func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], leftKey func(*L) K, rightKey func(*R) K, pair func(*L, *R) Out) *Rows[Out] {
@@ -57,110 +60,112 @@ func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], l
 		j.rights = newValueCodec[R](p, step)
 		step.Types += ", right " + j.rights.description
 	}
-	left.feed(step, joinSide(p, step, keys, leftKey, j.lefts, wire.LeftRow, j.lookUpRight))
-	right.feed(step, joinSide(p, step, keys, rightKey, j.rights, wire.RightRow, j.lookUpLeft))
+	left.feed(step, joinSide(j, keys, leftKey, j.lefts, wire.LeftRow, j.lookUpRight))
+	right.feed(step, joinSide(j, keys, rightKey, j.rights, wire.RightRow, j.lookUpLeft))
 	step.Enter = func(port int) stages.Entry {
 		switch {
 		case !p.Passes(step):
-			return stages.Entry{Reduce: j.reducer()}
+			return stages.Entry{Reduce: j.reducer(), Flush: j.flush}
 		case port == wire.Left:
-			return storedSide(p, step, j.lefts, j.lookUpRight())
+			return j.lookUpRight().stored(j.lefts, j.flush)
 		}
-		return storedSide(p, step, j.rights, j.lookUpLeft())
+		return j.lookUpLeft().stored(j.rights, j.flush)
 	}
 	return out
 }
 
 // joinSide connects one side: to the other's table if the task has that, and else to a sink.
-func joinSide[T, K any](p *stages.Pipeline, step *stages.Step, keys *typedCodec[K], key func(*T) K, values *typedCodec[T], side byte, lookUp func() probe[T]) func(int) taker[T] {
+func joinSide[L, R, Out, T, K any](j *joiner[L, R, Out], keys *typedCodec[K], key func(*T) K, values *typedCodec[T], side byte, lookUp func() *prober[T]) func(int) taker[T] {
+	p, step := j.out.pipeline, j.out.step
 	return func(port int) taker[T] {
 		if p.Passes(step) {
-			take := lookUp()
-			return func(row *T) error {
-				*p.Running = step.Number
-				return take(keys.bytesOf(key(row)), row)
+			prober, encodedKey := lookUp(), func(row *T) []byte { return keys.bytesOf(key(row)) }
+			return func(rows batch[T]) {
+				prober.take(rows, encodedKey)
+				j.flush()
 			}
 		}
 		emit, order := p.Sink(step, port, false), []byte{side}
-		return func(row *T) error {
-			*p.Running = step.Number
+		return toSink(p, step, func(row *T) {
 			var value []byte
 			if values != nil {
 				value = values.bytes(row)
 			}
 			emit(keys.bytesOf(key(row)), order, value)
-			return nil
-		}
+		})
 	}
 }
 
-// storedSide takes rows that were stored before the other side's table was made.
-func storedSide[T any](p *stages.Pipeline, step *stages.Step, values *typedCodec[T], take probe[T]) stages.Entry {
-	row := new(T)
-	return stages.Entry{Map: func(r *call.Record) error {
-		*p.Running = step.Number
-		values.read(r.Value, row)
-		return take(r.Key, row)
-	}}
+func (j *joiner[L, R, Out]) connect() {
+	j.results = newCopyingBuffer(j.out.pipeline, j.out.connect())
+	j.copyLeft, j.copyRight = own.NewCopier(reflect.TypeFor[L]()), own.NewCopier(reflect.TypeFor[R]())
 }
 
-func (j *joiner[L, R, Out]) lookUpRight() probe[L] {
-	return newProbe(j.out.pipeline, j.out.step, func() func(*L, *lookup.Matches) error {
-		j.next = j.out.connect()
-		return func(l *L, matches *lookup.Matches) error { return j.match(l, matches.Next, false) }
+func (j *joiner[L, R, Out]) flush() { j.results.flush() }
+
+func (j *joiner[L, R, Out]) lookUpRight() *prober[L] {
+	j.connect()
+	return newProber(j.out.pipeline, j.out.step, func(l item[L], matches *lookup.Matches) bool { return j.match(l.row, matches.Next, false) })
+}
+
+func (j *joiner[L, R, Out]) lookUpLeft() *prober[R] {
+	j.connect()
+	return newProber(j.out.pipeline, j.out.step, func(r item[R], matches *lookup.Matches) bool {
+		return pairAll(j.out.pipeline, r.row, &j.right, j.copyRight, matches.Next, func(value []byte) { j.lefts.read(value, &j.left) },
+			func(right *R) bool { return j.emit(&j.left, right) })
 	})
 }
 
-func (j *joiner[L, R, Out]) lookUpLeft() probe[R] {
-	return newProbe(j.out.pipeline, j.out.step, func() func(*R, *lookup.Matches) error {
-		j.next = j.out.connect()
-		return func(r *R, matches *lookup.Matches) error {
-			for value, ok := matches.Next(); ok; value, ok = matches.Next() {
-				j.lefts.read(value, &j.left)
-				j.right = *r
-				if err := j.emit(&j.left, &j.right); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-	})
-}
-
-// match gives the rows that a left row makes with the right rows of its key. Each pair has its own copy of both.
-func (j *joiner[L, R, Out]) match(l *L, nextMatch func() ([]byte, bool), matchedElsewhere bool) error {
-	kind := j.out.step.Join
-	value, ok := nextMatch()
-	if ok && kind == wire.Semi || !ok && !matchedElsewhere && (kind == wire.Outer || kind == wire.Anti) {
+// match makes the rows of a left row and the right rows of its key, and reports whether more are wanted.
+func (j *joiner[L, R, Out]) match(l *L, nextMatch func() ([]byte, bool), matchedElsewhere bool) bool {
+	kind, matched, wanted := j.out.step.Join, false, true
+	if j.rights == nil {
+		_, matched = nextMatch()
+	} else {
+		wanted = pairAll(j.out.pipeline, l, &j.left, j.copyLeft, nextMatch, func(value []byte) { matched = true; j.rights.read(value, &j.right) },
+			func(left *L) bool { return j.emit(left, &j.right) })
+	}
+	if matched && kind == wire.Semi || !matched && !matchedElsewhere && (kind == wire.Outer || kind == wire.Anti) {
 		return j.emit(l, nil)
 	}
-	for ; ok && j.rights != nil; value, ok = nextMatch() {
-		j.rights.read(value, &j.right)
-		j.left = *l
-		if err := j.emit(&j.left, &j.right); err != nil {
-			return err
-		}
-	}
-	return nil
+	return wanted
 }
 
-func (j *joiner[L, R, Out]) emit(l *L, r *R) error {
-	*j.out.pipeline.Running = j.out.step.Number
-	j.result = j.pair(l, r)
-	return j.next(&j.result)
+// pairAll decodes each match of a row, and then calls pair with the row. For each match but the last, that is a deep copy in spare.
+func pairAll[T any](p *stages.Pipeline, row, spare *T, copier *own.Copier, nextMatch func() ([]byte, bool), decode func([]byte), pair func(*T) bool) bool {
+	for value, more := nextMatch(); more; {
+		decode(value)
+		given := row
+		if value, more = nextMatch(); more {
+			p.Task.NoteEffect(p.Pulse.Position)
+			*spare, given = *row, spare
+			copier.Detach(unsafe.Pointer(spare))
+		}
+		if !pair(given) {
+			return false
+		}
+	}
+	return true
+}
+
+func (j *joiner[L, R, Out]) emit(l *L, r *R) bool {
+	pulse := j.out.pipeline.Pulse
+	pulse.Passed++
+	*j.results.slot() = j.pair(l, r)
+	return j.results.addCopy(pulse.Position)
 }
 
 // reducer keeps a key's right rows, which come first, while its left rows stream by.
 func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 	p, l := j.out.pipeline, new(L)
-	j.next = j.out.connect()
+	j.connect()
 	rights := &spool{dir: string(p.Task.Start().ScratchDir), budget: p.Budget() / 2}
 	p.OnEnd(rights.Close)
 	nextMatch := rights.next
 	return func(_ []byte, values iter.Seq[[]byte]) error {
+		p.Pulse.Step = j.out.step.Number
 		rights.reset()
 		for value := range values {
-			*p.Running = j.out.step.Number
 			side := p.Task.Order()[0]
 			if side == wire.RightRow {
 				rights.add(value)
@@ -168,8 +173,8 @@ func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 			}
 			j.lefts.read(value, l)
 			rights.rewind()
-			if err := j.match(l, nextMatch, side == wire.CopiedLeftRow); err != nil {
-				return err
+			if !j.match(l, nextMatch, side == wire.CopiedLeftRow) {
+				break
 			}
 		}
 		return nil

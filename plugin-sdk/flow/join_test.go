@@ -154,9 +154,6 @@ func TestMistakesInTheGraph(t *testing.T) {
 			end := flow.Loop(r, 2, func(r *flow.Rows[sale]) (*flow.Rows[sale], flow.Condition) { inside = r; return once(r) })
 			flow.Write(flow.Union(end, inside))
 		},
-		`^step aggregate .*valid only during the call`: func(r *flow.Rows[sale]) {
-			flow.Write(flow.Aggregate(r, shop, func(m *agg.Top[int, *sale], s *sale) { m.Add(1, s.Cents, s) }))
-		},
 	} {
 		_, err := flowtest.Run(func(p *flow.Pipeline) { steps(flow.Read[sale](p)) }, sales...)
 		if !regexp.MustCompile(want).MatchString(fmt.Sprint(err)) {

@@ -19,7 +19,7 @@ func Until[S any](value *Value[S], done func(value *S) bool) Condition {
 	return Condition{func(loop *stages.Step) {
 		held.feed(loop, func(port int) taker[S] {
 			emit := p.Sink(loop, port, false)
-			return func(*S) error { emit(nil, nil, nil); return nil }
+			return toSink(p, loop, func(*S) { emit(nil, nil, nil) })
 		})
 	}}
 }

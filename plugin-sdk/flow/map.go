@@ -4,13 +4,18 @@ package flow
 func Map[In, Out any](rows *Rows[In], f func(row *In) (Out, error)) *Rows[Out] {
 	out := newRows[Out](rows.pipeline, "map", "")
 	rows.feed(out.step, func(int) taker[In] {
-		result, running, step, next := new(Out), out.pipeline.Running, out.step.Number, out.connect()
-		return func(row *In) (err error) {
-			*running = step
-			if *result, err = f(row); err != nil {
+		p, results := out.pipeline, newCopyingBuffer(out.pipeline, out.connect())
+		return func(rows batch[In]) {
+			each(p, out.step, rows, func(rows batch[In]) (err error) {
+				for i, it := range rows {
+					it.begin(p.Pulse, i)
+					if *results.slot(), err = f(it.row); err != nil || !results.addCopy(it.from) {
+						break
+					}
+				}
 				return err
-			}
-			return next(result)
+			})
+			results.flush()
 		}
 	})
 	return out
@@ -24,27 +29,45 @@ func Filter[T any](rows *Rows[T], keep func(row *T) bool) *Rows[T] {
 func filter[T any](rows *Rows[T], verb string, keep func(row *T) bool) *Rows[T] {
 	out := newRows[T](rows.pipeline, verb, "")
 	rows.feed(out.step, func(int) taker[T] {
-		running, step, next := out.pipeline.Running, out.step.Number, out.connect()
-		return func(row *T) error {
-			*running = step
-			if !keep(row) {
+		p, next := out.pipeline, out.connect()
+		var kept batch[T]
+		return func(rows batch[T]) {
+			kept = kept[:0]
+			each(p, out.step, rows, func(rows batch[T]) error {
+				for i, it := range rows {
+					it.begin(p.Pulse, i)
+					if keep(it.row) {
+						kept = append(kept, it)
+					}
+				}
 				return nil
+			})
+			if len(kept) > 0 {
+				next(kept)
 			}
-			return next(row)
 		}
 	})
 	return out
 }
 
-// FlatMap turns each row into as many as f emits.
+// FlatMap turns each row into as many as f emits. It must call emit from one goroutine at a time, and before it returns.
 func FlatMap[In, Out any](rows *Rows[In], f func(row *In, emit func(Out)) error) *Rows[Out] {
 	out := newRows[Out](rows.pipeline, "flat-map", "")
 	rows.feed(out.step, func(int) taker[In] {
-		e := newEmitter(out)
+		p, e := out.pipeline, newEmitter(out)
 		emit := e.emit
-		return func(row *In) error {
-			e.begin()
-			return e.result(f(row, emit))
+		return func(rows batch[In]) {
+			each(p, out.step, rows, func(rows batch[In]) (err error) {
+				for i := 0; i < len(rows) && err == nil && p.Wants(rows[i].from); i++ {
+					rows[i].begin(p.Pulse, i)
+					e.open()
+					err = f(rows[i].row, emit)
+					e.shut()
+				}
+				return err
+			})
+			e.state.Store(betweenCalls) // the last call may have ended in a panic
+			e.flush()
 		}
 	})
 	return out

@@ -1,69 +1,89 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// A probe joins one row with the side that is looked up. The key is valid only during the call.
-type probe[T any] = func(key []byte, row *T) error
-
-// A prober looks rows up a stride at a time, so that their cache misses overlap. In the benchmark's join those were half of the time.
+// A prober looks rows up in a join's table, several at a time so that their cache misses overlap. In the benchmark's join those were half of the time.
 type prober[T any] struct {
 	pipeline *stages.Pipeline
-	step     uint64
+	step     *stages.Step
 	table    lookup.Table
-	join     func(row *T, matches *lookup.Matches) error
+	// join makes the rows of one that has been looked up, and reports whether more are wanted.
+	join func(it item[T], matches *lookup.Matches) bool
 
-	rows      []T
-	positions []uint64 // of the record that each came from
-	keys      []byte
-	matches   []lookup.Matches
+	rows    batch[T]
+	keys    []byte
+	matches []lookup.Matches
 }
 
-// newProbe returns the probe of a join's table.
-func newProbe[T any](p *stages.Pipeline, step *stages.Step, connect func() func(*T, *lookup.Matches) error) probe[T] {
+// probeRows is how many rows are looked up at once. The records of many more would push each other out of the cache.
+const probeRows = 64
+
+func newProber[T any](p *stages.Pipeline, step *stages.Step, join func(item[T], *lookup.Matches) bool) *prober[T] {
 	table, err := p.Table(step)
 	p.Fail(step, err)
-	pr := &prober[T]{pipeline: p, step: step.Number, table: table}
-	p.Delay(pr.flush) // before those of later steps
-	pr.join = connect()
-	var matches lookup.Matches
-	return func(key []byte, row *T) error {
-		if p.MayDelay() {
-			return pr.add(key, row)
-		}
-		matches = table.Find(key)
-		return pr.join(row, &matches)
-	}
+	return &prober[T]{pipeline: p, step: step, table: table, join: join}
 }
 
-func (pr *prober[T]) add(key []byte, row *T) error {
-	const stride, longKeys = 32, 16 << 10
+// ask adds a row, which must stay as it is until finish. The key need not.
+func (pr *prober[T]) ask(it item[T], key []byte) {
 	// When keys grows, the keys so far stay where they were.
 	pr.keys = append(pr.keys, key...)
-	pr.rows, pr.positions = append(pr.rows, *row), append(pr.positions, *pr.pipeline.Task.Position())
-	pr.matches = append(pr.matches, pr.table.Ask(pr.keys[len(pr.keys)-len(key):]))
-	if len(pr.rows) < stride && len(pr.keys) < longKeys {
-		return nil
-	}
-	return pr.flush()
+	pr.rows, pr.matches = append(pr.rows, it), append(pr.matches, pr.table.Ask(pr.keys[len(pr.keys)-len(key):]))
 }
 
-// flush leaves the position at the record that failed, if one does.
-func (pr *prober[T]) flush() error {
-	task := pr.pipeline.Task
-	position, rows := *task.Position(), pr.rows
+// finish joins the rows that have been added.
+func (pr *prober[T]) finish() {
+	p, all := pr.pipeline, pr.rows.wanted(pr.pipeline)
 	pr.table.FindAll(pr.matches)
-	for i := range rows {
-		*task.Position(), *pr.pipeline.Running = pr.positions[i], pr.step
-		if err := pr.join(&rows[i], &pr.matches[i]); err != nil {
-			return err
-		} else if task.Err() != nil {
-			return task.Err()
+	each(p, pr.step, all, func(rows batch[T]) error {
+		matches := pr.matches[len(all)-len(rows):]
+		for i, it := range rows {
+			it.begin(p.Pulse, i)
+			if !pr.join(it, &matches[i]) {
+				break
+			}
 		}
+		return nil
+	})
+	pr.rows, pr.keys, pr.matches = pr.rows[:0], pr.keys[:0], pr.matches[:0]
+}
+
+// take looks up the rows of a batch by their keys.
+func (pr *prober[T]) take(rows batch[T], key func(*T) []byte) {
+	for some := range slices.Chunk(rows, probeRows) {
+		each(pr.pipeline, pr.step, some, func(rows batch[T]) error {
+			for i, it := range rows {
+				it.begin(pr.pipeline.Pulse, i)
+				pr.ask(it, key(it.row))
+			}
+			return nil
+		})
+		pr.finish()
 	}
-	*task.Position() = position
-	pr.rows, pr.positions, pr.keys, pr.matches = rows[:0], pr.positions[:0], pr.keys[:0], pr.matches[:0]
-	return nil
+}
+
+// stored returns the entry of rows that were stored, with their keys, before the other side's table was made.
+func (pr *prober[T]) stored(values *typedCodec[T], flush func()) stages.Entry {
+	p, rows := pr.pipeline, make([]T, probeRows)
+	finish := func() {
+		n := len(pr.rows)
+		pr.finish()
+		clear(rows[:n])
+	}
+	return stages.Entry{
+		Map: eachStored(p, pr.step, func(key, value []byte) {
+			row := &rows[len(pr.rows)]
+			values.read(value, row)
+			pr.ask(item[T]{row, p.Pulse.Position}, key)
+			if len(pr.rows) == probeRows || p.Work.BatchRows == 1 {
+				finish()
+			}
+		}),
+		Flush: func() { finish(); flush() },
+	}
 }

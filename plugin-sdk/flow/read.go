@@ -3,11 +3,10 @@ package flow
 import (
 	"fmt"
 	"reflect"
-	"strings"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/rowin"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
@@ -37,78 +36,52 @@ func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 		verb += "-" + tags[0]
 	}
 	out := newRows[T](state, verb, wire.Read)
-	decoder, err := rowin.New(reflect.TypeFor[T]())
+	binder, err := rowin.New(reflect.TypeFor[T]())
 	if err != nil {
 		state.Fail(out.step, err)
 		return out
 	}
-	out.step.Tags, out.step.ReadsFields, out.step.Fields = tags, decoder.HasFields(), decoder.FieldNames()
+	out.step.Tags, out.step.ReadsFields, out.step.Fields = tags, binder.HasFields(), binder.FieldNames()
 	out.step.Enter = func(int) stages.Entry {
-		row, running, step, next := new(T), state.Running, out.step.Number, out.connect()
-		decode := func(r *call.Record) error {
-			var zero T
-			*running, *row = step, zero
-			if err := decoder.Decode(r, unsafe.Pointer(row)); err != nil {
-				return err
-			}
-			return next(row)
+		if state.Test != nil && state.Test.Rows != "" {
+			return takeTestRows(out, state.Test.Rows)
 		}
-		if state.Test != nil {
-			decode = acceptTestRows(out, decode)
-		}
-		return stages.Entry{Map: decode, MapStride: strideMapper(out, decoder)}
+		return stages.Entry{Map: bind(out, binder)}
 	}
 	return out
 }
 
-// strideMapper passes on the rows of a stride, up to the first line that needs more care. The rest wait for the next call.
-func strideMapper[T any](out *Rows[T], decoder *rowin.Decoder) func(*call.Record, []byte, uint64) (int, error) {
-	var rows []T
-	var lines []rowin.Line
-	var next int     // line
-	var first uint64 // the position of the first line
-	task, running, take := out.pipeline.Task, out.pipeline.Running, out.connect()
-	return func(r *call.Record, block []byte, position uint64) (int, error) {
-		if next >= len(lines) {
-			if !decoder.DecodesStrides(r) {
-				return 0, nil
-			}
-			if rows == nil {
-				rows = make([]T, rowin.StrideLines)
-			}
-			clear(rows[:len(lines)])
-			*running = out.step.Number
-			lines, next, first = decoder.DecodeStride(block, unsafe.Pointer(&rows[0]), unsafe.Sizeof(rows[0])), 0, position
+// bind fills a batch of rows from a block's next records.
+func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
+	p, rows := out.pipeline, newBuffer(out.pipeline, out.connect())
+	return func(c *block.Cutter) bool {
+		records := c.Next(rows.pace.Rows)
+		if records == nil {
+			return false
 		}
-		at, current, i := position, task.Position(), next
-		for ; i < len(lines) && lines[i].Decoded; i++ {
-			*current = at
-			if err := take(&rows[i]); err != nil || task.Err() != nil {
-				return 0, err
-			}
-			at = first + uint64(lines[i].End) + 1
+		p.Pulse.Position, p.Pulse.Step = records[0].Position, out.step.Number
+		for _, dropped := range binder.Fill(c, records, unsafe.Pointer(&rows.values[0]), &p.Pulse.Position) {
+			p.Drop(out.step, dropped.Position, dropped.Err)
 		}
-		next = i + 1 // the caller takes one line by itself
-		return int(at - position), nil
+		filled, values := rows.rows, rows.values[:len(records)]
+		for i := range records {
+			if !records[i].Bad {
+				filled = append(filled, item[T]{&values[i], records[i].Position})
+			}
+		}
+		rows.rows = filled
+		rows.pass(len(records))
+		return true
 	}
 }
 
 // Lines is [Read] of each record as text, for a parser of your own.
 func Lines(p *Pipeline, tags ...string) *Rows[string] { return Read[string](p, tags...) }
 
-// acceptTestRows lets a test give rows in place of records.
-func acceptTestRows[T any](out *Rows[T], decode func(*call.Record) error) func(*call.Record) error {
-	own := reflect.TypeFor[T]()
-	described := codec.Describe(own)
-	return func(r *call.Record) error {
-		given, isRow := strings.CutPrefix(string(r.Key), stages.TestRows)
-		if !isRow {
-			return decode(r)
-		}
-		*out.pipeline.Running = out.step.Number
-		if given != described {
-			return fmt.Errorf("it reads %s, and the test gives rows of %s", own, given)
-		}
-		return restore(out.pipeline, out.step, out.connect()).Map(r)
+// takeTestRows lets a test give rows of some type in place of records.
+func takeTestRows[T any](out *Rows[T], given string) stages.Entry {
+	if own := reflect.TypeFor[T](); given != codec.Describe(own) {
+		out.pipeline.Fail(out.step, fmt.Errorf("it reads %s, and the test gives rows of %s", own, given))
 	}
+	return restore(out.pipeline, out.step, out.connect())
 }

@@ -3,8 +3,8 @@ package flow
 import (
 	"reflect"
 
+	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
@@ -16,9 +16,6 @@ type Rows[T any] struct {
 	takers   []func() taker[T]
 	next     taker[T] // all of those, once they are connected
 }
-
-// A taker takes one row.
-type taker[T any] = func(row *T) error
 
 // Named names the step that makes the rows, for plans, reports and failures. Without it a step
 // is named by its kind: read, map, map-2 and so on.
@@ -58,80 +55,90 @@ func (r *Rows[T]) feed(step *stages.Step, connect func(port int) taker[T]) {
 	})
 }
 
-// connect returns what passes a row on. Each taker but the last gets a copy, which it may change.
+// connect returns what passes a batch on.
 func (r *Rows[T]) connect() taker[T] {
 	if r.next != nil {
+		r.pipeline.Rejoins = true
 		return r.next
 	}
-	r.next = func(*T) error { return nil }
-	if len(r.takers) > 1 {
-		r.pipeline.Branch()
+	r.next = func(batch[T]) {}
+	var takers []taker[T]
+	for _, connect := range r.takers {
+		takers = append(takers, connect())
 	}
-	for i := len(r.takers) - 1; i >= 0; i-- {
-		first, rest, own := r.takers[i](), r.next, new(T)
-		if r.next = first; i == len(r.takers)-1 {
-			continue
-		}
-		r.next = func(row *T) error {
-			*own = *row
-			if err := first(own); err != nil {
-				return err
-			}
-			return rest(row)
-		}
+	if len(takers) == 1 {
+		r.next = takers[0]
+	} else if len(takers) > 1 {
+		r.next = branch(r.pipeline, takers)
 	}
 	return r.next
+}
+
+// branch gives the rows to several takers. Each but the last gets deep copies, which it may change.
+func branch[T any](p *stages.Pipeline, takers []taker[T]) taker[T] {
+	var copies []*buffer[T]
+	for _, take := range takers[:len(takers)-1] {
+		copies = append(copies, newCopyingBuffer(p, take))
+	}
+	toAll := func(rows batch[T]) {
+		for _, out := range copies {
+			for _, it := range rows {
+				*out.slot() = *it.row
+				out.addCopy(it.from)
+			}
+			out.flush()
+		}
+		takers[len(takers)-1](rows)
+	}
+	return func(rows batch[T]) {
+		noteEffects(p, rows)
+		if !p.Rejoins {
+			toAll(rows)
+			return
+		}
+		// Where the branches meet, the order of the rows must not depend on the size of a batch.
+		for i := range rows {
+			toAll(rows[i : i+1])
+		}
+	}
+}
+
+// toSink returns a taker that calls emit with each row. That runs any code of the user's before it emits a record.
+func toSink[T any](p *stages.Pipeline, step *stages.Step, emit func(row *T)) taker[T] {
+	return func(rows batch[T]) {
+		each(p, step, rows, func(rows batch[T]) error {
+			for i, it := range rows {
+				it.begin(p.Pulse, i)
+				emit(it.row)
+			}
+			return nil
+		})
+	}
 }
 
 // store emits rows as they are, and restore takes them back.
 func store[T any](p *stages.Pipeline, step *stages.Step, emit stages.Emit) taker[T] {
 	values := newValueCodec[T](p, step)
-	return func(row *T) error {
-		*p.Running = step.Number
-		emit(nil, nil, values.bytes(row))
-		return nil
-	}
+	return toSink(p, step, func(row *T) { emit(nil, nil, values.bytes(row)) })
 }
 
 func restore[T any](p *stages.Pipeline, step *stages.Step, next taker[T]) stages.Entry {
-	values, row := newValueCodec[T](p, step), new(T)
-	return stages.Entry{Map: func(r *call.Record) error {
-		*p.Running = step.Number
-		values.read(r.Value, row)
-		return next(row)
-	}}
+	values, out := newValueCodec[T](p, step), newBuffer(p, next)
+	return stages.Entry{Flush: out.flush, Map: eachStored(p, step, func(_, value []byte) {
+		values.read(value, out.slot())
+		out.add(p.Pulse.Position, len(value))
+	})}
 }
 
-// An emitter passes a step's rows on, and keeps the first error of the steps after it.
-type emitter[T any] struct {
-	next    taker[T]
-	running *uint64
-	step    uint64
-	row     T
-	err     error
-	failed  uint64 // the step of that error
-}
-
-func newEmitter[T any](to *Rows[T]) *emitter[T] {
-	return &emitter[T]{next: to.connect(), running: to.pipeline.Running, step: to.step.Number}
-}
-
-func (e *emitter[T]) emit(row T) {
-	if e.err == nil {
-		e.row = row
-		e.err = e.next(&e.row)
-		e.failed, *e.running = *e.running, e.step
+// eachStored returns the entry's Map of a step that takes what an earlier stage stored, which is never skipped.
+func eachStored(p *stages.Pipeline, step *stages.Step, take func(key, value []byte)) func(*block.Cutter) bool {
+	return func(c *block.Cutter) bool {
+		records := c.Next(stages.MostRows)
+		for i := 0; i < len(records) && !p.Stopped(); i++ {
+			p.Pulse.Position, p.Pulse.Step = records[i].Position, step.Number
+			key, _, value := c.Fields(&records[i])
+			take(key, value)
+		}
+		return records != nil
 	}
-}
-
-// begin comes before each call of user code, since the last may have ended in a panic.
-func (e *emitter[T]) begin() { e.err, *e.running = nil, e.step }
-
-// result returns the error of a call that emitted.
-func (e *emitter[T]) result(own error) error {
-	if e.err == nil {
-		return own
-	}
-	*e.running = e.failed
-	return e.err
 }

@@ -17,32 +17,13 @@ func Shuffle[T any](rows *Rows[T], seed int64) *Rows[T] {
 	step := out.step
 	step.Numbered, step.Types = true, fmt.Sprintf("seed %d, rows %s", seed, values.description)
 	rows.feed(step, func(port int) taker[T] {
-		emit, d := p.Sink(step, port, false), new(dice)
-		d.Seed(uint64(seed), xxhash.Sum64String(fmt.Sprint(p.Work.Task, p.Work.Segment.From, step.Name)))
-		d.Accept()
-		p.Hold(d)
+		emit, random := p.Sink(step, port, false), rand.NewPCG(uint64(seed), xxhash.Sum64String(fmt.Sprint(p.Work.Task, p.Work.Segment.From, step.Name)))
 		var key [8]byte
-		return func(row *T) error {
-			*p.Running = step.Number
-			binary.BigEndian.PutUint64(key[:], d.Uint64())
-			emit(key[:], nil, values.bytes(row))
-			return nil
-		}
+		return toSink(p, step, func(row *T) {
+			value := values.bytes(row) // first, so that a row which fails there takes no random number
+			binary.BigEndian.PutUint64(key[:], random.Uint64())
+			emit(key[:], nil, value)
+		})
 	})
 	return out
 }
-
-// dice take back the throws of a record that is skipped.
-type dice struct {
-	rand.PCG
-	accepted rand.PCG
-}
-
-// Discard implements stages.Holder.
-func (d *dice) Discard() { d.PCG = d.accepted }
-
-// Accept implements stages.Holder.
-func (d *dice) Accept() { d.accepted = d.PCG }
-
-// Flush implements stages.Holder.
-func (*dice) Flush() {}

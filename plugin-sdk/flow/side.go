@@ -32,7 +32,7 @@ func (s *side) load(take func(value []byte)) {
 	if !p.Task.Running() {
 		Fail(errors.New("a side input was read while the pipeline was being built: call Get inside a step"))
 	}
-	if !slices.Contains(s.users, *p.Running) {
+	if !slices.Contains(s.users, p.Pulse.Step) {
 		Fail(call.Blameless(errors.New("it reads the side input " + s.step.Name + ", which it has not named: add .Using(...) to the step")))
 	}
 	if s.loaded {
@@ -72,19 +72,19 @@ func Total[T, S any](rows *Rows[T], add func(s *S, row *T)) *Value[S] {
 	out := newRows[S](p, "total", wire.Gather)
 	_, m := foldInto(rows, out.step, func(*T) struct{} { return struct{}{} }, add)
 	out.step.Enter = func(int) stages.Entry {
-		total, first, emit, next := new(S), true, p.Sink(out.step, wire.SideInput, false), out.connect()
+		total, first, emit, result := new(S), true, p.Sink(out.step, wire.SideInput, false), newBuffer(p, out.connect())
 		return stages.Entry{
-			Map: func(r *call.Record) error {
-				*p.Running = out.step.Number
-				m.add(total, r.Value, first)
+			Map: eachStored(p, out.step, func(_, value []byte) {
+				m.add(total, value, first)
 				first = false
-				return nil
-			},
-			Finish: func() error {
-				*p.Running = out.step.Number
+			}),
+			Finish: func() {
+				p.Pulse.Step = out.step.Number
 				emit(nil, nil, m.states.bytes(total))
-				return next(total)
+				*result.slot() = *total
+				result.add(p.Pulse.Position, 0)
 			},
+			Flush: result.flush,
 		}
 	}
 	return &Value[S]{side: side{pipeline: p, step: out.step}, rows: out, states: m.states}
@@ -128,7 +128,7 @@ func Collect[T any](rows *Rows[T]) *List[T] {
 	rows.feed(step, func(port int) taker[T] { return store[T](p, step, p.Sink(step, port, false)) })
 	step.Enter = func(int) stages.Entry {
 		emit := p.Sink(step, wire.SideInput, false)
-		return stages.Entry{Map: func(r *call.Record) error { emit(nil, nil, r.Value); return nil }}
+		return stages.Entry{Map: eachStored(p, step, func(_, value []byte) { emit(nil, nil, value) })}
 	}
 	return &List[T]{side: side{pipeline: p, step: step}, values: values}
 }

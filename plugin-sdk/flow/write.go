@@ -40,7 +40,7 @@ func WriteTo[T any](rows *Rows[T], name string) {
 func Discard[T any](rows *Rows[T]) {
 	step := rows.pipeline.AddStep("discard", wire.Write)
 	step.Output = wire.NoOutput
-	rows.feed(step, func(int) taker[T] { return func(*T) error { return nil } })
+	rows.feed(step, func(int) taker[T] { return func(batch[T]) {} })
 }
 
 func write[T any](rows *Rows[T], verb, output string) *stages.Step {
@@ -64,12 +64,10 @@ func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 		if binary, err := codec.Value(t); p.Test != nil && err == nil {
 			key = (&typedCodec[T]{Codec: binary}).bytes
 		}
-		return func(row *T) error {
-			*p.Running = step.Number
+		return toSink(p, step, func(row *T) {
 			line = encoder.Append(line[:0], unsafe.Pointer(row))
 			emit(key(row), nil, line)
-			return nil
-		}
+		})
 	})
 	return step
 }

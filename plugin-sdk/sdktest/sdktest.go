@@ -10,12 +10,12 @@ package sdktest
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
+	"github.com/mrt/mrt/plugin-sdk/internal/testdir"
 )
 
 // Options stand in for the spec.
@@ -75,15 +75,12 @@ func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 	}
 	r := &run{Options: o, job: job, counters: map[string]int64{}, named: map[string][]Record{}}
 	var err error
-	if len(o.Files) > 0 {
-		if r.sideDir, err = os.MkdirTemp("", "sdktest"); err != nil {
-			return nil, err
-		}
-		defer func() { _ = os.RemoveAll(r.sideDir) }() // a leftover does not change the result
-		if err := writeSideFiles(r.sideDir, o.Files); err != nil {
-			return nil, err
-		}
+	r.dir, err = testdir.New(o.Files)
+	defer r.dir.Remove()
+	if err != nil {
+		return nil, err
 	}
+
 	var parts [][]emitted
 	if o.MapOnly {
 		parts, err = r.mapOnly(inputs)
@@ -93,7 +90,7 @@ func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Parts: make([][]Record, len(parts)), Named: r.named, Files: r.created, Counters: r.counters}
+	result := &Result{Parts: make([][]Record, len(parts)), Named: r.named, Files: r.dir.Created, Counters: r.counters}
 	for i, part := range parts {
 		for _, e := range part {
 			result.Parts[i] = append(result.Parts[i], Record{e.key, e.value})
@@ -124,10 +121,9 @@ type emitted struct{ key, order, value string }
 type run struct {
 	Options
 	job      sdk.Job
-	sideDir  string
+	dir      *testdir.Dir
 	named    map[string][]Record
 	counters map[string]int64
-	created  map[string]string
 }
 
 func (r *run) count(name string, n int64) {

@@ -3,13 +3,8 @@ package sdktest
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
-	"math"
-	"os"
-	"path/filepath"
 	"reflect"
-	"runtime/debug"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -39,7 +34,8 @@ func (t *task) Send(out wire.Output) ([]byte, error) {
 func (t *task) try(place string, code func(*sdk.Task) error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("%w\n%s", call.PanicError(r), wire.UserFrames(string(debug.Stack())))
+			panicked := call.Recovered(r)
+			err = fmt.Errorf("%w\n%s", panicked.Err, panicked.Stack)
 		}
 		if err = cmp.Or(t.Err(), err); err != nil {
 			err = fmt.Errorf("the %s failed %s: %w", t.role.Field(), place, err)
@@ -53,10 +49,10 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	t := &task{role: role, buffer: make([]byte, 4096)}
-	filesDir := filepath.Join(os.TempDir(), "sdktest-"+rand.Text())
-	defer func() { _ = os.RemoveAll(filesDir) }() // a leftover does not change the result
+	start := r.dir.Start(role, r.Params)
+	start.Outputs = r.Named
 	t.Task = call.NewTask(call.Config{
-		Start:   &wire.Start{Role: role, Params: r.Params, Outputs: r.Named, SideDir: []byte(r.sideDir), FilesDir: []byte(filesDir), MaxRecord: math.MaxInt32},
+		Start:   start,
 		Context: ctx, Logger: hclog.New(&hclog.LoggerOptions{Name: string(role), Level: hclog.Debug}),
 		Port: t, Buffer: t.buffer, Pulse: &wire.Pulse{},
 	})
@@ -71,7 +67,7 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 		return nil, err
 	}
 	t.Flush()
-	if err := cmp.Or(t.CloseFiles(), r.takeFiles(filesDir)); err != nil {
+	if err := cmp.Or(t.CloseFiles(), r.dir.TakeCreated()); err != nil {
 		return nil, err
 	}
 	for name, n := range t.Counters() {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mrt/mrt/plugin-sdk/flow"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
-	"github.com/mrt/mrt/plugin-sdk/internal/stages"
+	"github.com/mrt/mrt/plugin-sdk/internal/testdir"
 	"github.com/mrt/mrt/plugin-sdk/sdktest"
 )
 
@@ -36,7 +36,7 @@ func Rows[T any](rows ...T) Input {
 	}
 	records := make([]sdktest.Record, len(rows))
 	for i := range rows {
-		records[i] = sdktest.Record{Key: stages.TestRows + codec.Describe(t), Value: string(c.Append(nil, unsafe.Pointer(&rows[i])))}
+		records[i] = sdktest.Record{Key: rowsMark + codec.Describe(t), Value: string(c.Append(nil, unsafe.Pointer(&rows[i])))}
 	}
 	return sdktest.Records("", records...)
 }
@@ -53,6 +53,8 @@ type Options struct {
 	Formats map[string]string
 	// LookupSize is pipeline.lookup_size, in bytes. With 1, every join shuffles both its sides.
 	LookupSize int64
+	// BatchRows is pipeline.batch_rows. With 1, each row passes through all steps before the next is read.
+	BatchRows int
 }
 
 // A Result is one output of a pipeline, as one part.
@@ -111,6 +113,11 @@ func Run(build func(p *flow.Pipeline), inputs ...Input) (*Result, error) {
 // Run runs a pipeline, and returns its main output. An error or a panic in it comes back with its step, and its offset or key.
 func (o Options) Run(build func(p *flow.Pipeline), inputs ...Input) (*Result, error) {
 	r, err := newRun(o, build, inputs)
+	if err != nil {
+		return nil, err
+	}
+	r.dir, err = testdir.New(o.Files)
+	defer r.dir.Remove()
 	if err != nil {
 		return nil, err
 	}

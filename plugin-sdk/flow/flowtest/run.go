@@ -11,19 +11,19 @@ import (
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/planner"
 	"github.com/mrt/mrt/internal/wire"
-	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/flow"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/sdktest"
+	"github.com/mrt/mrt/plugin-sdk/internal/testdir"
 )
 
 // A run stands in for the host.
 type run struct {
 	Options
 	inputs    []Input
-	test      stages.Test
-	job       sdk.Job
+	build     func(*stages.Pipeline)
+	formats   wire.Formats
+	dir       *testdir.Dir
+	tables    map[string][]byte // of the current stage
 	described wire.Pipeline
 	stored    map[planner.Ref][][]byte // a batch from each task
 	result    *Result
@@ -53,9 +53,8 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 	if err != nil {
 		return nil, err
 	}
-	r.test.Work.Formats = formats
-	r.job = stages.Job(func(p *stages.Pipeline) { build((*flow.Pipeline)(p)) }, &r.test)
-	r.described = r.job.Mapper.(call.Pipeline).DescribePipeline(call.IdleTask(&wire.Start{Params: o.Params}))
+	r.formats, r.build = formats, func(p *stages.Pipeline) { build((*flow.Pipeline)(p)) }
+	r.described = *stages.Code{Build: r.build}.Describe(&wire.Question{Params: o.Params, Formats: formats}).Pipeline
 	if r.described.Error != "" {
 		return nil, errors.New(r.described.Error)
 	}
@@ -100,17 +99,18 @@ func (r *run) runStages() (*Result, error) {
 		output.Text = text.String()
 	}
 	r.result.Rounds = plan.Rounds
+	maps.Copy(r.result.Files, r.dir.Created)
 	return r.result, nil
 }
 
 func (r *run) runStage(index int, s *planner.Stage) error {
-	r.test.Tables = map[string][]byte{}
+	r.tables = map[string][]byte{}
 	for name, ref := range s.Tables {
 		records, bytes := r.Size(ref)
 		table, err := lookup.Build(make([]byte, lookup.Size(records, bytes)), records, func(sink func([]byte) error) error {
 			return sink(slices.Concat(r.stored[ref]...))
 		})
-		if r.test.Tables[name] = table; err != nil {
+		if r.tables[name] = table; err != nil {
 			return err
 		}
 	}
@@ -121,20 +121,24 @@ func (r *run) runStage(index int, s *planner.Stage) error {
 	if s.Kept != nil {
 		shuffled = slices.Concat(r.stored[*s.Kept], shuffled)
 	}
-	job := sdk.Job{Mapper: sdk.MapFunc(unpack), Reducer: r.job.Reducer}
-	if r.described.Node(s.Shuffled()).Folds {
-		job.Combiner = &stages.Role{Build: r.job.Combiner.(*stages.Role).Build, Role: wire.Combine, Test: &stages.Test{Work: wire.Work{Segment: s.Map, Formats: r.test.Work.Formats}}}
-	}
-	var inputs []Input
+	var records []byte
 	for _, batch := range shuffled {
-		inputs = append(inputs, sdktest.Records(s.Name, sdktest.Record{Value: string(batch)}))
+		if r.described.Node(s.Shuffled()).Folds {
+			partials, err := sortedInput(wire.Combine, batch)
+			if err == nil {
+				batch, err = r.execute(partials, wire.Work{Segment: s.Map})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		records = append(records, batch...)
 	}
-	return r.runTask(planner.Ref{Stage: index, Reduced: true}, s.Reduce, job, inputs...)
-}
-
-// unpack emits the records of a batch.
-func unpack(t *sdk.Task, r *sdk.Record) error {
-	return wire.Each(r.Value, func(key, order, value []byte) error { t.EmitOrdered(key, order, value); return nil })
+	groups, err := sortedInput(wire.Reduce, records)
+	if err != nil {
+		return err
+	}
+	return r.runTask(planner.Ref{Stage: index, Reduced: true}, groups, wire.Work{Segment: *s.Reduce})
 }
 
 func (r *run) runMaps(ref planner.Ref, s *planner.Stage) error {
@@ -146,22 +150,16 @@ func (r *run) runMaps(ref planner.Ref, s *planner.Stage) error {
 		r.stored[ref] = batches
 		return nil
 	}
-	var inputs []Input
-	if n := r.described.Node(s.Map.From.Node); n.Kind == wire.Read {
-		inputs = slices.DeleteFunc(slices.Clone(r.inputs), func(in Input) bool { return !n.Reads(in.Tag()) })
-	} else {
-		var records []sdktest.Record
-		if err := wire.Each(slices.Concat(batches...), func(key, _, value []byte) error {
-			records = append(records, sdktest.Record{Key: string(key), Value: string(value)})
-			return nil
-		}); err != nil {
-			return err
-		}
-		inputs = []Input{sdktest.Records("stage:"+s.Name, records...)}
+	n := r.described.Node(s.Map.From.Node)
+	if n.Kind != wire.Read {
+		return r.runTask(ref, storedInput(s.Name, slices.Concat(batches...)), wire.Work{Segment: s.Map})
 	}
-	for number, in := range inputs {
-		r.test.Work.Task = number
-		if err := r.runTask(ref, &s.Map, sdk.Job{Mapper: r.job.Mapper}, in); err != nil {
+	for number, in := range slices.DeleteFunc(slices.Clone(r.inputs), func(in Input) bool { return !n.Reads(in.Tag()) }) {
+		records, err := fileInput(in)
+		if err == nil {
+			err = r.runTask(ref, records, wire.Work{Segment: s.Map, Task: number})
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -169,27 +167,24 @@ func (r *run) runMaps(ref planner.Ref, s *planner.Stage) error {
 }
 
 // runTask runs a segment once, and stores or writes what reaches its sinks.
-func (r *run) runTask(ref planner.Ref, segment *wire.Segment, job sdk.Job, inputs ...Input) error {
-	batches := make([][]byte, len(segment.Sinks))
-	r.test.Work.Segment, r.test.Running = *segment, new(uint64)
-	r.test.Emit = func(sink int, key, order, value []byte) {
-		batches[sink] = wire.Append(batches[sink], key, order, value)
-	}
-	ran, err := sdktest.Options{Params: r.Params, Files: r.Files, MapOnly: job.Reducer == nil}.Run(job, inputs...)
-	if step := *r.test.Running; err != nil && step > 0 {
-		return fmt.Errorf("step %s: %w", r.described.Steps[step-1], err)
-	} else if err != nil {
+func (r *run) runTask(ref planner.Ref, in taskInput, work wire.Work) error {
+	emitted, err := r.execute(in, work)
+	if err != nil {
 		return err
 	}
-	for name, n := range ran.Counters {
-		if !slices.Contains(wire.EngineCounters, name) {
-			r.result.Counters[name] += n
+	sinks := work.Segment.Sinks
+	batches := make([][]byte, len(sinks))
+	if err := wire.Each(emitted, func(key, order, value []byte) error {
+		var sink byte
+		if len(sinks) > 1 {
+			sink, order = order[len(order)-1], order[:len(order)-1]
 		}
+		batches[sink] = wire.Append(batches[sink], key, order, value)
+		return nil
+	}); err != nil {
+		return err
 	}
-	for name, content := range ran.Files {
-		r.result.Files[name] += content
-	}
-	for i, sink := range segment.Sinks {
+	for i, sink := range sinks {
 		if ref.Sink = i; sink.Kind != wire.ToPart {
 			r.stored[ref] = append(r.stored[ref], batches[i])
 		} else if err := r.write(r.described.Node(sink.Node), batches[i]); err != nil {

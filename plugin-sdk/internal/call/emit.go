@@ -28,11 +28,10 @@ type emitter struct {
 
 	port      Port
 	maxRecord int
-	mark      int    // used, when the current call began
-	leaked    bool   // the current call's output has been sent in part
+	sent      int    // bytes, in earlier buffers
 	named     []byte // a batch for the named outputs
-	namedMark int
 	misuse    error
+	misusedAt wire.Pulse
 	broken    error // of the port
 
 	order     []byte
@@ -50,10 +49,13 @@ func (e *emitter) init(c Config) {
 		out: c.Buffer, pulse: c.Pulse, port: c.Port,
 		maxRecord: c.Start.MaxRecord, combining: c.Start.Role == wire.Combine,
 	}
-	if len(c.Mapped) > shortKey {
-		e.mappedFrom, e.mappedSpan = uintptr(unsafe.Pointer(&c.Mapped[0])), uintptr(len(c.Mapped)-shortKey)
-	}
+	e.SetInput(c.Mapped)
 	e.setFastLimit()
+}
+
+// SetInput names the memory that holds the input, in which reading past a slice's end is harmless. It must outlive its use.
+func (e *emitter) SetInput(memory []byte) {
+	e.mappedFrom, e.mappedSpan = uintptr(unsafe.Pointer(unsafe.SliceData(memory))), uintptr(max(len(memory)-shortKey, 0))
 }
 
 func (e *emitter) setFastLimit() {
@@ -74,6 +76,7 @@ func (e *emitter) Err() error {
 func (e *emitter) fail(err error) {
 	if e.misuse == nil {
 		e.misuse, e.fastLimit = err, 0
+		e.misusedAt = wire.Pulse{Position: e.pulse.Position, Step: e.pulse.Step}
 	}
 }
 
@@ -218,8 +221,7 @@ func (e *emitter) send(out wire.Output) {
 		return
 	}
 	out.Length = e.used
-	e.leaked = e.leaked || e.used > e.mark
 	e.out, e.broken = e.port.Send(out)
-	e.used, e.mark = 0, 0
+	e.sent, e.used = e.sent+e.used, 0
 	e.setFastLimit()
 }

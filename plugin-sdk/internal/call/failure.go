@@ -1,19 +1,24 @@
 package call
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
+
+	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/wire"
 )
 
-// ErrBlank is a mapper's answer to an unchecked line that is no record.
-var ErrBlank = errors.New("the line is blank")
-
-// A MalformedError is a mapper's answer to an unchecked line that is not of its input's format.
+// A MalformedError is the error of a record that is not of its input's format.
 // Its text completes a sentence that starts with "the record".
 type MalformedError struct{ error }
 
 // Malformed makes a [MalformedError].
 func Malformed(err error) error { return MalformedError{err} }
+
+// Unwrap returns the cause.
+func (e MalformedError) Unwrap() error { return e.error }
 
 // Blameless marks an error as the fault of the code or the spec, which skipping a record would only hide.
 func Blameless(err error) error { return settingError{err} }
@@ -30,10 +35,44 @@ func IsBlameless(err error) bool {
 // An Abort is a panic that stands for an error.
 type Abort struct{ Err error }
 
-// PanicError returns what a call that panicked is reported as.
-func PanicError(reason any) error {
+// A Panic is the error of a call that panicked.
+type Panic struct {
+	Err   error
+	Stack string // of user code
+}
+
+func (p *Panic) Error() string { return p.Err.Error() }
+func (p *Panic) Unwrap() error { return p.Err }
+
+// Recovered returns the error for what recover gave. Call it in the deferred function, while the stack is still there.
+func Recovered(reason any) *Panic {
+	p := &Panic{Stack: wire.UserFrames(string(debug.Stack()))}
 	if abort, ok := reason.(Abort); ok {
-		return abort.Err
+		p.Err = abort.Err
+	} else {
+		p.Err = fmt.Errorf("panic: %v", reason)
 	}
-	return fmt.Errorf("panic: %v", reason)
+	return p
+}
+
+// Failure describes an error of the current call for the host. What Emit or Field could not return comes
+// first, as the call's own error may only follow from that.
+func (t *Task) Failure(err error) *wire.Failure {
+	const longestMessage = 16 << 10
+	if described, ok := errors.AsType[*wire.Failure](err); ok {
+		return described
+	}
+	f := &wire.Failure{Position: t.pulse.Position, Step: int(t.pulse.Step)}
+	if panicked, ok := errors.AsType[*Panic](err); ok {
+		err, f.Stack = panicked.Err, panicked.Stack
+	}
+	if t.misuse != nil {
+		f.Position, f.Step = t.misusedAt.Position, int(t.misusedAt.Step)
+	}
+	f.Blameless = t.Blameless() || IsBlameless(err)
+	err = cmp.Or(t.Err(), err)
+	_, f.Malformed = errors.AsType[MalformedError](err)
+	f.Err, f.Excluded, f.Message = err, errors.Is(err, block.ErrExcluded), err.Error()
+	f.Message = f.Message[:min(len(f.Message), longestMessage)]
+	return f
 }

@@ -21,8 +21,6 @@ func (t *Task) Create(name string) (*os.File, error) {
 	switch {
 	case start.Role != wire.Map && start.Role != wire.Reduce:
 		return nil, errors.New("only a running mapper, reducer or step may create a file")
-	case len(start.FilesDir) == 0:
-		return nil, Blameless(errors.New("this mrt cannot commit a task's own files: upgrade it"))
 	case !fs.ValidPath(name) || slices.ContainsFunc(strings.Split(name, "/"), hidden):
 		return nil, Blameless(fmt.Errorf(`cannot create %q: use a relative path in UTF-8, with no name in it that is empty or starts with ".", "_" or "part-"`, name))
 	}

@@ -37,9 +37,8 @@ func (e *emitter) flushNamed() {
 		return
 	}
 	e.flushMain()
-	leaked := e.leaked || len(e.named) > e.namedMark
 	e.sendInPieces(wire.Output{Named: true}, e.named)
-	e.named, e.namedMark, e.leaked = e.named[:0], 0, leaked
+	e.named = e.named[:0]
 	if cap(e.named) > 4*namedBatch {
 		e.named = nil
 	}

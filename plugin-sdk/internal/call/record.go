@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
 )
@@ -17,12 +16,9 @@ type Record struct {
 	Value  []byte
 	Offset int64
 
-	unchecked bool
-	room      int // in memory after Value
 	task      *Task
 	file, tag string
 	table     *wire.Table
-	layout    *wire.Layout
 	asked     []column // by name, so far: too few for a map to pay
 	fields    [][]byte // cut so far
 	cutter    wire.FieldCutter
@@ -33,32 +29,15 @@ func (t *Task) NewRecord() *Record { return &Record{task: t} }
 
 // SetSource says where the records from here on come from.
 func (r *Record) SetSource(s wire.Source) {
-	r.file, r.tag, r.table, r.layout = string(s.File), s.Tag, s.Table, s.Layout
-	r.asked, r.unchecked = r.asked[:0], s.Block
+	r.file, r.tag, r.table, r.asked = string(s.File), s.Tag, s.Table, r.asked[:0]
 }
 
 // Table says how to cut the record into fields, or is nil if it is not CSV.
 func (r *Record) Table() *wire.Table { return r.table }
 
-// Layout says which values the record holds, or is nil if it is text.
-func (r *Record) Layout() *wire.Layout { return r.layout }
-
-// SetLine moves on to a line of a block, whose capacity is the rest of that block.
-func (r *Record) SetLine(line []byte, offset int64) {
-	r.Value, r.room, r.Offset, r.fields = line[:len(line):len(line)], cap(line)-len(line), offset, r.fields[:0]
-}
-
-// Padded returns Value with the capacity that may be read, which lets a parser load whole words.
-func (r *Record) Padded() []byte {
-	return unsafe.Slice(unsafe.SliceData(r.Value), len(r.Value)+r.room)[:len(r.Value)]
-}
-
-// Unchecked reports whether the record is a line of a block, which the host has not looked at.
-func (r *Record) Unchecked() bool { return r.unchecked }
-
 // Set moves on to another record.
 func (r *Record) Set(key, value []byte, offset int64) {
-	r.Key, r.Value, r.room, r.Offset, r.fields = key, value, 0, offset, r.fields[:0]
+	r.Key, r.Value, r.Offset, r.fields = key, value, offset, r.fields[:0]
 }
 
 // File implements sdk.Record.

@@ -36,8 +36,8 @@ type Task struct {
 	config     Config
 	counters   map[string]*Counter
 	paramsRead []string
-	touched    []*Counter   // by the current call
-	encoded    bytes.Buffer // by EmitJSON
+	effects    []wire.Position // see NoteEffect
+	encoded    bytes.Buffer    // by EmitJSON
 	created    []*os.File
 }
 
@@ -48,6 +48,23 @@ func NewTask(c Config) *Task {
 	return t
 }
 
+// IdleTask returns a task that has params and counters, and runs nothing.
+func IdleTask(start *wire.Start) *Task {
+	return NewTask(Config{Start: start, Context: context.Background(), Logger: hclog.NewNullLogger(), Pulse: &wire.Pulse{}})
+}
+
+// Start returns what the host said of the task.
+func (t *Task) Start() *wire.Start { return t.config.Start }
+
+// Pulse returns where the task notes what it is working on.
+func (t *Task) Pulse() *wire.Pulse { return t.pulse }
+
+// Running reports whether a pipeline has started its first step.
+func (t *Task) Running() bool { return t.pulse.Step != 0 }
+
+// Fail fails the current call, whatever that returns.
+func (t *Task) Fail(err error) { t.fail(err) }
+
 // Context implements sdk.Task.
 func (t *Task) Context() context.Context { return t.config.Context }
 
@@ -57,34 +74,10 @@ func (t *Task) Logger() hclog.Logger { return t.config.Logger }
 // Progress implements sdk.Task.
 func (t *Task) Progress() { atomic.AddUint64(&t.pulse.Reports, 1) }
 
-// Begin marks the start of a call that [Task.Undo] may take back.
-func (t *Task) Begin() {
-	// Sending between calls keeps a call's output in one buffer, where it can be undone, unless it is very large.
-	if t.used > len(t.out)-len(t.out)/4 || len(t.named) > namedBatch/2 {
-		t.Flush()
-	}
-	t.mark, t.namedMark, t.leaked = t.used, len(t.named), false
-	for _, c := range t.touched {
-		c.touched = false
-	}
-	t.touched = t.touched[:0]
-}
-
-// Undo takes back what the call emitted and counted. It reports false if some had been sent.
-func (t *Task) Undo() bool {
-	for _, c := range t.touched {
-		c.value = c.before
-	}
-	t.used, t.named, t.misuse = t.mark, t.named[:t.namedMark], nil
-	t.setFastLimit()
-	return !t.leaked
-}
-
 // A Counter is the state behind sdk.Counter.
 type Counter struct {
-	task          *Task
-	value, before int64
-	touched       bool
+	task  *Task
+	value int64
 }
 
 // Counter implements sdk.Task.
@@ -103,10 +96,7 @@ func (t *Task) Counter(name string) *Counter {
 
 // Add implements sdk.Counter.
 func (c *Counter) Add(n int64) {
-	if !c.touched {
-		c.touched, c.before = true, c.value
-		c.task.touched = append(c.task.touched, c)
-	}
+	c.task.NoteEffect(c.task.pulse.Position)
 	c.value += n
 }
 

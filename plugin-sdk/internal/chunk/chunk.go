@@ -4,27 +4,31 @@ package chunk
 
 import (
 	"reflect"
+	"time"
 	"unsafe"
 )
 
-// size is small because one string that is kept holds its whole chunk.
-const size = 4 << 10
+// Size is small because one string that is kept holds its whole chunk. Anything longer than Longest has memory of its own.
+const (
+	Size    = 4 << 10
+	Longest = Size / 4
+)
 
 // Bytes allocates strings and slices of bytes.
 type Bytes struct {
-	chunk *[size]byte
+	chunk *[Size]byte
 	free  int // bytes at its end
 }
 
 // Copy returns a copy of b.
 func (c *Bytes) Copy(b []byte) []byte {
-	if len(b) > size/4 {
+	if len(b) > Longest {
 		return append([]byte{}, b...)
 	}
 	if len(b) >= c.free {
-		c.chunk, c.free = new([size]byte), size
+		c.chunk, c.free = new([Size]byte), Size
 	}
-	at := size - c.free
+	at := Size - c.free
 	c.free -= copy(c.chunk[at:], b)
 	return c.chunk[at : at+len(b) : at+len(b)]
 }
@@ -37,16 +41,21 @@ func (c *Bytes) String(b []byte) string {
 		b = c.Copy(b)
 		return unsafe.String(unsafe.SliceData(b), len(b))
 	}
-	to, from := (*[short]byte)(c.chunk[size-c.free:]), (*[short]byte)(b[:short])
+	to, from := (*[short]byte)(c.chunk[Size-c.free:]), (*[short]byte)(b[:short])
 	head, tail := *(*[16]byte)(from[:]), *(*[16]byte)(from[16:])
 	*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = head, tail
 	c.free -= len(b)
 	return unsafe.String(&to[0], len(b))
 }
 
-// Values allocates values of one type.
+// Values allocates values of one type. Those that hold pointers get no chunk, in which they would keep alive
+// whatever their neighbours point to, however large.
 type Values struct {
-	Type       reflect.Type
+	Type reflect.Type
+	// Apart gives every value memory of its own, for those that are kept for long.
+	Apart bool
+
+	slice      reflect.Value // of Type, through which memory is allocated
 	chunk      unsafe.Pointer
 	used, room int
 }
@@ -54,11 +63,52 @@ type Values struct {
 // Take returns the first of n zero values in a row.
 func (c *Values) Take(n int) unsafe.Pointer {
 	if c.used+n >= c.room {
-		c.used, c.room = 0, max(n+1, size/int(max(c.Type.Size(), 1)))
-		c.chunk = reflect.MakeSlice(reflect.SliceOf(c.Type), c.room, c.room).UnsafePointer()
+		if !c.slice.IsValid() {
+			c.slice, c.Apart = reflect.New(reflect.SliceOf(c.Type)).Elem(), c.Apart || HoldsPointers(c.Type)
+		}
+		size := int(max(c.Type.Size(), 1))
+		if c.Apart || n*size > Longest {
+			return c.allocate(n)
+		}
+		c.used, c.room = 0, max(Size/size, n+1)
+		c.chunk = c.allocate(c.room)
 	}
 	c.used += n
 	return unsafe.Add(c.chunk, uintptr(c.used-n)*c.Type.Size())
+}
+
+func (c *Values) allocate(n int) unsafe.Pointer {
+	switch {
+	case n == 0:
+		return unsafe.Pointer(new(struct{}))
+	case c.Type.Kind() == reflect.String:
+		return unsafe.Pointer(&make([]string, n)[0])
+	case n == 1:
+		return reflect.New(c.Type).UnsafePointer()
+	}
+	c.slice.Grow(n)
+	memory := c.slice.UnsafePointer()
+	c.slice.SetZero()
+	return memory
+}
+
+// HoldsPointers reports whether a value of a type can keep other memory alive. A time's zone is too small to count.
+func HoldsPointers(t reflect.Type) bool {
+	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[time.Time]():
+		return false
+	case kind == reflect.Array:
+		return HoldsPointers(t.Elem())
+	case kind == reflect.Struct:
+		for f := range t.Fields() {
+			if HoldsPointers(f.Type) {
+				return true
+			}
+		}
+		return false
+	default:
+		return kind > reflect.Complex128
+	}
 }
 
 // A Slice is the header of a slice of any type.

@@ -7,38 +7,37 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
 
-	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
-// A csvReader holds what one header means for the row's fields.
-type csvReader struct {
-	table   *wire.Table
-	columns []column // up to the last that a field takes
-	cutter  wire.FieldCutter
-	scanner jsonscan.Scanner
+// A csvPlan holds what one header means for the row's fields.
+type csvPlan struct {
+	cells    []cellField // by their columns
+	unquoted []byte
 }
 
-// A column is what to do with one cell. Its setter is nil if no field takes it.
-type column struct {
-	set   setter
-	field *tags.Field
-	also  *column // for another field that takes the same cell
+// A cellField is a field, and the column that it takes.
+type cellField struct {
+	*tags.Field
+	column int
+	set    setter
 }
 
 // cell returns the setter of a field whose value is plain text. One that has parts is written in JSON.
-func (d *Decoder) cell(f tags.Field) setter {
+func (b *Binder) cell(f tags.Field) setter {
 	t := f.Type
 	if t.Kind() == reflect.Pointer {
 		f.Type = t.Elem()
-		values, target := chunk.Values{Type: t.Elem()}, d.cell(f)
+		values, target := chunk.Values{Type: t.Elem()}, b.cell(f)
 		isText := keepsSpaces(t)
 		return func(p unsafe.Pointer, text []byte) error {
 			if len(text) == 0 || !isText && len(bytes.TrimSpace(text)) == 0 {
@@ -48,13 +47,13 @@ func (d *Decoder) cell(f tags.Field) setter {
 			return target(*(*unsafe.Pointer)(p), text)
 		}
 	}
-	set := d.scalar(t, f.Layout)
+	set := b.scalar(t, f.Layout)
 	if (tags.IsSigned(t) || tags.IsUnsigned(t)) && !tags.Implements[encoding.TextUnmarshaler](t) {
 		set = integerSetter(t, withoutZeroFraction)
 	} else if set == nil {
-		inJSON, err := d.jsonValue(t, f.Layout)
+		inJSON, err := b.jsonValue(t, f.Layout)
 		set = func(p unsafe.Pointer, text []byte) error {
-			if err != nil || !d.csv.scanner.Scan(text, nil) {
+			if err != nil || !b.scanner.Scan(text, nil) {
 				return cmp.Or(err, errNotJSON)
 			}
 			return inJSON(p, bytes.TrimSpace(text), false)
@@ -79,12 +78,12 @@ func keepsSpaces(t reflect.Type) bool {
 	return t.Kind() == reflect.String || tags.IsBytes(t)
 }
 
-// planColumns finds each field's column: by its name, or without a header by its number or its place among the fields.
-func (d *Decoder) planColumns(table *wire.Table) error {
-	var columns []column
+// planCells finds each field's column: by its name, or without a header by its number or its place among the fields.
+func (b *Binder) planCells(table *wire.Table) error {
+	b.csv.cells = nil
 	next := 0
-	for i := range d.data {
-		f := &d.data[i]
+	for i := range b.data {
+		f := &b.data[i]
 		at := next
 		if len(table.Columns) > 0 {
 			var err error
@@ -96,15 +95,9 @@ func (d *Decoder) planColumns(table *wire.Table) error {
 		} else if number, err := strconv.Atoi(f.Name()); err == nil && number > 0 && number <= 1<<16 {
 			at = number - 1
 		}
-		next = at + 1
-		columns = append(columns, make([]column, max(next-len(columns), 0))...)
-		c := column{set: d.cell(*f), field: f}
-		if columns[at].set != nil {
-			c.also = new(columns[at])
-		}
-		columns[at] = c
+		next, b.csv.cells = at+1, append(b.csv.cells, cellField{f, at, b.cell(*f)})
 	}
-	d.csv.table, d.csv.columns = table, columns
+	slices.SortStableFunc(b.csv.cells, func(x, y cellField) int { return x.column - y.column })
 	return nil
 }
 
@@ -132,69 +125,34 @@ func columnOf(f tags.Field, names []string) (int, error) {
 	return 0, fmt.Errorf("there is no column for %s among %.80q: correct its tag, or check input.header, input.skip_rows and input.separator", label(f), names)
 }
 
-func (d *Decoder) decodeCSV(r *call.Record, p unsafe.Pointer) error {
-	c, table, row := &d.csv, r.Table(), r.Padded()
-	if c.table != table {
-		if err := d.planColumns(table); err != nil {
-			return call.Blameless(err)
-		}
-	}
-	rest, more, plain := row, true, r.Unchecked() && bytes.IndexByte(row, '"') < 0
-	if !plain {
-		c.cutter.Reset(row, table.Separator)
-	} else if len(row) == 0 || row[0] == ' ' || row[0] == table.Separator || table.Fields > 0 {
-		if err := check(table, row); err != nil {
-			return err
-		}
-	}
-	for i := range c.columns {
-		var text []byte
-		switch {
-		case !more:
-			return short(c.columns[i:], i)
-		case !plain:
-			text = c.cutter.Next()
-			more = c.cutter.More()
-		default: // such a row has no quotes
-			text, rest, more = bytes.Cut(rest, []byte{table.Separator})
-		}
-		for col := &c.columns[i]; col != nil && col.set != nil; col = col.also {
-			if err := col.set(unsafe.Add(p, col.field.Offset), text); err != nil {
-				return cellError(*col.field, text, err)
+// fillFromCSV goes column by column. The processor can then work on many cells at once, where a
+// whole row is one long chain of waits. BenchmarkStations measures it.
+func (b *Binder) fillFromCSV() {
+	text, marks, records, position := b.cutter.Bytes, b.cutter.Marks(), b.records, b.position
+	for _, f := range b.csv.cells {
+		for i := range records {
+			r := &records[i]
+			if r.Bad || f.column >= int(r.Cells) {
+				if !r.Bad && !f.Optional {
+					b.drop(i, missing(*f.Field, fmt.Sprintf("in column %d, and the row has only %d", f.column+1, r.Cells)))
+				}
+				continue
+			}
+			start, end := r.Cell(marks, f.column)
+			cell := text[start:end]
+			if len(cell) > 0 && cell[0] == '"' {
+				cell = block.Unquote(cell, &b.csv.unquoted)
+			}
+			*position = r.Position
+			if err := f.set(b.field(i, f.Offset), cell); err != nil {
+				b.drop(i, cellError(*f.Field, cell, err))
 			}
 		}
 	}
-	return nil
-}
-
-// check does what the host does for a row that it reads by itself.
-func check(table *wire.Table, row []byte) error {
-	if table.IsEmpty(row) {
-		return call.ErrBlank
-	}
-	if table.Fields == 0 {
-		return nil
-	}
-	if err := table.CheckFields(row, 1+bytes.Count(row, []byte{table.Separator})); err != nil {
-		return call.Malformed(err)
-	}
-	return nil
-}
-
-// short fails a row of so many cells if a column beyond them is required.
-func short(beyond []column, cells int) error {
-	for i := range beyond {
-		for col := &beyond[i]; col != nil && col.set != nil; col = col.also {
-			if !col.field.Optional {
-				return missing(*col.field, fmt.Sprintf("in column %d, and the row has only %d", cells+i+1, cells))
-			}
-		}
-	}
-	return nil
 }
 
 func cellError(f tags.Field, text []byte, err error) error {
-	if len(bytes.TrimSpace(text)) == 0 {
+	if _, panicked := errors.AsType[*call.Panic](err); !panicked && len(bytes.TrimSpace(text)) == 0 {
 		return missing(f, "empty")
 	}
 	if _, inner := errors.AsType[fieldError](err); inner {

@@ -6,25 +6,16 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // readCell reads a row whose second cell is text, into a field with a tag.
 func readCell[T any](t *testing.T, tag, text string) (T, error) {
 	t.Helper()
-	d, err := New(reflect.StructOf([]reflect.StructField{{Name: "V", Type: reflect.TypeFor[T](), Tag: reflect.StructTag(fmt.Sprintf("mrt:%q", tag))}}))
-	if err != nil {
-		t.Fatal(err)
-	}
-	r := call.IdleTask(&wire.Start{}).NewRecord()
-	r.SetSource(wire.Source{Table: &wire.Table{Separator: ';', Columns: []string{"k", "v"}}, Block: true})
-	r.SetLine([]byte("k;"+text), 0)
-	var v T
-	err = d.Decode(r, unsafe.Pointer(&v))
-	return v, err
+	b := binderOf(t, reflect.StructOf([]reflect.StructField{{Name: "V", Type: reflect.TypeFor[T](), Tag: reflect.StructTag(fmt.Sprintf("mrt:%q", tag))}}))
+	rows, errs := bind[T](b, wire.Source{Table: &wire.Table{Separator: ';', Columns: []string{"k", "v"}}}, wire.Text, []byte("k;"+text+"\n"))
+	return rows[0], errs[0]
 }
 
 func wantCell[T any](t *testing.T, tag, text string, want T) {

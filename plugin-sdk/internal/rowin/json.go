@@ -1,7 +1,6 @@
 package rowin
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ type scan struct {
 	round  uint64
 }
 
-func (d *Decoder) planObject(o *object, fields []tags.Field) error {
+func (b *Binder) planObject(o *object, fields []tags.Field) error {
 	o.root, o.slots = jsonscan.Node{FoldCase: true, Role: jsonscan.Parent}, []slot{{}}
 	add := func(n *jsonscan.Node, role jsonscan.Role, s slot) {
 		n.Role, n.Slot = role, int32(len(o.slots))
@@ -52,12 +51,12 @@ func (d *Decoder) planObject(o *object, fields []tags.Field) error {
 				add(n, jsonscan.Parent, slot{Field: tags.Field{GoName: f.GoName, Path: f.Path[:i+1]}})
 			}
 		}
-		set, err := d.jsonValue(f.Type, f.Layout)
+		set, err := b.jsonValue(f.Type, f.Layout)
 		if err != nil {
 			return fmt.Errorf("field %s: %w", f.GoName, err)
 		}
 		if f.Quoted {
-			set = d.inString(set, f.Optional)
+			set = b.inString(set, f.Optional)
 		}
 		s := slot{Field: f, set: set}
 		if n.Role == jsonscan.Wanted {
@@ -76,15 +75,28 @@ func (d *Decoder) planObject(o *object, fields []tags.Field) error {
 
 var errNotJSON = errors.New("JSON")
 
-func (d *Decoder) decodeJSON(r *call.Record, p unsafe.Pointer) error {
-	err := d.json.decode(r.Padded(), p)
-	switch {
-	case err == nil || !errors.Is(err, errNotJSON):
-		return err
-	case len(bytes.TrimSpace(r.Value)) == 0:
-		return call.ErrBlank
+// fillFromJSON checks each record in the scan that finds its fields.
+func (b *Binder) fillFromJSON() {
+	for i := range b.records {
+		r := &b.records[i]
+		if r.Bad {
+			continue
+		}
+		*b.position = r.Position
+		line := b.cutter.Bytes[r.Start:r.End]
+		var err error
+		if len(b.data) > 0 {
+			err = b.json.decode(line, b.field(i, 0))
+		} else if !b.scanner.Scan(line, nil) {
+			err = errNotJSON
+		}
+		if errors.Is(err, errNotJSON) {
+			err = call.Malformed(jsonscan.Explain(line))
+		}
+		if err != nil {
+			b.drop(i, err)
+		}
 	}
-	return call.Malformed(jsonscan.Explain(r.Value))
 }
 
 func (o *object) decode(text []byte, p unsafe.Pointer) error {
@@ -133,6 +145,8 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 
 // A fieldError is a whole sentence about a field, where a setter's error is part of one.
 type fieldError struct{ error }
+
+func (e fieldError) Unwrap() error { return e.error }
 
 func notAnObject(s slot, value []byte) error {
 	if s.Path == nil {

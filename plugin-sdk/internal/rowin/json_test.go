@@ -8,9 +8,8 @@ import (
 	"reflect"
 	"strconv"
 	"testing"
-	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // Every field is optional, as all are for encoding/json.
@@ -56,11 +55,12 @@ func FuzzJSONAgainstTheLibrary(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		var got, want everything
+		var want everything
 		if !json.Valid(text) && (bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity"))) {
 			return // mrt takes these for numbers
 		}
-		gotErr, wantErr := d.Decode(&call.Record{Value: text}, unsafe.Pointer(&got)), json.Unmarshal(text, &want)
+		got, gotErr := bindJSON[everything](d, text)
+		wantErr := json.Unmarshal(text, &want)
 		if (gotErr == nil) != (wantErr == nil) || wantErr == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("%q:\ngot  %+v, %v\nwant %+v, %v", text, got, gotErr, want, wantErr)
 		}
@@ -76,8 +76,7 @@ func TestARequiredValueInAString(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]float64{`{"v":"1.5"}`: 1.5, `{"v":1.5}`: 0, `{"v":null}`: 0, `{"v":"null"}`: 0} {
-		var got row
-		if err := d.Decode(&call.Record{Value: []byte(text)}, unsafe.Pointer(&got)); got.V != want || (err != nil) != (want == 0) {
+		if got, err := bindJSON[row](d, []byte(text)); got.V != want || (err != nil) != (want == 0) {
 			t.Errorf("%s: got %v, %v; want %v", text, got.V, err, want)
 		}
 	}
@@ -99,4 +98,9 @@ func FuzzWordAtATime(f *testing.F) {
 			t.Errorf("%q is %v, want %v, %v", text, got, want, err)
 		}
 	})
+}
+
+func bindJSON[T any](b *Binder, text []byte) (T, error) {
+	rows, errs := bind[T](b, wire.Source{}, wire.Framed, wire.AppendInput(nil, nil, nil, text, 0))
+	return rows[0], errs[0]
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 	"unicode/utf8"
 	"unsafe"
 
@@ -18,32 +17,15 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
-func (d *Decoder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
-	set, err := d.jsonOf(t, layout)
-	if t != tags.Time {
-		return set, err
-	}
-	// Inside Parquet's lists and maps, a time comes as text, whatever its field's layout.
-	return func(p unsafe.Pointer, value []byte, plain bool) error {
-		for i := 0; d.values.layout != nil && i < 2; i++ {
-			if t, err := time.Parse([]string{`"` + time.RFC3339 + `"`, `"` + time.DateOnly + `"`}[i], string(value)); err == nil {
-				*(*time.Time)(p) = t
-				return nil
-			}
-		}
-		return set(p, value, plain)
-	}, err
-}
-
-func (d *Decoder) jsonOf(t reflect.Type, layout string) (jsonSetter, error) {
-	set := d.scalar(t, layout)
+func (b *Binder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
+	set := b.scalar(t, layout)
 	_, isUnixTime := tags.UnixUnits[layout]
 	switch kind := t.Kind(); {
 	case kind == reflect.Map && !readsOwnJSON(t) && holdsRows(t.Elem()):
-		return d.jsonMap(t, layout)
+		return b.jsonMap(t, layout)
 	case readsOwnJSON(t), kind == reflect.Map, kind == reflect.Interface, t == reflect.TypeFor[json.Number]():
-		d.callsUserCode = true
-		return byLibrary(t), nil
+		b.callsUserCode = true
+		return b.byLibrary(t), nil
 	case t == tags.Time && isUnixTime:
 		return func(p unsafe.Pointer, value []byte, _ bool) error {
 			if value[0] == 'n' {
@@ -52,23 +34,17 @@ func (d *Decoder) jsonOf(t reflect.Type, layout string) (jsonSetter, error) {
 			return set(p, bytes.Trim(value, `"`))
 		}, nil
 	case kind == reflect.String, set != nil && tags.Implements[encoding.TextUnmarshaler](t):
-		return d.quoted(set), nil
+		return b.quoted(set), nil
 	case tags.IsBytes(t):
-		asBase64, asText := byLibrary(t), d.quoted(set)
-		return func(p unsafe.Pointer, value []byte, plain bool) error {
-			if d.values.layout != nil && value[0] == '"' {
-				return asText(p, value, plain)
-			}
-			return asBase64(p, value, plain)
-		}, nil
+		return b.byLibrary(t), nil
 	case set != nil:
 		return unquoted(set, kind == reflect.Bool), nil
 	case kind == reflect.Struct:
-		return d.jsonObject(t)
+		return b.jsonObject(t)
 	case kind != reflect.Pointer && kind != reflect.Slice && kind != reflect.Array:
 		return nil, fmt.Errorf(`%s cannot be read: use another type, or tag the field "-"`, t)
 	}
-	element, err := d.jsonValue(t.Elem(), layout)
+	element, err := b.jsonValue(t.Elem(), layout)
 	if t.Kind() == reflect.Pointer {
 		return jsonPointer(t, element), err
 	}
@@ -76,16 +52,16 @@ func (d *Decoder) jsonOf(t reflect.Type, layout string) (jsonSetter, error) {
 }
 
 // byLibrary is for the types that rows seldom have.
-func byLibrary(t reflect.Type) jsonSetter {
+func (b *Binder) byLibrary(t reflect.Type) jsonSetter {
 	return func(p unsafe.Pointer, value []byte, _ bool) error {
-		if err := json.Unmarshal(slices.Clip(value), reflect.NewAt(t, p).Interface()); err != nil {
+		if err := b.unmarshal(value, func(text []byte) error { return json.Unmarshal(text, reflect.NewAt(t, p).Interface()) }); err != nil {
 			return fmt.Errorf("a %s (%w)", t, err)
 		}
 		return nil
 	}
 }
 
-func (d *Decoder) quoted(set setter) jsonSetter {
+func (b *Binder) quoted(set setter) jsonSetter {
 	return func(p unsafe.Pointer, value []byte, plain bool) error {
 		if value[0] != '"' {
 			return unlessNull(value, "a string")
@@ -94,25 +70,25 @@ func (d *Decoder) quoted(set setter) jsonSetter {
 		if plain {
 			return set(p, text)
 		}
-		garbled := d.values.layout == nil && !utf8.Valid(text)
+		garbled := !utf8.Valid(text)
 		if garbled {
 			call.Garbled.Store(true)
 		}
 		if garbled || bytes.IndexByte(text, '\\') >= 0 {
-			d.text = jsonscan.AppendUnquoted(d.text[:0], text, d.values.layout == nil)
-			text = d.text
+			b.text = jsonscan.AppendUnquoted(b.text[:0], text, true)
+			text = b.text
 		}
 		return set(p, text)
 	}
 }
 
 // inString reads a value whose JSON is inside a string, for the option "string".
-func (d *Decoder) inString(set jsonSetter, optional bool) jsonSetter {
+func (b *Binder) inString(set jsonSetter, optional bool) jsonSetter {
 	var scanner jsonscan.Scanner
 	var unescaped []byte
 	misfit := errors.New(`a string that holds the field's value, as its option "string" asks`)
 	return func(p unsafe.Pointer, value []byte, plain bool) error {
-		if value[0] == 'n' || d.values.layout != nil && value[0] != '"' { // Parquet keeps a number as one
+		if value[0] == 'n' {
 			return set(p, value, plain)
 		}
 		if value[0] != '"' {
@@ -154,11 +130,11 @@ func unquoted(set setter, isBool bool) jsonSetter {
 	}
 }
 
-func (d *Decoder) jsonObject(t reflect.Type) (jsonSetter, error) {
-	o := d.objects[t]
+func (b *Binder) jsonObject(t reflect.Type) (jsonSetter, error) {
+	o := b.objects[t]
 	if o == nil {
 		o = new(object)
-		d.objects[t] = o
+		b.objects[t] = o
 		fields, err := flatten(t, tags.Field{})
 		if err != nil {
 			return nil, err
@@ -166,7 +142,7 @@ func (d *Decoder) jsonObject(t reflect.Type) (jsonSetter, error) {
 		if at := slices.IndexFunc(fields, func(f tags.Field) bool { return f.Source != tags.Data }); at >= 0 {
 			return nil, fmt.Errorf("field %s of %s takes the %s, which only the row's own fields can", fields[at].GoName, t, fields[at].Source)
 		}
-		if err := d.planObject(o, fields); err != nil {
+		if err := b.planObject(o, fields); err != nil {
 			return nil, err
 		}
 	}
@@ -222,15 +198,19 @@ func jsonList(t reflect.Type, element jsonSetter) jsonSetter {
 		}
 		for i, hit := range s.Hits[:list.Len] {
 			item := value[hit.Start:hit.End]
-			err := element(list.At(i, size), item, s.ASCII && !hit.Escaped)
-			if _, inner := errors.AsType[fieldError](err); inner {
-				return fieldError{fmt.Errorf("in element %d: %w", i, err)}
-			} else if err != nil {
-				return fieldError{fmt.Errorf("element %d is %.60s, which is not %w", i, item, err)}
+			if err := element(list.At(i, size), item, s.ASCII && !hit.Escaped); err != nil {
+				return elementMismatch(i, item, err)
 			}
 		}
 		return nil
 	}
+}
+
+func elementMismatch(i int, item []byte, err error) error {
+	if _, inner := errors.AsType[fieldError](err); inner {
+		return fieldError{fmt.Errorf("in element %d: %w", i, err)}
+	}
+	return fieldError{fmt.Errorf("element %d is %.60s, which is not %w", i, item, err)}
 }
 
 // holdsRows reports whether encoding/json would read a type otherwise than mrt writes it.
@@ -241,13 +221,13 @@ func holdsRows(t reflect.Type) bool {
 	return !readsOwnJSON(t) && (t.Kind() == reflect.Struct || tags.IsBytes(t) || tags.IsFloat(t))
 }
 
-func (d *Decoder) jsonMap(t reflect.Type, layout string) (jsonSetter, error) {
-	setKey := d.scalar(t.Key(), "")
+func (b *Binder) jsonMap(t reflect.Type, layout string) (jsonSetter, error) {
+	setKey := b.scalar(t.Key(), "")
 	if setKey == nil {
 		return nil, fmt.Errorf("%s cannot be read: its keys must be strings or numbers", t)
 	}
-	setName := d.quoted(setKey)
-	element, err := d.jsonValue(t.Elem(), layout)
+	setName := b.quoted(setKey)
+	element, err := b.jsonValue(t.Elem(), layout)
 	return func(p unsafe.Pointer, value []byte, _ bool) (err error) {
 		m := reflect.NewAt(t, p).Elem()
 		if value[0] != '{' {

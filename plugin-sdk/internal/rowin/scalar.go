@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -20,23 +19,23 @@ import (
 type setter func(p unsafe.Pointer, text []byte) error
 
 // scalar returns the setter of a type that is one piece of text, or nil.
-func (d *Decoder) scalar(t reflect.Type, layout string) setter {
+func (b *Binder) scalar(t reflect.Type, layout string) setter {
 	switch {
 	case t == tags.Time:
 		return timeSetter(layout)
 	case tags.Implements[encoding.TextUnmarshaler](t):
-		d.callsUserCode = true
+		b.callsUserCode = true
 		unmarshaler := tags.As[encoding.TextUnmarshaler](t)
 		return func(p unsafe.Pointer, text []byte) error {
-			if err := unmarshaler(p).UnmarshalText(slices.Clip(text)); err != nil {
+			if err := b.unmarshal(text, unmarshaler(p).UnmarshalText); err != nil {
 				return fmt.Errorf("a %s (%w)", t, err)
 			}
 			return nil
 		}
 	case t.Kind() == reflect.String:
-		return func(p unsafe.Pointer, text []byte) error { *(*string)(p) = d.bytes.String(text); return nil }
+		return func(p unsafe.Pointer, text []byte) error { *(*string)(p) = b.bytes.String(text); return nil }
 	case tags.IsBytes(t):
-		return func(p unsafe.Pointer, text []byte) error { *(*[]byte)(p) = d.bytes.Copy(text); return nil }
+		return func(p unsafe.Pointer, text []byte) error { *(*[]byte)(p) = b.bytes.Copy(text); return nil }
 	case t.Kind() == reflect.Bool:
 		return setBool
 	case tags.IsSigned(t), tags.IsUnsigned(t):
@@ -48,6 +47,13 @@ func (d *Decoder) scalar(t reflect.Type, layout string) setter {
 	}
 	return nil
 }
+
+// unmarshalsItself reports whether a type has a method of its own for text or for JSON.
+func unmarshalsItself(t reflect.Type) bool {
+	return t != tags.Time && (readsOwnJSON(t) || tags.Implements[encoding.TextUnmarshaler](t))
+}
+
+func isPlainString(t reflect.Type) bool { return t.Kind() == reflect.String && !unmarshalsItself(t) }
 
 func setFloat64(p unsafe.Pointer, text []byte) error {
 	if f, ok := shortDecimal(text); ok {

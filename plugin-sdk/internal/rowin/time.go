@@ -25,8 +25,7 @@ func timeSetter(layout string) setter {
 			if whole[0] == '-' {
 				rest = -rest
 			}
-			perSecond := int64(time.Second / unit)
-			*(*time.Time)(p) = time.Unix(n/perSecond, n%perSecond*int64(unit)+rest).UTC()
+			*(*time.Time)(p) = unixTime(n, unit, rest)
 			return nil
 		}
 	}
@@ -54,6 +53,12 @@ func timeSetter(layout string) setter {
 		*(*time.Time)(p) = t
 		return nil
 	}
+}
+
+// unixTime returns the time so many units and nanoseconds after 1970.
+func unixTime(n int64, unit time.Duration, nanoseconds int64) time.Time {
+	perSecond := int64(time.Second / unit)
+	return time.Unix(n/perSecond, n%perSecond*int64(unit)+nanoseconds).UTC()
 }
 
 // zoneOffset returns the seconds east of UTC for a name that spells them, as GMT, GMT+3 and -03 do.

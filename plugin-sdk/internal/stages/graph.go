@@ -1,8 +1,8 @@
-// Package stages holds a typed pipeline's graph, and runs any segment of it as a role of an ordinary
-// job. Package flow adds the steps, and package flowtest runs them in memory.
+// Package stages holds a typed pipeline's graph, and runs any segment of it for the host.
+// Package flow adds the steps, and package flowtest runs them in memory.
 //
 // The user's function builds the graph anew for every task. Only the steps of the task's segment
-// are then connected, into a tree of calls.
+// are then connected, into a tree of calls that pass batches of rows.
 package stages
 
 import (
@@ -15,8 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A Step is one step of the graph. It is described to the host as a node if it has a kind or side inputs.
@@ -44,11 +44,11 @@ type Port struct {
 
 // An Entry is how records enter a segment.
 type Entry struct {
-	Map func(*call.Record) error
-	// MapStride, if set, is a faster Map: see [call.Pipeline].
-	MapStride func(r *call.Record, block []byte, position uint64) (int, error)
-	Reduce    Reduce
-	Finish    func() error // if set, follows the last record
+	// Map takes a batch of a block's records, and reports whether it had any left.
+	Map    func(*block.Cutter) bool
+	Reduce Reduce
+	// Flush, if set, passes on the rows that have been gathered. Finish, if set, follows the last record.
+	Flush, Finish func()
 }
 
 // A Reduce takes the values of one key.

@@ -6,74 +6,53 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 )
 
 // A Pipeline is the state behind flow.Pipeline.
 type Pipeline struct {
 	Task *call.Task
-	// Running is where the number of the running step is noted, for the host to find after any failure.
-	Running *uint64
-	Work    *wire.Work
-	Test    *Test // or nil
+	// Pulse is where the running step and its row are noted, for the host to find after any failure.
+	Pulse *wire.Pulse
+	Work  *wire.Work
+	Test  *Test // or nil
+	// Rejoins says that rows which go to several steps meet again in the task's segment.
+	Rejoins bool
 
 	described wire.Pipeline
 	steps     []*Step
 	err       error
 	failed    *Step
 
-	holders []Holder
-	endings []func() error
-	delayed []func() error
-	inTurn  bool // no step may delay its rows
+	session  *serve.Session
+	holders  []func()
+	endings  []func() error
+	releases []func()
+	skipped  map[wire.Position]*wire.Failure // in the current batch
+	stop     *wire.Failure
+	misuse   atomic.Pointer[wire.Failure]
 }
 
-// A Holder keeps rows back to shrink them. While records may be skipped, it keeps those of the current record apart.
-type Holder interface {
-	// Discard forgets the rows of a record that failed.
-	Discard()
-	// Accept takes in those of one that did not.
-	Accept()
-	// Flush emits all that it holds.
-	Flush()
-}
+// Hold adds a step that keeps rows back to shrink them. It emits all that it holds when flush is called, after the last batch.
+func (p *Pipeline) Hold(flush func()) { p.holders = append(p.holders, flush) }
 
-// Hold adds a holder to the task.
-func (p *Pipeline) Hold(h Holder) { p.holders = append(p.holders, h) }
-
-// Delay notes a step that may pass rows on after their call has returned, as long as that is before the batch ends.
-func (p *Pipeline) Delay(flush func() error) { p.delayed = append(p.delayed, flush) }
-
-// Branch notes that some rows go to several steps. Their paths may meet again, in an order that must not depend on batches.
-func (p *Pipeline) Branch() { p.inTurn = true }
-
-// MayDelay reports whether a step may do so in this task.
-func (p *Pipeline) MayDelay() bool { return !p.inTurn }
-
-func (p *Pipeline) flushDelayed() error {
-	for _, flush := range p.delayed {
-		if err := flush(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// OnEnd calls end when the task ends. As with defer, the last added comes first.
+// OnEnd calls end once the task has passed all its rows. As with defer, the last added comes first.
 func (p *Pipeline) OnEnd(end func() error) { p.endings = append(p.endings, end) }
 
-// HeapBudget returns how much memory the task's steps may hold. Garbage and the user's own data need the rest.
-func (p *Pipeline) HeapBudget() int {
-	const withoutHost = 64 << 20
-	return int(cmp.Or(p.Task.Start().Memory, withoutHost) / 4)
-}
+// OnRelease calls release when the task is over, even if it has failed.
+func (p *Pipeline) OnRelease(release func()) { p.releases = append(p.releases, release) }
 
-// Budget returns one step's share of that.
-func (p *Pipeline) Budget() int { return p.HeapBudget() / max(len(p.holders), 1) }
+// Budget returns how many bytes one step may hold. Batches, garbage and the user's own data need most of the task's memory.
+func (p *Pipeline) Budget() int {
+	const withoutHost = 64 << 20
+	return int(cmp.Or(p.Task.Start().Memory, withoutHost)/4) / max(len(p.holders), 1)
+}
 
 var errChanged = errors.New("the pipeline's steps are not those that were planned: build it the same way every time, from the params alone")
 
@@ -94,8 +73,6 @@ func (p *Pipeline) Sink(s *Step, port int, held bool) Emit {
 	switch {
 	case sink < 0:
 		p.Fail(s, errChanged)
-	case p.Test != nil:
-		return func(key, order, value []byte) { p.Test.Emit(sink, key, order, value) }
 	case len(p.Work.Segment.Sinks) > 1:
 		var marked []byte
 		return func(key, order, value []byte) {
@@ -131,21 +108,9 @@ func (p *Pipeline) Table(s *Step) (lookup.Table, error) {
 	return lookup.Open(memory)
 }
 
-// Unskippable runs code whose failure is no record's fault, or would lose what earlier records added.
-func (p *Pipeline) Unskippable(run func()) {
-	defer func() {
-		if reason := recover(); reason != nil {
-			p.Task.Fail(call.Blameless(call.PanicError(reason)))
-			panic(reason)
-		}
-	}()
-	run()
-}
-
 // connect makes the tree of calls that a role runs.
 func (p *Pipeline) connect(role wire.Role) (Entry, error) {
 	from := p.Work.Segment.From
-	p.inTurn = role != wire.Map || p.Task.Start().Skip
 	if role == wire.Combine {
 		from = p.Work.Segment.Sinks[0].Port
 	}

@@ -41,8 +41,10 @@ type Config struct {
 	Pool       *Pool // or nil
 
 	// Skip, if set, is told of each map record that fails, and the mapper goes on unless it returns an error.
-	Skip   func(*desc.Failure) error
-	Attach Attach // if set, takes the place of Binary
+	Skip func(*desc.Failure) error
+	// Excluded returns why an earlier attempt has excluded a record.
+	Excluded func(desc.Place) desc.Skip
+	Attach   Attach // if set, takes the place of Binary
 }
 
 // An Attach waits for a plugin that someone else starts, and returns its output.
@@ -51,12 +53,14 @@ type Attach func(context.Context, wire.Attachment) (io.ReadCloser, error)
 // A Batch is input for user code, laid out as package wire says for the role.
 type Batch struct {
 	Records []byte
-	Sources []wire.Source
+	Blocks  []wire.Block // of a mapper's
 	OpenKey bool
 }
 
 // A Process runs one role. Its output reaches its sink on another goroutine, one batch at a time.
 type Process interface {
+	// Room waits for memory in which to build the next batch. Feed need not copy one that is built there.
+	Room() ([]byte, error)
 	// Feed sends a batch, which must stay as it is until wire.Slots more are fed or Sync returns.
 	Feed(Batch) error
 	// Sync returns when the sink has had the output of all that was fed.

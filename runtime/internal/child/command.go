@@ -34,6 +34,7 @@ type commandProcess struct {
 	format   lineFormat
 	current  *execution
 	counters map[string]int64
+	room     []byte
 }
 
 // An execution is one process of a command. Its three streams each have a goroutine, so no full pipe blocks another.
@@ -147,6 +148,13 @@ func (e *execution) giveUp() {
 
 func (e *execution) progress() (proc.Progress, bool) {
 	return proc.Progress{e.written.Load(), e.read.Load(), e.reported.Load()}, e.waiting.Load() && !e.delivering.Load()
+}
+
+func (r *commandProcess) Room() ([]byte, error) {
+	if r.room == nil {
+		r.room = make([]byte, r.config.SlotSize)
+	}
+	return r.room, nil
 }
 
 func (r *commandProcess) Feed(b Batch) error {

@@ -86,17 +86,21 @@ func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 	return conn, nil
 }
 
-// Probe starts a plugin, and asks what it serves.
-func Probe(ctx context.Context, c Config) (wire.Description, error) {
+// Probe starts a plugin, and asks what it serves. The question is for a pipeline, and may be nil.
+func Probe(ctx context.Context, c Config, q *wire.Question) (wire.Description, error) {
 	conn, err := connect(ctx, c, true)
 	if err != nil {
 		return wire.Description{}, err
 	}
 	asking, cancel := context.WithTimeout(ctx, greetingLimit)
 	defer cancel()
-	d, err := conn.Describe(asking)
+	d, err := conn.Describe(asking, q)
 	conn.close()
-	if err != nil && ctx.Err() == nil {
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case q != nil:
+		err = conn.failure("did not describe its pipeline: %v; the function that flow.Serve calls must return, and quickly", err)
+	default:
 		err = conn.failure("did not answer as an mrt plugin: %v; %s", err, notAPlugin)
 	}
 	return d, err

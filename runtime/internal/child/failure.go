@@ -20,7 +20,9 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 		f.Message = "failed with a " + w.Message
 	}
 	p.locate(f, w.Position)
-	if r := f.Record; w.Malformed && r != nil {
+	if r := f.Record; w.Excluded && r != nil && p.config.Excluded != nil {
+		f = p.config.Excluded(r.Place()).Failure(r)
+	} else if w.Malformed && r != nil {
 		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
 	}
 	if w.Skipped && f.Record != nil && p.config.Skip != nil {
@@ -45,20 +47,23 @@ func (p *pluginProcess) explainBreak(cause error) error {
 	f := p.failure("%s", message)
 	pulse := p.mapping.Pulse()
 	f.Died, f.Hung, f.Step = true, p.hung.Load(), p.stepName(int(atomic.LoadUint64(&pulse.Step)))
-	p.locate(f, wire.Position(atomic.LoadUint64(&pulse.Position)))
+	p.locate(f, wire.Position(atomic.LoadUint64((*uint64)(&pulse.Position))))
 	return f
 }
 
 func (p *pluginProcess) locate(f *desc.Failure, at wire.Position) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch batch, offset := at.Record(); {
-	case at == wire.InSetup:
+	switch at {
+	case wire.InSetup:
 		f.Message = "(in Setup) " + f.Message
-	case at == wire.InCleanup:
+	case wire.InCleanup:
 		f.Message = "(in Cleanup) " + f.Message
-	case batch >= 0 && batch < p.batches && batch >= p.batches-wire.Slots:
-		f.Record = recordAt(f.Role, p.recent[batch%wire.Slots], offset)
+	}
+	for batch := max(p.batches-wire.Slots, 0); batch < p.batches; batch++ {
+		if block, offset, ok := at.In(batch); ok {
+			f.Record = recordAt(f.Role, p.recent[batch%wire.Slots], block, offset)
+		}
 	}
 }
 

@@ -54,7 +54,7 @@ func (in *instance) rest() {
 func (in *instance) resume(ctx context.Context, c Config) bool {
 	asking, cancel := context.WithTimeout(ctx, greetingLimit)
 	defer cancel()
-	if _, err := in.Describe(asking); err != nil {
+	if _, err := in.Describe(asking, nil); err != nil {
 		return false
 	}
 	in.config, *in.mapping.Pulse() = c, wire.Pulse{}

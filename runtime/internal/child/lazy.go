@@ -30,6 +30,14 @@ func (l *lazyProcess) get(start bool) (Process, error) {
 	return l.process, l.err
 }
 
+func (l *lazyProcess) Room() ([]byte, error) {
+	p, err := l.get(true)
+	if err != nil {
+		return nil, err
+	}
+	return p.Room()
+}
+
 func (l *lazyProcess) Feed(b Batch) error {
 	p, err := l.get(true)
 	if err != nil {

@@ -2,57 +2,54 @@ package child
 
 import (
 	"bytes"
+	"cmp"
 
+	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// recordAt finds the call that an offset of a batch belongs to. The plugin gave the offset, so it is not trusted.
-func recordAt(role wire.Role, b Batch, offset int) *desc.Record {
-	if offset >= len(b.Records) {
+// recordAt finds the call that an offset in a block of a batch belongs to. The plugin gave those numbers, so they are not trusted.
+func recordAt(role wire.Role, b Batch, number, offset int) *desc.Record {
+	switch {
+	case role == wire.Map:
+		return mapRecordAt(b, number, offset)
+	case offset >= len(b.Records):
 		return nil
+	case role == wire.Partition:
+		key, _, _ := wire.Cut(b.Records, offset).Fields(b.Records)
+		return &desc.Record{Key: bytes.Clone(key)}
 	}
-	if role == wire.Map {
-		return mapRecordAt(b, offset)
-	}
-	var key []byte
-	for at := 0; at <= offset; {
-		s := wire.Cut(b.Records, at)
-		if role == wire.Partition {
-			key = b.Records[s.Key:s.Order]
-		} else if s.Order > s.Key {
-			key = b.Records[s.Key+1 : s.Order]
-		}
-		if role != wire.Partition && offset == at+wire.OnValue {
-			return &desc.Record{Key: bytes.Clone(key), Value: bytes.Clone(b.Records[s.Value:s.End]), OnValue: true}
-		}
-		at = s.End
-	}
-	return &desc.Record{Key: bytes.Clone(key)}
+	key, value, onValue := wire.GroupAt(b.Records, offset)
+	return &desc.Record{Key: bytes.Clone(key), Value: bytes.Clone(value), OnValue: onValue}
 }
 
-func mapRecordAt(b Batch, offset int) *desc.Record {
-	var source wire.Source
-	for _, s := range b.Sources {
-		if s.At <= offset {
-			source = s
-		}
-	}
-	s := wire.Cut(b.Records, source.At)
-	for s.Valid() && s.End <= offset {
-		s = wire.Cut(b.Records, s.End)
-	}
-	if !s.Valid() || s.Value-s.Order < wire.OffsetSize {
+func mapRecordAt(b Batch, number, offset int) *desc.Record {
+	if number >= len(b.Blocks) {
 		return nil
 	}
-	key, order, value := s.Fields(b.Records)
-	r := &desc.Record{Source: source, Offset: wire.Offset(order), Key: bytes.Clone(key), Order: bytes.Clone(order[wire.OffsetSize:])}
-	if source.Block {
-		start := bytes.LastIndexByte(value[:max(offset-s.Value, 0)], '\n') + 1
-		value, _, _ = bytes.Cut(value[start:], []byte("\n"))
-		r.Offset += int64(start)
+	var source *wire.Source
+	var content []byte
+	for _, earlier := range b.Blocks[:number+1] {
+		source, content, b.Records = cmp.Or(earlier.Source, source), b.Records[:earlier.Length], b.Records[earlier.Length:]
 	}
-	// The record goes alone from here on, as in a replay.
-	r.Value, r.Source.At, r.Source.Block, r.Source.JSON = bytes.Clone(value), 0, false, false
-	return r
+	var c block.Cutter
+	c.Reset(source, b.Blocks[number], content, 0)
+	r := c.Seek(wire.Position(offset))
+	if r == nil {
+		return nil
+	}
+	key, order, value := c.Fields(r)
+	alone := *source
+	alone.KeySeparator = nil // the key has been cut off
+	return &desc.Record{Source: alone, Offset: c.Offset(r), Key: append([]byte(nil), key...), Order: append([]byte(nil), order...), Value: bytes.Clone(value)}
+}
+
+// commandRecordAt takes an offset in the whole of a mapper's batch.
+func commandRecordAt(b Batch, offset int) *desc.Record {
+	number := 0
+	for ; offset >= b.Blocks[number].Length; number++ {
+		offset -= b.Blocks[number].Length
+	}
+	return mapRecordAt(b, number, offset)
 }

@@ -34,8 +34,15 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// echo emits each value as a key, and then fails if the value says so.
+// echo emits each value as a key, and fails before or after that if the value says so.
 func echo(t *sdk.Task, r *sdk.Record) error {
+	switch string(r.Value) {
+	case "count":
+		t.Counter("seen").Add(1)
+		fallthrough
+	case "refuse":
+		return errors.New("bad record")
+	}
 	t.Emit(r.Value, nil)
 	t.Counter("seen").Add(1)
 	switch string(r.Value) {
@@ -75,7 +82,7 @@ var badReplies = map[string]wire.Reply{
 // A badServer breaks the protocol with one of badReplies.
 type badServer string
 
-func (badServer) Describe() wire.Description { return wire.Description{} }
+func (badServer) Describe(*wire.Question) wire.Description { return wire.Description{} }
 
 func (s badServer) Run(stream wire.Stream) error {
 	if err := stream.Send(new(badReplies[string(s)])); err != nil {
@@ -174,13 +181,16 @@ func (r *running) run(all ...Batch) (wire.Done, error) {
 	return r.Finish()
 }
 
-// batchOf returns a mapper's batch, whose records lie at offsets 0, 10, 20 and so on of the file "in".
 func batchOf(values ...string) Batch {
-	b := Batch{Sources: []wire.Source{{File: []byte("in")}}}
+	var records []byte
 	for i, value := range values {
-		b.Records = wire.AppendInput(b.Records, nil, []byte(value), int64(10*i))
+		records = wire.AppendInput(records, nil, nil, []byte(value), int64(10*i))
 	}
-	return b
+	return framed(records, "in")
+}
+
+func framed(records []byte, file string) Batch {
+	return Batch{Records: records, Blocks: []wire.Block{{Length: len(records), Source: &wire.Source{File: []byte(file)}}}}
 }
 
 func failureOf(t *testing.T, err error) *desc.Failure {

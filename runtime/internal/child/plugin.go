@@ -29,13 +29,13 @@ type pluginProcess struct {
 	pieces   int
 
 	mu      sync.Mutex        // guards sending, and the next two
-	recent  [wire.Slots]Batch // the host's own copies: the plugin may have changed those in the slots
+	recent  [wire.Slots]Batch // the SDK lets no user code change those that lie in the slots
 	batches int
 
 	replies            atomic.Uint64
 	ending, delivering atomic.Bool
 	hung               atomic.Bool
-	leaked             bool // a skipped record had emitted
+	leaked             bool // a skipped record may have emitted or counted
 	outputs            int
 	joined             []byte // the pieces so far of an output batch
 
@@ -83,7 +83,10 @@ func (p *pluginProcess) open() (err error) {
 
 func (p *pluginProcess) progress() (proc.Progress, bool) {
 	pulse := p.mapping.Pulse()
-	s := proc.Progress{atomic.LoadUint64(&pulse.Position), atomic.LoadUint64(&pulse.Emitted), atomic.LoadUint64(&pulse.Reports), p.replies.Load()}
+	s := proc.Progress{
+		atomic.LoadUint64((*uint64)(&pulse.Position)), atomic.LoadUint64(&pulse.Row) + atomic.LoadUint64(&pulse.Step)<<32, atomic.LoadUint64(&pulse.Emitted),
+		atomic.LoadUint64(&pulse.Passed) + atomic.LoadUint64(&pulse.Reports) + p.replies.Load(), // which only grow
+	}
 	select {
 	case <-p.done:
 		return s, false
@@ -108,6 +111,18 @@ func (p *pluginProcess) takeSlot() error {
 	}
 }
 
+func (p *pluginProcess) Room() ([]byte, error) {
+	if err := p.takeSlot(); err != nil {
+		return nil, err
+	}
+	// The slot counts as taken only once it is filled, since the plugin is not hung while the host reads.
+	select {
+	case <-p.inFlight:
+	default:
+	}
+	return p.mapping.Input(p.pieces), nil
+}
+
 func (p *pluginProcess) Feed(b Batch) error {
 	for rest := b.Records; len(rest) > 0; p.pieces++ {
 		if err := p.takeSlot(); err != nil {
@@ -116,13 +131,17 @@ func (p *pluginProcess) Feed(b Batch) error {
 		if p.pieces == 0 {
 			p.mapping.Expect(len(rest))
 		}
-		n := copy(p.mapping.Input(p.pieces), rest)
+		slot := p.mapping.Input(p.pieces)
+		n := min(len(slot), len(rest))
+		if &slot[0] != &rest[0] {
+			copy(slot, rest)
+		}
 		input := wire.Input{Piece: wire.Piece{Length: n, More: n < len(rest)}}
 		rest = rest[n:]
 		if input.More {
 			input.Total = len(b.Records)
 		} else {
-			input.Sources, input.OpenKey = b.Sources, b.OpenKey
+			input.Blocks, input.OpenKey = b.Blocks, b.OpenKey
 			p.mu.Lock()
 			p.recent[p.batches%wire.Slots] = b
 			p.batches++
@@ -262,8 +281,11 @@ func (p *pluginProcess) deliver(out *wire.Output) error {
 		if out.Named {
 			sink = p.config.Named
 		}
-		if err := sink(batch); err != nil {
-			return err
+		// After a leak the task will run again, and what the bad record emitted must not fail this run first.
+		if !p.leaked {
+			if err := sink(batch); err != nil {
+				return err
+			}
 		}
 	}
 	p.delivering.Store(false) // a plugin that does not take the message is hung

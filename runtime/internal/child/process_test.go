@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -90,14 +91,15 @@ func TestPluginFailuresNameTheirRecord(t *testing.T) {
 	}
 }
 
-func TestSkippedRecordsLeaveNoTrace(t *testing.T) {
+func TestASkipSaysWhetherTheRecordLeftATrace(t *testing.T) {
 	c := pluginConfig(t)
-	var skipped []int64
-	c.Skip = func(f *desc.Failure) error { skipped = append(skipped, f.Record.Offset); return nil }
+	leaked := map[int64]bool{}
+	c.Skip = func(f *desc.Failure) error { leaked[f.Record.Offset] = f.Leaked; return nil }
 	r := start(t.Context(), t, c, nil)
-	done, err := r.run(batchOf("a", "panic", "b", "error", "c"))
-	if err != nil || !slices.Equal(r.output(), []string{"a", "b", "c"}) || !slices.Equal(skipped, []int64{10, 30}) || done.Counters["seen"] != 3 {
-		t.Errorf("got %q, %v, %v, and skipped %v", r.output(), done.Counters, err, skipped)
+	_, err := r.run(batchOf("a", "refuse"), batchOf("b", "c", "panic", "d", "count", "refuse", "error"))
+	want := map[int64]bool{10: false, 20: true, 40: true, 50: false, 60: true}
+	if err != nil || !slices.Equal(r.output(), []string{"a"}) || !maps.Equal(leaked, want) {
+		t.Errorf("got %q, %v, and skipped %v", r.output(), err, leaked)
 	}
 
 	tooMany := errors.New("too many")

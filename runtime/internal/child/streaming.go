@@ -101,7 +101,7 @@ func (r *commandProcess) refuse(b Batch, at int, key []byte) error {
 		return r.failure(nil, "cannot be given the record with key %.80q, %s", key, why)
 	}
 	f := r.failure(nil, "cannot be given the record, %s", why)
-	f.Record = recordAt(c.Role, b, at)
+	f.Record = commandRecordAt(b, at)
 	if c.Skip != nil {
 		return c.Skip(f)
 	}

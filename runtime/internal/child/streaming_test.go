@@ -51,7 +51,7 @@ func TestNoRecordIsCut(t *testing.T) {
 			config: Config{Role: wire.Map, Command: &c.command, Skip: func(f *desc.Failure) error { skipped = f.Record; return nil }},
 			format: lineFormat{Command: &c.command, role: wire.Map, keyed: true},
 		}
-		got, err := r.lines(Batch{Records: wire.AppendInput(nil, []byte(c.key), []byte(c.value), 7), Sources: []wire.Source{{File: []byte("f")}}})
+		got, err := r.lines(framed(wire.AppendInput(nil, []byte(c.key), nil, []byte(c.value), 7), "f"))
 		named := skipped != nil && string(skipped.Source.File) == "f" && skipped.Offset == 7 && string(skipped.Key) == c.key && string(skipped.Value) == c.value
 		if err != nil || string(got) != c.want || named != (c.want == "") {
 			t.Errorf("%+v: got %q, %v, and skipped %+v", c, got, err, skipped)

@@ -109,11 +109,11 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		if !known {
 			binary, err = l.Snapshot(ctx, u.Plugin)
 			if err == nil {
-				c.served[binary.SHA256], _, err = l.probe(ctx, binary, nil)
+				c.served[binary.SHA256], err = l.probe(ctx, binary, nil)
 			}
 			binaries[u.Plugin] = binary
 		}
-		if err == nil && c.served[binary.SHA256].Typed {
+		if err == nil && c.served[binary.SHA256].Pipeline != nil {
 			err = errors.New("it serves a pipeline: name it in pipeline.plugin alone, with no [map], [combine] or code in [reduce]")
 		}
 		if err == nil {
@@ -122,8 +122,7 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		if err != nil {
 			return c, fmt.Errorf("%s.plugin %s: %w", l.specKey(u), u.Plugin, err)
 		}
-		served := c.served[binary.SHA256]
-		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Blocks: served.Blocks, ChecksJSON: served.ChecksJSON, Reached: l.reachedByWrapper(u, binary)}
+		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Reached: l.reachedByWrapper(u, binary)}
 	}
 	return c, nil
 }
@@ -145,17 +144,13 @@ func (l *Loader) specKey(u Use) string {
 }
 
 // probe asks a plugin what it serves, and for its pipeline if there is a question.
-func (l *Loader) probe(ctx context.Context, binary desc.Binary, q *wire.Question) (d wire.Description, p wire.Pipeline, err error) {
+func (l *Loader) probe(ctx context.Context, binary desc.Binary, q *wire.Question) (wire.Description, error) {
 	config := child.Config{
 		Binary: cmp.Or(l.native[binary.Path], binary.Path), Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout,
 	}
-	if q == nil {
-		d, err = child.Probe(ctx, config)
-	} else {
-		d, p, err = child.ProbePipeline(ctx, config, *q)
-	}
+	d, err := child.Probe(ctx, config, q)
 	if f, ok := errors.AsType[*desc.Failure](err); ok {
 		err = errors.New("it " + f.Message + escape.Indented(f.Detail))
 	}
-	return d, p, err
+	return d, err
 }

@@ -64,18 +64,19 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 		return nil, err
 	}
 	own, formats := l.Spec.Stages[0], formatsOf(l.Spec.Output)
-	served, described, err := l.probe(ctx, binary, &wire.Question{Params: own.Params, Formats: formats})
+	served, err := l.probe(ctx, binary, &wire.Question{Params: own.Params, Formats: formats})
+	described := served.Pipeline
 	switch {
 	case err != nil:
 		return nil, err
-	case !served.Typed:
+	case described == nil:
 		return nil, errors.New("it serves mappers and reducers, not a pipeline: name it in map.plugin and reduce.plugin, or call flow.Serve in its main")
 	case described.Error != "":
 		return nil, errors.New(described.Error)
-	case !planner.Understands(&described):
+	case !planner.Understands(described):
 		return nil, errors.New("this mrt cannot run the steps that it describes: build it with this mrt's SDK, or upgrade mrt")
 	}
-	p = &typedPlugin{described, desc.Role{Binary: binary, Reached: l.reachedByWrapper(u, binary), Blocks: served.Blocks}, formats}
+	p = &typedPlugin{*described, desc.Role{Binary: binary, Reached: l.reachedByWrapper(u, binary)}, formats}
 	return p, p.check(own.Inputs)
 }
 
@@ -104,7 +105,7 @@ func (p *typedPlugin) codeOf(stage *spec.Stage) desc.Code {
 			return desc.Role{Builtin: r.Builtin}
 		}
 		role := p.role
-		role.Entry, role.ReadsFields, role.Fields = r.Entry, p.Node(r.Entry).ReadsFields, p.Node(r.Entry).Fields
+		role.Entry, role.Fields = r.Entry, p.Node(r.Entry).Fields
 		return role
 	}
 	code := desc.Code{Combine: roleOf(stage.Combine), Reduce: roleOf(stage.Reduce), Typed: p.role, Formats: p.formats}

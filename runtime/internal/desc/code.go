@@ -27,14 +27,10 @@ type Role struct {
 	// With a command, Binary is the directory of its scripts.
 	Command  *Command
 	Scripts  Key
-	Depth    int            // see Bundle
-	Reached  map[string]Key // the files that it uses outside the snapshots
-	Numbered bool           // it may read its task's number
-	Blocks   bool           // its mapper takes lines in blocks; never part of a key
-	// ReadsFields says that it checks the JSON Lines or CSV in those blocks.
-	ReadsFields bool
-	ChecksJSON  bool             // or the JSON Lines at least
-	Fields      []wire.FieldName // that it can take as values
+	Depth    int              // see Bundle
+	Reached  map[string]Key   // the files that it uses outside the snapshots
+	Numbered bool             // it may read its task's number
+	Fields   []wire.FieldName // that it can take as columns
 }
 
 // External reports whether the role needs a process.

@@ -91,6 +91,11 @@ type Skip struct {
 	Step   string // as in Failure.Step
 }
 
+// Failure returns the failure on the record, as an earlier attempt had it.
+func (s Skip) Failure(r *Record) *Failure {
+	return &Failure{Role: wire.Map, Message: s.Reason, Step: s.Step, Record: r}
+}
+
 // A Verdict is the outcome of a search for the record behind a failure that was not skipped. Later attempts that fail alike reuse it.
 type Verdict struct {
 	Symptom string   // of the failure that was narrowed

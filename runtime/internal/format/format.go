@@ -5,6 +5,7 @@ package format
 import (
 	"io"
 
+	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
@@ -65,23 +66,21 @@ type File struct {
 	// Warn tells the user of what may not be read as it was meant. Of each kind, only the first is shown.
 	Warn func(kind string, offset int64, text string)
 
-	// Open sets these, if the records are CSV rows or values.
-	Table  *wire.Table
-	Layout *wire.Layout
+	// Open says here how the records are to be read, unless they are plain lines.
+	wire.Source
 }
 
-// A Record has slices that are valid until its reader moves on.
+// A Record has a value that is valid until its reader moves on.
 type Record struct {
-	Key, Value []byte
-	Raw        []byte // the whole record, without its terminator
-	Offset     int64
+	Value  []byte // the whole record, without its terminator
+	Offset int64
 	// Malformed says why the record is not of the format. Its text follows "the record", as in "is not JSON".
 	Malformed error
 }
 
-// Set makes r a record with no key.
+// Set fills in a record.
 func (r *Record) Set(value []byte, offset int64, malformed error) {
-	r.Key, r.Value, r.Raw, r.Offset, r.Malformed = nil, value, value, offset, malformed
+	r.Value, r.Offset, r.Malformed = value, offset, malformed
 }
 
 // A Reader reads records. If it is an [io.Closer] too, it is closed.
@@ -90,10 +89,17 @@ type Reader interface {
 	Next(r *Record) error
 }
 
-// A BlockReader can pass on many lines without looking at each.
-type BlockReader interface {
-	// Block consumes the next lines, if they can be a block as [wire.Source] defines it for a mapper that reads fields or does not.
-	Block(readsFields bool) (lines []byte, offset int64)
+// A TextReader can pass on many records as they are in the file, without looking at each.
+type TextReader interface {
+	// Take puts the next records in room, if they can be a block of the form [wire.Text]. Otherwise it consumes nothing.
+	Take(room []byte) (records []byte, offset int64)
+}
+
+// A ColumnReader gives the fields of typed rows as columns, which [File.Layout] describes. Its Next gives a record of one row, encoded.
+type ColumnReader interface {
+	// NextColumns returns the next rows, the number in the file of the first, and a vector for each of the fields, which is valid until
+	// the reader moves on. Their [column.Size] is within room, unless they are one row. It returns io.EOF after the last.
+	NextColumns(room int) (first int64, rows int, columns []column.Vector, err error)
 }
 
 // An Aligner finds where splits begin.

@@ -18,7 +18,8 @@ import (
 // A Reader reads the records of one split after another, and keeps its buffers between them.
 // A split has one file, unless it is of an archive.
 type Reader struct {
-	format.Record // the current one
+	// Record is the current one, for a caller that takes them one by one.
+	Record
 	// LeaveOut, if set, chooses files and members that are not to be read.
 	LeaveOut func(name string) bool
 	// Warnings has the first of each kind, of all splits so far.
@@ -32,7 +33,8 @@ type Reader struct {
 	name     string
 	file     format.File
 	records  format.Reader // nil at the end of a file
-	blocks   format.BlockReader
+	framing  framing
+	walk     walk
 	content  *content
 	consumed int64 // of the text, when the file ended
 	err      error
@@ -87,7 +89,7 @@ func (r *Reader) NextFile() bool {
 	} else {
 		r.records, err = r.format.Open(&r.file, r.options)
 	}
-	if r.blocks, _ = r.records.(format.BlockReader); err != nil {
+	if err != nil {
 		r.finish(err)
 	}
 	return true
@@ -95,32 +97,9 @@ func (r *Reader) NextFile() bool {
 
 // Source names the current file, and says how its records are laid out.
 func (r *Reader) Source() wire.Source {
-	return wire.Source{File: []byte(r.name), Table: r.file.Table, Layout: r.file.Layout}
-}
-
-// Next moves to the next record of the file. When it returns false, Err says whether that was read whole.
-func (r *Reader) Next() bool {
-	if r.records == nil {
-		return false
-	}
-	if err := r.records.Next(&r.Record); err != nil {
-		r.finish(err)
-		return false
-	}
-	return true
-}
-
-// NextBlock makes Raw the next lines, each with its LF, if they can be a block as [wire.Source] defines it.
-// Otherwise it consumes nothing, and the caller goes on with Next.
-func (r *Reader) NextBlock(readsFields bool) bool {
-	if r.blocks == nil {
-		return false
-	}
-	lines, offset := r.blocks.Block(readsFields)
-	if lines != nil {
-		r.Set(lines, offset, nil)
-	}
-	return lines != nil
+	source := r.file.Source
+	source.File = []byte(r.name)
+	return source
 }
 
 // finish ends the file. A change on the disk comes first, as it explains any other fault; then damage to what the file was unpacked from.
@@ -139,7 +118,8 @@ func (r *Reader) closeFile() {
 	if closer, ok := r.records.(io.Closer); ok {
 		_ = closer.Close() // only read
 	}
-	r.records, r.blocks, r.content, r.Record = nil, nil, nil, format.Record{}
+	r.records, r.content, r.Record, r.framing = nil, nil, Record{}, framing{}
+	r.walk.stop()
 }
 
 // Err returns what stopped the reading of the file, if anything did.
@@ -148,7 +128,7 @@ func (r *Reader) Err() error { return r.err }
 // Consumed returns about how much of the split's length on disk has been read.
 func (r *Reader) Consumed() int64 {
 	if r.split.File.Splittable() {
-		return min(r.Offset+int64(len(r.Raw))+1-r.split.Start, r.split.Length)
+		return min(max(r.window.Offset()-r.split.Start, 0), r.split.Length)
 	}
 	return min(r.disk.read, r.split.Length)
 }

@@ -102,13 +102,13 @@ func TestKeysAndValues(t *testing.T) {
 		r := NewReader(t.Context(), o)
 		must(t, r.Open(textSplits(listed(t, "f", "a\tb::c\td\ne\n\tf"), 100)[0]))
 		var got string
-		var consumed []int64
+		var offsets []int64
 		for r.Next() {
 			got += "[" + string(r.Key) + "|" + string(r.Value) + "]"
-			consumed = append(consumed, r.Consumed())
+			offsets = append(offsets, r.Offset)
 		}
-		if got != want || !slices.Equal(consumed, []int64{9, 11, 13}) {
-			t.Errorf("got %q at %v, want %q", got, consumed, want)
+		if got != want || !slices.Equal(offsets, []int64{0, 9, 11}) {
+			t.Errorf("got %q at %v, want %q", got, offsets, want)
 		}
 	}
 }

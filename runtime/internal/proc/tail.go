@@ -53,7 +53,7 @@ func (t *Tail) Explain() string {
 			continue
 		}
 		// The goroutine that crashed comes first, but SIGQUIT may land on any.
-		if stack == "" || strings.HasPrefix(heading, "SIGQUIT") && strings.Contains(p, "plugin-sdk.(*session).guard") {
+		if stack == "" || strings.HasPrefix(heading, "SIGQUIT") && strings.Contains(p, wire.SessionFrame) {
 			stack = p
 		}
 	}

@@ -11,7 +11,7 @@ import (
 func FuzzExplain(f *testing.F) {
 	const crash = "\npanic: boom\n\ngoroutine 7 [running]:\nruntime.throw(0x1)\n\truntime/panic.go:1 +0x1\nmain.visit({0x1, 0x2})\n\tjob/main.go:21 +0x1d\n"
 	f.Add(crash, uint8(3))
-	f.Add("SIGQUIT: quit\nPC=0x1\n\ngoroutine 1 [select]:\nmain.f(...)\n\tf.go:1 fp=0x1\nx/plugin-sdk.(*session).guard(0x1)\n\ts.go:2\n", uint8(0))
+	f.Add("SIGQUIT: quit\nPC=0x1\n\ngoroutine 1 [select]:\nmain.f(...)\n\tf.go:1 fp=0x1\nx/plugin-sdk/internal/serve.(*Session).Run(0x1)\n\ts.go:2\n", uint8(0))
 	f.Add("usage: other\n", uint8(200))
 	f.Fuzz(func(t *testing.T, printed string, pieceSize uint8) {
 		var tail Tail

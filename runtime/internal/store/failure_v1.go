@@ -173,6 +173,7 @@ type recordV1 struct {
 type layoutV1 struct {
 	Fields  []fieldNameV1
 	Columns []string
+	Types   []columnTypeV1 // nil if the record is tagged values
 }
 
 type tableV1 struct {

@@ -62,8 +62,12 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		"Limits.DecodeMemory",
 		// One record needs one thread.
 		"Limits.DecodeThreads", "ReadOptions.Threads",
-		// These describe a batch, and replay makes a new one of single records.
-		"Source.At", "Source.Block", "Source.JSON",
+		// One record needs no limit on a batch.
+		"Limits.BatchRows",
+		// A record that is stored has been found to be JSON.
+		"Source.JSON",
+		// Its key has been cut off.
+		"Source.KeySeparator",
 		// These only decide what the job does next.
 		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.AlsoLost", "Failure.Exclude", "Failure.BadFiles", "Phase.SkipsFiles", "Failure.Hung", "Failure.Leaked",
 		// Such a failure is never stored.

@@ -42,7 +42,6 @@ type attempt struct {
 	reading     desc.Read           // what the mapper is being started for
 	source      wire.Source         // and its file, if it is a command
 	filter      func(mapper) mapper // if set, chooses which records reach the mapper
-	ordered     int64               // records with an order that the mapper has been given
 	replay      Replay
 	isSide      bool // see sideAttempt
 	closers     []func()

@@ -30,21 +30,38 @@ func signature(f *desc.Failure) string {
 	return f.Message + strings.Join(strings.FieldsFunc(words, unicode.IsDigit), "")
 }
 
-// confirm returns the failure on a suspect, or nil if the mapper does not fail there again.
-func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) *desc.Failure {
-	if seen.Record != nil {
+// confirm returns the failure on a suspect, or nil if the mapper does not fail there again. It also returns the suspect's number, which may now be another.
+func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) (int64, *desc.Failure) {
+	if seen.Record == nil {
+		return n, s.confirmForCommand(n, seen, prove)
+	}
+	for {
 		var again *desc.Failure
 		if prove {
 			again = s.probe(s.timeout, span{0, n + 1})
-			s.contextMatters = again == nil || !samePlace(again.Record, seen.Record)
 		} else {
 			again = s.try(s.timeout, span{from, n + 1})
 		}
-		if again == nil || !skippable(again) || !samePlace(again.Record, seen.Record) {
-			return nil
+		if again != nil && skippable(again) && samePlace(again.Record, seen.Record) {
+			return n, again
 		}
-		return again
+		// A pipeline's steps take batches, so a later record can end the process before an earlier one has reached its step.
+		earlier := n
+		if again != nil && again.Step != "" && skippable(again) {
+			var err error
+			earlier, err = s.spool.find(again.Record, 0)
+			s.keepError(err)
+		}
+		if earlier >= n || s.err != nil {
+			s.contextMatters = prove
+			return n, nil
+		}
+		from, n, seen = min(from, earlier), earlier, again
 	}
+}
+
+// confirmForCommand is confirm for a failure that names no record.
+func (s *search) confirmForCommand(n int64, seen *desc.Failure, prove bool) *desc.Failure {
 	f := s.isolate(n, seen)
 	if f == nil || !skippable(f) {
 		return nil

@@ -7,11 +7,10 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 // startMapper returns the way to the user's mapper for a.reading, and what ends that once it is flushed.
-func (a *attempt) startMapper(code desc.Role, sink batches.Sink, blocks bool) (m mapper, finish func() (*process, error), err error) {
+func (a *attempt) startMapper(code desc.Role, sink batches.Sink) (m mapper, finish func() (*process, error), err error) {
 	if code.Command != nil {
 		c := &commandMapper{attempt: a, code: code, sink: sink}
 		return c, c.finish, nil
@@ -20,13 +19,7 @@ func (a *attempt) startMapper(code desc.Role, sink batches.Sink, blocks bool) (m
 	if err != nil {
 		return nil, nil, err
 	}
-	timed := timedFeed{p, a.meter}
-	m = child.NewMapFeeder(timed, a.Limits.SlotSize)
-	if blocks && code.Blocks {
-		isJSON := code.ChecksJSON && a.Inputs[a.reading.Input].Options.Format == spec.JSONLines
-		m = &blockMapper{MapFeeder: child.NewMapFeeder(timed, a.Limits.SlotSize), process: timed, checks: code.ReadsFields || isJSON, isJSON: isJSON}
-	}
-	return m, func() (*process, error) { return p, a.finish(p) }, nil
+	return child.NewMapFeeder(timedFeed{p, a.meter}), func() (*process, error) { return p, a.finish(p) }, nil
 }
 
 // A commandMapper starts a process for each file, and for each member of an archive, since a command learns its
@@ -55,7 +48,7 @@ func (m *commandMapper) SetSource(s wire.Source) {
 func (m *commandMapper) started() bool {
 	if m.process == nil && m.err == nil {
 		m.process, m.err = m.start(wire.Map, m.code, m.sink)
-		m.feeder = child.NewMapFeeder(timedFeed{m.process, m.meter}, m.Limits.SlotSize)
+		m.feeder = child.NewMapFeeder(timedFeed{m.process, m.meter})
 	}
 	return m.err == nil
 }

@@ -1,8 +1,10 @@
 package task_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"reflect"
@@ -53,10 +55,10 @@ func (f *fixture) typedMapper() desc.Code {
 	st.Must(f, err)
 	f.Cleanup(func() { _ = os.RemoveAll(f.runner.SocketDir) })
 	formats := wire.Formats{Default: wire.RowFormat{Format: "text", Separator: " "}}
-	_, p, err := child.ProbePipeline(f.Context(), child.Config{Binary: self, SocketDir: f.runner.SocketDir}, wire.Question{Formats: formats})
+	served, err := child.Probe(f.Context(), child.Config{Binary: self, SocketDir: f.runner.SocketDir}, &wire.Question{Formats: formats})
 	st.Must(f, err)
-	role := desc.Role{Binary: desc.Binary{Path: self}, Entry: "read", Blocks: true, ReadsFields: p.Node("read").ReadsFields}
-	return desc.Code{Maps: []desc.Role{role}, Pipeline: p, Typed: role, Formats: formats}
+	role := desc.Role{Binary: desc.Binary{Path: self}, Entry: "read"}
+	return desc.Code{Maps: []desc.Role{role}, Pipeline: *served.Pipeline, Typed: role, Formats: formats}
 }
 
 func (f *fixture) typedMapOf(code desc.Code, format spec.InputFormat, text string) *desc.Description {
@@ -120,9 +122,9 @@ func TestBlocksChangeNoOutcome(t *testing.T) {
 				d := f.typedMapOf(code, format, text)
 				d.MaySkip = want.maySkip
 				inBlocks := f.outcomeOf(d)
-				d.Code.Maps[0].Blocks = false
+				d.Reads[0].Records = math.MaxInt32 // to count them, the host must find each record itself
 				if single := f.outcomeOf(d); !reflect.DeepEqual(inBlocks, single) {
-					t.Errorf("%.40q: in blocks %#v, %v\nand one by one %#v, %v", want.odd, inBlocks.failure, inBlocks.counters, single.failure, single.counters)
+					t.Errorf("%.40q: in blocks %s, %v\nand one by one %s, %v", want.odd, asJSON(inBlocks.failure), inBlocks.counters, asJSON(single.failure), single.counters)
 				}
 				if failure := inBlocks.failure; (failure == nil) != (want.failure == "") || failure != nil && !strings.Contains(failure.Error(), want.failure) {
 					t.Errorf("%.40q: got %v, want %q", want.odd, failure, want.failure)
@@ -153,4 +155,9 @@ func TestARunnerKeepsItsPluginUntilAFailureOrASwap(t *testing.T) {
 	if swapped := pid("a = 1"); second == first || swapped == second {
 		t.Errorf("processes %q, %q and %q", first, second, swapped)
 	}
+}
+
+func asJSON(f *desc.Failure) []byte {
+	text, _ := json.Marshal(f) // it has no value that JSON lacks
+	return text
 }

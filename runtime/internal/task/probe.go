@@ -18,7 +18,8 @@ func (a *attempt) sideAttempt(name string) *attempt {
 	d.Phase, d.Dir, phase.ProfileDir = &phase, filepath.Join(a.scratch.Dir, name), ""
 	b := &attempt{
 		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, isSide: true, sideDir: a.sideDir, stagesDir: a.stagesDir,
-		source: a.source, bad: badFiles{names: maps.Clone(a.bad.names)},
+		tablePaths: a.tablePaths,
+		source:     a.source, bad: badFiles{names: maps.Clone(a.bad.names)},
 		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}},
 	}
 	b.ctx, b.cancel = context.WithCancel(a.ctx)
@@ -84,7 +85,7 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 
 // mapRecords runs a mapper on the records that feed adds.
 func (a *attempt) mapRecords(code desc.Role, sink func([]byte) error, feed func(add func(*desc.Record) error) error) error {
-	m, finish, err := a.startMapper(code, sink, false)
+	m, finish, err := a.startMapper(code, sink)
 	if err != nil {
 		return err
 	}

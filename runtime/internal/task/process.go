@@ -42,8 +42,8 @@ func (a *attempt) usePool(pool *child.Pool) {
 // A process is a running role.
 type process struct {
 	child.Process
-	closed     bool
-	keepsOrder bool // known once it has finished
+	closed  bool
+	records int64 // that a plugin found in its input, once it has finished
 }
 
 func (p *process) close() {
@@ -73,7 +73,7 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 
 func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*process, error) {
 	c := a.configOf(code)
-	c.Role = role
+	c.Role, c.Excluded = role, a.skips.whyExcluded
 	if code.Command != nil {
 		if err := a.prepareCommand(&c, code); err != nil {
 			return nil, err
@@ -109,12 +109,9 @@ func (a *attempt) finish(p *process) error {
 		return err
 	}
 	p.close()
-	p.keepsOrder, a.ranUserCode = account.KeepsOrder, true
+	p.records, a.ranUserCode = account.Records, true
 	if account.Garbled {
 		a.warn("encoding", "some text is not UTF-8, and JSON has U+FFFD in its place; if the input is in another encoding, set input.encoding")
-	}
-	if account.Blank > 0 {
-		a.count(wire.MapInputRecords, -account.Blank)
 	}
 	if err := a.checkCommandOutput(); err != nil {
 		return err

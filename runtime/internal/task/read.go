@@ -1,7 +1,6 @@
 package task
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"time"
@@ -14,7 +13,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// A mapper takes a map task's input.
+// A mapper takes a map task's input, record by record. A plugin's is a [child.MapFeeder], which also takes whole blocks.
 type mapper interface {
 	SetSource(wire.Source)
 	SetOrder([]byte)
@@ -44,6 +43,12 @@ func (m *identity) Add(key, value []byte, _ int64) error {
 type timedFeed struct {
 	child.Process
 	meter *meter.Meter
+}
+
+func (p timedFeed) Room() ([]byte, error) {
+	start := time.Now()
+	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
+	return p.Process.Room()
 }
 
 func (p timedFeed) Feed(b child.Batch) error {
@@ -119,32 +124,36 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 		return nil
 	}
 	if !code.External() {
-		return a.readInto(r, read, &identity{Builder: batches.Builder{Sink: a.meter.Outside(meter.Reading, sink)}, keyed: a.Inputs[read.Input].Keyed})
+		return a.readInto(r, read, a.singly(&identity{Builder: batches.Builder{Sink: a.meter.Outside(meter.Reading, sink)}, keyed: a.Inputs[read.Input].Keyed}))
 	}
-	a.reading, a.ordered = read, 0
-	m, finish, err := a.startMapper(code, sink, read.Records == 0 && read.Limits == nil)
+	a.reading = read
+	m, finish, err := a.startMapper(code, sink)
 	if err != nil {
 		return err
 	}
-	if err := a.readInto(r, read, m); err != nil {
+	// Unless the host must pick out some records, it need not look at any.
+	var in intake = a.singly(m)
+	if feeder, isPlugin := m.(*child.MapFeeder); isPlugin && a.filter == nil && read.Records == 0 && read.Limits == nil {
+		in = &blockIntake{attempt: a, MapFeeder: feeder}
+	}
+	if err := a.readInto(r, read, in); err != nil {
 		return err
 	}
 	p, err := finish()
 	if err != nil {
 		return err
 	}
-	if a.ordered > 0 && !p.keepsOrder && a.Segment.Sinks[0].Kind != wire.ToPart {
-		a.count(desc.LostOrders, a.ordered)
+	if single, ok := in.(*recordIntake); !ok {
+		a.count(wire.MapInputRecords, p.records)
+	} else if single.ordered > 0 && code.Command != nil && a.Segment.Sinks[0].Kind != wire.ToPart {
+		a.count(desc.LostOrders, single.ordered)
 	}
 	return nil
 }
 
-func (a *attempt) readInto(r *input.Reader, read desc.Read, m mapper) error {
+func (a *attempt) readInto(r *input.Reader, read desc.Read, in intake) error {
 	defer a.meter.Since(meter.Reading, time.Now())
 	defer r.Close()
-	if a.filter != nil {
-		m = a.filter(m)
-	}
 	tag := a.Inputs[read.Input].Tag
 	r.Expect(read.Splits, read.Limits)
 	for i, split := range read.Splits {
@@ -154,16 +163,16 @@ func (a *attempt) readInto(r *input.Reader, read desc.Read, m mapper) error {
 		} else if read.Limits != nil {
 			limit.bytes = read.Limits[i]
 		}
-		if err := a.readSplit(r, split, tag, limit, m); err != nil {
+		if err := a.readSplit(r, split, tag, limit, in); err != nil {
 			return err
 		}
 	}
 	for _, run := range read.Runs {
-		if err := a.readRun(run, wire.Source{File: []byte(run.Name), Tag: tag}, m); err != nil {
+		if err := a.readRun(run, wire.Source{File: []byte(run.Name), Tag: tag}, in); err != nil {
 			return err
 		}
 	}
-	return m.Flush()
+	return in.Flush()
 }
 
 // A limit ends a split early.
@@ -174,14 +183,17 @@ func (a *attempt) recordsLeft(read desc.Read) int64 {
 }
 
 // readSplit maps the records of a split's files, and leaves out those that cannot be read.
-func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left limit, m mapper) error {
-	before, records := a.meter.Done.Load(), left.records
-	blocks, _ := m.(*blockMapper)
+func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left limit, in intake) error {
+	before, whole := a.meter.Done.Load(), left
+	progress := func() error {
+		a.meter.Done.Store(before + r.Consumed())
+		return a.ctx.Err()
+	}
 	_ = r.Open(split) // Err has it
 	for more := true; more; more = left.bytes > 0 && left.records > 0 && r.NextFile() {
 		if source := r.Source(); r.Err() == nil {
 			source.Tag = tag
-			if err := a.readFile(r, source, before, &left, m); err != nil {
+			if err := in.takeFile(r, source, &left, progress); err != nil {
 				return err
 			}
 		}
@@ -190,13 +202,13 @@ func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left 
 		}
 		bad, ok := input.BadFile(r.Err())
 		if !ok {
-			return cmp.Or(blocks.catchUp(), r.Err())
+			return cmp.Or(in.catchUp(), r.Err())
 		}
 		a.bad.add(bad)
-		a.bad.tainted = a.bad.tainted || left.records < records && a.Kind == desc.Map
+		a.bad.tainted = a.bad.tainted || left != whole && a.Kind == desc.Map
 	}
 	a.meter.Done.Store(before + split.Length)
-	a.count(wire.MapInputRecords, records-left.records)
+	a.count(wire.MapInputRecords, whole.records-left.records)
 	a.count(wire.BytesRead, split.Length)
 	return a.noteExtent(r, split)
 }
@@ -214,80 +226,24 @@ func (a *attempt) noteExtent(r *input.Reader, split desc.Split) error {
 	return err
 }
 
-// readFile maps the records of the reader's current file. So many bytes of the task were done before its split.
-func (a *attempt) readFile(r *input.Reader, source wire.Source, before int64, left *limit, m mapper) error {
-	const reportEvery = 64 << 10 // bytes, or rows of Parquet
-	var reportAt int64
-	excluded := a.skips.excluded[string(source.File)]
-	m.SetSource(source)
-	blocks, _ := m.(*blockMapper)
-	inBlocks := blocks != nil && len(excluded) == 0
-	for left.bytes > 0 && left.records > 0 {
-		isBlock := inBlocks && r.NextBlock(blocks.checks)
-		if !isBlock && !r.Next() {
-			break
-		}
-		if r.Offset >= reportAt {
-			reportAt = r.Offset + reportEvery
-			a.meter.Done.Store(before + r.Consumed())
-			if err := a.ctx.Err(); err != nil {
-				return err
-			}
-		}
-		if isBlock {
-			left.records -= int64(bytes.Count(r.Raw, []byte("\n")))
-			if err := blocks.addBlock(r.Raw, r.Offset); err != nil {
-				return err
-			}
-			continue
-		}
-		left.records, left.bytes = left.records-1, left.bytes-int64(len(r.Raw))-1
-		var err error
-		if why, skip := excluded[r.Offset]; skip {
-			err = a.skips.leaveOut(why, desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})
-		} else if r.Malformed != nil {
-			if err = blocks.catchUp(); err == nil {
-				err = a.skips.failed(desc.Malformed(source, r.Offset, r.Raw, r.Malformed))
-			}
-		} else {
-			err = m.Add(r.Key, r.Value, r.Offset)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // readRun maps what a task of an earlier stage made. A record's offset is its number there.
-func (a *attempt) readRun(run desc.StageRun, source wire.Source, m mapper) error {
+func (a *attempt) readRun(run desc.StageRun, source wire.Source, in intake) error {
 	r, err := a.openStageRun(run)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
 	var number int64
-	before, size, excluded := a.meter.Done.Load(), r.Summary().Size, a.skips.excluded[run.Name]
-	m.SetSource(source)
+	before, size := a.meter.Done.Load(), r.Summary().Size
+	in.SetSource(source)
 	for a.ctx.Err() == nil {
 		batch, err := r.Next()
 		if batch == nil {
-			a.count(wire.MapInputRecords, number)
 			a.count(wire.BytesRead, size)
 			return err
 		}
 		a.meter.Done.Store(before + size - r.Left())
-		if err := wire.Each(batch, func(key, order, value []byte) error {
-			number++
-			if why, skip := excluded[number-1]; skip {
-				return a.skips.leaveOut(why, desc.Record{Source: source, Offset: number - 1, Key: key, Value: value})
-			}
-			m.SetOrder(order)
-			if len(order) > 0 {
-				a.ordered++
-			}
-			return m.Add(key, value, number-1)
-		}); err != nil {
+		if number, err = in.takeStored(batch, source, number); err != nil {
 			return err
 		}
 		if err := r.Skip(run.Gap); err != nil {

@@ -52,7 +52,7 @@ func (s *search) culprits(first *desc.Failure) iter.Seq2[*desc.Failure, bool] {
 				break
 			}
 			prove := s.needsProof(seen)
-			f := s.confirm(from, n, seen, prove)
+			n, f := s.confirm(from, n, seen, prove)
 			s.at = n + 1
 			if f == nil {
 				alarms, s.shortTimeout = alarms+1, s.timeout

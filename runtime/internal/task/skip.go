@@ -3,11 +3,14 @@ package task
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
+	"slices"
+	"sort"
 	"sync"
 	"unicode/utf8"
 
@@ -21,7 +24,7 @@ import (
 type skipList struct {
 	files    disk.FS
 	d        *desc.Description
-	excluded map[string]map[int64]desc.Skip // by file and offset
+	excluded map[string][]desc.Skip // by file, in the order of their offsets
 
 	mu    sync.Mutex
 	spent int64 // of the allowance
@@ -43,14 +46,28 @@ type skippedLine struct {
 }
 
 func (s *skipList) init(files disk.FS, d *desc.Description) {
-	s.files, s.d, s.excluded = files, d, map[string]map[int64]desc.Skip{}
+	s.files, s.d, s.excluded = files, d, map[string][]desc.Skip{}
 	s.entry = desc.ResultFile{Kind: desc.SkippedFile, Name: "skipped"}
-	for _, e := range d.Excluded {
-		if s.excluded[e.File] == nil {
-			s.excluded[e.File] = map[int64]desc.Skip{}
-		}
-		s.excluded[e.File][e.Offset] = e
+	for _, e := range slices.SortedFunc(slices.Values(d.Excluded), func(a, b desc.Skip) int { return cmp.Compare(a.Offset, b.Offset) }) {
+		s.excluded[e.File] = append(s.excluded[e.File], e)
 	}
+}
+
+// excludedIn returns the records of a file that earlier attempts have excluded, from one offset up to another.
+func (s *skipList) excludedIn(file string, from, end int64) []desc.Skip {
+	all := s.excluded[file]
+	first := func(offset int64) int {
+		return sort.Search(len(all), func(i int) bool { return all[i].Offset >= offset })
+	}
+	return all[first(from):first(end)]
+}
+
+// whyExcluded takes a place that a plugin has named, and so does not count on finding it.
+func (s *skipList) whyExcluded(place desc.Place) (why desc.Skip) {
+	if found := s.excludedIn(place.File, place.Offset, place.Offset+1); len(found) > 0 {
+		return found[0]
+	}
+	return why
 }
 
 // failed skips a record that the mapper failed on, if the job may.
@@ -75,9 +92,9 @@ func (s *skipList) failed(f *desc.Failure) error {
 }
 
 // leaveOut skips a record that an earlier attempt failed on.
-func (s *skipList) leaveOut(why desc.Skip, r desc.Record) error {
+func (s *skipList) leaveOut(r desc.Record) error {
 	r.Key, r.Value = bytes.Clone(r.Key), bytes.Clone(r.Value)
-	return s.failed(&desc.Failure{Role: wire.Map, Message: why.Reason, Step: why.Step, Record: &r})
+	return s.failed(s.whyExcluded(r.Place()).Failure(&r))
 }
 
 func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
@@ -110,7 +127,7 @@ func (s *skipList) Write(line []byte) (int, error) {
 
 func (s *skipList) finish(r *desc.Result) error {
 	if len(s.leaks) > 0 {
-		return &desc.Failure{Cause: desc.RecordsToSkip, Exclude: s.leaks, Message: fmt.Sprintf("%d skipped records had already emitted; the task runs again without them", len(s.leaks))}
+		return &desc.Failure{Cause: desc.RecordsToSkip, Exclude: s.leaks, Message: fmt.Sprintf("%d skipped records may have left something in the output or in a counter; the task runs again without them", len(s.leaks))}
 	}
 	if s.file == nil {
 		return nil

@@ -27,7 +27,7 @@ func single(n int64) span { return span{n, n + 1} }
 // decoding all that comes before. It reads no further than it is asked to.
 type spool struct {
 	file    *disk.File
-	blocks  []spoolBlock
+	batches []spooledBatch
 	records int64
 	size    int64
 	buffer  []byte
@@ -35,19 +35,24 @@ type spool struct {
 	stop    func()
 }
 
-type spoolBlock struct {
+type spooledBatch struct {
 	first, at int64 // its first record's number, and its place in the file
 	length    int
-	sources   []wire.Source
+	blocks    []wire.Block
 }
 
 // A batchYielder passes batches to a loop.
-type batchYielder func(child.Batch) bool
+type batchYielder struct {
+	room  []byte
+	yield func(child.Batch) bool
+}
 
 var errEnough = errors.New("no more records are wanted")
 
-func (yield batchYielder) Feed(b child.Batch) error {
-	if !yield(b) {
+func (y batchYielder) Room() ([]byte, error) { return y.room, nil }
+
+func (y batchYielder) Feed(b child.Batch) error {
+	if !y.yield(b) {
 		return errEnough
 	}
 	return nil
@@ -65,9 +70,9 @@ func (a *attempt) newSpool(read desc.Read) (*spool, error) {
 	}
 	s := &spool{file: file}
 	s.more, s.stop = iter.Pull(func(yield func(child.Batch) bool) {
-		feeder := child.NewMapFeeder(batchYielder(yield), a.Limits.SlotSize)
+		feeder := child.NewMapFeeder(batchYielder{make([]byte, a.Limits.SlotSize), yield})
 		// Input that cannot be read ends the spool. The run that gets so far reports it.
-		if err := a.readInto(a.newReader(read), read, feeder); !errors.Is(err, errEnough) {
+		if err := a.readInto(a.newReader(read), read, a.singly(feeder)); !errors.Is(err, errEnough) {
 			_ = feeder.Flush()
 		}
 	})
@@ -93,7 +98,7 @@ func (s *spool) reach(n int64) (int64, error) {
 		if _, err := s.file.Write(b.Records); err != nil {
 			return 0, err
 		}
-		s.blocks = append(s.blocks, spoolBlock{s.records, s.size, len(b.Records), b.Sources})
+		s.batches = append(s.batches, spooledBatch{s.records, s.size, len(b.Records), b.Blocks})
 		s.records, s.size = s.records+records, s.size+int64(len(b.Records))
 	}
 	return n, nil
@@ -106,18 +111,20 @@ func (s *spool) each(wanted span, visit func(n int64, r *desc.Record) error) err
 		if reached, err := s.reach(n + 1); err != nil || reached <= n {
 			return err
 		}
-		block := s.blocks[sort.Search(len(s.blocks), func(i int) bool { return s.blocks[i].first > n })-1]
-		if cap(s.buffer) < block.length {
-			s.buffer = make([]byte, block.length)
+		batch := s.batches[sort.Search(len(s.batches), func(i int) bool { return s.batches[i].first > n })-1]
+		if cap(s.buffer) < batch.length {
+			s.buffer = make([]byte, batch.length)
 		}
-		records := s.buffer[:block.length]
-		if _, err := s.file.ReadAt(records, block.at); err != nil {
+		records := s.buffer[:batch.length]
+		if _, err := s.file.ReadAt(records, batch.at); err != nil {
 			return err
 		}
-		for at, i := 0, block.first; at < len(records) && n < wanted.to; i++ {
-			if len(block.sources) > 0 && block.sources[0].At <= at {
-				r.Source, block.sources = block.sources[0], block.sources[1:]
-				r.Source.At = 0
+		for at, blockEnd, i := 0, 0, batch.first; at < len(records) && n < wanted.to; i++ {
+			if at == blockEnd {
+				if source := batch.blocks[0].Source; source != nil {
+					r.Source = *source
+				}
+				blockEnd, batch.blocks = blockEnd+batch.blocks[0].Length, batch.blocks[1:]
 			}
 			fields := wire.Cut(records, at)
 			if fields.Value-fields.Order < wire.OffsetSize {

@@ -11,7 +11,7 @@ import (
 // from their neighbours, so that two fields that change places are noticed too.
 // Fields that are named as "Type.Field" in except stay zero.
 func New[T any](except ...string) *T {
-	f := filler{except: map[string]bool{}}
+	f := filler{except: map[string]bool{}, inside: map[reflect.Type]int{}}
 	for _, name := range except {
 		f.except[name] = true
 	}
@@ -23,6 +23,7 @@ func New[T any](except ...string) *T {
 type filler struct {
 	except map[string]bool
 	count  int64
+	inside map[reflect.Type]int // how many slices of each type are being filled
 }
 
 func (f *filler) fill(v reflect.Value) {
@@ -44,9 +45,12 @@ func (f *filler) fill(v reflect.Value) {
 	case kind == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		f.fill(v.Elem())
+	case kind == reflect.Slice && f.inside[v.Type()] == 2: // a type that holds itself ends here
 	case kind == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		f.inside[v.Type()]++
 		f.fill(v.Index(0))
+		f.inside[v.Type()]--
 	case kind == reflect.Array:
 		for i := range v.Len() {
 			f.fill(v.Index(i))

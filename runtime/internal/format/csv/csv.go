@@ -45,13 +45,7 @@ func (r reader) Next(record *format.Record) error {
 	return err
 }
 
-// Block leaves the check of rows without a quote to the mapper, so that must read the fields.
-func (r reader) Block(readsFields bool) (lines []byte, offset int64) {
-	if !readsFields {
-		return nil, 0
-	}
-	return r.rows.Block()
-}
+func (r reader) Take(room []byte) (rows []byte, offset int64) { return r.rows.Take(room) }
 
 func (r reader) SkipTo(offset int64) (desc.Entry, error) {
 	err := r.rows.SkipTo(offset)

@@ -2,15 +2,12 @@
 package jsonl
 
 import (
-	"bytes"
-
-	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/format"
 	"github.com/mrt/mrt/runtime/internal/format/lines"
 )
 
-// Format passes over blank lines.
+// Format reads lines. Whoever cuts them passes over the blank ones, and checks the others in the scan that finds their values.
 type Format struct{ format.Text }
 
 // Traits implements [format.Format].
@@ -18,31 +15,6 @@ func (Format) Traits() format.Traits { return format.Traits{Fields: true} }
 
 // Open implements [format.Format].
 func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
-	r, err := lines.Open(f, o.Delimiter)
-	return &reader{lines: r}, err
-}
-
-type reader struct {
-	lines   *lines.Reader
-	scanner jsonscan.Scanner
-}
-
-func (r *reader) Next(record *format.Record) error {
-	for {
-		if err := r.lines.Next(record); err != nil {
-			return err
-		}
-		if len(bytes.TrimSpace(record.Raw)) == 0 {
-			continue
-		}
-		if record.Malformed = nil; !r.scanner.Scan(record.Raw, nil) {
-			record.Malformed = jsonscan.Explain(record.Raw)
-		}
-		return nil
-	}
-}
-
-// Block leaves the check to the mapper, so that must read the fields.
-func (r *reader) Block(readsFields bool) (lines []byte, offset int64) {
-	return r.lines.Block(!readsFields)
+	f.JSON = true
+	return lines.Open(f, o.Delimiter)
 }

@@ -28,10 +28,10 @@ func openMultiline(lines *Reader, f *format.File, pattern string) (format.Reader
 	}
 	m := &multiline{lines: lines, file: f, starts: starts, limit: f.Text.Limit}
 	m.err = lines.Next(&m.next)
-	for m.err == nil && f.Start > 0 && !starts.Match(m.next.Raw) {
+	for m.err == nil && f.Start > 0 && !starts.Match(m.next.Value) {
 		m.err = lines.Next(&m.next)
 	}
-	if m.err == nil && !starts.Match(m.next.Raw) {
+	if m.err == nil && !starts.Match(m.next.Value) {
 		f.Warn("record_start", 0, "the first line does not match input.record_start, so all up to a line that does is one record")
 	}
 	f.Text.SetLimit(textscan.NoLimit)
@@ -46,16 +46,16 @@ func (m *multiline) Next(record *format.Record) error {
 	if offset >= m.limit {
 		return io.EOF
 	}
-	m.joined = append(m.joined[:0], m.next.Raw...)
-	for m.err = m.lines.Next(&m.next); m.err == nil && !m.starts.Match(m.next.Raw); m.err = m.lines.Next(&m.next) {
-		if len(m.joined)+1+len(m.next.Raw) > m.file.Text.MaxRecord {
+	m.joined = append(m.joined[:0], m.next.Value...)
+	for m.err = m.lines.Next(&m.next); m.err == nil && !m.starts.Match(m.next.Value); m.err = m.lines.Next(&m.next) {
+		if len(m.joined)+1+len(m.next.Value) > m.file.Text.MaxRecord {
 			return m.file.Text.TooLong(offset, "that input.record_start matches the first line of each record")
 		}
-		m.joined = append(append(m.joined, '\n'), m.next.Raw...)
+		m.joined = append(append(m.joined, '\n'), m.next.Value...)
 	}
 	if m.err != nil && !errors.Is(m.err, io.EOF) {
 		return m.err
 	}
-	m.lines.set(record, m.joined[:len(m.joined):len(m.joined)], offset)
+	record.Set(m.joined, offset, nil)
 	return nil
 }

@@ -1,20 +1,16 @@
-// Package parquet is the format "parquet". The library decodes pages, and this package makes rows of their values:
-// a JSON object, or the values that a typed row names.
+// Package parquet is the format "parquet". It decodes pages into the columns that a typed row names, or prints each row as JSON.
+//
+// A pageReader unpacks the pages of one stored column. A leaf decodes from it as many entries as a batch needs, within a
+// number of bytes. A shape makes a vector of the entries of some leaves, and the reader chooses how many rows a batch has.
+// The library gives only the Thrift decoder and the schema's types.
 package parquet
 
 import (
-	"bytes"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 
-	"github.com/parquet-go/parquet-go"
-	pqformat "github.com/parquet-go/parquet-go/format"
-
+	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/filetype"
-	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -30,20 +26,16 @@ func (Format) Traits() format.Traits { return format.Traits{Stored: filetype.Par
 // Pieces returns the row groups.
 func (Format) Pieces(content *io.SectionReader, o desc.ReadOptions) (pieces []format.Piece, err error) {
 	defer catch(&err)
-	file, err := openFile(content, o.DecodeMemory())
-	if err != nil {
-		return nil, err
-	}
-	return rowGroups(file), nil
+	return readFooter(content, o.DecodeMemory()).pieces(content.Size()), nil
 }
 
-// rowGroups gives each group a start that is inside the file and not before the last one's, whatever the footer says.
-func rowGroups(file *parquet.File) (pieces []format.Piece) {
+// pieces gives each row group a start that is inside the file and not before the last one's, whatever the footer says.
+func (f *footer) pieces(fileSize int64) (pieces []format.Piece) {
 	var start int64
-	for i, group := range file.Metadata().RowGroups {
-		var weight, first int64 = 0, file.Size() - 1
-		for _, chunk := range group.Columns {
-			weight, first = weight+max(chunk.MetaData.TotalUncompressedSize, group.NumRows), min(first, startOf(&chunk.MetaData))
+	for i, group := range f.RowGroups {
+		var weight, first int64 = 0, fileSize - 1
+		for _, c := range group.Columns {
+			weight, first = weight+max(c.Chunk.Size, group.Rows), min(first, c.Chunk.start())
 		}
 		if i > 0 {
 			start = max(start, first)
@@ -53,38 +45,7 @@ func rowGroups(file *parquet.File) (pieces []format.Piece) {
 	return pieces
 }
 
-func startOf(chunk *pqformat.ColumnMetaData) int64 {
-	if chunk.DictionaryPageOffset > 0 {
-		return chunk.DictionaryPageOffset
-	}
-	return chunk.DataPageOffset
-}
-
-func openFile(content *io.SectionReader, memory int64) (*parquet.File, error) {
-	if err := checkFooter(content, memory); err != nil {
-		return nil, err
-	}
-	file, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-	if err != nil {
-		return nil, damage(err)
-	}
-	return file, nil
-}
-
-func damage(err error) error { return textscan.Damage(-1, "the Parquet data is damaged (%v)", err) }
-
-// catch is deferred, since the library panics on some damaged files.
-func catch(err *error) {
-	switch reason := recover().(type) {
-	case nil:
-	case *textscan.Fault:
-		*err = reason
-	default:
-		*err = damage(fmt.Errorf("%v", reason))
-	}
-}
-
-// Open implements [format.Format].
+// Open implements [format.Format]. With o.Fields, the reader is a [format.ColumnReader] too.
 func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err error) {
 	defer catch(&err)
 	content, err := f.Content.Random()
@@ -94,135 +55,64 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	if content.Size() == 0 {
 		return nil, io.EOF
 	}
-	file, err := openFile(content, o.DecodeMemory())
-	if err != nil {
-		return nil, err
-	}
-	r := &reader{file: file, content: content, memory: o.DecodeMemory(), rows: assembler{text: f.Text}}
-	for i, group := range rowGroups(file) {
-		if group.Start < f.Start {
-			r.nextGroup, r.number = i+1, r.number+file.Metadata().RowGroups[i].NumRows
-		}
-		if group.Start < f.End {
-			r.endGroup = i + 1
+	footer := readFooter(content, o.DecodeMemory())
+	r := &reader{content: content, text: f.Text, memory: pageMemory{limit: o.DecodeMemory()}, asJSON: o.Fields == nil}
+	for i, piece := range footer.pieces(content.Size()) {
+		if piece.Start < f.Start {
+			r.number += footer.RowGroups[i].Rows
+		} else if piece.Start < f.End {
+			r.groups = append(r.groups, footer.RowGroups[i])
 		}
 	}
-	root := schemaOf(file.Metadata().Schema)
+	root := schemaOf(footer.Schema)
 	if o.Columns != nil {
 		for _, name := range root.narrow(o.Columns) {
 			f.Warn("column "+name, -1, fmt.Sprintf("input.columns names %q, which is not among the file's columns and the members of its structs; letter case counts", name))
 		}
 	}
-	if r.whole = o.Fields == nil; r.whole {
-		r.fields = []field{r.rows.fieldAt(root, wire.FieldName{})}
-		r.announce(f.Content)
-		return r, nil
+	if r.asJSON {
+		row := r.shapeOf(root, place{})
+		r.fields = []field{{Type: row.Type, shape: row}}
+	} else {
+		f.Layout = r.chooseFields(root, o.Fields)
 	}
-	f.Layout = &wire.Layout{Fields: o.Fields}
-	for _, name := range o.Fields {
-		r.fields = append(r.fields, r.rows.fieldAt(root, name))
-	}
-	if slices.ContainsFunc(r.fields, func(f field) bool { return f.shape == nil }) {
-		const mostNamed = 100
-		f.Layout.Columns = root.names()[:min(len(root.children), mostNamed)]
-	}
+	r.batch, r.rowSize = make([]column.Vector, len(r.fields)), float64(entryWeight*max(len(r.leaves), 1))
 	r.announce(f.Content)
+	if r.asJSON {
+		return struct{ format.Reader }{r}, nil
+	}
 	return r, nil
+}
+
+func (r *reader) chooseFields(root *node, names []wire.FieldName) *wire.Layout {
+	const mostNamed = 100
+	layout := &wire.Layout{Fields: names}
+	for _, name := range names {
+		f := r.fieldAt(root, name)
+		r.fields, layout.Types = append(r.fields, f), append(layout.Types, f.Type)
+		if f.Kind == column.Absent {
+			layout.Columns = root.names()[:min(len(root.children), mostNamed)]
+		}
+	}
+	return layout
 }
 
 // announce tells an object store which columns of which groups will be read.
 func (r *reader) announce(content format.Content) {
-	for _, group := range r.file.Metadata().RowGroups[r.nextGroup:max(r.endGroup, r.nextGroup)] {
+	for _, group := range r.groups {
 		var spans []blob.Span
-		for i := 0; i < len(r.rows.columns) && group.NumRows > 0; i++ {
-			c := r.rows.columns[i]
-			chunk := &group.Columns[c.column].MetaData
-			start := startOf(chunk)
+		for _, l := range r.leaves {
+			if group.Rows <= 0 || l.pages.column >= len(group.Columns) {
+				continue
+			}
+			chunk := &group.Columns[l.pages.column].Chunk
+			start := chunk.start()
 			if last := len(spans) - 1; last >= 0 && spans[last].End == start {
-				spans[last].End += chunk.TotalCompressedSize
+				spans[last].End += chunk.PackedSize
 			} else {
-				spans = append(spans, blob.Span{Start: start, End: start + chunk.TotalCompressedSize})
+				spans = append(spans, blob.Span{Start: start, End: start + chunk.PackedSize})
 			}
 		}
 		content.Expect(spans...)
 	}
-}
-
-type reader struct {
-	file                *parquet.File
-	content             *io.SectionReader
-	memory              int64
-	nextGroup, endGroup int
-	number, left        int64 // of the next row, and the rows of its group from there on
-	rows                assembler
-	fields              []field
-	whole               bool // a record is the JSON of the one field
-	record              []byte
-}
-
-func (r *reader) Next(record *format.Record) (err error) {
-	defer catch(&err)
-	for r.left <= 0 {
-		if err := r.startGroup(); err != nil {
-			return err
-		}
-	}
-	r.rows.number, r.record = r.number, r.record[:0]
-	for i := 0; i < len(r.fields) && !r.whole; i++ {
-		r.record = r.rows.appendField(r.record, &r.fields[i])
-	}
-	if r.whole {
-		r.record = r.rows.appendJSON(r.record, r.fields[0].shape, false)
-	}
-	r.rows.checkLength(r.record)
-	record.Set(r.record[:len(r.record):len(r.record)], r.number, nil)
-	r.number, r.left = r.number+1, r.left-1
-	return nil
-}
-
-func (r *reader) startGroup() error {
-	for _, c := range r.rows.columns {
-		if c.pages != nil && c.more() {
-			return damage(errors.New("a column has more values than its row group has rows"))
-		}
-	}
-	if _ = r.Close(); r.nextGroup >= r.endGroup {
-		return io.EOF
-	}
-	group, chunks := &r.file.Metadata().RowGroups[r.nextGroup], r.file.RowGroups()[r.nextGroup].ColumnChunks()
-	r.nextGroup, r.left = r.nextGroup+1, group.NumRows
-	if r.left <= 0 {
-		return nil
-	}
-	if err := checkChunks(r.content, group, r.rows.columns, r.memory); err != nil {
-		return err
-	}
-	for _, c := range r.rows.columns {
-		if !c.decodesAs(chunks[c.column].Type().Kind()) {
-			return damage(fmt.Errorf("the column %q is stored as %s, which does not suit its logical type", c.Name, c.Type.V))
-		}
-		c.pages = chunks[c.column].Pages()
-	}
-	return nil
-}
-
-// Close gives the library its buffers back.
-func (r *reader) Close() error {
-	for _, c := range r.rows.columns {
-		c.close()
-	}
-	return nil
-}
-
-func checkFooter(content *io.SectionReader, memory int64) error {
-	var tail [8]byte
-	if _, err := content.ReadAt(tail[:], content.Size()-int64(len(tail))); err != nil || !bytes.HasPrefix(tail[4:], []byte("PAR")) {
-		return textscan.Damage(-1, "is not Parquet, or is cut short; check input.format")
-	}
-	// A footer takes several times its size once it is decoded.
-	const growth = 8
-	if size := int64(binary.LittleEndian.Uint32(tail[:])); size < content.Size() && size*growth > memory {
-		return tooLarge("its footer", size*growth, memory)
-	}
-	return nil
 }

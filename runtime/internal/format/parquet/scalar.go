@@ -1,190 +1,192 @@
 package parquet
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
-	"strconv"
 	"time"
+	"unsafe"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	pqformat "github.com/parquet-go/parquet-go/format"
 
-	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/internal/column"
 )
 
-// A scalar appends a value that is not null as a [wire.Value].
-type scalar func(record []byte, v *parquet.Value) []byte
+// A scalar says how the values that a leaf stores become those of a column.
+type scalar struct {
+	column.Type
+	stored pqformat.Type
+	width  int // of a stored value; 0 for a boolean, and where it varies
+	// add converts values in the PLAIN encoding: any number of a fixed width, or else the bytes of one.
+	add func(v *column.Vector, plain []byte)
+}
 
-const secondsPerDay = 24 * 60 * 60
+const (
+	intervalSize = 12
+	wideTimeSize = 12
+	mostDigits   = 1000
+)
 
-func scalarOf(n *node) scalar {
+func (s *scalar) hasWords() bool {
+	return !slices.Contains([]column.Kind{column.Text, column.Bytes, column.JSON, column.WideDecimal, column.WideTime}, s.Kind)
+}
+
+func scalarOf(n *node) *scalar {
+	s := storedScalar(n)
+	if !s.annotate(n) {
+		panic(damage("the column %q is stored as %s, which does not suit its logical type", n.Name, s.stored))
+	}
+	return s
+}
+
+func storedScalar(n *node) *scalar {
+	s := &scalar{stored: n.Type.V}
+	switch s.stored {
+	case pqformat.Boolean:
+		s.Kind = column.Bool
+	case pqformat.Int32:
+		s.Kind, s.Bits, s.width, s.add = column.Int, 32, 4, addInt32s
+	case pqformat.Int64:
+		s.Kind, s.Bits, s.width, s.add = column.Int, 64, 8, addWholeWords
+	case pqformat.Int96:
+		s.Kind, s.width, s.add = column.WideTime, 12, textsOf(12, appendInt96)
+	case pqformat.Float:
+		s.Kind, s.Bits, s.width, s.add = column.Float, 32, 4, wordsOf(4, float32Word)
+	case pqformat.Double:
+		s.Kind, s.Bits, s.width, s.add = column.Float, 64, 8, addWholeWords
+	case pqformat.ByteArray:
+		s.Kind, s.add = column.Bytes, addText
+	case pqformat.FixedLenByteArray:
+		s.Kind, s.width = column.Bytes, int(n.TypeLength.V)
+		require(s.width > 0, "a column's fixed length is not positive")
+		s.add = textsOf(s.width, func(out, value []byte) []byte { return append(out, value...) })
+	default:
+		panic(damage("the column %q is of no known type", n.Name))
+	}
+	return s
+}
+
+// annotate applies a leaf's logical type, and reports whether that suits how it is stored.
+func (s *scalar) annotate(n *node) bool {
+	isInteger, isBytes := s.Kind == column.Int, s.Kind == column.Bytes
 	switch t := logicalType(n).(type) {
+	case *pqformat.StringType, *pqformat.EnumType:
+		s.Kind = column.Text
+		return isBytes
+	case *pqformat.JsonType:
+		s.Kind = column.JSON
+		return isBytes
 	case *pqformat.DecimalType:
-		return decimal(n.Type.V, int(t.Scale))
+		s.Kind, s.Bits, s.Scale = column.Decimal, 0, int(t.Scale)
+		if isBytes && s.width > 0 && s.width <= 8 {
+			s.add = wordsOf(s.width, bigEndianWord)
+		} else if isBytes {
+			s.Kind = column.WideDecimal
+		}
+		return (isInteger || isBytes) && s.Scale >= 0 && s.Scale <= mostDigits
 	case *pqformat.DateType:
-		return func(r []byte, v *parquet.Value) []byte {
-			return wire.AppendWord(r, wire.DateValue, uint64(integer(v)*secondsPerDay))
-		}
+		s.Kind, s.Bits = column.Date, 0
+		return s.stored == pqformat.Int32
 	case *pqformat.TimestampType:
-		unit := unitOf(t.Unit)
-		return func(r []byte, v *parquet.Value) []byte { return wire.AppendTime(r, sinceEpoch(integer(v), unit)) }
+		s.Kind, s.Bits, s.Scale = column.Time, 0, scaleOf(t.Unit)
+		return s.stored == pqformat.Int64
 	case *pqformat.TimeType:
-		unit := unitOf(t.Unit)
-		return func(r []byte, v *parquet.Value) []byte {
-			return wire.AppendText(r, wire.TextValue, sinceEpoch(integer(v), unit).UTC().AppendFormat(nil, "15:04:05.999999999"))
-		}
+		s.Kind, s.Bits, s.add = column.Text, 0, textsOf(s.width, timeOfDay(scaleOf(t.Unit)))
+		return isInteger
 	case *pqformat.IntType:
 		if !t.IsSigned {
-			return unsigned
+			s.Kind = column.Uint
 		}
+		if !t.IsSigned && s.width == 4 {
+			s.add = wordsOf(4, func(b []byte) uint64 { return uint64(binary.LittleEndian.Uint32(b)) })
+		}
+		return isInteger && !n.isInterval()
 	case *pqformat.UUIDType:
-		return func(r []byte, v *parquet.Value) []byte {
-			b := v.ByteArray()
-			return wire.AppendText(r, wire.TextValue, fmt.Appendf(nil, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]))
-		}
+		s.Kind, s.add = column.Text, textsOf(16, appendUUID)
+		return isBytes && s.width == 16
 	case *pqformat.Float16Type:
-		return float16
-	case *pqformat.JsonType:
-		return embeddedJSON()
+		s.Kind, s.Bits, s.add = column.Float, 16, wordsOf(2, float16Word)
+		return isBytes && s.width == 2
 	}
-	if n.converted(deprecated.Interval) {
-		return interval
-	}
-	return physical[n.Type.V]
+	return !n.isInterval() || isBytes && s.width == intervalSize
 }
 
-// decodesAs reports whether the leaf's scalar can read values of a kind. The library takes the kind
-// from the logical type, and does not compare that with the physical one.
-func (n *node) decodesAs(kind parquet.Kind) bool {
-	stored := parquet.Kind(n.Type.V)
-	switch logicalType(n).(type) {
-	case *pqformat.NullType:
-		return true
-	case *pqformat.DecimalType:
-		return kind == stored && slices.Contains([]parquet.Kind{parquet.Int32, parquet.Int64, parquet.ByteArray, parquet.FixedLenByteArray}, kind)
-	case *pqformat.Float16Type:
-		return kind == stored && kind == parquet.FixedLenByteArray
-	}
-	return kind == stored && (kind == parquet.FixedLenByteArray || !n.converted(deprecated.Interval))
-}
+func (n *node) isInterval() bool { return n.converted(deprecated.Interval) }
 
-// logicalType also reads the annotations of older writers.
-func logicalType(n *node) pqformat.LogicalTypeValue {
-	millis, micros := pqformat.TimeUnit{Value: new(pqformat.MilliSeconds)}, pqformat.TimeUnit{Value: new(pqformat.MicroSeconds)}
-	if n.LogicalType.Value != nil || !n.ConvertedType.Valid {
-		return n.LogicalType.Value
-	}
-	if n.converted(deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64) {
-		return new(pqformat.IntType)
-	}
-	return map[deprecated.ConvertedType]pqformat.LogicalTypeValue{
-		deprecated.Decimal: &pqformat.DecimalType{Scale: n.Scale.V}, deprecated.Date: new(pqformat.DateType), deprecated.Json: new(pqformat.JsonType),
-		deprecated.TimeMillis: &pqformat.TimeType{Unit: millis}, deprecated.TimestampMillis: &pqformat.TimestampType{Unit: millis},
-		deprecated.TimeMicros: &pqformat.TimeType{Unit: micros}, deprecated.TimestampMicros: &pqformat.TimestampType{Unit: micros},
-	}[n.ConvertedType.V]
-}
-
-var physical = [...]scalar{
-	pqformat.Boolean: func(r []byte, v *parquet.Value) []byte {
-		if v.Boolean() {
-			return append(r, byte(wire.TrueValue))
-		}
-		return append(r, byte(wire.FalseValue))
-	},
-	pqformat.Int32: func(r []byte, v *parquet.Value) []byte { return wire.AppendWord(r, wire.IntValue, uint64(v.Int32())) },
-	pqformat.Int64: func(r []byte, v *parquet.Value) []byte { return wire.AppendWord(r, wire.IntValue, v.Uint64()) },
-	pqformat.Int96: int96,
-	pqformat.Float: func(r []byte, v *parquet.Value) []byte {
-		return wire.AppendWord(r, wire.Float32Value, math.Float64bits(float64(v.Float())))
-	},
-	pqformat.Double: func(r []byte, v *parquet.Value) []byte {
-		return wire.AppendWord(r, wire.FloatValue, math.Float64bits(v.Double()))
-	},
-	pqformat.ByteArray:         text,
-	pqformat.FixedLenByteArray: text,
-}
-
-func text(r []byte, v *parquet.Value) []byte {
-	return wire.AppendText(r, wire.TextValue, v.ByteArray())
-}
-
-func integer(v *parquet.Value) int64 {
-	if v.Kind() == parquet.Int32 {
-		return int64(v.Int32())
-	}
-	return v.Int64()
-}
-
-func unsigned(r []byte, v *parquet.Value) []byte {
-	if v.Kind() == parquet.Int32 {
-		return wire.AppendWord(r, wire.IntValue, uint64(v.Uint32()))
-	}
-	if v.Int64() >= 0 {
-		return wire.AppendWord(r, wire.IntValue, v.Uint64())
-	}
-	return wire.AppendWord(r, wire.UintValue, v.Uint64())
-}
-
-func unitOf(unit pqformat.TimeUnit) time.Duration {
+func scaleOf(unit pqformat.TimeUnit) int {
 	switch unit.Value.(type) {
 	case *pqformat.MilliSeconds:
-		return time.Millisecond
+		return 3
 	case *pqformat.MicroSeconds:
-		return time.Microsecond
+		return 6
 	}
-	return time.Nanosecond
+	return 9
 }
 
-func sinceEpoch(n int64, unit time.Duration) time.Time {
-	perSecond := int64(time.Second / unit)
-	return time.Unix(n/perSecond, n%perSecond*int64(unit))
+// addWords lengthens a vector, and returns the new words for the caller to set.
+func addWords(v *column.Vector, n int) []uint64 {
+	v.Len += n
+	v.Words = slices.Grow(v.Words, n)[:v.Len]
+	return v.Words[v.Len-n:]
 }
 
-// int96 is nanoseconds and a Julian day. Spark counts it in microseconds that may wrap round, and so must its readers.
-func int96(r []byte, v *parquet.Value) []byte {
-	const epoch = 2_440_588
-	b := v.ByteArray()
-	nanoseconds, day := int64(binary.LittleEndian.Uint64(b)), int64(int32(binary.LittleEndian.Uint32(b[8:])))
-	return wire.AppendTime(r, time.UnixMicro((day-epoch)*secondsPerDay*1e6+nanoseconds/1e3).Add(time.Duration(nanoseconds%1e3)))
+func addText(v *column.Vector, text []byte) {
+	v.Bytes = append(v.Bytes, text...)
+	endText(v)
 }
 
-func decimal(stored pqformat.Type, scale int) scalar {
-	const mostDigits = 1000
-	if scale < 0 || scale > mostDigits {
-		panic(fmt.Sprint("a decimal has the scale ", scale))
-	}
-	var digits, number []byte
-	var large, power big.Int
-	return func(r []byte, v *parquet.Value) []byte {
-		if stored == pqformat.Int32 || stored == pqformat.Int64 {
-			digits = strconv.AppendInt(digits[:0], integer(v), 10)
-		} else {
-			b := v.ByteArray()
-			if large.SetBytes(b); len(b) > 0 && b[0] >= 0x80 {
-				large.Sub(&large, power.Lsh(big.NewInt(1), uint(8*len(b))))
-			}
-			digits = large.Append(digits[:0], 10)
-		}
-		size := bytes.TrimPrefix(digits, []byte("-"))
-		number = append(number[:0], digits[:len(digits)-len(size)]...)
-		for range scale + 1 - len(size) {
-			number = append(number, '0')
-		}
-		if number = append(number, size...); scale > 0 {
-			number = slices.Insert(number, len(number)-scale, '.')
-		}
-		return wire.AppendText(r, wire.LiteralValue, number)
+// endText makes a value of what has been appended to Bytes.
+func endText(v *column.Vector) {
+	v.Offsets = append(v.Offsets, uint32(len(v.Bytes)))
+	v.Len++
+}
+
+func addWholeWords(v *column.Vector, plain []byte) {
+	words := addWords(v, len(plain)/8)
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), len(plain)), plain)
+}
+
+func addInt32s(v *column.Vector, plain []byte) {
+	words := addWords(v, len(plain)/4)
+	for i := range words {
+		words[i] = uint64(int32(binary.LittleEndian.Uint32(plain[4*i:])))
 	}
 }
 
-func float16(r []byte, v *parquet.Value) []byte {
-	bits := binary.LittleEndian.Uint16(v.ByteArray())
+func wordsOf(width int, convert func(value []byte) uint64) func(*column.Vector, []byte) {
+	return func(v *column.Vector, plain []byte) {
+		words := addWords(v, len(plain)/width)
+		for i := range words {
+			words[i] = convert(plain[i*width:][:width])
+		}
+	}
+}
+
+func textsOf(width int, convert func(out, value []byte) []byte) func(*column.Vector, []byte) {
+	return func(v *column.Vector, plain []byte) {
+		for ; len(plain) > 0; plain = plain[width:] {
+			v.Bytes = convert(v.Bytes, plain[:width])
+			endText(v)
+		}
+	}
+}
+
+func float32Word(b []byte) uint64 {
+	return math.Float64bits(float64(math.Float32frombits(binary.LittleEndian.Uint32(b))))
+}
+
+func bigEndianWord(b []byte) uint64 {
+	word := uint64(int8(b[0]))
+	for _, next := range b[1:] {
+		word = word<<8 | uint64(next)
+	}
+	return word
+}
+
+func float16Word(b []byte) uint64 {
+	bits := binary.LittleEndian.Uint16(b)
 	exponent, fraction := int(bits>>10&31), float64(bits&1023)
 	f := math.Ldexp(1024+fraction, exponent-25)
 	switch {
@@ -195,20 +197,28 @@ func float16(r []byte, v *parquet.Value) []byte {
 	case exponent == 31:
 		f = math.NaN()
 	}
-	return wire.AppendWord(r, wire.Float32Value, math.Float64bits(f)|uint64(bits>>15)<<63)
+	return math.Float64bits(f) | uint64(bits>>15)<<63
 }
 
-func embeddedJSON() scalar {
-	var compact bytes.Buffer
-	return func(r []byte, v *parquet.Value) []byte {
-		if compact.Reset(); json.Compact(&compact, v.ByteArray()) != nil {
-			return text(r, v)
+func appendUUID(out, b []byte) []byte {
+	return fmt.Appendf(out, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+func timeOfDay(scale int) func(out, value []byte) []byte {
+	perSecond := int64(math.Pow10(scale))
+	return func(out, value []byte) []byte {
+		n := int64(int32(binary.LittleEndian.Uint32(value)))
+		if len(value) == 8 {
+			n = int64(binary.LittleEndian.Uint64(value))
 		}
-		return wire.AppendText(r, wire.LiteralValue, compact.Bytes())
+		return time.Unix(n/perSecond, n%perSecond*(1e9/perSecond)).UTC().AppendFormat(out, "15:04:05.999999999")
 	}
 }
 
-func interval(r []byte, v *parquet.Value) []byte {
-	part := func(i int) uint32 { return binary.LittleEndian.Uint32(v.ByteArray()[4*i:]) }
-	return wire.AppendText(r, wire.LiteralValue, fmt.Appendf(nil, `{"months":%d,"days":%d,"milliseconds":%d}`, part(0), part(1), part(2)))
+// appendInt96 reads nanoseconds and a Julian day. Spark counts them in microseconds that may wrap round, and so must its readers.
+func appendInt96(out, b []byte) []byte {
+	const epoch = 2_440_588
+	nanoseconds, day := int64(binary.LittleEndian.Uint64(b)), int64(int32(binary.LittleEndian.Uint32(b[8:])))
+	t := time.UnixMicro((day-epoch)*column.SecondsPerDay*1e6 + nanoseconds/1e3).Add(time.Duration(nanoseconds % 1e3))
+	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(out, uint64(t.Unix())), uint32(t.Nanosecond()))
 }

@@ -17,13 +17,18 @@ type node struct {
 	column                 int // of a leaf; -1 for a group
 }
 
+// deepestSchema keeps every level within a byte.
+const deepestSchema = 250
+
 // schemaOf builds the tree that a footer lists depth first.
 func schemaOf(elements []pqformat.SchemaElement) *node {
 	columns := 0
-	var build func(parent *node) *node
-	build = func(parent *node) *node {
+	var build func(parent *node, depth int) *node
+	build = func(parent *node, depth int) *node {
+		require(len(elements) > 0 && depth < deepestSchema, "its schema is malformed")
 		n := &node{SchemaElement: &elements[0], column: -1}
-		if elements = elements[1:]; parent != nil {
+		elements = elements[1:]
+		if parent != nil {
 			n.definition, n.repetition, n.repeated = parent.definition, parent.repetition, n.RepetitionType.V == pqformat.Repeated
 			if n.RepetitionType.V != pqformat.Required {
 				n.definition++
@@ -36,13 +41,33 @@ func schemaOf(elements []pqformat.SchemaElement) *node {
 			n.column, columns = columns, columns+1
 		}
 		for range n.NumChildren.V {
-			if child := build(n); child.column >= 0 || len(child.children) > 0 {
+			if child := build(n, depth+1); child.column >= 0 || len(child.children) > 0 {
 				n.children = append(n.children, child)
 			}
 		}
 		return n
 	}
-	return build(nil)
+	return build(nil, 0)
+}
+
+// logicalType also reads the annotations of older writers.
+func logicalType(n *node) pqformat.LogicalTypeValue {
+	millis, micros := pqformat.TimeUnit{Value: new(pqformat.MilliSeconds)}, pqformat.TimeUnit{Value: new(pqformat.MicroSeconds)}
+	if n.LogicalType.Value != nil || !n.ConvertedType.Valid {
+		return n.LogicalType.Value
+	}
+	if n.converted(deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64) {
+		return new(pqformat.IntType)
+	}
+	if n.converted(deprecated.Int8, deprecated.Int16, deprecated.Int32, deprecated.Int64) {
+		return &pqformat.IntType{IsSigned: true}
+	}
+	return map[deprecated.ConvertedType]pqformat.LogicalTypeValue{
+		deprecated.UTF8: new(pqformat.StringType), deprecated.Enum: new(pqformat.EnumType),
+		deprecated.Decimal: &pqformat.DecimalType{Scale: n.Scale.V}, deprecated.Date: new(pqformat.DateType), deprecated.Json: new(pqformat.JsonType),
+		deprecated.TimeMillis: &pqformat.TimeType{Unit: millis}, deprecated.TimestampMillis: &pqformat.TimestampType{Unit: millis},
+		deprecated.TimeMicros: &pqformat.TimeType{Unit: micros}, deprecated.TimestampMicros: &pqformat.TimestampType{Unit: micros},
+	}[n.ConvertedType.V]
 }
 
 func (n *node) converted(kinds ...deprecated.ConvertedType) bool {
@@ -70,18 +95,21 @@ func (n *node) names() (names []string) {
 	return names
 }
 
-// child finds a member as typed rows find those of JSON: exactly if it can, or else in any letter case.
+// findName finds a member as typed rows find those of JSON: exactly if it can, or else in any letter case. It returns -1 for none.
+func findName(names []string, name, alias string) int {
+	if at := slices.Index(names, name); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(names, func(other string) bool {
+		return strings.EqualFold(other, name) || alias != "" && strings.EqualFold(strings.NewReplacer(" ", "_", "-", "_").Replace(other), alias)
+	})
+}
+
 func (n *node) child(name, alias string) *node {
-	at := slices.Index(n.names(), name)
-	if at < 0 {
-		at = slices.IndexFunc(n.children, func(c *node) bool {
-			return strings.EqualFold(c.Name, name) || alias != "" && strings.EqualFold(strings.NewReplacer(" ", "_", "-", "_").Replace(c.Name), alias)
-		})
+	if at := findName(n.names(), name, alias); at >= 0 {
+		return n.children[at]
 	}
-	if at < 0 {
-		return nil
-	}
-	return n.children[at]
+	return nil
 }
 
 // narrow drops the members that no path names, and returns the paths that name none.

@@ -1,0 +1,116 @@
+package block
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/mrt/mrt/internal/textscan"
+	"github.com/mrt/mrt/internal/wire"
+)
+
+// csvStepBytes is small, since each byte may need a mark.
+const csvStepBytes = 16 << 10
+
+// A csvCutter finds all separators and line ends of some rows at once.
+type csvCutter struct {
+	marks      []int32 // the place before each cell, and after each row's last
+	ends       []int32 // of the lines
+	masks      []textscan.Masks
+	delimiters []uint64
+	lineEnds   []uint64
+}
+
+// Marks returns the places around the cells of the latest CSV rows. See [Record.Cell].
+func (c *Cutter) Marks() []int32 { return c.csv.marks }
+
+// Cell returns where one of a CSV row's cells lies in the block, with its quotes if it has any.
+func (r *Record) Cell(marks []int32, i int) (start, end int32) {
+	around := marks[int(r.index)+i:][:2]
+	return around[0] + 1, around[1]
+}
+
+// mark finds the delimiters of a text that starts a row, and lies at a place in its block.
+func (m *csvCutter) mark(text []byte, place int32, separator byte) {
+	m.marks, m.ends = append(m.marks[:0], place-1), m.ends[:0]
+	var quoted uint64
+	for from := 0; from < len(text) && (from == 0 || len(m.ends) == 0); from += csvStepBytes {
+		m.masks = textscan.Classify(m.masks[:0], text[from:min(from+csvStepBytes, len(text))], separator)
+		m.delimiters, m.lineEnds = slices.Grow(m.delimiters[:0], len(m.masks))[:len(m.masks)], slices.Grow(m.lineEnds[:0], len(m.masks))[:len(m.masks)]
+		for i := range m.masks {
+			masks := &m.masks[i]
+			if masks.Quotes|quoted != 0 {
+				quoted = masks.Quoted(quoted)
+			}
+			m.delimiters[i], m.lineEnds[i] = (masks.LineEnds|masks.Separators)&^quoted, masks.LineEnds&^quoted
+		}
+		m.marks = textscan.AppendPlaces(m.marks, m.delimiters, place+int32(from))
+		m.ends = textscan.AppendPlaces(m.ends, m.lineEnds, place+int32(from))
+	}
+}
+
+func (c *Cutter) cutRows() {
+	text, table := c.Bytes, c.Source.Table
+	c.csv.mark(text[c.at:], int32(c.at), table.Separator)
+	marks, ends := c.csv.marks, c.csv.ends
+	if len(ends) == 0 {
+		c.err = wire.ErrMalformed
+		return
+	}
+	records, n := slices.Grow(c.records, len(ends))[:len(ends)], 0
+	first, cells, usual := 0, 0, false
+	for _, end := range ends {
+		start := marks[first] + 1
+		if start == end { // an empty line, as between a CR and its LF
+			first++
+			continue
+		}
+		if first+cells >= len(marks) || marks[first+cells] != end { // it has not as many cells as the row before
+			cells = slices.Index(marks[first:], end)
+			usual = table.Fields == 0 || cells == table.Fields
+		}
+		r := &records[n]
+		*r = Record{Position: c.first + wire.Position(start), Start: start, End: end, index: int32(first), Cells: int32(cells)}
+		first += cells
+		if initial := text[start]; (initial == ' ' || initial == table.Separator) && table.IsEmpty(text[start:end]) {
+			continue
+		}
+		r.Bad = !usual && table.CheckFields(text[start:end], cells) != nil
+		n++
+	}
+	c.records, c.at = records[:n], int(ends[len(ends)-1])+1
+}
+
+// markCells marks a row that the host has checked. A quote inside one of its unquoted cells is data.
+func (c *Cutter) markCells(r *Record) {
+	marks, row := append(c.csv.marks, r.Start-1), c.Bytes[:r.End]
+	r.index = int32(len(marks) - 1)
+	for at := int(r.Start); at <= len(row); at++ {
+		for at < len(row) && row[at] == '"' { // a doubled quote looks like a second pair
+			at = min(at+1+indexOrLength(row[at+1:], '"')+1, len(row))
+		}
+		at += indexOrLength(row[at:], c.Source.Table.Separator)
+		marks = append(marks, int32(at))
+	}
+	c.csv.marks, r.Cells = marks, int32(len(marks)-1)-r.index
+}
+
+func (c *Cutter) checkCells(r *Record) error {
+	return c.Source.Table.CheckFields(c.Bytes[r.Start:r.End], int(r.Cells))
+}
+
+// Unquote returns a cell's text. If it has doubled quotes, that is built in scratch.
+func Unquote(cell []byte, scratch *[]byte) []byte {
+	if len(cell) < 2 || cell[0] != '"' {
+		return cell
+	}
+	text := cell[1 : len(cell)-1]
+	if bytes.IndexByte(text, '"') < 0 {
+		return text
+	}
+	*scratch = (*scratch)[:0]
+	for len(text) > 0 {
+		piece := text[:min(indexOrLength(text, '"')+1, len(text))]
+		*scratch, text = append(*scratch, piece...), text[min(len(piece)+1, len(text)):]
+	}
+	return *scratch
+}

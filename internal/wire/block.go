@@ -1,0 +1,48 @@
+package wire
+
+// A Form says how a block holds its records.
+type Form uint8
+
+// The forms.
+const (
+	// Framed records are laid out as in any batch, with each one's offset at the start of its order: see [AppendInput].
+	// It is the form of whatever the host had to rewrite or pick out. If the source has a layout, each value is one row of columns.
+	Framed Form = iota
+	// Text is whole lines as they are in the file, each ended by LF, CRLF or CR. If the source has a table, they are
+	// rows of standard CSV, whose quotes may enclose line ends. Blank lines and malformed records may be among them.
+	Text
+	// Stored records are as an earlier stage left them in its run. They are numbered from the block's offset.
+	Stored
+	// Columns are vectors of the types in the source's layout, as package column encodes them. Their rows are numbered likewise.
+	Columns
+)
+
+// A Block is some records that follow one another in one source. A mapper's batch is blocks laid end to end.
+type Block struct {
+	Form   Form  `json:"form,omitempty"`
+	Length int   `json:"length"`
+	Offset int64 `json:"offset,omitempty"` // of the first record
+	// Source is nil if it is that of the block before, in the same batch.
+	Source *Source `json:"source,omitempty"`
+	// The records with these offsets are not mapped. Each is reported in its turn, so that failures keep the input's order.
+	Flaws    []Flaw  `json:"flaws,omitempty"`
+	Excluded []int64 `json:"excluded,omitempty"` // since an earlier attempt failed on them
+}
+
+// A Flaw is why the host has found a record malformed.
+type Flaw struct {
+	Offset  int64  `json:"offset"`
+	Problem string `json:"problem"` // follows "the record"
+}
+
+// A Source says where records come from, and how they are read.
+type Source struct {
+	File   []byte  `json:"file"`
+	Tag    string  `json:"tag,omitempty"`
+	Table  *Table  `json:"table,omitempty"`  // if the records are CSV rows
+	Layout *Layout `json:"layout,omitempty"` // if they are rows of columns
+	// JSON says that they are JSON Lines, which nobody has checked. Blank ones are no records.
+	JSON bool `json:"json,omitempty"`
+	// KeySeparator, if set, parts each record into a key and a value.
+	KeySeparator []byte `json:"key_separator,omitempty"`
+}

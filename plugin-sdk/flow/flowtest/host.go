@@ -1,0 +1,145 @@
+package flowtest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/wire"
+	sdk "github.com/mrt/mrt/plugin-sdk"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/serve"
+	"github.com/mrt/mrt/plugin-sdk/internal/stages"
+	"github.com/mrt/mrt/plugin-sdk/sdktest"
+)
+
+// rowsMark starts the key of each record that [Rows] makes. The rest of the key describes the row's type.
+const rowsMark = "rows of "
+
+// A taskInput is all the input of one task, as one batch.
+type taskInput struct {
+	role  wire.Role
+	bytes []byte
+	block *wire.Block // of a mapper
+	rows  string      // see stages.Test
+}
+
+// fileInput frames an input's records. Package sdktest shows them only to a mapper.
+func fileInput(in Input) (taskInput, error) {
+	source := &wire.Source{File: []byte(in.Path()), Tag: in.Tag()}
+	input := taskInput{role: wire.Map}
+	_, err := sdktest.Options{MapOnly: true}.Run(sdk.Job{Mapper: sdk.MapFunc(func(_ *sdk.Task, r *sdk.Record) error {
+		if rows, marked := bytes.CutPrefix(r.Key, []byte(rowsMark)); marked {
+			input.rows = string(rows)
+		}
+		source.Table, input.bytes = (*call.Record)(r).Table(), wire.AppendInput(input.bytes, r.Key, nil, r.Value, r.Offset)
+		return nil
+	})}, in)
+	input.block = &wire.Block{Form: wire.Framed, Length: len(input.bytes), Source: source}
+	return input, err
+}
+
+// storedInput is for a mapper of what earlier stages stored.
+func storedInput(stage string, records []byte) taskInput {
+	return taskInput{role: wire.Map, bytes: records, block: &wire.Block{Form: wire.Stored, Length: len(records), Source: &wire.Source{File: []byte("stage:" + stage)}}}
+}
+
+// sortedInput is for a reducer or a combiner.
+func sortedInput(role wire.Role, records []byte) (taskInput, error) {
+	type record struct{ key, order, value []byte }
+	var all []record
+	err := wire.Each(records, func(key, order, value []byte) error {
+		all = append(all, record{key, order, value})
+		return nil
+	})
+	slices.SortStableFunc(all, func(a, b record) int { return cmp.Or(bytes.Compare(a.key, b.key), bytes.Compare(a.order, b.order)) })
+	input := taskInput{role: role}
+	for i, r := range all {
+		if i > 0 && bytes.Equal(r.key, all[i-1].key) {
+			input.bytes = wire.Append(input.bytes, nil, r.order, r.value)
+		} else {
+			input.bytes = wire.AppendMarked(input.bytes, wire.NewKey, r.key, r.order, r.value)
+		}
+	}
+	return input, err
+}
+
+// place says what a position stands for.
+func (in *taskInput) place(at wire.Position) string {
+	_, offset, isRecord := at.In(0)
+	switch {
+	case at == wire.InSetup:
+		return "in Setup"
+	case !isRecord:
+		return "in Cleanup"
+	case in.block == nil:
+		key, _, _ := wire.GroupAt(in.bytes, offset)
+		return fmt.Sprintf("on key %.80q", key)
+	}
+	var c block.Cutter
+	c.Reset(in.block.Source, *in.block, in.bytes, wire.At(0, 0))
+	return fmt.Sprintf("on %s at offset %d", in.block.Source.File, c.Offset(c.Seek(at)))
+}
+
+// A host stands in for mrt in one task. It implements serve.Host and call.Port.
+type host struct {
+	taskInput
+	fed          bool
+	buffer, sent []byte
+	failure      *wire.Failure
+}
+
+func (h *host) Next() (serve.Batch, error) {
+	if h.fed || len(h.bytes) == 0 {
+		return serve.Batch{}, nil
+	}
+	h.fed = true
+	batch := serve.Batch{Input: new(wire.Input), Bytes: h.bytes}
+	if h.block != nil {
+		batch.Blocks = []wire.Block{*h.block}
+	}
+	return batch, nil
+}
+
+func (h *host) Send(out wire.Output) ([]byte, error) {
+	h.sent = append(h.sent, h.buffer[:out.Length]...)
+	return h.buffer, nil
+}
+
+func (h *host) Report(f *wire.Failure) error {
+	h.failure = f
+	return nil
+}
+
+// execute runs one role of a segment, and returns what it emitted.
+func (r *run) execute(in taskInput, work wire.Work) ([]byte, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	h, start := &host{taskInput: in, buffer: make([]byte, 4096)}, r.dir.Start(in.role, r.Params)
+	work.Formats, work.BatchRows = r.formats, r.BatchRows
+	start.Work = &work
+	task := call.NewTask(call.Config{
+		Start: start, Context: ctx, Port: h, Buffer: h.buffer, Pulse: new(wire.Pulse),
+		Logger: hclog.New(&hclog.LoggerOptions{Name: string(in.role), Level: hclog.Debug}),
+	})
+	role, _, err := stages.Code{Build: r.build, Test: &stages.Test{Tables: r.tables, Rows: in.rows}}.Role(start)
+	if err == nil {
+		_, err = serve.NewSession(h, task).Run(role)
+	}
+	if f := h.failure; f != nil {
+		err = fmt.Errorf("the %s failed %s: %w%s", in.role.Field(), in.place(f.Position), f.Err, strings.TrimRight("\n"+f.Stack, "\n"))
+		if f.Step > 0 {
+			err = fmt.Errorf("step %s: %w", r.described.Steps[f.Step-1], err)
+		}
+	}
+	for name, n := range task.Counters() {
+		r.result.Counters[name] += n
+	}
+	return h.sent, cmp.Or(err, r.dir.TakeCreated())
+}

@@ -1,0 +1,32 @@
+package call
+
+import (
+	"slices"
+
+	"github.com/mrt/mrt/internal/wire"
+)
+
+// Nothing is ever taken back. If a record that is to be skipped has left something in the output or in a
+// counter, the host runs the task again without it. Most bad records fail before that, and cost no second run.
+
+// NoteEffect says that a record may have left something behind.
+func (t *Task) NoteEffect(record wire.Position) {
+	if t.config.Start.Skip && (len(t.effects) == 0 || t.effects[len(t.effects)-1] != record) {
+		t.effects = append(t.effects, record)
+	}
+}
+
+// HadEffect reports whether that was said of a record, since the last call of ForgetEffects.
+func (t *Task) HadEffect(record wire.Position) bool { return slices.Contains(t.effects, record) }
+
+// ForgetEffects is called once the records so far can no longer fail.
+func (t *Task) ForgetEffects() { t.effects = t.effects[:0] }
+
+// Emitted returns a number that grows with each record that is emitted.
+func (t *Task) Emitted() int { return t.sent + t.used + len(t.named) }
+
+// Forgive lets the task go on after a call that misused it.
+func (t *Task) Forgive() {
+	t.misuse = nil
+	t.setFastLimit()
+}

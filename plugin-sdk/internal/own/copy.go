@@ -1,0 +1,172 @@
+package own
+
+import (
+	"reflect"
+	"sync"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+)
+
+// A Copier makes values of one type independent of the code that made them. It is for one goroutine.
+type Copier struct {
+	// Partial says that the type holds something which cannot be copied, and so must not be kept beyond the next call of user code.
+	Partial bool
+
+	root   *shape
+	shapes shapes
+	copies map[address]unsafe.Pointer // of the current value, if it may lead back to itself
+}
+
+type address struct {
+	at  unsafe.Pointer
+	typ reflect.Type
+}
+
+// NewCopier returns a copier for values that are soon dropped.
+func NewCopier(t reflect.Type) *Copier { return newCopier(t, false) }
+
+func newCopier(t reflect.Type, apart bool) *Copier {
+	c := &Copier{Partial: hasHandle(t, map[reflect.Type]bool{}), shapes: shapes{apart: apart}}
+	c.root = c.shapes.of(t)
+	return c
+}
+
+// Detach replaces the slices, maps and pointers in the value at p with deep copies. It returns how many bytes the value leads to.
+func (c *Copier) Detach(p unsafe.Pointer) int {
+	bytes := c.detach(c.root, p)
+	if len(c.copies) > 0 {
+		clear(c.copies)
+	}
+	return bytes
+}
+
+func (c *Copier) detach(s *shape, p unsafe.Pointer) (bytes int) {
+	for _, offset := range s.texts {
+		bytes += len(*(*string)(unsafe.Add(p, offset)))
+	}
+	for _, r := range s.refs {
+		at := unsafe.Add(p, r.offset)
+		if r.shared || *(*unsafe.Pointer)(at) == nil { // the first word of each kind of ref tells that
+			continue
+		}
+		switch r.typ.Kind() {
+		case reflect.Slice:
+			slice := (*chunk.Slice)(at)
+			slice.Data, slice.Cap = r.copy(slice.Data, slice.Len), slice.Len
+			bytes += c.detachAll(r, *slice)
+		case reflect.Pointer:
+			bytes += c.detachPointer(r, (*unsafe.Pointer)(at))
+		case reflect.Map:
+			bytes += c.detachMap(r, reflect.NewAt(r.typ, at).Elem())
+		default:
+			bytes += c.detachInterface(reflect.NewAt(r.typ, at).Elem())
+		}
+	}
+	return bytes
+}
+
+// copy returns a shallow copy of n values.
+func (r *ref) copy(from unsafe.Pointer, n int) unsafe.Pointer {
+	to := r.values.Take(n)
+	source, destination := (*chunk.Slice)(unsafe.Pointer(r.from.UnsafeAddr())), (*chunk.Slice)(unsafe.Pointer(r.to.UnsafeAddr()))
+	*source, *destination = chunk.Slice{Data: from, Len: n, Cap: n}, chunk.Slice{Data: to, Len: n, Cap: n}
+	reflect.Copy(r.to, r.from)
+	*source, *destination = chunk.Slice{}, chunk.Slice{}
+	return to
+}
+
+func (c *Copier) detachAll(r *ref, values chunk.Slice) int {
+	size := r.values.Type.Size()
+	bytes := values.Len * int(size)
+	for i := 0; i < values.Len && len(r.target.texts)+len(r.target.refs) > 0; i++ {
+		bytes += c.detach(r.target, values.At(i, size))
+	}
+	return bytes
+}
+
+func (c *Copier) detachPointer(r *ref, pointer *unsafe.Pointer) int {
+	original := address{*pointer, r.typ}
+	if c.shapes.cyclic && c.copies[original] != nil {
+		*pointer = c.copies[original]
+		return 0
+	}
+	*pointer = r.copy(*pointer, 1)
+	c.remember(original, *pointer)
+	return c.detachAll(r, chunk.Slice{Data: *pointer, Len: 1})
+}
+
+func (c *Copier) remember(original address, copied unsafe.Pointer) {
+	if !c.shapes.cyclic {
+		return
+	}
+	if c.copies == nil {
+		c.copies = map[address]unsafe.Pointer{}
+	}
+	c.copies[original] = copied
+}
+
+// detachMap leaves the keys as they are, since one that is a pointer stands for its address.
+func (c *Copier) detachMap(r *ref, m reflect.Value) (bytes int) {
+	original := address{m.UnsafePointer(), r.typ}
+	if copied := c.copies[original]; copied != nil {
+		*(*unsafe.Pointer)(m.Addr().UnsafePointer()) = copied
+		return 0
+	}
+	fresh, key, value := reflect.MakeMapWithSize(r.typ, m.Len()), reflect.New(r.typ.Key()), reflect.New(r.typ.Elem())
+	c.remember(original, fresh.UnsafePointer())
+	for entries := m.MapRange(); entries.Next(); {
+		key.Elem().SetIterKey(entries)
+		value.Elem().SetIterValue(entries)
+		bytes += r.entrySize() + c.detach(&shape{texts: r.key.texts}, key.UnsafePointer()) + c.detach(r.target, value.UnsafePointer())
+		fresh.SetMapIndex(key.Elem(), value.Elem())
+	}
+	m.Set(fresh)
+	return bytes
+}
+
+// entrySize allows for the room that a map leaves free.
+func (r *ref) entrySize() int { return 2 * int(r.typ.Key().Size()+r.typ.Elem().Size()) }
+
+// detachInterface leaves an error as it is, since errors are compared by their address.
+func (c *Copier) detachInterface(holder reflect.Value) int {
+	dynamic := holder.Elem()
+	s := c.shapes.of(dynamic.Type())
+	if len(s.texts)+len(s.refs) == 0 || dynamic.Type().Implements(reflect.TypeFor[error]()) {
+		return 0
+	}
+	value := reflect.New(dynamic.Type())
+	value.Elem().Set(dynamic)
+	bytes := c.detach(s, value.UnsafePointer())
+	if len(s.refs) > 0 {
+		holder.Set(value.Elem())
+	}
+	return bytes
+}
+
+// keepers holds a pool of copiers for each type, or nil if the type needs no copy.
+var keepers sync.Map
+
+// Keep returns a deep copy of a value that may be kept for long. Any goroutine may call it.
+func Keep[T any](value T) T {
+	t := reflect.TypeFor[T]()
+	if t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String {
+		return value
+	}
+	known, ok := keepers.Load(t)
+	if !ok {
+		var pool *sync.Pool
+		if len(newCopier(t, true).root.refs) > 0 {
+			pool = &sync.Pool{New: func() any { return newCopier(t, true) }}
+		}
+		known, _ = keepers.LoadOrStore(t, pool)
+	}
+	pool := known.(*sync.Pool)
+	if pool == nil {
+		return value
+	}
+	c, kept := pool.Get().(*Copier), new(value)
+	c.Detach(unsafe.Pointer(kept))
+	pool.Put(c)
+	return *kept
+}

@@ -1,0 +1,161 @@
+// Package own carries out the rule of ownership: what user code hands to mrt is its own again when the call
+// returns, so mrt copies whatever it keeps. It also counts the bytes that a value holds.
+package own
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+)
+
+// A shape lists the places in a type that lead to other memory.
+type shape struct {
+	texts []uintptr // the offsets of its strings, which cannot change and so need no copy
+	refs  []*ref
+}
+
+// A ref is a slice, a pointer, a map or an interface.
+type ref struct {
+	offset uintptr
+	typ    reflect.Type
+	key    *shape // of a map
+	target *shape // nil for an interface
+	// shared says that what it leads to cannot be copied, as an open file or a lock cannot.
+	shared bool
+	values chunk.Values
+	// The copier points these two slices at its source and its destination, since only reflection can copy memory that holds pointers.
+	from, to reflect.Value
+}
+
+// shapes makes each type's shape once, so that a type may refer to itself.
+type shapes struct {
+	made   map[reflect.Type]*shape
+	open   []reflect.Type
+	cyclic bool // a value may lead back to itself
+	apart  bool // see chunk.Values
+}
+
+func (all *shapes) of(t reflect.Type) *shape {
+	if s := all.made[t]; s != nil {
+		all.cyclic = all.cyclic || slices.Contains(all.open, t)
+		return s
+	}
+	if all.made == nil {
+		all.made = map[reflect.Type]*shape{}
+	}
+	s := new(shape)
+	all.made[t], all.open = s, append(all.open, t)
+	all.add(s, t, 0)
+	all.open = all.open[:len(all.open)-1]
+	return s
+}
+
+func (all *shapes) add(s *shape, t reflect.Type, offset uintptr) {
+	if isImmutable(t) || !chunk.HoldsPointers(t) {
+		return
+	}
+	r := &ref{offset: offset, typ: t}
+	switch t.Kind() {
+	case reflect.String:
+		s.texts = append(s.texts, offset)
+	case reflect.Array:
+		for i := range t.Len() {
+			all.add(s, t.Elem(), offset+uintptr(i)*t.Elem().Size())
+		}
+	case reflect.Struct:
+		for f := range t.Fields() {
+			all.add(s, f.Type, offset+f.Offset)
+		}
+	case reflect.Interface:
+		r.shared, all.cyclic, s.refs = t.NumMethod() > 0, true, append(s.refs, r)
+	case reflect.Map:
+		r.key, r.target, s.refs = all.of(t.Key()), all.of(t.Elem()), append(s.refs, r)
+	case reflect.Pointer, reflect.Slice:
+		r.target, s.refs = all.of(t.Elem()), append(s.refs, r)
+		r.shared = t.Kind() == reflect.Pointer && hasHandle(t.Elem(), map[reflect.Type]bool{})
+		r.values = chunk.Values{Type: t.Elem(), Apart: all.apart}
+		r.from, r.to = reflect.New(reflect.SliceOf(t.Elem())).Elem(), reflect.New(reflect.SliceOf(t.Elem())).Elem()
+	default: // a function or a channel, which stays shared
+	}
+}
+
+// isImmutable reports whether a type's pointers lead to what never changes, and are compared by their address.
+func isImmutable(t reflect.Type) bool {
+	return t == reflect.TypeFor[time.Time]() || t == reflect.TypeFor[*time.Location]() || t.PkgPath() == "unique" || t == reflect.TypeFor[reflect.Type]()
+}
+
+// hasHandle reports whether a type leads to something that stands for more than its bytes, so that a copy would be another thing.
+func hasHandle(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] || isImmutable(t) {
+		return false
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Func, reflect.Chan, reflect.UnsafePointer:
+		return true
+	case reflect.Interface:
+		return t.NumMethod() > 0
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return hasHandle(t.Elem(), seen)
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if hasHandle(f.Type, seen) {
+				return true
+			}
+		}
+		// A strings.Builder points to itself, and panics if it has been moved.
+		return t.PkgPath() == "sync" || t == reflect.TypeFor[strings.Builder]()
+	default:
+		return false
+	}
+}
+
+// MayPointInto reports whether a value of one type can hold the address of a row of another, or of a part of one.
+// Types for which copies is true keep copies of what they are given.
+func MayPointInto(holder, row reflect.Type, copies func(reflect.Type) bool) bool {
+	var parts, elements []reflect.Type
+	var list func(t reflect.Type)
+	list = func(t reflect.Type) {
+		parts = append(parts, t)
+		if t.Kind() == reflect.Array {
+			elements = append(elements, t.Elem())
+			list(t.Elem())
+		}
+		for i := 0; t.Kind() == reflect.Struct && !isImmutable(t) && i < t.NumField(); i++ {
+			list(t.Field(i).Type)
+		}
+	}
+	list(row)
+	among := func(types []reflect.Type, t reflect.Type) bool {
+		return slices.ContainsFunc(types, func(other reflect.Type) bool { return other.Kind() == t.Kind() && other.ConvertibleTo(t) })
+	}
+
+	seen := map[reflect.Type]bool{}
+	var may func(t reflect.Type) bool
+	may = func(t reflect.Type) bool {
+		if seen[t] || isImmutable(t) || copies(t) {
+			return false
+		}
+		seen[t] = true
+		switch t.Kind() {
+		case reflect.Interface, reflect.Func, reflect.UnsafePointer:
+			return true
+		case reflect.Pointer:
+			return among(parts, t.Elem()) || may(t.Elem())
+		case reflect.Slice:
+			return among(elements, t.Elem()) || may(t.Elem())
+		case reflect.Map:
+			return may(t.Key()) || may(t.Elem())
+		case reflect.Array:
+			return may(t.Elem())
+		case reflect.Struct:
+			return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return may(f.Type) })
+		default:
+			return false
+		}
+	}
+	return may(holder)
+}

@@ -1,0 +1,82 @@
+// Package partial knows where the partial aggregates of running tasks lie, so that package agg can refuse to be read
+// there. What such an aggregate holds depends on how the input was cut and on the memory, and no result may.
+package partial
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+)
+
+// A Guard covers one table of aggregates. The zero value covers nothing.
+type Guard struct{ current *table }
+
+// A table never changes, so that any goroutine may read it.
+type table struct {
+	first        unsafe.Pointer
+	bytes, width uintptr
+	typ          reflect.Type
+}
+
+var (
+	changing sync.Mutex
+	tables   atomic.Pointer[[]*table]
+)
+
+// Cover moves the guard to n aggregates of a type. With none, it is lifted.
+func (g *Guard) Cover(t reflect.Type, first unsafe.Pointer, n int) {
+	changing.Lock()
+	defer changing.Unlock()
+	var all []*table
+	if before := tables.Load(); before != nil {
+		all = slices.DeleteFunc(slices.Clone(*before), func(other *table) bool { return other == g.current })
+	}
+	if g.current = nil; n > 0 {
+		g.current = &table{first: first, bytes: uintptr(n) * t.Size(), width: t.Size(), typ: t}
+		all = append(all, g.current)
+	}
+	tables.Store(&all)
+}
+
+var errRead = errors.New("it read an aggregate while adding to it, when that holds only some of the key's rows, and which ones depends on how the input was cut: " +
+	"only add there, and read the result in a later step; for a key's first or best row, use agg.MinBy or agg.MaxBy, and to see all its rows in order, flow.Group")
+
+// CheckRead fails the running step if the aggregate at p is being added to.
+func CheckRead(p unsafe.Pointer) {
+	all := tables.Load()
+	if all == nil {
+		return
+	}
+	for _, t := range *all {
+		if offset := uintptr(p) - uintptr(t.first); offset < t.bytes && isMergedByMrt(t.typ, offset%t.width) {
+			panic(call.Abort{Err: call.Blameless(errRead)})
+		}
+	}
+}
+
+// isMergedByMrt reports whether the part of a type at an offset is of package agg, and inside no type of the user's that has its own Merge.
+// Such a type may read its parts, since it answers for merging them.
+func isMergedByMrt(t reflect.Type, offset uintptr) bool {
+	if _, merges := tags.Merge(t); merges {
+		return IsOfAgg(t)
+	}
+	if t.Kind() == reflect.Array {
+		return isMergedByMrt(t.Elem(), offset%t.Elem().Size())
+	}
+	for f := range t.Fields() {
+		if offset-f.Offset < f.Type.Size() {
+			return isMergedByMrt(f.Type, offset-f.Offset)
+		}
+	}
+	return false
+}
+
+// IsOfAgg reports whether a type is one of package agg.
+func IsOfAgg(t reflect.Type) bool { return strings.HasSuffix(t.PkgPath(), "/mrt/plugin-sdk/agg") }

@@ -1,0 +1,219 @@
+package rowin
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"reflect"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+)
+
+func isText(t *column.Type) bool { return t.Kind == column.Text || t.Kind == column.Bytes }
+
+// appendText appends a scalar as its JSON has it, without quotes or escapes.
+func appendText(text []byte, t *column.Type, v *column.Vector, row int) []byte {
+	if isText(t) {
+		return append(text, v.Text(row)...)
+	}
+	start := len(text)
+	text = t.AppendJSON(text, v, row, true)
+	if t.Kind == column.JSON && !json.Valid(v.Text(row)) {
+		return append(text[:start], v.Text(row)...)
+	}
+	if t.Kind == column.JSON {
+		return text
+	}
+	return append(text[:start], bytes.Trim(text[start:], `"`)...)
+}
+
+// scalarFiller returns nil for a kind of value that the type does not take as it is.
+func (b *Binder) scalarFiller(f tags.Field, from *column.Type) filler {
+	t := f.Type
+	takesText := isPlainString(t) || tags.IsBytes(t) && !unmarshalsItself(t)
+	switch kind := from.Kind; {
+	case isText(from) && isPlainString(t):
+		return b.stringFiller()
+	case isText(from) && (takesText || t == tags.Time || unmarshalsItself(t)):
+		set := b.scalar(t, f.Layout)
+		return eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error { return set(p, v.Text(row)) })
+	case takesText && slices.Contains([]column.Kind{column.JSON, column.Decimal, column.WideDecimal, column.Date, column.Time, column.WideTime}, kind):
+		var text []byte
+		set := b.scalar(t, "")
+		return eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error {
+			text = appendText(text[:0], from, v, row)
+			return set(p, text)
+		})
+	case kind == column.WideTime && t == tags.Time:
+		return eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error {
+			*(*time.Time)(p) = from.TimeOf(v, row)
+			return nil
+		})
+	}
+	convert := wordConversion(f, from)
+	if convert == nil {
+		return nil
+	}
+	var picked []uint64
+	explain := b.asJSON(f, from)
+	return func(v *column.Vector, row int, to target) (int, error) {
+		var words []uint64
+		if len(v.Indexes) == 0 {
+			words = v.Words[row:][:to.n]
+		} else {
+			picked = slices.Grow(picked[:0], to.n)[:to.n]
+			words = pick(picked, v.Words, v.Indexes[row:][:to.n])
+		}
+		for i := convert(words, to); i < to.n; {
+			if _, err := explain(v, row+i, to.part(i, 1)); err != nil {
+				return i, err
+			}
+			if i++; i < to.n {
+				i += convert(words[i:], to.part(i, to.n-i))
+			}
+		}
+		return to.n, nil
+	}
+}
+
+func pick(picked, dictionary []uint64, indexes []uint32) []uint64 {
+	picked = picked[:len(indexes)]
+	for i, index := range indexes {
+		picked[i] = dictionary[index]
+	}
+	return picked
+}
+
+// stringFiller makes each string of a dictionary once.
+func (b *Binder) stringFiller() filler {
+	var made []string
+	serial := -1
+	return func(v *column.Vector, row int, to target) (int, error) {
+		if len(v.Indexes) == 0 {
+			offsets := v.Offsets[row:][:to.n+1]
+			for i := range to.n {
+				*(*string)(to.at(i)) = b.bytes.String(v.Bytes[offsets[i]:offsets[i+1]])
+			}
+			return to.n, nil
+		}
+		if serial != b.cutter.Serial {
+			clear(made)
+			made, serial = slices.Grow(made[:0], len(v.Offsets))[:len(v.Offsets)], b.cutter.Serial
+		}
+		for i, index := range v.Indexes[row:][:to.n] {
+			if made[index] == "" {
+				made[index] = b.bytes.String(v.Bytes[v.Offsets[index]:v.Offsets[index+1]])
+			}
+			*(*string)(to.at(i)) = made[index]
+		}
+		return to.n, nil
+	}
+}
+
+// A conversion fills a target with words, up to the first that needs more care, and returns how many that is.
+type conversion func(words []uint64, to target) int
+
+// wordConversion returns nil if a kind has no words, or none that the type takes as they are.
+func wordConversion(f tags.Field, from *column.Type) conversion {
+	t, kind := f.Type, from.Kind
+	if kind == column.Decimal && from.Scale == 0 {
+		kind = column.Int
+	}
+	switch {
+	case t == tags.Time:
+		return timeConversion(kind, from.Scale, f.Layout)
+	case unmarshalsItself(t):
+	case t.Kind() == reflect.Bool && kind == column.Bool:
+		return integerConversion(1, 0, 1)
+	case tags.IsSigned(t) && (kind == column.Int || kind == column.Uint):
+		most := int64(math.MaxInt64) >> (64 - 8*t.Size())
+		if kind == column.Uint {
+			return integerConversion(t.Size(), 0, uint64(most))
+		}
+		return integerConversion(t.Size(), uint64(-most-1), 2*uint64(most)+1)
+	case tags.IsUnsigned(t) && kind == column.Int:
+		return integerConversion(t.Size(), 0, min(uint64(math.MaxUint64)>>(64-8*t.Size()), math.MaxInt64))
+	case tags.IsUnsigned(t) && kind == column.Uint:
+		return integerConversion(t.Size(), 0, uint64(math.MaxUint64)>>(64-8*t.Size()))
+	case t.Kind() == reflect.Float64 && kind == column.Float:
+		return integerConversion(8, 0, math.MaxUint64) // the bits are the same
+	case t.Kind() == reflect.Float32 && kind == column.Float:
+		return toFloat32
+	case tags.IsFloat(t) && (kind == column.Int || kind == column.Decimal):
+		return decimalConversion(t.Size(), from.Scale)
+	}
+	return nil
+}
+
+// integerConversion takes the words that lie at most a span above the least.
+func integerConversion(size uintptr, least, span uint64) conversion {
+	return func(words []uint64, to target) int {
+		for i, word := range words {
+			if word-least > span {
+				return i
+			}
+			chunk.SetInt(to.at(i), size, word)
+		}
+		return len(words)
+	}
+}
+
+func toFloat32(words []uint64, to target) int {
+	for i, word := range words {
+		f := math.Float64frombits(word)
+		if math.Abs(f) > math.MaxFloat32 {
+			return i
+		}
+		*(*float32)(to.at(i)) = float32(f)
+	}
+	return len(words)
+}
+
+// decimalConversion takes the numbers whose digits and power of ten are both exact in the float. Their quotient is then correctly rounded.
+func decimalConversion(size uintptr, scale int) conversion {
+	limit, mostScale := uint64(1<<53), 22
+	if size == 4 {
+		limit, mostScale = 1<<24, 10
+	}
+	if scale > mostScale {
+		return nil
+	}
+	power := math.Pow10(scale)
+	return func(words []uint64, to target) int {
+		for i, word := range words {
+			if word+limit > 2*limit {
+				return i
+			}
+			chunk.SetFloat(to.at(i), size, float64(int64(word))/power)
+		}
+		return len(words)
+	}
+}
+
+func timeConversion(kind column.Kind, scale int, layout string) conversion {
+	unit, isUnix := tags.UnixUnits[layout]
+	switch {
+	case kind == column.Date:
+		return func(words []uint64, to target) int {
+			for i, days := range words {
+				*(*time.Time)(to.at(i)) = time.Unix(int64(days)*column.SecondsPerDay, 0).UTC()
+			}
+			return len(words)
+		}
+	case kind == column.Time:
+		unit = time.Duration(math.Pow10(9 - scale))
+	case kind != column.Int || !isUnix:
+		return nil
+	}
+	return func(words []uint64, to target) int {
+		for i, n := range words {
+			*(*time.Time)(to.at(i)) = unixTime(int64(n), unit, 0)
+		}
+		return len(words)
+	}
+}

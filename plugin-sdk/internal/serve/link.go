@@ -1,0 +1,134 @@
+package serve
+
+import (
+	"errors"
+	"os"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+)
+
+// A link is the plugin's end of the slots. It receives only when it must wait, so it needs no goroutine.
+type link struct {
+	stream      wire.Stream
+	mapping     *wire.Mapping
+	stopProfile func() error
+
+	queue    []*wire.Input
+	ended    bool
+	pieces   int  // of input, taken so far
+	batches  int  // likewise
+	holding  bool // the last piece is not yet reported as consumed
+	joined   []byte
+	sent     int // pieces of output
+	returned int // of those, freed by the host
+}
+
+func openLink(stream wire.Stream, start *wire.Start) (*link, error) {
+	f, err := os.OpenFile(string(start.Mapping), os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	mapping, err := wire.MapFile(f, start.SlotSize)
+	return &link{stream: stream, mapping: mapping}, errors.Join(err, f.Close())
+}
+
+func (l *link) receive() error {
+	request, err := l.stream.Recv()
+	if err != nil {
+		return err
+	}
+	if request.Input != nil {
+		l.queue = append(l.queue, request.Input)
+	}
+	if request.Free {
+		l.returned++
+	}
+	l.ended = l.ended || request.End
+	return nil
+}
+
+// Next implements [Host].
+func (l *link) Next() (Batch, error) {
+	size := cap(l.joined)
+	l.joined = nil
+	wire.Reclaim(size)
+	for {
+		if err := l.release(); err != nil {
+			return Batch{}, err
+		}
+		for len(l.queue) == 0 {
+			if l.ended {
+				return Batch{}, nil
+			}
+			if err := l.receive(); err != nil {
+				return Batch{}, err
+			}
+		}
+		input := l.queue[0]
+		if l.pieces == 0 {
+			l.mapping.Expect(input.Length)
+		}
+		records := l.mapping.Input(l.pieces)[:input.Length]
+		l.queue, l.pieces, l.holding = l.queue[1:], l.pieces+1, true
+		if input.More || l.joined != nil {
+			if l.joined == nil {
+				l.joined = make([]byte, 0, input.Total)
+			}
+			l.joined = append(l.joined, records...)
+			records = l.joined
+		}
+		if !input.More {
+			l.batches++
+			return Batch{Input: input, Bytes: records, Number: l.batches - 1, Shared: l.joined == nil}, nil
+		}
+	}
+}
+
+func (l *link) release() error {
+	if !l.holding {
+		return nil
+	}
+	l.holding = false
+	return l.stream.Send(&wire.Reply{Consumed: true})
+}
+
+// Send implements call.Port.
+func (l *link) Send(out wire.Output) ([]byte, error) {
+	if err := l.stream.Send(&wire.Reply{Output: &out}); err != nil {
+		return nil, err
+	}
+	l.sent++
+	for l.sent-l.returned >= wire.Slots {
+		if err := l.receive(); err != nil {
+			return nil, err
+		}
+	}
+	return l.mapping.Output(l.sent), nil
+}
+
+// Report implements [Host].
+func (l *link) Report(f *wire.Failure) error {
+	if !f.Skipped {
+		if err := l.stopProfile(); err != nil {
+			return err
+		}
+	}
+	return l.stream.Send(&wire.Reply{Failure: f})
+}
+
+// finish ends a run that has succeeded.
+func (l *link) finish(s *Session, reusable bool) error {
+	if err := l.stopProfile(); err != nil {
+		return err
+	}
+	done := &wire.Done{Counters: s.Task.Counters(), Params: s.Task.ParamsRead(), Records: s.records, Garbled: call.Garbled.Swap(false), Reusable: reusable}
+	if reusable {
+		done.CPU = cpuTime()
+		// Other jobs keep the mapping, as they may have goroutines that still touch it.
+		if err := l.mapping.Close(); err != nil {
+			return err
+		}
+	}
+	return l.stream.Send(&wire.Reply{Done: done})
+}

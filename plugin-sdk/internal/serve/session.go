@@ -1,0 +1,137 @@
+package serve
+
+import (
+	"errors"
+	"runtime/debug"
+
+	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+)
+
+// A Host feeds a session: mrt, or a test that stands in for it.
+type Host interface {
+	// Next gives back the current batch, whose output must have been flushed, and waits for another.
+	Next() (Batch, error)
+	// Report passes on a failure. The host ends the run if it cannot do without a record that was skipped.
+	Report(*wire.Failure) error
+}
+
+// A Batch is the input that user code is working through.
+type Batch struct {
+	*wire.Input // nil after the last
+	Bytes       []byte
+	Number      int
+	Shared      bool // the host looks a failed record up in the same memory
+}
+
+// A Session runs one role over the batches that its host sends.
+type Session struct {
+	Host  Host
+	Task  *call.Task
+	Pulse *wire.Pulse
+
+	records int64 // that a mapper has found
+}
+
+// NewSession returns a session that has yet to run.
+func NewSession(host Host, task *call.Task) *Session {
+	return &Session{Host: host, Task: task, Pulse: task.Pulse()}
+}
+
+// Run runs a role to its end, and reports whether it succeeded. Otherwise the host has been told why not.
+//
+//go:noinline
+func (s *Session) Run(role func(*Session) error) (succeeded bool, err error) {
+	returned := false
+	defer func() {
+		if !returned { // the goroutine is ending, so nobody else will report it
+			exit := &call.Panic{Err: errors.New("it called runtime.Goexit: return an error instead"), Stack: wire.UserFrames(string(debug.Stack()))}
+			_ = s.Host.Report(s.Task.Failure(exit))
+		}
+	}()
+	s.Pulse.Position = wire.InSetup
+	failure := s.Try(func() error {
+		if err := role(s); err != nil {
+			return err
+		}
+		s.Task.Flush()
+		return s.Task.CloseFiles()
+	})
+	returned = true
+	if failure != nil {
+		return false, s.Host.Report(failure)
+	}
+	return true, nil
+}
+
+// Try turns an error or a panic in some calls of user code into a failure at the current position.
+func (s *Session) Try(calls func() error) (failure *wire.Failure) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			failure = s.Task.Failure(call.Recovered(reason))
+		}
+	}()
+	if err := calls(); err != nil || s.Task.Err() != nil {
+		return s.Task.Failure(err)
+	}
+	return nil
+}
+
+// MaySkip reports whether the run goes on after a failure.
+func (s *Session) MaySkip(f *wire.Failure) bool { return s.Task.Start().Skip && !f.Blameless }
+
+// Skip drops a record that failed, or else returns the failure.
+func (s *Session) Skip(f *wire.Failure) error {
+	if !s.MaySkip(f) {
+		return f
+	}
+	f.Skipped, f.Leaked = true, s.Task.HadEffect(f.Position)
+	s.Task.Forgive()
+	return s.Host.Report(f)
+}
+
+// NextBatch sends what has been emitted, and waits for another batch.
+func (s *Session) NextBatch() (Batch, error) {
+	s.Task.Flush()
+	if err := s.Task.Err(); err != nil {
+		return Batch{}, err
+	}
+	s.Pulse.Position = wire.Idle
+	return s.Host.Next()
+}
+
+// EachBlock has a mapper take all its input. If the mapper hands out the bytes to code that may change them, it gets a copy.
+func (s *Session) EachBlock(lendsBytes bool, take func(*block.Cutter) error) error {
+	var cutter block.Cutter
+	var source *wire.Source
+	var own []byte
+	defer s.Task.SetInput(nil)
+	for {
+		cutter.Release() // see wire.Reclaim
+		batch, err := s.NextBatch()
+		if err != nil || batch.Input == nil {
+			s.records = cutter.Count
+			return err
+		}
+		for number, b := range batch.Blocks {
+			content := batch.Bytes[:b.Length]
+			batch.Bytes = batch.Bytes[b.Length:]
+			if lendsBytes && batch.Shared {
+				own = append(own[:0], content...)
+				content = own
+				s.Task.SetInput(own[:cap(own)])
+			}
+			if b.Source != nil {
+				source = b.Source
+			}
+			cutter.Reset(source, b, content, wire.At(batch.Number, number))
+			if err := take(&cutter); err != nil {
+				return err
+			}
+			if err := cutter.Err(); err != nil {
+				return err
+			}
+		}
+	}
+}

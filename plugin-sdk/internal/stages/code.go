@@ -1,0 +1,68 @@
+package stages
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/serve"
+)
+
+// Code serves whichever segment of a pipeline the host asks for. It implements [serve.Code].
+type Code struct {
+	Build func(*Pipeline)
+	Test  *Test // or nil
+}
+
+// A Test is what package flowtest chooses for one task. Each row that is written has its binary form as its key.
+type Test struct {
+	Tables map[string][]byte
+	// Rows describes the type of the input's rows, if the test gives those in their binary form in place of records.
+	Rows string
+}
+
+// build is called for each task, so that none sees what another left in the user's closures.
+func (c Code) build(t *call.Task) (*Pipeline, error) {
+	p := &Pipeline{Task: t, Pulse: t.Pulse(), Work: t.Start().Work, Test: c.Test}
+	c.Build(p)
+	return p, cmp.Or(t.Err(), p.describe())
+}
+
+// Describe implements [serve.Code].
+func (c Code) Describe(q *wire.Question) (d wire.Description) {
+	d.Pipeline = new(wire.Pipeline)
+	if q == nil {
+		return d
+	}
+	defer func() {
+		reason := recover()
+		if _, isError := reason.(call.Abort); isError {
+			d.Pipeline.Error = call.Recovered(reason).Error()
+		} else if reason != nil {
+			panicked := call.Recovered(reason)
+			d.Pipeline.Error = fmt.Sprintf("%s\n%s", panicked, panicked.Stack)
+		}
+	}()
+	if p, err := c.build(call.IdleTask(&wire.Start{Params: q.Params, Work: &wire.Work{Formats: q.Formats}})); err != nil {
+		d.Pipeline.Error = err.Error()
+	} else {
+		d.Pipeline = &p.described
+	}
+	return d
+}
+
+// Role implements [serve.Code].
+func (c Code) Role(start *wire.Start) (run func(*serve.Session) error, reusable bool, err error) {
+	if start.Work == nil {
+		return nil, false, errors.New("it serves a pipeline: name it in pipeline.plugin")
+	}
+	return func(s *serve.Session) error {
+		p, err := c.build(s.Task)
+		if err != nil {
+			return err
+		}
+		return p.run(s)
+	}, true, nil
+}

@@ -1,0 +1,41 @@
+package stages
+
+import "runtime/metrics"
+
+const (
+	// BatchBytes is about the most that the rows of a batch lead to, unless it has only one.
+	BatchBytes = 1 << 20
+	// MostRows is the longest batch. A longer one would leave the processor's cache, and gain nothing.
+	MostRows = 1024
+)
+
+// A Pace chooses how many rows to take at once, so that about BatchBytes are allocated for them. Only the allocator can
+// tell that, since user code may return a few bytes of something large. No result depends on the choice.
+type Pace struct {
+	Rows int
+
+	most      int
+	taken     int // since the last look
+	allocated [1]metrics.Sample
+}
+
+// NewPace returns a pace that starts at one row.
+func NewPace(most int) Pace {
+	p := Pace{Rows: 1, most: most}
+	p.allocated[0].Name = "/gc/heap/allocs:bytes"
+	metrics.Read(p.allocated[:])
+	return p
+}
+
+// Took counts some rows. Once they make a batch it sets Rows anew, and returns how many bytes the process has allocated meanwhile.
+func (p *Pace) Took(rows int) (allocated int) {
+	const growth = 4
+	if p.taken += rows; p.taken < p.Rows || p.most == 1 {
+		return 0
+	}
+	before := p.allocated[0].Value.Uint64()
+	metrics.Read(p.allocated[:])
+	allocated = int(p.allocated[0].Value.Uint64() - before)
+	p.Rows, p.taken = max(min(p.taken*BatchBytes/max(allocated, 1), growth*p.Rows, p.most), 1), 0
+	return allocated
+}

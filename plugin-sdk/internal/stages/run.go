@@ -1,0 +1,161 @@
+package stages
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/serve"
+)
+
+// A row that fails drops out of its batch, and its failure is noted. Steps meet the failures of a batch in an order
+// that depends on its size, so they are sorted before the host hears of them. If the records may be skipped, all are
+// reported. Otherwise only the rows before the first go on, one of which may yet fail in a later step.
+
+// run connects the steps of the task's segment, and passes all its input through them.
+func (p *Pipeline) run(s *serve.Session) error {
+	p.session = s
+	defer p.release()
+	role := p.Task.Start().Role
+	entry, err := p.connect(role)
+	if err != nil {
+		return err
+	}
+	endBatch := func() error {
+		if entry.Flush != nil {
+			entry.Flush()
+		}
+		return p.report()
+	}
+	if role == wire.Map {
+		err = s.EachBlock(false, func(c *block.Cutter) (err error) {
+			for err == nil && entry.Map(c) {
+				err = endBatch()
+			}
+			return err
+		})
+	} else {
+		err = s.EachGroup(func(key []byte, values iter.Seq[[]byte]) error {
+			if err := entry.Reduce(key, values); !p.Stopped() {
+				return err
+			}
+			return p.stop
+		}, endBatch)
+	}
+	if err != nil {
+		return err
+	}
+
+	p.Pulse.Position = wire.InCleanup
+	if entry.Finish != nil {
+		entry.Finish()
+	}
+	if err := endBatch(); err != nil {
+		return err
+	}
+	for _, flush := range p.holders {
+		flush()
+	}
+	for _, end := range slices.Backward(p.endings) {
+		err = errors.Join(err, end())
+	}
+	return cmp.Or(p.report(), err)
+}
+
+func (p *Pipeline) release() {
+	for _, release := range p.releases {
+		release()
+	}
+}
+
+// Try runs some calls of a step, and reports whether they all succeeded. Otherwise it notes the failure, whose row the pulse has.
+func (p *Pipeline) Try(s *Step, calls func() error) bool {
+	p.Pulse.Step = s.Number
+	failure := p.session.Try(calls)
+	if failure != nil {
+		p.note(failure)
+	}
+	return failure == nil
+}
+
+// Drop notes the failure of a record that has made no row.
+func (p *Pipeline) Drop(s *Step, record wire.Position, err error) {
+	p.Pulse.Position, p.Pulse.Step = record, s.Number
+	p.note(p.Task.Failure(err))
+}
+
+func (p *Pipeline) note(f *wire.Failure) {
+	// A record's rows may fail in several steps, of which the first has the blame.
+	switch noted := p.skipped[f.Position]; {
+	case !p.session.MaySkip(f) || p.Task.Err() != nil:
+		if p.stop == nil || f.Position < p.stop.Position || f.Position == p.stop.Position && f.Step < p.stop.Step {
+			p.stop = f
+		}
+	case noted == nil || f.Step < noted.Step:
+		if p.skipped == nil {
+			p.skipped = map[wire.Position]*wire.Failure{}
+		}
+		p.skipped[f.Position] = f
+	}
+}
+
+// Pass runs the steps that take a batch, from inside the step that made it. A failure between their rows is no record's fault.
+func (p *Pipeline) Pass(take func()) {
+	position, row, step := p.Pulse.Position, p.Pulse.Row, p.Pulse.Step
+	if failure := p.session.Try(func() error { take(); return nil }); failure != nil && p.stop == nil {
+		failure.Blameless, p.stop = true, failure
+	}
+	p.Pulse.Position, p.Pulse.Row, p.Pulse.Step = position, row, step
+}
+
+// Stopped reports whether a failure will end the task.
+func (p *Pipeline) Stopped() bool { return p.stop != nil }
+
+// Wants reports whether a record's rows should still go on.
+func (p *Pipeline) Wants(record wire.Position) bool { return p.stop == nil || record < p.stop.Position }
+
+// Misuse fails the task for what a step's code did. Unlike all else here, any goroutine may call it.
+func (p *Pipeline) Misuse(s *Step, err error) {
+	p.misuse.CompareAndSwap(nil, &wire.Failure{Err: err, Message: err.Error(), Step: int(s.Number), Blameless: true})
+}
+
+// NoteMisuse places a misuse at the current record, if there has been one.
+func (p *Pipeline) NoteMisuse() {
+	if f := p.misuse.Load(); f != nil && p.stop == nil {
+		f.Position, p.stop = p.Pulse.Position, f
+	}
+}
+
+// report tells the host of the failures of a batch that has passed through all steps.
+func (p *Pipeline) report() error {
+	p.NoteMisuse()
+	if p.stop != nil {
+		return p.stop
+	}
+	if len(p.skipped) > 0 {
+		for _, record := range slices.Sorted(maps.Keys(p.skipped)) {
+			if err := p.session.Skip(p.skipped[record]); err != nil {
+				return err
+			}
+		}
+		clear(p.skipped)
+	}
+	p.Task.ForgetEffects()
+	return nil
+}
+
+// Unskippable runs code whose failure is no record's fault.
+func (p *Pipeline) Unskippable(run func()) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			p.Task.Fail(call.Blameless(call.Recovered(reason).Err))
+			panic(reason)
+		}
+	}()
+	run()
+}

@@ -1,0 +1,102 @@
+package sdk
+
+import (
+	"fmt"
+	"iter"
+	"math"
+
+	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/serve"
+)
+
+// A mapCursor outlives a panic, so that mapping can go on after the record that caused it.
+type mapCursor struct {
+	*serve.Session
+	mapper  Mapper
+	cutter  *block.Cutter
+	rest    []block.Record
+	record  *call.Record
+	emitted int // before the current record
+}
+
+func mapAll(s *serve.Session, mapper Mapper) error {
+	c := mapCursor{Session: s, mapper: mapper, record: s.Task.NewRecord()}
+	var source *wire.Source
+	return s.EachBlock(true, func(cutter *block.Cutter) error {
+		if cutter.Source != source {
+			source = cutter.Source
+			c.record.SetSource(*source)
+		}
+		c.cutter = cutter
+		for failure := s.Try(c.mapRest); failure != nil; failure = s.Try(c.mapRest) {
+			if s.Task.Emitted() != c.emitted {
+				s.Task.NoteEffect(failure.Position)
+			}
+			if err := s.Skip(failure); err != nil {
+				return err
+			}
+		}
+		c.record.Set(nil, nil, 0) // see wire.Reclaim
+		s.Task.Inherit(nil)
+		return nil
+	})
+}
+
+// mapRest maps what is left of the block.
+func (c *mapCursor) mapRest() error {
+	cutter, task := c.cutter, c.Task
+	for {
+		if len(c.rest) == 0 {
+			task.ForgetEffects()
+			if c.rest = cutter.Next(math.MaxInt32); c.rest == nil {
+				return nil
+			}
+		}
+		r := &c.rest[0]
+		c.rest, c.Pulse.Position, c.emitted = c.rest[1:], r.Position, task.Emitted()
+		if r.Bad {
+			return call.Malformed(cutter.Flaw(r))
+		}
+		key, order, value := cutter.Fields(r)
+		if cutter.Source.JSON {
+			if err := mappedLine.check(value); err != nil {
+				return err
+			}
+		}
+		c.record.Set(key, value, cutter.Offset(r))
+		task.Inherit(order)
+		if err := c.mapper.Map((*Task)(task), (*Record)(c.record)); err != nil || task.Err() != nil {
+			return err
+		}
+	}
+}
+
+func reduceAll(s *serve.Session, reducer Reducer) error {
+	return s.EachGroup(func(key []byte, values iter.Seq[[]byte]) error { return reducer.Reduce((*Task)(s.Task), key, values) }, nil)
+}
+
+func partitionAll(s *serve.Session, partitioner Partitioner) error {
+	partitions := s.Task.Start().Partitions
+	for {
+		b, err := s.NextBatch()
+		if err != nil || b.Input == nil {
+			return err
+		}
+		for at := 0; at < len(b.Bytes); {
+			s.Pulse.Position = wire.At(b.Number, 0) + wire.Position(at)
+			span := wire.Cut(b.Bytes, at)
+			if !span.Valid() {
+				return wire.ErrMalformed
+			}
+			key, _, _ := span.Fields(b.Bytes)
+			p := partitioner.Partition(key, partitions)
+			if p < 0 || p >= partitions {
+				return fmt.Errorf("it returned partition %d, which is out of range: return 0 to %d", p, partitions-1)
+			}
+			s.Task.EmitInt(nil, int64(p))
+			at = span.End
+		}
+	}
+}

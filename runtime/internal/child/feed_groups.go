@@ -1,0 +1,120 @@
+package child
+
+import (
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+)
+
+// A GroupFeeder feeds keys with their values to a reducer or a combiner. It builds batches in buffers that it takes
+// in turn, because a batch must stay unchanged for some calls after Process.Feed, and user code may change its own copy.
+type GroupFeeder struct {
+	Records int64
+
+	process Process
+	size    int
+	buffers [wire.Slots + 1][]byte
+	turn    int
+	batch   Batch
+	groups  batches.Groups
+}
+
+// NewGroupFeeder returns a feeder of batches of about size bytes. With byOrder, a change of order begins a group too.
+func NewGroupFeeder(p Process, size int, byOrder bool) *GroupFeeder {
+	return &GroupFeeder{process: p, size: size, groups: batches.Groups{ByOrder: byOrder}}
+}
+
+func (f *GroupFeeder) send() error {
+	if len(f.batch.Records) == 0 {
+		return nil
+	}
+	err := f.process.Feed(f.batch)
+	// A buffer that grew for a long record is not kept.
+	size := cap(f.batch.Records)
+	f.buffers[f.turn] = f.batch.Records[:0]
+	if size > 2*f.size {
+		f.buffers[f.turn] = nil
+	}
+	f.turn = (f.turn + 1) % len(f.buffers)
+	f.batch = Batch{Records: f.buffers[f.turn]}
+	wire.Reclaim(size)
+	return err
+}
+
+func (f *GroupFeeder) reserve() {
+	if f.batch.Records == nil {
+		f.batch.Records = make([]byte, 0, f.size)
+	}
+}
+
+// Write adds a sorted batch.
+func (f *GroupFeeder) Write(batch []byte) error {
+	g := &f.groups
+	g.Begin(batch)
+	for g.Next() {
+		key, order, value := g.Span().Fields(batch)
+		if err := f.add(!g.First, key, order, value); err != nil {
+			return err
+		}
+	}
+	return g.Err()
+}
+
+func (f *GroupFeeder) add(same bool, key, order, value []byte) error {
+	f.Records++
+	filled := len(f.batch.Records) + len(order) + len(value) + wire.MaxHeader
+	// Each batch restates its first key, so a long key gets long batches.
+	if same && filled <= max(f.size, 2*len(key)) {
+		f.batch.Records = wire.Append(f.batch.Records, nil, order, value)
+		return nil
+	}
+	if same || filled+1+len(key) > f.size {
+		f.batch.OpenKey = same
+		if err := f.send(); err != nil {
+			return err
+		}
+	}
+	mark := wire.NewKey
+	f.reserve()
+	if same {
+		mark = wire.SameKey
+	}
+	f.batch.Records = wire.AppendMarked(f.batch.Records, mark, key, order, value)
+	return nil
+}
+
+// WriteGroup adds a whole group, given as a batch of records without keys.
+func (f *GroupFeeder) WriteGroup(key, values []byte) error {
+	f.groups.Reset()
+	for same := false; len(values) > 0; same = true {
+		s := wire.Cut(values, 0)
+		_, order, value := s.Fields(values)
+		if err := f.add(same, key, order, value); err != nil {
+			return err
+		}
+		// The rest are already as the plugin wants them, so as many as fit are copied at once.
+		values = values[s.End:]
+		end, records := 0, int64(0)
+		for room := min(len(values), f.size-len(f.batch.Records)); end < room; records++ {
+			next := wire.CutShort(values, end).End
+			if next == 0 || next > room {
+				break
+			}
+			end = next
+		}
+		f.batch.Records, values = append(f.batch.Records, values[:end]...), values[end:]
+		f.Records += records
+	}
+	return nil
+}
+
+// Flush ends the open group, and returns when its output has been delivered.
+func (f *GroupFeeder) Flush() error {
+	f.groups.Reset()
+	if len(f.batch.Records) == 0 {
+		return nil
+	}
+	if err := f.send(); err != nil {
+		return err
+	}
+	return f.process.Sync()
+}

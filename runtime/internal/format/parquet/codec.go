@@ -1,0 +1,74 @@
+package parquet
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	pqformat "github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+)
+
+// A codec unpacks a page into a buffer of the size that its header gives, and never allocates for more.
+type codec func(page, packed []byte) (n int, err error)
+
+var codecs = map[pqformat.CompressionCodec]codec{
+	pqformat.Uncompressed: func(page, packed []byte) (int, error) { return copy(page, packed), nil },
+	pqformat.Snappy:       unpackSnappy,
+	pqformat.Gzip:         unpackGzip,
+	pqformat.Brotli: func(page, packed []byte) (int, error) {
+		return readWhole(page, brotli.NewReader(bytes.NewReader(packed)))
+	},
+	pqformat.Zstd:   unpackZstd,
+	pqformat.Lz4Raw: func(page, packed []byte) (int, error) { return lz4.UncompressBlock(packed, page) },
+}
+
+func unpackSnappy(page, packed []byte) (int, error) {
+	n, err := s2.DecodedLen(packed)
+	if err == nil && n == len(page) {
+		_, err = s2.Decode(page, packed)
+	}
+	return n, err
+}
+
+func unpackGzip(page, packed []byte) (int, error) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return 0, err
+	}
+	return readWhole(page, r)
+}
+
+// readWhole reads on to the end of a stream, where its checksum is.
+func readWhole(page []byte, r io.Reader) (int, error) {
+	n, err := io.ReadFull(r, page)
+	if err != nil {
+		return n, err
+	}
+	more, err := io.ReadFull(r, make([]byte, 1))
+	if errors.Is(err, io.EOF) {
+		return n, nil
+	}
+	return n + more, err
+}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+})
+
+func unpackZstd(page, packed []byte) (int, error) {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return 0, err
+	}
+	unpacked, err := decoder.DecodeAll(packed, page[:0])
+	if len(unpacked) == len(page) && len(page) > 0 && &unpacked[0] != &page[0] {
+		copy(page, unpacked)
+	}
+	return len(unpacked), err
+}

@@ -1,0 +1,147 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"slices"
+
+	pqformat "github.com/parquet-go/parquet-go/format"
+
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/textscan"
+)
+
+// A decoder adds the next n values of a page to a vector. If their lengths vary, it stops after the one
+// that brings the vector's Bytes to full.
+type decoder func(v *column.Vector, n, full int)
+
+// decoderOf is for the encodings that have no dictionary.
+func (s *scalar) decoderOf(encoding pqformat.Encoding, data []byte) decoder {
+	isInteger := s.stored == pqformat.Int32 || s.stored == pqformat.Int64
+	switch {
+	case encoding == pqformat.Plain && s.stored == pqformat.Boolean:
+		return booleans(runReader{width: 1, isPacked: true, packed: data, left: 8 * len(data)})
+	case encoding == pqformat.RLE && s.stored == pqformat.Boolean:
+		return booleans(runReader{width: 1, data: cutSized(&data)})
+	case encoding == pqformat.Plain && s.stored == pqformat.ByteArray:
+		return plainTexts(data)
+	case encoding == pqformat.Plain:
+		return func(v *column.Vector, n, _ int) { s.add(v, cut(&data, n*s.width)) }
+	case encoding == pqformat.ByteStreamSplit && s.width > 0:
+		return s.splitStreams(data)
+	case encoding == pqformat.DeltaBinaryPacked && isInteger:
+		return s.deltas(newDeltaReader(data))
+	case encoding == pqformat.DeltaLengthByteArray && s.stored == pqformat.ByteArray:
+		return s.eachOf(deltaLengths(data))
+	case encoding == pqformat.DeltaByteArray && (s.stored == pqformat.ByteArray || s.stored == pqformat.FixedLenByteArray):
+		return s.eachOf(sharedPrefixes(data))
+	case encoding > pqformat.ByteStreamSplit:
+		panic(textscan.Misfit(-1, "a page has the encoding number %d, which mrt does not read; write the file with an older version of the format", encoding))
+	}
+	panic(damage("a page of %s has the encoding %s", s.stored, encoding))
+}
+
+func booleans(runs runReader) decoder {
+	var bits [256]uint32
+	return func(v *column.Vector, n, _ int) {
+		for ; n > 0; n -= len(bits) {
+			some := bits[:min(n, len(bits))]
+			runs.read(some)
+			words := addWords(v, len(some))
+			for i, bit := range some {
+				words[i] = uint64(bit & 1)
+			}
+		}
+	}
+}
+
+func plainTexts(page []byte) decoder {
+	return func(v *column.Vector, n, full int) {
+		data, texts, offsets := page, v.Bytes, v.Offsets
+		for range n {
+			require(len(data) >= 4, cutShort)
+			end := 4 + int(binary.LittleEndian.Uint32(data))
+			require(end <= len(data), cutShort)
+			texts, data = append(texts, data[4:end]...), data[end:]
+			offsets = append(offsets, uint32(len(texts)))
+			if len(texts) >= full {
+				break
+			}
+		}
+		page, v.Bytes, v.Offsets, v.Len = data, texts, offsets, len(offsets)-1
+	}
+}
+
+// splitStreams reads BYTE_STREAM_SPLIT, which has the first byte of every value, then the second of every value, and so on.
+func (s *scalar) splitStreams(data []byte) decoder {
+	require(len(data)%s.width == 0, "a page of split bytes has a part of a value")
+	count, at := len(data)/s.width, 0
+	var plain []byte
+	return func(v *column.Vector, n, _ int) {
+		require(n <= count-at, cutShort)
+		plain = slices.Grow(plain[:0], n*s.width)[:n*s.width]
+		for stream := range s.width {
+			for i, b := range data[stream*count+at:][:n] {
+				plain[i*s.width+stream] = b
+			}
+		}
+		at += n
+		s.add(v, plain)
+	}
+}
+
+func (s *scalar) deltas(integers deltaReader) decoder {
+	var plain []byte
+	return func(v *column.Vector, n, _ int) {
+		plain = plain[:0]
+		for range n {
+			plain = binary.LittleEndian.AppendUint64(plain, integers.next())[:len(plain)+s.width]
+		}
+		s.add(v, plain)
+	}
+}
+
+func (s *scalar) eachOf(next func() []byte) decoder {
+	return func(v *column.Vector, n, full int) {
+		for range n {
+			value := next()
+			require(s.width == 0 || len(value) == s.width, "a value is not of its column's fixed length")
+			s.add(v, value)
+			if len(v.Bytes) >= full {
+				return
+			}
+		}
+	}
+}
+
+func deltaLengths(data []byte) (next func() []byte) {
+	lengths := newDeltaReader(data)
+	data = lengths.after()
+	return func() []byte { return cut(&data, int(int32(lengths.next()))) }
+}
+
+// sharedPrefixes reads DELTA_BYTE_ARRAY. A page may hold far more than its own size, but no one value can.
+func sharedPrefixes(data []byte) (next func() []byte) {
+	prefixes := newDeltaReader(data)
+	nextSuffix := deltaLengths(prefixes.after())
+	var value []byte
+	return func() []byte {
+		shared := int(uint32(prefixes.next()))
+		require(shared <= len(value), "a value shares more than the one before it has")
+		value = append(value[:shared], nextSuffix()...)
+		return value
+	}
+}
+
+// addFrom adds the values that have some indexes in a dictionary.
+func addFrom(v, dictionary *column.Vector, indexes []uint32) {
+	if known := dictionary.Words; len(known) > 0 {
+		words := addWords(v, len(indexes))
+		for i, index := range indexes {
+			words[i] = known[index]
+		}
+		return
+	}
+	for _, index := range indexes {
+		addText(v, dictionary.Bytes[dictionary.Offsets[index]:dictionary.Offsets[index+1]])
+	}
+}

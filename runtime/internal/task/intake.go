@@ -1,0 +1,130 @@
+package task
+
+import (
+	"cmp"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
+)
+
+// An intake passes a task's input to its mapper.
+type intake interface {
+	SetSource(wire.Source)
+	// takeFile takes the reader's current file, and lowers the limit by what it has taken. It calls progress now and then.
+	takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error
+	// takeStored takes a batch of a run, whose first record has a number, and returns the number after its last.
+	takeStored(batch []byte, source wire.Source, number int64) (int64, error)
+	// catchUp waits until the records so far are checked, so that a file's faults are met in their order.
+	catchUp() error
+	Flush() error
+}
+
+// A blockIntake has the input read straight into a plugin's memory. The plugin finds the records, and counts them.
+type blockIntake struct {
+	attempt *attempt
+	*child.MapFeeder
+}
+
+func (in *blockIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+	in.SetSource(source)
+	for {
+		room, err := in.Room()
+		if err != nil {
+			return err
+		}
+		if len(in.attempt.skips.excluded) > 0 {
+			room = room[:min(len(room), batches.Size)] // a message lists the block's excluded records, and must stay short
+		}
+		b, ok := r.NextBlock(room)
+		if !ok {
+			return nil
+		}
+		left.bytes -= int64(b.Length)
+		if err := cmp.Or(in.add(b, source), progress()); err != nil {
+			return err
+		}
+	}
+}
+
+func (in *blockIntake) takeStored(batch []byte, source wire.Source, number int64) (int64, error) {
+	records, err := wire.Count(batch)
+	if records == 0 {
+		return number, err
+	}
+	return number + records, in.add(input.Block{Block: wire.Block{Form: wire.Stored, Offset: number}, Bytes: batch, End: number + records}, source)
+}
+
+func (in *blockIntake) add(b input.Block, source wire.Source) error {
+	for _, skip := range in.attempt.skips.excludedIn(string(source.File), b.Offset, b.End) {
+		b.Excluded = append(b.Excluded, skip.Offset)
+	}
+	return in.AddBlock(b.Block, b.Bytes, b.End)
+}
+
+func (in *blockIntake) catchUp() error { return in.Sync() }
+
+// A recordIntake is for a mapper that is no plugin, or that is to get only some of the records.
+type recordIntake struct {
+	attempt *attempt
+	mapper
+	ordered int64 // records that had an order
+}
+
+// singly returns the intake that finds each record in the host.
+func (a *attempt) singly(m mapper) *recordIntake {
+	if a.filter != nil {
+		m = a.filter(m)
+	}
+	return &recordIntake{attempt: a, mapper: m}
+}
+
+func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+	const reportEvery = 64 << 10 // bytes, or rows of Parquet
+	var reportAt int64
+	skips, name := &in.attempt.skips, string(source.File)
+	source.KeySeparator = nil // the reader cuts the keys off
+	in.SetSource(source)
+	for left.bytes > 0 && left.records > 0 && r.Next() {
+		if r.Offset >= reportAt {
+			reportAt = r.Offset + reportEvery
+			if err := progress(); err != nil {
+				return err
+			}
+		}
+		left.records, left.bytes = left.records-1, left.bytes-int64(len(r.Raw))-1
+		var err error
+		if len(skips.excluded) > 0 && len(skips.excludedIn(name, r.Offset, r.Offset+1)) > 0 {
+			err = skips.leaveOut(desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})
+		} else if r.Malformed != nil {
+			err = skips.failed(desc.Malformed(source, r.Offset, r.Raw, r.Malformed))
+		} else {
+			err = in.Add(r.Key, r.Value, r.Offset)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *recordIntake) takeStored(batch []byte, source wire.Source, number int64) (int64, error) {
+	skips, name, first := &in.attempt.skips, string(source.File), number
+	err := wire.Each(batch, func(key, order, value []byte) error {
+		number++
+		if len(skips.excluded) > 0 && len(skips.excludedIn(name, number-1, number)) > 0 {
+			return skips.leaveOut(desc.Record{Source: source, Offset: number - 1, Key: key, Value: value})
+		}
+		in.SetOrder(order)
+		if len(order) > 0 {
+			in.ordered++
+		}
+		return in.Add(key, value, number-1)
+	})
+	in.attempt.count(wire.MapInputRecords, number-first)
+	return number, err
+}
+
+func (*recordIntake) catchUp() error { return nil }
