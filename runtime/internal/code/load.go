@@ -1,7 +1,6 @@
 package code
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,9 +22,8 @@ type Loader struct {
 	Job     *store.Job
 	Notice  func(string) // if set, is told of a long build, on another goroutine
 
-	side   []desc.Bundle     // for each stage; a swap does not change them
-	first  *typedPlugin      // the pipeline that the job starts with
-	native map[string]string // by the path of a plugin for another platform: the same for this one
+	side  []desc.Bundle // for each stage; a swap does not change them
+	first *typedPlugin  // the pipeline that the job starts with
 }
 
 // LoadOwnerless loads a spec's code into a job directory that belongs to no spec. The caller discards that.
@@ -107,10 +105,9 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		}
 		binary, known := binaries[u.Plugin]
 		if !known {
-			binary, err = l.Snapshot(ctx, u.Plugin)
-			if err == nil {
-				c.served[binary.SHA256], err = l.probe(ctx, binary, nil)
-			}
+			var served wire.Description
+			binary, served, err = l.probe(ctx, u.Plugin, nil)
+			c.served[binary.SHA256] = served
 			binaries[u.Plugin] = binary
 		}
 		if err == nil && c.served[binary.SHA256].Pipeline != nil {
@@ -143,14 +140,16 @@ func (l *Loader) specKey(u Use) string {
 	return fmt.Sprintf("stage.%s.%s", l.Spec.Stages[u.stage].Name, u.role)
 }
 
-// probe asks a plugin what it serves, and for its pipeline if there is a question.
-func (l *Loader) probe(ctx context.Context, binary desc.Binary, q *wire.Question) (wire.Description, error) {
-	config := child.Config{
-		Binary: cmp.Or(l.native[binary.Path], binary.Path), Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout,
-	}
-	d, err := child.Probe(ctx, config, q)
+// probe snapshots a plugin, and asks what it serves, and for its pipeline if there is a question.
+func (l *Loader) probe(ctx context.Context, plugin string, q *wire.Question) (binary desc.Binary, d wire.Description, err error) {
+	config := child.Config{Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout}
+	binary, err = l.Snapshot(ctx, plugin, func(path string) (err error) {
+		config.Binary = path
+		d, err = child.Probe(ctx, config, q)
+		return err
+	})
 	if f, ok := errors.AsType[*desc.Failure](err); ok {
 		err = errors.New("it " + f.Message + escape.Indented(f.Detail))
 	}
-	return d, err
+	return binary, d, err
 }

@@ -59,12 +59,8 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 			p, err = nil, fmt.Errorf("pipeline.plugin %s: %w", u.Plugin, err)
 		}
 	}()
-	binary, err := l.Snapshot(ctx, u.Plugin)
-	if err != nil {
-		return nil, err
-	}
 	own, formats := l.Spec.Stages[0], formatsOf(l.Spec.Output)
-	served, err := l.probe(ctx, binary, &wire.Question{Params: own.Params, Formats: formats})
+	binary, served, err := l.probe(ctx, u.Plugin, &wire.Question{Params: own.Params, Formats: formats})
 	described := served.Pipeline
 	switch {
 	case err != nil:

@@ -130,7 +130,11 @@ func (d FS) Sync(path string) error {
 }
 
 // Copy copies a file to a new one.
-func (d FS) Copy(from, to string) error {
+func (d FS) Copy(from, to string) error { return d.CopyInSteps(from, to, func() {}) }
+
+// CopyInSteps is Copy, and calls grew each time that the new file has become longer.
+func (d FS) CopyInSteps(from, to string, grew func()) error {
+	const step = 1 << 20
 	src, err := d.Open(from)
 	if err != nil {
 		return err
@@ -140,7 +144,17 @@ func (d FS) Copy(from, to string) error {
 	if err != nil {
 		return err
 	}
-	err = d.Do("write", to, func() error { _, err := io.Copy(dst.os, src.os); return err })
+	err = d.Do("write", to, func() error {
+		for {
+			_, err := io.CopyN(dst.os, src.os, step)
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			grew()
+		}
+	})
 	return errors.Join(err, dst.Close())
 }
 

@@ -72,7 +72,7 @@ func (d *Driver) startExecutor(p *plan.Plan, budget plan.Budget) (cluster.Execut
 		return nil, fmt.Errorf("the nodes need an mrt to run: %w; correct kubernetes.worker, or set job.Options.Worker", err)
 	}
 	// A snapshot is in the work directory, which Slurm's nodes see, and stays as it is when mrt is upgraded.
-	worker, err := d.loader.Snapshot(d.ctx, path)
+	worker, err := d.loader.Snapshot(d.ctx, path, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the nodes' mrt, %s: %w", path, err)
 	}

@@ -1,0 +1,104 @@
+package code
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+const hashBuffer = 128 << 10
+
+// Snapshot copies a plugin into the job's directory. A directory is built first, as a Go package.
+// Try, unless it is nil, is given a path at which it may run the snapshot until it returns. Its error is Snapshot's.
+func (l *Loader) Snapshot(ctx context.Context, plugin string, try func(path string) error) (desc.Binary, error) {
+	info, err := os.Stat(plugin)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return desc.Binary{}, errors.New("it does not exist: name an executable or a Go package directory")
+	case err != nil:
+		return desc.Binary{}, err
+	case info.IsDir():
+		return l.buildForJob(ctx, plugin, try)
+	case strings.HasSuffix(plugin, ".go"):
+		return desc.Binary{}, errors.New("it is a source file: name the directory that holds it")
+	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
+		return desc.Binary{}, errors.New("it is not executable: name a built plugin (chmod +x) or a Go package directory")
+	}
+	return l.copyToBin(plugin, try)
+}
+
+// copyToBin hashes the copy, since the original may be changing. Hashing is the longest part of a small job's
+// start, so it follows the copy as that grows, and goes on during try.
+func (l *Loader) copyToBin(from string, try func(path string) error) (desc.Binary, error) {
+	if err := l.Job.FS.MkdirAll(l.Job.Path("bin")); err != nil {
+		return desc.Binary{}, err
+	}
+	temp := l.Job.Path("bin", rand.Text())
+	var sum string
+	var hashing errgroup.Group
+	grown := make(chan struct{}, 1)
+	hashing.Go(func() (err error) {
+		<-grown // so the file exists, unless the copy has failed
+		sum, err = l.hashGrowing(temp, grown)
+		return err
+	})
+	err := l.copyExecutable(from, temp, func() {
+		select {
+		case grown <- struct{}{}:
+		default:
+		}
+	})
+	close(grown)
+	if err == nil && try != nil {
+		err = try(temp)
+	}
+	if err := cmp.Or(err, hashing.Wait()); err != nil {
+		_ = l.Job.FS.RemoveAll(temp) // or else it goes with the job's other snapshots
+		return desc.Binary{}, err
+	}
+	b := desc.Binary{Path: l.Job.Path("bin", sum), SHA256: sum}
+	return b, l.Job.FS.Rename(temp, b.Path)
+}
+
+func (l *Loader) copyExecutable(from, to string, grew func()) error {
+	// A process forked while the copy is open for writing would make it "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := l.Job.FS.CopyInSteps(from, to, grew); err != nil {
+		return err
+	}
+	return l.Job.FS.Chmod(to, 0o555)
+}
+
+// hashFile returns a file's SHA-256 in hex.
+func (l *Loader) hashFile(path string) (string, error) { return l.hashGrowing(path, nil) }
+
+// hashGrowing is hashFile for a file that may still be appended to. Grown tells of each addition, and is closed after the last.
+func (l *Loader) hashGrowing(path string, grown <-chan struct{}) (string, error) {
+	f, err := l.Job.FS.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Release()
+	h, buffer := sha256.New(), make([]byte, hashBuffer)
+	for growing := grown != nil; ; _, growing = <-grown {
+		if _, err := io.CopyBuffer(h, f, buffer); err != nil {
+			return "", err
+		}
+		if !growing {
+			return hex.EncodeToString(h.Sum(nil)), nil
+		}
+	}
+}
