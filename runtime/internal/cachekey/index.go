@@ -184,7 +184,7 @@ func (c *Candidate) Reuse(ctx context.Context, dir, remote string) (r *desc.Resu
 		return nil, "", err
 	}
 	if CodeChange(r.Conditions, c.now, c.ignoreEnv) == "" {
-		r.Conditions = c.now // equal in effect, and its maps are shared with other tasks
+		r.Conditions = c.now.Like(r.Conditions) // equal in effect, and its maps are shared with other tasks
 	}
 	return r, notice, nil
 }

@@ -26,3 +26,11 @@ func (c *Conditions) Of(skipped, readArchive bool) *Conditions {
 	}
 	return &own
 }
+
+// Like returns c without the conditions that a result's own leave out. It shares the maps of c, which saves memory over many tasks.
+func (c *Conditions) Like(own *Conditions) *Conditions {
+	if own == nil {
+		return nil
+	}
+	return c.Of(own.Limits != nil, own.Exclude != Key{})
+}

@@ -23,7 +23,7 @@ type attempt struct {
 func (a *attempt) run(ctx context.Context, e cluster.Executor) (*desc.Result, *desc.Failure) {
 	r, failure := e.Run(ctx, a.worker, a.Description, &a.meter)
 	if r != nil {
-		r.Origin, r.Conditions = a.Origin, a.Conditions // equal to its own, and shared with other tasks to save memory
+		r.Origin, r.Conditions = a.Origin, a.Conditions.Like(r.Conditions) // equal to its own, and shared with other tasks to save memory
 	}
 	return r, failure
 }
