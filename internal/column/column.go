@@ -49,6 +49,15 @@ type Type struct {
 	Excerpt bool `json:"excerpt,omitempty"`
 }
 
+// HasWords reports whether the type's values are in [Vector.Words].
+func (t *Type) HasWords() bool {
+	switch t.Kind {
+	case Bool, Int, Uint, Float, Decimal, Date, Time:
+		return true
+	}
+	return false
+}
+
 // A Vector holds one column of some rows. A null row has a value like any other, which means nothing.
 type Vector struct {
 	Len int

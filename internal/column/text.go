@@ -31,6 +31,13 @@ func (t *Type) TimeOf(v *Vector, row int) time.Time {
 	return time.Unix(0, int64(v.Word(row))).UTC()
 }
 
+// AppendWideTime adds a row to a vector of that kind, which has its first offset.
+func AppendWideTime(v *Vector, seconds int64, nanoseconds int) {
+	v.Bytes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(v.Bytes, uint64(seconds)), uint32(nanoseconds))
+	v.Offsets = append(v.Offsets, uint32(len(v.Bytes)))
+	v.Len++
+}
+
 // AppendDigits appends a row's value, of a Decimal or a WideDecimal, with all its digits.
 func (t *Type) AppendDigits(out []byte, v *Vector, row int) []byte {
 	start := len(out)

@@ -3,6 +3,8 @@ package wire
 import (
 	"fmt"
 	"slices"
+
+	"github.com/mrt/mrt/internal/column"
 )
 
 // A Question is what a [Pipeline] may depend on.
@@ -13,7 +15,7 @@ type Question struct {
 
 // A RowFormat says how a pipeline writes the rows of an output. It emits each as a value, with no line end.
 type RowFormat struct {
-	Format      string `json:"format"` // "text", "csv", "jsonl", or "parquet" for values as [Node.Shape] lays them out
+	Format      string `json:"format"` // "text", "csv", "jsonl", or "parquet" for batches of columns of [Node.Schema]
 	Separator   string `json:"separator"`
 	Spreadsheet bool   `json:"spreadsheet,omitempty"` // CSV must hold no formula
 	// Folders names the fields that choose a row's folder. The row's key then has a [Value] for each, which is text or null.
@@ -90,10 +92,10 @@ type Node struct {
 	Rounds int      `json:"rounds,omitempty"` // the most that a Loop may take
 
 	// Of a Write node: the output's name, which is empty for the main one, and the first line of each part, without its end.
-	Output  string   `json:"output,omitempty"`
-	Columns []string `json:"columns,omitempty"`
-	Header  []byte   `json:"header,omitempty"`
-	Shape   *Shape   `json:"shape,omitempty"` // of Parquet
+	Output  string       `json:"output,omitempty"`
+	Columns []string     `json:"columns,omitempty"`
+	Header  []byte       `json:"header,omitempty"`
+	Schema  *column.Type `json:"schema,omitempty"` // of Parquet
 }
 
 // NoOutput is the output of a Write node that only ends its rows. It gets none of them, and is not committed.

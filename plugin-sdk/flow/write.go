@@ -49,7 +49,7 @@ func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 	step.Output = output
 	encoder, err := rowout.New(t, format)
 	if p.Fail(step, err); err == nil {
-		if step.Columns, step.Shape = encoder.Columns, encoder.Shape; !p.Work.Formats.NoHeader {
+		if step.Columns, step.Schema = encoder.Columns, encoder.Schema; !p.Work.Formats.NoHeader {
 			step.Header = encoder.Header()
 		}
 		step.Types = fmt.Sprintf("rows %s, columns %q, %+v", codec.Describe(t), step.Columns, format)
@@ -64,10 +64,18 @@ func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 		if binary, err := codec.Value(t); p.Test != nil && err == nil {
 			key = (&typedCodec[T]{Codec: binary}).bytes
 		}
-		return toSink(p, step, func(row *T) {
-			line = encoder.Append(line[:0], unsafe.Pointer(row))
-			emit(key(row), nil, line)
-		})
+		if encoder.Schema == nil {
+			return toSink(p, step, func(row *T) {
+				line = encoder.Append(line[:0], unsafe.Pointer(row))
+				emit(key(row), nil, line)
+			})
+		}
+		columns := encoder.NewBatch(p.Task.Start().MaxRecord, emit)
+		addRows := toSink(p, step, func(row *T) { columns.Add(key(row), unsafe.Pointer(row)) })
+		return func(rows batch[T]) {
+			addRows(rows)
+			columns.Flush()
+		}
 	})
 	return step
 }

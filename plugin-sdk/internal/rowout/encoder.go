@@ -1,4 +1,4 @@
-// Package rowout writes rows as lines of text, CSV or JSON, or as values for Parquet. Reflection is used once, to make an Encoder.
+// Package rowout writes rows as lines of text, CSV or JSON, or as columns for Parquet. Reflection is used once, to make an Encoder.
 package rowout
 
 import (
@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -18,12 +19,12 @@ import (
 type Encoder struct {
 	// Columns names the fields of a line of text or CSV.
 	Columns []string
-	Shape   *wire.Shape // of Parquet
+	Schema  *column.Type // of Parquet, whose rows go through a [Batch]
 
 	row         *value
-	columns     []column
-	folders     []column
-	binary      appender
+	columns     []textColumn
+	folders     []textColumn
+	addRow      adder
 	spreadsheet bool
 	format      string
 	separator   string
@@ -33,8 +34,8 @@ type Encoder struct {
 	special     [256]byte // 1 for each byte that may need them
 }
 
-// A column is a value that is one cell, and the way to it from the row.
-type column struct {
+// A textColumn is a value that is one cell, and the way to it from the row.
+type textColumn struct {
 	way    []func(unsafe.Pointer) unsafe.Pointer // each returns nil for none
 	offset uintptr                               // after the last of those
 	*value
@@ -52,12 +53,12 @@ func New(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
 	for _, c := range []byte("\"\r\n" + separator) {
 		e.special[c] = 1
 	}
-	e.addColumns("", column{value: row}, nil)
+	e.addColumns("", textColumn{value: row}, nil)
 	if e.row, err = e.chooseFolders(row, f.Folders); err != nil {
 		return nil, err
 	}
 	e.Columns, e.columns = nil, nil
-	e.addColumns("", column{value: e.row}, nil)
+	e.addColumns("", textColumn{value: e.row}, nil)
 	for i, name := range e.Columns {
 		if format != "text" && slices.Contains(e.Columns[:i], name) {
 			return nil, fmt.Errorf("%s has two fields named %q: rename one, or give it a tag", t, name)
@@ -72,14 +73,14 @@ func New(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
 		}
 	}
 	if format == "parquet" {
-		e.Shape = new(wire.Shape)
-		*e.Shape, e.binary, err = binaryRow(e.row)
+		e.Schema = new(column.Type)
+		*e.Schema, e.addRow, err = columnOfRow(e.row)
 	}
 	return e, err
 }
 
 // find returns where the column's value lies in a row, or nil if it has none.
-func (c *column) find(p unsafe.Pointer) unsafe.Pointer {
+func (c *textColumn) find(p unsafe.Pointer) unsafe.Pointer {
 	for _, step := range c.way {
 		if p = step(p); p == nil {
 			return nil
@@ -89,15 +90,15 @@ func (c *column) find(p unsafe.Pointer) unsafe.Pointer {
 }
 
 // addColumns gives each field of a struct a column of its own, unless the struct holds itself.
-func (e *Encoder) addColumns(name string, c column, above []*value) {
+func (e *Encoder) addColumns(name string, c textColumn, above []*value) {
 	switch {
 	case c.inner != nil && !slices.Contains(above, c.inner):
 		step := func(p unsafe.Pointer) unsafe.Pointer { return c.reach(unsafe.Add(p, c.offset)) }
-		e.addColumns(name, column{append(slices.Clip(c.way), step), 0, c.inner}, above)
+		e.addColumns(name, textColumn{append(slices.Clip(c.way), step), 0, c.inner}, above)
 	case c.fields != nil:
 		for _, f := range c.fields {
 			inner := strings.TrimPrefix(name+"."+strings.Join(f.path, "."), ".")
-			e.addColumns(inner, column{c.way, c.offset + f.offset, f.value}, append(above, c.value))
+			e.addColumns(inner, textColumn{c.way, c.offset + f.offset, f.value}, append(above, c.value))
 		}
 	default:
 		e.Columns, e.columns = append(e.Columns, cmp.Or(name, "value")), append(e.columns, c)
@@ -115,13 +116,10 @@ func (e *Encoder) Header() (line []byte) {
 	return line
 }
 
-// Append appends the row at p, without a line end.
+// Append appends the row at p as text, without a line end.
 func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 	if e.format == "jsonl" {
 		return e.json.append(line, e.row, p)
-	}
-	if e.binary != nil {
-		return e.binary(line, p)
 	}
 	for i := range e.columns {
 		switch c := &e.columns[i]; {

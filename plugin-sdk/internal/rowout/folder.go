@@ -30,14 +30,14 @@ func (e *Encoder) chooseFolders(row *value, names []string) (*value, error) {
 	return &rest, nil
 }
 
-// AppendFolders appends a [wire.Value] for each placeholder of output.folder.
+// AppendFolders appends a value for each placeholder of output.folder.
 func (e *Encoder) AppendFolders(key []byte, p unsafe.Pointer) []byte {
 	for i := range e.folders {
 		if at := e.folders[i].find(p); at == nil {
-			key = append(key, byte(wire.NullValue))
+			key = wire.AppendNullFolderValue(key)
 		} else {
 			e.cell = e.folders[i].text(e.cell[:0], at)
-			key = wire.AppendText(key, wire.TextValue, e.cell)
+			key = wire.AppendFolderValue(key, e.cell)
 		}
 	}
 	return key

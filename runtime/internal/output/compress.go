@@ -7,10 +7,11 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 	pqgzip "github.com/parquet-go/parquet-go/compress/gzip"
 	pqlz4 "github.com/parquet-go/parquet-go/compress/lz4"
+	"github.com/parquet-go/parquet-go/compress/snappy"
+	"github.com/parquet-go/parquet-go/compress/uncompressed"
 	pqzstd "github.com/parquet-go/parquet-go/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
@@ -80,9 +81,9 @@ func pageCodec(s desc.Style) compress.Codec {
 	case spec.LZ4:
 		return &pqlz4.Codec{Level: max(lz4Level(s.Level), lz4.Level1)}
 	case spec.Snappy:
-		return &parquet.Snappy
+		return new(snappy.Codec)
 	}
-	return &parquet.Uncompressed
+	return new(uncompressed.Codec)
 }
 
 type plain struct{ io.Writer }

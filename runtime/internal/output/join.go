@@ -38,7 +38,7 @@ func (j Joint) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Writte
 	out := &summingWriter{ctx: ctx, to: to}
 	joiner, buffer := parquet.Joiner{Out: out}, make([]byte, copyChunk)
 	add := joiner.Add
-	if j.Rows.Shape == nil {
+	if j.Rows.Schema == nil {
 		add = func(piece *io.SectionReader) error {
 			_, err := io.CopyBuffer(out, piece, buffer)
 			return err
@@ -59,7 +59,7 @@ func (j Joint) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Writte
 		out.Records += piece.Records
 	}
 	var err error
-	if j.Rows.Shape != nil && len(j.Pieces) > 0 {
+	if j.Rows.Schema != nil && len(j.Pieces) > 0 {
 		err = joiner.Close()
 	}
 	return out.Written, err
@@ -70,8 +70,8 @@ func (j Joint) writeHead(out io.Writer) error {
 	switch {
 	case len(j.Pieces) > 0 && j.Rows.Head == "":
 		return nil
-	case j.Rows.Shape != nil:
-		empty := parquet.NewWriter(j.Rows.Shape, pageCodec(j.Style))
+	case j.Rows.Schema != nil:
+		empty := parquet.NewWriter(j.Rows.Schema, pageCodec(j.Style))
 		empty.Reset(out)
 		return empty.Close()
 	}

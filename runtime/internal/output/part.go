@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"time"
 
+	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -34,8 +36,16 @@ type Written struct {
 
 // Rows says what the records of one output are, beyond the job's style.
 type Rows struct {
-	Head  string      // what each of its parts starts with
-	Shape *wire.Shape // if they are Parquet
+	Head   string       // what each of its parts starts with
+	Schema *column.Type // if they are Parquet. Each record then holds a batch of rows, as columns.
+}
+
+// Count returns how many rows a record's value holds.
+func (r Rows) Count(value []byte) int64 {
+	if r.Schema == nil {
+		return 1
+	}
+	return int64(parquet.CountRows(value))
 }
 
 // RowsOf returns those of a pipeline's output.
@@ -43,7 +53,8 @@ func RowsOf(n *wire.Node, formats wire.Formats) (rows Rows) {
 	if format := formats.Of(n.Output); format.Spreadsheet && format.Format == string(spec.CSVRows) {
 		rows.Head = textscan.UTF8Mark
 	}
-	if rows.Shape = n.Shape; len(n.Header) > 0 {
+	rows.Schema = n.Schema
+	if len(n.Header) > 0 {
 		rows.Head += string(n.Header) + "\n"
 	}
 	return rows
@@ -98,8 +109,8 @@ func (f *checkedFile) finish(records int64) (Written, error) {
 // NewWriter returns a Writer that has no part open.
 func NewWriter(files disk.FS, style desc.Style, rows Rows, m *meter.Meter) *Writer {
 	w := &Writer{files: files, style: style, rows: rows, meter: m}
-	if rows.Shape != nil {
-		w.parquet = parquet.NewWriter(rows.Shape, pageCodec(style))
+	if rows.Schema != nil {
+		w.parquet = parquet.NewWriter(rows.Schema, pageCodec(style))
 	}
 	return w
 }
@@ -154,6 +165,9 @@ func (w *Writer) Write(batch []byte) error {
 	if w.parquet != nil || w.rawLimit > 0 {
 		var line []byte
 		return wire.Each(batch, func(key, _, value []byte) error {
+			if w.parquet != nil {
+				return w.writeColumns(value)
+			}
 			line = w.AppendLine(line[:0], key, value)
 			return w.WriteLine(line)
 		})
@@ -172,20 +186,40 @@ func (w *Writer) Write(batch []byte) error {
 
 // WriteLine adds a record that AppendLine made.
 func (w *Writer) WriteLine(line []byte) error {
-	if w.rawLimit > 0 && w.raw >= w.rawLimit {
-		if err := w.nextPiece(); err != nil {
-			return err
-		}
+	if w.parquet != nil {
+		return w.writeColumns(line)
 	}
-	if w.records, w.raw = w.records+1, w.raw+int64(len(line)); w.parquet != nil {
-		return w.parquet.WriteRow(line)
+	if err := w.endFullPiece(); err != nil {
+		return err
 	}
+	w.records, w.raw = w.records+1, w.raw+int64(len(line))
 	w.pending = append(w.pending, line...)
 	return w.flush(bufferSize)
 }
 
-// nextPiece expects the records to shrink as they have so far, within reason.
-func (w *Writer) nextPiece() error {
+// writeColumns may end a piece at any row of the batch.
+func (w *Writer) writeColumns(batch []byte) error {
+	left, err := w.parquet.Take(batch)
+	for left > 0 && err == nil {
+		if err := w.endFullPiece(); err != nil {
+			return err
+		}
+		room := math.MaxInt
+		if w.rawLimit > 0 {
+			room = int(w.rawLimit - w.raw)
+		}
+		var rows, weight int
+		rows, weight, err = w.parquet.WriteRows(room)
+		left, w.records, w.raw = left-rows, w.records+int64(rows), w.raw+int64(weight)
+	}
+	return err
+}
+
+// endFullPiece begins the next piece if it is time to. It expects the records to shrink as they have so far, within reason.
+func (w *Writer) endFullPiece() error {
+	if w.rawLimit == 0 || w.raw < w.rawLimit {
+		return nil
+	}
 	if err := w.finishFile(); err != nil {
 		return err
 	}
@@ -228,7 +262,7 @@ func (w *Writer) Rounded() string {
 	if w.parquet == nil {
 		return ""
 	}
-	return w.parquet.Rounded
+	return w.parquet.Rounded()
 }
 
 // Release frees the Writer, finished or not.

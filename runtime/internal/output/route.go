@@ -36,11 +36,12 @@ func (r *Router) Folder(key []byte) []byte {
 		if !r.style.Typed {
 			return escape(field(key, placeholder))
 		}
-		var v wire.Value
-		if v, values = wire.CutValue(values); v.Kind == wire.NullValue {
+		text, isNull, rest := wire.CutFolderValue(values)
+		values = rest
+		if isNull {
 			return "__HIVE_DEFAULT_PARTITION__"
 		}
-		return escape(v.Data)
+		return escape(text)
 	}
 	for i, template := range names {
 		name := placeholder.ReplaceAllStringFunc(template, fill)

@@ -109,7 +109,7 @@ func (f *folders) destination() destination {
 	return destination{func(batch []byte) error {
 		defer f.attempt.meter.Since(meter.Writing, time.Now())
 		return wire.Each(batch, func(key, _, value []byte) error {
-			routed++
+			routed += f.rows.Count(value)
 			return f.add(f.router.Folder(key), key, value)
 		})
 	}, func() (int64, error) { return routed, nil }}

@@ -40,7 +40,7 @@ func (l *leaf) weightOfEntry() int {
 	switch {
 	case l.indexed && l.pages.repetition > 0:
 		return entryWeight + l.pages.longest
-	case l.indexed || !l.pages.scalar.hasWords():
+	case l.indexed || !l.pages.scalar.HasWords():
 		return entryWeight / 2
 	}
 	return entryWeight
@@ -212,7 +212,7 @@ func (l *leaf) setValues(out *column.Vector) {
 		if len(d.Words) == 0 {
 			out.Offsets, out.Bytes = d.Offsets, d.Bytes
 		}
-	case l.pages.scalar.hasWords():
+	case l.pages.scalar.HasWords():
 		out.Words = spread(&s.Words, v.Words[:count], out.Valid)
 	case len(out.Valid) == 0:
 		out.Offsets, out.Bytes = v.Offsets[:count+1], v.Bytes[:v.Offsets[count]]

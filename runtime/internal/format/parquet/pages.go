@@ -143,7 +143,7 @@ func (p *pageReader) readDictionary(values int, data []byte) {
 	require(p.unread == p.chunk.Entries, "a dictionary follows its column's values")
 	require(values >= 0 && values <= 8*len(data), "a dictionary is larger than its page")
 	cost := 8 * values
-	if !p.scalar.hasWords() {
+	if !p.scalar.HasWords() {
 		cost += len(data)
 	}
 	p.memory.charge(max(cost-p.dictionaryCost, 0))

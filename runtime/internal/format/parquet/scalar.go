@@ -29,10 +29,6 @@ const (
 	mostDigits   = 1000
 )
 
-func (s *scalar) hasWords() bool {
-	return !slices.Contains([]column.Kind{column.Text, column.Bytes, column.JSON, column.WideDecimal, column.WideTime}, s.Kind)
-}
-
 func scalarOf(n *node) *scalar {
 	s := storedScalar(n)
 	if !s.annotate(n) {

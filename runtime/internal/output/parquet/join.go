@@ -2,14 +2,12 @@ package parquet
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pqformat "github.com/parquet-go/parquet-go/format"
 )
-
-const magic = "PAR1"
 
 // A Joiner makes one file of several that have one schema. It copies their row groups as they are, and writes a new footer.
 type Joiner struct {
@@ -18,26 +16,31 @@ type Joiner struct {
 	footer *pqformat.FileMetaData
 }
 
-// Add copies the row groups of a file that a [Writer] made.
+// Add copies the row groups of a file that mrt wrote.
 func (j *Joiner) Add(content *io.SectionReader) error {
-	file, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	footer, err := readFooter(content)
 	if err != nil {
 		return err
 	}
 	from, end := int64(len(magic)), int64(len(magic))
 	if j.footer == nil {
-		j.footer, from = new(*file.Metadata()), 0
-		j.footer.RowGroups, j.footer.NumRows = nil, 0
+		j.footer, from = new(*footer), 0
+		j.footer.RowGroups = nil
 	}
 	shift := j.size - from
-	for _, group := range file.Metadata().RowGroups {
+	for _, group := range footer.RowGroups {
 		group.FileOffset, group.Ordinal = group.FileOffset+shift, 0
 		for i := range group.Columns {
 			chunk := group.Columns[i].MetaData
-			end, chunk.DataPageOffset = max(end, chunk.DataPageOffset+chunk.TotalCompressedSize), chunk.DataPageOffset+shift
-			group.Columns[i] = pqformat.ColumnChunk{MetaData: chunk} // without the index of its pages, which lists their old places
+			start := chunk.DataPageOffset
+			if chunk.DictionaryPageOffset > 0 {
+				start = chunk.DictionaryPageOffset
+				chunk.DictionaryPageOffset += shift
+			}
+			end, chunk.DataPageOffset = max(end, start+chunk.TotalCompressedSize), chunk.DataPageOffset+shift
+			group.Columns[i] = pqformat.ColumnChunk{MetaData: chunk} // without any index of its pages, which lists their old places
 		}
-		j.footer.RowGroups, j.footer.NumRows = append(j.footer.RowGroups, group), j.footer.NumRows+group.NumRows
+		j.footer.RowGroups = append(j.footer.RowGroups, group)
 	}
 	copied, err := io.Copy(j.Out, io.NewSectionReader(content, from, end-from))
 	j.size += copied
@@ -45,10 +48,21 @@ func (j *Joiner) Add(content *io.SectionReader) error {
 }
 
 // Close writes the footer.
-func (j *Joiner) Close() error {
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), j.footer)
-	if err == nil {
-		_, err = j.Out.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+func (j *Joiner) Close() error { return writeFooter(j.Out, j.footer) }
+
+func readFooter(content *io.SectionReader) (*pqformat.FileMetaData, error) {
+	var tail [8]byte
+	end := content.Size() - int64(len(tail))
+	if _, err := content.ReadAt(tail[:], end); err != nil {
+		return nil, err
 	}
-	return err
+	size := int64(binary.LittleEndian.Uint32(tail[:]))
+	if string(tail[4:]) != magic || size > end {
+		return nil, errors.New("a part does not end as Parquet does")
+	}
+	encoded, footer := make([]byte, size), new(pqformat.FileMetaData)
+	if _, err := content.ReadAt(encoded, end-size); err != nil {
+		return nil, err
+	}
+	return footer, thrift.Unmarshal(new(thrift.CompactProtocol), encoded, footer)
 }

@@ -1,87 +1,123 @@
 package parquet
 
 import (
+	"slices"
 	"strings"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	pqformat "github.com/parquet-go/parquet-go/format"
 
-	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/internal/column"
 )
 
-// A field is a shape with its place in the file.
+// A field is a type with its place in the file.
 type field struct {
-	*wire.Shape
-	path                   string
-	definition, repetition int // the levels of a value that is present
-	first, end             int // its columns
-	parts                  []field
+	*column.Type
+	name                   string // dotted, as the row's tags have it
+	definition, repetition int    // the levels of a value that is present
+	parts                  []*field
+	leaves                 []*leaf // all that it has, or is
 }
 
-func (w *Writer) fieldOf(shape *wire.Shape, path string, definition, repetition int) (f field, node parquet.Node) {
-	if shape.Optional {
-		definition++
+func (f *field) hasItems() bool { return f.Kind == column.List || f.Kind == column.Map }
+
+// addField adds a type to the schema. It is given a field with the levels of its parent, and the path that ends in its own element.
+func (w *Writer) addField(f *field, path []string) *field {
+	element := pqformat.SchemaElement{Name: path[len(path)-1], RepetitionType: thrift.New(pqformat.Required)}
+	if f.Optional {
+		element.RepetitionType.V = pqformat.Optional
+		f.definition++
 	}
-	f = field{Shape: shape, path: path, definition: definition, repetition: repetition, first: len(w.columns)}
-	add := func(part *wire.Shape, deeper int) parquet.Node {
-		inner, node := w.fieldOf(part, strings.Trim(path+"."+part.Name, "."), definition+deeper, repetition+deeper)
-		f.parts = append(f.parts, inner)
-		return node
+	describe(&element, f.Type)
+	w.schema = append(w.schema, element)
+	if len(f.Parts) == 0 {
+		f.leaves = []*leaf{{field: f, stored: element.Type.V, path: path[1:]}}
+		return f
 	}
-	switch shape.Kind {
-	case wire.StructShape:
-		group := orderedGroup{Group: parquet.Group{}}
-		for i, part := range shape.Parts {
-			group.Group[part.Name] = add(&shape.Parts[i], 0)
-			group.fields = append(group.fields, parquet.Group{part.Name: group.Group[part.Name]}.Fields()...)
+	var names []string
+	deeper := 0
+	if f.hasItems() {
+		entry := "list"
+		names, deeper = []string{"element"}, 1
+		if f.Kind == column.Map {
+			entry, names = "key_value", []string{"key", "value"}
 		}
-		node = group
-	case wire.ListShape:
-		node = parquet.List(add(&shape.Parts[0], 1))
-	case wire.MapShape:
-		key := add(&wire.Shape{Kind: wire.StringShape}, 1)
-		node = parquet.Map(key, add(&shape.Parts[0], 1))
+		path = append(slices.Clip(path), entry)
+		w.schema = append(w.schema, pqformat.SchemaElement{Name: entry, RepetitionType: thrift.New(pqformat.Repeated), NumChildren: thrift.New(int32(len(names)))})
+	}
+	for i := range f.Parts {
+		t := &f.Parts[i]
+		name := t.Name
+		if f.hasItems() {
+			name = names[i]
+		}
+		part := &field{Type: t, name: strings.Trim(f.name+"."+t.Name, "."), definition: f.definition + deeper, repetition: f.repetition + deeper}
+		f.parts = append(f.parts, w.addField(part, append(slices.Clip(path), name)))
+		f.leaves = append(f.leaves, part.leaves...)
+	}
+	return f
+}
+
+// describe gives an element its types: as it is stored, and as both newer and older readers know it.
+func describe(e *pqformat.SchemaElement, t *column.Type) {
+	annotate := func(logical pqformat.LogicalTypeValue, converted deprecated.ConvertedType) {
+		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(converted)
+	}
+	stored := pqformat.ByteArray
+	switch t.Kind {
+	case column.Struct:
+		e.NumChildren = thrift.New(int32(len(t.Parts)))
+		return
+	case column.List:
+		e.NumChildren = thrift.New[int32](1)
+		annotate(new(pqformat.ListType), deprecated.List)
+		return
+	case column.Map:
+		e.NumChildren = thrift.New[int32](1)
+		annotate(new(pqformat.MapType), deprecated.Map)
+		return
+	case column.Bool:
+		stored = pqformat.Boolean
+	case column.Int, column.Uint:
+		stored = pqformat.Int32
+		if t.Bits == 64 {
+			stored = pqformat.Int64
+		}
+		converted := map[int]deprecated.ConvertedType{8: deprecated.Int8, 16: deprecated.Int16, 32: deprecated.Int32, 64: deprecated.Int64}
+		if t.Kind == column.Uint {
+			converted = map[int]deprecated.ConvertedType{8: deprecated.Uint8, 16: deprecated.Uint16, 32: deprecated.Uint32, 64: deprecated.Uint64}
+		}
+		annotate(&pqformat.IntType{BitWidth: int8(t.Bits), IsSigned: t.Kind == column.Int}, converted[t.Bits])
+	case column.Float:
+		stored = pqformat.Double
+		if t.Bits == 32 {
+			stored = pqformat.Float
+		}
+	case column.Date:
+		stored = pqformat.Int32
+		annotate(new(pqformat.DateType), deprecated.Date)
+	case column.Time, column.WideTime:
+		stored = pqformat.Int64
+		describeTime(e, t.Scale)
+	case column.Text:
+		annotate(new(pqformat.StringType), deprecated.UTF8)
+	case column.JSON:
+		annotate(new(pqformat.JsonType), deprecated.Json)
+	}
+	e.Type = thrift.New(stored)
+}
+
+// describeTime takes a WideTime, which has no scale, as microseconds.
+func describeTime(e *pqformat.SchemaElement, scale int) {
+	t := &pqformat.TimestampType{IsAdjustedToUTC: true}
+	switch scale {
+	case 3:
+		t.Unit.Value, e.ConvertedType = new(pqformat.MilliSeconds), thrift.New(deprecated.TimestampMillis)
+	case 9:
+		t.Unit.Value = new(pqformat.NanoSeconds)
 	default:
-		node, w.columns = leafOf(shape), append(w.columns, nil)
+		t.Unit.Value, e.ConvertedType = new(pqformat.MicroSeconds), thrift.New(deprecated.TimestampMicros)
 	}
-	if f.end = len(w.columns); shape.Optional {
-		node = parquet.Optional(node)
-	}
-	return f, node
-}
-
-// An orderedGroup keeps its fields in the row's order, where the library's own would sort them.
-type orderedGroup struct {
-	parquet.Group
-	fields []parquet.Field
-}
-
-func (g orderedGroup) Fields() []parquet.Field { return g.fields }
-
-func leafOf(shape *wire.Shape) parquet.Node {
-	switch shape.Kind {
-	case wire.BoolShape:
-		return parquet.Leaf(parquet.BooleanType)
-	case wire.IntShape:
-		return parquet.Int(shape.Bits)
-	case wire.UintShape:
-		return parquet.Uint(shape.Bits)
-	case wire.FloatShape:
-		if shape.Bits == 32 {
-			return parquet.Leaf(parquet.FloatType)
-		}
-		return parquet.Leaf(parquet.DoubleType)
-	case wire.StringShape:
-		return parquet.String()
-	case wire.JSONShape:
-		return parquet.JSON()
-	case wire.DateShape:
-		return parquet.Date()
-	case wire.MillisShape:
-		return parquet.Timestamp(parquet.Millisecond)
-	case wire.MicrosShape:
-		return parquet.Timestamp(parquet.Microsecond)
-	case wire.NanosShape:
-		return parquet.Timestamp(parquet.Nanosecond)
-	}
-	return parquet.Leaf(parquet.ByteArrayType)
+	e.LogicalType.Value = t
 }

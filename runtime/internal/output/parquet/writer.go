@@ -1,161 +1,152 @@
-// Package parquet writes typed rows as Parquet, and joins such files.
+// Package parquet writes columns as Parquet, and joins such files.
+//
+// A Writer gathers a row group in its leaves, and encodes each leaf once the group is whole. Where a group ends
+// depends only on its rows, so a file's bytes depend neither on the batches that brought them nor on the memory.
 package parquet
 
 import (
-	"errors"
+	"bufio"
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"io"
-	"math"
-	"time"
+	"slices"
+	"sort"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	pqformat "github.com/parquet-go/parquet-go/format"
 
+	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/wire"
 )
 
 const (
-	// A row group ends after so many bytes of values. It is fixed, so that a part's bytes do not depend on the memory.
+	// A row group ends with the row that brings it to this weight.
 	rowGroupBytes = 16 << 20
-	pageBuffers   = 4 << 20 // for all columns
-	// Memory is about the most that a Writer takes, with the garbage of the row group before.
-	Memory = 2*rowGroupBytes + 4*pageBuffers
-	// The library gets so many rows at once, or rows of so many bytes.
-	chunkRows, chunkBytes = 64, 64 << 10
+	// Memory is about the most that a Writer takes, with its spare capacity and the garbage of growing.
+	Memory = 3 * rowGroupBytes
+
+	magic = "PAR1"
 )
 
-// A Writer writes rows that are laid out as a shape says, to one file after another.
+// A Writer writes rows of one type, to one file after another.
 type Writer struct {
-	// Rounded names a column in which a time has lost digits, if any has.
-	Rounded string
+	root   *field
+	schema []pqformat.SchemaElement
 
-	root    field
-	options []parquet.WriterOption
-	file    *parquet.GenericWriter[any] // whose rows come as values, and not as a Go type
-	pending []byte                      // rows
-	count   int
-	inGroup int
-	columns [][]parquet.Value // of one row
-	rows    [chunkRows]parquet.Row
+	buffer       *bufio.Writer
+	chunks       chunkWriter
+	groups       []pqformat.RowGroup
+	rows, weight int // of the row group
+
+	batch []column.Vector // one, of the root
+	next  int             // its first row that has not been written
 }
 
-// NewWriter returns a Writer with no file begun.
-func NewWriter(shape *wire.Shape, codec compress.Codec) *Writer {
-	w := new(Writer)
-	var node parquet.Node
-	w.root, node = w.fieldOf(shape, "", 0, 0)
-	w.options = []parquet.WriterOption{
-		// Plain values in the first version of pages are what every reader takes.
-		parquet.NewSchema("row", node), parquet.Compression(codec), parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain),
-		parquet.PageBufferSize(min(max(pageBuffers/len(w.columns), 4<<10), 256<<10)), parquet.CreatedBy("mrt", "1", "parquet-go"),
-	}
+// NewWriter returns a Writer with no file begun. The row is a struct with no decimal in it.
+func NewWriter(row *column.Type, codec compress.Codec) *Writer {
+	w := &Writer{buffer: bufio.NewWriter(nil), chunks: chunkWriter{codec: codec}}
+	w.root = w.addField(&field{Type: row}, []string{"row"})
+	w.schema[0].RepetitionType = thrift.Null[pqformat.FieldRepetitionType]{}
 	return w
 }
 
 // Reset begins a file.
 func (w *Writer) Reset(out io.Writer) {
-	w.file, w.inGroup = parquet.NewGenericWriter[any](out, w.options...), 0
+	w.buffer.Reset(out)
+	w.chunks.out, w.chunks.size, w.chunks.err, w.groups = w.buffer, 0, nil, nil
+	w.chunks.write([]byte(magic))
 }
 
-// WriteRow adds a row.
-func (w *Writer) WriteRow(row []byte) error {
-	if w.pending, w.count = append(w.pending, row...), w.count+1; w.count < chunkRows && len(w.pending) < chunkBytes {
-		return nil
+// CountRows returns how many rows a batch has, or 0 if it is malformed.
+func CountRows(batch []byte) int {
+	vectors, err := column.Decode(nil, batch)
+	if err != nil || len(vectors) != 1 {
+		return 0
 	}
-	return w.flush()
+	return vectors[0].Len
 }
 
-func (w *Writer) flush() (err error) {
+// Take makes a batch the one that WriteRows reads, and returns its number of rows. It is one encoded vector of the row's type, with no dictionaries.
+func (w *Writer) Take(batch []byte) (rows int, err error) {
+	w.batch, err = column.Decode(w.batch, batch)
+	if err != nil || len(w.batch) != 1 {
+		return 0, wire.ErrMalformed
+	}
+	w.next = 0
+	return w.batch[0].Len, nil
+}
+
+// WriteRows writes some of the batch's next rows: at least one, and none after the one that brings their weight to a limit.
+// A row's weight is about its size before it is encoded.
+func (w *Writer) WriteRows(limit int) (rows, weight int, err error) {
 	defer func() {
 		if reason := recover(); reason != nil { // the plugin gave the bytes
 			err = fmt.Errorf("%w: %v", wire.ErrMalformed, reason)
 		}
 	}()
-	rest := w.pending
-	for i := range w.count {
-		rest, w.rows[i] = w.shred(&w.root, rest, 0), w.rows[i][:0]
-		for c, values := range w.columns {
-			w.rows[i], w.columns[c] = append(w.rows[i], values...), values[:0]
-		}
+	v := &w.batch[0]
+	limit, rows = min(limit, rowGroupBytes-w.weight), v.Len-w.next
+	weightOf := func(rows int) int { return w.root.weight(v, w.next, w.next+rows) }
+	if weight = weightOf(rows); weight > limit {
+		rows = max(sort.Search(rows, func(n int) bool { return weightOf(n) >= limit }), 1)
+		weight = weightOf(rows)
 	}
-	_, err = w.file.WriteRows(w.rows[:w.count])
-	if w.inGroup += len(w.pending); w.inGroup >= rowGroupBytes {
-		err, w.inGroup = errors.Join(err, w.file.Flush()), 0
+	w.root.shred(v, w.next, w.next+rows, 0)
+	w.next, w.rows, w.weight = w.next+rows, w.rows+rows, w.weight+weight
+	if w.weight >= rowGroupBytes {
+		w.endGroup()
 	}
-	w.pending, w.count = w.pending[:0], 0
-	return err
+	return rows, weight, w.chunks.err
+}
+
+func (w *Writer) endGroup() {
+	group := pqformat.RowGroup{NumRows: int64(w.rows), FileOffset: w.chunks.size, Ordinal: int16(len(w.groups))}
+	capacity := 0
+	for _, l := range w.root.leaves {
+		chunk := w.chunks.writeChunk(l)
+		group.Columns = append(group.Columns, chunk)
+		group.TotalByteSize += chunk.MetaData.TotalUncompressedSize
+		capacity += l.capacity()
+		l.empty()
+	}
+	group.TotalCompressedSize = w.chunks.size - group.FileOffset
+	w.groups, w.rows, w.weight = append(w.groups, group), 0, 0
+	// Each leaf may have been the large one in a group of its own.
+	for i := 0; i < len(w.root.leaves) && capacity > 2*rowGroupBytes; i++ {
+		w.root.leaves[i].release()
+	}
+}
+
+// Rounded names a column in which a time has lost digits, if any has.
+func (w *Writer) Rounded() string {
+	if at := slices.IndexFunc(w.root.leaves, func(l *leaf) bool { return l.rounded }); at >= 0 {
+		return w.root.leaves[at].name
+	}
+	return ""
 }
 
 // Close ends the file.
 func (w *Writer) Close() error {
-	if err := w.flush(); err != nil {
-		return err
+	if w.rows > 0 {
+		w.endGroup()
 	}
-	return w.file.Close()
+	footer := &pqformat.FileMetaData{Version: 1, Schema: w.schema, RowGroups: w.groups, CreatedBy: "mrt version 2"}
+	for range w.root.leaves {
+		footer.ColumnOrders = append(footer.ColumnOrders, pqformat.ColumnOrder{Value: new(pqformat.TypeDefinedOrder)})
+	}
+	return cmp.Or(w.chunks.err, writeFooter(w.buffer, footer), w.buffer.Flush())
 }
 
-// shred adds the value at the start of a row to its columns, and returns the rest of the row.
-func (w *Writer) shred(f *field, row []byte, repetition int) []byte {
-	var v wire.Value
-	if f.Optional {
-		if v, row = wire.CutValue(row); v.Kind == wire.NullValue {
-			w.addNulls(f, repetition, f.definition-1)
-			return row
-		}
+func writeFooter(out io.Writer, footer *pqformat.FileMetaData) error {
+	footer.NumRows = 0
+	for _, group := range footer.RowGroups {
+		footer.NumRows += group.NumRows
 	}
-	switch f.Kind {
-	case wire.StructShape:
-		for i := range f.parts {
-			row = w.shred(&f.parts[i], row, repetition)
-		}
-	case wire.ListShape, wire.MapShape:
-		if v, row = wire.CutValue(row); v.Kind == wire.FalseValue {
-			w.addNulls(f, repetition, f.definition)
-		}
-		for ; v.Kind == wire.TrueValue; v, row = wire.CutValue(row) {
-			for i := range f.parts {
-				row = w.shred(&f.parts[i], row, repetition)
-			}
-			repetition = f.repetition + 1
-		}
-	default:
-		v, row = wire.CutValue(row)
-		w.columns[f.first] = append(w.columns[f.first], w.scalar(f, v).Level(repetition, f.definition, f.first))
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), footer)
+	if err == nil {
+		_, err = out.Write(append(binary.LittleEndian.AppendUint32(encoded, uint32(len(encoded))), magic...))
 	}
-	return row
-}
-
-func (w *Writer) addNulls(f *field, repetition, definition int) {
-	for c := f.first; c < f.end; c++ {
-		w.columns[c] = append(w.columns[c], parquet.NullValue().Level(repetition, definition, c))
-	}
-}
-
-func (w *Writer) scalar(f *field, v wire.Value) parquet.Value {
-	switch f.Kind {
-	case wire.BoolShape:
-		return parquet.BooleanValue(v.Kind == wire.TrueValue)
-	case wire.IntShape, wire.UintShape:
-		if f.Bits <= 32 {
-			return parquet.Int32Value(int32(v.Word()))
-		}
-		return parquet.Int64Value(int64(v.Word()))
-	case wire.FloatShape:
-		if f.Bits == 32 {
-			return parquet.FloatValue(float32(math.Float64frombits(v.Word())))
-		}
-		return parquet.DoubleValue(math.Float64frombits(v.Word()))
-	case wire.DateShape:
-		return parquet.Int32Value(int32(v.Time().Unix() / (24 * 60 * 60)))
-	case wire.MillisShape:
-		return parquet.Int64Value(v.Time().UnixMilli())
-	case wire.MicrosShape:
-		if v.Time().Nanosecond()%int(time.Microsecond) != 0 {
-			w.Rounded = f.path
-		}
-		return parquet.Int64Value(v.Time().UnixMicro())
-	case wire.NanosShape:
-		return parquet.Int64Value(v.Time().UnixNano())
-	}
-	return parquet.ByteArrayValue(v.Data)
+	return err
 }

@@ -1,0 +1,156 @@
+package parquet
+
+import (
+	"slices"
+
+	pqformat "github.com/parquet-go/parquet-go/format"
+
+	"github.com/mrt/mrt/internal/column"
+)
+
+// A leaf holds one stored column of the row group. An entry is a pair of levels, with a value if it is fully defined.
+type leaf struct {
+	*field
+	stored pqformat.Type
+	path   []string
+
+	repetitions, definitions []byte // each is empty if its level is always 0
+	words                    []uint64
+	texts                    []byte
+	ends                     []uint32 // of each value in texts
+	rounded                  bool     // a time has lost digits
+}
+
+func (l *leaf) hasTexts() bool { return l.stored == pqformat.ByteArray }
+
+func (l *leaf) values() int { return len(l.words) + len(l.ends) }
+
+func (l *leaf) entries() int { return max(len(l.definitions), l.values()) }
+
+func (l *leaf) startOf(value int) int {
+	if value == 0 {
+		return 0
+	}
+	return int(l.ends[value-1])
+}
+
+func (l *leaf) text(value int) []byte { return l.texts[l.startOf(value):l.ends[value]] }
+
+func (l *leaf) capacity() int {
+	return cap(l.repetitions) + cap(l.definitions) + 8*cap(l.words) + cap(l.texts) + 4*cap(l.ends)
+}
+
+func (l *leaf) empty() {
+	l.repetitions, l.definitions, l.words, l.texts, l.ends = l.repetitions[:0], l.definitions[:0], l.words[:0], l.texts[:0], l.ends[:0]
+}
+
+func (l *leaf) release() {
+	l.repetitions, l.definitions, l.words, l.texts, l.ends = nil, nil, nil, nil, nil
+}
+
+// weight returns about what some rows take in their leaves. It is the sum of what each would take alone, so it does not depend on batches.
+func (f *field) weight(v *column.Vector, from, to int) (bytes int) {
+	const value, levels = 8, 2
+	switch {
+	case f.hasItems():
+		bytes = levels * len(f.leaves) * (to - from)
+		from, to = int(v.Offsets[from]), int(v.Offsets[to])
+	case len(f.parts) > 0:
+	case f.leaves[0].hasTexts():
+		return value*(to-from) + int(v.Offsets[to]-v.Offsets[from])
+	default:
+		return (value + min(f.definition, levels)) * (to - from)
+	}
+	for i, part := range f.parts {
+		bytes += part.weight(&v.Parts[i], from, to)
+	}
+	return bytes
+}
+
+// shred adds some rows to the field's leaves. The first begins at one level of repetition, and each of the others at the field's own.
+func (f *field) shred(v *column.Vector, from, to, repetition int) {
+	if !f.Optional || len(v.Valid) == 0 {
+		f.shredPresent(v, from, to, repetition)
+		return
+	}
+	for from < to {
+		end := from + 1
+		for end < to && v.IsNull(end) == v.IsNull(from) {
+			end++
+		}
+		if v.IsNull(from) {
+			f.addLevels(end-from, repetition, f.definition-1)
+		} else {
+			f.shredPresent(v, from, end, repetition)
+		}
+		from, repetition = end, f.repetition
+	}
+}
+
+func (f *field) shredPresent(v *column.Vector, from, to, repetition int) {
+	switch {
+	case f.hasItems():
+		for row := from; row < to; row, repetition = row+1, f.repetition {
+			first, end := v.Span(row)
+			if first == end {
+				f.addLevels(1, repetition, f.definition)
+				continue
+			}
+			for i, part := range f.parts {
+				part.shred(&v.Parts[i], first, end, repetition)
+			}
+		}
+	case len(f.parts) > 0:
+		for i, part := range f.parts {
+			part.shred(&v.Parts[i], from, to, repetition)
+		}
+	default:
+		f.leaves[0].addValues(v, from, to)
+		f.addLevels(to-from, repetition, f.definition)
+	}
+}
+
+// addLevels adds n entries to each of the field's leaves, of which the first has its own repetition.
+func (f *field) addLevels(n, repetition, definition int) {
+	for _, l := range f.leaves {
+		if l.repetition > 0 {
+			l.repetitions = appendCopies(append(l.repetitions, byte(repetition)), f.repetition, n-1)
+		}
+		if l.definition > 0 {
+			l.definitions = appendCopies(l.definitions, definition, n)
+		}
+	}
+}
+
+func appendCopies(levels []byte, level, n int) []byte {
+	for range n {
+		levels = append(levels, byte(level))
+	}
+	return levels
+}
+
+func (l *leaf) addValues(v *column.Vector, from, to int) {
+	switch {
+	case l.hasTexts():
+		shift := uint32(len(l.texts)) - v.Offsets[from]
+		l.texts = appendDoubling(l.texts, v.Bytes[v.Offsets[from]:v.Offsets[to]])
+		for _, end := range v.Offsets[from+1 : to+1] {
+			l.ends = append(l.ends, end+shift)
+		}
+	case l.Kind == column.WideTime:
+		for row := from; row < to; row++ {
+			t := l.TimeOf(v, row)
+			l.words, l.rounded = append(l.words, uint64(t.UnixMicro())), l.rounded || t.Nanosecond()%1000 != 0
+		}
+	default:
+		l.words = appendDoubling(l.words, v.Words[from:to])
+	}
+}
+
+// appendDoubling leaves less garbage than append, which grows a large slice by a quarter at a time.
+func appendDoubling[T byte | uint64](s, more []T) []T {
+	if len(more) > cap(s)-len(s) {
+		s = slices.Grow(s, max(len(more), min(len(s), rowGroupBytes/4)))
+	}
+	return append(s, more...)
+}
