@@ -151,7 +151,22 @@ func appendFloat(out []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(out, f, 'f', -1, bits)
 }
 
+// isPlain marks the bytes that a JSON string has as they are, whether or not it is UTF-8.
+var isPlain = func() (marks [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		marks[c] = c != '"' && c != '\\'
+	}
+	return marks
+}()
+
 func appendString(out, text []byte, exact bool) []byte {
+	plain := 0
+	for plain < len(text) && isPlain[text[plain]] {
+		plain++
+	}
+	if plain == len(text) {
+		return append(append(append(out, '"'), text...), '"')
+	}
 	const hex = "0123456789ABCDEF"
 	spelt := !exact && !utf8.Valid(text)
 	out = append(out, '"')

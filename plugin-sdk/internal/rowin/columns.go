@@ -164,7 +164,7 @@ func (b *Binder) filler(f tags.Field, from *column.Type) filler {
 			_, err := fillTarget(v, row, one(*(*unsafe.Pointer)(p)))
 			return err
 		})
-	case readsOwnJSON(t):
+	case readsOwnJSON(t), from.Excerpt:
 	case unmarshalsItself(t), len(from.Parts) == 0:
 		fill = b.scalarFiller(f, from)
 	case from.Kind == column.List && !tags.IsBytes(t) && (t.Kind() == reflect.Slice || t.Kind() == reflect.Array):

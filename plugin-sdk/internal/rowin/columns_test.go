@@ -101,6 +101,7 @@ func TestColumnsFillFields(t *testing.T) {
 		{filled[string](t, texts(column.Text, "a", "", "b").indexed(2, 2, 1, 0)), "b | b |  | a"},
 		{filled[[]byte](t, texts(column.Bytes, "\xff")), "[255]"},
 		{filled[string](t, texts(column.JSON, `{"a": 1}`, "{")), `{"a":1} | {`},
+		{filled[string](t, typed{column.Type{Kind: column.JSON, Excerpt: true}, texts(column.JSON, `"a\u0062"`).Vector}), "ab"},
 		{filled[map[string]int](t, texts(column.JSON, `{"a": 1}`)), "map[a:1]"},
 		{filled[time.Time](t, noon), "2026-03-01 12:00:00.000000005 +0000 UTC"},
 		{filled[time.Time](t, words(column.Type{Kind: column.Time, Scale: 3}, int64(-1))), "1969-12-31 23:59:59.999 +0000 UTC"},

@@ -7,34 +7,100 @@ import (
 )
 
 // batchBytes is the size at which a Batch emits its rows unasked.
-const batchBytes = 64 << 10
+const batchBytes = 256 << 10
 
-// A Batch gathers rows for Parquet, and emits them as one record for each of their folders. Its value is one encoded vector, of the
+// A Batch gathers rows for Parquet, and emits them as one record for each of their keys. Its value is one encoded vector, of the
 // encoder's Schema. Adding a row may panic, in the user's code or with a call.Abort, and the batch then goes on without that row.
 type Batch struct {
-	add       adder
+	encoder   *Encoder
 	emit      func(key, order, value []byte)
 	maxRecord int
 
-	root   [1]column.Vector
-	adding bool // stays set if the last row was left half added
+	groups []*keyedRows // those after the ones in byKey are empty, and kept for their memory
+	byKey  map[string]*keyedRows
+	last   *keyedRows // has the latest row
+	adding bool       // stays set if that was left half added
+	size   int        // of all groups
 	record []byte
-
-	folders      []folderRows
-	folderNumber map[string]int
-	last         int // the folder of the latest row
 }
 
-type folderRows struct {
-	key  string
-	rows []int
+type keyedRows struct {
+	key  []byte
+	root [1]column.Vector
+	size int
 }
 
 // NewBatch is for an encoder that has a Schema. It emits no record longer than maxRecord, unless that is one row.
 func (e *Encoder) NewBatch(maxRecord int, emit func(key, order, value []byte)) *Batch {
-	b := &Batch{add: e.addRow, emit: emit, maxRecord: maxRecord, folderNumber: map[string]int{}}
-	b.root[0] = emptyVector(e.Schema)
-	return b
+	return &Batch{encoder: e, emit: emit, maxRecord: maxRecord, byKey: map[string]*keyedRows{}}
+}
+
+// Add adds the row at p, with its key. A row that is too long is emitted during its own call, and so has the blame.
+func (b *Batch) Add(key []byte, p unsafe.Pointer) {
+	b.dropHalfRow()
+	if b.last == nil || string(b.last.key) != string(key) {
+		b.last = b.groupOf(key)
+	}
+	g := b.last
+	b.adding = true
+	b.encoder.addRow(&g.root[0], p)
+	b.adding = false
+	size := len(key) + column.Size(g.root[:])
+	b.size, g.size = b.size+size-g.size, size
+	if b.size >= min(batchBytes, b.maxRecord/2) {
+		b.Flush()
+	}
+}
+
+func (b *Batch) dropHalfRow() {
+	if b.adding {
+		truncate(&b.last.root[0], b.last.root[0].Len)
+		b.adding = false
+	}
+}
+
+func (b *Batch) groupOf(key []byte) *keyedRows {
+	if g := b.byKey[string(key)]; g != nil {
+		return g
+	}
+	if len(b.groups) == len(b.byKey) {
+		b.groups = append(b.groups, &keyedRows{root: [1]column.Vector{emptyVector(b.encoder.Schema)}})
+	}
+	g := b.groups[len(b.byKey)]
+	g.key, b.byKey[string(key)] = append(g.key[:0], key...), g
+	return g
+}
+
+// Flush emits the rows that have been added.
+func (b *Batch) Flush() {
+	b.dropHalfRow()
+	for i, g := range b.groups[:len(b.byKey)] {
+		root := &g.root[0]
+		completeValid(root)
+		b.emitRows(g.key, g.root[:])
+		// Otherwise every group might come to keep the memory of a whole batch.
+		if i > 0 && g.size > 4*batchBytes/len(b.groups) {
+			*root = emptyVector(b.encoder.Schema)
+		}
+		truncate(root, 0)
+		g.size = 0
+	}
+	b.last, b.size = nil, 0
+	clear(b.byKey)
+}
+
+// emitRows parts the last row from the others if need be. Only that one can be long, or they would have been emitted before.
+func (b *Batch) emitRows(key []byte, root []column.Vector) {
+	switch rows := root[0].Len; {
+	case rows > 1 && len(key)+column.Size(root) >= b.maxRecord:
+		last := column.Row(root, rows-1)
+		truncate(&root[0], rows-1)
+		b.emitRows(key, root)
+		b.emitRows(key, last)
+	case rows > 0:
+		b.record = column.Append(b.record[:0], root)
+		b.emit(key, nil, b.record)
+	}
 }
 
 func emptyVector(t *column.Type) (v column.Vector) {
@@ -45,68 +111,6 @@ func emptyVector(t *column.Type) (v column.Vector) {
 		v.Parts = append(v.Parts, emptyVector(&t.Parts[i]))
 	}
 	return v
-}
-
-// Add adds the row at p, with its key. A row that is too long is emitted during its own call, and so has the blame.
-func (b *Batch) Add(key []byte, p unsafe.Pointer) {
-	root := &b.root[0]
-	b.dropHalfRow()
-	b.adding = true
-	b.add(root, p)
-	b.adding = false
-	if len(b.folders) == 0 || b.folders[b.last].key != string(key) {
-		b.enterFolder(key)
-	}
-	b.folders[b.last].rows = append(b.folders[b.last].rows, root.Len-1)
-	if column.Size(b.root[:])+len(key) >= min(batchBytes, b.maxRecord/2) {
-		b.Flush()
-	}
-}
-
-func (b *Batch) dropHalfRow() {
-	if b.adding {
-		truncate(&b.root[0], b.root[0].Len)
-		b.adding = false
-	}
-}
-
-func (b *Batch) enterFolder(key []byte) {
-	number, known := b.folderNumber[string(key)]
-	if !known {
-		number = len(b.folders)
-		b.folders = append(b.folders, folderRows{key: string(key)})
-		b.folderNumber[b.folders[number].key] = number
-	}
-	b.last = number
-}
-
-// Flush emits the rows that have been added.
-func (b *Batch) Flush() {
-	b.dropHalfRow()
-	root := &b.root[0]
-	defer func() {
-		truncate(root, 0)
-		b.folders = b.folders[:0]
-		clear(b.folderNumber)
-	}()
-	completeValid(root)
-	for _, f := range b.folders {
-		b.emitRows([]byte(f.key), f.rows)
-	}
-}
-
-func (b *Batch) emitRows(key []byte, rows []int) {
-	vectors := b.root[:]
-	if len(rows) < b.root[0].Len {
-		vectors = []column.Vector{b.root[0].Pick(rows)}
-	}
-	if last := len(rows) - 1; last > 0 && len(key)+column.Size(vectors) >= b.maxRecord {
-		b.emitRows(key, rows[:last])
-		b.emitRows(key, rows[last:])
-		return
-	}
-	b.record = column.Append(b.record[:0], vectors)
-	b.emit(key, nil, b.record)
 }
 
 // completeValid marks the rows after the last null, which adding leaves out.

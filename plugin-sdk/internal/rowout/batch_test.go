@@ -73,6 +73,8 @@ func TestABatchGoesOnWithoutTheRowsThatFail(t *testing.T) {
 		`b {"id":1,"note":null,"inner":null,"sizes":{},"marks":[],"due":` + at + `} {"id":3,"note":"","inner":null,"sizes":{},"marks":[],"due":` + at + `}`,
 		`a {"id":2,"note":"a�","inner":{"sent":` + at + `},"sizes":{"y":[],"z":[null,0.1]},"marks":["m"],"due":` + at + `}`,
 	}
+	slices.Sort(records)
+	slices.Sort(want)
 	if !slices.Equal(records, want) || !slices.Equal(failed, []int{0, 2, 4, 6}) {
 		t.Errorf("the rows %v failed, and the others are\n%s", failed, strings.Join(records, "\n"))
 	}

@@ -7,16 +7,15 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"github.com/parquet-go/parquet-go/compress"
 	pqgzip "github.com/parquet-go/parquet-go/compress/gzip"
 	pqlz4 "github.com/parquet-go/parquet-go/compress/lz4"
 	"github.com/parquet-go/parquet-go/compress/snappy"
 	"github.com/parquet-go/parquet-go/compress/uncompressed"
-	pqzstd "github.com/parquet-go/parquet-go/compress/zstd"
+	pqformat "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
-	rows "github.com/mrt/mrt/runtime/internal/output/parquet"
+	"github.com/mrt/mrt/runtime/internal/output/parquet"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -44,12 +43,16 @@ func newEncoder(s desc.Style) (encoder, error) {
 	case spec.Gzip:
 		return gzip.NewWriterLevel(nil, cmp.Or(s.Level, gzip.DefaultCompression))
 	case spec.Zstd:
-		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstdLevel(s.Level)), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+		return newZstd(s.Level)
 	case spec.LZ4:
 		w := lz4.NewWriter(nil)
 		return w, w.Apply(lz4.BlockSizeOption(lz4.Block256Kb), lz4.CompressionLevelOption(lz4Level(s.Level)))
 	}
 	return &plain{}, nil
+}
+
+func newZstd(level int, more ...zstd.EOption) (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, append(more, zstd.WithEncoderLevel(zstdLevel(level)), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))...)
 }
 
 func zstdLevel(level int) zstd.EncoderLevel { return zstd.EncoderLevelFromZstd(cmp.Or(level, 3)) }
@@ -72,18 +75,35 @@ func encoderMemory(c spec.Compression, level int) int64 {
 	return 6 << 20
 }
 
-func pageCodec(s desc.Style) compress.Codec {
+func pageCodec(s desc.Style) parquet.Codec {
 	switch s.PageCompression {
 	case spec.Gzip:
 		return &pqgzip.Codec{Level: cmp.Or(s.Level, gzip.DefaultCompression)}
 	case spec.Zstd:
-		return &pqzstd.Codec{Level: zstdLevel(s.Level)}
+		return &zstdPages{level: s.Level}
 	case spec.LZ4:
 		return &pqlz4.Codec{Level: max(lz4Level(s.Level), lz4.Level1)}
 	case spec.Snappy:
 		return new(snappy.Codec)
 	}
 	return new(uncompressed.Codec)
+}
+
+// zstdPages has a small window, where the Parquet library's codec takes 16 MiB for a long page. A page has a checksum of its own.
+type zstdPages struct {
+	level   int
+	encoder *zstd.Encoder
+}
+
+func (*zstdPages) CompressionCodec() pqformat.CompressionCodec { return pqformat.Zstd }
+
+func (z *zstdPages) Encode(dst, page []byte) (_ []byte, err error) {
+	if z.encoder == nil {
+		if z.encoder, err = newZstd(z.level, zstd.WithEncoderCRC(false)); err != nil {
+			return nil, err
+		}
+	}
+	return z.encoder.EncodeAll(page, dst[:0]), nil
 }
 
 type plain struct{ io.Writer }
@@ -94,7 +114,7 @@ func (p *plain) Close() error      { return nil }
 // WriterMemory returns about what a [Writer] takes to compress. The pages' compression is set only for Parquet.
 func WriterMemory(whole, pages spec.Compression, level int) int64 {
 	if pages != "" {
-		return rows.Memory + encoderMemory(pages, level)
+		return parquet.Memory + encoderMemory(pages, level)
 	}
 	return encoderMemory(whole, level)
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pqformat "github.com/parquet-go/parquet-go/format"
 )
@@ -13,12 +12,19 @@ import (
 // A page ends with the first row that brings it to so many entries, or to so many bytes of text.
 const pageEntries, pageBytes = 32 << 10, 256 << 10
 
+// A Codec compresses pages.
+type Codec interface {
+	CompressionCodec() pqformat.CompressionCodec
+	// Encode returns a page compressed, in the memory of dst if that is enough.
+	Encode(dst, page []byte) ([]byte, error)
+}
+
 // A chunkWriter writes leaves as pages of version 1, in the encodings that every reader takes.
 type chunkWriter struct {
 	out   io.Writer
 	size  int64 // of the file so far
 	err   error // the first, after which nothing is written
-	codec compress.Codec
+	codec Codec
 
 	dictionary   dictionary
 	page, packed []byte

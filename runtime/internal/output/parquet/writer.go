@@ -13,7 +13,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pqformat "github.com/parquet-go/parquet-go/format"
 
@@ -45,7 +44,7 @@ type Writer struct {
 }
 
 // NewWriter returns a Writer with no file begun. The row is a struct with no decimal in it.
-func NewWriter(row *column.Type, codec compress.Codec) *Writer {
+func NewWriter(row *column.Type, codec Codec) *Writer {
 	w := &Writer{buffer: bufio.NewWriter(nil), chunks: chunkWriter{codec: codec}}
 	w.root = w.addField(&field{Type: row}, []string{"row"})
 	w.schema[0].RepetitionType = thrift.Null[pqformat.FieldRepetitionType]{}
