@@ -13,6 +13,9 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
+// plainDictionary is the older name of both a dictionary's encoding and that of its indexes. DuckDB still writes it.
+const plainDictionary pqformat.Encoding = 2
+
 // A pageMemory is what all the columns of a reader have for their pages.
 type pageMemory struct {
 	limit, used int64
@@ -99,7 +102,7 @@ func (p *pageReader) readPage() {
 	data := p.readBody(&h)
 	switch h.Type {
 	case pqformat.DictionaryPage:
-		require(h.Dictionary.Encoding == pqformat.Plain || h.Dictionary.Encoding == pqformat.PlainDictionary, "a dictionary is not plain")
+		require(h.Dictionary.Encoding == pqformat.Plain || h.Dictionary.Encoding == plainDictionary, "a dictionary is not plain")
 		p.readDictionary(int(h.Dictionary.Values), data)
 	case pqformat.DataPage:
 		p.startPage(h.V1.Entries, h.V1.Encoding)
@@ -169,7 +172,7 @@ func (p *pageReader) startPage(entries int32, encoding pqformat.Encoding) {
 }
 
 func (p *pageReader) usesDictionary() bool {
-	return p.encoding == pqformat.PlainDictionary || p.encoding == pqformat.RLEDictionary
+	return p.encoding == plainDictionary || p.encoding == pqformat.RLEDictionary
 }
 
 // cutLevels takes one kind of levels off the front of a page of version 1.

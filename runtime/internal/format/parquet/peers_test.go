@@ -141,8 +141,10 @@ pq.write_table(pa.table({"v": [["short"], ["x" * 20000] * 3000]}), "list")`)
 			o.Memory, o.MaxRecord = 4<<20, 1<<20
 			content, before, total := load(t, dir, name), allocated(), 0
 			r, _, err := open(content, o)
-			for rows := 0; err == nil; total += rows {
+			for err == nil {
+				var rows int
 				_, rows, _, err = r.(format.ColumnReader).NextColumns(256 << 10)
+				total += rows
 			}
 			if got, used := fmt.Sprint(total, " rows: ", err), allocated()-before; !strings.HasPrefix(got, want) || used > 16<<20 {
 				t.Errorf("%s, as the field %q: %s, with %d bytes allocated", name, field, got, used)
