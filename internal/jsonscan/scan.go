@@ -2,8 +2,8 @@
 // what package encoding/json does, and the NaN, Infinity and -Infinity that Python writes.
 //
 // Vector instructions first mark each byte that can end a string, so that most strings are then
-// passed over in one step. A text that is shaped like the ones before is only compared with that
-// shape. BenchmarkScan measures both.
+// passed over in one step. A text that is shaped like earlier ones is only compared with their
+// shapes. BenchmarkScan measures both.
 package jsonscan
 
 import (
@@ -33,25 +33,28 @@ type Scanner struct {
 
 	text    []byte
 	copy    []byte // of a text that has no padding
-	shape   shape
+	shapes  shapes
 	stops   []byte // a bit for each quote, backslash and control character
 	escaped bool   // the last string had a backslash
 	name    []byte
 }
 
-// Scan reports whether text is one JSON value. Root, which may be nil, chooses values in it, and
-// must not change once this Scanner has used it. A text with [Padding] spare capacity is not copied.
 func (s *Scanner) Scan(text []byte, root *Node) bool {
 	s.load(text)
-	if s.matchShape(root) {
+	sh := &s.shapes
+	if sh.root != root {
+		*sh = shapes{root: root}
+	}
+	if sh.tried++; len(sh.edges) > 0 && s.follow() {
 		return true
 	}
+	s.markStops()
 	end := s.value(s.skipSpace(0), root, 0)
 	if end == 0 || s.skipSpace(end) != len(text) {
 		return false
 	}
-	if s.shape.misses++; s.shape.misses >= patience {
-		s.learnShape(root)
+	if sh.wantsLesson() {
+		s.learn()
 	}
 	return true
 }
@@ -59,6 +62,7 @@ func (s *Scanner) Scan(text []byte, root *Node) bool {
 // Items passes each element of an array to visit, or each name and value of an object in turn, until it returns false.
 func (s *Scanner) Items(text []byte, visit func(item []byte) bool) {
 	s.load(text)
+	s.markStops()
 	for i := s.skipSpace(1); ; {
 		end := s.value(i, nil, 0)
 		if end == 0 || !visit(text[i:end:end]) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -46,13 +45,14 @@ func FuzzScan(f *testing.F) {
 func TestEveryOneByteChangeIsJudgedAsTheLibraryDoes(t *testing.T) {
 	var s, taught Scanner
 	taught.Scan([]byte(logLine), nil)
-	taught.learnShape(nil)
+	taught.learn()
+	taught.shapes.taught = mostLessons
 	for at := range len(logLine) {
 		for _, c := range []byte("\x00\x1f \"\\,:{}[]0-.ex\x7f\x80") {
 			text := []byte(logLine)
 			text[at] = c
 			for _, text := range [][]byte{text, text[:at+1]} {
-				s.shape.misses, taught.shape.misses = 0, 0
+				s.shapes.unlearnt, taught.shapes.missed = 0, 0
 				if got := s.Scan(text, nil); got != json.Valid(text) || got != taught.Scan(text, nil) {
 					t.Fatalf("%q: valid is %t", text, got)
 				}
@@ -68,27 +68,19 @@ func FuzzShape(f *testing.F) {
 	f.Add(`{"a":1}`, `{"a":1`)
 	f.Add(`7`, `7 `)
 	f.Add(`[]`, `[]`)
-	root := &Node{Role: Wanted, Each: &Node{Role: Wanted, Slot: 1}}
-	for i, n := range []*Node{root.Member("a"), root.Member("a").Member("b"), root.Member("c"), root.Member("c").Member("1"), root.Member("level")} {
-		n.Role, n.Slot = Wanted, int32(2+i)
-	}
-	root.Member("a").Role = Parent
+	root := sampleRoot()
 	f.Fuzz(func(t *testing.T, first, second string) {
 		var taught, fresh Scanner
 		if !taught.Scan([]byte(first), root) {
 			t.Skip()
 		}
-		taught.learnShape(root)
-		taught.load([]byte(first))
-		if len(first) < mostPieces && !taught.matchShape(root) {
+		taught.learn()
+		if taught.shapes.taught < mostLessons && !taught.followPortably() {
 			t.Errorf("%q does not have its own shape", first)
 		}
 		text := []byte(second + first + logLine)[:len(second)] // what follows a text must not count
 		valid := taught.Scan(text, root)
-		same := func(a, b Hit) bool {
-			return a.Slot == b.Slot && a.Start == b.Start && a.End == b.End && (text[a.Start] != '"' || a.Escaped == b.Escaped)
-		}
-		if valid != fresh.Scan([]byte(second), root) || valid && !slices.EqualFunc(taught.Hits, fresh.Hits, same) {
+		if valid != fresh.Scan([]byte(second), root) || valid && !sameHits(text, taught.Hits, fresh.Hits) {
 			t.Errorf("after %q, %q gives %t and %v; want %v", first, second, valid, taught.Hits, fresh.Hits)
 		}
 	})
@@ -116,14 +108,20 @@ func TestBothPathsMarkTheSameBytes(t *testing.T) {
 }
 
 func BenchmarkScan(b *testing.B) {
-	for name, misses := range map[string]int{"by shape": patience, "in full": 0} {
+	for name, scan := range map[string]func(*Scanner) bool{
+		"by shape":           (*Scanner).follow,
+		"by shape, portably": (*Scanner).followPortably,
+		"in full":            func(s *Scanner) bool { s.markStops(); return s.value(0, nil, 0) > 0 },
+	} {
 		b.Run(name, func(b *testing.B) {
 			var s Scanner
-			text := []byte(logLine)
-			b.SetBytes(int64(len(text)))
+			s.Scan([]byte(logLine), nil)
+			s.learn()
+			b.SetBytes(int64(len(logLine)))
 			for b.Loop() {
-				s.shape.misses = misses
-				s.Scan(text, nil)
+				if !scan(&s) {
+					b.Fatal("it was refused")
+				}
 			}
 		})
 	}

@@ -1,153 +1,116 @@
 package jsonscan
 
-import (
-	"encoding/binary"
-	"slices"
-	"strings"
-)
+import "encoding/binary"
 
-// A shape is what a valid text holds between its scalars. The records of a log mostly share one. A text
-// that has the same bytes there and valid scalars between is valid, and has its hits in the same places.
-type shape struct {
-	root   *Node // that the hits are for
-	pieces []piece
-	hits   []shapeHit
-	misses int // since the last text that had the shape
-
-	starts [mostPieces + 1]int32 // of each piece, in the text that was last compared
+// Shapes are what valid texts have held between their scalars, as a graph. A state is a place in a text, known by its path.
+// An edge is the fixed bytes that have led from one place to another. A text that follows edges from start to end, with valid
+// scalars between, is valid. The records of a log need few edges, even if their members are optional or in any order.
+type shapes struct {
+	root     *Node           // that the hits are for
+	edges    []edge          // the first of each state stands for it, and the very first is the start
+	places   map[place]int32 // the states
+	opened   [mostOpen]int32 // where the wanted objects and arrays start that have not ended yet
+	taught   int             // how many texts; mostLessons once one did not fit
+	tried    int             // texts, in this trial
+	missed   int             // of those
+	unlearnt int             // texts before the first lesson
 }
 
-// A piece is up to 16 fixed bytes, and perhaps a scalar after them.
-type piece struct {
-	words, masks [2]uint64
-	length       int
-	hasScalar    bool
+// An edge has the size of a cache line, and the assembly knows its layout.
+type edge struct {
+	fixed  [edgeBytes]byte
+	mask   uint32 // a bit for each of those that counts
+	length uint32
+	then   action
+	slot   int32 // of the hit, or -1 for none
+	level  int32 // in opened
+	next   int32 // the state that it leads to
+	other  int32 // the next edge of its own state, or 0
+	_      int32
 }
 
-// A place is so many bytes after the start of a piece.
-type place struct{ piece, after int32 }
-
-type shapeHit struct {
-	slot       int32
-	start, end place
-}
+// An action says what comes after an edge's fixed bytes.
+type action int32
 
 const (
-	pieceSize  = 16
-	mostPieces = 255
-	// patience keeps the cost of learning small where every text has another shape.
-	patience = 64
+	scalar action = iota
+	moreBytes
+	opening // the last of them was the bracket of a wanted object or array
+	closing
+	ending
 )
 
-// matchShape is Scan for a text of the known shape. It reports false for any other.
-func (s *Scanner) matchShape(root *Node) bool {
-	sh, text, i := &s.shape, s.text, 0
-	if sh.root != root || len(sh.pieces) == 0 {
+const (
+	edgeBytes = Padding
+	mostOpen  = 8
+
+	// These bound the cost of texts that have no shape in common, such as objects whose names are data.
+	mostEdges   = 4096
+	mostChoices = 16 // in one state
+	mostLessons = 1024
+	trialTexts  = 1024
+	longRest    = 64 * trialTexts
+	patience    = 16 // for a scanner that is hardly used
+)
+
+func (sh *shapes) wantsLesson() bool {
+	if sh.unlearnt < patience {
+		sh.unlearnt++
 		return false
 	}
-	var escaped [mostPieces + 1]bool
-	padded := text[:len(text)+pieceSize]
-	for k := range sh.pieces {
-		p := &sh.pieces[k]
-		sh.starts[uint8(k)] = int32(i)
-		here := (*[pieceSize]byte)(padded[i:])
-		differences := (binary.LittleEndian.Uint64(here[:])^p.words[0])&p.masks[0] | (binary.LittleEndian.Uint64(here[8:])^p.words[1])&p.masks[1]
-		if i += p.length; differences != 0 || i > len(text) {
-			return false
-		}
-		if !p.hasScalar {
+	if sh.missed++; sh.tried > trialTexts {
+		sh.tried, sh.missed = 0, 0
+	}
+	if sh.taught >= mostLessons && sh.missed > trialTexts/2 {
+		*sh = shapes{root: sh.root, unlearnt: -longRest}
+		return false
+	}
+	return sh.taught < mostLessons
+}
+
+// followPortably is Scan for a text of a known shape. It reports false for any other.
+func (s *Scanner) followPortably() bool {
+	s.markStops()
+	sh, text, i := &s.shapes, s.text, 0
+	for e := &sh.edges[0]; ; {
+		start := i + int(e.length)
+		if start > len(text) || !e.fits(text[i:i+edgeBytes]) ||
+			e.then == scalar && !startsScalar(at(text, start)) || e.then == ending && start < len(text) {
+			if e.other == 0 {
+				return false
+			}
+			e = &sh.edges[e.other]
 			continue
 		}
-		switch c := at(text, i); {
-		case c == '"':
-			if i = s.nextStop(i + 1); at(text, i) == '"' {
-				i++
-				continue
+		switch i = start; e.then {
+		case scalar:
+			if stop := s.nextStop(start + 1); text[start] == '"' && at(text, stop) == '"' {
+				i, s.escaped = stop+1, false
+			} else if i = s.value(start, nil, 0); i == 0 {
+				return false
 			}
-			s.escaped = false
-			i = s.restOfString(i)
-			escaped[uint8(k)] = s.escaped
-		case c-'1' < 9:
-			if end := digits(text, i); at(text, end) != '.' && at(text, end)|0x20 != 'e' {
-				i = end
-				continue
-			}
-			i = s.number(i)
-		case c == '{' || c == '[':
-			return false
-		default:
-			i = s.value(i, nil, 0)
+		case opening:
+			sh.opened[e.level] = int32(i - 1)
+		case closing:
+			start = int(sh.opened[e.level])
+		case ending:
+			return true
+		case moreBytes:
 		}
-		if i == 0 {
+		if e.slot >= 0 {
+			s.Hits = append(s.Hits, Hit{e.slot, int32(start), int32(i), s.escaped})
+		}
+		e = &sh.edges[e.next]
+	}
+}
+
+func startsScalar(c byte) bool { return c > ' ' && c|0x20 != '{' && c|0x20 != '}' }
+
+func (e *edge) fits(text []byte) bool {
+	for k := 0; k < int(e.length); k += 8 {
+		if (binary.LittleEndian.Uint64(text[k:])^binary.LittleEndian.Uint64(e.fixed[k:]))<<max(64-8*(int(e.length)-k), 0) != 0 {
 			return false
 		}
-	}
-	if i != len(text) {
-		return false
-	}
-	sh.starts[uint8(len(sh.pieces))], sh.misses = int32(i), 0
-	for _, h := range sh.hits {
-		first := uint8(h.start.piece)
-		s.Hits = append(s.Hits, Hit{h.slot, sh.starts[first] + h.start.after, sh.starts[uint8(h.end.piece)] + h.end.after, escaped[first]})
 	}
 	return true
-}
-
-// learnShape takes the shape of the text that has just been scanned and found valid.
-func (s *Scanner) learnShape(root *Node) {
-	sh, text := &s.shape, s.text
-	sh.root, sh.pieces, sh.hits, sh.misses = root, sh.pieces[:0], sh.hits[:0], 0
-	for from := 0; from < len(text); {
-		start, end := s.nextScalar(from)
-		for more := true; more; {
-			if len(sh.pieces) == mostPieces {
-				sh.pieces = sh.pieces[:0]
-				return
-			}
-			fixed := text[from:min(start, from+pieceSize)]
-			sh.starts[len(sh.pieces)] = int32(from)
-			from += len(fixed)
-			more = from < start
-			sh.pieces = append(sh.pieces, newPiece(fixed, !more && start < end))
-		}
-		from = end
-	}
-	sh.starts[len(sh.pieces)] = int32(len(text))
-	for _, h := range s.Hits {
-		sh.hits = append(sh.hits, shapeHit{h.Slot, sh.placeOf(h.Start), sh.placeOf(h.End)})
-	}
-}
-
-func newPiece(fixed []byte, hasScalar bool) piece {
-	p := piece{length: len(fixed), hasScalar: hasScalar}
-	for i, c := range fixed {
-		p.words[i/8] |= uint64(c) << (i % 8 * 8)
-		p.masks[i/8] |= 0xff << (i % 8 * 8)
-	}
-	return p
-}
-
-// placeOf takes an offset that is not inside a scalar.
-func (sh *shape) placeOf(offset int32) place {
-	k, exact := slices.BinarySearch(sh.starts[:len(sh.pieces)+1], offset)
-	if !exact {
-		k--
-	}
-	return place{int32(k), offset - sh.starts[k]}
-}
-
-// nextScalar finds the first scalar from i on in a valid text. Both results are its length if there is none.
-func (s *Scanner) nextScalar(i int) (start, end int) {
-	for i < len(s.text) {
-		if strings.IndexByte("{}[],: \t\r\n", s.text[i]) >= 0 {
-			i++
-			continue
-		}
-		end := s.value(i, nil, 0)
-		if at(s.text, s.skipSpace(end)) != ':' {
-			return i, end
-		}
-		i = end
-	}
-	return i, i
 }

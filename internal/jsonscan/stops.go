@@ -8,7 +8,7 @@ import (
 // Padding is how far past a text's end the scanner reads, so that it need not treat the end apart.
 const Padding = 32
 
-// load makes text the current one, and marks its stops.
+// load makes text the current one.
 func (s *Scanner) load(text []byte) {
 	if cap(text)-len(text) < Padding {
 		s.copy = append(slices.Grow(s.copy[:0], len(text)+Padding), text...)
@@ -16,7 +16,12 @@ func (s *Scanner) load(text []byte) {
 		clear(text[len(text) : len(text)+Padding])
 	}
 	s.text, s.Hits = text, s.Hits[:0]
-	blocks := text[:(len(text)+Padding)/Padding*Padding]
+}
+
+// markStops starts a pass over the text.
+func (s *Scanner) markStops() {
+	s.Hits = s.Hits[:0]
+	blocks := s.text[:(len(s.text)+Padding)/Padding*Padding]
 	if need := len(blocks)/8 + 8; len(s.stops) < need { // nextStop loads eight bytes
 		s.stops = make([]byte, 2*need)
 	}

@@ -3,3 +3,5 @@
 package jsonscan
 
 func markBlocks(stops, text []byte) (high bool) { return markBlocksPortably(stops, text) }
+
+func (s *Scanner) follow() bool { return s.followPortably() }
