@@ -33,7 +33,14 @@ func isSigned[T Number]() bool { return T(0)-1 < 0 }
 // Add adds a value.
 func (s *Sum[T]) Add(v T) {
 	if isFloat[T]() {
-		s.addFloat(float64(v))
+		// This is spelt out since a further call for each value would cost as much as the arithmetic.
+		high, low := (*float64)(unsafe.Pointer(&s.high)), (*float64)(unsafe.Pointer(&s.low))
+		sum, lost := twoSum(*high, float64(v))
+		if rest := *low + lost; rest-*low == lost && rest-lost == *low { // false too if anything is not finite
+			*high, *low = sum, rest
+		} else {
+			s.exact().add(float64(v))
+		}
 		return
 	}
 	var carry uint64
@@ -41,19 +48,6 @@ func (s *Sum[T]) Add(v T) {
 	s.high += int64(carry)
 	if isSigned[T]() {
 		s.high += int64(v) >> 63 // with no branch, since signs cannot be predicted
-	}
-}
-
-func (s *Sum[T]) addFloat(x float64) {
-	if !(math.Abs(x) < leastHuge) {
-		s.exact().add(x)
-		return
-	}
-	high, lost := twoSum(math.Float64frombits(uint64(s.high)), x)
-	low, lost := twoSum(math.Float64frombits(s.low), lost)
-	s.high, s.low = int64(math.Float64bits(high)), math.Float64bits(low)
-	if lost != 0 {
-		s.exact().add(lost)
 	}
 }
 
@@ -95,8 +89,9 @@ func (s *Sum[T]) Merge(other *Sum[T]) {
 	if other.floats != nil {
 		s.exact().merge(other.floats)
 	}
-	s.addFloat(high)
-	s.addFloat(low)
+	wide := (*Sum[float64])(unsafe.Pointer(s)) // a float32 would round them
+	wide.Add(high)
+	wide.Add(low)
 }
 
 // Value returns the sum, which is 0 if nothing was added. It panics if an integer sum does not fit T.

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
@@ -25,8 +26,10 @@ type fold[T, K, S any] struct {
 	states []S // by the key's number
 	guard  partial.Guard
 
-	rows    batch[T] // of the current batch, those whose key is known
-	numbers []int32  // of their keys
+	rows     batch[T] // of the current batch, those whose key is known
+	rowKeys  []string // encoded, and valid until the next batch
+	keyBytes []byte
+	numbers  []int32 // of those keys
 
 	// What aggregates point to is measured when it may have grown much, which it cannot by more than has been allocated.
 	sizer               *own.Sizer // nil if they point to nothing
@@ -50,8 +53,9 @@ func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, keys *typedCode
 func (f *fold[T, K, S]) take(rows batch[T]) {
 	for len(rows) > 0 {
 		n := min(len(rows), f.pace.Rows)
-		f.rows, f.numbers = f.rows[:0], f.numbers[:0]
-		each(f.pipeline, f.step, rows[:n], f.findKeys)
+		f.rows, f.rowKeys, f.keyBytes = slices.Grow(f.rows[:0], n), slices.Grow(f.rowKeys[:0], n), f.keyBytes[:0]
+		each(f.pipeline, f.step, rows[:n], f.encodeKeys)
+		f.numbers = f.keys.findAll(f.numbers, f.rowKeys)
 		f.makeStates()
 		noteEffects(f.pipeline, f.rows)
 		f.rows = f.rows.wanted(f.pipeline)
@@ -63,12 +67,23 @@ func (f *fold[T, K, S]) take(rows batch[T]) {
 	}
 }
 
-func (f *fold[T, K, S]) findKeys(rows batch[T]) error {
-	pulse := f.pipeline.Pulse
+func (f *fold[T, K, S]) encodeKeys(rows batch[T]) error {
+	pulse, c := f.pipeline.Pulse, f.keyCodec
 	for i, it := range rows {
 		it.begin(pulse, i)
-		number := f.keys.find(f.keyCodec.bytesOf(f.key(it.row)))
-		f.rows, f.numbers = append(f.rows, it), append(f.numbers, int32(number))
+		c.value = f.key(it.row)
+		var key string
+		if c.isText {
+			key = *(*string)(unsafe.Pointer(&c.value))
+		} else {
+			// When keyBytes grows, the keys so far stay where they were.
+			start := len(f.keyBytes)
+			f.keyBytes = c.Append(f.keyBytes, unsafe.Pointer(&c.value))
+			key = unsafe.String(unsafe.SliceData(f.keyBytes[start:]), len(f.keyBytes)-start)
+		}
+		n := len(f.rows)
+		f.rows, f.rowKeys = f.rows[:n+1], f.rowKeys[:n+1]
+		f.rows[n], f.rowKeys[n] = it, key
 	}
 	return nil
 }

@@ -1,10 +1,10 @@
 package flow
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+	"slices"
 	"unsafe"
 )
 
@@ -41,33 +41,38 @@ func (id ends) hash(length int) uint32 {
 	return uint32((high ^ low ^ higher ^ lower) * 0x9e3779b97f4a7c15 >> 32)
 }
 
-// find returns a key's number, and adds the key if it is new.
-func (x *index) find(key []byte) int {
-	var id ends
-	le := binary.LittleEndian
-	switch n := len(key); {
-	case n >= 4 && n <= 16:
-		// Four loads cover any of these lengths, so no branch depends on it.
-		inner := (n + 8) >> 4 << 2
-		id.a, id.b = uint64(le.Uint32(key))<<32|uint64(le.Uint32(key[inner:])), uint64(le.Uint32(key[n-4:]))<<32|uint64(le.Uint32(key[n-4-inner:]))
-	case n > shortKey:
-		id.a = maphash.Bytes(seed, key)
-	case n > 16:
-		id = ends{le.Uint64(key), le.Uint64(key[8:]), le.Uint64(key[n-16:]), le.Uint64(key[n-8:])}
-	case n > 0:
-		id.a = uint64(key[0])<<16 | uint64(key[n/2])<<8 | uint64(key[n-1])
-	}
-	hash, mask := id.hash(len(key)), uint32(len(x.slots)-1)
-	for i := hash & mask; x.slots[i] != 0; i = (i + 1) & mask {
-		if s := x.slots[i]; (s^hash)&^mask == 0 {
-			number := int(s&mask) - 1
-			e := &x.entries[number]
-			if (e.a^id.a)|(e.b^id.b)|(e.c^id.c)|(e.d^id.d) == 0 && int(e.length) == len(key) && (len(key) <= shortKey || bytes.Equal(x.key(number), key)) {
-				return number
+func (x *index) findAll(numbers []int32, keys []string) []int32 {
+	numbers = slices.Grow(numbers[:0], len(keys))[:len(keys)]
+nextKey:
+	for k, text := range keys {
+		var id ends
+		key, le := unsafe.Slice(unsafe.StringData(text), len(text)), binary.LittleEndian
+		switch n := len(key); {
+		case n >= 4 && n <= 16:
+			// Four loads cover any of these lengths, so no branch depends on it.
+			inner := (n + 8) >> 4 << 2
+			id.a, id.b = uint64(le.Uint32(key))<<32|uint64(le.Uint32(key[inner:])), uint64(le.Uint32(key[n-4:]))<<32|uint64(le.Uint32(key[n-4-inner:]))
+		case n > shortKey:
+			id.a = maphash.Bytes(seed, key)
+		case n > 16:
+			id = ends{le.Uint64(key), le.Uint64(key[8:]), le.Uint64(key[n-16:]), le.Uint64(key[n-8:])}
+		case n > 0:
+			id.a = uint64(key[0])<<16 | uint64(key[n/2])<<8 | uint64(key[n-1])
+		}
+		hash, mask := id.hash(len(key)), uint32(len(x.slots)-1)
+		for i := hash & mask; x.slots[i] != 0; i = (i + 1) & mask {
+			if s := x.slots[i]; (s^hash)&^mask == 0 {
+				number := int(s&mask) - 1
+				e := &x.entries[number]
+				if (e.a^id.a)|(e.b^id.b)|(e.c^id.c)|(e.d^id.d) == 0 && int(e.length) == len(key) && (len(key) <= shortKey || string(x.key(number)) == text) {
+					numbers[k] = int32(number)
+					continue nextKey
+				}
 			}
 		}
+		numbers[k] = int32(x.add(id, key))
 	}
-	return x.add(id, key)
+	return numbers
 }
 
 func (x *index) key(number int) []byte {

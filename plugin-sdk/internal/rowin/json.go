@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
@@ -21,14 +22,16 @@ type object struct {
 	root     jsonscan.Node
 	slots    []slot // by the number in a hit
 	required int
+	bytes    *chunk.Bytes
 	idle     []*scan // a type that refers to itself needs one for each level
 }
 
 // A slot is a field, or a path that leads to fields and so has no setter.
 type slot struct {
 	tags.Field
-	set  jsonSetter
-	next int32 // another field with the same path, or 0
+	set   jsonSetter
+	usual usualType
+	next  int32 // another field with the same path, or 0
 }
 
 type scan struct {
@@ -39,6 +42,7 @@ type scan struct {
 
 func (b *Binder) planObject(o *object, fields []tags.Field) error {
 	o.root, o.slots = jsonscan.Node{FoldCase: true, Role: jsonscan.Parent}, []slot{{}}
+	o.bytes = &b.bytes
 	add := func(n *jsonscan.Node, role jsonscan.Role, s slot) {
 		n.Role, n.Slot = role, int32(len(o.slots))
 		o.slots = append(o.slots, s)
@@ -59,6 +63,9 @@ func (b *Binder) planObject(o *object, fields []tags.Field) error {
 			set = b.inString(set, f.Optional)
 		}
 		s := slot{Field: f, set: set}
+		if !f.Quoted {
+			s.usual = usualTypeOf(f.Type)
+		}
 		if n.Role == jsonscan.Wanted {
 			s.next = n.Slot
 		}
@@ -90,12 +97,13 @@ func (b *Binder) fillFromJSON() {
 		} else if !b.scanner.Scan(line, nil) {
 			err = errNotJSON
 		}
+		if err == nil {
+			continue
+		}
 		if errors.Is(err, errNotJSON) {
 			err = call.Malformed(jsonscan.Explain(line))
 		}
-		if err != nil {
-			b.drop(i, err)
-		}
+		b.drop(i, err)
 	}
 }
 
@@ -125,8 +133,13 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 		}
 		for i := hit.Slot; o.slots[i].set != nil; i = o.slots[i].next {
 			f := &o.slots[i]
-			if err := f.set(unsafe.Add(p, f.Offset), value, s.ASCII && !hit.Escaped); err != nil {
-				return jsonMismatch(f.Field, value, err)
+			to, plain := unsafe.Add(p, f.Offset), s.ASCII && !hit.Escaped
+			if f.usual == usualString && plain && value[0] == '"' {
+				*(*string)(to) = o.bytes.String(value[1 : len(value)-1])
+			} else if !f.usual.setNumber(to, value) {
+				if err := f.set(to, value, plain); err != nil {
+					return jsonMismatch(f.Field, value, err)
+				}
 			}
 			// Go writes an empty slice or map as null.
 			if !f.Optional && s.seenIn[i] != s.round && (!isNull || isNilable(f.Type)) {
@@ -136,7 +149,7 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 		}
 	}
 	for i := 0; found < o.required; i++ {
-		if f := o.slots[i]; f.set != nil && !f.Optional && s.seenIn[i] != s.round {
+		if f := &o.slots[i]; f.set != nil && !f.Optional && s.seenIn[i] != s.round {
 			return fieldError{missing(f.Field, "missing or null")}
 		}
 	}

@@ -15,27 +15,29 @@ type Pace struct {
 	Rows int
 
 	most      int
+	look      int // after how many rows to look at the allocator again
 	taken     int // since the last look
 	allocated [1]metrics.Sample
 }
 
 // NewPace returns a pace that starts at one row.
 func NewPace(most int) Pace {
-	p := Pace{Rows: 1, most: most}
+	p := Pace{Rows: 1, look: 1, most: most}
 	p.allocated[0].Name = "/gc/heap/allocs:bytes"
 	metrics.Read(p.allocated[:])
 	return p
 }
 
-// Took counts some rows. Once they make a batch it sets Rows anew, and returns how many bytes the process has allocated meanwhile.
+// Took counts some rows. Once they could make a batch it sets Rows anew, and returns how many bytes the process has allocated meanwhile.
 func (p *Pace) Took(rows int) (allocated int) {
 	const growth = 4
-	if p.taken += rows; p.taken < p.Rows || p.most == 1 {
+	if p.taken += rows; p.taken < p.look || p.most == 1 {
 		return 0
 	}
 	before := p.allocated[0].Value.Uint64()
 	metrics.Read(p.allocated[:])
 	allocated = int(p.allocated[0].Value.Uint64() - before)
-	p.Rows, p.taken = max(min(p.taken*BatchBytes/max(allocated, 1), growth*p.Rows, p.most), 1), 0
+	p.look = max(min(p.taken*BatchBytes/max(allocated, 1), growth*p.look, MostRows), 1)
+	p.Rows, p.taken = min(p.look, p.most), 0
 	return allocated
 }
