@@ -8,9 +8,14 @@ import (
 )
 
 var (
-	weatherKind = kind{"weather", weather}
-	accessKind  = kind{"access", access}
-	raggedKind  = kind{"ragged", ragged}
+	weatherKind       = kind{"weather", weather}
+	crlfWeatherKind   = kind{"weather-crlf", respelt(weather, func(b, line []byte) []byte { return append(append(b, line...), '\r') })}
+	quotedWeatherKind = kind{"weather-quoted", respelt(weather, func(b, line []byte) []byte {
+		name, degrees, _ := bytes.Cut(line, []byte(";"))
+		return append(append(append(append(b, '"'), name...), `";`...), degrees...)
+	})}
+	accessKind = kind{"access", access}
+	raggedKind = kind{"ragged", ragged}
 )
 
 // weather makes station;temperature lines, in the shape of the One Billion Row Challenge.
@@ -71,5 +76,17 @@ func ragged(r *rand.Rand, s stream) lineMaker {
 			}
 		}
 		return append(b[:len(b)-1], '}')
+	}
+}
+
+// respelt makes the same lines as another kind, written in another way.
+func respelt(lines func(*rand.Rand, stream) lineMaker, respell func(b, line []byte) []byte) func(*rand.Rand, stream) lineMaker {
+	return func(r *rand.Rand, s stream) lineMaker {
+		next := lines(r, s)
+		var line []byte
+		return func(b []byte) []byte {
+			line = next(line[:0])
+			return respell(b, line)
+		}
 	}
 }

@@ -107,6 +107,9 @@ func (b *bench) targetsSuite() error {
 		}
 		b.compare("sort, key orders", 2, b.mrt("random", sorting), orders...)
 	}
+	if b.wants(stations) {
+		b.compareSpellings()
+	}
 	if b.wants(routesGzip) {
 		b.compare("routes-gz, one file", 1.2, b.mrt("16 files", routesGzip).withInputs(func(d *dataset) { d.files = 16 }), b.mrt("one file", routesGzip))
 	}
@@ -187,4 +190,16 @@ func (b *bench) timeCopy(inputs []dataset) (time.Duration, error) {
 	err = errors.Join(readInputs(b.data, inputs, func(from io.Reader) error { _, err := io.Copy(to, from); return err }), to.Sync(), to.Close())
 	took := time.Since(start)
 	return took, errors.Join(err, os.Remove(to.Name()))
+}
+
+// compareSpellings reads the same rows as users' files have them. The outputs must agree with the plain one.
+func (b *bench) compareSpellings() {
+	const bytesPerLine = 14
+	w := stations
+	w.oracle = nil
+	spelt := func(label string, k kind, settings ...string) entrant {
+		return b.mrt(label, w, settings...).withInputs(func(d *dataset) { d.kind, d.lines, d.size = k, d.size/bytesPerLine, 2*d.size })
+	}
+	b.compare("stations, as files are saved", 1.3, spelt("plain", weatherKind),
+		spelt("CRLF", crlfWeatherKind), spelt("a quoted column", quotedWeatherKind), spelt("skip_records", weatherKind, "runtime.skip_records=10"))
 }

@@ -18,7 +18,7 @@ var stations = workload{
 }
 
 var routes = workload{
-	name: "routes", spec: "conf/routes.toml", inputs: only(accessKind), keyFields: 2, duckDBLimit: 0.6,
+	name: "routes", spec: "conf/routes.toml", inputs: only(accessKind), keyFields: 2, duckDBLimit: 0.55,
 	oracle: figuresOracle(parseRequest, func(a, b figures) figures {
 		return figures{a[0] + b[0], a[1] + b[1], a[2] + b[2], max(a[3], b[3])}
 	}),
@@ -31,7 +31,7 @@ var (
 	routesRagged  = routes.variant("routes-ragged", routes.spec, raggedKind, 0.9)
 	routesGzip    = routes.storedAs("gz", 0.6)
 	routesZstd    = routes.storedAs("zst", 0.6)
-	routesParquet = routes.storedAs("parquet", 1.5)
+	routesParquet = routes.storedAs("parquet", 1.2)
 	stationsBytes = stations.variant("stations-bytes", "cmd/mrt-bench/bytejobs/stations.toml", weatherKind, 1.5)
 	routesBytes   = routes.variant("routes-bytes", "cmd/mrt-bench/bytejobs/routes.toml", accessKind, 2)
 )

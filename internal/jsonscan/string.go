@@ -38,24 +38,6 @@ func codeUnit(text []byte) (r rune) {
 	return r
 }
 
-// Unquote returns the text of a string, and whether its quotes and escapes are sound.
-func Unquote(quoted []byte) (text []byte, ok bool) {
-	for rest := quoted[1:]; ; {
-		i := bytes.IndexByte(rest, '\\')
-		if i < 0 {
-			if !bytes.HasSuffix(rest, []byte(`"`)) {
-				return nil, false
-			}
-			return AppendUnquoted(make([]byte, 0, len(quoted)), quoted[1:len(quoted)-1], false), true
-		}
-		width := escapeWidth(rest[i:])
-		if width == 0 {
-			return nil, false
-		}
-		rest = rest[i+width:]
-	}
-}
-
 // AppendUnquoted appends what lies between the quotes of a valid string, without its escapes. An
 // unpaired surrogate becomes U+FFFD, and with mend so does each byte that is not UTF-8, as in encoding/json.
 func AppendUnquoted(b, text []byte, mend bool) []byte {

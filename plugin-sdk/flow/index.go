@@ -41,6 +41,7 @@ func (id ends) hash(length int) uint32 {
 	return uint32((high ^ low ^ higher ^ lower) * 0x9e3779b97f4a7c15 >> 32)
 }
 
+// findAll returns the number of each key, in the memory of numbers. It adds those that are new.
 func (x *index) findAll(numbers []int32, keys []string) []int32 {
 	numbers = slices.Grow(numbers[:0], len(keys))[:len(keys)]
 nextKey:

@@ -138,7 +138,7 @@ type SwapRecord struct {
 	Effect   string            `json:"effect"` // in words
 }
 
-// OtherWarnings returns the warnings that are not among the findings too.
+// OtherWarnings returns the warnings that are not among the findings too, as skew is in a manifest that an earlier release stored.
 func (m *Manifest) OtherWarnings() []string {
 	return slices.DeleteFunc(slices.Clone(m.Warnings), func(warning string) bool {
 		return slices.ContainsFunc(m.Findings, func(f Finding) bool { return strings.HasPrefix(warning, f.Kind+": ") })

@@ -116,11 +116,11 @@ func (p *Pipeline) hasStep(name string) bool {
 	return slices.ContainsFunc(p.described.Steps, func(s wire.Step) bool { return strings.EqualFold(s.Name, name) })
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 
 // CheckName refuses what cannot name a step or an output. Such names become those of files.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
+	if len(name) > 100 || !validName.MatchString(name) {
 		return fmt.Errorf("%q is no name: use 1 to 100 letters (A to Z), digits, _ and -, and start with a letter or a digit", name)
 	}
 	return nil

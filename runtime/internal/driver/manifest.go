@@ -71,11 +71,6 @@ func (l *ledger) manifest() *manifest.Manifest {
 		m.Steps[meter.Step(step).String()] = seconds(max(spent, 0))
 	}
 	m.Findings = findings.Of(m)
-	for _, f := range m.Findings {
-		if f.Kind == findings.Skew { // the first release had it among the warnings, where scripts may look
-			m.Warnings = append(m.Warnings, f.Kind+": "+f.Evidence+" "+f.Remedy)
-		}
-	}
 	return m
 }
 
