@@ -28,9 +28,7 @@ func (o CSVOptions) CSV(name, text string) Input {
 		in.records = append(in.records, inputRecord{Record{Value: string(r.Row)}, r.Offset})
 		return true
 	})
-	if in.table = rows.Table; err != nil {
-		in.err = fmt.Errorf("input %s: %w", name, err)
-	}
+	in.table, in.err = rows.Table, err
 	return in
 }
 
@@ -41,7 +39,7 @@ func JSONLines(name, text string) Input {
 		if new(jsonscan.Scanner).Scan([]byte(line.Value), nil) {
 			in.records = append(in.records, line)
 		} else if strings.TrimSpace(line.Value) != "" {
-			in.err = fmt.Errorf("input %s: the line at offset %d is not JSON", name, line.offset)
+			in.err = fmt.Errorf("the line at offset %d is not JSON", line.offset)
 			break
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 func (r *run) mapInput(in Input) ([]emitted, error) {
 	if in.err != nil {
-		return nil, in.err
+		return nil, fmt.Errorf("input %s: %w", in.name, in.err)
 	}
 	mapper := r.job.Mapper
 	if mapper == nil {
