@@ -44,6 +44,7 @@ type attempt struct {
 	filter      func(mapper) mapper // if set, chooses which records reach the mapper
 	replay      Replay
 	isSide      bool // see sideAttempt
+	neverSkips  bool // though it is a side attempt
 	closers     []func()
 }
 

@@ -34,6 +34,8 @@ func (a *attempt) narrow(err error, reads []desc.Read, taken int64) error {
 	}
 	room := max(0, a.MaySkip-int64(len(a.Excluded)))
 	switch {
+	case skippable(f) && f.Step != "" && a.MaySkip == 0:
+		return a.earliestFailure(f, reads[0])
 	case !skippable(f), f.Record != nil && room == 0:
 		return err
 	case a.Verdict != nil && a.Verdict.Symptom == symptom(f, reads[0]) && a.MaySkip <= a.Verdict.MaySkip:
@@ -68,6 +70,32 @@ func (a *attempt) narrow(err error, reads []desc.Read, taken int64) error {
 		return f
 	}
 	return explain(&desc.Verdict{Symptom: symptom(f, reads[0]), MaySkip: a.MaySkip, Finding: finding}, f)
+}
+
+// earliestFailure returns a pipeline's failure on its first bad record, given that it died on some record. Steps take
+// batches, so the records before that one may not yet have reached the step that fails on them.
+func (a *attempt) earliestFailure(f *desc.Failure, read desc.Read) *desc.Failure {
+	side := a.sideAttempt("narrow")
+	defer side.close()
+	side.skips.init(a.files, side.Description)
+	records, err := side.newSpool(read)
+	if err != nil {
+		return f
+	}
+	defer records.close()
+	p := prober{attempt: side, read: read, spool: records, neverSkips: true}
+	for skippable(f) {
+		n, err := records.find(f.Record, 0)
+		if err != nil || n == 0 {
+			break
+		}
+		earlier := p.probe(a.Limits.Timeout, span{0, n})
+		if earlier == nil || earlier.Record == nil || samePlace(earlier.Record, f.Record) {
+			break
+		}
+		f = earlier
+	}
+	return f
 }
 
 // skippable reports whether a mapper's failure ended its run, and may be a record's fault.

@@ -38,6 +38,8 @@ type prober struct {
 	bad     map[int64]bool // the records that probes leave out
 	skipped bool           // the last probe passed over some record
 	err     error
+
+	neverSkips bool // an error or a panic ends a probe too
 }
 
 func (p *prober) keepError(err error) {
@@ -59,7 +61,7 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 	}
 	a := p.attempt.sideAttempt("probe")
 	defer a.close()
-	a.reading, a.Limits.Timeout = p.read, timeout
+	a.reading, a.Limits.Timeout, a.neverSkips = p.read, timeout, p.skipsNothing
 	err := a.mapRecords(a.Code.Maps[p.read.Input], discard, func(add func(*desc.Record) error) error {
 		for _, s := range spans {
 			if err := p.spool.each(s, func(n int64, r *desc.Record) error {

@@ -79,7 +79,7 @@ func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*pro
 			return nil, err
 		}
 	}
-	if role == wire.Map && (a.MaySkip > 0 || a.isSide) {
+	if role == wire.Map && (a.MaySkip > 0 || a.isSide) && !a.neverSkips {
 		c.Skip = a.skips.failed
 	}
 	if a.isSide {
