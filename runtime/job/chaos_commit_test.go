@@ -1,7 +1,6 @@
 package job_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,11 +9,6 @@ import (
 
 	"github.com/mrt/mrt/runtime/job"
 )
-
-func (a *arena) manifest(t *testing.T) (m job.Manifest) {
-	must(t, json.Unmarshal([]byte(readFile(t, filepath.Join(a.dir, "out", "_manifest.json"))), &m))
-	return m
-}
 
 // storedParts describes the part files in the work directory.
 func (a *arena) storedParts(t *testing.T) (parts []os.FileInfo) {
@@ -56,7 +50,7 @@ func TestChaosKillsAtEachStepOfTheCommit(t *testing.T) {
 				if !a.host(t, trouble{Workers: 1}) {
 					t.Fatalf("step %d: the job did not resume", step)
 				}
-				m := a.manifest(t)
+				m := manifestIn(t, a.dir)
 				if slices.ContainsFunc(m.Tasks, func(task job.Task) bool { return !task.Reused }) {
 					t.Fatalf("step %d: finished work was done again: %+v", step, m.Tasks)
 				}
@@ -86,7 +80,7 @@ func TestChaosFailsSpillsUnderAPluginCombiner(t *testing.T) {
 		if !a.host(t, trouble{Workers: 1, FailSpill: nth}) {
 			t.Fatalf("write %d: the job failed", nth)
 		}
-		if !slices.ContainsFunc(a.manifest(t).Tasks, func(task job.Task) bool { return task.Attempts == 2 }) {
+		if !slices.ContainsFunc(manifestIn(t, a.dir).Tasks, func(task job.Task) bool { return task.Attempts == 2 }) {
 			t.Errorf("write %d: no attempt failed", nth)
 		}
 	}

@@ -28,6 +28,7 @@ type trouble struct {
 	Dir                      string
 	Seed                     uint64
 	Workers                  int
+	BatchRows                int // of a pipeline; zero leaves the spec's
 	Overwrite                bool
 	KillAt, FailAt, DamageAt int64 // file operations
 	Lasting                  bool  // every operation from FailAt on fails
@@ -39,7 +40,11 @@ type trouble struct {
 
 // run submits the job in this process, and counts its file operations.
 func (tr trouble) run() (operations int64, err error) {
-	s, err := spec.Load(filepath.Join(tr.Dir, "job.toml"), fmt.Sprint("runtime.workers=", tr.Workers))
+	settings := []string{fmt.Sprint("runtime.workers=", tr.Workers)}
+	if tr.BatchRows > 0 {
+		settings = append(settings, fmt.Sprint("pipeline.batch_rows=", tr.BatchRows))
+	}
+	s, err := spec.Load(filepath.Join(tr.Dir, "job.toml"), settings...)
 	if err != nil {
 		return 0, err
 	}

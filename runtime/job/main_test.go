@@ -2,16 +2,22 @@ package job_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/mrt/mrt/internal/graphtest"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
+	"github.com/mrt/mrt/plugin-sdk/flow"
 	"github.com/mrt/mrt/runtime/job"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -34,6 +40,10 @@ func serve(j sdk.Job) string {
 func TestMain(m *testing.M) {
 	if os.Getenv(wire.Handshake.MagicCookieKey) == wire.Handshake.MagicCookieValue {
 		joinChaos()
+		if os.Getenv(pipelineVariable) != "" {
+			flow.Serve(graphtest.FromParams)
+			os.Exit(0)
+		}
 		var jobs []sdk.Job
 		for _, j := range served {
 			jobs = append(jobs, j)
@@ -64,7 +74,7 @@ func orExit(s string, err error) string {
 // A table is a table of a spec, whose values have any of TOML's types.
 type table = map[string]any
 
-// tables is a spec.
+// tables is a spec. Those named "input 0", "input 1" and so on are its several inputs.
 type tables map[string]table
 
 // newSpec returns a spec that reads the paths, writes "out" beside itself and tries each task once.
@@ -103,7 +113,15 @@ func readFile(t *testing.T, path string) string {
 func writeSpec(t *testing.T, dir string, content tables) *spec.Spec {
 	t.Helper()
 	var text bytes.Buffer
-	if err := toml.NewEncoder(&text).Encode(content); err != nil {
+	single, several := tables{}, map[string][]table{}
+	for _, name := range slices.Sorted(maps.Keys(content)) {
+		if array, _, numbered := strings.Cut(name, " "); numbered {
+			several[array] = append(several[array], content[name])
+		} else {
+			single[name] = content[name]
+		}
+	}
+	if err := errors.Join(toml.NewEncoder(&text).Encode(single), toml.NewEncoder(&text).Encode(several)); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
