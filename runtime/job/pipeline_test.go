@@ -105,10 +105,28 @@ func TestRandomPipelinesNameTheFirstBadRecord(t *testing.T) {
 				}
 			}
 		}
+		if strings.Contains(m.Error, "(a sample of the input)") {
+			c.checkSampleFailure(t, m.Error)
+			failures++
+		}
 		if m.State != job.Failed || failures == 0 || outputIn(t, dir) != nil {
 			t.Errorf("the job is %s after %d failed attempts, or has an output: %s", m.State, failures, m.Error)
 		}
 	})
+}
+
+// checkSampleFailure accepts any bad record, since a sample passes over most. The manifest lists no sample's attempts.
+func (c *pipelineCase) checkSampleFailure(t *testing.T, message string) {
+	for path, f := range c.files {
+		for _, r := range f.Bad() {
+			if strings.Contains(message, fmt.Sprintf("file:   %s\n  offset: %d\n", path, r.Offset)) {
+				_, step, _ := strings.Cut(message, "step:   ")
+				checkBlame(t, r, step, message)
+				return
+			}
+		}
+	}
+	t.Errorf("the failure names no bad record: %s", message)
 }
 
 // checkFailure checks that a task which read one whole file failed on that file's first bad record.

@@ -61,7 +61,7 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 	}
 	a := p.attempt.sideAttempt("probe")
 	defer a.close()
-	a.reading, a.Limits.Timeout, a.neverSkips = p.read, timeout, p.skipsNothing
+	a.reading, a.Limits.Timeout, a.neverSkips = p.read, timeout, p.neverSkips
 	err := a.mapRecords(a.Code.Maps[p.read.Input], discard, func(add func(*desc.Record) error) error {
 		for _, s := range spans {
 			if err := p.spool.each(s, func(n int64, r *desc.Record) error {
