@@ -3,6 +3,7 @@ package cachekey
 import (
 	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/plan"
@@ -38,6 +39,10 @@ func (s *Surroundings) Code(t plan.Task, code desc.Code) desc.Key {
 		if role.Numbered {
 			h.Int(int64(t.Number), int64(len(t.Stage.Maps))).Add(s.spec.Name)
 		}
+	}
+	// The first reader of Parquet misread some integers, so what it made counts as the work of other code.
+	if slices.ContainsFunc(t.Reads(), func(r desc.Read) bool { return t.Stage.Inputs[r.Input].Format == spec.Parquet }) {
+		h.Add("parquet reader 2")
 	}
 	return h.Keys(code.Side.Key).Add(code.Params).Add(s.env...).Key()
 }
