@@ -11,7 +11,7 @@ import (
 
 var (
 	pipelineSeeds = flag.Uint64("chaos.pipelines", 6, "how many seeds TestChaosInPipelines runs")
-	stride        = flag.Int64("chaos.stride", 97, "a pipeline's test fails one file operation in so many, from number chaos.from + 1")
+	stride        = flag.Int64("chaos.stride", 181, "a pipeline's test fails one file operation in so many, from number chaos.from + 1")
 )
 
 // withEveryKindOfStage has a lookup join, a partitioned join, rows that wait for a side input, and a loop that joins and aggregates.

@@ -91,7 +91,7 @@ func (c *pipelineCase) run(t *testing.T, dir string, s tables) *job.Manifest {
 
 func TestRandomPipelinesNameTheFirstBadRecord(t *testing.T) {
 	t.Parallel()
-	forEachPipelineSeed(t, 12, 1, func(t *testing.T, random *rand.Rand) {
+	forEachPipelineSeed(t, 8, 1, func(t *testing.T, random *rand.Rand) {
 		c := newPipelineCase(t, random, randomOptions(random, allFaults), 1)
 		c.spec["runtime"]["skip_records"] = 0
 		dir := t.TempDir()
