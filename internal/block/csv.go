@@ -18,6 +18,7 @@ type csvCutter struct {
 	masks      []textscan.Masks
 	delimiters []uint64
 	lineEnds   []uint64
+	doubled    bool // a quoted cell may hold a quote
 }
 
 // Marks returns the places around the cells of the latest CSV rows. See [Record.Cell].
@@ -29,10 +30,36 @@ func (r *Record) Cell(marks []int32, i int) (start, end int32) {
 	return around[0] + 1, around[1]
 }
 
+// A Span is a part of a block.
+type Span struct{ Start, End int32 }
+
+// PlainCells finds the text of one column in some of the latest rows, without its quotes. It stops at a row that is bad, lacks
+// that cell or needs [Unquote], and returns the spans so far. There must be room for one for each row.
+func (c *Cutter) PlainCells(spans []Span, rows []Record, column int) []Span {
+	text, marks, doubled := c.Bytes, c.csv.marks, c.csv.doubled
+	spans = spans[:len(rows)]
+	for i := range rows {
+		r := &rows[i]
+		if r.Bad || column >= int(r.Cells) {
+			return spans[:i]
+		}
+		at := int(r.index) + column
+		start, end := marks[at]+1, marks[at+1]
+		if start < end && text[start] == '"' {
+			if doubled {
+				return spans[:i]
+			}
+			start, end = start+1, end-1
+		}
+		spans[i].Start, spans[i].End = start, end
+	}
+	return spans
+}
+
 // mark finds the delimiters of a text that starts a row, and lies at a place in its block.
 func (m *csvCutter) mark(text []byte, place int32, separator byte) {
 	m.marks, m.ends = append(m.marks[:0], place-1), m.ends[:0]
-	var quoted uint64
+	var quoted, doubled, lastQuote uint64
 	for from := 0; from < len(text) && (from == 0 || len(m.ends) == 0); from += csvStepBytes {
 		m.masks = textscan.Classify(m.masks[:0], text[from:min(from+csvStepBytes, len(text))], separator)
 		m.delimiters, m.lineEnds = slices.Grow(m.delimiters[:0], len(m.masks))[:len(m.masks)], slices.Grow(m.lineEnds[:0], len(m.masks))[:len(m.masks)]
@@ -41,11 +68,13 @@ func (m *csvCutter) mark(text []byte, place int32, separator byte) {
 			if masks.Quotes|quoted != 0 {
 				quoted = masks.Quoted(quoted)
 			}
+			doubled, lastQuote = doubled|masks.Quotes&(masks.Quotes<<1|lastQuote), masks.Quotes>>63
 			m.delimiters[i], m.lineEnds[i] = (masks.LineEnds|masks.Separators)&^quoted, masks.LineEnds&^quoted
 		}
 		m.marks = textscan.AppendPlaces(m.marks, m.delimiters, place+int32(from))
 		m.ends = textscan.AppendPlaces(m.ends, m.lineEnds, place+int32(from))
 	}
+	m.doubled = doubled != 0
 }
 
 func (c *Cutter) cutRows() {
@@ -69,12 +98,14 @@ func (c *Cutter) cutRows() {
 			usual = table.Fields == 0 || cells == table.Fields
 		}
 		r := &records[n]
-		*r = Record{Position: c.first + wire.Position(start), Start: start, End: end, index: int32(first), Cells: int32(cells)}
+		r.set(c.first+wire.Position(start), start, end, int32(first), int32(cells))
 		first += cells
 		if initial := text[start]; (initial == ' ' || initial == table.Separator) && table.IsEmpty(text[start:end]) {
 			continue
 		}
-		r.Bad = !usual && table.CheckFields(text[start:end], cells) != nil
+		if !usual && table.CheckFields(text[start:end], cells) != nil {
+			r.Bad, c.AnyBad = true, true
+		}
 		n++
 	}
 	c.records, c.at = records[:n], int(ends[len(ends)-1])+1

@@ -40,6 +40,8 @@ type Cutter struct {
 	// Vectors has the columns of the latest records, if they are rows of columns. Serial changes whenever they do.
 	Vectors []column.Vector
 	Serial  int
+	// AnyBad is false only if the cutter has marked none of the latest records as bad.
+	AnyBad bool
 	// Count is how many records it has given, of all blocks.
 	Count int64
 
@@ -78,7 +80,7 @@ func (c *Cutter) decode(encoded []byte) {
 // Next returns up to so many more records, or none at the end of the block. They are valid until the next call.
 func (c *Cutter) Next(most int) []Record {
 	for c.taken == len(c.records) {
-		c.records, c.taken = c.records[:0], 0
+		c.records, c.taken, c.AnyBad = slices.Grow(c.records[:0], stepRecords), 0, false
 		if !c.step() {
 			return nil
 		}
@@ -111,35 +113,43 @@ func (c *Cutter) step() bool {
 
 func (c *Cutter) numberRows() {
 	n := min(c.rows-c.at, stepRecords)
-	c.records = slices.Grow(c.records, n)[:n]
-	for i := range c.records {
-		c.records[i] = Record{Position: c.first + wire.Position(c.at+i), Start: int32(c.at + i)}
+	records, first, row := c.records[:n], c.first, c.at
+	for i := range records {
+		r := &records[i]
+		r.Position, r.Start, r.Bad = first+wire.Position(row+i), int32(row+i), false
 	}
-	c.at += n
+	c.records, c.at = records, row+n
 }
 
 func (c *Cutter) cutFrames() {
-	c.csv.marks = c.csv.marks[:0]
+	c.csv.marks, c.csv.doubled = c.csv.marks[:0], true
 	for stop := min(c.at+stepBytes, len(c.Bytes)); c.at < stop && len(c.records) < stepRecords; c.number++ {
 		span := wire.Cut(c.Bytes, c.at)
 		if !span.Valid() || c.block.Form == wire.Framed && span.Value-span.Order < wire.OffsetSize {
 			c.err = wire.ErrMalformed
 			return
 		}
-		r := Record{Position: c.first + wire.Position(c.at), Start: int32(span.Value), End: int32(span.End), index: c.number}
+		r := c.add(c.at, span.Value, span.End)
 		c.at = span.End
 		switch {
 		case c.Source.Layout != nil:
 			c.decode(c.Bytes[r.Start:r.End])
-			c.records = append(c.records, Record{Position: r.Position})
+			r.Start, r.End = 0, 0
 			return
 		case c.Source.Table != nil:
-			c.markCells(&r)
+			c.markCells(r)
 		case c.Source.JSON && isBlank(c.Bytes[r.Start:r.End]):
-			continue
+			c.records = c.records[:len(c.records)-1]
 		}
-		c.records = append(c.records, r)
 	}
+}
+
+// add adds the record that starts at an offset in the block.
+func (c *Cutter) add(offset, start, end int) *Record {
+	c.records = c.records[:len(c.records)+1]
+	r := &c.records[len(c.records)-1]
+	r.set(c.first+wire.Position(offset), int32(start), int32(end), c.number, 0)
+	return r
 }
 
 func isBlank(line []byte) bool {
@@ -158,7 +168,7 @@ func (c *Cutter) cutLines() {
 			at++
 		}
 		if !c.Source.JSON || !isBlank(text[start:end]) {
-			c.records = append(c.records, Record{Position: c.first + wire.Position(start), Start: int32(start), End: int32(end)})
+			c.add(start, start, end)
 		}
 	}
 	c.at = at
@@ -174,7 +184,9 @@ func indexOrLength(text []byte, c byte) int {
 func (c *Cutter) markKnownFlaws() {
 	for i := 0; len(c.block.Flaws)+len(c.block.Excluded) > 0 && i < len(c.records); i++ {
 		r := &c.records[i]
-		r.Bad = r.Bad || c.knownFlaw(r) != nil
+		if c.knownFlaw(r) != nil {
+			r.Bad, c.AnyBad = true, true
+		}
 	}
 }
 
@@ -248,4 +260,9 @@ func (c *Cutter) Seek(position wire.Position) *Record {
 		}
 	}
 	return nil
+}
+
+// set writes each field by itself. Go builds a literal on the stack and copies it with wider loads, which makes the processor wait.
+func (r *Record) set(position wire.Position, start, end, index, cells int32) {
+	r.Position, r.Start, r.End, r.index, r.Cells, r.Bad = position, start, end, index, cells, false
 }

@@ -53,9 +53,9 @@ func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, keys *typedCode
 func (f *fold[T, K, S]) take(rows batch[T]) {
 	for len(rows) > 0 {
 		n := min(len(rows), f.pace.Rows)
-		f.rows, f.rowKeys, f.keyBytes = slices.Grow(f.rows[:0], n), slices.Grow(f.rowKeys[:0], n), f.keyBytes[:0]
+		f.rows, f.rowKeys, f.keyBytes = f.rows[:0], slices.Grow(f.rowKeys[:0], n)[:n], f.keyBytes[:0]
 		each(f.pipeline, f.step, rows[:n], f.encodeKeys)
-		f.numbers = f.keys.findAll(f.numbers, f.rowKeys)
+		f.numbers = f.keys.findAll(f.numbers, f.rowKeys[:len(f.rows)])
 		f.makeStates()
 		noteEffects(f.pipeline, f.rows)
 		f.rows = f.rows.wanted(f.pipeline)
@@ -67,24 +67,32 @@ func (f *fold[T, K, S]) take(rows batch[T]) {
 	}
 }
 
+// encodeKeys adds the rows to f.rows, up to one whose key fails.
 func (f *fold[T, K, S]) encodeKeys(rows batch[T]) error {
-	pulse, c := f.pipeline.Pulse, f.keyCodec
-	for i, it := range rows {
-		it.begin(pulse, i)
-		c.value = f.key(it.row)
-		var key string
-		if c.isText {
-			key = *(*string)(unsafe.Pointer(&c.value))
-		} else {
-			// When keyBytes grows, the keys so far stay where they were.
+	pulse, keyOf, keys, done := f.pipeline.Pulse, f.key, f.rowKeys[len(f.rows):][:len(rows)], false
+	defer func() {
+		if !done {
+			rows = rows[:pulse.Row]
+		}
+		f.rows = append(f.rows, rows...)
+	}()
+	if c := f.keyCodec; c.isText {
+		for i, it := range rows {
+			it.begin(pulse, i)
+			key := keyOf(it.row)
+			keys[i] = *(*string)(unsafe.Pointer(&key))
+		}
+	} else {
+		// When keyBytes grows, the keys so far stay where they were.
+		for i, it := range rows {
+			it.begin(pulse, i)
+			c.value = keyOf(it.row)
 			start := len(f.keyBytes)
 			f.keyBytes = c.Append(f.keyBytes, unsafe.Pointer(&c.value))
-			key = unsafe.String(unsafe.SliceData(f.keyBytes[start:]), len(f.keyBytes)-start)
+			keys[i] = unsafe.String(unsafe.SliceData(f.keyBytes[start:]), len(f.keyBytes)-start)
 		}
-		n := len(f.rows)
-		f.rows, f.rowKeys = f.rows[:n+1], f.rowKeys[:n+1]
-		f.rows[n], f.rowKeys[n] = it, key
 	}
+	done = true
 	return nil
 }
 

@@ -47,16 +47,16 @@ func (x *index) findAll(numbers []int32, keys []string) []int32 {
 nextKey:
 	for k, text := range keys {
 		var id ends
-		key, le := unsafe.Slice(unsafe.StringData(text), len(text)), binary.LittleEndian
+		key := unsafe.Slice(unsafe.StringData(text), len(text))
 		switch n := len(key); {
 		case n >= 4 && n <= 16:
 			// Four loads cover any of these lengths, so no branch depends on it.
 			inner := (n + 8) >> 4 << 2
-			id.a, id.b = uint64(le.Uint32(key))<<32|uint64(le.Uint32(key[inner:])), uint64(le.Uint32(key[n-4:]))<<32|uint64(le.Uint32(key[n-4-inner:]))
+			id.a, id.b = load32(key, 0)<<32|load32(key, inner), load32(key, n-4)<<32|load32(key, n-4-inner)
 		case n > shortKey:
 			id.a = maphash.Bytes(seed, key)
 		case n > 16:
-			id = ends{le.Uint64(key), le.Uint64(key[8:]), le.Uint64(key[n-16:]), le.Uint64(key[n-8:])}
+			id = ends{load64(key, 0), load64(key, 8), load64(key, n-16), load64(key, n-8)}
 		case n > 0:
 			id.a = uint64(key[0])<<16 | uint64(key[n/2])<<8 | uint64(key[n-1])
 		}
@@ -74,6 +74,16 @@ nextKey:
 		numbers[k] = int32(x.add(id, key))
 	}
 	return numbers
+}
+
+// These leave the bounds to their caller, since checking them would double the work of finding a key.
+
+func load32(b []byte, at int) uint64 {
+	return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:]))
+}
+
+func load64(b []byte, at int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:])
 }
 
 func (x *index) key(number int) []byte {

@@ -125,7 +125,7 @@ func (b *Binder) Fill(c *block.Cutter, records []block.Record, rows unsafe.Point
 	if c.Source != b.source {
 		b.bind(c.Source)
 	}
-	for i := range records {
+	for i := 0; i < len(records) && (c.AnyBad || b.misfit != nil); i++ {
 		if r := &records[i]; r.Bad {
 			b.dropped = append(b.dropped, Dropped{r.Position, call.Malformed(c.Flaw(r))})
 		} else if b.misfit != nil {

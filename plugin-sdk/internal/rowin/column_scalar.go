@@ -60,8 +60,11 @@ func (b *Binder) scalarFiller(f tags.Field, from *column.Type) filler {
 		return nil
 	}
 	var picked []uint64
-	explain := b.asJSON(f, from)
+	explain, gather := b.asJSON(f, from), b.gatherer(t, convert)
 	return func(v *column.Vector, row int, to target) (int, error) {
+		if len(v.Indexes) > 0 && gather(v, row, to) {
+			return to.n, nil
+		}
 		var words []uint64
 		if len(v.Indexes) == 0 {
 			words = v.Words[row:][:to.n]
@@ -78,6 +81,45 @@ func (b *Binder) scalarFiller(f tags.Field, from *column.Type) filler {
 			}
 		}
 		return to.n, nil
+	}
+}
+
+// gatherer converts a dictionary once, and copies from it. Its result reports false if some word needs more care.
+func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vector, row int, to target) bool {
+	switch {
+	case t == tags.Time:
+		return gathererOf[time.Time](b, convert)
+	case t.Size() == 8:
+		return gathererOf[uint64](b, convert)
+	case t.Size() == 4:
+		return gathererOf[uint32](b, convert)
+	case t.Size() == 2:
+		return gathererOf[uint16](b, convert)
+	}
+	return gathererOf[uint8](b, convert)
+}
+
+func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time](b *Binder, convert conversion) func(*column.Vector, int, target) bool {
+	var values []V
+	serial, whole := -1, false
+	return func(v *column.Vector, row int, to target) bool {
+		if n := len(v.Words); serial != b.cutter.Serial {
+			values, serial = slices.Grow(values[:0], n)[:n], b.cutter.Serial
+			whole = convert(v.Words, target{unsafe.Pointer(unsafe.SliceData(values)), unsafe.Sizeof(*new(V)), n}) == n
+		}
+		if whole {
+			gather(values, v.Indexes[row:][:to.n], to.first, to.stride)
+		}
+		return whole
+	}
+}
+
+// gather is kept apart from its callers, so that its loop has the registers to itself.
+//
+//go:noinline
+func gather[V any](values []V, indexes []uint32, first unsafe.Pointer, stride uintptr) {
+	for i, index := range indexes {
+		*(*V)(unsafe.Add(first, uintptr(i)*stride)) = values[index]
 	}
 }
 
@@ -103,14 +145,12 @@ func (b *Binder) stringFiller() filler {
 		}
 		if serial != b.cutter.Serial {
 			clear(made)
-			made, serial = slices.Grow(made[:0], len(v.Offsets))[:len(v.Offsets)], b.cutter.Serial
-		}
-		for i, index := range v.Indexes[row:][:to.n] {
-			if made[index] == "" {
-				made[index] = b.bytes.String(v.Bytes[v.Offsets[index]:v.Offsets[index+1]])
+			made, serial = made[:0], b.cutter.Serial
+			for i := 1; i < len(v.Offsets); i++ {
+				made = append(made, b.bytes.String(v.Bytes[v.Offsets[i-1]:v.Offsets[i]]))
 			}
-			*(*string)(to.at(i)) = made[index]
 		}
+		gather(made, v.Indexes[row:][:to.n], to.first, to.stride)
 		return to.n, nil
 	}
 }

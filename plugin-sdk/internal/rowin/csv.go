@@ -23,6 +23,7 @@ import (
 type csvPlan struct {
 	cells    []cellField // by their columns
 	unquoted []byte
+	spans    []block.Span
 }
 
 // A cellField is a field, and the column that it takes.
@@ -30,6 +31,7 @@ type cellField struct {
 	*tags.Field
 	column int
 	set    setter
+	usual  usualType
 }
 
 // cell returns the setter of a field whose value is plain text. One that has parts is written in JSON.
@@ -95,7 +97,7 @@ func (b *Binder) planCells(table *wire.Table) error {
 		} else if number, err := strconv.Atoi(f.Name()); err == nil && number > 0 && number <= 1<<16 {
 			at = number - 1
 		}
-		next, b.csv.cells = at+1, append(b.csv.cells, cellField{f, at, b.cell(*f)})
+		next, b.csv.cells = at+1, append(b.csv.cells, cellField{f, at, b.cell(*f), usualTypeOf(f.Type)})
 	}
 	slices.SortStableFunc(b.csv.cells, func(x, y cellField) int { return x.column - y.column })
 	return nil
@@ -128,26 +130,42 @@ func columnOf(f tags.Field, names []string) (int, error) {
 // fillFromCSV goes column by column. The processor can then work on many cells at once, where a
 // whole row is one long chain of waits. BenchmarkStations measures it.
 func (b *Binder) fillFromCSV() {
-	text, marks, records, position := b.cutter.Bytes, b.cutter.Marks(), b.records, b.position
-	for _, f := range b.csv.cells {
-		for i := range records {
-			r := &records[i]
-			if r.Bad || f.column >= int(r.Cells) {
-				if !r.Bad && !f.Optional {
-					b.drop(i, missing(*f.Field, fmt.Sprintf("in column %d, and the row has only %d", f.column+1, r.Cells)))
+	records := b.records
+	b.csv.spans = slices.Grow(b.csv.spans[:0], len(records))
+	for k := range b.csv.cells {
+		f := &b.csv.cells[k]
+		for i := 0; i < len(records); {
+			spans := b.cutter.PlainCells(b.csv.spans, records[i:], f.column)
+			for len(spans) > 0 {
+				done := f.usual.fill(&b.bytes, b.cutter.Bytes, spans, target{b.field(i, f.Offset), b.size, len(spans)})
+				if i, spans = i+done, spans[done:]; len(spans) > 0 {
+					b.setCell(f, i, b.cutter.Bytes[spans[0].Start:spans[0].End])
+					i, spans = i+1, spans[1:]
 				}
-				continue
 			}
-			start, end := r.Cell(marks, f.column)
-			cell := text[start:end]
-			if len(cell) > 0 && cell[0] == '"' {
-				cell = block.Unquote(cell, &b.csv.unquoted)
-			}
-			*position = r.Position
-			if err := f.set(b.field(i, f.Offset), cell); err != nil {
-				b.drop(i, cellError(*f.Field, cell, err))
+			if i < len(records) {
+				b.fillOddCell(f, i)
+				i++
 			}
 		}
+	}
+}
+
+func (b *Binder) fillOddCell(f *cellField, row int) {
+	switch r := &b.records[row]; {
+	case r.Bad:
+	case f.column < int(r.Cells):
+		start, end := r.Cell(b.cutter.Marks(), f.column)
+		b.setCell(f, row, block.Unquote(b.cutter.Bytes[start:end], &b.csv.unquoted))
+	case !f.Optional:
+		b.drop(row, missing(*f.Field, fmt.Sprintf("in column %d, and the row has only %d", f.column+1, r.Cells)))
+	}
+}
+
+func (b *Binder) setCell(f *cellField, row int, cell []byte) {
+	*b.position = b.records[row].Position
+	if err := f.set(b.field(row, f.Offset), cell); err != nil {
+		b.drop(row, cellError(*f.Field, cell, err))
 	}
 }
 

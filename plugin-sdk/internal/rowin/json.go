@@ -20,29 +20,36 @@ type jsonSetter func(p unsafe.Pointer, value []byte, plain bool) error
 // An object reads JSON objects into a struct.
 type object struct {
 	root     jsonscan.Node
-	slots    []slot // by the number in a hit
+	slots    []slot      // by the number in a hit
+	usual    []usualSlot // likewise
 	required int
-	bytes    *chunk.Bytes
+	strings  *chunk.Bytes
 	idle     []*scan // a type that refers to itself needs one for each level
 }
 
 // A slot is a field, or a path that leads to fields and so has no setter.
 type slot struct {
 	tags.Field
-	set   jsonSetter
-	usual usualType
-	next  int32 // another field with the same path, or 0
+	set  jsonSetter
+	next int32 // another field with the same path, or 0
+}
+
+// A usualSlot is what the inner loop needs of a slot.
+type usualSlot struct {
+	offset uintptr
+	usualType
+	required bool
 }
 
 type scan struct {
 	jsonscan.Scanner
 	seenIn []uint64 // for each slot, the last round that gave it a value
 	round  uint64
+	found  int // required fields, in this round
 }
 
 func (b *Binder) planObject(o *object, fields []tags.Field) error {
 	o.root, o.slots = jsonscan.Node{FoldCase: true, Role: jsonscan.Parent}, []slot{{}}
-	o.bytes = &b.bytes
 	add := func(n *jsonscan.Node, role jsonscan.Role, s slot) {
 		n.Role, n.Slot = role, int32(len(o.slots))
 		o.slots = append(o.slots, s)
@@ -63,9 +70,6 @@ func (b *Binder) planObject(o *object, fields []tags.Field) error {
 			set = b.inString(set, f.Optional)
 		}
 		s := slot{Field: f, set: set}
-		if !f.Quoted {
-			s.usual = usualTypeOf(f.Type)
-		}
 		if n.Role == jsonscan.Wanted {
 			s.next = n.Slot
 		}
@@ -77,6 +81,12 @@ func (b *Binder) planObject(o *object, fields []tags.Field) error {
 			o.required++
 		}
 	}
+	o.strings, o.usual = &b.bytes, make([]usualSlot, len(o.slots))
+	for i, s := range o.slots {
+		if s.set != nil && s.next == 0 && !s.Quoted {
+			o.usual[i] = usualSlot{s.Offset, usualTypeOf(s.Type), !s.Optional}
+		}
+	}
 	return nil
 }
 
@@ -84,6 +94,11 @@ var errNotJSON = errors.New("JSON")
 
 // fillFromJSON checks each record in the scan that finds its fields.
 func (b *Binder) fillFromJSON() {
+	s, root := b.json.borrow(), &b.json.root
+	defer b.json.giveBack(s)
+	if len(b.data) == 0 {
+		root = nil
+	}
 	for i := range b.records {
 		r := &b.records[i]
 		if r.Bad {
@@ -91,69 +106,103 @@ func (b *Binder) fillFromJSON() {
 		}
 		*b.position = r.Position
 		line := b.cutter.Bytes[r.Start:r.End]
-		var err error
-		if len(b.data) > 0 {
-			err = b.json.decode(line, b.field(i, 0))
-		} else if !b.scanner.Scan(line, nil) {
-			err = errNotJSON
+		if !s.Scan(line, root) {
+			b.drop(i, call.Malformed(jsonscan.Explain(line)))
+		} else if root != nil {
+			if err := b.json.store(s, line, b.field(i, 0)); err != nil {
+				b.drop(i, err)
+			}
 		}
-		if err == nil {
-			continue
-		}
-		if errors.Is(err, errNotJSON) {
-			err = call.Malformed(jsonscan.Explain(line))
-		}
-		b.drop(i, err)
 	}
 }
 
-func (o *object) decode(text []byte, p unsafe.Pointer) error {
+func (o *object) borrow() *scan {
 	if len(o.idle) == 0 {
-		o.idle = append(o.idle, &scan{seenIn: make([]uint64, len(o.slots))})
+		return &scan{seenIn: make([]uint64, len(o.slots))}
 	}
 	s := o.idle[len(o.idle)-1]
 	o.idle = o.idle[:len(o.idle)-1]
+	return s
+}
+
+func (o *object) giveBack(s *scan) { o.idle = append(o.idle, s) }
+
+func (o *object) decode(text []byte, p unsafe.Pointer) error {
+	s := o.borrow()
 	err := errNotJSON
 	if s.Scan(text, &o.root) {
 		err = o.store(s, text, p)
 	}
-	o.idle = append(o.idle, s)
+	o.giveBack(s)
 	return err
 }
 
 // store takes the hits in turn, so that the last of a repeated key wins.
 func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 	s.round++
-	found := 0
-	for _, hit := range s.Hits {
-		value := text[hit.Start:hit.End]
-		isNull := value[0] == 'n'
-		if o.slots[hit.Slot].set == nil && !isNull {
-			return notAnObject(o.slots[hit.Slot], value)
+	s.found = 0
+	for i := range s.Hits {
+		hit := &s.Hits[i]
+		f, value := &o.usual[hit.Slot], text[hit.Start:hit.End]
+		to, stored := unsafe.Add(p, f.offset), false
+		switch f.usualType {
+		case usualString:
+			if stored = s.ASCII && !hit.Escaped && value[0] == '"'; stored {
+				*(*string)(to) = o.strings.String(value[1 : len(value)-1])
+			}
+		case usualInt:
+			w, short := wordOf(value)
+			if stored = short && otherThanDigits(w) == 0; stored {
+				*(*uint64)(to) = valueOf(w)
+			}
+		case usualFloat:
+			var number float64
+			if number, stored = shortDecimal(value); stored {
+				*(*float64)(to) = number
+			}
+		case unusual:
 		}
-		for i := hit.Slot; o.slots[i].set != nil; i = o.slots[i].next {
-			f := &o.slots[i]
-			to, plain := unsafe.Add(p, f.Offset), s.ASCII && !hit.Escaped
-			if f.usual == usualString && plain && value[0] == '"' {
-				*(*string)(to) = o.bytes.String(value[1 : len(value)-1])
-			} else if !f.usual.setNumber(to, value) {
-				if err := f.set(to, value, plain); err != nil {
-					return jsonMismatch(f.Field, value, err)
-				}
+		if !stored {
+			if err := o.set(s, hit, value, p); err != nil {
+				return err
 			}
-			// Go writes an empty slice or map as null.
-			if !f.Optional && s.seenIn[i] != s.round && (!isNull || isNilable(f.Type)) {
-				s.seenIn[i] = s.round
-				found++
-			}
+		} else if f.required {
+			s.note(hit.Slot)
 		}
 	}
-	for i := 0; found < o.required; i++ {
+	for i := 0; s.found < o.required; i++ {
 		if f := &o.slots[i]; f.set != nil && !f.Optional && s.seenIn[i] != s.round {
 			return fieldError{missing(f.Field, "missing or null")}
 		}
 	}
 	return nil
+}
+
+// set gives a value to the setters of its fields.
+func (o *object) set(s *scan, hit *jsonscan.Hit, value []byte, p unsafe.Pointer) error {
+	isNull := value[0] == 'n'
+	if o.slots[hit.Slot].set == nil && !isNull {
+		return notAnObject(o.slots[hit.Slot], value)
+	}
+	for i := hit.Slot; o.slots[i].set != nil; i = o.slots[i].next {
+		f := &o.slots[i]
+		if err := f.set(unsafe.Add(p, f.Offset), value, s.ASCII && !hit.Escaped); err != nil {
+			return jsonMismatch(f.Field, value, err)
+		}
+		// Go writes an empty slice or map as null.
+		if !f.Optional && (!isNull || isNilable(f.Type)) {
+			s.note(i)
+		}
+	}
+	return nil
+}
+
+// note counts a required field that has been given a value.
+func (s *scan) note(slot int32) {
+	if s.seenIn[slot] != s.round {
+		s.seenIn[slot] = s.round
+		s.found++
+	}
 }
 
 // A fieldError is a whole sentence about a field, where a setter's error is part of one.

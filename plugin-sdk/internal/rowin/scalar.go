@@ -3,7 +3,6 @@ package rowin
 import (
 	"bytes"
 	"encoding"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -125,43 +124,4 @@ func integerSetter(t reflect.Type, clean func([]byte) string) setter {
 		chunk.SetInt(p, size, n)
 		return nil
 	}
-}
-
-// A usualType is one of the few that most fields have. Their plain values are stored without a setter, which takes several calls.
-type usualType uint8
-
-const (
-	unusual usualType = iota
-	usualString
-	usualInt
-	usualFloat
-)
-
-func usualTypeOf(t reflect.Type) usualType {
-	switch {
-	case unmarshalsItself(t) || t == reflect.TypeFor[json.Number]():
-	case t.Kind() == reflect.String:
-		return usualString
-	case tags.IsSigned(t) && t.Size() == 8:
-		return usualInt
-	case t.Kind() == reflect.Float64:
-		return usualFloat
-	}
-	return unusual
-}
-
-// setNumber reports whether it has stored a number.
-func (u usualType) setNumber(p unsafe.Pointer, text []byte) bool {
-	if w, short := wordOf(text); u == usualInt && short && otherThanDigits(w) == 0 {
-		*(*uint64)(p) = valueOf(w)
-		return true
-	}
-	if u != usualFloat {
-		return false
-	}
-	f, ok := shortDecimal(text)
-	if ok {
-		*(*float64)(p) = f
-	}
-	return ok
 }

@@ -1,0 +1,62 @@
+package rowin
+
+import (
+	"encoding/json"
+	"reflect"
+
+	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+)
+
+// A usualType is one of the few that most fields have. Their plain values are stored without a setter, which takes several calls.
+type usualType uint8
+
+const (
+	unusual usualType = iota
+	usualString
+	usualInt
+	usualFloat
+)
+
+func usualTypeOf(t reflect.Type) usualType {
+	switch {
+	case unmarshalsItself(t) || t == reflect.TypeFor[json.Number]():
+	case t.Kind() == reflect.String:
+		return usualString
+	case tags.IsSigned(t) && t.Size() == 8:
+		return usualInt
+	case t.Kind() == reflect.Float64:
+		return usualFloat
+	}
+	return unusual
+}
+
+// fill stores the values of some spans of a text, up to the first that needs a setter, and returns how many that is.
+func (u usualType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, to target) int {
+	switch u {
+	case usualString:
+		for i, s := range spans {
+			*(*string)(to.at(i)) = strings.String(text[s.Start:s.End])
+		}
+	case usualInt:
+		for i, s := range spans {
+			w, short := wordOf(text[s.Start:s.End])
+			if !short || otherThanDigits(w) != 0 {
+				return i
+			}
+			*(*uint64)(to.at(i)) = valueOf(w)
+		}
+	case usualFloat:
+		for i, s := range spans {
+			f, ok := shortDecimal(text[s.Start:s.End])
+			if !ok {
+				return i
+			}
+			*(*float64)(to.at(i)) = f
+		}
+	case unusual:
+		return 0
+	}
+	return len(spans)
+}
