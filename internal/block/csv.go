@@ -117,9 +117,9 @@ func (c *Cutter) markCells(r *Record) {
 	r.index = int32(len(marks) - 1)
 	for at := int(r.Start); at <= len(row); at++ {
 		for at < len(row) && row[at] == '"' { // a doubled quote looks like a second pair
-			at = min(at+1+indexOrLength(row[at+1:], '"')+1, len(row))
+			at = min(at+1+textscan.IndexOrLength(row[at+1:], '"')+1, len(row))
 		}
-		at += indexOrLength(row[at:], c.Source.Table.Separator)
+		at += textscan.IndexOrLength(row[at:], c.Source.Table.Separator)
 		marks = append(marks, int32(at))
 	}
 	c.csv.marks, r.Cells = marks, int32(len(marks)-1)-r.index
@@ -140,7 +140,7 @@ func Unquote(cell []byte, scratch *[]byte) []byte {
 	}
 	*scratch = (*scratch)[:0]
 	for len(text) > 0 {
-		piece := text[:min(indexOrLength(text, '"')+1, len(text))]
+		piece := text[:min(textscan.IndexOrLength(text, '"')+1, len(text))]
 		*scratch, text = append(*scratch, piece...), text[min(len(piece)+1, len(text)):]
 	}
 	return *scratch

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -45,22 +46,22 @@ type Cutter struct {
 	// Count is how many records it has given, of all blocks.
 	Count int64
 
-	block   wire.Block
-	first   wire.Position
-	at      int // where the next step starts, in bytes or in rows of columns
-	rows    int // of columns
-	number  int32
-	nextCR  int
-	records []Record
-	taken   int // of those
-	err     error
-	csv     csvCutter
+	block    wire.Block
+	first    wire.Position
+	at       int // where the next step starts, in bytes or in rows of columns
+	rows     int // of columns
+	number   int32
+	lineEnds []int32
+	records  []Record
+	taken    int // of those
+	err      error
+	csv      csvCutter
 }
 
 // Reset starts on a block, whose first byte has a position.
 func (c *Cutter) Reset(source *wire.Source, b wire.Block, content []byte, first wire.Position) {
 	c.Source, c.block, c.Bytes, c.first = source, b, content, first
-	c.at, c.number, c.nextCR, c.records, c.taken, c.err = 0, 0, -1, c.records[:0], 0, nil
+	c.at, c.number, c.records, c.taken, c.err = 0, 0, c.records[:0], 0, nil
 	if b.Form == wire.Columns {
 		c.decode(content)
 	}
@@ -157,28 +158,29 @@ func isBlank(line []byte) bool {
 }
 
 func (c *Cutter) cutLines() {
-	text, at := c.Bytes, c.at
-	for stop := min(at+stepBytes, len(text)); at < stop && len(c.records) < stepRecords; {
-		if c.nextCR < at {
-			c.nextCR = at + indexOrLength(text[at:], '\r')
-		}
-		start, end := at, at+indexOrLength(text[at:c.nextCR], '\n')
-		at = min(end+1, len(text))
-		if end == c.nextCR && at < len(text) && text[at] == '\n' {
-			at++
+	text, from := c.Bytes, c.at
+	c.lineEnds = slices.Grow(c.lineEnds[:0], stepRecords)[:stepRecords]
+	ends := textscan.LineEnds(c.lineEnds, text[from:min(from+stepBytes, len(text))])
+	if len(ends) == 0 { // a long line
+		ends = textscan.LineEnds(c.lineEnds[:1], text[from:])
+	}
+	if len(ends) == 0 {
+		ends = append(ends, int32(len(text)-from))
+	}
+	start := from
+	for _, distance := range ends {
+		end := from + int(distance)
+		if end < start { // the LF of a CRLF
+			continue
 		}
 		if !c.Source.JSON || !isBlank(text[start:end]) {
 			c.add(start, start, end)
 		}
+		if start = end + 1; start < len(text) && text[end] == '\r' && text[start] == '\n' {
+			start++
+		}
 	}
-	c.at = at
-}
-
-func indexOrLength(text []byte, c byte) int {
-	if i := bytes.IndexByte(text, c); i >= 0 {
-		return i
-	}
-	return len(text)
+	c.at = min(start, len(text))
 }
 
 func (c *Cutter) markKnownFlaws() {

@@ -103,7 +103,7 @@ func (l *lesson) advance(to int, last edge) {
 
 func (l *lesson) cross(length int, e edge) {
 	sh := &l.shapes
-	e.length, e.mask = uint32(length), uint32(1<<uint64(length)-1)
+	e.length, e.mask, e.usual = uint32(length), uint32(1<<uint64(length)-1), unknownLength
 	l.from += copy(e.fixed[:], l.text[l.from:l.from+length])
 	number := l.state
 	for choices := 1; sh.edges[number].length != noLength; choices++ {

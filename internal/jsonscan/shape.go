@@ -26,7 +26,8 @@ type edge struct {
 	level  int32 // in opened
 	next   int32 // the state that it leads to
 	other  int32 // the next edge of its own state, or 0
-	_      int32
+	// usual is the length that its strings have had so far, by which the processor can guess where the next one ends.
+	usual int32
 }
 
 // An action says what comes after an edge's fixed bytes.
@@ -43,6 +44,8 @@ const (
 const (
 	edgeBytes = Padding
 	mostOpen  = 8
+
+	unknownLength, variedLength = edgeBytes + 1, edgeBytes + 2
 
 	// These bound the cost of texts that have no shape in common, such as objects whose names are data.
 	mostEdges   = 4096

@@ -90,7 +90,17 @@ string:
 	VPMOVMSKB Y4, CX
 	TZCNTL    CX, CX
 	JCS       longString
-	LEAQ      1(AT)(CX*1), AT
+	MOVL      edge_usual(EDGE), R13
+	CMPL      CX, R13
+	JEQ       stop                     // the next edge then need not wait for the search
+	CMPL      R13, $const_unknownLength
+	MOVL      $const_variedLength, R13
+	CMOVLEQ   CX, R13
+	MOVL      R13, edge_usual(EDGE)
+	MOVL      CX, R13
+
+stop:
+	LEAQ      1(AT)(R13*1), AT
 	MOVBLZX   -1(BASE)(AT*1), CX
 	CMPB      CX, $'"'
 	JNE       escape

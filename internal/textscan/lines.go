@@ -51,3 +51,30 @@ func (w *Window) Take(room []byte, whole func(text []byte) int) (records []byte,
 	w.Rewind()
 	return room[:n], offset
 }
+
+// LineEnds returns where a text's first CRs and LFs are, as many as ends has room for.
+func LineEnds(ends []int32, text []byte) []int32 {
+	n, at := findLineEnds(ends, text)
+	// Vector code leaves the last few to this loop, and where there is none it leaves all.
+	for nextCR, nextLF := -1, -1; n < len(ends); n++ {
+		if nextLF < at {
+			nextLF = at + IndexOrLength(text[at:], '\n')
+		}
+		if nextCR < at {
+			nextCR = at + IndexOrLength(text[at:], '\r')
+		}
+		if at = min(nextCR, nextLF) + 1; at > len(text) {
+			break
+		}
+		ends[n] = int32(at - 1)
+	}
+	return ends[:n]
+}
+
+// IndexOrLength returns where a byte first occurs in a text, or else the text's length.
+func IndexOrLength(text []byte, c byte) int {
+	if i := bytes.IndexByte(text, c); i >= 0 {
+		return i
+	}
+	return len(text)
+}

@@ -24,3 +24,13 @@ func findPlaces(places []int32, masks []uint64, base int32) int {
 	}
 	return findPlacesPortably(places, masks, base)
 }
+
+//go:noescape
+func findLineEndsAVX2(ends []int32, text []byte) (n, scanned int)
+
+func findLineEnds(ends []int32, text []byte) (n, scanned int) {
+	if cpu.X86.HasAVX2 && cpu.X86.HasBMI1 {
+		return findLineEndsAVX2(ends, text)
+	}
+	return 0, 0
+}

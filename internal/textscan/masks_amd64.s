@@ -89,3 +89,56 @@ done:
 	SHRQ $2, DI
 	MOVQ DI, n+56(FP)
 	RET
+
+// func findLineEndsAVX2(ends []int32, text []byte) (n, scanned int)
+// It goes on while 64 bytes are left, and room for as many ends.
+TEXT ·findLineEndsAVX2(SB), NOSPLIT, $0-64
+	MOVQ         ends_base+0(FP), DI
+	MOVQ         ends_len+8(FP), R8
+	MOVQ         text_base+24(FP), SI
+	MOVQ         text_len+32(FP), R9
+	VPBROADCASTB wanted<>+0(SB), Y1
+	VPBROADCASTB wanted<>+1(SB), Y2
+	SUBQ         $64, R8
+	SUBQ         $64, R9
+	XORL         CX, CX
+	MOVQ         $-64, DX
+
+room:
+	CMPQ CX, R8
+	JGT  full
+
+next:
+	ADDQ       $64, DX
+	CMPQ       DX, R9
+	JGT        done
+	PREFETCHT0 1024(SI)(DX*1)
+	VPCMPEQB   (SI)(DX*1), Y1, Y3
+	VPCMPEQB   (SI)(DX*1), Y2, Y4
+	VPCMPEQB   32(SI)(DX*1), Y1, Y5
+	VPCMPEQB   32(SI)(DX*1), Y2, Y6
+	VPOR       Y3, Y4, Y3
+	VPOR       Y5, Y6, Y5
+	VPMOVMSKB  Y3, AX
+	VPMOVMSKB  Y5, BX
+	SHLQ       $32, BX
+	ORQ        BX, AX
+	JZ         next
+
+end:
+	TZCNTQ AX, BX
+	ADDL   DX, BX
+	MOVL   BX, (DI)(CX*4)
+	INCQ   CX
+	BLSRQ  AX, AX
+	JNZ    end
+	JMP    room
+
+full:
+	ADDQ $64, DX
+
+done:
+	MOVQ CX, n+48(FP)
+	MOVQ DX, scanned+56(FP)
+	VZEROUPPER
+	RET

@@ -35,3 +35,19 @@ func TestMasksMatchALoop(t *testing.T) {
 		}
 	}
 }
+
+func TestLineEndsAreTheFirstCRsAndLFs(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 2000 {
+		text, room, rarity := make([]byte, random.IntN(400)), random.IntN(200), 2+random.IntN(60)
+		var want []int32
+		for i := range text {
+			if text[i] = "\r\nx"[min(random.IntN(rarity), 2)]; text[i] != 'x' && len(want) < room {
+				want = append(want, int32(i))
+			}
+		}
+		if got := LineEnds(make([]int32, room), text); !slices.Equal(got, want) {
+			t.Fatalf("%q: got %v, want %v", text, got, want)
+		}
+	}
+}

@@ -33,11 +33,11 @@ func MapFile(f *os.File, slotSize int) (*Mapping, error) {
 // Close unmaps the memory.
 func (m *Mapping) Close() error { return syscall.Munmap(m.memory) }
 
-// Expect is told the length of the first piece of input. A long one means that all slots will be
+// Expect is told the length of the first piece of input. A long one means that all input slots will be
 // used, and mapping their pages at once is cheaper than a fault for each.
 func (m *Mapping) Expect(length int) {
 	if length > m.slotSize/2 {
-		populate(m.memory)
+		populate(m.memory[:pulseSize+Slots*m.slotSize])
 	}
 }
 

@@ -35,7 +35,12 @@ func (s *Sum[T]) Add(v T) {
 	if isFloat[T]() {
 		// This is spelt out since a further call for each value would cost as much as the arithmetic.
 		high, low := (*float64)(unsafe.Pointer(&s.high)), (*float64)(unsafe.Pointer(&s.low))
-		sum, lost := twoSum(*high, float64(v))
+		larger, smaller := *high, float64(v)
+		if uint64(s.high)<<1 < math.Float64bits(smaller)<<1 {
+			larger, smaller = smaller, larger
+		}
+		sum := larger + smaller
+		lost := smaller - (sum - larger) // exactly (Dekker)
 		if rest := *low + lost; rest-*low == lost && rest-lost == *low { // false too if anything is not finite
 			*high, *low = sum, rest
 		} else {

@@ -80,3 +80,12 @@ func BenchmarkRoutes(b *testing.B) {
 		Write(Aggregate(Read[request](p), func(r *request) [2]string { return [2]string{r.Time[:10], r.Route} }, func(m *agg.Max[int], r *request) { m.Add(r.Millis) }))
 	})
 }
+
+func BenchmarkFewKeys(b *testing.B) {
+	type sale struct{ Year, Month, Cents int }
+	benchmarkMapper(b, &wire.Table{Separator: ','}, func(random *rand.Rand) []byte {
+		return fmt.Appendf(nil, "2026,%d,%d", 1+random.IntN(4), random.IntN(1000))
+	}, func(p *Pipeline) {
+		Write(Aggregate(Read[sale](p), func(s *sale) [2]int { return [2]int{s.Year, s.Month} }, func(m *agg.Max[int], s *sale) { m.Add(s.Cents) }))
+	})
+}

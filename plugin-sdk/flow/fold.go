@@ -2,7 +2,6 @@ package flow
 
 import (
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
@@ -14,9 +13,7 @@ import (
 type fold[T, K, S any] struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
-	key      func(*T) K
 	add      func(*S, *T)
-	keyCodec *typedCodec[K]
 	codec    *typedCodec[S]
 	sink     stages.Emit
 	// keepsRows says that an aggregate may keep a pointer into its row, so each row needs memory of its own.
@@ -26,10 +23,10 @@ type fold[T, K, S any] struct {
 	states []S // by the key's number
 	guard  partial.Guard
 
-	rows     batch[T] // of the current batch, those whose key is known
-	rowKeys  []string // encoded, and valid until the next batch
-	keyBytes []byte
-	numbers  []int32 // of those keys
+	list    keyList[T, K] // of the current batch
+	found   []int32       // the numbers of its entries
+	rows    batch[T]      // that are to be added
+	numbers []int32       // of their keys
 
 	// What aggregates point to is measured when it may have grown much, which it cannot by more than has been allocated.
 	sizer               *own.Sizer // nil if they point to nothing
@@ -40,7 +37,7 @@ type fold[T, K, S any] struct {
 func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, keys *typedCodec[K], states *typedCodec[S], key func(*T) K, add func(*S, *T), sink stages.Emit) *fold[T, K, S] {
 	state := reflect.TypeFor[S]()
 	f := &fold[T, K, S]{
-		pipeline: p, step: step, key: key, add: add, keyCodec: keys, codec: states, sink: sink,
+		pipeline: p, step: step, list: newKeyList(key, keys), add: add, codec: states, sink: sink,
 		keepsRows: own.MayPointInto(state, reflect.TypeFor[T](), partial.IsOfAgg), sizer: own.NewSizer(state), pace: stages.NewPace(stages.MostRows),
 	}
 	f.keys.reset()
@@ -53,12 +50,12 @@ func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, keys *typedCode
 func (f *fold[T, K, S]) take(rows batch[T]) {
 	for len(rows) > 0 {
 		n := min(len(rows), f.pace.Rows)
-		f.rows, f.rowKeys, f.keyBytes = f.rows[:0], slices.Grow(f.rowKeys[:0], n)[:n], f.keyBytes[:0]
-		each(f.pipeline, f.step, rows[:n], f.encodeKeys)
-		f.numbers = f.keys.findAll(f.numbers, f.rowKeys[:len(f.rows)])
+		f.list.start(n)
+		each(f.pipeline, f.step, rows[:n], f.listKeys)
+		f.found = f.keys.findAll(f.found, f.list.keys)
 		f.makeStates()
-		noteEffects(f.pipeline, f.rows)
-		f.rows = f.rows.wanted(f.pipeline)
+		noteEffects(f.pipeline, f.list.rows)
+		f.rows, f.numbers = f.list.rows.wanted(f.pipeline), f.list.spread(f.found)
 		each(f.pipeline, f.step, f.rows, f.addRows)
 		rows = rows[n:]
 		if f.isFull(n) {
@@ -67,32 +64,8 @@ func (f *fold[T, K, S]) take(rows batch[T]) {
 	}
 }
 
-// encodeKeys adds the rows to f.rows, up to one whose key fails.
-func (f *fold[T, K, S]) encodeKeys(rows batch[T]) error {
-	pulse, keyOf, keys, done := f.pipeline.Pulse, f.key, f.rowKeys[len(f.rows):][:len(rows)], false
-	defer func() {
-		if !done {
-			rows = rows[:pulse.Row]
-		}
-		f.rows = append(f.rows, rows...)
-	}()
-	if c := f.keyCodec; c.isText {
-		for i, it := range rows {
-			it.begin(pulse, i)
-			key := keyOf(it.row)
-			keys[i] = *(*string)(unsafe.Pointer(&key))
-		}
-	} else {
-		// When keyBytes grows, the keys so far stay where they were.
-		for i, it := range rows {
-			it.begin(pulse, i)
-			c.value = keyOf(it.row)
-			start := len(f.keyBytes)
-			f.keyBytes = c.Append(f.keyBytes, unsafe.Pointer(&c.value))
-			keys[i] = unsafe.String(unsafe.SliceData(f.keyBytes[start:]), len(f.keyBytes)-start)
-		}
-	}
-	done = true
+func (f *fold[T, K, S]) listKeys(rows batch[T]) error {
+	f.list.add(f.pipeline.Pulse, rows)
 	return nil
 }
 

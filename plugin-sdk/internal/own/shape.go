@@ -159,3 +159,6 @@ func MayPointInto(holder, row reflect.Type, copies func(reflect.Type) bool) bool
 	}
 	return may(holder)
 }
+
+// IsValue reports whether nothing that a type leads to can change.
+func IsValue(t reflect.Type) bool { return len(new(shapes).of(t).refs) == 0 }

@@ -48,9 +48,27 @@ type attempt struct {
 	closers     []func()
 }
 
+// muchData is the least that is worth huge pages.
+const muchData = 2 << 20
+
+func storedSize(reads []desc.Read) (size int64) {
+	for _, read := range reads {
+		for _, s := range read.Splits {
+			size += s.Length
+		}
+		for _, run := range read.Runs {
+			size += run.Size
+		}
+	}
+	return size
+}
+
 func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*attempt, error) {
 	if err := r.reserve(d.Limits.Workspace); err != nil {
 		return nil, err
+	}
+	if len(d.Reads) > 0 {
+		adviseHugePages(r.workspace, storedSize(d.Reads) >= muchData)
 	}
 	a := &attempt{
 		Description: d, files: r.FS, meter: m, log: log, socketDir: r.SocketDir, workspace: r.workspace[:d.Limits.Workspace],

@@ -2,4 +2,4 @@
 
 package task
 
-func preferHugePages([]byte) {}
+func adviseHugePages([]byte, bool) {}

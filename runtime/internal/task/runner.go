@@ -133,7 +133,6 @@ func (r *Runner) reserve(size int) (err error) {
 	if r.workspace, err = syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err != nil {
 		return errors.Join(os.NewSyscallError("mmap", err), errors.New("lower runtime.memory"))
 	}
-	preferHugePages(r.workspace)
 	return nil
 }
 

@@ -131,7 +131,7 @@ func (a *attempt) buildTable(name, run string, records, bytes int64) error {
 		return errors.Join(os.NewSyscallError("mmap", err), errors.New("lower pipeline.lookup_size"))
 	}
 	defer func() { _ = syscall.Munmap(memory) }()
-	preferHugePages(memory)
+	adviseHugePages(memory, size >= muchData)
 	table, err := lookup.Build(memory, records, func(sink batches.Sink) error { return a.eachBatch(desc.StageRun{Path: run}, sink) })
 	if err != nil {
 		return err

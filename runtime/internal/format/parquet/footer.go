@@ -2,9 +2,11 @@ package parquet
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"io"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pqformat "github.com/parquet-go/parquet-go/format"
@@ -87,10 +89,28 @@ func readFooter(content *io.SectionReader, memory int64) *footer {
 	if size*growth > memory {
 		panic(tooLarge("its footer", size*growth, memory))
 	}
-	f := new(footer)
-	source := bufio.NewReaderSize(io.NewSectionReader(content, end-size, size), int(min(size, 1<<20)))
+	f, stored := new(footer), io.NewSectionReader(content, end-size, size)
+	source := bufio.NewReaderSize(stored, int(min(size, 1<<20)))
+	whole, err := source.Peek(int(size)) // which fails for a long one
+	if err != nil {
+		check(decodeThrift(source, size, f))
+		return f
+	}
+	sum := sha256.Sum256(whole)
+	if last := lastFooter.Load(); last != nil && last.sum == sum {
+		return last.footer
+	}
 	check(decodeThrift(source, size, f))
+	lastFooter.Store(&knownFooter{sum, f})
 	return f
+}
+
+// lastFooter spares a file's later splits the decoding, which can take a tenth of their time. Nothing changes a footer.
+var lastFooter atomic.Pointer[knownFooter]
+
+type knownFooter struct {
+	sum    [sha256.Size]byte
+	footer *footer
 }
 
 // decodeThrift reads a struct that is no longer than size.

@@ -99,17 +99,19 @@ func fill[T byte | uint32](out []T, value T) {
 	}
 }
 
-// allBelow reports whether every index is less than a limit, which is less than 1<<31. It does not branch on each.
+// allBelow reports whether every index is less than a limit, which is less than 1<<31. It does not branch on
+// each, and takes them in pairs: a borrow from one to the next happens only if the answer is no.
 func allBelow(indexes []uint32, limit int) bool {
-	last, signs := uint32(limit-1), uint32(0)
-	for ; len(indexes) >= 4; indexes = indexes[4:] {
-		a, b, c, d := indexes[0], indexes[1], indexes[2], indexes[3]
-		signs |= (a | b | c | d) | ((last - a) | (last - b)) | ((last - c) | (last - d))
+	last, signs := uint32(limit-1), uint64(0)
+	for lasts := uint64(last)<<32 | uint64(last); len(indexes) >= 8; indexes = indexes[8:] {
+		pair := func(i int) uint64 { return uint64(indexes[i]) | uint64(indexes[i+1])<<32 }
+		a, b, c, d := pair(0), pair(2), pair(4), pair(6)
+		signs |= (a | b | c | d) | ((lasts - a) | (lasts - b)) | ((lasts - c) | (lasts - d))
 	}
 	for _, index := range indexes {
-		signs |= index | (last - index)
+		signs |= uint64(index | (last - index))
 	}
-	return signs>>31 == 0
+	return signs&(1<<63|1<<31) == 0
 }
 
 // A deltaReader reads DELTA_BINARY_PACKED. It sums in 64 bits whatever the column's width, since DuckDB

@@ -1,0 +1,135 @@
+package flow
+
+import (
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/own"
+)
+
+// A keyList holds the encoded keys of a batch's rows. Rows whose keys have the very same bits share an entry, which
+// spares most of the encoding where keys are small numbers or strings of a dictionary. BenchmarkFewKeys measures it.
+type keyList[T, K any] struct {
+	keyOf func(*T) K
+	codec *typedCodec[K]
+
+	rows    batch[T] // those whose key is known
+	keys    []string
+	entries []int32 // of each row, in keys, if rows are sharing
+	bytes   []byte
+
+	sharing bool
+	recent  *[1 << recentBits]recentKey[K] // nil if equal bits need not be an equal key
+	rest    int                            // how many batches to leave before sharing is tried again
+}
+
+type recentKey[K any] struct {
+	bits  keyBits[K]
+	entry int32 // from 1
+}
+
+// keyBits pads a key to whole words.
+type keyBits[K any] struct {
+	_   [0]uint64
+	key K
+}
+
+const recentBits = 5
+
+func newKeyList[T, K any](keyOf func(*T) K, codec *typedCodec[K]) keyList[T, K] {
+	const longest = 64
+	l := keyList[T, K]{keyOf: keyOf, codec: codec}
+	if t := reflect.TypeFor[K](); t.Size() <= longest && own.IsValue(t) {
+		l.recent = new([1 << recentBits]recentKey[K])
+	}
+	return l
+}
+
+// start comes before a batch of so many rows.
+func (l *keyList[T, K]) start(rows int) {
+	const restBatches = 64
+	if l.rest--; l.sharing {
+		clear(l.recent[:])
+		if 2*len(l.keys) > len(l.rows) {
+			l.rest = restBatches
+		}
+	}
+	l.sharing = l.recent != nil && l.rest <= 0 && rows > len(l.recent)
+	l.rows, l.keys, l.entries, l.bytes = l.rows[:0], slices.Grow(l.keys[:0], rows), slices.Grow(l.entries[:0], rows), l.bytes[:0]
+}
+
+// add takes some rows, up to one whose key fails.
+func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
+	done := false
+	defer func() {
+		if !done {
+			rows = rows[:pulse.Row]
+		}
+		if l.rows = append(l.rows, rows...); !l.sharing {
+			l.keys = l.keys[:len(l.rows)]
+		}
+	}()
+	switch {
+	case l.sharing:
+		l.share(pulse, rows)
+	case l.codec.isText:
+		keyOf, keys := l.keyOf, l.keys[len(l.keys):][:len(rows)]
+		for i, it := range rows {
+			it.begin(pulse, i)
+			key := keyOf(it.row)
+			keys[i] = *(*string)(unsafe.Pointer(&key))
+		}
+	default:
+		for i, it := range rows {
+			it.begin(pulse, i)
+			l.codec.value = l.keyOf(it.row)
+			l.encode()
+		}
+	}
+	done = true
+}
+
+// encode adds the codec's value. When the bytes grow, the keys so far stay where they were.
+func (l *keyList[T, K]) encode() {
+	start := len(l.bytes)
+	l.bytes = l.codec.Append(l.bytes, unsafe.Pointer(&l.codec.value))
+	l.keys = append(l.keys, unsafe.String(unsafe.SliceData(l.bytes[start:]), len(l.bytes)-start))
+}
+
+func (l *keyList[T, K]) share(pulse *wire.Pulse, rows batch[T]) {
+	keyOf, recent, entries := l.keyOf, l.recent, l.entries[len(l.rows):cap(l.entries)][:len(rows)]
+	var bits keyBits[K]
+	word := func(b *keyBits[K], i uintptr) uint64 { return *(*uint64)(unsafe.Add(unsafe.Pointer(b), i)) }
+	for i, it := range rows {
+		it.begin(pulse, i)
+		bits.key = keyOf(it.row)
+		var hash, differences uint64
+		for at := uintptr(0); at < unsafe.Sizeof(bits); at += 8 {
+			hash = 33*hash + word(&bits, at)
+		}
+		r := &recent[hash*0x9e3779b97f4a7c15>>(64-recentBits)]
+		for at := uintptr(0); at < unsafe.Sizeof(bits); at += 8 {
+			differences |= word(&bits, at) ^ word(&r.bits, at)
+		}
+		if differences != 0 || r.entry == 0 {
+			l.codec.value = bits.key
+			l.encode()
+			r.bits, r.entry = bits, int32(len(l.keys))
+		}
+		entries[i] = r.entry - 1
+	}
+}
+
+// spread takes a number for each entry, and returns one for each row.
+func (l *keyList[T, K]) spread(numbers []int32) []int32 {
+	if !l.sharing {
+		return numbers
+	}
+	entries := l.entries[:len(l.rows)]
+	for i, entry := range entries {
+		entries[i] = numbers[entry]
+	}
+	return entries
+}
