@@ -12,14 +12,14 @@ const Slots = 2
 const pulseSize = 4096
 
 // A Mapping is the memory that host and plugin share: a page that begins with the [Pulse],
-// the input slots, then the output slots, which are twice as large.
+// the input slots, then the output slots.
 type Mapping struct {
 	memory   []byte
 	slotSize int
 }
 
-// MappingSize returns the size of the mapping with input slots of slotSize bytes.
-func MappingSize(slotSize int) int { return pulseSize + 3*Slots*slotSize }
+// MappingSize returns the size of the mapping with slots of slotSize bytes.
+func MappingSize(slotSize int) int { return pulseSize + 2*Slots*slotSize }
 
 // MapFile maps a file of [MappingSize] bytes.
 func MapFile(f *os.File, slotSize int) (*Mapping, error) {
@@ -51,8 +51,7 @@ func (m *Mapping) Input(n int) []byte {
 
 // Output returns the slot of the nth piece of output.
 func (m *Mapping) Output(n int) []byte {
-	size := 2 * m.slotSize
-	return m.memory[pulseSize+Slots*m.slotSize+n%Slots*size:][:size:size]
+	return m.memory[pulseSize+(Slots+n%Slots)*m.slotSize:][:m.slotSize:m.slotSize]
 }
 
 // Pulse returns the plugin's signs of life.

@@ -80,6 +80,9 @@ func fixed(width int, write func(sdk.Order, unsafe.Pointer) sdk.Order, read func
 
 // text is the codec of a string, or of a slice of bytes, whose header starts as a string's does.
 // As in sdk.Order, a zero byte is followed by 0xff, and the end is a zero and a one.
+// If it were inlined, nothing would be inlined into its closures.
+//
+//go:noinline
 func (k *keyBuilder) text(isString, last bool) Codec {
 	store := func(p unsafe.Pointer, text []byte) {
 		if isString {

@@ -14,6 +14,8 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
+// Functions that return a hot closure are marked noinline, since Go inlines nothing into the closure of a function that it has inlined.
+
 func isText(t *column.Type) bool { return t.Kind == column.Text || t.Kind == column.Bytes }
 
 // appendText appends a scalar as its JSON has it, without quotes or escapes.
@@ -99,6 +101,7 @@ func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vec
 	return gathererOf[uint8](b, convert)
 }
 
+//go:noinline
 func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time](b *Binder, convert conversion) func(*column.Vector, int, target) bool {
 	var values []V
 	serial, whole := -1, false
@@ -132,6 +135,8 @@ func pick(picked, dictionary []uint64, indexes []uint32) []uint64 {
 }
 
 // stringFiller makes each string of a dictionary once.
+//
+//go:noinline
 func (b *Binder) stringFiller() filler {
 	var made []string
 	serial := -1
@@ -191,6 +196,8 @@ func wordConversion(f tags.Field, from *column.Type) conversion {
 }
 
 // integerConversion takes the words that lie at most a span above the least.
+//
+//go:noinline
 func integerConversion(size uintptr, least, span uint64) conversion {
 	return func(words []uint64, to target) int {
 		for i, word := range words {

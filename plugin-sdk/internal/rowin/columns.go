@@ -115,6 +115,8 @@ func ifNull(f tags.Field) error {
 }
 
 // nullable gives fill only the rows that are not null. The others stay zero, unless there is an error for them.
+//
+//go:noinline
 func nullable(fill filler, ifNull error) filler {
 	return func(v *column.Vector, from int, to target) (int, error) {
 		if len(v.Valid) == 0 {
@@ -141,6 +143,8 @@ func nullable(fill filler, ifNull error) filler {
 }
 
 // eachRow returns the filler that fills one place at a time.
+//
+//go:noinline
 func eachRow(fill func(v *column.Vector, row int, p unsafe.Pointer) error) filler {
 	return func(v *column.Vector, from int, to target) (int, error) {
 		for i := range to.n {

@@ -61,6 +61,7 @@ func (b *Binder) byLibrary(t reflect.Type) jsonSetter {
 	}
 }
 
+//go:noinline
 func (b *Binder) quoted(set setter) jsonSetter {
 	return func(p unsafe.Pointer, value []byte, plain bool) error {
 		if value[0] != '"' {

@@ -26,41 +26,67 @@ func (l *Loader) buildForJob(ctx context.Context, pkg string, try func(path stri
 		platform = []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + arch}
 		runsHere = runtime.GOOS == "linux" && runtime.GOARCH == arch
 	}
-	b, err := l.build(ctx, pkg, platform...)
-	if err != nil || try == nil {
-		return b, err
+	if runsHere || try == nil {
+		return l.build(ctx, pkg, try, platform...)
 	}
-	native := b
-	if !runsHere {
-		if native, err = l.build(ctx, pkg); err != nil {
-			return b, err
-		}
+	b, err := l.build(ctx, pkg, nil, platform...)
+	if err == nil {
+		_, err = l.build(ctx, pkg, try)
 	}
-	return b, try(native.Path)
+	return b, err
 }
 
 // build takes the variables that choose a platform, if that is not the user's own.
-func (l *Loader) build(ctx context.Context, pkg string, platform ...string) (desc.Binary, error) {
+func (l *Loader) build(ctx context.Context, pkg string, try func(path string) error, platform ...string) (desc.Binary, error) {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
 		return desc.Binary{}, errors.New("it is a Go package directory, and there is no go command on PATH: install Go, or name a plugin that is already built")
 	}
-	// The timer starts before the lock, since waiting for another job's build takes as long.
-	defer l.announceIfSlow(pkg)()
-	dir, release, err := l.WorkDir.LockBuild(ctx, pkg+strings.Join(platform, " "))
+	if try == nil {
+		try = func(string) error { return nil }
+	}
+	dir, release, err := l.lockBuild(ctx, pkg, platform)
 	if err != nil {
 		return desc.Binary{}, err
 	}
-	defer release()
-	// Go trusts a binary whose build id is right, so one whose body is damaged must go first.
-	built, sumPath := filepath.Join(dir, "plugin"), filepath.Join(dir, "sha256")
-	want, _ := l.WorkDir.FS.ReadFile(sumPath)
-	stampPath := filepath.Join(dir, "stamp")
-	if record, _ := l.WorkDir.FS.ReadFile(stampPath); stampHolds(record, goTool, string(want)) {
-		if b, err := l.copyToBin(built, nil); err == nil && b.SHA256 == string(want) {
-			return b, nil
+	want, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, sumName))
+	if record, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, stampName)); stampHolds(record, goTool, string(want)) {
+		// The copy is tried while it is hashed, and without the lock. Its hash tells whether it was damaged or replaced.
+		release()
+		var tried error
+		b, err := l.copyToBin(filepath.Join(dir, builtName), func(path string) error { tried = try(path); return nil })
+		if err == nil && b.SHA256 == string(want) {
+			return b, tried
+		}
+		if dir, release, err = l.lockBuild(ctx, pkg, platform); err != nil {
+			return desc.Binary{}, err
 		}
 	}
+	b, err := l.compile(ctx, goTool, pkg, dir, platform)
+	if release(); err != nil {
+		return b, err
+	}
+	return b, try(b.Path)
+}
+
+// The files in a package's build directory.
+const builtName, sumName, stampName = "plugin", "sha256", "stamp"
+
+func (l *Loader) lockBuild(ctx context.Context, pkg string, platform []string) (dir string, release func(), err error) {
+	// The timer starts before the lock, since waiting for another job's build takes as long.
+	done := l.announceIfSlow(pkg)
+	dir, unlock, err := l.WorkDir.LockBuild(ctx, pkg+strings.Join(platform, " "))
+	if err != nil {
+		done()
+		return "", nil, err
+	}
+	return dir, func() { unlock(); done() }, nil
+}
+
+func (l *Loader) compile(ctx context.Context, goTool, pkg, dir string, platform []string) (desc.Binary, error) {
+	// Go trusts a binary whose build id is right, so one whose body is damaged must go first.
+	built, sumPath, stampPath := filepath.Join(dir, builtName), filepath.Join(dir, sumName), filepath.Join(dir, stampName)
+	want, _ := l.WorkDir.FS.ReadFile(sumPath)
 	sources := findStamp(ctx, goTool, pkg, platform...)
 	before := sources.sum()
 	if sum, err := l.hashFile(built); err != nil || sum != string(want) {

@@ -187,7 +187,8 @@ func (c *Collector) flushTable(growth int) error {
 		c.combinedAway += c.received - int64(c.table.taken)
 	}
 	c.received = 0
-	c.table.resize(len(c.table.slots) * growth)
+	// A table that was mostly empty shrinks, since each flush walks and clears all of it.
+	c.table.resize(min(len(c.table.slots)*growth, max(16*c.table.taken, 4<<10)))
 	return nil
 }
 

@@ -44,6 +44,11 @@ func newGroupCombiner(memory []byte, wanted int, combiner Combiner, out batches.
 func (g *groupCombiner) take(lookups []lookup, batch []byte) (int, error) {
 	log, size := g.log, len(g.grouped)
 	defer func() { g.log, g.grouped = log, g.grouped[:size] }()
+	// Once the groups are long, a longer log would combine hardly better, and would only leave the processor's cache.
+	const cached, longGroup = 4 << 20, 4 << 10
+	if len(log) > max(cached, longGroup*g.taken) {
+		return 0, nil
+	}
 	for i := range lookups {
 		p := &lookups[i]
 		if most := int(p.end-p.at) + groupNumberSize; len(log)+most > cap(log) || size+most > cap(g.grouped) {
@@ -84,12 +89,11 @@ func (g *groupCombiner) flush() error {
 	})
 	for log := g.log; len(log) > 0; {
 		cursor, record := &g.cursors[binary.LittleEndian.Uint32(log)], log[groupNumberSize:]
-		size := 4
-		if len(record) >= 4 && record[1] == 0 && record[2] == 1 {
-			*(*[4]byte)(g.grouped[*cursor:]) = [4]byte(record)
-		} else {
-			size = copy(g.grouped[*cursor:], record[:wire.Cut(record, 0).End])
+		size := wire.CutShort(record, 0).End
+		if size == 0 {
+			size = wire.Cut(record, 0).End
 		}
+		wire.Move(g.grouped[*cursor:], record[:size])
 		*cursor, log = *cursor+uint32(size), record[size:]
 	}
 	rest := g.grouped

@@ -215,14 +215,14 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	l := desc.Limits{
 		MaxRecord:    maxRecord(n.runtime, memory),
 		TaskMemory:   orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/12)),
-		SlotSize:     int(min(max(each/256, 64<<10), mib)) &^ 4095,
+		SlotSize:     int(min(max(each/128, 128<<10), 2*mib)) &^ 8191,
 		DecodeMemory: decodeMemory(each),
 		BatchRows:    n.batchRows,
 		Timeout:      n.runtime.Timeout,
 		LogSize:      n.runtime.LogSize,
 	}
-	// The host keeps its own copy of the batches in flight.
-	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+2*(wire.Slots+1)*l.SlotSize)
+	// A reducer's batches fill half a slot, and the host keeps its own copy of those in flight.
+	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+wire.Slots*l.SlotSize)
 	workspace := (memory-n.host-recordCopies*int64(l.MaxRecord))/int64(workers) - n.attempt - int64(n.children)*min(child, memory)
 	if n.objects {
 		workspace -= max(desc.ReadAhead(l.DecodeMemory), blob.LeastAhead)

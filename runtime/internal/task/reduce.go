@@ -33,7 +33,7 @@ func (a *attempt) startReducer(role wire.Role, code desc.Role, out batches.Sink)
 		if err != nil {
 			return reducer{}, err
 		}
-		feeder := child.NewGroupFeeder(p, a.Limits.SlotSize, role == wire.Combine)
+		feeder := child.NewGroupFeeder(p, a.Limits.SlotSize/2, role == wire.Combine)
 		return reducer{feeder.Write, func() error {
 			if err := feeder.Flush(); err != nil {
 				return err

@@ -27,7 +27,7 @@ func (a *attempt) startCombiner() (c *combiner, err error) {
 	if c.process, err = a.start(wire.Combine, a.Code.Combine, c.deliver); err != nil {
 		return nil, err
 	}
-	c.GroupFeeder = child.NewGroupFeeder(c.process, a.Limits.SlotSize, true)
+	c.GroupFeeder = child.NewGroupFeeder(c.process, a.Limits.SlotSize/2, true)
 	return c, nil
 }
 

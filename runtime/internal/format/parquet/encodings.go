@@ -40,6 +40,9 @@ func (s *scalar) decoderOf(encoding pqformat.Encoding, data []byte) decoder {
 	panic(damage("a page of %s has the encoding %s", s.stored, encoding))
 }
 
+// Functions that return a hot closure are marked noinline, since Go inlines nothing into the closure of a function that it has inlined.
+
+//go:noinline
 func booleans(runs runReader) decoder {
 	var bits [256]uint32
 	return func(v *column.Vector, n, _ int) {
@@ -54,6 +57,7 @@ func booleans(runs runReader) decoder {
 	}
 }
 
+//go:noinline
 func plainTexts(page []byte) decoder {
 	return func(v *column.Vector, n, full int) {
 		data, texts, offsets := page, v.Bytes, v.Offsets
@@ -89,6 +93,7 @@ func (s *scalar) splitStreams(data []byte) decoder {
 	}
 }
 
+//go:noinline
 func (s *scalar) deltas(integers deltaReader) decoder {
 	var plain []byte
 	return func(v *column.Vector, n, _ int) {
@@ -100,6 +105,7 @@ func (s *scalar) deltas(integers deltaReader) decoder {
 	}
 }
 
+//go:noinline
 func (s *scalar) eachOf(next func() []byte) decoder {
 	return func(v *column.Vector, n, full int) {
 		for range n {

@@ -151,6 +151,7 @@ func addInt32s(v *column.Vector, plain []byte) {
 	}
 }
 
+//go:noinline
 func wordsOf(width int, convert func(value []byte) uint64) func(*column.Vector, []byte) {
 	return func(v *column.Vector, plain []byte) {
 		words := addWords(v, len(plain)/width)
@@ -160,6 +161,7 @@ func wordsOf(width int, convert func(value []byte) uint64) func(*column.Vector, 
 	}
 }
 
+//go:noinline
 func textsOf(width int, convert func(out, value []byte) []byte) func(*column.Vector, []byte) {
 	return func(v *column.Vector, plain []byte) {
 		for ; len(plain) > 0; plain = plain[width:] {
