@@ -16,7 +16,8 @@ type mapCursor struct {
 	*serve.Session
 	mapper  Mapper
 	cutter  *block.Cutter
-	rest    []block.Record
+	records []block.Record
+	next    int // of those
 	record  *call.Record
 	emitted int // before the current record
 }
@@ -46,28 +47,36 @@ func mapAll(s *serve.Session, mapper Mapper) error {
 
 // mapRest maps what is left of the block.
 func (c *mapCursor) mapRest() error {
-	cutter, task := c.cutter, c.Task
+	cutter, task, record, pulse := c.cutter, c.Task, c.record, c.Pulse
+	isPlain, skips := cutter.IsPlainText(), task.Start().Skip
 	for {
-		if len(c.rest) == 0 {
+		if c.next == len(c.records) {
 			task.ForgetEffects()
-			if c.rest = cutter.Next(math.MaxInt32); c.rest == nil {
+			if c.records, c.next = cutter.Next(math.MaxInt32), 0; c.records == nil {
 				return nil
 			}
 		}
-		r := &c.rest[0]
-		c.rest, c.Pulse.Position, c.emitted = c.rest[1:], r.Position, task.Emitted()
+		r := &c.records[c.next]
+		c.next, pulse.Position = c.next+1, r.Position
+		if skips {
+			c.emitted = task.Emitted()
+		}
 		if r.Bad {
 			return call.Malformed(cutter.Flaw(r))
 		}
-		key, order, value := cutter.Fields(r)
+		if isPlain {
+			record.Set(nil, cutter.Bytes[r.Start:r.End:r.End], cutter.Offset(r))
+		} else {
+			key, order, value := cutter.Fields(r)
+			record.Set(key, value, cutter.Offset(r))
+			task.Inherit(order)
+		}
 		if cutter.Source.JSON {
-			if err := mappedLine.check(value); err != nil {
+			if err := mappedLine.check(record.Value); err != nil {
 				return err
 			}
 		}
-		c.record.Set(key, value, cutter.Offset(r))
-		task.Inherit(order)
-		if err := c.mapper.Map((*Task)(task), (*Record)(c.record)); err != nil || task.Err() != nil {
+		if err := c.mapper.Map((*Task)(task), (*Record)(record)); err != nil || task.Err() != nil {
 			return err
 		}
 	}

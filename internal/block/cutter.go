@@ -224,6 +224,11 @@ func (c *Cutter) Offset(r *Record) int64 {
 
 func (c *Cutter) frame(r *Record) wire.Span { return wire.Cut(c.Bytes, int(r.Position-c.first)) }
 
+// IsPlainText reports whether each record of the block is only a value, from its Start to its End.
+func (c *Cutter) IsPlainText() bool {
+	return c.block.Form == wire.Text && len(c.Source.KeySeparator) == 0
+}
+
 // Fields returns a record's key, the order that an earlier stage gave it, and its value. That of a row of columns is the row, encoded anew.
 func (c *Cutter) Fields(r *Record) (key, order, value []byte) {
 	switch c.block.Form {

@@ -98,13 +98,6 @@ func AppendHeader(batch []byte, key, order, value int) []byte {
 
 // Append adds a record to a batch.
 func Append(batch, key, order, value []byte) []byte {
-	if at, size := len(batch), 3+len(key)+len(value); len(order) == 0 && size < 0x80 && size <= cap(batch)-at {
-		record := batch[at : at+size]
-		record[0], record[1], record[2] = byte(len(key)), 0, byte(len(value))
-		Move(record[3:], key)
-		Move(record[3+len(key):], value)
-		return batch[:at+size]
-	}
 	batch = append(AppendHeader(batch, len(key), len(order), len(value)), key...)
 	if len(order) > 0 {
 		batch = append(batch, order...)
@@ -112,20 +105,17 @@ func Append(batch, key, order, value []byte) []byte {
 	return append(batch, value...)
 }
 
-// Move copies all of from. Four moves of four bytes cover the usual lengths of a field, which spares the
-// branches on its length that the processor cannot predict. BenchmarkCollect in package collect measures it.
-func Move(to, from []byte) {
-	n := len(from)
-	if n < 4 || n > 16 || n > len(to) {
-		copy(to[:n], from)
-		return
-	}
-	word := func(b []byte, at int) *[4]byte {
-		return (*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))
-	}
+// IsMovable reports whether [Move] takes a length.
+func IsMovable(n int) bool { return uint(n-4) <= 12 }
+
+// Move copies 4 to 16 bytes to another place. Four moves of four bytes cover any of those lengths, which spares a call, and
+// branches that the processor cannot predict. The benchmark's workload stations-bytes measures it.
+func Move(to, from unsafe.Pointer, n int) {
 	inner := (n + 8) >> 4 << 2
-	a, b, c, d := *word(from, 0), *word(from, inner), *word(from, n-4-inner), *word(from, n-4)
-	*word(to, 0), *word(to, inner), *word(to, n-4-inner), *word(to, n-4) = a, b, c, d
+	*(*uint32)(to) = *(*uint32)(from)
+	*(*uint32)(unsafe.Add(to, inner)) = *(*uint32)(unsafe.Add(from, inner))
+	*(*uint32)(unsafe.Add(to, n-4-inner)) = *(*uint32)(unsafe.Add(from, n-4-inner))
+	*(*uint32)(unsafe.Add(to, n-4)) = *(*uint32)(unsafe.Add(from, n-4))
 }
 
 // OffsetSize is the length of the record's offset, which begins the order field in a [Framed] block.

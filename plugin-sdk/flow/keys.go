@@ -82,20 +82,18 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 			keys[i] = *(*string)(unsafe.Pointer(&key))
 		}
 	default:
+		keyOf, c, keys, bytes := l.keyOf, l.codec, l.keys[len(l.keys):][:len(rows)], l.bytes
+		l.bytes = nil // so that after a panic, the later keys do not overwrite these
 		for i, it := range rows {
 			it.begin(pulse, i)
-			l.codec.value = l.keyOf(it.row)
-			l.encode()
+			c.value = keyOf(it.row)
+			start := len(bytes)
+			bytes = c.Append(bytes, unsafe.Pointer(&c.value))
+			keys[i] = textFrom(bytes, start)
 		}
+		l.bytes = bytes
 	}
 	done = true
-}
-
-// encode adds the codec's value. When the bytes grow, the keys so far stay where they were.
-func (l *keyList[T, K]) encode() {
-	start := len(l.bytes)
-	l.bytes = l.codec.Append(l.bytes, unsafe.Pointer(&l.codec.value))
-	l.keys = append(l.keys, unsafe.String(unsafe.SliceData(l.bytes[start:]), len(l.bytes)-start))
 }
 
 func (l *keyList[T, K]) share(pulse *wire.Pulse, rows batch[T]) {
@@ -114,8 +112,10 @@ func (l *keyList[T, K]) share(pulse *wire.Pulse, rows batch[T]) {
 			differences |= word(&bits, at) ^ word(&r.bits, at)
 		}
 		if differences != 0 || r.entry == 0 {
+			start := len(l.bytes)
 			l.codec.value = bits.key
-			l.encode()
+			l.bytes = l.codec.Append(l.bytes, unsafe.Pointer(&l.codec.value))
+			l.keys = append(l.keys, textFrom(l.bytes, start))
 			r.bits, r.entry = bits, int32(len(l.keys))
 		}
 		entries[i] = r.entry - 1
@@ -132,4 +132,9 @@ func (l *keyList[T, K]) spread(numbers []int32) []int32 {
 		entries[i] = numbers[entry]
 	}
 	return entries
+}
+
+// textFrom returns a view of the end of some bytes. If they grow later, those stay where they were.
+func textFrom(bytes []byte, start int) string {
+	return unsafe.String(unsafe.SliceData(bytes[start:]), len(bytes)-start)
 }

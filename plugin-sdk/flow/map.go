@@ -1,5 +1,11 @@
 package flow
 
+import (
+	"slices"
+
+	"github.com/mrt/mrt/internal/wire"
+)
+
 // Map turns each row into another. An error makes the record a bad one.
 func Map[In, Out any](rows *Rows[In], f func(row *In) (Out, error)) *Rows[Out] {
 	out := newRows[Out](rows.pipeline, "map", "")
@@ -31,23 +37,30 @@ func filter[T any](rows *Rows[T], verb string, keep func(row *T) bool) *Rows[T] 
 	rows.feed(out.step, func(int) taker[T] {
 		p, next := out.pipeline, out.connect()
 		var kept batch[T]
+		var n int
 		return func(rows batch[T]) {
-			kept = kept[:0]
+			kept, n = slices.Grow(kept[:0], len(rows))[:len(rows)], 0
 			each(p, out.step, rows, func(rows batch[T]) error {
-				for i, it := range rows {
-					it.begin(p.Pulse, i)
-					if keep(it.row) {
-						kept = append(kept, it)
-					}
-				}
+				keepSome(p.Pulse, rows, keep, kept, &n)
 				return nil
 			})
-			if len(kept) > 0 {
-				next(kept)
+			if n > 0 {
+				next(kept[:n])
 			}
 		}
 	})
 	return out
+}
+
+// keepSome counts in memory, where the count outlasts a panic.
+func keepSome[T any](pulse *wire.Pulse, rows batch[T], keep func(*T) bool, kept batch[T], n *int) {
+	for i := range rows {
+		rows[i].begin(pulse, i)
+		if keep(rows[i].row) {
+			kept[*n] = rows[i]
+			*n++
+		}
+	}
 }
 
 // FlatMap turns each row into as many as f emits. It must call emit from one goroutine at a time, and before it returns.

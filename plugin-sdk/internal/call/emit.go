@@ -2,6 +2,7 @@ package call
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"strconv"
@@ -142,6 +143,19 @@ func (e *emitter) emitIntPlainly(key []byte, n int64) {
 
 // EmitOrdered implements sdk.Task.
 func (e *emitter) EmitOrdered(key, order, value []byte) {
+	if e.used >= e.fastLimit || len(order) > 0 || !wire.IsMovable(len(key)) || !wire.IsMovable(len(value)) {
+		e.emitAny(key, order, value)
+		return
+	}
+	record := (*[fastRoom]byte)(e.out[e.used:])
+	binary.LittleEndian.PutUint32(record[:], uint32(len(key)|len(value)<<16))
+	wire.Move(unsafe.Pointer(&record[3]), unsafe.Pointer(&key[0]), len(key))
+	wire.Move(unsafe.Pointer(&record[3+len(key)]), unsafe.Pointer(&value[0]), len(value))
+	e.used += 3 + len(key) + len(value)
+	e.pulse.Emitted = uint64(e.used)
+}
+
+func (e *emitter) emitAny(key, order, value []byte) {
 	if e.combining {
 		order = e.keepGroup(key, order)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
@@ -80,9 +81,6 @@ func fixed(width int, write func(sdk.Order, unsafe.Pointer) sdk.Order, read func
 
 // text is the codec of a string, or of a slice of bytes, whose header starts as a string's does.
 // As in sdk.Order, a zero byte is followed by 0xff, and the end is a zero and a one.
-// If it were inlined, nothing would be inlined into its closures.
-//
-//go:noinline
 func (k *keyBuilder) text(isString, last bool) Codec {
 	store := func(p unsafe.Pointer, text []byte) {
 		if isString {
@@ -98,7 +96,7 @@ func (k *keyBuilder) text(isString, last bool) Codec {
 		}
 	}
 	return Codec{
-		func(b []byte, p unsafe.Pointer) []byte { return sdk.Order(b).Text(*(*string)(p)) },
+		appendEndedText,
 		func(b []byte, p unsafe.Pointer) []byte {
 			end := bytes.Index(b, []byte{0, 1})
 			text := b[:end]
@@ -109,6 +107,24 @@ func (k *keyBuilder) text(isString, last bool) Codec {
 			return b[end+2:]
 		},
 	}
+}
+
+// appendEndedText looks for zeros in a short text a word at a time, and copies it without a call.
+func appendEndedText(b []byte, p unsafe.Pointer) []byte {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	text, at := *(*string)(p), len(b)
+	n, from := len(text), unsafe.Pointer(unsafe.StringData(text))
+	if wire.IsMovable(n) && n+2 <= cap(b)-at {
+		word := func(at int) uint64 { return uint64(*(*uint32)(unsafe.Add(from, at))) }
+		inner := (n + 8) >> 4 << 2
+		if head, tail := word(0)<<32|word(inner), word(n-4-inner)<<32|word(n-4); ((head-ones)&^head|(tail-ones)&^tail)&highs == 0 {
+			b = b[:at+n+2]
+			wire.Move(unsafe.Pointer(&b[at]), from, n)
+			b[at+n], b[at+n+1] = 0, 1
+			return b
+		}
+	}
+	return sdk.Order(b).Text(text)
 }
 
 func (k *keyBuilder) record(t reflect.Type, last bool) (Codec, error) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/bits"
 	"reflect"
 	"strings"
 	"unsafe"
@@ -38,7 +39,7 @@ type slot struct {
 type usualSlot struct {
 	offset uintptr
 	usualType
-	required bool
+	required uint64 // the slot's bit, if it is
 }
 
 type scan struct {
@@ -83,8 +84,11 @@ func (b *Binder) planObject(o *object, fields []tags.Field) error {
 	}
 	o.strings, o.usual = &b.bytes, make([]usualSlot, len(o.slots))
 	for i, s := range o.slots {
-		if s.set != nil && s.next == 0 && !s.Quoted {
-			o.usual[i] = usualSlot{s.Offset, usualTypeOf(s.Type), !s.Optional}
+		if s.set != nil && s.next == 0 && !s.Quoted && (s.Optional || i < 64) {
+			o.usual[i] = usualSlot{offset: s.Offset, usualType: usualTypeOf(s.Type)}
+			if !s.Optional {
+				o.usual[i].required = 1 << i
+			}
 		}
 	}
 	return nil
@@ -139,36 +143,21 @@ func (o *object) decode(text []byte, p unsafe.Pointer) error {
 
 // store takes the hits in turn, so that the last of a repeated key wins.
 func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
-	s.round++
-	s.found = 0
-	for i := range s.Hits {
-		hit := &s.Hits[i]
-		f, value := &o.usual[hit.Slot], text[hit.Start:hit.End]
-		to, stored := unsafe.Add(p, f.offset), false
-		switch f.usualType {
-		case usualString:
-			if stored = s.ASCII && !hit.Escaped && value[0] == '"'; stored {
-				*(*string)(to) = o.strings.String(value[1 : len(value)-1])
-			}
-		case usualInt:
-			w, short := wordOf(value)
-			if stored = short && otherThanDigits(w) == 0; stored {
-				*(*uint64)(to) = valueOf(w)
-			}
-		case usualFloat:
-			var number float64
-			if number, stored = shortDecimal(value); stored {
-				*(*float64)(to) = number
-			}
-		case unusual:
+	var seen uint64 // the required slots that storeUsual has set
+	s.round, s.found = s.round+1, 0
+	for hits := s.Hits; len(hits) > 0; hits = hits[1:] {
+		if hits, seen = o.storeUsual(hits, s.ASCII, text, p, seen); len(hits) == 0 {
+			break
 		}
-		if !stored {
-			if err := o.set(s, hit, value, p); err != nil {
-				return err
-			}
-		} else if f.required {
-			s.note(hit.Slot)
+		if err := o.set(s, &hits[0], text[hits[0].Start:hits[0].End], p); err != nil {
+			return err
 		}
+	}
+	if bits.OnesCount64(seen) == o.required {
+		return nil
+	}
+	for ; seen != 0; seen &= seen - 1 {
+		s.note(int32(bits.TrailingZeros64(seen)))
 	}
 	for i := 0; s.found < o.required; i++ {
 		if f := &o.slots[i]; f.set != nil && !f.Optional && s.seenIn[i] != s.round {
@@ -176,6 +165,37 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 		}
 	}
 	return nil
+}
+
+// storeUsual returns the hits from the first on that needs a setter.
+func (o *object) storeUsual(hits []jsonscan.Hit, ascii bool, text []byte, p unsafe.Pointer, seen uint64) ([]jsonscan.Hit, uint64) {
+	for i := range hits {
+		hit := &hits[i]
+		f := &o.usual[hit.Slot]
+		switch f.usualType {
+		case usualInt:
+			w, short := wordOf(text[hit.Start:hit.End])
+			if !short || otherThanDigits(w) != 0 {
+				return hits[i:], seen
+			}
+			*(*uint64)(unsafe.Add(p, f.offset)) = valueOf(w)
+		case usualString:
+			if !ascii || hit.Escaped || text[hit.Start] != '"' {
+				return hits[i:], seen
+			}
+			*(*string)(unsafe.Add(p, f.offset)) = o.strings.String(text[hit.Start+1 : hit.End-1])
+		case usualFloat:
+			number, short := shortDecimal(text[hit.Start:hit.End])
+			if !short {
+				return hits[i:], seen
+			}
+			*(*float64)(unsafe.Add(p, f.offset)) = number
+		default:
+			return hits[i:], seen
+		}
+		seen |= f.required
+	}
+	return nil, seen
 }
 
 // set gives a value to the setters of its fields.

@@ -8,7 +8,7 @@ import (
 // A GroupFeeder feeds keys with their values to a reducer or a combiner. It builds batches in buffers that it takes
 // in turn, because a batch must stay unchanged for some calls after Process.Feed, and user code may change its own copy.
 type GroupFeeder struct {
-	Records int64
+	Records int64 // that Write was given
 
 	process Process
 	size    int
@@ -52,6 +52,7 @@ func (f *GroupFeeder) Write(batch []byte) error {
 	g.Begin(batch)
 	for g.Next() {
 		key, order, value := g.Span().Fields(batch)
+		f.Records++
 		if err := f.add(!g.First, key, order, value); err != nil {
 			return err
 		}
@@ -60,7 +61,6 @@ func (f *GroupFeeder) Write(batch []byte) error {
 }
 
 func (f *GroupFeeder) add(same bool, key, order, value []byte) error {
-	f.Records++
 	filled := len(f.batch.Records) + len(order) + len(value) + wire.MaxHeader
 	// Each batch restates its first key, so a long key gets long batches.
 	if same && filled <= max(f.size, 2*len(key)) {
@@ -93,8 +93,11 @@ func (f *GroupFeeder) WriteGroup(key, values []byte) error {
 		}
 		// The rest are already as the plugin wants them, so as many as fit are copied at once.
 		values = values[s.End:]
-		end, records := 0, int64(0)
-		for room := min(len(values), f.size-len(f.batch.Records)); end < room; records++ {
+		end, room := 0, min(len(values), f.size-len(f.batch.Records))
+		if room == len(values) {
+			end = room
+		}
+		for end < room {
 			next := wire.CutShort(values, end).End
 			if next == 0 || next > room {
 				break
@@ -102,7 +105,6 @@ func (f *GroupFeeder) WriteGroup(key, values []byte) error {
 			end = next
 		}
 		f.batch.Records, values = append(f.batch.Records, values[:end]...), values[end:]
-		f.Records += records
 	}
 	return nil
 }

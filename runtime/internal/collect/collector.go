@@ -35,7 +35,7 @@ type Config struct {
 	Merge        merge.Config
 }
 
-// Stats counts what a collector did. Combining is counted for a builtin only.
+// Stats counts what a collector did. Of a Combiner, it counts only the values that went to WriteGroup.
 type Stats struct {
 	Records, Bytes        int64 // that it was given
 	CombineIn, CombineOut int64
@@ -208,6 +208,9 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 	summary, err := c.spiller.finish(path, distinct)
 	if c.config.SortKeys != nil && c.config.Combiner == nil && c.table != nil {
 		c.spiller.stats.CombineIn, c.spiller.stats.CombineOut = c.records-c.combinedAway, c.records-c.combinedAway
+	}
+	if g, ok := c.hashCombiner.(*groupCombiner); ok {
+		c.spiller.stats.CombineIn += g.values
 	}
 	c.spiller.stats.CombineIn += c.combinedAway
 	c.spiller.stats.Records, c.spiller.stats.Bytes = c.records, c.bytes

@@ -3,6 +3,7 @@ package collect
 import (
 	"encoding/binary"
 	"sync"
+	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
@@ -14,7 +15,7 @@ type Combiner interface {
 	Begin(out batches.Sink)
 	// Write takes a sorted batch.
 	Write(batch []byte) error
-	// WriteGroup takes a whole group, as a batch of records whose keys are left out.
+	// WriteGroup takes a whole group, as a batch of records whose keys are left out. The collector counts these.
 	WriteGroup(key, values []byte) error
 	// Flush returns when all output has been delivered.
 	Flush() error
@@ -30,6 +31,7 @@ type groupCombiner struct {
 	log      []byte
 	grouped  []byte
 	cursors  []uint32
+	values   int64 // that have been taken, less those that went round the combiner
 }
 
 const groupNumberSize = 4
@@ -42,43 +44,61 @@ func newGroupCombiner(memory []byte, wanted int, combiner Combiner, out batches.
 }
 
 func (g *groupCombiner) take(lookups []lookup, batch []byte) (int, error) {
-	log, size := g.log, len(g.grouped)
-	defer func() { g.log, g.grouped = log, g.grouped[:size] }()
 	// Once the groups are long, a longer log would combine hardly better, and would only leave the processor's cache.
 	const cached, longGroup = 4 << 20, 4 << 10
-	if len(log) > max(cached, longGroup*g.taken) {
+	if len(g.log) > max(cached, longGroup*g.taken) {
 		return 0, nil
 	}
-	for i := range lookups {
-		p := &lookups[i]
-		if most := int(p.end-p.at) + groupNumberSize; len(log)+most > cap(log) || size+most > cap(g.grouped) {
+	for i := 0; i < len(lookups); i++ {
+		if i += g.takeShort(lookups[i:], batch); i < len(lookups) && !g.takeAny(&lookups[i], batch) {
+			g.values += int64(i)
 			return i, nil
 		}
-		s := &g.slots[p.home]
-		if s.keyID != p.keyID || p.c == longID {
-			var isNew bool
-			s, isNew = g.find(p, batch)
-			if s == nil {
-				return i, nil
-			} else if isNew {
-				s.value = int64(g.taken-1) << 32
-			}
-		}
-		log = binary.LittleEndian.AppendUint32(log, uint32(s.value>>32))
-		start := len(log)
-		value := batch[p.value:p.end]
-		if p.c == longID {
-			_, order := g.key(s)
-			log = wire.Append(log, nil, order, value)
-		} else if len(value) == 1 {
-			log = append(log, 0, 0, 1, value[0])
-		} else {
-			log = wire.Append(log, nil, nil, value)
-		}
-		s.value += int64(len(log) - start)
-		size += len(log) - start
 	}
+	g.values += int64(len(lookups))
 	return len(lookups), nil
+}
+
+// takeShort takes records for as long as they have a short value and a short key that is at home, and returns how many.
+func (g *groupCombiner) takeShort(lookups []lookup, batch []byte) (n int) {
+	const shortValue, header = 16, groupNumberSize + 3
+	log, at, slots := g.log[:cap(g.log)], len(g.log), g.slots
+	if most := len(lookups) * (header + shortValue); at+most > len(log) || len(g.grouped)+most > cap(g.grouped) {
+		return 0
+	}
+	for ; n < len(lookups); n++ {
+		p := &lookups[n]
+		s, length := &slots[p.home], int(p.end-p.value)
+		if (s.a^p.a)|(s.b^p.b)|(s.c^p.c) != 0 || p.c == longID || length > shortValue || int(p.value)+shortValue > cap(batch) {
+			break
+		}
+		entry := (*[header + shortValue]byte)(log[at:])
+		binary.LittleEndian.PutUint64(entry[:], uint64(s.value)>>32|uint64(length)<<48)
+		*(*[shortValue]byte)(entry[header:]) = [shortValue]byte(batch[p.value : p.value+shortValue])
+		s.value += int64(3 + length)
+		at += header + length
+	}
+	g.log, g.grouped = log[:at], g.grouped[:len(g.grouped)+at-len(g.log)-n*groupNumberSize]
+	return n
+}
+
+// takeAny reports whether there was room for a record.
+func (g *groupCombiner) takeAny(p *lookup, batch []byte) bool {
+	if most := int(p.end-p.at) + groupNumberSize; len(g.log)+most > cap(g.log) || len(g.grouped)+most > cap(g.grouped) {
+		return false
+	}
+	s, isNew := g.find(p, batch)
+	if s == nil {
+		return false
+	} else if isNew {
+		s.value = int64(g.taken-1) << 32
+	}
+	_, order := g.key(s)
+	start := len(g.log) + groupNumberSize
+	g.log = wire.Append(binary.LittleEndian.AppendUint32(g.log, uint32(s.value>>32)), nil, order, batch[p.value:p.end])
+	s.value += int64(len(g.log) - start)
+	g.grouped = g.grouped[:len(g.grouped)+len(g.log)-start]
+	return true
 }
 
 func (g *groupCombiner) flush() error {
@@ -87,15 +107,7 @@ func (g *groupCombiner) flush() error {
 		g.cursors[s.value>>32], total = total, total+uint32(s.value)
 		return nil
 	})
-	for log := g.log; len(log) > 0; {
-		cursor, record := &g.cursors[binary.LittleEndian.Uint32(log)], log[groupNumberSize:]
-		size := wire.CutShort(record, 0).End
-		if size == 0 {
-			size = wire.Cut(record, 0).End
-		}
-		wire.Move(g.grouped[*cursor:], record[:size])
-		*cursor, log = *cursor+uint32(size), record[size:]
-	}
+	sortLog(g.grouped, g.log, g.cursors)
 	rest := g.grouped
 	g.log, g.grouped = g.log[:0], g.grouped[:0]
 	// A lone value has nothing to be combined with. In a small table it is sent all the same, so
@@ -109,6 +121,7 @@ func (g *groupCombiner) flush() error {
 		rest = rest[len(values):]
 		if first := wire.Cut(values, 0); spareLone && first.End == len(values) {
 			_, order, value := first.Fields(values)
+			g.values--
 			return lone.Append(key, order, value)
 		}
 		return g.combiner.WriteGroup(key, values)
@@ -127,4 +140,18 @@ func (g *groupCombiner) emit(batch []byte) error {
 	g.emitting.Lock()
 	defer g.emitting.Unlock()
 	return g.out(batch)
+}
+
+// sortLog moves each value of a log to its group's cursor.
+func sortLog(grouped, log []byte, cursors []uint32) {
+	for len(log) > 0 {
+		cursor, record := &cursors[binary.LittleEndian.Uint32(log)], log[groupNumberSize:]
+		size := 3 + int(record[2])
+		if record[1] == 0 && wire.IsMovable(size) {
+			wire.Move(unsafe.Pointer(&grouped[*cursor]), unsafe.Pointer(&record[0]), size)
+		} else {
+			size = copy(grouped[*cursor:], record[:wire.Cut(record, 0).End])
+		}
+		*cursor, log = *cursor+uint32(size), record[size:]
+	}
 }
