@@ -53,7 +53,8 @@ func (r *Reader) NextBlock(room []byte) (b Block, ok bool) {
 }
 
 func (r *Reader) nextColumns(room []byte) Block {
-	first, rows, vectors, err := r.records.(format.ColumnReader).NextColumns(len(room))
+	const cached = 512 << 10 // larger vectors would leave the processor's cache before they are copied
+	first, rows, vectors, err := r.records.(format.ColumnReader).NextColumns(min(len(room), cached))
 	if r.framing.err = err; err != nil {
 		return Block{}
 	}
