@@ -39,7 +39,7 @@ type accessWriter struct {
 
 func newAccessWriter(to io.Writer) *accessWriter {
 	return &accessWriter{GenericWriter: parquet.NewGenericWriter[accessRow](to,
-		parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(122_880), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))}
+		parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(122_880), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))}
 }
 
 func (w *accessWriter) Write(text []byte) (int, error) {

@@ -27,7 +27,7 @@ type ends struct{ a, b, c, d uint64 }
 // A fixed seed would let an input be made of colliding keys. No result depends on where a key lies.
 var (
 	seed  = maphash.MakeSeed()
-	salts = ends{maphash.String(seed, "a"), maphash.String(seed, "b"), maphash.String(seed, "c"), maphash.String(seed, "d")}
+	salts = ends{a: maphash.String(seed, "a"), b: maphash.String(seed, "b"), d: maphash.String(seed, "d")}
 )
 
 const (
@@ -36,54 +36,102 @@ const (
 )
 
 func (id ends) hash(length int) uint32 {
-	high, low := bits.Mul64(id.a^salts.a, id.b^salts.b^uint64(length))
-	higher, lower := bits.Mul64(id.c^salts.c, id.d^salts.d)
-	return uint32((high ^ low ^ higher ^ lower) * 0x9e3779b97f4a7c15 >> 32)
+	hash := mix(id.a^salts.a, id.b^salts.b^uint64(length))
+	if length > 16 {
+		hash = mix(hash^id.c, id.d^salts.d)
+	}
+	return uint32(hash * 0x9e3779b97f4a7c15 >> 32)
+}
+
+func mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
+	return high ^ low
+}
+
+func endsOf(key string) ends {
+	switch n := len(key); {
+	case n > shortKey:
+		return ends{a: maphash.String(seed, key)}
+	case n > 16:
+		return ends{load64(key, 0), load64(key, 8), load64(key, n-16), load64(key, n-8)}
+	case n >= 4:
+		return ends{a: firstWord(key), b: lastWord(key)}
+	case n > 0:
+		return ends{a: uint64(key[0])<<16 | uint64(key[n/2])<<8 | uint64(key[n-1])}
+	}
+	return ends{}
+}
+
+// These cover a key of any length from 4 to 16, so no branch depends on it.
+
+func firstWord(key string) uint64 { return load32(key, 0)<<32 | load32(key, (len(key)+8)>>4<<2) }
+
+func lastWord(key string) uint64 {
+	return load32(key, len(key)-4)<<32 | load32(key, len(key)-4-(len(key)+8)>>4<<2)
 }
 
 // findAll returns the number of each key, in the memory of numbers. It adds those that are new.
 func (x *index) findAll(numbers []int32, keys []string) []int32 {
 	numbers = slices.Grow(numbers[:0], len(keys))[:len(keys)]
-nextKey:
-	for k, text := range keys {
-		var id ends
-		key := unsafe.Slice(unsafe.StringData(text), len(text))
-		switch n := len(key); {
-		case n >= 4 && n <= 16:
-			// Four loads cover any of these lengths, so no branch depends on it.
-			inner := (n + 8) >> 4 << 2
-			id.a, id.b = load32(key, 0)<<32|load32(key, inner), load32(key, n-4)<<32|load32(key, n-4-inner)
-		case n > shortKey:
-			id.a = maphash.Bytes(seed, key)
-		case n > 16:
-			id = ends{load64(key, 0), load64(key, 8), load64(key, n-16), load64(key, n-8)}
-		case n > 0:
-			id.a = uint64(key[0])<<16 | uint64(key[n/2])<<8 | uint64(key[n-1])
+	for i := 0; i < len(keys); i++ {
+		if i += x.findAtHome(numbers[i:], keys[i:]); i < len(keys) {
+			numbers[i] = int32(x.find(keys[i]))
 		}
-		hash, mask := id.hash(len(key)), uint32(len(x.slots)-1)
-		for i := hash & mask; x.slots[i] != 0; i = (i + 1) & mask {
-			if s := x.slots[i]; (s^hash)&^mask == 0 {
-				number := int(s&mask) - 1
-				e := &x.entries[number]
-				if (e.a^id.a)|(e.b^id.b)|(e.c^id.c)|(e.d^id.d) == 0 && int(e.length) == len(key) && (len(key) <= shortKey || string(x.key(number)) == text) {
-					numbers[k] = int32(number)
-					continue nextKey
-				}
-			}
-		}
-		numbers[k] = int32(x.add(id, key))
 	}
 	return numbers
 }
 
-// These leave the bounds to their caller, since checking them would double the work of finding a key.
-
-func load32(b []byte, at int) uint64 {
-	return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:]))
+// findAtHome goes on for as long as keys are short and in the first slot that it tries, and returns how
+// many that is. It makes no call, so that its values stay in registers.
+func (x *index) findAtHome(numbers []int32, keys []string) int {
+	slots, entries, mask := x.slots, x.entries, uint32(len(x.slots)-1)
+	numbers = numbers[:len(keys)]
+	for i, key := range keys {
+		var id ends
+		n := len(key)
+		if uint(n-4) <= 12 {
+			id.a, id.b = firstWord(key), lastWord(key)
+		} else if uint(n-17) < shortKey-16 {
+			id = ends{load64(key, 0), load64(key, 8), load64(key, n-16), load64(key, n-8)}
+		} else {
+			return i
+		}
+		hash := id.hash(n)
+		slot := slots[hash&mask]
+		number := uint(slot&mask) - 1
+		if (slot^hash)&^mask != 0 || number >= uint(len(entries)) {
+			return i
+		}
+		if e := &entries[number]; (e.a^id.a)|(e.b^id.b)|(e.c^id.c)|(e.d^id.d)|uint64(e.length^uint32(n)) != 0 {
+			return i
+		}
+		numbers[i] = int32(number)
+	}
+	return len(keys)
 }
 
-func load64(b []byte, at int) uint64 {
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), at))[:])
+func (x *index) find(key string) int {
+	id := endsOf(key)
+	hash, mask := id.hash(len(key)), uint32(len(x.slots)-1)
+	for i := hash & mask; x.slots[i] != 0; i = (i + 1) & mask {
+		if s := x.slots[i]; (s^hash)&^mask == 0 {
+			number := int(s&mask) - 1
+			if e := &x.entries[number]; e.ends == id && int(e.length) == len(key) && (len(key) <= shortKey || string(x.key(number)) == key) {
+				return number
+			}
+		}
+	}
+	return x.add(id, key)
+}
+
+// These leave the bounds to their caller, since checking them would double the work of finding a key.
+
+func load32(key string, at int) uint64 {
+	return uint64(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(key)), at))[:]))
+}
+
+func load64(key string, at int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(key)), at))[:])
 }
 
 func (x *index) key(number int) []byte {
@@ -91,7 +139,7 @@ func (x *index) key(number int) []byte {
 	return x.keys[e.at:][:e.length]
 }
 
-func (x *index) add(id ends, key []byte) int {
+func (x *index) add(id ends, key string) int {
 	x.entries = append(x.entries, entry{id, uint32(len(x.keys)), uint32(len(key))})
 	x.keys = append(x.keys, key...)
 	n := len(x.entries)
