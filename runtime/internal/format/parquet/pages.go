@@ -16,30 +16,6 @@ import (
 // plainDictionary is the older name of both a dictionary's encoding and that of its indexes. DuckDB still writes it.
 const plainDictionary pqformat.Encoding = 2
 
-// A pageMemory is what all the columns of a reader have for their pages.
-type pageMemory struct {
-	limit, used int64
-	packed      []byte // a page as it is stored, which is unpacked at once
-}
-
-func (m *pageMemory) charge(bytes int) {
-	m.used += int64(bytes)
-	if m.used > m.limit {
-		panic(tooLarge("one page of each column that is read", m.used, m.limit))
-	}
-}
-
-// resize returns a padded buffer of a length, in place of one that is no longer needed.
-func (m *pageMemory) resize(buffer []byte, length int) []byte {
-	if length+padding <= cap(buffer) {
-		return buffer[:length]
-	}
-	// Pages differ a little in size, and each should not need a new buffer.
-	capacity := length + length/16 + padding
-	m.charge(capacity - cap(buffer))
-	return make([]byte, length, capacity)
-}
-
 // A pageReader reads the pages of one leaf. An entry is a pair of levels, with a value if it is fully defined.
 type pageReader struct {
 	*node

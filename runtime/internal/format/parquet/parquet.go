@@ -79,7 +79,10 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	r.batch, r.rowSize = make([]column.Vector, len(r.fields)), float64(entryWeight*max(len(r.leaves), 1))
 	r.announce(f.Content)
 	if r.asJSON {
-		return struct{ format.Reader }{r}, nil
+		return struct {
+			format.Reader
+			io.Closer
+		}{r, r}, nil
 	}
 	return r, nil
 }

@@ -56,6 +56,16 @@ func (r *reader) Next(record *format.Record) (err error) {
 	return nil
 }
 
+// Close implements [io.Closer].
+func (r *reader) Close() error {
+	release(r.memory.packed)
+	for _, l := range r.leaves {
+		release(l.pages.buffer)
+	}
+	r.memory.packed, r.leaves = nil, nil
+	return nil
+}
+
 func (r *reader) checkLength(length int) {
 	if length > r.text.MaxRecord {
 		panic(r.tooLong())
