@@ -79,12 +79,15 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	r.batch, r.rowSize = make([]column.Vector, len(r.fields)), float64(entryWeight*max(len(r.leaves), 1))
 	r.announce(f.Content)
 	if r.asJSON {
-		return struct {
-			format.Reader
-			io.Closer
-		}{r, r}, nil
+		return recordsOnly{r, r}, nil
 	}
 	return r, nil
+}
+
+// recordsOnly hides that a reader has columns.
+type recordsOnly struct {
+	format.Reader
+	io.Closer
 }
 
 func (r *reader) chooseFields(root *node, names []wire.FieldName) *wire.Layout {

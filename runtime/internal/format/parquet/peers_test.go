@@ -33,7 +33,7 @@ func tablesIn(t *testing.T, dir string) []string {
 func allFields(content []byte) desc.ReadOptions {
 	r, _, _ := open(content, desc.ReadOptions{})
 	var names []string
-	for _, part := range r.(struct{ format.Reader }).Reader.(*reader).fields[0].Parts {
+	for _, part := range r.(recordsOnly).Reader.(*reader).fields[0].Parts {
 		names = append(names, part.Name)
 	}
 	return fieldsAt(names...)
