@@ -169,7 +169,8 @@ func (b *bench) run(e entrant, m *measurement) (err error) {
 
 // prepare gives every run the same start: no earlier output, the input in the page cache, and nothing to write back.
 func (b *bench) prepare(e entrant) (inputBytes int64, err error) {
-	err = errors.Join(os.RemoveAll(filepath.Join(b.data, runDir)), os.MkdirAll(filepath.Join(b.data, tempDir), 0o777))
+	// The records of earlier jobs would make each run a little slower than the one before.
+	err = errors.Join(os.RemoveAll(filepath.Join(b.data, workDir, "jobs")), os.RemoveAll(filepath.Join(b.data, runDir)), os.MkdirAll(filepath.Join(b.data, tempDir), 0o777))
 	if err == nil && e.peer != nil && !e.peer.makesOutputDir {
 		err = os.Mkdir(filepath.Join(b.data, outputDir), 0o777)
 	}

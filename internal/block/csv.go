@@ -13,12 +13,12 @@ const csvStepBytes = 16 << 10
 
 // A csvCutter finds all separators and line ends of some rows at once.
 type csvCutter struct {
-	marks      []int32 // the place before each cell, and after each row's last
-	ends       []int32 // of the lines
-	masks      []textscan.Masks
-	delimiters []uint64
-	lineEnds   []uint64
-	doubled    bool // a quoted cell may hold a quote
+	marks           []int32 // the place before each cell, and after each row's last
+	ends            []int32 // of the lines
+	masks           []textscan.Masks
+	delimiters      []uint64
+	lineEnds        []uint64
+	quoted, doubled bool // a cell may be quoted, and may hold a quote then
 }
 
 // Marks returns the places around the cells of the latest CSV rows. See [Record.Cell].
@@ -36,7 +36,7 @@ type Span struct{ Start, End int32 }
 // PlainCells finds the text of one column in some of the latest rows, without its quotes. It stops at a row that is bad, lacks
 // that cell or needs [Unquote], and returns the spans so far. There must be room for one for each row.
 func (c *Cutter) PlainCells(spans []Span, rows []Record, column int) []Span {
-	text, marks, doubled := c.Bytes, c.csv.marks, c.csv.doubled
+	text, marks, quoted := c.Bytes, c.csv.marks, c.csv.quoted
 	spans = spans[:len(rows)]
 	for i := range rows {
 		r := &rows[i]
@@ -45,8 +45,8 @@ func (c *Cutter) PlainCells(spans []Span, rows []Record, column int) []Span {
 		}
 		at := int(r.index) + column
 		start, end := marks[at]+1, marks[at+1]
-		if start < end && text[start] == '"' {
-			if doubled {
+		if quoted && start < end && text[start] == '"' {
+			if c.csv.doubled {
 				return spans[:i]
 			}
 			start, end = start+1, end-1
@@ -59,7 +59,7 @@ func (c *Cutter) PlainCells(spans []Span, rows []Record, column int) []Span {
 // mark finds the delimiters of a text that starts a row, and lies at a place in its block.
 func (m *csvCutter) mark(text []byte, place int32, separator byte) {
 	m.marks, m.ends = append(m.marks[:0], place-1), m.ends[:0]
-	var quoted, doubled, lastQuote uint64
+	var quoted, quotes, doubled, lastQuote uint64
 	for from := 0; from < len(text) && (from == 0 || len(m.ends) == 0); from += csvStepBytes {
 		m.masks = textscan.Classify(m.masks[:0], text[from:min(from+csvStepBytes, len(text))], separator)
 		m.delimiters, m.lineEnds = slices.Grow(m.delimiters[:0], len(m.masks))[:len(m.masks)], slices.Grow(m.lineEnds[:0], len(m.masks))[:len(m.masks)]
@@ -68,13 +68,14 @@ func (m *csvCutter) mark(text []byte, place int32, separator byte) {
 			if masks.Quotes|quoted != 0 {
 				quoted = masks.Quoted(quoted)
 			}
+			quotes |= masks.Quotes
 			doubled, lastQuote = doubled|masks.Quotes&(masks.Quotes<<1|lastQuote), masks.Quotes>>63
 			m.delimiters[i], m.lineEnds[i] = (masks.LineEnds|masks.Separators)&^quoted, masks.LineEnds&^quoted
 		}
 		m.marks = textscan.AppendPlaces(m.marks, m.delimiters, place+int32(from))
 		m.ends = textscan.AppendPlaces(m.ends, m.lineEnds, place+int32(from))
 	}
-	m.doubled = doubled != 0
+	m.quoted, m.doubled = quotes != 0, doubled != 0
 }
 
 func (c *Cutter) cutRows() {

@@ -123,7 +123,7 @@ func (c *Cutter) numberRows() {
 }
 
 func (c *Cutter) cutFrames() {
-	c.csv.marks, c.csv.doubled = c.csv.marks[:0], true
+	c.csv.marks, c.csv.quoted, c.csv.doubled = c.csv.marks[:0], true, true
 	for stop := min(c.at+stepBytes, len(c.Bytes)); c.at < stop && len(c.records) < stepRecords; c.number++ {
 		span := wire.Cut(c.Bytes, c.at)
 		if !span.Valid() || c.block.Form == wire.Framed && span.Value-span.Order < wire.OffsetSize {

@@ -142,10 +142,7 @@ func (b *Binder) stringFiller() filler {
 	serial := -1
 	return func(v *column.Vector, row int, to target) (int, error) {
 		if len(v.Indexes) == 0 {
-			offsets := v.Offsets[row:][:to.n+1]
-			for i := range to.n {
-				*(*string)(to.at(i)) = b.bytes.String(v.Bytes[offsets[i]:offsets[i+1]])
-			}
+			b.copyStrings(v.Bytes, v.Offsets[row:][:to.n+1], to)
 			return to.n, nil
 		}
 		if serial != b.cutter.Serial {
@@ -157,6 +154,19 @@ func (b *Binder) stringFiller() filler {
 		}
 		gather(made, v.Indexes[row:][:to.n], to.first, to.stride)
 		return to.n, nil
+	}
+}
+
+// copyStrings copies as many neighbours at once as a chunk takes.
+func (b *Binder) copyStrings(texts []byte, offsets []uint32, to target) {
+	for i := 0; i < to.n; {
+		first, end := offsets[i], i+1
+		for end < to.n && offsets[end+1]-first <= chunk.Longest {
+			end++
+		}
+		for all := b.bytes.String(texts[first:offsets[end]]); i < end; i++ {
+			*(*string)(to.at(i)) = all[offsets[i]-first : offsets[i+1]-first]
+		}
 	}
 }
 

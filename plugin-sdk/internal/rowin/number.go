@@ -2,7 +2,6 @@ package rowin
 
 import (
 	"encoding/binary"
-	"math/bits"
 )
 
 // These read the usual numbers, and leave the others to strconv. Where a text's capacity allows, they
@@ -58,8 +57,8 @@ func shortDecimal(text []byte) (f float64, ok bool) {
 	if others == 0 {
 		return float64(int64(valueOf(w))) / divisors[8][sign], len(text) > int(sign)
 	}
-	point, upTo := bits.TrailingZeros64(others), others^(others-1)
-	digits := w&^upTo | w<<8&upTo
-	ok = byte(w>>(point&56)) == '.'^'0' && otherThanDigits(digits) == 0 && len(text) > int(sign)+1
-	return float64(int64(valueOf(digits))) / divisors[point>>3&15][sign], ok
+	point, upTo := others>>7, others<<1-1
+	ok = others&(others-1) == 0 && w&(0xff*point) == ('.'^'0')*point && len(text) > int(sign)+1
+	before := (point - 1) & ones * ones >> 56
+	return float64(int64(valueOf(w&^upTo|w<<8&upTo))) / divisors[before&15][sign], ok
 }

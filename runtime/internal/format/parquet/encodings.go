@@ -59,13 +59,23 @@ func booleans(runs runReader) decoder {
 
 //go:noinline
 func plainTexts(page []byte) decoder {
+	const shortText = 32
 	return func(v *column.Vector, n, full int) {
 		data, texts, offsets := page, v.Bytes, v.Offsets
 		for range n {
 			require(len(data) >= 4, cutShort)
 			end := 4 + int(binary.LittleEndian.Uint32(data))
 			require(end <= len(data), cutShort)
-			texts, data = append(texts, data[4:end]...), data[end:]
+			// A short text is copied with what follows it, which spares a call.
+			if at := len(texts); end <= 4+shortText && at+shortText <= cap(texts) && 4+shortText <= cap(data) {
+				to, from := (*[shortText]byte)(texts[at:at+shortText]), (*[shortText]byte)(data[4:4+shortText])
+				head, tail := *(*[16]byte)(from[:]), *(*[16]byte)(from[16:])
+				*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = head, tail
+				texts = texts[:at+end-4]
+			} else {
+				texts = append(texts, data[4:end]...)
+			}
+			data = data[end:]
 			offsets = append(offsets, uint32(len(texts)))
 			if len(texts) >= full {
 				break
