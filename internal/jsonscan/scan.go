@@ -39,6 +39,8 @@ type Scanner struct {
 	name    []byte
 }
 
+// Scan reports whether text is one JSON value. Root, which may be nil, chooses values in it, and
+// must not change once this Scanner has used it. A text with [Padding] spare capacity is not copied.
 func (s *Scanner) Scan(text []byte, root *Node) bool {
 	s.load(text)
 	sh := &s.shapes

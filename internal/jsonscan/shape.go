@@ -13,7 +13,7 @@ type shapes struct {
 	taught   int             // how many texts; mostLessons once one did not fit
 	tried    int             // texts, in this trial
 	missed   int             // of those
-	unlearnt int             // texts before the first lesson
+	unlearnt int             // texts so far, up to the first lesson; negative during a rest
 }
 
 // An edge has the size of a cache line, and the assembly knows its layout.
@@ -45,6 +45,7 @@ const (
 	edgeBytes = Padding
 	mostOpen  = 8
 
+	// No search finds a string of these lengths.
 	unknownLength, variedLength = edgeBytes + 1, edgeBytes + 2
 
 	// These bound the cost of texts that have no shape in common, such as objects whose names are data.
@@ -56,6 +57,8 @@ const (
 	patience    = 16 // for a scanner that is hardly used
 )
 
+// wantsLesson is told of a valid text that had no known shape, and reports whether to learn it. If most
+// texts miss and no more can be learnt, it forgets all shapes and rests.
 func (sh *shapes) wantsLesson() bool {
 	if sh.unlearnt < patience {
 		sh.unlearnt++

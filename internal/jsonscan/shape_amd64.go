@@ -9,13 +9,13 @@ var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
 // followAVX2 returns -1 if the text has no known shape, or more hits than there is room for.
 //
 //go:noescape
-func followAVX2(edges *edge, text []byte, room []Hit, opened *[mostOpen]int32) (hits int, ascii bool)
+func followAVX2(edges *edge, text []byte, room []Hit, opened *[mostOpen]int32, classes *[256]byte) (hits int, ascii bool)
 
 func (s *Scanner) follow() bool {
 	if !hasVectors {
 		return s.followPortably()
 	}
-	hits, ascii := followAVX2(&s.shapes.edges[0], s.text, s.Hits[:cap(s.Hits)], &s.shapes.opened)
+	hits, ascii := followAVX2(&s.shapes.edges[0], s.text, s.Hits[:cap(s.Hits)], &s.shapes.opened, &escapeClasses)
 	s.Hits, s.ASCII = s.Hits[:max(hits, 0)], ascii
 	return hits >= 0
 }

@@ -35,9 +35,9 @@ GLOBL bytes<>(SB), RODATA|NOPTR, $8
 	JZ        miss            \
 	ADDQ      CX, AT
 
-// func followAVX2(edges *edge, text []byte, room []Hit, opened *[mostOpen]int32) (hits int, ascii bool)
+// func followAVX2(edges *edge, text []byte, room []Hit, opened *[mostOpen]int32, classes *[256]byte) (hits int, ascii bool)
 // It does what followPortably does, but for NaN and Infinity. No load starts beyond the text's end.
-TEXT ·followAVX2(SB), NOSPLIT, $0-73
+TEXT ·followAVX2(SB), NOSPLIT, $0-81
 	MOVQ         edges+0(FP), EDGES
 	MOVQ         text_base+8(FP), BASE
 	MOVQ         text_len+16(FP), LENGTH
@@ -142,7 +142,7 @@ escape:
 	CMPQ    AT, LENGTH
 	JAE     miss
 	MOVL    $1, ESCAPED
-	LEAQ    ·escapeClasses(SB), R14
+	MOVQ    classes+64(FP), R14
 	MOVBLZX (BASE)(AT*1), CX
 	INCQ    AT
 	TESTB   $const_escapeLetter, (R14)(CX*1)
@@ -248,15 +248,15 @@ end:
 	JNE       other
 	SUBQ      room_base+32(FP), HIT
 	SHRQ      $4, HIT
-	MOVQ      HIT, hits+64(FP)
+	MOVQ      HIT, hits+72(FP)
 	VPMOVMSKB Y7, CX
 	TESTL     CX, CX
-	SETEQ     ascii+72(FP)
+	SETEQ     ascii+80(FP)
 	VZEROUPPER
 	RET
 
 miss:
-	MOVQ $-1, hits+64(FP)
-	MOVB $0, ascii+72(FP)
+	MOVQ $-1, hits+72(FP)
+	MOVB $0, ascii+80(FP)
 	VZEROUPPER
 	RET

@@ -40,8 +40,9 @@ func (s *Sum[T]) Add(v T) {
 			larger, smaller = smaller, larger
 		}
 		sum := larger + smaller
-		lost := smaller - (sum - larger) // exactly (Dekker)
-		if rest := *low + lost; rest-*low == lost && rest-lost == *low { // false too if anything is not finite
+		// The difference is exactly what the rounding lost (Dekker). The test fails if adding that to low loses more, or anything is not finite.
+		lost := smaller - (sum - larger)
+		if rest := *low + lost; rest-*low == lost && rest-lost == *low {
 			*high, *low = sum, rest
 		} else {
 			s.exact().add(float64(v))

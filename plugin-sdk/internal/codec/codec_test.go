@@ -32,7 +32,7 @@ func TestKeysSortAsTheirFieldsAndComeBack(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 0))
 	text := func() string {
-		return []string{"", "\x00", "\x00\x01", "\x00\xff", "a", "a\x00", "\xff"}[random.IntN(7)]
+		return []string{"", "\x00", "\x00\x01", "\x00\xff", "a", "a\x00", "\xff", "abcd", "abcd\x00", "abcd\x00efgh", "abcd\x01\x80fgh", "abcdefghijklmno\x00"}[random.IntN(12)]
 	}
 	keys := make([]key, 20000)
 	for i := range keys {

@@ -181,6 +181,7 @@ func (r *running) run(all ...Batch) (wire.Done, error) {
 	return r.Finish()
 }
 
+// batchOf returns a mapper's batch, whose records lie at offsets 0, 10, 20 and so on of the file "in".
 func batchOf(values ...string) Batch {
 	var records []byte
 	for i, value := range values {

@@ -48,11 +48,12 @@ func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) (int64, 
 		// A pipeline's steps take batches, so a later record can end the process before an earlier one has reached its step.
 		earlier := n
 		if again != nil && again.Step != "" && skippable(again) {
-			var err error
-			earlier, err = s.spool.find(again.Record, 0)
-			s.keepError(err)
+			found, err := s.spool.find(again.Record, 0)
+			if s.keepError(err); err == nil {
+				earlier = found
+			}
 		}
-		if earlier >= n || s.err != nil {
+		if earlier >= n {
 			s.contextMatters = prove
 			return n, nil
 		}

@@ -1,0 +1,74 @@
+package flow
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/codec"
+)
+
+// testNumbering gives a list batches in which some keys panic, and compares the numbers that the rest get with a map's.
+func testNumbering[K any](t *testing.T, keyOf func(n int) K) {
+	c, err := codec.Key(reflect.TypeFor[K]())
+	if err != nil {
+		t.Fatal(err)
+	}
+	list := newKeyList(func(n *int) K {
+		if *n < 0 {
+			panic("no key")
+		}
+		return keyOf(*n)
+	}, &typedCodec[K]{Codec: c, isText: reflect.TypeFor[K]() == reflect.TypeFor[string]()})
+	var keys index
+	keys.reset()
+	random, pulse, known, reference := rand.New(rand.NewPCG(1, 0)), new(wire.Pulse), map[string]int32{}, typedCodec[K]{Codec: c}
+	add := func(rows batch[int]) (rest batch[int]) {
+		defer func() {
+			if recover() != nil {
+				rest = rows[pulse.Row+1:]
+			}
+		}()
+		list.add(pulse, rows)
+		return nil
+	}
+	for round := range 300 {
+		var rows, good batch[int]
+		var want []int32
+		for range 1 + random.IntN(200) {
+			n := random.IntN([]int{5, 3000}[round/100%2])
+			if random.IntN(40) == 0 {
+				rows = append(rows, item[int]{row: new(-1)})
+				continue
+			}
+			key := string(reference.bytesOf(keyOf(n)))
+			if _, seen := known[key]; !seen {
+				known[key] = int32(len(known))
+			}
+			rows, good, want = append(rows, item[int]{row: &n}), append(good, item[int]{row: &n}), append(want, known[key])
+		}
+		for list.start(len(rows)); len(rows) > 0; {
+			rows = add(rows)
+		}
+		if got := list.spread(keys.findAll(nil, list.keys)); !slices.Equal(got, want) || !slices.Equal(list.rows, good) {
+			t.Fatalf("%T, round %d: got %v, want %v", *new(K), round, got, want)
+		}
+	}
+}
+
+func TestEqualKeysGetOneNumber(t *testing.T) {
+	letters := strings.Repeat("abcdefg\x00hijklm", 300)
+	text := func(n int) string { return letters[n:][:n%41] }
+	type pair struct {
+		Small int8
+		A, B  string
+	}
+	var buffer []int
+	testNumbering(t, text)
+	testNumbering(t, func(n int) int16 { return int16(n) })
+	testNumbering(t, func(n int) pair { return pair{int8(n % 2), text(n), text(n / 2)} })
+	testNumbering(t, func(n int) []int { buffer = append(buffer[:0], n); return buffer })
+}
