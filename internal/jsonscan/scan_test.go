@@ -126,3 +126,15 @@ func BenchmarkScan(b *testing.B) {
 		})
 	}
 }
+
+func TestATextMayEndInsideAString(t *testing.T) {
+	long := `{"p":"` + strings.Repeat("y", 90) + `","q":"` + strings.Repeat("x", 400)
+	for length := range 300 {
+		for _, before := range []string{`{}`, `"` + strings.Repeat("x", 40) + `"`, `"` + strings.Repeat("x", 70) + `"`} {
+			var s Scanner // whose memory the text before has sized
+			if !s.Scan([]byte(before), nil) || s.Scan([]byte(long)[:length], nil) {
+				t.Fatalf("%q or %q is misjudged", before, long[:length])
+			}
+		}
+	}
+}

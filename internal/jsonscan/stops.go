@@ -22,7 +22,7 @@ func (s *Scanner) load(text []byte) {
 func (s *Scanner) markStops() {
 	s.Hits = s.Hits[:0]
 	blocks := s.text[:(len(s.text)+Padding)/Padding*Padding]
-	if need := len(blocks)/8 + 8; len(s.stops) < need { // nextStop loads eight bytes
+	if need := len(blocks)/8 + 16; len(s.stops) < need { // nextStop loads eight bytes, and may start at its own result
 		s.stops = make([]byte, 2*need)
 	}
 	s.ASCII = !markBlocks(s.stops, blocks)

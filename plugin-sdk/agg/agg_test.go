@@ -168,3 +168,17 @@ func TestDistinctKeepsToItsError(t *testing.T) {
 		}
 	}
 }
+
+func TestANarrowSumIsRoundedOnce(t *testing.T) {
+	for want, values := range map[float32][]float32{
+		1: {1, 0x1p-24}, 1 + 0x1p-23: {1, 0x1p-24, 0x1p-60}, -1 - 0x1p-23: {-1 - 0x1p-23, -0x1p-24, 0x1p-60}, float32(math.Inf(1)): {math.MaxFloat32, math.MaxFloat32},
+	} {
+		var s Sum[float32]
+		for _, v := range values {
+			s.Add(v)
+		}
+		if got := s.Value(); got != want {
+			t.Errorf("%v: got %v, want %v", values, got, want)
+		}
+	}
+}

@@ -67,13 +67,32 @@ func twoSum(a, b float64) (sum, lost float64) {
 // floatOver returns the sum of floats divided by n, rounded once.
 func (s *Sum[T]) floatOver(n int64) float64 {
 	var room [4]float64
-	all := exactSum{parts: room[:0]}
+	all := s.allFloats(room[:0])
+	return all.over(n)
+}
+
+// roundedToOdd returns the sum, or else its neighbour whose last bit is set. Rounding that to a float32 is as good as rounding the sum.
+func (s *Sum[T]) roundedToOdd() float64 {
+	all := s.allFloats(nil)
+	sum := all.over(1)
+	if math.Float64bits(sum)&1 == 1 || all.special != 0 {
+		return sum
+	}
+	all.add(-sum)
+	if rest := all.over(1); rest != 0 {
+		return math.Nextafter(sum, math.Copysign(math.MaxFloat64, rest))
+	}
+	return sum
+}
+
+func (s *Sum[T]) allFloats(room []float64) exactSum {
+	all := exactSum{parts: room}
 	if s.floats != nil {
 		all.merge(s.floats)
 	}
 	all.add(math.Float64frombits(s.low))
 	all.add(math.Float64frombits(uint64(s.high)))
-	return all.over(n)
+	return all
 }
 
 func (s *Sum[T]) exact() *exactSum {
@@ -103,7 +122,9 @@ func (s *Sum[T]) Merge(other *Sum[T]) {
 // Value returns the sum, which is 0 if nothing was added. It panics if an integer sum does not fit T.
 func (s *Sum[T]) Value() T {
 	partial.CheckRead(unsafe.Pointer(s))
-	if isFloat[T]() {
+	if isFloat[T]() && unsafe.Sizeof(T(0)) == 4 {
+		return T(s.roundedToOdd())
+	} else if isFloat[T]() {
 		return T(s.floatOver(1))
 	}
 	total, high := T(s.low), int64(0)
