@@ -93,6 +93,8 @@ func TestAnyGroupingGivesTheSameValues(t *testing.T) {
 func TestFloatsAreRoundedOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 0))
 	cases := [][]float64{{1e100, 1, -1e100}, {math.MaxFloat64, math.MaxFloat64, -math.MaxFloat64}, {1, 0x1p-53, 0x1p-200}, {0.1, 0.2, 0.3}}
+	// The sum of this pair is finite, and a step in finding what its rounding lost is not.
+	cases = append(cases, []float64{-0x3p970, math.MaxFloat64, -math.MaxFloat64})
 	for n := range 50 {
 		cases = append(cases, wildFloats(random, n+1))
 	}

@@ -33,20 +33,14 @@ func isSigned[T Number]() bool { return T(0)-1 < 0 }
 // Add adds a value.
 func (s *Sum[T]) Add(v T) {
 	if isFloat[T]() {
-		// This is spelt out since a further call for each value would cost as much as the arithmetic.
 		high, low := (*float64)(unsafe.Pointer(&s.high)), (*float64)(unsafe.Pointer(&s.low))
-		larger, smaller := *high, float64(v)
-		if uint64(s.high)<<1 < math.Float64bits(smaller)<<1 {
-			larger, smaller = smaller, larger
-		}
-		sum := larger + smaller
-		// The difference is exactly what the rounding lost (Dekker). The test fails if adding that to low loses more, or anything is not finite.
-		lost := smaller - (sum - larger)
+		sum, lost := twoSum(*high, float64(v))
+		// The test fails if adding to low would lose something too, or if anything is not finite.
 		if rest := *low + lost; rest-*low == lost && rest-lost == *low {
 			*high, *low = sum, rest
-		} else {
-			s.exact().add(float64(v))
+			return
 		}
+		s.exact().add(float64(v))
 		return
 	}
 	var carry uint64

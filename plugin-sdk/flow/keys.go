@@ -99,16 +99,24 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 func (l *keyList[T, K]) share(pulse *wire.Pulse, rows batch[T]) {
 	keyOf, recent, entries := l.keyOf, l.recent, l.entries[len(l.rows):cap(l.entries)][:len(rows)]
 	var bits keyBits[K]
-	word := func(b *keyBits[K], i uintptr) uint64 { return *(*uint64)(unsafe.Add(unsafe.Pointer(b), i)) }
+	// The compiler knows the key's size, so the first four words cost no loop and no test.
+	word := func(b *keyBits[K], at uintptr) uint64 {
+		if at >= unsafe.Sizeof(*b) {
+			return 0
+		}
+		return *(*uint64)(unsafe.Add(unsafe.Pointer(b), at))
+	}
 	for i, it := range rows {
 		it.begin(pulse, i)
 		bits.key = keyOf(it.row)
-		var hash, differences uint64
-		for at := uintptr(0); at < unsafe.Sizeof(bits); at += 8 {
+		a, b, c, d := word(&bits, 0), word(&bits, 8), word(&bits, 16), word(&bits, 24)
+		hash := 33*(33*(33*a+b)+c) + d
+		for at := uintptr(32); at < unsafe.Sizeof(bits); at += 8 {
 			hash = 33*hash + word(&bits, at)
 		}
 		r := &recent[hash*0x9e3779b97f4a7c15>>(64-recentBits)]
-		for at := uintptr(0); at < unsafe.Sizeof(bits); at += 8 {
+		differences := (a ^ word(&r.bits, 0)) | (b ^ word(&r.bits, 8)) | (c ^ word(&r.bits, 16)) | (d ^ word(&r.bits, 24))
+		for at := uintptr(32); at < unsafe.Sizeof(bits); at += 8 {
 			differences |= word(&bits, at) ^ word(&r.bits, at)
 		}
 		if differences != 0 || r.entry == 0 {

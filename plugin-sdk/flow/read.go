@@ -63,16 +63,26 @@ func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
 		for _, dropped := range binder.Fill(c, records, unsafe.Pointer(&rows.values[0]), &p.Pulse.Position) {
 			p.Drop(out.step, dropped.Position, dropped.Err)
 		}
-		filled, values := rows.rows, rows.values[:len(records)]
-		for i := range records {
-			if !records[i].Bad {
-				filled = append(filled, item[T]{&values[i], records[i].Position})
-			}
-		}
-		rows.rows = filled
+		rows.rows = listGoodRows(rows.rows, rows.values, records)
 		rows.pass(len(records))
 		return true
 	}
+}
+
+// listGoodRows lists the values whose records are not bad, in the memory of rows. It is kept apart from its caller,
+// so that its loop has the registers to itself.
+//
+//go:noinline
+func listGoodRows[T any](rows batch[T], values []T, records []block.Record) batch[T] {
+	rows, values = rows[:len(records)], values[:len(records)]
+	n := 0
+	for i := range records {
+		if r := &records[i]; !r.Bad {
+			rows[n] = item[T]{&values[i], r.Position}
+			n++
+		}
+	}
+	return rows[:n]
 }
 
 // Lines is [Read] of each record as text, for a parser of your own.

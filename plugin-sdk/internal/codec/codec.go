@@ -29,18 +29,29 @@ type member struct {
 // sequence is the codec of a struct or an array.
 func sequence(members []member) Codec {
 	return Codec{
-		func(b []byte, p unsafe.Pointer) []byte {
-			for _, m := range members {
-				b = m.Append(b, unsafe.Add(p, m.offset))
-			}
-			return b
-		},
+		appendAll(members),
 		func(b []byte, p unsafe.Pointer) []byte {
 			for _, m := range members {
 				b = m.Read(b, unsafe.Add(p, m.offset))
 			}
 			return b
 		},
+	}
+}
+
+// appendAll takes a pair without a loop, since most keys that are structs are pairs. BenchmarkRoutes measures it.
+func appendAll(members []member) func([]byte, unsafe.Pointer) []byte {
+	if len(members) == 2 {
+		first, second := members[0], members[1]
+		return func(b []byte, p unsafe.Pointer) []byte {
+			return second.Append(first.Append(b, unsafe.Add(p, first.offset)), unsafe.Add(p, second.offset))
+		}
+	}
+	return func(b []byte, p unsafe.Pointer) []byte {
+		for _, m := range members {
+			b = m.Append(b, unsafe.Add(p, m.offset))
+		}
+		return b
 	}
 }
 

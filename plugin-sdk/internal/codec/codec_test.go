@@ -102,3 +102,24 @@ func TestStoredFormsDoNotChange(t *testing.T) {
 		}
 	}
 }
+
+// Texts are copied in several ways, by their length and by the room that is left.
+func TestAPairOfTextsOfAnyLengthHasTheseBytes(t *testing.T) {
+	type pair struct{ First, Last string }
+	c, err := Key(reflect.TypeFor[pair]())
+	if err != nil {
+		t.Fatal(err)
+	}
+	const letters = "abcdefghijklmnopqrstuvwxyz0123456789ABCD"
+	for n := range len(letters) {
+		p := pair{letters[:n], letters[len(letters)-n:]}
+		want := p.First + "\x00\x01" + p.Last
+		for room := range len(want) + 2 {
+			memory := make([]byte, room+8)
+			got := c.Append(memory[:0:room], unsafe.Pointer(&p))
+			if string(got) != want || !bytes.Equal(memory[room:], make([]byte, 8)) {
+				t.Fatalf("with room for %d bytes: got %q and %q after the room, want %q and zeros", room, got, memory[room:], want)
+			}
+		}
+	}
+}

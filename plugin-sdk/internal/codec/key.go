@@ -91,7 +91,7 @@ func (k *keyBuilder) text(isString, last bool) Codec {
 	}
 	if last {
 		return Codec{
-			func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*string)(p)...) },
+			appendLastText,
 			func(b []byte, p unsafe.Pointer) []byte { store(p, b); return nil },
 		}
 	}
@@ -107,6 +107,23 @@ func (k *keyBuilder) text(isString, last bool) Codec {
 			return b[end+2:]
 		},
 	}
+}
+
+// appendLastText copies 8 to 32 bytes as four words that may overlap, so that no branch depends on the length. BenchmarkRoutes measures it.
+func appendLastText(b []byte, p unsafe.Pointer) []byte {
+	text, at := *(*string)(p), len(b)
+	n := len(text)
+	if n < 8 || n > min(32, cap(b)-at) {
+		return append(b, text...)
+	}
+	b = b[:at+n]
+	to, from, inner := unsafe.Pointer(&b[at]), unsafe.Pointer(unsafe.StringData(text)), (n+16)>>5<<3
+	move := func(at int) { *(*uint64)(unsafe.Add(to, at)) = *(*uint64)(unsafe.Add(from, at)) }
+	move(0)
+	move(inner)
+	move(n - 8 - inner)
+	move(n - 8)
+	return b
 }
 
 // appendEndedText looks for zeros in a short text a word at a time, and copies it without a call.

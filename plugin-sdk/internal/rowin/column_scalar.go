@@ -206,15 +206,26 @@ func wordConversion(f tags.Field, from *column.Type) conversion {
 }
 
 // integerConversion takes the words that lie at most a span above the least.
-//
-//go:noinline
 func integerConversion(size uintptr, least, span uint64) conversion {
+	switch size {
+	case 8:
+		return integerConversionTo[uint64](least, span)
+	case 4:
+		return integerConversionTo[uint32](least, span)
+	case 2:
+		return integerConversionTo[uint16](least, span)
+	}
+	return integerConversionTo[uint8](least, span)
+}
+
+//go:noinline
+func integerConversionTo[V uint8 | uint16 | uint32 | uint64](least, span uint64) conversion {
 	return func(words []uint64, to target) int {
 		for i, word := range words {
 			if word-least > span {
 				return i
 			}
-			chunk.SetInt(to.at(i), size, word)
+			*(*V)(to.at(i)) = V(word)
 		}
 		return len(words)
 	}
