@@ -67,7 +67,7 @@ func (j JSON) Text(path string) ([]byte, error) {
 	if bytes.IndexByte(text, '\\') < 0 {
 		return text, nil
 	}
-	return jsonscan.AppendUnquoted(make([]byte, 0, len(text)), text, false), nil
+	return jsonscan.AppendUnquoted(make([]byte, 0, len(text)), text), nil
 }
 
 // Int returns the number at path, which must have no fraction and no exponent.
@@ -131,7 +131,7 @@ func (j JSON) Members(path string) iter.Seq2[Member, error] {
 		var name []byte
 		visit := func(item []byte) bool {
 			if name == nil {
-				name = jsonscan.AppendUnquoted([]byte{}, item[1:len(item)-1], false)
+				name = jsonscan.AppendUnquoted([]byte{}, item[1:len(item)-1])
 				return true
 			}
 			member := Member{string(name), item}

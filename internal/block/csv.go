@@ -90,7 +90,7 @@ func (c *Cutter) cutRows() {
 	first, cells, usual := 0, 0, false
 	for _, end := range ends {
 		start := marks[first] + 1
-		if start == end { // an empty line, as between a CR and its LF
+		if start == end && (table.IsFiller(nil) || start > 0 && text[start-1] == '\r' && text[start] == '\n') {
 			first++
 			continue
 		}
@@ -101,7 +101,7 @@ func (c *Cutter) cutRows() {
 		r := &records[n]
 		r.set(c.first+wire.Position(start), start, end, int32(first), int32(cells))
 		first += cells
-		if initial := text[start]; (initial == ' ' || initial == table.Separator) && table.IsEmpty(text[start:end]) {
+		if initial := text[start]; (initial == ' ' || initial == table.Separator) && table.IsFiller(text[start:end]) {
 			continue
 		}
 		if !usual && table.CheckFields(text[start:end], cells) != nil {

@@ -37,14 +37,30 @@ const (
 // Absent is the kind of a column that a file lacks. Its vector has only a length.
 const Absent Kind = "absent"
 
+// A Meaning is what a file says of its values beyond their kind.
+type Meaning string
+
+// The meanings.
+const (
+	Duration Meaning = "duration"  // an Int of seconds, times ten to the power of Scale
+	Local    Meaning = "local"     // a Time or a WideTime that was stored with no zone
+	Clock    Meaning = "clock"     // Text such as 09:30:00.25, with at most Scale digits after its point
+	UTCClock Meaning = "utc-clock" // the same, in UTC
+	UUID     Meaning = "uuid"      // Text
+	Interval Meaning = "interval"  // a Struct of months, days and milliseconds
+	Null     Meaning = "null"      // an Int that is always null
+)
+
 // A Type describes a column, or a part of one.
 type Type struct {
-	Name     string `json:"name,omitempty"` // of a struct's member, or of a whole column
-	Kind     Kind   `json:"kind"`
-	Bits     int    `json:"bits,omitempty"`     // of an Int, a Uint or a Float, as it is stored in a file
-	Scale    int    `json:"scale,omitempty"`    // of a decimal or a Time
-	Optional bool   `json:"optional,omitempty"` // it may be null
-	Parts    []Type `json:"parts,omitempty"`
+	Name     string  `json:"name,omitempty"` // of a struct's member, or of a whole column
+	Kind     Kind    `json:"kind"`
+	Bits     int     `json:"bits,omitempty"`   // of an Int, a Uint or a Float, as it is stored in a file
+	Scale    int     `json:"scale,omitempty"`  // of a decimal or a Time
+	Digits   int     `json:"digits,omitempty"` // the most that a decimal has in all
+	Meaning  Meaning `json:"meaning,omitempty"`
+	Optional bool    `json:"optional,omitempty"` // it may be null
+	Parts    []Type  `json:"parts,omitempty"`
 	// Excerpt says that JSON was picked out of a larger document. A string then takes it as it would a member of a JSON record, and not as its text.
 	Excerpt bool `json:"excerpt,omitempty"`
 }
@@ -56,6 +72,21 @@ func (t *Type) HasWords() bool {
 		return true
 	}
 	return false
+}
+
+// IsDecimal reports whether the type is a decimal of either width.
+func (t *Type) IsDecimal() bool { return t.Kind == Decimal || t.Kind == WideDecimal }
+
+// IsTime reports whether the type is a date, or a time of either width.
+func (t *Type) IsTime() bool { return t.Kind == Date || t.Kind == Time || t.Kind == WideTime }
+
+// DecimalOf returns the narrower type that holds decimals of so many digits.
+func DecimalOf(digits, scale int) Type {
+	const mostInWord = 18
+	if digits > mostInWord {
+		return Type{Kind: WideDecimal, Digits: digits, Scale: scale}
+	}
+	return Type{Kind: Decimal, Digits: digits, Scale: scale}
 }
 
 // A Vector holds one column of some rows. A null row has a value like any other, which means nothing.

@@ -2,6 +2,7 @@ package column
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"math"
@@ -31,13 +32,6 @@ func (t *Type) TimeOf(v *Vector, row int) time.Time {
 	return time.Unix(0, int64(v.Word(row))).UTC()
 }
 
-// AppendWideTime adds a row to a vector of that kind, which has its first offset.
-func AppendWideTime(v *Vector, seconds int64, nanoseconds int) {
-	v.Bytes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(v.Bytes, uint64(seconds)), uint32(nanoseconds))
-	v.Offsets = append(v.Offsets, uint32(len(v.Bytes)))
-	v.Len++
-}
-
 // AppendDigits appends a row's value, of a Decimal or a WideDecimal, with all its digits.
 func (t *Type) AppendDigits(out []byte, v *Vector, row int) []byte {
 	start := len(out)
@@ -63,8 +57,19 @@ func (t *Type) AppendDigits(out []byte, v *Vector, row int) []byte {
 	return out
 }
 
-// AppendJSON appends a row's value as JSON. Text that is not UTF-8 stays as it is if exact is set, and is otherwise spelt out, as in \xFF.
-func (t *Type) AppendJSON(out []byte, v *Vector, row int, exact bool) []byte {
+// A Style says how [Type.AppendJSON] writes what JSON has no form for. With none, text and bytes stay as they are, UTF-8 or not.
+type Style uint8
+
+// The parts of a style.
+const (
+	SpeltBytes   Style = 1 << iota // what is not UTF-8 is spelt out, as in \xFF
+	Base64Bytes                    // a column of Bytes is in base64
+	ISODurations                   // a duration is written as PT90S is, and not as its bare count
+	LocalTimes                     // a time that was stored with no zone gets none
+)
+
+// AppendJSON appends a row's value as JSON.
+func (t *Type) AppendJSON(out []byte, v *Vector, row int, style Style) []byte {
 	if t.Kind == Absent || v.IsNull(row) {
 		return append(out, "null"...)
 	}
@@ -72,6 +77,9 @@ func (t *Type) AppendJSON(out []byte, v *Vector, row int, exact bool) []byte {
 	case Bool:
 		return strconv.AppendBool(out, v.Word(row) != 0)
 	case Int:
+		if t.Meaning == Duration && style&ISODurations != 0 {
+			return t.appendDuration(out, v, row)
+		}
 		return strconv.AppendInt(out, int64(v.Word(row)), 10)
 	case Uint:
 		return strconv.AppendUint(out, v.Word(row), 10)
@@ -82,21 +90,41 @@ func (t *Type) AppendJSON(out []byte, v *Vector, row int, exact bool) []byte {
 	case Date:
 		return append(t.TimeOf(v, row).AppendFormat(append(out, '"'), time.DateOnly), '"')
 	case Time, WideTime:
-		return append(t.TimeOf(v, row).AppendFormat(append(out, '"'), time.RFC3339Nano), '"')
+		layout := time.RFC3339Nano
+		if t.Meaning == Local && style&LocalTimes != 0 {
+			layout = "2006-01-02T15:04:05.999999999"
+		}
+		return append(t.TimeOf(v, row).AppendFormat(append(out, '"'), layout), '"')
+	case Bytes:
+		if style&Base64Bytes != 0 {
+			return append(base64.StdEncoding.AppendEncode(append(out, '"'), v.Text(row)), '"')
+		}
 	case Struct:
-		return AppendObject(out, t.Parts, v.Parts, row, exact)
+		return AppendObject(out, t.Parts, v.Parts, row, style)
 	case List, Map:
-		return t.appendItems(out, v, row, exact)
+		return t.appendItems(out, v, row, style)
 	case JSON:
 		if compact := bytes.NewBuffer(out); json.Compact(compact, v.Text(row)) == nil {
 			return compact.Bytes()
 		}
 	}
-	return appendString(out, v.Text(row), exact)
+	return AppendString(out, v.Text(row), style)
+}
+
+func (t *Type) appendDuration(out []byte, v *Vector, row int) []byte {
+	seconds := Type{Kind: Decimal, Scale: t.Scale}
+	digits, negative := bytes.CutPrefix(seconds.AppendDigits(nil, v, row), []byte("-"))
+	if t.Scale > 0 {
+		digits = bytes.TrimSuffix(bytes.TrimRight(digits, "0"), []byte("."))
+	}
+	if out = append(out, '"'); negative {
+		out = append(out, '-')
+	}
+	return append(append(append(out, "PT"...), digits...), `S"`...)
 }
 
 // AppendObject appends one row of some columns as a JSON object, without those that are absent.
-func AppendObject(out []byte, types []Type, vectors []Vector, row int, exact bool) []byte {
+func AppendObject(out []byte, types []Type, vectors []Vector, row int, style Style) []byte {
 	out = append(out, '{')
 	start := len(out)
 	for i := range types {
@@ -106,13 +134,13 @@ func AppendObject(out []byte, types []Type, vectors []Vector, row int, exact boo
 		if len(out) > start {
 			out = append(out, ',')
 		}
-		out = append(appendString(out, []byte(types[i].Name), false), ':')
-		out = types[i].AppendJSON(out, &vectors[i], row, exact)
+		out = append(AppendString(out, []byte(types[i].Name), SpeltBytes), ':')
+		out = types[i].AppendJSON(out, &vectors[i], row, style)
 	}
 	return append(out, '}')
 }
 
-func (t *Type) appendItems(out []byte, v *Vector, row int, exact bool) []byte {
+func (t *Type) appendItems(out []byte, v *Vector, row int, style Style) []byte {
 	brackets, last := "[]", len(t.Parts)-1
 	if t.Kind == Map {
 		brackets = "{}"
@@ -124,13 +152,13 @@ func (t *Type) appendItems(out []byte, v *Vector, row int, exact bool) []byte {
 			out = append(out, ',')
 		}
 		if start := len(out); t.Kind == Map {
-			out = t.Parts[0].AppendJSON(out, &v.Parts[0], item, exact)
+			out = t.Parts[0].AppendJSON(out, &v.Parts[0], item, style)
 			if out[start] != '"' {
-				out = appendString(out[:start], bytes.Clone(out[start:]), exact)
+				out = AppendString(out[:start], bytes.Clone(out[start:]), style)
 			}
 			out = append(out, ':')
 		}
-		out = t.Parts[last].AppendJSON(out, &v.Parts[last], item, exact)
+		out = t.Parts[last].AppendJSON(out, &v.Parts[last], item, style)
 	}
 	return append(out, brackets[1])
 }
@@ -159,7 +187,8 @@ var isPlain = func() (marks [256]bool) {
 	return marks
 }()
 
-func appendString(out, text []byte, exact bool) []byte {
+// AppendString appends a text in quotes.
+func AppendString(out, text []byte, style Style) []byte {
 	plain := 0
 	for plain < len(text) && isPlain[text[plain]] {
 		plain++
@@ -168,7 +197,7 @@ func appendString(out, text []byte, exact bool) []byte {
 		return append(append(append(out, '"'), text...), '"')
 	}
 	const hex = "0123456789ABCDEF"
-	spelt := !exact && !utf8.Valid(text)
+	spelt := style&SpeltBytes != 0 && !utf8.Valid(text)
 	out = append(out, '"')
 	for _, c := range text {
 		switch {

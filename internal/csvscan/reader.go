@@ -19,6 +19,8 @@ type Options struct {
 	Separator string // empty for what the file shows
 	Header    bool
 	SkipRows  int
+	Columns   []string // of a file with no header
+	NullRows  bool     // see [wire.Table]
 	// With neither of these, quotes enclose fields, and a doubtful one gets a warning.
 	NoQuoting, SureQuoting bool
 	Backslash, ShortRows   bool
@@ -52,7 +54,7 @@ type Reader struct {
 
 // Open reads all that lies above the first record of the file in a window.
 func Open(text *textscan.Window, o Options) (*Reader, error) {
-	r := &Reader{Options: o, text: text, Table: &wire.Table{Separator: ','}}
+	r := &Reader{Options: o, text: text, Table: &wire.Table{Separator: ',', NullRows: o.NullRows}}
 	r.dialect = dialect{separator: []byte(","), quoting: !o.NoQuoting, backslash: o.Backslash}
 	return r, r.readTop()
 }
@@ -64,7 +66,7 @@ func (r *Reader) Next() error {
 		if err != nil {
 			return err
 		}
-		if r.Table.IsEmpty(r.Row) {
+		if r.Table.IsFiller(r.Row) {
 			continue
 		}
 		if r.header != nil && bytes.Equal(bytes.TrimPrefix(r.written, []byte(textscan.UTF8Mark)), r.header) {

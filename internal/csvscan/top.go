@@ -28,11 +28,12 @@ func (r *Reader) readTop() error {
 	}
 	top, err := r.chooseSeparator(stated, lines)
 	r.dialect, r.Table.Separator = top.dialect, top.standardSeparator()
-	if err != nil || !r.Header {
-		if len(top.rows) > 0 {
-			r.width = top.rows[0].fields
-		}
+	if err != nil {
 		return err
+	}
+	r.Table.CommaColumns = top.commaColumns()
+	if !r.Header {
+		return r.nameColumns(top)
 	}
 	found, err := r.takeRow()
 	for err == nil && r.Table.IsEmpty(r.Row) {
@@ -56,6 +57,46 @@ func (r *Reader) readTop() error {
 		r.header, r.rarest = bytes.Clone(r.written), rarestByte(r.written, r.text.Rest())
 	}
 	return nil
+}
+
+// nameColumns is for a file with no header.
+func (r *Reader) nameColumns(top shape) error {
+	if len(top.rows) > 0 {
+		r.width = top.rows[0].fields
+	}
+	if r.Columns == nil {
+		return nil
+	}
+	r.Table.Columns, r.Table.Fields, r.Table.MostFields = r.Columns, len(r.Columns), max(len(r.Columns), r.width)
+	r.Table.Named = true
+	lacks := func(name string) bool {
+		return !slices.ContainsFunc(top.rows[0].cells, func(cell []byte) bool { return strings.EqualFold(name, string(bytes.TrimSpace(cell))) })
+	}
+	if len(top.rows) > 0 && len(r.Columns) > 1 && !slices.ContainsFunc(r.Columns, lacks) {
+		return textscan.Misfit(r.text.Offset(), "its first row has the names of input.columns, which is for a file with no header; remove that setting")
+	}
+	return nil
+}
+
+// decimalComma matches a number whose comma cannot stand between thousands.
+var decimalComma = regexp.MustCompile(`^ *-?(0,\d+|[\d.]*\d,(\d\d?|\d{4,})|[\d.]+\.\d{3},\d+) *$`)
+
+// commaColumns lists the columns that have decimal commas. Where those have made the separator a semicolon, they hold for all columns.
+func (s shape) commaColumns() (columns []int) {
+	for _, row := range s.rows {
+		for i, cell := range row.cells {
+			if !slices.Contains(columns, i) && bytes.IndexByte(cell, ',') >= 0 && decimalComma.Match(cell) {
+				columns = append(columns, i)
+			}
+		}
+	}
+	if len(columns) > 0 && string(s.separator) == ";" {
+		columns = make([]int, s.rows[0].fields)
+		for i := range columns {
+			columns[i] = i
+		}
+	}
+	return columns
 }
 
 // skipPreamble consumes a byte-order mark, a sep= line and input.skip_rows. It returns the separator
@@ -90,16 +131,18 @@ type shape struct {
 type rowShape struct {
 	start, end     int // in the text
 	fields, filled int
+	cells          [][]byte
 }
 
 func (d dialect) shapeWith(separator string, text []byte) shape {
 	d.separator = []byte(separator)
 	top, w := shape{dialect: d}, textscan.Over(text)
 	for w.Pos < w.End && len(top.rows) < topRows {
-		var number, filled int
+		var filled int
+		var cells [][]byte
 		found := d.cut(w, func(field []byte, _ bool) {
-			if number++; len(bytes.TrimSpace(field)) > 0 {
-				filled = number
+			if cells = append(cells, field); len(bytes.TrimSpace(field)) > 0 {
+				filled = len(cells)
 			}
 		})
 		if found.width == 0 && len(text) == topBytes && len(top.rows) > 0 {
@@ -112,7 +155,7 @@ func (d dialect) shapeWith(separator string, text []byte) shape {
 			found.fields = 1
 		}
 		if filled > 0 {
-			top.rows = append(top.rows, rowShape{w.Pos, found.end, found.fields, min(found.fields, filled)})
+			top.rows = append(top.rows, rowShape{w.Pos, found.end, found.fields, min(found.fields, filled), cells})
 		}
 		w.Pos = found.end + found.width
 	}

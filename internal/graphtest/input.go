@@ -183,7 +183,8 @@ func (s style) csvRow(values map[string]json.RawMessage, malformed bool) string 
 		if json.Unmarshal(values[name], &cell) != nil {
 			cell = string(values[name])
 		}
-		if strings.ContainsAny(cell, ",\"\r\n") || s.ragged && s.random.IntN(4) == 0 {
+		needless := s.ragged && s.random.IntN(4) == 0 && string(values[name]) != "null"
+		if strings.ContainsAny(cell, ",\"\r\n") || string(values[name]) == `""` || needless {
 			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 		}
 		cells = append(cells, cell)

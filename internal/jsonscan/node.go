@@ -2,7 +2,6 @@ package jsonscan
 
 import (
 	"strconv"
-	"strings"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -21,8 +20,9 @@ const (
 type Node struct {
 	Slot int32 // of its hits
 	Role Role
-	// FoldCase matches the names of its members as encoding/json does: exactly if it can, or else in any letter case.
-	FoldCase bool
+	// Resolve, if set, is asked for the node of a name that is not among the members yet. It returns nil for none, and must always
+	// give the same answer, and must not keep the name. Only a name that starts with one of the [Node.Initials] is sure to be asked about.
+	Resolve func(name string) *Node
 	// Each, if set, stands for every element of an array.
 	Each *Node
 
@@ -43,21 +43,25 @@ func (n *Node) Member(name string) *Node {
 			return m.node
 		}
 	}
-	child := &Node{FoldCase: n.FoldCase}
-	n.Alias(name, child)
-	return child
-}
-
-// Alias makes a name lead to a node, unless it leads to another.
-func (n *Node) Alias(name string, child *Node) {
+	child := new(Node)
 	n.members = append(n.members, member{name, child})
 	n.indexed = n.indexed || name != "" && name[0]-'0' <= 9
 	if name != "" && utf8.RuneCountInString(name) == len(name) {
 		n.initials[len(name)%32] |= 1 << (name[0] % 32) // which is the same for either case
-		return
+		return child
+	}
+	n.Initials(name)
+	return child
+}
+
+// Initials lets through all names that start as this one does, in either letter case.
+func (n *Node) Initials(name string) {
+	letters := uint32(1<<32 - 1)
+	if name != "" && name[0] < utf8.RuneSelf {
+		letters = 1 << (name[0] % 32)
 	}
 	for i := range n.initials {
-		n.initials[i] = 1<<32 - 1
+		n.initials[i] |= letters
 	}
 }
 
@@ -66,27 +70,30 @@ func (n *Node) mayHave(length int, initial byte) bool {
 	return n.initials[length&31]>>(initial&31)&1 != 0
 }
 
-func (n *Node) find(name []byte) *Node {
+// Child returns the node that stands for a member, or nil.
+func (n *Node) Child(name []byte) *Node {
 	for _, m := range n.members {
 		if m.name == string(name) {
 			return m.node
 		}
 	}
-	for i := 0; n.FoldCase && i < len(n.members); i++ {
-		if strings.EqualFold(n.members[i].name, unsafe.String(unsafe.SliceData(name), len(name))) {
-			return n.members[i].node
-		}
+	if n.Resolve == nil {
+		return nil
 	}
-	return nil
+	child := n.Resolve(unsafe.String(unsafe.SliceData(name), len(name)))
+	if child != nil {
+		n.members = append(n.members, member{string(name), child})
+	}
+	return child
 }
 
 func (n *Node) element(index int) *Node {
 	switch {
 	case n == nil:
 		return nil
-	case n.indexed && !n.FoldCase:
+	case n.indexed:
 		var digits [20]byte
-		return n.find(strconv.AppendInt(digits[:0], int64(index), 10))
+		return n.Child(strconv.AppendInt(digits[:0], int64(index), 10))
 	}
 	return n.Each
 }

@@ -7,11 +7,11 @@
 package jsonscan
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math/bits"
-	"unicode/utf8"
 )
 
 // maxDepth is the limit of encoding/json.
@@ -75,6 +75,22 @@ func (s *Scanner) Items(text []byte, visit func(item []byte) bool) {
 		}
 		i = s.skipSpace(i + 1)
 	}
+}
+
+// Members is Items with each member's name, without its quotes and escapes, beside its value. An array's elements have none.
+func (s *Scanner) Members(text []byte, visit func(name, value []byte) bool) {
+	var name, unescaped []byte
+	named := false
+	s.Items(text, func(item []byte) bool {
+		if named = text[0] == '{' && !named; !named {
+			return visit(name, item)
+		}
+		if name = item[1 : len(item)-1]; bytes.IndexByte(name, '\\') >= 0 {
+			unescaped = AppendUnquoted(unescaped[:0], name)
+			name = unescaped
+		}
+		return true
+	})
 }
 
 // Explain says what a text that Scan refused is, as the end of a sentence that starts with "the record".
@@ -157,7 +173,7 @@ func (s *Scanner) object(i int, n *Node, depth int) int {
 		start := i + 1
 		if i = s.nextStop(start) + 1; at(text, i-1) == '"' && s.ASCII {
 			if n != nil && n.mayHave(i-1-start, text[start]) {
-				child = n.find(text[start : i-1])
+				child = n.Child(text[start : i-1])
 			}
 		} else if i, child = s.unusualName(start, n); i == 0 {
 			return 0
@@ -198,15 +214,15 @@ func (s *Scanner) object(i int, n *Node, depth int) int {
 func (s *Scanner) unusualName(start int, n *Node) (end int, child *Node) {
 	s.escaped = false
 	end = s.restOfString(start)
-	if end == 0 || n == nil || len(n.members) == 0 {
+	if end == 0 || n == nil || len(n.members) == 0 && n.Resolve == nil {
 		return end, nil
 	}
 	name := s.text[start : end-1]
-	if s.escaped || !utf8.Valid(name) {
-		s.name = AppendUnquoted(s.name[:0], name, n.FoldCase)
+	if s.escaped {
+		s.name = AppendUnquoted(s.name[:0], name)
 		name = s.name
 	}
-	return end, n.find(name)
+	return end, n.Child(name)
 }
 
 func (s *Scanner) array(i int, n *Node, depth int) int {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 const logLine = `{"time":"2026-03-05T11:42:07Z","trace":"8a1f03c2d4e5b697","level":"info","request":{"method":"GET","route":"/api/orders/12",` +
@@ -35,7 +36,7 @@ func FuzzScan(f *testing.F) {
 		}
 		var want string
 		if value[0] == '"' && json.Unmarshal(text, &want) == nil {
-			if got := AppendUnquoted(nil, value[1:len(value)-1], true); string(got) != want {
+			if got := AppendUnquoted(nil, value[1:len(value)-1]); utf8.Valid(text) && string(got) != want {
 				t.Errorf("%q is %q, want %q", text, got, want)
 			}
 		}

@@ -39,15 +39,11 @@ func codeUnit(text []byte) (r rune) {
 }
 
 // AppendUnquoted appends what lies between the quotes of a valid string, without its escapes. An
-// unpaired surrogate becomes U+FFFD, and with mend so does each byte that is not UTF-8, as in encoding/json.
-func AppendUnquoted(b, text []byte, mend bool) []byte {
+// unpaired surrogate becomes U+FFFD, as in encoding/json. Bytes that are not UTF-8 stay as they are.
+func AppendUnquoted(b, text []byte) []byte {
 	for {
 		plain, _, escaped := bytes.Cut(text, []byte{'\\'})
-		if mend && !utf8.Valid(plain) {
-			b = append(b, string(bytes.Runes(plain))...)
-		} else {
-			b = append(b, plain...)
-		}
+		b = append(b, plain...)
 		if !escaped {
 			return b
 		}

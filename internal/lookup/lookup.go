@@ -11,6 +11,7 @@ package lookup
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"math/bits"
 	"runtime"
@@ -151,4 +152,15 @@ func (m *Matches) Next() (value []byte, ok bool) {
 		}
 	}
 	return nil, false
+}
+
+// Heading returns the one that a table's file has.
+func Heading(file []byte) (*wire.Heading, error) {
+	t, err := Open(file)
+	if err != nil {
+		return nil, err
+	}
+	heading, found := new(wire.Heading), t.Find([]byte(wire.HeadingKey))
+	encoded, _ := found.Next()
+	return heading, json.Unmarshal(encoded, heading)
 }

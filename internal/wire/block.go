@@ -43,6 +43,9 @@ type Source struct {
 	Layout *Layout `json:"layout,omitempty"` // if they are rows of columns
 	// JSON says that they are JSON Lines, which nobody has checked. Blank ones are no records.
 	JSON bool `json:"json,omitempty"`
+	// Nulls and Decimal are input.null and input.decimal.
+	Nulls   []string `json:"nulls,omitempty"`
+	Decimal string   `json:"decimal,omitempty"`
 	// KeySeparator, if set, parts each record into a key and a value.
 	KeySeparator []byte `json:"key_separator,omitempty"`
 }

@@ -1,18 +1,15 @@
 package wire
 
-import "github.com/mrt/mrt/internal/column"
-
-// A FieldName is a field that a typed row reads. With no path, it is the whole record as JSON.
-type FieldName struct {
-	Path  []string `json:"path,omitempty"`
-	Alias string   `json:"alias,omitempty"` // for the last name of the path
-}
+import (
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/names"
+)
 
 // A Layout describes records that are not text. They are encoded columns, one for each field. A single record is columns of one row.
 type Layout struct {
-	Fields  []FieldName   `json:"fields"`
+	Fields  []names.Name  `json:"fields"`            // one with no path is the whole record
 	Types   []column.Type `json:"types"`             // of each field, named by its dotted path
-	Columns []string      `json:"columns,omitempty"` // of the file, if a field is absent
+	Columns []string      `json:"columns,omitempty"` // of the file, with the members of its structs, if a field is absent
 }
 
 // Text shows a single record as a JSON object of its fields. It returns any other bytes as they are.
@@ -23,8 +20,16 @@ func (l *Layout) Text(record []byte) []byte {
 	}
 	for i, field := range l.Fields {
 		if len(field.Path) == 0 {
-			return vectors[i].Text(0)
+			return l.AppendWhole(nil, vectors, i, 0)
 		}
 	}
-	return column.AppendObject(nil, l.Types, vectors, 0, false)
+	return column.AppendObject(nil, l.Types, vectors, 0, column.SpeltBytes)
+}
+
+// AppendWhole appends a row of the field that is the whole record, as JSON. A failure that 2fb61ee stored has that as text.
+func (l *Layout) AppendWhole(out []byte, vectors []column.Vector, field, row int) []byte {
+	if t := &l.Types[field]; t.Kind == column.Struct {
+		return t.AppendJSON(out, &vectors[field], row, column.SpeltBytes)
+	}
+	return append(out, vectors[field].Text(row)...)
 }

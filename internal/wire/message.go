@@ -144,10 +144,20 @@ type Done struct {
 	Params   []string         `json:"params,omitempty"` // the top-level keys that the code read
 	// Records is how many a mapper found in its blocks, bad ones too.
 	Records int64 `json:"records,omitempty"`
-	// Garbled says that bytes outside UTF-8 were replaced, as JSON was read or written.
-	Garbled bool `json:"garbled,omitempty"`
+	// Warnings are about its input, by kind.
+	Warnings map[string]string `json:"warnings,omitempty"`
+	Fields   []FieldReport     `json:"fields,omitempty"`
 	// Reusable says that the process may serve another run, of any role and entry.
 	Reusable bool `json:"reusable,omitempty"`
 	// CPU is the processor time that a reusable process, and the children that it waited for, have used since its start.
 	CPU time.Duration `json:"cpu,omitempty"`
+}
+
+// A FieldReport says whether any record of a task had one of the fields that a step reads.
+type FieldReport struct {
+	Step    string `json:"step"`
+	Field   string `json:"field"` // in Go
+	Name    string `json:"name"`  // in the data
+	Found   bool   `json:"found,omitempty"`
+	Nearest string `json:"nearest,omitempty"` // of the names that the records had instead
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/names"
 )
 
 // A Question is what a [Pipeline] may depend on.
@@ -27,6 +28,7 @@ type Formats struct {
 	Default  RowFormat            `json:"default"`
 	Named    map[string]RowFormat `json:"named,omitempty"`
 	NoHeader bool                 `json:"no_header,omitempty"`
+	Inputs   []string             `json:"inputs,omitempty"` // the format of each, which says how rows that pass through were written
 }
 
 // Of returns an output's format.
@@ -80,7 +82,7 @@ type Node struct {
 	Tags        []string `json:"tags,omitempty"`
 	ReadsFields bool     `json:"reads_fields,omitempty"`
 	// Fields are those that it reads, for the formats that can give them as values.
-	Fields []FieldName `json:"fields,omitempty"`
+	Fields []names.Name `json:"fields,omitempty"`
 
 	Spread Spread `json:"spread,omitempty"` // of a Shuffle or a Join
 	// Folds says that the node merges records before it emits them, so that their size depends on the memory. It is their combiner too.
@@ -96,7 +98,18 @@ type Node struct {
 	Columns []string     `json:"columns,omitempty"`
 	Header  []byte       `json:"header,omitempty"`
 	Schema  *column.Type `json:"schema,omitempty"` // of Parquet
+	// ColumnsFrom, if set, names the Gather node that finds the rest of the columns in the rows. Its table has a [Heading].
+	ColumnsFrom string `json:"columns_from,omitempty"`
 }
+
+// A Heading replaces the header and the schema of a Write node. It lies as JSON under [HeadingKey] in a table.
+type Heading struct {
+	Header []byte       `json:"header,omitempty"`
+	Schema *column.Type `json:"schema,omitempty"`
+}
+
+// HeadingKey is the key of a [Heading].
+const HeadingKey = "heading"
 
 // NoOutput is the output of a Write node that only ends its rows. It gets none of them, and is not committed.
 const NoOutput = "."

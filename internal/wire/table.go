@@ -11,6 +11,21 @@ type Table struct {
 	Columns    []string `json:"columns,omitempty"`     // none without a header
 	Fields     int      `json:"fields,omitempty"`      // of the header, unnamed ones too; 0 without one
 	MostFields int      `json:"most_fields,omitempty"` // of a row that is padded with separators
+	// Named says that the spec has given the names, so a field may still ask for a column by its number.
+	Named bool `json:"named,omitempty"`
+	// NullRows makes a row of only separators a record, if it has as many fields as the others.
+	NullRows bool `json:"null_rows,omitempty"`
+	// CommaColumns are those whose first rows show that 1.250 may mean 1250 there.
+	CommaColumns []int `json:"comma_columns,omitempty"`
+}
+
+// IsFiller reports whether a row is no record, but only the space that a file leaves between or below them.
+func (t *Table) IsFiller(row []byte) bool {
+	if !t.IsEmpty(row) {
+		return false
+	}
+	fields := 1 + bytes.Count(row, []byte{t.Separator})
+	return !t.NullRows || fields != t.Fields && (t.Fields > 0 || fields == 1)
 }
 
 // IsEmpty reports whether a row has only separators and spaces, as a spreadsheet's last rows do.

@@ -20,7 +20,7 @@ func TestGrep(t *testing.T) {
 }
 
 func TestBadPattern(t *testing.T) {
-	for params, want := range map[string]string{"": "set params.pattern", "pattern = '('": "missing closing )", "pattern = 1": "[params] does not fit"} {
+	for params, want := range map[string]string{"": "set params.pattern", "pattern = '('": "missing closing )", "pattern = true": "[params] does not fit"} {
 		if _, err := (sdktest.Options{Params: params}).Run(job, fruit); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", params, err, want)
 		}

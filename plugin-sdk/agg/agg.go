@@ -10,7 +10,6 @@
 package agg
 
 import (
-	"cmp"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
@@ -66,18 +65,10 @@ func (r *Rate) Value() float64 {
 }
 
 // Min is the least value. As with Go's min, one NaN makes it NaN.
-type Min[T cmp.Ordered] struct {
-	value T
-	set   bool
-}
+type Min[T Ordered] extreme[T]
 
 // Add adds a value.
-func (m *Min[T]) Add(v T) {
-	if m.set {
-		v = min(m.value, v)
-	}
-	m.value, m.set = v, true
-}
+func (m *Min[T]) Add(v T) { (*extreme[T])(m).add(v, -1) }
 
 // Merge adds other's values.
 func (m *Min[T]) Merge(other *Min[T]) {
@@ -99,18 +90,10 @@ func (m *Min[T]) Value() T {
 }
 
 // Max is the greatest value. As with Go's max, one NaN makes it NaN.
-type Max[T cmp.Ordered] struct {
-	value T
-	set   bool
-}
+type Max[T Ordered] extreme[T]
 
 // Add adds a value.
-func (m *Max[T]) Add(v T) {
-	if m.set {
-		v = max(m.value, v)
-	}
-	m.value, m.set = v, true
-}
+func (m *Max[T]) Add(v T) { (*extreme[T])(m).add(v, 1) }
 
 // Merge adds other's values.
 func (m *Max[T]) Merge(other *Max[T]) {

@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"unsafe"
@@ -10,20 +9,20 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
-type scored[S cmp.Ordered, R any] struct {
+type scored[S Ordered, R any] struct {
 	score S
 	row   R
 }
 
 // MinBy is the row with the least score. Of equal scores, the first in the input wins.
-type MinBy[S cmp.Ordered, R any] struct {
+type MinBy[S Ordered, R any] struct {
 	best scored[S, R]
 	set  bool
 }
 
 // Add adds a row, or whatever part of one is wanted. What it keeps, it copies.
 func (m *MinBy[S, R]) Add(score S, row R) {
-	if !m.set || cmp.Less(score, m.best.score) {
+	if !m.set || compare(score, m.best.score) < 0 {
 		m.best, m.set = scored[S, R]{score, own.Keep(row)}, true
 	}
 }
@@ -54,14 +53,14 @@ func (m *MinBy[S, R]) Score() S {
 }
 
 // MaxBy is the row with the greatest score. Of equal scores, the first in the input wins.
-type MaxBy[S cmp.Ordered, R any] struct {
+type MaxBy[S Ordered, R any] struct {
 	best scored[S, R]
 	set  bool
 }
 
 // Add adds a row, or whatever part of one is wanted. What it keeps, it copies.
 func (m *MaxBy[S, R]) Add(score S, row R) {
-	if !m.set || cmp.Less(m.best.score, score) {
+	if !m.set || compare(m.best.score, score) < 0 {
 		m.best, m.set = scored[S, R]{score, own.Keep(row)}, true
 	}
 }
@@ -92,7 +91,7 @@ func (m *MaxBy[S, R]) Score() S {
 }
 
 // Top is the k rows with the greatest scores. Of equal scores, the first in the input wins.
-type Top[S cmp.Ordered, R any] struct {
+type Top[S Ordered, R any] struct {
 	k    int
 	best []scored[S, R] // the greatest first
 }
@@ -100,7 +99,7 @@ type Top[S cmp.Ordered, R any] struct {
 // Add adds a row. Give the same k every time. What it keeps, it copies.
 func (t *Top[S, R]) Add(k int, score S, row R) {
 	t.k = k
-	at := sort.Search(len(t.best), func(i int) bool { return cmp.Less(t.best[i].score, score) })
+	at := sort.Search(len(t.best), func(i int) bool { return compare(t.best[i].score, score) < 0 })
 	if at < k {
 		t.best = slices.Insert(t.best[:min(len(t.best), k-1)], at, scored[S, R]{score, own.Keep(row)})
 	}

@@ -183,7 +183,8 @@ type exactSum struct {
 }
 
 const (
-	hugeScale = 0x1p128
+	hugeBits  = 128
+	hugeScale = 1 << hugeBits
 	leastHuge = math.MaxFloat64 / hugeScale
 )
 

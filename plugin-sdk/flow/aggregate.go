@@ -3,11 +3,8 @@ package flow
 import (
 	"fmt"
 	"iter"
-	"reflect"
-	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -27,32 +24,33 @@ type Keyed[K, S any] struct {
 func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, row *T)) *Rows[Keyed[K, S]] {
 	p := rows.pipeline
 	out := newRows[Keyed[K, S]](p, "aggregate", wire.Shuffle)
-	step, result := out.step, new(Keyed[K, S])
+	step := out.step
 	step.Spread = wire.ByKey
-	keys, m := foldInto(rows, step, key, add)
-	mergeAll := func(values iter.Seq[[]byte]) (bytes int) {
-		p.Pulse.Step = step.Number
-		first := true
-		for value := range values {
-			m.add(&result.Value, value, first)
-			first, bytes = false, bytes+len(value)
-		}
-		return bytes
-	}
+	m := foldInto(rows, step, key, add)
 	step.Combine = func() stages.Reduce {
+		sink := p.Task.EmitOrdered
 		return func(key []byte, values iter.Seq[[]byte]) error {
-			mergeAll(values)
-			p.Task.EmitOrdered(key, nil, m.states.bytes(&result.Value))
+			p.Pulse.Step = step.Number
+			m.combine(sink, key, values)
 			return nil
 		}
 	}
 	step.Enter = func(int) stages.Entry {
 		results := newBuffer(p, out.connect())
+		m.prepare()
 		return stages.Entry{Flush: results.flush, Reduce: func(key []byte, values iter.Seq[[]byte]) error {
-			bytes := mergeAll(values)
-			keys.read(key, &result.Key)
-			*results.slot() = *result
-			results.add(p.Pulse.Position, len(key)+bytes)
+			p.Pulse.Step = step.Number
+			m.begin()
+			bytes := len(key)
+			for value := range values {
+				m.add(value)
+				bytes += len(value)
+			}
+			bytes += m.settle()
+			result := results.slot()
+			result.Value = m.total
+			m.keys.restore(key, m.spelling, &result.Key)
+			results.add(p.Pulse.Position, bytes)
 			return nil
 		}}
 	}
@@ -60,32 +58,10 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 }
 
 // foldInto is the first half of a step that aggregates.
-func foldInto[T, K, S any](rows *Rows[T], step *stages.Step, key func(row *T) K, add func(s *S, row *T)) (*typedCodec[K], *merger[S]) {
+func foldInto[T, K, S any](rows *Rows[T], step *stages.Step, key func(row *T) K, add func(s *S, row *T)) *merger[K, S] {
 	p := rows.pipeline
-	keys, m := newKeyCodec[K](p, step), &merger[S]{states: newValueCodec[S](p, step)}
-	var err error
-	m.merge, err = codec.Merger(reflect.TypeFor[S]())
-	p.Fail(step, err)
-	step.Folds, step.Types = true, fmt.Sprintf("key %s, aggregate %s", keys.description, m.states.description)
-	rows.feed(step, func(port int) taker[T] {
-		return newFold(p, step, keys, m.states, key, add, p.Sink(step, port, false)).take
-	})
-	return keys, m
-}
-
-// A merger merges partial aggregates.
-type merger[S any] struct {
-	states  *typedCodec[S]
-	merge   func(into, other unsafe.Pointer)
-	partial S
-}
-
-// add merges an encoded aggregate into total. The first takes its place.
-func (m *merger[S]) add(total *S, value []byte, first bool) {
-	if first {
-		m.states.read(value, total)
-		return
-	}
-	m.states.read(value, &m.partial)
-	m.merge(unsafe.Pointer(total), unsafe.Pointer(&m.partial))
+	m := newMerger[K, S](p, step)
+	step.Folds, step.Types = true, fmt.Sprintf("key %s, aggregate %s", m.keys.given(), m.states.description)
+	rows.feed(step, func(port int) taker[T] { return newFold(p, step, m, key, add, p.Sink(step, port, false)).take })
+	return m
 }

@@ -23,11 +23,64 @@ func newValueCodec[T any](p *stages.Pipeline, step *stages.Step) *typedCodec[T] 
 	return &typedCodec[T]{Codec: c, description: codec.Describe(reflect.TypeFor[T]())}
 }
 
-func newKeyCodec[T any](p *stages.Pipeline, step *stages.Step) *typedCodec[T] {
-	t := reflect.TypeFor[T]()
+// A keyCodec is a typedCodec whose bytes sort. If those do not give the key back, a record's value starts with the key's spelling.
+type keyCodec[K any] struct {
+	typedCodec[K]
+	spellings *codec.Codec              // or nil
+	isNull    func(unsafe.Pointer) bool // or nil
+	unordered error
+	skipped   K
+}
+
+func newKeyCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
+	t := reflect.TypeFor[K]()
 	c, err := codec.Key(t)
 	p.Fail(step, err)
-	return &typedCodec[T]{Codec: c, description: codec.Describe(t), isText: t == reflect.TypeFor[string]()}
+	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string]()}, isNull: c.IsNull, unordered: c.Unordered}
+	if c.Spelt {
+		k.spellings = newValueCodec[K](p, step).Codec
+	}
+	return k
+}
+
+// newOrderCodec is for a key that rows are sorted by.
+func newOrderCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
+	k := newKeyCodec[K](p, step)
+	p.Fail(step, k.unordered)
+	return k
+}
+
+// given describes the key of a step that gives it back.
+func (k *keyCodec[K]) given() string {
+	if k.spellings != nil {
+		return k.description + " with its spelling"
+	}
+	return k.description
+}
+
+// appendSpelling is for the key that bytesOf was last given.
+func (k *keyCodec[K]) appendSpelling(b []byte) []byte {
+	if k.spellings == nil {
+		return b
+	}
+	return k.spellings.Append(b, unsafe.Pointer(&k.value))
+}
+
+// restore reads a key from its bytes or from the start of its record's value.
+func (k *keyCodec[K]) restore(key, value []byte, into *K) {
+	if *into = *new(K); k.spellings == nil {
+		k.Read(key, unsafe.Pointer(into))
+	} else {
+		k.spellings.Read(value, unsafe.Pointer(into))
+	}
+}
+
+func (k *keyCodec[K]) skipSpelling(value []byte) []byte {
+	if k.spellings == nil {
+		return value
+	}
+	k.skipped = *new(K)
+	return k.spellings.Read(value, unsafe.Pointer(&k.skipped))
 }
 
 // bytes returns an encoding that is valid until the next call.

@@ -136,7 +136,7 @@ func TestRowsInAndOut(t *testing.T) {
 		want.Offset = offset
 		for format, text := range map[string]string{
 			"text":  "7\t/a,\"b\"\t2026-03-01\t1500\t[\"x\"]\ttrue\t\t\ta b\t%d\n",
-			"csv":   header + ",note,dt,offset\n" + inCSV + ",,a b,%d\n",
+			"csv":   header + ",note,dt,offset\n" + inCSV + `,"",a b,%d` + "\n",
 			"jsonl": inJSON + `,"ratio":null,"note":"","dt":"a b","offset":%d}` + "\n",
 		} {
 			got, err := flowtest.Options{Format: format}.Run(copyRows[visit], input)
@@ -199,8 +199,8 @@ func TestParamsCountersAndSideFiles(t *testing.T) {
 func TestBadRecordsNameTheirField(t *testing.T) {
 	for want, input := range map[string]flowtest.Input{
 		`field Cents ("cents") is missing or null`:                  flowtest.JSONLines(`{"shop":"a"}`),
-		`field Cents ("cents") is "5", which is not a number`:       flowtest.JSONLines(`{"shop":"a","cents":"5"}`),
-		`field Cents ("cents") is 1.5, which is not an integer`:     flowtest.JSONLines(`{"shop":"a","cents":1.5}`),
+		`field Cents ("cents") is "five", which is not an integer`:  flowtest.JSONLines(`{"shop":"a","cents":"five"}`),
+		`field Cents ("cents") is 1.5, which is not a whole number`: flowtest.JSONLines(`{"shop":"a","cents":1.5}`),
 		`[1] is not a JSON object`:                                  flowtest.JSONLines(`[1]`),
 		`field Cents ("cents") is "x", which is not an integer`:     flowtest.CSV("shop,cents\na,x"),
 		`field Cents ("cents") is empty`:                            flowtest.CSV("shop,cents\na,"),

@@ -14,7 +14,7 @@ type fold[T, K, S any] struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
 	add      func(*S, *T)
-	codec    *typedCodec[S]
+	merger   *merger[K, S]
 	sink     stages.Emit
 	// keepsRows says that an aggregate may keep a pointer into its row, so each row needs memory of its own.
 	keepsRows bool
@@ -22,6 +22,9 @@ type fold[T, K, S any] struct {
 	keys   index
 	states []S // by the key's number
 	guard  partial.Guard
+	// If keys have spellings, that of each one's first row lies from the end before its number to its own.
+	spellings []byte
+	ends      []int
 
 	list    keyList[T, K] // of the current batch
 	found   []int32       // the numbers of its entries
@@ -34,10 +37,10 @@ type fold[T, K, S any] struct {
 	measured, allocated int
 }
 
-func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, keys *typedCodec[K], states *typedCodec[S], key func(*T) K, add func(*S, *T), sink stages.Emit) *fold[T, K, S] {
+func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, m *merger[K, S], key func(*T) K, add func(*S, *T), sink stages.Emit) *fold[T, K, S] {
 	state := reflect.TypeFor[S]()
 	f := &fold[T, K, S]{
-		pipeline: p, step: step, list: newKeyList(key, keys), add: add, codec: states, sink: sink,
+		pipeline: p, step: step, list: newKeyList(key, m.keys), add: add, merger: m, sink: sink,
 		keepsRows: own.MayPointInto(state, reflect.TypeFor[T](), partial.IsOfAgg), sizer: own.NewSizer(state), pace: stages.NewPace(stages.MostRows),
 	}
 	f.keys.reset()
@@ -54,6 +57,7 @@ func (f *fold[T, K, S]) take(rows batch[T]) {
 		each(f.pipeline, f.step, rows[:n], f.listKeys)
 		f.found = f.keys.findAll(f.found, f.list.keys)
 		f.makeStates()
+		f.keepSpellings()
 		noteEffects(f.pipeline, f.list.rows)
 		f.rows, f.numbers = f.list.rows.wanted(f.pipeline), f.list.spread(f.found)
 		each(f.pipeline, f.step, f.rows, f.addRows)
@@ -77,6 +81,16 @@ func (f *fold[T, K, S]) makeStates() {
 	}
 }
 
+// keepSpellings relies on new keys being numbered in the order of their arrival.
+func (f *fold[T, K, S]) keepSpellings() {
+	for entry, spelling := range f.list.spellings {
+		if int(f.found[entry]) == len(f.ends) {
+			f.spellings = append(f.spellings, spelling...)
+			f.ends = append(f.ends, len(f.spellings))
+		}
+	}
+}
+
 // addRows takes the last of f.rows.
 func (f *fold[T, K, S]) addRows(rows batch[T]) error {
 	pulse, states, numbers := f.pipeline.Pulse, f.states, f.numbers[len(f.rows)-len(rows):]
@@ -93,7 +107,7 @@ func (f *fold[T, K, S]) addRows(rows batch[T]) error {
 
 // isFull is told that so many more rows have been added.
 func (f *fold[T, K, S]) isFull(rows int) bool {
-	budget, table := f.pipeline.Budget(), f.keys.size()+len(f.states)*int(unsafe.Sizeof(*new(S)))
+	budget, table := f.pipeline.Budget(), f.keys.size()+len(f.spellings)+8*len(f.ends)+len(f.states)*int(unsafe.Sizeof(*new(S)))
 	f.allocated += f.pace.Took(rows)
 	// The least distance between two measurements keeps their cost in proportion to that of allocating.
 	if f.sizer != nil && f.allocated > max(budget-table-f.measured, budget/4) {
@@ -105,9 +119,14 @@ func (f *fold[T, K, S]) isFull(rows int) bool {
 // flush emits the aggregates in the order in which their keys came.
 func (f *fold[T, K, S]) flush() {
 	f.pipeline.Pulse.Step = f.step.Number
+	start, end := 0, 0
 	for number := range f.states {
-		f.sink(f.keys.key(number), nil, f.codec.bytes(&f.states[number]))
+		if len(f.ends) > 0 {
+			start, end = end, f.ends[number]
+		}
+		f.merger.emit(f.sink, f.keys.key(number), f.spellings[start:end], &f.states[number])
 	}
+	f.spellings, f.ends = f.spellings[:0], f.ends[:0]
 	f.keys.reset()
 	clear(f.states)
 	f.states, f.measured, f.allocated = f.states[:0], 0, 0

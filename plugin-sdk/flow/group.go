@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
@@ -13,8 +14,9 @@ import (
 // Group calls f once for each key, with that key's rows in the order of the input. The rows
 // stream by, so there may be more than fit in memory, and they can be read only once. Each may be kept.
 //
-// A key is a number, a string, a time, or a struct or slice of those. Keys sort as their fields do,
-// and each part of the output has them in that order. A time comes back in UTC.
+// A key is a number, a string, a time, a decimal.Decimal, a big.Int, or a struct, slice or pointer of those. Keys sort as
+// their fields do, and each part of the output has them in that order. They compare by value: one instant in two zones is
+// one key, and so are 1.5 and 1.50. Such a key comes back as the first of its rows had it.
 func Group[T, K, Out any](rows *Rows[T], key func(row *T) K, f func(key K, rows iter.Seq[*T], emit func(Out)) error) *Rows[Out] {
 	return GroupSorted(rows, key, func(*T) struct{} { return struct{}{} }, f)
 }
@@ -24,27 +26,45 @@ func GroupSorted[T, K, O, Out any](rows *Rows[T], key func(row *T) K, order func
 	p := rows.pipeline
 	out := newRows[Out](p, "group", wire.Shuffle)
 	step := out.step
-	keys, orders, values := newKeyCodec[K](p, step), newKeyCodec[O](p, step), newValueCodec[T](p, step)
-	step.Spread, step.Types = wire.ByKey, fmt.Sprintf("key %s, order %s, rows %s", keys.description, orders.description, values.description)
+	keys, orders, values := newKeyCodec[K](p, step), newOrderCodec[O](p, step), newValueCodec[T](p, step)
+	step.Spread, step.Types = wire.ByKey, fmt.Sprintf("key %s, order %s, rows %s", keys.given(), orders.description, values.description)
 	rows.feed(step, func(port int) taker[T] {
 		emit := p.Sink(step, port, false)
+		var value []byte
 		return toSink(p, step, func(row *T) {
-			emit(keys.bytesOf(key(row)), orders.bytesOf(order(row)), values.bytes(row))
+			encoded, ordered := keys.bytesOf(key(row)), orders.bytesOf(order(row))
+			value = values.Append(keys.appendSpelling(value[:0]), unsafe.Pointer(row))
+			emit(encoded, ordered, value)
 		})
 	})
 	step.Enter = func(int) stages.Entry {
 		e, fresh := newEmitter(out), chunk.Values{Type: reflect.TypeFor[T]()}
 		emit := e.emit
+		rowOf := func(value []byte) *T {
+			row := fresh.Take(1)
+			values.Read(keys.skipSpelling(value), row)
+			return (*T)(row)
+		}
 		return stages.Entry{Flush: e.flush, Reduce: func(encoded []byte, group iter.Seq[[]byte]) error {
 			p.Pulse.Step = step.Number
-			keys.read(encoded, &keys.value)
+			var first *T
+			if keys.spellings == nil {
+				keys.restore(encoded, nil, &keys.value)
+			} else {
+				group(func(value []byte) bool {
+					keys.restore(encoded, value, &keys.value)
+					first = rowOf(value)
+					return false
+				})
+			}
 			e.open()
 			err := f(keys.value, func(yield func(*T) bool) {
-				group(func(value []byte) bool {
-					row := fresh.Take(1)
-					values.Read(value, row)
-					return !p.Stopped() && yield((*T)(row))
-				})
+				if row := first; row != nil {
+					if first = nil; !yield(row) {
+						return
+					}
+				}
+				group(func(value []byte) bool { return !p.Stopped() && yield(rowOf(value)) })
 			}, emit)
 			e.shut()
 			return err
@@ -59,18 +79,24 @@ func Distinct[T any](rows *Rows[T]) *Rows[T] {
 	out := newRows[T](p, "distinct", wire.Shuffle)
 	step := out.step
 	keys := newKeyCodec[T](p, step)
-	step.Spread, step.KeepsFirst, step.Types = wire.ByKey, true, "rows "+keys.description
+	step.Spread, step.KeepsFirst, step.Types = wire.ByKey, true, "rows "+keys.given()
 	rows.feed(step, func(port int) taker[T] {
 		emit := p.Sink(step, port, false)
+		var spelling []byte
 		return toSink(p, step, func(row *T) {
-			emit(keys.bytes(row), nil, nil)
+			key := keys.bytesOf(*row)
+			spelling = keys.appendSpelling(spelling[:0])
+			emit(key, nil, spelling)
 		})
 	})
 	step.Enter = func(int) stages.Entry {
 		distinct := newBuffer(p, out.connect())
-		return stages.Entry{Flush: distinct.flush, Reduce: func(key []byte, _ iter.Seq[[]byte]) error {
+		return stages.Entry{Flush: distinct.flush, Reduce: func(key []byte, spellings iter.Seq[[]byte]) error {
 			p.Pulse.Step = step.Number
-			keys.read(key, distinct.slot())
+			for spelling := range spellings {
+				keys.restore(key, spelling, distinct.slot())
+				break
+			}
 			distinct.add(p.Pulse.Position, len(key))
 			return nil
 		}}
@@ -94,6 +120,9 @@ func reorderBy[T, K any](rows *Rows[T], key func(row *T) K, verb string, spread 
 	p := rows.pipeline
 	out, values := reordered(rows, verb, spread, keepsFirst)
 	step, keys := out.step, newKeyCodec[K](p, out.step)
+	if spread == wire.ByRange {
+		p.Fail(step, keys.unordered)
+	}
 	step.Types = fmt.Sprintf("key %s, rows %s", keys.description, values.description)
 	rows.feed(step, func(port int) taker[T] {
 		emit := p.Sink(step, port, false)

@@ -9,10 +9,12 @@ import (
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
+	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
 // Join gives a row for each pair of a left and a right row with equal keys. See [Group] for keys.
+// A key that is nil, or has a field that is, matches nothing.
 //
 // If one side fits in pipeline.lookup_size, mrt looks it up in a table, and the other side's rows pass
 // by in their order. Otherwise it shuffles both. Either side may have any number of rows with one key.
@@ -60,6 +62,9 @@ func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], l
 		j.rights = newValueCodec[R](p, step)
 		step.Types += ", right " + j.rights.description
 	}
+	if keys.isNull != nil {
+		step.Types += ", without null keys"
+	}
 	left.feed(step, joinSide(j, keys, leftKey, j.lefts, wire.LeftRow, j.lookUpRight))
 	right.feed(step, joinSide(j, keys, rightKey, j.rights, wire.RightRow, j.lookUpLeft))
 	step.Enter = func(port int) stages.Entry {
@@ -75,7 +80,7 @@ func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], l
 }
 
 // joinSide connects one side: to the other's table if the task has that, and else to a sink.
-func joinSide[L, R, Out, T, K any](j *joiner[L, R, Out], keys *typedCodec[K], key func(*T) K, values *typedCodec[T], side byte, lookUp func() *prober[T]) func(int) taker[T] {
+func joinSide[L, R, Out, T, K any](j *joiner[L, R, Out], keys *keyCodec[K], key func(*T) K, values *typedCodec[T], side byte, lookUp func() *prober[T]) func(int) taker[T] {
 	p, step := j.out.pipeline, j.out.step
 	return func(port int) taker[T] {
 		if p.Passes(step) {
@@ -86,12 +91,16 @@ func joinSide[L, R, Out, T, K any](j *joiner[L, R, Out], keys *typedCodec[K], ke
 			}
 		}
 		emit, order := p.Sink(step, port, false), []byte{side}
+		// Once the rows with null keys are gone from all but a side that keeps its unmatched rows, those can match nothing.
+		dropsNulls := keys.isNull != nil && (side == wire.RightRow || step.Join == wire.Inner || step.Join == wire.Semi)
 		return toSink(p, step, func(row *T) {
 			var value []byte
 			if values != nil {
 				value = values.bytes(row)
 			}
-			emit(keys.bytesOf(key(row)), order, value)
+			if encoded := keys.bytesOf(key(row)); !dropsNulls || !keys.isNull(unsafe.Pointer(&keys.value)) {
+				emit(encoded, order, value)
+			}
 		})
 	}
 }
@@ -159,8 +168,8 @@ func (j *joiner[L, R, Out]) emit(l *L, r *R) bool {
 func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 	p, l := j.out.pipeline, new(L)
 	j.connect()
-	rights := &spool{dir: string(p.Task.Start().ScratchDir), budget: p.Budget() / 2}
-	p.OnEnd(rights.Close)
+	rights := &spool{file: scratch.File{Dir: string(p.Task.Start().ScratchDir)}, budget: p.Budget() / 2}
+	p.OnEnd(rights.file.Close)
 	nextMatch := rights.next
 	return func(_ []byte, values iter.Seq[[]byte]) error {
 		p.Pulse.Step = j.out.step.Number

@@ -13,12 +13,13 @@ import (
 // spares most of the encoding where keys are small numbers or strings of a dictionary. BenchmarkFewKeys measures it.
 type keyList[T, K any] struct {
 	keyOf func(*T) K
-	codec *typedCodec[K]
+	codec *keyCodec[K]
 
-	rows    batch[T] // those whose key is known
-	keys    []string
-	entries []int32 // of each row, in keys, if rows are sharing
-	bytes   []byte
+	rows      batch[T] // those whose key is known
+	keys      []string
+	entries   []int32 // of each row, in keys, if rows are sharing
+	bytes     []byte
+	spellings []string // beside keys, if they have any
 
 	sharing bool
 	recent  *[1 << recentBits]recentKey[K] // nil if equal bits need not be an equal key
@@ -38,7 +39,7 @@ type keyBits[K any] struct {
 
 const recentBits = 5
 
-func newKeyList[T, K any](keyOf func(*T) K, codec *typedCodec[K]) keyList[T, K] {
+func newKeyList[T, K any](keyOf func(*T) K, codec *keyCodec[K]) keyList[T, K] {
 	const longest = 64
 	l := keyList[T, K]{keyOf: keyOf, codec: codec}
 	if t := reflect.TypeFor[K](); t.Size() <= longest && own.IsValue(t) {
@@ -57,6 +58,7 @@ func (l *keyList[T, K]) start(rows int) {
 		}
 	}
 	l.sharing = l.recent != nil && l.rest <= 0 && rows > len(l.recent)
+	l.spellings = l.spellings[:0]
 	l.rows, l.keys, l.entries, l.bytes = l.rows[:0], slices.Grow(l.keys[:0], rows), slices.Grow(l.entries[:0], rows), l.bytes[:0]
 }
 
@@ -80,6 +82,11 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 			it.begin(pulse, i)
 			key := keyOf(it.row)
 			keys[i] = *(*string)(unsafe.Pointer(&key))
+		}
+	case l.codec.spellings != nil:
+		for i, it := range rows {
+			it.begin(pulse, i)
+			l.addEntry(l.keyOf(it.row))
 		}
 	default:
 		keyOf, c, keys, bytes := l.keyOf, l.codec, l.keys[len(l.keys):][:len(rows)], l.bytes
@@ -120,14 +127,23 @@ func (l *keyList[T, K]) share(pulse *wire.Pulse, rows batch[T]) {
 			differences |= word(&bits, at) ^ word(&r.bits, at)
 		}
 		if differences != 0 || r.entry == 0 {
-			start := len(l.bytes)
-			l.codec.value = bits.key
-			l.bytes = l.codec.Append(l.bytes, unsafe.Pointer(&l.codec.value))
-			l.keys = append(l.keys, textFrom(l.bytes, start))
+			l.addEntry(bits.key)
 			r.bits, r.entry = bits, int32(len(l.keys))
 		}
 		entries[i] = r.entry - 1
 	}
+}
+
+func (l *keyList[T, K]) addEntry(key K) {
+	start := len(l.bytes)
+	l.codec.value = key
+	l.bytes = l.codec.Append(l.bytes, unsafe.Pointer(&l.codec.value))
+	encoded := textFrom(l.bytes, start)
+	if start = len(l.bytes); l.codec.spellings != nil {
+		l.bytes = l.codec.appendSpelling(l.bytes)
+		l.spellings = append(l.spellings, textFrom(l.bytes, start))
+	}
+	l.keys = append(l.keys, encoded)
 }
 
 // spread takes a number for each entry, and returns one for each row.

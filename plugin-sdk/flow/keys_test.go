@@ -22,10 +22,10 @@ func testNumbering[K any](t *testing.T, keyOf func(n int) K) {
 			panic("no key")
 		}
 		return keyOf(*n)
-	}, &typedCodec[K]{Codec: c, isText: reflect.TypeFor[K]() == reflect.TypeFor[string]()})
+	}, &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, isText: reflect.TypeFor[K]() == reflect.TypeFor[string]()}})
 	var keys index
 	keys.reset()
-	random, pulse, known, reference := rand.New(rand.NewPCG(1, 0)), new(wire.Pulse), map[string]int32{}, typedCodec[K]{Codec: c}
+	random, pulse, known, reference := rand.New(rand.NewPCG(1, 0)), new(wire.Pulse), map[string]int32{}, typedCodec[K]{Codec: c.Codec}
 	add := func(rows batch[int]) (rest batch[int]) {
 		defer func() {
 			if recover() != nil {

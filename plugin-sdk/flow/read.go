@@ -2,6 +2,7 @@ package flow
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"unsafe"
 
@@ -12,23 +13,23 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Read returns one row for each record of the spec's inputs, or of those with some tags. T is a
-// struct, and input.format is "jsonl", "json", "csv" or "parquet". Each call reads its inputs anew.
+// Read returns one row for each record of the spec's inputs, or of those with some tags. T is a struct, a map or a
+// protobuf message, and input.format is "jsonl", "json", "csv" or "parquet". Each call reads its inputs anew.
 //
-// Each exported field takes the JSON member or the column of its name, in any letter case, and
-// UserID also takes user_id. A tag says otherwise:
+// Each exported field takes the JSON member, the column or the Hive folder of its name. An exact name wins, and otherwise
+// letter case does not count, nor do the spaces, dots, dashes and underscores between words. A tag says otherwise:
 //
-//	Route  string    `mrt:"request.route"`          // a nested member
-//	Agent  string    `mrt:"agent,optional"`         // zero if it is missing or null; a pointer is nil
-//	Day    time.Time `mrt:"day,layout=2006-01-02"`  // or unix, unixmilli...; the default is RFC 3339
-//	Price  float64   `mrt:"price,string"`            // a number in quotes
-//	Line   string    `mrt:",raw"`                   // the whole record; also ",file", ",offset" and ",tag"
-//	Date   string    `mrt:"dt,folder"`              // from a folder such as dt=2026-03-01
-//	Note   string    `mrt:"-"`                      // not read
+//	Route  string        `mrt:"request.route"`         // a nested member, or one with that flat name
+//	Agent  string        `mrt:"agent,optional"`        // zero if it is missing or null; a pointer is nil
+//	Day    time.Time     `mrt:"day,layout=02/01/2006"` // or unix, unixmilli...; ISO 8601 and SQL need none
+//	Took   time.Duration `mrt:"took,unit=ms"`          // a number of milliseconds
+//	Line   string        `mrt:",raw"`                  // the whole record; also ",file", ",offset" and ",tag"
+//	Date   string        `mrt:"dt,folder"`             // only from a folder such as dt=2026-03-01
+//	Note   string        `mrt:"-"`                     // not read
 //
-// A record that lacks a field, or has another type there, is a bad record. JSON is read as package
-// encoding/json reads it. CSV without a header is read in the order of the fields, or by tags
-// such as `mrt:"3"`, which count from 1.
+// A value fills a field if it can without loss or doubt. Otherwise, or if a required field is missing or null, the record is
+// bad. A field of type [Rest] takes all the other columns. CSV with no header and no input.columns is read in the order of
+// the fields, or by tags such as `mrt:"3"`, which count from 1.
 func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 	state := p.state()
 	verb := "read"
@@ -42,6 +43,7 @@ func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 		return out
 	}
 	out.step.Tags, out.step.ReadsFields, out.step.Fields = tags, binder.HasFields(), binder.FieldNames()
+	state.ReadsText, state.RestShapes = state.ReadsText || binder.TakesText(), append(state.RestShapes, binder.Shapes)
 	out.step.Enter = func(int) stages.Entry {
 		if state.Test != nil && state.Test.Rows != "" {
 			return takeTestRows(out, state.Test.Rows)
@@ -54,6 +56,14 @@ func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 // bind fills a batch of rows from a block's next records.
 func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
 	p, rows := out.pipeline, newBuffer(out.pipeline, out.connect())
+	p.OnEnd(func() error {
+		maps.Copy(p.Task.Warnings, binder.Warnings)
+		for _, report := range binder.Reports() {
+			report.Step = out.step.Name
+			p.Task.Fields = append(p.Task.Fields, report)
+		}
+		return nil
+	})
 	return func(c *block.Cutter) bool {
 		records := c.Next(rows.pace.Rows)
 		if records == nil {

@@ -70,18 +70,18 @@ type Value[S any] struct {
 func Total[T, S any](rows *Rows[T], add func(s *S, row *T)) *Value[S] {
 	p := rows.pipeline
 	out := newRows[S](p, "total", wire.Gather)
-	_, m := foldInto(rows, out.step, func(*T) struct{} { return struct{}{} }, add)
+	m := foldInto(rows, out.step, func(*T) struct{} { return struct{}{} }, add)
 	out.step.Enter = func(int) stages.Entry {
-		total, first, emit, result := new(S), true, p.Sink(out.step, wire.SideInput, false), newBuffer(p, out.connect())
+		emit, result := p.Sink(out.step, wire.SideInput, false), newBuffer(p, out.connect())
+		m.prepare()
+		m.begin()
 		return stages.Entry{
-			Map: eachStored(p, out.step, func(_, value []byte) {
-				m.add(total, value, first)
-				first = false
-			}),
+			Map: eachStored(p, out.step, func(_, value []byte) { m.add(value) }),
 			Finish: func() {
 				p.Pulse.Step = out.step.Number
-				emit(nil, nil, m.states.bytes(total))
-				*result.slot() = *total
+				m.settle()
+				emit(nil, nil, m.states.bytes(&m.total))
+				*result.slot() = m.total
 				result.add(p.Pulse.Position, 0)
 			},
 			Flush: result.flush,

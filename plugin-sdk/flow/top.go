@@ -19,7 +19,7 @@ func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 	if k < 1 {
 		p.Fail(step, fmt.Errorf("k is %d: give 1 or more", k))
 	}
-	keys, values := newKeyCodec[Descending[K]](p, step), newValueCodec[T](p, step)
+	keys, values := newOrderCodec[Descending[K]](p, step), newValueCodec[T](p, step)
 	step.Spread, step.Types = wire.ToOne, fmt.Sprintf("top %d, key %s, rows %s", k, keys.description, values.description)
 	rows.feed(step, func(port int) taker[T] {
 		best := &leaders{pipeline: p, sink: p.Sink(step, port, false), k: k}

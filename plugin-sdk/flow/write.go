@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -19,7 +20,8 @@ import (
 //
 // Fields have the names and layouts of their tags, as in [Read], or else their own names in snake
 // case. In text and CSV each field of a nested struct is a column, and a slice or a map is JSON.
-// An aggregate is written as its Value.
+// An aggregate is written as its Value, and a [Rest] as its columns. In JSON Lines, a row that is
+// one raw line of JSON, as [Lines] gives, is written as that line.
 func Write[T any](rows *Rows[T]) { write(rows, "write", "") }
 
 // WriteTo writes rows to a folder of the output, which is committed with the rest. Their format is
@@ -45,16 +47,27 @@ func Discard[T any](rows *Rows[T]) {
 
 func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 	p, t := rows.pipeline, reflect.TypeFor[T]()
-	step, format := p.AddStep(verb, wire.Write), p.Work.Formats.Of(output)
-	step.Output = output
+	format := p.Work.Formats.Of(output)
 	encoder, err := rowout.New(t, format)
+	var gather *stages.Step
+	if err == nil && needsSurvey(p, encoder, format) {
+		rows, gather = survey(rows, encoder, format)
+	}
+	step := p.AddStep(verb, wire.Write)
+	if step.Output = output; gather != nil {
+		step.Heading = gather
+	}
 	if p.Fail(step, err); err == nil {
+		encoder.Lines = linesOf(p)
 		if step.Columns, step.Schema = encoder.Columns, encoder.Schema; !p.Work.Formats.NoHeader {
 			step.Header = encoder.Header()
 		}
 		step.Types = fmt.Sprintf("rows %s, columns %q, %+v", codec.Describe(t), step.Columns, format)
 	}
 	rows.feed(step, func(port int) taker[T] {
+		if gather != nil {
+			settleFrom(p, gather, encoder)
+		}
 		// A test gets each row too, if it can be encoded.
 		var line, folders []byte
 		key, emit := func(row *T) []byte {
@@ -78,4 +91,14 @@ func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 		}
 	})
 	return step
+}
+
+func linesOf(p *stages.Pipeline) rowout.Lines {
+	switch {
+	case !p.ReadsText:
+		return rowout.NoLines
+	case slices.ContainsFunc(p.Work.Formats.Inputs, func(format string) bool { return format != "json" && format != "jsonl" }):
+		return rowout.TextLines
+	}
+	return rowout.JSONLines
 }

@@ -19,12 +19,15 @@ type CSVOptions struct {
 	Separator byte
 	// NoHeader makes the first row a record.
 	NoHeader bool
+	// NullRows makes a row of only separators a record, as it is for a pipeline. A mapper never gets one from mrt.
+	NullRows bool
 }
 
 // CSV reads text with mrt's own parser. A malformed row fails the run.
 func (o CSVOptions) CSV(name, text string) Input {
 	in := Input{name: name, keyless: true}
-	rows, err := csvscan.Each(strings.NewReader(text), csvscan.Options{Separator: string(cmp.Or(o.Separator, ',')), Header: !o.NoHeader}, func(r *csvscan.Reader) bool {
+	options := csvscan.Options{Separator: string(cmp.Or(o.Separator, ',')), Header: !o.NoHeader, NullRows: o.NullRows}
+	rows, err := csvscan.Each(strings.NewReader(text), options, func(r *csvscan.Reader) bool {
 		in.records = append(in.records, inputRecord{Record{Value: string(r.Row)}, r.Offset})
 		return true
 	})

@@ -16,7 +16,8 @@ var formatKeys = []struct {
 }{
 	{[]string{"header", "skip_rows", "quoting", "escape", "short_rows"}, []InputFormat{CSV}},
 	{[]string{"records"}, []InputFormat{JSON}},
-	{[]string{"columns"}, []InputFormat{Parquet}},
+	{[]string{"columns"}, []InputFormat{Parquet, CSV}},
+	{[]string{"null", "decimal"}, []InputFormat{CSV, JSONLines, JSON, Parquet}},
 	{[]string{"record_start"}, []InputFormat{Lines, KeyValue}},
 	{[]string{"delimiter"}, []InputFormat{Lines, KeyValue, JSONLines}},
 	{[]string{"unfinished_line"}, []InputFormat{Lines, KeyValue, CSV, JSONLines}},
@@ -48,6 +49,9 @@ func finishFormat(input *node) error {
 	if n := input.get("separator"); n != nil && kind == CSV && (strings.ContainsAny(n.word(), "\"\r\n") || len(n.word()) > 1 && strings.Contains(n.word(), `\`)) {
 		return n.mismatch(`text without a quote, a backslash or a line end, such as ";" or "||"; a backslash is no escape in --set or in 'single quotes'`)
 	}
+	if err := finishColumns(input, kind); err != nil {
+		return err
+	}
 	decoder := input.given("decoder")
 	if decoder == nil {
 		return forbid(input, input.get("decoder"), "is for input.decoder, which is not set", "decoder_dir")
@@ -56,6 +60,37 @@ func finishFormat(input *node) error {
 		input.imply("decoder_dir", decoder.layer.dir, decoder.origin)
 	}
 	return nil
+}
+
+// finishColumns lets the names of a CSV file's columns say that it has no header.
+func finishColumns(input *node, kind InputFormat) error {
+	columns := input.given("columns")
+	if columns == nil || kind != CSV {
+		return nil
+	}
+	if header := input.given("header"); header != nil && header.scalar != false {
+		return header.errorf("does not go with columns, which names those of a file with no header; to replace a header's names, remove this and set skip_rows = 1")
+	}
+	input.imply("header", "false", columns.origin)
+	input.fields["header"].scalar = false
+	return nil
+}
+
+func words(field *[]string) reader {
+	return func(n *node) (string, error) {
+		const wanted = `an array of words in quotes, such as ["NULL", "-", "-999"]`
+		if n.items == nil {
+			return "", n.mismatch(wanted)
+		}
+		for _, item := range n.items {
+			word, isText := item.scalar.(string)
+			if !isText {
+				return "", n.mismatch(wanted)
+			}
+			*field = append(*field, word)
+		}
+		return quoteAll(*field), nil
+	}
 }
 
 func optionalBoolean(field **bool) reader {

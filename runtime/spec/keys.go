@@ -115,6 +115,8 @@ func fileKeys(in *Input) []key {
 			value("short_rows", "", boolean(&in.ShortRows)),
 			value("records", "", clearable(nonEmpty(&in.Records))),
 			value("columns", "", columnNames(&in.Columns)),
+			value("null", "", words(&in.Nulls)),
+			value("decimal", "", choice(&in.Decimal, DecimalPoint, DecimalComma)),
 			value("record_start", "", clearable(regularExpression(&in.RecordStart))),
 			value("unfinished_line", "", choice(&in.UnfinishedLine, ReadLine, LeaveLine)),
 			value("encoding", "", clearable(encodingName(&in.Encoding))),

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -63,6 +65,10 @@ func bareNode(text string, path []string, at origin) *node {
 		}
 	} else if errors.Is(err, errLimit) {
 		value.tooDeep = at.errorf("%w", errors.Unwrap(err))
+	}
+	// A param may be meant for a string, where +49 and 2026_03 must stay as they are. A plugin's number takes that text too.
+	if n, isInteger := value.scalar.(int64); isInteger && slices.Contains(path, "params") && strconv.FormatInt(n, 10) != strings.TrimSpace(text) {
+		value.scalar = text
 	}
 	value.bare = &text
 	return value

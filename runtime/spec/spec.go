@@ -69,7 +69,9 @@ type Input struct {
 
 	RecordStart    string         // a regular expression for the first line of a record
 	Records        string         // of JSON: the path of the array in each document
-	Columns        []string       // of Parquet; nil for all
+	Columns        []string       // of Parquet, those to read, or nil for all; of CSV, their names
+	Nulls          []string       // words that stand for null
+	Decimal        DecimalMark    // empty for whichever a number shows
 	Encoding       string         // empty for UTF-8
 	Decoder        []string       // a command that decodes each file
 	DecoderDir     string         // where it runs
@@ -78,6 +80,15 @@ type Input struct {
 	UnfinishedLine UnfinishedLine // empty for ReadLine
 	ShortRows      bool           // of CSV
 }
+
+// A DecimalMark is the sign between a number's whole part and its fraction.
+type DecimalMark string
+
+// The values of input.decimal.
+const (
+	DecimalPoint DecimalMark = "."
+	DecimalComma DecimalMark = ","
+)
 
 // SplitSize is Hadoop's formula.
 func (in Input) SplitSize() int64 { return max(1, in.SplitMin, min(in.SplitMax, in.BlockSize)) }

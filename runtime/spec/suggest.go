@@ -3,6 +3,8 @@ package spec
 import (
 	"math"
 	"strings"
+
+	"github.com/mrt/mrt/internal/names"
 )
 
 // unknownKey is the error for a name in table that is none of keys.
@@ -43,7 +45,7 @@ func nearestKey(table, name string, siblings []key, isTable bool) (nearest strin
 		if leaf == "NAME" || home == "stage" || home == "input.map" && table != home { // the last would only shadow [map]
 			continue
 		}
-		c := 2 * min(editDistance(name, leaf), editDistance(name, candidate))
+		c := 2 * min(names.Distance(name, leaf), names.Distance(name, candidate))
 		if home == table && strings.HasPrefix(leaf, name+"_") {
 			c = 2
 		}
@@ -63,25 +65,6 @@ func nearestKey(table, name string, siblings []key, isTable bool) (nearest strin
 func splitKey(full string) (table, name string) {
 	dot := strings.LastIndexByte(full, '.')
 	return full[:max(dot, 0)], full[dot+1:]
-}
-
-// editDistance is Levenshtein's, over bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
 
 func listNames(keys []key) string { return strings.Join(namesOf(keys), ", ") }

@@ -25,7 +25,7 @@ func Lines(text string) Input { return sdktest.Lines("", text) }
 func JSONLines(text string) Input { return sdktest.JSONLines("", text) }
 
 // CSV reads text with commas and a header as the format "csv" does.
-func CSV(text string) Input { return sdktest.CSV("", text) }
+func CSV(text string) Input { return sdktest.CSVOptions{NullRows: true}.CSV("", text) }
 
 // Rows is an input of the very rows that flow.Read returns.
 func Rows[T any](rows ...T) Input {
@@ -47,6 +47,9 @@ type Options struct {
 	Params string
 	// Files holds the content of each side file by its name.
 	Files map[string]string
+	// Null and Decimal are input.null and input.decimal, for all inputs.
+	Null    []string
+	Decimal string
 	// Format is output.format: "text", which is the default, "csv" or "jsonl".
 	Format string
 	// Formats is output.formats.

@@ -53,6 +53,13 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 	if err != nil {
 		return nil, err
 	}
+	for _, in := range inputs {
+		format := "jsonl"
+		if records, _ := fileInput(in); records.block.Source.Table != nil { // an error is reported when it is read
+			format = "csv"
+		}
+		formats.Inputs = append(formats.Inputs, format)
+	}
 	r.formats, r.build = formats, func(p *stages.Pipeline) { build((*flow.Pipeline)(p)) }
 	r.described = *stages.Code{Build: r.build}.Describe(&wire.Question{Params: o.Params, Formats: formats}).Pipeline
 	if r.described.Error != "" {
@@ -156,7 +163,8 @@ func (r *run) runMaps(ref planner.Ref, s *planner.Stage) error {
 	}
 	for number, in := range slices.DeleteFunc(slices.Clone(r.inputs), func(in Input) bool { return !n.Reads(in.Tag()) }) {
 		records, err := fileInput(in)
-		if err == nil {
+		if source := records.block.Source; err == nil {
+			source.Nulls, source.Decimal = r.Null, r.Decimal
 			err = r.runTask(ref, records, wire.Work{Segment: s.Map, Task: number})
 		}
 		if err != nil {
@@ -206,8 +214,15 @@ func (r *run) write(n *wire.Node, batch []byte) error {
 	if text == nil {
 		text = new(strings.Builder)
 		r.texts[output], output.types = text, n.Types
-		if len(n.Header) > 0 {
-			text.WriteString(string(n.Header) + "\n")
+		heading := &wire.Heading{Header: n.Header}
+		if n.ColumnsFrom != "" {
+			var err error
+			if heading, err = lookup.Heading(r.tables[n.ColumnsFrom]); err != nil {
+				return err
+			}
+		}
+		if len(heading.Header) > 0 {
+			text.WriteString(string(heading.Header) + "\n")
 		}
 	}
 	return wire.Each(batch, func(row, _, line []byte) error {

@@ -4,23 +4,69 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"sync/atomic"
-)
+	"reflect"
+	"unicode/utf8"
 
-// Garbled is set when JSON has had bytes outside UTF-8 replaced. The end of a run tells the host, and clears it.
-var Garbled atomic.Bool
+	"github.com/mrt/mrt/plugin-sdk/internal/rest"
+)
 
 // EmitJSON implements sdk.Task.
 func (t *Task) EmitJSON(key []byte, v any) {
-	t.encoded.Reset()
-	encoder := json.NewEncoder(&t.encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	text, err := MarshalJSON(&t.encoded, v)
+	if err != nil {
 		t.fail(fmt.Errorf("EmitJSON cannot encode its %T: %w", v, err))
 		return
 	}
-	if bytes.Contains(t.encoded.Bytes(), []byte(`\ufffd`)) && !bytes.Contains(t.encoded.Bytes(), []byte(`\\ufffd`)) { // a real U+FFFD is not escaped
-		Garbled.Store(true)
+	t.Emit(key, text)
+}
+
+// MarshalJSON encodes a value in a buffer as encoding/json does, but refuses the text that it would destroy.
+func MarshalJSON(buffer *bytes.Buffer, v any) ([]byte, error) {
+	buffer.Reset()
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return nil, err
 	}
-	t.Emit(key, bytes.TrimSuffix(t.encoded.Bytes(), []byte("\n")))
+	text := bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+	if !utf8.Valid(text) {
+		return nil, rest.NotUTF8(text)
+	}
+	// The encoder writes this escape for each byte that it replaces, but a value's own JSON may have it too.
+	if bytes.Contains(text, []byte(`\ufffd`)) {
+		return text, checkTexts(reflect.ValueOf(v), 0)
+	}
+	return text, nil
+}
+
+func checkTexts(v reflect.Value, depth int) (err error) {
+	const deepest = 100 // since a value with its own JSON may lead back to itself
+	check := func(part reflect.Value) {
+		if err == nil && depth < deepest {
+			err = checkTexts(part, depth+1)
+		}
+	}
+	switch v.Kind() {
+	case reflect.String:
+		if !utf8.ValidString(v.String()) {
+			return rest.NotUTF8([]byte(v.String()))
+		}
+	case reflect.Pointer, reflect.Interface:
+		check(v.Elem())
+	case reflect.Struct:
+		for i := range v.NumField() {
+			check(v.Field(i))
+		}
+	case reflect.Slice, reflect.Array:
+		for i := range v.Len() {
+			check(v.Index(i))
+		}
+	case reflect.Map:
+		for entries := v.MapRange(); entries.Next(); {
+			check(entries.Key())
+			check(entries.Value())
+		}
+	default:
+	}
+	return err
 }

@@ -1,20 +1,30 @@
 package call
 
 import (
+	"cmp"
+	"encoding"
 	"fmt"
+	"maps"
+	"math"
+	"reflect"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // Params implements sdk.Task.
 func (t *Task) Params(v any) error {
-	document, err := withOffsets(t.config.Start.Params, time.Local)
-	if err != nil {
-		return fmt.Errorf("[params] is not TOML: %w", err)
+	document, err := respell(t.config.Start.Params, reflect.TypeOf(v))
+	var decoded toml.MetaData
+	if err == nil {
+		decoded, err = toml.Decode(document, v)
 	}
-	decoded, err := toml.Decode(document, v)
 	if err != nil {
 		return fmt.Errorf("[params] does not fit %T: %w", v, err)
 	}
@@ -30,47 +40,117 @@ func (t *Task) Params(v any) error {
 // ParamsRead returns the top-level keys that Params has found a place for.
 func (t *Task) ParamsRead() []string { return t.paramsRead }
 
-// withOffsets gives each local date of a document the offset that the zone has on that date.
-// The decoder would give it today's, which is an hour off for half the year.
-func withOffsets(document string, zone *time.Location) (string, error) {
+// respell rewrites a document so that the decoder gives each field of a type what the same value would give it in the data.
+func respell(document string, target reflect.Type) (string, error) {
 	var table map[string]any
 	if _, err := toml.Decode(document, &table); err != nil {
 		return "", err
 	}
-	changed := false
-	var visit func(value any) any
-	visit = func(value any) any {
-		switch v := value.(type) {
-		case map[string]any:
-			for key := range v {
-				v[key] = visit(v[key])
-			}
-		case []map[string]any:
-			for _, element := range v {
-				visit(element)
-			}
-		case []any:
-			for i := range v {
-				v[i] = visit(v[i])
-			}
-		case time.Time:
-			if kind := v.Location().String(); kind == "date-local" || kind == "datetime-local" {
-				changed = true
-				// A fixed zone keeps the clock as it was typed, even in an hour that the zone skips.
-				_, offset := sameClock(v, zone).Zone()
-				return sameClock(v, time.FixedZone("", offset))
-			}
-		}
-		return value
-	}
-	visit(table)
-	if !changed {
-		return document, nil
+	if _, err := respellValue(table, target); err != nil {
+		return "", err
 	}
 	text, err := toml.Marshal(table)
 	return string(text), err
 }
 
-func sameClock(t time.Time, zone *time.Location) time.Time {
-	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
+// respellValue changes tables and arrays in place. The target is nil where nothing is known of it.
+func respellValue(value any, target reflect.Type) (_ any, err error) {
+	for target != nil && target.Kind() == reflect.Pointer {
+		target = target.Elem()
+	}
+	switch v := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			if v[key], err = respellValue(v[key], memberType(target, key)); err != nil {
+				return nil, fmt.Errorf("%s: %w", key, err)
+			}
+		}
+	case []map[string]any:
+		for i := 0; i < len(v) && err == nil; i++ {
+			_, err = respellValue(v[i], memberType(target, ""))
+		}
+	case []any:
+		for i := 0; i < len(v) && err == nil; i++ {
+			v[i], err = respellValue(v[i], memberType(target, ""))
+		}
+	default:
+		return respellScalar(value, target)
+	}
+	return value, err
+}
+
+// memberType returns the type that the decoder puts a table's key or an array's element in, or nil.
+func memberType(parent reflect.Type, key string) (member reflect.Type) {
+	switch {
+	case parent == nil:
+	case parent.Kind() == reflect.Map, parent.Kind() == reflect.Slice, parent.Kind() == reflect.Array:
+		return parent.Elem()
+	case parent.Kind() == reflect.Struct:
+		for _, f := range reflect.VisibleFields(parent) {
+			name, _, _ := strings.Cut(f.Tag.Get("toml"), ",")
+			if name = cmp.Or(name, f.Name); f.IsExported() && (name == key || member == nil && strings.EqualFold(name, key)) {
+				member = f.Type
+			}
+		}
+	}
+	return member
+}
+
+// localLayouts are by the names of the zones that the decoder gives to what has none.
+var localLayouts = map[string]string{"date-local": time.DateOnly, "datetime-local": "2006-01-02T15:04:05.999999999", "time-local": "15:04:05.999999999"}
+
+func respellScalar(value any, target reflect.Type) (any, error) {
+	isString := target != nil && target.Kind() == reflect.String
+	switch v := value.(type) {
+	case time.Time:
+		layout := localLayouts[v.Location().String()]
+		if isString {
+			return v.Format(cmp.Or(layout, time.RFC3339Nano)), nil
+		} else if layout != "" {
+			return time.Date(v.Year(), v.Month(), v.Day(), v.Hour(), v.Minute(), v.Second(), v.Nanosecond(), time.UTC), nil
+		}
+	case string:
+		return respellText(v, target)
+	case int64:
+		if isString {
+			return strconv.FormatInt(v, 10), nil
+		}
+	case float64:
+		return respellFloat(v, target)
+	}
+	return value, nil
+}
+
+func respellText(text string, target reflect.Type) (any, error) {
+	switch {
+	case target == tags.Time:
+		moment, err := spelling.Time(text)
+		if err != nil {
+			return nil, fmt.Errorf("%q is not a time such as 2006-01-02 or 2006-01-02T15:04:05+01:00", text)
+		}
+		return moment.Time, nil
+	case target == nil, target == tags.Duration, tags.Implements[encoding.TextUnmarshaler](target):
+	case tags.IsSigned(target), tags.IsUnsigned(target), tags.IsFloat(target):
+		var number struct{ Value int64 }
+		if _, err := toml.Decode("value = "+text, &number); err == nil && !strings.ContainsAny(text, "#\n") {
+			return number.Value, nil
+		}
+	}
+	return text, nil
+}
+
+// respellFloat gives a type that reads text all of a number's digits, where the decoder would give it six after the point.
+func respellFloat(f float64, target reflect.Type) (any, error) {
+	const surelyHeld = 15 // digits, by a float
+	text := strconv.FormatFloat(f, 'f', -1, 64)
+	switch digits := strings.Trim(strings.ReplaceAll(text, ".", ""), "-0"); {
+	case target == nil:
+	case target.Kind() == reflect.String, target == tags.Decimal && len(digits) > surelyHeld:
+		return nil, fmt.Errorf("%s is a float, which may not have kept the digits that were typed: put it in quotes", text)
+	case tags.Implements[encoding.TextUnmarshaler](target):
+		return text, nil
+	case (tags.IsSigned(target) || tags.IsUnsigned(target)) && target != tags.Duration && f == math.Trunc(f) && math.Abs(f) <= 1<<53:
+		return int64(f), nil
+	}
+	return f, nil
 }

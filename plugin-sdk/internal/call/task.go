@@ -32,6 +32,10 @@ type Config struct {
 
 // A Task is the state of one role in one attempt.
 type Task struct {
+	// These are for the host, once the task has succeeded. See [wire.Done].
+	Warnings map[string]string
+	Fields   []wire.FieldReport
+
 	emitter
 	config     Config
 	counters   map[string]*Counter
@@ -43,7 +47,7 @@ type Task struct {
 
 // NewTask returns a task that is ready for its Setup.
 func NewTask(c Config) *Task {
-	t := &Task{config: c, counters: map[string]*Counter{}}
+	t := &Task{Warnings: map[string]string{}, config: c, counters: map[string]*Counter{}}
 	t.init(c)
 	return t
 }

@@ -130,7 +130,12 @@ func marshalled(t reflect.Type, raw Codec) Codec {
 func Describe(t reflect.Type) string { return describe(t, map[reflect.Type]bool{}) }
 
 func describe(t reflect.Type, open map[reflect.Type]bool) string {
-	if open[t] || marshalsItself(t) {
+	switch {
+	case tags.Underlying(t) == tags.Time:
+		return tags.Time.String()
+	case tags.IsMessage(t):
+		return "message " + t.String()
+	case open[t] || marshalsItself(t):
 		return t.String()
 	}
 	open[t] = true

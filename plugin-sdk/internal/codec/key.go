@@ -2,11 +2,12 @@ package codec
 
 import (
 	"bytes"
+	"encoding"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -15,14 +16,91 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
-// Key returns the codec whose bytes sort as a type's fields do, in their order. Times come back in UTC.
+// A KeyCodec gives equal values the same bytes, which sort as the values do, and a struct as its fields do in their order.
 // Text that ends the key is written as it is, so the bytes of a key that is a string are that string.
-func Key(t reflect.Type) (*Codec, error) { return (&keyBuilder{}).codec(t, true) }
+type KeyCodec struct {
+	*Codec
+	Description string
+	// Spelt says that equal keys may still differ, as times do in their zones and decimals in their last zeros. Read must then not be called.
+	Spelt bool
+	// Unordered, if set, says why the bytes only tell keys apart.
+	Unordered error
+	// IsNull, if set, reports whether a key is nil or has a field that is.
+	IsNull func(p unsafe.Pointer) bool
+}
+
+// Key returns a type's codec as a key.
+func Key(t reflect.Type) (_ *KeyCodec, err error) {
+	k := new(keyBuilder)
+	k.Codec, err = k.codec(t, true)
+	if k.Description = Describe(t); k.revalued {
+		k.Description += " by value"
+	}
+	if err == nil {
+		k.IsNull = nullTest(t)
+	}
+	return &k.KeyCodec, err
+}
 
 type keyBuilder struct {
-	open  []reflect.Type
-	bytes chunk.Bytes
+	KeyCodec
+	revalued bool // some part has other bytes than its description alone stands for
+	open     []reflect.Type
+	bytes    chunk.Bytes
 }
+
+func nullTest(t reflect.Type) func(unsafe.Pointer) bool {
+	var tests []func(unsafe.Pointer) bool
+	add := func(part reflect.Type, offset uintptr) {
+		if test := nullTest(part); test != nil {
+			tests = append(tests, func(p unsafe.Pointer) bool { return test(unsafe.Add(p, offset)) })
+		}
+	}
+	switch {
+	case t.Kind() == reflect.Pointer:
+		inner := nullTest(t.Elem())
+		return func(p unsafe.Pointer) bool {
+			p = *(*unsafe.Pointer)(p)
+			return p == nil || inner != nil && inner(p)
+		}
+	case t.Kind() == reflect.Array:
+		for i := range t.Len() {
+			add(t.Elem(), uintptr(i)*t.Elem().Size())
+		}
+	case t.Kind() == reflect.Struct && valueKey(t) == nil && !isOpaque(t):
+		for f := range t.Fields() {
+			add(f.Type, f.Offset)
+		}
+	}
+	if tests == nil {
+		return nil
+	}
+	return func(p unsafe.Pointer) bool {
+		return slices.ContainsFunc(tests, func(test func(unsafe.Pointer) bool) bool { return test(p) })
+	}
+}
+
+func hasHiddenField(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return !f.IsExported() && !f.Anonymous })
+}
+
+// isOpaque reports whether a type has methods that stand for fields which it hides. Those of package netip sort as their fields do.
+func isOpaque(t reflect.Type) bool {
+	_, compares := reflect.PointerTo(t).MethodByName("Compare")
+	_, less := reflect.PointerTo(t).MethodByName("Less")
+	speaks := compares || less || marshalsItself(t) || tags.Has[encoding.TextMarshaler](t) || tags.Has[json.Marshaler](t)
+	return t == tags.Rest || hasHiddenField(t) && speaks && t.PkgPath() != "net/netip"
+}
+
+// hasOwnEquality reports whether two values of a type may be equal though their hidden fields differ, as 1.0 and 1.00 are.
+func hasOwnEquality(t reflect.Type) bool {
+	_, compares := reflect.PointerTo(t).MethodByName("Cmp")
+	_, equals := reflect.PointerTo(t).MethodByName("Equal")
+	embeds := t.Kind() == reflect.Struct && slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Anonymous })
+	return hasHiddenField(t) && (compares || equals) && !embeds
+}
+
+const keyTypes = "make the key of numbers, strings, times, big.Int or decimal.Decimal"
 
 func (k *keyBuilder) codec(t reflect.Type, last bool) (*Codec, error) {
 	if slices.Contains(k.open, t) {
@@ -36,11 +114,19 @@ func (k *keyBuilder) codec(t reflect.Type, last bool) (*Codec, error) {
 
 func (k *keyBuilder) build(t reflect.Type, last bool) (Codec, error) {
 	size := t.Size()
+	if appendKey := valueKey(t); appendKey != nil {
+		k.Spelt, k.revalued = true, k.revalued || tags.Underlying(t) != tags.Time
+		return Codec{Append: appendKey}, nil
+	}
+	opaque := isOpaque(t) || t.Kind() == reflect.Map
+	if opaque {
+		k.Unordered = fmt.Errorf("mrt cannot know the order of %s, so it cannot sort by that key: %s", t, keyTypes)
+	}
+	k.revalued = k.revalued || marshalsItself(t) && !opaque
 	switch {
-	case t == tags.Time:
-		return fixed(12, func(o sdk.Order, p unsafe.Pointer) sdk.Order { return o.Time(*(*time.Time)(p)) },
-			func(b []byte, p unsafe.Pointer) { *(*time.Time)(p) = sdk.ReadOrder(b).Time() }), nil
-	case marshalsItself(t):
+	case hasOwnEquality(t):
+		return Codec{}, fmt.Errorf("%s has its own way to compare, which mrt cannot know, so it cannot be in a key: %s", t, keyTypes)
+	case marshalsItself(t) && opaque:
 		return marshalled(t, k.text(false, last)), nil
 	case t.Kind() == reflect.Bool, t.Kind() == reflect.Uint8:
 		return oneByte, nil

@@ -28,13 +28,21 @@ func (v *valueBuilder) codec(t reflect.Type) (c *Codec, err error) {
 	}
 	c = new(Codec)
 	v.made[t] = c
-	*c, err = v.build(t)
+	if *c, err = v.build(t); err != nil {
+		delete(v.made, t)
+	}
 	return c, err
 }
 
 func (v *valueBuilder) build(t reflect.Type) (Codec, error) {
 	size := t.Size()
 	switch {
+	case tags.Underlying(t) == tags.Time:
+		return timeValue(), nil
+	case tags.IsMessage(t):
+		return messageValue(t), nil
+	case tags.IsAny(t):
+		return v.anything(), nil
 	case marshalsItself(t):
 		return marshalled(t, v.rawBytes()), nil
 	case t.Kind() == reflect.Bool:
@@ -122,11 +130,28 @@ func (v *valueBuilder) record(t reflect.Type) (Codec, error) {
 	for f := range t.Fields() {
 		c, err := v.codec(f.Type)
 		if err != nil {
-			return Codec{}, fmt.Errorf("field %s of %s: %w", f.Name, t, err)
+			err = fmt.Errorf("field %s of %s: %w", f.Name, t, err)
+			if !tags.IsIgnored(f) {
+				return Codec{}, err
+			}
+			c = onlyZero(f.Type, err)
 		}
 		members = append(members, member{f.Offset, c})
 	}
 	return sequence(members), nil
+}
+
+// onlyZero is for a field that is not read, such as a context or a logger. It can cross as long as no step has set it.
+func onlyZero(t reflect.Type, otherwise error) *Codec {
+	return &Codec{
+		func(b []byte, p unsafe.Pointer) []byte {
+			if !reflect.NewAt(t, p).Elem().IsZero() {
+				panic(otherwise)
+			}
+			return b
+		},
+		func(b []byte, _ unsafe.Pointer) []byte { return b },
+	}
 }
 
 func (v *valueBuilder) container(t reflect.Type) (Codec, error) {

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 )
 
@@ -50,6 +52,11 @@ func (c *Copier) detach(s *shape, p unsafe.Pointer) (bytes int) {
 		if r.shared || *(*unsafe.Pointer)(at) == nil { // the first word of each kind of ref tells that
 			continue
 		}
+		if r.message {
+			bytes += r.messageSize(at)
+			*(*unsafe.Pointer)(at) = reflect.ValueOf(proto.Clone(r.messageAt(at))).UnsafePointer()
+			continue
+		}
 		switch r.typ.Kind() {
 		case reflect.Slice:
 			slice := (*chunk.Slice)(at)
@@ -64,6 +71,15 @@ func (c *Copier) detach(s *shape, p unsafe.Pointer) (bytes int) {
 		}
 	}
 	return bytes
+}
+
+func (r *ref) messageAt(pointer unsafe.Pointer) proto.Message {
+	return reflect.NewAt(r.typ, pointer).Elem().Interface().(proto.Message)
+}
+
+// messageSize guesses from a message's encoding what it takes in memory.
+func (r *ref) messageSize(pointer unsafe.Pointer) int {
+	return int(r.typ.Elem().Size()) + 2*proto.Size(r.messageAt(pointer))
 }
 
 // copy returns a shallow copy of n values.

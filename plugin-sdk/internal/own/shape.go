@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A shape lists the places in a type that lead to other memory.
@@ -25,7 +26,9 @@ type ref struct {
 	target *shape // nil for an interface
 	// shared says that what it leads to cannot be copied, as an open file or a lock cannot.
 	shared bool
-	values chunk.Values
+	// message says that it points to a protobuf message, which only its own library can copy.
+	message bool
+	values  chunk.Values
 	// The copier points these two slices at its source and its destination, since only reflection can copy memory that holds pointers.
 	from, to reflect.Value
 }
@@ -74,6 +77,10 @@ func (all *shapes) add(s *shape, t reflect.Type, offset uintptr) {
 	case reflect.Map:
 		r.key, r.target, s.refs = all.of(t.Key()), all.of(t.Elem()), append(s.refs, r)
 	case reflect.Pointer, reflect.Slice:
+		if r.message = isMessage(t); r.message {
+			s.refs = append(s.refs, r)
+			return
+		}
 		r.target, s.refs = all.of(t.Elem()), append(s.refs, r)
 		r.shared = t.Kind() == reflect.Pointer && hasHandle(t.Elem(), map[reflect.Type]bool{})
 		r.values = chunk.Values{Type: t.Elem(), Apart: all.apart}
@@ -84,12 +91,15 @@ func (all *shapes) add(s *shape, t reflect.Type, offset uintptr) {
 
 // isImmutable reports whether a type's pointers lead to what never changes, and are compared by their address.
 func isImmutable(t reflect.Type) bool {
-	return t == reflect.TypeFor[time.Time]() || t == reflect.TypeFor[*time.Location]() || t.PkgPath() == "unique" || t == reflect.TypeFor[reflect.Type]()
+	known := tags.Underlying(t)
+	return known == tags.Time || known == tags.Decimal || t == reflect.TypeFor[*time.Location]() || t.PkgPath() == "unique" || t == reflect.TypeFor[reflect.Type]()
 }
+
+func isMessage(t reflect.Type) bool { return t.Kind() == reflect.Pointer && tags.IsMessage(t.Elem()) }
 
 // hasHandle reports whether a type leads to something that stands for more than its bytes, so that a copy would be another thing.
 func hasHandle(t reflect.Type, seen map[reflect.Type]bool) bool {
-	if seen[t] || isImmutable(t) {
+	if seen[t] || isImmutable(t) || isMessage(t) {
 		return false
 	}
 	seen[t] = true

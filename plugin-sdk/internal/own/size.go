@@ -55,6 +55,10 @@ func (s *Sizer) size(of *shape, p unsafe.Pointer) (bytes int) {
 		if *(*unsafe.Pointer)(at) == nil {
 			continue
 		}
+		if r.message {
+			bytes += r.messageSize(at)
+			continue
+		}
 		switch r.typ.Kind() {
 		case reflect.Slice:
 			bytes += s.sizeOfAll(r, *(*chunk.Slice)(at))

@@ -3,37 +3,60 @@
 package rowin
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A Binder fills rows of one type, for one goroutine.
 type Binder struct {
+	// Warnings are about the input, by kind.
+	Warnings map[string]string
+
 	size    uintptr      // of a row
 	data    []tags.Field // that come from the record's fields
-	context []contextField
+	names   []names.Name // of those
+	reports []wire.FieldReport
+	tagged  []tags.Field // that come from around them
+	rests   []*restField
+	whole   jsonSetter // of a row that is read as one value: see isWhole
+	message string     // the name of the row's type, if that is a protobuf message
 	json    *object
 	objects map[reflect.Type]*object // so that a type may refer to itself
-	bytes   chunk.Bytes
-	text    []byte // a JSON string without its escapes
-	lent    []byte // what a field that unmarshals itself is given
-	scanner jsonscan.Scanner
 
-	callsUserCode bool // a field unmarshals itself
+	callsUserCode  bool // a field unmarshals itself
+	foundInMessage bool // a record has had some field of a message
+	looked         int  // how many records have come while a field was not found
+
+	// These are memory that is used again.
+	bytes    chunk.Bytes
+	text     []byte // a JSON string without its escapes
+	digits   []byte // a number without its marks
+	printed  []byte // a value of a column
+	lent     []byte // what a field that unmarshals itself is given
+	number   spelling.Number
+	scanner  jsonscan.Scanner
+	scanners scannerPool
 
 	// These follow from the current source.
 	source  *wire.Source
 	misfit  error // why none of its records can fill a row
+	nulls   []string
+	mark    spelling.Mark
+	folders []folder
+	context []contextField
 	csv     csvPlan
 	columns columnPlan
 
@@ -51,72 +74,124 @@ type Dropped struct {
 	Err      error
 }
 
-// New returns the binder of a struct, or of a string or []byte, which takes the whole record.
+// New returns the binder of a struct, a map or a protobuf message, or of a string or []byte, which takes the whole record.
 func New(t reflect.Type) (*Binder, error) {
-	b := &Binder{size: t.Size(), objects: map[reflect.Type]*object{}}
-	fields := []tags.Field{{GoName: "line", Type: t, Source: tags.Raw}}
-	var err error
-	if tags.IsRecord(t) {
-		fields, err = flatten(t, tags.Field{})
-	} else if t.Kind() != reflect.String && !tags.IsBytes(t) {
-		err = fmt.Errorf("%s is no row: read a struct, or a string for the whole line", t)
-	}
+	b := &Binder{Warnings: map[string]string{}, size: t.Size(), objects: map[reflect.Type]*object{}, json: new(object)}
+	fields, err := b.fieldsOf(t)
 	if err != nil {
 		return nil, err
 	}
-	if len(fields) == 0 {
-		return nil, fmt.Errorf("%s has no exported field to read: start their names with capitals", t)
-	}
 	for _, f := range fields {
-		if f.Source == tags.Data {
-			b.data = append(b.data, f)
-			continue
-		}
-		if f.Source == tags.Offset && f.Type.Kind() != reflect.Int64 && f.Type.Kind() != reflect.Int {
+		switch {
+		case f.Type == tags.Rest && (f.Path == nil || len(f.Path) == 1 && f.Alias != ""):
+			b.rests = append(b.rests, &restField{Field: f})
+		case f.Source == tags.Data:
+			b.data, b.reports = append(b.data, f), append(b.reports, wire.FieldReport{Field: f.GoName, Name: f.Name()})
+		case f.Source == tags.Offset && f.Type.Kind() != reflect.Int64 && f.Type.Kind() != reflect.Int:
 			return nil, fmt.Errorf("field %s takes the offset, so make it an int64", f.GoName)
+		default:
+			b.tagged = append(b.tagged, f)
 		}
-		b.context = append(b.context, contextField{Field: f, set: b.cell(f)})
 	}
-	b.json = new(object)
+	b.names = namesOf(b.data)
 	return b, b.planObject(b.json, b.data)
 }
 
+// fieldsOf lists a row's fields, and sets b.whole if it is read as one value.
+func (b *Binder) fieldsOf(t reflect.Type) (fields []tags.Field, err error) {
+	isMessage := tags.IsMessage(tags.Target(t))
+	switch {
+	case t == tags.Rest, t.Kind() == reflect.String, tags.IsBytes(t):
+		return []tags.Field{{GoName: "line", Form: tags.Form{Type: t}, Source: tags.Raw}}, nil
+	case isMessage:
+		b.message = tags.Target(t).String()
+	case tags.IsRecord(t):
+		fields, err = flatten(t)
+	case t.Kind() != reflect.Map && !tags.IsAny(t) && !readsOwnJSON(t):
+		return nil, fmt.Errorf("%s is no row: read a struct, or a string for the whole line", t)
+	}
+	switch {
+	case err != nil:
+	case isMessage || !tags.IsRecord(t) || readsOwnJSON(t):
+		b.whole, err = b.jsonValue(tags.Form{Type: t})
+	case len(fields) == 0:
+		err = fmt.Errorf("%s has no exported field to read: start their names with capitals", t)
+	}
+	return fields, err
+}
+
+// isWhole reports whether a row of CSV or Parquet is read as one value. A struct's UnmarshalJSON is only for JSON, if it has fields too.
+func (b *Binder) isWhole() bool { return b.whole != nil && len(b.data) == 0 }
+
+func (b *Binder) setWhole(row unsafe.Pointer, value []byte) error {
+	value = bytes.TrimSpace(value)
+	if value[0] == 'n' {
+		return errors.New("null is not a JSON object")
+	}
+	if err := b.whole(row, value, false); err != nil {
+		return explain("the record", value, err)
+	}
+	return nil
+}
+
 // flatten lists a struct's fields, with those of the structs in it in their places.
-func flatten(t reflect.Type, parent tags.Field) (flat []tags.Field, err error) {
+func flatten(t reflect.Type) (flat []tags.Field, err error) {
 	fields, err := tags.Of(t)
 	for _, f := range fields {
-		f.GoName, f.Offset = strings.TrimPrefix(parent.GoName+"."+f.GoName, "."), parent.Offset+f.Offset
-		f.Optional = f.Optional || parent.Optional || f.Type.Kind() == reflect.Pointer
-		f.Path = slices.Concat(parent.Path, f.Path)
-		if f.Inline {
-			f.Path = parent.Path
-		}
-		if !tags.IsRecord(f.Type) || readsOwnJSON(f.Type) {
+		f.Optional = f.Optional || f.Type.Kind() == reflect.Pointer || standsForNull(f.Type)
+		if !tags.IsRecord(f.Type) || readsOwnJSON(f.Type) || tags.IsMessage(f.Type) {
 			flat = append(flat, f)
 			continue
 		}
-		inner, err := flatten(f.Type, f)
+		inner, err := flatten(f.Type)
 		if err != nil {
 			return nil, err
 		}
-		flat = append(flat, inner...)
+		for _, member := range inner {
+			flat = append(flat, member.Within(f))
+		}
 	}
 	return flat, err
 }
 
+func nameOf(f tags.Field) names.Name { return names.Name{Path: f.Path, Alias: f.Alias} }
+
+func namesOf(fields []tags.Field) (all []names.Name) {
+	for _, f := range fields {
+		all = append(all, nameOf(f))
+	}
+	return all
+}
+
+// locate returns where a row has a field, and makes the structs on the way that are still nil.
+func locate(f *tags.Field, p unsafe.Pointer) unsafe.Pointer {
+	for _, hop := range f.Via {
+		pointer := (*unsafe.Pointer)(unsafe.Add(p, hop.Offset))
+		if *pointer == nil {
+			*pointer = reflect.New(hop.Type).UnsafePointer()
+		}
+		p = *pointer
+	}
+	return unsafe.Add(p, f.Offset)
+}
+
 // HasFields reports whether rows need records that have fields, as JSON, CSV and Parquet do.
-func (b *Binder) HasFields() bool { return len(b.data) > 0 }
+func (b *Binder) HasFields() bool { return len(b.data)+len(b.rests) > 0 || b.whole != nil }
+
+// TakesText reports whether rows get the text of their whole records.
+func (b *Binder) TakesText() bool {
+	return slices.ContainsFunc(b.tagged, func(f tags.Field) bool { return f.Source == tags.Raw })
+}
 
 // FieldNames lists what the row needs of a record that has fields.
-func (b *Binder) FieldNames() (names []wire.FieldName) {
-	for _, f := range b.data {
-		names = append(names, wire.FieldName{Path: f.Path, Alias: f.Alias})
+func (b *Binder) FieldNames() []names.Name {
+	if b.HasFields() && b.needsWhole() {
+		return append(slices.Clip(b.names), names.Name{})
 	}
-	if names != nil && slices.ContainsFunc(b.context, func(f contextField) bool { return f.Source == tags.Raw }) {
-		names = append(names, wire.FieldName{})
-	}
-	return names
+	return b.names
 }
+
+func (b *Binder) needsWhole() bool { return b.TakesText() || b.rests != nil || b.isWhole() }
 
 // Fill fills a zero row for each of a cutter's latest records. Those that fill none are marked as bad, and are returned
 // in no particular order. Before it calls user code, it notes the position of that code's record.
@@ -140,7 +215,7 @@ func (b *Binder) Fill(c *block.Cutter, records []block.Record, rows unsafe.Point
 		b.fillFromColumns()
 	case c.Source.Table != nil:
 		b.fillFromCSV()
-	case len(b.data) > 0 || c.Source.JSON:
+	case b.HasFields() || c.Source.JSON:
 		b.fillFromJSON()
 	}
 	for i := range b.context {
@@ -155,15 +230,26 @@ func (b *Binder) bind(source *wire.Source) {
 	if b.source = source; same {
 		return
 	}
-	b.misfit = nil
-	var err error
-	if source.Layout != nil {
-		err = b.planColumns(source.Layout)
-	} else if source.Table != nil {
-		err = b.planCells(source.Table)
+	b.misfit, b.context, b.nulls, b.mark, b.folders = nil, nil, source.Nulls, spelling.Unstated, foldersOf(string(source.File))
+	if source.Decimal != "" {
+		b.mark = spelling.Mark(source.Decimal[0])
 	}
-	for i := 0; i < len(b.context) && err == nil; i++ {
-		err = b.context[i].bind(source)
+	b.planRests()
+	for _, o := range b.objects {
+		o.plan()
+	}
+	err := b.planContext()
+	switch {
+	case err != nil:
+	case source.Layout != nil:
+		err = b.planColumns(source.Layout)
+	case source.Table != nil:
+		err = b.planCells(source.Table)
+	default:
+		for i := range b.json.fields {
+			b.json.fields[i].folder = b.fromFolder(i)
+		}
+		b.json.plan()
 	}
 	if err != nil {
 		b.misfit = call.Blameless(err)
@@ -189,23 +275,4 @@ func (b *Binder) unmarshal(input []byte, method func([]byte) error) (err error) 
 	}()
 	b.lent = append(b.lent[:0], input...)
 	return method(slices.Clip(b.lent))
-}
-
-func hasName(f tags.Field, name string) bool {
-	return strings.EqualFold(name, f.Name()) || f.Alias != "" && len(f.Path) == 1 && strings.EqualFold(name, f.Alias)
-}
-
-func label(f tags.Field) string {
-	if f.Source != tags.Data && f.Source != tags.Folder {
-		return "field " + f.GoName
-	}
-	return fmt.Sprintf("field %s (%q)", f.GoName, f.Name())
-}
-
-func mismatch(f tags.Field, text []byte, wanted error) error {
-	return fmt.Errorf("%s is %.60q, which is not %w", label(f), text, wanted)
-}
-
-func missing(f tags.Field, how string) error {
-	return fmt.Errorf(`%s is %s: if it may be, make it a pointer or tag it "optional"`, label(f), how)
 }

@@ -3,11 +3,15 @@ package rowin
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 	"unsafe"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
@@ -18,51 +22,74 @@ import (
 
 func isText(t *column.Type) bool { return t.Kind == column.Text || t.Kind == column.Bytes }
 
+func isPlainTime(t reflect.Type) bool { return tags.Underlying(t) == tags.Time && !unmarshalsItself(t) }
+
 // appendText appends a scalar as its JSON has it, without quotes or escapes.
 func appendText(text []byte, t *column.Type, v *column.Vector, row int) []byte {
-	if isText(t) {
+	if isText(t) || t.Kind == column.JSON && !json.Valid(v.Text(row)) {
 		return append(text, v.Text(row)...)
 	}
-	start := len(text)
-	text = t.AppendJSON(text, v, row, true)
-	if t.Kind == column.JSON && !json.Valid(v.Text(row)) {
-		return append(text[:start], v.Text(row)...)
+	if t.Kind == column.Float {
+		// The fewest digits that tell such a float from its neighbours are not those of the integer that it is.
+		if f := math.Float64frombits(v.Word(row)); math.Abs(f) >= 1<<24 && math.Abs(f) < 1e21 && f == math.Trunc(f) {
+			return strconv.AppendFloat(text, f, 'f', 0, 64)
+		}
 	}
-	if t.Kind == column.JSON {
+	start := len(text)
+	if text = t.AppendJSON(text, v, row, column.ISODurations); t.Kind == column.JSON {
 		return text
 	}
 	return append(text[:start], bytes.Trim(text[start:], `"`)...)
 }
 
-// scalarFiller returns nil for a kind of value that the type does not take as it is.
-func (b *Binder) scalarFiller(f tags.Field, from *column.Type) filler {
+// byTable gives each value to the table of conversions.
+func (b *Binder) byTable(f tags.Form, from column.Type) filler {
+	set, k := b.scalar(f), numberKind
+	switch {
+	case from.Meaning == column.Duration && f.Type != tags.Duration && !isPlainString(f.Type):
+		from.Meaning = "" // a number takes its bare count
+	case from.Kind == column.Bool:
+		k = boolKind
+	case isText(&from), from.IsTime(), from.Kind == column.JSON, from.Meaning == column.Duration:
+		k = textKind
+	}
+	return eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error {
+		b.printed = appendText(b.printed[:0], &from, v, row)
+		return set(p, k, b.printed)
+	})
+}
+
+func fillFromInterval(v *column.Vector, row int, p unsafe.Pointer) error {
+	months, days, milliseconds := v.Parts[0].Word(row), v.Parts[1].Word(row), v.Parts[2].Word(row)
+	const mostDays = 100_000
+	if months > 0 || days > mostDays {
+		return errors.New("a duration of a fixed length under 273 years: make the field a struct of Months, Days and Milliseconds")
+	}
+	*(*time.Duration)(p) = time.Duration(days)*24*time.Hour + time.Duration(milliseconds)*time.Millisecond
+	return nil
+}
+
+// scalarFiller returns nil for a type that is not one value, and for JSON that is not wanted as text.
+func (b *Binder) scalarFiller(f tags.Form, from *column.Type) filler {
 	t := f.Type
-	takesText := isPlainString(t) || tags.IsBytes(t) && !unmarshalsItself(t)
-	switch kind := from.Kind; {
-	case isText(from) && isPlainString(t):
+	listed := b.mayListAs(t) && !from.IsTime()
+	switch takesText := isPlainString(t) || tags.IsBytes(t) && !unmarshalsItself(t); {
+	case b.conversion(f) == nil, from.Kind == column.JSON && !takesText:
+		return nil
+	case isText(from) && isPlainString(t) && !listed:
 		return b.stringFiller()
-	case isText(from) && (takesText || t == tags.Time || unmarshalsItself(t)):
-		set := b.scalar(t, f.Layout)
-		return eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error { return set(p, v.Text(row)) })
-	case takesText && slices.Contains([]column.Kind{column.JSON, column.Decimal, column.WideDecimal, column.Date, column.Time, column.WideTime}, kind):
-		var text []byte
-		set := b.scalar(t, "")
-		return eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error {
-			text = appendText(text[:0], from, v, row)
-			return set(p, text)
-		})
-	case kind == column.WideTime && t == tags.Time:
+	case from.Kind == column.WideTime && isPlainTime(t):
 		return eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error {
 			*(*time.Time)(p) = from.TimeOf(v, row)
 			return nil
 		})
 	}
 	convert := wordConversion(f, from)
-	if convert == nil {
-		return nil
+	if convert == nil || listed {
+		return b.byTable(f, *from)
 	}
 	var picked []uint64
-	explain, gather := b.asJSON(f, from), b.gatherer(t, convert)
+	explain, gather := b.byTable(f, *from), b.gatherer(t, convert)
 	return func(v *column.Vector, row int, to target) (int, error) {
 		if len(v.Indexes) > 0 && gather(v, row, to) {
 			return to.n, nil
@@ -89,8 +116,10 @@ func (b *Binder) scalarFiller(f tags.Field, from *column.Type) filler {
 // gatherer converts a dictionary once, and copies from it. Its result reports false if some word needs more care.
 func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vector, row int, to target) bool {
 	switch {
-	case t == tags.Time:
+	case isPlainTime(t):
 		return gathererOf[time.Time](b, convert)
+	case tags.Underlying(t) == tags.Decimal:
+		return gathererOf[decimal.Decimal](b, convert)
 	case t.Size() == 8:
 		return gathererOf[uint64](b, convert)
 	case t.Size() == 4:
@@ -102,7 +131,7 @@ func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vec
 }
 
 //go:noinline
-func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time](b *Binder, convert conversion) func(*column.Vector, int, target) bool {
+func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time | decimal.Decimal](b *Binder, convert conversion) func(*column.Vector, int, target) bool {
 	var values []V
 	serial, whole := -1, false
 	return func(v *column.Vector, row int, to target) bool {
@@ -167,121 +196,5 @@ func (b *Binder) copyStrings(texts []byte, offsets []uint32, to target) {
 		for all := b.bytes.String(texts[first:offsets[end]]); i < end; i++ {
 			*(*string)(to.at(i)) = all[offsets[i]-first : offsets[i+1]-first]
 		}
-	}
-}
-
-// A conversion fills a target with words, up to the first that needs more care, and returns how many that is.
-type conversion func(words []uint64, to target) int
-
-// wordConversion returns nil if a kind has no words, or none that the type takes as they are.
-func wordConversion(f tags.Field, from *column.Type) conversion {
-	t, kind := f.Type, from.Kind
-	if kind == column.Decimal && from.Scale == 0 {
-		kind = column.Int
-	}
-	switch {
-	case t == tags.Time:
-		return timeConversion(kind, from.Scale, f.Layout)
-	case unmarshalsItself(t):
-	case t.Kind() == reflect.Bool && kind == column.Bool:
-		return integerConversion(1, 0, 1)
-	case tags.IsSigned(t) && (kind == column.Int || kind == column.Uint):
-		most := int64(math.MaxInt64) >> (64 - 8*t.Size())
-		if kind == column.Uint {
-			return integerConversion(t.Size(), 0, uint64(most))
-		}
-		return integerConversion(t.Size(), uint64(-most-1), 2*uint64(most)+1)
-	case tags.IsUnsigned(t) && kind == column.Int:
-		return integerConversion(t.Size(), 0, min(uint64(math.MaxUint64)>>(64-8*t.Size()), math.MaxInt64))
-	case tags.IsUnsigned(t) && kind == column.Uint:
-		return integerConversion(t.Size(), 0, uint64(math.MaxUint64)>>(64-8*t.Size()))
-	case t.Kind() == reflect.Float64 && kind == column.Float:
-		return integerConversion(8, 0, math.MaxUint64) // the bits are the same
-	case t.Kind() == reflect.Float32 && kind == column.Float:
-		return toFloat32
-	case tags.IsFloat(t) && (kind == column.Int || kind == column.Decimal):
-		return decimalConversion(t.Size(), from.Scale)
-	}
-	return nil
-}
-
-// integerConversion takes the words that lie at most a span above the least.
-func integerConversion(size uintptr, least, span uint64) conversion {
-	switch size {
-	case 8:
-		return integerConversionTo[uint64](least, span)
-	case 4:
-		return integerConversionTo[uint32](least, span)
-	case 2:
-		return integerConversionTo[uint16](least, span)
-	}
-	return integerConversionTo[uint8](least, span)
-}
-
-//go:noinline
-func integerConversionTo[V uint8 | uint16 | uint32 | uint64](least, span uint64) conversion {
-	return func(words []uint64, to target) int {
-		for i, word := range words {
-			if word-least > span {
-				return i
-			}
-			*(*V)(to.at(i)) = V(word)
-		}
-		return len(words)
-	}
-}
-
-func toFloat32(words []uint64, to target) int {
-	for i, word := range words {
-		f := math.Float64frombits(word)
-		if math.Abs(f) > math.MaxFloat32 {
-			return i
-		}
-		*(*float32)(to.at(i)) = float32(f)
-	}
-	return len(words)
-}
-
-// decimalConversion takes the numbers whose digits and power of ten are both exact in the float. Their quotient is then correctly rounded.
-func decimalConversion(size uintptr, scale int) conversion {
-	limit, mostScale := uint64(1<<53), 22
-	if size == 4 {
-		limit, mostScale = 1<<24, 10
-	}
-	if scale > mostScale {
-		return nil
-	}
-	power := math.Pow10(scale)
-	return func(words []uint64, to target) int {
-		for i, word := range words {
-			if word+limit > 2*limit {
-				return i
-			}
-			chunk.SetFloat(to.at(i), size, float64(int64(word))/power)
-		}
-		return len(words)
-	}
-}
-
-func timeConversion(kind column.Kind, scale int, layout string) conversion {
-	unit, isUnix := tags.UnixUnits[layout]
-	switch {
-	case kind == column.Date:
-		return func(words []uint64, to target) int {
-			for i, days := range words {
-				*(*time.Time)(to.at(i)) = time.Unix(int64(days)*column.SecondsPerDay, 0).UTC()
-			}
-			return len(words)
-		}
-	case kind == column.Time:
-		unit = time.Duration(math.Pow10(9 - scale))
-	case kind != column.Int || !isUnix:
-		return nil
-	}
-	return func(words []uint64, to target) int {
-		for i, n := range words {
-			*(*time.Time)(to.at(i)) = unixTime(int64(n), unit, 0)
-		}
-		return len(words)
 	}
 }

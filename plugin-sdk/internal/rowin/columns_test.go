@@ -86,18 +86,19 @@ func TestColumnsFillFields(t *testing.T) {
 	}
 	noon := words(column.Type{Kind: column.Time, Scale: 9}, time.Date(2026, 3, 1, 12, 0, 0, 5, time.UTC).UnixNano())
 	points := nested(column.Struct, nil, ints(1, 2, 3).valid(1, 1, 0).named("x"))
+	const wider = ": use a wider type, such as big.Int, or a string"
 	for _, c := range [][2]string{
-		{filled[int8](t, ints(-128, 128, 127)), `-128 | field V ("v") is 128, which is not an integer that fits int8 | 127`},
+		{filled[int8](t, ints(-128, 128, 127)), `-128 | field V ("v") is 128, which is not an integer that fits int8` + wider + " | 127"},
 		{filled[uint8](t, ints(200)), "200"},
-		{filled[uint](t, ints(-1)), "not an integer that fits uint"},
+		{filled[uint](t, ints(-1)), "not an integer that fits uint" + wider},
 		{filled[int64](t, ints(math.MinInt64, math.MaxInt64)), "-9223372036854775808 | 9223372036854775807"},
 		{filled[uint64](t, words(column.Type{Kind: column.Uint}, uint64(math.MaxUint64))), "18446744073709551615"},
-		{filled[int64](t, words(column.Type{Kind: column.Uint}, uint64(1<<63))), "not an integer that fits int64"},
+		{filled[int64](t, words(column.Type{Kind: column.Uint}, uint64(1<<63))), "not an integer that fits int64" + wider},
 		{filled[*float64](t, ints(3, 0, 4).valid(1, 0, 1)), "3 | <invalid reflect.Value> | 4"},
 		{filled[float32](t, floats(64, math.Inf(-1), 1e300)), `-Inf | field V ("v") is 1e+300, which is not a number that fits float32`},
 		{filled[float64](t, cents(150, -1, 1234567890123456789).indexed(2, 0, 1)), "1.2345678901234568e+16 | 1.5 | -0.01"},
 		{filled[string](t, cents(150, -1)), "1.50 | -0.01"},
-		{filled[string](t, ints(3)), "not a string"},
+		{filled[string](t, ints(3)), "3"},
 		{filled[string](t, texts(column.Text, "a", "", "b").indexed(2, 2, 1, 0)), "b | b |  | a"},
 		{filled[[]byte](t, texts(column.Bytes, "\xff")), "[255]"},
 		{filled[string](t, texts(column.JSON, `{"a": 1}`, "{")), `{"a":1} | {`},
@@ -110,11 +111,11 @@ func TestColumnsFillFields(t *testing.T) {
 		{filled[bool](t, words(column.Type{Kind: column.Bool}, int64(1), 0)), "true | false"},
 		{filled[[][]byte](t, nested(column.List, []uint32{0, 1}, texts(column.Bytes, "\xff\n"))), "[[255 10]]"},
 		{filled[[]float64](t, nested(column.List, []uint32{0, 1}, floats(32, float64(float32(0.3))))), "[0.30000001192092896]"},
-		{filled[[]int8](t, nested(column.List, []uint32{0, 0, 0, 2}, ints(1, 300)).valid(0, 1, 1)), `[] | [] | in field V ("v"): element 1 is 300, which is not an integer that fits int8`},
-		{filled[[1]int](t, nested(column.List, []uint32{0, 2}, ints(7, 8))), "[7]"},
+		{filled[[]int8](t, nested(column.List, []uint32{0, 0, 0, 2}, ints(1, 300)).valid(0, 1, 1)), `[] | [] | in field V ("v"): element 1 is 300, which is not an integer that fits int8` + wider},
+		{filled[[1]int](t, nested(column.List, []uint32{0, 2}, ints(7, 8))), "not a list of 1: it has 2, so make the field a slice"},
 		{filled[[]point](t, nested(column.List, []uint32{0, 2, 3}, points)), `[{1 <nil>} {2 <nil>}] | in field V ("v"): in element 0: field X ("x") is null: if it may be, make it a pointer or tag it "optional"`},
 		{filled[map[int]string](t, nested(column.Map, []uint32{0, 2}, ints(5, 6), texts(column.Text, "a", "b"))), "map[5:a 6:b]"},
-		{filled[map[string]int](t, points), "map[x:1] | map[x:2] | map[x:0]"},
+		{filled[map[string]int](t, points), `map[x:1] | map[x:2] | in field V ("v"): the value of "x" is null: if some may be, make them pointers, as in []*float64`},
 		{filled[int](t, ints(0).valid(0)), `is null: if it may be, make it a pointer or tag it "optional"`},
 		{filled[int](t, typed{column.Type{Kind: column.Absent}, column.Vector{Len: 1}}), `columns ["w"]: if it may be, make it a pointer or tag it "optional"`},
 	} {

@@ -6,57 +6,144 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/mrt/mrt/internal/block"
-	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A contextField comes from around the record's fields.
 type contextField struct {
 	tags.Field
-	set setter
+	set cellSetter
 
 	// Unless it takes the record or its offset, its value is the same for a whole source.
-	text   string
-	absent bool // the file's path has no such folder
+	text   []byte
+	shared string // the same, if the field takes it as it is
 }
 
-func (f *contextField) bind(source *wire.Source) error {
-	switch f.Source {
-	case tags.File:
-		f.text = string(source.File)
-	case tags.Tag:
-		f.text = source.Tag
-	case tags.Folder:
-		value := folderValue(string(source.File), f.Field)
-		f.text, f.absent = string(value), value == nil
-		if f.absent && !f.Optional {
-			return fmt.Errorf("field %s needs a folder %s=VALUE in the file's path: correct its tag, or make it optional", f.GoName, f.Name())
+// A folder is one such as dt=2026-03-01 in a file's path. Its value is nil if that is null.
+type folder struct {
+	name  string
+	value []byte
+}
+
+// foldersOf undoes the escapes of Hive and of output.folder. Of folders with one name it keeps the innermost.
+func foldersOf(path string) (folders []folder) {
+	for part := range strings.SplitSeq(filepath.Dir(path), "/") {
+		name, value, ok := strings.Cut(part, "=")
+		if !ok || name == "" {
+			continue
 		}
+		f := folder{name: unescape(name), value: []byte(unescape(value))}
+		switch value {
+		case "%empty":
+			f.value = []byte{}
+		case "", "__HIVE_DEFAULT_PARTITION__":
+			f.value = nil
+		}
+		folders = append(slices.DeleteFunc(folders, func(other folder) bool { return other.name == f.name }), f)
+	}
+	return folders
+}
+
+func unescape(text string) string {
+	if unescaped, err := url.PathUnescape(text); err == nil {
+		return unescaped
+	}
+	return text
+}
+
+// findFolder returns the index of the folder that fits a field best, or -1.
+func (b *Binder) findFolder(f tags.Field) int {
+	at, best := -1, names.Loose
+	for i, folder := range b.folders {
+		if fit := nameOf(f).Among(b.names, []string{folder.name}); fit >= best {
+			at, best = i, fit
+		}
+	}
+	return at
+}
+
+func (b *Binder) constant(f tags.Field, text []byte) contextField {
+	c := contextField{Field: f, set: b.cell(f), text: text}
+	if isPlainString(f.Type) && !b.isListedNull(text) {
+		c.shared = string(text)
+	}
+	return c
+}
+
+// fromFolder returns nil if the source has no folder for one of the row's data fields.
+func (b *Binder) fromFolder(field int) *contextField {
+	at := b.findFolder(b.data[field])
+	if at < 0 {
+		return nil
+	}
+	b.reports[field].Found = true
+	return new(b.constant(b.data[field], b.folders[at].value))
+}
+
+// takeFromFolder reports whether a folder stands in for a column that the source lacks.
+func (b *Binder) takeFromFolder(field int) bool {
+	c := b.fromFolder(field)
+	if c != nil {
+		b.context = append(b.context, *c)
+	}
+	return c != nil
+}
+
+// planContext is for the fields whose tags say where they come from.
+func (b *Binder) planContext() error {
+	for _, f := range b.tagged {
+		var text []byte
+		switch f.Source {
+		case tags.File:
+			text = b.source.File
+		case tags.Tag:
+			text = []byte(b.source.Tag)
+		case tags.Folder:
+			if at := b.findFolder(f); at >= 0 {
+				text = b.folders[at].value
+			} else if !f.Optional {
+				return fmt.Errorf("field %s needs a folder %s=VALUE in the file's path: correct its tag, or make it optional", f.GoName, f.Name())
+			}
+		}
+		b.context = append(b.context, b.constant(f, text))
 	}
 	return nil
 }
 
+// fill stores the value that is the same for the whole source.
+func (f *contextField) fill(row unsafe.Pointer) error {
+	if f.shared == "" {
+		return f.set(row, f.text)
+	}
+	*(*string)(locate(&f.Field, row)) = f.shared
+	return nil
+}
+
 func (b *Binder) fillContext(f *contextField) {
-	constant, isString := []byte(f.text), isPlainString(f.Type)
-	for i := 0; i < len(b.records) && !f.absent; i++ {
-		r, p, text := &b.records[i], b.field(i, f.Offset), constant
-		switch {
-		case r.Bad:
-			continue
-		case f.Source == tags.Offset:
-			*(*int64)(p) = b.cutter.Offset(r)
-			continue
-		case f.Source == tags.Raw:
-			text = b.raw(r)
-		case isString:
-			*(*string)(p) = f.text
+	isString := isPlainString(f.Type)
+	for i := range b.records {
+		r, row := &b.records[i], b.field(i, 0)
+		if r.Bad {
 			continue
 		}
 		*b.position = r.Position
-		if err := f.set(p, text); err != nil {
-			b.drop(i, mismatch(f.Field, text, err))
+		var err error
+		switch {
+		case f.Source == tags.Offset:
+			*(*int64)(locate(&f.Field, row)) = b.cutter.Offset(r)
+		case f.Source != tags.Raw:
+			err = f.fill(row)
+		case isString:
+			*(*string)(locate(&f.Field, row)) = b.bytes.String(b.raw(r))
+		default:
+			err = f.set(row, b.raw(r))
+		}
+		if err != nil {
+			b.drop(i, err)
 		}
 	}
 }
@@ -65,29 +152,12 @@ func (b *Binder) fillContext(f *contextField) {
 func (b *Binder) raw(r *block.Record) []byte {
 	c := b.cutter
 	if c.Source.Layout != nil {
-		return c.Vectors[b.columns.raw].Text(int(r.Start))
+		b.printed = c.Source.Layout.AppendWhole(b.printed[:0], c.Vectors, b.columns.whole, int(r.Start))
+		return b.printed
 	}
 	if len(c.Source.KeySeparator) > 0 {
 		_, _, value := c.Fields(r)
 		return value
 	}
 	return c.Bytes[r.Start:r.End]
-}
-
-// folderValue finds the innermost folder NAME=VALUE of a path, and undoes the escapes of Hive and of output.folder.
-func folderValue(path string, f tags.Field) []byte {
-	for _, folder := range slices.Backward(strings.Split(filepath.Dir(path), "/")) {
-		name, value, ok := strings.Cut(folder, "=")
-		if !ok || !hasName(f, name) {
-			continue
-		}
-		if value == "%empty" || value == "__HIVE_DEFAULT_PARTITION__" {
-			return []byte{}
-		}
-		if unescaped, err := url.PathUnescape(value); err == nil {
-			value = unescaped
-		}
-		return []byte(value)
-	}
-	return nil
 }

@@ -3,19 +3,20 @@ package rowin
 import (
 	"bytes"
 	"cmp"
-	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
@@ -28,153 +29,264 @@ type csvPlan struct {
 
 // A cellField is a field, and the column that it takes.
 type cellField struct {
-	*tags.Field
+	tags.Field
 	column int
-	set    setter
+	set    cellSetter
 	usual  usualType
+	mark   spelling.Mark
 }
 
-// cell returns the setter of a field whose value is plain text. One that has parts is written in JSON.
-func (b *Binder) cell(f tags.Field) setter {
-	t := f.Type
-	if t.Kind() == reflect.Pointer {
-		f.Type = t.Elem()
-		values, target := chunk.Values{Type: t.Elem()}, b.cell(f)
-		isText := keepsSpaces(t)
-		return func(p unsafe.Pointer, text []byte) error {
-			if len(text) == 0 || !isText && len(bytes.TrimSpace(text)) == 0 {
-				return nil
-			}
-			*(*unsafe.Pointer)(p) = values.Take(1)
-			return target(*(*unsafe.Pointer)(p), text)
-		}
-	}
-	set := b.scalar(t, f.Layout)
-	if (tags.IsSigned(t) || tags.IsUnsigned(t)) && !tags.Implements[encoding.TextUnmarshaler](t) {
-		set = integerSetter(t, withoutZeroFraction)
-	} else if set == nil {
-		inJSON, err := b.jsonValue(t, f.Layout)
-		set = func(p unsafe.Pointer, text []byte) error {
-			if err != nil || !b.scanner.Scan(text, nil) {
-				return cmp.Or(err, errNotJSON)
-			}
-			return inJSON(p, bytes.TrimSpace(text), false)
-		}
-	}
-	if keepsSpaces(t) || !f.Optional && !isNilable(t) {
-		return set
-	}
-	return func(p unsafe.Pointer, text []byte) error {
-		if len(bytes.TrimSpace(text)) == 0 {
+// A cellSetter stores the text of a cell or of a folder's name in a row. A nil text is one that is empty and has no quotes.
+type cellSetter func(row unsafe.Pointer, text []byte) error
+
+// cell returns a field's setter, whose errors name the field.
+func (b *Binder) cell(f tags.Field) cellSetter {
+	set, target := b.fromText(f.Form), tags.Target(f.Type)
+	mayBeNull, isText := f.Optional || isNilable(f.Type), isPlainString(target) || tags.IsBytes(target)
+	return func(row unsafe.Pointer, text []byte) error {
+		isBlank := text == nil || !isText && len(bytes.TrimSpace(text)) == 0
+		if isBlank && mayBeNull {
 			return nil
 		}
-		return set(p, text)
-	}
-}
-
-// keepsSpaces reports whether a cell of spaces is a value of t, and not a gap.
-func keepsSpaces(t reflect.Type) bool {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return t.Kind() == reflect.String || tags.IsBytes(t)
-}
-
-// planCells finds each field's column: by its name, or without a header by its number or its place among the fields.
-func (b *Binder) planCells(table *wire.Table) error {
-	b.csv.cells = nil
-	next := 0
-	for i := range b.data {
-		f := &b.data[i]
-		at := next
-		if len(table.Columns) > 0 {
-			var err error
-			if at, err = columnOf(*f, table.Columns); err != nil {
-				return err
-			} else if at < 0 {
-				continue
-			}
-		} else if number, err := strconv.Atoi(f.Name()); err == nil && number > 0 && number <= 1<<16 {
-			at = number - 1
+		err := set(locate(&f, row), textKind, text)
+		if _, panicked := errors.AsType[*call.Panic](err); err == nil || mayBeNull && errors.Is(err, errNull) {
+			return nil
+		} else if isBlank && !panicked {
+			return missing(f, "empty")
 		}
-		next, b.csv.cells = at+1, append(b.csv.cells, cellField{f, at, b.cell(*f), usualTypeOf(f.Type)})
+		return textMismatch(f, text, err)
+	}
+}
+
+// fromText returns the setter of any type. One that has parts is written in JSON.
+func (b *Binder) fromText(f tags.Form) setter {
+	t := f.Type
+	if t.Kind() == reflect.Pointer {
+		values, set := chunk.Values{Type: t.Elem()}, b.fromText(f.Elem())
+		return func(p unsafe.Pointer, k kind, text []byte) error {
+			target := values.Take(1)
+			return toPointer(p, target, set(target, k, text))
+		}
+	}
+	if set := b.scalar(f); set != nil && (!readsOwnJSON(t) || unmarshalsText(t)) {
+		return set
+	}
+	inJSON, unreadable := b.jsonValue(f)
+	takesString := readsOwnJSON(t) || tags.IsAny(t) || tags.IsMessage(t)
+	return func(p unsafe.Pointer, _ kind, text []byte) error {
+		err := errNotJSON
+		switch {
+		case unreadable != nil:
+			return unreadable
+		case b.isListedNull(text):
+			return errNull
+		case b.scanner.Scan(text, nil):
+			err = inJSON(p, bytes.TrimSpace(text), false)
+		}
+		if err != nil && takesString && !errors.Is(err, errNull) {
+			asString := inJSON(p, column.AppendString(nil, text, 0), false)
+			if asString == nil || errors.Is(err, errNotJSON) {
+				err = asString
+			}
+		}
+		if err != nil && spelling.IsNull(spelling.View(text)) {
+			return errNull
+		}
+		return err
+	}
+}
+
+// planCells finds each field's column: by its name, or where the columns have none, by its number or its place among the fields.
+func (b *Binder) planCells(table *wire.Table) (err error) {
+	b.csv.cells = nil
+	switch {
+	case b.isWhole():
+	case len(table.Columns) == 0:
+		err = b.planByPlace(table)
+	default:
+		b.offerNames(table.Columns)
+		for i := 0; i < len(b.data) && err == nil; i++ {
+			err = b.planByName(table, i)
+		}
 	}
 	slices.SortStableFunc(b.csv.cells, func(x, y cellField) int { return x.column - y.column })
+	return err
+}
+
+func (b *Binder) addCell(table *wire.Table, f tags.Field, at int) {
+	c := cellField{f, at, b.cell(f), b.usualTypeOf(&f), b.mark}
+	if c.mark == spelling.Unstated && slices.Contains(table.CommaColumns, at) {
+		c.mark = spelling.Doubtful
+	}
+	if c.usual == usualFloat && (c.mark == spelling.Doubtful || c.mark == spelling.Comma) {
+		c.usual = unusual
+	}
+	b.csv.cells = append(b.csv.cells, c)
+}
+
+// numberIn returns the index of the column that a tag such as "3" names.
+func numberIn(f tags.Field) (at int, ok bool) {
+	number, err := strconv.Atoi(f.Name())
+	return number - 1, err == nil && number > 0 && number <= 1<<16
+}
+
+func (b *Binder) planByPlace(table *wire.Table) error {
+	next := 0
+	for i, f := range b.data {
+		at, numbered := numberIn(f)
+		switch {
+		case numbered:
+		case b.takeFromFolder(i):
+			continue
+		case f.Alias == "":
+			return fmt.Errorf(`%s names its column, and the file has no header: name the file's columns in input.columns, or tag the field with its column's number, as in mrt:"3"`, label(f))
+		default:
+			at = next
+		}
+		next, b.reports[i].Found = at+1, true
+		b.addCell(table, f, at)
+	}
 	return nil
 }
 
-// columnOf returns -1 for an optional field that has no column.
-func columnOf(f tags.Field, names []string) (int, error) {
-	var exact, alike []int
-	for i, name := range names {
-		if name == f.Name() {
-			exact = append(exact, i)
-		} else if hasName(f, name) || f.Alias != "" && hasName(f, strings.NewReplacer(" ", "_", "-", "_").Replace(name)) {
-			alike = append(alike, i)
-		}
+func (b *Binder) planByName(table *wire.Table, i int) error {
+	f := b.data[i]
+	found, err := b.findCells(table, f, nil)
+	if at, numbered := numberIn(f); !found && numbered && table.Named && at < len(table.Columns) {
+		b.addCell(table, f, at)
+		found = true
 	}
-	if len(exact) > 0 {
-		alike = exact
+	b.reports[i].Found = b.reports[i].Found || found
+	if err == nil && !found && !b.takeFromFolder(i) && !f.Optional {
+		return fmt.Errorf("there is no column for %s among %.80q: correct its tag, or check input.header, input.skip_rows and input.separator", label(f), table.Columns)
 	}
-	switch {
-	case len(alike) == 1:
-		return alike[0], nil
-	case len(alike) > 1:
-		return 0, fmt.Errorf("%d columns among %.80q have the name of %s: rename one", len(alike), names, label(f))
-	case f.Optional:
-		return -1, nil
+	return err
+}
+
+// findCells plans a field. A pointer to a struct may have a column for each of its fields, as mrt writes it.
+func (b *Binder) findCells(table *wire.Table, f tags.Field, above []reflect.Type) (found bool, err error) {
+	at, _, err := nameOf(f).Find(b.names, names.Flat(table.Columns))
+	if at >= 0 {
+		b.addCell(table, f, at)
 	}
-	return 0, fmt.Errorf("there is no column for %s among %.80q: correct its tag, or check input.header, input.skip_rows and input.separator", label(f), names)
+	target := tags.Target(f.Type)
+	if at >= 0 || !tags.IsRecord(target) || readsOwnJSON(target) || slices.Contains(above, target) {
+		return at >= 0, err
+	}
+	inner, err := flatten(target)
+	for i := 0; i < len(inner) && err == nil; i++ {
+		var foundInner bool
+		foundInner, err = b.findCells(table, inner[i].Within(f), append(above, target))
+		found = found || foundInner
+	}
+	return found, err
 }
 
 // fillFromCSV goes column by column. The processor can then work on many cells at once, where a
 // whole row is one long chain of waits. BenchmarkStations measures it.
 func (b *Binder) fillFromCSV() {
-	records := b.records
+	records, mark := b.records, b.mark
 	b.csv.spans = slices.Grow(b.csv.spans[:0], len(records))
 	for k := range b.csv.cells {
 		f := &b.csv.cells[k]
+		b.mark = f.mark
 		for i := 0; i < len(records); {
 			spans := b.cutter.PlainCells(b.csv.spans, records[i:], f.column)
 			for len(spans) > 0 {
 				done := f.usual.fill(&b.bytes, b.cutter.Bytes, spans, target{b.field(i, f.Offset), b.size, len(spans)})
 				if i, spans = i+done, spans[done:]; len(spans) > 0 {
-					b.setCell(f, i, b.cutter.Bytes[spans[0].Start:spans[0].End])
+					b.setCell(f, i)
 					i, spans = i+1, spans[1:]
 				}
 			}
 			if i < len(records) {
-				b.fillOddCell(f, i)
+				b.setCell(f, i)
 				i++
 			}
 		}
 	}
+	b.mark = mark
+	if b.isWhole() {
+		b.wholeFromCSV()
+	} else if b.rests != nil {
+		b.restsFromCSV()
+	}
 }
 
-func (b *Binder) fillOddCell(f *cellField, row int) {
+// cellText returns nil for a cell that is empty and has no quotes. Any other text is valid until the next call.
+func (b *Binder) cellText(r *block.Record, column int) []byte {
+	start, end := r.Cell(b.cutter.Marks(), column)
+	if start == end {
+		return nil
+	}
+	return block.Unquote(b.cutter.Bytes[start:end], &b.csv.unquoted)
+}
+
+func (b *Binder) setCell(f *cellField, row int) {
+	var err error
 	switch r := &b.records[row]; {
 	case r.Bad:
 	case f.column < int(r.Cells):
-		start, end := r.Cell(b.cutter.Marks(), f.column)
-		b.setCell(f, row, block.Unquote(b.cutter.Bytes[start:end], &b.csv.unquoted))
+		*b.position = r.Position
+		err = f.set(b.field(row, 0), b.cellText(r, f.column))
 	case !f.Optional:
-		b.drop(row, missing(*f.Field, fmt.Sprintf("in column %d, and the row has only %d", f.column+1, r.Cells)))
+		err = missing(f.Field, fmt.Sprintf("in column %d, and the row has only %d", f.column+1, r.Cells))
+	}
+	if err != nil {
+		b.dropRow(row, &f.Field, err)
 	}
 }
 
-func (b *Binder) setCell(f *cellField, row int, cell []byte) {
-	*b.position = b.records[row].Position
-	if err := f.set(b.field(row, f.Offset), cell); err != nil {
-		b.drop(row, cellError(*f.Field, cell, err))
+// dropRow passes over a row of nulls that the row's type cannot hold, since spreadsheets end their files with such rows.
+func (b *Binder) dropRow(row int, f *tags.Field, err error) {
+	r := &b.records[row]
+	if !b.source.Table.IsEmpty(b.cutter.Bytes[r.Start:r.End]) {
+		b.drop(row, err)
+		return
+	}
+	r.Bad, b.cutter.Count = true, b.cutter.Count-1
+	if b.source.Table.Fields != 1 {
+		b.Warnings["empty rows"] = cmp.Or(b.Warnings["empty rows"],
+			fmt.Sprintf("%s: rows of only separators are passed over, since %s cannot be null; if they are data, make it a pointer", b.source.File, label(*f)))
 	}
 }
 
-func cellError(f tags.Field, text []byte, err error) error {
-	if _, panicked := errors.AsType[*call.Panic](err); !panicked && len(bytes.TrimSpace(text)) == 0 {
-		return missing(f, "empty")
+// columnName numbers the columns of a file that has no names for them.
+func columnName(table *wire.Table, at int) string {
+	if at < len(table.Columns) {
+		return table.Columns[at]
 	}
-	if _, inner := errors.AsType[fieldError](err); inner {
-		return fmt.Errorf("in %s: %w", label(f), err)
+	return fmt.Sprint("column", at+1)
+}
+
+// width returns how many cells of a row belong to columns.
+func width(table *wire.Table, r *block.Record) int {
+	return min(int(r.Cells), cmp.Or(len(table.Columns), int(r.Cells)))
+}
+
+// wholeFromCSV gives a row that reads itself an object of strings.
+func (b *Binder) wholeFromCSV() {
+	var object []byte
+	for i := range b.records {
+		r := &b.records[i]
+		if r.Bad {
+			continue
+		}
+		object = append(object[:0], '{')
+		for at := range width(b.source.Table, r) {
+			if at > 0 {
+				object = append(object, ',')
+			}
+			object = append(column.AppendString(object, []byte(columnName(b.source.Table, at)), 0), ':')
+			if text := b.cellText(r, at); text == nil || b.isListedNull(text) {
+				object = append(object, "null"...)
+			} else {
+				object = column.AppendString(object, text, 0)
+			}
+		}
+		*b.position, object = r.Position, append(object, '}')
+		if err := b.setWhole(b.field(i, 0), object); err != nil {
+			b.drop(i, err)
+		}
 	}
-	return mismatch(f, text, err)
 }

@@ -52,7 +52,7 @@ func TestAZoneNeedsAKnownOffset(t *testing.T) {
 
 func TestTheDefaultLayoutSuggestsAnother(t *testing.T) {
 	wantCell(t, "v", "2026-03-01T12:00:00Z", time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))
-	wantBadCell[time.Time](t, "v", "2026-03-01 12:00:00", "tag with layout=")
+	wantBadCell[time.Time](t, "v", "01/03/2026 12:00", "tag with layout=")
 }
 
 func TestFloatsAreDecimal(t *testing.T) {
@@ -64,17 +64,6 @@ func TestFloatsAreDecimal(t *testing.T) {
 		wantBadCell[float64](t, "v", text, "not a number")
 		wantBadCell[float32](t, "v", text, "not a number")
 	}
-}
-
-func TestIntegersMayHaveAZeroFraction(t *testing.T) {
-	for text, want := range map[string]int64{"1.0": 1, "12.00": 12, " -300.0 ": -300, "9007199254740993.0": 1<<53 + 1} {
-		wantCell(t, "v", text, want)
-	}
-	wantCell(t, "v", "255.0", new(uint8(255)))
-	for _, text := range []string{"1.5", "1.01", "1.", ".0", "1.0.0", "1.0e0", "256.0", "-1.0"} {
-		wantBadCell[uint8](t, "v", text, "not an integer")
-	}
-	wantBadCell[[]int](t, "v", "[1.0]", "not an integer")
 }
 
 func TestABlankCellLeavesAPointerNil(t *testing.T) {

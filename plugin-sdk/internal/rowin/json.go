@@ -1,106 +1,99 @@
 package rowin
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math/bits"
-	"reflect"
+	"slices"
 	"strings"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
-// A jsonSetter stores a valid JSON value. If plain is set, a string is known to need no unquoting.
+// A jsonSetter stores a valid JSON value, and fails as a [setter] does. If plain is set, a string is known to have no escapes.
 type jsonSetter func(p unsafe.Pointer, value []byte, plain bool) error
 
 // An object reads JSON objects into a struct.
 type object struct {
-	root     jsonscan.Node
-	slots    []slot      // by the number in a hit
-	usual    []usualSlot // likewise
-	required int
-	strings  *chunk.Bytes
-	idle     []*scan // a type that refers to itself needs one for each level
+	binder *Binder
+	finder *jsonscan.Finder
+	fields []jsonField
+	usual  []usualSlot // for each of the finder's spellings that has been learnt
+	// needed has a bit for each of the first 64 fields that needs more work if a record lacks it. Wide says that a later one does.
+	needed uint64
+	wide   bool
+	idle   []*scan // a type that refers to itself needs one for each level
 }
 
-// A slot is a field, or a path that leads to fields and so has no setter.
-type slot struct {
+type jsonField struct {
 	tags.Field
-	set  jsonSetter
-	next int32 // another field with the same path, or 0
+	set       jsonSetter
+	spellings int           // that records have had for it
+	folder    *contextField // gives its value where a record does not
 }
 
-// A usualSlot is what the inner loop needs of a slot.
+// A usualSlot is what the inner loop needs of a spelling.
 type usualSlot struct {
 	offset uintptr
 	usualType
-	required uint64 // the slot's bit, if it is
+	bit uint64 // of its field
 }
 
 type scan struct {
 	jsonscan.Scanner
-	seenIn []uint64 // for each slot, the last round that gave it a value
-	round  uint64
-	found  int // required fields, in this round
+	given []uint64 // a bit for each field that has a value
 }
 
 func (b *Binder) planObject(o *object, fields []tags.Field) error {
-	o.root, o.slots = jsonscan.Node{FoldCase: true, Role: jsonscan.Parent}, []slot{{}}
-	add := func(n *jsonscan.Node, role jsonscan.Role, s slot) {
-		n.Role, n.Slot = role, int32(len(o.slots))
-		o.slots = append(o.slots, s)
-	}
+	o.binder, o.finder = b, jsonscan.NewFinder(namesOf(fields))
 	for _, f := range fields {
-		parent, n := &o.root, &o.root
-		for i, name := range f.Path {
-			parent, n = n, n.Member(name)
-			if n.Role == jsonscan.Unwanted && i < len(f.Path)-1 {
-				add(n, jsonscan.Parent, slot{Field: tags.Field{GoName: f.GoName, Path: f.Path[:i+1]}})
-			}
-		}
-		set, err := b.jsonValue(f.Type, f.Layout)
+		set, err := b.jsonValue(f.Form)
 		if err != nil {
 			return fmt.Errorf("field %s: %w", f.GoName, err)
 		}
-		if f.Quoted {
-			set = b.inString(set, f.Optional)
+		if f.Quoted && isPlainString(tags.Target(f.Type)) {
+			set = inString(set)
 		}
-		s := slot{Field: f, set: set}
-		if n.Role == jsonscan.Wanted {
-			s.next = n.Slot
-		}
-		add(n, jsonscan.Wanted, s)
-		if f.Alias != "" && !strings.EqualFold(f.Alias, f.Path[len(f.Path)-1]) {
-			parent.Alias(f.Alias, n)
-		}
-		if !f.Optional {
-			o.required++
-		}
+		o.fields = append(o.fields, jsonField{Field: f, set: set})
 	}
-	o.strings, o.usual = &b.bytes, make([]usualSlot, len(o.slots))
-	for i, s := range o.slots {
-		if s.set != nil && s.next == 0 && !s.Quoted && (s.Optional || i < 64) {
-			o.usual[i] = usualSlot{offset: s.Offset, usualType: usualTypeOf(s.Type)}
-			if !s.Optional {
-				o.usual[i].required = 1 << i
-			}
-		}
-	}
+	o.plan()
 	return nil
+}
+
+// plan is called again whenever the source's settings or folders, or the spellings, have changed.
+func (o *object) plan() {
+	o.needed, o.wide, o.usual = 0, false, make([]usualSlot, len(o.finder.Spellings))
+	for i := range o.fields {
+		f := &o.fields[i]
+		if f.spellings = 0; !f.Optional || f.folder != nil {
+			o.needed, o.wide = o.needed|1<<i, i >= 64
+		}
+	}
+	for _, s := range o.finder.Spellings {
+		for _, match := range s.Fills {
+			o.fields[match.Name].spellings++
+		}
+	}
+	for slot, s := range o.finder.Spellings {
+		if len(s.Fills) != 1 || s.LeadsTo != nil || s.Fills[0].Name >= 64 {
+			continue
+		}
+		if f := &o.fields[s.Fills[0].Name]; !f.Quoted && (f.spellings == 1 || s.Fills[0].Fit == names.Exact) {
+			o.usual[slot] = usualSlot{f.Offset, o.binder.usualTypeOf(&f.Field), 1 << s.Fills[0].Name}
+		}
+	}
 }
 
 var errNotJSON = errors.New("JSON")
 
 // fillFromJSON checks each record in the scan that finds its fields.
 func (b *Binder) fillFromJSON() {
-	s, root := b.json.borrow(), &b.json.root
+	s, root := b.json.borrow(), &b.json.finder.Root
 	defer b.json.giveBack(s)
-	if len(b.data) == 0 {
+	if b.whole != nil || len(b.data)+len(b.rests) == 0 {
 		root = nil
 	}
 	for i := range b.records {
@@ -109,20 +102,29 @@ func (b *Binder) fillFromJSON() {
 			continue
 		}
 		*b.position = r.Position
-		line := b.cutter.Bytes[r.Start:r.End]
-		if !s.Scan(line, root) {
-			b.drop(i, call.Malformed(jsonscan.Explain(line)))
-		} else if root != nil {
-			if err := b.json.store(s, line, b.field(i, 0)); err != nil {
-				b.drop(i, err)
+		var err error
+		switch line := b.cutter.Bytes[r.Start:r.End]; {
+		case !s.Scan(line, root):
+			err = call.Malformed(jsonscan.Explain(line))
+		case root != nil:
+			if err = b.json.store(s, line, b.field(i, 0)); err == nil && b.rests != nil {
+				b.restsFromJSON(s, line, b.field(i, 0))
 			}
+		case b.whole != nil:
+			err = b.setWhole(b.field(i, 0), line)
 		}
+		if err != nil {
+			b.drop(i, err)
+		}
+	}
+	if root != nil {
+		b.noteMembers()
 	}
 }
 
 func (o *object) borrow() *scan {
 	if len(o.idle) == 0 {
-		return &scan{seenIn: make([]uint64, len(o.slots))}
+		return &scan{given: make([]uint64, len(o.fields)/64+1)}
 	}
 	s := o.idle[len(o.idle)-1]
 	o.idle = o.idle[:len(o.idle)-1]
@@ -134,7 +136,7 @@ func (o *object) giveBack(s *scan) { o.idle = append(o.idle, s) }
 func (o *object) decode(text []byte, p unsafe.Pointer) error {
 	s := o.borrow()
 	err := errNotJSON
-	if s.Scan(text, &o.root) {
+	if s.Scan(text, &o.finder.Root) {
 		err = o.store(s, text, p)
 	}
 	o.giveBack(s)
@@ -143,32 +145,29 @@ func (o *object) decode(text []byte, p unsafe.Pointer) error {
 
 // store takes the hits in turn, so that the last of a repeated key wins.
 func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
-	var seen uint64 // the required slots that storeUsual has set
-	s.round, s.found = s.round+1, 0
-	for hits := s.Hits; len(hits) > 0; hits = hits[1:] {
-		if hits, seen = o.storeUsual(hits, s.ASCII, text, p, seen); len(hits) == 0 {
-			break
-		}
+	if len(o.usual) < len(o.finder.Spellings) {
+		o.plan()
+	}
+	hits, given := o.storeUsual(s.Hits, text, p, 0)
+	if len(hits) == 0 && o.needed&^given == 0 && !o.wide {
+		return nil
+	}
+	clear(s.given)
+	for len(hits) > 0 {
 		if err := o.set(s, &hits[0], text[hits[0].Start:hits[0].End], p); err != nil {
 			return err
 		}
+		hits, given = o.storeUsual(hits[1:], text, p, given)
 	}
-	if bits.OnesCount64(seen) == o.required {
+	if s.given[0] |= given; o.needed&^s.given[0] == 0 && !o.wide {
 		return nil
 	}
-	for ; seen != 0; seen &= seen - 1 {
-		s.note(int32(bits.TrailingZeros64(seen)))
-	}
-	for i := 0; s.found < o.required; i++ {
-		if f := &o.slots[i]; f.set != nil && !f.Optional && s.seenIn[i] != s.round {
-			return fieldError{missing(f.Field, "missing or null")}
-		}
-	}
-	return nil
+	return o.fillGaps(s, p)
 }
 
 // storeUsual returns the hits from the first on that needs a setter.
-func (o *object) storeUsual(hits []jsonscan.Hit, ascii bool, text []byte, p unsafe.Pointer, seen uint64) ([]jsonscan.Hit, uint64) {
+func (o *object) storeUsual(hits []jsonscan.Hit, text []byte, p unsafe.Pointer, given uint64) ([]jsonscan.Hit, uint64) {
+	strings := &o.binder.bytes
 	for i := range hits {
 		hit := &hits[i]
 		f := &o.usual[hit.Slot]
@@ -176,76 +175,96 @@ func (o *object) storeUsual(hits []jsonscan.Hit, ascii bool, text []byte, p unsa
 		case usualInt:
 			w, short := wordOf(text[hit.Start:hit.End])
 			if !short || otherThanDigits(w) != 0 {
-				return hits[i:], seen
+				return hits[i:], given
 			}
 			*(*uint64)(unsafe.Add(p, f.offset)) = valueOf(w)
 		case usualString:
-			if !ascii || hit.Escaped || text[hit.Start] != '"' {
-				return hits[i:], seen
+			if hit.Escaped || text[hit.Start] != '"' {
+				return hits[i:], given
 			}
-			*(*string)(unsafe.Add(p, f.offset)) = o.strings.String(text[hit.Start+1 : hit.End-1])
+			*(*string)(unsafe.Add(p, f.offset)) = strings.String(text[hit.Start+1 : hit.End-1])
 		case usualFloat:
 			number, short := shortDecimal(text[hit.Start:hit.End])
 			if !short {
-				return hits[i:], seen
+				return hits[i:], given
 			}
 			*(*float64)(unsafe.Add(p, f.offset)) = number
 		default:
-			return hits[i:], seen
+			return hits[i:], given
 		}
-		seen |= f.required
+		given |= f.bit
 	}
-	return nil, seen
+	return nil, given
 }
 
 // set gives a value to the setters of its fields.
 func (o *object) set(s *scan, hit *jsonscan.Hit, value []byte, p unsafe.Pointer) error {
-	isNull := value[0] == 'n'
-	if o.slots[hit.Slot].set == nil && !isNull {
-		return notAnObject(o.slots[hit.Slot], value)
+	spelling := &o.finder.Spellings[hit.Slot]
+	if spelling.Fills == nil {
+		return o.checkParent(s, spelling, value)
 	}
-	for i := hit.Slot; o.slots[i].set != nil; i = o.slots[i].next {
-		f := &o.slots[i]
-		if err := f.set(unsafe.Add(p, f.Offset), value, s.ASCII && !hit.Escaped); err != nil {
-			return jsonMismatch(f.Field, value, err)
+	for _, match := range spelling.Fills {
+		f := &o.fields[match.Name]
+		if wins, err := o.wins(s, hit.Slot, match); err != nil {
+			return fieldError{err}
+		} else if !wins || f.Via != nil && value[0] == 'n' {
+			continue
 		}
-		// Go writes an empty slice or map as null.
-		if !f.Optional && (!isNull || isNilable(f.Type)) {
-			s.note(i)
+		switch err := f.set(locate(&f.Field, p), value, !hit.Escaped); {
+		case err == nil:
+			s.given[match.Name/64] |= 1 << (match.Name % 64)
+		case !errors.Is(err, errNull):
+			return jsonMismatch(f.Field, value, err)
 		}
 	}
 	return nil
 }
 
-// note counts a required field that has been given a value.
-func (s *scan) note(slot int32) {
-	if s.seenIn[slot] != s.round {
-		s.seenIn[slot] = s.round
-		s.found++
+// wins reports whether no other member of the record fits a field better than one spelling does.
+func (o *object) wins(s *scan, slot int32, match jsonscan.Match) (_ bool, err error) {
+	spellings := o.finder.Spellings
+	for i := 0; o.fields[match.Name].spellings > 1 && i < len(s.Hits); i++ {
+		for _, other := range spellings[s.Hits[i].Slot].Fills {
+			switch {
+			case other.Name != match.Name || s.Hits[i].Slot == slot:
+			case other.Fit > match.Fit:
+				return false, nil
+			case other.Fit == match.Fit:
+				err = names.Ambiguity(names.Name{Path: o.fields[match.Name].Path}, spellings[slot].Path, spellings[s.Hits[i].Slot].Path)
+			}
+		}
 	}
+	return true, err
 }
 
-// A fieldError is a whole sentence about a field, where a setter's error is part of one.
-type fieldError struct{ error }
-
-func (e fieldError) Unwrap() error { return e.error }
-
-func notAnObject(s slot, value []byte) error {
-	if s.Path == nil {
+// checkParent is given a value that is no object, and that fields lead on from.
+func (o *object) checkParent(s *scan, parent *jsonscan.Spelling, value []byte) error {
+	if parent.Path == nil && value[0] != 'n' {
 		return fieldError{fmt.Errorf("%.60s is not a JSON object", value)}
 	}
-	return fieldError{fmt.Errorf("%q is %.60s, and field %s needs an object there", s.Name(), value, s.GoName)}
-}
-
-func jsonMismatch(f tags.Field, value []byte, err error) error {
-	if _, inner := errors.AsType[fieldError](err); inner {
-		return fieldError{fmt.Errorf("in %s: %w", label(f), err)}
+	for i := 0; i < len(parent.LeadsTo) && value[0] != 'n'; i++ {
+		isElsewhere := func(hit jsonscan.Hit) bool {
+			return slices.ContainsFunc(o.finder.Spellings[hit.Slot].Fills, func(m jsonscan.Match) bool { return m.Name == parent.LeadsTo[i] })
+		}
+		if !slices.ContainsFunc(s.Hits, isElsewhere) {
+			return fieldError{fmt.Errorf("%q is %.60s, and field %s needs an object there", strings.Join(parent.Path, "."), value, o.fields[parent.LeadsTo[i]].GoName)}
+		}
 	}
-	return fieldError{fmt.Errorf("%s is %.60s, which is not %w", label(f), value, err)}
+	return nil
 }
 
-func isNilable(t reflect.Type) bool {
-	return t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
+// fillGaps deals with the fields that have no value.
+func (o *object) fillGaps(s *scan, p unsafe.Pointer) error {
+	for i := range o.fields {
+		switch f := &o.fields[i]; {
+		case s.given[i/64]>>(i%64)&1 != 0:
+		case f.folder != nil:
+			if err := f.folder.fill(p); err != nil {
+				return err
+			}
+		case !f.Optional:
+			return fieldError{missing(f.Field, "missing or null")}
+		}
+	}
+	return nil
 }
-
-func readsOwnJSON(t reflect.Type) bool { return t != tags.Time && tags.Implements[json.Unmarshaler](t) }

@@ -1,133 +1,169 @@
 package rowin
 
 import (
-	"bytes"
-	"encoding"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/jsonscan"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
-func (b *Binder) jsonValue(t reflect.Type, layout string) (jsonSetter, error) {
-	set := b.scalar(t, layout)
-	_, isUnixTime := tags.UnixUnits[layout]
-	switch kind := t.Kind(); {
-	case kind == reflect.Map && !readsOwnJSON(t) && holdsRows(t.Elem()):
-		return b.jsonMap(t, layout)
-	case readsOwnJSON(t), kind == reflect.Map, kind == reflect.Interface, t == reflect.TypeFor[json.Number]():
-		b.callsUserCode = true
-		return b.byLibrary(t), nil
-	case t == tags.Time && isUnixTime:
-		return func(p unsafe.Pointer, value []byte, _ bool) error {
-			if value[0] == 'n' {
-				return nil
-			}
-			return set(p, bytes.Trim(value, `"`))
-		}, nil
-	case kind == reflect.String, set != nil && tags.Implements[encoding.TextUnmarshaler](t):
-		return b.quoted(set), nil
-	case tags.IsBytes(t):
-		return b.byLibrary(t), nil
-	case set != nil:
-		return unquoted(set, kind == reflect.Bool), nil
+func (b *Binder) jsonValue(f tags.Form) (jsonSetter, error) {
+	t := f.Type
+	var set jsonSetter
+	var err error
+	switch scalar, kind := b.scalar(f), t.Kind(); {
+	case kind == reflect.Pointer:
+		set, err = b.jsonValue(f.Elem())
+		return jsonPointer(t, set), err
+	case readsOwnJSON(t):
+		return b.byOwnJSON(t), nil
+	case tags.IsMessage(t):
+		set = b.jsonMessage(t)
+	case tags.IsBytes(t) && !unmarshalsText(t):
+		set = b.jsonBytes(f)
+	case scalar != nil:
+		return b.jsonScalar(t, scalar), nil
+	case t == tags.Rest:
+		return nil, errors.New("a flow.Rest must be a field of the row itself, with no name in its tag")
 	case kind == reflect.Struct:
-		return b.jsonObject(t)
-	case kind != reflect.Pointer && kind != reflect.Slice && kind != reflect.Array:
+		set, err = b.jsonObject(t)
+	case tags.IsAny(t):
+		set = func(p unsafe.Pointer, value []byte, _ bool) error { *(*any)(p) = b.anyOf(value); return nil }
+	case kind == reflect.Map:
+		set, err = b.jsonMap(f)
+	case kind == reflect.Slice, kind == reflect.Array:
+		set, err = b.jsonList(f)
+	default:
 		return nil, fmt.Errorf(`%s cannot be read: use another type, or tag the field "-"`, t)
 	}
-	element, err := b.jsonValue(t.Elem(), layout)
-	if t.Kind() == reflect.Pointer {
-		return jsonPointer(t, element), err
-	}
-	return jsonList(t, element), err
+	return b.unlessNull(t, set), err
 }
 
-// byLibrary is for the types that rows seldom have.
-func (b *Binder) byLibrary(t reflect.Type) jsonSetter {
+// unlessNull gives a setter only what is not null. Go writes an empty slice or map as null, so those take it.
+func (b *Binder) unlessNull(t reflect.Type, set jsonSetter) jsonSetter {
+	ifNull, holdsText := errNull, tags.IsAny(t) || tags.IsBytes(t) || tags.IsMessage(t)
+	if isNilable(t) {
+		ifNull = nil
+	}
+	return func(p unsafe.Pointer, value []byte, plain bool) error {
+		isNull := value[0] == 'n'
+		if value[0] == '"' {
+			text := value[1 : len(value)-1]
+			isNull = b.isListedNull(text) || !holdsText && spelling.IsNull(spelling.View(text))
+		}
+		if isNull {
+			reflect.NewAt(t, p).Elem().SetZero()
+			return ifNull
+		}
+		return set(p, value, plain)
+	}
+}
+
+func isNilable(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
+}
+
+func readsOwnJSON(t reflect.Type) bool { return !tags.IsKnown(t) && tags.Has[json.Unmarshaler](t) }
+
+// standsForNull reports whether a type has a null of its own, which its zero value is written as.
+func standsForNull(t reflect.Type) (yes bool) {
+	if !readsOwnJSON(t) || !tags.Has[json.Marshaler](t) || isNilable(t) {
+		return false
+	}
+	defer func() { _ = recover() }() // a method that cannot take the zero value has no such null
+	text, _ := json.Marshal(reflect.New(t).Interface())
+	return string(text) == "null"
+}
+
+var errNotUTF8 = errors.New("UTF-8, as JSON must be: if the input is in another encoding, set input.encoding")
+
+func (b *Binder) byOwnJSON(t reflect.Type) jsonSetter {
+	b.callsUserCode = true
+	unmarshaler, takesNull := tags.As[json.Unmarshaler](t), isNilable(t) || standsForNull(t)
 	return func(p unsafe.Pointer, value []byte, _ bool) error {
-		if err := b.unmarshal(value, func(text []byte) error { return json.Unmarshal(text, reflect.NewAt(t, p).Interface()) }); err != nil {
+		if value[0] == '"' && b.isListedNull(value[1:len(value)-1]) {
+			value = []byte("null")
+		}
+		switch {
+		case value[0] == 'n' && !takesNull:
+			return errNull
+		case !utf8.Valid(value): // which encoding/json would destroy
+			return errNotUTF8
+		}
+		if err := b.unmarshal(value, unmarshaler(p).UnmarshalJSON); err != nil {
 			return fmt.Errorf("a %s (%w)", t, err)
 		}
 		return nil
 	}
 }
 
+// unquote returns a string's text, which is valid until the next call.
+func (b *Binder) unquote(value []byte, plain bool) []byte {
+	if plain {
+		return value[1 : len(value)-1]
+	}
+	b.text = jsonscan.AppendUnquoted(b.text[:0], value[1:len(value)-1])
+	return b.text
+}
+
 //go:noinline
-func (b *Binder) quoted(set setter) jsonSetter {
+func (b *Binder) jsonScalar(t reflect.Type, set setter) jsonSetter {
+	misfit := fmt.Errorf("a single value, as a %s is: make the field a struct, a slice, a map or a json.RawMessage", t)
 	return func(p unsafe.Pointer, value []byte, plain bool) error {
-		if value[0] != '"' {
-			return unlessNull(value, "a string")
+		switch value[0] {
+		case '"':
+			return set(p, textKind, b.unquote(value, plain))
+		case 'n':
+			return errNull
+		case 't', 'f':
+			return set(p, boolKind, value)
+		case '{', '[':
+			return misfit
 		}
-		text := value[1 : len(value)-1]
-		if plain {
-			return set(p, text)
-		}
-		garbled := !utf8.Valid(text)
-		if garbled {
-			call.Garbled.Store(true)
-		}
-		if garbled || bytes.IndexByte(text, '\\') >= 0 {
-			b.text = jsonscan.AppendUnquoted(b.text[:0], text, true)
-			text = b.text
-		}
-		return set(p, text)
+		return set(p, numberKind, value)
 	}
 }
 
-// inString reads a value whose JSON is inside a string, for the option "string".
-func (b *Binder) inString(set jsonSetter, optional bool) jsonSetter {
+func (b *Binder) jsonBytes(f tags.Form) jsonSetter {
+	list, _ := b.jsonList(f) // it fails only for other elements
+	misfit := errors.New("base64, as bytes are in JSON: for text, make the field a string")
+	return func(p unsafe.Pointer, value []byte, plain bool) (err error) {
+		switch value[0] {
+		case '[':
+			return list(p, value, plain)
+		case '"':
+			if *(*[]byte)(p), err = base64.StdEncoding.AppendDecode([]byte{}, b.unquote(value, plain)); err == nil {
+				return nil
+			}
+		}
+		return misfit
+	}
+}
+
+// inString reads a string whose JSON is inside a string, for the option "string". Other types take a quoted value anyway.
+func inString(set jsonSetter) jsonSetter {
 	var scanner jsonscan.Scanner
-	var unescaped []byte
-	misfit := errors.New(`a string that holds the field's value, as its option "string" asks`)
+	var inner []byte
+	misfit := errors.New(`a string that holds a string in quotes, as its option "string" asks`)
 	return func(p unsafe.Pointer, value []byte, plain bool) error {
-		if value[0] == 'n' {
+		if value[0] != '"' {
 			return set(p, value, plain)
 		}
-		if value[0] != '"' {
+		inner = jsonscan.AppendUnquoted(inner[:0], value[1:len(value)-1])
+		if !scanner.Scan(inner, nil) || len(spelling.View(inner)) < len(inner) {
 			return misfit
 		}
-		text := value[1 : len(value)-1]
-		if !plain {
-			unescaped = jsonscan.AppendUnquoted(unescaped[:0], text, true)
-			text = unescaped
-		}
-		if len(text) == 0 || len(bytes.TrimSpace(text)) < len(text) || text[0] == 'n' && !optional {
-			return misfit
-		}
-		// A number's setter checks it, and takes "007" as encoding/json does.
-		if isNumber := text[0]-'0' <= 9 || text[0] == '-'; !isNumber && !scanner.Scan(text, nil) {
-			return misfit
-		}
-		return set(p, text, false)
-	}
-}
-
-// unlessNull lets null pass, which leaves a value as it is.
-func unlessNull(value []byte, wanted string) error {
-	if value[0] == 'n' {
-		return nil
-	}
-	return errors.New(wanted)
-}
-
-func unquoted(set setter, isBool bool) jsonSetter {
-	return func(p unsafe.Pointer, value []byte, _ bool) error {
-		switch c := value[0]; {
-		case isBool && c != 't' && c != 'f':
-			return unlessNull(value, "true or false")
-		case !isBool && c-'0' > 9 && c != '-' && c != 'N' && c != 'I':
-			return unlessNull(value, "a number")
-		}
-		return set(p, value)
+		return set(p, inner, false)
 	}
 }
 
@@ -136,7 +172,7 @@ func (b *Binder) jsonObject(t reflect.Type) (jsonSetter, error) {
 	if o == nil {
 		o = new(object)
 		b.objects[t] = o
-		fields, err := flatten(t, tags.Field{})
+		fields, err := flatten(t)
 		if err != nil {
 			return nil, err
 		}
@@ -149,108 +185,162 @@ func (b *Binder) jsonObject(t reflect.Type) (jsonSetter, error) {
 	}
 	return func(p unsafe.Pointer, value []byte, _ bool) error {
 		if value[0] != '{' {
-			return unlessNull(value, "an object")
+			return errNotObject
 		}
 		return o.decode(value, p)
 	}, nil
 }
 
-func jsonPointer(t reflect.Type, target jsonSetter) jsonSetter {
+var errNotObject, errNotArray = errors.New("an object"), errors.New("an array")
+
+// toPointer sets the pointer at p to a new value, or to nil if what fills that finds a null.
+func toPointer(p unsafe.Pointer, target unsafe.Pointer, err error) error {
+	if err != nil && errors.Is(err, errNull) {
+		target, err = nil, nil
+	}
+	*(*unsafe.Pointer)(p) = target
+	return err
+}
+
+func jsonPointer(t reflect.Type, set jsonSetter) jsonSetter {
 	values := chunk.Values{Type: t.Elem()}
 	return func(p unsafe.Pointer, value []byte, plain bool) error {
-		to := (*unsafe.Pointer)(p)
 		if value[0] == 'n' {
-			*to = nil
-			return nil
+			return toPointer(p, nil, nil)
 		}
-		if *to == nil {
-			*to = values.Take(1)
-		}
-		return target(*to, value, plain)
+		target := values.Take(1)
+		return toPointer(p, target, set(target, value, plain))
 	}
 }
 
-// jsonList reads a slice, or an array, which takes as many elements as it has room for.
-func jsonList(t reflect.Type, element jsonSetter) jsonSetter {
+// jsonList reads a slice, or an array of the same length.
+func (b *Binder) jsonList(f tags.Form) (jsonSetter, error) {
+	t := f.Type
+	element, err := b.jsonValue(f.Elem())
 	values, size := chunk.Values{Type: t.Elem()}, t.Elem().Size()
 	root := &jsonscan.Node{Each: &jsonscan.Node{Role: jsonscan.Wanted}}
-	var idle []*jsonscan.Scanner
+	var scanners scannerPool
 	return func(p unsafe.Pointer, value []byte, _ bool) error {
-		if value[0] == 'n' && t.Kind() == reflect.Slice {
-			*(*chunk.Slice)(p) = chunk.Slice{}
-		}
 		if value[0] != '[' {
-			return unlessNull(value, "an array")
+			return errNotArray
 		}
-		if len(idle) == 0 {
-			idle = append(idle, new(jsonscan.Scanner))
-		}
-		s := idle[len(idle)-1]
-		idle = idle[:len(idle)-1]
-		defer func() { idle = append(idle, s) }()
+		s := scanners.borrow()
+		defer scanners.giveBack(s)
 		s.Scan(value, root)
-		var list chunk.Slice
+		list := chunk.Slice{Data: p}
 		if t.Kind() == reflect.Slice {
 			list = values.Slice(len(s.Hits))
 			*(*chunk.Slice)(p) = list
-		} else {
-			reflect.NewAt(t, p).Elem().SetZero()
-			list = chunk.Slice{Data: p, Len: min(t.Len(), len(s.Hits))}
+		} else if t.Len() != len(s.Hits) {
+			return wrongLength(t.Len(), len(s.Hits))
 		}
-		for i, hit := range s.Hits[:list.Len] {
+		for i, hit := range s.Hits {
 			item := value[hit.Start:hit.End]
-			if err := element(list.At(i, size), item, s.ASCII && !hit.Escaped); err != nil {
-				return elementMismatch(i, item, err)
+			if err := element(list.At(i, size), item, !hit.Escaped); err != nil {
+				return itemMismatch(fmt.Sprint("element ", i), item, err)
 			}
 		}
 		return nil
-	}
+	}, err
 }
 
-func elementMismatch(i int, item []byte, err error) error {
-	if _, inner := errors.AsType[fieldError](err); inner {
-		return fieldError{fmt.Errorf("in element %d: %w", i, err)}
+// A scannerPool has a scanner for each level of a value.
+type scannerPool []*jsonscan.Scanner
+
+func (pool *scannerPool) borrow() *jsonscan.Scanner {
+	if len(*pool) == 0 {
+		return new(jsonscan.Scanner)
 	}
-	return fieldError{fmt.Errorf("element %d is %.60s, which is not %w", i, item, err)}
+	s := (*pool)[len(*pool)-1]
+	*pool = (*pool)[:len(*pool)-1]
+	return s
 }
 
-// holdsRows reports whether encoding/json would read a type otherwise than mrt writes it.
-func holdsRows(t reflect.Type) bool {
-	for depth := 0; depth < 8 && !tags.IsBytes(t) && slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map}, t.Kind()); depth++ {
-		t = t.Elem()
-	}
-	return !readsOwnJSON(t) && (t.Kind() == reflect.Struct || tags.IsBytes(t) || tags.IsFloat(t))
+func (pool *scannerPool) giveBack(s *jsonscan.Scanner) { *pool = append(*pool, s) }
+
+// eachItem visits the members of an object, or the elements of an array, up to the first error.
+func (b *Binder) eachItem(value []byte, visit func(name, item []byte) error) (err error) {
+	s := b.scanners.borrow()
+	s.Members(value, func(name, item []byte) bool {
+		err = visit(name, item)
+		return err == nil
+	})
+	b.scanners.giveBack(s)
+	return err
 }
 
-func (b *Binder) jsonMap(t reflect.Type, layout string) (jsonSetter, error) {
-	setKey := b.scalar(t.Key(), "")
+// An entrySetter adds an entry to a map, once fill has stored its value.
+type entrySetter func(m reflect.Value, name []byte, fill func(p unsafe.Pointer) error) error
+
+// entrySetter returns nil for a map whose keys have no text.
+func (b *Binder) entrySetter(t reflect.Type) entrySetter {
+	setKey := b.conversion(tags.Form{Type: t.Key()})
 	if setKey == nil {
+		return nil
+	}
+	return func(m reflect.Value, name []byte, fill func(unsafe.Pointer) error) error {
+		key, value := reflect.New(t.Key()), reflect.New(t.Elem())
+		if err := setKey(key.UnsafePointer(), numberKind, name); err != nil {
+			return fieldError{fmt.Errorf("the key %.60q is not %w", name, err)}
+		}
+		err := fill(value.UnsafePointer())
+		m.SetMapIndex(key.Elem(), value.Elem())
+		return err
+	}
+}
+
+func (b *Binder) jsonMap(f tags.Form) (jsonSetter, error) {
+	t, put := f.Type, b.entrySetter(f.Type)
+	if put == nil {
 		return nil, fmt.Errorf("%s cannot be read: its keys must be strings or numbers", t)
 	}
-	setName := b.quoted(setKey)
-	element, err := b.jsonValue(t.Elem(), layout)
-	return func(p unsafe.Pointer, value []byte, _ bool) (err error) {
-		m := reflect.NewAt(t, p).Elem()
+	element, err := b.jsonValue(f.Elem())
+	return func(p unsafe.Pointer, value []byte, _ bool) error {
 		if value[0] != '{' {
-			m.SetZero()
-			return unlessNull(value, "an object")
+			return errNotObject
 		}
-		if m.IsNil() {
-			m.Set(reflect.MakeMap(t))
+		if t == reflect.TypeFor[map[string]any]() {
+			*(*map[string]any)(p) = b.anyOf(value).(map[string]any)
+			return nil
 		}
-		var key reflect.Value
-		new(jsonscan.Scanner).Items(value, func(item []byte) bool {
-			if !key.IsValid() {
-				key = reflect.New(t.Key())
-				err = setName(key.UnsafePointer(), item, false)
-				return err == nil
-			}
-			e := reflect.New(t.Elem())
-			err = element(e.UnsafePointer(), item, false)
-			m.SetMapIndex(key.Elem(), e.Elem())
-			key = reflect.Value{}
-			return err == nil
+		m := reflect.NewAt(t, p).Elem()
+		m.Set(reflect.MakeMap(t))
+		return b.eachItem(value, func(name, item []byte) error {
+			return put(m, name, func(p unsafe.Pointer) error {
+				if err := element(p, item, false); err != nil {
+					return itemMismatch(fmt.Sprintf("the value of %.60q", name), item, err)
+				}
+				return nil
+			})
 		})
-		return err
 	}, err
+}
+
+// anyOf gives what encoding/json would, but keeps a number as a json.Number if a float64 would change its digits.
+func (b *Binder) anyOf(value []byte) any {
+	switch value[0] {
+	case 'n':
+		return nil
+	case 't', 'f':
+		return value[0] == 't'
+	case '"':
+		return b.bytes.String(b.unquote(value, false))
+	case '[':
+		list := []any{}
+		_ = b.eachItem(value, func(_, item []byte) error { list = append(list, b.anyOf(item)); return nil })
+		return list
+	case '{':
+		members := map[string]any{}
+		_ = b.eachItem(value, func(name, item []byte) error { members[b.bytes.String(name)] = b.anyOf(item); return nil })
+		return members
+	}
+	if f, ok := shortDecimal(value); ok {
+		return f
+	}
+	text := spelling.View(value)
+	f, _ := strconv.ParseFloat(text, 64)
+	if b.number.Parse(text) && !b.number.Spells(f, 64, false) {
+		return json.Number(b.bytes.String(value))
+	}
+	return f
 }

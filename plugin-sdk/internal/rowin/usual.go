@@ -1,8 +1,9 @@
 package rowin
 
 import (
-	"encoding/json"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
@@ -19,9 +20,9 @@ const (
 	usualFloat
 )
 
-func usualTypeOf(t reflect.Type) usualType {
-	switch {
-	case unmarshalsItself(t) || t == reflect.TypeFor[json.Number]():
+func (b *Binder) usualTypeOf(f *tags.Field) usualType {
+	switch t := f.Type; {
+	case unmarshalsItself(t), t == tags.JSONNumber, f.Unit != nil, f.Via != nil, b.mayListAs(t):
 	case t.Kind() == reflect.String:
 		return usualString
 	case tags.IsSigned(t) && t.Size() == 8:
@@ -30,6 +31,14 @@ func usualTypeOf(t reflect.Type) usualType {
 		return usualFloat
 	}
 	return unusual
+}
+
+// mayListAs reports whether input.null has a word that would otherwise pass as a value of a type.
+func (b *Binder) mayListAs(t reflect.Type) bool {
+	if t.Kind() == reflect.String || tags.IsBytes(t) {
+		return len(b.nulls) > 0
+	}
+	return slices.ContainsFunc(b.nulls, func(word string) bool { return strings.ContainsAny(word, "0123456789") })
 }
 
 // fill stores the values of some spans of a text, up to the first that needs a setter, and returns how many that is.

@@ -54,7 +54,7 @@ func (b *Batch) Add(key []byte, p unsafe.Pointer) {
 
 func (b *Batch) dropHalfRow() {
 	if b.adding {
-		truncate(&b.last.root[0], b.last.root[0].Len)
+		b.last.root[0].Truncate(b.last.root[0].Len)
 		b.adding = false
 	}
 }
@@ -64,7 +64,7 @@ func (b *Batch) groupOf(key []byte) *keyedRows {
 		return g
 	}
 	if len(b.groups) == len(b.byKey) {
-		b.groups = append(b.groups, &keyedRows{root: [1]column.Vector{emptyVector(b.encoder.Schema)}})
+		b.groups = append(b.groups, &keyedRows{root: [1]column.Vector{b.encoder.Schema.NewVector()}})
 	}
 	g := b.groups[len(b.byKey)]
 	g.key, b.byKey[string(key)] = append(g.key[:0], key...), g
@@ -76,13 +76,13 @@ func (b *Batch) Flush() {
 	b.dropHalfRow()
 	for i, g := range b.groups[:len(b.byKey)] {
 		root := &g.root[0]
-		completeValid(root)
+		root.Complete()
 		b.emitRows(g.key, g.root[:])
 		// Otherwise every group might come to keep the memory of a whole batch.
 		if i > 0 && g.size > 4*batchBytes/len(b.groups) {
-			*root = emptyVector(b.encoder.Schema)
+			*root = b.encoder.Schema.NewVector()
 		}
-		truncate(root, 0)
+		root.Truncate(0)
 		g.size = 0
 	}
 	b.last, b.size = nil, 0
@@ -94,44 +94,11 @@ func (b *Batch) emitRows(key []byte, root []column.Vector) {
 	switch rows := root[0].Len; {
 	case rows > 1 && len(key)+column.Size(root) >= b.maxRecord:
 		last := column.Row(root, rows-1)
-		truncate(&root[0], rows-1)
+		root[0].Truncate(rows - 1)
 		b.emitRows(key, root)
 		b.emitRows(key, last)
 	case rows > 0:
 		b.record = column.Append(b.record[:0], root)
 		b.emit(key, nil, b.record)
-	}
-}
-
-func emptyVector(t *column.Type) (v column.Vector) {
-	if !t.HasWords() && t.Kind != column.Struct {
-		v.Offsets = []uint32{0}
-	}
-	for i := range t.Parts {
-		v.Parts = append(v.Parts, emptyVector(&t.Parts[i]))
-	}
-	return v
-}
-
-// completeValid marks the rows after the last null, which adding leaves out.
-func completeValid(v *column.Vector) {
-	for len(v.Valid) > 0 && len(v.Valid) < v.Len {
-		v.Valid = append(v.Valid, 1)
-	}
-	for i := range v.Parts {
-		completeValid(&v.Parts[i])
-	}
-}
-
-// truncate keeps the first rows.
-func truncate(v *column.Vector, rows int) {
-	v.Len, v.Valid, v.Words = rows, v.Valid[:min(len(v.Valid), rows)], v.Words[:min(len(v.Words), rows)]
-	if len(v.Offsets) > 0 {
-		v.Offsets = v.Offsets[:rows+1]
-		rows = int(v.Offsets[rows])
-		v.Bytes = v.Bytes[:min(len(v.Bytes), rows)]
-	}
-	for i := range v.Parts {
-		truncate(&v.Parts[i], rows)
 	}
 }

@@ -1,20 +1,13 @@
 package rowout
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"reflect"
 	"slices"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/column"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // An adder adds what is at p to a vector, as its next row.
@@ -39,19 +32,22 @@ func columnOf(v *value, above []*value) (column.Type, adder, error) {
 	}
 	above = append(above, v)
 	switch {
-	case v.text != nil:
-		t, add := scalarColumn(v)
-		return t, add, nil
+	case v.scalar != nil:
+		return v.column, v.add, nil
 	case v.inner != nil:
 		return optionalColumn(v, above)
 	case v.element != nil:
 		return listColumn(v, above)
 	}
-	var members []member
-	for i := range v.fields {
-		members = nest(members, &v.fields[i], v.fields[i].path)
+	// Only a Rest may turn out to have no columns, and a struct in Parquet needs one.
+	if len(v.fields) == 0 && v.mayBeEmpty {
+		none := column.Type{Name: "value", Kind: column.Text, Optional: true}
+		return column.Type{Kind: column.Struct, Parts: []column.Type{none}}, func(out *column.Vector, _ unsafe.Pointer) {
+			none.AddNull(&out.Parts[0])
+			out.Len++
+		}, nil
 	}
-	return structColumn(members, above)
+	return structColumn(nest(v.fields), above)
 }
 
 func optionalColumn(v *value, above []*value) (column.Type, adder, error) {
@@ -62,8 +58,7 @@ func optionalColumn(v *value, above []*value) (column.Type, adder, error) {
 			add(out, target)
 			return
 		}
-		addZero(out, &t)
-		out.SetNull(out.Len - 1)
+		t.AddNull(out)
 	}, err
 }
 
@@ -85,8 +80,7 @@ func listColumn(v *value, above []*value) (column.Type, adder, error) {
 	return t, func(out *column.Vector, p unsafe.Pointer) {
 		parts = out.Parts
 		v.each(p, addItem)
-		out.Offsets = append(out.Offsets, uint32(out.Parts[0].Len))
-		out.Len++
+		out.EndItems()
 	}, err
 }
 
@@ -121,71 +115,8 @@ func structColumn(members []member, above []*value) (t column.Type, _ adder, err
 	}, nil
 }
 
-func scalarColumn(v *value) (column.Type, adder) {
-	t, size := v.typ, v.typ.Size()
-	switch bits := 8 * int(size); {
-	case t == tags.Time:
-		return timeColumn(v.layout)
-	case v.kind == quoted:
-		return column.Type{Kind: column.Text}, func(out *column.Vector, p unsafe.Pointer) {
-			out.Bytes = v.text(out.Bytes, p)
-			endUTF8(out)
-		}
-	case marshalsItself(t):
-	case t.Kind() == reflect.Bool:
-		return column.Type{Kind: column.Bool}, func(out *column.Vector, p unsafe.Pointer) { addWord(out, uint64(*(*byte)(p))) }
-	case tags.IsSigned(t):
-		return column.Type{Kind: column.Int, Bits: bits}, func(out *column.Vector, p unsafe.Pointer) { addWord(out, uint64(chunk.Int(p, size))) }
-	case tags.IsUnsigned(t):
-		return column.Type{Kind: column.Uint, Bits: bits}, func(out *column.Vector, p unsafe.Pointer) { addWord(out, chunk.Uint(p, size)) }
-	case tags.IsFloat(t):
-		return column.Type{Kind: column.Float, Bits: bits}, func(out *column.Vector, p unsafe.Pointer) { addWord(out, math.Float64bits(chunk.Float(p, size))) }
-	}
-	kind := column.JSON
-	if v.kind == binary {
-		kind = column.Bytes
-	}
-	return column.Type{Kind: kind}, func(out *column.Vector, p unsafe.Pointer) {
-		out.Bytes = v.text(out.Bytes, p)
-		endText(out)
-	}
-}
-
-func addWord(out *column.Vector, word uint64) {
-	out.Words = append(out.Words, word)
-	out.Len++
-}
-
-// endText makes a row of what has been appended to Bytes.
-func endText(out *column.Vector) {
-	out.Offsets = append(out.Offsets, uint32(len(out.Bytes)))
-	out.Len++
-}
-
-// endUTF8 first mends the text as JSON does, since readers of Parquet refuse a file with any other.
+// endUTF8 makes a row of the text that has been appended to Bytes. Readers of Parquet refuse a file with any other text.
 func endUTF8(out *column.Vector) {
-	start := out.Offsets[out.Len]
-	if text := out.Bytes[start:]; !utf8.Valid(text) {
-		call.Garbled.Store(true)
-		out.Bytes = append(out.Bytes[:start], string(bytes.Runes(text))...)
-	}
-	endText(out)
-}
-
-// addZero adds the value that stands in the place of a null.
-func addZero(out *column.Vector, t *column.Type) {
-	switch {
-	case t.Kind == column.Struct:
-		for i := range t.Parts {
-			addZero(&out.Parts[i], &t.Parts[i])
-		}
-		out.Len++
-	case t.Kind == column.WideTime:
-		column.AppendWideTime(out, 0, 0)
-	case t.HasWords():
-		addWord(out, 0)
-	default:
-		out.Offsets = append(out.Offsets, out.Offsets[out.Len])
-		out.Len++
-	}
+	checkUTF8(out.Bytes[out.Offsets[out.Len]:])
+	out.EndText()
 }

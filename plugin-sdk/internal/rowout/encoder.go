@@ -12,7 +12,9 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // An Encoder writes rows of one type, for one goroutine.
@@ -21,62 +23,97 @@ type Encoder struct {
 	Columns []string
 	Schema  *column.Type // of Parquet, whose rows go through a [Batch]
 
-	row         *value
+	// Lines says which rows of JSON Lines are lines already.
+	Lines Lines
+
+	planner     planner
+	whole, row  *value // with the fields that only name folders, and without
 	columns     []textColumn
 	folders     []textColumn
 	addRow      adder
 	spreadsheet bool
 	format      string
 	separator   string
-	json        jsonWriter
+	scanner     jsonscan.Scanner
 	cell        []byte
 	quotes      bool
 	special     [256]byte // 1 for each byte that may need them
 }
 
+// Lines says what a pipeline knows of a row that is one text.
+type Lines uint8
+
+// The kinds of knowledge.
+const (
+	NoLines   Lines = iota // it reads no whole records, so text is only text
+	TextLines              // it reads some, and a text that is a JSON object is taken for one
+	JSONLines              // those are all JSON, so an array is too
+)
+
 // A textColumn is a value that is one cell, and the way to it from the row.
 type textColumn struct {
-	way    []func(unsafe.Pointer) unsafe.Pointer // each returns nil for none
-	offset uintptr                               // after the last of those
+	way     []func(unsafe.Pointer) unsafe.Pointer // each returns nil for none
+	offset  uintptr                               // after the last of those
+	repeats bool                                  // the input had its name twice too
 	*value
 }
 
 // New returns an encoder for one of the values of output.format. A row that is no struct is one column, "value".
 func New(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
 	format, separator := cmp.Or(f.Format, "text"), f.Separator
-	row, err := planner{}.plan(t, "")
-	if err != nil {
-		return nil, err
-	}
-	e := &Encoder{row: row, format: format, separator: separator, json: jsonWriter{objects: map[*value][]member{}}}
+	e := &Encoder{format: format, separator: separator, planner: planner{values: map[tags.Form]*value{}}}
 	e.quotes, e.spreadsheet = format == "csv", format == "csv" && f.Spreadsheet
 	for _, c := range []byte("\"\r\n" + separator) {
 		e.special[c] = 1
 	}
-	e.addColumns("", textColumn{value: row}, nil)
-	if e.row, err = e.chooseFolders(row, f.Folders); err != nil {
+	var err error
+	if e.whole, err = e.planner.plan(tags.Form{Type: t}); err != nil {
 		return nil, err
 	}
+	if t.Kind() == reflect.Pointer && tags.IsMessage(t.Elem()) {
+		e.whole = messageRow(e.whole.inner)
+	}
+	e.addColumns("", textColumn{value: e.whole}, nil)
+	if e.row, err = e.chooseFolders(e.whole, f.Folders); err != nil {
+		return nil, err
+	}
+	if e.row != e.whole && e.row.rests != nil {
+		e.planner.open = append(e.planner.open, e.row)
+	}
+	return e, e.arrange()
+}
+
+// messageRow is for a row that points to a message, as Go code has them. In protobuf, a nil one is an empty one.
+func messageRow(message *value) *value {
+	empty := reflect.New(message.typ).UnsafePointer()
+	return &value{typ: message.typ, inner: message, reach: func(p unsafe.Pointer) unsafe.Pointer { return cmp.Or(dereference(p), empty) }}
+}
+
+// arrange lists the columns, and checks that the format can tell them apart.
+func (e *Encoder) arrange() (err error) {
 	e.Columns, e.columns = nil, nil
 	e.addColumns("", textColumn{value: e.row}, nil)
+	seen := map[string]bool{}
 	for i, name := range e.Columns {
-		if format != "text" && slices.Contains(e.Columns[:i], name) {
-			return nil, fmt.Errorf("%s has two fields named %q: rename one, or give it a tag", t, name)
+		if e.format != "text" && seen[name] && !e.columns[i].repeats {
+			return fmt.Errorf("%s has two fields named %q: rename one, or give it a tag", e.row.typ, name)
 		}
+		seen[name] = true
 	}
-	for _, c := range e.row.fields {
+	for i := 0; i < len(e.row.fields) && e.format == "jsonl"; i++ {
+		c := &e.row.fields[i]
 		leadsOn := func(other field) bool {
 			return len(other.path) > len(c.path) && slices.Equal(other.path[:len(c.path)], c.path)
 		}
-		if format == "jsonl" && slices.ContainsFunc(e.row.fields, leadsOn) {
-			return nil, fmt.Errorf("%s has a field named %q, and another inside that: rename one", t, strings.Join(c.path, "."))
+		if !c.passed && slices.ContainsFunc(e.row.fields, leadsOn) {
+			return fmt.Errorf("%s has a field named %q, and another inside that: rename one", e.row.typ, c.name())
 		}
 	}
-	if format == "parquet" {
+	if e.format == "parquet" {
 		e.Schema = new(column.Type)
 		*e.Schema, e.addRow, err = columnOfRow(e.row)
 	}
-	return e, err
+	return err
 }
 
 // find returns where the column's value lies in a row, or nil if it has none.
@@ -94,14 +131,20 @@ func (e *Encoder) addColumns(name string, c textColumn, above []*value) {
 	switch {
 	case c.inner != nil && !slices.Contains(above, c.inner):
 		step := func(p unsafe.Pointer) unsafe.Pointer { return c.reach(unsafe.Add(p, c.offset)) }
-		e.addColumns(name, textColumn{append(slices.Clip(c.way), step), 0, c.inner}, above)
+		e.addColumns(name, textColumn{append(slices.Clip(c.way), step), 0, c.repeats, c.inner}, above)
 	case c.fields != nil:
 		for _, f := range c.fields {
-			inner := strings.TrimPrefix(name+"."+strings.Join(f.path, "."), ".")
-			e.addColumns(inner, textColumn{c.way, c.offset + f.offset, f.value}, append(above, c.value))
+			inner := f.name()
+			if name != "" {
+				inner = name + "." + inner
+			}
+			e.addColumns(inner, textColumn{c.way, c.offset + f.offset, f.repeat > 0, f.value}, append(above, c.value))
 		}
 	default:
-		e.Columns, e.columns = append(e.Columns, cmp.Or(name, "value")), append(e.columns, c)
+		if len(above) == 0 {
+			name = "value"
+		}
+		e.Columns, e.columns = append(e.Columns, name), append(e.columns, c)
 	}
 }
 
@@ -111,7 +154,7 @@ func (e *Encoder) Header() (line []byte) {
 		return nil
 	}
 	for i, name := range e.Columns {
-		line = e.appendCell(line, i, func(b []byte, _ unsafe.Pointer) []byte { return append(b, name...) }, unsafe.Pointer(e), true)
+		line = e.appendCell(line, i, func(b []byte, _ unsafe.Pointer) []byte { return append(b, name...) }, unsafe.Pointer(e), always)
 	}
 	return line
 }
@@ -119,31 +162,49 @@ func (e *Encoder) Header() (line []byte) {
 // Append appends the row at p as text, without a line end.
 func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 	if e.format == "jsonl" {
-		return e.json.append(line, e.row, p)
+		if text, isLine := e.asLine(p); isLine {
+			return append(line, text...)
+		}
+		return e.row.appendJSON(line, p)
 	}
 	for i := range e.columns {
-		switch c := &e.columns[i]; {
-		case c.text != nil:
-			line = e.appendCell(line, i, c.text, c.find(p), c.kind >= quoted)
-		default:
-			line = e.appendCell(line, i, func(b []byte, p unsafe.Pointer) []byte { return e.json.append(b, c.value, p) }, c.find(p), false)
+		if c := &e.columns[i]; c.scalar != nil {
+			line = e.appendCell(line, i, c.text, c.find(p), c.isText)
+		} else {
+			line = e.appendCell(line, i, c.appendJSON, c.find(p), nil)
 		}
 	}
 	return line
 }
 
-// appendCell writes a cell in its place, and again in quotes if it turns out to need them. With no p it is empty.
-func (e *Encoder) appendCell(line []byte, i int, text func([]byte, unsafe.Pointer) []byte, p unsafe.Pointer, isText bool) []byte {
+// asLine returns the text of a row that is one raw line of JSON: a string, or a struct of one field that is tagged "raw".
+func (e *Encoder) asLine(p unsafe.Pointer) (text []byte, isLine bool) {
+	v, isRaw := e.row, len(e.row.fields) == 1 && e.row.fields[0].isRaw && e.row.rests == nil
+	if isRaw {
+		v, p = v.fields[0].value, unsafe.Add(p, v.fields[0].offset)
+	}
+	if e.Lines == NoLines && !isRaw || v.scalar == nil || v.typ.Kind() != reflect.String && !tags.IsBytes(v.typ) || v.column.Kind == column.JSON && !isRaw {
+		return nil, false
+	}
+	e.cell = v.text(e.cell[:0], p)
+	start := bytes.TrimLeft(e.cell, " \t")
+	mayBe := bytes.HasPrefix(start, []byte("{")) || e.Lines == JSONLines && (isRaw || bytes.HasPrefix(start, []byte("[")))
+	return e.cell, mayBe && isJSONLine(&e.scanner, e.cell)
+}
+
+// appendCell writes a cell in its place, and again in quotes if it turns out to need them. With no p it is null, which is empty and has none.
+func (e *Encoder) appendCell(line []byte, i int, text appender, p unsafe.Pointer, isText func(unsafe.Pointer) bool) []byte {
 	if i > 0 && len(e.separator) == 1 {
 		line = append(line, e.separator[0])
 	} else if i > 0 {
 		line = append(line, e.separator...)
 	}
-	start := len(line)
-	if p != nil {
-		line = text(line, p)
+	if p == nil {
+		return line
 	}
-	if e.spreadsheet && isText && isFormula(line[start:]) {
+	start := len(line)
+	line = text(line, p)
+	if e.spreadsheet && isText != nil && isText(p) && isFormula(line[start:]) {
 		line = slices.Insert(line, start, '\'')
 	}
 	if !e.quotes || !e.needsQuotes(line[start:]) {
@@ -162,8 +223,8 @@ func (e *Encoder) needsQuotes(cell []byte) bool {
 	for _, c := range cell {
 		special |= e.special[c]
 	}
-	// A blank line would be passed over as no row at all.
-	return special != 0 && (bytes.ContainsAny(cell, "\"\r\n") || bytes.Contains(cell, []byte(e.separator))) ||
+	// An empty cell would be read as null, and a blank line as no row at all.
+	return len(cell) == 0 || special != 0 && (bytes.ContainsAny(cell, "\"\r\n") || bytes.Contains(cell, []byte(e.separator))) ||
 		len(e.columns) == 1 && len(bytes.TrimSpace(cell)) == 0
 }
 

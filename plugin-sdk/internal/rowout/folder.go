@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -14,20 +13,24 @@ import (
 func (e *Encoder) chooseFolders(row *value, names []string) (*value, error) {
 	for _, name := range names {
 		at := slices.Index(e.Columns, name)
-		if at < 0 || e.columns[at].text == nil {
+		if at < 0 || e.columns[at].scalar == nil {
 			return nil, fmt.Errorf("output.folder has {%s}, which is no field of the row that is text, a number or a time: its fields are %q", name, e.Columns)
 		}
 		e.folders = append(e.folders, e.columns[at])
 	}
-	rest := *row
-	rest.fields = slices.DeleteFunc(slices.Clone(row.fields), func(f field) bool { return f.inFolder && slices.Contains(names, strings.Join(f.path, ".")) })
+	kept, inFolder := *row, func(f field) bool { return f.inFolder && slices.Contains(names, f.name()) }
+	kept.fields = slices.DeleteFunc(slices.Clone(row.fields), inFolder)
 	switch {
-	case len(rest.fields) == len(row.fields):
+	case len(kept.fields) == len(row.fields):
 		return row, nil
-	case len(rest.fields) == 0:
+	case len(kept.fields) == 0 && row.rests == nil:
 		return nil, errors.New(`all fields of the row would be in its folders' names, and none in a part: take the option "folder" off one`)
 	}
-	return &rest, nil
+	kept.rests = slices.Clone(row.rests)
+	for i := range kept.rests {
+		kept.rests[i].before = len(slices.DeleteFunc(slices.Clone(row.fields[:row.rests[i].before]), inFolder))
+	}
+	return &kept, nil
 }
 
 // AppendFolders appends a value for each placeholder of output.folder.

@@ -1,22 +1,11 @@
 package rowout
 
 import (
-	"bytes"
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 	"unsafe"
-
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
-
-// A jsonWriter appends values as JSON, on one line.
-type jsonWriter struct {
-	objects map[*value][]member
-	text    []byte
-}
 
 // A member is a field, or an object that the paths of some fields name.
 type member struct {
@@ -27,68 +16,81 @@ type member struct {
 }
 
 // nest gathers fields into the objects that their paths name, in the order in which those first appear.
-func nest(members []member, f *field, path []string) []member {
-	at := slices.IndexFunc(members, func(m member) bool { return m.name == path[0] && m.field == nil })
-	if at < 0 || len(path) == 1 {
+func nest(fields []field) (members []member) {
+	for i := range fields {
+		members = addMember(members, &fields[i], fields[i].path)
+	}
+	return members
+}
+
+func addMember(members []member, f *field, path []string) []member {
+	at := -1
+	if len(path) > 1 {
+		at = slices.IndexFunc(members, func(m member) bool { return m.name == path[0] && m.field == nil })
+	}
+	if at < 0 {
 		at, members = len(members), append(members, member{name: path[0], quoted: append(appendString(nil, []byte(path[0])), ':')})
 	}
 	if len(path) == 1 {
 		members[at].field = f
 	} else {
-		members[at].members = nest(members[at].members, f, path[1:])
+		members[at].members = addMember(members[at].members, f, path[1:])
 	}
 	return members
 }
 
-func (w *jsonWriter) append(b []byte, v *value, p unsafe.Pointer) []byte {
+// appendJSON appends the value at p, on one line.
+func (v *value) appendJSON(b []byte, p unsafe.Pointer) []byte {
 	switch {
-	case v.text != nil:
-		return w.appendScalar(b, v, p)
+	case v.scalar != nil:
+		return v.json(b, p)
+	case v.message != nil:
+		return v.message(b, p)
 	case v.inner != nil:
 		if p = v.reach(p); p == nil {
 			return append(b, "null"...)
 		}
-		return w.append(b, v.inner, p)
+		return v.inner.appendJSON(b, p)
 	case v.element != nil:
-		return w.appendElements(b, v, p)
+		return v.appendElements(b, p)
+	case v.rests != nil:
+		return appendObject(b, v.membersOf(p), p)
+	case v.members == nil:
+		v.members = nest(v.fields)
 	}
-	members, known := w.objects[v]
-	if !known {
-		for i := range v.fields {
-			members = nest(members, &v.fields[i], v.fields[i].path)
-		}
-		w.objects[v] = members
-	}
-	return w.appendObject(b, members, p)
+	return appendObject(b, v.members, p)
 }
 
-func (w *jsonWriter) appendObject(b []byte, members []member, p unsafe.Pointer) []byte {
+func appendObject(b []byte, members []member, record unsafe.Pointer) []byte {
 	b = append(b, '{')
-	for i, m := range members {
-		if i > 0 {
+	start := len(b)
+	for i := range members {
+		m := &members[i]
+		if m.field != nil && m.field.omits != nil && m.field.omits(unsafe.Add(record, m.field.offset)) {
+			continue
+		}
+		if len(b) > start {
 			b = append(b, ',')
 		}
-		b = append(b, m.quoted...)
-		if m.field != nil {
-			b = w.appendField(b, m.field, p)
+		if b = append(b, m.quoted...); m.field != nil {
+			b = m.field.appendJSON(b, record)
 		} else {
-			b = w.appendObject(b, m.members, p)
+			b = appendObject(b, m.members, record)
 		}
 	}
 	return append(b, '}')
 }
 
-func (w *jsonWriter) appendField(b []byte, f *field, record unsafe.Pointer) []byte {
+func (f *field) appendJSON(b []byte, record unsafe.Pointer) []byte {
 	start := len(b)
-	b = w.append(b, f.value, unsafe.Add(record, f.offset))
+	b = f.value.appendJSON(b, unsafe.Add(record, f.offset))
 	if !f.inString || string(b[start:]) == "null" {
 		return b
 	}
-	w.text = append(w.text[:0], b[start:]...)
-	return appendString(b[:start], w.text)
+	return appendString(b[:start], slices.Clone(b[start:]))
 }
 
-func (w *jsonWriter) appendElements(b []byte, v *value, p unsafe.Pointer) []byte {
+func (v *value) appendElements(b []byte, p unsafe.Pointer) []byte {
 	brackets := "[]"
 	if v.named {
 		brackets = "{}"
@@ -102,30 +104,13 @@ func (w *jsonWriter) appendElements(b []byte, v *value, p unsafe.Pointer) []byte
 		if v.named {
 			b = append(appendString(b, name), ':')
 		}
-		b = w.append(b, v.element, p)
+		b = v.element.appendJSON(b, p)
 	})
 	return append(b, brackets[1])
 }
 
-func (w *jsonWriter) appendScalar(b []byte, v *value, p unsafe.Pointer) []byte {
-	w.text = v.text(w.text[:0], p)
-	switch {
-	case v.kind == quoted:
-		return appendString(b, w.text)
-	case v.kind == binary:
-		return append(base64.StdEncoding.AppendEncode(append(b, '"'), w.text), '"')
-	case v.kind == float && w.text[len(w.text)-1] > '9':
-		panic(call.Abort{Err: fmt.Errorf("JSON has no way to write the number %s: filter it out, or make the field a pointer that is nil", w.text)})
-	}
-	return append(b, w.text...)
-}
-
-// appendString writes each byte that is not UTF-8 as U+FFFD, as encoding/json does.
 func appendString(b, text []byte) []byte {
-	if !utf8.Valid(text) {
-		call.Garbled.Store(true)
-		text = []byte(string(bytes.Runes(text)))
-	}
+	checkUTF8(text)
 	b = append(b, '"')
 	start := 0
 	for i, c := range text {

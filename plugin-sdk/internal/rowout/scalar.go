@@ -1,79 +1,206 @@
 package rowout
 
 import (
-	"cmp"
+	"bytes"
 	"encoding"
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"math"
+	"math/big"
 	"reflect"
 	"strconv"
-	"time"
+	"unicode/utf8"
 	"unsafe"
 
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/rest"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
-// scalar returns how to append a type that is one piece of text, or nil.
-func scalar(t reflect.Type, layout string) (func([]byte, unsafe.Pointer) []byte, scalarKind) {
-	size := t.Size()
-	switch {
-	case t == tags.Time:
-		return timeText(layout)
-	case t.Kind() == reflect.Pointer:
-		return nil, bare
-	case tags.Implements[encoding.TextMarshaler](t):
-		marshaler := tags.As[encoding.TextMarshaler](t)
-		return func(b []byte, p unsafe.Pointer) []byte { return append(b, must(marshaler(p).MarshalText())...) }, quoted
-	case tags.Implements[json.Marshaler](t), t.Kind() == reflect.Interface, t == reflect.TypeFor[json.Number]():
-		return func(b []byte, p unsafe.Pointer) []byte {
-			return append(b, must(json.Marshal(reflect.NewAt(t, p).Interface()))...)
-		}, bare
-	case t.Kind() == reflect.String:
-		return func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*string)(p)...) }, quoted
-	case tags.IsBytes(t):
-		return func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*[]byte)(p)...) }, binary
-	case t.Kind() == reflect.Bool:
-		return func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendBool(b, *(*bool)(p)) }, bare
-	case tags.IsSigned(t):
-		return func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendInt(b, chunk.Int(p, size), 10) }, bare
-	case tags.IsUnsigned(t):
-		return func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendUint(b, chunk.Uint(p, size), 10) }, bare
-	case tags.IsFloat(t):
-		return func(b []byte, p unsafe.Pointer) []byte {
-			f, format := chunk.Float(p, size), byte('f')
-			if magnitude := math.Abs(f); f != 0 && (magnitude < 1e-6 || magnitude >= 1e21) {
-				format = 'e'
-			}
-			return strconv.AppendFloat(b, f, format, -1, 8*int(size))
-		}, float
-	}
-	return nil, bare
+// An appender appends what is at p. Like an [adder], it panics with a call.Abort if its format cannot hold that.
+type appender func(b []byte, p unsafe.Pointer) []byte
+
+// A scalar is how each format writes a type that is one value.
+type scalar struct {
+	text, json appender
+	column     column.Type
+	add        adder
+	// isText is nil for a number, which no spreadsheet takes for a formula.
+	isText func(p unsafe.Pointer) bool
 }
 
-// marshalsItself reports whether t, or what it points to, chooses its own JSON.
-func marshalsItself(t reflect.Type) bool {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return tags.Implements[encoding.TextMarshaler](t) || tags.Implements[json.Marshaler](t)
-}
+func always(unsafe.Pointer) bool { return true }
 
-func must(text []byte, err error) []byte {
+func refuse(err error) {
 	if err != nil {
 		panic(call.Abort{Err: err})
 	}
+}
+
+func must(text []byte, err error) []byte {
+	refuse(err)
 	return text
 }
 
-func timeText(layout string) (func([]byte, unsafe.Pointer) []byte, scalarKind) {
-	count := map[string]func(time.Time) int64{
-		"unix": time.Time.Unix, "unixmilli": time.Time.UnixMilli, "unixmicro": time.Time.UnixMicro, "unixnano": time.Time.UnixNano,
-	}[layout]
-	if count != nil {
-		return func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendInt(b, count(*(*time.Time)(p)), 10) }, bare
+// scalarOf returns nil for a type that has parts.
+func scalarOf(f tags.Form) *scalar {
+	t := f.Type
+	if t.Kind() == reflect.Pointer {
+		return nil
 	}
-	layout = cmp.Or(layout, time.RFC3339Nano)
-	return func(b []byte, p unsafe.Pointer) []byte { return (*time.Time)(p).AppendFormat(b, layout) }, quoted
+	hasText, hasJSON := tags.Has[encoding.TextMarshaler](t) && !tags.IsKnown(t), tags.Has[json.Marshaler](t) && !tags.IsKnown(t)
+	switch known := tags.Underlying(t); {
+	case hasText:
+		marshaler := tags.As[encoding.TextMarshaler](t)
+		s := textScalar(func(b []byte, p unsafe.Pointer) []byte { return append(b, must(marshaler(p).MarshalText())...) })
+		if hasJSON {
+			s.json = ownJSON(t)
+		}
+		return s
+	case hasJSON, t.Kind() == reflect.Interface, t == tags.JSONNumber:
+		return jsonScalar(ownJSON(t))
+	case known == tags.Time:
+		return timeScalar(f)
+	case t == tags.Duration:
+		return durationScalar(f.Unit)
+	case known == tags.Decimal:
+		return decimalScalar(f)
+	case known == tags.BigInt:
+		s := textScalar(func(b []byte, p unsafe.Pointer) []byte { return (*big.Int)(p).Append(b, 10) })
+		s.json, s.isText = s.text, nil
+		return s
+	}
+	return plainScalar(t)
+}
+
+func plainScalar(t reflect.Type) *scalar {
+	size := t.Size()
+	switch bits := 8 * int(size); {
+	case t.Kind() == reflect.String:
+		s := textScalar(func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*string)(p)...) })
+		s.json = func(b []byte, p unsafe.Pointer) []byte { return appendString(b, view(*(*string)(p))) }
+		return s
+	case tags.IsBytes(t):
+		s := &scalar{text: func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*[]byte)(p)...) }, column: column.Type{Kind: column.Bytes}, isText: always}
+		s.json = func(b []byte, p unsafe.Pointer) []byte {
+			return append(base64.StdEncoding.AppendEncode(append(b, '"'), *(*[]byte)(p)), '"')
+		}
+		s.add = textAdder(s.text)
+		return s
+	case t.Kind() == reflect.Bool:
+		return bareScalar(column.Type{Kind: column.Bool}, func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendBool(b, *(*bool)(p)) },
+			func(out *column.Vector, p unsafe.Pointer) { out.AddWord(uint64(*(*byte)(p))) })
+	case tags.IsSigned(t):
+		return bareScalar(column.Type{Kind: column.Int, Bits: bits}, func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendInt(b, chunk.Int(p, size), 10) },
+			func(out *column.Vector, p unsafe.Pointer) { out.AddWord(uint64(chunk.Int(p, size))) })
+	case tags.IsUnsigned(t):
+		return bareScalar(column.Type{Kind: column.Uint, Bits: bits}, func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendUint(b, chunk.Uint(p, size), 10) },
+			func(out *column.Vector, p unsafe.Pointer) { out.AddWord(chunk.Uint(p, size)) })
+	case tags.IsFloat(t):
+		return floatScalar(size)
+	}
+	return nil
+}
+
+func view(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+// bareScalar is for a type whose text is its JSON too.
+func bareScalar(t column.Type, text appender, add adder) *scalar {
+	return &scalar{text: text, json: text, column: t, add: add}
+}
+
+func floatScalar(size uintptr) *scalar {
+	s := bareScalar(column.Type{Kind: column.Float, Bits: 8 * int(size)}, func(b []byte, p unsafe.Pointer) []byte {
+		f, format := chunk.Float(p, size), byte('f')
+		if magnitude := math.Abs(f); f != 0 && (magnitude < 1e-6 || magnitude >= 1e21) {
+			format = 'e'
+		}
+		return strconv.AppendFloat(b, f, format, -1, 8*int(size))
+	}, func(out *column.Vector, p unsafe.Pointer) { out.AddWord(math.Float64bits(chunk.Float(p, size))) })
+	s.json = func(b []byte, p unsafe.Pointer) []byte {
+		if f := chunk.Float(p, size); math.IsNaN(f) || math.IsInf(f, 0) {
+			refuse(fmt.Errorf("JSON has no way to write the number %v: filter it out, or make the field a pointer that is nil", f))
+		}
+		return s.text(b, p)
+	}
+	return s
+}
+
+func textScalar(text appender) *scalar {
+	var room []byte
+	return &scalar{text: text, column: column.Type{Kind: column.Text}, isText: always,
+		json: func(b []byte, p unsafe.Pointer) []byte {
+			room = text(room[:0], p)
+			return appendString(b, room)
+		},
+		add: func(out *column.Vector, p unsafe.Pointer) {
+			out.Bytes = text(out.Bytes, p)
+			endUTF8(out)
+		},
+	}
+}
+
+func textAdder(text appender) adder {
+	return func(out *column.Vector, p unsafe.Pointer) {
+		out.Bytes = text(out.Bytes, p)
+		out.EndText()
+	}
+}
+
+// jsonScalar is for a type that only JSON describes. A cell has a string without its quotes.
+func jsonScalar(encode appender) *scalar {
+	var room []byte
+	return &scalar{json: encode, column: column.Type{Kind: column.JSON}, add: textAdder(encode),
+		text: func(b []byte, p unsafe.Pointer) []byte {
+			if room = encode(room[:0], p); room[0] == '"' {
+				return jsonscan.AppendUnquoted(b, room[1:len(room)-1])
+			}
+			return append(b, room...)
+		},
+		isText: func(unsafe.Pointer) bool { return room[0] == '"' },
+	}
+}
+
+// ownJSON writes what encoding/json does, but leaves a json.RawMessage of one line as it is.
+func ownJSON(t reflect.Type) appender {
+	var buffer bytes.Buffer
+	var scanner jsonscan.Scanner
+	return func(b []byte, p unsafe.Pointer) []byte {
+		if t == reflect.TypeFor[json.RawMessage]() && isJSONLine(&scanner, *(*[]byte)(p)) {
+			return append(b, *(*[]byte)(p)...)
+		}
+		return append(b, must(call.MarshalJSON(&buffer, reflect.NewAt(t, p).Interface()))...)
+	}
+}
+
+// isJSONLine reports whether a text can be a line of JSON Lines as it is.
+func isJSONLine(scanner *jsonscan.Scanner, text []byte) bool {
+	if bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0 || !scanner.Scan(text, nil) {
+		return false
+	}
+	checkUTF8(text)
+	return true
+}
+
+func checkUTF8(text []byte) {
+	if !utf8.Valid(text) {
+		refuse(rest.NotUTF8(text))
+	}
+}
+
+// messageJSON takes out the spaces that protojson puts in at random.
+func messageJSON(t reflect.Type) appender {
+	message := tags.As[proto.Message](t)
+	return func(b []byte, p unsafe.Pointer) []byte {
+		compact := bytes.NewBuffer(b)
+		refuse(json.Compact(compact, must(protojson.MarshalOptions{UseProtoNames: true}.Marshal(message(p)))))
+		return compact.Bytes()
+	}
 }

@@ -1,25 +1,31 @@
 package rowout
 
 import (
-	"errors"
+	"encoding"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/rest"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
-// A value is how one Go type is written. Exactly one of text, fields, inner and element is set.
+// A value is how one Go type is written. Exactly one of scalar, fields, inner and element is set.
 type value struct {
-	typeAndLayout
-	// text appends a scalar, and kind says how JSON takes it.
-	text func(b []byte, p unsafe.Pointer) []byte
-	kind scalarKind
+	typ reflect.Type
+	*scalar
 
-	fields []field
+	fields     []field
+	members    []member // of those, in JSON, once they have been needed
+	message    appender // writes the JSON of a protobuf message
+	rests      []restField
+	shapes     rest.Cache[[]member]
+	mayBeEmpty bool // it has a Rest, or had one
 
 	// A pointer or an aggregate stands for another value, which reach finds. It returns nil for none.
 	inner    *value
@@ -32,97 +38,195 @@ type value struct {
 	named   bool
 }
 
-type scalarKind int
-
-const (
-	bare   scalarKind = iota // a number, a boolean, or JSON already
-	float                    // bare, if it is finite
-	quoted                   // text
-	binary                   // text, and base64 in JSON
-)
+func optional(inner *value, reach func(unsafe.Pointer) unsafe.Pointer) *value {
+	return &value{typ: inner.typ, inner: inner, reach: reach, nullable: true}
+}
 
 type field struct {
 	path     []string
 	offset   uintptr
-	inString bool // its JSON is written inside a string
-	inFolder bool // it is tagged "folder"
+	inString bool                      // its JSON is written inside a string
+	inFolder bool                      // it is tagged "folder"
+	isRaw    bool                      // it is tagged "raw"
+	omits    func(unsafe.Pointer) bool // if set, says when JSON leaves it out
+	passed   bool                      // it is a column of a Rest
+	repeat   int                       // how many such columns of its name come before it
 	*value
 }
 
-type typeAndLayout struct {
-	typ    reflect.Type
-	layout string
-}
+func (f *field) name() string { return strings.Join(f.path, ".") }
 
 // A planner remembers its values, so that a type may refer to itself.
-type planner map[typeAndLayout]*value
+type planner struct {
+	values map[tags.Form]*value
+	open   []*value // the structs that have a Rest
+	rests  int
+}
 
-func (pl planner) plan(t reflect.Type, layout string) (v *value, err error) {
-	if v = pl[typeAndLayout{t, layout}]; v != nil {
+func (pl *planner) plan(f tags.Form) (v *value, err error) {
+	if v = pl.values[f]; v != nil {
 		return v, nil
 	}
-	v = &value{typeAndLayout: typeAndLayout{t, layout}}
-	pl[typeAndLayout{t, layout}] = v
+	t := f.Type
+	v = &value{typ: t}
+	pl.values[f] = v
 	method, isAggregate := tags.Value(t)
 	if !isAggregate {
-		v.text, v.kind = scalar(t, layout)
+		v.scalar = scalarOf(f)
 	}
 	switch kind := t.Kind(); {
 	case isAggregate:
+		f.Type = method.Type.Out(0)
 		v.reach, v.nullable = resultOf(t, method), tags.Implements[emptier](t)
-		v.inner, err = pl.plan(method.Type.Out(0), layout)
-	case v.text != nil:
+		v.inner, err = pl.plan(f)
+	case kind == reflect.Interface:
+		*v = *optional(&value{typ: t, scalar: v.scalar}, unlessNil)
+	case v.scalar != nil:
 	case kind == reflect.Struct:
-		v.fields = []field{}
-		err = pl.addFields(v, t, 0)
+		err = pl.planRecord(v)
 	case kind == reflect.Pointer:
-		v.reach, v.nullable = func(p unsafe.Pointer) unsafe.Pointer { return *(*unsafe.Pointer)(p) }, true
-		v.inner, err = pl.plan(t.Elem(), layout)
+		v.reach, v.nullable = dereference, true
+		v.inner, err = pl.plan(f.Elem())
 	case kind == reflect.Slice, kind == reflect.Array:
 		v.each = elementsOf(t)
-		v.element, err = pl.plan(t.Elem(), layout)
+		v.element, err = pl.plan(f.Elem())
 	case kind == reflect.Map:
-		name, _ := scalar(t.Key(), "")
-		if name == nil {
+		key := scalarOf(tags.Form{Type: t.Key()})
+		if key == nil {
 			return nil, fmt.Errorf("%s cannot be written: its keys must be strings or numbers", t)
 		}
-		v.each, v.named = entriesOf(t, name), true
-		v.element, err = pl.plan(t.Elem(), layout)
+		v.each, v.named = entriesOf(t, key.text), true
+		v.element, err = pl.plan(f.Elem())
 	default:
 		err = fmt.Errorf(`%s cannot be written: use another type, or tag the field "-"`, t)
 	}
 	return v, err
 }
 
-// addFields adds a struct's fields to v.
-func (pl planner) addFields(v *value, t reflect.Type, offset uintptr) error {
+func dereference(p unsafe.Pointer) unsafe.Pointer { return *(*unsafe.Pointer)(p) }
+
+// unlessNil is for an interface, whose first word says what it holds.
+func unlessNil(p unsafe.Pointer) unsafe.Pointer {
+	if dereference(p) == nil {
+		return nil
+	}
+	return p
+}
+
+func (pl *planner) planRecord(v *value) error {
+	fields, err := []tags.Field{{Alias: "Rest", Form: tags.Form{Type: tags.Rest}}}, error(nil)
+	if v.typ != tags.Rest {
+		fields, err = fieldsOf(v.typ, false)
+	}
+	// The columns of a Rest may lie in the same objects as the fields of nested structs.
+	if slices.ContainsFunc(fields, isRest) {
+		if pl.open, v.mayBeEmpty = append(pl.open, v), true; v.typ != tags.Rest {
+			fields, err = fieldsOf(v.typ, true)
+		}
+	}
+	if v.fields = []field{}; tags.IsMessage(v.typ) {
+		v.message = messageJSON(v.typ)
+	}
+	for i := 0; i < len(fields) && err == nil; i++ {
+		err = pl.addField(v, fields[i])
+	}
+	return err
+}
+
+// isRest is false for a Rest that a tag names, which is written as an object of that name.
+func isRest(f tags.Field) bool { return f.Type == tags.Rest && f.Alias != "" && len(f.Path) <= 1 }
+
+// fieldsOf lists a struct's fields, with those of its inline structs in their places. With flat, all its plain structs count as such.
+func fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err error) {
 	fields, err := tags.Of(t)
-	if err == nil && len(fields) == 0 && t.NumField() > 0 {
-		return fmt.Errorf("%s has no exported field to write: start their names with capitals, or give an aggregate the method Value", t)
+	if err == nil && len(fields) == 0 && t.NumField() > 0 && !tags.IsMessage(t) {
+		return nil, fmt.Errorf("%s has no exported field to write: start their names with capitals, or give an aggregate the method Value", t)
 	}
 	for _, f := range fields {
 		if f.Whole {
 			if err := checkWhole(f.Type, f.Inline, map[reflect.Type]bool{}); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		if f.Inline {
-			err = errors.Join(err, pl.addFields(v, f.Type, offset+f.Offset))
+		if !f.Inline && (!flat || !tags.IsRecord(f.Type) || scalarOf(f.Form) != nil || tags.IsMessage(f.Type)) {
+			all = append(all, f)
 			continue
 		}
-		own, err := pl.plan(f.Type, f.Layout)
+		inner, err := fieldsOf(f.Type, flat)
 		if err != nil {
-			return fmt.Errorf("field %s of %s: %w", f.GoName, t, err)
+			return nil, err
 		}
-		v.fields = append(v.fields, field{f.Path, offset + f.Offset, f.Quoted && !marshalsItself(f.Type), f.Source == tags.Folder, own})
+		if !f.Inline && slices.ContainsFunc(inner, isRest) {
+			all = append(all, f)
+			continue
+		}
+		for _, member := range inner {
+			all = append(all, member.Within(f))
+		}
 	}
-	return err
+	return all, err
+}
+
+func (pl *planner) addField(v *value, f tags.Field) error {
+	find := func(p unsafe.Pointer) unsafe.Pointer {
+		for _, hop := range f.Via {
+			if p = dereference(unsafe.Add(p, hop.Offset)); p == nil {
+				return nil
+			}
+		}
+		return unsafe.Add(p, f.Offset)
+	}
+	if isRest(f) {
+		v.rests = append(v.rests, restField{len(v.fields), func(p unsafe.Pointer) *rest.Rest { return (*rest.Rest)(find(p)) }, pl.rests})
+		pl.rests++
+		return nil
+	}
+	planned, err := pl.plan(f.Form)
+	if err != nil {
+		return fmt.Errorf("field %s of %s: %w", f.GoName, v.typ, err)
+	}
+	own := field{path: f.Path, offset: f.Offset, inFolder: f.Source == tags.Folder, isRaw: f.Source == tags.Raw, omits: omitter(f), value: planned}
+	own.inString = f.Quoted && !marshalsItself(tags.Target(f.Type))
+	if omits := own.omits; f.Via != nil {
+		own.offset, own.value, own.omits = 0, optional(planned, find), func(p unsafe.Pointer) bool {
+			p = find(p)
+			return p == nil || omits != nil && omits(p)
+		}
+	}
+	v.fields = append(v.fields, own)
+	return nil
+}
+
+func marshalsItself(t reflect.Type) bool {
+	return !tags.IsKnown(t) && (tags.Has[encoding.TextMarshaler](t) || tags.Has[json.Marshaler](t))
+}
+
+type zeroer interface{ IsZero() bool }
+
+// omitter follows encoding/json. It returns nil for a field that is always written.
+func omitter(f tags.Field) func(unsafe.Pointer) bool {
+	if !f.OmitEmpty && !f.OmitZero {
+		return nil
+	}
+	return func(p unsafe.Pointer) bool {
+		pointer := reflect.NewAt(f.Type, p)
+		switch v, kind := pointer.Elem(), f.Type.Kind(); {
+		case f.OmitEmpty && (kind == reflect.Slice || kind == reflect.Map || kind == reflect.Array):
+			return v.Len() == 0
+		case kind == reflect.Struct && !f.OmitZero:
+			return false
+		case f.OmitZero && tags.Implements[zeroer](f.Type):
+			return pointer.Interface().(zeroer).IsZero()
+		default:
+			return v.IsZero()
+		}
+	}
 }
 
 // checkWhole refuses a key or a struct of aggregates that would be written without one of its fields.
 func checkWhole(t reflect.Type, inline bool, seen map[reflect.Type]bool) error {
 	_, hasValue := tags.Value(t)
-	if text, _ := scalar(t, ""); seen[t] || hasValue || text != nil && !inline {
+	if seen[t] || hasValue || t == tags.Rest || tags.IsMessage(t) || scalarOf(tags.Form{Type: t}) != nil && !inline {
 		return nil
 	}
 	seen[t] = true
@@ -202,7 +306,7 @@ func elementsOf(t reflect.Type) func(unsafe.Pointer, func([]byte, unsafe.Pointer
 }
 
 // entriesOf visits a map by the order of its keys' text, as encoding/json does.
-func entriesOf(t reflect.Type, name func([]byte, unsafe.Pointer) []byte) func(unsafe.Pointer, func([]byte, unsafe.Pointer)) {
+func entriesOf(t reflect.Type, name appender) func(unsafe.Pointer, func([]byte, unsafe.Pointer)) {
 	return func(p unsafe.Pointer, visit func([]byte, unsafe.Pointer)) {
 		m, entries := reflect.NewAt(t, p).Elem(), map[string]unsafe.Pointer{}
 		for it := m.MapRange(); it.Next(); {

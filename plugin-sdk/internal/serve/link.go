@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A link is the plugin's end of the slots. It receives only when it must wait, so it needs no goroutine.
@@ -122,7 +121,7 @@ func (l *link) finish(s *Session, reusable bool) error {
 	if err := l.stopProfile(); err != nil {
 		return err
 	}
-	done := &wire.Done{Counters: s.Task.Counters(), Params: s.Task.ParamsRead(), Records: s.records, Garbled: call.Garbled.Swap(false), Reusable: reusable}
+	done := &wire.Done{Counters: s.Task.Counters(), Params: s.Task.ParamsRead(), Records: s.records, Warnings: s.Task.Warnings, Fields: s.Task.Fields, Reusable: reusable}
 	if reusable {
 		done.CPU = cpuTime()
 		// Other jobs keep the mapping, as they may have goroutines that still touch it.

@@ -22,9 +22,10 @@ import (
 // A Step is one step of the graph. It is described to the host as a node if it has a kind or side inputs.
 type Step struct {
 	wire.Node
-	Number uint64 // from 1; a loop's two ends share one
-	Ports  []Port
-	Sides  []*Step
+	Number  uint64 // from 1; a loop's two ends share one
+	Ports   []Port
+	Sides   []*Step
+	Heading *Step // of a Write, if another step finds its columns
 	// Enter returns how the step's second half takes stored records, and Combine how it shrinks them.
 	Enter   func(port int) Entry
 	Combine func() Reduce
@@ -232,6 +233,9 @@ func (p *Pipeline) nodeOf(s *Step, nearest map[*Step][]*Step) wire.Node {
 	}
 	n := s.Node
 	n.Uses = names(s.Sides)
+	if s.Heading != nil {
+		n.ColumnsFrom = s.Heading.Name
+	}
 	if s.loop != nil {
 		n.Loop = s.loop.Name
 	}

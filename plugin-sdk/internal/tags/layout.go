@@ -6,15 +6,12 @@ import (
 	"time"
 )
 
-// UnixUnits are the layouts that count from 1970.
-var UnixUnits = map[string]time.Duration{"unix": time.Second, "unixmilli": time.Millisecond, "unixmicro": time.Microsecond, "unixnano": time.Nanosecond}
-
 // standardName matches names such as RFC3339, whose digits package time would take for fields.
 var standardName = regexp.MustCompile(`^(?i)(time\.)?(rfc|iso)`)
 
 // checkLayout refuses a layout that spells no part of a time.
 func checkLayout(layout string) error {
-	if _, isUnix := UnixUnits[layout]; isUnix || layout == "" {
+	if layout == "" {
 		return nil
 	}
 	// This differs from the reference time in every field, so only a layout without any comes back as it is.

@@ -2,12 +2,16 @@
 package tags
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 	"unicode"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
 )
 
 // A Source is where a field's value comes from.
@@ -27,26 +31,72 @@ const (
 type Field struct {
 	GoName string
 	Path   []string // of names in nested objects
-	Alias  string   // another name that input may give it, or empty
-	Offset uintptr
-	Type   reflect.Type
+	Alias  string   // its Go name, if no tag names it
+	Via    []Hop    // the pointers that lead to its struct, if it is not in the row itself
+	Offset uintptr  // in that struct
 	Source Source
-	Layout string // of a time
+	Form
 
 	Optional, Descending bool
 	Inline               bool // a struct whose fields count as its parent's
 	Whole                bool // tagged inline, as a Keyed's key and aggregate are: none of its fields may go unwritten by accident
 	Quoted               bool // its JSON is written inside a string
+	OmitEmpty, OmitZero  bool // as in encoding/json
+
+	depth int // of embedding
+}
+
+// A Form is a type, and what a tag says of how its values are spelt. That holds for the elements of a slice or a map too.
+type Form struct {
+	Type   reflect.Type
+	Layout string         // of a time that is text
+	Unit   *spelling.Unit // of a time or a duration that is a number
+	// Digits and Scale are those of a decimal in Parquet. Digits is 0 if the tag gives neither.
+	Digits, Scale int
+}
+
+// Elem returns the form of what a pointer, a slice, an array or a map holds.
+func (f Form) Elem() Form {
+	f.Type = f.Type.Elem()
+	return f
+}
+
+// A Hop is a pointer to a struct.
+type Hop struct {
+	Offset uintptr
+	Type   reflect.Type // of the struct
 }
 
 // Name returns the field's name as a column.
 func (f Field) Name() string { return strings.Join(f.Path, ".") }
 
-// Time is the type of times.
-var Time = reflect.TypeFor[time.Time]()
+// Within returns the field as one of the struct that holds its own, in a parent field or behind a pointer there.
+func (f Field) Within(parent Field) Field {
+	if parent.Type.Kind() == reflect.Pointer {
+		f.Via, f.Optional = slices.Concat(parent.Via, []Hop{{parent.Offset, parent.Type.Elem()}}, f.Via), true
+	} else if f.Via = slices.Concat(parent.Via, f.Via); len(f.Via) > len(parent.Via) {
+		f.Via[len(parent.Via)].Offset += parent.Offset
+	} else {
+		f.Offset += parent.Offset
+	}
+	if !parent.Inline {
+		f.Path = slices.Concat(parent.Path, f.Path)
+	}
+	f.GoName, f.Optional = parent.GoName+"."+f.GoName, f.Optional || parent.Optional
+	return f
+}
 
-// Of returns a struct's fields, without those that are unexported or tagged "-".
-func Of(t reflect.Type) (fields []Field, err error) {
+// Of returns a struct's fields, without those that are unexported or tagged "-". Those of an embedded struct stand in its place,
+// unless a field nearer the top has their name.
+func Of(t reflect.Type) ([]Field, error) {
+	all, err := embeddedToo(t, nil)
+	return slices.DeleteFunc(slices.Clone(all), func(f Field) bool {
+		return slices.ContainsFunc(all, func(other Field) bool { return other.depth < f.depth && slices.Equal(other.Path, f.Path) })
+	}), err
+}
+
+func embeddedToo(t reflect.Type, above []reflect.Type) (fields []Field, err error) {
+	above = append(above, t)
 	for sf := range t.Fields() {
 		tag, tagged := tagOf(sf)
 		if tag == "-" || isUnexported(sf) {
@@ -59,7 +109,21 @@ func Of(t reflect.Type) (fields []Field, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("field %s of %s: %w", sf.Name, t, err)
 		}
-		fields = append(fields, f)
+		if !f.Inline || f.Whole {
+			fields = append(fields, f)
+			continue
+		}
+		if slices.Contains(above, Target(f.Type)) {
+			continue
+		}
+		inner, err := embeddedToo(Target(f.Type), above)
+		if err != nil {
+			return nil, err
+		}
+		for _, member := range inner {
+			member.depth++
+			fields = append(fields, member.Within(f))
+		}
 	}
 	return fields, nil
 }
@@ -67,16 +131,28 @@ func Of(t reflect.Type) (fields []Field, err error) {
 // Hidden returns a struct's first field that [Of] leaves out though no tag says so.
 func Hidden(t reflect.Type) (name string, ok bool) {
 	for sf := range t.Fields() {
-		if tag, _ := tagOf(sf); tag != "-" && sf.Name != "_" && isUnexported(sf) {
+		switch tag, _ := tagOf(sf); {
+		case tag == "-" || sf.Name == "_":
+		case isUnexported(sf):
 			return sf.Name, true
+		case sf.Anonymous && IsRecord(sf.Type):
+			if name, ok = Hidden(sf.Type); ok {
+				return name, true
+			}
 		}
 	}
 	return "", false
 }
 
+// IsIgnored reports whether a field is tagged "-".
+func IsIgnored(sf reflect.StructField) bool {
+	tag, _ := tagOf(sf)
+	return tag == "-"
+}
+
 // isUnexported is false for an embedded struct, whose own fields may be exported.
 func isUnexported(sf reflect.StructField) bool {
-	return !sf.IsExported() && (!sf.Anonymous || sf.Type.Kind() != reflect.Struct)
+	return !sf.IsExported() && (!sf.Anonymous || Target(sf.Type).Kind() != reflect.Struct)
 }
 
 // tagOf returns a field's `mrt` tag, or else what its `json` tag amounts to.
@@ -87,44 +163,75 @@ func tagOf(sf reflect.StructField) (tag string, own bool) {
 	return tag, own
 }
 
-// fromJSON turns a `json` tag into an `mrt` one. Of its options, only "string" counts.
+// fromJSON turns a `json` tag into an `mrt` one, without the options that mrt does not know.
 func fromJSON(tag string) string {
-	name, options, _ := strings.Cut(tag, ",")
-	name = strings.ReplaceAll(name, ".", `\.`)
-	if slices.Contains(strings.Split(options, ","), "string") {
-		return name + ",string"
-	}
-	return name
+	words := strings.Split(tag, ",")
+	options := slices.DeleteFunc(words[1:], func(option string) bool { return !slices.Contains([]string{"string", "omitempty", "omitzero"}, option) })
+	return strings.Join(append([]string{strings.ReplaceAll(words[0], ".", `\.`)}, options...), ",")
 }
 
 // Parse reads one field's tag.
 func Parse(sf reflect.StructField, tag string) (Field, error) {
-	f := Field{GoName: sf.Name, Offset: sf.Offset, Type: sf.Type}
+	f := Field{GoName: sf.Name, Offset: sf.Offset, Form: Form{Type: sf.Type}}
 	// A layout may hold commas, so it comes last.
 	tag, f.Layout, _ = strings.Cut(tag, ",layout=")
+	if unit := spelling.UnitOf(f.Layout); unit != nil && unit.Layout == f.Layout {
+		f.Layout, f.Unit = "", unit
+	}
 	name, options, _ := strings.Cut(tag, ",")
 	f.Path = splitPath(name)
 	if name == "" {
-		f.Path, f.Alias, f.Inline = []string{snakeCase(sf.Name)}, sf.Name, sf.Anonymous
+		target := Target(sf.Type)
+		f.Path, f.Alias, f.Inline = []string{snakeCase(sf.Name)}, sf.Name, sf.Anonymous && IsRecord(target) && !HasOwnJSON(target)
 	}
 	for option := range strings.FieldsFuncSeq(options, func(r rune) bool { return r == ',' }) {
-		switch source := Source(strings.TrimSpace(option)); source {
-		case Raw, File, Offset, Tag, Folder:
-			f.Source = source
-		case "optional":
-			f.Optional = true
-		case "string":
-			f.Quoted = isQuotable(f.Type)
-		case "desc":
-			f.Descending = true
-		case "inline":
-			f.Inline, f.Whole = true, true
-		default:
-			return f, fmt.Errorf("its tag has the option %q: use optional, string, raw, file, offset, tag, folder, desc, inline or layout=", option)
+		if err := f.setOption(strings.TrimSpace(option)); err != nil {
+			return f, fmt.Errorf("its tag has the option %q: %w", option, err)
 		}
 	}
-	f.Inline = f.Inline && IsRecord(f.Type)
+	if f.Scale > f.Digits {
+		return f, fmt.Errorf("its tag has scale=%d, which is more than its %d digits", f.Scale, f.Digits)
+	}
 	return f, checkLayout(f.Layout)
+}
+
+// MostDecimalDigits is what a decimal in Parquet may have, if every reader is to take it.
+const MostDecimalDigits = 38
+
+func (f *Field) setOption(option string) error {
+	switch name, value, _ := strings.Cut(option, "="); name {
+	case string(Raw), string(File), string(Offset), string(Tag), string(Folder):
+		f.Source = Source(name)
+	case "optional":
+		f.Optional = true
+	case "omitempty":
+		f.Optional, f.OmitEmpty = true, true
+	case "omitzero":
+		f.Optional, f.OmitZero = true, true
+	case "string":
+		f.Quoted = isQuotable(f.Type)
+	case "desc":
+		f.Descending = true
+	case "inline":
+		f.Inline, f.Whole = IsRecord(f.Type), true
+	case "unit":
+		if f.Unit = spelling.UnitOf(value); f.Unit == nil || innermost(f.Type) != Duration {
+			return errors.New("use unit=s, unit=ms, unit=us or unit=ns, on a time.Duration")
+		}
+	case "digits", "scale":
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 0 || n > MostDecimalDigits || n == 0 && name == "digits" {
+			return fmt.Errorf("give a number up to %d, as in digits=15,scale=2", MostDecimalDigits)
+		}
+		if name == "digits" {
+			f.Digits = n
+		} else {
+			f.Digits, f.Scale = cmp.Or(f.Digits, MostDecimalDigits), n
+		}
+	default:
+		return errors.New("use optional, omitempty, string, raw, file, offset, tag, folder, desc, inline, unit=, digits=, scale= or layout=")
+	}
+	return nil
 }
 
 // isQuotable reports whether encoding/json heeds the option "string" for t.
@@ -132,7 +239,7 @@ func isQuotable(t reflect.Type) bool {
 	if t.Kind() == reflect.Pointer && t.Name() == "" {
 		t = t.Elem()
 	}
-	return t.Kind() == reflect.Bool || t.Kind() == reflect.String || IsSigned(t) || IsUnsigned(t) || IsFloat(t)
+	return t.Kind() == reflect.Bool || t.Kind() == reflect.String || IsSigned(t) || IsUnsigned(t) || IsFloat(t) || t == Decimal
 }
 
 // splitPath cuts at the dots that have no backslash before them.

@@ -10,7 +10,7 @@ import (
 func TestALayoutNeedsAField(t *testing.T) {
 	field := reflect.StructField{Name: "Day", Type: Time}
 	for _, layout := range []string{"2006-01-02", "Jan 2, 2006", "Mon", "15", "unix", "unixnano"} {
-		if f, err := Parse(field, "day,layout="+layout); err != nil || f.Layout != layout {
+		if f, err := Parse(field, "day,layout="+layout); err != nil || f.Layout != layout && f.Unit.Layout != layout {
 			t.Errorf("%s: got %q, %v", layout, f.Layout, err)
 		}
 	}

@@ -176,6 +176,8 @@ func addLaterOptions(h *desc.Hasher, o desc.ReadOptions) {
 	add(InputShortRows, o.ShortRows)
 	add(InputRecords, o.Records != "", o.Records)
 	add(InputColumns, o.Columns != nil, o.Columns...)
+	add(InputNull, o.Nulls != nil, o.Nulls...)
+	add(InputDecimal, o.Decimal != "", string(o.Decimal))
 	add(InputDecoder, o.Decoder != nil, slices.Concat(o.Decoder, []string{o.DecoderDir, o.DecoderFiles.String()}, o.Env)...)
 }
 

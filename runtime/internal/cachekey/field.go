@@ -35,6 +35,8 @@ const (
 	InputShortRows     Field = "input.short_rows"
 	InputRecords       Field = "input.records"
 	InputColumns       Field = "input.columns"
+	InputNull          Field = "input.null"
+	InputDecimal       Field = "input.decimal"
 	InputDecoder       Field = "input.decoder"
 	InputDamaged       Field = "the file is damaged"
 )

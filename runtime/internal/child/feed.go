@@ -1,6 +1,9 @@
 package child
 
-import "github.com/mrt/mrt/internal/wire"
+import (
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/wire"
+)
 
 // A Consumer takes batches, as a [Process] does.
 type Consumer interface {
@@ -100,10 +103,18 @@ func (f *MapFeeder) announce(b wire.Block, length int, end int64) {
 		if t := f.source.Table; t != nil {
 			f.message += perName * len(t.Columns)
 		} else if l := f.source.Layout; l != nil {
-			f.message += perName * (4*len(l.Fields) + len(l.Columns))
+			f.message += perName * (4*countTypes(l.Types) + len(l.Columns))
 		}
 	}
 	f.batch.Blocks = append(f.batch.Blocks, b)
+}
+
+func countTypes(types []column.Type) int {
+	n := len(types)
+	for i := range types {
+		n += countTypes(types[i].Parts)
+	}
+	return n
 }
 
 // Flush feeds what has been added.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/internal/filetype"
-	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -109,7 +109,9 @@ type ReadOptions struct {
 
 	Records string
 	Columns []string
-	Fields  []wire.FieldName // if the mapper takes them as values
+	Nulls   []string
+	Decimal spec.DecimalMark
+	Fields  []names.Name // if the mapper takes them as values
 
 	Dir     string
 	Exclude []string // for the members of archives

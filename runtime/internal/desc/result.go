@@ -34,6 +34,7 @@ type ResultFile struct {
 	Records    int64
 	Sum        uint64 // a run's digest, or else the CRC-32C
 	ChangeTime int64
+	Head       string // what a piece lacks until it is joined, if its task found the columns in the rows
 
 	// The rest is for the runs and tables that later stages read.
 	Raw     int64 // the bytes of its records
@@ -90,7 +91,8 @@ type Result struct {
 	ParamsRead  []string
 	BadFiles    []BadFile         // that it left out
 	Warnings    map[string]string // about its input, by kind
-	Boundaries  [][]byte          // of a sample
+	Fields      []wire.FieldReport
+	Boundaries  [][]byte // of a sample
 	Heaviest    []Weight
 	Times       [meter.Steps]time.Duration
 	PeakScratch int64

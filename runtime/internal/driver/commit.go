@@ -46,8 +46,9 @@ func (d *Driver) commit() {
 	if err == nil && len(bad) > 0 {
 		d.ledger.warn(leftOut(bad))
 	}
+	noField := d.checkFields()
 	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest()}
-	err = cmp.Or(err, p.list(d.graph))
+	err = cmp.Or(err, noField, p.list(d.graph))
 	go func() {
 		var resting sync.WaitGroup
 		if executor, can := d.executor.(cluster.Rester); can {

@@ -51,7 +51,7 @@ func newLayout(g *graph) (*layout, error) {
 	l.byTask = last.Declared() && !l.style.Joined
 	for _, n := range g.described().Nodes {
 		if n.Kind == wire.Write {
-			l.rows[n.Output] = output.RowsOf(&n, g.codeOf(last.LastPhase()).Formats)
+			l.rows[n.Output] = output.RowsOf(&n, g.codeOf(last.LastPhase()).Formats, nil)
 		}
 	}
 	for t := range g.plan.Tasks {
@@ -140,7 +140,7 @@ func (l *layout) name(t plan.Task, folder string) (name, named string) {
 func (l *layout) joint(i int) output.Joint {
 	j := output.Joint{Style: l.style, Rows: l.rows[l.parts[i].Named]}
 	for _, s := range l.sources[i] {
-		j.Pieces = append(j.Pieces, s.written())
+		j.Pieces, j.Rows.Head = append(j.Pieces, s.written()), cmp.Or(s.result.Files[s.file].Head, j.Rows.Head)
 	}
 	return j
 }

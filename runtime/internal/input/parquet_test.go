@@ -16,7 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pqformat "github.com/parquet-go/parquet-go/format"
 
-	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -63,7 +63,7 @@ func TestParquetColumnsAndFields(t *testing.T) {
 	content := parquetOf(t, orders[:2])
 	wantEvents(t, listed(t, "f", content), desc.ReadOptions{Format: spec.Parquet, Columns: []string{"ship.sku", "id", "ship.size"}},
 		`f@0 {"id":1,"ship":{"sku":"s"}}`, `f@1 {"id":2,"ship":null}`, `warning: input f: input.columns names "ship.size"...`)
-	o := desc.ReadOptions{Format: spec.Parquet, Fields: []wire.FieldName{
+	o := desc.ReadOptions{Format: spec.Parquet, Fields: []names.Name{
 		{Path: []string{"OrderNote"}, Alias: "order_note"}, {Path: []string{"SHIP", "sku"}}, {Path: []string{"ship", "tags"}}, {Path: []string{"sizes", "7"}}, {Path: []string{"other"}},
 	}}
 	for name, content := range map[string]string{"f": content, "f.gz": compress(t, ".gz", content), "f.zip": zipOf(t, "_a", "", "m", content)} {

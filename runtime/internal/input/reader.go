@@ -98,7 +98,7 @@ func (r *Reader) NextFile() bool {
 // Source names the current file, and says how its records are laid out.
 func (r *Reader) Source() wire.Source {
 	source := r.file.Source
-	source.File = []byte(r.name)
+	source.File, source.Nulls, source.Decimal = []byte(r.name), r.options.Nulls, string(r.options.Decimal)
 	return source
 }
 

@@ -63,7 +63,7 @@ func randomVector(random *rand.Rand, t *column.Type, rows int, distinct uint64) 
 		case column.Date, column.Time:
 			v.Words = append(v.Words, uint64(int64(n)>>48))
 		case column.WideTime:
-			column.AppendWideTime(&v, int64(n)>>32, int(n%1e6)*1000)
+			v.AddWideTime(int64(n)>>32, int(n%1e6)*1000)
 		case column.List, column.Map:
 			items = int(v.Offsets[row]) + random.IntN(4)/len(t.Parts) // so a map has no key twice
 			v.Offsets = append(v.Offsets, uint32(items))
@@ -113,7 +113,7 @@ func joinParquet(t *testing.T, path string, schema *column.Type, pieces []Writte
 
 func printRows(v *column.Vector, types []column.Type) (lines []string) {
 	for row := range v.Len {
-		lines = append(lines, string(column.AppendObject(nil, types, v.Parts, row, false)))
+		lines = append(lines, string(column.AppendObject(nil, types, v.Parts, row, column.SpeltBytes)))
 	}
 	return lines
 }

@@ -2,6 +2,7 @@
 package output
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -38,6 +39,7 @@ type Written struct {
 type Rows struct {
 	Head   string       // what each of its parts starts with
 	Schema *column.Type // if they are Parquet. Each record then holds a batch of rows, as columns.
+	Found  bool         // in the rows, so only the task knows them
 }
 
 // Count returns how many rows a record's value holds.
@@ -48,14 +50,15 @@ func (r Rows) Count(value []byte) int64 {
 	return int64(parquet.CountRows(value))
 }
 
-// RowsOf returns those of a pipeline's output.
-func RowsOf(n *wire.Node, formats wire.Formats) (rows Rows) {
+// RowsOf returns those of a pipeline's output. The heading is nil unless the pipeline has found its columns in the rows.
+func RowsOf(n *wire.Node, formats wire.Formats, found *wire.Heading) (rows Rows) {
 	if format := formats.Of(n.Output); format.Spreadsheet && format.Format == string(spec.CSVRows) {
 		rows.Head = textscan.UTF8Mark
 	}
-	rows.Schema = n.Schema
-	if len(n.Header) > 0 {
-		rows.Head += string(n.Header) + "\n"
+	heading := cmp.Or(found, &wire.Heading{Header: n.Header, Schema: n.Schema})
+	rows.Schema, rows.Found = heading.Schema, found != nil
+	if len(heading.Header) > 0 {
+		rows.Head += string(heading.Header) + "\n"
 	}
 	return rows
 }
@@ -255,6 +258,14 @@ func (w *Writer) Finish() ([]Written, error) {
 	defer w.meter.Since(meter.Writing, time.Now())
 	err := w.finishFile()
 	return w.done, err
+}
+
+// FoundHead returns the head that the commit must put before the part's pieces, if only the task knows that.
+func (w *Writer) FoundHead() string {
+	if w.rows.Found && w.style.Joined {
+		return w.rows.Head
+	}
+	return ""
 }
 
 // Rounded names a column in which a time has lost digits, if any has.

@@ -88,7 +88,8 @@ type optionsV1 struct {
 
 	RecordStart, Encoding, Records, Dir, DecoderDir string
 	NoQuoting, SureQuoting, Backslash, ShortRows    bool
-	Columns, Exclude, Decoder, Env                  []string
+	Decimal                                         string
+	Columns, Exclude, Decoder, Env, Nulls           []string
 	Fields                                          []fieldNameV1
 	DecoderFiles                                    [16]byte
 	Timeout                                         time.Duration
@@ -160,10 +161,12 @@ type codeFailureV1 struct {
 
 type recordV1 struct {
 	Source struct {
-		File   []byte
-		Tag    string
-		Table  *tableV1
-		Layout *layoutV1
+		File    []byte
+		Tag     string
+		Table   *tableV1
+		Layout  *layoutV1
+		Nulls   []string
+		Decimal string
 	}
 	Offset            int64
 	Key, Value, Order []byte
@@ -180,6 +183,8 @@ type tableV1 struct {
 	Separator          byte
 	Columns            []string
 	Fields, MostFields int
+	Named, NullRows    bool
+	CommaColumns       []int
 }
 
 func freezeFailure(s FailedAttempt) *failureV1 {

@@ -78,8 +78,9 @@ func (v stageRunV1) thaw() desc.StageRun {
 func freezeRecord(r desc.Record) recordV1 {
 	v := recordV1{Offset: r.Offset, Key: r.Key, Value: r.Value, Order: r.Order, OnValue: r.OnValue}
 	v.Source.File, v.Source.Tag = r.Source.File, r.Source.Tag
+	v.Source.Nulls, v.Source.Decimal = r.Source.Nulls, r.Source.Decimal
 	if t := r.Source.Table; t != nil {
-		v.Source.Table = &tableV1{t.Separator, t.Columns, t.Fields, t.MostFields}
+		v.Source.Table = &tableV1{t.Separator, t.Columns, t.Fields, t.MostFields, t.Named, t.NullRows, t.CommaColumns}
 	}
 	if l := r.Source.Layout; l != nil {
 		v.Source.Layout = &layoutV1{convertAll(l.Fields, freezeFieldName), l.Columns, convertAll(l.Types, freezeColumnType)}
@@ -90,8 +91,9 @@ func freezeRecord(r desc.Record) recordV1 {
 func (v recordV1) thaw() desc.Record {
 	r := desc.Record{Offset: v.Offset, Key: v.Key, Value: v.Value, Order: v.Order, OnValue: v.OnValue}
 	r.Source.File, r.Source.Tag = v.Source.File, v.Source.Tag
+	r.Source.Nulls, r.Source.Decimal = v.Source.Nulls, v.Source.Decimal
 	if t := v.Source.Table; t != nil {
-		r.Source.Table = &wire.Table{Separator: t.Separator, Columns: t.Columns, Fields: t.Fields, MostFields: t.MostFields}
+		r.Source.Table = &wire.Table{Separator: t.Separator, Columns: t.Columns, Fields: t.Fields, MostFields: t.MostFields, Named: t.Named, NullRows: t.NullRows, CommaColumns: t.CommaColumns}
 	}
 	if l := v.Source.Layout; l != nil {
 		r.Source.Layout = &wire.Layout{Fields: convertAll(l.Fields, fieldNameV1.thaw), Columns: l.Columns, Types: convertAll(l.Types, columnTypeV1.thaw)}

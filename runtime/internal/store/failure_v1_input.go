@@ -2,7 +2,7 @@ package store
 
 import (
 	"github.com/mrt/mrt/internal/filetype"
-	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -13,6 +13,7 @@ func freezeOptions(o desc.ReadOptions) optionsV1 {
 		RecordStart: o.RecordStart, Encoding: o.Encoding, Records: o.Records, Columns: o.Columns, Fields: convertAll(o.Fields, freezeFieldName),
 		NoQuoting: o.NoQuoting, SureQuoting: o.SureQuoting, Backslash: o.Backslash, ShortRows: o.ShortRows, Dir: o.Dir, Exclude: o.Exclude,
 		Decoder: o.Decoder, DecoderDir: o.DecoderDir, DecoderFiles: o.DecoderFiles, Env: o.Env, Timeout: o.Timeout, Memory: o.Memory,
+		Nulls: o.Nulls, Decimal: string(o.Decimal),
 	}
 }
 
@@ -22,12 +23,13 @@ func (v optionsV1) thaw() desc.ReadOptions {
 		RecordStart: v.RecordStart, Encoding: v.Encoding, Records: v.Records, Columns: v.Columns, Fields: convertAll(v.Fields, fieldNameV1.thaw),
 		NoQuoting: v.NoQuoting, SureQuoting: v.SureQuoting, Backslash: v.Backslash, ShortRows: v.ShortRows, Dir: v.Dir, Exclude: v.Exclude,
 		Decoder: v.Decoder, DecoderDir: v.DecoderDir, DecoderFiles: v.DecoderFiles, Env: v.Env, Timeout: v.Timeout, Memory: v.Memory,
+		Nulls: v.Nulls, Decimal: spec.DecimalMark(v.Decimal),
 	}
 }
 
-func freezeFieldName(f wire.FieldName) fieldNameV1 { return fieldNameV1{f.Path, f.Alias} }
+func freezeFieldName(f names.Name) fieldNameV1 { return fieldNameV1{f.Path, f.Alias} }
 
-func (v fieldNameV1) thaw() wire.FieldName { return wire.FieldName{Path: v.Path, Alias: v.Alias} }
+func (v fieldNameV1) thaw() names.Name { return names.Name{Path: v.Path, Alias: v.Alias} }
 
 func freezeRead(r desc.Read) readV1 {
 	return readV1{

@@ -12,16 +12,18 @@ type columnTypeV1 struct {
 	Bits, Scale       int
 	Optional, Excerpt bool
 	Parts             []columnTypeV1
+	Digits            int
+	Meaning           string
 }
 
 func freezeColumnType(t column.Type) columnTypeV1 {
-	return columnTypeV1{t.Name, string(t.Kind), t.Bits, t.Scale, t.Optional, t.Excerpt, convertAll(t.Parts, freezeColumnType)}
+	return columnTypeV1{t.Name, string(t.Kind), t.Bits, t.Scale, t.Optional, t.Excerpt, convertAll(t.Parts, freezeColumnType), t.Digits, string(t.Meaning)}
 }
 
 func (v columnTypeV1) thaw() column.Type {
 	return column.Type{
 		Name: v.Name, Kind: column.Kind(v.Kind), Bits: v.Bits, Scale: v.Scale, Optional: v.Optional, Excerpt: v.Excerpt,
-		Parts: convertAll(v.Parts, columnTypeV1.thaw),
+		Parts: convertAll(v.Parts, columnTypeV1.thaw), Digits: v.Digits, Meaning: column.Meaning(v.Meaning),
 	}
 }
 

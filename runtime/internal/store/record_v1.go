@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
@@ -39,6 +40,13 @@ type resultV1 struct {
 	Reading     *readingV1
 	FirstData   [16]byte
 	Remote      string
+	Fields      []fieldReportV1
+}
+
+type fieldReportV1 struct {
+	Step, Field, Name string
+	Found             bool
+	Nearest           string
 }
 
 type readingV1 struct {
@@ -94,6 +102,7 @@ type fileV1 struct {
 	Heavy         []heavyV1
 	Freed         bool
 	Index         *indexV1
+	Head          string
 }
 
 type indexV1 struct {
@@ -142,8 +151,9 @@ func freezeResult(r *desc.Result) *resultV1 {
 		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
 			heavy := convertAll(f.Profile.Heavy, func(k desc.HeavyKey) heavyV1 { return heavyV1(k) })
-			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, heavy, f.Freed, (*indexV1)(f.Index)}
+			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, heavy, f.Freed, (*indexV1)(f.Index), f.Head}
 		}),
+		Fields:     convertAll(r.Fields, func(f wire.FieldReport) fieldReportV1 { return fieldReportV1(f) }),
 		OtherTimes: map[string]time.Duration{},
 	}
 	v.Keys.Data, v.Keys.Code, v.FirstData = r.Data, r.Code, r.FirstData
@@ -172,11 +182,12 @@ func (v *resultV1) thaw() *desc.Result {
 		Origin:   desc.Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
 		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
 		BadFiles: convertAll(v.BadFiles, badFileV1.thaw), Warnings: v.Warnings, Remote: v.Remote,
+		Fields:   convertAll(v.Fields, func(f fieldReportV1) wire.FieldReport { return wire.FieldReport(f) }),
 		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.Weight { return desc.Weight(w) }),
 		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
 			return desc.ResultFile{
 				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ChangeTime: f.ModTime, Raw: f.Raw, Freed: f.Freed, Index: (*desc.RunIndex)(f.Index),
-				Profile: desc.Profile{Least: f.Least, Heavy: convertAll(f.Heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })},
+				Head: f.Head, Profile: desc.Profile{Least: f.Least, Heavy: convertAll(f.Heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })},
 			}
 		}),
 	}

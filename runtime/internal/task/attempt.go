@@ -27,9 +27,10 @@ type attempt struct {
 	socketDir   string
 	pool        *child.Pool // or nil
 	sideDir     string
-	stagesDir   string            // the side files that are stages, if there are any
-	tablePaths  map[string]string // by node
-	runMemory   []byte            // for reading a stage's runs
+	stagesDir   string                   // the side files that are stages, if there are any
+	tablePaths  map[string]string        // by node
+	headings    map[string]*wire.Heading // likewise
+	runMemory   []byte                   // for reading a stage's runs
 	workspace   []byte
 	scratch     merge.Scratch
 	kept        spill.Kept // or nil
@@ -81,11 +82,11 @@ func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.M
 	}
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	a.onClose(a.skips.release)
-	a.folders.init(a)
-	if err := cmp.Or(r.checkTables(a), a.writeSideStages()); err != nil {
+	if err := cmp.Or(r.checkTables(a), a.writeSideStages(), a.readHeadings()); err != nil {
 		a.close()
 		return nil, err
 	}
+	a.folders.init(a)
 	return a, nil
 }
 

@@ -68,7 +68,7 @@ func (a *attempt) finishPart(w *output.Writer, folder string) (records int64, er
 	files, err := w.Finish()
 	for _, f := range files {
 		a.result.Files = append(a.result.Files, desc.ResultFile{
-			Kind: desc.PartFile, Name: filepath.Base(f.Path), Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC),
+			Kind: desc.PartFile, Name: filepath.Base(f.Path), Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC), Head: w.FoundHead(),
 		})
 		if records += f.Records; !slices.Contains(a.Output.Named, folder) {
 			a.count(wire.BytesWritten, f.Size)

@@ -46,7 +46,7 @@ func (f *folders) init(a *attempt) {
 	var rows output.Rows
 	routed := slices.IndexFunc(a.Segment.Sinks, a.isRouted)
 	if routed >= 0 {
-		rows = output.RowsOf(a.Code.Pipeline.Node(a.Segment.Sinks[routed].Node), a.Code.Formats)
+		rows = a.rowsOf(a.Code.Pipeline.Node(a.Segment.Sinks[routed].Node))
 	}
 	if f.writer = output.NewWriter(a.files, a.Output, rows, a.meter); len(a.Output.Named) > 0 || routed >= 0 {
 		share := len(a.workspace) / desc.FolderShare &^ 4095

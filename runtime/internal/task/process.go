@@ -110,9 +110,10 @@ func (a *attempt) finish(p *process) error {
 	}
 	p.close()
 	p.records, a.ranUserCode = account.Records, true
-	if account.Garbled {
-		a.warn("encoding", "some text is not UTF-8, and JSON has U+FFFD in its place; if the input is in another encoding, set input.encoding")
+	for kind, text := range account.Warnings {
+		a.warn(kind, text)
 	}
+	a.result.Fields = append(a.result.Fields, account.Fields...)
 	if err := a.checkCommandOutput(); err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (a *attempt) openSink(index int, collect batches.Sink) (destination, error)
 	if index > 0 {
 		name = fmt.Sprint("part-", index)
 	}
-	return a.openPart(name, n.Output, output.RowsOf(n, a.Code.Formats))
+	return a.openPart(name, n.Output, a.rowsOf(n))
 }
 
 // isRouted reports whether output.folder chooses a folder for each of a sink's records.

@@ -30,6 +30,7 @@ var sdkNeeds = []string{
 	"github.com/mattn/go-colorable",
 	"github.com/mattn/go-isatty",
 	"github.com/oklog/run",
+	"github.com/shopspring/decimal",
 	"golang.org/x/net",
 	"golang.org/x/sys",
 	"golang.org/x/text",

@@ -20,7 +20,7 @@ func (Format) Traits() format.Traits { return format.Traits{Fields: true, Aligne
 func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 	f.Text.Reset(f.Content, 0, textscan.NoLimit)
 	rows, err := csvscan.Open(f.Text, csvscan.Options{
-		Separator: o.Separator, Header: o.Header, SkipRows: o.SkipRows,
+		Separator: o.Separator, Header: o.Header, SkipRows: o.SkipRows, Columns: o.Columns, NullRows: o.Fields != nil,
 		NoQuoting: o.NoQuoting, SureQuoting: o.SureQuoting, Backslash: o.Backslash, ShortRows: o.ShortRows,
 	})
 	f.Table, rows.Warn = rows.Table, f.Warn

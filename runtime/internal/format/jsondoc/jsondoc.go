@@ -156,7 +156,7 @@ func (r *reader) takeMember(c byte) error {
 	if err != nil {
 		return err
 	}
-	wanted := r.scanner.Scan(name, nil) && string(jsonscan.AppendUnquoted(nil, name[1:len(name)-1], false)) == r.path[r.depth-1]
+	wanted := r.scanner.Scan(name, nil) && string(jsonscan.AppendUnquoted(nil, name[1:len(name)-1])) == r.path[r.depth-1]
 	if c, err = r.peekInside(); err != nil {
 		return err
 	} else if c != ':' {

@@ -2,12 +2,12 @@ package parquet
 
 import (
 	"bytes"
-	"strings"
+	"unsafe"
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/textscan"
-	"github.com/mrt/mrt/internal/wire"
 )
 
 // A field is what a typed row reads at one path.
@@ -31,48 +31,40 @@ func (f *field) vector(rows, room int) column.Vector {
 	return v
 }
 
-func (r *reader) fieldAt(root *node, name wire.FieldName) field {
-	dotted := strings.Join(name.Path, ".")
-	n, path := root, name.Path
-	for len(path) > 0 && n.isStruct() {
-		alias := name.Alias
-		if len(path) > 1 {
-			alias = ""
-		}
-		if child := n.child(path[0], alias); child != nil {
-			n, path = child, path[1:]
-			continue
-		}
-		// The name may be flattened, as those of CSV are.
-		n, path = n.child(strings.Join(path, "."), ""), nil
-		if n == nil {
-			return field{Type: column.Type{Name: dotted, Kind: column.Absent}}
-		}
-	}
+func (r *reader) fieldOf(n *node) field {
 	s := r.shapeOf(n, place{})
-	f := field{Type: s.Type, shape: s}
-	switch {
-	case n == root:
-		f.Type, f.steps = column.Type{Kind: column.Text}, []step{printRows(s.Parts)}
-	case len(path) > 0 && s.Kind != column.Map && s.Kind != column.JSON:
-		panic(textscan.Misfit(-1, "the row reads %q, and the column %q is no struct or map for that path to lead into; read the column itself", dotted, n.Name))
-	case len(path) > 0:
-		f.follow(path)
+	return field{Type: s.Type, shape: s}
+}
+
+// findField chooses among the file's nodes, which the columns describe.
+func (r *reader) findField(name names.Name, all []names.Name, nodes []*node, columns []names.Column) field {
+	at, further, err := name.Find(all, columns)
+	if err != nil {
+		panic(textscan.Misfit(-1, "%v", err))
+	} else if at < 0 {
+		return field{Type: column.Type{Kind: column.Absent}}
 	}
-	f.Name = dotted
+	f := r.fieldOf(nodes[at])
+	switch {
+	case further == nil:
+	case f.Kind != column.Map && f.Kind != column.JSON:
+		panic(textscan.Misfit(-1, "the row reads %q, and the column %q is no struct or map for that path to lead into; read the column itself", name, nodes[at].Name))
+	default:
+		f.follow(further)
+	}
 	return f
 }
 
 // follow adds the steps of a path that leads on through values. Where it leads nowhere, the field is null.
 func (f *field) follow(path []string) {
 	for len(path) > 0 {
-		var names []string
+		var members []string
 		for _, part := range f.Parts {
-			names = append(names, part.Name)
+			members = append(members, part.Name)
 		}
-		switch member := findName(names, path[0], ""); {
+		switch member, _, _ := (names.Name{Path: path[:1]}).Find(nil, names.Flat(members)); {
 		case f.Kind == column.Map:
-			f.Type, f.steps, path = f.Parts[1], append(f.steps, lookUp(f.Parts[0], path[0])), path[1:]
+			f.Type, f.steps, path = f.Parts[1], append(f.steps, lookUp(f.Parts[0], path[:1])), path[1:]
 		case f.Kind == column.Struct && member >= 0:
 			f.Type, f.steps, path = f.Parts[member], append(f.steps, memberAt(member)), path[1:]
 		case f.Kind == column.JSON:
@@ -101,25 +93,25 @@ func memberAt(member int) step {
 	}
 }
 
-// lookUp finds a key as it is spelt in JSON: exactly if it can, or else in any letter case. Of equal keys it takes the last.
-func lookUp(keyType column.Type, name string) step {
-	wanted, isText := []byte(name), keyType.Kind == column.Text || keyType.Kind == column.Bytes
+// lookUp finds the key that fits a name best, as it is spelt in JSON. Of equal keys it takes the last.
+func lookUp(keyType column.Type, path []string) step {
+	wanted, isText := names.Name{Path: path}, keyType.Kind == column.Text || keyType.Kind == column.Bytes
 	var printed []byte
 	return func(v *column.Vector, _ int) column.Vector {
 		keys, items := &v.Parts[0], make([]int, v.Len)
 		for row := range items {
 			items[row] = -1
-			exact := false
+			best := names.Loose
 			for item, end := v.Span(row); item < end; item++ {
 				var key []byte
 				if isText {
 					key = keys.Text(item)
 				} else {
-					printed = keyType.AppendJSON(printed[:0], keys, item, true)
+					printed = keyType.AppendJSON(printed[:0], keys, item, 0)
 					key = bytes.Trim(printed, `"`)
 				}
-				if same := bytes.Equal(key, wanted); same || !exact && bytes.EqualFold(key, wanted) {
-					items[row], exact = item, same
+				if fit := wanted.Match([]string{unsafe.String(unsafe.SliceData(key), len(key))}); fit >= best {
+					items[row], best = item, fit
 				}
 			}
 		}
@@ -129,12 +121,7 @@ func lookUp(keyType column.Type, name string) step {
 
 // excerpts finds a path in each document of a column of JSON.
 func excerpts(path []string) step {
-	root := &jsonscan.Node{FoldCase: true}
-	wanted := root
-	for _, name := range path {
-		wanted = wanted.Member(name)
-	}
-	wanted.Role = jsonscan.Wanted
+	finder := jsonscan.NewFinder([]names.Name{{Path: path}})
 	var scanner jsonscan.Scanner
 	var out column.Vector
 	return func(v *column.Vector, room int) column.Vector {
@@ -142,9 +129,8 @@ func excerpts(path []string) step {
 		empty(&out)
 		for row := 0; row < v.Len && len(out.Bytes) <= room; row++ {
 			var value []byte
-			if !v.IsNull(row) && scanner.Scan(v.Text(row), root) && len(scanner.Hits) > 0 {
-				last := scanner.Hits[len(scanner.Hits)-1]
-				value = v.Text(row)[last.Start:last.End]
+			if !v.IsNull(row) && scanner.Scan(v.Text(row), &finder.Root) {
+				value = bestHit(finder, scanner.Hits, v.Text(row))
 			}
 			addText(&out, value)
 			if len(value) == 0 || value[0] == 'n' {
@@ -158,14 +144,14 @@ func excerpts(path []string) step {
 	}
 }
 
-func printRows(types []column.Type) step {
-	var out column.Vector
-	return func(v *column.Vector, room int) column.Vector {
-		empty(&out)
-		for row := 0; row < v.Len && len(out.Bytes) <= room; row++ {
-			out.Bytes = column.AppendObject(out.Bytes, types, v.Parts, row, false)
-			endText(&out)
+func bestHit(finder *jsonscan.Finder, hits []jsonscan.Hit, document []byte) (value []byte) {
+	best := names.Loose
+	for _, hit := range hits {
+		for _, match := range finder.Spellings[hit.Slot].Fills {
+			if match.Fit >= best {
+				value, best = document[hit.Start:hit.End], match.Fit
+			}
 		}
-		return out
 	}
+	return value
 }

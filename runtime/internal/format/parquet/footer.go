@@ -15,11 +15,15 @@ import (
 )
 
 // These types have only the fields of Parquet's Thrift structs that reading needs. The rest, such as
-// statistics and a writer's own metadata, are skipped, so they take no memory and cannot be found wanting.
+// statistics, are skipped, so they take no memory and cannot be found wanting.
 
 type footer struct {
 	Schema    []pqformat.SchemaElement `thrift:"2,required"`
 	RowGroups []rowGroup               `thrift:"4,required"`
+	Metadata  []struct {
+		Key   string `thrift:"1,optional"`
+		Value string `thrift:"2,optional"`
+	} `thrift:"5,optional"`
 }
 
 type rowGroup struct {

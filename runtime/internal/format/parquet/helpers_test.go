@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/blob"
@@ -56,7 +57,7 @@ func open(content []byte, o desc.ReadOptions) (format.Reader, *wire.Layout, erro
 
 func fieldsAt(paths ...string) (o desc.ReadOptions) {
 	for _, path := range paths {
-		o.Fields = append(o.Fields, wire.FieldName{Path: strings.FieldsFunc(path, func(r rune) bool { return r == '.' })})
+		o.Fields = append(o.Fields, names.Name{Path: strings.FieldsFunc(path, func(r rune) bool { return r == '.' })})
 	}
 	return o
 }
@@ -96,7 +97,7 @@ func readColumns(content []byte, o desc.ReadOptions, room int) (lines []byte, er
 			return nil, err
 		}
 		for row := range rows {
-			lines = append(column.AppendObject(lines, layout.Types, columns, row, false), '\n')
+			lines = append(column.AppendObject(lines, layout.Types, columns, row, column.SpeltBytes), '\n')
 		}
 	}
 }

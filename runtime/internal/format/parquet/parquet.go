@@ -8,9 +8,11 @@ package parquet
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -65,14 +67,14 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 		}
 	}
 	root := schemaOf(footer.Schema)
+	footer.markDurations(root)
 	if o.Columns != nil {
 		for _, name := range root.narrow(o.Columns) {
 			f.Warn("column "+name, -1, fmt.Sprintf("input.columns names %q, which is not among the file's columns and the members of its structs; letter case counts", name))
 		}
 	}
 	if r.asJSON {
-		row := r.shapeOf(root, place{})
-		r.fields = []field{{Type: row.Type, shape: row}}
+		r.fields = []field{r.fieldOf(root)}
 	} else {
 		f.Layout = r.chooseFields(root, o.Fields)
 	}
@@ -90,17 +92,31 @@ type recordsOnly struct {
 	io.Closer
 }
 
-func (r *reader) chooseFields(root *node, names []wire.FieldName) *wire.Layout {
-	const mostNamed = 100
-	layout := &wire.Layout{Fields: names}
-	for _, name := range names {
-		f := r.fieldAt(root, name)
+func (r *reader) chooseFields(root *node, wanted []names.Name) *wire.Layout {
+	layout := &wire.Layout{Fields: wanted}
+	nodes, columns := root.members(nil)
+	for _, name := range wanted {
+		var f field
+		if len(name.Path) == 0 {
+			f = r.fieldOf(root)
+		} else {
+			f = r.findField(name, wanted, nodes, columns)
+		}
+		f.Name = name.String()
 		r.fields, layout.Types = append(r.fields, f), append(layout.Types, f.Type)
-		if f.Kind == column.Absent {
-			layout.Columns = root.names()[:min(len(root.children), mostNamed)]
+		if f.Kind == column.Absent && layout.Columns == nil {
+			layout.Columns = dotted(columns)
 		}
 	}
 	return layout
+}
+
+func dotted(columns []names.Column) (paths []string) {
+	const mostNamed = 1000
+	for _, c := range columns[:min(len(columns), mostNamed)] {
+		paths = append(paths, strings.Join(c.Path, "."))
+	}
+	return paths
 }
 
 // announce tells an object store which columns of which groups will be read.

@@ -46,7 +46,7 @@ func (r *reader) Next(record *format.Record) (err error) {
 		return io.EOF
 	}
 	if r.asJSON {
-		r.record = column.AppendObject(r.record[:0], r.fields[0].Parts, r.batch[0].Parts, r.given, false)
+		r.record = column.AppendObject(r.record[:0], r.fields[0].Parts, r.batch[0].Parts, r.given, column.SpeltBytes)
 	} else {
 		r.record = column.Append(r.record[:0], column.Row(r.batch, r.given))
 	}

@@ -34,6 +34,9 @@ func scalarOf(n *node) *scalar {
 	if !s.annotate(n) {
 		panic(damage("the column %q is stored as %s, which does not suit its logical type", n.Name, s.stored))
 	}
+	if n.duration != nil && s.Kind == column.Int {
+		s.Meaning, s.Scale = column.Duration, *n.duration
+	}
 	return s
 }
 
@@ -47,7 +50,7 @@ func storedScalar(n *node) *scalar {
 	case pqformat.Int64:
 		s.Kind, s.Bits, s.width, s.add = column.Int, 64, 8, addWholeWords
 	case pqformat.Int96:
-		s.Kind, s.width, s.add = column.WideTime, 12, textsOf(12, appendInt96)
+		s.Kind, s.Meaning, s.width, s.add = column.WideTime, column.Local, 12, textsOf(12, appendInt96)
 	case pqformat.Float:
 		s.Kind, s.Bits, s.width, s.add = column.Float, 32, 4, wordsOf(4, float32Word)
 	case pqformat.Double:
@@ -75,7 +78,7 @@ func (s *scalar) annotate(n *node) bool {
 		s.Kind = column.JSON
 		return isBytes
 	case *pqformat.DecimalType:
-		s.Kind, s.Bits, s.Scale = column.Decimal, 0, int(t.Scale)
+		s.Kind, s.Bits, s.Scale, s.Digits = column.Decimal, 0, int(t.Scale), int(t.Precision)
 		if isBytes && s.width > 0 && s.width <= 8 {
 			s.add = wordsOf(s.width, bigEndianWord)
 		} else if isBytes {
@@ -87,11 +90,22 @@ func (s *scalar) annotate(n *node) bool {
 		return s.stored == pqformat.Int32
 	case *pqformat.TimestampType:
 		s.Kind, s.Bits, s.Scale = column.Time, 0, scaleOf(t.Unit)
+		if !t.IsAdjustedToUTC {
+			s.Meaning = column.Local
+		}
 		return s.stored == pqformat.Int64
 	case *pqformat.TimeType:
-		s.Kind, s.Bits, s.add = column.Text, 0, textsOf(s.width, timeOfDay(scaleOf(t.Unit)))
+		s.Type = column.Type{Kind: column.Text, Meaning: column.Clock, Scale: scaleOf(t.Unit)}
+		if s.add = textsOf(s.width, timeOfDay(s.Scale)); t.IsAdjustedToUTC {
+			s.Meaning = column.UTCClock
+		}
 		return isInteger
+	case *pqformat.NullType:
+		s.Meaning = column.Null
 	case *pqformat.IntType:
+		if t.BitWidth == 8 || t.BitWidth == 16 {
+			s.Bits = int(t.BitWidth)
+		}
 		if !t.IsSigned {
 			s.Kind = column.Uint
 		}
@@ -100,7 +114,7 @@ func (s *scalar) annotate(n *node) bool {
 		}
 		return isInteger && !n.isInterval()
 	case *pqformat.UUIDType:
-		s.Kind, s.add = column.Text, textsOf(16, appendUUID)
+		s.Kind, s.Meaning, s.add = column.Text, column.UUID, textsOf(16, appendUUID)
 		return isBytes && s.width == 16
 	case *pqformat.Float16Type:
 		s.Kind, s.Bits, s.add = column.Float, 16, wordsOf(2, float16Word)
@@ -208,6 +222,9 @@ func timeOfDay(scale int) func(out, value []byte) []byte {
 		n := int64(int32(binary.LittleEndian.Uint32(value)))
 		if len(value) == 8 {
 			n = int64(binary.LittleEndian.Uint64(value))
+		}
+		if n == column.SecondsPerDay*perSecond {
+			return append(out, "24:00:00"...)
 		}
 		return time.Unix(n/perSecond, n%perSecond*(1e9/perSecond)).UTC().AppendFormat(out, "15:04:05.999999999")
 	}

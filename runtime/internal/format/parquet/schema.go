@@ -6,6 +6,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	pqformat "github.com/parquet-go/parquet-go/format"
+
+	"github.com/mrt/mrt/internal/names"
 )
 
 // A node is a field of the schema.
@@ -14,7 +16,8 @@ type node struct {
 	definition, repetition int // the levels of a value that is present here
 	repeated               bool
 	children               []*node
-	column                 int // of a leaf; -1 for a group
+	column                 int  // of a leaf; -1 for a group
+	duration               *int // the scale of its unit, if the leaf counts one
 }
 
 // deepestSchema keeps every level within a byte.
@@ -56,15 +59,15 @@ func logicalType(n *node) pqformat.LogicalTypeValue {
 	if n.LogicalType.Value != nil || !n.ConvertedType.Valid {
 		return n.LogicalType.Value
 	}
-	if n.converted(deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64) {
-		return new(pqformat.IntType)
+	integers := []deprecated.ConvertedType{
+		deprecated.Int8, deprecated.Int16, deprecated.Int32, deprecated.Int64, deprecated.Uint8, deprecated.Uint16, deprecated.Uint32, deprecated.Uint64,
 	}
-	if n.converted(deprecated.Int8, deprecated.Int16, deprecated.Int32, deprecated.Int64) {
-		return &pqformat.IntType{IsSigned: true}
+	if at := slices.Index(integers, n.ConvertedType.V); at >= 0 {
+		return &pqformat.IntType{BitWidth: 8 << (at % 4), IsSigned: at < 4}
 	}
 	return map[deprecated.ConvertedType]pqformat.LogicalTypeValue{
 		deprecated.UTF8: new(pqformat.StringType), deprecated.Enum: new(pqformat.EnumType),
-		deprecated.Decimal: &pqformat.DecimalType{Scale: n.Scale.V}, deprecated.Date: new(pqformat.DateType), deprecated.Json: new(pqformat.JsonType),
+		deprecated.Decimal: &pqformat.DecimalType{Scale: n.Scale.V, Precision: n.Precision.V}, deprecated.Date: new(pqformat.DateType), deprecated.Json: new(pqformat.JsonType),
 		deprecated.TimeMillis: &pqformat.TimeType{Unit: millis}, deprecated.TimestampMillis: &pqformat.TimestampType{Unit: millis},
 		deprecated.TimeMicros: &pqformat.TimeType{Unit: micros}, deprecated.TimestampMicros: &pqformat.TimestampType{Unit: micros},
 	}[n.ConvertedType.V]
@@ -88,28 +91,17 @@ func (n *node) isMap() bool {
 
 func (n *node) isStruct() bool { return n.column < 0 && !n.repeated && !n.isList() && !n.isMap() }
 
-func (n *node) names() (names []string) {
+// members lists the node's members and, depth first, those of the structs among them.
+func (n *node) members(path []string) (nodes []*node, columns []names.Column) {
 	for _, child := range n.children {
-		names = append(names, child.Name)
+		own := append(slices.Clip(path), child.Name)
+		nodes, columns = append(nodes, child), append(columns, names.Column{Path: own, Open: !child.isStruct()})
+		if child.isStruct() {
+			inner, more := child.members(own)
+			nodes, columns = append(nodes, inner...), append(columns, more...)
+		}
 	}
-	return names
-}
-
-// findName finds a member as typed rows find those of JSON: exactly if it can, or else in any letter case. It returns -1 for none.
-func findName(names []string, name, alias string) int {
-	if at := slices.Index(names, name); at >= 0 {
-		return at
-	}
-	return slices.IndexFunc(names, func(other string) bool {
-		return strings.EqualFold(other, name) || alias != "" && strings.EqualFold(strings.NewReplacer(" ", "_", "-", "_").Replace(other), alias)
-	})
-}
-
-func (n *node) child(name, alias string) *node {
-	if at := findName(n.names(), name, alias); at >= 0 {
-		return n.children[at]
-	}
-	return nil
+	return nodes, columns
 }
 
 // narrow drops the members that no path names, and returns the paths that name none.

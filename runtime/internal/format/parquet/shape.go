@@ -14,7 +14,6 @@ type shape struct {
 	definition int   // below which it is null
 	leaf       *leaf // its first, whose levels tell as much as any other's; nil only for a row with no columns
 	parts      []*shape
-	isInterval bool
 
 	valid   []byte
 	offsets []uint32
@@ -66,12 +65,12 @@ func (r *reader) shapeOfOne(n *node, list place) *shape {
 func (r *reader) shapeOfLeaf(n *node, list place) *shape {
 	scalar := scalarOf(n)
 	s := newShape(scalar.Kind, n.Name, n.definition, list)
-	s.Bits, s.Scale = scalar.Bits, scalar.Scale
+	s.Bits, s.Scale, s.Digits, s.Meaning = scalar.Bits, scalar.Scale, scalar.Digits, scalar.Meaning
 	s.leaf = &leaf{pages: pageReader{node: n, scalar: scalar, memory: &r.memory}}
 	empty(&s.leaf.values)
 	r.leaves = append(r.leaves, s.leaf)
 	if n.isInterval() && s.Kind == column.Bytes {
-		s.Kind, s.isInterval = column.Struct, true
+		s.Kind, s.Meaning = column.Struct, column.Interval
 		for _, name := range []string{"months", "days", "milliseconds"} {
 			s.Parts = append(s.Parts, column.Type{Name: name, Kind: column.Uint, Bits: 32})
 		}
@@ -100,7 +99,7 @@ func (s *shape) vector(rows int) column.Vector {
 	s.readLevels(&v)
 	if len(s.parts) == 0 {
 		s.leaf.setValues(&v)
-		if s.isInterval {
+		if s.Meaning == column.Interval {
 			return intervals(&v)
 		}
 		return v

@@ -17,6 +17,8 @@ func (l *leaf) appendPlain(out []byte, from, to int) []byte {
 			text := l.text(i)
 			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(text))), text...)
 		}
+	case pqformat.FixedLenByteArray:
+		out = append(out, l.texts[l.startOf(from):l.startOf(to)]...)
 	case pqformat.Boolean:
 		out = appendPacked(out, l.words[from:to], 1)
 	case pqformat.Int32:

@@ -12,6 +12,7 @@ import (
 type leaf struct {
 	*field
 	stored pqformat.Type
+	width  int // of its texts, if that is fixed
 	path   []string
 
 	repetitions, definitions []byte // each is empty if its level is always 0
@@ -21,7 +22,7 @@ type leaf struct {
 	rounded                  bool     // a time has lost digits
 }
 
-func (l *leaf) hasTexts() bool { return l.stored == pqformat.ByteArray }
+func (l *leaf) hasTexts() bool { return l.stored == pqformat.ByteArray || l.width > 0 }
 
 func (l *leaf) values() int { return len(l.words) + len(l.ends) }
 
@@ -56,6 +57,8 @@ func (f *field) weight(v *column.Vector, from, to int) (bytes int) {
 		bytes = levels * len(f.leaves) * (to - from)
 		from, to = int(v.Offsets[from]), int(v.Offsets[to])
 	case len(f.parts) > 0:
+	case f.leaves[0].width > 0:
+		return (value + f.leaves[0].width) * (to - from)
 	case f.leaves[0].hasTexts():
 		return value*(to-from) + int(v.Offsets[to]-v.Offsets[from])
 	default:
@@ -131,6 +134,15 @@ func appendCopies(levels []byte, level, n int) []byte {
 
 func (l *leaf) addValues(v *column.Vector, from, to int) {
 	switch {
+	case l.width > 0:
+		for row := from; row < to; row++ {
+			l.texts = l.appendFixed(l.texts, v, row)
+			l.ends = append(l.ends, uint32(len(l.texts)))
+		}
+	case l.Meaning == column.Clock, l.Meaning == column.UTCClock:
+		for row := from; row < to; row++ {
+			l.words = append(l.words, sinceMidnight(v.Text(row), l.Scale))
+		}
 	case l.hasTexts():
 		shift := uint32(len(l.texts)) - v.Offsets[from]
 		l.texts = appendDoubling(l.texts, v.Bytes[v.Offsets[from]:v.Offsets[to]])

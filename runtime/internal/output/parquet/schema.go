@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -31,8 +32,8 @@ func (w *Writer) addField(f *field, path []string) *field {
 	}
 	describe(&element, f.Type)
 	w.schema = append(w.schema, element)
-	if len(f.Parts) == 0 {
-		f.leaves = []*leaf{{field: f, stored: element.Type.V, path: path[1:]}}
+	if element.Type.Valid {
+		f.leaves = []*leaf{{field: f, stored: element.Type.V, width: int(element.TypeLength.V), path: path[1:]}}
 		return f
 	}
 	var names []string
@@ -64,6 +65,9 @@ func describe(e *pqformat.SchemaElement, t *column.Type) {
 	annotate := func(logical pqformat.LogicalTypeValue, converted deprecated.ConvertedType) {
 		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(converted)
 	}
+	if describeMeaning(e, t) {
+		return
+	}
 	stored := pqformat.ByteArray
 	switch t.Kind {
 	case column.Struct:
@@ -91,7 +95,7 @@ func describe(e *pqformat.SchemaElement, t *column.Type) {
 		annotate(&pqformat.IntType{BitWidth: int8(t.Bits), IsSigned: t.Kind == column.Int}, converted[t.Bits])
 	case column.Float:
 		stored = pqformat.Double
-		if t.Bits == 32 {
+		if t.Bits < 64 {
 			stored = pqformat.Float
 		}
 	case column.Date:
@@ -99,7 +103,10 @@ func describe(e *pqformat.SchemaElement, t *column.Type) {
 		annotate(new(pqformat.DateType), deprecated.Date)
 	case column.Time, column.WideTime:
 		stored = pqformat.Int64
-		describeTime(e, t.Scale)
+		describeTime(e, t)
+	case column.Decimal, column.WideDecimal:
+		stored = describeDecimal(e, t)
+		annotate(&pqformat.DecimalType{Scale: int32(t.Scale), Precision: int32(t.Digits)}, deprecated.Decimal)
 	case column.Text:
 		annotate(new(pqformat.StringType), deprecated.UTF8)
 	case column.JSON:
@@ -108,16 +115,58 @@ func describe(e *pqformat.SchemaElement, t *column.Type) {
 	e.Type = thrift.New(stored)
 }
 
-// describeTime takes a WideTime, which has no scale, as microseconds.
-func describeTime(e *pqformat.SchemaElement, scale int) {
-	t := &pqformat.TimestampType{IsAdjustedToUTC: true}
+// describeMeaning is for the types that are stored otherwise than their kind is. It reports whether t is one.
+func describeMeaning(e *pqformat.SchemaElement, t *column.Type) bool {
+	stored := pqformat.FixedLenByteArray
+	switch t.Meaning {
+	case column.UUID:
+		e.TypeLength, e.LogicalType.Value = thrift.New[int32](16), new(pqformat.UUIDType)
+	case column.Interval:
+		e.TypeLength, e.ConvertedType = thrift.New[int32](12), thrift.New(deprecated.Interval)
+	case column.Null:
+		stored, e.LogicalType.Value = pqformat.Int32, new(pqformat.NullType)
+	case column.Duration:
+		stored = pqformat.Int64
+	case column.Clock, column.UTCClock:
+		stored, e.LogicalType.Value = pqformat.Int64, &pqformat.TimeType{IsAdjustedToUTC: t.Meaning == column.UTCClock, Unit: unitOf(t.Scale)}
+		if t.Scale == 3 {
+			stored = pqformat.Int32
+		}
+	default:
+		return false
+	}
+	e.Type = thrift.New(stored)
+	return true
+}
+
+func describeDecimal(e *pqformat.SchemaElement, t *column.Type) (stored pqformat.Type) {
+	e.Scale, e.Precision = thrift.New(int32(t.Scale)), thrift.New(int32(t.Digits))
+	switch {
+	case t.Kind == column.WideDecimal:
+		e.TypeLength = thrift.New(int32(math.Ceil((float64(t.Digits)*math.Log2(10) + 1) / 8)))
+		return pqformat.FixedLenByteArray
+	case t.Digits <= 9:
+		return pqformat.Int32
+	}
+	return pqformat.Int64
+}
+
+// unitOf takes a WideTime, which has no scale, as microseconds.
+func unitOf(scale int) pqformat.TimeUnit {
 	switch scale {
 	case 3:
-		t.Unit.Value, e.ConvertedType = new(pqformat.MilliSeconds), thrift.New(deprecated.TimestampMillis)
+		return pqformat.TimeUnit{Value: new(pqformat.MilliSeconds)}
 	case 9:
-		t.Unit.Value = new(pqformat.NanoSeconds)
-	default:
-		t.Unit.Value, e.ConvertedType = new(pqformat.MicroSeconds), thrift.New(deprecated.TimestampMicros)
+		return pqformat.TimeUnit{Value: new(pqformat.NanoSeconds)}
 	}
-	e.LogicalType.Value = t
+	return pqformat.TimeUnit{Value: new(pqformat.MicroSeconds)}
+}
+
+func describeTime(e *pqformat.SchemaElement, t *column.Type) {
+	e.LogicalType.Value = &pqformat.TimestampType{IsAdjustedToUTC: t.Meaning != column.Local, Unit: unitOf(t.Scale)}
+	if t.Scale == 3 {
+		e.ConvertedType = thrift.New(deprecated.TimestampMillis)
+	} else if t.Scale != 9 {
+		e.ConvertedType = thrift.New(deprecated.TimestampMicros)
+	}
 }

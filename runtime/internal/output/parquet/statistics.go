@@ -29,7 +29,7 @@ func (l *leaf) statistics(values iter.Seq[int]) pqformat.Statistics {
 		}
 	}
 	switch {
-	case l.values() == 0:
+	case l.values() == 0, l.width > 0: // decimals and intervals do not sort as their bytes do
 	case !l.hasTexts():
 		s.MinValue, s.MaxValue = l.bound(least, -1), l.bound(most, 1)
 	case max(len(l.text(least)), len(l.text(most))) <= longestBound:

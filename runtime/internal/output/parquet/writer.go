@@ -18,6 +18,7 @@ import (
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/arrowschema"
 )
 
 const (
@@ -43,7 +44,7 @@ type Writer struct {
 	next  int             // its first row that has not been written
 }
 
-// NewWriter returns a Writer with no file begun. The row is a struct with no decimal in it.
+// NewWriter returns a Writer with no file begun. The row is a struct.
 func NewWriter(row *column.Type, codec Codec) *Writer {
 	w := &Writer{buffer: bufio.NewWriter(nil), chunks: chunkWriter{codec: codec}}
 	w.root = w.addField(&field{Type: row}, []string{"row"})
@@ -132,6 +133,9 @@ func (w *Writer) Close() error {
 		w.endGroup()
 	}
 	footer := &pqformat.FileMetaData{Version: 1, Schema: w.schema, RowGroups: w.groups, CreatedBy: "mrt version 2"}
+	if arrowschema.HasDuration(*w.root.Type) {
+		footer.KeyValueMetadata = []pqformat.KeyValue{{Key: arrowschema.Key, Value: arrowschema.Encode(w.root.Type)}}
+	}
 	for range w.root.leaves {
 		footer.ColumnOrders = append(footer.ColumnOrders, pqformat.ColumnOrder{Value: new(pqformat.TypeDefinedOrder)})
 	}

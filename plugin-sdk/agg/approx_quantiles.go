@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"github.com/DataDog/sketches-go/ddsketch/mapping"
 	"github.com/DataDog/sketches-go/ddsketch/store"
 
+	"github.com/mrt/mrt/plugin-sdk/internal/exact"
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
@@ -19,11 +19,13 @@ const (
 	relativeAccuracy = 0.01
 )
 
-// Quantiles estimates any quantile with a DDSketch. The estimate is within 1% of the true value,
-// and exact for up to 128 values. A value must be finite, and less than 1e300 in size.
-type Quantiles struct {
+// ApproxQuantiles estimates any quantile with a DDSketch. The estimate is within 1% of the true value,
+// never outside the values, and exact for up to 128 of them. A value must be finite, and less than 1e300 in size.
+type ApproxQuantiles struct {
 	values []float64 // until there are too many
 	sketch *quantileSketch
+	least  Min[float64]
+	most   Max[float64]
 }
 
 type quantileSketch struct{ *ddsketch.DDSketch }
@@ -41,10 +43,12 @@ func (s *quantileSketch) UnmarshalBinary(data []byte) (err error) {
 }
 
 // Add adds a value.
-func (q *Quantiles) Add(v float64) {
+func (q *ApproxQuantiles) Add(v float64) {
 	if math.IsNaN(v) || math.Abs(v) >= 1e300 {
-		panic(fmt.Errorf("%v has no place among quantiles: filter such values out", v))
+		refuseQuantile(v)
 	}
+	q.least.Add(v + 0)
+	q.most.Add(v + 0)
 	if q.sketch == nil && len(q.values) < exactValues {
 		q.values = append(q.values, v+0) // which turns -0 into 0
 		return
@@ -52,7 +56,7 @@ func (q *Quantiles) Add(v float64) {
 	_ = q.sketched().Add(v) // it refuses only what has been refused
 }
 
-func (q *Quantiles) sketched() *quantileSketch {
+func (q *ApproxQuantiles) sketched() *quantileSketch {
 	if q.sketch == nil {
 		q.sketch = &quantileSketch{ddsketch.NewDDSketchFromStoreProvider(buckets, store.DefaultProvider)}
 		for _, v := range q.values {
@@ -64,37 +68,37 @@ func (q *Quantiles) sketched() *quantileSketch {
 }
 
 // Merge adds other's values.
-func (q *Quantiles) Merge(other *Quantiles) {
+func (q *ApproxQuantiles) Merge(other *ApproxQuantiles) {
 	for _, v := range other.values {
 		q.Add(v)
 	}
 	if other.sketch != nil {
+		q.least.Merge(&other.least)
+		q.most.Merge(&other.most)
 		_ = q.sketched().MergeWith(other.sketch.DDSketch) // all have the same buckets
 	}
 }
 
 // Empty reports whether nothing was added.
-func (q *Quantiles) Empty() bool {
+func (q *ApproxQuantiles) Empty() bool {
 	partial.CheckRead(unsafe.Pointer(q))
 	return q.sketch == nil && len(q.values) == 0
 }
 
 // At returns the least value that a share of the values, from 0 to 1, do not exceed. It is 0 if nothing was added.
-func (q *Quantiles) At(share float64) float64 {
-	partial.CheckRead(unsafe.Pointer(q))
-	if !(share >= 0 && share <= 1) {
-		panic(fmt.Errorf("the quantile %v is not from 0 to 1: write 0.95 for the 95th percentile", share))
-	}
-	// The product may round to just above a whole number.
-	rank := func(count float64) float64 { return max(math.Ceil(share*count*(1-0x1p-50))-1, 0) }
-	switch {
+func (q *ApproxQuantiles) At(share float64) float64 {
+	switch checkShare(share); {
 	case q.Empty():
 		return 0
 	case q.sketch == nil:
-		return slices.Sorted(slices.Values(q.values))[int(rank(float64(len(q.values))))]
+		return slices.Sorted(slices.Values(q.values))[int(exact.Rank(share, float64(len(q.values))))]
 	}
+	return min(max(q.estimate(share), q.least.value), q.most.value)
+}
+
+func (q *ApproxQuantiles) estimate(share float64) float64 {
 	// The library's own GetValueAtQuantile takes a share, and so would round the rank once more.
-	at, negative := rank(q.sketch.GetCount()), q.sketch.GetNegativeValueStore()
+	at, negative := exact.Rank(share, q.sketch.GetCount()), q.sketch.GetNegativeValueStore()
 	if below := negative.TotalCount(); at < below {
 		return -sixDigits(buckets.Value(negative.KeyAtRank(below - 1 - at)))
 	}
@@ -110,37 +114,34 @@ func sixDigits(v float64) float64 {
 	return rounded
 }
 
-// Percentiles are what [Quantiles] is written as.
-type Percentiles struct{ P50, P90, P95, P99 float64 }
-
 // Value returns the usual percentiles.
-func (q *Quantiles) Value() Percentiles {
+func (q *ApproxQuantiles) Value() Percentiles {
 	return Percentiles{q.At(0.5), q.At(0.9), q.At(0.95), q.At(0.99)}
 }
 
-// Median is [Quantiles] that is written as its median.
-type Median struct{ Quantiles }
+// ApproxMedian is [ApproxQuantiles] that is written as its median.
+type ApproxMedian struct{ ApproxQuantiles }
 
 // Merge adds other's values.
-func (m *Median) Merge(other *Median) { m.Quantiles.Merge(&other.Quantiles) }
+func (m *ApproxMedian) Merge(other *ApproxMedian) { m.ApproxQuantiles.Merge(&other.ApproxQuantiles) }
 
 // Value returns the median.
-func (m *Median) Value() float64 { return m.At(0.5) }
+func (m *ApproxMedian) Value() float64 { return m.At(0.5) }
 
-// P95 is [Quantiles] that is written as its 95th percentile.
-type P95 struct{ Quantiles }
+// ApproxP95 is [ApproxQuantiles] that is written as its 95th percentile.
+type ApproxP95 struct{ ApproxQuantiles }
 
 // Merge adds other's values.
-func (p *P95) Merge(other *P95) { p.Quantiles.Merge(&other.Quantiles) }
+func (p *ApproxP95) Merge(other *ApproxP95) { p.ApproxQuantiles.Merge(&other.ApproxQuantiles) }
 
 // Value returns the 95th percentile.
-func (p *P95) Value() float64 { return p.At(0.95) }
+func (p *ApproxP95) Value() float64 { return p.At(0.95) }
 
-// P99 is [Quantiles] that is written as its 99th percentile.
-type P99 struct{ Quantiles }
+// ApproxP99 is [ApproxQuantiles] that is written as its 99th percentile.
+type ApproxP99 struct{ ApproxQuantiles }
 
 // Merge adds other's values.
-func (p *P99) Merge(other *P99) { p.Quantiles.Merge(&other.Quantiles) }
+func (p *ApproxP99) Merge(other *ApproxP99) { p.ApproxQuantiles.Merge(&other.ApproxQuantiles) }
 
 // Value returns the 99th percentile.
-func (p *P99) Value() float64 { return p.At(0.99) }
+func (p *ApproxP99) Value() float64 { return p.At(0.99) }

@@ -13,25 +13,30 @@ import (
 
 const exactHashes = 1024
 
-// Distinct estimates the number of different values with a HyperLogLog of 16 KiB. Its standard
-// error is 0.8%, and up to 1,024 values are counted exactly. For an exact count of more, use flow.Distinct.
-type Distinct struct {
+// ApproxDistinct estimates the number of different values with a HyperLogLog of 16 KiB. Its standard error is 0.8%,
+// and up to 1,024 values are counted exactly. It never gives more than were added.
+type ApproxDistinct struct {
 	// The library's own sparse form turns dense at a moment that depends on the order of the values.
 	hashes []uint64 // sorted, until there are too many
 	sketch *hyperloglog.Sketch
+	added  int64
 }
 
 // Add adds a value.
-func (d *Distinct) Add(v string) { d.addHash(metro.Hash64Str(v, 0)) }
+func (d *ApproxDistinct) Add(v string) {
+	d.added++
+	d.addHash(metro.Hash64Str(v, 0))
+}
 
 // AddInt adds a value that is a number.
-func (d *Distinct) AddInt(v int64) {
+func (d *ApproxDistinct) AddInt(v int64) {
 	var b [8]byte
 	binary.LittleEndian.PutUint64(b[:], uint64(v))
+	d.added++
 	d.addHash(metro.Hash64(b[:], 1))
 }
 
-func (d *Distinct) addHash(hash uint64) {
+func (d *ApproxDistinct) addHash(hash uint64) {
 	if d.sketch == nil {
 		at, known := slices.BinarySearch(d.hashes, hash)
 		if known {
@@ -45,7 +50,7 @@ func (d *Distinct) addHash(hash uint64) {
 	d.sketched().InsertHash(hash)
 }
 
-func (d *Distinct) sketched() *hyperloglog.Sketch {
+func (d *ApproxDistinct) sketched() *hyperloglog.Sketch {
 	if d.sketch == nil {
 		d.sketch = hyperloglog.NewNoSparse()
 		for _, hash := range d.hashes {
@@ -57,7 +62,8 @@ func (d *Distinct) sketched() *hyperloglog.Sketch {
 }
 
 // Merge adds other's values.
-func (d *Distinct) Merge(other *Distinct) {
+func (d *ApproxDistinct) Merge(other *ApproxDistinct) {
+	d.added += other.added
 	for _, hash := range other.hashes {
 		d.addHash(hash)
 	}
@@ -67,10 +73,10 @@ func (d *Distinct) Merge(other *Distinct) {
 }
 
 // Value returns the count.
-func (d *Distinct) Value() int64 {
+func (d *ApproxDistinct) Value() int64 {
 	partial.CheckRead(unsafe.Pointer(d))
 	if d.sketch == nil {
 		return int64(len(d.hashes))
 	}
-	return int64(max(d.sketch.Estimate(), exactHashes+1))
+	return min(int64(max(d.sketch.Estimate(), exactHashes+1)), d.added)
 }

@@ -1,0 +1,58 @@
+package agg
+
+import (
+	"cmp"
+	"reflect"
+	"time"
+	"unsafe"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+)
+
+// Ordered is any number or string, a time or a decimal.
+type Ordered interface {
+	cmp.Ordered | time.Time | decimal.Decimal
+}
+
+// compare is cmp.Compare for any ordered type. Go's operators are not defined for all of them, so it goes by the kind.
+func compare[T Ordered](x, y T) int {
+	a, b, size := unsafe.Pointer(&x), unsafe.Pointer(&y), unsafe.Sizeof(x)
+	switch kind := reflect.TypeFor[T]().Kind(); {
+	case kind <= reflect.Int64:
+		return cmp.Compare(chunk.Int(a, size), chunk.Int(b, size))
+	case kind <= reflect.Uintptr:
+		return cmp.Compare(chunk.Uint(a, size), chunk.Uint(b, size))
+	case kind <= reflect.Float64:
+		return cmp.Compare(chunk.Float(a, size), chunk.Float(b, size))
+	case kind == reflect.String:
+		return cmp.Compare(*(*string)(a), *(*string)(b))
+	case size == unsafe.Sizeof(time.Time{}):
+		return (*time.Time)(a).Round(0).Compare(*(*time.Time)(b))
+	}
+	return (*decimal.Decimal)(a).Cmp(*(*decimal.Decimal)(b))
+}
+
+// An extreme is the least or the greatest value so far.
+type extreme[T Ordered] struct {
+	value T
+	set   bool
+}
+
+// add keeps a value that lies further in a direction, which is -1 or 1. Floats go as with Go's min and max.
+func (e *extreme[T]) add(v T, direction int) {
+	own, given := unsafe.Pointer(&e.value), unsafe.Pointer(&v)
+	switch kind, size := reflect.TypeFor[T]().Kind(), unsafe.Sizeof(v); {
+	case !e.set:
+		e.value, e.set = v, true
+	case kind == reflect.Float32 || kind == reflect.Float64:
+		if a, b := chunk.Float(own, size), chunk.Float(given, size); direction < 0 {
+			chunk.SetFloat(own, size, min(a, b))
+		} else {
+			chunk.SetFloat(own, size, max(a, b))
+		}
+	case compare(v, e.value) == direction:
+		e.value = v
+	}
+}

@@ -1,0 +1,161 @@
+package exact
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+	"slices"
+	"sort"
+)
+
+// An order asks for the key that has a rank among all the keys, from 0.
+type order struct {
+	rank int64
+	key  uint64
+}
+
+// A bucket is a range of keys in which some of the wanted ranks lie.
+type bucket struct {
+	low, high    uint64
+	below, count int64
+	wanted       []order
+
+	// A bucket is either gathered, or cut into cells of equal width. Those with wanted ranks become buckets in turn.
+	gathered    []uint64
+	shift       uint
+	cells       []int64
+	inner       []*bucket
+	least, most uint64 // of the keys that were counted in the cells
+}
+
+// findRanks fills in the keys of some ranks, which ascend. It reads the keys a few times, and holds at most room bytes of them.
+// Each pass counts them in narrower ranges around those ranks, so nothing is sorted.
+func findRanks(keys iter.Seq[[]uint64], count int64, wanted []order, room int) {
+	const fewKeys, allCells = 1 << 16, 1 << 16
+	root := &bucket{high: math.MaxUint64, count: count, wanted: wanted}
+	open, left := []*bucket{root}, count
+	for left > max(min(int64(room/8), count/8), fewKeys) {
+		for _, b := range open {
+			b.cut(max(allCells/len(open), 8))
+		}
+		for some := range keys {
+			root.tally(some)
+		}
+		var narrower []*bucket
+		for _, b := range open {
+			narrower = b.narrow(narrower)
+		}
+		open, left = narrower, 0
+		for _, b := range open {
+			left += b.count
+		}
+	}
+	if len(open) == 0 {
+		return
+	}
+	for _, b := range open {
+		b.gathered = make([]uint64, 0, b.count)
+	}
+	for some := range keys {
+		for _, key := range some {
+			if b := root.find(key); b != nil && b.gathered != nil {
+				b.gathered = append(b.gathered, key)
+			}
+		}
+	}
+	for _, b := range open {
+		selectAll(b.gathered, b.below, b.wanted)
+	}
+}
+
+func (b *bucket) cut(cells int) {
+	b.shift = uint(max(bits.Len64(b.high-b.low)-bits.Len(uint(cells))+1, 0))
+	b.cells, b.least, b.most = make([]int64, (b.high-b.low)>>b.shift+1), math.MaxUint64, 0
+}
+
+// find returns the narrowest bucket of a key, or nil if it is in none.
+func (b *bucket) find(key uint64) *bucket {
+	for b != nil && b.inner != nil {
+		b = b.inner[(key-b.low)>>(b.shift&63)]
+	}
+	return b
+}
+
+func (b *bucket) tally(keys []uint64) {
+	for _, key := range keys {
+		if own := b.find(key); own != nil && own.cells != nil {
+			own.cells[(key-own.low)>>(own.shift&63)]++
+			if key < own.least {
+				own.least = key
+			}
+			if key > own.most {
+				own.most = key
+			}
+		}
+	}
+}
+
+// narrow adds a bucket to a list for each cell that has wanted ranks, unless the cell holds only one key.
+func (b *bucket) narrow(list []*bucket) []*bucket {
+	b.inner = make([]*bucket, len(b.cells))
+	below, wanted := b.below, b.wanted
+	for i, count := range b.cells {
+		n := 0
+		for n < len(wanted) && wanted[n].rank < below+count {
+			n++
+		}
+		low := b.low + uint64(i)<<b.shift
+		low, high := max(low, b.least), min(low+(1<<b.shift-1), b.most)
+		if n > 0 && low < high {
+			b.inner[i] = &bucket{low: low, high: high, below: below, count: count, wanted: wanted[:n]}
+			list = append(list, b.inner[i])
+		}
+		for k := range wanted[:n] {
+			wanted[k].key = low
+		}
+		below, wanted = below+count, wanted[n:]
+	}
+	b.cells = nil
+	return list
+}
+
+// selectAll fills in some ranks that ascend, among keys that have so many others below them. It reorders the keys.
+func selectAll(keys []uint64, below int64, wanted []order) {
+	const sortable = 16
+	// Pivots that keep missing the middle would take quadratic time.
+	for patience := 2 * bits.Len(uint(len(keys))); len(wanted) > 0; patience-- {
+		if len(keys) <= sortable || patience == 0 {
+			slices.Sort(keys)
+			for i := range wanted {
+				wanted[i].key = keys[wanted[i].rank-below]
+			}
+			return
+		}
+		a, b, c := keys[0], keys[len(keys)/2], keys[len(keys)-1]
+		pivot := max(min(a, b), min(max(a, b), c))
+		less := partition(keys, pivot)
+		if less == 0 { // the pivot is the least key, so its equals can be set aside
+			less = partition(keys, pivot+1)
+			for ; len(wanted) > 0 && wanted[0].rank < below+int64(less); wanted = wanted[1:] {
+				wanted[0].key = pivot
+			}
+		}
+		switch n := sort.Search(len(wanted), func(i int) bool { return wanted[i].rank >= below+int64(less) }); n {
+		case len(wanted):
+			keys = keys[:less]
+		default:
+			selectAll(keys[:less], below, wanted[:n])
+			keys, below, wanted = keys[less:], below+int64(less), wanted[n:]
+		}
+	}
+}
+
+// partition moves the keys that are less than a pivot to the front, and returns how many they are. No branch depends on a key.
+func partition(keys []uint64, pivot uint64) (less int) {
+	for i, key := range keys {
+		keys[i], keys[less] = keys[less], key
+		_, borrow := bits.Sub64(key, pivot, 0)
+		less += int(borrow)
+	}
+	return less
+}

@@ -1,0 +1,149 @@
+// Package rest holds the columns of a record that no field names, as they were read, and writes them in any format.
+package rest
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/mrt/mrt/internal/column"
+)
+
+// A Rest is the columns of a record that its row's other fields have not taken. It never changes, and it describes itself,
+// so it crosses a shuffle like any two strings.
+type Rest struct {
+	shape  string // its columns, encoded; the rows of one file share it
+	values string // one for each column that is not taken, as package column lays single values out
+}
+
+// New is given the results of [AppendColumn] and of [column.AppendBody].
+func New(shape, values string) Rest { return Rest{shape, values} }
+
+// Shape returns what stands for a Rest's columns.
+func Shape(r *Rest) string { return r.shape }
+
+// Values returns a view of a Rest's values.
+func Values(r *Rest) []byte { return view(r.values) }
+
+func view(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+// An Origin says how a column's values are held.
+type Origin byte
+
+// The origins.
+const (
+	Cell  Origin = 'c' // the text of CSV or of a folder's name, which has no type
+	JSON  Origin = 'j' // as the record had it
+	Typed Origin = 't' // of the column's type
+	Taken Origin = 'f' // not at all: it marks the place of a field
+)
+
+// A Column is a top-level column of the record. One that a field reaches into is listed as its members.
+type Column struct {
+	Path   []string
+	Origin Origin
+	Type   column.Type // if it is Typed
+	Field  string      // the name of the field that has taken it
+}
+
+// AppendColumn adds a column to a shape.
+func AppendColumn(shape []byte, c *Column) []byte {
+	shape = append(shape, byte(c.Origin), byte(len(c.Path)))
+	for _, name := range c.Path {
+		shape = appendText(shape, name)
+	}
+	if c.Origin == Taken {
+		return appendText(shape, c.Field)
+	} else if c.Origin == Typed {
+		return appendType(shape, &c.Type, false)
+	}
+	return shape
+}
+
+func appendText(shape []byte, text string) []byte {
+	return append(binary.AppendUvarint(shape, uint64(len(text))), text...)
+}
+
+// appendType lets anything but a map's key be null, so that files which differ only in that have the same types.
+func appendType(shape []byte, t *column.Type, isKey bool) []byte {
+	shape = appendText(appendText(shape, string(t.Kind)), string(t.Meaning))
+	optional := 1
+	if isKey {
+		optional = 0
+	}
+	for _, n := range []int{optional, t.Bits, t.Scale, t.Digits, len(t.Parts)} {
+		shape = binary.AppendUvarint(shape, uint64(n))
+	}
+	for i := range t.Parts {
+		name := ""
+		if t.Kind == column.Struct {
+			name = t.Parts[i].Name
+		}
+		shape = appendType(appendText(shape, name), &t.Parts[i], t.Kind == column.Map && i == 0)
+	}
+	return shape
+}
+
+// Columns decodes a shape.
+func Columns(shape string) (columns []Column) {
+	for d := (decoder{shape}); d.rest != ""; {
+		c := Column{Origin: Origin(d.rest[0]), Path: make([]string, d.rest[1])}
+		d.rest = d.rest[2:]
+		for i := range c.Path {
+			c.Path[i] = d.text()
+		}
+		if c.Origin == Taken {
+			c.Field = d.text()
+		} else if c.Origin == Typed {
+			c.Type = d.columnType("")
+		}
+		columns = append(columns, c)
+	}
+	return columns
+}
+
+type decoder struct{ rest string }
+
+func (d *decoder) number() int {
+	n, width := binary.Uvarint(view(d.rest))
+	d.rest = d.rest[width:]
+	return int(n)
+}
+
+func (d *decoder) text() (text string) {
+	n := d.number()
+	text, d.rest = d.rest[:n], d.rest[n:]
+	return text
+}
+
+func (d *decoder) columnType(name string) column.Type {
+	t := column.Type{Name: name, Kind: column.Kind(d.text()), Meaning: column.Meaning(d.text()), Optional: d.number() == 1, Bits: d.number(), Scale: d.number(), Digits: d.number()}
+	for range d.number() {
+		t.Parts = append(t.Parts, d.columnType(d.text()))
+	}
+	return t
+}
+
+// A Cache keeps what has been made of each shape. JSON whose names are data has any number of shapes, so it forgets them when they are many.
+type Cache[T any] struct {
+	last  string
+	known T
+	all   map[string]T
+}
+
+// Get returns what make gave for a shape.
+func (c *Cache[T]) Get(shape string, make func() T) T {
+	const most = 256
+	if c.all != nil && shape == c.last {
+		return c.known
+	}
+	known, ok := c.all[shape]
+	if !ok {
+		known = make()
+		if c.all == nil || len(c.all) == most {
+			c.all = map[string]T{}
+		}
+		c.all[shape] = known
+	}
+	c.last, c.known = shape, known
+	return known
+}

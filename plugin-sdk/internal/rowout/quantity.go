@@ -1,0 +1,115 @@
+package rowout
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"time"
+	"unsafe"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
+	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+)
+
+// These are the scalars that have a unit or a scale, which may be unable to hold a value.
+
+func timeScalar(f tags.Form) (s *scalar) {
+	if f.Unit != nil {
+		return unixScalar(f.Unit)
+	}
+	s = textScalar(func(b []byte, p unsafe.Pointer) []byte {
+		t := *(*time.Time)(p)
+		if f.Layout != "" {
+			return t.AppendFormat(b, f.Layout)
+		}
+		if _, offset := t.Zone(); offset%60 != 0 { // which RFC 3339 would cut short
+			t = t.UTC()
+		}
+		b, err := t.AppendText(b)
+		if err != nil {
+			refuse(fmt.Errorf("the time %s has no form in RFC 3339, whose years are 0 to 9999: check the unit that it was made from", t))
+		}
+		return b
+	})
+	// Without a unit, times cross whole, so that the host can warn if it rounds them to microseconds.
+	s.column, s.add = column.Type{Kind: column.WideTime}, func(out *column.Vector, p unsafe.Pointer) {
+		t := *(*time.Time)(p)
+		countOf(t, spelling.UnitOf("us"))
+		out.AddWideTime(t.Unix(), t.Nanosecond())
+	}
+	if f.Layout == time.DateOnly {
+		s.column, s.add = column.Type{Kind: column.Date}, func(out *column.Vector, p unsafe.Pointer) {
+			year, month, day := (*time.Time)(p).Date()
+			count, _ := countOf(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), spelling.UnitOf("us"))
+			out.AddWord(uint64(count / (1e6 * column.SecondsPerDay)))
+		}
+	}
+	return s
+}
+
+func countOf(t time.Time, unit *spelling.Unit) (count, beyond int64) {
+	count, beyond, fits := unit.Count(t)
+	switch {
+	case fits:
+	case unit == spelling.Nanoseconds:
+		refuse(fmt.Errorf("the time %s lies outside the years 1678 to 2261, which nanoseconds can count: leave out layout=unixnano, or make the field a pointer that is nil", t))
+	default:
+		refuse(fmt.Errorf("the time %s is more than 292,000 years from 1970, which %s cannot count: check the unit that it was made from", t, unit.Name))
+	}
+	return count, beyond
+}
+
+// unixScalar writes a fraction of its unit in text, where Parquet has no room for one.
+func unixScalar(unit *spelling.Unit) *scalar {
+	stored := &spelling.Units[max(unit.Scale/3, 1)] // Parquet does not count seconds
+	return bareScalar(column.Type{Kind: column.Time, Scale: stored.Scale}, func(b []byte, p unsafe.Pointer) []byte {
+		count, beyond := countOf(*(*time.Time)(p), unit)
+		return unit.Append(b, count, beyond)
+	}, func(out *column.Vector, p unsafe.Pointer) {
+		count, beyond := countOf(*(*time.Time)(p), stored)
+		if beyond != 0 {
+			refuse(fmt.Errorf("the time %s has more digits than a column of %s can hold: write it from a field with layout=unixnano, or Truncate it", *(*time.Time)(p), stored.Name))
+		}
+		out.AddWord(uint64(count))
+	})
+}
+
+func durationScalar(unit *spelling.Unit) *scalar {
+	unit = cmp.Or(unit, spelling.Nanoseconds)
+	each := 1e9 / unit.PerSecond
+	return bareScalar(column.Type{Kind: column.Int, Bits: 64, Meaning: column.Duration, Scale: unit.Scale}, func(b []byte, p unsafe.Pointer) []byte {
+		return unit.Append(b, *(*int64)(p)/each, *(*int64)(p)%each)
+	}, func(out *column.Vector, p unsafe.Pointer) {
+		if *(*int64)(p)%each != 0 {
+			refuse(fmt.Errorf("the duration %s has more digits than a column of %s can hold: write it from a field with no unit, or Round it", *(*time.Duration)(p), unit.Name))
+		}
+		out.AddWord(uint64(*(*int64)(p) / each))
+	})
+}
+
+// usualScale leaves the product of two such columns room in the 38 digits that readers compute with.
+const usualScale = 9
+
+// decimalScalar keeps a value's zeros after the point in text, so that 10.50 stays so.
+func decimalScalar(f tags.Form) *scalar {
+	t := column.DecimalOf(f.Digits, f.Scale)
+	if f.Digits == 0 {
+		t = column.DecimalOf(tags.MostDecimalDigits, usualScale)
+	}
+	limit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Digits)), nil)
+	return bareScalar(t, func(b []byte, p unsafe.Pointer) []byte {
+		d := (*decimal.Decimal)(p)
+		return append(b, d.StringFixed(max(-d.Exponent(), 0))...)
+	}, func(out *column.Vector, p unsafe.Pointer) {
+		shifted := (*decimal.Decimal)(p).Shift(int32(t.Scale))
+		digits := shifted.BigInt()
+		if !shifted.IsInteger() || digits.CmpAbs(limit) >= 0 {
+			refuse(fmt.Errorf("%s does not fit a column of %d digits, %d of them after the point: Round it, or give the field's tag others, as in digits=38,scale=18",
+				*(*decimal.Decimal)(p), t.Digits, t.Scale))
+		}
+		t.AddDecimal(out, digits)
+	})
+}

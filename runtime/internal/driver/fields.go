@@ -1,0 +1,47 @@
+package driver
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mrt/mrt/internal/names"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/manifest"
+)
+
+// fieldReports joins what all tasks have said of the fields that they read.
+func (g *graph) fieldReports() (all []wire.FieldReport) {
+	index := map[[2]string]int{}
+	for t := range g.plan.Tasks {
+		for _, report := range g.resultOf(t).Fields {
+			at, known := index[[2]string{report.Step, report.Field}]
+			if !known {
+				index[[2]string{report.Step, report.Field}], all = len(all), append(all, report)
+				continue
+			}
+			all[at].Found, all[at].Nearest = all[at].Found || report.Found, names.Nearer(report.Name, all[at].Nearest, report.Nearest)
+		}
+	}
+	return all
+}
+
+// checkFields warns of each field that no record of a finished job had, and refuses a step that found none of its fields.
+// A trial may not have come to the records that have them.
+func (d *Driver) checkFields() error {
+	reports := d.graph.fieldReports()
+	for _, r := range reports {
+		if r.Found {
+			continue
+		}
+		missed := fmt.Sprintf("%s (%q)", r.Field, r.Name)
+		if r.Nearest != "" {
+			missed += fmt.Sprintf("; the nearest name in the data is %q", r.Nearest)
+		}
+		if d.options.Trial == 0 && !slices.ContainsFunc(reports, func(other wire.FieldReport) bool { return other.Step == r.Step && other.Found }) {
+			return manifest.BadCode.Wrap(fmt.Errorf("step %s: no record had any of the row's fields, such as %s: correct their names or tags; "+
+				"if the records lie in an array inside each document, name that in input.records; for CSV, check input.header and input.separator", r.Step, missed))
+		}
+		d.ledger.warn(fmt.Sprintf("step %s: no record had the field %s", r.Step, missed))
+	}
+	return nil
+}
