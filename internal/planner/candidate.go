@@ -73,7 +73,7 @@ func (pl *Planner) shuffleAtOnce(c *candidate, bytes int64) {
 	for i, sink := range c.Map.Sinks {
 		n := pl.byName[sink.Node]
 		// Folded records are often few, and their own size then gives fewer tasks.
-		if n.Kind != wire.Shuffle || sink.Held || n.Loop != c.source.Loop || len(n.waiting) > 0 || n.Folds && n.Spread != wire.ToOne && bytes > TaskBytes ||
+		if n.Kind != wire.Shuffle || sink.Held || n.Loop != c.source.Loop || len(n.waiting) > 0 || n.Combines() && n.Spread != wire.ToOne && bytes > TaskBytes ||
 			slices.ContainsFunc(n.Inputs[0], func(name string) bool { return !pl.finishesIn(c, pl.byName[name]) }) {
 			continue
 		}

@@ -86,9 +86,11 @@ type Node struct {
 
 	Spread Spread `json:"spread,omitempty"` // of a Shuffle or a Join
 	// Folds says that the node merges records before it emits them, so that their size depends on the memory. It is their combiner too.
-	Folds      bool `json:"folds,omitempty"`
-	KeepsFirst bool `json:"keeps_first,omitempty"` // the builtin "first" may be its combiner
-	Numbered   bool `json:"numbered,omitempty"`    // its records depend on [Work.Task]
+	Folds bool `json:"folds,omitempty"`
+	// KeepsValues says that those records hold a value for each row. They then need more tasks, and a combiner would not shrink them.
+	KeepsValues bool `json:"keeps_values,omitempty"`
+	KeepsFirst  bool `json:"keeps_first,omitempty"` // the builtin "first" may be its combiner
+	Numbered    bool `json:"numbered,omitempty"`    // its records depend on [Work.Task]
 
 	Join   JoinKind `json:"join,omitempty"`
 	Rounds int      `json:"rounds,omitempty"` // the most that a Loop may take
@@ -228,7 +230,7 @@ func (p *Pipeline) Node(name string) *Node {
 // Processes returns how many a task may need at once for a plugin's steps: one if there are any, and a combiner if one folds.
 func (p *Pipeline) Processes() (count int) {
 	for _, n := range p.Nodes {
-		if n.Folds && n.Kind == Shuffle {
+		if n.Combines() && n.Kind == Shuffle {
 			return 2
 		}
 		if n.Kind == Read {
@@ -237,6 +239,9 @@ func (p *Pipeline) Processes() (count int) {
 	}
 	return count
 }
+
+// Combines reports whether a node is the combiner of its own records.
+func (n *Node) Combines() bool { return n.Folds && !n.KeepsValues }
 
 // Reads reports whether a node takes the input with a tag.
 func (n *Node) Reads(tag string) bool {

@@ -61,7 +61,7 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 func foldInto[T, K, S any](rows *Rows[T], step *stages.Step, key func(row *T) K, add func(s *S, row *T)) *merger[K, S] {
 	p := rows.pipeline
 	m := newMerger[K, S](p, step)
-	step.Folds, step.Types = true, fmt.Sprintf("key %s, aggregate %s", m.keys.given(), m.states.description)
+	step.Folds, step.KeepsValues, step.Types = true, m.parts != nil, fmt.Sprintf("key %s, aggregate %s", m.keys.given(), m.states.description)
 	rows.feed(step, func(port int) taker[T] { return newFold(p, step, m, key, add, p.Sink(step, port, false)).take })
 	return m
 }

@@ -2,8 +2,10 @@ package flow
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/plugin-sdk/internal/exact"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
@@ -22,6 +24,7 @@ type fold[T, K, S any] struct {
 	keys   index
 	states []S // by the key's number
 	guard  partial.Guard
+	logs   []*exact.Log // for each of their exact parts
 	// If keys have spellings, that of each one's first row lies from the end before its number to its own.
 	spellings []byte
 	ends      []int
@@ -46,6 +49,10 @@ func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, m *merger[K, S]
 	f.keys.reset()
 	p.Hold(f.flush)
 	p.OnRelease(func() { f.guard.Cover(state, nil, 0) })
+	for range m.parts {
+		f.logs = append(f.logs, exact.NewLog())
+		p.OnRelease(f.logs[len(f.logs)-1].Release)
+	}
 	return f
 }
 
@@ -74,11 +81,34 @@ func (f *fold[T, K, S]) listKeys(rows batch[T]) error {
 }
 
 func (f *fold[T, K, S]) makeStates() {
-	before := cap(f.states)
+	before, known := cap(f.states), len(f.states)
 	f.states = append(f.states, make([]S, len(f.keys.entries)-len(f.states))...)
 	if cap(f.states) != before {
 		f.guard.Cover(reflect.TypeFor[S](), unsafe.Pointer(&f.states[0]), cap(f.states))
 	}
+	for i, log := range f.logs {
+		log.Reserve(len(f.list.rows))
+		for number := known; number < len(f.states); number++ {
+			f.merger.parts[i].in(unsafe.Pointer(&f.states[number])).Attach(log, number)
+		}
+	}
+	if len(f.states)*int(unsafe.Sizeof(*new(S))) > cacheSize {
+		touchEach(f.states, f.found)
+	}
+}
+
+// cacheSize is about what stays in a core's own cache. In a larger table, each pass over a batch first asks for all that it will need.
+const cacheSize = 256 << 10
+
+// touchEach brings some elements into the cache. No load waits for another, so their misses overlap.
+//
+//go:noinline
+func touchEach[E any](table []E, numbers []int32) (sum byte) {
+	for _, number := range numbers {
+		element := unsafe.Pointer(&table[number])
+		sum += *(*byte)(element) + *(*byte)(unsafe.Add(element, unsafe.Sizeof(table[0])-1))
+	}
+	return sum
 }
 
 // keepSpellings relies on new keys being numbered in the order of their arrival.
@@ -108,12 +138,15 @@ func (f *fold[T, K, S]) addRows(rows batch[T]) error {
 // isFull is told that so many more rows have been added.
 func (f *fold[T, K, S]) isFull(rows int) bool {
 	budget, table := f.pipeline.Budget(), f.keys.size()+len(f.spellings)+8*len(f.ends)+len(f.states)*int(unsafe.Sizeof(*new(S)))
+	for _, log := range f.logs {
+		table += log.Size()
+	}
 	f.allocated += f.pace.Took(rows)
 	// The least distance between two measurements keeps their cost in proportion to that of allocating.
 	if f.sizer != nil && f.allocated > max(budget-table-f.measured, budget/4) {
 		f.measured, f.allocated = f.sizer.Size(unsafe.Pointer(unsafe.SliceData(f.states)), len(f.states)), 0
 	}
-	return table+f.measured > budget
+	return table+f.measured > budget || len(f.logs) > 0 && !slices.ContainsFunc(f.logs, func(log *exact.Log) bool { return !log.IsRipe(len(f.states)) })
 }
 
 // flush emits the aggregates in the order in which their keys came.
@@ -124,7 +157,13 @@ func (f *fold[T, K, S]) flush() {
 		if len(f.ends) > 0 {
 			start, end = end, f.ends[number]
 		}
+		for i, log := range f.logs {
+			f.merger.parts[i].in(unsafe.Pointer(&f.states[number])).TakeLogged(log, number, len(f.states))
+		}
 		f.merger.emit(f.sink, f.keys.key(number), f.spellings[start:end], &f.states[number])
+	}
+	for _, log := range f.logs {
+		log.Reset()
 	}
 	f.spellings, f.ends = f.spellings[:0], f.ends[:0]
 	f.keys.reset()

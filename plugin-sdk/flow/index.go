@@ -73,12 +73,27 @@ func lastWord(key string) uint64 {
 // findAll returns the number of each key, in the memory of numbers. It adds those that are new.
 func (x *index) findAll(numbers []int32, keys []string) []int32 {
 	numbers = slices.Grow(numbers[:0], len(keys))[:len(keys)]
+	if x.size() > cacheSize {
+		x.touch(numbers, keys)
+	}
 	for i := 0; i < len(keys); i++ {
 		if i += x.findAtHome(numbers[i:], keys[i:]); i < len(keys) {
 			numbers[i] = int32(x.find(keys[i]))
 		}
 	}
 	return numbers
+}
+
+// touch brings the first slot of each key into the cache, and the entry that it leads to.
+func (x *index) touch(numbers []int32, keys []string) {
+	mask := uint32(len(x.slots) - 1)
+	for i, key := range keys {
+		numbers[i] = int32(endsOf(key).hash(len(key)) & mask)
+	}
+	for i, slot := range numbers {
+		numbers[i] = max(int32(x.slots[slot]&mask)-1, 0)
+	}
+	touchEach(x.entries, numbers)
 }
 
 // findAtHome goes on for as long as keys are short and in the first slot that it tries, and returns how
@@ -93,6 +108,8 @@ func (x *index) findAtHome(numbers []int32, keys []string) int {
 			id.a, id.b = firstWord(key), lastWord(key)
 		} else if uint(n-17) < shortKey-16 {
 			id = ends{load64(key, 0), load64(key, 8), load64(key, n-16), load64(key, n-8)}
+		} else if uint(n-1) < 3 {
+			id.a = uint64(key[0])<<16 | uint64(key[n/2])<<8 | uint64(key[n-1])
 		} else {
 			return i
 		}

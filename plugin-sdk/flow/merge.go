@@ -82,16 +82,6 @@ func (m *merger[K, S]) findParts(t reflect.Type, offset uintptr, steps int) {
 
 // emit sends a partial aggregate, which it may empty.
 func (m *merger[K, S]) emit(sink stages.Emit, key, spelling []byte, state *S) {
-	m.drain(sink, key, state)
-	if m.record = m.record[:0]; m.parts != nil {
-		m.record = append(m.record, 0)
-	}
-	m.record = m.states.Append(append(m.record, spelling...), unsafe.Pointer(state))
-	sink(key, nil, m.record)
-}
-
-// drain sends the values of each part that has many.
-func (m *merger[K, S]) drain(sink stages.Emit, key []byte, state *S) {
 	for i := range m.parts {
 		if values := m.parts[i].in(unsafe.Pointer(state)); values.Size() > exact.ChunkSize/len(m.parts) {
 			values.Drain(func(chunk []byte) {
@@ -100,6 +90,11 @@ func (m *merger[K, S]) drain(sink stages.Emit, key []byte, state *S) {
 			})
 		}
 	}
+	if m.record = m.record[:0]; m.parts != nil {
+		m.record = append(m.record, 0)
+	}
+	m.record = m.states.Append(append(m.record, spelling...), unsafe.Pointer(state))
+	sink(key, nil, m.record)
 }
 
 func (m *merger[K, S]) begin() { m.total, m.isEmpty = *new(S), true }
@@ -128,20 +123,13 @@ func (m *merger[K, S]) addState(value []byte) {
 	m.states.read(state, &m.total)
 }
 
-// combine merges the records of a key as far as it can without holding many values.
+// combine merges the records of a key. It is not for an aggregate with exact parts, which merging would hardly shrink.
 func (m *merger[K, S]) combine(sink stages.Emit, key []byte, values iter.Seq[[]byte]) {
 	m.begin()
 	for value := range values {
-		if part, rest := m.cut(value); part != nil {
-			sink(key, nil, value)
-		} else {
-			m.addState(rest)
-			m.drain(sink, key, &m.total)
-		}
+		m.addState(value)
 	}
-	if !m.isEmpty {
-		m.emit(sink, key, m.spelling, &m.total)
-	}
+	m.emit(sink, key, m.spelling, &m.total)
 }
 
 // prepare comes before the last merge of any key.

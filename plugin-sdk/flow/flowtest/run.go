@@ -130,7 +130,7 @@ func (r *run) runStage(index int, s *planner.Stage) error {
 	}
 	var records []byte
 	for _, batch := range shuffled {
-		if r.described.Node(s.Shuffled()).Folds {
+		if r.described.Node(s.Shuffled()).Combines() {
 			partials, err := sortedInput(wire.Combine, batch)
 			if err == nil {
 				batch, err = r.execute(partials, wire.Work{Segment: s.Map})

@@ -107,18 +107,24 @@ func marshalsItself(t reflect.Type) bool {
 // marshalled is the codec of a type that makes its own bytes, which are then written by a codec of []byte.
 func marshalled(t reflect.Type, raw Codec) Codec {
 	marshaler, unmarshaler := tags.As[encoding.BinaryMarshaler](t), tags.As[encoding.BinaryUnmarshaler](t)
+	data, given := []byte{}, []byte(nil)
+	marshal := func(p unsafe.Pointer) ([]byte, error) { return marshaler(p).MarshalBinary() }
+	if tags.Has[encoding.BinaryAppender](t) { // which gives the same bytes, without allocating
+		appender := tags.As[encoding.BinaryAppender](t)
+		marshal = func(p unsafe.Pointer) ([]byte, error) { return appender(p).AppendBinary(data[:0]) }
+	}
 	return Codec{
 		func(b []byte, p unsafe.Pointer) []byte {
-			data, err := marshaler(p).MarshalBinary()
-			if err != nil {
+			var err error
+			if data, err = marshal(p); err != nil {
 				panic(fmt.Errorf("MarshalBinary of %s: %w", t, err))
 			}
 			return raw.Append(b, unsafe.Pointer(&data))
 		},
 		func(b []byte, p unsafe.Pointer) []byte {
-			var data []byte
-			b = raw.Read(b, unsafe.Pointer(&data))
-			if err := unmarshaler(p).UnmarshalBinary(data); err != nil {
+			given = nil
+			b = raw.Read(b, unsafe.Pointer(&given))
+			if err := unmarshaler(p).UnmarshalBinary(given); err != nil {
 				panic(fmt.Errorf("UnmarshalBinary of %s: %w", t, err))
 			}
 			return b

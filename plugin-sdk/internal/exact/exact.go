@@ -1,7 +1,8 @@
 // Package exact holds the values that a distinct count or a quantile needs, and gets its result from them within a bound on memory.
 //
-// A partial aggregate carries its values with it while they are few. Beyond that they cross the shuffle in chunks, as records of their own.
-// The reducer keeps on disk what it has no room for, and at the end leaves the aggregate with its result in place of the values.
+// A task gathers the values of all its keys in a [Log]. A partial aggregate carries its values with it while they are few. Beyond that they cross the
+// shuffle in chunks, as records of their own. The reducer keeps on disk what it has no room for, and at the end
+// leaves the aggregate with its result in place of the values.
 package exact
 
 import (
@@ -13,6 +14,10 @@ import (
 
 // Values are a [Set] or [Numbers].
 type Values interface {
+	// Attach sends the values that are added from now on to a log, under a number.
+	Attach(log *Log, owner int)
+	// TakeLogged takes those back from a log of so many aggregates. They are valid until the log is used again.
+	TakeLogged(log *Log, owner, owners int)
 	// Size returns how many bytes the values take.
 	Size() int
 	// Drain takes the values out. It passes them to emit in chunks, each of which is valid only during the call.

@@ -1,18 +1,21 @@
 package exact
 
 import (
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"math"
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/hugepages"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 
 // Numbers holds floats, as integers that sort as they do.
 type Numbers struct {
+	place
 	keys []uint64
 	// settled says that keys has only the quantiles at even steps from 0 to 1.
 	settled bool
@@ -29,13 +32,23 @@ func floatOf(key uint64) float64 {
 
 // Add adds a number that is not NaN.
 func (n *Numbers) Add(f float64) {
-	if n.settled {
+	switch log := n.log; {
+	case log != nil:
+		log.owners, log.values = append(log.owners, n.owner), binary.LittleEndian.AppendUint64(log.values, keyOf(f))
+	case n.settled:
 		refuseSettled()
+	default:
+		n.keys = append(n.keys, keyOf(f))
 	}
-	if len(n.keys) == cap(n.keys) {
-		n.keys = slices.Grow(n.keys, max(len(n.keys), 4)) // append would grow a large slice by a quarter at a time
+}
+
+// TakeLogged implements [Values].
+func (n *Numbers) TakeLogged(log *Log, owner, owners int) {
+	keys := keysOf(log.of(owner, owners))
+	if len(n.keys) > 0 {
+		keys = append(n.keys, keys...)
 	}
-	n.keys = append(n.keys, keyOf(f))
+	*n = Numbers{keys: keys}
 }
 
 // Merge adds other's numbers.
@@ -58,24 +71,23 @@ func keysOf(b []byte) []uint64 {
 
 // AddChunk implements [Values].
 func (n *Numbers) AddChunk(chunk []byte) {
-	if len(chunk)/8 > cap(n.keys)-len(n.keys) {
-		n.keys = slices.Grow(n.keys, max(len(chunk)/8, len(n.keys)))
+	n.keys = append(hugepages.Grow(n.keys, len(chunk)/8), keysOf(chunk)...)
+}
+
+// AppendBinary implements encoding.BinaryAppender.
+func (n *Numbers) AppendBinary(b []byte) ([]byte, error) {
+	if b = append(b, bytesOf(n.keys)...); n.settled {
+		b = append(b, 1)
 	}
-	n.keys = append(n.keys, keysOf(chunk)...)
+	return b, nil
 }
 
 // MarshalBinary implements encoding.BinaryMarshaler.
-func (n *Numbers) MarshalBinary() ([]byte, error) {
-	data := append(make([]byte, 0, n.Size()+1), bytesOf(n.keys)...)
-	if n.settled {
-		data = append(data, 1)
-	}
-	return data, nil
-}
+func (n *Numbers) MarshalBinary() ([]byte, error) { return n.AppendBinary(nil) }
 
 // UnmarshalBinary keeps the data, which package codec has copied.
 func (n *Numbers) UnmarshalBinary(data []byte) error {
-	*n = Numbers{keysOf(data), len(data)%8 == 1}
+	*n = Numbers{keys: keysOf(data), settled: len(data)%8 == 1}
 	return nil
 }
 
@@ -139,7 +151,7 @@ func (n *Numbers) Settle(o *Overflow) {
 		wanted[step].rank = int64(Rank(float64(step)/float64(o.Steps), float64(count)))
 	}
 	findRanks(n.with(o), count, wanted, o.Room/2)
-	*n = Numbers{make([]uint64, len(wanted)), true}
+	*n = Numbers{keys: make([]uint64, len(wanted)), settled: true}
 	for step, w := range wanted {
 		n.keys[step] = w.key
 	}

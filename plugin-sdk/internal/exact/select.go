@@ -31,12 +31,12 @@ type bucket struct {
 // findRanks fills in the keys of some ranks, which ascend. It reads the keys a few times, and holds at most room bytes of them.
 // Each pass counts them in narrower ranges around those ranks, so nothing is sorted.
 func findRanks(keys iter.Seq[[]uint64], count int64, wanted []order, room int) {
-	const fewKeys, allCells = 1 << 16, 1 << 16
+	const fewKeys, allCells = 1 << 17, 1 << 16
 	root := &bucket{high: math.MaxUint64, count: count, wanted: wanted}
 	open, left := []*bucket{root}, count
 	for left > max(min(int64(room/8), count/8), fewKeys) {
 		for _, b := range open {
-			b.cut(max(allCells/len(open), 8))
+			b.cut(max(int(min(allCells, left/64))/len(open), 8))
 		}
 		for some := range keys {
 			root.tally(some)

@@ -3,52 +3,60 @@ package exact
 import (
 	"encoding/binary"
 	"errors"
-	"hash/maphash"
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
+	"github.com/mrt/mrt/internal/hugepages"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 
-// A Set holds different values. It appends what it is given, and takes the repeats out of many at once, which lets their cache misses overlap.
+// A Set holds different values. It appends what it is given, and takes the repeats out now and then.
 type Set struct {
-	// values has each behind a uvarint of twice its length, plus one for a number.
+	place
 	values   []byte
 	clean    int   // how many of those bytes have no repeats
 	distinct int64 // values in those; if there are none, what a result has counted
-	// table finds the clean values of a large set. A slot has 32 bits of a hash above one more than an offset.
-	table []uint64
 }
-
-// No result depends on the seed, and a fixed one would let an input be made of colliding values.
-var seed = maphash.MakeSeed()
-
-const (
-	leastPending = 256
-	mostPending  = 8 << 10
-	smallTable   = 1024 // slots; a set that needs no more keeps none
-)
 
 // AddText adds a string.
 func (s *Set) AddText(v string) {
-	s.values = append(binary.AppendUvarint(s.values, uint64(len(v))<<1), v...)
-	s.added()
+	to := s.destination()
+	*to = append(binary.AppendUvarint(*to, uint64(len(v))<<1), v...)
 }
 
 // AddInt adds a number, which equals no string.
 func (s *Set) AddInt(v int64) {
-	zigzag := uint64(v<<1 ^ v>>63)
+	to, zigzag := s.destination(), uint64(v<<1^v>>63)
 	length := (bits.Len64(zigzag) + 7) / 8
-	s.values = binary.LittleEndian.AppendUint64(append(s.values, byte(length<<1|1)), zigzag)
-	s.values = s.values[:len(s.values)-8+length]
-	s.added()
+	*to = binary.LittleEndian.AppendUint64(append(*to, byte(length<<1|1)), zigzag)
+	*to = (*to)[:len(*to)-8+length]
+}
+
+// destination returns what one more value is to be appended to.
+func (s *Set) destination() *[]byte {
+	if s.log == nil {
+		s.makeRoom()
+		return &s.values
+	}
+	s.log.owners = append(s.log.owners, s.owner)
+	return &s.log.values
+}
+
+func (s *Set) makeRoom() {
+	const leastPending = 4 << 10
+	if s.isSettled() {
+		refuseSettled()
+	}
+	if len(s.values) > 3*s.clean+leastPending {
+		s.compact()
+	}
 }
 
 // AddChunk implements [Values].
 func (s *Set) AddChunk(chunk []byte) {
-	s.values = append(s.values, chunk...)
-	s.added()
+	s.values = append(hugepages.Grow(s.values, len(chunk)+short), chunk...)
 }
 
 // Merge adds other's values.
@@ -57,112 +65,28 @@ func (s *Set) Merge(other *Set) {
 		refuseSettled()
 	}
 	if len(other.values) > 0 {
+		s.makeRoom()
 		s.AddChunk(other.values)
 	}
 }
 
 func (s *Set) isSettled() bool { return s.clean == 0 && s.distinct > 0 }
 
-func (s *Set) added() {
-	if s.isSettled() {
-		refuseSettled()
-	}
-	if len(s.values)-s.clean > min(3*s.clean+leastPending, mostPending) {
-		s.compact()
-	}
-}
-
-// next returns the length of the first of some values, with its header.
-func next(values []byte) int {
-	if values[0] < 0x80 {
-		return 1 + int(values[0]>>1)
-	}
-	header, width := binary.Uvarint(values)
-	return width + int(header>>1)
-}
+var dedupers = sync.Pool{New: func() any { return new(deduper) }}
 
 // compact takes the repeats out.
 func (s *Set) compact() {
 	if len(s.values) == s.clean {
 		return
 	}
-	if len(s.values) >= math.MaxUint32 {
+	if len(s.values) >= math.MaxUint32-short {
 		panic(errors.New("an agg.Distinct holds 4 GiB of values: let flow.Aggregate or flow.Total merge it, outside any type with its own Merge, or use agg.ApproxDistinct"))
 	}
-	if s.table != nil {
-		s.insertPending(nil)
-		return
-	}
-	var room [smallTable]uint64
-	s.clean, s.distinct = 0, 0
-	s.insertPending(room[:min(1<<bits.Len(uint(len(s.values)|127)), smallTable)])
-}
-
-// insertPending uses the small table until it is outgrown, unless the set has its own.
-func (s *Set) insertPending(table []uint64) {
-	const together = 32
-	var hashes [together]uint32
-	var lengths [together]int
-	values, from, to := s.values, s.clean, s.clean
-	if s.table != nil {
-		table = s.table
-	}
-	for from < len(values) {
-		if 3*(int(s.distinct)+together) > 2*len(table) {
-			s.table = doubled(table)
-			table = s.table
-		}
-		n, mask := 0, uint32(len(table)-1)
-		for at := from; n < together && at < len(values); n++ {
-			lengths[n] = next(values[at:])
-			hashes[n], at = uint32(maphash.Bytes(seed, values[at:at+lengths[n]])), at+lengths[n]
-		}
-		if len(table) > 32*smallTable {
-			touch(table, hashes[:n])
-		}
-		for k, hash := range hashes[:n] {
-			value, i := values[from:from+lengths[k]], hash&mask
-			for ; table[i] != 0; i = (i + 1) & mask {
-				if slot := table[i]; uint32(slot>>32) == hash && string(values[uint32(slot)-1:][:len(value)]) == string(value) {
-					break
-				}
-			}
-			if table[i] == 0 {
-				if table[i] = uint64(hash)<<32 | uint64(to+1); to < from {
-					copy(values[to:], value)
-				}
-				to, s.distinct = to+len(value), s.distinct+1
-			}
-			from += len(value)
-		}
-	}
-	s.values, s.clean = values[:to], to
-}
-
-// touch brings some slots into the cache. No load waits for another, as those of a search do.
-//
-//go:noinline
-func touch(table []uint64, hashes []uint32) (sum uint64) {
-	for _, hash := range hashes {
-		sum += table[hash&uint32(len(table)-1)]
-	}
-	return sum
-}
-
-func doubled(table []uint64) []uint64 {
-	larger := make([]uint64, 2*len(table))
-	mask := uint32(len(larger) - 1)
-	for _, slot := range table {
-		if slot == 0 {
-			continue
-		}
-		i := uint32(slot>>32) & mask
-		for larger[i] != 0 {
-			i = (i + 1) & mask
-		}
-		larger[i] = slot
-	}
-	return larger
+	d := dedupers.Get().(*deduper)
+	s.values = slices.Grow(s.values, short)
+	distinct, count := d.dedupe(s.values)
+	s.values, s.clean, s.distinct = append(s.values[:0], distinct...), len(distinct), int64(count)
+	dedupers.Put(d)
 }
 
 // Count returns how many different values there are.
@@ -171,12 +95,20 @@ func (s *Set) Count() int64 {
 	return s.distinct
 }
 
+// TakeLogged implements [Values].
+func (s *Set) TakeLogged(log *Log, owner, owners int) {
+	distinct, _ := log.deduper.dedupe(log.of(owner, owners))
+	if len(s.values) > 0 {
+		distinct = append(s.values, distinct...)
+	}
+	*s = Set{values: distinct}
+}
+
 // Size implements [Values].
-func (s *Set) Size() int { return len(s.values) + 8*len(s.table) }
+func (s *Set) Size() int { return len(s.values) }
 
 // Drain implements [Values].
 func (s *Set) Drain(emit func(chunk []byte)) {
-	s.compact()
 	for rest := s.values; len(rest) > 0; {
 		end := 0
 		for end < len(rest) && end < ChunkSize {
@@ -188,14 +120,17 @@ func (s *Set) Drain(emit func(chunk []byte)) {
 	*s = Set{}
 }
 
-// MarshalBinary leaves the table out, since it is of this process's seed.
-func (s *Set) MarshalBinary() ([]byte, error) {
+// AppendBinary implements encoding.BinaryAppender.
+func (s *Set) AppendBinary(b []byte) ([]byte, error) {
 	var counted int64
 	if s.isSettled() {
 		counted = s.distinct
 	}
-	return append(binary.AppendUvarint(make([]byte, 0, 1+len(s.values)), uint64(counted)), s.values...), nil
+	return append(binary.AppendUvarint(b, uint64(counted)), s.values...), nil
 }
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (s *Set) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 
 // UnmarshalBinary keeps the data, which package codec has copied.
 func (s *Set) UnmarshalBinary(data []byte) error {
@@ -204,23 +139,25 @@ func (s *Set) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-// partitions are values that have been shared out by their hashes, so that each share can be counted by itself.
+// partitions are values that have been shared out on disk by their hashes, so that each share can be counted by itself.
 type partitions struct {
-	seed    maphash.Seed
+	hasher  hasher
 	chains  [64]scratch.Chain
 	pending [64][]byte
 }
 
-func (o *Overflow) scatter(values []byte) {
+func (o *Overflow) scatter(s *Set) {
 	if o.partitions == nil {
-		o.partitions = &partitions{seed: maphash.MakeSeed()}
+		o.partitions = &partitions{hasher: newHasher()}
 	}
-	p := o.partitions
+	p, values := o.partitions, slices.Grow(s.values, short)
+	*s = Set{values: values[:0]}
 	blockSize := min(o.Room/4/len(p.chains), ChunkSize)
 	for len(values) > 0 {
 		value := values[:next(values)]
-		i := maphash.Bytes(p.seed, value) % uint64(len(p.chains))
-		if p.pending[i], values = append(p.pending[i], value...), values[len(value):]; len(p.pending[i]) >= blockSize {
+		i := p.hasher.of(value) % uint64(len(p.chains))
+		p.pending[i], values = appendPadded(slices.Grow(p.pending[i], short), value), values[len(value):]
+		if len(p.pending[i]) >= blockSize {
 			p.chains[i].Add(o.File, p.pending[i])
 			p.pending[i] = p.pending[i][:0]
 		}
@@ -229,10 +166,9 @@ func (o *Overflow) scatter(values []byte) {
 
 // Relieve implements [Values]. A single value stays, however long it is.
 func (s *Set) Relieve(o *Overflow) {
-	// Growing takes the old memory and twice as much again.
-	if o.partitions != nil || s.Size() > o.Room/3 && s.Count() > 1 && len(s.values) > mostKeptBytes {
-		o.scatter(s.values)
-		*s = Set{values: s.values[:0]}
+	most := max(o.Room/4, 2*mostKeptBytes) // taking the repeats out needs the room three times over
+	if o.partitions != nil || s.Size() > most && s.Count() > 1 && s.Size() > most/2 {
+		o.scatter(s)
 	}
 }
 
@@ -241,8 +177,9 @@ func (s *Set) Settle(o *Overflow) {
 	overflowed := o.partitions != nil
 	if count := s.countWith(o); overflowed || count > MostKept || len(s.values) > mostKeptBytes {
 		*s = Set{distinct: count}
+	} else if cap(s.values) > 2*len(s.values)+short {
+		s.values = slices.Clone(s.values)
 	}
-	s.table = nil
 }
 
 func (s *Set) countWith(o *Overflow) (count int64) {
@@ -250,15 +187,14 @@ func (s *Set) countWith(o *Overflow) (count int64) {
 	if p == nil {
 		return s.Count()
 	}
-	o.scatter(s.values)
+	o.scatter(s)
 	for i, block := range p.pending {
 		p.chains[i].Add(o.File, block)
 		p.pending[i] = nil
 	}
 	o.partitions = nil
 	for _, chain := range p.chains {
-		clear(s.table)
-		*s = Set{values: s.values[:0], table: s.table}
+		*s = Set{values: s.values[:0]}
 		for block := range chain.Blocks(o.File) {
 			s.AddChunk(block)
 			s.Relieve(o)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/exact"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
@@ -92,7 +93,8 @@ func (all *shapes) add(s *shape, t reflect.Type, offset uintptr) {
 // isImmutable reports whether a type's pointers lead to what never changes, and are compared by their address.
 func isImmutable(t reflect.Type) bool {
 	known := tags.Underlying(t)
-	return known == tags.Time || known == tags.Decimal || t == reflect.TypeFor[*time.Location]() || t.PkgPath() == "unique" || t == reflect.TypeFor[reflect.Type]()
+	return known == tags.Time || known == tags.Decimal || t == reflect.TypeFor[*time.Location]() || t.PkgPath() == "unique" || t == reflect.TypeFor[reflect.Type]() ||
+		t == reflect.TypeFor[*exact.Log]() // which belongs to its table
 }
 
 func isMessage(t reflect.Type) bool { return t.Kind() == reflect.Pointer && tags.IsMessage(t.Elem()) }

@@ -49,9 +49,10 @@ func (b *Binder) cell(f tags.Field) cellSetter {
 			return nil
 		}
 		err := set(locate(&f, row), textKind, text)
-		if _, panicked := errors.AsType[*call.Panic](err); err == nil || mayBeNull && errors.Is(err, errNull) {
+		if err == nil || mayBeNull && errors.Is(err, errNull) {
 			return nil
-		} else if isBlank && !panicked {
+		}
+		if _, panicked := errors.AsType[*call.Panic](err); isBlank && !panicked {
 			return missing(f, "empty")
 		}
 		return textMismatch(f, text, err)

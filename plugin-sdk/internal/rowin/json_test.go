@@ -93,9 +93,11 @@ func FuzzWordAtATime(f *testing.F) {
 		if want, err := strconv.ParseUint(text, 10, 64); ok && (err != nil || n != want) {
 			t.Errorf("%q is %v, want %v, %v", text, n, want, err)
 		}
-		got, ok := shortDecimal(padded)
-		if want, err := strconv.ParseFloat(text, 64); ok && (err != nil || math.Float64bits(got) != math.Float64bits(want)) {
-			t.Errorf("%q is %v, want %v, %v", text, got, want, err)
+		for _, read := range []func([]byte) (float64, bool){shortDecimal, plainDecimal} {
+			got, ok := read(padded)
+			if want, err := strconv.ParseFloat(text, 64); ok && (err != nil || math.Float64bits(got) != math.Float64bits(want)) {
+				t.Errorf("%q is %v, want %v, %v", text, got, want, err)
+			}
 		}
 	})
 }

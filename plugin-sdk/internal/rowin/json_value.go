@@ -334,7 +334,7 @@ func (b *Binder) anyOf(value []byte) any {
 		_ = b.eachItem(value, func(name, item []byte) error { members[b.bytes.String(name)] = b.anyOf(item); return nil })
 		return members
 	}
-	if f, ok := shortDecimal(value); ok {
+	if f, ok := plainDecimal(value); ok {
 		return f
 	}
 	text := spelling.View(value)

@@ -2,6 +2,7 @@ package rowin
 
 import (
 	"encoding/binary"
+	"math"
 )
 
 // These read the usual numbers, and leave the others to strconv. Where a text's capacity allows, they
@@ -61,4 +62,30 @@ func shortDecimal(text []byte) (f float64, ok bool) {
 	ok = others&(others-1) == 0 && w&(0xff*point) == ('.'^'0')*point && len(text) > int(sign)+1
 	before := (point - 1) & ones * ones >> 56
 	return float64(int64(valueOf(w&^upTo|w<<8&upTo))) / divisors[before&15][sign], ok
+}
+
+// plainDecimal reads a decimal of up to 15 digits, for which the same holds.
+func plainDecimal(text []byte) (f float64, ok bool) {
+	sign := 1.0
+	if len(text) > 0 && text[0] == '-' {
+		sign, text = -1, text[1:]
+	}
+	if len(text) < 2 || len(text) > 16 {
+		return 0, false
+	}
+	var digits uint64
+	point := -1
+	for i, c := range text {
+		if c-'0' <= 9 {
+			digits = 10*digits + uint64(c-'0')
+		} else if c != '.' || point >= 0 {
+			return 0, false
+		} else {
+			point = i
+		}
+	}
+	if point < 0 {
+		return sign * float64(digits), len(text) < 16
+	}
+	return sign * float64(digits) / math.Pow10(len(text)-1-point), true
 }

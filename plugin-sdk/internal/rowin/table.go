@@ -50,8 +50,11 @@ func (b *Binder) scalar(f tags.Form) setter {
 			return errNull
 		}
 		err := convert(p, k, text)
+		if err == nil {
+			return nil
+		}
 		// A word such as NA is null only where it cannot be the value itself.
-		if _, panicked := errors.AsType[*call.Panic](err); err != nil && !panicked && spelling.IsNull(spelling.View(text)) {
+		if _, panicked := errors.AsType[*call.Panic](err); !panicked && spelling.IsNull(spelling.View(text)) {
 			reflect.NewAt(f.Type, p).Elem().SetZero()
 			return errNull
 		}
@@ -243,7 +246,7 @@ func (b *Binder) floatSetter(size uintptr) setter {
 		allHeld = 1 << 24
 	}
 	return func(p unsafe.Pointer, k kind, text []byte) error {
-		if f, ok := shortDecimal(text); ok && size == 8 && (k == numberKind || b.takesPoints()) {
+		if f, ok := plainDecimal(text); ok && size == 8 && (k == numberKind || b.takesPoints()) {
 			*(*float64)(p) = f
 			return nil
 		}

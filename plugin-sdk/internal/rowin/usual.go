@@ -60,7 +60,9 @@ func (u usualType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, t
 		for i, s := range spans {
 			f, ok := shortDecimal(text[s.Start:s.End])
 			if !ok {
-				return i
+				if f, ok = plainDecimal(text[s.Start:s.End]); !ok {
+					return i
+				}
 			}
 			*(*float64)(to.at(i)) = f
 		}

@@ -47,6 +47,7 @@ func (p *typedPlugin) outline() (nodes []string) {
 		add(n.Join != "", "%s", n.Join)
 		add(n.Spread != "", "%s", spreads[n.Spread])
 		add(n.Folds, "combined")
+		add(n.KeepsValues, "with its values")
 		add(n.KeepsFirst, "first of each")
 		add(n.Numbered, "at random")
 		add(n.Rounds > 0, "up to %d rounds", n.Rounds)

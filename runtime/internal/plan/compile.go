@@ -92,7 +92,7 @@ func Settings(s *spec.Spec, graph *wire.Pipeline, name string, maps wire.Segment
 	}
 	shuffle := graph.Node(maps.Sinks[0].Node)
 	stage.Reduce, stage.Shuffle.Partitioner = role(shuffle.Name), desc.ByXXHash
-	if shuffle.Folds {
+	if shuffle.Combines() {
 		stage.Combine = role(shuffle.Name)
 	} else if shuffle.KeepsFirst {
 		stage.Combine.Builtin = spec.First

@@ -21,14 +21,26 @@ func (p *Plan) partition(s *Stage, results Results) {
 	if s.Piece.Map.From.Node == "" {
 		_, bytes = results.size(inputs...)
 		if keys, known := results.keys(inputs); n.Folds && known {
-			const usualAggregate = 128 // bytes, with its key
-			bytes = keys * usualAggregate
+			const usualAggregate, usualValues = 128, 16 << 10 // bytes, with its key
+			if bytes = keys * usualAggregate; n.KeepsValues {
+				bytes = min(keys*usualValues, max(bytes, p.readBytes()))
+			}
 		}
 	}
 	s.chooseReduces(bytes)
 	if n.Kind == wire.Join && s.Reduces > 1 {
 		s.HotKeys = results.hotKeys(n.Join, s, inputs, bytes)
 	}
+}
+
+// readBytes returns about how much all of a pipeline's steps read from files.
+func (p *Plan) readBytes() (bytes int64) {
+	for i := range p.Graph.Nodes {
+		if n := &p.Graph.Nodes[i]; n.Kind == wire.Read {
+			bytes += p.facts.InputBytes(n)
+		}
+	}
+	return bytes
 }
 
 // keys estimates the number of different keys in some partial aggregates.

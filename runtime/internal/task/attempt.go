@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/mrt/mrt/internal/hugepages"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -69,7 +70,7 @@ func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.M
 		return nil, err
 	}
 	if len(d.Reads) > 0 {
-		adviseHugePages(r.workspace, storedSize(d.Reads) >= muchData)
+		hugepages.Advise(r.workspace, storedSize(d.Reads) >= muchData)
 	}
 	a := &attempt{
 		Description: d, files: r.FS, meter: m, log: log, socketDir: r.SocketDir, workspace: r.workspace[:d.Limits.Workspace],

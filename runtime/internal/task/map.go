@@ -101,7 +101,7 @@ func (a *attempt) mapOnly() error {
 // inputSize guesses how much the mapper will emit.
 func (a *attempt) inputSize() (size int64) {
 	const unknown = 1 << 20
-	if a.Code.Pipeline.Node(a.Segment.Sinks[0].Node).Folds { // the plugin has merged the records
+	if a.Code.Pipeline.Node(a.Segment.Sinks[0].Node).Combines() { // the plugin has merged the records
 		return unknown
 	}
 	for _, read := range a.Reads {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/mrt/mrt/internal/hugepages"
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
@@ -131,7 +132,7 @@ func (a *attempt) buildTable(name, run string, records, bytes int64) error {
 		return errors.Join(os.NewSyscallError("mmap", err), errors.New("lower pipeline.lookup_size"))
 	}
 	defer func() { _ = syscall.Munmap(memory) }()
-	adviseHugePages(memory, size >= muchData)
+	hugepages.Advise(memory, size >= muchData)
 	table, err := lookup.Build(memory, records, func(sink batches.Sink) error { return a.eachBatch(desc.StageRun{Path: run}, sink) })
 	if err != nil {
 		return err

@@ -1,0 +1,110 @@
+package exact
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/mrt/mrt/internal/hugepages"
+)
+
+// A Log takes the values of many aggregates as they come, and sorts them by aggregate only when those are emitted. Adding a value then
+// allocates nothing, and touches no memory of its key but the aggregate itself. BenchmarkExact in package flow measures it.
+type Log struct {
+	owners     []uint32 // the number of each value's aggregate
+	values     []byte
+	hasNumbers bool
+
+	grouped []byte
+	ends    []uint32 // in grouped, of each aggregate's values
+	deduper deduper
+}
+
+// A place is where an aggregate's values go. It has no log outside a table of partial aggregates.
+type place struct {
+	log   *Log
+	owner uint32
+}
+
+// Attach implements [Values].
+func (s *Set) Attach(log *Log, owner int) { s.place, log.hasNumbers = place{log, uint32(owner)}, false }
+
+// Attach implements [Values].
+func (n *Numbers) Attach(log *Log, owner int) {
+	n.place, log.hasNumbers = place{log, uint32(owner)}, true
+}
+
+// Fresh memory costs more than filling it does, so a process's tasks share their logs.
+var logs = sync.Pool{New: func() any { return new(Log) }}
+
+// NewLog returns an empty log.
+func NewLog() *Log { return logs.Get().(*Log) }
+
+// Release gives a log up.
+func (l *Log) Release() {
+	l.Reset()
+	logs.Put(l)
+}
+
+// Reset empties the log.
+func (l *Log) Reset() { l.owners, l.values, l.ends = l.owners[:0], l.values[:0], l.ends[:0] }
+
+// Size returns about how much memory emitting the values takes.
+func (l *Log) Size() int { return 4*len(l.owners) + 3*len(l.values) }
+
+// IsRipe reports whether so many aggregates have enough numbers each to be worth their records. Waiting for more would only leave the cache.
+// A set's values do gain from waiting, since their repeats drop out.
+func (l *Log) IsRipe(owners int) bool {
+	const inCache, each = 512 << 10, 1 << 10
+	return l.hasNumbers && len(l.values) > max(inCache, each*owners)
+}
+
+// Reserve makes room for some more values, in few steps.
+func (l *Log) Reserve(values int) {
+	l.owners, l.values = hugepages.Grow(l.owners, values), hugepages.Grow(l.values, 2*short*values)
+}
+
+// of returns the values of one of so many aggregates. They have spare capacity that may be read.
+func (l *Log) of(owner, owners int) []byte {
+	if l.values = slices.Grow(l.values, short); owners == 1 {
+		return l.values
+	}
+	if len(l.ends) == 0 {
+		l.group(owners)
+	}
+	if owner == 0 {
+		return l.grouped[:l.ends[0]]
+	}
+	return l.grouped[l.ends[owner-1]:l.ends[owner]]
+}
+
+// group is a counting sort.
+func (l *Log) group(owners int) {
+	ends := slices.Grow(l.ends, owners)[:owners]
+	clear(ends)
+	l.ends, l.grouped = ends, hugepages.Grow(l.grouped[:0], len(l.values)+short)[:len(l.values)]
+	at := 0
+	for _, owner := range l.owners {
+		length := 8
+		if !l.hasNumbers {
+			length = next(l.values[at:])
+		}
+		ends[owner], at = ends[owner]+uint32(length), at+length
+	}
+	var start uint32
+	for owner, size := range ends {
+		ends[owner], start = start, start+size
+	}
+	if l.hasNumbers {
+		from, to := keysOf(l.values), keysOf(l.grouped)
+		for i, owner := range l.owners {
+			to[ends[owner]/8], ends[owner] = from[i], ends[owner]+8
+		}
+		return
+	}
+	rest := l.values
+	for _, owner := range l.owners {
+		length := next(rest)
+		move(l.grouped[ends[owner]:], rest[:length])
+		ends[owner], rest = ends[owner]+uint32(length), rest[length:]
+	}
+}
