@@ -68,7 +68,12 @@ func (r *Rate) Value() float64 {
 type Min[T Ordered] extreme[T]
 
 // Add adds a value.
-func (m *Min[T]) Add(v T) { (*extreme[T])(m).add(v, -1) }
+func (m *Min[T]) Add(v T) {
+	if m.isInt64 && *(*int64)(unsafe.Pointer(&v)) >= *(*int64)(unsafe.Pointer(m)) || m.isFloat64 && *(*float64)(unsafe.Pointer(&v)) > *(*float64)(unsafe.Pointer(m)) {
+		return
+	}
+	through((*extreme[T]).add, (*extreme[T])(m), v, -1)
+}
 
 // Merge adds other's values.
 func (m *Min[T]) Merge(other *Min[T]) {
@@ -93,7 +98,12 @@ func (m *Min[T]) Value() T {
 type Max[T Ordered] extreme[T]
 
 // Add adds a value.
-func (m *Max[T]) Add(v T) { (*extreme[T])(m).add(v, 1) }
+func (m *Max[T]) Add(v T) {
+	if m.isInt64 && *(*int64)(unsafe.Pointer(&v)) <= *(*int64)(unsafe.Pointer(m)) || m.isFloat64 && *(*float64)(unsafe.Pointer(&v)) < *(*float64)(unsafe.Pointer(m)) {
+		return
+	}
+	through((*extreme[T]).add, (*extreme[T])(m), v, 1)
+}
 
 // Merge adds other's values.
 func (m *Max[T]) Merge(other *Max[T]) {

@@ -38,6 +38,13 @@ func compare[T Ordered](x, y T) int {
 type extreme[T Ordered] struct {
 	value T
 	set   bool
+	// These say what the value is, for the types that most are. Add can then pass over most values without a call. BenchmarkStations measures it.
+	isInt64, isFloat64 bool `mrtcodec:"hint"`
+}
+
+// through makes a call that does not keep its caller from being inlined.
+func through[T Ordered](add func(*extreme[T], T, int), e *extreme[T], v T, direction int) {
+	add(e, v, direction)
 }
 
 // add keeps a value that lies further in a direction, which is -1 or 1. Floats go as with Go's min and max.
@@ -46,6 +53,7 @@ func (e *extreme[T]) add(v T, direction int) {
 	switch kind, size := reflect.TypeFor[T]().Kind(), unsafe.Sizeof(v); {
 	case !e.set:
 		e.value, e.set = v, true
+		e.isInt64, e.isFloat64 = kind <= reflect.Int64 && size == 8, kind == reflect.Float64
 	case kind == reflect.Float32 || kind == reflect.Float64:
 		if a, b := chunk.Float(own, size), chunk.Float(given, size); direction < 0 {
 			chunk.SetFloat(own, size, min(a, b))

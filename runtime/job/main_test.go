@@ -40,6 +40,10 @@ func serve(j sdk.Job) string {
 func TestMain(m *testing.M) {
 	if os.Getenv(wire.Handshake.MagicCookieKey) == wire.Handshake.MagicCookieValue {
 		joinChaos()
+		if os.Getenv(tableVariable) != "" {
+			flow.Serve(readEachType)
+			os.Exit(0)
+		}
 		if os.Getenv(pipelineVariable) != "" {
 			flow.Serve(graphtest.FromParams)
 			os.Exit(0)

@@ -7,6 +7,7 @@ package codec
 import (
 	"encoding"
 	"fmt"
+	"iter"
 	"reflect"
 	"strings"
 	"unsafe"
@@ -163,7 +164,7 @@ func describe(t reflect.Type, open map[reflect.Type]bool) string {
 
 func describeStruct(t reflect.Type, open map[reflect.Type]bool) string {
 	var fields []string
-	for f := range t.Fields() {
+	for f := range stored(t) {
 		field := f.Name + " " + describe(f.Type, open)
 		if isDescending(f) {
 			field += " desc"
@@ -175,6 +176,17 @@ func describeStruct(t reflect.Type, open map[reflect.Type]bool) string {
 		name, _, _ = strings.Cut(t.String(), "[")
 	}
 	return name + "{" + strings.Join(fields, "; ") + "}"
+}
+
+// stored leaves out the fields that are tagged `mrtcodec:"hint"`, which only make their struct quicker.
+func stored(t reflect.Type) iter.Seq[reflect.StructField] {
+	return func(yield func(reflect.StructField) bool) {
+		for f := range t.Fields() {
+			if f.Tag.Get("mrtcodec") != "hint" && !yield(f) {
+				return
+			}
+		}
+	}
 }
 
 func isDescending(f reflect.StructField) bool {

@@ -127,7 +127,7 @@ func (v *valueBuilder) rawBytes() Codec {
 
 func (v *valueBuilder) record(t reflect.Type) (Codec, error) {
 	var members []member
-	for f := range t.Fields() {
+	for f := range stored(t) {
 		c, err := v.codec(f.Type)
 		if err != nil {
 			err = fmt.Errorf("field %s of %s: %w", f.Name, t, err)

@@ -47,6 +47,9 @@ func (r *Reader) digest(split desc.Split, ranges []desc.Range) (uint64, error) {
 		if err := r.Open(split); err != nil {
 			return 0, err
 		}
+		if table := r.file.Table; table != nil {
+			table.NullRows = false // which follows from the code, and not from the file
+		}
 		_ = json.NewEncoder(sum).Encode(r.file.Table) // it is plain data
 	}
 	disk := diskReader{ctx: r.ctx, listed: f}

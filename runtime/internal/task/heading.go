@@ -1,8 +1,6 @@
 package task
 
 import (
-	"os"
-
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/output"
@@ -19,7 +17,7 @@ func (a *attempt) readHeadings() error {
 		if path == "" {
 			continue
 		}
-		table, err := os.ReadFile(path)
+		table, err := a.files.ReadFile(path)
 		if err != nil {
 			return err
 		}

@@ -19,9 +19,12 @@ func main() {
 			Job string `toml:"job"`
 		}
 		p.Params(&params)
-		if params.Job == "copy" {
+		switch params.Job {
+		case "copy":
 			flow.Write(readSales(p))
-		} else {
+		case "spread":
+			flow.Write(flow.Aggregate(inTowns(p), func(s *townSale) string { return s.Town }, (*spread).add))
+		default:
 			report(p)
 		}
 	})
@@ -64,8 +67,6 @@ type takings struct {
 	LastShop agg.Max[string]
 	Latest   agg.MaxBy[int64, time.Time]
 	Dearest  agg.Top[float64, int64]
-	Median   agg.Median
-	Tags     agg.Distinct
 }
 
 func (t *takings) add(s *townSale) {
@@ -78,6 +79,14 @@ func (t *takings) add(s *townSale) {
 	t.LastShop.Add(s.Sale.Shop)
 	t.Latest.Add(s.Sale.At.Unix(), s.Sale.At)
 	t.Dearest.Add(2, s.Sale.Price, s.Sale.ID)
+}
+
+type spread struct {
+	Median agg.Median
+	Tags   agg.Distinct
+}
+
+func (t *spread) add(s *townSale) {
 	t.Median.Add(s.Sale.Price)
 	for _, tag := range s.Sale.Tags {
 		t.Tags.Add(tag)
@@ -97,20 +106,23 @@ func readSales(p *flow.Pipeline) *flow.Rows[sale] {
 	}).Named("check")
 }
 
-func report(p *flow.Pipeline) {
-	sales := flow.Join(readSales(p), flow.Read[shop](p, "shops"),
+func inTowns(p *flow.Pipeline) *flow.Rows[townSale] {
+	return flow.Join(readSales(p), flow.Read[shop](p, "shops"),
 		func(s *sale) string { return s.Shop },
 		func(s *shop) string { return s.Name },
 		func(s *sale, in *shop) townSale {
 			misbehave("join", s.ID)
 			return townSale{in.Town, *s}
 		})
-	byTown := flow.Aggregate(sales, func(s *townSale) string { return s.Town }, (*takings).add)
+}
+
+func report(p *flow.Pipeline) {
+	byTown := flow.Aggregate(inTowns(p), func(s *townSale) string { return s.Town }, (*takings).add)
 	towns := flow.Map(byTown, func(k *flow.Keyed[string, takings]) (town, error) {
 		misbehave("merged", k.Key)
 		t := &k.Value
 		figures := fmt.Sprintln(t.Sales.Value(), t.Noted.Value(), t.Sum.Value(), t.IDs.Value(), t.Mean.Value(), t.Least.Value(),
-			t.LastShop.Value(), t.Latest.Value().Format(time.DateOnly), t.Dearest.Value(), t.Median.Value(), t.Tags.Value())
+			t.LastShop.Value(), t.Latest.Value().Format(time.DateOnly), t.Dearest.Value())
 		return town{Name: k.Key, Figures: strings.TrimSpace(figures)}, nil
 	})
 	end := flow.Loop(towns, 5, func(towns *flow.Rows[town]) (*flow.Rows[town], flow.Condition) {
