@@ -43,6 +43,8 @@ type Source struct {
 	Layout *Layout `json:"layout,omitempty"` // if they are rows of columns
 	// JSON says that they are JSON Lines, which nobody has checked. Blank ones are no records.
 	JSON bool `json:"json,omitempty"`
+	// Home is how much of File it shares with the folder that the input's paths start from. Those folders say nothing of the data.
+	Home int `json:"home,omitempty"`
 	// Nulls and Decimal are input.null and input.decimal.
 	Nulls   []string `json:"nulls,omitempty"`
 	Decimal string   `json:"decimal,omitempty"`

@@ -26,6 +26,9 @@ type all struct {
 	Top       Top[int, float64]
 	Quantiles Quantiles
 	Distinct  Distinct
+	Spread    StdDev[float64]
+	Sketch    ApproxQuantiles
+	Estimate  ApproxDistinct
 }
 
 func (a *all) add(v float64) {
@@ -42,11 +45,15 @@ func (a *all) add(v float64) {
 	a.Top.Add(4, score, v)
 	a.Quantiles.Add(v)
 	a.Distinct.Add(fmt.Sprint(v))
+	a.Spread.Add(v)
+	a.Sketch.Add(v)
+	a.Estimate.Add(fmt.Sprint(v))
 }
 
 func (a *all) String() string {
 	return fmt.Sprint(a.Count.Value(), a.Rate.Value(), a.Min.Value(), a.Max.Value(), a.Ints.Value(), a.Floats.Value(), a.Mean.Value(),
-		a.First.Value(), a.Last.Value(), a.Top.Value(), a.Quantiles.Value(), a.Quantiles.At(0.1), a.Distinct.Value())
+		a.First.Value(), a.Last.Value(), a.Top.Value(), a.Quantiles.Value(), a.Quantiles.At(0.1), a.Distinct.Value(),
+		a.Spread.Value(), a.Sketch.Value(), a.Estimate.Value())
 }
 
 func wildFloats(random *rand.Rand, n int) []float64 {
@@ -142,7 +149,7 @@ func TestAnIntegerSumIsJudgedByItsTotal(t *testing.T) {
 func TestQuantilesKeepToTheirError(t *testing.T) {
 	for n, allowed := range map[int]float64{100: 0, 200: relativeAccuracy + 1e-5, 5000: relativeAccuracy + 1e-5} {
 		values := wildFloats(rand.New(rand.NewPCG(uint64(n), 0)), n)
-		var q Quantiles
+		var q ApproxQuantiles
 		for _, v := range values {
 			q.Add(v)
 		}
@@ -158,7 +165,7 @@ func TestQuantilesKeepToTheirError(t *testing.T) {
 
 func TestDistinctKeepsToItsError(t *testing.T) {
 	const threeStandardErrors = 0.024
-	var d Distinct
+	var d ApproxDistinct
 	for n := int64(1); n <= 1<<19; n++ {
 		d.AddInt(n)
 		d.AddInt(n/2 + 1)

@@ -89,3 +89,23 @@ func BenchmarkFewKeys(b *testing.B) {
 		Write(Aggregate(Read[sale](p), func(s *sale) [2]int { return [2]int{s.Year, s.Month} }, func(m *agg.Max[int], s *sale) { m.Add(s.Cents) }))
 	})
 }
+
+func BenchmarkExact(b *testing.B) {
+	type visit struct {
+		Page int
+		User string
+		Ms   float64
+	}
+	type figures struct {
+		Users agg.Distinct
+		Ms    agg.Median
+	}
+	benchmarkMapper(b, &wire.Table{Separator: ','}, func(random *rand.Rand) []byte {
+		return fmt.Appendf(nil, "%d,user-%d,%d", random.IntN(20_000), random.IntN(1_000_000), random.IntN(1000))
+	}, func(p *Pipeline) {
+		Write(Aggregate(Read[visit](p), func(v *visit) int { return v.Page }, func(f *figures, v *visit) {
+			f.Users.Add(v.User)
+			f.Ms.Add(v.Ms)
+		}))
+	})
+}

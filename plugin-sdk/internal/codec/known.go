@@ -18,71 +18,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
-// These are the codecs of the types whose fields say nothing of their values.
-
-// A time is what its MarshalBinary gives, which has its offset. Unless its zone is no more than that, one of these and the zone's name follow.
-const (
-	fixedZone = iota + 1
-	ruledZone // its offset changes through the year
-)
-
-// timeValue keeps a time's zone with its rules, so that adding a day or a month gives the same after a shuffle as before.
-func timeValue() Codec {
-	zones := map[string]*time.Location{}
-	return Codec{
-		func(b []byte, p unsafe.Pointer) []byte {
-			t := *(*time.Time)(p)
-			var room [64]byte
-			data, err := t.AppendBinary(room[:0])
-			if err != nil {
-				panic(err)
-			}
-			if name := t.Location().String(); t.Location() != time.UTC && name != "" {
-				kind := byte(ruledZone)
-				if start, end := t.ZoneBounds(); start.IsZero() && end.IsZero() {
-					kind = fixedZone
-					name, _ = t.Zone()
-				}
-				data = append(append(data, kind), name...)
-			}
-			return append(appendLength(b, len(data), false), data...)
-		},
-		func(b []byte, p unsafe.Pointer) []byte {
-			const offsetAt, shortSize = 13, 15 // a second version has a byte for the seconds of its offset
-			n, b := readLength(b)
-			size, t := shortSize+int(b[0])-1, (*time.Time)(p)
-			if err := t.UnmarshalBinary(b[:size]); err != nil {
-				panic(err)
-			}
-			if t.Location() != time.UTC {
-				_, offset := t.Zone()
-				zone := zones[string(b[offsetAt:n])]
-				if zone == nil {
-					zone = zoneOf(b[size:n], *t)
-					zones[string(b[offsetAt:n])] = zone
-				}
-				// Another machine's rules may differ, and the offset then counts.
-				*t = t.In(zone)
-				if _, own := t.Zone(); own != offset {
-					*t = t.In(time.FixedZone("", offset))
-				}
-			}
-			return b[n:]
-		},
-	}
-}
-
-func zoneOf(named []byte, t time.Time) *time.Location {
-	_, offset := t.Zone()
-	switch {
-	case len(named) == 0:
-	case named[0] == fixedZone:
-		return time.FixedZone(string(named[1:]), offset)
-	case spelling.Zone(string(named[1:])) != nil:
-		return spelling.Zone(string(named[1:]))
-	}
-	return time.FixedZone("", offset)
-}
+// These are the codecs of other types whose fields say nothing of their values.
 
 // messageValue keeps the fields that the plugin's code does not know, too.
 func messageValue(t reflect.Type) Codec {

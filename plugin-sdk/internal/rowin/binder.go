@@ -230,7 +230,7 @@ func (b *Binder) bind(source *wire.Source) {
 	if b.source = source; same {
 		return
 	}
-	b.misfit, b.context, b.nulls, b.mark, b.folders = nil, nil, source.Nulls, spelling.Unstated, foldersOf(string(source.File))
+	b.misfit, b.context, b.nulls, b.mark, b.folders = nil, nil, source.Nulls, spelling.Unstated, foldersOf(string(source.File[source.Home:]))
 	if source.Decimal != "" {
 		b.mark = spelling.Mark(source.Decimal[0])
 	}

@@ -56,9 +56,9 @@ func unescape(text string) string {
 }
 
 // findFolder returns the index of the folder that fits a field best, or -1.
-func (b *Binder) findFolder(f tags.Field) int {
+func (b *Binder) findFolder(f tags.Field, folders []folder) int {
 	at, best := -1, names.Loose
-	for i, folder := range b.folders {
+	for i, folder := range folders {
 		if fit := nameOf(f).Among(b.names, []string{folder.name}); fit >= best {
 			at, best = i, fit
 		}
@@ -76,7 +76,7 @@ func (b *Binder) constant(f tags.Field, text []byte) contextField {
 
 // fromFolder returns nil if the source has no folder for one of the row's data fields.
 func (b *Binder) fromFolder(field int) *contextField {
-	at := b.findFolder(b.data[field])
+	at := b.findFolder(b.data[field], b.folders)
 	if at < 0 {
 		return nil
 	}
@@ -103,8 +103,9 @@ func (b *Binder) planContext() error {
 		case tags.Tag:
 			text = []byte(b.source.Tag)
 		case tags.Folder:
-			if at := b.findFolder(f); at >= 0 {
-				text = b.folders[at].value
+			all := foldersOf(string(b.source.File))
+			if at := b.findFolder(f, all); at >= 0 {
+				text = all[at].value
 			} else if !f.Optional {
 				return fmt.Errorf("field %s needs a folder %s=VALUE in the file's path: correct its tag, or make it optional", f.GoName, f.Name())
 			}

@@ -38,7 +38,7 @@ func (b *Binder) planRests() {
 	for _, f := range b.rests {
 		f.width, f.folders = -1, slices.Clone(b.folders)
 		for _, other := range slices.Concat(b.data, b.tagged) {
-			if at := b.findFolder(other); at >= 0 && f.Source != tags.Raw && (other.Source == tags.Data || other.Source == tags.Folder) {
+			if at := b.findFolder(other, b.folders); at >= 0 && f.Source != tags.Raw && (other.Source == tags.Data || other.Source == tags.Folder) {
 				f.folders = slices.DeleteFunc(f.folders, func(own folder) bool { return own.name == b.folders[at].name })
 			}
 		}

@@ -79,7 +79,7 @@ func (pl *planner) plan(f tags.Form) (v *value, err error) {
 		f.Type = method.Type.Out(0)
 		v.reach, v.nullable = resultOf(t, method), tags.Implements[emptier](t)
 		v.inner, err = pl.plan(f)
-	case kind == reflect.Interface:
+	case kind == reflect.Interface, t == reflect.TypeFor[json.RawMessage]():
 		*v = *optional(&value{typ: t, scalar: v.scalar}, unlessNil)
 	case v.scalar != nil:
 	case kind == reflect.Struct:
@@ -105,7 +105,7 @@ func (pl *planner) plan(f tags.Form) (v *value, err error) {
 
 func dereference(p unsafe.Pointer) unsafe.Pointer { return *(*unsafe.Pointer)(p) }
 
-// unlessNil is for an interface, whose first word says what it holds.
+// unlessNil is for an interface or a slice, whose first word tells whether it is nil.
 func unlessNil(p unsafe.Pointer) unsafe.Pointer {
 	if dereference(p) == nil {
 		return nil

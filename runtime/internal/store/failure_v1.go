@@ -167,6 +167,7 @@ type recordV1 struct {
 		Layout  *layoutV1
 		Nulls   []string
 		Decimal string
+		Home    int
 	}
 	Offset            int64
 	Key, Value, Order []byte
