@@ -57,7 +57,7 @@ func (t *Task) Order() []byte { return t.state().Order() }
 
 // Params decodes the spec's [params] table into v, a pointer to a map or to a struct with
 // `toml:"name"` tags. Fields that the table lacks keep their values. Call it once, in Setup.
-// A date with no offset is in the local time zone.
+// A date with no offset is in UTC, as it is in the data. A date or an integer may also fill a string.
 func (t *Task) Params(v any) error { return t.state().Params(v) }
 
 // Counter returns the job's counter of this name. A task may have 1,000, and those that stay at
