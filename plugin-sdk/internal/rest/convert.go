@@ -51,7 +51,8 @@ func (c *converter) addJSON(t *column.Type, out *column.Vector, value []byte) (e
 }
 
 func (c *converter) addText(t *column.Type, out *column.Vector, value []byte) error {
-	word, fits := uint64(0), true
+	var word uint64
+	fits := true
 	switch text := spelling.View(value); {
 	case t.IsDecimal():
 		c.number.Parse(text)

@@ -51,12 +51,14 @@ func AppendColumn(shape []byte, c *Column) []byte {
 	for _, name := range c.Path {
 		shape = appendText(shape, name)
 	}
-	if c.Origin == Taken {
+	switch c.Origin {
+	case Taken:
 		return appendText(shape, c.Field)
-	} else if c.Origin == Typed {
+	case Typed:
 		return appendType(shape, &c.Type, false)
+	default:
+		return shape
 	}
-	return shape
 }
 
 func appendText(shape []byte, text string) []byte {
@@ -91,10 +93,12 @@ func Columns(shape string) (columns []Column) {
 		for i := range c.Path {
 			c.Path[i] = d.text()
 		}
-		if c.Origin == Taken {
+		switch c.Origin {
+		case Taken:
 			c.Field = d.text()
-		} else if c.Origin == Typed {
+		case Typed:
 			c.Type = d.columnType("")
+		default:
 		}
 		columns = append(columns, c)
 	}
@@ -130,15 +134,15 @@ type Cache[T any] struct {
 	all   map[string]T
 }
 
-// Get returns what make gave for a shape.
-func (c *Cache[T]) Get(shape string, make func() T) T {
+// Get returns what build gave for a shape.
+func (c *Cache[T]) Get(shape string, build func() T) T {
 	const most = 256
 	if c.all != nil && shape == c.last {
 		return c.known
 	}
 	known, ok := c.all[shape]
 	if !ok {
-		known = make()
+		known = build()
 		if c.all == nil || len(c.all) == most {
 			c.all = map[string]T{}
 		}

@@ -150,7 +150,7 @@ var (
 func (b *Binder) parseWhole(k kind, text []byte) error {
 	const surelyHeld = 15 // digits, by a float
 	if err := b.parse(k, text, true); errors.Is(err, spelling.ErrNotNumber) {
-		return errors.New("an integer")
+		return errors.New("an integer" + spelling.OtherCures)
 	} else if err != nil {
 		return err
 	}

@@ -10,8 +10,11 @@ import (
 	"unsafe"
 )
 
+// OtherCures ends the error for a text that is nothing like its field.
+const OtherCures = ": if it stands for a missing value, list it in input.null; to parse it yourself, make the field a string"
+
 // ErrNotNumber is the error for a text that has no reading as a number.
-var ErrNotNumber = errors.New("a number")
+var ErrNotNumber = errors.New("a number" + OtherCures)
 
 // MostDigits bounds a number that is held exactly, so that a short text with a huge exponent cannot fill the memory.
 const MostDigits = 10_000
@@ -166,6 +169,13 @@ var (
 // Plain rewrites a number as people write it into the form that [Number.Parse] reads. What has no marks to rewrite stays as it is.
 // The result may lie in room.
 func Plain(text string, mark Mark, room *[]byte) (string, error) {
+	// Accountants write a negative amount so. Without a mark, (3) is as likely to point to a footnote.
+	if last := len(text) - 1; last > 2 && (text[last] == '-' || text[last] == ')' && text[0] == '(') && strings.ContainsAny(text, ".,") {
+		if text[last] == ')' {
+			text, last = text[1:], last-1
+		}
+		text = "-" + text[:last]
+	}
 	points, others := 0, false
 	for i := range len(text) {
 		c := text[i]

@@ -9,7 +9,21 @@ import (
 )
 
 var errNotTime = errors.New("a time such as 2006-01-02, 2006-01-02 15:04:05 or 2006-01-02T15:04:05+01:00: for another form, end the field's tag with layout=, " +
-	"as in `mrt:\",layout=02/01/2006 15:04\"`, or `mrt:\",layout=unix\"` for seconds since 1970")
+	"as in `mrt:\",layout=02/01/2006 15:04\"` if the day comes first, or layout=01/02/2006 if the month does")
+
+// whyNotTime tells a number what it may be.
+func whyNotTime(text string) error {
+	count, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return errNotTime
+	}
+	for _, u := range Units {
+		if seconds := count / float64(u.PerSecond); seconds >= firstUsual/10 && seconds < endUsual {
+			return fmt.Errorf("a time: if it counts %s since 1970, end the field's tag with layout=%s, as in `mrt:\",layout=%[2]s\"`", u.Name, u.Layout)
+		}
+	}
+	return errors.New("a time: if it is a spreadsheet's count of days, export its column as dates; if it counts from 1970, end the field's tag with layout=unix or the like")
+}
 
 // A Moment is a time, and how much of one was written.
 type Moment struct {
@@ -32,7 +46,7 @@ func Time(text string) (Moment, error) {
 	}
 	isDayEnd := hour == 24 && minute+second+nanosecond == 0
 	if r.failed || r.text != "" || hour > 23 && !isDayEnd || minute > 59 || second > 59 {
-		return m, errNotTime
+		return m, whyNotTime(text)
 	}
 	m.Time = time.Date(year, time.Month(month), day, hour, minute, second, nanosecond, zone)
 	return m, nil
@@ -78,6 +92,9 @@ func (r *reader) number(least, most int) (value int) {
 
 // date may give a day beyond its month, for a week's day or a year's.
 func (r *reader) date() (year, month, day int) {
+	if r.digitsAhead() < 4 {
+		return r.dateInWords()
+	}
 	year = r.number(4, 4)
 	separated := r.takeOne("-/")
 	switch ahead := r.digitsAhead(); {
@@ -98,8 +115,42 @@ func (r *reader) date() (year, month, day int) {
 		r.require(ahead == 4 && year >= 1800 && year < 2200)
 		month, day = r.number(2, 2), r.number(2, 2)
 	}
-	r.require(month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day()))
+	r.require(isDate(year, month, day))
 	return year, month, day
+}
+
+func isDate(year, month, day int) bool {
+	return month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day())
+}
+
+// dateInWords reads 1 Mar 2026, 01-MAR-2026 or March 1, 2026.
+func (r *reader) dateInWords() (year, month, day int) {
+	if r.digitsAhead() > 0 {
+		day = r.number(1, 2)
+		r.require(r.takeOne(" -"))
+		month = r.monthName()
+	} else {
+		month = r.monthName()
+		r.require(r.takeOne(" "))
+		day = r.number(1, 2)
+		r.takeOne(",")
+	}
+	r.require(r.takeOne(" -"))
+	year = r.number(4, 4)
+	r.require(isDate(year, month, day))
+	return year, month, day
+}
+
+// monthName returns 0 for none.
+func (r *reader) monthName() int {
+	word := r.text[:max(strings.IndexAny(r.text, " -"), 0)]
+	for month := time.January; month <= time.December; month++ {
+		if name := month.String(); isAmong(word, name, name[:3]) {
+			r.text = r.text[len(word):]
+			return int(month)
+		}
+	}
+	return 0
 }
 
 // weekDay returns the day of January that a week and its day come to.
