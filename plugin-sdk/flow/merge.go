@@ -155,7 +155,7 @@ func (m *merger[K, S]) add(value []byte) {
 	}
 	for i := range m.parts {
 		part := &m.parts[i]
-		part.overflow.Room = max(m.pipeline.Budget()/len(m.parts), exact.LeastRoom)
+		part.overflow.Room = m.pipeline.Budget() / len(m.parts)
 		part.in(total).Relieve(&part.overflow)
 	}
 }

@@ -254,7 +254,67 @@ func TestNamesAreMatchedAlikeInEveryFormat(t *testing.T) {
 	wantText(t, flowtest.Options{}, copyRows[row], "error: input.columns", sdktest.CSVOptions{NoHeader: true}.CSV("", "1,2,3,4,5,6"))
 }
 
+func TestATypesOwnNullIsNull(t *testing.T) {
+	type row struct {
+		ID    string
+		Price decimal.NullDecimal
+	}
+	price := func(r *row) decimal.NullDecimal { return r.Price }
+	rows := flowtest.CSV("id,price\na,\nb,0")
+	wantText(t, asCSV, copyRows[row], "id,price\na,\nb,0\n", rows)
+	wantText(t, asCSV, func(p *flow.Pipeline) {
+		flow.Write(flow.SemiJoin(flow.Read[row](p, "left"), flow.Read[row](p, "right"), price, price))
+	}, "id,price\nb,0\n", rows.Tagged("left"), rows.Tagged("right"))
+}
+
+func TestAStructBehindAPointerIsWholeOrNil(t *testing.T) {
+	type row struct {
+		X   int
+		Req *struct {
+			Route string
+			N     int
+		}
+	}
+	wantText(t, asJSON, copyRows[row], `{"x":1,"req":null}`+"\n"+`{"x":2,"req":{"route":"r","n":0}}`+"\n", flowtest.CSV("req.route,req.n,x\n,NA,1\nr,0,2"))
+	wantText(t, asJSON, copyRows[row], `error: field Req.N ("req.n") is empty`, flowtest.CSV("req.route,req.n,x\nr,,2"))
+	wantText(t, asJSON, copyRows[row], `error: there is no column for field Req.N`, flowtest.CSV("req.route,x\nr,2"))
+	wantText(t, asJSON, copyRows[struct {
+		row
+		flow.Rest
+	}], `error: make it a plain struct`, flowtest.JSONLines(`{"req":{"route":"r","n":1,"z":1},"x":1}`))
+}
+
+func TestTheLastOfARepeatedKeyCounts(t *testing.T) {
+	type row struct {
+		A int `mrt:"a,optional"`
+	}
+	wantText(t, asCSV, copyRows[row], "a\n0\n2\n", flowtest.JSONLines(`{"a":1,"a":null}`+"\n"+`{"a":null,"a":2}`))
+	wantText(t, asCSV, copyRows[struct{ A int }], "error: missing or null", flowtest.JSONLines(`{"a":1,"a":null}`))
+	wantText(t, asCSV, copyRows[flow.Rest], "a\n2\n", flowtest.JSONLines(`{"a":1,"a":2}`))
+	wantText(t, asJSON, copyRows[flow.Rest], `{"a":2}`+"\n", flowtest.JSONLines(`{"a":1,"a":2}`))
+}
+
+func TestReadingACopyOfADistinctLeavesItAlone(t *testing.T) {
+	var original agg.Distinct
+	for name := range strings.FieldsSeq("cy dolores dolores dolores cy eve cy cy eve cy dolores dolores dolores") {
+		original.Add(name)
+	}
+	for range 3 {
+		if other := original; other.Value() != 3 {
+			t.Errorf("counted %d of 3", other.Value())
+		}
+	}
+}
+
+func TestAPartialExactAggregateCannotBeMerged(t *testing.T) {
+	type both struct{ A, B agg.Distinct }
+	wantText(t, asCSV, func(p *flow.Pipeline) {
+		flow.Write(flow.Total(flow.Lines(p), func(s *both, line *string) { s.A.Add(*line); s.B.Merge(&s.A) }).Rows())
+	}, "error: it read an aggregate while adding to it", flowtest.Lines("x\ny"))
+}
+
 func TestCSVKeepsNullAndEmptyApart(t *testing.T) {
+	wantText(t, asJSON, copyRows[struct{ A, B any }], `{"a":"","b":null}`+"\n", flowtest.CSV("a,b\n\"\",\n"))
 	type pair struct{ A, B *string }
 	type single struct{ A *string }
 	type counted struct{ A int }

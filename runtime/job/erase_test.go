@@ -124,3 +124,49 @@ func TestEraseKeepsTheColumnsOfFolders(t *testing.T) {
 		}
 	}
 }
+
+func TestEraseFollowsTheDecimalMark(t *testing.T) {
+	erase, dir := eraser(t), t.TempDir()
+	writeFile(t, filepath.Join(dir, "in.csv"), "user;count;price;day\nbob;1.250;1.200,50;01.03.2026\neve;17;-2,5;1.5\n")
+	const want = `from (values ('bob', 1250::bigint, 1200.5::double, '01.03.2026'), ('eve', 17, -2.5, '1.5')) t("user", count, price, day)`
+	for to, reader := range map[string]string{"parquet": "read_parquet", "jsonl": "read_ndjson"} {
+		erase(t, dir, "in.csv", "csv", to, "input.separator=;", "input.decimal=,")
+		wantSameTable(t, dir, "from "+reader+"('out/part-*')", want)
+	}
+}
+
+func TestEraseWidensTheTypesOfFilesThatDiffer(t *testing.T) {
+	erase, dir := eraser(t), t.TempDir()
+	peertest.Python(t, dir, `
+import datetime as d, os, pyarrow as pa, pyarrow.parquet as pq
+os.mkdir("files")
+def write(name, unit, value, **columns):
+    pq.write_table(pa.table({"user": [name], "took": pa.array([90], pa.duration(unit)), "m": pa.array([[("k", 1)]], pa.map_(pa.string(), value)), **columns}), "files/" + name)
+write("a", "s", pa.int32(), n=[1], huge=[2**60 + 1], at=[d.date(2026, 3, 1)], blob=[None])
+write("b", "ms", pa.int64(), n=[1.5], huge=[1.5], at=[d.datetime(2026, 3, 1, 9)], blob=[b"\xff"])`)
+	erase(t, dir, "files", "parquet", "parquet", "output.single_file=true")
+	got := peertest.Python(t, dir, `
+import pyarrow.parquet as pq
+for row in pq.read_table("out").to_pylist(): print(*row.values(), sep="; ")`)
+	if want := "a; 0:01:30; [('k', 1)]; 1.0; 1152921504606846977; 2026-03-01 00:00:00; None\nb; 0:00:00.090000; [('k', 1)]; 1.5; 1.5; 2026-03-01 09:00:00; b'\\xff'\n"; got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+}
+
+func TestEraseLeavesObjectsWithDataForNamesAsJSON(t *testing.T) {
+	erase, dir := eraser(t), t.TempDir()
+	var nested, flat strings.Builder
+	for i := range 12_000 {
+		fmt.Fprintf(&nested, `{"user":"bob","m":{"k%d":{"j%d":1}},"o":{"a":1}}`+"\n", i%40, i/40)
+		fmt.Fprintf(&flat, `{"user":"bob","k%d":{"j%d":1}}`+"\n", i%40, i/40)
+	}
+	writeFile(t, filepath.Join(dir, "nested"), nested.String())
+	writeFile(t, filepath.Join(dir, "flat"), flat.String())
+	for _, size := range []string{"input.block_size=40000", "input.block_size=1000000"} {
+		erase(t, dir, "nested", "jsonl", "parquet", size)
+		wantSameTable(t, dir, "from read_parquet('out/part-*')", `from read_ndjson('nested', columns={"user": 'text', m: 'json', o: 'struct(a bigint)'})`)
+	}
+	if m := erase(t, dir, "flat", "jsonl", "parquet"); !strings.Contains(m.Error, "more than 10000 different columns") {
+		t.Errorf("the job is %s: %s", m.State, m.Error)
+	}
+}

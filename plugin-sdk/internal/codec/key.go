@@ -63,6 +63,8 @@ func nullTest(t reflect.Type) func(unsafe.Pointer) bool {
 			p = *(*unsafe.Pointer)(p)
 			return p == nil || inner != nil && inner(p)
 		}
+	case tags.StandsForNull(t):
+		return tags.NullTest(t)
 	case t.Kind() == reflect.Array:
 		for i := range t.Len() {
 			add(t.Elem(), uintptr(i)*t.Elem().Size())

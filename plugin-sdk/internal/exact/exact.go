@@ -36,8 +36,6 @@ const (
 	// MostKept is how many values a result keeps, so that it can be merged again. They must also fit in mostKeptBytes.
 	MostKept      = 16_384
 	mostKeptBytes = 512 << 10
-	// LeastRoom is enough for those, so whether they are kept never depends on the memory.
-	LeastRoom = 4 * mostKeptBytes
 )
 
 // An Overflow is where the values of one aggregate go that do not fit in memory.

@@ -16,7 +16,7 @@ func shuffle[V any, P interface {
 	*V
 	Values
 }](t *testing.T, count int, add func(to P, i int)) (total P, usedDisk bool) {
-	o := &Overflow{File: &scratch.File{Dir: t.TempDir()}, Room: LeastRoom, Steps: 1000, Progress: func() { usedDisk = true }}
+	o := &Overflow{File: &scratch.File{Dir: t.TempDir()}, Room: 2 << 20, Steps: 1000, Progress: func() { usedDisk = true }}
 	t.Cleanup(func() { _ = o.File.Close() })
 	total, log := new(V), NewLog()
 	defer log.Release()

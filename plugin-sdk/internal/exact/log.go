@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/mrt/mrt/internal/hugepages"
+	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
 // A Log takes the values of many aggregates as they come, and sorts them by aggregate only when those are emitted. Adding a value then
@@ -23,6 +24,13 @@ type Log struct {
 type place struct {
 	log   *Log
 	owner uint32
+}
+
+// checkWhole refuses to read an aggregate that rows are being added to, since its values are in the log.
+func (p *place) checkWhole() {
+	if p.log != nil {
+		partial.RefuseRead()
+	}
 }
 
 // Attach implements [Values].

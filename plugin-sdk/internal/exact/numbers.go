@@ -53,7 +53,7 @@ func (n *Numbers) TakeLogged(log *Log, owner, owners int) {
 
 // Merge adds other's numbers.
 func (n *Numbers) Merge(other *Numbers) {
-	if other.settled || n.settled && !other.Empty() {
+	if other.checkWhole(); other.settled || n.settled && !other.Empty() {
 		refuseSettled()
 	}
 	n.AddChunk(bytesOf(other.keys))
@@ -129,7 +129,7 @@ func (n *Numbers) At(share float64) float64 {
 // Relieve implements [Values].
 func (n *Numbers) Relieve(o *Overflow) {
 	// Growing takes the old memory and twice as much again. Once some are on disk, more would gain little from staying.
-	if n.Size() <= o.Room/3 && (o.count == 0 || n.Size() < mostKeptBytes) {
+	if n.Size() <= max(o.Room/3, 8*MostKept) && (o.count == 0 || n.Size() < mostKeptBytes) {
 		return
 	}
 	// A block's link overwrites what follows it, so the last goes first.
@@ -150,7 +150,7 @@ func (n *Numbers) Settle(o *Overflow) {
 	for step := range wanted {
 		wanted[step].rank = int64(Rank(float64(step)/float64(o.Steps), float64(count)))
 	}
-	findRanks(n.with(o), count, wanted, o.Room/2)
+	findRanks(n.with(o), count, wanted, max(o.Room/2, 2*mostKeptBytes))
 	*n = Numbers{keys: make([]uint64, len(wanted)), settled: true}
 	for step, w := range wanted {
 		n.keys[step] = w.key

@@ -50,7 +50,7 @@ func (s *Set) makeRoom() {
 		refuseSettled()
 	}
 	if len(s.values) > 3*s.clean+leastPending {
-		s.compact()
+		s.compact(nil)
 	}
 }
 
@@ -61,7 +61,7 @@ func (s *Set) AddChunk(chunk []byte) {
 
 // Merge adds other's values.
 func (s *Set) Merge(other *Set) {
-	if other.isSettled() {
+	if other.checkWhole(); other.isSettled() {
 		refuseSettled()
 	}
 	if len(other.values) > 0 {
@@ -74,26 +74,24 @@ func (s *Set) isSettled() bool { return s.clean == 0 && s.distinct > 0 }
 
 var dedupers = sync.Pool{New: func() any { return new(deduper) }}
 
-// compact takes the repeats out.
-func (s *Set) compact() {
+// compact takes the repeats out, and appends the others to into. User code may hold a copy of the set, so only mrt's own sets reuse their memory.
+func (s *Set) compact(into []byte) (count int64) {
 	if len(s.values) == s.clean {
-		return
+		return s.distinct
 	}
 	if len(s.values) >= math.MaxUint32-short {
 		panic(errors.New("an agg.Distinct holds 4 GiB of values: let flow.Aggregate or flow.Total merge it, outside any type with its own Merge, or use agg.ApproxDistinct"))
 	}
 	d := dedupers.Get().(*deduper)
 	s.values = slices.Grow(s.values, short)
-	distinct, count := d.dedupe(s.values)
-	s.values, s.clean, s.distinct = append(s.values[:0], distinct...), len(distinct), int64(count)
+	distinct, n := d.dedupe(s.values)
+	s.values, s.clean, s.distinct = append(into, distinct...), len(distinct), int64(n)
 	dedupers.Put(d)
+	return s.distinct
 }
 
 // Count returns how many different values there are.
-func (s *Set) Count() int64 {
-	s.compact()
-	return s.distinct
-}
+func (s *Set) Count() int64 { return s.compact(nil) }
 
 // TakeLogged implements [Values].
 func (s *Set) TakeLogged(log *Log, owner, owners int) {
@@ -147,12 +145,15 @@ type partitions struct {
 }
 
 func (o *Overflow) scatter(s *Set) {
+	const leastBlock = 512
 	if o.partitions == nil {
 		o.partitions = &partitions{hasher: newHasher()}
 	}
 	p, values := o.partitions, slices.Grow(s.values, short)
-	*s = Set{values: values[:0]}
-	blockSize := min(o.Room/4/len(p.chains), ChunkSize)
+	if *s = (Set{}); cap(values) <= o.Room/2 {
+		s.values = values[:0]
+	}
+	blockSize := min(max(o.Room/4/len(p.chains), leastBlock), ChunkSize)
 	for len(values) > 0 {
 		value := values[:next(values)]
 		i := p.hasher.of(value) % uint64(len(p.chains))
@@ -166,8 +167,9 @@ func (o *Overflow) scatter(s *Set) {
 
 // Relieve implements [Values]. A single value stays, however long it is.
 func (s *Set) Relieve(o *Overflow) {
-	most := max(o.Room/4, 2*mostKeptBytes) // taking the repeats out needs the room three times over
-	if o.partitions != nil || s.Size() > most && s.Count() > 1 && s.Size() > most/2 {
+	// Taking the repeats out needs the room three times over. What a result would keep stays, so that never depends on the memory.
+	most := max(o.Room/4, mostKeptBytes+ChunkSize)
+	if o.partitions != nil || s.Size() > most && s.compact(s.values[:0]) > 1 && s.Size() > max(most/2, mostKeptBytes) {
 		o.scatter(s)
 	}
 }
@@ -185,7 +187,7 @@ func (s *Set) Settle(o *Overflow) {
 func (s *Set) countWith(o *Overflow) (count int64) {
 	p := o.partitions
 	if p == nil {
-		return s.Count()
+		return s.compact(s.values[:0])
 	}
 	o.scatter(s)
 	for i, block := range p.pending {

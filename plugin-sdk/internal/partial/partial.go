@@ -56,7 +56,7 @@ func CheckRead(p unsafe.Pointer) {
 	}
 	for _, t := range *all {
 		if offset := uintptr(p) - uintptr(t.first); offset < t.bytes && isMergedByMrt(t.typ, offset%t.width) {
-			panic(call.Abort{Err: call.Blameless(errRead)})
+			RefuseRead()
 		}
 	}
 }
@@ -80,3 +80,6 @@ func isMergedByMrt(t reflect.Type, offset uintptr) bool {
 
 // IsOfAgg reports whether a type is one of package agg.
 func IsOfAgg(t reflect.Type) bool { return strings.HasSuffix(t.PkgPath(), "/mrt/plugin-sdk/agg") }
+
+// RefuseRead fails the task whose adding function has read a partial aggregate.
+func RefuseRead() { panic(call.Abort{Err: call.Blameless(errRead)}) }

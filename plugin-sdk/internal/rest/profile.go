@@ -22,7 +22,7 @@ type profile struct {
 
 	names []string
 	parts []profile // of the members with those names
-	items []profile // one, if there were lists
+	items []profile // one if there were lists; the keys' and the values' if there were maps
 }
 
 type traits uint32
@@ -35,7 +35,9 @@ const (
 	isTime
 	isLocalTime
 	isText
+	isDuration
 	isList
+	isMap
 	isStruct
 	isOther // it has a type that goes with no other
 
@@ -49,21 +51,34 @@ const (
 	kinds = notInt64 - 1
 )
 
-// mostMembers is how many an object may have and still be a struct. One with more has data for names, and stays JSON.
+// mostMembers is how many a column's objects may have, at all depths, and still be structs. With more they have data for names, and stay JSON.
 const mostMembers = 1000
 
+func (p *profile) countMembers() int {
+	count := len(p.parts)
+	for _, inner := range [][]profile{p.parts, p.items} {
+		for i := range inner {
+			count += inner[i].countMembers()
+		}
+	}
+	return count
+}
+
+// saysNothing reports whether there has been no type, or only that of a column of nulls.
+func (p *profile) saysNothing() bool { return len(p.typ) == 0 || p.typ[0].Meaning == column.Null }
+
 func (p *profile) merge(other *profile) {
-	if len(p.typ) == 0 {
+	if p.saysNothing() && len(other.typ) > 0 {
 		p.typ = other.typ
-	} else if len(other.typ) > 0 && !reflect.DeepEqual(p.typ, other.typ) {
+	} else if !other.saysNothing() && !reflect.DeepEqual(p.typ, other.typ) {
 		p.seen |= manyTypes
 	}
 	p.seen, p.whole, p.scale = p.seen|other.seen, max(p.whole, other.whole), max(p.scale, other.scale)
 	for i, name := range other.names {
 		p.member(name, i).merge(&other.parts[i])
 	}
-	if len(other.items) > 0 {
-		p.item().merge(&other.items[0])
+	for i := range other.items {
+		p.item(i).merge(&other.items[i])
 	}
 }
 
@@ -73,22 +88,18 @@ func (p *profile) member(name string, likely int) *profile {
 	if at >= len(p.names) || p.names[at] != name {
 		at = slices.Index(p.names, name)
 	}
-	switch {
-	case at >= 0:
+	if at >= 0 {
 		return &p.parts[at]
-	case len(p.names) == mostMembers:
-		p.seen |= isOther
-		return new(profile)
 	}
 	p.names, p.parts = append(p.names, strings.Clone(name)), append(p.parts, profile{})
 	return &p.parts[len(p.parts)-1]
 }
 
-func (p *profile) item() *profile {
-	if len(p.items) == 0 {
-		p.items = make([]profile, 1)
+func (p *profile) item(i int) *profile {
+	if i == len(p.items) {
+		p.items = append(p.items, profile{})
 	}
-	return &p.items[0]
+	return &p.items[i]
 }
 
 // profileOf returns the profile of any values of a type.
@@ -98,7 +109,7 @@ func profileOf(t column.Type) *profile {
 	switch {
 	case t.Meaning == column.Null:
 	case t.Meaning == column.Duration:
-		p.seen = isOther
+		p.seen, p.scale = isDuration, t.Scale
 	case t.Kind == column.Bool:
 		p.seen = isBool
 	case t.Kind == column.Int, t.Kind == column.Uint:
@@ -118,6 +129,8 @@ func profileOf(t column.Type) *profile {
 		p.seen = isText
 	case t.Kind == column.List:
 		p.seen, p.items = isList, []profile{*profileOf(t.Parts[0])}
+	case t.Kind == column.Map:
+		p.seen, p.items = isMap, []profile{*profileOf(t.Parts[0]), *profileOf(t.Parts[1])}
 	case t.Kind == column.Struct:
 		p.seen = isStruct
 		for _, part := range t.Parts {
@@ -156,17 +169,25 @@ func (p *profile) commonType() column.Type {
 		return column.DecimalOf(mostDigits, p.scale)
 	case kind == isDate:
 		return column.Type{Kind: column.Date}
-	case kind == isTime, kind == isLocalTime:
+	case kind == isDuration:
+		t := p.typ[0]
+		t.Scale = p.scale
+		return t
+	case kind == isTime, kind&^isDate == isLocalTime:
 		t := column.Type{Kind: column.Time, Scale: 6}
 		if p.seen&nanoseconds != 0 {
 			t.Scale = 9
 		}
-		if kind == isLocalTime {
+		if kind != isTime {
 			t.Meaning = column.Local
 		}
 		return t
 	case kind == isList:
-		return column.Type{Kind: column.List, Parts: []column.Type{p.item().columnType()}}
+		return column.Type{Kind: column.List, Parts: []column.Type{p.item(0).columnType()}}
+	case kind == isMap:
+		key := p.item(0).commonType()
+		key.Optional = false
+		return column.Type{Kind: column.Map, Parts: []column.Type{key, p.item(1).columnType()}}
 	case kind == isStruct && len(p.names) > 0:
 		t := column.Type{Kind: column.Struct}
 		for i, name := range p.names {
@@ -174,7 +195,7 @@ func (p *profile) commonType() column.Type {
 			t.Parts[i].Name = name
 		}
 		return t
-	case kind&(isList|isStruct|isOther) != 0, kind&^isText != 0 && p.seen&fromJSON != 0:
+	case kind&(isList|isMap|isStruct|isOther) != 0, kind&^isText != 0 && p.seen&fromJSON != 0:
 		return column.Type{Kind: column.JSON}
 	}
 	return column.Type{Kind: column.Text}
@@ -183,34 +204,29 @@ func (p *profile) commonType() column.Type {
 // An inspector adds values that have no type to their profiles.
 type inspector struct {
 	number spelling.Number
+	digits []byte
 	walker walker
+	room   int // for how many more members the current column has
 }
 
 // addCell counts a cell as a number only if JSON would spell it so. Then 007 and +1 stay text.
-func (in *inspector) addCell(p *profile, cell []byte) {
+func (in *inspector) addCell(p *profile, cell []byte, mark spelling.Mark) {
 	p.seen |= manyTypes
 	if p.seen&isText != 0 || len(cell) == 0 {
 		p.seen |= isText
 		return
 	}
 	text := spelling.View(cell)
-	switch {
+	switch number, ok := spelling.AsJSON(text, mark, &in.digits); {
 	case len(text) != len(cell):
 		p.seen |= isText
-	case isJSONNumber(text) && in.number.Parse(text):
-		in.addNumber(p, text)
+	case ok && in.number.Parse(number):
+		in.addNumber(p, number)
 	case strings.EqualFold(text, "true"), strings.EqualFold(text, "false"):
 		p.seen |= isBool
 	default:
 		p.seen |= kindOfTime(text)
 	}
-}
-
-func isJSONNumber(text string) bool {
-	text = strings.TrimPrefix(text, "-")
-	whole := len(text) - len(strings.TrimLeft(text, "0123456789"))
-	after := text[whole:]
-	return whole > 0 && (whole == 1 || text[0] != '0') && (after == "" || after[0] != '.' || len(after) > 1 && after[1]-'0' <= 9)
 }
 
 // kindOfTime takes only the usual spellings for times, so that 2026-03 and 2026-060 stay text.
@@ -266,12 +282,16 @@ func (in *inspector) addJSON(p *profile, value []byte) {
 		p.seen |= isOther
 	case c == '[':
 		p.seen |= isList
-		in.walker.items(value, func(_, item []byte) { in.addJSON(p.item(), item) })
+		in.walker.items(value, func(_, item []byte) { in.addJSON(p.item(0), item) })
 	case c == '{':
 		p.seen |= isStruct
 		in.walker.items(value, func(name, item []byte) {
-			in.addJSON(p.member(string(name), i), item)
-			i++
+			if before := len(p.parts); in.room >= 0 {
+				member := p.member(string(name), i)
+				in.room -= len(p.parts) - before
+				in.addJSON(member, item)
+				i++
+			}
 		})
 	case in.number.Parse(spelling.View(value)):
 		in.addNumber(p, spelling.View(value))

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
 )
 
 // A Rest is the columns of a record that its row's other fields have not taken. It never changes, and it describes itself,
@@ -41,8 +42,9 @@ const (
 type Column struct {
 	Path   []string
 	Origin Origin
-	Type   column.Type // if it is Typed
-	Field  string      // the name of the field that has taken it
+	Type   column.Type   // if it is Typed
+	Mark   spelling.Mark // of the numbers, if it is a Cell
+	Field  string        // the name of the field that has taken it
 }
 
 // AppendColumn adds a column to a shape.
@@ -57,7 +59,7 @@ func AppendColumn(shape []byte, c *Column) []byte {
 	case Typed:
 		return appendType(shape, &c.Type, false)
 	default:
-		return shape
+		return append(shape, byte(c.Mark))
 	}
 }
 
@@ -99,6 +101,7 @@ func Columns(shape string) (columns []Column) {
 		case Typed:
 			c.Type = d.columnType("")
 		default:
+			c.Mark = spelling.Mark(d.number())
 		}
 		columns = append(columns, c)
 	}

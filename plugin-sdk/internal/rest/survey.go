@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"github.com/mrt/mrt/internal/column"
 )
 
-// MostColumns bounds the columns of an output, and the members of one of its structs.
+// MostColumns bounds the columns of an output.
 const MostColumns = 10_000
 
 // A Survey lists the columns of many Rests in the order in which they first come, and what their values have been.
@@ -22,6 +23,28 @@ type Surveyed struct {
 	Field   string // that has taken it, if any
 	Repeat  int    // how many columns before it in one record had the same name
 	profile profile
+	members int // of its structs, at all depths
+}
+
+// setMembers forgets the members of JSON that has too many. The count stays, so that no more are looked at.
+func (s *Surveyed) setMembers(count int) {
+	if s.members = count; count > mostMembers && s.profile.seen&fromJSON != 0 {
+		s.profile = profile{seen: isOther | fromJSON | manyTypes}
+	}
+}
+
+// checkSize counts the members of structs as the columns that Parquet makes of them.
+func (s *Survey) checkSize() error {
+	count := len(s.Columns)
+	for i := range s.Columns {
+		if c := &s.Columns[i]; c.members <= mostMembers && c.profile.seen&fromJSON != 0 {
+			count += c.members
+		}
+	}
+	if count > MostColumns {
+		return fmt.Errorf("the rows have more than %d different columns, with the members of their objects: write them as JSON Lines", MostColumns)
+	}
+	return nil
 }
 
 // Type returns the type that holds all the column's values.
@@ -32,13 +55,14 @@ func (s *Surveyed) Is(c *Column, repeat int) bool {
 	return s.Field == c.Field && s.Repeat == repeat && slices.Equal(s.Path, c.Path)
 }
 
-// Repeats says for each column how many before it have the same name.
+// Repeats says for each column how many before it have the same name. In JSON they are one column, and the last counts.
 func Repeats(columns []Column) []int {
 	repeats, seen := make([]int, len(columns)), map[string]int{}
 	for i, c := range columns {
 		name := strings.Join(c.Path, "\x00")
-		repeats[i] = seen[name]
-		seen[name]++
+		if repeats[i] = seen[name]; c.Origin != JSON {
+			seen[name]++
+		}
 	}
 	return repeats
 }
@@ -61,9 +85,11 @@ func (s *Survey) Merge(later *Survey) error {
 		if err != nil {
 			return err
 		}
-		s.Columns[at].profile.merge(&c.profile)
+		known := &s.Columns[at]
+		known.profile.merge(&c.profile)
+		known.setMembers(max(known.members, c.members, known.profile.countMembers()))
 	}
-	return nil
+	return s.checkSize()
 }
 
 // A Surveyor adds Rests to its survey.
@@ -96,7 +122,11 @@ func (s *Surveyor) place(shape string) *placement {
 				return &placement{err: err}
 			}
 			if c.Origin == Typed {
-				s.Columns[at].profile.merge(profileOf(c.Type))
+				typed := profileOf(c.Type)
+				if isInteger(&c.Type) { // Add finds out from the values
+					typed.seen &^= notFloat
+				}
+				s.Columns[at].profile.merge(typed)
 			}
 			if c.Origin != Taken {
 				p.columns, p.at = append(p.columns, *c), append(p.at, at)
@@ -113,16 +143,35 @@ func (s *Surveyor) Add(r *Rest) error {
 		var body []byte
 		body, values = column.CutValue(values)
 		switch c := &p.columns[i]; {
-		case body == nil, c.Origin == Typed && c.Type.Kind != column.Text:
+		case body == nil:
+		case c.Origin == Typed && isInteger(&c.Type):
+			const mostExact = 1 << 53 // in a float
+			n := int64(binary.LittleEndian.Uint64(body))
+			s.Columns[p.at[i]].profile.setIf(n > mostExact || n < -mostExact, notFloat)
+		case c.Origin == Typed && c.Type.Kind != column.Text:
 		case !utf8.Valid(body):
 			return NotUTF8(body)
 		case c.Origin == Cell:
-			s.inspector.addCell(&s.Columns[p.at[i]].profile, body)
+			s.inspector.addCell(&s.Columns[p.at[i]].profile, body, c.Mark)
 		case c.Origin == JSON:
-			s.inspector.addJSON(&s.Columns[p.at[i]].profile, body)
+			if err := s.addJSON(&s.Columns[p.at[i]], body); err != nil {
+				return err
+			}
 		}
 	}
 	return p.err
+}
+
+func isInteger(t *column.Type) bool { return t.Kind == column.Int && t.Meaning == "" }
+
+func (s *Surveyor) addJSON(c *Surveyed, value []byte) error {
+	s.inspector.room = mostMembers - c.members
+	s.inspector.addJSON(&c.profile, value)
+	if members := mostMembers - s.inspector.room; members != c.members {
+		c.setMembers(members)
+		return s.checkSize()
+	}
+	return nil
 }
 
 // NotUTF8 is the error for text that JSON and Parquet cannot hold.

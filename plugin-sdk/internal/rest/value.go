@@ -89,7 +89,8 @@ func (c *Cursor) bind(columns []Column) *binding {
 func (v *Value) IsText() bool {
 	switch v.from.Origin {
 	case Cell:
-		return !isJSONNumber(spelling.View(v.Body)) || !v.number.Parse(spelling.View(v.Body))
+		_, isNumber := spelling.AsJSON(spelling.View(v.Body), v.from.Mark, &v.text)
+		return !isNumber
 	case JSON:
 		return v.Body[0] == '"'
 	default:
@@ -114,7 +115,7 @@ func (v *Value) AppendText(out []byte) []byte {
 func (v *Value) AppendJSON(out []byte) ([]byte, error) {
 	start := len(out)
 	if out = v.appendJSON(out); v.from.Origin == Typed && hasNonFinite(&v.from.Type, v.vector) {
-		return out, fmt.Errorf("JSON has no way to write %.60s, in the column %q: filter such rows out, or write another format", out[start:], v.from.Path[0])
+		return out, fmt.Errorf("JSON has no way to write %.60s, in the column %q: name that column in a field and filter such rows out, or write another format", out[start:], v.from.Path[0])
 	}
 	return out, nil
 }
@@ -127,10 +128,23 @@ func (v *Value) appendJSON(out []byte) []byte {
 		return v.print(out)
 	case v.to != nil && v.to.Kind == column.Bool:
 		return append(out, bytes.ToLower(v.Body)...)
-	case v.to != nil && (v.to.Kind == column.Int || v.to.Kind == column.Float || v.to.IsDecimal()):
-		return append(out, v.Body...)
+	case v.isNumber():
+		return append(out, v.cell()...)
 	}
 	return column.AppendString(out, v.Body, 0)
+}
+
+func (v *Value) isNumber() bool {
+	return v.to != nil && (v.to.Kind == column.Int || v.to.Kind == column.Float || v.to.IsDecimal())
+}
+
+// cell returns the text of a Cell, in which a number has the marks that programs write.
+func (v *Value) cell() []byte {
+	if v.from.Mark != spelling.Comma || !v.isNumber() {
+		return v.Body
+	}
+	number, _ := spelling.AsJSON(spelling.View(v.Body), v.from.Mark, &v.text)
+	return view(number)
 }
 
 // print appends a typed value as JSON.
@@ -172,7 +186,7 @@ func (v *Value) AddTo(out *column.Vector) error {
 	case v.from.Origin == JSON:
 		return v.addJSON(v.to, out, v.Body)
 	case v.from.Origin == Cell && v.to.Kind != column.JSON:
-		return v.addText(v.to, out, v.Body)
+		return v.addText(v.to, out, v.cell())
 	}
 	return v.addJSON(v.to, out, v.appendJSON(nil))
 }

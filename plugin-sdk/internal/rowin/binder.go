@@ -4,6 +4,7 @@ package rowin
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -94,7 +95,7 @@ func New(t reflect.Type) (*Binder, error) {
 		}
 	}
 	b.names = namesOf(b.data)
-	return b, b.planObject(b.json, b.data)
+	return b, cmp.Or(b.checkRests(), b.planObject(b.json, b.data))
 }
 
 // fieldsOf lists a row's fields, and sets b.whole if it is read as one value.
@@ -138,7 +139,7 @@ func (b *Binder) setWhole(row unsafe.Pointer, value []byte) error {
 func flatten(t reflect.Type) (flat []tags.Field, err error) {
 	fields, err := tags.Of(t)
 	for _, f := range fields {
-		f.Optional = f.Optional || f.Type.Kind() == reflect.Pointer || standsForNull(f.Type)
+		f.Optional = f.Optional || f.Type.Kind() == reflect.Pointer || tags.StandsForNull(f.Type)
 		if !tags.IsRecord(f.Type) || readsOwnJSON(f.Type) || tags.IsMessage(f.Type) {
 			flat = append(flat, f)
 			continue
@@ -173,6 +174,14 @@ func locate(f *tags.Field, p unsafe.Pointer) unsafe.Pointer {
 		p = *pointer
 	}
 	return unsafe.Add(p, f.Offset)
+}
+
+// reaches reports whether a row has all the structs on the way to a field.
+func reaches(f *tags.Field, p unsafe.Pointer) bool {
+	for i := 0; i < len(f.Via) && p != nil; i++ {
+		p = *(*unsafe.Pointer)(unsafe.Add(p, f.Via[i].Offset))
+	}
+	return p != nil
 }
 
 // HasFields reports whether rows need records that have fields, as JSON, CSV and Parquet do.

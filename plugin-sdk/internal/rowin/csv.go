@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/block"
@@ -22,7 +23,9 @@ import (
 
 // A csvPlan holds what one header means for the row's fields.
 type csvPlan struct {
-	cells    []cellField // by their columns
+	cells []cellField // by their columns
+	// required are those of structs behind pointers, again. They cannot be null once another cell has made their struct.
+	required []cellField
 	unquoted []byte
 	spans    []block.Span
 }
@@ -42,10 +45,10 @@ type cellSetter func(row unsafe.Pointer, text []byte) error
 // cell returns a field's setter, whose errors name the field.
 func (b *Binder) cell(f tags.Field) cellSetter {
 	set, target := b.fromText(f.Form), tags.Target(f.Type)
-	mayBeNull, isText := f.Optional || isNilable(f.Type), isPlainString(target) || tags.IsBytes(target)
+	mayBeNull, isText := f.Optional || isNilable(f.Type), isPlainString(target) || tags.IsBytes(target) || tags.IsAny(target)
 	return func(row unsafe.Pointer, text []byte) error {
 		isBlank := text == nil || !isText && len(bytes.TrimSpace(text)) == 0
-		if isBlank && mayBeNull {
+		if mayBeNull && (isBlank || f.Via != nil && b.isNullIn(target, text)) { // a null makes no struct on the way
 			return nil
 		}
 		err := set(locate(&f, row), textKind, text)
@@ -57,6 +60,11 @@ func (b *Binder) cell(f tags.Field) cellSetter {
 		}
 		return textMismatch(f, text, err)
 	}
+}
+
+func (b *Binder) isNullIn(t reflect.Type, text []byte) bool {
+	word := spelling.View(text)
+	return b.isListedNull(text) || !isPlainString(t) && !tags.IsBytes(t) && spelling.IsNull(word) && !(tags.IsFloat(t) && strings.EqualFold(word, "NaN"))
 }
 
 // fromText returns the setter of any type. One that has parts is written in JSON.
@@ -76,11 +84,15 @@ func (b *Binder) fromText(f tags.Form) setter {
 	takesString := readsOwnJSON(t) || tags.IsAny(t) || tags.IsMessage(t)
 	return func(p unsafe.Pointer, _ kind, text []byte) error {
 		err := errNotJSON
-		switch {
+		_, looksPlain := spelling.AsJSON(spelling.View(text), spelling.Point, nil)
+		switch number, isNumber := spelling.AsJSON(spelling.View(text), b.mark, &b.digits); {
 		case unreadable != nil:
 			return unreadable
 		case b.isListedNull(text):
 			return errNull
+		case isNumber:
+			err = inJSON(p, []byte(number), false)
+		case looksPlain: // but it is no number with the file's mark
 		case b.scanner.Scan(text, nil):
 			err = inJSON(p, bytes.TrimSpace(text), false)
 		}
@@ -99,7 +111,7 @@ func (b *Binder) fromText(f tags.Form) setter {
 
 // planCells finds each field's column: by its name, or where the columns have none, by its number or its place among the fields.
 func (b *Binder) planCells(table *wire.Table) (err error) {
-	b.csv.cells = nil
+	b.csv.cells, b.csv.required = nil, nil
 	switch {
 	case b.isWhole():
 	case len(table.Columns) == 0:
@@ -159,7 +171,7 @@ func (b *Binder) planByName(table *wire.Table, i int) error {
 	}
 	b.reports[i].Found = b.reports[i].Found || found
 	if err == nil && !found && !b.takeFromFolder(i) && !f.Optional {
-		return fmt.Errorf("there is no column for %s among %.80q: correct its tag, or check input.header, input.skip_rows and input.separator", label(f), table.Columns)
+		return noColumn(table, f)
 	}
 	return err
 }
@@ -175,12 +187,29 @@ func (b *Binder) findCells(table *wire.Table, f tags.Field, above []reflect.Type
 		return at >= 0, err
 	}
 	inner, err := flatten(target)
+	var lacking error
 	for i := 0; i < len(inner) && err == nil; i++ {
-		var foundInner bool
-		foundInner, err = b.findCells(table, inner[i].Within(f), append(above, target))
-		found = found || foundInner
+		member, foundInner := inner[i].Within(f), false
+		foundInner, err = b.findCells(table, member, append(above, target))
+		found, member.Optional = found || foundInner, false
+		switch {
+		case inner[i].Optional:
+		case !foundInner:
+			lacking = noColumn(table, member)
+		case member.Via != nil:
+			c := b.csv.cells[len(b.csv.cells)-1]
+			c.Optional, c.set = false, b.cell(member)
+			b.csv.required = append(b.csv.required, c)
+		}
+	}
+	if found {
+		err = cmp.Or(err, lacking)
 	}
 	return found, err
+}
+
+func noColumn(table *wire.Table, f tags.Field) error {
+	return fmt.Errorf("there is no column for %s among %.80q: correct its tag, or check input.header, input.skip_rows and input.separator", label(f), table.Columns)
 }
 
 // fillFromCSV goes column by column. The processor can then work on many cells at once, where a
@@ -203,6 +232,15 @@ func (b *Binder) fillFromCSV() {
 			if i < len(records) {
 				b.setCell(f, i)
 				i++
+			}
+		}
+	}
+	for k := range b.csv.required {
+		f := &b.csv.required[k]
+		b.mark = f.mark
+		for i := range records {
+			if reaches(&f.Field, b.field(i, 0)) {
+				b.setCell(f, i)
 			}
 		}
 	}

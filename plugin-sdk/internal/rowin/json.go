@@ -3,6 +3,7 @@ package rowin
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"unsafe"
@@ -148,16 +149,17 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 	if len(o.usual) < len(o.finder.Spellings) {
 		o.plan()
 	}
-	hits, given := o.storeUsual(s.Hits, text, p, 0)
+	hits, given := o.storeUsual(s.Hits, text, p)
 	if len(hits) == 0 && o.needed&^given == 0 && !o.wide {
 		return nil
 	}
 	clear(s.given)
 	for len(hits) > 0 {
+		s.given[0] |= given
 		if err := o.set(s, &hits[0], text[hits[0].Start:hits[0].End], p); err != nil {
 			return err
 		}
-		hits, given = o.storeUsual(hits[1:], text, p, given)
+		hits, given = o.storeUsual(hits[1:], text, p)
 	}
 	if s.given[0] |= given; o.needed&^s.given[0] == 0 && !o.wide {
 		return nil
@@ -166,7 +168,7 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 }
 
 // storeUsual returns the hits from the first on that needs a setter.
-func (o *object) storeUsual(hits []jsonscan.Hit, text []byte, p unsafe.Pointer, given uint64) ([]jsonscan.Hit, uint64) {
+func (o *object) storeUsual(hits []jsonscan.Hit, text []byte, p unsafe.Pointer) (_ []jsonscan.Hit, given uint64) {
 	strings := &o.binder.bytes
 	for i := range hits {
 		hit := &hits[i]
@@ -215,6 +217,9 @@ func (o *object) set(s *scan, hit *jsonscan.Hit, value []byte, p unsafe.Pointer)
 			s.given[match.Name/64] |= 1 << (match.Name % 64)
 		case !errors.Is(err, errNull):
 			return jsonMismatch(f.Field, value, err)
+		case s.given[match.Name/64]>>(match.Name%64)&1 != 0:
+			s.given[match.Name/64] &^= 1 << (match.Name % 64)
+			reflect.NewAt(f.Type, locate(&f.Field, p)).Elem().SetZero()
 		}
 	}
 	return nil
@@ -263,7 +268,7 @@ func (o *object) fillGaps(s *scan, p unsafe.Pointer) error {
 				return err
 			}
 		case !f.Optional:
-			return fieldError{missing(f.Field, "missing or null")}
+			return fieldError{fmt.Errorf("%w; if no record has it, correct its name", missing(f.Field, "missing or null"))}
 		}
 	}
 	return nil

@@ -75,21 +75,11 @@ func isNilable(t reflect.Type) bool {
 
 func readsOwnJSON(t reflect.Type) bool { return !tags.IsKnown(t) && tags.Has[json.Unmarshaler](t) }
 
-// standsForNull reports whether a type has a null of its own, which its zero value is written as.
-func standsForNull(t reflect.Type) (yes bool) {
-	if !readsOwnJSON(t) || !tags.Has[json.Marshaler](t) || isNilable(t) {
-		return false
-	}
-	defer func() { _ = recover() }() // a method that cannot take the zero value has no such null
-	text, _ := json.Marshal(reflect.New(t).Interface())
-	return string(text) == "null"
-}
-
 var errNotUTF8 = errors.New("UTF-8, as JSON must be: if the input is in another encoding, set input.encoding")
 
 func (b *Binder) byOwnJSON(t reflect.Type) jsonSetter {
 	b.callsUserCode = true
-	unmarshaler, takesNull := tags.As[json.Unmarshaler](t), isNilable(t) || standsForNull(t)
+	unmarshaler, takesNull := tags.As[json.Unmarshaler](t), isNilable(t) || tags.StandsForNull(t)
 	return func(p unsafe.Pointer, value []byte, _ bool) error {
 		if value[0] == '"' && b.isListedNull(value[1:len(value)-1]) {
 			value = []byte("null")

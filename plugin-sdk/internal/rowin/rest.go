@@ -2,6 +2,7 @@ package rowin
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"unsafe"
 
@@ -32,6 +33,20 @@ func (b *Binder) Shapes() (shapes []string) {
 		shapes = append(shapes, f.shape)
 	}
 	return shapes
+}
+
+// checkRests refuses a field that takes a whole object and keeps only some of it, since a Rest promises to lose nothing.
+func (b *Binder) checkRests() error {
+	if !slices.ContainsFunc(b.rests, func(f *restField) bool { return f.Source != tags.Raw }) {
+		return nil
+	}
+	for _, f := range b.data {
+		if t := tags.Target(f.Type); tags.IsRecord(t) && !readsOwnJSON(t) && !tags.IsMessage(t) {
+			return fmt.Errorf(`field %s is a pointer to a struct, so the rest of the row would lose the members that it does not name: `+
+				`make it a plain struct, whose fields are pointers or optional`, f.GoName)
+		}
+	}
+	return nil
 }
 
 func (b *Binder) planRests() {
@@ -104,7 +119,7 @@ func (b *Binder) restsFromCSV() {
 func (b *Binder) shapeCells(f *restField, width int) {
 	f.begin()
 	for at := range width {
-		c := rest.Column{Path: []string{columnName(b.source.Table, at)}, Origin: rest.Cell}
+		c := rest.Column{Path: []string{columnName(b.source.Table, at)}, Origin: rest.Cell, Mark: b.mark}
 		taker := slices.IndexFunc(b.csv.cells, func(cell cellField) bool { return cell.column == at })
 		if taker < 0 || f.Source == tags.Raw {
 			f.sources = append(f.sources, []int{at})

@@ -1,6 +1,7 @@
 package rowin
 
 import (
+	"bytes"
 	"encoding"
 	"errors"
 	"fmt"
@@ -142,13 +143,14 @@ func (b *Binder) parse(k kind, text []byte, whole bool) error {
 
 var (
 	errFraction = errors.New("a whole number: to keep its fraction, make the field a float64 or a decimal.Decimal")
-	errRounded  = errors.New("an integer with all its digits: it has been rounded, as a float is; export it as an integer or as text, or make the field a float64")
+	errRounded  = errors.New("an integer with all its digits: it has been rounded, as a float or a spreadsheet does; export it as an integer or as text, or make the field a float64")
 	errHuge     = fmt.Errorf("a number of at most %d digits", spelling.MostDigits)
 )
 
 // parseWhole sets b.number to an integer. An exponent may stand for zeros, but not for digits that a float has lost.
 func (b *Binder) parseWhole(k kind, text []byte) error {
-	const surelyHeld = 15 // digits, by a float
+	const surelyHeld = 15  // digits, by a float
+	const shownInFull = 11 // digits, by a spreadsheet, which saves 123456789012 as 1.23457E+11
 	if err := b.parse(k, text, true); errors.Is(err, spelling.ErrNotNumber) {
 		return errors.New("an integer" + spelling.OtherCures)
 	} else if err != nil {
@@ -161,6 +163,8 @@ func (b *Binder) parseWhole(k kind, text []byte) error {
 		return errFraction
 	case n.IsHuge():
 		return errHuge
+	case padded && len(n.Digits) > 1 && k == textKind && len(n.Digits)+n.Exponent > shownInFull && bytes.Contains(text, []byte("E+")):
+		return errRounded
 	case padded && len(n.Digits) > 1 && len(n.Digits)+n.Exponent > surelyHeld:
 		if f, _ := strconv.ParseFloat(fmt.Sprintf("%se%d", n.Digits, n.Exponent), 64); !n.Spells(f, 64, true) {
 			return errRounded

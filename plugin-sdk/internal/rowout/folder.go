@@ -14,7 +14,7 @@ func (e *Encoder) chooseFolders(row *value, names []string) (*value, error) {
 	for _, name := range names {
 		at := slices.Index(e.Columns, name)
 		if at < 0 || e.columns[at].scalar == nil {
-			return nil, fmt.Errorf("output.folder has {%s}, which is no field of the row that is text, a number or a time: its fields are %q", name, e.Columns)
+			return nil, fmt.Errorf("output.folder has {%s}, which is no field of the row that is text, a number or a time: its fields are %q; a column that is in a flow.Rest needs a field of its own", name, e.Columns)
 		}
 		e.folders = append(e.folders, e.columns[at])
 	}

@@ -81,6 +81,14 @@ func (pl *planner) plan(f tags.Form) (v *value, err error) {
 		v.inner, err = pl.plan(f)
 	case kind == reflect.Interface, t == reflect.TypeFor[json.RawMessage]():
 		*v = *optional(&value{typ: t, scalar: v.scalar}, unlessNil)
+	case v.scalar != nil && tags.StandsForNull(t):
+		isNull := tags.NullTest(t)
+		*v = *optional(&value{typ: t, scalar: v.scalar}, func(p unsafe.Pointer) unsafe.Pointer {
+			if isNull(p) {
+				return nil
+			}
+			return p
+		})
 	case v.scalar != nil:
 	case kind == reflect.Struct:
 		err = pl.planRecord(v)

@@ -254,3 +254,40 @@ func readsWith(text string, decimal byte) bool {
 func allDigits(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
+
+// AsJSON returns a cell as a number of JSON, if it is one apart from its marks. Then 007 and +1 are none. The result may lie in room.
+func AsJSON(text string, mark Mark, room *[]byte) (number string, ok bool) {
+	if mark == Comma {
+		plain, err := Plain(text, mark, room)
+		if err != nil || strings.Trim(text, "0123456789.,eE+-") != "" || strings.ContainsAny(text, " '") {
+			return "", false
+		}
+		text = plain
+	}
+	return text, isJSONNumber(text)
+}
+
+func isJSONNumber(text string) bool {
+	digits := func() bool {
+		before := len(text)
+		for text != "" && text[0]-'0' <= 9 {
+			text = text[1:]
+		}
+		return len(text) < before
+	}
+	cut := func(either string) bool {
+		found := text != "" && strings.IndexByte(either, text[0]) >= 0
+		if found {
+			text = text[1:]
+		}
+		return found
+	}
+	if cut("-"); !cut("0") && !digits() || cut(".") && !digits() {
+		return false
+	}
+	if cut("eE") {
+		cut("+-")
+		return digits() && text == ""
+	}
+	return text == ""
+}

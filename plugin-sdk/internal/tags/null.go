@@ -1,0 +1,26 @@
+package tags
+
+import (
+	"encoding/json"
+	"reflect"
+	"unsafe"
+)
+
+// StandsForNull reports whether a type has a null of its own, which its zero value is written as.
+func StandsForNull(t reflect.Type) (yes bool) {
+	isNilable := t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
+	if IsKnown(t) || !Has[json.Unmarshaler](t) || !Has[json.Marshaler](t) || isNilable {
+		return false
+	}
+	defer func() { _ = recover() }() // a method that cannot take the zero value has no such null
+	return NullTest(t)(reflect.New(t).UnsafePointer())
+}
+
+// NullTest returns the function that tells the null of such a type.
+func NullTest(t reflect.Type) func(unsafe.Pointer) bool {
+	marshaler := As[json.Marshaler](t)
+	return func(p unsafe.Pointer) bool {
+		text, _ := marshaler(p).MarshalJSON()
+		return string(text) == "null"
+	}
+}
