@@ -51,7 +51,7 @@ func only(k kind) []input { return []input{{kind: k, setting: "input.paths"}} }
 const plainCSV = `header=false, quote='', escape='', auto_detect=false`
 
 var workloads = []workload{
-	wordcount, sorting, revenue, sessions, join, dedup, stations, routes, routesGzip, routesZstd, routesParquet, routesRagged, stationsBytes, routesBytes,
+	wordcount, sorting, revenue, sessions, join, dedup, stations, routes, routesGzip, routesZstd, routesParquet, routesRagged, distinct, median, stationsBytes, routesBytes,
 }
 
 var wordcount = workload{
