@@ -48,7 +48,7 @@ type Overflow struct {
 	Progress func()
 
 	numbers    scratch.Chain
-	count      int64 // of those
+	span       span // of those
 	partitions *partitions
 }
 

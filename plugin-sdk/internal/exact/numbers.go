@@ -129,11 +129,11 @@ func (n *Numbers) At(share float64) float64 {
 // Relieve implements [Values].
 func (n *Numbers) Relieve(o *Overflow) {
 	// Growing takes the old memory and twice as much again. Once some are on disk, more would gain little from staying.
-	if n.Size() <= max(o.Room/3, 8*MostKept) && (o.count == 0 || n.Size() < mostKeptBytes) {
+	if n.Size() <= max(o.Room/3, 8*MostKept) && (o.span.count == 0 || n.Size() < mostKeptBytes) {
 		return
 	}
 	// A block's link overwrites what follows it, so the last goes first.
-	for o.count += int64(len(n.keys)); len(n.keys) > 0; {
+	for o.span.add(n.keys); len(n.keys) > 0; {
 		from := max(len(n.keys)-mostKeptBytes/8, 0)
 		o.numbers.Add(o.File, bytesOf(n.keys[from:cap(n.keys)])[:8*(len(n.keys)-from)])
 		n.keys = n.keys[:from]
@@ -142,7 +142,7 @@ func (n *Numbers) Relieve(o *Overflow) {
 
 // Settle implements [Values].
 func (n *Numbers) Settle(o *Overflow) {
-	count := o.count + int64(len(n.keys))
+	count := o.span.count + int64(len(n.keys))
 	if count <= MostKept {
 		return
 	}
@@ -150,12 +150,13 @@ func (n *Numbers) Settle(o *Overflow) {
 	for step := range wanted {
 		wanted[step].rank = int64(Rank(float64(step)/float64(o.Steps), float64(count)))
 	}
-	findRanks(n.with(o), count, wanted, max(o.Room/2, 2*mostKeptBytes))
+	o.span.add(n.keys)
+	findRanks(n.with(o), o.span, wanted, max(o.Room/2, 2*mostKeptBytes))
 	*n = Numbers{keys: make([]uint64, len(wanted)), settled: true}
 	for step, w := range wanted {
 		n.keys[step] = w.key
 	}
-	o.numbers, o.count = scratch.Chain{}, 0
+	o.numbers, o.span = scratch.Chain{}, span{}
 }
 
 // with gives all the numbers, some at a time.

@@ -28,11 +28,29 @@ type bucket struct {
 	least, most uint64 // of the keys that were counted in the cells
 }
 
+// A span is the range and the number of some keys. Knowing the range saves a pass over them.
+type span struct {
+	low, high uint64
+	count     int64
+}
+
+func (s *span) add(keys []uint64) {
+	low, high := s.low, s.high
+	if s.count == 0 {
+		low = math.MaxUint64
+	}
+	for _, key := range keys {
+		low, high = min(low, key), max(high, key)
+	}
+	*s = span{low, high, s.count + int64(len(keys))}
+}
+
 // findRanks fills in the keys of some ranks, which ascend. It reads the keys a few times, and holds at most room bytes of them.
 // Each pass counts them in narrower ranges around those ranks, so nothing is sorted.
-func findRanks(keys iter.Seq[[]uint64], count int64, wanted []order, room int) {
+func findRanks(keys iter.Seq[[]uint64], all span, wanted []order, room int) {
 	const fewKeys, allCells = 1 << 17, 1 << 16
-	root := &bucket{high: math.MaxUint64, count: count, wanted: wanted}
+	count := all.count
+	root := &bucket{low: all.low, high: all.high, count: count, wanted: wanted}
 	open, left := []*bucket{root}, count
 	for left > max(min(int64(room/8), count/8), fewKeys) {
 		for _, b := range open {
