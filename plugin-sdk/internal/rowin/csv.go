@@ -64,7 +64,8 @@ func (b *Binder) cell(f tags.Field) cellSetter {
 
 func (b *Binder) isNullIn(t reflect.Type, text []byte) bool {
 	word := spelling.View(text)
-	return b.isListedNull(text) || !isPlainString(t) && !tags.IsBytes(t) && spelling.IsNull(word) && !(tags.IsFloat(t) && strings.EqualFold(word, "NaN"))
+	isValue := isPlainString(t) || tags.IsBytes(t) || tags.IsFloat(t) && strings.EqualFold(word, "NaN")
+	return b.isListedNull(text) || !isValue && spelling.IsNull(word)
 }
 
 // fromText returns the setter of any type. One that has parts is written in JSON.
@@ -189,7 +190,8 @@ func (b *Binder) findCells(table *wire.Table, f tags.Field, above []reflect.Type
 	inner, err := flatten(target)
 	var lacking error
 	for i := 0; i < len(inner) && err == nil; i++ {
-		member, foundInner := inner[i].Within(f), false
+		var foundInner bool
+		member := inner[i].Within(f)
 		foundInner, err = b.findCells(table, member, append(above, target))
 		found, member.Optional = found || foundInner, false
 		switch {
