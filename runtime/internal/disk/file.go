@@ -4,14 +4,16 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
 // A File is an open file whose operations pass through [FS.Do].
 type File struct {
-	os *os.File
-	fs FS
+	os     *os.File
+	fs     FS
+	locked atomic.Bool
 }
 
 // Open opens a file or directory for reading.
@@ -65,12 +67,20 @@ func (f *File) Sync() error { return f.fs.Do("sync", f.Name(), f.os.Sync) }
 
 // Close closes a file that was written: NFS reports lost writes only here.
 func (f *File) Close() error {
-	err := f.os.Close()
+	err := f.unlockAndClose()
 	return f.fs.Do("close", f.Name(), func() error { return err })
 }
 
 // Release closes a file whose fate no longer matters. It may follow Close.
-func (f *File) Release() { _ = f.os.Close() }
+func (f *File) Release() { _ = f.unlockAndClose() }
+
+// unlockAndClose does not leave the unlocking to close, since a child that is being started shares the lock until it calls exec.
+func (f *File) unlockAndClose() error {
+	if f.locked.Swap(false) {
+		_ = syscall.Flock(int(f.os.Fd()), syscall.LOCK_UN) // closing is the second chance
+	}
+	return f.os.Close()
+}
 
 // TryLock takes the file's exclusive lock, or reports that another holds it. The lock
 // lasts until the file is closed or its process dies.
@@ -100,6 +110,9 @@ func (f *File) flock(how int) (bool, error) {
 	err := f.fs.Do("lock", f.Name(), func() error { return syscall.Flock(int(f.os.Fd()), how) })
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return false, nil
+	}
+	if err == nil {
+		f.locked.Store(true)
 	}
 	return err == nil, err
 }
