@@ -15,7 +15,7 @@ import (
 // itemFiller is for the elements of a list, or the values of a map.
 func (b *Binder) itemFiller(f tags.Form, from *column.Type) filler {
 	ifNull := errNull
-	if t := f.Type; t.Kind() == reflect.Pointer || isNilable(t) || tags.StandsForNull(t) {
+	if t := f.Type; t.Kind() == reflect.Pointer || tags.IsNilable(t) || tags.StandsForNull(t) {
 		ifNull = nil
 	}
 	return nullable(b.filler(f, from), ifNull)

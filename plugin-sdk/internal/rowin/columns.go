@@ -146,7 +146,7 @@ func shown(t *column.Type, v *column.Vector, row int) []byte {
 
 // ifNull returns the error of a field whose value is null, if that is one.
 func ifNull(f tags.Field) error {
-	if f.Optional || isNilable(f.Type) {
+	if f.Optional || tags.IsNilable(f.Type) {
 		return nil
 	}
 	return fieldError{missing(f, "null")}

@@ -45,7 +45,7 @@ type cellSetter func(row unsafe.Pointer, text []byte) error
 // cell returns a field's setter, whose errors name the field.
 func (b *Binder) cell(f tags.Field) cellSetter {
 	set, target := b.fromText(f.Form), tags.Target(f.Type)
-	mayBeNull, isText := f.Optional || isNilable(f.Type), isPlainString(target) || tags.IsBytes(target) || tags.IsAny(target)
+	mayBeNull, isText := f.Optional || tags.IsNilable(f.Type), isPlainString(target) || tags.IsBytes(target) || tags.IsAny(target)
 	return func(row unsafe.Pointer, text []byte) error {
 		isBlank := text == nil || !isText && len(bytes.TrimSpace(text)) == 0
 		if mayBeNull && (isBlank || f.Via != nil && b.isNullIn(target, text)) { // a null makes no struct on the way

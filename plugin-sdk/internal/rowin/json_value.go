@@ -52,7 +52,7 @@ func (b *Binder) jsonValue(f tags.Form) (jsonSetter, error) {
 // unlessNull gives a setter only what is not null. Go writes an empty slice or map as null, so those take it.
 func (b *Binder) unlessNull(t reflect.Type, set jsonSetter) jsonSetter {
 	ifNull, holdsText := errNull, tags.IsAny(t) || tags.IsBytes(t) || tags.IsMessage(t)
-	if isNilable(t) {
+	if tags.IsNilable(t) {
 		ifNull = nil
 	}
 	return func(p unsafe.Pointer, value []byte, plain bool) error {
@@ -69,17 +69,13 @@ func (b *Binder) unlessNull(t reflect.Type, set jsonSetter) jsonSetter {
 	}
 }
 
-func isNilable(t reflect.Type) bool {
-	return t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
-}
-
 func readsOwnJSON(t reflect.Type) bool { return !tags.IsKnown(t) && tags.Has[json.Unmarshaler](t) }
 
 var errNotUTF8 = errors.New("UTF-8, as JSON must be: if the input is in another encoding, set input.encoding")
 
 func (b *Binder) byOwnJSON(t reflect.Type) jsonSetter {
 	b.callsUserCode = true
-	unmarshaler, takesNull := tags.As[json.Unmarshaler](t), isNilable(t) || tags.StandsForNull(t)
+	unmarshaler, takesNull := tags.As[json.Unmarshaler](t), tags.IsNilable(t) || tags.StandsForNull(t)
 	return func(p unsafe.Pointer, value []byte, _ bool) error {
 		if value[0] == '"' && b.isListedNull(value[1:len(value)-1]) {
 			value = []byte("null")

@@ -6,10 +6,14 @@ import (
 	"unsafe"
 )
 
+// IsNilable reports whether a type that is no pointer can be nil.
+func IsNilable(t reflect.Type) bool {
+	return t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
+}
+
 // StandsForNull reports whether a type has a null of its own, which its zero value is written as.
 func StandsForNull(t reflect.Type) (yes bool) {
-	isNilable := t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
-	if IsKnown(t) || !Has[json.Unmarshaler](t) || !Has[json.Marshaler](t) || isNilable {
+	if IsKnown(t) || !Has[json.Unmarshaler](t) || !Has[json.Marshaler](t) || IsNilable(t) {
 		return false
 	}
 	defer func() { _ = recover() }() // a method that cannot take the zero value has no such null
