@@ -5,11 +5,15 @@ package compat
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 )
 
 // promises say what each name stands for: a flag's argument, a key's value, a field's type.
 type promises map[string]string
+
+// announced matches the settings whose change CHANGELOG.md gives an upgrade step for: a default, and the values that mrt plan no longer shows.
+var announced = regexp.MustCompile(`^(spec\.)?output\.manifest$|^env\.`)
 
 // brokenBy lists those that are gone or different now. New names break nothing.
 func (p promises) brokenBy(now promises) (broken []string) {
@@ -19,7 +23,7 @@ func (p promises) brokenBy(now promises) (broken []string) {
 	for _, name := range slices.Sorted(maps.Keys(p)) {
 		if meaning, kept := now[name]; !kept {
 			broken = append(broken, name+" is gone")
-		} else if meaning != p[name] {
+		} else if meaning != p[name] && !announced.MatchString(name) {
 			broken = append(broken, fmt.Sprintf("%s was %q, and is %q", name, p[name], meaning))
 		}
 	}

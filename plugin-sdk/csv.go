@@ -81,7 +81,7 @@ func (t *Task) eachRow(name string, yield func(*Record) bool) error {
 	case stopped:
 		return nil
 	case err != nil:
-		return fmt.Errorf("%w (a side file takes no such settings: mend it, and remove what stands above the header, or read it as an input)", err)
+		return fmt.Errorf("%w (a side file takes no such settings: mend it, and remove what stands above the header; or read it as an input, or with Task.Open)", err)
 	case rows.Table.Columns == nil:
 		return errors.New("it is empty, and needs a header at least")
 	}

@@ -57,7 +57,7 @@ func (b *bench) datasets(w workload) (sets []dataset) {
 // mrt enters `mrt submit` with the settings, on the workload's usual inputs.
 func (b *bench) mrt(label string, w workload, settings ...string) entrant {
 	submit := func(e entrant) []string {
-		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + e.place(outputDir),
+		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + e.place(outputDir), "--set", "output.manifest=true",
 			"--set", "runtime.work_dir=" + workDir, "--set", fmt.Sprint("runtime.memory=", e.memory)}
 		for i, in := range w.inputs {
 			args = append(args, "--set", in.set(e.place(e.inputs[i].dir()), e.inputs[i]))

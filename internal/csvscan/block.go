@@ -7,7 +7,7 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// Take consumes the next rows as they are written, as long as they are standard CSV and call for no warning.
+// Take consumes the next rows as they are written, as long as they are standard CSV and are beyond doubt.
 // It puts them in room. Empty rows and the number of fields are left to whoever cuts them.
 func (r *Reader) Take(room []byte) (rows []byte, offset int64) {
 	if !r.plainIsStandard() || r.ShortRows {

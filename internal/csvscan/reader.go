@@ -21,7 +21,7 @@ type Options struct {
 	SkipRows  int
 	Columns   []string // of a file with no header
 	NullRows  bool     // see [wire.Table]
-	// With neither of these, quotes enclose fields, and a doubtful one gets a warning.
+	// With neither of these, quotes enclose fields, and a doubtful one is an error.
 	NoQuoting, SureQuoting bool
 	Backslash, ShortRows   bool
 	// NoSettings takes the separator that gives the most fields, where a user could otherwise be asked.
@@ -36,8 +36,6 @@ type Reader struct {
 	Flaw   error // its text follows "the record"
 
 	Table *wire.Table
-	// Padded says that the header has a space after each separator, which the values then start with.
-	Padded bool
 	// Warn, if set, hears of what may not be read as it was meant.
 	Warn func(kind string, offset int64, text string)
 
@@ -70,7 +68,9 @@ func (r *Reader) Next() error {
 			continue
 		}
 		if r.header != nil && bytes.Equal(bytes.TrimPrefix(r.written, []byte(textscan.UTF8Mark)), r.header) {
-			r.warn("header", "the header stands here again, as in files that were joined, and is passed over; if that row is data, set input.header = false")
+			if r.Warn != nil {
+				r.Warn("header", r.Offset, "the header stands here again, as in files that were joined, and is passed over")
+			}
 			continue
 		}
 		if r.Flaw = nil; r.ShortRows && found.fields < r.Table.Fields && found.broken == 0 && found.unclosed < 0 {
@@ -80,15 +80,9 @@ func (r *Reader) Next() error {
 			r.Flaw = r.flaw(found)
 		}
 		if found.multiline && r.Flaw == nil && r.quoting && !r.SureQuoting && r.looksLikeRows(r.written, r.width) {
-			r.warn("quote", "quotes make one row of several lines that look like rows; if the file's quotes are plain text, set input.quoting = false, and otherwise true")
+			return textscan.Misfit(r.Offset, "quotes make one row of several lines that look like rows; if the file's quotes are plain text, set input.quoting = false, and if they enclose fields, input.quoting = true")
 		}
 		return nil
-	}
-}
-
-func (r *Reader) warn(kind, text string) {
-	if r.Warn != nil {
-		r.Warn(kind, r.Offset, text)
 	}
 }
 

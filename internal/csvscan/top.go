@@ -46,13 +46,18 @@ func (r *Reader) readTop() error {
 		return textscan.Misfit(r.Offset, "the header %v; or check input.separator and input.skip_rows", flaw)
 	}
 	table, named := r.Table, wire.Filled(r.Row, r.Table.Separator)
+	if separator := string(table.Separator); named > 1 && r.Separator == "" && bytes.Count(r.Row, []byte(separator+" ")) == named-1 && slices.ContainsFunc(top.rows[1:], rowShape.isPadded) {
+		return textscan.Misfit(r.Offset, "a space follows each separator; if it is no part of the values, set input.separator = %q, and otherwise %q", separator+" ", separator)
+	}
+	if top.hasUnnamedColumns() {
+		named = top.widest().filled
+	}
 	var cutter wire.FieldCutter
 	cutter.Reset(r.Row, table.Separator)
 	for len(table.Columns) < named {
 		table.Columns = append(table.Columns, string(bytes.TrimSpace(cutter.Next())))
 	}
 	table.Fields, table.MostFields, r.width = found.fields, max(found.fields, top.fewestFields()), found.fields
-	r.Padded = named > 1 && r.Separator == "" && bytes.Count(r.Row, []byte{table.Separator, ' '}) == named-1
 	if named > 1 { // one name may well be a value too
 		r.header, r.rarest = bytes.Clone(r.written), rarestByte(r.written, r.text.Rest())
 	}
@@ -191,10 +196,40 @@ func (s shape) fewestFields() int {
 
 // belowTitle returns the row that looks like the header, if the first is too narrow to be it.
 func (s shape) belowTitle() (header rowShape, ok bool) {
-	if len(s.rows) < 3 || !s.most(func(row rowShape) bool { return row.filled > s.rows[0].filled }) {
+	if len(s.rows) < 3 || !s.most(func(row rowShape) bool { return row.filled > s.rows[0].filled }) || s.hasUnnamedColumns() {
 		return header, false
 	}
-	return slices.MaxFunc(s.rows, func(a, b rowShape) int { return a.filled - b.filled }), true
+	return s.widest(), true
+}
+
+func (s shape) widest() rowShape {
+	return slices.MaxFunc(s.rows, func(a, b rowShape) int { return a.filled - b.filled })
+}
+
+// hasUnnamedColumns reports whether the first row is a header whose last cells are empty, and not a title that a spreadsheet has padded.
+// A title has one cell or a number, or is followed by a row that looks more like a header than it does.
+func (s shape) hasUnnamedColumns() bool {
+	if len(s.rows) < 2 {
+		return false
+	}
+	first, width := s.rows[0], s.widest().filled
+	switch {
+	case first.filled == width || first.fields < width:
+		return false
+	case !s.most(func(row rowShape) bool { return row.filled > first.filled }), len(s.rows) == 2:
+		return true
+	case first.filled < 2 || first.hasNumber():
+		return false
+	}
+	return s.rows[1].hasNumber() || 2*first.filled > width && !s.most(rowShape.hasNumber)
+}
+
+var number = regexp.MustCompile(`^ *[-+]?\d[\d.,:/ -]*$`)
+
+func (r rowShape) hasNumber() bool { return slices.ContainsFunc(r.cells, number.Match) }
+
+func (r rowShape) isPadded() bool {
+	return slices.ContainsFunc(r.cells[1:], func(cell []byte) bool { return bytes.HasPrefix(cell, []byte(" ")) })
 }
 
 // chooseSeparator looks at the rows ahead, and refuses them if the first is no header or the separator is in doubt.
@@ -229,9 +264,9 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
 	for _, top := range suspects {
 		if header, ok := top.belowTitle(); ok && r.Header {
 			return chosen, textscan.Misfit(w.Offset()+int64(top.rows[0].start),
-				"the first row has %s, and rows below it have %d when cut at %q; if it is a title, set input.skip_rows = %d to start every file at a row like %.80q, "+
-					"and also input.header = false if that row is data; if it is no title, name every column, or check input.separator",
-				countFields(top.rows[0].filled), header.filled, top.separator, linesAbove+countLines(text[:header.start]), text[header.start:header.end])
+				"the first row fills %s, and rows below it fill %d when cut at %q; if it is a title, set input.skip_rows = %d to start every file at a row like %.80q, "+
+					"and also input.header = false if that row is data; if it is the header, name every column in it or in input.columns, with input.skip_rows = %d; or check input.separator",
+				countFields(top.rows[0].filled), header.filled, top.separator, linesAbove+countLines(text[:header.start]), text[header.start:header.end], linesAbove+countLines(text[:top.rows[1].start]))
 		}
 	}
 	switch {

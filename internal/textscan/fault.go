@@ -1,6 +1,9 @@
 package textscan
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
 // A Fault is why a file cannot be read any further.
 type Fault struct {
@@ -28,5 +31,14 @@ func Damage(offset int64, format string, args ...any) error {
 
 // TooLong returns the fault of a record that passes MaxRecord. Another setting may be its cause.
 func (w *Window) TooLong(offset int64, setting string) error {
+	if StartsWithHole(w.Rest()) {
+		return Misfit(offset, "the record is longer than runtime.max_record (%d bytes), and %s", w.MaxRecord, HoleAdvice)
+	}
 	return Misfit(offset, "the record is longer than runtime.max_record (%d bytes); raise that, or check %s", w.MaxRecord, setting)
 }
+
+// HoleAdvice explains a record that [StartsWithHole]. Its text follows "the record".
+const HoleAdvice = `starts with zero bytes, as in a log that was truncated while its writer had it open; to read the file without them, set input.decoder = ["tr", "-d", '\000']`
+
+// StartsWithHole reports whether a record starts with more zeros than a character of any encoding has.
+func StartsWithHole(record []byte) bool { return bytes.HasPrefix(record, make([]byte, 4)) }

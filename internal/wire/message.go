@@ -141,7 +141,7 @@ func (f *Failure) Error() string { return f.Message }
 // Done ends a run that succeeded.
 type Done struct {
 	Counters map[string]int64 `json:"counters,omitempty"`
-	Params   []string         `json:"params,omitempty"` // the top-level keys that the code read
+	Params   []string         `json:"params,omitempty"` // the keys that the code read; the empty one if it looked at all
 	// Records is how many a mapper found in its blocks, bad ones too.
 	Records int64 `json:"records,omitempty"`
 	// Warnings are about its input, by kind.

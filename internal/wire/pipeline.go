@@ -48,6 +48,9 @@ type Pipeline struct {
 	Error string `json:"error,omitempty"` // why it cannot be built; nothing else is then set
 	Steps []Step `json:"steps"`           // which are numbered from 1
 	Nodes []Node `json:"nodes"`           // each after those that feed it, but for a loop's way back
+	// Params are the keys that were read to build it, as in [Done]. HasSetup says that its tasks may read others.
+	Params   []string `json:"params,omitempty"`
+	HasSetup bool     `json:"has_setup,omitempty"`
 }
 
 // MostNodes lets one byte number the sinks of a [Segment].

@@ -66,6 +66,7 @@ func (p *Pipeline) Create(name string) (*os.File, error) {
 func Setup[T any](p *Pipeline, load func(t *sdk.Task) (T, error)) func() T {
 	var value T
 	loaded, state := false, p.state()
+	state.HasSetup = true
 	first := func() {
 		var err error
 		if !state.Task.Running() {

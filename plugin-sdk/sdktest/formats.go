@@ -26,7 +26,7 @@ type CSVOptions struct {
 // CSV reads text with mrt's own parser. A malformed row fails the run.
 func (o CSVOptions) CSV(name, text string) Input {
 	in := Input{name: name, keyless: true}
-	options := csvscan.Options{Separator: string(cmp.Or(o.Separator, ',')), Header: !o.NoHeader, NullRows: o.NullRows}
+	options := csvscan.Options{Separator: string(cmp.Or(o.Separator, ',')), Header: !o.NoHeader, NullRows: o.NullRows, SureQuoting: true}
 	rows, err := csvscan.Each(strings.NewReader(text), options, func(r *csvscan.Reader) bool {
 		in.records = append(in.records, inputRecord{Record{Value: string(r.Row)}, r.Offset})
 		return true

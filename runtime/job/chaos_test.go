@@ -63,6 +63,7 @@ func (sh shape) spec(input string) tables {
 
 // prepareForTrouble gives a job a work directory of its own and several attempts, and lets it resume under other troubles.
 func prepareForTrouble(s tables) {
+	s["output"]["manifest"] = true // so that an output says which tasks made it
 	s["runtime"]["work_dir"], s["runtime"]["attempts"], s["runtime"]["ignore_env"] = "work", 3, []string{troubleVariable}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -123,11 +124,11 @@ func TestACommandIsKeyedByItsProgramAndTheNumbersItReads(t *testing.T) {
 	}
 }
 
-func TestAParamThatNobodyReadsGetsAWarning(t *testing.T) {
+func TestAParamThatNobodyReadsStopsTheCommit(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "in"), "params\n")
 	m := runText(t, dir, "input.paths = ['in']\nmap = MAPPER\nparams = {read = 1, raed = 2}")
-	if len(m.Warnings) != 1 || !strings.Contains(m.Warnings[0], "params.raed") {
-		t.Errorf("the job %s with the warnings %q", m.State, m.Warnings)
+	if m.State != job.Failed || m.Code != manifest.BadSpec || !strings.Contains(m.Error, "params.raed") {
+		t.Errorf("the job %s with the error %q", m.State, m.Error)
 	}
 }

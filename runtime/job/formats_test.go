@@ -46,7 +46,7 @@ func TestCSVAtAnySplitSize(t *testing.T) {
 	for _, size := range []int{29, 101, 400, 1 << 20} {
 		s := newSpec(in)
 		s["input"]["format"], s["input"]["split_max"], s["map"] = "csv", size, plugin(notes)
-		s["shuffle"]["partitioner"], s["reduce"]["tasks"] = "range", 3
+		s["input"]["quoting"], s["shuffle"]["partitioner"], s["reduce"]["tasks"] = true, "range", 3
 		if got, want := folderText(t, succeed(t, writeSpec(t, t.TempDir(), s)), "."), strings.Join(want, ""); got != want {
 			t.Errorf("splits of %d: %s", size, difference(got, want))
 		}

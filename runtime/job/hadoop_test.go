@@ -104,7 +104,7 @@ func (h hadoopJob) spec(t *testing.T, sum table) tables {
 
 func (h hadoopJob) check(t *testing.T, sum table) {
 	m := succeed(t, writeSpec(t, t.TempDir(), h.spec(t, sum)))
-	names := slices.DeleteFunc(fileNames(t, m.Output), func(name string) bool { return name == "_manifest.json" })
+	names := fileNames(t, m.Output)
 	if want := slices.Sorted(maps.Keys(h.OutputFiles)); !slices.Equal(names, want) {
 		t.Fatalf("the output holds %q, want %q", names, want)
 	}

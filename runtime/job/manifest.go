@@ -4,7 +4,7 @@ import "github.com/mrt/mrt/runtime/manifest"
 
 // The driver cannot import this package, so the types that it fills belong to package manifest, which describes their fields.
 type (
-	// A Manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
+	// A Manifest describes a job and its tasks, as mrt status --json prints them.
 	Manifest = manifest.Manifest
 	// A State is where a job or a task stands.
 	State = manifest.State

@@ -35,7 +35,7 @@ type pipelineCase struct {
 
 func pipelineSpec() tables {
 	return tables{
-		"pipeline": {"plugin": testPlugin}, "env": {pipelineVariable: "1"}, "output": {"path": "out", "format": "jsonl"},
+		"pipeline": {"plugin": testPlugin}, "env": {pipelineVariable: "1"}, "output": {"path": "out", "format": "jsonl", "manifest": true},
 		"runtime": newSpec()["runtime"], "reduce": {}, "shuffle": {},
 	}
 }

@@ -44,7 +44,7 @@ type Budget struct {
 	MaxRecord   int64 `json:"max_record"`
 }
 
-// A Setting is a key of the spec, its value in TOML, and the layer that gave it.
+// A Setting is a key of the spec, its value in TOML, and the layer that gave it. The value of a variable is hidden.
 type Setting struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
@@ -103,7 +103,7 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 		preview.Stages = append(preview.Stages, sp)
 	}
 	for _, setting := range s.Settings() {
-		preview.Settings = append(preview.Settings, Setting(setting))
+		preview.Settings = append(preview.Settings, Setting(setting.Public()))
 	}
 	preview.addWarnings(ctx, p)
 	preview.Warnings = append(preview.Warnings, draft.Warnings...)
@@ -123,7 +123,7 @@ func (p *Preview) addWarnings(ctx context.Context, planned *plan.Plan) {
 			p.Warnings = append(p.Warnings, "submit would refuse the job: "+err.Error())
 		}
 	}
-	if path := planned.Spec.Output.Path; exists(ctx, path) {
+	if path := planned.Spec.Output.Path; planned.Spec.Output.Replace != spec.ReplaceFolders && exists(ctx, path) {
 		p.Warnings = append(p.Warnings, "the output "+path+" exists, so submit needs --overwrite")
 	}
 }

@@ -1,4 +1,4 @@
-// Package manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
+// Package manifest describes a job and its tasks, as mrt status --json prints them.
 // The driver fills these types. Programs get them from package job, under the same names.
 package manifest
 
@@ -30,7 +30,7 @@ const (
 // Ended reports whether a job in this state is over.
 func (s State) Ended() bool { return s != Running && s != Waiting }
 
-// A Manifest describes a job and its tasks: _manifest.json in its output, and its status until then.
+// A Manifest describes a job and its tasks, as mrt status --json prints them.
 type Manifest struct {
 	Version  int       `json:"version"`
 	ID       string    `json:"id"`
@@ -55,9 +55,11 @@ type Manifest struct {
 	Steps    map[string]float64 `json:"steps"`
 	Pipeline *Pipeline          `json:"pipeline,omitempty"` // of a typed job, as its current code has it
 	// RedoFrom is the step or stage before which the work of other code was accepted.
-	RedoFrom string       `json:"redo_from,omitempty"`
-	Phases   []Phase      `json:"phases"`
-	Swaps    []SwapRecord `json:"swaps,omitempty"`
+	RedoFrom string `json:"redo_from,omitempty"`
+	// EarlierCodeTasks counts the tasks of a finished job whose work is that of code from before a swap or an earlier submission.
+	EarlierCodeTasks int          `json:"earlier_code_tasks,omitempty"`
+	Phases           []Phase      `json:"phases"`
+	Swaps            []SwapRecord `json:"swaps,omitempty"`
 	// Kept names the parts of earlier jobs that stay in an output whose folders were replaced. Only _manifest.json has it.
 	Kept  []string `json:"kept,omitempty"`
 	Parts []Part   `json:"parts,omitempty"`

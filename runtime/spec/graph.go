@@ -70,7 +70,11 @@ func (s *Spec) Until(name string) (*Spec, error) {
 	if !slices.Contains(names, name) {
 		return nil, fmt.Errorf("%s: %s", s.Path, noSuchStage(name, names))
 	}
+	if format, compression := endingsOf(s.Output.Path); s.Output.SingleFile && (formatEndings[format] != Text && format != "" || compression != "") {
+		return nil, fmt.Errorf("it writes plain text, and output.path ends in %s; choose another with --set output.path=FILE", format+compression)
+	}
 	cut := *s
+	cut.stopsEarly = slices.ContainsFunc(s.Stages, func(st Stage) bool { return !needed[st.Name] })
 	cut.Stages = slices.DeleteFunc(slices.Clone(s.Stages), func(st Stage) bool { return !needed[st.Name] })
 	cut.Output.Format, cut.Output.Separator, cut.Output.Compression, cut.Output.Folder = Text, "\t", None, ""
 	cut.Output.CompressionLevel, cut.Output.Replace = 0, ""
@@ -83,6 +87,9 @@ func (s *Spec) Until(name string) (*Spec, error) {
 	}
 	return &cut, nil
 }
+
+// StopsEarly reports whether [Spec.Until] has left out some stages.
+func (s *Spec) StopsEarly() bool { return s.stopsEarly }
 
 // withOutput returns settings with the values that Until changes taken from out.
 func withOutput(settings []Setting, out Output) []Setting {

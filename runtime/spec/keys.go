@@ -56,7 +56,7 @@ func jobKeys(s *Spec) []key {
 			)...)...),
 		table("output", outputKeys(&s.Output)...),
 		{name: "env", readFree: environment(&s.Env)},
-		table("runtime", append(runtimeKeys(&s.Runtime), value("ignore_env", "[]", variablePatterns(&s.IgnoreEnv)))...),
+		table("runtime", append(runtimeKeys(&s.Runtime), value("ignore_env", "[]", variablePatterns(&s.IgnoreEnv)), value("ignore_files", "", patterns(&s.IgnoreFiles)))...),
 		table("slurm", slurmKeys(&s.Slurm)...),
 		table("kubernetes", when(func() bool { return s.Runtime.Executor == OnKubernetes }, kubernetesKeys(&s.Kubernetes)...)...),
 	}
@@ -102,6 +102,9 @@ func fileKeys(in *Input) []key {
 			value("paths", "", inputPaths(&in.Paths, &in.Dir)),
 			value("exclude", "[]", patterns(&in.Exclude)),
 			value("recursive", "false", boolean(&in.Recursive)),
+			value("allow_repeats", "", boolean(&in.AllowRepeats)),
+			value("raw_files", "", boolean(&in.RawFiles)),
+			value("ignore_zeros", "", boolean(&in.IgnoreZeros)),
 			value("format", "lines", choice(&in.Format, Lines, KeyValue, CSV, JSONLines, JSON, Parquet, Files)),
 		},
 		when(func() bool { return in.Stage == "" && in.Format != CSV }, value("separator", "\t", nonEmpty(&in.Separator))),
@@ -192,7 +195,7 @@ func outputKeys(out *Output) []key {
 		value("folder", "", clearable(folderTemplate(&out.Folder))),
 		value("part_names", "mapreduce", choice(&out.PartNames, MapReduceNames, StreamingNames)),
 		value("empty_parts", "true", boolean(&out.EmptyParts)),
-		value("manifest", "true", negated(&out.OmitManifest)),
+		value("manifest", "false", negated(&out.OmitManifest)),
 	}
 }
 
@@ -209,6 +212,7 @@ func runtimeKeys(rt *Runtime) []key {
 		value("skip_files", "0", count(&rt.SkipFiles, 0, maxCount)),
 		value("cache", "false", boolean(&rt.Cache)),
 		value("cache_size", "20GiB", size(&rt.CacheSize, 0, maxSize)),
+		value("trace_files", "true", boolean(&rt.TraceFiles)),
 		value("log_size", "8MiB", size(&rt.LogSize, 4<<10, maxSize)),
 		value("executor", "local", choice(&rt.Executor, OnThisMachine, OnSlurm, OnKubernetes)),
 		when(func() bool { return rt.Executor != OnThisMachine }, value("speculate", "true", boolean(&rt.Speculate)))[0],

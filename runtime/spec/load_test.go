@@ -50,7 +50,7 @@ func equal[T any](t *testing.T, got, want T) {
 }
 
 func plainOutput(path string, format OutputFormat, separator string) Output {
-	return Output{Path: path, Format: format, Separator: separator, Compression: None, PartNames: MapReduceNames, EmptyParts: true}
+	return Output{Path: path, Format: format, Separator: separator, Compression: None, PartNames: MapReduceNames, EmptyParts: true, OmitManifest: true}
 }
 
 func TestDefaults(t *testing.T) {
@@ -70,7 +70,7 @@ func TestDefaults(t *testing.T) {
 			Shuffle:     Shuffle{Partitioner: ByHash, Compression: LZ4, SortBuffer: Auto, MergeFactor: Auto, SpillPercent: 0.8, FieldSeparator: "\t"},
 		}},
 		Output:  plainOutput(filepath.Join(dir, "out"), Text, "\t"),
-		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt"), 0, false, 20 << 30, OnThisMachine, 8 << 20, 0, false, ""},
+		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt"), 0, false, 20 << 30, OnThisMachine, 8 << 20, 0, true, false, ""},
 		Slurm:   Slurm{Nodes: Auto},
 	})
 }
@@ -155,7 +155,7 @@ func TestEveryKey(t *testing.T) {
 				}},
 				Output:  plainOutput("/out", Keys, ""),
 				Env:     map[string]string{"A.B": "c"},
-				Runtime: Runtime{3, 1e9, 4096, 1 << 30, 1, 0, "/w", 0, false, 20 << 30, OnSlurm, 8 << 20, 0, true, ""},
+				Runtime: Runtime{3, 1e9, 4096, 1 << 30, 1, 0, "/w", 0, false, 20 << 30, OnSlurm, 8 << 20, 0, true, true, ""},
 				Slurm:   Slurm{2, "p", "a", 90 * time.Minute, []string{"--qos=high", "-xn1"}, "/s"},
 			})
 		})

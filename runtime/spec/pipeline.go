@@ -67,12 +67,19 @@ func finishPipelineInput(pipeline, input *node) error {
 	return nil
 }
 
-// finishOutput checks the output against the pipeline, which may be nil.
-func (r resolver) finishOutput(out *node) error {
+// finishOutput checks the output against the pipeline, which may be nil, and the stage that writes it.
+func (r resolver) finishOutput(out *node, last Stage) error {
+	var lineAdvice string
+	if r.pipeline == nil {
+		lineAdvice = adviseOnLines(last)
+	}
+	if err := followName(out, lineAdvice); err != nil {
+		return err
+	}
 	format := out.get("format")
 	switch kind := OutputFormat(format.word()); {
 	case r.pipeline == nil && (kind == CSVRows || kind == JSONRows || kind == ParquetRows):
-		return format.errorf(`is %q, which needs the typed rows of pipeline.plugin; use "values", and emit each line as a value`, kind)
+		return format.errorf(`is %q, which needs the typed rows of pipeline.plugin; %s`, kind, lineAdvice)
 	case r.pipeline == nil && out.get("formats") != nil:
 		return out.get("formats").errorf("is for the named outputs of pipeline.plugin; those of output.named all have output.format")
 	case r.pipeline == nil && out.get("header") != nil:

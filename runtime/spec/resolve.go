@@ -37,11 +37,14 @@ func resolveJob(top layers, path string) (*Spec, error) {
 	if job.get("output", "path") == nil {
 		return nil, origin{layer: r.own, key: "output.path"}.errorf(`is required; add path = "DIRECTORY" under [output]`)
 	}
-	if err := r.finishOutput(job.get("output")); err != nil {
+	if err := r.finishOutput(job.get("output"), stages[len(stages)-1].Stage); err != nil {
 		return nil, err
 	}
 
 	s := &Spec{Path: path, Runtime: Runtime{Workers: Auto, Memory: Auto, TaskMemory: Auto, MaxRecord: Auto}, Slurm: Slurm{Nodes: Auto}}
+	if top.site != nil {
+		s.siteFile = top.site.layer.name
+	}
 	name, err := r.decode(job.only("name"), []key{nameKey(s)})
 	if err != nil {
 		return nil, err

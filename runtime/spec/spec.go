@@ -19,8 +19,12 @@ type Spec struct {
 	Kubernetes Kubernetes
 	// IgnoreEnv is runtime.ignore_env: inherited variables, by name or pattern, whose change does not stop a reuse.
 	IgnoreEnv []string
+	// IgnoreFiles is runtime.ignore_files: patterns of files that code opens, and whose change does not stop a reuse.
+	IgnoreFiles []string
 
-	sections []section
+	sections   []section
+	siteFile   string
+	stopsEarly bool
 }
 
 // A Stage is one round of map, shuffle and reduce.
@@ -67,6 +71,10 @@ type Input struct {
 	// SplitLines, if not 0, is how many lines each split has.
 	SplitLines int
 
+	AllowRepeats bool // a file is read as often as the paths lead to it
+	RawFiles     bool // the files of a Delta, Iceberg or Hudi table are read whatever its log says
+	IgnoreZeros  bool // tar files may be archives that were joined
+
 	RecordStart    string         // a regular expression for the first line of a record
 	Records        string         // of JSON: the path of the array in each document
 	Columns        []string       // of Parquet, those to read, or nil for all; of CSV, their names
@@ -75,7 +83,7 @@ type Input struct {
 	Encoding       string         // empty for UTF-8
 	Decoder        []string       // a command that decodes each file
 	DecoderDir     string         // where it runs
-	Quoting        *bool          // of CSV; nil for true, with a warning where that is in doubt
+	Quoting        *bool          // of CSV; nil for true, with an error where that is in doubt
 	Escape         Escape         // of CSV; empty for ByQuote
 	UnfinishedLine UnfinishedLine // empty for ReadLine
 	ShortRows      bool           // of CSV
@@ -176,6 +184,7 @@ type Runtime struct {
 	Executor    Executor
 	LogSize     int64 // of each attempt; 0 for no limit
 	SkipFiles   int
+	TraceFiles  bool   // the files that code opens are noted, where the system can tell
 	Speculate   bool   // on a cluster, a straggler gets a twin
 	Scratch     string // an s3:// URL for the tasks' results; empty for WorkDir
 }

@@ -28,17 +28,47 @@ func (t *Task) Params(v any) error {
 	if err != nil {
 		return fmt.Errorf("[params] does not fit %T: %w", v, err)
 	}
-	unread := decoded.Undecoded()
+	unread := slices.DeleteFunc(decoded.Undecoded(), func(key toml.Key) bool { return isTakenWhole(reflect.TypeOf(v), key[:len(key)-1]) })
+	t.noteParam("")
 	for _, key := range decoded.Keys() {
-		if len(key) == 1 && !slices.Contains(t.paramsRead, key[0]) && !slices.ContainsFunc(unread, func(k toml.Key) bool { return slices.Equal(k, key) }) {
-			t.paramsRead = append(t.paramsRead, key[0])
+		for i := range key {
+			above := key[:i+1]
+			if !slices.ContainsFunc(unread, func(other toml.Key) bool {
+				return slices.Equal(other[:min(len(other), len(above))], above[:min(len(other), len(above))])
+			}) {
+				t.noteParam(above.String())
+				break
+			}
 		}
 	}
 	return nil
 }
 
-// ParamsRead returns the top-level keys that Params has found a place for.
+func (t *Task) noteParam(key string) {
+	if !slices.Contains(t.paramsRead, key) {
+		t.paramsRead = append(t.paramsRead, key)
+	}
+}
+
+// ParamsRead returns the keys for which Params has found a place, with all that is below them. The empty key says that it was called.
 func (t *Task) ParamsRead() []string { return t.paramsRead }
+
+// isTakenWhole reports whether a table, or one above it, goes to a type that takes whatever it holds. The decoder does not count such keys as read.
+func isTakenWhole(target reflect.Type, table toml.Key) bool {
+	for target != nil {
+		switch kind := target.Kind(); {
+		case kind == reflect.Interface, target == reflect.TypeFor[toml.Primitive]():
+			return true
+		case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Array:
+			target = target.Elem()
+		case len(table) == 0:
+			return false
+		default:
+			target, table = memberType(target, table[0]), table[1:]
+		}
+	}
+	return false
+}
 
 // respell rewrites a document so that the decoder gives each field of a type what the same value would give it in the data.
 func respell(document string, target reflect.Type) (string, error) {

@@ -26,18 +26,19 @@ type Encoder struct {
 	// Lines says which rows of JSON Lines are lines already.
 	Lines Lines
 
-	planner     planner
-	whole, row  *value // with the fields that only name folders, and without
-	columns     []textColumn
-	folders     []textColumn
-	addRow      adder
-	spreadsheet bool
-	format      string
-	separator   string
-	scanner     jsonscan.Scanner
-	cell        []byte
-	quotes      bool
-	special     [256]byte // 1 for each byte that may need them
+	planner        planner
+	whole, row     *value // with the fields that only name folders, and without
+	columns        []textColumn
+	folders        []textColumn
+	addRow         adder
+	spreadsheet    bool
+	format         string
+	separator      string
+	scanner        jsonscan.Scanner
+	cell           []byte
+	quotes         bool
+	separatesLines bool      // the separator has a line end, so the user has given up lines as rows
+	special        [256]byte // 1 for each byte that may need them
 }
 
 // Lines says what a pipeline knows of a row that is one text.
@@ -63,6 +64,7 @@ func New(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
 	format, separator := cmp.Or(f.Format, "text"), f.Separator
 	e := &Encoder{format: format, separator: separator, planner: planner{values: map[tags.Form]*value{}}}
 	e.quotes, e.spreadsheet = format == "csv", format == "csv" && f.Spreadsheet
+	e.separatesLines = strings.ContainsAny(separator, "\r\n")
 	for _, c := range []byte("\"\r\n" + separator) {
 		e.special[c] = 1
 	}
@@ -167,14 +169,43 @@ func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 		}
 		return e.row.appendJSON(line, p)
 	}
+	start := len(line)
 	for i := range e.columns {
-		if c := &e.columns[i]; c.scalar != nil {
-			line = e.appendCell(line, i, c.text, c.find(p), c.isText)
-		} else {
-			line = e.appendCell(line, i, c.appendJSON, c.find(p), nil)
-		}
+		line = e.appendColumn(line, i, p)
+	}
+	if !e.quotes && !e.isOneRow(line[start:]) {
+		refuse(e.whyNotOneRow(p))
 	}
 	return line
+}
+
+func (e *Encoder) appendColumn(line []byte, i int, row unsafe.Pointer) []byte {
+	c := &e.columns[i]
+	if c.scalar != nil {
+		return e.appendCell(line, i, c.text, c.find(row), c.isText)
+	}
+	return e.appendCell(line, i, c.appendJSON, c.find(row), nil)
+}
+
+// isOneRow reports whether a line of text would be read as the fields that it was made of. A lone field is a whole line, with any separators.
+func (e *Encoder) isOneRow(line []byte) bool {
+	return bytes.IndexByte(line, '\n') < 0 && bytes.IndexByte(line, '\r') < 0 &&
+		(len(e.columns) < 2 || e.separator == "" || bytes.Count(line, view(e.separator)) == len(e.columns)-1) || e.separatesLines
+}
+
+func (e *Encoder) whyNotOneRow(row unsafe.Pointer) error {
+	field, holds := "a field", fmt.Sprintf("a part of the separator %q", e.separator)
+	for i := range e.columns {
+		cell := bytes.TrimPrefix(e.appendColumn(nil, i, row), view(e.separator[:min(i, 1)*len(e.separator)]))
+		if bytes.ContainsAny(cell, "\r\n") {
+			field, holds = fmt.Sprintf("the field %q", e.Columns[i]), "a line end"
+			break
+		} else if len(e.columns) > 1 && e.separator != "" && bytes.Contains(cell, view(e.separator)) {
+			field, holds = fmt.Sprintf("the field %q", e.Columns[i]), fmt.Sprintf("the separator %q", e.separator)
+			break
+		}
+	}
+	return fmt.Errorf(`%s holds %s, which the format "text" cannot tell from its own: set output.format to "csv", "jsonl" or "parquet"`, field, holds)
 }
 
 // asLine returns the text of a row that is one raw line of JSON: a string, or a struct of one field that is tagged "raw".

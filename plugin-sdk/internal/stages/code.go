@@ -49,6 +49,7 @@ func (c Code) Describe(q *wire.Question) (d wire.Description) {
 		d.Pipeline.Error = err.Error()
 	} else {
 		d.Pipeline = &p.described
+		d.Pipeline.Params, d.Pipeline.HasSetup = p.Task.ParamsRead(), p.HasSetup
 	}
 	return d
 }

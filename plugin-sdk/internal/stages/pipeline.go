@@ -24,6 +24,8 @@ type Pipeline struct {
 	Test  *Test // or nil
 	// Rejoins says that rows which go to several steps meet again in the task's segment.
 	Rejoins bool
+	// HasSetup says that user code will be given the task.
+	HasSetup bool
 	// ReadsText says that some step reads whole records, and RestShapes gives the columns that each has lately read into a Rest.
 	ReadsText  bool
 	RestShapes []func() []string

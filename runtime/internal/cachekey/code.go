@@ -1,11 +1,11 @@
 package cachekey
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/opened"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
@@ -18,9 +18,10 @@ type Surroundings struct {
 	variables  map[string]desc.Key
 	workingDir string
 	limits     map[string]string
+	files      ownFiles
 }
 
-// SurroundingsOf takes the environment that user code inherits.
+// SurroundingsOf takes mrt's own environment.
 func SurroundingsOf(s *spec.Spec, environ []string) *Surroundings {
 	if s.Runtime.Executor == spec.OnKubernetes {
 		environ = podEnviron(s.Kubernetes)
@@ -56,7 +57,7 @@ func addRole(h *desc.Hasher, r desc.Role) *desc.Hasher {
 
 // Conditions returns what a task's result depends on beside its keys.
 func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions {
-	now := &desc.Conditions{Limits: s.limits}
+	now, runsCode := &desc.Conditions{Limits: s.limits, Revision: desc.CurrentRevision}, false
 	for split := range t.Splits {
 		if split.File.Stdin == nil {
 			now.Inodes = append(now.Inodes, split.File.Inode)
@@ -67,9 +68,7 @@ func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions 
 	for _, read := range t.Reads() {
 		in := t.Stage.Inputs[read.Input]
 		now.Exclude = desc.NewHasher().Keys(now.Exclude).Add(in.Dir).Add(in.Exclude...).Key()
-		if in.Decoder != nil {
-			now.Variables = s.variables
-		}
+		runsCode = runsCode || in.Decoder != nil
 		if _, surveyed := read.Survey(); len(surveyed) > 0 {
 			now.Surveyed = addSplits(desc.NewHasher().Keys(now.Surveyed), surveyed).Key()
 		}
@@ -78,9 +77,11 @@ func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions 
 		if !role.External() {
 			return
 		}
-		now.Variables, now.Files = s.variables, union(now.Files, role.Reached)
+		runsCode = true
 		if role.Command == nil { // a command runs in a folder of its own
 			now.WorkingDir = s.workingDir
+		} else if s.files.traced || s.files.all().Numbered {
+			now.Numbering = desc.NewHasher().Int(int64(t.Number), int64(len(t.Stage.Maps))).Add(s.spec.Name).Key()
 		}
 	}
 	for _, role := range t.Roles(code) {
@@ -89,22 +90,28 @@ func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions 
 	if t.Kind == desc.Map {
 		add(code.Partition)
 	}
+	if runsCode {
+		now.Variables = s.variables
+	}
+	if runsCode && !s.files.traced {
+		now.Files = s.files.all().Files
+	}
 	return now
 }
 
 // Differs reports whether running code on a task could give another result than was made under key and then.
-func (s *Surroundings) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code) bool {
-	return key != s.Code(t, code) || then != nil && CodeChange(then, s.Conditions(t, code), s.spec.IgnoreEnv) != ""
+func (s *Surroundings) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code, present *opened.Present) bool {
+	return key != s.Code(t, code) || then != nil && CodeChange(then, s.Conditions(t, code), present, s.spec.IgnoreEnv) != ""
 }
 
-// union shares a map where it can, since every task of a phase asks for the same.
-func union(a, b map[string]desc.Key) map[string]desc.Key {
-	if len(a) == 0 {
-		return b
+// JobCode returns a key of all of a job's code, with its params, its variables and its side files.
+func (s *Surroundings) JobCode(stages []desc.Code) desc.Key {
+	h := desc.NewHasher().Add(s.env...)
+	for _, code := range stages {
+		for _, role := range append([]desc.Role{code.Typed, code.Combine, code.Reduce}, code.Maps...) {
+			addRole(h, role)
+		}
+		h.Keys(code.Side.Key).Add(code.Params)
 	}
-	if len(b) > 0 {
-		a = maps.Clone(a)
-		maps.Copy(a, b)
-	}
-	return a
+	return h.Key()
 }

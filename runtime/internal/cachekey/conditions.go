@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/inherit"
+	"github.com/mrt/mrt/runtime/internal/opened"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -38,15 +40,18 @@ func DataChange(then, now *desc.Conditions, paths []string) string {
 }
 
 // CodeChange says why the same code may behave otherwise now than it did then, or nothing if it would not.
-func CodeChange(then, now *desc.Conditions, ignoreEnv []string) string {
-	if paths := differing(then.Files, now.Files); paths != nil {
-		return fmt.Sprintf("%s changed, which its code reaches", list(paths))
+func CodeChange(then, now *desc.Conditions, present *opened.Present, ignoreEnv []string) string {
+	if paths := present.Changed(then.Files); paths != nil {
+		return fmt.Sprintf("%s changed, which its code may have read; name a file that cannot change the result in runtime.ignore_files", list(paths))
+	}
+	if then.Numbering != (desc.Key{}) && now.Numbering != (desc.Key{}) && then.Numbering != now.Numbering {
+		return "its code names the task's number or the like, which changed"
 	}
 	if then.WorkingDir != now.WorkingDir {
 		return fmt.Sprintf("its plugin ran in %s, and would now run in %s", then.WorkingDir, now.WorkingDir)
 	}
 	names := slices.DeleteFunc(differing(then.Variables, now.Variables), func(name string) bool {
-		return matchesAny(ignoreEnv, name) || isSignIn(name) // an earlier mrt recorded those
+		return matchesAny(ignoreEnv, name) || !inherit.IsCompared(name+"=") // an earlier mrt recorded some of those
 	})
 	if len(names) > 0 {
 		return fmt.Sprintf("the inherited variable %s changed; name one that cannot change the result in runtime.ignore_env", list(names))

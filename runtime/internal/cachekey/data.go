@@ -124,7 +124,7 @@ func hasPlace(t plan.Task) bool {
 
 func addPlaces(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
 	for _, s := range splits {
-		h.Add(s.File.Path, fmt.Sprint(s.Entry.InArray)).Int(s.Start, s.Length, s.Entry.Offset)
+		h.Add(s.File.Path, fmt.Sprint(s.Entry.InArray)).Int(s.Start, s.Length, s.Entry.Offset).Int(s.File.Replaced...)
 	}
 	return h
 }
@@ -178,6 +178,8 @@ func addLaterOptions(h *desc.Hasher, o desc.ReadOptions) {
 	add(InputColumns, o.Columns != nil, o.Columns...)
 	add(InputNull, o.Nulls != nil, o.Nulls...)
 	add(InputDecimal, o.Decimal != "", string(o.Decimal))
+	add(InputRawFiles, o.RawFiles)
+	add(InputIgnoreZeros, o.IgnoreZeros)
 	add(InputDecoder, o.Decoder != nil, slices.Concat(o.Decoder, []string{o.DecoderDir, o.DecoderFiles.String()}, o.Env)...)
 }
 

@@ -38,6 +38,8 @@ const (
 	InputNull          Field = "input.null"
 	InputDecimal       Field = "input.decimal"
 	InputDecoder       Field = "input.decoder"
+	InputRawFiles      Field = "input.raw_files"
+	InputIgnoreZeros   Field = "input.ignore_zeros"
 	InputDamaged       Field = "the file is damaged"
 )
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/opened"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
@@ -17,11 +18,14 @@ import (
 
 // An Index holds the results of earlier jobs, and the rule for which of them a task may take.
 type Index struct {
-	// KeepFinished accepts the work of this job's earlier submissions, whatever code made it.
+	// KeepFinished accepts the work of this job's last submission, whatever code made it.
 	KeepFinished bool
 
 	surroundings *Surroundings
+	present      *opened.Present
 	owner        store.JobRecord
+	last         *store.Job                  // the job's last submission, or nil
+	vouchable    map[*store.Job]bool         // that, and the submissions whose work it would have taken
 	byData       map[desc.Key][]store.Stored // the newest first
 	byPlace      map[desc.Key][]store.Stored // likewise
 }
@@ -29,9 +33,10 @@ type Index struct {
 // NewIndex lists the results of some jobs, which come newest first.
 func NewIndex(surroundings *Surroundings, stopped []*store.Job, keepFinished bool) *Index {
 	x := &Index{
-		KeepFinished: keepFinished, surroundings: surroundings, owner: store.RecordOf(surroundings.spec),
+		KeepFinished: keepFinished, surroundings: surroundings, present: surroundings.Present(), owner: store.RecordOf(surroundings.spec),
 		byData: map[desc.Key][]store.Stored{}, byPlace: map[desc.Key][]store.Stored{},
 	}
+	x.findVouchable(stopped)
 	for _, j := range stopped {
 		// Without runtime.cache, a job that follows a success does all its work anew.
 		if j.Succeeded && !x.owner.Cache {
@@ -46,6 +51,22 @@ func NewIndex(surroundings *Surroundings, stopped []*store.Job, keepFinished boo
 		}
 	}
 	return x
+}
+
+// findVouchable finds the jobs whose work --keep-finished and --redo-from may take. The user's word covers only the change since the
+// last submission. So an older job counts only if no code has changed since, or if the user has vouched for each change in its turn.
+func (x *Index) findVouchable(stopped []*store.Job) {
+	x.vouchable = map[*store.Job]bool{}
+	var later *store.Job
+	for _, j := range stopped {
+		if !j.SameJob(x.owner) {
+			continue
+		}
+		if later != nil && !later.KeptFinished && (j.Code != later.Code || j.Code == desc.Key{}) {
+			return
+		}
+		x.vouchable[j], x.last, later = true, cmp.Or(x.last, j), j
+	}
 }
 
 // Empty reports whether the index never had a result.
@@ -91,9 +112,9 @@ func (x *Index) Take(q Query) *Candidate {
 	taken := func(s store.Stored) bool { return s.Dir == stored.Dir }
 	x.byData[q.Data], x.byPlace[q.Place] = slices.DeleteFunc(x.byData[q.Data], taken), slices.DeleteFunc(x.byPlace[q.Place], taken)
 	c := &Candidate{
-		Stored: stored, now: x.surroundings.Conditions(q.Task, code), ignoreEnv: x.surroundings.spec.IgnoreEnv,
+		Stored: stored, now: x.surroundings.Conditions(q.Task, code), surroundings: x.surroundings, present: x.present,
 		// Results that were partitioned in different ways must never mix.
-		anyCode: x.keeps(q, stored) && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
+		anyCode: x.keeps(q, stored) && (stored.Job == x.last || x.last.KeptFinished) && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
 		sameDir: filepath.Dir(stored.Job.Spec) == filepath.Dir(x.owner.Spec),
 		data:    q.Data, byPlace: byPlace, options: q.Options, splits: slices.Collect(q.Task.Splits),
 	}
@@ -119,17 +140,19 @@ func (x *Index) best(q Query, candidates []store.Stored) (at int, code desc.Code
 }
 
 func (x *Index) keeps(q Query, s store.Stored) bool {
-	return (x.KeepFinished || q.Earlier) && s.Job.SameJob(x.owner)
+	return (x.KeepFinished || q.Earlier) && x.vouchable[s.Job]
 }
 
 // A Candidate is a stored result whose keys a task accepts. Its record has yet to show the right conditions.
 type Candidate struct {
 	store.Stored
-	now       *desc.Conditions
-	paths     []string // of the task's splits
-	ignoreEnv []string
-	anyCode   bool // --keep-finished covers it
-	sameDir   bool // its job's spec lay beside this one's
+	now          *desc.Conditions
+	paths        []string // of the task's splits
+	surroundings *Surroundings
+	present      *opened.Present
+	anyCode      bool   // --keep-finished covers its variables and files too
+	notice       string // for the user, if it is reused
+	sameDir      bool   // its job's spec lay beside this one's
 
 	data    desc.Key // the task's
 	byPlace bool     // its own data key is another
@@ -142,11 +165,10 @@ func (c *Candidate) Mismatch(r *desc.Result) string {
 	if len(r.BadFiles) > 0 {
 		return "it left out a file that could not be read, which is tried again"
 	}
-	if r.Conditions == nil {
-		if c.now.WorkingDir != "" && !c.sameDir {
-			return "its plugin ran beside another spec, " + c.Job.Spec
+	if r.Conditions == nil || r.Conditions.Revision == 0 {
+		if why := c.migrate(r); why != "" {
+			return why
 		}
-		return ""
 	}
 	if c.byPlace { // its bytes will tell
 		r.Conditions.Inodes = c.now.Inodes
@@ -154,11 +176,12 @@ func (c *Candidate) Mismatch(r *desc.Result) string {
 	if change := DataChange(r.Conditions, c.now, c.paths); change != "" || c.anyCode {
 		return change
 	}
-	return CodeChange(r.Conditions, c.now, c.ignoreEnv)
+	return c.codeChange(r)
 }
 
-const uncheckedNotice = "reusing results from an older mrt, which did not record inherited variables or the files that commands reach; " +
-	"if those have changed, run mrt clean and submit again"
+func (c *Candidate) codeChange(r *desc.Result) string {
+	return CodeChange(r.Conditions, c.now, c.present, c.surroundings.spec.IgnoreEnv)
+}
 
 // Reuse makes a result in dir out of the candidate. The notice, if there is one, is for the user.
 func (c *Candidate) Reuse(ctx context.Context, dir, remote string) (r *desc.Result, notice string, err error) {
@@ -167,12 +190,6 @@ func (c *Candidate) Reuse(ctx context.Context, dir, remote string) (r *desc.Resu
 	}
 	if change := c.Mismatch(r); change != "" {
 		return nil, "a stored result is not reused: " + change, errors.New(change)
-	}
-	if r.Conditions == nil { // the first release recorded none, so it gets the present ones
-		r.Conditions = c.now.Of(r.Skipped() > 0, false)
-		if c.now.Variables != nil {
-			notice = uncheckedNotice
-		}
 	}
 	if !c.SameBytes(ctx, r) {
 		return nil, "", errors.New("its input changed")
@@ -183,8 +200,10 @@ func (c *Candidate) Reuse(ctx context.Context, dir, remote string) (r *desc.Resu
 	if err := c.Adopt(ctx, r, dir, remote); err != nil {
 		return nil, "", err
 	}
-	if CodeChange(r.Conditions, c.now, c.ignoreEnv) == "" {
-		r.Conditions = c.now.Like(r.Conditions) // equal in effect, and its maps are shared with other tasks
+	if c.codeChange(r) == "" {
+		r.Conditions = c.surroundings.Share(c.now, r.Conditions)
+	} else {
+		r.Conditions = c.surroundings.Share(r.Conditions, r.Conditions)
 	}
-	return r, notice, nil
+	return r, c.notice, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/opened"
 )
 
 // Config describes one role's process.
@@ -39,12 +40,21 @@ type Config struct {
 	Log        io.Writer
 	Meter      *meter.Meter
 	Pool       *Pool // or nil
+	// Traced, if set, has the files noted that the process opens. Finish gives their log to Opened.
+	Traced *desc.FileScope
+	Opened func(*opened.Log)
 
 	// Skip, if set, is told of each map record that fails, and the mapper goes on unless it returns an error.
 	Skip func(*desc.Failure) error
 	// Excluded returns why an earlier attempt has excluded a record.
 	Excluded func(desc.Place) desc.Skip
 	Attach   Attach // if set, takes the place of Binary
+}
+
+func (c *Config) report(log *opened.Log) {
+	if c.Opened != nil {
+		c.Opened(log)
+	}
 }
 
 // An Attach waits for a plugin that someone else starts, and returns its output.

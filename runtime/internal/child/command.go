@@ -19,7 +19,9 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/inherit"
 	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/opened"
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
@@ -35,6 +37,7 @@ type commandProcess struct {
 	current  *execution
 	counters map[string]int64
 	room     []byte
+	opened   *opened.Log
 }
 
 // An execution is one process of a command. Its three streams each have a goroutine, so no full pipe blocks another.
@@ -56,7 +59,7 @@ type execution struct {
 }
 
 func startCommand(ctx context.Context, c Config, sink batches.Sink) (Process, error) {
-	r := &commandProcess{ctx: ctx, config: c, sink: sink, format: lineFormat{Command: c.Command, role: c.Role, keyed: c.Keyed}, counters: map[string]int64{}}
+	r := &commandProcess{ctx: ctx, config: c, sink: sink, format: lineFormat{Command: c.Command, role: c.Role, keyed: c.Keyed}, counters: map[string]int64{}, opened: opened.NewLog(c.Traced)}
 	if c.Role == wire.Combine {
 		r.format.given, r.format.seed = make([]atomic.Uint32, givenWords), maphash.MakeSeed()
 		return r, nil
@@ -89,7 +92,7 @@ func (r *commandProcess) start() error {
 		}
 	}
 	cmd := exec.Command(program, c.Command.Args[1:]...)
-	cmd.Dir, cmd.Env = c.Dir, slices.Concat(os.Environ(), c.Env, c.Command.Env, []string{"PWD=" + c.Dir})
+	cmd.Dir, cmd.Env = c.Dir, slices.Concat(inherit.Environ(), c.Env, c.Command.Env, []string{"PWD=" + c.Dir})
 	stdin, ourStdin, err := os.Pipe()
 	if err != nil {
 		return err
@@ -100,7 +103,7 @@ func (r *commandProcess) start() error {
 	}
 	cmd.Stdin, cmd.Stdout = stdin, stdout
 	e := &execution{stdin: ourStdin, stdout: ourStdout, tail: proc.Tail{Log: c.Log}, drained: make(chan struct{})}
-	e.group, e.stderr, err = proc.StartWithOutput(cmd, "KILL")
+	e.group, e.stderr, err = proc.StartThrough(r.opened.Start, cmd, "KILL")
 	_ = stdout.Close()
 	if err != nil {
 		_, _, _ = stdin.Close(), ourStdin.Close(), ourStdout.Close()
@@ -218,7 +221,11 @@ func (r *commandProcess) Sync() error {
 	return r.end()
 }
 
-func (r *commandProcess) Finish() (wire.Done, error) { return wire.Done{Counters: r.counters}, r.end() }
+func (r *commandProcess) Finish() (wire.Done, error) {
+	err := r.end()
+	r.config.report(r.opened)
+	return wire.Done{Counters: r.counters}, err
+}
 
 func (r *commandProcess) Close() {
 	if r.current != nil {

@@ -22,6 +22,8 @@ import (
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/inherit"
+	"github.com/mrt/mrt/runtime/internal/opened"
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
@@ -42,6 +44,7 @@ type connection struct {
 	ctx     context.Context // of its start
 	binary  string
 	probing bool
+	opened  *opened.Log           // of all its runs, since it may keep what it has read
 	client  plugin.ClientProtocol // nil until go-plugin has connected
 
 	group       *proc.Group // nil if attached
@@ -58,7 +61,7 @@ type connection struct {
 
 func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 	conn := &connection{
-		config: c, ctx: ctx, binary: c.Binary, probing: probing, tail: &proc.Tail{Log: c.Log},
+		config: c, ctx: ctx, binary: c.Binary, probing: probing, opened: opened.NewLog(c.Traced), tail: &proc.Tail{Log: c.Log},
 		greeted: make(chan struct{}, 1), handshake: make(chan string, 1), outputEnded: make(chan struct{}),
 	}
 	library := plugin.NewClient(&plugin.ClientConfig{
@@ -121,8 +124,8 @@ func (c *connection) Start(context.Context) (err error) {
 		c.output, err = c.config.Attach(c.ctx, wire.Attachment{Env: slices.Concat(c.config.Env, c.env), Dir: []byte(c.config.Dir)})
 	} else {
 		cmd := exec.Command(c.config.Binary)
-		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(os.Environ(), c.config.Env, c.env)
-		if c.group, c.pipe, err = proc.StartWithOutput(cmd, "KILL"); err == nil {
+		cmd.Dir, cmd.Env = c.config.Dir, slices.Concat(inherit.Environ(), []string{"PWD=" + c.config.Dir}, c.config.Env, c.env)
+		if c.group, c.pipe, err = proc.StartThrough(c.opened.Start, cmd, "KILL"); err == nil {
 			c.output = c.pipe
 		}
 	}

@@ -180,6 +180,7 @@ func (p *pluginProcess) Finish() (wire.Done, error) {
 	p.ending.Store(true)
 	p.send(wire.Request{End: true})
 	<-p.done
+	p.config.report(p.opened)
 	return p.summary, p.err
 }
 

@@ -119,17 +119,9 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		if err != nil {
 			return c, fmt.Errorf("%s.plugin %s: %w", l.specKey(u), u.Plugin, err)
 		}
-		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry, Reached: l.reachedByWrapper(u, binary)}
+		c.roles[u.site] = desc.Role{Binary: binary, Entry: u.Entry}
 	}
 	return c, nil
-}
-
-// reachedByWrapper returns what a plugin reaches if it is a script around the real one.
-func (l *Loader) reachedByWrapper(u Use, binary desc.Binary) map[string]desc.Key {
-	if !child.HasInterpreterLine(binary.Path) {
-		return nil
-	}
-	return Reach(nil, []string{binary.Path}, l.getenv(u))
 }
 
 // specKey returns the name of the spec's table for a use.

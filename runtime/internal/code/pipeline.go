@@ -13,6 +13,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -35,6 +36,9 @@ func (l *Loader) Describe(ctx context.Context) (_ *wire.Pipeline, err error) {
 		if l.first, err = l.loadPipeline(ctx, Uses(l.Spec)[0]); err != nil {
 			return nil, err
 		}
+	}
+	if unread := l.Spec.UnreadParams(l.first.Params); len(unread) > 0 && !l.first.HasSetup {
+		return nil, manifest.BadSpec.Wrap(fmt.Errorf("the pipeline does not read %s: check its spelling, and the `toml:\"...\"` tags of what p.Params fills, or remove it", strings.Join(unread, ", ")))
 	}
 	return &l.first.Pipeline, nil
 }
@@ -75,7 +79,7 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 	case !planner.Understands(described):
 		return nil, errors.New("this mrt cannot run the steps that it describes: build it with this mrt's SDK, or upgrade mrt")
 	}
-	p = &typedPlugin{*described, desc.Role{Binary: binary, Reached: l.reachedByWrapper(u, binary)}, formats}
+	p = &typedPlugin{*described, desc.Role{Binary: binary}, formats}
 	return p, p.check(own.Inputs)
 }
 

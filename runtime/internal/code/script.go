@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,7 +38,7 @@ func scriptsOf(r spec.Role, side []spec.SideFile) (scripts []script) {
 		} else if i == 0 && isInstalled(arg, path) {
 			continue
 		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !IsDevice(path) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !isDevice(path) {
 			scripts = append(scripts, script{i, path})
 		}
 	}
@@ -156,10 +156,8 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 	for _, f := range files {
 		scripts = append(scripts, filepath.Join(bundle.Dir, f.Name))
 	}
-	scripts = append(scripts, Sources(side.Dir)...)
-	role.Reached = Reach(args, scripts, l.getenv(u))
-	role.Numbered = taskNumbering.MatchString(strings.Join(args, " ")) ||
-		slices.ContainsFunc(scripts, mentionsNumbering) || slices.ContainsFunc(Sources(slices.Collect(maps.Keys(role.Reached))...), mentionsNumbering)
+	scripts = append(scripts, sourcesIn(side.Dir)...)
+	role.Numbered = desc.TaskNumbering.MatchString(strings.Join(args, " ")) || slices.ContainsFunc(scripts, mentionsNumbering)
 	if len(files) == 0 {
 		return role, nil
 	}
@@ -167,21 +165,31 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 	return role, err
 }
 
-// getenv returns a lookup in the environment that a use's code gets.
-func (l *Loader) getenv(u Use) func(string) string {
-	return func(name string) string {
-		for _, table := range []map[string]string{u.Env, l.Spec.Env} {
-			if value, ok := table[name]; ok {
-				return value
-			}
-		}
-		return os.Getenv(name)
-	}
+// isDevice reports whether a path is one whose content changes as it is read.
+func isDevice(path string) bool {
+	return strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/")
 }
 
-// taskNumbering matches the variables that change when tasks are renumbered, as by a new input file.
-// They are part of the key only for a command that names one, so that others keep their reuse.
-var taskNumbering = regexp.MustCompile(`mapred(uce)?_(task_(partition|id|attempt_id)|tip_id|job_maps|map_tasks|job_name)`)
+var (
+	sourceName         = regexp.MustCompile(`(?i)\.(py|sh|bash|awk|pl|pm|rb|[cm]?js|ts|r|lua|php|jl|tcl|jq|sed)$`)
+	installedLibraries = regexp.MustCompile(`^(site-packages|node_modules|python\d[\d.]*)$`)
+)
+
+// sourcesIn lists the user's own scripts and modules among the side files.
+func sourcesIn(dir string) (sources []string) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // there may be no side files
+			return err
+		case entry.IsDir() && installedLibraries.MatchString(entry.Name()):
+			return fs.SkipDir
+		case !entry.IsDir() && sourceName.MatchString(path):
+			sources = append(sources, path)
+		}
+		return nil
+	})
+	return sources
+}
 
 func mentionsNumbering(path string) bool {
 	f, err := os.Open(path)
@@ -191,7 +199,7 @@ func mentionsNumbering(path string) bool {
 	defer func() { _ = f.Close() }()
 	const scriptSize = 16 << 20
 	text, err := io.ReadAll(io.LimitReader(f, scriptSize))
-	return err != nil || len(text) == scriptSize || taskNumbering.Match(text)
+	return err != nil || len(text) == scriptSize || desc.TaskNumbering.Match(text)
 }
 
 // isPlugin tells a package directory, or a program built with go-plugin, from a script.

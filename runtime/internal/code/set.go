@@ -1,4 +1,4 @@
-// Package code loads a job's code: it builds, snapshots and probes plugins, finds the files that commands reach, and watches for changes.
+// Package code loads a job's code: it builds, snapshots and probes plugins, snapshots the files that commands name, and watches for changes.
 package code
 
 import (
@@ -78,15 +78,6 @@ func (c Set) Binaries() map[string]string {
 	return hashes
 }
 
-// Changed lists the reached files that are no longer as they were when the set was loaded.
-func (c Set) Changed() []string {
-	reached := map[string]desc.Key{}
-	for _, role := range c.roles {
-		maps.Copy(reached, role.Reached)
-	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(reached)), func(path string) bool { return fingerprint(path) == reached[path] })
-}
-
 // Stage returns one stage's code.
 func (c Set) Stage(stage *spec.Stage) desc.Code {
 	var code desc.Code
@@ -127,7 +118,7 @@ func (c Set) choosePartitioners(s *spec.Spec) error {
 		role := c.roles[u.site]
 		served := c.served[role.Binary.SHA256]
 		job, _ := served.Pick(u.role, u.Entry)
-		c.roles[site{i, 0, wire.Partition}] = desc.Role{Binary: role.Binary, Entry: served.Jobs[job].Name, Reached: role.Reached}
+		c.roles[site{i, 0, wire.Partition}] = desc.Role{Binary: role.Binary, Entry: served.Jobs[job].Name}
 	}
 	return nil
 }

@@ -28,10 +28,9 @@ type Role struct {
 	// With a command, Binary is the directory of its scripts.
 	Command  *Command
 	Scripts  Key
-	Depth    int            // see Bundle
-	Reached  map[string]Key // the files that it uses outside the snapshots
-	Numbered bool           // it may read its task's number
-	Fields   []names.Name   // that it can take as columns
+	Depth    int          // see Bundle
+	Numbered bool         // it may read its task's number
+	Fields   []names.Name // that it can take as columns
 }
 
 // External reports whether the role needs a process.

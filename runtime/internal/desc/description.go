@@ -65,6 +65,7 @@ type Phase struct {
 	HotKeys        []HotKey
 	Env            []string
 	WorkingDir     string
+	Traced         *FileScope // if the files that user code opens are to be noted
 	Limits         Limits
 	SkipsFiles     bool // runtime.skip_files is set
 	ProfileDir     string

@@ -28,6 +28,7 @@ type InputFile struct {
 	Opaque                    bool  // of the format "files": the mapper reads it, whatever it holds
 	Stdin                     *Spool
 	Damage                    *BadFile // that planning found
+	Replaced                  []int64  // of a tar file that is cut: the sorted offsets of the members that later ones replace
 }
 
 // A Spool holds what came from standard input.
@@ -40,6 +41,8 @@ type Spool struct {
 type BadFile struct {
 	Place
 	Problem string
+	// Replaced says that nothing is wrong, but that a later member replaces the one at this place in an archive.
+	Replaced bool
 }
 
 // Location returns the path at which the file can be opened.
@@ -113,8 +116,9 @@ type ReadOptions struct {
 	Decimal spec.DecimalMark
 	Fields  []names.Name // if the mapper takes them as values
 
-	Dir     string
-	Exclude []string // for the members of archives
+	Dir                   string
+	Exclude               []string // for the members of archives
+	RawFiles, IgnoreZeros bool     // likewise
 
 	Decoder      []string
 	DecoderDir   string

@@ -10,8 +10,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// LostOrders counts the records whose order from an earlier stage their mapper could not see.
-const LostOrders = "MAP_LOST_ORDERS"
+// ColumnsKey returns the name of input.columns for an input. A [wire.FieldReport] with no step has it as its field.
+func ColumnsKey(tag string) string { return strings.Replace("input."+tag+".columns", "..", ".", 1) }
 
 // A FileKind says what a result's file is.
 type FileKind uint8

@@ -28,7 +28,7 @@ var allowed = map[string]string{
 	"child/program.go":             "reads the first line of the user's program",
 	"code/archive.go":              "reads the user's archives",
 	"code/bundle.go":               "reads the user's side files, and unpacks them through an os.Root",
-	"code/reach.go":                "reads the files that a command names",
+	"opened":                       "reads the files that user code opens, and /proc",
 	"code/script.go":               "reads the user's scripts",
 	"code/stamp.go":                "lists the user's source",
 	"code/watch.go":                "lists the user's source",

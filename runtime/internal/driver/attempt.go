@@ -20,10 +20,10 @@ type attempt struct {
 	reuseNotice string // about a stored result, for the user; read only once the attempt has ended
 }
 
-func (a *attempt) run(ctx context.Context, e cluster.Executor) (*desc.Result, *desc.Failure) {
+func (a *attempt) run(ctx context.Context, e cluster.Executor, surroundings *cachekey.Surroundings) (*desc.Result, *desc.Failure) {
 	r, failure := e.Run(ctx, a.worker, a.Description, &a.meter)
 	if r != nil {
-		r.Origin, r.Conditions = a.Origin, a.Conditions.Like(r.Conditions) // equal to its own, and shared with other tasks to save memory
+		r.Origin, r.Conditions = a.Origin, surroundings.Share(a.Conditions, r.Conditions)
 	}
 	return r, failure
 }

@@ -32,23 +32,22 @@ type publication struct {
 	workDir store.Store
 	dir     *store.Job
 	*layout
-	results  []*desc.Result // that have parts
-	skipping []*desc.Result // that skipped records, in input order
-	badFiles []desc.BadFile
-	manifest *manifest.Manifest
+	results   []*desc.Result // that have parts
+	skipping  []*desc.Result // that skipped records, in input order
+	badFiles  []desc.BadFile
+	manifest  *manifest.Manifest
+	overwrite bool
 }
 
 func (d *Driver) commit() {
-	for _, path := range d.graph.code[0].Changed() {
-		d.ledger.warn(path + " changed while the job ran, so its tasks may have used different versions of it; one under [files] is snapshotted")
-	}
-	bad, err := d.graph.badFiles(), d.checkBadFiles()
+	bad := d.graph.badFiles()
+	err := cmp.Or(d.checkBadFiles(), d.refuseEmptyInput(d.graph.plan, bad), d.checkFields(), d.checkParams(), d.checkOpenedFiles())
 	if err == nil && len(bad) > 0 {
 		d.ledger.warn(leftOut(bad))
 	}
-	noField := d.checkFields()
-	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest()}
-	err = cmp.Or(err, noField, p.list(d.graph))
+	d.ledger.earlierCode = d.countEarlierCode()
+	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest(), overwrite: d.options.Overwrite}
+	err = cmp.Or(err, p.list(d.graph))
 	go func() {
 		var resting sync.WaitGroup
 		if executor, can := d.executor.(cluster.Rester); can {

@@ -235,7 +235,7 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 		if scheduled.Reuses {
 			ended.Result, ended.Failure = a.reuse(ctx, candidate)
 		} else {
-			ended.Result, ended.Failure = a.run(ctx, d.executor)
+			ended.Result, ended.Failure = a.run(ctx, d.executor, d.graph.surroundings)
 		}
 		if f := ended.Failure; f != nil && f.Cause == desc.DamagedRun {
 			f.AlsoLost = d.findLost(scheduled.Task.Phase)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/escape"
@@ -20,9 +21,9 @@ import (
 
 func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
 	described := &manifest.Failure{Message: f.Error(), Step: f.Step, Log: d.Log, Stack: f.Detail}
-	if isNotUTF8(d, f) {
+	if hint := hintOnBytes(d, f); hint != "" {
 		line, rest, _ := strings.Cut(described.Message, "\n")
-		described.Message = strings.TrimSpace(line + " (the file has bytes that are not UTF-8: if it is in another encoding, set input.encoding)\n" + rest)
+		described.Message = strings.TrimSpace(line + " (" + hint + ")\n" + rest)
 	}
 	if f.Finding != "" {
 		described.Message += "\n" + f.Finding
@@ -42,18 +43,23 @@ func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
 	return described
 }
 
-// isNotUTF8 reports whether a mapper failed on text of an input that lacks its encoding.
-func isNotUTF8(d *desc.Description, f *desc.Failure) bool {
+// hintOnBytes says what may be wrong with the text of a record on which a mapper failed, or nothing.
+func hintOnBytes(d *desc.Description, f *desc.Failure) string {
+	const notUTF8 = "the file has bytes that are not UTF-8: if it is in another encoding, set input.encoding"
 	r := f.Record
 	if r == nil || f.Role != wire.Map || r.Source.Layout != nil || !bytes.HasPrefix(r.Source.File, []byte("/")) {
-		return false
+		return ""
 	}
-	if t := r.Source.Table; t != nil && !utf8.ValidString(strings.Join(t.Columns, ",")) {
-		return true
-	}
-	// UTF-16 without a mark is valid UTF-8 as far as it is ASCII, with a NUL for every other byte.
 	text := d.Text(r)
-	return !utf8.Valid(text) || len(text) > 0 && 3*bytes.Count(text, []byte{0}) > len(text)
+	switch t := r.Source.Table; {
+	case textscan.StartsWithHole(text):
+		return "it " + textscan.HoleAdvice
+	case t != nil && !utf8.ValidString(strings.Join(t.Columns, ",")), !utf8.Valid(text):
+		return notUTF8
+	case len(text) > 0 && 3*bytes.Count(text, []byte{0}) > len(text): // UTF-16 without a mark has a NUL for every other byte of ASCII
+		return notUTF8
+	}
+	return ""
 }
 
 // quoted shows a record or a key on one line.
@@ -120,7 +126,7 @@ func (l *ledger) fixAdvice(f *desc.Failure) string {
 func (l *ledger) skipAdvice(id sched.TaskID, f *desc.Failure) string {
 	allowed := l.spec.Runtime.SkipRecords
 	switch {
-	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "" || !l.graph.task(id).Stage.ReadsRecords():
+	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "" || textscan.StartsWithHole(f.Record.Value) || !l.graph.task(id).Stage.ReadsRecords():
 		return ""
 	case allowed == 0 && l.options.Watch:
 		return "\nTo drop such records instead, mrt kill the job and submit it again with runtime.skip_records set."

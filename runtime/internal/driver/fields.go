@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,12 +12,12 @@ import (
 
 // fieldReports joins what all tasks have said of the fields that they read.
 func (g *graph) fieldReports() (all []wire.FieldReport) {
-	index := map[[2]string]int{}
+	index := map[[3]string]int{}
 	for t := range g.plan.Tasks {
 		for _, report := range g.resultOf(t).Fields {
-			at, known := index[[2]string{report.Step, report.Field}]
+			at, known := index[[3]string{report.Step, report.Field, report.Name}]
 			if !known {
-				index[[2]string{report.Step, report.Field}], all = len(all), append(all, report)
+				index[[3]string{report.Step, report.Field, report.Name}], all = len(all), append(all, report)
 				continue
 			}
 			all[at].Found, all[at].Nearest = all[at].Found || report.Found, names.Nearer(report.Name, all[at].Nearest, report.Nearest)
@@ -26,11 +27,19 @@ func (g *graph) fieldReports() (all []wire.FieldReport) {
 }
 
 // checkFields warns of each field that no record of a finished job had, and refuses a step that found none of its fields.
-// A trial may not have come to the records that have them.
+// It refuses a name of input.columns that no file had, too. A trial may not have come to the records that have them.
 func (d *Driver) checkFields() error {
 	reports := d.graph.fieldReports()
 	for _, r := range reports {
 		if r.Found {
+			continue
+		}
+		if r.Step == "" {
+			problem := fmt.Sprintf("%s names %q, which no file has among its columns and the members of its structs; letter case counts", r.Field, r.Name)
+			if d.options.Trial == 0 {
+				return manifest.BadInput.Wrap(errors.New(problem))
+			}
+			d.ledger.warn(problem)
 			continue
 		}
 		missed := fmt.Sprintf("%s (%q)", r.Field, r.Name)

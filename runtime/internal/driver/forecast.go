@@ -46,7 +46,7 @@ func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err erro
 		}
 		described = &d.set.Graph
 	}
-	d.Warnings = append(idleSettings(s, described), misnamed(s.Output)...)
+	d.Warnings = idleSettings(s, described)
 	if d.Plan, err = plan.Head(ctx, s, described, 0, nil); err == nil && d.ReadsStdin() {
 		d.Warnings = append(d.Warnings, "a plan does not read standard input, and takes it to be empty")
 	}
@@ -70,6 +70,7 @@ func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
 		return nil, err
 	}
 	surroundings := cachekey.SurroundingsOf(s, os.Environ())
+	surroundings.WatchFiles("", protected(d.Plan))
 	index := cachekey.NewIndex(surroundings, slices.DeleteFunc(jobs, (*store.Job).Running), o.KeepFinished)
 	if d.set == nil && !index.Empty() { // with nothing stored, the code need not be built
 		if err := d.load(ctx, s); err != nil {

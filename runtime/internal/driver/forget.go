@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,7 @@ type taskTraits struct {
 	stage      string
 	kind       desc.Kind
 	code       desc.Key
+	files      desc.Key
 	paramsRead string
 	hotKeys    int
 }
@@ -123,7 +125,7 @@ func (l *ledger) noteExamples(phases []*plan.Phase) {
 
 func (l *ledger) traitsOf(t plan.Task) taskTraits {
 	r := l.graph.resultOf(t)
-	return taskTraits{t.Stage.Name, t.Kind, r.Code, strings.Join(slices.Sorted(slices.Values(r.ParamsRead)), "\n"), len(t.Stage.HotKeys)}
+	return taskTraits{t.Stage.Name, t.Kind, r.Code, cmp.Or(r.Conditions, new(desc.Conditions)).FilesDigest, strings.Join(slices.Sorted(slices.Values(r.ParamsRead)), "\n"), len(t.Stage.HotKeys)}
 }
 
 // forget adds a phase to the sums, and drops what the ledger has of its tasks.

@@ -44,7 +44,7 @@ func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, i
 		plan: p, surroundings: surroundings, index: index, code: []code.Set{set}, earlier: earlier,
 		template: desc.Phase{
 			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path), SkipsFiles: s.Runtime.SkipFiles > 0,
-			Output: styleOf(s, p.Graph),
+			Output: styleOf(s, p.Graph), Traced: surroundings.Traced(),
 		},
 	}
 }

@@ -47,6 +47,7 @@ type ledger struct {
 	swapProblem  string        // why the latest change to watched code was not swapped in
 	message      string        // why the job is waiting, or failed
 	code         manifest.Code // of that
+	earlierCode  int           // tasks, once all have finished
 	workers      int
 	peakScratch  int64
 	nextSave     time.Time
@@ -194,10 +195,6 @@ func (l *ledger) noteResult(a *attempt, result *desc.Result) {
 			l.warn(result.Warnings[kind])
 		}
 	}
-	if result.Counters[desc.LostOrders] > 0 {
-		l.warn(fmt.Sprintf("stage %q reads records that were emitted with an order, which its mapper cannot see, so the order is lost: "+
-			"map with a plugin built with this mrt's SDK, or with no mapper", a.Origin.Stage))
-	}
 }
 
 // noteRound tells the user once in which round a loop resumes.
@@ -250,13 +247,13 @@ func (l *ledger) attemptEntry(a *attempt, outcome string, f *desc.Failure) manif
 
 func (l *ledger) announceReuse(ph *plan.Phase) {
 	reused, otherCode := 0, 0
-	current := l.graph.codeOf(ph)
+	current, present := l.graph.codeOf(ph), l.graph.surroundings.Present()
 	for number, t := range l.sched.Phases[ph.Index].Tasks {
 		if t.Result == nil || !t.Reused {
 			continue
 		}
 		reused++
-		if l.graph.surroundings.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current) {
+		if l.graph.surroundings.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current, present) {
 			otherCode++
 		}
 	}

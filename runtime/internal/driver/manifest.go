@@ -27,6 +27,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 		Spec: l.spec.Path, Output: l.spec.Output.Path, Started: l.started, Seconds: seconds(time.Since(l.started)),
 		Workers: l.workers, Memory: l.graph.budget.Memory, PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
 		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.described(), p), RedoFrom: l.options.RedoFrom,
+		EarlierCodeTasks: l.earlierCode,
 	}
 	switch m.State {
 	case manifest.Waiting, manifest.Failed:
@@ -60,9 +61,6 @@ func (l *ledger) manifest() *manifest.Manifest {
 		for name, count := range entry.Counters {
 			m.Counters[name] += count
 		}
-	}
-	if p.Planner.Done() {
-		m.Warnings = append(m.Warnings, unreadParams(p, l.sched)...)
 	}
 	if l.swapProblem != "" && !l.sched.State.Ended() {
 		m.Warnings = append(m.Warnings, l.swapProblem)

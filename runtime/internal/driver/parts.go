@@ -62,7 +62,11 @@ func newLayout(g *graph) (*layout, error) {
 		}
 	}
 	for ph := range g.plan.Current {
-		for _, t := range ph.InPartOrder() {
+		tasks := ph.InInputOrder()
+		if l.byTask {
+			tasks = ph.All()
+		}
+		for _, t := range tasks {
 			for i := range g.resultOf(t).Files {
 				if err := l.add(t, source{g.resultOf(t), i}); err != nil {
 					return nil, err

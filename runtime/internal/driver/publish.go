@@ -54,15 +54,16 @@ func (p *publication) publish(ctx context.Context, target output.Destination, st
 		if survey, err = target.Survey(ctx, slices.Collect(p.files())); err != nil {
 			return err
 		}
-		if survey.Shrunken != "" {
-			p.manifest.Warnings = append(p.manifest.Warnings, fmt.Sprintf("the folder %s is replaced by one of under half its size: if input that belongs to it was left out, run again with that", survey.Shrunken))
+		if survey.Shrunken != "" && !p.overwrite {
+			return fmt.Errorf("the folder %s would be replaced by one of under half its size, so nothing was changed; if input that belongs to it was left out, "+
+				"submit again with that; if the folder is meant to shrink, add --overwrite, which still keeps the other folders", survey.Shrunken)
 		}
 	}
-	own := *p.manifest
-	own.Kept = survey.Kept
 	var text []byte
 	if !p.output.OmitManifest {
-		text = own.JSON()
+		public := p.manifest.Public()
+		public.Kept = survey.Kept
+		text = public.JSON()
 	}
 	return target.Commit(ctx, p.files(), text)
 }

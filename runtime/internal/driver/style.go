@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -108,22 +107,4 @@ func outputError(err error) error {
 		return manifest.OutputBusy.Wrap(err)
 	}
 	return manifest.BadOutput.Wrap(err)
-}
-
-// misnamed warns of an output path whose ending promises what the settings do not give.
-func misnamed(out spec.Output) (warnings []string) {
-	name := filepath.Base(out.Path)
-	for ending, promise := range map[string]struct {
-		kept    bool
-		setting string
-	}{
-		".gz":      {out.Compression == spec.Gzip, `output.compression = "gzip"`},
-		".zst":     {out.Compression == spec.Zstd, `output.compression = "zstd"`},
-		".parquet": {out.Format == spec.ParquetRows, `output.format = "parquet"`},
-	} {
-		if out.SingleFile && strings.HasSuffix(name, ending) && !promise.kept {
-			warnings = append(warnings, fmt.Sprintf("the name %s chooses no format or compression: set %s", name, promise.setting))
-		}
-	}
-	return warnings
 }

@@ -77,6 +77,9 @@ func (d *Driver) submit() error {
 	if err := d.claim(described, protected(p)); err != nil {
 		return err
 	}
+	if err := d.refuseEmptyInput(p, nil); err != nil {
+		return err
+	}
 	if err := d.makeDirectories(); err != nil {
 		return err
 	}
@@ -91,11 +94,14 @@ func (d *Driver) submit() error {
 		if p, budget, warnings, err = d.plan(described, stdin); err != nil {
 			return err
 		}
+		if err := d.refuseEmptyInput(p, nil); err != nil {
+			return err
+		}
 	}
 	if err := d.prepare(p, budget, earlier); err != nil {
 		return err
 	}
-	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), misnamed(d.spec.Output), partialJoins(d.options.Trial, described))...) {
+	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), partialJoins(d.options.Trial, described))...) {
 		d.ledger.warn(warning)
 	}
 	if d.executor, err = d.startExecutor(p, budget); err != nil {
@@ -170,6 +176,7 @@ func protected(p *plan.Plan) iter.Seq[string] {
 // prepare fills the job's directory with its code, its splits and its resolved spec.
 func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Phase) bool) error {
 	surroundings := cachekey.SurroundingsOf(d.spec, os.Environ())
+	surroundings.WatchFiles(d.dir.Dir, protected(p))
 	var index *cachekey.Index
 	err := d.workDir.WithStopped(d.ctx, func(stopped []*store.Job) error {
 		d.tidier().beforeJob(stopped)
@@ -195,7 +202,12 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	}
 	d.graph, d.sched = g, sched.New(g.add(p.Phases), policy, g)
 	d.ledger.graph, d.ledger.sched = g, d.sched
-	if err := errors.Join(d.dir.FS.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), writeSplits(d.dir, p)); err != nil {
+	var stages []desc.Code
+	for i := range d.spec.Stages {
+		stages = append(stages, set.Stage(&d.spec.Stages[i]))
+	}
+	d.dir.Code, d.dir.KeptFinished = surroundings.JobCode(stages), d.options.KeepFinished
+	if err := errors.Join(d.dir.Save(), d.dir.FS.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), writeSplits(d.dir, p)); err != nil {
 		return err
 	}
 	return manifest.BadInput.Wrap(p.Align(d.ctx, budget))

@@ -75,6 +75,12 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 	if err != nil {
 		return manifest.SwapRecord{}, err
 	}
+	// Its results will be of several versions, so a later job cannot take them for those of the code that it began with.
+	d.dir.Code = desc.Key{}
+	if err := d.dir.Save(); err != nil {
+		return manifest.SwapRecord{}, err
+	}
+	g.surroundings.ForgetFiles()
 	g.code = slices.Insert(g.code, 0, next)
 	if redo {
 		g.code, g.index.KeepFinished = g.code[:1], false
@@ -97,7 +103,7 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 // outdated lists the tasks that the swap from old affects. A task is judged by the code that made its
 // result or runs its attempt, and with neither by the code that it would have run.
 func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
-	surroundings := l.graph.surroundings
+	surroundings, present := l.graph.surroundings, l.graph.surroundings.Present()
 	for state := range l.sched.Tasks {
 		t := l.graph.task(state.ID)
 		var key desc.Key
@@ -112,7 +118,7 @@ func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
 			before := old.Stage(t.Stage.Stage)
 			key, conditions = surroundings.Code(t, before), surroundings.Conditions(t, before)
 		}
-		if surroundings.Differs(key, conditions, t, l.graph.codeOf(t.Phase)) {
+		if surroundings.Differs(key, conditions, t, l.graph.codeOf(t.Phase), present) {
 			ids = append(ids, state.ID)
 		}
 	}

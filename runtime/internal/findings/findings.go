@@ -23,7 +23,7 @@ const (
 
 // Of returns a job's findings.
 func Of(m *manifest.Manifest) (found []manifest.Finding) {
-	candidates := []*manifest.Finding{skippedRecords(m), retries(m)}
+	candidates := []*manifest.Finding{mixedCode(m), skippedRecords(m), retries(m)}
 	var before phase
 	for _, p := range phasesOf(m) {
 		// A straggler is not reported beside skew, which explains it, nor many spills beside extra merges, whose remedy is the same.
@@ -74,6 +74,21 @@ func count[N int | int64](n N, noun string) string {
 
 func duration(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(100 * time.Millisecond).String()
+}
+
+func mixedCode(m *manifest.Manifest) *manifest.Finding {
+	if m.EarlierCodeTasks == 0 {
+		return nil
+	}
+	total := 0
+	for _, p := range m.Phases {
+		total += p.Tasks
+	}
+	evidence := fmt.Sprintf("The output was made by more than one version of the code: %d of its %s ran with earlier code, params, variables or files.", m.EarlierCodeTasks, count(total, "task"))
+	if m.EarlierCodeTasks == total {
+		evidence = "The output was not made by this version of the code: all its tasks ran with earlier code, params, variables or files."
+	}
+	return finding("mixed_code", "More than one version of the code", evidence, "If the change matters to those tasks, submit the job again, with neither --keep-finished nor --redo-from.")
 }
 
 func skippedRecords(m *manifest.Manifest) *manifest.Finding {

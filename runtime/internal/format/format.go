@@ -65,6 +65,8 @@ type File struct {
 	Entry      desc.Entry
 	// Warn tells the user of what may not be read as it was meant. Of each kind, only the first is shown.
 	Warn func(kind string, offset int64, text string)
+	// FoundColumns has a key for each name of input.columns, which is true once any file has had that column.
+	FoundColumns map[string]bool
 
 	// Open says here how the records are to be read, unless they are plain lines.
 	wire.Source

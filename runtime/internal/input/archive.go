@@ -9,6 +9,9 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
+// EmptyArchive is the kind of the warning about an archive that gives no file.
+const EmptyArchive = "archive"
+
 // An archiveReader passes each member of an archive to visit, until that returns false. A member that cannot be opened is a fault.
 type archiveReader func(s *stream, visit func(member) bool) error
 
@@ -32,7 +35,11 @@ func (u *unpacker) readArchive(s *stream, read archiveReader, yield visitor) boo
 		if u.expand(memberWeight) != nil {
 			return false
 		}
-		name := s.name + path.Clean("/"+m.name)
+		if table, found := tableOfMember(m.name); found && !u.options.RawFiles {
+			s.failed(textscan.Misfit(-1, "holds %s", table.problem()))
+			return false
+		}
+		name := s.name + memberPath(m.name)
 		if !u.isWanted(s.name, name) {
 			return true
 		}
@@ -54,10 +61,13 @@ func (u *unpacker) readArchive(s *stream, read archiveReader, yield visitor) boo
 	case err != nil || s.cause() != nil:
 		return yield(s.failed(err))
 	case !taken && (s.from != nil || u.split.Length == u.split.File.Size):
-		u.warn(s.name, "archive", -1, "the archive has no file that is not hidden or excluded")
+		u.warn(s.name, EmptyArchive, -1, "the archive has no file that is not hidden or excluded")
 	}
 	return true
 }
+
+// memberPath returns what follows the archive's name in that of a member.
+func memberPath(name string) string { return path.Clean("/" + name) }
 
 // isWanted applies the rules for hidden and excluded names to a member, and to its folders.
 func (u *unpacker) isWanted(archive, name string) bool {

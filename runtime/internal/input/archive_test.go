@@ -52,7 +52,9 @@ func TestMembersAreFiles(t *testing.T) {
 			t.Errorf("%s is cut into %d splits", name, tasks)
 		}
 	}
-	wantEvents(t, listed(t, "f", tarOf(t, "a", "1")+strings.Repeat("\x00", 512)+tarOf(t, "b", "2")), desc.ReadOptions{}, "f/a@0 1", "f/b@0 2", "warning: ...after blocks of zeros...")
+	joined := listed(t, "f", tarOf(t, "a", "1")+strings.Repeat("\x00", 512)+tarOf(t, "a", "2"))
+	wantEvents(t, joined, desc.ReadOptions{}, "f damaged: ...after blocks of zeros...input.ignore_zeros = true")
+	wantEvents(t, joined, desc.ReadOptions{IgnoreZeros: true}, "f/a@0 1", "f/a@0 2")
 	wantEvents(t, listed(t, "f", zipOf(t, "a", "1")+zipOf(t, "b", "2")), desc.ReadOptions{}, "f damaged: ...when zip files are joined...")
 	wantEvents(t, listed(t, "f", compress(t, ".gz", tarOf(t, "_a", "1"))), desc.ReadOptions{}, "warning: input f: the archive has no file that is not hidden or excluded")
 }
@@ -113,4 +115,34 @@ func FuzzArchives(f *testing.F) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})
+}
+
+func TestATarThatIsCutAnywhereIsDamaged(t *testing.T) {
+	whole := tarOf(t, "a", "1", "folder/", "", strings.Repeat("d", 200)+"/b", "2")
+	for length := tarBlock; length < len(whole); length += tarBlock {
+		wantEvents(t, listed(t, "f", whole[:length]), desc.ReadOptions{}, "f damaged: the tar data is cut short")
+	}
+}
+
+func TestOnlyTheFilesOfATarAreRead(t *testing.T) {
+	archive := func(headers ...tar.Header) []desc.InputFile {
+		var out bytes.Buffer
+		w := tar.NewWriter(&out)
+		for _, h := range headers {
+			h.Format = tar.FormatGNU
+			must(t, w.WriteHeader(&h))
+			_, err := io.WriteString(w, strings.Repeat("x", int(h.Size)))
+			must(t, err)
+		}
+		must(t, w.Close())
+		return listed(t, "f", out.String())
+	}
+	file, listing := tar.Header{Name: "a", Size: 1}, tar.Header{Name: "folder", Typeflag: 'D', Size: 2}
+	wantEvents(t, archive(listing, file, tar.Header{Name: "a", Typeflag: tar.TypeLink, Linkname: "a"}), desc.ReadOptions{}, "f/a@0 x")
+	wantEvents(t, archive(tar.Header{Name: "a", Typeflag: typeContinued, Size: 1}), desc.ReadOptions{}, "f/a damaged: began in an earlier volume...")
+	wantEvents(t, archive(file, tar.Header{Name: "b", Typeflag: tar.TypeLink, Linkname: "a"}), desc.ReadOptions{Exclude: []string{"a"}}, `f/b damaged: is a hard link to the member "a"...`)
+}
+
+func TestALaterMemberOfAZipReplacesAnEarlierOne(t *testing.T) {
+	wantEvents(t, listed(t, "f", zipOf(t, "a", "old", "b", "2", "./a", "new")), desc.ReadOptions{}, "f/b@0 2", "f/a@0 new")
 }

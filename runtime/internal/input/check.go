@@ -3,6 +3,7 @@ package input
 import (
 	"errors"
 	"fmt"
+	"os"
 	"syscall"
 
 	"github.com/mrt/mrt/internal/filetype"
@@ -41,6 +42,9 @@ func Check(files []desc.InputFile, o desc.ReadOptions) (warnings []string, refus
 func refusalOf(f *desc.InputFile, o desc.ReadOptions) error {
 	switch {
 	case f.Errno != 0:
+		if target, err := os.Readlink(f.Path); err == nil && isMissing(syscall.Errno(f.Errno)) {
+			return inFile(f.Path, textscan.Damage(-1, "is a link to %s, which does not exist", escape.Name(target)))
+		}
 		return accessError(f.Path, syscall.Errno(f.Errno))
 	case f.Damage != nil:
 		return ErrorOf(*f.Damage)

@@ -8,11 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/inherit"
+	"github.com/mrt/mrt/runtime/internal/opened"
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
@@ -44,7 +47,7 @@ func (u *unpacker) decode(s *stream, yield visitor) bool {
 	if err != nil {
 		return yield(s.failed(accessError(s.name, err)))
 	}
-	d, err := startDecoder(u.ctx, u.options, file)
+	d, err := startDecoder(u.ctx, u.options, file, u.DecoderLog)
 	_ = file.Close() // only read
 	if err != nil {
 		return yield(s.failed(fmt.Errorf("input.decoder: %w", err)))
@@ -54,7 +57,7 @@ func (u *unpacker) decode(s *stream, yield visitor) bool {
 	inner.suffix = ""
 	kind := inner.sniff()
 	if len(inner.unread) == 0 && inner.failure == nil {
-		u.warn(s.name, "decoder", -1, "input.decoder printed nothing; it must read the file from its standard input, and print the result")
+		return yield(s.failed(textscan.Damage(-1, "input.decoder printed nothing; it must read the file from its standard input, and print the result")))
 	}
 	return u.unpack(inner, kind, yield)
 }
@@ -71,15 +74,15 @@ type decoder struct {
 }
 
 // startDecoder gives the command the file itself, which some programs must seek in.
-func startDecoder(ctx context.Context, o desc.ReadOptions, file *os.File) (*decoder, error) {
+func startDecoder(ctx context.Context, o desc.ReadOptions, file *os.File, log *opened.Log) (*decoder, error) {
 	out, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(o.Decoder[0], o.Decoder[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout = o.DecoderDir, append(os.Environ(), o.Env...), file, w
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout = o.DecoderDir, slices.Concat(inherit.Environ(), []string{"PWD=" + o.DecoderDir}, o.Env), file, w
 	d := &decoder{timeout: o.Timeout, out: out, logged: make(chan struct{}), tail: proc.Tail{Log: io.Discard}}
-	d.group, d.log, err = proc.StartWithOutput(cmd, "KILL")
+	d.group, d.log, err = proc.StartThrough(log.Start, cmd, "KILL")
 	if err := errors.Join(err, w.Close()); err != nil {
 		return nil, errors.Join(err, out.Close())
 	}

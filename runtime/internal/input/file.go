@@ -141,3 +141,13 @@ func errTruncated(f *desc.InputFile) error {
 func errModified(f *desc.InputFile) error {
 	return fault(f.Path, "modified or replaced after it was listed; "+leaveAlone)
 }
+
+// Verify fails if a file that its mapper has opened by itself is no longer as it was listed. More may have been appended.
+func Verify(ctx context.Context, f *desc.InputFile) error {
+	file, err := openListed(ctx, f)
+	if err != nil {
+		return accessError(f.Path, err)
+	}
+	defer file.Release()
+	return verifyListed(f, file, new(fileEnds))
+}

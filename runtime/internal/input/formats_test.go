@@ -72,7 +72,7 @@ func TestRowsAgainstEncodingCSV(t *testing.T) {
 		w := csv.NewWriter(&text)
 		must(t, w.WriteAll(want))
 		size := int64(1 + random.IntN(3*count) + count/10)
-		got, err := readRows(t, listed(t, "f", text.String()), desc.ReadOptions{Header: true}, size, 1+random.IntN(count*4))
+		got, err := readRows(t, listed(t, "f", text.String()), desc.ReadOptions{Header: true, SureQuoting: true}, size, 1+random.IntN(count*4))
 		if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("round %d, splits of %d: got %.20q, %v", round, size, got[:min(len(got), 13)], err)
 		}
@@ -125,11 +125,16 @@ func TestDialects(t *testing.T) {
 		o    desc.ReadOptions
 		want []string
 	}{
-		{"a, b\n1, \"x, y\" \n2, \"5\" nail\n", desc.ReadOptions{}, []string{`f@5 1,"x, y"`, `f@16 2, "5" nail`, `warning: ...input.separator = ", "...`}},
+		{"a, b\n1, \"x, y\" \n2, \"5\" nail\n", desc.ReadOptions{}, []string{`input ...a space follows each separator...input.separator = ", "...`}},
+		{"a, b\n1, \"x, y\" \n2, \"5\" nail\n", desc.ReadOptions{Separator: ","}, []string{`f@5 1,"x, y"`, `f@16 2, "5" nail`}},
+		{"a, b\n1,2\n", desc.ReadOptions{}, []string{"f@5 1,2"}},
+		{"id,choice,\n1,tea,other\n2,milk,none\n", desc.ReadOptions{}, []string{"f@11 1,tea,other", "f@23 2,milk,none"}},
+		{"who,choice,\nann,tea,other\nbo,milk,none\n", desc.ReadOptions{}, []string{"f@12 ann,tea,other", "f@26 bo,milk,none"}},
+		{"Exported by,Ann,\nid,choice,note\n1,tea,x\n2,milk,y\n", desc.ReadOptions{}, []string{"input ...the first row fills 2 fields...input.skip_rows = 1..."}},
 		{"a, b\n1, x\n2, \"y, z\"\n", desc.ReadOptions{Separator: ", "}, []string{"f@5 1,x", `f@10 2,"y, z"`}},
 		{"a,b\n1,2\n\ufeffa,b\n3,a,b\n", desc.ReadOptions{}, []string{"f@4 1,2", "f@15 bad: has 3 fields...", "warning: input f, offset 8: the header stands here again..."}},
 		{"a\na\n", desc.ReadOptions{}, []string{"f@2 a"}},
-		{titles, desc.ReadOptions{}, []string{"f@14 1\t\"Night...1993", "warning: input f, offset 14: quotes make one row...input.quoting = false..."}},
+		{titles, desc.ReadOptions{}, []string{"input .../f, offset 14: quotes make one row...input.quoting = false..."}},
 		{titles, desc.ReadOptions{SureQuoting: true}, []string{"f@14 1\t\"Night...1993"}},
 		{titles, desc.ReadOptions{NoQuoting: true}, []string{"f@14 1\t\"\"\"Night\"\t1990", "f@28 2\tSea\t1991", "f@39 3\tThe 12\"\t1993"}},
 		{"a,b\n1,\"x\n2,y\n3,\"z\"\n", desc.ReadOptions{}, []string{"f@4 bad: has a quote that opens at offset 6...", "f@9 2,y", `f@13 3,"z"`}},
@@ -165,6 +170,7 @@ func TestRecordStart(t *testing.T) {
 	o := desc.ReadOptions{RecordStart: `^\d`}
 	wantEvents(t, listed(t, "f", "\ufeff1 a\r\n at x\r\n\r\n at y\r\n2 b\r\n3 c\r\n at z"), o, "f@0 1 a\n at x\n\n at y", "f@24 2 b", "f@29 3 c\n at z")
 	wantEvents(t, listed(t, "f", " at x\n at y\n1 a\n"), o, "f@0  at x\n at y", "f@12 1 a", "warning: ...does not match input.record_start...")
+	wantEvents(t, listed(t, "f", " at x\n at y\n at z\n"), o, `f damaged: no line matches input.record_start...its first line is " at x"`)
 	o.MaxRecord = 10
 	wantEvents(t, listed(t, "f", "1\n2 a\n at x\n at y\n"), o, "...offset 2: the record is longer...input.record_start...")
 }

@@ -143,7 +143,8 @@ func (g *glob) follow(path string, entry fs.DirEntry, rest []string) error {
 	switch {
 	case !ok:
 		return err
-	case last:
+	case isDangling(info) && g.seen[path]:
+	case last, isDangling(info): // which may have led to a folder of matches
 		g.seen[path] = true
 		g.matches = append(g.matches, match{path, info})
 	case info.IsDir():

@@ -73,6 +73,9 @@ func TestHadoopListing(t *testing.T) {
 		"brackets_are_a_glob":          {"in/x[1]"},
 		"colon_in_name":                {"colon/t12:30"},
 		"symlink_loop_recursive":       {"loop/f"},
+		// A link to nothing is listed, as a bad file.
+		"dangling_symlink_in_directory": {"broken/f", "broken/gone"},
+		"dangling_symlink_named":        {"broken/gone"},
 	}
 	phrases := map[string]string{
 		"not_found": "does not exist;", "no_match": "matches no files",
@@ -101,7 +104,7 @@ func TestHadoopListing(t *testing.T) {
 					t.Skip("the file system ignores letter case")
 				}
 			}
-			got, err := listNames(t, spec.Input{Dir: dir, Paths: c.Inputs, Recursive: c.Recursive})
+			got, err := listNames(t, spec.Input{Dir: dir, Paths: c.Inputs, Recursive: c.Recursive, AllowRepeats: true})
 			want, differs := differences[c.Name]
 			switch {
 			case differs:

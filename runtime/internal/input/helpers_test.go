@@ -148,6 +148,11 @@ func readJob(t testing.TB, files []desc.InputFile, o desc.ReadOptions, size int6
 	for _, kind := range slices.Sorted(maps.Keys(r.Warnings)) {
 		events = append(events, "warning: "+strings.ReplaceAll(r.Warnings[kind], dir, ""))
 	}
+	for _, name := range slices.Sorted(maps.Keys(r.FoundColumns)) {
+		if !r.FoundColumns[name] {
+			events = append(events, fmt.Sprintf("no file has %q", name))
+		}
+	}
 	return events, len(splits)
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/mrt/mrt/internal/filetype"
@@ -23,6 +24,7 @@ import (
 type Listing struct {
 	Files    []desc.InputFile
 	Warnings []string
+	WhyNone  string // if it has no files
 }
 
 // List lists an input. No walk or pattern enters the directories in leaveOut. Stdin is what "-" stands for, or nil for no bytes.
@@ -31,7 +33,10 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 	if err != nil {
 		return Listing{}, err
 	}
-	l := lister{ctx: ctx, stores: blob.New(ctx, disk.FS{}, 0), dir: dir, recursive: in.Recursive, parents: map[string]fs.FileInfo{}}
+	l := lister{
+		ctx: ctx, stores: blob.New(ctx, disk.FS{}, 0), dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats,
+		parents: map[string]fs.FileInfo{}, listed: map[identity]int{}, mayBeTable: map[string][]tableFormat{},
+	}
 	l.stdin = cmp.Or(stdin, &desc.InputFile{Path: stdinName, Stdin: new(desc.Spool)})
 	if l.exclude, err = newExclusions(dir, in.Exclude); err != nil {
 		return Listing{}, err
@@ -45,6 +50,10 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 		if err := l.addTyped(typed); err != nil {
 			return Listing{}, err
 		}
+	}
+	l.dropRenamed()
+	if err := l.refuseTables(l.dirs...); err != nil {
+		return Listing{}, err
 	}
 	if err := sniffAll(ctx, l.files, in); err != nil {
 		return Listing{}, err
@@ -67,7 +76,7 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 		}
 	}
 	if len(l.files) == 0 {
-		listing.Warnings = []string{l.whyNone(in.Paths)}
+		listing.WhyNone = l.whyNone(in.Paths)
 	}
 	return listing, nil
 }
@@ -93,16 +102,19 @@ func (l *lister) isExcluded(path string) bool {
 }
 
 type lister struct {
-	ctx       context.Context
-	stores    *blob.Stores
-	dir       string
-	recursive bool
-	exclude   exclusions
-	leaveOut  []fs.FileInfo
-	parents   map[string]fs.FileInfo // directories that isLoop has looked up
-	matched   map[string]bool        // by the current ** pattern; each is added in its own turn
-	files     []desc.InputFile
-	stdin     *desc.InputFile
+	ctx                               context.Context
+	stores                            *blob.Stores
+	dir                               string
+	recursive, rawFiles, allowRepeats bool
+	exclude                           exclusions
+	leaveOut                          []fs.FileInfo
+	parents                           map[string]fs.FileInfo // directories that isLoop has looked up
+	matched                           map[string]bool        // by the current ** pattern; each is added in its own turn
+	files                             []desc.InputFile
+	listed                            map[identity]int         // indexes in files
+	dirs                              []string                 // that hold those
+	mayBeTable                        map[string][]tableFormat // by folder
+	stdin                             *desc.InputFile
 	// The first paths that were passed over.
 	hidden, excluded string
 }
@@ -114,10 +126,10 @@ func (l *lister) addTyped(typed string) error {
 	}
 	l.matched = nil
 	path := l.absolute(typed)
-	info, err := l.stores.At(path).Stat(path)
+	info, err := l.stat(path)
 	switch {
 	case err != nil && typed == spec.StandardStream:
-		l.files = append(l.files, *l.stdin)
+		l.addFile(*l.stdin, identity{path: stdinName})
 		return nil
 	case err != nil && isPattern(typed):
 		return l.addPattern(typed)
@@ -137,6 +149,17 @@ func (l *lister) addTyped(typed string) error {
 	return l.add(path, info)
 }
 
+// stat follows links, but gives one that leads nowhere as it is.
+func (l *lister) stat(path string) (fs.FileInfo, error) {
+	info, err := l.stores.At(path).Stat(path)
+	if isMissing(err) && !blob.IsObject(path) {
+		return os.Lstat(path)
+	}
+	return info, err
+}
+
+func isDangling(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
+
 func (l *lister) absolute(typed string) string {
 	if blob.IsObject(typed) {
 		return typed
@@ -152,11 +175,21 @@ func (l *lister) add(path string, info fs.FileInfo) error {
 	switch {
 	case info.IsDir():
 		return l.addDirectory(path)
+	case isDangling(info):
+		l.addFile(desc.InputFile{Path: path, Errno: uint16(syscall.ENOENT)}, identityOf(path, info))
+		return nil
 	case !info.Mode().IsRegular():
 		return fault(path, "is a pipe, socket or device, not a regular file; pipe it into mrt with input.paths = [\"-\"], save its data to a file, or leave it out with input.exclude")
 	}
-	l.files = append(l.files, newFile(path, info))
+	l.addFile(newFile(path, info), identityOf(path, info))
+	l.noteDir(blob.Dir(path))
 	return nil
+}
+
+func (l *lister) noteDir(dir string) {
+	if len(l.dirs) == 0 || l.dirs[len(l.dirs)-1] != dir {
+		l.dirs = append(l.dirs, dir)
+	}
 }
 
 func (l *lister) addDirectory(dir string) error {
@@ -164,6 +197,7 @@ func (l *lister) addDirectory(dir string) error {
 	if err != nil {
 		return accessError(dir, err)
 	}
+	mayMix := !l.rawFiles && isMainOutput(entries)
 	for _, entry := range entries {
 		path := blob.Join(dir, entry.Name())
 		if isHidden(entry.Name()) && entry.Name() != "_SUCCESS" {
@@ -180,13 +214,24 @@ func (l *lister) addDirectory(dir string) error {
 			continue
 		}
 		if info.IsDir() && !l.recursive {
-			return l.subdirectoryFault(path)
+			return cmp.Or(l.refuseTables(dir, path), l.subdirectoryFault(path))
+		}
+		if info.IsDir() && mayMix && !strings.Contains(entry.Name(), "=") {
+			return fault(path, "is a named output of a job, whose records would mix with those of its main output; "+
+				"leave it out with input.exclude, name the folders to read in input.paths, or set input.raw_files = true to read both")
 		}
 		if err := l.add(path, info); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// isMainOutput reports whether a folder's entries are those of a job's output with parts or partitions. Any other folder there is then a named output.
+func isMainOutput(entries []fs.DirEntry) bool {
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "_SUCCESS" }) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return e.IsDir() && strings.Contains(e.Name(), "=") || !e.IsDir() && strings.HasPrefix(e.Name(), "part-")
+	})
 }
 
 // subdirectoryFault is the error for a directory inside an input directory. It does not advise
@@ -219,10 +264,13 @@ func (l *lister) readDir(dir string, want blob.Want) ([]fs.DirEntry, error) {
 	} else if blob.IsObject(dir) && has(blob.ClaimName) && !has("_SUCCESS") {
 		return nil, fault(dir, "is the output of a job that has not finished it; wait for that job or, if it died, submit it again")
 	}
+	if want.Prefix == "" || !blob.IsObject(dir) {
+		l.noteLogs(dir, entries)
+	}
 	return slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return blob.IsObject(dir) && blob.IsFolderMark(blob.Join(dir, e.Name())) }), nil
 }
 
-// visit looks up a path that a walk or a pattern came upon. It passes over dangling links,
+// visit looks up a path that a walk or a pattern came upon. It passes over
 // loops and the directories to leave out. The entry is nil if no listing gave the path.
 func (l *lister) visit(path string, entry fs.DirEntry) (info fs.FileInfo, ok bool, err error) {
 	if err := l.ctx.Err(); err != nil {
@@ -231,7 +279,11 @@ func (l *lister) visit(path string, entry fs.DirEntry) (info fs.FileInfo, ok boo
 	if entry != nil && entry.Type()&fs.ModeSymlink == 0 {
 		info, err = entry.Info()
 	} else {
-		info, err = l.stores.At(path).Stat(path)
+		info, err = l.stat(path)
+	}
+	if err == nil && entry != nil && entry.Type()&fs.ModeSymlink != 0 && info.Mode().IsRegular() {
+		target, _ := filepath.EvalSymlinks(path) // it has just been followed
+		l.noteDir(filepath.Dir(cmp.Or(target, path)))
 	}
 	switch {
 	case isMissing(err):

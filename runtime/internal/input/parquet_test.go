@@ -62,7 +62,7 @@ func TestParquetRows(t *testing.T) {
 func TestParquetColumnsAndFields(t *testing.T) {
 	content := parquetOf(t, orders[:2])
 	wantEvents(t, listed(t, "f", content), desc.ReadOptions{Format: spec.Parquet, Columns: []string{"ship.sku", "id", "ship.size"}},
-		`f@0 {"id":1,"ship":{"sku":"s"}}`, `f@1 {"id":2,"ship":null}`, `warning: input f: input.columns names "ship.size"...`)
+		`f@0 {"id":1,"ship":{"sku":"s"}}`, `f@1 {"id":2,"ship":null}`, `no file has "ship.size"`)
 	o := desc.ReadOptions{Format: spec.Parquet, Fields: []names.Name{
 		{Path: []string{"OrderNote"}, Alias: "order_note"}, {Path: []string{"SHIP", "sku"}}, {Path: []string{"ship", "tags"}}, {Path: []string{"sizes", "7"}}, {Path: []string{"other"}},
 	}}

@@ -24,6 +24,8 @@ type Reader struct {
 	LeaveOut func(name string) bool
 	// Warnings has the first of each kind, of all splits so far.
 	Warnings map[string]string
+	// FoundColumns says, for each name of input.columns, whether any file so far had it.
+	FoundColumns map[string]bool
 
 	unpacker
 	format   format.Format
@@ -42,7 +44,7 @@ type Reader struct {
 
 // NewReader returns a Reader with no split open.
 func NewReader(ctx context.Context, o desc.ReadOptions) *Reader {
-	r := &Reader{format: formatOf(o.Format), window: textscan.New(o.MaxRecord), Warnings: map[string]string{}}
+	r := &Reader{format: formatOf(o.Format), window: textscan.New(o.MaxRecord), Warnings: map[string]string{}, FoundColumns: map[string]bool{}}
 	r.unpacker = unpacker{ctx: ctx, stores: blob.New(ctx, disk.FS{}, o.ReadAhead()), options: o, leaveOut: func(name string) bool { return r.LeaveOut != nil && r.LeaveOut(name) }, warn: r.warn}
 	return r
 }
@@ -75,7 +77,7 @@ func (r *Reader) NextFile() bool {
 		return true
 	}
 	r.content = r.contentOf(s)
-	r.file = format.File{Path: s.name, Content: r.content, Text: r.window, End: textscan.NoLimit}
+	r.file = format.File{Path: s.name, Content: r.content, Text: r.window, End: textscan.NoLimit, FoundColumns: r.FoundColumns}
 	r.file.Warn = func(kind string, offset int64, text string) { r.warn(s.name, kind, offset, text) }
 	if split := r.split; s.from == nil {
 		r.file.Path = split.File.Location()

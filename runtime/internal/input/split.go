@@ -89,7 +89,7 @@ func piecesOf(ctx context.Context, f *desc.InputFile, o desc.ReadOptions) (piece
 	defer disk.file.Release()
 	switch file := io.NewSectionReader(&disk, 0, f.Size); f.Content {
 	case filetype.Tar:
-		pieces, err = tarPieces(file)
+		pieces, f.Replaced, err = tarPieces(file, o.IgnoreZeros)
 	case filetype.Zip:
 		_, pieces, err = openZip(file, o.DecodeMemory())
 	default:

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/internal/textscan"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/format"
 )
 
@@ -16,31 +18,73 @@ const tarBlock = 512
 // unknown stands for where a header lies after a member whose stored size the library does not tell.
 const unknown = -1
 
+// typeContinued is GNU's entry for the rest of a file that began in an earlier volume.
+const typeContinued = 'M'
+
+// A tarEntry is a header, and its place in the stream.
+type tarEntry struct {
+	*tar.Header
+	body        io.Reader
+	start, data int64 // of its first header, which may be unknown, and of its body
+	archive     int   // its number among those that were joined
+}
+
+// isFile is false for the types that the library takes for files, but that hold something else, such as an incremental archive's listing of a folder.
+func (e tarEntry) isFile() bool {
+	return e.Typeflag == tar.TypeReg || e.Typeflag == tar.TypeGNUSparse || e.Typeflag == tar.TypeCont
+}
+
+// latestMembers has the offset of each name's latest body. It keeps only a hash of the name, since an archive may have millions.
+type latestMembers map[desc.Key]int64
+
+// add returns the offset of the member that an entry replaces, as after tar -r or -u.
+func (m latestMembers) add(e tarEntry) (replaced int64, replaces bool) {
+	key := desc.NewHasher().Int(int64(e.archive)).Add(memberPath(e.Name)).Key()
+	replaced, replaces = m[key]
+	m[key] = e.data
+	return replaced, replaces
+}
+
 func (u *unpacker) readTar(s *stream, visit func(member) bool) error {
 	if s.from == nil {
 		u.disk.offset, s.offset = u.split.Start, u.split.Start
 	}
-	expected := s.offset
-	err := walkTar(s, func() int64 { return s.offset }, func(start int64, h *tar.Header, body io.Reader) bool {
-		if start > expected && expected != unknown {
-			u.warn(s.name, "zeros", expected, "the archive goes on after blocks of zeros: either archives were joined, or members have been lost here")
-		}
-		if start != unknown && !u.owns(s, start) {
+	latest := latestMembers{}
+	err := walkTar(s, func() int64 { return s.offset }, u.options.IgnoreZeros, func(e tarEntry) bool {
+		m := member{name: e.Name, open: func() (io.Reader, error) { return tarMember{e.body, s}, nil }}
+		switch {
+		case e.start != unknown && !u.owns(s, e.start):
 			return false
+		case e.Typeflag == tar.TypeLink && !u.isWanted(s.name, s.name+memberPath(e.Linkname)):
+			m.open = failToOpen("is a hard link to the member %q, which is hidden or excluded, so neither would be read; unpack the archive", e.Linkname)
+		case e.Typeflag == typeContinued:
+			m.open = failToOpen("began in an earlier volume; unpack all the volumes with tar -M")
+		case !e.isFile() || u.isReplaced(s, e.data):
+			return true
+		default:
+			if offset, replaces := latest.add(e); replaces {
+				u.FoundReplaced = append(u.FoundReplaced, desc.Place{File: s.name, Offset: offset})
+			}
+			if s.random != nil && !isSparse(e.Header) {
+				m.random = io.NewSectionReader(s.random, e.data, e.Size)
+			}
 		}
-		if expected = nextHeader(s.offset, h); h.Typeflag == tar.TypeLink {
-			u.warn(s.name+"/"+h.Name, "link", -1, "is a hard link to another member, and is not read a second time")
-		}
-		m := member{name: h.Name, open: func() (io.Reader, error) { return tarMember{body, s}, nil }}
-		if s.random != nil && !isSparse(h) {
-			m.random = io.NewSectionReader(s.random, s.offset, h.Size)
-		}
-		return !h.FileInfo().Mode().IsRegular() || h.Typeflag == tar.TypeLink || h.Typeflag == tar.TypeXGlobalHeader || visit(m)
+		return visit(m)
 	})
 	if err != nil {
 		return decodingFault("tar", s.offset, err)
 	}
 	return nil
+}
+
+func failToOpen(format string, args ...any) func() (io.Reader, error) {
+	return func() (io.Reader, error) { return nil, textscan.Damage(-1, format, args...) }
+}
+
+// isReplaced reports whether planning or an earlier pass has found that a later member replaces the one at an offset.
+func (u *unpacker) isReplaced(s *stream, offset int64) bool {
+	_, planned := slices.BinarySearch(u.split.File.Replaced, offset)
+	return planned && s.from == nil || u.Replaced[desc.Place{File: s.name, Offset: offset}]
 }
 
 // A tarMember blames its archive if it is cut short.
@@ -57,39 +101,63 @@ func (m tarMember) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// walkTar visits each entry with the offset of its first header. It goes on after an archive's end,
-// so that the check sum of a compression is met, and archives that were joined are all read.
-func walkTar(r io.Reader, offset func() int64, visit func(start int64, h *tar.Header, body io.Reader) bool) error {
-	entries, start := tar.NewReader(r), offset()
+// An endWatcher notes whether its reader has run out. The library does not tell that from the zeros that end a whole archive.
+type endWatcher struct {
+	io.Reader
+	ranOut bool
+}
+
+func (w *endWatcher) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	w.ranOut = n == 0 && errors.Is(err, io.EOF)
+	return n, err
+}
+
+// Seek lets the library pass over a member without reading it. After an error, it reads.
+func (w *endWatcher) Seek(offset int64, whence int) (int64, error) {
+	if seeker, can := w.Reader.(io.Seeker); can {
+		return seeker.Seek(offset, whence)
+	}
+	return 0, errors.ErrUnsupported
+}
+
+// walkTar visits each entry. It goes on after an archive's end, so that the check sum of a compression is met, and nothing that follows is missed.
+func walkTar(r io.Reader, offset func() int64, ignoreZeros bool, visit func(tarEntry) bool) error {
+	source := &endWatcher{Reader: r}
+	entries, e := tar.NewReader(source), tarEntry{start: offset()}
 	for {
 		h, err := entries.Next()
 		switch {
-		case errors.Is(err, io.EOF) && start != unknown && offset() < start+tarBlock:
-			return io.ErrUnexpectedEOF // the blocks of zeros are missing
+		case errors.Is(err, io.EOF) && source.ranOut:
+			return io.ErrUnexpectedEOF
 		case errors.Is(err, io.EOF):
+			end := offset() - 2*tarBlock
 			first, err := skipZeroBlocks(r)
 			if first == nil {
 				return err
+			} else if !ignoreZeros {
+				return textscan.Damage(end, "the tar data goes on after blocks of zeros, so either members have been lost here, or archives were joined; "+
+					"if they were joined, set input.ignore_zeros = true")
 			}
-			entries, start = tar.NewReader(io.MultiReader(bytes.NewReader(first), r)), offset()-tarBlock
+			source = &endWatcher{Reader: io.MultiReader(bytes.NewReader(first), r)}
+			entries, e = tar.NewReader(source), tarEntry{start: offset() - tarBlock, archive: e.archive + 1}
 			continue
 		case err != nil:
 			return err
 		}
-		next := nextHeader(offset(), h)
-		if !visit(start, h, entries) {
+		e.Header, e.body, e.data = h, entries, offset()
+		if !visit(e) {
 			return nil
 		}
-		start = next
+		e.start = e.nextHeader()
 	}
 }
 
-// nextHeader returns what follows an entry whose data starts at an offset.
-func nextHeader(data int64, h *tar.Header) int64 {
-	if h.Typeflag != tar.TypeReg || isSparse(h) {
+func (e tarEntry) nextHeader() int64 {
+	if e.Typeflag != tar.TypeReg || isSparse(e.Header) {
 		return unknown
 	}
-	return data + (h.Size+tarBlock-1)/tarBlock*tarBlock
+	return e.data + (e.Size+tarBlock-1)/tarBlock*tarBlock
 }
 
 func isSparse(h *tar.Header) bool {
@@ -116,20 +184,29 @@ func skipZeroBlocks(r io.Reader) ([]byte, error) {
 	}
 }
 
-func tarPieces(file *io.SectionReader) (pieces []format.Piece, err error) {
+// tarPieces also lists the members that later ones replace, since those may lie in other splits.
+func tarPieces(file *io.SectionReader, ignoreZeros bool) (pieces []format.Piece, replaced []int64, err error) {
 	offset := func() int64 {
 		at, _ := file.Seek(0, io.SeekCurrent)
 		return at
 	}
-	err = walkTar(file, offset, func(start int64, h *tar.Header, _ io.Reader) bool {
-		if start != unknown {
-			pieces = append(pieces, format.Piece{Start: start})
+	latest := latestMembers{}
+	err = walkTar(file, offset, ignoreZeros, func(e tarEntry) bool {
+		if e.start != unknown {
+			pieces = append(pieces, format.Piece{Start: e.start})
 		}
-		pieces[len(pieces)-1].Weight += h.Size + tarBlock
+		pieces[len(pieces)-1].Weight += e.Size + tarBlock
+		if !e.isFile() {
+			return true
+		}
+		if offset, replaces := latest.add(e); replaces {
+			replaced = append(replaced, offset)
+		}
 		return true
 	})
 	if err != nil {
-		return nil, decodingFault("tar", offset(), err)
+		return nil, nil, decodingFault("tar", offset(), err)
 	}
-	return pieces, nil
+	slices.Sort(replaced)
+	return pieces, replaced, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/opened"
 )
 
 // Limits that only a file which was made to do harm should meet. Those on expansion are for archives and
@@ -30,6 +31,12 @@ type unpacker struct {
 	warn     func(name, kind string, offset int64, text string)
 	// ReadArchive says that some split was of an archive.
 	ReadArchive bool
+	// DecoderLog, if set, gets the files that input.decoder opens.
+	DecoderLog *opened.Log
+	// Replaced has the members of tar archives that are not to be read, by their archive and offset.
+	Replaced map[desc.Place]bool
+	// FoundReplaced lists members that have been read, and that a later one of the same name turned out to replace.
+	FoundReplaced []desc.Place
 
 	stores   *blob.Stores
 	expected []openSplit

@@ -29,13 +29,18 @@ func (u *unpacker) readZip(s *stream, visit func(member) bool) error {
 		return err
 	}
 	archive, pieces, err := openZip(file, u.options.DecodeMemory())
+	nameOf := func(i int) string { return memberPath(strings.ReplaceAll(archive.File[i].Name, `\`, "/")) }
+	latest := make(map[string]int, len(pieces)) // a member that was added again replaces the earlier one
+	for i := range pieces {
+		latest[nameOf(i)] = i
+	}
 	for i := range pieces {
 		f := archive.File[i]
-		if !u.owns(s, pieces[i].Start) || !f.Mode().IsRegular() {
+		if !u.owns(s, pieces[i].Start) || !f.Mode().IsRegular() || latest[nameOf(i)] != i {
 			continue
 		}
 		var body io.ReadCloser
-		m := member{name: strings.ReplaceAll(f.Name, `\`, "/"), open: func() (_ io.Reader, err error) {
+		m := member{name: nameOf(i), open: func() (_ io.Reader, err error) {
 			body, err = openZipMember(f)
 			return body, err
 		}}

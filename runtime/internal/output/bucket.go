@@ -29,7 +29,9 @@ type Bucket struct {
 	job   string
 	lease *lease
 	// left says that a commit has stopped midway, or that uploads may have been left.
-	left bool
+	left     bool
+	occupied bool
+	kept     []string // by the latest survey
 }
 
 // claimURL lies under the output's own prefix if it can, since a policy may allow no more than that.
@@ -85,9 +87,13 @@ func (b *Bucket) claim(ctx context.Context, o Options) (err error) {
 		b.mode = ReplaceAll
 	}
 	b.job = o.Job
-	_, err = b.checkDestination(ctx)
+	old, err := b.checkDestination(ctx)
+	b.occupied = len(old.sizes) > 0 || old.isFile
 	return err
 }
+
+// Occupied implements [Destination].
+func (b *Bucket) Occupied() bool { return b.occupied }
 
 // checkKind refuses a name that would be both an object and a folder, which some stores cannot hold.
 func (b *Bucket) checkKind(ctx context.Context) error {
@@ -151,13 +157,15 @@ func sweepBucket(ctx context.Context, url string) error {
 // An oldOutput is the objects that lie where the output is to go.
 type oldOutput struct {
 	sizes  map[string]int64 // by name in the output
-	listed map[string]bool  // the parts in its manifest, or nil
+	listed map[string]bool  // the parts in its list or its manifest, or nil
+	isFile bool             // it is a single file, and exists
 }
 
 // checkDestination fails unless the new output may take its place.
 func (b *Bucket) checkDestination(ctx context.Context) (old oldOutput, err error) {
 	if b.singleFile {
-		if _, err := s3.Head(ctx, b.url); err == nil && b.mode == ReplaceNothing {
+		_, err := s3.Head(ctx, b.url)
+		if old.isFile = err == nil; old.isFile && b.mode == ReplaceNothing {
 			return old, ErrExists
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return old, err
@@ -200,12 +208,12 @@ func (b *Bucket) listOld(ctx context.Context) (old oldOutput, err error) {
 			old.sizes[name] = o.Size
 		}
 	}
-	if _, has := old.sizes[manifestFile]; has && b.mode != ReplaceNothing {
-		manifest, err := s3.Get(ctx, blob.Join(b.url, manifestFile))
-		if err != nil {
+	for _, name := range []string{listFile, manifestFile} {
+		if _, has := old.sizes[name]; has && b.mode != ReplaceNothing {
+			list, err := s3.Get(ctx, blob.Join(b.url, name))
+			old.listed = partsIn(list.Data)
 			return old, err
 		}
-		old.listed = partsIn(manifest.Data)
 	}
 	return old, nil
 }
@@ -217,6 +225,7 @@ func (b *Bucket) Survey(ctx context.Context, parts []Part) (Survey, error) {
 		return Survey{}, b.failure(err)
 	}
 	kept, _, err := b.divide(old, slices.Values(parts))
+	b.kept = kept
 	sizes := map[string]int64{}
 	for name, size := range old.sizes {
 		sizes[path.Dir(name)] += size

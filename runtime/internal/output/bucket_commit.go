@@ -24,13 +24,16 @@ import (
 func (b *Bucket) Commit(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
 	var files []upload
 	for part := range parts {
-		if !filepath.IsLocal(part.Name) || slices.Contains([]string{successFile, manifestFile, blob.ClaimName}, part.Name) || !utf8.ValidString(part.Name) {
+		if !filepath.IsLocal(part.Name) || slices.Contains([]string{successFile, manifestFile, listFile, blob.ClaimName}, part.Name) || !utf8.ValidString(part.Name) {
 			return b.failure(fmt.Errorf("a part cannot be named %q", part.Name))
 		}
 		files = append(files, upload{url: blob.Join(b.url, part.Name), from: part})
 	}
 	if manifest != nil {
 		files = append(files, upload{url: blob.Join(b.url, manifestFile), text: manifest})
+	}
+	if list := b.listOf(parts, b.kept); list != nil {
+		files = append(files, upload{url: blob.Join(b.url, listFile), text: list})
 	}
 	return b.failure(b.commit(ctx, files, parts))
 }

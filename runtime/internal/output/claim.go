@@ -80,6 +80,9 @@ func (t *Target) claim() error {
 	return t.checkLayout()
 }
 
+// Occupied implements [Destination].
+func (t *Target) Occupied() bool { return exists(t.dir) && !t.isEmptyFolder(t.dir) }
+
 // Release gives up the claim and removes all that it made but a committed output.
 // What cannot be removed now is left to the next Claim. The target may be nil.
 func (t *Target) Release() {

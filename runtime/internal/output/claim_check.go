@@ -112,16 +112,3 @@ func (t *Target) isEmptyFolder(dir string) bool {
 	entries, err := t.files.ReadDir(dir)
 	return err == nil && (len(entries) == 0 || len(entries) == 1 && entries[0].Name() == finderFile)
 }
-
-// listedParts returns the names of the parts in dir's manifest, or nil if there is no such list.
-func (t *Target) listedParts(dir string) (map[string]bool, error) {
-	path := filepath.Join(dir, manifestFile)
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, nil //nolint:nilerr // the walk reports what is unreadable or odd
-	}
-	data, err := t.files.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return partsIn(data), nil
-}

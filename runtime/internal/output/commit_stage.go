@@ -51,6 +51,13 @@ func (t *Target) stage(ctx context.Context, parts iter.Seq[Part], manifest []byt
 	if err := t.files.WriteFile(filepath.Join(t.staging(), successFile), nil); err != nil {
 		return err
 	}
+	kept, err := t.kept(parts)
+	if err != nil {
+		return err
+	}
+	if err := t.markStaged(parts, kept); err != nil {
+		return err
+	}
 	if err := t.removeSources(ctx, parts); err != nil {
 		return err
 	}
@@ -78,7 +85,7 @@ func (t *Target) stageParts(ctx context.Context, parts iter.Seq[Part]) error {
 func (t *Target) stagePart(ctx context.Context, part Part) error {
 	name := filepath.Clean(part.Name)
 	// Writing a marker over a linked part would change the part's source too.
-	if !filepath.IsLocal(name) || name == successFile || name == manifestFile {
+	if !filepath.IsLocal(name) || name == successFile || name == manifestFile || name == listFile {
 		return fmt.Errorf("a part cannot be named %q", part.Name)
 	}
 	to := filepath.Join(t.staging(), name)

@@ -18,6 +18,8 @@ type Destination interface {
 	CommitFile(ctx context.Context, from string) error
 	// Survey says what a commit that replaces only folders would do to the earlier output. It fails if that would delete what no job wrote.
 	Survey(ctx context.Context, parts []Part) (Survey, error)
+	// Occupied reports whether an earlier output stands there.
+	Occupied() bool
 	// Release gives up the claim, and removes all that it made but a committed output.
 	Release()
 }
@@ -66,7 +68,7 @@ const (
 type Options struct {
 	Mode       Mode
 	SingleFile bool
-	Suffix     string           // of its parts, by which earlier ones are known without a manifest
+	Suffix     string           // of its parts, by which earlier ones are known where they have no marks
 	Style      desc.Style       // whose folders an output must have, if some are to be kept
 	Protected  iter.Seq[string] // paths that it must not be or hold; may be nil
 	Job        string           // tells one job from another, so that each knows a commit of its own that was cut short

@@ -53,8 +53,11 @@ func (t *Target) checkLayout() error {
 
 // Survey implements [Destination].
 func (t *Target) Survey(_ context.Context, parts []Part) (Survey, error) {
-	kept, err := t.kept(parts)
-	return Survey{kept, t.shrunken(parts, t.folderSize)}, err
+	kept, err := t.kept(slices.Values(parts))
+	if err != nil {
+		return Survey{}, fmt.Errorf("output %s: %w", t.path, err)
+	}
+	return Survey{kept, t.shrunken(parts, t.folderSize)}, nil
 }
 
 func (t *Target) folderSize(folder string) (size int64) {
@@ -69,12 +72,12 @@ func (t *Target) folderSize(folder string) (size int64) {
 
 // kept returns the files of earlier jobs that a commit of some parts will leave in the output. It fails
 // if that would delete anything else.
-func (t *Target) kept(parts []Part) (kept []string, err error) {
+func (t *Target) kept(parts iter.Seq[Part]) (kept []string, err error) {
 	if t.mode != ReplaceFolders || !exists(t.dir) {
 		return nil, nil
 	}
 	units, above := map[string]bool{}, map[string]string{}
-	for _, part := range parts {
+	for part := range parts {
 		units[unitOf(part)] = true
 		for folder := unitOf(part); !part.Alone && folder != "." && folder != part.Name; {
 			folder = path.Dir(folder)
@@ -99,16 +102,13 @@ func (t *Target) kept(parts []Part) (kept []string, err error) {
 			return errForeignInFolder(name)
 		case entry.Type()&fs.ModeSymlink != 0 && above[name] != "":
 			return fmt.Errorf("%q is a link, and the job would write %s through it; put the folder itself there", name, above[name])
-		case replaced || !isPart || isMarker(name):
+		case replaced || !isPart || isMarker(name) || entry.Name() == finderFile:
 		default:
 			kept = append(kept, name)
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, fmt.Errorf("output %s: %w", t.path, err)
-	}
-	return kept, nil
+	return kept, err
 }
 
 // writeJournal is the step after which the commit has happened.
@@ -123,7 +123,7 @@ func (t *Target) writeJournal(parts iter.Seq[Part]) error {
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(units)), func(name string) bool { return isInside(path.Dir(name), units) || name == skippedFile })
 	text := journalVersion + "\x00"
-	for _, name := range append(names, skippedFile, manifestFile, successFile) {
+	for _, name := range append(names, skippedFile, manifestFile, listFile, successFile) {
 		text += inodeOf(filepath.Join(t.staging(), name)) + "\x00" + name + "\x00"
 	}
 	draft := filepath.Join(t.staging(), ".journal")

@@ -51,7 +51,7 @@ func errNeeded(path string) error {
 	return fmt.Errorf("it is or holds %s, which the job needs; choose another output.path", path)
 }
 
-// partsIn returns the names of the parts in a manifest, or nil if it lists none.
+// partsIn returns the names of the parts in a manifest or a list, or nil if it lists none.
 func partsIn(data []byte) map[string]bool {
 	var manifest struct {
 		Parts []struct{ Name string }
@@ -71,7 +71,7 @@ func partsIn(data []byte) map[string]bool {
 }
 
 func isMarker(name string) bool {
-	return name == successFile || name == manifestFile || name == skippedFile
+	return name == successFile || name == manifestFile || name == skippedFile || name == listFile
 }
 
 func (t rules) isPartName(base string) bool {

@@ -48,7 +48,7 @@ const (
 const (
 	hostFiles    = 24
 	attemptFiles = 6
-	childFiles   = 7
+	childFiles   = 8
 )
 
 // A Budget is how a job's memory and open files are shared out.

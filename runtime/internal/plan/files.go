@@ -15,6 +15,7 @@ func readOptions(s *spec.Spec, in spec.Input) (o desc.ReadOptions, err error) {
 		Format: in.Format, Separator: in.Separator, Delimiter: in.Delimiter, RecordStart: in.RecordStart, Encoding: in.Encoding,
 		Header: in.Header, SkipRows: in.SkipRows, Backslash: in.Escape == spec.ByBackslash, ShortRows: in.ShortRows,
 		Records: in.Records, Columns: in.Columns, Nulls: in.Nulls, Decimal: in.Decimal, Dir: in.Dir, Exclude: in.Exclude,
+		RawFiles: in.RawFiles, IgnoreZeros: in.IgnoreZeros,
 	}
 	if in.Quoting != nil {
 		o.SureQuoting, o.NoQuoting = *in.Quoting, !*in.Quoting
@@ -87,7 +88,7 @@ func (p *Plan) ReadsStdin() bool {
 // Check refuses input that cannot be read, beyond what runtime.skip_files allows.
 func (p *Plan) Check() (warnings []string, err error) {
 	var refused []desc.BadFile
-	warnings = slices.Clone(p.warnings)
+	warnings = slices.Concat(p.EmptyInputs, p.warnings)
 	for _, stage := range p.Listed {
 		for i, files := range stage.Files {
 			more, bad, err := input.Check(files, stage.reading[i])

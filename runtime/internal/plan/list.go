@@ -39,6 +39,9 @@ func (p *Plan) listFiles(ctx context.Context, s *Stage, i int) error {
 		return err
 	}
 	s.Files[i], p.warnings = listing.Files, append(p.warnings, listing.Warnings...)
+	if listing.WhyNone != "" {
+		p.EmptyInputs = append(p.EmptyInputs, listing.WhyNone)
+	}
 	if s.reading[i], err = readOptions(p.Spec, s.Inputs[i]); err != nil {
 		return err
 	}

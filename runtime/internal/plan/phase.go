@@ -264,11 +264,3 @@ func (t Task) Roles(code desc.Code) iter.Seq2[wire.Role, desc.Role] {
 		}
 	}
 }
-
-// InPartOrder returns the tasks in the order of their parts. A declared stage's are numbered largest first, as in Hadoop.
-func (ph *Phase) InPartOrder() []Task {
-	if ph.Stage.Declared() {
-		return ph.All()
-	}
-	return ph.InInputOrder()
-}

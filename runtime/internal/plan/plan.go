@@ -21,6 +21,8 @@ type Plan struct {
 	Listed  []*Stage         // the spec's own stages, with their files, their splits and a guess at their size, but no phases
 	Stages  []*Stage
 	Phases  []*Phase // each after those it needs
+	// EmptyInputs says, for each input that has no file, why that is.
+	EmptyInputs []string
 
 	facts          facts
 	pieces         int   // how many the planner has cut

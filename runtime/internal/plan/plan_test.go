@@ -158,7 +158,7 @@ func TestShuffleOfTenTerabytesNeedsFewReads(t *testing.T) {
 	if err := errors.Join(sparse.Truncate(1e12), sparse.Close()); err != nil {
 		t.Fatal(err)
 	}
-	const paths = "input.paths = ['in', 'in', 'in', 'in', 'in', 'in', 'in', 'in', 'in', 'in']\noutput.path = 'out'\nruntime.memory = '4GiB'\n"
+	const paths = "input.paths = ['in', 'in', 'in', 'in', 'in', 'in', 'in', 'in', 'in', 'in']\ninput.allow_repeats = true\noutput.path = 'out'\nruntime.memory = '4GiB'\n"
 	for settings, want := range map[string][2]int{"": {4660, 4096}, "input.block_size = '1GiB'": {9320, 4096}, "reduce.tasks = 0": {149020, 0}} {
 		s, err := spec.Parse(filepath.Join(dir, "job.toml"), []byte(paths+settings))
 		if err != nil {

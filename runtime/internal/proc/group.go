@@ -30,7 +30,7 @@ type Group struct {
 }
 
 // startGroup starts cmd, whose standard streams must be files or nil. The group gets the signal when the host dies.
-func startGroup(cmd *exec.Cmd, signal string) (g *Group, err error) {
+func startGroup(cmd *exec.Cmd, signal string, start Starter) (g *Group, err error) {
 	g = &Group{cmd: cmd, started: time.Now(), exited: make(chan struct{})}
 	// A program that gets a milder signal ends what it started by itself.
 	if signal == "KILL" {
@@ -41,7 +41,7 @@ func startGroup(cmd *exec.Cmd, signal string) (g *Group, err error) {
 		return nil, err
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.guard.shell.Process.Pid}
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		g.guard.killGroup()
 		return nil, err
 	}
@@ -131,6 +131,14 @@ func HowEnded(state *os.ProcessState) string {
 // StartWithOutput starts cmd with its stderr, and its stdout unless that is taken, in the pipe that it returns.
 // Closing that after the process has ended kills those that it detached.
 func StartWithOutput(cmd *exec.Cmd, signal string) (*Group, *Pipe, error) {
+	return StartThrough((*exec.Cmd).Start, cmd, signal)
+}
+
+// A Starter takes the place of [exec.Cmd.Start].
+type Starter func(*exec.Cmd) error
+
+// StartThrough is [StartWithOutput] with a Starter.
+func StartThrough(start Starter, cmd *exec.Cmd, signal string) (*Group, *Pipe, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
@@ -139,7 +147,7 @@ func StartWithOutput(cmd *exec.Cmd, signal string) (*Group, *Pipe, error) {
 	if cmd.Stdout == nil {
 		cmd.Stdout = w
 	}
-	g, err := startGroup(cmd, signal)
+	g, err := startGroup(cmd, signal, start)
 	if err := errors.Join(err, w.Close()); err != nil {
 		return nil, nil, errors.Join(err, r.Close())
 	}

@@ -88,6 +88,7 @@ type optionsV1 struct {
 
 	RecordStart, Encoding, Records, Dir, DecoderDir string
 	NoQuoting, SureQuoting, Backslash, ShortRows    bool
+	RawFiles, IgnoreZeros                           bool
 	Decimal                                         string
 	Columns, Exclude, Decoder, Env, Nulls           []string
 	Fields                                          []fieldNameV1
@@ -141,6 +142,7 @@ type inputFileV1 struct {
 	StdinPath                 string
 	StdinDigest               [16]byte
 	Damage                    *badFileV1
+	Replaced                  []int64
 }
 
 type skipV1 struct {

@@ -27,6 +27,9 @@ type JobRecord struct {
 	Succeeded    bool
 	// Keys of its inputs as the spec names them, and of their files as they were listed. Zero until it has succeeded.
 	Paths, Listing [16]byte
+	// Code is a key of all its code and params, unless those were swapped.
+	Code         [16]byte
+	KeptFinished bool // it was submitted with --keep-finished
 }
 
 // RecordOf returns the record of a spec's jobs.
@@ -72,6 +75,7 @@ func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
 		return nil, err
 	}
 	defer all.Release()
+	s.hideFromGit(s.path("jobs"), jobsPatterns)
 	record.Created = time.Now()
 	record.Host, _ = os.Hostname() // only for messages
 	j := &Job{JobRecord: record, FS: s.FS, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}

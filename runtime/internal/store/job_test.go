@@ -152,7 +152,7 @@ func TestRemoveBuildsLeavesTheUsersFiles(t *testing.T) {
 		write(t, path, "the user's")
 	}
 	j := stoppedJob(t, s)
-	for _, want := range []int64{0, 5} { // builds stay while any job does
+	for _, want := range []int64{0, 7} { // builds stay while any job does; two bytes hide one from git
 		size, err := s.RemoveBuilds()
 		must(t, errors.Join(err, j.Remove()))
 		checkEqual(t, size, want)

@@ -39,7 +39,7 @@ func TestJobRecordKeepsEveryField(t *testing.T) {
 }
 
 func TestResultKeepsEveryField(t *testing.T) {
-	want := filled.New[desc.Result]("Result.Dir")
+	want := filled.New[desc.Result]("Result.Dir", "Conditions.FilesDigest")
 	want.Dir = t.TempDir()
 	write(t, want.Path(want.Files[0]), "")
 	must(t, SaveResult(disk.FS{}, want))
@@ -53,7 +53,7 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		// Replay takes these from the spec, or sets its own.
 		"Phase.Code", "Phase.Env", "Phase.ProfileDir", "Phase.Quiet", "Description.Dir", "Limits.BatchRows",
 		// It runs one call, and stores no result and no log.
-		"Description.Keys", "Description.Place", "Description.Origin", "Description.Conditions", "Phase.Boundaries", "Phase.HotKeys", "Limits.LogSize", "Limits.Folders",
+		"Description.Keys", "Description.Place", "Description.Origin", "Description.Conditions", "Phase.Traced", "Phase.Boundaries", "Phase.HotKeys", "Limits.LogSize", "Limits.Folders",
 		// The limits hold what came of these settings.
 		"Shuffle.SortBuffer", "Shuffle.MergeFactor",
 		// Replay writes no part.

@@ -21,6 +21,8 @@ type jobV1 struct {
 	Cache          bool
 	Succeeded      bool
 	Paths, Listing [16]byte
+	Code           [16]byte
+	KeptFinished   bool
 }
 
 type resultV1 struct {
@@ -65,12 +67,15 @@ type rangeV1 struct{ Start, End int64 }
 type badFileV1 struct {
 	File, Problem string
 	Offset        int64
+	Replaced      bool
 }
 
-func freezeBadFile(f desc.BadFile) badFileV1 { return badFileV1{f.File, f.Problem, f.Offset} }
+func freezeBadFile(f desc.BadFile) badFileV1 {
+	return badFileV1{f.File, f.Problem, f.Offset, f.Replaced}
+}
 
 func (v badFileV1) thaw() desc.BadFile {
-	return desc.BadFile{Place: desc.Place{File: v.File, Offset: v.Offset}, Problem: v.Problem}
+	return desc.BadFile{Place: desc.Place{File: v.File, Offset: v.Offset}, Problem: v.Problem, Replaced: v.Replaced}
 }
 
 var stepsV1 = [...]string{"reading", "user_code", "sorting", "spilling", "merging", "writing"}
@@ -89,6 +94,8 @@ type conditionsV1 struct {
 	Surveyed   [16]byte
 	Limits     map[string]string
 	Exclude    [16]byte
+	Numbering  [16]byte
+	Revision   int
 }
 
 type fileV1 struct {
@@ -163,7 +170,7 @@ func freezeResult(r *desc.Result) *resultV1 {
 		})}
 	}
 	if c := r.Conditions; c != nil {
-		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.Surveyed, c.Limits, c.Exclude}
+		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.Surveyed, c.Limits, c.Exclude, c.Numbering, c.Revision}
 	}
 	for step, spent := range r.Times {
 		name := meter.Step(step).String()
@@ -199,7 +206,7 @@ func (v *resultV1) thaw() *desc.Result {
 	if c := v.Conditions; c != nil {
 		r.Conditions = &desc.Conditions{
 			Variables: convertKeys[desc.Key](c.Variables), WorkingDir: c.WorkingDir, Files: convertKeys[desc.Key](c.Files),
-			Inodes: c.Inodes, Surveyed: c.Surveyed, Limits: c.Limits, Exclude: c.Exclude,
+			Inodes: c.Inodes, Surveyed: c.Surveyed, Limits: c.Limits, Exclude: c.Exclude, Numbering: c.Numbering, Revision: c.Revision,
 		}
 	}
 	for step := range r.Times {

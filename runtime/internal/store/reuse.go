@@ -167,7 +167,7 @@ func (s Store) RemoveBuilds() (size int64, err error) {
 	removed := false
 	for _, entry := range entries {
 		dir := s.path("build", entry.Name())
-		if entry.IsDir() && buildName.MatchString(entry.Name()) && holdsOnly(s.FS, dir, "lock", "plugin", "plugin-go-tmp-umask", "sha256", "stamp") {
+		if entry.IsDir() && buildName.MatchString(entry.Name()) && holdsOnly(s.FS, dir, ".gitignore", "lock", "plugin", "plugin-go-tmp-umask", "sha256", "stamp") {
 			size, removed = size+treeSize(s.FS, dir), true
 			err = errors.Join(err, s.FS.RemoveAll(dir))
 		}

@@ -1,6 +1,7 @@
 // Package store keeps the work directory:
 //
 //	build/HASH/          a Go package as last built, so that an unchanged one is not linked again
+//	jobs/.gitignore      and one in each build
 //	jobs/ID.scratch      where the job has put objects; it stays until they are all gone
 //	jobs/ID/
 //	  lock               held while the job's driver lives
@@ -44,7 +45,19 @@ func (s Store) LockBuild(ctx context.Context, pkg string) (dir string, release f
 	if err != nil {
 		return "", nil, err
 	}
+	s.hideFromGit(dir, "*\n")
 	return dir, held.Release, nil
+}
+
+// jobsPatterns match only what mrt makes, since the work directory may be a folder of the user's that has a jobs/ of its own.
+const jobsPatterns = "/.gitignore\n/lock\n/[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]-[0-9][0-9][0-9][0-9][0-9][0-9]-*\n"
+
+// hideFromGit keeps git from taking in records and secrets. It never replaces a file of the user's.
+func (s Store) hideFromGit(dir, patterns string) {
+	path := filepath.Join(dir, ".gitignore")
+	if info, err := os.Lstat(path); err != nil || info.Size() == 0 {
+		_ = s.FS.WriteFile(path, []byte(patterns)) // the next job tries again
+	}
 }
 
 // lock makes a directory and takes its lock, which lasts until the file is released.

@@ -40,6 +40,8 @@ type attempt struct {
 	bad         badFiles
 	readArchive bool
 	ranUserCode bool
+	traced      *desc.FileScope // or nil
+	ownFiles    ownFiles
 	folders     folders
 	reading     desc.Read           // what the mapper is being started for
 	source      wire.Source         // and its file, if it is a command
@@ -77,6 +79,7 @@ func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.M
 		scratch: merge.Scratch{Dir: r.scratchDir(d)},
 		result:  &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}},
 	}
+	a.traceFiles(r.ScratchDir, r.SocketDir)
 	a.skips.init(a.files, d)
 	for _, f := range d.BadFiles {
 		a.bad.add(f)

@@ -3,26 +3,47 @@ package task
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/opened"
 )
 
 // badFiles are the files that an attempt goes on without. The driver decides whether the job may.
 type badFiles struct {
-	list    []desc.BadFile
-	names   map[string]bool
-	tainted bool // the mapper has had records of one
+	list     []desc.BadFile
+	names    map[string]bool
+	replaced map[desc.Place]bool // members of archives
+	tainted  bool                // the mapper has had records of one
 }
 
 func (b *badFiles) add(f desc.BadFile) {
 	if b.names == nil {
-		b.names = map[string]bool{}
+		b.names, b.replaced = map[string]bool{}, map[desc.Place]bool{}
 	}
-	if !b.names[f.File] {
+	switch {
+	case f.Replaced && !b.replaced[f.Place]:
+		b.list, b.replaced[f.Place] = append(b.list, f), true
+	case !f.Replaced && !b.names[f.File]:
 		b.list, b.names[f.File] = append(b.list, f), true
 	}
+}
+
+// takeReplaced adds the members that a reader has found to be replaced. An archive that is read in one pass shows that only after their records.
+func (b *badFiles) takeReplaced(r *input.Reader) {
+	if len(r.FoundReplaced) == 0 {
+		return
+	}
+	// A member that was damaged may be among them, and its name is then that of a sound one.
+	b.list, b.tainted = slices.DeleteFunc(b.list, func(f desc.BadFile) bool { return !f.Replaced }), true
+	clear(b.names)
+	for _, place := range r.FoundReplaced {
+		b.add(desc.BadFile{Place: place, Problem: "a later member replaces the one here", Replaced: true})
+	}
+	r.FoundReplaced = nil
 }
 
 // finish has the task run again if its output holds a part of a bad file.
@@ -30,7 +51,7 @@ func (b *badFiles) finish(r *desc.Result) error {
 	if b.tainted {
 		return b.again()
 	}
-	r.BadFiles = slices.Clone(b.list)
+	r.BadFiles = slices.DeleteFunc(slices.Clone(b.list), func(f desc.BadFile) bool { return f.Replaced })
 	return nil
 }
 
@@ -42,16 +63,24 @@ func (a *attempt) newReader(read desc.Read) *input.Reader {
 	o := a.Inputs[read.Input].Options
 	o.Fields = a.Code.Maps[read.Input].Fields
 	r := input.NewReader(a.ctx, o)
-	r.LeaveOut = func(name string) bool { return a.bad.names[name] }
+	r.LeaveOut, r.Replaced = func(name string) bool { return a.bad.names[name] }, a.bad.replaced
+	if o.Decoder != nil {
+		r.DecoderLog = opened.NewLog(a.traced)
+	}
 	return r
 }
 
 // takeFindings notes what a reader has learnt, beside the records.
-func (a *attempt) takeFindings(r *input.Reader) {
+func (a *attempt) takeFindings(r *input.Reader, read desc.Read) {
 	a.readArchive = a.readArchive || r.ReadArchive
+	a.ownFiles.add(r.DecoderLog)
 	for kind, text := range r.Warnings {
 		a.warn(kind, text)
 	}
+	for _, name := range slices.Sorted(maps.Keys(r.FoundColumns)) {
+		a.result.Fields = append(a.result.Fields, wire.FieldReport{Field: desc.ColumnsKey(a.Inputs[read.Input].Tag), Name: name, Found: r.FoundColumns[name]})
+	}
+	clear(r.FoundColumns)
 }
 
 func (a *attempt) warn(kind, text string) {
@@ -63,27 +92,38 @@ func (a *attempt) warn(kind, text string) {
 	}
 }
 
-// blameFile looks whether a record that failed is only the rubbish that a damaged file gives before its check sum is met.
+// blameFile looks whether a record that failed is only the rubbish that a damaged file gives before its check sum is met,
+// or lies in a member of an archive that a later one replaces.
 func (a *attempt) blameFile(err error, read desc.Read) error {
 	f, ok := errors.AsType[*desc.Failure](err)
-	if !ok || f.Record == nil || !a.SkipsFiles || a.Kind != desc.Map || a.replay.Failed != nil {
+	if !ok || f.Record == nil || a.Kind != desc.Map || a.replay.Failed != nil {
 		return err
 	}
 	name := string(f.Record.Source.File)
-	at := slices.IndexFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(name) && s.File.Compressed() })
+	at := slices.IndexFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(name) })
 	if at < 0 {
+		return err
+	}
+	file := read.Splits[at].File
+	mayBeDamaged := a.SkipsFiles && file.Compressed()
+	if !mayBeDamaged && (name == file.Path || read.Records > 0) {
 		return err
 	}
 	r := a.newReader(read)
 	defer r.Close()
 	_ = r.Open(read.Splits[at]) // Err has it
 	for more := true; more; more = r.NextFile() {
-		for r.Next() {
+		for reading := mayBeDamaged; reading; {
+			reading = r.Next()
 		}
-		if bad, ok := input.BadFile(r.Err()); ok && (&desc.InputFile{Path: bad.File}).Holds(name) {
+		if bad, ok := input.BadFile(r.Err()); ok && mayBeDamaged && (&desc.InputFile{Path: bad.File}).Holds(name) {
 			a.bad.add(bad)
-			return a.bad.again()
+			a.bad.tainted = true
 		}
+	}
+	a.bad.takeReplaced(r)
+	if a.bad.tainted {
+		return a.bad.again()
 	}
 	return err
 }

@@ -54,7 +54,7 @@ func (f *fixture) typedMapper() desc.Code {
 	f.runner.SocketDir, err = os.MkdirTemp("/tmp", "mrt-test") // TempDir may be too long for a socket
 	st.Must(f, err)
 	f.Cleanup(func() { _ = os.RemoveAll(f.runner.SocketDir) })
-	formats := wire.Formats{Default: wire.RowFormat{Format: "text", Separator: " "}}
+	formats := wire.Formats{Default: wire.RowFormat{Format: "csv", Separator: " "}, NoHeader: true}
 	served, err := child.Probe(f.Context(), child.Config{Binary: self, SocketDir: f.runner.SocketDir}, &wire.Question{Formats: formats})
 	st.Must(f, err)
 	role := desc.Role{Binary: desc.Binary{Path: self}, Entry: "read"}

@@ -19,7 +19,7 @@ func (a *attempt) sideAttempt(name string) *attempt {
 	b := &attempt{
 		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, isSide: true, sideDir: a.sideDir, stagesDir: a.stagesDir,
 		tablePaths: a.tablePaths,
-		source:     a.source, bad: badFiles{names: maps.Clone(a.bad.names)},
+		source:     a.source, bad: badFiles{names: maps.Clone(a.bad.names), replaced: maps.Clone(a.bad.replaced)},
 		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}},
 	}
 	b.ctx, b.cancel = context.WithCancel(a.ctx)

@@ -2,11 +2,13 @@ package task
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"time"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
@@ -79,7 +81,7 @@ func (a *attempt) mapInto(sink batches.Sink) error {
 			}
 			return a.narrow(a.blameFile(err, read), reads[i:], taken)
 		}
-		a.takeFindings(r)
+		a.takeFindings(r, read)
 	}
 	if err := a.bad.finish(a.result); err != nil {
 		return err
@@ -146,9 +148,15 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 	if single, ok := in.(*recordIntake); !ok {
 		a.count(wire.MapInputRecords, p.records)
 	} else if single.ordered > 0 && code.Command != nil && a.Segment.Sinks[0].Kind != wire.ToPart {
-		a.count(desc.LostOrders, single.ordered)
+		return &desc.Failure{Cause: desc.BadInput, Message: fmt.Sprintf("stage %q reads records that were emitted with an order, and its mapper is a command, which would lose that; "+
+			"map with a plugin or with no mapper, or emit the records with no order", a.Origin.Stage)}
 	}
-	return nil
+	for _, split := range read.Splits {
+		if split.File.Opaque && !a.bad.names[split.File.Path] && !blob.IsObject(split.File.Path) {
+			err = cmp.Or(err, input.Verify(a.ctx, split.File))
+		}
+	}
+	return err
 }
 
 func (a *attempt) readInto(r *input.Reader, read desc.Read, in intake) error {
@@ -207,6 +215,9 @@ func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left 
 		a.bad.add(bad)
 		a.bad.tainted = a.bad.tainted || left != whole && a.Kind == desc.Map
 	}
+	if a.Kind == desc.Map && !a.isSide {
+		a.bad.takeReplaced(r)
+	}
 	a.meter.Done.Store(before + split.Length)
 	a.count(wire.MapInputRecords, whole.records-left.records)
 	a.count(wire.BytesRead, split.Length)
@@ -215,7 +226,7 @@ func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left 
 
 // noteExtent adds a split that has been read whole to the result's account of its bytes, if it is to have one.
 func (a *attempt) noteExtent(r *input.Reader, split desc.Split) error {
-	if a.Place == (desc.Key{}) || a.isSide || len(a.bad.list) > 0 {
+	if a.Place == (desc.Key{}) || a.isSide || len(a.bad.names) > 0 {
 		a.result.Reading = nil
 		return nil
 	}

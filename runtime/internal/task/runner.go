@@ -106,6 +106,7 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	}
 	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()
 	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0, a.readArchive)
+	a.ownFiles.record(a.result.Conditions)
 	a.result.Dir = d.Dir
 	if err := store.Offload(ctx, r.FS, a.result, d.Remote); err != nil {
 		return nil, err

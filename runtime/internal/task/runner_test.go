@@ -118,7 +118,9 @@ func TestAnEarlierStagesOrdersSortOneShuffle(t *testing.T) {
 
 	command := f.mapOfRun(path, run.Digest, 1)
 	command.Code.Maps[0] = f.shell("cat")
-	f.expectCount(f.succeed(command), desc.LostOrders, 2)
+	if failure := f.fail(command, desc.BadInput); !strings.Contains(failure.Message, "emitted with an order") {
+		t.Errorf("a command that would lose the orders failed with %q", failure.Message)
+	}
 }
 
 func TestARunThatIsNotAsWrittenIsNamed(t *testing.T) {

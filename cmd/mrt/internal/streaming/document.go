@@ -6,14 +6,15 @@ import "github.com/mrt/mrt/runtime/spec"
 type document struct {
 	Name  string `toml:"name"`
 	Input struct {
-		Paths      []string         `toml:"paths"`
-		Recursive  bool             `toml:"recursive"`
-		Format     spec.InputFormat `toml:"format"`
-		Separator  *string          `toml:"separator"`
-		Delimiter  *string          `toml:"delimiter"`
-		SplitMin   *int64           `toml:"split_min"`
-		SplitLines *int64           `toml:"split_lines"`
-		Pack       *bool            `toml:"pack"`
+		Paths        []string         `toml:"paths"`
+		Recursive    bool             `toml:"recursive"`
+		AllowRepeats bool             `toml:"allow_repeats"`
+		Format       spec.InputFormat `toml:"format"`
+		Separator    *string          `toml:"separator"`
+		Delimiter    *string          `toml:"delimiter"`
+		SplitMin     *int64           `toml:"split_min"`
+		SplitLines   *int64           `toml:"split_lines"`
+		Pack         *bool            `toml:"pack"`
 	} `toml:"input"`
 	Map     role `toml:"map"`
 	Combine role `toml:"combine"`

@@ -85,6 +85,7 @@ func class[T comparable](t *translation, place string, known classes[T], name st
 // input comes after roles, since it says how the mapper is fed.
 func (t *translation) input(c *CommandLine) {
 	in := &t.Input
+	in.AllowRepeats = true
 	for _, location := range c.inputs {
 		in.Paths = append(in.Paths, t.path("-input", location))
 	}

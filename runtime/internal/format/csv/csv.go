@@ -2,8 +2,6 @@
 package csv
 
 import (
-	"fmt"
-
 	"github.com/mrt/mrt/internal/csvscan"
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -24,9 +22,6 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 		NoQuoting: o.NoQuoting, SureQuoting: o.SureQuoting, Backslash: o.Backslash, ShortRows: o.ShortRows,
 	})
 	f.Table, rows.Warn = rows.Table, f.Warn
-	if separator := string(rune(rows.Table.Separator)); rows.Padded {
-		f.Warn("padding", 0, fmt.Sprintf("a space follows each separator of the header, and values keep theirs; to drop them, set input.separator = %q, and otherwise %q", separator+" ", separator))
-	}
 	if f.Text.SetLimit(f.End); f.Entry.Offset > f.Text.Offset() {
 		f.Content.MoveTo(f.Entry.Offset)
 		f.Text.Reset(f.Content, f.Entry.Offset, f.End)

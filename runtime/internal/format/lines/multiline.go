@@ -1,6 +1,7 @@
 package lines
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -19,6 +20,8 @@ type multiline struct {
 	next   format.Record // the first line of the next record
 	err    error         // in place of that
 	joined []byte
+	// unmatched says that no line of the file has matched yet.
+	unmatched bool
 }
 
 func openMultiline(lines *Reader, f *format.File, pattern string) (format.Reader, error) {
@@ -31,7 +34,7 @@ func openMultiline(lines *Reader, f *format.File, pattern string) (format.Reader
 	for m.err == nil && f.Start > 0 && !starts.Match(m.next.Value) {
 		m.err = lines.Next(&m.next)
 	}
-	if m.err == nil && !starts.Match(m.next.Value) {
+	if m.unmatched = m.err == nil && !starts.Match(m.next.Value); m.unmatched {
 		f.Warn("record_start", 0, "the first line does not match input.record_start, so all up to a line that does is one record")
 	}
 	f.Text.SetLimit(textscan.NoLimit)
@@ -56,6 +59,10 @@ func (m *multiline) Next(record *format.Record) error {
 	if m.err != nil && !errors.Is(m.err, io.EOF) {
 		return m.err
 	}
+	if m.unmatched && m.err != nil && bytes.Contains(bytes.TrimSpace(m.joined), []byte("\n")) {
+		return textscan.Damage(-1, "no line matches input.record_start, so the whole file would be one record; its first line is %.80q", bytes.SplitN(m.joined, []byte("\n"), 2)[0])
+	}
+	m.unmatched = false
 	record.Set(m.joined, offset, nil)
 	return nil
 }

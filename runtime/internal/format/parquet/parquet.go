@@ -6,8 +6,8 @@
 package parquet
 
 import (
-	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/internal/column"
@@ -69,8 +69,9 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	root := schemaOf(footer.Schema)
 	footer.markDurations(root)
 	if o.Columns != nil {
-		for _, name := range root.narrow(o.Columns) {
-			f.Warn("column "+name, -1, fmt.Sprintf("input.columns names %q, which is not among the file's columns and the members of its structs; letter case counts", name))
+		missing := root.narrow(o.Columns)
+		for _, name := range o.Columns {
+			f.FoundColumns[name] = f.FoundColumns[name] || !slices.Contains(missing, name)
 		}
 	}
 	if r.asJSON {

@@ -1,0 +1,41 @@
+package driver
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/manifest"
+)
+
+// refuseEmptyInput keeps an input that has no files from replacing an output. That is seldom meant: a disk is not mounted, or what feeds the job has failed.
+// The bad files are those that the job has left out.
+func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
+	if d.target == nil || !d.target.Occupied() {
+		return nil
+	}
+	reasons, isBad := slices.Clone(p.EmptyInputs), map[string]bool{}
+	for _, f := range bad {
+		isBad[f.File] = true
+	}
+	for _, stage := range p.Listed {
+		for i, files := range stage.Files {
+			switch {
+			case len(files) == 1 && files[0].Stdin != nil && files[0].Stdin.Path != "" && files[0].Size == 0:
+				reasons = append(reasons, "standard input is empty")
+			case len(files) > 0 && !slices.ContainsFunc(files, func(f desc.InputFile) bool { return !isBad[f.Path] }):
+				reasons = append(reasons, fmt.Sprintf("no file of input.paths %.200q could be read", stage.Inputs[i].Paths))
+			}
+		}
+	}
+	if d.ledger.warned[input.EmptyArchive] && d.ledger.manifest().Counters[wire.MapInputRecords] == 0 {
+		reasons = append(reasons, "the input's archives have no file that is not hidden or excluded")
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return manifest.BadInput.Wrap(fmt.Errorf("%s\nAn input with no files does not replace an output, so %s stays as it is. If the input is meant to be empty, give it an empty file", reasons[0], d.spec.Output.Path))
+}

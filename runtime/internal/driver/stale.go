@@ -1,0 +1,61 @@
+package driver
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/escape"
+	"github.com/mrt/mrt/runtime/internal/sched"
+	"github.com/mrt/mrt/runtime/manifest"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// checkOpenedFiles refuses to commit results that were made from a file which has changed while the job ran.
+func (d *Driver) checkOpenedFiles() error {
+	present, checked := d.graph.surroundings.Present(), map[desc.Key]bool{}
+	for t := range d.graph.plan.Tasks {
+		c := d.graph.resultOf(t).Conditions
+		if c == nil || checked[c.FilesDigest] || d.isVouchedFor(d.sched.Task(idOf(t))) {
+			continue
+		}
+		checked[c.FilesDigest] = true
+		if changed := slices.DeleteFunc(present.Changed(c.Files), d.mayBeAnotherNodes); len(changed) > 0 {
+			return manifest.BadCode.Wrap(fmt.Errorf("%s changed while the job ran, so its tasks may have read different versions of it\n"+
+				"Submit again, and the tasks that read it run again. A file under [files] is copied when a job starts; one that cannot change the result belongs in runtime.ignore_files", escape.Name(changed[0])))
+		}
+	}
+	return nil
+}
+
+// isVouchedFor reports whether the user has said that a task's work is to stay whatever changed: with a flag, or with a swap after it had begun.
+func (d *Driver) isVouchedFor(state *sched.Task) bool {
+	t := d.graph.task(state.ID)
+	swaps, history := d.ledger.swaps, d.ledger.history[t]
+	beganBeforeSwap := len(swaps) > 0 && !swaps[len(swaps)-1].Redo && len(history) > 0 && history[len(history)-1].Start < swaps[len(swaps)-1].Seconds
+	return beganBeforeSwap || state.Reused && (d.options.KeepFinished || d.graph.earlier(t.Phase))
+}
+
+// mayBeAnotherNodes reports whether a file that differs here may be one that each node of a cluster has for itself.
+func (d *Driver) mayBeAnotherNodes(path string) bool {
+	if d.spec.Runtime.Executor != spec.OnSlurm {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err != nil || disk.ChangeTime(info) < d.ledger.started.UnixNano()
+}
+
+// countEarlierCode returns how many of the finished tasks the current code, with its params, variables and files, did not make.
+func (d *Driver) countEarlierCode() int {
+	g, present := d.graph, d.graph.surroundings.Present()
+	var ids []sched.TaskID
+	for t := range g.plan.Tasks {
+		state := d.sched.Task(idOf(t))
+		if t.Kind != desc.Sample && d.isVouchedFor(state) && g.surroundings.Differs(state.Result.Code, state.Result.Conditions, t, g.codeOf(t.Phase), present) {
+			ids = append(ids, state.ID)
+		}
+	}
+	return len(ids) + d.ledger.forgotten.standFor(ids, g)
+}

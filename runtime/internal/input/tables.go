@@ -1,0 +1,132 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// A tableFormat keeps a log beside its data files, which alone says which of their rows are alive.
+type tableFormat struct {
+	name   string
+	folder string         // that holds the log
+	file   *regexp.Regexp // that the folder must hold, if its name is a common one
+}
+
+var tableFormats = []tableFormat{
+	{"a Delta table", "_delta_log", nil},
+	{"a Hudi table", ".hoodie", nil},
+	{"the output of a Spark stream", "_spark_metadata", nil},
+	{"an Iceberg table", "metadata", regexp.MustCompile(`^((v\d+|\d+-.+)(\.gz)?\.metadata\.json(\.gz)?|version-hint\.text)$`)},
+}
+
+func (t tableFormat) problem() string {
+	return fmt.Sprintf("%s, and mrt does not read its log in %s, so rows that were deleted, replaced or never committed would count; "+
+		"export its current rows as plain files, or set input.raw_files = true if you mean every file as it lies", t.name, t.folder)
+}
+
+// tableOfMember returns the format whose log an archive's member belongs to, if any.
+func tableOfMember(name string) (t tableFormat, found bool) {
+	at := slices.IndexFunc(tableFormats, func(t tableFormat) bool {
+		if t.file == nil {
+			return strings.Contains("/"+name, "/"+t.folder+"/")
+		}
+		return path.Base(path.Dir(name)) == t.folder && t.file.MatchString(path.Base(name))
+	})
+	return tableFormats[max(at, 0)], at >= 0
+}
+
+// noteLogs remembers which formats a whole listing of a folder leaves possible, which saves a request for each of the others.
+func (l *lister) noteLogs(dir string, entries []fs.DirEntry) {
+	l.mayBeTable[dir] = slices.DeleteFunc(slices.Clone(tableFormats), func(t tableFormat) bool {
+		return !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == t.folder })
+	})
+}
+
+// refuseTables fails if one of some folders is a table, or lies in one.
+func (l *lister) refuseTables(dirs ...string) error {
+	if l.rawFiles {
+		return nil
+	}
+	type suspect struct {
+		dir    string
+		format tableFormat
+		err    error
+	}
+	var suspects []*suspect
+	for _, dir := range withAncestors(dirs) {
+		formats, listed := l.mayBeTable[dir]
+		if !listed && !strings.Contains(path.Base(dir), "=") { // or else it is a partition, of which there can be very many
+			formats = tableFormats
+		}
+		for _, format := range formats {
+			suspects = append(suspects, &suspect{dir: dir, format: format})
+		}
+	}
+	if err := s3.Each(l.ctx, suspects, func(ctx context.Context, s *suspect) error {
+		s.err = s.format.refuse(ctx, s.dir)
+		return nil
+	}); err != nil {
+		return err
+	}
+	for _, s := range suspects {
+		if s.err != nil {
+			return s.err
+		}
+	}
+	return nil
+}
+
+// withAncestors returns some folders and all above them, sorted. Those on a disk count both as they are named and as their links lead.
+func withAncestors(dirs []string) []string {
+	all := map[string]bool{}
+	climb := func(dir string) {
+		for ; !all[dir]; dir = blob.Dir(dir) {
+			all[dir] = true
+			if blob.IsObject(dir) && strings.Count(dir, "/") == 2 {
+				return
+			}
+		}
+	}
+	for _, dir := range slices.Compact(dirs) {
+		climb(dir)
+		if target, err := filepath.EvalSymlinks(dir); err == nil && !blob.IsObject(dir) {
+			climb(target)
+		}
+	}
+	return slices.Sorted(maps.Keys(all))
+}
+
+// refuse fails if a folder is a table of this format. One that may not be looked into passes, since a policy may allow only the input's own prefix.
+func (t tableFormat) refuse(ctx context.Context, dir string) error {
+	store, log := blob.New(ctx, disk.FS{}, 0).At(dir), blob.Join(dir, t.folder)
+	var err error
+	found := true
+	if t.file == nil {
+		_, err = store.Stat(log + "/")
+	} else {
+		var entries []fs.DirEntry
+		entries, err = store.ReadDir(log, blob.Want{})
+		found = slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return t.file.MatchString(e.Name()) })
+	}
+	switch {
+	case isMissing(err), errors.Is(err, fs.ErrPermission), errors.Is(err, s3.ErrDenied):
+		return nil
+	case err != nil:
+		return accessError(log, err)
+	case found:
+		return fault(dir, "is "+t.problem())
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package opened
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// plant returns a folder that holds some files, and the scope of a spec in its folder "job".
+func plant(t testing.TB, files map[string]string) (root string, scope desc.FileScope) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range files {
+		write(t, filepath.Join(root, name), text)
+	}
+	return root, desc.FileScope{Folders: []string{root + "/job"}, Home: root + "/home", Own: []string{root + "/job/work"}, Ignore: []string{"*.cache", "state/db"}}
+}
+
+func write(t testing.TB, path, text string) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o777); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// run returns what a shell script opens under root.
+func run(t testing.TB, root string, scope desc.FileScope, script string) Reading {
+	if !CanTrace() && (runtime.GOOS != "linux" || os.Getenv("CI") == "") {
+		t.Skip("this machine does not tell which files a process opens")
+	}
+	cmd, log := exec.Command("sh", "-c", script), NewLog(&scope)
+	cmd.Dir = scope.Folders[0]
+	if err := log.Start(cmd); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Wait(); err != nil {
+		t.Fatalf("%s: %v", script, err)
+	}
+	var r Reading
+	log.AddTo(&r, []string{root + "/job/input"})
+	maps.DeleteFunc(r.Files, func(path string, _ desc.Key) bool { return !strings.HasPrefix(path, root) })
+	return r
+}
+
+func namesOf(root string, paths []string) string {
+	return strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(paths)), " "), root+"/", "")
+}
+
+func TestWhatIsRecorded(t *testing.T) {
+	for script, want := range map[string]string{
+		"cat rates.json input work/side":            "job/rates.json",
+		"cd tables && sh -c 'cat ../../lib/h.sh a'": "job/tables/a lib/h.sh",
+		"../lib/h.sh": "lib/h.sh",
+		"cp /bin/cat ../lib/tool; ../lib/tool input":    "",
+		"cat absent.json || true":                       "job/absent.json",
+		"cat tables/*":                                  "job/tables/* job/tables/a",
+		"cat *.json":                                    "job/*.json job/rates.json",
+		"echo x >>cron.log; cat cron.log":               "",
+		"cat made || { echo x >new; mv new made; }":     "",
+		"exec 3<>rates.json":                            "job/rates.json",
+		"echo x 1<>rates.json":                          "",
+		"cat a.cache state/db ../home/.aws/key .env":    "job/.env",
+		"cat ../lib/__pycache__/m.cpython-312.pyc":      "lib/m.py",
+		"ls ../site-packages; cat ../site-packages/p/*": "site-packages/*",
+	} {
+		root, scope := plant(t, map[string]string{
+			"job/rates.json": "{}", "job/input": "", "job/work/side": "", "job/tables/a": "", "job/cron.log": "", "job/a.cache": "", "job/state/db": "", "job/.env": "",
+			"lib/h.sh": "#!/bin/sh\n", "lib/m.py": "", "lib/__pycache__/m.cpython-312.pyc": "", "home/.aws/key": "", "site-packages/p/a.py": "",
+		})
+		if got := namesOf(root, slices.Collect(maps.Keys(run(t, root, scope, script).Files))); got != want {
+			t.Errorf("%s: got %q, want %q", script, got, want)
+		}
+	}
+}
+
+func TestWhatCountsAsAChange(t *testing.T) {
+	program, err := os.ReadFile("/bin/cat")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for change, want := range map[string]string{
+		"touch rates.json; echo x >new.log; echo x >notes.txt":                 "",
+		"cp -p rates.json old; echo '[]' >rates.json; touch -r old rates.json": "job/linked job/rates.json",
+		"echo x >>large":         "job/large",
+		"echo x >absent":         "job/absent",
+		"rm tables/a":            "job/tables/* job/tables/a",
+		"echo x >more.json":      "job/*.json",
+		"echo x >>../bin/cat":    "bin/cat",
+		"ln -sf tables/a linked": "job/linked",
+	} {
+		root, scope := plant(t, map[string]string{"job/rates.json": "{}\n", "job/large": strings.Repeat("x", hashedSize+1), "job/tables/a": "", "bin/cat": string(program)})
+		r := run(t, root, scope, "ln -s rates.json linked; ../bin/cat *.json large tables/* linked absent >/dev/null; true")
+		edit := exec.Command("sh", "-c", change)
+		edit.Dir = root + "/job"
+		if err := edit.Run(); err != nil {
+			t.Fatal(err)
+		}
+		if got := namesOf(root, (&Present{Scope: Scope(scope)}).Changed(r.Files)); got != want {
+			t.Errorf("%s: got %q, want %q", change, got, want)
+		}
+	}
+}
+
+func TestVeryManyFilesAreKnownByTheirFolder(t *testing.T) {
+	files := map[string]string{}
+	for i := range mostFiles + 10 {
+		files[fmt.Sprintf("job/many/%05d", i)] = ""
+	}
+	root, scope := plant(t, files)
+	r := run(t, root, scope, "cat many/*")
+	write(t, fmt.Sprintf("%s/job/many/%05d", root, mostFiles+9), "x")
+	if got := namesOf(root, (&Present{Scope: Scope(scope)}).Changed(r.Files)); len(r.Files) > mostFiles+2 || got != "job/many/**" {
+		t.Errorf("of %d stamps, these changed: %q", len(r.Files), got)
+	}
+}
+
+func TestAModuleThatNamesTheTasksNumberIsNoted(t *testing.T) {
+	root, scope := plant(t, map[string]string{"job/plain.sh": "", "job/numbered.sh": "n=$mapreduce_task_partition"})
+	if run(t, root, scope, ". ./plain.sh").Numbered || !run(t, root, scope, ". ./numbered.sh").Numbered {
+		t.Error("only the second names it")
+	}
+}
+
+func TestWhatMayHaveBeenReadWithoutATrace(t *testing.T) {
+	root, scope := plant(t, map[string]string{
+		"job/rates.json": "", "job/tables/a": "", "job/.env": "", "job/input": "", "job/main.go": "", "job/cron.log": "", "job/cron.log.1": "",
+		"job/out/_SUCCESS": "", "job/out/part-0": "", "job/.git/HEAD": "", "job/work/side": "", "job/a.cache": "",
+	})
+	all := Scope(scope).All(map[string]bool{root + "/job/input": true})
+	if got, want := namesOf(root, slices.Collect(maps.Keys(all.Files))), "job/.env job/rates.json job/tables/a"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// BenchmarkOpen gives what tracing adds to each file that code opens.
+func BenchmarkOpen(b *testing.B) {
+	root, scope := plant(b, map[string]string{"job/a": ""})
+	b.Run("traced", func(b *testing.B) { run(b, root, scope, loop(b.N, root)) })
+	b.Run("plain", func(b *testing.B) {
+		if err := exec.Command("sh", "-c", loop(b.N, root)).Run(); err != nil {
+			b.Fatal(err)
+		}
+	})
+}
+
+func loop(times int, root string) string {
+	return fmt.Sprintf("i=0; while [ $i -lt %d ]; do : <%s/job/a; i=$((i+1)); done", times, root)
+}

@@ -1,0 +1,106 @@
+package opened
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// A Scope says which files count.
+type Scope desc.FileScope
+
+var (
+	// systemPaths start the paths that only tell a process about its machine or its credentials.
+	systemPaths = strings.Fields(`/proc/ /sys/ /dev/ /run/ /etc/ /usr/ /bin/ /sbin/ /lib/ /lib32/ /lib64/ /snap/
+		/var/run/ /var/lib/sss/ /var/cache/ /var/spool/slurm /tmp/krb5cc`)
+	// Of the libraries that are installed outside the spec's folder, only the list counts, which has their versions.
+	installedLibrary = regexp.MustCompile(`/(site-packages|dist-packages|node_modules|python\d[\d.]*)/`)
+	libraryList      = regexp.MustCompile(`/(site|dist)-packages/\*?$`)
+)
+
+func isWithin(path, dir string) bool {
+	return dir == "/" || strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/')
+}
+
+// counts reports whether a change at a path may change a result.
+func (s Scope) counts(path string) bool {
+	folder := slices.IndexFunc(s.Folders, func(dir string) bool { return isWithin(path, dir) })
+	// What is left out elsewhere does count inside the spec's folder, unless that is so wide that it holds all of it.
+	isLeftOut := func(prefix string) bool {
+		return strings.HasPrefix(path, prefix) && (folder < 0 || !strings.HasPrefix(s.Folders[folder]+"/", prefix))
+	}
+	switch {
+	case slices.ContainsFunc(s.Own, func(dir string) bool { return isWithin(path, dir) }):
+		return false
+	case slices.ContainsFunc(systemPaths, isLeftOut), s.Home != "" && isLeftOut(s.Home+"/."):
+		return false
+	case folder < 0 && installedLibrary.MatchString(path) && !libraryList.MatchString(path):
+		return false
+	}
+	return !slices.ContainsFunc(s.Ignore, func(pattern string) bool { return s.matches(pattern, path) })
+}
+
+// matches applies a pattern of runtime.ignore_files to a path and the folders above it, as input.exclude would.
+func (s Scope) matches(pattern, path string) bool {
+	for ; path != "/" && !slices.Contains(s.Folders, path); path = filepath.Dir(path) {
+		forms := []string{filepath.Base(path)}
+		if strings.Contains(pattern, "/") {
+			forms = []string{path}
+			for _, dir := range s.Folders {
+				relative, _ := filepath.Rel(dir, path) // both are absolute
+				forms = append(forms, relative)
+			}
+		}
+		if slices.ContainsFunc(forms, func(form string) bool { return doublestar.MatchUnvalidated(filepath.Clean(pattern), form) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// All stamps the files under the spec's folder, for code that may have read any of them. It takes those nearest to the spec first, up to a
+// limit. It leaves out the paths that are compared in another way, and logs, outputs, Go source and hidden folders.
+func (s Scope) All(compared map[string]bool) Reading {
+	const mostEntries = 100_000
+	all, entries := Reading{Files: Files{}}, 0
+	for dirs := s.Folders[:1:1]; len(dirs) > 0 && entries < mostEntries; dirs = dirs[1:] {
+		listed, _ := os.ReadDir(dirs[0]) // user code cannot list it either
+		if dirs[0] != s.Folders[0] && slices.ContainsFunc(listed, func(e fs.DirEntry) bool { return e.Name() == "_SUCCESS" }) {
+			continue
+		}
+		entries += len(listed)
+		for _, e := range listed {
+			path := filepath.Join(dirs[0], e.Name())
+			if compared[path] || isNeverData.MatchString(e.Name()) || !s.counts(path) {
+				continue
+			}
+			if e.IsDir() && e.Name()[0] != '.' {
+				dirs = append(dirs, path)
+			} else if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !looksLikeLog(e.Name(), info) && len(all.Files) < mostFiles {
+				stamp, text := stampOfFile(path)
+				all.Files[path], all.Numbered = stamp, all.Numbered || desc.TaskNumbering.Match(text)
+			}
+		}
+	}
+	return all
+}
+
+var (
+	isNeverData = regexp.MustCompile(`\.go$|^go\.(mod|sum|work)$|^(__pycache__|mrt-sdk|\.DS_Store)$|^\..*\.(sw.|mrt-\w+)$`)
+	logName     = regexp.MustCompile(`\.(log|out|err)([.-]\d.*)?$|^log$`)
+)
+
+// looksLikeLog is true of a file that is named as logs are, or that mrt itself prints to.
+func looksLikeLog(name string, info fs.FileInfo) bool {
+	return logName.MatchString(name) || slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(stream *os.File) bool {
+		own, err := stream.Stat()
+		return err == nil && os.SameFile(own, info)
+	})
+}

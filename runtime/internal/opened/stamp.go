@@ -1,0 +1,168 @@
+// Package opened finds out which files user code reads by itself, beside its input and its side files, and whether those have changed since.
+//
+// A result records a stamp for each. On Linux the kernel reports every file that a task's processes open. Where it cannot, any
+// file under the spec's folder may have been read: see [Scope.All].
+package opened
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// Files has a stamp for each of some absolute paths. A path may be of a file that did not exist, or end in one of these:
+//
+//	*.json  the names in a folder that end so, or with a bare * all of them
+//	**      the names, sizes and times of the files in a folder
+type Files = map[string]desc.Key
+
+const wholeFolder = "**"
+
+// hashedSize is the most that is read of a file. A larger one is known by its size and times.
+const hashedSize = 1 << 20
+
+// absent is the stamp of a path at which there is no file.
+var absent = desc.NewHasher().Key()
+
+// stampOf returns a path's stamp as it is now.
+func stampOf(path string) desc.Key {
+	switch dir, name := filepath.Split(path); {
+	case name == wholeFolder:
+		return stampOfFolder(dir)
+	case strings.HasPrefix(name, "*"):
+		return stampOfNames(namesIn(dir), name[1:])
+	}
+	stamp, _ := stampOfFile(path)
+	return stamp
+}
+
+// stampOfFile also returns the file's content, if it is a small text.
+func stampOfFile(path string) (stamp desc.Key, text []byte) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return absent, nil
+	}
+	if info.Size() <= hashedSize {
+		if content, err := readSmall(path); err == nil {
+			if bytes.IndexByte(content, 0) < 0 {
+				text = content
+			}
+			return desc.NewHasher().Add(string(content)).Key(), text
+		}
+	}
+	return desc.NewHasher().Int(info.Size(), info.ModTime().UnixNano(), disk.ChangeTime(info)).Key(), nil
+}
+
+func readSmall(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }() // only read
+	return io.ReadAll(io.LimitReader(f, hashedSize))
+}
+
+// namesIn lists a folder, without what tools leave there.
+func namesIn(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // user code cannot list it either
+	for _, e := range entries {
+		if name := e.Name(); name[0] != '.' && name != pythonCache {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func stampOfNames(names []string, ending string) desc.Key {
+	return desc.NewHasher().Add(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, ending) })...).Key()
+}
+
+func stampOfFolder(dir string) desc.Key {
+	h := desc.NewHasher()
+	for _, name := range namesIn(dir) {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && !looksLikeLog(name, info) {
+			h.Add(name).Int(info.Size(), info.ModTime().UnixNano(), disk.ChangeTime(info))
+		}
+	}
+	return h.Key()
+}
+
+// A Present compares recorded files with the disk. It looks at each path once, and is safe for concurrent use.
+type Present struct {
+	Scope Scope
+
+	mu     sync.Mutex
+	stamps Files
+	trees  map[string]Files
+}
+
+// Changed returns the sorted paths that are no longer as they were.
+func (p *Present) Changed(then Files) (paths []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stamps == nil {
+		p.stamps = Files{}
+	}
+	for path, stamp := range then {
+		now, known := p.stamps[path]
+		if !known {
+			now = stampOf(path)
+			p.stamps[path] = now
+		}
+		if now != stamp && p.Scope.counts(path) {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// Digest returns one key for all the paths and their stamps.
+func Digest(files Files) desc.Key {
+	h := desc.NewHasher()
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		h.Add(path).Keys(files[path])
+	}
+	return h.Key()
+}
+
+// Unchanged returns the present stamps of a file, or of those below a folder. Those that have changed since some time, or are gone, get one that never matches.
+func (p *Present) Unchanged(root string, since time.Time) Files {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key := fmt.Sprint(root, since.UnixNano())
+	if files, known := p.trees[key]; known {
+		return files
+	}
+	files := Files{}
+	if info, err := os.Stat(root); err == nil && info.IsDir() {
+		root += "/" // so that a link to it is followed
+	}
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch info, statErr := os.Stat(path); {
+		case err == nil && entry.Name() == pythonCache:
+			return fs.SkipDir
+		case err != nil || statErr != nil || !info.IsDir() && disk.ChangeTime(info) > since.UnixNano():
+			files[path] = desc.Key{}
+		case !info.IsDir() && p.Scope.counts(path):
+			files[path] = stampOf(path)
+		}
+		return nil
+	})
+	if p.trees == nil {
+		p.trees = map[string]Files{}
+	}
+	p.trees[key] = files
+	return files
+}

@@ -1,0 +1,196 @@
+//go:build amd64 || arm64
+
+package opened
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A seccomp filter makes a process wait at each call that opens a file, until mrt has looked at the path and let the call go on.
+// It refuses nothing. See seccomp_unotify(2).
+
+// CanTrace reports whether this machine tells which files a process opens. Old kernels and some sandboxes do not.
+var CanTrace = sync.OnceValue(func() bool {
+	// At these levels of Yama, a process may not read its children's memory.
+	if level, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); bytes.HasPrefix(level, []byte("3")) || bytes.HasPrefix(level, []byte("2")) && os.Geteuid() != 0 {
+		return false
+	}
+	var seen atomic.Bool
+	var statErr error
+	err := trace(func(path string, _ int) { seen.CompareAndSwap(false, path == "/proc") }, func() { _, statErr = os.ReadDir("/proc") })
+	return err == nil && statErr == nil && seen.Load()
+})
+
+// trace calls start on a thread whose children are traced. It calls note for each file that they open, until the last has ended.
+func trace(note func(path string, flags int), start func()) error {
+	result := make(chan error, 1)
+	go func() {
+		// A filter cannot be taken off, so the thread stays locked, which makes Go end it. The main thread would stay.
+		runtime.LockOSThread()
+		if unix.Gettid() == unix.Getpid() {
+			result <- trace(note, start)
+			runtime.UnlockOSThread()
+			return
+		}
+		listener, err := installFilter()
+		if err == nil {
+			go serve(listener, note)
+			start()
+		}
+		result <- err
+	}()
+	return <-result
+}
+
+// installFilter filters the calling thread, and returns the descriptor on which its calls are announced.
+func installFilter() (listener int, err error) {
+	const load, jumpIfEqual, answer = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+	program := []unix.SockFilter{
+		{Code: load, K: uint32(unsafe.Offsetof(call{}.architecture))},
+		{Code: jumpIfEqual, K: architecture, Jf: uint8(len(openCalls) + 1)},
+		{Code: load, K: uint32(unsafe.Offsetof(call{}.number))},
+	}
+	for i, number := range openCalls {
+		program = append(program, unix.SockFilter{Code: jumpIfEqual, K: number, Jt: uint8(len(openCalls) - i)})
+	}
+	program = append(program, unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_ALLOW}, unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_USER_NOTIF})
+	filter := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
+	// Without SPEC_ALLOW, older kernels slow a filtered process down. The last flag, which they lack, keeps signals from interrupting the wait.
+	flags := uintptr(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	for gaveUpPrivileges := false; ; {
+		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&filter)))
+		switch {
+		case errno == 0:
+			return int(fd), nil
+		case errno == unix.EINVAL && flags&unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV != 0:
+			flags &^= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+		case errno == unix.EACCES && !gaveUpPrivileges && unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == nil:
+			gaveUpPrivileges = true
+		default:
+			return 0, errno
+		}
+	}
+}
+
+// These are the kernel's seccomp_data, seccomp_notif and seccomp_notif_resp.
+type (
+	call struct {
+		number, architecture uint32
+		_                    uint64
+		args                 [6]uint64
+	}
+	notification struct {
+		id     uint64
+		pid, _ uint32
+		call
+	}
+	response struct {
+		id       uint64
+		_        int64
+		_, flags uint32
+	}
+)
+
+func ioctl[T any](fd int, request uintptr, arg *T) error {
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(arg))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// serve answers a listener until no process has its filter any more.
+func serve(listener int, note func(path string, flags int)) {
+	defer func() { _ = unix.Close(listener) }()
+	// The two sides then take turns on one core, which is several times quicker. Older kernels do without.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	var program string
+	for {
+		waiting := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		if _, err := unix.Poll(waiting, -1); errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil || waiting[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
+			return
+		}
+		var n notification
+		if waiting[0].Revents&unix.POLLIN == 0 || ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n) != nil { // the caller has died
+			continue
+		}
+		// A program is started without being opened, but then opens something, if only its libraries.
+		if now, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", n.pid)); err == nil && now != program && now != ownProgram() {
+			program = now
+			note(strings.TrimSuffix(program, " (deleted)"), os.O_RDONLY)
+		}
+		if path, flags, ok := n.file(); ok {
+			note(path, flags)
+		}
+		goOn := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &goOn)
+		for errors.Is(err, unix.EINTR) {
+			err = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &goOn)
+		}
+		if errors.Is(err, unix.EINVAL) { // the kernel is too old to let a call go on
+			return
+		}
+	}
+}
+
+var ownProgram = sync.OnceValue(func() string {
+	path, _ := os.Readlink("/proc/self/exe") // without it, mrt counts as a file that its children read
+	return path
+})
+
+// file returns the absolute path that a call is to open, and its flags.
+func (n *notification) file() (path string, flags int, ok bool) {
+	dir, address, flags := unix.AT_FDCWD, n.args[0], int(n.args[1])
+	if n.number == unix.SYS_OPENAT || n.number == unix.SYS_OPENAT2 {
+		dir, address, flags = int(int32(n.args[0])), n.args[1], int(n.args[2])
+	}
+	var buffer [unix.PathMax]byte
+	if n.number == unix.SYS_OPENAT2 && len(n.read(buffer[:8], n.args[2])) == 8 {
+		flags = int(binary.NativeEndian.Uint64(buffer[:]))
+	}
+	name, _, ended := bytes.Cut(n.read(buffer[:], address), []byte{0})
+	if !ended || len(name) == 0 || flags&unix.O_PATH != 0 || flags&unix.O_TMPFILE == unix.O_TMPFILE {
+		return "", 0, false
+	}
+	if path = string(name); !filepath.IsAbs(path) {
+		link := fmt.Sprintf("/proc/%d/fd/%d", n.pid, dir)
+		if dir == unix.AT_FDCWD {
+			link = fmt.Sprintf("/proc/%d/cwd", n.pid)
+		}
+		base, err := os.Readlink(link)
+		if err != nil || !filepath.IsAbs(base) {
+			return "", 0, false
+		}
+		path = base + "/" + path
+	}
+	// After a link, ".." leaves the link's target.
+	if at := strings.LastIndex(path, "/../"); at >= 0 {
+		if above, err := filepath.EvalSymlinks(path[:at+len("/..")]); err == nil {
+			path = above + path[at+len("/.."):]
+		}
+	}
+	return filepath.Clean(path), flags, true
+}
+
+// read returns as much of the caller's memory at an address as there is.
+func (n *notification) read(buffer []byte, address uint64) []byte {
+	const page = 4096 // a read stops only between two of its ranges
+	first := min(len(buffer), int(page-address%page))
+	local := []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}
+	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: len(buffer) - first}}
+	length, _ := unix.ProcessVMReadv(int(n.pid), local, remote, 0) // a process that guards its memory holds credentials
+	return buffer[:max(length, 0)]
+}

@@ -1,0 +1,7 @@
+package opened
+
+import "golang.org/x/sys/unix"
+
+const architecture = unix.AUDIT_ARCH_AARCH64
+
+var openCalls = []uint32{unix.SYS_OPENAT, unix.SYS_OPENAT2}

@@ -1,0 +1,23 @@
+package manifest
+
+import "slices"
+
+// Public returns the manifest as an output may hold it. It has nothing that can quote the data or the code: no keys, failures, warnings or findings.
+func (m *Manifest) Public() *Manifest {
+	public := *m
+	public.Warnings, public.Findings, public.Phases, public.Tasks = nil, nil, slices.Clone(m.Phases), slices.Clone(m.Tasks)
+	for i := range public.Phases {
+		public.Phases[i].HeaviestKeys = nil
+	}
+	for i := range public.Tasks {
+		t := &public.Tasks[i]
+		if !slices.ContainsFunc(t.History, func(a Attempt) bool { return a.Failure != nil }) {
+			continue
+		}
+		t.History = slices.Clone(t.History)
+		for j := range t.History {
+			t.History[j].Failure = nil
+		}
+	}
+	return &public
+}

@@ -1,0 +1,40 @@
+package spec
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// hiddenValue stands in the place of a variable's value, which may be a secret.
+const hiddenValue = `"(hidden)"`
+
+// variableKey matches the full keys of the tables [env], the job's and each command's.
+var variableKey = regexp.MustCompile(`^((stage\.([\w-]+\.)?)?(input\.([\w-]+\.)?)?(map|combine|reduce)\.)?env\.`)
+
+// Public returns the setting as it may be shown to anybody.
+func (s Setting) Public() Setting {
+	if variableKey.MatchString(s.Key) {
+		s.Value = hiddenValue
+	}
+	return s
+}
+
+// settingLine matches a line of [Spec.TOML]. A name in quotes may hold spaces.
+var settingLine = regexp.MustCompile(`^((?:[^" ]|"(?:[^"\\]|\\.)*")+) = (.*)\n?$`)
+
+// HideVariables takes the values of variables out of a document that [Spec.TOML] wrote, and returns them too.
+func HideVariables(document string) (public string, values []string) {
+	var b strings.Builder
+	table := ""
+	for line := range strings.Lines(document) {
+		if strings.HasPrefix(line, "[") {
+			table = strings.Trim(line, "[]\n")
+		} else if m := settingLine.FindStringSubmatch(line); m != nil && variableKey.MatchString(strings.TrimPrefix(table+"."+m[1], ".")) {
+			value, _ := strconv.Unquote(m[2]) // Go reads all the escapes that quote writes
+			line, values = m[1]+" = "+hiddenValue+"\n", append(values, value)
+		}
+		b.WriteString(line)
+	}
+	return b.String(), values
+}
