@@ -38,7 +38,7 @@ func (w *Window) TooLong(offset int64, setting string) error {
 }
 
 // HoleAdvice explains a record that [StartsWithHole]. Its text follows "the record".
-const HoleAdvice = `starts with zero bytes, as in a log that was truncated while its writer had it open; to read the file without them, set input.decoder = ["tr", "-d", '\000']`
+const HoleAdvice = `starts with zero bytes, as in a log that was truncated while its writer had it open; remove them from that file, as tr -d '\000' does`
 
 // StartsWithHole reports whether a record starts with more zeros than a character of any encoding has.
 func StartsWithHole(record []byte) bool { return bytes.HasPrefix(record, make([]byte, 4)) }

@@ -9,7 +9,7 @@ import (
 // What the name of a single file says of its content. An empty value is something that mrt does not write.
 var (
 	formatEndings = map[string]OutputFormat{
-		".csv": CSVRows, ".jsonl": JSONRows, ".ndjson": JSONRows, ".json": JSONRows, ".parquet": ParquetRows, ".tsv": Text,
+		".csv": CSVRows, ".jsonl": JSONRows, ".ndjson": JSONRows, ".json": JSONRows, ".parquet": ParquetRows, ".pq": ParquetRows, ".tsv": Text,
 		".xlsx": "", ".avro": "", ".orc": "", ".arrow": "", ".feather": "", ".tar": "", ".tgz": "",
 	}
 	compressionEndings = map[string]Compression{".gz": Gzip, ".gzip": Gzip, ".zst": Zstd, ".zstd": Zstd, ".lz4": LZ4, ".bz2": "", ".xz": "", ".zip": "", ".br": "", ".7z": ""}
@@ -72,7 +72,7 @@ func followFormat(out *node, ending, lineAdvice string) error {
 		(format == Text && separator == "\t" || format == CSVRows && separator != "" && separator != "\t")
 	switch {
 	case format == "":
-	case lineAdvice != "" && given == nil && format != Text && out.get("separator") == nil:
+	case lineAdvice != "" && (given == nil || given.word() == string(Text)) && format != Text && (out.get("separator") == nil || separator == "\t"):
 		return file.errorf("ends in %s, and each line would be a key, a tab and a value; set output.format: %s", ending, lineAdvice)
 	case lineAdvice != "":
 	case given == nil:

@@ -28,6 +28,7 @@ func TestTheNameOfASingleFile(t *testing.T) {
 		{plugin, "", "path = 'a.jsonl'", `set output.format: use "values"`},
 		{command, "", "path = 'a.jsonl.gz', format = 'keys'", `keys "\t" gzip`},
 		{command, "", "path = 'a.csv', separator = ','", `text "," none`},
+		{command, "", "path = 'a.csv', format = 'text'", "a key, a tab and a value"},
 		{command, "", "path = 'a.parquet'", "needs the typed rows"},
 	} {
 		s, err := tryLoad(t, c.site, fmt.Sprintf("input.paths = ['in']\n%s\noutput = {single_file = true, %s}", c.code, c.output))
@@ -50,7 +51,7 @@ name = "env"
 input = [{tag = "a", paths = ["a"], map = {command = ["cat"], env.D = "secret-3"}}, {tag = "b", paths = ["b"]}]
 reduce = {command = ["cat"], env.E = "secret\n4"}`)
 	public, values := HideVariables(string(s.TOML()))
-	equal(t, values, []string{"secret\n4", "secret-3", "secret-1", "secret-2"})
+	equal(t, values, []string{"secret-3", "secret\n4", "secret-1", "secret-2"})
 	for _, setting := range s.Settings() {
 		public += setting.Public().Value
 	}

@@ -13,7 +13,7 @@ func (s *Spec) UnreadParams(read []string) (unread []string) {
 	for _, section := range s.sections {
 		for _, setting := range section.settings {
 			name, isParam := strings.CutPrefix(strings.TrimPrefix(setting.Key, section.key+"."), "params.")
-			if !isParam || setting.Layer == s.siteFile {
+			if !isParam || setting.Layer == section.siteFile {
 				continue
 			}
 			decoded, _ := toml.Decode(name+" = 0", new(map[string]toml.Primitive)) // this package has spelt it

@@ -42,9 +42,6 @@ func resolveJob(top layers, path string) (*Spec, error) {
 	}
 
 	s := &Spec{Path: path, Runtime: Runtime{Workers: Auto, Memory: Auto, TaskMemory: Auto, MaxRecord: Auto}, Slurm: Slurm{Nodes: Auto}}
-	if top.site != nil {
-		s.siteFile = top.site.layer.name
-	}
 	name, err := r.decode(job.only("name"), []key{nameKey(s)})
 	if err != nil {
 		return nil, err
@@ -58,6 +55,9 @@ func resolveJob(top layers, path string) (*Spec, error) {
 		return nil, err
 	}
 	s.sections = append(s.sections, section{settings: rest})
+	for i := 0; i < len(s.sections) && top.site != nil; i++ {
+		s.sections[i].siteFile = top.site.layer.name
+	}
 	if r.pipeline != nil {
 		s.dropDecidedBySteps()
 	}

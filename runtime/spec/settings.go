@@ -24,6 +24,7 @@ type section struct {
 	table    string // its name in a header, such as "stage.input"
 	header   string // the line that opens it, if it needs one
 	settings []Setting
+	siteFile string // the layer of those that are for all jobs
 }
 
 // Settings lists what Load resolved, stage by stage, under the names that --set takes.

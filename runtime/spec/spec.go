@@ -23,7 +23,6 @@ type Spec struct {
 	IgnoreFiles []string
 
 	sections   []section
-	siteFile   string
 	stopsEarly bool
 }
 

@@ -42,7 +42,10 @@ func DataChange(then, now *desc.Conditions, paths []string) string {
 // CodeChange says why the same code may behave otherwise now than it did then, or nothing if it would not.
 func CodeChange(then, now *desc.Conditions, present *opened.Present, ignoreEnv []string) string {
 	if paths := present.Changed(then.Files); paths != nil {
-		return fmt.Sprintf("%s changed, which its code may have read; name a file that cannot change the result in runtime.ignore_files", list(paths))
+		for i, path := range paths {
+			paths[i] = opened.Describe(path)
+		}
+		return fmt.Sprintf("%s changed, which its code may have read; name a file that cannot change the result in runtime.ignore_files", list(slices.Compact(paths)))
 	}
 	if then.Numbering != (desc.Key{}) && now.Numbering != (desc.Key{}) && then.Numbering != now.Numbering {
 		return "its code names the task's number or the like, which changed"

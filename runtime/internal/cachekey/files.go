@@ -50,6 +50,9 @@ func (s *Surroundings) WatchFiles(jobDir string, compared iter.Seq[string]) {
 	home, _ := os.UserHomeDir() // without one, nothing lies in it
 	f := &s.files
 	f.scope = desc.FileScope{Folders: withLinksResolved(filepath.Dir(s.spec.Path)), Home: home, Ignore: s.spec.IgnoreFiles}
+	for _, dir := range withLinksResolved(filepath.Dir(s.spec.Output.Path)) {
+		f.scope.Output = append(f.scope.Output, filepath.Join(dir, filepath.Base(s.spec.Output.Path)))
+	}
 	if jobDir != "" {
 		f.scope.Own = withLinksResolved(jobDir)
 	}

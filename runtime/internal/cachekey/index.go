@@ -24,10 +24,10 @@ type Index struct {
 	surroundings *Surroundings
 	present      *opened.Present
 	owner        store.JobRecord
-	last         *store.Job                  // the job's last submission, or nil
-	vouchable    map[*store.Job]bool         // that, and the submissions whose work it would have taken
-	byData       map[desc.Key][]store.Stored // the newest first
-	byPlace      map[desc.Key][]store.Stored // likewise
+	// vouchable has the jobs whose work the user's word can cover. Where it is false, that covers other code, but no other variables or files.
+	vouchable map[*store.Job]bool
+	byData    map[desc.Key][]store.Stored // the newest first
+	byPlace   map[desc.Key][]store.Stored // likewise
 }
 
 // NewIndex lists the results of some jobs, which come newest first.
@@ -65,7 +65,7 @@ func (x *Index) findVouchable(stopped []*store.Job) {
 		if later != nil && !later.KeptFinished && (j.Code != later.Code || j.Code == desc.Key{}) {
 			return
 		}
-		x.vouchable[j], x.last, later = true, cmp.Or(x.last, j), j
+		x.vouchable[j], later = later == nil || later.KeptFinished && x.vouchable[later], j
 	}
 }
 
@@ -114,7 +114,7 @@ func (x *Index) Take(q Query) *Candidate {
 	c := &Candidate{
 		Stored: stored, now: x.surroundings.Conditions(q.Task, code), surroundings: x.surroundings, present: x.present,
 		// Results that were partitioned in different ways must never mix.
-		anyCode: x.keeps(q, stored) && (stored.Job == x.last || x.last.KeptFinished) && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
+		anyCode: x.keeps(q, stored) && x.vouchable[stored.Job] && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
 		sameDir: filepath.Dir(stored.Job.Spec) == filepath.Dir(x.owner.Spec),
 		data:    q.Data, byPlace: byPlace, options: q.Options, splits: slices.Collect(q.Task.Splits),
 	}
@@ -140,7 +140,8 @@ func (x *Index) best(q Query, candidates []store.Stored) (at int, code desc.Code
 }
 
 func (x *Index) keeps(q Query, s store.Stored) bool {
-	return (x.KeepFinished || q.Earlier) && x.vouchable[s.Job]
+	_, covered := x.vouchable[s.Job]
+	return covered && (x.KeepFinished || q.Earlier)
 }
 
 // A Candidate is a stored result whose keys a task accepts. Its record has yet to show the right conditions.

@@ -24,6 +24,7 @@ const CurrentRevision = 1
 // A FileScope says which of the files that user code opens can change its result.
 type FileScope struct {
 	Folders []string // the spec's, as it is named and as its links lead
+	Output  []string // the job's, likewise
 	Home    string
 	Own     []string // folders of the job's own, which do not count
 	Ignore  []string // runtime.ignore_files

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
@@ -31,11 +32,20 @@ func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 			}
 		}
 	}
-	if d.ledger.warned[input.EmptyArchive] && d.ledger.manifest().Counters[wire.MapInputRecords] == 0 {
-		reasons = append(reasons, "the input's archives have no file that is not hidden or excluded")
+	if d.sched != nil && d.readNothingButDoubts(p, len(bad) > 0) {
+		reasons = append(reasons, "the input gave no record, since it was empty or could not be read")
 	}
 	if len(reasons) == 0 {
 		return nil
 	}
 	return manifest.BadInput.Wrap(fmt.Errorf("%s\nAn input with no files does not replace an output, so %s stays as it is. If the input is meant to be empty, give it an empty file", reasons[0], d.spec.Output.Path))
+}
+
+// readNothingButDoubts reports whether a finished job has read no record, and its input is more than files that are plainly empty.
+func (d *Driver) readNothingButDoubts(p *plan.Plan, hasBadFiles bool) bool {
+	doubted := hasBadFiles || d.ledger.warned[input.EmptyArchive]
+	for f := range p.Files() {
+		doubted = doubted || f.Stdin != nil || f.Size == 0 && filetype.OfName(f.Path) != filetype.Plain
+	}
+	return doubted && d.ledger.manifest().Counters[wire.MapInputRecords] == 0
 }

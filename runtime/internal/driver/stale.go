@@ -2,12 +2,14 @@ package driver
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/escape"
+	"github.com/mrt/mrt/runtime/internal/opened"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
@@ -16,15 +18,28 @@ import (
 // checkOpenedFiles refuses to commit results that were made from a file which has changed while the job ran.
 func (d *Driver) checkOpenedFiles() error {
 	present, checked := d.graph.surroundings.Present(), map[desc.Key]bool{}
+	changed, wasRead := map[string]bool{}, map[string]bool{}
 	for t := range d.graph.plan.Tasks {
 		c := d.graph.resultOf(t).Conditions
 		if c == nil || checked[c.FilesDigest] || d.isVouchedFor(d.sched.Task(idOf(t))) {
 			continue
 		}
 		checked[c.FilesDigest] = true
-		if changed := slices.DeleteFunc(present.Changed(c.Files), d.mayBeAnotherNodes); len(changed) > 0 {
-			return manifest.BadCode.Wrap(fmt.Errorf("%s changed while the job ran, so its tasks may have read different versions of it\n"+
-				"Submit again, and the tasks that read it run again. A file under [files] is copied when a job starts; one that cannot change the result belongs in runtime.ignore_files", escape.Name(changed[0])))
+		for _, path := range present.Changed(c.Files) {
+			changed[path] = true
+		}
+		for path, stamp := range c.Files {
+			wasRead[path] = wasRead[path] || !opened.IsOfAbsent(stamp)
+		}
+	}
+	for f := range d.graph.plan.Files() { // these may grow, and have checks of their own
+		delete(changed, f.Path)
+	}
+	for _, path := range slices.Sorted(maps.Keys(changed)) {
+		// If no task has found a new file, they agree.
+		if wasRead[path] && !d.mayBeAnotherNodes(path) {
+			return manifest.BadCode.Wrap(fmt.Errorf("%s changed while the job ran, so its tasks may have read different versions\n"+
+				"Submit again, and those tasks run again. A file under [files] is copied when a job starts; one that cannot change the result belongs in runtime.ignore_files", escape.Name(opened.Describe(path))))
 		}
 	}
 	return nil

@@ -35,7 +35,7 @@ func (u *unpacker) readArchive(s *stream, read archiveReader, yield visitor) boo
 		if u.expand(memberWeight) != nil {
 			return false
 		}
-		if table, found := tableOfMember(m.name); found && !u.options.RawFiles {
+		if table, dir, found := tableOfMember(memberPath(m.name)); found && !u.options.RawFiles && u.isWanted(s.name, s.name+dir) {
 			s.failed(textscan.Misfit(-1, "holds %s", table.problem()))
 			return false
 		}

@@ -152,8 +152,14 @@ func (l *lister) addTyped(typed string) error {
 // stat follows links, but gives one that leads nowhere as it is.
 func (l *lister) stat(path string) (fs.FileInfo, error) {
 	info, err := l.stores.At(path).Stat(path)
-	if isMissing(err) && !blob.IsObject(path) {
+	switch {
+	case blob.IsObject(path):
+	case isMissing(err):
 		return os.Lstat(path)
+	case err == nil && info.Mode().IsRegular():
+		if target, err := filepath.EvalSymlinks(path); err == nil { // it may lie in a table
+			l.noteDir(filepath.Dir(target))
+		}
 	}
 	return info, err
 }
@@ -280,10 +286,6 @@ func (l *lister) visit(path string, entry fs.DirEntry) (info fs.FileInfo, ok boo
 		info, err = entry.Info()
 	} else {
 		info, err = l.stat(path)
-	}
-	if err == nil && entry != nil && entry.Type()&fs.ModeSymlink != 0 && info.Mode().IsRegular() {
-		target, _ := filepath.EvalSymlinks(path) // it has just been followed
-		l.noteDir(filepath.Dir(cmp.Or(target, path)))
 	}
 	switch {
 	case isMissing(err):

@@ -36,15 +36,14 @@ func (t tableFormat) problem() string {
 		"export its current rows as plain files, or set input.raw_files = true if you mean every file as it lies", t.name, t.folder)
 }
 
-// tableOfMember returns the format whose log an archive's member belongs to, if any.
-func tableOfMember(name string) (t tableFormat, found bool) {
-	at := slices.IndexFunc(tableFormats, func(t tableFormat) bool {
-		if t.file == nil {
-			return strings.Contains("/"+name, "/"+t.folder+"/")
+// tableOfMember returns the format whose log an archive's member belongs to, if any, and the table's folder in the archive.
+func tableOfMember(name string) (t tableFormat, dir string, found bool) {
+	for _, t := range tableFormats {
+		if at := strings.LastIndex(name, "/"+t.folder+"/"); at >= 0 && (t.file == nil || t.file.MatchString(name[at+len(t.folder)+2:])) {
+			return t, name[:at], true
 		}
-		return path.Base(path.Dir(name)) == t.folder && t.file.MatchString(path.Base(name))
-	})
-	return tableFormats[max(at, 0)], at >= 0
+	}
+	return t, "", false
 }
 
 // noteLogs remembers which formats a whole listing of a folder leaves possible, which saves a request for each of the others.
@@ -67,7 +66,8 @@ func (l *lister) refuseTables(dirs ...string) error {
 	var suspects []*suspect
 	for _, dir := range withAncestors(dirs) {
 		formats, listed := l.mayBeTable[dir]
-		if !listed && !strings.Contains(path.Base(dir), "=") { // or else it is a partition, of which there can be very many
+		// A bucket may have very many partitions, and each look there is a request.
+		if !listed && (!blob.IsObject(dir) || !strings.Contains(path.Base(dir), "=") || len(dirs) <= s3.Parallel) {
 			formats = tableFormats
 		}
 		for _, format := range formats {

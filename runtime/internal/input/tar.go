@@ -37,11 +37,20 @@ func (e tarEntry) isFile() bool {
 // latestMembers has the offset of each name's latest body. It keeps only a hash of the name, since an archive may have millions.
 type latestMembers map[desc.Key]int64
 
-// add returns the offset of the member that an entry replaces, as after tar -r or -u.
+// add returns the offset of the body that an entry replaces, as after tar -r or -u.
 func (m latestMembers) add(e tarEntry) (replaced int64, replaces bool) {
-	key := desc.NewHasher().Int(int64(e.archive)).Add(memberPath(e.Name)).Key()
+	keyOf := func(name string) desc.Key { return desc.NewHasher().Int(int64(e.archive)).Add(memberPath(name)).Key() }
+	if e.Typeflag == tar.TypeLink && memberPath(e.Linkname) == memberPath(e.Name) { // as when tar is given a file twice
+		return 0, false
+	} else if e.Typeflag == tar.TypeLink { // the body then lives on under this name, whatever becomes of its own
+		delete(m, keyOf(e.Linkname))
+	}
+	key := keyOf(e.Name)
 	replaced, replaces = m[key]
-	m[key] = e.data
+	delete(m, key)
+	if e.isFile() {
+		m[key] = e.data
+	}
 	return replaced, replaces
 }
 
@@ -51,23 +60,22 @@ func (u *unpacker) readTar(s *stream, visit func(member) bool) error {
 	}
 	latest := latestMembers{}
 	err := walkTar(s, func() int64 { return s.offset }, u.options.IgnoreZeros, func(e tarEntry) bool {
+		if e.start != unknown && !u.owns(s, e.start) {
+			return false
+		}
+		if offset, replaces := latest.add(e); replaces && !u.isReplaced(s, offset) && u.isWanted(s.name, s.name+memberPath(e.Name)) {
+			u.FoundReplaced = append(u.FoundReplaced, desc.Place{File: s.name, Offset: offset})
+		}
 		m := member{name: e.Name, open: func() (io.Reader, error) { return tarMember{e.body, s}, nil }}
 		switch {
-		case e.start != unknown && !u.owns(s, e.start):
-			return false
 		case e.Typeflag == tar.TypeLink && !u.isWanted(s.name, s.name+memberPath(e.Linkname)):
 			m.open = failToOpen("is a hard link to the member %q, which is hidden or excluded, so neither would be read; unpack the archive", e.Linkname)
 		case e.Typeflag == typeContinued:
 			m.open = failToOpen("began in an earlier volume; unpack all the volumes with tar -M")
 		case !e.isFile() || u.isReplaced(s, e.data):
 			return true
-		default:
-			if offset, replaces := latest.add(e); replaces {
-				u.FoundReplaced = append(u.FoundReplaced, desc.Place{File: s.name, Offset: offset})
-			}
-			if s.random != nil && !isSparse(e.Header) {
-				m.random = io.NewSectionReader(s.random, e.data, e.Size)
-			}
+		case s.random != nil && !isSparse(e.Header):
+			m.random = io.NewSectionReader(s.random, e.data, e.Size)
 		}
 		return visit(m)
 	})
@@ -196,9 +204,6 @@ func tarPieces(file *io.SectionReader, ignoreZeros bool) (pieces []format.Piece,
 			pieces = append(pieces, format.Piece{Start: e.start})
 		}
 		pieces[len(pieces)-1].Weight += e.Size + tarBlock
-		if !e.isFile() {
-			return true
-		}
 		if offset, replaces := latest.add(e); replaces {
 			replaced = append(replaced, offset)
 		}

@@ -63,24 +63,42 @@ func TestWhatIsRecorded(t *testing.T) {
 		"cat rates.json input work/side":            "job/rates.json",
 		"cd tables && sh -c 'cat ../../lib/h.sh a'": "job/tables/a lib/h.sh",
 		"../lib/h.sh": "lib/h.sh",
-		"cp /bin/cat ../lib/tool; ../lib/tool input":    "",
-		"cat absent.json || true":                       "job/absent.json",
-		"cat tables/*":                                  "job/tables/* job/tables/a",
-		"cat *.json":                                    "job/*.json job/rates.json",
-		"echo x >>cron.log; cat cron.log":               "",
-		"cat made || { echo x >new; mv new made; }":     "",
-		"exec 3<>rates.json":                            "job/rates.json",
-		"echo x 1<>rates.json":                          "",
-		"cat a.cache state/db ../home/.aws/key .env":    "job/.env",
-		"cat ../lib/__pycache__/m.cpython-312.pyc":      "lib/m.py",
-		"ls ../site-packages; cat ../site-packages/p/*": "site-packages/*",
+		"cp /bin/cat ../lib/tool; ../lib/tool input": "",
+		"cat absent.json || true":                    "job/absent.json",
+		"cat tables/*":                               "job/tables/* job/tables/a job/tables/b.csv",
+		"cat *.json":                                 "job/* job/rates.json",
+		"echo x >tables/own.tmp; cat tables/*.csv ../home/.local/share/t; true": "home/.local/share/t job/tables/*.csv job/tables/b.csv",
+		"[ -f absent ] || [ -f ../absent ] || [ -f rates.json ]":                "job/absent",
+		"[ -d made ] || mkdir made":                                             "",
+		"ln -s rates.json cur; readlink cur":                                    "job/cur->",
+		"cat made; echo 1 >new; mv new made; cat made; rm made":                 "",
+		"echo x >>cron.log; cat cron.log":                                       "",
+		"cat made || { echo x >new; mv new made; }":                             "",
+		"exec 3<>rates.json":                                                    "job/rates.json",
+		"echo x 1<>made":                                                        "",
+		"cat a.cache state/db ../home/.aws/key .env":                            "job/.env",
+		"cat ../lib/__pycache__/m.cpython-312.pyc":                              "lib/m.py",
+		"ls ../site-packages; cat ../site-packages/p/*":                         "site-packages/*",
 	} {
 		root, scope := plant(t, map[string]string{
-			"job/rates.json": "{}", "job/input": "", "job/work/side": "", "job/tables/a": "", "job/cron.log": "", "job/a.cache": "", "job/state/db": "", "job/.env": "",
+			"job/rates.json": "{}", "job/input": "", "job/work/side": "", "job/tables/a": "", "job/tables/b.csv": "", "job/cron.log": "", "job/a.cache": "", "job/state/db": "", "job/.env": "",
 			"lib/h.sh": "#!/bin/sh\n", "lib/m.py": "", "lib/__pycache__/m.cpython-312.pyc": "", "home/.aws/key": "", "site-packages/p/a.py": "",
 		})
 		if got := namesOf(root, slices.Collect(maps.Keys(run(t, root, scope, script).Files))); got != want {
 			t.Errorf("%s: got %q, want %q", script, got, want)
+		}
+	}
+}
+
+func TestPythonsImportsAreNoListingOfTheCodes(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip(err)
+	}
+	for code, want := range map[string]string{"import m; open('a.csv')": "job/*.py", "import m, glob; glob.glob('*.csv')": "job/*"} {
+		root, scope := plant(t, map[string]string{"job/m.py": "", "job/a.csv": ""})
+		listings := slices.DeleteFunc(slices.Collect(maps.Keys(run(t, root, scope, fmt.Sprintf("python3 -c %q", code)).Files)), func(path string) bool { return !strings.Contains(path, "*") })
+		if got := namesOf(root, listings); got != want {
+			t.Errorf("%s: got %q, want %q", code, got, want)
 		}
 	}
 }
@@ -91,16 +109,16 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		t.Fatal(err)
 	}
 	for change, want := range map[string]string{
-		"touch rates.json; echo x >new.log; echo x >notes.txt":                 "",
-		"cp -p rates.json old; echo '[]' >rates.json; touch -r old rates.json": "job/linked job/rates.json",
+		"touch rates.json; echo x >new.log; echo x >>notes.txt":                  "",
+		"cp -p rates.json .old; echo '[]' >rates.json; touch -r .old rates.json": "job/linked job/rates.json",
 		"echo x >>large":         "job/large",
-		"echo x >absent":         "job/absent",
+		"echo x >absent":         "job/* job/absent",
 		"rm tables/a":            "job/tables/* job/tables/a",
-		"echo x >more.json":      "job/*.json",
+		"echo x >more.json":      "job/*",
 		"echo x >>../bin/cat":    "bin/cat",
 		"ln -sf tables/a linked": "job/linked",
 	} {
-		root, scope := plant(t, map[string]string{"job/rates.json": "{}\n", "job/large": strings.Repeat("x", hashedSize+1), "job/tables/a": "", "bin/cat": string(program)})
+		root, scope := plant(t, map[string]string{"job/rates.json": "{}\n", "job/large": strings.Repeat("x", hashedSize+1), "job/tables/a": "", "job/notes.txt": "", "bin/cat": string(program)})
 		r := run(t, root, scope, "ln -s rates.json linked; ../bin/cat *.json large tables/* linked absent >/dev/null; true")
 		edit := exec.Command("sh", "-c", change)
 		edit.Dir = root + "/job"

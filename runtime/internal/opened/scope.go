@@ -39,12 +39,21 @@ func (s Scope) counts(path string) bool {
 	switch {
 	case slices.ContainsFunc(s.Own, func(dir string) bool { return isWithin(path, dir) }):
 		return false
-	case slices.ContainsFunc(systemPaths, isLeftOut), s.Home != "" && isLeftOut(s.Home+"/."):
+	case slices.ContainsFunc(systemPaths, isLeftOut), s.Home != "" && isLeftOut(s.Home+"/.") && !strings.HasPrefix(path, s.Home+"/.local/"):
 		return false
 	case folder < 0 && installedLibrary.MatchString(path) && !libraryList.MatchString(path):
 		return false
 	}
-	return !slices.ContainsFunc(s.Ignore, func(pattern string) bool { return s.matches(pattern, path) })
+	return !s.ignores(strings.TrimSuffix(path, linkTarget))
+}
+
+// holds reports whether a path lies in the spec's folder.
+func (s Scope) holds(path string) bool {
+	return slices.ContainsFunc(s.Folders, func(dir string) bool { return isWithin(path, dir) })
+}
+
+func (s Scope) ignores(path string) bool {
+	return slices.ContainsFunc(s.Ignore, func(pattern string) bool { return s.matches(pattern, path) })
 }
 
 // matches applies a pattern of runtime.ignore_files to a path and the folders above it, as input.exclude would.

@@ -24,24 +24,39 @@ import (
 // Files has a stamp for each of some absolute paths. A path may be of a file that did not exist, or end in one of these:
 //
 //	*.json  the names in a folder that end so, or with a bare * all of them
+//	->      where a link leads
 //	**      the names, sizes and times of the files in a folder
 type Files = map[string]desc.Key
 
-const wholeFolder = "**"
+const wholeFolder, linkTarget = "**", "->"
 
 // hashedSize is the most that is read of a file. A larger one is known by its size and times.
 const hashedSize = 1 << 20
 
-// absent is the stamp of a path at which there is no file.
-var absent = desc.NewHasher().Key()
+// The stamps of a path at which there is no file, of one that is no regular file, and of one whose state is not known.
+var absent, irregular, neverMatches = desc.NewHasher().Key(), desc.NewHasher().Int(1).Key(), desc.NewHasher().Int(2).Key()
+
+// IsOfAbsent reports whether a stamp says that there was no file.
+func IsOfAbsent(stamp desc.Key) bool { return stamp == absent }
+
+// Describe names a path of [Files] for a person.
+func Describe(path string) string {
+	if dir, name := filepath.Split(path); strings.HasPrefix(name, "*") {
+		return "the files in " + filepath.Clean(dir)
+	}
+	return strings.TrimSuffix(path, linkTarget)
+}
 
 // stampOf returns a path's stamp as it is now.
-func stampOf(path string) desc.Key {
+func (s Scope) stampOf(path string) desc.Key {
 	switch dir, name := filepath.Split(path); {
 	case name == wholeFolder:
-		return stampOfFolder(dir)
+		return s.stampOfFolder(filepath.Clean(dir))
 	case strings.HasPrefix(name, "*"):
-		return stampOfNames(namesIn(dir), name[1:])
+		return stampOfNames(s.namesIn(filepath.Clean(dir)), name[1:])
+	case strings.HasSuffix(name, linkTarget):
+		target, _ := os.Readlink(strings.TrimSuffix(path, linkTarget)) // none, if it is no link any more
+		return desc.NewHasher().Add(target).Key()
 	}
 	stamp, _ := stampOfFile(path)
 	return stamp
@@ -50,8 +65,10 @@ func stampOf(path string) desc.Key {
 // stampOfFile also returns the file's content, if it is a small text.
 func stampOfFile(path string) (stamp desc.Key, text []byte) {
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
+	if err != nil {
 		return absent, nil
+	} else if !info.Mode().IsRegular() {
+		return irregular, nil
 	}
 	if info.Size() <= hashedSize {
 		if content, err := readSmall(path); err == nil {
@@ -73,11 +90,14 @@ func readSmall(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, hashedSize))
 }
 
-// namesIn lists a folder, without what tools leave there.
-func namesIn(dir string) (names []string) {
+// namesIn lists a folder, without the job's output and what tools leave there, and in the spec's folder without logs.
+func (s Scope) namesIn(dir string) (names []string) {
 	entries, _ := os.ReadDir(dir) // user code cannot list it either
+	isSpecs := slices.Contains(s.Folders, dir)
 	for _, e := range entries {
-		if name := e.Name(); name[0] != '.' && name != pythonCache {
+		name := e.Name()
+		isLeftOut := name[0] == '.' || name == pythonCache || isSpecs && logName.MatchString(name) || slices.Contains(s.Output, filepath.Join(dir, name))
+		if !isLeftOut && !s.ignores(filepath.Join(dir, name)) {
 			names = append(names, name)
 		}
 	}
@@ -88,9 +108,9 @@ func stampOfNames(names []string, ending string) desc.Key {
 	return desc.NewHasher().Add(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(name, ending) })...).Key()
 }
 
-func stampOfFolder(dir string) desc.Key {
+func (s Scope) stampOfFolder(dir string) desc.Key {
 	h := desc.NewHasher()
-	for _, name := range namesIn(dir) {
+	for _, name := range s.namesIn(dir) {
 		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && !looksLikeLog(name, info) {
 			h.Add(name).Int(info.Size(), info.ModTime().UnixNano(), disk.ChangeTime(info))
 		}
@@ -117,7 +137,7 @@ func (p *Present) Changed(then Files) (paths []string) {
 	for path, stamp := range then {
 		now, known := p.stamps[path]
 		if !known {
-			now = stampOf(path)
+			now = p.Scope.stampOf(path)
 			p.stamps[path] = now
 		}
 		if now != stamp && p.Scope.counts(path) {
@@ -154,9 +174,9 @@ func (p *Present) Unchanged(root string, since time.Time) Files {
 		case err == nil && entry.Name() == pythonCache:
 			return fs.SkipDir
 		case err != nil || statErr != nil || !info.IsDir() && disk.ChangeTime(info) > since.UnixNano():
-			files[path] = desc.Key{}
+			files[path] = neverMatches
 		case !info.IsDir() && p.Scope.counts(path):
-			files[path] = stampOf(path)
+			files[path] = p.Scope.stampOf(path)
 		}
 		return nil
 	})

@@ -4,7 +4,6 @@ package opened
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -18,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A seccomp filter makes a process wait at each call that opens a file, until mrt has looked at the path and let the call go on.
+// A seccomp filter makes a process wait at each call that names a file, until mrt has looked at the path and let the call go on.
 // It refuses nothing. See seccomp_unotify(2).
 
 // CanTrace reports whether this machine tells which files a process opens. Old kernels and some sandboxes do not.
@@ -29,12 +28,12 @@ var CanTrace = sync.OnceValue(func() bool {
 	}
 	var seen atomic.Bool
 	var statErr error
-	err := trace(func(path string, _ int) { seen.CompareAndSwap(false, path == "/proc") }, func() { _, statErr = os.ReadDir("/proc") })
+	err := trace(func(e event) { seen.CompareAndSwap(false, e.path == "/proc") }, func() { _, statErr = os.ReadDir("/proc") })
 	return err == nil && statErr == nil && seen.Load()
 })
 
-// trace calls start on a thread whose children are traced. It calls note for each file that they open, until the last has ended.
-func trace(note func(path string, flags int), start func()) error {
+// trace calls start on a thread whose children are traced. It calls note for each file that they name, until the last has ended.
+func trace(note func(event), start func()) error {
 	result := make(chan error, 1)
 	go func() {
 		// A filter cannot be taken off, so the thread stays locked, which makes Go end it. The main thread would stay.
@@ -57,15 +56,25 @@ func trace(note func(path string, flags int), start func()) error {
 // installFilter filters the calling thread, and returns the descriptor on which its calls are announced.
 func installFilter() (listener int, err error) {
 	const load, jumpIfEqual, answer = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+	calls := uint8(len(tracedCalls))
 	program := []unix.SockFilter{
 		{Code: load, K: uint32(unsafe.Offsetof(call{}.architecture))},
-		{Code: jumpIfEqual, K: architecture, Jf: uint8(len(openCalls) + 1)},
+		{Code: jumpIfEqual, K: architecture, Jf: calls + 1},
 		{Code: load, K: uint32(unsafe.Offsetof(call{}.number))},
 	}
-	for i, number := range openCalls {
-		program = append(program, unix.SockFilter{Code: jumpIfEqual, K: number, Jt: uint8(len(openCalls) - i)})
+	for i, c := range tracedCalls {
+		jump := unix.SockFilter{Code: jumpIfEqual, K: c.number, Jt: calls - uint8(i) + 2}
+		if c.number == statAt {
+			jump.Jt -= 2
+		}
+		program = append(program, jump)
 	}
-	program = append(program, unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_ALLOW}, unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_USER_NOTIF})
+	allow, notify := unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_ALLOW}, unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_USER_NOTIF}
+	// The C library asks about an open file through statAt, with a flag in its fourth argument.
+	program = append(program, allow,
+		unix.SockFilter{Code: load, K: uint32(unsafe.Offsetof(call{}.args) + 3*8)},
+		unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, K: unix.AT_EMPTY_PATH, Jt: 1},
+		notify, allow)
 	filter := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	// Without SPEC_ALLOW, older kernels slow a filtered process down. The last flag, which they lack, keeps signals from interrupting the wait.
 	flags := uintptr(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
@@ -111,7 +120,7 @@ func ioctl[T any](fd int, request uintptr, arg *T) error {
 }
 
 // serve answers a listener until no process has its filter any more.
-func serve(listener int, note func(path string, flags int)) {
+func serve(listener int, note func(event)) {
 	defer func() { _ = unix.Close(listener) }()
 	// The two sides then take turns on one core, which is several times quicker. Older kernels do without.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
@@ -127,13 +136,18 @@ func serve(listener int, note func(path string, flags int)) {
 		if waiting[0].Revents&unix.POLLIN == 0 || ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n) != nil { // the caller has died
 			continue
 		}
-		// A program is started without being opened, but then opens something, if only its libraries.
-		if now, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", n.pid)); err == nil && now != program && now != ownProgram() {
-			program = now
-			note(strings.TrimSuffix(program, " (deleted)"), os.O_RDONLY)
-		}
-		if path, flags, ok := n.file(); ok {
-			note(path, flags)
+		for _, e := range n.events() {
+			if e.action == opening {
+				// A program is started without being opened, but then opens something, if only its libraries.
+				if now, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", n.pid)); err == nil && now != program && now != ownProgram() {
+					program = now
+					note(event{action: opening, path: strings.TrimSuffix(program, " (deleted)")})
+				}
+				if strings.HasPrefix(filepath.Base(program), "python") {
+					e.python = n.pid
+				}
+			}
+			note(e)
 		}
 		goOn := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &goOn)
@@ -150,47 +164,3 @@ var ownProgram = sync.OnceValue(func() string {
 	path, _ := os.Readlink("/proc/self/exe") // without it, mrt counts as a file that its children read
 	return path
 })
-
-// file returns the absolute path that a call is to open, and its flags.
-func (n *notification) file() (path string, flags int, ok bool) {
-	dir, address, flags := unix.AT_FDCWD, n.args[0], int(n.args[1])
-	if n.number == unix.SYS_OPENAT || n.number == unix.SYS_OPENAT2 {
-		dir, address, flags = int(int32(n.args[0])), n.args[1], int(n.args[2])
-	}
-	var buffer [unix.PathMax]byte
-	if n.number == unix.SYS_OPENAT2 && len(n.read(buffer[:8], n.args[2])) == 8 {
-		flags = int(binary.NativeEndian.Uint64(buffer[:]))
-	}
-	name, _, ended := bytes.Cut(n.read(buffer[:], address), []byte{0})
-	if !ended || len(name) == 0 || flags&unix.O_PATH != 0 || flags&unix.O_TMPFILE == unix.O_TMPFILE {
-		return "", 0, false
-	}
-	if path = string(name); !filepath.IsAbs(path) {
-		link := fmt.Sprintf("/proc/%d/fd/%d", n.pid, dir)
-		if dir == unix.AT_FDCWD {
-			link = fmt.Sprintf("/proc/%d/cwd", n.pid)
-		}
-		base, err := os.Readlink(link)
-		if err != nil || !filepath.IsAbs(base) {
-			return "", 0, false
-		}
-		path = base + "/" + path
-	}
-	// After a link, ".." leaves the link's target.
-	if at := strings.LastIndex(path, "/../"); at >= 0 {
-		if above, err := filepath.EvalSymlinks(path[:at+len("/..")]); err == nil {
-			path = above + path[at+len("/.."):]
-		}
-	}
-	return filepath.Clean(path), flags, true
-}
-
-// read returns as much of the caller's memory at an address as there is.
-func (n *notification) read(buffer []byte, address uint64) []byte {
-	const page = 4096 // a read stops only between two of its ranges
-	first := min(len(buffer), int(page-address%page))
-	local := []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}
-	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: len(buffer) - first}}
-	length, _ := unix.ProcessVMReadv(int(n.pid), local, remote, 0) // a process that guards its memory holds credentials
-	return buffer[:max(length, 0)]
-}

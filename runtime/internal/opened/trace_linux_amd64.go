@@ -4,4 +4,10 @@ import "golang.org/x/sys/unix"
 
 const architecture = unix.AUDIT_ARCH_X86_64
 
-var openCalls = []uint32{unix.SYS_OPENAT, unix.SYS_OPENAT2, unix.SYS_OPEN}
+// plainCalls take no folder to start from.
+var plainCalls = []tracedCall{
+	{unix.SYS_OPEN, opening}, {unix.SYS_RENAME, renaming},
+	{unix.SYS_STAT, looking}, {unix.SYS_LSTAT, looking}, {unix.SYS_ACCESS, looking}, {unix.SYS_READLINK, looking},
+}
+
+const statAt = unix.SYS_NEWFSTATAT

@@ -4,4 +4,7 @@ import "golang.org/x/sys/unix"
 
 const architecture = unix.AUDIT_ARCH_AARCH64
 
-var openCalls = []uint32{unix.SYS_OPENAT, unix.SYS_OPENAT2}
+// plainCalls take no folder to start from.
+var plainCalls []tracedCall
+
+const statAt = unix.SYS_FSTATAT

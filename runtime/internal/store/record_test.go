@@ -41,7 +41,6 @@ func TestJobRecordKeepsEveryField(t *testing.T) {
 func TestResultKeepsEveryField(t *testing.T) {
 	want := filled.New[desc.Result]("Result.Dir", "Conditions.FilesDigest")
 	want.Dir = t.TempDir()
-	write(t, want.Path(want.Files[0]), "")
 	must(t, SaveResult(disk.FS{}, want))
 	got, err := LoadResult(disk.FS{}, want.Dir)
 	must(t, err)

@@ -69,7 +69,7 @@ func Render(m *job.Manifest, resolvedSpec string) ([]byte, error) {
 
 // without returns a copy of a manifest whose failures do not quote some values, as a program's last words may.
 func without(secrets []string, m *job.Manifest) (*job.Manifest, error) {
-	const shortest = 6 // a value such as "1" or "true" would be found everywhere, and is no secret
+	const shortest = 4 // a value such as "1" would be found everywhere, and is no secret
 	var pairs []string
 	for _, value := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
 		if len(value) >= shortest {
