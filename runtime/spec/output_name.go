@@ -73,7 +73,7 @@ func followFormat(out *node, ending, lineAdvice string) error {
 	switch {
 	case format == "":
 	case lineAdvice != "" && (given == nil || given.word() == string(Text)) && format != Text && (out.get("separator") == nil || separator == "\t"):
-		return file.errorf("ends in %s, and each line would be a key, a tab and a value; set output.format: %s", ending, lineAdvice)
+		return file.errorf("ends in %s, and each line would be a key, a tab and a value; choose another name or output.separator, or set output.format: %s", ending, lineAdvice)
 	case lineAdvice != "":
 	case given == nil:
 		out.imply("format", string(format), file.origin)

@@ -233,32 +233,6 @@ func (l *lister) addDirectory(dir string) error {
 	return nil
 }
 
-// isMainOutput reports whether a folder's entries are those of a job's output with parts or partitions. Any other folder there is then a named output.
-func isMainOutput(entries []fs.DirEntry) bool {
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "_SUCCESS" }) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		return e.IsDir() && strings.Contains(e.Name(), "=") || !e.IsDir() && strings.HasPrefix(e.Name(), "part-")
-	})
-}
-
-// subdirectoryFault is the error for a directory inside an input directory. It does not advise
-// reading a job's output recursively, which would mix its named outputs with the main one.
-func (l *lister) subdirectoryFault(path string) error {
-	switch {
-	case l.isJobOutput(blob.Dir(path)) && strings.Contains(filepath.Base(path), "="):
-		return fault(path, "is a folder in a job's output; set input.recursive = true to read all of them, and leave out any named output, such as rejects, with input.exclude")
-	case l.isJobOutput(blob.Dir(path)):
-		return fault(path, "is a folder in a job's output, and may be a named output, such as rejects; leave it out with input.exclude, or name the folders to read in input.paths")
-	case l.isJobOutput(path):
-		return fault(path, "is a subdirectory that holds a job's output; name it in input.paths, as with a pattern that ends in /*, or leave it out with input.exclude")
-	}
-	return fault(path, "is a subdirectory; set input.recursive = true to read every file below, or leave it out with input.exclude")
-}
-
-func (l *lister) isJobOutput(dir string) bool {
-	_, err := l.stores.At(dir).Stat(blob.Join(dir, "_SUCCESS"))
-	return err == nil
-}
-
 // readDir refuses the output of a job that has yet to commit all of it.
 func (l *lister) readDir(dir string, want blob.Want) ([]fs.DirEntry, error) {
 	entries, err := l.stores.At(dir).ReadDir(dir, want)

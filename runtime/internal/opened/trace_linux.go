@@ -27,9 +27,9 @@ var CanTrace = sync.OnceValue(func() bool {
 		return false
 	}
 	var seen atomic.Bool
-	var statErr error
-	err := trace(func(e event) { seen.CompareAndSwap(false, e.path == "/proc") }, func() { _, statErr = os.ReadDir("/proc") })
-	return err == nil && statErr == nil && seen.Load()
+	var readErr error
+	err := trace(func(e event) { seen.CompareAndSwap(false, e.path == os.DevNull) }, func() { _, readErr = os.ReadFile(os.DevNull) })
+	return err == nil && readErr == nil && seen.Load()
 })
 
 // trace calls start on a thread whose children are traced. It calls note for each file that they name, until the last has ended.
