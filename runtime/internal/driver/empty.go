@@ -41,11 +41,15 @@ func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 	return manifest.BadInput.Wrap(fmt.Errorf("%s\nAn input with no files does not replace an output, so %s stays as it is. If the input is meant to be empty, give it an empty file", reasons[0], d.spec.Output.Path))
 }
 
-// readNothingButDoubts reports whether a finished job has read no record, and its input is more than files that are plainly empty.
+// readNothingButDoubts reports whether a finished job has read no record from files that may not be whole. A plain empty file says that this is meant.
 func (d *Driver) readNothingButDoubts(p *plan.Plan, hasBadFiles bool) bool {
 	doubted := hasBadFiles || d.ledger.warned[input.EmptyArchive]
 	for f := range p.Files() {
-		doubted = doubted || f.Stdin != nil || f.Size == 0 && filetype.OfName(f.Path) != filetype.Plain
+		isEmptyFile := f.Stdin == nil && f.Size == 0 && f.Errno == 0
+		if isEmptyFile && filetype.OfName(f.Path) == filetype.Plain {
+			return false
+		}
+		doubted = doubted || f.Stdin != nil || isEmptyFile
 	}
 	return doubted && d.ledger.manifest().Counters[wire.MapInputRecords] == 0
 }
