@@ -15,6 +15,7 @@ import (
 var suites = map[string]func(*bench) error{
 	"peers": (*bench).peersSuite, "targets": (*bench).targetsSuite, "scale": (*bench).scaleSuite, "memory": (*bench).memorySuite,
 	"cookbook": (*bench).cookbookSuite, "slurm": (*bench).slurmSuite, "s3": (*bench).s3Suite, "kubernetes": (*bench).kubernetesSuite,
+	publicSuiteName: (*bench).publicSuite, "public-scale": (*bench).publicScaleSuite,
 }
 
 // A bench is one sitting: its settings, and what it has found so far.
@@ -22,11 +23,11 @@ type bench struct {
 	program, repository, data string // absolute
 	megabytes                 int
 	seed                      uint64
-	memory                    int64
+	memory, publicMemory      int64
 	runs, slowRuns            int
 	peers                     []string
-	workloads                 []workload
-	only                      string // a part of the names of the cases to run
+	workloads, queries        []workload // those asked for; only the public suites run queries
+	only                      string     // a part of the names of the cases to run
 	log                       io.Writer
 
 	verifier verifier
@@ -67,5 +68,5 @@ func (b *bench) newSuite(name string) suite {
 func (b *bench) record(r ratio) { b.suite.Ratios = append(b.suite.Ratios, r) }
 
 func (b *bench) wants(w workload) bool {
-	return slices.ContainsFunc(b.workloads, func(chosen workload) bool { return chosen.name == w.name })
+	return slices.ContainsFunc(slices.Concat(b.workloads, b.queries), func(chosen workload) bool { return chosen.name == w.name })
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 
@@ -24,16 +25,26 @@ type dataset struct {
 
 	header   string   // the first line of each file, if any
 	suffixes []string // of the files of each stream in turn, which say how they are compressed
+
+	// If tables is set, the dataset is one file of that set's directory. Then only size and seed count, and size is a scale.
+	tables *tableSet
+	file   string
 }
 
 // dir is relative to the data directory. Engines run there, so no path of the user's reaches a query or a script.
 func (d dataset) dir() string {
+	if d.tables != nil {
+		return fmt.Sprintf("inputs/%s-size%d-seed%d", d.tables.name, d.size/1e6, d.seed)
+	}
 	dir := fmt.Sprintf("inputs/%s-%db-%dl-seed%d-%dx%d", d.kind.name, d.size, d.lines, d.seed, d.seeds, d.files)
 	if len(d.suffixes) == 1 {
 		dir += "-" + d.suffixes[0][1:]
 	}
 	return dir
 }
+
+// path is what an engine is told to read.
+func (d dataset) path() string { return path.Join(d.dir(), d.file) }
 
 func (d dataset) fileName(stream, file int) string {
 	name := fmt.Sprintf("%02d-%06d", stream, file)
@@ -51,6 +62,12 @@ func generate(data string, sets []dataset) error {
 	for _, d := range sets {
 		dir := filepath.Join(data, d.dir())
 		if _, err := os.Stat(dir); err == nil || unfinished[dir] != "" {
+			continue
+		}
+		if d.tables != nil {
+			if err := d.tables.generate(dir, d.size/1e6, d.seed); err != nil {
+				return errors.Join(err, streams.Wait())
+			}
 			continue
 		}
 		temp := dir + ".unfinished"
@@ -112,7 +129,7 @@ func readInputs(data string, sets []dataset, read func(io.Reader) error) error {
 // cacheInputs reads the datasets into the page cache and returns their size on disk.
 func cacheInputs(data string, sets []dataset) (size int64, err error) {
 	for _, d := range sets {
-		err = errors.Join(err, eachFile(filepath.Join(data, d.dir()), "", func(f *os.File) error {
+		err = errors.Join(err, eachFile(filepath.Join(data, d.dir()), d.file, func(f *os.File) error {
 			n, err := io.Copy(io.Discard, f)
 			size += n
 			return err

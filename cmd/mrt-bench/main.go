@@ -39,6 +39,9 @@ Suites:
   peers    each workload on mrt and on each peer that DUCKDB, SPARK_JARS or PATH leads to
   targets  plugin against builtin, many files, bad records, a small job, key orders, two workers against one
   scale    sort and revenue on ten times the size
+  public   queries of TPC-H, of the db-benchmark and of our own, against DuckDB, which also generates their tables;
+           a size of 1000 is scale factor 1 and 10 million rows, and takes 2.8 GB
+  public-scale q3, g10 and j5 on ten times the size: CPU time and peak memory; it keeps the larger tables, 18 GB by default
   memory   peak memory against runtime.memory, at limits of its own, on usual and odd jobs
   cookbook each job of docs/cookbook.md once: its peak memory, and its output against DuckDB's
   s3       word count and routes from S3 to S3, against the disk and DuckDB; run it under .ci/with-s3
@@ -59,7 +62,7 @@ Suites:
 	f.StringSliceVar(&o.suites, "suite", []string{"peers"}, "the suites to run")
 	f.IntVar(&b.megabytes, "size", 1000, "the size of each input, in `MB`")
 	f.Uint64Var(&b.seed, "seed", 1, "the seed of the inputs")
-	f.StringVar(&o.memory, "memory", "512MiB", "each engine's memory setting")
+	f.StringVar(&o.memory, "memory", "", "each engine's memory setting (default 512MiB, and 2GiB in the public suites)")
 	f.IntVar(&b.runs, "runs", 3, "runs of mrt and DuckDB")
 	f.IntVar(&b.slowRuns, "slow-runs", 1, "runs of the other peers, of ten times the size, and of the memory suite")
 	f.StringSliceVar(&b.peers, "peers", peerNames(), `the peers to run, or ""`)
@@ -104,13 +107,18 @@ func (b *bench) configure(o options) (err error) {
 		checkNames("peers", b.peers, peerNames()), checkNames("workloads", o.workloads, workloadNames())); err != nil {
 		return err
 	}
-	b.workloads = slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(o.workloads, w.name) })
+	unwanted := func(w workload) bool { return !slices.Contains(o.workloads, w.name) }
+	b.workloads, b.queries = slices.DeleteFunc(slices.Clone(workloads), unwanted), slices.DeleteFunc(publicQueries(), unwanted)
 	if min(b.megabytes, b.runs, b.slowRuns) < 1 {
 		return errors.New("--size, --runs and --slow-runs must be at least 1")
 	}
-	memory, err := humanize.ParseBytes(o.memory)
-	if b.memory = int64(memory); err != nil || b.memory < mib {
-		return fmt.Errorf("--memory is %q: give a size such as 512MiB", o.memory)
+	b.memory, b.publicMemory = 512*mib, 2048*mib
+	if o.memory != "" {
+		memory, err := humanize.ParseBytes(o.memory)
+		b.memory, b.publicMemory = int64(memory), int64(memory)
+		if err != nil || b.memory < mib {
+			return fmt.Errorf("--memory is %q: give a size such as 512MiB", o.memory)
+		}
 	}
 	if b.program, err = findProgram(b.program); err != nil {
 		return fmt.Errorf("%w: run make build, or name mrt with --mrt", err)
@@ -142,7 +150,7 @@ func peerNames() (names []string) {
 }
 
 func workloadNames() (names []string) {
-	for _, w := range workloads {
+	for _, w := range slices.Concat(workloads, publicQueries()) {
 		names = append(names, w.name)
 	}
 	return names

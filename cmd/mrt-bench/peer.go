@@ -31,12 +31,14 @@ type peer struct {
 	target func(w workload, mrt, peer measurement) ratio
 }
 
+const installDuckDB = `run "micromamba create -y -p $PWD/duck -c conda-forge duckdb-cli" and set DUCKDB=$PWD/duck/bin/duckdb`
+
 const installSpark = `install a JDK (17 or later), run "micromamba create -y -p $PWD/spark -c conda-forge --no-deps pyspark", ` +
 	`and set SPARK_JARS to its pyspark/jars folder, which holds Hadoop too`
 
 var duckDB = peer{
 	name: "duckdb", find: findDuckDB, knows: func(w workload) bool { return w.query != "" },
-	install: `run "micromamba create -y -p $PWD/duck -c conda-forge duckdb-cli" and set DUCKDB=$PWD/duck/bin/duckdb`,
+	install: installDuckDB,
 	target: func(w workload, mrt, peer measurement) ratio {
 		const ample = 8 << 30 // with which DuckDB spills nothing
 		if mrt.Memory >= ample {
@@ -83,39 +85,48 @@ func findProgram(name string) (string, error) {
 	return filepath.Abs(path)
 }
 
+func duckDBProgram() (string, error) { return findProgram(cmp.Or(os.Getenv("DUCKDB"), "duckdb")) }
+
 func findDuckDB(string) (command, string, error) {
-	program, err := findProgram(cmp.Or(os.Getenv("DUCKDB"), "duckdb"))
+	program, err := duckDBProgram()
 	if err != nil {
 		return nil, "", err
 	}
 	version, err := firstLine(program, "--version")
 	return func(e entrant) []string {
-		var dirs []any
-		var unordered string
-		for _, d := range e.inputs {
-			dirs = append(dirs, e.place(d.dir()))
-		}
-		query, dialect := fmt.Sprintf(e.workload.query, dirs...), `delimiter '\t', quote ''`
-		if e.workload.unsorted == nil {
-			query += " order by k"
-			for field := 2; field <= e.workload.keyFields; field++ {
-				query += fmt.Sprint(", ", field)
-			}
-		} else {
-			unordered = "set preserve_insertion_order=false;"
-		}
-		if e.workload.writesCSV {
-			dialect = "delimiter ','"
+		statements := copyLines
+		if e.workload.rows != notRows {
+			statements = copyRows
 		}
 		args, bucket := []string{program, "-bail"}, ""
 		if e.bucket != nil {
 			args, bucket = append(args, "-unsigned"), e.bucket.duckDBSettings()
 		}
-		return append(args, "-c", fmt.Sprintf(
-			`set autoinstall_known_extensions=false; set memory_limit='%dMiB'; set temp_directory='%s'; %s
-			copy (%s) to '%s/part-0' (format csv, header false, %s)`,
-			e.memory>>20, tempDir, bucket+unordered, query, e.place(outputDir), dialect))
+		return append(args, "-c", fmt.Sprintf(`set autoinstall_known_extensions=false; set memory_limit='%dMiB'; set temp_directory='%s'; %s`,
+			e.memory>>20, tempDir, bucket+statements(e)))
 	}, version, err
+}
+
+// copyLines returns the SQL with which DuckDB writes a workload's lines.
+func copyLines(e entrant) string {
+	var dirs []any
+	var unordered string
+	for _, d := range e.inputs {
+		dirs = append(dirs, e.place(d.dir()))
+	}
+	query, dialect := fmt.Sprintf(e.workload.query, dirs...), `delimiter '\t', quote ''`
+	if e.workload.unsorted == nil {
+		query += " order by k"
+		for field := 2; field <= e.workload.keyFields; field++ {
+			query += fmt.Sprint(", ", field)
+		}
+	} else {
+		unordered = "set preserve_insertion_order=false;"
+	}
+	if e.workload.writesCSV {
+		dialect = "delimiter ','"
+	}
+	return fmt.Sprintf("%s copy (%s) to '%s/part-0' (format csv, header false, %s)", unordered, query, e.place(outputDir), dialect)
 }
 
 // Polars has no setting that bounds its memory.

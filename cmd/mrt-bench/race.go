@@ -60,7 +60,7 @@ func (b *bench) mrt(label string, w workload, settings ...string) entrant {
 		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + e.place(outputDir), "--set", "output.manifest=true",
 			"--set", "runtime.work_dir=" + workDir, "--set", fmt.Sprint("runtime.memory=", e.memory)}
 		for i, in := range w.inputs {
-			args = append(args, "--set", in.set(e.place(e.inputs[i].dir()), e.inputs[i]))
+			args = append(args, "--set", in.set(e.place(e.inputs[i].path()), e.inputs[i]))
 		}
 		for _, s := range slices.Concat(w.settings, settings) {
 			args = append(args, "--set", s)
@@ -203,6 +203,7 @@ func (b *bench) execute(e entrant, m *measurement) (err error) {
 		err = eachFile(filepath.Join(b.data, outputDir), "part-", (*os.File).Sync)
 	}
 	m.add(time.Since(start))
+	m.CPU += (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds() / float64(e.runs)
 	m.StoreCPU += (e.bucket.cpu() - storeCPU) / float64(e.runs)
 	m.PeakMemory = max(m.PeakMemory, peak())
 	if err != nil {

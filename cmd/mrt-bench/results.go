@@ -26,6 +26,7 @@ type suite struct {
 	Seed         uint64            `json:"seed"`
 	Measurements []measurement     `json:"measurements"`
 	Ratios       []ratio           `json:"ratios"`
+	Groups       []groupSummary    `json:"groups,omitempty"`
 	Missing      []string          `json:"missing,omitempty"` // programs
 	Failed       []string          `json:"failed,omitempty"`  // cases
 }
@@ -38,6 +39,7 @@ type measurement struct {
 	Memory      int64     `json:"memory"`
 	Seconds     []float64 `json:"seconds"`
 	Median      float64   `json:"median_seconds"`
+	CPU         float64   `json:"cpu_seconds,omitempty"` // the mean, with that of child processes
 	PeakMemory  int64     `json:"peak_memory,omitempty"` // absent if not measured
 	PeakScratch int64     `json:"peak_scratch,omitempty"`
 	Spills      int64     `json:"spills,omitempty"`
@@ -59,6 +61,16 @@ type ratio struct {
 	Value   float64 `json:"value"`
 	Target  string  `json:"target,omitempty"`
 	Verdict string  `json:"verdict,omitempty"` // met or missed
+}
+
+// A groupSummary sums up the time ratios of a group of cases.
+type groupSummary struct {
+	Name      string  `json:"name"`
+	Cases     int     `json:"cases"`
+	Measured  int     `json:"measured"` // fewer than Cases if some failed or were not asked for
+	Mean      float64 `json:"geometric_mean"`
+	Worst     float64 `json:"worst"`
+	WorstCase string  `json:"worst_case"`
 }
 
 func timeRatio(of, to measurement) ratio {

@@ -16,16 +16,11 @@ func (r results) printTables(w io.Writer) {
 		for _, name := range slices.Sorted(maps.Keys(s.Versions)) {
 			fmt.Fprintf(w, "- %s: %s\n", name, s.Versions[name])
 		}
-		rows := [][]string{{"Case", "Run", "Median time", "Runs", "Peak memory", "Scratch / input", "Serial"}}
-		for _, m := range s.Measurements {
-			rows = append(rows, []string{m.Case, m.Label, m.timeText(), fmt.Sprint(len(m.Seconds)), m.peakText(), m.scratchText(), m.serialText()})
+		if s.Name == publicSuiteName {
+			s.printQueries(w)
+		} else {
+			s.printFigures(w)
 		}
-		printTable(w, rows)
-		rows = [][]string{{"Case", "Measure", "Figure", "Target", "Result"}}
-		for _, r := range s.Ratios {
-			rows = append(rows, []string{r.Case, r.Measure, strings.TrimSuffix(fmt.Sprintf("%.2f", r.Value), ".00"), r.Target, r.Verdict})
-		}
-		printTable(w, rows)
 		if len(s.Missing) > 0 {
 			fmt.Fprintf(w, "\nNot found: %s.\n", strings.Join(s.Missing, ", "))
 		}
@@ -33,6 +28,19 @@ func (r results) printTables(w io.Writer) {
 			fmt.Fprintf(w, "\nFailed: %s.\n", strings.Join(s.Failed, "; "))
 		}
 	}
+}
+
+func (s suite) printFigures(w io.Writer) {
+	rows := [][]string{{"Case", "Run", "Median time", "CPU time", "Runs", "Peak memory", "Scratch / input", "Serial"}}
+	for _, m := range s.Measurements {
+		rows = append(rows, []string{m.Case, m.Label, m.timeText(), m.cpuText(), fmt.Sprint(len(m.Seconds)), m.peakText(), m.scratchText(), m.serialText()})
+	}
+	printTable(w, rows)
+	rows = [][]string{{"Case", "Measure", "Figure", "Target", "Result"}}
+	for _, r := range s.Ratios {
+		rows = append(rows, []string{r.Case, r.Measure, strings.TrimSuffix(fmt.Sprintf("%.2f", r.Value), ".00"), r.Target, r.Verdict})
+	}
+	printTable(w, rows)
 }
 
 // printTable prints nothing if there is only the heading.
@@ -60,6 +68,13 @@ func (m measurement) timeText() string {
 		return fmt.Sprintf("%.3f s", m.Median)
 	}
 	return fmt.Sprintf("%.2f s", m.Median)
+}
+
+func (m measurement) cpuText() string {
+	if m.CPU == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2f s", m.CPU)
 }
 
 func (m measurement) peakText() string {

@@ -16,8 +16,9 @@ import (
 // A digest stands for an output, however it is cut into parts.
 type digest struct {
 	lines  int64
-	hashes uint64 // their sum: lines of equal key may come in any order
-	weight uint64 // by the workload's oracle
+	hashes uint64   // their sum: lines of equal key may come in any order
+	weight uint64   // by the workload's oracle
+	rows   [][]cell // of an output whose numbers need only be close
 }
 
 // A verifier holds every output to its oracle, and to the first output of the same job on the same input.
@@ -30,6 +31,8 @@ func (v *verifier) verify(w workload, inputs []dataset, output string) error {
 	digestOutput := digestParts
 	if w.unsorted != nil {
 		digestOutput = digestTree
+	} else if w.rows != notRows {
+		digestOutput = digestRows
 	}
 	got, err := digestOutput(w, output)
 	if err != nil {
@@ -40,10 +43,10 @@ func (v *verifier) verify(w workload, inputs []dataset, output string) error {
 		job += " " + d.dir()
 	}
 	if first, seen := v.first[job]; seen {
-		if got.hashes != first.hashes {
+		if got.hashes != first.hashes || len(got.rows) != len(first.rows) {
 			return fmt.Errorf("the output (%d lines) differs from the first one of this job (%d lines)", got.lines, first.lines)
 		}
-		return nil
+		return compareRows(got.rows, first.rows)
 	}
 	if w.oracle != nil {
 		want, err := w.oracle.expect(inputLines(v.data, inputs))

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A workload is one job, as each engine that can do it is told to. Unless it is unsorted, its output is
+// A workload is one job, as each engine that can do it is told to. Unless it is unsorted or has rows, its output is
 // lines of a key, a tab and a value.
 type workload struct {
 	name     string
@@ -22,7 +22,9 @@ type workload struct {
 	// unsorted, if set, says that the output is lines in any order, and weighs one. Two outputs agree if their
 	// weights add up alike. A line in a folder is weighed with the folder's name and a tab before it.
 	unsorted func(line []byte) uint64
-	oracle   *oracle // nil if engines can only be compared with each other
+	// rows, if set, says that the output is CSV with a header, and how to compare it. Then query is run as it stands, on named tables.
+	rows   rowComparison
+	oracle *oracle // nil if engines can only be compared with each other
 
 	query       string  // for DuckDB, whose first column is k unless unsorted; %[n]s is the directory of the nth input
 	writesCSV   bool    // fields have commas and quotes, not tabs
