@@ -2,7 +2,6 @@ package sdk
 
 import (
 	"fmt"
-	"iter"
 	"math"
 
 	"github.com/mrt/mrt/internal/block"
@@ -83,7 +82,9 @@ func (c *mapCursor) mapRest() error {
 }
 
 func reduceAll(s *serve.Session, reducer Reducer) error {
-	return s.EachGroup(func(key []byte, values iter.Seq[[]byte]) error { return reducer.Reduce((*Task)(s.Task), key, values) }, nil)
+	return s.EachGroup(func(key []byte, values call.Stream) error {
+		return reducer.Reduce((*Task)(s.Task), key, s.Task.Values(values))
+	}, nil)
 }
 
 func partitionAll(s *serve.Session, partitioner Partitioner) error {

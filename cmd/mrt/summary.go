@@ -76,8 +76,12 @@ func summary(m *job.Manifest) string {
 		line("skipped", "%s, listed in _skipped.jsonl", count(skipped, "record"))
 	}
 	if c[wire.Spills] > 0 {
-		line("shuffled", "%s into %s; %s; scratch peaked at %s, %.2f times the input",
-			count(c[wire.MapOutputRecords], "record"), count(c[wire.ReduceInputGroups], "key"), count(c[wire.Spills], "spill"),
+		var keys string
+		if c[wire.ReduceInputGroups] > 0 || c[wire.ReduceInputRecords] == 0 { // a join that sorts nothing does not count them
+			keys = " into " + count(c[wire.ReduceInputGroups], "key")
+		}
+		line("shuffled", "%s%s; %s; scratch peaked at %s, %.2f times the input",
+			count(c[wire.MapOutputRecords], "record"), keys, count(c[wire.Spills], "spill"),
 			size(m.PeakScratch), float64(m.PeakScratch)/float64(max(cmp.Or(m.InputBytes, c[wire.BytesRead]), 1)))
 	}
 	own := ownCounters(m)

@@ -14,7 +14,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math/bits"
-	"runtime"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -34,7 +33,10 @@ var le = binary.LittleEndian
 func Size(records, bytes int64) int64 { return int64(headerSize) + 4*(max(records, 1)+1) + bytes }
 
 // A Table holds values by their keys.
-type Table struct{ starts, records []byte }
+type Table struct {
+	starts, records []byte
+	partitions      uint64 // see [Builder]
+}
 
 // Open returns the table that a file's bytes hold.
 func Open(file []byte) (Table, error) {
@@ -42,63 +44,35 @@ func Open(file []byte) (Table, error) {
 		return Table{}, errors.New("this SDK cannot read the host's lookup table: build the plugin with this mrt's SDK")
 	}
 	end := headerSize + 4*(int(le.Uint32(file[len(heading):]))+1)
-	return Table{file[headerSize:end], file[end:]}, nil
+	return Table{file[headerSize:end], file[end:], 1}, nil
 }
 
-// Build makes a table in zeroed memory of its [Size], and returns the bytes that it took. It goes through the batches twice.
-func Build(memory []byte, records int64, batches func(sink func(batch []byte) error) error) ([]byte, error) {
-	le.PutUint32(memory[copy(memory, heading):], uint32(max(records, 1)))
-	t, err := Open(memory)
-	if err != nil {
-		return nil, err
-	}
-	// Each bucket's end starts as its size, then becomes its start, and moves on as the bucket fills.
-	// A batch takes three short loops, in which the cache misses overlap.
-	var all []placement
-	var encoded []byte
-	pass := func(fill bool) error {
-		return batches(func(batch []byte) error {
-			all, encoded = all[:0], encoded[:0]
-			err := wire.Each(batch, func(key, _, value []byte) error {
-				start := len(encoded)
-				encoded = wire.Append(encoded, key, nil, value)
-				all = append(all, placement{end: (*[4]byte)(t.bucket(key)[4:]), size: uint32(len(encoded) - start)})
-				return nil
-			})
-			for i := range all {
-				p := &all[i]
-				p.at = le.Uint32(p.end[:])
-				le.PutUint32(p.end[:], p.at+p.size)
-			}
-			for i, rest := 0, encoded; fill && i < len(all); i++ {
-				rest = rest[copy(t.records[all[i].at:], rest[:all[i].size]):]
-			}
-			return err
-		})
-	}
-	if err := pass(false); err != nil {
-		return nil, err
-	}
-	var total uint32
-	for end := t.starts[4:]; len(end) > 0; end = end[4:] {
-		size := le.Uint32(end)
-		le.PutUint32(end, total)
-		total += size
-	}
-	err = pass(true)
-	return memory[:headerSize+len(t.starts)+int(total)], err
+func (t Table) buckets() uint64 { return uint64(len(t.starts)/4 - 1) }
+
+func (t Table) bucketOf(hash uint64) uint32 {
+	number, _ := bits.Mul64(hash*t.partitions, t.buckets())
+	return uint32(number)
 }
 
-// A placement is where a record goes.
-type placement struct {
-	end      *[4]byte // of its bucket
-	at, size uint32
+// Hash returns a key's XXH64. That of an integer, the commonest key, is worked out here, which spares a call.
+func Hash(key []byte) uint64 {
+	if len(key) != 8 {
+		return xxhash.Sum64(key)
+	}
+	const prime1, prime2, prime3, prime4, prime5 = 0x9e3779b185ebca87, 0xc2b2ae3d27d4eb4f, 0x165667b19e3779f9, 0x85ebca77c2b2ae63, 0x27d4eb2f165667c5
+	h := bits.RotateLeft64((prime5+8)^bits.RotateLeft64(le.Uint64(key)*prime2, 31)*prime1, 27)*prime1 + prime4
+	h = (h ^ h>>33) * prime2
+	h = (h ^ h>>29) * prime3
+	return h ^ h>>32
 }
 
-// bucket returns the start and the end of a key's bucket.
-func (t Table) bucket(key []byte) []byte {
-	number, _ := bits.Mul64(xxhash.Sum64(key), uint64(len(t.starts)/4-1))
-	return t.starts[4*number:][:8]
+// cut panics on a table that is malformed, which its checksum has ruled out.
+func cut(records []byte, at int) wire.Span {
+	span := wire.Cut(records, at)
+	if !span.Valid() {
+		panic(wire.ErrMalformed)
+	}
+	return span
 }
 
 // Matches are the values of one key that are yet to be read.
@@ -109,31 +83,8 @@ type Matches struct {
 
 // Find returns a key's values, in their first order.
 func (t Table) Find(key []byte) Matches {
-	m := t.Ask(key)
-	t.locate(&m)
-	return m
-}
-
-// Ask is the first half of Find, and touches no memory of the table.
-func (t Table) Ask(key []byte) Matches { return Matches{key: key, records: t.bucket(key)} }
-
-func (t Table) locate(m *Matches) {
-	m.records, m.at = t.records[:le.Uint32(m.records[4:])], int(le.Uint32(m.records))
-}
-
-// FindAll is the second half for several keys, and fetches their records into the cache.
-func (t Table) FindAll(asked []Matches) {
-	for i := range asked {
-		t.locate(&asked[i])
-	}
-	var sum byte
-	for i := range asked {
-		if m := &asked[i]; len(m.records) > 0 {
-			last := len(m.records) - 1
-			sum += m.records[min(m.at, last)] + m.records[min(m.at+64, last)] + m.records[last]
-		}
-	}
-	runtime.KeepAlive(sum)
+	bounds := t.starts[4*int(t.bucketOf(Hash(key))):]
+	return Matches{key: key, records: t.records[:le.Uint32(bounds[4:])], at: int(le.Uint32(bounds))}
 }
 
 // Next returns another value, which must not be changed.
@@ -141,10 +92,7 @@ func (m *Matches) Next() (value []byte, ok bool) {
 	for m.at < len(m.records) {
 		span := wire.CutShort(m.records, m.at)
 		if !span.Valid() {
-			span = wire.Cut(m.records, m.at)
-		}
-		if !span.Valid() {
-			panic(wire.ErrMalformed)
+			span = cut(m.records, m.at)
 		}
 		m.at = span.End
 		if bytes.Equal(m.records[span.Key:span.Order], m.key) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -16,6 +15,7 @@ type candidate struct {
 	taken      func(maps Ref) // notes the progress of the source
 	holdsBack  bool           // it stores rows that a later turn might pass on at once
 	inputBytes int64          // of its files
+	cost       int64          // in bytes of input; see [Planner.weigh]
 }
 
 // before puts small inputs first, since a join then finds its small side made.
@@ -23,7 +23,7 @@ func (c *candidate) before(other *candidate) bool {
 	if c.holdsBack != other.holdsBack {
 		return other.holdsBack
 	}
-	return cmp.Less(c.inputBytes, other.inputBytes)
+	return cmp.Less(c.cost, other.cost)
 }
 
 // candidateOf returns a stage that starts at a node, or nil if none can yet.
@@ -45,8 +45,8 @@ func (pl *Planner) candidateOf(n *node) (*candidate, error) {
 	case n.Kind == wire.Shuffle && pl.allFed(n):
 		return pl.shuffling(n), nil
 	case n.Kind == wire.Gather && pl.allFed(n):
-		if !n.Folds && lookup.Size(pl.size(n.waiting[n.port(0)])) > pl.lookupSize {
-			return nil, fmt.Errorf("step %s collects %d bytes, and pipeline.lookup_size is %d: raise that, or join the rows", n.Name, lookup.Size(pl.size(n.waiting[n.port(0)])), pl.lookupSize)
+		if !n.Folds && pl.size(n.waiting[n.port(0)]).asTable() > pl.lookupSize {
+			return nil, fmt.Errorf("step %s collects %d bytes, and pipeline.lookup_size is %d: raise that, or join the rows", n.Name, pl.size(n.waiting[n.port(0)]).asTable(), pl.lookupSize)
 		}
 		return pl.mapping(n, n.port(0), run), nil
 	}
@@ -57,32 +57,59 @@ func (pl *Planner) candidateOf(n *node) (*candidate, error) {
 func (pl *Planner) mapping(n *node, from wire.Port, taken func(Ref)) *candidate {
 	c := &candidate{Stage: Stage{Name: n.Name, Inputs: n.waiting[from], Single: n.Kind == wire.Gather && !from.Held}, source: n, taken: taken}
 	c.Map, c.holdsBack = pl.segment(n, from)
-	_, bytes := pl.size(c.Inputs)
+	bytes := pl.size(c.Inputs).Bytes
 	if n.Kind == wire.Read {
-		c.inputBytes = pl.facts.InputBytes(n.Node)
-		bytes = c.inputBytes
+		bytes = pl.facts.InputBytes(n.Node)
+		c.inputBytes, c.cost = bytes, bytes
+		if pl.wantsSample(c) {
+			return pl.sampling(c)
+		}
+		pl.weigh(c)
 	}
-	if !c.Single {
-		pl.shuffleAtOnce(c, bytes)
+	for sink := 0; sink < len(c.Map.Sinks) && !c.Single && !pl.shuffleAtOnce(c, sink, bytes); {
+		sink++
 	}
 	return c
 }
 
-// shuffleAtOnce lets a stage's maps feed one shuffle with no run between, if they are all that feeds it.
-func (pl *Planner) shuffleAtOnce(c *candidate, bytes int64) {
-	for i, sink := range c.Map.Sinks {
-		n := pl.byName[sink.Node]
-		// Folded records are often few, and their own size then gives fewer tasks.
-		if n.Kind != wire.Shuffle || sink.Held || n.Loop != c.source.Loop || len(n.waiting) > 0 || n.Combines() && n.Spread != wire.ToOne && bytes > TaskBytes ||
-			slices.ContainsFunc(n.Inputs[0], func(name string) bool { return !pl.finishesIn(c, pl.byName[name]) }) {
-			continue
-		}
-		if reduce, holdsBack := pl.segment(n, n.port(0)); !holdsBack {
-			c.Name, c.Kept, c.Reduce, sink.Kind = n.Name, n.kept, &reduce, wire.ToShuffle
-			c.Map.Sinks = slices.Insert(slices.Delete(c.Map.Sinks, i, i+1), 0, sink)
-			return
-		}
+// shuffleAtOnce lets a stage's maps feed a sink's shuffle with no run between, if they are all that still feeds it.
+func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
+	port := c.Map.Sinks[sink].Port
+	n := pl.byName[port.Node]
+	switch {
+	case port.Held || n.Loop != c.source.Loop:
+		return false
+	case n.Kind == wire.Join && n.Loop == "" && n.kept == nil:
+		return pl.keepAtOnce(c, sink)
+	case n.Kind != wire.Shuffle && (n.Kind != wire.Join || n.Loop != ""), len(n.waiting) > 0, !pl.feedsAlone(c, n, port.Number):
+		return false
 	}
+	reduce, holdsBack := pl.segment(n, n.port(0))
+	if holdsBack {
+		return false
+	}
+	// Folded records are often few, and their own size then gives fewer tasks.
+	if n.Combines() && n.Spread != wire.ToOne && bytes > LeastTaskBytes {
+		sampled, many := pl.hasManyKeys(c, port)
+		if !many {
+			return false
+		}
+		c.Samples = []Ref{sampled}
+	}
+	c.Name, c.Kept, c.Reduce = n.Name, n.kept, &reduce
+	c.shuffleTo(sink)
+	return true
+}
+
+// shuffleTo makes one of the stage's sinks its shuffle, which comes first.
+func (c *candidate) shuffleTo(sink int) {
+	shuffled := wire.Sink{Port: c.Map.Sinks[sink].Port, Kind: wire.ToShuffle}
+	c.Map.Sinks = slices.Insert(slices.Delete(c.Map.Sinks, sink, sink+1), 0, shuffled)
+}
+
+// feedsAlone reports whether a port of a node has all its rows once a stage's maps have run.
+func (pl *Planner) feedsAlone(c *candidate, n *node, port int) bool {
+	return !slices.ContainsFunc(n.Inputs[port], func(name string) bool { return !pl.finishesIn(c, pl.byName[name]) })
 }
 
 // finishesIn reports whether a node has no rows to give once a stage's maps have run.
@@ -170,7 +197,8 @@ func (pl *Planner) segment(source *node, from wire.Port) (s wire.Segment, holdsB
 			add(port, wire.ToPart)
 		default:
 			add(port, wire.ToRun)
-			holdsBack = holdsBack || n.Kind == wire.Join && n.Loop == source.Loop && n.Join != wire.Inner && port.Number == wire.Left && !pl.complete(n, wire.Right)
+			holdsBack = holdsBack || n.Kind == wire.Join && n.Loop == source.Loop && !n.mayLookUp(port.Number) && !pl.complete(n, wire.Right) &&
+				(source.Kind != wire.Read || n.Loop != "" || pl.largestInput(n, wire.Right) <= LeastTaskBytes)
 		}
 	}
 	if from.Held || source.Kind == wire.Join && source.table != nil {

@@ -23,8 +23,8 @@ func (pl *Planner) advanceLoops() error {
 			continue
 		}
 		rows := loop.waiting[loop.port(wire.LoopNext)]
-		switch done, _ := pl.size(loop.waiting[loop.port(wire.LoopDone)]); {
-		case done > 0:
+		switch {
+		case pl.size(loop.waiting[loop.port(wire.LoopDone)]).Records > 0:
 			pl.endLoop(loop, body, rows)
 		case round >= loop.Rounds:
 			return fmt.Errorf("step %s reached its limit of %d rounds, and its condition does not hold yet: raise the limit in flow.Loop, or mend the condition", loop.Name, round)

@@ -2,7 +2,7 @@
 // stages before have made. Its choices depend on the data and one limit, and on nothing else. The host
 // and package flowtest both use it.
 //
-// Every step meets each row once. Rows that reach a node which cannot take them yet are stored, so a
+// Outside a sample, every step meets each row once. Rows that reach a node which cannot take them yet are stored, so a
 // stage that would store rows waits while another can run.
 package planner
 
@@ -15,12 +15,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-const (
-	// TaskBytes is about what one task should read.
-	TaskBytes = 64 << 20
-	// DefaultLookupSize is that of pipeline.lookup_size.
-	DefaultLookupSize = 64 << 20
-)
+// DefaultLookupSize is that of pipeline.lookup_size.
+const DefaultLookupSize = 64 << 20
 
 // A Ref names what one sink took, in all the map tasks or all the reduce tasks of a stage.
 type Ref struct {
@@ -32,7 +28,9 @@ type Ref struct {
 // Facts tell the sizes of the input, and of what finished stages made.
 type Facts interface {
 	InputBytes(read *wire.Node) int64
-	Size(Ref) (records, bytes int64)
+	// Size is an estimate for all the input if the stage is a sample.
+	Size(Ref) Size
+	MaySample() bool
 }
 
 // A Stage is one round of map, and perhaps of shuffle and reduce.
@@ -42,14 +40,19 @@ type Stage struct {
 	Round  int   // from 1, in a loop
 	Inputs []Ref // none if it reads files
 	Single bool  // one task reads them all
-	Map    wire.Segment
+	// Sample says that one task runs Map on a little of the input, and keeps only the sizes.
+	Sample  bool
+	ForJoin bool // a join waits for that
+	Map     wire.Segment
 	// Kept names an earlier stage's map outputs, which the reduce tasks read too. That stage has no Reduce, and
 	// chooses its partitions by its own inputs and by Later, which are those of the first round.
-	Kept   *Ref
-	Later  []Ref
-	Reduce *wire.Segment
-	Tables map[string]Ref // by node: the side inputs, and the sides that joins look up
-	Stored map[string]Ref // by node: what it reads of Store nodes, as input or as side files
+	Kept  *Ref
+	Later []Ref
+	// Samples estimate what is to be shuffled of files that have not been read, if the partitions are chosen by that.
+	Samples []Ref
+	Reduce  *wire.Segment
+	Tables  map[string]Ref // by node: the side inputs, the sides that joins look up, and their sieves
+	Stored  map[string]Ref // by node: what it reads of Store nodes, as input or as side files
 }
 
 // Shuffled returns the node for which the stage's maps shuffle, or nothing.
@@ -71,6 +74,7 @@ type Planner struct {
 	facts      Facts
 	lookupSize int64
 	stages     int
+	wave       int // its first stage
 	names      map[string]nameUse
 }
 
@@ -84,9 +88,11 @@ type node struct {
 
 	waiting  map[wire.Port][]Ref // stored records that it has yet to take
 	constant map[wire.Port][]Ref // those from outside its loop, which wait again in each round
-	kept     *Ref                // the constant records, shuffled
+	kept     *Ref                // the constant records, or else a join's first side, shuffled
 	table    *table
-	stored   *Ref // what a Store holds
+	sieve    *table  // of the keys of a join's side
+	sample   *sample // the latest, of a Read node
+	stored   *Ref    // what a Store holds
 	ran      bool
 	finished bool // all its rows have gone on
 	ended    bool // of a Loop
@@ -125,6 +131,13 @@ func (n *node) heldPort(number int) wire.Port {
 
 // Next returns the next stage, or nil after the last. Unless [Planner.Ahead] says otherwise, all those before it must have finished.
 func (pl *Planner) Next() (*Stage, error) {
+	if !pl.nothingWaits() {
+		if c := pl.alongside(); c != nil {
+			pl.accept(c)
+			return &c.Stage, nil
+		}
+		pl.wave = pl.stages
+	}
 	if err := pl.advanceLoops(); err != nil {
 		return nil, err
 	}
@@ -147,11 +160,6 @@ func (pl *Planner) Next() (*Stage, error) {
 	return &best.Stage, nil
 }
 
-// Ahead reports whether the next stage can be chosen before those so far have run: no records wait whose size could matter.
-func (pl *Planner) Ahead() bool {
-	return !slices.ContainsFunc(pl.nodes, func(n *node) bool { return len(n.waiting)+len(n.constant) > 0 || n.kept != nil || pl.needsTable(n) })
-}
-
 // Done reports whether no stage can follow those so far.
 func (pl *Planner) Done() bool {
 	return !slices.ContainsFunc(pl.nodes, func(n *node) bool { return !n.finished })
@@ -166,11 +174,14 @@ func (pl *Planner) Wanted() map[Ref]bool {
 				wanted[ref] = true
 			}
 		}
-		if n.kept != nil {
+		if n.kept != nil && (n.Loop != "" || !n.finished) {
 			wanted[*n.kept] = true
 		}
 		if pl.needsTable(n) {
 			wanted[n.table.Ref] = true
+		}
+		if pl.needsSieve(n) {
+			wanted[n.sieve.Ref] = true
 		}
 		if !n.finished {
 			for _, ref := range pl.storedFor(n) {
@@ -218,6 +229,8 @@ func (pl *Planner) accept(c *candidate) {
 	for _, segment := range []*wire.Segment{&c.Map, c.Reduce} {
 		if segment != nil {
 			pl.addTables(&c.Stage, segment)
+		}
+		if segment != nil && !c.Sample {
 			pl.store(segment, c.source.Loop, Ref{Stage: pl.stages, Reduced: segment == c.Reduce})
 		}
 	}
@@ -241,6 +254,11 @@ func (pl *Planner) addTables(s *Stage, segment *wire.Segment) {
 		}
 		if n.Kind == wire.Join && n.table != nil {
 			s.Tables[name] = n.table.Ref
+		}
+	}
+	for _, sink := range segment.Sinks {
+		if n := pl.byName[sink.Node]; n.sieve != nil && n.sieve.port != sink.Number && !sink.Held && segment.From.Node != "" {
+			s.Tables[wire.SieveOf(n.Name)] = n.sieve.Ref
 		}
 	}
 }
@@ -267,9 +285,12 @@ func (pl *Planner) store(segment *wire.Segment, loop string, ref Ref) {
 // settle works out which nodes have finished.
 func (pl *Planner) settle() {
 	for _, n := range pl.nodes {
-		passesOn := n.Kind == wire.Wait || n.Kind == wire.Write || n.Kind == wire.Store || n.Kind == wire.Join && n.table != nil
-		n.finished = n.ran || passesOn && pl.ready(n) && pl.allFed(n) && len(n.waiting) == 0
+		n.finished = n.ran || n.passesOn() && pl.ready(n) && pl.allFed(n) && len(n.waiting) == 0
 	}
+}
+
+func (n *node) passesOn() bool {
+	return n.Kind == wire.Wait || n.Kind == wire.Write || n.Kind == wire.Store || n.Kind == wire.Join && n.table != nil
 }
 
 // ready reports whether a node's loop is running, and its side inputs are made.
@@ -286,12 +307,4 @@ func (pl *Planner) allFed(n *node) bool { return pl.allFinished(slices.Concat(n.
 // complete reports whether all the records of a port are stored.
 func (pl *Planner) complete(n *node, number int) bool {
 	return pl.allFinished(n.Inputs[number]) && n.waiting[n.heldPort(number)] == nil
-}
-
-func (pl *Planner) size(refs []Ref) (records, bytes int64) {
-	for _, ref := range refs {
-		moreRecords, moreBytes := pl.facts.Size(ref)
-		records, bytes = records+moreRecords, bytes+moreBytes
-	}
-	return records, bytes
 }

@@ -48,6 +48,8 @@ type Source struct {
 	// Nulls and Decimal are input.null and input.decimal.
 	Nulls   []string `json:"nulls,omitempty"`
 	Decimal string   `json:"decimal,omitempty"`
+	// RowBytes is the mean size of a record in its file, if that is not text. Only the host knows it.
+	RowBytes float64 `json:"-"`
 	// KeySeparator, if set, parts each record into a key and a value.
 	KeySeparator []byte `json:"key_separator,omitempty"`
 }

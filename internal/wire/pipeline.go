@@ -141,6 +141,9 @@ const (
 // ExitOf returns the name of a loop's Exit node.
 func ExitOf(loop string) string { return loop + ".end" }
 
+// SieveOf names the table of the keys of one of a join's sides. The other side's rows are dropped unless it has their key.
+func SieveOf(join string) string { return join + ".keys" }
+
 // The ports of the nodes that have several.
 const (
 	Left      = 0
@@ -193,6 +196,8 @@ type Work struct {
 	Formats Formats           `json:"formats"`
 	Tables  map[string][]byte `json:"tables,omitempty"` // paths, by node
 	Task    int               `json:"task,omitempty"`   // its number in its phase
+	// Sample says that only the number, the size and the keys of the records count. A step then emits a record for each row.
+	Sample bool `json:"sample,omitempty"`
 	// BatchRows is the most rows that a step may take at once, or 0 to let the plugin choose.
 	BatchRows int `json:"batch_rows,omitempty"`
 }
@@ -216,10 +221,11 @@ type SinkKind string
 
 // The kinds.
 const (
-	ToRun     SinkKind = "run"
-	ToShuffle SinkKind = "shuffle" // only a segment's first sink
-	ToTable   SinkKind = "table"   // of package lookup
-	ToPart    SinkKind = "part"
+	ToRun      SinkKind = "run"
+	ToShuffle  SinkKind = "shuffle" // only a segment's first sink
+	ToTable    SinkKind = "table"   // of package lookup
+	ToKeyTable SinkKind = "keys"    // likewise, with each key once and no values
+	ToPart     SinkKind = "part"
 )
 
 // Node returns the node of a name, or an empty one.
@@ -245,6 +251,11 @@ func (p *Pipeline) Processes() (count int) {
 
 // Combines reports whether a node is the combiner of its own records.
 func (n *Node) Combines() bool { return n.Folds && !n.KeepsValues }
+
+// KeepsOnlyKeys reports whether a join asks of one side only which keys it has.
+func (n *Node) KeepsOnlyKeys(side int) bool {
+	return side == Right && (n.Join == Semi || n.Join == Anti)
+}
 
 // Reads reports whether a node takes the input with a tag.
 func (n *Node) Reads(tag string) bool {

@@ -60,14 +60,17 @@ func twoSum(a, b float64) (sum, lost float64) {
 
 // floatOver returns the sum of floats divided by n, rounded once.
 func (s *Sum[T]) floatOver(n int64) float64 {
-	var room [4]float64
-	all := s.allFloats(room[:0])
+	high, low := math.Float64frombits(uint64(s.high)), math.Float64frombits(s.low)
+	if s.floats == nil && (n == 1 || low == 0) { // one operation, so one rounding
+		return (high + low) / float64(n)
+	}
+	all := s.allFloats()
 	return all.over(n)
 }
 
 // roundedToOdd returns the sum, or else its neighbour whose last bit is set. Rounding that to a float32 is as good as rounding the sum.
 func (s *Sum[T]) roundedToOdd() float64 {
-	all := s.allFloats(nil)
+	all := s.allFloats()
 	sum := all.over(1)
 	if math.Float64bits(sum)&1 == 1 || all.special != 0 {
 		return sum
@@ -79,8 +82,7 @@ func (s *Sum[T]) roundedToOdd() float64 {
 	return sum
 }
 
-func (s *Sum[T]) allFloats(room []float64) exactSum {
-	all := exactSum{parts: room}
+func (s *Sum[T]) allFloats() (all exactSum) {
 	if s.floats != nil {
 		all.merge(s.floats)
 	}

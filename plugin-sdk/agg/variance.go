@@ -96,7 +96,7 @@ func exactly() *big.Float { return new(big.Float).SetPrec(1 << 13) }
 
 // addTo adds a sum of floats, times two to a power. It reports whether that is finite.
 func addTo[T Number](total *big.Float, s *Sum[T], power int) bool {
-	all := s.allFloats(nil)
+	all := s.allFloats()
 	for _, part := range all.parts {
 		total.Add(total, exactly().SetMantExp(big.NewFloat(part), power))
 	}

@@ -2,9 +2,9 @@ package flow
 
 import (
 	"fmt"
-	"iter"
 
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -27,25 +27,35 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 	step := out.step
 	step.Spread = wire.ByKey
 	m := foldInto(rows, step, key, add)
+	// The host calls no combiner for an aggregate with exact parts, which merging would hardly shrink.
 	step.Combine = func() stages.Reduce {
 		sink := p.Task.EmitOrdered
-		return func(key []byte, values iter.Seq[[]byte]) error {
+		take := func(value []byte) bool {
+			m.addState(value)
+			return true
+		}
+		return func(key []byte, values call.Stream) error {
 			p.Pulse.Step = step.Number
-			m.combine(sink, key, values)
+			m.begin()
+			values(take)
+			m.emit(sink, key, m.spelling, &m.total)
 			return nil
 		}
 	}
 	step.Enter = func(int) stages.Entry {
 		results := newBuffer(p, out.connect())
 		m.prepare()
-		return stages.Entry{Flush: results.flush, Reduce: func(key []byte, values iter.Seq[[]byte]) error {
+		var bytes int
+		take := func(value []byte) bool {
+			m.add(value)
+			bytes += len(value)
+			return true
+		}
+		return stages.Entry{Flush: results.flush, Reduce: func(key []byte, values call.Stream) error {
 			p.Pulse.Step = step.Number
 			m.begin()
-			bytes := len(key)
-			for value := range values {
-				m.add(value)
-				bytes += len(value)
-			}
+			bytes = len(key)
+			values(take)
 			bytes += m.settle()
 			result := results.slot()
 			result.Value = m.total
@@ -62,6 +72,12 @@ func foldInto[T, K, S any](rows *Rows[T], step *stages.Step, key func(row *T) K,
 	p := rows.pipeline
 	m := newMerger[K, S](p, step)
 	step.Folds, step.KeepsValues, step.Types = true, m.parts != nil, fmt.Sprintf("key %s, aggregate %s", m.keys.given(), m.states.description)
-	rows.feed(step, func(port int) taker[T] { return newFold(p, step, m, key, add, p.Sink(step, port, false)).take })
+	rows.feed(step, func(port int) taker[T] {
+		sink := p.Sink(step, port, false)
+		if p.Work.Sample {
+			return toSink(p, step, func(row *T) { sink(m.keys.bytesOf(key(row)), nil, nil) })
+		}
+		return newFold(p, step, m, key, add, sink).take
+	})
 	return m
 }

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"reflect"
 	"unsafe"
 
@@ -66,7 +65,7 @@ type buffer[T any] struct {
 // newBuffer returns a buffer for rows that mrt has made.
 func newBuffer[T any](p *stages.Pipeline, next taker[T]) *buffer[T] {
 	const cacheShare = 48 << 10
-	most := min(cmp.Or(p.Work.BatchRows, stages.MostRows), stages.MostRows, max(cacheShare/int(max(unsafe.Sizeof(*new(T)), 1)), 1))
+	most := min(p.MostRows(), max(cacheShare/int(max(unsafe.Sizeof(*new(T)), 1)), 1))
 	return &buffer[T]{pipeline: p, next: next, values: make([]T, most), rows: make(batch[T], 0, most), pace: stages.NewPace(most)}
 }
 

@@ -17,10 +17,13 @@ type typedCodec[T any] struct {
 	buffer      []byte
 }
 
+// newScratch returns a buffer whose capacity lets a short record be copied in moves of a fixed width.
+func newScratch() []byte { return make([]byte, 0, 128) }
+
 func newValueCodec[T any](p *stages.Pipeline, step *stages.Step) *typedCodec[T] {
 	c, err := codec.Value(reflect.TypeFor[T]())
 	p.Fail(step, err)
-	return &typedCodec[T]{Codec: c, description: codec.Describe(reflect.TypeFor[T]())}
+	return &typedCodec[T]{Codec: c, description: codec.Describe(reflect.TypeFor[T]()), buffer: newScratch()}
 }
 
 // A keyCodec is a typedCodec whose bytes sort. If those do not give the key back, a record's value starts with the key's spelling.
@@ -29,6 +32,7 @@ type keyCodec[K any] struct {
 	spellings *codec.Codec              // or nil
 	isNull    func(unsafe.Pointer) bool // or nil
 	unordered error
+	isInt64   bool
 	skipped   K
 }
 
@@ -36,7 +40,7 @@ func newKeyCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 	t := reflect.TypeFor[K]()
 	c, err := codec.Key(t)
 	p.Fail(step, err)
-	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string]()}, isNull: c.IsNull, unordered: c.Unordered}
+	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered, isInt64: c.IsInt64}
 	if c.Spelt {
 		k.spellings = newValueCodec[K](p, step).Codec
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/hugepages"
 	"github.com/mrt/mrt/plugin-sdk/internal/exact"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
@@ -38,6 +39,9 @@ type fold[T, K, S any] struct {
 	sizer               *own.Sizer // nil if they point to nothing
 	pace                stages.Pace
 	measured, allocated int
+
+	trial    struct{ rows, newKeys int }
+	unfolded int // how many more rows are each to be an aggregate of their own
 }
 
 func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, m *merger[K, S], key func(*T) K, add func(*S, *T), sink stages.Emit) *fold[T, K, S] {
@@ -62,17 +66,62 @@ func (f *fold[T, K, S]) take(rows batch[T]) {
 		n := min(len(rows), f.pace.Rows)
 		f.list.start(n)
 		each(f.pipeline, f.step, rows[:n], f.listKeys)
+		if f.unfolded > 0 {
+			f.passOn()
+			rows = rows[n:]
+			continue
+		}
+		known := len(f.states)
 		f.found = f.keys.findAll(f.found, f.list.keys)
-		f.makeStates()
+		f.makeStates(len(f.keys.entries))
 		f.keepSpellings()
-		noteEffects(f.pipeline, f.list.rows)
-		f.rows, f.numbers = f.list.rows.wanted(f.pipeline), f.list.spread(f.found)
-		each(f.pipeline, f.step, f.rows, f.addRows)
+		f.addListed()
 		rows = rows[n:]
-		if f.isFull(n) {
+		if useless := f.judge(n, len(f.states)-known); f.isFull(n) || useless {
 			f.flush()
 		}
 	}
+}
+
+func (f *fold[T, K, S]) addListed() {
+	noteEffects(f.pipeline, f.list.rows)
+	f.rows, f.numbers = f.list.rows.wanted(f.pipeline), f.list.spread(f.found)
+	each(f.pipeline, f.step, f.rows, f.addRows)
+}
+
+// judge counts some rows, and stops the folding for a while if nearly all of a trial have brought a new key.
+func (f *fold[T, K, S]) judge(rows, newKeys int) (useless bool) {
+	const trialRows, restRows = 64 << 10, 2 << 20
+	f.trial.rows, f.trial.newKeys = f.trial.rows+rows, f.trial.newKeys+newKeys
+	if f.trial.rows < trialRows {
+		return false
+	}
+	if useless = 100*f.trial.newKeys > 97*f.trial.rows && f.logs == nil; useless {
+		f.unfolded = restRows
+	}
+	f.trial.rows, f.trial.newKeys = 0, 0
+	return useless
+}
+
+// passOn emits an aggregate for each of the listed keys, with no look at the table.
+func (f *fold[T, K, S]) passOn() {
+	f.found = f.found[:0]
+	for number := range f.list.keys {
+		f.found = append(f.found, int32(number))
+	}
+	f.makeStates(len(f.found))
+	f.addListed()
+	f.pipeline.Pulse.Step = f.step.Number
+	for number, key := range f.list.keys {
+		var spelling string
+		if len(f.list.spellings) > 0 {
+			spelling = f.list.spellings[number]
+		}
+		f.merger.emit(f.sink, bytesOf(key), bytesOf(spelling), &f.states[number])
+	}
+	clear(f.states)
+	f.states, f.unfolded = f.states[:0], f.unfolded-len(f.list.rows)
+	f.pace.Took(len(f.list.rows))
 }
 
 func (f *fold[T, K, S]) listKeys(rows batch[T]) error {
@@ -80,9 +129,9 @@ func (f *fold[T, K, S]) listKeys(rows batch[T]) error {
 	return nil
 }
 
-func (f *fold[T, K, S]) makeStates() {
+func (f *fold[T, K, S]) makeStates(count int) {
 	before, known := cap(f.states), len(f.states)
-	f.states = append(f.states, make([]S, len(f.keys.entries)-len(f.states))...)
+	f.states = hugepages.Grow(f.states, count-known)[:count]
 	if cap(f.states) != before {
 		f.guard.Cover(reflect.TypeFor[S](), unsafe.Pointer(&f.states[0]), cap(f.states))
 	}

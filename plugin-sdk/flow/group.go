@@ -3,11 +3,10 @@ package flow
 import (
 	"fmt"
 	"iter"
-	"reflect"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -18,7 +17,7 @@ import (
 // their fields do, and each part of the output has them in that order. They compare by value: one instant in two zones is
 // one key, and so are 1.5 and 1.50. Such a key comes back as the first of its rows had it.
 func Group[T, K, Out any](rows *Rows[T], key func(row *T) K, f func(key K, rows iter.Seq[*T], emit func(Out)) error) *Rows[Out] {
-	return GroupSorted(rows, key, func(*T) struct{} { return struct{}{} }, f)
+	return GroupSorted[T, K, struct{}](rows, key, nil, f)
 }
 
 // GroupSorted is [Group] with each key's rows sorted by order, which is of the same types as a key.
@@ -30,42 +29,24 @@ func GroupSorted[T, K, O, Out any](rows *Rows[T], key func(row *T) K, order func
 	step.Spread, step.Types = wire.ByKey, fmt.Sprintf("key %s, order %s, rows %s", keys.given(), orders.description, values.description)
 	rows.feed(step, func(port int) taker[T] {
 		emit := p.Sink(step, port, false)
-		var value []byte
+		value := newScratch()
 		return toSink(p, step, func(row *T) {
-			encoded, ordered := keys.bytesOf(key(row)), orders.bytesOf(order(row))
+			encoded, ordered := keys.bytesOf(key(row)), []byte(nil)
+			if order != nil {
+				ordered = orders.bytesOf(order(row))
+			}
 			value = values.Append(keys.appendSpelling(value[:0]), unsafe.Pointer(row))
 			emit(encoded, ordered, value)
 		})
 	})
 	step.Enter = func(int) stages.Entry {
-		e, fresh := newEmitter(out), chunk.Values{Type: reflect.TypeFor[T]()}
+		e, rows := newEmitter(out), newGroupRows(p, keys, values)
 		emit := e.emit
-		rowOf := func(value []byte) *T {
-			row := fresh.Take(1)
-			values.Read(keys.skipSpelling(value), row)
-			return (*T)(row)
-		}
-		return stages.Entry{Flush: e.flush, Reduce: func(encoded []byte, group iter.Seq[[]byte]) error {
+		return stages.Entry{Flush: e.flush, Reduce: func(encoded []byte, group call.Stream) error {
 			p.Pulse.Step = step.Number
-			var first *T
-			if keys.spellings == nil {
-				keys.restore(encoded, nil, &keys.value)
-			} else {
-				group(func(value []byte) bool {
-					keys.restore(encoded, value, &keys.value)
-					first = rowOf(value)
-					return false
-				})
-			}
+			all := rows.begin(encoded, group)
 			e.open()
-			err := f(keys.value, func(yield func(*T) bool) {
-				if row := first; row != nil {
-					if first = nil; !yield(row) {
-						return
-					}
-				}
-				group(func(value []byte) bool { return !p.Stopped() && yield(rowOf(value)) })
-			}, emit)
+			err := f(keys.value, all, emit)
 			e.shut()
 			return err
 		}}
@@ -91,12 +72,14 @@ func Distinct[T any](rows *Rows[T]) *Rows[T] {
 	})
 	step.Enter = func(int) stages.Entry {
 		distinct := newBuffer(p, out.connect())
-		return stages.Entry{Flush: distinct.flush, Reduce: func(key []byte, spellings iter.Seq[[]byte]) error {
-			p.Pulse.Step = step.Number
-			for spelling := range spellings {
-				keys.restore(key, spelling, distinct.slot())
-				break
-			}
+		var current []byte
+		take := func(spelling []byte) bool {
+			keys.restore(current, spelling, distinct.slot())
+			return false
+		}
+		return stages.Entry{Flush: distinct.flush, Reduce: func(key []byte, spellings call.Stream) error {
+			p.Pulse.Step, current = step.Number, key
+			spellings(take)
 			distinct.add(p.Pulse.Position, len(key))
 			return nil
 		}}
@@ -141,14 +124,13 @@ func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst
 	step.Spread, step.KeepsFirst = spread, keepsFirst
 	step.Enter = func(int) stages.Entry {
 		sorted := newBuffer(p, out.connect())
-		return stages.Entry{Flush: sorted.flush, Reduce: func(_ []byte, group iter.Seq[[]byte]) error {
+		take := func(value []byte) bool {
+			values.read(value, sorted.slot())
+			return sorted.add(p.Pulse.Position, len(value)) && !keepsFirst
+		}
+		return stages.Entry{Flush: sorted.flush, Reduce: func(_ []byte, group call.Stream) error {
 			p.Pulse.Step = step.Number
-			for value := range group {
-				values.read(value, sorted.slot())
-				if !sorted.add(p.Pulse.Position, len(value)) || keepsFirst {
-					break
-				}
-			}
+			group(take)
 			return nil
 		}}
 	}

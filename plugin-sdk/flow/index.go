@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 	"unsafe"
+
+	"github.com/mrt/mrt/internal/hugepages"
 )
 
 // An index numbers keys in the order of their arrival, by open addressing. BenchmarkStations measures it.
@@ -13,6 +15,11 @@ type index struct {
 	slots   []uint32 // a power of two of them, at most half taken: an entry's number from 1, below some bits of its hash
 	entries []entry
 	keys    []byte
+	mixed   bool // not all keys are of eight bytes
+	asked   [256]struct {
+		ends
+		hashed uint32
+	}
 }
 
 // An entry keeps the ends of its key, which for most keys are all of it.
@@ -74,7 +81,10 @@ func lastWord(key string) uint64 {
 func (x *index) findAll(numbers []int32, keys []string) []int32 {
 	numbers = slices.Grow(numbers[:0], len(keys))[:len(keys)]
 	if x.size() > cacheSize {
-		x.touch(numbers, keys)
+		for start := 0; start < len(keys); start += len(x.asked) {
+			x.findInLarge(numbers[start:], keys[start:min(start+len(x.asked), len(keys))])
+		}
+		return numbers
 	}
 	for i := 0; i < len(keys); i++ {
 		if i += x.findAtHome(numbers[i:], keys[i:]); i < len(keys) {
@@ -84,16 +94,46 @@ func (x *index) findAll(numbers []int32, keys []string) []int32 {
 	return numbers
 }
 
-// touch brings the first slot of each key into the cache, and the entry that it leads to.
-func (x *index) touch(numbers []int32, keys []string) {
-	mask := uint32(len(x.slots) - 1)
+// findInLarge takes a pass for each step that misses the cache: to the slot, and then to the entry.
+func (x *index) findInLarge(numbers []int32, keys []string) {
+	slots, mask, asked := x.slots, uint32(len(x.slots)-1), x.asked[:len(keys)]
+	numbers = numbers[:len(keys)]
 	for i, key := range keys {
-		numbers[i] = int32(endsOf(key).hash(len(key)) & mask)
+		a := &asked[i]
+		if n := len(key); uint(n-4) <= 12 {
+			a.a, a.b, a.c, a.d = firstWord(key), lastWord(key), 0, 0
+		} else {
+			a.ends = endsOf(key)
+		}
+		a.hashed = a.hash(len(key))
+		numbers[i] = int32(a.hashed & mask)
 	}
-	for i, slot := range numbers {
-		numbers[i] = max(int32(x.slots[slot]&mask)-1, 0)
+	touchEach(slots, numbers)
+	for i := range asked {
+		hash := asked[i].hashed
+		at := hash & mask
+		for slots[at] != 0 && (slots[at]^hash)&^mask != 0 {
+			at = (at + 1) & mask
+		}
+		numbers[i] = max(int32(slots[at]&mask)-1, 0)
+	}
+	if !x.mixed { // the keys themselves take a fifth of the entries' room
+		words := unsafe.Slice((*[8]byte)(x.keys), len(x.entries))
+		touchEach(words, numbers)
+		for i, key := range keys {
+			if len(key) != 8 || binary.LittleEndian.Uint64(words[numbers[i]][:]) != load64(key, 0) {
+				numbers[i] = int32(x.findEnds(asked[i].ends, key))
+			}
+		}
+		return
 	}
 	touchEach(x.entries, numbers)
+	for i, key := range keys {
+		a, e := &asked[i], &x.entries[numbers[i]]
+		if (e.a^a.a)|(e.b^a.b)|(e.c^a.c)|(e.d^a.d)|uint64(e.length^uint32(len(key))) != 0 || len(key) > shortKey {
+			numbers[i] = int32(x.findEnds(a.ends, key))
+		}
+	}
 }
 
 // findAtHome goes on for as long as keys are short and in the first slot that it tries, and returns how
@@ -127,8 +167,9 @@ func (x *index) findAtHome(numbers []int32, keys []string) int {
 	return len(keys)
 }
 
-func (x *index) find(key string) int {
-	id := endsOf(key)
+func (x *index) find(key string) int { return x.findEnds(endsOf(key), key) }
+
+func (x *index) findEnds(id ends, key string) int {
 	hash, mask := id.hash(len(key)), uint32(len(x.slots)-1)
 	for i := hash & mask; x.slots[i] != 0; i = (i + 1) & mask {
 		if s := x.slots[i]; (s^hash)&^mask == 0 {
@@ -157,8 +198,9 @@ func (x *index) key(number int) []byte {
 }
 
 func (x *index) add(id ends, key string) int {
+	x.entries, x.keys = hugepages.Grow(x.entries, 1), hugepages.Grow(x.keys, len(key))
 	x.entries = append(x.entries, entry{id, uint32(len(x.keys)), uint32(len(key))})
-	x.keys = append(x.keys, key...)
+	x.keys, x.mixed = append(x.keys, key...), x.mixed || len(key) != 8
 	n := len(x.entries)
 	// A small table can afford to be sparse, and then seldom needs a second probe.
 	if 2*n > len(x.slots) || n > 8 && n < 4096 && 8*n > len(x.slots) {
@@ -191,5 +233,5 @@ func (x *index) reset() {
 		*x = index{slots: make([]uint32, leastSlots)}
 	}
 	clear(x.slots)
-	x.entries, x.keys = x.entries[:0], x.keys[:0]
+	x.entries, x.keys, x.mixed = x.entries[:0], x.keys[:0], false
 }

@@ -2,12 +2,12 @@ package flow
 
 import (
 	"fmt"
-	"iter"
 	"reflect"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
@@ -65,44 +65,89 @@ func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], l
 	if keys.isNull != nil {
 		step.Types += ", without null keys"
 	}
-	left.feed(step, joinSide(j, keys, leftKey, j.lefts, wire.LeftRow, j.lookUpRight))
-	right.feed(step, joinSide(j, keys, rightKey, j.rights, wire.RightRow, j.lookUpLeft))
+	left.feed(step, func(port int) taker[L] {
+		switch {
+		case !p.Passes(step):
+			return storeSide(p, step, port, keys, leftKey, j.lefts)
+		case j.rights == nil: // the rows pass on as they are, so Out is L
+			pr, list, next := j.lookUpRight(), listEach(p, step, leftKey, keys), any(out).(*Rows[L]).connect()
+			return func(rows batch[L]) {
+				if kept := pr.find(list(rows)); len(kept) > 0 {
+					next(kept)
+				}
+			}
+		}
+		return lookUpSide(j, j.lookUpRight(), listEach(p, step, leftKey, keys), j.pairLeft)
+	})
+	right.feed(step, func(port int) taker[R] {
+		if !p.Passes(step) {
+			return storeSide(p, step, port, keys, rightKey, j.rights)
+		}
+		return lookUpSide(j, newProber[R](p, step, step.Name), listEach(p, step, rightKey, keys), j.pairRight)
+	})
 	step.Enter = func(port int) stages.Entry {
+		j.connect()
 		switch {
 		case !p.Passes(step):
 			return stages.Entry{Reduce: j.reducer(), Flush: j.flush}
 		case port == wire.Left:
-			return j.lookUpRight().stored(j.lefts, j.flush)
+			return stages.Entry{Map: j.lookUpRight().stored(j.lefts, j.pairLeft), Flush: j.flush}
 		}
-		return j.lookUpLeft().stored(j.rights, j.flush)
+		return stages.Entry{Map: newProber[R](p, step, step.Name).stored(j.rights, j.pairRight), Flush: j.flush}
 	}
 	return out
 }
 
-// joinSide connects one side: to the other's table if the task has that, and else to a sink.
-func joinSide[L, R, Out, T, K any](j *joiner[L, R, Out], keys *keyCodec[K], key func(*T) K, values *typedCodec[T], side byte, lookUp func() *prober[T]) func(int) taker[T] {
-	p, step := j.out.pipeline, j.out.step
-	return func(port int) taker[T] {
-		if p.Passes(step) {
-			prober, encodedKey := lookUp(), func(row *T) []byte { return keys.bytesOf(key(row)) }
-			return func(rows batch[T]) {
-				prober.take(rows, encodedKey)
-				j.flush()
-			}
-		}
-		emit, order := p.Sink(step, port, false), []byte{side}
-		// Once the rows with null keys are gone from all but a side that keeps its unmatched rows, those can match nothing.
-		dropsNulls := keys.isNull != nil && (side == wire.RightRow || step.Join == wire.Inner || step.Join == wire.Semi)
-		return toSink(p, step, func(row *T) {
-			var value []byte
-			if values != nil {
-				value = values.bytes(row)
-			}
-			if encoded := keys.bytesOf(key(row)); !dropsNulls || !keys.isNull(unsafe.Pointer(&keys.value)) {
-				emit(encoded, order, value)
-			}
-		})
+// lookUpSide connects a side to the other's table.
+func lookUpSide[L, R, Out, T any](j *joiner[L, R, Out], pr *prober[T], list func(batch[T]) (batch[T], []string), pair pairing[T]) taker[T] {
+	j.connect()
+	return func(rows batch[T]) {
+		pr.find(list(rows))
+		pr.pairEach(nil, pair)
+		j.flush()
 	}
+}
+
+// storeSide connects a side to its sink. Values is nil if only its keys count.
+func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *keyCodec[K], key func(*T) K, values *typedCodec[T]) taker[T] {
+	emit, order := p.Sink(step, port, false), []byte{wire.LeftRow}
+	if port == wire.Right {
+		order[0] = wire.RightRow
+	}
+	var recent *recentKeys
+	if values == nil && !p.Work.Sample {
+		recent = new(recentKeys)
+	}
+	store := func(key []byte, row *T) {
+		switch {
+		case values != nil:
+			emit(key, order, values.bytes(row))
+		case recent == nil || !recent.repeats(key):
+			emit(key, order, nil)
+		}
+	}
+	if p.HasSieve(step) { // which has no null key
+		sieve, list := newProber[T](p, step, wire.SieveOf(step.Name)), listEach(p, step, key, keys)
+		return func(rows batch[T]) {
+			all := sieve.find(list(rows)).wanted(p)
+			each(p, step, all, func(rows batch[T]) error {
+				hits := sieve.hits[len(all)-len(rows):]
+				for i, it := range rows {
+					it.begin(p.Pulse, i)
+					store(bytesOf(sieve.keys[hits[i].Index]), it.row)
+				}
+				return nil
+			})
+		}
+	}
+	// Once the rows with null keys are gone from all but a side that keeps its unmatched rows, those can match nothing.
+	dropsNulls := keys.isNull != nil && (port == wire.Right || step.Join == wire.Inner || step.Join == wire.Semi)
+	return toSink(p, step, func(row *T) {
+		encoded := keys.bytesOf(key(row))
+		if !dropsNulls || !keys.isNull(unsafe.Pointer(&keys.value)) {
+			store(encoded, row)
+		}
+	})
 }
 
 func (j *joiner[L, R, Out]) connect() {
@@ -113,16 +158,19 @@ func (j *joiner[L, R, Out]) connect() {
 func (j *joiner[L, R, Out]) flush() { j.results.flush() }
 
 func (j *joiner[L, R, Out]) lookUpRight() *prober[L] {
-	j.connect()
-	return newProber(j.out.pipeline, j.out.step, func(l item[L], matches *lookup.Matches) bool { return j.match(l.row, matches.Next, false) })
+	step := j.out.step
+	pr := newProber[L](j.out.pipeline, step, step.Name)
+	pr.keepsMisses, pr.keepsHits = step.Join == wire.Outer || step.Join == wire.Anti, step.Join != wire.Anti
+	return pr
 }
 
-func (j *joiner[L, R, Out]) lookUpLeft() *prober[R] {
-	j.connect()
-	return newProber(j.out.pipeline, j.out.step, func(r item[R], matches *lookup.Matches) bool {
-		return pairAll(j.out.pipeline, r.row, &j.right, j.copyRight, matches.Next, func(value []byte) { j.lefts.read(value, &j.left) },
-			func(right *R) bool { return j.emit(&j.left, right) })
-	})
+func (j *joiner[L, R, Out]) pairLeft(l *L, matches *lookup.Matches) bool {
+	return j.match(l, matches.Next, false)
+}
+
+func (j *joiner[L, R, Out]) pairRight(r *R, matches *lookup.Matches) bool {
+	return pairAll(j.out.pipeline, r, &j.right, j.copyRight, matches.Next, func(value []byte) { j.lefts.read(value, &j.left) },
+		func(right *R) bool { return j.emit(&j.left, right) })
 }
 
 // match makes the rows of a left row and the right rows of its key, and reports whether more are wanted.
@@ -167,25 +215,26 @@ func (j *joiner[L, R, Out]) emit(l *L, r *R) bool {
 // reducer keeps a key's right rows, which come first, while its left rows stream by.
 func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 	p, l := j.out.pipeline, new(L)
-	j.connect()
 	rights := &spool{file: scratch.File{Dir: string(p.Task.Start().ScratchDir)}, budget: p.Budget() / 2}
 	p.OnEnd(rights.file.Close)
 	nextMatch := rights.next
-	return func(_ []byte, values iter.Seq[[]byte]) error {
+	take := func(value []byte) bool {
+		side := p.Task.Order()[0]
+		if side == wire.RightRow {
+			rights.add(value)
+			return true
+		}
+		if rights.isEmpty() && (j.out.step.Join == wire.Inner || j.out.step.Join == wire.Semi) {
+			return false
+		}
+		j.lefts.read(value, l)
+		rights.rewind()
+		return j.match(l, nextMatch, side == wire.CopiedLeftRow)
+	}
+	return func(_ []byte, values call.Stream) error {
 		p.Pulse.Step = j.out.step.Number
 		rights.reset()
-		for value := range values {
-			side := p.Task.Order()[0]
-			if side == wire.RightRow {
-				rights.add(value)
-				continue
-			}
-			j.lefts.read(value, l)
-			rights.rewind()
-			if !j.match(l, nextMatch, side == wire.CopiedLeftRow) {
-				break
-			}
-		}
+		values(take)
 		return nil
 	}
 }

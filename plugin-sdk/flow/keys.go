@@ -6,7 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
+	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
 // A keyList holds the encoded keys of a batch's rows. Rows whose keys have the very same bits share an entry, which
@@ -19,7 +21,8 @@ type keyList[T, K any] struct {
 	keys      []string
 	entries   []int32 // of each row, in keys, if rows are sharing
 	bytes     []byte
-	spellings []string // beside keys, if they have any
+	words     [][8]byte // in place of bytes, for keys that are int64
+	spellings []string  // beside keys, if they have any
 
 	sharing bool
 	recent  *[1 << recentBits]recentKey[K] // nil if equal bits need not be an equal key
@@ -58,7 +61,9 @@ func (l *keyList[T, K]) start(rows int) {
 		}
 	}
 	l.sharing = l.recent != nil && l.rest <= 0 && rows > len(l.recent)
-	l.spellings = l.spellings[:0]
+	if l.spellings = l.spellings[:0]; l.codec.isInt64 {
+		l.words = slices.Grow(l.words[:0], rows)[:rows]
+	}
 	l.rows, l.keys, l.entries, l.bytes = l.rows[:0], slices.Grow(l.keys[:0], rows), slices.Grow(l.entries[:0], rows), l.bytes[:0]
 }
 
@@ -82,6 +87,14 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 			it.begin(pulse, i)
 			key := keyOf(it.row)
 			keys[i] = *(*string)(unsafe.Pointer(&key))
+		}
+	case l.codec.isInt64:
+		keyOf, keys, words := l.keyOf, l.keys[len(l.keys):][:len(rows)], l.words[len(l.keys):][:len(rows)]
+		for i, it := range rows {
+			it.begin(pulse, i)
+			key := keyOf(it.row)
+			words[i] = codec.SortedInt64(*(*int64)(unsafe.Pointer(&key)))
+			keys[i] = unsafe.String(&words[i][0], 8)
 		}
 	case l.codec.spellings != nil:
 		for i, it := range rows {
@@ -161,4 +174,20 @@ func (l *keyList[T, K]) spread(numbers []int32) []int32 {
 // textFrom returns a view of the end of some bytes. If they grow later, those stay where they were.
 func textFrom(bytes []byte, start int) string {
 	return unsafe.String(unsafe.SliceData(bytes[start:]), len(bytes)-start)
+}
+
+func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+// listEach returns what lists the key of each row of a batch, and gives those whose key has not failed.
+func listEach[T, K any](p *stages.Pipeline, step *stages.Step, keyOf func(*T) K, keys *keyCodec[K]) func(batch[T]) (batch[T], []string) {
+	list := &keyList[T, K]{keyOf: keyOf, codec: keys}
+	add := func(rows batch[T]) error {
+		list.add(p.Pulse, rows)
+		return nil
+	}
+	return func(rows batch[T]) (batch[T], []string) {
+		list.start(len(rows))
+		each(p, step, rows, add)
+		return list.rows, list.keys
+	}
 }

@@ -3,7 +3,6 @@ package flow
 import (
 	"cmp"
 	"encoding/binary"
-	"iter"
 	"reflect"
 	"unsafe"
 
@@ -45,7 +44,7 @@ func (part *exactPart) in(state unsafe.Pointer) exact.Values {
 }
 
 func newMerger[K, S any](p *stages.Pipeline, step *stages.Step) *merger[K, S] {
-	m := &merger[K, S]{pipeline: p, keys: newKeyCodec[K](p, step), states: newValueCodec[S](p, step)}
+	m := &merger[K, S]{pipeline: p, keys: newKeyCodec[K](p, step), states: newValueCodec[S](p, step), record: newScratch()}
 	var err error
 	m.merge, err = codec.Merger(reflect.TypeFor[S]())
 	p.Fail(step, err)
@@ -121,15 +120,6 @@ func (m *merger[K, S]) addState(value []byte) {
 	}
 	m.isEmpty, m.spelling = false, append(m.spelling[:0], value[:len(value)-len(state)]...)
 	m.states.read(state, &m.total)
-}
-
-// combine merges the records of a key. It is not for an aggregate with exact parts, which merging would hardly shrink.
-func (m *merger[K, S]) combine(sink stages.Emit, key []byte, values iter.Seq[[]byte]) {
-	m.begin()
-	for value := range values {
-		m.addState(value)
-	}
-	m.emit(sink, key, m.spelling, &m.total)
 }
 
 // prepare comes before the last merge of any key.

@@ -1,89 +1,97 @@
 package flow
 
 import (
-	"slices"
-
+	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// A prober looks rows up in a join's table, several at a time so that their cache misses overlap. In the benchmark's join those were half of the time.
+// A prober looks the rows of a batch up in one of a join's tables.
 type prober[T any] struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
-	table    lookup.Table
-	// join makes the rows of one that has been looked up, and reports whether more are wanted.
-	join func(it item[T], matches *lookup.Matches) bool
+	table    lookup.Prober
+	// keepsMisses and keepsHits say which rows it passes on.
+	keepsMisses, keepsHits bool
 
-	rows    batch[T]
-	keys    []byte
-	matches []lookup.Matches
+	rows batch[T]     // that it has kept of the current batch
+	hits []lookup.Hit // beside those; one that is a miss has its Index inverted
+	keys []string     // by that index
 }
 
-// probeRows is how many rows are looked up at once. The records of many more would push each other out of the cache.
-const probeRows = 64
-
-func newProber[T any](p *stages.Pipeline, step *stages.Step, join func(item[T], *lookup.Matches) bool) *prober[T] {
-	table, err := p.Table(step)
+func newProber[T any](p *stages.Pipeline, step *stages.Step, table string) *prober[T] {
+	t, err := p.Table(table)
 	p.Fail(step, err)
-	return &prober[T]{pipeline: p, step: step, table: table, join: join}
+	return &prober[T]{pipeline: p, step: step, table: lookup.Prober{Table: t, Room: p.Budget() / 4}, keepsHits: true}
 }
 
-// ask adds a row, which must stay as it is until finish. The key need not.
-func (pr *prober[T]) ask(it item[T], key []byte) {
-	// When keys grows, the keys so far stay where they were.
-	pr.keys = append(pr.keys, key...)
-	pr.rows, pr.matches = append(pr.rows, it), append(pr.matches, pr.table.Ask(pr.keys[len(pr.keys)-len(key):]))
+// find looks up rows by their keys, and returns those that it keeps.
+func (pr *prober[T]) find(rows batch[T], keys []string) batch[T] {
+	hits := pr.table.FindAll(keys)
+	pr.rows, pr.keys = pr.rows[:0], keys
+	if !pr.keepsMisses {
+		for _, hit := range hits {
+			pr.rows = append(pr.rows, rows[hit.Index])
+		}
+		pr.hits = hits
+		return pr.rows
+	}
+	pr.hits = pr.hits[:0]
+	for i, it := range rows {
+		if len(hits) == 0 || int(hits[0].Index) != i {
+			pr.rows, pr.hits = append(pr.rows, it), append(pr.hits, lookup.Hit{Index: ^int32(i)})
+			continue
+		}
+		if pr.keepsHits {
+			pr.rows, pr.hits = append(pr.rows, it), append(pr.hits, hits[0])
+		}
+		hits = hits[1:]
+	}
+	return pr.rows
 }
 
-// finish joins the rows that have been added.
-func (pr *prober[T]) finish() {
+// A pairing makes the rows of one that has been looked up, and reports whether more are wanted.
+type pairing[T any] func(row *T, matches *lookup.Matches) bool
+
+// pairEach calls pair with each row that has been kept. If load is not nil, it fills the row first, given its index among the keys.
+func (pr *prober[T]) pairEach(load func(index int32, row *T), pair pairing[T]) {
 	p, all := pr.pipeline, pr.rows.wanted(pr.pipeline)
-	pr.table.FindAll(pr.matches)
+	var matches lookup.Matches
 	each(p, pr.step, all, func(rows batch[T]) error {
-		matches := pr.matches[len(all)-len(rows):]
+		hits := pr.hits[len(all)-len(rows):]
 		for i, it := range rows {
 			it.begin(p.Pulse, i)
-			if !pr.join(it, &matches[i]) {
+			hit := hits[i]
+			if matches = (lookup.Matches{}); hit.Index >= 0 {
+				matches = pr.table.Matches(pr.keys[hit.Index], hit)
+			}
+			if load != nil {
+				load(max(hit.Index, ^hit.Index), it.row)
+			}
+			if !pair(it.row, &matches) {
 				break
 			}
 		}
 		return nil
 	})
-	pr.rows, pr.keys, pr.matches = pr.rows[:0], pr.keys[:0], pr.matches[:0]
 }
 
-// take looks up the rows of a batch by their keys.
-func (pr *prober[T]) take(rows batch[T], key func(*T) []byte) {
-	for some := range slices.Chunk(rows, probeRows) {
-		each(pr.pipeline, pr.step, some, func(rows batch[T]) error {
-			for i, it := range rows {
-				it.begin(pr.pipeline.Pulse, i)
-				pr.ask(it, key(it.row))
-			}
-			return nil
-		})
-		pr.finish()
-	}
-}
-
-// stored returns the entry of rows that were stored, with their keys, before the other side's table was made.
-func (pr *prober[T]) stored(values *typedCodec[T], flush func()) stages.Entry {
-	p, rows := pr.pipeline, make([]T, probeRows)
-	finish := func() {
-		n := len(pr.rows)
-		pr.finish()
-		clear(rows[:n])
-	}
-	return stages.Entry{
-		Map: eachStored(p, pr.step, func(key, value []byte) {
-			row := &rows[len(pr.rows)]
-			values.read(value, row)
-			pr.ask(item[T]{row, p.Pulse.Position}, key)
-			if len(pr.rows) == probeRows || p.Work.BatchRows == 1 {
-				finish()
-			}
-		}),
-		Flush: func() { finish(); flush() },
+// stored returns the entry's Map of rows that were stored, with their keys, before the other side's table was made.
+// Only those that are kept are decoded.
+func (pr *prober[T]) stored(values *typedCodec[T], pair pairing[T]) func(*block.Cutter) bool {
+	var rows batch[T]
+	var keys []string
+	var encoded [][]byte
+	row, load := new(T), func(index int32, row *T) { values.read(encoded[index], row) }
+	return func(c *block.Cutter) bool {
+		records := c.Next(pr.pipeline.MostRows())
+		rows, keys, encoded = rows[:0], keys[:0], encoded[:0]
+		for i := range records {
+			key, _, value := c.Fields(&records[i])
+			rows, keys, encoded = append(rows, item[T]{row, records[i].Position}), append(keys, textFrom(key, 0)), append(encoded, value)
+		}
+		pr.find(rows, keys)
+		pr.pairEach(load, pair)
+		return records != nil
 	}
 }

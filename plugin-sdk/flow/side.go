@@ -51,7 +51,7 @@ func (s *side) load(take func(value []byte)) {
 }
 
 func findAll(p *stages.Pipeline, step *stages.Step) lookup.Matches {
-	table, err := p.Table(step)
+	table, err := p.Table(step.Name)
 	if err != nil {
 		Fail(err)
 	}

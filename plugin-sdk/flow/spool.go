@@ -32,6 +32,8 @@ func (s *spool) add(value []byte) {
 	s.last = append(binary.AppendUvarint(s.last, uint64(len(value))), value...)
 }
 
+func (s *spool) isEmpty() bool { return len(s.last) == 0 }
+
 func (s *spool) rewind() { s.chunk, s.unread = 0, nil }
 
 // next returns a value that is valid until the next call.

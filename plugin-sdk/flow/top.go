@@ -3,10 +3,10 @@ package flow
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -32,16 +32,16 @@ func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 	})
 	step.Enter = func(int) stages.Entry {
 		left, top := k, newBuffer(p, out.connect())
-		return stages.Entry{Flush: top.flush, Reduce: func(_ []byte, group iter.Seq[[]byte]) error {
-			p.Pulse.Step = step.Number
-			for value := range group {
-				if left == 0 {
-					break
-				}
-				left--
+		take := func(value []byte) bool {
+			if left--; left >= 0 {
 				values.read(value, top.slot())
 				top.add(p.Pulse.Position, len(value))
 			}
+			return left > 0
+		}
+		return stages.Entry{Flush: top.flush, Reduce: func(_ []byte, group call.Stream) error {
+			p.Pulse.Step = step.Number
+			group(take)
 			return nil
 		}}
 	}

@@ -93,6 +93,9 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	}
 	slices.SortStableFunc(preview.Splits, func(a, b Split) int { return cmp.Compare(b.Length, a.Length) })
 	for _, stage := range p.Stages {
+		if stage.Piece.Sample {
+			continue
+		}
 		sp := StagePreview{Name: stage.Name, Bytes: stage.Bytes, MapTasks: len(stage.Maps), Guessed: stage.Guessed, Round: stage.Round()}
 		if stage.LastPhase().Kind == desc.Reduce {
 			sp.ReduceTasks = stage.Reduces

@@ -77,13 +77,16 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 func (r *run) InputBytes(*wire.Node) int64 { return 1 }
 
 // Size implements planner.Facts.
-func (r *run) Size(ref planner.Ref) (records, bytes int64) {
+func (r *run) Size(ref planner.Ref) (size planner.Size) {
 	for _, batch := range r.stored[ref] {
 		count, _ := wire.Count(batch) // the run made it
-		records, bytes = records+count, bytes+int64(len(batch))
+		size.Records, size.Bytes = size.Records+count, size.Bytes+int64(len(batch))
 	}
-	return records, bytes
+	return size
 }
+
+// MaySample implements planner.Facts.
+func (r *run) MaySample() bool { return false }
 
 func (r *run) runStages() (*Result, error) {
 	plan := planner.New(&r.described, r, cmp.Or(r.LookupSize, planner.DefaultLookupSize))
@@ -113,8 +116,8 @@ func (r *run) runStages() (*Result, error) {
 func (r *run) runStage(index int, s *planner.Stage) error {
 	r.tables = map[string][]byte{}
 	for name, ref := range s.Tables {
-		records, bytes := r.Size(ref)
-		table, err := lookup.Build(make([]byte, lookup.Size(records, bytes)), records, func(sink func([]byte) error) error {
+		size := r.Size(ref)
+		_, table, err := lookup.Builder{}.Build(make([]byte, lookup.Size(size.Records, size.Bytes)), size.Records, func(sink func([]byte) error) error {
 			return sink(slices.Concat(r.stored[ref]...))
 		})
 		if r.tables[name] = table; err != nil {

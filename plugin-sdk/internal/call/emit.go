@@ -144,7 +144,7 @@ func (e *emitter) emitIntPlainly(key []byte, n int64) {
 // EmitOrdered implements sdk.Task.
 func (e *emitter) EmitOrdered(key, order, value []byte) {
 	if e.used >= e.fastLimit || len(order) > 0 || !wire.IsMovable(len(key)) || !wire.IsMovable(len(value)) {
-		e.emitAny(key, order, value)
+		e.emitShort(key, order, value)
 		return
 	}
 	record := (*[fastRoom]byte)(e.out[e.used:])
@@ -153,6 +153,43 @@ func (e *emitter) EmitOrdered(key, order, value []byte) {
 	wire.Move(unsafe.Pointer(&record[3+len(key)]), unsafe.Pointer(&value[0]), len(value))
 	e.used += 3 + len(key) + len(value)
 	e.pulse.Emitted = uint64(e.used)
+}
+
+// emitShort copies each field in one move of a fixed width, together with what follows it, if its capacity allows.
+func (e *emitter) emitShort(key, order, value []byte) {
+	const width, orderWidth = 64, 16
+	if e.used >= e.fastLimit-2*width-orderWidth || len(key) > width || len(value) > width || len(order) > orderWidth ||
+		len(key)+len(order)+len(value) > e.maxRecord {
+		e.emitAny(key, order, value)
+		return
+	}
+	record := (*[fastRoom + 2*width + orderWidth]byte)(e.out[e.used:])
+	record[0], record[1], record[2] = byte(len(key)), byte(len(order)), byte(len(value))
+	if cap(key) >= width {
+		moveWide(record[3:], key)
+	} else {
+		copy(record[3:], key)
+	}
+	at := 3 + len(key)
+	if len(order) == 1 {
+		record[at] = order[0]
+	} else if len(order) > 0 {
+		copy(record[at:], order)
+	}
+	if at += len(order); cap(value) >= width {
+		moveWide(record[at:], value)
+	} else {
+		copy(record[at:], value)
+	}
+	e.used += at + len(value)
+	e.pulse.Emitted = uint64(e.used)
+}
+
+// moveWide copies 64 bytes. Go would call memmove for an array of that size, in case they overlap.
+func moveWide(to, from []byte) {
+	t, f := (*[4][16]byte)(unsafe.Pointer((*[64]byte)(to))), (*[4][16]byte)(unsafe.Pointer((*[64]byte)(from[:64])))
+	t[0], t[1] = f[0], f[1]
+	t[2], t[3] = f[2], f[3]
 }
 
 func (e *emitter) emitAny(key, order, value []byte) {

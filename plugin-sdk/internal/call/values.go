@@ -16,15 +16,21 @@ type Stream func(yield func([]byte) bool) (ended bool)
 // Values returns the values for the call that EnterGroup announced. A loop goes on where an earlier
 // one broke off. A loop after the last value, or after the call has returned, fails the task.
 func (t *Task) Values(rest Stream) iter.Seq[[]byte] {
-	group := t.groups
-	return func(yield func([]byte) bool) {
-		if group != t.groups {
-			t.fail(errKeptValues)
-		} else if rest(yield) {
-			if t.drained {
-				t.fail(errSecondPass)
-			}
-			t.drained = true
+	group := t.Group()
+	return func(yield func([]byte) bool) { t.Loop(group, func() bool { return rest(yield) }) }
+}
+
+// Group numbers the call that EnterGroup announced.
+func (t *Task) Group() uint64 { return t.groups }
+
+// Loop runs one of user code's loops over the values of that call, which reports whether it came to their end.
+func (t *Task) Loop(group uint64, loop func() (ended bool)) {
+	if group != t.groups {
+		t.fail(errKeptValues)
+	} else if loop() {
+		if t.drained {
+			t.fail(errSecondPass)
 		}
+		t.drained = true
 	}
 }

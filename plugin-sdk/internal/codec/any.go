@@ -66,7 +66,7 @@ func (v *valueBuilder) anything() Codec {
 		c, _ := v.codec(t) // all the types above have one
 		return c
 	}
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			held := reflect.ValueOf(*(*any)(p))
 			if !held.IsValid() {
@@ -86,5 +86,5 @@ func (v *valueBuilder) anything() Codec {
 			}
 			return b
 		},
-	}
+	)
 }

@@ -20,60 +20,39 @@ import (
 type Codec struct {
 	Append func(b []byte, p unsafe.Pointer) []byte
 	Read   func(b []byte, p unsafe.Pointer) []byte
+
+	form    form
+	members []member // if it is a sequence
 }
 
-type member struct {
-	offset uintptr
-	*Codec
+func byCalls(appendTo, read func(b []byte, p unsafe.Pointer) []byte) Codec {
+	return Codec{Append: appendTo, Read: read}
 }
 
-// sequence is the codec of a struct or an array.
-func sequence(members []member) Codec {
-	return Codec{
-		appendAll(members),
-		func(b []byte, p unsafe.Pointer) []byte {
-			for _, m := range members {
-				b = m.Read(b, unsafe.Add(p, m.offset))
-			}
-			return b
-		},
-	}
+// as says that a codec's bytes are those of a form.
+func (c Codec) as(f form) Codec {
+	c.form = f
+	return c
 }
 
-// appendAll takes a pair without a loop, since most keys that are structs are pairs. BenchmarkRoutes measures it.
-func appendAll(members []member) func([]byte, unsafe.Pointer) []byte {
-	if len(members) == 2 {
-		first, second := members[0], members[1]
-		return func(b []byte, p unsafe.Pointer) []byte {
-			return second.Append(first.Append(b, unsafe.Add(p, first.offset)), unsafe.Add(p, second.offset))
-		}
-	}
-	return func(b []byte, p unsafe.Pointer) []byte {
-		for _, m := range members {
-			b = m.Append(b, unsafe.Add(p, m.offset))
-		}
-		return b
-	}
-}
-
-func array(t reflect.Type, element *Codec) Codec {
+func array(t reflect.Type, element *Codec, texts *chunk.Bytes) Codec {
 	if n := t.Len(); t.Elem() == reflect.TypeFor[byte]() { // such as a digest
-		return Codec{
+		return byCalls(
 			func(b []byte, p unsafe.Pointer) []byte { return append(b, unsafe.Slice((*byte)(p), n)...) },
 			func(b []byte, p unsafe.Pointer) []byte { return b[copy(unsafe.Slice((*byte)(p), n), b[:n]):] },
-		}
+		)
 	}
 	members := make([]member, t.Len())
 	for i := range members {
-		members[i] = member{uintptr(i) * t.Elem().Size(), element}
+		members[i] = member{offset: uintptr(i) * t.Elem().Size(), Codec: element}
 	}
-	return sequence(members)
+	return sequence(members, texts)
 }
 
 // pointer sorts nil first.
 func pointer(t reflect.Type, target *Codec) Codec {
 	values := chunk.Values{Type: t.Elem()}
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			if to := *(*unsafe.Pointer)(p); to != nil {
 				return target.Append(append(b, 1), to)
@@ -87,13 +66,13 @@ func pointer(t reflect.Type, target *Codec) Codec {
 			*(*unsafe.Pointer)(p) = values.Take(1)
 			return target.Read(b[1:], *(*unsafe.Pointer)(p))
 		},
-	}
+	).as(nilOrPointer)
 }
 
-var oneByte = Codec{
+var oneByte = byCalls(
 	func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*byte)(p)) },
 	func(b []byte, p unsafe.Pointer) []byte { *(*byte)(p) = b[0]; return b[1:] },
-}
+).as(raw8)
 
 func marshalsItself(t reflect.Type) bool {
 	// A struct that only inherits the methods has other fields to keep.
@@ -114,7 +93,7 @@ func marshalled(t reflect.Type, raw Codec) Codec {
 		appender := tags.As[encoding.BinaryAppender](t)
 		marshal = func(p unsafe.Pointer) ([]byte, error) { return appender(p).AppendBinary(data[:0]) }
 	}
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			var err error
 			if data, err = marshal(p); err != nil {
@@ -130,7 +109,7 @@ func marshalled(t reflect.Type, raw Codec) Codec {
 			}
 			return b
 		},
-	}
+	)
 }
 
 // Describe spells a type out. Two types with one description have the same binary forms, and mean the same by them.

@@ -25,6 +25,8 @@ type KeyCodec struct {
 	Spelt bool
 	// Unordered, if set, says why the bytes only tell keys apart.
 	Unordered error
+	// IsInt64 says that the key is one, and its bytes are those of [SortedInt64].
+	IsInt64 bool
 	// IsNull, if set, reports whether a key is nil or has a field that is.
 	IsNull func(p unsafe.Pointer) bool
 }
@@ -36,8 +38,12 @@ func Key(t reflect.Type) (_ *KeyCodec, err error) {
 	if k.Description = Describe(t); k.revalued {
 		k.Description += " by value"
 	}
-	if err == nil {
-		k.IsNull = nullTest(t)
+	if err != nil {
+		return &k.KeyCodec, err
+	}
+	k.IsNull, k.IsInt64 = nullTest(t), k.form == sorted64
+	if k.form != otherForm {
+		k.Codec = new(sequence([]member{{Codec: k.Codec}}, &k.bytes))
 	}
 	return &k.KeyCodec, err
 }
@@ -134,7 +140,7 @@ func (k *keyBuilder) build(t reflect.Type, last bool) (Codec, error) {
 		return oneByte, nil
 	case tags.IsSigned(t):
 		return fixed(8, func(o sdk.Order, p unsafe.Pointer) sdk.Order { return o.Int(chunk.Int(p, size)) },
-			func(b []byte, p unsafe.Pointer) { chunk.SetInt(p, size, uint64(sdk.ReadOrder(b).Int())) }), nil
+			func(b []byte, p unsafe.Pointer) { chunk.SetInt(p, size, uint64(sdk.ReadOrder(b).Int())) }).as(bySize(size, sorted64, sorted32)), nil
 	case tags.IsUnsigned(t):
 		return fixed(8, func(o sdk.Order, p unsafe.Pointer) sdk.Order { return o.Uint(chunk.Uint(p, size)) },
 			func(b []byte, p unsafe.Pointer) { chunk.SetInt(p, size, binary.BigEndian.Uint64(b)) }), nil
@@ -155,16 +161,16 @@ func (k *keyBuilder) build(t reflect.Type, last bool) (Codec, error) {
 	case t.Kind() == reflect.Pointer:
 		return pointer(t, element), nil
 	case t.Kind() == reflect.Array:
-		return array(t, element), nil
+		return array(t, element, &k.bytes), nil
 	}
 	return list(t, element), nil
 }
 
 func fixed(width int, write func(sdk.Order, unsafe.Pointer) sdk.Order, read func([]byte, unsafe.Pointer)) Codec {
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte { return write(b, p) },
 		func(b []byte, p unsafe.Pointer) []byte { read(b[:width], p); return b[width:] },
-	}
+	)
 }
 
 // text is the codec of a string, or of a slice of bytes, whose header starts as a string's does.
@@ -178,23 +184,24 @@ func (k *keyBuilder) text(isString, last bool) Codec {
 		}
 	}
 	if last {
-		return Codec{
+		return byCalls(
 			appendLastText,
 			func(b []byte, p unsafe.Pointer) []byte { store(p, b); return nil },
-		}
+		)
 	}
-	return Codec{
+	return byCalls(
 		appendEndedText,
 		func(b []byte, p unsafe.Pointer) []byte {
-			end := bytes.Index(b, []byte{0, 1})
+			end := bytes.IndexByte(b, 0)
 			text := b[:end]
-			if bytes.IndexByte(text, 0) >= 0 {
-				text = bytes.ReplaceAll(text, []byte{0, 0xff}, []byte{0})
+			if b[end+1] != 1 {
+				end = bytes.Index(b, []byte{0, 1})
+				text = bytes.ReplaceAll(b[:end], []byte{0, 0xff}, []byte{0})
 			}
 			store(p, text)
 			return b[end+2:]
 		},
-	}
+	)
 }
 
 // appendLastText copies 8 to 32 bytes as four words that may overlap, so that no branch depends on the length. BenchmarkRoutes measures it.
@@ -250,14 +257,14 @@ func (k *keyBuilder) record(t reflect.Type, last bool) (Codec, error) {
 		if parsed.Descending {
 			c = reversed(c)
 		}
-		members = append(members, member{f.Offset, c})
+		members = append(members, member{offset: f.Offset, Codec: c})
 	}
-	return sequence(members), nil
+	return sequence(members, &k.bytes), nil
 }
 
 func reversed(c *Codec) *Codec {
 	var upright []byte
-	return &Codec{
+	return new(byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			start := len(b)
 			b = c.Append(b, p)
@@ -269,7 +276,7 @@ func reversed(c *Codec) *Codec {
 			invert(upright)
 			return b[len(b)-len(c.Read(upright, p)):]
 		},
-	}
+	))
 }
 
 func invert(b []byte) {
@@ -281,7 +288,7 @@ func invert(b []byte) {
 // list puts a one before each element and a zero after the last, so that a prefix sorts first.
 func list(t reflect.Type, element *Codec) Codec {
 	values, size := chunk.Values{Type: t.Elem()}, t.Elem().Size()
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			s := *(*chunk.Slice)(p)
 			for i := range s.Len {
@@ -301,5 +308,5 @@ func list(t reflect.Type, element *Codec) Codec {
 			}
 			return b[1:]
 		},
-	}
+	)
 }

@@ -24,7 +24,7 @@ import (
 func messageValue(t reflect.Type) Codec {
 	message := tags.As[proto.Message](t)
 	var data []byte
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			var err error
 			if data, err = (proto.MarshalOptions{Deterministic: true, AllowPartial: true}).MarshalAppend(data[:0], message(p)); err != nil {
@@ -39,7 +39,7 @@ func messageValue(t reflect.Type) Codec {
 			}
 			return b[width:][n:]
 		},
-	}
+	)
 }
 
 // valueKey returns how to append a key whose bytes are of its value, and not of how it is spelt; or nil for any other type.

@@ -26,7 +26,7 @@ const (
 // timeValue keeps a time's zone with its rules, so that adding a day or a month gives the same after a shuffle as before.
 func timeValue() Codec {
 	zones := map[string]*time.Location{}
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			var room [64]byte
 			data := appendTime(room[:0], *(*time.Time)(p))
@@ -55,7 +55,7 @@ func timeValue() Codec {
 			*(*time.Time)(p) = t
 			return b[n:]
 		},
-	}
+	)
 }
 
 func appendTime(b []byte, t time.Time) []byte {

@@ -38,7 +38,7 @@ func (v *valueBuilder) build(t reflect.Type) (Codec, error) {
 	size := t.Size()
 	switch {
 	case tags.Underlying(t) == tags.Time:
-		return timeValue(), nil
+		return timeValue().as(anyTime), nil
 	case tags.IsMessage(t):
 		return messageValue(t), nil
 	case tags.IsAny(t):
@@ -48,30 +48,30 @@ func (v *valueBuilder) build(t reflect.Type) (Codec, error) {
 	case t.Kind() == reflect.Bool:
 		return oneByte, nil
 	case tags.IsSigned(t):
-		return Codec{
+		return byCalls(
 			func(b []byte, p unsafe.Pointer) []byte { return binary.AppendVarint(b, chunk.Int(p, size)) },
 			func(b []byte, p unsafe.Pointer) []byte {
 				n, width := binary.Varint(b)
 				chunk.SetInt(p, size, uint64(n))
 				return b[width:]
 			},
-		}, nil
+		).as(bySize(size, varint64, varint32)), nil
 	case tags.IsUnsigned(t):
-		return Codec{
+		return byCalls(
 			func(b []byte, p unsafe.Pointer) []byte { return binary.AppendUvarint(b, chunk.Uint(p, size)) },
 			func(b []byte, p unsafe.Pointer) []byte {
 				n, width := binary.Uvarint(b)
 				chunk.SetInt(p, size, n)
 				return b[width:]
 			},
-		}, nil
+		).as(bySize(size, uvarint64, otherForm)), nil
 	case tags.IsFloat(t): // every system that mrt runs on is little-endian
-		return Codec{
+		return byCalls(
 			func(b []byte, p unsafe.Pointer) []byte { return append(b, unsafe.Slice((*byte)(p), size)...) },
 			func(b []byte, p unsafe.Pointer) []byte { return b[copy(unsafe.Slice((*byte)(p), size), b[:size]):] },
-		}, nil
+		).as(bySize(size, raw64, otherForm)), nil
 	case t.Kind() == reflect.String:
-		return v.text(), nil
+		return v.text().as(countedText), nil
 	case tags.IsBytes(t):
 		return v.rawBytes(), nil
 	case t.Kind() == reflect.Struct:
@@ -81,7 +81,7 @@ func (v *valueBuilder) build(t reflect.Type) (Codec, error) {
 }
 
 func (v *valueBuilder) text() Codec {
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			s := *(*string)(p)
 			return append(binary.AppendUvarint(b, uint64(len(s))), s...)
@@ -91,7 +91,7 @@ func (v *valueBuilder) text() Codec {
 			*(*string)(p) = v.bytes.String(b[width:][:n])
 			return b[width:][n:]
 		},
-	}
+	)
 }
 
 // appendLength keeps a nil slice or map apart from an empty one.
@@ -109,7 +109,7 @@ func readLength(b []byte) (n int, rest []byte) {
 }
 
 func (v *valueBuilder) rawBytes() Codec {
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			data := *(*[]byte)(p)
 			return append(appendLength(b, len(data), data == nil), data...)
@@ -122,7 +122,7 @@ func (v *valueBuilder) rawBytes() Codec {
 			*(*[]byte)(p) = v.bytes.Copy(b[:n])
 			return b[n:]
 		},
-	}
+	)
 }
 
 func (v *valueBuilder) record(t reflect.Type) (Codec, error) {
@@ -136,14 +136,14 @@ func (v *valueBuilder) record(t reflect.Type) (Codec, error) {
 			}
 			c = onlyZero(f.Type, err)
 		}
-		members = append(members, member{f.Offset, c})
+		members = append(members, member{offset: f.Offset, Codec: c})
 	}
-	return sequence(members), nil
+	return sequence(members, &v.bytes), nil
 }
 
 // onlyZero is for a field that is not read, such as a context or a logger. It can cross as long as no step has set it.
 func onlyZero(t reflect.Type, otherwise error) *Codec {
-	return &Codec{
+	return new(byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			if !reflect.NewAt(t, p).Elem().IsZero() {
 				panic(otherwise)
@@ -151,7 +151,7 @@ func onlyZero(t reflect.Type, otherwise error) *Codec {
 			return b
 		},
 		func(b []byte, _ unsafe.Pointer) []byte { return b },
-	}
+	))
 }
 
 func (v *valueBuilder) container(t reflect.Type) (Codec, error) {
@@ -165,7 +165,7 @@ func (v *valueBuilder) container(t reflect.Type) (Codec, error) {
 	case t.Kind() == reflect.Pointer:
 		return pointer(t, element), nil
 	case t.Kind() == reflect.Array:
-		return array(t, element), nil
+		return array(t, element, &v.bytes), nil
 	case t.Kind() == reflect.Slice:
 		return slice(t, element), nil
 	}
@@ -175,7 +175,7 @@ func (v *valueBuilder) container(t reflect.Type) (Codec, error) {
 
 func slice(t reflect.Type, element *Codec) Codec {
 	values, size := chunk.Values{Type: t.Elem()}, t.Elem().Size()
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			s := *(*chunk.Slice)(p)
 			b = appendLength(b, s.Len, s.Data == nil)
@@ -196,12 +196,12 @@ func slice(t reflect.Type, element *Codec) Codec {
 			}
 			return b
 		},
-	}
+	)
 }
 
 // mapping sorts the entries, so that equal maps have equal bytes. Only reflection can walk a map.
 func mapping(t reflect.Type, key, element *Codec) Codec {
-	return Codec{
+	return byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			m, k, e := reflect.NewAt(t, p).Elem(), reflect.New(t.Key()), reflect.New(t.Elem())
 			entries := make([][]byte, 0, m.Len())
@@ -228,5 +228,5 @@ func mapping(t reflect.Type, key, element *Codec) Codec {
 			reflect.NewAt(t, p).Elem().Set(m)
 			return b
 		},
-	}
+	)
 }

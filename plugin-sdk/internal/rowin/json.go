@@ -174,7 +174,7 @@ func (o *object) storeUsual(hits []jsonscan.Hit, text []byte, p unsafe.Pointer) 
 		hit := &hits[i]
 		f := &o.usual[hit.Slot]
 		switch f.usualType {
-		case usualInt:
+		case usualInt64:
 			w, short := wordOf(text[hit.Start:hit.End])
 			if !short || otherThanDigits(w) != 0 {
 				return hits[i:], given

@@ -3,6 +3,7 @@ package rowin
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 // These read the usual numbers, and leave the others to strconv. Where a text's capacity allows, they
@@ -33,6 +34,11 @@ func shortNatural(text []byte) (n uint64, ok bool) {
 	if w, ok := wordOf(text); ok {
 		return valueOf(w), otherThanDigits(w) == 0
 	}
+	if n := len(text); n > 8 && n <= 16 {
+		high, _ := wordOf(text[:n-8])
+		low, _ := wordOf(text[n-8:])
+		return valueOf(high)*1e8 + valueOf(low), otherThanDigits(high)|otherThanDigits(low) == 0
+	}
 	for _, c := range text {
 		if c-'0' > 9 {
 			return 0, false
@@ -40,6 +46,16 @@ func shortNatural(text []byte) (n uint64, ok bool) {
 		n = n*10 + uint64(c-'0')
 	}
 	return n, uint(len(text)-1) < 18
+}
+
+// plainInteger is shortNatural, after a minus if there is one.
+func plainInteger(text []byte) (n int64, ok bool) {
+	if len(text) > 0 && text[0] == '-' {
+		magnitude, ok := shortNatural(text[1:])
+		return -int64(magnitude), ok
+	}
+	magnitude, ok := shortNatural(text)
+	return int64(magnitude), ok
 }
 
 // divisors are by the byte that holds the point, or 8 if none does, and then by the sign.
@@ -64,6 +80,8 @@ func shortDecimal(text []byte) (f float64, ok bool) {
 	return float64(int64(valueOf(w&^upTo|w<<8&upTo))) / divisors[before&15][sign], ok
 }
 
+var powers = [16]int64{1, 10, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
 // plainDecimal reads a decimal of up to 15 digits, for which the same holds.
 func plainDecimal(text []byte) (f float64, ok bool) {
 	sign := 1.0
@@ -72,6 +90,16 @@ func plainDecimal(text []byte) (f float64, ok bool) {
 	}
 	if len(text) < 2 || len(text) > 16 {
 		return 0, false
+	}
+	if cap(text) >= 8 { // both sides of the point mostly fit in a word
+		point := bits.TrailingZeros64(otherThanDigits(binary.LittleEndian.Uint64(text[:8])^'0'*ones)) / 8
+		if point < len(text) && text[point] == '.' {
+			whole, hasWhole := wordOf(text[:point])
+			fraction, hasFraction := wordOf(text[point+1:])
+			if power := powers[(len(text)-1-point)&15]; hasWhole && hasFraction && otherThanDigits(fraction) == 0 {
+				return sign * float64(int64(valueOf(whole))*power+int64(valueOf(fraction))) / float64(power), true
+			}
+		}
 	}
 	var digits uint64
 	point := -1

@@ -16,7 +16,8 @@ type usualType uint8
 const (
 	unusual usualType = iota
 	usualString
-	usualInt
+	usualInt64
+	usualInt32
 	usualFloat
 )
 
@@ -26,7 +27,9 @@ func (b *Binder) usualTypeOf(f *tags.Field) usualType {
 	case t.Kind() == reflect.String:
 		return usualString
 	case tags.IsSigned(t) && t.Size() == 8:
-		return usualInt
+		return usualInt64
+	case tags.IsSigned(t) && t.Size() == 4:
+		return usualInt32
 	case t.Kind() == reflect.Float64:
 		return usualFloat
 	}
@@ -48,14 +51,10 @@ func (u usualType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, t
 		for i, s := range spans {
 			*(*string)(to.at(i)) = strings.String(text[s.Start:s.End])
 		}
-	case usualInt:
-		for i, s := range spans {
-			w, short := wordOf(text[s.Start:s.End])
-			if !short || otherThanDigits(w) != 0 {
-				return i
-			}
-			*(*uint64)(to.at(i)) = valueOf(w)
-		}
+	case usualInt64:
+		return fillIntegers[int64](text, spans, to)
+	case usualInt32:
+		return fillIntegers[int32](text, spans, to)
 	case usualFloat:
 		for i, s := range spans {
 			f, ok := shortDecimal(text[s.Start:s.End])
@@ -68,6 +67,21 @@ func (u usualType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, t
 		}
 	case unusual:
 		return 0
+	}
+	return len(spans)
+}
+
+func fillIntegers[N int32 | int64](text []byte, spans []block.Span, to target) int {
+	for i, s := range spans {
+		w, short := wordOf(text[s.Start:s.End])
+		n := int64(valueOf(w))
+		if !short || otherThanDigits(w) != 0 {
+			var ok bool
+			if n, ok = plainInteger(text[s.Start:s.End]); !ok || int64(N(n)) != n {
+				return i
+			}
+		}
+		*(*N)(to.at(i)) = N(n)
 	}
 	return len(spans)
 }

@@ -37,6 +37,7 @@ type Encoder struct {
 	scanner        jsonscan.Scanner
 	cell           []byte
 	quotes         bool
+	careful        int       // how many more rows to check cell by cell, since one has needed quotes
 	separatesLines bool      // the separator has a line end, so the user has given up lines as rows
 	special        [256]byte // 1 for each byte that may need them
 }
@@ -57,6 +58,7 @@ type textColumn struct {
 	offset  uintptr                               // after the last of those
 	repeats bool                                  // the input had its name twice too
 	*value
+	direct reflect.Kind // if it is a plain value that lies in the row itself
 }
 
 // New returns an encoder for one of the values of output.format. A row that is no struct is one column, "value".
@@ -133,18 +135,21 @@ func (e *Encoder) addColumns(name string, c textColumn, above []*value) {
 	switch {
 	case c.inner != nil && !slices.Contains(above, c.inner):
 		step := func(p unsafe.Pointer) unsafe.Pointer { return c.reach(unsafe.Add(p, c.offset)) }
-		e.addColumns(name, textColumn{append(slices.Clip(c.way), step), 0, c.repeats, c.inner}, above)
+		e.addColumns(name, textColumn{append(slices.Clip(c.way), step), 0, c.repeats, c.inner, 0}, above)
 	case c.fields != nil:
 		for _, f := range c.fields {
 			inner := f.name()
 			if name != "" {
 				inner = name + "." + inner
 			}
-			e.addColumns(inner, textColumn{c.way, c.offset + f.offset, f.repeat > 0, f.value}, append(above, c.value))
+			e.addColumns(inner, textColumn{c.way, c.offset + f.offset, f.repeat > 0, f.value, 0}, append(above, c.value))
 		}
 	default:
 		if len(above) == 0 {
 			name = "value"
+		}
+		if c.scalar != nil && c.way == nil {
+			c.direct = c.plain
 		}
 		e.Columns, e.columns = append(e.Columns, name), append(e.columns, c)
 	}
@@ -170,6 +175,12 @@ func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 		return e.row.appendJSON(line, p)
 	}
 	start := len(line)
+	if e.careful--; e.careful < 0 && len(e.separator) == 1 && len(e.columns) > 1 && !e.spreadsheet {
+		if bare, fits := e.appendBare(line, p); fits {
+			return bare
+		}
+		e.careful = carefulRows
+	}
 	for i := range e.columns {
 		line = e.appendColumn(line, i, p)
 	}

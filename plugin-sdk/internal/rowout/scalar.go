@@ -32,6 +32,7 @@ type scalar struct {
 	text, json appender
 	column     column.Type
 	add        adder
+	plain      reflect.Kind // of a type that has no way of its own to be written
 	// isText is nil for a number, which no spreadsheet takes for a formula.
 	isText func(p unsafe.Pointer) bool
 }
@@ -77,7 +78,11 @@ func scalarOf(f tags.Form) *scalar {
 		s.json, s.isText = s.text, nil
 		return s
 	}
-	return plainScalar(t)
+	s := plainScalar(t)
+	if s != nil {
+		s.plain = t.Kind()
+	}
+	return s
 }
 
 func plainScalar(t reflect.Type) *scalar {
@@ -98,7 +103,7 @@ func plainScalar(t reflect.Type) *scalar {
 		return bareScalar(column.Type{Kind: column.Bool}, func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendBool(b, *(*bool)(p)) },
 			func(out *column.Vector, p unsafe.Pointer) { out.AddWord(uint64(*(*byte)(p))) })
 	case tags.IsSigned(t):
-		return bareScalar(column.Type{Kind: column.Int, Bits: bits}, func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendInt(b, chunk.Int(p, size), 10) },
+		return bareScalar(column.Type{Kind: column.Int, Bits: bits}, func(b []byte, p unsafe.Pointer) []byte { return appendInt(b, chunk.Int(p, size)) },
 			func(out *column.Vector, p unsafe.Pointer) { out.AddWord(uint64(chunk.Int(p, size))) })
 	case tags.IsUnsigned(t):
 		return bareScalar(column.Type{Kind: column.Uint, Bits: bits}, func(b []byte, p unsafe.Pointer) []byte { return strconv.AppendUint(b, chunk.Uint(p, size), 10) },
@@ -118,11 +123,7 @@ func bareScalar(t column.Type, text appender, add adder) *scalar {
 
 func floatScalar(size uintptr) *scalar {
 	s := bareScalar(column.Type{Kind: column.Float, Bits: 8 * int(size)}, func(b []byte, p unsafe.Pointer) []byte {
-		f, format := chunk.Float(p, size), byte('f')
-		if magnitude := math.Abs(f); f != 0 && (magnitude < 1e-6 || magnitude >= 1e21) {
-			format = 'e'
-		}
-		return strconv.AppendFloat(b, f, format, -1, 8*int(size))
+		return appendFloat(b, chunk.Float(p, size), 8*int(size))
 	}, func(out *column.Vector, p unsafe.Pointer) { out.AddWord(math.Float64bits(chunk.Float(p, size))) })
 	s.json = func(b []byte, p unsafe.Pointer) []byte {
 		if f := chunk.Float(p, size); math.IsNaN(f) || math.IsInf(f, 0) {

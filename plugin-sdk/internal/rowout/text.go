@@ -3,7 +3,10 @@ package rowout
 import (
 	"bytes"
 	"fmt"
+	"reflect"
 	"unsafe"
+
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // isOneRow reports whether a line of text would be read as the fields that it was made of. A lone field is a whole line, with any separators.
@@ -25,4 +28,49 @@ func (e *Encoder) whyNotOneRow(row unsafe.Pointer) error {
 		}
 	}
 	return fmt.Errorf(`%s holds %s, which the format "text" cannot tell from its own: set output.format to "csv", "jsonl" or "parquet"`, field, holds)
+}
+
+// carefulRows spares data that often needs quotes from being written twice.
+const carefulRows = 64
+
+// appendBare writes a row of several columns with no quotes, and then reports whether that will do. One look at the line
+// costs less than one at each cell.
+func (e *Encoder) appendBare(line []byte, row unsafe.Pointer) (_ []byte, fits bool) {
+	start, separator := len(line), e.separator[0]
+	for i := range e.columns {
+		c := &e.columns[i]
+		p, before := row, len(line)
+		if c.direct != reflect.Invalid {
+			p = unsafe.Add(row, c.offset)
+		}
+		switch c.direct {
+		case reflect.String:
+			text := *(*string)(p)
+			if end := before + len(text); wire.IsMovable(len(text)) && end < cap(line) {
+				line = line[:end+1]
+				wire.Move(unsafe.Pointer(&line[before]), unsafe.Pointer(unsafe.StringData(text)), len(text))
+				line[end] = separator
+				continue
+			}
+			line = append(line, text...)
+		case reflect.Int64:
+			line = appendInt(line, *(*int64)(p))
+		case reflect.Int32:
+			line = appendInt(line, int64(*(*int32)(p)))
+		case reflect.Float64:
+			line = appendFloat(line, *(*float64)(p), 64)
+		default:
+			if p = c.find(row); p != nil && c.scalar != nil {
+				line = c.text(line, p)
+			} else if p != nil {
+				line = c.appendJSON(line, p)
+			}
+		}
+		if len(line) == before && p != nil && e.quotes { // it would be read as null
+			return nil, false
+		}
+		line = append(line, separator)
+	}
+	line = line[:len(line)-1]
+	return line, e.isOneRow(line[start:]) && (!e.quotes || !e.separatesLines && bytes.IndexByte(line[start:], '"') < 0)
 }

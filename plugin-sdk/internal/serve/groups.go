@@ -2,9 +2,9 @@ package serve
 
 import (
 	"cmp"
-	"iter"
 
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A groupCursor walks a reducer's batches. It never moves on to another batch for the sake of
@@ -22,7 +22,7 @@ type groupCursor struct {
 
 // EachGroup has a reducer or a combiner take all its input. If endBatch is not nil, it comes
 // after the last value of each batch, while a failure can still name any of them.
-func (s *Session) EachGroup(reduce func(key []byte, values iter.Seq[[]byte]) error, endBatch func() error) error {
+func (s *Session) EachGroup(reduce func(key []byte, values call.Stream) error, endBatch func() error) error {
 	defer s.Task.LeaveGroups()
 	c := groupCursor{session: s, endBatch: endBatch}
 	rest, discard := c.values, func([]byte) bool { return true }
@@ -37,7 +37,7 @@ func (s *Session) EachGroup(reduce func(key []byte, values iter.Seq[[]byte]) err
 		s.Pulse.Position = c.first + wire.Position(c.at)
 		s.Task.EnterGroup(key, order)
 		c.opening = true
-		if err := reduce(key[:len(key):len(key)], s.Task.Values(rest)); err != nil || s.Task.Err() != nil {
+		if err := reduce(key[:len(key):len(key)], rest); err != nil || s.Task.Err() != nil {
 			return cmp.Or(c.err, err, s.Task.Err())
 		}
 		c.values(discard)

@@ -8,7 +8,6 @@ package stages
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A Step is one step of the graph. It is described to the host as a node if it has a kind or side inputs.
@@ -52,8 +52,8 @@ type Entry struct {
 	Flush, Finish func()
 }
 
-// A Reduce takes the values of one key.
-type Reduce func(key []byte, values iter.Seq[[]byte]) error
+// A Reduce takes the values of one key. The function that it gives to the stream is best made once, and not for each key.
+type Reduce func(key []byte, values call.Stream) error
 
 // Fail notes a mistake in how the pipeline is put together, at a step or at none. The first is reported.
 func (p *Pipeline) Fail(s *Step, err error) {

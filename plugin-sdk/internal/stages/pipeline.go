@@ -56,7 +56,7 @@ func (p *Pipeline) OnRelease(release func()) { p.releases = append(p.releases, r
 // Budget returns how many bytes one step may hold. Batches, garbage and the user's own data need most of the task's memory.
 func (p *Pipeline) Budget() int {
 	const withoutHost = 64 << 20
-	return int(cmp.Or(p.Task.Start().Memory, withoutHost)/4) / max(len(p.holders), 1)
+	return int(cmp.Or(p.Task.Start().Memory, withoutHost)/3) / max(len(p.holders), 1)
 }
 
 var errChanged = errors.New("the pipeline's steps are not those that were planned: build it the same way every time, from the params alone")
@@ -91,12 +91,18 @@ func (p *Pipeline) Sink(s *Step, port int, held bool) Emit {
 // Passes reports whether rows go through a node of the segment, and do not stop there.
 func (p *Pipeline) Passes(s *Step) bool { return slices.Contains(p.Work.Segment.Through, s.Name) }
 
-// Table returns a step's side input, or the side that it looks up. It is valid until the task ends.
-func (p *Pipeline) Table(s *Step) (lookup.Table, error) {
+// HasSieve reports whether a join is to drop the rows that reach it in this task, unless a table has their key.
+func (p *Pipeline) HasSieve(s *Step) bool { return p.Work.Tables[wire.SieveOf(s.Name)] != nil }
+
+// MostRows returns the length of the longest batch.
+func (p *Pipeline) MostRows() int { return min(cmp.Or(p.Work.BatchRows, MostRows), MostRows) }
+
+// Table returns a side input, the side that a join looks up, or its sieve. It is valid until the task ends.
+func (p *Pipeline) Table(name string) (lookup.Table, error) {
 	if p.Test != nil {
-		return lookup.Open(p.Test.Tables[s.Name])
+		return lookup.Open(p.Test.Tables[name])
 	}
-	f, err := os.Open(string(p.Work.Tables[s.Name]))
+	f, err := os.Open(string(p.Work.Tables[name]))
 	if err != nil {
 		return lookup.Table{}, err
 	}

@@ -3,7 +3,6 @@ package stages
 import (
 	"cmp"
 	"errors"
-	"iter"
 	"maps"
 	"slices"
 
@@ -40,7 +39,7 @@ func (p *Pipeline) run(s *serve.Session) error {
 			return err
 		})
 	} else {
-		err = s.EachGroup(func(key []byte, values iter.Seq[[]byte]) error {
+		err = s.EachGroup(func(key []byte, values call.Stream) error {
 			if err := entry.Reduce(key, values); !p.Stopped() {
 				return err
 			}

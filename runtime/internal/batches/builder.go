@@ -19,7 +19,7 @@ type Builder struct {
 	batch []byte
 }
 
-// Add adds an encoded record.
+// Add adds an encoded record, or a few short ones.
 func (b *Builder) Add(record []byte) error {
 	if len(b.batch)+len(record) > min(Size, cap(b.batch)) {
 		if err := b.makeRoom(); err != nil {
@@ -31,7 +31,8 @@ func (b *Builder) Add(record []byte) error {
 	}
 	// One move of a fixed width spares a call, and a branch on the length.
 	if at := len(b.batch); len(record) <= Slack && cap(record) >= Slack {
-		*(*[Slack]byte)(b.batch[at : at+Slack]) = [Slack]byte(record[:Slack])
+		to, from := (*[Slack]byte)(b.batch[at:at+Slack]), (*[Slack]byte)(record[:Slack])
+		*(*[16]byte)(to[:16]), *(*[16]byte)(to[16:]) = [16]byte(from[:16]), [16]byte(from[16:])
 		b.batch = b.batch[:at+len(record)]
 		return nil
 	}
@@ -51,6 +52,16 @@ func (b *Builder) Append(key, order, value []byte) error {
 	}
 	b.batch = wire.Append(b.batch, key, order, value)
 	return nil
+}
+
+// AddWithHeaderRoom is Add for a record whose header has some length, but ends batches just where Append would.
+func (b *Builder) AddWithHeaderRoom(record []byte, header int) error {
+	if len(b.batch)+wire.MaxHeader+len(record)-header > Size {
+		if err := b.Flush(); err != nil {
+			return err
+		}
+	}
+	return b.Add(record)
 }
 
 func (b *Builder) makeRoom() error {

@@ -87,6 +87,9 @@ func pipelineSettings(p *desc.Phase) (settings []string) {
 			settings = append(laterStyle(s), OutputCompression.Set(string(s.Compression+s.PageCompression)), OutputFolder.Set(fmt.Sprint(s.Folder, s.Reserved)))
 		}
 	}
+	if p.Hashed != desc.NotHashed {
+		ports.Add("hashed").Int(int64(p.Hashed))
+	}
 	for _, key := range p.HotKeys {
 		ports.Int(int64(key.Hash), int64(key.Tasks), int64(key.Dealt))
 	}

@@ -3,12 +3,14 @@ package child
 import (
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/merge"
 )
 
 // A GroupFeeder feeds keys with their values to a reducer or a combiner. It builds batches in buffers that it takes
 // in turn, because a batch must stay unchanged for some calls after Process.Feed, and user code may change its own copy.
 type GroupFeeder struct {
-	Records int64 // that Write was given
+	Records int64        // that Write was given
+	Tally   *merge.Tally // if set, counts those
 
 	process Process
 	size    int
@@ -52,15 +54,21 @@ func (f *GroupFeeder) Write(batch []byte) error {
 	g.Begin(batch)
 	for g.Next() {
 		key, order, value := g.Span().Fields(batch)
-		f.Records++
-		if err := f.add(!g.First, key, order, value); err != nil {
+		if f.Records++; f.Tally != nil {
+			f.Tally.Count(g)
+		}
+		if err := f.Add(!g.First, key, order, value); err != nil {
 			return err
 		}
+	}
+	if f.Tally != nil {
+		f.Tally.Bytes += int64(len(batch))
 	}
 	return g.Err()
 }
 
-func (f *GroupFeeder) add(same bool, key, order, value []byte) error {
+// Add adds a record, which begins a group unless it is of the same as the one before.
+func (f *GroupFeeder) Add(same bool, key, order, value []byte) error {
 	filled := len(f.batch.Records) + len(order) + len(value) + wire.MaxHeader
 	// Each batch restates its first key, so a long key gets long batches.
 	if same && filled <= max(f.size, 2*len(key)) {
@@ -88,7 +96,7 @@ func (f *GroupFeeder) WriteGroup(key, values []byte) error {
 	for same := false; len(values) > 0; same = true {
 		s := wire.Cut(values, 0)
 		_, order, value := s.Fields(values)
-		if err := f.add(same, key, order, value); err != nil {
+		if err := f.Add(same, key, order, value); err != nil {
 			return err
 		}
 		// The rest are already as the plugin wants them, so as many as fit are copied at once.

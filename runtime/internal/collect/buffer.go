@@ -80,7 +80,9 @@ func (b *buffer) add(batch []byte) (rest []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		b.shortenShared(batch, spans)
+		if !b.unsorted {
+			b.shortenShared(batch, spans)
+		}
 		taken := b.store(batch, spans, partitions)
 		batch = batch[taken:]
 		if taken < end {
@@ -123,7 +125,7 @@ func (b *buffer) shortenShared(batch []byte, spans []wire.Span) {
 
 // store copies and indexes records while they fit, and returns the bytes that it took.
 func (b *buffer) store(batch []byte, spans []wire.Span, partitions []int) (taken int) {
-	memory, depth := b.memory, len(b.shared)
+	memory, depth, orders := b.memory, len(b.shared), 0
 	for i, s := range spans {
 		size, allotted := s.End-taken, &b.allotments[partitions[i]]
 		free := len(memory) - b.used - (b.count+1)*indexCost
@@ -144,11 +146,13 @@ func (b *buffer) store(batch []byte, spans []wire.Span, partitions []int) (taken
 		} else {
 			copy(memory[at:], batch[taken:s.End])
 		}
+		orders |= s.Value - s.Order
 		prefix := merge.Prefix(batch, s.Key+depth, s.Order-s.Key-depth)
 		b.count++
 		b.entries[len(b.entries)-b.count] = entry{prefix, uint32(at), uint16(min(size, 0xffff)), uint16(partitions[i])}
 		allotted.records, allotted.next, taken = allotted.records+1, at+size, s.End
 	}
+	b.hasOrders = b.hasOrders || orders != 0
 	return taken
 }
 

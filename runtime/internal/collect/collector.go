@@ -31,6 +31,7 @@ type Config struct {
 	Builtin      builtin.Op
 	Combiner     Combiner  // or nil
 	Unordered    bool      // the Combiner may emit its keys in any order, so it cannot serve a merge
+	Optional     bool      // the Combiner may be left out where keys seldom repeat
 	SortKeys     *SortKeys // or nil
 	Merge        merge.Config
 }
@@ -162,7 +163,7 @@ func (c *Collector) bypass(batch []byte) error {
 }
 
 func (c *Collector) judgeTrial() error {
-	if c.trial.records < trialRecords || c.config.Combiner != nil {
+	if c.trial.records < trialRecords || c.config.Combiner != nil && !c.config.Optional {
 		return nil
 	}
 	records, added := c.trial.records, c.table.taken-c.trial.taken

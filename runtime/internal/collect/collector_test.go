@@ -17,6 +17,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
+	"github.com/mrt/mrt/runtime/internal/spill"
 
 	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 )
@@ -97,7 +98,7 @@ var (
 func (m mode) config(t testing.TB, sortBuffer, partitions int) Config {
 	c := Config{
 		Memory: workspace, SortBuffer: sortBuffer, SpillPercent: 0.8, Partitions: partitions, Partitioner: ByHash(partitions), Builtin: m.op,
-		Merge: merge.Config{Factor: 10, Compress: true, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: t.TempDir()}},
+		Merge: merge.Config{Factor: 10, Compress: spill.Compression{LZ4: true}, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: t.TempDir()}},
 	}
 	if m.name == grouping.name {
 		c.Combiner = new(joiner)

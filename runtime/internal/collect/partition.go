@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"sort"
 
-	"github.com/cespare/xxhash/v2"
+	tables "github.com/mrt/mrt/internal/lookup"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/merge"
@@ -49,7 +49,7 @@ func ByHash(count int) Partitioner {
 func ByXXHash(count int) Partitioner {
 	return func(batch []byte, spans []wire.Span, partitions []int) error {
 		for i, s := range spans {
-			partition, _ := bits.Mul64(xxhash.Sum64(batch[s.Key:s.Order]), uint64(count))
+			partition, _ := bits.Mul64(tables.Hash(batch[s.Key:s.Order]), uint64(count))
 			partitions[i] = int(partition)
 		}
 		return nil

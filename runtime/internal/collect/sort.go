@@ -10,9 +10,11 @@ import (
 // the prefix in the entries, and looks at a record only to fetch the next bytes for a tie.
 // BenchmarkCollect measures it.
 type sorter struct {
-	arena []byte
-	spare []entry
-	out   batches.Builder
+	arena     []byte
+	spare     []entry
+	unsorted  bool // the entries stay as they came
+	hasOrders bool // some record does
+	out       batches.Builder
 }
 
 // A position says where in their records the prefixes of some entries were taken:
@@ -32,12 +34,14 @@ func (p position) after(prefix uint64) (position, bool) {
 
 func (s *sorter) emitSorted(entries []entry, p position, sink batches.Sink) error {
 	s.out.Sink = sink
-	s.byPrefix(entries)
+	if !s.unsorted {
+		s.byPrefix(entries)
+	}
 	// Ties are broken just before their records are copied, so each record is fetched from memory once.
 	for ordered, start := 0, 0; start < len(entries); start += stride {
 		window := entries[start:min(start+stride, len(entries))]
 		s.prefetchRecords(window)
-		for ordered < start+len(window) {
+		for !s.unsorted && ordered < start+len(window) {
 			ordered += s.breakFirstTie(entries[ordered:], p)
 		}
 		for _, e := range window {
@@ -84,7 +88,7 @@ func (s *sorter) breakTie(tied []entry, p position) {
 	for differ := false; !differ; {
 		var more bool
 		p, more = p.after(tied[0].prefix)
-		if !more {
+		if !more || p.inOrder && !s.hasOrders {
 			return
 		}
 		differ = s.load(tied, p)

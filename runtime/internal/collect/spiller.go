@@ -44,6 +44,7 @@ func (s *spiller) init(ctx context.Context, c *Config, memory []byte) {
 		backlog: memory[threshold:threshold:len(memory)],
 		reducer: builtin.Reducer{Accumulator: builtin.Accumulator{Op: c.Builtin, ByOrder: true}},
 	}
+	s.buffer.unsorted = c.Merge.Unsorted
 	if s.intake = s.take; c.SortKeys != nil {
 		s.intake = c.SortKeys.Rewrite(s.take)
 	}

@@ -63,6 +63,7 @@ type Phase struct {
 	Segment        wire.Segment          // what its tasks run of the graph
 	Tables         map[string]StageRun   // by node
 	HotKeys        []HotKey
+	Hashed         Hashed
 	Env            []string
 	WorkingDir     string
 	Traced         *FileScope // if the files that user code opens are to be noted
@@ -134,4 +135,9 @@ func (p *Phase) TypesRead() string {
 		types += "; " + p.Code.Pipeline.Node(name).Types
 	}
 	return types
+}
+
+// SamplesSizes reports whether the phase is a sample for the planner, and not one for the boundaries of ranges.
+func (p *Phase) SamplesSizes() bool {
+	return p.Kind == Sample && p.Segment.Sinks[0].Kind != wire.ToShuffle
 }

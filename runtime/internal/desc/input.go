@@ -167,9 +167,10 @@ func (r Read) Survey() (read, surveyed []Split) {
 
 // A StageRun is what one task of an earlier stage made.
 type StageRun struct {
-	Name   string // stands for the file of its records
-	Path   string
-	Digest uint64 // as its result records it
-	Size   int64
-	Gap    int64 // for a sample: bytes to pass over after each batch
+	Name         string // stands for the file of its records
+	Path         string
+	Digest       uint64 // as its result records it
+	Size         int64
+	Records, Raw int64 // as in ResultFile
+	Gap          int64 // for a sample: bytes to pass over after each batch
 }

@@ -15,7 +15,8 @@ type Limits struct {
 	MaxRecord     int
 	TaskMemory    int64
 	DecodeMemory  int64 // see ReadOptions
-	DecodeThreads int   // likewise
+	DecodeThreads int   // likewise, and for building a table
+	CachedRun     int64 // so much of each run is expected to stay in the page cache
 	Timeout       time.Duration
 	LogSize       int64
 	Folders       int // the most parts in keyed folders, for the task and for the job; 0 for no limit

@@ -7,7 +7,8 @@ import (
 
 // A Profile says what keys a run has, by their XXH64. It follows from the records alone.
 type Profile struct {
-	// Least holds the least hashes, sorted, of a run of partial aggregates. Their size depends on the memory, and their keys do not.
+	// Least holds the least hashes, sorted, of a join's run or of partial aggregates, whose size depends on the memory as their keys do not.
+	// Those of a join come from [WithLength].
 	Least []uint64
 	// Heavy holds the heaviest keys in a sample of a join's run.
 	Heavy []HeavyKey
@@ -21,6 +22,29 @@ type HeavyKey struct {
 
 // leastKept tells the number of keys to about a fifth.
 const leastKept = 32
+
+// lengthBits are the low bits of a hash, which do not matter to its rank.
+const lengthBits = 1<<24 - 1
+
+// WithLength puts a key's length into its hash. The least hashes are a fair choice of the different keys, and so give their mean length.
+func WithLength(hash uint64, length int) uint64 {
+	return hash&^lengthBits | uint64(min(length, lengthBits))
+}
+
+// KeyLength returns that mean, rounded up.
+func (p *Profile) KeyLength() (mean int64) {
+	for _, hash := range p.Least {
+		mean += int64(hash & lengthBits)
+	}
+	n := int64(max(len(p.Least), 1))
+	return (mean + n - 1) / n
+}
+
+// A Yield is what a sample of the input gave to one sink.
+type Yield struct {
+	Records, Bytes, Keys int64
+	Profile              Profile
+}
 
 // AddLeast keeps a hash if it is among the least.
 func (p *Profile) AddLeast(hash uint64) {
@@ -48,3 +72,16 @@ type HotKey struct {
 	Tasks int
 	Dealt int // wire.Left or wire.Right
 }
+
+// Hashed says of which side each reduce task of a join makes a table. The map outputs are then not sorted.
+type Hashed uint8
+
+// The values, whose numbers are stored.
+const (
+	NotHashed Hashed = iota
+	LeftHashed
+	RightHashed
+)
+
+// PartitionTable is the size that such a table is planned to have at most, and MostPartitionTable the largest that is made.
+const PartitionTable, MostPartitionTable = 8 << 20, 16 << 20

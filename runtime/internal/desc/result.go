@@ -92,7 +92,9 @@ type Result struct {
 	BadFiles    []BadFile         // that it left out
 	Warnings    map[string]string // about its input, by kind
 	Fields      []wire.FieldReport
-	Boundaries  [][]byte // of a sample
+	Boundaries  [][]byte // of a sample for ranges
+	Yields      []Yield  // of a sample for sizes, by sink
+	Sampled     int64    // the bytes of input that gave those
 	Heaviest    []Weight
 	Times       [meter.Steps]time.Duration
 	PeakScratch int64

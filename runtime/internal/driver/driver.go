@@ -66,6 +66,9 @@ type Driver struct {
 	done      chan struct{} // closed when all is released
 	final     *manifest.Manifest
 
+	// ballast is never touched, and so takes no memory. It gives a job with much memory more garbage between two collections.
+	ballast []byte
+
 	graph   *graph
 	sched   *sched.Scheduler
 	ledger  *ledger
@@ -284,6 +287,7 @@ func (d *Driver) stop() {
 	d.dir.Paths, d.dir.Listing = cachekey.Inputs(d.graph.plan)
 	d.tidier().afterJob(d.sched.State == sched.Succeeded)
 	d.loading.Unlock()
+	d.ballast = nil
 	d.release()
 	d.dir.Release()
 	close(d.done)

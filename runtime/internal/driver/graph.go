@@ -82,7 +82,7 @@ func (g *graph) Open(index int) []desc.Key {
 	g.plan.Resize(stage, g.resultOf)
 	shared.Kind, shared.Code, shared.Limits = ph.Kind, g.codeOf(ph), g.budget.For(stage)
 	shared.Maps, shared.Partitions, shared.Shuffle = len(stage.Maps), stage.Reduces, stage.Shuffle
-	shared.Segment, shared.HotKeys = *ph.Segment(), stage.HotKeys
+	shared.Segment, shared.HotKeys, shared.Hashed = *ph.Segment(), stage.HotKeys, stage.Hashed
 	for i, in := range stage.Inputs {
 		keyed := in.Stage != "" || input.TraitsOf(in.Format).Keyed
 		shared.Inputs = append(shared.Inputs, desc.Input{Options: stage.Options(i, shared.Limits), Tag: in.Tag, Keyed: keyed})
@@ -108,7 +108,7 @@ func (g *graph) addShared(shared *desc.Phase, ph *plan.Phase) {
 	}
 	shared.Tables, shared.SideStages = map[string]desc.StageRun{}, map[string][]desc.StageRun{}
 	for name, side := range ph.Sides {
-		if runs := g.runsOf(side.Files()); side.Port().Kind == wire.ToTable {
+		if runs := g.runsOf(side.Files()); side.Port().Kind != wire.ToRun {
 			shared.Tables[name] = runs[0]
 		} else {
 			shared.SideStages[name] = runs
@@ -134,7 +134,7 @@ func (g *graph) indexesOf(ph *plan.Phase) (indexes []*desc.RunIndex) {
 func (g *graph) runsOf(files []plan.Upstream) (runs []desc.StageRun) {
 	for _, from := range files {
 		f := g.resultOf.File(from)
-		runs = append(runs, desc.StageRun{Name: "stage:" + from.ID(), Path: g.resultOf(from.Task).Path(f), Digest: f.Sum, Size: f.Size})
+		runs = append(runs, desc.StageRun{Name: "stage:" + from.ID(), Path: g.resultOf(from.Task).Path(f), Digest: f.Sum, Size: f.Size, Records: f.Records, Raw: f.Raw})
 	}
 	return runs
 }

@@ -71,7 +71,7 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 		m.Steps = append(m.Steps, manifest.Step{Name: step.Name, Place: step.Place})
 	}
 	for ph := range p.Current {
-		if ph.Stage.Piece.Round > 1 {
+		if ph.Stage.Piece.Round > 1 || ph.Stage.Piece.Sample {
 			continue
 		}
 		for _, number := range described.StepsOf(ph.Segment()) {
@@ -99,18 +99,24 @@ func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
 		limit = fmt.Sprintf("the %s that other tables leave of %s", size(c.Room), limit)
 	}
 	join := manifest.Join{Step: c.Node, Method: "partition"}
+	sides, about := [...]string{"left", "right"}, ""
+	if c.Sampled {
+		about = "about "
+	}
 	switch {
 	case c.LookedUp >= 0:
 		join.Method = "lookup"
-		join.Reason = fmt.Sprintf("its %s side has %s, which fits in %s, so the other is not shuffled", [...]string{"left", "right"}[c.LookedUp], size(c.Bytes[c.LookedUp]), limit)
-		return join
+		join.Reason = fmt.Sprintf("its %s side has %s, which fits in %s, so the other is not shuffled", sides[c.LookedUp], size(c.Bytes[c.LookedUp]), limit)
 	case kind == wire.Inner:
-		join.Reason = fmt.Sprintf("its sides have %s and %s, and neither fits in %s", size(c.Bytes[wire.Left]), size(c.Bytes[wire.Right]), limit)
+		join.Reason = fmt.Sprintf("its sides have %s%s and %s, and neither fits in %s", about, size(c.Bytes[wire.Left]), size(c.Bytes[wire.Right]), limit)
 	default:
-		join.Reason = fmt.Sprintf("its right side has %s, which does not fit in %s", size(c.Bytes[wire.Right]), limit)
+		join.Reason = fmt.Sprintf("its right side has %s%s, which does not fit in %s", about, size(c.Bytes[wire.Right]), limit)
+	}
+	if c.Sieved >= 0 {
+		join.Reason += fmt.Sprintf("; the %s side's keys first dropped the %s rows that have no match", sides[1-c.Sieved], sides[c.Sieved])
 	}
 	for _, s := range p.Stages {
-		if s.Piece.Shuffled() == c.Node {
+		if c.LookedUp < 0 && s.Piece.Shuffled() == c.Node {
 			join.HotKeys = max(join.HotKeys, len(s.HotKeys))
 		}
 	}

@@ -190,6 +190,7 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	if err != nil {
 		return manifest.BadCode.Wrap(err)
 	}
+	d.ballast = make([]byte, min(budget.Memory/64, 64<<20))
 	g, r := newGraph(p, set, surroundings, index, earlier), d.spec.Runtime
 	g.budget, g.template.JobID, g.template.ProfileDir, g.template.Quiet = budget, d.dir.ID, d.options.ProfileDir, d.options.Trial > 0
 	g.resultOf = func(t plan.Task) *desc.Result { return d.sched.Task(idOf(t)).Result }

@@ -23,7 +23,8 @@ type Config struct {
 	FS       disk.FS
 	Factor   int // the most runs to have open
 	Oversize int // the memory for records longer than a block; two runs are merged regardless
-	Compress bool
+	Compress spill.Compression
+	Unsorted bool // the runs are laid end to end
 	Meter    *meter.Meter
 	Scratch  *Scratch
 	Kept     spill.Kept    // for the runs that are not temporary; may be nil
@@ -184,7 +185,25 @@ func (m *Merge) Partition(ctx context.Context, partition int, sink batches.Sink)
 		}
 	}
 	m.out.Sink = m.Meter.Outside(meter.Merging, sink)
+	if m.Unsorted {
+		return concatenate(sources, m.out.Sink)
+	}
 	return Sorted(sources, &m.out)
+}
+
+func concatenate(sources []Source, sink batches.Sink) error {
+	for len(sources) > 0 {
+		batch, err := sources[0]()
+		if batch == nil {
+			sources = sources[1:]
+		} else {
+			err = sink(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close closes the runs and deletes the temporary ones.

@@ -19,8 +19,9 @@ type Tally struct {
 	Heaviest               []desc.Weight
 
 	groups                   batches.Groups
-	recordsBefore, keyOffset int64 // where the current key began
-	toBeat                   int64 // the bytes of the lightest in Heaviest, once that is full
+	walk                     *batches.Groups // those, or the caller's
+	recordsBefore, keyOffset int64           // where the current key began
+	toBeat                   int64           // the bytes of the lightest in Heaviest, once that is full
 }
 
 // Write counts a batch.
@@ -28,18 +29,28 @@ func (t *Tally) Write(batch []byte) error {
 	g := &t.groups
 	g.Begin(batch)
 	for g.Next() {
-		if g.First {
-			offset := t.Bytes + int64(g.At)
-			if offset-t.keyOffset > t.toBeat {
-				t.weigh(offset)
-			}
-			t.recordsBefore, t.keyOffset = t.Records, offset
-			t.Groups++
-		}
-		t.Records++
+		t.Count(g)
 	}
 	t.Bytes += int64(len(batch))
 	return g.Err()
+}
+
+// Count is Write for a caller that walks the stream anyway: it counts the current record of one walk.
+// The caller adds each batch's length to Bytes after its last record.
+func (t *Tally) Count(g *batches.Groups) {
+	if g.First {
+		t.beginGroup(g)
+	}
+	t.Records++
+}
+
+func (t *Tally) beginGroup(g *batches.Groups) {
+	offset := t.Bytes + int64(g.At)
+	if t.walk = g; offset-t.keyOffset > t.toBeat {
+		t.weigh(offset)
+	}
+	t.recordsBefore, t.keyOffset = t.Records, offset
+	t.Groups++
 }
 
 // Finish counts the last key.
@@ -51,7 +62,7 @@ func (t *Tally) Finish() {
 
 // weigh enters the key that has just ended, at an offset in the stream, among the heaviest.
 func (t *Tally) weigh(end int64) {
-	key, _ := t.groups.Previous()
+	key, _ := t.walk.Previous()
 	w := desc.Weight{Key: string(key[:min(len(key), shownKey)]), Records: t.Records - t.recordsBefore, Bytes: end - t.keyOffset}
 	t.Heaviest = Heaviest(append(t.Heaviest, w))
 	if len(t.Heaviest) == desc.HeavyKeys {

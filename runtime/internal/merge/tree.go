@@ -53,12 +53,41 @@ func Sorted(sources []Source, out *batches.Builder) error {
 		if c.batch == nil {
 			return out.Flush()
 		}
-		if err := out.Add(c.batch[c.start:c.span.End]); err != nil {
+		packed, span := t.keys[winner], c.span
+		if err := t.emit(winner, out); err != nil {
 			return err
 		}
-		if err := t.advance(winner); err != nil {
-			return err
+		// A record with the key and the order of the one before it wins too, and so do all like it.
+		if t.keys[winner] == packed && c.batch != nil && c.start > 0 && c.isLike(span, c.span) {
+			c.takeEquals()
+			if err := t.emit(winner, out); err != nil {
+				return err
+			}
 		}
+	}
+}
+
+func (t *tree) emit(i int, out *batches.Builder) error {
+	c := &t.cursors[i]
+	if err := out.Add(c.batch[c.start:c.span.End]); err != nil {
+		return err
+	}
+	return t.advance(i)
+}
+
+func (c *cursor) isLike(a, b wire.Span) bool {
+	return a.Order-a.Key == b.Order-b.Key && string(c.batch[a.Key:a.Value]) == string(c.batch[b.Key:b.Value])
+}
+
+// takeEquals extends the cursor over the short records after it that have its key and its order.
+func (c *cursor) takeEquals() {
+	const most = batches.Size / 16 // so that a batch is still nearly filled
+	for c.span.End-c.start < most {
+		next := wire.CutShort(c.batch, c.span.End)
+		if !next.Valid() || !c.isLike(c.span, next) {
+			return
+		}
+		c.span.End = next.End
 	}
 }
 

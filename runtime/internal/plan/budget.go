@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/internal/planner"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -69,6 +70,7 @@ type needs struct {
 	window      int64 // that an attempt's decoder keeps, beyond the usual
 	longWindow  int64 // one that the job is refused without
 	children    int   // processes of one attempt
+	taskShare   int64 // each of those gets one in so many of its worker's bytes
 	sortBuffer  int64
 	mergeFactor int
 	batchRows   int
@@ -113,6 +115,7 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 		roomy := b.Limits.Workspace >= goodWorkspace && b.ForTables >= n.tables || workers == 1 || n.runtime.Workers != spec.Auto
 		if fits && roomy && files >= max(n.mergeFactor, 2) {
 			b.Limits.MergeFactor = min(files, b.Limits.Workspace/spill.ReaderMemory)
+			b.Limits.CachedRun = p.cachedRun(m.Memory - memory)
 			return b, nil
 		}
 	}
@@ -127,8 +130,22 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 	return Budget{}, n.tooSmall(memory)
 }
 
+// cachedRun returns how much of each run need not be compressed, since the kernel has memory to spare for all of them. Runs are
+// never synced, so they are then read from that memory while it writes them behind. The bound is for a task that emits far more than it reads.
+func (p *Plan) cachedRun(spare int64) int64 {
+	const copies, bound = 4, 2 * planner.TaskBytes // of the input: itself, its runs, the output, and a margin
+	var input int64
+	for _, s := range p.Listed {
+		input += s.expanded
+	}
+	if r := p.Spec.Runtime; r.Scratch != "" || r.Executor == spec.OnSlurm || r.Executor == spec.OnKubernetes || r.Cache || copies*input > spare {
+		return 0
+	}
+	return bound
+}
+
 func (p *Plan) needs(m Machine) needs {
-	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, cores: m.Cores, host: hostCost, attempt: attemptCost}
+	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, cores: m.Cores, host: hostCost, attempt: attemptCost, taskShare: 12}
 	for f := range p.Files() {
 		n.host += fileCost + 2*int64(len(f.Path))
 		n.objects = n.objects || blob.IsObject(f.Path)
@@ -181,6 +198,9 @@ func (n *needs) addGraph(p *Plan) (writers int) {
 		if node.Kind == wire.Write {
 			writers++
 		}
+		if node.Folds && node.Kind == wire.Shuffle { // a row that its table has no room for must be sorted
+			n.taskShare = 6
+		}
 		if node.Kind == wire.Join {
 			n.tables = p.Spec.Pipeline.LookupSize
 		}
@@ -214,7 +234,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	each := memory / int64(workers)
 	l := desc.Limits{
 		MaxRecord:    maxRecord(n.runtime, memory),
-		TaskMemory:   orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/12)),
+		TaskMemory:   orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/n.taskShare)),
 		SlotSize:     int(min(max(each/128, 128<<10), 2*mib)) &^ 8191,
 		DecodeMemory: decodeMemory(each),
 		BatchRows:    n.batchRows,
@@ -280,6 +300,9 @@ func (b Budget) For(s *Stage) desc.Limits {
 	l := b.Limits
 	l.SortBuffer = int(orAuto(s.Shuffle.SortBuffer, int64(l.SortBuffer)))
 	l.MergeFactor = cmp.Or(max(s.Shuffle.MergeFactor, 0), l.MergeFactor)
+	if s.Piece != nil && s.Piece.Single { // the other workers wait for its table
+		l.DecodeThreads = min(b.Workers, mostDecodeThreads)
+	}
 	if s.Bytes > 0 {
 		// A task with much of the input leaves workers idle, and its decoder takes their cores and memory.
 		workers := math.Round(float64(b.Workers) * float64(s.Maps[0].Bytes) / float64(s.Bytes))

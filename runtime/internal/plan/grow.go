@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mrt/mrt/internal/planner"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // facts are what the planner asks of the listing and the results.
@@ -17,35 +19,35 @@ type facts struct {
 	recalling bool
 }
 
-// A size is what the planner was told of an output.
-type size struct{ records, bytes int64 }
-
 // InputBytes implements planner.Facts.
 func (f *facts) InputBytes(read *wire.Node) (bytes int64) {
 	listing := f.plan.Listed[specIndex(f.plan.Spec, read)]
 	for _, m := range listing.Maps {
 		if read.Reads(listing.Inputs[m.Input].Tag) {
-			bytes += m.expanded()
+			bytes += m.toRead()
 		}
 	}
 	return bytes
 }
 
 // Size implements planner.Facts.
-func (f *facts) Size(ref planner.Ref) (records, bytes int64) {
+func (f *facts) Size(ref planner.Ref) planner.Size {
 	o := f.output(ref)
 	if !f.recalling {
-		records, bytes = f.results.size(o)
-		o.told[o.Sink] = size{records, bytes}
+		o.told[o.Sink] = f.results.describe(o)
 	}
-	return o.told[o.Sink].records, o.told[o.Sink].bytes
+	return o.told[o.Sink]
 }
+
+// MaySample implements planner.Facts. A trial reads less than a sample would.
+func (f *facts) MaySample() bool { return f.plan.firstRecords == 0 }
 
 func (f *facts) output(ref planner.Ref) Output {
 	if ref.Reduced {
 		return Output{f.stages[ref.Stage].phases[desc.Reduce], ref.Sink}
 	}
-	return Output{f.stages[ref.Stage].phases[desc.Map], ref.Sink}
+	s := f.stages[ref.Stage]
+	return Output{cmp.Or(s.phases[desc.Map], s.phases[desc.Sample]), ref.Sink}
 }
 
 func (f *facts) outputs(refs []planner.Ref) (outputs []Output) {
@@ -82,6 +84,9 @@ func (p *Plan) stageOf(piece *planner.Stage, ahead bool) *Stage {
 		Numbered: slices.ContainsFunc(piece.Map.Running(), func(name string) bool { return p.Graph.Node(name).Numbered }),
 		listing:  listing, number: p.pieces, ahead: ahead, trial: listing.trial,
 	}
+	if piece.Samples != nil { // a task has too many keys for that to pay
+		s.Combine = spec.Role{}
+	}
 	for node, ref := range piece.Tables {
 		s.Sides[node] = p.facts.output(ref)
 	}
@@ -94,7 +99,7 @@ func (p *Plan) stageOf(piece *planner.Stage, ahead bool) *Stage {
 	} else {
 		s.Sources[0], s.Samples = p.facts.outputs(piece.Inputs), []desc.Read{{}}
 	}
-	s.unsized = ahead && len(slices.Concat(s.Sources...)) > 0
+	s.unsized = ahead && s.Declared() && len(slices.Concat(s.Sources...)) > 0
 	p.size(s, p.facts.results)
 	return s
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
@@ -24,7 +25,7 @@ func (p *Plan) list(ctx context.Context, s *spec.Stage) (*Stage, error) {
 	}
 	p.addSources(stage, sources)
 	stage.sortMaps()
-	stage.chooseReduces(stage.expanded)
+	stage.chooseReduces(stage.expanded, p.bytesPerTask(stage.expanded))
 	// The windows are chosen here, so that they are aligned with the splits.
 	hasRanges := slices.ContainsFunc(p.Graph.Nodes, func(n wire.Node) bool { return n.Spread == wire.ByRange && specIndex(p.Spec, &n) == len(p.Listed) })
 	if hasRanges && (stage.Reduces > 1 && !stage.trial || sources != nil && s.ReduceTasks == spec.Auto) {
@@ -66,6 +67,21 @@ func (m Map) expanded() (bytes int64) {
 		bytes += split.Expanded()
 	}
 	return bytes
+}
+
+// toRead is expanded, but takes Parquet as it is stored, since a pipeline seldom reads all its columns.
+func (m Map) toRead() (bytes int64) {
+	for _, split := range m.Splits {
+		bytes += bytesToRead(split)
+	}
+	return bytes
+}
+
+func bytesToRead(s desc.Split) int64 {
+	if s.File.Content == filetype.Parquet {
+		return s.Length
+	}
+	return s.Expanded()
 }
 
 func (s *Stage) mapTasks() int64 { return int64(len(s.Maps)) + s.unbuilt }

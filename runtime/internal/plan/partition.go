@@ -3,33 +3,64 @@ package plan
 import (
 	"maps"
 	"math"
+	"math/bits"
 	"slices"
 
+	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // partition decides how a stage's maps share their records out.
 func (p *Plan) partition(s *Stage, results Results) {
 	if s.Piece.Kept != nil {
 		s.Kept = p.facts.output(*s.Piece.Kept).Phase
-		s.Reduces, s.HotKeys = s.Kept.Stage.Reduces, s.Kept.Stage.HotKeys
+		s.Reduces, s.HotKeys, s.Hashed = s.Kept.Stage.Reduces, s.Kept.Stage.HotKeys, s.Kept.Stage.Hashed
 		return
 	}
 	n, bytes := p.Graph.Node(s.Piece.Shuffled()), s.expanded
-	inputs := p.facts.outputs(slices.Concat(s.Piece.Inputs, s.Piece.Later))
-	if s.Piece.Map.From.Node == "" {
-		_, bytes = results.size(inputs...)
+	var inputs []Output
+	if s.Piece.Map.From.Node == "" || s.Piece.Samples != nil {
+		inputs = p.facts.outputs(slices.Concat(s.Piece.Inputs, s.Piece.Later, s.Piece.Samples))
+		var records int64
+		records, bytes = results.size(inputs...)
 		if keys, known := results.keys(inputs); n.Folds && known {
-			const usualAggregate, usualValues = 128, 16 << 10 // bytes, with its key
+			const usualAggregate, usualPartial, usualValues = 128, 32, 16 << 10 // bytes, with its key
 			if bytes = keys * usualAggregate; n.KeepsValues {
 				bytes = min(keys*usualValues, max(bytes, p.readBytes()))
+			} else if s.Piece.Samples != nil {
+				s.joinTasks(records / max(keys, 1))
+				bytes = max(bytes, min(records, keys*int64(len(s.Maps)))*usualPartial)
 			}
 		}
 	}
-	s.chooseReduces(bytes)
+	s.chooseReduces(bytes, p.bytesPerTask(bytes))
 	if n.Kind == wire.Join && s.Reduces > 1 {
 		s.HotKeys = results.hotKeys(n.Join, s, inputs, bytes)
+	}
+	if n.Kind == wire.Join && s.Piece.Samples != nil && s.HotKeys == nil {
+		s.chooseHashed(n.Join, results, inputs)
+	}
+}
+
+// chooseHashed spares a join's sides the sort, if one of them can be cut into tables that any budget has room for.
+func (s *Stage) chooseHashed(kind wire.JoinKind, results Results, inputs []Output) {
+	const mostTasks = 1024 // more would each read too little of each map output
+	var sizes [2]int64
+	for _, o := range inputs {
+		sizes[o.Port().Number] += lookup.Size(results.size(o))
+	}
+	hashed, size := desc.RightHashed, sizes[wire.Right]
+	if kind == wire.Inner && sizes[wire.Left] < size {
+		hashed, size = desc.LeftHashed, sizes[wire.Left]
+	}
+	tasks := 1 << bits.Len64(uint64(size/desc.PartitionTable))
+	if s.ReduceTasks == spec.Auto && tasks <= mostTasks {
+		s.Reduces = max(s.Reduces, tasks)
+	}
+	if size <= int64(s.Reduces)*desc.PartitionTable {
+		s.Hashed = hashed
 	}
 }
 
@@ -43,22 +74,6 @@ func (p *Plan) readBytes() (bytes int64) {
 	return bytes
 }
 
-// keys estimates the number of different keys in some partial aggregates.
-func (r Results) keys(outputs []Output) (keys int64, known bool) {
-	var all desc.Profile
-	for _, o := range outputs {
-		for _, u := range o.Files() {
-			if r(u.Task) == nil {
-				return 0, false
-			}
-			for _, hash := range r.File(u).Profile.Least {
-				all.AddLeast(hash)
-			}
-		}
-	}
-	return all.Keys(), true
-}
-
 // hotKeys finds the keys of a join that have more than half a task's share of its bytes.
 func (r Results) hotKeys(kind wire.JoinKind, s *Stage, inputs []Output, total int64) (hot []desc.HotKey) {
 	weights := map[uint64][2]int64{}
@@ -68,15 +83,15 @@ func (r Results) hotKeys(kind wire.JoinKind, s *Stage, inputs []Output, total in
 			if r(u.Task) == nil {
 				return nil
 			}
-			for _, key := range r.File(u).Profile.Heavy {
+			for _, key := range r.profileOf(u).Heavy {
 				w := weights[key.Hash]
 				w[side] += key.Bytes
 				weights[key.Hash] = w
 			}
 		}
 	}
-	// A left join's copied rows count on a match, which the sample proves only for this round of a loop.
-	mayDealRight := kind == wire.Inner || kind == wire.Outer && s.Piece.Later == nil
+	// A left join's copied rows count on a match, which only the stored rows prove, and only for this round of a loop.
+	mayDealRight := kind == wire.Inner || kind == wire.Outer && s.Piece.Later == nil && s.Piece.Samples == nil
 	share := float64(total) / float64(2*s.Reduces)
 	for _, hash := range slices.Sorted(maps.Keys(weights)) {
 		w, dealt := weights[hash], wire.Left

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrt/mrt/internal/planner"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
@@ -20,10 +21,10 @@ type Phase struct {
 	Kind    desc.Kind
 	Tasks   int
 	Needs   []*Phase
-	Takes   []Output // from those
-	Retired bool     // see Plan.RetireAfter
-	prefix  string   // of its tasks' ids
-	told    []size   // to the planner, by sink
+	Takes   []Output       // from those
+	Retired bool           // see Plan.RetireAfter
+	prefix  string         // of its tasks' ids
+	told    []planner.Size // to the planner, by sink
 }
 
 // A Task is one task of a phase.
@@ -32,14 +33,14 @@ type Task struct {
 	Number int
 }
 
-// addStage gives a stage a sample if it may have range partitions, then its maps, then its reduces.
+// addStage gives a stage a sample if it may have range partitions, then its maps, then its reduces. One that only samples has no more.
 func (p *Plan) addStage(s *Stage) {
 	oneOfSeveral := p.pieces > 0 || !p.Planner.Done()
 	p.facts.stages[s.number], p.pieces = s, p.pieces+1
 	p.Stages, s.phases = append(p.Stages, s), map[desc.Kind]*Phase{}
 	add := func(kind desc.Kind, reads []Output) {
 		ph := &Phase{Index: len(p.Phases), Stage: s, Kind: kind}
-		ph.told = make([]size, len(ph.Segment().Sinks))
+		ph.told = make([]planner.Size, len(ph.Segment().Sinks))
 		if sample := s.phases[desc.Sample]; sample != nil && kind == desc.Map {
 			ph.Needs = []*Phase{sample}
 		}
@@ -54,10 +55,12 @@ func (p *Plan) addStage(s *Stage) {
 		}
 		p.Phases, s.phases[kind] = append(p.Phases, ph), ph
 	}
-	if s.Shuffle.Partitioner == spec.ByRange && s.Samples != nil && (s.Reduces > 1 || s.Guessed) {
+	if s.Piece.Sample || s.Shuffle.Partitioner == spec.ByRange && s.Samples != nil && (s.Reduces > 1 || s.Guessed) {
 		add(desc.Sample, slices.Concat(s.Sources...))
 	}
-	add(desc.Map, slices.Concat(s.Sources...))
+	if !s.Piece.Sample {
+		add(desc.Map, slices.Concat(s.Sources...))
+	}
 	if s.Piece.Reduce != nil {
 		add(desc.Reduce, s.Shuffled())
 	}
@@ -67,6 +70,9 @@ func (p *Plan) addStage(s *Stage) {
 func (s *Stage) countTasks() {
 	for kind, ph := range s.phases {
 		ph.Tasks = map[desc.Kind]int{desc.Sample: min(s.Reduces-1, 1), desc.Map: len(s.Maps), desc.Reduce: s.Reduces}[kind]
+		if s.Piece.Sample {
+			ph.Tasks = 1
+		}
 	}
 }
 
@@ -89,8 +95,10 @@ func (s *Stage) Phases() []*Phase {
 	return slices.SortedFunc(maps.Values(s.phases), func(a, b *Phase) int { return cmp.Compare(a.Index, b.Index) })
 }
 
-// LastPhase returns the stage's reduces, or else its maps.
-func (s *Stage) LastPhase() *Phase { return cmp.Or(s.phases[desc.Reduce], s.phases[desc.Map]) }
+// LastPhase returns the stage's reduces, or else its maps, or else its sample.
+func (s *Stage) LastPhase() *Phase {
+	return cmp.Or(s.phases[desc.Reduce], s.phases[desc.Map], s.phases[desc.Sample])
+}
 
 // Current yields the phases that are not retired.
 func (p *Plan) Current(yield func(*Phase) bool) {
@@ -205,6 +213,9 @@ func (t Task) Upstream(input int) (runs []Upstream) {
 func (t Task) Reads() []desc.Read {
 	switch t.Kind {
 	case desc.Sample:
+		if t.Stage.Piece.Sample {
+			return t.Stage.yieldWindows()
+		}
 		return slices.Clone(t.Stage.Samples)
 	case desc.Map:
 		return []desc.Read{t.Stage.Maps[t.Number].Read}

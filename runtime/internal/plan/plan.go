@@ -50,6 +50,7 @@ type Stage struct {
 	Source    *wire.Node     // where its maps start; empty if they pass records on as they are
 	Kept      *Phase         // whose outputs the reduce tasks read before those of the stage's own maps
 	HotKeys   []desc.HotKey
+	Hashed    desc.Hashed
 	Numbered  bool // what a map task makes depends on its number
 	Forgotten bool // see Plan.Forget
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mrt/mrt/internal/planner"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 
@@ -120,7 +121,7 @@ func TestANewFileChangesOnlyPacksNearIt(t *testing.T) {
 
 func TestAutomaticReduceTasks(t *testing.T) {
 	for bytes, want := range map[int64]int{0: 1, 64 * mib: 1, 64*mib + 1: 2, 129 * mib: 4, 1 << 30: 16, 1 << 40: 1024, 1<<40 + 1: 2048, 10e12: 4096, 1 << 60: 1 << 16} {
-		if got := reduceTasks(bytes); got != want {
+		if got := reduceTasks(bytes, planner.TaskBytes); got != want {
 			t.Errorf("%d bytes: got %d, want %d", bytes, got, want)
 		}
 	}

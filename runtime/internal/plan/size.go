@@ -59,21 +59,33 @@ func (r Results) sizeOf(u Upstream) (records, bytes int64) {
 	if r(u.Task) == nil {
 		return 1, u.Stage.expanded / int64(u.Tasks)
 	}
+	if u.Kind == desc.Sample {
+		y := r.estimate(u)
+		return y.Records, y.Bytes
+	}
 	f := r.File(u)
 	return f.Records, cmp.Or(f.Raw, min(f.Records, 1)*f.Size) // the first release noted only the stored size
 }
 
-// reduceTasks gives each task at most 64 MiB of the input. A power of two changes seldom as the input grows. Each task reads
+// bytesPerTask returns what a task should take of so many bytes. The stages of a spec keep Hadoop's size.
+func (p *Plan) bytesPerTask(total int64) int64 {
+	if p.Spec.Pipeline.Plugin == "" {
+		return planner.TaskBytes
+	}
+	return planner.BytesPerTask(total)
+}
+
+// reduceTasks gives each task at most so much of the input. A power of two changes seldom as the input grows. Each task reads
 // from every map, so beyond 1,024 they grow to 1 GiB, and then their number doubles whenever the input has grown fourfold.
-func reduceTasks(bytes int64) int {
+func reduceTasks(bytes, perTask int64) int {
 	const many, tebibyte, most = 1024, 1 << 40, 1 << 16
 	doublings := func(each int64) int { return bits.Len64(uint64(max(bytes-1, 0) / each)) }
-	return min(1<<doublings(planner.TaskBytes), many<<((doublings(tebibyte)+1)/2), most)
+	return min(1<<doublings(perTask), many<<((doublings(tebibyte)+1)/2), most)
 }
 
 // mapGrowth returns by what power of two to enlarge map tasks of some size, so that the shuffle of so many bytes needs few reads.
 func mapGrowth(bytes, each int64) int64 {
-	most := int64(max(8192, 2*reduceTasks(bytes)))
+	most := int64(max(8192, 2*reduceTasks(bytes, planner.TaskBytes)))
 	return 1 << bits.Len64(uint64(max(bytes-1, 0)/each/most))
 }
 
@@ -90,6 +102,7 @@ func (p *Plan) Resize(s *Stage, results Results) {
 func (p *Plan) size(s *Stage, results Results) {
 	s.Maps, s.Bytes, s.expanded, s.Guessed = nil, 0, 0, s.unsized
 	for i, in := range s.Inputs {
+		_, bytes := results.size(s.Sources[i]...)
 		switch sources := s.Sources[i]; {
 		case in.Stage == "":
 			s.addSplits(i)
@@ -98,9 +111,8 @@ func (p *Plan) size(s *Stage, results Results) {
 		case s.Piece.Single:
 			s.pack(i, results, math.MaxInt64)
 		default:
-			s.pack(i, results, planner.TaskBytes/2)
+			s.pack(i, results, p.bytesPerTask(bytes)/2)
 		}
-		_, bytes := results.size(s.Sources[i]...)
 		s.expanded += bytes
 	}
 	if s.unsized {
@@ -175,11 +187,32 @@ func (s *Stage) sortMaps() {
 }
 
 // chooseReduces sets the number of reduce tasks for so many bytes, unless the spec has.
-func (s *Stage) chooseReduces(bytes int64) {
+func (s *Stage) chooseReduces(bytes, perTask int64) {
 	if s.Reduces = s.ReduceTasks; s.Reduces == spec.Auto {
-		s.Reduces = reduceTasks(bytes)
+		s.Reduces = reduceTasks(bytes, perTask)
 	}
 	if s.Shuffle.Partitioner == spec.ByRange && s.trial {
 		s.Reduces = min(s.Reduces, 1) // the ranges would only be joined again
 	}
+}
+
+// joinTasks gives the neighbouring splits of a small input to one task, if an aggregate has so few rows for each key that smaller
+// tasks would spend much of their time on partial aggregates. With hardly any rows to fold, the size does not matter.
+func (s *Stage) joinTasks(rowsPerKey int64) {
+	const leastTasks, wantedRowsPerKey = 4, 12
+	tasks := max(rowsPerKey/wantedRowsPerKey, leastTasks, s.toRead()/planner.TaskBytes+1)
+	each := int((int64(len(s.Maps)) + tasks - 1) / tasks)
+	if each < 2 || rowsPerKey < leastTasks {
+		return
+	}
+	var joined []Map
+	for i, m := range slices.SortedFunc(slices.Values(s.Maps), func(a, b Map) int { return a.Rank - b.Rank }) {
+		if i%each == 0 || joined[len(joined)-1].Input != m.Input {
+			joined = append(joined, Map{Read: desc.Read{Input: m.Input}, Rank: len(joined)})
+		}
+		last := &joined[len(joined)-1]
+		last.Splits, last.Bytes = append(last.Splits, m.Splits...), last.Bytes+m.Bytes
+	}
+	s.Maps = joined
+	s.sortMaps()
 }

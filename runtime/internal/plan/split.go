@@ -6,6 +6,7 @@ import (
 	"github.com/mrt/mrt/internal/planner"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // admit reports whether the memory may hold so many more map tasks. If not, the stage only counts
@@ -24,11 +25,16 @@ func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]desc.Split
 	in, files := s.Inputs[i], s.Files[i]
 	o := s.Options(i, desc.Limits{MaxRecord: maxRecord(p.Spec.Runtime, p.memory), DecodeMemory: decodeMemory(p.memory)})
 	if in.SplitSize() == planner.TaskBytes && in.SplitMax > in.BlockSize && s.ReduceTasks != 0 { // or else the user has chosen
-		var bytes int64
+		var bytes, toRead int64
 		for f := range files {
-			bytes += desc.Split{File: &files[f], Length: files[f].Size}.Expanded()
+			whole := desc.Split{File: &files[f], Length: files[f].Size}
+			bytes, toRead = bytes+whole.Expanded(), toRead+bytesToRead(whole)
 		}
-		in.BlockSize *= mapGrowth(bytes, in.BlockSize)
+		each := p.bytesPerTask(toRead)
+		if in.Format == spec.Parquet { // whose splits are measured before compression
+			each = min(2*each, planner.TaskBytes)
+		}
+		in.BlockSize = each * mapGrowth(bytes, in.BlockSize)
 	}
 	if size := in.SplitSize(); in.SplitLines == 0 {
 		// Whole files may be packed, but each cut surely adds a task.

@@ -109,7 +109,7 @@ func TestAllDamageIsNoticed(t *testing.T) {
 
 func TestWriterRefusesMalformedBatch(t *testing.T) {
 	t.Parallel()
-	w, err := spill.Create(disk.FS{}, filepath.Join(t.TempDir(), "run"), 1, true, new(meter.Meter))
+	w, err := spill.Create(disk.FS{}, filepath.Join(t.TempDir(), "run"), 1, spill.Compression{LZ4: true}, new(meter.Meter))
 	st.Must(t, err)
 	defer w.Release()
 	if err := w.Write([]byte("\x05\x00\x00abc")); !errors.Is(err, wire.ErrMalformed) {

@@ -19,11 +19,18 @@ const (
 	rawAfterPoorBlock = 31
 )
 
+// Compression says which blocks of a run are compressed.
+type Compression struct {
+	LZ4 bool
+	// After is how many bytes are stored as they are first. While a run stays in the page cache, compressing it saves nothing.
+	After int64
+}
+
 // A Writer writes a run, partition by partition in rising order.
 type Writer struct {
 	file          *disk.File
 	meter         *meter.Meter
-	compress      bool
+	compression   Compression
 	rawBlocksLeft int
 	*writeBuffers
 
@@ -43,13 +50,13 @@ var bufferPool = sync.Pool{New: func() any {
 }}
 
 // Create starts a run at a path that must not exist.
-func Create(files disk.FS, path string, partitions int, compress bool, m *meter.Meter) (*Writer, error) {
+func Create(files disk.FS, path string, partitions int, compression Compression, m *meter.Meter) (*Writer, error) {
 	file, err := files.Create(path)
 	if err != nil {
 		return nil, err
 	}
 	w := &Writer{
-		file: file, meter: m, compress: compress, writeBuffers: bufferPool.Get().(*writeBuffers),
+		file: file, meter: m, compression: compression, writeBuffers: bufferPool.Get().(*writeBuffers),
 		index: make([]segment, partitions), summary: Summary{Size: entryOffset(partitions)},
 	}
 	w.pending = w.pending[:0]
@@ -123,7 +130,7 @@ func (w *Writer) appendBlock(raw []byte, more bool) {
 func (w *Writer) encode(stored, raw []byte) int {
 	if w.rawBlocksLeft > 0 {
 		w.rawBlocksLeft--
-	} else if w.compress {
+	} else if w.compression.LZ4 && w.summary.Size >= w.compression.After {
 		n, err := w.compressor.CompressBlock(raw, stored)
 		// A short block compresses badly whatever it holds, so it says nothing of the next.
 		if n > len(raw)/2 && len(raw) >= BlockSize/8 {

@@ -49,6 +49,7 @@ type phaseV1 struct {
 	SideStages map[string][]stageRunV1
 	Segment    *segmentV1
 	Tables     map[string]stageRunV1
+	Hashed     uint8
 }
 
 type segmentV1 struct {

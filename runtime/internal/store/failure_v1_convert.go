@@ -9,7 +9,7 @@ import (
 func freezePhase(p *desc.Phase) phaseV1 {
 	l := p.Limits
 	v := phaseV1{
-		JobID: p.JobID, JobName: p.JobName, Kind: string(p.Kind), Maps: p.Maps, Partitions: p.Partitions,
+		JobID: p.JobID, JobName: p.JobName, Kind: string(p.Kind), Maps: p.Maps, Partitions: p.Partitions, Hashed: uint8(p.Hashed),
 		Runs: p.Runs, RunDigests: p.RunDigests, WorkingDir: p.WorkingDir,
 		Limits: limitsV1{l.Workspace, l.SortBuffer, l.MergeFactor, l.SlotSize, l.MaxRecord, l.TaskMemory, l.Timeout},
 		Inputs: convertAll(p.Inputs, func(in desc.Input) inputV1 { return inputV1{freezeOptions(in.Options), in.Tag, in.Keyed} }),
@@ -29,7 +29,7 @@ func freezePhase(p *desc.Phase) phaseV1 {
 func (v phaseV1) thaw() *desc.Phase {
 	l, sh, out := v.Limits, v.Shuffle, v.Output
 	return &desc.Phase{
-		JobID: v.JobID, JobName: v.JobName, Kind: desc.Kind(v.Kind), Maps: v.Maps, Partitions: v.Partitions,
+		JobID: v.JobID, JobName: v.JobName, Kind: desc.Kind(v.Kind), Maps: v.Maps, Partitions: v.Partitions, Hashed: desc.Hashed(v.Hashed),
 		Runs: v.Runs, RunDigests: v.RunDigests, WorkingDir: v.WorkingDir, Segment: v.thawSegment(), Tables: convertValues(v.Tables, stageRunV1.thaw),
 		SideStages: convertValues(v.SideStages, func(runs []stageRunV1) []desc.StageRun { return convertAll(runs, stageRunV1.thaw) }),
 		Limits: desc.Limits{

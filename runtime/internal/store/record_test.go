@@ -59,6 +59,8 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		"Description.Remote", "Style.Level", "Style.PageCompression", "Style.Joined", "Style.PieceSize", "Style.Typed", "Style.Reserved",
 		// The options of each input hold this.
 		"Limits.DecodeMemory",
+		// Replay keeps no run, and makes no table and no estimate.
+		"Limits.CachedRun", "StageRun.Records", "StageRun.Raw", "Source.RowBytes",
 		// One record needs one thread.
 		"Limits.DecodeThreads", "ReadOptions.Threads",
 		// One record needs no limit on a batch.

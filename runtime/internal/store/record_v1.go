@@ -43,6 +43,14 @@ type resultV1 struct {
 	FirstData   [16]byte
 	Remote      string
 	Fields      []fieldReportV1
+	Yields      []yieldV1
+	Sampled     int64
+}
+
+type yieldV1 struct {
+	Records, Bytes, Keys int64
+	Least                []uint64
+	Heavy                []heavyV1
 }
 
 type fieldReportV1 struct {
@@ -150,6 +158,14 @@ func convertKeys[To, From ~[16]byte](keys map[string]From) map[string]To {
 	return convertValues(keys, func(key From) To { return To(key) })
 }
 
+func freezeHeavy(p desc.Profile) []heavyV1 {
+	return convertAll(p.Heavy, func(k desc.HeavyKey) heavyV1 { return heavyV1(k) })
+}
+
+func thawProfile(least []uint64, heavy []heavyV1) desc.Profile {
+	return desc.Profile{Least: least, Heavy: convertAll(heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })}
+}
+
 func freezeResult(r *desc.Result) *resultV1 {
 	v := &resultV1{
 		Origin:   originV1{r.Stage, r.Subject, r.Settings, r.Binaries},
@@ -157,11 +173,13 @@ func freezeResult(r *desc.Result) *resultV1 {
 		BadFiles: convertAll(r.BadFiles, freezeBadFile), Warnings: r.Warnings, Remote: r.Remote,
 		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
-			heavy := convertAll(f.Profile.Heavy, func(k desc.HeavyKey) heavyV1 { return heavyV1(k) })
-			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, heavy, f.Freed, (*indexV1)(f.Index), f.Head}
+			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, freezeHeavy(f.Profile), f.Freed, (*indexV1)(f.Index), f.Head}
 		}),
 		Fields:     convertAll(r.Fields, func(f wire.FieldReport) fieldReportV1 { return fieldReportV1(f) }),
-		OtherTimes: map[string]time.Duration{},
+		OtherTimes: map[string]time.Duration{}, Sampled: r.Sampled,
+		Yields: convertAll(r.Yields, func(y desc.Yield) yieldV1 {
+			return yieldV1{y.Records, y.Bytes, y.Keys, y.Profile.Least, freezeHeavy(y.Profile)}
+		}),
 	}
 	v.Keys.Data, v.Keys.Code, v.FirstData = r.Data, r.Code, r.FirstData
 	if read := r.Reading; read != nil {
@@ -189,12 +207,15 @@ func (v *resultV1) thaw() *desc.Result {
 		Origin:   desc.Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
 		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
 		BadFiles: convertAll(v.BadFiles, badFileV1.thaw), Warnings: v.Warnings, Remote: v.Remote,
-		Fields:   convertAll(v.Fields, func(f fieldReportV1) wire.FieldReport { return wire.FieldReport(f) }),
+		Fields:  convertAll(v.Fields, func(f fieldReportV1) wire.FieldReport { return wire.FieldReport(f) }),
+		Sampled: v.Sampled, Yields: convertAll(v.Yields, func(y yieldV1) desc.Yield {
+			return desc.Yield{Records: y.Records, Bytes: y.Bytes, Keys: y.Keys, Profile: thawProfile(y.Least, y.Heavy)}
+		}),
 		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.Weight { return desc.Weight(w) }),
 		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
 			return desc.ResultFile{
 				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ChangeTime: f.ModTime, Raw: f.Raw, Freed: f.Freed, Index: (*desc.RunIndex)(f.Index),
-				Head: f.Head, Profile: desc.Profile{Least: f.Least, Heavy: convertAll(f.Heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })},
+				Head: f.Head, Profile: thawProfile(f.Least, f.Heavy),
 			}
 		}),
 	}

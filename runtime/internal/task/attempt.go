@@ -109,7 +109,11 @@ func (a *attempt) count(name string, n int64) { a.result.Counters[name] += n }
 
 func (a *attempt) mergeConfig() merge.Config {
 	return merge.Config{
-		Factor: a.Limits.MergeFactor, Oversize: a.Limits.MaxRecord, Compress: a.Shuffle.Compression == spec.LZ4,
+		Factor: a.Limits.MergeFactor, Oversize: a.Limits.MaxRecord, Compress: a.compression(),
 		FS: a.files, Meter: a.meter, Scratch: &a.scratch,
 	}
+}
+
+func (a *attempt) compression() spill.Compression {
+	return spill.Compression{LZ4: a.Shuffle.Compression == spec.LZ4, After: a.Limits.CachedRun}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/spill"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 // A destination takes a task's final records.
@@ -23,23 +22,33 @@ type destination struct {
 // openRun starts a run for a later stage. The profiler may be nil.
 func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
 	name := desc.SinkFile(sink)
-	w, err := spill.Create(a.files, filepath.Join(a.Dir, name), 1, a.Shuffle.Compression == spec.LZ4, a.meter)
+	compression := a.compression()
+	if a.maySampleRun(a.Segment.Sinks[sink]) {
+		compression.After = 0
+	}
+	w, err := spill.Create(a.files, filepath.Join(a.Dir, name), 1, compression, a.meter)
 	if err != nil {
 		return destination{}, err
 	}
 	a.onClose(w.Release)
 	// The blocks decide what a sample of the run takes, so they must not follow the batches, whose size follows the memory.
 	blocks, raw := &batches.Builder{Sink: w.Write}, int64(0)
-	add := blocks.Append
-	if profiler != nil {
-		add = func(key, order, value []byte) error {
-			profiler.add(key, 1+len(key)+len(value))
-			return blocks.Append(key, order, value)
-		}
-	}
 	return destination{func(batch []byte) error {
 		raw += int64(len(batch))
-		return wire.Each(batch, add)
+		for at := 0; at < len(batch); {
+			s := wire.Cut(batch, at)
+			if !s.Valid() {
+				return wire.ErrMalformed
+			}
+			if profiler != nil {
+				profiler.add(batch[s.Key:s.Order], 1+s.Order-s.Key+s.End-s.Value)
+			}
+			if err := blocks.AddWithHeaderRoom(batch[at:s.End], s.Key-at); err != nil {
+				return err
+			}
+			at = s.End
+		}
+		return nil
 	}, func() (int64, error) {
 		if err := blocks.Flush(); err != nil {
 			return 0, err
@@ -52,6 +61,15 @@ func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
 		a.result.Files = append(a.result.Files, f)
 		return run.Records, err
 	}}, nil
+}
+
+// maySampleRun reports whether range boundaries may follow from a sink's run. Its stored bytes must then be the same on any machine.
+func (a *attempt) maySampleRun(sink wire.Sink) bool {
+	graph := a.Code.Pipeline
+	if n := graph.Node(sink.Node); n.Kind == wire.Shuffle && n.Spread != wire.ByRange && !sink.Held {
+		return false
+	}
+	return slices.ContainsFunc(graph.Nodes, func(n wire.Node) bool { return n.Spread == wire.ByRange })
 }
 
 func runFile(name string, run spill.Summary) desc.ResultFile {

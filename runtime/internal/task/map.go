@@ -13,6 +13,9 @@ import (
 var runName = desc.SinkFile(0)
 
 func (a *attempt) mapTask() error {
+	if sink := a.Segment.Sinks[0]; a.Segment.From.Node == "" && sink.Kind != wire.ToShuffle {
+		return a.tableTask(sink)
+	}
 	if a.Partitions == 0 {
 		return a.mapOnly()
 	}
@@ -20,9 +23,10 @@ func (a *attempt) mapTask() error {
 		Memory: a.workspace, SortBuffer: min(a.Limits.SortBuffer, len(a.workspace)), SpillPercent: a.Shuffle.SpillPercent,
 		Partitions: a.Partitions, Merge: a.mergeConfig(),
 	}
+	config.Merge.Unsorted = a.Hashed != desc.NotHashed
 	combine := a.Code.Combine
 	config.Builtin, config.Unordered = builtin.Of(combine.Builtin), combine.Command != nil
-	config.InputSize = a.inputSize()
+	config.InputSize, config.Optional = a.inputSize(), a.Code.Typed.External()
 	// The collector closes last, after the combiner that writes to it.
 	var collector *collect.Collector
 	a.onClose(func() {

@@ -16,13 +16,13 @@ import (
 func (a *attempt) usePool(pool *child.Pool) {
 	a.pool = pool
 	var groups [][]desc.Role // the roles of a group run one after another
-	switch a.Kind {
-	case desc.Map:
+	switch {
+	case a.Kind == desc.Map, a.SamplesSizes():
 		groups = [][]desc.Role{a.Code.Maps, {a.Code.Combine}, {a.Code.Partition}}
-	case desc.Reduce:
+	case a.Kind == desc.Reduce:
 		_, reducer := a.Code.Reducer()
 		groups = [][]desc.Role{{reducer}}
-	case desc.Sample: // its later passes start processes of their own, so it keeps none
+	default: // the later passes of a sample for ranges start processes of their own, so it keeps none
 		pool.Close()
 		return
 	}
@@ -63,7 +63,7 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 		FilesDir: a.createdDir(), ScratchDir: a.scratch.Dir, Traced: a.traced, Opened: a.ownFiles.add,
 	}
 	if a.Code.Typed.External() {
-		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: a.Segment, Formats: a.Code.Formats, Task: a.Partition, BatchRows: a.Limits.BatchRows, Tables: map[string][]byte{}}
+		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: a.Segment, Formats: a.Code.Formats, Task: a.Partition, Sample: a.SamplesSizes(), BatchRows: a.Limits.BatchRows, Tables: map[string][]byte{}}
 		for name, path := range a.tablePaths {
 			c.Work.Tables[name] = []byte(path)
 		}

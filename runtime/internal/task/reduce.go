@@ -16,6 +16,7 @@ import (
 type reducer struct {
 	write  batches.Sink
 	finish func() error
+	feeder *child.GroupFeeder // if it is user code
 }
 
 // takesGroups reports whether a role takes a key's values together, and not record by record.
@@ -27,7 +28,7 @@ func (a *attempt) startReducer(role wire.Role, code desc.Role, out batches.Sink)
 		r := &builtin.Reducer{Accumulator: builtin.Accumulator{
 			Op: builtin.Of(code.Builtin), ByOrder: role == wire.Combine, Final: true, Out: batches.Builder{Sink: out},
 		}}
-		return reducer{r.Write, r.Flush}, nil
+		return reducer{write: r.Write, finish: r.Flush}, nil
 	case code.External():
 		p, err := a.start(role, code, out)
 		if err != nil {
@@ -39,9 +40,9 @@ func (a *attempt) startReducer(role wire.Role, code desc.Role, out batches.Sink)
 				return err
 			}
 			return a.finish(p)
-		}}, nil
+		}, feeder}, nil
 	}
-	return reducer{out, func() error { return nil }}, nil
+	return reducer{write: out, finish: func() error { return nil }}, nil
 }
 
 func (a *attempt) reduceTask() error {
@@ -68,13 +69,12 @@ func (a *attempt) reduceTask() error {
 	if err != nil {
 		return err
 	}
-	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(r.write, takesGroups(code))
-	if err := a.shuffle(a.mapOutputs(), func(batch []byte) error {
-		if err := count(batch); err != nil {
-			return err
-		}
-		return reduce(batch)
-	}); err != nil {
+	if a.Hashed != desc.NotHashed {
+		err = a.joinUnsorted(r, nil)
+	} else {
+		err = a.reduceSorted(r, &tally)
+	}
+	if err != nil {
 		return err
 	}
 	if err := r.finish(); err != nil {
@@ -89,6 +89,20 @@ func (a *attempt) reduceTask() error {
 	a.count(wire.ReduceInputBytes, tally.Bytes)
 	a.count(wire.ReduceOutputRecords, records)
 	return err
+}
+
+func (a *attempt) reduceSorted(r reducer, tally *merge.Tally) error {
+	role, code := a.Code.Reducer()
+	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(r.write, takesGroups(code))
+	if r.feeder != nil && role == wire.Reduce && a.Shuffle.SortBy == "" { // one walk finds the groups for both
+		r.feeder.Tally, count = tally, discard
+	}
+	return a.shuffle(a.mapOutputs(), func(batch []byte) error {
+		if err := count(batch); err != nil {
+			return err
+		}
+		return reduce(batch)
+	})
 }
 
 // hasRecords reports whether any map output has records for this reduce task.

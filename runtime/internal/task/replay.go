@@ -115,7 +115,12 @@ func (a *attempt) replayKey(role wire.Role, code desc.Role, key []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := a.shuffle(runs, a.fromSortKeys(only(key, r.write), true)); err != nil {
+	if a.Hashed != desc.NotHashed {
+		err = a.joinUnsorted(r, append([]byte{}, key...))
+	} else {
+		err = a.shuffle(runs, a.fromSortKeys(only(key, r.write), true))
+	}
+	if err != nil {
 		return err
 	}
 	return r.finish()

@@ -83,12 +83,14 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 		r.keepRuns(nil)
 	}
 	start := time.Now()
-	switch d.Kind {
-	case desc.Sample:
+	switch {
+	case d.SamplesSizes():
+		err = a.sampleSizes()
+	case d.Kind == desc.Sample:
 		err = a.sample()
-	case desc.Map:
+	case d.Kind == desc.Map:
 		err = a.mapTask()
-	case desc.Reduce:
+	default:
 		err = a.reduceTask()
 	}
 	if err == nil {

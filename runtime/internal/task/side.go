@@ -55,10 +55,8 @@ func (a *attempt) writeSideStages() error {
 		if err := w.Begin(filepath.Join(a.stagesDir, name)); err != nil {
 			return err
 		}
-		for _, run := range runs {
-			if err := a.eachBatch(run, w.Write); err != nil {
-				return err
-			}
+		if err := a.eachBatchOf(runs, a.workspace, w.Write); err != nil {
+			return err
 		}
 		if _, err := w.Finish(); err != nil {
 			return err
@@ -77,7 +75,11 @@ func (a *attempt) openStageRun(run desc.StageRun) (*spill.Reader, error) {
 	if a.runMemory == nil {
 		a.runMemory = make([]byte, spill.ReaderMemory)
 	}
-	r, err := spill.OpenAt(a.ctx, a.files, run.Path, run.Size, a.runMemory)
+	return a.openRunIn(run, a.runMemory)
+}
+
+func (a *attempt) openRunIn(run desc.StageRun, memory []byte) (*spill.Reader, error) {
+	r, err := spill.OpenAt(a.ctx, a.files, run.Path, run.Size, memory)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +93,18 @@ func (a *attempt) openStageRun(run desc.StageRun) (*spill.Reader, error) {
 	return r, nil
 }
 
-func (a *attempt) eachBatch(run desc.StageRun, sink batches.Sink) error {
-	r, err := a.openStageRun(run)
+// eachBatchOf reads some runs, one after another, in memory of [spill.ReaderMemory] bytes.
+func (a *attempt) eachBatchOf(runs []desc.StageRun, memory []byte, sink batches.Sink) error {
+	for _, run := range runs {
+		if err := a.eachBatch(run, memory, sink); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) eachBatch(run desc.StageRun, memory []byte, sink batches.Sink) error {
+	r, err := a.openRunIn(run, memory)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/collect"
@@ -17,8 +18,7 @@ import (
 // A profiler watches the records of a run, for the plan of the stage that will read it.
 type profiler struct {
 	desc.Profile
-	countsKeys bool
-
+	ofJoin bool
 	// A sample takes the record at every so many bytes, give or take. It is halved whenever it is full.
 	sample     []uint64
 	gap, until int64
@@ -30,17 +30,19 @@ func newProfiler(n *wire.Node, port wire.Port) *profiler {
 	if port.Held || n.Kind != wire.Join && !n.Folds {
 		return nil
 	}
-	return &profiler{countsKeys: n.Folds, gap: 64, random: rand.New(rand.NewPCG(5, 6))}
+	return &profiler{ofJoin: !n.Folds, gap: 64, random: rand.New(rand.NewPCG(5, 6))}
 }
 
 func (p *profiler) add(key []byte, size int) {
 	const fullSample = 4096
-	if p.countsKeys {
-		p.AddLeast(xxhash.Sum64(key))
+	hash := lookup.Hash(key)
+	if !p.ofJoin {
+		p.AddLeast(hash)
 		return
 	}
+	p.AddLeast(desc.WithLength(hash, len(key)))
 	for p.until -= int64(size); p.until < 0; p.until += 1 + p.random.Int64N(2*p.gap) {
-		if p.sample = append(p.sample, xxhash.Sum64(key)); len(p.sample) == fullSample {
+		if p.sample = append(p.sample, hash); len(p.sample) == fullSample {
 			for i := range fullSample / 2 {
 				p.sample[i] = p.sample[2*i]
 			}

@@ -63,11 +63,11 @@ func stagesOf(phases []phase) (stages []stage) {
 func flowOf(p phase) []flow {
 	c := p.Counters
 	if p.Kind == "reduce" {
-		return []flow{
-			{"Reduce input", p.Kind, c[wire.ReduceInputRecords], c[wire.ReduceInputBytes]},
-			{"Distinct keys", p.Kind, c[wire.ReduceInputGroups], -1},
-			final(p, c[wire.ReduceOutputRecords]),
+		flows := []flow{{"Reduce input", p.Kind, c[wire.ReduceInputRecords], c[wire.ReduceInputBytes]}}
+		if c[wire.ReduceInputGroups] > 0 || c[wire.ReduceInputRecords] == 0 { // a join that sorts nothing does not count them
+			flows = append(flows, flow{"Distinct keys", p.Kind, c[wire.ReduceInputGroups], -1})
 		}
+		return append(flows, final(p, c[wire.ReduceOutputRecords]))
 	}
 	emitted := c[wire.MapOutputRecords]
 	flows := []flow{{"Read", p.Kind, c[wire.MapInputRecords], c[wire.BytesRead]}}

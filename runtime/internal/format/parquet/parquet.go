@@ -59,13 +59,16 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	}
 	footer := readFooter(content, o.DecodeMemory())
 	r := &reader{content: content, text: f.Text, memory: pageMemory{limit: o.DecodeMemory()}, asJSON: o.Fields == nil}
+	var rows int64
 	for i, piece := range footer.pieces(content.Size()) {
+		rows += footer.RowGroups[i].Rows
 		if piece.Start < f.Start {
 			r.number += footer.RowGroups[i].Rows
 		} else if piece.Start < f.End {
 			r.groups = append(r.groups, footer.RowGroups[i])
 		}
 	}
+	f.RowBytes = float64(content.Size()) / float64(max(rows, 1))
 	root := schemaOf(footer.Schema)
 	footer.markDurations(root)
 	if o.Columns != nil {

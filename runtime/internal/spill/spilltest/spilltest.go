@@ -82,7 +82,7 @@ func Equal(t testing.TB, got, want []Record) {
 // Write writes a run with one batch for each partition.
 func Write(t testing.TB, path string, compress bool, partitions ...[]byte) spill.Summary {
 	t.Helper()
-	w, err := spill.Create(disk.FS{}, path, len(partitions), compress, new(meter.Meter))
+	w, err := spill.Create(disk.FS{}, path, len(partitions), spill.Compression{LZ4: compress}, new(meter.Meter))
 	Must(t, err)
 	defer w.Release()
 	for p, batch := range partitions {

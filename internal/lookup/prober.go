@@ -1,0 +1,133 @@
+package lookup
+
+import (
+	"math/bits"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/mrt/mrt/internal/wire"
+)
+
+// A Prober looks up many keys at once, in passes, so that their cache misses overlap. It is for one goroutine. BenchmarkProbe measures it.
+type Prober struct {
+	Table
+	// Room is the most memory that it may take for a Bloom filter, which spares most misses a look at the table.
+	Room int
+
+	filter []uint64 // a power of two of words; made once it would have paid for itself
+	misses uint64
+	hashes []uint64
+	hits   []Hit
+}
+
+// A Hit is a key that the table has.
+type Hit struct {
+	Index   int32 // among the keys that were asked for
+	at, end uint32
+}
+
+// FindAll returns the keys that the table has, in their order. The result is valid until the next call.
+func (p *Prober) FindAll(keys []string) []Hit {
+	p.hashes, p.hits = slices.Grow(p.hashes[:0], len(keys))[:len(keys)], slices.Grow(p.hits[:0], len(keys))[:len(keys)]
+	for i, key := range keys {
+		p.hashes[i] = Hash(view(key))
+	}
+	hits := p.locate(p.sift(p.hits))
+	p.touch(hits)
+	hits = p.confirm(hits, keys)
+	if p.misses += uint64(len(keys) - len(hits)); p.filter == nil && p.misses > p.buckets()/2 {
+		p.makeFilter()
+	}
+	return hits
+}
+
+// Matches returns the values of a key that was found.
+func (p *Prober) Matches(key string, h Hit) Matches {
+	return Matches{key: view(key), records: p.records[:h.end], at: int(h.at)}
+}
+
+func view(key string) []byte { return unsafe.Slice(unsafe.StringData(key), len(key)) }
+
+// filterBits returns the bits that a hash sets in its word. The bucket follows from the high bits, and the word from the low ones.
+func filterBits(hash uint64) uint64 { return 1<<(hash>>26&63) | 1<<(hash>>32&63) | 1<<(hash>>38&63) }
+
+// sift lists the keys that pass the filter. Like locate, it has no branch that depends on a key.
+func (p *Prober) sift(hits []Hit) []Hit {
+	if len(p.filter) == 0 {
+		for i := range hits {
+			hits[i].Index = int32(i)
+		}
+		return hits
+	}
+	n, filter := 0, p.filter
+	for i, hash := range p.hashes {
+		hits[n].Index = int32(i)
+		if filterBits(hash)&^filter[hash&uint64(len(filter)-1)] == 0 {
+			n++
+		}
+	}
+	return hits[:n]
+}
+
+// locate keeps the keys whose bucket is not empty.
+func (p *Prober) locate(hits []Hit) []Hit {
+	for i := range hits {
+		h := &hits[i]
+		bounds := le.Uint64(p.starts[4*int(p.bucketOf(p.hashes[h.Index])):])
+		h.at, h.end = uint32(bounds), uint32(bounds>>32)
+	}
+	n := 0
+	for _, h := range hits {
+		hits[n] = h
+		if h.at != h.end {
+			n++
+		}
+	}
+	return hits[:n]
+}
+
+func (p *Prober) touch(hits []Hit) {
+	var sum byte
+	for _, h := range hits {
+		sum += p.records[h.at] + p.records[min(h.at+64, h.end-1)] + p.records[h.end-1]
+	}
+	runtime.KeepAlive(sum)
+}
+
+// confirm moves each hit to the first record of its key, and drops it if there is none.
+func (p *Prober) confirm(hits []Hit, keys []string) []Hit {
+	n := 0
+	for _, h := range hits {
+		key, records := keys[h.Index], p.records[:h.end]
+		for at := int(h.at); at < len(records); {
+			span := wire.CutShort(records, at)
+			if !span.Valid() {
+				span = cut(records, at)
+			}
+			held := records[span.Key:span.Order]
+			if len(key) == 8 && len(held) == 8 && le.Uint64(held) == le.Uint64(view(key)) || len(key) != 8 && string(held) == key {
+				hits[n] = Hit{h.Index, uint32(at), h.end}
+				n++
+				break
+			}
+			at = span.End
+		}
+	}
+	return hits[:n]
+}
+
+func (p *Prober) makeFilter() {
+	const keysPerWord = 6
+	words := 1 << bits.Len64(p.buckets()/keysPerWord)
+	if p.filter = []uint64{}; 8*words > p.Room {
+		return
+	}
+	p.filter = make([]uint64, words)
+	for at := 0; at < len(p.records); {
+		span := cut(p.records, at)
+		hash := Hash(p.records[span.Key:span.Order])
+		p.filter[hash&uint64(words-1)] |= filterBits(hash)
+		at = span.End
+	}
+}

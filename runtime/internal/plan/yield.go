@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mrt/mrt/internal/planner"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// yieldWindows returns what a sample for sizes reads: the start of one map task, chosen by a fixed seed, in each equal share of them.
+// User code runs twice on those records, in one task, so they grow only with the root of the input. That is enough to meet repeated keys.
+func (s *Stage) yieldWindows() (reads []desc.Read) {
+	const leastWindows, mostWindows, longestWindow = 4, 64, 1 << 20
+	maps := slices.SortedFunc(slices.Values(s.Maps), func(a, b Map) int { return a.Rank - b.Rank })
+	windows := min(max(len(maps)/8, leastWindows), mostWindows, len(maps))
+	if !s.Piece.ForJoin { // an aggregate asks only whether keys repeat, which any place shows
+		windows = 1
+	}
+	window := min(int64(16*math.Sqrt(float64(s.toRead())))/int64(windows), longestWindow)
+	random := rand.New(rand.NewPCG(7, 8))
+	for i := range windows {
+		first, end := i*len(maps)/windows, (i+1)*len(maps)/windows
+		m := maps[first+random.IntN(end-first)]
+		if len(reads) == 0 || reads[len(reads)-1].Input != m.Input {
+			reads = append(reads, desc.Read{Input: m.Input})
+		}
+		read, left := &reads[len(reads)-1], window
+		if s.Inputs[m.Input].Format == spec.Parquet { // whose rows are longer one by one than in their file
+			left *= 4
+		}
+		for _, split := range m.Splits {
+			if left > 0 {
+				read.Splits, read.Limits = append(read.Splits, split), append(read.Limits, left)
+				left -= bytesToRead(split)
+			}
+		}
+	}
+	return reads
+}
+
+func (s *Stage) toRead() (bytes int64) {
+	for _, m := range s.Maps {
+		bytes += m.toRead()
+	}
+	return bytes
+}
+
+// estimate scales what a sample gave to a sink up to all of its input.
+func (r Results) estimate(u Upstream) desc.Yield {
+	result := r(u.Task)
+	y, scale := result.Yields[u.Sink], max(float64(u.Stage.toRead())/float64(max(result.Sampled, 1)), 1)
+	scaled := func(n int64) int64 { return int64(float64(n) * scale) }
+	all := desc.Yield{Records: scaled(y.Records), Bytes: scaled(y.Bytes), Keys: y.Keys, Profile: desc.Profile{Least: y.Profile.Least}}
+	// Among n rows of k keys, about n² / 2k pairs share a key. Once most rows repeat one, the sample has seen nearly all keys.
+	if repeats := y.Records - y.Keys; repeats < y.Keys {
+		all.Keys = min(max(y.Records*y.Records/max(2*repeats, 1), y.Keys), all.Records)
+		if repeats == 0 {
+			all.Keys = all.Records
+		}
+	}
+	for _, key := range y.Profile.Heavy {
+		all.Profile.Heavy = append(all.Profile.Heavy, desc.HeavyKey{Hash: key.Hash, Bytes: scaled(key.Bytes)})
+	}
+	return all
+}
+
+func (r Results) profileOf(u Upstream) desc.Profile {
+	if u.Kind == desc.Sample {
+		return r.estimate(u).Profile
+	}
+	return r.File(u).Profile
+}
+
+// describe tells the planner of an output.
+func (r Results) describe(o Output) (size planner.Size) {
+	size.Records, size.Bytes = r.size(o)
+	if profile, known := r.keyProfile([]Output{o}); known {
+		size.Keys, _ = r.keys([]Output{o})
+		size.KeyLength = profile.KeyLength()
+	}
+	return size
+}
+
+// keys estimates the number of different keys in some outputs.
+func (r Results) keys(outputs []Output) (keys int64, known bool) {
+	profile, known := r.keyProfile(outputs)
+	if known && len(outputs) == 1 && outputs[0].Kind == desc.Sample {
+		return r.estimate(outputs[0].Files()[0]).Keys, true
+	}
+	return profile.Keys(), known
+}
+
+// keyProfile merges the least hashes of some outputs. They are not known of a task that has yet to run, nor of a run that kept none.
+func (r Results) keyProfile(outputs []Output) (all desc.Profile, known bool) {
+	for _, o := range outputs {
+		for _, u := range o.filesOf(o.All()) {
+			if r(u.Task) == nil {
+				return all, false
+			}
+			least := r.profileOf(u).Least
+			if records, _ := r.sizeOf(u); records > 0 && len(least) == 0 {
+				return all, false
+			}
+			for _, hash := range least {
+				all.AddLeast(hash)
+			}
+		}
+	}
+	return all, true
+}

@@ -1,0 +1,214 @@
+package task
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"unsafe"
+
+	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/collect"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/merge"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// A join whose partitions are small has map outputs that are not sorted, each of one side. A reduce task makes a table
+// of one side, and gives the plugin each record of the other with its matches, as a group.
+
+var (
+	errOtherSide = errors.New("the run is of the join's other side")
+	errTooLarge  = errors.New("the side does not fit in a table")
+)
+
+// joinUnsorted feeds a partition's groups to a reducer, or those of one key if that is not nil. If the
+// side is larger than its sample said, it sorts the partition after all. The data alone decides that.
+func (a *attempt) joinUnsorted(r reducer, onlyKey []byte) error {
+	const memorySize = spill.ReaderMemory + 2*desc.MostPartitionTable
+	runs := a.mapOutputs()
+	if err := a.fetch(runs); err != nil {
+		return err
+	}
+	memory := a.workspace
+	if len(memory) < memorySize { // the budget has pipeline.lookup_size for that, and only what is used takes memory
+		var err error
+		if memory, err = syscall.Mmap(-1, 0, memorySize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err != nil {
+			return errors.Join(os.NewSyscallError("mmap", err), errors.New("lower runtime.memory"))
+		}
+		defer func() { _ = syscall.Munmap(memory) }()
+	}
+	j := hashJoin{attempt: a, kind: a.Code.Pipeline.Node(a.Segment.From.Node).Join, feeder: r.feeder, reading: memory[:spill.ReaderMemory]}
+	j.tableSide, j.streamSide = wire.RightRow, wire.LeftRow
+	if a.Hashed == desc.LeftHashed {
+		j.tableSide, j.streamSide = wire.LeftRow, wire.RightRow
+	}
+	pick := func(sink batches.Sink) batches.Sink {
+		if onlyKey != nil {
+			return only(onlyKey, sink)
+		}
+		return sink
+	}
+	err := j.build(runs, memory[spill.ReaderMemory:memorySize])
+	if errors.Is(err, errTooLarge) {
+		return j.sortAfterAll(runs, pick(r.write))
+	} else if err != nil {
+		return err
+	}
+	a.count(wire.ReduceInputRecords, j.records)
+	a.count(wire.ReduceInputBytes, j.bytes)
+	err = j.readSide(runs, j.streamSide, pick(j.probe))
+	a.count(wire.ReduceShuffleBytes, a.meter.Done.Load())
+	return err
+}
+
+// A hashJoin is the state of such a task.
+type hashJoin struct {
+	*attempt
+	kind                  wire.JoinKind
+	tableSide, streamSide byte
+	feeder                *child.GroupFeeder
+	reading               []byte
+
+	table          lookup.Prober
+	records, bytes int64 // of the table
+	spans          []wire.Span
+	keys           []string
+}
+
+// readSide passes on the batches of one side, in the order of its input.
+func (j *hashJoin) readSide(runs []merge.Run, side byte, sink batches.Sink) error {
+	for i := range runs {
+		before := j.meter.Done.Load()
+		err := j.readRun(runs[i:i+1], func(batch []byte) error {
+			if first := wire.Cut(batch, 0); first.Value > first.Order && batch[first.Order] != side {
+				return errOtherSide
+			}
+			return sink(batch)
+		})
+		if errors.Is(err, errOtherSide) {
+			j.meter.Done.Store(before)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *hashJoin) readRun(run []merge.Run, sink batches.Sink) error {
+	config := j.mergeConfig()
+	config.Read, config.Kept, config.Unsorted = &j.meter.Done, j.kept, true
+	m, err := merge.Open(j.ctx, config, j.reading, run, 1)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	return m.Partition(j.ctx, 0, sink)
+}
+
+// build gathers a side in some memory, and makes its table after it.
+func (j *hashJoin) build(runs []merge.Run, memory []byte) error {
+	var gathered [][]byte
+	if err := j.readSide(runs, j.tableSide, func(batch []byte) error {
+		records, err := wire.Count(batch)
+		j.records, j.bytes = j.records+records, j.bytes+int64(len(batch))
+		if lookup.Size(j.records, j.bytes) > desc.MostPartitionTable {
+			return errTooLarge
+		}
+		gathered, memory = append(gathered, memory[:copy(memory, batch)]), memory[len(batch):]
+		return err
+	}); err != nil {
+		return err
+	}
+	table, _, err := lookup.Builder{Partitions: j.Partitions}.Build(memory[:lookup.Size(j.records, j.bytes)], j.records, func(sink batches.Sink) error {
+		for _, batch := range gathered {
+			if err := sink(batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	j.table.Table = table
+	return err
+}
+
+// probe feeds the groups of a batch of the other side, but for those that would give no row.
+func (j *hashJoin) probe(batch []byte) error {
+	j.spans, j.keys = j.spans[:0], j.keys[:0]
+	for at := 0; at < len(batch); {
+		s := wire.Cut(batch, at)
+		if !s.Valid() {
+			return wire.ErrMalformed
+		}
+		key := batch[s.Key:s.Order]
+		j.spans, j.keys, at = append(j.spans, s), append(j.keys, unsafe.String(unsafe.SliceData(key), len(key))), s.End
+	}
+	j.count(wire.ReduceInputRecords, int64(len(j.spans)))
+	j.count(wire.ReduceInputBytes, int64(len(batch)))
+	hits := j.table.FindAll(j.keys)
+	for i, s := range j.spans {
+		var matches lookup.Matches
+		found := len(hits) > 0 && int(hits[0].Index) == i
+		if found {
+			matches, hits = j.table.Matches(j.keys[i], hits[0]), hits[1:]
+		}
+		if j.kind != wire.Outer && found == (j.kind == wire.Anti) {
+			continue
+		}
+		key, order, value := s.Fields(batch)
+		if err := j.feedGroup(key, order, value, &matches); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// feedGroup puts the right rows first, as a sort would.
+func (j *hashJoin) feedGroup(key, order, value []byte, matches *lookup.Matches) error {
+	same, tableOrder := false, [1]byte{j.tableSide}
+	if j.streamSide == wire.RightRow {
+		if err := j.feeder.Add(false, key, order, value); err != nil {
+			return err
+		}
+		same = true
+	}
+	for match, more := matches.Next(); more; match, more = matches.Next() {
+		if err := j.feeder.Add(same, key, tableOrder[:], match); err != nil {
+			return err
+		}
+		if same = true; j.kind == wire.Semi { // one is as good as many
+			break
+		}
+	}
+	if j.streamSide == wire.RightRow {
+		return nil
+	}
+	return j.feeder.Add(same, key, order, value)
+}
+
+func (j *hashJoin) sortAfterAll(runs []merge.Run, sink batches.Sink) error {
+	if err := j.files.MkdirAll(j.scratch.Dir); err != nil {
+		return err
+	}
+	j.meter.Done.Store(0)
+	j.reading = make([]byte, spill.ReaderMemory)
+	c := collect.New(j.ctx, collect.Config{Memory: j.workspace, SortBuffer: len(j.workspace), SpillPercent: 1, Partitions: 1, Merge: j.mergeConfig()})
+	j.onClose(c.Close)
+	for i := range runs {
+		if err := j.readRun(runs[i:i+1], c.Write); err != nil {
+			return err
+		}
+	}
+	sorted := merge.Run{Path: filepath.Join(j.scratch.Dir, "sorted"), Temporary: true}
+	_, stats, err := c.Finish(sorted.Path)
+	if err != nil {
+		return err
+	}
+	j.count(wire.ReduceInputRecords, stats.Records)
+	j.count(wire.ReduceInputBytes, stats.Bytes)
+	j.count(wire.SpilledRecords, stats.SpilledRecords)
+	return j.shuffle([]merge.Run{sorted}, sink)
+}
