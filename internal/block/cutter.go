@@ -64,6 +64,7 @@ func (c *Cutter) Reset(source *wire.Source, b wire.Block, content []byte, first 
 	c.at, c.number, c.records, c.taken, c.err = 0, 0, c.records[:0], 0, nil
 	if b.Form == wire.Columns {
 		c.decode(content)
+		c.rows = min(c.rows, cmp.Or(b.Rows, c.rows))
 	}
 }
 

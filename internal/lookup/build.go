@@ -71,9 +71,11 @@ type placement struct {
 func (p *placer) place(batch []byte) error {
 	own := p.own[:0]
 	for at := 0; at < len(batch); {
-		span := wire.Cut(batch, at)
+		span := wire.CutShort(batch, at)
 		if !span.Valid() {
-			return wire.ErrMalformed
+			if span = wire.Cut(batch, at); !span.Valid() {
+				return wire.ErrMalformed
+			}
 		}
 		if bucket := p.bucketOf(Hash(batch[span.Key:span.Order])); bucket-p.first < p.end-p.first {
 			own = append(own, placement{Span: span, bucket: bucket})
@@ -87,8 +89,10 @@ func (p *placer) place(batch []byte) error {
 		le.PutUint32(end, r.at+uint32(wire.Size(r.Order-r.Key, 0, r.End-r.Value)))
 	}
 	for i := 0; p.fill && i < len(own); i++ {
-		key, _, value := own[i].Fields(batch)
-		wire.Append(p.records[:own[i].at], key, nil, value)
+		r := &own[i]
+		to := wire.AppendHeader(p.records[:r.at], r.Order-r.Key, 0, r.End-r.Value)
+		to = append(to, batch[r.Key:r.Order]...)
+		copy(p.records[len(to):], batch[r.Value:r.End])
 	}
 	p.own = own
 	return nil

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"runtime"
 
+	"github.com/mrt/mrt/internal/hugepages"
 	"github.com/mrt/mrt/internal/wire"
 )
 
 // A KeySet tells new keys from repeated ones, in about the memory of a table of them. Its zero value is empty.
 type KeySet struct {
-	slots  []uint32 // a power of two of them, at most three quarters taken: a place in keys, from 1
+	slots  []uint32 // a power of two of them, at most three quarters taken: a place in keys
+	tags   []byte   // beside those: a byte of the hash that is never 0, or 0 for an empty slot
 	keys   []byte   // a batch
 	count  int
 	spans  []wire.Span
@@ -27,18 +29,19 @@ func (s *KeySet) AddAll(batch []byte, fresh func(key []byte) error) error {
 		s.spans, s.hashes, at = append(s.spans, span), append(s.hashes, Hash(batch[span.Key:span.Order])), span.End
 	}
 	s.reserve(s.count + len(s.spans))
-	var sum uint32
+	var sum byte
 	for _, hash := range s.hashes { // so that the cache misses overlap
-		sum += s.slots[hash&uint64(len(s.slots)-1)]
+		sum += s.tags[hash&uint64(len(s.tags)-1)]
 	}
 	runtime.KeepAlive(sum)
 	for i, span := range s.spans {
 		key := batch[span.Key:span.Order]
 		slot := s.find(key, s.hashes[i])
-		if *slot != 0 {
+		if s.tags[slot] != 0 {
 			continue
 		}
-		*slot, s.keys, s.count = uint32(len(s.keys)+1), wire.Append(s.keys, key, nil, nil), s.count+1
+		s.slots[slot], s.tags[slot] = uint32(len(s.keys)), tagOf(s.hashes[i])
+		s.keys, s.count = wire.Append(hugepages.Grow(s.keys, wire.MaxHeader+len(key)), key, nil, nil), s.count+1
 		if err := fresh(key); err != nil {
 			return err
 		}
@@ -46,17 +49,21 @@ func (s *KeySet) AddAll(batch []byte, fresh func(key []byte) error) error {
 	return nil
 }
 
+func tagOf(hash uint64) byte { return byte(hash>>56) | 1 }
+
 // find returns a key's slot, or the empty one where it belongs.
-func (s *KeySet) find(key []byte, hash uint64) *uint32 {
-	for mask := uint64(len(s.slots) - 1); ; hash++ {
-		slot := &s.slots[hash&mask]
-		if *slot == 0 {
-			return slot
+func (s *KeySet) find(key []byte, hash uint64) uint64 {
+	mask := uint64(len(s.slots) - 1)
+	slot := hash & mask
+	for ; s.tags[slot] != 0; slot = (slot + 1) & mask {
+		if s.tags[slot] != tagOf(hash) {
+			continue
 		}
-		if held := wire.Cut(s.keys, int(*slot-1)); bytes.Equal(s.keys[held.Key:held.Order], key) {
-			return slot
+		if held := wire.Cut(s.keys, int(s.slots[slot])); bytes.Equal(s.keys[held.Key:held.Order], key) {
+			break
 		}
 	}
+	return slot
 }
 
 func (s *KeySet) reserve(keys int) {
@@ -67,19 +74,18 @@ func (s *KeySet) reserve(keys int) {
 	if size == len(s.slots) {
 		return
 	}
-	s.slots = make([]uint32, size)
+	s.slots, s.tags = make([]uint32, size), make([]byte, size)
 	for at := 0; at < len(s.keys); {
 		span := wire.Cut(s.keys, at)
-		slot := Hash(s.keys[span.Key:span.Order]) & uint64(size-1)
-		for s.slots[slot] != 0 {
-			slot = (slot + 1) & uint64(size-1)
-		}
-		s.slots[slot], at = uint32(at+1), span.End
+		key := s.keys[span.Key:span.Order]
+		hash := Hash(key)
+		slot := s.find(key, hash)
+		s.slots[slot], s.tags[slot], at = uint32(at), tagOf(hash), span.End
 	}
 }
 
 // Release empties the set, and returns how many bytes it held.
 func (s *KeySet) Release() (size int) {
-	size, *s = 4*len(s.slots)+cap(s.keys), KeySet{}
+	size, *s = 5*len(s.slots)+cap(s.keys), KeySet{}
 	return size
 }

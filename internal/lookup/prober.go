@@ -15,11 +15,19 @@ type Prober struct {
 	// Room is the most memory that it may take for a Bloom filter, which spares most misses a look at the table.
 	Room int
 
-	filter []uint64 // a power of two of words; made once it would have paid for itself
-	misses uint64
-	hashes []uint64
-	hits   []Hit
+	// Filter is made once it would have paid for itself. It may be given to another Prober of the same table.
+	Filter Filter
+
+	misses       uint64
+	hashes       []uint64
+	hits, spread []Hit
+	firsts       []int32 // of each stretch of equal keys
+	distinct     []string
+	rest         int // how many calls to leave before it looks for such stretches again
 }
+
+// A Filter is a Bloom filter of a power of two of words. One that is empty, but not nil, had no room.
+type Filter []uint64
 
 // A Hit is a key that the table has.
 type Hit struct {
@@ -29,6 +37,45 @@ type Hit struct {
 
 // FindAll returns the keys that the table has, in their order. The result is valid until the next call.
 func (p *Prober) FindAll(keys []string) []Hit {
+	const restCalls = 64
+	if p.rest--; p.rest > 0 || len(keys) < 2 {
+		return p.findEach(keys)
+	}
+	firsts := p.findStretches(keys)
+	if 4*len(firsts) > 3*len(keys) {
+		p.rest = restCalls
+	}
+	p.distinct = slices.Grow(p.distinct[:0], len(keys))[:len(firsts)-1]
+	for i := range p.distinct {
+		p.distinct[i] = keys[firsts[i]]
+	}
+	p.spread = p.spread[:0]
+	for _, h := range p.findEach(p.distinct) {
+		for i := firsts[h.Index]; i < firsts[h.Index+1]; i++ {
+			p.spread = append(p.spread, Hit{i, h.at, h.end})
+		}
+	}
+	return p.spread
+}
+
+// findStretches returns where the key changes, and the end. Rows are often stored in the order of the key that they are joined by.
+func (p *Prober) findStretches(keys []string) []int32 {
+	firsts, n := slices.Grow(p.firsts[:0], len(keys)+1)[:len(keys)+1], 1
+	firsts[0] = 0
+	for i := 1; i < len(keys); i++ {
+		firsts[n] = int32(i)
+		if key, before := keys[i], keys[i-1]; len(key) == 8 && len(before) == 8 {
+			differences := le.Uint64(view(key)) ^ le.Uint64(view(before))
+			n += int((differences | -differences) >> 63)
+		} else if key != before {
+			n++
+		}
+	}
+	firsts[n], p.firsts = int32(len(keys)), firsts
+	return firsts[:n+1]
+}
+
+func (p *Prober) findEach(keys []string) []Hit {
 	p.hashes, p.hits = slices.Grow(p.hashes[:0], len(keys))[:len(keys)], slices.Grow(p.hits[:0], len(keys))[:len(keys)]
 	for i, key := range keys {
 		p.hashes[i] = Hash(view(key))
@@ -36,7 +83,7 @@ func (p *Prober) FindAll(keys []string) []Hit {
 	hits := p.locate(p.sift(p.hits))
 	p.touch(hits)
 	hits = p.confirm(hits, keys)
-	if p.misses += uint64(len(keys) - len(hits)); p.filter == nil && p.misses > p.buckets()/2 {
+	if p.misses += uint64(len(keys) - len(hits)); p.Filter == nil && p.misses > p.buckets()/2 {
 		p.makeFilter()
 	}
 	return hits
@@ -54,13 +101,13 @@ func filterBits(hash uint64) uint64 { return 1<<(hash>>26&63) | 1<<(hash>>32&63)
 
 // sift lists the keys that pass the filter. Like locate, it has no branch that depends on a key.
 func (p *Prober) sift(hits []Hit) []Hit {
-	if len(p.filter) == 0 {
+	if len(p.Filter) == 0 {
 		for i := range hits {
 			hits[i].Index = int32(i)
 		}
 		return hits
 	}
-	n, filter := 0, p.filter
+	n, filter := 0, p.Filter
 	for i, hash := range p.hashes {
 		hits[n].Index = int32(i)
 		if filterBits(hash)&^filter[hash&uint64(len(filter)-1)] == 0 {
@@ -120,14 +167,14 @@ func (p *Prober) confirm(hits []Hit, keys []string) []Hit {
 func (p *Prober) makeFilter() {
 	const keysPerWord = 6
 	words := 1 << bits.Len64(p.buckets()/keysPerWord)
-	if p.filter = []uint64{}; 8*words > p.Room {
+	if p.Filter = []uint64{}; 8*words > p.Room {
 		return
 	}
-	p.filter = make([]uint64, words)
+	p.Filter = make([]uint64, words)
 	for at := 0; at < len(p.records); {
 		span := cut(p.records, at)
 		hash := Hash(p.records[span.Key:span.Order])
-		p.filter[hash&uint64(words-1)] |= filterBits(hash)
+		p.Filter[hash&uint64(words-1)] |= filterBits(hash)
 		at = span.End
 	}
 }

@@ -79,7 +79,7 @@ func (pl *Planner) room(n *node) int64 {
 
 // tableSize returns what a side takes as a table.
 func (n *node) tableSize(side int, size Size) int64 {
-	if n.KeepsOnlyKeys(side) {
+	if n.KeepsOnlyKeys(side) && size.repeatsKeys() {
 		return size.asKeyTable()
 	}
 	return size.asTable()

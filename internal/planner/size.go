@@ -38,12 +38,18 @@ func (s Size) plus(more Size) Size {
 // asTable returns the most that the records take as a table.
 func (s Size) asTable() int64 { return lookup.Size(s.Records, s.Bytes) }
 
-// asKeyTable returns what a table takes that has each key once, and no values. It allows for the error of the estimate.
+// repeatsKeys reports whether there are surely fewer keys than records.
+func (s Size) repeatsKeys() bool { return s.Keys > 0 && s.mostKeys() < s.Records }
+
+// mostKeys allows for the error of the estimate.
+func (s Size) mostKeys() int64 { return min(s.Records, s.Keys+s.Keys/2) }
+
+// asKeyTable returns what a table takes that has each key once, and no values.
 func (s Size) asKeyTable() int64 {
 	if s.Keys == 0 {
 		return s.asTable()
 	}
-	keys := min(s.Records, s.Keys+s.Keys/2)
+	keys := s.mostKeys()
 	return min(s.asTable(), lookup.Size(keys, keys*int64(wire.Size(int(s.KeyLength), 0, 0))))
 }
 

@@ -22,6 +22,8 @@ type Block struct {
 	Form   Form  `json:"form,omitempty"`
 	Length int   `json:"length"`
 	Offset int64 `json:"offset,omitempty"` // of the first record
+	// Rows, if not 0, says that only so many of its first rows of columns count.
+	Rows int `json:"rows,omitempty"`
 	// Source is nil if it is that of the block before, in the same batch.
 	Source *Source `json:"source,omitempty"`
 	// The records with these offsets are not mapped. Each is reported in its turn, so that failures keep the input's order.

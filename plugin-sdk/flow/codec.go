@@ -13,6 +13,7 @@ type typedCodec[T any] struct {
 	*codec.Codec
 	description string
 	isText      bool // its bytes are the string itself
+	isInt64     bool // and a key
 	value       T
 	buffer      []byte
 }
@@ -32,7 +33,6 @@ type keyCodec[K any] struct {
 	spellings *codec.Codec              // or nil
 	isNull    func(unsafe.Pointer) bool // or nil
 	unordered error
-	isInt64   bool
 	skipped   K
 }
 
@@ -40,7 +40,7 @@ func newKeyCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 	t := reflect.TypeFor[K]()
 	c, err := codec.Key(t)
 	p.Fail(step, err)
-	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered, isInt64: c.IsInt64}
+	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), isInt64: c.IsInt64, buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered}
 	if c.Spelt {
 		k.spellings = newValueCodec[K](p, step).Codec
 	}
@@ -98,6 +98,10 @@ func (c *typedCodec[T]) bytesOf(v T) []byte {
 	if c.isText {
 		text := *(*string)(unsafe.Pointer(&v))
 		return unsafe.Slice(unsafe.StringData(text), len(text))
+	}
+	if c.isInt64 {
+		*(*[8]byte)(c.buffer[:8]) = codec.SortedInt64(*(*int64)(unsafe.Pointer(&v)))
+		return c.buffer[:8]
 	}
 	c.value = v
 	return c.bytes(&c.value)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
 // Map turns each row into another. An error makes the record a bad one.
@@ -12,6 +13,10 @@ func Map[In, Out any](rows *Rows[In], f func(row *In) (Out, error)) *Rows[Out] {
 	rows.feed(out.step, func(int) taker[In] {
 		p, results := out.pipeline, newCopyingBuffer(out.pipeline, out.connect())
 		return func(rows batch[In]) {
+			if results.copier.IsFlat() {
+				mapFlat(out.step, rows, f, results)
+				return
+			}
 			each(p, out.step, rows, func(rows batch[In]) (err error) {
 				for i, it := range rows {
 					it.begin(p.Pulse, i)
@@ -25,6 +30,28 @@ func Map[In, Out any](rows *Rows[In], f func(row *In) (Out, error)) *Rows[Out] {
 		}
 	})
 	return out
+}
+
+// mapFlat is for results that lead to no other memory, so that none has to be copied or measured.
+func mapFlat[In, Out any](step *stages.Step, rows batch[In], f func(row *In) (Out, error), results *buffer[Out]) {
+	p := results.pipeline
+	for some := range slices.Chunk(rows, len(results.values)) {
+		n := 0 // in memory, where it outlasts a panic
+		each(p, step, some, func(rows batch[In]) (err error) {
+			pulse, values, made := p.Pulse, results.values, results.rows[:len(results.values)]
+			for i, it := range rows {
+				it.begin(pulse, i)
+				if values[n], err = f(it.row); err != nil {
+					return err
+				}
+				made[n] = item[Out]{&values[n], it.from}
+				n++
+			}
+			return nil
+		})
+		results.rows = results.rows[:n]
+		results.flush()
+	}
 }
 
 // Filter keeps the rows for which keep is true.

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
@@ -10,7 +12,7 @@ import (
 type prober[T any] struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
-	table    lookup.Prober
+	table    *lookup.Prober
 	// keepsMisses and keepsHits say which rows it passes on.
 	keepsMisses, keepsHits bool
 
@@ -20,9 +22,9 @@ type prober[T any] struct {
 }
 
 func newProber[T any](p *stages.Pipeline, step *stages.Step, table string) *prober[T] {
-	t, err := p.Table(table)
+	t, err := p.Prober(table)
 	p.Fail(step, err)
-	return &prober[T]{pipeline: p, step: step, table: lookup.Prober{Table: t, Room: p.Budget() / 4}, keepsHits: true}
+	return &prober[T]{pipeline: p, step: step, table: t, keepsHits: true}
 }
 
 // find looks up rows by their keys, and returns those that it keeps.
@@ -30,11 +32,12 @@ func (pr *prober[T]) find(rows batch[T], keys []string) batch[T] {
 	hits := pr.table.FindAll(keys)
 	pr.rows, pr.keys = pr.rows[:0], keys
 	if !pr.keepsMisses {
-		for _, hit := range hits {
-			pr.rows = append(pr.rows, rows[hit.Index])
+		kept := slices.Grow(pr.rows, len(hits))[:len(hits)]
+		for i, hit := range hits {
+			kept[i] = rows[hit.Index]
 		}
-		pr.hits = hits
-		return pr.rows
+		pr.rows, pr.hits = kept, hits
+		return kept
 	}
 	pr.hits = pr.hits[:0]
 	for i, it := range rows {

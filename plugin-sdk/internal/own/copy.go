@@ -34,6 +34,9 @@ func newCopier(t reflect.Type, apart bool) *Copier {
 	return c
 }
 
+// IsFlat reports whether a value leads to no other memory.
+func (c *Copier) IsFlat() bool { return !c.Partial && len(c.root.texts)+len(c.root.refs) == 0 }
+
 // Detach replaces the slices, maps and pointers in the value at p with deep copies. It returns how many bytes the value leads to.
 func (c *Copier) Detach(p unsafe.Pointer) int {
 	bytes := c.detach(c.root, p)

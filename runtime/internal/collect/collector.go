@@ -31,7 +31,7 @@ type Config struct {
 	Builtin      builtin.Op
 	Combiner     Combiner  // or nil
 	Unordered    bool      // the Combiner may emit its keys in any order, so it cannot serve a merge
-	Optional     bool      // the Combiner may be left out where keys seldom repeat
+	Optional     bool      // the Combiner may be left out where keys seldom repeat, or records are few
 	SortKeys     *SortKeys // or nil
 	Merge        merge.Config
 }
@@ -201,6 +201,10 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 	start := time.Now()
 	// If the table has combined all that was collected, only its own keys reach the buffer.
 	distinct := c.spiller.c.Builtin != builtin.None && c.received == c.records
+	const fewRecords = 32 << 10 // to sort them takes less time than to start a process
+	if g, ok := c.hashCombiner.(*groupCombiner); ok && c.config.Optional && c.records < fewRecords {
+		g.passes = true
+	}
 	err := c.flushTable(0)
 	c.config.Merge.Meter.Since(meter.Sorting, start)
 	if err != nil {

@@ -31,6 +31,7 @@ type groupCombiner struct {
 	log      []byte
 	grouped  []byte
 	cursors  []uint32
+	passes   bool  // all groups go round the combiner
 	values   int64 // that have been taken, less those that went round the combiner
 }
 
@@ -124,7 +125,13 @@ func (g *groupCombiner) flush() error {
 			g.values--
 			return lone.Append(key, order, value)
 		}
-		return g.combiner.WriteGroup(key, values)
+		if !g.passes {
+			return g.combiner.WriteGroup(key, values)
+		}
+		return wire.Each(values, func(_, order, value []byte) error {
+			g.values--
+			return lone.Append(key, order, value)
+		})
 	})
 	if err != nil {
 		return err

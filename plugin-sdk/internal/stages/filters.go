@@ -1,0 +1,25 @@
+package stages
+
+import "github.com/mrt/mrt/internal/lookup"
+
+// filters holds the filters of the tables that the process's last task used, by path, since the next task mostly has the same.
+var filters map[string]lookup.Filter
+
+// Prober returns a prober of one of a join's tables.
+func (p *Pipeline) Prober(name string) (*lookup.Prober, error) {
+	table, err := p.Table(name)
+	prober := &lookup.Prober{Table: table, Room: p.Budget() / 4}
+	if p.Test != nil { // which may run beside others
+		return prober, err
+	}
+	path := string(p.Work.Tables[name])
+	prober.Filter = filters[path]
+	p.OnRelease(func() {
+		kept := map[string]lookup.Filter{}
+		for _, used := range p.Work.Tables {
+			kept[string(used)] = filters[string(used)]
+		}
+		kept[path], filters = prober.Filter, kept
+	})
+	return prober, err
+}
