@@ -195,7 +195,7 @@ type Work struct {
 	Segment Segment           `json:"segment"`
 	Formats Formats           `json:"formats"`
 	Tables  map[string][]byte `json:"tables,omitempty"` // paths, by node
-	Task    int               `json:"task,omitempty"`   // its number in its phase
+	Task    int               `json:"task,omitempty"`   // its number in its phase, above which lies that of its section
 	// Sample says that only the number, the size and the keys of the records count. A step then emits a record for each row.
 	Sample bool `json:"sample,omitempty"`
 	// BatchRows is the most rows that a step may take at once, or 0 to let the plugin choose.

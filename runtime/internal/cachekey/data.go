@@ -16,6 +16,9 @@ import (
 // so that results from before the correction are made again.
 const resultVersion = 1
 
+// usualSectionSize is left out of data keys, so it must stay as it is if the default split size changes.
+const usualSectionSize = 64 << 20
+
 // Settings lists what decides the results of all of a phase's tasks, beside their input and their code.
 func Settings(ph *plan.Phase, p *desc.Phase) (settings []string) {
 	add := func(f Field, value string) { settings = append(settings, f.Set(value)) }
@@ -157,6 +160,10 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Re
 		windows, _ := read.Survey()
 		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(windows)))
 		addLaterOptions(h, o)
+		// The cuts decide the order that flow.Shuffle gives, and what a step that keeps state makes.
+		if t.Kind == desc.Map && t.Stage.HasSections(t.Number) && o.SectionSize != usualSectionSize {
+			h.Add(string(InputSections)).Int(o.SectionSize)
+		}
 		for _, from := range t.Upstream(read.Input) {
 			addResult(h.Add(from.ID()), from, resultOf)
 		}

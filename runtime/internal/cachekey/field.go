@@ -40,6 +40,7 @@ const (
 	InputDecoder       Field = "input.decoder"
 	InputRawFiles      Field = "input.raw_files"
 	InputIgnoreZeros   Field = "input.ignore_zeros"
+	InputSections      Field = "the size of sections"
 	InputDamaged       Field = "the file is damaged"
 )
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -111,16 +112,39 @@ func (p *pluginProcess) takeSlot() error {
 	}
 }
 
+// returnSlot does not wait, since a plugin may claim to have consumed a slot that it was never given.
+func (p *pluginProcess) returnSlot() {
+	select {
+	case <-p.inFlight:
+	default:
+	}
+}
+
 func (p *pluginProcess) Room() ([]byte, error) {
 	if err := p.takeSlot(); err != nil {
 		return nil, err
 	}
 	// The slot counts as taken only once it is filled, since the plugin is not hung while the host reads.
-	select {
-	case <-p.inFlight:
-	default:
-	}
+	p.returnSlot()
 	return p.mapping.Input(p.pieces), nil
+}
+
+// AwaitRoom waits up to so long for a plugin to have a free slot, and reports whether its Room would then return at once.
+func AwaitRoom(process Process, limit time.Duration) bool {
+	p, isPlugin := process.(*pluginProcess)
+	if !isPlugin || len(p.inFlight) < wire.Slots {
+		return true
+	}
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case p.inFlight <- struct{}{}:
+		p.returnSlot()
+	case <-p.done:
+	case <-timer.C:
+		return false
+	}
+	return true
 }
 
 func (p *pluginProcess) Feed(b Batch) error {
@@ -168,10 +192,7 @@ func (p *pluginProcess) Sync() error {
 		}
 	}
 	for range wire.Slots {
-		select {
-		case <-p.inFlight:
-		default:
-		}
+		p.returnSlot()
 	}
 	return nil
 }

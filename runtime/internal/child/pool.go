@@ -25,6 +25,17 @@ func (p *Pool) Prepare(uses []Config, limit int) {
 	p.trim()
 }
 
+// Widen raises the limit by so many processes, or lowers it again.
+func (p *Pool) Widen(processes int) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.limit += processes
+	p.trim()
+}
+
 // Close ends the idle processes.
 func (p *Pool) Close() { p.Prepare(nil, 0) }
 

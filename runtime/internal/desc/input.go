@@ -72,6 +72,11 @@ func (f *InputFile) Whole() bool {
 	return f.Opaque || f.Content.Compressed() || f.Content == filetype.Unknown || f.Content == filetype.Plain && (f.UTF16 || f.Encoded)
 }
 
+// HasSections reports whether a pipeline cuts the file's text, or that of its members, as it is read, since the plan cannot.
+func (f *InputFile) HasSections() bool {
+	return !f.Opaque && !f.Splittable() && f.Content != filetype.Parquet
+}
+
 // UsualWindow is the longest window that is decoded whatever the memory. It is the zstd command's own limit.
 const UsualWindow = 128 << 20
 
@@ -125,6 +130,8 @@ type ReadOptions struct {
 	DecoderFiles Key
 	Env          []string
 	Timeout      time.Duration
+
+	SectionSize int64 // see InputFile.HasSections; 0 if no file is cut
 
 	MaxRecord int64 // without the terminator; no limit unless positive
 	Memory    int64 // to decode with; see DecodeMemory

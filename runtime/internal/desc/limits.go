@@ -17,9 +17,19 @@ type Limits struct {
 	DecodeMemory  int64 // see ReadOptions
 	DecodeThreads int   // likewise, and for building a table
 	CachedRun     int64 // so much of each run is expected to stay in the page cache
+	Lanes         int   // see LanesFor
+	LaneBytes     int64 // likewise
 	Timeout       time.Duration
 	LogSize       int64
 	Folders       int // the most parts in keyed folders, for the task and for the job; 0 for no limit
+}
+
+// LanesFor returns how many mappers a task may run at once on the sections of so much input: one for each LaneBytes, and at most Lanes.
+func (l Limits) LanesFor(bytes int64) int {
+	if l.Lanes < 2 {
+		return 1
+	}
+	return int(min(max((bytes+l.LaneBytes/2)/l.LaneBytes, 1), int64(l.Lanes)))
 }
 
 // OpenFolders is the most parts in folders that a task has open at once.

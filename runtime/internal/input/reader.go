@@ -97,6 +97,9 @@ func (r *Reader) NextFile() bool {
 	return true
 }
 
+// File returns the listed file that the current one is, or is a member of.
+func (r *Reader) File() *desc.InputFile { return r.split.File }
+
 // Source names the current file, and says how its records are laid out.
 func (r *Reader) Source() wire.Source {
 	source := r.file.Source

@@ -57,8 +57,9 @@ func (m *Meter) AddWaiting(elapsed time.Duration) {
 
 // AddScratch notes that run files grew or, with a negative n, were deleted.
 func (m *Meter) AddScratch(n int64) {
-	if now := m.Scratch.Add(n); now > m.peak.Load() {
-		m.peak.Store(now) // an attempt writes one run at a time
+	now := m.Scratch.Add(n)
+	for peak := m.peak.Load(); now > peak; peak = m.peak.Load() {
+		m.peak.CompareAndSwap(peak, now)
 	}
 }
 

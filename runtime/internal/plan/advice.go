@@ -20,8 +20,12 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 		}
 		if largest := s.Maps[0].Splits; len(largest) == 1 && largest[0].File.Whole() && !largest[0].File.Opaque {
 			if size := largest[0].Expanded(); size > worthTelling && size > s.expanded/int64(max(workers, 2)) {
-				warn("%s (%s) cannot be split, so one task reads all of it while other workers wait: store it as plain UTF-8, or as several compressed files",
-					largest[0].File.Path, humanize.Bytes(uint64(largest[0].Length)))
+				effect := "one task reads all of it while other workers wait"
+				if p.Spec.Pipeline.Plugin != "" {
+					effect = "one task decodes all of it, and its mappers can go no faster than that"
+				}
+				warn("%s (%s) cannot be split, so %s: store it as plain UTF-8, or as several compressed files",
+					largest[0].File.Path, humanize.Bytes(uint64(largest[0].Length)), effect)
 			}
 		}
 		if first := s.Maps[0].Splits; len(first) > 0 && first[0].File.Splittable() && s.Bytes > worthTelling && len(s.Maps) < workers/2 {

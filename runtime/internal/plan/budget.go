@@ -307,6 +307,7 @@ func (b Budget) For(s *Stage) desc.Limits {
 		// A task with much of the input leaves workers idle, and its decoder takes their cores and memory.
 		workers := math.Round(float64(b.Workers) * float64(s.Maps[0].Bytes) / float64(s.Bytes))
 		l.DecodeThreads = int(min(workers, workers*float64(l.DecodeMemory)/decodeThreadCost, mostDecodeThreads))
+		l = b.withLanes(l, s, int(workers))
 	}
 	return l
 }

@@ -95,7 +95,7 @@ type optionsV1 struct {
 	Fields                                          []fieldNameV1
 	DecoderFiles                                    [16]byte
 	Timeout                                         time.Duration
-	Memory                                          int64
+	Memory, SectionSize                             int64
 }
 
 type fieldNameV1 struct {

@@ -12,7 +12,7 @@ func freezeOptions(o desc.ReadOptions) optionsV1 {
 		Format: string(o.Format), Separator: o.Separator, Delimiter: o.Delimiter, Header: o.Header, SkipRows: o.SkipRows, MaxRecord: o.MaxRecord,
 		RecordStart: o.RecordStart, Encoding: o.Encoding, Records: o.Records, Columns: o.Columns, Fields: convertAll(o.Fields, freezeFieldName),
 		NoQuoting: o.NoQuoting, SureQuoting: o.SureQuoting, Backslash: o.Backslash, ShortRows: o.ShortRows, Dir: o.Dir, Exclude: o.Exclude,
-		Decoder: o.Decoder, DecoderDir: o.DecoderDir, DecoderFiles: o.DecoderFiles, Env: o.Env, Timeout: o.Timeout, Memory: o.Memory,
+		Decoder: o.Decoder, DecoderDir: o.DecoderDir, DecoderFiles: o.DecoderFiles, Env: o.Env, Timeout: o.Timeout, Memory: o.Memory, SectionSize: o.SectionSize,
 		Nulls: o.Nulls, Decimal: string(o.Decimal), RawFiles: o.RawFiles, IgnoreZeros: o.IgnoreZeros,
 	}
 }
@@ -22,7 +22,7 @@ func (v optionsV1) thaw() desc.ReadOptions {
 		Format: spec.InputFormat(v.Format), Separator: v.Separator, Delimiter: v.Delimiter, Header: v.Header, SkipRows: v.SkipRows, MaxRecord: v.MaxRecord,
 		RecordStart: v.RecordStart, Encoding: v.Encoding, Records: v.Records, Columns: v.Columns, Fields: convertAll(v.Fields, fieldNameV1.thaw),
 		NoQuoting: v.NoQuoting, SureQuoting: v.SureQuoting, Backslash: v.Backslash, ShortRows: v.ShortRows, Dir: v.Dir, Exclude: v.Exclude,
-		Decoder: v.Decoder, DecoderDir: v.DecoderDir, DecoderFiles: v.DecoderFiles, Env: v.Env, Timeout: v.Timeout, Memory: v.Memory,
+		Decoder: v.Decoder, DecoderDir: v.DecoderDir, DecoderFiles: v.DecoderFiles, Env: v.Env, Timeout: v.Timeout, Memory: v.Memory, SectionSize: v.SectionSize,
 		Nulls: v.Nulls, Decimal: spec.DecimalMark(v.Decimal), RawFiles: v.RawFiles, IgnoreZeros: v.IgnoreZeros,
 	}
 }

@@ -61,8 +61,8 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		"Limits.DecodeMemory",
 		// Replay keeps no run, and makes no table and no estimate.
 		"Limits.CachedRun", "StageRun.Records", "StageRun.Raw", "Source.RowBytes",
-		// One record needs one thread.
-		"Limits.DecodeThreads", "ReadOptions.Threads",
+		// One record needs one thread, and one mapper.
+		"Limits.DecodeThreads", "Limits.Lanes", "Limits.LaneBytes", "ReadOptions.Threads",
 		// One record needs no limit on a batch.
 		"Limits.BatchRows",
 		// A record that is stored has been found to be JSON.

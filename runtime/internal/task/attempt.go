@@ -49,6 +49,7 @@ type attempt struct {
 	replay      Replay
 	isSide      bool // see sideAttempt
 	neverSkips  bool // though it is a side attempt
+	uncut       bool // see errCreatesFiles
 	closers     []func()
 }
 

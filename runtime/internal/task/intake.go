@@ -19,6 +19,8 @@ type intake interface {
 	takeStored(batch []byte, source wire.Source, number int64) (int64, error)
 	// catchUp waits until the records so far are checked, so that a file's faults are met in their order.
 	catchUp() error
+	// advance counts so many more bytes of a file on disk towards the task's progress.
+	advance(bytes int64)
 	Flush() error
 }
 
@@ -31,12 +33,9 @@ type blockIntake struct {
 func (in *blockIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
 	in.SetSource(source)
 	for {
-		room, err := in.Room()
+		room, err := in.room()
 		if err != nil {
 			return err
-		}
-		if len(in.attempt.skips.excluded) > 0 {
-			room = room[:min(len(room), batches.Size)] // a message lists the block's excluded records, and must stay short
 		}
 		b, ok := r.NextBlock(room)
 		if !ok {
@@ -47,6 +46,14 @@ func (in *blockIntake) takeFile(r *input.Reader, source wire.Source, left *limit
 			return err
 		}
 	}
+}
+
+func (in *blockIntake) room() ([]byte, error) {
+	room, err := in.Room()
+	if len(in.attempt.skips.excluded) > 0 {
+		room = room[:min(len(room), batches.Size)] // a message lists the block's excluded records, and must stay short
+	}
+	return room, err
 }
 
 func (in *blockIntake) takeStored(batch []byte, source wire.Source, number int64) (int64, error) {
@@ -65,6 +72,8 @@ func (in *blockIntake) add(b input.Block, source wire.Source) error {
 }
 
 func (in *blockIntake) catchUp() error { return in.Sync() }
+
+func (in *blockIntake) advance(bytes int64) { in.attempt.meter.Done.Add(bytes) }
 
 // A recordIntake is for a mapper that is no plugin, or that is to get only some of the records.
 type recordIntake struct {
@@ -128,3 +137,5 @@ func (in *recordIntake) takeStored(batch []byte, source wire.Source, number int6
 }
 
 func (*recordIntake) catchUp() error { return nil }
+
+func (in *recordIntake) advance(bytes int64) { in.attempt.meter.Done.Add(bytes) }

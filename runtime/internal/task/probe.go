@@ -18,8 +18,8 @@ func (a *attempt) sideAttempt(name string) *attempt {
 	d.Phase, d.Dir, phase.ProfileDir = &phase, filepath.Join(a.scratch.Dir, name), ""
 	b := &attempt{
 		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, isSide: true, sideDir: a.sideDir, stagesDir: a.stagesDir,
-		tablePaths: a.tablePaths,
-		source:     a.source, bad: badFiles{names: maps.Clone(a.bad.names), replaced: maps.Clone(a.bad.replaced)},
+		tablePaths: a.tablePaths, uncut: a.uncut,
+		source: a.source, bad: badFiles{names: maps.Clone(a.bad.names), replaced: maps.Clone(a.bad.replaced)},
 		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}},
 	}
 	b.ctx, b.cancel = context.WithCancel(a.ctx)
@@ -54,7 +54,7 @@ func (p *prober) reach(n int64) int64 {
 	return n
 }
 
-// probe runs one process on the spans, one after another.
+// probe runs the mapper on the spans, one after another.
 func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 	if p.err != nil {
 		return nil
@@ -87,17 +87,12 @@ func (p *prober) probe(timeout time.Duration, spans ...span) *desc.Failure {
 
 // mapRecords runs a mapper on the records that feed adds.
 func (a *attempt) mapRecords(code desc.Role, sink func([]byte) error, feed func(add func(*desc.Record) error) error) error {
-	m, finish, err := a.startMapper(code, sink)
-	if err != nil {
+	feeder := sectionFeeder{attempt: a, code: code, sink: sink}
+	if err := feeder.begin(); err != nil {
 		return err
 	}
-	feeder := recordFeeder{mapper: m}
 	if err := feed(feeder.add); err != nil {
 		return err
 	}
-	if err := feeder.Flush(); err != nil {
-		return err
-	}
-	_, err = finish()
-	return err
+	return feeder.end()
 }

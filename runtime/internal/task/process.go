@@ -71,12 +71,13 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 	return c
 }
 
-func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*process, error) {
+// configFor adds to configOf what depends on the role.
+func (a *attempt) configFor(role wire.Role, code desc.Role) (child.Config, error) {
 	c := a.configOf(code)
 	c.Role, c.Excluded = role, a.skips.whyExcluded
 	if code.Command != nil {
 		if err := a.prepareCommand(&c, code); err != nil {
-			return nil, err
+			return c, err
 		}
 	}
 	if role == wire.Map && (a.MaySkip > 0 || a.isSide) && !a.neverSkips {
@@ -91,7 +92,14 @@ func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*pro
 	if a.ProfileDir != "" {
 		c.Profile = filepath.Join(a.ProfileDir, fmt.Sprintf("%s-%s.%d.pprof", role, a.ID, a.Attempt))
 	}
-	var err error
+	return c, nil
+}
+
+func (a *attempt) start(role wire.Role, code desc.Role, sink batches.Sink) (*process, error) {
+	c, err := a.configFor(role, code)
+	if err != nil {
+		return nil, err
+	}
 	p := new(process)
 	if role == wire.Combine && a.Kind == desc.Map && a.replay.Failed == nil {
 		p.Process = child.StartLazily(a.ctx, c, sink)
@@ -109,11 +117,21 @@ func (a *attempt) finish(p *process) error {
 		return err
 	}
 	p.close()
-	p.records, a.ranUserCode = account.Records, true
+	p.records = account.Records
+	return a.takeAccount(account)
+}
+
+// takeAccount adds what a process has said at its end to the result.
+func (a *attempt) takeAccount(account wire.Done) error {
+	a.ranUserCode = true
 	for kind, text := range account.Warnings {
 		a.warn(kind, text)
 	}
-	a.result.Fields = append(a.result.Fields, account.Fields...)
+	for _, report := range account.Fields {
+		if !slices.Contains(a.result.Fields, report) { // each section of a file reports them all
+			a.result.Fields = append(a.result.Fields, report)
+		}
+	}
 	if err := a.checkCommandOutput(); err != nil {
 		return err
 	}

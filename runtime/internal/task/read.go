@@ -43,26 +43,26 @@ func (m *identity) Add(key, value []byte, _ int64) error {
 
 // timedFeed takes the wait for a mapper out of the time spent reading.
 type timedFeed struct {
-	child.Process
+	child.Consumer
 	meter *meter.Meter
 }
 
 func (p timedFeed) Room() ([]byte, error) {
 	start := time.Now()
 	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
-	return p.Process.Room()
+	return p.Consumer.Room()
 }
 
 func (p timedFeed) Feed(b child.Batch) error {
 	start := time.Now()
 	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
-	return p.Process.Feed(b)
+	return p.Consumer.Feed(b)
 }
 
 func (p timedFeed) Sync() error {
 	start := time.Now()
 	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
-	return p.Process.Sync()
+	return p.Consumer.Sync()
 }
 
 // mapInto reads and maps all of the task's input.
@@ -129,6 +129,9 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 		return a.readInto(r, read, a.singly(&identity{Builder: batches.Builder{Sink: a.meter.Outside(meter.Reading, sink)}, keyed: a.Inputs[read.Input].Keyed}))
 	}
 	a.reading = read
+	if a.hasSections(read) {
+		return a.mapSections(r, read, sink)
+	}
 	m, finish, err := a.startMapper(code, sink)
 	if err != nil {
 		return err
@@ -192,9 +195,11 @@ func (a *attempt) recordsLeft(read desc.Read) int64 {
 
 // readSplit maps the records of a split's files, and leaves out those that cannot be read.
 func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left limit, in intake) error {
-	before, whole := a.meter.Done.Load(), left
+	done, whole := int64(0), left
 	progress := func() error {
-		a.meter.Done.Store(before + r.Consumed())
+		consumed := r.Consumed()
+		in.advance(consumed - done)
+		done = consumed
 		return a.ctx.Err()
 	}
 	_ = r.Open(split) // Err has it
@@ -218,7 +223,7 @@ func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left 
 	if a.Kind == desc.Map && !a.isSide {
 		a.bad.takeReplaced(r)
 	}
-	a.meter.Done.Store(before + split.Length)
+	in.advance(split.Length - done)
 	a.count(wire.MapInputRecords, whole.records-left.records)
 	a.count(wire.BytesRead, split.Length)
 	return a.noteExtent(r, split)

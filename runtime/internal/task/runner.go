@@ -52,7 +52,11 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 		logger.SetLevel(hclog.Off)
 	}
 	logger.Info("started", "subject", d.Origin.Subject)
-	result, err := r.run(ctx, d, m, log)
+	result, err := r.run(ctx, d, m, log, false)
+	if errors.Is(err, errCreatesFiles) {
+		logger.Info("starting again", "reason", err.Error())
+		result, err = r.runUncut(ctx, d, m, log)
+	}
 	if err != nil {
 		r.keepRuns(nil)
 		r.pool.Close()            // a retry starts afresh
@@ -68,7 +72,17 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 	return result, nil
 }
 
-func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*desc.Result, error) {
+// runUncut drops what a run in sections has made, and gives one mapper all the input.
+func (r *Runner) runUncut(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*desc.Result, error) {
+	if err := r.FS.RemoveAll(d.Dir); err != nil {
+		return nil, err
+	}
+	m.Done.Store(0)
+	m.Scratch.Store(0)
+	return r.run(ctx, d, m, log, true)
+}
+
+func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer, uncut bool) (*desc.Result, error) {
 	if err := r.FS.MkdirAll(d.Dir); err != nil {
 		return nil, err
 	}
@@ -76,6 +90,7 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	if err != nil {
 		return nil, err
 	}
+	a.uncut = uncut
 	a.usePool(&r.pool)
 	if len(d.Runs) >= manyRuns && len(d.Runs) <= d.Limits.MergeFactor {
 		a.kept = r.keepRuns(d.Runs)

@@ -36,8 +36,13 @@ type filedSale struct {
 
 // copies has the jobs that pass on rows of other types than a sale.
 var copies = map[string]func(*flow.Pipeline){
-	"origins": func(p *flow.Pipeline) { flow.Write(origins(p)) },
-	"visits":  func(p *flow.Pipeline) { flow.Write(flow.Read[visit](p)) },
+	"origins":  func(p *flow.Pipeline) { flow.Write(origins(p)) },
+	"sections": func(p *flow.Pipeline) { flow.Write(numbered(p)) },
+	"shuffled": func(p *flow.Pipeline) { flow.Write(flow.Shuffle(numbered(p), 1)) },
+	"cuts": func(p *flow.Pipeline) {
+		flow.Write(flow.Filter(numbered(p), func(r *numberedItem) bool { return r.Number == 1 }))
+	},
+	"visits": func(p *flow.Pipeline) { flow.Write(flow.Read[visit](p)) },
 	"file": func(p *flow.Pipeline) {
 		flow.Write(flow.Map(flow.Read[sale](p), func(s *sale) (filedSale, error) { return filedSale(*s), nil }))
 	},

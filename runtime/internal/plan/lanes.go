@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/spill"
+)
+
+// mostLanes bounds the scratch space of a task, in which each lane may park a section.
+const mostLanes = 16
+
+// HasSections reports whether a map task cuts a file into sections, for several mappers.
+func (s *Stage) HasSections(task int) bool {
+	isPipeline := s.Source != nil && s.Source.Kind == wire.Read
+	return isPipeline && slices.ContainsFunc(s.Maps[task].Splits, func(split desc.Split) bool { return split.File.HasSections() })
+}
+
+// laneCost is the memory of one more mapper, and of a buffer through which its input or its output is parked.
+func laneCost(l desc.Limits) int64 {
+	return l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+wire.Slots*l.SlotSize)
+}
+
+// withLanes lets the tasks of a stage run a mapper for each worker whose share of the input they have. The largest has that of so many.
+func (b Budget) withLanes(l desc.Limits, s *Stage, workers int) desc.Limits {
+	lanes, further := min(workers, mostLanes), 0
+	if lanes < 2 {
+		return l
+	}
+	with := l
+	with.Lanes, with.LaneBytes = lanes, max(s.Bytes/int64(b.Workers), 1)
+	for task, m := range s.Maps {
+		if s.HasSections(task) {
+			further += with.LanesFor(m.Bytes) - 1
+		}
+	}
+	if further == 0 {
+		return l
+	}
+	// An idle worker has the memory for a mapper, and the decoder may take what is left of it.
+	left := min(l.DecodeMemory, 2*l.DecodeMemory-laneCost(l))
+	with.DecodeThreads = min(l.DecodeThreads, int(max(int64(workers)*left/decodeThreadCost, 0)))
+	if len(s.Maps)+further <= b.Workers {
+		return with
+	}
+	// Other tasks keep those workers busy at first. There are fewer further mappers than workers, so each workspace pays for one.
+	with.Workspace -= int(laneCost(l))
+	if int64(with.Workspace) < max(goodWorkspace, s.Shuffle.SortBuffer, int64(s.Shuffle.MergeFactor)*spill.ReaderMemory) {
+		return l
+	}
+	with.SortBuffer = min(l.SortBuffer, with.Workspace&^4095)
+	return with
+}

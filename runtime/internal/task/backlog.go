@@ -1,0 +1,139 @@
+package task
+
+import (
+	"time"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/child"
+)
+
+const (
+	// mostParked is how many bytes of one section may wait in scratch for their mapper.
+	mostParked = 256 << 20
+	// startingLag is how long any mapper may keep the decoder waiting, as it does when it starts or collects garbage.
+	startingLag = 20 * time.Millisecond
+)
+
+// A backlog stands between the decoder and the mapper of one section. While the mapper keeps up, batches are made in its
+// slots. Once it lags they are parked in scratch and fed by a goroutine, so that the decoder can get on to the next section.
+// The mapper gets the same batches either way.
+type backlog struct {
+	attempt *attempt
+	name    string
+	process child.Process
+	mayPark func() bool
+	buffer  func() []byte // in which to make a batch that is to be parked
+
+	started  time.Time
+	waited   time.Duration // for the mapper's slots
+	buffered bool          // the current batch is in the buffer
+	progress int64         // that has not yet gone with a batch
+
+	// The rest is set while batches are parked.
+	queue   *queue[parkedBatch]
+	added   chan struct{} // closed after the last
+	stopped chan struct{} // closed when the goroutine has ended, with err
+	err     error
+}
+
+type parkedBatch struct {
+	Blocks   []wire.Block
+	Progress int64
+}
+
+// Room implements [child.Consumer].
+func (b *backlog) Room() ([]byte, error) {
+	if b.queue != nil && b.queue.size.Load() > mostParked {
+		if err := b.drain(); err != nil {
+			return nil, err
+		}
+	}
+	start := time.Now()
+	defer func() { b.waited += time.Since(start) }()
+	// Parking costs two copies, which pay only if the mapper is clearly slower than the decoder.
+	decoding := start.Sub(b.started) - b.waited
+	patience := startingLag + decoding/2 - b.waited
+	b.buffered = b.queue != nil || b.mayPark() && !child.AwaitRoom(b.process, patience)
+	if b.buffered {
+		return b.buffer(), nil
+	}
+	return b.process.Room()
+}
+
+// Feed implements [child.Consumer].
+func (b *backlog) Feed(batch child.Batch) error {
+	if !b.buffered {
+		return b.process.Feed(batch)
+	}
+	if b.queue == nil {
+		b.queue, b.added, b.stopped = newQueue[parkedBatch](b.attempt, b.name), make(chan struct{}, 1), make(chan struct{})
+		go func() {
+			defer close(b.stopped)
+			b.err = b.feedParked()
+		}()
+	}
+	if err := b.queue.put(parkedBatch{batch.Blocks, b.progress}, batch.Records); err != nil {
+		return err
+	}
+	b.progress = 0
+	select {
+	case b.added <- struct{}{}:
+	default:
+	}
+	select {
+	case <-b.stopped:
+		return b.err
+	default:
+		return nil
+	}
+}
+
+// Sync implements [child.Consumer].
+func (b *backlog) Sync() error {
+	if err := b.drain(); err != nil {
+		return err
+	}
+	return b.process.Sync()
+}
+
+// advance counts bytes of the file as done, but those of a parked batch only when the mapper gets it.
+func (b *backlog) advance(bytes int64) {
+	if b.buffered {
+		b.progress += bytes
+	} else {
+		b.attempt.meter.Done.Add(bytes)
+	}
+}
+
+func (b *backlog) feedParked() error {
+	for more := true; more; {
+		_, more = <-b.added
+		for !b.queue.empty() {
+			room, err := b.process.Room()
+			if err != nil {
+				return err
+			}
+			parked, records, err := b.queue.take(room)
+			if err != nil {
+				return err
+			}
+			if err := b.process.Feed(child.Batch{Records: records, Blocks: parked.Blocks}); err != nil {
+				return err
+			}
+			b.attempt.meter.Done.Add(parked.Progress)
+		}
+	}
+	return nil
+}
+
+// drain returns when the mapper has been fed all that was parked, or has failed.
+func (b *backlog) drain() error {
+	if b.queue != nil {
+		close(b.added)
+		<-b.stopped
+		b.queue.remove()
+	}
+	b.attempt.meter.Done.Add(b.progress)
+	b.queue, b.progress = nil, 0
+	return b.err
+}

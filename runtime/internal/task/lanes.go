@@ -1,0 +1,208 @@
+package task
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/internal/meter"
+)
+
+// A sectionIntake deals the sections of a read out to lanes. Only the attempt's goroutine calls it.
+type sectionIntake struct {
+	blockIntake // of the current section
+	sink        batches.Sink
+	ctx         context.Context // of all lanes
+	cancel      context.CancelFunc
+
+	lanes     []*lane // whose accounts have not been taken, the oldest first
+	mostLanes int
+	sections  int // that have been started
+	records   int64
+
+	// The current file has sections of this size, or 0. It has been read up to an offset, and its next cut is at another.
+	size, offset, cut int64
+
+	// Only the newest lane makes batches, and only the oldest releases any, so one buffer for each will do.
+	inputBuffer, outputBuffer func() []byte
+}
+
+// mapSections maps a read whose files are cut into sections.
+func (a *attempt) mapSections(r *input.Reader, read desc.Read, sink batches.Sink) error {
+	newBuffer := func() []byte { return make([]byte, a.Limits.SlotSize, a.Limits.SlotSize+batches.Slack) }
+	in := &sectionIntake{
+		blockIntake: blockIntake{attempt: a}, sink: sink, mostLanes: a.Limits.LanesFor(storedSize(a.Reads)),
+		inputBuffer: sync.OnceValue(newBuffer), outputBuffer: sync.OnceValue(newBuffer),
+	}
+	in.ctx, in.cancel = context.WithCancel(a.ctx)
+	a.pool.Widen(in.mostLanes - 1)
+	defer a.pool.Widen(1 - in.mostLanes)
+	defer in.close()
+	if err := in.startSection(); err != nil {
+		return err
+	}
+	err := a.readInto(r, read, in)
+	if err == nil {
+		// A replay keeps no files.
+		in.current().end(in.ctx, in.sections == 1 || a.replay.Failed != nil)
+	}
+	if err := cmp.Or(in.awaitTurn(), err); err != nil {
+		return err
+	}
+	a.count(wire.MapInputRecords, in.records)
+	return nil
+}
+
+func (in *sectionIntake) current() *lane { return in.lanes[len(in.lanes)-1] }
+
+func (in *sectionIntake) startSection() error {
+	for len(in.lanes) >= in.mostLanes {
+		if err := in.retire(); err != nil {
+			return err
+		}
+	}
+	l, err := in.startLane()
+	if err != nil {
+		return err
+	}
+	in.lanes, in.sections = append(in.lanes, l), in.sections+1
+	in.MapFeeder = child.NewMapFeeder(timedFeed{l.input, in.attempt.meter})
+	return nil
+}
+
+// retire waits for the oldest lane to end, and takes its account.
+func (in *sectionIntake) retire() error {
+	l := in.lanes[0]
+	<-l.ended
+	in.lanes = slices.Delete(in.lanes, 0, 1)
+	if l.err != nil {
+		return l.err
+	}
+	in.records += l.account.Records
+	return in.attempt.takeAccount(l.account)
+}
+
+// awaitTurn retires the lanes that have had all their input, and waits until the output of any other is released.
+func (in *sectionIntake) awaitTurn() error {
+	for len(in.lanes) > 0 {
+		if l := in.lanes[0]; !l.isFed {
+			<-l.turn
+			return l.turnErr
+		}
+		if err := in.retire(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// close ends the mappers that a failure has left running. The sink is not called afterwards.
+func (in *sectionIntake) close() {
+	in.cancel()
+	for _, l := range in.lanes {
+		if !l.isFed {
+			l.end(in.ctx, true)
+		}
+		<-l.ended
+	}
+}
+
+func (in *sectionIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+	in.size, in.offset, in.cut = 0, 0, math.MaxInt64
+	size := in.attempt.sectionSize(in.attempt.reading, r.File())
+	if size > 0 && source.Layout == nil { // the offsets of columns count rows
+		in.size, in.cut = size, size
+	}
+	in.SetSource(source)
+	for {
+		room, err := in.room()
+		if err != nil {
+			return err
+		}
+		b, ok := r.NextBlock(room)
+		if !ok && r.Err() != nil {
+			return in.catchUpWithFault()
+		} else if !ok {
+			return nil
+		}
+		left.bytes, in.offset = left.bytes-int64(b.Length), b.End
+		if err := cmp.Or(in.deal(b, source, b.Length <= len(room)), progress()); err != nil {
+			return err
+		}
+	}
+}
+
+// deal gives a block's records to their sections. A block that lies in a mapper's room must be copied to outlast that.
+func (in *sectionIntake) deal(b input.Block, source wire.Source, inRoom bool) error {
+	for {
+		head, tail := cutBlock(b, &source, in.cut)
+		if inRoom {
+			tail.Bytes, inRoom = bytes.Clone(tail.Bytes), false
+		}
+		if head.Length > 0 {
+			if err := in.add(head, source); err != nil {
+				return err
+			}
+		}
+		if tail.Length == 0 {
+			return nil
+		}
+		if err := in.cutAt(tail.Offset); err != nil {
+			return err
+		}
+		in.SetSource(source)
+		b = tail
+	}
+}
+
+// cutAt starts a section with the record at an offset.
+func (in *sectionIntake) cutAt(offset int64) error {
+	if err := in.Flush(); err != nil {
+		return err
+	}
+	a, l := in.attempt, in.current()
+	if l.number == 0 && l.hasCreated() { // going on uncut gives what running again would
+		a.uncut, in.size, in.cut = true, 0, math.MaxInt64
+		return nil
+	}
+	defer in.notReading(time.Now())
+	in.cut = nextCut(offset, in.size)
+	l.end(in.ctx, a.replay.Failed != nil)
+	return in.startSection()
+}
+
+func (in *sectionIntake) notReading(since time.Time) {
+	in.attempt.meter.Add(meter.Reading, -time.Since(since))
+}
+
+// mayPark reports whether parking the current section's input is likely to get another mapper started.
+// A file that has given only a little may well end before its first cut.
+func (in *sectionIntake) mayPark() bool {
+	return in.mostLanes > 1 && in.size > 0 && in.offset >= in.size/16 && in.cut-in.offset <= mostParked
+}
+
+// catchUpWithFault keeps a fault of the file from overtaking a bad record because the decoder has run ahead.
+func (in *sectionIntake) catchUpWithFault() error {
+	if in.sections > 1 {
+		err := in.Sync()
+		defer in.notReading(time.Now())
+		return cmp.Or(in.awaitTurn(), err)
+	}
+	defer in.notReading(time.Now())
+	return in.current().input.drain()
+}
+
+func (in *sectionIntake) advance(bytes int64) {
+	if len(in.lanes) > 0 && !in.current().isFed { // or else the next section has failed to start
+		in.current().input.advance(bytes)
+	}
+}
