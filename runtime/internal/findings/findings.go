@@ -142,7 +142,7 @@ func straggler(m *manifest.Manifest, p phase) *manifest.Finding {
 	if p.Kind == "map" && slowest.Bytes > largeSplit && slowest.Bytes > 2*(p.Bytes-slowest.Bytes) {
 		return finding("unsplit_input", "Input that was not split",
 			fmt.Sprintf("In the %s, %s had %s of the %s to itself, and ran for %s.", p.name, slowest.ID, size(slowest.Bytes), size(p.Bytes), duration(longest)),
-			"A compressed file goes to one task: cut it into several files. For plain files, lower input.block_size.")
+			"One task decodes all of a compressed file: cut it into several files. For plain files, lower input.block_size.")
 	}
 	slices.Sort(times)
 	median := times[(len(times)-1)/2]
