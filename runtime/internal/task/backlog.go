@@ -50,9 +50,9 @@ func (b *backlog) Room() ([]byte, error) {
 	}
 	start := time.Now()
 	defer func() { b.waited += time.Since(start) }()
-	// Parking costs two copies, which pay only if the mapper is clearly slower than the decoder.
+	// Parking and a second process cost about as much as decoding zstd does, so they pay only if the mapper takes over twice as long.
 	decoding := start.Sub(b.started) - b.waited
-	patience := startingLag + decoding/2 - b.waited
+	patience := startingLag + decoding*3/2 - b.waited
 	b.buffered = b.queue != nil || b.mayPark() && !child.AwaitRoom(b.process, patience)
 	if b.buffered {
 		return b.buffer(), nil

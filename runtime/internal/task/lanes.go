@@ -1,7 +1,6 @@
 package task
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"math"
@@ -31,6 +30,7 @@ type sectionIntake struct {
 
 	// The current file has sections of this size, or 0. It has been read up to an offset, and its next cut is at another.
 	size, offset, cut int64
+	carried           []byte // the part of the latest block that lies beyond a cut
 
 	// Only the newest lane makes batches, and only the oldest releases any, so one buffer for each will do.
 	inputBuffer, outputBuffer func() []byte
@@ -146,7 +146,8 @@ func (in *sectionIntake) deal(b input.Block, source wire.Source, inRoom bool) er
 	for {
 		head, tail := cutBlock(b, &source, in.cut)
 		if inRoom {
-			tail.Bytes, inRoom = bytes.Clone(tail.Bytes), false
+			in.carried = append(in.carried[:0], tail.Bytes...)
+			tail.Bytes, inRoom = in.carried, false
 		}
 		if head.Length > 0 {
 			if err := in.add(head, source); err != nil {
@@ -176,7 +177,14 @@ func (in *sectionIntake) cutAt(offset int64) error {
 	}
 	defer in.notReading(time.Now())
 	in.cut = nextCut(offset, in.size)
+	keptUp := !l.input.buffered
 	l.end(in.ctx, a.replay.Failed != nil)
+	if keptUp { // its process will soon be free, and a second one would cost more than the wait
+		select {
+		case <-l.ended:
+		case <-time.After(startingLag):
+		}
+	}
 	return in.startSection()
 }
 
