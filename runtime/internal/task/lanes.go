@@ -143,19 +143,21 @@ func (in *sectionIntake) takeFile(r *input.Reader, source wire.Source, left *lim
 
 // deal gives a block's records to their sections. A block that lies in a mapper's room must be copied to outlast that.
 func (in *sectionIntake) deal(b input.Block, source wire.Source, inRoom bool) error {
-	for {
+	for isFirst := true; ; isFirst = false {
 		head, tail := cutBlock(b, &source, in.cut)
-		if inRoom {
+		if inRoom && isFirst {
 			in.carried = append(in.carried[:0], tail.Bytes...)
-			tail.Bytes, inRoom = in.carried, false
+			tail.Bytes = in.carried
 		}
 		if head.Length > 0 {
 			if err := in.add(head, source); err != nil {
 				return err
 			}
 		}
-		if tail.Length == 0 {
+		if tail.Length == 0 && isFirst {
 			return nil
+		} else if tail.Length == 0 {
+			return in.Flush() // so that the new mapper warms up while its next batch is decoded
 		}
 		if err := in.cutAt(tail.Offset); err != nil {
 			return err
