@@ -48,6 +48,10 @@ func TestMain(m *testing.M) {
 			flow.Serve(graphtest.FromParams)
 			os.Exit(0)
 		}
+		if os.Getenv(pairsVariable) != "" {
+			flow.Serve(joinPairs)
+			os.Exit(0)
+		}
 		var jobs []sdk.Job
 		for _, j := range served {
 			jobs = append(jobs, j)
