@@ -193,7 +193,7 @@ func TestJoinsOfLargeInputs(t *testing.T) {
 		"a filter leaves little of the larger file": {pairsCase{pairsParams{Kind: "inner", LeftBelow: 10}, large, smaller, "64MiB"}, "its left side has", "read-left join.table read-right"},
 		"repeated keys count once":                  {pairsCase{pairsParams{Kind: "semi", LeftBelow: allRows}, large, fewKeys, "1KiB"}, "its right side has", "read-right semijoin.table read-left"},
 		"few left rows sift the right ones": {
-			pairsCase{pairsParams{Kind: "left", LeftBelow: 100}, smaller, large, "64KiB"}, "the left side's keys first dropped", "read-left leftjoin.keys read-right leftjoin.table leftjoin",
+			pairsCase{pairsParams{Kind: "left", LeftBelow: 2}, smaller, large, "64KiB"}, "the left side's keys first dropped", "read-left leftjoin.keys read-right leftjoin.table leftjoin",
 		},
 		"a side too large for a table sifts the other": {
 			pairsCase{pairsParams{Kind: "inner", LeftBelow: allRows, RightFrom: 1}, newSide(t, 4, 100_000, 1e6, 80), newSide(t, 5, 5000, 1e6, 200), "512KiB"},
@@ -219,11 +219,11 @@ func TestJoinsOfLargeInputs(t *testing.T) {
 	}
 }
 
-// The rows at the start of each split are short, so the sample takes the side for smaller than it is.
+// The filter drops most of the rows that the sample reads, so the sample takes the side for smaller than it is.
 func TestAPartitionThatOutgrowsItsSampleIsSorted(t *testing.T) {
 	t.Parallel()
 	right := newSide(t, 1, 100_000, 200_000, 200)
-	c := pairsCase{pairsParams{Kind: "left", LeftBelow: allRows, RightFrom: 200}, newSide(t, 2, 45_000, 200_000, 200), right, "1KiB"}
+	c := pairsCase{pairsParams{Kind: "left", LeftBelow: allRows, RightFrom: 280}, newSide(t, 2, 45_000, 200_000, 200), right, "1KiB"}
 	s := c.spec(2, "256MiB")
 	s["reduce"]["tasks"], s["input 1"]["block_size"] = 1, "1GiB"
 	m := succeed(t, writeSpec(t, t.TempDir(), s))

@@ -70,7 +70,7 @@ type needs struct {
 	window      int64 // that an attempt's decoder keeps, beyond the usual
 	longWindow  int64 // one that the job is refused without
 	children    int   // processes of one attempt
-	taskShare   int64 // each of those gets one in so many of its worker's bytes
+	folds       bool  // those keep tables of aggregates
 	sortBuffer  int64
 	mergeFactor int
 	batchRows   int
@@ -145,7 +145,7 @@ func (p *Plan) cachedRun(spare int64) int64 {
 }
 
 func (p *Plan) needs(m Machine) needs {
-	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, cores: m.Cores, host: hostCost, attempt: attemptCost, taskShare: 12}
+	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, cores: m.Cores, host: hostCost, attempt: attemptCost}
 	for f := range p.Files() {
 		n.host += fileCost + 2*int64(len(f.Path))
 		n.objects = n.objects || blob.IsObject(f.Path)
@@ -198,9 +198,7 @@ func (n *needs) addGraph(p *Plan) (writers int) {
 		if node.Kind == wire.Write {
 			writers++
 		}
-		if node.Folds && node.Kind == wire.Shuffle { // a row that its table has no room for must be sorted
-			n.taskShare = 6
-		}
+		n.folds = n.folds || node.Folds && node.Kind == wire.Shuffle
 		if node.Kind == wire.Join {
 			n.tables = p.Spec.Pipeline.LookupSize
 		}
@@ -231,10 +229,13 @@ func maxRecord(r spec.Runtime, memory int64) int {
 func decodeMemory(share int64) int64 { return share / 2 }
 
 func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
-	each := memory / int64(workers)
+	each, taskShare := memory/int64(workers), int64(12)
+	if n.folds { // a row that its table has no room for must be sorted
+		taskShare = 6
+	}
 	l := desc.Limits{
 		MaxRecord:    maxRecord(n.runtime, memory),
-		TaskMemory:   orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/n.taskShare)),
+		TaskMemory:   orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/taskShare)),
 		SlotSize:     int(min(max(each/128, 128<<10), 2*mib)) &^ 8191,
 		DecodeMemory: decodeMemory(each),
 		BatchRows:    n.batchRows,
@@ -305,9 +306,9 @@ func (b Budget) For(s *Stage) desc.Limits {
 	}
 	if s.Bytes > 0 {
 		// A task with much of the input leaves workers idle, and its decoder takes their cores and memory.
-		workers := math.Round(float64(b.Workers) * float64(s.Maps[0].Bytes) / float64(s.Bytes))
+		workers := math.Round(float64(b.Workers) * float64(s.Maps[0].Bytes) / float64(s.bytesOfWave()))
 		l.DecodeThreads = int(min(workers, workers*float64(l.DecodeMemory)/decodeThreadCost, mostDecodeThreads))
-		l = b.withLanes(l, s, int(workers))
+		l = b.withLanes(l, s)
 	}
 	return l
 }

@@ -61,7 +61,7 @@ func (f *facts) outputs(refs []planner.Ref) (outputs []Output) {
 // none after the last. It guesses at the results that are missing.
 func (p *Plan) Grow(results Results) ([]*Phase, error) {
 	p.facts.results = results
-	first := len(p.Phases)
+	first, firstStage := len(p.Phases), len(p.Stages)
 	for ahead := false; !ahead || p.Planner.Ahead(); ahead = true {
 		piece, err := p.Planner.Next()
 		if err != nil {
@@ -71,6 +71,10 @@ func (p *Plan) Grow(results Results) ([]*Phase, error) {
 			break
 		}
 		p.addStage(p.stageOf(piece, ahead))
+	}
+	wave := slices.DeleteFunc(slices.Clone(p.Stages[firstStage:]), func(s *Stage) bool { return s.Declared() || s.Bytes == 0 || s.Piece.Sample })
+	for _, s := range wave {
+		s.wave = wave
 	}
 	return p.Phases[first:], nil
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -22,17 +23,41 @@ func laneCost(l desc.Limits) int64 {
 	return l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+wire.Slots*l.SlotSize)
 }
 
-// withLanes lets the tasks of a stage run a mapper for each worker whose share of the input they have. The largest has that of so many.
-func (b Budget) withLanes(l desc.Limits, s *Stage, workers int) desc.Limits {
+// beside returns the stages that read files side by side with one, and that one too.
+func (s *Stage) beside() []*Stage {
+	if s.wave == nil {
+		return []*Stage{s}
+	}
+	return s.wave
+}
+
+func (s *Stage) bytesOfWave() (bytes int64) {
+	for _, other := range s.beside() {
+		bytes += other.Bytes
+	}
+	return bytes
+}
+
+// withLanes lets the tasks of a stage, and of those beside it, run a mapper for each worker whose share of their input they have.
+func (b Budget) withLanes(l desc.Limits, s *Stage) desc.Limits {
+	var largest int64
+	for _, other := range s.beside() {
+		largest = max(largest, other.Maps[0].Bytes)
+	}
+	workers := int(math.Round(float64(b.Workers) * float64(largest) / float64(s.bytesOfWave())))
 	lanes, further := min(workers, mostLanes), 0
 	if lanes < 2 {
 		return l
 	}
 	with := l
-	with.Lanes, with.LaneBytes = lanes, max(s.Bytes/int64(b.Workers), 1)
-	for task, m := range s.Maps {
-		if s.HasSections(task) {
-			further += with.LanesFor(m.Bytes) - 1
+	with.Lanes, with.LaneBytes = lanes, max(s.bytesOfWave()/int64(b.Workers), 1)
+	tasks := 0
+	for _, other := range s.beside() {
+		tasks += len(other.Maps)
+		for task, m := range other.Maps {
+			if other.HasSections(task) {
+				further += with.LanesFor(m.Bytes) - 1
+			}
 		}
 	}
 	if further == 0 {
@@ -41,7 +66,7 @@ func (b Budget) withLanes(l desc.Limits, s *Stage, workers int) desc.Limits {
 	// An idle worker has the memory for a mapper, and the decoder may take what is left of it.
 	left := min(l.DecodeMemory, 2*l.DecodeMemory-laneCost(l))
 	with.DecodeThreads = min(l.DecodeThreads, int(max(int64(workers)*left/decodeThreadCost, 0)))
-	if len(s.Maps)+further <= b.Workers {
+	if tasks+further <= b.Workers {
 		return with
 	}
 	// Other tasks keep those workers busy at first. There are fewer further mappers than workers, so each workspace pays for one.

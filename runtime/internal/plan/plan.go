@@ -54,10 +54,11 @@ type Stage struct {
 	Numbered  bool // what a map task makes depends on its number
 	Forgotten bool // see Plan.Forget
 
-	listing  *Stage // in Plan.Listed
-	number   int    // as the planner counts
-	ahead    bool   // it was chosen before the stages before it had run
-	unsized  bool   // see Plan.Resize
+	listing  *Stage   // in Plan.Listed
+	number   int      // as the planner counts
+	ahead    bool     // it was chosen before the stages before it had run
+	wave     []*Stage // of a pipeline: those that read files side by side, if it is one of them
+	unsized  bool     // see Plan.Resize
 	phases   map[desc.Kind]*Phase
 	reading  []desc.ReadOptions // for each input, but for the limits
 	trial    bool

@@ -7,7 +7,6 @@ import (
 
 	"github.com/mrt/mrt/internal/planner"
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 // yieldWindows returns what a sample for sizes reads: the start of one map task, chosen by a fixed seed, in each equal share of them.
@@ -28,9 +27,6 @@ func (s *Stage) yieldWindows() (reads []desc.Read) {
 			reads = append(reads, desc.Read{Input: m.Input})
 		}
 		read, left := &reads[len(reads)-1], window
-		if s.Inputs[m.Input].Format == spec.Parquet { // whose rows are longer one by one than in their file
-			left *= 4
-		}
 		for _, split := range m.Splits {
 			if left > 0 {
 				read.Splits, read.Limits = append(read.Splits, split), append(read.Limits, left)

@@ -140,6 +140,8 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 	var in intake = a.singly(m)
 	if feeder, isPlugin := m.(*child.MapFeeder); isPlugin && a.filter == nil && read.Records == 0 && read.Limits == nil {
 		in = &blockIntake{attempt: a, MapFeeder: feeder}
+	} else if isPlugin && a.filter == nil && a.SamplesSizes() {
+		in = &windowIntake{a.singly(m), blockIntake{a, feeder}}
 	}
 	if err := a.readInto(r, read, in); err != nil {
 		return err
@@ -148,9 +150,9 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 	if err != nil {
 		return err
 	}
-	if single, ok := in.(*recordIntake); !ok {
+	if _, ok := in.(*blockIntake); ok {
 		a.count(wire.MapInputRecords, p.records)
-	} else if single.ordered > 0 && code.Command != nil && a.Segment.Sinks[0].Kind != wire.ToPart {
+	} else if single, ok := in.(*recordIntake); ok && single.ordered > 0 && code.Command != nil && a.Segment.Sinks[0].Kind != wire.ToPart {
 		return &desc.Failure{Cause: desc.BadInput, Message: fmt.Sprintf("stage %q reads records that were emitted with an order, and its mapper is a command, which would lose that; "+
 			"map with a plugin or with no mapper, or emit the records with no order", a.Origin.Stage)}
 	}

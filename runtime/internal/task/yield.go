@@ -1,11 +1,14 @@
 package task
 
 import (
+	"cmp"
+
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
 )
 
 // sampleSizes maps the windows that the plan chose, and notes what each sink would get.
@@ -15,12 +18,9 @@ func (a *attempt) sampleSizes() error {
 		gauges[i] = gauge{profiler: newProfiler(a.Code.Pipeline.Node(sink.Node), sink.Port), keys: map[uint64]struct{}{}}
 		sinks[i] = func(batch []byte) error { return wire.Each(batch, gauges[i].add) }
 	}
-	var read inputGauge
-	a.filter = func(m mapper) mapper { read.mapper = m; return &read }
 	if err := a.mapInto(bySink(sinks)); err != nil {
 		return err
 	}
-	a.result.Sampled = int64(read.bytes)
 	for _, g := range gauges {
 		if g.Keys = int64(len(g.keys)); g.profiler != nil {
 			g.Profile = g.profiler.finish(g.Bytes)
@@ -49,20 +49,36 @@ func (g *gauge) add(key, order, value []byte) error {
 	return nil
 }
 
-// An inputGauge counts the bytes that the records which pass it take in their files.
-type inputGauge struct {
-	mapper
-	bytes, rowBytes float64
+// A windowIntake takes the start of each file for such a sample, and counts the bytes that those records have there.
+// Rows of columns go by blocks, since one by one they would take longer than many a stage.
+type windowIntake struct {
+	*recordIntake
+	blocks blockIntake
 }
 
-func (g *inputGauge) SetSource(s wire.Source) {
-	g.rowBytes = s.RowBytes
-	g.mapper.SetSource(s)
-}
-
-func (g *inputGauge) Add(key, value []byte, offset int64) error {
-	if g.bytes += g.rowBytes; g.rowBytes == 0 {
-		g.bytes += float64(len(key) + len(value) + 1)
+func (in *windowIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+	before := *left
+	defer func() { in.attempt.result.Sampled += before.bytes - left.bytes }()
+	if source.Layout == nil {
+		return in.recordIntake.takeFile(r, source, left, progress)
 	}
-	return g.mapper.Add(key, value, offset)
+	defer func() { left.bytes -= int64(float64(before.records-left.records) * source.RowBytes) }()
+	in.SetSource(source)
+	for rows := int64(float64(left.bytes)/source.RowBytes) + 1; rows > 0; {
+		room, err := in.blocks.room()
+		if err != nil {
+			return err
+		}
+		b, ok := r.NextBlock(room[:min(len(room), batches.Size)])
+		if !ok {
+			return nil
+		}
+		b.End = min(b.End, b.Offset+rows) // so that the size of a block, which follows the memory, decides nothing
+		b.Rows = int(b.End - b.Offset)
+		rows, left.records = rows-int64(b.Rows), left.records-int64(b.Rows)
+		if err := cmp.Or(in.blocks.add(b, source), progress()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
