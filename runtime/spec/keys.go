@@ -167,7 +167,7 @@ func reducerKeys(r *Role) []key {
 func shuffleKeys(sh *Shuffle) []key {
 	return []key{
 		value("partitioner", "hash", choice(&sh.Partitioner, ByHash, ByRange, ByPlugin)),
-		value("compression", "lz4", choice(&sh.Compression, LZ4, None)),
+		value("compression", "auto", choice(&sh.Compression, LZ4IfLarge, LZ4, None)),
 		value("sort_buffer", "", size(&sh.SortBuffer, 1<<10, 2047<<20)),
 		value("merge_factor", "", count(&sh.MergeFactor, 2, maxCount)),
 		value("spill_percent", "0.8", fraction(&sh.SpillPercent)),

@@ -284,11 +284,13 @@ type Compression string
 
 // The codecs.
 const (
-	None   Compression = "none"
-	LZ4    Compression = "lz4"
-	Gzip   Compression = "gzip"   // for output only
-	Zstd   Compression = "zstd"   // for output only
-	Snappy Compression = "snappy" // of Parquet only
+	None Compression = "none"
+	LZ4  Compression = "lz4"
+	// LZ4IfLarge is for a shuffle, and leaves as they are the files that the page cache has room for.
+	LZ4IfLarge Compression = "auto"
+	Gzip       Compression = "gzip"   // for output only
+	Zstd       Compression = "zstd"   // for output only
+	Snappy     Compression = "snappy" // of Parquet only
 )
 
 // PartNames is a value of output.part_names.

@@ -30,7 +30,11 @@ func Settings(ph *plan.Phase, p *desc.Phase) (settings []string) {
 	}
 	if p.Kind == desc.Map && p.Partitions > 0 {
 		add(Partitioner, string(p.Shuffle.Partitioner))
-		add(ShuffleCompression, string(p.Shuffle.Compression))
+		compression := p.Shuffle.Compression
+		if compression == spec.LZ4IfLarge { // a run says of each block whether it is compressed, so each serves as the other
+			compression = spec.LZ4
+		}
+		add(ShuffleCompression, string(compression))
 		h := desc.NewHasher()
 		for _, b := range p.Boundaries {
 			h.Add(string(b))

@@ -83,5 +83,8 @@ const (
 	RightHashed
 )
 
-// PartitionTable is the size that such a table is planned to have at most, and MostPartitionTable the largest that is made.
-const PartitionTable, MostPartitionTable = 8 << 20, 16 << 20
+// The sizes of such a table.
+const (
+	PartitionTable     = 8 << 20  // the most that is planned
+	MostPartitionTable = 16 << 20 // the most that is made
+)

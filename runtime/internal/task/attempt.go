@@ -116,5 +116,8 @@ func (a *attempt) mergeConfig() merge.Config {
 }
 
 func (a *attempt) compression() spill.Compression {
-	return spill.Compression{LZ4: a.Shuffle.Compression == spec.LZ4, After: a.Limits.CachedRun}
+	if a.Shuffle.Compression == spec.LZ4IfLarge {
+		return spill.Compression{LZ4: true, After: a.Limits.CachedRun}
+	}
+	return spill.Compression{LZ4: a.Shuffle.Compression == spec.LZ4}
 }

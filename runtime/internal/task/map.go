@@ -13,7 +13,7 @@ import (
 var runName = desc.SinkFile(0)
 
 func (a *attempt) mapTask() error {
-	if sink := a.Segment.Sinks[0]; a.Segment.From.Node == "" && sink.Kind != wire.ToShuffle {
+	if sink := a.Segment.Sinks[0]; a.Segment.From.Node == "" && (sink.Kind == wire.ToTable || sink.Kind == wire.ToKeyTable) {
 		return a.tableTask(sink)
 	}
 	if a.Partitions == 0 {

@@ -1,0 +1,143 @@
+package lookup
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/mrt/mrt/internal/wire"
+)
+
+// randomKeys returns keys out of so many. Most have the eight bytes of an integer.
+func randomKeys(random *rand.Rand, count, outOf int) []string {
+	keys := make([]string, count)
+	for i := range keys {
+		n := random.IntN(outOf)
+		if keys[i] = string(le.AppendUint64(nil, uint64(n))); n%16 == 0 {
+			keys[i] = fmt.Sprintf("%0*d", n/16%200, n)
+		}
+	}
+	return keys
+}
+
+// batchOf gives each key its place as the value.
+func batchOf(keys []string) (batch []byte) {
+	for i, key := range keys {
+		batch = wire.Append(batch, []byte(key), nil, []byte(strconv.Itoa(i)))
+	}
+	return batch
+}
+
+func build(t testing.TB, b Builder, keys []string) (Table, []byte) {
+	batch := batchOf(keys)
+	table, file, err := b.Build(make([]byte, Size(int64(len(keys)), int64(len(batch)))), int64(len(keys)), func(sink func([]byte) error) error { return sink(batch) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table, file
+}
+
+func valuesOf(m Matches) (values []string) {
+	for value, more := m.Next(); more; value, more = m.Next() {
+		values = append(values, string(value))
+	}
+	return values
+}
+
+// Stored tables depend on this.
+func TestTheHashIsXXH64(t *testing.T) {
+	for _, key := range randomKeys(rand.New(rand.NewPCG(1, 0)), 1000, 1<<62) {
+		if got, want := Hash([]byte(key)), xxhash.Sum64String(key); got != want {
+			t.Fatalf("%q has the hash %x, not %x", key, got, want)
+		}
+	}
+}
+
+func TestATableIsTheSameOnAnyNumberOfThreads(t *testing.T) {
+	for _, count := range []int{0, 1, 2, 5000} {
+		keys := randomKeys(rand.New(rand.NewPCG(2, 0)), count, 2000)
+		_, want := build(t, Builder{}, keys)
+		for _, threads := range []int{2, 7} {
+			if _, got := build(t, Builder{Threads: threads}, keys); !bytes.Equal(got, want) {
+				t.Errorf("the table of %d records differs on %d threads", count, threads)
+			}
+		}
+	}
+}
+
+func TestAProberFindsEachValueInItsFirstOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 0))
+	keys, want := randomKeys(random, 3000, 4000), map[string][]string{}
+	for i, key := range keys {
+		want[key] = append(want[key], strconv.Itoa(i))
+	}
+	table, _ := build(t, Builder{}, keys)
+	for _, room := range []int{0, 1 << 20} {
+		p := Prober{Table: table, Room: room}
+		for round := range 200 {
+			asked := randomKeys(random, random.IntN(300), 8000)
+			if round < 50 || round > 150 { // stretches of equal keys
+				asked = slices.Repeat(asked, 3)
+				slices.Sort(asked)
+			}
+			got := make([][]string, len(asked))
+			for _, h := range p.FindAll(asked) {
+				got[h.Index] = valuesOf(p.Matches(asked[h.Index], h))
+			}
+			for i, key := range asked {
+				if !slices.Equal(got[i], want[key]) {
+					t.Fatalf("%q has the values %q, not %q", key, got[i], want[key])
+				}
+			}
+		}
+		if len(p.Filter) > 0 != (room > 0) {
+			t.Errorf("with room for %d bytes, the filter has %d words", room, len(p.Filter))
+		}
+	}
+}
+
+func TestAKeySetPassesEachKeyOnce(t *testing.T) {
+	var set KeySet
+	var got, want []string
+	seen := map[string]bool{}
+	for keys := range slices.Chunk(randomKeys(rand.New(rand.NewPCG(4, 0)), 20_000, 10_000), 700) {
+		for _, key := range keys {
+			if !seen[key] {
+				seen[key], want = true, append(want, key)
+			}
+		}
+		if err := set.AddAll(batchOf(keys), func(key []byte) error { got = append(got, string(key)); return nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("it passed %d keys, and %d are different", len(got), len(want))
+	}
+}
+
+// BenchmarkProbe looks up 1,024 keys, of which a fifth are in a table that is larger than the cache.
+func BenchmarkProbe(b *testing.B) {
+	const records, batch = 2_000_000, 1024
+	random := rand.New(rand.NewPCG(5, 0))
+	table, _ := build(b, Builder{}, randomKeys(random, records, 4*records))
+	batches := slices.Collect(slices.Chunk(randomKeys(random, 1024*batch, 4*records), batch))
+	b.Run("all at once", func(b *testing.B) {
+		p := Prober{Table: table, Room: 8 << 20}
+		for i := 0; b.Loop(); i++ {
+			p.FindAll(batches[i%len(batches)])
+		}
+	})
+	b.Run("one by one", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			for _, key := range batches[i%len(batches)] {
+				m := table.Find(view(key))
+				m.Next()
+			}
+		}
+	})
+}
