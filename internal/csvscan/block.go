@@ -47,8 +47,9 @@ func (r *Reader) standardRows(text []byte) (length int) {
 			doubtful := openings&^(mayOpen<<1|mayOpenBefore) | (closings<<1|closedBefore)&^(delimiters|openings)
 			ends := m.LineEnds & (doubtful&-doubtful - 1)
 
-			if !multiline && ends&quoted == 0 && ends != 0 {
-				length, ends = base+bits.Len64(ends), 0
+			if !multiline && ends&quoted|doubtful == 0 { // the usual case, with no branch on whether a row ends here
+				length = max(length, (base+bits.Len64(ends))&int(int64(ends|-ends)>>63))
+				continue
 			}
 			for ; ends != 0; ends &= ends - 1 {
 				end := base + bits.TrailingZeros64(ends)

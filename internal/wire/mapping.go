@@ -14,8 +14,9 @@ const pulseSize = 4096
 // A Mapping is the memory that host and plugin share: a page that begins with the [Pulse],
 // the input slots, then the output slots.
 type Mapping struct {
-	memory   []byte
-	slotSize int
+	memory    []byte
+	slotSize  int
+	populated bool
 }
 
 // MappingSize returns the size of the mapping with slots of slotSize bytes.
@@ -27,7 +28,7 @@ func MapFile(f *os.File, slotSize int) (*Mapping, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("mmap", err)
 	}
-	return &Mapping{memory, slotSize}, nil
+	return &Mapping{memory: memory, slotSize: slotSize}, nil
 }
 
 // Close unmaps the memory.
@@ -36,7 +37,8 @@ func (m *Mapping) Close() error { return syscall.Munmap(m.memory) }
 // Expect is told the length of the first piece of input. A long one means that all input slots will be
 // used, and mapping their pages at once is cheaper than a fault for each.
 func (m *Mapping) Expect(length int) {
-	if length > m.slotSize/2 {
+	if length > m.slotSize/2 && !m.populated {
+		m.populated = true
 		populate(m.memory[:pulseSize+Slots*m.slotSize])
 	}
 }

@@ -170,7 +170,7 @@ func shuffleKeys(sh *Shuffle) []key {
 		value("compression", "auto", choice(&sh.Compression, LZ4IfLarge, LZ4, None)),
 		value("sort_buffer", "", size(&sh.SortBuffer, 1<<10, 2047<<20)),
 		value("merge_factor", "", count(&sh.MergeFactor, 2, maxCount)),
-		value("spill_percent", "0.8", fraction(&sh.SpillPercent)),
+		value("spill_percent", "1", fraction(&sh.SpillPercent)),
 		value("sort_by", "", clearable(sortOptions(&sh.SortBy))),
 		value("partition_by", "", clearable(keyOptions(&sh.PartitionBy))),
 		value("field_separator", "\t", nonEmpty(&sh.FieldSeparator)),

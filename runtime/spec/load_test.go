@@ -67,7 +67,7 @@ func TestDefaults(t *testing.T) {
 				BlockSize: 64 << 20, SplitMin: 1, SplitMax: math.MaxInt64, Pack: true,
 			}},
 			ReduceTasks: Auto,
-			Shuffle:     Shuffle{Partitioner: ByHash, Compression: LZ4IfLarge, SortBuffer: Auto, MergeFactor: Auto, SpillPercent: 0.8, FieldSeparator: "\t"},
+			Shuffle:     Shuffle{Partitioner: ByHash, Compression: LZ4IfLarge, SortBuffer: Auto, MergeFactor: Auto, SpillPercent: 1, FieldSeparator: "\t"},
 		}},
 		Output:  plainOutput(filepath.Join(dir, "out"), Text, "\t"),
 		Runtime: Runtime{Auto, Auto, Auto, Auto, 4, 10 * time.Minute, filepath.Join(dir, ".mrt"), 0, false, 20 << 30, OnThisMachine, 8 << 20, 0, true, false, ""},
@@ -101,7 +101,7 @@ partitioner = "plugin"
 compression = "none"
 sort_buffer = "2047MiB"
 merge_factor = 2
-spill_percent = 1
+spill_percent = 0.5
 [params]
 n = 1
 [output]

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
@@ -37,7 +38,9 @@ type Encoder struct {
 	scanner        jsonscan.Scanner
 	cell           []byte
 	quotes         bool
-	careful        int       // how many more rows to check cell by cell, since one has needed quotes
+	careful        int // how many more rows to check cell by cell, since many have needed quotes
+	doubt          int // grows with each row that needs them, and shrinks with each that does not
+	masks          []textscan.Masks
 	separatesLines bool      // the separator has a line end, so the user has given up lines as rows
 	special        [256]byte // 1 for each byte that may need them
 }
@@ -176,10 +179,10 @@ func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 	}
 	start := len(line)
 	if e.careful--; e.careful < 0 && len(e.separator) == 1 && len(e.columns) > 1 && !e.spreadsheet {
-		if bare, fits := e.appendBare(line, p); fits {
+		bare, fits := e.appendBare(line, p)
+		if e.noteFit(fits); fits {
 			return bare
 		}
-		e.careful = carefulRows
 	}
 	for i := range e.columns {
 		line = e.appendColumn(line, i, p)

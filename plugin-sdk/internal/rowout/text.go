@@ -3,9 +3,11 @@ package rowout
 import (
 	"bytes"
 	"fmt"
+	"math/bits"
 	"reflect"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -30,8 +32,15 @@ func (e *Encoder) whyNotOneRow(row unsafe.Pointer) error {
 	return fmt.Errorf(`%s holds %s, which the format "text" cannot tell from its own: set output.format to "csv", "jsonl" or "parquet"`, field, holds)
 }
 
-// carefulRows spares data that often needs quotes from being written twice.
-const carefulRows = 64
+// noteFit spares data in which over a third of the rows need quotes from being written twice.
+func (e *Encoder) noteFit(fits bool) {
+	const mostDoubt, carefulRows = 16, 1024
+	if fits {
+		e.doubt = max(e.doubt-1, 0)
+	} else if e.doubt += 2; e.doubt > mostDoubt {
+		e.doubt, e.careful = 0, carefulRows
+	}
+}
 
 // appendBare writes a row of several columns with no quotes, and then reports whether that will do. One look at the line
 // costs less than one at each cell.
@@ -72,5 +81,23 @@ func (e *Encoder) appendBare(line []byte, row unsafe.Pointer) (_ []byte, fits bo
 		line = append(line, separator)
 	}
 	line = line[:len(line)-1]
-	return line, e.isOneRow(line[start:]) && (!e.quotes || !e.separatesLines && bytes.IndexByte(line[start:], '"') < 0)
+	return line, e.isPlain(line[start:])
+}
+
+// isPlain reports whether a line has no line end, no separator inside a cell and, for CSV, no quote.
+func (e *Encoder) isPlain(line []byte) bool {
+	read := line
+	if whole := (len(line) + 63) &^ 63; whole <= cap(line) { // that spares a copy of the last bytes
+		read = line[:whole]
+	}
+	e.masks = textscan.Classify(e.masks[:0], read, e.separator[0])
+	separators, marks := 0, uint64(0)
+	for i, m := range e.masks {
+		inLine := ^uint64(0) >> max(64*(i+1)-len(line), 0)
+		separators, marks = separators+bits.OnesCount64(m.Separators&inLine), marks|m.LineEnds&inLine
+		if e.quotes {
+			marks |= m.Quotes & inLine
+		}
+	}
+	return marks == 0 && separators == len(e.columns)-1
 }

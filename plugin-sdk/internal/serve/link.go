@@ -3,6 +3,7 @@ package serve
 import (
 	"errors"
 	"os"
+	"sync"
 
 	"github.com/mrt/mrt/internal/wire"
 )
@@ -23,13 +24,22 @@ type link struct {
 	returned int // of those, freed by the host
 }
 
-func openLink(stream wire.Stream, start *wire.Start) (*link, error) {
-	f, err := os.OpenFile(string(start.Mapping), os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
-	mapping, err := wire.MapFile(f, start.SlotSize)
-	return &link{stream: stream, mapping: mapping}, errors.Join(err, f.Close())
+// sharedMemory maps the process's one file at the first run, and keeps it, since mapping its pages again takes as long as a small task.
+type sharedMemory struct {
+	once    sync.Once
+	mapping *wire.Mapping
+	err     error
+}
+
+func (m *sharedMemory) openLink(stream wire.Stream, start *wire.Start) (*link, error) {
+	m.once.Do(func() {
+		var f *os.File
+		if f, m.err = os.OpenFile(string(start.Mapping), os.O_RDWR, 0); m.err == nil {
+			m.mapping, m.err = wire.MapFile(f, start.SlotSize)
+			m.err = errors.Join(m.err, f.Close())
+		}
+	})
+	return &link{stream: stream, mapping: m.mapping}, m.err
 }
 
 func (l *link) receive() error {
@@ -124,10 +134,6 @@ func (l *link) finish(s *Session, reusable bool) error {
 	done := &wire.Done{Counters: s.Task.Counters(), Params: s.Task.ParamsRead(), Records: s.records, Warnings: s.Task.Warnings, Fields: s.Task.Fields, Reusable: reusable}
 	if reusable {
 		done.CPU = cpuTime()
-		// Other jobs keep the mapping, as they may have goroutines that still touch it.
-		if err := l.mapping.Close(); err != nil {
-			return err
-		}
 	}
 	return l.stream.Send(&wire.Reply{Done: done})
 }

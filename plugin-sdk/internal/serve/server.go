@@ -66,6 +66,7 @@ type server struct {
 	code           Code
 	stdout, stderr *os.File
 	running        sync.Mutex
+	shared         sharedMemory
 }
 
 // restoreStreams undoes go-plugin's rerouting, which loses what is printed just before an exit.
@@ -92,7 +93,7 @@ func (s *server) Run(stream wire.Stream) error {
 	if err != nil {
 		return err
 	}
-	host, err := openLink(stream, start)
+	host, err := s.shared.openLink(stream, start)
 	if err != nil {
 		return err
 	}

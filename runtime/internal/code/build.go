@@ -51,12 +51,11 @@ func (l *Loader) build(ctx context.Context, pkg string, try func(path string) er
 	}
 	want, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, sumName))
 	if record, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, stampName)); stampHolds(record, goTool, string(want)) {
-		// The copy is tried while it is hashed, and without the lock. Its hash tells whether it was damaged or replaced.
+		checksum, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, checksumName))
+		// The binary is tried while it is checked, and without the lock. Its checksum tells whether it was damaged or replaced.
 		release()
-		var tried error
-		b, err := l.copyToBin(filepath.Join(dir, builtName), func(path string) error { tried = try(path); return nil })
-		if err == nil && b.SHA256 == string(want) {
-			return b, tried
+		if b, sound, err := l.linkToBin(filepath.Join(dir, builtName), string(want), string(checksum), try); sound {
+			return b, err
 		}
 		if dir, release, err = l.lockBuild(ctx, pkg, platform); err != nil {
 			return desc.Binary{}, err
@@ -70,7 +69,7 @@ func (l *Loader) build(ctx context.Context, pkg string, try func(path string) er
 }
 
 // The files in a package's build directory.
-const builtName, sumName, stampName = "plugin", "sha256", "stamp"
+const builtName, sumName, checksumName, stampName = "plugin", "sha256", "checksum", "stamp"
 
 func (l *Loader) lockBuild(ctx context.Context, pkg string, platform []string) (dir string, release func(), err error) {
 	// The timer starts before the lock, since waiting for another job's build takes as long.
@@ -110,7 +109,8 @@ func (l *Loader) compile(ctx context.Context, goTool, pkg, dir string, platform 
 	}
 	b, err := l.copyToBin(built, nil)
 	if err == nil && sources.isTrue(ctx, before, pkg, platform...) {
-		err = l.WorkDir.FS.WriteFile(stampPath, sources.record(before, b.SHA256))
+		checksum := []byte(l.checksumOf(b.Path, b.SHA256))
+		err = errors.Join(l.WorkDir.FS.WriteFile(filepath.Join(dir, checksumName), checksum), l.WorkDir.FS.WriteFile(stampPath, sources.record(before, b.SHA256)))
 	}
 	if err != nil || b.SHA256 == string(want) {
 		return b, err

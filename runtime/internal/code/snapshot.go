@@ -11,8 +11,10 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 
+	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -70,6 +72,41 @@ func (l *Loader) copyToBin(from string, try func(path string) error) (desc.Binar
 	}
 	b := desc.Binary{Path: l.Job.Path("bin", sum), SHA256: sum}
 	return b, l.Job.FS.Rename(temp, b.Path)
+}
+
+// linkToBin is copyToBin for a binary of mrt's own build, whose hash is known. Go replaces that file and never changes it, so
+// a link serves as a copy. It reports whether the binary had the checksum, and if not, it leaves nothing behind.
+func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) error) (b desc.Binary, sound bool, err error) {
+	temp := l.Job.Path("bin", rand.Text())
+	if checksum == "" || l.Job.FS.MkdirAll(l.Job.Path("bin")) != nil {
+		return b, false, nil
+	}
+	defer func() { _ = l.Job.FS.RemoveAll(temp) }() // a rename leaves it if the snapshot is that very file already
+	if (l.Job.FS.Link(built, temp) != nil || l.Job.FS.Chmod(temp, 0o555) != nil) && l.copyExecutable(built, temp, func() {}) != nil {
+		return b, false, nil
+	}
+	var checking sync.WaitGroup
+	checking.Go(func() { sound = l.checksumOf(temp, sum) == checksum })
+	err = try(temp)
+	if checking.Wait(); !sound || err != nil {
+		return b, sound, err
+	}
+	b = desc.Binary{Path: l.Job.Path("bin", sum), SHA256: sum}
+	return b, true, l.Job.FS.Rename(temp, b.Path)
+}
+
+// checksumOf ties a file's bytes to their SHA-256, and takes a fraction of that hash's time. It is empty if the file cannot be read.
+func (l *Loader) checksumOf(path, sum string) string {
+	f, err := l.Job.FS.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Release()
+	h := xxhash.New()
+	if _, err := io.CopyBuffer(h, f, make([]byte, hashBuffer)); err != nil {
+		return ""
+	}
+	return sum + " " + hex.EncodeToString(h.Sum(nil))
 }
 
 func (l *Loader) copyExecutable(from, to string, grew func()) error {

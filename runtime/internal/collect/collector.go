@@ -67,8 +67,16 @@ const (
 
 // New returns a collector, which must be closed.
 func New(ctx context.Context, config Config) *Collector {
+	return &Collector{config: config, spiller: spiller{ctx: ctx}}
+}
+
+// arrange shares out the memory, once a batch shows how long the records are.
+func (c *Collector) arrange(batch []byte) {
 	const leastTable = 4 << 10
-	c := &Collector{config: config}
+	if c.spiller.buffer != nil {
+		return
+	}
+	config := c.config
 	memory, size := config.Memory, config.SortBuffer
 	wanted := int(min(config.InputSize/64, 1<<20))
 	switch {
@@ -76,8 +84,11 @@ func New(ctx context.Context, config Config) *Collector {
 		g := newGroupCombiner(carve(&memory, max(size*5/8, leastTable)), wanted, config.Combiner, c.spiller.add)
 		c.table, c.hashCombiner, size = g.table, g, size*3/8
 	case config.Builtin != builtin.None && config.Builtin != builtin.Aggregate: // a slot cannot hold an aggregator
-		const enough = 96 << 20
+		const enough, usualKey = 96 << 20, 96 // bytes, with its slots
 		share := min(size/3, enough)
+		if records, _ := wire.Count(batch); config.Builtin == builtin.First && records > 0 { // each new key's record goes on to the buffer
+			share = min(share, max(size/(usualKey+len(batch)/int(records))*usualKey, size/16))
+		}
 		c.table = newTable(carve(&memory, max(share, leastTable)), wanted)
 		accumulator := builtin.Accumulator{Op: config.Builtin, ByOrder: true, Out: batches.Builder{Sink: c.spiller.add}}
 		c.hashCombiner, size = &builtinCombiner{c.table, accumulator}, size-share
@@ -92,8 +103,7 @@ func New(ctx context.Context, config Config) *Collector {
 		c.table.guard.reset(len(c.table.slots))
 		size = min(max(size-before+len(memory), size/2), len(memory))
 	}
-	c.spiller.init(ctx, &sorted, memory[:size])
-	return c
+	c.spiller.init(&sorted, memory[:size])
 }
 
 // carve cuts about n bytes off the start of memory, and keeps the rest aligned to a cache line.
@@ -114,6 +124,7 @@ func (c *Collector) Write(batch []byte) error {
 
 func (c *Collector) collect(batch []byte) error {
 	defer c.config.Merge.Meter.Since(meter.Sorting, time.Now())
+	c.arrange(batch)
 	c.bytes += int64(len(batch))
 	if c.hashCombiner == nil || c.bypassLeft > 0 {
 		c.bypassLeft -= len(batch)
@@ -199,6 +210,7 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 		return spill.Summary{}, Stats{}, c.failure
 	}
 	start := time.Now()
+	c.arrange(nil)
 	// If the table has combined all that was collected, only its own keys reach the buffer.
 	distinct := c.spiller.c.Builtin != builtin.None && c.received == c.records
 	const fewRecords = 32 << 10 // to sort them takes less time than to start a process

@@ -62,7 +62,7 @@ func (s *sorter) prefetchRecords(entries []entry) {
 	var offsets [3 * stride]uint32
 	n := 0
 	for _, e := range entries {
-		offsets[n], offsets[n+1] = e.at, e.at+uint32(e.size)-1
+		offsets[n], offsets[n+1] = e.at, e.at+max(uint32(e.size), shortRecord)-1 // a short record is copied with what follows it
 		n += 2
 		if e.size > 64 {
 			offsets[n] = e.at + 64
@@ -123,7 +123,9 @@ func (s *sorter) load(entries []entry, p position) bool {
 func (s *sorter) byPrefix(entries []entry) {
 	const fewEnoughToInsert = 48
 	if len(entries) > fewEnoughToInsert {
-		radixSort(entries, s.spare[:len(entries)])
+		if unsorted := radixSort(entries, s.spare[:len(entries)]); unsorted > 0 {
+			s.byLastBits(entries, unsorted)
+		}
 		return
 	}
 	for i := 1; i < len(entries); i++ {
@@ -135,8 +137,22 @@ func (s *sorter) byPrefix(entries []entry) {
 	}
 }
 
-// radixSort goes from the prefix's last byte to its first, and passes over bytes that never vary.
-func radixSort(entries, spare []entry) {
+// byLastBits finishes entries that are sorted but for so many bits of their prefixes.
+func (s *sorter) byLastBits(entries []entry, bits uint) {
+	for first, i := 0, 1; i <= len(entries); i++ {
+		if i < len(entries) && (entries[i].prefix^entries[first].prefix)>>bits == 0 {
+			continue
+		}
+		if i-first > 1 {
+			s.byPrefix(entries[first:i])
+		}
+		first = i
+	}
+}
+
+// radixSort sorts by as many of the prefix's first bytes as should tell nearly all entries apart, from the last of those to the first.
+// It passes over bytes that never vary, and returns how many bits it has left unsorted.
+func radixSort(entries, spare []entry) (unsorted uint) {
 	var counts [8][256]uint32
 	for _, e := range entries {
 		d := e.prefix
@@ -149,10 +165,13 @@ func radixSort(entries, spare []entry) {
 		counts[6][byte(d>>48)]++
 		counts[7][byte(d>>56)]++
 	}
-	from, to := entries, spare
+	from, to, last := entries, spare, lastTellingByte(&counts, len(entries))
 	for i := range counts {
 		next, shift := &counts[i], uint(8*i)
 		if int(next[byte(from[0].prefix>>shift)]) == len(from) {
+			continue
+		} else if i < last {
+			unsorted = uint(8 * last)
 			continue
 		}
 		var total uint32
@@ -165,6 +184,23 @@ func radixSort(entries, spare []entry) {
 	if &from[0] != &entries[0] {
 		copy(entries, from)
 	}
+	return unsorted
+}
+
+// lastTellingByte returns the byte of the prefix at which an entry is unlikely to have a like one, if the bytes are independent.
+func lastTellingByte(counts *[8][256]uint32, entries int) int {
+	const worthCounting, fewAlike = 2048, 0.25
+	alike := float64(entries)
+	for i := len(counts) - 1; i > 0 && entries >= worthCounting; i-- {
+		var pairs float64
+		for _, count := range counts[i] {
+			pairs += float64(count) * float64(count)
+		}
+		if alike *= pairs / float64(entries) / float64(entries); alike < fewAlike {
+			return i
+		}
+	}
+	return 0
 }
 
 func scatter(to, from []entry, next *[256]uint32, shift uint) {

@@ -37,13 +37,12 @@ type spiller struct {
 // A partitionWalk calls visit for each partition that may have records, in rising order.
 type partitionWalk = func(visit func(partition int, sorted func(batches.Sink) error) error) error
 
-func (s *spiller) init(ctx context.Context, c *Config, memory []byte) {
+func (s *spiller) init(c *Config, memory []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	threshold := min(max(int(float64(len(memory))*c.SpillPercent), 256), len(memory))
-	*s = spiller{
-		ctx: ctx, c: c, buffer: newBuffer(memory[:threshold], c.Partitions, c.Partitioner),
-		backlog: memory[threshold:threshold:len(memory)],
-		reducer: builtin.Reducer{Accumulator: builtin.Accumulator{Op: c.Builtin, ByOrder: true}},
-	}
+	s.c, s.buffer, s.backlog = c, newBuffer(memory[:threshold], c.Partitions, c.Partitioner), memory[threshold:threshold:len(memory)]
+	s.reducer = builtin.Reducer{Accumulator: builtin.Accumulator{Op: c.Builtin, ByOrder: true}}
 	s.buffer.unsorted = c.Merge.Unsorted
 	if s.intake = s.take; c.SortKeys != nil {
 		s.intake = c.SortKeys.Rewrite(s.take)

@@ -25,6 +25,7 @@ func TestACombinerThatGoesOnAfterAFailedSpillKeepsFailing(t *testing.T) {
 		Merge: merge.Config{FS: files, Factor: 2, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: t.TempDir()}},
 	})
 	defer c.Close()
+	c.arrange(nil)
 	failed := false
 	for i := range 200_000 {
 		err := c.spiller.add(wire.Append(nil, fmt.Append(nil, "a long shared prefix ", i*7919%100_003), nil, nil))
