@@ -9,10 +9,13 @@ GO_TEST := go test -count=1 -parallel=4 -timeout=20m
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
 
-.PHONY: dist install-check build bench demo test test-s3 test-kubernetes test-slurm race lint cross
+# A profile of the benchmark guides the compiler. Packages are compiled again for that, which PGO=off spares.
+PGO ?= cmd/mrt/cpu.pgo
+
+.PHONY: dist install-check build profile bench demo test test-s3 test-kubernetes test-slurm race lint cross
 
 build:
-	go build -o bin/mrt ./cmd/mrt
+	go build -pgo=$(PGO) -o bin/mrt ./cmd/mrt
 
 demo: build
 	bin/mrt submit conf/wordcount.toml --overwrite
@@ -23,6 +26,13 @@ demo: build
 bench: build
 	go build -o bin/mrt-bench ./cmd/mrt-bench
 	bin/mrt-bench $(BENCH)
+
+# Renews that profile, which a change to the hot loops outdates. It needs DuckDB.
+BENCH_DATA ?= .bench
+profile:
+	rm -rf "$(BENCH_DATA)/profiles"
+	$(MAKE) bench PGO=off BENCH='--suite peers,public --peers duckdb --size 300 --runs 1 --data "$(BENCH_DATA)" --profile profiles'
+	go tool pprof -proto bin/mrt "$(BENCH_DATA)"/profiles/*/host.pprof > cmd/mrt/cpu.pgo
 
 test:
 	$(GO_TEST) ./...
@@ -64,7 +74,7 @@ dist:
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name="mrt-$(VERSION)-$$os-$$arch"; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -ldflags "-s -w -X main.version=$(VERSION)" -o "dist/$$name/mrt" ./cmd/mrt; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -pgo=$(PGO) -ldflags "-s -w -X main.version=$(VERSION)" -o "dist/$$name/mrt" ./cmd/mrt; \
 		cp -R README.md CHANGELOG.md docs "dist/$$name"; \
 		COPYFILE_DISABLE=1 tar -C dist -czf "dist/$$name.tar.gz" "$$name"; \
 		rm -r "dist/$$name"; \

@@ -28,6 +28,7 @@ type bench struct {
 	peers                     []string
 	workloads, queries        []workload // those asked for; only the public suites run queries
 	only                      string     // a part of the names of the cases to run
+	profiles                  string     // a folder in the data directory, or empty
 	log                       io.Writer
 
 	verifier verifier

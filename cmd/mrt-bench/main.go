@@ -70,6 +70,7 @@ Suites:
 	f.StringVar(&b.only, "only", "", "run only the cases whose name holds this `TEXT`")
 	f.StringVar(&b.data, "data", ".bench", "the `DIR` that keeps inputs, for one benchmark at a time")
 	f.StringVar(&o.json, "json", "", "write the results to `FILE` (default SUITE.json in the data directory)")
+	f.StringVar(&b.profiles, "profile", "", "keep the CPU profiles of each workload's last run in `DIR`, inside the data directory")
 	f.StringVar(&b.program, "mrt", "bin/mrt", "the `PROGRAM` to measure")
 	f.StringVar(&b.repository, "repository", ".", "the `DIR` that holds conf and jobs")
 	cmd.AddCommand(newReportCommand())

@@ -65,6 +65,9 @@ func (b *bench) mrt(label string, w workload, settings ...string) entrant {
 		for _, s := range slices.Concat(w.settings, settings) {
 			args = append(args, "--set", s)
 		}
+		if b.profiles != "" {
+			args = append(args, "--profile", filepath.Join(b.profiles, w.name))
+		}
 		return args
 	}
 	return entrant{label: label, command: submit, workload: w, inputs: b.datasets(w), memory: b.memory, runs: b.runs, sampling: sparse}
@@ -237,7 +240,8 @@ func readManifest(output string, m *measurement, runs int) error {
 	return nil
 }
 
-// serialShare returns the part of a job's time that more cores would not shorten: outside its phases, or in one of a single task.
+// serialShare returns the part of a job's time that more cores would not shorten. That is all but
+// the phases of several tasks, and the pass that finds the rows of CSV.
 func serialShare(m *job.Manifest) float64 {
 	type span struct{ start, end float64 }
 	phases := map[string][]span{}
@@ -254,7 +258,7 @@ func serialShare(m *job.Manifest) float64 {
 		}
 	}
 	slices.SortFunc(shared, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	serial, end := m.Seconds, 0.0
+	serial, end := m.Seconds-m.AlignSeconds, 0.0
 	for _, s := range shared {
 		serial, end = serial-max(s.end-max(s.start, end), 0), max(end, s.end)
 	}

@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -78,7 +79,9 @@ func (p *placer) place(batch []byte) error {
 			}
 		}
 		if bucket := p.bucketOf(Hash(batch[span.Key:span.Order])); bucket-p.first < p.end-p.first {
-			own = append(own, placement{Span: span, bucket: bucket})
+			own = slices.Grow(own, 1)[:len(own)+1]
+			r := &own[len(own)-1] // filled in place, since a copy of fields that were just written would wait for them
+			r.Span, r.bucket = span, bucket
 		}
 		at = span.End
 	}

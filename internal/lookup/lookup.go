@@ -47,9 +47,9 @@ func Open(file []byte) (Table, error) {
 	return Table{file[headerSize:end], file[end:], 1}, nil
 }
 
-func (t Table) buckets() uint64 { return uint64(len(t.starts)/4 - 1) }
+func (t *Table) buckets() uint64 { return uint64(len(t.starts)/4 - 1) }
 
-func (t Table) bucketOf(hash uint64) uint32 {
+func (t *Table) bucketOf(hash uint64) uint32 {
 	number, _ := bits.Mul64(hash*t.partitions, t.buckets())
 	return uint32(number)
 }
@@ -82,7 +82,7 @@ type Matches struct {
 }
 
 // Find returns a key's values, in their first order.
-func (t Table) Find(key []byte) Matches {
+func (t *Table) Find(key []byte) Matches {
 	bounds := t.starts[4*int(t.bucketOf(Hash(key))):]
 	return Matches{key: key, records: t.records[:le.Uint32(bounds[4:])], at: int(le.Uint32(bounds))}
 }

@@ -48,6 +48,8 @@ type Manifest struct {
 	Memory   int64     `json:"memory"`
 	// InputBytes is the size of the files that the job reads, as they lie on disk.
 	InputBytes int64 `json:"input_bytes"`
+	// AlignSeconds is how long the workers took, before the first task, to find where the rows of CSV splits start.
+	AlignSeconds float64 `json:"align_seconds,omitempty"`
 	// PeakScratch is the most bytes that spills and map outputs took at once.
 	PeakScratch int64            `json:"peak_scratch"`
 	Counters    map[string]int64 `json:"counters"` // of the tasks that have succeeded

@@ -101,7 +101,7 @@ partitioner = "plugin"
 compression = "none"
 sort_buffer = "2047MiB"
 merge_factor = 2
-spill_percent = 0.5
+spill_percent = 1
 [params]
 n = 1
 [output]

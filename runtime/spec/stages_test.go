@@ -57,7 +57,7 @@ func TestStages(t *testing.T) {
 	equal(t, []int{clean.ReduceTasks, count.ReduceTasks}, []int{7, 2})
 	equal(t, count.Inputs, []Input{{Tag: "clean", Stage: "clean"}})
 	equal(t, []string{count.Params, join.Params}, []string{"a = 1\nb = 3\n", "a = 1\nb = 2\n"})
-	equal(t, join.Shuffle, Shuffle{ByHash, None, Auto, Auto, 0.8, "-k2,2nr", "", "\t"})
+	equal(t, join.Shuffle, Shuffle{ByHash, None, Auto, Auto, 1, "-k2,2nr", "", "\t"})
 	equal(t, join.SideFiles, []SideFile{{"lib", "/lib.zip", true}, {"stop.txt", "/stop", false}})
 	equal(t, join.Inputs[0], Input{Tag: "count", Stage: "count", Map: Role{Plugin: "/p", Entry: "e"}})
 	equal(t, join.Inputs[1], Input{

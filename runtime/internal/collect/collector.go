@@ -31,7 +31,7 @@ type Config struct {
 	Builtin      builtin.Op
 	Combiner     Combiner  // or nil
 	Unordered    bool      // the Combiner may emit its keys in any order, so it cannot serve a merge
-	Optional     bool      // the Combiner may be left out where keys seldom repeat, or records are few
+	Optional     bool      // combining may be left out where keys seldom repeat, or records are few
 	SortKeys     *SortKeys // or nil
 	Merge        merge.Config
 }

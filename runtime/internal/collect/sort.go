@@ -38,9 +38,10 @@ func (s *sorter) emitSorted(entries []entry, p position, sink batches.Sink) erro
 		s.byPrefix(entries)
 	}
 	// Ties are broken just before their records are copied, so each record is fetched from memory once.
-	for ordered, start := 0, 0; start < len(entries); start += stride {
-		window := entries[start:min(start+stride, len(entries))]
-		s.prefetchRecords(window)
+	s.prefetchRecords(entries)
+	for ordered, start := 0, 0; start < len(entries); start += ahead {
+		window := entries[start:min(start+ahead, len(entries))]
+		s.prefetchRecords(entries[start+len(window):])
 		for !s.unsorted && ordered < start+len(window) {
 			ordered += s.breakFirstTie(entries[ordered:], p)
 		}
@@ -57,11 +58,14 @@ func (s *sorter) emitSorted(entries []entry, p position, sink batches.Sink) erro
 	return s.out.Flush()
 }
 
-// prefetchRecords prefetches at most a stride of records.
+// ahead is how many records are prefetched at a time. A processor drops the prefetches that it has no room for.
+const ahead = 8
+
+// prefetchRecords prefetches the first few records.
 func (s *sorter) prefetchRecords(entries []entry) {
-	var offsets [3 * stride]uint32
+	var offsets [3 * ahead]uint32
 	n := 0
-	for _, e := range entries {
+	for _, e := range entries[:min(len(entries), ahead)] {
 		offsets[n], offsets[n+1] = e.at, e.at+max(uint32(e.size), shortRecord)-1 // a short record is copied with what follows it
 		n += 2
 		if e.size > 64 {
@@ -102,9 +106,12 @@ func (s *sorter) breakTie(tied []entry, p position) {
 // load gives entries their prefixes at p, and reports whether those differ.
 func (s *sorter) load(entries []entry, p position) bool {
 	var differences uint64
+	if len(entries) > ahead {
+		s.prefetchRecords(entries)
+	}
 	for i := range entries {
-		if i%stride == 0 && len(entries) > stride/8 {
-			s.prefetchRecords(entries[i:min(i+stride, len(entries))])
+		if i%ahead == 0 && i+ahead < len(entries) {
+			s.prefetchRecords(entries[i+ahead:])
 		}
 		span := wire.CutShort(s.arena, int(entries[i].at))
 		if !span.Valid() {

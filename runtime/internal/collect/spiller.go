@@ -177,7 +177,7 @@ func (s *spiller) writeRun(path string, from partitionWalk, combiner Combiner) (
 		write, flush = combiner.Write, combiner.Flush
 	} else if s.c.Builtin != builtin.None && !s.distinct {
 		s.reducer.Out.Sink = w.Write
-		write, flush = s.reducer.Write, s.reducer.Flush
+		write, flush = s.reduceWhileItPays(w.Write)
 	}
 	err = from(func(partition int, sorted func(batches.Sink) error) error {
 		w.Begin(partition)
@@ -201,6 +201,24 @@ func (s *spiller) writeRun(path string, from partitionWalk, combiner Combiner) (
 		s.stats.CombineIn, s.stats.CombineOut = summary.Records, summary.Records
 	}
 	return summary, err
+}
+
+// reduceWhileItPays applies the builtin to a run. If that is optional, it stops after a partition once it has seen that few keys repeat.
+func (s *spiller) reduceWhileItPays(direct batches.Sink) (write batches.Sink, flush func() error) {
+	const trialRecords = 32 << 10
+	r, pays := &s.reducer, true
+	in, emitted := r.In, r.Emitted
+	write = func(batch []byte) error {
+		if pays {
+			return r.Write(batch)
+		}
+		return direct(batch)
+	}
+	return write, func() error {
+		err := r.Flush()
+		pays = !s.c.Optional || r.In-in < trialRecords || 5*(r.Emitted-emitted) < 4*(r.In-in)
+		return err
+	}
 }
 
 // finish writes the map output.

@@ -50,6 +50,7 @@ type ledger struct {
 	earlierCode  int           // tasks, once all have finished
 	workers      int
 	peakScratch  int64
+	aligning     time.Duration
 	nextSave     time.Time
 }
 

@@ -25,7 +25,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 	m := &manifest.Manifest{
 		Version: manifest.Version, ID: l.dir.ID, Name: l.spec.Name, State: l.state(), Warnings: slices.Clone(l.warnings),
 		Spec: l.spec.Path, Output: l.spec.Output.Path, Started: l.started, Seconds: seconds(time.Since(l.started)),
-		Workers: l.workers, Memory: l.graph.budget.Memory, PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
+		Workers: l.workers, Memory: l.graph.budget.Memory, AlignSeconds: l.aligning.Round(time.Millisecond).Seconds(), PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
 		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.described(), p), RedoFrom: l.options.RedoFrom,
 		EarlierCodeTasks: l.earlierCode,
 	}

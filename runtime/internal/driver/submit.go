@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/term"
 
@@ -211,7 +212,10 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	if err := errors.Join(d.dir.Save(), d.dir.FS.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), writeSplits(d.dir, p)); err != nil {
 		return err
 	}
-	return manifest.BadInput.Wrap(p.Align(d.ctx, budget))
+	start := time.Now()
+	err = p.Align(d.ctx, budget)
+	d.ledger.aligning = time.Since(start)
+	return manifest.BadInput.Wrap(err)
 }
 
 func (d *Driver) makeDirectories() (err error) {

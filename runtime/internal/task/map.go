@@ -26,7 +26,7 @@ func (a *attempt) mapTask() error {
 	config.Merge.Unsorted = a.Hashed != desc.NotHashed
 	combine := a.Code.Combine
 	config.Builtin, config.Unordered = builtin.Of(combine.Builtin), combine.Command != nil
-	config.InputSize, config.Optional = a.inputSize(), a.Code.Typed.External()
+	config.InputSize, config.Optional = a.inputSize(), a.Code.Typed.External() || combine.Builtin != "" && combine.Builtin == a.Code.Reduce.Builtin
 	// The collector closes last, after the combiner that writes to it.
 	var collector *collect.Collector
 	a.onClose(func() {
