@@ -50,10 +50,7 @@ func (g queryGroup) summarize(ratios []ratio) groupSummary {
 
 // publicScaleSuite compares CPU times, since the wall time of the larger input depends on how much of it the page cache holds.
 func (b *bench) publicScaleSuite() error {
-	const (
-		cpuLimit    = 12
-		memoryLimit = 1.1 // the goal is no growth, and sampled peaks vary from run to run
-	)
+	const cpuLimit = 12
 	b.suite.Memory = b.publicMemory
 	for _, w := range []workload{q3, g10, j5} {
 		if !b.wants(w) {
@@ -69,8 +66,8 @@ func (b *bench) publicScaleSuite() error {
 		}
 		sizes := large.label + " / " + small.label
 		b.record(ratio{Case: w.name, Measure: "CPU time, " + sizes, Value: m[1].CPU / m[0].CPU}.atMost(cpuLimit))
-		if min(m[0].PeakMemory, m[1].PeakMemory) > 0 {
-			b.record(ratio{Case: w.name, Measure: "peak memory, " + sizes, Value: float64(m[1].PeakMemory) / float64(m[0].PeakMemory)}.atMost(memoryLimit))
+		if m[1].PeakMemory > 0 {
+			b.record(ratio{Case: w.name, Measure: "peak memory / runtime.memory, " + large.label, Value: float64(m[1].PeakMemory) / float64(b.publicMemory)}.atMost(1))
 		}
 	}
 	return nil

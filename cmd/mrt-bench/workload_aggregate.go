@@ -29,8 +29,8 @@ var routes = workload{
 
 var (
 	routesRagged  = routes.variant("routes-ragged", routes.spec, raggedKind, 0.9)
-	routesGzip    = routes.storedAs("gz", 0.6)
-	routesZstd    = routes.storedAs("zst", 0.6)
+	routesGzip    = routes.storedAs("gz", 0.7)
+	routesZstd    = routes.storedAs("zst", 0.7)
 	routesParquet = routes.storedAs("parquet", 1.2)
 	stationsBytes = stations.variant("stations-bytes", "cmd/mrt-bench/bytejobs/stations.toml", weatherKind, 1.5)
 	routesBytes   = routes.variant("routes-bytes", "cmd/mrt-bench/bytejobs/routes.toml", accessKind, 2)

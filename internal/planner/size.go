@@ -7,10 +7,10 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
+// The sizes of a task's input.
 const (
-	// TaskBytes is about what one task of a large input should read, and LeastTaskBytes the least that is worth a task.
-	TaskBytes      = 64 << 20
-	LeastTaskBytes = 8 << 20
+	TaskBytes      = 64 << 20 // about what one task of a large input should read
+	LeastTaskBytes = 8 << 20  // the least that is worth a task
 )
 
 // BytesPerTask returns what each task should read of so many bytes, so that 16 cores have work. It is a power of two, which

@@ -181,13 +181,12 @@ func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), 
 // listEach returns what lists the key of each row of a batch, and gives those whose key has not failed.
 func listEach[T, K any](p *stages.Pipeline, step *stages.Step, keyOf func(*T) K, keys *keyCodec[K]) func(batch[T]) (batch[T], []string) {
 	list := &keyList[T, K]{keyOf: keyOf, codec: keys}
-	add := func(rows batch[T]) error {
-		list.add(p.Pulse, rows)
-		return nil
-	}
 	return func(rows batch[T]) (batch[T], []string) {
 		list.start(len(rows))
-		each(p, step, rows, add)
+		each(p, step, rows, func(rows batch[T]) error {
+			list.add(p.Pulse, rows)
+			return nil
+		})
 		return list.rows, list.keys
 	}
 }
