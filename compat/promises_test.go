@@ -12,8 +12,8 @@ import (
 // promises say what each name stands for: a flag's argument, a key's value, a field's type.
 type promises map[string]string
 
-// announced matches the settings whose change CHANGELOG.md gives an upgrade step for: a default, and the values that mrt plan no longer shows.
-var announced = regexp.MustCompile(`^(spec\.)?output\.manifest$|^env\.`)
+// announced matches the settings whose change CHANGELOG.md gives an upgrade step for: three defaults, and the values that mrt plan no longer shows.
+var announced = regexp.MustCompile(`^(spec\.)?output\.manifest$|(^|\.)shuffle\.(compression|spill_percent)$|^env\.`)
 
 // brokenBy lists those that are gone or different now. New names break nothing.
 func (p promises) brokenBy(now promises) (broken []string) {
