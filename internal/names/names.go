@@ -169,3 +169,9 @@ func Nearer(wanted, a, b string) string {
 	}
 	return a
 }
+
+// MayBeMisspelt reports whether two slips of the keyboard, in under half of a wanted name, would make it the given one.
+func MayBeMisspelt(wanted, given string) bool {
+	slips := Distance(strings.ToLower(wanted), strings.ToLower(given))
+	return slips <= 2 && 2*slips < len(wanted)
+}

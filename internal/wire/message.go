@@ -160,4 +160,6 @@ type FieldReport struct {
 	Name    string `json:"name"`  // in the data
 	Found   bool   `json:"found,omitempty"`
 	Nearest string `json:"nearest,omitempty"` // of the names that the records had instead
+	// BesideRest says that the row passes on the columns that no field names.
+	BesideRest bool `json:"beside_rest,omitempty"`
 }

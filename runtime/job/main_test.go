@@ -40,17 +40,13 @@ func serve(j sdk.Job) string {
 func TestMain(m *testing.M) {
 	if os.Getenv(wire.Handshake.MagicCookieKey) == wire.Handshake.MagicCookieValue {
 		joinChaos()
-		if os.Getenv(tableVariable) != "" {
-			flow.Serve(readEachType)
-			os.Exit(0)
-		}
-		if os.Getenv(pipelineVariable) != "" {
-			flow.Serve(graphtest.FromParams)
-			os.Exit(0)
-		}
-		if os.Getenv(pairsVariable) != "" {
-			flow.Serve(joinPairs)
-			os.Exit(0)
+		for variable, build := range map[string]func(*flow.Pipeline){
+			tableVariable: readEachType, pipelineVariable: graphtest.FromParams, pairsVariable: joinPairs, maskVariable: maskEmails,
+		} {
+			if os.Getenv(variable) != "" {
+				flow.Serve(build)
+				os.Exit(0)
+			}
 		}
 		var jobs []sdk.Job
 		for _, j := range served {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -92,6 +94,8 @@ func addTime(t *column.Type, out *column.Vector, text string) error {
 	switch {
 	case err != nil || !fits:
 		return errRange(t, text)
+	case t.Scale < 9 && moment.Nanosecond()%1000 != 0:
+		return errNanoseconds
 	case t.Kind == column.Date:
 		out.AddWord(uint64(count / column.SecondsPerDay))
 	case t.Kind == column.WideTime:
@@ -100,6 +104,23 @@ func addTime(t *column.Type, out *column.Vector, text string) error {
 		out.AddWord(uint64(count))
 	}
 	return nil
+}
+
+var errNanoseconds = errors.New("a time in the rest of the row has nanoseconds, and its column would be written in microseconds: " +
+	"name that column in a field of the row, and write it with layout=unixnano")
+
+// hasNanoseconds reports whether a value holds a WideTime that Parquet's microseconds would cut short.
+func hasNanoseconds(t *column.Type, body []byte) bool {
+	if t.Kind == column.WideTime && body != nil {
+		return binary.LittleEndian.Uint32(body[8:])%1000 != 0
+	}
+	for i := 0; len(t.Parts) > 0 && len(body) > 0; i = (i + 1) % len(t.Parts) {
+		var part []byte
+		if part, body = column.CutValue(body); hasNanoseconds(&t.Parts[i], part) {
+			return true
+		}
+	}
+	return false
 }
 
 func errRange(t *column.Type, text string) error {

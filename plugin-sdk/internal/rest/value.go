@@ -180,6 +180,8 @@ func hasNonFinite(t *column.Type, v *column.Vector) bool {
 // AddTo adds the value to its column.
 func (v *Value) AddTo(out *column.Vector) error {
 	switch {
+	case v.same && hasNanoseconds(v.to, v.Body):
+		return errNanoseconds
 	case v.same:
 		v.to.AddBody(out, v.Body)
 		return nil

@@ -34,10 +34,9 @@ func timeScalar(f tags.Form) (s *scalar) {
 		}
 		return b
 	})
-	// Without a unit, times cross whole, so that the host can warn if it rounds them to microseconds.
 	s.column, s.add = column.Type{Kind: column.WideTime}, func(out *column.Vector, p unsafe.Pointer) {
 		t := *(*time.Time)(p)
-		countOf(t, spelling.UnitOf("us"))
+		wholeCountOf(t, spelling.UnitOf("us"))
 		out.AddWideTime(t.Unix(), t.Nanosecond())
 	}
 	if f.Layout == time.DateOnly {
@@ -62,18 +61,23 @@ func countOf(t time.Time, unit *spelling.Unit) (count, beyond int64) {
 	return count, beyond
 }
 
-// unixScalar writes a fraction of its unit in text, where Parquet has no room for one.
+// wholeCountOf is for Parquet, which has no room for a fraction of its unit.
+func wholeCountOf(t time.Time, unit *spelling.Unit) int64 {
+	count, beyond := countOf(t, unit)
+	if beyond != 0 {
+		refuse(fmt.Errorf("the time %s has more digits than a column of %s can hold: write it from a field with layout=unixnano, or Truncate it", t.Round(0), unit.Name))
+	}
+	return count
+}
+
+// unixScalar writes a fraction of its unit in text.
 func unixScalar(unit *spelling.Unit) *scalar {
 	stored := &spelling.Units[max(unit.Scale/3, 1)] // Parquet does not count seconds
 	return bareScalar(column.Type{Kind: column.Time, Scale: stored.Scale}, func(b []byte, p unsafe.Pointer) []byte {
 		count, beyond := countOf(*(*time.Time)(p), unit)
 		return unit.Append(b, count, beyond)
 	}, func(out *column.Vector, p unsafe.Pointer) {
-		count, beyond := countOf(*(*time.Time)(p), stored)
-		if beyond != 0 {
-			refuse(fmt.Errorf("the time %s has more digits than a column of %s can hold: write it from a field with layout=unixnano, or Truncate it", *(*time.Time)(p), stored.Name))
-		}
-		out.AddWord(uint64(count))
+		out.AddWord(uint64(wholeCountOf(*(*time.Time)(p), stored)))
 	})
 }
 

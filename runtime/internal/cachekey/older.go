@@ -23,7 +23,7 @@ func (c *Candidate) migrate(r *desc.Result) string {
 		r.Conditions.Numbering, r.Conditions.Files = desc.Key{}, nil
 	}
 	if c.mayBeMisread(r) {
-		return "an older mrt made it, from input that it may have misread"
+		return "an older mrt made it, from input that it may have misread or rounded"
 	}
 	r.Conditions.Revision = desc.CurrentRevision
 	if c.now.Variables == nil { // it ran no code of the user's
@@ -39,10 +39,10 @@ func (c *Candidate) migrate(r *desc.Result) string {
 	return ""
 }
 
-// mayBeMisread reports whether a result is of an archive, or of input with a doubt at which mrt now stops.
+// mayBeMisread reports whether a result is of an archive, or had a warning at which mrt now stops.
 func (c *Candidate) mayBeMisread(r *desc.Result) bool {
 	doubted := slices.ContainsFunc(slices.Collect(maps.Keys(r.Warnings)), func(kind string) bool {
-		return slices.Contains([]string{"quote", "padding", "decoder", "record_start"}, kind) || strings.HasPrefix(kind, "column ")
+		return slices.Contains([]string{"quote", "padding", "decoder", "record_start", "nanoseconds"}, kind) || strings.HasPrefix(kind, "column ")
 	})
 	mayBeArchive := slices.ContainsFunc(c.splits, func(s desc.Split) bool { return s.File.Content.Packed() || s.File.Content == filetype.Unknown })
 	return doubted || mayBeArchive && r.Conditions.Exclude != desc.Key{} || r.Counters["MAP_LOST_ORDERS"] > 0

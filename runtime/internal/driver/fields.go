@@ -27,7 +27,8 @@ func (g *graph) fieldReports() (all []wire.FieldReport) {
 }
 
 // checkFields warns of each field that no record of a finished job had, and refuses a step that found none of its fields.
-// It refuses a name of input.columns that no file had, too. A trial may not have come to the records that have them.
+// It also refuses a name of input.columns that no file had, and a misspelt field whose column, which the job may be meant to mask, went into a Rest.
+// A trial may not have come to the records that have them.
 func (d *Driver) checkFields() error {
 	reports := d.graph.fieldReports()
 	for _, r := range reports {
@@ -49,6 +50,10 @@ func (d *Driver) checkFields() error {
 		if d.options.Trial == 0 && !slices.ContainsFunc(reports, func(other wire.FieldReport) bool { return other.Step == r.Step && other.Found }) {
 			return manifest.BadCode.Wrap(fmt.Errorf("step %s: no record had any of the row's fields, such as %s: correct their names or tags; "+
 				"if the records lie in an array inside each document, name that in input.records; for CSV, check input.header and input.separator", r.Step, missed))
+		}
+		if d.options.Trial == 0 && r.BesideRest && names.MayBeMisspelt(r.Name, r.Nearest) {
+			return manifest.BadCode.Wrap(fmt.Errorf("step %s: no record had the field %s, which flow.Rest would pass on unchanged: "+
+				"correct the field's name or tag; if that is another column, give it a field too", r.Step, missed))
 		}
 		d.ledger.warn(fmt.Sprintf("step %s: no record had the field %s", r.Step, missed))
 	}

@@ -73,27 +73,53 @@ func (t *Target) stage(ctx context.Context, parts iter.Seq[Part], manifest []byt
 func (t *Target) stageParts(ctx context.Context, parts iter.Seq[Part]) error {
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(stagingWorkers)
+	made := map[string]bool{".": true}
+	var err error
 	for part := range parts {
-		if running.Err() != nil {
+		name := filepath.Clean(part.Name)
+		// Writing a marker over a linked part would change the part's source too.
+		if !filepath.IsLocal(name) || name == successFile || name == manifestFile || name == listFile {
+			err = fmt.Errorf("a part cannot be named %q", part.Name)
+		} else {
+			err = t.stageFolder(filepath.Dir(name), made)
+		}
+		if err != nil || running.Err() != nil {
 			break
 		}
 		group.Go(func() error { return t.stagePart(running, part) })
 	}
-	return cmp.Or(group.Wait(), ctx.Err())
+	return cmp.Or(group.Wait(), err, ctx.Err())
+}
+
+// stageFolder makes each folder once, so one that exists already is another that the file system takes for it.
+func (t *Target) stageFolder(folder string, made map[string]bool) error {
+	if made[folder] {
+		return nil
+	}
+	if err := t.stageFolder(filepath.Dir(folder), made); err != nil {
+		return err
+	}
+	made[folder] = true
+	staged := filepath.Join(t.staging(), folder)
+	err := t.files.Mkdir(staged, 0o777)
+	if errors.Is(err, fs.ErrExist) && isDirectory(staged) {
+		return errSameFolder(folder)
+	}
+	return err
+}
+
+func errSameFolder(folder string) error {
+	return fmt.Errorf("this file system takes the folder %q for another, whose name differs only in letter case or in how an accent is encoded; "+
+		"give such keys one spelling in the code, or write to a file system that tells them apart", folder)
+}
+
+func isDirectory(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
 }
 
 func (t *Target) stagePart(ctx context.Context, part Part) error {
-	name := filepath.Clean(part.Name)
-	// Writing a marker over a linked part would change the part's source too.
-	if !filepath.IsLocal(name) || name == successFile || name == manifestFile || name == listFile {
-		return fmt.Errorf("a part cannot be named %q", part.Name)
-	}
-	to := filepath.Join(t.staging(), name)
-	if filepath.Dir(name) != "." {
-		if err := t.files.MkdirAll(filepath.Dir(to)); err != nil {
-			return err
-		}
-	}
+	to := filepath.Join(t.staging(), part.Name)
 	if !part.Copy && t.linkIfUnshared(part.From, to) {
 		return nil
 	}

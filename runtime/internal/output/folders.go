@@ -88,11 +88,13 @@ func (t *Target) kept(parts iter.Seq[Part]) (kept []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	seen := map[string]bool{".": true}
 	err = t.files.WalkDir(t.dir, func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || file == t.dir {
 			return err
 		}
 		name := file[len(t.dir)+1:]
+		seen[name] = true
 		isPart := entry.Type().IsRegular() && t.isJobFile(name, listed)
 		switch replaced := isInside(name, units); {
 		case entry.IsDir() && replaced && isMountPoint(file):
@@ -108,7 +110,23 @@ func (t *Target) kept(parts iter.Seq[Part]) (kept []string, err error) {
 		}
 		return nil
 	})
-	return kept, err
+	if err != nil {
+		return nil, err
+	}
+	return kept, t.checkSpellings(units, seen)
+}
+
+// checkSpellings refuses a path that opens though the output does not list it, since replacing it would delete another key's folder.
+func (t *Target) checkSpellings(units, listed map[string]bool) error {
+	for _, name := range slices.Sorted(maps.Keys(units)) {
+		for !listed[path.Dir(name)] {
+			name = path.Dir(name)
+		}
+		if !listed[name] && exists(filepath.Join(t.dir, name)) {
+			return errSameFolder(name)
+		}
+	}
+	return nil
 }
 
 // writeJournal is the step after which the commit has happened.

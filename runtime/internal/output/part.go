@@ -268,14 +268,6 @@ func (w *Writer) FoundHead() string {
 	return ""
 }
 
-// Rounded names a column in which a time has lost digits, if any has.
-func (w *Writer) Rounded() string {
-	if w.parquet == nil {
-		return ""
-	}
-	return w.parquet.Rounded()
-}
-
 // Release frees the Writer, finished or not.
 func (w *Writer) Release() {
 	if w.file != nil {

@@ -57,6 +57,7 @@ type fieldReportV1 struct {
 	Step, Field, Name string
 	Found             bool
 	Nearest           string
+	BesideRest        bool
 }
 
 type readingV1 struct {

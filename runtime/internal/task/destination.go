@@ -1,7 +1,6 @@
 package task
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -91,9 +90,6 @@ func (a *attempt) finishPart(w *output.Writer, folder string) (records int64, er
 		if records += f.Records; !slices.Contains(a.Output.Named, folder) {
 			a.count(wire.BytesWritten, f.Size)
 		}
-	}
-	if column := w.Rounded(); column != "" {
-		a.warn("nanoseconds", fmt.Sprintf("the times in %q are written in whole microseconds; to keep nanoseconds, end the field's tag with layout=unixnano", column))
 	}
 	return records, err
 }

@@ -19,7 +19,6 @@ type leaf struct {
 	words                    []uint64
 	texts                    []byte
 	ends                     []uint32 // of each value in texts
-	rounded                  bool     // a time has lost digits
 }
 
 func (l *leaf) hasTexts() bool { return l.stored == pqformat.ByteArray || l.width > 0 }
@@ -151,8 +150,7 @@ func (l *leaf) addValues(v *column.Vector, from, to int) {
 		}
 	case l.Kind == column.WideTime:
 		for row := from; row < to; row++ {
-			t := l.TimeOf(v, row)
-			l.words, l.rounded = append(l.words, uint64(t.UnixMicro())), l.rounded || t.Nanosecond()%1000 != 0
+			l.words = append(l.words, uint64(l.TimeOf(v, row).UnixMicro())) // the plugin has refused any finer time
 		}
 	default:
 		l.words = appendDoubling(l.words, v.Words[from:to])

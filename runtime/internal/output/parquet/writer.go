@@ -10,7 +10,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"slices"
 	"sort"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -117,14 +116,6 @@ func (w *Writer) endGroup() {
 	for i := 0; i < len(w.root.leaves) && capacity > 2*rowGroupBytes; i++ {
 		w.root.leaves[i].release()
 	}
-}
-
-// Rounded names a column in which a time has lost digits, if any has.
-func (w *Writer) Rounded() string {
-	if at := slices.IndexFunc(w.root.leaves, func(l *leaf) bool { return l.rounded }); at >= 0 {
-		return w.root.leaves[at].name
-	}
-	return ""
 }
 
 // Close ends the file.

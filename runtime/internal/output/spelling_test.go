@@ -1,0 +1,53 @@
+package output
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// caseInsensitiveDir returns an empty directory on a file system that ignores letter case. On Linux that takes root, to mount an image of exFAT.
+func caseInsensitiveDir(t *testing.T) string {
+	dir := plantTree(t, t.TempDir(), fileTree{"image": "", "volume/": ""})
+	image, volume := filepath.Join(dir, "image"), filepath.Join(dir, "volume")
+	if exists(filepath.Join(dir, "VOLUME")) {
+		return volume
+	}
+	mustSucceed(t, os.Truncate(image, 16<<20))
+	for _, command := range [][]string{{"mkfs.exfat", image}, {"mount", "-t", "exfat-fuse", "-o", "loop", image, volume}} {
+		if printed, err := exec.CommandContext(t.Context(), command[0], command[1:]...).CombinedOutput(); err != nil {
+			t.Skipf("no file system that ignores letter case: %s: %v: %s", command[0], err, printed)
+		}
+	}
+	t.Cleanup(func() { mustSucceed(t, exec.Command("umount", "--lazy", volume).Run()) })
+	return volume
+}
+
+func TestFoldersThatDifferOnlyInCaseAreNeverMixed(t *testing.T) {
+	t.Parallel()
+	root := caseInsensitiveDir(t)
+	commit := func(names ...string) error {
+		var parts []Part
+		for _, name := range names {
+			parts = append(parts, Part{From: plantTree(t, t.TempDir(), fileTree{"part": name}) + "/part", Name: name})
+		}
+		target, err := Claim(disk.FS{}, root+"/out", byMonthAndDay)
+		mustSucceed(t, err)
+		defer target.Release()
+		return target.Commit(t.Context(), slices.Values(parts), nil)
+	}
+
+	mustMention(t, commit("m=May/d=1/part-0", "m=may/d=2/part-1"), `"m=may"`, "letter case")
+	expectTree(t, root, fileTree{})
+
+	mustSucceed(t, commit("m=May/d=Mon/part-0"))
+	mustMention(t, commit("m=May/d=mon/part-0"), `"m=May/d=mon"`, "letter case")
+	mustMention(t, commit("m=may/d=Tue/part-0"), `"m=may"`, "letter case")
+	mustSucceed(t, commit("m=May/d=Tue/part-0"))
+	mustSucceed(t, commit("m=May/d=Tue/part-1"))
+	expectTree(t, root, fileTree{"out/_SUCCESS": "", "out/m=May/d=Mon/part-0": "m=May/d=Mon/part-0", "out/m=May/d=Tue/part-1": "m=May/d=Tue/part-1"})
+}
