@@ -51,6 +51,8 @@ type Pipeline struct {
 	// Params are the keys that were read to build it, as in [Done]. HasSetup says that its tasks may read others.
 	Params   []string `json:"params,omitempty"`
 	HasSetup bool     `json:"has_setup,omitempty"`
+	// Misspelt has the keys that were not read, and are nearly those of fields that got no value. It gives each that field's name.
+	Misspelt map[string]string `json:"misspelt,omitempty"`
 }
 
 // MostNodes lets one byte number the sinks of a [Segment].

@@ -73,8 +73,30 @@ type StagePreview struct {
 
 // Plan lists a job's input and plans its tasks. It does not check what the files hold.
 // A pipeline is built, since its steps decide the stages.
-// Of the options, only KeepFinished, RedoFrom and Notice matter.
+// Of the options, only KeepFinished, RedoFrom and Notice matter. Neither the preview nor an error shows the value of a variable.
 func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
+	_, secrets := spec.HideVariables(string(s.TOML()))
+	hide := spec.Hider(secrets)
+	preview, err := makePreview(ctx, s, o)
+	if err != nil {
+		return nil, rewordedError{err, hide(err.Error())}
+	}
+	for i := range preview.Warnings {
+		preview.Warnings[i] = hide(preview.Warnings[i])
+	}
+	return preview, nil
+}
+
+// A rewordedError keeps the code and the causes of another.
+type rewordedError struct {
+	cause error
+	text  string
+}
+
+func (e rewordedError) Error() string { return e.text }
+func (e rewordedError) Unwrap() error { return e.cause }
+
+func makePreview(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	draft, err := driver.MakeDraft(ctx, s, o.forDriver())
 	if err != nil {
 		return nil, err

@@ -16,10 +16,10 @@ func environment(field *map[string]string) func(*node) ([]Setting, error) {
 			switch {
 			case name == "" || strings.ContainsAny(name, "=\x00"):
 				return nil, n.errorf("not a variable's name; use one that is not empty and has no = or NUL")
-			case !ok:
-				return nil, n.mismatch(`a string in "quotes"`)
+			case !ok: // The value may be a secret, so these messages do not quote it.
+				return nil, n.errorf(`not a string; put the value in "quotes"`)
 			case strings.Contains(text, "\x00"):
-				return nil, n.mismatch("a string without NUL")
+				return nil, n.errorf("holds a NUL; use a string without one")
 			}
 			(*field)[name] = text
 			settings = append(settings, n.setting(quote(text)))

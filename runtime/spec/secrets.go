@@ -2,6 +2,7 @@ package spec
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -37,4 +38,25 @@ func HideVariables(document string) (public string, values []string) {
 		b.WriteString(line)
 	}
 	return b.String(), values
+}
+
+// Hider returns a function that takes some values out of a text, as they are and as Go quotes them, once or twice.
+func Hider(values []string) func(string) string {
+	const shortest = 4 // a value such as "1" would be found everywhere, and is no secret
+	var spellings, pairs []string
+	for _, value := range values {
+		// A message may show only one line of a value, or indent the others.
+		for _, spelling := range append(strings.Split(value, "\n"), value) {
+			for quoted := 0; quoted <= 2 && len(strings.TrimSpace(spelling)) >= shortest; quoted++ {
+				spellings = append(spellings, spelling)
+				spelling = strconv.Quote(spelling)
+				spelling = spelling[1 : len(spelling)-1]
+			}
+		}
+	}
+	slices.SortFunc(spellings, func(a, b string) int { return len(b) - len(a) })
+	for _, spelling := range spellings {
+		pairs = append(pairs, spelling, "(hidden)")
+	}
+	return strings.NewReplacer(pairs...).Replace
 }

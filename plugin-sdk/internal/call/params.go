@@ -14,6 +14,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
@@ -29,6 +30,11 @@ func (t *Task) Params(v any) error {
 		return fmt.Errorf("[params] does not fit %T: %w", v, err)
 	}
 	unread := slices.DeleteFunc(decoded.Undecoded(), func(key toml.Key) bool { return isTakenWhole(reflect.TypeOf(v), key[:len(key)-1]) })
+	for _, key := range unread {
+		if meant := unsetFieldLike(key, reflect.TypeOf(v), decoded); meant != "" {
+			t.MisspeltParams[key.String()] = meant
+		}
+	}
 	t.noteParam("")
 	for _, key := range decoded.Keys() {
 		for i := range key {
@@ -42,6 +48,34 @@ func (t *Task) Params(v any) error {
 		}
 	}
 	return nil
+}
+
+// unsetFieldLike returns the name of a field that a key may be a misspelling of, if the document gives that field no value.
+func unsetFieldLike(key toml.Key, target reflect.Type, document toml.MetaData) string {
+	for i, name := range key {
+		for target != nil && target.Kind() == reflect.Pointer {
+			target = target.Elem()
+		}
+		member := memberType(target, name)
+		if member == nil && target != nil && target.Kind() == reflect.Struct {
+			for _, f := range reflect.VisibleFields(target) {
+				own := append(slices.Clone(key[:i]), paramName(f))
+				isSet := slices.ContainsFunc(document.Keys(), func(given toml.Key) bool {
+					return slices.EqualFunc(given[:min(len(given), len(own))], own, strings.EqualFold)
+				})
+				if f.IsExported() && !isSet && names.MayBeMisspelt(paramName(f), name) {
+					return paramName(f)
+				}
+			}
+		}
+		target = member
+	}
+	return ""
+}
+
+func paramName(f reflect.StructField) string {
+	name, _, _ := strings.Cut(f.Tag.Get("toml"), ",")
+	return cmp.Or(name, f.Name)
 }
 
 func (t *Task) noteParam(key string) {
@@ -117,8 +151,7 @@ func memberType(parent reflect.Type, key string) (member reflect.Type) {
 		return parent.Elem()
 	case parent.Kind() == reflect.Struct:
 		for _, f := range reflect.VisibleFields(parent) {
-			name, _, _ := strings.Cut(f.Tag.Get("toml"), ",")
-			if name = cmp.Or(name, f.Name); f.IsExported() && (name == key || member == nil && strings.EqualFold(name, key)) {
+			if name := paramName(f); f.IsExported() && (name == key || member == nil && strings.EqualFold(name, key)) {
 				member = f.Type
 			}
 		}

@@ -35,6 +35,8 @@ type Task struct {
 	// These are for the host, once the task has succeeded. See [wire.Done].
 	Warnings map[string]string
 	Fields   []wire.FieldReport
+	// MisspeltParams is for [wire.Pipeline].
+	MisspeltParams map[string]string
 
 	emitter
 	config     Config
@@ -47,7 +49,7 @@ type Task struct {
 
 // NewTask returns a task that is ready for its Setup.
 func NewTask(c Config) *Task {
-	t := &Task{Warnings: map[string]string{}, config: c, counters: map[string]*Counter{}}
+	t := &Task{Warnings: map[string]string{}, MisspeltParams: map[string]string{}, config: c, counters: map[string]*Counter{}}
 	t.init(c)
 	return t
 }

@@ -63,12 +63,12 @@ func emitted(t *testing.T, maxRecord int, rows []parcel) (records []string, fail
 }
 
 func TestABatchGoesOnWithoutTheRowsThatFail(t *testing.T) {
-	moment := time.Unix(1, 5)
+	moment := time.Unix(1, 5000)
 	full := parcel{2, new("a"), &struct{ Sent time.Time }{moment}, map[string][]*float32{"z": {nil, new(float32(0.1))}, "y": nil}, []touchy{"m"}, moment}
 	badText, badTime := full, parcel{Due: time.Unix(1<<60, 0)}
 	badText.Marks = []touchy{"fine", "bad"}
 	records, failed := emitted(t, 1<<20, []parcel{badText, {ID: 1, Due: moment}, badTime, full, badText, {ID: 3, Note: new(""), Due: moment}, {Note: new("a\xff")}})
-	const at = `"1970-01-01T00:00:01.000000005Z"`
+	const at = `"1970-01-01T00:00:01.000005Z"`
 	want := []string{
 		`b {"id":1,"note":null,"inner":null,"sizes":{},"marks":[],"due":` + at + `} {"id":3,"note":"","inner":null,"sizes":{},"marks":[],"due":` + at + `}`,
 		`a {"id":2,"note":"a","inner":{"sent":` + at + `},"sizes":{"y":[],"z":[null,0.1]},"marks":["m"],"due":` + at + `}`,

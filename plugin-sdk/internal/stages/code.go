@@ -49,7 +49,7 @@ func (c Code) Describe(q *wire.Question) (d wire.Description) {
 		d.Pipeline.Error = err.Error()
 	} else {
 		d.Pipeline = &p.described
-		d.Pipeline.Params, d.Pipeline.HasSetup = p.Task.ParamsRead(), p.HasSetup
+		d.Pipeline.Params, d.Pipeline.HasSetup, d.Pipeline.Misspelt = p.Task.ParamsRead(), p.HasSetup, p.Task.MisspeltParams
 	}
 	return d
 }

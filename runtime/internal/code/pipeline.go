@@ -37,7 +37,14 @@ func (l *Loader) Describe(ctx context.Context) (_ *wire.Pipeline, err error) {
 			return nil, err
 		}
 	}
-	if unread := l.Spec.UnreadParams(l.first.Params); len(unread) > 0 && !l.first.HasSetup {
+	unread := l.Spec.UnreadParams(l.first.Params)
+	for _, key := range unread {
+		if meant := l.first.Misspelt[strings.TrimPrefix(key, "params.")]; meant != "" {
+			return nil, manifest.BadSpec.Wrap(fmt.Errorf("the pipeline does not read %s: did you mean %q? If a Setup reads it, give p.Params a field for it too", key, meant))
+		}
+	}
+	// A Setup may read any other key, which only its task can tell.
+	if len(unread) > 0 && !l.first.HasSetup {
 		return nil, manifest.BadSpec.Wrap(fmt.Errorf("the pipeline does not read %s: check its spelling, and the `toml:\"...\"` tags of what p.Params fills, or remove it", strings.Join(unread, ", ")))
 	}
 	return &l.first.Pipeline, nil

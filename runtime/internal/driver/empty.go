@@ -2,6 +2,7 @@ package driver
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mrt/mrt/internal/filetype"
@@ -32,8 +33,10 @@ func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 			}
 		}
 	}
-	if d.sched != nil && d.readNothingButDoubts(p, len(bad) > 0) {
-		reasons = append(reasons, "the input gave no record, since it was empty or could not be read")
+	if d.sched != nil {
+		for _, paths := range d.graph.doubtfullyEmptyInputs() {
+			reasons = append(reasons, fmt.Sprintf("input.paths %s gave no record, since its files were empty or could not be read", paths))
+		}
 	}
 	if len(reasons) == 0 {
 		return nil
@@ -41,15 +44,24 @@ func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 	return manifest.BadInput.Wrap(fmt.Errorf("%s\nAn input with no files does not replace an output, so %s stays as it is. If the input is meant to be empty, give it an empty file", reasons[0], d.spec.Output.Path))
 }
 
-// readNothingButDoubts reports whether a finished job has read no record from files that may not be whole. A plain empty file says that this is meant.
-func (d *Driver) readNothingButDoubts(p *plan.Plan, hasBadFiles bool) bool {
-	doubted := hasBadFiles || d.ledger.warned[input.EmptyArchive]
-	for f := range p.Files() {
-		isEmptyFile := f.Stdin == nil && f.Size == 0 && f.Errno == 0
-		if isEmptyFile && filetype.OfName(f.Path) == filetype.Plain {
-			return false
+// doubtfullyEmptyInputs returns the paths of each input of a finished job that gave no record, from files that may not be whole.
+// A plain empty file says that this is meant.
+func (g *graph) doubtfullyEmptyInputs() []string {
+	doubted, settled := map[string]bool{}, map[string]bool{}
+	for t := range g.plan.Tasks {
+		if t.Kind != desc.Map || len(t.Stage.Maps[t.Number].Splits) == 0 {
+			continue
 		}
-		doubted = doubted || f.Stdin != nil || isEmptyFile
+		r, paths := g.resultOf(t), fmt.Sprintf("%.200q", t.Stage.Inputs[t.Stage.Maps[t.Number].Input].Paths)
+		settled[paths] = settled[paths] || r.Counters[wire.MapInputRecords] > 0
+		doubted[paths] = doubted[paths] || len(r.BadFiles) > 0 || r.Warnings[input.EmptyArchive] != ""
+		for split := range t.Splits {
+			f := split.File
+			isEmptyFile := f.Stdin == nil && f.Size == 0 && f.Errno == 0
+			settled[paths] = settled[paths] || isEmptyFile && filetype.OfName(f.Path) == filetype.Plain
+			doubted[paths] = doubted[paths] || f.Stdin != nil || isEmptyFile
+		}
 	}
-	return doubted && d.ledger.manifest().Counters[wire.MapInputRecords] == 0
+	maps.DeleteFunc(doubted, func(paths string, isDoubted bool) bool { return !isDoubted || settled[paths] })
+	return slices.Sorted(maps.Keys(doubted))
 }

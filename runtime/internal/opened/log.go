@@ -1,6 +1,7 @@
 package opened
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -58,8 +59,9 @@ type Log struct {
 	scope Scope
 
 	mu       sync.Mutex
-	read     Files           // as each was when it was first opened
-	missed   map[string]bool // were looked for and not found, and never opened
+	read     Files                  // as each was when it was first opened
+	versions map[string]fs.FileInfo // of the files that were read, as each was when it was last opened
+	missed   map[string]bool        // were looked for and not found, and never opened
 	listed   map[string]*listing
 	written  map[string]bool // so they are the code's own state, and no source of its result
 	numbered bool
@@ -70,7 +72,7 @@ func NewLog(scope *desc.FileScope) *Log {
 	if scope == nil {
 		return nil
 	}
-	return &Log{scope: Scope(*scope), read: Files{}, missed: map[string]bool{}, listed: map[string]*listing{}, written: map[string]bool{}}
+	return &Log{scope: Scope(*scope), read: Files{}, versions: map[string]fs.FileInfo{}, missed: map[string]bool{}, listed: map[string]*listing{}, written: map[string]bool{}}
 }
 
 // Start starts a command, and logs what it opens.
@@ -140,10 +142,19 @@ func (l *Log) noteLook(path string) {
 
 func (l *Log) noteRead(path string) {
 	stamp, known := l.read[path]
-	if known && stamp != absent || l.listed[path] != nil {
+	if stamp == neverMatches || l.listed[path] != nil {
 		return
 	}
 	switch info, err := os.Stat(path); {
+	case known && stamp != absent:
+		// A process may serve several tasks, and a file may be changed and put back between two of them.
+		if last := l.versions[path]; err == nil && os.SameFile(last, info) && last.ModTime().Equal(info.ModTime()) {
+			break
+		}
+		if now, _ := stampOfFile(path); now != stamp || l.wasRewritten(path) {
+			l.read[path] = neverMatches
+		}
+		l.versions[path] = info
 	case err == nil && info.IsDir():
 		delete(l.read, path)
 		l.listed[path] = &listing{names: l.scope.namesIn(path)}
@@ -157,8 +168,18 @@ func (l *Log) noteRead(path string) {
 	default:
 		var text []byte
 		l.read[path], text = stampOfFile(path)
-		l.numbered = l.numbered || desc.TaskNumbering.Match(text)
+		l.versions[path], l.numbered = info, l.numbered || desc.TaskNumbering.Match(text)
 	}
+}
+
+// wasRewritten reports whether a file has been written in place since it was opened. Code that holds it open may then have read other bytes than it has now.
+func (l *Log) wasRewritten(path string) bool {
+	last := l.versions[path]
+	if last == nil {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(last, info) && !last.ModTime().Equal(info.ModTime())
 }
 
 // A Reading is what a task's processes have read.
@@ -186,8 +207,11 @@ func (l *Log) AddTo(r *Reading, input []string) {
 			r.Files[path] = stamp
 		}
 	}
-	for path, stamp := range l.read {
-		add(path, stamp)
+	for path := range l.read {
+		if l.wasRewritten(path) {
+			l.read[path] = neverMatches
+		}
+		add(path, l.read[path])
 	}
 	// What is there by now, the code has waited for or made.
 	maps.DeleteFunc(l.missed, func(path string, _ bool) bool { return l.written[path] || !isAbsent(path) })

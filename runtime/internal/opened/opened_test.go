@@ -1,6 +1,8 @@
 package opened
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
@@ -175,4 +178,57 @@ func BenchmarkOpen(b *testing.B) {
 
 func loop(times int, root string) string {
 	return fmt.Sprintf("i=0; while [ $i -lt %d ]; do : <%s/job/a; i=$((i+1)); done", times, root)
+}
+
+func TestAFileThatIsChangedAndPutBackNeverMatches(t *testing.T) {
+	// The script prints a line and then waits, while the test changes the file.
+	for name, c := range map[string]struct {
+		script  string
+		replace bool
+		between string
+		changed bool
+	}{
+		"opened again":         {"cat rate; read x; cat rate; read x", true, "2", true},
+		"held open":            {"exec 3<rate; echo; read x; cat <&3; read x", false, "2", true},
+		"replaced by its like": {"cat rate; read x; cat rate; read x", true, "1", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root, scope := plant(t, map[string]string{"job/rate": "1\n"})
+			run(t, root, scope, "true") // which skips the test where nothing is traced
+			cmd, log, path := exec.Command("sh", "-c", c.script), NewLog(&scope), root+"/job/rate"
+			cmd.Dir = scope.Folders[0]
+			in, inErr := cmd.StdinPipe()
+			out, outErr := cmd.StdoutPipe()
+			if err := errors.Join(inErr, outErr, os.Chtimes(path, time.Time{}, time.Unix(1, 0)), log.Start(cmd)); err != nil {
+				t.Fatal(err)
+			}
+			lines := bufio.NewScanner(out)
+			for i, rate := range []string{c.between, "1"} {
+				lines.Scan()
+				written := path
+				if c.replace {
+					written = path + ".new"
+					// The old file keeps a name, so that no new one gets its inode.
+					if err := os.Link(path, fmt.Sprint(root, "/old", i)); err != nil {
+						t.Fatal(err)
+					}
+				}
+				write(t, written, rate+"\n")
+				if err := os.Rename(written, path); err != nil {
+					t.Fatal(err)
+				}
+				if _, err := fmt.Fprintln(in); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if err := cmd.Wait(); err != nil {
+				t.Fatal(err)
+			}
+			var r Reading
+			log.AddTo(&r, nil)
+			if got := slices.Contains((&Present{Scope: Scope(scope)}).Changed(r.Files), path); got != c.changed {
+				t.Errorf("changed = %v, want %v", got, c.changed)
+			}
+		})
+	}
 }

@@ -94,19 +94,19 @@ func (a *attempt) warn(kind, text string) {
 
 // blameFile looks whether a record that failed is only the rubbish that a damaged file gives before its check sum is met,
 // or lies in a member of an archive that a later one replaces.
-func (a *attempt) blameFile(err error, read desc.Read) error {
+func (a *attempt) blameFile(err error, read desc.Read, metArchive bool) error {
 	f, ok := errors.AsType[*desc.Failure](err)
-	if !ok || f.Record == nil || a.Kind != desc.Map || a.replay.Failed != nil {
+	if !ok || f.Record == nil && (!f.ByCommand || f.Role != wire.Map) || a.replay.Failed != nil {
 		return err
 	}
-	name := string(f.Record.Source.File)
-	at := slices.IndexFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(name) })
+	// A command does not tell which record it failed on, but it is given only one file.
+	holdsCulprit := func(file *desc.InputFile) bool { return f.Record == nil || file.Holds(string(f.Record.Source.File)) }
+	at := slices.IndexFunc(read.Splits, func(s desc.Split) bool { return holdsCulprit(s.File) })
 	if at < 0 {
 		return err
 	}
-	file := read.Splits[at].File
-	mayBeDamaged := a.SkipsFiles && file.Compressed()
-	if !mayBeDamaged && (name == file.Path || read.Records > 0) {
+	mayBeDamaged := a.SkipsFiles && read.Splits[at].File.Compressed()
+	if !mayBeDamaged && (!metArchive || read.Records > 0) {
 		return err
 	}
 	r := a.newReader(read)
@@ -116,7 +116,7 @@ func (a *attempt) blameFile(err error, read desc.Read) error {
 		for reading := mayBeDamaged; reading; {
 			reading = r.Next()
 		}
-		if bad, ok := input.BadFile(r.Err()); ok && mayBeDamaged && (&desc.InputFile{Path: bad.File}).Holds(name) {
+		if bad, ok := input.BadFile(r.Err()); ok && mayBeDamaged && holdsCulprit(&desc.InputFile{Path: bad.File}) {
 			a.bad.add(bad)
 			a.bad.tainted = true
 		}

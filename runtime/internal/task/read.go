@@ -79,7 +79,7 @@ func (a *attempt) mapInto(sink batches.Sink) error {
 			if a.bad.tainted && a.ctx.Err() == nil { // whatever failed may have been given a part of a bad file
 				return a.bad.again()
 			}
-			return a.narrow(a.blameFile(err, read), reads[i:], taken)
+			return a.narrow(a.blameFile(err, read, r.ReadArchive), reads[i:], taken)
 		}
 		a.takeFindings(r, read)
 	}

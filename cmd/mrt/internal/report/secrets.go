@@ -2,25 +2,17 @@ package report
 
 import (
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
-// without returns a copy of a manifest whose failures do not quote some values, as a program's last words may.
+// without returns a copy of a manifest that does not quote some values, as a program's last words or its keys may.
 func without(secrets []string, m *job.Manifest) (*job.Manifest, error) {
-	const shortest = 4 // a value such as "1" would be found everywhere, and is no secret
-	var pairs []string
-	for _, value := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
-		if len(value) >= shortest {
-			pairs = append(pairs, value, "(hidden)")
-		}
-	}
-	if len(pairs) == 0 {
+	if len(secrets) == 0 {
 		return m, nil
 	}
-	own, hide := new(job.Manifest), strings.NewReplacer(pairs...).Replace
+	own, hide := new(job.Manifest), spec.Hider(secrets)
 	if err := json.Unmarshal(m.JSON(), own); err != nil {
 		return nil, err
 	}
@@ -28,10 +20,18 @@ func without(secrets []string, m *job.Manifest) (*job.Manifest, error) {
 	for i := range own.Warnings {
 		own.Warnings[i] = hide(own.Warnings[i])
 	}
+	for i := range own.Findings {
+		own.Findings[i].Evidence = hide(own.Findings[i].Evidence)
+	}
+	for _, phase := range own.Phases {
+		for i := range phase.HeaviestKeys {
+			phase.HeaviestKeys[i].Key = hide(phase.HeaviestKeys[i].Key)
+		}
+	}
 	for _, t := range own.Tasks {
 		for _, a := range t.History {
 			if f := a.Failure; f != nil {
-				f.Message, f.Stack = hide(f.Message), hide(f.Stack)
+				f.Message, f.Stack, f.Record, f.Key, f.Value = hide(f.Message), hide(f.Stack), hide(f.Record), hide(f.Key), hide(f.Value)
 			}
 		}
 	}
