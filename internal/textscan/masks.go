@@ -24,11 +24,11 @@ func Classify(masks []Masks, text []byte, separator byte) []Masks {
 }
 
 func classifyPortably(masks []Masks, text []byte, separator byte) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	const highs = 0x80 * EachByte
 	equal := func(word uint64, c byte) uint64 {
-		x := word ^ uint64(c)*ones
+		x := word ^ uint64(c)*EachByte
 		// Adding 0x7f to seven bits carries into the eighth unless they are all zero.
-		return ^(x&^highs + 0x7f*ones | x) & highs * 0x0002040810204081 >> 56
+		return ^(x&^highs + 0x7f*EachByte | x) & highs * 0x0002040810204081 >> 56
 	}
 	for i := range masks {
 		var m Masks

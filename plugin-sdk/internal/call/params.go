@@ -52,25 +52,33 @@ func (t *Task) Params(v any) error {
 
 // unsetFieldLike returns the name of a field that a key may be a misspelling of, if the document gives that field no value.
 func unsetFieldLike(key toml.Key, target reflect.Type, document toml.MetaData) string {
-	for i, name := range key {
-		for target != nil && target.Kind() == reflect.Pointer {
-			target = target.Elem()
+	parent, at := withoutPointers(target), 0
+	for ; at < len(key) && memberType(parent, key[at]) != nil; at++ {
+		parent = withoutPointers(memberType(parent, key[at]))
+	}
+	if at == len(key) || parent == nil || parent.Kind() != reflect.Struct {
+		return ""
+	}
+	for _, f := range reflect.VisibleFields(parent) {
+		if name := paramName(f); f.IsExported() && names.MayBeMisspelt(name, key[at]) && !sets(document, append(key[:at:at], name)) {
+			return name
 		}
-		member := memberType(target, name)
-		if member == nil && target != nil && target.Kind() == reflect.Struct {
-			for _, f := range reflect.VisibleFields(target) {
-				own := append(slices.Clone(key[:i]), paramName(f))
-				isSet := slices.ContainsFunc(document.Keys(), func(given toml.Key) bool {
-					return slices.EqualFunc(given[:min(len(given), len(own))], own, strings.EqualFold)
-				})
-				if f.IsExported() && !isSet && names.MayBeMisspelt(paramName(f), name) {
-					return paramName(f)
-				}
-			}
-		}
-		target = member
 	}
 	return ""
+}
+
+func withoutPointers(t reflect.Type) reflect.Type {
+	for t != nil && t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+// sets reports whether a document has a key, or one below it. The decoder takes a key in any letter case.
+func sets(document toml.MetaData, key toml.Key) bool {
+	return slices.ContainsFunc(document.Keys(), func(given toml.Key) bool {
+		return slices.EqualFunc(given[:min(len(given), len(key))], key, strings.EqualFold)
+	})
 }
 
 func paramName(f reflect.StructField) string {
@@ -119,9 +127,7 @@ func respell(document string, target reflect.Type) (string, error) {
 
 // respellValue changes tables and arrays in place. The target is nil where nothing is known of it.
 func respellValue(value any, target reflect.Type) (_ any, err error) {
-	for target != nil && target.Kind() == reflect.Pointer {
-		target = target.Elem()
-	}
+	target = withoutPointers(target)
 	switch v := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {

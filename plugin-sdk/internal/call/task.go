@@ -35,7 +35,7 @@ type Task struct {
 	// These are for the host, once the task has succeeded. See [wire.Done].
 	Warnings map[string]string
 	Fields   []wire.FieldReport
-	// MisspeltParams is for [wire.Pipeline].
+	// MisspeltParams gives each unread key of [params] the field that it may be meant for. See [wire.Pipeline].
 	MisspeltParams map[string]string
 
 	emitter

@@ -94,6 +94,9 @@ func New(t reflect.Type) (*Binder, error) {
 			b.tagged = append(b.tagged, f)
 		}
 	}
+	for i := range b.reports {
+		b.reports[i].BesideRest = len(b.rests) > 0
+	}
 	b.names = namesOf(b.data)
 	return b, cmp.Or(b.checkRests(), b.planObject(b.json, b.data))
 }

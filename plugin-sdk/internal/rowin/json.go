@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/internal/names"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
@@ -175,11 +176,11 @@ func (o *object) storeUsual(hits []jsonscan.Hit, text []byte, p unsafe.Pointer) 
 		f := &o.usual[hit.Slot]
 		switch f.usualType {
 		case usualInt64:
-			w, short := wordOf(text[hit.Start:hit.End])
-			if !short || otherThanDigits(w) != 0 {
+			w, short := textscan.DigitWord(text[hit.Start:hit.End])
+			if !short || textscan.NonDigits(w) != 0 {
 				return hits[i:], given
 			}
-			*(*uint64)(unsafe.Add(p, f.offset)) = valueOf(w)
+			*(*uint64)(unsafe.Add(p, f.offset)) = textscan.JoinDigits(w)
 		case usualString:
 			if hit.Escaped || text[hit.Start] != '"' {
 				return hits[i:], given

@@ -4,40 +4,22 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/mrt/mrt/internal/textscan"
 )
 
 // These read the usual numbers, and leave the others to strconv. Where a text's capacity allows, they
 // take it as one word, since the processor cannot predict its length or sign. BenchmarkStations measures it.
 
-const ones = 0x0101010101010101
-
-// wordOf returns a text of 1 to 8 bytes, less '0' each, with its last byte on top and zeros below its first.
-func wordOf(text []byte) (w uint64, ok bool) {
-	if uint(len(text)-1) >= 8 || cap(text) < 8 {
-		return 0, false
-	}
-	return (binary.LittleEndian.Uint64(text[:8]) ^ '0'*ones) << ((64 - 8*len(text)) & 63), true
-}
-
-// otherThanDigits sets the top bit of the lowest byte that is above 9, and of none below that.
-func otherThanDigits(w uint64) uint64 { return (w + (0x80-10)*ones | w) & (0x80 * ones) }
-
-// valueOf joins eight digits: in pairs, then in fours, then all.
-func valueOf(w uint64) uint64 {
-	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return w * (10000<<32 + 1) >> 32
-}
-
 // shortNatural reads up to 18 digits.
 func shortNatural(text []byte) (n uint64, ok bool) {
-	if w, ok := wordOf(text); ok {
-		return valueOf(w), otherThanDigits(w) == 0
+	if w, ok := textscan.DigitWord(text); ok {
+		return textscan.JoinDigits(w), textscan.NonDigits(w) == 0
 	}
 	if n := len(text); n > 8 && n <= 16 {
-		high, _ := wordOf(text[:n-8])
-		low, _ := wordOf(text[n-8:])
-		return valueOf(high)*1e8 + valueOf(low), otherThanDigits(high)|otherThanDigits(low) == 0
+		high, _ := textscan.DigitWord(text[:n-8])
+		low, _ := textscan.DigitWord(text[n-8:])
+		return textscan.JoinDigits(high)*1e8 + textscan.JoinDigits(low), textscan.NonDigits(high)|textscan.NonDigits(low) == 0
 	}
 	for _, c := range text {
 		if c-'0' > 9 {
@@ -67,17 +49,17 @@ func shortDecimal(text []byte) (f float64, ok bool) {
 	if uint(len(text)-1) >= 8 || cap(text) < 8 {
 		return 0, false
 	}
-	w := binary.LittleEndian.Uint64(text[:8]) ^ '0'*ones
+	w := binary.LittleEndian.Uint64(text[:8]) ^ '0'*textscan.EachByte
 	sign := (w&0xff ^ ('-' ^ '0') - 1) >> 63
 	w = w &^ (-sign & 0xff) << ((64 - 8*len(text)) & 63)
-	others := otherThanDigits(w)
+	others := textscan.NonDigits(w)
 	if others == 0 {
-		return float64(int64(valueOf(w))) / divisors[8][sign], len(text) > int(sign)
+		return float64(int64(textscan.JoinDigits(w))) / divisors[8][sign], len(text) > int(sign)
 	}
 	point, upTo := others>>7, others<<1-1
 	ok = others&(others-1) == 0 && w&(0xff*point) == ('.'^'0')*point && len(text) > int(sign)+1
-	before := (point - 1) & ones * ones >> 56
-	return float64(int64(valueOf(w&^upTo|w<<8&upTo))) / divisors[before&15][sign], ok
+	before := (point - 1) & textscan.EachByte * textscan.EachByte >> 56
+	return float64(int64(textscan.JoinDigits(w&^upTo|w<<8&upTo))) / divisors[before&15][sign], ok
 }
 
 var powers = [16]int64{1, 10, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
@@ -92,12 +74,12 @@ func plainDecimal(text []byte) (f float64, ok bool) {
 		return 0, false
 	}
 	if cap(text) >= 8 { // both sides of the point mostly fit in a word
-		point := bits.TrailingZeros64(otherThanDigits(binary.LittleEndian.Uint64(text[:8])^'0'*ones)) / 8
+		point := bits.TrailingZeros64(textscan.NonDigits(binary.LittleEndian.Uint64(text[:8])^'0'*textscan.EachByte)) / 8
 		if point < len(text) && text[point] == '.' {
-			whole, hasWhole := wordOf(text[:point])
-			fraction, hasFraction := wordOf(text[point+1:])
-			if power := powers[(len(text)-1-point)&15]; hasWhole && hasFraction && otherThanDigits(fraction) == 0 {
-				return sign * float64(int64(valueOf(whole))*power+int64(valueOf(fraction))) / float64(power), true
+			whole, hasWhole := textscan.DigitWord(text[:point])
+			fraction, hasFraction := textscan.DigitWord(text[point+1:])
+			if power := powers[(len(text)-1-point)&15]; hasWhole && hasFraction && textscan.NonDigits(fraction) == 0 {
+				return sign * float64(int64(textscan.JoinDigits(whole))*power+int64(textscan.JoinDigits(fraction))) / float64(power), true
 			}
 		}
 	}

@@ -19,9 +19,6 @@ func (b *Binder) Reports() []wire.FieldReport {
 	case b.whole != nil:
 		return nil
 	}
-	for i := range b.reports {
-		b.reports[i].BesideRest = len(b.rests) > 0
-	}
 	return b.reports
 }
 

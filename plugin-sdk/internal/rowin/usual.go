@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
@@ -73,9 +74,9 @@ func (u usualType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, t
 
 func fillIntegers[N int32 | int64](text []byte, spans []block.Span, to target) int {
 	for i, s := range spans {
-		w, short := wordOf(text[s.Start:s.End])
-		n := int64(valueOf(w))
-		if !short || otherThanDigits(w) != 0 {
+		w, short := textscan.DigitWord(text[s.Start:s.End])
+		n := int64(textscan.JoinDigits(w))
+		if !short || textscan.NonDigits(w) != 0 {
 			var ok bool
 			if n, ok = plainInteger(text[s.Start:s.End]); !ok || int64(N(n)) != n {
 				return i

@@ -36,13 +36,13 @@ func timeScalar(f tags.Form) (s *scalar) {
 	})
 	s.column, s.add = column.Type{Kind: column.WideTime}, func(out *column.Vector, p unsafe.Pointer) {
 		t := *(*time.Time)(p)
-		wholeCountOf(t, spelling.UnitOf("us"))
+		wholeCountOf(t, spelling.Microseconds)
 		out.AddWideTime(t.Unix(), t.Nanosecond())
 	}
 	if f.Layout == time.DateOnly {
 		s.column, s.add = column.Type{Kind: column.Date}, func(out *column.Vector, p unsafe.Pointer) {
 			year, month, day := (*time.Time)(p).Date()
-			count, _ := countOf(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), spelling.UnitOf("us"))
+			count, _ := countOf(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), spelling.Microseconds)
 			out.AddWord(uint64(count / (1e6 * column.SecondsPerDay)))
 		}
 	}

@@ -28,6 +28,9 @@ var Units = []Unit{
 // Nanoseconds is the unit of time.Duration.
 var Nanoseconds = &Units[3]
 
+// Microseconds is the unit of Parquet's times, unless a tag gives another.
+var Microseconds = &Units[2]
+
 // UnitOf returns the unit that a layout or a symbol names, or nil.
 func UnitOf(name string) *Unit {
 	if at := slices.IndexFunc(Units, func(u Unit) bool { return u.Layout == name || u.Symbol == name }); at >= 0 {

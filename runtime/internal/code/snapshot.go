@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -53,7 +54,7 @@ func (l *Loader) copyToBin(from string, try func(path string) error) (desc.Binar
 	grown := make(chan struct{}, 1)
 	hashing.Go(func() (err error) {
 		<-grown // so the file exists, unless the copy has failed
-		sum, err = l.hashGrowing(temp, grown)
+		sum, err = l.hashGrowing(sha256.New(), temp, grown)
 		return err
 	})
 	err := l.copyExecutable(from, temp, func() {
@@ -82,8 +83,13 @@ func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) er
 		return b, false, nil
 	}
 	defer func() { _ = l.Job.FS.RemoveAll(temp) }() // a rename leaves it if the snapshot is that very file already
-	if (l.Job.FS.Link(built, temp) != nil || l.Job.FS.Chmod(temp, 0o555) != nil) && l.copyExecutable(built, temp, func() {}) != nil {
-		return b, false, nil
+	if l.Job.FS.Link(built, temp) == nil {
+		err = l.Job.FS.Chmod(temp, 0o555)
+	} else {
+		err = l.copyExecutable(built, temp, func() {})
+	}
+	if err != nil {
+		return b, false, nil // the caller builds it again
 	}
 	var checking sync.WaitGroup
 	checking.Go(func() { sound = l.checksumOf(temp, sum) == checksum })
@@ -97,16 +103,11 @@ func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) er
 
 // checksumOf ties a file's bytes to their SHA-256, and takes a fraction of that hash's time. It is empty if the file cannot be read.
 func (l *Loader) checksumOf(path, sum string) string {
-	f, err := l.Job.FS.Open(path)
+	quick, err := l.hashGrowing(xxhash.New(), path, nil)
 	if err != nil {
 		return ""
 	}
-	defer f.Release()
-	h := xxhash.New()
-	if _, err := io.CopyBuffer(h, f, make([]byte, hashBuffer)); err != nil {
-		return ""
-	}
-	return sum + " " + hex.EncodeToString(h.Sum(nil))
+	return sum + " " + quick
 }
 
 func (l *Loader) copyExecutable(from, to string, grew func()) error {
@@ -120,16 +121,16 @@ func (l *Loader) copyExecutable(from, to string, grew func()) error {
 }
 
 // hashFile returns a file's SHA-256 in hex.
-func (l *Loader) hashFile(path string) (string, error) { return l.hashGrowing(path, nil) }
+func (l *Loader) hashFile(path string) (string, error) { return l.hashGrowing(sha256.New(), path, nil) }
 
-// hashGrowing is hashFile for a file that may still be appended to. Grown tells of each addition, and is closed after the last.
-func (l *Loader) hashGrowing(path string, grown <-chan struct{}) (string, error) {
+// hashGrowing returns in hex the hash of a file that may still be appended to. Grown tells of each addition, and is closed after the last.
+func (l *Loader) hashGrowing(h hash.Hash, path string, grown <-chan struct{}) (string, error) {
 	f, err := l.Job.FS.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer f.Release()
-	h, buffer := sha256.New(), make([]byte, hashBuffer)
+	buffer := make([]byte, hashBuffer)
 	for growing := grown != nil; ; _, growing = <-grown {
 		if _, err := io.CopyBuffer(h, f, buffer); err != nil {
 			return "", err

@@ -147,14 +147,7 @@ func (l *Log) noteRead(path string) {
 	}
 	switch info, err := os.Stat(path); {
 	case known && stamp != absent:
-		// A process may serve several tasks, and a file may be changed and put back between two of them.
-		if last := l.versions[path]; err == nil && os.SameFile(last, info) && last.ModTime().Equal(info.ModTime()) {
-			break
-		}
-		if now, _ := stampOfFile(path); now != stamp || l.wasRewritten(path) {
-			l.read[path] = neverMatches
-		}
-		l.versions[path] = info
+		l.noteReopened(path, info)
 	case err == nil && info.IsDir():
 		delete(l.read, path)
 		l.listed[path] = &listing{names: l.scope.namesIn(path)}
@@ -172,14 +165,23 @@ func (l *Log) noteRead(path string) {
 	}
 }
 
-// wasRewritten reports whether a file has been written in place since it was opened. Code that holds it open may then have read other bytes than it has now.
-func (l *Log) wasRewritten(path string) bool {
+// noteReopened looks at a file again, since a process may serve several tasks, and the file may be changed and put back between two of them.
+// The info is nil if it is gone.
+func (l *Log) noteReopened(path string, info fs.FileInfo) {
 	last := l.versions[path]
-	if last == nil {
-		return false
+	l.versions[path] = info
+	if wasRewritten(last, info) {
+		l.read[path] = neverMatches
+	} else if !os.SameFile(last, info) {
+		if now, _ := stampOfFile(path); now != l.read[path] {
+			l.read[path] = neverMatches
+		}
 	}
-	info, err := os.Stat(path)
-	return err == nil && os.SameFile(last, info) && !last.ModTime().Equal(info.ModTime())
+}
+
+// wasRewritten reports whether a file has been written in place. Code that holds it open may then have read other bytes than it has now.
+func wasRewritten(then, now fs.FileInfo) bool {
+	return os.SameFile(then, now) && !then.ModTime().Equal(now.ModTime())
 }
 
 // A Reading is what a task's processes have read.
@@ -208,7 +210,7 @@ func (l *Log) AddTo(r *Reading, input []string) {
 		}
 	}
 	for path := range l.read {
-		if l.wasRewritten(path) {
+		if info, err := os.Stat(path); err == nil && wasRewritten(l.versions[path], info) {
 			l.read[path] = neverMatches
 		}
 		add(path, l.read[path])

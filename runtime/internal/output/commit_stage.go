@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"os"
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
@@ -32,8 +31,7 @@ type Part struct {
 
 // stage builds the whole output in the staging directory, and makes it durable.
 func (t *Target) stage(ctx context.Context, parts iter.Seq[Part], manifest []byte) error {
-	old, err := os.Lstat(t.dir)
-	replacing, mode := err == nil && old.IsDir(), fs.FileMode(0o777)
+	replacing, mode := isDirectory(t.dir), fs.FileMode(0o777)
 	if replacing {
 		mode = 0o700
 	}
@@ -111,11 +109,6 @@ func (t *Target) stageFolder(folder string, made map[string]bool) error {
 func errSameFolder(folder string) error {
 	return fmt.Errorf("this file system takes the folder %q for another, whose name differs only in letter case or in how an accent is encoded; "+
 		"give such keys one spelling in the code, or write to a file system that tells them apart", folder)
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.IsDir()
 }
 
 func (t *Target) stagePart(ctx context.Context, part Part) error {

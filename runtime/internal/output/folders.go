@@ -209,7 +209,7 @@ func (t *Target) moveListed() error {
 }
 
 func (t *Target) moveUnit(staged, final string, number int) error {
-	if info, err := os.Lstat(final); err == nil && info.IsDir() {
+	if isDirectory(final) {
 		if err := t.files.Do("exchange", final, func() error { return exchangePaths(staged, final) }); !isUnsupported(err) {
 			return err
 		}

@@ -3,7 +3,6 @@ package parquet
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -15,8 +14,7 @@ import (
 // A field is a type with its place in the file.
 type field struct {
 	*column.Type
-	name                   string // dotted, as the row's tags have it
-	definition, repetition int    // the levels of a value that is present
+	definition, repetition int // the levels of a value that is present
 	parts                  []*field
 	leaves                 []*leaf // all that it has, or is
 }
@@ -53,7 +51,7 @@ func (w *Writer) addField(f *field, path []string) *field {
 		if f.hasItems() {
 			name = names[i]
 		}
-		part := &field{Type: t, name: strings.Trim(f.name+"."+t.Name, "."), definition: f.definition + deeper, repetition: f.repetition + deeper}
+		part := &field{Type: t, definition: f.definition + deeper, repetition: f.repetition + deeper}
 		f.parts = append(f.parts, w.addField(part, append(slices.Clip(path), name)))
 		f.leaves = append(f.leaves, part.leaves...)
 	}
