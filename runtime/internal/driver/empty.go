@@ -2,7 +2,6 @@ package driver
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/mrt/mrt/internal/filetype"
@@ -46,22 +45,29 @@ func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 
 // doubtfullyEmptyInputs returns the paths of each input of a finished job that gave no record, from files that may not be whole.
 // A plain empty file says that this is meant.
-func (g *graph) doubtfullyEmptyInputs() []string {
-	doubted, settled := map[string]bool{}, map[string]bool{}
+func (g *graph) doubtfullyEmptyInputs() (paths []string) {
+	type source struct{ tag, paths string } // two inputs may have the same paths, and exclude different files
+	doubted, settled := map[source]bool{}, map[source]bool{}
 	for t := range g.plan.Tasks {
 		if t.Kind != desc.Map || len(t.Stage.Maps[t.Number].Splits) == 0 {
 			continue
 		}
-		r, paths := g.resultOf(t), fmt.Sprintf("%.200q", t.Stage.Inputs[t.Stage.Maps[t.Number].Input].Paths)
-		settled[paths] = settled[paths] || r.Counters[wire.MapInputRecords] > 0
-		doubted[paths] = doubted[paths] || len(r.BadFiles) > 0 || r.Warnings[input.EmptyArchive] != ""
+		r, listed := g.resultOf(t), &t.Stage.Inputs[t.Stage.Maps[t.Number].Input]
+		in := source{listed.Tag, fmt.Sprintf("%.200q", listed.Paths)}
+		settled[in] = settled[in] || r.Counters[wire.MapInputRecords] > 0
+		doubted[in] = doubted[in] || len(r.BadFiles) > 0 || r.Warnings[input.EmptyArchive] != ""
 		for split := range t.Splits {
 			f := split.File
 			isEmptyFile := f.Stdin == nil && f.Size == 0 && f.Errno == 0
-			settled[paths] = settled[paths] || isEmptyFile && filetype.OfName(f.Path) == filetype.Plain
-			doubted[paths] = doubted[paths] || f.Stdin != nil || isEmptyFile
+			settled[in] = settled[in] || isEmptyFile && filetype.OfName(f.Path) == filetype.Plain
+			doubted[in] = doubted[in] || f.Stdin != nil || isEmptyFile
 		}
 	}
-	maps.DeleteFunc(doubted, func(paths string, isDoubted bool) bool { return !isDoubted || settled[paths] })
-	return slices.Sorted(maps.Keys(doubted))
+	for in, isDoubted := range doubted {
+		if isDoubted && !settled[in] {
+			paths = append(paths, in.paths)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }
