@@ -2,101 +2,240 @@ package lookup
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// Batches passes the same batches to a sink at each call. Several goroutines may call it at once.
+// Batches passes the same batches to a sink at each call.
 type Batches = func(sink func(batch []byte) error) error
 
 // A Builder makes tables. Its zero value will do.
+//
+// It sorts the records by counting, twice: into regions, which are ranges of buckets that fit in a core's cache,
+// and then within each region. BenchmarkBuild measures it.
 type Builder struct {
-	// Threads each go through the batches twice, and place the records of their own range of buckets. The table is the same for any number.
+	// Threads share out the regions. The table is the same for any number.
 	Threads int
 	// Partitions says that the keys are those of one in so many equal ranges of the hash. They then still fill
 	// all buckets, but the table cannot be opened from its bytes.
 	Partitions int
 }
 
+const (
+	regionBytes = 128 << 10
+	mostRegions = 1024 // a thread writes to all of them at once
+	// A region of more than so many times the usual size has a hot key, and is too large to be copied aside.
+	crowding = 4
+)
+
 // Build makes a table in memory of its [Size], and returns it with the bytes that it took.
-func (b Builder) Build(memory []byte, records int64, batches Batches) (t Table, file []byte, err error) {
+// The records are those of the shares, one after another. A thread reads each share.
+func (b Builder) Build(memory []byte, records int64, shares ...Batches) (t Table, file []byte, err error) {
 	le.PutUint32(memory[copy(memory, heading):], uint32(max(records, 1)))
 	if t, err = Open(memory); err != nil {
 		return t, nil, err
 	}
-	threads := max(b.Threads, 1)
 	t.partitions = uint64(max(b.Partitions, 1))
-	clear(t.starts)
-	// Each bucket's end starts as its size, then becomes its start, and moves on as the bucket fills.
-	pass := func(fill bool) error {
-		var running sync.WaitGroup
-		errs := make([]error, threads)
-		for i := range threads {
-			p := placer{Table: t, fill: fill, first: uint32(uint64(i) * t.buckets() / uint64(threads)), end: uint32(uint64(i+1) * t.buckets() / uint64(threads))}
-			running.Go(func() { errs[i] = batches(p.place) })
-		}
-		running.Wait()
-		return cmp.Or(errs...)
-	}
-	if err := pass(false); err != nil {
+	le.PutUint32(t.starts, 0)
+	usualBytes := max(regionBytes, len(memory)/mostRegions)
+	r := regions{Table: t, shift: bits.Len64(t.buckets() / uint64(len(memory)/usualBytes+1) / 2)}
+	if err := r.fill(shares); err != nil {
 		return t, nil, err
 	}
-	var total uint32
-	for end := t.starts[4:]; len(end) > 0; end = end[4:] {
-		size := le.Uint32(end)
-		le.PutUint32(end, total)
-		total += size
+	crowded, err := r.sortAside(max(b.Threads, 1), crowding*usualBytes)
+	if err == nil && slices.Contains(crowded, true) {
+		err = r.refill(crowded, shares)
 	}
-	err = pass(true)
-	t.records = t.records[:total]
-	return t, memory[:headerSize+len(t.starts)+int(total)], err
+	t.records = t.records[:r.offsets[len(r.offsets)-1]]
+	return t, memory[:headerSize+len(t.starts)+len(t.records)], err
 }
 
-// A placer counts or copies the records of a range of buckets.
+// regions is a table that is being built.
+type regions struct {
+	Table
+	shift   int      // a bucket's number, less so many bits, is its region's
+	offsets []uint32 // of each region among the records, and the end of the last
+}
+
+func inParallel(threads int, work func(thread int) error) error {
+	var running sync.WaitGroup
+	errs := make([]error, threads)
+	for i := range threads {
+		running.Go(func() { errs[i] = work(i) })
+	}
+	running.Wait()
+	return cmp.Or(errs...)
+}
+
+// fill copies each record to its region. There those of an earlier share come first.
+func (r *regions) fill(shares []Batches) error {
+	count := int((r.buckets()-1)>>r.shift) + 1
+	placers := make([]*placer, len(shares))
+	if err := inParallel(len(shares), func(i int) error {
+		placers[i] = &placer{Table: r.Table, shift: r.shift, cursors: make([]byte, 4*count)}
+		return shares[i](placers[i].measure)
+	}); err != nil {
+		return err
+	}
+	r.offsets = make([]uint32, count+1)
+	for region := range count {
+		at := r.offsets[region]
+		for _, p := range placers {
+			at = startAt(p.cursors[4*region:][:4], at)
+		}
+		r.offsets[region+1] = at
+	}
+	return inParallel(len(shares), func(i int) error { return shares[i](placers[i].place) })
+}
+
+// ends returns the part of the table that is to say where each of a region's buckets ends.
+func (r *regions) ends(region int) []byte {
+	return r.starts[4+4*region<<r.shift : min(4+4*(region+1)<<r.shift, len(r.starts))]
+}
+
+// sortAside sorts each region of up to so many bytes from a copy of it, and marks the others.
+func (r *regions) sortAside(threads, mostBytes int) (crowded []bool, _ error) {
+	crowded = make([]bool, len(r.offsets)-1)
+	var taken atomic.Int64
+	return crowded, inParallel(threads, func(int) error {
+		p := placer{Table: r.Table, cursors: r.starts[4:]}
+		var aside []byte
+		for region := int(taken.Add(1) - 1); region < len(crowded); region = int(taken.Add(1) - 1) {
+			clear(r.ends(region))
+			records := r.records[r.offsets[region]:r.offsets[region+1]]
+			if crowded[region] = len(records) > mostBytes; crowded[region] {
+				continue
+			}
+			aside = append(aside[:0], records...)
+			if err := p.measure(aside); err != nil {
+				return err
+			}
+			startAt(r.ends(region), r.offsets[region])
+			p.copyListed(aside)
+		}
+		return nil
+	})
+}
+
+// refill sorts some regions by reading all the records again.
+func (r *regions) refill(wanted []bool, shares []Batches) error {
+	p := placer{Table: r.Table, cursors: r.starts[4:], passesOver: func(record placement) bool { return !wanted[record.bin>>r.shift] }}
+	readAll := func(sink func(batch []byte) error) (err error) {
+		for i := 0; i < len(shares) && err == nil; i++ {
+			err = shares[i](sink)
+		}
+		return err
+	}
+	if err := readAll(p.measure); err != nil {
+		return err
+	}
+	for region, isWanted := range wanted {
+		if isWanted {
+			startAt(r.ends(region), r.offsets[region])
+		}
+	}
+	return readAll(p.place)
+}
+
+// A placer sorts records into bins, which are buckets or regions.
 type placer struct {
 	Table
-	first, end uint32
-	fill       bool
-	own        []placement
+	shift int // a bucket's number, less so many bits, is its bin's
+	// Each bin's cursor starts as its size, then becomes its start, and moves on to its end as the bin fills.
+	cursors    []byte
+	passesOver func(placement) bool // or nil
+	listed     []placement          // of the latest batch
 }
 
-// A placement is where a record goes.
-type placement struct {
-	wire.Span
-	bucket, at uint32
+// A placement is a record's place in its batch, its size in the table, and its bin.
+type placement struct{ start, end, size, bin uint32 }
+
+// startAt turns the sizes of neighbouring bins into their starts, and returns the end of the last.
+func startAt(cursors []byte, at uint32) uint32 {
+	for ; len(cursors) > 0; cursors = cursors[4:] {
+		size := le.Uint32(cursors)
+		le.PutUint32(cursors, at)
+		at += size
+	}
+	return at
 }
 
-// place takes three short loops, in which the cache misses overlap.
-func (p *placer) place(batch []byte) error {
-	own := p.own[:0]
-	for at := 0; at < len(batch); {
+func (p *placer) list(batch []byte) error {
+	listed, n := p.listed[:cap(p.listed)], 0
+	for at := 0; at < len(batch); n++ {
 		span := wire.CutShort(batch, at)
+		size := span.Order - at + span.End - span.Value
 		if !span.Valid() {
 			if span = wire.Cut(batch, at); !span.Valid() {
 				return wire.ErrMalformed
 			}
+			size = wire.Size(span.Order-span.Key, 0, span.End-span.Value)
 		}
-		if bucket := p.bucketOf(Hash(batch[span.Key:span.Order])); bucket-p.first < p.end-p.first {
-			own = slices.Grow(own, 1)[:len(own)+1]
-			r := &own[len(own)-1] // filled in place, since a copy of fields that were just written would wait for them
-			r.Span, r.bucket = span, bucket
+		if n == len(listed) {
+			listed = append(listed, make([]placement, n+1)...)
 		}
+		r := &listed[n] // filled in place, since a copy of fields that were just written would wait for them
+		r.start, r.end, r.size, r.bin = uint32(at), uint32(span.End), uint32(size), p.bucketOf(Hash(batch[span.Key:span.Order]))>>(p.shift&31)
 		at = span.End
 	}
-	for i := range own {
-		r := &own[i]
-		end := p.starts[4*int(r.bucket)+4:]
-		r.at = le.Uint32(end)
-		le.PutUint32(end, r.at+uint32(wire.Size(r.Order-r.Key, 0, r.End-r.Value)))
+	if p.listed = listed[:n]; p.passesOver != nil {
+		p.listed = slices.DeleteFunc(p.listed, p.passesOver)
 	}
-	for i := 0; p.fill && i < len(own); i++ {
-		r := &own[i]
-		to := wire.AppendHeader(p.records[:r.at], r.Order-r.Key, 0, r.End-r.Value)
-		to = append(to, batch[r.Key:r.Order]...)
-		copy(p.records[len(to):], batch[r.Value:r.End])
-	}
-	p.own = own
 	return nil
+}
+
+func (p *placer) measure(batch []byte) error {
+	if err := p.list(batch); err != nil {
+		return err
+	}
+	for _, r := range p.listed {
+		cursor := p.cursors[4*int(r.bin):]
+		le.PutUint32(cursor, le.Uint32(cursor)+r.size)
+	}
+	return nil
+}
+
+func (p *placer) place(batch []byte) error {
+	if err := p.list(batch); err != nil {
+		return err
+	}
+	p.copyListed(batch)
+	return nil
+}
+
+// copyListed leaves out the records' orders.
+func (p *placer) copyListed(batch []byte) {
+	cursors, records := p.cursors, p.records
+	for _, r := range p.listed {
+		cursor := cursors[4*int(r.bin):]
+		at := le.Uint32(cursor)
+		le.PutUint32(cursor, at+r.size)
+		to, from := records[at:at+r.size], batch[r.start:r.end]
+		switch {
+		case len(to) == len(from):
+			move(to, from)
+		case from[0]|from[1]|from[2] < 0x80:
+			head := 3 + int(from[0])
+			move(to[:head], from)
+			move(to[head:], from[head+int(from[1]):])
+			to[1] = 0
+		default:
+			key, _, value := cut(from, 0).Fields(from)
+			wire.Append(to[:0], key, nil, value)
+		}
+	}
+}
+
+// move fills to from the start of a slice that is at least as long.
+func move(to, from []byte) {
+	if wire.IsMovable(len(to)) {
+		wire.Move(unsafe.Pointer(&to[0]), unsafe.Pointer(&from[0]), len(to))
+	} else {
+		copy(to, from)
+	}
 }

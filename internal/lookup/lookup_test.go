@@ -3,6 +3,7 @@ package lookup
 import (
 	"bytes"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -25,21 +26,58 @@ func randomKeys(random *rand.Rand, count, outOf int) []string {
 	return keys
 }
 
-// batchOf gives each key its place as the value.
-func batchOf(keys []string) (batch []byte) {
+// batchOf gives each key its place as the value, and an order, which a table leaves out.
+func batchOf(keys []string) (batch []byte) { return batchFrom(keys, 0) }
+
+func batchFrom(keys []string, first int) (batch []byte) {
 	for i, key := range keys {
-		batch = wire.Append(batch, []byte(key), nil, []byte(strconv.Itoa(i)))
+		batch = wire.Append(batch, []byte(key), []byte{wire.RightRow}, []byte(strconv.Itoa(first+i)))
 	}
 	return batch
 }
 
+// sharesOf deals some keys out to so many shares, and returns the size of their table too.
+func sharesOf(keys []string, count int) (shares []Batches, size int64) {
+	var bytes int
+	for i := range count {
+		var batches [][]byte
+		first := i * len(keys) / count
+		for some := range slices.Chunk(keys[first:(i+1)*len(keys)/count], 2000) {
+			batch := batchFrom(some, first)
+			batches, first, bytes = append(batches, batch), first+len(some), bytes+len(batch)
+		}
+		shares = append(shares, func(sink func([]byte) error) (err error) {
+			for i := 0; i < len(batches) && err == nil; i++ {
+				err = sink(batches[i])
+			}
+			return err
+		})
+	}
+	return shares, Size(int64(len(keys)), int64(bytes))
+}
+
+// build has a share for each thread, and memory that is not zero.
 func build(t testing.TB, b Builder, keys []string) (Table, []byte) {
-	batch := batchOf(keys)
-	table, file, err := b.Build(make([]byte, Size(int64(len(keys)), int64(len(batch)))), int64(len(keys)), func(sink func([]byte) error) error { return sink(batch) })
+	shares, size := sharesOf(keys, max(b.Threads, 1))
+	table, file, err := b.Build(bytes.Repeat([]byte{0xa5}, int(size)), int64(len(keys)), shares...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return table, file
+}
+
+// plainTable lays a table out as the package's comment says.
+func plainTable(keys []string) []byte {
+	buckets := make([][]byte, max(len(keys), 1))
+	for i, key := range keys {
+		bucket, _ := bits.Mul64(xxhash.Sum64String(key), uint64(len(buckets)))
+		buckets[bucket] = wire.Append(buckets[bucket], []byte(key), nil, []byte(strconv.Itoa(i)))
+	}
+	file, at := le.AppendUint32([]byte("mrtl\x01\x00\x00\x00"), uint32(len(buckets))), 0
+	for _, records := range buckets {
+		file, at = le.AppendUint32(file, uint32(at)), at+len(records)
+	}
+	return append(le.AppendUint32(file, uint32(at)), slices.Concat(buckets...)...)
 }
 
 func valuesOf(m Matches) (values []string) {
@@ -59,12 +97,18 @@ func TestTheHashIsXXH64(t *testing.T) {
 }
 
 func TestATableIsTheSameOnAnyNumberOfThreads(t *testing.T) {
-	for _, count := range []int{0, 1, 2, 5000} {
-		keys := randomKeys(rand.New(rand.NewPCG(2, 0)), count, 2000)
-		_, want := build(t, Builder{}, keys)
-		for _, threads := range []int{2, 7} {
+	random := rand.New(rand.NewPCG(2, 0))
+	hot := randomKeys(random, 200_000, 1<<40)
+	for i := range hot {
+		if turn := i % 3; turn < 2 { // each of two keys crowds a region
+			hot[i] = hot[turn]
+		}
+	}
+	for _, keys := range [][]string{nil, {""}, {"a", "b"}, randomKeys(random, 5000, 2000), randomKeys(random, 1<<16, 1<<40), randomKeys(random, 100_001, 50_000), hot} {
+		want := plainTable(keys)
+		for _, threads := range []int{0, 2, 7} {
 			if _, got := build(t, Builder{Threads: threads}, keys); !bytes.Equal(got, want) {
-				t.Errorf("the table of %d records differs on %d threads", count, threads)
+				t.Errorf("the table of %d records is wrong on %d threads", len(keys), threads)
 			}
 		}
 	}
@@ -140,4 +184,22 @@ func BenchmarkProbe(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkBuild makes tables of the size of a join's partition, and of one that is far larger than the cache.
+func BenchmarkBuild(b *testing.B) {
+	for _, records := range []int{200_000, 2_000_000} {
+		keys := randomKeys(rand.New(rand.NewPCG(6, 0)), records, 4*records)
+		for _, threads := range []int{1, 2} {
+			b.Run(fmt.Sprintf("%d records on %d threads", records, threads), func(b *testing.B) {
+				shares, size := sharesOf(keys, threads)
+				memory := make([]byte, size)
+				for b.Loop() {
+					if _, _, err := (Builder{Threads: threads}).Build(memory, int64(records), shares...); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
-	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -93,9 +92,8 @@ func (a *attempt) buildTable(name string, runs []desc.StageRun, records, bytes i
 	}
 	defer func() { _ = syscall.Munmap(memory) }()
 	hugepages.Advise(memory, size >= muchData)
-	_, table, err := lookup.Builder{Threads: a.tableThreads(runs, size)}.Build(memory, records, func(sink batches.Sink) error {
-		return a.eachBatchOf(runs, make([]byte, spill.ReaderMemory), sink)
-	})
+	threads := int(max(min(int64(a.Limits.DecodeThreads), size/leastThreadBytes), 1))
+	_, table, err := lookup.Builder{Threads: threads}.Build(memory, records, a.shareOut(runs, bytes, threads)...)
 	if err != nil {
 		return err
 	}
@@ -105,10 +103,18 @@ func (a *attempt) buildTable(name string, runs []desc.StageRun, records, bytes i
 	return a.files.WriteFile(filepath.Join(a.Dir, name), table)
 }
 
-// tableThreads returns how many of the workers' cores to build a table on. Each reads all the runs, which is too slow for objects.
-func (a *attempt) tableThreads(runs []desc.StageRun, size int64) int {
-	if len(runs) > 0 && blob.IsObject(runs[0].Path) {
-		return 1
+// leastThreadBytes is the least part of a table that is worth a thread.
+const leastThreadBytes = 512 << 10
+
+// shareOut gives neighbouring runs, of so many bytes in all, to each of at most so many threads.
+func (a *attempt) shareOut(runs []desc.StageRun, bytes int64, threads int) (shares []lookup.Batches) {
+	for taken := int64(0); len(runs) > 0; {
+		n, until := 0, bytes*int64(len(shares)+1)/int64(threads)
+		for n < len(runs) && (n == 0 || taken+runs[n].Raw/2 <= until || len(shares) == threads-1) {
+			n, taken = n+1, taken+runs[n].Raw
+		}
+		own, memory := runs[:n], make([]byte, spill.ReaderMemory)
+		shares, runs = append(shares, func(sink batches.Sink) error { return a.eachBatchOf(own, memory, sink) }), runs[n:]
 	}
-	return int(max(min(int64(a.Limits.DecodeThreads), size/muchData), 1))
+	return shares
 }
