@@ -54,13 +54,19 @@ func (t *Table) bucketOf(hash uint64) uint32 {
 	return uint32(number)
 }
 
-// Hash returns a key's XXH64. That of an integer, the commonest key, is worked out here, which spares a call.
+// Hash returns a key's XXH64. That of one or two integers, the commonest keys, is worked out here, which spares a call.
 func Hash(key []byte) uint64 {
-	if len(key) != 8 {
+	if len(key) != 8 && len(key) != 16 {
 		return xxhash.Sum64(key)
 	}
 	const prime1, prime2, prime3, prime4, prime5 = 0x9e3779b185ebca87, 0xc2b2ae3d27d4eb4f, 0x165667b19e3779f9, 0x85ebca77c2b2ae63, 0x27d4eb2f165667c5
-	h := bits.RotateLeft64((prime5+8)^bits.RotateLeft64(le.Uint64(key)*prime2, 31)*prime1, 27)*prime1 + prime4
+	add := func(h, word uint64) uint64 {
+		return bits.RotateLeft64(h^bits.RotateLeft64(word*prime2, 31)*prime1, 27)*prime1 + prime4
+	}
+	h := add(prime5+uint64(len(key)), le.Uint64(key))
+	if len(key) == 16 {
+		h = add(h, le.Uint64(key[8:]))
+	}
 	h = (h ^ h>>33) * prime2
 	h = (h ^ h>>29) * prime3
 	return h ^ h>>32

@@ -90,8 +90,10 @@ func valuesOf(m Matches) (values []string) {
 // Stored tables depend on this.
 func TestTheHashIsXXH64(t *testing.T) {
 	for _, key := range randomKeys(rand.New(rand.NewPCG(1, 0)), 1000, 1<<62) {
-		if got, want := Hash([]byte(key)), xxhash.Sum64String(key); got != want {
-			t.Fatalf("%q has the hash %x, not %x", key, got, want)
+		for _, key := range []string{key, key + "12345678"} {
+			if got, want := Hash([]byte(key)), xxhash.Sum64String(key); got != want {
+				t.Fatalf("%q has the hash %x, not %x", key, got, want)
+			}
 		}
 	}
 }

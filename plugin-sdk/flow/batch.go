@@ -16,7 +16,7 @@ type item[T any] struct {
 }
 
 // A batch is some rows in their order. The step that is given one may change its rows, and what they lead to, and may
-// keep copies of them. The rows' own memory is used again once that step has returned.
+// keep copies of them, but must leave the list as it is. The rows' own memory is used again once that step has returned.
 type batch[T any] []item[T]
 
 // A taker takes one batch after another. It passes on whatever it makes of each before it returns.

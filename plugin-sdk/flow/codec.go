@@ -13,7 +13,7 @@ type typedCodec[T any] struct {
 	*codec.Codec
 	description string
 	isText      bool // its bytes are the string itself
-	isInt64     bool // and a key
+	allInt64    bool // see [codec.KeyCodec]
 	value       T
 	buffer      []byte
 }
@@ -40,7 +40,7 @@ func newKeyCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 	t := reflect.TypeFor[K]()
 	c, err := codec.Key(t)
 	p.Fail(step, err)
-	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), isInt64: c.IsInt64, buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered}
+	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), allInt64: c.AllInt64, buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered}
 	if c.Spelt {
 		k.spellings = newValueCodec[K](p, step).Codec
 	}
@@ -99,12 +99,19 @@ func (c *typedCodec[T]) bytesOf(v T) []byte {
 		text := *(*string)(unsafe.Pointer(&v))
 		return unsafe.Slice(unsafe.StringData(text), len(text))
 	}
-	if c.isInt64 {
-		*(*[8]byte)(c.buffer[:8]) = codec.SortedInt64(*(*int64)(unsafe.Pointer(&v)))
-		return c.buffer[:8]
+	if size := int(unsafe.Sizeof(v)); c.allInt64 && size <= cap(c.buffer) {
+		putInt64s(unsafe.Pointer(&c.buffer[:size][0]), v)
+		return c.buffer[:size]
 	}
 	c.value = v
 	return c.bytes(&c.value)
+}
+
+// putInt64s writes the bytes of a key that has only such words. The compiler knows how many.
+func putInt64s[K any](to unsafe.Pointer, key K) {
+	for at := uintptr(0); at < unsafe.Sizeof(key); at += 8 {
+		*(*[8]byte)(unsafe.Add(to, at)) = codec.SortedInt64(*(*int64)(unsafe.Add(unsafe.Pointer(&key), at)))
+	}
 }
 
 func (c *typedCodec[T]) read(b []byte, v *T) {

@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
@@ -21,8 +20,10 @@ type keyList[T, K any] struct {
 	keys      []string
 	entries   []int32 // of each row, in keys, if rows are sharing
 	bytes     []byte
-	words     [][8]byte // in place of bytes, for keys that are int64
-	spellings []string  // beside keys, if they have any
+	spellings []string // beside keys, if they have any
+
+	// Keys of one length, which are all int64, lie at fixed places in bytes. So many of keys already point there.
+	placed int
 
 	sharing bool
 	recent  *[1 << recentBits]recentKey[K] // nil if equal bits need not be an equal key
@@ -61,10 +62,15 @@ func (l *keyList[T, K]) start(rows int) {
 		}
 	}
 	l.sharing = l.recent != nil && l.rest <= 0 && rows > len(l.recent)
-	if l.spellings = l.spellings[:0]; l.codec.isInt64 {
-		l.words = slices.Grow(l.words[:0], rows)[:rows]
+	l.rows, l.keys, l.entries, l.bytes, l.spellings = l.rows[:0], slices.Grow(l.keys[:0], rows), slices.Grow(l.entries[:0], rows), l.bytes[:0], l.spellings[:0]
+	if l.sharing {
+		l.placed = 0
+	} else if size := int(unsafe.Sizeof(*new(K))); l.codec.allInt64 && l.placed < rows {
+		l.bytes, l.placed = slices.Grow(l.bytes, rows*size), rows
+		for i := range rows {
+			l.keys[:rows][i] = textFrom(l.bytes[:(i+1)*size], i*size)
+		}
 	}
-	l.rows, l.keys, l.entries, l.bytes = l.rows[:0], slices.Grow(l.keys[:0], rows), slices.Grow(l.entries[:0], rows), l.bytes[:0]
 }
 
 // add takes some rows, up to one whose key fails.
@@ -88,13 +94,12 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 			key := keyOf(it.row)
 			keys[i] = *(*string)(unsafe.Pointer(&key))
 		}
-	case l.codec.isInt64:
-		keyOf, keys, words := l.keyOf, l.keys[len(l.keys):][:len(rows)], l.words[len(l.keys):][:len(rows)]
+	case l.codec.allInt64:
+		size := int(unsafe.Sizeof(*new(K)))
+		keyOf, bytes := l.keyOf, l.bytes[len(l.keys)*size:(len(l.keys)+len(rows))*size]
 		for i, it := range rows {
 			it.begin(pulse, i)
-			key := keyOf(it.row)
-			words[i] = codec.SortedInt64(*(*int64)(unsafe.Pointer(&key)))
-			keys[i] = unsafe.String(&words[i][0], 8)
+			putInt64s(unsafe.Pointer(&bytes[i*size]), keyOf(it.row))
 		}
 	case l.codec.spellings != nil:
 		for i, it := range rows {

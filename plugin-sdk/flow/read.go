@@ -64,6 +64,11 @@ func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
 		}
 		return nil
 	})
+	all := make(batch[T], len(rows.values))
+	for i := range all {
+		all[i].row = &rows.values[i]
+	}
+	var good batch[T]
 	return func(c *block.Cutter) bool {
 		records := c.Next(rows.pace.Rows)
 		if records == nil {
@@ -73,26 +78,30 @@ func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
 		for _, dropped := range binder.Fill(c, records, unsafe.Pointer(&rows.values[0]), &p.Pulse.Position) {
 			p.Drop(out.step, dropped.Position, dropped.Err)
 		}
-		rows.rows = listGoodRows(rows.rows, rows.values, records)
+		if rows.rows = all[:len(records)]; notePositions(rows.rows, records) {
+			good = good[:0]
+			for i, it := range rows.rows {
+				if !records[i].Bad {
+					good = append(good, it)
+				}
+			}
+			rows.rows = good
+		}
 		rows.pass(len(records))
 		return true
 	}
 }
 
-// listGoodRows lists the values whose records are not bad, in the memory of rows. It is kept apart from its caller,
-// so that its loop has the registers to itself.
+// notePositions gives each row its record's position. It is kept apart from its caller, so that its loop has the registers to itself.
 //
 //go:noinline
-func listGoodRows[T any](rows batch[T], values []T, records []block.Record) batch[T] {
-	rows, values = rows[:len(records)], values[:len(records)]
-	n := 0
+func notePositions[T any](rows batch[T], records []block.Record) (anyBad bool) {
+	rows = rows[:len(records)]
 	for i := range records {
-		if r := &records[i]; !r.Bad {
-			rows[n] = item[T]{&values[i], r.Position}
-			n++
-		}
+		r := &records[i]
+		rows[i].from, anyBad = r.Position, r.Bad || anyBad
 	}
-	return rows[:n]
+	return anyBad
 }
 
 // Lines is [Read] of each record as text, for a parser of your own.

@@ -25,8 +25,8 @@ type KeyCodec struct {
 	Spelt bool
 	// Unordered, if set, says why the bytes only tell keys apart.
 	Unordered error
-	// IsInt64 says that the key is one, and its bytes are those of [SortedInt64].
-	IsInt64 bool
+	// AllInt64 says that each word of the key is an int64, and its bytes are those of [SortedInt64] for one after another.
+	AllInt64 bool
 	// IsNull, if set, reports whether a key is nil or has a field that is.
 	IsNull func(p unsafe.Pointer) bool
 }
@@ -41,9 +41,12 @@ func Key(t reflect.Type) (_ *KeyCodec, err error) {
 	if err != nil {
 		return &k.KeyCodec, err
 	}
-	k.IsNull, k.IsInt64 = nullTest(t), k.form == sorted64
 	if k.form != otherForm {
 		k.Codec = new(sequence([]member{{Codec: k.Codec}}, &k.bytes))
+	}
+	k.IsNull, k.AllInt64 = nullTest(t), len(k.members) > 0 && uintptr(8*len(k.members)) == t.Size()
+	for i, m := range k.members {
+		k.AllInt64 = k.AllInt64 && m.form == sorted64 && m.offset == uintptr(8*i)
 	}
 	return &k.KeyCodec, err
 }

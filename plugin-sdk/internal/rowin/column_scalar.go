@@ -117,7 +117,7 @@ func (b *Binder) scalarFiller(f tags.Form, from *column.Type) filler {
 func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vector, row int, to target) bool {
 	switch {
 	case isPlainTime(t):
-		return gathererOf[time.Time](b, convert)
+		return b.timeGatherer(convert)
 	case tags.Underlying(t) == tags.Decimal:
 		return gathererOf[decimal.Decimal](b, convert)
 	case t.Size() == 8:
@@ -143,6 +143,35 @@ func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time | decimal.Decimal
 			gather(values, v.Indexes[row:][:to.n], to.first, to.stride)
 		}
 		return whole
+	}
+}
+
+// timeWords are those of a time.Time. One of whole seconds in UTC has only the middle one set.
+type timeWords [3]uint64
+
+var _ [unsafe.Sizeof(time.Time{})]byte = [unsafe.Sizeof(timeWords{})]byte{}
+
+// timeGatherer copies only that word where it can, as for dates, since the target is zero. The dictionary is then a third of the size, and holds no pointer.
+//
+//go:noinline
+func (b *Binder) timeGatherer(convert conversion) func(*column.Vector, int, target) bool {
+	var times []time.Time
+	var seconds []uint64
+	serial, others, gatherWhole := -1, uint64(0), gathererOf[time.Time](b, convert)
+	return func(v *column.Vector, row int, to target) bool {
+		if n := len(v.Words); serial != b.cutter.Serial {
+			times, seconds, serial = slices.Grow(times[:0], n)[:n], seconds[:0], b.cutter.Serial
+			others = uint64(n - convert(v.Words, target{unsafe.Pointer(unsafe.SliceData(times)), unsafe.Sizeof(time.Time{}), n}))
+			for i := range times {
+				words := (*timeWords)(unsafe.Pointer(&times[i]))
+				seconds, others = append(seconds, words[1]), others|words[0]|words[2]
+			}
+		}
+		if others != 0 {
+			return gatherWhole(v, row, to)
+		}
+		gather(seconds, v.Indexes[row:][:to.n], unsafe.Add(to.first, 8), to.stride)
+		return true
 	}
 }
 

@@ -130,6 +130,9 @@ func (s *sorter) load(entries []entry, p position) bool {
 func (s *sorter) byPrefix(entries []entry) {
 	const fewEnoughToInsert = 48
 	if len(entries) > fewEnoughToInsert {
+		if inOrder(entries) {
+			return
+		}
 		if unsorted := radixSort(entries, s.spare[:len(entries)]); unsorted > 0 {
 			s.byLastBits(entries, unsorted)
 		}
@@ -142,6 +145,16 @@ func (s *sorter) byPrefix(entries []entry) {
 		}
 		entries[j] = e
 	}
+}
+
+// inOrder costs next to nothing unless it is true, as it is of an input that is stored by its key.
+func inOrder(entries []entry) bool {
+	for i := 1; i < len(entries); i++ {
+		if entries[i-1].prefix > entries[i].prefix {
+			return false
+		}
+	}
+	return true
 }
 
 // byLastBits finishes entries that are sorted but for so many bits of their prefixes.

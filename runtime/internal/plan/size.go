@@ -201,17 +201,20 @@ func (s *Stage) chooseReduces(bytes, perTask int64) {
 func (s *Stage) joinTasks(rowsPerKey int64) {
 	const leastTasks, wantedRowsPerKey = 4, 12
 	tasks := max(rowsPerKey/wantedRowsPerKey, leastTasks, s.toRead()/planner.TaskBytes+1)
-	each := int((int64(len(s.Maps)) + tasks - 1) / tasks)
-	if each < 2 || rowsPerKey < leastTasks {
+	if tasks >= int64(len(s.Maps)) || rowsPerKey < leastTasks {
 		return
 	}
 	var joined []Map
-	for i, m := range slices.SortedFunc(slices.Values(s.Maps), func(a, b Map) int { return a.Rank - b.Rank }) {
-		if i%each == 0 || joined[len(joined)-1].Input != m.Input {
+	total, taken, share := s.toRead(), int64(0), int64(-1)
+	for _, m := range slices.SortedFunc(slices.Values(s.Maps), func(a, b Map) int { return a.Rank - b.Rank }) {
+		// A split goes to the task in whose equal share of the input its middle lies.
+		own := (taken + m.toRead()/2) / (total/tasks + 1)
+		if own != share || joined[len(joined)-1].Input != m.Input {
 			joined = append(joined, Map{Read: desc.Read{Input: m.Input}, Rank: len(joined)})
 		}
 		last := &joined[len(joined)-1]
 		last.Splits, last.Bytes = append(last.Splits, m.Splits...), last.Bytes+m.Bytes
+		taken, share = taken+m.toRead(), own
 	}
 	s.Maps = joined
 	s.sortMaps()

@@ -65,10 +65,23 @@ func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
 // maySampleRun reports whether range boundaries may follow from a sink's run. Its stored bytes must then be the same on any machine.
 func (a *attempt) maySampleRun(sink wire.Sink) bool {
 	graph := a.Code.Pipeline
-	if n := graph.Node(sink.Node); n.Kind == wire.Shuffle && n.Spread != wire.ByRange && !sink.Held {
-		return false
+	// The rows go on in one stage until they meet a shuffle.
+	passed, n := map[string]bool{}, graph.Node(sink.Node)
+	if n.Kind == wire.Shuffle && !sink.Held {
+		return n.Spread == wire.ByRange
 	}
-	return slices.ContainsFunc(graph.Nodes, func(n wire.Node) bool { return n.Spread == wire.ByRange })
+	for next := []*wire.Node{n}; len(next) > 0; next = next[1:] {
+		if next[0].Spread == wire.ByRange {
+			return true
+		}
+		for i := range graph.Nodes {
+			fed := &graph.Nodes[i]
+			if !passed[fed.Name] && (fed.Kind != wire.Shuffle || fed.Spread == wire.ByRange) && slices.Contains(slices.Concat(fed.Inputs...), next[0].Name) {
+				passed[fed.Name], next = true, append(next, fed)
+			}
+		}
+	}
+	return false
 }
 
 func runFile(name string, run spill.Summary) desc.ResultFile {

@@ -33,12 +33,13 @@ func newProfiler(n *wire.Node, port wire.Port) *profiler {
 	return &profiler{ofJoin: !n.Folds, gap: 64, random: rand.New(rand.NewPCG(5, 6))}
 }
 
-func (p *profiler) add(key []byte, size int) {
+// add returns the key's hash.
+func (p *profiler) add(key []byte, size int) (hash uint64) {
 	const fullSample = 4096
-	hash := lookup.Hash(key)
+	hash = lookup.Hash(key)
 	if !p.ofJoin {
 		p.AddLeast(hash)
-		return
+		return hash
 	}
 	p.AddLeast(desc.WithLength(hash, len(key)))
 	for p.until -= int64(size); p.until < 0; p.until += 1 + p.random.Int64N(2*p.gap) {
@@ -49,20 +50,20 @@ func (p *profiler) add(key []byte, size int) {
 			p.sample, p.gap = p.sample[:fullSample/2], 2*p.gap
 		}
 	}
+	return hash
 }
 
 // finish returns the profile of a run of so many bytes.
 func (p *profiler) finish(bytes int64) desc.Profile {
 	const leastCount, mostKeys = 4, 32
-	counts := map[uint64]int64{}
+	counts := make(map[uint64]int64, len(p.sample))
 	for _, hash := range p.sample {
 		counts[hash]++
 	}
+	maps.DeleteFunc(counts, func(_ uint64, count int64) bool { return count < leastCount })
 	hashes := slices.SortedFunc(maps.Keys(counts), func(a, b uint64) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
 	for _, hash := range hashes[:min(len(hashes), mostKeys)] {
-		if counts[hash] >= leastCount {
-			p.Heavy = append(p.Heavy, desc.HeavyKey{Hash: hash, Bytes: bytes * counts[hash] / int64(len(p.sample))})
-		}
+		p.Heavy = append(p.Heavy, desc.HeavyKey{Hash: hash, Bytes: bytes * counts[hash] / int64(len(p.sample))})
 	}
 	return p.Profile
 }

@@ -3,8 +3,6 @@ package task
 import (
 	"cmp"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -40,11 +38,11 @@ type gauge struct {
 func (g *gauge) add(key, order, value []byte) error {
 	const mostKeys = 1 << 18 // bounds the memory, where a record gives many rows
 	g.Records, g.Bytes = g.Records+1, g.Bytes+int64(wire.Size(len(key), len(order), len(value)))
-	if g.profiler != nil {
-		g.profiler.add(key, 1+len(key)+len(value))
+	if g.profiler == nil {
+		return nil
 	}
-	if g.profiler != nil && len(g.keys) < mostKeys {
-		g.keys[xxhash.Sum64(key)] = struct{}{}
+	if hash := g.profiler.add(key, 1+len(key)+len(value)); len(g.keys) < mostKeys {
+		g.keys[hash] = struct{}{}
 	}
 	return nil
 }
