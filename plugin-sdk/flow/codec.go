@@ -107,10 +107,12 @@ func (c *typedCodec[T]) bytesOf(v T) []byte {
 	return c.bytes(&c.value)
 }
 
-// putInt64s writes the bytes of a key that has only such words. The compiler knows how many.
+// putInt64s writes the bytes of a key that has only such words. The compiler knows how many, so one word costs no loop.
 func putInt64s[K any](to unsafe.Pointer, key K) {
-	for at := uintptr(0); at < unsafe.Sizeof(key); at += 8 {
-		*(*[8]byte)(unsafe.Add(to, at)) = codec.SortedInt64(*(*int64)(unsafe.Add(unsafe.Pointer(&key), at)))
+	words := unsafe.Pointer(&key)
+	*(*[8]byte)(to) = codec.SortedInt64(*(*int64)(words))
+	for at := uintptr(8); unsafe.Sizeof(key) > 8 && at < unsafe.Sizeof(key); at += 8 {
+		*(*[8]byte)(unsafe.Add(to, at)) = codec.SortedInt64(*(*int64)(unsafe.Add(words, at)))
 	}
 }
 

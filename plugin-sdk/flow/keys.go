@@ -96,10 +96,10 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 		}
 	case l.codec.allInt64:
 		size := int(unsafe.Sizeof(*new(K)))
-		keyOf, bytes := l.keyOf, l.bytes[len(l.keys)*size:(len(l.keys)+len(rows))*size]
+		keyOf, first := l.keyOf, unsafe.Pointer(unsafe.SliceData(l.bytes[len(l.keys)*size:(len(l.keys)+len(rows))*size]))
 		for i, it := range rows {
 			it.begin(pulse, i)
-			putInt64s(unsafe.Pointer(&bytes[i*size]), keyOf(it.row))
+			putInt64s(unsafe.Add(first, i*size), keyOf(it.row))
 		}
 	case l.codec.spellings != nil:
 		for i, it := range rows {
