@@ -8,10 +8,11 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	pqformat "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/mrt/mrt/runtime/internal/snappy"
 )
 
 // A codec unpacks a page into a buffer of the size that its header gives, and never allocates for more.
@@ -19,21 +20,13 @@ type codec func(page, packed []byte) (n int, err error)
 
 var codecs = map[pqformat.CompressionCodec]codec{
 	pqformat.Uncompressed: func(page, packed []byte) (int, error) { return copy(page, packed), nil },
-	pqformat.Snappy:       unpackSnappy,
+	pqformat.Snappy:       snappy.Decode,
 	pqformat.Gzip:         unpackGzip,
 	pqformat.Brotli: func(page, packed []byte) (int, error) {
 		return readWhole(page, brotli.NewReader(bytes.NewReader(packed)))
 	},
 	pqformat.Zstd:   unpackZstd,
 	pqformat.Lz4Raw: func(page, packed []byte) (int, error) { return lz4.UncompressBlock(packed, page) },
-}
-
-func unpackSnappy(page, packed []byte) (int, error) {
-	n, err := s2.DecodedLen(packed)
-	if err == nil && n == len(page) {
-		_, err = s2.Decode(page, packed)
-	}
-	return n, err
 }
 
 func unpackGzip(page, packed []byte) (int, error) {
