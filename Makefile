@@ -36,7 +36,7 @@ profile:
 
 test:
 	$(GO_TEST) ./...
-	$(GO_TEST) -tags purego ./runtime/internal/collect ./plugin-sdk ./internal/jsonscan ./internal/textscan
+	$(GO_TEST) -tags purego ./runtime/internal/collect ./runtime/internal/gunzip ./runtime/internal/snappy ./plugin-sdk ./internal/jsonscan ./internal/textscan
 	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed on PATH."
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
 	@command -v "$${DUCKDB:-duckdb}" >/dev/null && "$${PYTHON:-python3}" -c 'import pyarrow, polars' 2>/dev/null || \

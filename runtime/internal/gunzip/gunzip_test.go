@@ -70,27 +70,38 @@ func TestACutGivesOnlyTrueBytes(t *testing.T) {
 	}
 }
 
-// FuzzRead holds that a deflate stream gives what the standard library makes of it, or fails likewise.
+// wantAsTheLibrary holds that a stream gives what the standard library makes of it, or fails likewise.
+func wantAsTheLibrary(t *testing.T, data []byte) {
+	got, err := unpacked(bytes.NewReader(data))
+	rest := bytes.NewReader(data)
+	oracle, wantErr := gzip.NewReader(rest)
+	if wantErr != nil {
+		return
+	}
+	oracle.Multistream(false)
+	want, wantErr := io.ReadAll(oracle)
+	if wantErr == nil && (!bytes.HasPrefix(got, want) || rest.Len() == 0 && err != nil) ||
+		wantErr != nil && err == nil || errors.Is(wantErr, gzip.ErrChecksum) && !bytes.Equal(got, want) {
+		t.Errorf("got %d bytes, %v; want %d, %v", len(got), err, len(want), wantErr)
+	}
+}
+
+func TestADamagedStreamFailsAsInTheLibrary(t *testing.T) {
+	random, whole := rand.New(rand.NewPCG(2, 0)), packed(sample(20_000, true), gzip.DefaultCompression)
+	for range 2000 {
+		data := bytes.Clone(whole)
+		data[random.IntN(len(data)>>random.IntN(6))] ^= 1 << random.IntN(8)
+		wantAsTheLibrary(t, data)
+	}
+}
+
 func FuzzRead(f *testing.F) {
-	for _, size := range []int{20, 3000} {
+	for _, size := range []int{20, 3000, 20_000} {
 		for _, level := range []int{gzip.NoCompression, gzip.BestCompression} {
 			f.Add(packed(sample(size, true), level))
 		}
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := unpacked(bytes.NewReader(data))
-		rest := bytes.NewReader(data)
-		oracle, wantErr := gzip.NewReader(rest)
-		if wantErr != nil {
-			return
-		}
-		oracle.Multistream(false)
-		want, wantErr := io.ReadAll(oracle)
-		if wantErr == nil && (!bytes.HasPrefix(got, want) || rest.Len() == 0 && err != nil) ||
-			wantErr != nil && err == nil || errors.Is(wantErr, gzip.ErrChecksum) && !bytes.Equal(got, want) {
-			t.Errorf("got %d bytes, %v; want %d, %v", len(got), err, len(want), wantErr)
-		}
-	})
+	f.Fuzz(wantAsTheLibrary)
 }
 
 func BenchmarkRead(b *testing.B) {

@@ -14,7 +14,7 @@ var errCorrupt = errors.New("corrupt deflate stream")
 const (
 	history   = 32 << 10
 	chunk     = 128 << 10
-	outMargin = 320 // one step writes at most a literal and a match, rounded up
+	outMargin = 320 // one step writes at most three literals and a match, rounded up
 	inMargin  = 32  // and reads at most this
 	// headerRoom is more than the longest header of a block, with inMargin.
 	headerRoom = 1 << 10
@@ -76,6 +76,8 @@ func (f *inflater) next() (decoded []byte, err error) {
 			limit := history + chunk
 			if f.srcErr != nil {
 				limit = f.written + 1 // step by step, so that nothing is made of the zeros
+			} else {
+				f.decodeUsual(limit)
 			}
 			err = f.decode(limit)
 		}

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package gunzip
+
+func (f *inflater) decodeUsual(int) {}
