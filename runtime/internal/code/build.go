@@ -54,7 +54,7 @@ func (l *Loader) build(ctx context.Context, pkg string, try func(path string) er
 		checksum, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, checksumName))
 		// The binary is tried while it is checked, and without the lock. Its checksum tells whether it was damaged or replaced.
 		release()
-		if b, sound, err := l.linkToBin(filepath.Join(dir, builtName), string(want), string(checksum), try); sound {
+		if b, err := l.linkToBin(filepath.Join(dir, builtName), string(want), string(checksum), try); !errors.Is(err, errUnsound) {
 			return b, err
 		}
 		if dir, release, err = l.lockBuild(ctx, pkg, platform); err != nil {

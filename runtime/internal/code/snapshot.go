@@ -42,63 +42,71 @@ func (l *Loader) Snapshot(ctx context.Context, plugin string, try func(path stri
 	return l.copyToBin(plugin, try)
 }
 
-// copyToBin hashes the copy, since the original may be changing. Hashing is the longest part of a small job's
-// start, so it follows the copy as that grows, and goes on during try.
-func (l *Loader) copyToBin(from string, try func(path string) error) (desc.Binary, error) {
+// intoBin has a snapshot made and tried under a temporary name, and then names it by its hash.
+func (l *Loader) intoBin(prepare func(temp string) (sum string, err error)) (desc.Binary, error) {
 	if err := l.Job.FS.MkdirAll(l.Job.Path("bin")); err != nil {
 		return desc.Binary{}, err
 	}
 	temp := l.Job.Path("bin", rand.Text())
-	var sum string
-	var hashing errgroup.Group
-	grown := make(chan struct{}, 1)
-	hashing.Go(func() (err error) {
-		<-grown // so the file exists, unless the copy has failed
-		sum, err = l.hashGrowing(sha256.New(), temp, grown)
-		return err
-	})
-	err := l.copyExecutable(from, temp, func() {
-		select {
-		case grown <- struct{}{}:
-		default:
-		}
-	})
-	close(grown)
-	if err == nil && try != nil {
-		err = try(temp)
-	}
-	if err := cmp.Or(err, hashing.Wait()); err != nil {
-		_ = l.Job.FS.RemoveAll(temp) // or else it goes with the job's other snapshots
+	defer func() { _ = l.Job.FS.RemoveAll(temp) }() // even a rename leaves it, if the snapshot is that very file already
+	sum, err := prepare(temp)
+	if err != nil {
 		return desc.Binary{}, err
 	}
 	b := desc.Binary{Path: l.Job.Path("bin", sum), SHA256: sum}
 	return b, l.Job.FS.Rename(temp, b.Path)
 }
 
+// copyToBin hashes the copy, since the original may be changing. Hashing is the longest part of a small job's
+// start, so it follows the copy as that grows, and goes on during try.
+func (l *Loader) copyToBin(from string, try func(path string) error) (desc.Binary, error) {
+	return l.intoBin(func(temp string) (sum string, err error) {
+		var hashing errgroup.Group
+		grown := make(chan struct{}, 1)
+		hashing.Go(func() (err error) {
+			<-grown // so the file exists, unless the copy has failed
+			sum, err = l.hashGrowing(sha256.New(), temp, grown)
+			return err
+		})
+		err = l.copyExecutable(from, temp, func() {
+			select {
+			case grown <- struct{}{}:
+			default:
+			}
+		})
+		close(grown)
+		if err == nil && try != nil {
+			err = try(temp)
+		}
+		err = cmp.Or(err, hashing.Wait())
+		return sum, err
+	})
+}
+
+// errUnsound means that a binary of mrt's own build is missing or damaged, and must be built again.
+var errUnsound = errors.New("the built plugin is not as it was")
+
 // linkToBin is copyToBin for a binary of mrt's own build, whose hash is known. Go replaces that file and never changes it, so
-// a link serves as a copy. It reports whether the binary had the checksum, and if not, it leaves nothing behind.
-func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) error) (b desc.Binary, sound bool, err error) {
-	temp := l.Job.Path("bin", rand.Text())
-	if checksum == "" || l.Job.FS.MkdirAll(l.Job.Path("bin")) != nil {
-		return b, false, nil
-	}
-	defer func() { _ = l.Job.FS.RemoveAll(temp) }() // a rename leaves it if the snapshot is that very file already
-	if l.Job.FS.Link(built, temp) == nil {
-		err = l.Job.FS.Chmod(temp, 0o555)
-	} else {
-		err = l.copyExecutable(built, temp, func() {})
-	}
-	if err != nil {
-		return b, false, nil // the caller builds it again
-	}
-	var checking sync.WaitGroup
-	checking.Go(func() { sound = l.checksumOf(temp, sum) == checksum })
-	err = try(temp)
-	if checking.Wait(); !sound || err != nil {
-		return b, sound, err
-	}
-	b = desc.Binary{Path: l.Job.Path("bin", sum), SHA256: sum}
-	return b, true, l.Job.FS.Rename(temp, b.Path)
+// a link serves as a copy.
+func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) error) (desc.Binary, error) {
+	return l.intoBin(func(temp string) (_ string, err error) {
+		if l.Job.FS.Link(built, temp) == nil {
+			err = l.Job.FS.Chmod(temp, 0o555)
+		} else {
+			err = l.copyExecutable(built, temp, func() {})
+		}
+		if err != nil || checksum == "" {
+			return "", errUnsound
+		}
+		var checking sync.WaitGroup
+		var isSound bool
+		checking.Go(func() { isSound = l.checksumOf(temp, sum) == checksum })
+		err = try(temp)
+		if checking.Wait(); !isSound {
+			return "", errUnsound
+		}
+		return sum, err
+	})
 }
 
 // checksumOf ties a file's bytes to their SHA-256, and takes a fraction of that hash's time. It is empty if the file cannot be read.

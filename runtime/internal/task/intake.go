@@ -28,32 +28,38 @@ type intake interface {
 type blockIntake struct {
 	attempt *attempt
 	*child.MapFeeder
+	smallBlocks bool // so that a sample decodes little more than it takes
 }
 
 func (in *blockIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
 	in.SetSource(source)
-	for {
-		room, err := in.room()
+	return in.eachBlock(r, progress, func(b input.Block, _ bool) (bool, error) {
+		left.bytes -= int64(b.Length)
+		return true, in.add(b, source)
+	})
+}
+
+// eachBlock reads the reader's current file for as long as take wants more. A block lies in the mapper's room if it fits there.
+func (in *blockIntake) eachBlock(r *input.Reader, progress func() error, take func(b input.Block, inRoom bool) (more bool, err error)) error {
+	for more := true; more; {
+		room, err := in.Room()
 		if err != nil {
 			return err
+		}
+		// A message lists the block's excluded records, and must stay short.
+		if in.smallBlocks || len(in.attempt.skips.excluded) > 0 {
+			room = room[:min(len(room), batches.Size)]
 		}
 		b, ok := r.NextBlock(room)
 		if !ok {
 			return nil
 		}
-		left.bytes -= int64(b.Length)
-		if err := cmp.Or(in.add(b, source), progress()); err != nil {
+		more, err = take(b, b.Length <= len(room))
+		if err := cmp.Or(err, progress()); err != nil {
 			return err
 		}
 	}
-}
-
-func (in *blockIntake) room() ([]byte, error) {
-	room, err := in.Room()
-	if len(in.attempt.skips.excluded) > 0 {
-		room = room[:min(len(room), batches.Size)] // a message lists the block's excluded records, and must stay short
-	}
-	return room, err
+	return nil
 }
 
 func (in *blockIntake) takeStored(batch []byte, source wire.Source, number int64) (int64, error) {

@@ -123,22 +123,14 @@ func (in *sectionIntake) takeFile(r *input.Reader, source wire.Source, left *lim
 		in.size, in.cut = size, size
 	}
 	in.SetSource(source)
-	for {
-		room, err := in.room()
-		if err != nil {
-			return err
-		}
-		b, ok := r.NextBlock(room)
-		if !ok && r.Err() != nil {
-			return in.catchUpWithFault()
-		} else if !ok {
-			return nil
-		}
+	err := in.eachBlock(r, progress, func(b input.Block, inRoom bool) (bool, error) {
 		left.bytes, in.offset = left.bytes-int64(b.Length), b.End
-		if err := cmp.Or(in.deal(b, source, b.Length <= len(room)), progress()); err != nil {
-			return err
-		}
+		return true, in.deal(b, source, inRoom)
+	})
+	if err == nil && r.Err() != nil {
+		return in.catchUpWithFault()
 	}
+	return err
 }
 
 // deal gives a block's records to their sections. A block that lies in a mapper's room must be copied to outlast that.

@@ -141,7 +141,7 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 	if feeder, isPlugin := m.(*child.MapFeeder); isPlugin && a.filter == nil && read.Records == 0 && read.Limits == nil {
 		in = &blockIntake{attempt: a, MapFeeder: feeder}
 	} else if isPlugin && a.filter == nil && a.SamplesSizes() {
-		in = &windowIntake{a.singly(m), blockIntake{a, feeder}}
+		in = &windowIntake{a.singly(m), blockIntake{attempt: a, MapFeeder: feeder, smallBlocks: true}}
 	}
 	if err := a.readInto(r, read, in); err != nil {
 		return err

@@ -1,8 +1,6 @@
 package task
 
 import (
-	"cmp"
-
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -62,21 +60,14 @@ func (in *windowIntake) takeFile(r *input.Reader, source wire.Source, left *limi
 	}
 	defer func() { left.bytes -= int64(float64(before.records-left.records) * source.RowBytes) }()
 	in.SetSource(source)
-	for rows := int64(float64(left.bytes)/source.RowBytes) + 1; rows > 0; {
-		room, err := in.blocks.room()
-		if err != nil {
-			return err
-		}
-		b, ok := r.NextBlock(room[:min(len(room), batches.Size)])
-		if !ok {
-			return nil
-		}
+	rows := int64(float64(left.bytes)/source.RowBytes) + 1
+	if rows <= 0 {
+		return nil
+	}
+	return in.blocks.eachBlock(r, progress, func(b input.Block, _ bool) (bool, error) {
 		b.End = min(b.End, b.Offset+rows) // so that the size of a block, which follows the memory, decides nothing
 		b.Rows = int(b.End - b.Offset)
 		rows, left.records = rows-int64(b.Rows), left.records-int64(b.Rows)
-		if err := cmp.Or(in.blocks.add(b, source), progress()); err != nil {
-			return err
-		}
-	}
-	return nil
+		return rows > 0, in.blocks.add(b, source)
+	})
 }
