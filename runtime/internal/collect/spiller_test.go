@@ -10,6 +10,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
+
+	st "github.com/mrt/mrt/runtime/internal/spill/spilltest"
 )
 
 func TestACombinerThatGoesOnAfterAFailedSpillKeepsFailing(t *testing.T) {
@@ -36,5 +38,21 @@ func TestACombinerThatGoesOnAfterAFailedSpillKeepsFailing(t *testing.T) {
 	}
 	if _, _, err := c.Finish(t.TempDir() + "/run"); !errors.Is(err, syscall.EFBIG) {
 		t.Errorf("error = %v, want the spill's", err)
+	}
+}
+
+func TestOnlyAnOptionalBuiltinIsLeftOutOnceFewKeysRepeat(t *testing.T) {
+	records := make([]st.Record, 200_000)
+	for i := range records {
+		records[i] = st.Record{Key: fmt.Sprint(i * 7919 % 190_001), Value: "2"}
+	}
+	for _, optional := range []bool{false, true} {
+		config := summing.config(t, 24<<20, 4)
+		config.Optional = optional
+		var used *Collector
+		summing.check(t, config, records, 1000, func(c *Collector) { used = c })
+		if reduced := used.spiller.reducer.In; reduced == 0 || (reduced < 150_000) != optional {
+			t.Errorf("optional: %v; the builtin saw %d of %d records", optional, reduced, len(records))
+		}
 	}
 }
