@@ -53,7 +53,7 @@ func (d *Driver) commit() {
 		if executor, can := d.executor.(cluster.Rester); can {
 			resting.Go(executor.Rest) // while the commit waits for the disk
 		}
-		if err == nil {
+		if err = cmp.Or(err, d.syncer.wait()); err == nil {
 			err = p.publish(d.ctx, d.target, cmp.Or[io.Writer](d.options.Stdout, os.Stdout))
 		}
 		resting.Wait()

@@ -55,6 +55,7 @@ type Driver struct {
 	scratch  string         // the job's folder in runtime.scratch, if that is set
 	deleting sync.WaitGroup // objects there
 	target   output.Destination
+	syncer   partSyncer
 	executor cluster.Executor
 	loader   *code.Loader
 	closers  []func()   // run when the job has ended or is refused
@@ -254,6 +255,9 @@ func (d *Driver) attemptEnded(e sched.AttemptEnded) {
 	}
 	phase := d.sched.Phases[e.Attempt.Task.Phase] // its index may change
 	d.handle(e)
+	if e.Result != nil && d.sched.State.Scheduling() && d.linksParts() {
+		d.syncer.add(e.Result)
+	}
 	if phase.Complete() {
 		if err := d.checkBadFiles(); err != nil {
 			d.fail(err)
@@ -277,6 +281,7 @@ func (d *Driver) stop() {
 	close(d.stopped)
 	d.executor.Close()
 	d.deleting.Wait()
+	_ = d.syncer.wait() // a failure matters only to the commit
 	d.releaseOutput()
 	if d.final == nil {
 		d.final = d.ledger.manifest()

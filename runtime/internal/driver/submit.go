@@ -37,7 +37,7 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Driver, error) {
 	d := &Driver{
 		spec: s, options: o, workDir: store.Store{Dir: cmp.Or(o.TrialDir, s.Runtime.WorkDir), FS: o.FS}, workers: map[int]cluster.Worker{},
 		calls: make(chan func()), stopped: make(chan struct{}), finalized: make(chan struct{}), done: make(chan struct{}),
-		ledger: newLedger(s, o),
+		ledger: newLedger(s, o), syncer: newPartSyncer(o.FS),
 	}
 	d.ctx, d.cancel = context.WithCancel(ctx)
 	if err := d.submit(); err != nil {

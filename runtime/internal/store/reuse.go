@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -38,6 +41,13 @@ func (j *Job) Results() (results []Stored) {
 
 // RemoveResults deletes the job's results, and the failures that refer to them.
 func (j *Job) RemoveResults() error {
+	// Giving back the page cache of a GB takes a core over 0.1 s.
+	var removing errgroup.Group
+	removing.SetLimit(runtime.GOMAXPROCS(0))
+	for _, r := range j.Results() {
+		removing.Go(func() error { return j.FS.RemoveAll(r.Dir) })
+	}
+	_ = removing.Wait() // what is left is tried again below
 	return errors.Join(j.FS.RemoveAll(j.Path("results")), j.RemoveFailures())
 }
 
