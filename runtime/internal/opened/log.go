@@ -80,6 +80,15 @@ func (l *Log) Start(cmd *exec.Cmd) (err error) {
 	if l == nil {
 		return cmd.Start()
 	}
+	if cmd.Stdin == nil {
+		// Left to cmd.Start, this would wait for the tracer's answer while it holds the processor that the tracer needs.
+		null, err := os.Open(os.DevNull)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = null.Close() }()
+		cmd.Stdin = null
+	}
 	if trace(l.note, func() { err = cmd.Start() }) == nil {
 		return err
 	}

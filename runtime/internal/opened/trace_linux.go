@@ -12,9 +12,12 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
 // A seccomp filter makes a process wait at each call that names a file, until mrt has looked at the path and let the call go on.
@@ -126,14 +129,14 @@ func serve(listener int, note func(event)) {
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	var program string
 	for {
-		waiting := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
-		if _, err := unix.Poll(waiting, -1); errors.Is(err, unix.EINTR) {
+		announced, err := awaitCall(listener)
+		if errors.Is(err, unix.EINTR) {
 			continue
-		} else if err != nil || waiting[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
+		} else if err != nil || announced&(unix.POLLHUP|unix.POLLNVAL) != 0 {
 			return
 		}
 		var n notification
-		if waiting[0].Revents&unix.POLLIN == 0 || ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n) != nil { // the caller has died
+		if announced&unix.POLLIN == 0 || ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n) != nil { // the caller has died
 			continue
 		}
 		for _, e := range n.events() {
@@ -150,7 +153,7 @@ func serve(listener int, note func(event)) {
 			note(e)
 		}
 		goOn := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
-		err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &goOn)
+		err = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &goOn)
 		for errors.Is(err, unix.EINTR) {
 			err = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &goOn)
 		}
@@ -158,6 +161,17 @@ func serve(listener int, note func(event)) {
 			return
 		}
 	}
+}
+
+// awaitCall returns a listener's events of poll(2). Calls come in bursts, within which it is quicker to keep the thread waiting.
+func awaitCall(listener int) (events int16, err error) {
+	waiting := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+	ready, err := unix.Ppoll(waiting, new(unix.NsecToTimespec(int64(200*time.Microsecond))), nil)
+	if err == nil && ready == 0 {
+		proc.AwaitReadable(listener)
+		_, err = unix.Poll(waiting, -1)
+	}
+	return waiting[0].Revents, err
 }
 
 var ownProgram = sync.OnceValue(func() string {

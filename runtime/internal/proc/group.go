@@ -46,6 +46,7 @@ func startGroup(cmd *exec.Cmd, signal string, start Starter) (g *Group, err erro
 		return nil, err
 	}
 	go func() {
+		awaitExit(cmd.Process.Pid)
 		_ = cmd.Wait() // State has the outcome
 		g.killMembers()
 		close(g.exited)
