@@ -49,8 +49,8 @@ func (x *jsonIndex) find(text []byte, path string) (value []byte, ok bool) {
 
 // valueIn returns what the last scan found for a slot.
 func (x *jsonIndex) valueIn(text []byte, slot int32) []byte {
-	found := x.slots[slot]
-	for s := found; s.parent != 0; s = x.slots[s.parent] {
+	found := &x.slots[slot] // a copy would wait for the stores of its fields
+	for s := found; s.parent != 0; s = &x.slots[s.parent] {
 		if found.start < x.slots[s.parent].start { // a repeated key has replaced the object that held it
 			return nil
 		}

@@ -14,19 +14,25 @@ import (
 // A checkedLine lets one scan both check a line of JSON Lines and find what the mapper will ask of it. It changes
 // only between calls of Map, so during one, any goroutine that has that line may read it.
 type checkedLine struct {
-	index  jsonIndex
-	at     atomic.Uintptr         // of the line
-	wanted atomic.Pointer[string] // a path that the index is to learn
+	index    jsonIndex
+	from, to atomic.Uintptr         // the block that holds the line, which spares an atomic store for each
+	wanted   atomic.Pointer[string] // a path that the index is to learn
 }
 
 var mappedLine checkedLine
+
+func addressOf(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+
+func (c *checkedLine) enter(block []byte) {
+	c.from.Store(addressOf(block))
+	c.to.Store(addressOf(block) + uintptr(len(block)))
+}
 
 func (c *checkedLine) check(line []byte) error {
 	if path := c.wanted.Load(); path != nil {
 		c.index.slotOf(*path)
 		c.wanted.Store(nil)
 	}
-	c.at.Store(uintptr(unsafe.Pointer(unsafe.SliceData(line))))
 	if c.index.scan(line) {
 		return nil
 	}
@@ -36,7 +42,7 @@ func (c *checkedLine) check(line []byte) error {
 // find is ok only for the line, as it was checked, and a path that has been asked for before.
 func (c *checkedLine) find(text []byte, path string) (value []byte, ok bool) {
 	x := &c.index
-	if len(text) == 0 || uintptr(unsafe.Pointer(&text[0])) != c.at.Load() || !bytes.Equal(x.text, text) {
+	if at := addressOf(text); len(text) == 0 || at < c.from.Load() || at >= c.to.Load() || !bytes.Equal(x.text, text) {
 		return nil, false
 	}
 	i := slices.IndexFunc(x.paths, func(p learnedPath) bool { return p.path == path })

@@ -30,6 +30,7 @@ func mapAll(s *serve.Session, mapper Mapper) error {
 			c.record.SetSource(*source)
 		}
 		c.cutter = cutter
+		mappedLine.enter(cutter.Bytes)
 		for failure := s.Try(c.mapRest); failure != nil; failure = s.Try(c.mapRest) {
 			if s.Task.Emitted() != c.emitted {
 				s.Task.NoteEffect(failure.Position)

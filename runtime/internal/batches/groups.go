@@ -88,6 +88,34 @@ func (g *Groups) Next() bool {
 	return true
 }
 
+// AppendRest passes over the short records that go on with the group, of which the current record must not be the first. It appends
+// them to a batch without their keys for as long as that stays under a size, and may stop early. It returns how many it took.
+func (g *Groups) AppendRest(to []byte, size int) (longer []byte, records int64) {
+	const width = 32
+	batch, s, key := g.batch, g.span, g.key
+	if g.ByOrder || len(key) > 16 || s.Key+16 > len(batch) {
+		return to, 0
+	}
+	mask0, mask1 := uint64(1)<<(8*len(key))-1, uint64(1)<<(8*max(len(key)-8, 0))-1
+	key0, key1 := word(batch[s.Key:]), word(batch[s.Key+8:])
+	at, used, room := s.End, len(to), to[:min(size, cap(to))]
+	for ; at+3+16+width <= len(batch) && used+wire.MaxHeader+width <= len(room); records++ {
+		from := (*[3 + 16 + width]byte)(batch[at:])
+		rest := int(from[1]) + int(from[2])
+		if int(from[0]) != len(key) || rest > width || (word(from[3:])^key0)&mask0|(word(from[11:])^key1)&mask1 != 0 {
+			break
+		}
+		record, fields := (*[3 + width]byte)(room[used:]), (*[width]byte)(from[3+len(key):])
+		record[0], record[1], record[2] = 0, from[1], from[2]
+		*(*[16]byte)(record[3:]), *(*[16]byte)(record[19:]) = [16]byte(fields[:]), [16]byte(fields[16:])
+		g.At, at, used = at, at+3+len(key)+rest, used+3+rest
+	}
+	if records > 0 {
+		g.span = wire.CutShort(batch, g.At)
+	}
+	return to[:used], records
+}
+
 func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
 
 // endBatch copies the last group's key and order, because the batch's owner will reuse it.

@@ -60,6 +60,13 @@ func (f *GroupFeeder) Write(batch []byte) error {
 		if err := f.Add(!g.First, key, order, value); err != nil {
 			return err
 		}
+		if !g.First {
+			var more int64
+			f.batch.Records, more = g.AppendRest(f.batch.Records, f.size)
+			if f.Records += more; f.Tally != nil {
+				f.Tally.Records += more
+			}
+		}
 	}
 	if f.Tally != nil {
 		f.Tally.Bytes += int64(len(batch))

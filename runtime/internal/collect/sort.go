@@ -12,8 +12,9 @@ import (
 type sorter struct {
 	arena     []byte
 	spare     []entry
-	unsorted  bool // the entries stay as they came
-	hasOrders bool // some record does
+	counts    []uint32 // for the digits of a radix sort
+	unsorted  bool     // the entries stay as they came
+	hasOrders bool     // some record does
 	out       batches.Builder
 }
 
@@ -133,7 +134,7 @@ func (s *sorter) byPrefix(entries []entry) {
 		if inOrder(entries) {
 			return
 		}
-		if unsorted := radixSort(entries, s.spare[:len(entries)]); unsorted > 0 {
+		if unsorted := s.radixSort(entries); unsorted > 0 {
 			s.byLastBits(entries, unsorted)
 		}
 		return
@@ -167,67 +168,5 @@ func (s *sorter) byLastBits(entries []entry, bits uint) {
 			s.byPrefix(entries[first:i])
 		}
 		first = i
-	}
-}
-
-// radixSort sorts by as many of the prefix's first bytes as should tell nearly all entries apart, from the last of those to the first.
-// It passes over bytes that never vary, and returns how many bits it has left unsorted.
-func radixSort(entries, spare []entry) (unsorted uint) {
-	var counts [8][256]uint32
-	for _, e := range entries {
-		d := e.prefix
-		counts[0][byte(d)]++
-		counts[1][byte(d>>8)]++
-		counts[2][byte(d>>16)]++
-		counts[3][byte(d>>24)]++
-		counts[4][byte(d>>32)]++
-		counts[5][byte(d>>40)]++
-		counts[6][byte(d>>48)]++
-		counts[7][byte(d>>56)]++
-	}
-	from, to, last := entries, spare, lastTellingByte(&counts, len(entries))
-	for i := range counts {
-		next, shift := &counts[i], uint(8*i)
-		if int(next[byte(from[0].prefix>>shift)]) == len(from) {
-			continue
-		} else if i < last {
-			unsorted = uint(8 * last)
-			continue
-		}
-		var total uint32
-		for b, count := range next {
-			next[b], total = total, total+count
-		}
-		scatter(to, from, next, shift)
-		from, to = to, from
-	}
-	if &from[0] != &entries[0] {
-		copy(entries, from)
-	}
-	return unsorted
-}
-
-// lastTellingByte returns the byte of the prefix at which an entry is unlikely to have a like one, if the bytes are independent.
-func lastTellingByte(counts *[8][256]uint32, entries int) int {
-	const worthCounting, fewAlike = 2048, 0.25
-	alike := float64(entries)
-	for i := len(counts) - 1; i > 0 && entries >= worthCounting; i-- {
-		var pairs float64
-		for _, count := range counts[i] {
-			pairs += float64(count) * float64(count)
-		}
-		if alike *= pairs / float64(entries) / float64(entries); alike < fewAlike {
-			return i
-		}
-	}
-	return 0
-}
-
-func scatter(to, from []entry, next *[256]uint32, shift uint) {
-	for i := range from {
-		b := byte(from[i].prefix >> (shift & 63))
-		at := next[b]
-		next[b] = at + 1
-		to[at] = from[i]
 	}
 }

@@ -43,7 +43,7 @@ type frameRun struct {
 
 func newFrameReader(d *decoders, kind filetype.Type, threads int) *frameReader {
 	head, _ := d.buffered.Peek(10) // the decoder meets any failure again
-	return &frameReader{kind: kind, threads: threads, src: d.buffered, head: bytes.Clone(head), serial: d}
+	return &frameReader{uncut: make([]byte, 0, mostRun), kind: kind, threads: threads, src: d.buffered, head: bytes.Clone(head), serial: d}
 }
 
 func (r *frameReader) Read(p []byte) (int, error) {

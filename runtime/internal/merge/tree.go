@@ -140,9 +140,10 @@ func (t *tree) build(node int) (winner int) {
 // replay plays the matches on the way up from a run whose record has changed.
 func (t *tree) replay(winner int) int {
 	keys, losers := t.keys, t.losers
+	b := keys[winner] // in registers, so that no match waits for a load that the one before has chosen
 	for node := (winner + len(keys)) >> 1; node > 0; node >>= 1 {
 		other := losers[node]
-		a, b := &keys[other], &keys[winner]
+		a := &keys[other]
 		_, less := bits.Sub64(a.rest, b.rest, 0)
 		_, less = bits.Sub64(a.order, b.order, less)
 		_, less = bits.Sub64(a.key1, b.key1, less)
@@ -150,8 +151,10 @@ func (t *tree) replay(winner int) int {
 		if a.rest&b.rest&partial != 0 && a.key0 == b.key0 && a.key1 == b.key1 && a.order == b.order {
 			less = t.beats(other, winner)
 		}
-		swap := (other ^ winner) & -int(less)
+		mask := -less
+		swap := (other ^ winner) & int(mask)
 		losers[node], winner = other^swap, winner^swap
+		b = packedKey{b.key0 ^ (a.key0^b.key0)&mask, b.key1 ^ (a.key1^b.key1)&mask, b.order ^ (a.order^b.order)&mask, b.rest ^ (a.rest^b.rest)&mask}
 	}
 	return winner
 }
