@@ -46,6 +46,49 @@ func TestGroupsBeginWhereTheKeyChanges(t *testing.T) {
 	}
 }
 
+func TestTheRestOfAGroupIsAppendedAsEachRecordWouldBe(t *testing.T) {
+	t.Parallel()
+	var passed int64
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		keys, records := st.Fields(random, 8), make([]st.Record, 200)
+		for i := range records {
+			records[i] = st.Record{Key: keys[random.IntN(len(keys))], Order: strings.Repeat("o", i%3), Value: strings.Repeat("v", random.IntN(36))}
+		}
+		records = st.Sorted(records)
+		var want []byte
+		for i, r := range records {
+			if i > 0 && r.Key == records[i-1].Key {
+				r.Key = ""
+			}
+			want = append(want, st.Encode(r)...)
+		}
+		g, got := batches.Groups{}, make([]byte, 0, len(want))
+		st.Must(t, st.Feed(func(batch []byte) error {
+			for g.Begin(batch); g.Next(); {
+				key, order, value := g.Fields()
+				if g.First {
+					got = wire.Append(got, key, order, value)
+					continue
+				}
+				got = wire.Append(got, nil, order, value)
+				size, more := len(got)+random.IntN(400), int64(0)
+				if got, more = g.AppendRest(got, size); len(got) > size {
+					t.Fatalf("seed %d: the batch has %d bytes, of at most %d", seed, len(got), size)
+				}
+				passed += more
+			}
+			return g.Err()
+		}, records, 1+random.IntN(100)))
+		if string(got) != string(want) {
+			t.Fatalf("seed %d: got %q, want %q", seed, got, want)
+		}
+	}
+	if passed == 0 {
+		t.Error("no record was passed over")
+	}
+}
+
 func TestResetBeginsAGroupAndACutBatchIsRefused(t *testing.T) {
 	t.Parallel()
 	var g batches.Groups

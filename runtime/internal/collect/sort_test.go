@@ -2,6 +2,8 @@ package collect
 
 import (
 	"cmp"
+	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -13,6 +15,8 @@ func TestEntriesAreSortedStablyByTheirPrefixes(t *testing.T) {
 		"random":                 func(uint64) uint64 { return random.Uint64() },
 		"in order":               func(i uint64) uint64 { return i / 3 },
 		"in order but for a few": func(i uint64) uint64 { return i % 9990 },
+		"decimal text":           func(uint64) uint64 { return binary.BigEndian.Uint64(fmt.Appendf(nil, "u%06d\x07", random.IntN(1e6))) },
+		"bits of any bytes":      func(uint64) uint64 { return random.Uint64() & 0x01_00_1f_80_00_03_ff_01 },
 		// Each byte seems to tell entries apart, so the radix sort stops early, with many still alike.
 		"bytes that vary together": func(uint64) uint64 { return random.Uint64N(100)*0x0101010101010000 + random.Uint64N(500) },
 	} {
