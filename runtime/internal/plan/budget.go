@@ -80,6 +80,8 @@ type needs struct {
 	sortKeys    bool
 	objects     bool  // are read ahead
 	tables      int64 // of a pipeline, which all its tasks share
+
+	slotDoublings int
 }
 
 // Budget shares out the memory, or says what would be enough.
@@ -114,6 +116,9 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 		}
 		roomy := b.Limits.Workspace >= goodWorkspace && b.ForTables >= n.tables || workers == 1 || n.runtime.Workers != spec.Auto
 		if fits && roomy && files >= max(n.mergeFactor, 2) {
+			if p.decodesOnItsOwnCore(workers) {
+				b = n.withLongSlots(b)
+			}
 			b.Limits.MergeFactor = min(files, b.Limits.Workspace/spill.ReaderMemory)
 			b.Limits.CachedRun = p.cachedRun(m.Memory - memory)
 			return b, nil
@@ -236,7 +241,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	l := desc.Limits{
 		MaxRecord:    maxRecord(n.runtime, memory),
 		TaskMemory:   orAuto(n.runtime.TaskMemory, max(leastTaskMemory, each/taskShare)),
-		SlotSize:     int(min(max(each/128, 128<<10), 2*mib)) &^ 8191,
+		SlotSize:     int(min(max(each/128, 128<<10), 2*mib)) &^ 8191 << n.slotDoublings,
 		DecodeMemory: decodeMemory(each),
 		BatchRows:    n.batchRows,
 		Timeout:      n.runtime.Timeout,

@@ -18,6 +18,27 @@ func (s *Stage) HasSections(task int) bool {
 	return isPipeline && slices.ContainsFunc(s.Maps[task].Splits, func(split desc.Split) bool { return split.File.HasSections() })
 }
 
+// decodesOnItsOwnCore reports whether a pipeline has files to cut into sections, and so few that each decoder has a mapper beside it.
+func (p *Plan) decodesOnItsOwnCore(workers int) bool {
+	streams := 0
+	for f := range p.Files() {
+		if f.HasSections() {
+			streams++
+		}
+	}
+	return streams > 0 && 2*streams <= workers && slices.ContainsFunc(p.Graph.Nodes, func(n wire.Node) bool { return n.Kind == wire.Read })
+}
+
+// withLongSlots doubles the slots, if the memory allows, so that a pause of the mapper does not stop the decoder at once.
+// With every core busy, they would only miss the cache.
+func (n needs) withLongSlots(b Budget) Budget {
+	n.slotDoublings = 1
+	if long, fits := n.share(b.Memory, b.Workers); fits && long.Limits.Workspace >= 4*goodWorkspace && long.ForTables == b.ForTables {
+		return long
+	}
+	return b
+}
+
 // laneCost is the memory of one more mapper, and of a buffer through which its input or its output is parked.
 func laneCost(l desc.Limits) int64 {
 	return l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+wire.Slots*l.SlotSize)

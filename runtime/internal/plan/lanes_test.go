@@ -46,3 +46,23 @@ func TestLanesFollowATasksShareOfTheInput(t *testing.T) {
 		}
 	}
 }
+
+func TestSlotsAreLongerWhileEachDecoderHasACoreToSpare(t *testing.T) {
+	slotSize := func(files int, memory int64) int {
+		stage := &Stage{Stage: &spec.Stage{}, Files: [][]desc.InputFile{slices.Repeat([]desc.InputFile{{Content: filetype.Gzip}}, files)}}
+		p := &Plan{
+			Spec:  &spec.Spec{Runtime: spec.Runtime{Workers: 2, TaskMemory: spec.Auto, MaxRecord: spec.Auto}},
+			Graph: &wire.Pipeline{Nodes: []wire.Node{{Kind: wire.Read}}}, Listed: []*Stage{stage},
+		}
+		b, err := p.BudgetOf(Machine{Cores: 2, Memory: 1 << 32, OpenFiles: 1024}, memory, 2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return b.Limits.SlotSize
+	}
+	for memory, times := range map[int64]int{512 * mib: 2, 96 * mib: 1} {
+		if one, two := slotSize(1, memory), slotSize(2, memory); one != times*two {
+			t.Errorf("with %d MiB, a slot has %d bytes for one file and %d for two, want %d times as many", memory/mib, one, two, times)
+		}
+	}
+}
