@@ -72,7 +72,8 @@ func TestTheRestOfAGroupIsAppendedAsEachRecordWouldBe(t *testing.T) {
 					continue
 				}
 				got = wire.Append(got, nil, order, value)
-				size, more := len(got)+random.IntN(400), int64(0)
+				size := len(got) + random.IntN(400)
+				var more int64
 				if got, more = g.AppendRest(got, size); len(got) > size {
 					t.Fatalf("seed %d: the batch has %d bytes, of at most %d", seed, len(got), size)
 				}

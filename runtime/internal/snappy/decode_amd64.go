@@ -22,8 +22,9 @@ func decode(out, block []byte) error {
 	}
 	_, from := binary.Uvarint(block)
 	to := 0
-	for ok := true; from < len(block); {
-		to, from = decodeUsual(out, block, to, from)
+	for from < len(block) {
+		to, from = decodeUsual(out, block, to, from, &copyTags, &patterns)
+		var ok bool
 		if to, from, ok = decodeElement(out, block, to, from); !ok {
 			return errCorrupt
 		}
@@ -106,4 +107,4 @@ var patterns = func() (byOffset [16]pattern) {
 // offset, an element that is corrupt, or near the end of either slice, and so never takes the last one.
 //
 //go:noescape
-func decodeUsual(out, block []byte, to, from int) (nextTo, nextFrom int)
+func decodeUsual(out, block []byte, to, from int, tags *[256]copyTag, byOffset *[16]pattern) (nextTo, nextFrom int)

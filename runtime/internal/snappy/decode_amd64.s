@@ -5,8 +5,8 @@
 // One round takes a literal of up to 60 bytes and a copy of up to 64, and moves 16 bytes at a time.
 #define MARGIN 160
 
-// func decodeUsual(out, block []byte, to, from int) (nextTo, nextFrom int)
-TEXT ·decodeUsual(SB), NOSPLIT, $0-80
+// func decodeUsual(out, block []byte, to, from int, tags *[256]copyTag, byOffset *[16]pattern) (nextTo, nextFrom int)
+TEXT ·decodeUsual(SB), NOSPLIT, $0-96
 	MOVQ out_base+0(FP), R10
 	MOVQ out_len+8(FP), R9
 	MOVQ block_base+24(FP), R11
@@ -17,7 +17,7 @@ TEXT ·decodeUsual(SB), NOSPLIT, $0-80
 	ADDQ R11, SI
 	LEAQ -MARGIN(R10)(R9*1), R9
 	LEAQ -MARGIN(R11)(R8*1), R8
-	LEAQ ·copyTags(SB), R12
+	MOVQ tags+64(FP), R12
 	JMP  check
 
 	PCALIGN $32
@@ -70,8 +70,8 @@ check:
 done:
 	SUBQ R10, DI
 	SUBQ R11, SI
-	MOVQ DI, nextTo+64(FP)
-	MOVQ SI, nextFrom+72(FP)
+	MOVQ DI, nextTo+80(FP)
+	MOVQ SI, nextFrom+88(FP)
 	RET
 
 longerLiteral:
@@ -109,7 +109,7 @@ overlap:
 	JZ     done
 	MOVOU  (DX), X0
 	SHLL   $5, BX
-	LEAQ   ·patterns(SB), DX
+	MOVQ   byOffset+72(FP), DX
 	MOVOU  (DX)(BX*1), X1
 	MOVQ   16(DX)(BX*1), DX
 	PSHUFB X1, X0
