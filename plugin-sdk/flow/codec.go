@@ -96,8 +96,7 @@ func (c *typedCodec[T]) bytes(v *T) []byte {
 // bytesOf is bytes for a value that is not in memory yet.
 func (c *typedCodec[T]) bytesOf(v T) []byte {
 	if c.isText {
-		text := *(*string)(unsafe.Pointer(&v))
-		return unsafe.Slice(unsafe.StringData(text), len(text))
+		return textIn(v)
 	}
 	if size := int(unsafe.Sizeof(v)); c.allInt64 && size <= cap(c.buffer) {
 		putInt64s(unsafe.Pointer(&c.buffer[:size][0]), v)
@@ -105,6 +104,12 @@ func (c *typedCodec[T]) bytesOf(v T) []byte {
 	}
 	c.value = v
 	return c.bytes(&c.value)
+}
+
+// textIn is apart so that bytesOf takes no address of its key. A key of small fields would otherwise go through memory, and stall there.
+func textIn[K any](key K) []byte {
+	text := *(*string)(unsafe.Pointer(&key))
+	return unsafe.Slice(unsafe.StringData(text), len(text))
 }
 
 // putInt64s writes the bytes of a key that has only such words. The compiler knows how many, so one word costs no loop.
