@@ -13,7 +13,7 @@ type typedCodec[T any] struct {
 	*codec.Codec
 	description string
 	isText      bool // its bytes are the string itself
-	allInt64    bool // see [codec.KeyCodec]
+	allInts     bool // see [codec.KeyCodec]
 	value       T
 	buffer      []byte
 }
@@ -40,7 +40,7 @@ func newKeyCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 	t := reflect.TypeFor[K]()
 	c, err := codec.Key(t)
 	p.Fail(step, err)
-	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), allInt64: c.AllInt64, buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered}
+	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), allInts: c.AllInts, buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered}
 	if c.Spelt {
 		k.spellings = newValueCodec[K](p, step).Codec
 	}
@@ -98,8 +98,8 @@ func (c *typedCodec[T]) bytesOf(v T) []byte {
 	if c.isText {
 		return textIn(v)
 	}
-	if size := int(unsafe.Sizeof(v)); c.allInt64 && size <= cap(c.buffer) {
-		putInt64s(unsafe.Pointer(&c.buffer[:size][0]), v)
+	if size := sizeOfInts[T](); c.allInts && size <= cap(c.buffer) {
+		putInts(unsafe.Pointer(&c.buffer[:size][0]), v)
 		return c.buffer[:size]
 	}
 	c.value = v
@@ -112,9 +112,18 @@ func textIn[K any](key K) []byte {
 	return unsafe.Slice(unsafe.StringData(text), len(text))
 }
 
-// putInt64s writes the bytes of a key that has only such words. The compiler knows how many, so one word costs no loop.
-func putInt64s[K any](to unsafe.Pointer, key K) {
+// sizeOfInts returns how many bytes putInts writes.
+func sizeOfInts[K any]() int { return int(8 * unsafe.Sizeof(*new(K)) / unsafe.Alignof(*new(K))) }
+
+// putInts writes the bytes of a key that has only such integers. The compiler knows how many and how wide, so one word costs no loop.
+func putInts[K any](to unsafe.Pointer, key K) {
 	words := unsafe.Pointer(&key)
+	if unsafe.Alignof(key) == 4 {
+		for at := uintptr(0); at < unsafe.Sizeof(key); at += 4 {
+			*(*[8]byte)(unsafe.Add(to, 2*at)) = codec.SortedInt64(int64(*(*int32)(unsafe.Add(words, at))))
+		}
+		return
+	}
 	*(*[8]byte)(to) = codec.SortedInt64(*(*int64)(words))
 	for at := uintptr(8); unsafe.Sizeof(key) > 8 && at < unsafe.Sizeof(key); at += 8 {
 		*(*[8]byte)(unsafe.Add(to, at)) = codec.SortedInt64(*(*int64)(unsafe.Add(words, at)))

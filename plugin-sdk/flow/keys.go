@@ -65,7 +65,7 @@ func (l *keyList[T, K]) start(rows int) {
 	l.rows, l.keys, l.entries, l.bytes, l.spellings = l.rows[:0], slices.Grow(l.keys[:0], rows), slices.Grow(l.entries[:0], rows), l.bytes[:0], l.spellings[:0]
 	if l.sharing {
 		l.placed = 0
-	} else if size := int(unsafe.Sizeof(*new(K))); l.codec.allInt64 && l.placed < rows {
+	} else if size := sizeOfInts[K](); l.codec.allInts && l.placed < rows {
 		l.bytes, l.placed = slices.Grow(l.bytes, rows*size), rows
 		for i := range rows {
 			l.keys[:rows][i] = textFrom(l.bytes[:(i+1)*size], i*size)
@@ -94,12 +94,12 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 			key := keyOf(it.row)
 			keys[i] = *(*string)(unsafe.Pointer(&key))
 		}
-	case l.codec.allInt64:
-		size := int(unsafe.Sizeof(*new(K)))
+	case l.codec.allInts:
+		size := sizeOfInts[K]()
 		keyOf, first := l.keyOf, unsafe.Pointer(unsafe.SliceData(l.bytes[len(l.keys)*size:(len(l.keys)+len(rows))*size]))
 		for i, it := range rows {
 			it.begin(pulse, i)
-			putInt64s(unsafe.Add(first, i*size), keyOf(it.row))
+			putInts(unsafe.Add(first, i*size), keyOf(it.row))
 		}
 	case l.codec.spellings != nil:
 		for i, it := range rows {

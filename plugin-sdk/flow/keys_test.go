@@ -22,7 +22,7 @@ func testNumbering[K any](t *testing.T, keyOf func(n int) K) {
 			panic("no key")
 		}
 		return keyOf(*n)
-	}, &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, isText: reflect.TypeFor[K]() == reflect.TypeFor[string](), allInt64: c.AllInt64}})
+	}, &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, isText: reflect.TypeFor[K]() == reflect.TypeFor[string](), allInts: c.AllInts}})
 	var keys index
 	keys.reset()
 	random, pulse, known, reference := rand.New(rand.NewPCG(1, 0)), new(wire.Pulse), map[string]int32{}, typedCodec[K]{Codec: c.Codec}
@@ -64,14 +64,14 @@ type triple struct {
 	C    int
 }
 
-func wantTheCodecsBytes[K any](t *testing.T, key K, allInt64 bool) {
+func wantTheCodecsBytes[K any](t *testing.T, key K, allInts bool) {
 	c, err := codec.Key(reflect.TypeFor[K]())
 	if err != nil {
 		t.Fatal(err)
 	}
-	quick, general := typedCodec[K]{Codec: c.Codec, allInt64: c.AllInt64, buffer: newScratch()}, typedCodec[K]{Codec: c.Codec}
-	if got, want := quick.bytesOf(key), general.bytesOf(key); !slices.Equal(got, want) || c.AllInt64 != allInt64 {
-		t.Errorf("%T has the bytes %x, want %x; taken for integers alone: %v", key, got, want, c.AllInt64)
+	quick, general := typedCodec[K]{Codec: c.Codec, allInts: c.AllInts, buffer: newScratch()}, typedCodec[K]{Codec: c.Codec}
+	if got, want := quick.bytesOf(key), general.bytesOf(key); !slices.Equal(got, want) || c.AllInts != allInts {
+		t.Errorf("%T has the bytes %x, want %x; taken for integers alone: %v", key, got, want, c.AllInts)
 	}
 }
 
@@ -79,7 +79,13 @@ func TestAKeyOfIntegersHasTheBytesThatItsCodecGives(t *testing.T) {
 	wantTheCodecsBytes(t, int64(-5), true)
 	wantTheCodecsBytes(t, triple{-1, 1 << 40, 7}, true)
 	wantTheCodecsBytes(t, struct{ A, B uint64 }{1, 1 << 63}, false)
-	wantTheCodecsBytes(t, struct{ A, B int32 }{1, -1}, false)
+	wantTheCodecsBytes(t, struct{ A, B int32 }{1, -1}, true)
+	wantTheCodecsBytes(t, int32(-5), true)
+	wantTheCodecsBytes(t, struct{ A, B uint32 }{1, 1 << 31}, false)
+	wantTheCodecsBytes(t, struct {
+		A, B int32
+		C    int64
+	}{1, -2, 3}, false)
 	wantTheCodecsBytes(t, struct {
 		A int64
 		B float64
@@ -96,6 +102,7 @@ func TestEqualKeysGetOneNumber(t *testing.T) {
 	var buffer []int
 	testNumbering(t, text)
 	testNumbering(t, func(n int) int16 { return int16(n) })
+	testNumbering(t, func(n int) [3]int32 { return [3]int32{int32(n % 2), -int32(n % 3), int32(n / 6)} })
 	testNumbering(t, func(n int) int64 { return int64(n - 3) })
 	testNumbering(t, func(n int) triple { return triple{int64(n % 2), -int64(n % 3), n / 6} })
 	testNumbering(t, func(n int) pair { return pair{int8(n % 2), text(n), text(n / 2)} })

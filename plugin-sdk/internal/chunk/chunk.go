@@ -22,7 +22,7 @@ type Bytes struct {
 
 // Copy returns a copy of b.
 func (c *Bytes) Copy(b []byte) []byte {
-	if len(b) > Longest {
+	if len(b) > Longest/4 { // which then costs less than to clear its part of a chunk
 		return append([]byte{}, b...)
 	}
 	if len(b) >= c.free {

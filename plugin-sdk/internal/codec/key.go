@@ -25,8 +25,8 @@ type KeyCodec struct {
 	Spelt bool
 	// Unordered, if set, says why the bytes only tell keys apart.
 	Unordered error
-	// AllInt64 says that each word of the key is an int64, and its bytes are those of [SortedInt64] for one after another.
-	AllInt64 bool
+	// AllInts says that the key is all int64s or all int32s, as its alignment tells, and its bytes are those of [SortedInt64] for one after another.
+	AllInts bool
 	// IsNull, if set, reports whether a key is nil or has a field that is.
 	IsNull func(p unsafe.Pointer) bool
 }
@@ -44,9 +44,10 @@ func Key(t reflect.Type) (_ *KeyCodec, err error) {
 	if k.form != otherForm {
 		k.Codec = new(sequence([]member{{Codec: k.Codec}}, &k.bytes))
 	}
-	k.IsNull, k.AllInt64 = nullTest(t), len(k.members) > 0 && uintptr(8*len(k.members)) == t.Size()
+	width := uintptr(t.Align())
+	k.IsNull, k.AllInts = nullTest(t), len(k.members) > 0 && width >= 4 && width*uintptr(len(k.members)) == t.Size()
 	for i, m := range k.members {
-		k.AllInt64 = k.AllInt64 && m.form == sorted64 && m.offset == uintptr(8*i)
+		k.AllInts = k.AllInts && m.form == bySize(width, sorted64, sorted32) && m.offset == width*uintptr(i)
 	}
 	return &k.KeyCodec, err
 }
