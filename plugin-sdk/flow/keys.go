@@ -22,7 +22,7 @@ type keyList[T, K any] struct {
 	bytes     []byte
 	spellings []string // beside keys, if they have any
 
-	// Keys of one length, which are all int64, lie at fixed places in bytes. So many of keys already point there.
+	// Keys of one length, which are all integers, lie at fixed places in bytes. So many of keys already point there.
 	placed int
 
 	sharing bool

@@ -22,7 +22,8 @@ type Bytes struct {
 
 // Copy returns a copy of b.
 func (c *Bytes) Copy(b []byte) []byte {
-	if len(b) > Longest/4 { // which then costs less than to clear its part of a chunk
+	// A chunk is cleared before it is filled, which for a long text costs more than an allocation.
+	if len(b) > Longest/4 {
 		return append([]byte{}, b...)
 	}
 	if len(b) >= c.free {
