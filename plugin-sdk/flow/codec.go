@@ -106,11 +106,8 @@ func (c *typedCodec[T]) bytesOf(v T) []byte {
 	return c.bytes(&c.value)
 }
 
-// textIn is apart so that bytesOf takes no address of its key. A key of small fields would otherwise go through memory, and stall there.
-func textIn[K any](key K) []byte {
-	text := *(*string)(unsafe.Pointer(&key))
-	return unsafe.Slice(unsafe.StringData(text), len(text))
-}
+// textIn is apart so that its caller takes no address of its key. A key of small fields would otherwise go through memory, and stall there.
+func textIn[K any](key K) []byte { return bytesOf(*(*string)(unsafe.Pointer(&key))) }
 
 // sizeOfInts returns how many bytes putInts writes.
 func sizeOfInts[K any]() int { return int(8 * unsafe.Sizeof(*new(K)) / unsafe.Alignof(*new(K))) }

@@ -65,11 +65,12 @@ func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
 // maySampleRun reports whether range boundaries may follow from a sink's run. Its stored bytes must then be the same on any machine.
 func (a *attempt) maySampleRun(sink wire.Sink) bool {
 	graph := a.Code.Pipeline
-	// The rows go on in one stage until they meet a shuffle.
-	passed, n := map[string]bool{}, graph.Node(sink.Node)
+	n := graph.Node(sink.Node)
 	if n.Kind == wire.Shuffle && !sink.Held {
 		return n.Spread == wire.ByRange
 	}
+	// The rows go on in one stage until they meet a shuffle.
+	passed := map[string]bool{}
 	for next := []*wire.Node{n}; len(next) > 0; next = next[1:] {
 		if next[0].Spread == wire.ByRange {
 			return true
