@@ -17,8 +17,8 @@ type jsonIndex struct {
 	paths   []learnedPath
 	slots   []jsonSlot // by the number in a hit, from 1
 	scanner jsonscan.Scanner
-	// text is a copy of what was scanned, because the caller's buffer may hold another record by the next call.
-	text []byte
+	text    []byte // that was scanned, if it is known to be unchanged
+	copied  []byte
 }
 
 type learnedPath struct {
@@ -58,14 +58,19 @@ func (x *jsonIndex) valueIn(text []byte, slot int32) []byte {
 	return text[found.start:found.end:found.end]
 }
 
+// scan keeps a copy of the text, because the caller's buffer may hold another record by the next call.
 func (x *jsonIndex) scan(text []byte) (valid bool) {
-	x.text = x.text[:0]
-	kept := x.text
-	if len(text) <= longestKeptText {
-		kept = append(slices.Grow(kept, len(text)+jsonscan.Padding), text...)
-		text = kept
+	if len(text) > longestKeptText {
+		valid, x.text = x.scanInPlace(text), nil
+		return valid
 	}
-	x.text = kept[:0]
+	x.copied = append(slices.Grow(x.copied[:0], len(text)+jsonscan.Padding), text...)
+	return x.scanInPlace(x.copied)
+}
+
+// scanInPlace is scan for a text that stays as it is.
+func (x *jsonIndex) scanInPlace(text []byte) (valid bool) {
+	x.text = nil
 	if len(text) > math.MaxInt32 || !x.scanner.Scan(text, &x.root) {
 		return false
 	}
@@ -75,7 +80,7 @@ func (x *jsonIndex) scan(text []byte) (valid bool) {
 	for _, hit := range x.scanner.Hits {
 		x.slots[hit.Slot].start, x.slots[hit.Slot].end = hit.Start, hit.End
 	}
-	x.text = kept
+	x.text = text
 	return true
 }
 
@@ -98,7 +103,7 @@ func (x *jsonIndex) slotOf(path string) int32 {
 		}
 	}
 	x.scanner = jsonscan.Scanner{} // it has learned where the other paths lie
-	x.paths, x.text = append(x.paths, learnedPath{path, n.Slot}), x.text[:0]
+	x.paths, x.text = append(x.paths, learnedPath{path, n.Slot}), nil
 	return n.Slot
 }
 

@@ -16,6 +16,7 @@ import (
 type checkedLine struct {
 	index    jsonIndex
 	from, to atomic.Uintptr         // the block that holds the line, which spares an atomic store for each
+	original []byte                 // of that block, if there is one that the mapper cannot change
 	wanted   atomic.Pointer[string] // a path that the index is to learn
 }
 
@@ -23,7 +24,8 @@ var mappedLine checkedLine
 
 func addressOf(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
-func (c *checkedLine) enter(block []byte) {
+func (c *checkedLine) enter(block, original []byte) {
+	c.original, c.index.text = original, nil
 	c.from.Store(addressOf(block))
 	c.to.Store(addressOf(block) + uintptr(len(block)))
 }
@@ -33,10 +35,16 @@ func (c *checkedLine) check(line []byte) error {
 		c.index.slotOf(*path)
 		c.wanted.Store(nil)
 	}
-	if c.index.scan(line) {
-		return nil
+	var valid bool
+	if at := addressOf(line) - c.from.Load(); at < uintptr(len(c.original)) {
+		valid = c.index.scanInPlace(c.original[at:][:len(line)])
+	} else {
+		valid = c.index.scan(line)
 	}
-	return call.Malformed(jsonscan.Explain(line))
+	if !valid {
+		return call.Malformed(jsonscan.Explain(line))
+	}
+	return nil
 }
 
 // find is ok only for the line, as it was checked, and a path that has been asked for before.

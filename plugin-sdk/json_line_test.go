@@ -10,7 +10,7 @@ import (
 func TestACheckedLineAnswersOnlyForItself(t *testing.T) {
 	var c checkedLine
 	line := []byte(`{"a":{"b":1},"c":2}`)
-	c.enter(line)
+	c.enter(line, nil)
 	find := func(text []byte, want string) {
 		t.Helper()
 		if got, ok := c.find(text, "a.b"); string(got) != want || ok != (want != "") {

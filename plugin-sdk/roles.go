@@ -24,13 +24,16 @@ type mapCursor struct {
 func mapAll(s *serve.Session, mapper Mapper) error {
 	c := mapCursor{Session: s, mapper: mapper, record: s.Task.NewRecord()}
 	var source *wire.Source
-	return s.EachBlock(true, func(cutter *block.Cutter) error {
+	return s.EachBlock(true, func(cutter *block.Cutter, original []byte) error {
 		if cutter.Source != source {
 			source = cutter.Source
 			c.record.SetSource(*source)
 		}
 		c.cutter = cutter
-		mappedLine.enter(cutter.Bytes)
+		if source.JSON {
+			mappedLine.enter(cutter.Bytes, original)
+			defer mappedLine.enter(nil, nil)
+		}
 		for failure := s.Try(c.mapRest); failure != nil; failure = s.Try(c.mapRest) {
 			if s.Task.Emitted() != c.emitted {
 				s.Task.NoteEffect(failure.Position)
@@ -83,7 +86,7 @@ func (c *mapCursor) mapRest() error {
 }
 
 func reduceAll(s *serve.Session, reducer Reducer) error {
-	return s.EachGroup(func(key []byte, values call.Stream) error {
+	return s.EachGroup(true, func(key []byte, values call.Stream) error {
 		return reducer.Reduce((*Task)(s.Task), key, s.Task.Values(values))
 	}, nil)
 }

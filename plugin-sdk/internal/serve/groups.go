@@ -12,6 +12,7 @@ import (
 type groupCursor struct {
 	Batch
 	session  *Session
+	lends    bool
 	endBatch func() error
 	first    wire.Position
 	at       int
@@ -20,11 +21,11 @@ type groupCursor struct {
 	err      error
 }
 
-// EachGroup has a reducer or a combiner take all its input. If endBatch is not nil, it comes
-// after the last value of each batch, while a failure can still name any of them.
-func (s *Session) EachGroup(reduce func(key []byte, values call.Stream) error, endBatch func() error) error {
+// EachGroup has a reducer or a combiner take all its input, or a copy if it hands out the bytes to code that may change them.
+// If endBatch is not nil, it comes after the last value of each batch, while a failure can still name any of them.
+func (s *Session) EachGroup(lendsBytes bool, reduce func(key []byte, values call.Stream) error, endBatch func() error) error {
 	defer s.Task.LeaveGroups()
-	c := groupCursor{session: s, endBatch: endBatch}
+	c := groupCursor{session: s, lends: lendsBytes, endBatch: endBatch}
 	rest, discard := c.values, func([]byte) bool { return true }
 	var key []byte
 	for c.at < len(c.Bytes) || c.load() {
@@ -55,6 +56,9 @@ func (c *groupCursor) load() bool {
 		}
 	}
 	c.Batch, c.err = c.session.NextBatch()
+	if c.lends && c.Shared {
+		c.Bytes = c.session.lend(c.Bytes)
+	}
 	c.at, c.first = 0, wire.At(c.Number, 0)
 	return c.Input != nil
 }

@@ -31,7 +31,8 @@ type Session struct {
 	Task  *call.Task
 	Pulse *wire.Pulse
 
-	records int64 // that a mapper has found
+	records int64  // that a mapper has found
+	lent    []byte // the copy of the input that user code has
 }
 
 // NewSession returns a session that has yet to run.
@@ -101,11 +102,18 @@ func (s *Session) NextBatch() (Batch, error) {
 	return s.Host.Next()
 }
 
-// EachBlock has a mapper take all its input. If the mapper hands out the bytes to code that may change them, it gets a copy.
-func (s *Session) EachBlock(lendsBytes bool, take func(*block.Cutter) error) error {
+// lend returns a copy of shared input for code that may change it, since the host needs the original to show a record that failed.
+func (s *Session) lend(shared []byte) []byte {
+	s.lent = append(s.lent[:0], shared...)
+	s.Task.SetInput(s.lent[:cap(s.lent)])
+	return s.lent
+}
+
+// EachBlock has a mapper take all its input. If the mapper hands out the bytes to code that may change them, the cutter may have
+// a copy. The original, which stays as it is during the call, then comes with it.
+func (s *Session) EachBlock(lendsBytes bool, take func(cutter *block.Cutter, original []byte) error) error {
 	var cutter block.Cutter
 	var source *wire.Source
-	var own []byte
 	defer s.Task.SetInput(nil)
 	for {
 		cutter.Release() // see wire.Reclaim
@@ -117,16 +125,15 @@ func (s *Session) EachBlock(lendsBytes bool, take func(*block.Cutter) error) err
 		for number, b := range batch.Blocks {
 			content := batch.Bytes[:b.Length]
 			batch.Bytes = batch.Bytes[b.Length:]
+			var original []byte
 			if lendsBytes && batch.Shared {
-				own = append(own[:0], content...)
-				content = own
-				s.Task.SetInput(own[:cap(own)])
+				original, content = content, s.lend(content)
 			}
 			if b.Source != nil {
 				source = b.Source
 			}
 			cutter.Reset(source, b, content, wire.At(batch.Number, number))
-			if err := take(&cutter); err != nil {
+			if err := take(&cutter, original); err != nil {
 				return err
 			}
 			if err := cutter.Err(); err != nil {

@@ -32,14 +32,14 @@ func (p *Pipeline) run(s *serve.Session) error {
 		return p.report()
 	}
 	if role == wire.Map {
-		err = s.EachBlock(false, func(c *block.Cutter) (err error) {
+		err = s.EachBlock(false, func(c *block.Cutter, _ []byte) (err error) {
 			for err == nil && entry.Map(c) {
 				err = endBatch()
 			}
 			return err
 		})
 	} else {
-		err = s.EachGroup(func(key []byte, values call.Stream) error {
+		err = s.EachGroup(false, func(key []byte, values call.Stream) error {
 			if err := entry.Reduce(key, values); !p.Stopped() {
 				return err
 			}

@@ -6,16 +6,13 @@ import (
 	"github.com/mrt/mrt/runtime/internal/merge"
 )
 
-// A GroupFeeder feeds keys with their values to a reducer or a combiner. It builds batches in buffers that it takes
-// in turn, because a batch must stay unchanged for some calls after Process.Feed, and user code may change its own copy.
+// A GroupFeeder feeds keys with their values to a reducer or a combiner, in the memory that it will read them from.
 type GroupFeeder struct {
 	Records int64        // that Write was given
 	Tally   *merge.Tally // if set, counts those
 
 	process Process
 	size    int
-	buffers [wire.Slots + 1][]byte
-	turn    int
 	batch   Batch
 	groups  batches.Groups
 }
@@ -29,23 +26,10 @@ func (f *GroupFeeder) send() error {
 	if len(f.batch.Records) == 0 {
 		return nil
 	}
-	err := f.process.Feed(f.batch)
-	// A buffer that grew for a long record is not kept.
-	size := cap(f.batch.Records)
-	f.buffers[f.turn] = f.batch.Records[:0]
-	if size > 2*f.size {
-		f.buffers[f.turn] = nil
-	}
-	f.turn = (f.turn + 1) % len(f.buffers)
-	f.batch = Batch{Records: f.buffers[f.turn]}
+	size, err := len(f.batch.Records), f.process.Feed(f.batch)
+	f.batch = Batch{}
 	wire.Reclaim(size)
 	return err
-}
-
-func (f *GroupFeeder) reserve() {
-	if f.batch.Records == nil {
-		f.batch.Records = make([]byte, 0, f.size)
-	}
 }
 
 // Write adds a sorted batch.
@@ -88,8 +72,14 @@ func (f *GroupFeeder) Add(same bool, key, order, value []byte) error {
 			return err
 		}
 	}
+	if f.batch.Records == nil {
+		room, err := f.process.Room()
+		if err != nil {
+			return err
+		}
+		f.batch.Records = room[:0] // a record that outgrows it moves to the heap
+	}
 	mark := wire.NewKey
-	f.reserve()
 	if same {
 		mark = wire.SameKey
 	}

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/builtin"
 )
 
@@ -12,7 +13,7 @@ type hashCombiner interface {
 	flush() error
 }
 
-// A builtinCombiner is the hashCombiner for a builtin. A slot's value is its group's total.
+// A builtinCombiner is the hashCombiner for sum, min and max. A slot's value is its group's total.
 type builtinCombiner struct {
 	*table
 	builtin.Accumulator
@@ -66,10 +67,8 @@ func addCounts(slots []slot, lookups []lookup, batch []byte) int {
 }
 
 func (c *builtinCombiner) flush() error {
-	if c.Op != builtin.First { // whose records have all been passed on
-		if err := c.each(c.emit); err != nil {
-			return err
-		}
+	if err := c.each(c.emit); err != nil {
+		return err
 	}
 	return c.Out.Flush()
 }
@@ -78,3 +77,48 @@ func (c *builtinCombiner) emit(s *slot) error {
 	key, order := c.key(s)
 	return c.Emit(s.value, key, order)
 }
+
+// A firstCombiner is the hashCombiner for first. It holds only keys, and passes on each record that brings a new one.
+type firstCombiner struct {
+	*table
+	out batches.Builder
+}
+
+func (c *firstCombiner) take(lookups []lookup, batch []byte) (taken int, err error) {
+	var from, to uint32 // the new records that lie in a row
+	for ; taken < len(lookups); taken++ {
+		p := &lookups[taken]
+		s, isNew := c.find(p, batch)
+		if s == nil {
+			break
+		}
+		if !isNew {
+			continue
+		}
+		if p.at != to {
+			if err := c.pass(batch[from:to]); err != nil {
+				return 0, err
+			}
+			from = p.at
+		}
+		to = p.end
+	}
+	return taken, c.pass(batch[from:to])
+}
+
+// pass gathers records only if they are short, since copying them otherwise costs more than a call of the sink.
+func (c *firstCombiner) pass(records []byte) error {
+	const long = 1 << 10
+	if len(records) == 0 {
+		return nil
+	}
+	if len(records) < long {
+		return c.out.Add(records)
+	}
+	if err := c.out.Flush(); err != nil {
+		return err
+	}
+	return c.out.Sink(records)
+}
+
+func (c *firstCombiner) flush() error { return c.out.Flush() }

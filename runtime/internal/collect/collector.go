@@ -89,9 +89,12 @@ func (c *Collector) arrange(batch []byte) {
 		if records, _ := wire.Count(batch); config.Builtin == builtin.First && records > 0 { // each new key's record goes on to the buffer
 			share = min(share, max(size/(usualKey+len(batch)/int(records))*usualKey, size/16))
 		}
-		c.table = newTable(carve(&memory, max(share, leastTable)), wanted)
-		accumulator := builtin.Accumulator{Op: config.Builtin, ByOrder: true, Out: batches.Builder{Sink: c.spiller.add}}
-		c.hashCombiner, size = &builtinCombiner{c.table, accumulator}, size-share
+		c.table, size = newTable(carve(&memory, max(share, leastTable)), wanted), size-share
+		if out := (batches.Builder{Sink: c.spiller.add}); config.Builtin == builtin.First {
+			c.hashCombiner = &firstCombiner{c.table, out}
+		} else {
+			c.hashCombiner = &builtinCombiner{c.table, builtin.Accumulator{Op: config.Builtin, ByOrder: true, Out: out}}
+		}
 	}
 	size, sorted := min(size, len(memory)), c.config
 	if config.SortKeys != nil {
