@@ -3,7 +3,6 @@ package child
 import (
 	"context"
 	"io"
-	"os"
 	"time"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -14,9 +13,7 @@ import (
 // An instance is a plugin process and the memory that it shares with the host. It serves one run at a time.
 type instance struct {
 	*connection
-	file    *os.File
-	path    string // by which the plugin opens the file
-	mapping *wire.Mapping
+	*sharedMemory
 	charged time.Duration // of its processor time, to earlier runs
 }
 
@@ -26,15 +23,12 @@ func newInstance(ctx context.Context, c Config) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &instance{connection: conn}
-	if in.file, in.path, err = in.sharedFile(wire.MappingSize(c.SlotSize)); err == nil {
-		in.mapping, err = wire.MapFile(in.file, c.SlotSize)
-	}
+	memory, err := conn.share(c.Pool.takeSpare())
 	if err != nil {
-		in.end()
+		conn.close()
 		return nil, err
 	}
-	return in, nil
+	return &instance{connection: conn, sharedMemory: memory}, nil
 }
 
 // charge adds to the run's meter what the process has used since the last charge.
@@ -71,13 +65,4 @@ func (in *instance) printTo(log io.Writer) {
 func (in *instance) end() {
 	in.close()
 	in.unmap()
-}
-
-func (in *instance) unmap() {
-	if in.mapping != nil {
-		_ = in.mapping.Close()
-	}
-	if in.file != nil {
-		_ = in.file.Close()
-	}
 }

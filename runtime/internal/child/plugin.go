@@ -239,7 +239,7 @@ func (p *pluginProcess) stop() {
 	if p.group != nil {
 		p.charge(p.group.State().UserTime() + p.group.State().SystemTime())
 	}
-	p.unmap()
+	p.config.Pool.keepSpare(p.sharedMemory)
 }
 
 func (p *pluginProcess) receive() error {

@@ -10,9 +10,10 @@ import (
 // The zero value keeps none until [Pool.Prepare], and a nil Pool never does.
 type Pool struct {
 	mu     sync.Mutex
-	idle   []*instance // the longest idle first
-	active int         // processes in use, commands too
-	limit  int         // of both together
+	idle   []*instance   // the longest idle first
+	active int           // processes in use, commands too
+	limit  int           // of both together
+	spare  *sharedMemory // of a process that has ended, for the one that takes its place
 }
 
 // Prepare is told what the next attempt may start, and how many of those at once. It ends the
@@ -37,7 +38,29 @@ func (p *Pool) Widen(processes int) {
 }
 
 // Close ends the idle processes.
-func (p *Pool) Close() { p.Prepare(nil, 0) }
+func (p *Pool) Close() {
+	p.Prepare(nil, 0)
+	p.takeSpare().unmap()
+}
+
+// keepSpare takes over the memory of a process that has ended.
+func (p *Pool) keepSpare(m *sharedMemory) {
+	if p != nil && m.inMemory {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		m, p.spare = p.spare, m
+	}
+	m.unmap()
+}
+
+func (p *Pool) takeSpare() (m *sharedMemory) {
+	if p != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		m, p.spare = p.spare, nil
+	}
+	return m
+}
 
 // fits reports whether a process that was started for c would be no different. A plugin may
 // keep what it made of its params and side files.

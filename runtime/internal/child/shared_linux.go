@@ -1,7 +1,6 @@
 package child
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -9,21 +8,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sharedFile returns a file to map, and the path by which the plugin opens it. Where it can, that
-// is a file in memory, which is never written to a disk, and of which nothing is left after a crash.
-func (c *connection) sharedFile(size int) (f *os.File, path string, err error) {
-	if !c.seesHostFiles() {
-		return c.fileBesideSocket(size)
-	}
+// fileInMemory returns a file that is never written to a disk, and of which nothing is left after a crash, or nil if the system gives none.
+func fileInMemory(size int) (f *os.File, path string) {
 	fd, err := unix.MemfdCreate("mrt", unix.MFD_CLOEXEC)
 	if err != nil {
-		return c.fileBesideSocket(size)
+		return nil, ""
 	}
 	f = os.NewFile(uintptr(fd), "mapping")
 	if err := f.Truncate(int64(size)); err != nil {
-		return nil, "", errors.Join(err, f.Close())
+		_ = f.Close()
+		return nil, ""
 	}
-	return f, fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd), nil
+	return f, fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd)
 }
 
 // seesHostFiles reports whether the plugin is sure to be able to open /proc/HOST/fd. That takes the

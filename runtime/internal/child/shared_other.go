@@ -4,7 +4,6 @@ package child
 
 import "os"
 
-// sharedFile returns a file to map, and the path by which the plugin opens it.
-func (c *connection) sharedFile(size int) (f *os.File, path string, err error) {
-	return c.fileBesideSocket(size)
-}
+func fileInMemory(int) (*os.File, string) { return nil, "" }
+
+func (*connection) seesHostFiles() bool { return false }
