@@ -67,7 +67,14 @@ func echo(t *sdk.Task, r *sdk.Record) error {
 // printed is enough to fill a pipe.
 const printed = 200_000
 
-func echoKey(t *sdk.Task, key []byte, _ iter.Seq[[]byte]) error {
+// echoKey overwrites its values, as a reducer may, and fails on one that says so.
+func echoKey(t *sdk.Task, key []byte, values iter.Seq[[]byte]) error {
+	for value := range values {
+		fails := string(value) == "error"
+		if clear(value); fails {
+			return errors.New("bad value")
+		}
+	}
 	t.Emit(key, nil)
 	return nil
 }

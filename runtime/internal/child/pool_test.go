@@ -3,6 +3,8 @@ package child
 import (
 	"context"
 	"errors"
+	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -166,5 +168,30 @@ func TestALazyRoleStartsWithItsFirstBatch(t *testing.T) {
 	}
 	if err := p.Feed(batchOf("a")); !errors.Is(err, syscall.ENOENT) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFreshProcessTakesOverTheMemoryOfTheLast(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("elsewhere the memory lies beside the process's socket")
+	}
+	c := pooledConfig(t, "sdk")
+	serve(t, c, "a", "longer value")
+	first := c.Pool.spare
+	r := start(t.Context(), t, c, nil)
+	if got := r.Process.(*pluginProcess).sharedMemory; got != first {
+		t.Error("it got new memory")
+	}
+	r.close()
+	serve(t, c, "b")
+
+	c.SlotSize *= 2
+	serve(t, c, "c")
+	second := c.Pool.spare
+	c.Pool.Close()
+	for i, m := range []*sharedMemory{first, second} {
+		if _, err := m.file.Stat(); !errors.Is(err, os.ErrClosed) || first == second {
+			t.Errorf("memory %d is still in use", i)
+		}
 	}
 }

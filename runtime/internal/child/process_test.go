@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -222,4 +223,21 @@ func TestCloseLeavesNoGoroutineOrDescriptor(t *testing.T) {
 		eventually(t, "all goroutines end", idle)
 		eventually(t, "all descriptors are closed", func() bool { return openDescriptors(t) <= before })
 	})
+}
+
+func TestAFailedValueIsShownAsTheReducerGotIt(t *testing.T) {
+	c := pluginConfig(t)
+	c.Role = wire.Reduce
+	feeder := NewGroupFeeder(start(t.Context(), t, c, nil), slotSize/2, false)
+	var err error
+	for i := 0; i < 5000 && err == nil; i++ { // enough to go round the slots before the failure, and after it
+		value := "good"
+		if i == 2500 {
+			value = "error"
+		}
+		err = feeder.Add(i%1000 > 0, fmt.Append(nil, i/1000), nil, []byte(value))
+	}
+	if r := failureOf(t, cmp.Or(err, feeder.Flush())).Record; r == nil || string(r.Key) != "2" || string(r.Value) != "error" {
+		t.Errorf("the blame went to %+v", r)
+	}
 }

@@ -247,7 +247,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 		Timeout:      n.runtime.Timeout,
 		LogSize:      n.runtime.LogSize,
 	}
-	// A reducer's batches fill half a slot, and the host keeps its own copy of those in flight.
+	// Beside the slots, the host may have a batch that it rewrites for a command, or that is longer than a slot.
 	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+wire.Slots*l.SlotSize)
 	workspace := (memory-n.host-recordCopies*int64(l.MaxRecord))/int64(workers) - n.attempt - int64(n.children)*min(child, memory)
 	if n.objects {
