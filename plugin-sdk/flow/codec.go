@@ -22,7 +22,11 @@ type typedCodec[T any] struct {
 func newScratch() []byte { return make([]byte, 0, 128) }
 
 func newValueCodec[T any](p *stages.Pipeline, step *stages.Step) *typedCodec[T] {
-	c, err := codec.Value(reflect.TypeFor[T]())
+	return newCodec[T](p, step, codec.Value)
+}
+
+func newCodec[T any](p *stages.Pipeline, step *stages.Step, of func(reflect.Type) (*codec.Codec, error)) *typedCodec[T] {
+	c, err := of(reflect.TypeFor[T]())
 	p.Fail(step, err)
 	return &typedCodec[T]{Codec: c, description: codec.Describe(reflect.TypeFor[T]()), buffer: newScratch()}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -123,7 +124,10 @@ func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst
 	step, values := out.step, newValueCodec[T](p, out.step)
 	step.Spread, step.KeepsFirst = spread, keepsFirst
 	step.Enter = func(int) stages.Entry {
-		sorted := newBuffer(p, out.connect())
+		sorted, values := newBuffer(p, out.connect()), values
+		if !out.goOn { // the rows are written before their batch is given back
+			values = newCodec[T](p, step, codec.Borrowing)
+		}
 		take := func(value []byte) bool {
 			values.read(value, sorted.slot())
 			return sorted.add(p.Pulse.Position, len(value)) && !keepsFirst

@@ -233,3 +233,26 @@ func TestABatchIsBoundedInBytes(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepMayKeepTheTextOfARowThatIsAlsoWritten(t *testing.T) {
+	type word struct{ Text string }
+	for _, writesFirst := range []bool{true, false} {
+		var kept []string
+		expectText(t, func(p *flow.Pipeline) {
+			sorted := flow.Sort(flow.Read[word](p), func(w *word) string { return w.Text })
+			if writesFirst {
+				flow.Write(sorted)
+			}
+			flow.Discard(flow.Filter(sorted, func(w *word) bool {
+				kept = append(kept, w.Text)
+				return true
+			}))
+			if !writesFirst {
+				flow.Write(sorted)
+			}
+		}, "a\nb\n", flowtest.CSV("text\nb\na\n"))
+		if got := strings.Join(kept, ""); got != "ababab" {
+			t.Errorf("three runs kept %q", got)
+		}
+	}
+}

@@ -15,6 +15,7 @@ type Rows[T any] struct {
 	step     *stages.Step
 	takers   []func() taker[T]
 	next     taker[T] // all of those, once they are connected
+	goOn     bool     // to some step that does more than write them
 }
 
 // Named names the step that makes the rows, for plans, reports and failures. Without it a step
@@ -39,6 +40,7 @@ func newRows[T any](p *stages.Pipeline, verb string, kind wire.NodeKind) *Rows[T
 // feed gives the rows to another port of a step. A task that they reach calls connect, once.
 func (r *Rows[T]) feed(step *stages.Step, connect func(port int) taker[T]) {
 	p, port := r.pipeline, 0
+	r.goOn = r.goOn || step.Kind != wire.Write
 	port = step.Feed(stages.Port{
 		From: r.step,
 		Describe: func() (string, error) {

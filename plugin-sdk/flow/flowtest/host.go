@@ -97,9 +97,10 @@ type host struct {
 
 func (h *host) Next() (serve.Batch, error) {
 	if h.fed || len(h.bytes) == 0 {
+		clear(h.bytes) // mrt would use the memory again
 		return serve.Batch{}, nil
 	}
-	h.fed = true
+	h.fed, h.bytes = true, slices.Clone(h.bytes)
 	batch := serve.Batch{Input: new(wire.Input), Bytes: h.bytes}
 	if h.block != nil {
 		batch.Blocks = []wire.Block{*h.block}

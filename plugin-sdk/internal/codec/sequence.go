@@ -20,7 +20,8 @@ const (
 	raw64
 	raw8
 	countedText
-	anyTime // of which the loop takes those in UTC
+	borrowedText // is read as a view of its bytes
+	anyTime      // of which the loop takes those in UTC
 	nilOrPointer
 	sorted64
 	sorted32
@@ -82,7 +83,7 @@ func appendMembers(b []byte, row unsafe.Pointer, members []member) []byte {
 			b = binary.LittleEndian.AppendUint64(b, *(*uint64)(p))
 		case raw8:
 			b = append(b, *(*byte)(p))
-		case countedText:
+		case countedText, borrowedText:
 			text, at := *(*string)(p), len(b)
 			if !wire.IsMovable(len(text)) || at+len(text) >= cap(b) {
 				b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
@@ -134,12 +135,15 @@ func readMembers(b []byte, row unsafe.Pointer, members []member, texts *chunk.By
 		case raw8:
 			*(*byte)(p), b = b[0], b[1:]
 		case countedText:
-			if n = uint64(b[0]); n < 0x80 {
+			if n = uint64(b[0]); n < 0x80 { // as most are, which spares a call
 				b = b[1:]
 			} else {
 				n, b = cutUvarint(b)
 			}
 			*(*string)(p), b = texts.String(b[:n]), b[n:]
+		case borrowedText:
+			n, b = cutUvarint(b)
+			*(*string)(p), b = unsafe.String(unsafe.SliceData(b[:n]), n), b[n:]
 		case sorted64:
 			*(*uint64)(p), b = binary.BigEndian.Uint64(b)^signBit, b[8:]
 		case sorted32:
