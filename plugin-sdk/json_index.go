@@ -18,7 +18,7 @@ type jsonIndex struct {
 	slots   []jsonSlot // by the number in a hit, from 1
 	scanner jsonscan.Scanner
 	text    []byte // that was scanned, if it is known to be unchanged
-	copied  []byte
+	copied  []byte // holds that text, unless it was scanned in place
 }
 
 type learnedPath struct {

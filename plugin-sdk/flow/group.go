@@ -125,7 +125,7 @@ func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst
 	step.Spread, step.KeepsFirst = spread, keepsFirst
 	step.Enter = func(int) stages.Entry {
 		sorted, values := newBuffer(p, out.connect()), values
-		if !out.goOn { // the rows are written before their batch is given back
+		if !out.processed { // the rows are written before their batch is given back
 			values = newCodec[T](p, step, codec.Borrowing)
 		}
 		take := func(value []byte) bool {

@@ -11,11 +11,11 @@ import (
 
 // Rows are what a step passes on. Any number of steps may take them, and they are still made only once.
 type Rows[T any] struct {
-	pipeline *stages.Pipeline
-	step     *stages.Step
-	takers   []func() taker[T]
-	next     taker[T] // all of those, once they are connected
-	goOn     bool     // to some step that does more than write them
+	pipeline  *stages.Pipeline
+	step      *stages.Step
+	takers    []func() taker[T]
+	next      taker[T] // all of those, once they are connected
+	processed bool     // some step does more with them than write them
 }
 
 // Named names the step that makes the rows, for plans, reports and failures. Without it a step
@@ -40,7 +40,7 @@ func newRows[T any](p *stages.Pipeline, verb string, kind wire.NodeKind) *Rows[T
 // feed gives the rows to another port of a step. A task that they reach calls connect, once.
 func (r *Rows[T]) feed(step *stages.Step, connect func(port int) taker[T]) {
 	p, port := r.pipeline, 0
-	r.goOn = r.goOn || step.Kind != wire.Write
+	r.processed = r.processed || step.Kind != wire.Write
 	port = step.Feed(stages.Port{
 		From: r.step,
 		Describe: func() (string, error) {

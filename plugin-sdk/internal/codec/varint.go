@@ -5,10 +5,8 @@ import (
 	"math/bits"
 )
 
-// The lengths of a column's numbers follow no pattern, so those of up to four bytes are handled without a branch on the length.
-// BenchmarkRows measures it.
-
-// appendUvarint is binary.AppendUvarint.
+// appendUvarint is binary.AppendUvarint. The lengths of a column's numbers follow no pattern, so up to four bytes
+// are written, and read, without a branch on the length. BenchmarkRows measures it.
 func appendUvarint(b []byte, n uint64) []byte {
 	at := len(b)
 	if n >= 1<<28 || at+4 > cap(b) {
