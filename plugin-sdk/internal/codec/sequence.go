@@ -73,12 +73,12 @@ func appendMembers(b []byte, row unsafe.Pointer, members []member) []byte {
 		switch m.form {
 		case varint64:
 			n := *(*int64)(p)
-			b = appendUvarint(b, uint64(n<<1^n>>63))
+			b = binary.AppendUvarint(b, uint64(n<<1^n>>63))
 		case varint32:
 			n := *(*int32)(p)
-			b = appendUvarint(b, uint64(uint32(n<<1^n>>31)))
+			b = binary.AppendUvarint(b, uint64(uint32(n<<1^n>>31)))
 		case uvarint64:
-			b = appendUvarint(b, *(*uint64)(p))
+			b = binary.AppendUvarint(b, *(*uint64)(p))
 		case raw64:
 			b = binary.LittleEndian.AppendUint64(b, *(*uint64)(p))
 		case raw8:
@@ -135,11 +135,7 @@ func readMembers(b []byte, row unsafe.Pointer, members []member, texts *chunk.By
 		case raw8:
 			*(*byte)(p), b = b[0], b[1:]
 		case countedText:
-			if n = uint64(b[0]); n < 0x80 { // as most are, which spares a call
-				b = b[1:]
-			} else {
-				n, b = cutUvarint(b)
-			}
+			n, b = cutUvarint(b)
 			*(*string)(p), b = texts.String(b[:n]), b[n:]
 		case borrowedText:
 			n, b = cutUvarint(b)
@@ -166,4 +162,14 @@ func readMembers(b []byte, row unsafe.Pointer, members []member, texts *chunk.By
 		}
 	}
 	return b
+}
+
+// cutUvarint is binary.Uvarint for bytes that are known to be sound, and is small enough to be inlined.
+func cutUvarint(b []byte) (n uint64, rest []byte) {
+	for i := 0; ; i++ {
+		n |= uint64(b[i]&0x7f) << (7 * i & 63)
+		if b[i] < 0x80 {
+			return n, b[i+1:]
+		}
+	}
 }
