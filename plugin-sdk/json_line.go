@@ -24,6 +24,7 @@ var mappedLine checkedLine
 
 func addressOf(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
+// enter starts on a block, or on none, and forgets the last line, whose memory the host may have used again.
 func (c *checkedLine) enter(block, original []byte) {
 	c.original, c.index.text = original, nil
 	c.from.Store(addressOf(block))

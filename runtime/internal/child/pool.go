@@ -37,7 +37,7 @@ func (p *Pool) Widen(processes int) {
 	p.trim()
 }
 
-// Close ends the idle processes.
+// Close ends the idle processes, and frees the spare memory.
 func (p *Pool) Close() {
 	p.Prepare(nil, 0)
 	p.takeSpare().unmap()
