@@ -27,7 +27,7 @@ func Delegate(ctx context.Context, withCredentials bool) (a Access, err error) {
 	if err != nil {
 		return a, err
 	}
-	a = Access{Endpoint: aws.ToString(c.api.Options().BaseEndpoint), Region: c.config.Region, Attempts: c.attempts, Unsigned: c.unsigned && withCredentials, Roots: roots()}
+	a = Access{Endpoint: aws.ToString(c.api.Options().BaseEndpoint), Region: c.config.Region, Attempts: c.server.Attempts, Unsigned: c.unsigned && withCredentials, Roots: roots()}
 	if withCredentials && !c.unsigned {
 		if a.Credentials, err = c.config.Credentials.Retrieve(ctx); err != nil {
 			return a, credentialsError(err)

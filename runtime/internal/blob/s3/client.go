@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,16 +19,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
 // Scheme starts the URL of an object.
 const Scheme = "s3://"
-
-const (
-	defaultAttempts = 10
-	defaultStall    = 20 * time.Second
-	idleConnections = 512
-)
 
 // split returns the bucket and the key of a URL.
 func split(url string) (bucket, key string) {
@@ -39,12 +34,12 @@ func split(url string) (bucket, key string) {
 }
 
 type client struct {
-	api      *awss3.Client
-	config   aws.Config
-	attempts int
-	unsigned bool
-	regions  sync.Map    // of buckets, if the user has set none
-	answered atomic.Bool // the endpoint is there, so a refused connection is an outage and no typing mistake
+	api          *awss3.Client
+	config       aws.Config
+	server       request.Server
+	unsigned     bool
+	regions      sync.Map // of buckets, if the user has set none
+	wholeFolders sync.Map // has the buckets that have refused a prefix which ends within a name
 }
 
 // current is the client for the variables as they were last seen. A program that embeds mrt may change them between jobs.
@@ -66,9 +61,9 @@ func connect(ctx context.Context) (_ *client, err error) {
 }
 
 func newClient(ctx context.Context) (*client, error) {
-	stall, err := time.ParseDuration(cmp.Or(os.Getenv("MRT_S3_TIMEOUT"), defaultStall.String()))
-	if err != nil || stall <= 0 {
-		return nil, fmt.Errorf("MRT_S3_TIMEOUT is %q; set it to a time such as 45s", os.Getenv("MRT_S3_TIMEOUT"))
+	timeout, err := request.Timeout()
+	if err != nil {
+		return nil, err
 	}
 	access := adopted.Load()
 	// Credentials are renewed early, so that those which a worker was given last until it gets the next.
@@ -77,7 +72,7 @@ func newClient(ctx context.Context) (*client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the AWS settings cannot be loaded (%w); check AWS_PROFILE and ~/.aws/config", err)
 	}
-	c := &client{config: loaded, attempts: cmp.Or(loaded.RetryMaxAttempts, defaultAttempts)}
+	c := &client{config: loaded, server: request.Server{Attempts: loaded.RetryMaxAttempts}}
 	if c.unsigned = strings.EqualFold(os.Getenv("AWS_NO_SIGN_REQUEST"), "true") || access != nil && access.Unsigned; !c.unsigned {
 		_, err := loaded.Credentials.Retrieve(ctx)
 		// The machine's own role is the last place to look, so a failure there means that there are no credentials.
@@ -91,7 +86,7 @@ func newClient(ctx context.Context) (*client, error) {
 		// Many stores refuse the checksums that only Amazon has.
 		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1
-		o.HTTPClient = httpClient(loaded.HTTPClient, stall)
+		o.HTTPClient = httpClient(loaded.HTTPClient, timeout)
 		if c.unsigned {
 			o.Credentials = nil
 		}
@@ -99,36 +94,16 @@ func newClient(ctx context.Context) (*client, error) {
 	return c, nil
 }
 
-// httpClient keeps what the settings chose, such as AWS_CA_BUNDLE.
-func httpClient(chosen aws.HTTPClient, stall time.Duration) aws.HTTPClient {
+// httpClient keeps what the settings chose, such as AWS_CA_BUNDLE, and the library's rules for redirects.
+func httpClient(chosen aws.HTTPClient, timeout time.Duration) aws.HTTPClient {
 	base, ok := chosen.(*awshttp.BuildableClient)
 	if !ok {
 		base = awshttp.NewBuildableClient()
 	}
-	return base.WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConns, t.MaxIdleConnsPerHost, t.IdleConnTimeout = idleConnections, idleConnections, stall/2
-		t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := (&net.Dialer{Timeout: stall}).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return impatientConn{conn, stall}, nil
-		}
-	}).Freeze()
+	tuned := base.WithTransportOptions(func(t *http.Transport) { request.Tune(t, timeout) }).Freeze()
+	return smithyhttp.ClientDoFunc(request.Timed(roundTripper{tuned}, timeout).RoundTrip)
 }
 
-// An impatientConn fails once no byte has passed either way for some time, however long the whole request takes.
-type impatientConn struct {
-	net.Conn
-	stall time.Duration
-}
+type roundTripper struct{ aws.HTTPClient }
 
-func (c impatientConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.stall)) // it fails only once closed
-	return c.Conn.Read(p)
-}
-
-func (c impatientConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.stall))
-	return c.Conn.Write(p)
-}
+func (t roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return t.Do(r) }

@@ -12,27 +12,12 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/mrt/mrt/runtime/internal/blob/request"
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
-// The kinds of [Error] that a caller may tell apart, beside [fs.ErrNotExist].
-var (
-	ErrChanged  = errors.New("it is not the version that was asked for")
-	ErrNoBucket = errors.New("its bucket does not exist")
-	ErrDenied   = errors.New("access is denied")
-)
-
-// An Error says why an operation on a URL failed. It quotes no request, and no reply that could hold a secret.
-type Error struct {
-	URL     string
-	Problem string // what is wrong, then the remedy
-	Lasting bool   // trying again would not help
-	kind    error
-}
-
-func (e *Error) Error() string { return escape.Name(e.URL) + ": " + e.Problem }
-
-func (e *Error) Unwrap() error { return e.kind }
+// ErrNoBucket is a kind of [request.Error].
+var ErrNoBucket = errors.New("its bucket does not exist")
 
 func responseOf(err error) *http.Response {
 	if e, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && e.Response != nil && e.Response.Response != nil {
@@ -63,11 +48,11 @@ func (c *client) refusal(verb, at string, err error) error {
 	e := &Error{URL: at, Lasting: true}
 	switch code, status := codeOf(err), statusOf(err); {
 	case errors.Is(err, ErrChanged), status == http.StatusPreconditionFailed:
-		e.kind, e.Problem = ErrChanged, "it has been replaced; submit again once nothing rewrites it"
+		e.Kind, e.Problem = ErrChanged, "it has been replaced; submit again once nothing rewrites it"
 	case code == "NoSuchBucket":
-		e.kind, e.Problem = ErrNoBucket, fmt.Sprintf("the bucket %q does not exist at %s; correct its name or AWS_ENDPOINT_URL, or create it", bucket, c.endpoint())
+		e.Kind, e.Problem = ErrNoBucket, fmt.Sprintf("the bucket %q does not exist at %s; correct its name or AWS_ENDPOINT_URL, or create it", bucket, c.endpoint())
 	case status == http.StatusNotFound:
-		e.kind, e.Problem = fs.ErrNotExist, "it does not exist"
+		e.Kind, e.Problem = fs.ErrNotExist, "it does not exist"
 	case status == http.StatusMovedPermanently, code == "AuthorizationHeaderMalformed":
 		e.Problem = fmt.Sprintf("the bucket %q is not in the region %s; set AWS_REGION to %s", bucket, c.api.Options().Region, cmp.Or(regionOf(err), "the bucket's own"))
 	case code == "InvalidObjectState":
@@ -77,21 +62,21 @@ func (c *client) refusal(verb, at string, err error) error {
 	case code == "RequestTimeTooSkewed":
 		e.Problem = "this machine's clock is too far from the store's; set it right"
 	case status == http.StatusForbidden && c.unsigned:
-		e.kind, e.Problem = ErrDenied, fmt.Sprintf("the public may not %s it, and no credentials are in use; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", verb)
+		e.Kind, e.Problem = ErrDenied, fmt.Sprintf("the public may not %s it, and no credentials are in use; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", verb)
 	case status == http.StatusForbidden:
-		e.kind, e.Problem = ErrDenied, fmt.Sprintf("these credentials may not %s it; grant that, or use others (for a public bucket, set AWS_NO_SIGN_REQUEST=true)", verb)
+		e.Kind, e.Problem = ErrDenied, fmt.Sprintf("these credentials may not %s it; grant that, or use others (for a public bucket, set AWS_NO_SIGN_REQUEST=true)", verb)
 	default:
 		e.Problem, e.Lasting = fmt.Sprintf("cannot %s it at %s: %s", verb, c.endpoint(), causeOf(err)), status != 0
 	}
 	return e
 }
 
-func (c *client) outage(verb, at string, attempts int, err error) error {
+func (c *client) outage(verb, at string, o *request.Outage) error {
 	remedy := "submit again to resume, or raise AWS_MAX_ATTEMPTS"
-	if !c.answered.Load() {
+	if !o.Reached {
 		remedy = "check AWS_ENDPOINT_URL and the network"
 	}
-	return &Error{URL: at, Problem: fmt.Sprintf("cannot %s it at %s in %d attempts (%s); %s", verb, c.endpoint(), attempts, causeOf(err), remedy)}
+	return &Error{URL: at, Problem: fmt.Sprintf("cannot %s it at %s in %d attempts (%s); %s", verb, c.endpoint(), o.Attempts, causeOf(o.Last), remedy)}
 }
 
 // causeOf leaves out the layers that repeat the request.

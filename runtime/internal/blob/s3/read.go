@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
 // An Object is one version of an object, or a folder, whose URL ends in a slash.
@@ -38,7 +36,7 @@ func isArchive(class string) bool { return class == "GLACIER" || class == "DEEP_
 
 // Head looks up an object. Its reply has no body, so its errors say less than those of List.
 func Head(ctx context.Context, at string) (o Object, err error) {
-	err = do(ctx, "read", at, func(r *request) error {
+	err = do(ctx, "read", at, func(r *call) error {
 		out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
 		if err == nil {
 			o = Object{at, aws.ToInt64(out.ContentLength), aws.ToTime(out.LastModified), unquote(out.ETag), isArchive(string(out.StorageClass))}
@@ -46,61 +44,6 @@ func Head(ctx context.Context, at string) (o Object, err error) {
 		return err
 	})
 	return o, err
-}
-
-// A Depth says how much of a prefix is listed.
-type Depth int
-
-// The depths.
-const (
-	FirstKey Depth = iota // enough to know whether there is any
-	OneLevel              // the objects and folders up to the next slash
-	AllLevels
-)
-
-// List returns what starts with a prefix. Not every store sorts that.
-func List(ctx context.Context, prefix string, depth Depth) (objects []Object, err error) {
-	bucket, key := split(prefix)
-	// XML cannot hold every character that a key can.
-	in := awss3.ListObjectsV2Input{Bucket: &bucket, Prefix: &key, EncodingType: types.EncodingTypeUrl}
-	switch depth {
-	case FirstKey:
-		in.MaxKeys = aws.Int32(1)
-	case OneLevel:
-		in.Delimiter = aws.String("/")
-	}
-	for {
-		var page *awss3.ListObjectsV2Output
-		if err := do(ctx, "list", prefix, func(r *request) (err error) {
-			if page, err = r.ListObjectsV2(ctx, &in, r.inRegion); err == nil && page.IsTruncated == nil {
-				return io.ErrUnexpectedEOF // the library takes an empty reply for an empty list
-			}
-			return err
-		}); err != nil {
-			return nil, err
-		}
-		for _, o := range page.Contents {
-			at := listedURL(bucket, o.Key, page.EncodingType)
-			objects = append(objects, Object{at, aws.ToInt64(o.Size), aws.ToTime(o.LastModified), unquote(o.ETag), isArchive(string(o.StorageClass))})
-		}
-		for _, folder := range page.CommonPrefixes {
-			objects = append(objects, Object{URL: listedURL(bucket, folder.Prefix, page.EncodingType)})
-		}
-		if !*page.IsTruncated || depth == FirstKey && len(objects) > 0 {
-			return objects, nil
-		}
-		if in.ContinuationToken = page.NextContinuationToken; aws.ToString(in.ContinuationToken) == "" {
-			return nil, &Error{URL: prefix, Problem: "the store cut its listing short, and did not say where it goes on; it must support ListObjectsV2", Lasting: true}
-		}
-	}
-}
-
-func listedURL(bucket string, key *string, encoding types.EncodingType) string {
-	name := aws.ToString(key)
-	if decoded, err := url.QueryUnescape(name); err == nil && encoding == types.EncodingTypeUrl {
-		name = decoded
-	}
-	return Scheme + bucket + "/" + name
 }
 
 // ReadAt fills p from an offset of an object, as [Copy] does.
@@ -141,7 +84,7 @@ func read(ctx context.Context, at, etag string, offset, size int64, consume func
 	if size == 0 {
 		return nil
 	}
-	return do(ctx, "read", at, func(r *request) error {
+	return do(ctx, "read", at, func(r *call) error {
 		span := fmt.Sprintf("%d-%d", offset, offset+size-1)
 		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key, IfMatch: quote(etag), Range: aws.String("bytes=" + span)}, r.inRegion)
 		if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
@@ -156,7 +99,7 @@ func read(ctx context.Context, at, etag string, offset, size int64, consume func
 			return ErrChanged
 		}
 		n, err := consume(out.Body)
-		if size, offset, r.progressed = size-n, offset+n, n > 0; err != nil {
+		if size, offset, r.Progressed = size-n, offset+n, n > 0; err != nil {
 			return fmt.Errorf("%w: %w", io.ErrUnexpectedEOF, err)
 		}
 		return nil
@@ -172,7 +115,7 @@ type Document struct {
 
 // Get reads a whole object.
 func Get(ctx context.Context, at string) (d Document, err error) {
-	err = do(ctx, "read", at, func(r *request) error {
+	err = do(ctx, "read", at, func(r *call) error {
 		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
 		if err != nil {
 			return err

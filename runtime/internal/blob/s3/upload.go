@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -53,7 +54,7 @@ func spansOf(size int64) (spans []span) {
 
 // Stage uploads so many bytes. After an error the upload may be left: see [Uploads].
 func Stage(ctx context.Context, at string, from io.ReaderAt, size int64) (Upload, error) {
-	return stage(ctx, at, size, func(ctx context.Context, r *request, id *string, s span) (*string, error) {
+	return stage(ctx, at, size, func(ctx context.Context, r *call, id *string, s span) (*string, error) {
 		out, err := r.UploadPart(ctx, &awss3.UploadPartInput{
 			Bucket: r.bucket, Key: r.key, UploadId: id, PartNumber: &s.number, Body: io.NewSectionReader(from, s.offset, s.size), ContentLength: &s.size,
 		}, r.inRegion)
@@ -70,7 +71,7 @@ func StageCopy(ctx context.Context, at, from string, size int64) (Upload, error)
 		return Stage(ctx, at, bytes.NewReader(nil), 0)
 	}
 	source := strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(strings.TrimPrefix(from, Scheme)))
-	return stage(ctx, at, size, func(ctx context.Context, r *request, id *string, s span) (*string, error) {
+	return stage(ctx, at, size, func(ctx context.Context, r *call, id *string, s span) (*string, error) {
 		in := &awss3.UploadPartCopyInput{Bucket: r.bucket, Key: r.key, UploadId: id, PartNumber: &s.number, CopySource: &source}
 		if s.size < size { // Amazon takes no range of a small object
 			in.CopySourceRange = aws.String(fmt.Sprintf("bytes=%d-%d", s.offset, s.offset+s.size-1))
@@ -83,7 +84,7 @@ func StageCopy(ctx context.Context, at, from string, size int64) (Upload, error)
 	})
 }
 
-type partSender func(ctx context.Context, r *request, id *string, s span) (etag *string, err error)
+type partSender func(ctx context.Context, r *call, id *string, s span) (etag *string, err error)
 
 func stage(ctx context.Context, at string, size int64, send partSender) (Upload, error) {
 	u, spans := Upload{URL: at, Mark: rand.Text()}, spansOf(size)
@@ -92,7 +93,7 @@ func stage(ctx context.Context, at string, size int64, send partSender) (Upload,
 	} else if spans[0].size > mostPartSize {
 		return u, &Error{URL: at, Problem: "it is larger than S3 allows an object to be; set output.part_size", Lasting: true}
 	}
-	if err := do(ctx, "write", at, func(r *request) error {
+	if err := do(ctx, "write", at, func(r *call) error {
 		out, err := r.CreateMultipartUpload(ctx, &awss3.CreateMultipartUploadInput{Bucket: r.bucket, Key: r.key, Metadata: map[string]string{markName: u.Mark}}, r.inRegion)
 		if err != nil {
 			return err
@@ -106,7 +107,7 @@ func stage(ctx context.Context, at string, size int64, send partSender) (Upload,
 	return u, Each(ctx, spans, func(ctx context.Context, s span) error {
 		sending <- struct{}{}
 		defer func() { <-sending }()
-		return do(ctx, "write", at, func(r *request) error {
+		return do(ctx, "write", at, func(r *call) error {
 			etag, err := send(ctx, r, &u.ID, s)
 			if err != nil {
 				return err
@@ -131,7 +132,7 @@ func (u Upload) Complete(ctx context.Context) error {
 	for i, etag := range u.ETags {
 		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: quote(etag)}
 	}
-	err := do(ctx, "write", u.URL, func(r *request) error {
+	err := do(ctx, "write", u.URL, func(r *call) error {
 		out, err := r.CompleteMultipartUpload(ctx, &awss3.CompleteMultipartUploadInput{
 			Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 		}, r.inRegion)
@@ -151,7 +152,7 @@ func (u Upload) Complete(ctx context.Context) error {
 
 // Completed reports whether the object at the upload's URL came from it.
 func (u Upload) Completed(ctx context.Context) (done bool, err error) {
-	err = do(ctx, "read", u.URL, func(r *request) error {
+	err = do(ctx, "read", u.URL, func(r *call) error {
 		out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
 		done = err == nil && out.Metadata[markName] == u.Mark
 		return err
@@ -159,32 +160,25 @@ func (u Upload) Completed(ctx context.Context) (done bool, err error) {
 	return done, unlessMissing(err)
 }
 
+// Pending reports whether the upload is neither completed nor aborted.
+func (u Upload) Pending(ctx context.Context) (pending bool, err error) {
+	err = do(ctx, "list the uploaded parts of", u.URL, func(r *call) error {
+		out, err := r.ListParts(ctx, &awss3.ListPartsInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MaxParts: aws.Int32(1)}, r.inRegion)
+		pending = err == nil && len(out.Parts) > 0
+		return err
+	})
+	if pending || err != nil {
+		return pending, unlessMissing(err)
+	}
+	// SeaweedFS lists no parts, where others say that there is no such upload.
+	uploads, err := Uploads(ctx, u.URL)
+	return slices.ContainsFunc(uploads, func(listed Upload) bool { return listed.ID == u.ID }), err
+}
+
 // Abort drops what was uploaded.
 func (u Upload) Abort(ctx context.Context) error {
-	return unlessMissing(do(ctx, "abort an upload of", u.URL, func(r *request) error {
+	return unlessMissing(do(ctx, "abort an upload of", u.URL, func(r *call) error {
 		_, err := r.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID}, r.inRegion)
 		return err
 	}))
-}
-
-// Uploads lists those under a prefix that are neither completed nor aborted. They can only be aborted.
-func Uploads(ctx context.Context, prefix string) (uploads []Upload, err error) {
-	bucket, key := split(prefix)
-	in := awss3.ListMultipartUploadsInput{Bucket: &bucket, Prefix: &key}
-	for {
-		var page *awss3.ListMultipartUploadsOutput
-		if err := do(ctx, "list the uploads of", prefix, func(r *request) (err error) {
-			page, err = r.ListMultipartUploads(ctx, &in, r.inRegion)
-			return err
-		}); err != nil {
-			return nil, err
-		}
-		for _, u := range page.Uploads {
-			uploads = append(uploads, Upload{URL: listedURL(bucket, u.Key, page.EncodingType), ID: aws.ToString(u.UploadId)})
-		}
-		if !aws.ToBool(page.IsTruncated) || len(page.Uploads) == 0 {
-			return uploads, nil
-		}
-		in.KeyMarker, in.UploadIdMarker = page.NextKeyMarker, page.NextUploadIdMarker
-	}
 }

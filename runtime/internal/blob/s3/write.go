@@ -9,11 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
-	"golang.org/x/sync/errgroup"
 )
-
-// Parallel is how many small requests are worth having in flight.
-const Parallel = 32
 
 // Put writes an object of so many bytes, whatever is there.
 func Put(ctx context.Context, at string, from io.ReaderAt, size int64) error {
@@ -24,7 +20,7 @@ func Put(ctx context.Context, at string, from io.ReaderAt, size int64) error {
 		}
 		return u.Complete(ctx)
 	}
-	return do(ctx, "write", at, func(r *request) error {
+	return do(ctx, "write", at, func(r *call) error {
 		_, err := r.PutObject(ctx, &awss3.PutObjectInput{Bucket: r.bucket, Key: r.key, Body: io.NewSectionReader(from, 0, size), ContentLength: &size}, r.inRegion)
 		return err
 	})
@@ -34,9 +30,9 @@ func Put(ctx context.Context, at string, from io.ReaderAt, size int64) error {
 // with [ErrChanged]. No other writer may have the same data, since that is how a write whose reply was lost is known.
 func Replace(ctx context.Context, at, old string, data []byte) (etag string, err error) {
 	var retried bool
-	err = do(ctx, "write", at, func(r *request) error {
+	err = do(ctx, "write", at, func(r *call) error {
 		in := &awss3.PutObjectInput{Bucket: r.bucket, Key: r.key, Body: bytes.NewReader(data), IfMatch: quote(old)}
-		if retried = r.isRetry; old == "" {
+		if retried = r.IsRetry; old == "" {
 			in.IfNoneMatch = aws.String("*")
 		}
 		out, err := r.PutObject(ctx, in, r.inRegion)
@@ -58,7 +54,7 @@ func Replace(ctx context.Context, at, old string, data []byte) (etag string, err
 // Delete removes objects. A missing one is no error. It takes a request for each, since stores differ in what a batch must carry.
 func Delete(ctx context.Context, urls ...string) error {
 	return Each(ctx, urls, func(ctx context.Context, at string) error {
-		return unlessMissing(do(ctx, "delete", at, func(r *request) error {
+		return unlessMissing(do(ctx, "delete", at, func(r *call) error {
 			_, err := r.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
 			return err
 		}))
@@ -79,19 +75,4 @@ func unlessMissing(err error) error {
 		return nil
 	}
 	return err
-}
-
-// Each runs an operation on some items, [Parallel] at a time, until one fails.
-func Each[T any](ctx context.Context, items []T, operation func(context.Context, T) error) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(Parallel)
-	for _, item := range items {
-		group.Go(func() error {
-			if err := running.Err(); err != nil {
-				return err
-			}
-			return operation(running, item)
-		})
-	}
-	return group.Wait()
 }
