@@ -12,7 +12,7 @@ GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run git
 # A profile of the benchmark guides the compiler. Packages are compiled again for that, which PGO=off spares.
 PGO ?= cmd/mrt/cpu.pgo
 
-.PHONY: dist install-check build profile bench demo test test-s3 test-kubernetes test-slurm race lint cross
+.PHONY: dist install-check build profile bench demo test test-s3 test-s3-seaweedfs test-s3-minio test-kubernetes test-slurm race lint cross
 
 build:
 	go build -pgo=$(PGO) -o bin/mrt ./cmd/mrt
@@ -37,14 +37,16 @@ profile:
 test:
 	$(GO_TEST) ./...
 	$(GO_TEST) -tags purego ./runtime/internal/collect ./runtime/internal/gunzip ./runtime/internal/snappy ./plugin-sdk ./internal/jsonscan ./internal/textscan
-	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed on PATH."
+	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed and minio on PATH."
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
 	@command -v "$${DUCKDB:-duckdb}" >/dev/null && "$${PYTHON:-python3}" -c 'import pyarrow, polars' 2>/dev/null || \
 		echo "Skipped some tests of Parquet: they need DuckDB as \$$DUCKDB, and pyarrow and polars in \$$PYTHON."
 
 # The race detector has no other way to the code that reads ahead.
-test-s3:
-	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt ./runtime/internal/output
+test-s3: test-s3-seaweedfs test-s3-minio
+
+test-s3-seaweedfs test-s3-minio: test-s3-%:
+	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $* $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt ./runtime/internal/...
 
 test-kubernetes:
 	.ci/with-kubernetes .ci/with-s3 $(GO_TEST) -tags kubernetes -run TestKubernetes ./cmd/mrt

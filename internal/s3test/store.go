@@ -8,10 +8,13 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
 // The store's one account, and its buckets. Anybody may read the second.
@@ -47,8 +50,12 @@ func Connect(ctx context.Context) (*Store, error) {
 			return nil, err
 		}
 	}
-	return s, nil
+	_, err = s.client.PutBucketPolicy(ctx, &s3.PutBucketPolicyInput{Bucket: aws.String(PublicBucket), Policy: aws.String(publicPolicy)})
+	return s, err
 }
+
+const publicPolicy = `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*",
+	"Action": ["s3:GetObject", "s3:ListBucket"], "Resource": ["arn:aws:s3:::public", "arn:aws:s3:::public/*"]}]}`
 
 // Variables make a program use an endpoint, and look nowhere else for its settings.
 func Variables(endpoint string) []string {
@@ -98,21 +105,29 @@ func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err err
 
 // Uploads lists likewise those that are neither completed nor aborted.
 func (s *Store) Uploads(ctx context.Context, prefix string) (keys []string, err error) {
-	page, err := s.client.ListMultipartUploads(ctx, &s3.ListMultipartUploadsInput{Bucket: aws.String(Bucket), Prefix: &prefix})
-	if err != nil {
-		return nil, err
-	}
-	for _, u := range page.Uploads {
+	uploads, err := s.uploads(ctx, prefix)
+	for _, u := range uploads {
 		keys = append(keys, (*u.Key)[len(prefix):])
 	}
-	return keys, nil
+	return keys, err
+}
+
+// uploads asks for those of the whole bucket, since MinIO takes a prefix for a whole key.
+func (s *Store) uploads(ctx context.Context, prefix string) ([]types.MultipartUpload, error) {
+	page, err := s.client.ListMultipartUploads(ctx, &s3.ListMultipartUploadsInput{Bucket: aws.String(Bucket)})
+	if err != nil {
+		return nil, err
+	} else if aws.ToBool(page.IsTruncated) {
+		return nil, errors.New("the tests have left more uploads than one page lists")
+	}
+	return slices.DeleteFunc(page.Uploads, func(u types.MultipartUpload) bool { return !strings.HasPrefix(*u.Key, prefix) }), nil
 }
 
 // Abort aborts the uploads under a prefix.
 func (s *Store) Abort(ctx context.Context, prefix string) error {
-	page, err := s.client.ListMultipartUploads(ctx, &s3.ListMultipartUploadsInput{Bucket: aws.String(Bucket), Prefix: &prefix})
-	for i := 0; err == nil && i < len(page.Uploads); i++ {
-		_, err = s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: aws.String(Bucket), Key: page.Uploads[i].Key, UploadId: page.Uploads[i].UploadId})
+	uploads, err := s.uploads(ctx, prefix)
+	for i := 0; err == nil && i < len(uploads); i++ {
+		_, err = s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: aws.String(Bucket), Key: uploads[i].Key, UploadId: uploads[i].UploadId})
 	}
 	return err
 }
