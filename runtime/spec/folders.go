@@ -56,3 +56,22 @@ func folderTemplate(field *string) reader {
 		return anyText(field)(n)
 	}
 }
+
+func folderTemplates(field *map[string]string) func(*node) ([]Setting, error) {
+	return func(table *node) (settings []Setting, _ error) {
+		for _, name := range table.sortedNames() {
+			var template string
+			resolved, err := clearable(folderTemplate(&template))(table.fields[name])
+			if err != nil {
+				return nil, err
+			} else if resolved == "" {
+				continue
+			}
+			if *field == nil {
+				*field = map[string]string{}
+			}
+			(*field)[name], settings = template, append(settings, table.fields[name].setting(resolved))
+		}
+		return settings, nil
+	}
+}

@@ -71,7 +71,7 @@ func untagged(sets *node, tags []string) (*node, error) {
 		return rest, nil
 	}
 	for _, name := range rest.sortedNames() {
-		if n := rest.fields[name]; n.fields != nil && name != "map" {
+		if n := rest.fields[name]; n.fields != nil && name != "map" && name != "range" {
 			return nil, n.errorf("no input has this tag; the tags are %s", strings.Join(tags, ", "))
 		}
 	}

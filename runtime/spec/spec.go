@@ -57,6 +57,7 @@ type Input struct {
 	Paths     []string // as typed
 	Exclude   []string
 	Recursive bool
+	Ranges    []Range // of the folders to read, by name
 	Format    InputFormat
 	Separator string // empty for CSV whose header shows it
 	Header    bool   // of CSV
@@ -158,6 +159,10 @@ type Output struct {
 	OmitHeader bool
 	// Formats has those of a pipeline's named outputs, where they are not Format.
 	Formats map[string]OutputFormat
+	// Folders has the templates of the named outputs that are routed too.
+	Folders map[string]string
+	// Ranges choose the folders that the job owns, by name.
+	Ranges []Range
 
 	SingleFile       bool        // Path is one file, or StandardStream
 	Replace          Replacement // empty for ReplaceAll

@@ -2,7 +2,6 @@ package rowin
 
 import (
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,23 +35,14 @@ func foldersOf(path string) (folders []folder) {
 		if !ok || name == "" {
 			continue
 		}
-		f := folder{name: unescape(name), value: []byte(unescape(value))}
-		switch value {
-		case "%empty":
-			f.value = []byte{}
-		case "", "__HIVE_DEFAULT_PARTITION__":
-			f.value = nil
+		var f folder
+		f.name, _ = names.FolderValue(name)
+		if text, isNull := names.FolderValue(value); !isNull {
+			f.value = []byte(text)
 		}
 		folders = append(slices.DeleteFunc(folders, func(other folder) bool { return other.name == f.name }), f)
 	}
 	return folders
-}
-
-func unescape(text string) string {
-	if unescaped, err := url.PathUnescape(text); err == nil {
-		return unescaped
-	}
-	return text
 }
 
 // findFolder returns the index of the folder that fits a field best, or -1.

@@ -1,0 +1,47 @@
+package names
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+)
+
+// NullFolder is how Hive spells a null in a folder's name.
+const NullFolder = "__HIVE_DEFAULT_PARTITION__"
+
+// EmptyFolder is how the outputs of earlier releases spell an empty text.
+const EmptyFolder = "%empty"
+
+// escapedInFolders are the signs that Hive writes as %XX, beside control characters.
+const escapedInFolders = `"#%'*/:=?\{[]^`
+
+// AppendFolderValue appends a text as Hive spells it in a folder's name. It has no spelling for an empty one.
+func AppendFolderValue(name, text []byte) []byte {
+	// Readers take these words for a null. DuckDB does so in any letter case.
+	isWord := string(text) == NullFolder || len(text) == len("null") && strings.EqualFold(string(text), "null")
+	for at := 0; at < len(text); {
+		r, size := utf8.DecodeRune(text[at:])
+		if r < ' ' || r == 0x7f || r == utf8.RuneError && size == 1 || strings.ContainsRune(escapedInFolders, r) || isWord && at == 0 {
+			name = fmt.Appendf(name, "%%%02X", text[at])
+		} else {
+			name = append(name, text[at:at+size]...)
+		}
+		at += size
+	}
+	return name
+}
+
+// FolderValue returns what a text in a folder's name stands for.
+func FolderValue(text string) (value string, isNull bool) {
+	switch text {
+	case EmptyFolder:
+		return "", false
+	case "", NullFolder:
+		return "", true
+	}
+	if unescaped, err := url.PathUnescape(text); err == nil {
+		return unescaped, false
+	}
+	return text, false
+}

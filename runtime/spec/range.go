@@ -1,0 +1,97 @@
+package spec
+
+import (
+	"iter"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Range chooses the folders NAME=VALUE whose values lie between two ends, which both count.
+type Range struct{ Name, First, Last string }
+
+var plainNumber = regexp.MustCompile(`^[+-]?\d+(\.\d+)?$`)
+
+// compare orders two texts as the range does. Only a number has a place in a range of numbers.
+func (r Range) compare(a, b string) (order int, ok bool) {
+	if !plainNumber.MatchString(r.First) || !plainNumber.MatchString(r.Last) {
+		return strings.Compare(a, b), true
+	}
+	if !plainNumber.MatchString(a) || !plainNumber.MatchString(b) {
+		return 0, false
+	}
+	x, _ := new(big.Rat).SetString(a)
+	y, _ := new(big.Rat).SetString(b)
+	return x.Cmp(y), true
+}
+
+// Holds reports whether a folder's value, without its escapes, is in the range.
+func (r Range) Holds(value string) bool {
+	fromFirst, ok := r.compare(value, r.First)
+	fromLast, _ := r.compare(value, r.Last)
+	return ok && fromFirst >= 0 && fromLast <= 0
+}
+
+// Days yields each day of a range whose ends are dates such as 2026-03-01, and nothing for any other.
+func (r Range) Days() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		day, firstErr := time.Parse(time.DateOnly, r.First)
+		last, lastErr := time.Parse(time.DateOnly, r.Last)
+		for firstErr == nil && lastErr == nil && !day.After(last) && yield(day.Format(time.DateOnly)) {
+			day = day.AddDate(0, 0, 1)
+		}
+	}
+}
+
+// ranges reads a table of them, sorted by name. An empty text takes back what an earlier layer gave.
+func ranges(field *[]Range) func(*node) ([]Setting, error) {
+	return func(table *node) (settings []Setting, _ error) {
+		for _, name := range table.sortedNames() {
+			n := table.fields[name]
+			if n.isEmptyText() {
+				continue
+			}
+			r, err := readRange(name, n)
+			if err != nil {
+				return nil, err
+			}
+			*field, settings = append(*field, r), append(settings, n.setting(quoteAll([]string{r.First, r.Last})))
+		}
+		return settings, nil
+	}
+}
+
+var dateShape = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)
+
+func readRange(name string, n *node) (Range, error) {
+	if name == "" || strings.ContainsAny(name, "/=") {
+		return Range{}, n.errorf("not a folder's name; for folders such as dt=2026-03-01, the key ends in .dt")
+	} else if len(n.items) != 2 {
+		return Range{}, n.mismatch(`an array of the first value and the last, such as ["2026-03-01", "2026-03-04"] or [0, 23]`)
+	}
+	var ends [2]string
+	for i, item := range n.items {
+		switch value := item.scalar.(type) {
+		case string:
+			ends[i] = value
+		case float64:
+			ends[i] = strconv.FormatFloat(value, 'f', -1, 64)
+		case int64, time.Time:
+			ends[i] = render(item)
+		}
+		if ends[i] == "" {
+			return Range{}, item.mismatch("a date, a number or a text that is not empty")
+		}
+		// As text, 2026-3-1 would come after every day of that year that is written in full.
+		if _, err := time.Parse(time.DateOnly, ends[i]); err != nil && dateShape.MatchString(ends[i]) {
+			return Range{}, item.mismatch(`a day of the calendar, with two digits each for the month and the day, such as "2026-03-01"`)
+		}
+	}
+	r := Range{name, ends[0], ends[1]}
+	if order, _ := r.compare(r.First, r.Last); order > 0 {
+		return r, n.errorf("starts at %s, which comes after its end, %s; give the first value first", quote(shorten(r.First)), quote(shorten(r.Last)))
+	}
+	return r, nil
+}
