@@ -1,11 +1,14 @@
 package spec
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/mrt/mrt/runtime/internal/pattern"
 )
 
 var (
@@ -53,7 +56,23 @@ func dataLocation(field *string) reader {
 	}
 }
 
+// patterns takes those that are matched against paths, and never stand for themselves.
 func patterns(field *[]string) reader {
+	return func(n *node) (string, error) {
+		resolved, err := pathList(field)(n)
+		if err != nil {
+			return "", err
+		}
+		for _, item := range n.items {
+			if _, err := pattern.Alternatives(item.word()); errors.Is(err, pattern.ErrTooMany) {
+				return "", item.errorf("%s %v", quote(shorten(item.word())), err)
+			}
+		}
+		return resolved, nil
+	}
+}
+
+func pathList(field *[]string) reader {
 	return func(n *node) (string, error) {
 		if n.items == nil {
 			return "", n.mismatch(`an array of strings, such as ["books", "logs/*.gz"]`)
@@ -71,7 +90,7 @@ func patterns(field *[]string) reader {
 
 func inputPaths(field *[]string, dir *string) reader {
 	return func(n *node) (string, error) {
-		if _, err := patterns(field)(n); err != nil {
+		if _, err := pathList(field)(n); err != nil {
 			return "", err
 		}
 		if len(*field) == 0 {
@@ -129,13 +148,13 @@ func (l *layer) resolve(path string) string {
 }
 
 // resolvePattern makes a pattern absolute without letting the directory's name become part of it.
-func (l *layer) resolvePattern(pattern string) string {
-	if literal := l.resolve(pattern); filepath.IsAbs(pattern) || isObject(pattern) || exists(literal) {
+func (l *layer) resolvePattern(text string) string {
+	if literal := l.resolve(text); filepath.IsAbs(text) || isObject(text) || exists(literal) {
 		return literal
-	} else if pattern == StandardStream {
-		return pattern
+	} else if text == StandardStream {
+		return text
 	}
-	return filepath.Join(globSpecial.ReplaceAllString(l.dir, `\$0`), pattern)
+	return filepath.Join(globSpecial.ReplaceAllString(l.dir, `\$0`), text)
 }
 
 func exists(path string) bool {

@@ -1,45 +1,34 @@
 package input
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/pattern"
 )
 
 // exclusions are the patterns of input.exclude.
 type exclusions struct {
 	dir                       string
-	names, relative, absolute []matcher
+	names, relative, absolute []pattern.Matcher
 }
 
 func newExclusions(dir string, patterns []string) (exclusions, error) {
 	e := exclusions{dir: dir}
-	for _, pattern := range patterns {
-		kind, cleaned := &e.names, pattern
-		if filepath.IsAbs(rooted(pattern)) {
-			kind, cleaned = &e.absolute, filepath.Clean(rooted(pattern))
-		} else if strings.Contains(pattern, "/") {
-			kind, cleaned = &e.relative, filepath.Clean(pattern)
+	for _, text := range patterns {
+		kind, cleaned := &e.names, text
+		if filepath.IsAbs(rooted(text)) {
+			kind, cleaned = &e.absolute, filepath.Clean(rooted(text))
+		} else if strings.Contains(text, "/") {
+			kind, cleaned = &e.relative, filepath.Clean(text)
 		}
-		if !doublestar.ValidatePattern(pattern) {
-			return e, fault(pattern, badPattern+" in input.exclude")
+		m, err := pattern.Compile(cleaned)
+		if err != nil {
+			return e, fault(text, err.Error()+" in input.exclude")
 		}
-		alternatives, ok := expandBraces(cleaned, "/", "**")
-		if !ok {
-			return e, fault(pattern, fmt.Sprintf("its braces give more than %d paths; use wildcards in input.exclude", maxAlternatives))
-		}
-		for _, alternative := range alternatives {
-			m, err := newMatcher(alternative)
-			if err != nil {
-				return e, fault(pattern, badPattern+" in input.exclude")
-			}
-			*kind = append(*kind, m)
-		}
+		*kind = append(*kind, m)
 	}
 	return e, nil
 }
@@ -84,6 +73,6 @@ func isWithin(path, dir string) bool {
 	return dir == "/" || path == dir || strings.HasPrefix(path, dir+"/")
 }
 
-func matchesAny(patterns []matcher, name string) bool {
-	return slices.ContainsFunc(patterns, func(m matcher) bool { return m.matches(name) })
+func matchesAny(patterns []pattern.Matcher, name string) bool {
+	return slices.ContainsFunc(patterns, func(m pattern.Matcher) bool { return m.Matches(name) })
 }

@@ -1,16 +1,13 @@
 package input
 
 import (
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/pattern"
 )
 
 // A glob finds a pattern's matches one directory level at a time. The library's own walk
@@ -18,9 +15,9 @@ import (
 type glob struct {
 	*lister
 	matches     []match
-	matchers    map[string]matcher // by segment
-	seen        map[string]bool    // by the current alternative of the pattern
-	anyExcluded bool               // a match was excluded, so the pattern is not a mistake
+	matchers    map[string]pattern.Matcher // by segment
+	seen        map[string]bool            // by the current alternative of the pattern
+	anyExcluded bool                       // a match was excluded, so the pattern is not a mistake
 }
 
 type match struct {
@@ -28,16 +25,13 @@ type match struct {
 	info fs.FileInfo
 }
 
-func (l *lister) addPattern(pattern string) error {
-	shown := l.absolute(pattern)
-	if !doublestar.ValidatePattern(pattern) {
-		return fault(shown, "does not exist, and "+badPattern+" in input.paths")
+func (l *lister) addPattern(typed string) error {
+	shown := l.absolute(typed)
+	alternatives, err := pattern.Alternatives(typed)
+	if err != nil {
+		return patternFault(shown, err)
 	}
-	alternatives, ok := expandBraces(pattern, "/")
-	if !ok {
-		return fault(shown, fmt.Sprintf("its braces give more than %d paths; use wildcards in input.paths", maxAlternatives))
-	}
-	g := glob{lister: l, matchers: map[string]matcher{}}
+	g := glob{lister: l, matchers: map[string]pattern.Matcher{}}
 	for _, alternative := range alternatives {
 		if err := g.findAll(alternative); err != nil {
 			return err
@@ -55,30 +49,32 @@ func (l *lister) addPattern(pattern string) error {
 	return nil
 }
 
-func (g *glob) findAll(pattern string) error {
-	root, below := g.dir, filepath.Clean(pattern)
-	if blob.IsObject(pattern) {
-		bucket, key, _ := strings.Cut(strings.TrimPrefix(pattern, s3.Scheme), "/")
-		root, below = s3.Scheme+bucket, strings.TrimSuffix(key, "/")
-	} else if filepath.IsAbs(pattern) {
+func patternFault(path string, err error) error {
+	return fault(path, "does not exist, and "+err.Error()+" in input.paths")
+}
+
+func (g *glob) findAll(alternative string) error {
+	root, below := g.dir, filepath.Clean(alternative)
+	if blob.IsObject(alternative) {
+		parts := append(strings.SplitN(alternative, "/", 4), "") // the scheme, nothing, the bucket and the key
+		root, below = strings.Join(parts[:3], "/"), strings.TrimSuffix(parts[3], "/")
+	} else if filepath.IsAbs(alternative) {
 		root, below = "/", below[1:]
 	}
-	segments := strings.Split(below, "/")
-	for len(segments) > 1 && !isPattern(segments[0]) {
+	segments := pattern.Segments(below)
+	for len(segments) > 1 && !pattern.Is(segments[0]) {
 		root, segments = blob.Join(root, segments[0]), segments[1:]
 	}
 	if segments[len(segments)-1] == "**" {
 		segments = append(segments, "*")
 	}
-	// Each further ** in a row would walk the tree again from every directory.
-	segments = slices.CompactFunc(segments, bothAnyDepth)
 	for _, segment := range segments {
-		if _, known := g.matchers[segment]; known || !isPattern(segment) {
+		if _, known := g.matchers[segment]; known || !pattern.Is(segment) {
 			continue
 		}
-		m, err := newMatcher(segment)
+		m, err := pattern.Compile(segment)
 		if err != nil {
-			return fault(g.absolute(pattern), "does not exist, and "+badPattern+" in input.paths")
+			return patternFault(g.absolute(alternative), err)
 		}
 		g.matchers[segment] = m
 	}
@@ -97,11 +93,11 @@ func (g *glob) findAll(pattern string) error {
 // find collects what segments match below dir.
 func (g *glob) find(dir string, segments []string) error {
 	segment, rest := segments[0], segments[1:]
-	if !isPattern(segment) {
+	if !pattern.Is(segment) {
 		return g.follow(blob.Join(dir, segment), nil, rest)
 	}
 	anyDepth := segment == "**"
-	want := blob.Want{Prefix: segment[:strings.IndexAny(segment, patternCharacters)], Below: anyDepth}
+	want := blob.Want{Prefix: pattern.Prefix(segment), Below: anyDepth}
 	entries, err := g.readDir(dir, want)
 	if isMissing(err) {
 		return nil
@@ -113,7 +109,7 @@ func (g *glob) find(dir string, segments []string) error {
 		case len(rest) > 0 && entry.Type().IsRegular():
 		case anyDepth && !isHidden(name):
 			err = g.follow(blob.Join(dir, name), entry, segments)
-		case !anyDepth && g.matchers[segment].matches(name):
+		case !anyDepth && g.matchers[segment].Matches(name):
 			err = g.follow(blob.Join(dir, name), entry, rest)
 		}
 		if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/escape"
+	"github.com/mrt/mrt/runtime/internal/pattern"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -131,7 +132,7 @@ func (l *lister) addTyped(typed string) error {
 	case err != nil && typed == spec.StandardStream:
 		l.addFile(*l.stdin, identity{path: stdinName})
 		return nil
-	case err != nil && isPattern(typed):
+	case err != nil && pattern.Is(typed):
 		return l.addPattern(typed)
 	case isMissing(err):
 		return fault(path, "does not exist; correct input.paths")

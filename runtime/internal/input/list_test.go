@@ -42,6 +42,8 @@ func TestPatternsAndExclusions(t *testing.T) {
 		{"**/deep", "", false, "in/old/deep/d.log"},
 		{"in/*/*.log", "", false, "in/.git/e.log in/old/c.log"},
 		{"in/{old/{c,x},a}.log", "", false, "in/a.log in/old/c.log"},
+		{"in/{b..a}.*", "", false, "in/a.log in/b.tmp"},
+		{"in/**/*.log", "{b..d}.log", false, "in/a.log"},
 		{"../*/in/a.*", "", false, "in/a.log"},
 		{"in", "old", false, "in/a.log in/b.tmp"},
 		{"in", "*.log", true, "in/b.tmp"},
@@ -82,7 +84,7 @@ func TestListRefusals(t *testing.T) {
 	must(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o644))
 	for path, phrase := range map[string]string{
 		"pipe": "not a regular file", "p*": "not a regular file", ".": "not a regular file",
-		"": "empty path", strings.Repeat("{a/,b/}", 20): "braces",
+		"": "empty path", strings.Repeat("{a/,b/}", 20): "braces", "{1..999999999}": "more than 100000",
 	} {
 		_, err := listNames(t, spec.Input{Dir: dir, Paths: []string{path}})
 		_ = wantFault(t, err, phrase)

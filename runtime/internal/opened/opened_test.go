@@ -26,7 +26,7 @@ func plant(t testing.TB, files map[string]string) (root string, scope desc.FileS
 	for name, text := range files {
 		write(t, filepath.Join(root, name), text)
 	}
-	return root, desc.FileScope{Folders: []string{root + "/job"}, Home: root + "/home", Own: []string{root + "/job/work"}, Ignore: []string{"*.cache", "state/db"}}
+	return root, desc.FileScope{Folders: []string{root + "/job"}, Home: root + "/home", Own: []string{root + "/job/work"}, Ignore: []string{"*.cache", "state/d{a..c}"}}
 }
 
 func write(t testing.TB, path, text string) {

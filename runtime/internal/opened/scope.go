@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
+	"sync"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/pattern"
 )
 
 // A Scope says which files count.
@@ -53,25 +53,38 @@ func (s Scope) holds(path string) bool {
 }
 
 func (s Scope) ignores(path string) bool {
-	return slices.ContainsFunc(s.Ignore, func(pattern string) bool { return s.matches(pattern, path) })
+	return slices.ContainsFunc(s.Ignore, func(text string) bool { return s.matches(text, path) })
 }
 
 // matches applies a pattern of runtime.ignore_files to a path and the folders above it, as input.exclude would.
-func (s Scope) matches(pattern, path string) bool {
+func (s Scope) matches(text, path string) bool {
+	m := matcherOf(text)
 	for ; path != "/" && !slices.Contains(s.Folders, path); path = filepath.Dir(path) {
 		forms := []string{filepath.Base(path)}
-		if strings.Contains(pattern, "/") {
+		if strings.Contains(text, "/") {
 			forms = []string{path}
 			for _, dir := range s.Folders {
 				relative, _ := filepath.Rel(dir, path) // both are absolute
 				forms = append(forms, relative)
 			}
 		}
-		if slices.ContainsFunc(forms, func(form string) bool { return doublestar.MatchUnvalidated(filepath.Clean(pattern), form) }) {
+		if slices.ContainsFunc(forms, m.Matches) {
 			return true
 		}
 	}
 	return false
+}
+
+// matchers has the compiled patterns by their texts, since a Scope is plain data and is asked about every file.
+var matchers sync.Map
+
+func matcherOf(text string) pattern.Matcher {
+	if m, known := matchers.Load(text); known {
+		return m.(pattern.Matcher)
+	}
+	m, _ := pattern.Compile(filepath.Clean(text)) // one that is not valid ignores nothing
+	matchers.Store(text, m)
+	return m
 }
 
 // All stamps the files under the spec's folder, for code that may have read any of them. It takes those nearest to the spec first, up to a

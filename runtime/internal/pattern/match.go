@@ -1,4 +1,4 @@
-package input
+package pattern
 
 import (
 	"errors"
@@ -9,17 +9,34 @@ import (
 	"unicode/utf8"
 )
 
-// A matcher is a pattern as a regular expression. That matches in linear time, where trying each
-// alternative of each pair of braces takes exponential time.
-type matcher struct{ expression *regexp.Regexp }
+// A Matcher is a pattern as regular expressions. Those match in linear time, where trying each
+// alternative of each pair of braces takes exponential time. The zero Matcher matches nothing.
+type Matcher struct{ expressions []*regexp.Regexp }
 
-func (m matcher) matches(name string) bool { return m.expression.MatchString(distinctRunes(name)) }
+// Compile fails with [ErrInvalid] or [ErrTooMany].
+func Compile(pattern string) (m Matcher, _ error) {
+	alternatives, err := expand(pattern, "/", "**")
+	for _, alternative := range alternatives {
+		expression, err := translate(alternative)
+		if err != nil {
+			return Matcher{}, ErrInvalid
+		}
+		m.expressions = append(m.expressions, expression)
+	}
+	return m, err
+}
 
-// newMatcher takes a pattern whose braces hold no slash.
-func newMatcher(pattern string) (matcher, error) {
+// Matches reports whether the pattern matches all of a name or a path.
+func (m Matcher) Matches(name string) bool {
+	name = distinctRunes(name)
+	return slices.ContainsFunc(m.expressions, func(e *regexp.Regexp) bool { return e.MatchString(name) })
+}
+
+// translate takes a pattern whose braces hold no slash.
+func translate(pattern string) (*regexp.Regexp, error) {
 	var b strings.Builder
 	depth, segmentStart := 0, true
-	segments := slices.CompactFunc(strings.Split(distinctRunes(pattern), "/"), bothAnyDepth)
+	segments := Segments(distinctRunes(pattern))
 	for rest := []rune(strings.Join(segments, "/")); len(rest) > 0; {
 		c, after := rest[0], string(rest[1:min(len(rest), 4)])
 		rest = rest[1:]
@@ -40,11 +57,16 @@ func newMatcher(pattern string) (matcher, error) {
 		case c == '[':
 			var err error
 			if rest, err = writeClass(&b, rest); err != nil {
-				return matcher{}, err
+				return nil, err
 			}
 		case c == '{':
-			depth++
 			b.WriteString(`(?:`)
+			if s, length := sequenceAt("{" + string(rest)); length > 0 {
+				b.WriteString(strings.Join(slices.Collect(s.values()), "|") + ")")
+				rest = rest[length-1:]
+			} else {
+				depth++
+			}
 		case c == ',' && depth > 0:
 			b.WriteString(`|`)
 		case c == '}' && depth > 0:
@@ -58,11 +80,13 @@ func newMatcher(pattern string) (matcher, error) {
 		}
 		segmentStart = c == '/'
 	}
-	expression, err := regexp.Compile(`^(?s:` + b.String() + `)$`)
-	return matcher{expression}, err
+	return regexp.Compile(`^(?s:` + b.String() + `)$`)
 }
 
-func bothAnyDepth(a, b string) bool { return a == "**" && b == "**" }
+// Segments cuts a pattern whose braces hold no slash. It drops each further ** in a row, which would only repeat the search.
+func Segments(pattern string) []string {
+	return slices.CompactFunc(strings.Split(pattern, "/"), func(a, b string) bool { return a == "**" && b == "**" })
+}
 
 // writeClass translates what follows a [, and returns what follows its ].
 func writeClass(b *strings.Builder, rest []rune) ([]rune, error) {

@@ -1,6 +1,7 @@
-package input
+package pattern
 
 import (
+	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -15,23 +16,22 @@ func FuzzPattern(f *testing.F) {
 	f.Add("{a,b{c,}}*[!x-z]?", "bc.logs")
 	f.Add("**/{old,x/**}/[a\\]-]\xfe", "in/x/y/-\xfe")
 	f.Add("in/**", "in")
+	f.Add("{x,{08..11}}/{c..a}", "09/b")
 	f.Add("[]D-][!]]", "]x")
 	f.Add("a/**/b/**/**", "a/b")
 	f.Fuzz(func(t *testing.T, pattern, name string) {
 		if len(pattern) > 60 || !doublestar.ValidatePattern(pattern) || path.Clean("/"+name) != "/"+name || name == "" {
 			t.Skip()
 		}
-		kept, _ := expandBraces(pattern, "/", "**")
-		got := false
-		for _, alternative := range kept {
-			m, err := newMatcher(alternative)
-			if err != nil {
-				t.Fatalf("%q: %v", alternative, err)
-			}
-			got = got || m.matches(name)
+		m, err := Compile(pattern)
+		if errors.Is(err, ErrTooMany) {
+			t.Skip()
+		} else if err != nil {
+			t.Fatalf("%q: %v", pattern, err)
 		}
-		all, ok := expandBraces(distinctRunes(pattern), "")
-		if !ok || slices.ContainsFunc(all, func(p string) bool { return isAmbiguous(pattern, p) }) {
+		got := m.Matches(name)
+		all, err := expand(distinctRunes(pattern), "")
+		if err != nil || slices.ContainsFunc(all, func(p string) bool { return isAmbiguous(pattern, p) }) {
 			t.Skip()
 		}
 		names := strings.Split(distinctRunes(name), "/")
