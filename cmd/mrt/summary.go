@@ -116,6 +116,12 @@ func summary(m *job.Manifest) string {
 		if created > 0 {
 			line("created", "%s, %s", count(created, "file"), size(createdBytes))
 		}
+		for _, o := range m.OutOfRange {
+			line("left out", "%s outside output.range, of %s", count(o.Records, "record"), folderSpan(o.Folders, o.First, o.Last))
+		}
+		if n := len(m.Removed); n > 0 {
+			line("removed", "%s, which got no rows", folderSpan(n, m.Removed[0], m.Removed[n-1]))
+		}
 		line("output", "%s", m.Output)
 	}
 	for _, f := range m.Findings {
@@ -125,6 +131,16 @@ func summary(m *job.Manifest) string {
 		line("warning", "%s", warning)
 	}
 	return job.Printable(b.String())
+}
+
+func folderSpan(folders int, first, last string) string {
+	switch folders {
+	case 1:
+		return first
+	case 2:
+		return first + " and " + last
+	}
+	return fmt.Sprintf("%s from %s to %s", count(folders, "folder"), first, last)
 }
 
 func describeJoin(j job.Join) string {

@@ -10,7 +10,7 @@ import (
 // NullFolder is how Hive spells a null in a folder's name.
 const NullFolder = "__HIVE_DEFAULT_PARTITION__"
 
-// EmptyFolder is how the outputs of earlier releases spell an empty text.
+// EmptyFolder stands for no text at the start of a name. The outputs of earlier releases have it for any empty text.
 const EmptyFolder = "%empty"
 
 // escapedInFolders are the signs that Hive writes as %XX, beside control characters.
@@ -22,7 +22,7 @@ func AppendFolderValue(name, text []byte) []byte {
 	isWord := string(text) == NullFolder || len(text) == len("null") && strings.EqualFold(string(text), "null")
 	for at := 0; at < len(text); {
 		r, size := utf8.DecodeRune(text[at:])
-		if r < ' ' || r == 0x7f || r == utf8.RuneError && size == 1 || strings.ContainsRune(escapedInFolders, r) || isWord && at == 0 {
+		if r < ' ' || r == 0x7f || r == utf8.RuneError && size == 1 || strings.ContainsRune(escapedInFolders, r) || isWord && at == len(text)-1 {
 			name = fmt.Appendf(name, "%%%02X", text[at])
 		} else {
 			name = append(name, text[at:at+size]...)
@@ -37,11 +37,19 @@ func FolderValue(text string) (value string, isNull bool) {
 	switch text {
 	case EmptyFolder:
 		return "", false
-	case "", NullFolder:
+	case "", NullFolder, "%5F" + NullFolder[1:]: // no folder's name starts with _
 		return "", true
 	}
 	if unescaped, err := url.PathUnescape(text); err == nil {
 		return unescaped, false
 	}
 	return text, false
+}
+
+// LongestFolder is how many bytes file systems allow in a name.
+const LongestFolder = 255
+
+// FolderTooLong is the error for a longer name, since no value is cut short.
+func FolderTooLong(name string) error {
+	return fmt.Errorf("the folder %.40q… would have a name of %d bytes, and a file system takes %d", name, len(name), LongestFolder)
 }

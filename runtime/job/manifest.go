@@ -30,6 +30,8 @@ type (
 	Key = manifest.Key
 	// A Part is one file of the output.
 	Part = manifest.Part
+	// OutOfRange counts the records that output.range left out.
+	OutOfRange = manifest.OutOfRange
 	// A SwapRecord is a swap in the manifest.
 	SwapRecord = manifest.SwapRecord
 )

@@ -65,7 +65,19 @@ type Manifest struct {
 	// Kept names the parts of earlier jobs that stay in an output whose folders were replaced. Only _manifest.json has it.
 	Kept  []string `json:"kept,omitempty"`
 	Parts []Part   `json:"parts,omitempty"`
-	Tasks []Task   `json:"tasks"`
+	// Removed names the folders in output.range that got no rows.
+	Removed    []string     `json:"removed,omitempty"`
+	OutOfRange []OutOfRange `json:"out_of_range,omitempty"`
+	Tasks      []Task       `json:"tasks"`
+}
+
+// OutOfRange counts the records of one output that were left out, since their folders lie outside output.range.
+type OutOfRange struct {
+	Named   string `json:"named,omitempty"`
+	Records int64  `json:"records"`
+	Folders int    `json:"folders"`
+	First   string `json:"first,omitempty"` // of those folders, by name
+	Last    string `json:"last,omitempty"`
 }
 
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.

@@ -9,6 +9,10 @@ func (m *Manifest) Public() *Manifest {
 	for i := range public.Phases {
 		public.Phases[i].HeaviestKeys = nil
 	}
+	public.OutOfRange = slices.Clone(m.OutOfRange)
+	for i := range public.OutOfRange {
+		public.OutOfRange[i].First, public.OutOfRange[i].Last = "", ""
+	}
 	for i := range public.Tasks {
 		t := &public.Tasks[i]
 		if !slices.ContainsFunc(t.History, func(a Attempt) bool { return a.Failure != nil }) {

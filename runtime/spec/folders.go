@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,6 +62,9 @@ func folderTemplate(field *string) reader {
 func folderTemplates(field *map[string]string) func(*node) ([]Setting, error) {
 	return func(table *node) (settings []Setting, _ error) {
 		for _, name := range table.sortedNames() {
+			if name == "" {
+				return nil, table.fields[name].errorf("names no output; the main output's template is output.folder")
+			}
 			var template string
 			resolved, err := clearable(folderTemplate(&template))(table.fields[name])
 			if err != nil {
@@ -74,4 +79,56 @@ func folderTemplates(field *map[string]string) func(*node) ([]Setting, error) {
 		}
 		return settings, nil
 	}
+}
+
+// Templates returns the template of each output that has folders. The main output has no name.
+func (out *Output) Templates() map[string]string {
+	templates := map[string]string{}
+	if maps.Copy(templates, out.Folders); out.Folder != "" {
+		templates[""] = out.Folder
+	}
+	return templates
+}
+
+// settleFolders applies the rules between an output's templates and ranges.
+func settleFolders(out *Output, table *node, typed bool) error {
+	templates, example := out.Templates(), map[bool]string{false: `"day={key}"`, true: `"day={day}"`}[typed]
+	for _, name := range slices.Sorted(maps.Keys(templates)) {
+		n := cmp.Or(table.get("folders", name), table.get("folder"))
+		switch {
+		case typed: // its steps name its outputs and their columns
+		case slices.ContainsFunc(Placeholders(templates[name]), func(p string) bool { return !keyPlaceholder.MatchString(p) }):
+			return n.mismatch(`a template with {key} or {1} to {9} and no other braces, such as "day={key}"`)
+		case name != "" && !slices.Contains(out.Named, name):
+			return n.errorf("is for a named output, and output.named lacks %q; add it there, or correct the name", name)
+		}
+	}
+	if first, _, _ := strings.Cut(out.Folder, "/"); slices.Contains(out.Named, first) {
+		return table.get("folder").errorf("starts with %q, which is a named output; rename one of them", first)
+	}
+	if err := checkRanges(out.Ranges, slices.Sorted(maps.Values(templates)), table.get("range")); err != nil {
+		return err
+	}
+	// Else --overwrite would take every folder outside the range with it.
+	if out.Ranges != nil && out.Replace == "" {
+		out.Replace = ReplaceFolders
+	}
+	if out.Replace == ReplaceFolders && out.Folder == "" && (!typed || len(templates) == 0) {
+		return cmp.Or(table.get("replace"), table.get("range")).errorf(`replaces folders, which needs output.folder, such as %s`, example)
+	}
+	return nil
+}
+
+func checkRanges(ranges []Range, templates []string, table *node) error {
+	for i, r := range ranges {
+		switch n := table.get(r.Name); {
+		case len(templates) == 0:
+			return n.errorf("chooses among the folders of the output, which has none; set output.folder, such as %q", r.Name+"={"+r.Name+"}")
+		case !slices.ContainsFunc(templates, func(t string) bool { return AllApply(ranges[i:i+1], t) }):
+			return n.errorf("no folder in %s is %s=… or has {%[2]s} alone; correct the name", quoteAll(templates), r.Name)
+		case !slices.ContainsFunc(templates, func(t string) bool { return AllApply(ranges[:i+1], t) }):
+			return n.errorf("no output has folders for both this range and those before it, so it would own none; remove one")
+		}
+	}
+	return nil
 }

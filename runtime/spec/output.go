@@ -56,7 +56,7 @@ func settleOutput(out *Output, table *node, typed bool) error {
 		out.PageCompression, out.Compression = cmp.Or(out.Compression, Zstd), cmp.Or(out.Compression, None)
 	}
 	most := map[Compression]int{Gzip: 9, Zstd: 22, LZ4: 9}[cmp.Or(out.PageCompression, out.Compression)]
-	for _, key := range []string{"named", "folder", "part_size"} {
+	for _, key := range []string{"named", "folder", "folders", "part_size"} {
 		if n := table.given(key); out.SingleFile && n != nil && (key != "named" || len(out.Named) > 0) {
 			return n.errorf("makes several files, and the output is to be one; remove it, or output.single_file or the path %q", StandardStream)
 		}
@@ -70,16 +70,6 @@ func settleOutput(out *Output, table *node, typed bool) error {
 		return table.get("compression_level").mismatch(fmt.Sprintf("a level from 1 to %d", most))
 	case out.Spreadsheet && !slices.Contains(out.formats(), CSVRows):
 		return refuse("spreadsheet", `is for a pipeline's output.format = "csv"; remove it`)
-	case out.Replace == ReplaceFolders && out.Folder == "":
-		return refuse("replace", `is "folders", which needs output.folder, such as "day={%s}"`, map[bool]string{false: "key", true: "day"}[typed])
 	}
-	for _, name := range Placeholders(out.Folder) {
-		if !typed && !keyPlaceholder.MatchString(name) {
-			return table.get("folder").mismatch(`a template with {key} or {1} to {9} and no other braces, such as "day={key}"`)
-		}
-	}
-	if first, _, _ := strings.Cut(out.Folder, "/"); slices.Contains(out.Named, first) {
-		return refuse("folder", "starts with %q, which is a named output; rename one of them", first)
-	}
-	return nil
+	return settleFolders(out, table, typed)
 }

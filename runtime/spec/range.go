@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,6 +44,31 @@ func (r Range) Days() iter.Seq[string] {
 			day = day.AddDate(0, 0, 1)
 		}
 	}
+}
+
+// Level returns the index of the folder in a template that the range is about, or -1, and the text around the value in its name.
+// That folder is NAME=, or else has the placeholder {NAME} alone.
+func (r Range) Level(template string) (index int, before, after string) {
+	levels := strings.Split(template, "/")
+	for i, level := range levels {
+		if strings.HasPrefix(level, r.Name+"=") && Placeholders(level) != nil {
+			return i, r.Name + "=", ""
+		}
+	}
+	for i, level := range levels {
+		if before, after, has := strings.Cut(level, "{"+r.Name+"}"); has && len(Placeholders(level)) == 1 {
+			return i, before, after
+		}
+	}
+	return -1, "", ""
+}
+
+// AllApply reports whether a template has a folder for each of some ranges.
+func AllApply(ranges []Range, template string) bool {
+	return !slices.ContainsFunc(ranges, func(r Range) bool {
+		at, _, _ := r.Level(template)
+		return at < 0
+	})
 }
 
 // ranges reads a table of them, sorted by name. An empty text takes back what an earlier layer gave.

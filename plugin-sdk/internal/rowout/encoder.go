@@ -30,7 +30,7 @@ type Encoder struct {
 	planner        planner
 	whole, row     *value // with the fields that only name folders, and without
 	columns        []textColumn
-	folders        []textColumn
+	folders        []folderColumn
 	addRow         adder
 	spreadsheet    bool
 	format         string

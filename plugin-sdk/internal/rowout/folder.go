@@ -6,19 +6,39 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// chooseFolders finds the columns that output.folder names, and returns the row without those of them that are tagged "folder".
-func (e *Encoder) chooseFolders(row *value, names []string) (*value, error) {
-	for _, name := range names {
-		at := slices.Index(e.Columns, name)
-		if at < 0 || e.columns[at].scalar == nil {
-			return nil, fmt.Errorf("output.folder has {%s}, which is no field of the row that is text, a number or a time: its fields are %q; a column that is in a flow.Rest needs a field of its own", name, e.Columns)
-		}
-		e.folders = append(e.folders, e.columns[at])
+// A folderColumn is a column that chooses a row's folder.
+type folderColumn struct {
+	textColumn
+	name     string
+	isOnlyIn bool // the part lacks it
+}
+
+// chooseFolders finds the columns that a template names, and returns the row without those that only the folders are to have.
+// Those are tagged "folder", or are of Parquet, whose readers refuse a column that is both in a file and in its path.
+func (e *Encoder) chooseFolders(row *value, chosen []wire.FolderField) (*value, error) {
+	isTagged := func(f field) bool {
+		return f.inFolder && slices.ContainsFunc(chosen, func(c wire.FolderField) bool { return c.Name == f.name() })
 	}
-	kept, inFolder := *row, func(f field) bool { return f.inFolder && slices.Contains(names, f.name()) }
+	inFolder := func(f field) bool {
+		return isTagged(f) || e.format == "parquet" && slices.Contains(chosen, wire.FolderField{Name: f.name(), Hive: true})
+	}
+	if row.rests == nil && !slices.ContainsFunc(row.fields, func(f field) bool { return !inFolder(f) }) { // a file needs a column
+		inFolder = isTagged
+	}
+	for _, c := range chosen {
+		at := slices.Index(e.Columns, c.Name)
+		if at < 0 || e.columns[at].scalar == nil {
+			return nil, fmt.Errorf("the template of its folders has {%s}, which is no field of the row that is text, a number or a time: "+
+				"its fields are %q; a column that is in a flow.Rest needs a field of its own", c.Name, e.Columns)
+		}
+		isOnlyIn := slices.ContainsFunc(row.fields, func(f field) bool { return f.name() == c.Name && inFolder(f) })
+		e.folders = append(e.folders, folderColumn{e.columns[at], c.Name, isOnlyIn})
+	}
+	kept := *row
 	kept.fields = slices.DeleteFunc(slices.Clone(row.fields), inFolder)
 	switch {
 	case len(kept.fields) == len(row.fields):
@@ -33,15 +53,31 @@ func (e *Encoder) chooseFolders(row *value, names []string) (*value, error) {
 	return &kept, nil
 }
 
-// AppendFolders appends a value for each placeholder of output.folder.
+// AppendFolders appends a value for each placeholder of the template. It refuses one that its folder would change.
 func (e *Encoder) AppendFolders(key []byte, p unsafe.Pointer) []byte {
 	for i := range e.folders {
-		if at := e.folders[i].find(p); at == nil {
+		c := &e.folders[i]
+		at := c.find(p)
+		if at == nil {
 			key = wire.AppendNullFolderValue(key)
-		} else {
-			e.cell = e.folders[i].text(e.cell[:0], at)
-			key = wire.AppendFolderValue(key, e.cell)
+			continue
 		}
+		e.cell = c.text(e.cell[:0], at)
+		const longestEscape = 3
+		if len(e.cell) == 0 || len(c.name)+1+longestEscape*len(e.cell) > names.LongestFolder {
+			refuse(c.check(e.cell))
+		}
+		key = wire.AppendFolderValue(key, e.cell)
 	}
 	return key
+}
+
+func (c *folderColumn) check(text []byte) error {
+	if len(text) == 0 && c.isOnlyIn && len(c.way) > 0 {
+		return fmt.Errorf("%s is an empty text, which its folder cannot tell from nil: set it to nil, or make the field no pointer", c.name)
+	}
+	if name := names.AppendFolderValue([]byte(c.name+"="), text); len(name) > names.LongestFolder {
+		return fmt.Errorf("%w: choose the folders by a shorter field", names.FolderTooLong(string(name)))
+	}
+	return nil
 }

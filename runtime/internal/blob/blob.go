@@ -1,10 +1,11 @@
-// Package blob reads data where it lies: in a file, or in an object store. A path is absolute, or an s3:// URL.
+// Package blob reads and writes data where it lies: in a file, or in an object store. A path is absolute, or an s3:// URL.
 package blob
 
 import (
 	"context"
 	"io"
 	"io/fs"
+	"iter"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,6 +15,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
+// Scheme starts the URL of an object.
+const Scheme = s3.Scheme
+
 // A Store holds files in folders.
 type Store interface {
 	// Stat follows links. The Sys of an object is its [s3.Object].
@@ -22,7 +26,43 @@ type Store interface {
 	ReadDir(path string, want Want) ([]fs.DirEntry, error)
 	// Open makes no request of an object store, so a missing object fails only when it is read.
 	Open(ref Ref) (File, error)
+	// Lookup is Stat for what is known to be no folder, which spares a request.
+	Lookup(path string) (Ref, error)
+	// Walk yields all that lies below a folder, and follows no link.
+	Walk(dir string) iter.Seq2[Entry, error]
+	// Copy writes a span of a file, which must hold that much, with one request.
+	Copy(to io.Writer, path string, span Span) error
+
+	// Put writes a file, whatever is there. What it leaves after a kill, Sweep deletes.
+	Put(path string, from io.ReaderAt, size int64) error
+	// Delete removes files. A missing one is no error.
+	Delete(paths ...string) error
+	// Sweep deletes what writes below a folder have left unfinished.
+	Sweep(dir string) error
+	// Claim reserves a folder or a single file for a commit, and first finishes what a dead job has left there. It fails with [ErrBusy] while a live one has it.
+	Claim(path string, single bool) (*Claim, error)
+	// Recover finishes or removes what a dead job has left at a path, unless a live one has claimed it.
+	Recover(path string) error
 }
+
+// An Entry is something below a folder.
+type Entry struct {
+	Name   string // its path from that folder
+	Kind   Kind
+	Size   int64
+	Marked bool // a commit has written it under this name; not every store can tell
+}
+
+// A Kind says what an Entry is.
+type Kind int
+
+// The kinds. In a bucket, a Folder is only an empty object that marks one.
+const (
+	Regular Kind = iota
+	Folder
+	MountPoint
+	Special // a link, a pipe or a device
+)
 
 // Want tells a store what a listing is for. It may list more than that.
 type Want struct {
@@ -41,6 +81,12 @@ type Ref struct {
 func RefOf(path string, info fs.FileInfo) Ref {
 	o, _ := info.Sys().(s3.Object)
 	return Ref{path, info.Size(), o.ETag}
+}
+
+// IsArchived reports whether a file that was looked up can be read only once it has been restored.
+func IsArchived(info fs.FileInfo) bool {
+	o, _ := info.Sys().(s3.Object)
+	return o.Archived
 }
 
 // A Span is some bytes of a file.
@@ -69,8 +115,11 @@ type Stores struct {
 
 // New returns Stores that read at most so many bytes ahead, and until ctx ends.
 func New(ctx context.Context, files disk.FS, ahead int64) *Stores {
-	return &Stores{local{files}, objects{ctx: ctx, limit: max(ahead, LeastAhead)}}
+	return &Stores{local{ctx, files}, objects{ctx: ctx, files: files, limit: max(ahead, LeastAhead)}}
 }
+
+// At returns the store that has a path, for operations until ctx ends.
+func At(ctx context.Context, files disk.FS, path string) Store { return New(ctx, files, 0).At(path) }
 
 // At returns the store that has a path.
 func (s *Stores) At(path string) Store {
@@ -98,9 +147,6 @@ func Stream(f File) io.Reader {
 	f.ExpectStream(Span{End: math.MaxInt64})
 	return io.NewSectionReader(f, 0, math.MaxInt64)
 }
-
-// ClaimName is the object by which a job holds the folder that it writes.
-const ClaimName = "_mrt_claim"
 
 // IsFolderMark is true of the empty objects by which EMR and older Hadoop stand for a folder.
 func IsFolderMark(path string) bool { return IsObject(path) && strings.HasSuffix(path, "_$folder$") }

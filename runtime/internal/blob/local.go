@@ -1,14 +1,21 @@
 package blob
 
 import (
+	"context"
+	"errors"
+	"io"
 	"io/fs"
+	"iter"
 	"os"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // local is the Store of this machine's file systems.
-type local struct{ files disk.FS }
+type local struct {
+	ctx   context.Context
+	files disk.FS
+}
 
 func (local) Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
 
@@ -21,6 +28,72 @@ func (l local) Open(ref Ref) (File, error) {
 	}
 	return localFile{file}, nil
 }
+
+func (local) Lookup(path string) (Ref, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Ref{}, err
+	}
+	return RefOf(path, info), nil
+}
+
+func (l local) Walk(dir string) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if err := l.files.WalkDir(dir, func(path string, found fs.DirEntry, err error) error {
+			if err != nil || path == dir {
+				return err
+			}
+			e := Entry{Name: path[len(dir)+1:], Kind: Special}
+			switch {
+			case found.IsDir() && isMountPoint(path):
+				e.Kind = MountPoint
+			case found.IsDir():
+				e.Kind = Folder
+			case found.Type().IsRegular():
+				info, err := found.Info()
+				if err != nil {
+					return err
+				}
+				e.Kind, e.Size, e.Marked = Regular, info.Size(), hasMark(path, e.Name)
+			}
+			if !yield(e, nil) {
+				return fs.SkipAll
+			}
+			return nil
+		}); err != nil {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+func (l local) Copy(to io.Writer, path string, span Span) error {
+	file, err := l.files.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Release()
+	_, err = io.CopyN(to, io.NewSectionReader(file, span.Start, span.End-span.Start), span.End-span.Start)
+	return err
+}
+
+func (l local) Put(path string, from io.ReaderAt, size int64) error {
+	file, err := l.files.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, io.NewSectionReader(from, 0, size))
+	return errors.Join(err, file.Close())
+}
+
+func (l local) Delete(paths ...string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, l.files.RemoveAll(path))
+	}
+	return err
+}
+
+// Sweep has nothing to do, since a file that was cut short is listed like any other.
+func (local) Sweep(string) error { return nil }
 
 // A localFile leaves reading ahead to the kernel.
 type localFile struct{ *disk.Reading }

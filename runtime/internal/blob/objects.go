@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // objects is the Store of S3, where a folder is the keys that start with its name and a slash.
 type objects struct {
-	ctx context.Context
+	ctx   context.Context
+	files disk.FS // of what is uploaded
 	// folders has what a listing brought of the folders below it, until each is read.
 	folders map[string][]fs.DirEntry
 

@@ -73,6 +73,9 @@ func laterStyle(s desc.Style) (settings []string) {
 	if s.Level > 0 {
 		settings = append(settings, OutputLevel.Set(fmt.Sprint(s.Level)))
 	}
+	if len(s.Folders) > 0 {
+		settings = append(settings, OutputFolders.Set(fmt.Sprintf("%q", s.Folders)))
+	}
 	if s.Joined {
 		settings = append(settings, OutputPieces.Set(fmt.Sprint(s.PieceSize)))
 	}

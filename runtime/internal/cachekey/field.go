@@ -20,6 +20,7 @@ const (
 	PartitionerCode    Field = "the partitioner's code"
 	WritesOutput       Field = "whether it writes the output"
 	OutputFolder       Field = "output.folder"
+	OutputFolders      Field = "output.folders"
 	OutputNamed        Field = "output.named"
 	OutputCompression  Field = "output.compression"
 	OutputFormat       Field = "output.format"

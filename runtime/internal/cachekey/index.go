@@ -11,6 +11,7 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/opened"
+	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
@@ -165,6 +166,9 @@ type Candidate struct {
 func (c *Candidate) Mismatch(r *desc.Result) string {
 	if len(r.BadFiles) > 0 {
 		return "it left out a file that could not be read, which is tried again"
+	}
+	if slices.ContainsFunc(r.Files, func(f desc.ResultFile) bool { return f.Kind == desc.PartFile && output.IsCutShort(f.Folder) }) {
+		return "an older mrt cut the name of one of its folders short"
 	}
 	if r.Conditions == nil || r.Conditions.Revision == 0 {
 		if why := c.migrate(r); why != "" {

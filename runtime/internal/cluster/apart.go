@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/code"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -102,7 +101,7 @@ func (a *Apart) ship(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return s3.Put(ctx, a.urlOf(name), out, info.Size())
+	return blob.At(ctx, files, a.Scratch).Put(a.urlOf(name), out, info.Size())
 }
 
 func addToTar(w *tar.Writer, bin, path string, entry fs.DirEntry) error {
@@ -133,11 +132,11 @@ func addToTar(w *tar.Writer, bin, path string, entry fs.DirEntry) error {
 
 // receive unpacks a snapshot into a node's own bin directory.
 func (a *Apart) receive(ctx context.Context, name, bin string) error {
-	o, err := s3.Head(ctx, a.urlOf(name))
+	o, err := blob.At(ctx, disk.FS{}, a.Scratch).Lookup(a.urlOf(name))
 	if err != nil {
 		return err
 	}
-	file, err := blob.OpenStream(ctx, disk.FS{}, o.URL, o.Size)
+	file, err := blob.OpenStream(ctx, disk.FS{}, o.Path, o.Size)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/plan"
 )
@@ -29,7 +29,7 @@ const (
 // An order goes to a node. One of its groups of fields is set, or none to show that the driver lives.
 type order struct {
 	Setup  *setup
-	Access *s3.Access // for a node that is apart: before any attempt, and when the credentials have been renewed
+	Access *blob.Access // for a node that is apart: before any attempt, and when the credentials have been renewed
 
 	Slot        int
 	Description *desc.Description // whose Phase is nil

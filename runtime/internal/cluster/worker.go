@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
@@ -108,7 +108,7 @@ func (w *workerProcess) handle(o order) {
 		return
 	}
 	if o.Access != nil {
-		s3.Adopt(*o.Access)
+		blob.Adopt(*o.Access)
 	}
 	if o.Description == nil && !o.Cancel {
 		return
@@ -171,7 +171,7 @@ func (w *workerProcess) prepare(s *setup) error {
 func (w *workerProcess) runApart(ctx context.Context, d desc.Description, s *slot) (*desc.Result, *desc.Failure) {
 	home, phase := w.dirs[0].Path, *d.Phase
 	if err := w.received.do(w.apart.snapshots(phase.Code), func(name string) error { return w.apart.receive(ctx, name, filepath.Join(home, "bin")) }); err != nil {
-		if errors.Is(err, s3.ErrDenied) && w.apart.OwnIdentity {
+		if errors.Is(err, blob.ErrDenied) && w.apart.OwnIdentity {
 			return nil, &desc.Failure{Cause: desc.BadInput, Message: "the pods may not read " + w.apart.Scratch +
 				": give kubernetes.service_account an identity with access to the job's buckets, or leave it out to lend them your own"}
 		}

@@ -52,9 +52,16 @@ func (l *Loader) Describe(ctx context.Context) (_ *wire.Pipeline, err error) {
 
 // formatsOf gives the spec's separator to the outputs in the spec's format, and the usual one to the others.
 func formatsOf(out spec.Output) wire.Formats {
-	formats := wire.Formats{Default: wire.RowFormat{
-		Format: string(out.Format), Separator: out.Separator, Spreadsheet: out.Spreadsheet, Folders: spec.Placeholders(out.Folder),
-	}, Named: map[string]wire.RowFormat{}, NoHeader: out.OmitHeader}
+	formats := wire.Formats{
+		Default: wire.RowFormat{Format: string(out.Format), Separator: out.Separator, Spreadsheet: out.Spreadsheet},
+		Named:   map[string]wire.RowFormat{}, Folders: map[string][]wire.FolderField{}, NoHeader: out.OmitHeader,
+	}
+	for output, template := range out.Templates() {
+		for _, name := range spec.Placeholders(template) {
+			isHive := slices.Contains(strings.Split(template, "/"), name+"={"+name+"}")
+			formats.Folders[output] = append(formats.Folders[output], wire.FolderField{Name: name, Hive: isHive})
+		}
+	}
 	for name, format := range out.Formats {
 		formats.Named[name] = formats.Default
 		if format != out.Format {

@@ -80,6 +80,7 @@ type Style struct {
 	Compression     spec.Compression
 	Named           []string
 	Folder          string
+	Folders         map[string]string // of the named outputs that have any
 	Level           int
 	PageCompression spec.Compression // of Parquet
 	// Joined says that the commit joins the tasks' files, which then have no head. With a PieceSize, a task starts another at about that.
@@ -88,6 +89,14 @@ type Style struct {
 	// Typed says that keys hold a value for each placeholder of Folder. Reserved are the pipeline's named outputs.
 	Typed    bool
 	Reserved []string
+}
+
+// TemplateOf returns the template of an output's folders, if it has any. The main output has no name.
+func (s Style) TemplateOf(output string) string {
+	if output == "" {
+		return s.Folder
+	}
+	return s.Folders[output]
 }
 
 // Environment returns a spec's [env] as NAME=value, sorted.

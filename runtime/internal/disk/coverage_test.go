@@ -37,10 +37,10 @@ var allowed = map[string]string{
 	"store/private.go":             "makes a directory among the system's temporary files",
 	"child/connect.go":             "removes a plugin's socket directory",
 	"child/shared.go":              "makes shared memory, in the socket directory",
-	"output/mount.go":              "asks /proc which mount a directory is on",
-	"output/acl_linux.go":          "its callers wrap it in FS.Do",
-	"output/exchange_linux.go":     "its callers wrap it in FS.Do",
-	"output/exchange_darwin.go":    "its callers wrap it in FS.Do",
+	"blob/local_mount.go":          "asks /proc which mount a directory is on",
+	"blob/acl_linux.go":            "its callers wrap it in FS.Do",
+	"blob/exchange_linux.go":       "its callers wrap it in FS.Do",
+	"blob/exchange_darwin.go":      "its callers wrap it in FS.Do",
 }
 
 func TestFileOperationsGoThroughDisk(t *testing.T) {

@@ -38,7 +38,7 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 		swept := map[string]error{} // by output
 		for _, j := range slices.DeleteFunc(stopped, func(j *store.Job) bool { return !chosen(j) }) {
 			if _, done := swept[j.Output]; !done && !j.Succeeded && blob.IsObject(j.Output) {
-				swept[j.Output] = output.Sweep(ctx, j.FS, j.Output)
+				swept[j.Output] = output.Recover(ctx, j.FS, j.Output)
 			}
 			if err := swept[j.Output]; err != nil && !j.Succeeded {
 				unswept = fmt.Errorf("job %s is kept, as it may have left uploads: %w", j.ID, err)
@@ -50,7 +50,7 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 			}
 			// This comes second, or it would give linked parts back to the job.
 			if !j.Succeeded && !j.Ownerless() && filepath.IsAbs(j.Output) {
-				unswept = cmp.Or(unswept, output.Sweep(ctx, j.FS, j.Output))
+				unswept = cmp.Or(unswept, output.Recover(ctx, j.FS, j.Output))
 			}
 		}
 		objects, scratchErr := dir.SweepScratch(ctx, nil)

@@ -32,11 +32,10 @@ type publication struct {
 	workDir store.Store
 	dir     *store.Job
 	*layout
-	results   []*desc.Result // that have parts
-	skipping  []*desc.Result // that skipped records, in input order
-	badFiles  []desc.BadFile
-	manifest  *manifest.Manifest
-	overwrite bool
+	results  []*desc.Result // that have parts
+	skipping []*desc.Result // that skipped records, in input order
+	badFiles []desc.BadFile
+	manifest *manifest.Manifest
 }
 
 func (d *Driver) commit() {
@@ -46,7 +45,7 @@ func (d *Driver) commit() {
 		d.ledger.warn(leftOut(bad))
 	}
 	d.ledger.earlierCode = d.countEarlierCode()
-	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest(), overwrite: d.options.Overwrite}
+	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest()}
 	err = cmp.Or(err, p.list(d.graph))
 	go func() {
 		var resting sync.WaitGroup

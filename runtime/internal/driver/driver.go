@@ -54,7 +54,7 @@ type Driver struct {
 	dir      *store.Job
 	scratch  string         // the job's folder in runtime.scratch, if that is set
 	deleting sync.WaitGroup // objects there
-	target   output.Destination
+	target   *output.Target
 	syncer   partSyncer
 	executor cluster.Executor
 	loader   *code.Loader
@@ -282,7 +282,7 @@ func (d *Driver) stop() {
 	d.executor.Close()
 	d.deleting.Wait()
 	_ = d.syncer.wait() // a failure matters only to the commit
-	d.releaseOutput()
+	d.target.Release()
 	if d.final == nil {
 		d.final = d.ledger.manifest()
 	}

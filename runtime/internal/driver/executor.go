@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/cluster/kubernetes"
 	"github.com/mrt/mrt/runtime/internal/cluster/slurm"
@@ -49,7 +49,7 @@ func checkExecutor(s *spec.Spec, o Options) error {
 
 func (d *Driver) openScratch() (err error) {
 	if url := d.spec.Runtime.Scratch; url != "" {
-		if _, err := s3.List(d.ctx, blob.Join(url, d.dir.ID+"/"), s3.FirstKey); err != nil {
+		if _, err := blob.At(d.ctx, d.options.FS, url).Stat(blob.Join(url, d.dir.ID+"/")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return manifest.BadSpec.Wrap(fmt.Errorf("runtime.scratch: %w", err))
 		}
 		d.scratch, err = d.dir.UseScratch(url)

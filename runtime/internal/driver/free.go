@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
@@ -48,7 +48,7 @@ func (d *Driver) free() {
 	}
 	if len(freed) > 0 {
 		d.handle(freed)
-		d.deleting.Go(func() { _ = s3.Delete(d.ctx, objects...) }) // what is left is swept when the job ends
+		d.deleting.Go(func() { _ = blob.At(d.ctx, d.options.FS, d.scratch).Delete(objects...) }) // what is left is swept when the job ends
 	}
 }
 

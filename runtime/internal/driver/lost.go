@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
@@ -28,7 +28,7 @@ func (d *Driver) findLost(phase int) []string {
 		})
 		dirs := make([]string, len(read))
 		var checks errgroup.Group
-		checks.SetLimit(s3.Parallel)
+		checks.SetLimit(blob.Parallel)
 		for i, r := range read {
 			checks.Go(func() error {
 				if errors.Is(store.CheckResult(d.ctx, d.options.FS, r, false), store.ErrLost) {

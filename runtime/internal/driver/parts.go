@@ -3,6 +3,7 @@ package driver
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -31,6 +32,7 @@ func (s source) written() output.Written {
 type layout struct {
 	output  spec.Output
 	style   desc.Style
+	folders output.Layout
 	rows    map[string]output.Rows // by output
 	byTask  bool                   // each part has its task's number, as in Hadoop
 	parts   []manifest.Part
@@ -39,14 +41,16 @@ type layout struct {
 	counts  map[string]int    // of the parts so far, by folder
 	last    map[string]int    // the index of the latest of those
 	filled  map[string]bool   // the folders that have a record
+	leftOut map[string]int64  // the records outside the range, by folder
 	creator map[string]string // the task, by the name of a file that it created
 }
 
 func newLayout(g *graph) (*layout, error) {
 	l := &layout{
-		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.Rows{},
+		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.Rows{}, leftOut: map[string]int64{},
 		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{},
 	}
+	l.folders = output.NewLayout(l.style, l.output.Ranges)
 	last := g.plan.Stages[len(g.plan.Stages)-1]
 	l.byTask = last.Declared() && !l.style.Joined
 	for _, n := range g.described().Nodes {
@@ -96,6 +100,14 @@ func (l *layout) add(t plan.Task, s source) error {
 	if !l.includes(f) {
 		return nil
 	}
+	if f.Kind == desc.PartFile {
+		f.Folder = l.folders.Respell(f.Folder) // an earlier release may have made the result
+		// The tasks know no range, so that their results serve any.
+		if l.folders.LeavesOut(f.Folder) {
+			l.leftOut[f.Folder] += f.Records
+			return nil
+		}
+	}
 	part := manifest.Part{Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}
 	switch at, begun := l.last[f.Folder]; {
 	case f.Kind == desc.CreatedFile:
@@ -118,10 +130,7 @@ func (l *layout) add(t plan.Task, s source) error {
 
 // name returns the path of a task's next part in a folder, and the named output that this is, if any.
 func (l *layout) name(t plan.Task, folder string) (name, named string) {
-	number := t.Number
-	if _, isOutput := l.rows[folder]; isOutput || slices.Contains(l.output.Named, folder) {
-		named = folder
-	}
+	number, named := t.Number, l.folders.OutputOf(folder)
 	if !l.byTask { // an output may have parts from several phases
 		number = l.counts[folder]
 		l.counts[folder]++
@@ -138,6 +147,20 @@ func (l *layout) name(t plan.Task, folder string) (name, named string) {
 		name = fmt.Sprintf("part-%c-%05d", t.Kind[0], number)
 	}
 	return path.Join(folder, name+output.Suffix(l.output, cmp.Or(l.output.Formats[named], l.output.Format))), named
+}
+
+// outOfRange sums what was left out of each output.
+func (l *layout) outOfRange() (outputs []manifest.OutOfRange) {
+	for _, folder := range slices.Sorted(maps.Keys(l.leftOut)) {
+		named := l.folders.OutputOf(folder)
+		at := slices.IndexFunc(outputs, func(o manifest.OutOfRange) bool { return o.Named == named })
+		if at < 0 {
+			at, outputs = len(outputs), append(outputs, manifest.OutOfRange{Named: named, First: folder})
+		}
+		o := &outputs[at]
+		o.Records, o.Folders, o.Last = o.Records+l.leftOut[folder], o.Folders+1, folder
+	}
+	return outputs
 }
 
 // joint says how the part with an index is joined.

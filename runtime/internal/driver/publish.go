@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"path/filepath"
 	"runtime"
-	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,7 +20,7 @@ import (
 )
 
 // publish puts the output in its place. The target is nil for standard output.
-func (p *publication) publish(ctx context.Context, target output.Destination, stdout io.Writer) error {
+func (p *publication) publish(ctx context.Context, target *output.Target, stdout io.Writer) error {
 	if err := p.check(ctx); err != nil {
 		return err
 	}
@@ -43,29 +42,18 @@ func (p *publication) publish(ctx context.Context, target output.Destination, st
 		err = p.join(ctx)
 	}
 	p.manifest.Parts, p.manifest.State, p.manifest.Seconds = p.parts, manifest.Succeeded, seconds(time.Since(p.manifest.Started))
-	switch {
-	case err != nil || target == nil:
+	p.manifest.OutOfRange = p.outOfRange()
+	if err != nil || target == nil {
 		return err
-	case p.output.SingleFile:
-		return target.CommitFile(ctx, p.joinedPath(0))
 	}
-	var survey output.Survey
-	if p.output.Replace == spec.ReplaceFolders {
-		if survey, err = target.Survey(ctx, slices.Collect(p.files())); err != nil {
-			return err
+	return target.Commit(ctx, p.files(), func(s output.Survey) []byte {
+		if p.manifest.Removed = s.Removed; p.output.OmitManifest {
+			return nil
 		}
-		if survey.Shrunken != "" && !p.overwrite {
-			return fmt.Errorf("the folder %s would be replaced by one of under half its size, so nothing was changed; if input that belongs to it was left out, "+
-				"submit again with that; if the folder is meant to shrink, add --overwrite, which still keeps the other folders", survey.Shrunken)
-		}
-	}
-	var text []byte
-	if !p.output.OmitManifest {
 		public := p.manifest.Public()
-		public.Kept = survey.Kept
-		text = public.JSON()
-	}
-	return target.Commit(ctx, p.files(), text)
+		public.Kept = s.Kept
+		return public.JSON()
+	})
 }
 
 func (p *publication) isJoined(part int) bool { return p.style.Joined && !p.parts[part].Created }
@@ -101,22 +89,22 @@ func (p *publication) noteJoined(i int, w output.Written) {
 	p.parts[i].Bytes, p.parts[i].Records, p.parts[i].CRC32C = w.Size, w.Records, fmt.Sprintf("%08x", w.CRC)
 }
 
-// files yields what goes into the output. It keeps no list of paths, since keyed folders can be very many.
-func (p *publication) files() iter.Seq[output.Part] {
-	return func(yield func(output.Part) bool) {
-		for i, sources := range p.sources {
-			part := output.Part{From: p.joinedPath(i), Name: p.parts[i].Name, Size: p.parts[i].Bytes, Alone: p.parts[i].Created}
-			if !p.isJoined(i) {
-				part.From, part.Copy = sources[0].written().Path, p.dir.Cache
-			}
-			if !yield(part) {
-				return
-			}
+// files returns what goes into the output.
+func (p *publication) files() []output.Part {
+	files := make([]output.Part, len(p.parts), len(p.parts)+1)
+	for i, part := range p.parts {
+		file := blob.NewFile{Name: part.Name, From: p.joinedPath(i), Size: part.Bytes}
+		if !p.isJoined(i) {
+			file.From, file.Copy = p.sources[i][0].written().Path, p.dir.Cache
 		}
-		if len(p.skipping)+len(p.badFiles) > 0 {
-			yield(output.Part{From: p.skippedList(), Name: skippedName})
-		}
+		files[i] = output.Part{NewFile: file, Records: part.Records, Headed: strings.HasSuffix(p.joint(i).Rows.Head, "\n"), Alone: part.Created}
 	}
+	if p.output.SingleFile {
+		files[0].Name = blob.Whole
+	} else if len(p.skipping)+len(p.badFiles) > 0 {
+		files = append(files, output.Part{NewFile: blob.NewFile{Name: skippedName, From: p.skippedList()}})
+	}
+	return files
 }
 
 const skippedName = "_skipped.jsonl"

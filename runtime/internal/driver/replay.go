@@ -46,7 +46,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	}
 	d, failed := stored.Description, stored.Failure
 	s = asText(s)
-	s.Output.Folder = ""
+	s.Output.Folder, s.Output.Folders = "", nil
 	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)
 	if err != nil {
 		return nil, err

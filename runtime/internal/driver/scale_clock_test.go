@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
@@ -61,7 +61,7 @@ func (c *clockwork) handle(e sched.Event) {
 func (c *clockwork) start(a *sched.Attempt) {
 	took := time.Duration(c.bytes(a) * (2/linkRate + 1/coreRate) * (0.9 + 0.2*c.random.Float64()) * float64(time.Second))
 	if a.Task.Phase == 1 && c.down[a.Worker%simulatedNodes] == 0 {
-		c.reads, took = c.reads+c.tasks[0], took+latency*time.Duration(c.tasks[0]/s3.Parallel)
+		c.reads, took = c.reads+c.tasks[0], took+latency*time.Duration(c.tasks[0]/blob.Parallel)
 	}
 	if c.troubled && a.Worker%simulatedNodes < slowNodes {
 		took *= 10

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/proc"
@@ -24,7 +25,7 @@ const piecesInPart = 8
 func styleOf(job *spec.Spec, described *wire.Pipeline) desc.Style {
 	out := job.Output
 	s := desc.Style{
-		Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder, Reserved: namedWrites(described),
+		Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder, Folders: out.Folders, Reserved: namedWrites(described),
 		Level: out.CompressionLevel, PageCompression: out.PageCompression, Joined: out.SingleFile || out.PartSize > 0, PieceSize: out.PartSize / piecesInPart,
 	}
 	if job.Pipeline.Plugin != "" {
@@ -47,13 +48,21 @@ func namedWrites(described *wire.Pipeline) (names []string) {
 func checkOutputs(out spec.Output, described *wire.Pipeline) error {
 	named := namedWrites(described)
 	first, _, _ := strings.Cut(out.Folder, "/")
+	writesMain := slices.ContainsFunc(described.Nodes, func(n wire.Node) bool { return n.Kind == wire.Write && n.Output == "" })
+	for _, name := range slices.Sorted(maps.Keys(out.Folders)) {
+		if !slices.Contains(named, name) && !slices.Contains(out.Named, name) {
+			return fmt.Errorf("output.folders has %q, and no step writes that: spell it as flow.WriteTo does", name)
+		}
+	}
 	switch {
+	case out.Replace == spec.ReplaceFolders && out.Folder == "" && writesMain:
+		return errors.New(`the job replaces only folders, and the rows of flow.Write have none: set output.folder, such as "day={day}"`)
 	case out.SingleFile && len(named) > 0:
 		return fmt.Errorf("the output is a single file, and the pipeline also writes %q: give output.path a directory, without output.single_file", named[0])
 	case slices.Contains(named, first):
 		return fmt.Errorf("output.folder starts with %q, which flow.WriteTo writes: rename one of them", first)
-	case out.Folder != "" && !slices.ContainsFunc(described.Nodes, func(n wire.Node) bool { return n.Kind == wire.Write && n.Output == "" }):
-		return errors.New("output.folder routes the rows of flow.Write, and the pipeline has only named outputs: remove it")
+	case out.Folder != "" && !writesMain:
+		return errors.New("output.folder routes the rows of flow.Write, and the pipeline has only named outputs: give those output.folders.NAME")
 	}
 	return nil
 }
@@ -82,28 +91,25 @@ func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (er
 	if out.Path == spec.StandardStream {
 		return nil
 	}
-	o := output.Options{SingleFile: out.SingleFile, Protected: protected, Suffix: output.Suffix(out, out.Format), Style: styleOf(d.spec, described)}
+	o := output.Options{
+		SingleFile: out.SingleFile, MayShrink: d.options.Overwrite, Protected: protected,
+		Suffix: output.Suffix(out, out.Format), Layout: output.NewLayout(styleOf(d.spec, described), out.Ranges),
+	}
 	if out.Replace == spec.ReplaceFolders {
 		o.Mode = output.ReplaceFolders
 	} else if d.options.Overwrite {
 		o.Mode = output.ReplaceAll
 	}
 	o.Job = desc.NewHasher().Add(proc.Self().Host, store.RecordOf(d.spec).Spec).Key().String()
-	d.target, err = output.Reserve(d.ctx, d.options.FS, out.Path, o)
+	d.target, err = output.Claim(d.ctx, d.options.FS, out.Path, o)
 	return outputError(err)
-}
-
-func (d *Driver) releaseOutput() {
-	if d.target != nil {
-		d.target.Release()
-	}
 }
 
 func outputError(err error) error {
 	switch {
 	case errors.Is(err, output.ErrExists):
 		return manifest.OutputExists.Wrap(err)
-	case errors.Is(err, output.ErrBusy):
+	case errors.Is(err, blob.ErrBusy):
 		return manifest.OutputBusy.Wrap(err)
 	}
 	return manifest.BadOutput.Wrap(err)

@@ -256,7 +256,7 @@ func (d *Driver) abandon() {
 	if d.scratch != "" {
 		d.tidier().afterRefusal()
 	}
-	d.releaseOutput()
+	d.target.Release()
 }
 
 // A Split is a line of splits.jsonl.

@@ -88,7 +88,7 @@ func mustClaim(t *testing.T, path string, overwrite bool) *Target {
 
 func mustClaimOn(t *testing.T, files disk.FS, path string, overwrite bool) *Target {
 	t.Helper()
-	target, err := claim(files, path, overwrite, nil)
+	target, err := claim(t, files, path, overwrite, nil)
 	mustSucceed(t, err)
 	t.Cleanup(target.Release)
 	return target
@@ -105,7 +105,7 @@ func TestClaimRefusesWhatExists(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := plantTree(t, t.TempDir(), tree)
-			_, err := claim(disk.FS{}, root+"/out", false, nil)
+			_, err := claim(t, disk.FS{}, root+"/out", false, nil)
 			mustMention(t, err, root+"/out", "already exists", "output.path")
 			expectTree(t, root, tree)
 		})
@@ -142,7 +142,7 @@ func TestOverwriteTakesOnlyAJobsOutput(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			root := plantTree(t, t.TempDir(), c.tree)
 			t.Chdir(root)
-			target, err := claim(disk.FS{}, "out", true, strings.FieldsSeq("job.toml "+c.protected))
+			target, err := claim(t, disk.FS{}, "out", true, strings.FieldsSeq("job.toml "+c.protected))
 			if c.refusal == "" {
 				mustSucceed(t, err)
 				target.Release()
@@ -158,12 +158,12 @@ func TestClaimIsExclusiveThroughLinks(t *testing.T) {
 	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"real/": "", "alias": "-> real"})
 	first := mustClaim(t, root+"/real/out", false)
-	_, err := claim(disk.FS{}, root+"/alias/out/", true, nil)
+	_, err := claim(t, disk.FS{}, root+"/alias/out/", true, nil)
 	mustMention(t, err, "another job")
 	first.Release()
 	mustClaim(t, root+"/alias/out", false)
 	first.Release()
-	_, err = claim(disk.FS{}, root+"/real/out", false, nil)
+	_, err = claim(t, disk.FS{}, root+"/real/out", false, nil)
 	mustMention(t, err, "another job")
 }
 
@@ -179,7 +179,7 @@ func TestClaimNoticesAnUnlinkedLock(t *testing.T) {
 		}
 		return nil
 	}}
-	_, err := claim(files, out, false, nil)
+	_, err := claim(t, files, out, false, nil)
 	mustMention(t, err, "another job")
 }
 
@@ -191,14 +191,14 @@ func TestRacingClaimsNeverOverlap(t *testing.T) {
 	for range 8 {
 		group.Go(func() {
 			for range 200 {
-				target, err := claim(disk.FS{}, out, false, nil)
+				target, err := claim(t, disk.FS{}, out, false, nil)
 				if err != nil {
 					if !strings.Contains(err.Error(), "another job") {
 						t.Error(err)
 					}
 					continue
 				}
-				if n := holders.Add(1); n != 1 || !exists(target.lock.Name()) {
+				if n := holders.Add(1); n != 1 || !exists(filepath.Dir(out)+"/.out.mrt-lock") {
 					t.Errorf("%d jobs hold the claim, or its lock file is gone", n)
 				}
 				holders.Add(-1)
@@ -226,12 +226,12 @@ func TestClaimNeverAdvisesRemovingAPipe(t *testing.T) {
 	root := plantTree(t, t.TempDir(), fileTree{"out": "-> pipe"})
 	mustSucceed(t, syscall.Mkfifo(root+"/pipe", 0o600))
 	for _, overwrite := range []bool{false, true} {
-		if _, err := claim(disk.FS{}, root+"/out", overwrite, nil); err == nil || !strings.Contains(err.Error(), `set output.path = "-"`) {
+		if _, err := claim(t, disk.FS{}, root+"/out", overwrite, nil); err == nil || !strings.Contains(err.Error(), `set output.path = "-"`) {
 			t.Errorf("error = %v", err)
 		}
 	}
 }
 
-func claim(files disk.FS, path string, overwrite bool, protected iter.Seq[string]) (*Target, error) {
-	return Claim(files, path, Options{Mode: map[bool]Mode{true: ReplaceAll}[overwrite], Protected: protected})
+func claim(t *testing.T, files disk.FS, path string, overwrite bool, protected iter.Seq[string]) (*Target, error) {
+	return Claim(t.Context(), files, path, Options{Mode: map[bool]Mode{true: ReplaceAll}[overwrite], Protected: protected})
 }

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -21,10 +21,19 @@ func newOutputAt(dir string) fileTree {
 	return fileTree{dir + "/_SUCCESS": "", dir + "/_manifest.json": "{}", dir + "/part-0": "zero", dir + "/a/b/part-1": "one"}
 }
 
+func partOf(from, name string) Part { return Part{NewFile: blob.NewFile{From: from, Name: name}} }
+
+func noManifest(Survey) []byte { return nil }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
 func commitNewOutput(t *testing.T, target *Target) error {
 	work := plantTree(t, t.TempDir(), fileTree{"0": "zero", "1": "one"})
-	parts := []Part{{From: work + "/0", Name: "part-0"}, {From: work + "/1", Name: "a/b/part-1", Copy: true}}
-	return target.Commit(t.Context(), slices.Values(parts), []byte("{}"))
+	parts := []Part{partOf(work+"/0", "part-0"), {NewFile: blob.NewFile{From: work + "/1", Name: "a/b/part-1", Copy: true}}}
+	return target.Commit(t.Context(), parts, func(Survey) []byte { return []byte("{}") })
 }
 
 func TestCommitUnderLongNames(t *testing.T) {
@@ -56,10 +65,10 @@ func TestCommitLinksOnlyWhatIsSafeToShare(t *testing.T) {
 		info, err := os.Stat(root + "/" + name)
 		mustSucceed(t, err)
 		sources[name] = info
-		parts = append(parts, Part{From: root + "/" + name, Name: name, Copy: name == "cached"})
+		parts = append(parts, Part{NewFile: blob.NewFile{From: root + "/" + name, Name: name, Copy: name == "cached"}})
 	}
-	mustSucceed(t, mustClaimOn(t, files, root+"/out", false).Commit(t.Context(), slices.Values(parts), nil))
-	want[successFile] = ""
+	mustSucceed(t, mustClaimOn(t, files, root+"/out", false).Commit(t.Context(), parts, noManifest))
+	want[blob.SuccessName] = ""
 	expectTree(t, root+"/out", want)
 	for _, part := range parts {
 		placed, err := os.Stat(root + "/out/" + part.Name)
@@ -75,7 +84,7 @@ func TestAFailedCommitGivesItsPartsBack(t *testing.T) {
 	root := plantTree(t, t.TempDir(), fileTree{"source": "s"})
 	target := mustClaim(t, root+"/out", false)
 	plantTree(t, root, fileTree{"out/late": ""})
-	mustMention(t, target.Commit(t.Context(), slices.Values([]Part{{From: root + "/source", Name: "part-0"}}), nil), root+"/out")
+	mustMention(t, target.Commit(t.Context(), []Part{partOf(root+"/source", "part-0")}, noManifest), root+"/out")
 	target.Release()
 	expectTree(t, root, fileTree{"source": "s", "out/late": ""})
 }
@@ -85,13 +94,13 @@ func TestCommitRefusesBadParts(t *testing.T) {
 	work := plantTree(t, t.TempDir(), fileTree{"0": "zero"})
 	root := t.TempDir()
 	for _, part := range []Part{
-		{From: work + "/0", Name: "../part-1"},
-		{From: work + "/0", Name: successFile},
-		{From: work + "/0", Name: "part-0"},
-		{From: work + "/missing", Name: "part-1"},
+		partOf(work+"/0", "../part-1"),
+		partOf(work+"/0", blob.SuccessName),
+		partOf(work+"/0", "part-0"),
+		partOf(work+"/missing", "part-1"),
 	} {
 		target := mustClaim(t, root+"/out", false)
-		mustMention(t, target.Commit(t.Context(), slices.Values([]Part{{From: work + "/0", Name: "part-0"}, part}), nil), root+"/out")
+		mustMention(t, target.Commit(t.Context(), []Part{partOf(work+"/0", "part-0"), part}, noManifest), root+"/out")
 		target.Release()
 		expectTree(t, root, fileTree{})
 	}
@@ -103,7 +112,7 @@ func TestCommitStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	target := mustClaim(t, root+"/out", true)
-	if err := target.Commit(ctx, slices.Values([]Part{}), nil); !errors.Is(err, context.Canceled) {
+	if err := target.Commit(ctx, []Part{}, noManifest); !errors.Is(err, context.Canceled) {
 		t.Fatalf("error = %v, want cancellation", err)
 	}
 	target.Release()
@@ -114,8 +123,8 @@ func TestCommitNeverReplacesALateArrival(t *testing.T) {
 	t.Parallel()
 	for _, firstRename := range []error{nil, syscall.EINVAL} {
 		root := t.TempDir()
-		files := disk.FS{Fault: func(op, _ string) error {
-			if op == "rename" && os.Mkdir(root+"/out", 0o777) == nil {
+		files := disk.FS{Fault: func(op, path string) error {
+			if op == "rename" && strings.HasSuffix(path, "staging") && os.Mkdir(root+"/out", 0o777) == nil {
 				return firstRename
 			}
 			return nil
@@ -165,7 +174,7 @@ func TestRecoveryKeepsAnOldOutputWhosePlaceIsTaken(t *testing.T) {
 	t.Parallel()
 	tree := fileTree{".out.mrt-old/part-0": "old", ".out.mrt-staging/part-0": "new", "out/": ""}
 	root := plantTree(t, t.TempDir(), tree)
-	_, err := claim(disk.FS{}, root+"/out", true, nil)
+	_, err := claim(t, disk.FS{}, root+"/out", true, nil)
 	mustMention(t, err, "kept in", ".out.mrt-old")
 	expectTree(t, root, tree)
 }
@@ -184,7 +193,7 @@ func commitWithFault(t *testing.T, route string, files disk.FS, lasting bool) er
 		want = oldOutputAt("out")
 	}
 	root := plantTree(t, t.TempDir(), want)
-	target, err := claim(files, root+"/out", route != "fresh", nil)
+	target, err := claim(t, files, root+"/out", route != "fresh", nil)
 	if err == nil {
 		err = commitNewOutput(t, target)
 		target.Release()
@@ -202,7 +211,7 @@ func commitWithFault(t *testing.T, route string, files disk.FS, lasting bool) er
 		t.Fatalf("after error %v: files = %q, want %q", err, visible, want)
 	}
 
-	next, claimErr := claim(disk.FS{}, root+"/out", false, nil)
+	next, claimErr := claim(t, disk.FS{}, root+"/out", false, nil)
 	if len(want) == 0 {
 		mustSucceed(t, claimErr)
 		next.Release()
@@ -222,7 +231,7 @@ func TestAPartThatIsReusedDuringTheCommitIsCopied(t *testing.T) {
 		}
 		return nil
 	}}
-	mustSucceed(t, mustClaimOn(t, files, root+"/out", false).Commit(t.Context(), slices.Values([]Part{{From: root + "/source", Name: "part-0"}}), nil))
+	mustSucceed(t, mustClaimOn(t, files, root+"/out", false).Commit(t.Context(), []Part{partOf(root+"/source", "part-0")}, noManifest))
 	plantTree(t, root, fileTree{"reused": "edited"})
-	expectTree(t, root+"/out", fileTree{successFile: "", "part-0": "s"})
+	expectTree(t, root+"/out", fileTree{blob.SuccessName: "", "part-0": "s"})
 }

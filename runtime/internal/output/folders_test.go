@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
@@ -53,7 +54,7 @@ func below(tree fileTree, prefix string) fileTree {
 	return tree
 }
 
-var byMonthAndDay = Options{Mode: ReplaceFolders, Style: desc.Style{Folder: "m={1}/d={2}", Named: []string{"rejects"}}}
+var byMonthAndDay = Options{Mode: ReplaceFolders, MayShrink: true, Layout: NewLayout(desc.Style{Folder: "m={1}/d={2}", Named: []string{"rejects"}}, nil)}
 
 func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 	t.Parallel()
@@ -68,11 +69,11 @@ func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 			root, work := plantTree(t, t.TempDir(), before), plantTree(t, t.TempDir(), written)
 			var parts []Part
 			for _, name := range slices.Sorted(maps.Keys(written)) {
-				parts = append(parts, Part{From: work + "/" + name, Name: name})
+				parts = append(parts, partOf(work+"/"+name, name))
 			}
-			target, err := Claim(files, root+"/out", byMonthAndDay)
+			target, err := Claim(t.Context(), files, root+"/out", byMonthAndDay)
 			if err == nil {
-				err = target.Commit(t.Context(), slices.Values(parts), nil)
+				err = target.Commit(t.Context(), parts, noManifest)
 				target.Release()
 			}
 			for _, folder := range []string{"out/m=1/d=1", "out/m=1/d=2", "out/m=1/d=3", "out/m=2"} {
@@ -82,7 +83,7 @@ func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 				}
 			}
 
-			next, claimErr := Claim(disk.FS{}, root+"/out", byMonthAndDay)
+			next, claimErr := Claim(t.Context(), disk.FS{}, root+"/out", byMonthAndDay)
 			mustSucceed(t, claimErr)
 			next.Release()
 			if got := readTree(t, root); !maps.Equal(got, after) {
@@ -103,9 +104,9 @@ func TestASingleFileSurvivesAFaultAtEveryStep(t *testing.T) {
 		atEveryStep(t, true, func(t *testing.T, files disk.FS, killed bool) error {
 			root, work := plantTree(t, t.TempDir(), before), plantTree(t, t.TempDir(), fileTree{"joined": "new"})
 			options := Options{Mode: ReplaceAll, SingleFile: true}
-			target, err := Claim(files, root+"/out", options)
+			target, err := Claim(t.Context(), files, root+"/out", options)
 			if err == nil {
-				err = target.CommitFile(t.Context(), work+"/joined")
+				err = target.Commit(t.Context(), []Part{partOf(work+"/joined", blob.Whole)}, noManifest)
 				target.Release()
 			}
 			want := before
@@ -116,7 +117,7 @@ func TestASingleFileSurvivesAFaultAtEveryStep(t *testing.T) {
 				t.Fatalf("after error %v: files = %q, want %q", err, got, want)
 			}
 			if killed || err == nil {
-				next, err := Claim(disk.FS{}, root+"/out", options)
+				next, err := Claim(t.Context(), disk.FS{}, root+"/out", options)
 				mustSucceed(t, err)
 				next.Release()
 				expectTree(t, root, want)
@@ -133,7 +134,7 @@ func TestReplacingFoldersRefusesAnotherLayout(t *testing.T) {
 		"part-0": false, "m=1/part-0": false, "m=1/d=1/h=1/part-0": false, "month=1/d=1/part-0": false, "m=1/d=1/part-0.csv": false,
 	} {
 		root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": "", "out/" + part: "old"})
-		target, err := Claim(disk.FS{}, root+"/out", byMonthAndDay)
+		target, err := Claim(t.Context(), disk.FS{}, root+"/out", byMonthAndDay)
 		if target.Release(); fits {
 			mustSucceed(t, err)
 		} else {

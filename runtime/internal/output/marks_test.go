@@ -8,22 +8,25 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // commitNames commits an empty file under each name.
 func commitNames(t *testing.T, files disk.FS, dir string, mode Mode, names ...string) error {
-	target, err := Claim(files, dir, Options{Mode: mode, Style: desc.Style{Folder: "day={key}"}})
+	target, err := Claim(t.Context(), files, dir, Options{Mode: mode, Layout: NewLayout(desc.Style{Folder: "day={key}"}, nil)})
 	if err != nil {
 		return err
 	}
 	defer target.Release()
 	var parts []Part
 	for _, name := range names {
-		parts = append(parts, Part{From: plantTree(t, t.TempDir(), fileTree{"part": ""}) + "/part", Name: name, Alone: !strings.Contains(name, "part-")})
+		parts = append(parts, Part{NewFile: blob.NewFile{From: plantTree(t, t.TempDir(), fileTree{"part": ""}) + "/part", Name: name}, Alone: !strings.Contains(name, "part-")})
 	}
-	return target.Commit(t.Context(), slices.Values(parts), nil)
+	return target.Commit(t.Context(), parts, noManifest)
 }
 
 func TestALaterJobKnowsWhatAnEarlierOneWrote(t *testing.T) {
@@ -35,7 +38,7 @@ func TestALaterJobKnowsWhatAnEarlierOneWrote(t *testing.T) {
 			plantTree(t, out, fileTree{"_SUCCESS": "", "_manifest.json": `{"parts": [{"name": "day=1/part-0"}, {"name": "old.bin"}]}`, "day=1/part-0": "", "old.bin": ""})
 			mustSucceed(t, commitNames(t, files, out, ReplaceFolders, "day=2/part-0", "index/new.bin"))
 			want := []string{"_SUCCESS", "day=1/part-0", "day=2/part-0", "index/new.bin", "old.bin"}
-			if !hasMark(out, successFile) {
+			if _, err := unix.Lgetxattr(out+"/_SUCCESS", "user.mrt.name", nil); err != nil {
 				want = slices.Insert(want, 0, listFile)
 			} else if files.Fault != nil {
 				t.Error("_SUCCESS says that the files have marks")

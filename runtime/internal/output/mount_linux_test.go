@@ -26,10 +26,10 @@ func TestClaimRefusesMountPoints(t *testing.T) {
 	mustSucceed(t, syscall.Mount(root+"/volume", root+"/out/bound", "", syscall.MS_BIND, ""))
 	t.Cleanup(func() { mustSucceed(t, syscall.Unmount(root+"/out/bound", 0)) })
 	for _, overwrite := range []bool{false, true} {
-		_, err := claim(disk.FS{}, root+"/out/bound", overwrite, nil)
+		_, err := claim(t, disk.FS{}, root+"/out/bound", overwrite, nil)
 		mustMention(t, err, "is a mount point", "/out/bound/result")
 	}
-	_, err := claim(disk.FS{}, root+"/out", true, nil)
+	_, err := claim(t, disk.FS{}, root+"/out", true, nil)
 	mustMention(t, err, `holds the mount point "bound"`)
 	mustSucceed(t, commitNewOutput(t, mustClaim(t, root+"/out/bound/result", false)))
 }

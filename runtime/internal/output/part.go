@@ -1,4 +1,4 @@
-// Package output writes part files, and commits them to the output all at once.
+// Package output writes part files, names their folders, and decides what of an earlier output they replace.
 package output
 
 import (
@@ -22,6 +22,7 @@ import (
 const (
 	bufferSize    = 256 << 10
 	writebackSize = 4 << 20
+	copyChunk     = 256 << 10
 )
 
 // Castagnoli is the table of a part's checksum, CRC-32C.

@@ -5,44 +5,64 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
+
+func layoutOf(template string) Layout {
+	return NewLayout(desc.Style{Folder: template, Named: []string{"rejects"}}, nil)
+}
 
 func TestFolderNames(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ template, key, want string }{
 		{"day={key}", "2026-03-01", "day=2026-03-01"},
-		{"{2}/{1}/{3}", "a\tb", "b/a/%empty"},
+		{"{2}/{1}/k={3}", "a\tb", "b/a/k=__HIVE_DEFAULT_PARTITION__"},
 		{"{key}", "..", "%2E."},
 		{"{key}", "_x", "%5Fx"},
 		{"{key}", "rejects", "%72ejects"},
 		{"k={key}", "a/b=\x00é\xff%", "k=a%2Fb%3D%00é%FF%25"},
+		{"k={key}", `"#'*:?\{}[]^ +`, "k=%22%23%27%2A%3A%3F%5C%7B}%5B%5D%5E +"},
+		{"k={key}", "Null", "k=Nul%6C"},
+		{"k={key}", names.NullFolder, "k=__HIVE_DEFAULT_PARTITION_%5F"},
+		{"t:{1}", "09:30", "t:09%3A30"},
 	} {
-		r := NewRouter(desc.Style{Folder: c.template, Named: []string{"rejects"}})
-		if got := string(r.Folder([]byte(c.key))); got != c.want {
-			t.Errorf("%s of %q is %q, want %q", c.template, c.key, got, c.want)
+		got, err := layoutOf(c.template).Router("").Folder([]byte(c.key))
+		if string(got) != c.want || err != nil {
+			t.Errorf("%s of %q is %q (%v), want %q", c.template, c.key, got, err, c.want)
 		}
 	}
 }
 
+func TestNoKeyIsCutShort(t *testing.T) {
+	t.Parallel()
+	r := layoutOf("k={key}").Router("")
+	_, err := r.Folder([]byte(strings.Repeat("x", names.LongestFolder-2)))
+	mustSucceed(t, err)
+	_, err = r.Folder([]byte(strings.Repeat(":", 85)))
+	mustMention(t, err, "257 bytes", "takes 255")
+}
+
 func TestEachKeyHasAFolderOfItsOwn(t *testing.T) {
 	t.Parallel()
-	pieces := []string{"", ".", "/", "_", "%", "2E", "%2E", "empty", "\x00", "\xc3", "\xa9", "{key}", "rejects", strings.Repeat("é", 500)}
-	r := NewRouter(desc.Style{Folder: "{key}", Named: []string{"rejects"}})
-	owners := map[string]string{"rejects": "a named output"}
-	for _, a := range pieces {
-		for _, b := range pieces {
-			for _, c := range pieces {
-				key := a + b + c
-				folder := string(r.Folder([]byte(key)))
-				if !filepath.IsLocal(folder) || strings.ContainsAny(folder, "/\x00") || strings.ContainsAny(folder[:1], "._") || len(folder) > longestName {
-					t.Fatalf("key %q has the folder %q", key, folder)
-				}
-				if owner, taken := owners[folder]; taken && owner != key {
-					t.Fatalf("%q and %q share %q", owner, key, folder)
-				}
-				owners[folder] = key
+	pieces := []string{"", ".", "/", "_", "%", "2E", "%2E", "empty", "null", ":", "\x00", "\xc3", "\xa9", "{key}", "rejects", names.NullFolder}
+	for _, prefix := range []string{"", "k="} {
+		layout := layoutOf(prefix + "{key}")
+		r, owners := layout.Router(""), map[string]string{"rejects": "a named output"}
+		for i := range len(pieces) * len(pieces) * len(pieces) {
+			key := pieces[i%len(pieces)] + pieces[i/len(pieces)%len(pieces)] + pieces[i/len(pieces)/len(pieces)]
+			name, err := r.Folder([]byte(key))
+			folder := string(name)
+			if err != nil || !filepath.IsLocal(folder) || strings.ContainsAny(folder, "/\x00") || strings.ContainsAny(folder[:1], "._") || layout.Respell(folder) != folder {
+				t.Fatalf("key %q has the folder %q (%v), which is respelt %q", key, folder, err, layout.Respell(folder))
 			}
+			if value, _ := names.FolderValue(folder[len(prefix):]); value != key {
+				t.Fatalf("key %q is read back from %q as %q", key, folder, value)
+			}
+			if owner, taken := owners[folder]; taken && owner != key {
+				t.Fatalf("%q and %q share %q", owner, key, folder)
+			}
+			owners[folder] = key
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -33,12 +32,12 @@ func TestFoldersThatDifferOnlyInCaseAreNeverMixed(t *testing.T) {
 	commit := func(names ...string) error {
 		var parts []Part
 		for _, name := range names {
-			parts = append(parts, Part{From: plantTree(t, t.TempDir(), fileTree{"part": name}) + "/part", Name: name})
+			parts = append(parts, partOf(plantTree(t, t.TempDir(), fileTree{"part": name}) + "/part", name))
 		}
-		target, err := Claim(disk.FS{}, root+"/out", byMonthAndDay)
+		target, err := Claim(t.Context(), disk.FS{}, root+"/out", byMonthAndDay)
 		mustSucceed(t, err)
 		defer target.Release()
-		return target.Commit(t.Context(), slices.Values(parts), nil)
+		return target.Commit(t.Context(), parts, noManifest)
 	}
 
 	mustMention(t, commit("m=May/d=1/part-0", "m=may/d=2/part-1"), `"m=may"`, "letter case")

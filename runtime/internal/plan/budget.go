@@ -179,8 +179,8 @@ func (p *Plan) needs(m Machine) needs {
 		n.children = max(n.children, inMap, processes(s.Reduce))
 	}
 	out := p.Spec.Output
-	n.host, n.keyed = n.host+taskCost*min(n.tasks, 1<<40), out.Folder != ""
-	n.folders = len(out.Named) > 0 || out.Folder != ""
+	n.host, n.keyed = n.host+taskCost*min(n.tasks, 1<<40), len(out.Templates()) > 0
+	n.folders = len(out.Named) > 0 || n.keyed
 	writers := n.addGraph(p)
 	n.attempt += int64(writers) * output.WriterMemory(out.Compression, out.PageCompression, out.CompressionLevel)
 	if n.children > 0 {

@@ -5,7 +5,7 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
@@ -15,7 +15,7 @@ func AsDamage(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return &DamageError{path, "it is missing"}
-	case errors.Is(err, io.EOF), errors.Is(err, s3.ErrChanged):
+	case errors.Is(err, io.EOF), errors.Is(err, blob.ErrChanged):
 		return &DamageError{path, "it is cut short"}
 	}
 	return err

@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -43,7 +42,7 @@ func Offload(ctx context.Context, fsys disk.FS, r *desc.Result, remote string) e
 	}
 	const atOnce = 4 // each takes an open file
 	for batch := range slices.Chunk(files, atOnce) {
-		if err := s3.Each(ctx, batch, func(ctx context.Context, f *desc.ResultFile) error { return upload(ctx, fsys, r.Path(*f), f, remote) }); err != nil {
+		if err := blob.Each(ctx, batch, func(ctx context.Context, f *desc.ResultFile) error { return upload(ctx, fsys, r.Path(*f), f, remote) }); err != nil {
 			return err
 		}
 	}
@@ -62,7 +61,7 @@ func upload(ctx context.Context, fsys disk.FS, path string, f *desc.ResultFile, 
 		return err
 	}
 	defer file.Release()
-	if err := s3.Put(ctx, blob.Join(remote, f.Name), file, f.Size); err != nil {
+	if err := blob.At(ctx, fsys, remote).Put(blob.Join(remote, f.Name), file, f.Size); err != nil {
 		return err
 	}
 	return fsys.RemoveAll(path)
@@ -122,23 +121,22 @@ func (s Store) sweep(ctx context.Context, id string, named map[string]int64) (fr
 	} else if err != nil || !known || !blob.IsObject(folder) || !strings.HasSuffix(folder, "/"+id) {
 		return 0, err
 	}
-	objects, err := s3.List(ctx, folder+"/", s3.AllLevels)
-	if errors.Is(err, s3.ErrNoBucket) {
-		return 0, s.FS.RemoveAll(note)
-	} else if err != nil {
-		return 0, err
-	}
 	var unnamed []string
-	for _, o := range objects {
-		if _, kept := named[o.URL]; !kept {
-			unnamed, freed = append(unnamed, o.URL), freed+o.Size
+	var keepsAny bool
+	remote := blob.At(ctx, s.FS, folder)
+	for e, err := range remote.Walk(folder) {
+		if errors.Is(err, blob.ErrNoBucket) {
+			return 0, s.FS.RemoveAll(note)
+		} else if err != nil {
+			return 0, err
+		}
+		if _, kept := named[blob.Join(folder, e.Name)]; kept {
+			keepsAny = true
+		} else {
+			unnamed, freed = append(unnamed, blob.Join(folder, e.Name)), freed+e.Size
 		}
 	}
-	uploads, err := s3.Uploads(ctx, folder+"/")
-	if err == nil {
-		err = s3.Each(ctx, uploads, func(ctx context.Context, u s3.Upload) error { return u.Abort(ctx) })
-	}
-	if err = cmp.Or(s3.Delete(ctx, unnamed...), err); err != nil || len(unnamed) < len(objects) {
+	if err = errors.Join(remote.Sweep(folder), remote.Delete(unnamed...)); err != nil || keepsAny {
 		return freed, err
 	}
 	return freed, s.FS.RemoveAll(note)

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -97,7 +97,7 @@ func checkFiles(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool
 		}
 		path := r.Path(f)
 		if r.Remote != "" { // its key is never written again, and the store guards its bytes
-			if o, err := s3.Head(ctx, path); err != nil {
+			if o, err := blob.At(ctx, fsys, path).Lookup(path); err != nil {
 				return err
 			} else if o.Size != f.Size {
 				return loss{fmt.Errorf("%s is damaged", path)}

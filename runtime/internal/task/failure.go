@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
@@ -21,7 +21,7 @@ func Classify(err error) *desc.Failure {
 		f.Cause, f.Run = desc.DamagedRun, damage.Path
 	} else if _, ok := errors.AsType[*input.Error](err); ok {
 		f.Cause = desc.BadInput
-	} else if refusal, ok := errors.AsType[*s3.Error](err); ok && refusal.Lasting {
+	} else if refusal, ok := errors.AsType[*blob.Error](err); ok && refusal.Lasting {
 		f.Cause = desc.BadInput
 	} else if _, ok := errors.AsType[*builtin.ValueError](err); ok {
 		f.Cause = desc.BadValue

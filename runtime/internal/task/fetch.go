@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
@@ -46,8 +45,9 @@ func (a *attempt) fetch(runs []merge.Run) error {
 		}
 	}
 	a.meter.AddScratch(size)
-	return s3.Each(a.ctx, remote, func(ctx context.Context, run *merge.Run) error {
-		return spill.AsDamage(run.Path, s3.Copy(ctx, io.NewOffsetWriter(file, run.Copy.At), run.Path, "", run.Copy.Offset, run.Copy.Length))
+	return blob.Each(a.ctx, remote, func(ctx context.Context, run *merge.Run) error {
+		span := blob.Span{Start: run.Copy.Offset, End: run.Copy.Offset + run.Copy.Length}
+		return spill.AsDamage(run.Path, blob.At(ctx, a.files, run.Path).Copy(io.NewOffsetWriter(file, run.Copy.At), run.Path, span))
 	})
 }
 
@@ -87,5 +87,5 @@ func (r *Runner) download(ctx context.Context, t desc.StageRun, path string) err
 	if err != nil {
 		return err
 	}
-	return errors.Join(spill.AsDamage(t.Path, s3.Copy(ctx, file, t.Path, "", 0, t.Size)), file.Close())
+	return errors.Join(spill.AsDamage(t.Path, blob.At(ctx, r.FS, t.Path).Copy(file, t.Path, blob.Span{End: t.Size})), file.Close())
 }

@@ -26,10 +26,11 @@ type folders struct {
 	scratch   merge.Scratch
 	collector *collect.Collector
 	lines     batches.Builder
-	router    output.Router
-	writer    *output.Writer
-	rows      output.Rows
-	open      []openFolder // its capacity is how many there may be
+	layout    output.Layout
+	routers   map[string]*output.Router // of the named outputs of a job that is no pipeline
+	rows      map[string]output.Rows    // by output
+	printer   *output.Writer            // makes lines, and writes none
+	open      []openFolder              // its capacity is how many there may be
 	begun     int
 	line      []byte
 	last      []byte // the folder of the latest line
@@ -42,16 +43,22 @@ type openFolder struct {
 }
 
 func (f *folders) init(a *attempt) {
-	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, router: output.NewRouter(a.Output)}
-	var rows output.Rows
-	routed := slices.IndexFunc(a.Segment.Sinks, a.isRouted)
-	if routed >= 0 {
-		rows = a.rowsOf(a.Code.Pipeline.Node(a.Segment.Sinks[routed].Node))
+	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, layout: output.NewLayout(a.Output, nil)}
+	f.routers, f.rows = map[string]*output.Router{}, map[string]output.Rows{}
+	for _, name := range a.Output.Named {
+		f.routers[name] = f.layout.Router(name)
 	}
-	if f.writer = output.NewWriter(a.files, a.Output, rows, a.meter); len(a.Output.Named) > 0 || routed >= 0 {
+	for _, sink := range a.Segment.Sinks {
+		if a.isRouted(sink) {
+			n := a.Code.Pipeline.Node(sink.Node)
+			f.rows[n.Output] = a.rowsOf(n)
+		}
+	}
+	if len(f.routers)+len(f.rows) > 0 {
+		f.printer = output.NewWriter(a.files, a.Output, output.Rows{}, a.meter)
 		share := len(a.workspace) / desc.FolderShare &^ 4095
 		each := int(output.WriterMemory(a.Output.Compression, a.Output.PageCompression, a.Output.Level)) + 1<<20
-		f.rows, f.open = rows, make([]openFolder, 0, min(share/2/each, desc.OpenFolders))
+		f.open = make([]openFolder, 0, min(share/2/each, desc.OpenFolders))
 		size := (share - cap(f.open)*each) &^ 4095
 		f.memory, a.workspace = a.workspace[:size:size], a.workspace[share:]
 	}
@@ -81,7 +88,7 @@ func (f *folders) add(folder, key, value []byte) error {
 	if !bytes.Equal(folder, f.last) {
 		f.last, f.changes = append(f.last[:0], folder...), f.changes+1
 	}
-	f.line = f.writer.AppendLine(f.line[:0], key, value)
+	f.line = f.printer.AppendLine(f.line[:0], key, value)
 	for _, open := range f.open {
 		if open.name == string(folder) {
 			return open.WriteLine(f.line)
@@ -90,7 +97,7 @@ func (f *folders) add(folder, key, value []byte) error {
 	if len(f.open) == cap(f.open) {
 		return f.lines.Append(folder, nil, f.line)
 	}
-	w := output.NewWriter(f.attempt.files, f.attempt.Output, f.rows, f.attempt.meter)
+	w := f.newWriter(f.layout.OutputOf(string(folder)))
 	f.open = append(f.open, openFolder{string(folder), w})
 	if err := f.begin(w); err != nil {
 		return err
@@ -98,31 +105,46 @@ func (f *folders) add(folder, key, value []byte) error {
 	return w.WriteLine(f.line)
 }
 
+func (f *folders) newWriter(name string) *output.Writer {
+	return output.NewWriter(f.attempt.files, f.attempt.Output, f.rows[name], f.attempt.meter)
+}
+
 func (f *folders) begin(w *output.Writer) error {
 	f.begun++
 	return w.Begin(filepath.Join(f.attempt.Dir, fmt.Sprint("folder-", f.begun)))
 }
 
-// destination sends each record to the folder that its key chooses.
-func (f *folders) destination() destination {
+// destination sends each record of an output to the folder that its key chooses.
+func (f *folders) destination(name string) destination {
 	var routed int64
+	router, rows := f.layout.Router(name), f.rows[name]
 	return destination{func(batch []byte) error {
 		defer f.attempt.meter.Since(meter.Writing, time.Now())
 		return wire.Each(batch, func(key, _, value []byte) error {
-			routed += f.rows.Count(value)
-			return f.add(f.router.Folder(key), key, value)
+			routed += rows.Count(value)
+			return f.route(router, key, value)
 		})
 	}, func() (int64, error) { return routed, nil }}
+}
+
+func (f *folders) route(router *output.Router, key, value []byte) error {
+	folder, err := router.Folder(key)
+	if err != nil {
+		return err
+	}
+	return f.add(folder, key, value)
 }
 
 // named takes a batch for the named outputs, whose records are laid out as package wire says.
 func (f *folders) named(batch []byte) error {
 	return wire.Each(batch, func(name, key, value []byte) error {
-		if !slices.Contains(f.attempt.Output.Named, string(name)) {
+		switch router, isNamed := f.routers[string(name)]; {
+		case !isNamed:
 			return wire.ErrMalformed
-		}
-		if f.attempt.Kind == desc.Sample {
+		case f.attempt.Kind == desc.Sample:
 			return nil
+		case router != nil:
+			return f.route(router, key, value)
 		}
 		return f.add(name, key, value)
 	})
@@ -183,8 +205,9 @@ func (f *folders) finishSorted() error {
 // writeParts writes each group of the merged lines, whose keys are their folders, as a part.
 func (f *folders) writeParts(m *merge.Merge) error {
 	a := f.attempt
-	w := f.writer
-	defer w.Release()
+	var writing string // the output that the writer is for
+	w := f.newWriter(writing)
+	defer func() { w.Release() }()
 	var groups batches.Groups
 	var isOpen bool
 	finishPart := func() error {
@@ -201,6 +224,11 @@ func (f *folders) writeParts(m *merge.Merge) error {
 			if groups.First {
 				if err := finishPart(); err != nil {
 					return err
+				}
+				folder, _, _ := groups.Fields()
+				if name := f.layout.OutputOf(string(folder)); name != writing {
+					w.Release()
+					w, writing = f.newWriter(name), name
 				}
 				isOpen = true
 				if err := f.begin(w); err != nil {

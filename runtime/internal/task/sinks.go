@@ -40,7 +40,7 @@ func (a *attempt) openSink(index int, collect batches.Sink) (destination, error)
 	case sink.Kind == wire.ToTable:
 		return a.openTable(index)
 	case a.isRouted(sink):
-		return a.folders.destination(), nil
+		return a.folders.destination(n.Output), nil
 	}
 	name := "part"
 	if index > 0 {
@@ -49,9 +49,9 @@ func (a *attempt) openSink(index int, collect batches.Sink) (destination, error)
 	return a.openPart(name, n.Output, a.rowsOf(n))
 }
 
-// isRouted reports whether output.folder chooses a folder for each of a sink's records.
+// isRouted reports whether a template chooses a folder for each of a sink's records.
 func (a *attempt) isRouted(sink wire.Sink) bool {
-	return sink.Kind == wire.ToPart && a.Output.Folder != "" && a.Code.Pipeline.Node(sink.Node).Output == ""
+	return sink.Kind == wire.ToPart && a.Output.TemplateOf(a.Code.Pipeline.Node(sink.Node).Output) != ""
 }
 
 // bySink passes each record to the sink that its order names.

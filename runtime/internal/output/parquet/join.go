@@ -50,6 +50,15 @@ func (j *Joiner) Add(content *io.SectionReader) error {
 // Close writes the footer.
 func (j *Joiner) Close() error { return writeFooter(j.Out, j.footer) }
 
+// RowsIn returns how many rows a file has.
+func RowsIn(content *io.SectionReader) (int64, error) {
+	footer, err := readFooter(content)
+	if err != nil {
+		return 0, err
+	}
+	return footer.NumRows, nil
+}
+
 func readFooter(content *io.SectionReader) (*pqformat.FileMetaData, error) {
 	var tail [8]byte
 	end := content.Size() - int64(len(tail))

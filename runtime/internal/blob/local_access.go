@@ -1,4 +1,4 @@
-package output
+package blob
 
 import (
 	"bytes"
@@ -76,14 +76,14 @@ func (a access) forNewFile(file access) access {
 }
 
 // strictest returns the least open folder of an output, and its least open part if it has one.
-func (t *Target) strictest(dir string) (folder, part *access, err error) {
-	err = t.files.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+func (c *localClaim) strictest(isPart func(string) bool) (folder, part *access, err error) {
+	err = c.files.WalkDir(c.dir, func(path string, entry fs.DirEntry, err error) error {
 		least := &folder
 		if err != nil {
 			return err
 		} else if !entry.IsDir() {
 			least = &part
-			if !t.isPartName(entry.Name()) {
+			if !isPart(entry.Name()) {
 				return nil
 			}
 		}
@@ -98,20 +98,20 @@ func (t *Target) strictest(dir string) (folder, part *access, err error) {
 
 // keepAccess gives each staged file and folder the access of the one that it replaces. One that replaces
 // none is as closed as the strictest of its kind. The staging directory, private until then, comes last.
-func (t *Target) keepAccess() error {
-	root, err := readAccess(t.dir)
+func (c *localClaim) keepAccess(isPart func(string) bool) error {
+	root, err := readAccess(c.dir)
 	if err != nil {
 		return err
 	}
-	folder, part, err := t.strictest(t.dir)
+	folder, part, err := c.strictest(isPart)
 	if err != nil {
 		return err
 	}
-	if err := t.files.WalkDir(t.staging(), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == t.staging() {
+	if err := c.files.WalkDir(c.staging(), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == c.staging() {
 			return err
 		}
-		a, err := readAccess(t.dir + path[len(t.staging()):])
+		a, err := readAccess(c.dir + path[len(c.staging()):])
 		switch {
 		case err == nil && a.mode.Type() == entry.Type():
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
@@ -126,24 +126,43 @@ func (t *Target) keepAccess() error {
 			}
 			a = root.forNewFile(a)
 		}
-		return a.grant(t.files, path)
+		return a.grant(c.files, path)
 	}); err != nil {
 		return err
 	}
-	return root.grant(t.files, t.staging())
+	return root.grant(c.files, c.staging())
+}
+
+// keepFileAccess gives a single file the access of the one that it replaces, or else what a new one would get.
+func (c *localClaim) keepFileAccess(replacing bool) error {
+	staged := c.stagedPath(Whole)
+	own, err := readAccess(staged)
+	if err != nil {
+		return err
+	}
+	var a access
+	if replacing {
+		a, err = readAccess(c.dir)
+	} else if a, err = readAccess(c.parent()); err == nil {
+		a = a.forNewFile(own)
+	}
+	if err != nil {
+		return err
+	}
+	return a.grant(c.files, staged)
 }
 
 // removeTree removes a staged or a replaced output, even if its folders are read-only.
-func (t *Target) removeTree(dir string) error {
-	err := t.files.RemoveAll(dir)
+func (c *localClaim) removeTree(dir string) error {
+	err := c.files.RemoveAll(dir)
 	if !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	_ = t.files.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	_ = c.files.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = t.files.Chmod(path, 0o700) // the removal reports what is still in the way
+			_ = c.files.Chmod(path, 0o700) // the removal reports what is still in the way
 		}
 		return nil
 	})
-	return t.files.RemoveAll(dir)
+	return c.files.RemoveAll(dir)
 }

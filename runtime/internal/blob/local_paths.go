@@ -1,4 +1,4 @@
-package output
+package blob
 
 import (
 	"errors"
@@ -12,12 +12,14 @@ import (
 // maxLinks is how many symbolic links Linux follows in one path.
 const maxLinks = 40
 
-// exists also holds for a path that cannot be examined, so that a passing fault is never taken for an absence.
+func statOf(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }
+
 func isDirectory(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
 }
 
+// exists also holds for a path that cannot be examined, so that a passing fault is never taken for an absence.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ENAMETOOLONG) && !errors.Is(err, fs.ErrPermission)

@@ -1,4 +1,4 @@
-package output
+package blob
 
 import (
 	"context"
@@ -23,26 +23,27 @@ func TestS3LeaseThatLapsedGuardsNothing(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	key := "lease-" + rand.Text()
-	l, err := takeLease(t.Context(), "s3://"+s3test.Bucket+"/"+key)
+	c := &objectClaim{url: "s3://" + s3test.Bucket + "/" + key}
+	l, err := takeLease(t.Context(), c)
 	if err != nil {
 		t.Fatal(err)
 	}
 	l.stop()
 	ran := 0
 	afterSleep := func() error {
-		l.written = l.written.Add(-leaseTime)
+		l.written.Store(new(l.written.Load().Add(-leaseTime)))
 		return l.guard(t.Context(), func(ctx context.Context) error { ran++; return ctx.Err() })
 	}
 	if err := afterSleep(); err != nil || ran != 1 {
 		t.Fatalf("with no rival: %v, after %d operations", err, ran)
 	}
-	if err := store.Put(t.Context(), s3test.Bucket, key, strings.NewReader(`{"Format": "mrt claim 1", "Holder": {"Host": "other"}}`)); err != nil {
+	if err := store.Put(t.Context(), s3test.Bucket, key+"/"+ClaimName, strings.NewReader(`{"Format": "mrt claim 1", "Holder": {"Host": "other"}}`)); err != nil {
 		t.Fatal(err)
 	}
 	if err := afterSleep(); !errors.Is(err, errLeaseLost) || ran != 1 {
 		t.Fatalf("with a rival: %v, after %d operations", err, ran)
 	}
-	if _, err := takeLease(t.Context(), l.url); !errors.Is(err, ErrBusy) {
+	if _, err := takeLease(t.Context(), c); !errors.Is(err, ErrBusy) {
 		t.Fatalf("a fresh claim from another machine gives %v", err)
 	}
 }

@@ -1,0 +1,124 @@
+package blob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+)
+
+// A journal is a commit that has been decided. It is stored, so its fields and those of a move keep their names and meanings.
+type journal struct {
+	Job string
+	// Opening are the moves that come first, and can be taken back.
+	Opening []move
+	Rounds  [][]move
+	// OneRename says that the commit happens all at once. So if that is still to come, the job that died or failed leaves no output.
+	OneRename bool
+}
+
+// A move is one change to a name below the claimed path. It can be made twice.
+type move struct {
+	Action action
+	Name   string
+
+	Upload *s3.Upload `json:",omitempty"` // that is published in a bucket
+	Staged string     `json:",omitempty"` // the path in a disk's staging directory
+	Inode  uint64     `json:",omitempty"` // of what is staged on a disk, unless that is a file
+	New    bool       `json:",omitempty"` // it must replace nothing
+	Source string     `json:",omitempty"` // the other name of a staged file
+}
+
+type action string
+
+const (
+	publish action = "publish" // what is staged takes the name
+	remove  action = "remove"
+	touch   action = "touch"  // an empty file takes the name
+	detach  action = "detach" // a staged file loses its name in the work directory, so that nothing done there can reach the output
+	attach  action = "attach" // it gets that name back
+)
+
+// opposite has an entry for each action that can open a journal.
+var opposite = map[action]action{remove: touch, detach: attach}
+
+// A progress says how far a move that publishes has come.
+type progress int
+
+const (
+	pending progress = iota
+	published
+	lost // what was staged is gone, as when a lifecycle rule has aborted an upload
+)
+
+func (c *Claim) rollForward(ctx context.Context, j *journal) error {
+	for _, round := range slices.Concat([][]move{j.Opening}, j.Rounds) {
+		if err := c.steps.carryOut(ctx, round); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// errUnfinished explains an error that has left a journal, or may have.
+func errUnfinished(err error) error {
+	if err == nil || errors.Is(err, errLeaseLost) {
+		return err
+	}
+	return fmt.Errorf("only some of it may have been replaced: %w; once that is mended, the next job on this output replaces the rest first", err)
+}
+
+// resume goes on with a commit that has stopped, or takes it back if it has published nothing and cannot or need not go on.
+func (c *Claim) resume(ctx context.Context, j *journal) (finished bool, _ error) {
+	publishing := slices.DeleteFunc(slices.Concat(j.Rounds...), func(m move) bool { return m.Action != publish })
+	var mu sync.Mutex
+	seen := map[progress]bool{}
+	if err := Each(ctx, publishing, func(ctx context.Context, m move) error {
+		p, err := c.steps.progressOf(ctx, m)
+		mu.Lock()
+		defer mu.Unlock()
+		seen[p] = true
+		return err
+	}); err != nil {
+		return false, err
+	}
+	switch {
+	case seen[lost] && seen[published]:
+		return false, errHalfReplaced(publishing)
+	case seen[lost], j.OneRename && seen[pending]:
+		undoing := slices.Clone(j.Opening)
+		for i, m := range undoing {
+			undoing[i].Action = opposite[m.Action]
+		}
+		return false, c.steps.carryOut(ctx, undoing)
+	case j.OneRename:
+		return false, nil
+	}
+	return true, errUnfinished(c.rollForward(ctx, j))
+}
+
+func errHalfReplaced(publishing []move) error {
+	folders := map[string]bool{}
+	for _, m := range publishing {
+		if base := path.Base(m.Name); base[0] != '_' && base[0] != '.' {
+			folders[path.Join(path.Dir(m.Name), "part-*")] = true
+		}
+	}
+	return fmt.Errorf("a commit stopped midway, and its other uploads have been aborted since, so %.1000q are incomplete; delete those and %s, "+
+		"leave an empty %s beside anything that remains, and run that job again", slices.Sorted(maps.Keys(folders)), ClaimName, SuccessName)
+}
+
+// Within returns the one of some names that a path is or lies below.
+func Within(name string, names map[string]bool) (string, bool) {
+	for ; !names[name]; name = path.Dir(name) {
+		if name == Whole || name == "/" {
+			return "", names[Whole]
+		}
+	}
+	return name, true
+}

@@ -1,0 +1,271 @@
+package blob
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// journalHeading starts a disk's journal. A zero byte and a gob follow.
+const journalHeading = "mrt journal 2"
+
+func (c *localClaim) plan(r Replacement) (*journal, error) {
+	j := &journal{Opening: c.linked, OneRename: slices.Equal(r.Names, []string{Whole})}
+	if j.OneRename {
+		m := c.moveOf(Whole)
+		m.New = len(r.Old) == 0
+		j.Rounds = [][]move{{m}}
+		return j, nil
+	}
+	listed, planned := map[string]bool{}, map[string]bool{}
+	for _, e := range r.Old {
+		listed[e.Name] = true
+	}
+	var moves []move
+	for _, name := range r.Names {
+		for !listed[path.Dir(name)] { // a new folder comes with all that is in it
+			name = path.Dir(name)
+		}
+		// Replacing a path that opens though it is not listed would delete another key's folder.
+		if !listed[name] && exists(filepath.Join(c.dir, name)) {
+			return nil, errSameFolder(name)
+		}
+		if m := c.moveOf(name); !planned[name] && (listed[name] || m.Action == publish) {
+			moves, planned[name] = append(moves, m), true
+		}
+	}
+	j.Rounds = [][]move{moves, {c.moveOf(SuccessName)}}
+	return j, nil
+}
+
+func (c *localClaim) moveOf(name string) move {
+	m := move{Action: publish, Name: name, Staged: c.stagedName(name)}
+	switch info, err := os.Lstat(filepath.Join(c.staging(), m.Staged)); {
+	case errors.Is(err, fs.ErrNotExist):
+		return move{Action: remove, Name: name}
+	case err == nil && info.IsDir():
+		m.Inode = statOf(info).Ino
+	}
+	return m
+}
+
+func (c *localClaim) storeJournal(_ context.Context, j *journal) error {
+	text := bytes.NewBufferString(journalHeading + "\x00")
+	if err := gob.NewEncoder(text).Encode(j); err != nil {
+		return err
+	}
+	if err := errors.Join(c.files.WriteFile(c.draft(), text.Bytes()), c.files.Sync(c.draft())); err != nil {
+		return err
+	}
+	if err := c.files.Rename(c.draft(), c.journal()); err != nil || j.OneRename {
+		return err
+	}
+	return c.syncDirectory(c.parent())
+}
+
+func (c *localClaim) loadJournal() (j *journal, _ error) {
+	file := c.journal()
+	if !exists(file) {
+		if file = c.sourceListV1(); !exists(file) {
+			return nil, nil
+		}
+	}
+	text, err := c.files.ReadFile(file)
+	switch heading, rest, _ := bytes.Cut(text, []byte{0}); {
+	case file == c.sourceListV1() && errors.Is(err, fs.ErrPermission): // it is another user's, whose parts will be made again
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case file == c.sourceListV1():
+		if j = sourcesV1(string(text)); j == nil {
+			return nil, nil
+		}
+	case string(heading) == folderJournalV1:
+		j = foldersV1(string(rest))
+	case string(heading) != journalHeading || gob.NewDecoder(bytes.NewReader(rest)).Decode(&j) != nil:
+		j = nil
+	}
+	isAstray := func(m move) bool { return !filepath.IsLocal(m.Name) || m.Staged != "" && !filepath.IsLocal(m.Staged) }
+	if j == nil || slices.ContainsFunc(j.Opening, isAstray) || slices.ContainsFunc(slices.Concat(j.Rounds...), isAstray) {
+		return nil, fmt.Errorf("%s is from a later mrt, or damaged; use that mrt, or delete it and write the whole output again", file)
+	}
+	// Another user's journal must not make or remove links in this user's name.
+	if info, err := os.Lstat(file); err != nil || int(statOf(info).Uid) != os.Geteuid() {
+		for i := range j.Opening {
+			j.Opening[i].Source = ""
+		}
+	}
+	return j, nil
+}
+
+// progressOf goes by the inode, since after an exchange the staged path holds the old folder.
+func (c *localClaim) progressOf(_ context.Context, m move) (progress, error) {
+	staged := filepath.Join(c.staging(), m.Staged)
+	info, err := os.Lstat(staged)
+	switch {
+	case err != nil && exists(staged):
+		return pending, err
+	case err == nil && (m.Inode == statOf(info).Ino || m.Inode == 0 && !info.IsDir()):
+		return pending, nil
+	}
+	return published, nil
+}
+
+func (c *localClaim) carryOut(ctx context.Context, moves []move) (err error) {
+	changed := map[string]bool{}
+	for _, m := range moves {
+		staged, final := filepath.Join(c.staging(), m.Staged), filepath.Join(c.dir, m.Name)
+		switch m.Action {
+		case detach:
+			err = c.detach(ctx, m)
+		case attach:
+			_ = c.files.Link(staged, m.Source) // it fails for a source that is still there, and what is not restored is made again
+		case remove:
+			final, err = c.withdraw(final)
+			changed[filepath.Dir(final)] = true
+		case publish:
+			var p progress
+			if m.Name == Whole {
+				return c.publishWhole(m)
+			} else if p, err = c.progressOf(ctx, m); err == nil && p == pending {
+				err = c.replace(staged, final, c.discarded())
+			}
+			changed[filepath.Dir(final)] = true
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for folder := range changed {
+		if err := c.syncDirectory(folder); err != nil && exists(folder) {
+			return err
+		}
+	}
+	return nil
+}
+
+// discarded returns a new path for an old folder, which goes when the staging directory does.
+func (c *localClaim) discarded() string { return filepath.Join(c.staging(), ".old-"+rand.Text()) }
+
+// withdraw takes a file or a folder out of the output all at once, and then the folders above it that are empty. It returns the last of them.
+func (c *localClaim) withdraw(final string) (string, error) {
+	if exists(final) {
+		if err := errors.Join(c.files.MkdirAll(c.staging()), c.files.Rename(final, c.discarded())); err != nil {
+			return final, err
+		}
+	}
+	for parent := filepath.Dir(final); parent != c.dir; parent = filepath.Dir(parent) {
+		if err := c.removeIfEmpty(parent); errors.Is(err, fs.ErrExist) {
+			break
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return final, err
+		}
+		final = parent
+	}
+	return final, nil
+}
+
+// publishWhole takes its rename back if that cannot be made durable.
+func (c *localClaim) publishWhole(m move) error {
+	staged := filepath.Join(c.staging(), m.Staged)
+	var err error
+	if m.New {
+		err = c.renameNew(staged, c.dir)
+	} else {
+		err = c.replace(staged, c.dir, c.retired())
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return ErrLateArrival
+	} else if err != nil {
+		return err
+	}
+	err = c.syncDirectory(c.parent())
+	if c.isSynced = err == nil; c.isSynced {
+		return nil
+	}
+	// If the new output cannot be taken back, it is whole and an error would be untrue. The old one then stays until a sync succeeds.
+	if exists(staged) && c.exchange(staged, c.dir) == nil || !exists(staged) && (m.New || exists(c.retired())) && c.renameNew(c.dir, staged) == nil {
+		return err
+	}
+	return nil
+}
+
+// replace renames a file or a folder onto another. Where two cannot be exchanged, it first moves the old one aside.
+func (c *localClaim) replace(staged, final, aside string) error {
+	if exists(final) && (isDirectory(final) || isDirectory(staged)) {
+		if err := c.exchange(staged, final); !isUnsupported(err) {
+			return err
+		}
+		if err := c.renameNew(final, aside); err != nil {
+			return err
+		}
+	}
+	if err := c.files.MkdirAll(filepath.Dir(final)); err != nil {
+		return err
+	}
+	return c.files.Rename(staged, final)
+}
+
+func (c *localClaim) exchange(staged, final string) error {
+	return c.files.Do("exchange", final, func() error { return exchangePaths(staged, final) })
+}
+
+// clear puts back an old output that lies aside with the new one still staged, since that was never replaced.
+func (c *localClaim) clear(context.Context) error {
+	leftovers := slices.DeleteFunc([]string{c.sourceListV1(), c.journal(), c.draft(), c.retired(), c.staging()}, func(path string) bool { return !exists(path) })
+	if len(leftovers) == 0 {
+		return nil
+	}
+	if exists(c.staging()) && exists(c.retired()) {
+		if err := c.renameNew(c.retired(), c.dir); err != nil {
+			return fmt.Errorf("cannot put back the earlier output: %w; it is kept in %s: move that to a safe place", err, c.retired())
+		}
+	}
+	// Else a power cut could undo a rename, and bring back a half-deleted directory as the output.
+	if !c.isSynced && exists(c.dir) {
+		if err := c.syncDirectory(c.parent()); err != nil {
+			return err
+		}
+	}
+	for _, leftover := range leftovers {
+		if err := c.removeTree(leftover); err != nil {
+			return fmt.Errorf("cannot clear away a leftover: %w; remove %s", err, leftover)
+		}
+	}
+	return nil
+}
+
+// renameNew renames without replacing anything.
+func (c *localClaim) renameNew(from, to string) error {
+	err := c.files.Do("rename", from, func() error { return renameExclusive(from, to) })
+	if isUnsupported(err) {
+		// os.Rename looks for a directory first, and the kernel refuses to replace a file with one.
+		return c.files.Rename(from, to)
+	}
+	return err
+}
+
+func (c *localClaim) removeIfEmpty(dir string) error {
+	return c.files.Do("remove", dir, func() error { return syscall.Rmdir(dir) })
+}
+
+// syncDirectory forgives the network file systems that cannot sync one.
+func (c *localClaim) syncDirectory(dir string) error {
+	if err := c.files.Sync(dir); !isUnsupported(err) {
+		return err
+	}
+	return nil
+}
+
+func isUnsupported(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL)
+}

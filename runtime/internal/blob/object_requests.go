@@ -1,0 +1,63 @@
+package blob
+
+import (
+	"context"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/runtime/internal/blob/s3"
+)
+
+func (s *objects) Lookup(path string) (Ref, error) {
+	o, err := s3.Head(s.ctx, path)
+	return Ref{Path: path, Size: o.Size, Version: o.ETag}, err
+}
+
+func (s *objects) Walk(dir string) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		listed, err := s3.List(s.ctx, dir+"/", s3.AllLevels)
+		if err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		slices.SortFunc(listed, func(a, b s3.Object) int { return strings.Compare(a.URL, b.URL) })
+		for _, o := range listed {
+			e := Entry{Name: strings.TrimPrefix(o.URL, dir+"/"), Size: o.Size}
+			if IsFolderMark(o.URL) || o.Size == 0 && strings.HasSuffix(o.URL, "/") {
+				e.Kind = Folder
+			}
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (s *objects) Copy(to io.Writer, path string, span Span) error {
+	return s3.Copy(s.ctx, to, path, "", span.Start, span.End-span.Start)
+}
+
+func (s *objects) Put(path string, from io.ReaderAt, size int64) error {
+	return s3.Put(s.ctx, path, from, size)
+}
+
+func (s *objects) Delete(paths ...string) error { return s3.Delete(s.ctx, paths...) }
+
+func (s *objects) Sweep(dir string) error {
+	return abortUploads(s.ctx, dir+"/", func(s3.Upload) bool { return true })
+}
+
+func abortUploads(ctx context.Context, prefix string, chosen func(s3.Upload) bool) error {
+	uploads, err := s3.Uploads(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	return Each(ctx, uploads, func(ctx context.Context, u s3.Upload) error {
+		if !chosen(u) {
+			return nil
+		}
+		return u.Abort(ctx)
+	})
+}

@@ -1,0 +1,180 @@
+package output
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/internal/names"
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A Layout is the folders of an output and of its named outputs, and the range of them that a job owns.
+type Layout struct {
+	templates map[string]template // by output, from the top of the whole
+	named     []string
+	typed     bool
+}
+
+// A template has a level for each folder in a path.
+type template []level
+
+type level struct {
+	text         string
+	literals     []string // around the placeholders
+	placeholders []string
+	pattern      *regexp.Regexp // of a name, with a group for each placeholder
+	bounds       []bound
+}
+
+// A bound is a range, and the text around its value in a folder's name.
+type bound struct {
+	spec.Range
+	before, after string
+}
+
+var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
+
+// NewLayout returns the layout of a style.
+func NewLayout(s desc.Style, ranges []spec.Range) Layout {
+	l := Layout{templates: map[string]template{}, named: slices.Concat(s.Named, s.Reserved), typed: s.Typed}
+	if s.Folder != "" {
+		l.templates[""] = newTemplate(s.Folder, ranges)
+	}
+	for name, text := range s.Folders {
+		l.templates[name] = append(newTemplate(name, nil), newTemplate(text, ranges)...)
+	}
+	return l
+}
+
+// newTemplate heeds the ranges only if it has them all. With the year alone, a run on one month would replace twelve.
+func newTemplate(text string, ranges []spec.Range) (t template) {
+	for name := range strings.SplitSeq(text, "/") {
+		literals := placeholder.Split(name, -1)
+		quoted := make([]string, len(literals))
+		for i, literal := range literals {
+			quoted[i] = regexp.QuoteMeta(literal)
+		}
+		pattern := regexp.MustCompile("(?s)^" + strings.Join(quoted, "(.+)") + "$")
+		t = append(t, level{text: name, literals: literals, placeholders: spec.Placeholders(name), pattern: pattern})
+	}
+	if spec.AllApply(ranges, text) {
+		for _, r := range ranges {
+			at, before, after := r.Level(text)
+			t[at].bounds = append(t[at].bounds, bound{r, before, after})
+		}
+	}
+	return t
+}
+
+func (t template) String() string {
+	var texts []string
+	for _, level := range t {
+		texts = append(texts, level.text)
+	}
+	return path.Join(texts...)
+}
+
+func (l Layout) isNamed(folder string) bool { return slices.Contains(l.named, folder) }
+
+// OutputOf returns the named output that a folder belongs to, or nothing for the main one.
+func (l Layout) OutputOf(folder string) string {
+	if first, _, _ := strings.Cut(folder, "/"); l.isNamed(first) {
+		return first
+	}
+	return ""
+}
+
+// spell returns a folder's name, given the value for each placeholder. After NAME=, Hive has one word for a null and for an empty text.
+func (l Layout) spell(depth int, level level, valueOf func(placeholder string) (text []byte, isNull bool)) string {
+	name := []byte(level.literals[0])
+	for i, placeholder := range level.placeholders {
+		switch text, isNull := valueOf(placeholder); {
+		case len(text) > 0:
+			name = names.AppendFolderValue(name, text)
+		case isNull || len(name) > 0:
+			name = append(name, names.NullFolder...)
+		default:
+			name = append(name, names.EmptyFolder...)
+		}
+		name = append(name, level.literals[i+1]...)
+	}
+	// Such a name would be hidden, be a way out, or belong to another output.
+	if level.placeholders != nil && (name[0] == '.' || name[0] == '_' || depth == 0 && l.isNamed(string(name))) {
+		return fmt.Sprintf("%%%02X%s", name[0], name[1:])
+	}
+	return string(name)
+}
+
+// owned returns the folder that a range owns and that another is or lies in.
+func (l Layout) owned(folder string) (owner string, _ bool) {
+	levels := strings.Split(folder, "/")
+	for i, level := range l.templates[l.OutputOf(folder)] {
+		if level.bounds == nil {
+			continue
+		}
+		if i >= len(levels) || !level.holds(levels[i]) {
+			return "", false
+		}
+		owner = strings.Join(levels[:i+1], "/")
+	}
+	return owner, owner != "" && l.fits(owner)
+}
+
+func (v level) holds(name string) bool {
+	return !slices.ContainsFunc(v.bounds, func(b bound) bool {
+		text := strings.TrimSuffix(strings.TrimPrefix(name, b.before), b.after)
+		value, _ := names.FolderValue(text)
+		return value == "" || !b.Holds(value)
+	})
+}
+
+// LeavesOut reports whether a folder of parts lies outside the range of its output.
+func (l Layout) LeavesOut(folder string) bool {
+	_, isOwned := l.owned(folder)
+	return !isOwned && slices.ContainsFunc(l.templates[l.OutputOf(folder)], func(v level) bool { return v.bounds != nil })
+}
+
+// fits reports whether a path starts as its output's template does.
+func (l Layout) fits(folder string) bool {
+	t := l.templates[l.OutputOf(folder)]
+	for i, name := range strings.Split(folder, "/") {
+		if i >= len(t) || !t[i].pattern.MatchString(name) && !IsCutShort(name) {
+			return false
+		}
+	}
+	return true
+}
+
+var codecSuffix = regexp.MustCompile(`\.(gz|zst|lz4)$`)
+
+// check refuses old parts that a reader would take together with the new ones, and find twice or in another format.
+// Only the main output's suffix is known.
+func (l Layout) check(old []blob.Entry, suffix string) error {
+	inFormat := regexp.MustCompile(`\d` + regexp.QuoteMeta(codecSuffix.ReplaceAllString(suffix, "")) + "$")
+	for _, e := range old {
+		folder, output := path.Dir(e.Name), l.OutputOf(e.Name)
+		t := l.templates[output]
+		switch {
+		case e.Kind == blob.Folder, !strings.HasPrefix(path.Base(e.Name), "part-"), output != "" && t == nil:
+			continue
+		case folder == "." || strings.Count(e.Name, "/") != len(t) || !l.fits(folder):
+		case output != "" || inFormat.MatchString(codecSuffix.ReplaceAllString(e.Name, "")):
+			continue
+		}
+		setting := fmt.Sprintf("output.folder = %q and this format", t)
+		if output != "" {
+			setting = fmt.Sprintf("output.folders.%s = %q", output, t[1:])
+		} else if t == nil {
+			setting = fmt.Sprintf("the outputs %q", slices.Sorted(maps.Keys(l.templates)))
+		}
+		return fmt.Errorf("it holds %q, which %s would not write, and which would stay beside the new parts; "+
+			"put those settings back, choose another output.path, or replace it all with --overwrite --set output.replace=all", e.Name, setting)
+	}
+	return nil
+}

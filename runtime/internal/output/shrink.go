@@ -1,0 +1,133 @@
+package output
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/output/parquet"
+)
+
+const (
+	// sampleSize is how much of a part is read to tell its number of lines.
+	sampleSize = 1 << 20
+	// countingWorkers bounds the open files and the decoders' memory.
+	countingWorkers = 4
+)
+
+// checkShrinking refuses to take most of the rows from a folder that no range owns. That is seldom meant: a late
+// record has come without the rest of its day, or a run on a few days would replace an output that has all of them.
+func (t *Target) checkShrinking(ctx context.Context, s Survey, parts []Part) error {
+	if t.MayShrink {
+		return nil
+	}
+	incoming := map[string][]Part{}
+	for _, part := range parts {
+		if !part.Alone {
+			incoming[path.Dir(part.Name)] = append(incoming[path.Dir(part.Name)], part)
+		}
+	}
+	folders := slices.Sorted(maps.Keys(s.outgoing))
+	faults := make([]error, len(folders))
+	var counting errgroup.Group
+	counting.SetLimit(countingWorkers)
+	for i, folder := range folders {
+		counting.Go(func() error {
+			faults[i] = t.checkFolder(ctx, folder, s.outgoing[folder], incoming[folder])
+			return nil
+		})
+	}
+	return cmp.Or(counting.Wait(), cmp.Or(faults...))
+}
+
+func (t *Target) checkFolder(ctx context.Context, folder string, old []blob.Entry, parts []Part) error {
+	var before, after, lines int64
+	headed := slices.ContainsFunc(parts, func(p Part) bool { return p.Headed })
+	for _, e := range old {
+		if strings.HasPrefix(path.Base(e.Name), "part-") {
+			rows, err := t.countRows(ctx, blob.Ref{Path: blob.Join(t.path, e.Name), Size: e.Size}, headed)
+			if err != nil {
+				return fmt.Errorf("cannot tell how many rows %q has: %w; add --overwrite to replace its folder all the same", e.Name, err)
+			}
+			before += rows
+		}
+	}
+	for _, part := range parts {
+		after += part.Records
+	}
+	// A row may take several lines, so the new parts are measured as the old ones were before they are refused.
+	for i := 0; i < len(parts) && before > 2*max(after, lines); i++ {
+		rows, err := t.countRows(ctx, blob.Ref{Path: parts[i].From, Size: parts[i].Size}, headed)
+		if lines += rows; err != nil {
+			return err
+		}
+	}
+	if before <= 2*max(after, lines) {
+		return nil
+	}
+	remedy := "if the job is meant to own only some folders, name them in output.range, which leaves out the rows of others"
+	if name, _, _ := strings.Cut(folder, "/"); t.Layout.isNamed(name) {
+		remedy = fmt.Sprintf("to keep what earlier jobs wrote there, give it folders with output.folders.%s, and name this job's in output.range", name)
+	}
+	return fmt.Errorf("%s/ has %s rows and would be left with %s, so nothing was changed and the job's work is kept; %s; "+
+		"if it is meant to shrink, add --overwrite, which still keeps the other folders", folder, humanize.Comma(before), humanize.Comma(after), remedy)
+}
+
+// countRows takes the number from a footer, or else counts lines. Of a large part it counts those in a sample.
+func (t *Target) countRows(ctx context.Context, ref blob.Ref, headed bool) (int64, error) {
+	file, err := blob.New(ctx, t.files, 0).Open(ref)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Release()
+	whole := io.NewSectionReader(file, 0, ref.Size)
+	stored := bufio.NewReader(whole)
+	head, _ := stored.Peek(filetype.HeadSize) // an error comes again with the next read
+	var text io.Reader = stored
+	switch filetype.Of("", head) {
+	case filetype.Parquet:
+		return parquet.RowsIn(whole)
+	case filetype.Gzip:
+		text, err = gzip.NewReader(stored)
+	case filetype.LZ4:
+		text = lz4.NewReader(stored)
+	case filetype.Zstd:
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true)); err == nil {
+			defer decoder.Close()
+		}
+		text = decoder
+	}
+	var lines, taken int64
+	for chunk := make([]byte, 64<<10); err == nil && taken < sampleSize; {
+		var n int
+		n, err = text.Read(chunk)
+		taken, _ = whole.Seek(0, io.SeekCurrent)
+		lines += int64(bytes.Count(chunk[:n], []byte("\n")))
+	}
+	if err == nil {
+		lines = int64(float64(lines) * float64(ref.Size) / float64(taken))
+	} else if !errors.Is(err, io.EOF) {
+		return 0, err
+	}
+	if headed {
+		lines--
+	}
+	return max(lines, 0), nil
+}

@@ -1,0 +1,135 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/disk"
+)
+
+// A Mode says what a commit may replace.
+type Mode int
+
+// The modes.
+const (
+	ReplaceNothing Mode = iota
+	ReplaceAll
+	ReplaceFolders // those in its range, and those that it has parts for
+)
+
+// Options say what an output is.
+type Options struct {
+	Mode       Mode
+	MayShrink  bool // a folder outside any range may lose most of its rows
+	SingleFile bool
+	Suffix     string           // of its parts, by which earlier ones are known where they have no marks
+	Layout     Layout           // which an output must have, if some folders are to be kept
+	Protected  iter.Seq[string] // paths that it must not be or hold; may be nil
+	Job        string           // tells one job from another, so that each knows a commit of its own that was cut short
+}
+
+// ErrExists is the refusal to replace an output.
+var ErrExists = errors.New("it already exists; pass --overwrite to replace it, or choose another output.path")
+
+// A Part is a finished file on its way into the output. A single file has the name [blob.Whole].
+type Part struct {
+	blob.NewFile
+	Records int64
+	Headed  bool // its first line is a header
+	Alone   bool // it replaces only itself, and not its folder
+}
+
+// A Target is an output that is reserved for one job. It decides what that may replace, in whichever store it lies.
+type Target struct {
+	Options
+	files     disk.FS
+	path      string
+	claim     *blob.Claim
+	protected []string
+	occupied  bool
+}
+
+// Claim reserves a path for one job, and clears up after a job that died holding it. It fails
+// if a live job holds the path, or if that exists, unless the mode allows that and it is a job's output.
+func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Target, err error) {
+	t := &Target{Options: o, files: files, path: path}
+	if o.Protected != nil {
+		t.protected = slices.Collect(o.Protected)
+	}
+	if t.claim, err = blob.At(ctx, files, path).Claim(path, o.SingleFile); err != nil {
+		return nil, t.failure(err)
+	}
+	// The job that was cut short has not reported success, so it may make its own output again.
+	if o.Job != "" && t.claim.Interrupted == o.Job && o.Mode == ReplaceNothing {
+		t.Mode = ReplaceAll
+	}
+	old, err := t.inspect(ctx)
+	if err != nil {
+		t.Release()
+		return nil, t.failure(err)
+	}
+	t.occupied = !old.isEmpty()
+	return t, nil
+}
+
+// Recover finishes or removes what a dead job left at an output, unless another job is writing there.
+func Recover(ctx context.Context, files disk.FS, path string) error {
+	return (&Target{path: path}).failure(blob.At(ctx, files, path).Recover(path))
+}
+
+func (t *Target) failure(err error) error {
+	if err != nil {
+		return fmt.Errorf("output %s: %w", t.path, err)
+	}
+	return nil
+}
+
+// Occupied reports whether an earlier output stood there when it was claimed.
+func (t *Target) Occupied() bool { return t.occupied }
+
+// Release gives up the claim, and removes all that it made but a committed output. The target may be nil.
+func (t *Target) Release() {
+	if t != nil {
+		t.claim.Release()
+	}
+}
+
+// Commit publishes the parts and _SUCCESS. It first tells describe what becomes of an earlier output, which returns the manifest, or nil for none.
+func (t *Target) Commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {
+	return t.failure(t.commit(ctx, parts, describe))
+}
+
+func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {
+	d := blob.Draft{Job: t.Job, IsPart: t.isPartName, Files: make([]blob.NewFile, 0, len(parts)+1)}
+	for _, part := range parts {
+		if part.Name == manifestFile || part.Name == listFile {
+			return fmt.Errorf("a part cannot be named %q", part.Name)
+		}
+		d.Files = append(d.Files, part.NewFile)
+	}
+	var s Survey
+	if t.Mode == ReplaceFolders {
+		var err error
+		if s, err = t.survey(ctx, parts); err != nil {
+			return err
+		} else if err := t.checkShrinking(ctx, s, parts); err != nil {
+			return err
+		}
+	}
+	if manifest := describe(s); manifest != nil && !t.SingleFile {
+		d.Files = append(d.Files, blob.NewFile{Name: manifestFile, Text: manifest})
+	}
+	d.Kept, d.List = s.Kept, t.listOf(parts, s.Kept)
+	// Staging can take long, so the output is looked at again.
+	return t.claim.Commit(ctx, d, func() (blob.Replacement, error) {
+		s, err := t.survey(ctx, parts)
+		if errors.Is(err, ErrExists) {
+			err = blob.ErrLateArrival
+		}
+		return s.replacement, err
+	})
+}
