@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +26,7 @@ import (
 //
 //	$ADMIN        a kubeconfig with all rights
 //	$HALF         just over half of the node's CPU
+//	$REGISTRY     a registry that has busybox:1, and answers 429 while there is a file named throttle
 //	admin ARG...  kubectl, with all rights
 //	sever         break mrt's connections to the API server, and refuse new ones
 //	mend          accept them again
@@ -49,6 +51,10 @@ func TestKubernetes(t *testing.T) {
 	for name, open := range map[string]bool{"sever": false, "mend": true} {
 		p.Cmds[name] = command("nothing", 0, func(ts *testscript.TestScript, _ []string) { ts.Value(relayKey{}).(*relay).set(open) })
 	}
+	images, err := loadRegistry(adminConfig)
+	if err != nil {
+		t.Fatal(err)
+	}
 	setup := p.Setup
 	p.Setup = func(env *testscript.Env) error {
 		if err := setup(env); err != nil {
@@ -58,6 +64,11 @@ func TestKubernetes(t *testing.T) {
 		env.Setenv("NAMESPACE", namespace)
 		env.Setenv("ADMIN", adminConfig)
 		env.Setenv("HALF", fmt.Sprint(500*runtime.NumCPU()+1, "m"))
+		own := images
+		own.throttle = filepath.Join(env.WorkDir, "throttle")
+		server := httptest.NewServer(own) // containerd shares the test's loopback, and speaks plain HTTP there
+		env.Defer(server.Close)
+		env.Setenv("REGISTRY", server.Listener.Addr().String())
 		env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
 		env.Setenv("HOME", filepath.Join(env.WorkDir, ".home")) // for kubectl's cache
 		env.Defer(func() { _, _ = admin("", "delete", "namespace", namespace, "--wait=false") })

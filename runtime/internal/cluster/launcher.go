@@ -23,6 +23,20 @@ type Launcher interface {
 	Release()
 }
 
+// A DiagnosingLauncher can tell a node that the cluster took away from one that an attempt may have brought down.
+type DiagnosingLauncher interface {
+	Launcher
+	// Diagnose waits until it knows why a node's last Command has failed. It is called before the node's next Prepare. Calls may be concurrent.
+	Diagnose(ctx context.Context, node string) Diagnosis
+}
+
+// A Diagnosis is a launcher's word on a lost worker process. The zero value says that nothing is known against the node.
+type Diagnosis struct {
+	Disrupted bool   // nothing that ran on the node has the blame, so the loss counts against no limit
+	Reason    string // may be empty
+	Remedy    string // if the loss keeps happening; may be empty
+}
+
 // ErrSuspended says that the scheduler has stopped the nodes' processes, and will let them go on.
 var ErrSuspended = errors.New("the allocation is suspended")
 

@@ -32,6 +32,7 @@ type link struct {
 	orders   *sender[order]
 	hello    chan hello
 	lost     chan struct{} // closed when the command has ended
+	loss     *loss         // explained some time after that
 	reports  atomic.Uint64 // how many have arrived
 	timedOut atomic.Bool
 	stderr   proc.Tail
@@ -59,7 +60,7 @@ func startLink(r *remote, node string, mrt []string) (*link, plan.Machine, error
 	}
 	l := &link{
 		limits: r.limits, terms: r.allocation.Terms, closed: r.ctx.Done(),
-		hello: make(chan hello, 1), lost: make(chan struct{}), running: map[int]*remoteAttempt{},
+		hello: make(chan hello, 1), lost: make(chan struct{}), loss: &loss{diagnosed: make(chan struct{})}, running: map[int]*remoteAttempt{},
 	}
 	if err := l.launch(r.Launcher.Command(node, append(mrt, "worker")...)); err != nil {
 		return nil, plan.Machine{}, err

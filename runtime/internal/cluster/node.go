@@ -57,23 +57,21 @@ func (n *node) current() *link {
 	return n.link
 }
 
-func (n *node) loss(l *link) error { return fmt.Errorf("node %s was lost: %s", n.name, l.lossReason()) }
-
 // supervise starts the node's worker process again each time it is lost, until the node is given up or the job ends.
 func (n *node) supervise() {
 	r := n.remote
 	for {
-		<-n.current().lost
+		l := n.current()
+		<-l.lost
 		if !n.jobLasts() {
 			return
 		}
-		loss := n.loss(n.current())
-		r.announce(Event{Notice: loss.Error() + "; its attempts run again"})
+		n.explainLoss(l)
 		if _, err := n.restart(r.limits.restart); errors.As(err, new(unprepared)) {
 			n.giveUp(err)
 			return
 		} else if err != nil {
-			n.giveUp(loss)
+			n.giveUp(l.loss.err)
 			return
 		}
 		n.mu.Lock()
@@ -143,10 +141,10 @@ func (n *node) startsLeft() int {
 	return allowed - n.starts
 }
 
-// restart tries a few times to start the node's worker process, first after a pause.
+// restart tries a few times to start the node's worker process, first after a pause. A try that the cluster disrupts does not count.
 func (n *node) restart(pause time.Duration) (machine plan.Machine, err error) {
 	r, err := n.remote, errors.New("it has used its starts")
-	for try := range min(maxFailedStarts, n.startsLeft()) {
+	for failures := 0; failures < maxFailedStarts && n.startsLeft() > 0; {
 		select {
 		case <-r.ctx.Done():
 		case <-time.After(pause):
@@ -154,10 +152,16 @@ func (n *node) restart(pause time.Duration) (machine plan.Machine, err error) {
 		if !n.jobLasts() {
 			break
 		}
-		if machine, err = n.start(); err == nil || errors.As(err, new(unprepared)) {
+		machine, err = n.start()
+		if err == nil || errors.As(err, new(unprepared)) {
 			break
 		}
-		if pause = r.limits.restart << (try + 1); try == 0 && r.allocation.Elastic && r.ctx.Err() == nil {
+		if n.diagnose().Disrupted {
+			continue
+		}
+		failures++
+		pause = r.limits.restart << failures
+		if failures == 1 && r.allocation.Elastic && r.ctx.Err() == nil {
 			r.announce(Event{Notice: err.Error() + "; trying again"})
 		}
 	}
@@ -173,7 +177,7 @@ func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.
 			return e
 		}
 		if ctx.Err() == nil && l.isLost() {
-			n.remote.noteLoss(d, n.loss(l))
+			n.remote.noteLoss(ctx, d.ID, l.loss)
 		}
 	}
 	n.mu.Lock()

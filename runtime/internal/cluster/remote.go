@@ -61,7 +61,7 @@ type remote struct {
 	abandoned atomic.Int64 // how many nodes are given up
 
 	mu     sync.Mutex
-	losses map[string]int // how many worker processes were lost while they ran each task
+	losses map[string][]*loss // of the worker processes that ran each task
 }
 
 // Remote runs attempts on the launcher's nodes. It returns once they are ready, or as soon as the
@@ -71,7 +71,7 @@ func Remote(ctx context.Context, c RemoteConfig) (Executor, error) {
 }
 
 func startRemote(ctx context.Context, c RemoteConfig, l limits) (Executor, error) {
-	r := &remote{RemoteConfig: c, limits: l, events: make(chan Event, 1), losses: map[string]int{}}
+	r := &remote{RemoteConfig: c, limits: l, events: make(chan Event, 1), losses: map[string][]*loss{}}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	started := make(chan error, 1)
 	r.running.Go(func() { r.acquire(started) })
@@ -208,20 +208,6 @@ func (r *remote) Run(ctx context.Context, w Worker, d *desc.Description, m *mete
 		case <-ctx.Done():
 		case <-time.After(wait):
 		}
-	}
-}
-
-// maxLosses is how many worker processes one task may take with it. It must not bring down every node in turn.
-const maxLosses = 5
-
-// noteLoss ends the job if worker processes keep being lost under one task.
-func (r *remote) noteLoss(d *desc.Description, loss error) {
-	r.mu.Lock()
-	r.losses[d.ID]++
-	losses := r.losses[d.ID]
-	r.mu.Unlock()
-	if losses == maxLosses {
-		r.announce(Event{Err: fmt.Errorf("mrt's worker process was lost %d times while it ran %s; if memory ran out, raise runtime.task_memory, and submit again to resume. The last time, %w", losses, d.ID, loss)})
 	}
 }
 

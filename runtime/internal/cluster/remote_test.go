@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,6 +38,8 @@ type localLauncher struct {
 	dir      string     // holds a file for each node that is down
 	ended    atomic.Bool
 	released atomic.Int32
+	// diagnose, if set, stands for a scheduler that knows why a worker process was lost.
+	diagnose func() Diagnosis
 
 	mu       sync.Mutex
 	commands map[string][]*exec.Cmd
@@ -74,6 +77,13 @@ func (l *localLauncher) Check(context.Context) error {
 		return errors.New("the allocation has ended")
 	}
 	return nil
+}
+
+func (l *localLauncher) Diagnose(context.Context, string) Diagnosis {
+	if l.diagnose == nil {
+		return Diagnosis{}
+	}
+	return l.diagnose()
 }
 
 func (l *localLauncher) Release() { l.released.Add(1) }
@@ -196,32 +206,62 @@ func TestLostWorkerComesBackAfterARestart(t *testing.T) {
 	runMap(t, e, workers[0])
 }
 
-func TestTaskThatKeepsKillingWorkersEndsTheJob(t *testing.T) {
-	e, workers := newLauncher(t, "a").ready(t, quickLimits)
+// runUntilFailure runs a task that kills its worker process each time that there is one, and returns the error that ends the job.
+func runUntilFailure(t *testing.T, e Executor, w Worker) error {
 	var attempts sync.WaitGroup
-	run := func() {
+	defer attempts.Wait()
+	for event := (Event{Workers: []Worker{w}}); ; event = expect(t, e, "") {
+		if event.Err != nil {
+			return event.Err
+		}
+		if len(event.Workers) == 0 {
+			continue
+		}
 		d := fatalTask(t)
 		d.ID = "m-fatal"
 		attempts.Go(func() {
-			if _, f := e.Run(t.Context(), workers[0], d, new(meter.Meter)); f == nil || f.Cause != desc.WorkerLost {
+			if _, f := e.Run(t.Context(), w, d, new(meter.Meter)); f == nil || f.Cause != desc.WorkerLost {
 				t.Errorf("got %v", f)
 			}
 		})
 	}
-	run()
-	for {
-		event := expect(t, e, "")
-		if event.Err != nil {
-			if !strings.Contains(event.Err.Error(), "lost 5 times while it ran m-fatal") {
-				t.Error(event.Err)
-			}
-			break
-		}
-		if len(event.Workers) > 0 {
-			run()
-		}
+}
+
+func TestTaskThatKeepsKillingWorkersEndsTheJob(t *testing.T) {
+	e, workers := newLauncher(t, "a").ready(t, quickLimits)
+	if err := runUntilFailure(t, e, workers[0]); !strings.Contains(err.Error(), "lost 5 times while it ran m-fatal; if memory ran out") {
+		t.Error(err)
 	}
-	attempts.Wait()
+}
+
+func TestDisruptionsCountAgainstNoTask(t *testing.T) {
+	l, losses := newLauncher(t, "a"), 0
+	l.diagnose = func() Diagnosis {
+		losses++
+		return Diagnosis{Disrupted: losses%2 == 1, Reason: fmt.Sprint("loss ", losses), Remedy: "add memory"}
+	}
+	e, workers := l.ready(t, quickLimits)
+	err := runUntilFailure(t, e, workers[0])
+	if !strings.Contains(err.Error(), "lost 5 times while it ran m-fatal; add memory") || !strings.HasSuffix(err.Error(), "; loss 10") {
+		t.Error(err)
+	}
+}
+
+func TestDisruptedStartsDoNotCount(t *testing.T) {
+	const disruptions = 2 * maxFailedStarts
+	l := newLauncher(t, "a")
+	l.Elastic = true
+	l.diagnose = func() Diagnosis { return Diagnosis{Disrupted: len(l.started("a")) <= disruptions} }
+	l.takeDown(t, "a")
+	e, err := l.start(t, quickLimits)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, e, "node down; trying again")
+	expect(t, e, "node a is given up")
+	if n := len(l.started("a")); n != disruptions+maxFailedStarts {
+		t.Errorf("the node had %d starts", n)
+	}
 }
 
 func TestSilentWorkerIsLost(t *testing.T) {

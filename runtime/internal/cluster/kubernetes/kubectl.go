@@ -35,6 +35,16 @@ type complaint string
 
 func (c complaint) Error() string { return string(c) }
 
+// fromCommand reports whether kubectl exec reached its pod, and the command failed there.
+func (c complaint) fromCommand() bool {
+	return strings.Contains(string(c), "command terminated with exit code")
+}
+
+// isForbidden reports whether the user's rights fall short. Kubectl exec may leave out the name of that reason.
+func isForbidden(err error) bool {
+	return isReason(err, "Forbidden") || err != nil && strings.Contains(err.Error(), " is forbidden: ")
+}
+
 // isReason reports whether the API server has refused a request for one of its own reasons, such as NotFound.
 func isReason(err error, reason string) bool {
 	return err != nil && strings.Contains(err.Error(), "("+reason+")")

@@ -24,14 +24,27 @@ import (
 const (
 	leaseTime  = 45 * time.Second
 	renewEvery = 10 * time.Second
-	// mostFailedInstalls is how often copying mrt into a pod may fail before that is replaced.
-	mostFailedInstalls = 3
 )
+
+// limits say how long the launcher waits for Kubernetes.
+type limits struct {
+	look    time.Duration // between two requests of a kind that is repeated
+	outage  time.Duration // for the API server
+	start   time.Duration // for a pod whose trouble may last; the kubelet pauses for up to five minutes between its tries
+	newNode time.Duration // for a pod's first answer, which needs the kubelet's certificate and often a tunnel to its node
+	deadPod time.Duration // for a later answer; Kubernetes needs nearly a minute to notice a dead node
+	status  time.Duration // for the reason why a container was stopped
+}
+
+var defaultLimits = limits{
+	look: time.Second, outage: 10 * time.Minute, start: 10 * time.Minute, newNode: 5 * time.Minute, deadPod: 90 * time.Second, status: 5 * time.Second,
+}
 
 type launcher struct {
 	spec    *spec.Spec
 	name    string // of the Job
 	kubectl kubectl
+	limits  limits
 	kit     kit
 	lookout lookout
 	asked   bool // for the Job, so it may exist
@@ -41,12 +54,12 @@ type launcher struct {
 }
 
 // New returns a launcher for a job with an id, whose pods will run the executable worker.
-func New(s *spec.Spec, id, worker string) (cluster.Launcher, error) {
+func New(s *spec.Spec, id, worker string) (cluster.DiagnosingLauncher, error) {
 	if _, err := exec.LookPath("kubectl"); err != nil {
 		return nil, errors.New(`runtime.executor is "kubernetes", but kubectl is not on PATH: install it, or choose "local"`)
 	}
 	kit, err := kitOf(worker, s.Kubernetes.Arch)
-	return &launcher{spec: s, name: "mrt-" + id, kubectl: newKubectl(s.Kubernetes), kit: kit}, err
+	return &launcher{spec: s, name: "mrt-" + id, kubectl: newKubectl(s.Kubernetes), limits: defaultLimits, kit: kit}, err
 }
 
 func (l *launcher) Acquire(ctx context.Context, waiting func(notice string)) (a cluster.Allocation, err error) {
@@ -59,7 +72,7 @@ func (l *launcher) Acquire(ctx context.Context, waiting func(notice string)) (a 
 		l.asked = ctx.Err() != nil
 		return a, fmt.Errorf("no Kubernetes Job; check kubectl's context, its Role and [kubernetes]. %w", err)
 	}
-	l.lookout = lookout{kubectl: l.kubectl, job: l.name, notice: waiting, reached: time.Now(), explained: time.Now(), told: map[string]bool{}}
+	l.lookout = lookout{kubectl: l.kubectl, limits: l.limits, job: l.name, notice: waiting, explained: time.Now()}
 	l.leasing.Go(func() { l.keepLease(ctx, manifest, waiting) })
 	waiting("")
 	a = cluster.Allocation{Elastic: true, Terms: cluster.Terms{Scheduler: "Kubernetes", Allocation: "Kubernetes Job " + l.name, Launch: "connection"}}
@@ -94,7 +107,7 @@ func (l *launcher) keepLease(ctx context.Context, manifest []byte, notice func(s
 			if err = l.create(ctx, manifest); err == nil {
 				began, news = asked, "had gone, and is made again; to stop the job, use mrt kill"
 			}
-		case isReason(err, "Forbidden"):
+		case isForbidden(err):
 			news = "will end, as its deadline cannot be moved: " + err.Error()
 		case suspended == "true":
 			began, news = asked, "is suspended, so the job waits"
@@ -104,56 +117,20 @@ func (l *launcher) keepLease(ctx context.Context, manifest []byte, notice func(s
 		if news != told && news != "" {
 			notice("the Kubernetes Job " + l.name + " " + news)
 		}
-		if told, pause = news, lookEvery; err == nil {
+		if told, pause = news, l.limits.look; err == nil {
 			looked, pause = asked, renewEvery
 		}
 	}
 }
 
-func (l *launcher) Prepare(ctx context.Context, node, _ string) ([]string, error) {
-	failures := map[string]int{}
-	for {
-		name, err := l.awaitPod(ctx, strings.TrimPrefix(node, l.name+"-"))
-		if err != nil {
-			return nil, err
-		}
-		if err = l.kit.install(ctx, l.kubectl, name); err == nil {
-			l.served.Store(true)
-			l.pods.Store(node, name)
-			return l.kit.command, nil
-		}
-		switch failures[name]++; {
-		case failures[name] < mostFailedInstalls:
-		case !l.served.Load():
-			return nil, fmt.Errorf("mrt cannot be copied into pod %s; the Role must allow pods/exec, and the image must have /bin/sh, cat, wc, chmod and mv. %w", name, err)
-		default: // its machine may be dead, which Kubernetes takes minutes to conclude
-			_, _ = l.kubectl.ask(ctx, nil, "delete", "pod/"+name, "--wait=false")
-		}
-	}
-}
-
-// awaitPod returns the name of an index's pod once that runs.
-func (l *launcher) awaitPod(ctx context.Context, index string) (string, error) {
-	for {
-		pods, err := l.lookout.look(ctx)
-		if err != nil {
-			return "", err
-		}
-		alone := !l.served.Load() && !slices.ContainsFunc(pods, func(p pod) bool { return p.running() })
-		for _, p := range pods {
-			if p.index() == index && p.running() {
-				return p.Metadata.Name, nil
-			}
-			if reason, explained := p.trouble(); alone && slices.Contains(hopeless, reason) {
-				return "", fmt.Errorf("pod %s cannot start; check kubernetes.image and kubernetes.pod_template. Kubernetes says %s", p.Metadata.Name, explained)
-			}
-		}
-	}
+// preparedPod returns the name of the pod that was last prepared for a node.
+func (l *launcher) preparedPod(node string) string {
+	name, _ := l.pods.Load(node)
+	return name.(string)
 }
 
 func (l *launcher) Command(node string, args ...string) *exec.Cmd {
-	name, _ := l.pods.Load(node)
-	return exec.Command("kubectl", slices.Concat(l.kubectl.options, inPod(name.(string), args...))...)
+	return exec.Command("kubectl", slices.Concat(l.kubectl.options, inPod(l.preparedPod(node), args...))...)
 }
 
 // Check finds nothing, since whatever ends is replaced.

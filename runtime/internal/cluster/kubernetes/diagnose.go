@@ -1,0 +1,46 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mrt/mrt/runtime/internal/cluster"
+)
+
+// Diagnose watches a node's pod until that answers or has a reason not to, since its status lags behind its end.
+func (l *launcher) Diagnose(ctx context.Context, node string) cluster.Diagnosis {
+	name := l.preparedPod(node)
+	var silent, unexplained stopwatch
+	for {
+		pods, err := l.lookout.look(ctx)
+		if err != nil { // Prepare will meet the same error, and end the job with it
+			return cluster.Diagnosis{Disrupted: true, Reason: err.Error()}
+		}
+		at := slices.IndexFunc(pods, func(p pod) bool { return p.Metadata.Name == name })
+		if at < 0 {
+			return cluster.Diagnosis{Disrupted: true, Reason: "pod " + name + " has been deleted"}
+		}
+		p := pods[at]
+		t := p.trouble()
+		switch {
+		case p.stranded() && t.kind == failed && t.reason != outOfMemory && !unexplained.reached(l.limits.status):
+			// The kubelet says that it has evicted a pod only once all of its containers have stopped.
+		case t.kind == disrupted, p.ended(), p.stranded():
+			return cluster.Diagnosis{Disrupted: t.kind == disrupted, Reason: "Kubernetes says " + t.String(), Remedy: t.remedy()}
+		case l.answers(ctx, name):
+			return cluster.Diagnosis{}
+		case p.onLostNode(): // Kubernetes itself would wait five minutes more
+			_ = l.replace(ctx, name) // if that is forbidden, Prepare says so
+			return cluster.Diagnosis{Disrupted: true, Reason: "pod " + name + " is on a node that is not ready, and is replaced"}
+		case silent.reached(l.limits.deadPod): // its node is sound, so a task may have choked it
+			_ = l.replace(ctx, name)
+			return cluster.Diagnosis{Reason: fmt.Sprintf("pod %s did not answer for %v", name, l.limits.deadPod)}
+		}
+	}
+}
+
+func (l *launcher) answers(ctx context.Context, pod string) bool {
+	_, err := l.kubectl.ask(ctx, nil, inPod(pod, "/bin/sh", "-c", ":")...)
+	return err == nil
+}

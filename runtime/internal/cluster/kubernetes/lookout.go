@@ -1,0 +1,100 @@
+package kubernetes
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// eventsEvery is how often a wait is explained by the Job's events, which alone tell of a quota or a missing account.
+const eventsEvery = 5 * time.Second
+
+// A lookout lists the pods for all who wait for one, and tells the user why they wait.
+type lookout struct {
+	kubectl kubectl
+	limits  limits
+	job     string
+	notice  func(string)
+	told    sync.Map // the kinds of notice that were given
+
+	mu                sync.Mutex
+	pods              []pod
+	listed            time.Time // when the request that brought the pods was made
+	looked, explained time.Time
+	outage            stopwatch
+}
+
+// look returns the pods as they were at some time after the call. While the API server is out of reach, it waits.
+func (o *lookout) look(ctx context.Context) ([]pod, error) {
+	called := time.Now()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for !o.listed.After(called) {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Until(o.looked.Add(o.limits.look))):
+		}
+		o.looked = time.Now()
+		var list struct{ Items []pod }
+		printed, err := o.kubectl.ask(ctx, nil, "get", "pods", "--selector=batch.kubernetes.io/job-name="+o.job, "--output=json")
+		if err == nil {
+			err = json.Unmarshal(printed, &list)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err == nil:
+			o.pods, o.listed, o.outage = list.Items, o.looked, stopwatch{}
+			o.told.Delete("outage")
+			o.explain(ctx)
+		case isForbidden(err), o.outage.reached(o.limits.outage):
+			return nil, fmt.Errorf("the job's pods cannot be listed; submit again to resume. %w", err)
+		default:
+			o.tell("outage", "Kubernetes is out of reach, and is tried again: "+err.Error())
+		}
+	}
+	return o.pods, nil
+}
+
+func (o *lookout) explain(ctx context.Context) {
+	for _, p := range o.pods {
+		switch name, t := p.Metadata.Name, p.trouble(); {
+		case t.reason == "":
+		case p.ended(), p.stranded():
+			o.tell(name, fmt.Sprintf("pod %s has ended; Kubernetes says %s", name, t))
+		case p.running():
+			o.tell(t.reason, fmt.Sprintf("pod %s still runs; Kubernetes says %s", name, t))
+		default:
+			o.tell(t.reason, fmt.Sprintf("pod %s waits; Kubernetes says %s", name, t))
+		}
+	}
+	if time.Since(o.explained) < eventsEvery {
+		return
+	}
+	o.explained = time.Now()
+	var events struct {
+		Items []struct {
+			Reason, Message string
+			InvolvedObject  struct{ Name string }
+		}
+	}
+	printed, _ := o.kubectl.ask(ctx, nil, "get", "events", "--field-selector=type=Warning", "--output=json") // they only explain
+	_ = json.Unmarshal(printed, &events)
+	for _, e := range events.Items {
+		if strings.HasPrefix(e.InvolvedObject.Name, o.job) && slices.Contains([]string{"FailedCreate", "FailedMount", "FailedCreatePodSandBox"}, e.Reason) {
+			o.tell(e.Reason, fmt.Sprintf("%s waits; Kubernetes says %s: %s", e.InvolvedObject.Name, e.Reason, e.Message))
+		}
+	}
+}
+
+// tell gives one notice of each kind.
+func (o *lookout) tell(kind, notice string) {
+	if _, told := o.told.LoadOrStore(kind, true); !told {
+		o.notice(notice)
+	}
+}

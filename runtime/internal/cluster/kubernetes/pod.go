@@ -1,0 +1,120 @@
+package kubernetes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A pod is what mrt reads of one.
+type pod struct {
+	Metadata struct {
+		Name              string
+		Annotations       map[string]string
+		DeletionTimestamp string
+	}
+	Status struct {
+		Phase, Reason, Message string
+		Conditions             []struct{ Type, Status, Reason, Message string }
+		InitContainerStatuses  []containerStatus
+		ContainerStatuses      []containerStatus
+	}
+}
+
+type containerStatus struct {
+	Name  string
+	State struct {
+		Running             *struct{}
+		Waiting, Terminated containerState
+	}
+}
+
+type containerState struct {
+	Reason, Message string
+	ExitCode        int
+}
+
+func (p *pod) index() string {
+	return p.Metadata.Annotations["batch.kubernetes.io/job-completion-index"]
+}
+
+// worker returns the status of mrt's container, which is empty until the kubelet reports it.
+func (p *pod) worker() containerStatus {
+	for _, c := range p.Status.ContainerStatuses {
+		if c.Name == container {
+			return c
+		}
+	}
+	return containerStatus{}
+}
+
+func (p *pod) running() bool {
+	return p.Status.Phase == "Running" && !p.ended() && p.worker().State.Running != nil
+}
+
+// ended reports whether the Job will replace the pod.
+func (p *pod) ended() bool { return p.Status.Phase == "Failed" || p.Metadata.DeletionTimestamp != "" }
+
+// stranded reports whether mrt's container has exited while another keeps the pod alive, so that the Job does not replace it.
+func (p *pod) stranded() bool { return !p.ended() && p.worker().State.Terminated.ExitCode != 0 }
+
+// onLostNode reports whether the control plane has marked the pod as not ready, over the kubelet's last word.
+// It does so when the node fails, and the Role does not let mrt ask for the node itself.
+func (p *pod) onLostNode() bool {
+	status := map[string]string{}
+	for _, c := range p.Status.Conditions {
+		status[c.Type] = c.Status
+	}
+	return status["Ready"] == "False" && status["ContainersReady"] == "True"
+}
+
+// trouble returns Kubernetes' reason why the pod does not run, if it has one.
+func (p *pod) trouble() trouble {
+	status := p.Status
+	// The kubelet evicts first the pods that use the most disk beyond their request, and a task that fills one node's disk
+	// would fill the next one's too. Memory is another matter, since mrt's container cannot use more than it requests.
+	if status.Reason == "Evicted" && strings.Contains(status.Message, "low on resource: ephemeral-storage") {
+		return trouble{failed, status.Reason, status.Message}
+	}
+	for _, c := range status.Conditions {
+		switch {
+		case c.Type == "DisruptionTarget" && c.Status == "True":
+			return trouble{disrupted, c.Reason, c.Message}
+		case c.Type == "PodScheduled" && c.Status == "False":
+			return trouble{passing, c.Reason, c.Message}
+		}
+	}
+	switch {
+	case status.Reason == "DeadlineExceeded", status.Reason == "Evicted" && strings.Contains(status.Message, "exceed"): // a limit of the pod's own
+		return trouble{failed, status.Reason, status.Message}
+	case status.Reason != "": // the node has turned the pod away, or is shutting down
+		return trouble{disrupted, status.Reason, status.Message}
+	case p.Metadata.DeletionTimestamp != "" && p.worker().State.Terminated.Reason != outOfMemory:
+		return trouble{disrupted, "Deleted", ""}
+	case p.worker().State.Terminated.ExitCode != 0:
+		return exitOf(p.worker())
+	}
+	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		if c.State.Terminated.ExitCode != 0 {
+			t := exitOf(c)
+			if t.kind == failed && !p.ended() { // the kubelet may start a sidecar again
+				t.kind = doubtful
+			}
+			return t
+		}
+		if waiting := c.State.Waiting; !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
+			return trouble{kindOfWait(waiting), waiting.Reason, waiting.Message}
+		}
+	}
+	return trouble{}
+}
+
+func exitOf(c containerStatus) trouble {
+	exit := c.State.Terminated
+	t := trouble{failed, exit.Reason, strings.TrimSpace(fmt.Sprintf("container %s exited with status %d. %s", c.Name, exit.ExitCode, exit.Message))}
+	// These are the words of containerd and of the kubelet for a container that has vanished, as it has after a reboot.
+	if exit.Reason == "Unknown" || exit.Reason == "ContainerStatusUnknown" {
+		t.kind = disrupted
+	}
+	return t
+}

@@ -1,0 +1,122 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// mostFailedInstalls is how often copying mrt may fail in a pod that answers, before that is replaced.
+const mostFailedInstalls = 3
+
+// A stopwatch tells how long something has lasted since it was first seen. The zero value has not seen it.
+type stopwatch struct{ since time.Time }
+
+func (s *stopwatch) reached(limit time.Duration) bool {
+	if s.since.IsZero() {
+		s.since = time.Now()
+	}
+	return time.Since(s.since) >= limit
+}
+
+// A candidate is what is known of a pod that is not ready for a worker process yet.
+type candidate struct {
+	trouble        trouble
+	troubled       stopwatch
+	silent         stopwatch
+	failedInstalls int
+}
+
+func (l *launcher) Prepare(ctx context.Context, node, _ string) ([]string, error) {
+	index, candidates := strings.TrimPrefix(node, l.name+"-"), map[string]*candidate{}
+	for {
+		pods, err := l.lookout.look(ctx)
+		if err != nil {
+			return nil, err
+		}
+		noneRuns := !slices.ContainsFunc(pods, func(p pod) bool { return p.running() })
+		for _, p := range pods {
+			name, ready := p.Metadata.Name, false
+			if p.index() != index {
+				continue
+			}
+			if candidates[name] == nil {
+				candidates[name] = new(candidate)
+			}
+			if p.running() {
+				ready, err = l.equip(ctx, name, candidates[name])
+			} else if err = l.checkStart(p, candidates[name], noneRuns); err == nil && p.stranded() {
+				err = l.replace(ctx, name)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if ready {
+				l.served.Store(true)
+				l.pods.Store(node, name)
+				return l.kit.command, nil
+			}
+		}
+	}
+}
+
+// checkStart returns an error once it is no use to wait for a pod that does not run. While others run, the job loses nothing by waiting.
+func (l *launcher) checkStart(p pod, c *candidate, noneRuns bool) error {
+	const remedy = "check kubernetes.image and kubernetes.pod_template"
+	c.trouble = p.trouble().after(c.trouble)
+	switch kind := c.trouble.kind; {
+	case c.trouble.reason == "": // a container that keeps crashing has no trouble while it is started again
+	case !noneRuns, kind == passing, kind == disrupted:
+		c.troubled = stopwatch{}
+	case kind != doubtful && !l.served.Load():
+		return fmt.Errorf("pod %s cannot start; %s. Kubernetes says %s", p.Metadata.Name, remedy, c.trouble)
+	case kind != failed && c.troubled.reached(l.limits.start):
+		return fmt.Errorf("pod %s has not started in %v; %s, and submit again to resume. Kubernetes says %s", p.Metadata.Name, l.limits.start, remedy, c.trouble)
+	}
+	return nil
+}
+
+// equip tries to copy mrt into a pod that runs, and reports whether that has it now.
+func (l *launcher) equip(ctx context.Context, name string, c *candidate) (bool, error) {
+	err := l.kit.install(ctx, l.kubectl, name)
+	said, byKubectl := errors.AsType[complaint](err)
+	var remedy string
+	switch {
+	case err == nil:
+		return true, nil
+	case !byKubectl:
+		return false, fmt.Errorf("mrt cannot be copied into pod %s: %w", name, err)
+	case ctx.Err() != nil:
+		return false, ctx.Err()
+	case isForbidden(err):
+		return false, fmt.Errorf("mrt cannot be copied into pod %s; the Role must allow pods/exec. %w", name, err)
+	case said.fromCommand():
+		c.silent = stopwatch{}
+		if c.failedInstalls++; c.failedInstalls < mostFailedInstalls {
+			return false, nil
+		}
+		remedy = "the image must have /bin/sh, cat, wc, chmod and mv, and " + home + " must have room"
+	case !c.silent.reached(l.limits.newNode):
+		l.lookout.tell("silent", fmt.Sprintf("pod %s does not answer yet, as on a node that is new, and is tried again: %v", name, err))
+		return false, nil
+	default:
+		remedy = fmt.Sprintf("it has not answered in %v, so check that the API server can reach its node's kubelet", l.limits.newNode)
+	}
+	err = fmt.Errorf("mrt cannot be copied into pod %s; %s. %w", name, remedy, err)
+	if !l.served.Load() {
+		return false, err
+	}
+	l.lookout.tell("unfit "+name, err.Error()+"; the pod is replaced")
+	return false, l.replace(ctx, name)
+}
+
+// replace deletes a pod, so that the Job makes another. After most failures the pod is seen again, and deleted then.
+func (l *launcher) replace(ctx context.Context, name string) error {
+	if _, err := l.kubectl.ask(ctx, nil, "delete", "pod/"+name, "--wait=false"); isForbidden(err) {
+		return fmt.Errorf("pod %s cannot be replaced; the Role must allow deleting pods. %w", name, err)
+	}
+	return nil
+}
