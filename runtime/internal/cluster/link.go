@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/plan"
@@ -120,7 +120,7 @@ func (l *link) launch(cmd *exec.Cmd) error {
 }
 
 // sendHeartbeats sends the setup, and then empty orders until the input is closed.
-func (l *link) sendHeartbeats(r *remote, first *setup, sent *s3.Access) {
+func (l *link) sendHeartbeats(r *remote, first *setup, sent *blob.Access) {
 	for o := (order{Setup: first}); l.orders.send(o) == nil; {
 		select {
 		case <-l.lost:

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
@@ -158,11 +158,11 @@ func (r *remote) summary() string {
 }
 
 // access returns nil for nodes that have the driver's environment.
-func (r *remote) access() (*s3.Access, error) {
+func (r *remote) access() (*blob.Access, error) {
 	if r.Apart == nil {
 		return nil, nil
 	}
-	access, err := s3.Delegate(r.ctx, !r.Apart.OwnIdentity)
+	access, err := blob.Delegate(r.ctx, !r.Apart.OwnIdentity)
 	return &access, err
 }
 
