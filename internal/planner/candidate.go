@@ -79,6 +79,8 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 	switch {
 	case port.Held || n.Loop != c.source.Loop:
 		return false
+	case pl.isRanged(c) && (n.Kind == wire.Join || n.Spread == wire.ByRange): // their partitions follow from all the rows
+		return false
 	case n.Kind == wire.Join && n.Loop == "" && n.kept == nil:
 		return pl.keepAtOnce(c, sink)
 	case n.Kind != wire.Shuffle && (n.Kind != wire.Join || n.Loop != ""), len(n.waiting) > 0, !pl.feedsAlone(c, n, port.Number):
@@ -89,7 +91,7 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 		return false
 	}
 	// Folded records are often few, and their own size then gives fewer tasks.
-	if n.Combines() && n.Spread != wire.ToOne && bytes > LeastTaskBytes {
+	if n.Combines() && n.Spread != wire.ToOne && bytes > LeastTaskBytes && !pl.isRanged(c) {
 		sampled, many := pl.hasManyKeys(c, port)
 		if !many {
 			return false
@@ -99,6 +101,10 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 	c.Name, c.Kept, c.Reduce = n.Name, n.kept, &reduce
 	c.shuffleTo(sink)
 	return true
+}
+
+func (pl *Planner) isRanged(c *candidate) bool {
+	return c.source.Kind == wire.Read && pl.facts.Ranged(c.source.Node)
 }
 
 // shuffleTo makes one of the stage's sinks its shuffle, which comes first.

@@ -31,6 +31,9 @@ type Facts interface {
 	// Size is an estimate for all the input if the stage is a sample.
 	Size(Ref) Size
 	MaySample() bool
+	// Ranged reports whether a node reads a range of folders. What its maps do must then not depend on the
+	// other folders, so that their results stay of use when the range moves.
+	Ranged(read *wire.Node) bool
 }
 
 // A Stage is one round of map, and perhaps of shuffle and reduce.

@@ -88,6 +88,9 @@ func (r *run) Size(ref planner.Ref) (size planner.Size) {
 // MaySample implements planner.Facts.
 func (r *run) MaySample() bool { return false }
 
+// Ranged implements planner.Facts.
+func (r *run) Ranged(*wire.Node) bool { return false }
+
 func (r *run) runStages() (*Result, error) {
 	plan := planner.New(&r.described, r, cmp.Or(r.LookupSize, planner.DefaultLookupSize))
 	for index := 0; ; index++ {

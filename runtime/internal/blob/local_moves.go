@@ -183,9 +183,12 @@ func (c *localClaim) publishWhole(m move) error {
 	} else {
 		err = c.replace(staged, c.dir, c.retired())
 	}
-	if errors.Is(err, fs.ErrExist) {
+	switch {
+	case errors.Is(err, fs.ErrExist):
 		return ErrLateArrival
-	} else if err != nil {
+	case err != nil && exists(c.retired()):
+		return fmt.Errorf("%w; the earlier output is kept in %s until it can be put back", err, c.retired())
+	case err != nil:
 		return err
 	}
 	err = c.syncDirectory(c.parent())

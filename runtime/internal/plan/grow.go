@@ -42,6 +42,12 @@ func (f *facts) Size(ref planner.Ref) planner.Size {
 // MaySample implements planner.Facts. A trial reads less than a sample would.
 func (f *facts) MaySample() bool { return f.plan.firstRecords == 0 }
 
+// Ranged implements planner.Facts.
+func (f *facts) Ranged(read *wire.Node) bool {
+	inputs := f.plan.Spec.Stages[specIndex(f.plan.Spec, read)].Inputs
+	return slices.ContainsFunc(inputs, func(in spec.Input) bool { return in.Ranges != nil && read.Reads(in.Tag) })
+}
+
 func (f *facts) output(ref planner.Ref) Output {
 	if ref.Reduced {
 		return Output{f.stages[ref.Stage].phases[desc.Reduce], ref.Sink}

@@ -13,7 +13,18 @@ import (
 const packBeyond = 256
 
 // pack groups splits into tasks. Only neighbours share one, so values keep their input order.
-func pack(in spec.Input, splits []desc.Split) [][]desc.Split {
+func pack(in spec.Input, splits []desc.Split) (packs [][]desc.Split) {
+	if in.Ranges == nil {
+		return packBeyondCount(in, splits, packBeyond)
+	}
+	for _, folder := range byRangedFolder(in.Ranges, splits) {
+		packs = append(packs, packBeyondCount(in, folder, rangedPackBeyond)...)
+	}
+	return packs
+}
+
+// packBeyondCount packs small files only if there are more than so many.
+func packBeyondCount(in spec.Input, splits []desc.Split, count int) [][]desc.Split {
 	p := packer{dir: in.Dir, mostBytes: in.SplitSize()}
 	small := 0
 	for _, s := range splits {
@@ -28,7 +39,7 @@ func pack(in spec.Input, splits []desc.Split) [][]desc.Split {
 	}
 	for len(splits) > 0 {
 		n := 1
-		for in.Pack && small > packBeyond && p.isSmall(splits[0]) && n < len(splits) && p.isSmall(splits[n]) {
+		for in.Pack && small > count && p.isSmall(splits[0]) && n < len(splits) && p.isSmall(splits[n]) {
 			n++
 		}
 		p.cut(splits[:n:n], nil)

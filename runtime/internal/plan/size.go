@@ -188,7 +188,9 @@ func (s *Stage) sortMaps() {
 
 // chooseReduces sets the number of reduce tasks for so many bytes, unless the spec has.
 func (s *Stage) chooseReduces(bytes, perTask int64) {
-	if s.Reduces = s.ReduceTasks; s.Reduces == spec.Auto {
+	if s.Reduces = s.ReduceTasks; s.Reduces == spec.Auto && s.readsRange() {
+		s.Reduces = steadyReduceTasks(bytes)
+	} else if s.Reduces == spec.Auto {
 		s.Reduces = reduceTasks(bytes, perTask)
 	}
 	if s.Shuffle.Partitioner == spec.ByRange && s.trial {

@@ -31,6 +31,9 @@ func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]desc.Split
 			bytes, toRead = bytes+whole.Expanded(), toRead+bytesToRead(whole)
 		}
 		each := p.bytesPerTask(toRead)
+		if in.Ranges != nil && p.Spec.Pipeline.Plugin != "" {
+			each = rangedSplitSize
+		}
 		if in.Format == spec.Parquet { // whose splits are measured before compression
 			each = min(2*each, planner.TaskBytes)
 		}

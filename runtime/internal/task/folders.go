@@ -29,7 +29,7 @@ type folders struct {
 	layout    output.Layout
 	routers   map[string]*output.Router // of the named outputs of a job that is no pipeline
 	rows      map[string]output.Rows    // by output
-	printer   *output.Writer            // makes lines, and writes none
+	writers   map[string]*output.Writer // likewise; they make the lines, and in the end write the sorted ones
 	open      []openFolder              // its capacity is how many there may be
 	begun     int
 	line      []byte
@@ -45,17 +45,18 @@ type openFolder struct {
 func (f *folders) init(a *attempt) {
 	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, layout: output.NewLayout(a.Output, nil)}
 	f.routers, f.rows = map[string]*output.Router{}, map[string]output.Rows{}
+	f.writers = map[string]*output.Writer{"": f.newWriter("")}
 	for _, name := range a.Output.Named {
-		f.routers[name] = f.layout.Router(name)
+		f.routers[name], f.writers[name] = f.layout.Router(name), f.writers[""]
 	}
 	for _, sink := range a.Segment.Sinks {
 		if a.isRouted(sink) {
 			n := a.Code.Pipeline.Node(sink.Node)
 			f.rows[n.Output] = a.rowsOf(n)
+			f.writers[n.Output] = f.newWriter(n.Output)
 		}
 	}
 	if len(f.routers)+len(f.rows) > 0 {
-		f.printer = output.NewWriter(a.files, a.Output, output.Rows{}, a.meter)
 		share := len(a.workspace) / desc.FolderShare &^ 4095
 		each := int(output.WriterMemory(a.Output.Compression, a.Output.PageCompression, a.Output.Level)) + 1<<20
 		f.open = make([]openFolder, 0, min(share/2/each, desc.OpenFolders))
@@ -75,6 +76,9 @@ func (f *folders) init(a *attempt) {
 		for _, folder := range f.open {
 			folder.Release()
 		}
+		for _, w := range f.writers {
+			w.Release()
+		}
 	})
 }
 
@@ -84,11 +88,11 @@ func (f *folders) mergeConfig() merge.Config {
 	return c
 }
 
-func (f *folders) add(folder, key, value []byte) error {
+func (f *folders) add(lines *output.Writer, folder, key, value []byte) error {
 	if !bytes.Equal(folder, f.last) {
 		f.last, f.changes = append(f.last[:0], folder...), f.changes+1
 	}
-	f.line = f.printer.AppendLine(f.line[:0], key, value)
+	f.line = lines.AppendLine(f.line[:0], key, value)
 	for _, open := range f.open {
 		if open.name == string(folder) {
 			return open.WriteLine(f.line)
@@ -117,36 +121,35 @@ func (f *folders) begin(w *output.Writer) error {
 // destination sends each record of an output to the folder that its key chooses.
 func (f *folders) destination(name string) destination {
 	var routed int64
-	router, rows := f.layout.Router(name), f.rows[name]
+	router, rows, lines := f.layout.Router(name), f.rows[name], f.writers[name]
 	return destination{func(batch []byte) error {
 		defer f.attempt.meter.Since(meter.Writing, time.Now())
 		return wire.Each(batch, func(key, _, value []byte) error {
 			routed += rows.Count(value)
-			return f.route(router, key, value)
+			folder, err := router.Folder(key)
+			if err != nil {
+				return err
+			}
+			return f.add(lines, folder, key, value)
 		})
 	}, func() (int64, error) { return routed, nil }}
 }
 
-func (f *folders) route(router *output.Router, key, value []byte) error {
-	folder, err := router.Folder(key)
-	if err != nil {
-		return err
-	}
-	return f.add(folder, key, value)
-}
-
 // named takes a batch for the named outputs, whose records are laid out as package wire says.
 func (f *folders) named(batch []byte) error {
-	return wire.Each(batch, func(name, key, value []byte) error {
+	return wire.Each(batch, func(name, key, value []byte) (err error) {
+		folder := name
 		switch router, isNamed := f.routers[string(name)]; {
 		case !isNamed:
 			return wire.ErrMalformed
 		case f.attempt.Kind == desc.Sample:
 			return nil
 		case router != nil:
-			return f.route(router, key, value)
+			if folder, err = router.Folder(key); err != nil {
+				return err
+			}
 		}
-		return f.add(name, key, value)
+		return f.add(f.writers[string(name)], folder, key, value)
 	})
 }
 
@@ -205,13 +208,10 @@ func (f *folders) finishSorted() error {
 // writeParts writes each group of the merged lines, whose keys are their folders, as a part.
 func (f *folders) writeParts(m *merge.Merge) error {
 	a := f.attempt
-	var writing string // the output that the writer is for
-	w := f.newWriter(writing)
-	defer func() { w.Release() }()
+	var w *output.Writer
 	var groups batches.Groups
-	var isOpen bool
 	finishPart := func() error {
-		if !isOpen {
+		if w == nil {
 			return nil
 		}
 		folder, _ := groups.Previous()
@@ -226,11 +226,7 @@ func (f *folders) writeParts(m *merge.Merge) error {
 					return err
 				}
 				folder, _, _ := groups.Fields()
-				if name := f.layout.OutputOf(string(folder)); name != writing {
-					w.Release()
-					w, writing = f.newWriter(name), name
-				}
-				isOpen = true
+				w = f.writers[f.layout.OutputOf(string(folder))]
 				if err := f.begin(w); err != nil {
 					return err
 				}
