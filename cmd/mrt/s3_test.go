@@ -189,13 +189,7 @@ func faultNamed(ts *testscript.TestScript, name string) s3test.Fault {
 		"none":     nil,
 		"archived": s3test.Refusal(http.StatusForbidden, "InvalidObjectState"),
 		"denied":   s3test.Refusal(http.StatusForbidden, "AccessDenied"),
-		"moved": func(w http.ResponseWriter, r *http.Request, store http.Handler) {
-			if strings.Contains(r.Header.Get("Authorization"), "/eu-west-2/") {
-				store.ServeHTTP(w, r)
-			} else {
-				s3test.Refusal(http.StatusMovedPermanently, "PermanentRedirect", "X-Amz-Bucket-Region", "eu-west-2")(w, r, store)
-			}
-		},
+		"moved":    s3test.InRegion("eu-west-2"),
 		"hold": func(w http.ResponseWriter, r *http.Request, store http.Handler) {
 			body, _ := io.ReadAll(r.Body) // or the server would not notice that the client has gone
 			r.Body, _ = io.NopCloser(bytes.NewReader(body)), os.WriteFile(held, nil, 0o666)

@@ -10,9 +10,13 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 )
 
 // A Fault answers a request in the store's place. It may ask the store.
@@ -124,6 +128,26 @@ func Refusal(status int, code string, headers ...string) Fault {
 		w.WriteHeader(status)
 		fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><Message>Refused.</Message></Error>`, code)
 	}
+}
+
+// InRegion lets only requests that are signed for a region reach the store. It sends the others there, as Amazon does.
+func InRegion(region string) Fault {
+	return func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		if strings.Contains(r.Header.Get("Authorization"), "/"+region+"/") {
+			store.ServeHTTP(w, r)
+		} else {
+			Refusal(http.StatusMovedPermanently, "PermanentRedirect", "X-Amz-Bucket-Region", region)(w, r, store)
+		}
+	}
+}
+
+// Sign signs a request again for the store's account, once a fault has changed it.
+func Sign(r *http.Request) error {
+	for _, name := range []string{"Authorization", "Accept-Encoding", "X-Amz-S3session-Token"} {
+		r.Header.Del(name)
+	}
+	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+	return signer.SignHTTP(r.Context(), aws.Credentials{AccessKeyID: Key, SecretAccessKey: Secret}, r, r.Header.Get("X-Amz-Content-Sha256"), "s3", "us-east-1", time.Now())
 }
 
 // PassingFaults are those that a client must outlive, by name.

@@ -25,6 +25,12 @@ const (
 	PublicBucket = "public"
 )
 
+// KMSKey is the one key of MinIO's own KMS. SeaweedFS is started without any.
+const KMSKey = "test-kms-key"
+
+// IsMinIO reports which of the two stores is running.
+func IsMinIO() bool { return os.Getenv("MRT_TEST_S3_STORE") == "minio" }
+
 // ErrNoStore says that the process does not run under .ci/with-s3.
 var ErrNoStore = errors.New("there is no S3 store: run this under .ci/with-s3")
 
@@ -63,6 +69,27 @@ func Variables(endpoint string) []string {
 		"AWS_ENDPOINT_URL=" + endpoint, "AWS_ACCESS_KEY_ID=" + Key, "AWS_SECRET_ACCESS_KEY=" + Secret, "AWS_REGION=us-east-1",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 	}
+}
+
+// MakeBucket makes a further one. If it is locked, Object Lock retains each new version for a day.
+func (s *Store) MakeBucket(ctx context.Context, name string, locked bool) error {
+	if _, err := s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name, ObjectLockEnabledForBucket: &locked}); err != nil || !locked {
+		return err
+	}
+	_, err := s.client.PutObjectLockConfiguration(ctx, &s3.PutObjectLockConfigurationInput{Bucket: &name, ObjectLockConfiguration: &types.ObjectLockConfiguration{
+		ObjectLockEnabled: types.ObjectLockEnabledEnabled,
+		Rule:              &types.ObjectLockRule{DefaultRetention: &types.DefaultRetention{Mode: types.ObjectLockRetentionModeGovernance, Days: aws.Int32(1)}},
+	}})
+	return err
+}
+
+// KeyOf returns the KMS key that an object of [Bucket] is encrypted with.
+func (s *Store) KeyOf(ctx context.Context, key string) (string, error) {
+	out, err := s.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: aws.String(Bucket), Key: &key})
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimPrefix(aws.ToString(out.SSEKMSKeyId), "arn:aws:kms:"), nil
 }
 
 // Put writes an object.

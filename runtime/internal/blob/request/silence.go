@@ -49,7 +49,17 @@ type timed struct {
 	limit time.Duration
 }
 
+type patienceKey struct{}
+
+// WithPatience lets the requests of a context be silent so many times as long, for work that keeps a server busy.
+func WithPatience(ctx context.Context, times int) context.Context {
+	return context.WithValue(ctx, patienceKey{}, times)
+}
+
 func (t timed) RoundTrip(r *http.Request) (*http.Response, error) {
+	if times, patient := r.Context().Value(patienceKey{}).(int); patient {
+		t.limit *= time.Duration(times)
+	}
 	ctx, cancel := context.WithCancelCause(r.Context())
 	// The transport may go on reading the request's body after the reply has begun, which starts this timer again.
 	var replied atomic.Bool

@@ -16,6 +16,8 @@ import (
 type Access struct {
 	Endpoint, Region string
 	Attempts         int
+	Checksums        aws.RequestChecksumCalculation
+	Settings         Settings
 	Unsigned         bool
 	Credentials      aws.Credentials // empty if the process has an identity of its own
 	Roots            string          // certificates, which a small image lacks
@@ -27,7 +29,10 @@ func Delegate(ctx context.Context, withCredentials bool) (a Access, err error) {
 	if err != nil {
 		return a, err
 	}
-	a = Access{Endpoint: aws.ToString(c.api.Options().BaseEndpoint), Region: c.config.Region, Attempts: c.server.Attempts, Unsigned: c.unsigned && withCredentials, Roots: roots()}
+	a = Access{
+		Endpoint: aws.ToString(c.options.BaseEndpoint), Region: c.config.Region, Attempts: c.server.Attempts,
+		Checksums: c.config.RequestChecksumCalculation, Settings: c.settings, Unsigned: c.unsigned && withCredentials, Roots: roots(),
+	}
 	if withCredentials && !c.unsigned {
 		if a.Credentials, err = c.config.Credentials.Retrieve(ctx); err != nil {
 			return a, credentialsError(err)
@@ -56,7 +61,8 @@ func (a *Access) options() (options []func(*config.LoadOptions) error) {
 	if a == nil {
 		return nil
 	}
-	options = append(options, config.WithRegion(a.Region), config.WithBaseEndpoint(a.Endpoint), config.WithRetryMaxAttempts(a.Attempts))
+	options = append(options, config.WithRegion(a.Region), config.WithBaseEndpoint(a.Endpoint), config.WithRetryMaxAttempts(a.Attempts),
+		config.WithRequestChecksumCalculation(a.Checksums))
 	if a.Roots != "" {
 		options = append(options, config.WithCustomCABundle(strings.NewReader(a.Roots)))
 	}

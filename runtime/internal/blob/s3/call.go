@@ -17,13 +17,8 @@ type call struct {
 	*awss3.Client
 	*request.Try
 	client      *client
+	state       *bucketState
 	bucket, key *string
-}
-
-func (r *call) inRegion(o *awss3.Options) {
-	if region, known := r.client.regions.Load(*r.bucket); known {
-		o.Region = region.(string)
-	}
 }
 
 // do runs an operation on a URL until it succeeds, fails for good or has used its attempts.
@@ -32,14 +27,14 @@ func do(ctx context.Context, verb, url string, operation func(*call) error) erro
 	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {
-		return &Error{URL: url, Problem: err.Error(), Lasting: true}
+		return &request.Error{URL: url, Problem: err.Error(), Lasting: true}
 	}
 	bucket, key := split(url)
+	state := c.stateOf(bucket)
 	err = c.server.Do(ctx, isPassing, func(try *request.Try) error {
-		r := &call{c.api, try, c, &bucket, &key}
+		r := &call{state.api.Load(), try, c, state, &bucket, &key}
 		err := operation(r)
-		if region := regionOf(err); region != "" && c.config.Region == "" {
-			c.regions.Store(bucket, region)
+		if r.follow(ctx, err) {
 			err = operation(r)
 		}
 		try.Answered = statusOf(err) != 0
@@ -59,10 +54,14 @@ func do(ctx context.Context, verb, url string, operation func(*call) error) erro
 // isPassing reports whether another try may go better.
 func isPassing(err error) bool {
 	switch codeOf(err) {
-	case "InternalError", "ConditionalRequestConflict", "OperationAborted", "IncompleteBody":
-		return true // the first may come inside a reply of 200
+	case "InternalError", "ConditionalRequestConflict", "OperationAborted", "IncompleteBody", "KMS.ThrottlingException":
+		return true
+	case "BadDigest", "XAmzContentSHA256Mismatch":
+		return true // the body was damaged on its way
+	case "NoSuchUpload", "InvalidPart", "EntityTooSmall", "AccessDenied":
+		return false // a slow completion sends these inside a reply of 200, which the library takes for one of 500
 	}
 	_, unparsed := errors.AsType[*smithy.DeserializationError](err)
-	return unparsed || request.IsPassingStatus(statusOf(err)) || request.IsBroken(err) ||
+	return unparsed || errors.Is(err, errStillCompleting) || request.IsPassingStatus(statusOf(err)) || request.IsBroken(err) ||
 		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
 }

@@ -3,10 +3,8 @@
 package s3
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -19,7 +17,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
@@ -33,13 +30,16 @@ func split(url string) (bucket, key string) {
 	return bucket, key
 }
 
+// firstRegion is where a bucket is first looked for, and where a role is assumed, if no region is set.
+const firstRegion = "us-east-1"
+
 type client struct {
-	api          *awss3.Client
-	config       aws.Config
-	server       request.Server
-	unsigned     bool
-	regions      sync.Map // of buckets, if the user has set none
-	wholeFolders sync.Map // has the buckets that have refused a prefix which ends within a name
+	config   aws.Config
+	settings Settings
+	options  awss3.Options // what the requests to all buckets share
+	server   request.Server
+	unsigned bool
+	buckets  sync.Map // of *bucketState, by name
 }
 
 // current is the client for the variables as they were last seen. A program that embeds mrt may change them between jobs.
@@ -50,7 +50,7 @@ var current struct {
 }
 
 func connect(ctx context.Context) (_ *client, err error) {
-	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") && !strings.HasPrefix(v, "MRT_S3_TIMEOUT=") })
+	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") && !strings.HasPrefix(v, "MRT_S3_") })
 	current.Lock()
 	defer current.Unlock()
 	if current.client == nil || !slices.Equal(variables, current.variables) {
@@ -61,18 +61,25 @@ func connect(ctx context.Context) (_ *client, err error) {
 }
 
 func newClient(ctx context.Context) (*client, error) {
-	timeout, err := request.Timeout()
-	if err != nil {
+	settings, err := readSettings()
+	access := adopted.Load()
+	if access != nil {
+		settings = access.Settings
+	} else if err != nil {
 		return nil, err
 	}
-	access := adopted.Load()
-	// Credentials are renewed early, so that those which a worker was given last until it gets the next.
-	early := config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute })
-	loaded, err := config.LoadDefaultConfig(ctx, append(access.options(), early, config.WithLogger(logging.Nop{}))...)
+	loaded, err := config.LoadDefaultConfig(ctx, append(access.options(),
+		config.WithDefaultRegion(firstRegion),
+		// Credentials are renewed early, so that those which a worker was given last until it gets the next.
+		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute }),
+		// The requests that fetch them are small, so each is timed as a whole.
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(settings.Timeout)),
+		config.WithLogger(logging.Nop{}),
+	)...)
 	if err != nil {
 		return nil, fmt.Errorf("the AWS settings cannot be loaded (%w); check AWS_PROFILE and ~/.aws/config", err)
 	}
-	c := &client{config: loaded, server: request.Server{Attempts: loaded.RetryMaxAttempts}}
+	c := &client{config: loaded, settings: settings, server: request.Server{Attempts: loaded.RetryMaxAttempts}}
 	if c.unsigned = strings.EqualFold(os.Getenv("AWS_NO_SIGN_REQUEST"), "true") || access != nil && access.Unsigned; !c.unsigned {
 		_, err := loaded.Credentials.Retrieve(ctx)
 		// The machine's own role is the last place to look, so a failure there means that there are no credentials.
@@ -80,30 +87,16 @@ func newClient(ctx context.Context) (*client, error) {
 			return nil, credentialsError(err)
 		}
 	}
-	c.api = awss3.NewFromConfig(loaded, func(o *awss3.Options) {
-		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
+	c.options = awss3.NewFromConfig(loaded, func(o *awss3.Options) {
+		o.UsePathStyle = o.BaseEndpoint != nil
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the library's retries end before a body is read
-		// Many stores refuse the checksums that only Amazon has.
+		// The library adds no checksums of its own: see checksum.
 		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1
-		o.HTTPClient = httpClient(loaded.HTTPClient, timeout)
+		o.HTTPClient, o.APIOptions = newTransport(loaded.HTTPClient, settings.Timeout), append(o.APIOptions, signLess)
 		if c.unsigned {
 			o.Credentials = nil
 		}
-	})
+	}).Options()
 	return c, nil
 }
-
-// httpClient keeps what the settings chose, such as AWS_CA_BUNDLE, and the library's rules for redirects.
-func httpClient(chosen aws.HTTPClient, timeout time.Duration) aws.HTTPClient {
-	base, ok := chosen.(*awshttp.BuildableClient)
-	if !ok {
-		base = awshttp.NewBuildableClient()
-	}
-	tuned := base.WithTransportOptions(func(t *http.Transport) { request.Tune(t, timeout) }).Freeze()
-	return smithyhttp.ClientDoFunc(request.Timed(roundTripper{tuned}, timeout).RoundTrip)
-}
-
-type roundTripper struct{ aws.HTTPClient }
-
-func (t roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return t.Do(r) }

@@ -1,12 +1,14 @@
 package s3
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go"
@@ -35,40 +37,56 @@ func codeOf(err error) string {
 	return ""
 }
 
-// regionOf returns the bucket's region, if the error is that the request was for another.
-func regionOf(err error) string {
-	if status := statusOf(err); status == http.StatusMovedPermanently || status == http.StatusBadRequest && codeOf(err) == "AuthorizationHeaderMalformed" {
-		return responseOf(err).Header.Get("X-Amz-Bucket-Region")
-	}
-	return ""
+func isMissing(err error) bool {
+	return statusOf(err) == http.StatusNotFound || codeOf(err) == "NoSuchUpload"
 }
 
 func (c *client) refusal(verb, at string, err error) error {
 	bucket, _ := split(at)
-	e := &Error{URL: at, Lasting: true}
+	e := &request.Error{URL: at, Lasting: true}
 	switch code, status := codeOf(err), statusOf(err); {
-	case errors.Is(err, ErrChanged), status == http.StatusPreconditionFailed:
-		e.Kind, e.Problem = ErrChanged, "it has been replaced; submit again once nothing rewrites it"
+	case errors.Is(err, request.ErrChanged), status == http.StatusPreconditionFailed:
+		e.Kind, e.Problem = request.ErrChanged, "it has been replaced; submit again once nothing rewrites it"
 	case code == "NoSuchBucket":
 		e.Kind, e.Problem = ErrNoBucket, fmt.Sprintf("the bucket %q does not exist at %s; correct its name or AWS_ENDPOINT_URL, or create it", bucket, c.endpoint())
-	case status == http.StatusNotFound:
+	case strings.HasPrefix(code, "KMS."), strings.HasPrefix(code, "kms:"): // MinIO sends one with a 404
+		e.Problem = fmt.Sprintf("cannot %s it with its KMS key (%s); enable that key, or set MRT_S3_KMS_KEY to one in the bucket's region", verb, causeOf(err))
+	case isMissing(err):
 		e.Kind, e.Problem = fs.ErrNotExist, "it does not exist"
-	case status == http.StatusMovedPermanently, code == "AuthorizationHeaderMalformed":
-		e.Problem = fmt.Sprintf("the bucket %q is not in the region %s; set AWS_REGION to %s", bucket, c.api.Options().Region, cmp.Or(regionOf(err), "the bucket's own"))
+	case isMisdirected(err):
+		e.Problem = c.wrongRegion(bucket, err)
 	case code == "InvalidObjectState":
 		e.Problem = "it is archived, and cannot be read until it is restored; run aws s3api restore-object, or leave it out with input.exclude"
 	case code == "InvalidAccessKeyId", code == "SignatureDoesNotMatch", code == "InvalidToken", code == "ExpiredToken":
 		e.Problem = fmt.Sprintf("%s does not accept the credentials (%s); correct or renew AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or those of AWS_PROFILE", c.endpoint(), code)
 	case code == "RequestTimeTooSkewed":
 		e.Problem = "this machine's clock is too far from the store's; set it right"
-	case status == http.StatusForbidden && c.unsigned:
-		e.Kind, e.Problem = ErrDenied, fmt.Sprintf("the public may not %s it, and no credentials are in use; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", verb)
-	case status == http.StatusForbidden:
-		e.Kind, e.Problem = ErrDenied, fmt.Sprintf("these credentials may not %s it; grant that, or use others (for a public bucket, set AWS_NO_SIGN_REQUEST=true)", verb)
+	case status == http.StatusForbidden, code == "AccessDenied":
+		e.Kind, e.Problem = request.ErrDenied, c.denial(verb, err)
 	default:
 		e.Problem, e.Lasting = fmt.Sprintf("cannot %s it at %s: %s", verb, c.endpoint(), causeOf(err)), status != 0
 	}
 	return e
+}
+
+func (c *client) wrongRegion(bucket string, err error) string {
+	if c.options.BaseEndpoint == nil {
+		return fmt.Sprintf("the region of the bucket %q cannot be found (%s); set AWS_REGION to it", bucket, causeOf(err))
+	}
+	return fmt.Sprintf("%s does not serve the bucket %q in this region (%s); set AWS_ENDPOINT_URL and AWS_REGION to the bucket's own, or unset the first for Amazon S3",
+		c.endpoint(), bucket, causeOf(err))
+}
+
+func (c *client) denial(verb string, err error) string {
+	if c.unsigned {
+		return fmt.Sprintf("the public may not %s it, and no credentials are in use (%s); set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", verb, causeOf(err))
+	}
+	// Amazon's reply does not say that a bucket has Requester Pays.
+	others := "for a public bucket, set AWS_NO_SIGN_REQUEST=true"
+	if !c.settings.RequesterPays {
+		others += "; for one with Requester Pays, MRT_S3_REQUESTER_PAYS=true"
+	}
+	return fmt.Sprintf("these credentials may not %s it (%s); grant that, or use others (%s)", verb, causeOf(err), others)
 }
 
 func (c *client) outage(verb, at string, o *request.Outage) error {
@@ -76,7 +94,7 @@ func (c *client) outage(verb, at string, o *request.Outage) error {
 	if !o.Reached {
 		remedy = "check AWS_ENDPOINT_URL and the network"
 	}
-	return &Error{URL: at, Problem: fmt.Sprintf("cannot %s it at %s in %d attempts (%s); %s", verb, c.endpoint(), o.Attempts, causeOf(o.Last), remedy)}
+	return &request.Error{URL: at, Problem: fmt.Sprintf("cannot %s it at %s in %d attempts (%s); %s", verb, c.endpoint(), o.Attempts, causeOf(o.Last), remedy)}
 }
 
 // causeOf leaves out the layers that repeat the request.
@@ -85,7 +103,10 @@ func causeOf(err error) string {
 		return "the profile's credential_process failed, or printed no credentials" // its error quotes what it printed
 	}
 	if e, ok := errors.AsType[smithy.APIError](err); ok {
-		return fmt.Sprintf("%s: %.200q", escape.Name(e.ErrorCode()), e.ErrorMessage())
+		// Amazon's reason names the caller, the action, the resource and the kind of policy, which takes some room.
+		reply := responseOf(err)
+		reason := strings.TrimSpace(e.ErrorMessage() + " " + reply.Header.Get(detailsHeader))
+		return fmt.Sprintf("%s: %.800q", escape.Name(e.ErrorCode()), withoutCredentials(reason, reply.Request))
 	}
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		return e.Err.Error()
@@ -93,12 +114,34 @@ func causeOf(err error) string {
 	return err.Error()
 }
 
+const shortestSecret = 8
+
+var credentialInHeader = regexp.MustCompile(`(?:Credential|Signature)=([^/, ]+)`)
+
+// withoutCredentials removes from a store's text what it may have quoted of a request: the key's id, the signature and the token.
+func withoutCredentials(text string, sent *http.Request) string {
+	if sent == nil {
+		return text
+	}
+	secrets := slices.Concat(sent.Header.Values("X-Amz-Security-Token"), sent.Header.Values("X-Amz-S3session-Token"))
+	for _, found := range credentialInHeader.FindAllStringSubmatch(sent.Header.Get("Authorization"), -1) {
+		secrets = append(secrets, found[1])
+	}
+	for _, secret := range secrets {
+		// A key's id may be a plain word, which a reason has in other places too.
+		if len(secret) >= shortestSecret {
+			text = strings.NewReplacer(secret, "[hidden]", url.QueryEscape(secret), "[hidden]").Replace(text)
+		}
+	}
+	return text
+}
+
 func credentialsError(err error) error {
 	return fmt.Errorf("the AWS credentials cannot be had (%s); check them with aws sts get-caller-identity, or renew them with aws sso login", causeOf(err))
 }
 
 func (c *client) endpoint() string {
-	custom := c.api.Options().BaseEndpoint
+	custom := c.options.BaseEndpoint
 	if custom == nil {
 		return "Amazon S3"
 	}

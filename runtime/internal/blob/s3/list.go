@@ -15,6 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
 // A Depth says how much of a prefix is listed.
@@ -27,7 +29,7 @@ const (
 	AllLevels
 )
 
-// List returns what starts with a prefix. Not every store sorts that.
+// List returns what starts with a prefix, in the order of the URLs.
 func List(ctx context.Context, prefix string, depth Depth) (objects []Object, err error) {
 	bucket, key := split(prefix)
 	// XML cannot hold every character that a key can.
@@ -42,7 +44,7 @@ func List(ctx context.Context, prefix string, depth Depth) (objects []Object, er
 				if in.Prefix, in.MaxKeys = &asked, nil; depth == FirstKey && asked == key {
 					in.MaxKeys = aws.Int32(1)
 				}
-				if page, err = r.ListObjectsV2(ctx, &in, r.inRegion); err == nil && page.IsTruncated == nil {
+				if page, err = r.ListObjectsV2(ctx, &in); err == nil && page.IsTruncated == nil {
 					return io.ErrUnexpectedEOF // the library takes an empty reply for an empty list
 				}
 				return err
@@ -52,10 +54,11 @@ func List(ctx context.Context, prefix string, depth Depth) (objects []Object, er
 		}
 		objects = append(objects, objectsOf(page, prefix)...)
 		if !*page.IsTruncated || depth == FirstKey && len(objects) > 0 {
+			slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.URL, b.URL) }) // a directory bucket does not
 			return objects, nil
 		}
 		if in.ContinuationToken = page.NextContinuationToken; aws.ToString(in.ContinuationToken) == "" {
-			return nil, &Error{URL: prefix, Problem: "the store cut its listing short, and did not say where it goes on; it must support ListObjectsV2", Lasting: true}
+			return nil, &request.Error{URL: prefix, Problem: "the store cut its listing short, and did not say where it goes on; it must support ListObjectsV2", Lasting: true}
 		}
 	}
 }
@@ -85,21 +88,16 @@ func listedURL(bucket string, key *string, encoding types.EncodingType) string {
 // key's folder. Directory buckets are such, and one behind a gateway may have any name, so a refusal tells too.
 func (r *call) withPrefix(list func(prefix string) error) error {
 	folder := (*r.key)[:strings.LastIndexByte(*r.key, '/')+1]
-	if _, refused := r.client.wholeFolders.Load(*r.bucket); refused || folder == *r.key || isDirectoryBucket(*r.bucket) {
+	if folder == *r.key || r.state.wholeFolders.Load() {
 		return list(folder)
 	}
 	err := list(*r.key)
 	if code := codeOf(err); statusOf(err) == http.StatusBadRequest && (code == "InvalidRequest" || code == "InvalidArgument") {
 		if err = list(folder); err == nil {
-			r.client.wholeFolders.Store(*r.bucket, true)
+			r.state.wholeFolders.Store(true)
 		}
 	}
 	return err
-}
-
-// isDirectoryBucket knows their access points too.
-func isDirectoryBucket(name string) bool {
-	return strings.HasSuffix(name, "--x-s3") || strings.HasSuffix(name, "--xa-s3")
 }
 
 // Uploads lists those that are neither completed nor aborted: of one key or, if the URL ends in a slash, of all keys
@@ -112,7 +110,7 @@ func Uploads(ctx context.Context, at string) ([]Upload, error) {
 	isFolder := key == "" || strings.HasSuffix(key, "/")
 	uploads, server, err := listUploads(ctx, at)
 	if isFolder && key != "" && len(uploads) == 0 && strings.HasPrefix(server, "MinIO") {
-		if uploads, _, err = listUploads(ctx, Scheme+bucket+"/"); errors.Is(err, ErrDenied) {
+		if uploads, _, err = listUploads(ctx, Scheme+bucket+"/"); errors.Is(err, request.ErrDenied) {
 			return nil, nil
 		}
 	}
@@ -128,7 +126,7 @@ func listUploads(ctx context.Context, prefix string) (uploads []Upload, server s
 		if err := do(ctx, "list the uploads of", prefix, func(r *call) error {
 			return r.withPrefix(func(asked string) (err error) {
 				in.Prefix = &asked
-				page, err = r.ListMultipartUploads(ctx, &in, r.inRegion)
+				page, err = r.ListMultipartUploads(ctx, &in)
 				return err
 			})
 		}); err != nil {

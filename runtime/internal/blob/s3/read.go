@@ -12,6 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
 // An Object is one version of an object, or a folder, whose URL ends in a slash.
@@ -34,16 +36,30 @@ func quote(etag string) *string {
 
 func isArchive(class string) bool { return class == "GLACIER" || class == "DEEP_ARCHIVE" }
 
-// Head looks up an object. Its reply has no body, so its errors say less than those of List.
+// Head looks up an object.
 func Head(ctx context.Context, at string) (o Object, err error) {
 	err = do(ctx, "read", at, func(r *call) error {
-		out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
+		out, err := r.head(ctx)
 		if err == nil {
 			o = Object{at, aws.ToInt64(out.ContentLength), aws.ToTime(out.LastModified), unquote(out.ETag), isArchive(string(out.StorageClass))}
 		}
 		return err
 	})
 	return o, err
+}
+
+// head asks again with a GET if it is refused, since only a reply with a body says why.
+func (r *call) head(ctx context.Context) (*awss3.HeadObjectOutput, error) {
+	out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key})
+	if status := statusOf(err); status == http.StatusBadRequest || status == http.StatusForbidden {
+		got, explained := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key, Range: aws.String("bytes=0-0")})
+		if explained == nil {
+			_ = got.Body.Close() // only read
+		} else if statusOf(explained) == status || isMisdirected(explained) {
+			return nil, explained
+		}
+	}
+	return out, err
 }
 
 // ReadAt fills p from an offset of an object, as [Copy] does.
@@ -55,7 +71,7 @@ func ReadAt(ctx context.Context, at, etag string, p []byte, offset int64) error 
 	})
 }
 
-// Copy writes some bytes of an object, which must hold that much, with one request. It fails with [ErrChanged] unless
+// Copy writes some bytes of an object, which must hold that much, with one request. It fails with [request.ErrChanged] unless
 // the object has the ETag, if one is given. A broken read goes on from where it stopped.
 func Copy(ctx context.Context, to io.Writer, at, etag string, offset, size int64) error {
 	out := &watchedWriter{Writer: to}
@@ -86,9 +102,9 @@ func read(ctx context.Context, at, etag string, offset, size int64, consume func
 	}
 	return do(ctx, "read", at, func(r *call) error {
 		span := fmt.Sprintf("%d-%d", offset, offset+size-1)
-		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key, IfMatch: quote(etag), Range: aws.String("bytes=" + span)}, r.inRegion)
+		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key, IfMatch: quote(etag), Range: aws.String("bytes=" + span)})
 		if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
-			return ErrChanged
+			return request.ErrChanged
 		} else if err != nil {
 			return err
 		}
@@ -96,7 +112,7 @@ func read(ctx context.Context, at, etag string, offset, size int64, consume func
 		// A store may ignore the condition or the range.
 		whole := out.ContentRange == nil && offset == 0 && aws.ToInt64(out.ContentLength) >= size
 		if etag != "" && unquote(out.ETag) != etag || !whole && !strings.HasPrefix(aws.ToString(out.ContentRange), "bytes "+span+"/") {
-			return ErrChanged
+			return request.ErrChanged
 		}
 		n, err := consume(out.Body)
 		if size, offset, r.Progressed = size-n, offset+n, n > 0; err != nil {
@@ -116,7 +132,7 @@ type Document struct {
 // Get reads a whole object.
 func Get(ctx context.Context, at string) (d Document, err error) {
 	err = do(ctx, "read", at, func(r *call) error {
-		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
+		out, err := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key})
 		if err != nil {
 			return err
 		}

@@ -1,23 +1,20 @@
 package s3
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
 // Amazon takes up to 10,000 parts, of 5 MiB to 5 GiB but for the last, and keys of up to 1,024 bytes.
+// R2 also wants all parts but the last to have one size.
 const (
 	mostParts     = 10_000
 	usualPartSize = 16 << 20
@@ -29,13 +26,14 @@ const (
 const markName = "mrt-upload"
 
 // sending bounds the parts on their way, of all uploads together.
-var sending = make(chan struct{}, Parallel)
+var sending = make(chan struct{}, request.Parallel)
 
 // An Upload is an object that no reader sees until it is completed.
 type Upload struct {
 	URL, ID string
 	Mark    string
 	ETags   []string // of its parts
+	CRCs    []string `json:",omitempty"` // likewise, if it was begun with that checksum
 }
 
 type span struct {
@@ -52,49 +50,49 @@ func spansOf(size int64) (spans []span) {
 	return spans
 }
 
+// A part is what the store must be told of one when the upload is completed.
+type part struct{ etag, crc string }
+
 // Stage uploads so many bytes. After an error the upload may be left: see [Uploads].
 func Stage(ctx context.Context, at string, from io.ReaderAt, size int64) (Upload, error) {
-	return stage(ctx, at, size, func(ctx context.Context, r *call, id *string, s span) (*string, error) {
-		out, err := r.UploadPart(ctx, &awss3.UploadPartInput{
-			Bucket: r.bucket, Key: r.key, UploadId: id, PartNumber: &s.number, Body: io.NewSectionReader(from, s.offset, s.size), ContentLength: &s.size,
-		}, r.inRegion)
+	return stage(ctx, at, size, func(ctx context.Context, u Upload, s span) (part, error) {
+		return u.sendPart(ctx, s.number, payload{from, s.offset, s.size})
+	})
+}
+
+func (u Upload) sendPart(ctx context.Context, number int32, p payload) (sent part, err error) {
+	err = do(ctx, "write", u.URL, func(r *call) error {
+		sum, err := r.checksumOf(p)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return out.ETag, nil
+		out, err := r.UploadPart(ctx, &awss3.UploadPartInput{
+			Bucket: r.bucket, Key: r.key, UploadId: &u.ID, PartNumber: &number,
+			Body: p.open(), ContentLength: &p.size, ContentMD5: sum.md5, ChecksumCRC32: sum.crc,
+		})
+		if err != nil {
+			return err
+		}
+		sent = part{unquote(out.ETag), aws.ToString(sum.crc)}
+		return unlessEmpty(out.ETag)
 	})
+	return sent, err
 }
 
-// StageCopy is Stage from another object, whose bytes do not leave the store.
-func StageCopy(ctx context.Context, at, from string, size int64) (Upload, error) {
-	if size == 0 {
-		return Stage(ctx, at, bytes.NewReader(nil), 0)
-	}
-	source := strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(strings.TrimPrefix(from, Scheme)))
-	return stage(ctx, at, size, func(ctx context.Context, r *call, id *string, s span) (*string, error) {
-		in := &awss3.UploadPartCopyInput{Bucket: r.bucket, Key: r.key, UploadId: id, PartNumber: &s.number, CopySource: &source}
-		if s.size < size { // Amazon takes no range of a small object
-			in.CopySourceRange = aws.String(fmt.Sprintf("bytes=%d-%d", s.offset, s.offset+s.size-1))
-		}
-		out, err := r.UploadPartCopy(ctx, in, r.inRegion)
-		if err != nil || out.CopyPartResult == nil {
-			return nil, err
-		}
-		return out.CopyPartResult.ETag, nil
-	})
-}
-
-type partSender func(ctx context.Context, r *call, id *string, s span) (etag *string, err error)
-
-func stage(ctx context.Context, at string, size int64, send partSender) (Upload, error) {
+func stage(ctx context.Context, at string, size int64, send func(context.Context, Upload, span) (part, error)) (Upload, error) {
 	u, spans := Upload{URL: at, Mark: rand.Text()}, spansOf(size)
 	if _, key := split(at); len(key) > longestKey {
-		return u, &Error{URL: at, Problem: fmt.Sprintf("its key has %d bytes, and S3 takes %d; choose a shorter path or output.folder", len(key), longestKey), Lasting: true}
+		return u, &request.Error{URL: at, Problem: fmt.Sprintf("its key has %d bytes, and S3 takes %d; choose a shorter path or output.folder", len(key), longestKey), Lasting: true}
 	} else if spans[0].size > mostPartSize {
-		return u, &Error{URL: at, Problem: "it is larger than S3 allows an object to be; set output.part_size", Lasting: true}
+		return u, &request.Error{URL: at, Problem: "it is larger than S3 allows an object to be; set output.part_size", Lasting: true}
 	}
 	if err := do(ctx, "write", at, func(r *call) error {
-		out, err := r.CreateMultipartUpload(ctx, &awss3.CreateMultipartUploadInput{Bucket: r.bucket, Key: r.key, Metadata: map[string]string{markName: u.Mark}}, r.inRegion)
+		in := &awss3.CreateMultipartUploadInput{Bucket: r.bucket, Key: r.key, Metadata: map[string]string{markName: u.Mark}}
+		in.ServerSideEncryption, in.SSEKMSKeyId = r.client.settings.encryption()
+		if in.ChecksumAlgorithm = r.client.algorithm(*r.bucket); in.ChecksumAlgorithm != "" {
+			u.CRCs = make([]string, len(spans))
+		}
+		out, err := r.CreateMultipartUpload(ctx, in)
 		if err != nil {
 			return err
 		}
@@ -104,17 +102,14 @@ func stage(ctx context.Context, at string, size int64, send partSender) (Upload,
 		return u, err
 	}
 	u.ETags = make([]string, len(spans))
-	return u, Each(ctx, spans, func(ctx context.Context, s span) error {
+	return u, request.Each(ctx, spans, func(ctx context.Context, s span) error {
 		sending <- struct{}{}
 		defer func() { <-sending }()
-		return do(ctx, "write", at, func(r *call) error {
-			etag, err := send(ctx, r, &u.ID, s)
-			if err != nil {
-				return err
-			}
-			u.ETags[s.number-1] = unquote(etag)
-			return unlessEmpty(etag)
-		})
+		sent, err := send(ctx, u, s)
+		if u.ETags[s.number-1] = sent.etag; u.CRCs != nil {
+			u.CRCs[s.number-1] = sent.crc
+		}
+		return err
 	})
 }
 
@@ -126,44 +121,10 @@ func unlessEmpty(field *string) error {
 	return nil
 }
 
-// Complete makes the object appear, and may be called again. It fails with [fs.ErrNotExist] if the upload was aborted.
-func (u Upload) Complete(ctx context.Context) error {
-	parts := make([]types.CompletedPart, len(u.ETags))
-	for i, etag := range u.ETags {
-		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: quote(etag)}
-	}
-	err := do(ctx, "write", u.URL, func(r *call) error {
-		out, err := r.CompleteMultipartUpload(ctx, &awss3.CompleteMultipartUploadInput{
-			Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
-		}, r.inRegion)
-		if err != nil {
-			return err
-		}
-		return unlessEmpty(out.ETag)
-	})
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if done, headErr := u.Completed(ctx); done || headErr != nil {
-		return headErr
-	}
-	return err
-}
-
-// Completed reports whether the object at the upload's URL came from it.
-func (u Upload) Completed(ctx context.Context) (done bool, err error) {
-	err = do(ctx, "read", u.URL, func(r *call) error {
-		out, err := r.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
-		done = err == nil && out.Metadata[markName] == u.Mark
-		return err
-	})
-	return done, unlessMissing(err)
-}
-
 // Pending reports whether the upload is neither completed nor aborted.
 func (u Upload) Pending(ctx context.Context) (pending bool, err error) {
 	err = do(ctx, "list the uploaded parts of", u.URL, func(r *call) error {
-		out, err := r.ListParts(ctx, &awss3.ListPartsInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MaxParts: aws.Int32(1)}, r.inRegion)
+		out, err := r.ListParts(ctx, &awss3.ListPartsInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MaxParts: aws.Int32(1)})
 		pending = err == nil && len(out.Parts) > 0
 		return err
 	})
@@ -178,7 +139,7 @@ func (u Upload) Pending(ctx context.Context) (pending bool, err error) {
 // Abort drops what was uploaded.
 func (u Upload) Abort(ctx context.Context) error {
 	return unlessMissing(do(ctx, "abort an upload of", u.URL, func(r *call) error {
-		_, err := r.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID}, r.inRegion)
+		_, err := r.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID})
 		return err
 	}))
 }

@@ -1,41 +1,20 @@
 package s3
 
 import (
-	"crypto/rand"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mrt/mrt/internal/s3test"
 )
-
-func setVariables(t *testing.T, variables ...string) {
-	for _, v := range variables {
-		name, value, _ := strings.Cut(v, "=")
-		t.Setenv(name, value)
-	}
-}
-
-func check(t *testing.T, err error) {
-	if t.Helper(); err != nil {
-		t.Fatal(err)
-	}
-}
-
-// realFolder returns a folder of the test's own in the store of .ci/with-s3, and the proxy that leads there.
-func realFolder(t *testing.T) (string, *s3test.Proxy) {
-	store, err := s3test.Connect(t.Context())
-	if errors.Is(err, s3test.ErrNoStore) {
-		t.Skip(err)
-	}
-	check(t, err)
-	proxy, err := store.NewProxy(0)
-	check(t, err)
-	t.Cleanup(proxy.Close)
-	setVariables(t, s3test.Variables(proxy.URL)...)
-	return Scheme + s3test.Bucket + "/" + rand.Text() + "/", proxy
-}
 
 func stageText(t *testing.T, at, text string) Upload {
 	t.Helper()
@@ -59,7 +38,7 @@ func wantUploads(t *testing.T, at string, want ...string) []Upload {
 }
 
 func TestS3UploadsAreFoundByKeyAndByFolder(t *testing.T) {
-	top, _ := realFolder(t)
+	top := newRealStore(t).folder
 	one, ten, odd, beside := top+"out/part-1", top+"out/part-10", top+"out/x=a b+%41/é", top+"outer"
 	for _, at := range []string{one, one, ten, odd, beside} {
 		stageText(t, at, "text")
@@ -77,7 +56,7 @@ func TestS3UploadsAreFoundByKeyAndByFolder(t *testing.T) {
 }
 
 func TestS3UploadIsPendingUntilCompletedOrAborted(t *testing.T) {
-	top, _ := realFolder(t)
+	top := newRealStore(t).folder
 	completed, aborted, empty := stageText(t, top+"a", "text"), stageText(t, top+"a", "text"), stageText(t, top+"a", "")
 	want := func(u Upload, want bool) {
 		t.Helper()
@@ -92,4 +71,92 @@ func TestS3UploadIsPendingUntilCompletedOrAborted(t *testing.T) {
 	want(completed, false)
 	want(aborted, false)
 	want(empty, true)
+}
+
+func TestPartsKeepToAmazonsLimits(t *testing.T) {
+	const leastPartSize = 5 << 20
+	for _, size := range []int64{0, 1, usualPartSize, usualPartSize + 1, mostParts * usualPartSize, mostParts*usualPartSize + 1, mostParts * mostPartSize} {
+		spans := spansOf(size)
+		last := spans[len(spans)-1]
+		if len(spans) > mostParts || last.offset+last.size != size || last.size > spans[0].size || spans[0].size > mostPartSize {
+			t.Errorf("%d bytes make %d parts, from %+v to %+v", size, len(spans), spans[0], last)
+		}
+		for i, s := range spans[:len(spans)-1] {
+			if s.size < leastPartSize || s != (span{int32(i + 1), int64(i) * s.size, spans[0].size}) {
+				t.Fatalf("%d bytes make the part %+v", size, s)
+			}
+		}
+	}
+	serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was sent", r.URL) })
+	_, err := Stage(t.Context(), "s3://b/key", nil, mostParts*mostPartSize+1)
+	wantError(t, err, "larger than S3 allows")
+	_, err = Stage(t.Context(), "s3://b/"+strings.Repeat("é", 513), nil, 0)
+	wantError(t, err, "its key has 1026 bytes")
+}
+
+func TestS3UploadFromAnOlderClaimCompletes(t *testing.T) {
+	at := newRealStore(t).folder + "part"
+	t.Setenv("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required")
+	staged := stageText(t, at, "text")
+	t.Setenv("AWS_REQUEST_CHECKSUM_CALCULATION", "when_supported")
+	var u Upload
+	check(t, json.Unmarshal(fmt.Appendf(nil, `{"URL":%q,"ID":%q,"Mark":%q,"ETags":[%q]}`, at, staged.ID, staged.Mark, staged.ETags[0]), &u))
+	check(t, u.Complete(t.Context()))
+	wantContent(t, at, []byte("text"))
+}
+
+const completion = "<CompleteMultipartUploadResult><ETag>tag</ETag></CompleteMultipartUploadResult>"
+
+func uploadOf(parts int) Upload {
+	return Upload{URL: "s3://b/key", ID: "id", Mark: "mark", ETags: slices.Repeat([]string{"tag"}, parts)}
+}
+
+func TestSlowCompletionIsAwaited(t *testing.T) {
+	const timeout = 400 * time.Millisecond
+	for name, c := range map[string]struct {
+		parts   int
+		filler  string
+		ending  string
+		wantErr error
+	}{
+		"spaces":             {1, " ", completion, nil},
+		"spaces, then error": {1, " ", "<Error><Code>NoSuchUpload</Code></Error>", fs.ErrNotExist},
+		"silence":            {mostParts, "", completion, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			serve(t, func(w http.ResponseWriter, r *http.Request) {
+				if _, _ = io.Copy(io.Discard, r.Body); r.Method == http.MethodHead {
+					w.WriteHeader(http.StatusNotFound)
+					return
+				}
+				for range 30 {
+					if time.Sleep(timeout / 20); c.filler != "" {
+						fmt.Fprint(w, c.filler)
+						_ = http.NewResponseController(w).Flush()
+					}
+				}
+				fmt.Fprint(w, `<?xml version="1.0" encoding="UTF-8"?>`+c.ending)
+			})
+			setVariables(t, "MRT_S3_TIMEOUT="+timeout.String(), "AWS_MAX_ATTEMPTS=1")
+			if err := uploadOf(c.parts).Complete(t.Context()); !errors.Is(err, c.wantErr) {
+				t.Errorf("the completion ended with %v", err)
+			}
+		})
+	}
+}
+
+func TestCompletionThatOutlivesItsRequestIsNotTakenForAborted(t *testing.T) {
+	var posts atomic.Int32
+	serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch _, _ = io.Copy(io.Discard, r.Body); {
+		case r.Method == http.MethodPost && posts.Add(1) == 1:
+			<-r.Context().Done()
+		case r.Method == http.MethodHead && posts.Load() > 2:
+			w.Header().Set("X-Amz-Meta-"+markName, "mark")
+		default:
+			s3test.Refusal(http.StatusNotFound, "NoSuchUpload")(w, r, nil)
+		}
+	})
+	setVariables(t, "MRT_S3_TIMEOUT=300ms", "AWS_MAX_ATTEMPTS=10")
+	check(t, uploadOf(1).Complete(t.Context()))
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
 // Put writes an object of so many bytes, whatever is there.
@@ -21,29 +23,41 @@ func Put(ctx context.Context, at string, from io.ReaderAt, size int64) error {
 		return u.Complete(ctx)
 	}
 	return do(ctx, "write", at, func(r *call) error {
-		_, err := r.PutObject(ctx, &awss3.PutObjectInput{Bucket: r.bucket, Key: r.key, Body: io.NewSectionReader(from, 0, size), ContentLength: &size}, r.inRegion)
+		_, err := r.put(ctx, payload{from, 0, size}, awss3.PutObjectInput{})
 		return err
 	})
 }
 
+// put adds to the conditions of a write all else that it needs.
+func (r *call) put(ctx context.Context, p payload, in awss3.PutObjectInput) (*awss3.PutObjectOutput, error) {
+	sum, err := r.checksumOf(p)
+	if err != nil {
+		return nil, err
+	}
+	in.Bucket, in.Key, in.Body, in.ContentLength = r.bucket, r.key, p.open(), &p.size
+	in.ContentMD5, in.ChecksumCRC32 = sum.md5, sum.crc
+	in.ServerSideEncryption, in.SSEKMSKeyId = r.client.settings.encryption()
+	return r.PutObject(ctx, &in)
+}
+
 // Replace writes a small object if it still has an ETag or, with none given, if it does not exist. Otherwise it fails
-// with [ErrChanged]. No other writer may have the same data, since that is how a write whose reply was lost is known.
+// with [request.ErrChanged]. No other writer may have the same data, since that is how a write whose reply was lost is known.
 func Replace(ctx context.Context, at, old string, data []byte) (etag string, err error) {
 	var retried bool
 	err = do(ctx, "write", at, func(r *call) error {
-		in := &awss3.PutObjectInput{Bucket: r.bucket, Key: r.key, Body: bytes.NewReader(data), IfMatch: quote(old)}
+		in := awss3.PutObjectInput{IfMatch: quote(old)}
 		if retried = r.IsRetry; old == "" {
 			in.IfNoneMatch = aws.String("*")
 		}
-		out, err := r.PutObject(ctx, in, r.inRegion)
+		out, err := r.put(ctx, payload{bytes.NewReader(data), 0, int64(len(data))}, in)
 		if err == nil {
 			etag = unquote(out.ETag)
 		} else if codeOf(err) == "NoSuchKey" {
-			return ErrChanged
+			return request.ErrChanged
 		}
 		return err
 	})
-	if retried && errors.Is(err, ErrChanged) {
+	if retried && errors.Is(err, request.ErrChanged) {
 		if now, err := Get(ctx, at); err == nil && bytes.Equal(now.Data, data) {
 			return now.ETag, nil
 		}
@@ -53,9 +67,9 @@ func Replace(ctx context.Context, at, old string, data []byte) (etag string, err
 
 // Delete removes objects. A missing one is no error. It takes a request for each, since stores differ in what a batch must carry.
 func Delete(ctx context.Context, urls ...string) error {
-	return Each(ctx, urls, func(ctx context.Context, at string) error {
+	return request.Each(ctx, urls, func(ctx context.Context, at string) error {
 		return unlessMissing(do(ctx, "delete", at, func(r *call) error {
-			_, err := r.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: r.bucket, Key: r.key}, r.inRegion)
+			_, err := r.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: r.bucket, Key: r.key})
 			return err
 		}))
 	})

@@ -1,0 +1,66 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
+)
+
+// partsPerTimeout earn a completion the timeout once more. Amazon sends spaces while it joins the parts, but a store may be silent.
+const partsPerTimeout = 64
+
+var errStillCompleting = errors.New("the store has not finished the completion that it was silent about")
+
+// Complete makes the object appear, and may be called again. It fails with [io/fs.ErrNotExist] if the upload was aborted.
+func (u Upload) Complete(ctx context.Context) error {
+	parts := make([]types.CompletedPart, len(u.ETags))
+	for i, etag := range u.ETags {
+		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: quote(etag)}
+		if i < len(u.CRCs) && u.CRCs[i] != "" {
+			parts[i].ChecksumCRC32 = &u.CRCs[i]
+		}
+	}
+	patient := request.WithPatience(ctx, 1+len(parts)/partsPerTimeout)
+	var gaveUp bool // on a request that the store may still be working on
+	return do(ctx, "write", u.URL, func(r *call) error {
+		out, err := r.CompleteMultipartUpload(patient, &awss3.CompleteMultipartUploadInput{
+			Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		})
+		if err == nil {
+			return unlessEmpty(out.ETag)
+		}
+		if gaveUp = gaveUp || errors.Is(err, request.ErrSilent); !isMissing(err) {
+			return err
+		}
+		switch done, headErr := r.isFrom(ctx, u); {
+		case done, headErr != nil:
+			return headErr
+		case gaveUp:
+			return errStillCompleting
+		}
+		return err
+	})
+}
+
+// Completed reports whether the object at the upload's URL came from it.
+func (u Upload) Completed(ctx context.Context) (done bool, err error) {
+	err = do(ctx, "read", u.URL, func(r *call) (err error) {
+		done, err = r.isFrom(ctx, u)
+		return err
+	})
+	return done, err
+}
+
+func (r *call) isFrom(ctx context.Context, u Upload) (bool, error) {
+	out, err := r.head(ctx)
+	if statusOf(err) == http.StatusNotFound {
+		return false, nil
+	}
+	return err == nil && out.Metadata[markName] == u.Mark, err
+}
