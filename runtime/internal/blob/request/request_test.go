@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -137,4 +139,49 @@ func TestOnlyTheServersSilenceCounts(t *testing.T) {
 			t.Errorf("the reply is %q, %v", got, err)
 		}
 	})
+}
+
+// A lossyConn sends nothing more once the network has dropped it, and is told nothing of that.
+type lossyConn struct {
+	net.Conn
+	dropped *atomic.Bool
+}
+
+func (c lossyConn) Write(p []byte) (int, error) {
+	if c.dropped.Load() {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+func TestTriesLeaveADeadHTTP2Connection(t *testing.T) {
+	t.Parallel()
+	const limit = 200 * time.Millisecond
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	transport := server.Client().Transport.(*http.Transport)
+	Tune(transport, limit)
+	var latest atomic.Pointer[atomic.Bool]
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		dropped := new(atomic.Bool)
+		latest.Store(dropped)
+		return lossyConn{conn, dropped}, err
+	}
+	transport.IdleConnTimeout = 0 // requests that overlap leave a connection no idle time
+	client := http.Client{Transport: Timed(transport, limit)}
+	for range 2 {
+		if err := new(Server).Do(t.Context(), func(error) bool { return true }, func(*Try) error {
+			reply, err := client.Get(server.URL)
+			if err != nil {
+				return err
+			}
+			return reply.Body.Close()
+		}); err != nil {
+			t.Fatal(err)
+		}
+		latest.Load().Store(true)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -17,7 +18,22 @@ const partsPerTimeout = 64
 
 var errStillCompleting = errors.New("the store has not finished the completion that it was silent about")
 
-// Complete makes the object appear, and may be called again. It fails with [io/fs.ErrNotExist] if the upload was aborted.
+// completionGrace is how long a completion that is under way outlives its context. MinIO drops its record of the parts
+// before it makes the object, so a client that hangs up in between leaves neither.
+const completionGrace = 5 * time.Second
+
+// withGrace returns a context that ends so much later than another.
+func withGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return later, func() {
+		stop()
+		cancel()
+	}
+}
+
+// Complete makes the object appear, and may be called again. It fails with [io/fs.ErrNotExist] if the upload was
+// aborted, or has lost its parts.
 func (u Upload) Complete(ctx context.Context) error {
 	parts := make([]types.CompletedPart, len(u.ETags))
 	for i, etag := range u.ETags {
@@ -26,7 +42,8 @@ func (u Upload) Complete(ctx context.Context) error {
 			parts[i].ChecksumCRC32 = &u.CRCs[i]
 		}
 	}
-	patient := request.WithPatience(ctx, 1+len(parts)/partsPerTimeout)
+	patient, cancel := withGrace(request.WithPatience(ctx, 1+len(parts)/partsPerTimeout), completionGrace)
+	defer cancel()
 	var gaveUp bool // on a request that the store may still be working on
 	return do(ctx, "write", u.URL, func(r *call) error {
 		out, err := r.CompleteMultipartUpload(patient, &awss3.CompleteMultipartUploadInput{

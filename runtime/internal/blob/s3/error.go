@@ -38,7 +38,7 @@ func codeOf(err error) string {
 }
 
 func isMissing(err error) bool {
-	return statusOf(err) == http.StatusNotFound || codeOf(err) == "NoSuchUpload"
+	return statusOf(err) == http.StatusNotFound || codeOf(err) == "NoSuchUpload" || codeOf(err) == "InvalidPart"
 }
 
 func (c *client) refusal(verb, at string, err error) error {
@@ -51,6 +51,8 @@ func (c *client) refusal(verb, at string, err error) error {
 		e.Kind, e.Problem = ErrNoBucket, fmt.Sprintf("the bucket %q does not exist at %s; correct its name or AWS_ENDPOINT_URL, or create it", bucket, c.endpoint())
 	case strings.HasPrefix(code, "KMS."), strings.HasPrefix(code, "kms:"): // MinIO sends one with a 404
 		e.Problem = fmt.Sprintf("cannot %s it with its KMS key (%s); enable that key, or set MRT_S3_KMS_KEY to one in the bucket's region", verb, causeOf(err))
+	case code == "NoSuchUpload", code == "InvalidPart":
+		e.Kind, e.Problem = fs.ErrNotExist, fmt.Sprintf("its upload has been aborted, or has lost its parts (%s); run the job again", code)
 	case isMissing(err):
 		e.Kind, e.Problem = fs.ErrNotExist, "it does not exist"
 	case isMisdirected(err):

@@ -108,8 +108,8 @@ func (r *call) withPrefix(list func(prefix string) error) error {
 func Uploads(ctx context.Context, at string) ([]Upload, error) {
 	bucket, key := split(at)
 	isFolder := key == "" || strings.HasSuffix(key, "/")
-	uploads, server, err := listUploads(ctx, at)
-	if isFolder && key != "" && len(uploads) == 0 && strings.HasPrefix(server, "MinIO") {
+	uploads, byMinIO, err := listUploads(ctx, at)
+	if isFolder && key != "" && len(uploads) == 0 && byMinIO {
 		if uploads, _, err = listUploads(ctx, Scheme+bucket+"/"); errors.Is(err, request.ErrDenied) {
 			return nil, nil
 		}
@@ -117,8 +117,8 @@ func Uploads(ctx context.Context, at string) ([]Upload, error) {
 	return slices.DeleteFunc(uploads, func(u Upload) bool { return u.URL != at && (!isFolder || !strings.HasPrefix(u.URL, at)) }), err
 }
 
-// listUploads returns what the store lists for a prefix, which may be more, and what the store calls itself.
-func listUploads(ctx context.Context, prefix string) (uploads []Upload, server string, err error) {
+// listUploads returns what the store lists for a prefix, which may be more, and whether the store is MinIO.
+func listUploads(ctx context.Context, prefix string) (uploads []Upload, byMinIO bool, err error) {
 	bucket, _ := split(prefix)
 	in := awss3.ListMultipartUploadsInput{Bucket: &bucket}
 	for {
@@ -130,22 +130,20 @@ func listUploads(ctx context.Context, prefix string) (uploads []Upload, server s
 				return err
 			})
 		}); err != nil {
-			return nil, "", err
+			return nil, false, err
 		}
 		for _, u := range page.Uploads {
 			uploads = append(uploads, Upload{URL: listedURL(bucket, u.Key, page.EncodingType), ID: aws.ToString(u.UploadId)})
 		}
 		stuck := aws.ToString(page.NextKeyMarker) == aws.ToString(in.KeyMarker) && aws.ToString(page.NextUploadIdMarker) == aws.ToString(in.UploadIdMarker)
 		if !aws.ToBool(page.IsTruncated) || stuck {
-			return uploads, serverOf(page.ResultMetadata), nil
+			return uploads, isMinIO(page.ResultMetadata), nil
 		}
 		in.KeyMarker, in.UploadIdMarker = page.NextKeyMarker, page.NextUploadIdMarker
 	}
 }
 
-func serverOf(result middleware.Metadata) string {
-	if reply, ok := awsmiddleware.GetRawResponse(result).(*smithyhttp.Response); ok {
-		return reply.Header.Get("Server")
-	}
-	return ""
+func isMinIO(result middleware.Metadata) bool {
+	reply, ok := awsmiddleware.GetRawResponse(result).(*smithyhttp.Response)
+	return ok && strings.HasPrefix(reply.Header.Get("Server"), "MinIO")
 }

@@ -121,19 +121,22 @@ func unlessEmpty(field *string) error {
 	return nil
 }
 
-// Pending reports whether the upload is neither completed nor aborted.
-func (u Upload) Pending(ctx context.Context) (pending bool, err error) {
-	err = do(ctx, "list the uploaded parts of", u.URL, func(r *call) error {
-		out, err := r.ListParts(ctx, &awss3.ListPartsInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MaxParts: aws.Int32(1)})
-		pending = err == nil && len(out.Parts) > 0
+// Pending reports whether the upload can still be completed: it has been neither completed nor aborted, and has its parts.
+func (u Upload) Pending(ctx context.Context) (bool, error) {
+	var listed *awss3.ListPartsOutput
+	if err := do(ctx, "list the uploaded parts of", u.URL, func(r *call) (err error) {
+		listed, err = r.ListParts(ctx, &awss3.ListPartsInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MaxParts: aws.Int32(1)})
 		return err
-	})
-	if pending || err != nil {
-		return pending, unlessMissing(err)
+	}); err != nil {
+		return false, unlessMissing(err)
+	}
+	// MinIO goes on listing an upload that has lost its parts: see completionGrace.
+	if hasParts := len(listed.Parts) > 0; hasParts || isMinIO(listed.ResultMetadata) {
+		return hasParts || len(u.ETags) == 0, nil
 	}
 	// SeaweedFS lists no parts, where others say that there is no such upload.
 	uploads, err := Uploads(ctx, u.URL)
-	return slices.ContainsFunc(uploads, func(listed Upload) bool { return listed.ID == u.ID }), err
+	return slices.ContainsFunc(uploads, func(other Upload) bool { return other.ID == u.ID }), err
 }
 
 // Abort drops what was uploaded.

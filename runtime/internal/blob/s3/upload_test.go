@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -112,7 +113,7 @@ func uploadOf(parts int) Upload {
 }
 
 func TestSlowCompletionIsAwaited(t *testing.T) {
-	const timeout = 400 * time.Millisecond
+	const timeout = 800 * time.Millisecond
 	for name, c := range map[string]struct {
 		parts   int
 		filler  string
@@ -129,7 +130,7 @@ func TestSlowCompletionIsAwaited(t *testing.T) {
 					w.WriteHeader(http.StatusNotFound)
 					return
 				}
-				for range 30 {
+				for range 25 {
 					if time.Sleep(timeout / 20); c.filler != "" {
 						fmt.Fprint(w, c.filler)
 						_ = http.NewResponseController(w).Flush()
@@ -159,4 +160,32 @@ func TestCompletionThatOutlivesItsRequestIsNotTakenForAborted(t *testing.T) {
 	})
 	setVariables(t, "MRT_S3_TIMEOUT=300ms", "AWS_MAX_ATTEMPTS=10")
 	check(t, uploadOf(1).Complete(t.Context()))
+}
+
+func TestCompletionUnderWayIsNotCutOff(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		cancel()
+		time.Sleep(50 * time.Millisecond)
+		fmt.Fprint(w, completion)
+	})
+	check(t, uploadOf(1).Complete(ctx))
+}
+
+func TestUploadThatHasLostItsPartsIsGone(t *testing.T) {
+	serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch w.Header().Set("Server", "MinIO"); r.Method {
+		case http.MethodGet:
+			fmt.Fprint(w, "<R><Upload><Key>key</Key><UploadId>id</UploadId></Upload></R>") // listed, but with no parts
+		case http.MethodPost:
+			s3test.Refusal(http.StatusBadRequest, "InvalidPart")(w, r, nil)
+		}
+	})
+	if pending, err := uploadOf(1).Pending(t.Context()); pending || err != nil {
+		t.Errorf("pending is %v, %v", pending, err)
+	}
+	if err := uploadOf(1).Complete(t.Context()); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the completion ended with %v", err)
+	}
 }
