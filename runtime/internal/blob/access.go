@@ -4,15 +4,26 @@ import (
 	"context"
 
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob/web"
 )
 
 // Access is what a process with no settings of its own needs to reach the stores as this one does.
-type Access = s3.Access
+type Access struct {
+	s3.Access
+	Web web.Access
+}
 
 // Delegate returns this process's access. Its credentials are renewed when they are about to expire, so ask again and again.
-func Delegate(ctx context.Context, withCredentials bool) (Access, error) {
-	return s3.Delegate(ctx, withCredentials)
+// The web's tokens go along even without those, since an identity in a cloud does not replace them.
+func Delegate(ctx context.Context, withCredentials bool) (a Access, err error) {
+	if a.Access, err = s3.Delegate(ctx, withCredentials); err == nil {
+		a.Web, err = web.Delegate()
+	}
+	return a, err
 }
 
 // Adopt gives this process an access before its first request, or renews its credentials.
-func Adopt(a Access) { s3.Adopt(a) }
+func Adopt(a Access) {
+	s3.Adopt(a.Access)
+	web.Adopt(a.Web)
+}

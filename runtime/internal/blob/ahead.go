@@ -2,13 +2,11 @@ package blob
 
 import (
 	"context"
-	"errors"
 	"io"
 	"math/bits"
 	"os"
 	"slices"
-
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"sync"
 )
 
 const (
@@ -37,28 +35,43 @@ type step []*chunk
 // gets a window, which grows as long as reads go on where it ends.
 type object struct {
 	Ref
-	store   *objects
+	ahead   *readAhead
+	fetch   fetcher
 	steps   []step
 	windows []*chunk // the last used last
 }
 
-func (s *objects) Open(ref Ref) (File, error) {
+// A fetcher fills p from an offset of one object. Several goroutines call it at once.
+type fetcher func(ctx context.Context, p []byte, offset int64) error
+
+// A readAhead shares out the memory for chunks among the objects of all stores, in the order of their opening.
+type readAhead struct {
+	ctx context.Context
+
+	mu          sync.Mutex // for the rest, and for the chunks of the open objects
+	open        []*object
+	limit, held int64
+	fetching    int // chunks that are held
+	spare       [][]byte
+}
+
+func (s *readAhead) openObject(ref Ref, fetch fetcher) File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	o := &object{Ref: ref, store: s}
+	o := &object{Ref: ref, ahead: s, fetch: fetch}
 	s.open = append(s.open, o)
-	return o, nil
+	return o
 }
 
 func (o *object) Size() int64 { return o.Ref.Size }
 
-func (s *objects) chunkSize() int64 {
+func (s *readAhead) chunkSize() int64 {
 	return min(int64(1)<<(bits.Len64(uint64(s.limit/4))-1), largestChunk)
 }
 
 // Expect ignores spans that do not fit in memory together.
 func (o *object) Expect(spans ...Span) {
-	s := o.store
+	s := o.ahead
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var next step
@@ -77,7 +90,7 @@ func (o *object) Expect(spans ...Span) {
 }
 
 func (o *object) ExpectStream(span Span) {
-	s := o.store
+	s := o.ahead
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	end := min(span.End, o.Ref.Size)
@@ -90,7 +103,7 @@ func (o *object) ExpectStream(span Span) {
 }
 
 // fetchAhead starts the next chunks, as far as there is room. A quarter of the memory is left for windows.
-func (s *objects) fetchAhead() {
+func (s *readAhead) fetchAhead() {
 	for _, o := range s.open {
 		for _, next := range o.steps {
 			for _, c := range next {
@@ -107,7 +120,7 @@ func (o *object) start(c *chunk) {
 	if c.done != nil {
 		return
 	}
-	s, size := o.store, c.End-c.Start
+	s, size := o.ahead, c.End-c.Start
 	if last := len(s.spare) - 1; last >= 0 && size == s.chunkSize() {
 		c.data, s.spare = s.spare[last], s.spare[:last]
 	} else {
@@ -117,11 +130,11 @@ func (o *object) start(c *chunk) {
 	c.done, c.cancel, s.held, s.fetching = make(chan struct{}), cancel, s.held+size, s.fetching+1
 	go func() {
 		defer close(c.done)
-		c.err = s3.ReadAt(ctx, o.Path, o.Version, c.data, c.Start)
+		c.err = o.fetch(ctx, c.data, c.Start)
 	}()
 }
 
-func (s *objects) drop(chunks ...*chunk) {
+func (s *readAhead) drop(chunks ...*chunk) {
 	const mostSpare = 2
 	for _, c := range chunks {
 		if c.done == nil {
@@ -147,7 +160,7 @@ func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
 		wanted := min(int64(len(p)-n), o.Ref.Size-offset)
 		c := o.chunkAt(offset, wanted)
 		if c == nil {
-			if err := s3.ReadAt(o.store.ctx, o.Path, o.Version, p[n:][:wanted], offset); err != nil {
+			if err := o.fetch(o.ahead.ctx, p[n:][:wanted], offset); err != nil {
 				return n, err
 			}
 			n, offset = n+int(wanted), offset+wanted
@@ -165,7 +178,7 @@ func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
 // chunkAt returns a started chunk that holds an offset, from which so many bytes are wanted.
 // It returns nil for a read that is large enough to be a request by itself.
 func (o *object) chunkAt(offset, wanted int64) *chunk {
-	s := o.store
+	s := o.ahead
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	holds := func(c *chunk) bool { return c.Start <= offset && offset < c.End }
@@ -193,7 +206,7 @@ func (o *object) chunkAt(offset, wanted int64) *chunk {
 }
 
 func (o *object) newWindow(offset, wanted int64) *chunk {
-	s, size := o.store, max(wanted, firstWindow)
+	s, size := o.ahead, max(wanted, firstWindow)
 	if at := slices.IndexFunc(o.windows, func(c *chunk) bool { return c.End == offset }); at >= 0 {
 		size = max(size, 4*int64(len(o.windows[at].data)))
 		s.drop(o.windows[at])
@@ -211,22 +224,10 @@ func (o *object) newWindow(offset, wanted int64) *chunk {
 	return c
 }
 
-func (o *object) OnDisk() (*os.File, error) {
-	file, err := os.CreateTemp("", "mrt-object-")
-	if err != nil {
-		return nil, err
-	}
-	if err = os.Remove(file.Name()); err == nil {
-		_, err = io.Copy(io.NewOffsetWriter(file, 0), io.NewSectionReader(o, 0, o.Ref.Size))
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
-}
+func (o *object) OnDisk() (*os.File, error) { return copyToDisk(o) }
 
 func (o *object) Release() {
-	s := o.store
+	s := o.ahead
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.drop(append(slices.Concat(o.steps...), o.windows...)...)

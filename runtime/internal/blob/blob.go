@@ -1,4 +1,4 @@
-// Package blob reads and writes data where it lies: in a file, or in an object store. A path is absolute, or an s3:// URL.
+// Package blob reads and writes data where it lies: in a file, in an object store or on the web. A path is absolute, or a URL.
 package blob
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob/web"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -20,9 +21,9 @@ const Scheme = s3.Scheme
 
 // A Store holds files in folders.
 type Store interface {
-	// Stat follows links. The Sys of an object is its [s3.Object].
+	// Stat follows links. [RefOf] gives the rest of what it found of an object.
 	Stat(path string) (fs.FileInfo, error)
-	// ReadDir lists a folder, sorted by name.
+	// ReadDir lists a folder, sorted by name. Several goroutines may call it at once.
 	ReadDir(path string, want Want) ([]fs.DirEntry, error)
 	// Open makes no request of an object store, so a missing object fails only when it is read.
 	Open(ref Ref) (File, error)
@@ -75,12 +76,17 @@ type Ref struct {
 	Path    string
 	Size    int64
 	Version string
+	// A web server may give a file only from its top, and also with no length, so that Size is a guess.
+	Sequential, Unsized bool
 }
 
 // RefOf returns the Ref of a file that was looked up.
 func RefOf(path string, info fs.FileInfo) Ref {
+	if found, ok := info.Sys().(web.Info); ok {
+		return Ref{path, found.Size, found.Version, found.Sequential, found.Unsized}
+	}
 	o, _ := info.Sys().(s3.Object)
-	return Ref{path, info.Size(), o.ETag}
+	return Ref{Path: path, Size: info.Size(), Version: o.ETag}
 }
 
 // IsArchived reports whether a file that was looked up can be read only once it has been restored.
@@ -95,7 +101,7 @@ type Span struct{ Start, End int64 }
 // A File is open for reading, by one goroutine at a time.
 type File interface {
 	io.ReaderAt
-	// Size returns the file's length, or 0 if that cannot be had.
+	// Size returns the file's length, or 0 if that cannot be had. If a download is at fault, all reads then fail.
 	Size() int64
 	// Expect announces spans that will be read together, after those that were announced before.
 	Expect(spans ...Span)
@@ -111,11 +117,13 @@ type File interface {
 type Stores struct {
 	local   local
 	objects objects
+	sites   sites
 }
 
 // New returns Stores that read at most so many bytes ahead, and until ctx ends.
 func New(ctx context.Context, files disk.FS, ahead int64) *Stores {
-	return &Stores{local{ctx, files}, objects{ctx: ctx, files: files, limit: max(ahead, LeastAhead)}}
+	shared := &readAhead{ctx: ctx, limit: max(ahead, LeastAhead)}
+	return &Stores{local{ctx, files}, objects{ctx: ctx, files: files, ahead: shared, folders: map[string][]fs.DirEntry{}}, sites{ctx, shared}}
 }
 
 // At returns the store that has a path, for operations until ctx ends.
@@ -123,7 +131,10 @@ func At(ctx context.Context, files disk.FS, path string) Store { return New(ctx,
 
 // At returns the store that has a path.
 func (s *Stores) At(path string) Store {
-	if IsObject(path) {
+	switch {
+	case IsWeb(path):
+		return s.sites
+	case IsObject(path):
 		return &s.objects
 	}
 	return s.local
@@ -151,8 +162,8 @@ func Stream(f File) io.Reader {
 // IsFolderMark is true of the empty objects by which EMR and older Hadoop stand for a folder.
 func IsFolderMark(path string) bool { return IsObject(path) && strings.HasSuffix(path, "_$folder$") }
 
-// IsObject reports whether a path is in an object store.
-func IsObject(path string) bool { return strings.HasPrefix(path, s3.Scheme) }
+// IsObject reports whether a path is a URL, of an object store or of the web, and so on no disk.
+func IsObject(path string) bool { return strings.HasPrefix(path, s3.Scheme) || IsWeb(path) }
 
 // Join returns the path of a name in a folder. In a key, an empty name and ".." are names like any other.
 func Join(dir, name string) string {

@@ -17,14 +17,17 @@ import (
 type objects struct {
 	ctx   context.Context
 	files disk.FS // of what is uploaded
-	// folders has what a listing brought of the folders below it, until each is read.
-	folders map[string][]fs.DirEntry
+	ahead *readAhead
 
-	mu          sync.Mutex // for the rest, and for the chunks of the open objects
-	open        []*object
-	limit, held int64
-	fetching    int // chunks that are held
-	spare       [][]byte
+	mu sync.Mutex
+	// folders has what a listing brought of the folders below it.
+	folders map[string][]fs.DirEntry
+}
+
+func (s *objects) Open(ref Ref) (File, error) {
+	return s.ahead.openObject(ref, func(ctx context.Context, p []byte, offset int64) error {
+		return s3.ReadAt(ctx, ref.Path, ref.Version, p, offset)
+	}), nil
 }
 
 // Stat takes a URL for an object if there is one, unless it ends in a slash.
@@ -50,30 +53,29 @@ func (s *objects) Stat(path string) (fs.FileInfo, error) {
 }
 
 func (s *objects) ReadDir(path string, want Want) ([]fs.DirEntry, error) {
-	if _, known := s.folders[path]; !known {
-		depth := s3.OneLevel
-		if want.Below {
-			depth = s3.AllLevels
-		}
-		listed, err := s3.List(s.ctx, path+"/"+want.Prefix, depth)
-		if err != nil {
-			return nil, err
-		}
-		folders := sortIntoFolders(path, listed)
-		if !want.Below {
-			return folders[path], nil
-		}
-		for folder, entries := range folders {
-			if s.folders == nil {
-				s.folders = map[string][]fs.DirEntry{}
-			}
-			if folder != path || want.Prefix == "" {
-				s.folders[folder] = entries
-			}
-		}
-		return folders[path], nil
+	s.mu.Lock()
+	entries, known := s.folders[path]
+	s.mu.Unlock()
+	if known {
+		return entries, nil
 	}
-	return s.folders[path], nil
+	depth := s3.OneLevel
+	if want.Below {
+		depth = s3.AllLevels
+	}
+	listed, err := s3.List(s.ctx, path+"/"+want.Prefix, depth)
+	if err != nil {
+		return nil, err
+	}
+	folders := sortIntoFolders(path, listed)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for folder, entries := range folders {
+		if want.Below && (folder != path || want.Prefix == "") {
+			s.folders[folder] = entries
+		}
+	}
+	return folders[path], nil
 }
 
 // sortIntoFolders returns the entries of top and of each folder below it, in the order that a file system's would have.

@@ -14,11 +14,13 @@ import (
 
 // An InputFile is an input file as it was when it was listed.
 type InputFile struct {
-	Path                      string // absolute, or an s3:// URL; any bytes
+	Path                      string // absolute, or a URL; any bytes
 	Size, ModTime, ChangeTime int64  // times in Unix nanoseconds
 	Inode                     uint64 // 0 on another machine, which may number files in its own way
 	Version                   string // of an object
 	Unsniffed                 bool   // it is a small object, whose Content is a guess from its name
+	Sequential                bool   // its web server gives it only from the top
+	Unsized                   bool   // likewise, and with no length, so that Size is a guess
 	Fingerprint               uint32 // of both ends of the listed bytes
 	Errno                     uint16 // why it could not be read, or 0
 	Content                   filetype.Type
@@ -69,7 +71,7 @@ func (f *InputFile) Splittable() bool { return !f.Whole() && f.Content == filety
 
 // Whole reports whether reading can start only at the top of the file. One that is neither this nor splittable has pieces.
 func (f *InputFile) Whole() bool {
-	return f.Opaque || f.Content.Compressed() || f.Content == filetype.Unknown || f.Content == filetype.Plain && (f.UTF16 || f.Encoded)
+	return f.Opaque || f.Sequential || f.Content.Compressed() || f.Content == filetype.Unknown || f.Content == filetype.Plain && (f.UTF16 || f.Encoded)
 }
 
 // HasSections reports whether a pipeline cuts the file's text, or that of its members, as it is read, since the plan cannot.

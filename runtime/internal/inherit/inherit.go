@@ -8,7 +8,7 @@ import (
 )
 
 // An entry is a name, a prefix that ends in *, or NAME=prefix for a name that users also choose for values of their own.
-// A test keeps the lists in docs/recovery.md the same.
+// A test keeps the two long lists in docs/recovery.md the same.
 var (
 	// withheld are about the shell or the terminal that ran mrt. They differ between any two, and a task has neither.
 	withheld = strings.Fields(`
@@ -20,6 +20,8 @@ var (
 		SSH_CLIENT SSH_CONNECTION SSH_TTY SSH_ORIGINAL_COMMAND GPG_TTY XDG_SESSION_* XDG_VTNR XDG_SEAT
 		INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID MEMORY_PRESSURE_* ENVIRONMENT=BATCH
 	`)
+	// forWeb are mrt's own settings for the web, which hold its tokens. They are withheld too.
+	forWeb = []string{"MRT_HTTP_TOKENS", "MRT_HTTP_ATTEMPTS"}
 	// uncompared only tell a process about its machine or its credentials.
 	uncompared = strings.Fields(`
 		HOSTNAME SHELL TMPDIR GOMEMLIMIT DISPLAY WAYLAND_DISPLAY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS XPC_FLAGS XPC_SERVICE_NAME WSL_INTEROP
@@ -38,12 +40,16 @@ func isListed(list []string, variable string) bool {
 	})
 }
 
+func isWithheld(variable string) bool {
+	return isListed(withheld, variable) || isListed(forWeb, variable)
+}
+
 // Environ returns the variables that user code inherits, as NAME=value.
 func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return isListed(withheld, variable) })
+	return slices.DeleteFunc(os.Environ(), isWithheld)
 }
 
 // IsCompared reports whether a change of a variable, given as NAME=value, stops a reuse.
 func IsCompared(variable string) bool {
-	return !isListed(withheld, variable) && (!isListed(uncompared, variable) || isListed(chosen, variable))
+	return !isWithheld(variable) && (!isListed(uncompared, variable) || isListed(chosen, variable))
 }

@@ -12,7 +12,7 @@ func TestAVariableIsWithheldOrComparedOrOfTheMachine(t *testing.T) {
 	for variable, want := range map[string]string{
 		"WINDOW=30": compared, "LINES=5": compared, "COLUMNS=a,b": compared, "TERM=pear": compared, "TERM_MONTHS=12": compared, "MAIL=a@example.test": compared,
 		"SSH_HOST=db": compared, "ENVIRONMENT=prod": compared, "SLURM_ARRAY_TASK_ID=2": compared, "PS10=x": compared,
-		"TERM=xterm-256color": gone, "MAIL=/var/mail/a": gone, "ENVIRONMENT=BATCH": gone, "SSH_TTY=/dev/pts/1": gone, "PS1=$": gone,
+		"TERM=xterm-256color": gone, "MAIL=/var/mail/a": gone, "ENVIRONMENT=BATCH": gone, "SSH_TTY=/dev/pts/1": gone, "PS1=$": gone, "MRT_HTTP_TOKENS=a=b": gone,
 		"SLURM_JOB_ID=7": ofTheMachine, "SSH_AUTH_SOCK=/a": ofTheMachine, "AWS_SESSION_TOKEN=x": ofTheMachine,
 	} {
 		name, value, _ := strings.Cut(variable, "=")

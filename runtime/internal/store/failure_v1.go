@@ -43,6 +43,7 @@ type phaseV1 struct {
 	}
 	Output struct {
 		Format, Separator, Compression, Folder string
+		Folders                                map[string]string
 		Named                                  []string
 	}
 	Limits     limitsV1
@@ -134,6 +135,7 @@ type inputFileV1 struct {
 	Inode                     uint64
 	Version                   string
 	Unsniffed                 bool
+	Sequential, Unsized       bool
 	Fingerprint               uint32
 	Errno                     uint16
 	Content                   uint8

@@ -18,7 +18,7 @@ func freezePhase(p *desc.Phase) phaseV1 {
 	sh.Partitioner, sh.Compression, sh.SpillPercent = string(p.Shuffle.Partitioner), string(p.Shuffle.Compression), p.Shuffle.SpillPercent
 	sh.SortBy, sh.PartitionBy, sh.FieldSeparator = p.Shuffle.SortBy, p.Shuffle.PartitionBy, p.Shuffle.FieldSeparator
 	out.Format, out.Separator, out.Compression = string(p.Output.Format), p.Output.Separator, string(p.Output.Compression)
-	out.Named, out.Folder = p.Output.Named, p.Output.Folder
+	out.Named, out.Folder, out.Folders = p.Output.Named, p.Output.Folder, p.Output.Folders
 	v.Tables = convertValues(p.Tables, freezeRun)
 	v.SideStages = convertValues(p.SideStages, func(runs []desc.StageRun) []stageRunV1 { return convertAll(runs, freezeRun) })
 	s := p.Segment
@@ -42,7 +42,7 @@ func (v phaseV1) thaw() *desc.Phase {
 		},
 		Output: desc.Style{
 			Format: spec.OutputFormat(out.Format), Separator: out.Separator, Compression: spec.Compression(out.Compression),
-			Named: out.Named, Folder: out.Folder,
+			Named: out.Named, Folder: out.Folder, Folders: out.Folders,
 		},
 		Inputs: convertAll(v.Inputs, func(in inputV1) desc.Input {
 			return desc.Input{Tag: in.Tag, Keyed: in.Keyed, Options: in.Options.thaw()}

@@ -53,7 +53,7 @@ func freezeFile(f *desc.InputFile) inputFileV1 {
 	v := inputFileV1{
 		Path: f.Path, Size: f.Size, ModTime: f.ModTime, ChangeTime: f.ChangeTime, Inode: f.Inode, Fingerprint: f.Fingerprint,
 		Errno: f.Errno, Content: uint8(f.Content), UTF16: f.UTF16, Opaque: f.Opaque, WindowLog: f.WindowLog, Encoded: f.Encoded,
-		Version: f.Version, Unsniffed: f.Unsniffed, Replaced: f.Replaced,
+		Version: f.Version, Unsniffed: f.Unsniffed, Sequential: f.Sequential, Unsized: f.Unsized, Replaced: f.Replaced,
 	}
 	if f.Stdin != nil {
 		v.StdinPath, v.StdinDigest = f.Stdin.Path, f.Stdin.Digest
@@ -68,7 +68,7 @@ func (v inputFileV1) thaw() *desc.InputFile {
 	f := &desc.InputFile{
 		Path: v.Path, Size: v.Size, ModTime: v.ModTime, ChangeTime: v.ChangeTime, Inode: v.Inode, Fingerprint: v.Fingerprint,
 		Errno: v.Errno, Content: filetype.Type(v.Content), UTF16: v.UTF16, Opaque: v.Opaque, WindowLog: v.WindowLog, Encoded: v.Encoded,
-		Version: v.Version, Unsniffed: v.Unsniffed, Replaced: v.Replaced,
+		Version: v.Version, Unsniffed: v.Unsniffed, Sequential: v.Sequential, Unsized: v.Unsized, Replaced: v.Replaced,
 	}
 	if v.StdinPath != "" {
 		f.Stdin = &desc.Spool{Path: v.StdinPath, Digest: v.StdinDigest}

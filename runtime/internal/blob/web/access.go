@@ -1,0 +1,57 @@
+package web
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
+)
+
+// Access is what a process with no settings of its own needs to reach the web as this one does.
+type Access struct {
+	Tokens   string // as MRT_HTTP_TOKENS has them
+	Attempts int
+	Timeout  time.Duration
+	Roots    string // certificates to trust beside the machine's own
+}
+
+var adopted atomic.Pointer[Access]
+
+// Delegate returns this process's access, with the certificates that a small image lacks.
+func Delegate() (Access, error) {
+	a, err := ownAccess()
+	a.Roots = roots()
+	return a, err
+}
+
+// roots reads the file that Go itself would: the user's, or else that of Debian, Red Hat or macOS.
+var roots = sync.OnceValue(func() string {
+	text, err := os.ReadFile(os.Getenv("SSL_CERT_FILE"))
+	for _, path := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"} {
+		if err != nil {
+			text, err = os.ReadFile(path)
+		}
+	}
+	return string(text)
+})
+
+// Adopt gives this process an access. The tokens stay in its memory, so no child inherits them.
+func Adopt(a Access) { adopted.Store(&a) }
+
+func ownAccess() (a Access, err error) {
+	if given := adopted.Load(); given != nil {
+		return *given, nil
+	}
+	if text := os.Getenv("MRT_HTTP_ATTEMPTS"); text != "" {
+		if a.Attempts, err = strconv.Atoi(text); err != nil || a.Attempts < 1 {
+			return a, fmt.Errorf("MRT_HTTP_ATTEMPTS is %q; set it to a number such as 30", text)
+		}
+	}
+	a.Tokens = os.Getenv("MRT_HTTP_TOKENS")
+	a.Timeout, err = request.Timeout()
+	return a, err
+}

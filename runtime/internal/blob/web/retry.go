@@ -1,0 +1,178 @@
+package web
+
+import (
+	"compress/flate"
+	"compress/gzip"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
+)
+
+// longestWait is the most that a server may ask for. Hugging Face counts requests in windows of five minutes.
+const longestWait = 10 * time.Minute
+
+// A host is what this process's requests to one address share.
+type host struct {
+	request.Server
+	turns chan struct{} // bounds the short requests in flight, since public servers ban those who send many
+
+	mu        sync.Mutex
+	notBefore time.Time
+}
+
+func (c *client) hostOf(u *url.URL) *host {
+	h, known := c.hosts.Load(u.Host)
+	if !known {
+		h, _ = c.hosts.LoadOrStore(u.Host, &host{Server: request.Server{Attempts: c.access.Attempts}, turns: make(chan struct{}, request.Parallel)})
+	}
+	return h.(*host)
+}
+
+// inTurn runs an operation once few others are running.
+func (h *host) inTurn(ctx context.Context, operation func() error) error {
+	select {
+	case h.turns <- struct{}{}:
+		defer func() { <-h.turns }()
+		return operation()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// holdOff makes all requests wait, since a limit is on the client and not on one file.
+func (h *host) holdOff(wait time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if until := time.Now().Add(wait); until.After(h.notBefore) {
+		h.notBefore = until
+	}
+}
+
+func (h *host) awaitLeave(ctx context.Context) error {
+	h.mu.Lock()
+	wait := time.Until(h.notBefore)
+	h.mu.Unlock()
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+var rateLimitReset = regexp.MustCompile(`;\s*r=0\s*;\s*t=(\d+)`)
+
+// askedWait reads Retry-After, or else the RateLimit header that Hugging Face sends in its place.
+func askedWait(h http.Header) time.Duration {
+	text := h.Get("Retry-After")
+	if m := rateLimitReset.FindStringSubmatch(h.Get("RateLimit")); text == "" && m != nil {
+		text = m[1]
+	}
+	if until, err := http.ParseTime(text); err == nil {
+		return until.Sub(serverTime(h))
+	}
+	seconds, _ := strconv.ParseInt(text, 10, 32) // any other text asks for nothing
+	return time.Duration(seconds) * time.Second
+}
+
+func serverTime(h http.Header) time.Time {
+	if now, err := http.ParseTime(h.Get("Date")); err == nil {
+		return now
+	}
+	return time.Now()
+}
+
+// refusal is an error that another try would meet too. It gets its URL from [File.retry].
+func refusal(problem string) *request.Error { return &request.Error{Problem: problem, Lasting: true} }
+
+func errChanged() error {
+	return &request.Error{Problem: "it has been replaced; submit again once nothing rewrites it", Lasting: true, Kind: request.ErrChanged}
+}
+
+// statusError explains a reply that holds no file.
+func (f *File) statusError(reply *http.Response, from *url.URL) error {
+	status, wait := reply.StatusCode, askedWait(reply.Header)
+	answer := strings.TrimSpace(fmt.Sprintf("%q answers %d %s", from.Host, status, http.StatusText(status)))
+	e := refusal(answer + "; check the URL")
+	switch {
+	case request.IsPassingStatus(status) && wait > longestWait:
+		e.Problem = fmt.Sprintf("%s, and asks for a wait of %s; submit again after that", answer, wait)
+	case request.IsPassingStatus(status):
+		f.host.holdOff(wait)
+		return errors.New(answer)
+	case status == http.StatusNotFound, status == http.StatusGone:
+		e.Kind, e.Problem = fs.ErrNotExist, "it does not exist"
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		e.Kind, e.Problem = request.ErrDenied, answer+"; "+f.client.tokenRemedy(from)
+	}
+	return e
+}
+
+func (c *client) tokenRemedy(u *url.URL) string {
+	switch {
+	case c.tokens.of(u) == "":
+		return fmt.Sprintf("check the URL or, if the file is not public, set MRT_HTTP_TOKENS=%q", u.Host+"=TOKEN")
+	case !isPrivate(u):
+		return "its token is not sent over plain HTTP, so use https://"
+	}
+	return "check the URL, and that its token in MRT_HTTP_TOKENS is valid and may read the file"
+}
+
+// isPassing is true of any error that is not known to last, since those of HTTP/2 cannot be told apart.
+func isPassing(err error) bool {
+	return !errors.As(err, new(*request.Error)) && lastingProblem(err) == ""
+}
+
+func lastingProblem(err error) string {
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return fmt.Sprintf("the server's certificate is not accepted (%v); check the URL, or name a file with its authority's certificate in SSL_CERT_FILE", err)
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return "the server does not speak HTTPS at this port; check the port, or use http://"
+	case errors.Is(err, gzip.ErrHeader), errors.Is(err, gzip.ErrChecksum), errors.As(err, new(flate.CorruptInputError)):
+		return fmt.Sprintf("the server says that it sends gzip, but sends something else (%v); download the file, and look at it", err)
+	}
+	return ""
+}
+
+// retry runs an operation until it succeeds, fails for good or has used its attempts.
+func (f *File) retry(ctx context.Context, operation func(*request.Try) error) error {
+	err := f.host.Do(ctx, isPassing, operation)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if outage, ok := errors.AsType[*request.Outage](err); ok {
+		remedy := "submit again to resume, or raise MRT_HTTP_ATTEMPTS"
+		if !outage.Reached {
+			remedy = "check the URL, the network and HTTPS_PROXY"
+		}
+		return &request.Error{URL: f.name, Problem: fmt.Sprintf("cannot read it in %d attempts (%v); %s", outage.Attempts, outage.Last, remedy)}
+	}
+	e, ok := errors.AsType[*request.Error](err)
+	if !ok {
+		e = refusal(lastingProblem(err))
+	}
+	e.URL = f.name
+	return e
+}
+
+// discard ends a reply. It reads the rest of a short one, so that the connection serves again.
+func discard(reply *http.Response) {
+	const short = 16 << 10
+	if 0 <= reply.ContentLength && reply.ContentLength <= short {
+		_, _ = io.Copy(io.Discard, reply.Body)
+	}
+	_ = reply.Body.Close() // only read
+}
