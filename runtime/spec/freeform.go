@@ -77,7 +77,7 @@ func sideFiles(st *Stage, unpack bool) func(*node) ([]Setting, error) {
 			case len(n.fields) > 0:
 				return nil, n.mismatch(`a path; a name with a dot needs quotes, as in "stop.txt" = "data/stop.txt"`)
 			}
-			resolved, err := dataLocation(&file.Path)(n)
+			resolved, err := sourceLocation(&file.Path)(n)
 			if err != nil {
 				return nil, err
 			}

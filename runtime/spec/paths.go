@@ -15,7 +15,10 @@ var (
 	windowsDrive = regexp.MustCompile(`^[A-Za-z]:[\\/]`)
 	scheme       = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
 	bucketName   = regexp.MustCompile(`^s3://[A-Za-z0-9][A-Za-z0-9._-]*(/|$)`)
-	globSpecial  = regexp.MustCompile(`[*?\[\]{}\\]`)
+	// Braces may stand in a host and in a port.
+	webAddress      = regexp.MustCompile(`^https?://([^/?#@:]+|\[[[:xdigit:]:.]+\])(:[\d{},.]+)?([/?#]|$)`)
+	secretParameter = regexp.MustCompile(`(?i)[?&;#]([\w.-]*(?:token|secret|passw|signature|credential|(?:api|access|auth)[_-]?key)[\w.-]*|sig|key|auth|authorization|jwt|pwd|hmac)=`)
+	globSpecial     = regexp.MustCompile(`[*?\[\]{}\\]`)
 )
 
 const objectScheme = "s3://"
@@ -23,8 +26,8 @@ const objectScheme = "s3://"
 // location takes a path on this machine.
 func location(field *string) reader {
 	return func(n *node) (string, error) {
-		if path, err := pathText(n); err == nil && isObject(path) {
-			return "", n.errorf("cannot be in %s, as only data can; give a path on a file system that this machine has mounted", objectScheme)
+		if path, err := pathText(n); err == nil && isURL(path) {
+			return "", n.errorf("cannot be in %s, as only data can; give a path on a file system that this machine has mounted", scheme.FindString(path))
 		}
 		return dataLocation(field)(n)
 	}
@@ -33,7 +36,7 @@ func location(field *string) reader {
 // objectLocation takes only an s3:// URL.
 func objectLocation(field *string) reader {
 	return func(n *node) (string, error) {
-		if path, err := pathText(n); err == nil && (!isObject(path) || strings.Count(strings.TrimRight(path, "/"), "//") > 1) {
+		if path, err := pathText(n); err == nil && !isWeb(path) && (!isObject(path) || strings.Count(strings.TrimRight(path, "/"), "//") > 1) {
 			return "", n.mismatch(`a URL such as "s3://bucket/mrt"; a folder on a disk goes in runtime.work_dir`)
 		}
 		return dataLocation(field)(n)
@@ -42,8 +45,24 @@ func objectLocation(field *string) reader {
 
 func isObject(path string) bool { return strings.HasPrefix(path, objectScheme) }
 
-// dataLocation takes an s3:// URL too.
+func isWeb(path string) bool {
+	return strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://")
+}
+
+func isURL(path string) bool { return isObject(path) || isWeb(path) }
+
+// dataLocation takes a place that mrt can write: a path or an s3:// URL.
 func dataLocation(field *string) reader {
+	return func(n *node) (string, error) {
+		if isWeb(n.word()) {
+			return "", n.errorf("cannot be on the web, which mrt only reads; for a store that speaks S3, give an s3:// URL and set AWS_ENDPOINT_URL")
+		}
+		return sourceLocation(field)(n)
+	}
+}
+
+// sourceLocation takes a URL of the web too.
+func sourceLocation(field *string) reader {
 	return func(n *node) (string, error) {
 		path, err := pathText(n)
 		if err != nil {
@@ -120,12 +139,18 @@ func pathText(n *node) (string, error) {
 		return "", n.errorf("%s is a URL; give the path alone, without file://", quote(shorten(path)))
 	case isObject(path) && !bucketName.MatchString(path): // it may hold a password, so it is not shown
 		return "", n.errorf("%s must be followed by a bucket's name alone, as in s3://bucket/prefix; credentials and the endpoint come from the AWS variables", objectScheme)
-	case !isObject(path) && scheme.MatchString(path):
-		return "", n.errorf("mrt does not know the scheme %s; give an s3:// URL, or a path on a file system that this machine has mounted", scheme.FindString(path))
+	case isWeb(path) && !webAddress.MatchString(path): // likewise
+		return "", n.errorf(`%s must be followed by a host alone, with no user or password, since a job's settings are stored and shown; set MRT_HTTP_TOKENS="HOST=TOKEN", or "HOST=Basic BASE64" for a password`, scheme.FindString(path))
+	case isWeb(path) && secretParameter.MatchString(path):
+		return "", n.errorf(`a URL has %s= in its query, which looks like a secret, and a job's settings are stored and shown; move that part of the query to the environment, as in MRT_HTTP_TOKENS="HOST=?%[1]s=…"`, secretParameter.FindStringSubmatch(path)[1])
+	case !isURL(path) && scheme.MatchString(path):
+		return "", n.errorf("mrt does not know the scheme %s; give an s3:// URL, an https:// URL, or a path on a file system that this machine has mounted", scheme.FindString(path))
 	case n.bare == nil && strings.ContainsFunc(path, unicode.IsControl):
 		mistake = "has a control character; " + backslashRemedy
 	case strings.HasPrefix(path, "s3:/") && !isObject(path):
 		mistake = "lacks a slash; write s3://bucket/prefix"
+	case (strings.HasPrefix(path, "http:/") || strings.HasPrefix(path, "https:/")) && !isWeb(path) && !exists(n.layer.resolve(path)):
+		return "", n.errorf("a URL lacks a slash; write https://host/file")
 	case windowsDrive.MatchString(path):
 		mistake = "is a Windows path; give the path that this machine uses, with forward slashes"
 	case path == "~" || strings.HasPrefix(path, "~/"):
@@ -138,7 +163,7 @@ func pathText(n *node) (string, error) {
 }
 
 func (l *layer) resolve(path string) string {
-	if isObject(path) {
+	if isURL(path) {
 		return path
 	}
 	if filepath.IsAbs(path) {
@@ -149,7 +174,7 @@ func (l *layer) resolve(path string) string {
 
 // resolvePattern makes a pattern absolute without letting the directory's name become part of it.
 func (l *layer) resolvePattern(text string) string {
-	if literal := l.resolve(text); filepath.IsAbs(text) || isObject(text) || exists(literal) {
+	if literal := l.resolve(text); filepath.IsAbs(text) || isURL(text) || exists(literal) {
 		return literal
 	} else if text == StandardStream {
 		return text

@@ -24,7 +24,7 @@ import (
 func (w treeWriter) unpack(archive string, info fs.FileInfo) error {
 	is := func(suffixes ...string) (found bool) {
 		for _, suffix := range suffixes {
-			found = found || strings.HasSuffix(strings.ToLower(archive), suffix)
+			found = found || strings.HasSuffix(strings.ToLower(blob.WithoutQuery(archive)), suffix)
 		}
 		return found
 	}
@@ -58,6 +58,9 @@ func (w treeWriter) unpack(archive string, info fs.FileInfo) error {
 }
 
 func damagedArchive(err error) error {
+	if errors.As(err, new(*blob.Error)) { // it could not be fetched
+		return err
+	}
 	return fmt.Errorf("it is damaged, or not what its name says (%w): make the archive again", err)
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -52,7 +53,20 @@ func (l *Loader) addToBundle(ctx context.Context, dir string, f spec.SideFile) e
 		return errors.New("it does not exist: correct the URL or the path, which is relative to the spec")
 	} else if err != nil {
 		return err
+	} else if blob.IsStrayPage(f.Path, info) && !strings.HasSuffix(f.Name, ".html") {
+		return errors.New("it " + blob.StrayPage + ", or give it a name that ends in .html if you mean the page")
 	}
+	add := func() error { return l.copyToBundle(ctx, stores.At(f.Path), info, dir, f) }
+	switch {
+	case blob.IsWeb(f.Path):
+		return add()
+	case info.IsDir():
+		return input.ReadFinished(ctx, f.Path, add)
+	}
+	return input.ReadFinished(ctx, blob.Dir(f.Path), add)
+}
+
+func (l *Loader) copyToBundle(ctx context.Context, from blob.Store, info fs.FileInfo, dir string, f spec.SideFile) error {
 	if f.Unpack {
 		dir = filepath.Join(dir, f.Name)
 		if err := l.Job.FS.MkdirAll(dir); err != nil {
@@ -65,7 +79,7 @@ func (l *Loader) addToBundle(ctx context.Context, dir string, f spec.SideFile) e
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	w := treeWriter{ctx, l.Job.FS, root, stores.At(f.Path)}
+	w := treeWriter{ctx, l.Job.FS, root, from}
 	if f.Unpack {
 		if err := w.unpack(f.Path, info); err != nil {
 			return err

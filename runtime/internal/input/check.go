@@ -26,7 +26,7 @@ func Check(files []desc.InputFile, o desc.ReadOptions) (warnings []string, refus
 				return nil, nil, refusal
 			}
 			refused = append(refused, bad)
-		} else if named := filetype.OfName(f.Path); f.Size == 0 && !f.Opaque && named != filetype.Plain {
+		} else if named := namedType(f.Path); f.Size == 0 && !f.Opaque && named != filetype.Plain {
 			if empty++; empty <= maxWarnings {
 				warnings = append(warnings, fmt.Sprintf("input %s: a compressed or binary file of zero bytes has no records", escape.Name(f.Path)))
 			}

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/mrt/mrt/internal/textscan"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
+	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
@@ -38,10 +38,10 @@ func inFile(path string, err error) error {
 
 // accessError returns an [Error] only for a lasting fault, since a retry may cure a lack of descriptors or an I/O error.
 func accessError(path string, err error) error {
-	switch refusal, ok := errors.AsType[*s3.Error](err); {
+	switch refusal, ok := errors.AsType[*blob.Error](err); {
 	case errors.As(err, new(*Error)):
 		return err
-	case errors.Is(err, s3.ErrChanged):
+	case errors.Is(err, blob.ErrChanged):
 		return fault(path, "replaced after it was listed; "+leaveAlone)
 	case ok && refusal.Lasting && !isMissing(err):
 		return fault(path, refusal.Problem)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
@@ -24,16 +23,20 @@ const (
 )
 
 func newFile(path string, info fs.FileInfo) desc.InputFile {
-	if o, ok := info.Sys().(s3.Object); ok {
+	if blob.IsObject(path) {
+		ref := blob.RefOf(path, info)
 		// Only a read tells whether an archived object has been restored.
-		return desc.InputFile{Path: path, Size: o.Size, ModTime: o.Modified.UnixNano(), Version: o.ETag, Unsniffed: !o.Archived}
+		return desc.InputFile{
+			Path: path, Size: ref.Size, ModTime: info.ModTime().UnixNano(), Version: ref.Version,
+			Sequential: ref.Sequential, Unsized: ref.Unsized, Unsniffed: !blob.IsArchived(info),
+		}
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	return desc.InputFile{Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: disk.ChangeTime(info), Inode: stat.Ino}
 }
 
 func refOf(f *desc.InputFile) blob.Ref {
-	return blob.Ref{Path: f.Location(), Size: f.Size, Version: f.Version}
+	return blob.Ref{Path: f.Location(), Size: f.Size, Version: f.Version, Sequential: f.Sequential, Unsized: f.Unsized}
 }
 
 // openListed opens a file for a few reads.
@@ -84,7 +87,7 @@ func sniffOpen(f *desc.InputFile, file blob.File, scratch *fileEnds) error {
 	if err != nil {
 		return err
 	}
-	f.Fingerprint, f.Content, f.UTF16 = crc32.ChecksumIEEE(ends), filetype.Of(f.Path, ends), filetype.HasUTF16Mark(ends)
+	f.Fingerprint, f.Content, f.UTF16 = crc32.ChecksumIEEE(ends), filetype.Of(blob.WithoutQuery(f.Path), ends), filetype.HasUTF16Mark(ends)
 	f.WindowLog, f.Unsniffed = windowLog(f.Content, ends), false
 	return nil
 }

@@ -32,15 +32,25 @@ func (l *lister) addPattern(typed string) error {
 		return patternFault(shown, err)
 	}
 	g := glob{lister: l, matchers: map[string]pattern.Matcher{}}
+	before := l.ranges
 	for _, alternative := range alternatives {
 		if err := g.findAll(alternative); err != nil {
 			return err
 		}
 	}
-	if len(g.matches) == 0 && !g.anyExcluded {
+	// Another path may have the folders of the range, so a pattern that has only others is no mistake.
+	onlyOutside := l.ranges.passed > before.passed && l.ranges.entered == before.entered
+	if len(g.matches) == 0 && !g.anyExcluded && !onlyOutside {
 		return fault(shown, "matches no files; correct input.paths (names that start with _ or a dot are hidden)")
 	}
 	slices.SortFunc(g.matches, func(a, b match) int { return strings.Compare(a.path, b.path) })
+	var next []query
+	for _, m := range g.matches {
+		if m.info.IsDir() {
+			next = append(next, l.queryOf(m.path))
+		}
+	}
+	l.listAhead(next)
 	for _, m := range g.matches {
 		if err := l.add(m.path, m.info); err != nil {
 			return err
@@ -82,7 +92,9 @@ func (g *glob) findAll(alternative string) error {
 	if slices.Contains(segments, "**") {
 		g.matched = g.seen
 	}
-	if g.exclude.coversNamed(root) {
+	if g.ranges.passesOver(root) {
+		return nil
+	} else if g.exclude.coversNamed(root) {
 		g.excluded = root
 		g.anyExcluded = true
 		return nil
@@ -96,36 +108,58 @@ func (g *glob) find(dir string, segments []string) error {
 	if !pattern.Is(segment) {
 		return g.follow(blob.Join(dir, segment), nil, rest)
 	}
-	anyDepth := segment == "**"
-	want := blob.Want{Prefix: pattern.Prefix(segment), Below: anyDepth}
-	entries, err := g.readDir(dir, want)
+	entries, err := g.readDir(g.queryFor(dir, segment))
 	if isMissing(err) {
 		return nil
 	} else if err != nil {
 		return accessError(dir, err)
 	}
+	anyDepth := segment == "**"
+	if anyDepth {
+		rest = segments
+	}
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return len(rest) > 0 && e.Type().IsRegular() || anyDepth && isHidden(e.Name()) || !anyDepth && !g.matchers[segment].Matches(e.Name())
+	})
+	if blob.IsObject(dir) && len(rest) > 0 {
+		g.listMatches(dir, entries, rest)
+	}
 	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case len(rest) > 0 && entry.Type().IsRegular():
-		case anyDepth && !isHidden(name):
-			err = g.follow(blob.Join(dir, name), entry, segments)
-		case !anyDepth && g.matchers[segment].Matches(name):
-			err = g.follow(blob.Join(dir, name), entry, rest)
-		}
-		if err != nil {
+		if err := g.follow(blob.Join(dir, entry.Name()), entry, rest); err != nil {
 			return err
 		}
 	}
 	if anyDepth {
-		return g.find(dir, rest)
+		return g.find(dir, segments[1:])
 	}
 	return nil
+}
+
+// queryFor returns the listing that finds a segment's matches. Above the ranges even ** goes level by level, so that nothing outside them is listed.
+func (g *glob) queryFor(dir, segment string) query {
+	return query{dir, blob.Want{Prefix: pattern.Prefix(segment), Below: segment == "**" && g.ranges.placeOf(dir) == inside}}
+}
+
+// listMatches lists ahead what find will need below each of some folders.
+func (g *glob) listMatches(dir string, folders []fs.DirEntry, rest []string) {
+	var next []query
+	for _, folder := range folders {
+		path := blob.Join(dir, folder.Name())
+		for i := 0; i < len(rest) && g.isWanted(path); i++ {
+			if pattern.Is(rest[i]) {
+				next = append(next, g.queryFor(path, rest[i]))
+				break
+			}
+			path = blob.Join(path, rest[i])
+		}
+	}
+	g.listAhead(next)
 }
 
 // follow goes on from a path whose name matched its segment. The entry is nil if no listing gave it.
 func (g *glob) follow(path string, entry fs.DirEntry, rest []string) error {
 	last := len(rest) == 0
-	if last && (isHidden(filepath.Base(path)) || g.seen[path]) {
+	if last && (isHidden(filepath.Base(path)) || g.seen[path]) || (!last || entry != nil && entry.IsDir()) && g.ranges.passesOver(path) {
 		return nil
 	}
 	if g.isExcluded(path) {
@@ -139,11 +173,12 @@ func (g *glob) follow(path string, entry fs.DirEntry, rest []string) error {
 	switch {
 	case !ok:
 		return err
-	case isDangling(info) && g.seen[path]:
+	case isDangling(info) && g.seen[path], info.IsDir() && g.ranges.passesOver(path):
 	case last, isDangling(info): // which may have led to a folder of matches
 		g.seen[path] = true
 		g.matches = append(g.matches, match{path, info})
 	case info.IsDir():
+		g.ranges.note(path)
 		return g.find(path, rest)
 	}
 	return nil

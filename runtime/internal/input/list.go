@@ -35,9 +35,10 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 		return Listing{}, err
 	}
 	l := lister{
-		ctx: ctx, stores: blob.New(ctx, disk.FS{}, 0), dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats,
-		parents: map[string]fs.FileInfo{}, listed: map[identity]int{}, mayBeTable: map[string][]tableFormat{},
+		ctx: ctx, dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats, ranges: folderRanges{all: in.Ranges, home: dir},
+		parents: map[string]fs.FileInfo{}, listed: map[identity]int{}, mayBeTable: map[string][]tableFormat{}, claims: map[string]claim{}, answers: map[query]answer{},
 	}
+	l.stores = blob.New(ctx, l.disk, 0)
 	l.stdin = cmp.Or(stdin, &desc.InputFile{Path: stdinName, Stdin: new(desc.Spool)})
 	if l.exclude, err = newExclusions(dir, in.Exclude); err != nil {
 		return Listing{}, err
@@ -53,12 +54,13 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 		}
 	}
 	l.dropRenamed()
-	if err := l.refuseTables(l.dirs...); err != nil {
+	if err := l.refuseFolders(in.Paths); err != nil {
 		return Listing{}, err
 	}
 	if err := sniffAll(ctx, l.files, in); err != nil {
 		return Listing{}, err
 	}
+	l.warnOfUnversioned()
 	listing := Listing{Files: l.files}
 	for i := range l.files {
 		f := &l.files[i]
@@ -79,7 +81,22 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 	if len(l.files) == 0 {
 		listing.WhyNone = l.whyNone(in.Paths)
 	}
+	listing.Warnings = slices.Concat(l.ranges.missingDays(in.Paths, l.files), l.warnings, listing.Warnings)
 	return listing, nil
+}
+
+// refuseFolders makes the checks that wait until all files are listed, so that their requests can run side by side.
+func (l *lister) refuseFolders(paths []string) error {
+	if len(l.ranges.all) > 0 && len(l.files) == 0 && l.ranges.entered == 0 && l.excluded == "" {
+		return fault(l.absolute(paths[0]), fmt.Sprintf("has no folder in %s; correct the range or input.paths", &l.ranges))
+	}
+	if err := l.refuseUnfinished(l.dirs...); err != nil {
+		return err
+	}
+	if err := l.refuseReplaced(); err != nil {
+		return err
+	}
+	return l.refuseTables(l.dirs...)
 }
 
 func (l *lister) whyNone(paths []string) string {
@@ -104,10 +121,12 @@ func (l *lister) isExcluded(path string) bool {
 
 type lister struct {
 	ctx                               context.Context
+	disk                              disk.FS
 	stores                            *blob.Stores
 	dir                               string
 	recursive, rawFiles, allowRepeats bool
 	exclude                           exclusions
+	ranges                            folderRanges
 	leaveOut                          []fs.FileInfo
 	parents                           map[string]fs.FileInfo // directories that isLoop has looked up
 	matched                           map[string]bool        // by the current ** pattern; each is added in its own turn
@@ -115,7 +134,10 @@ type lister struct {
 	listed                            map[identity]int         // indexes in files
 	dirs                              []string                 // that hold those
 	mayBeTable                        map[string][]tableFormat // by folder
+	claims                            map[string]claim         // by folder of a bucket
+	answers                           map[query]answer         // of a bucket
 	stdin                             *desc.InputFile
+	warnings                          []string
 	// The first paths that were passed over.
 	hidden, excluded string
 }
@@ -125,13 +147,19 @@ func (l *lister) addTyped(typed string) error {
 	if typed == "" {
 		return fault(`""`, "an empty path; correct input.paths")
 	}
+	if blob.IsWeb(typed) {
+		return l.addURLs(typed)
+	}
+	if l.ranges.passesOver(l.fixedFolder(typed)) {
+		return nil
+	}
 	l.matched = nil
 	path := l.absolute(typed)
 	info, err := l.stat(path)
 	switch {
 	case err != nil && typed == spec.StandardStream:
 		l.addFile(*l.stdin, identity{path: stdinName})
-		return nil
+		return l.ranges.refuseStray(stdinName)
 	case err != nil && pattern.Is(typed):
 		return l.addPattern(typed)
 	case isMissing(err):
@@ -148,6 +176,15 @@ func (l *lister) addTyped(typed string) error {
 		path = strings.TrimSuffix(path, "/")
 	}
 	return l.add(path, info)
+}
+
+// fixedFolder returns the deepest folder that all of a path or pattern is sure to lie in.
+func (l *lister) fixedFolder(typed string) string {
+	if !blob.IsObject(typed) {
+		typed = filepath.Clean(typed)
+	}
+	prefix := pattern.Prefix(typed)
+	return l.absolute(prefix[:strings.LastIndexByte(prefix, '/')+1])
 }
 
 // stat follows links, but gives one that leads nowhere as it is.
@@ -179,7 +216,13 @@ func (l *lister) absolute(typed string) string {
 
 // add adds a file, or the files of a directory.
 func (l *lister) add(path string, info fs.FileInfo) error {
+	folder := path // a link to nothing may have led to one
+	if !info.IsDir() && !isDangling(info) {
+		folder = blob.Dir(path)
+	}
 	switch {
+	case l.ranges.passesOver(folder):
+		return nil
 	case info.IsDir():
 		return l.addDirectory(path)
 	case isDangling(info):
@@ -189,107 +232,12 @@ func (l *lister) add(path string, info fs.FileInfo) error {
 		return fault(path, "is a pipe, socket or device, not a regular file; pipe it into mrt with input.paths = [\"-\"], save its data to a file, or leave it out with input.exclude")
 	}
 	l.addFile(newFile(path, info), identityOf(path, info))
-	l.noteDir(blob.Dir(path))
-	return nil
+	l.noteDir(folder)
+	return l.ranges.refuseStray(path)
 }
 
 func (l *lister) noteDir(dir string) {
 	if len(l.dirs) == 0 || l.dirs[len(l.dirs)-1] != dir {
 		l.dirs = append(l.dirs, dir)
 	}
-}
-
-func (l *lister) addDirectory(dir string) error {
-	entries, err := l.readDir(dir, blob.Want{Below: l.recursive})
-	if err != nil {
-		return accessError(dir, err)
-	}
-	mayMix := !l.rawFiles && isMainOutput(entries)
-	for _, entry := range entries {
-		path := blob.Join(dir, entry.Name())
-		if isHidden(entry.Name()) && entry.Name() != "_SUCCESS" {
-			l.hidden = cmp.Or(l.hidden, path)
-		}
-		if isHidden(entry.Name()) || l.matched[path] || l.isExcluded(path) {
-			continue
-		}
-		info, ok, err := l.visit(path, entry)
-		if err != nil {
-			return err
-		}
-		if !ok {
-			continue
-		}
-		if info.IsDir() && !l.recursive {
-			return cmp.Or(l.refuseTables(dir, path), l.subdirectoryFault(path))
-		}
-		if info.IsDir() && mayMix && !strings.Contains(entry.Name(), "=") {
-			return fault(path, "is a named output of a job, whose records would mix with those of its main output; "+
-				"leave it out with input.exclude, name the folders to read in input.paths, or set input.raw_files = true to read both")
-		}
-		if err := l.add(path, info); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readDir refuses the output of a job that has yet to commit all of it.
-func (l *lister) readDir(dir string, want blob.Want) ([]fs.DirEntry, error) {
-	entries, err := l.stores.At(dir).ReadDir(dir, want)
-	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
-	}
-	if err != nil {
-		return nil, err
-	} else if blob.IsObject(dir) && has(blob.ClaimName) && !has("_SUCCESS") {
-		return nil, fault(dir, "is the output of a job that has not finished it; wait for that job or, if it died, submit it again")
-	}
-	if want.Prefix == "" || !blob.IsObject(dir) {
-		l.noteLogs(dir, entries)
-	}
-	return slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return blob.IsObject(dir) && blob.IsFolderMark(blob.Join(dir, e.Name())) }), nil
-}
-
-// visit looks up a path that a walk or a pattern came upon. It passes over
-// loops and the directories to leave out. The entry is nil if no listing gave the path.
-func (l *lister) visit(path string, entry fs.DirEntry) (info fs.FileInfo, ok bool, err error) {
-	if err := l.ctx.Err(); err != nil {
-		return nil, false, err
-	}
-	if entry != nil && entry.Type()&fs.ModeSymlink == 0 {
-		info, err = entry.Info()
-	} else {
-		info, err = l.stat(path)
-	}
-	switch {
-	case isMissing(err):
-		return nil, false, nil
-	case err != nil:
-		return nil, false, accessError(path, err)
-	case !info.IsDir() || blob.IsObject(path):
-		return info, true, nil
-	}
-	leftOut := slices.ContainsFunc(l.leaveOut, func(out fs.FileInfo) bool { return os.SameFile(out, info) })
-	return info, !leftOut && !l.isLoop(path, info), nil
-}
-
-// isLoop reports whether the directory at path is one that path has already gone through.
-func (l *lister) isLoop(path string, info fs.FileInfo) bool {
-	for path != "/" {
-		path = filepath.Dir(path)
-		parent, known := l.parents[path]
-		if !known {
-			parent, _ = os.Stat(path) // nil, which is the same as no file, if it has just gone
-			l.parents[path] = parent
-		}
-		if os.SameFile(parent, info) {
-			return true
-		}
-	}
-	return false
-}
-
-func isHidden(name string) bool {
-	return name != "." && name != ".." && (strings.HasPrefix(name, "_") || strings.HasPrefix(name, "."))
 }

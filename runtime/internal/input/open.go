@@ -65,14 +65,22 @@ func (u *unpacker) openAhead(s desc.Split, length int64) (blob.File, error) {
 	return file, nil
 }
 
-// open opens the current split's file, and looks at what it holds if the listing has not. It may return a file with an error.
+// open opens the current split's file, and finds its size and what it holds if the listing has not. It may return a file with an error.
 func (u *unpacker) open() (file blob.File, err error) {
 	if len(u.expected) > 0 && u.expected[0].Split == u.split {
 		file, u.expected = u.expected[0].file, u.expected[1:]
 	} else if file, err = u.openAhead(u.split, u.split.Length); err != nil {
 		return nil, err
 	}
-	if !u.split.File.Unsniffed {
+	if f := u.split.File; f.Unsized && !f.Opaque && !u.leaveOut(f.Path) {
+		measured := *f
+		measured.Size = file.Size()
+		if _, err := file.ReadAt(nil, 0); err != nil { // it says why a size could not be had
+			return file, cmp.Or(u.ctx.Err(), accessError(f.Path, err))
+		}
+		u.split.File, u.split.Length = &measured, measured.Size
+	}
+	if !u.split.File.Unsniffed || u.leaveOut(u.split.File.Path) {
 		return file, nil
 	}
 	own := *u.split.File

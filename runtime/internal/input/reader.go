@@ -104,12 +104,7 @@ func (r *Reader) File() *desc.InputFile { return r.split.File }
 func (r *Reader) Source() wire.Source {
 	source := r.file.Source
 	source.File, source.Nulls, source.Decimal = []byte(r.name), r.options.Nulls, string(r.options.Decimal)
-	home := r.options.Dir + "/"
-	for i := 0; i < min(len(r.name), len(home)) && r.name[i] == home[i]; i++ {
-		if r.name[i] == '/' {
-			source.Home = i
-		}
-	}
+	source.Home = sharedFolders(r.name, r.options.Dir)
 	return source
 }
 

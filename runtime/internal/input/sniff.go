@@ -9,7 +9,6 @@ import (
 
 	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/spec"
 )
@@ -28,7 +27,7 @@ func sniffAll(ctx context.Context, files []desc.InputFile, in spec.Input) error 
 	for batch := range slices.Chunk(files, sniffBatch) {
 		for i := range batch {
 			if f := &batch[i]; f.Unsniffed && !mayBeCut(f, in) {
-				f.Content = filetype.OfName(f.Path)
+				f.Content = namedType(f.Path)
 			} else if blob.IsObject(f.Path) {
 				objects = append(objects, f)
 			}
@@ -46,13 +45,16 @@ func sniffAll(ctx context.Context, files []desc.InputFile, in spec.Input) error 
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return s3.Each(ctx, objects, func(ctx context.Context, f *desc.InputFile) error { return sniff(ctx, f, new(fileEnds)) })
+	return blob.Each(ctx, objects, func(ctx context.Context, f *desc.InputFile) error { return sniff(ctx, f, new(fileEnds)) })
 }
 
+// namedType returns what a file's name says that it holds.
+func namedType(path string) filetype.Type { return filetype.OfName(blob.WithoutQuery(path)) }
+
 func mayBeCut(f *desc.InputFile, in spec.Input) bool {
-	traits, named := TraitsOf(in.Format), filetype.OfName(f.Path)
+	traits, named := TraitsOf(in.Format), namedType(f.Path)
 	switch {
-	case traits.Opaque || in.Decoder != nil:
+	case traits.Opaque || in.Decoder != nil || f.Sequential:
 		return false
 	case in.SplitLines > 0, in.UnfinishedLine == spec.LeaveLine && named == filetype.Plain:
 		return true

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/blob/s3"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -67,14 +66,14 @@ func (l *lister) refuseTables(dirs ...string) error {
 	for _, dir := range withAncestors(dirs) {
 		formats, listed := l.mayBeTable[dir]
 		// A bucket may have very many partitions, and each look there is a request.
-		if !listed && (!blob.IsObject(dir) || !strings.Contains(path.Base(dir), "=") || len(dirs) <= s3.Parallel) {
+		if !listed && (!blob.IsObject(dir) || !strings.Contains(path.Base(dir), "=") || len(dirs) <= blob.Parallel) {
 			formats = tableFormats
 		}
 		for _, format := range formats {
 			suspects = append(suspects, &suspect{dir: dir, format: format})
 		}
 	}
-	if err := s3.Each(l.ctx, suspects, func(ctx context.Context, s *suspect) error {
+	if err := blob.Each(l.ctx, suspects, func(ctx context.Context, s *suspect) error {
 		s.err = s.format.refuse(ctx, s.dir)
 		return nil
 	}); err != nil {
@@ -88,20 +87,25 @@ func (l *lister) refuseTables(dirs ...string) error {
 	return nil
 }
 
+func isBucket(dir string) bool { return blob.IsObject(dir) && strings.Count(dir, "/") == 2 }
+
 // withAncestors returns some folders and all above them, sorted. Those on a disk count both as they are named and as their links lead.
 func withAncestors(dirs []string) []string {
 	all := map[string]bool{}
 	climb := func(dir string) {
 		for ; !all[dir]; dir = blob.Dir(dir) {
 			all[dir] = true
-			if blob.IsObject(dir) && strings.Count(dir, "/") == 2 {
+			if isBucket(dir) {
 				return
 			}
 		}
 	}
 	for _, dir := range slices.Compact(dirs) {
 		climb(dir)
-		if target, err := filepath.EvalSymlinks(dir); err == nil && !blob.IsObject(dir) {
+		if blob.IsObject(dir) {
+			continue
+		}
+		if target, err := filepath.EvalSymlinks(dir); err == nil {
 			climb(target)
 		}
 	}
@@ -110,7 +114,7 @@ func withAncestors(dirs []string) []string {
 
 // refuse fails if a folder is a table of this format. One that may not be looked into passes, since a policy may allow only the input's own prefix.
 func (t tableFormat) refuse(ctx context.Context, dir string) error {
-	store, log := blob.New(ctx, disk.FS{}, 0).At(dir), blob.Join(dir, t.folder)
+	store, log := blob.At(ctx, disk.FS{}, dir), blob.Join(dir, t.folder)
 	var err error
 	found := true
 	if t.file == nil {
@@ -121,7 +125,7 @@ func (t tableFormat) refuse(ctx context.Context, dir string) error {
 		found = slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return t.file.MatchString(e.Name()) })
 	}
 	switch {
-	case isMissing(err), errors.Is(err, fs.ErrPermission), errors.Is(err, s3.ErrDenied):
+	case isMissing(err), errors.Is(err, fs.ErrPermission), errors.Is(err, blob.ErrDenied):
 		return nil
 	case err != nil:
 		return accessError(log, err)

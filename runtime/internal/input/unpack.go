@@ -58,7 +58,7 @@ func (u *unpacker) files(yield visitor) {
 	file, err := u.open()
 	f, opaque := u.split.File, u.split.File.Opaque
 	u.disk, u.expanded, u.failure, u.members = diskReader{ctx: u.ctx, listed: f, splitEnd: u.split.Start + u.split.Length, movedTo: u.split.Start}, 0, nil, 0
-	s := &stream{name: f.Path, suffix: f.Path, u: u, r: &u.disk, utf16: f.UTF16 && !opaque}
+	s := &stream{name: f.Path, suffix: blob.WithoutQuery(f.Path), u: u, r: &u.disk, utf16: f.UTF16 && !opaque}
 	if file != nil {
 		defer func() { file.Release(); u.disk.file = nil }()
 	}

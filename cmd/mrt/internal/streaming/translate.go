@@ -167,10 +167,10 @@ func (t *translation) sideFiles(flag string, table map[string]string, entries []
 			t.fail(flag, errors.New("a path is empty; look for a stray comma"))
 		}
 		path := t.path(flag, location)
-		if !isObject(path) {
+		if !isURL(path) {
 			path = filepath.Clean(path)
 		}
-		name = cmp.Or(name, filepath.Base(path))
+		name = cmp.Or(name, baseName(path))
 		if other, taken := table[name]; taken && other != path {
 			t.fail(flag, fmt.Errorf("%q and %q are both named %q; rename one with PATH#NAME", other, path, name))
 		}

@@ -96,7 +96,7 @@ func (t *translation) exportMentioned() {
 	uris := func(paths ...string) string {
 		var list []string
 		for _, path := range paths {
-			if isObject(path) {
+			if isURL(path) {
 				list = append(list, path)
 				continue
 			}

@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,20 +40,32 @@ func splitList(list string) (items []string) {
 	return append(items, list[start:])
 }
 
-// localPath accepts a path, a file: URI, or an object under any of Hadoop's names for S3.
+// localPath accepts a path, a file: URI, a URL of the web, or an object under any of Hadoop's names for S3.
 func localPath(location string) (string, error) {
 	m := uri.FindStringSubmatch(location)
 	switch {
-	case m == nil:
+	case m == nil, isWeb(location):
 		return location, nil
 	case slices.Contains([]string{"s3", "s3a", "s3n"}, m[1]) && m[3] == "":
 		return "s3://" + m[2] + m[4], nil
 	case !strings.EqualFold(m[1], "file") || m[2] != "" && m[2] != "localhost":
-		return "", fmt.Errorf("%q is not on this machine; copy or mount it, and give a path, a file:/// URI or an s3:// URL", location)
+		return "", fmt.Errorf("%q is not on this machine; copy or mount it, and give a path, a file:/// URI, or an s3:// or https:// URL", location)
 	}
 	return m[3] + m[4], nil
 }
 
-func isObject(path string) bool { return strings.HasPrefix(path, "s3://") }
+func isWeb(path string) bool {
+	return strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://")
+}
+
+func isURL(path string) bool { return strings.HasPrefix(path, "s3://") || isWeb(path) }
+
+// baseName leaves out the query of a URL.
+func baseName(path string) string {
+	if isWeb(path) {
+		path, _, _ = strings.Cut(path, "?")
+	}
+	return filepath.Base(path)
+}
 
 func variableName(setting string) string { return notAlphanumeric.ReplaceAllString(setting, "_") }

@@ -1,0 +1,89 @@
+package input
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
+)
+
+// A query is one listing of a folder.
+type query struct {
+	dir  string
+	want blob.Want
+}
+
+type answer struct {
+	entries []fs.DirEntry
+	err     error
+}
+
+// guarded returns the deepest folder whose claim the listing itself will not show.
+func (q query) guarded() string {
+	if q.want.Prefix != "" || isBucket(q.dir) {
+		return q.dir
+	}
+	return blob.Dir(q.dir)
+}
+
+// readDir lists a folder. In a bucket, it refuses the output of a job that has yet to commit all of it.
+func (l *lister) readDir(q query) ([]fs.DirEntry, error) {
+	if !blob.IsObject(q.dir) {
+		entries, err := l.stores.At(q.dir).ReadDir(q.dir, q.want)
+		if err == nil {
+			l.noteLogs(q.dir, entries)
+		}
+		return entries, err
+	}
+	if _, known := l.answers[query{dir: q.dir}]; known && !q.want.Below {
+		q.want.Prefix = ""
+	}
+	if err := l.refuseUnfinished(q.guarded()); err != nil {
+		return nil, err
+	}
+	l.listAhead([]query{q})
+	a := l.answers[q]
+	if a.err != nil {
+		return nil, a.err
+	}
+	if q.want.Prefix == "" {
+		l.noteLogs(q.dir, a.entries)
+		if !l.claims[q.dir].held {
+			l.claims[q.dir] = claimIn(a.entries)
+		}
+	}
+	entries := slices.DeleteFunc(slices.Clone(a.entries), func(e fs.DirEntry) bool { return blob.IsFolderMark(blob.Join(q.dir, e.Name())) })
+	return entries, l.refuseUnfinished(q.dir)
+}
+
+// listAhead lists several folders of a bucket at once. A failure is kept until readDir asks for that folder.
+func (l *lister) listAhead(queries []query) {
+	queries = slices.DeleteFunc(queries, func(q query) bool { return !blob.IsObject(q.dir) })
+	var guarded []string
+	for _, q := range queries {
+		guarded = append(guarded, q.guarded())
+	}
+	l.lookAtClaims(guarded)
+	fillIn(l.ctx, l.answers, queries, func(q query) (a answer, _ error) {
+		a.entries, a.err = l.stores.At(q.dir).ReadDir(q.dir, q.want)
+		return a, a.err
+	})
+}
+
+// fillIn asks for the keys that a map lacks, several at once. It keeps an answer that comes with an error, but then asks no further.
+func fillIn[K comparable, V any](ctx context.Context, answers map[K]V, keys []K, ask func(K) (V, error)) {
+	lacking := slices.DeleteFunc(slices.Clone(keys), func(key K) bool {
+		_, known := answers[key]
+		return known
+	})
+	var mu sync.Mutex
+	_ = blob.Each(ctx, lacking, func(_ context.Context, key K) error { // the answers have the errors
+		value, err := ask(key)
+		mu.Lock()
+		defer mu.Unlock()
+		answers[key] = value
+		return err
+	})
+}

@@ -1,0 +1,145 @@
+package input
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/internal/names"
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/escape"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// folderRanges applies input.range to folders such as dt=2026-03-01.
+type folderRanges struct {
+	all  []spec.Range
+	home string // the spec's folder
+	// How often the listing has come to a folder inside the ranges, and has passed over one outside.
+	entered, passed int
+}
+
+// A place says where a folder lies.
+type place int
+
+const (
+	inside  place = iota // in all ranges, as is any folder if there are none
+	above                // outside none, but its path lacks the name of one
+	outside              // outside one
+)
+
+// valuesOf returns the values of the folders of a range's name on a path. The folders that the spec itself lies in do not count,
+// as they fill no field either. A null is in no range, so it is returned as not being held.
+func (f *folderRanges) valuesOf(dir string, r spec.Range) (values []string, held bool) {
+	held = true
+	for folder := range strings.SplitSeq(dir[sharedFolders(dir+"/", f.home):], "/") {
+		spelt, text, isNamed := strings.Cut(folder, "=")
+		if name, _ := names.FolderValue(spelt); isNamed && name == r.Name {
+			value, isNull := names.FolderValue(text)
+			values, held = append(values, value), held && !isNull && r.Holds(value)
+		}
+	}
+	return values, held
+}
+
+// sharedFolders returns where a path leaves the folders that lead to home.
+func sharedFolders(path, home string) (end int) {
+	home += "/"
+	for i := 0; i < min(len(path), len(home)) && path[i] == home[i]; i++ {
+		if path[i] == '/' {
+			end = i
+		}
+	}
+	return end
+}
+
+func (f *folderRanges) placeOf(dir string) place {
+	at := inside
+	for _, r := range f.all {
+		if values, held := f.valuesOf(dir, r); !held {
+			return outside
+		} else if values == nil {
+			at = above
+		}
+	}
+	return at
+}
+
+// passesOver reports whether a folder is outside, and counts it if so.
+func (f *folderRanges) passesOver(dir string) bool {
+	isOutside := f.placeOf(dir) == outside
+	if isOutside {
+		f.passed++
+	}
+	return isOutside
+}
+
+// note counts a folder that was found to exist, if it is inside.
+func (f *folderRanges) note(dir string) {
+	if f.placeOf(dir) == inside {
+		f.entered++
+	}
+}
+
+// opens reports whether a subfolder is read without input.recursive.
+func (f *folderRanges) opens(name string) bool { return len(f.all) > 0 && strings.Index(name, "=") > 0 }
+
+// refuseStray fails for a file of which a range cannot say whether it is wanted.
+func (f *folderRanges) refuseStray(path string) error {
+	for _, r := range f.all {
+		if values, _ := f.valuesOf(blob.Dir(blob.WithoutQuery(path)), r); values == nil {
+			name := escape.Name(r.Name)
+			return fault(path, fmt.Sprintf("lies in no folder %s=…, so input.range.%s cannot tell whether to read it; spell that name as the folders do, or leave the file out with input.exclude", name, name))
+		}
+	}
+	return nil
+}
+
+func (f *folderRanges) String() string {
+	var texts []string
+	for _, r := range f.all {
+		texts = append(texts, fmt.Sprintf("input.range.%s = [%q, %q]", escape.Name(r.Name), r.First, r.Last))
+	}
+	return strings.Join(texts, " and ")
+}
+
+// missingDays warns, once for each range of dates, of the days that have none of the files.
+func (f *folderRanges) missingDays(paths []string, files []desc.InputFile) (warnings []string) {
+	for _, r := range f.all {
+		found := map[string]bool{}
+		for i := range files {
+			values, _ := f.valuesOf(blob.Dir(blob.WithoutQuery(files[i].Path)), r)
+			for _, value := range values {
+				found[value[:min(len(value), len("2026-03-01"))]] = true // a time may follow the day
+			}
+		}
+		var spans []string
+		var first string // of the span that is open
+		days, missing := 0, 0
+		for day := range r.Days() {
+			switch days++; {
+			case found[day]:
+				first = ""
+				continue
+			case first == "":
+				first, spans = day, append(spans, day)
+			default:
+				spans[len(spans)-1] = first + " to " + day
+			}
+			missing++
+		}
+		if missing > 0 {
+			warnings = append(warnings, fmt.Sprintf("input.range.%s: input.paths %.200q has no files for %d of the %d days: %s", escape.Name(r.Name), paths, missing, days, firstOf(spans, 30)))
+		}
+	}
+	return warnings
+}
+
+// firstOf joins at most so many texts, and counts the rest.
+func firstOf(texts []string, most int) string {
+	if len(texts) > most {
+		texts = append(slices.Clone(texts[:most]), fmt.Sprintf("and %d more", len(texts)-most))
+	}
+	return strings.Join(texts, ", ")
+}
