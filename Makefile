@@ -46,7 +46,8 @@ test:
 test-s3: test-s3-seaweedfs test-s3-minio
 
 test-s3-seaweedfs test-s3-minio: test-s3-%:
-	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $* $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt ./runtime/internal/...
+	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $* $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt ./runtime/internal/blob/...
+	.ci/with-s3 $* $(GO_TEST) -run TestS3 ./compat
 
 test-kubernetes:
 	.ci/with-kubernetes .ci/with-s3 $(GO_TEST) -tags kubernetes -run TestKubernetes ./cmd/mrt

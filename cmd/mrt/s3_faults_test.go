@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -21,6 +22,7 @@ type countingJob struct {
 	*bucket
 	t   *testing.T
 	dir string
+	old map[string]string // the output before each try
 }
 
 var (
@@ -34,7 +36,7 @@ func newCountingJob(t *testing.T) *countingJob {
 		t.Fatal(err)
 	}
 	t.Cleanup(b.proxy.Close)
-	j := &countingJob{b, t, t.TempDir()}
+	j := &countingJob{b, t, t.TempDir(), oldCounts}
 	j.put(map[string]string{"1": "a\nb\n", "2": "c\na\n"}, "in/")
 	spec := fmt.Sprintf("input.paths = ['%s/in']\nreduce.tasks = 2\noutput = {path = '%[1]s/out', manifest = false}\nruntime.attempts = 1\n", b.url())
 	j.check(os.WriteFile(filepath.Join(j.dir, "job.toml"), []byte(spec), 0o666))
@@ -82,7 +84,14 @@ func (j *countingJob) atEachRequest(fault s3test.Fault, try func()) {
 	const leastRequests = 20
 	for at := 0; ; at++ {
 		var met atomic.Bool
-		j.put(oldCounts, "out/")
+		keys, err := j.Keys(j.t.Context(), j.prefix+"out/")
+		for _, key := range keys {
+			if _, stays := j.old[key]; !stays {
+				err = errors.Join(err, j.Delete(j.t.Context(), j.prefix+"out/"+key))
+			}
+		}
+		j.check(err)
+		j.put(j.old, "out/")
 		j.proxy.Inject(func(number int, _ string) s3test.Fault {
 			if number != at {
 				return nil
@@ -90,7 +99,7 @@ func (j *countingJob) atEachRequest(fault s3test.Fault, try func()) {
 			met.Store(true)
 			return fault
 		})
-		if try(); !met.Load() || at > 2*leastRequests {
+		if try(); !met.Load() || at > 4*leastRequests {
 			if at < leastRequests {
 				j.t.Fatalf("the job made only %d requests", at)
 			}
@@ -112,27 +121,34 @@ func TestS3FaultAtEachRequest(t *testing.T) {
 	}
 }
 
+// killAtEachRequest runs mrt again and again, kills it once the store has had each request in turn, and then calls after.
+func (j *countingJob) killAtEachRequest(args []string, after func()) {
+	var driver atomic.Pointer[os.Process]
+	kill := func(_ http.ResponseWriter, r *http.Request, store http.Handler) {
+		store.ServeHTTP(httptest.NewRecorder(), r)
+		if p := driver.Load(); p != nil {
+			_ = p.Kill() // it may have ended
+		}
+		panic(http.ErrAbortHandler)
+	}
+	j.atEachRequest(kill, func() {
+		cmd := j.command(args...)
+		j.check(cmd.Start())
+		driver.Store(cmd.Process)
+		_ = cmd.Wait()
+		driver.Store(nil)
+		j.proxy.AwaitIdle()
+		j.proxy.Inject(nil)
+		after()
+	})
+}
+
 func TestS3KillAtEachRequest(t *testing.T) {
 	for _, next := range [][]string{{"submit", "--overwrite"}, {"clean"}} {
 		t.Run(next[0], func(t *testing.T) {
 			t.Parallel()
 			j := newCountingJob(t)
-			var driver atomic.Pointer[os.Process]
-			kill := func(_ http.ResponseWriter, r *http.Request, store http.Handler) {
-				store.ServeHTTP(httptest.NewRecorder(), r)
-				if p := driver.Load(); p != nil {
-					_ = p.Kill() // it may have ended
-				}
-				panic(http.ErrAbortHandler)
-			}
-			j.atEachRequest(kill, func() {
-				cmd := j.command("submit", "--overwrite")
-				j.check(cmd.Start())
-				driver.Store(cmd.Process)
-				_ = cmd.Wait()
-				driver.Store(nil)
-				j.proxy.AwaitIdle()
-				j.proxy.Inject(nil)
+			j.killAtEachRequest([]string{"submit", "--overwrite"}, func() {
 				seen, err := j.contents("out/")
 				j.check(err)
 				// A claim that has no job's directory yet is left to the next job.
@@ -151,4 +167,31 @@ func TestS3KillAtEachRequest(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The job that comes next owns another range, so only the journal can finish the commit.
+func TestS3KillAtEachRequestOfAPipelineThatOwnsARange(t *testing.T) {
+	t.Parallel()
+	j := newCountingJob(t)
+	j.put(map[string]string{"dt=1/a": `{"day": "1", "user": "new", "page": "p"}`, "dt=2/a": `{"day": "2", "user": "new", "page": "p"}`}, "events/")
+	spec := fmt.Sprintf(`input = {paths = ['%s/events'], format = "jsonl", range.dt = [1, 2]}
+		pipeline.plugin = '%s'
+		params.job = "tables"
+		reduce.tasks = 1
+		output = {path = '%[1]s/out', folder = "day={day}", folders.funnel = "day={day}", range.day = [2, 3]}
+		`, j.url(), buildProgram(t, "./testdata/typed", "typed"))
+	j.check(os.WriteFile(filepath.Join(j.dir, "job.toml"), []byte(spec), 0o666))
+	j.old = map[string]string{"_SUCCESS": ""}
+	for _, folder := range []string{"day=1", "day=2", "day=3", "funnel/day=1", "funnel/day=2"} {
+		j.old[folder+"/part-r-00007"] = "old\n"
+	}
+	replaced := map[string]string{
+		"_SUCCESS": "", "day=1/part-r-00007": "old\n", "funnel/day=1/part-r-00007": "old\n",
+		"day=2/part-r-00000": "2\tnew\t1\n", "funnel/day=2/part-r-00000": "2\tp\t1\n",
+	}
+	j.killAtEachRequest([]string{"submit"}, func() {
+		j.run("submit", "--set", "output.range.day=[8, 9]")
+		j.wantTidy(j.old, replaced)
+	})
+	j.wantTidy(replaced)
 }

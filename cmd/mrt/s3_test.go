@@ -190,6 +190,13 @@ func faultNamed(ts *testscript.TestScript, name string) s3test.Fault {
 		"archived": s3test.Refusal(http.StatusForbidden, "InvalidObjectState"),
 		"denied":   s3test.Refusal(http.StatusForbidden, "AccessDenied"),
 		"moved":    s3test.InRegion("eu-west-2"),
+		"unconditional": func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+			r.Header.Del("If-None-Match")
+			r.Header.Del("If-Match")
+			if s3test.Sign(r) == nil {
+				store.ServeHTTP(w, r)
+			}
+		},
 		"hold": func(w http.ResponseWriter, r *http.Request, store http.Handler) {
 			body, _ := io.ReadAll(r.Body) // or the server would not notice that the client has gone
 			r.Body, _ = io.NopCloser(bytes.NewReader(body)), os.WriteFile(held, nil, 0o666)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
@@ -27,11 +28,18 @@ type move struct {
 	Action action
 	Name   string
 
-	Upload *s3.Upload `json:",omitempty"` // that is published in a bucket
-	Staged string     `json:",omitempty"` // the path in a disk's staging directory
-	Inode  uint64     `json:",omitempty"` // of what is staged on a disk, unless that is a file
-	New    bool       `json:",omitempty"` // it must replace nothing
-	Source string     `json:",omitempty"` // the other name of a staged file
+	// Source is the file that was staged. On a disk the two are links.
+	Source string `json:",omitempty"`
+
+	// On a disk
+	Staged string `json:",omitempty"` // the path in the staging directory
+	Inode  uint64 `json:",omitempty"` // of that, unless it is a file
+	New    bool   `json:",omitempty"` // it must replace nothing
+
+	// In a bucket
+	Upload  *s3.Upload `json:",omitempty"`
+	Version string     `json:",omitempty"` // that the source had
+	Text    []byte     `json:",omitempty"`
 }
 
 type action string
@@ -39,13 +47,13 @@ type action string
 const (
 	publish action = "publish" // what is staged takes the name
 	remove  action = "remove"
-	touch   action = "touch"  // an empty file takes the name
+	write   action = "write"  // a file of some text takes the name
 	detach  action = "detach" // a staged file loses its name in the work directory, so that nothing done there can reach the output
 	attach  action = "attach" // it gets that name back
 )
 
 // opposite has an entry for each action that can open a journal.
-var opposite = map[action]action{remove: touch, detach: attach}
+var opposite = map[action]action{remove: write, detach: attach}
 
 // A progress says how far a move that publishes has come.
 type progress int
@@ -53,7 +61,7 @@ type progress int
 const (
 	pending progress = iota
 	published
-	lost // what was staged is gone, as when a lifecycle rule has aborted an upload
+	lost // what was staged is gone and cannot be staged again
 )
 
 func (c *Claim) rollForward(ctx context.Context, j *journal) error {
@@ -105,7 +113,7 @@ func (c *Claim) resume(ctx context.Context, j *journal) (finished bool, _ error)
 func errHalfReplaced(publishing []move) error {
 	folders := map[string]bool{}
 	for _, m := range publishing {
-		if base := path.Base(m.Name); base[0] != '_' && base[0] != '.' {
+		if strings.HasPrefix(path.Base(m.Name), "part-") {
 			folders[path.Join(path.Dir(m.Name), "part-*")] = true
 		}
 	}

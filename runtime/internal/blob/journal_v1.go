@@ -62,7 +62,11 @@ func (old uploadsV1) journal(c *objectClaim) *journal {
 	for _, url := range old.Journal.Stale {
 		stale = append(stale, c.nameOf(url))
 	}
-	j := c.journalOf(old.Journal.Uploads, stale, old.Journal.Replaces)
+	var staged []move
+	for _, u := range old.Journal.Uploads {
+		staged = append(staged, move{Action: publish, Name: c.nameOf(u.URL), Upload: &u})
+	}
+	j := c.journalOf(staged, stale, old.Journal.Replaces)
 	j.Job = old.Job
 	return j
 }

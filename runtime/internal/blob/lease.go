@@ -145,9 +145,9 @@ func (l *lease) update(ctx context.Context, change func(*claimRecord)) error {
 	return l.writeIfOwn(ctx)
 }
 
-// timeLeft is how long the claim is surely still this job's.
+// timeLeft is how long the claim is surely still this job's, less the time that a request may take to end.
 func (l *lease) timeLeft() time.Duration {
-	return time.Until(l.written.Load().Add(leaseTime - renewAfter/2))
+	return time.Until(l.written.Load().Add(leaseTime - renewAfter))
 }
 
 // writeIfOwn is for when an earlier write failed, and arrived all the same. It is also for a lease that has lapsed:

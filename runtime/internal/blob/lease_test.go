@@ -6,22 +6,15 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/mrt/mrt/internal/s3test"
 )
 
 // A job that wakes after its claim has passed to another must change nothing.
 func TestS3LeaseThatLapsedGuardsNothing(t *testing.T) {
-	store, err := s3test.Connect(t.Context())
-	if errors.Is(err, s3test.ErrNoStore) {
-		t.Skip(err)
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	for _, variable := range s3test.Variables(store.URL.String()) {
-		name, value, _ := strings.Cut(variable, "=")
-		t.Setenv(name, value)
-	}
+	store := testStore(t)
 	key := "lease-" + rand.Text()
 	c := &objectClaim{url: "s3://" + s3test.Bucket + "/" + key}
 	l, err := takeLease(t.Context(), c)
@@ -46,4 +39,25 @@ func TestS3LeaseThatLapsedGuardsNothing(t *testing.T) {
 	if _, err := takeLease(t.Context(), c); !errors.Is(err, ErrBusy) {
 		t.Fatalf("a fresh claim from another machine gives %v", err)
 	}
+}
+
+func TestAnOperationLastsAsLongAsTheLeaseIsRenewed(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		const renewals = 30
+		var l lease
+		l.written.Store(new(time.Now()))
+		began := time.Now()
+		err := l.guard(t.Context(), func(ctx context.Context) error {
+			for range renewals {
+				time.Sleep(renewAfter)
+				l.written.Store(new(time.Now()))
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		if left := time.Since(began) - renewals*renewAfter; !errors.Is(err, errLeaseLapsed) || left <= 0 || left >= leaseTime {
+			t.Errorf("it ended %v after the last renewal, with %v", left, err)
+		}
+	})
 }

@@ -45,19 +45,13 @@ func (s *objects) Put(path string, from io.ReaderAt, size int64) error {
 
 func (s *objects) Delete(paths ...string) error { return s3.Delete(s.ctx, paths...) }
 
-func (s *objects) Sweep(dir string) error {
-	return abortUploads(s.ctx, dir+"/", func(s3.Upload) bool { return true })
-}
+func (s *objects) Sweep(dir string) error { return abortUploads(s.ctx, dir+"/") }
 
-func abortUploads(ctx context.Context, prefix string, chosen func(s3.Upload) bool) error {
-	uploads, err := s3.Uploads(ctx, prefix)
+// abortUploads aborts those of a key, or of all below a URL that ends in a slash.
+func abortUploads(ctx context.Context, url string) error {
+	uploads, err := s3.Uploads(ctx, url)
 	if err != nil {
 		return err
 	}
-	return Each(ctx, uploads, func(ctx context.Context, u s3.Upload) error {
-		if !chosen(u) {
-			return nil
-		}
-		return u.Abort(ctx)
-	})
+	return Each(ctx, uploads, func(ctx context.Context, u s3.Upload) error { return u.Abort(ctx) })
 }

@@ -18,7 +18,7 @@ import (
 // The driver and a node's worker process talk over the standard streams of the launcher's command.
 const (
 	// workerVersion rises when an older peer would misread these messages or a desc.Description.
-	workerVersion     = 4
+	workerVersion     = 5
 	heartbeatInterval = 250 * time.Millisecond
 	// orphanLimit is how long a worker process lives without an order. A scheduler may keep its input open when the driver has gone.
 	orphanLimit = 30 * time.Second

@@ -13,6 +13,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // atEveryStep runs a commit again and again, with a fault at each of its file operations in turn. A lasting fault
@@ -58,8 +59,12 @@ var byMonthAndDay = Options{Mode: ReplaceFolders, MayShrink: true, Layout: NewLa
 
 func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 	t.Parallel()
-	before := fileTree{"out/_SUCCESS": "", "out/_skipped.jsonl": "old", "out/m=1/d=1/part-0": "old", "out/m=1/d=2/part-0": "old", "out/m=1/d=2/part-1": "old", "out/m=1/d=3/part-1": "old"}
-	written := fileTree{"m=1/d=2/part-0": "a", "m=1/d=2/part-2": "b", "m=1/d=3/part-0": "c", "m=2/d=1/part-0": "d"}
+	before := fileTree{
+		"out/_SUCCESS": "", "out/_skipped.jsonl": "old", "out/m=1/d=1/part-0": "old", "out/m=1/d=2/part-0": "old", "out/m=1/d=2/part-1": "old",
+		"out/m=1/d=3/part-1": "old", "out/m=3/d=4/part-0": "old", "out/m=3/d=4/part-1": "old",
+	}
+	written := fileTree{"m=1/d=2/part-0": "a", "m=1/d=2/part-2": "b", "m=1/d=3/part-0": "c", "m=2/d=2/part-0": "d"}
+	owning := Options{Mode: ReplaceFolders, Layout: NewLayout(desc.Style{Folder: "m={1}/d={2}"}, []spec.Range{{Name: "d", First: "2", Last: "4"}})}
 	after := fileTree{"out/_SUCCESS": "", "out/m=1/d=1/part-0": "old"}
 	for name, content := range written {
 		after["out/"+name] = content
@@ -71,12 +76,12 @@ func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 			for _, name := range slices.Sorted(maps.Keys(written)) {
 				parts = append(parts, partOf(work+"/"+name, name))
 			}
-			target, err := Claim(t.Context(), files, root+"/out", byMonthAndDay)
+			target, err := Claim(t.Context(), files, root+"/out", owning)
 			if err == nil {
 				err = target.Commit(t.Context(), parts, noManifest)
 				target.Release()
 			}
-			for _, folder := range []string{"out/m=1/d=1", "out/m=1/d=2", "out/m=1/d=3", "out/m=2"} {
+			for _, folder := range []string{"out/m=1/d=1", "out/m=1/d=2", "out/m=1/d=3", "out/m=2", "out/m=3/d=4"} {
 				seen := below(readTree(t, root), folder)
 				if !maps.Equal(seen, below(before, folder)) && !maps.Equal(seen, below(after, folder)) && (canExchange || len(seen) > 0) {
 					t.Fatalf("after error %v, a reader sees %q", err, seen)

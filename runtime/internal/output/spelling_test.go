@@ -32,7 +32,7 @@ func TestFoldersThatDifferOnlyInCaseAreNeverMixed(t *testing.T) {
 	commit := func(names ...string) error {
 		var parts []Part
 		for _, name := range names {
-			parts = append(parts, partOf(plantTree(t, t.TempDir(), fileTree{"part": name}) + "/part", name))
+			parts = append(parts, partOf(plantTree(t, t.TempDir(), fileTree{"part": name})+"/part", name))
 		}
 		target, err := Claim(t.Context(), disk.FS{}, root+"/out", byMonthAndDay)
 		mustSucceed(t, err)

@@ -34,6 +34,13 @@ type filedSale struct {
 	Cents int
 }
 
+// A labelled row has texts for folders, of which one may be nil.
+type labelled struct {
+	Label string
+	Note  *string
+	N     int
+}
+
 // copies has the jobs that pass on rows of other types than a sale.
 var copies = map[string]func(*flow.Pipeline){
 	"origins":  func(p *flow.Pipeline) { flow.Write(origins(p)) },
@@ -43,6 +50,8 @@ var copies = map[string]func(*flow.Pipeline){
 		flow.Write(flow.Filter(numbered(p), func(r *numberedItem) bool { return r.Number == 1 }))
 	},
 	"visits": func(p *flow.Pipeline) { flow.Write(flow.Read[visit](p)) },
+	"labels": func(p *flow.Pipeline) { flow.Write(flow.Read[labelled](p)) },
+	"tables": tables,
 	"file": func(p *flow.Pipeline) {
 		flow.Write(flow.Map(flow.Read[sale](p), func(s *sale) (filedSale, error) { return filedSale(*s), nil }))
 	},

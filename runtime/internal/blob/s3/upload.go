@@ -3,6 +3,7 @@ package s3
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -34,6 +35,8 @@ type Upload struct {
 	Mark    string
 	ETags   []string // of its parts
 	CRCs    []string `json:",omitempty"` // likewise, if it was begun with that checksum
+	// MayHaveTwin says that the request that began it was sent again, and may have begun another.
+	MayHaveTwin bool `json:"-"`
 }
 
 type span struct {
@@ -86,7 +89,9 @@ func stage(ctx context.Context, at string, size int64, send func(context.Context
 	} else if spans[0].size > mostPartSize {
 		return u, &request.Error{URL: at, Problem: "it is larger than S3 allows an object to be; set output.part_size", Lasting: true}
 	}
+	var tries int
 	if err := do(ctx, "write", at, func(r *call) error {
+		tries++
 		in := &awss3.CreateMultipartUploadInput{Bucket: r.bucket, Key: r.key, Metadata: map[string]string{markName: u.Mark}}
 		in.ServerSideEncryption, in.SSEKMSKeyId = r.client.settings.encryption()
 		if in.ChecksumAlgorithm = r.client.algorithm(*r.bucket); in.ChecksumAlgorithm != "" {
@@ -101,7 +106,7 @@ func stage(ctx context.Context, at string, size int64, send func(context.Context
 	}); err != nil {
 		return u, err
 	}
-	u.ETags = make([]string, len(spans))
+	u.MayHaveTwin, u.ETags = tries > 1, make([]string, len(spans))
 	return u, request.Each(ctx, spans, func(ctx context.Context, s span) error {
 		sending <- struct{}{}
 		defer func() { <-sending }()
@@ -124,15 +129,15 @@ func unlessEmpty(field *string) error {
 // Pending reports whether the upload can still be completed: it has been neither completed nor aborted, and has its parts.
 func (u Upload) Pending(ctx context.Context) (bool, error) {
 	var listed *awss3.ListPartsOutput
-	if err := do(ctx, "list the uploaded parts of", u.URL, func(r *call) (err error) {
+	switch err := do(ctx, "list the uploaded parts of", u.URL, func(r *call) (err error) {
 		listed, err = r.ListParts(ctx, &awss3.ListPartsInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MaxParts: aws.Int32(1)})
 		return err
-	}); err != nil {
+	}); {
+	case errors.Is(err, request.ErrDenied): // it takes a permission that nothing else needs
+	case err != nil:
 		return false, unlessMissing(err)
-	}
-	// MinIO goes on listing an upload that has lost its parts: see completionGrace.
-	if hasParts := len(listed.Parts) > 0; hasParts || isMinIO(listed.ResultMetadata) {
-		return hasParts || len(u.ETags) == 0, nil
+	case len(listed.Parts) > 0 || isMinIO(listed.ResultMetadata): // MinIO goes on listing an upload that has lost its parts: see completionGrace
+		return len(listed.Parts) > 0 || len(u.ETags) == 0, nil
 	}
 	// SeaweedFS lists no parts, where others say that there is no such upload.
 	uploads, err := Uploads(ctx, u.URL)
