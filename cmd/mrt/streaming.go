@@ -11,7 +11,7 @@ import (
 
 const streamingHelp = `Run a Hadoop Streaming command line.
 
-  -input PATH,...          files, directories or patterns, also in s3://; may be repeated
+  -input PATH,...          files, directories or patterns, also s3:// or https://; may be repeated
   -output DIR              the directory to create
   -mapper, -combiner, -reducer COMMAND
                            run without a shell; left out, the identity; -reducer NONE for map only

@@ -4,16 +4,17 @@ import (
 	"context"
 	"errors"
 
+	"github.com/mrt/mrt/runtime/internal/blob/request"
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
 )
 
 // An Error says why a request to a store failed.
-type Error = s3.Error
+type Error = request.Error
 
 // The kinds of error that a caller may tell apart, beside [fs.ErrNotExist].
 var (
-	ErrChanged  = s3.ErrChanged
-	ErrDenied   = s3.ErrDenied
+	ErrChanged  = request.ErrChanged
+	ErrDenied   = request.ErrDenied
 	ErrNoBucket = s3.ErrNoBucket
 
 	ErrBusy        = errors.New("another job is writing it; wait for that job, or choose another output.path")
@@ -23,9 +24,9 @@ var (
 var errNotDirectory = errors.New("it is not a directory, and it already exists; a job writes a directory of parts, so choose another output.path, or set output.single_file")
 
 // Parallel is how many small requests are worth having in flight.
-const Parallel = s3.Parallel
+const Parallel = request.Parallel
 
 // Each runs an operation on some items, [Parallel] at a time, until one fails.
 func Each[T any](ctx context.Context, items []T, operation func(context.Context, T) error) error {
-	return s3.Each(ctx, items, operation)
+	return request.Each(ctx, items, operation)
 }

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // journalHeading starts a disk's journal. A zero byte and a gob follow.
@@ -105,6 +107,16 @@ func (c *localClaim) loadJournal() (j *journal, _ error) {
 		}
 	}
 	return j, nil
+}
+
+// IsHalfReplaced reports whether a commit has begun to replace some folders in a directory on a disk, and has not ended.
+func IsHalfReplaced(files disk.FS, dir string) bool {
+	c := &localClaim{files: files, dir: dir}
+	if !exists(c.journal()) {
+		return false
+	}
+	j, err := c.loadJournal()
+	return err != nil && exists(c.journal()) || j != nil && !j.OneRename
 }
 
 // progressOf goes by the inode, since after an exchange the staged path holds the old folder.

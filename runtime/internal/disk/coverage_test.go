@@ -19,10 +19,10 @@ var fileOperation = regexp.MustCompile(`^(os|syscall|unix|filepath|ioutil)\.(Ope
 // allowed gives the reason for each package or file that may go round disk.
 var allowed = map[string]string{
 	"disk":                         "it makes the calls",
-	"blob/s3/access.go":            "reads the system's certificates",
+	"blob/request/roots.go":        "reads the system's certificates",
 	"cluster/kubernetes/worker.go": "reads mrt and the system's libraries",
 	"proc/identity.go":             "reads /proc",
-	"blob/ahead.go":                "copies an object among the system's temporary files",
+	"blob/temporary.go":            "copies an object among the system's temporary files",
 	"proc/stray_linux.go":          "reads /proc",
 	"plan/machine_linux.go":        "reads the cgroup's limits",
 	"child/program.go":             "reads the first line of the user's program",

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	successName = "_SUCCESS"
-	awaitJob    = "wait for that job or, if it died, submit it again"
+	awaitJob     = "wait for that job or, if it died, submit it again"
+	isUnfinished = "is the output of a job that has not finished it; " + awaitJob
 )
 
 // A claim is what a folder in a bucket shows of a job that writes it. Such a job replaces objects one by one, and the
@@ -28,7 +28,7 @@ type claim struct {
 func claimIn(entries []fs.DirEntry) (c claim) {
 	for _, e := range entries {
 		c.held = c.held || e.Name() == blob.ClaimName
-		if e.Name() != successName {
+		if e.Name() != blob.SuccessName {
 			continue
 		}
 		if info, err := e.Info(); err == nil {
@@ -56,7 +56,7 @@ func (l *lister) lookAtClaims(dirs []string) []string {
 	fillIn(l.ctx, l.claims, all, func(dir string) (claim, error) {
 		c := l.lookFor(dir, blob.ClaimName)
 		if c.held {
-			c = l.lookFor(dir, successName)
+			c = l.lookFor(dir, blob.SuccessName)
 			c.held = true
 		}
 		return c, c.err
@@ -66,11 +66,16 @@ func (l *lister) lookAtClaims(dirs []string) []string {
 
 // refuseUnfinished fails if one of some folders is, or lies in, the output of a job that has yet to commit all of it.
 func (l *lister) refuseUnfinished(dirs ...string) error {
+	for _, dir := range withAncestors(slices.DeleteFunc(slices.Clone(dirs), blob.IsObject)) {
+		if blob.IsHalfReplaced(l.disk, dir) {
+			return fault(dir, isUnfinished)
+		}
+	}
 	for _, dir := range l.lookAtClaims(dirs) {
 		if c := l.claims[dir]; c.err != nil {
 			return c.err
 		} else if c.held && !c.succeeded {
-			return fault(dir, "is the output of a job that has not finished it; "+awaitJob)
+			return fault(dir, isUnfinished)
 		}
 	}
 	return l.ctx.Err()
@@ -92,7 +97,7 @@ func ReadFinished(ctx context.Context, dir string, read func() error) error {
 func (l *lister) refuseReplaced() error {
 	held := slices.DeleteFunc(slices.Sorted(maps.Keys(l.claims)), func(dir string) bool { return !l.claims[dir].held || !l.claims[dir].succeeded })
 	return blob.Each(l.ctx, held, func(_ context.Context, dir string) error {
-		now := l.lookFor(dir, successName)
+		now := l.lookFor(dir, blob.SuccessName)
 		if now.err == nil && (!now.succeeded || !now.success.Equal(l.claims[dir].success)) {
 			return fault(dir, "is the output of a job that began to replace it while it was listed; "+awaitJob)
 		}

@@ -11,7 +11,7 @@ import (
 
 // isMainOutput reports whether a folder's entries are those of a job's output with parts or partitions. Any other folder there is then a named output.
 func isMainOutput(entries []fs.DirEntry) bool {
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == successName }) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == blob.SuccessName }) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return e.IsDir() && strings.Contains(e.Name(), "=") || !e.IsDir() && strings.HasPrefix(e.Name(), "part-")
 	})
 }
@@ -31,6 +31,6 @@ func (l *lister) subdirectoryFault(path string) error {
 }
 
 func (l *lister) isJobOutput(dir string) bool {
-	_, err := l.stores.At(dir).Stat(blob.Join(dir, successName))
+	_, err := l.stores.At(dir).Stat(blob.Join(dir, blob.SuccessName))
 	return err == nil
 }

@@ -47,7 +47,7 @@ func (l *lister) addDirectory(dir string) error {
 	mayMix := !l.rawFiles && isMainOutput(entries)
 	for _, entry := range entries {
 		path := blob.Join(dir, entry.Name())
-		if isHidden(entry.Name()) && entry.Name() != successName {
+		if isHidden(entry.Name()) && entry.Name() != blob.SuccessName {
 			l.hidden = cmp.Or(l.hidden, path)
 		}
 		if isHidden(entry.Name()) || l.matched[path] || entry.IsDir() && l.ranges.passesOver(path) || l.isExcluded(path) {

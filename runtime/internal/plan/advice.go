@@ -24,8 +24,11 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 				if p.Spec.Pipeline.Plugin != "" {
 					effect = "one task decodes all of it, and its mappers can go no faster than that"
 				}
-				warn("%s (%s) cannot be split, so %s: store it as plain UTF-8, or as several compressed files",
-					largest[0].File.Path, humanize.Bytes(uint64(largest[0].Length)), effect)
+				remedy := "store it as plain UTF-8, or as several compressed files"
+				if largest[0].File.Sequential {
+					remedy = "download it, since its server gives no ranges or no version"
+				}
+				warn("%s (%s) cannot be split, so %s: %s", largest[0].File.Path, humanize.Bytes(uint64(largest[0].Length)), effect, remedy)
 			}
 		}
 		if first := s.Maps[0].Splits; len(first) > 0 && first[0].File.Splittable() && s.Bytes > worthTelling && len(s.Maps) < workers/2 {

@@ -2,14 +2,14 @@ package s3
 
 import (
 	"context"
-	"os"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
 // Access is what a process with no settings of its own needs to reach the store as this one does.
@@ -41,15 +41,7 @@ func Delegate(ctx context.Context, withCredentials bool) (a Access, err error) {
 	return a, nil
 }
 
-// roots reads the file that the user has chosen, or else that of Debian, Red Hat or macOS.
-var roots = sync.OnceValue(func() string {
-	for _, path := range []string{os.Getenv("AWS_CA_BUNDLE"), os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"} {
-		if text, err := os.ReadFile(path); err == nil {
-			return string(text)
-		}
-	}
-	return ""
-})
+var roots = request.Roots("AWS_CA_BUNDLE")
 
 var adopted atomic.Pointer[Access]
 

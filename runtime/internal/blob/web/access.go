@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,16 +27,7 @@ func Delegate() (Access, error) {
 	return a, err
 }
 
-// roots reads the file that Go itself would: the user's, or else that of Debian, Red Hat or macOS.
-var roots = sync.OnceValue(func() string {
-	text, err := os.ReadFile(os.Getenv("SSL_CERT_FILE"))
-	for _, path := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"} {
-		if err != nil {
-			text, err = os.ReadFile(path)
-		}
-	}
-	return string(text)
-})
+var roots = request.Roots("SSL_CERT_FILE")
 
 // Adopt gives this process an access. The tokens stay in its memory, so no child inherits them.
 func Adopt(a Access) { adopted.Store(&a) }
