@@ -129,7 +129,7 @@ func TestStagesKeepAnyBytes(t *testing.T) {
 
 func TestAwkwardKeysAreRouted(t *testing.T) {
 	t.Parallel()
-	keys := []string{"..", ".", "/", "", "_x", "_SUCCESS", "\x00", "../x", strings.Repeat("k", 1000), strings.Repeat("k", 1001)}
+	keys := []string{"..", ".", "/", "", "_x", "_SUCCESS", "\x00", "../x", strings.Repeat("k", 254), strings.Repeat("k", 255)}
 	var input strings.Builder
 	for i, key := range keys {
 		fmt.Fprintf(&input, "%x\t%x\n", key, fmt.Sprint(i))

@@ -109,8 +109,9 @@ func settleFolders(out *Output, table *node, typed bool) error {
 	if err := checkRanges(out.Ranges, slices.Sorted(maps.Values(templates)), table.get("range")); err != nil {
 		return err
 	}
-	// Else --overwrite would take every folder outside the range with it.
-	if out.Ranges != nil && out.Replace == "" {
+	if out.Ranges != nil && out.Replace == ReplaceAll {
+		return table.get("replace").errorf(`is "all", which would delete every folder outside output.range; remove it, or take the range away with --set output.range.%s=`, out.Ranges[0].Name)
+	} else if out.Ranges != nil {
 		out.Replace = ReplaceFolders
 	}
 	if out.Replace == ReplaceFolders && out.Folder == "" && (!typed || len(templates) == 0) {

@@ -12,7 +12,7 @@ import (
 const (
 	// SuccessName is the empty file that says that a folder is whole. A commit moves it last.
 	SuccessName = "_SUCCESS"
-	// Whole is the name of the claimed path itself.
+	// Whole is the name of the claimed path itself. It is also what path.Dir gives for a name at its top.
 	Whole = "."
 	// releaseTime is how long a job that ends may take to tidy a store. The next claim does what is left.
 	releaseTime = 10 * time.Second
@@ -57,7 +57,7 @@ type NewFile struct {
 
 // A Draft is what a commit brings.
 type Draft struct {
-	Job   string // tells one job from another
+	Job   string // becomes the next claim's Interrupted, if that has to finish the commit
 	Files []NewFile
 	// Kept are the files of earlier commits that will stay, and get a mark if they lack one.
 	Kept []string

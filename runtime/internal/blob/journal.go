@@ -82,7 +82,7 @@ func errUnfinished(err error) error {
 }
 
 // resume goes on with a commit that has stopped, or takes it back if it has published nothing and cannot or need not go on.
-func (c *Claim) resume(ctx context.Context, j *journal) (finished bool, _ error) {
+func (c *Claim) resume(ctx context.Context, j *journal) (wentOn bool, _ error) {
 	publishing := slices.DeleteFunc(slices.Concat(j.Rounds...), func(m move) bool { return m.Action != publish })
 	var mu sync.Mutex
 	seen := map[progress]bool{}
@@ -105,7 +105,7 @@ func (c *Claim) resume(ctx context.Context, j *journal) (finished bool, _ error)
 		}
 		return false, c.steps.carryOut(ctx, undoing)
 	case j.OneRename:
-		return false, nil
+		return false, nil // it has been made
 	}
 	return true, errUnfinished(c.rollForward(ctx, j))
 }
@@ -117,8 +117,9 @@ func errHalfReplaced(publishing []move) error {
 			folders[path.Join(path.Dir(m.Name), "part-*")] = true
 		}
 	}
-	return fmt.Errorf("a commit stopped midway, and its other uploads have been aborted since, so %.1000q are incomplete; delete those and %s, "+
-		"leave an empty %s beside anything that remains, and run that job again", slices.Sorted(maps.Keys(folders)), ClaimName, SuccessName)
+	// All are named, since the user must delete each.
+	return fmt.Errorf("a commit stopped midway, and its other uploads have been lost since; delete %s and the incomplete parts, "+
+		"leave an empty %s beside anything that remains, and run that job again. Those parts are %q", ClaimName, SuccessName, slices.Sorted(maps.Keys(folders)))
 }
 
 // Within returns the one of some names that a path is or lies below.

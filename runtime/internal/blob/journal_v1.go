@@ -67,6 +67,8 @@ func (old uploadsV1) journal(c *objectClaim) *journal {
 		staged = append(staged, move{Action: publish, Name: c.nameOf(u.URL), Upload: &u})
 	}
 	j := c.journalOf(staged, stale, old.Journal.Replaces)
-	j.Job = old.Job
+	if !old.Journal.Replaces { // or else the output may have kept other jobs' folders
+		j.Job = old.Job
+	}
 	return j
 }

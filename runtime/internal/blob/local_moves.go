@@ -14,11 +14,15 @@ import (
 	"slices"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
 // journalHeading starts a disk's journal. A zero byte and a gob follow.
 const journalHeading = "mrt journal 2"
+
+const ownerWrites = 0o200
 
 func (c *localClaim) plan(r Replacement) (*journal, error) {
 	j := &journal{Opening: c.linked, OneRename: slices.Equal(r.Names, []string{Whole})}
@@ -32,7 +36,7 @@ func (c *localClaim) plan(r Replacement) (*journal, error) {
 	for _, e := range r.Old {
 		listed[e.Name] = true
 	}
-	var moves []move
+	var publishing, removing []move
 	for _, name := range r.Names {
 		for !listed[path.Dir(name)] { // a new folder comes with all that is in it
 			name = path.Dir(name)
@@ -41,12 +45,42 @@ func (c *localClaim) plan(r Replacement) (*journal, error) {
 		if !listed[name] && exists(filepath.Join(c.dir, name)) {
 			return nil, errSameFolder(name)
 		}
-		if m := c.moveOf(name); !planned[name] && (listed[name] || m.Action == publish) {
-			moves, planned[name] = append(moves, m), true
+		switch m := c.moveOf(name); {
+		case planned[name]:
+		case m.Action == publish:
+			publishing = append(publishing, m)
+		case listed[name]:
+			removing = append(removing, m)
+		}
+		planned[name] = true
+	}
+	// Removals come second, or they would take away a folder that is empty only for the moment.
+	j.Rounds = [][]move{publishing, removing, {c.moveOf(SuccessName)}}
+	for _, m := range slices.Concat(j.Rounds...) {
+		if err := c.makeMovable(m); err != nil {
+			return nil, err
 		}
 	}
-	j.Rounds = [][]move{moves, {c.moveOf(SuccessName)}}
 	return j, nil
+}
+
+// makeMovable finds a read-only folder before the journal is stored. A rename writes to both parents, and to a folder that it moves.
+func (c *localClaim) makeMovable(m move) error {
+	final := filepath.Join(c.dir, m.Name)
+	for _, dir := range []string{filepath.Dir(final), final} {
+		if isDirectory(dir) && errors.Is(unix.Access(dir, unix.W_OK), fs.ErrPermission) {
+			return fmt.Errorf("%s is read-only, and the job would change it; make it writable, and submit again", dir)
+		}
+	}
+	// A new folder may have got the access of a read-only one.
+	for staged := filepath.Join(c.staging(), m.Staged); staged != c.parent(); staged = filepath.Dir(staged) {
+		if info, err := os.Lstat(staged); err == nil && info.IsDir() && info.Mode()&ownerWrites == 0 {
+			if err := c.files.Chmod(staged, info.Mode()&accessBits|ownerWrites); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (c *localClaim) moveOf(name string) move {
@@ -119,7 +153,7 @@ func IsHalfReplaced(files disk.FS, dir string) bool {
 	return err != nil && exists(c.journal()) || j != nil && !j.OneRename
 }
 
-// progressOf goes by the inode, since after an exchange the staged path holds the old folder.
+// progressOf goes by the inode, since after an exchange the staged path holds the old folder. What is no longer staged has been renamed.
 func (c *localClaim) progressOf(_ context.Context, m move) (progress, error) {
 	staged := filepath.Join(c.staging(), m.Staged)
 	info, err := os.Lstat(staged)
@@ -207,11 +241,22 @@ func (c *localClaim) publishWhole(m move) error {
 	if c.isSynced = err == nil; c.isSynced {
 		return nil
 	}
-	// If the new output cannot be taken back, it is whole and an error would be untrue. The old one then stays until a sync succeeds.
-	if exists(staged) && c.exchange(staged, c.dir) == nil || !exists(staged) && (m.New || exists(c.retired())) && c.renameNew(c.dir, staged) == nil {
+	if c.takeBack(staged, m.New) {
 		return err
 	}
+	// The new output is whole, so an error would be untrue. The old one stays until a sync succeeds.
 	return nil
+}
+
+// takeBack puts a published output back in staging, and reports whether it could.
+func (c *localClaim) takeBack(staged string, wasNew bool) bool {
+	switch {
+	case exists(staged):
+		return c.exchange(staged, c.dir) == nil
+	case wasNew, exists(c.retired()):
+		return c.renameNew(c.dir, staged) == nil
+	}
+	return false // a single file has replaced the old one
 }
 
 // replace renames a file or a folder onto another. Where two cannot be exchanged, it first moves the old one aside.

@@ -31,7 +31,7 @@ type damagedResult struct {
 type publication struct {
 	workDir store.Store
 	dir     *store.Job
-	*layout
+	*partList
 	results  []*desc.Result // that have parts
 	skipping []*desc.Result // that skipped records, in input order
 	badFiles []desc.BadFile
@@ -94,7 +94,7 @@ func (p *publication) list(g *graph) (err error) {
 			}
 		}
 	}
-	p.layout, err = newLayout(g)
+	p.partList, err = newPartList(g)
 	return err
 }
 

@@ -28,11 +28,11 @@ func (s source) written() output.Written {
 	return output.Written{Path: s.result.Path(f), Size: f.Size, Records: f.Records, CRC: uint32(f.Sum)}
 }
 
-// A layout says which of the tasks' files go into the output, and where.
-type layout struct {
+// A partList says which of the tasks' files go into the output, and where.
+type partList struct {
 	output  spec.Output
 	style   desc.Style
-	folders output.Layout
+	layout  output.Layout
 	rows    map[string]output.Rows // by output
 	byTask  bool                   // each part has its task's number, as in Hadoop
 	parts   []manifest.Part
@@ -45,12 +45,12 @@ type layout struct {
 	creator map[string]string // the task, by the name of a file that it created
 }
 
-func newLayout(g *graph) (*layout, error) {
-	l := &layout{
+func newPartList(g *graph) (*partList, error) {
+	l := &partList{
 		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.Rows{}, leftOut: map[string]int64{},
 		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{},
 	}
-	l.folders = output.NewLayout(l.style, l.output.Ranges)
+	l.layout = output.NewLayout(l.style, l.output.Ranges)
 	last := g.plan.Stages[len(g.plan.Stages)-1]
 	l.byTask = last.Declared() && !l.style.Joined
 	for _, n := range g.described().Nodes {
@@ -85,7 +85,7 @@ func newLayout(g *graph) (*layout, error) {
 }
 
 // includes leaves out empty parts where the spec says so. A pipeline's named output, or a folder of joined parts, has one only if it has no other.
-func (l *layout) includes(f desc.ResultFile) bool {
+func (l *partList) includes(f desc.ResultFile) bool {
 	switch {
 	case f.Kind != desc.PartFile:
 		return f.Kind == desc.CreatedFile
@@ -95,18 +95,20 @@ func (l *layout) includes(f desc.ResultFile) bool {
 	return l.byTask || !l.style.Joined && f.Folder == "" || !l.filled[f.Folder] && l.counts[f.Folder] == 0
 }
 
-func (l *layout) add(t plan.Task, s source) error {
+func (l *partList) add(t plan.Task, s source) error {
 	f := s.result.Files[s.file]
 	if !l.includes(f) {
 		return nil
 	}
+	folder := path.Dir(f.Folder) // of a created file
 	if f.Kind == desc.PartFile {
-		f.Folder = l.folders.Respell(f.Folder) // an earlier release may have made the result
-		// The tasks know no range, so that their results serve any.
-		if l.folders.LeavesOut(f.Folder) {
-			l.leftOut[f.Folder] += f.Records
-			return nil
-		}
+		f.Folder = l.layout.Respell(f.Folder) // an earlier release may have made the result
+		folder = f.Folder
+	}
+	// The tasks know no range, so that their results serve any.
+	if l.layout.LeavesOut(folder) {
+		l.leftOut[folder] += f.Records
+		return nil
 	}
 	part := manifest.Part{Bytes: f.Size, Records: f.Records, CRC32C: fmt.Sprintf("%08x", f.Sum)}
 	switch at, begun := l.last[f.Folder]; {
@@ -129,8 +131,8 @@ func (l *layout) add(t plan.Task, s source) error {
 }
 
 // name returns the path of a task's next part in a folder, and the named output that this is, if any.
-func (l *layout) name(t plan.Task, folder string) (name, named string) {
-	number, named := t.Number, l.folders.OutputOf(folder)
+func (l *partList) name(t plan.Task, folder string) (name, named string) {
+	number, named := t.Number, l.layout.OutputOf(folder)
 	if !l.byTask { // an output may have parts from several phases
 		number = l.counts[folder]
 		l.counts[folder]++
@@ -150,9 +152,9 @@ func (l *layout) name(t plan.Task, folder string) (name, named string) {
 }
 
 // outOfRange sums what was left out of each output.
-func (l *layout) outOfRange() (outputs []manifest.OutOfRange) {
+func (l *partList) outOfRange() (outputs []manifest.OutOfRange) {
 	for _, folder := range slices.Sorted(maps.Keys(l.leftOut)) {
-		named := l.folders.OutputOf(folder)
+		named := l.layout.OutputOf(folder)
 		at := slices.IndexFunc(outputs, func(o manifest.OutOfRange) bool { return o.Named == named })
 		if at < 0 {
 			at, outputs = len(outputs), append(outputs, manifest.OutOfRange{Named: named, First: folder})
@@ -164,7 +166,7 @@ func (l *layout) outOfRange() (outputs []manifest.OutOfRange) {
 }
 
 // joint says how the part with an index is joined.
-func (l *layout) joint(i int) output.Joint {
+func (l *partList) joint(i int) output.Joint {
 	j := output.Joint{Style: l.style, Rows: l.rows[l.parts[i].Named]}
 	for _, s := range l.sources[i] {
 		j.Pieces, j.Rows.Head = append(j.Pieces, s.written()), cmp.Or(s.result.Files[s.file].Head, j.Rows.Head)
@@ -173,7 +175,7 @@ func (l *layout) joint(i int) output.Joint {
 }
 
 // checkFolders refuses a created file that has the name of another file's folder.
-func (l *layout) checkFolders() error {
+func (l *partList) checkFolders() error {
 	for i := 0; i < len(l.parts) && len(l.creator) > 0; i++ {
 		for folder := path.Dir(l.parts[i].Name); folder != "."; folder = path.Dir(folder) {
 			if task, taken := l.creator[folder]; taken {

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -93,7 +94,10 @@ func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (er
 	}
 	o := output.Options{
 		SingleFile: out.SingleFile, MayShrink: d.options.Overwrite, Protected: protected,
-		Suffix: output.Suffix(out, out.Format), Layout: output.NewLayout(styleOf(d.spec, described), out.Ranges),
+		Suffixes: map[string]string{}, Layout: output.NewLayout(styleOf(d.spec, described), out.Ranges),
+	}
+	for _, name := range append(slices.Collect(maps.Keys(out.Folders)), "") {
+		o.Suffixes[name] = output.Suffix(out, cmp.Or(out.Formats[name], out.Format))
 	}
 	if out.Replace == spec.ReplaceFolders {
 		o.Mode = output.ReplaceFolders

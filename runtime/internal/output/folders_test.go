@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -146,4 +147,53 @@ func TestReplacingFoldersRefusesAnotherLayout(t *testing.T) {
 			mustMention(t, err, part, "output.replace=all")
 		}
 	}
+}
+
+// Only a job that made a whole output may replace it unasked once its commit has been finished.
+func TestAnInterruptedCommitOfFoldersIsNoLicenceToReplaceAll(t *testing.T) {
+	t.Parallel()
+	root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": "", "out/m=1/d=1/part-0": "old", "out/m=1/d=2/part-0": "old", "new": "new"})
+	options := byMonthAndDay
+	options.Job = "nightly"
+	target, err := Claim(t.Context(), disk.FS{Fault: func(op, _ string) error { return map[string]error{"exchange": syscall.EIO}[op] }}, root+"/out", options)
+	mustSucceed(t, err)
+	mustMention(t, target.Commit(t.Context(), []Part{partOf(root+"/new", "m=1/d=2/part-0")}, noManifest), "the next job")
+	target.Release()
+	_, err = Claim(t.Context(), disk.FS{}, root+"/out", Options{Job: "nightly"})
+	mustMention(t, err, "already exists")
+	expectTree(t, root, fileTree{"out/_SUCCESS": "", "out/m=1/d=1/part-0": "old", "out/m=1/d=2/part-0": "new"})
+}
+
+func TestARangeLeavesOutOnlyFoldersOfItsTemplate(t *testing.T) {
+	t.Parallel()
+	layout := NewLayout(desc.Style{Folder: "m={1}/d={2}", Named: []string{"rejects"}}, []spec.Range{{Name: "d", First: "2", Last: "4"}})
+	for folder, want := range map[string]bool{"m=1/d=1": true, "m=1/d=1/index": true, "m=1/d=2": false, "m=1": false, "index/a": false, ".": false, "": false, "rejects": false} {
+		if layout.LeavesOut(folder) != want {
+			t.Errorf("%q is left out: %v", folder, !want)
+		}
+	}
+}
+
+func TestAReadOnlyFolderStopsTheCommitBeforeItChangesAnything(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() == 0 {
+		t.Skip("no folder is read-only to root")
+	}
+	before := fileTree{"out/_SUCCESS": "", "out/m=1/d=1/part-0": "old", "out/m=1/d=2/part-0": "old"}
+	root := plantTree(t, t.TempDir(), before)
+	mustSucceed(t, os.Chmod(root+"/out/m=1/d=2", 0o500))
+	t.Cleanup(func() { mustSucceed(t, os.Chmod(root+"/out/m=1/d=2", 0o700)) })
+	commit := func(days ...string) error {
+		target, err := Claim(t.Context(), disk.FS{}, root+"/out", byMonthAndDay)
+		mustSucceed(t, err)
+		defer target.Release()
+		var parts []Part
+		for _, day := range days {
+			parts = append(parts, Part{NewFile: blob.NewFile{Name: "m=1/d=" + day + "/part-0"}})
+		}
+		return target.Commit(t.Context(), parts, noManifest)
+	}
+	mustMention(t, commit("1", "2"), "d=2 is read-only")
+	expectTree(t, root, before)
+	mustSucceed(t, commit("3"))
 }

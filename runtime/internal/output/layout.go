@@ -111,19 +111,26 @@ func (l Layout) spell(depth int, level level, valueOf func(placeholder string) (
 	return string(name)
 }
 
-// owned returns the folder that a range owns and that another is or lies in.
-func (l Layout) owned(folder string) (owner string, _ bool) {
-	levels := strings.Split(folder, "/")
-	for i, level := range l.templates[l.OutputOf(folder)] {
-		if level.bounds == nil {
-			continue
-		}
-		if i >= len(levels) || !level.holds(levels[i]) {
-			return "", false
-		}
-		owner = strings.Join(levels[:i+1], "/")
+// ranged returns the start of a path, down to the last folder that a range is about, and whether all ranges hold it.
+// That start is empty if the path's output has no range, or if the path is too short or not of its template.
+func (l Layout) ranged(folder string) (start string, holds bool) {
+	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
+	depth := len(t)
+	for depth > 0 && t[depth-1].bounds == nil {
+		depth--
 	}
-	return owner, owner != "" && l.fits(owner)
+	if depth == 0 || depth > len(levels) || folder == blob.Whole {
+		return "", false
+	}
+	if start = strings.Join(levels[:depth], "/"); !l.fits(start) {
+		return "", false
+	}
+	for i, name := range levels[:depth] {
+		if !t[i].holds(name) {
+			return start, false
+		}
+	}
+	return start, true
 }
 
 func (v level) holds(name string) bool {
@@ -134,10 +141,10 @@ func (v level) holds(name string) bool {
 	})
 }
 
-// LeavesOut reports whether a folder of parts lies outside the range of its output.
+// LeavesOut reports whether a folder lies outside the range of its output.
 func (l Layout) LeavesOut(folder string) bool {
-	_, isOwned := l.owned(folder)
-	return !isOwned && slices.ContainsFunc(l.templates[l.OutputOf(folder)], func(v level) bool { return v.bounds != nil })
+	start, holds := l.ranged(folder)
+	return start != "" && !holds
 }
 
 // fits reports whether a path starts as its output's template does.
@@ -154,9 +161,11 @@ func (l Layout) fits(folder string) bool {
 var codecSuffix = regexp.MustCompile(`\.(gz|zst|lz4)$`)
 
 // check refuses old parts that a reader would take together with the new ones, and find twice or in another format.
-// Only the main output's suffix is known.
-func (l Layout) check(old []blob.Entry, suffix string) error {
-	inFormat := regexp.MustCompile(`\d` + regexp.QuoteMeta(codecSuffix.ReplaceAllString(suffix, "")) + "$")
+func (l Layout) check(old []blob.Entry, suffixes map[string]string) error {
+	inFormat := map[string]*regexp.Regexp{}
+	for output := range l.templates {
+		inFormat[output] = regexp.MustCompile(`\d` + regexp.QuoteMeta(codecSuffix.ReplaceAllString(suffixes[output], "")) + "$")
+	}
 	for _, e := range old {
 		folder, output := path.Dir(e.Name), l.OutputOf(e.Name)
 		t := l.templates[output]
@@ -164,17 +173,17 @@ func (l Layout) check(old []blob.Entry, suffix string) error {
 		case e.Kind == blob.Folder, !strings.HasPrefix(path.Base(e.Name), "part-"), output != "" && t == nil:
 			continue
 		case folder == "." || strings.Count(e.Name, "/") != len(t) || !l.fits(folder):
-		case output != "" || inFormat.MatchString(codecSuffix.ReplaceAllString(e.Name, "")):
+		case inFormat[output].MatchString(codecSuffix.ReplaceAllString(e.Name, "")):
 			continue
 		}
 		setting := fmt.Sprintf("output.folder = %q and this format", t)
 		if output != "" {
-			setting = fmt.Sprintf("output.folders.%s = %q", output, t[1:])
+			setting = fmt.Sprintf("output.folders.%s = %q and its format", output, t[1:])
 		} else if t == nil {
 			setting = fmt.Sprintf("the outputs %q", slices.Sorted(maps.Keys(l.templates)))
 		}
 		return fmt.Errorf("it holds %q, which %s would not write, and which would stay beside the new parts; "+
-			"put those settings back, choose another output.path, or replace it all with --overwrite --set output.replace=all", e.Name, setting)
+			"put those settings back, choose another output.path, or write it all again, with no output.range and with --overwrite --set output.replace=all", e.Name, setting)
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (t *Target) inspect(ctx context.Context) (old oldOutput, _ error) {
 	if t.Mode == ReplaceFolders && !isWhole {
 		return old, errNoJobOutput
 	} else if t.Mode == ReplaceFolders {
-		return old, t.Layout.check(old.entries, t.Suffix)
+		return old, t.Layout.check(old.entries, t.Suffixes)
 	}
 	if err := t.checkAllIsJobs(old); err != nil || isWhole {
 		return old, err
@@ -172,7 +172,7 @@ func isMarker(name string) bool {
 }
 
 func (t *Target) isPartName(base string) bool {
-	return partName.MatchString(base) || partName.MatchString(strings.TrimSuffix(base, t.Suffix))
+	return partName.MatchString(base) || partName.MatchString(strings.TrimSuffix(base, t.Suffixes[""]))
 }
 
 func (t *Target) isJobs(e blob.Entry, old oldOutput) bool {

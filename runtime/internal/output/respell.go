@@ -16,8 +16,11 @@ const (
 	cutMark       = "%~"
 )
 
-// laterEscape matches the escapes that the former spelling lacks.
-var laterEscape = regexp.MustCompile(`%(22|23|27|2A|3A|3F|5B|5D|5E|7B)`)
+// laterEscaped matches what only today's spelling escapes, and laterEscape matches the escapes of those signs.
+var (
+	laterEscaped = regexp.MustCompile(`["#'*:?\[\]^{]|^(?i:null)$`)
+	laterEscape  = regexp.MustCompile(`%(22|23|27|2A|3A|3F|5B|5D|5E|7B)`)
+)
 
 // IsCutShort reports whether a path has a folder whose name has lost the end of its value.
 func IsCutShort(folder string) bool { return strings.Contains(folder, cutMark) }
@@ -26,17 +29,25 @@ func IsCutShort(folder string) bool { return strings.Contains(folder, cutMark) }
 func (l Layout) Respell(folder string) string {
 	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
 	for i := 0; i < min(len(t), len(levels)); i++ {
-		texts := t[i].pattern.FindStringSubmatch(levels[i])
-		if texts == nil || IsCutShort(levels[i]) {
-			continue
+		if levels[i] != "" && !IsCutShort(levels[i]) {
+			levels[i] = t[i].respell(levels[i])
 		}
-		levels[i] = l.spell(i, t[i], func(string) ([]byte, bool) {
-			texts = texts[1:]
-			value, isNull := names.FolderValue(texts[0])
-			return []byte(value), isNull
-		})
 	}
 	return strings.Join(levels, "/")
+}
+
+// respell adds escapes to the values in a name, and leaves alone those that it has.
+func (v level) respell(name string) string {
+	name = name[:1] + strings.ReplaceAll(name[1:], names.EmptyFolder, names.NullFolder)
+	texts := v.pattern.FindStringSubmatch(name)
+	if texts == nil {
+		return name
+	}
+	name = v.literals[0]
+	for i, text := range texts[1:] {
+		name += laterEscaped.ReplaceAllStringFunc(text, func(found string) string { return string(names.AppendFolderValue(nil, []byte(found))) }) + v.literals[i+1]
+	}
+	return name
 }
 
 // successors returns a function that finds which of some new folders an old one is, in whatever spelling. That returns nothing if it is none.
@@ -44,7 +55,7 @@ func (l Layout) successors(written map[string]bool) func(old string) string {
 	byCutName := map[string]string{}
 	for folder := range written {
 		if len(folder) > formerLongest {
-			byCutName[cutShort(folder)] = folder
+			byCutName[cutShort(folder, names.NullFolder)], byCutName[cutShort(folder, names.EmptyFolder)] = folder, folder
 		}
 	}
 	return func(old string) string {
@@ -57,11 +68,11 @@ func (l Layout) successors(written map[string]bool) func(old string) string {
 	}
 }
 
-// cutShort gives the long names in a path their former spelling.
-func cutShort(folder string) string {
+// cutShort gives the long names in a path their former spelling, which had one word for a null and another for an empty text.
+func cutShort(folder, nothing string) string {
 	levels := strings.Split(folder, "/")
 	for i, name := range levels {
-		name = laterEscape.ReplaceAllStringFunc(name, func(escape string) string {
+		name = laterEscape.ReplaceAllStringFunc(strings.ReplaceAll(name, names.NullFolder, nothing), func(escape string) string {
 			sign, _ := names.FolderValue(escape)
 			return sign
 		})

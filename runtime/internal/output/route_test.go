@@ -1,6 +1,8 @@
 package output
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,6 +65,35 @@ func TestEachKeyHasAFolderOfItsOwn(t *testing.T) {
 				t.Fatalf("%q and %q share %q", owner, key, folder)
 			}
 			owners[folder] = key
+		}
+	}
+}
+
+func TestTodaysSpellingStaysWherePlaceholdersTouch(t *testing.T) {
+	t.Parallel()
+	for _, template := range []string{"k={1}{2}", "{1}{2}", "{1}:{2}"} {
+		for _, key := range []string{"x\t9:", "q\t50%", "\tabc", "a\t", "\t"} {
+			folder, err := layoutOf(template).Router("").Folder([]byte(key))
+			if respelt := layoutOf(template).Respell(string(folder)); err != nil || respelt != string(folder) {
+				t.Errorf("%s of %q is %q (%v), and is respelt %q", template, key, folder, err, respelt)
+			}
+		}
+	}
+}
+
+func TestFormerSpellingsAreKnown(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("x", 220)
+	hashed := func(name string) string { return fmt.Sprintf("%s%%~%.16x", name[:166], sha256.Sum256([]byte(name))) }
+	layout := layoutOf("t:{1}-{2}")
+	for former, today := range map[string]string{
+		"t:09:30-null":                  "t:09%3A30-nul%6C",
+		"t:a%2Fb-%empty":                "t:a%2Fb-" + names.NullFolder,
+		hashed("t:" + long + "-?"):      "t:" + long + "-%3F",
+		hashed("t:" + long + "-%empty"): "t:" + long + "-" + names.NullFolder,
+	} {
+		if got := layout.successors(map[string]bool{today: true, "t:a-b": true})(former); got != today {
+			t.Errorf("%q is replaced by %q, want %q", former, got, today)
 		}
 	}
 }

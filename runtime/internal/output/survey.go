@@ -37,10 +37,10 @@ func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
 	}
 	replaced, successorOf := maps.Clone(written), t.Layout.successors(written)
 	for _, e := range old.entries[1:] {
-		if e.Kind == blob.Folder || e.Kind == blob.MountPoint {
+		if e.Kind == blob.Folder || e.Kind == blob.MountPoint || path.Dir(e.Name) == blob.Whole {
 			continue
 		}
-		if folder, isOwned := t.Layout.owned(path.Dir(e.Name)); isOwned {
+		if folder, isOwned := t.Layout.ranged(path.Dir(e.Name)); isOwned {
 			if !replaced[folder] && successorOf(folder) == "" {
 				s.Removed = append(s.Removed, folder)
 			}
@@ -72,7 +72,7 @@ func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
 // unitOf returns what is replaced as one for a part's sake: the folder that the range owns, its own folder, or itself if it is a task's own file.
 func (t *Target) unitOf(part Part) string {
 	folder := path.Dir(part.Name)
-	if owned, is := t.Layout.owned(folder); is {
+	if owned, is := t.Layout.ranged(folder); is {
 		return owned
 	} else if folder == "." || part.Alone {
 		return part.Name

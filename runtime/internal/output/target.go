@@ -26,10 +26,10 @@ type Options struct {
 	Mode       Mode
 	MayShrink  bool // a folder outside any range may lose most of its rows
 	SingleFile bool
-	Suffix     string           // of its parts, by which earlier ones are known where they have no marks
-	Layout     Layout           // which an output must have, if some folders are to be kept
-	Protected  iter.Seq[string] // paths that it must not be or hold; may be nil
-	Job        string           // tells one job from another, so that each knows a commit of its own that was cut short
+	Suffixes   map[string]string // of the parts, by output; earlier parts are known by them where they have no marks
+	Layout     Layout            // which an output must have, if some folders are to be kept
+	Protected  iter.Seq[string]  // paths that it must not be or hold; may be nil
+	Job        string            // stands for its machine and its spec, so that it knows a commit of its own that was cut short
 }
 
 // ErrExists is the refusal to replace an output.
@@ -63,8 +63,10 @@ func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Targe
 	if t.claim, err = blob.At(ctx, files, path).Claim(path, o.SingleFile); err != nil {
 		return nil, t.failure(err)
 	}
-	// The job that was cut short has not reported success, so it may make its own output again.
-	if o.Job != "" && t.claim.Interrupted == o.Job && o.Mode == ReplaceNothing {
+	// A job that was cut short has not reported success, so it may make its output again if all of that is its own.
+	if o.Mode != ReplaceNothing {
+		t.Job = ""
+	} else if o.Job != "" && t.claim.Interrupted == o.Job {
 		t.Mode = ReplaceAll
 	}
 	old, err := t.inspect(ctx)
