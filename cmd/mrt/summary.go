@@ -119,9 +119,6 @@ func summary(m *job.Manifest) string {
 		for _, o := range m.OutOfRange {
 			line("left out", "%s outside output.range, of %s", count(o.Records, "record"), folderSpan(o.Folders, o.First, o.Last))
 		}
-		if n := len(m.Removed); n > 0 {
-			line("removed", "%s, which got no rows", folderSpan(n, m.Removed[0], m.Removed[n-1]))
-		}
 		line("output", "%s", m.Output)
 	}
 	for _, f := range m.Findings {

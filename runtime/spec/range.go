@@ -15,9 +15,24 @@ type Range struct{ Name, First, Last string }
 
 var plainNumber = regexp.MustCompile(`^[+-]?\d+(\.\d+)?$`)
 
+var timeOfDay = regexp.MustCompile(`^\d{4}-\d\d-\d\d([T ]\d|$)`)
+
+func (r Range) isOfNumbers() bool {
+	return plainNumber.MatchString(r.First) && plainNumber.MatchString(r.Last)
+}
+
+func (r Range) isOfDates() bool {
+	return dateShape.MatchString(r.First) && dateShape.MatchString(r.Last)
+}
+
+// Suits reports whether a value is of the range's kind: a number, a date or any text.
+func (r Range) Suits(value string) bool {
+	return (!r.isOfNumbers() || plainNumber.MatchString(value)) && (!r.isOfDates() || timeOfDay.MatchString(value))
+}
+
 // compare orders two texts as the range does. Only a number has a place in a range of numbers.
 func (r Range) compare(a, b string) (order int, ok bool) {
-	if !plainNumber.MatchString(r.First) || !plainNumber.MatchString(r.Last) {
+	if !r.isOfNumbers() {
 		return strings.Compare(a, b), true
 	}
 	if !plainNumber.MatchString(a) || !plainNumber.MatchString(b) {
@@ -30,6 +45,9 @@ func (r Range) compare(a, b string) (order int, ok bool) {
 
 // Holds reports whether a folder's value, without its escapes, is in the range.
 func (r Range) Holds(value string) bool {
+	if r.isOfDates() && timeOfDay.MatchString(value) { // or else the last day would not count
+		value = value[:len(time.DateOnly)]
+	}
 	fromFirst, ok := r.compare(value, r.First)
 	fromLast, _ := r.compare(value, r.Last)
 	return ok && fromFirst >= 0 && fromLast <= 0
@@ -95,7 +113,7 @@ func readRange(name string, n *node) (Range, error) {
 	if name == "" || strings.ContainsAny(name, "/=") {
 		return Range{}, n.errorf("not a folder's name; for folders such as dt=2026-03-01, the key ends in .dt")
 	} else if len(n.items) != 2 {
-		return Range{}, n.mismatch(`an array of the first value and the last, such as ["2026-03-01", "2026-03-04"] or [0, 23]`)
+		return Range{}, n.mismatch(`an array of the first value and the last, such as ["2026-03-01", "2026-03-04"] or [0, 23], with any text in "quotes"`)
 	}
 	var ends [2]string
 	for i, item := range n.items {

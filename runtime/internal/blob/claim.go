@@ -22,8 +22,9 @@ const (
 // it stages all files out of sight, stores a journal of moves, and carries that out. Whoever finds a journal finishes it.
 type Claim struct {
 	steps commitSteps
-	// Interrupted is the Job of the draft whose commit was finished when the claim was taken, if any.
-	Interrupted string
+	// FinishedEarlier says that a commit was finished when the claim was taken. EarlierJob is then the Job of its draft.
+	FinishedEarlier bool
+	EarlierJob      string
 }
 
 // commitSteps are what a store does for a commit, while it is claimed.
@@ -57,7 +58,7 @@ type NewFile struct {
 
 // A Draft is what a commit brings.
 type Draft struct {
-	Job   string // becomes the next claim's Interrupted, if that has to finish the commit
+	Job   string // becomes the next claim's EarlierJob, if that has to finish the commit
 	Files []NewFile
 	// Kept are the files of earlier commits that will stay, and get a mark if they lack one.
 	Kept []string
@@ -78,9 +79,8 @@ type Replacement struct {
 func takeClaim(ctx context.Context, steps commitSteps) (*Claim, error) {
 	c := &Claim{steps: steps}
 	j, err := steps.loadJournal()
-	var finished bool
 	if err == nil && j != nil {
-		finished, err = c.resume(ctx, j)
+		c.FinishedEarlier, err = c.resume(ctx, j)
 	}
 	if err == nil {
 		err = steps.clear(ctx)
@@ -89,8 +89,8 @@ func takeClaim(ctx context.Context, steps commitSteps) (*Claim, error) {
 		c.letGo()
 		return nil, err
 	}
-	if finished {
-		c.Interrupted = j.Job
+	if c.FinishedEarlier {
+		c.EarlierJob = j.Job
 	}
 	return c, nil
 }

@@ -3,9 +3,7 @@ package driver
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -81,7 +79,7 @@ func newPartList(g *graph) (*partList, error) {
 	if l.output.SingleFile && len(l.parts) == 0 {
 		l.parts, l.sources = []manifest.Part{{}}, [][]source{nil}
 	}
-	return l, l.checkFolders()
+	return l, cmp.Or(l.checkFolders(), l.checkRangeKinds())
 }
 
 // includes leaves out empty parts where the spec says so. A pipeline's named output, or a folder of joined parts, has one only if it has no other.
@@ -149,20 +147,6 @@ func (l *partList) name(t plan.Task, folder string) (name, named string) {
 		name = fmt.Sprintf("part-%c-%05d", t.Kind[0], number)
 	}
 	return path.Join(folder, name+output.Suffix(l.output, cmp.Or(l.output.Formats[named], l.output.Format))), named
-}
-
-// outOfRange sums what was left out of each output.
-func (l *partList) outOfRange() (outputs []manifest.OutOfRange) {
-	for _, folder := range slices.Sorted(maps.Keys(l.leftOut)) {
-		named := l.layout.OutputOf(folder)
-		at := slices.IndexFunc(outputs, func(o manifest.OutOfRange) bool { return o.Named == named })
-		if at < 0 {
-			at, outputs = len(outputs), append(outputs, manifest.OutOfRange{Named: named, First: folder})
-		}
-		o := &outputs[at]
-		o.Records, o.Folders, o.Last = o.Records+l.leftOut[folder], o.Folders+1, folder
-	}
-	return outputs
 }
 
 // joint says how the part with an index is joined.

@@ -47,7 +47,8 @@ func (p *publication) publish(ctx context.Context, target *output.Target, stdout
 		return err
 	}
 	return target.Commit(ctx, p.files(), func(s output.Survey) []byte {
-		if p.manifest.Removed = s.Removed; p.output.OmitManifest {
+		p.manifest.Removed, p.manifest.Warnings = s.Removed, append(p.manifest.Warnings, p.rangeWarnings(s)...)
+		if p.output.OmitManifest {
 			return nil
 		}
 		public := p.manifest.Public()

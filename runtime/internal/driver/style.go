@@ -73,7 +73,7 @@ func asText(s *spec.Spec) *spec.Spec {
 	own := *s
 	own.Runtime.Executor, own.Runtime.Scratch = spec.OnThisMachine, ""
 	out := &own.Output
-	out.Compression, out.CompressionLevel, out.SingleFile, out.PartSize, out.Replace = spec.None, 0, false, 0, ""
+	out.Compression, out.CompressionLevel, out.SingleFile, out.PartSize, out.Replace, out.Ranges = spec.None, 0, false, 0, "", nil
 	if out.Format == spec.ParquetRows {
 		out.Format = spec.JSONRows
 	}
@@ -105,7 +105,9 @@ func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (er
 		o.Mode = output.ReplaceAll
 	}
 	o.Job = desc.NewHasher().Add(proc.Self().Host, store.RecordOf(d.spec).Spec).Key().String()
-	d.target, err = output.Claim(d.ctx, d.options.FS, out.Path, o)
+	if d.target, err = output.Claim(d.ctx, d.options.FS, out.Path, o); err == nil && d.target.FinishedEarlier() {
+		d.ledger.notice("an earlier job had stopped in its commit to %s, which has now been finished", out.Path)
+	}
 	return outputError(err)
 }
 

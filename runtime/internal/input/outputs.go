@@ -26,6 +26,8 @@ func (l *lister) subdirectoryFault(path string) error {
 		return fault(path, "is a folder in a job's output, and may be a named output, such as rejects; leave it out with input.exclude, or name the folders to read in input.paths")
 	case l.isJobOutput(path):
 		return fault(path, "is a subdirectory that holds a job's output; name it in input.paths, as with a pattern that ends in /*, or leave it out with input.exclude")
+	case strings.Contains(filepath.Base(path), "="):
+		return fault(path, "is a subdirectory; set input.recursive = true to read every file below, or choose among such folders with input.range")
 	}
 	return fault(path, "is a subdirectory; set input.recursive = true to read every file below, or leave it out with input.exclude")
 }

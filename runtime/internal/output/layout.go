@@ -133,12 +133,28 @@ func (l Layout) ranged(folder string) (start string, holds bool) {
 	return start, true
 }
 
+// valueIn returns nothing for a null.
+func (b bound) valueIn(name string) string {
+	value, _ := names.FolderValue(strings.TrimSuffix(strings.TrimPrefix(name, b.before), b.after))
+	return value
+}
+
 func (v level) holds(name string) bool {
-	return !slices.ContainsFunc(v.bounds, func(b bound) bool {
-		text := strings.TrimSuffix(strings.TrimPrefix(name, b.before), b.after)
-		value, _ := names.FolderValue(text)
-		return value == "" || !b.Holds(value)
-	})
+	return !slices.ContainsFunc(v.bounds, func(b bound) bool { return b.valueIn(name) == "" || !b.Holds(b.valueIn(name)) })
+}
+
+// CheckKind fails if a folder's value is not of its range's kind.
+func (l Layout) CheckKind(folder string) error {
+	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
+	for i := range min(len(t), len(levels)) {
+		for _, b := range t[i].bounds {
+			if value := b.valueIn(levels[i]); value != "" && !b.Suits(value) {
+				return fmt.Errorf("output.range.%s is from %s to %s, and the job's folders, such as %q, are spelt otherwise, so none would be written; "+
+					"spell the range as they are, or give a field of time the tag layout=2006-01-02", b.Name, b.First, b.Last, folder)
+			}
+		}
+	}
+	return nil
 }
 
 // LeavesOut reports whether a folder lies outside the range of its output.

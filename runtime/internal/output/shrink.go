@@ -3,7 +3,6 @@ package output
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +11,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/runtime/internal/blob"
@@ -31,39 +30,68 @@ const (
 	countingWorkers = 4
 )
 
-// checkShrinking refuses to take most of the rows from a folder that no range owns. That is seldom meant: a late
-// record has come without the rest of its day, or a run on a few days would replace an output that has all of them.
-func (t *Target) checkShrinking(ctx context.Context, s Survey, parts []Part) error {
+// A Shrinkage is a folder that loses most of its rows.
+type Shrinkage struct {
+	Folder        string
+	Before, After int64
+}
+
+// checkShrinking refuses to take most of the rows from a folder that no range owns, and returns such folders that one does own. That is
+// seldom meant: a late record has come without the rest of its day, or a run on a few days would replace an output that has all of them.
+func (t *Target) checkShrinking(ctx context.Context, s Survey, parts []Part) (owned []Shrinkage, _ error) {
 	if t.MayShrink {
-		return nil
+		return nil, nil
 	}
 	incoming := map[string][]Part{}
 	for _, part := range parts {
 		if !part.Alone {
-			incoming[path.Dir(part.Name)] = append(incoming[path.Dir(part.Name)], part)
+			incoming[t.unitOf(part)] = append(incoming[t.unitOf(part)], part)
 		}
 	}
 	folders := slices.Sorted(maps.Keys(s.outgoing))
-	faults := make([]error, len(folders))
-	var counting errgroup.Group
-	counting.SetLimit(countingWorkers)
+	changes, faults := make([]*Shrinkage, len(folders)), make([]error, len(folders))
+	var counting sync.WaitGroup
+	turns := make(chan struct{}, countingWorkers)
 	for i, folder := range folders {
-		counting.Go(func() error {
-			faults[i] = t.checkFolder(ctx, folder, s.outgoing[folder], incoming[folder])
-			return nil
+		turns <- struct{}{}
+		counting.Go(func() {
+			changes[i], faults[i] = t.shrinkageOf(ctx, folder, s.outgoing[folder], incoming[folder])
+			<-turns
 		})
 	}
-	return cmp.Or(counting.Wait(), cmp.Or(faults...))
+	counting.Wait()
+	for i, folder := range folders {
+		switch _, isOwned := t.Layout.ranged(folder); {
+		case isOwned && changes[i] != nil:
+			owned = append(owned, *changes[i])
+		case isOwned: // it is replaced even if its old parts cannot be read
+		case faults[i] != nil:
+			return nil, faults[i]
+		case changes[i] != nil:
+			return nil, t.refuse(*changes[i])
+		}
+	}
+	return owned, ctx.Err()
 }
 
-func (t *Target) checkFolder(ctx context.Context, folder string, old []blob.Entry, parts []Part) error {
+func (t *Target) refuse(s Shrinkage) error {
+	remedy := "name the folders that the job owns in output.range, which leaves out the rows of others"
+	if t.Layout.isNamed(s.Folder) {
+		remedy = fmt.Sprintf("to keep what earlier jobs wrote there, give it folders with output.folders.%s, and name this job's in output.range", s.Folder)
+	}
+	return fmt.Errorf("%s/ has %s rows and would be left with %s, so nothing was changed and the job's work is kept; %s; "+
+		"if it is meant to shrink, add --overwrite, which still keeps the other folders", s.Folder, humanize.Comma(s.Before), humanize.Comma(s.After), remedy)
+}
+
+// shrinkageOf returns nil if the folder keeps at least half of its rows.
+func (t *Target) shrinkageOf(ctx context.Context, folder string, old []blob.Entry, parts []Part) (*Shrinkage, error) {
 	var before, after, lines int64
 	headed := slices.ContainsFunc(parts, func(p Part) bool { return p.Headed })
 	for _, e := range old {
 		if strings.HasPrefix(path.Base(e.Name), "part-") {
 			rows, err := t.countRows(ctx, blob.Ref{Path: blob.Join(t.path, e.Name), Size: e.Size}, headed)
 			if err != nil {
-				return fmt.Errorf("cannot tell how many rows %q has: %w; add --overwrite to replace its folder all the same", e.Name, err)
+				return nil, fmt.Errorf("cannot tell how many rows %q has: %w; add --overwrite to replace its folder all the same", e.Name, err)
 			}
 			before += rows
 		}
@@ -75,18 +103,13 @@ func (t *Target) checkFolder(ctx context.Context, folder string, old []blob.Entr
 	for i := 0; i < len(parts) && before > 2*max(after, lines); i++ {
 		rows, err := t.countRows(ctx, blob.Ref{Path: parts[i].From, Size: parts[i].Size}, headed)
 		if lines += rows; err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if before <= 2*max(after, lines) {
-		return nil
+		return nil, nil
 	}
-	remedy := "if the job is meant to own only some folders, name them in output.range, which leaves out the rows of others"
-	if name, _, _ := strings.Cut(folder, "/"); t.Layout.isNamed(name) {
-		remedy = fmt.Sprintf("to keep what earlier jobs wrote there, give it folders with output.folders.%s, and name this job's in output.range", name)
-	}
-	return fmt.Errorf("%s/ has %s rows and would be left with %s, so nothing was changed and the job's work is kept; %s; "+
-		"if it is meant to shrink, add --overwrite, which still keeps the other folders", folder, humanize.Comma(before), humanize.Comma(after), remedy)
+	return &Shrinkage{folder, before, after}, nil
 }
 
 // countRows takes the number from a footer, or else counts lines. Of a large part it counts those in a sample.

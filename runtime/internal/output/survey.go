@@ -12,11 +12,12 @@ import (
 
 // A Survey is what becomes of an earlier output, if only some of its folders are replaced.
 type Survey struct {
-	Kept    []string // the files of earlier jobs that stay
-	Removed []string // the folders in the range that get no rows
+	Kept     []string    // the files of earlier jobs that stay
+	Removed  []string    // the folders in the range that get no rows
+	Shrunken []Shrinkage // those that lose most of them
 
 	replacement blob.Replacement
-	// outgoing has the old parts that each new folder outside any range takes the place of.
+	// outgoing has the old parts that each new folder takes the place of.
 	outgoing map[string][]blob.Entry
 }
 
@@ -41,7 +42,9 @@ func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
 			continue
 		}
 		if folder, isOwned := t.Layout.ranged(path.Dir(e.Name)); isOwned {
-			if !replaced[folder] && successorOf(folder) == "" {
+			if successor := successorOf(folder); successor != "" {
+				s.outgoing[successor] = append(s.outgoing[successor], e)
+			} else if !replaced[folder] {
 				s.Removed = append(s.Removed, folder)
 			}
 			replaced[folder] = true

@@ -24,7 +24,7 @@ const (
 // Options say what an output is.
 type Options struct {
 	Mode       Mode
-	MayShrink  bool // a folder outside any range may lose most of its rows
+	MayShrink  bool // a folder is meant to lose most of its rows
 	SingleFile bool
 	Suffixes   map[string]string // of the parts, by output; earlier parts are known by them where they have no marks
 	Layout     Layout            // which an output must have, if some folders are to be kept
@@ -66,7 +66,7 @@ func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Targe
 	// A job that was cut short has not reported success, so it may make its output again if all of that is its own.
 	if o.Mode != ReplaceNothing {
 		t.Job = ""
-	} else if o.Job != "" && t.claim.Interrupted == o.Job {
+	} else if o.Job != "" && t.claim.EarlierJob == o.Job {
 		t.Mode = ReplaceAll
 	}
 	old, err := t.inspect(ctx)
@@ -93,6 +93,9 @@ func (t *Target) failure(err error) error {
 // Occupied reports whether an earlier output stood there when it was claimed.
 func (t *Target) Occupied() bool { return t.occupied }
 
+// FinishedEarlier reports whether claiming it has finished the commit of an earlier job.
+func (t *Target) FinishedEarlier() bool { return t.claim.FinishedEarlier }
+
 // Release gives up the claim, and removes all that it made but a committed output. The target may be nil.
 func (t *Target) Release() {
 	if t != nil {
@@ -118,7 +121,7 @@ func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey)
 		var err error
 		if s, err = t.survey(ctx, parts); err != nil {
 			return err
-		} else if err := t.checkShrinking(ctx, s, parts); err != nil {
+		} else if s.Shrunken, err = t.checkShrinking(ctx, s, parts); err != nil {
 			return err
 		}
 	}

@@ -117,7 +117,7 @@ func (s Store) sweep(ctx context.Context, id string, named map[string]int64) (fr
 	text, err := s.FS.ReadFile(note)
 	folder, known := strings.CutPrefix(string(text), scratchHeading)
 	if info, statErr := os.Stat(note); statErr != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
-		return 0, nil //nolint:nilerr // another user's results cannot be read, so their objects would seem unnamed
+		return 0, nil // another user's results cannot be read, so their objects would seem unnamed
 	} else if err != nil || !known || !blob.IsObject(folder) || !strings.HasSuffix(folder, "/"+id) {
 		return 0, err
 	}
