@@ -59,10 +59,10 @@ func TestOtherProgramsReadEachValueFromItsFolder(t *testing.T) {
 		}
 		own[row.N] = fmt.Sprintf("%X.", row.Label)
 	}
-	const printHex = `; print("".join((label or "").encode().hex().upper() + "." for label in labels))`
+	const printHex = `; print("".join(label.encode().hex().upper() + "." for label in labels))`
 	for reader, got := range map[string]string{
 		"mrt":     strings.Join(own, ""),
-		"DuckDB":  peertest.DuckDB(t, dir, "select string_agg(hex(coalesce(label, '')) || '.', '' order by n) from 'out/*/*.parquet'"),
+		"DuckDB":  peertest.DuckDB(t, dir, "select string_agg(hex(label) || '.', '' order by n) from 'out/*/*.parquet'"),
 		"pyarrow": peertest.Python(t, dir, `import pyarrow.parquet as q; labels = [r["label"] for r in sorted(q.read_table("out").to_pylist(), key=lambda r: r["n"])]`+printHex),
 		"Polars":  peertest.Python(t, dir, `import polars as p; labels = p.read_parquet("out").sort("n")["label"]`+printHex),
 	} {

@@ -28,6 +28,7 @@ import (
 //	$HALF         just over half of the node's CPU
 //	$REGISTRY     a registry that has busybox:1, and answers 429 while there is a file named throttle
 //	admin ARG...  kubectl, with all rights
+//	serve         serve the script's folder over HTTPS at $HOST, as TestWeb does
 //	sever         break mrt's connections to the API server, and refuse new ones
 //	mend          accept them again
 func TestKubernetes(t *testing.T) {
@@ -48,6 +49,7 @@ func TestKubernetes(t *testing.T) {
 	p.Cmds["admin"] = command("ARG...", 1, func(ts *testscript.TestScript, args []string) {
 		ts.Check(ts.Exec("kubectl", append([]string{"--kubeconfig=" + adminConfig, "--namespace=" + ts.Getenv("NAMESPACE")}, args...)...))
 	})
+	p.Cmds["serve"] = command("nothing", 0, serveToPods)
 	for name, open := range map[string]bool{"sever": false, "mend": true} {
 		p.Cmds[name] = command("nothing", 0, func(ts *testscript.TestScript, _ []string) { ts.Value(relayKey{}).(*relay).set(open) })
 	}

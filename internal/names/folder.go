@@ -16,7 +16,7 @@ const EmptyFolder = "%empty"
 // escapedInFolders are the signs that Hive writes as %XX, beside control characters.
 const escapedInFolders = `"#%'*/:=?\{[]^`
 
-// AppendFolderValue appends a text as Hive spells it in a folder's name. It has no spelling for an empty one.
+// AppendFolderValue appends a text as Hive spells it in a folder's name.
 func AppendFolderValue(name, text []byte) []byte {
 	// Readers take these words for a null. DuckDB does so in any letter case.
 	isWord := string(text) == NullFolder || len(text) == len("null") && strings.EqualFold(string(text), "null")
@@ -37,7 +37,7 @@ func FolderValue(text string) (value string, isNull bool) {
 	switch text {
 	case EmptyFolder:
 		return "", false
-	case "", NullFolder, "%5F" + NullFolder[1:]: // no folder's name starts with _
+	case NullFolder, "%5F" + NullFolder[1:]: // no folder's name starts with _
 		return "", true
 	}
 	if unescaped, err := url.PathUnescape(text); err == nil {

@@ -196,6 +196,7 @@ func outputKeys(out *Output) []key {
 		value("folder", "", clearable(folderTemplate(&out.Folder))),
 		{name: "folders", readFree: folderTemplates(&out.Folders)},
 		{name: "range", readFree: ranges(&out.Ranges)},
+		value("empty_as_null", "", optionalBoolean(&out.EmptyAsNull)),
 		value("part_names", "mapreduce", choice(&out.PartNames, MapReduceNames, StreamingNames)),
 		value("empty_parts", "true", boolean(&out.EmptyParts)),
 		value("manifest", "false", negated(&out.OmitManifest)),

@@ -163,6 +163,8 @@ type Output struct {
 	Folders map[string]string
 	// Ranges choose the folders that the job owns, by name.
 	Ranges []Range
+	// EmptyAsNull spells the folder of an empty text as that of a null. It is nil unless the spec has chosen.
+	EmptyAsNull *bool
 
 	SingleFile       bool        // Path is one file, or StandardStream
 	Replace          Replacement // empty for ReplaceAll

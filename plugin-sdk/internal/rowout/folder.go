@@ -13,8 +13,7 @@ import (
 // A folderColumn is a column that chooses a row's folder.
 type folderColumn struct {
 	textColumn
-	name     string
-	isOnlyIn bool // the part lacks it
+	name string
 }
 
 // chooseFolders finds the columns that a template names, and returns the row without those that only the folders are to have.
@@ -35,8 +34,7 @@ func (e *Encoder) chooseFolders(row *value, chosen []wire.FolderField) (*value, 
 			return nil, fmt.Errorf("the template of its folders has {%s}, which is no field of the row that is text, a number or a time: "+
 				"its fields are %q; a column that is in a flow.Rest needs a field of its own", c.Name, e.Columns)
 		}
-		isOnlyIn := slices.ContainsFunc(row.fields, func(f field) bool { return f.name() == c.Name && inFolder(f) })
-		e.folders = append(e.folders, folderColumn{e.columns[at], c.Name, isOnlyIn})
+		e.folders = append(e.folders, folderColumn{e.columns[at], c.Name})
 	}
 	kept := *row
 	kept.fields = slices.DeleteFunc(slices.Clone(row.fields), inFolder)
@@ -53,7 +51,7 @@ func (e *Encoder) chooseFolders(row *value, chosen []wire.FolderField) (*value, 
 	return &kept, nil
 }
 
-// AppendFolders appends a value for each placeholder of the template. It refuses one that its folder would change.
+// AppendFolders appends a value for each placeholder of the template. It refuses one that is too long for a name.
 func (e *Encoder) AppendFolders(key []byte, p unsafe.Pointer) []byte {
 	for i := range e.folders {
 		c := &e.folders[i]
@@ -64,18 +62,15 @@ func (e *Encoder) AppendFolders(key []byte, p unsafe.Pointer) []byte {
 		}
 		e.cell = c.text(e.cell[:0], at)
 		const longestEscape = 3
-		if len(e.cell) == 0 || len(c.name)+1+longestEscape*len(e.cell) > names.LongestFolder {
-			refuse(c.check(e.cell))
+		if len(c.name)+1+longestEscape*len(e.cell) > names.LongestFolder {
+			refuse(c.checkLength(e.cell))
 		}
 		key = wire.AppendFolderValue(key, e.cell)
 	}
 	return key
 }
 
-func (c *folderColumn) check(text []byte) error {
-	if len(text) == 0 && c.isOnlyIn && len(c.way) > 0 {
-		return fmt.Errorf("%s is an empty text, which its folder cannot tell from nil: set it to nil, or make the field no pointer", c.name)
-	}
+func (c *folderColumn) checkLength(text []byte) error {
 	if name := names.AppendFolderValue([]byte(c.name+"="), text); len(name) > names.LongestFolder {
 		return fmt.Errorf("%w: choose the folders by a shorter field", names.FolderTooLong(string(name)))
 	}

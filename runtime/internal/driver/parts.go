@@ -48,7 +48,7 @@ func newPartList(g *graph) (*partList, error) {
 		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.Rows{}, leftOut: map[string]int64{},
 		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{},
 	}
-	l.layout = output.NewLayout(l.style, l.output.Ranges)
+	l.layout = output.NewLayout(l.style, l.output)
 	last := g.plan.Stages[len(g.plan.Stages)-1]
 	l.byTask = last.Declared() && !l.style.Joined
 	for _, n := range g.described().Nodes {
@@ -147,6 +147,16 @@ func (l *partList) name(t plan.Task, folder string) (name, named string) {
 		name = fmt.Sprintf("part-%c-%05d", t.Kind[0], number)
 	}
 	return path.Join(folder, name+output.Suffix(l.output, cmp.Or(l.output.Formats[named], l.output.Format))), named
+}
+
+// emptyValueWarning asks the user to choose, since no name for an empty text suits every reader.
+func (l *partList) emptyValueWarning() []string {
+	for _, part := range l.parts {
+		if l.output.EmptyAsNull == nil && output.HasEmptyValue(part.Name) {
+			return []string{fmt.Sprintf("the folder %s is for an empty text, which Spark cannot read; set output.empty_as_null = true for Spark or Hive, or false for any other reader", path.Dir(part.Name))}
+		}
+	}
+	return nil
 }
 
 // joint says how the part with an index is joined.

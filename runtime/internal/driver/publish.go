@@ -42,7 +42,7 @@ func (p *publication) publish(ctx context.Context, target *output.Target, stdout
 		err = p.join(ctx)
 	}
 	p.manifest.Parts, p.manifest.State, p.manifest.Seconds = p.parts, manifest.Succeeded, seconds(time.Since(p.manifest.Started))
-	p.manifest.OutOfRange = p.outOfRange()
+	p.manifest.OutOfRange, p.manifest.Warnings = p.outOfRange(), append(p.manifest.Warnings, p.emptyValueWarning()...)
 	if err != nil || target == nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (er
 	}
 	o := output.Options{
 		SingleFile: out.SingleFile, MayShrink: d.options.Overwrite, Protected: protected,
-		Suffixes: map[string]string{}, Layout: output.NewLayout(styleOf(d.spec, described), out.Ranges),
+		Suffixes: map[string]string{}, Layout: output.NewLayout(styleOf(d.spec, described), out),
 	}
 	for _, name := range append(slices.Collect(maps.Keys(out.Folders)), "") {
 		o.Suffixes[name] = output.Suffix(out, cmp.Or(out.Formats[name], out.Format))

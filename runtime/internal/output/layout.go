@@ -16,9 +16,10 @@ import (
 
 // A Layout is the folders of an output and of its named outputs, and the range of them that a job owns.
 type Layout struct {
-	templates map[string]template // by output, from the top of the whole
-	named     []string
-	typed     bool
+	templates   map[string]template // by output, from the top of the whole
+	named       []string
+	typed       bool
+	emptyIsNull bool
 }
 
 // A template has a level for each folder in a path.
@@ -40,14 +41,14 @@ type bound struct {
 
 var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
 
-// NewLayout returns the layout of a style.
-func NewLayout(s desc.Style, ranges []spec.Range) Layout {
-	l := Layout{templates: map[string]template{}, named: slices.Concat(s.Named, s.Reserved), typed: s.Typed}
+// NewLayout returns the layout of a style. Tasks need nothing of the spec's output, whose other settings the commit applies.
+func NewLayout(s desc.Style, out spec.Output) Layout {
+	l := Layout{templates: map[string]template{}, named: slices.Concat(s.Named, s.Reserved), typed: s.Typed, emptyIsNull: out.EmptyAsNull != nil && *out.EmptyAsNull}
 	if s.Folder != "" {
-		l.templates[""] = newTemplate(s.Folder, ranges)
+		l.templates[""] = newTemplate(s.Folder, out.Ranges)
 	}
 	for name, text := range s.Folders {
-		l.templates[name] = append(newTemplate(name, nil), newTemplate(text, ranges)...)
+		l.templates[name] = append(newTemplate(name, nil), newTemplate(text, out.Ranges)...)
 	}
 	return l
 }
@@ -60,7 +61,7 @@ func newTemplate(text string, ranges []spec.Range) (t template) {
 		for i, literal := range literals {
 			quoted[i] = regexp.QuoteMeta(literal)
 		}
-		pattern := regexp.MustCompile("(?s)^" + strings.Join(quoted, "(.+)") + "$")
+		pattern := regexp.MustCompile("(?s)^" + strings.Join(quoted, "(.*)") + "$")
 		t = append(t, level{text: name, literals: literals, placeholders: spec.Placeholders(name), pattern: pattern})
 	}
 	if spec.AllApply(ranges, text) {
@@ -90,17 +91,17 @@ func (l Layout) OutputOf(folder string) string {
 	return ""
 }
 
-// spell returns a folder's name, given the value for each placeholder. After NAME=, Hive has one word for a null and for an empty text.
+// spell returns a folder's name, given the value for each placeholder.
 func (l Layout) spell(depth int, level level, valueOf func(placeholder string) (text []byte, isNull bool)) string {
 	name := []byte(level.literals[0])
 	for i, placeholder := range level.placeholders {
 		switch text, isNull := valueOf(placeholder); {
-		case len(text) > 0:
-			name = names.AppendFolderValue(name, text)
-		case isNull || len(name) > 0:
+		case isNull:
 			name = append(name, names.NullFolder...)
-		default:
+		case len(text)+len(name) == 0:
 			name = append(name, names.EmptyFolder...)
+		default:
+			name = names.AppendFolderValue(name, text)
 		}
 		name = append(name, level.literals[i+1]...)
 	}

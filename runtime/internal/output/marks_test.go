@@ -13,11 +13,12 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // commitNames commits an empty file under each name.
 func commitNames(t *testing.T, files disk.FS, dir string, mode Mode, names ...string) error {
-	target, err := Claim(t.Context(), files, dir, Options{Mode: mode, Layout: NewLayout(desc.Style{Folder: "day={key}"}, nil)})
+	target, err := Claim(t.Context(), files, dir, Options{Mode: mode, Layout: NewLayout(desc.Style{Folder: "day={key}"}, spec.Output{})})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -25,27 +26,43 @@ var (
 // IsCutShort reports whether a path has a folder whose name has lost the end of its value.
 func IsCutShort(folder string) bool { return strings.Contains(folder, cutMark) }
 
-// Respell returns the name that a folder of parts has today. What is cut short, or is not of this layout, stays as it is.
+// Respell returns the name that a folder of parts is to have. What is cut short, or is not of this layout, stays as it is.
 func (l Layout) Respell(folder string) string {
-	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
-	for i := 0; i < min(len(t), len(levels)); i++ {
-		if levels[i] != "" && !IsCutShort(levels[i]) {
-			levels[i] = t[i].respell(levels[i])
+	return l.eachName(folder, func(v level, name string) string {
+		if name == "" || IsCutShort(name) {
+			return name
 		}
+		name = name[:1] + strings.ReplaceAll(name[1:], names.EmptyFolder, "")
+		if l.emptyIsNull && strings.HasSuffix(name, "=") {
+			name += names.NullFolder
+		}
+		return v.eachValue(name, func(text string) string {
+			return laterEscaped.ReplaceAllStringFunc(text, func(found string) string { return string(names.AppendFolderValue(nil, []byte(found))) })
+		})
+	})
+}
+
+// HasEmptyValue reports whether a path has a folder NAME= with nothing after that.
+func HasEmptyValue(path string) bool { return strings.Contains(path, "=/") }
+
+// eachName changes the names in a path, as far as its template goes.
+func (l Layout) eachName(folder string, change func(level, string) string) string {
+	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
+	for i := range min(len(t), len(levels)) {
+		levels[i] = change(t[i], levels[i])
 	}
 	return strings.Join(levels, "/")
 }
 
-// respell adds escapes to the values in a name, and leaves alone those that it has.
-func (v level) respell(name string) string {
-	name = name[:1] + strings.ReplaceAll(name[1:], names.EmptyFolder, names.NullFolder)
+// eachValue changes the texts that a name has for its placeholders.
+func (v level) eachValue(name string, change func(string) string) string {
 	texts := v.pattern.FindStringSubmatch(name)
 	if texts == nil {
 		return name
 	}
 	name = v.literals[0]
 	for i, text := range texts[1:] {
-		name += laterEscaped.ReplaceAllStringFunc(text, func(found string) string { return string(names.AppendFolderValue(nil, []byte(found))) }) + v.literals[i+1]
+		name += change(text) + v.literals[i+1]
 	}
 	return name
 }
@@ -54,8 +71,8 @@ func (v level) respell(name string) string {
 func (l Layout) successors(written map[string]bool) func(old string) string {
 	byCutName := map[string]string{}
 	for folder := range written {
-		if len(folder) > formerLongest {
-			byCutName[cutShort(folder, names.NullFolder)], byCutName[cutShort(folder, names.EmptyFolder)] = folder, folder
+		if len(folder) > formerLongest/2 { // words for empty texts made some longer
+			byCutName[l.eachName(folder, level.cutShort)] = folder
 		}
 	}
 	return func(old string) string {
@@ -68,17 +85,16 @@ func (l Layout) successors(written map[string]bool) func(old string) string {
 	}
 }
 
-// cutShort gives the long names in a path their former spelling, which had one word for a null and another for an empty text.
-func cutShort(folder, nothing string) string {
-	levels := strings.Split(folder, "/")
-	for i, name := range levels {
-		name = laterEscape.ReplaceAllStringFunc(strings.ReplaceAll(name, names.NullFolder, nothing), func(escape string) string {
+// cutShort gives a name its former spelling, if that was too long.
+func (v level) cutShort(name string) string {
+	former := v.eachValue(name, func(text string) string {
+		return cmp.Or(laterEscape.ReplaceAllStringFunc(text, func(escape string) string {
 			sign, _ := names.FolderValue(escape)
 			return sign
-		})
-		if len(name) > formerLongest {
-			levels[i] = fmt.Sprintf("%s%s%.16x", strings.ToValidUTF8(name[:formerLongest-34], ""), cutMark, sha256.Sum256([]byte(name)))
-		}
+		}), names.EmptyFolder)
+	})
+	if len(former) <= formerLongest {
+		return name
 	}
-	return strings.Join(levels, "/")
+	return fmt.Sprintf("%s%s%.16x", strings.ToValidUTF8(former[:formerLongest-34], ""), cutMark, sha256.Sum256([]byte(former)))
 }

@@ -9,17 +9,18 @@ import (
 
 	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 func layoutOf(template string) Layout {
-	return NewLayout(desc.Style{Folder: template, Named: []string{"rejects"}}, nil)
+	return NewLayout(desc.Style{Folder: template, Named: []string{"rejects"}}, spec.Output{})
 }
 
 func TestFolderNames(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ template, key, want string }{
 		{"day={key}", "2026-03-01", "day=2026-03-01"},
-		{"{2}/{1}/k={3}", "a\tb", "b/a/k=__HIVE_DEFAULT_PARTITION__"},
+		{"{2}/{1}/k={3}", "a\tb", "b/a/k="},
 		{"{key}", "..", "%2E."},
 		{"{key}", "_x", "%5Fx"},
 		{"{key}", "rejects", "%72ejects"},
@@ -88,9 +89,9 @@ func TestFormerSpellingsAreKnown(t *testing.T) {
 	layout := layoutOf("t:{1}-{2}")
 	for former, today := range map[string]string{
 		"t:09:30-null":                  "t:09%3A30-nul%6C",
-		"t:a%2Fb-%empty":                "t:a%2Fb-" + names.NullFolder,
+		"t:a%2Fb-%empty":                "t:a%2Fb-",
 		hashed("t:" + long + "-?"):      "t:" + long + "-%3F",
-		hashed("t:" + long + "-%empty"): "t:" + long + "-" + names.NullFolder,
+		hashed("t:" + long + "-%empty"): "t:" + long + "-",
 	} {
 		if got := layout.successors(map[string]bool{today: true, "t:a-b": true})(former); got != today {
 			t.Errorf("%q is replaced by %q, want %q", former, got, today)

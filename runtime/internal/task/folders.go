@@ -15,6 +15,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // folders takes the lines that go to folders of the output, named or routed. It sorts them by
@@ -43,7 +44,7 @@ type openFolder struct {
 }
 
 func (f *folders) init(a *attempt) {
-	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, layout: output.NewLayout(a.Output, nil)}
+	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, layout: output.NewLayout(a.Output, spec.Output{})}
 	f.routers, f.rows = map[string]*output.Router{}, map[string]output.Rows{}
 	f.writers = map[string]*output.Writer{"": f.newWriter("")}
 	for _, name := range a.Output.Named {
