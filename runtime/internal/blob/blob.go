@@ -49,13 +49,13 @@ type Store interface {
 // An Entry is something below a folder.
 type Entry struct {
 	Name   string // its path from that folder
-	Kind   Kind
 	Size   int64
+	Kind   Kind
 	Marked bool // a commit has written it under this name; not every store can tell
 }
 
 // A Kind says what an Entry is.
-type Kind int
+type Kind uint8
 
 // The kinds. In a bucket, a Folder is only an empty object that marks one.
 const (

@@ -23,6 +23,19 @@ type journal struct {
 	OneRename bool
 }
 
+func (j *journal) withOpening() [][]move { return slices.Concat([][]move{j.Opening}, j.Rounds) }
+
+// moves yields those of the rounds.
+func (j *journal) moves(yield func(move) bool) {
+	for _, round := range j.Rounds {
+		for _, m := range round {
+			if !yield(m) {
+				return
+			}
+		}
+	}
+}
+
 // A move is one change to a name below the claimed path. It can be made twice.
 type move struct {
 	Action action
@@ -65,7 +78,7 @@ const (
 )
 
 func (c *Claim) rollForward(ctx context.Context, j *journal) error {
-	for _, round := range slices.Concat([][]move{j.Opening}, j.Rounds) {
+	for _, round := range j.withOpening() {
 		if err := c.steps.carryOut(ctx, round); err != nil {
 			return err
 		}
@@ -83,7 +96,7 @@ func errUnfinished(err error) error {
 
 // resume goes on with a commit that has stopped, or takes it back if it has published nothing and cannot or need not go on.
 func (c *Claim) resume(ctx context.Context, j *journal) (wentOn bool, _ error) {
-	publishing := slices.DeleteFunc(slices.Concat(j.Rounds...), func(m move) bool { return m.Action != publish })
+	publishing := slices.DeleteFunc(slices.Collect(j.moves), func(m move) bool { return m.Action != publish })
 	var mu sync.Mutex
 	seen := map[progress]bool{}
 	if err := Each(ctx, publishing, func(ctx context.Context, m move) error {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
@@ -43,7 +44,7 @@ func (l local) Walk(dir string) iter.Seq2[Entry, error] {
 			if err != nil || path == dir {
 				return err
 			}
-			e := Entry{Name: path[len(dir)+1:], Kind: Special}
+			e := Entry{Name: strings.Clone(path[len(dir)+1:]), Kind: Special} // which keeps no long path in memory
 			switch {
 			case found.IsDir() && isMountPoint(path):
 				e.Kind = MountPoint

@@ -1,10 +1,8 @@
 package blob
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,15 +10,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/mrt/mrt/runtime/internal/disk"
 )
-
-// journalHeading starts a disk's journal. A zero byte and a gob follow.
-const journalHeading = "mrt journal 2"
 
 const ownerWrites = 0o200
 
@@ -32,31 +26,33 @@ func (c *localClaim) plan(r Replacement) (*journal, error) {
 		j.Rounds = [][]move{{m}}
 		return j, nil
 	}
-	listed, planned := map[string]bool{}, map[string]bool{}
-	for _, e := range r.Old {
-		listed[e.Name] = true
+	slices.SortFunc(r.Old, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	isListed := func(name string) bool {
+		_, found := slices.BinarySearchFunc(r.Old, name, func(e Entry, name string) int { return strings.Compare(e.Name, name) })
+		return found
 	}
-	var publishing, removing []move
+	planned := map[string]bool{}
+	publishing, removing := make([]move, 0, len(r.Names)), []move{}
 	for _, name := range r.Names {
-		for !listed[path.Dir(name)] { // a new folder comes with all that is in it
+		for !isListed(path.Dir(name)) { // a new folder comes with all that is in it
 			name = path.Dir(name)
 		}
 		// Replacing a path that opens though it is not listed would delete another key's folder.
-		if !listed[name] && exists(filepath.Join(c.dir, name)) {
+		if !isListed(name) && exists(filepath.Join(c.dir, name)) {
 			return nil, errSameFolder(name)
 		}
 		switch m := c.moveOf(name); {
 		case planned[name]:
 		case m.Action == publish:
 			publishing = append(publishing, m)
-		case listed[name]:
+		case isListed(name):
 			removing = append(removing, m)
 		}
 		planned[name] = true
 	}
 	// Removals come second, or they would take away a folder that is empty only for the moment.
 	j.Rounds = [][]move{publishing, removing, {c.moveOf(SuccessName)}}
-	for _, m := range slices.Concat(j.Rounds...) {
+	for m := range j.moves {
 		if err := c.makeMovable(m); err != nil {
 			return nil, err
 		}
@@ -92,65 +88,6 @@ func (c *localClaim) moveOf(name string) move {
 		m.Inode = statOf(info).Ino
 	}
 	return m
-}
-
-func (c *localClaim) storeJournal(_ context.Context, j *journal) error {
-	text := bytes.NewBufferString(journalHeading + "\x00")
-	if err := gob.NewEncoder(text).Encode(j); err != nil {
-		return err
-	}
-	if err := errors.Join(c.files.WriteFile(c.draft(), text.Bytes()), c.files.Sync(c.draft())); err != nil {
-		return err
-	}
-	if err := c.files.Rename(c.draft(), c.journal()); err != nil || j.OneRename {
-		return err
-	}
-	return c.syncDirectory(c.parent())
-}
-
-func (c *localClaim) loadJournal() (j *journal, _ error) {
-	file := c.journal()
-	if !exists(file) {
-		if file = c.sourceListV1(); !exists(file) {
-			return nil, nil
-		}
-	}
-	text, err := c.files.ReadFile(file)
-	switch heading, rest, _ := bytes.Cut(text, []byte{0}); {
-	case file == c.sourceListV1() && errors.Is(err, fs.ErrPermission): // it is another user's, whose parts will be made again
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case file == c.sourceListV1():
-		if j = sourcesV1(string(text)); j == nil {
-			return nil, nil
-		}
-	case string(heading) == folderJournalV1:
-		j = foldersV1(string(rest))
-	case string(heading) != journalHeading || gob.NewDecoder(bytes.NewReader(rest)).Decode(&j) != nil:
-		j = nil
-	}
-	isAstray := func(m move) bool { return !filepath.IsLocal(m.Name) || m.Staged != "" && !filepath.IsLocal(m.Staged) }
-	if j == nil || slices.ContainsFunc(j.Opening, isAstray) || slices.ContainsFunc(slices.Concat(j.Rounds...), isAstray) {
-		return nil, fmt.Errorf("%s is from a later mrt, or damaged; use that mrt, or delete it and write the whole output again", file)
-	}
-	// Another user's journal must not make or remove links in this user's name.
-	if info, err := os.Lstat(file); err != nil || int(statOf(info).Uid) != os.Geteuid() {
-		for i := range j.Opening {
-			j.Opening[i].Source = ""
-		}
-	}
-	return j, nil
-}
-
-// IsHalfReplaced reports whether a commit has begun to replace some folders in a directory on a disk, and has not ended.
-func IsHalfReplaced(files disk.FS, dir string) bool {
-	c := &localClaim{files: files, dir: dir}
-	if !exists(c.journal()) {
-		return false
-	}
-	j, err := c.loadJournal()
-	return err != nil && exists(c.journal()) || j != nil && !j.OneRename
 }
 
 // progressOf goes by the inode, since after an exchange the staged path holds the old folder. What is no longer staged has been renamed.

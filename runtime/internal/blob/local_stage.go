@@ -24,7 +24,7 @@ func (c *localClaim) stage(ctx context.Context, d Draft) error {
 	if replacing || c.single {
 		mode = 0o700
 	}
-	c.linked, c.isSynced = nil, false
+	c.isSynced = false
 	if err := c.files.Mkdir(c.staging(), mode); err != nil {
 		return err
 	}
@@ -69,6 +69,7 @@ func (c *localClaim) stageFiles(ctx context.Context, files []NewFile) error {
 	if err = cmp.Or(group.Wait(), err, ctx.Err()); err != nil {
 		return err
 	}
+	c.linked = make([]move, 0, len(files))
 	for i, f := range files {
 		if isLinked[i] {
 			source, err := filepath.Abs(f.From)

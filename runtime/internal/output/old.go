@@ -30,7 +30,7 @@ var partName = regexp.MustCompile(`^part-((.+-)?[mr]-)?\d+(\.(csv|jsonl|parquet)
 // An oldOutput is what lies where the output is to go.
 type oldOutput struct {
 	entries []blob.Entry    // the path itself first, if it exists
-	listed  map[string]bool // the files that a job wrote, or nil if only their names can tell
+	listed  map[string]bool // the files without marks that a job wrote, or nil if only their names can tell
 }
 
 func (o oldOutput) find(name string) (blob.Entry, bool) {
@@ -97,11 +97,7 @@ func (t *Target) store(ctx context.Context) blob.Store { return blob.At(ctx, t.f
 
 func (t *Target) listedParts(ctx context.Context, old oldOutput) (map[string]bool, error) {
 	if success, _ := old.find(blob.SuccessName); success.Marked {
-		listed := map[string]bool{}
-		for _, e := range old.entries {
-			listed[e.Name] = e.Marked
-		}
-		return listed, nil
+		return map[string]bool{}, nil // each of them has its mark
 	}
 	for _, name := range []string{listFile, manifestFile} {
 		if list, has := old.find(name); has {
@@ -117,7 +113,9 @@ func (t *Target) listedParts(ctx context.Context, old oldOutput) (map[string]boo
 func (t *Target) checkAllIsJobs(old oldOutput) error {
 	filled := map[string]bool{}
 	for _, e := range old.entries {
-		filled[path.Dir(e.Name)] = filled[path.Dir(e.Name)] || path.Base(e.Name) != finderFile
+		if path.Base(e.Name) != finderFile {
+			filled[path.Dir(e.Name)] = true
+		}
 	}
 	for _, e := range old.entries[1:] {
 		switch {
@@ -137,12 +135,13 @@ func refuseOverwrite(reason string) error {
 
 // listOf returns the list for an output that has no marks, or nil if the names of its files tell that a job wrote them.
 func (t *Target) listOf(parts []Part, kept []string) *blob.NewFile {
+	isOther := func(name string) bool { return !t.isJobFile(name, nil) }
+	if t.SingleFile || !slices.ContainsFunc(kept, isOther) && !slices.ContainsFunc(parts, func(p Part) bool { return isOther(p.Name) }) {
+		return nil
+	}
 	names := slices.Clone(kept)
 	for _, part := range parts {
 		names = append(names, part.Name)
-	}
-	if t.SingleFile || !slices.ContainsFunc(names, func(name string) bool { return !t.isJobFile(name, nil) }) {
-		return nil
 	}
 	list, _ := json.Marshal(map[string][]string{"kept": names}) // which is how a manifest lists them too
 	return &blob.NewFile{Name: listFile, Text: list}
@@ -176,7 +175,7 @@ func (t *Target) isPartName(base string) bool {
 }
 
 func (t *Target) isJobs(e blob.Entry, old oldOutput) bool {
-	return e.Kind == blob.Regular && t.isJobFile(e.Name, old.listed)
+	return e.Kind == blob.Regular && (e.Marked || t.isJobFile(e.Name, old.listed))
 }
 
 func (t *Target) isJobFile(name string, listed map[string]bool) bool {

@@ -76,7 +76,9 @@ func (l Layout) successors(written map[string]bool) func(old string) string {
 		}
 	}
 	return func(old string) string {
-		if today := l.Respell(old); written[today] {
+		if written[old] {
+			return old
+		} else if today := l.Respell(old); written[today] {
 			return today
 		} else if IsCutShort(old) {
 			return byCutName[today]

@@ -38,24 +38,24 @@ type Shrinkage struct {
 
 // checkShrinking refuses to take most of the rows from a folder that no range owns, and returns such folders that one does own. That is
 // seldom meant: a late record has come without the rest of its day, or a run on a few days would replace an output that has all of them.
-func (t *Target) checkShrinking(ctx context.Context, s Survey, parts []Part) (owned []Shrinkage, _ error) {
+func (t *Target) checkShrinking(ctx context.Context, outgoing map[string][]*blob.Entry, parts []Part) (owned []Shrinkage, _ error) {
 	if t.MayShrink {
 		return nil, nil
 	}
-	incoming := map[string][]Part{}
-	for _, part := range parts {
-		if !part.Alone {
-			incoming[t.unitOf(part)] = append(incoming[t.unitOf(part)], part)
+	incoming := map[string][]*Part{}
+	for i, part := range parts {
+		if unit := t.unitOf(part); !part.Alone && outgoing[unit] != nil {
+			incoming[unit] = append(incoming[unit], &parts[i])
 		}
 	}
-	folders := slices.Sorted(maps.Keys(s.outgoing))
+	folders := slices.Sorted(maps.Keys(outgoing))
 	changes, faults := make([]*Shrinkage, len(folders)), make([]error, len(folders))
 	var counting sync.WaitGroup
 	turns := make(chan struct{}, countingWorkers)
 	for i, folder := range folders {
 		turns <- struct{}{}
 		counting.Go(func() {
-			changes[i], faults[i] = t.shrinkageOf(ctx, folder, s.outgoing[folder], incoming[folder])
+			changes[i], faults[i] = t.shrinkageOf(ctx, folder, outgoing[folder], incoming[folder])
 			<-turns
 		})
 	}
@@ -84,9 +84,9 @@ func (t *Target) refuse(s Shrinkage) error {
 }
 
 // shrinkageOf returns nil if the folder keeps at least half of its rows.
-func (t *Target) shrinkageOf(ctx context.Context, folder string, old []blob.Entry, parts []Part) (*Shrinkage, error) {
+func (t *Target) shrinkageOf(ctx context.Context, folder string, old []*blob.Entry, parts []*Part) (*Shrinkage, error) {
 	var before, after, lines int64
-	headed := slices.ContainsFunc(parts, func(p Part) bool { return p.Headed })
+	headed := slices.ContainsFunc(parts, func(p *Part) bool { return p.Headed })
 	for _, e := range old {
 		if strings.HasPrefix(path.Base(e.Name), "part-") {
 			rows, err := t.countRows(ctx, blob.Ref{Path: blob.Join(t.path, e.Name), Size: e.Size}, headed)
@@ -138,7 +138,7 @@ func (t *Target) countRows(ctx context.Context, ref blob.Ref, headed bool) (int6
 		text = decoder
 	}
 	var lines, taken int64
-	for chunk := make([]byte, 64<<10); err == nil && taken < sampleSize; {
+	for chunk := make([]byte, 4<<10); err == nil && taken < sampleSize; {
 		var n int
 		n, err = text.Read(chunk)
 		taken, _ = whole.Seek(0, io.SeekCurrent)

@@ -18,43 +18,25 @@ type Survey struct {
 
 	replacement blob.Replacement
 	// outgoing has the old parts that each new folder takes the place of.
-	outgoing map[string][]blob.Entry
+	outgoing map[string][]*blob.Entry
 }
 
 // survey fails if a commit of some parts would delete what no job wrote.
 func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
 	old, err := t.inspect(ctx)
-	s := Survey{replacement: blob.Replacement{Names: []string{blob.Whole}, Old: old.entries}, outgoing: map[string][]blob.Entry{}}
+	s := Survey{replacement: blob.Replacement{Names: []string{blob.Whole}, Old: old.entries}, outgoing: map[string][]*blob.Entry{}}
 	if err != nil || t.Mode != ReplaceFolders || len(old.entries) == 0 {
 		return s, err
 	}
-	written, above := map[string]bool{}, map[string]string{}
+	replaced, above := map[string]bool{}, map[string]string{}
 	for _, part := range parts {
 		unit := t.unitOf(part)
-		written[unit] = true
+		replaced[unit] = true
 		for folder := path.Dir(unit); folder != "."; folder = path.Dir(folder) {
 			above[folder] = unit
 		}
 	}
-	replaced, successorOf := maps.Clone(written), t.Layout.successors(written)
-	for _, e := range old.entries[1:] {
-		if e.Kind == blob.Folder || e.Kind == blob.MountPoint || path.Dir(e.Name) == blob.Whole {
-			continue
-		}
-		if folder, isOwned := t.Layout.ranged(path.Dir(e.Name)); isOwned {
-			if successor := successorOf(folder); successor != "" {
-				s.outgoing[successor] = append(s.outgoing[successor], e)
-			} else if !replaced[folder] {
-				s.Removed = append(s.Removed, folder)
-			}
-			replaced[folder] = true
-		} else if successor := successorOf(path.Dir(e.Name)); successor != "" {
-			replaced[path.Dir(e.Name)] = true
-			s.outgoing[successor] = append(s.outgoing[successor], e)
-		} else if folder, goes := blob.Within(path.Dir(e.Name), written); goes {
-			s.outgoing[folder] = append(s.outgoing[folder], e)
-		}
-	}
+	maps.Copy(replaced, s.match(t.Layout, replaced))
 	for _, e := range old.entries[1:] {
 		switch _, goes := blob.Within(e.Name, replaced); {
 		case e.Kind == blob.MountPoint && goes:
@@ -70,6 +52,37 @@ func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
 	}
 	s.replacement.Names = append(outermost(replaced), skippedFile, manifestFile, listFile)
 	return s, nil
+}
+
+// match finds the new folder that takes each old file's place. It returns the old folders that go though they are not
+// written: those in the range that get no rows, and those in another spelling.
+func (s *Survey) match(l Layout, written map[string]bool) map[string]bool {
+	successorOf, others := l.successors(written), map[string]bool{}
+	for i := range s.replacement.Old {
+		e := &s.replacement.Old[i]
+		folder := path.Dir(e.Name)
+		if e.Kind == blob.Folder || e.Kind == blob.MountPoint || folder == blob.Whole {
+			continue
+		}
+		owner, isOwned := l.ranged(folder)
+		if isOwned {
+			folder = owner
+		} else if outer, has := blob.Within(folder, written); has {
+			folder = outer
+		}
+		switch successor := successorOf(folder); {
+		case successor != "":
+			s.outgoing[successor] = append(s.outgoing[successor], e)
+		case !isOwned:
+			continue
+		case !others[folder]:
+			s.Removed = append(s.Removed, folder)
+		}
+		if !written[folder] {
+			others[folder] = true
+		}
+	}
+	return others
 }
 
 // unitOf returns what is replaced as one for a part's sake: the folder that the range owns, its own folder, or itself if it is a task's own file.

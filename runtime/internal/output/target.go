@@ -109,26 +109,20 @@ func (t *Target) Commit(ctx context.Context, parts []Part, describe func(Survey)
 }
 
 func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {
-	d := blob.Draft{Job: t.Job, IsPart: t.isPartName, Files: make([]blob.NewFile, 0, len(parts)+1)}
+	kept, manifest, err := t.foresee(ctx, parts, describe)
+	if err != nil {
+		return err
+	}
+	d := blob.Draft{Job: t.Job, Files: make([]blob.NewFile, 0, len(parts)+1), Kept: kept, List: t.listOf(parts, kept), IsPart: t.isPartName}
 	for _, part := range parts {
 		if part.Name == manifestFile || part.Name == listFile {
 			return fmt.Errorf("a part cannot be named %q", part.Name)
 		}
 		d.Files = append(d.Files, part.NewFile)
 	}
-	var s Survey
-	if t.Mode == ReplaceFolders {
-		var err error
-		if s, err = t.survey(ctx, parts); err != nil {
-			return err
-		} else if s.Shrunken, err = t.checkShrinking(ctx, s, parts); err != nil {
-			return err
-		}
-	}
-	if manifest := describe(s); manifest != nil && !t.SingleFile {
+	if manifest != nil && !t.SingleFile {
 		d.Files = append(d.Files, blob.NewFile{Name: manifestFile, Text: manifest})
 	}
-	d.Kept, d.List = s.Kept, t.listOf(parts, s.Kept)
 	// Staging can take long, so the output is looked at again.
 	return t.claim.Commit(ctx, d, func() (blob.Replacement, error) {
 		s, err := t.survey(ctx, parts)
@@ -137,4 +131,18 @@ func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey)
 		}
 		return s.replacement, err
 	})
+}
+
+// foresee refuses what it can before anything is staged. It returns the files that will stay, and the manifest.
+func (t *Target) foresee(ctx context.Context, parts []Part, describe func(Survey) []byte) (kept []string, manifest []byte, err error) {
+	var s Survey
+	if t.Mode == ReplaceFolders {
+		if s, err = t.survey(ctx, parts); err == nil {
+			s.Shrunken, err = t.checkShrinking(ctx, s.outgoing, parts)
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return s.Kept, describe(s), nil
 }

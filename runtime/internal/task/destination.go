@@ -3,6 +3,7 @@ package task
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
@@ -98,8 +99,9 @@ func (a *attempt) openPart(name, folder string, rows output.Rows) (destination, 
 func (a *attempt) finishPart(w *output.Writer, folder string) (records int64, err error) {
 	files, err := w.Finish()
 	for _, f := range files {
+		name := strings.Clone(filepath.Base(f.Path)) // or the driver would keep the whole path of every part
 		a.result.Files = append(a.result.Files, desc.ResultFile{
-			Kind: desc.PartFile, Name: filepath.Base(f.Path), Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC), Head: w.FoundHead(),
+			Kind: desc.PartFile, Name: name, Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC), Head: w.FoundHead(),
 		})
 		if records += f.Records; !slices.Contains(a.Output.Named, folder) {
 			a.count(wire.BytesWritten, f.Size)
