@@ -63,6 +63,16 @@ func TestImportsPointDownTheManualsTable(t *testing.T) {
 	}
 }
 
+func TestOnlyBlobHasAStoresClient(t *testing.T) {
+	for _, pkg := range layers(t) {
+		for _, imported := range imports(t, pkg) {
+			if isClient := strings.HasPrefix(imported, "runtime/internal/blob/") || strings.Contains(imported, "/aws/"); isClient && !strings.HasPrefix(pkg, "runtime/internal/blob") {
+				t.Errorf("%s imports %s", pkg, imported)
+			}
+		}
+	}
+}
+
 func TestPackagesKeepToTheirJobs(t *testing.T) {
 	for pkg, forbidden := range map[string]string{
 		"store": `os/exec|.*/(child|proc|merge|output|input|task)`,
