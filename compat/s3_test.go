@@ -20,10 +20,7 @@ import (
 
 // The release dies with its journal in the claim: before its first upload is completed, and after its last.
 func TestS3ClaimOfAReleaseIsFinished(t *testing.T) {
-	store, err := s3test.Connect(t.Context())
-	if errors.Is(err, s3test.ErrNoStore) {
-		t.Skip(err)
-	}
+	store := s3test.Need(t)
 	forEachRelease(t, func(t *testing.T, r version) {
 		if !r.hasPipelines() {
 			t.Skip("the first release did not write to S3")
@@ -33,7 +30,6 @@ func TestS3ClaimOfAReleaseIsFinished(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		must(err)
 		proxy, err := store.NewProxy(0)
 		must(err)
 		t.Cleanup(proxy.Close)

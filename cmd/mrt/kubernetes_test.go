@@ -18,6 +18,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/mrt/mrt/internal/s3test"
 )
 
 // TestKubernetes runs testdata/kubernetes/*.txtar on the cluster of .ci/with-kubernetes. They have what TestS3's have,
@@ -42,7 +44,7 @@ func TestKubernetes(t *testing.T) {
 	}
 	cgo := os.Getenv("CGO_ENABLED")
 	_ = os.Setenv("CGO_ENABLED", "0") // the scripts are parallel tests, which rule out t.Setenv
-	p := withBucket(scriptParams(t), testStore(t))
+	p := withBucket(scriptParams(t), s3test.Need(t))
 	_ = os.Setenv("CGO_ENABLED", cgo)
 
 	p.Dir = "testdata/kubernetes"

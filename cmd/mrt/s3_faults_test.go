@@ -31,7 +31,7 @@ var (
 )
 
 func newCountingJob(t *testing.T) *countingJob {
-	b, err := newBucket(testStore(t))
+	b, err := newBucket(s3test.Need(t))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,7 +17,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -26,18 +25,6 @@ import (
 
 	"github.com/mrt/mrt/internal/s3test"
 )
-
-var connectStore = sync.OnceValues(func() (*s3test.Store, error) { return s3test.Connect(context.Background()) })
-
-func testStore(t *testing.T) *s3test.Store {
-	store, err := connectStore()
-	if errors.Is(err, s3test.ErrNoStore) {
-		t.Skip(err)
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	return store
-}
 
 // A bucket is a test's own prefix in the store, behind its own proxy.
 type bucket struct {
@@ -67,7 +54,7 @@ func (b *bucket) url() string {
 //	inject FAULT PATTERN [COUNT]  answer the requests that match so, or the first COUNT of them; see faultNamed
 //	requests                      print the requests since the last inject, and the bytes of their replies
 func TestS3(t *testing.T) {
-	store := testStore(t)
+	store := s3test.Need(t)
 	p := withBucket(scriptParams(t), store)
 	p.Dir = "testdata/s3"
 	testscript.Run(t, p)

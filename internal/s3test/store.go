@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -62,6 +64,20 @@ func Connect(ctx context.Context) (*Store, error) {
 
 const publicPolicy = `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*",
 	"Action": ["s3:GetObject", "s3:ListBucket"], "Resource": ["arn:aws:s3:::public", "arn:aws:s3:::public/*"]}]}`
+
+var connectOnce = sync.OnceValues(func() (*Store, error) { return Connect(context.Background()) })
+
+// Need returns the store, or skips a test that does not run under .ci/with-s3.
+func Need(t testing.TB) *Store {
+	t.Helper()
+	s, err := connectOnce()
+	if errors.Is(err, ErrNoStore) {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
 
 // Variables make a program use an endpoint, and look nowhere else for its settings.
 func Variables(endpoint string) []string {

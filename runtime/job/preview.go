@@ -154,6 +154,6 @@ func (p *Preview) addWarnings(ctx context.Context, planned *plan.Plan) {
 }
 
 func exists(ctx context.Context, path string) bool {
-	_, err := blob.New(ctx, disk.FS{}, 0).At(path).Stat(path)
+	_, err := blob.At(ctx, disk.FS{}, path).Stat(path)
 	return err == nil
 }

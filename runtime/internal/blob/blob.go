@@ -16,9 +16,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// Scheme starts the URL of an object.
-const Scheme = s3.Scheme
-
 // A Store holds files in folders.
 type Store interface {
 	// Stat follows links. [RefOf] gives the rest of what it found of an object.
@@ -164,6 +161,9 @@ func IsFolderMark(path string) bool { return IsObject(path) && strings.HasSuffix
 
 // IsObject reports whether a path is a URL, of an object store or of the web, and so on no disk.
 func IsObject(path string) bool { return strings.HasPrefix(path, s3.Scheme) || IsWeb(path) }
+
+// IsBucket reports whether a URL is of a whole bucket or server, which has no folder above it.
+func IsBucket(path string) bool { return IsObject(path) && strings.Count(path, "/") == 2 }
 
 // Join returns the path of a name in a folder. In a key, an empty name and ".." are names like any other.
 func Join(dir, name string) string {

@@ -22,12 +22,10 @@ type objectClaim struct {
 	url    string
 	single bool
 	lease  *lease
-	staged []move
+	staged []move // nil unless this claim has staged the commit, and so knows all its uploads
 	// settled has the URLs whose only upload this claim has completed.
 	settled sync.Map
 }
-
-func isBucketRoot(url string) bool { return strings.Count(url, "/") == 2 }
 
 // leaseURL lies under the output's own prefix if it can, since a policy may allow no more than that.
 func (c *objectClaim) leaseURL() string {
@@ -69,7 +67,7 @@ func (s *objects) Claim(url string, single bool) (*Claim, error) {
 func (s *objects) Recover(url string) error {
 	for _, single := range []bool{false, true} {
 		c := &objectClaim{files: s.files, url: url, single: single}
-		if single && isBucketRoot(url) {
+		if single && IsBucket(url) {
 			break
 		}
 		_, err := s3.Get(s.ctx, c.leaseURL())
@@ -104,7 +102,7 @@ func (c *objectClaim) unnamed(err error) error {
 
 // checkKind refuses a name that would be both an object and a folder, which some stores cannot hold.
 func (s *objects) checkKind(url string, single bool) error {
-	if isBucketRoot(url) && !single {
+	if IsBucket(url) && !single {
 		return nil
 	}
 	// Any failure comes again with the claim, unless it is that a policy allows only the output's own prefix.
@@ -112,7 +110,7 @@ func (s *objects) checkKind(url string, single bool) error {
 	switch {
 	case errors.Is(err, ErrNoBucket): // some stores would make it
 		return err
-	case single && (isBucketRoot(url) || err == nil && info.IsDir()):
+	case single && (IsBucket(url) || err == nil && info.IsDir()):
 		return errors.New("it is a folder, and with output.single_file it must name the object; choose another output.path")
 	case !single && err == nil && info.Size() > 0:
 		return errNotDirectory
@@ -131,15 +129,19 @@ func (c *objectClaim) list(ctx context.Context) iter.Seq2[Entry, error] {
 		}
 		var begun bool
 		for e, err := range store.Walk(c.url) {
-			switch {
-			case err != nil:
+			if err != nil {
 				yield(e, c.unnamed(err))
 				return
-			case e.Name == ClaimName, e.Kind == Folder:
-			case !begun && !yield(Entry{Name: Whole, Kind: Folder}, nil), !yield(e, nil):
+			}
+			if e.Name == ClaimName || e.Kind == Folder {
+				continue
+			}
+			// A folder in a bucket exists once it has a file.
+			if !begun && !yield(Entry{Name: Whole, Kind: Folder}, nil) {
 				return
-			default:
-				begun = true
+			}
+			if begun = true; !yield(e, nil) {
+				return
 			}
 		}
 	}

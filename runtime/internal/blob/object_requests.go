@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
@@ -22,7 +21,6 @@ func (s *objects) Walk(dir string) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 			return
 		}
-		slices.SortFunc(listed, func(a, b s3.Object) int { return strings.Compare(a.URL, b.URL) })
 		for _, o := range listed {
 			e := Entry{Name: strings.TrimPrefix(o.URL, dir+"/"), Size: o.Size}
 			if IsFolderMark(o.URL) || o.Size == 0 && strings.HasSuffix(o.URL, "/") {

@@ -36,7 +36,7 @@ func (s *objects) Stat(path string) (fs.FileInfo, error) {
 	var headErr error = &fs.PathError{Op: "stat", Path: path, Err: fs.ErrNotExist}
 	var heading sync.WaitGroup
 	dir, isFolder := strings.CutSuffix(path, "/")
-	isBucket := strings.Count(dir, "/") == 2
+	isBucket := IsBucket(dir)
 	if !isFolder && !isBucket {
 		heading.Go(func() { object, headErr = s3.Head(s.ctx, path) })
 	}

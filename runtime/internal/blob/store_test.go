@@ -13,11 +13,7 @@ import (
 )
 
 func testStore(t *testing.T) *s3test.Store {
-	store, err := s3test.Connect(t.Context())
-	if errors.Is(err, s3test.ErrNoStore) {
-		t.Skip(err)
-	}
-	mustSucceed(t, err)
+	store := s3test.Need(t)
 	for _, variable := range s3test.Variables(store.URL.String()) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)

@@ -35,6 +35,8 @@ type partList struct {
 	byTask  bool                   // each part has its task's number, as in Hadoop
 	parts   []manifest.Part
 	sources [][]source // of each part: one file, unless the style has them joined
+	// outOfRange is what output.range has left out of each output.
+	outOfRange []manifest.OutOfRange
 
 	counts  map[string]int    // of the parts so far, by folder
 	last    map[string]int    // the index of the latest of those
@@ -79,6 +81,7 @@ func newPartList(g *graph) (*partList, error) {
 	if l.output.SingleFile && len(l.parts) == 0 {
 		l.parts, l.sources = []manifest.Part{{}}, [][]source{nil}
 	}
+	l.outOfRange = l.sumLeftOut()
 	return l, cmp.Or(l.checkFolders(), l.checkRangeKinds())
 }
 
@@ -161,11 +164,20 @@ func (l *partList) emptyValueWarning() []string {
 
 // joint says how the part with an index is joined.
 func (l *partList) joint(i int) output.Joint {
-	j := output.Joint{Style: l.style, Rows: l.rows[l.parts[i].Named]}
+	j := output.Joint{Style: l.style, Rows: l.rowsOf(i)}
 	for _, s := range l.sources[i] {
-		j.Pieces, j.Rows.Head = append(j.Pieces, s.written()), cmp.Or(s.result.Files[s.file].Head, j.Rows.Head)
+		j.Pieces = append(j.Pieces, s.written())
 	}
 	return j
+}
+
+// rowsOf returns the rows of the part with an index, with the header that its tasks have found, if any.
+func (l *partList) rowsOf(i int) output.Rows {
+	rows := l.rows[l.parts[i].Named]
+	for _, s := range l.sources[i] {
+		rows.Head = cmp.Or(s.result.Files[s.file].Head, rows.Head)
+	}
+	return rows
 }
 
 // checkFolders refuses a created file that has the name of another file's folder.

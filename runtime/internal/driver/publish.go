@@ -42,7 +42,7 @@ func (p *publication) publish(ctx context.Context, target *output.Target, stdout
 		err = p.join(ctx)
 	}
 	p.manifest.Parts, p.manifest.State, p.manifest.Seconds = p.parts, manifest.Succeeded, seconds(time.Since(p.manifest.Started))
-	p.manifest.OutOfRange, p.manifest.Warnings = p.outOfRange(), append(p.manifest.Warnings, p.emptyValueWarning()...)
+	p.manifest.OutOfRange, p.manifest.Warnings = p.outOfRange, append(p.manifest.Warnings, p.emptyValueWarning()...)
 	if err != nil || target == nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (p *publication) files() []output.Part {
 		if !p.isJoined(i) {
 			file.From, file.Copy = p.sources[i][0].written().Path, p.dir.Cache
 		}
-		files[i] = output.Part{NewFile: file, Records: part.Records, Headed: strings.HasSuffix(p.joint(i).Rows.Head, "\n"), Alone: part.Created}
+		files[i] = output.Part{NewFile: file, Records: part.Records, Headed: strings.HasSuffix(p.rowsOf(i).Head, "\n"), Alone: part.Created}
 	}
 	if p.output.SingleFile {
 		files[0].Name = blob.Whole

@@ -11,8 +11,8 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// outOfRange sums what output.range has left out of each output.
-func (l *partList) outOfRange() (outputs []manifest.OutOfRange) {
+// sumLeftOut sums what output.range has left out of each output.
+func (l *partList) sumLeftOut() (outputs []manifest.OutOfRange) {
 	for _, folder := range slices.Sorted(maps.Keys(l.leftOut)) {
 		named := l.layout.OutputOf(folder)
 		at := slices.IndexFunc(outputs, func(o manifest.OutOfRange) bool { return o.Named == named })
@@ -27,7 +27,7 @@ func (l *partList) outOfRange() (outputs []manifest.OutOfRange) {
 
 // whollyLeftOut returns the outputs that had rows, of which none is in the range.
 func (l *partList) whollyLeftOut() []manifest.OutOfRange {
-	return slices.DeleteFunc(l.outOfRange(), func(o manifest.OutOfRange) bool {
+	return slices.DeleteFunc(slices.Clone(l.outOfRange), func(o manifest.OutOfRange) bool {
 		return slices.ContainsFunc(l.parts, func(p manifest.Part) bool { return p.Named == o.Named && !p.Created })
 	})
 }
@@ -42,7 +42,7 @@ func (l *partList) checkRangeKinds() error {
 	return nil
 }
 
-// rangeWarnings tell of what a range does as it is told to, but what more often comes of a wrong one. They reach a job that is run with --quiet.
+// rangeWarnings tell of the effects that most often come of a wrong range. Unlike the summary, they are printed under --quiet too.
 func (l *partList) rangeWarnings(s output.Survey) (warnings []string) {
 	const remedy = "if that was not meant, run the job again with all the input of its range"
 	for _, o := range l.whollyLeftOut() {

@@ -22,7 +22,7 @@ type answer struct {
 
 // guarded returns the deepest folder whose claim the listing itself will not show.
 func (q query) guarded() string {
-	if q.want.Prefix != "" || isBucket(q.dir) {
+	if q.want.Prefix != "" || blob.IsBucket(q.dir) {
 		return q.dir
 	}
 	return blob.Dir(q.dir)

@@ -87,15 +87,13 @@ func (l *lister) refuseTables(dirs ...string) error {
 	return nil
 }
 
-func isBucket(dir string) bool { return blob.IsObject(dir) && strings.Count(dir, "/") == 2 }
-
 // withAncestors returns some folders and all above them, sorted. Those on a disk count both as they are named and as their links lead.
 func withAncestors(dirs []string) []string {
 	all := map[string]bool{}
 	climb := func(dir string) {
 		for ; !all[dir]; dir = blob.Dir(dir) {
 			all[dir] = true
-			if isBucket(dir) {
+			if blob.IsBucket(dir) {
 				return
 			}
 		}

@@ -141,7 +141,10 @@ func (b bound) valueIn(name string) string {
 }
 
 func (v level) holds(name string) bool {
-	return !slices.ContainsFunc(v.bounds, func(b bound) bool { return b.valueIn(name) == "" || !b.Holds(b.valueIn(name)) })
+	return !slices.ContainsFunc(v.bounds, func(b bound) bool {
+		value := b.valueIn(name)
+		return value == "" || !b.Holds(value)
+	})
 }
 
 // CheckKind fails if a folder's value is not of its range's kind.

@@ -11,12 +11,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/runtime/internal/blob"
@@ -50,16 +50,17 @@ func (t *Target) checkShrinking(ctx context.Context, outgoing map[string][]*blob
 	}
 	folders := slices.Sorted(maps.Keys(outgoing))
 	changes, faults := make([]*Shrinkage, len(folders)), make([]error, len(folders))
-	var counting sync.WaitGroup
-	turns := make(chan struct{}, countingWorkers)
+	var counting errgroup.Group
+	counting.SetLimit(countingWorkers)
 	for i, folder := range folders {
-		turns <- struct{}{}
-		counting.Go(func() {
+		counting.Go(func() error {
 			changes[i], faults[i] = t.shrinkageOf(ctx, folder, outgoing[folder], incoming[folder])
-			<-turns
+			return ctx.Err()
 		})
 	}
-	counting.Wait()
+	if err := counting.Wait(); err != nil {
+		return nil, err
+	}
 	for i, folder := range folders {
 		switch _, isOwned := t.Layout.ranged(folder); {
 		case isOwned && changes[i] != nil:
@@ -71,7 +72,7 @@ func (t *Target) checkShrinking(ctx context.Context, outgoing map[string][]*blob
 			return nil, t.refuse(*changes[i])
 		}
 	}
-	return owned, ctx.Err()
+	return owned, nil
 }
 
 func (t *Target) refuse(s Shrinkage) error {

@@ -61,7 +61,7 @@ func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Targe
 		t.protected = slices.Collect(o.Protected)
 	}
 	if t.claim, err = blob.At(ctx, files, path).Claim(path, o.SingleFile); err != nil {
-		return nil, t.failure(err)
+		return nil, failure(path, err)
 	}
 	// A job that was cut short has not reported success, so it may make its output again if all of that is its own.
 	if o.Mode != ReplaceNothing {
@@ -72,7 +72,7 @@ func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Targe
 	old, err := t.inspect(ctx)
 	if err != nil {
 		t.Release()
-		return nil, t.failure(err)
+		return nil, failure(path, err)
 	}
 	t.occupied = !old.isEmpty()
 	return t, nil
@@ -80,12 +80,12 @@ func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Targe
 
 // Recover finishes or removes what a dead job left at an output, unless another job is writing there.
 func Recover(ctx context.Context, files disk.FS, path string) error {
-	return (&Target{path: path}).failure(blob.At(ctx, files, path).Recover(path))
+	return failure(path, blob.At(ctx, files, path).Recover(path))
 }
 
-func (t *Target) failure(err error) error {
+func failure(path string, err error) error {
 	if err != nil {
-		return fmt.Errorf("output %s: %w", t.path, err)
+		return fmt.Errorf("output %s: %w", path, err)
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func (t *Target) Release() {
 
 // Commit publishes the parts and _SUCCESS. It first tells describe what becomes of an earlier output, which returns the manifest, or nil for none.
 func (t *Target) Commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {
-	return t.failure(t.commit(ctx, parts, describe))
+	return failure(t.path, t.commit(ctx, parts, describe))
 }
 
 func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {

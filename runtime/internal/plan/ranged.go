@@ -25,7 +25,7 @@ func (s *Stage) readsRange() bool {
 	return false
 }
 
-// steadyReduceTasks is 4 for up to 2 GiB, and 16 times as many for 32 times as much, until that is the usual number.
+// steadyReduceTasks changes less often with the input than reduceTasks, since another number maps every folder again.
 func steadyReduceTasks(bytes int64) int {
 	const gibibyte = 1 << 30
 	switch {

@@ -2,9 +2,7 @@ package s3
 
 import (
 	"bytes"
-	"context"
 	"crypto/rand"
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -58,14 +56,8 @@ type realStore struct {
 	folder string // the test's own
 }
 
-var connectStore = sync.OnceValues(func() (*s3test.Store, error) { return s3test.Connect(context.Background()) })
-
 func newRealStore(t *testing.T) realStore {
-	store, err := connectStore()
-	if errors.Is(err, s3test.ErrNoStore) {
-		t.Skip(err)
-	}
-	check(t, err)
+	store := s3test.Need(t)
 	proxy, err := store.NewProxy(0)
 	check(t, err)
 	t.Cleanup(proxy.Close)
