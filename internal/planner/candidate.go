@@ -79,7 +79,7 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 	switch {
 	case port.Held || n.Loop != c.source.Loop:
 		return false
-	case pl.isRanged(c) && (n.Kind == wire.Join || n.Spread == wire.ByRange): // their partitions follow from all the rows
+	case pl.avoidsSamples(c) && (n.Kind == wire.Join || n.Spread == wire.ByRange): // their partitions follow from all the rows
 		return false
 	case n.Kind == wire.Join && n.Loop == "" && n.kept == nil:
 		return pl.keepAtOnce(c, sink)
@@ -91,7 +91,7 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 		return false
 	}
 	// Folded records are often few, and their own size then gives fewer tasks.
-	if n.Combines() && n.Spread != wire.ToOne && bytes > LeastTaskBytes && !pl.isRanged(c) {
+	if n.Combines() && n.Spread != wire.ToOne && bytes > LeastTaskBytes && !pl.avoidsSamples(c) {
 		sampled, many := pl.hasManyKeys(c, port)
 		if !many {
 			return false
@@ -103,8 +103,9 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 	return true
 }
 
-func (pl *Planner) isRanged(c *candidate) bool {
-	return c.source.Kind == wire.Read && pl.facts.Ranged(c.source.Node)
+// avoidsSamples reports whether a stage's maps must meet each record only once, or must not depend on the other folders of a range.
+func (pl *Planner) avoidsSamples(c *candidate) bool {
+	return len(pl.pipeline.CallingSteps(&c.Map)) > 0 || c.source.Kind == wire.Read && pl.facts.Ranged(c.source.Node)
 }
 
 // shuffleTo makes one of the stage's sinks its shuffle, which comes first.

@@ -74,6 +74,7 @@ type Planner struct {
 
 	nodes      []*node
 	byName     map[string]*node
+	pipeline   *wire.Pipeline
 	facts      Facts
 	lookupSize int64
 	stages     int
@@ -111,7 +112,7 @@ type table struct {
 
 // New returns a planner whose tables take at most lookupSize bytes together.
 func New(p *wire.Pipeline, facts Facts, lookupSize int64) *Planner {
-	pl := &Planner{Rounds: map[string]int{}, byName: map[string]*node{}, facts: facts, lookupSize: lookupSize, names: map[string]nameUse{}}
+	pl := &Planner{pipeline: p, Rounds: map[string]int{}, byName: map[string]*node{}, facts: facts, lookupSize: lookupSize, names: map[string]nameUse{}}
 	for i := range p.Nodes {
 		n := &node{Node: &p.Nodes[i], waiting: map[wire.Port][]Ref{}, constant: map[wire.Port][]Ref{}}
 		pl.nodes, pl.byName[n.Name] = append(pl.nodes, n), n

@@ -26,7 +26,7 @@ func (pl *Planner) estimate(read *node, port wire.Port) (ref Ref, found bool) {
 
 // wantsSample reports whether a choice depends on what a stage that reads files would give to one of its sinks.
 func (pl *Planner) wantsSample(c *candidate) bool {
-	if c.source.Kind != wire.Read || c.inputBytes <= LeastTaskBytes || !pl.facts.MaySample() || pl.isRanged(c) {
+	if c.source.Kind != wire.Read || c.inputBytes <= LeastTaskBytes || !pl.facts.MaySample() || pl.avoidsSamples(c) {
 		return false
 	}
 	return slices.ContainsFunc(c.Map.Sinks, func(sink wire.Sink) bool {

@@ -68,6 +68,8 @@ type Pulse struct {
 	Emitted  uint64 // bytes in the current output slot
 	Passed   uint64 // rows that a pipeline's steps have emitted
 	Reports  uint64 // calls of Task.Progress
+	Waiting  uint64 // 1 while a step waits for its calls, which have a time limit of their own
+	Calls    int64  // of user code that run beside the steps, so that Position need not be of the record that ends the process
 }
 
 // A Position says what user code is working on: one of the constants, or a record.
@@ -91,7 +93,14 @@ const batchNumbers = 1<<16 - 1
 // A record's position is that of its block plus its offset there, or for columns its row.
 func At(batch, block int) Position { return Position(batch%batchNumbers+1)<<48 | Position(block)<<32 }
 
+// Batch returns the position of the start of a record's batch.
+func (p Position) Batch() Position { return p >> 48 << 48 }
+
+// InBatch returns a record's block, and its offset there.
+func (p Position) InBatch() (block, offset int) { return int(uint16(p >> 32)), int(uint32(p)) }
+
 // In undoes [At], if the position is that of a record of the nth batch.
 func (p Position) In(batch int) (block, offset int, ok bool) {
-	return int(uint16(p >> 32)), int(uint32(p)), p>>48 == At(batch, 0)>>48
+	block, offset = p.InBatch()
+	return block, offset, p.Batch() == At(batch, 0)
 }

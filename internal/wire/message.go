@@ -88,6 +88,8 @@ type Start struct {
 	FilesDir   []byte `json:"files_dir,omitempty"`
 	ScratchDir []byte `json:"scratch_dir,omitempty"`
 	Work       *Work  `json:"work,omitempty"` // of a pipeline
+	// Broker is the path of the broker's socket, if a step of that work calls a service or a command.
+	Broker []byte `json:"broker,omitempty"`
 }
 
 // A Piece announces the bytes in the next slot.
@@ -110,6 +112,8 @@ type Reply struct {
 	Consumed bool     `json:"consumed,omitempty"`
 	Failure  *Failure `json:"failure,omitempty"`
 	Done     *Done    `json:"done,omitempty"`
+	// Unfinished goes with Consumed. It has the start of each batch so far whose records a failure may yet name.
+	Unfinished []Position `json:"unfinished,omitempty"`
 }
 
 // Output announces a piece of a batch that user code emitted.
@@ -132,6 +136,8 @@ type Failure struct {
 	// Malformed says that the record is not of its format. The message then follows "the record".
 	Malformed bool `json:"malformed,omitempty"`
 	Step      int  `json:"step,omitempty"` // of a pipeline, from 1
+	// Final says that the step has had its own retries, so that another attempt would only repeat the task's calls.
+	Final bool `json:"final,omitempty"`
 	// Err is the error behind the message, for a test that runs in the same process.
 	Err error `json:"-"`
 }

@@ -70,6 +70,9 @@ const MostNodes = 120
 type Step struct {
 	Name  string `json:"name"`
 	Place string `json:"place"` // in the source, as in "main.go:21"
+	// Calls says that it calls a service or a command. That is slow and may cost money, so no sample runs it.
+	Calls   bool   `json:"calls,omitempty"`
+	Command string `json:"command,omitempty"` // the name of the spec's command that it uses
 }
 
 func (s Step) String() string { return s.Name + " (" + s.Place + ")" }
@@ -210,6 +213,8 @@ type Work struct {
 	Sample bool `json:"sample,omitempty"`
 	// BatchRows is the most rows that a step may take at once, or 0 to let the plugin choose.
 	BatchRows int `json:"batch_rows,omitempty"`
+	// Commands has those that the segment's steps use, by name.
+	Commands map[string]CommandSize `json:"commands,omitempty"`
 }
 
 // A Segment is the part of a pipeline that one task runs: rows enter at a port, and pass on until they reach sinks.
@@ -323,4 +328,14 @@ func (p *Pipeline) StepsOf(s *Segment) (steps []int) {
 	}
 	slices.Sort(steps)
 	return slices.Compact(steps)
+}
+
+// CallingSteps lists the steps of a segment that call a service or a command.
+func (p *Pipeline) CallingSteps(s *Segment) (calling []Step) {
+	for _, number := range p.StepsOf(s) {
+		if step := p.Steps[number-1]; step.Calls {
+			calling = append(calling, step)
+		}
+	}
+	return calling
 }

@@ -19,7 +19,7 @@ type repeater struct {
 	out   []byte
 }
 
-func (r *repeater) Next() (serve.Batch, error) {
+func (r *repeater) Next([]wire.Position) (serve.Batch, error) {
 	if r.batch.Number++; r.batch.Number > r.N {
 		return serve.Batch{}, nil
 	}

@@ -18,6 +18,8 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"sync"
+	"sync/atomic"
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
@@ -65,9 +67,16 @@ func (p *Pipeline) Create(name string) (*os.File, error) {
 // When the task ends, a value with a method Flush() error is flushed, and then an [io.Closer] is closed.
 func Setup[T any](p *Pipeline, load func(t *sdk.Task) (T, error)) func() T {
 	var value T
-	loaded, state := false, p.state()
+	var loaded atomic.Bool
+	var loading sync.Mutex // the calls of a Call step may ask at once
+	state := p.state()
 	state.HasSetup = true
 	first := func() {
+		loading.Lock()
+		defer loading.Unlock()
+		if loaded.Load() {
+			return
+		}
 		var err error
 		if !state.Task.Running() {
 			err = errors.New("it was called while the pipeline was being built: call it inside a step")
@@ -83,10 +92,10 @@ func Setup[T any](p *Pipeline, load func(t *sdk.Task) (T, error)) func() T {
 		if buffered, ok := any(value).(interface{ Flush() error }); ok {
 			state.OnEnd(buffered.Flush)
 		}
-		loaded = true
+		loaded.Store(true)
 	}
 	return func() T {
-		if !loaded {
+		if !loaded.Load() {
 			state.Unskippable(first)
 		}
 		return value

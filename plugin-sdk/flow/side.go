@@ -3,6 +3,8 @@ package flow
 import (
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
@@ -18,7 +20,8 @@ type side struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
 	users    []uint64
-	loaded   bool
+	loaded   atomic.Bool
+	loading  sync.Mutex // the calls of a Call step may ask at once
 }
 
 func (s *side) addUser(user *stages.Step) {
@@ -32,10 +35,15 @@ func (s *side) load(take func(value []byte)) {
 	if !p.Task.Running() {
 		Fail(errors.New("a side input was read while the pipeline was being built: call Get inside a step"))
 	}
-	if !slices.Contains(s.users, p.Pulse.Step) {
+	if !s.isNamed() {
 		Fail(call.Blameless(errors.New("it reads the side input " + s.step.Name + ", which it has not named: add .Using(...) to the step")))
 	}
-	if s.loaded {
+	if s.loaded.Load() {
+		return
+	}
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	if s.loaded.Load() {
 		return
 	}
 	p.Unskippable(func() {
@@ -47,7 +55,16 @@ func (s *side) load(take func(value []byte)) {
 			take(value)
 		}
 	})
-	s.loaded = true
+	s.loaded.Store(true)
+}
+
+// isNamed reports whether the running step uses the side input. While calls run beside the steps there is no one such step, and any of the task's will do.
+func (s *side) isNamed() bool {
+	p := s.pipeline
+	if p.Task.Concurrent {
+		return p.HasTable(s.step.Name)
+	}
+	return slices.Contains(s.users, p.Pulse.Step)
 }
 
 func findAll(p *stages.Pipeline, step *stages.Step) lookup.Matches {

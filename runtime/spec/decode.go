@@ -56,6 +56,8 @@ func (d *decoder) key(n *node, k key) error {
 	switch {
 	case k.keys != nil:
 		return d.table(n, k.keys)
+	case k.entry != nil:
+		return d.entries(n, k)
 	case k.readFree != nil:
 		if n.fields == nil {
 			return n.mismatch("a table, [" + n.key + "], of names and their values")
@@ -69,4 +71,23 @@ func (d *decoder) key(n *node, k key) error {
 		d.settings = append(d.settings, n.setting(resolved))
 	}
 	return err
+}
+
+func (d *decoder) entries(n *node, k key) error {
+	if n.fields == nil {
+		return n.mismatch("a table for each name, as in [" + n.key + ".NAME]")
+	}
+	for _, name := range n.sortedNames() {
+		entry := n.fields[name]
+		switch {
+		case !isLabel(name):
+			return entry.errorf("not a name; use letters, digits, _ and -")
+		case entry.fields == nil:
+			return entry.mismatch("a table, as in [" + n.key + ".NAME], with the keys " + listNames(k.entry(name)))
+		}
+		if err := d.table(entry, k.entry(name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -14,13 +14,14 @@ const (
 )
 
 // A key is one name in a table of the spec, bound to the field that it fills.
-// Exactly one of read, keys and readFree is set.
+// Exactly one of read, keys, readFree and entry is set.
 type key struct {
 	name     string
 	fallback string // the default as --set would give it; empty for none
 	read     reader
 	keys     []key                          // of a table with fixed keys
 	readFree func(*node) ([]Setting, error) // of a table whose keys the user names
+	entry    func(name string) []key        // of a table of tables that the user names
 	applies  func() bool                    // whether the default does, given the keys before this one; nil for always
 }
 
@@ -54,6 +55,7 @@ func jobKeys(s *Spec) []key {
 				value("lookup_size", "64MiB", size(&s.Pipeline.LookupSize, 0, 1<<30)),
 				value("batch_rows", "auto", countOrAuto(&s.Pipeline.BatchRows)),
 			)...)...),
+		stepCommandsKey(&s.Commands),
 		table("output", outputKeys(&s.Output)...),
 		{name: "env", readFree: environment(&s.Env)},
 		table("runtime", append(runtimeKeys(&s.Runtime), value("ignore_env", "[]", variablePatterns(&s.IgnoreEnv)), value("ignore_files", "", patterns(&s.IgnoreFiles)))...),
@@ -243,6 +245,8 @@ func appendKeyNames(names []string, table string, keys []key) []string {
 		switch name := joinKey(table, k.name); {
 		case k.keys != nil:
 			names = appendKeyNames(names, name, k.keys)
+		case k.entry != nil:
+			names = appendKeyNames(names, name+".NAME", k.entry(""))
 		case k.readFree != nil:
 			names = append(names, name+".NAME")
 		default:

@@ -40,6 +40,9 @@ func resolveJob(top layers, path string) (*Spec, error) {
 	if err := r.finishOutput(job.get("output"), stages[len(stages)-1].Stage); err != nil {
 		return nil, err
 	}
+	if err := finishStepCommands(job.get("commands"), r.pipeline); err != nil {
+		return nil, err
+	}
 
 	s := &Spec{Path: path, Runtime: Runtime{Workers: Auto, Memory: Auto, TaskMemory: Auto, MaxRecord: Auto}, Slurm: Slurm{Nodes: Auto}}
 	name, err := r.decode(job.only("name"), []key{nameKey(s)})

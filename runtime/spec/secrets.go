@@ -11,7 +11,7 @@ import (
 const hiddenValue = `"(hidden)"`
 
 // variableKey matches the full keys of the tables [env], the job's and each command's.
-var variableKey = regexp.MustCompile(`^((stage\.([\w-]+\.)?)?(input\.([\w-]+\.)?)?(map|combine|reduce)\.)?env\.`)
+var variableKey = regexp.MustCompile(`^((stage\.([\w-]+\.)?)?(input\.([\w-]+\.)?)?(map|combine|reduce)\.|commands\.[\w-]+\.)?env\.`)
 
 // Public returns the setting as it may be shown to anybody.
 func (s Setting) Public() Setting {

@@ -12,6 +12,7 @@ type Spec struct {
 	Name       string
 	Stages     []Stage // each after those it reads; the last writes the output
 	Pipeline   Pipeline
+	Commands   []StepCommand // by name
 	Output     Output
 	Env        map[string]string
 	Runtime    Runtime

@@ -58,6 +58,8 @@ type Options struct {
 	LookupSize int64
 	// BatchRows is pipeline.batch_rows. With 1, each row passes through all steps before the next is read.
 	BatchRows int
+	// Commands has the command of each [commands.NAME] table. One process of each runs in the test's directory.
+	Commands map[string][]string
 }
 
 // A Result is one output of a pipeline, as one part.
@@ -124,5 +126,6 @@ func (o Options) Run(build func(p *flow.Pipeline), inputs ...Input) (*Result, er
 	if err != nil {
 		return nil, err
 	}
+	defer r.broker.close()
 	return r.runStages()
 }

@@ -95,7 +95,7 @@ type host struct {
 	failure      *wire.Failure
 }
 
-func (h *host) Next() (serve.Batch, error) {
+func (h *host) Next([]wire.Position) (serve.Batch, error) {
 	if h.fed || len(h.bytes) == 0 {
 		clear(h.bytes) // mrt would use the memory again
 		return serve.Batch{}, nil
@@ -123,13 +123,13 @@ func (r *run) execute(in taskInput, work wire.Work) ([]byte, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	h, start := &host{taskInput: in, buffer: make([]byte, 4096)}, r.dir.Start(in.role, r.Params)
-	work.Formats, work.BatchRows = r.formats, r.BatchRows
+	work.Formats, work.BatchRows, work.Commands = r.formats, r.BatchRows, r.commands
 	start.Work = &work
 	task := call.NewTask(call.Config{
 		Start: start, Context: ctx, Port: h, Buffer: h.buffer, Pulse: new(wire.Pulse),
 		Logger: hclog.New(&hclog.LoggerOptions{Name: string(in.role), Level: hclog.Debug}),
 	})
-	role, _, err := stages.Code{Build: r.build, Test: &stages.Test{Tables: r.tables, Rows: in.rows}}.Role(start)
+	role, _, err := stages.Code{Build: r.build, Test: &stages.Test{Tables: r.tables, Rows: in.rows, Broker: r.broker}}.Role(start)
 	if err == nil {
 		_, err = serve.NewSession(h, task).Run(role)
 	}

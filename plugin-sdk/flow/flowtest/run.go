@@ -23,6 +23,8 @@ type run struct {
 	build     func(*stages.Pipeline)
 	formats   wire.Formats
 	dir       *testdir.Dir
+	broker    *broker
+	commands  map[string]wire.CommandSize
 	tables    map[string][]byte // of the current stage
 	described wire.Pipeline
 	stored    map[planner.Ref][][]byte // a batch from each task
@@ -64,6 +66,10 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 	r.described = *stages.Code{Build: r.build}.Describe(&wire.Question{Params: o.Params, Formats: formats}).Pipeline
 	if r.described.Error != "" {
 		return nil, errors.New(r.described.Error)
+	}
+	r.broker = &broker{commands: o.Commands, running: map[string]*process{}}
+	if r.commands, err = r.broker.sizes(r.described.Steps); err != nil {
+		return nil, err
 	}
 	var tags []string
 	for i, in := range inputs {

@@ -11,16 +11,36 @@ import (
 
 // NoteEffect says that a record may have left something behind.
 func (t *Task) NoteEffect(record wire.Position) {
-	if t.config.Start.Skip && (len(t.effects) == 0 || t.effects[len(t.effects)-1] != record) {
+	if t.config.Start.Skip {
+		t.noteEffect(record)
+	}
+}
+
+func (t *Task) noteEffect(record wire.Position) {
+	if t.Concurrent {
+		t.shared.Lock()
+		defer t.shared.Unlock()
+	}
+	if len(t.effects) == 0 || t.effects[len(t.effects)-1] != record {
 		t.effects = append(t.effects, record)
 	}
 }
 
 // HadEffect reports whether that was said of a record, since the last call of ForgetEffects.
-func (t *Task) HadEffect(record wire.Position) bool { return slices.Contains(t.effects, record) }
+func (t *Task) HadEffect(record wire.Position) bool {
+	t.shared.Lock()
+	defer t.shared.Unlock()
+	return slices.Contains(t.effects, record)
+}
 
 // ForgetEffects is called once the records so far can no longer fail.
-func (t *Task) ForgetEffects() { t.effects = t.effects[:0] }
+func (t *Task) ForgetEffects() {
+	if t.Concurrent {
+		t.shared.Lock()
+		defer t.shared.Unlock()
+	}
+	t.effects = t.effects[:0]
+}
 
 // Emitted returns a number that grows with each record that is emitted.
 func (t *Task) Emitted() int { return t.sent + t.used + len(t.named) }

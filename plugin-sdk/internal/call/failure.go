@@ -32,6 +32,12 @@ func IsBlameless(err error) bool {
 	return is
 }
 
+// A Final is the error of a step that has retries of its own. See [wire.Failure].
+type Final struct{ Err error }
+
+func (f Final) Error() string { return f.Err.Error() }
+func (f Final) Unwrap() error { return f.Err }
+
 // An Abort is a panic that stands for an error.
 type Abort struct{ Err error }
 
@@ -46,13 +52,14 @@ func (p *Panic) Unwrap() error { return p.Err }
 
 // Recovered returns the error for what recover gave. Call it in the deferred function, while the stack is still there.
 func Recovered(reason any) *Panic {
-	p := &Panic{Stack: wire.UserFrames(string(debug.Stack()))}
-	if abort, ok := reason.(Abort); ok {
-		p.Err = abort.Err
-	} else {
-		p.Err = fmt.Errorf("panic: %v", reason)
+	abort, isAbort := reason.(Abort)
+	if !isAbort {
+		abort.Err = fmt.Errorf("panic: %v", reason)
 	}
-	return p
+	if earlier, ok := errors.AsType[*Panic](abort.Err); ok {
+		return earlier
+	}
+	return &Panic{Err: abort.Err, Stack: wire.UserFrames(string(debug.Stack()))}
 }
 
 // Failure describes an error of the current call for the host. What Emit or Field could not return comes
@@ -63,6 +70,7 @@ func (t *Task) Failure(err error) *wire.Failure {
 		return described
 	}
 	f := &wire.Failure{Position: t.pulse.Position, Step: int(t.pulse.Step)}
+	_, f.Final = errors.AsType[Final](err)
 	if panicked, ok := errors.AsType[*Panic](err); ok {
 		err, f.Stack = panicked.Err, panicked.Stack
 	}

@@ -21,6 +21,8 @@ import (
 
 // Params implements sdk.Task.
 func (t *Task) Params(v any) error {
+	t.shared.Lock()
+	defer t.shared.Unlock()
 	document, err := respell(t.config.Start.Params, reflect.TypeOf(v))
 	var decoded toml.MetaData
 	if err == nil {

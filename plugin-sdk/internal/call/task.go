@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
@@ -37,9 +38,12 @@ type Task struct {
 	Fields   []wire.FieldReport
 	// MisspeltParams gives each unread key of [params] the field that it may be meant for. See [wire.Pipeline].
 	MisspeltParams map[string]string
+	// Concurrent says that user code runs on several goroutines, which may all count, read params and create files.
+	Concurrent bool
 
 	emitter
 	config     Config
+	shared     sync.Mutex // guards what those change
 	counters   map[string]*Counter
 	paramsRead []string
 	effects    []wire.Position // see NoteEffect
@@ -66,7 +70,7 @@ func (t *Task) Start() *wire.Start { return t.config.Start }
 func (t *Task) Pulse() *wire.Pulse { return t.pulse }
 
 // Running reports whether a pipeline has started its first step.
-func (t *Task) Running() bool { return t.pulse.Step != 0 }
+func (t *Task) Running() bool { return t.Concurrent || t.pulse.Step != 0 }
 
 // Fail fails the current call, whatever that returns.
 func (t *Task) Fail(err error) { t.fail(err) }
@@ -88,6 +92,8 @@ type Counter struct {
 
 // Counter implements sdk.Task.
 func (t *Task) Counter(name string) *Counter {
+	t.shared.Lock()
+	defer t.shared.Unlock()
 	c := t.counters[name]
 	if c == nil {
 		c = &Counter{task: t}
@@ -102,16 +108,29 @@ func (t *Task) Counter(name string) *Counter {
 
 // Add implements sdk.Counter.
 func (c *Counter) Add(n int64) {
+	if c.task.Concurrent {
+		c.task.NoteEffect(c.task.likelyPosition())
+		atomic.AddInt64(&c.value, n)
+		return
+	}
 	c.task.NoteEffect(c.task.pulse.Position)
 	c.value += n
 }
 
+// likelyPosition is exact on the goroutine of the steps. On another it may name any record, which at worst makes a task run once more.
+//
+//go:norace
+//go:noinline
+func (t *Task) likelyPosition() wire.Position { return t.pulse.Position }
+
 // Counters returns the totals that are not zero.
 func (t *Task) Counters() map[string]int64 {
+	t.shared.Lock()
+	defer t.shared.Unlock()
 	totals := map[string]int64{}
 	for name, c := range t.counters {
-		if c.value != 0 {
-			totals[name] = c.value
+		if total := atomic.LoadInt64(&c.value); total != 0 {
+			totals[name] = total
 		}
 	}
 	return totals

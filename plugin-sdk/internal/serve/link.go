@@ -58,12 +58,12 @@ func (l *link) receive() error {
 }
 
 // Next implements [Host].
-func (l *link) Next() (Batch, error) {
+func (l *link) Next(unfinished []wire.Position) (Batch, error) {
 	size := cap(l.joined)
 	l.joined = nil
 	wire.Reclaim(size)
 	for {
-		if err := l.release(); err != nil {
+		if err := l.release(unfinished); err != nil {
 			return Batch{}, err
 		}
 		for len(l.queue) == 0 {
@@ -94,12 +94,12 @@ func (l *link) Next() (Batch, error) {
 	}
 }
 
-func (l *link) release() error {
+func (l *link) release(unfinished []wire.Position) error {
 	if !l.holding {
 		return nil
 	}
 	l.holding = false
-	return l.stream.Send(&wire.Reply{Consumed: true})
+	return l.stream.Send(&wire.Reply{Consumed: true, Unfinished: unfinished})
 }
 
 // Send implements call.Port.

@@ -12,7 +12,8 @@ import (
 // A Host feeds a session: mrt, or a test that stands in for it.
 type Host interface {
 	// Next gives back the current batch, whose output must have been flushed, and waits for another.
-	Next() (Batch, error)
+	// The host must still be able to name the records of the unfinished batches.
+	Next(unfinished []wire.Position) (Batch, error)
 	// Report passes on a failure. The host ends the run if it cannot do without a record that was skipped.
 	Report(*wire.Failure) error
 }
@@ -30,6 +31,8 @@ type Session struct {
 	Host  Host
 	Task  *call.Task
 	Pulse *wire.Pulse
+	// Unfinished, if set, lists the batches whose records may still fail: see [wire.Reply].
+	Unfinished func() []wire.Position
 
 	records int64  // that a mapper has found
 	lent    []byte // the copy of the input that user code has
@@ -87,7 +90,7 @@ func (s *Session) Skip(f *wire.Failure) error {
 	if !s.MaySkip(f) {
 		return f
 	}
-	f.Skipped, f.Leaked = true, s.Task.HadEffect(f.Position)
+	f.Skipped, f.Leaked = true, f.Leaked || s.Task.HadEffect(f.Position)
 	s.Task.Forgive()
 	return s.Host.Report(f)
 }
@@ -99,7 +102,10 @@ func (s *Session) NextBatch() (Batch, error) {
 		return Batch{}, err
 	}
 	s.Pulse.Position = wire.Idle
-	return s.Host.Next()
+	if s.Unfinished != nil {
+		return s.Host.Next(s.Unfinished())
+	}
+	return s.Host.Next(nil)
 }
 
 // lend returns a copy of shared input for code that may change it, since the host needs the original to show a record that failed.

@@ -20,7 +20,8 @@ type Code struct {
 type Test struct {
 	Tables map[string][]byte
 	// Rows describes the type of the input's rows, if the test gives those in their binary form in place of records.
-	Rows string
+	Rows   string
+	Broker Broker
 }
 
 // build is called for each task, so that none sees what another left in the user's closures.

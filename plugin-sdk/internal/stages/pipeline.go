@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -37,9 +38,12 @@ type Pipeline struct {
 
 	session  *serve.Session
 	holders  []func()
+	callers  []caller
+	broker   Broker
+	ending   sync.Mutex // guards endings, which a call's Setup may add to
 	endings  []func() error
 	releases []func()
-	skipped  map[wire.Position]*wire.Failure // in the current batch
+	skipped  map[wire.Position]*wire.Failure // and not yet reported
 	stop     *wire.Failure
 	misuse   atomic.Pointer[wire.Failure]
 }
@@ -48,7 +52,11 @@ type Pipeline struct {
 func (p *Pipeline) Hold(flush func()) { p.holders = append(p.holders, flush) }
 
 // OnEnd calls end once the task has passed all its rows. As with defer, the last added comes first.
-func (p *Pipeline) OnEnd(end func() error) { p.endings = append(p.endings, end) }
+func (p *Pipeline) OnEnd(end func() error) {
+	p.ending.Lock()
+	defer p.ending.Unlock()
+	p.endings = append(p.endings, end)
+}
 
 // OnRelease calls release when the task is over, even if it has failed.
 func (p *Pipeline) OnRelease(release func()) { p.releases = append(p.releases, release) }
@@ -56,7 +64,7 @@ func (p *Pipeline) OnRelease(release func()) { p.releases = append(p.releases, r
 // Budget returns how many bytes one step may hold. Batches, garbage and the user's own data need most of the task's memory.
 func (p *Pipeline) Budget() int {
 	const withoutHost = 64 << 20
-	return int(cmp.Or(p.Task.Start().Memory, withoutHost)/3) / max(len(p.holders), 1)
+	return int(cmp.Or(p.Task.Start().Memory, withoutHost)/3) / max(len(p.holders)+len(p.callers), 1)
 }
 
 var errChanged = errors.New("the pipeline's steps are not those that were planned: build it the same way every time, from the params alone")
@@ -96,6 +104,11 @@ func (p *Pipeline) HasSieve(s *Step) bool { return p.Work.Tables[wire.SieveOf(s.
 
 // MostRows returns the length of the longest batch.
 func (p *Pipeline) MostRows() int { return min(cmp.Or(p.Work.BatchRows, MostRows), MostRows) }
+
+// HasTable reports whether the task has been given a table.
+func (p *Pipeline) HasTable(name string) bool {
+	return p.Work.Tables[name] != nil || p.Test != nil && p.Test.Tables[name] != nil
+}
 
 // Table returns a side input, the side that a join looks up, or its sieve. It is valid until the task ends.
 func (p *Pipeline) Table(name string) (lookup.Table, error) {

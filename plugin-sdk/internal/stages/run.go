@@ -25,6 +25,9 @@ func (p *Pipeline) run(s *serve.Session) error {
 	if err != nil {
 		return err
 	}
+	if len(p.callers) > 0 {
+		s.Unfinished, p.Task.Concurrent = p.unfinishedBatches, true
+	}
 	endBatch := func() error {
 		if entry.Flush != nil {
 			entry.Flush()
@@ -43,6 +46,7 @@ func (p *Pipeline) run(s *serve.Session) error {
 			if err := entry.Reduce(key, values); !p.Stopped() {
 				return err
 			}
+			p.drainCallers()
 			return p.stop
 		}, endBatch)
 	}
@@ -55,6 +59,10 @@ func (p *Pipeline) run(s *serve.Session) error {
 		entry.Finish()
 	}
 	if err := endBatch(); err != nil {
+		return err
+	}
+	p.drainCallers()
+	if err := p.report(); err != nil {
 		return err
 	}
 	for _, flush := range p.holders {
@@ -96,6 +104,7 @@ func (p *Pipeline) note(f *wire.Failure) {
 			p.stop = f
 		}
 	case noted == nil || f.Step < noted.Step:
+		f.Leaked = noted != nil && noted.Leaked
 		if p.skipped == nil {
 			p.skipped = map[wire.Position]*wire.Failure{}
 		}
@@ -130,31 +139,52 @@ func (p *Pipeline) NoteMisuse() {
 	}
 }
 
-// report tells the host of the failures of a batch that has passed through all steps.
+// report tells the host of the failures of the records that have passed through all steps.
 func (p *Pipeline) report() error {
 	p.NoteMisuse()
 	if p.stop != nil {
+		p.drainCallers()
 		return p.stop
 	}
 	if len(p.skipped) > 0 {
-		for _, record := range slices.Sorted(maps.Keys(p.skipped)) {
-			if err := p.session.Skip(p.skipped[record]); err != nil {
-				return err
-			}
+		if err := p.reportSkipped(); err != nil {
+			return err
 		}
-		clear(p.skipped)
 	}
 	p.Task.ForgetEffects()
 	return nil
 }
 
-// Unskippable runs code whose failure is no record's fault.
+// reportSkipped keeps to the order of the input, so a record waits while a step still has a row of it or of an earlier one.
+func (p *Pipeline) reportSkipped() error {
+	oldest := p.oldestWithCallers()
+	for _, record := range slices.Sorted(maps.Keys(p.skipped)) {
+		f := p.skipped[record]
+		if record >= oldest {
+			f.Leaked = f.Leaked || p.Task.HadEffect(record)
+			continue
+		}
+		delete(p.skipped, record)
+		if err := p.session.Skip(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Unskippable runs code whose failure is no record's fault. Any goroutine may call it.
 func (p *Pipeline) Unskippable(run func()) {
 	defer func() {
-		if reason := recover(); reason != nil {
-			p.Task.Fail(call.Blameless(call.Recovered(reason).Err))
-			panic(reason)
+		reason := recover()
+		if reason == nil {
+			return
 		}
+		failure := call.Recovered(reason)
+		failure.Err = call.Blameless(failure.Err)
+		if !p.Task.Concurrent { // the task fails even if user code recovers
+			p.Task.Fail(failure.Err)
+		}
+		panic(call.Abort{Err: failure})
 	}()
 	run()
 }

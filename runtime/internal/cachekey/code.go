@@ -41,6 +41,9 @@ func (s *Surroundings) Code(t plan.Task, code desc.Code) desc.Key {
 			h.Int(int64(t.Number), int64(len(t.Stage.Maps))).Add(s.spec.Name)
 		}
 	}
+	for _, command := range code.CommandsOf(t.Segment()) {
+		h.Keys(command.Version())
+	}
 	// The first reader of Parquet misread some integers, so what it made counts as the work of other code.
 	if slices.ContainsFunc(t.Reads(), func(r desc.Read) bool { return t.Stage.Inputs[r.Input].Format == spec.Parquet }) {
 		h.Add("parquet reader 2")
@@ -110,6 +113,9 @@ func (s *Surroundings) JobCode(stages []desc.Code) desc.Key {
 	for _, code := range stages {
 		for _, role := range append([]desc.Role{code.Typed, code.Combine, code.Reduce}, code.Maps...) {
 			addRole(h, role)
+		}
+		for _, command := range code.Commands {
+			h.Keys(command.Version())
 		}
 		h.Keys(code.Side.Key).Add(code.Params)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/mrt/mrt/internal/throttle"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -40,6 +41,9 @@ type Config struct {
 	Log        io.Writer
 	Meter      *meter.Meter
 	Pool       *Pool // or nil
+	// Gate and Commands are set if a pipeline's steps call a service or a command.
+	Gate     throttle.Gate
+	Commands *CommandLease
 	// Traced, if set, has the files noted that the process opens. Finish gives their log to Opened.
 	Traced *desc.FileScope
 	Opened func(*opened.Log)

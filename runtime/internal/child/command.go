@@ -82,16 +82,20 @@ func (r *commandProcess) death(e *execution, format string, args ...any) *desc.F
 	return f
 }
 
+const startAdvice = "a script needs a #! line that names an installed program and does not end in CR, or its interpreter named before it"
+
+// programIn looks for a program in a command's directory before PATH, as Hadoop does.
+func programIn(dir, program string) string {
+	local := filepath.Join(dir, program)
+	if info, err := os.Stat(local); err == nil && !info.IsDir() && filepath.IsLocal(program) {
+		return local
+	}
+	return program
+}
+
 func (r *commandProcess) start() error {
 	c := r.config
-	program := c.Command.Args[0]
-	// As in Hadoop, the task's directory comes before PATH.
-	if local := filepath.Join(c.Dir, program); filepath.IsLocal(program) {
-		if info, err := os.Stat(local); err == nil && !info.IsDir() {
-			program = local
-		}
-	}
-	cmd := exec.Command(program, c.Command.Args[1:]...)
+	cmd := exec.Command(programIn(c.Dir, c.Command.Args[0]), c.Command.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, slices.Concat(inherit.Environ(), c.Env, c.Command.Env, []string{"PWD=" + c.Dir})
 	stdin, ourStdin, err := os.Pipe()
 	if err != nil {
@@ -107,7 +111,7 @@ func (r *commandProcess) start() error {
 	_ = stdout.Close()
 	if err != nil {
 		_, _, _ = stdin.Close(), ourStdin.Close(), ourStdout.Close()
-		return r.failure(nil, "could not start: %v; a script needs a #! line that names an installed program and does not end in CR, or its interpreter named before it", err)
+		return r.failure(nil, "could not start: %v; %s", err, startAdvice)
 	}
 	var running context.Context
 	running, e.stop = context.WithCancel(r.ctx)

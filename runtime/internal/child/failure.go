@@ -19,6 +19,9 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 	if strings.HasPrefix(w.Message, "panic: ") {
 		f.Message = "failed with a " + w.Message
 	}
+	if w.Final {
+		f.Cause = desc.BadValue
+	}
 	p.locate(f, w.Position)
 	if r := f.Record; w.Excluded && r != nil && p.config.Excluded != nil {
 		f = p.config.Excluded(r.Place()).Failure(r)
@@ -47,23 +50,22 @@ func (p *pluginProcess) explainBreak(cause error) error {
 	f := p.failure("%s", message)
 	pulse := p.mapping.Pulse()
 	f.Died, f.Hung, f.Step = true, p.hung.Load(), p.stepName(int(atomic.LoadUint64(&pulse.Step)))
-	p.locate(f, wire.Position(atomic.LoadUint64((*uint64)(&pulse.Position))))
+	if f.AmidCalls = !f.Hung && atomic.LoadInt64(&pulse.Calls) > 0; !f.AmidCalls {
+		p.locate(f, wire.Position(atomic.LoadUint64((*uint64)(&pulse.Position))))
+	}
 	return f
 }
 
 func (p *pluginProcess) locate(f *desc.Failure, at wire.Position) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	switch at {
 	case wire.InSetup:
 		f.Message = "(in Setup) " + f.Message
 	case wire.InCleanup:
 		f.Message = "(in Cleanup) " + f.Message
 	}
-	for batch := max(p.batches-wire.Slots, 0); batch < p.batches; batch++ {
-		if block, offset, ok := at.In(batch); ok {
-			f.Record = recordAt(f.Role, p.recent[batch%wire.Slots], block, offset)
-		}
+	if b, found := p.batchAt(at); found {
+		block, offset := at.InBatch()
+		f.Record = recordAt(f.Role, b, block, offset)
 	}
 }
 

@@ -41,7 +41,7 @@ func (in *instance) charge(total time.Duration) {
 func (in *instance) rest() {
 	in.printTo(nil)
 	// What an idle process refers to would keep a whole attempt in memory.
-	in.config.Log, in.config.Named, in.config.Skip, in.config.Opened = nil, nil, nil, nil
+	in.config.Log, in.config.Named, in.config.Skip, in.config.Opened, in.config.Commands = nil, nil, nil, nil, nil
 }
 
 // resume readies the process for another run, and reports whether it still answers.

@@ -38,7 +38,8 @@ type pluginProcess struct {
 	hung               atomic.Bool
 	leaked             bool // a skipped record may have emitted or counted
 	outputs            int
-	joined             []byte // the pieces so far of an output batch
+	joined             []byte                            // the pieces so far of an output batch
+	unfinished         map[wire.Position]unfinishedBatch // by its start
 
 	done    chan struct{} // closed when the next two are final
 	err     error
@@ -52,7 +53,7 @@ func startPlugin(ctx context.Context, c Config, sink batches.Sink, in *instance)
 			return nil, err
 		}
 	}
-	p := &pluginProcess{instance: in, sink: sink, inFlight: make(chan struct{}, wire.Slots), done: make(chan struct{})}
+	p := &pluginProcess{instance: in, sink: sink, inFlight: make(chan struct{}, wire.Slots), unfinished: map[wire.Position]unfinishedBatch{}, done: make(chan struct{})}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	if err := p.open(); err != nil {
 		p.stop()
@@ -69,11 +70,17 @@ func (p *pluginProcess) open() (err error) {
 	if p.stream, err = p.Run(p.ctx); err != nil {
 		return p.explainBreak(err)
 	}
+	var broker string
+	if c.Gate != nil {
+		if broker, err = p.startBroker(); err != nil {
+			return err
+		}
+	}
 	p.send(wire.Request{Start: &wire.Start{
 		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(p.path), SlotSize: c.SlotSize,
 		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
 		Outputs: c.Outputs, SideDir: []byte(c.SideDir), Memory: c.Memory, Work: c.Work,
-		FilesDir: []byte(c.FilesDir), ScratchDir: []byte(c.ScratchDir),
+		FilesDir: []byte(c.FilesDir), ScratchDir: []byte(c.ScratchDir), Broker: []byte(broker),
 	}})
 	p.goroutines.Go(func() {
 		p.err = p.receive()
@@ -92,7 +99,7 @@ func (p *pluginProcess) progress() (proc.Progress, bool) {
 	case <-p.done:
 		return s, false
 	default:
-		return s, (len(p.inFlight) > 0 || p.ending.Load()) && !p.delivering.Load()
+		return s, (len(p.inFlight) > 0 || p.ending.Load()) && !p.delivering.Load() && atomic.LoadUint64(&pulse.Waiting) == 0
 	}
 }
 
@@ -253,6 +260,9 @@ func (p *pluginProcess) receive() error {
 		case reply.Output != nil:
 			err = p.deliver(reply.Output)
 		case reply.Consumed:
+			if err := p.keepUnfinished(reply.Unfinished); err != nil {
+				return err
+			}
 			select {
 			case <-p.inFlight:
 			default:
@@ -262,7 +272,7 @@ func (p *pluginProcess) receive() error {
 			err = p.handleFailure(reply.Failure)
 		case reply.Done != nil && p.ending.Load() && len(p.inFlight) == 0 && p.joined == nil:
 			p.summary = *reply.Done
-			return nil
+			return p.keepUnfinished(nil)
 		case reply.Done != nil:
 			err = wire.ErrMalformed
 		}

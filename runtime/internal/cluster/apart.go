@@ -33,6 +33,9 @@ func roles(c *desc.Code) []*desc.Role {
 	for i := range c.Maps {
 		all = append(all, &c.Maps[i])
 	}
+	for i := range c.Commands {
+		all = append(all, &c.Commands[i].Role)
+	}
 	return all
 }
 

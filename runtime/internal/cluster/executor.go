@@ -39,10 +39,10 @@ type Event struct {
 
 // Local runs attempts in this process.
 func Local(fs disk.FS, budget plan.Budget, scratchDir, socketDir string) Executor {
-	l := &local{runners: make([]lockedRunner, budget.Workers), events: make(chan Event, 1)}
+	l := &local{runners: make([]lockedRunner, budget.Workers), events: make(chan Event, 1), shared: task.NewShared()}
 	first := Event{Budget: &budget}
 	for i := range l.runners {
-		l.runners[i].Runner = task.Runner{FS: fs, ScratchDir: scratchDir, SocketDir: socketDir}
+		l.runners[i].Runner = task.Runner{FS: fs, ScratchDir: scratchDir, SocketDir: socketDir, Shared: l.shared}
 		first.Workers = append(first.Workers, Worker{Number: i})
 	}
 	l.events <- first
@@ -52,6 +52,7 @@ func Local(fs disk.FS, budget plan.Budget, scratchDir, socketDir string) Executo
 type local struct {
 	runners []lockedRunner
 	events  chan Event
+	shared  *task.Shared
 }
 
 type lockedRunner struct {
@@ -76,6 +77,7 @@ func (l *local) Close() { l.Rest() }
 func (l *local) Rest() {
 	var closing sync.WaitGroup
 	defer closing.Wait()
+	closing.Go(l.shared.Commands.Close)
 	for i := range l.runners {
 		// An attempt that is stuck in the kernel keeps its memory.
 		if r := &l.runners[i]; r.busy.TryLock() {

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mrt/mrt/internal/throttle"
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/meter"
@@ -36,6 +37,11 @@ type link struct {
 	reports  atomic.Uint64 // how many have arrived
 	timedOut atomic.Bool
 	stderr   proc.Tail
+
+	gate    throttle.Gate
+	permits throttle.Permits
+	alive   context.Context // ends with the worker process, and the node's permits with it
+	die     context.CancelFunc
 
 	ordering sync.Mutex    // keeps a phase ahead of the descriptions that rely on it
 	phases   []*desc.Phase // those that the node remembers
@@ -59,9 +65,10 @@ func startLink(r *remote, node string, mrt []string) (*link, plan.Machine, error
 		return nil, plan.Machine{}, fmt.Errorf("has no access to the store: %w", err)
 	}
 	l := &link{
-		limits: r.limits, terms: r.allocation.Terms, closed: r.ctx.Done(),
+		limits: r.limits, terms: r.allocation.Terms, closed: r.ctx.Done(), gate: &r.gate,
 		hello: make(chan hello, 1), lost: make(chan struct{}), loss: &loss{diagnosed: make(chan struct{})}, running: map[int]*remoteAttempt{},
 	}
+	l.alive, l.die = context.WithCancel(r.ctx)
 	if err := l.launch(r.Launcher.Command(node, append(mrt, "worker")...)); err != nil {
 		return nil, plan.Machine{}, err
 	}
@@ -165,6 +172,7 @@ func (l *link) listen(reports, stderr io.ReadCloser) {
 	l.group.EndWithin(time.Second)
 	copying.Wait()
 	_, _, _ = reports.Close(), stderr.Close(), l.stdin.Close()
+	l.die()
 	close(l.lost)
 }
 
@@ -174,6 +182,9 @@ func (l *link) handle(r report) {
 	defer l.mu.Unlock()
 	if r.Hello != nil {
 		l.hello <- *r.Hello
+	}
+	if r.Permit != nil {
+		l.servePermit(*r.Permit)
 	}
 	for _, p := range r.Progress {
 		if a := l.running[p.Slot]; a != nil {

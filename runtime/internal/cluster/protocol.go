@@ -18,7 +18,7 @@ import (
 // The driver and a node's worker process talk over the standard streams of the launcher's command.
 const (
 	// workerVersion rises when an older peer would misread these messages or a desc.Description.
-	workerVersion     = 5
+	workerVersion     = 6
 	heartbeatInterval = 250 * time.Millisecond
 	// orphanLimit is how long a worker process lives without an order. A scheduler may keep its input open when the driver has gone.
 	orphanLimit = 30 * time.Second
@@ -37,6 +37,8 @@ type order struct {
 	Phase       *desc.Phase // sent with the first description that needs it, since a reduce phase lists every map output
 
 	Cancel bool // the attempt in Slot
+
+	Granted uint64 // the number of a permit
 }
 
 type setup struct {
@@ -51,6 +53,7 @@ type report struct {
 	Hello    *hello
 	Progress []progress
 	Ended    *ending
+	Permit   *permitRequest
 }
 
 type hello struct {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrt/mrt/internal/throttle"
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -57,6 +58,7 @@ type remote struct {
 	budgeting  sync.Once   // by the first node of an elastic allocation
 
 	shipped onceEach // snapshots
+	gate    throttle.Local
 
 	abandoned atomic.Int64 // how many nodes are given up
 

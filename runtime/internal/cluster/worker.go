@@ -27,6 +27,8 @@ import (
 type workerProcess struct {
 	ctx      context.Context
 	reports  *sender[report]
+	gate     *driverGate
+	shared   *task.Shared
 	phases   map[int]*desc.Phase
 	dirs     []*store.Private // for spills, and for sockets
 	activity atomic.Uint64    // rises while the driver is known to live
@@ -61,6 +63,8 @@ func (r countedReader) Read(p []byte) (int, error) {
 func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	w := &workerProcess{ctx: ctx, reports: newSender[report](reports), phases: map[int]*desc.Phase{}, slots: map[int]*slot{}}
+	w.gate = &driverGate{reports: w.reports, waiting: map[uint64]chan struct{}{}}
+	w.shared = &task.Shared{Gate: w.gate}
 	received := make(chan order)
 	go func() {
 		cancel(receive(countedReader{orders, &w.activity}, func(o order) {
@@ -81,6 +85,7 @@ func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	}
 	w.attempts.Wait()
 	var closing sync.WaitGroup
+	closing.Go(w.shared.Commands.Close)
 	for _, s := range w.slots {
 		closing.Go(s.runner.Close)
 	}
@@ -107,6 +112,9 @@ func (w *workerProcess) handle(o order) {
 		_ = w.reports.send(report{Hello: &h}) // a driver that is gone ends the orders too
 		return
 	}
+	if o.Granted != 0 {
+		w.gate.grant(o.Granted)
+	}
 	if o.Access != nil {
 		blob.Adopt(*o.Access)
 	}
@@ -117,7 +125,7 @@ func (w *workerProcess) handle(o order) {
 	defer w.mu.Unlock()
 	s := w.slots[o.Slot]
 	if s == nil {
-		s = &slot{runner: task.Runner{ScratchDir: w.dirs[0].Path, SocketDir: w.dirs[1].Path}, cancel: func() {}}
+		s = &slot{runner: task.Runner{ScratchDir: w.dirs[0].Path, SocketDir: w.dirs[1].Path, Shared: w.shared}, cancel: func() {}}
 		w.slots[o.Slot] = s
 	}
 	if o.Cancel {
@@ -178,6 +186,7 @@ func (w *workerProcess) runApart(ctx context.Context, d desc.Description, s *slo
 		return nil, task.Classify(fmt.Errorf("cannot fetch the job's code: %w", err))
 	}
 	phase.Code.Maps, phase.Inputs, d.Phase = slices.Clone(phase.Code.Maps), slices.Clone(phase.Inputs), &phase
+	phase.Code.Commands = slices.Clone(phase.Code.Commands)
 	w.apart.relocate(&phase, home)
 	defer func() { _ = s.runner.FS.RemoveAll(d.Dir) }() // what is left goes with the node's directory
 	result, failure := s.runner.Run(ctx, &d, s.meter)

@@ -60,9 +60,9 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 	}
 	l.side = side
 	if l.first != nil {
-		c := l.newSet()
+		c, err := l.Load(ctx, Uses(l.Spec)[1:])
 		c.pipeline, c.roles[site{role: Pipeline}], c.Graph = l.first, l.first.role, *graph
-		return c, nil
+		return c, err
 	}
 	c, err := l.Load(ctx, Uses(l.Spec))
 	if err != nil {
@@ -73,7 +73,7 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 }
 
 func (l *Loader) newSet() Set {
-	c := Set{roles: map[site]desc.Role{}, served: map[string]wire.Description{}, stages: map[string]int{}, side: l.side}
+	c := Set{roles: map[site]desc.Role{}, served: map[string]wire.Description{}, stages: map[string]int{}, side: l.side, commands: l.Spec.Commands}
 	for i, stage := range l.Spec.Stages {
 		c.stages[stage.Name] = i
 	}

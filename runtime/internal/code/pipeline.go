@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,22 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 		return nil, errors.New("this mrt cannot run the steps that it describes: build it with this mrt's SDK, or upgrade mrt")
 	}
 	p = &typedPlugin{*described, desc.Role{Binary: binary}, formats}
-	return p, p.check(own.Inputs)
+	return p, cmp.Or(p.check(own.Inputs), p.checkCommands(l.Spec.Commands))
+}
+
+// checkCommands refuses a step whose command the spec lacks, and a command that no step uses.
+func (p *typedPlugin) checkCommands(commands []spec.StepCommand) error {
+	for _, step := range p.Steps {
+		if step.Command != "" && !slices.ContainsFunc(commands, func(c spec.StepCommand) bool { return c.Name == step.Command }) {
+			return fmt.Errorf(`step %s uses the command %q, which the spec lacks: add a table [commands.%[2]s], with a line such as command = ["python3", "%[2]s.py"]`, step, step.Command)
+		}
+	}
+	for _, c := range commands {
+		if !slices.ContainsFunc(p.Steps, func(step wire.Step) bool { return step.Command == c.Name }) {
+			return fmt.Errorf("no step uses [commands.%s]: name it in flow.Command or flow.Annotate, or remove it", c.Name)
+		}
+	}
+	return nil
 }
 
 func (p *typedPlugin) check(inputs []spec.Input) error {

@@ -18,6 +18,9 @@ type site struct {
 	role         wire.Role
 }
 
+// siteOf gives a step's command the name of its table in the spec for a role.
+func siteOf(c spec.StepCommand) site { return site{role: wire.Role("commands." + c.Name)} }
+
 // A Use is the code that the spec names for a site.
 type Use struct {
 	site
@@ -26,10 +29,14 @@ type Use struct {
 	swappedScript string          // takes the place of the command's first script
 }
 
-// Uses lists what a spec's code is loaded as: its pipeline, or else its roles, those left out too.
+// Uses lists what a spec's code is loaded as: its pipeline and the commands of its steps, or else its roles, those left out too.
 func Uses(s *spec.Spec) (all []Use) {
 	if s.Pipeline.Plugin != "" {
-		return []Use{{site: site{role: Pipeline}, Role: spec.Role{Plugin: s.Pipeline.Plugin}}}
+		all = []Use{{site: site{role: Pipeline}, Role: spec.Role{Plugin: s.Pipeline.Plugin}}}
+		for _, c := range s.Commands {
+			all = append(all, Use{site: siteOf(c), Role: c.Role, sideFiles: s.Stages[0].SideFiles})
+		}
+		return all
 	}
 	for i, stage := range s.Stages {
 		for j, in := range stage.Inputs {
@@ -49,6 +56,7 @@ type Set struct {
 	stages   map[string]int              // each one's index, by name
 	side     []desc.Bundle               // for each stage
 	pipeline *typedPlugin                // if the job is one
+	commands []spec.StepCommand
 }
 
 // With returns the set with some roles replaced. Unless all work is to be redone, the partitioners
@@ -84,6 +92,10 @@ func (c Set) Stage(stage *spec.Stage) desc.Code {
 	index := 0 // a pipeline's stages all come from the spec's one
 	if c.pipeline != nil {
 		code = c.pipeline.codeOf(stage)
+		for _, s := range c.commands {
+			size := wire.CommandSize{BatchRows: s.BatchRows, Processes: s.Processes}
+			code.Commands = append(code.Commands, desc.StepCommand{Name: s.Name, Role: c.roles[siteOf(s)], CommandSize: size, Memory: s.Memory, Timeout: s.Timeout})
+		}
 	} else {
 		index = c.stages[stage.Name]
 		code.Combine, code.Reduce = c.roles[site{index, 0, wire.Combine}], c.roles[site{index, 0, wire.Reduce}]
@@ -155,6 +167,9 @@ func Replacing(s *spec.Spec, plugins map[wire.Role]string, stageName, tag string
 			}
 			wanted = append(wanted, u)
 		}
+	}
+	if plugins[Pipeline] != "" { // the scripts are steps too, and are taken as they are now
+		wanted = append(wanted, Uses(s)[1:]...)
 	}
 	return wanted, nil
 }

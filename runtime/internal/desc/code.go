@@ -1,6 +1,9 @@
 package desc
 
 import (
+	"slices"
+	"time"
+
 	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/spec"
@@ -16,8 +19,33 @@ type Code struct {
 	Pipeline wire.Pipeline // the job's graph
 
 	// The rest is set only for a typed plugin. Typed is the role that runs any of its segments.
-	Typed   Role
-	Formats wire.Formats
+	Typed    Role
+	Formats  wire.Formats
+	Commands []StepCommand // by name
+}
+
+// A StepCommand is a program that a pipeline's steps pass their rows through: see spec.StepCommand.
+type StepCommand struct {
+	Name string
+	Role
+	wire.CommandSize
+	Memory  int64
+	Timeout time.Duration
+}
+
+// Version is a key of all that can change the command's results.
+func (c StepCommand) Version() Key {
+	return NewHasher().Add(c.Name, c.Binary.SHA256).Keys(c.Scripts).Int(int64(c.BatchRows), int64(len(c.Command.Args))).Add(c.Command.Args...).Add(c.Command.Env...).Key()
+}
+
+// CommandsOf returns the commands that the steps of a segment use.
+func (c Code) CommandsOf(s *wire.Segment) (used []StepCommand) {
+	for _, command := range c.Commands {
+		if slices.ContainsFunc(c.Pipeline.CallingSteps(s), func(step wire.Step) bool { return step.Command == command.Name }) {
+			used = append(used, command)
+		}
+	}
+	return used
 }
 
 // A Role is what runs in one role. With nothing set it is the identity.

@@ -41,6 +41,7 @@ type Failure struct {
 	Died      bool     // the process exited badly, was killed or hung, so the record is only a suspect
 	Hung      bool
 	ByCommand bool
+	AmidCalls bool // several records were in calls as the process died, so it could name none
 	Blameless bool // the code or the spec is at fault, not the record
 	Malformed bool // the record is not of its input's format
 	Leaked    bool // part of the record's output had been delivered

@@ -103,7 +103,7 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 
 func codeOf(f *desc.Failure) manifest.Code {
 	switch {
-	case f.Record != nil && !f.Blameless, f.Cause == desc.BadValue:
+	case f.Record != nil && !f.Blameless, f.Cause == desc.BadValue && f.Role == "":
 		return manifest.BadRecord
 	case f.Role != "":
 		return manifest.BadCode

@@ -84,7 +84,8 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	if o.Attach != nil {
 		replay.Attach, d.Limits.Timeout = awaitPlugin(filepath.Join(dir.TempDir, "attach"), o.Attach), 0
 	}
-	runner := task.Runner{FS: j.FS, ScratchDir: dir.Path("scratch"), SocketDir: dir.TempDir}
+	runner := task.Runner{FS: j.FS, ScratchDir: dir.Path("scratch"), SocketDir: dir.TempDir, Shared: task.NewShared()}
+	defer runner.Shared.Commands.Close()
 	defer runner.Close()
 	f := runner.Replay(ctx, d, replay)
 	switch {

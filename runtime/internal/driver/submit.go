@@ -200,7 +200,9 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	}
 	policy := sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch, Grows: !p.Planner.Done()}
 	if r.Executor == spec.OnSlurm || r.Executor == spec.OnKubernetes {
-		policy.Pause, policy.Speculate = 1, r.Speculate
+		// A twin would make a straggler's calls a second time, and wait for the same permits.
+		callsServices := slices.ContainsFunc(set.Graph.Steps, func(s wire.Step) bool { return s.Calls && s.Command == "" })
+		policy.Pause, policy.Speculate = 1, r.Speculate && !callsServices
 	}
 	d.graph, d.sched = g, sched.New(g.add(p.Phases), policy, g)
 	d.ledger.graph, d.ledger.sched = g, d.sched

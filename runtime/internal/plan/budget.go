@@ -80,6 +80,7 @@ type needs struct {
 	sortKeys    bool
 	objects     bool  // are read ahead
 	tables      int64 // of a pipeline, which all its tasks share
+	commands    []spec.StepCommand
 
 	slotDoublings int
 }
@@ -150,7 +151,7 @@ func (p *Plan) cachedRun(spare int64) int64 {
 }
 
 func (p *Plan) needs(m Machine) needs {
-	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, cores: m.Cores, host: hostCost, attempt: attemptCost}
+	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, cores: m.Cores, host: hostCost, attempt: attemptCost, commands: p.Spec.Commands}
 	for f := range p.Files() {
 		n.host += fileCost + 2*int64(len(f.Path))
 		n.objects = n.objects || blob.IsObject(f.Path)
@@ -233,7 +234,14 @@ func maxRecord(r spec.Runtime, memory int64) int {
 // decodeMemory returns the most that a worker with so much memory may hold to decode a file.
 func decodeMemory(share int64) int64 { return share / 2 }
 
-func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
+func (n needs) share(total int64, workers int) (b Budget, fits bool) {
+	memory := total
+	for _, c := range n.commands {
+		memory -= int64(c.Processes) * c.Memory
+	}
+	if memory <= 0 {
+		return b, false
+	}
 	each, taskShare := memory/int64(workers), int64(12)
 	if n.folds { // a row that its table has no room for must be sorted
 		taskShare = 6
@@ -271,7 +279,7 @@ func (n needs) share(memory int64, workers int) (b Budget, fits bool) {
 	spared = setAside(spared, idleCodeCost/int64(workers), toMerge)
 	l.Workspace = int(max(min(spared, mostWorkspace), least))
 	l.SortBuffer = l.Workspace &^ 4095
-	return Budget{memory, workers, min(max(workspace-int64(l.Workspace)+1, 0)*int64(workers), n.tables), l}, workspace >= least && l.TaskMemory < memory
+	return Budget{total, workers, min(max(workspace-int64(l.Workspace)+1, 0)*int64(workers), n.tables), l}, workspace >= least && l.TaskMemory < memory
 }
 
 // setAside takes a cost out of a workspace, as far as that leaves it the floor.
@@ -291,6 +299,9 @@ func (n needs) tooSmall(memory int64) error {
 		if s.bytes > 0 {
 			settings += fmt.Sprintf(", or lower %s, which takes %s", s.key, humanize.IBytes(uint64(s.bytes)))
 		}
+	}
+	for _, c := range n.commands {
+		settings += fmt.Sprintf(", or lower commands.%s.processes or its memory, which take %s", c.Name, humanize.IBytes(uint64(int64(c.Processes)*c.Memory)))
 	}
 	if n.longWindow > 0 {
 		settings += fmt.Sprintf(", or compress the input again with a window shorter than its %s", humanize.IBytes(uint64(n.longWindow)))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mrt/mrt/internal/hugepages"
+	"github.com/mrt/mrt/internal/throttle"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -26,7 +27,9 @@ type attempt struct {
 	meter       *meter.Meter
 	log         io.Writer
 	socketDir   string
-	pool        *child.Pool // or nil
+	pool        *child.Pool         // or nil
+	gate        throttle.Gate       // if its steps call a service or a command
+	commands    *child.CommandLease // likewise
 	sideDir     string
 	stagesDir   string                   // the side files that are stages, if there are any
 	tablePaths  map[string]string        // by node
@@ -87,7 +90,7 @@ func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.M
 	}
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	a.onClose(a.skips.release)
-	if err := cmp.Or(r.checkTables(a), a.writeSideStages(), a.readHeadings()); err != nil {
+	if err := cmp.Or(r.checkTables(a), a.writeSideStages(), a.readHeadings(), r.joinShared(a)); err != nil {
 		a.close()
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -24,12 +25,11 @@ func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
 	if err := a.files.RemoveAll(a.commandDir(c.Role)); err != nil {
 		return err
 	}
-	c.Dir, c.Env = a.commandDir(c.Role), append(a.streamingEnv(splits), c.Env...)
-	top := c.Dir
-	c.Dir = filepath.Join(top, strings.Repeat("_/", code.Depth))
-	if err := errors.Join(a.files.MkdirAll(c.Dir), a.files.MkdirAll(a.commandTemp()), a.files.MkdirAll(a.commandOutput())); err != nil {
+	dir, err := linkCommand(a.files, code, a.commandDir(c.Role))
+	if err := errors.Join(err, a.files.MkdirAll(a.commandTemp()), a.files.MkdirAll(a.commandOutput())); err != nil {
 		return err
 	}
+	c.Dir, c.Env = dir, append(a.streamingEnv(splits), c.Env...)
 	if len(splits) > 0 && a.Inputs[a.reading.Input].Options.Format == spec.CSV {
 		env, err := a.csvEnv()
 		if err != nil {
@@ -38,14 +38,21 @@ func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
 		c.Env = append(env, c.Env...)
 	}
 	if a.stagesDir != "" {
-		if err := a.files.LinkEntries(a.stagesDir, c.Dir); err != nil {
-			return err
-		}
+		return a.files.LinkEntries(a.stagesDir, c.Dir)
+	}
+	return nil
+}
+
+// linkCommand makes a command's working directory at or below top, with links to its scripts and the side files.
+func linkCommand(files disk.FS, code desc.Role, top string) (string, error) {
+	working := filepath.Join(top, strings.Repeat("_/", code.Depth))
+	if err := files.MkdirAll(working); err != nil {
+		return "", err
 	}
 	// An argument that starts with ".." finds its file above the working directory.
-	for from, dir := code.Binary.Path, c.Dir; ; from, dir = filepath.Dir(from), filepath.Dir(dir) {
-		if err := a.files.LinkEntries(from, dir); err != nil || dir == top {
-			return err
+	for from, dir := code.Binary.Path, working; ; from, dir = filepath.Dir(from), filepath.Dir(dir) {
+		if err := files.LinkEntries(from, dir); err != nil || dir == top {
+			return working, err
 		}
 	}
 }

@@ -34,7 +34,7 @@ func (a *attempt) narrow(err error, reads []desc.Read, taken int64) error {
 	}
 	room := max(0, a.MaySkip-int64(len(a.Excluded)))
 	switch {
-	case skippable(f) && f.Step != "" && a.MaySkip == 0:
+	case skippable(f) && f.Step != "" && f.Record != nil && a.MaySkip == 0:
 		return a.earliestFailure(f, reads[0])
 	case !skippable(f), f.Record != nil && room == 0:
 		return err
@@ -100,7 +100,7 @@ func (a *attempt) earliestFailure(f *desc.Failure, read desc.Read) *desc.Failure
 
 // skippable reports whether a mapper's failure ended its run, and may be a record's fault.
 func skippable(f *desc.Failure) bool {
-	return f.Died && (f.ByCommand || f.Record != nil)
+	return f.Died && (f.ByCommand || f.AmidCalls || f.Record != nil)
 }
 
 // A narrowing gathers the bad records of a task.

@@ -67,6 +67,10 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 		for name, path := range a.tablePaths {
 			c.Work.Tables[name] = []byte(path)
 		}
+		c.Gate, c.Commands, c.Work.Commands = a.gate, a.commands, map[string]wire.CommandSize{}
+		for _, command := range a.Code.Commands {
+			c.Work.Commands[command.Name] = command.CommandSize
+		}
 	}
 	return c
 }

@@ -27,6 +27,7 @@ type Runner struct {
 	FS         disk.FS
 	ScratchDir string // for spills
 	SocketDir  string // see child.Config
+	Shared     *Shared
 
 	// The workspace lies outside Go's heap, where it would let as much garbage again pile up.
 	workspace []byte

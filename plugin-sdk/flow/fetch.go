@@ -1,0 +1,81 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+)
+
+// fetchClient keeps a connection for each call in flight. Go's own keeps two, and a busy step would use up the machine's ports.
+var fetchClient = sync.OnceValue(func() *http.Client {
+	transport, isUsual := http.DefaultTransport.(*http.Transport)
+	if !isUsual {
+		return http.DefaultClient
+	}
+	transport = transport.Clone()
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 1024
+	return &http.Client{Transport: transport}
+})
+
+// Fetch makes an HTTP request for a [Call] step, and returns the body of a response whose status is from 200 to 299.
+//
+// The statuses 408, 425, 429 and from 500 on give a [Temporary] error, which waits as Retry-After asks, and so does a failed
+// connection. 401, 402 and 407 fail the job, since no record is at fault. Any other gives a [StatusError], which makes the
+// record a bad one. No error shows the URL, which may hold a key.
+func Fetch(request *http.Request) ([]byte, error) {
+	response, err := fetchClient().Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = fmt.Errorf("the request to %q failed: %w", request.URL.Host, failed.Err)
+		if request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+			return nil, err
+		}
+	}
+	if err != nil {
+		return nil, Temporary(err)
+	}
+	defer func() { _ = response.Body.Close() }() // only read
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, Temporary(fmt.Errorf("the response of %q broke off: %w", request.URL.Host, err))
+	}
+	refusal := &StatusError{Host: request.URL.Host, Status: response.StatusCode, Body: body}
+	switch status := response.StatusCode; {
+	case status >= 200 && status < 300:
+		return body, nil
+	case status == http.StatusRequestTimeout, status == http.StatusTooEarly, status == http.StatusTooManyRequests, status >= 500:
+		return nil, RetryAfter(waitAskedBy(response.Header.Get("Retry-After")), refusal)
+	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusProxyAuthRequired:
+		return nil, call.Blameless(refusal)
+	}
+	return nil, refusal
+}
+
+// A StatusError is a response that [Fetch] did not accept.
+type StatusError struct {
+	Host   string
+	Status int
+	Body   []byte
+}
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("%q answered %d %s: %.200q", e.Host, e.Status, http.StatusText(e.Status), e.Body)
+}
+
+// waitAskedBy reads a Retry-After header, which has seconds or a date. The bound keeps a mistaken one from stopping the job for days.
+func waitAskedBy(header string) time.Duration {
+	const longest = 10 * time.Minute
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return min(time.Until(date), longest)
+	}
+	return 0
+}

@@ -1,0 +1,70 @@
+package stages
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/mrt/mrt/internal/wire"
+)
+
+// A Caller is a step that hands rows to calls, and passes their results on later. Unlike any other it keeps rows
+// from one of the host's batches to the next, so that its calls never run dry and their batches do not depend on memory.
+type Caller interface {
+	// Records yields the record of each row that it has, in order.
+	Records() iter.Seq[wire.Position]
+	// Drain waits for the results of all those rows that are still wanted, and passes them on.
+	Drain()
+}
+
+type caller struct {
+	Caller
+	step *Step
+}
+
+// MarkCalling tells the host that a step calls a service, or the spec's command of a name.
+func (p *Pipeline) MarkCalling(s *Step, command string) {
+	described := &p.described.Steps[s.Number-1]
+	described.Calls, described.Command = true, command
+}
+
+// AddCaller adds a step of the task's segment.
+func (p *Pipeline) AddCaller(s *Step, c Caller) {
+	p.callers = append(p.callers, caller{c, s})
+	slices.SortStableFunc(p.callers, func(a, b caller) int { return int(a.step.Number) - int(b.step.Number) })
+}
+
+// drainCallers takes them in the order of their steps, since one may feed a later one.
+func (p *Pipeline) drainCallers() {
+	for _, c := range p.callers {
+		p.Pass(c.Drain)
+	}
+}
+
+// oldestWithCallers returns the first record of which any has a row, or a position after all records.
+func (p *Pipeline) oldestWithCallers() wire.Position {
+	oldest := wire.Position(math.MaxUint64)
+	for _, c := range p.callers {
+		for record := range c.Records() {
+			oldest = min(oldest, record)
+			break
+		}
+	}
+	return oldest
+}
+
+// unfinishedBatches lists the host's batches with a record that a caller has, or whose failure waits to be reported.
+func (p *Pipeline) unfinishedBatches() (batches []wire.Position) {
+	for _, c := range p.callers {
+		for record := range c.Records() {
+			if n := len(batches); n == 0 || batches[n-1] != record.Batch() {
+				batches = append(batches, record.Batch())
+			}
+		}
+	}
+	for record := range p.skipped {
+		batches = append(batches, record.Batch())
+	}
+	slices.Sort(batches)
+	return slices.Compact(batches)
+}

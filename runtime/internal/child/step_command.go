@@ -1,0 +1,164 @@
+package child
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/inherit"
+	"github.com/mrt/mrt/runtime/internal/opened"
+	"github.com/mrt/mrt/runtime/internal/proc"
+)
+
+// longestReply keeps a process that never ends its line from using up the host's memory.
+const longestReply = 512 << 20
+
+// A stepProcess is one process of a step's command. It takes one batch at a time.
+type stepProcess struct {
+	group   *proc.Group
+	output  *proc.Pipe    // its stdout and stderr
+	printed chan struct{} // closed at the end of that
+	opened  *opened.Log
+
+	batches *os.File
+	unread  *os.File // the process's own end of that pipe, which shows whether it has taken anything
+	replies *os.File
+	lines   *bufio.Reader
+	served  bool // it has replied to a batch
+
+	peak     int64 // of its memory
+	measured time.Time
+}
+
+func startStepProcess(c desc.StepCommand, place CommandPlace, slot int) (*stepProcess, error) {
+	unread, batches, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	replies, theirReplies, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, unread.Close(), batches.Close())
+	}
+	p := &stepProcess{opened: opened.NewLog(place.Traced), printed: make(chan struct{}), batches: batches, unread: unread, replies: replies, lines: bufio.NewReaderSize(replies, 64<<10)}
+	cmd := exec.Command(programIn(place.Dir, c.Command.Args[0]), c.Command.Args[1:]...)
+	// Python would keep what is printed from the log until long after its batch.
+	cmd.Env = slices.Concat([]string{"PYTHONUNBUFFERED=1"}, inherit.Environ(), place.Env, c.Command.Env,
+		[]string{"PWD=" + place.Dir, fmt.Sprint("MRT_SLOT=", slot), fmt.Sprint("MRT_SLOTS=", c.Processes)})
+	cmd.Dir, cmd.ExtraFiles = place.Dir, []*os.File{unread, theirReplies}
+	p.group, p.output, err = proc.StartThrough(p.opened.Start, cmd, "KILL")
+	_ = theirReplies.Close()
+	if err != nil {
+		return nil, errors.Join(err, unread.Close(), batches.Close(), replies.Close())
+	}
+	go func() {
+		<-p.group.Exited()
+		// A daemon that it started may hold the pipes open.
+		_, _ = batches.SetDeadline(time.Now()), replies.SetDeadline(time.Now().Add(grace))
+	}()
+	return p, nil
+}
+
+// exchange gives the process a batch, and returns its reply. If there is none, the process has been ended.
+// It is idle if it had served before and ended without taking anything of this batch.
+func (p *stepProcess) exchange(c desc.StepCommand, line []byte, log io.Writer) (reply wire.CommandReply, wasIdle bool) {
+	tail := &proc.Tail{Log: log}
+	p.output.Redirect(tail)
+	if !p.served { // so the first batch's log has all that it prints as it starts
+		go func() {
+			defer close(p.printed)
+			p.output.Forward()
+		}()
+	}
+	var late atomic.Bool
+	if c.Timeout > 0 {
+		defer time.AfterFunc(c.Timeout, func() { late.Store(true); p.group.Kill() }).Stop()
+	}
+	written := make(chan int, 1)
+	go func() {
+		n, _ := p.batches.Write(line) // the lack of a reply says more
+		written <- n
+	}()
+	text, err := p.readLine()
+	if err == nil && p.lines.Buffered() == 0 && awaitsNothing(written) {
+		p.served = true
+		p.output.Redirect(io.Discard)
+		return wire.CommandReply{Line: text}, false
+	}
+	if errors.Is(err, io.EOF) {
+		p.group.EndWithin(4 * grace) // a crash takes a moment to print
+	}
+	p.group.EndWithin(0)
+	_ = p.batches.SetDeadline(time.Now())
+	tookNothing := err != nil && p.leftUnread(<-written)
+	p.close()
+	reply.Output, reply.Blameless = tail.Explain(), true
+	how := proc.HowEnded(p.group.State())
+	if p.group.State().ExitCode() < 0 && !late.Load() {
+		how = fmt.Sprintf("was ended by a signal (%s)", p.group.State())
+	}
+	switch {
+	case err == nil:
+		reply.Problem = "wrote a line that no batch had asked for: read each batch's whole line, and then write exactly one"
+	case errors.Is(err, bufio.ErrTooLong):
+		reply.Problem = fmt.Sprintf("wrote a reply of more than 512 MiB: lower commands.%s.batch_rows", c.Name)
+	case late.Load() && tookNothing:
+		reply.Problem = fmt.Sprintf("has not read its batch after %v: have it read from file descriptor %d, or raise commands.%s.timeout", c.Timeout, wire.BatchesFD, c.Name)
+	case late.Load():
+		reply.Problem = fmt.Sprintf("has not replied after %v: have it flush each line that it writes to file descriptor %d, or raise commands.%s.timeout", c.Timeout, wire.RepliesFD, c.Name)
+		reply.Blameless = false
+	case tookNothing:
+		reply.Problem = fmt.Sprintf("%s before it read a batch from file descriptor %d; it runs in a folder that has only its script and [files]", how, wire.BatchesFD)
+	default:
+		reply.Problem, reply.Blameless = how, false
+	}
+	return reply, tookNothing && p.served && !late.Load()
+}
+
+// awaitsNothing reports whether all of a batch has been written. That comes before a true reply, but its goroutine may lag.
+func awaitsNothing(written chan int) bool {
+	select {
+	case <-written:
+		return true
+	case <-time.After(10 * grace):
+		return false
+	}
+}
+
+func (p *stepProcess) readLine() (line []byte, _ error) {
+	for len(line) <= longestReply {
+		piece, err := p.lines.ReadSlice('\n')
+		if line = append(line, piece...); !errors.Is(err, bufio.ErrBufferFull) {
+			return bytes.TrimSuffix(line, []byte("\n")), err
+		}
+	}
+	return nil, bufio.ErrTooLong
+}
+
+// leftUnread reports whether a process that has ended has left all that was written in its pipe.
+func (p *stepProcess) leftUnread(written int) bool {
+	_ = p.batches.Close() // so that the read comes to an end
+	left, _ := io.Copy(io.Discard, p.unread)
+	return left >= int64(written)
+}
+
+// end lets an idle process tidy up, which it does when its batches end.
+func (p *stepProcess) end() {
+	_ = p.batches.Close()
+	p.group.EndWithin(4 * grace)
+	p.close()
+}
+
+// close follows the end of the process.
+func (p *stepProcess) close() {
+	<-p.printed
+	_, _, _, _ = p.output.Close(), p.batches.Close(), p.unread.Close(), p.replies.Close()
+}

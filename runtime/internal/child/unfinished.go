@@ -1,0 +1,80 @@
+package child
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/mrt/mrt/internal/wire"
+)
+
+// An unfinishedBatch is one that the plugin has given back while a step still has rows of it. A failure may yet name
+// one of its records, so its bytes are kept. They go to a file, since a few rows can each hold on to a whole batch.
+type unfinishedBatch struct {
+	Batch // without its records
+	path  string
+}
+
+// keepUnfinished keeps the batches that start at some positions, and drops any other. Their slots must not have been freed yet.
+func (p *pluginProcess) keepUnfinished(starts []wire.Position) error {
+	if len(starts)+len(p.unfinished) == 0 {
+		return nil
+	}
+	for start, b := range p.unfinished {
+		if !slices.Contains(starts, start) {
+			_ = os.Remove(b.path) // or else it goes with the attempt's scratch
+			delete(p.unfinished, start)
+		}
+	}
+	for _, start := range starts {
+		if _, kept := p.unfinished[start]; kept {
+			continue
+		}
+		b, found := p.recentBatch(start)
+		if !found {
+			continue
+		}
+		path, err := writeScratch(p.config.ScratchDir, b.Records)
+		if err != nil {
+			return err
+		}
+		b.Records = nil
+		p.unfinished[start] = unfinishedBatch{b, path}
+	}
+	return nil
+}
+
+func writeScratch(dir string, content []byte) (path string, _ error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	f, err := os.CreateTemp(dir, "batch-")
+	if err != nil {
+		return "", err
+	}
+	_, err = f.Write(content)
+	return f.Name(), errors.Join(err, f.Close())
+}
+
+// recentBatch returns the batch of a position, if that is one of the last few.
+func (p *pluginProcess) recentBatch(at wire.Position) (Batch, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for number := max(p.batches-wire.Slots, 0); number < p.batches; number++ {
+		if at.Batch() == wire.At(number, 0) {
+			return p.recent[number%wire.Slots], true
+		}
+	}
+	return Batch{}, false
+}
+
+// batchAt returns the batch of a position, if the host still has it. The slot of an unfinished one may have been filled again.
+func (p *pluginProcess) batchAt(at wire.Position) (Batch, bool) {
+	kept, isKept := p.unfinished[at.Batch()]
+	if !isKept {
+		return p.recentBatch(at)
+	}
+	var err error
+	kept.Records, err = os.ReadFile(kept.path)
+	return kept.Batch, err == nil
+}
