@@ -191,6 +191,7 @@ func outputKeys(out *Output) []key {
 		value("compression_level", "", count(&out.CompressionLevel, 1, 22)),
 		value("single_file", "", boolean(&out.SingleFile)),
 		value("part_size", "", size(&out.PartSize, 1<<10, maxSize)),
+		value("part_rows", "", count(&out.PartRows, 1, 1<<40)),
 		value("suffix", "", partSuffix(&out.Suffix)),
 		value("spreadsheet", "", boolean(&out.Spreadsheet)),
 		value("replace", "", choice(&out.Replace, ReplaceAll, ReplaceFolders)),

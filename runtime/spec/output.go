@@ -43,6 +43,9 @@ func partSuffix(field **string) reader {
 	}
 }
 
+// IsJoined reports whether the commit makes the output's files of what several tasks wrote.
+func (out *Output) IsJoined() bool { return out.SingleFile || out.PartSize > 0 || out.PartRows > 0 }
+
 // formats returns those of all the outputs.
 func (out *Output) formats() []OutputFormat {
 	return append(slices.Collect(maps.Values(out.Formats)), out.Format)
@@ -56,12 +59,14 @@ func settleOutput(out *Output, table *node, typed bool) error {
 		out.PageCompression, out.Compression = cmp.Or(out.Compression, Zstd), cmp.Or(out.Compression, None)
 	}
 	most := map[Compression]int{Gzip: 9, Zstd: 22, LZ4: 9}[cmp.Or(out.PageCompression, out.Compression)]
-	for _, key := range []string{"named", "folder", "folders", "part_size"} {
+	for _, key := range []string{"named", "folder", "folders", "part_size", "part_rows"} {
 		if n := table.given(key); out.SingleFile && n != nil && (key != "named" || len(out.Named) > 0) {
 			return n.errorf("makes several files, and the output is to be one; remove it, or output.single_file or the path %q", StandardStream)
 		}
 	}
 	switch {
+	case out.PartRows > 0 && out.PartSize > 0:
+		return refuse("part_rows", "says where a part ends, and so does output.part_size; remove one of them")
 	case out.Compression == Snappy && slices.ContainsFunc(out.formats(), func(f OutputFormat) bool { return f != ParquetRows }):
 		return refuse("compression", `is "snappy", which is for the pages of Parquet only; use "lz4", "zstd" or "gzip"`)
 	case out.CompressionLevel > 0 && most == 0:

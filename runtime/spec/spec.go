@@ -170,6 +170,7 @@ type Output struct {
 	SingleFile       bool        // Path is one file, or StandardStream
 	Replace          Replacement // empty for ReplaceAll
 	PartSize         int64       // 0 for a part from each task
+	PartRows         int         // of each part but the last of a folder; 0 for any number
 	Suffix           *string     // of the parts' names, before their compression's; nil for the format's own
 	CompressionLevel int         // 0 for the codec's usual one
 	PageCompression  Compression // of the outputs that are Parquet

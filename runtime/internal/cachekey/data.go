@@ -76,7 +76,9 @@ func laterStyle(s desc.Style) (settings []string) {
 	if len(s.Folders) > 0 {
 		settings = append(settings, OutputFolders.Set(fmt.Sprintf("%q", s.Folders)))
 	}
-	if s.Joined {
+	if s.PieceRows > 0 {
+		settings = append(settings, OutputPieces.Set(fmt.Sprint(s.PieceRows, " rows")))
+	} else if s.Joined {
 		settings = append(settings, OutputPieces.Set(fmt.Sprint(s.PieceSize)))
 	}
 	return settings

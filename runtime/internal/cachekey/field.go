@@ -49,7 +49,7 @@ const (
 var changes = map[Field]string{
 	RangeBoundaries: "the range boundaries changed",
 	PartitionerCode: "the partitioner's code changed",
-	OutputPieces:    "output.single_file or output.part_size changed",
+	OutputPieces:    "output.single_file, output.part_size or output.part_rows changed",
 	WritesOutput:    "another stage writes the output now",
 	PipelineSegment: "its steps pass their rows to others than they did",
 	PipelineTypes:   "the pipeline's types, or the format of its rows, changed",

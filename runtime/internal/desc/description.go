@@ -86,6 +86,8 @@ type Style struct {
 	// Joined says that the commit joins the tasks' files, which then have no head. With a PieceSize, a task starts another at about that.
 	Joined    bool
 	PieceSize int64
+	// PieceRows likewise ends a file at about so many records. The commit can cut such a file between any two.
+	PieceRows int64
 	// Typed says that keys hold a value for each placeholder of Folder. Reserved are the pipeline's named outputs.
 	Typed    bool
 	Reserved []string

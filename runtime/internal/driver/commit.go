@@ -36,6 +36,7 @@ type publication struct {
 	skipping []*desc.Result // that skipped records, in input order
 	badFiles []desc.BadFile
 	manifest *manifest.Manifest
+	workers  int
 }
 
 func (d *Driver) commit() {
@@ -45,7 +46,7 @@ func (d *Driver) commit() {
 		d.ledger.warn(leftOut(bad))
 	}
 	d.ledger.earlierCode = d.countEarlierCode()
-	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest()}
+	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest(), workers: d.graph.budget.Workers}
 	err = cmp.Or(err, p.list(d.graph))
 	go func() {
 		var resting sync.WaitGroup

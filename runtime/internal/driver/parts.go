@@ -15,13 +15,18 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A source is one file of a result.
+// A source is one file of a result, or a slice of one that is cut.
 type source struct {
 	result *desc.Result
 	file   int
+	cut    *cut
+	slice  int
 }
 
 func (s source) written() output.Written {
+	if s.cut != nil {
+		return s.cut.Slices[s.slice]
+	}
 	f := s.result.Files[s.file]
 	return output.Written{Path: s.result.Path(f), Size: f.Size, Records: f.Records, CRC: uint32(f.Sum)}
 }
@@ -37,6 +42,8 @@ type partList struct {
 	sources [][]source // of each part: one file, unless the style has them joined
 	// outOfRange is what output.range has left out of each output.
 	outOfRange []manifest.OutOfRange
+	mostParts  int // that output.part_rows may make
+	cuts       int
 
 	counts  map[string]int    // of the parts so far, by folder
 	last    map[string]int    // the index of the latest of those
@@ -48,7 +55,7 @@ type partList struct {
 func newPartList(g *graph) (*partList, error) {
 	l := &partList{
 		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.Rows{}, leftOut: map[string]int64{},
-		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{},
+		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{}, mostParts: desc.MostParts(g.budget.Memory),
 	}
 	l.layout = output.NewLayout(l.style, l.output)
 	last := g.plan.Stages[len(g.plan.Stages)-1]
@@ -72,7 +79,7 @@ func newPartList(g *graph) (*partList, error) {
 		}
 		for _, t := range tasks {
 			for i := range g.resultOf(t).Files {
-				if err := l.add(t, source{g.resultOf(t), i}); err != nil {
+				if err := l.add(t, source{result: g.resultOf(t), file: i}); err != nil {
 					return nil, err
 				}
 			}
@@ -121,6 +128,8 @@ func (l *partList) add(t plan.Task, s source) error {
 			return fmt.Errorf("the task %s created %q, and the output is a single file: give output.path a directory, without output.single_file", t.ID(), part.Name)
 		}
 		l.creator[part.Name] = t.ID()
+	case l.output.PartRows > 0:
+		return l.deal(t, f.Folder, s)
 	case begun && (l.output.SingleFile || l.parts[at].Bytes+f.Size/2 <= l.output.PartSize):
 		l.parts[at].Bytes, l.sources[at] = l.parts[at].Bytes+f.Size, append(l.sources[at], s)
 		return nil

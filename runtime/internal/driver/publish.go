@@ -70,6 +70,9 @@ func (p *publication) join(ctx context.Context) error {
 	}
 	var g errgroup.Group
 	g.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	if p.cuts > 0 { // a cut takes a core, and the memory that a worker had for writing
+		g.SetLimit(min(runtime.GOMAXPROCS(0), p.workers))
+	}
 	for i := range p.parts {
 		if !p.isJoined(i) {
 			continue
@@ -78,9 +81,12 @@ func (p *publication) join(ctx context.Context) error {
 			if err := errors.Join(p.dir.FS.MkdirAll(p.dir.Path("scratch")), p.dir.FS.RemoveAll(p.joinedPath(i))); err != nil {
 				return err
 			}
+			if err := p.cutPieces(ctx, i); err != nil {
+				return err
+			}
 			written, err := p.joint(i).Save(ctx, p.dir.FS, p.joinedPath(i))
 			p.noteJoined(i, written)
-			return err
+			return errors.Join(err, p.removeSlices(i))
 		})
 	}
 	return g.Wait()

@@ -19,7 +19,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// piecesInPart is how many pieces make a part of output.part_size, which is then right to within one.
+// piecesInPart is how many pieces make a part of output.part_size, which is then right to within one. Of a part of output.part_rows,
+// the commit decodes about one.
 const piecesInPart = 8
 
 // styleOf returns how tasks write their parts.
@@ -27,7 +28,8 @@ func styleOf(job *spec.Spec, described *wire.Pipeline) desc.Style {
 	out := job.Output
 	s := desc.Style{
 		Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder, Folders: out.Folders, Reserved: namedWrites(described),
-		Level: out.CompressionLevel, PageCompression: out.PageCompression, Joined: out.SingleFile || out.PartSize > 0, PieceSize: out.PartSize / piecesInPart,
+		Level: out.CompressionLevel, PageCompression: out.PageCompression, Joined: out.IsJoined(),
+		PieceSize: out.PartSize / piecesInPart, PieceRows: int64(out.PartRows+piecesInPart-1) / piecesInPart,
 	}
 	if job.Pipeline.Plugin != "" {
 		s.Format, s.Typed = spec.Values, true // it makes its own lines
@@ -73,7 +75,8 @@ func asText(s *spec.Spec) *spec.Spec {
 	own := *s
 	own.Runtime.Executor, own.Runtime.Scratch = spec.OnThisMachine, ""
 	out := &own.Output
-	out.Compression, out.CompressionLevel, out.SingleFile, out.PartSize, out.Replace, out.Ranges = spec.None, 0, false, 0, "", nil
+	out.Compression, out.CompressionLevel, out.Replace, out.Ranges = spec.None, 0, "", nil
+	out.SingleFile, out.PartSize, out.PartRows = false, 0, 0
 	if out.Format == spec.ParquetRows {
 		out.Format = spec.JSONRows
 	}

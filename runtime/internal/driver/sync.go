@@ -50,5 +50,5 @@ func (s partSyncer) wait() error { return s.syncing.Wait() }
 // linksParts reports whether the files that tasks write become those of the output, and are not copied, joined or uploaded.
 func (d *Driver) linksParts() bool {
 	out := d.spec.Output
-	return !d.spec.Runtime.Cache && d.scratch == "" && !out.SingleFile && out.PartSize == 0 && d.target != nil && !blob.IsObject(out.Path)
+	return !d.spec.Runtime.Cache && d.scratch == "" && !out.IsJoined() && d.target != nil && !blob.IsObject(out.Path)
 }

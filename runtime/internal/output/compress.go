@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bufio"
 	"cmp"
 	"io"
 	"strings"
@@ -51,6 +52,20 @@ func newEncoder(s desc.Style) (encoder, error) {
 	return &plain{}, nil
 }
 
+// newDecoder undoes an encoder. With one thread, none of these has anything to close.
+func newDecoder(s desc.Style, packed io.Reader) (io.Reader, error) {
+	packed = bufio.NewReaderSize(packed, copyChunk)
+	switch s.Compression {
+	case spec.Gzip:
+		return gzip.NewReader(packed)
+	case spec.Zstd:
+		return zstd.NewReader(packed, zstd.WithDecoderConcurrency(1))
+	case spec.LZ4:
+		return lz4.NewReader(packed), nil
+	}
+	return packed, nil
+}
+
 func newZstd(level int, more ...zstd.EOption) (*zstd.Encoder, error) {
 	return zstd.NewWriter(nil, append(more, zstd.WithEncoderLevel(zstdLevel(level)), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))...)
 }
@@ -93,6 +108,7 @@ func pageCodec(s desc.Style) parquet.Codec {
 type zstdPages struct {
 	level   int
 	encoder *zstd.Encoder
+	decoder *zstd.Decoder
 }
 
 func (*zstdPages) CompressionCodec() pqformat.CompressionCodec { return pqformat.Zstd }
@@ -104,6 +120,15 @@ func (z *zstdPages) Encode(dst, page []byte) (_ []byte, err error) {
 		}
 	}
 	return z.encoder.EncodeAll(page, dst[:0]), nil
+}
+
+func (z *zstdPages) Decode(dst, packed []byte) (_ []byte, err error) {
+	if z.decoder == nil {
+		if z.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+			return nil, err
+		}
+	}
+	return z.decoder.DecodeAll(packed, dst[:0])
 }
 
 type plain struct{ io.Writer }

@@ -39,8 +39,13 @@ func (j Joint) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Writte
 	joiner, buffer := parquet.Joiner{Out: out}, make([]byte, copyChunk)
 	add := joiner.Add
 	if j.Rows.Schema == nil {
-		add = func(piece *io.SectionReader) error {
-			_, err := io.CopyBuffer(out, piece, buffer)
+		add = func(piece *io.SectionReader) (err error) {
+			if hasIndex(j.Style, j.Rows) {
+				if piece, _, err = splitIndex(piece); err != nil {
+					return err
+				}
+			}
+			_, err = io.CopyBuffer(out, piece, buffer)
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package output
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -23,6 +24,10 @@ const (
 	bufferSize    = 256 << 10
 	writebackSize = 4 << 20
 	copyChunk     = 256 << 10
+
+	// A piece of Style.PieceRows has records of so many bytes, whatever their number. A smaller one would compress
+	// badly, and a larger one would take long to cut.
+	leastPiece, mostPiece = 1 << 20, 32 << 20
 )
 
 // Castagnoli is the table of a part's checksum, CRC-32C.
@@ -34,6 +39,7 @@ type Written struct {
 	Size    int64
 	Records int64
 	CRC     uint32
+	Index   int64 // how much of its size is an index, which goes into no part
 }
 
 // Rows says what the records of one output are, beyond the job's style.
@@ -77,6 +83,7 @@ type Writer struct {
 	encoder encoder
 	parquet *parquet.Writer
 	pending []byte
+	lengths []byte // for the piece's index
 	records int64
 	// A piece ends by the bytes of its records, since an encoder holds back a part of its own.
 	raw, rawLimit int64
@@ -107,7 +114,7 @@ func (f *checkedFile) finish(records int64) (Written, error) {
 	if f.sent > 0 {
 		f.StartWriteback(f.sent, 0)
 	}
-	return Written{f.Name(), f.size, records, f.crc}, f.Close()
+	return Written{Path: f.Name(), Size: f.size, Records: records, CRC: f.crc}, f.Close()
 }
 
 // NewWriter returns a Writer that has no part open.
@@ -166,7 +173,7 @@ func (w *Writer) AppendLine(text, key, value []byte) []byte {
 // Write adds a batch.
 func (w *Writer) Write(batch []byte) error {
 	defer w.meter.Since(meter.Writing, time.Now())
-	if w.parquet != nil || w.rawLimit > 0 {
+	if w.parquet != nil || w.rawLimit > 0 || w.style.PieceRows > 0 {
 		var line []byte
 		return wire.Each(batch, func(key, _, value []byte) error {
 			if w.parquet != nil {
@@ -198,6 +205,9 @@ func (w *Writer) WriteLine(line []byte) error {
 	}
 	w.records, w.raw = w.records+1, w.raw+int64(len(line))
 	w.pending = append(w.pending, line...)
+	if w.style.PieceRows > 0 {
+		w.lengths = binary.AppendUvarint(w.lengths, uint64(len(line)))
+	}
 	return w.flush(bufferSize)
 }
 
@@ -208,28 +218,39 @@ func (w *Writer) writeColumns(batch []byte) error {
 		if err := w.endFullPiece(); err != nil {
 			return err
 		}
-		room := math.MaxInt
-		if w.rawLimit > 0 {
-			room = int(w.rawLimit - w.raw)
-		}
 		var rows, weight int
-		rows, weight, err = w.parquet.WriteRows(room)
+		rows, weight, err = w.parquet.WriteRows(w.room())
 		left, w.records, w.raw = left-rows, w.records+int64(rows), w.raw+int64(weight)
 	}
 	return err
 }
 
+// room returns how many more records, and how many bytes of them, the piece may take before it must be looked at again. It is full if no bytes are left.
+func (w *Writer) room() (records, bytes int) {
+	switch wanted := w.style.PieceRows - w.records; {
+	case w.rawLimit > 0:
+		return math.MaxInt, int(w.rawLimit - w.raw)
+	case w.style.PieceRows == 0:
+		return math.MaxInt, math.MaxInt
+	case wanted > 0:
+		return int(wanted), int(mostPiece - w.raw)
+	}
+	return math.MaxInt, int(leastPiece - w.raw)
+}
+
 // endFullPiece begins the next piece if it is time to. It expects the records to shrink as they have so far, within reason.
 func (w *Writer) endFullPiece() error {
-	if w.rawLimit == 0 || w.raw < w.rawLimit {
+	if _, bytes := w.room(); bytes > 0 {
 		return nil
 	}
 	if err := w.finishFile(); err != nil {
 		return err
 	}
-	const mostGrowth = 4
-	last := w.done[len(w.done)-1]
-	w.rawLimit = max(min(int64(float64(w.raw)/float64(last.Size)*float64(w.style.PieceSize)), mostGrowth*w.raw), w.style.PieceSize)
+	if w.style.PieceSize > 0 {
+		const mostGrowth = 4
+		last := w.done[len(w.done)-1]
+		w.rawLimit = max(min(int64(float64(w.raw)/float64(last.Size)*float64(w.style.PieceSize)), mostGrowth*w.raw), w.style.PieceSize)
+	}
 	return w.beginFile(fmt.Sprint(w.path, ".", len(w.done)))
 }
 
@@ -249,7 +270,12 @@ func (w *Writer) finishFile() (err error) {
 	} else {
 		err = errors.Join(w.flush(0), w.encoder.Close())
 	}
+	content := w.file.size
+	if hasIndex(w.style, w.rows) {
+		err, w.lengths = errors.Join(err, writeIndex(w.file, w.lengths)), w.lengths[:0]
+	}
 	written, closeErr := w.file.finish(w.records)
+	written.Index = written.Size - content
 	w.done = append(w.done, written)
 	return errors.Join(err, closeErr)
 }

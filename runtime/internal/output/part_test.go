@@ -59,7 +59,7 @@ func TestPartIsDescribedAsWritten(t *testing.T) {
 	mustSucceed(t, err)
 	got, err := os.ReadFile(path)
 	mustSucceed(t, err)
-	if string(got) != strings.Repeat("k => "+value+"\n", 50) || written[0] != (Written{path, int64(len(got)), 50, crc32.Checksum(got, Castagnoli)}) {
+	if string(got) != strings.Repeat("k => "+value+"\n", 50) || written[0] != (Written{Path: path, Size: int64(len(got)), Records: 50, CRC: crc32.Checksum(got, Castagnoli)}) {
 		t.Errorf("%d bytes, described as %+v", len(got), written)
 	}
 }

@@ -56,7 +56,7 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		// The limits hold what came of these settings.
 		"Shuffle.SortBuffer", "Shuffle.MergeFactor",
 		// Replay writes no part.
-		"Description.Remote", "Style.Level", "Style.PageCompression", "Style.Joined", "Style.PieceSize", "Style.Typed", "Style.Reserved",
+		"Description.Remote", "Style.Level", "Style.PageCompression", "Style.Joined", "Style.PieceSize", "Style.PieceRows", "Style.Typed", "Style.Reserved",
 		// The options of each input hold this.
 		"Limits.DecodeMemory",
 		// Replay keeps no run, and makes no table and no estimate.

@@ -104,7 +104,7 @@ func (a *attempt) finishPart(w *output.Writer, folder string) (records int64, er
 			Kind: desc.PartFile, Name: name, Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC), Head: w.FoundHead(),
 		})
 		if records += f.Records; !slices.Contains(a.Output.Named, a.folders.layout.OutputOf(folder)) {
-			a.count(wire.BytesWritten, f.Size)
+			a.count(wire.BytesWritten, f.Size-f.Index)
 		}
 	}
 	return records, err

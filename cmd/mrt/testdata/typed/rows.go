@@ -51,6 +51,7 @@ var copies = map[string]func(*flow.Pipeline){
 	},
 	"visits": func(p *flow.Pipeline) { flow.Write(flow.Read[visit](p)) },
 	"labels": func(p *flow.Pipeline) { flow.Write(flow.Read[labelled](p)) },
+	"mixed":  func(p *flow.Pipeline) { flow.Write(flow.Shuffle(flow.Read[labelled](p), 1)) },
 	"tables": tables,
 	"file": func(p *flow.Pipeline) {
 		flow.Write(flow.Map(flow.Read[sale](p), func(s *sale) (filedSale, error) { return filedSale(*s), nil }))

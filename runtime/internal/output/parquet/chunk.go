@@ -17,6 +17,8 @@ type Codec interface {
 	CompressionCodec() pqformat.CompressionCodec
 	// Encode returns a page compressed, in the memory of dst if that is enough.
 	Encode(dst, page []byte) ([]byte, error)
+	// Decode returns a page as it was, in the memory of dst, which has its size.
+	Decode(dst, packed []byte) ([]byte, error)
 }
 
 // A chunkWriter writes leaves as pages of version 1, in the encodings that every reader takes.
@@ -30,11 +32,28 @@ type chunkWriter struct {
 	page, packed []byte
 }
 
+// begin starts a file.
+func (w *chunkWriter) begin(out io.Writer) {
+	w.out, w.size, w.err = out, 0, nil
+	w.write([]byte(magic))
+}
+
 func (w *chunkWriter) write(b []byte) {
 	if w.err == nil {
 		_, w.err = w.out.Write(b)
 	}
 	w.size += int64(len(b))
+}
+
+func (w *chunkWriter) writeGroup(leaves []*leaf, rows int64, ordinal int) pqformat.RowGroup {
+	group := pqformat.RowGroup{NumRows: rows, FileOffset: w.size, Ordinal: int16(ordinal)}
+	for _, l := range leaves {
+		chunk := w.writeChunk(l)
+		group.Columns = append(group.Columns, chunk)
+		group.TotalByteSize += chunk.MetaData.TotalUncompressedSize
+	}
+	group.TotalCompressedSize = w.size - group.FileOffset
+	return group
 }
 
 func (w *chunkWriter) writeChunk(l *leaf) pqformat.ColumnChunk {

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -32,9 +33,8 @@ func (j *Joiner) Add(content *io.SectionReader) error {
 		group.FileOffset, group.Ordinal = group.FileOffset+shift, 0
 		for i := range group.Columns {
 			chunk := group.Columns[i].MetaData
-			start := chunk.DataPageOffset
+			start := chunkStart(&chunk)
 			if chunk.DictionaryPageOffset > 0 {
-				start = chunk.DictionaryPageOffset
 				chunk.DictionaryPageOffset += shift
 			}
 			end, chunk.DataPageOffset = max(end, start+chunk.TotalCompressedSize), chunk.DataPageOffset+shift
@@ -45,6 +45,10 @@ func (j *Joiner) Add(content *io.SectionReader) error {
 	copied, err := io.Copy(j.Out, io.NewSectionReader(content, from, end-from))
 	j.size += copied
 	return err
+}
+
+func chunkStart(chunk *pqformat.ColumnMetaData) int64 {
+	return cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset)
 }
 
 // Close writes the footer.

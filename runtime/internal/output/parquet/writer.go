@@ -1,4 +1,4 @@
-// Package parquet writes columns as Parquet, and joins such files.
+// Package parquet writes columns as Parquet, and joins and cuts such files.
 //
 // A Writer gathers a row group in its leaves, and encodes each leaf once the group is whole. Where a group ends
 // depends only on its rows, so a file's bytes depend neither on the batches that brought them nor on the memory.
@@ -54,8 +54,8 @@ func NewWriter(row *column.Type, codec Codec) *Writer {
 // Reset begins a file.
 func (w *Writer) Reset(out io.Writer) {
 	w.buffer.Reset(out)
-	w.chunks.out, w.chunks.size, w.chunks.err, w.groups = w.buffer, 0, nil, nil
-	w.chunks.write([]byte(magic))
+	w.chunks.begin(w.buffer)
+	w.groups = nil
 }
 
 // CountRows returns how many rows a batch has, or 0 if it is malformed.
@@ -77,16 +77,16 @@ func (w *Writer) Take(batch []byte) (rows int, err error) {
 	return w.batch[0].Len, nil
 }
 
-// WriteRows writes some of the batch's next rows: at least one, and none after the one that brings their weight to a limit.
+// WriteRows writes some of the batch's next rows: from one up to most, and none after the one that brings their weight to a limit.
 // A row's weight is about its size before it is encoded.
-func (w *Writer) WriteRows(limit int) (rows, weight int, err error) {
+func (w *Writer) WriteRows(most, limit int) (rows, weight int, err error) {
 	defer func() {
 		if reason := recover(); reason != nil { // the plugin gave the bytes
 			err = fmt.Errorf("%w: %v", wire.ErrMalformed, reason)
 		}
 	}()
 	v := &w.batch[0]
-	limit, rows = min(limit, rowGroupBytes-w.weight), v.Len-w.next
+	limit, rows = min(limit, rowGroupBytes-w.weight), min(v.Len-w.next, most)
 	weightOf := func(rows int) int { return w.root.weight(v, w.next, w.next+rows) }
 	if weight = weightOf(rows); weight > limit {
 		rows = max(sort.Search(rows, func(n int) bool { return weightOf(n) >= limit }), 1)
@@ -101,16 +101,12 @@ func (w *Writer) WriteRows(limit int) (rows, weight int, err error) {
 }
 
 func (w *Writer) endGroup() {
-	group := pqformat.RowGroup{NumRows: int64(w.rows), FileOffset: w.chunks.size, Ordinal: int16(len(w.groups))}
+	group := w.chunks.writeGroup(w.root.leaves, int64(w.rows), len(w.groups))
 	capacity := 0
 	for _, l := range w.root.leaves {
-		chunk := w.chunks.writeChunk(l)
-		group.Columns = append(group.Columns, chunk)
-		group.TotalByteSize += chunk.MetaData.TotalUncompressedSize
 		capacity += l.capacity()
 		l.empty()
 	}
-	group.TotalCompressedSize = w.chunks.size - group.FileOffset
 	w.groups, w.rows, w.weight = append(w.groups, group), 0, 0
 	// Each leaf may have been the large one in a group of its own.
 	for i := 0; i < len(w.root.leaves) && capacity > 2*rowGroupBytes; i++ {

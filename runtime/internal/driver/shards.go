@@ -1,0 +1,85 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/mrt/mrt/runtime/internal/output"
+	"github.com/mrt/mrt/runtime/internal/plan"
+	"github.com/mrt/mrt/runtime/manifest"
+)
+
+// A cut divides a piece that several parts of output.part_rows share. The first of them to be joined makes it.
+type cut struct {
+	output.Cut
+	number int
+	once   sync.Once
+	err    error
+}
+
+// deal gives a piece's rows to its folder's last part until that is full, and then to new ones.
+func (l *partList) deal(t plan.Task, folder string, s source) error {
+	left := s.written().Records
+	for {
+		at, begun := l.last[folder]
+		if !begun || l.parts[at].Records == int64(l.output.PartRows) {
+			if len(l.parts) >= l.mostParts {
+				return fmt.Errorf("output.part_rows = %d makes more than the %d parts that runtime.memory can list: raise either of them", l.output.PartRows, l.mostParts)
+			}
+			var part manifest.Part
+			at = len(l.parts)
+			part.Name, part.Named = l.name(t, folder)
+			l.parts, l.sources = append(l.parts, part), append(l.sources, nil)
+		}
+		rows := min(left, int64(l.output.PartRows)-l.parts[at].Records)
+		if rows < left && s.cut == nil {
+			l.cuts++
+			s.cut = &cut{Cut: output.Cut{Style: l.style, Rows: l.rows[l.parts[at].Named], Piece: s.written()}, number: l.cuts}
+		}
+		if s.cut != nil {
+			s.slice, s.cut.Slices = len(s.cut.Slices), append(s.cut.Slices, output.Written{Records: rows})
+		}
+		l.parts[at].Records += rows
+		l.sources[at] = append(l.sources[at], s)
+		if left -= rows; left == 0 {
+			return nil
+		}
+	}
+}
+
+// cutPieces makes the slices that a part needs. It starts at the part's end, since whoever joins the part before is cutting the start.
+func (p *publication) cutPieces(ctx context.Context, part int) error {
+	for _, s := range slices.Backward(p.sources[part]) {
+		if s.cut == nil {
+			continue
+		}
+		s.cut.once.Do(func() { s.cut.err = p.saveCut(ctx, s.cut) })
+		if s.cut.err != nil {
+			return s.cut.err
+		}
+	}
+	return nil
+}
+
+func (p *publication) saveCut(ctx context.Context, c *cut) error {
+	for i := range c.Slices {
+		c.Slices[i].Path = p.dir.Path("scratch", fmt.Sprint("slice-", c.number, "-", i))
+		if err := p.dir.FS.RemoveAll(c.Slices[i].Path); err != nil {
+			return err
+		}
+	}
+	return c.Save(ctx, p.dir.FS)
+}
+
+// removeSlices frees those of a part that has been joined.
+func (p *publication) removeSlices(part int) (err error) {
+	for _, s := range p.sources[part] {
+		if s.cut != nil {
+			err = errors.Join(err, p.dir.FS.RemoveAll(s.written().Path))
+		}
+	}
+	return err
+}
