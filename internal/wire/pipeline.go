@@ -39,6 +39,7 @@ type Formats struct {
 	Folders  map[string][]FolderField `json:"folders,omitempty"` // by output
 	NoHeader bool                     `json:"no_header,omitempty"`
 	Inputs   []string                 `json:"inputs,omitempty"` // the format of each, which says how rows that pass through were written
+	Tags     []string                 `json:"tags,omitempty"`   // of those inputs
 }
 
 // Of returns an output's format.

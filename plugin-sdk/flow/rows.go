@@ -33,6 +33,9 @@ func (r *Rows[T]) Using(sides ...SideInput) *Rows[T] {
 	return r
 }
 
+// Pipeline returns the pipeline of the rows, for a function that is given only them.
+func (r *Rows[T]) Pipeline() *Pipeline { return (*Pipeline)(r.pipeline) }
+
 func newRows[T any](p *stages.Pipeline, verb string, kind wire.NodeKind) *Rows[T] {
 	return &Rows[T]{pipeline: p, step: p.AddStep(verb, kind)}
 }

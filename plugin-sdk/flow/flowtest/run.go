@@ -60,7 +60,7 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 		if records, _ := fileInput(in); records.block.Source.Table != nil { // an error is reported when it is read
 			format = "csv"
 		}
-		formats.Inputs = append(formats.Inputs, format)
+		formats.Inputs, formats.Tags = append(formats.Inputs, format), append(formats.Tags, in.Tag())
 	}
 	r.formats, r.build = formats, func(p *stages.Pipeline) { build((*flow.Pipeline)(p)) }
 	r.described = *stages.Code{Build: r.build}.Describe(&wire.Question{Params: o.Params, Formats: formats}).Pipeline
@@ -71,12 +71,10 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 	if r.commands, err = r.broker.sizes(r.described.Steps); err != nil {
 		return nil, err
 	}
-	var tags []string
 	for i, in := range inputs {
 		r.inputs = append(r.inputs, in.At(cmp.Or(in.Path(), fmt.Sprint("input-", i+1))))
-		tags = append(tags, in.Tag())
 	}
-	return r, r.described.CheckTags(tags)
+	return r, r.described.CheckTags(formats.Tags)
 }
 
 // InputBytes implements planner.Facts. Inputs are small, so they are read in the order of their steps.

@@ -30,6 +30,8 @@ type Step struct {
 	Enter   func(port int) Entry
 	Combine func() Reduce
 
+	ownsInputs bool // see [Pipeline.Reserve]
+
 	taken bool // another step has its rows, or has it as a side input
 	loop  *Step
 	exit  *Step // of a loop
@@ -71,10 +73,7 @@ func (p *Pipeline) failure() error {
 
 // AddStep adds a step that is named after its verb, and notes where user code called package flow.
 func (p *Pipeline) AddStep(verb string, kind wire.NodeKind) *Step {
-	step := wire.Step{Name: verb}
-	for n := 2; p.hasStep(step.Name); n++ {
-		step.Name = fmt.Sprint(verb, "-", n)
-	}
+	step := wire.Step{Name: p.freeName(verb)}
 	var callers [8]uintptr
 	for frames, more := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])]), true; more && step.Place == ""; {
 		var frame runtime.Frame
@@ -113,6 +112,15 @@ func (p *Pipeline) Use(s, side *Step) {
 	}
 }
 
+// freeName numbers a name if a step has it.
+func (p *Pipeline) freeName(wanted string) string {
+	name := wanted
+	for n := 2; p.hasStep(name); n++ {
+		name = fmt.Sprint(wanted, "-", n)
+	}
+	return name
+}
+
 func (p *Pipeline) hasStep(name string) bool {
 	return slices.ContainsFunc(p.described.Steps, func(s wire.Step) bool { return strings.EqualFold(s.Name, name) })
 }
@@ -141,6 +149,7 @@ func (p *Pipeline) Rename(s *Step, name string) {
 
 // describe checks the graph and lists its nodes, now that no step can change.
 func (p *Pipeline) describe() error {
+	p.withholdReserved()
 	outputs := map[string]bool{}
 	for _, s := range p.steps {
 		s.Name, s.Steps = p.described.Steps[s.Number-1].Name, []int{int(s.Number)}

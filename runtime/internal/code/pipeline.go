@@ -80,7 +80,7 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 	}()
 	own, formats := l.Spec.Stages[0], formatsOf(l.Spec.Output)
 	for _, in := range own.Inputs {
-		formats.Inputs = append(formats.Inputs, string(in.Format))
+		formats.Inputs, formats.Tags = append(formats.Inputs, string(in.Format)), append(formats.Tags, in.Tag)
 	}
 	binary, served, err := l.probe(ctx, u.Plugin, &wire.Question{Params: own.Params, Formats: formats})
 	described := served.Pipeline

@@ -1,0 +1,226 @@
+package dedup
+
+import (
+	"crypto/sha256"
+	"iter"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/mrt/mrt/plugin-sdk/flow"
+	"github.com/mrt/mrt/plugin-sdk/internal/minhash"
+)
+
+const exactVerb, nearVerb = "exact", "near"
+
+// A method says how texts are compared. Its zero value is that of Exact.
+type method struct {
+	signer  *minhash.Signer
+	matcher minhash.Matcher
+}
+
+// sign returns nothing for a text that is never a duplicate.
+func (m method) sign(text string) string {
+	if m.signer != nil {
+		return m.signer.Sign(text)
+	}
+	digest := sumOf(text)
+	return string(digest[:])
+}
+
+func sumOf(text string) [sha256.Size]byte {
+	return sha256.Sum256(unsafe.Slice(unsafe.StringData(text), len(text))) // which only reads the bytes
+}
+
+// fingerprintOf stands for a signature in shuffles. With 128 bits, a million million texts have a chance of 1 in 10^14 that any two collide.
+func fingerprintOf(signature string) string {
+	if signature == "" {
+		return ""
+	}
+	digest := sumOf(signature)
+	return string(digest[:16])
+}
+
+// A document is all that decides what becomes of a row. It does not depend on where the row was read, so
+// neither does the choice of the original. Rows that are the same document are twins.
+type document struct {
+	ID          string
+	Score       float64
+	Fingerprint string
+}
+
+// An entry is a document of this run, or of an index.
+type entry struct {
+	Document  document
+	Indexed   bool
+	Signature string
+}
+
+// A member is an entry in the cluster that some fingerprint stands for.
+type member struct {
+	Document document
+	Indexed  bool
+	Cluster  string
+}
+
+// A rank sorts the original of a cluster first, and twins next to each other.
+type rank struct {
+	IsNew       bool
+	Score       flow.Descending[float64]
+	LacksID     bool
+	IDLength    uint8
+	ID          string
+	Fingerprint string
+}
+
+func rankOf(m *member) rank {
+	const longestInteger = 20
+	d := m.Document
+	return rank{!m.Indexed, flow.Desc(d.Score), d.ID == "", uint8(min(len(d.ID), longestInteger)), d.ID, d.Fingerprint}
+}
+
+// A verdict says what becomes of the rows that are one document.
+type verdict struct {
+	Document document
+	Outcome  outcome
+	Original string // of those that are dropped
+}
+
+type outcome uint8
+
+const (
+	keep outcome = iota
+	drop
+	keepOneTwin
+)
+
+type signed[T any] struct {
+	Row   T
+	Entry entry
+}
+
+// A pending row waits for its verdict.
+type pending[T any] struct {
+	Row     T
+	Verdict verdict
+}
+
+// cluster adds the steps that every result needs, unless they are there. They shuffle only signatures and ids.
+func (r *Result[T]) cluster() {
+	if r.verdicts != nil {
+		return
+	}
+	r.steps.Add(func() {
+		r.signed = flow.Map(r.rows, r.sign).Named(r.method.verb())
+		compared := flow.Filter(r.signed, func(s *signed[T]) bool { return s.Entry.Signature != "" }).Named("compared")
+		r.entries = flow.Map(compared, func(s *signed[T]) (entry, error) { return s.Entry, nil }).Named("entries")
+		for _, tag := range r.pipeline.Work.Formats.Tags {
+			if slices.Contains(r.indexes, tag) {
+				r.entries = flow.Union(r.entries, r.readIndex(tag))
+			}
+		}
+		members := flow.Map(r.entries, func(e *entry) (member, error) {
+			return member{e.Document, e.Indexed, e.Document.Fingerprint}, nil
+		}).Named("members")
+		if r.method.signer != nil {
+			members = joinClusters(members, r.distinctTexts(), r.method.matcher)
+		}
+		r.verdicts = flow.GroupSorted(members, func(m *member) string { return m.Cluster }, rankOf, choose).Named("choose")
+	})
+}
+
+// A text is a signature, which any number of documents may have.
+type text struct{ Fingerprint, Signature string }
+
+func (t *text) fingerprint() string { return t.Fingerprint }
+
+func (r *Result[T]) distinctTexts() *flow.Rows[text] {
+	if r.texts == nil {
+		all := flow.Map(r.entries, func(e *entry) (text, error) { return text{e.Document.Fingerprint, e.Signature}, nil }).Named("signatures")
+		r.texts = flow.DistinctBy(all, (*text).fingerprint).Named("texts")
+	}
+	return r.texts
+}
+
+// judge adds the steps that bring each row its verdict.
+func (r *Result[T]) judge() {
+	// Most rows are kept, so a table of the others is small, and the rows pass it with no shuffle.
+	others := flow.Filter(r.verdicts, func(v *verdict) bool { return v.Outcome != keep }).Named("others")
+	waiting := flow.Map(r.signed, func(s *signed[T]) (pending[T], error) {
+		return pending[T]{s.Row, verdict{Document: s.Entry.Document}}, nil
+	}).Named("waiting")
+	judged := flow.LeftJoin(waiting, others, (*pending[T]).document, (*verdict).document, func(p *pending[T], v *verdict) pending[T] {
+		if v != nil {
+			p.Verdict = *v
+		}
+		return *p
+	}).Named("rows")
+
+	single := flow.Filter(judged, func(p *pending[T]) bool { return p.Verdict.Outcome != keepOneTwin }).Named("single")
+	twins := flow.Filter(judged, func(p *pending[T]) bool { return p.Verdict.Outcome == keepOneTwin }).Named("twinned")
+	r.judged = flow.Union(flow.Map(single, mark[T]).Named("mark"), flow.Group(twins, (*pending[T]).document, keepFirst[T]).Named("twins")).Named("all")
+}
+
+func (m method) verb() string {
+	if m.signer != nil {
+		return nearVerb
+	}
+	return exactVerb
+}
+
+func (p *pending[T]) document() document { return p.Verdict.Document }
+
+func (v *verdict) document() document { return v.Document }
+
+// sign is the only step that calls the user's functions. It runs before the row is stored, so a failure still names its record.
+func (r *Result[T]) sign(row *T) (signed[T], error) {
+	signature := r.method.sign(r.text(row))
+	d := document{ID: r.id(row), Fingerprint: fingerprintOf(signature)}
+	if r.score != nil {
+		d.Score = r.score(row)
+	}
+	if math.IsNaN(d.Score) { // which would not equal itself
+		d.Score = math.Inf(-1)
+	}
+	return signed[T]{*row, entry{Document: d, Signature: signature}}, nil
+}
+
+// choose gives one verdict for each document of this run in a cluster.
+func choose(_ string, members iter.Seq[*member], emit func(verdict)) error {
+	var original *member
+	var previous document
+	originalsOutcome, hasDropped := keep, false
+	for m := range members {
+		switch {
+		case original == nil:
+			original = m
+		case m.Indexed:
+		case !original.Indexed && m.Document == original.Document:
+			originalsOutcome = keepOneTwin
+		case !hasDropped || m.Document != previous:
+			emit(verdict{m.Document, drop, original.Document.ID})
+			previous, hasDropped = m.Document, true
+		}
+	}
+	if !original.Indexed {
+		emit(verdict{Document: original.Document, Outcome: originalsOutcome})
+	}
+	return nil
+}
+
+func mark[T any](p *pending[T]) (Marked[T], error) {
+	if p.Verdict.Outcome == drop {
+		return Marked[T]{p.Row, &p.Verdict.Original}, nil
+	}
+	return Marked[T]{Row: p.Row}, nil
+}
+
+// keepFirst tells twins apart by the order of the input, which is all that differs.
+func keepFirst[T any](d document, twins iter.Seq[*pending[T]], emit func(Marked[T])) error {
+	var original *string
+	for twin := range twins {
+		emit(Marked[T]{twin.Row, original})
+		original = &d.ID
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package dedup
+
+import (
+	"iter"
+
+	"github.com/mrt/mrt/plugin-sdk/flow"
+	"github.com/mrt/mrt/plugin-sdk/graph"
+	"github.com/mrt/mrt/plugin-sdk/internal/minhash"
+)
+
+// anchors is how many of a bucket's texts all its others are compared with, so that a bucket's pairs
+// grow with its size and not with its square. A pair that misses out in a crowded bucket has its other bands.
+const anchors = 3
+
+// A slot is a text in one bucket.
+type slot struct {
+	Bucket      uint64
+	Fingerprint string
+}
+
+// A pair is the fingerprints of two texts that may be similar.
+type pair struct{ Anchor, Other string }
+
+// A half of a pair needs the signature of one of its texts.
+type half struct {
+	Pair      pair
+	IsAnchor  bool
+	Signature string
+}
+
+type edge = graph.Edge[string]
+
+// joinClusters gives the members whose texts are similar one cluster.
+func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher minhash.Matcher) *flow.Rows[member] {
+	slots := flow.FlatMap(texts, func(t *text, emit func(slot)) error {
+		for band := range matcher.Bands {
+			emit(slot{matcher.Bucket(t.Signature, band), t.Fingerprint})
+		}
+		return nil
+	}).Named("bands")
+	// The order makes the anchors the same however the input is split.
+	candidates := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) string { return s.Fingerprint }, pairUp).Named("buckets")
+
+	halves := flow.FlatMap(flow.Distinct(candidates).Named("pairs"), func(p *pair, emit func(half)) error {
+		emit(half{Pair: *p, IsAnchor: true})
+		emit(half{Pair: *p})
+		return nil
+	}).Named("halves")
+	halves = flow.Join(halves, texts, (*half).fingerprint, (*text).fingerprint, func(h *half, t *text) half {
+		return half{h.Pair, h.IsAnchor, t.Signature}
+	}).Named("fetch")
+	edges := flow.Group(halves, func(h *half) pair { return h.Pair }, func(p pair, both iter.Seq[*half], emit func(edge)) error {
+		first := ""
+		for h := range both {
+			if first != "" && matcher.Similar(first, h.Signature) {
+				emit(edge{From: p.Other, To: p.Anchor})
+			}
+			first = h.Signature
+		}
+		return nil
+	}).Named("compare")
+
+	return flow.LeftJoin(members, graph.Stars(edges), func(m *member) string { return m.Cluster }, func(e *edge) string { return e.From },
+		func(m *member, star *edge) member {
+			if star != nil {
+				m.Cluster = star.To
+			}
+			return *m
+		}).Named("clusters")
+}
+
+func pairUp(_ uint64, slots iter.Seq[*slot], emit func(pair)) error {
+	var first [anchors]string
+	n := 0
+	for s := range slots {
+		for _, anchor := range first[:n] {
+			emit(pair{anchor, s.Fingerprint})
+		}
+		if n < anchors {
+			first[n] = s.Fingerprint
+			n++
+		}
+	}
+	return nil
+}
+
+func (h *half) fingerprint() string {
+	if h.IsAnchor {
+		return h.Pair.Anchor
+	}
+	return h.Pair.Other
+}
