@@ -56,6 +56,10 @@ type Cutter struct {
 	taken    int // of those
 	err      error
 	csv      csvCutter
+
+	decoded     []column.Vector // which share the block's memory
+	gathered    []column.Vector // which have their own
+	gatheredFor *wire.Layout
 }
 
 // Reset starts on a block, whose first byte has a position.
@@ -69,11 +73,11 @@ func (c *Cutter) Reset(source *wire.Source, b wire.Block, content []byte, first 
 }
 
 // Release lets go of the block.
-func (c *Cutter) Release() { c.Bytes, c.Vectors = nil, nil }
+func (c *Cutter) Release() { c.Bytes, c.Vectors, c.decoded = nil, nil, nil }
 
 func (c *Cutter) decode(encoded []byte) {
-	c.Vectors, c.err = column.Decode(c.Vectors, encoded)
-	c.Serial, c.rows = c.Serial+1, 0
+	c.decoded, c.err = column.Decode(c.decoded, encoded)
+	c.Vectors, c.Serial, c.rows = c.decoded, c.Serial+1, 0
 	if len(c.Vectors) > 0 {
 		c.rows = c.Vectors[0].Len
 	}
@@ -125,24 +129,28 @@ func (c *Cutter) numberRows() {
 
 func (c *Cutter) cutFrames() {
 	c.csv.marks, c.csv.quoted, c.csv.doubled = c.csv.marks[:0], true, true
+	layout := c.Source.Layout
 	for stop := min(c.at+stepBytes, len(c.Bytes)); c.at < stop && len(c.records) < stepRecords; c.number++ {
 		span := wire.Cut(c.Bytes, c.at)
 		if !span.Valid() || c.block.Form == wire.Framed && span.Value-span.Order < wire.OffsetSize {
 			c.err = wire.ErrMalformed
 			return
 		}
+		if layout != nil && len(c.records) > 0 && (!layout.InFrames || span.End-c.at > stepBytes) {
+			break
+		}
 		r := c.add(c.at, span.Value, span.End)
 		c.at = span.End
 		switch {
-		case c.Source.Layout != nil:
-			c.decode(c.Bytes[r.Start:r.End])
-			r.Start, r.End = 0, 0
-			return
+		case layout != nil:
 		case c.Source.Table != nil:
 			c.markCells(r)
 		case c.Source.JSON && isBlank(c.Bytes[r.Start:r.End]):
 			c.records = c.records[:len(c.records)-1]
 		}
+	}
+	if layout != nil {
+		c.gatherRows()
 	}
 }
 

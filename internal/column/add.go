@@ -62,6 +62,21 @@ func (t *Type) AddDecimal(v *Vector, digits *big.Int) {
 	v.EndText()
 }
 
+// AddRows adds all the rows of a vector of the same type, which has no dictionary either and whose offsets start at 0.
+func (v *Vector) AddRows(more *Vector) {
+	for len(more.Valid) > 0 && len(v.Valid) < v.Len {
+		v.Valid = append(v.Valid, 1)
+	}
+	for row := 1; row < len(more.Offsets); row++ {
+		v.Offsets = append(v.Offsets, v.Offsets[v.Len]+more.Offsets[row])
+	}
+	v.Valid, v.Words, v.Bytes = append(v.Valid, more.Valid...), append(v.Words, more.Words...), append(v.Bytes, more.Bytes...)
+	v.Len += more.Len
+	for i := range v.Parts {
+		v.Parts[i].AddRows(&more.Parts[i])
+	}
+}
+
 // AddNull adds a null.
 func (t *Type) AddNull(v *Vector) {
 	t.addZero(v)

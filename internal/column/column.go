@@ -49,6 +49,7 @@ const (
 	UUID     Meaning = "uuid"      // Text
 	Interval Meaning = "interval"  // a Struct of months, days and milliseconds
 	Null     Meaning = "null"      // an Int that is always null
+	Sparse   Meaning = "sparse"    // null in some types of record by its format's rules, so that no field need say it is optional
 )
 
 // A Type describes a column, or a part of one.

@@ -10,7 +10,12 @@ type Layout struct {
 	Fields  []names.Name  `json:"fields"`            // one with no path is the whole record
 	Types   []column.Type `json:"types"`             // of each field, named by its dotted path
 	Columns []string      `json:"columns,omitempty"` // of the file, with the members of its structs, if a field is absent
+	// InFrames says that the rows come only in [Framed] blocks, and that their offsets count bytes as those of text do.
+	InFrames bool `json:"in_frames,omitempty"`
 }
+
+// HasColumns reports whether the source's records come in blocks of [Columns], whose offsets count rows.
+func (s *Source) HasColumns() bool { return s.Layout != nil && !s.Layout.InFrames }
 
 // Text shows a single record as a JSON object of its fields. It returns any other bytes as they are.
 func (l *Layout) Text(record []byte) []byte {

@@ -14,7 +14,7 @@ import (
 )
 
 // Read returns one row for each record of the spec's inputs, or of those with some tags. T is a struct, a map or a
-// protobuf message, and input.format is "jsonl", "json", "csv" or "parquet". Each call reads its inputs anew.
+// protobuf message, and input.format is "jsonl", "json", "csv", "parquet" or "warc". Each call reads its inputs anew.
 //
 // Each exported field takes the JSON member, the column or the Hive folder of its name. An exact name wins, and otherwise
 // letter case does not count, nor do the spaces, dots, dashes and underscores between words. A tag says otherwise:

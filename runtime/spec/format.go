@@ -22,7 +22,7 @@ var formatKeys = []struct {
 	{[]string{"delimiter"}, []InputFormat{Lines, KeyValue, JSONLines}},
 	{[]string{"unfinished_line"}, []InputFormat{Lines, KeyValue, CSV, JSONLines}},
 	{[]string{"encoding"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON}},
-	{[]string{"decoder"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON, Parquet}},
+	{[]string{"decoder"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON, Parquet, WARC}},
 }
 
 // finishFormat applies the rules between the keys that say how an input's files are read.

@@ -108,7 +108,7 @@ func fileKeys(in *Input) []key {
 			value("allow_repeats", "", boolean(&in.AllowRepeats)),
 			value("raw_files", "", boolean(&in.RawFiles)),
 			value("ignore_zeros", "", boolean(&in.IgnoreZeros)),
-			value("format", "lines", choice(&in.Format, Lines, KeyValue, CSV, JSONLines, JSON, Parquet, Files)),
+			value("format", "lines", choice(&in.Format, Lines, KeyValue, CSV, JSONLines, JSON, Parquet, WARC, Files)),
 		},
 		when(func() bool { return in.Stage == "" && in.Format != CSV }, value("separator", "\t", nonEmpty(&in.Separator))),
 		when(func() bool { return in.Format == CSV },

@@ -241,6 +241,7 @@ const (
 	JSONLines InputFormat = "jsonl"
 	JSON      InputFormat = "json"
 	Parquet   InputFormat = "parquet"
+	WARC      InputFormat = "warc"
 	Files     InputFormat = "files"
 )
 

@@ -25,6 +25,7 @@ type columnField struct {
 	offset uintptr
 	column int
 	fill   filler
+	report *wire.FieldReport
 }
 
 // A target is some places that lie at equal distances: a field of several rows, or the elements of a slice.
@@ -66,9 +67,12 @@ func (b *Binder) planColumns(layout *wire.Layout) error {
 		switch {
 		case at < 0:
 			return fmt.Errorf("the record was read before the row had %s: submit the job again", label(f))
+		case layout.InFrames && layout.Types[at].Kind == column.Text && layout.Types[at].Meaning == "" && b.takeFromFolder(i):
 		case layout.Types[at].Kind != column.Absent:
+			f.Optional = f.Optional || layout.Types[at].Meaning == column.Sparse
 			offset, fill := b.fieldFiller(f, &layout.Types[at])
-			b.columns.fields, b.reports[i].Found = append(b.columns.fields, columnField{offset, at, fill}), true
+			b.columns.fields = append(b.columns.fields, columnField{offset, at, fill, &b.reports[i]})
+			b.reports[i].Found = b.reports[i].Found || !layout.InFrames
 		case !b.takeFromFolder(i) && !f.Optional:
 			return missing(f, fmt.Sprintf("not among the file's columns %.80q", layout.Columns[:min(len(layout.Columns), 100)]))
 		}
@@ -79,6 +83,10 @@ func (b *Binder) planColumns(layout *wire.Layout) error {
 func (b *Binder) fillFromColumns() {
 	records := b.records
 	for _, f := range b.columns.fields {
+		if !f.report.Found { // a layout of frames has a column for any name, so only a value shows that the name is right
+			valid := b.cutter.Vectors[f.column].Valid
+			f.report.Found = len(valid) == 0 || slices.Contains(valid, 1)
+		}
 		for i := 0; i < len(records); {
 			if records[i].Bad {
 				i++

@@ -120,7 +120,7 @@ func (p *typedPlugin) check(inputs []spec.Input) error {
 		needsFields := slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Reads(in.Tag) && n.ReadsFields })
 		if needsFields && !input.TraitsOf(in.Format).Fields {
 			key := strings.Join(slices.DeleteFunc([]string{"input", in.Tag, "format"}, func(part string) bool { return part == "" }), ".")
-			return fmt.Errorf(`it reads fields, but %s is %q: set it to "jsonl", "json", "csv" or "parquet", or start the pipeline with flow.Lines`, key, in.Format)
+			return fmt.Errorf(`it reads fields, but %s is %q: set it to "jsonl", "json", "csv", "parquet" or "warc", or start the pipeline with flow.Lines`, key, in.Format)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.formats.Named)) {

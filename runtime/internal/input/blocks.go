@@ -39,7 +39,7 @@ func (r *Reader) NextBlock(room []byte) (b Block, ok bool) {
 	switch {
 	case len(b.Bytes) > 0:
 		b.Form, b.End = wire.Text, b.Offset+int64(len(b.Bytes))
-	case r.file.Layout != nil:
+	case r.file.HasColumns():
 		b = r.nextColumns(room)
 	case isText:
 		b = r.frame(room, framedBytes)

@@ -10,6 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/format/lines"
 	"github.com/mrt/mrt/runtime/internal/format/parquet"
 	"github.com/mrt/mrt/runtime/internal/format/paths"
+	"github.com/mrt/mrt/runtime/internal/format/warc"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -20,6 +21,7 @@ var formats = map[spec.InputFormat]format.Format{
 	spec.JSONLines: jsonl.Format{},
 	spec.JSON:      jsondoc.Format{},
 	spec.Parquet:   parquet.Format{},
+	spec.WARC:      warc.Format{},
 	spec.Files:     paths.Format{},
 }
 

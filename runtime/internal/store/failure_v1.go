@@ -180,9 +180,10 @@ type recordV1 struct {
 }
 
 type layoutV1 struct {
-	Fields  []fieldNameV1
-	Columns []string
-	Types   []columnTypeV1 // nil if the record is tagged values
+	Fields   []fieldNameV1
+	Columns  []string
+	Types    []columnTypeV1 // nil if the record is tagged values
+	InFrames bool
 }
 
 type tableV1 struct {

@@ -83,7 +83,7 @@ func freezeRecord(r desc.Record) recordV1 {
 		v.Source.Table = &tableV1{t.Separator, t.Columns, t.Fields, t.MostFields, t.Named, t.NullRows, t.CommaColumns}
 	}
 	if l := r.Source.Layout; l != nil {
-		v.Source.Layout = &layoutV1{convertAll(l.Fields, freezeFieldName), l.Columns, convertAll(l.Types, freezeColumnType)}
+		v.Source.Layout = &layoutV1{convertAll(l.Fields, freezeFieldName), l.Columns, convertAll(l.Types, freezeColumnType), l.InFrames}
 	}
 	return v
 }
@@ -96,7 +96,7 @@ func (v recordV1) thaw() desc.Record {
 		r.Source.Table = &wire.Table{Separator: t.Separator, Columns: t.Columns, Fields: t.Fields, MostFields: t.MostFields, Named: t.Named, NullRows: t.NullRows, CommaColumns: t.CommaColumns}
 	}
 	if l := v.Source.Layout; l != nil {
-		r.Source.Layout = &wire.Layout{Fields: convertAll(l.Fields, fieldNameV1.thaw), Columns: l.Columns, Types: convertAll(l.Types, columnTypeV1.thaw)}
+		r.Source.Layout = &wire.Layout{Fields: convertAll(l.Fields, fieldNameV1.thaw), Columns: l.Columns, Types: convertAll(l.Types, columnTypeV1.thaw), InFrames: l.InFrames}
 		if l.Types == nil && len(v.Value) > 0 {
 			r.Source.Layout.Types, r.Value = migrateTaggedValues(l.Fields, v.Value)
 		}

@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
@@ -98,7 +99,7 @@ func (a *attempt) singly(m mapper) *recordIntake {
 
 func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
 	const reportEvery = 64 << 10 // bytes, or rows of Parquet
-	var reportAt int64
+	reportAt, previous := int64(0), int64(math.MaxInt64)
 	skips, name := &in.attempt.skips, string(source.File)
 	source.KeySeparator = nil // the reader cuts the keys off
 	in.SetSource(source)
@@ -109,7 +110,11 @@ func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *limi
 				return err
 			}
 		}
-		left.records, left.bytes = left.records-1, left.bytes-int64(len(r.Raw))-1
+		size := int64(len(r.Raw)) + 1
+		if source.Layout != nil && source.Layout.InFrames { // the row holds only some of its record, so the record before stands in for it
+			size, previous = max(r.Offset-min(previous, r.Offset), 1), r.Offset
+		}
+		left.records, left.bytes = left.records-1, left.bytes-size
 		var err error
 		if len(skips.excluded) > 0 && len(skips.excludedIn(name, r.Offset, r.Offset+1)) > 0 {
 			err = skips.leaveOut(desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})

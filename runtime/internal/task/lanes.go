@@ -119,7 +119,7 @@ func (in *sectionIntake) close() {
 func (in *sectionIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
 	in.size, in.offset, in.cut = 0, 0, math.MaxInt64
 	size := in.attempt.sectionSize(in.attempt.reading, r.File())
-	if size > 0 && source.Layout == nil { // the offsets of columns count rows
+	if size > 0 && !source.HasColumns() {
 		in.size, in.cut = size, size
 	}
 	in.SetSource(source)

@@ -34,7 +34,7 @@ func (a *attempt) hasSections(read desc.Read) bool {
 func (a *attempt) startsSection(r *desc.Record, earlier int64) bool {
 	read := a.reading
 	size := a.Inputs[read.Input].Options.SectionSize
-	if size == 0 || r.Source.Layout != nil || r.Offset < nextCut(earlier, size) {
+	if size == 0 || r.Source.HasColumns() || r.Offset < nextCut(earlier, size) {
 		return false
 	}
 	return slices.ContainsFunc(read.Splits, func(s desc.Split) bool {

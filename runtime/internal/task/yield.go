@@ -55,7 +55,7 @@ type windowIntake struct {
 func (in *windowIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
 	before := *left
 	defer func() { in.attempt.result.Sampled += before.bytes - left.bytes }()
-	if source.Layout == nil {
+	if !source.HasColumns() {
 		return in.recordIntake.takeFile(r, source, left, progress)
 	}
 	defer func() { left.bytes -= int64(float64(before.records-left.records) * source.RowBytes) }()
