@@ -10,17 +10,17 @@ import (
 	"github.com/mrt/mrt/runtime/job"
 )
 
-const firstSteps = `Wrote a job to %s, which counts hits and bytes by path in access logs. In that directory:
+const firstSteps = `Wrote a job to %s, which %s. In that directory:
 
   go test -trimpath ./...   tests it
-  mrt submit --sample 5     tries it on five lines
+  mrt submit --sample 5     tries it on five records
   mrt submit                runs it, and writes out/
 
-Then make main.go and job.toml your own.
+Then make %s and job.toml your own.
 `
 
 func newCommand() *cobra.Command {
-	var update, mapReduce bool
+	var update, mapReduce, python bool
 	c := &cobra.Command{
 		Use:               "new DIR",
 		Short:             "Start a job: a Go module with code, a test, a spec and some input",
@@ -31,12 +31,14 @@ func newCommand() *cobra.Command {
 				return fmt.Errorf("new takes one directory, and got %d; see mrt new --help", len(args))
 			}
 			dir := args[0]
-			style := scaffold.Typed
+			style, purpose, code := scaffold.Typed, "counts hits and bytes by path in access logs", "main.go"
 			if mapReduce {
 				style = scaffold.MapReduce
+			} else if python {
+				style, purpose, code = scaffold.Python, "scores documents with a Python script", "score.py, main.go"
 			}
 			write := func(dir string) ([]string, error) { return scaffold.Create(dir, style) }
-			done := fmt.Sprintf(firstSteps, job.Printable(dir))
+			done := fmt.Sprintf(firstSteps, job.Printable(dir), purpose, code)
 			if update {
 				write, done = scaffold.UpdateSDK, fmt.Sprintf("%s now holds the SDK of mrt %s\n", job.Printable(filepath.Join(dir, scaffold.SDKDir)), release())
 			}
@@ -53,6 +55,7 @@ func newCommand() *cobra.Command {
 	}
 	c.Flags().BoolVar(&update, "update-sdk", false, "give the module in DIR this mrt's SDK, and leave its other files alone")
 	c.Flags().BoolVar(&mapReduce, "mapreduce", false, "write a mapper and a reducer, in place of a typed pipeline")
-	c.MarkFlagsMutuallyExclusive("update-sdk", "mapreduce")
+	c.Flags().BoolVar(&python, "python", false, "write a pipeline with a step in Python")
+	c.MarkFlagsMutuallyExclusive("update-sdk", "mapreduce", "python")
 	return c
 }

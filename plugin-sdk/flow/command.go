@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"unicode/utf8"
 	"unsafe"
 
@@ -141,5 +142,5 @@ func resultsIn(line []byte, name string) (results [][]byte, _ error) {
 	if report.Temporary {
 		err = Temporary(err)
 	}
-	return nil, &call.Panic{Err: err, Stack: report.Traceback}
+	return nil, &call.Panic{Err: err, Stack: strings.TrimSpace(report.Traceback)}
 }

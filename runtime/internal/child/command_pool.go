@@ -1,10 +1,12 @@
 package child
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -155,10 +157,19 @@ func (l *CommandLease) run(ctx context.Context, batch wire.CommandBatch, log io.
 		l.note(c.Name, process)
 		c.giveBack(slot, reply.Problem == "")
 		if !wasIdle {
-			return reply, nil
+			return c.withShortPaths(reply), nil
 		}
 	}
 	return wire.CommandReply{}, ctx.Err()
+}
+
+// withShortPaths makes a traceback name the user's files, and not mrt's copies of them.
+func (c *pooledCommand) withShortPaths(reply wire.CommandReply) wire.CommandReply {
+	shorten := strings.NewReplacer(c.place.Dir+"/./", "", c.place.Dir+"/", "", c.Binary.Path+"/", "").Replace
+	if reply.Output = shorten(reply.Output); bytes.HasPrefix(reply.Line, []byte("{")) {
+		reply.Line = []byte(shorten(string(reply.Line)))
+	}
+	return reply
 }
 
 func (l *CommandLease) note(command string, process *stepProcess) {

@@ -119,6 +119,8 @@ func (l *ledger) fixAdvice(f *desc.Failure) string {
 		return "Mend the code and submit again; if the fix does not change what finished tasks emit, --keep-finished keeps them."
 	case f.ByCommand:
 		return "The job is waiting for a fix: save the script."
+	case len(l.spec.Commands) > 0:
+		return "The job is waiting for a fix: save the script or the plugin, or use mrt swap."
 	}
 	return "The job is waiting for a fix: save or rebuild the plugin, or use mrt swap."
 }

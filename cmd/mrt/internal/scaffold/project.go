@@ -16,7 +16,7 @@ import (
 
 // The starters are packages of this module too, so they are vetted and tested as the SDK changes.
 //
-//go:embed starter/typed starter/mapreduce starter/common starter/common/.gitignore
+//go:embed starter/typed starter/mapreduce starter/python starter/common starter/common/.gitignore
 var starter embed.FS
 
 // A Style is a way to write the starter's job.
@@ -26,6 +26,7 @@ type Style string
 const (
 	Typed     Style = "typed"
 	MapReduce Style = "mapreduce"
+	Python    Style = "python"
 )
 
 // Create writes a project into dir, which must be missing or empty. The notes are for the user.
@@ -42,8 +43,10 @@ func Create(dir string, style Style) (notes []string, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
+	// The Python job reads other data, and has a README of its own.
+	isWanted := func(name string) bool { return style != Python || !strings.HasPrefix(name, "starter/common/logs/") }
 	for _, tree := range []string{"common", string(style)} {
-		if err := copyTree(dir, starter, "starter/"+tree, func(string) bool { return true }); err != nil {
+		if err := copyTree(dir, starter, "starter/"+tree, isWanted); err != nil {
 			return nil, err
 		}
 	}
