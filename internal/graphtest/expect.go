@@ -85,9 +85,9 @@ func (op Op) expect(a, b []Row, side int) result {
 			distinct[outlineOf(r).row().String()] = outlineOf(r).row()
 		}
 		out.rows = slices.SortedFunc(maps.Values(distinct), func(x, y Row) int { return strings.Compare(x.String(), y.String()) })
-	case InnerJoin, LeftJoin, SemiJoin, AntiJoin:
+	case InnerJoin, LeftJoin, SemiJoin, AntiJoin, FullJoin, AsOfJoin:
 		out.rows = op.join(a, b, side)
-		if op.Kind == InnerJoin || op.Kind == LeftJoin {
+		if op.Kind != SemiJoin && op.Kind != AntiJoin {
 			out.calls = len(out.rows)
 		}
 	default:
@@ -141,15 +141,37 @@ func (op Op) join(left, right []Row, side int) (rows []Row) {
 			return rows
 		case op.Kind == SemiJoin && matches != nil, op.Kind == AntiJoin && matches == nil:
 			rows = append(rows, l)
-		case op.Kind == LeftJoin && matches == nil:
+		case op.Kind == SemiJoin, op.Kind == AntiJoin:
+		case op.Kind == AsOfJoin:
+			rows = append(rows, paired(l, lastBefore(l, matches), side))
+		case op.Kind != InnerJoin && matches == nil:
 			rows = append(rows, paired(l, nil, side))
-		case op.Kind == LeftJoin || op.Kind == InnerJoin:
+		default:
 			for _, r := range matches {
 				rows = append(rows, paired(l, &r, side))
 			}
 		}
 	}
+	if op.Kind == FullJoin {
+		for _, r := range (Op{Kind: AntiJoin, Key: op.Key}).join(right, left, side) {
+			rows = append(rows, mapped(r, side+1))
+		}
+	}
 	return rows
+}
+
+// lastBefore returns the latest of some rows that is not after another, or nil.
+func lastBefore(l Row, rows []Row) (last *Row) {
+	until, latest := momentOf(&l), moment{}
+	for i := range rows {
+		if rows[i].At.After(l.At) || rows[i].At.Before(latest.At) {
+			continue
+		}
+		if m := momentOf(&rows[i]); m.compare(until) <= 0 && m.compare(latest) > 0 {
+			last, latest = &rows[i], m
+		}
+	}
+	return last
 }
 
 // greatestFirst returns rows in the order of their digests.

@@ -74,7 +74,8 @@ func (g Graph) stepsThatMeet(input int, r Row, tables map[int][]Row) (steps []in
 		if op.Kind == InnerJoin { // its function meets only the rows that have a match
 			a = passing[number]
 		}
-		hasFunction := !slices.Contains([]Kind{Union, Shuffle, Distinct, Loop}, op.Kind)
+		// A failure in a full join has the name of one of its halves.
+		hasFunction := !slices.Contains([]Kind{Union, Shuffle, Distinct, Loop, FullJoin}, op.Kind)
 		if hasFunction && slices.ContainsFunc(a, func(r Row) bool { return r.Trap != "" }) {
 			steps = append(steps, number)
 		}

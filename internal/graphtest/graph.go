@@ -31,11 +31,13 @@ const (
 	LeftJoin    Kind = "left"
 	SemiJoin    Kind = "semi"
 	AntiJoin    Kind = "anti"
+	FullJoin    Kind = "full"
+	AsOfJoin    Kind = "asof"
 	Loop        Kind = "loop"
 )
 
 // Joins are the kinds of join.
-var Joins = []Kind{InnerJoin, LeftJoin, SemiJoin, AntiJoin}
+var Joins = []Kind{InnerJoin, LeftJoin, SemiJoin, AntiJoin, FullJoin, AsOfJoin}
 
 var kindsToDraw = slices.Concat(Joins, []Kind{
 	Map, Map, Map, Filter, FlatMap, FlatMap, Union, Union, Aggregate, Aggregate, Group, GroupSorted,

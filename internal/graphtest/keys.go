@@ -55,6 +55,16 @@ func (s keyed[K]) build(a, b rows) rows {
 		return s.named(flow.Join(a, b, s.key, s.key, s.pair))
 	case LeftJoin:
 		return s.named(flow.LeftJoin(a, b, s.key, s.key, s.pair))
+	case FullJoin:
+		return s.named(flow.FullJoin(a, b, s.key, s.key, func(l, r *Row) Row {
+			if l == nil {
+				s.count()
+				return s.give(mapped(*r, s.side()+1), r)
+			}
+			return s.pair(l, r)
+		}))
+	case AsOfJoin:
+		return s.named(flow.AsOfJoinBy(a, b, s.key, s.key, momentOf, momentOf, s.pair))
 	case SemiJoin:
 		return s.named(flow.SemiJoin(a, b, keyOrFail, s.key))
 	case AntiJoin:

@@ -1,6 +1,7 @@
 package graphtest
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"maps"
@@ -159,6 +160,18 @@ func numberOf(r *Row, side int) int { return (r.K + side) % 37 }
 
 func structOf(r *Row) structKey {
 	return structKey{r.At.Truncate(240 * time.Hour), r.Tags[:min(len(r.Tags), 1)]}
+}
+
+// A moment is a row's time in an as-of join. Its digest breaks ties, since the order of the rows is seldom promised.
+type moment struct {
+	At     time.Time
+	Digest int
+}
+
+func momentOf(r *Row) moment { return moment{r.At, digest(*r, 0)} }
+
+func (m moment) compare(other moment) int {
+	return cmp.Or(m.At.Compare(other.At), cmp.Compare(m.Digest, other.Digest))
 }
 
 // The text of a key sorts as the key does.

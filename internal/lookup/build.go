@@ -24,6 +24,8 @@ type Builder struct {
 	// Partitions says that the keys are those of one in so many equal ranges of the hash. They then still fill
 	// all buckets, but the table cannot be opened from its bytes.
 	Partitions int
+	// Sorted makes a table for [Table.Last], in which no key can be found otherwise.
+	Sorted bool
 }
 
 const (
@@ -42,6 +44,10 @@ func (b Builder) Build(memory []byte, records int64, shares ...Batches) (t Table
 	}
 	t.partitions = uint64(max(b.Partitions, 1))
 	le.PutUint32(t.starts, 0)
+	if b.Sorted {
+		t, err = buildSorted(t, shares)
+		return t, memory[:headerSize+len(t.starts)+len(t.records)], err
+	}
 	usualBytes := max(regionBytes, len(memory)/mostRegions)
 	r := regions{Table: t, shift: bits.Len64(t.buckets() / uint64(len(memory)/usualBytes+1) / 2)}
 	if err := r.fill(shares); err != nil {

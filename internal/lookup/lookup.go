@@ -5,7 +5,7 @@
 //	starts   of each bucket among the records, and the end of the last
 //	records  a batch, bucket by bucket, and within one in their first order
 //
-// A key's bucket follows from its XXH64.
+// A key's bucket follows from its XXH64. A sorted table has a start for each record instead, in the order of their keys.
 package lookup
 
 import (

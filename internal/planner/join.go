@@ -128,7 +128,7 @@ func (pl *Planner) tabling(n *node, side int, size int64) *candidate {
 // sifts reports whether the keys of a side of some size are worth a sieve, which drops the other side's rows that have no match.
 func (pl *Planner) sifts(n *node, side int, size Size) bool {
 	other := 1 - side
-	if other == wire.Left && n.Join != wire.Inner && n.Join != wire.Semi { // those rows count without a match
+	if other == wire.Left && n.Join.KeepsUnmatched() || n.Join == wire.AsOf { // an as-of join matches keys that are not equal
 		return false
 	}
 	if size.asKeyTable() > pl.room(n) || pl.largestInput(n, other) <= LeastTaskBytes {
@@ -195,6 +195,9 @@ func (pl *Planner) largestInput(n *node, side int) (bytes int64) {
 // that choice, and the samples.
 func (pl *Planner) mustPartition(n *node) (choice Choice, samples []Ref, _ bool) {
 	choice = Choice{Node: n.Name, LookedUp: -1, Room: pl.room(n), Sampled: true, Sieved: -1}
+	if n.Spread == wire.ByRange { // the ranges follow from both sides, so neither can be shuffled first
+		return choice, nil, false
+	}
 	for side := range choice.Bytes {
 		refs := n.waiting[n.port(side)]
 		if !pl.complete(n, side) {

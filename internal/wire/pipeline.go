@@ -177,7 +177,11 @@ const (
 	Outer JoinKind = "left"
 	Semi  JoinKind = "semi"
 	Anti  JoinKind = "anti"
+	AsOf  JoinKind = "asof" // its records are as package asof says, and its table is sorted
 )
+
+// KeepsUnmatched reports whether a left row counts though it has no match.
+func (k JoinKind) KeepsUnmatched() bool { return k != Inner && k != Semi }
 
 // The order of a join's record starts with one of these, so a key's right rows come first.
 const (

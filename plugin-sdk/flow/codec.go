@@ -41,8 +41,19 @@ type keyCodec[K any] struct {
 }
 
 func newKeyCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
+	return keyCodecOf[K](p, step, codec.Key)
+}
+
+// newLeadingCodec is for a key after which other bytes follow.
+func newLeadingCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
+	k := keyCodecOf[K](p, step, codec.LeadingKey)
+	k.isText = false
+	return k
+}
+
+func keyCodecOf[K any](p *stages.Pipeline, step *stages.Step, of func(reflect.Type) (*codec.KeyCodec, error)) *keyCodec[K] {
 	t := reflect.TypeFor[K]()
-	c, err := codec.Key(t)
+	c, err := of(t)
 	p.Fail(step, err)
 	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), allInts: c.AllInts, buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered}
 	if c.Spelt {
@@ -57,6 +68,9 @@ func newOrderCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 	p.Fail(step, k.unordered)
 	return k
 }
+
+// holdsNull reports whether the key in k.value is nil, or has a field that is.
+func (k *keyCodec[K]) holdsNull() bool { return k.isNull != nil && k.isNull(unsafe.Pointer(&k.value)) }
 
 // given describes the key of a step that gives it back.
 func (k *keyCodec[K]) given() string {

@@ -19,22 +19,35 @@ import (
 // If one side fits in pipeline.lookup_size, mrt looks it up in a table, and the other side's rows pass
 // by in their order. Otherwise it shuffles both. Either side may have any number of rows with one key.
 func Join[L, R, K, Out any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K, pair func(l *L, r *R) Out) *Rows[Out] {
-	return join(wire.Inner, left, right, leftKey, rightKey, pair)
+	return join("join", wire.Inner, left, right, leftKey, rightKey, pair)
 }
 
 // LeftJoin is [Join], and also pairs each left row that has no match with nil. Only its right side can be looked up.
 func LeftJoin[L, R, K, Out any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K, pair func(l *L, r *R) Out) *Rows[Out] {
-	return join(wire.Outer, left, right, leftKey, rightKey, pair)
+	return join("leftjoin", wire.Outer, left, right, leftKey, rightKey, pair)
 }
+
+// FullJoin is [LeftJoin], and also pairs nil with each right row that has no match. It runs as two joins, one for the
+// left rows and one for those others, so it calls the key functions twice for each row.
+func FullJoin[L, R, K, Out any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K, pair func(l *L, r *R) Out) *Rows[Out] {
+	lefts := join("fulljoin"+halfNames[0], wire.Outer, left, right, leftKey, rightKey, pair)
+	rights := join("fulljoin"+halfNames[1], wire.Anti, right, left, rightKey, leftKey, func(r *R, _ *L) Out { return pair(nil, r) })
+	out := union("fulljoin", lefts, rights)
+	out.halves = []*stages.Step{lefts.step, rights.step}
+	return out
+}
+
+// halfNames follow a full join's name in those of its two joins.
+var halfNames = [...]string{"-left", "-right"}
 
 // SemiJoin keeps the left rows whose key some right row has. Only its right side can be looked up.
 func SemiJoin[L, R, K any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K) *Rows[L] {
-	return join(wire.Semi, left, right, leftKey, rightKey, func(l *L, _ *R) L { return *l })
+	return join[L, R, K, L]("semijoin", wire.Semi, left, right, leftKey, rightKey, nil)
 }
 
 // AntiJoin keeps the left rows whose key no right row has. Only its right side can be looked up.
 func AntiJoin[L, R, K any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K) *Rows[L] {
-	return join(wire.Anti, left, right, leftKey, rightKey, func(l *L, _ *R) L { return *l })
+	return join[L, R, K, L]("antijoin", wire.Anti, left, right, leftKey, rightKey, nil)
 }
 
 // A joiner is a join of any kind, however it runs.
@@ -51,12 +64,15 @@ type joiner[L, R, Out any] struct {
 	right               R
 }
 
-func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], leftKey func(*L) K, rightKey func(*R) K, pair func(*L, *R) Out) *Rows[Out] {
+// join gives the left rows as they are if pair is nil. Out must then be L.
+func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], right *Rows[R], leftKey func(*L) K, rightKey func(*R) K, pair func(*L, *R) Out) *Rows[Out] {
 	p := left.pipeline
-	verb := map[wire.JoinKind]string{wire.Inner: "join", wire.Outer: "leftjoin", wire.Semi: "semijoin", wire.Anti: "antijoin"}[kind]
 	out := newRows[Out](p, verb, wire.Join)
 	step, keys := out.step, newKeyCodec[K](p, out.step)
 	j := &joiner[L, R, Out]{out: out, lefts: newValueCodec[L](p, step), pair: pair}
+	if pair == nil {
+		j.pair = any(func(l *L, _ *R) L { return *l }).(func(*L, *R) Out)
+	}
 	step.Join, step.Spread, step.Types = kind, wire.ByKey, fmt.Sprintf("key %s, left %s", keys.description, j.lefts.description)
 	if kind == wire.Inner || kind == wire.Outer {
 		j.rights = newValueCodec[R](p, step)
@@ -69,7 +85,7 @@ func join[L, R, K, Out any](kind wire.JoinKind, left *Rows[L], right *Rows[R], l
 		switch {
 		case !p.Passes(step):
 			return storeSide(p, step, port, keys, leftKey, j.lefts)
-		case j.rights == nil: // the rows pass on as they are, so Out is L
+		case pair == nil:
 			pr, list, next := j.lookUpRight(), listEach(p, step, leftKey, keys), any(out).(*Rows[L]).connect()
 			return func(rows batch[L]) {
 				if kept := pr.find(list(rows)); len(kept) > 0 {
@@ -144,7 +160,7 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 	dropsNulls := keys.isNull != nil && (port == wire.Right || step.Join == wire.Inner || step.Join == wire.Semi)
 	return toSink(p, step, func(row *T) {
 		encoded := keys.bytesOf(key(row))
-		if !dropsNulls || !keys.isNull(unsafe.Pointer(&keys.value)) {
+		if !dropsNulls || !keys.holdsNull() {
 			store(encoded, row)
 		}
 	})
@@ -160,7 +176,7 @@ func (j *joiner[L, R, Out]) flush() { j.results.flush() }
 func (j *joiner[L, R, Out]) lookUpRight() *prober[L] {
 	step := j.out.step
 	pr := newProber[L](j.out.pipeline, step, step.Name)
-	pr.keepsMisses, pr.keepsHits = step.Join == wire.Outer || step.Join == wire.Anti, step.Join != wire.Anti
+	pr.keepsMisses, pr.keepsHits = step.Join.KeepsUnmatched(), step.Join != wire.Anti
 	return pr
 }
 
@@ -182,7 +198,7 @@ func (j *joiner[L, R, Out]) match(l *L, nextMatch func() ([]byte, bool), matched
 		wanted = pairAll(j.out.pipeline, l, &j.left, j.copyLeft, nextMatch, func(value []byte) { matched = true; j.rights.read(value, &j.right) },
 			func(left *L) bool { return j.emit(left, &j.right) })
 	}
-	if matched && kind == wire.Semi || !matched && !matchedElsewhere && (kind == wire.Outer || kind == wire.Anti) {
+	if matched && kind == wire.Semi || !matched && !matchedElsewhere && kind.KeepsUnmatched() {
 		return j.emit(l, nil)
 	}
 	return wanted

@@ -115,8 +115,12 @@ func FlatMap[In, Out any](rows *Rows[In], f func(row *In, emit func(Out)) error)
 
 // Union gives the rows of all its arguments, equal ones too. Which argument's rows come first is mrt's choice.
 func Union[T any](first *Rows[T], others ...*Rows[T]) *Rows[T] {
-	out := newRows[T](first.pipeline, "union", "")
-	for _, rows := range append([]*Rows[T]{first}, others...) {
+	return union("union", append([]*Rows[T]{first}, others...)...)
+}
+
+func union[T any](verb string, all ...*Rows[T]) *Rows[T] {
+	out := newRows[T](all[0].pipeline, verb, "")
+	for _, rows := range all {
 		rows.feed(out.step, func(int) taker[T] { return out.connect() })
 	}
 	return out

@@ -13,6 +13,7 @@ import (
 type Rows[T any] struct {
 	pipeline  *stages.Pipeline
 	step      *stages.Step
+	halves    []*stages.Step // if the step only unites the rows of two that run the user's code
 	takers    []func() taker[T]
 	next      taker[T] // all of those, once they are connected
 	processed bool     // some step does more with them than write them
@@ -22,13 +23,21 @@ type Rows[T any] struct {
 // is named by its kind: read, map, map-2 and so on.
 func (r *Rows[T]) Named(name string) *Rows[T] {
 	r.pipeline.Rename(r.step, name)
+	for i, half := range r.halves {
+		r.pipeline.Rename(half, name+halfNames[i])
+	}
 	return r
 }
 
 // Using lets the step that makes the rows read some side inputs. It runs once they are complete.
 func (r *Rows[T]) Using(sides ...SideInput) *Rows[T] {
 	for _, side := range sides {
-		side.addUser(r.step)
+		for _, half := range r.halves {
+			side.addUser(half)
+		}
+		if r.halves == nil {
+			side.addUser(r.step)
+		}
 	}
 	return r
 }
@@ -137,12 +146,16 @@ func restore[T any](p *stages.Pipeline, step *stages.Step, next taker[T]) stages
 
 // eachStored returns the entry's Map of a step that takes what an earlier stage stored, which is never skipped.
 func eachStored(p *stages.Pipeline, step *stages.Step, take func(key, value []byte)) func(*block.Cutter) bool {
+	return eachRecord(p, step, func(key, _, value []byte) { take(key, value) })
+}
+
+// eachRecord is eachStored for a step that needs the records' orders too.
+func eachRecord(p *stages.Pipeline, step *stages.Step, take func(key, order, value []byte)) func(*block.Cutter) bool {
 	return func(c *block.Cutter) bool {
 		records := c.Next(stages.MostRows)
 		for i := 0; i < len(records) && !p.Stopped(); i++ {
 			p.Pulse.Position, p.Pulse.Step = records[i].Position, step.Number
-			key, _, value := c.Fields(&records[i])
-			take(key, value)
+			take(c.Fields(&records[i]))
 		}
 		return records != nil
 	}

@@ -42,6 +42,7 @@ func TestMain(m *testing.M) {
 		joinChaos()
 		for variable, build := range map[string]func(*flow.Pipeline){
 			tableVariable: readEachType, pipelineVariable: graphtest.FromParams, pairsVariable: joinPairs, maskVariable: maskEmails,
+			eventsVariable: joinEvents,
 		} {
 			if os.Getenv(variable) != "" {
 				flow.Serve(build)

@@ -17,6 +17,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/agg"
 	"github.com/mrt/mrt/plugin-sdk/flow"
 	"github.com/mrt/mrt/runtime/job"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // Blank lines make an input large enough to be sampled, and its samples as misleading as can be.
@@ -264,12 +265,17 @@ func TestFailuresAroundALargeJoinAreNamedAndReplayed(t *testing.T) {
 			if m := submit(t, s, job.Options{}).Wait(); m.State != job.Failed || !strings.Contains(m.Error, c.want) {
 				t.Fatalf("the job is %s: %s", m.State, m.Error)
 			}
-			h, err := job.Open(s, "")
-			must(t, err)
-			failure, err := h.Replay(t.Context(), job.ReplayOptions{Emit: func(_ string, _, _, _ []byte) {}, Log: io.Discard})
-			if err != nil || failure == nil || !strings.Contains(failure.Message, errUnlucky.Error()) {
-				t.Errorf("the replay gave %v and %v", failure, err)
-			}
+			expectUnluckyReplay(t, s)
 		})
+	}
+}
+
+func expectUnluckyReplay(t *testing.T, s *spec.Spec) {
+	t.Helper()
+	h, err := job.Open(s, "")
+	must(t, err)
+	failure, err := h.Replay(t.Context(), job.ReplayOptions{Emit: func(_ string, _, _, _ []byte) {}, Log: io.Discard})
+	if err != nil || failure == nil || !strings.Contains(failure.Message, errUnlucky.Error()) {
+		t.Errorf("the replay gave %v and %v", failure, err)
 	}
 }

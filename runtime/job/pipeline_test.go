@@ -54,8 +54,11 @@ func TestEveryJoinByEveryMethod(t *testing.T) {
 			c := newPipelineCase(t, random, graphtest.Options{Graph: g, Rows: 2000, Formats: allFormats, Faults: allFaults, LookupSize: lookupSize}, 2)
 			c.spec["reduce"]["tasks"] = 4
 			joins := c.runTwice(t, random).Pipeline.Joins
-			wrong := func(j job.Join) bool { return j.Method != method || method == "partition" && j.HotKeys == 0 }
-			if len(joins) != len(graphtest.Joins) || slices.ContainsFunc(joins, wrong) {
+			asOf := graphtest.Name(3 + slices.Index(graphtest.Joins, graphtest.AsOfJoin)) // its ranges divide any key
+			wrong := func(j job.Join) bool {
+				return j.Method != method || method == "partition" && j.HotKeys == 0 && j.Step != asOf && !strings.HasSuffix(j.Step, "-right")
+			}
+			if len(joins) != len(graphtest.Joins)+1 || slices.ContainsFunc(joins, wrong) {
 				t.Errorf("a join ran by another method, or spread no hot key: %+v", joins)
 			}
 		})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mrt/mrt/internal/asof"
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
@@ -51,14 +52,23 @@ func storedInput(stage string, records []byte) taskInput {
 }
 
 // sortedInput is for a reducer or a combiner.
-func sortedInput(role wire.Role, records []byte) (taskInput, error) {
+func sortedInput(role wire.Role, records []byte, isAsOfJoin bool) (taskInput, error) {
 	type record struct{ key, order, value []byte }
 	var all []record
-	err := wire.Each(records, func(key, order, value []byte) error {
-		all = append(all, record{key, order, value})
+	add := func(key, order, value []byte) error {
+		all = append(all, record{slices.Clone(key), order, slices.Clone(value)})
 		return nil
-	})
+	}
+	err := wire.Each(records, add)
 	slices.SortStableFunc(all, func(a, b record) int { return cmp.Or(bytes.Compare(a.key, b.key), bytes.Compare(a.order, b.order)) })
+	if isAsOfJoin {
+		var pairer asof.Pairer
+		sorted := all
+		all = nil
+		for _, r := range sorted {
+			err = cmp.Or(err, pairer.Add(r.key, r.order, r.value, add))
+		}
+	}
 	input := taskInput{role: role}
 	for i, r := range all {
 		if i > 0 && bytes.Equal(r.key, all[i-1].key) {

@@ -124,7 +124,8 @@ func (r *run) runStage(index int, s *planner.Stage) error {
 	r.tables = map[string][]byte{}
 	for name, ref := range s.Tables {
 		size := r.Size(ref)
-		_, table, err := lookup.Builder{}.Build(make([]byte, lookup.Size(size.Records, size.Bytes)), size.Records, func(sink func([]byte) error) error {
+		builder := lookup.Builder{Sorted: r.described.Node(name).Join == wire.AsOf}
+		_, table, err := builder.Build(make([]byte, lookup.Size(size.Records, size.Bytes)), size.Records, func(sink func([]byte) error) error {
 			return sink(slices.Concat(r.stored[ref]...))
 		})
 		if r.tables[name] = table; err != nil {
@@ -141,7 +142,7 @@ func (r *run) runStage(index int, s *planner.Stage) error {
 	var records []byte
 	for _, batch := range shuffled {
 		if r.described.Node(s.Shuffled()).Combines() {
-			partials, err := sortedInput(wire.Combine, batch)
+			partials, err := sortedInput(wire.Combine, batch, false)
 			if err == nil {
 				batch, err = r.execute(partials, wire.Work{Segment: s.Map})
 			}
@@ -151,7 +152,7 @@ func (r *run) runStage(index int, s *planner.Stage) error {
 		}
 		records = append(records, batch...)
 	}
-	groups, err := sortedInput(wire.Reduce, records)
+	groups, err := sortedInput(wire.Reduce, records, r.described.Node(s.Shuffled()).Join == wire.AsOf)
 	if err != nil {
 		return err
 	}

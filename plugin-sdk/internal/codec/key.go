@@ -32,9 +32,14 @@ type KeyCodec struct {
 }
 
 // Key returns a type's codec as a key.
-func Key(t reflect.Type) (_ *KeyCodec, err error) {
+func Key(t reflect.Type) (*KeyCodec, error) { return newKey(t, true) }
+
+// LeadingKey is [Key] with an end to every text, so that the bytes of one value never begin with those of another.
+func LeadingKey(t reflect.Type) (*KeyCodec, error) { return newKey(t, false) }
+
+func newKey(t reflect.Type, last bool) (_ *KeyCodec, err error) {
 	k := new(keyBuilder)
-	k.Codec, err = k.codec(t, true)
+	k.Codec, err = k.codec(t, last)
 	if k.Description = Describe(t); k.revalued {
 		k.Description += " by value"
 	}

@@ -36,7 +36,7 @@ func (p *Plan) partition(s *Stage, results Results) {
 		}
 	}
 	s.chooseReduces(bytes, p.bytesPerTask(bytes))
-	if n.Kind == wire.Join && s.Reduces > 1 {
+	if n.Kind == wire.Join && n.Spread == wire.ByKey && s.Reduces > 1 {
 		s.HotKeys = results.hotKeys(n.Join, s, inputs, bytes)
 	}
 	if n.Kind == wire.Join && s.Piece.Samples != nil && s.HotKeys == nil {

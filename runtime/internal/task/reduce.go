@@ -93,8 +93,8 @@ func (a *attempt) reduceTask() error {
 
 func (a *attempt) reduceSorted(r reducer, tally *merge.Tally) error {
 	role, code := a.Code.Reducer()
-	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(r.write, takesGroups(code))
-	if r.feeder != nil && role == wire.Reduce && a.Shuffle.SortBy == "" { // one walk finds the groups for both
+	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(a.pairAsOf(r.write), takesGroups(code))
+	if r.feeder != nil && role == wire.Reduce && a.Shuffle.SortBy == "" && !a.isAsOfJoin(a.Segment.From.Node) { // one walk finds the groups for both
 		r.feeder.Tally, count = tally, discard
 	}
 	return a.shuffle(a.mapOutputs(), func(batch []byte) error {

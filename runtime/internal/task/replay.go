@@ -118,7 +118,7 @@ func (a *attempt) replayKey(role wire.Role, code desc.Role, key []byte) error {
 	if a.Hashed != desc.NotHashed {
 		err = a.joinUnsorted(r, append([]byte{}, key...))
 	} else {
-		err = a.shuffle(runs, a.fromSortKeys(only(key, r.write), true))
+		err = a.shuffle(runs, a.fromSortKeys(a.pairAsOf(only(key, r.write)), true))
 	}
 	if err != nil {
 		return err

@@ -33,6 +33,8 @@ func (a *attempt) openSink(index int, collect batches.Sink) (destination, error)
 	sink := a.Segment.Sinks[index]
 	n := a.Code.Pipeline.Node(sink.Node)
 	switch {
+	case sink.Kind == wire.ToShuffle && n.Join == wire.AsOf:
+		return carryAsOf(a.Boundaries, collect), nil
 	case sink.Kind == wire.ToShuffle: // the collector counts its own records
 		return destination{a.dealHotKeys(collect), func() (int64, error) { return 0, nil }}, nil
 	case sink.Kind == wire.ToRun:

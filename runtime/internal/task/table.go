@@ -93,7 +93,8 @@ func (a *attempt) buildTable(name string, runs []desc.StageRun, records, bytes i
 	defer func() { _ = syscall.Munmap(memory) }()
 	hugepages.Advise(memory, size >= muchData)
 	threads := int(max(min(int64(a.Limits.DecodeThreads), size/leastThreadBytes), 1))
-	_, table, err := lookup.Builder{Threads: threads}.Build(memory, records, a.shareOut(runs, bytes, threads)...)
+	builder := lookup.Builder{Threads: threads, Sorted: a.Segment.From.Node == "" && a.isAsOfJoin(a.Segment.Sinks[0].Node)}
+	_, table, err := builder.Build(memory, records, a.shareOut(runs, bytes, threads)...)
 	if err != nil {
 		return err
 	}

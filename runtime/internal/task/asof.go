@@ -1,0 +1,37 @@
+package task
+
+import (
+	"github.com/mrt/mrt/internal/asof"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+)
+
+func (a *attempt) isAsOfJoin(node string) bool { return a.Code.Pipeline.Node(node).Join == wire.AsOf }
+
+// carryAsOf passes an as-of join's records to its shuffle, and after them the copies that later ranges need.
+func carryAsOf(boundaries [][]byte, collect batches.Sink) destination {
+	carrier := asof.NewCarrier(boundaries)
+	return destination{func(batch []byte) error {
+		if err := wire.Each(batch, carrier.Note); err != nil {
+			return err
+		}
+		return collect(batch)
+	}, func() (int64, error) {
+		copies := batches.Builder{Sink: collect}
+		if err := carrier.Finish(copies.Append); err != nil {
+			return 0, err
+		}
+		return 0, copies.Flush()
+	}}
+}
+
+// pairAsOf returns where a reduce task's sorted records go. Those of an as-of join are paired on their way to the reducer.
+func (a *attempt) pairAsOf(reduce batches.Sink) batches.Sink {
+	if !a.isAsOfJoin(a.Segment.From.Node) {
+		return reduce
+	}
+	var pairer asof.Pairer
+	return rewrite(reduce, func(out *batches.Builder, key, order, value []byte) error {
+		return pairer.Add(key, order, value, out.Append)
+	})
+}
