@@ -20,7 +20,7 @@ import (
 )
 
 // TestSlurm runs testdata/slurm/*.txtar, one at a time, on the cluster of .ci/with-slurm. They have what
-// TestScript's have, a site file that asks for all three nodes with $WORK/node as their own disk and no twins, and:
+// TestServices' have, a site file that asks for all three nodes with $WORK/node as their own disk and no twins, and:
 //
 //	crash PIDFILE PART...  SIGKILL the slurmd, slurmstepd or worker above a plugin; set $NODE and write worker.pid
 //	revive                 start each slurmd that was killed
@@ -32,7 +32,7 @@ func TestSlurm(t *testing.T) {
 	}
 	// The nodes run a copy of mrt under another name, which the test binary would not answer to.
 	bin := filepath.Dir(buildProgram(t, ".", "mrt"))
-	p := scriptParams(t)
+	p := withService(t, scriptParams(t))
 	p.Dir, p.Cmds = "testdata/slurm", maps.Clone(p.Cmds)
 	p.Cmds["crash"] = command("PIDFILE slurmd|slurmstepd|worker...", 2, crash)
 	p.Cmds["revive"] = command("nothing", 0, func(ts *testscript.TestScript, _ []string) { ts.Check(revive()) })

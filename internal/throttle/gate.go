@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -24,8 +22,8 @@ type Local struct {
 }
 
 type stepCalls struct {
-	inFlight *semaphore.Weighted
-	turn     *semaphore.Weighted // to wait for the next start
+	inFlight chan struct{} // one for each permit
+	turn     chan struct{} // is filled by the call that waits for the next start
 	next     time.Time
 }
 
@@ -35,10 +33,12 @@ const lateness = 5 * time.Millisecond
 // Enter implements [Gate].
 func (g *Local) Enter(ctx context.Context, limit wire.CallLimit) error {
 	step := g.callsOf(limit)
-	if err := step.inFlight.Acquire(ctx, 1); err != nil {
-		return err
+	select {
+	case step.inFlight <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	context.AfterFunc(ctx, func() { step.inFlight.Release(1) })
+	context.AfterFunc(ctx, func() { <-step.inFlight })
 	if limit.PerSecond == 0 {
 		return nil
 	}
@@ -52,17 +52,19 @@ func (g *Local) callsOf(limit wire.CallLimit) *stepCalls {
 		g.steps = map[wire.CallLimit]*stepCalls{}
 	}
 	if g.steps[limit] == nil {
-		g.steps[limit] = &stepCalls{inFlight: semaphore.NewWeighted(int64(limit.InFlight)), turn: semaphore.NewWeighted(1)}
+		g.steps[limit] = &stepCalls{inFlight: make(chan struct{}, limit.InFlight), turn: make(chan struct{}, 1)}
 	}
 	return g.steps[limit]
 }
 
 // awaitStart spaces the calls evenly, since a service may refuse a burst that its rate for a whole minute allows.
 func (s *stepCalls) awaitStart(ctx context.Context, interval time.Duration) error {
-	if err := s.turn.Acquire(ctx, 1); err != nil {
-		return err
+	select {
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	defer s.turn.Release(1)
+	defer func() { <-s.turn }()
 	select {
 	case <-time.After(time.Until(s.next)):
 	case <-ctx.Done():

@@ -10,6 +10,7 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/opened"
 )
@@ -27,6 +28,7 @@ type Config struct {
 	Params     string
 	FilesDir   string // for the files that user code creates
 	ScratchDir string
+	Files      disk.FS
 	Work       *wire.Work  // of a pipeline
 	Steps      []wire.Step // likewise
 	Memory     int64       // the process's share of runtime.memory

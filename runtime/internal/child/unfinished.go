@@ -1,8 +1,9 @@
 package child
 
 import (
+	"crypto/rand"
 	"errors"
-	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -20,9 +21,10 @@ func (p *pluginProcess) keepUnfinished(starts []wire.Position) error {
 	if len(starts)+len(p.unfinished) == 0 {
 		return nil
 	}
+	files, dir := p.config.Files, p.config.ScratchDir
 	for start, b := range p.unfinished {
 		if !slices.Contains(starts, start) {
-			_ = os.Remove(b.path) // or else it goes with the attempt's scratch
+			_ = files.RemoveAll(b.path) // or else it goes with the attempt's scratch
 			delete(p.unfinished, start)
 		}
 	}
@@ -34,26 +36,14 @@ func (p *pluginProcess) keepUnfinished(starts []wire.Position) error {
 		if !found {
 			continue
 		}
-		path, err := writeScratch(p.config.ScratchDir, b.Records)
-		if err != nil {
+		path := filepath.Join(dir, "batch-"+rand.Text()) // the sections of a task share the directory
+		if err := errors.Join(files.MkdirAll(dir), files.WriteFile(path, b.Records)); err != nil {
 			return err
 		}
 		b.Records = nil
 		p.unfinished[start] = unfinishedBatch{b, path}
 	}
 	return nil
-}
-
-func writeScratch(dir string, content []byte) (path string, _ error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", err
-	}
-	f, err := os.CreateTemp(dir, "batch-")
-	if err != nil {
-		return "", err
-	}
-	_, err = f.Write(content)
-	return f.Name(), errors.Join(err, f.Close())
 }
 
 // recentBatch returns the batch of a position, if that is one of the last few.
@@ -75,6 +65,6 @@ func (p *pluginProcess) batchAt(at wire.Position) (Batch, bool) {
 		return p.recentBatch(at)
 	}
 	var err error
-	kept.Records, err = os.ReadFile(kept.path)
+	kept.Records, err = p.config.Files.ReadFile(kept.path)
 	return kept.Batch, err == nil
 }

@@ -21,6 +21,7 @@ var allowed = map[string]string{
 	"disk":                         "it makes the calls",
 	"blob/request/roots.go":        "reads the system's certificates",
 	"cluster/kubernetes/worker.go": "reads mrt and the system's libraries",
+	"proc/memory.go":               "reads /proc",
 	"proc/identity.go":             "reads /proc",
 	"blob/temporary.go":            "copies an object among the system's temporary files",
 	"proc/stray_linux.go":          "reads /proc",

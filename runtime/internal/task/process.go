@@ -60,7 +60,7 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 		Dir: a.WorkingDir, SocketDir: a.socketDir, Timeout: a.Limits.Timeout, SlotSize: a.Limits.SlotSize,
 		MaxRecord: a.Limits.MaxRecord, Partitions: a.Partitions, Log: a.log, Meter: a.meter,
 		SideDir: a.sideDir, Outputs: a.Output.Named, Named: a.folders.named, Command: code.Command,
-		FilesDir: a.createdDir(), ScratchDir: a.scratch.Dir, Traced: a.traced, Opened: a.ownFiles.add,
+		FilesDir: a.createdDir(), ScratchDir: a.scratch.Dir, Files: a.files, Traced: a.traced, Opened: a.ownFiles.add,
 	}
 	if a.Code.Typed.External() {
 		c.Steps, c.Work = a.Code.Pipeline.Steps, &wire.Work{Segment: a.Segment, Formats: a.Code.Formats, Task: a.Partition, Sample: a.SamplesSizes(), BatchRows: a.Limits.BatchRows, Tables: map[string][]byte{}}

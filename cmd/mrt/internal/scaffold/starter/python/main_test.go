@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os/exec"
 	"testing"
 
 	"github.com/mrt/mrt/plugin-sdk/flow/flowtest"
@@ -11,6 +12,9 @@ const documents = `{"id":1,"text":"a rose is a flower"}
 `
 
 func TestScoreDocuments(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip(err)
+	}
 	options := flowtest.Options{Format: "jsonl", Commands: map[string][]string{"score": {"python3", "score.py"}}}
 	result, err := options.Run(scoreDocuments, flowtest.JSONLines(documents))
 	if err != nil {
