@@ -24,7 +24,7 @@ type Builder struct {
 	// Partitions says that the keys are those of one in so many equal ranges of the hash. They then still fill
 	// all buckets, but the table cannot be opened from its bytes.
 	Partitions int
-	// Sorted makes a table for [Table.Last], in which no key can be found otherwise.
+	// Sorted makes a table for a [Searcher], in which no key can be found otherwise.
 	Sorted bool
 }
 

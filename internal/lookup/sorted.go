@@ -3,8 +3,8 @@ package lookup
 import (
 	"bytes"
 	"cmp"
+	"runtime"
 	"slices"
-	"sort"
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -36,15 +36,43 @@ func (t *Table) keyAt(start uint32) []byte {
 	return t.records[span.Key:span.Order]
 }
 
-// Last returns the record of a sorted table whose key is the greatest that is not above one given. Of several, it is the last.
-func (t *Table) Last(most []byte) (key, value []byte, found bool) {
-	if len(t.records) == 0 {
+// A Searcher looks up many keys at once in a sorted table. It halves all their ranges in step, so that their cache misses overlap.
+type Searcher struct {
+	Table
+	lows, starts []uint32
+}
+
+// SearchAll finds for each key the last record whose own key is not greater.
+func (s *Searcher) SearchAll(keys [][]byte) {
+	s.lows, s.starts = slices.Grow(s.lows[:0], len(keys))[:len(keys)], slices.Grow(s.starts[:0], len(keys))[:len(keys)]
+	clear(s.lows)
+	// A key's low counts the records that are known not to be above it, and the true count is one of so many from there.
+	for choices := uint32(s.buckets()) + 1; choices > 1 && len(s.records) > 0; choices -= choices / 2 {
+		half := choices / 2
+		for i, low := range s.lows {
+			s.starts[i] = s.startOf(low + half - 1)
+		}
+		var sum byte
+		for _, start := range s.starts {
+			sum += s.records[start] + s.records[min(int(start)+touchedBytes, len(s.records)-1)]
+		}
+		runtime.KeepAlive(sum)
+		for i, start := range s.starts {
+			s.lows[i] += half &^ uint32(bytes.Compare(keys[i], s.keyAt(start))>>1)
+		}
+	}
+}
+
+// touchedBytes reaches the end of a usual key, which may lie in the next line of the cache.
+const touchedBytes = 24
+
+func (t *Table) startOf(record uint32) uint32 { return le.Uint32(t.starts[4*record:]) }
+
+// Found returns the record of one of those keys, by its index.
+func (s *Searcher) Found(index int) (key, value []byte, found bool) {
+	if s.lows[index] == 0 {
 		return nil, nil, false
 	}
-	above := sort.Search(int(t.buckets()), func(i int) bool { return bytes.Compare(t.keyAt(le.Uint32(t.starts[4*i:])), most) > 0 })
-	if above == 0 {
-		return nil, nil, false
-	}
-	key, _, value = cut(t.records, int(le.Uint32(t.starts[4*(above-1):]))).Fields(t.records)
+	key, _, value = cut(s.records, int(s.startOf(s.lows[index]-1))).Fields(s.records)
 	return key, value, true
 }

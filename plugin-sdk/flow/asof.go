@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/asof"
-	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
@@ -37,12 +36,10 @@ func AsOfJoinBy[L, R, K, T, Out any](left *Rows[L], right *Rows[R], leftKey func
 	left.feed(step, func(port int) taker[L] {
 		if p.Passes(step) {
 			j.connect()
-			match := j.lookUpAsOf()
-			take := toSink(p, step, func(row *L) {
+			return newAsOfProber(j).passing(func(row *L) (key, order []byte) {
 				m.set(asof.Left, leftKey(row), leftAt(row))
-				match(m.key, m.order, row)
+				return m.key, m.order
 			})
-			return func(rows batch[L]) { take(rows); j.flush() }
 		}
 		emit, turn := p.Sink(step, port, false), byte(0)
 		return toSink(p, step, func(row *L) {
@@ -63,7 +60,7 @@ func AsOfJoinBy[L, R, K, T, Out any](left *Rows[L], right *Rows[R], leftKey func
 	step.Enter = func(int) stages.Entry {
 		j.connect()
 		if p.Passes(step) {
-			return stages.Entry{Map: j.lookUpStoredAsOf(), Flush: j.flush}
+			return stages.Entry{Map: newAsOfProber(j).stored, Flush: j.flush}
 		}
 		return stages.Entry{Reduce: j.reducer(), Flush: j.flush}
 	}
@@ -88,29 +85,4 @@ func (m *moment[K, T]) set(kind asof.Kind, key K, at T) bool {
 	}
 	m.order = asof.AppendOrder(m.order[:0], kind, keyLength)
 	return kind != asof.NullLeft
-}
-
-// lookUpAsOf returns what pairs a left row, given the key and the order of its record.
-func (j *joiner[L, R, Out]) lookUpAsOf() func(key, order []byte, l *L) {
-	p, step := j.out.pipeline, j.out.step
-	table, err := p.Table(step.Name)
-	p.Fail(step, err)
-	return func(key, order []byte, l *L) {
-		rightKey, value, found := table.Last(key)
-		if !found || !asof.Matches(key, order, rightKey) {
-			j.emit(l, nil)
-			return
-		}
-		j.rights.read(value, &j.right)
-		j.emit(l, &j.right)
-	}
-}
-
-// lookUpStoredAsOf returns the entry's Map of left rows that were stored before the table was made.
-func (j *joiner[L, R, Out]) lookUpStoredAsOf() func(*block.Cutter) bool {
-	match := j.lookUpAsOf()
-	return eachRecord(j.out.pipeline, j.out.step, func(key, order, value []byte) {
-		j.lefts.read(value, &j.left)
-		match(key, order, &j.left)
-	})
 }

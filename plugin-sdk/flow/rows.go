@@ -146,16 +146,12 @@ func restore[T any](p *stages.Pipeline, step *stages.Step, next taker[T]) stages
 
 // eachStored returns the entry's Map of a step that takes what an earlier stage stored, which is never skipped.
 func eachStored(p *stages.Pipeline, step *stages.Step, take func(key, value []byte)) func(*block.Cutter) bool {
-	return eachRecord(p, step, func(key, _, value []byte) { take(key, value) })
-}
-
-// eachRecord is eachStored for a step that needs the records' orders too.
-func eachRecord(p *stages.Pipeline, step *stages.Step, take func(key, order, value []byte)) func(*block.Cutter) bool {
 	return func(c *block.Cutter) bool {
 		records := c.Next(stages.MostRows)
 		for i := 0; i < len(records) && !p.Stopped(); i++ {
 			p.Pulse.Position, p.Pulse.Step = records[i].Position, step.Number
-			take(c.Fields(&records[i]))
+			key, _, value := c.Fields(&records[i])
+			take(key, value)
 		}
 		return records != nil
 	}
