@@ -67,6 +67,8 @@ func announceReplay(task string, f *job.Failure) {
 	switch {
 	case f.Offset != nil:
 		say(fmt.Sprintf("replaying %s: the record at offset %d of %s, %s", task, *f.Offset, f.File, f.Record))
+	case f.Row > 0:
+		say(fmt.Sprintf("replaying %s: row %d of %s", task, f.Row, f.File))
 	case f.Value != "":
 		say(fmt.Sprintf("replaying %s: key %s, which failed on the value %s", task, f.Key, f.Value))
 	case f.Key != "":

@@ -45,6 +45,8 @@ type Source struct {
 	Layout *Layout `json:"layout,omitempty"` // if they are rows of columns
 	// JSON says that they are JSON Lines, which nobody has checked. Blank ones are no records.
 	JSON bool `json:"json,omitempty"`
+	// Decoded says that they are the frames of a file which a step decodes: see [FileStart].
+	Decoded bool `json:"decoded,omitempty"`
 	// Home is how much of File it shares with the folder that the input's paths start from. Those folders say nothing of the data.
 	Home int `json:"home,omitempty"`
 	// Nulls and Decimal are input.null and input.decimal.

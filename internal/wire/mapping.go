@@ -67,6 +67,7 @@ type Pulse struct {
 	Step     uint64 // of a pipeline, from 1
 	Emitted  uint64 // bytes in the current output slot
 	Passed   uint64 // rows that a pipeline's steps have emitted
+	Decoded  int64  // rows that a step has made of the files in the frames so far
 	Reports  uint64 // calls of Task.Progress
 	Waiting  uint64 // 1 while a step waits for its calls, which have a time limit of their own
 	Calls    int64  // of user code that run beside the steps, so that Position need not be of the record that ends the process

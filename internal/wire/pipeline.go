@@ -98,6 +98,7 @@ type Node struct {
 	// of a format that has fields.
 	Tags        []string `json:"tags,omitempty"`
 	ReadsFields bool     `json:"reads_fields,omitempty"`
+	Decodes     bool     `json:"decodes,omitempty"` // it takes whole files of the format "bytes"
 	// Fields are those that it reads, for the formats that can give them as values.
 	Fields []names.Name `json:"fields,omitempty"`
 

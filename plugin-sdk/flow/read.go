@@ -32,11 +32,7 @@ import (
 // the fields, or by tags such as `mrt:"3"`, which count from 1.
 func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 	state := p.state()
-	verb := "read"
-	if len(tags) == 1 && stages.CheckName("read-"+tags[0]) == nil {
-		verb += "-" + tags[0]
-	}
-	out := newRows[T](state, verb, wire.Read)
+	out := newRows[T](state, inputVerb("read", tags), wire.Read)
 	binder, err := rowin.New(reflect.TypeFor[T]())
 	if err != nil {
 		state.Fail(out.step, err)
@@ -51,6 +47,14 @@ func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 		return stages.Entry{Map: bind(out, binder)}
 	}
 	return out
+}
+
+// inputVerb names a step after the one input that it takes, if that makes a name.
+func inputVerb(verb string, tags []string) string {
+	if len(tags) == 1 && stages.CheckName(verb+"-"+tags[0]) == nil {
+		return verb + "-" + tags[0]
+	}
+	return verb
 }
 
 // bind fills a batch of rows from a block's next records.

@@ -16,6 +16,8 @@ type Failure struct {
 	File   string `json:"file,omitempty"`
 	Offset *int64 `json:"offset,omitempty"`
 	Record string `json:"record,omitempty"` // quoted, escaped and shortened
+	// Row takes the place of Offset and Record if the pipeline decodes the file. It is the row's number there, from 1.
+	Row int64 `json:"row,omitempty"`
 	// Key is the one that a reducer, combiner or partitioner was working on, written as Record is.
 	Key string `json:"key,omitempty"`
 	// Value is the one that a reducer or combiner had in hand, written as Record is.
@@ -34,6 +36,9 @@ func (f *Failure) String() string {
 	}
 	if f.Offset != nil {
 		fmt.Fprintf(&b, "\n  file:   %s\n  offset: %d\n  record: %s", f.File, *f.Offset, f.Record)
+	}
+	if f.Row > 0 {
+		fmt.Fprintf(&b, "\n  file:   %s\n  row:    %d", f.File, f.Row)
 	}
 	if f.Key != "" {
 		fmt.Fprintf(&b, "\n  key:    %s", f.Key)

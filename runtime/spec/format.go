@@ -22,7 +22,8 @@ var formatKeys = []struct {
 	{[]string{"delimiter"}, []InputFormat{Lines, KeyValue, JSONLines}},
 	{[]string{"unfinished_line"}, []InputFormat{Lines, KeyValue, CSV, JSONLines}},
 	{[]string{"encoding"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON}},
-	{[]string{"decoder"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON, Parquet, WARC}},
+	{[]string{"decoder"}, []InputFormat{Lines, KeyValue, CSV, JSONLines, JSON, Parquet, WARC, Bytes}},
+	{[]string{"unpack"}, []InputFormat{Bytes}},
 }
 
 // finishFormat applies the rules between the keys that say how an input's files are read.
@@ -38,6 +39,11 @@ func finishFormat(input *node) error {
 			continue
 		}
 		if err := forbid(input, format, why, keys.names...); err != nil {
+			return err
+		}
+	}
+	if kind == Bytes {
+		if err := forbid(input, format, `does not go with the format "bytes", whose files are never split`, "split_lines"); err != nil {
 			return err
 		}
 	}
@@ -61,6 +67,9 @@ func finishFormat(input *node) error {
 	}
 	return nil
 }
+
+// Unpacks reports whether compression is undone and archives are opened.
+func (in Input) Unpacks() bool { return in.Unpack == nil || *in.Unpack }
 
 // finishColumns lets the names of a CSV file's columns say that it has no header.
 func finishColumns(input *node, kind InputFormat) error {

@@ -52,6 +52,8 @@ func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node
 			if err := finishPipelineInput(r.pipeline, in); err != nil {
 				return nil, err
 			}
+		} else if format := in.get("format"); format.word() == string(Bytes) && in.given("stage") == nil {
+			return nil, format.errorf(`is "bytes", which is for flow.Decode in a pipeline.plugin; for a mapper or a command, use "files" or input.decoder`)
 		}
 		if err := cmp.Or(finishInput(in), checkSource(in, header), finishMapper(in, mapper)); err != nil {
 			return nil, err

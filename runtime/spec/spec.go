@@ -84,6 +84,7 @@ type Input struct {
 	Encoding       string         // empty for UTF-8
 	Decoder        []string       // a command that decodes each file
 	DecoderDir     string         // where it runs
+	Unpack         *bool          // of "bytes"; nil for true
 	Quoting        *bool          // of CSV; nil for true, with an error where that is in doubt
 	Escape         Escape         // of CSV; empty for ByQuote
 	UnfinishedLine UnfinishedLine // empty for ReadLine
@@ -242,6 +243,7 @@ const (
 	JSON      InputFormat = "json"
 	Parquet   InputFormat = "parquet"
 	WARC      InputFormat = "warc"
+	Bytes     InputFormat = "bytes"
 	Files     InputFormat = "files"
 )
 

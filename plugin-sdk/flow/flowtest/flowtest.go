@@ -27,7 +27,12 @@ func JSONLines(text string) Input { return sdktest.JSONLines("", text) }
 // CSV reads text with commas and a header as the format "csv" does.
 func CSV(text string) Input { return sdktest.CSVOptions{NullRows: true}.CSV("", text) }
 
-// Rows is an input of the very rows that flow.Read returns.
+// Bytes is a file for flow.Decode, as it is once it has been unpacked.
+func Bytes(content []byte) Input {
+	return sdktest.Records("", sdktest.Record{Key: fileMark, Value: string(content)})
+}
+
+// Rows is an input of the very rows that flow.Read or flow.Decode returns.
 func Rows[T any](rows ...T) Input {
 	t := reflect.TypeFor[T]()
 	c, err := codec.Value(t)

@@ -23,6 +23,9 @@ import (
 // rowsMark starts the key of each record that [Rows] makes. The rest of the key describes the row's type.
 const rowsMark = "rows of "
 
+// fileMark is the key of the one record that [Bytes] makes.
+const fileMark = "a whole file"
+
 // A taskInput is all the input of one task, as one batch.
 type taskInput struct {
 	role  wire.Role
@@ -36,6 +39,10 @@ func fileInput(in Input) (taskInput, error) {
 	source := &wire.Source{File: []byte(in.Path()), Tag: in.Tag()}
 	input := taskInput{role: wire.Map}
 	_, err := sdktest.Options{MapOnly: true}.Run(sdk.Job{Mapper: sdk.MapFunc(func(_ *sdk.Task, r *sdk.Record) error {
+		if string(r.Key) == fileMark {
+			source.Decoded, input.bytes = true, fileFrames(r.Value)
+			return nil
+		}
 		if rows, marked := bytes.CutPrefix(r.Key, []byte(rowsMark)); marked {
 			input.rows = string(rows)
 		}
@@ -44,6 +51,12 @@ func fileInput(in Input) (taskInput, error) {
 	})}, in)
 	input.block = &wire.Block{Form: wire.Framed, Length: len(input.bytes), Source: source}
 	return input, err
+}
+
+func fileFrames(content []byte) []byte {
+	frames := wire.AppendInput(nil, []byte(wire.FileStart), nil, []byte("{}"), 0)
+	frames = wire.AppendInput(frames, []byte(wire.FileBytes), nil, content, 0)
+	return wire.AppendInput(frames, []byte(wire.FileEnd), nil, nil, 0)
 }
 
 // storedInput is for a mapper of what earlier stages stored.
@@ -91,6 +104,8 @@ func (in *taskInput) place(at wire.Position) string {
 	case in.block == nil:
 		key, _, _ := wire.GroupAt(in.bytes, offset)
 		return fmt.Sprintf("on key %.80q", key)
+	case in.block.Source.Decoded:
+		return fmt.Sprintf("on %s at row %d", in.block.Source.File, offset)
 	}
 	var c block.Cutter
 	c.Reset(in.block.Source, *in.block, in.bytes, wire.At(0, 0))

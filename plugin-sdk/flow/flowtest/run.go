@@ -174,6 +174,9 @@ func (r *run) runMaps(ref planner.Ref, s *planner.Stage) error {
 	}
 	for number, in := range slices.DeleteFunc(slices.Clone(r.inputs), func(in Input) bool { return !n.Reads(in.Tag()) }) {
 		records, err := fileInput(in)
+		if err == nil && records.rows == "" && records.block.Source.Decoded != n.Decodes {
+			err = fmt.Errorf("step %s cannot take %s: flow.Decode, and no other step, takes flowtest.Bytes", n.Name, in.Path())
+		}
 		if source := records.block.Source; err == nil {
 			source.Nulls, source.Decimal = r.Null, r.Decimal
 			err = r.runTask(ref, records, wire.Work{Segment: s.Map, Task: number})

@@ -90,7 +90,8 @@ func (s *Session) Skip(f *wire.Failure) error {
 	if !s.MaySkip(f) {
 		return f
 	}
-	f.Skipped, f.Leaked = true, f.Leaked || s.Task.HadEffect(f.Position)
+	// No step has had an excluded row, so whatever was counted at its position was counted while it was decoded.
+	f.Skipped, f.Leaked = true, !f.Excluded && (f.Leaked || s.Task.HadEffect(f.Position))
 	s.Task.Forgive()
 	return s.Host.Report(f)
 }

@@ -198,6 +198,7 @@ func addLaterOptions(h *desc.Hasher, o desc.ReadOptions) {
 	add(InputNull, o.Nulls != nil, o.Nulls...)
 	add(InputDecimal, o.Decimal != "", string(o.Decimal))
 	add(InputRawFiles, o.RawFiles)
+	add(InputUnpack, o.NoUnpacking)
 	add(InputIgnoreZeros, o.IgnoreZeros)
 	add(InputDecoder, o.Decoder != nil, slices.Concat(o.Decoder, []string{o.DecoderDir, o.DecoderFiles.String()}, o.Env)...)
 }

@@ -40,6 +40,7 @@ const (
 	InputDecimal       Field = "input.decimal"
 	InputDecoder       Field = "input.decoder"
 	InputRawFiles      Field = "input.raw_files"
+	InputUnpack        Field = "input.unpack"
 	InputIgnoreZeros   Field = "input.ignore_zeros"
 	InputSections      Field = "the size of sections"
 	InputDamaged       Field = "the file is damaged"

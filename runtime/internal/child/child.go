@@ -52,6 +52,8 @@ type Config struct {
 
 	// Skip, if set, is told of each map record that fails, and the mapper goes on unless it returns an error.
 	Skip func(*desc.Failure) error
+	// Reject is told of each file that a step cannot decode, and the mapper goes on unless it returns an error.
+	Reject func(*desc.Failure) error
 	// Excluded returns why an earlier attempt has excluded a record.
 	Excluded func(desc.Place) desc.Skip
 	Attach   Attach // if set, takes the place of Binary

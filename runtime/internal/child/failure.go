@@ -28,6 +28,10 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 	} else if w.Malformed && r != nil {
 		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
 	}
+	if w.BadFile && f.Record != nil && p.config.Reject != nil {
+		f.BadFile = true
+		return p.config.Reject(f)
+	}
 	if w.Skipped && f.Record != nil && p.config.Skip != nil {
 		p.leaked = p.leaked || w.Leaked
 		return p.config.Skip(f)
@@ -49,10 +53,12 @@ func (p *pluginProcess) explainBreak(cause error) error {
 	}
 	f := p.failure("%s", message)
 	pulse := p.mapping.Pulse()
-	f.Died, f.Hung, f.Step = true, p.hung.Load(), p.stepName(int(atomic.LoadUint64(&pulse.Step)))
+	step := int(atomic.LoadUint64(&pulse.Step))
+	f.Died, f.Hung, f.Step = true, p.hung.Load(), p.stepName(step)
 	if f.AmidCalls = !f.Hung && atomic.LoadInt64(&pulse.Calls) > 0; !f.AmidCalls {
 		p.locate(f, wire.Position(atomic.LoadUint64((*uint64)(&pulse.Position))))
 	}
+	f.BadFile = p.isDecoding(f, step)
 	return f
 }
 

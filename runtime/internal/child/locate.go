@@ -33,6 +33,9 @@ func mapRecordAt(b Batch, number, offset int) *desc.Record {
 	for _, earlier := range b.Blocks[:number+1] {
 		source, content, b.Records = cmp.Or(earlier.Source, source), b.Records[:earlier.Length], b.Records[earlier.Length:]
 	}
+	if source.Decoded {
+		return &desc.Record{Source: *source, Offset: int64(offset)}
+	}
 	var c block.Cutter
 	c.Reset(source, b.Blocks[number], content, 0)
 	r := c.Seek(wire.Position(offset))

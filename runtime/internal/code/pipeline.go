@@ -118,8 +118,14 @@ func (p *typedPlugin) check(inputs []spec.Input) error {
 	for _, in := range inputs {
 		tags = append(tags, in.Tag)
 		needsFields := slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Reads(in.Tag) && n.ReadsFields })
-		if needsFields && !input.TraitsOf(in.Format).Fields {
-			key := strings.Join(slices.DeleteFunc([]string{"input", in.Tag, "format"}, func(part string) bool { return part == "" }), ".")
+		key := strings.Join(slices.DeleteFunc([]string{"input", in.Tag, "format"}, func(part string) bool { return part == "" }), ".")
+		misfit := slices.IndexFunc(p.Nodes, func(n wire.Node) bool { return n.Reads(in.Tag) && n.Decodes != (in.Format == spec.Bytes) })
+		switch {
+		case misfit >= 0 && in.Format == spec.Bytes:
+			return fmt.Errorf(`its step %s reads records, but %s is "bytes": read that input with flow.Decode, or set another format`, p.Nodes[misfit].Name, key)
+		case misfit >= 0:
+			return fmt.Errorf(`its step %s decodes whole files, but %s is %q: set it to "bytes"`, p.Nodes[misfit].Name, key, in.Format)
+		case needsFields && !input.TraitsOf(in.Format).Fields:
 			return fmt.Errorf(`it reads fields, but %s is %q: set it to "jsonl", "json", "csv", "parquet" or "warc", or start the pipeline with flow.Lines`, key, in.Format)
 		}
 	}

@@ -44,6 +44,7 @@ type Failure struct {
 	AmidCalls bool // several records were in calls as the process died, so it could name none
 	Blameless bool // the code or the spec is at fault, not the record
 	Malformed bool // the record is not of its input's format
+	BadFile   bool // the function that decodes the record's file failed, so skipping the record is no help
 	Leaked    bool // part of the record's output had been delivered
 }
 

@@ -28,6 +28,7 @@ type InputFile struct {
 	UTF16                     bool  // starts with a UTF-16 byte-order mark
 	Encoded                   bool  // is in input.encoding
 	Opaque                    bool  // of the format "files": the mapper reads it, whatever it holds
+	Binary                    bool  // of the format "bytes": it is unpacked, and neither cut nor taken for text
 	Stdin                     *Spool
 	Damage                    *BadFile // that planning found
 	Replaced                  []int64  // of a tar file that is cut: the sorted offsets of the members that later ones replace
@@ -71,12 +72,12 @@ func (f *InputFile) Splittable() bool { return !f.Whole() && f.Content == filety
 
 // Whole reports whether reading can start only at the top of the file. One that is neither this nor splittable has pieces.
 func (f *InputFile) Whole() bool {
-	return f.Opaque || f.Sequential || f.Content.Compressed() || f.Content == filetype.Unknown || f.Content == filetype.Plain && (f.UTF16 || f.Encoded)
+	return f.Opaque || f.Sequential || f.Content.Compressed() || f.Content == filetype.Unknown || f.Content == filetype.Plain && (f.UTF16 || f.Encoded || f.Binary)
 }
 
 // HasSections reports whether a pipeline cuts the file's text, or that of its members, as it is read, since the plan cannot.
 func (f *InputFile) HasSections() bool {
-	return !f.Opaque && !f.Splittable() && f.Content != filetype.Parquet
+	return !f.Opaque && !f.Binary && !f.Splittable() && f.Content != filetype.Parquet
 }
 
 // UsualWindow is the longest window that is decoded whatever the memory. It is the zstd command's own limit.
@@ -126,6 +127,7 @@ type ReadOptions struct {
 	Dir                   string
 	Exclude               []string // for the members of archives
 	RawFiles, IgnoreZeros bool     // likewise
+	NoUnpacking           bool
 
 	Decoder      []string
 	DecoderDir   string

@@ -33,6 +33,8 @@ func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
 	r := f.Record
 	switch {
 	case r == nil:
+	case r.Source.Decoded:
+		described.File, described.Row = string(r.Source.File), r.Offset
 	case f.Role == wire.Map:
 		described.File, described.Offset, described.Record = string(r.Source.File), &r.Offset, quoted(d.Text(r))
 	case r.OnValue:
@@ -128,7 +130,9 @@ func (l *ledger) fixAdvice(f *desc.Failure) string {
 func (l *ledger) skipAdvice(id sched.TaskID, f *desc.Failure) string {
 	allowed := l.spec.Runtime.SkipRecords
 	switch {
-	case f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "" || textscan.StartsWithHole(f.Record.Value) || !l.graph.task(id).Stage.ReadsRecords():
+	case f.BadFile && l.spec.Runtime.SkipFiles == 0:
+		return "\nTo go on without such files instead, set runtime.skip_files."
+	case f.BadFile, f.Role != wire.Map || f.Record == nil || f.Blameless || f.Finding != "" || textscan.StartsWithHole(f.Record.Value) || !l.graph.task(id).Stage.ReadsRecords():
 		return ""
 	case allowed == 0 && l.options.Watch:
 		return "\nTo drop such records instead, mrt kill the job and submit it again with runtime.skip_records set."

@@ -64,7 +64,7 @@ func wrongType(kind filetype.Type, o desc.ReadOptions) error {
 	case kind == filetype.UTF32:
 		return textscan.Damage(-1, `holds UTF-32 text; set input.decoder = ["iconv", "-f", "UTF-32", "-t", "UTF-8"]`)
 	}
-	return textscan.Damage(-1, `holds %s data, which mrt does not read; set input.decoder to a command that prints it as text, or open it in the mapper, with input.format = "files"`, kind)
+	return textscan.Damage(-1, `holds %s data, which mrt does not read; set input.decoder to a command that prints it as text, or open it in the mapper, with input.format = "files", or in flow.Decode, with "bytes"`, kind)
 }
 
 // BadFile returns the file that an error finds at fault, if a job could go on without that.

@@ -88,6 +88,9 @@ func sniffOpen(f *desc.InputFile, file blob.File, scratch *fileEnds) error {
 		return err
 	}
 	f.Fingerprint, f.Content, f.UTF16 = crc32.ChecksumIEEE(ends), filetype.Of(blob.WithoutQuery(f.Path), ends), filetype.HasUTF16Mark(ends)
+	if f.Binary {
+		f.Content, f.UTF16 = packingOf(blob.WithoutQuery(f.Path), ends), false
+	}
 	f.WindowLog, f.Unsniffed = windowLog(f.Content, ends), false
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/mrt/mrt/runtime/internal/format"
+	"github.com/mrt/mrt/runtime/internal/format/binary"
 	"github.com/mrt/mrt/runtime/internal/format/csv"
 	"github.com/mrt/mrt/runtime/internal/format/jsondoc"
 	"github.com/mrt/mrt/runtime/internal/format/jsonl"
@@ -22,6 +23,7 @@ var formats = map[spec.InputFormat]format.Format{
 	spec.JSON:      jsondoc.Format{},
 	spec.Parquet:   parquet.Format{},
 	spec.WARC:      warc.Format{},
+	spec.Bytes:     binary.Format{},
 	spec.Files:     paths.Format{},
 }
 

@@ -57,6 +57,9 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 	if err := l.refuseFolders(in.Paths); err != nil {
 		return Listing{}, err
 	}
+	for i := range l.files {
+		l.files[i].Binary = TraitsOf(in.Format).Binary
+	}
 	if err := sniffAll(ctx, l.files, in); err != nil {
 		return Listing{}, err
 	}
@@ -67,8 +70,10 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 		f.Opaque, f.Encoded = TraitsOf(in.Format).Opaque, in.Encoding != ""
 		if in.Decoder != nil {
 			f.Content, f.UTF16, f.WindowLog = filetype.Unknown, false, 0
+		} else if !in.Unpacks() {
+			f.Content, f.WindowLog = filetype.Plain, 0
 		}
-		f.Unsniffed = f.Unsniffed && !f.Opaque && in.Decoder == nil
+		f.Unsniffed = f.Unsniffed && !f.Opaque && in.Decoder == nil && in.Unpacks()
 		if in.UnfinishedLine != spec.LeaveLine {
 			continue
 		}

@@ -116,7 +116,7 @@ func (r *Reader) finish(err error) {
 	if r.err = inFile(r.name, err); r.disk.file != nil && (err != nil || r.name == r.split.File.Path) {
 		r.err = cmp.Or(r.verify(), r.err)
 	}
-	r.consumed = r.window.Offset()
+	r.err, r.consumed = withUnpackingAdvice(r.err, r.split.File), r.window.Offset()
 	r.closeFile()
 }
 

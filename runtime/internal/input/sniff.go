@@ -35,8 +35,9 @@ func sniffAll(ctx context.Context, files []desc.InputFile, in spec.Input) error 
 		group.Go(func() (err error) {
 			var scratch fileEnds
 			for i := 0; i < len(batch) && ctx.Err() == nil && err == nil; i++ {
-				if batch[i].Stdin == nil && !blob.IsObject(batch[i].Path) {
-					err = sniff(ctx, &batch[i], &scratch)
+				// Standard input has been sniffed already, as text.
+				if f := &batch[i]; (f.Stdin == nil || f.Binary && f.Size > 0) && !blob.IsObject(f.Path) {
+					err = sniff(ctx, f, &scratch)
 				}
 			}
 			return cmp.Or(err, ctx.Err())

@@ -43,7 +43,14 @@ func (s *stream) inner(packing string, r io.Reader) *stream {
 func (s *stream) sniff() filetype.Type {
 	head := make([]byte, filetype.HeadSize)
 	n, _ := io.ReadFull(s, head) // the stream keeps its failure
-	s.unread, s.offset, s.utf16 = head[:n], 0, filetype.HasUTF16Mark(head[:n])
+	s.unread, s.offset = head[:n], 0
+	switch {
+	case s.u.options.NoUnpacking:
+		return filetype.Plain
+	case s.u.split.File.Binary:
+		return packingOf(s.suffix, s.unread)
+	}
+	s.utf16 = filetype.HasUTF16Mark(s.unread)
 	return filetype.Of(s.suffix, s.unread)
 }
 

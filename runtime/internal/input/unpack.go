@@ -69,7 +69,7 @@ func (u *unpacker) files(yield visitor) {
 		yield(s.failed(err))
 		return
 	}
-	u.disk.file, u.disk.stopAtListed, s.random = file, f.Content != filetype.Plain, io.NewSectionReader(&u.disk, 0, f.Size)
+	u.disk.file, u.disk.stopAtListed, s.random = file, f.Content != filetype.Plain || f.Binary, io.NewSectionReader(&u.disk, 0, f.Size)
 	var goOn bool
 	switch err := u.verify(); {
 	case err != nil:

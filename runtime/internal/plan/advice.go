@@ -25,7 +25,9 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 					effect = "one task decodes all of it, and its mappers can go no faster than that"
 				}
 				remedy := "store it as plain UTF-8, or as several compressed files"
-				if largest[0].File.Sequential {
+				if largest[0].File.Binary {
+					effect, remedy = "one task decodes all of it, and runs the steps on its rows", "store it as several files"
+				} else if largest[0].File.Sequential {
 					remedy = "download it, since its server gives no ranges or no version"
 				}
 				warn("%s (%s) cannot be split, so %s: %s", largest[0].File.Path, humanize.Bytes(uint64(largest[0].Length)), effect, remedy)

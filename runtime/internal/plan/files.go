@@ -15,7 +15,7 @@ func readOptions(s *spec.Spec, in spec.Input) (o desc.ReadOptions, err error) {
 		Format: in.Format, Separator: in.Separator, Delimiter: in.Delimiter, RecordStart: in.RecordStart, Encoding: in.Encoding,
 		Header: in.Header, SkipRows: in.SkipRows, Backslash: in.Escape == spec.ByBackslash, ShortRows: in.ShortRows,
 		Records: in.Records, Columns: in.Columns, Nulls: in.Nulls, Decimal: in.Decimal, Dir: in.Dir, Exclude: in.Exclude,
-		RawFiles: in.RawFiles, IgnoreZeros: in.IgnoreZeros, SectionSize: in.SplitSize(),
+		RawFiles: in.RawFiles, IgnoreZeros: in.IgnoreZeros, NoUnpacking: !in.Unpacks(), SectionSize: in.SplitSize(),
 	}
 	if in.Quoting != nil {
 		o.SureQuoting, o.NoQuoting = *in.Quoting, !*in.Quoting

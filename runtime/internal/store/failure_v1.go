@@ -90,6 +90,7 @@ type optionsV1 struct {
 
 	RecordStart, Encoding, Records, Dir, DecoderDir string
 	NoQuoting, SureQuoting, Backslash, ShortRows    bool
+	NoUnpacking                                     bool
 	RawFiles, IgnoreZeros                           bool
 	Decimal                                         string
 	Columns, Exclude, Decoder, Env, Nulls           []string
@@ -135,6 +136,7 @@ type inputFileV1 struct {
 	Inode                     uint64
 	Version                   string
 	Unsniffed                 bool
+	Binary                    bool
 	Sequential, Unsized       bool
 	Fingerprint               uint32
 	Errno                     uint16
@@ -173,6 +175,7 @@ type recordV1 struct {
 		Nulls   []string
 		Decimal string
 		Home    int
+		Decoded bool
 	}
 	Offset            int64
 	Key, Value, Order []byte

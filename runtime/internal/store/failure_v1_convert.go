@@ -77,7 +77,7 @@ func (v stageRunV1) thaw() desc.StageRun {
 
 func freezeRecord(r desc.Record) recordV1 {
 	v := recordV1{Offset: r.Offset, Key: r.Key, Value: r.Value, Order: r.Order, OnValue: r.OnValue}
-	v.Source.File, v.Source.Tag = r.Source.File, r.Source.Tag
+	v.Source.File, v.Source.Tag, v.Source.Decoded = r.Source.File, r.Source.Tag, r.Source.Decoded
 	v.Source.Nulls, v.Source.Decimal, v.Source.Home = r.Source.Nulls, r.Source.Decimal, r.Source.Home
 	if t := r.Source.Table; t != nil {
 		v.Source.Table = &tableV1{t.Separator, t.Columns, t.Fields, t.MostFields, t.Named, t.NullRows, t.CommaColumns}
@@ -90,7 +90,7 @@ func freezeRecord(r desc.Record) recordV1 {
 
 func (v recordV1) thaw() desc.Record {
 	r := desc.Record{Offset: v.Offset, Key: v.Key, Value: v.Value, Order: v.Order, OnValue: v.OnValue}
-	r.Source.File, r.Source.Tag = v.Source.File, v.Source.Tag
+	r.Source.File, r.Source.Tag, r.Source.Decoded = v.Source.File, v.Source.Tag, v.Source.Decoded
 	r.Source.Nulls, r.Source.Decimal, r.Source.Home = v.Source.Nulls, v.Source.Decimal, v.Source.Home
 	if t := v.Source.Table; t != nil {
 		r.Source.Table = &wire.Table{Separator: t.Separator, Columns: t.Columns, Fields: t.Fields, MostFields: t.MostFields, Named: t.Named, NullRows: t.NullRows, CommaColumns: t.CommaColumns}

@@ -13,7 +13,7 @@ func freezeOptions(o desc.ReadOptions) optionsV1 {
 		RecordStart: o.RecordStart, Encoding: o.Encoding, Records: o.Records, Columns: o.Columns, Fields: convertAll(o.Fields, freezeFieldName),
 		NoQuoting: o.NoQuoting, SureQuoting: o.SureQuoting, Backslash: o.Backslash, ShortRows: o.ShortRows, Dir: o.Dir, Exclude: o.Exclude,
 		Decoder: o.Decoder, DecoderDir: o.DecoderDir, DecoderFiles: o.DecoderFiles, Env: o.Env, Timeout: o.Timeout, Memory: o.Memory, SectionSize: o.SectionSize,
-		Nulls: o.Nulls, Decimal: string(o.Decimal), RawFiles: o.RawFiles, IgnoreZeros: o.IgnoreZeros,
+		Nulls: o.Nulls, Decimal: string(o.Decimal), RawFiles: o.RawFiles, IgnoreZeros: o.IgnoreZeros, NoUnpacking: o.NoUnpacking,
 	}
 }
 
@@ -23,7 +23,7 @@ func (v optionsV1) thaw() desc.ReadOptions {
 		RecordStart: v.RecordStart, Encoding: v.Encoding, Records: v.Records, Columns: v.Columns, Fields: convertAll(v.Fields, fieldNameV1.thaw),
 		NoQuoting: v.NoQuoting, SureQuoting: v.SureQuoting, Backslash: v.Backslash, ShortRows: v.ShortRows, Dir: v.Dir, Exclude: v.Exclude,
 		Decoder: v.Decoder, DecoderDir: v.DecoderDir, DecoderFiles: v.DecoderFiles, Env: v.Env, Timeout: v.Timeout, Memory: v.Memory, SectionSize: v.SectionSize,
-		Nulls: v.Nulls, Decimal: spec.DecimalMark(v.Decimal), RawFiles: v.RawFiles, IgnoreZeros: v.IgnoreZeros,
+		Nulls: v.Nulls, Decimal: spec.DecimalMark(v.Decimal), RawFiles: v.RawFiles, IgnoreZeros: v.IgnoreZeros, NoUnpacking: v.NoUnpacking,
 	}
 }
 
@@ -53,7 +53,7 @@ func freezeFile(f *desc.InputFile) inputFileV1 {
 	v := inputFileV1{
 		Path: f.Path, Size: f.Size, ModTime: f.ModTime, ChangeTime: f.ChangeTime, Inode: f.Inode, Fingerprint: f.Fingerprint,
 		Errno: f.Errno, Content: uint8(f.Content), UTF16: f.UTF16, Opaque: f.Opaque, WindowLog: f.WindowLog, Encoded: f.Encoded,
-		Version: f.Version, Unsniffed: f.Unsniffed, Sequential: f.Sequential, Unsized: f.Unsized, Replaced: f.Replaced,
+		Version: f.Version, Unsniffed: f.Unsniffed, Sequential: f.Sequential, Unsized: f.Unsized, Replaced: f.Replaced, Binary: f.Binary,
 	}
 	if f.Stdin != nil {
 		v.StdinPath, v.StdinDigest = f.Stdin.Path, f.Stdin.Digest
@@ -68,7 +68,7 @@ func (v inputFileV1) thaw() *desc.InputFile {
 	f := &desc.InputFile{
 		Path: v.Path, Size: v.Size, ModTime: v.ModTime, ChangeTime: v.ChangeTime, Inode: v.Inode, Fingerprint: v.Fingerprint,
 		Errno: v.Errno, Content: filetype.Type(v.Content), UTF16: v.UTF16, Opaque: v.Opaque, WindowLog: v.WindowLog, Encoded: v.Encoded,
-		Version: v.Version, Unsniffed: v.Unsniffed, Sequential: v.Sequential, Unsized: v.Unsized, Replaced: v.Replaced,
+		Version: v.Version, Unsniffed: v.Unsniffed, Sequential: v.Sequential, Unsized: v.Unsized, Replaced: v.Replaced, Binary: v.Binary,
 	}
 	if v.StdinPath != "" {
 		f.Stdin = &desc.Spool{Path: v.StdinPath, Digest: v.StdinDigest}

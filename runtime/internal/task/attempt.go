@@ -46,9 +46,9 @@ type attempt struct {
 	traced      *desc.FileScope // or nil
 	ownFiles    ownFiles
 	folders     folders
-	reading     desc.Read           // what the mapper is being started for
-	source      wire.Source         // and its file, if it is a command
-	filter      func(mapper) mapper // if set, chooses which records reach the mapper
+	reading     desc.Read   // what the mapper is being started for
+	source      wire.Source // and its file, if it is a command
+	thinner     *thinner    // if set, chooses which records reach the mapper
 	replay      Replay
 	isSide      bool // see sideAttempt
 	neverSkips  bool // though it is a side attempt

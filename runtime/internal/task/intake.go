@@ -91,8 +91,8 @@ type recordIntake struct {
 
 // singly returns the intake that finds each record in the host.
 func (a *attempt) singly(m mapper) *recordIntake {
-	if a.filter != nil {
-		m = a.filter(m)
+	if a.thinner != nil {
+		a.thinner.mapper, m = m, a.thinner
 	}
 	return &recordIntake{attempt: a, mapper: m}
 }

@@ -34,6 +34,8 @@ func (a *attempt) narrow(err error, reads []desc.Read, taken int64) error {
 	}
 	room := max(0, a.MaySkip-int64(len(a.Excluded)))
 	switch {
+	case f.BadFile:
+		return a.blameDecoded(f, reads[0])
 	case skippable(f) && f.Step != "" && f.Record != nil && a.MaySkip == 0:
 		return a.earliestFailure(f, reads[0])
 	case !skippable(f), f.Record != nil && room == 0:
@@ -75,6 +77,9 @@ func (a *attempt) narrow(err error, reads []desc.Read, taken int64) error {
 // earliestFailure returns a pipeline's failure on its first bad record, given that it died on some record. Steps take
 // batches, so the records before that one may not yet have reached the step that fails on them.
 func (a *attempt) earliestFailure(f *desc.Failure, read desc.Read) *desc.Failure {
+	if a.decodes(read) {
+		return a.earliestRow(f, read)
+	}
 	side := a.sideAttempt("narrow")
 	defer side.close()
 	side.skips.init(a.files, side.Description)
@@ -118,6 +123,9 @@ func (n *narrowing) search(read desc.Read, failure *desc.Failure) (finding strin
 	a := n.attempt
 	if !a.Code.Maps[read.Input].External() || a.recordsLeft(read) == 0 {
 		return "", nil
+	}
+	if a.decodes(read) {
+		return n.searchRows(read, failure)
 	}
 	records, err := a.newSpool(read)
 	if err != nil {

@@ -129,6 +129,9 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 		return a.readInto(r, read, a.singly(&identity{Builder: batches.Builder{Sink: a.meter.Outside(meter.Reading, sink)}, keyed: a.Inputs[read.Input].Keyed}))
 	}
 	a.reading = read
+	if a.decodes(read) {
+		return a.mapFiles(r, read, new(fileIntake), sink)
+	}
 	if a.hasSections(read) {
 		return a.mapSections(r, read, sink)
 	}
@@ -138,9 +141,9 @@ func (a *attempt) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) er
 	}
 	// Unless the host must pick out some records, it need not look at any.
 	var in intake = a.singly(m)
-	if feeder, isPlugin := m.(*child.MapFeeder); isPlugin && a.filter == nil && read.Records == 0 && read.Limits == nil {
+	if feeder, isPlugin := m.(*child.MapFeeder); isPlugin && a.thinner == nil && read.Records == 0 && read.Limits == nil {
 		in = &blockIntake{attempt: a, MapFeeder: feeder}
-	} else if isPlugin && a.filter == nil && a.SamplesSizes() {
+	} else if isPlugin && a.thinner == nil && a.SamplesSizes() {
 		in = &windowIntake{a.singly(m), blockIntake{attempt: a, MapFeeder: feeder, smallBlocks: true}}
 	}
 	if err := a.readInto(r, read, in); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
@@ -74,9 +75,12 @@ func (a *attempt) replayCall() error {
 func (a *attempt) replayRecord(code desc.Role, record *desc.Record) error {
 	a.reading = desc.Read{Input: a.InputOf(record)}
 	for _, read := range a.readsByProcess() {
-		if read.Input == a.reading.Input && len(read.Splits) > 0 && read.Splits[0].File.Holds(string(record.Source.File)) {
+		if read.Input == a.reading.Input && slices.ContainsFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(string(record.Source.File)) }) {
 			a.reading = read
 		}
+	}
+	if record.Source.Decoded {
+		return a.replayRow(record.Place())
 	}
 	err := a.mapRecords(code, a.replay.Out, func(add func(*desc.Record) error) error {
 		for _, r := range a.replay.Failed.Lead {

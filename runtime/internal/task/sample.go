@@ -89,9 +89,7 @@ func (a *attempt) surveyAgain(reads []desc.Read, t *thinner) (*survey, error) {
 	if err := a.files.MkdirAll(b.Dir); err != nil {
 		return nil, err
 	}
-	if t != nil {
-		b.filter = func(m mapper) mapper { t.mapper = m; return t }
-	}
+	b.thinner = t
 	s, err := b.survey()
 	if err == nil && t != nil {
 		s.records -= t.dropped

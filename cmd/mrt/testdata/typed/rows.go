@@ -49,10 +49,14 @@ var copies = map[string]func(*flow.Pipeline){
 	"cuts": func(p *flow.Pipeline) {
 		flow.Write(flow.Filter(numbered(p), func(r *numberedItem) bool { return r.Number == 1 }))
 	},
-	"visits": func(p *flow.Pipeline) { flow.Write(flow.Read[visit](p)) },
-	"labels": func(p *flow.Pipeline) { flow.Write(flow.Read[labelled](p)) },
-	"mixed":  func(p *flow.Pipeline) { flow.Write(flow.Shuffle(flow.Read[labelled](p), 1)) },
-	"tables": tables,
+	"words":         writeWords,
+	"called words":  writeWords,
+	"sorted words":  sortWords,
+	"counted words": countWords,
+	"visits":        func(p *flow.Pipeline) { flow.Write(flow.Read[visit](p)) },
+	"labels":        func(p *flow.Pipeline) { flow.Write(flow.Read[labelled](p)) },
+	"mixed":         func(p *flow.Pipeline) { flow.Write(flow.Shuffle(flow.Read[labelled](p), 1)) },
+	"tables":        tables,
 	"file": func(p *flow.Pipeline) {
 		flow.Write(flow.Map(flow.Read[sale](p), func(s *sale) (filedSale, error) { return filedSale(*s), nil }))
 	},

@@ -1,0 +1,33 @@
+package wire
+
+import "math"
+
+// A step that decodes files gets each as [Framed] records whose keys say what they are: one FileStart, any number of
+// FileBytes, and then FileEnd or FileCut. Its rows are no records of the host's. A row's [Position] is that of the
+// block which was being read when it was emitted, plus its number in the file, counted from 1.
+const (
+	FileStart = "s" // its value is a [RowChoice], as JSON
+	FileBytes = "b"
+	FileEnd   = "e"
+	FileCut   = "c" // the rest cannot be read or is not wanted, so the step is not to blame for what it makes of that
+)
+
+// MostFileRows is how many rows of one file positions tell apart, beside the place after the last.
+const MostFileRows = math.MaxUint32 - 1
+
+// A RowChoice says which of the rows that a step decodes go on to the next steps.
+type RowChoice struct {
+	// From and To count the rows of all the run's files from 0, as [Pulse.Decoded] does. To is 0 if there is no end.
+	From int64 `json:"from,omitempty"`
+	To   int64 `json:"to,omitempty"`
+	// Share, if not 0, is the chance that each of those has.
+	Share float64 `json:"share,omitempty"`
+	// Excluded has the sorted numbers in this file of the rows that an earlier attempt failed on.
+	Excluded []int64 `json:"excluded,omitempty"`
+}
+
+// Reached reports whether no more is wanted after so many rows.
+func (c RowChoice) Reached(decoded int64) bool { return c.To > 0 && decoded >= c.To }
+
+// Row returns the position of a decoded row, in the block of another position.
+func (p Position) Row(number int64) Position { return p>>32<<32 | Position(number) }

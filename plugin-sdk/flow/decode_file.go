@@ -1,0 +1,179 @@
+package flow
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/plugin-sdk/internal/stages"
+)
+
+var (
+	errAbandoned   = errors.New("mrt has stopped reading this file")
+	errTooManyRows = fmt.Errorf("the file has more than %d rows: store it as several", wire.MostFileRows)
+	errGoexit      = errors.New("it called runtime.Goexit: return an error instead")
+)
+
+// A decoding is one call of the function that [Decode] was given.
+type decoding[T any] struct {
+	*decoder[T]
+	choice wire.RowChoice
+	// turn passes from the steps' goroutine to the function, and back. Only the side that has it touches the pipeline.
+	turn     chan struct{}
+	emitting atomic.Bool
+
+	// The function's side holds mu while it uses the rest, since a library may read ahead on a goroutine of its own.
+	mu         sync.Mutex
+	unread     []byte // of the latest frame
+	end        error  // what follows those bytes, once that is known
+	wantsBytes bool
+	emitted    int64
+	abandoned  bool // whatever the function does from here on is ignored
+	returned   bool
+	failure    *wire.Failure
+}
+
+// start returns a call that waits for its first turn.
+func (d *decoder[T]) start(source *wire.Source, choice wire.RowChoice) *decoding[T] {
+	const bufferSize = 16 << 10
+	f := &decoding[T]{decoder: d, choice: choice, turn: make(chan struct{})}
+	file := &File{Reader: bufio.NewReaderSize(f, bufferSize), Path: string(source.File), Tag: source.Tag}
+	go func() {
+		f.awaitTurn()
+		failure := &wire.Failure{Err: errGoexit, Message: errGoexit.Error(), Blameless: true}
+		defer func() { f.finish(failure) }()
+		failure = d.pipeline.TryDecoding(func() error { return d.decode(file, f.emit) })
+	}()
+	return f
+}
+
+// giveTurn lets the function run until it wants bytes, has emitted a batch, or has returned.
+func (f *decoding[T]) giveTurn() {
+	f.wantsBytes = false
+	f.notePosition()
+	f.turn <- struct{}{}
+	<-f.turn
+}
+
+// awaitTurn ends its goroutine if the task has failed meanwhile.
+func (f *decoding[T]) awaitTurn() {
+	select {
+	case <-f.turn:
+	case <-f.released:
+		runtime.Goexit()
+	}
+}
+
+func (f *decoding[T]) isReleased() bool {
+	select {
+	case <-f.released:
+		return true
+	default:
+		return false
+	}
+}
+
+func (f *decoding[T]) pause() {
+	f.turn <- struct{}{}
+	f.awaitTurn()
+}
+
+// notePosition names the row that the function is at work on, so that a crash or a hang does too.
+func (f *decoding[T]) notePosition() {
+	pulse := f.pipeline.Pulse
+	pulse.Position, pulse.Step = f.block.Row(f.emitted+1), f.step.Number
+}
+
+func (f *decoding[T]) abandon() { f.unread, f.end, f.abandoned = nil, errAbandoned, true }
+
+// Read implements [io.Reader].
+func (f *decoding[T]) Read(into []byte) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.returned || f.isReleased() {
+		return 0, errAbandoned
+	}
+	for len(f.unread) == 0 && f.end == nil {
+		f.wantsBytes = true
+		f.pause()
+	}
+	if len(f.unread) == 0 {
+		return 0, f.end
+	}
+	n := copy(into, f.unread)
+	f.unread = f.unread[n:]
+	f.pipeline.Pulse.Passed++ // reading is progress, even where it gives no row
+	return n, nil
+}
+
+func (f *decoding[T]) emit(row T) {
+	p := f.pipeline
+	if f.emitting.Swap(true) {
+		p.Misuse(f.step, errConcurrentEmit)
+		return
+	}
+	f.mu.Lock()
+	defer f.leaveEmit()
+	switch {
+	case f.returned:
+		p.Misuse(f.step, errLateEmit)
+		return
+	case f.abandoned || f.isReleased():
+		return
+	case f.emitted == wire.MostFileRows:
+		Fail(errTooManyRows)
+	}
+	f.emitted, f.decoded = f.emitted+1, f.decoded+1
+	if f.decoded > f.choice.From && (f.choice.Share == 0 || f.random.Float64() < f.choice.Share) {
+		f.pass(row)
+	}
+	if f.choice.Reached(f.decoded) {
+		f.abandon()
+	}
+	f.notePosition()
+	// A function may emit any number of rows between two reads, and their failures must not pile up meanwhile.
+	if f.emitted%stages.MostRows == 0 || p.Stopped() {
+		f.pause()
+	}
+}
+
+func (f *decoding[T]) leaveEmit() {
+	f.mu.Unlock()
+	f.emitting.Store(false)
+}
+
+// pass gives the latest row to the next steps.
+func (f *decoding[T]) pass(row T) {
+	f.taken++
+	position := f.block.Row(f.emitted)
+	if _, isExcluded := slices.BinarySearch(f.choice.Excluded, f.emitted); isExcluded {
+		f.pipeline.Drop(f.step, position, call.Malformed(block.ErrExcluded))
+		return
+	}
+	*f.rows.slot() = row
+	f.rows.addCopy(position)
+}
+
+// finish gives the turn back for good.
+func (f *decoding[T]) finish(failure *wire.Failure) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.isReleased() {
+		f.returned, f.failure = true, failure
+		f.turn <- struct{}{}
+	}
+}
+
+func (f *decoding[T]) reportFailure() {
+	if f.failure != nil && !f.abandoned {
+		f.failure.Position, f.failure.Step = f.block.Row(f.emitted+1), int(f.step.Number)
+		f.pipeline.RejectFile(f.failure)
+	}
+}

@@ -1,0 +1,20 @@
+package stages
+
+import "github.com/mrt/mrt/internal/wire"
+
+// TryDecoding runs the function that decodes a file, and returns its failure for [Pipeline.RejectFile].
+func (p *Pipeline) TryDecoding(decode func() error) *wire.Failure { return p.session.Try(decode) }
+
+// RejectFile tells the host that a step cannot decode the file that it has. The host decides whether the run goes on.
+func (p *Pipeline) RejectFile(f *wire.Failure) {
+	switch {
+	case p.stop != nil: // an earlier row has the blame
+	case f.Blameless || p.Task.Err() != nil:
+		f.Blameless, p.stop = true, f
+	default:
+		f.BadFile, f.Skipped = true, true
+		if err := p.session.Host.Report(f); err != nil {
+			p.stop = p.Task.Failure(err)
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package task
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/batches"
+	"github.com/mrt/mrt/runtime/internal/child"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
+)
+
+// Where a pipeline decodes its files, the host has only their bytes. The records are the rows that the plugin
+// makes of them, so it is the plugin that leaves some out, as the host tells it at the start of each file.
+
+func (a *attempt) decodes(read desc.Read) bool {
+	return input.TraitsOf(a.Inputs[read.Input].Options.Format).Binary
+}
+
+// A fileIntake streams whole files to a step that decodes them.
+type fileIntake struct {
+	blockIntake
+	choice wire.RowChoice
+	// If first is set, the files before it are passed over. With alone, so are those after it.
+	first string
+	alone bool
+
+	process *process
+	// These are kept up to date only while the rows or the bytes have a limit.
+	decoded   int64  // rows
+	file      string // the latest
+	fileStart int64  // how many rows came before it
+}
+
+// mapFiles maps a read of files that the pipeline decodes.
+func (a *attempt) mapFiles(r *input.Reader, read desc.Read, in *fileIntake, sink batches.Sink) error {
+	c, err := a.configFor(wire.Map, a.Code.Maps[read.Input])
+	if err != nil {
+		return err
+	}
+	var rejected []desc.BadFile // the process's receiver owns it until the process is closed
+	c.Reject = func(f *desc.Failure) error {
+		// A panic may as well be a fault of the code, so it is shown with its stack unless the job may go on.
+		if a.replay.Failed != nil || f.Detail != "" && !a.SkipsFiles {
+			return f
+		}
+		rejected = append(rejected, undecodable(f))
+		return nil
+	}
+	in.process = new(process)
+	if in.process.Process, err = child.Start(a.ctx, c, sink); err != nil {
+		return err
+	}
+	defer func() {
+		in.process.close()
+		for _, f := range rejected {
+			a.bad.add(f)
+			a.bad.tainted = a.bad.tainted || a.Kind == desc.Map
+		}
+	}()
+	in.blockIntake = blockIntake{attempt: a, MapFeeder: child.NewMapFeeder(timedFeed{in.process, a.meter})}
+	if read.Records > 0 {
+		in.choice.To = a.recordsLeft(read)
+	}
+	if a.thinner != nil {
+		in.choice.Share = a.thinner.rate
+	}
+	if err := a.readInto(r, read, in); err != nil {
+		return err
+	}
+	if err := a.finish(in.process); err != nil {
+		return err
+	}
+	if read.Records == 0 { // or else they have been counted file by file
+		a.count(wire.MapInputRecords, in.process.records)
+	}
+	return nil
+}
+
+// undecodable returns the file of a failure in the function that decodes it.
+func undecodable(f *desc.Failure) desc.BadFile {
+	const longest = 1000
+	problem := fmt.Sprintf("at row %d, the step %s %.*s", f.Record.Offset, f.Step, longest, f.Message)
+	return desc.BadFile{Place: desc.Place{File: string(f.Record.Source.File), Offset: -1}, Problem: problem}
+}
+
+func (in *fileIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+	name := string(source.File)
+	if in.first != "" && in.first != name {
+		return nil
+	}
+	in.first, in.file, in.fileStart, source.Decoded = "", name, in.decoded, true
+	choice := in.choice
+	for _, skip := range in.attempt.skips.excludedIn(name, 0, math.MaxInt64) {
+		choice.Excluded = append(choice.Excluded, skip.Offset)
+	}
+	choice.Excluded = slices.Compact(choice.Excluded)
+	start, _ := json.Marshal(choice) // it is plain data
+	in.SetSource(source)
+	isLimited, bytesBefore := choice.To > 0 || left.bytes < math.MaxInt64/2, left.bytes
+	if err := in.send(wire.FileStart, start, isLimited); err != nil {
+		return err
+	}
+	last := wire.FileCut
+	// A window goes on until it has a row, since a function may read much before it emits any.
+	for !choice.Reached(in.decoded) && (left.bytes > 0 || in.decoded == in.fileStart) {
+		if !r.Next() {
+			if r.Err() == nil {
+				last = wire.FileEnd
+			}
+			break
+		}
+		left.bytes -= int64(len(r.Raw))
+		if err := cmp.Or(in.send(wire.FileBytes, r.Raw, isLimited), progress()); err != nil {
+			return err
+		}
+	}
+	err := in.send(last, nil, isLimited)
+	if in.attempt.SamplesSizes() {
+		in.attempt.result.Sampled += bytesBefore - left.bytes
+	}
+	if in.attempt.reading.Records > 0 {
+		left.records -= in.decoded - in.fileStart
+	}
+	if in.alone || choice.Reached(in.decoded) {
+		left.records = 0
+	}
+	return err
+}
+
+// send adds a frame. With wait, it also learns how many rows the plugin has made of all so far.
+func (in *fileIntake) send(kind string, value []byte, wait bool) error {
+	if err := in.Add([]byte(kind), value, 0); err != nil || !wait {
+		return err
+	}
+	if err := in.Sync(); err != nil {
+		return err
+	}
+	in.decoded = child.RowsDecoded(in.process.Process)
+	return nil
+}
+
+// mapSomeRows maps the rows that an intake chooses, and decodes no split before that of its first file.
+func (a *attempt) mapSomeRows(read desc.Read, in *fileIntake, sink batches.Sink) error {
+	at := slices.IndexFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(in.first) })
+	_, read = cutRead(read, max(at, 0))
+	read.Records = 0
+	a.reading = read
+	r := a.newReader(read)
+	defer r.Close()
+	return a.mapFiles(r, read, in, sink)
+}
+
+// onlyRow returns the intake that passes on nothing but one row.
+func onlyRow(row desc.Place) *fileIntake {
+	return &fileIntake{first: row.File, alone: true, choice: wire.RowChoice{From: row.Offset - 1, To: row.Offset}}
+}
+
+// replayRow decodes a file again, as far as the row that failed.
+func (a *attempt) replayRow(row desc.Place) error {
+	in := onlyRow(row)
+	err := a.mapSomeRows(a.reading, in, a.replay.Out)
+	switch {
+	case err != nil:
+		return err
+	case len(a.bad.list) > len(a.BadFiles):
+		return input.ErrorOf(a.bad.list[len(a.bad.list)-1])
+	case in.decoded < row.Offset-1:
+		return fmt.Errorf("the step now decodes only %d rows of that file, so there is none to replay: submit the job again", in.decoded)
+	}
+	return nil
+}

@@ -1,0 +1,4 @@
+
+adaview
+adabuyZ
+boview
