@@ -15,7 +15,7 @@ import (
 var suites = map[string]func(*bench) error{
 	"peers": (*bench).peersSuite, "targets": (*bench).targetsSuite, "scale": (*bench).scaleSuite, "memory": (*bench).memorySuite,
 	"cookbook": (*bench).cookbookSuite, "slurm": (*bench).slurmSuite, "s3": (*bench).s3Suite, "kubernetes": (*bench).kubernetesSuite,
-	publicSuiteName: (*bench).publicSuite, "public-scale": (*bench).publicScaleSuite, "steps": (*bench).stepsSuite,
+	publicSuiteName: (*bench).publicSuite, "public-scale": (*bench).publicScaleSuite, "steps": (*bench).stepsSuite, "dedup": (*bench).dedupSuite,
 }
 
 // A bench is one sitting: its settings, and what it has found so far.

@@ -45,6 +45,7 @@ Suites:
   memory   peak memory against runtime.memory, at limits of its own, on usual and odd jobs
   cookbook each job of docs/cookbook.md once: its peak memory, and its output against DuckDB's
   steps    calls to a slow service, and a Python script, against plain Python
+  dedup    near-duplicates against a MinHash in numpy, which NUMPY_PYTHON leads to: CPU time, and the planted pairs found
   s3       word count and routes from S3 to S3, against the disk and DuckDB; run it under .ci/with-s3
   slurm    word count and sort on three nodes of a Slurm cluster, against three local workers, and with a slow node
   kubernetes word count in three pods, against three local workers; run it under .ci/with-kubernetes .ci/with-s3`,

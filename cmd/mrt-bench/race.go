@@ -40,6 +40,9 @@ type entrant struct {
 	runs     int
 	sampling time.Duration
 	bucket   *bucket // that has its data, or nil
+
+	// check, if set, judges the output in place of the verifier, for a job whose engines need not agree.
+	check func(output string) error
 }
 
 // datasets returns the usual inputs of a workload.
@@ -166,6 +169,9 @@ func (b *bench) run(e entrant, m *measurement) (err error) {
 		if err := readManifest(output, m, e.runs); err != nil {
 			return err
 		}
+	}
+	if e.check != nil {
+		return e.check(output)
 	}
 	return b.verifier.verify(e.workload, e.inputs, output)
 }
