@@ -36,7 +36,9 @@ func summary(m *job.Manifest) string {
 	if m.Pipeline != nil {
 		var names []string
 		for _, step := range m.Pipeline.Steps {
-			names = append(names, step.Name)
+			if !step.Inner {
+				names = append(names, step.Name)
+			}
 		}
 		line("steps", "%s", strings.Join(names, ", "))
 		for _, join := range m.Pipeline.Joins {

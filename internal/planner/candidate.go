@@ -77,7 +77,7 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 	port := c.Map.Sinks[sink].Port
 	n := pl.byName[port.Node]
 	switch {
-	case port.Held || n.Loop != c.source.Loop:
+	case port.Held || n.Few || n.Loop != c.source.Loop:
 		return false
 	case pl.avoidsSamples(c) && (n.Kind == wire.Join || n.Spread == wire.ByRange): // their partitions follow from all the rows
 		return false

@@ -74,6 +74,7 @@ type Step struct {
 	// Calls says that it calls a service or a command. That is slow and may cost money, so no sample runs it.
 	Calls   bool   `json:"calls,omitempty"`
 	Command string `json:"command,omitempty"` // the name of the spec's command that it uses
+	Inner   bool   `json:"inner,omitempty"`   // it is a part of a step that the user wrote
 }
 
 func (s Step) String() string { return s.Name + " (" + s.Place + ")" }
@@ -109,6 +110,8 @@ type Node struct {
 	KeepsValues bool `json:"keeps_values,omitempty"`
 	KeepsFirst  bool `json:"keeps_first,omitempty"` // the builtin "first" may be its combiner
 	Numbered    bool `json:"numbered,omitempty"`    // its records depend on [Work.Task]
+	// Few says that it usually gets few records. They are stored first, so that their own size chooses its tasks.
+	Few bool `json:"few,omitempty"`
 
 	Join   JoinKind `json:"join,omitempty"`
 	Rounds int      `json:"rounds,omitempty"` // the most that a Loop may take

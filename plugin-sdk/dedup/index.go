@@ -30,7 +30,7 @@ func (r *Result[T]) Index() (index *flow.Rows[IndexRow]) {
 	scheme := r.method.scheme()
 	r.steps.Add(func() {
 		kept := flow.Filter(r.verdicts, func(v *verdict) bool { return v.Outcome != drop }).Named("indexed")
-		index = flow.Join(kept, r.distinctTexts(), func(v *verdict) string { return v.Document.Fingerprint }, (*text).fingerprint,
+		index = flow.Join(kept, r.distinctTexts(), func(v *verdict) fingerprint { return v.Document.Fingerprint }, (*text).fingerprint,
 			func(v *verdict, t *text) IndexRow {
 				return IndexRow{scheme, v.Document.ID, base64.StdEncoding.EncodeToString([]byte(t.Signature))}
 			}).Named("index")

@@ -2,6 +2,7 @@ package dedup
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"iter"
 	"math"
 	"slices"
@@ -32,13 +33,20 @@ func sumOf(text string) [sha256.Size]byte {
 	return sha256.Sum256(unsafe.Slice(unsafe.StringData(text), len(text))) // which only reads the bytes
 }
 
-// fingerprintOf stands for a signature in shuffles. With 128 bits, a million million texts have a chance of 1 in 10^14 that any two collide.
-func fingerprintOf(signature string) string {
+// A fingerprint stands for a signature in shuffles, and is zero for none. Among 10^12 texts, the chance that any two have the same is below 1 in 10^14.
+type fingerprint struct{ High, Low uint64 }
+
+func fingerprintOf(signature string) fingerprint {
 	if signature == "" {
-		return ""
+		return fingerprint{}
 	}
 	digest := sumOf(signature)
-	return string(digest[:16])
+	return fingerprint{binary.BigEndian.Uint64(digest[:]), binary.BigEndian.Uint64(digest[8:])}
+}
+
+// node is the fingerprint as a node of a graph.
+func (f fingerprint) node() string {
+	return string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), f.High), f.Low))
 }
 
 // A document is all that decides what becomes of a row. It does not depend on where the row was read, so
@@ -46,7 +54,7 @@ func fingerprintOf(signature string) string {
 type document struct {
 	ID          string
 	Score       float64
-	Fingerprint string
+	Fingerprint fingerprint
 }
 
 // An entry is a document of this run, or of an index.
@@ -70,7 +78,7 @@ type rank struct {
 	LacksID     bool
 	IDLength    uint8
 	ID          string
-	Fingerprint string
+	Fingerprint fingerprint
 }
 
 func rankOf(m *member) rank {
@@ -120,7 +128,7 @@ func (r *Result[T]) cluster() {
 			}
 		}
 		members := flow.Map(r.entries, func(e *entry) (member, error) {
-			return member{e.Document, e.Indexed, e.Document.Fingerprint}, nil
+			return member{e.Document, e.Indexed, e.Document.Fingerprint.node()}, nil
 		}).Named("members")
 		if r.method.signer != nil {
 			members = joinClusters(members, r.distinctTexts(), r.method.matcher)
@@ -130,9 +138,12 @@ func (r *Result[T]) cluster() {
 }
 
 // A text is a signature, which any number of documents may have.
-type text struct{ Fingerprint, Signature string }
+type text struct {
+	Fingerprint fingerprint
+	Signature   string
+}
 
-func (t *text) fingerprint() string { return t.Fingerprint }
+func (t *text) fingerprint() fingerprint { return t.Fingerprint }
 
 func (r *Result[T]) distinctTexts() *flow.Rows[text] {
 	if r.texts == nil {
@@ -158,7 +169,9 @@ func (r *Result[T]) judge() {
 
 	single := flow.Filter(judged, func(p *pending[T]) bool { return p.Verdict.Outcome != keepOneTwin }).Named("single")
 	twins := flow.Filter(judged, func(p *pending[T]) bool { return p.Verdict.Outcome == keepOneTwin }).Named("twinned")
-	r.judged = flow.Union(flow.Map(single, mark[T]).Named("mark"), flow.Group(twins, (*pending[T]).document, keepFirst[T]).Named("twins")).Named("all")
+	toldApart := flow.Group(twins, (*pending[T]).document, keepFirst[T]).Named("twins")
+	r.pipeline.ExpectFew()
+	r.judged = flow.Union(flow.Map(single, mark[T]).Named("mark"), toldApart).Named("all")
 }
 
 func (m method) verb() string {
@@ -174,14 +187,15 @@ func (v *verdict) document() document { return v.Document }
 
 // sign is the only step that calls the user's functions. It runs before the row is stored, so a failure still names its record.
 func (r *Result[T]) sign(row *T) (signed[T], error) {
-	signature := r.method.sign(r.text(row))
-	d := document{ID: r.id(row), Fingerprint: fingerprintOf(signature)}
+	d := document{ID: r.id(row)}
 	if r.score != nil {
 		d.Score = r.score(row)
 	}
 	if math.IsNaN(d.Score) { // which would not equal itself
 		d.Score = math.Inf(-1)
 	}
+	signature := r.method.sign(r.text(row)) // last, since it may change the row
+	d.Fingerprint = fingerprintOf(signature)
 	return signed[T]{*row, entry{Document: d, Signature: signature}}, nil
 }
 

@@ -15,11 +15,11 @@ const anchors = 3
 // A slot is a text in one bucket.
 type slot struct {
 	Bucket      uint64
-	Fingerprint string
+	Fingerprint fingerprint
 }
 
 // A pair is the fingerprints of two texts that may be similar.
-type pair struct{ Anchor, Other string }
+type pair struct{ Anchor, Other fingerprint }
 
 // A half of a pair needs the signature of one of its texts.
 type half struct {
@@ -39,7 +39,7 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 		return nil
 	}).Named("bands")
 	// The order makes the anchors the same however the input is split.
-	candidates := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) string { return s.Fingerprint }, pairUp).Named("buckets")
+	candidates := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) fingerprint { return s.Fingerprint }, pairUp).Named("buckets")
 
 	halves := flow.FlatMap(flow.Distinct(candidates).Named("pairs"), func(p *pair, emit func(half)) error {
 		emit(half{Pair: *p, IsAnchor: true})
@@ -53,7 +53,7 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 		first := ""
 		for h := range both {
 			if first != "" && matcher.Similar(first, h.Signature) {
-				emit(edge{From: p.Other, To: p.Anchor})
+				emit(edge{From: p.Other.node(), To: p.Anchor.node()})
 			}
 			first = h.Signature
 		}
@@ -70,7 +70,7 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 }
 
 func pairUp(_ uint64, slots iter.Seq[*slot], emit func(pair)) error {
-	var first [anchors]string
+	var first [anchors]fingerprint
 	n := 0
 	for s := range slots {
 		for _, anchor := range first[:n] {
@@ -84,7 +84,7 @@ func pairUp(_ uint64, slots iter.Seq[*slot], emit func(pair)) error {
 	return nil
 }
 
-func (h *half) fingerprint() string {
+func (h *half) fingerprint() fingerprint {
 	if h.IsAnchor {
 		return h.Pair.Anchor
 	}

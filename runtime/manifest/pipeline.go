@@ -11,8 +11,9 @@ type Pipeline struct {
 // A Step is one step of a pipeline.
 type Step struct {
 	Name  string `json:"name"`
-	Place string `json:"place"` // in the source, as in "main.go:21"
-	Stage string `json:"stage"` // the last that runs it; empty until that is planned
+	Place string `json:"place"`           // in the source, as in "main.go:21"
+	Stage string `json:"stage"`           // the last that runs it; empty until that is planned
+	Inner bool   `json:"inner,omitempty"` // it is a part of a step that the user wrote, such as dedup.Near
 }
 
 // A Join says how a join ran, once that is chosen. One in a loop may have run in several ways.

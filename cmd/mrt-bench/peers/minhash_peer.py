@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-THRESHOLD, SHINGLE, HASHES, BANDS, ROWS = 0.8, 3, 256, 17, 8
+THRESHOLD, SHINGLE, HASHES, BANDS, ROWS = 0.8, 3, 256, 13, 7
 BATCH_BYTES = 400_000  # whose shingles stay in the processor's cache
 
 random = np.random.default_rng(1)

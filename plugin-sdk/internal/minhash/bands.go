@@ -20,7 +20,7 @@ const LeastThreshold = 0.5
 // NewMatcher takes the longest bands of which a few give a pair at the threshold a good chance to be a candidate.
 // Long bands bring fewer candidates in vain, and each band costs a record in a shuffle.
 func NewMatcher(threshold float64) Matcher {
-	const fewBands, leastRows = 20, 4
+	const fewBands, leastRows = 16, 4
 	// Unequal hashes have an equal byte one time in 256.
 	m := Matcher{Rows: Size, leastEqual: 1 + int(math.Ceil(threshold*(Size-1)))}
 	for ; ; m.Rows-- {

@@ -43,7 +43,8 @@ func (c *Compound) Add(build func()) {
 		if step.Name != c.verb {
 			name += "-" + step.Name
 		}
-		p.described.Steps = append(p.described.Steps, wire.Step{Name: p.freeName(name), Place: step.Place})
+		step.Name, step.Inner = p.freeName(name), name != c.Name
+		p.described.Steps = append(p.described.Steps, step)
 	}
 }
 
@@ -63,6 +64,9 @@ func (c *Compound) Fail(err error) {
 		c.pipeline.Fail(nil, fmt.Errorf("step %s: %w", wire.Step{Name: c.Name, Place: c.place}, err))
 	}
 }
+
+// ExpectFew says that few of the rows that pass a stage reach the shuffle that was added last.
+func (p *Pipeline) ExpectFew() { p.steps[len(p.steps)-1].Few = true }
 
 // Reserve keeps the inputs of the step that was added last from the steps that read all inputs.
 func (p *Pipeline) Reserve() { p.steps[len(p.steps)-1].ownsInputs = true }

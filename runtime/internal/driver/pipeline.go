@@ -68,7 +68,7 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 	}
 	m := &manifest.Pipeline{}
 	for _, step := range described.Steps {
-		m.Steps = append(m.Steps, manifest.Step{Name: step.Name, Place: step.Place})
+		m.Steps = append(m.Steps, manifest.Step{Name: step.Name, Place: step.Place, Inner: step.Inner})
 	}
 	for ph := range p.Current {
 		if ph.Stage.Piece.Round > 1 || ph.Stage.Piece.Sample {
