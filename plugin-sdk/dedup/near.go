@@ -39,7 +39,7 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 		return nil
 	}).Named("bands")
 	// The order makes the anchors the same however the input is split.
-	candidates := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) fingerprint { return s.Fingerprint }, pairUp).Named("buckets")
+	candidates := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) fingerprint { return s.Fingerprint }, newPairer()).Named("buckets")
 
 	halves := flow.FlatMap(flow.Distinct(candidates).Named("pairs"), func(p *pair, emit func(half)) error {
 		emit(half{Pair: *p, IsAnchor: true})
@@ -69,19 +69,24 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 		}).Named("clusters")
 }
 
-func pairUp(_ uint64, slots iter.Seq[*slot], emit func(pair)) error {
-	var first [anchors]fingerprint
-	n := 0
-	for s := range slots {
-		for _, anchor := range first[:n] {
+// newPairer returns the function that pairs a bucket's texts with its anchors. Most buckets have one text, so it allocates nothing for each.
+func newPairer() func(uint64, iter.Seq[*slot], func(pair)) error {
+	first := make([]fingerprint, 0, anchors)
+	var emit func(pair)
+	take := func(s *slot) bool {
+		for _, anchor := range first {
 			emit(pair{anchor, s.Fingerprint})
 		}
-		if n < anchors {
-			first[n] = s.Fingerprint
-			n++
+		if len(first) < anchors {
+			first = append(first, s.Fingerprint)
 		}
+		return true
 	}
-	return nil
+	return func(_ uint64, slots iter.Seq[*slot], to func(pair)) error {
+		first, emit = first[:0], to
+		slots(take)
+		return nil
+	}
 }
 
 func (h *half) fingerprint() fingerprint {

@@ -8,6 +8,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Size is the number of a signature's values. Each is one byte of the least hash in a bin.
@@ -18,49 +20,64 @@ type Signer struct {
 	// ShingleWords is how many words in a row make a shingle. A shorter text is one shingle.
 	ShingleWords int
 
-	words    words
+	folder   folder
+	hasher   wordHasher
+	words    []uint64
 	shingles []uint64
 	least    [Size]uint64
 }
 
 // Sign returns Size bytes, or none for a text that has no words.
 func (s *Signer) Sign(text string) string {
-	for i := range s.least {
-		s.least[i] = math.MaxUint64
+	if !s.fill(text, false) {
+		s.fill(norm.NFKC.String(text), true)
 	}
-	s.words.begin(text)
-	shingled := false
-	for more := true; more; {
-		more = s.words.scan()
-		if len(s.words.hashes) >= s.ShingleWords {
-			s.add(s.ShingleWords)
-			s.words.keepLast(s.ShingleWords - 1)
-			shingled = true
-		}
-	}
-	if !shingled {
-		if len(s.words.hashes) == 0 {
-			return ""
-		}
-		s.add(len(s.words.hashes))
+	if s.least[0] == empty {
+		return ""
 	}
 	var signature [Size]byte
-	for i, least := range s.least {
+	for i, least := range &s.least {
 		signature[i] = byte(least)
 	}
 	return string(signature[:])
 }
 
-// add takes each run of so many of the words that have been scanned.
-func (s *Signer) add(length int) {
-	words := s.words.hashes
-	s.shingles = append(s.shingles[:0], words[:len(words)-length+1]...)
-	for next := 1; next < length; next++ {
-		for i, word := range words[next:][:len(s.shingles)] {
-			s.shingles[i] = bits.RotateLeft64(s.shingles[i]*golden, 29) + word
+const empty = math.MaxUint64
+
+// fill finds the least value of each bin, unless the text turns out to need normalizing first.
+func (s *Signer) fill(text string, isNormal bool) (ok bool) {
+	for i := range s.least {
+		s.least[i] = empty
+	}
+	f := &s.folder
+	f.text, f.isNormal, f.last, s.words = text, isNormal, 0, s.words[:0]
+	for f.text != "" {
+		if !f.next() {
+			return false
+		}
+		f.folded = append(f.folded, make([]byte, shortWord)...)
+		s.words = s.hasher.appendHashes(s.words, f.folded)
+		if len(s.words) >= s.ShingleWords {
+			s.add(s.ShingleWords)
+			s.words = slices.Delete(s.words, 0, len(s.shingles)) // the rest start shingles that end in the next stretch
 		}
 	}
-	lower(&s.least, s.shingles)
+	if s.least[0] == empty && len(s.words) > 0 {
+		s.add(len(s.words))
+	}
+	return true
+}
+
+// add takes each run of so many of the words.
+func (s *Signer) add(length int) {
+	shingles := append(s.shingles[:0], s.words[:len(s.words)-length+1]...)
+	for next := 1; next < length; next++ {
+		for i, word := range s.words[next:][:len(shingles)] {
+			shingles[i] = bits.RotateLeft64(shingles[i]*golden, 29) + word
+		}
+	}
+	s.shingles = shingles
+	lower(&s.least, shingles)
 }
 
 // lower brings each bin down to the least value that any of the shingles has for it.
@@ -70,7 +87,6 @@ func (s *Signer) add(length int) {
 // many shingles there are, or one round if there are more. A bin's least value is still equally likely to be any shingle's.
 // BenchmarkBins compares the two ways.
 func lower(least *[Size]uint64, shingles []uint64) {
-	const roundShift = 40
 	const unlikelyThrows = 16 * Size
 	compacted := false
 	for round, settled := uint64(0), 0; settled < Size; round++ {
@@ -79,14 +95,21 @@ func lower(least *[Size]uint64, shingles []uint64) {
 			slices.Sort(shingles)
 			shingles, compacted = slices.Compact(shingles), true
 		}
-		seed, lateness := round*golden, round<<roundShift
-		for _, shingle := range shingles {
-			hash := mix(shingle + seed)
-			least[byte(hash)] = min(least[byte(hash)], lateness|hash>>(64-roundShift))
-		}
+		throw(least, shingles, mix((round+1)*golden)|1, round<<roundShift)
 		for settled < Size && least[settled]>>roundShift <= round {
 			settled++
 		}
+	}
+}
+
+// A value is its round, and then roundShift bits of a hash.
+const roundShift = 40
+
+// throw is one round. Shingles are hashes already, so one multiplication makes another, whose top byte is the bin.
+func throw(least *[Size]uint64, shingles []uint64, factor, round uint64) {
+	for _, shingle := range shingles {
+		hash := (shingle | 1) * factor
+		least[hash>>56] = min(least[hash>>56], round|hash<<8>>(64-roundShift))
 	}
 }
 
