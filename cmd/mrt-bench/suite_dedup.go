@@ -28,11 +28,13 @@ func (b *bench) dedupSuite() error {
 		return fmt.Errorf(`the dedup suite needs numpy 2 (%w): run "micromamba create -y -p $PWD/numpy -c conda-forge numpy" and set NUMPY_PYTHON=$PWD/numpy/bin/python`, err)
 	}
 	mrt := b.mrt("mrt", nearDuplicates)
-	numpy := b.against(mrt, rival{peer{name: "numpy"}, func(e entrant) []string {
-		// The threads of OpenBLAS would only spin, and count against numpy.
-		return []string{"env", "OPENBLAS_NUM_THREADS=1", python, "-c", minHashSource, e.inputs[0].dir(), outputDir}
-	}})
-	entrants := []entrant{mrt, numpy}
+	numpy := func(name, way string) entrant {
+		return b.against(mrt, rival{peer{name: name}, func(e entrant) []string {
+			// The threads of OpenBLAS would only spin, and count against numpy.
+			return []string{"env", "OPENBLAS_NUM_THREADS=1", "PYTHONHASHSEED=1", python, "-c", minHashSource, way, e.inputs[0].dir(), outputDir}
+		}})
+	}
+	entrants := []entrant{mrt, numpy("numpy by document", "each"), numpy("numpy by batch of ASCII", "batch")}
 	tallies := make([]pairTally, len(entrants))
 	for i := range entrants {
 		entrants[i].check = func(output string) (err error) {
@@ -44,7 +46,9 @@ func (b *bench) dedupSuite() error {
 	if m == nil {
 		return nil
 	}
-	b.record(ratio{Case: m[0].Case, Measure: "CPU time, mrt / numpy", Value: m[0].CPU / m[1].CPU}.atMost(0.25))
+	for _, peer := range m[1:] {
+		b.record(ratio{Case: peer.Case, Measure: "CPU time, mrt / " + peer.Label, Value: m[0].CPU / peer.CPU}.atMost(0.25))
+	}
 	for i, t := range tallies {
 		found := t.above.percent(m[i], fmt.Sprint("of ", wellAbove, " and above found"))
 		if i == 0 {

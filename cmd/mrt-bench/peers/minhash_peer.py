@@ -1,11 +1,16 @@
-"""Drops near-duplicates from JSON Lines as jobs/neardup does, with numpy: python minhash_peer.py INPUT_DIR OUTPUT_DIR.
+"""Drops near-duplicates from JSON Lines as jobs/neardup does, with numpy.
 
-Python parses each line, and all else works on arrays of many documents. It knows only ASCII, and holds all signatures in memory.
+Usage: python minhash_peer.py each|batch INPUT_DIR OUTPUT_DIR
+
+"each" makes one array of each document's shingles and hashes, as MinHash is usually written. "batch" also finds the words
+with numpy, in the bytes of many documents at once, and knows only ASCII. Both hold all the signatures in memory.
 """
 import json
 import pathlib
+import re
 import string
 import sys
+import unicodedata
 
 import numpy as np
 
@@ -17,6 +22,22 @@ MULTIPLIERS = random.integers(0, 2**32, HASHES, np.uint32) | 1
 MIXERS = random.integers(0, 2**64, max(SHINGLE, ROWS), np.uint64) | 1
 FOLD = bytes(ord(c.lower()) if c in string.ascii_letters + string.digits else 0 for c in map(chr, range(256)))
 MASKS = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
+WORD = re.compile(r"\w+")
+
+
+def sign_each(texts):
+    """Returns a row of HASHES values for each text, which must have at least SHINGLE words."""
+    least = np.empty((len(texts), HASHES), np.uint32)
+    for text, row in zip(texts, least):
+        words = WORD.findall(unicodedata.normalize("NFKC", text).lower())
+        hashes = np.fromiter(map(hash, words), np.int64, len(words)).view(np.uint64)
+        np.multiply.outer(shingles_of(hashes), MULTIPLIERS).min(axis=0, out=row)
+    return least
+
+
+def shingles_of(words):
+    count = len(words) - SHINGLE + 1
+    return (sum(words[i : i + count] * MIXERS[i] for i in range(SHINGLE)) >> 32).astype(np.uint32)
 
 
 def mix(x):
@@ -39,16 +60,14 @@ def hash_words(folded):
     return starts, hashes
 
 
-def sign(texts):
-    """Returns a row of HASHES values for each text, which must have at least SHINGLE words."""
+def sign_batch(texts):
+    texts = [text.encode() for text in texts]
     starts, words = hash_words((b" " + b" ".join(texts) + b" " * 8).translate(FOLD))
     ends = np.searchsorted(starts, np.cumsum([len(text) + 1 for text in texts]))
-    count = len(words) - SHINGLE + 1
-    shingles = sum(words[i : i + count] * MIXERS[i] for i in range(SHINGLE))
     whole = np.ones(len(words), bool)
     for i in range(1, SHINGLE):
         whole[ends - i] = False
-    shingles = (shingles[whole[:count]] >> 32).astype(np.uint32)
+    shingles = shingles_of(words)[whole[: 1 - SHINGLE]]
     firsts = np.r_[0, ends[:-1]] - np.arange(len(texts)) * (SHINGLE - 1)
     least, permuted = np.empty((HASHES, len(texts)), np.uint32), np.empty_like(shingles)
     for multiplier, row in zip(MULTIPLIERS, least):
@@ -88,12 +107,12 @@ def components(n, a, b):
     return least
 
 
-def main(source, target):
+def main(sign, source, target):
     files, ids, signatures = sorted(source.iterdir()), [], []
     for lines in batches(files):
         documents = json.loads(b"[" + b",".join(lines) + b"]")
         ids += [d["id"] for d in documents]
-        signatures.append(sign([d["text"].encode() for d in documents]))
+        signatures.append(sign([d["text"] for d in documents]))
     originals = components(len(ids), *similar_pairs(np.ascontiguousarray(np.concatenate(signatures)))).tolist()
 
     (target / "rejects").mkdir()
@@ -105,4 +124,4 @@ def main(source, target):
                 rejects.write(f'{{"id":{ids[i]},"duplicate_of":{ids[originals[i]]}}}\n')
 
 
-main(*map(pathlib.Path, sys.argv[1:]))
+main({"each": sign_each, "batch": sign_batch}[sys.argv[1]], *map(pathlib.Path, sys.argv[2:]))
