@@ -9,7 +9,8 @@
 // cluster has one, then the row that [Result.Prefer] scores highest, and then the one with the least id. Shorter ids
 // come first, up to 20 bytes, so 9 is before 10. An empty id comes last. Ids may repeat.
 //
-// The rows are made once, and wait in the work directory. No cluster need fit in memory.
+// The rows are made once, and wait in the work directory. No cluster need fit in memory. The functions for the id, the
+// score and the text are called once for each row, in that order. The last may clear a text that no later step needs.
 package dedup
 
 import (
@@ -28,15 +29,14 @@ type Result[T any] struct {
 	pipeline *stages.Pipeline
 	steps    *stages.Compound
 
-	id, text func(row *T) string
-	score    func(row *T) float64 // or nil
-	method   method
-	indexes  []string // the tags of inputs
+	id, text  func(row *T) string
+	score     func(row *T) float64 // or nil
+	method    method
+	indexTags []string
 
 	// Each of these is set when some rows that need it are taken.
 	signed   *flow.Rows[signed[T]]
 	entries  *flow.Rows[entry]
-	texts    *flow.Rows[text]
 	verdicts *flow.Rows[verdict]
 	judged   *flow.Rows[Marked[T]]
 }
@@ -67,7 +67,7 @@ func Near[T any](rows *flow.Rows[T], id, text func(row *T) string, threshold flo
 // Against also compares the rows with the documents of earlier runs, whose [Result.Index] is in the inputs with these tags.
 // A spec may lack such an input, as in the first run. A flow.Read that names no tag leaves them out.
 func (r *Result[T]) Against(tags ...string) *Result[T] {
-	r.indexes = append(r.indexes, tags...)
+	r.indexTags = append(r.indexTags, tags...)
 	return r.changed("Against")
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mrt/mrt/plugin-sdk/flow"
@@ -30,7 +31,8 @@ func (r *Result[T]) Index() (index *flow.Rows[IndexRow]) {
 	scheme := r.method.scheme()
 	r.steps.Add(func() {
 		kept := flow.Filter(r.verdicts, func(v *verdict) bool { return v.Outcome != drop }).Named("indexed")
-		index = flow.Join(kept, r.distinctTexts(), func(v *verdict) fingerprint { return v.Document.Fingerprint }, (*text).fingerprint,
+		texts := flow.DistinctBy(textsOf(r.entries), (*text).fingerprint).Named("index-texts")
+		index = flow.Join(kept, texts, func(v *verdict) fingerprint { return v.Document.Fingerprint }, (*text).fingerprint,
 			func(v *verdict, t *text) IndexRow {
 				return IndexRow{scheme, v.Document.ID, base64.StdEncoding.EncodeToString([]byte(t.Signature))}
 			}).Named("index")
@@ -38,11 +40,13 @@ func (r *Result[T]) Index() (index *flow.Rows[IndexRow]) {
 	return index
 }
 
+const exactScheme, nearScheme = "exact/1", "near/1/"
+
 func (m method) scheme() string {
 	if m.signer != nil {
-		return fmt.Sprint("near/1/", m.signer.ShingleWords)
+		return nearScheme + strconv.Itoa(m.signer.ShingleWords)
 	}
-	return "exact/1"
+	return exactScheme
 }
 
 func (m method) signatureSize() int {
@@ -52,29 +56,34 @@ func (m method) signatureSize() int {
 	return sha256.Size
 }
 
-func (r *Result[T]) readIndex(tag string) *flow.Rows[entry] {
+// readIndexes reads those that the spec has.
+func (r *Result[T]) readIndexes() (indexes []*flow.Rows[IndexRow]) {
 	formats, p := r.pipeline.Work.Formats, r.rows.Pipeline()
-	var rows *flow.Rows[IndexRow]
-	if formats.Inputs[slices.Index(formats.Tags, tag)] == "lines" {
-		lines := flow.Lines(p, tag)
-		r.pipeline.Reserve()
-		rows = flow.Map(lines, cutIndexLine).Named("cut-" + tag)
-	} else {
-		rows = flow.Read[IndexRow](p, tag)
-		r.pipeline.Reserve()
+	for _, tag := range r.indexTags {
+		switch at := slices.Index(formats.Tags, tag); {
+		case at < 0:
+		case formats.Inputs[at] == "lines":
+			lines := flow.Lines(p, tag)
+			r.pipeline.Reserve()
+			indexes = append(indexes, flow.Map(lines, cutIndexLine))
+		default:
+			indexes = append(indexes, flow.Read[IndexRow](p, tag))
+			r.pipeline.Reserve()
+		}
 	}
-	scheme, size := r.method.scheme(), r.method.signatureSize()
-	return flow.Map(rows, func(row *IndexRow) (entry, error) {
-		if row.Scheme != scheme { // to skip such rows would let all their duplicates through
-			return entry{}, call.Blameless(fmt.Errorf("the index tagged %q was made %s, and this step compares %s: use the same, or make the index again from its documents",
-				tag, explain(row.Scheme), explain(scheme)))
-		}
-		signature, err := base64.StdEncoding.DecodeString(row.Signature)
-		if err != nil || len(signature) != size {
-			return entry{}, fmt.Errorf("the signature of %q is damaged: make the index again from its documents", row.ID)
-		}
-		return entry{document{ID: row.ID, Fingerprint: fingerprintOf(string(signature))}, true, string(signature)}, nil
-	}).Named("check-" + tag)
+	return indexes
+}
+
+func (m method) entryOf(row *IndexRow) (entry, error) {
+	if scheme := m.scheme(); row.Scheme != scheme { // to skip such rows would let all their duplicates through
+		return entry{}, call.Blameless(fmt.Errorf("the index was made by %s, and this step is %s: use the same settings, or make the index again from its documents",
+			explain(row.Scheme), explain(scheme)))
+	}
+	signature, err := base64.StdEncoding.DecodeString(row.Signature)
+	if err != nil || len(signature) != m.signatureSize() {
+		return entry{}, fmt.Errorf("the signature of %q is damaged: make the index again from its documents", row.ID)
+	}
+	return entry{document{ID: row.ID, Fingerprint: fingerprintOf(string(signature))}, true, string(signature)}, nil
 }
 
 // cutIndexLine reads a row that was written as text.
@@ -88,11 +97,11 @@ func cutIndexLine(line *string) (IndexRow, error) {
 
 // explain puts a scheme into words.
 func explain(scheme string) string {
-	if words, isNear := strings.CutPrefix(scheme, "near/1/"); isNear {
-		return fmt.Sprintf("by dedup.Near with Shingle(%s)", words)
+	if words, isNear := strings.CutPrefix(scheme, nearScheme); isNear {
+		return fmt.Sprintf("dedup.Near with Shingle(%s)", words)
 	}
-	if scheme == (method{}).scheme() {
-		return "by dedup.Exact"
+	if scheme == exactScheme {
+		return "dedup.Exact"
 	}
-	return fmt.Sprintf("by the scheme %.40q, which this SDK does not know", scheme)
+	return fmt.Sprintf("the scheme %.40q, which this SDK does not know", scheme)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/mrt/mrt/plugin-sdk/flow"
@@ -122,16 +121,15 @@ func (r *Result[T]) cluster() {
 		r.signed = flow.Map(r.rows, r.sign).Named(r.method.verb())
 		compared := flow.Filter(r.signed, func(s *signed[T]) bool { return s.Entry.Signature != "" }).Named("compared")
 		r.entries = flow.Map(compared, func(s *signed[T]) (entry, error) { return s.Entry, nil }).Named("entries")
-		for _, tag := range r.pipeline.Work.Formats.Tags {
-			if slices.Contains(r.indexes, tag) {
-				r.entries = flow.Union(r.entries, r.readIndex(tag))
-			}
+		if indexes := r.readIndexes(); len(indexes) > 0 {
+			indexed := flow.Map(flow.Union(indexes[0], indexes[1:]...), r.method.entryOf).Named("check-index")
+			r.entries = flow.Union(r.entries, indexed)
 		}
 		members := flow.Map(r.entries, func(e *entry) (member, error) {
 			return member{e.Document, e.Indexed, e.Document.Fingerprint.node()}, nil
 		}).Named("members")
 		if r.method.signer != nil {
-			members = joinClusters(members, r.distinctTexts(), r.method.matcher)
+			members = joinClusters(members, textsOf(r.entries), r.method.matcher)
 		}
 		r.verdicts = flow.GroupSorted(members, func(m *member) string { return m.Cluster }, rankOf, choose).Named("choose")
 	})
@@ -145,12 +143,8 @@ type text struct {
 
 func (t *text) fingerprint() fingerprint { return t.Fingerprint }
 
-func (r *Result[T]) distinctTexts() *flow.Rows[text] {
-	if r.texts == nil {
-		all := flow.Map(r.entries, func(e *entry) (text, error) { return text{e.Document.Fingerprint, e.Signature}, nil }).Named("signatures")
-		r.texts = flow.DistinctBy(all, (*text).fingerprint).Named("texts")
-	}
-	return r.texts
+func textsOf(entries *flow.Rows[entry]) *flow.Rows[text] {
+	return flow.Map(entries, func(e *entry) (text, error) { return text{e.Document.Fingerprint, e.Signature}, nil }).Named("texts")
 }
 
 // judge adds the steps that bring each row its verdict.

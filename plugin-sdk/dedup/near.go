@@ -38,7 +38,7 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 		}
 		return nil
 	}).Named("bands")
-	// The order makes the anchors the same however the input is split.
+	// The order makes the anchors the same however the input is split, and brings the copies of a text together.
 	candidates := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) fingerprint { return s.Fingerprint }, newPairer()).Named("buckets")
 
 	halves := flow.FlatMap(flow.Distinct(candidates).Named("pairs"), func(p *pair, emit func(half)) error {
@@ -46,7 +46,9 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 		emit(half{Pair: *p})
 		return nil
 	}).Named("halves")
-	halves = flow.Join(halves, texts, (*half).fingerprint, (*text).fingerprint, func(h *half, t *text) half {
+	// Only the signatures that some pair needs are shuffled, and each must then match once, however many documents have it.
+	wanted := flow.SemiJoin(texts, halves, (*text).fingerprint, (*half).fingerprint).Named("wanted")
+	halves = flow.Join(halves, flow.DistinctBy(wanted, (*text).fingerprint).Named("signatures"), (*half).fingerprint, (*text).fingerprint, func(h *half, t *text) half {
 		return half{h.Pair, h.IsAnchor, t.Signature}
 	}).Named("fetch")
 	edges := flow.Group(halves, func(h *half) pair { return h.Pair }, func(p pair, both iter.Seq[*half], emit func(edge)) error {
@@ -73,7 +75,12 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 func newPairer() func(uint64, iter.Seq[*slot], func(pair)) error {
 	first := make([]fingerprint, 0, anchors)
 	var emit func(pair)
+	var previous fingerprint
 	take := func(s *slot) bool {
+		if len(first) > 0 && s.Fingerprint == previous {
+			return true
+		}
+		previous = s.Fingerprint
 		for _, anchor := range first {
 			emit(pair{anchor, s.Fingerprint})
 		}
