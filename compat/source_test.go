@@ -20,7 +20,7 @@ import (
 const module = "github.com/mrt/mrt"
 
 var (
-	publicPackages = []string{"runtime/job", "runtime/spec", "plugin-sdk", "plugin-sdk/sdktest", "plugin-sdk/agg", "plugin-sdk/flow", "plugin-sdk/flow/flowtest"}
+	publicPackages = []string{"runtime/job", "runtime/spec", "plugin-sdk", "plugin-sdk/sdktest", "plugin-sdk/agg", "plugin-sdk/flow", "plugin-sdk/flow/flowtest", "plugin-sdk/dedup", "plugin-sdk/graph"}
 
 	codeInManual = regexp.MustCompile("(?s)```go.*?```|`[^`\n]+`")
 	exportedName = regexp.MustCompile(`\b[A-Z]\w*`)

@@ -238,3 +238,26 @@ func TestMistakesNameTheUsersLine(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsOfOtherShapes(t *testing.T) {
+	type whole struct {
+		Text string
+		Rest flow.Rest
+	}
+	const input = `{"n":1,"text":"a","tags":["x"]}` + "\n" + `{"n":2,"text":"a","tags":[]}` + "\n"
+	got, err := flowtest.Options{Format: "csv"}.Run(func(p *flow.Pipeline) {
+		text := func(w *whole) string { return w.Text }
+		flow.Write(dedup.Near(flow.Read[whole](p), text, text, 0.8).Duplicates())
+		line := func(line *string) string { return *line }
+		flow.WriteTo(dedup.Exact(flow.Lines(p), line, func(*string) string { return "" }).Kept(), "lines")
+	}, flowtest.JSONLines(input))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := "n,text,tags,duplicate_of\n2,a,[],a\n"; got.Text != want {
+		t.Errorf("got %q, want %q", got.Text, want)
+	}
+	if lines := flowtest.RowsOf[string](got.Outputs["lines"]); len(lines) != 1 || !strings.HasPrefix(input, lines[0]) {
+		t.Errorf("got the lines %q, want the first", lines)
+	}
+}

@@ -8,9 +8,9 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/minhash"
 )
 
-// anchors is how many of a bucket's texts all its others are compared with, so that a bucket's pairs
-// grow with its size and not with its square. A pair that misses out in a crowded bucket has its other bands.
-const anchors = 3
+// anchors is how many of a bucket's texts are all compared with each other. The rest are compared only with the first,
+// so that a bucket's pairs grow with its size and not with its square. A pair that misses out there has its other bands.
+const anchors = 4
 
 // A slot is a text in one bucket.
 type slot struct {
@@ -21,11 +21,14 @@ type slot struct {
 // A pair is the fingerprints of two texts that may be similar.
 type pair struct{ Anchor, Other fingerprint }
 
-// A half of a pair needs the signature of one of its texts.
-type half struct {
-	Pair      pair
-	IsAnchor  bool
-	Signature string
+func (p *pair) anchor() fingerprint { return p.Anchor }
+
+func (p *pair) other() fingerprint { return p.Other }
+
+// A candidate is a text that is yet to be compared with an anchor.
+type candidate struct {
+	Anchor fingerprint
+	Other  text
 }
 
 type edge = graph.Edge[string]
@@ -39,28 +42,8 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 		return nil
 	}).Named("bands")
 	// The order makes the anchors the same however the input is split, and brings the copies of a text together.
-	candidates := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) fingerprint { return s.Fingerprint }, newPairer()).Named("buckets")
-
-	halves := flow.FlatMap(flow.Distinct(candidates).Named("pairs"), func(p *pair, emit func(half)) error {
-		emit(half{Pair: *p, IsAnchor: true})
-		emit(half{Pair: *p})
-		return nil
-	}).Named("halves")
-	// Only the signatures that some pair needs are shuffled, and each must then match once, however many documents have it.
-	wanted := flow.SemiJoin(texts, halves, (*text).fingerprint, (*half).fingerprint).Named("wanted")
-	halves = flow.Join(halves, flow.DistinctBy(wanted, (*text).fingerprint).Named("signatures"), (*half).fingerprint, (*text).fingerprint, func(h *half, t *text) half {
-		return half{h.Pair, h.IsAnchor, t.Signature}
-	}).Named("fetch")
-	edges := flow.Group(halves, func(h *half) pair { return h.Pair }, func(p pair, both iter.Seq[*half], emit func(edge)) error {
-		first := ""
-		for h := range both {
-			if first != "" && matcher.Similar(first, h.Signature) {
-				emit(edge{From: p.Other.node(), To: p.Anchor.node()})
-			}
-			first = h.Signature
-		}
-		return nil
-	}).Named("compare")
+	pairs := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) fingerprint { return s.Fingerprint }, newPairer()).Named("buckets")
+	edges := similar(flow.Distinct(pairs).Named("pairs"), texts, matcher)
 
 	return flow.LeftJoin(members, graph.Stars(edges), func(m *member) string { return m.Cluster }, func(e *edge) string { return e.From },
 		func(m *member, star *edge) member {
@@ -81,12 +64,14 @@ func newPairer() func(uint64, iter.Seq[*slot], func(pair)) error {
 			return true
 		}
 		previous = s.Fingerprint
+		if len(first) == anchors {
+			emit(pair{first[0], s.Fingerprint})
+			return true
+		}
 		for _, anchor := range first {
 			emit(pair{anchor, s.Fingerprint})
 		}
-		if len(first) < anchors {
-			first = append(first, s.Fingerprint)
-		}
+		first = append(first, s.Fingerprint)
 		return true
 	}
 	return func(_ uint64, slots iter.Seq[*slot], to func(pair)) error {
@@ -96,9 +81,27 @@ func newPairer() func(uint64, iter.Seq[*slot], func(pair)) error {
 	}
 }
 
-func (h *half) fingerprint() fingerprint {
-	if h.IsAnchor {
-		return h.Pair.Anchor
-	}
-	return h.Pair.Other
+// similar gives an edge for each pair whose signatures reach the threshold.
+func similar(pairs *flow.Rows[pair], texts *flow.Rows[text], matcher minhash.Matcher) *flow.Rows[edge] {
+	ends := flow.FlatMap(pairs, func(p *pair, emit func(fingerprint)) error {
+		emit(p.Anchor)
+		emit(p.Other)
+		return nil
+	}).Named("ends")
+	// Only the signatures that some pair needs are shuffled, and each must then match once, however many documents have it.
+	wanted := flow.SemiJoin(texts, ends, (*text).fingerprint, func(f *fingerprint) fingerprint { return *f }).Named("wanted")
+	signatures := flow.DistinctBy(wanted, (*text).fingerprint).Named("signatures")
+	// A huge cluster has few anchors. They then fit in a table, and no signature is stored for each pair.
+	ofAnchors := flow.SemiJoin(signatures, pairs, (*text).fingerprint, (*pair).anchor).Named("anchors")
+
+	candidates := flow.Join(pairs, signatures, (*pair).other, (*text).fingerprint,
+		func(p *pair, other *text) candidate { return candidate{p.Anchor, *other} }).Named("candidates")
+	compared := flow.Join(candidates, ofAnchors, func(c *candidate) fingerprint { return c.Anchor }, (*text).fingerprint,
+		func(c *candidate, anchor *text) (none edge) {
+			if !matcher.Similar(c.Other.Signature, anchor.Signature) {
+				return none
+			}
+			return edge{From: c.Other.Fingerprint.node(), To: c.Anchor.node()}
+		}).Named("compare")
+	return flow.Filter(compared, func(e *edge) bool { return e.From != "" }).Named("similar")
 }
