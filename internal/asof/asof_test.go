@@ -46,17 +46,20 @@ func searchAll(records []record) map[string]string {
 // shuffle runs map tasks of so many records, and a reduce task for each range.
 func shuffle(records []record, each int, boundaries [][]byte) map[string]string {
 	ranges := make([][]record, len(boundaries)+1)
-	collect := func(key, order, value []byte) error {
-		reached := len(slices.DeleteFunc(slices.Clone(boundaries), func(b []byte) bool { return bytes.Compare(b, key) > 0 }))
-		ranges[reached] = append(ranges[reached], record{key, order, value})
-		return nil
+	collect := func(r record) {
+		reached := len(slices.DeleteFunc(slices.Clone(boundaries), func(b []byte) bool { return bytes.Compare(b, r.key) > 0 }))
+		ranges[reached] = append(ranges[reached], r)
 	}
 	for task := range slices.Chunk(records, each) {
 		carrier := NewCarrier(boundaries)
 		for _, r := range task {
-			_, _ = carrier.Note(r.key, r.order, r.value), collect(r.key, r.order, r.value)
+			_ = carrier.Note(r.key, r.order, r.value)
+			collect(r)
 		}
-		_ = carrier.Finish(collect)
+		_ = carrier.Finish(func(key, order, value []byte) error {
+			collect(record{key, order, value})
+			return nil
+		})
 	}
 	matches := map[string]string{}
 	for _, sorted := range ranges {

@@ -14,13 +14,15 @@ import (
 func buildSorted(t Table, shares []Batches) (Table, error) {
 	starts := unsafe.Slice((*uint32)(unsafe.Pointer(&t.starts[0])), t.buckets())[:0]
 	t.records = t.records[:0]
-	add := func(key, _, value []byte) error {
-		starts = append(starts, uint32(len(t.records)))
-		t.records = wire.Append(t.records, key, nil, value)
-		return nil
+	add := func(batch []byte) error {
+		return wire.Each(batch, func(key, _, value []byte) error {
+			starts = append(starts, uint32(len(t.records)))
+			t.records = wire.Append(t.records, key, nil, value)
+			return nil
+		})
 	}
 	for _, share := range shares {
-		if err := share(func(batch []byte) error { return wire.Each(batch, add) }); err != nil {
+		if err := share(add); err != nil {
 			return t, err
 		}
 	}

@@ -61,13 +61,13 @@ func TestEraseKeepsWhatDuckDBSees(t *testing.T) {
 		{"csv", "csv", textColumns}, {"csv", "parquet", textColumns}, {"csv", "jsonl", textColumns},
 		{"jsonl", "jsonl", jsonColumns}, {"parquet", "parquet", parquetColumns}, {"parquet", "csv", textColumns},
 	} {
-		for _, settings := range [][]string{{"input.block_size=1000"}, {"output.single_file=true", "input.block_size=1000"}} {
-			t.Run(fmt.Sprint(c.from, " to ", c.to, " in one file: ", len(settings) > 1), func(t *testing.T) {
+		for name, setting := range map[string]string{"parts": "output.single_file=false", "one file": "output.single_file=true", "shards": "output.part_rows=7"} {
+			t.Run(fmt.Sprint(c.from, " to ", c.to, " in ", name), func(t *testing.T) {
 				t.Parallel()
 				dir, in, reader := t.TempDir(), "in."+c.from, map[string]string{"csv": "read_csv", "jsonl": "read_ndjson", "parquet": "read_parquet"}
 				peertest.DuckDB(t, dir, fmt.Sprintf("copy (select %s from range(40) r(i)) to '%s'", c.columns, in))
-				m, out := erase(t, dir, in, c.from, c.to, settings...), "out/part-*"
-				if len(settings) > 1 {
+				m, out := erase(t, dir, in, c.from, c.to, "input.block_size=1000", setting), "out/part-*"
+				if name == "one file" {
 					out = "out"
 				}
 				if m.State != job.Succeeded || m.Counters["erased"] != 8 {

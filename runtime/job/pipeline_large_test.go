@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -82,12 +83,16 @@ func joinPairs(p *flow.Pipeline) {
 		if r == nil {
 			return numbers{l.N, 0}
 		}
+		if l == nil {
+			return numbers{0, r.N}
+		}
 		return numbers{l.N, r.N}
 	}
 	alone := func(l *pair) (numbers, error) { return numbers{l.N, 0}, nil }
 	joined := map[string]func() *flow.Rows[numbers]{
 		"inner": func() *flow.Rows[numbers] { return flow.Join(left, right, key, key, both) },
 		"left":  func() *flow.Rows[numbers] { return flow.LeftJoin(left, right, key, key, both) },
+		"full":  func() *flow.Rows[numbers] { return flow.FullJoin(left, right, key, key, both) },
 		"semi":  func() *flow.Rows[numbers] { return flow.Map(flow.SemiJoin(left, right, key, key), alone) },
 		"anti":  func() *flow.Rows[numbers] { return flow.Map(flow.AntiJoin(left, right, key, key), alone) },
 	}[params.Kind]()
@@ -139,18 +144,25 @@ func (c pairsCase) want() (lines []string) {
 	for n := max(int(c.RightFrom), 1); n <= len(c.right.keys); n++ {
 		matches[c.right.keys[n-1]] = append(matches[c.right.keys[n-1]], n)
 	}
+	unmatched := maps.Clone(matches)
 	for i, key := range c.left.keys[:min(len(c.left.keys), int(c.LeftBelow-1))] {
 		rights := matches[key]
+		delete(unmatched, key)
 		switch found := len(rights) > 0; {
 		case c.Kind == "count":
 			counts[key]++
-		case c.Kind == "semi" && found, (c.Kind == "left" || c.Kind == "anti") && !found:
+		case c.Kind == "semi" && found, (c.Kind == "left" || c.Kind == "full" || c.Kind == "anti") && !found:
 			rights = []int{0}
 		case c.Kind == "semi", c.Kind == "anti":
 			rights = nil
 		}
 		for _, n := range rights {
 			lines = append(lines, fmt.Sprintf("%d\t%d\n", i+1, n))
+		}
+	}
+	for n := 1; c.Kind == "full" && n <= len(c.right.keys); n++ {
+		if slices.Contains(unmatched[c.right.keys[n-1]], n) {
+			lines = append(lines, fmt.Sprintf("0\t%d\n", n))
 		}
 	}
 	for key, count := range counts {
@@ -193,6 +205,10 @@ func TestJoinsOfLargeInputs(t *testing.T) {
 	}{
 		"a filter leaves little of the larger file": {pairsCase{pairsParams{Kind: "inner", LeftBelow: 10}, large, smaller, "64MiB"}, "its left side has", "read-left join.table read-right"},
 		"repeated keys count once":                  {pairsCase{pairsParams{Kind: "semi", LeftBelow: allRows}, large, fewKeys, "1KiB"}, "its right side has", "read-right semijoin.table read-left"},
+		"a full join with a small side shuffles nothing": {
+			pairsCase{pairsParams{Kind: "full", LeftBelow: allRows, FailJoined: -1}, large, newSide(t, 6, 100, 80_000, 1), "64KiB"}, "its right side has",
+			"read-right fulljoin-left.table fulljoin-right.keys read-left fulljoin-right.table fulljoin-right",
+		},
 		"few left rows sift the right ones": {
 			pairsCase{pairsParams{Kind: "left", LeftBelow: 2}, smaller, large, "64KiB"}, "the left side's keys first dropped", "read-left leftjoin.keys read-right leftjoin.table leftjoin",
 		},

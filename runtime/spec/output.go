@@ -53,7 +53,7 @@ func (out *Output) formats() []OutputFormat {
 
 // settleOutput applies the rules between the keys of a decoded output, whose table is given for their places.
 func settleOutput(out *Output, table *node, typed bool) error {
-	refuse := func(key, format string, args ...any) error { return table.get(key).errorf(format, args...) }
+	refuse := func(key, problem string) error { return table.get(key).errorf("%s", problem) }
 	out.SingleFile = out.SingleFile || out.Path == StandardStream
 	if slices.Contains(out.formats(), ParquetRows) {
 		out.PageCompression, out.Compression = cmp.Or(out.Compression, Zstd), cmp.Or(out.Compression, None)
