@@ -172,28 +172,6 @@ const (
 	SideInput = 1 // takes what a Gather makes
 )
 
-// A JoinKind says which rows a join gives.
-type JoinKind string
-
-// The kinds.
-const (
-	Inner JoinKind = "inner"
-	Outer JoinKind = "left"
-	Semi  JoinKind = "semi"
-	Anti  JoinKind = "anti"
-	AsOf  JoinKind = "asof" // its records are as package asof says, and its table is sorted
-)
-
-// KeepsUnmatched reports whether a left row counts though it has no match.
-func (k JoinKind) KeepsUnmatched() bool { return k != Inner && k != Semi }
-
-// The order of a join's record starts with one of these, so a key's right rows come first.
-const (
-	RightRow byte = iota
-	LeftRow
-	CopiedLeftRow // went to several tasks, of which at least one has a match
-)
-
 // A Spread says how a node's keys are shared out among reduce tasks.
 type Spread string
 
@@ -275,11 +253,6 @@ func (p *Pipeline) Processes() (count int) {
 
 // Combines reports whether a node is the combiner of its own records.
 func (n *Node) Combines() bool { return n.Folds && !n.KeepsValues }
-
-// KeepsOnlyKeys reports whether a join asks of one side only which keys it has.
-func (n *Node) KeepsOnlyKeys(side int) bool {
-	return side == Right && (n.Join == Semi || n.Join == Anti)
-}
 
 // Reads reports whether a node takes the input with a tag.
 func (n *Node) Reads(tag string) bool {
