@@ -194,7 +194,7 @@ func (r *Result[T]) sign(row *T) (signed[T], error) {
 }
 
 // choose gives one verdict for each document of this run in a cluster.
-func choose(_ string, members iter.Seq[*member], emit func(verdict)) error {
+func choose(_ string, members iter.Seq[*member], emit func(verdict)) error { //nolint:unparam // the step asks for an error
 	var original *member
 	var previous document
 	originalsOutcome, hasDropped := keep, false
@@ -216,7 +216,7 @@ func choose(_ string, members iter.Seq[*member], emit func(verdict)) error {
 	return nil
 }
 
-func mark[T any](p *pending[T]) (Marked[T], error) {
+func mark[T any](p *pending[T]) (Marked[T], error) { //nolint:unparam // the step asks for an error
 	if p.Verdict.Outcome == drop {
 		return Marked[T]{p.Row, &p.Verdict.Original}, nil
 	}
@@ -224,7 +224,7 @@ func mark[T any](p *pending[T]) (Marked[T], error) {
 }
 
 // keepFirst tells twins apart by the order of the input, which is all that differs.
-func keepFirst[T any](d document, twins iter.Seq[*pending[T]], emit func(Marked[T])) error {
+func keepFirst[T any](d document, twins iter.Seq[*pending[T]], emit func(Marked[T])) error { //nolint:unparam // the step asks for an error
 	var original *string
 	for twin := range twins {
 		emit(Marked[T]{twin.Row, original})

@@ -59,7 +59,7 @@ func newPairer() func(uint64, iter.Seq[*slot], func(pair)) error {
 	first := make([]fingerprint, 0, anchors)
 	var emit func(pair)
 	var previous fingerprint
-	take := func(s *slot) bool {
+	take := func(s *slot) bool { //nolint:unparam // the iterator asks whether to go on
 		if len(first) > 0 && s.Fingerprint == previous {
 			return true
 		}
