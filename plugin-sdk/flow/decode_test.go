@@ -18,8 +18,10 @@ func TestDecodeMayReadAheadAndReuseItsBuffer(t *testing.T) {
 			ahead, w := io.Pipe()
 			go func() { _, err := io.Copy(w, file); w.CloseWithError(err) }()
 			for buffer := make([]byte, 3); ; emit(struct{ Bytes []byte }{buffer}) {
-				if _, err := io.ReadFull(ahead, buffer); err != nil {
+				if _, err := io.ReadFull(ahead, buffer); errors.Is(err, io.EOF) {
 					return nil
+				} else if err != nil {
+					return err
 				}
 			}
 		}))

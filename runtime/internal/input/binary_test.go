@@ -61,10 +61,10 @@ func TestBytesArriveUnchanged(t *testing.T) {
 func TestBytesAsTheyAreStored(t *testing.T) {
 	document := zipOf(t, "[Content_Types].xml", "<Types/>")
 	_, err := readBinary(t, "f.docx", document, true)
-	wantFault(t, err, "set input.unpack = false")
+	_ = wantFault(t, err, "set input.unpack = false")
 	if got, err := readBinary(t, "f.docx", document, false); err != nil || got != document {
 		t.Errorf("got %q, %v", got, err)
 	}
 	_, err = readBinary(t, "f.gz", "\x1f\x8b\x08\xff\x00 is named as gzip", true)
-	wantFault(t, err, "the gzip data is")
+	_ = wantFault(t, err, "the gzip data is")
 }

@@ -93,10 +93,12 @@ func TestWARCFaults(t *testing.T) {
 }
 
 func TestWARCRecordBeyondMaxRecord(t *testing.T) {
-	files := listed(t, "f", warcRecord(strings.Repeat("x", 300_000), "WARC-Type: resource")+warcRecord("next", "WARC-Type: resource"))
+	files := listed(t, "f", warcRecord("HTTP/1.1 200 OK\n\n"+strings.Repeat("x", 300_000-17), "WARC-Type: response")+warcRecord("next", "WARC-Type: resource"))
 	o := warcFields("content_length")
 	o.MaxRecord = 1000
 	wantEvents(t, files, o, `f@0 {"content_length":300000}`, `f@... {"content_length":4}`)
+	o.Fields = warcFields("status").Fields
+	wantEvents(t, files, o, `f@0 {"status":200}`, `f@... {"status":null}`)
 	o.Fields = warcFields("payload").Fields
 	wantEvents(t, files, o, "f@0 bad: has a payload of 300000 bytes, which is longer than runtime.max_record...", `f@... {"payload":"next"}`)
 }

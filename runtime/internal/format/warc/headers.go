@@ -28,6 +28,7 @@ func headerSize(text []byte) int {
 
 // parse sets the headers from their lines, whose memory they share. It returns the first line that is no header, if there is one.
 func (h *headers) parse(lines []byte) (stray []byte) {
+	const mostCompared = 256 // a server may send any number, and comparing all pairs would take seconds
 	all, latest := (*h)[:0], -1
 	for line := range bytes.Lines(lines) {
 		text := trim(line)
@@ -40,7 +41,7 @@ func (h *headers) parse(lines []byte) (stray []byte) {
 			stray = text
 		case isHeader:
 			name, value = trim(name), trim(value)
-			latest = slices.IndexFunc(all, func(other header) bool { return len(other.name) == len(name) && bytes.EqualFold(other.name, name) })
+			latest = slices.IndexFunc(all[:min(len(all), mostCompared)], func(other header) bool { return len(other.name) == len(name) && bytes.EqualFold(other.name, name) })
 			if latest < 0 {
 				latest, all = len(all), append(all, header{name, value})
 			} else if !bytes.Equal(all[latest].value, value) {

@@ -93,10 +93,10 @@ func (m *message) joinChunks(body []byte) ([]byte, error) {
 		line, after, isLine := bytes.Cut(rest, []byte("\n"))
 		digits, _, _ := bytes.Cut(line, []byte(";"))
 		size, err := strconv.ParseUint(string(trim(digits)), 16, 31)
-		switch {
-		case len(rest) == len(body) && (err != nil || !isLine):
+		switch isSize := err == nil; {
+		case len(rest) == len(body) && (!isSize || !isLine):
 			return body, nil
-		case err != nil:
+		case !isSize:
 			return m.joined, errors.New("a chunk does not start with its size")
 		case size == 0:
 			return m.joined, nil

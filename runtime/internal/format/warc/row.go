@@ -23,6 +23,9 @@ var knownHeaders = []string{
 // wholeRecord names the members of a record that is taken as one value.
 var wholeRecord = []string{"type", "record_id", "date", "target_uri", "content_type", "content_length", "headers", "payload"}
 
+// wholeBlock is what a field needs that takes a block of any length.
+const wholeBlock = math.MaxInt64
+
 // A field is what a row reads under one name.
 type field struct {
 	column.Type
@@ -114,7 +117,7 @@ func addText(v *column.Vector, text []byte) {
 }
 
 func bytesField(get func(*record) ([]byte, error)) field {
-	return field{Type: column.Type{Kind: column.Bytes}, needs: math.MaxInt64, add: func(r *record, v *column.Vector) error {
+	return field{Type: column.Type{Kind: column.Bytes}, needs: wholeBlock, add: func(r *record, v *column.Vector) error {
 		value, err := get(r)
 		addText(v, value)
 		return err

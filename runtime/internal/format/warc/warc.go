@@ -78,7 +78,9 @@ func (r *reader) Next(out *format.Record) error {
 		return err
 	}
 	wanted := min(r.row.needs, r.record.length)
-	if wanted > int64(r.text.MaxRecord) {
+	if r.row.needs != wholeBlock {
+		wanted = min(wanted, int64(max(r.text.MaxRecord, longestHeader)))
+	} else if wanted > int64(r.text.MaxRecord) {
 		wanted, flaw = 0, fmt.Errorf("has a payload of %d bytes, which is longer than runtime.max_record (%d bytes); raise that", r.record.length, r.text.MaxRecord)
 	}
 	if err := r.takeBlock(int(wanted)); err != nil {
