@@ -14,7 +14,7 @@ import (
 //go:embed peers/minhash_peer.py
 var minHashSource string
 
-var nearDuplicates = workload{name: "neardup", spec: "conf/neardup.toml", inputs: only(plantedKind)}
+var nearDuplicates = workload{name: "neardup", spec: "conf/neardup.toml", settings: []string{"params.threshold=0.8"}, inputs: only(plantedKind)}
 
 // The job's threshold is 0.8, and planted pairs are well above or below it from these similarities on.
 const wellAbove, wellBelow = 0.89, 0.71

@@ -19,16 +19,14 @@ type reject struct{ ID, DuplicateOf json.RawMessage }
 
 type stats struct{ Documents, Kept, Rejected agg.Count }
 
-// takeText leaves the row without its text, which the line has too, so that half as much waits for the result.
-func takeText(d *document) (text string) {
-	text, d.Text = d.Text, ""
-	return text
-}
-
 func main() { flow.Serve(neardup) }
 
 func neardup(p *flow.Pipeline) {
-	unique := dedup.Near(flow.Read[document](p), func(d *document) string { return string(d.ID) }, takeText, 0.8)
+	params := struct{ Threshold float64 }{0.7}
+	p.Params(&params)
+	// The line has the text too, so taking that out of the row halves what waits for the result.
+	takeText := func(d *document) (text string) { text, d.Text = d.Text, ""; return text }
+	unique := dedup.Near(flow.Read[document](p), func(d *document) string { return string(d.ID) }, takeText, params.Threshold)
 	flow.Write(flow.Map(unique.Kept(), func(d *document) (string, error) { return d.Line, nil }))
 	flow.WriteTo(flow.Map(unique.Duplicates(), func(d *dedup.Duplicate[document]) (reject, error) {
 		return reject{d.Row.ID, json.RawMessage(d.Original)}, nil

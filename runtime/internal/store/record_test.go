@@ -70,7 +70,7 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		// Its key has been cut off.
 		"Source.KeySeparator",
 		// These only decide what the job does next.
-		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.AlsoLost", "Failure.Exclude", "Failure.BadFiles", "Failure.BadFile", "Phase.SkipsFiles", "Failure.Hung", "Failure.Leaked",
+		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.AlsoLost", "Failure.Exclude", "Failure.BadFiles", "Failure.BadFile", "Phase.SkipsFiles", "Failure.Hung", "Failure.AmidCalls", "Failure.Leaked",
 		// Such a failure is never stored.
 		"Failure.Malformed",
 	)
