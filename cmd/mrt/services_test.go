@@ -115,6 +115,11 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "not now", http.StatusServiceUnavailable)
 	case kind == "gone":
 		http.NotFound(w, r)
+	case kind == "astray":
+		w.Header().Set("Location", "/%zz?key=SECRET")
+		w.WriteHeader(http.StatusFound)
+	case kind == "round":
+		http.Redirect(w, r, "/round?key=SECRET", http.StatusFound)
 	case kind == "secret":
 		http.Error(w, "who are you?", http.StatusUnauthorized)
 	case kind == "slow":

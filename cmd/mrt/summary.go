@@ -42,10 +42,14 @@ func summary(m *job.Manifest) string {
 		}
 		line("steps", "%s", strings.Join(names, ", "))
 		for _, join := range m.Pipeline.Joins {
-			line("join", "%s", describeJoin(join))
+			if slices.Contains(names, join.Step) {
+				line("join", "%s", describeJoin(join))
+			}
 		}
 		for _, loop := range m.Pipeline.Loops {
-			line("loop", "%s: %s of at most %d", loop.Step, count(loop.Rounds, "round"), loop.Limit)
+			if slices.Contains(names, loop.Step) {
+				line("loop", "%s: %s of at most %d", loop.Step, count(loop.Rounds, "round"), loop.Limit)
+			}
 		}
 	}
 	staged := len(m.Phases) > 0 && m.Phases[0].Stage != m.Phases[len(m.Phases)-1].Stage

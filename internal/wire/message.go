@@ -136,8 +136,6 @@ type Failure struct {
 	// Malformed says that the record is not of its format. The message then follows "the record".
 	Malformed bool `json:"malformed,omitempty"`
 	Step      int  `json:"step,omitempty"` // of a pipeline, from 1
-	// Final says that the step has had its own retries, so that another attempt would only repeat the task's calls.
-	Final bool `json:"final,omitempty"`
 	// BadFile says that a step cannot decode the file of the position. It comes with Skipped, and the run goes on with the next file.
 	BadFile bool `json:"bad_file,omitempty"`
 	// Err is the error behind the message, for a test that runs in the same process.

@@ -6,8 +6,8 @@
 //	flow.WriteTo(unique.Index(), "index")
 //
 // Rows with such texts form a cluster, of which one is the original. That is a document of an earlier index if the
-// cluster has one, then the row that [Result.Prefer] scores highest, and then the one with the least id. Shorter ids
-// come first, up to 20 bytes, so 9 is before 10. An empty id comes last. Ids may repeat.
+// cluster has one, then the row that [Result.Prefer] scores highest, and then the one with the least id. An id of under
+// 20 bytes comes before a longer one, so 9 is before 10. An empty id comes last. Ids may repeat.
 //
 // The rows are made once, and wait in the work directory. No cluster need fit in memory. The functions for the id, the
 // score and the text are called once for each row, in that order. The last may clear a text that no later step needs.

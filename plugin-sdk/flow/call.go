@@ -30,7 +30,7 @@ type CallOptions struct {
 	// Retries is how often a call is tried again after a [Temporary] error: 10 by default, or never if it is negative.
 	// A try does not count if another call of the task has succeeded since the try before.
 	Retries int
-	// Backoff is the wait before the first retry: 100 ms by default. It doubles with each try, up to 30 s.
+	// Backoff is the wait before the first retry: 100 ms by default. It doubles with each try, up to 30 s, or to 1 s while other calls succeed.
 	Backoff time.Duration
 	// Timeout ends the context of one try: 10 minutes by default. It takes the place of runtime.timeout.
 	Timeout time.Duration
@@ -134,6 +134,7 @@ func callInTime[Out any](ctx context.Context, p *stages.Pipeline, timeout time.D
 			atomic.AddInt64(&p.Pulse.Calls, -1)
 			ended <- o
 		}()
+		p.Task.MarkGoroutine(call.OfCall)
 		o.results, o.err = run(ctx)
 		returned = true
 	}()

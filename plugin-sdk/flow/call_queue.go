@@ -34,6 +34,7 @@ type callBatch[In, Result any] struct {
 type origin struct {
 	record    wire.Position
 	hadEffect bool
+	counts    []call.Count
 }
 
 // A callQueue gathers rows into batches, has workers call for their results, and passes those on in the order of the rows.
@@ -61,8 +62,11 @@ func newCallQueue[In, Result, Out any](to *Rows[Out], options CallOptions, try f
 	p.OnRelease(cancel)
 	q := &callQueue[In, Result, Out]{
 		pipeline: p, step: to.step, options: options, finish: finish, out: newCopyingBuffer(p, to.connect()),
-		retrier: &retrier[In, Result]{try: try, options: options, findsAll: p.Task.Start().Skip, log: p.Task.Logger().With("step", to.step.Name)},
-		open:    new(callBatch[In, Result]), work: make(chan *callBatch[In, Result], options.InFlight), ctx: ctx,
+		retrier: &retrier[In, Result]{
+			try: try, options: options, findsAll: p.Task.Start().Skip,
+			log: p.Task.Logger().With("step", to.step.Name), retries: p.Task.Counter("retries of " + to.step.Name),
+		},
+		open: new(callBatch[In, Result]), work: make(chan *callBatch[In, Result], options.InFlight), ctx: ctx,
 	}
 	p.AddCaller(to.step, q)
 	return q
@@ -72,7 +76,7 @@ func newCallQueue[In, Result, Out any](to *Rows[Out], options CallOptions, try f
 func (q *callQueue[In, Result, Out]) add(row In, record wire.Position, bytes int) {
 	p, b := q.pipeline, q.open
 	b.rows, b.bytes = append(b.rows, row), b.bytes+bytes
-	b.origins = append(b.origins, origin{record, p.Task.Start().Skip && p.Task.HadEffect(record)})
+	b.origins = append(b.origins, origin{record, p.Task.HadEffect(record), p.Task.TakeCounts(record)})
 	if len(b.rows) >= q.options.Rows || b.bytes >= callBytes {
 		p.Pass(q.send)
 	}
@@ -126,6 +130,7 @@ func (q *callQueue[In, Result, Out]) mayPass() bool {
 
 // serve is a worker.
 func (q *callQueue[In, Result, Out]) serve() {
+	q.pipeline.Task.MarkGoroutine(call.OfCall)
 	sizer := own.NewSizer(reflect.TypeFor[Result]())
 	for {
 		select {
@@ -171,11 +176,12 @@ func (q *callQueue[In, Result, Out]) passOldest() {
 		if !p.Wants(from.record) {
 			break
 		}
+		p.Task.KeepCounts(from.record, from.counts...)
 		if from.hadEffect {
 			p.Task.NoteEffect(from.record)
 		}
 		if err := b.failures[i]; err != nil {
-			p.Drop(q.step, from.record, call.Final{Err: err})
+			p.Drop(q.step, from.record, err)
 			continue
 		}
 		p.Pulse.Position = from.record

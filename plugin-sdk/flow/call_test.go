@@ -203,3 +203,22 @@ func TestCommandRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONSpellsRowsAsTheOutputDoes(t *testing.T) {
+	type row struct {
+		UserID int
+		Rest   flow.Rest
+	}
+	got, err := flowtest.Run(func(p *flow.Pipeline) {
+		flow.Write(flow.Call(flow.Read[row](p), flow.CallOptions{Rows: 2, InFlight: 2}, func(_ context.Context, rows []row) ([]string, error) {
+			body, err := flow.JSON(rows)
+			return []string{string(body), "-"}, err
+		}))
+	}, flowtest.CSV("user_id,city\n1,Oslo\n2,Rome\n"))
+	if want := `[{"user_id":1,"city":"Oslo"},{"user_id":2,"city":"Rome"}]` + "\n-\n"; err != nil || got.Text != want {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if text, err := flow.JSON("\xff"); err == nil {
+		t.Errorf("bytes that are not UTF-8 gave %q", text)
+	}
+}

@@ -63,7 +63,7 @@ func commandStep[In, Kept, Sent, Result, Out any](rows *Rows[In], name string, s
 	finish := func(row *commandRow[Kept], text *[]byte, made *Out) error {
 		var result Result
 		if err := decoder.Read(*text, unsafe.Pointer(&result)); err != nil {
-			return call.Final{Err: fmt.Errorf("the result of command %q, %.200s, does not fit %T: %w", name, *text, result, err)}
+			return fmt.Errorf("the result of command %q, %.200s, does not fit %T: %w", name, *text, result, err)
 		}
 		*made = combine(&row.kept, result)
 		return nil
@@ -118,7 +118,7 @@ func runCommand[Kept any](ctx context.Context, broker stages.Broker, name string
 	}
 	err = fmt.Errorf("command %q %s", name, reply.Problem)
 	if reply.Blameless {
-		err = call.Blameless(err)
+		err = call.Blameless(fmt.Errorf("%w. No record is at fault", err))
 	}
 	return nil, &call.Panic{Err: err, Stack: reply.Output}
 }

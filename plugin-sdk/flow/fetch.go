@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"sync"
 	"time"
@@ -15,14 +14,25 @@ import (
 
 // fetchClient keeps a connection for each call in flight. Go's own keeps two, and a busy step would use up the machine's ports.
 var fetchClient = sync.OnceValue(func() *http.Client {
-	transport, isUsual := http.DefaultTransport.(*http.Transport)
-	if !isUsual {
-		return http.DefaultClient
+	transport := http.DefaultTransport
+	if usual, ok := transport.(*http.Transport); ok {
+		usual = usual.Clone()
+		usual.MaxIdleConns, usual.MaxIdleConnsPerHost = 1024, 1024
+		transport = usual
 	}
-	transport = transport.Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 1024
-	return &http.Client{Transport: transport}
+	return &http.Client{Transport: fetchTransport{transport}}
 })
+
+// A fetchTransport marks the network's errors as temporary. Those that the client adds, about a URL or a redirect, will not pass.
+type fetchTransport struct{ http.RoundTripper }
+
+func (t fetchTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.RoundTripper.RoundTrip(request)
+	if u := request.URL; u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
+		err = Temporary(err)
+	}
+	return response, err
+}
 
 // Fetch makes an HTTP request for a [Call] step, and returns the body of a response whose status is from 200 to 299.
 //
@@ -31,14 +41,10 @@ var fetchClient = sync.OnceValue(func() *http.Client {
 // record a bad one. No error shows the URL, which may hold a key.
 func Fetch(request *http.Request) ([]byte, error) {
 	response, err := fetchClient().Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = fmt.Errorf("the request to %q failed: %w", request.URL.Host, failed.Err)
-		if request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
-			return nil, err
-		}
-	}
-	if err != nil {
-		return nil, Temporary(err)
+	if temporary, ok := errors.AsType[temporaryError](err); ok {
+		return nil, fmt.Errorf("the request to %q failed: %w", request.URL.Host, temporary)
+	} else if err != nil { // whose text may quote a URL
+		return nil, fmt.Errorf("the request to %q failed: its URL or a redirect is not a valid one of HTTP, or it was redirected 10 times", request.URL.Host)
 	}
 	defer func() { _ = response.Body.Close() }() // only read
 	body, err := io.ReadAll(response.Body)

@@ -53,6 +53,7 @@ type retrier[In, Result any] struct {
 	options   CallOptions
 	findsAll  bool // bad records may be skipped, so the rows after the first are wanted too
 	log       hclog.Logger
+	retries   *call.Counter
 	successes atomic.Uint64
 }
 
@@ -83,7 +84,6 @@ func (r *retrier[In, Result]) halve(ctx context.Context, b *callBatch[In, Result
 
 // retry makes one call, with its retries. While other calls succeed, the service is only busy and this call unlucky, so such tries are not counted.
 func (r *retrier[In, Result]) retry(ctx context.Context, rows []In) ([]Result, error) {
-	const longestBackoff = 30 * time.Second
 	backoff, left, successes := r.options.Backoff, r.options.Retries, r.successes.Load()
 	for tries := 1; ; tries++ {
 		results, err := r.try(ctx, rows)
@@ -97,21 +97,26 @@ func (r *retrier[In, Result]) retry(ctx context.Context, rows []In) ([]Result, e
 		case !isTemporary || call.IsBlameless(err):
 			return nil, err
 		}
-		before := successes
-		if successes = r.successes.Load(); successes == before || r.options.Retries < 0 {
+		before, longest := successes, 30*time.Second
+		successes = r.successes.Load()
+		if successes == before || r.options.Retries < 0 {
 			left--
+		} else {
+			longest = time.Second // the rows after these cannot go on until they have had their turn
 		}
+		backoff = max(min(backoff, longest), r.options.Backoff)
 		if left < 0 {
 			return nil, call.Blameless(fmt.Errorf("%w\nThat error is temporary, so no record is skipped for it, but it came on each of %d tries. Submit the job again when it has passed, or raise the step's Retries", unwrapPanic(err), tries))
 		}
 		// Calls that failed together do not come back together.
 		wait := max(asked, backoff-rand.N(backoff/4+1))
+		r.retries.Add(1)
 		r.log.Warn("a call will be tried again", "in", wait.Round(time.Millisecond), "error", err)
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}
-		backoff = max(min(2*backoff, longestBackoff), r.options.Backoff)
+		backoff *= 2
 	}
 }
 

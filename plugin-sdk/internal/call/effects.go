@@ -6,40 +6,25 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// Nothing is ever taken back. If a record that is to be skipped has left something in the output or in a
+// Output is never taken back. If a record that is to be skipped has left something in the output or in a
 // counter, the host runs the task again without it. Most bad records fail before that, and cost no second run.
 
 // NoteEffect says that a record may have left something behind.
 func (t *Task) NoteEffect(record wire.Position) {
-	if t.config.Start.Skip {
-		t.noteEffect(record)
-	}
-}
-
-func (t *Task) noteEffect(record wire.Position) {
-	if t.Concurrent {
-		t.shared.Lock()
-		defer t.shared.Unlock()
-	}
-	if len(t.effects) == 0 || t.effects[len(t.effects)-1] != record {
+	if t.config.Start.Skip && (len(t.effects) == 0 || t.effects[len(t.effects)-1] != record) {
 		t.effects = append(t.effects, record)
 	}
 }
 
 // HadEffect reports whether that was said of a record, since the last call of ForgetEffects.
 func (t *Task) HadEffect(record wire.Position) bool {
-	t.shared.Lock()
-	defer t.shared.Unlock()
-	return slices.Contains(t.effects, record)
+	return slices.Contains(t.effects, record) || t.countedBlindly.Load()
 }
 
 // ForgetEffects is called once the records so far can no longer fail.
 func (t *Task) ForgetEffects() {
-	if t.Concurrent {
-		t.shared.Lock()
-		defer t.shared.Unlock()
-	}
 	t.effects = t.effects[:0]
+	clear(t.counts)
 }
 
 // Emitted returns a number that grows with each record that is emitted.

@@ -32,12 +32,6 @@ func IsBlameless(err error) bool {
 	return is
 }
 
-// A Final is the error of a step that has retries of its own. See [wire.Failure].
-type Final struct{ Err error }
-
-func (f Final) Error() string { return f.Err.Error() }
-func (f Final) Unwrap() error { return f.Err }
-
 // An Abort is a panic that stands for an error.
 type Abort struct{ Err error }
 
@@ -70,7 +64,6 @@ func (t *Task) Failure(err error) *wire.Failure {
 		return described
 	}
 	f := &wire.Failure{Position: t.pulse.Position, Step: int(t.pulse.Step)}
-	_, f.Final = errors.AsType[Final](err)
 	if panicked, ok := errors.AsType[*Panic](err); ok {
 		err, f.Stack = panicked.Err, panicked.Stack
 	}

@@ -42,13 +42,16 @@ type Task struct {
 	Concurrent bool
 
 	emitter
-	config     Config
-	shared     sync.Mutex // guards what those change
-	counters   map[string]*Counter
-	paramsRead []string
-	effects    []wire.Position // see NoteEffect
-	encoded    bytes.Buffer    // by EmitJSON
-	created    []*os.File
+	config         Config
+	shared         sync.Mutex // guards what those change
+	counters       map[string]*Counter
+	paramsRead     []string
+	effects        []wire.Position // see NoteEffect
+	counts         map[wire.Position][]Count
+	goroutines     sync.Map     // the kind of each, by goroutineEntry
+	countedBlindly atomic.Bool  // on a goroutine of no kind, so for any record
+	encoded        bytes.Buffer // by EmitJSON
+	created        []*os.File
 }
 
 // NewTask returns a task that is ready for its Setup.
@@ -109,19 +112,12 @@ func (t *Task) Counter(name string) *Counter {
 // Add implements sdk.Counter.
 func (c *Counter) Add(n int64) {
 	if c.task.Concurrent {
-		c.task.NoteEffect(c.task.likelyPosition())
-		atomic.AddInt64(&c.value, n)
+		c.addBesideCalls(n)
 		return
 	}
 	c.task.NoteEffect(c.task.pulse.Position)
 	c.value += n
 }
-
-// likelyPosition is exact on the goroutine of the steps. On another it may name any record, which at worst makes a task run once more.
-//
-//go:norace
-//go:noinline
-func (t *Task) likelyPosition() wire.Position { return t.pulse.Position }
 
 // Counters returns the totals that are not zero.
 func (t *Task) Counters() map[string]int64 {

@@ -1,9 +1,15 @@
 package stages
 
-import "github.com/mrt/mrt/internal/wire"
+import (
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/plugin-sdk/internal/call"
+)
 
 // TryDecoding runs the function that decodes a file, and returns its failure for [Pipeline.RejectFile].
-func (p *Pipeline) TryDecoding(decode func() error) *wire.Failure { return p.session.Try(decode) }
+func (p *Pipeline) TryDecoding(decode func() error) *wire.Failure {
+	p.Task.MarkGoroutine(call.OfSteps)
+	return p.session.Try(decode)
+}
 
 // RejectFile tells the host that a step cannot decode the file that it has. The host decides whether the run goes on.
 func (p *Pipeline) RejectFile(f *wire.Failure) {

@@ -26,7 +26,8 @@ func (p *Pipeline) run(s *serve.Session) error {
 		return err
 	}
 	if len(p.callers) > 0 {
-		s.Unfinished, p.Task.Concurrent = p.unfinishedBatches, true
+		s.Unfinished = p.unfinishedBatches
+		p.Task.BeginCalls()
 	}
 	endBatch := func() error {
 		if entry.Flush != nil {
@@ -160,6 +161,7 @@ func (p *Pipeline) reportSkipped() error {
 	oldest := p.oldestWithCallers()
 	for _, record := range slices.Sorted(maps.Keys(p.skipped)) {
 		f := p.skipped[record]
+		p.Task.Uncount(record)
 		if record >= oldest {
 			f.Leaked = f.Leaked || p.Task.HadEffect(record)
 			continue

@@ -30,13 +30,16 @@ type broker struct {
 // startBroker returns the path of the socket, which is in the plugin's private directory.
 func (p *pluginProcess) startBroker() (string, error) {
 	c, path := p.config, filepath.Join(p.socketDir, "broker")
-	b := &broker{ctx: p.ctx, gate: c.Gate, commands: c.Commands, meter: c.Meter, log: c.Log}
+	ctx, cancel := context.WithCancel(p.ctx)
+	b := &broker{ctx: ctx, gate: c.Gate, commands: c.Commands, meter: c.Meter, log: c.Log}
 	server := rpc.NewServer()
 	if err := server.RegisterName(wire.BrokerName, b); err != nil {
+		cancel()
 		return "", err
 	}
 	listener, err := net.Listen("unix", path)
 	if err != nil {
+		cancel()
 		return "", err
 	}
 	go func() {
@@ -46,7 +49,12 @@ func (p *pluginProcess) startBroker() (string, error) {
 		}
 	}()
 	p.goroutines.Go(func() {
-		<-b.ctx.Done()
+		// A plugin that has died is closed only after the search for its record, which needs its permits.
+		select {
+		case <-p.done:
+		case <-ctx.Done():
+		}
+		cancel()
 		_ = listener.Close()
 		b.mu.Lock()
 		defer b.mu.Unlock()

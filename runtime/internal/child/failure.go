@@ -19,7 +19,7 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 	if strings.HasPrefix(w.Message, "panic: ") {
 		f.Message = "failed with a " + w.Message
 	}
-	if w.Final {
+	if p.config.Gate != nil { // the calls have had their retries, and another attempt would repeat them all
 		f.Cause = desc.BadValue
 	}
 	p.locate(f, w.Position)

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/inherit"
@@ -82,13 +84,14 @@ func (p *stepProcess) exchange(c desc.StepCommand, line []byte, log io.Writer) (
 	if c.Timeout > 0 {
 		defer time.AfterFunc(c.Timeout, func() { late.Store(true); p.group.Kill() }).Stop()
 	}
+	inStep := !hasBytes(p.replies)
 	written := make(chan int, 1)
 	go func() {
 		n, _ := p.batches.Write(line) // the lack of a reply says more
 		written <- n
 	}()
 	text, err := p.readLine()
-	if err == nil && p.lines.Buffered() == 0 && awaitsNothing(written) {
+	if err == nil && inStep && p.lines.Buffered() == 0 && isWritten(written) && !hasBytes(p.unread) {
 		p.served = true
 		p.output.Redirect(io.Discard)
 		return wire.CommandReply{Line: text}, false
@@ -123,14 +126,26 @@ func (p *stepProcess) exchange(c desc.StepCommand, line []byte, log io.Writer) (
 	return reply, tookNothing && p.served && !late.Load()
 }
 
-// awaitsNothing reports whether all of a batch has been written. That comes before a true reply, but its goroutine may lag.
-func awaitsNothing(written chan int) bool {
+// isWritten reports whether all of a batch has been written. That comes before a true reply, but its goroutine may lag.
+func isWritten(written chan int) bool {
 	select {
 	case <-written:
 		return true
 	case <-time.After(10 * grace):
 		return false
 	}
+}
+
+// hasBytes reports whether a pipe has any to read. A line too many would give each later batch the results of the one before.
+func hasBytes(pipe *os.File) (has bool) {
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // a closed pipe has none
+			polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+			_, _ = unix.Poll(polled, 0)
+			has = polled[0].Revents&unix.POLLIN != 0
+		})
+	}
+	return has
 }
 
 func (p *stepProcess) readLine() (line []byte, _ error) {

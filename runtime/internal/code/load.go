@@ -22,8 +22,9 @@ type Loader struct {
 	Job     *store.Job
 	Notice  func(string) // if set, is told of a long build, on another goroutine
 
-	side  []desc.Bundle // for each stage; a swap does not change them
-	first *typedPlugin  // the pipeline that the job starts with
+	side      []desc.Bundle // for each stage: see Reload for the only swap that changes them
+	sideStamp desc.Key
+	first     *typedPlugin // the pipeline that the job starts with
 }
 
 // LoadOwnerless loads a spec's code into a job directory that belongs to no spec. The caller discards that.
@@ -46,6 +47,9 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 	graph, err := l.Describe(ctx)
 	if err != nil {
 		return Set{}, err
+	}
+	if len(l.Spec.Commands) > 0 {
+		l.sideStamp = stampOfFiles(l.Spec.Stages[0].SideFiles)
 	}
 	side := make([]desc.Bundle, len(l.Spec.Stages))
 	for i, stage := range l.Spec.Stages {

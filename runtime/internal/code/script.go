@@ -215,6 +215,9 @@ func (u Use) Sources() (paths []string) {
 	for _, script := range scriptsOf(u.Role, u.sideFiles) {
 		paths = append(paths, script.path)
 	}
+	for i := 0; i < len(u.sideFiles) && u.isStepCommand(); i++ {
+		paths = append(paths, sourcesIn(u.sideFiles[i].Path)...)
+	}
 	if u.Plugin != "" {
 		paths = append(paths, u.Plugin)
 		entries, _ := os.ReadDir(u.Plugin) // none, for a binary

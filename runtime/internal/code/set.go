@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -19,7 +20,11 @@ type site struct {
 }
 
 // siteOf gives a step's command the name of its table in the spec for a role.
-func siteOf(c spec.StepCommand) site { return site{role: wire.Role("commands." + c.Name)} }
+func siteOf(c spec.StepCommand) site { return site{role: wire.Role(commandsTable + c.Name)} }
+
+const commandsTable = "commands."
+
+func (u Use) isStepCommand() bool { return strings.HasPrefix(string(u.role), commandsTable) }
 
 // A Use is the code that the spec names for a site.
 type Use struct {
@@ -68,7 +73,7 @@ func (c Set) With(loaded Set, s *spec.Spec, redo bool) (Set, error) {
 		}
 		c.pipeline, c.Graph = loaded.pipeline, loaded.pipeline.Pipeline
 	}
-	c.roles, c.served = maps.Clone(c.roles), maps.Clone(c.served)
+	c.side, c.roles, c.served = loaded.side, maps.Clone(c.roles), maps.Clone(c.served)
 	maps.Copy(c.roles, loaded.roles)
 	maps.Copy(c.served, loaded.served)
 	if redo {
@@ -94,7 +99,7 @@ func (c Set) Stage(stage *spec.Stage) desc.Code {
 		code = c.pipeline.codeOf(stage)
 		for _, s := range c.commands {
 			size := wire.CommandSize{BatchRows: s.BatchRows, Processes: s.Processes}
-			code.Commands = append(code.Commands, desc.StepCommand{Name: s.Name, Role: c.roles[siteOf(s)], CommandSize: size, Memory: s.Memory, Timeout: s.Timeout})
+			code.Commands = append(code.Commands, desc.StepCommand{Name: s.Name, Role: c.roles[siteOf(s)], Side: c.side[0].Key, CommandSize: size, Memory: s.Memory, Timeout: s.Timeout})
 		}
 	} else {
 		index = c.stages[stage.Name]
@@ -167,9 +172,6 @@ func Replacing(s *spec.Spec, plugins map[wire.Role]string, stageName, tag string
 			}
 			wanted = append(wanted, u)
 		}
-	}
-	if plugins[Pipeline] != "" { // the scripts are steps too, and are taken as they are now
-		wanted = append(wanted, Uses(s)[1:]...)
 	}
 	return wanted, nil
 }

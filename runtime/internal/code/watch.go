@@ -60,21 +60,22 @@ func (w *watched) findSources(ctx context.Context) {
 
 func (w *watched) fingerprint() desc.Key {
 	h := desc.NewHasher()
-	add := func(path string) {
-		if info, err := os.Stat(path); err == nil && !info.IsDir() {
-			h.Add(path).Int(info.Size(), info.ModTime().UnixNano(), int64(info.Mode()))
-		}
-	}
 	for _, path := range w.paths {
-		add(path)
+		addStamp(h, path)
 		entries, _ := os.ReadDir(path) // none, for a file
 		for _, e := range entries {
 			if name := e.Name(); slices.Contains([]string{".go", ".s", ".c", ".h"}, filepath.Ext(name)) && !strings.HasSuffix(name, "_test.go") {
-				add(filepath.Join(path, name))
+				addStamp(h, filepath.Join(path, name))
 			}
 		}
 	}
 	return h.Key()
+}
+
+func addStamp(h *desc.Hasher, path string) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		h.Add(path).Int(info.Size(), info.ModTime().UnixNano(), int64(info.Mode()))
+	}
 }
 
 // Run calls swap with the uses of whatever changes, until ctx ends.

@@ -28,6 +28,7 @@ type Code struct {
 type StepCommand struct {
 	Name string
 	Role
+	Side Key // of the side files, from which it may import
 	wire.CommandSize
 	Memory  int64
 	Timeout time.Duration
@@ -35,7 +36,7 @@ type StepCommand struct {
 
 // Version is a key of all that can change the command's results.
 func (c StepCommand) Version() Key {
-	return NewHasher().Add(c.Name, c.Binary.SHA256).Keys(c.Scripts).Int(int64(c.BatchRows), int64(len(c.Command.Args))).Add(c.Command.Args...).Add(c.Command.Env...).Key()
+	return NewHasher().Add(c.Name, c.Binary.SHA256).Keys(c.Scripts, c.Side).Int(int64(c.BatchRows), int64(len(c.Command.Args))).Add(c.Command.Args...).Add(c.Command.Env...).Key()
 }
 
 // CommandsOf returns the commands that the steps of a segment use.

@@ -31,6 +31,7 @@ var allowed = map[string]string{
 	"code/bundle.go":               "reads the user's side files, and unpacks them through an os.Root",
 	"opened":                       "reads the files that user code opens, and /proc",
 	"code/script.go":               "reads the user's scripts",
+	"code/reload.go":               "lists the user's side files",
 	"code/stamp.go":                "lists the user's source",
 	"code/watch.go":                "lists the user's source",
 	"control/socket.go":            "makes its socket private",

@@ -183,6 +183,9 @@ func (l *ledger) record(d sched.Report) {
 	if result != nil {
 		l.noteResult(a, result)
 	}
+	if f := d.Failure; f != nil && f.Cause == desc.RecordsToSkip && len(a.Code.Pipeline.CallingSteps(&a.Segment)) > 0 {
+		l.notice("%s makes its calls a second time: %s", a.ID, f.Message)
+	}
 }
 
 // noteResult passes on what a task has to say about its input.

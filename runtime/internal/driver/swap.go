@@ -50,7 +50,7 @@ func (d *Driver) swap(ctx context.Context, wanted []code.Use, redo bool) (record
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(d.ctx, cancel)()
-	loaded, err := d.loader.Load(ctx, wanted)
+	loaded, err := d.loader.Reload(ctx, wanted)
 	switch {
 	case d.ctx.Err() != nil:
 		return record, control.ErrTooLate

@@ -16,7 +16,7 @@ import (
 var steps = map[string]struct{ name, remedy string }{
 	"reading":   {"reading", "The disk, decompression or parsing sets the pace: zstd is quicker to read than gzip, bzip2 or xz, and a pipeline reads JSON Lines, CSV and Parquet quickest."},
 	"user_code": {"user code", "Run mrt submit --profile DIR, and open the plugin's profiles with go tool pprof."},
-	"waiting":   {"user code that waited", "It used no processor then. If it calls a server, do that in a flow.Call with more calls in flight, or for a mapper raise runtime.workers beyond the cores; if not, other programs were using them."},
+	"waiting":   {"user code that waited", "It used no processor then. If it calls a server, do that in a flow.Call, whose InFlight and PerSecond then set the pace, or for a mapper raise runtime.workers beyond the cores; if not, other programs were using them."},
 	"sorting":   {"sorting", "Shuffle less: drop records and fields before the shuffle, and aggregate or combine where the job allows."},
 	"spilling":  {"spilling", "Shuffle less, or put runtime.work_dir on a faster disk."},
 	"merging":   {"merging", "Shuffle less, or raise runtime.memory."},

@@ -30,7 +30,7 @@ func build(p *flow.Pipeline) {
 	var s settings
 	p.Params(&s)
 	options := flow.CallOptions{Rows: s.Rows, InFlight: s.InFlight, PerSecond: s.PerSecond, Retries: s.Retries, Backoff: time.Millisecond}
-	counted := p.Counter("counted")
+	counted, rowsCalled := p.Counter("counted"), p.Counter("rows called")
 	lines := flow.Map(flow.Lines(p), func(line *string) (string, error) {
 		if strings.HasSuffix(*line, "counted") {
 			counted.Add(1)
@@ -44,6 +44,7 @@ func build(p *flow.Pipeline) {
 		})
 	}
 	called := flow.Call(lines, options, func(ctx context.Context, lines []string) ([]string, error) {
+		rowsCalled.Add(int64(len(lines)))
 		for i, line := range lines {
 			if err := errors.Join(failAt("call", line), get(ctx, s.URL, line)); err != nil {
 				return nil, err

@@ -13,7 +13,7 @@ if __name__ == "__main__":
     with open(3, "rb") as batches, open(4, "w", encoding="utf-8") as replies:
         for batch in batches:
             try:
-                reply = json.dumps(score(json.loads(batch)))
+                reply = json.dumps(score(json.loads(batch)), default=lambda array: array.tolist())  # as of NumPy or PyTorch
             except Exception as error:
                 temporary = isinstance(error, (ConnectionError, TimeoutError))  # is tried again, and never skipped
                 reply = json.dumps({"error": repr(error), "traceback": traceback.format_exc(), "temporary": temporary})
