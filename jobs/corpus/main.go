@@ -20,7 +20,8 @@ func main() { flow.Serve(corpus) }
 
 func corpus(p *flow.Pipeline) {
 	pages := flow.Filter(flow.Read[page](p), func(g *page) bool {
-		return g.Type == "conversion" && utf8.ValidString(g.Payload) && len(strings.Fields(g.Payload)) >= 20
+		isText := g.Type == "conversion" && utf8.ValidString(g.TargetURI) && utf8.ValidString(g.Payload)
+		return isText && len(strings.Fields(g.Payload)) >= 20
 	})
 	rated := flow.Annotate(pages, "quality",
 		func(g *page) string { return g.Payload },

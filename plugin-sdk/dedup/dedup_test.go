@@ -177,6 +177,22 @@ func TestCrowdedBuckets(t *testing.T) {
 	}
 }
 
+func TestPairsAreFoundAmongPagesOfOneTemplate(t *testing.T) {
+	const pairs = 6000
+	random := rand.New(rand.NewPCG(5, 6))
+	template := words(random, 60)
+	var docs []doc
+	for i := range pairs {
+		common := template + words(random, 31) // a pair has a similarity of 0.8, and any other two of 0.41
+		docs = append(docs, doc{ID: fmt.Sprint(i), Text: common + words(random, 11)}, doc{ID: fmt.Sprint(i, "-copy"), Text: common + words(random, 11)})
+	}
+	found := len(flowtest.RowsOf[dedup.Duplicate[doc]](near(0.7).run(t, flowtest.Options{}, flowtest.Rows(docs...)).Outputs["duplicates"]))
+	t.Log(found)
+	if found < pairs*98/100 || found > pairs {
+		t.Errorf("%d of %d pairs were found", found, pairs)
+	}
+}
+
 func TestShinglesOfOneWord(t *testing.T) {
 	find := finder(func(rows *flow.Rows[doc]) *dedup.Result[doc] { return near(0.8)(rows).Shingle(1) })
 	if got := fates(find.run(t, flowtest.Options{}, flowtest.Rows(doc{ID: "1", Text: "a b c d"}, doc{ID: "2", Text: "d c b a"}))); got != "1 2>1" {

@@ -8,13 +8,19 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/minhash"
 )
 
-// anchors is how many of a bucket's texts are all compared with each other. The rest are compared only with the first,
-// so that a bucket's pairs grow with its size and not with its square. A pair that misses out there has its other bands.
+// anchors is how many of a bucket's texts are all compared with each other. The rest are compared only with the first and with
+// the one before, so that a bucket's pairs grow with its size and not with its square. A pair that misses out there has its other bands.
 const anchors = 4
 
 // A slot is a text in one bucket.
 type slot struct {
-	Bucket      uint64
+	Bucket uint64
+	Place  place
+}
+
+// A place orders a bucket. Pages with one template crowd into the same buckets, where a true pair must come out as neighbours.
+type place struct {
+	Following   uint64 // the signature's values after the band
 	Fingerprint fingerprint
 }
 
@@ -37,12 +43,12 @@ type edge = graph.Edge[string]
 func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher minhash.Matcher) *flow.Rows[member] {
 	slots := flow.FlatMap(texts, func(t *text, emit func(slot)) error {
 		for band := range matcher.Bands {
-			emit(slot{matcher.Bucket(t.Signature, band), t.Fingerprint})
+			emit(slot{matcher.Bucket(t.Signature, band), place{matcher.Following(t.Signature, band), t.Fingerprint}})
 		}
 		return nil
 	}).Named("bands")
 	// The order makes the anchors the same however the input is split, and brings the copies of a text together.
-	pairs := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) fingerprint { return s.Fingerprint }, newPairer()).Named("buckets")
+	pairs := flow.GroupSorted(slots, func(s *slot) uint64 { return s.Bucket }, func(s *slot) place { return s.Place }, newPairer()).Named("buckets")
 	edges := similar(flow.Distinct(pairs).Named("pairs"), texts, matcher)
 
 	return flow.LeftJoin(members, graph.Stars(edges), func(m *member) string { return m.Cluster }, func(e *edge) string { return e.From },
@@ -60,18 +66,19 @@ func newPairer() func(uint64, iter.Seq[*slot], func(pair)) error {
 	var emit func(pair)
 	var previous fingerprint
 	take := func(s *slot) bool { //nolint:unparam // the iterator asks whether to go on
-		if len(first) > 0 && s.Fingerprint == previous {
-			return true
+		text := s.Place.Fingerprint
+		switch {
+		case len(first) > 0 && text == previous:
+		case len(first) == anchors:
+			emit(pair{first[0], text})
+			emit(pair{previous, text})
+		default:
+			for _, anchor := range first {
+				emit(pair{anchor, text})
+			}
+			first = append(first, text)
 		}
-		previous = s.Fingerprint
-		if len(first) == anchors {
-			emit(pair{first[0], s.Fingerprint})
-			return true
-		}
-		for _, anchor := range first {
-			emit(pair{anchor, s.Fingerprint})
-		}
-		first = append(first, s.Fingerprint)
+		previous = text
 		return true
 	}
 	return func(_ uint64, slots iter.Seq[*slot], to func(pair)) error {
@@ -91,7 +98,7 @@ func similar(pairs *flow.Rows[pair], texts *flow.Rows[text], matcher minhash.Mat
 	// Only the signatures that some pair needs are shuffled, and each must then match once, however many documents have it.
 	wanted := flow.SemiJoin(texts, ends, (*text).fingerprint, func(f *fingerprint) fingerprint { return *f }).Named("wanted")
 	signatures := flow.DistinctBy(wanted, (*text).fingerprint).Named("signatures")
-	// A huge cluster has few anchors. They then fit in a table, and no signature is stored for each pair.
+	// Most texts are no anchor, so the anchors often fit in a table, and no second signature is stored for each pair.
 	ofAnchors := flow.SemiJoin(signatures, pairs, (*text).fingerprint, (*pair).anchor).Named("anchors")
 
 	candidates := flow.Join(pairs, signatures, (*pair).other, (*text).fingerprint,

@@ -94,7 +94,7 @@ func connectCall[In, Out any](out *Rows[Out], options CallOptions, f func(contex
 		})
 	}
 	sizer := own.NewSizer(reflect.TypeFor[In]())
-	queue := newCallQueue(out, options, try, func(_ *In, result, row *Out) error { *row = *result; return nil })
+	queue := newCallQueue(out, options, callLoad{batchBytes: 16 << 20, leastBatches: options.InFlight + 1}, try, func(_ *In, result, row *Out) error { *row = *result; return nil })
 	return func(rows batch[In]) {
 		for _, it := range rows.wanted(p) {
 			row := own.Keep(*it.row)

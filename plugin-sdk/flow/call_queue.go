@@ -12,12 +12,16 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-const (
-	// callBytes ends a call's batch early. It is fixed, since a model's results may depend on which rows come together.
-	callBytes = 16 << 20
-	// callsAhead is how many batches may wait for each call in flight, so that the others go on while the oldest is slow.
-	callsAhead = 16
-)
+// callsAhead is how many batches may wait for each call in flight, so that the others go on while the oldest is slow.
+const callsAhead = 16
+
+// A callLoad says how much a step's queue holds.
+type callLoad struct {
+	// batchBytes ends a batch early. It is fixed, since a model's results may depend on which rows come together.
+	batchBytes int
+	// leastBatches may be sent whatever the task's memory.
+	leastBatches int
+}
 
 // A callBatch is the rows of one call. A worker owns it from when it is sent until done is closed.
 type callBatch[In, Result any] struct {
@@ -43,6 +47,7 @@ type callQueue[In, Result, Out any] struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
 	options  CallOptions
+	load     callLoad
 	retrier  *retrier[In, Result]
 	finish   func(row *In, result *Result, out *Out) error
 	out      *buffer[Out]
@@ -56,12 +61,12 @@ type callQueue[In, Result, Out any] struct {
 }
 
 // newCallQueue takes one try of a call, which any goroutine may run, and what makes the step's row of a result.
-func newCallQueue[In, Result, Out any](to *Rows[Out], options CallOptions, try func(context.Context, []In) ([]Result, error), finish func(*In, *Result, *Out) error) *callQueue[In, Result, Out] {
+func newCallQueue[In, Result, Out any](to *Rows[Out], options CallOptions, load callLoad, try func(context.Context, []In) ([]Result, error), finish func(*In, *Result, *Out) error) *callQueue[In, Result, Out] {
 	p := to.pipeline
 	ctx, cancel := context.WithCancel(p.Task.Context())
 	p.OnRelease(cancel)
 	q := &callQueue[In, Result, Out]{
-		pipeline: p, step: to.step, options: options, finish: finish, out: newCopyingBuffer(p, to.connect()),
+		pipeline: p, step: to.step, options: options, load: load, finish: finish, out: newCopyingBuffer(p, to.connect()),
 		retrier: &retrier[In, Result]{
 			try: try, options: options, findsAll: p.Task.Start().Skip,
 			log: p.Task.Logger().With("step", to.step.Name), retries: p.Task.Counter("retries of " + to.step.Name),
@@ -77,7 +82,7 @@ func (q *callQueue[In, Result, Out]) add(row In, record wire.Position, bytes int
 	p, b := q.pipeline, q.open
 	b.rows, b.bytes = append(b.rows, row), b.bytes+bytes
 	b.origins = append(b.origins, origin{record, p.Task.HadEffect(record), p.Task.TakeCounts(record)})
-	if len(b.rows) >= q.options.Rows || b.bytes >= callBytes {
+	if len(b.rows) >= q.options.Rows || b.bytes >= q.load.batchBytes {
 		p.Pass(q.send)
 	}
 }
@@ -115,7 +120,7 @@ func (q *callQueue[In, Result, Out]) isFull() bool {
 	if q.pipeline.Rejoins {
 		return sent >= 2*inFlight
 	}
-	return sent >= callsAhead*inFlight || sent > inFlight && q.bytes.Load() > int64(q.pipeline.Budget())
+	return sent >= callsAhead*inFlight || sent >= q.load.leastBatches && q.bytes.Load() > int64(q.pipeline.Budget())
 }
 
 // mayPass reports whether the oldest batch can be passed on without waiting.

@@ -74,7 +74,7 @@ func commandStep[In, Kept, Sent, Result, Out any](rows *Rows[In], name string, s
 			// Each process has a second batch ready, so that it never waits for this one to make it.
 			size, broker := p.Work.Commands[name], p.Broker()
 			options := CallOptions{Rows: size.BatchRows, InFlight: 2 * size.Processes}.withDefaults()
-			queue = newCallQueue(out, options, func(ctx context.Context, rows []commandRow[Kept]) ([][]byte, error) {
+			queue = newCallQueue(out, options, callLoad{batchBytes: 4 << 20, leastBatches: 2}, func(ctx context.Context, rows []commandRow[Kept]) ([][]byte, error) {
 				return runCommand(ctx, broker, name, rows)
 			}, finish)
 		}

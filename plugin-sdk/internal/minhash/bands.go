@@ -48,6 +48,14 @@ func (m Matcher) Bucket(signature string, band int) uint64 {
 	return xxhash.Sum64String(signature[band*m.Rows:][:m.Rows]) + uint64(band)
 }
 
+// Following returns the eight values after a band, as a number that sorts as they do.
+func (m Matcher) Following(signature string, band int) (values uint64) {
+	for i := range 8 {
+		values = values<<8 | uint64(signature[((band+1)*m.Rows+i)%Size])
+	}
+	return values
+}
+
 // Similar reports whether the similarity that two whole signatures show reaches the threshold.
 func (m Matcher) Similar(a, b string) bool {
 	unequal := 0

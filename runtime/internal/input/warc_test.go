@@ -120,6 +120,13 @@ func TestWARCBodyOfHTTP(t *testing.T) {
 		{"Content-Encoding: deflate", packedBy(t, bare, page), ok},
 		{"Content-Encoding: br", packedBy(t, brotli.NewWriter, page), ok},
 		{"Content-Encoding: br", page, ok},
+		{"Content-Encoding: gzip", zipped + "\r\n", ok},
+		{"Content-Encoding: gzip", packedBy(t, gzip.NewWriter, page[:3]) + packedBy(t, gzip.NewWriter, page[3:]) + "\n", ok},
+		{"Content-Encoding: deflate", "\n<!DOCTYPE html>", strings.Replace(ok, page, `\n<!DOCTYPE html>`, 1)},
+		{"Content-Encoding: deflate", `{"a":"hello world","b":1}`, strings.Replace(ok, page, `{\"a\":\"hello world\",\"b\":1}`, 1)},
+		{"Transfer-Encoding: chunked", "0\nmore", strings.Replace(ok, page, `0\nmore`, 1)},
+		{"Transfer-Encoding: chunked", "2024\nmore", strings.Replace(ok, page, `2024\nmore`, 1)},
+		{"Transfer-Encoding: chunked", "d\n" + page + "\n0\n\n", ok},
 		{"Content-Encoding: zstd", packedBy(t, zstandard, page), ok},
 		{"Content-Encoding: gzip", zipped[:len(zipped)-4], "f@0 bad: has an HTTP body whose gzip data is damaged..."},
 		{"Transfer-Encoding: chunked", "20\r\n" + page, "f@0 bad: has an HTTP body whose chunked data is damaged..."},
@@ -133,6 +140,8 @@ func TestWARCBodyOfHTTP(t *testing.T) {
 			wantEvents(t, listed(t, "f", warcRecord(block, "WARC-Type: response", "WARC-Truncated: length")), o, ok)
 		}
 	}
+	continued := "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n" + page
+	wantEvents(t, listed(t, "f", warcRecord(continued, "WARC-Type: response")), warcFields("status", "http.content_type", "body"), ok)
 	wantEvents(t, listed(t, "f", warcRecord("HTTP/1.1 200 is what it said\n\nso", "WARC-Type: conversion")), warcFields("status", "body"),
 		`f@0 {"status":null,"body":"HTTP/1.1 200 is what it said\n\nso"}`)
 }

@@ -51,7 +51,7 @@ func (t *Target) inspect(ctx context.Context) (old oldOutput, _ error) {
 	if needed, err := t.claim.FirstHeld(t.protected); err != nil {
 		return old, err
 	} else if needed != "" {
-		return old, fmt.Errorf("it is or holds %s, which the job needs; choose another output.path", needed)
+		return old, fmt.Errorf("it is or holds %s, which the job needs; if that is an earlier result which a pattern has matched, leave it out with input.exclude, and otherwise choose another output.path", needed)
 	}
 	old, err := t.listOld(ctx)
 	if err != nil || t.SingleFile || old.isEmpty() {

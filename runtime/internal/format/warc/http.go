@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
@@ -18,6 +19,8 @@ import (
 
 // longestHTTPHeader is how much of a block is searched for the end of an HTTP message's headers.
 const longestHTTPHeader = 256 << 10
+
+const gzipMagic = "\x1f\x8b"
 
 // A message is the HTTP request or response in a record's block.
 type message struct {
@@ -39,22 +42,33 @@ func (r *record) message() *message {
 		return m
 	}
 	m.parsed, m.status, m.headers, m.sent = true, 0, m.headers[:0], r.block
-	start := r.block[:min(len(r.block), longestHTTPHeader)]
+	if !r.holdsHTTP() {
+		return m
+	}
+	m.parseHead()
+	for m.status/100 == 1 && bytes.HasPrefix(m.sent, []byte("HTTP/")) { // such as 100 Continue, which the real response follows
+		m.parseHead()
+	}
+	return m
+}
+
+// parseHead takes the first line and the headers off what was sent, if that starts as a message does.
+func (m *message) parseHead() {
+	start := m.sent[:min(len(m.sent), longestHTTPHeader)]
 	first, _, _ := bytes.Cut(start, []byte("\n"))
 	isResponse := bytes.HasPrefix(first, []byte("HTTP/"))
-	if !r.holdsHTTP() || !isResponse && !bytes.Contains(first, []byte(" HTTP/")) {
-		return m
+	if !isResponse && !bytes.Contains(first, []byte(" HTTP/")) {
+		return
 	}
 	size := headerSize(start)
 	if size < 0 {
 		size = len(start)
 	}
 	m.headers.parse(start[len(first):size]) // what a server sent in place of a header does not spoil the record
-	m.sent = r.block[size:]
+	m.sent, m.status = m.sent[size:], 0
 	if words := bytes.Fields(first); isResponse && len(words) > 1 {
 		m.status, _ = strconv.Atoi(string(words[1])) // 0 stands for none
 	}
-	return m
 }
 
 func (r *record) holdsHTTP() bool {
@@ -89,12 +103,17 @@ func (r *record) body() (body []byte, err error) {
 // joinChunks returns the chunks before any fault. It leaves alone a body that does not start with a chunk's size.
 func (m *message) joinChunks(body []byte) ([]byte, error) {
 	m.joined = m.joined[:0]
+	// A text may start with a line such as "2024". Unlike a chunk's size, that seldom ends in CRLF.
+	first, _, _ := bytes.Cut(body, []byte("\n"))
+	mayBeText := !bytes.HasSuffix(first, []byte("\r"))
 	for rest := body; len(rest) > 0; {
 		line, after, isLine := bytes.Cut(rest, []byte("\n"))
 		digits, _, _ := bytes.Cut(line, []byte(";"))
 		size, err := strconv.ParseUint(string(trim(digits)), 16, 31)
 		switch isSize := err == nil; {
 		case len(rest) == len(body) && (!isSize || !isLine):
+			return body, nil
+		case mayBeText && (!isSize || int(size) > len(after) || size == 0 && len(rest) == len(body) && len(trim(after)) > 0):
 			return body, nil
 		case !isSize:
 			return m.joined, errors.New("a chunk does not start with its size")
@@ -115,8 +134,9 @@ func (m *message) decompress(coding string, packed []byte, limit int) (_ []byte,
 	var decoder io.Reader
 	source, hasMagic := bytes.NewReader(packed), true
 	switch {
-	case (coding == "gzip" || coding == "x-gzip") && bytes.HasPrefix(packed, []byte("\x1f\x8b")):
-		decoder, err = &m.gzip, m.gzip.Reset(source)
+	case (coding == "gzip" || coding == "x-gzip") && bytes.HasPrefix(packed, []byte(gzipMagic)):
+		decoder, err = &gzipMembers{&m.gzip, source}, m.gzip.Reset(source)
+		m.gzip.Multistream(false)
 	case coding == "zstd" && bytes.HasPrefix(packed, []byte("\x28\xb5\x2f\xfd")):
 		decoder, err = m.openZstd(source)
 	case coding == "deflate" && len(packed) > 1 && packed[0]&0x8f == 8 && (int(packed[0])<<8|int(packed[1]))%31 == 0:
@@ -132,13 +152,28 @@ func (m *message) decompress(coding string, packed []byte, limit int) (_ []byte,
 		return nil, err
 	}
 	body, err := io.ReadAll(io.LimitReader(decoder, int64(limit)+1))
-	switch {
-	case errors.Is(err, gzip.ErrHeader): // browsers too ignore what follows the last member
-		return body, nil
-	case err != nil && len(body) == 0 && !hasMagic:
+	// Plain text often decodes as a few bytes of such a coding before it fails, and packed bytes are next to never UTF-8.
+	if err != nil && !hasMagic && (len(body) == 0 || utf8.Valid(packed)) {
 		return packed, nil
 	}
 	return body, err
+}
+
+// gzipMembers reads the members of a body and, as browsers do, ignores whatever follows the last.
+type gzipMembers struct {
+	member *gzip.Reader
+	source *bytes.Reader
+}
+
+func (g *gzipMembers) Read(into []byte) (int, error) {
+	n, err := g.member.Read(into)
+	var next [len(gzipMagic)]byte
+	_, _ = g.source.ReadAt(next[:], g.source.Size()-int64(g.source.Len())) // too few bytes are no magic number
+	if errors.Is(err, io.EOF) && string(next[:]) == gzipMagic {
+		err = g.member.Reset(g.source)
+		g.member.Multistream(false)
+	}
+	return n, err
 }
 
 func (m *message) openZstd(source io.Reader) (_ io.Reader, err error) {
