@@ -65,7 +65,7 @@ func newPairer() func(uint64, iter.Seq[*slot], func(pair)) error {
 	first := make([]fingerprint, 0, anchors)
 	var emit func(pair)
 	var previous fingerprint
-	take := func(s *slot) bool { //nolint:unparam // the iterator asks whether to go on
+	take := func(s *slot) bool {
 		text := s.Place.Fingerprint
 		switch {
 		case len(first) > 0 && text == previous:

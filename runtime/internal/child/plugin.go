@@ -3,7 +3,6 @@ package child
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,8 +13,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
-
-const longestOutputName = 255
 
 // A pluginProcess is the host's end of one Run stream.
 type pluginProcess struct {
@@ -247,80 +244,4 @@ func (p *pluginProcess) stop() {
 		p.charge(p.group.State().UserTime() + p.group.State().SystemTime())
 	}
 	p.config.Pool.keepSpare(p.sharedMemory)
-}
-
-func (p *pluginProcess) receive() error {
-	for {
-		reply, err := p.stream.Recv()
-		if err != nil {
-			return p.explainBreak(err)
-		}
-		p.replies.Add(1)
-		switch {
-		case reply.Output != nil:
-			err = p.deliver(reply.Output)
-		case reply.Consumed:
-			if err := p.keepUnfinished(reply.Unfinished); err != nil {
-				return err
-			}
-			select {
-			case <-p.inFlight:
-			default:
-				err = wire.ErrMalformed
-			}
-		case reply.Failure != nil:
-			err = p.handleFailure(reply.Failure)
-		case reply.Done != nil && p.ending.Load() && len(p.inFlight) == 0 && p.joined == nil:
-			p.summary = *reply.Done
-			return p.keepUnfinished(nil)
-		case reply.Done != nil:
-			err = wire.ErrMalformed
-		}
-		if errors.Is(err, wire.ErrMalformed) {
-			return p.failure("sent malformed records: look for writes through unsafe pointers, or Emit called from several goroutines")
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (p *pluginProcess) deliver(out *wire.Output) error {
-	p.delivering.Store(true)
-	defer p.delivering.Store(false)
-	slot := p.mapping.Output(p.outputs)
-	p.outputs++
-	if out.Length < 0 || out.Length > len(slot) {
-		return wire.ErrMalformed
-	}
-	batch := slot[:out.Length]
-	if out.More && p.joined == nil {
-		if out.Total < 0 || out.Total > p.config.MaxRecord+wire.MaxHeader+longestOutputName {
-			return wire.ErrMalformed
-		}
-		p.joined = make([]byte, 0, out.Total+batches.Slack)
-	}
-	if p.joined != nil {
-		if len(p.joined)+len(batch) > cap(p.joined) {
-			return wire.ErrMalformed
-		}
-		p.joined = append(p.joined, batch...)
-		batch = p.joined
-	}
-	if !out.More {
-		p.joined = nil
-		sink := p.sink
-		if out.Named {
-			sink = p.config.Named
-		}
-		// After a leak the task will run again, and what the bad record emitted must not fail this run first.
-		if !p.leaked {
-			if err := sink(batch); err != nil {
-				return err
-			}
-		}
-	}
-	p.delivering.Store(false) // a plugin that does not take the message is hung
-	p.send(wire.Request{Free: true})
-	return nil
 }

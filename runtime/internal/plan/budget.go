@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sort"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/internal/planner"
@@ -16,7 +13,6 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/spill"
-	"github.com/mrt/mrt/runtime/manifest"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -284,33 +280,6 @@ func (n needs) share(total int64, workers int) (b Budget, fits bool) {
 
 // setAside takes a cost out of a workspace, as far as that leaves it the floor.
 func setAside(workspace, cost, floor int64) int64 { return max(workspace-cost, min(workspace, floor)) }
-
-func (n needs) tooSmall(memory int64) error {
-	const most = 1 << 30 // MiB
-	least := sort.Search(most, func(m int) bool { _, fits := n.share(int64(m)*mib, 1); return fits })
-	var settings string
-	for _, s := range []struct {
-		key   string
-		bytes int64
-	}{
-		{"shuffle.sort_buffer", n.sortBuffer}, {"shuffle.merge_factor", int64(n.mergeFactor) * spill.ReaderMemory},
-		{"runtime.task_memory", n.runtime.TaskMemory * int64(n.children)}, {"runtime.max_record", n.runtime.MaxRecord * recordCopies},
-	} {
-		if s.bytes > 0 {
-			settings += fmt.Sprintf(", or lower %s, which takes %s", s.key, humanize.IBytes(uint64(s.bytes)))
-		}
-	}
-	for _, c := range n.commands {
-		settings += fmt.Sprintf(", or lower commands.%s.processes or its memory, which take %s", c.Name, humanize.IBytes(uint64(int64(c.Processes)*c.Memory)))
-	}
-	if n.longWindow > 0 {
-		settings += fmt.Sprintf(", or compress the input again with a window shorter than its %s", humanize.IBytes(uint64(n.longWindow)))
-	}
-	if cost := n.tasks * taskCost; cost > memory/4 {
-		settings += fmt.Sprintf(", or make fewer than its %s tasks, by a larger input.block_size, input.split_max or input.split_lines, or a smaller reduce.tasks", humanize.Comma(n.tasks))
-	}
-	return manifest.TooLittleMemory.Wrap(fmt.Errorf("runtime.memory is %s, and this job needs at least %dMiB: raise it%s", humanize.IBytes(uint64(memory)), least, settings))
-}
 
 // For returns an attempt's limits in a stage.
 func (b Budget) For(s *Stage) desc.Limits {
