@@ -25,7 +25,7 @@ func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
 	if err := a.files.RemoveAll(a.commandDir(c.Role)); err != nil {
 		return err
 	}
-	dir, err := linkCommand(a.files, code, a.commandDir(c.Role))
+	dir, err := linkCommand(a.files, code, a.commandDir(c.Role), a.stagesDir)
 	if err := errors.Join(err, a.files.MkdirAll(a.commandTemp()), a.files.MkdirAll(a.commandOutput())); err != nil {
 		return err
 	}
@@ -37,17 +37,20 @@ func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
 		}
 		c.Env = append(env, c.Env...)
 	}
-	if a.stagesDir != "" {
-		return a.files.LinkEntries(a.stagesDir, c.Dir)
-	}
 	return nil
 }
 
 // linkCommand makes a command's working directory at or below top, with links to its scripts and the side files.
-func linkCommand(files disk.FS, code desc.Role, top string) (string, error) {
+// Those that are stages lie in stagesDir, which may be empty. They come first, since an argument may also name a file beside the spec.
+func linkCommand(files disk.FS, code desc.Role, top, stagesDir string) (string, error) {
 	working := filepath.Join(top, strings.Repeat("_/", code.Depth))
 	if err := files.MkdirAll(working); err != nil {
 		return "", err
+	}
+	if stagesDir != "" {
+		if err := files.LinkEntries(stagesDir, working); err != nil {
+			return "", err
+		}
 	}
 	// An argument that starts with ".." finds its file above the working directory.
 	for from, dir := code.Binary.Path, working; ; from, dir = filepath.Dir(from), filepath.Dir(dir) {

@@ -29,7 +29,7 @@ func (r *Runner) joinShared(a *attempt) (err error) {
 	a.gate = r.Shared.Gate
 	a.commands, err = r.Shared.Commands.Lease(a.ctx, a.Code.CommandsOf(&a.Segment), func(c desc.StepCommand) (child.CommandPlace, error) {
 		top := filepath.Join(r.ScratchDir, "command-"+rand.Text())
-		dir, err := linkCommand(r.FS, c.Role, top)
+		dir, err := linkCommand(r.FS, c.Role, top, "")
 		return child.CommandPlace{Dir: dir, Env: a.Env, Traced: a.traced, Remove: func() { _ = r.FS.RemoveAll(top) }}, err
 	})
 	if err == nil {
