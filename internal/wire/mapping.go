@@ -99,9 +99,3 @@ func (p Position) Batch() Position { return p >> 48 << 48 }
 
 // InBatch returns a record's block, and its offset there.
 func (p Position) InBatch() (block, offset int) { return int(uint16(p >> 32)), int(uint32(p)) }
-
-// In undoes [At], if the position is that of a record of the nth batch.
-func (p Position) In(batch int) (block, offset int, ok bool) {
-	block, offset = p.InBatch()
-	return block, offset, p.Batch() == At(batch, 0)
-}

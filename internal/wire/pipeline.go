@@ -162,7 +162,7 @@ type Work struct {
 	Sample bool `json:"sample,omitempty"`
 	// BatchRows is the most rows that a step may take at once, or 0 to let the plugin choose.
 	BatchRows int `json:"batch_rows,omitempty"`
-	// Commands has those that the segment's steps use, by name.
+	// Commands has the spec's commands for steps, by name.
 	Commands map[string]CommandSize `json:"commands,omitempty"`
 }
 

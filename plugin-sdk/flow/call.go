@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"runtime/debug"
-	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -89,7 +87,7 @@ func connectCall[In, Out any](out *Rows[Out], options CallOptions, f func(contex
 			return nil, call.Blameless(err)
 		}
 		return callInTime(ctx, p, options.Timeout, func(ctx context.Context) ([]Out, error) {
-			results, err := f(ctx, own.Keep(slices.Clip(rows)))
+			results, err := f(ctx, own.Keep(rows))
 			return own.Keep(results), err
 		})
 	}
@@ -129,7 +127,7 @@ func callInTime[Out any](ctx context.Context, p *stages.Pipeline, timeout time.D
 			if reason := recover(); reason != nil {
 				o.err = call.Recovered(reason)
 			} else if !returned {
-				o.err = &call.Panic{Err: errors.New("it called runtime.Goexit: return an error instead"), Stack: wire.UserFrames(string(debug.Stack()))}
+				o.err = call.Exited()
 			}
 			atomic.AddInt64(&p.Pulse.Calls, -1)
 			ended <- o

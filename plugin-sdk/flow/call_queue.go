@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"reflect"
+	"slices"
 	"sync/atomic"
 
 	"github.com/mrt/mrt/internal/wire"
@@ -93,7 +94,8 @@ func (q *callQueue[In, Result, Out]) send() {
 		q.passOldest()
 	}
 	b := q.open
-	if q.open = new(callBatch[In, Result]); !q.wants(b) {
+	q.open = new(callBatch[In, Result])
+	if !q.wants(b) {
 		return
 	}
 	if q.workers < q.options.InFlight {
@@ -210,7 +212,7 @@ func (q *callQueue[In, Result, Out]) Drain() {
 // Records implements [stages.Caller].
 func (q *callQueue[In, Result, Out]) Records() iter.Seq[wire.Position] {
 	return func(yield func(wire.Position) bool) {
-		for _, b := range append(q.sent[:len(q.sent):len(q.sent)], q.open) {
+		for _, b := range append(slices.Clip(q.sent), q.open) {
 			for _, from := range b.origins {
 				if !yield(from.record) {
 					return

@@ -18,8 +18,6 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
-	"sync"
-	"sync/atomic"
 
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
@@ -67,16 +65,10 @@ func (p *Pipeline) Create(name string) (*os.File, error) {
 // When the task ends, a value with a method Flush() error is flushed, and then an [io.Closer] is closed.
 func Setup[T any](p *Pipeline, load func(t *sdk.Task) (T, error)) func() T {
 	var value T
-	var loaded atomic.Bool
-	var loading sync.Mutex // the calls of a Call step may ask at once
+	var once loader
 	state := p.state()
 	state.HasSetup = true
 	first := func() {
-		loading.Lock()
-		defer loading.Unlock()
-		if loaded.Load() {
-			return
-		}
 		var err error
 		if !state.Task.Running() {
 			err = errors.New("it was called while the pipeline was being built: call it inside a step")
@@ -92,12 +84,9 @@ func Setup[T any](p *Pipeline, load func(t *sdk.Task) (T, error)) func() T {
 		if buffered, ok := any(value).(interface{ Flush() error }); ok {
 			state.OnEnd(buffered.Flush)
 		}
-		loaded.Store(true)
 	}
 	return func() T {
-		if !loaded.Load() {
-			state.Unskippable(first)
-		}
+		once.ensure(state, first)
 		return value
 	}
 }

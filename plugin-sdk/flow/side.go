@@ -3,8 +3,6 @@ package flow
 import (
 	"errors"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
@@ -20,8 +18,7 @@ type side struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
 	users    []uint64
-	loaded   atomic.Bool
-	loading  sync.Mutex // the calls of a Call step may ask at once
+	once     loader
 }
 
 func (s *side) addUser(user *stages.Step) {
@@ -38,15 +35,7 @@ func (s *side) load(take func(value []byte)) {
 	if !s.isNamed() {
 		Fail(call.Blameless(errors.New("it reads the side input " + s.step.Name + ", which it has not named: add .Using(...) to the step")))
 	}
-	if s.loaded.Load() {
-		return
-	}
-	s.loading.Lock()
-	defer s.loading.Unlock()
-	if s.loaded.Load() {
-		return
-	}
-	p.Unskippable(func() {
+	s.once.ensure(p, func() {
 		for records := findAll(p, s.step); ; {
 			value, ok := records.Next()
 			if !ok {
@@ -55,7 +44,6 @@ func (s *side) load(take func(value []byte)) {
 			take(value)
 		}
 	})
-	s.loaded.Store(true)
 }
 
 // isNamed reports whether the running step uses the side input. While calls run beside the steps there is no one such step, and any of the task's will do.

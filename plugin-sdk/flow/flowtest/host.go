@@ -95,11 +95,11 @@ func sortedInput(role wire.Role, records []byte, isAsOfJoin bool) (taskInput, er
 
 // place says what a position stands for.
 func (in *taskInput) place(at wire.Position) string {
-	_, offset, isRecord := at.In(0)
+	_, offset := at.InBatch()
 	switch {
 	case at == wire.InSetup:
 		return "in Setup"
-	case !isRecord:
+	case at.Batch() != wire.At(0, 0):
 		return "in Cleanup"
 	case in.block == nil:
 		key, _, _ := wire.GroupAt(in.bytes, offset)

@@ -56,6 +56,12 @@ func Recovered(reason any) *Panic {
 	return &Panic{Err: abort.Err, Stack: wire.UserFrames(string(debug.Stack()))}
 }
 
+// ErrGoexit is the error of user code that has ended its goroutine.
+var ErrGoexit = errors.New("it called runtime.Goexit: return an error instead")
+
+// Exited is [Recovered] for that.
+func Exited() *Panic { return Recovered(Abort{Err: ErrGoexit}) }
+
 // Failure describes an error of the current call for the host. What Emit or Field could not return comes
 // first, as the call's own error may only follow from that.
 func (t *Task) Failure(err error) *wire.Failure {

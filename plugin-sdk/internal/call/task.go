@@ -95,8 +95,10 @@ type Counter struct {
 
 // Counter implements sdk.Task.
 func (t *Task) Counter(name string) *Counter {
-	t.shared.Lock()
-	defer t.shared.Unlock()
+	if t.Concurrent { // a mapper may ask for each record, and need not pay for the lock
+		t.shared.Lock()
+		defer t.shared.Unlock()
+	}
 	c := t.counters[name]
 	if c == nil {
 		c = &Counter{task: t}

@@ -1,9 +1,6 @@
 package serve
 
 import (
-	"errors"
-	"runtime/debug"
-
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/call"
@@ -50,8 +47,7 @@ func (s *Session) Run(role func(*Session) error) (succeeded bool, err error) {
 	returned := false
 	defer func() {
 		if !returned { // the goroutine is ending, so nobody else will report it
-			exit := &call.Panic{Err: errors.New("it called runtime.Goexit: return an error instead"), Stack: wire.UserFrames(string(debug.Stack()))}
-			_ = s.Host.Report(s.Task.Failure(exit))
+			_ = s.Host.Report(s.Task.Failure(call.Exited()))
 		}
 	}()
 	s.Pulse.Position = wire.InSetup

@@ -166,7 +166,8 @@ func (l *CommandLease) run(ctx context.Context, batch wire.CommandBatch, log io.
 // withShortPaths makes a traceback name the user's files, and not mrt's copies of them.
 func (c *pooledCommand) withShortPaths(reply wire.CommandReply) wire.CommandReply {
 	shorten := strings.NewReplacer(c.place.Dir+"/./", "", c.place.Dir+"/", "", c.Binary.Path+"/", "").Replace
-	if reply.Output = shorten(reply.Output); bytes.HasPrefix(reply.Line, []byte("{")) {
+	reply.Output = shorten(reply.Output)
+	if bytes.HasPrefix(reply.Line, []byte("{")) {
 		reply.Line = []byte(shorten(string(reply.Line)))
 	}
 	return reply
@@ -208,7 +209,8 @@ func (c *pooledCommand) take() (slot int, _ *stepProcess, err error) {
 func (c *pooledCommand) giveBack(slot int, lives bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.slots[slot].busy = false; !lives {
+	c.slots[slot].busy = false
+	if !lives {
 		c.slots[slot].process = nil
 	}
 }

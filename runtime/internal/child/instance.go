@@ -41,7 +41,8 @@ func (in *instance) charge(total time.Duration) {
 func (in *instance) rest() {
 	in.printTo(nil)
 	// What an idle process refers to would keep a whole attempt in memory.
-	in.config.Log, in.config.Named, in.config.Skip, in.config.Opened, in.config.Commands = nil, nil, nil, nil, nil
+	c := &in.config
+	c.Log, c.Named, c.Skip, c.Reject, c.Opened, c.Commands = nil, nil, nil, nil, nil, nil
 }
 
 // resume readies the process for another run, and reports whether it still answers.

@@ -114,9 +114,7 @@ func (p *typedPlugin) checkCommands(commands []spec.StepCommand) error {
 }
 
 func (p *typedPlugin) check(inputs []spec.Input) error {
-	var tags []string
 	for _, in := range inputs {
-		tags = append(tags, in.Tag)
 		needsFields := slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Reads(in.Tag) && n.ReadsFields })
 		key := strings.Join(slices.DeleteFunc([]string{"input", in.Tag, "format"}, func(part string) bool { return part == "" }), ".")
 		misfit := slices.IndexFunc(p.Nodes, func(n wire.Node) bool { return n.Reads(in.Tag) && n.Decodes != (in.Format == spec.Bytes) })
@@ -134,7 +132,7 @@ func (p *typedPlugin) check(inputs []spec.Input) error {
 			return fmt.Errorf("output.formats has %q, and no step writes that: spell it as flow.WriteTo does", name)
 		}
 	}
-	return p.CheckTags(tags)
+	return p.CheckTags(p.formats.Tags)
 }
 
 // codeOf returns the code of a stage that the plan has made for the pipeline.
