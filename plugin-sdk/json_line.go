@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/jsonscan"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A checkedLine lets one scan both check a line of JSON Lines and find what the mapper will ask of it. It changes

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/internal/call"
 )
 
 func TestACheckedLineAnswersOnlyForItself(t *testing.T) {

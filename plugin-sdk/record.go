@@ -1,6 +1,6 @@
 package sdk
 
-import "github.com/mrt/mrt/plugin-sdk/internal/call"
+import "github.com/mrt/mrt/internal/call"
 
 // A Record is a mapper's input. Its fields are
 //

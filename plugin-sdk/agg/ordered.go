@@ -8,7 +8,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/internal/chunk"
 )
 
 // Ordered is any number or string, a time or a decimal.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/flow"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/minhash"
 )
 

@@ -3,8 +3,8 @@ package flow
 import (
 	"fmt"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 

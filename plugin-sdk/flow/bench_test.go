@@ -5,9 +5,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/agg"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )

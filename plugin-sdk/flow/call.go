@@ -11,8 +11,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )

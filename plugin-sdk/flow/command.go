@@ -11,11 +11,11 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/rowin"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
-	"github.com/mrt/mrt/plugin-sdk/internal/rowin"
 	"github.com/mrt/mrt/plugin-sdk/internal/rowout"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/internal/call"
 )
 
 // fetchClient keeps a connection for each call in flight. Go's own keeps two, and a busy step would use up the machine's ports.

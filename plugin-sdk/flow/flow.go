@@ -19,8 +19,8 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/mrt/mrt/internal/call"
 	sdk "github.com/mrt/mrt/plugin-sdk"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )

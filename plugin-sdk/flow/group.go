@@ -5,8 +5,8 @@ import (
 	"iter"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )

@@ -4,8 +4,8 @@ import (
 	"iter"
 	"reflect"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/internal/call"
+	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 

@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"

@@ -6,12 +6,12 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/exact"
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A merger turns partial aggregates into records, and merges those of one key.

@@ -7,9 +7,9 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/rowin"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
-	"github.com/mrt/mrt/plugin-sdk/internal/rowin"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/rest"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/rest"
 	"github.com/mrt/mrt/plugin-sdk/internal/rowout"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )

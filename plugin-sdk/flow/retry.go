@@ -13,7 +13,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/internal/call"
 )
 
 // Temporary marks the error of a [Call] as one that will pass, such as a busy service's. The call is tried again, and if

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A task stands for one process of a plugin.

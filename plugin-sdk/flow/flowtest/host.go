@@ -12,9 +12,9 @@ import (
 
 	"github.com/mrt/mrt/internal/asof"
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 	"github.com/mrt/mrt/plugin-sdk/sdktest"

@@ -3,7 +3,7 @@ package codec
 import (
 	"reflect"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // Borrowing is [Value] for rows that only mrt will see, and that are done with before their bytes change.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/chunk"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // A Codec is for one type, and one goroutine. Read takes a zero value, returns the bytes that are left, and panics on bytes that Append did not make.

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/chunk"
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A KeyCodec gives equal values the same bytes, which sort as the values do, and a struct as its fields do in their order.

@@ -13,9 +13,9 @@ import (
 	"github.com/shopspring/decimal"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrt/mrt/internal/spelling"
+	"github.com/mrt/mrt/internal/tags"
 	sdk "github.com/mrt/mrt/plugin-sdk"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // These are the codecs of other types whose fields say nothing of their values.

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // Merger returns how to merge one aggregate into another: by its own Merge, or else field by field.

@@ -5,8 +5,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
 )
 
 // A form is one of the commonest encodings, which a struct's codec writes and reads in its own loop, with no call. BenchmarkRows measures it.

@@ -6,7 +6,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
+	"github.com/mrt/mrt/internal/spelling"
 )
 
 // A time starts as its MarshalBinary would have it, with all numbers big-endian: a version, eight bytes of seconds since the year 1, four of

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/chunk"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // Value returns the compact codec of a type. It keeps every field, unexported ones too.

@@ -8,7 +8,7 @@ package exact
 import (
 	"errors"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/hugepages"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/internal/chunk"
 )
 
 // A Copier makes values of one type independent of the code that made them. It is for one goroutine.

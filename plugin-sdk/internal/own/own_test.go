@@ -11,7 +11,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/internal/chunk"
 )
 
 type link struct {

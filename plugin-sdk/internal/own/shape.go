@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/internal/chunk"
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/plugin-sdk/internal/exact"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A shape lists the places in a type that lead to other memory.

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
+	"github.com/mrt/mrt/internal/chunk"
 )
 
 // A Sizer counts the memory that values of one type keep alive. It is for one goroutine.

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/call"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // A Guard covers one table of aggregates. The zero value covers nothing.

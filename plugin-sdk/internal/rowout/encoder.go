@@ -13,9 +13,9 @@ import (
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // An Encoder writes rows of one type, for one goroutine.

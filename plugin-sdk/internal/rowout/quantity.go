@@ -10,8 +10,8 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/mrt/mrt/internal/column"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/spelling"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // These are the scalars that have a unit or a scale, which may be unable to hold a value.

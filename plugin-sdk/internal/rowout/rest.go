@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/column"
-	"github.com/mrt/mrt/plugin-sdk/internal/rest"
+	"github.com/mrt/mrt/internal/rest"
 )
 
 // A struct with a Rest has no fixed fields. JSON Lines takes them from each row. Where a header or a schema needs

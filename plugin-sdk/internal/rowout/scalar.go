@@ -16,12 +16,12 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrt/mrt/internal/call"
+	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/jsonscan"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/rest"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/rest"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // An appender appends what is at p. Like an [adder], it panics with a call.Abort if its format cannot hold that.

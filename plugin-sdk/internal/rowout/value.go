@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/rest"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/chunk"
+	"github.com/mrt/mrt/internal/rest"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // A value is how one Go type is written. Exactly one of scalar, fields, inner and element is set.

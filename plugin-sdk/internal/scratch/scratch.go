@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/internal/call"
 )
 
 // A File has no name, and is made when it is first written. An error of the disk fails the running step.

@@ -3,8 +3,8 @@ package serve
 import (
 	"cmp"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A groupCursor walks a reducer's batches. It never moves on to another batch for the sake of

@@ -6,7 +6,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
+	"github.com/mrt/mrt/internal/call"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"

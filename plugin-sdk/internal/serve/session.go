@@ -2,8 +2,8 @@ package serve
 
 import (
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A Host feeds a session: mrt, or a test that stands in for it.

@@ -1,8 +1,8 @@
 package stages
 
 import (
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // TryDecoding runs the function that decodes a file, and returns its failure for [Pipeline.RejectFile].

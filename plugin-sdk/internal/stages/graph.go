@@ -15,8 +15,8 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 )
 
 // A Step is one step of the graph. It is described to the host as a node if it has a kind or side inputs.

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
 	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 )
 

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/names"
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A columnPlan holds which column fills each field.

@@ -9,8 +9,8 @@ import (
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/internal/names"
-	"github.com/mrt/mrt/plugin-sdk/internal/rest"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/rest"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // A restField is a flow.Rest. One that is tagged "raw" takes the columns that other fields name too.

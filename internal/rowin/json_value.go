@@ -11,10 +11,10 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/jsonscan"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/spelling"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 func (b *Binder) jsonValue(f tags.Form) (jsonSetter, error) {

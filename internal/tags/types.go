@@ -10,7 +10,7 @@ import (
 	"github.com/shopspring/decimal"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/rest"
+	"github.com/mrt/mrt/internal/rest"
 )
 
 // These types have a meaning that mrt knows, beyond their kind and their methods.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/names"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // itemFiller is for the elements of a list, or the values of a map.

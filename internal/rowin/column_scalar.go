@@ -13,9 +13,9 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/column"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // Functions that return a hot closure are marked noinline, since Go inlines nothing into the closure of a function that it has inlined.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/names"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // A contextField comes from around the record's fields.

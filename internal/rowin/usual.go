@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/chunk"
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/textscan"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A usualType is one of the few that most fields have. Their plain values are stored without a setter, which takes several calls.

@@ -12,13 +12,13 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/call"
+	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/internal/names"
+	"github.com/mrt/mrt/internal/spelling"
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A Binder fills rows of one type, for one goroutine.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/names"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // A messageReader fills protobuf messages by the same names and conversions as any struct. It thus takes what protojson writes,

@@ -15,8 +15,8 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/mrt/mrt/internal/names"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/spelling"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // Params implements sdk.Task.

@@ -12,7 +12,7 @@ import (
 	"strconv"
 
 	"github.com/mrt/mrt/internal/column"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
+	"github.com/mrt/mrt/internal/spelling"
 )
 
 // These add a value to a column whose type a survey has chosen for it, so it fits unless it is out of range.

@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A ValueReader fills values of any type from JSON that is no record of an input, by the same table of types. It is for one goroutine.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/jsonscan"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
+	"github.com/mrt/mrt/internal/spelling"
 )
 
 // A profile says what some values have been, so that a type can be chosen which holds them all without loss.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
+	"github.com/mrt/mrt/internal/spelling"
 )
 
 // A Source is where a field's value comes from.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/mrt/mrt/internal/column"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
+	"github.com/mrt/mrt/internal/spelling"
 )
 
 // A Value is one that is not null, on its way to a column of the output.

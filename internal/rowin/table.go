@@ -16,10 +16,10 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/internal/chunk"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/call"
+	"github.com/mrt/mrt/internal/chunk"
+	"github.com/mrt/mrt/internal/spelling"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // This is the table of conversions, which docs/values.md prints. Every format's scalars come here as a kind and a spelling.

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"unicode/utf8"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/rest"
+	"github.com/mrt/mrt/internal/rest"
 )
 
 // EmitJSON implements sdk.Task.

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/mrt/mrt/internal/column"
-	"github.com/mrt/mrt/plugin-sdk/internal/spelling"
+	"github.com/mrt/mrt/internal/spelling"
 )
 
 // A Rest is the columns of a record that its row's other fields have not taken. It never changes, and it describes itself,

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
+	"github.com/mrt/mrt/internal/tags"
 )
 
 // A fieldError is a whole sentence about a field, where a setter's error is part of one.

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/internal/names"
+	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/textscan"
-	"github.com/mrt/mrt/plugin-sdk/internal/call"
-	"github.com/mrt/mrt/plugin-sdk/internal/tags"
 )
 
 // A jsonSetter stores a valid JSON value, and fails as a [setter] does. If plain is set, a string is known to have no escapes.
