@@ -38,7 +38,7 @@ func submitCommand() *cobra.Command {
 	}, func(ctx context.Context, spec *spec.Spec) error { return s.run(ctx, spec) })
 	flags := c.Flags()
 	flags.BoolVar(&s.options.Overwrite, "overwrite", false, "replace an earlier job's output once this one has succeeded")
-	flags.StringVar(&s.until, "until", "", "stop after the stage `NAME`, and write its records as text")
+	flags.StringVar(&s.until, "until", "", "stop after the step or the stage `NAME`, and write its rows in place of the output")
 	flags.BoolVar(&s.asJSON, "json", false, "print the manifest in place of the summary")
 	flags.BoolVarP(&s.quiet, "quiet", "q", false, "print only errors and warnings, and what --json asks for")
 	flags.StringVar(&s.options.ProfileDir, "profile", "", "write CPU profiles of the host and of each plugin process to `DIR`")

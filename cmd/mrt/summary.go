@@ -34,20 +34,16 @@ func summary(m *job.Manifest) string {
 	link := map[job.State]string{job.Succeeded: "in", job.Running: "for"}[m.State]
 	fmt.Fprintf(&b, "%s %s %s %v (job %s)\n", m.Name, m.State, cmp.Or(link, "after"), took(m.Seconds), m.ID)
 	if m.Pipeline != nil {
-		var names []string
-		for _, step := range m.Pipeline.Steps {
-			if !step.Inner {
-				names = append(names, step.Name)
-			}
+		for i, text := range stepLines(m.Pipeline) {
+			line(map[bool]string{true: "steps"}[i == 0], "%s", text)
 		}
-		line("steps", "%s", strings.Join(names, ", "))
 		for _, join := range m.Pipeline.Joins {
-			if slices.Contains(names, join.Step) {
+			if m.Pipeline.Step(join.Step).PartOf == "" {
 				line("join", "%s", describeJoin(join))
 			}
 		}
 		for _, loop := range m.Pipeline.Loops {
-			if slices.Contains(names, loop.Step) {
+			if whole := m.Pipeline.Step(loop.Step).PartOf; whole == "" || whole == loop.Step {
 				line("loop", "%s: %s of at most %d", loop.Step, count(loop.Rounds, "round"), loop.Limit)
 			}
 		}
@@ -59,22 +55,24 @@ func summary(m *job.Manifest) string {
 				continue
 			}
 			in := ""
-			if staged {
+			if len(p.Steps) > 0 {
+				in = ", in " + p.Label(m.Phases)
+			} else if staged {
 				in = ", in stage " + p.Stage
 			}
 			line(p.Kind, "%d of %s done, %d running; %s of %s%s", p.Finished, count(p.Tasks, "task"), p.Running, size(p.BytesDone), size(p.Bytes), in)
 		}
 	}
 	c := m.Counters
+	read := m.Read()
+	line("read", "%s, %s", count(read.Records, "record"), size(read.Bytes))
+	var shuffled int64
 	for _, p := range m.Phases {
-		read := count(p.Counters[wire.MapInputRecords], "record") + ", " + size(p.Counters[wire.BytesRead])
-		if m.Pipeline != nil && !p.ReadsFiles && staged {
-			continue
+		if p.Kind == "map" && staged && m.Pipeline == nil {
+			line("stage", "%s took %s, %s", p.Stage, count(p.Counters[wire.MapInputRecords], "record"), size(p.Counters[wire.BytesRead]))
 		}
-		if p.Kind == "map" && staged {
-			line("read", "%s, in stage %s", read, p.Stage)
-		} else if p.Kind == "map" {
-			line("read", "%s", read)
+		if p.Counters[wire.Spills] > 0 { // any other phase only stores or writes what it maps
+			shuffled += p.Counters[wire.MapOutputRecords]
 		}
 	}
 	line("tasks", "%s", taskSummary(m))
@@ -87,7 +85,7 @@ func summary(m *job.Manifest) string {
 			keys = " into " + count(c[wire.ReduceInputGroups], "key")
 		}
 		line("shuffled", "%s%s; %s; scratch peaked at %s, %.2f times the input",
-			count(c[wire.MapOutputRecords], "record"), keys, count(c[wire.Spills], "spill"),
+			count(shuffled, "record"), keys, count(c[wire.Spills], "spill"),
 			size(m.PeakScratch), float64(m.PeakScratch)/float64(max(cmp.Or(m.InputBytes, c[wire.BytesRead]), 1)))
 	}
 	own := ownCounters(m)

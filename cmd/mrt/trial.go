@@ -55,7 +55,10 @@ func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) e
 		if err != nil {
 			return err
 		}
-		say(fmt.Sprintf("a sample: %s in, %s out; nothing was written", count(recordsRead(m), "record"), count(written, "record")))
+		if m.Pipeline != nil {
+			fmt.Fprintln(os.Stderr, job.Printable(strings.Join(stepLines(m.Pipeline), "\n")))
+		}
+		say(fmt.Sprintf("a sample: %s in, %s out; nothing was written", count(m.Read().Records, "record"), count(written, "record")))
 		if skipped := m.Counters[wire.MapSkippedRecords]; skipped > 0 {
 			say("skipped " + count(skipped, "bad record"))
 		}
@@ -72,15 +75,6 @@ func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) e
 		}
 		return nil
 	})
-}
-
-func recordsRead(m *job.Manifest) (records int64) {
-	for _, p := range m.Phases {
-		if p.Kind == "map" && p.ReadsFiles {
-			records += p.Counters[wire.MapInputRecords]
-		}
-	}
-	return records
 }
 
 // printParts prints the records as they would be written. Those of a folder come under its name.

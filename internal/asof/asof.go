@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -107,8 +108,13 @@ func (c *Carrier) Finish(emit Emit) error {
 // A Pairer turns the sorted records of one range into the groups of a left join: a right row and then the left rows
 // that it matches, or else left rows alone. No group depends on another, so any one can be replayed.
 type Pairer struct {
+	// Rights counts the right rows that have found a match, once Finish has been called.
+	Rights wire.SideRows
+
 	right kept
 	open  bool // the latest group is that of the right record
+	// isCopy says that the right record was carried here, and matched that it has had a group.
+	isCopy, matched bool
 }
 
 var rightOrder, leftOrder = []byte{wire.RightRow}, []byte{wire.LeftRow}
@@ -119,8 +125,9 @@ func (p *Pairer) Add(key, order, value []byte, emit Emit) error {
 		key = order[1:]
 	}
 	if is(carried, order) || is(Right, order) {
+		p.countRight(p.isCopy)
 		p.right.set(key, value)
-		p.open = false
+		p.open, p.isCopy, p.matched = false, is(carried, order), false
 		return nil
 	}
 	if !p.right.found || !Matches(key, order, p.right.key) {
@@ -131,7 +138,20 @@ func (p *Pairer) Add(key, order, value []byte, emit Emit) error {
 		if err := emit(p.right.key, rightOrder, p.right.value); err != nil {
 			return err
 		}
-		p.open = true
+		p.open, p.matched = true, true
 	}
 	return emit(p.right.key, leftOrder, value)
+}
+
+// Finish follows the range's last record. Later ranges may have a copy of its last right one.
+func (p *Pairer) Finish() { p.countRight(true) }
+
+func (p *Pairer) countRight(shared bool) {
+	switch {
+	case !p.matched:
+	case shared:
+		p.Rights.Share(lookup.Hash(p.right.key), 1)
+	default:
+		p.Rights.Matched++
+	}
 }

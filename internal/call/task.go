@@ -34,8 +34,10 @@ type Config struct {
 // A Task is the state of one role in one attempt.
 type Task struct {
 	// These are for the host, once the task has succeeded. See [wire.Done].
-	Warnings map[string]string
-	Fields   []wire.FieldReport
+	Warnings  map[string]string
+	Fields    []wire.FieldReport
+	StepRows  []wire.StepRows
+	MarkFiles map[string][]byte
 	// MisspeltParams gives each unread key of [params] the field that it may be meant for. See [wire.Pipeline].
 	MisspeltParams map[string]string
 	// Concurrent says that user code runs on several goroutines, which may all count, read params and create files.
@@ -56,7 +58,7 @@ type Task struct {
 
 // NewTask returns a task that is ready for its Setup.
 func NewTask(c Config) *Task {
-	t := &Task{Warnings: map[string]string{}, MisspeltParams: map[string]string{}, config: c, counters: map[string]*Counter{}}
+	t := &Task{Warnings: map[string]string{}, MarkFiles: map[string][]byte{}, MisspeltParams: map[string]string{}, config: c, counters: map[string]*Counter{}}
 	t.init(c)
 	return t
 }

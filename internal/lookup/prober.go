@@ -17,6 +17,8 @@ type Prober struct {
 
 	// Filter is made once it would have paid for itself. It may be given to another Prober of the same table.
 	Filter Filter
+	// Marks, if set, get all records of each key that is found.
+	Marks *Marks
 
 	misses       uint64
 	hashes       []uint64
@@ -144,7 +146,7 @@ func (p *Prober) touch(hits []Hit) {
 
 // confirm moves each hit to the first record of its key, and drops it if there is none.
 func (p *Prober) confirm(hits []Hit, keys []string) []Hit {
-	n := 0
+	n, cellBits := 0, p.cellBits()
 	for _, h := range hits {
 		key, records := keys[h.Index], p.records[:h.end]
 		for at := int(h.at); at < len(records); {
@@ -156,6 +158,9 @@ func (p *Prober) confirm(hits []Hit, keys []string) []Hit {
 			if len(key) == 8 && len(held) == 8 && le.Uint64(held) == le.Uint64(view(key)) || len(key) != 8 && string(held) == key {
 				hits[n] = Hit{h.Index, uint32(at), h.end}
 				n++
+				if p.Marks != nil && p.Marks.add(&p.Table, cellBits, at, span.End-at) && span.End < len(records) {
+					p.Marks.addRest(&p.Table, cellBits, Matches{view(key), records, span.End})
+				}
 				break
 			}
 			at = span.End

@@ -78,3 +78,9 @@ func (s *Searcher) Found(index int) (key, value []byte, found bool) {
 	key, _, value = cut(s.records, int(s.startOf(s.lows[index]-1))).Fields(s.records)
 	return key, value, true
 }
+
+// Mark adds the record that was found for a key to some marks.
+func (s *Searcher) Mark(index int, marks *Marks) {
+	at := int(s.startOf(s.lows[index] - 1))
+	marks.add(&s.Table, s.cellBits(), at, cut(s.records, at).End-at)
+}

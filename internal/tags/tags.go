@@ -88,18 +88,23 @@ func (f Field) Within(parent Field) Field {
 
 // Of returns a struct's fields, without those that are unexported or tagged "-". Those of an embedded struct stand in its place,
 // unless a field nearer the top has their name.
-func Of(t reflect.Type) ([]Field, error) {
-	all, err := embeddedToo(t, nil)
+func Of(t reflect.Type) ([]Field, error) { return fieldsOf(t, false) }
+
+// WithUnexported is [Of] with the unexported fields too.
+func WithUnexported(t reflect.Type) ([]Field, error) { return fieldsOf(t, true) }
+
+func fieldsOf(t reflect.Type, unexported bool) ([]Field, error) {
+	all, err := embeddedToo(t, nil, unexported)
 	return slices.DeleteFunc(slices.Clone(all), func(f Field) bool {
 		return slices.ContainsFunc(all, func(other Field) bool { return other.depth < f.depth && slices.Equal(other.Path, f.Path) })
 	}), err
 }
 
-func embeddedToo(t reflect.Type, above []reflect.Type) (fields []Field, err error) {
+func embeddedToo(t reflect.Type, above []reflect.Type, unexported bool) (fields []Field, err error) {
 	above = append(above, t)
 	for sf := range t.Fields() {
 		tag, tagged := tagOf(sf)
-		if tag == "-" || isUnexported(sf) {
+		if tag == "-" || isUnexported(sf) && (!unexported || sf.Name == "_") {
 			if tagged && tag != "-" {
 				return nil, fmt.Errorf("field %s of %s has a tag, but is not exported: start its name with a capital", sf.Name, t)
 			}
@@ -116,7 +121,7 @@ func embeddedToo(t reflect.Type, above []reflect.Type) (fields []Field, err erro
 		if slices.Contains(above, Target(f.Type)) {
 			continue
 		}
-		inner, err := embeddedToo(Target(f.Type), above)
+		inner, err := embeddedToo(Target(f.Type), above, unexported)
 		if err != nil {
 			return nil, err
 		}

@@ -26,6 +26,8 @@ type Formats struct {
 	NoHeader bool                     `json:"no_header,omitempty"`
 	Inputs   []string                 `json:"inputs,omitempty"` // the format of each, which says how rows that pass through were written
 	Tags     []string                 `json:"tags,omitempty"`   // of those inputs
+	// Until, if set, names the step whose rows are written in place of all outputs.
+	Until string `json:"until,omitempty"`
 }
 
 // Of returns an output's format.

@@ -70,7 +70,10 @@ type Pulse struct {
 	Decoded  int64  // rows that a step has made of the files in the frames so far
 	Reports  uint64 // calls of Task.Progress
 	Waiting  uint64 // 1 while a step waits for its calls, which have a time limit of their own
-	Calls    int64  // of user code that run beside the steps, so that Position need not be of the record that ends the process
+	Blocked  uint64 // 1 while it waits for the host to take its output
+	// Oldest, unless it is Idle, is the first record whose calls have been sent and have yet to be passed on.
+	Oldest Position
+	Calls  int64 // of user code that run beside the steps, so that Position need not be of the record that ends the process
 }
 
 // A Position says what user code is working on: one of the constants, or a record.

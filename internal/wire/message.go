@@ -153,6 +153,9 @@ type Done struct {
 	// Warnings are about its input, by kind.
 	Warnings map[string]string `json:"warnings,omitempty"`
 	Fields   []FieldReport     `json:"fields,omitempty"`
+	// Rows has each step of a pipeline's segment. Marks gives each join that looked a side up the path of a file with its lookup.Marks.
+	Rows  []StepRows        `json:"rows,omitempty"`
+	Marks map[string][]byte `json:"marks,omitempty"`
 	// Reusable says that the process may serve another run, of any role and entry.
 	Reusable bool `json:"reusable,omitempty"`
 	// CPU is the processor time that a reusable process, and the children that it waited for, have used since its start.

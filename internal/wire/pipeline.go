@@ -24,19 +24,26 @@ type Pipeline struct {
 	HasSetup bool     `json:"has_setup,omitempty"`
 	// Misspelt has the keys that were not read, and are nearly those of fields that got no value. It gives each that field's name.
 	Misspelt map[string]string `json:"misspelt,omitempty"`
+	// FirstRoundOf names the loop that runs only once, since [Formats.Until] is one of its steps.
+	FirstRoundOf string `json:"first_round_of,omitempty"`
 }
 
 // MostNodes lets one byte number the sinks of a [Segment].
 const MostNodes = 120
 
-// A Step is one of the user's steps.
+// A Step is one of the user's steps. One that [Formats.Until] has dropped has no name.
 type Step struct {
 	Name  string `json:"name"`
 	Place string `json:"place"` // in the source, as in "main.go:21"
 	// Calls says that it calls a service or a command. That is slow and may cost money, so no sample runs it.
 	Calls   bool   `json:"calls,omitempty"`
 	Command string `json:"command,omitempty"` // the name of the spec's command that it uses
-	Inner   bool   `json:"inner,omitempty"`   // it is a part of a step that the user wrote
+	PartOf  string `json:"part_of,omitempty"` // the name of the several steps that the user has asked for in one call
+
+	// From lists the steps whose rows it takes, port by port, Uses its side inputs, and Loop the loop in whose rounds it runs.
+	From []int `json:"from,omitempty"`
+	Uses []int `json:"uses,omitempty"`
+	Loop int   `json:"loop,omitempty"`
 }
 
 func (s Step) String() string { return s.Name + " (" + s.Place + ")" }
@@ -221,8 +228,9 @@ func (n *Node) Reads(tag string) bool {
 	return (n.Kind == Read || n.Kind == Mappers) && (len(n.Tags) == 0 || slices.Contains(n.Tags, tag))
 }
 
-// CheckTags refuses an input that no step reads, and a step that reads an input which is not there.
-func (p *Pipeline) CheckTags(tags []string) error {
+// CheckTags refuses a step that reads an input which is not there, and an input that no step reads unless some were dropped.
+func (p *Pipeline) CheckTags(formats Formats) error {
+	tags := formats.Tags
 	for _, n := range p.Nodes {
 		for _, tag := range n.Tags {
 			if !slices.Contains(tags, tag) {
@@ -231,7 +239,7 @@ func (p *Pipeline) CheckTags(tags []string) error {
 		}
 	}
 	for _, tag := range tags {
-		if !slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Reads(tag) }) {
+		if formats.Until == "" && !slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Reads(tag) }) {
 			return fmt.Errorf("no step reads the input tagged %q: name it in flow.Read, or remove it", tag)
 		}
 	}

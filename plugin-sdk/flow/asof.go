@@ -47,6 +47,7 @@ func AsOfJoinBy[L, R, K, T, Out any](left *Rows[L], right *Rows[R], leftKey func
 			value := j.lefts.bytes(row) // first, so that a row which fails there takes no turn
 			m.key, turn = append(m.key, turn), turn+1
 			emit(m.key, m.order, value)
+			step.Rows.Sides[port].Keyed++
 		})
 	})
 	right.feed(step, func(port int) taker[R] {
@@ -55,6 +56,7 @@ func AsOfJoinBy[L, R, K, T, Out any](left *Rows[L], right *Rows[R], leftKey func
 			if m.set(asof.Right, rightKey(row), rightAt(row)) {
 				emit(m.key, m.order, j.rights.bytes(row))
 			}
+			step.Rows.Sides[port].Keyed++
 		})
 	})
 	step.Enter = func(int) stages.Entry {

@@ -4,12 +4,14 @@ import (
 	"github.com/mrt/mrt/internal/asof"
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // An asOfProber looks the left rows of a batch up in an as-of join's table.
 type asOfProber[L, R, Out any] struct {
 	*joiner[L, R, Out]
 	table lookup.Searcher
+	marks *lookup.Marks
 
 	rows         batch[L]
 	keys, orders [][]byte // of their records
@@ -19,7 +21,7 @@ type asOfProber[L, R, Out any] struct {
 func newAsOfProber[L, R, Out any](j *joiner[L, R, Out]) *asOfProber[L, R, Out] {
 	table, err := j.out.pipeline.Table(j.out.step.Name)
 	j.out.pipeline.Fail(j.out.step, err)
-	return &asOfProber[L, R, Out]{joiner: j, table: lookup.Searcher{Table: table}}
+	return &asOfProber[L, R, Out]{joiner: j, table: lookup.Searcher{Table: table}, marks: j.out.pipeline.MarksOf(j.out.step)}
 }
 
 func (pr *asOfProber[L, R, Out]) add(it item[L], key, order []byte) {
@@ -44,6 +46,7 @@ func (pr *asOfProber[L, R, Out]) passing(encode func(row *L) (key, order []byte)
 			}
 			return nil
 		})
+		pr.out.step.Rows.Sides[wire.Left].Keyed += int64(len(pr.rows))
 		pr.pairAll()
 		pr.flush()
 	}
@@ -87,6 +90,8 @@ func (pr *asOfProber[L, R, Out]) pairOne(index int, l *L) bool {
 	if !found || !asof.Matches(pr.keys[index], pr.orders[index], key) {
 		return pr.emit(l, nil)
 	}
+	pr.out.step.Rows.Sides[wire.Left].Matched++
+	pr.table.Mark(index, pr.marks)
 	pr.rights.read(value, &pr.right)
 	return pr.emit(l, &pr.right)
 }

@@ -104,6 +104,7 @@ func (q *callQueue[In, Result, Out]) send() {
 	}
 	b.done, q.sent = make(chan struct{}), append(q.sent, b)
 	q.bytes.Add(int64(b.bytes))
+	q.pipeline.NoteOldestSent()
 	defer q.waiting()()
 	select {
 	case q.work <- b:
@@ -199,6 +200,15 @@ func (q *callQueue[In, Result, Out]) passOldest() {
 		}
 	}
 	q.out.flush()
+	p.NoteOldestSent()
+}
+
+// OldestSent implements [stages.Caller].
+func (q *callQueue[In, Result, Out]) OldestSent() wire.Position {
+	if len(q.sent) == 0 {
+		return wire.Idle
+	}
+	return q.sent[0].origins[0].record
 }
 
 // Drain implements [stages.Caller].

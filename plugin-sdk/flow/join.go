@@ -5,11 +5,9 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/own"
-	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -86,20 +84,20 @@ func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], righ
 		case !p.Passes(step):
 			return storeSide(p, step, port, keys, leftKey, j.lefts)
 		case pair == nil:
-			pr, list, next := j.lookUpRight(), listEach(p, step, leftKey, keys), any(out).(*Rows[L]).connect()
+			pr, list, next := j.lookUpRight(), listEach(p, step, port, leftKey, keys), any(out).(*Rows[L]).connect()
 			return func(rows batch[L]) {
 				if kept := pr.find(list(rows)); len(kept) > 0 {
 					next(kept)
 				}
 			}
 		}
-		return lookUpSide(j, j.lookUpRight(), listEach(p, step, leftKey, keys), j.pairLeft)
+		return lookUpSide(j, j.lookUpRight(), listEach(p, step, port, leftKey, keys), j.pairLeft)
 	})
 	right.feed(step, func(port int) taker[R] {
 		if !p.Passes(step) {
 			return storeSide(p, step, port, keys, rightKey, j.rights)
 		}
-		return lookUpSide(j, newProber[R](p, step, step.Name), listEach(p, step, rightKey, keys), j.pairRight)
+		return lookUpSide(j, newJoinProber[R](p, step, port), listEach(p, step, port, rightKey, keys), j.pairRight)
 	})
 	step.Enter = func(port int) stages.Entry {
 		j.connect()
@@ -109,7 +107,7 @@ func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], righ
 		case port == wire.Left:
 			return stages.Entry{Map: j.lookUpRight().stored(j.lefts, j.pairLeft), Flush: j.flush}
 		}
-		return stages.Entry{Map: newProber[R](p, step, step.Name).stored(j.rights, j.pairRight), Flush: j.flush}
+		return stages.Entry{Map: newJoinProber[R](p, step, port).stored(j.rights, j.pairRight), Flush: j.flush}
 	}
 	return out
 }
@@ -130,6 +128,7 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 	if port == wire.Right {
 		order[0] = wire.RightRow
 	}
+	side := &step.Rows.Sides[port]
 	var recent *recentKeys
 	if values == nil && !p.Work.Sample {
 		recent = new(recentKeys)
@@ -140,10 +139,12 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 			emit(key, order, values.bytes(row))
 		case recent == nil || !recent.repeats(key):
 			emit(key, order, nil)
+		default:
+			side.Merged = true
 		}
 	}
 	if p.HasSieve(step) { // which has no null key
-		sieve, list := newProber[T](p, step, wire.SieveOf(step.Name)), listEach(p, step, key, keys)
+		sieve, list := newProber[T](p, step, wire.SieveOf(step.Name)), listEach(p, step, port, key, keys)
 		return func(rows batch[T]) {
 			all := sieve.find(list(rows)).wanted(p)
 			each(p, step, all, func(rows batch[T]) error {
@@ -163,6 +164,7 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 		if !dropsNulls || !keys.holdsNull() {
 			store(encoded, row)
 		}
+		side.Keyed++
 	})
 }
 
@@ -175,7 +177,7 @@ func (j *joiner[L, R, Out]) flush() { j.results.flush() }
 
 func (j *joiner[L, R, Out]) lookUpRight() *prober[L] {
 	step := j.out.step
-	pr := newProber[L](j.out.pipeline, step, step.Name)
+	pr := newJoinProber[L](j.out.pipeline, step, wire.Left)
 	pr.keepsMisses, pr.keepsHits = step.Join.KeepsUnmatched(), step.Join != wire.Anti
 	return pr
 }
@@ -226,31 +228,4 @@ func (j *joiner[L, R, Out]) emit(l *L, r *R) bool {
 	pulse.Passed++
 	*j.results.slot() = j.pair(l, r)
 	return j.results.addCopy(pulse.Position)
-}
-
-// reducer keeps a key's right rows, which come first, while its left rows stream by.
-func (j *joiner[L, R, Out]) reducer() stages.Reduce {
-	p, l := j.out.pipeline, new(L)
-	rights := &spool{file: scratch.File{Dir: string(p.Task.Start().ScratchDir)}, budget: p.Budget() / 2}
-	p.OnEnd(rights.file.Close)
-	nextMatch := rights.next
-	take := func(value []byte) bool {
-		side := p.Task.Order()[0]
-		if side == wire.RightRow {
-			rights.add(value)
-			return true
-		}
-		if rights.isEmpty() && (j.out.step.Join == wire.Inner || j.out.step.Join == wire.Semi) {
-			return false
-		}
-		j.lefts.read(value, l)
-		rights.rewind()
-		return j.match(l, nextMatch, side == wire.CopiedLeftRow)
-	}
-	return func(_ []byte, values call.Stream) error {
-		p.Pulse.Step = j.out.step.Number
-		rights.reset()
-		values(take)
-		return nil
-	}
 }

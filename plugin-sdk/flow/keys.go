@@ -183,8 +183,8 @@ func textFrom(bytes []byte, start int) string {
 
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
-// listEach returns what lists the key of each row of a batch, and gives those whose key has not failed.
-func listEach[T, K any](p *stages.Pipeline, step *stages.Step, keyOf func(*T) K, keys *keyCodec[K]) func(batch[T]) (batch[T], []string) {
+// listEach returns what lists the key of each row that reaches a port of a join, and gives those whose key has not failed.
+func listEach[T, K any](p *stages.Pipeline, step *stages.Step, port int, keyOf func(*T) K, keys *keyCodec[K]) func(batch[T]) (batch[T], []string) {
 	list := &keyList[T, K]{keyOf: keyOf, codec: keys}
 	return func(rows batch[T]) (batch[T], []string) {
 		list.start(len(rows))
@@ -192,6 +192,7 @@ func listEach[T, K any](p *stages.Pipeline, step *stages.Step, keyOf func(*T) K,
 			list.add(p.Pulse, rows)
 			return nil
 		})
+		step.Rows.Sides[port].Keyed += int64(len(list.rows))
 		return list.rows, list.keys
 	}
 }

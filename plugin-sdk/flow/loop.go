@@ -38,7 +38,12 @@ func Loop[T any](start *Rows[T], maxRounds int, round func(rows *Rows[T]) (next 
 	if maxRounds < 1 || maxRounds > mostRounds {
 		p.Fail(loop, fmt.Errorf("its limit is %d rounds: give 1 to %d", maxRounds, mostRounds))
 	}
-	keep := func(port int) taker[T] { return store[T](p, loop, p.Sink(loop, port, false)) }
+	keep := func(port int) taker[T] {
+		if loop.Kind != wire.Loop { // the job stops at a step of the first round
+			return rows.connect()
+		}
+		return store[T](p, loop, p.Sink(loop, port, false))
+	}
 	start.feed(loop, keep)
 	if next, until := round(rows); next == nil || until.feed == nil {
 		p.Fail(loop, errors.New("its function must return the next round's rows, and a condition from flow.Until"))
@@ -46,7 +51,7 @@ func Loop[T any](start *Rows[T], maxRounds int, round func(rows *Rows[T]) (next 
 		next.feed(loop, keep)
 		until.feed(loop)
 	}
-	out := &Rows[T]{pipeline: p, step: p.AddExit(loop)}
+	out := rowsOf[T](p, p.AddExit(loop))
 	loop.Enter = func(int) stages.Entry { return restore(p, loop, rows.connect()) }
 	out.step.Enter = func(int) stages.Entry { return restore(p, loop, out.connect()) }
 	return out

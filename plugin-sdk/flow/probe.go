@@ -5,6 +5,7 @@ import (
 
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
@@ -15,6 +16,7 @@ type prober[T any] struct {
 	table    *lookup.Prober
 	// keepsMisses and keepsHits say which rows it passes on.
 	keepsMisses, keepsHits bool
+	side                   *wire.SideRows // of those rows, unless the table is a sieve
 
 	rows batch[T]     // that it has kept of the current batch
 	hits []lookup.Hit // beside those; one that is a miss has its Index inverted
@@ -27,9 +29,19 @@ func newProber[T any](p *stages.Pipeline, step *stages.Step, table string) *prob
 	return &prober[T]{pipeline: p, step: step, table: t, keepsHits: true}
 }
 
+// newJoinProber returns a prober of the side that a join looks up, for the rows of the other.
+func newJoinProber[T any](p *stages.Pipeline, step *stages.Step, port int) *prober[T] {
+	pr := newProber[T](p, step, step.Name)
+	pr.side, pr.table.Marks = &step.Rows.Sides[port], p.MarksOf(step)
+	return pr
+}
+
 // find looks up rows by their keys, and returns those that it keeps.
 func (pr *prober[T]) find(rows batch[T], keys []string) batch[T] {
 	hits := pr.table.FindAll(keys)
+	if pr.side != nil {
+		pr.side.Matched += int64(len(hits))
+	}
 	pr.rows, pr.keys = pr.rows[:0], keys
 	if !pr.keepsMisses {
 		kept := slices.Grow(pr.rows, len(hits))[:len(hits)]

@@ -13,10 +13,10 @@ import (
 type Rows[T any] struct {
 	pipeline  *stages.Pipeline
 	step      *stages.Step
-	halves    []*stages.Step // if the step only unites the rows of two that run the user's code
-	takers    []func() taker[T]
-	next      taker[T] // all of those, once they are connected
-	processed bool     // some step does more with them than write them
+	halves    []*stages.Step    // if the step only unites the rows of two that run the user's code
+	takers    []func() taker[T] // one returns nil if its step has been dropped
+	next      taker[T]          // all of those, once they are connected
+	processed bool              // some step does more with them than write them
 }
 
 // Named names the step that makes the rows, for plans, reports and failures. Without it a step
@@ -46,27 +46,50 @@ func (r *Rows[T]) Using(sides ...SideInput) *Rows[T] {
 func (r *Rows[T]) Pipeline() *Pipeline { return (*Pipeline)(r.pipeline) }
 
 func newRows[T any](p *stages.Pipeline, verb string, kind wire.NodeKind) *Rows[T] {
-	return &Rows[T]{pipeline: p, step: p.AddStep(verb, kind)}
+	return rowsOf[T](p, p.AddStep(verb, kind))
+}
+
+func rowsOf[T any](p *stages.Pipeline, step *stages.Step) *Rows[T] {
+	rows := &Rows[T]{pipeline: p, step: step}
+	step.Show = func() { write(rows, "write", "") }
+	return rows
 }
 
 // feed gives the rows to another port of a step. A task that they reach calls connect, once.
 func (r *Rows[T]) feed(step *stages.Step, connect func(port int) taker[T]) {
 	p, port := r.pipeline, 0
 	r.processed = r.processed || step.Kind != wire.Write
+	counted := func() taker[T] {
+		if step.Kind == wire.Loop && port != wire.LoopStart { // its rows are those of its start and of its exit
+			return connect(port)
+		}
+		return counting(&step.Rows.In, connect(port))
+	}
 	port = step.Feed(stages.Port{
 		From: r.step,
 		Describe: func() (string, error) {
 			_, err := codec.Value(reflect.TypeFor[T]())
 			return codec.Describe(reflect.TypeFor[T]()), err
 		},
-		Resume: func() stages.Entry { return restore(p, step, connect(port)) },
+		Resume: func() stages.Entry { return restore(p, step, counted()) },
 	})
 	r.takers = append(r.takers, func() taker[T] {
-		if p.Holds(step, port) {
+		switch {
+		case step.Dropped || port >= len(step.Ports):
+			return nil
+		case p.Holds(step, port):
 			return store[T](p, step, p.Sink(step, port, true))
 		}
-		return connect(port)
+		return counted()
 	})
+}
+
+// counting counts whole batches, so that a row costs nothing.
+func counting[T any](total *int64, take taker[T]) taker[T] {
+	return func(rows batch[T]) {
+		*total += int64(len(rows))
+		take(rows)
+	}
 }
 
 // connect returns what passes a batch on.
@@ -78,12 +101,17 @@ func (r *Rows[T]) connect() taker[T] {
 	r.next = func(batch[T]) {}
 	var takers []taker[T]
 	for _, connect := range r.takers {
-		takers = append(takers, connect())
+		if take := connect(); take != nil {
+			takers = append(takers, take)
+		}
 	}
 	if len(takers) == 1 {
 		r.next = takers[0]
 	} else if len(takers) > 1 {
 		r.next = branch(r.pipeline, takers)
+	}
+	if r.step.Kind != wire.Loop {
+		r.next = counting(&r.step.Rows.Out, r.next)
 	}
 	return r.next
 }

@@ -48,7 +48,11 @@ func Discard[T any](rows *Rows[T]) {
 func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 	p, t := rows.pipeline, reflect.TypeFor[T]()
 	format := p.Work.Formats.Of(output)
-	encoder, err := rowout.New(t, format)
+	newEncoder := rowout.New
+	if p.Work.Formats.Until != "" {
+		newEncoder = rowout.NewRevealing
+	}
+	encoder, err := newEncoder(t, format)
 	var gather *stages.Step
 	if err == nil && needsSurvey(p, encoder, format) {
 		rows, gather = survey(rows, encoder, format)

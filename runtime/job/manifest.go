@@ -22,6 +22,12 @@ type (
 	Pipeline = manifest.Pipeline
 	// A Step is one step of a pipeline.
 	Step = manifest.Step
+	// Rows counts the rows into and out of a step.
+	Rows = manifest.Rows
+	// A Side counts the rows of one side of a join.
+	Side = manifest.Side
+	// An Amount is some records and their size.
+	Amount = manifest.Amount
 	// A Join says how a join ran.
 	Join = manifest.Join
 	// A Loop says how many rounds a loop has begun.

@@ -114,6 +114,8 @@ func (c *pipelineCase) checkOutput(t *testing.T, dir string) {
 	}
 	if c.BadRecords() > 0 {
 		c.checkSkipped(t, readJSONLines[skippedRecord](t, filepath.Join(out, "_skipped.jsonl")))
+	} else {
+		c.checkRowCounts(t, m.Pipeline)
 	}
 }
 

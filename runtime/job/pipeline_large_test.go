@@ -180,6 +180,9 @@ func (c pairsCase) run(t *testing.T) *job.Manifest {
 	if got, want := slices.Sorted(strings.Lines(strings.Join(readParts(t, m), ""))), c.want(); !slices.Equal(got, want) || len(want) == 0 {
 		t.Errorf("the %d rows are not the %d that are wanted", len(got), len(want))
 	}
+	if c.Kind != "count" {
+		c.checkRowCounts(t, m.Pipeline)
+	}
 	succeed(t, writeSpec(t, second, c.spec(3, "2GiB")))
 	if differs := firstDifference(outputIn(t, second), outputIn(t, first)); differs != "" {
 		t.Errorf("the output depends on the memory or the workers: %s", differs)
@@ -247,6 +250,7 @@ func TestAPartitionThatOutgrowsItsSampleIsSorted(t *testing.T) {
 	if got := slices.Sorted(strings.Lines(readParts(t, m)[0])); !slices.Equal(got, c.want()) {
 		t.Error("the rows are wrong")
 	}
+	c.checkRowCounts(t, m.Pipeline)
 	if reduce := m.Phases[len(m.Phases)-1].Counters; reduce["REDUCE_INPUT_GROUPS"] != 0 || reduce["SPILLED_RECORDS"] < reduce["REDUCE_INPUT_RECORDS"] {
 		t.Errorf("the reduce task did not sort its partition itself: %v", reduce)
 	}

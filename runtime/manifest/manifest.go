@@ -48,6 +48,8 @@ type Manifest struct {
 	Memory   int64     `json:"memory"`
 	// InputBytes is the size of the files that the job reads, as they lie on disk.
 	InputBytes int64 `json:"input_bytes"`
+	// InputFormats lists those of the files, with each one's compression after a dot, as in "csv.gzip".
+	InputFormats []string `json:"input_formats,omitempty"`
 	// AlignSeconds is how long the workers took, before the first task, to find where the rows of CSV splits start.
 	AlignSeconds float64 `json:"align_seconds,omitempty"`
 	// PeakScratch is the most bytes that spills and map outputs took at once.
@@ -92,7 +94,12 @@ type Phase struct {
 	BytesDone int64  `json:"bytes_done"`
 	// ReadsFiles says that it maps the job's input, and not only what other stages made.
 	ReadsFiles bool `json:"reads_files,omitempty"`
-	Inputs     int  `json:"inputs,omitempty"` // of a stage's maps, if it has several
+	// Steps names those of a pipeline that it runs, as in [Pipeline.Outline].
+	Steps []string `json:"steps,omitempty"`
+	// FromStages is what other stages gave to one that also reads files, and Written what it has written for the outputs. Job.Progress leaves them out.
+	FromStages Amount `json:"from_stages,omitzero"`
+	Written    Amount `json:"written,omitzero"`
+	Inputs     int    `json:"inputs,omitempty"` // of a stage's maps, if it has several
 	// Unlisted counts the tasks of a long loop that have no entry in Manifest.Tasks. Each succeeded at its first attempt, or was reused.
 	Unlisted       int `json:"unlisted,omitempty"`
 	UnlistedReused int `json:"unlisted_reused,omitempty"`
@@ -100,6 +107,20 @@ type Phase struct {
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// HeaviestKeys are those of a reduce phase with the most bytes.
 	HeaviestKeys []Key `json:"heaviest_keys,omitempty"`
+}
+
+// Label names a phase for a person: by the steps of a pipeline, or else by its kind, after its stage if the job has several.
+func (p *Phase) Label(all []Phase) string {
+	const mostSteps = 4
+	switch steps := p.Steps; {
+	case len(steps) > mostSteps:
+		return strings.Join(slices.Concat(steps[:mostSteps-2], []string{"..."}, steps[len(steps)-2:]), " > ")
+	case len(steps) > 0:
+		return strings.Join(steps, " > ")
+	case all[0].Stage == all[len(all)-1].Stage:
+		return p.Kind
+	}
+	return p.Stage + " " + p.Kind
 }
 
 // A Key is what one key brought to its reduce task.

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -48,60 +47,4 @@ func sortStages(written []*resolvedStage) (sorted []*resolvedStage, err error) {
 		}
 	}
 	return sorted, nil
-}
-
-// Until returns the job that ends with the named stage: that stage and those it depends on,
-// with the output as plain text that is neither compressed nor routed into folders.
-func (s *Spec) Until(name string) (*Spec, error) {
-	if s.Pipeline.Plugin != "" {
-		return nil, fmt.Errorf("%s: what a pipeline's stages pass on is not text; to see a step's rows, give them to flow.Write", s.Path)
-	}
-	var names []string
-	needed := map[string]bool{name: true}
-	for _, st := range slices.Backward(s.Stages) {
-		names = slices.Insert(names, 0, st.Name)
-		for _, in := range st.Inputs {
-			needed[in.Stage] = needed[in.Stage] || needed[st.Name]
-		}
-		for _, side := range st.SideStages {
-			needed[side.Stage] = needed[side.Stage] || needed[st.Name]
-		}
-	}
-	if !slices.Contains(names, name) {
-		return nil, fmt.Errorf("%s: %s", s.Path, noSuchStage(name, names))
-	}
-	if format, compression := endingsOf(s.Output.Path); s.Output.SingleFile && (formatEndings[format] != Text && format != "" || compression != "") {
-		return nil, fmt.Errorf("it writes plain text, and output.path ends in %s; choose another with --set output.path=FILE", format+compression)
-	}
-	cut := *s
-	cut.stopsEarly = slices.ContainsFunc(s.Stages, func(st Stage) bool { return !needed[st.Name] })
-	cut.Stages = slices.DeleteFunc(slices.Clone(s.Stages), func(st Stage) bool { return !needed[st.Name] })
-	cut.Output.Format, cut.Output.Separator, cut.Output.Compression, cut.Output.Folder = Text, "\t", None, ""
-	cut.Output.CompressionLevel, cut.Output.Replace = 0, ""
-	cut.sections = nil
-	for _, section := range s.sections {
-		if section.stage == "" || needed[section.stage] {
-			section.settings = withOutput(section.settings, cut.Output)
-			cut.sections = append(cut.sections, section)
-		}
-	}
-	return &cut, nil
-}
-
-// StopsEarly reports whether [Spec.Until] has left out some stages.
-func (s *Spec) StopsEarly() bool { return s.stopsEarly }
-
-// withOutput returns settings with the values that Until changes taken from out.
-func withOutput(settings []Setting, out Output) []Setting {
-	values := map[string]string{
-		"output.format": string(out.Format), "output.separator": out.Separator,
-		"output.compression": string(out.Compression), "output.folder": out.Folder,
-	}
-	settings = slices.DeleteFunc(slices.Clone(settings), func(s Setting) bool { return s.Key == "output.compression_level" || s.Key == "output.replace" })
-	for i, setting := range settings {
-		if value, reset := values[setting.Key]; reset {
-			settings[i] = Setting{Key: setting.Key, Value: quote(value), Layer: "--until"}
-		}
-	}
-	return settings
 }

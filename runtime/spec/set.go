@@ -15,7 +15,7 @@ func parseSets(sets []string) (*node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--set: cannot find the current directory: %w", err)
 	}
-	from := &layer{name: "--set", dir: dir, rank: setRank}
+	from := &layer{name: setLayer, dir: dir, rank: setRank}
 	merged := newTable(from.at(0))
 	for _, set := range sets {
 		tree, err := parseSet(set, from)
@@ -73,3 +73,6 @@ func bareNode(text string, path []string, at origin) *node {
 	value.bare = &text
 	return value
 }
+
+// setLayer names the layer of the settings from the command line.
+const setLayer = "--set"

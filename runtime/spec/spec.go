@@ -25,6 +25,7 @@ type Spec struct {
 
 	sections   []section
 	stopsEarly bool
+	stopsAt    string
 }
 
 // A Stage is one round of map, shuffle and reduce.

@@ -82,7 +82,7 @@ func roundTrip(t *testing.T, s *Spec) {
 			st.Inputs[j].Dir = s.Stages[i].Inputs[j].Dir
 		}
 	}
-	again.Path, again.sections, again.stopsEarly = s.Path, s.sections, s.stopsEarly
+	again.Path, again.sections, again.stopsEarly, again.stopsAt = s.Path, s.sections, s.stopsEarly, s.stopsAt
 	equal(t, again, s)
 }
 

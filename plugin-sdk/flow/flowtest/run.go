@@ -74,7 +74,7 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 	for i, in := range inputs {
 		r.inputs = append(r.inputs, in.At(cmp.Or(in.Path(), fmt.Sprint("input-", i+1))))
 	}
-	return r, r.described.CheckTags(formats.Tags)
+	return r, r.described.CheckTags(formats)
 }
 
 // InputBytes implements planner.Facts. Inputs are small, so they are read in the order of their steps.

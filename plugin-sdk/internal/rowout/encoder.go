@@ -65,9 +65,19 @@ type textColumn struct {
 }
 
 // New returns an encoder for one of the values of output.format. A row that is no struct is one column, "value".
-func New(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
+func New(t reflect.Type, f wire.RowFormat) (*Encoder, error) { return newEncoder(t, f, false) }
+
+// NewRevealing is [New] for rows that were not made to be written. It gives their unexported fields too, if those can all be written.
+func NewRevealing(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
+	if e, err := newEncoder(t, f, true); err == nil {
+		return e, nil
+	}
+	return New(t, f)
+}
+
+func newEncoder(t reflect.Type, f wire.RowFormat, reveals bool) (*Encoder, error) {
 	format, separator := cmp.Or(f.Format, "text"), f.Separator
-	e := &Encoder{format: format, separator: separator, planner: planner{values: map[tags.Form]*value{}}}
+	e := &Encoder{format: format, separator: separator, planner: planner{values: map[tags.Form]*value{}, reveals: reveals}}
 	e.quotes, e.spreadsheet = format == "csv", format == "csv" && f.Spreadsheet
 	e.separatesLines = strings.ContainsAny(separator, "\r\n")
 	for _, c := range []byte("\"\r\n" + separator) {

@@ -61,6 +61,8 @@ type planner struct {
 	values map[tags.Form]*value
 	open   []*value // the structs that have a Rest
 	rests  int
+	// reveals says that unexported fields are written too.
+	reveals bool
 }
 
 func (pl *planner) plan(f tags.Form) (v *value, err error) {
@@ -124,12 +126,12 @@ func unlessNil(p unsafe.Pointer) unsafe.Pointer {
 func (pl *planner) planRecord(v *value) error {
 	fields, err := []tags.Field{{Alias: "Rest", Form: tags.Form{Type: tags.Rest}}}, error(nil)
 	if v.typ != tags.Rest {
-		fields, err = fieldsOf(v.typ, false)
+		fields, err = pl.fieldsOf(v.typ, false)
 	}
 	// The columns of a Rest may lie in the same objects as the fields of nested structs.
 	if slices.ContainsFunc(fields, isRest) {
 		if pl.open, v.mayBeEmpty = append(pl.open, v), true; v.typ != tags.Rest {
-			fields, err = fieldsOf(v.typ, true)
+			fields, err = pl.fieldsOf(v.typ, true)
 		}
 	}
 	if v.fields = []field{}; tags.IsMessage(v.typ) {
@@ -145,13 +147,17 @@ func (pl *planner) planRecord(v *value) error {
 func isRest(f tags.Field) bool { return f.Type == tags.Rest && f.Alias != "" && len(f.Path) <= 1 }
 
 // fieldsOf lists a struct's fields, with those of its inline structs in their places. With flat, all its plain structs count as such.
-func fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err error) {
+func (pl *planner) fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err error) {
 	fields, err := tags.Of(t)
+	if pl.reveals && !tags.IsMessage(t) {
+		fields, err = tags.WithUnexported(t)
+		fields = slices.DeleteFunc(fields, func(f tags.Field) bool { return !isData(f.Type) })
+	}
 	if err == nil && len(fields) == 0 && t.NumField() > 0 && !tags.IsMessage(t) {
 		return nil, fmt.Errorf("%s has no exported field to write: start their names with capitals, or give an aggregate the method Value", t)
 	}
 	for _, f := range fields {
-		if f.Whole {
+		if f.Whole && !pl.reveals {
 			if err := checkWhole(f.Type, f.Inline, map[reflect.Type]bool{}); err != nil {
 				return nil, err
 			}
@@ -160,7 +166,7 @@ func fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err error) {
 			all = append(all, f)
 			continue
 		}
-		inner, err := fieldsOf(f.Type, flat)
+		inner, err := pl.fieldsOf(f.Type, flat)
 		if err != nil {
 			return nil, err
 		}
@@ -173,6 +179,12 @@ func fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err error) {
 		}
 	}
 	return all, err
+}
+
+// isData is false for the kinds of field that no format can hold.
+func isData(t reflect.Type) bool {
+	kind := tags.Target(t).Kind()
+	return kind != reflect.Func && kind != reflect.Chan && kind != reflect.UnsafePointer
 }
 
 func (pl *planner) addField(v *value, f tags.Field) error {

@@ -104,6 +104,9 @@ func (l *link) release(unfinished []wire.Position) error {
 
 // Send implements call.Port.
 func (l *link) Send(out wire.Output) ([]byte, error) {
+	pulse := l.mapping.Pulse()
+	pulse.Blocked = 1
+	defer func() { pulse.Blocked = 0 }()
 	if err := l.stream.Send(&wire.Reply{Output: &out}); err != nil {
 		return nil, err
 	}
@@ -131,7 +134,8 @@ func (l *link) finish(s *Session, reusable bool) error {
 	if err := l.stopProfile(); err != nil {
 		return err
 	}
-	done := &wire.Done{Counters: s.Task.Counters(), Params: s.Task.ParamsRead(), Records: s.records, Warnings: s.Task.Warnings, Fields: s.Task.Fields, Reusable: reusable}
+	t := s.Task
+	done := &wire.Done{Counters: t.Counters(), Params: t.ParamsRead(), Records: s.records, Warnings: t.Warnings, Fields: t.Fields, Rows: t.StepRows, Marks: t.MarkFiles, Reusable: reusable}
 	if reusable {
 		done.CPU = cpuTime()
 	}

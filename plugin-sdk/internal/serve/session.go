@@ -78,6 +78,9 @@ func (s *Session) Try(calls func() error) (failure *wire.Failure) {
 	return nil
 }
 
+// Records returns how many a mapper has found, once it has had all its input.
+func (s *Session) Records() int64 { return s.records }
+
 // MaySkip reports whether the run goes on after a failure.
 func (s *Session) MaySkip(f *wire.Failure) bool { return s.Task.Start().Skip && !f.Blameless }
 

@@ -13,6 +13,8 @@ import (
 type Caller interface {
 	// Records yields the record of each row that it has, in order.
 	Records() iter.Seq[wire.Position]
+	// OldestSent returns the record of the first of those rows that it has handed to a call, or wire.Idle.
+	OldestSent() wire.Position
 	// Drain waits for the results of all those rows that are still wanted, and passes them on.
 	Drain()
 }
@@ -51,6 +53,17 @@ func (p *Pipeline) oldestWithCallers() wire.Position {
 		}
 	}
 	return oldest
+}
+
+// NoteOldestSent tells the host how far the calls have come, since the steps before them run far ahead.
+func (p *Pipeline) NoteOldestSent() {
+	oldest := wire.Idle
+	for _, c := range p.callers {
+		if record := c.OldestSent(); record != wire.Idle && (oldest == wire.Idle || record < oldest) {
+			oldest = record
+		}
+	}
+	p.Pulse.Oldest = oldest
 }
 
 // unfinishedBatches lists the host's batches with a record that a caller has, or whose failure waits to be reported.

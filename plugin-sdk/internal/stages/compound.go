@@ -43,7 +43,7 @@ func (c *Compound) Add(build func()) {
 		if step.Name != c.verb {
 			name += "-" + step.Name
 		}
-		step.Name, step.Inner = p.freeName(name), name != c.Name
+		step.Name, step.PartOf = p.freeName(name), c.Name
 		p.described.Steps = append(p.described.Steps, step)
 	}
 }

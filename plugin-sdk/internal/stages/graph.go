@@ -16,6 +16,7 @@ import (
 
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/call"
+	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -29,12 +30,19 @@ type Step struct {
 	// Enter returns how the step's second half takes stored records, and Combine how it shrinks them.
 	Enter   func(port int) Entry
 	Combine func() Reduce
+	// Show writes the rows of a step that passes any on, for whoever wants to see them. Dropped says that those do not need this step.
+	Show    func()
+	Dropped bool
+	// Rows counts the task's rows. A loop's two ends share it.
+	Rows  *wire.StepRows
+	marks *lookup.Marks
 
 	ownsInputs bool // see [Pipeline.Reserve]
 
 	taken bool // another step has its rows, or has it as a side input
 	loop  *Step
 	exit  *Step // of a loop
+	ends  *Step // the loop of an exit
 }
 
 // A Port is one input of a step.
@@ -57,18 +65,33 @@ type Entry struct {
 // A Reduce takes the values of one key. The function that it gives to the stream is best made once, and not for each key.
 type Reduce func(key []byte, values call.Stream) error
 
-// Fail notes a mistake in how the pipeline is put together, at a step or at none. The first is reported.
+// A mistake is one in how the pipeline is put together, at a step or at none.
+type mistake struct {
+	step *Step
+	err  error
+}
+
+// Fail notes a mistake, unless err is nil. The first is reported.
 func (p *Pipeline) Fail(s *Step, err error) {
-	if p.err == nil && err != nil {
-		p.err, p.failed = err, s
+	if err != nil {
+		p.mistakes = append(p.mistakes, mistake{s, err})
 	}
 }
 
 func (p *Pipeline) failure() error {
-	if p.err == nil || p.failed == nil {
-		return p.err
+	if len(p.mistakes) == 0 {
+		return nil
 	}
-	return fmt.Errorf("step %s: %w", p.described.Steps[p.failed.Number-1], p.err)
+	first := p.mistakes[0]
+	if first.step == nil {
+		return first.err
+	}
+	return fmt.Errorf("step %s: %w", p.described.Steps[first.step.Number-1], first.err)
+}
+
+// numbered returns the step of a number, and of a loop's two ends the first.
+func (p *Pipeline) numbered(number int) *Step {
+	return p.steps[slices.IndexFunc(p.steps, func(s *Step) bool { return int(s.Number) == number })]
 }
 
 // AddStep adds a step that is named after its verb, and notes where user code called package flow.
@@ -83,13 +106,16 @@ func (p *Pipeline) AddStep(verb string, kind wire.NodeKind) *Step {
 		}
 	}
 	p.described.Steps = append(p.described.Steps, step)
-	p.steps = append(p.steps, &Step{Node: wire.Node{Kind: kind}, Number: uint64(len(p.described.Steps))})
+	p.steps = append(p.steps, &Step{Node: wire.Node{Kind: kind}, Number: uint64(len(p.described.Steps)), Rows: new(wire.StepRows)})
+	if kind == wire.Join {
+		p.steps[len(p.steps)-1].Rows.Sides = make([]wire.SideRows, 2)
+	}
 	return p.steps[len(p.steps)-1]
 }
 
 // AddExit adds the end of a loop, once all its steps are there.
 func (p *Pipeline) AddExit(loop *Step) *Step {
-	loop.exit = &Step{Node: wire.Node{Kind: wire.Exit, Types: loop.Types}, Number: loop.Number}
+	loop.exit = &Step{Node: wire.Node{Kind: wire.Exit, Types: loop.Types}, Number: loop.Number, Rows: loop.Rows, ends: loop}
 	p.steps = append(p.steps, loop.exit)
 	return loop.exit
 }
@@ -145,116 +171,4 @@ func (p *Pipeline) Rename(s *Step, name string) {
 	} else {
 		*own = name
 	}
-}
-
-// describe checks the graph and lists its nodes, now that no step can change.
-func (p *Pipeline) describe() error {
-	p.withholdReserved()
-	outputs := map[string]bool{}
-	for _, s := range p.steps {
-		s.Name, s.Steps = p.described.Steps[s.Number-1].Name, []int{int(s.Number)}
-		switch {
-		case s.Kind == wire.Exit:
-			s.Name = wire.ExitOf(s.Name)
-		case s.Kind == "" && len(s.Sides) > 0:
-			s.Kind = wire.Wait
-		case s.Kind == wire.Write && s.Output != wire.NoOutput && outputs[strings.ToLower(s.Output)]:
-			p.Fail(s, errors.New("another step writes the same output: name each in flow.WriteTo, or write their flow.Union"))
-		case s.Kind == wire.Write:
-			outputs[strings.ToLower(s.Output)] = true
-		}
-	}
-	if len(outputs) == 0 {
-		p.Fail(nil, errors.New("the pipeline writes nothing: end it with flow.Write"))
-	}
-	for i, s := range p.steps {
-		if !s.taken && s.Kind == wire.Gather {
-			p.Fail(s, errors.New("no step uses it: add .Using(...) to each step that calls its Get, or remove it"))
-		} else if !s.taken && s.Kind != wire.Write {
-			p.Fail(s, errors.New("its rows go nowhere: give them to another step or to flow.Discard, or remove it"))
-		}
-		p.placeInLoop(s, p.steps[:i])
-	}
-	if p.err != nil {
-		return p.failure()
-	}
-	p.listNodes()
-	return p.failure()
-}
-
-// placeInLoop puts a step in the loop whose rows reach it. Any other runs once, wherever it is written.
-func (p *Pipeline) placeInLoop(s *Step, earlier []*Step) {
-	before := slices.Clone(s.Sides)
-	for number, port := range s.Ports {
-		if s.Kind != wire.Loop || number == wire.LoopStart {
-			before = append(before, port.From)
-		}
-	}
-	if s.Kind == wire.Loop {
-		s.loop = s
-	}
-	for _, b := range before {
-		switch {
-		case b.loop == nil:
-		case slices.Contains(earlier, b.loop.exit):
-			p.Fail(s, errors.New("it takes rows or a side input from inside a loop that has ended: take what flow.Loop returns"))
-		case s.loop != nil && s.loop != b.loop:
-			p.Fail(s, errors.New("it is in a loop inside another, which mrt cannot run: join the two into one loop"))
-		case s.Kind == wire.Write:
-			p.Fail(s, errors.New("it would write in every round of a loop: write what flow.Loop returns"))
-		default:
-			s.loop = b.loop
-		}
-	}
-}
-
-func (p *Pipeline) listNodes() {
-	nearest := map[*Step][]*Step{} // the nodes whose rows pass through a step
-	for _, s := range p.steps {
-		if s.Kind != "" {
-			nearest[s] = []*Step{s}
-			continue
-		}
-		for _, port := range s.Ports {
-			for _, n := range nearest[port.From] {
-				if !slices.Contains(nearest[s], n) {
-					nearest[s], n.Steps = append(nearest[s], n), append(n.Steps, int(s.Number))
-				}
-			}
-		}
-	}
-	for _, s := range p.steps {
-		if s.Kind != "" {
-			p.described.Nodes = append(p.described.Nodes, p.nodeOf(s, nearest))
-		}
-	}
-	if n := len(p.described.Nodes); n > wire.MostNodes {
-		p.Fail(nil, fmt.Errorf("the pipeline has %d steps that read, write, shuffle or wait, and the limit is %d: repeat steps with flow.Loop, or make two jobs", n, wire.MostNodes))
-	}
-}
-
-func (p *Pipeline) nodeOf(s *Step, nearest map[*Step][]*Step) wire.Node {
-	names := func(steps []*Step) (list []string) {
-		for _, step := range steps {
-			list = append(list, step.Name)
-		}
-		return list
-	}
-	n := s.Node
-	n.Uses = names(s.Sides)
-	if s.Heading != nil {
-		n.ColumnsFrom = s.Heading.Name
-	}
-	if s.loop != nil {
-		n.Loop = s.loop.Name
-	}
-	for _, port := range s.Ports {
-		n.Inputs = append(n.Inputs, names(nearest[port.From]))
-		if len(s.Sides) > 0 {
-			rows, err := port.Describe()
-			p.Fail(s, err)
-			n.HeldTypes = append(n.HeldTypes, rows)
-		}
-	}
-	return n
 }

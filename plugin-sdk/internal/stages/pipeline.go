@@ -33,8 +33,7 @@ type Pipeline struct {
 
 	described wire.Pipeline
 	steps     []*Step
-	err       error
-	failed    *Step
+	mistakes  []mistake
 
 	session  *serve.Session
 	holders  []func()

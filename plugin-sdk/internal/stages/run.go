@@ -72,7 +72,10 @@ func (p *Pipeline) run(s *serve.Session) error {
 	for _, end := range slices.Backward(p.endings) {
 		err = errors.Join(err, end())
 	}
-	return cmp.Or(p.report(), err)
+	if err := cmp.Or(p.report(), err); err != nil || role == wire.Combine {
+		return err
+	}
+	return p.reportCounts()
 }
 
 func (p *Pipeline) release() {

@@ -43,6 +43,8 @@ type Config struct {
 	Log        io.Writer
 	Meter      *meter.Meter
 	Pool       *Pool // or nil
+	// TakesInput says that the role is fed the task's input, so that the task's progress is its own.
+	TakesInput bool
 	// Gate and Commands are set if a pipeline's steps call a service or a command.
 	Gate     throttle.Gate
 	Commands *CommandLease

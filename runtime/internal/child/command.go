@@ -54,6 +54,7 @@ type execution struct {
 	leftInput      bool          // it ended with input in its pipe
 
 	written, read, reported atomic.Uint64
+	piped                   atomic.Int64 // of what is written, once the pipe has taken it
 	waiting, delivering     atomic.Bool
 	hung, outlived          atomic.Bool
 }
@@ -128,6 +129,9 @@ func (r *commandProcess) start() error {
 		}
 	})
 	go e.findLeftInput(stdin)
+	if c.TakesInput {
+		go e.follow(running, stdin, c.Meter)
+	}
 	r.current = e
 	return nil
 }
@@ -175,11 +179,16 @@ func (r *commandProcess) Feed(b Batch) error {
 	if err != nil {
 		return err
 	}
+	if r.config.TakesInput {
+		r.config.Meter.Fed.Add(int64(len(text)))
+	}
 	e.waiting.Store(true)
 	defer e.waiting.Store(false)
 	for chunk := range slices.Chunk(text, 32<<10) {
 		e.written.Add(uint64(len(chunk)))
-		if _, err := e.stdin.Write(chunk); err != nil && e.written.Load() > unreadAllowed {
+		n, err := e.stdin.Write(chunk)
+		e.piped.Add(int64(n))
+		if err != nil && e.written.Load() > unreadAllowed {
 			return r.end()
 		}
 	}

@@ -88,6 +88,9 @@ func (f *MapFeeder) Add(key, value []byte, offset int64) error {
 // announce lists the block that has just been added, as a part of the one before if it can be.
 func (f *MapFeeder) announce(b wire.Block, length int, end int64) {
 	b.Length = length
+	if b.Form == wire.Columns && b.Rows == 0 { // which tells how far a row lies in the block
+		b.Rows = int(end - b.Offset)
+	}
 	adjoins := b.Form == wire.Framed || b.Form != wire.Columns && b.Offset == f.end
 	if f.end = end; f.named && adjoins && len(b.Flaws)+len(b.Excluded) == 0 {
 		if last := &f.batch.Blocks[len(f.batch.Blocks)-1]; last.Form == b.Form {

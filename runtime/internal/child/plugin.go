@@ -25,6 +25,7 @@ type pluginProcess struct {
 
 	inFlight chan struct{} // one for each piece of input that is not yet consumed
 	pieces   int
+	intake   intake
 
 	mu      sync.Mutex        // guards sending, and the next two
 	recent  [wire.Slots]Batch // the SDK lets no user code change those that lie in the slots
@@ -51,6 +52,9 @@ func startPlugin(ctx context.Context, c Config, sink batches.Sink, in *instance)
 		}
 	}
 	p := &pluginProcess{instance: in, sink: sink, inFlight: make(chan struct{}, wire.Slots), unfinished: map[wire.Position]unfinishedBatch{}, done: make(chan struct{})}
+	if c.TakesInput {
+		p.intake.meter = c.Meter
+	}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	if err := p.open(); err != nil {
 		p.stop()
@@ -83,6 +87,7 @@ func (p *pluginProcess) open() (err error) {
 		p.err = p.receive()
 		close(p.done)
 	})
+	p.goroutines.Go(p.follow)
 	return nil
 }
 
@@ -170,6 +175,7 @@ func (p *pluginProcess) Feed(b Batch) error {
 			input.Total = len(b.Records)
 		} else {
 			input.Blocks, input.OpenKey = b.Blocks, b.OpenKey
+			p.intake.add(p.batches, b)
 			p.mu.Lock()
 			p.recent[p.batches%wire.Slots] = b
 			p.batches++
@@ -205,6 +211,7 @@ func (p *pluginProcess) Finish() (wire.Done, error) {
 	p.ending.Store(true)
 	p.send(wire.Request{End: true})
 	<-p.done
+	p.intake.reachByte(p.intake.fedSoFar())
 	p.config.report(p.opened)
 	return p.summary, p.err
 }

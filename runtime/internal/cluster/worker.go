@@ -226,7 +226,7 @@ func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
 }
 
 func (s *slot) progress(number int) progress {
-	p := progress{Slot: number, Done: s.meter.Done.Load(), Scratch: s.meter.Scratch.Load()}
+	p := progress{Slot: number, Done: s.meter.Progress(), Scratch: s.meter.Scratch.Load()}
 	if s.log != nil {
 		p.Log = s.log.next()
 	}

@@ -79,6 +79,7 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 		}
 	}()
 	own, formats := l.Spec.Stages[0], formatsOf(l.Spec.Output)
+	formats.Until = l.Spec.StopsAt()
 	for _, in := range own.Inputs {
 		formats.Inputs, formats.Tags = append(formats.Inputs, string(in.Format)), append(formats.Tags, in.Tag)
 	}
@@ -89,6 +90,8 @@ func (l *Loader) loadPipeline(ctx context.Context, u Use) (p *typedPlugin, err e
 		return nil, err
 	case described == nil:
 		return nil, errors.New("it serves mappers and reducers, not a pipeline: name it in map.plugin and reduce.plugin, or call flow.Serve in its main")
+	case strings.HasPrefix(described.Error, "--until"):
+		return nil, manifest.BadUsage.Wrap(errors.New(described.Error))
 	case described.Error != "":
 		return nil, errors.New(described.Error)
 	case !planner.Understands(described):
@@ -132,7 +135,7 @@ func (p *typedPlugin) check(inputs []spec.Input) error {
 			return fmt.Errorf("output.formats has %q, and no step writes that: spell it as flow.WriteTo does", name)
 		}
 	}
-	return p.CheckTags(p.formats.Tags)
+	return p.CheckTags(p.formats)
 }
 
 // codeOf returns the code of a stage that the plan has made for the pipeline.

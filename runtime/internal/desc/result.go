@@ -23,6 +23,7 @@ const (
 	SkippedFile                     // lines for _skipped.jsonl
 	TableFile                       // of package lookup
 	CreatedFile                     // by user code, for the output
+	MarksFile                       // the lookup.Marks of the table that a join has looked up
 )
 
 // A ResultFile is one file of a result.
@@ -35,6 +36,7 @@ type ResultFile struct {
 	Sum        uint64 // a run's digest, or else the CRC-32C
 	ChangeTime int64
 	Head       string // what a piece lacks until it is joined, if its task found the columns in the rows
+	Join       string // whose marks it has
 
 	// The rest is for the runs and tables that later stages read.
 	Raw     int64 // the bytes of its records
@@ -98,6 +100,9 @@ type Result struct {
 	Heaviest    []Weight
 	Times       [meter.Steps]time.Duration
 	PeakScratch int64
+	// Rows and StepTimes are of a pipeline's steps. A result that an earlier release stored has neither.
+	Rows      []wire.StepRows
+	StepTimes map[string]time.Duration
 
 	Remote string // the URL of the folder that holds its files, if Dir does not
 	Dir    string // holds its record; not part of the stored record

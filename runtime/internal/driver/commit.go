@@ -16,6 +16,7 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/manifest"
@@ -46,6 +47,7 @@ func (d *Driver) commit() {
 		d.ledger.warn(leftOut(bad))
 	}
 	d.ledger.earlierCode = d.countEarlierCode()
+	d.countTableMatches(func(*plan.Phase) bool { return true })
 	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest(), workers: d.graph.budget.Workers}
 	err = cmp.Or(err, p.list(d.graph))
 	go func() {

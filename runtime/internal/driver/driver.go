@@ -157,7 +157,7 @@ func (d *Driver) run() {
 }
 
 func (d *Driver) tick() {
-	d.handle(sched.Tick{Now: time.Since(d.ledger.started).Seconds(), Done: func(a *sched.Attempt) int64 { return d.ledger.running[a].meter.Done.Load() }})
+	d.handle(sched.Tick{Now: time.Since(d.ledger.started).Seconds(), Done: func(a *sched.Attempt) int64 { return d.ledger.running[a].meter.Progress() }})
 }
 
 // handle gives the scheduler an event, and does what it decides.

@@ -25,6 +25,7 @@ const (
 type forgottenRounds struct {
 	phases   []manifest.Phase // each the sum of its rounds
 	steps    [meter.Steps]time.Duration
+	totals   stepTotals
 	examples map[taskTraits]*example
 	outdated int // tasks, by the latest swap
 }
@@ -76,6 +77,9 @@ func (d *Driver) forgetRounds() {
 	if len(stages) == 0 {
 		return
 	}
+	d.countTableMatches(func(ph *plan.Phase) bool {
+		return ph.Stage.Round() > 0 && ph.Stage.Round() < p.Planner.Rounds[ph.Stage.Piece.Loop]
+	})
 	var indexes sched.Forgotten
 	for _, ph := range phases {
 		d.ledger.forget(ph)
@@ -131,7 +135,10 @@ func (l *ledger) traitsOf(t plan.Task) taskTraits {
 // forget adds a phase to the sums, and drops what the ledger has of its tasks.
 func (l *ledger) forget(ph *plan.Phase) {
 	if ph.Kind != desc.Sample { // which the user is not shown
-		entry := l.phaseEntry(ph, &l.forgotten.steps)
+		if l.forgotten.totals == nil {
+			l.forgotten.totals = stepTotals{}
+		}
+		entry := l.phaseEntry(ph, &l.forgotten.steps, l.forgotten.totals)
 		for _, t := range ph.All() {
 			l.forgotten.examples[l.traitsOf(t)].others++
 			entry.Unlisted++
@@ -151,6 +158,6 @@ func (l *ledger) forget(ph *plan.Phase) {
 func (d *Driver) rewind() {
 	d.rewinds++
 	d.graph.plan.Rewind()
-	d.ledger.forgotten = forgottenRounds{}
+	d.ledger.forgotten, d.ledger.tables = forgottenRounds{}, tableMatches{}
 	d.ledger.notice("a loop starts again, since one of its results must be made again and its earlier rounds were freed")
 }

@@ -40,6 +40,7 @@ type ledger struct {
 	reuseNotices []string            // the notices about stored results that were shown
 	loops        map[string]loopState
 	forgotten    forgottenRounds
+	tables       tableMatches
 	badFiles     map[string]bool // by name
 	warned       map[string]bool // the kinds of warnings from tasks
 	warnings     []string
@@ -58,7 +59,7 @@ func newLedger(s *spec.Spec, o Options) *ledger {
 	return &ledger{
 		spec: s, options: o, started: time.Now(), log: hclog.NewNullLogger(),
 		running: map[*sched.Attempt]*attempt{}, begun: map[plan.Task]int{}, history: map[plan.Task][]manifest.Attempt{}, announced: map[*plan.Phase]int{}, loops: map[string]loopState{},
-		badFiles: map[string]bool{}, warned: map[string]bool{},
+		badFiles: map[string]bool{}, warned: map[string]bool{}, tables: tableMatches{},
 	}
 }
 
@@ -182,6 +183,7 @@ func (l *ledger) record(d sched.Report) {
 	}
 	if result != nil {
 		l.noteResult(a, result)
+		l.tables.forget(t.Phase)
 	}
 	if f := d.Failure; f != nil && f.Cause == desc.RecordsToSkip && len(a.Code.Pipeline.CallingSteps(&a.Segment)) > 0 {
 		l.notice("%s makes its calls a second time: %s", a.ID, f.Message)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mrt/mrt/internal/filetype"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/findings"
@@ -47,10 +48,11 @@ func (l *ledger) manifest() *manifest.Manifest {
 	for _, name := range wire.EngineCounters {
 		m.Counters[name] = 0
 	}
-	steps := l.forgotten.steps
+	m.InputFormats = l.inputFormats()
+	steps, totals := l.forgotten.steps, l.forgotten.totals.clone()
 	for ph := range p.Current {
 		if ph.Kind != desc.Sample {
-			m.Phases = append(m.Phases, l.phaseEntry(ph, &steps))
+			m.Phases = append(m.Phases, l.phaseEntry(ph, &steps, totals))
 			for i := range l.sched.Phases[ph.Index].Tasks {
 				m.Tasks = append(m.Tasks, l.taskEntry(&l.sched.Phases[ph.Index].Tasks[i]))
 			}
@@ -62,6 +64,13 @@ func (l *ledger) manifest() *manifest.Manifest {
 			m.Counters[name] += count
 		}
 	}
+	var tables tableMatches
+	if l.sched.State == sched.Committing {
+		tables = l.tables
+	}
+	if m.Pipeline != nil {
+		totals.fill(m.Pipeline, p.Planner.Rounds, tables)
+	}
 	if l.swapProblem != "" && !l.sched.State.Ended() {
 		m.Warnings = append(m.Warnings, l.swapProblem)
 	}
@@ -72,13 +81,44 @@ func (l *ledger) manifest() *manifest.Manifest {
 	return m
 }
 
-// phaseEntry describes a phase with its counters, and adds the time that this run spent on it to steps.
-func (l *ledger) phaseEntry(ph *plan.Phase, steps *[meter.Steps]time.Duration) manifest.Phase {
+// inputFormats lists the formats of the job's files, each with its compression.
+func (l *ledger) inputFormats() (formats []string) {
+	for _, stage := range l.graph.plan.Listed {
+		for i, files := range stage.Files {
+			seen := map[filetype.Type]bool{}
+			for _, f := range files {
+				format := string(stage.Inputs[i].Format)
+				if seen[f.Content] {
+					continue
+				} else if f.Content.Compressed() {
+					format += "." + f.Content.String()
+				}
+				formats, seen[f.Content] = append(formats, format), true
+			}
+		}
+	}
+	slices.Sort(formats)
+	return slices.Compact(formats)
+}
+
+// phaseEntry describes a phase with its counters. It adds the time that this run spent on it to steps, and its rows to totals.
+func (l *ledger) phaseEntry(ph *plan.Phase, steps *[meter.Steps]time.Duration, totals stepTotals) manifest.Phase {
 	state, entry := l.sched.Phases[ph.Index], l.progressOf(ph)
 	entry.Counters, entry.HeaviestKeys = map[string]int64{}, heaviestKeys(ph, state.Tasks)
-	for _, t := range state.Tasks {
+	if l.spec.Pipeline.Plugin != "" {
+		totals.addPhase(l.graph.described(), ph, state.Tasks)
+	}
+	for number, t := range state.Tasks {
 		if t.Result == nil {
 			continue
+		}
+		if entry.ReadsFiles && len(ph.Stage.Maps[number].Splits) == 0 {
+			entry.FromStages.Add(manifest.Amount{Records: t.Result.Counters[wire.MapInputRecords], Bytes: t.Result.Counters[wire.BytesRead]})
+		}
+		for _, f := range t.Result.Files {
+			if f.Kind == desc.PartFile || f.Kind == desc.CreatedFile {
+				entry.Written.Add(manifest.Amount{Records: f.Records, Bytes: f.Size})
+			}
 		}
 		for name, count := range t.Result.Counters {
 			entry.Counters[name] += count
@@ -164,6 +204,7 @@ func mergeRounds(phases []manifest.Phase) (merged []manifest.Phase) {
 		m.Round, m.Tasks, m.Finished, m.Running = max(m.Round, p.Round), m.Tasks+p.Tasks, m.Finished+p.Finished, m.Running+p.Running
 		m.Bytes, m.BytesDone = m.Bytes+p.Bytes, m.BytesDone+p.BytesDone
 		m.Unlisted, m.UnlistedReused = m.Unlisted+p.Unlisted, m.UnlistedReused+p.UnlistedReused
+		m.Written.Add(p.Written)
 		for name, count := range p.Counters {
 			m.Counters[name] += count
 		}
@@ -180,11 +221,14 @@ func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
 			p.Inputs = len(ph.Stage.Inputs)
 		}
 	}
+	if l.spec.Pipeline.Plugin != "" {
+		p.Steps = stepsOf(l.graph.described(), ph.Segment())
+	}
 	p.Bytes += l.runBytes(ph)
 	for scheduled, a := range l.running {
 		if scheduled.Task.Phase == ph.Index {
 			p.Running++
-			p.BytesDone += a.meter.Done.Load()
+			p.BytesDone += a.meter.Progress()
 		}
 	}
 	p.BytesDone = min(p.BytesDone, p.Bytes)

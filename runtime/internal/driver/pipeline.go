@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -67,8 +68,21 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 		return nil
 	}
 	m := &manifest.Pipeline{}
+	names := func(numbers ...int) (list []string) {
+		for _, number := range numbers {
+			list = append(list, described.Steps[number-1].Name)
+		}
+		return list
+	}
 	for _, step := range described.Steps {
-		m.Steps = append(m.Steps, manifest.Step{Name: step.Name, Place: step.Place, Inner: step.Inner})
+		entry := manifest.Step{Name: step.Name, Place: step.Place, PartOf: step.PartOf, From: names(step.From...), Uses: names(step.Uses...)}
+		if kind := described.Node(step.Name).Kind; kind != wire.Wait {
+			entry.Kind = string(kind)
+		}
+		if step.Loop > 0 {
+			entry.Loop = names(step.Loop)[0]
+		}
+		m.Steps = append(m.Steps, entry)
 	}
 	for ph := range p.Current {
 		if ph.Stage.Piece.Round > 1 || ph.Stage.Piece.Sample {
@@ -78,6 +92,7 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 			m.Steps[number-1].Stage = ph.Stage.Name
 		}
 	}
+	m.Steps = slices.DeleteFunc(m.Steps, func(s manifest.Step) bool { return s.Name == "" })
 	for _, n := range described.Nodes {
 		if n.Kind == wire.Write && n.Output == "" {
 			m.Columns = n.Columns
@@ -90,6 +105,29 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 		m.Joins = append(m.Joins, joinOf(choice, described.Node(choice.Node).Join, p))
 	}
 	return m
+}
+
+// stepsOf names the steps that a segment runs, as the user wrote them. One that runs none works for the step that it shuffles or looks up.
+func stepsOf(described *wire.Pipeline, segment *wire.Segment) (names []string) {
+	numbers := described.StepsOf(segment)
+	if len(numbers) == 0 {
+		numbers = described.Node(segment.Sinks[0].Node).Steps[:1]
+	}
+	for _, number := range numbers {
+		step := described.Steps[number-1]
+		if name := cmp.Or(step.PartOf, step.Name); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// firstRoundOnly says what --until makes of a step in a loop.
+func firstRoundOnly(p *wire.Pipeline) []string {
+	if p.FirstRoundOf == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("the step is in a loop, so these are its rows in the first round; --until %s gives the loop's result", p.FirstRoundOf)}
 }
 
 func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {

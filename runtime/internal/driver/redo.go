@@ -23,6 +23,7 @@ func earlierWork(p *wire.Pipeline, o Options) (func(*plan.Phase) bool, error) {
 	names, kind := stepNames(p)
 	first := slices.Index(names, o.RedoFrom)
 	if first < 0 {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 		return nil, fmt.Errorf("--redo-from: there is no %s %q; the %[1]ss are %[3]s", kind, o.RedoFrom, strings.Join(names, ", "))
 	}
 	// What reads a task that runs again gets other keys, so a loop's later rounds follow by themselves.

@@ -45,6 +45,11 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 		return nil, err
 	}
 	d, failed := stored.Description, stored.Failure
+	if j.Until != "" {
+		if s, err = s.Until(j.Until); err != nil {
+			return nil, err
+		}
+	}
 	s = asText(s)
 	s.Output.Folder, s.Output.Folders = "", nil
 	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)

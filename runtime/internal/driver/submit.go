@@ -102,7 +102,7 @@ func (d *Driver) submit() error {
 	if err := d.prepare(p, budget, earlier); err != nil {
 		return err
 	}
-	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), partialJoins(d.options.Trial, described))...) {
+	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), partialJoins(d.options.Trial, described), firstRoundOnly(described))...) {
 		d.ledger.warn(warning)
 	}
 	if d.executor, err = d.startExecutor(p, budget); err != nil {

@@ -164,6 +164,15 @@ func (m *Merge) toRun(ctx context.Context, partitions int) (Run, error) {
 // Partition passes one partition's records to sink, in order.
 func (m *Merge) Partition(ctx context.Context, partition int, sink batches.Sink) error {
 	defer m.Meter.Since(meter.Merging, time.Now())
+	// A batch of each run is read at once, which may be all of the input, so the progress must know what has yet to go on.
+	buffer := func(bytes int) {
+		if m.Read != nil {
+			m.Meter.Buffered.Add(int64(bytes))
+		}
+	}
+	if m.Read != nil {
+		defer m.Meter.Buffered.Store(0)
+	}
 	var sources []Source
 	for i, r := range m.readers {
 		records, err := r.Select(m.runs[i].FirstPartition + partition)
@@ -180,11 +189,15 @@ func (m *Merge) Partition(ctx context.Context, partition int, sink batches.Sink)
 				if m.Read != nil && !m.runs[i].Temporary {
 					m.Read.Add(left - r.Left())
 				}
+				buffer(len(batch))
 				return batch, err
 			})
 		}
 	}
-	m.out.Sink = m.Meter.Outside(meter.Merging, sink)
+	m.out.Sink = m.Meter.Outside(meter.Merging, func(batch []byte) error {
+		defer buffer(-len(batch))
+		return sink(batch)
+	})
 	if m.Unsorted {
 		return concatenate(sources, m.out.Sink)
 	}

@@ -2,6 +2,7 @@
 package meter
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -9,7 +10,7 @@ import (
 // A Step is a kind of work whose time is measured.
 type Step int
 
-// The steps. UserCode is the processor time of child processes; the others are elapsed time in the host.
+// The steps. UserCode, Decoding and Encoding are the processor time of child processes; the others are elapsed time in the host.
 const (
 	Reading Step = iota
 	UserCode
@@ -17,20 +18,92 @@ const (
 	Spilling
 	Merging
 	Writing
-	Waiting // for user code that used no processor
-	Steps   // their number
+	Waiting  // for user code that used no processor
+	Decoding // records into a pipeline's rows
+	Encoding // its rows for an output
+	Steps    // their number
 )
 
 func (s Step) String() string {
-	return [Steps]string{"reading", "user_code", "sorting", "spilling", "merging", "writing", "waiting"}[s]
+	return [Steps]string{"reading", "user_code", "sorting", "spilling", "merging", "writing", "waiting", "decoding", "encoding"}[s]
 }
 
 // A Meter is safe for concurrent use.
 type Meter struct {
-	Done    atomic.Int64 // bytes of the attempt's input
-	Scratch atomic.Int64 // bytes in its run files
-	peak    atomic.Int64
-	times   [Steps]atomic.Int64
+	Done atomic.Int64 // bytes of the attempt's input that it has read
+	// Fed is the bytes of the batches that were made of those for user code, and Processed how many of them it has dealt with.
+	Fed, Processed atomic.Int64
+	Buffered       atomic.Int64 // bytes that were made of them likewise, and have yet to be fed
+	Scratch        atomic.Int64 // bytes in its run files
+	peak           atomic.Int64
+	times          [Steps]atomic.Int64
+
+	mu        sync.Mutex
+	stepTimes map[string]stepTime // by the name of a pipeline's step
+}
+
+// A stepTime is the elapsed time in which a step has run, and that in which it has waited for its calls.
+type stepTime struct{ running, calling time.Duration }
+
+// Progress returns how many bytes of the input are through user code, or are read if there is none.
+func (m *Meter) Progress() int64 {
+	done, processed, fed := m.Done.Load(), m.Processed.Load(), m.Fed.Load()
+	if fed == 0 {
+		return done
+	}
+	return int64(float64(done) * min(float64(processed)/float64(fed+m.Buffered.Load()), 1))
+}
+
+// StartAgain forgets what a run has read and stored, though not its time.
+func (m *Meter) StartAgain() {
+	for _, bytes := range []*atomic.Int64{&m.Done, &m.Fed, &m.Processed, &m.Buffered, &m.Scratch} {
+		bytes.Store(0)
+	}
+}
+
+// AddStepTime adds elapsed time to one of a pipeline's steps.
+func (m *Meter) AddStepTime(step string, d time.Duration, calling bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.stepTimes == nil {
+		m.stepTimes = map[string]stepTime{}
+	}
+	spent := m.stepTimes[step]
+	if calling {
+		spent.calling += d
+	} else {
+		spent.running += d
+	}
+	m.stepTimes[step] = spent
+}
+
+// StepTimes returns the elapsed time of each of a pipeline's steps that has had any.
+func (m *Meter) StepTimes() (times map[string]time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for step, spent := range m.stepTimes {
+		if times == nil {
+			times = map[string]time.Duration{}
+		}
+		times[step] = spent.running + spent.calling
+	}
+	return times
+}
+
+// SplitUserCode gives each of a pipeline's steps its share of the plugin's processor time, as the kind of work that it does.
+func (m *Meter) SplitUserCode(workOf func(step string) Step) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var total time.Duration
+	for _, spent := range m.stepTimes {
+		total += spent.running + spent.calling
+	}
+	used := m.Times()[UserCode]
+	for step, spent := range m.stepTimes {
+		share := time.Duration(float64(used) * float64(spent.running) / float64(total))
+		m.Add(UserCode, -share)
+		m.Add(workOf(step), share)
+	}
 }
 
 // Add adds time to a step.

@@ -29,12 +29,13 @@ type JobRecord struct {
 	Paths, Listing [16]byte
 	// Code is a key of all its code and params, unless those were swapped.
 	Code         [16]byte
-	KeptFinished bool // it was submitted with --keep-finished
+	KeptFinished bool   // it was submitted with --keep-finished
+	Until        string // the step or stage that it stops at, if any
 }
 
 // RecordOf returns the record of a spec's jobs.
 func RecordOf(s *spec.Spec) JobRecord {
-	return JobRecord{Spec: ResolveLinks(s.Path), Output: s.Output.Path, Cache: s.Runtime.Cache}
+	return JobRecord{Spec: ResolveLinks(s.Path), Output: s.Output.Path, Cache: s.Runtime.Cache, Until: s.StopsAt()}
 }
 
 // ResolveLinks follows a path's links, if it exists.
@@ -46,9 +47,9 @@ func ResolveLinks(path string) string {
 }
 
 // SameJob reports whether two submissions are of the same job. A spec that serves several
-// jobs through --set gives each its own output.
+// jobs through --set gives each its own output. A look at a step is a job apart, so that it leaves a failed job's work alone.
 func (r JobRecord) SameJob(other JobRecord) bool {
-	return r.Spec == other.Spec && r.Output == other.Output
+	return r.Spec == other.Spec && r.Output == other.Output && r.Until == other.Until
 }
 
 // A Job is one submission's directory.

@@ -23,6 +23,7 @@ type jobV1 struct {
 	Paths, Listing [16]byte
 	Code           [16]byte
 	KeptFinished   bool
+	Until          string
 }
 
 type resultV1 struct {
@@ -45,6 +46,28 @@ type resultV1 struct {
 	Fields      []fieldReportV1
 	Yields      []yieldV1
 	Sampled     int64
+	Rows        []stepRowsV1
+	StepTimes   map[string]time.Duration
+}
+
+type stepRowsV1 struct {
+	Step    string
+	In, Out int64
+	Sides   []sideRowsV1
+}
+
+type sideRowsV1 struct {
+	Keyed, Matched int64
+	Shared         map[uint64]int64
+	Merged         bool
+}
+
+func freezeRows(s wire.StepRows) stepRowsV1 {
+	return stepRowsV1{s.Step, s.In, s.Out, convertAll(s.Sides, func(side wire.SideRows) sideRowsV1 { return sideRowsV1(side) })}
+}
+
+func (v stepRowsV1) thaw() wire.StepRows {
+	return wire.StepRows{Step: v.Step, In: v.In, Out: v.Out, Sides: convertAll(v.Sides, func(side sideRowsV1) wire.SideRows { return wire.SideRows(side) })}
 }
 
 type yieldV1 struct {
@@ -119,6 +142,7 @@ type fileV1 struct {
 	Freed         bool
 	Index         *indexV1
 	Head          string
+	Join          string
 }
 
 type indexV1 struct {
@@ -174,10 +198,10 @@ func freezeResult(r *desc.Result) *resultV1 {
 		BadFiles: convertAll(r.BadFiles, freezeBadFile), Warnings: r.Warnings, Remote: r.Remote,
 		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
-			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, freezeHeavy(f.Profile), f.Freed, (*indexV1)(f.Index), f.Head}
+			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, freezeHeavy(f.Profile), f.Freed, (*indexV1)(f.Index), f.Head, f.Join}
 		}),
 		Fields:     convertAll(r.Fields, func(f wire.FieldReport) fieldReportV1 { return fieldReportV1(f) }),
-		OtherTimes: map[string]time.Duration{}, Sampled: r.Sampled,
+		OtherTimes: map[string]time.Duration{}, Sampled: r.Sampled, Rows: convertAll(r.Rows, freezeRows), StepTimes: r.StepTimes,
 		Yields: convertAll(r.Yields, func(y desc.Yield) yieldV1 {
 			return yieldV1{y.Records, y.Bytes, y.Keys, y.Profile.Least, freezeHeavy(y.Profile)}
 		}),
@@ -208,6 +232,7 @@ func (v *resultV1) thaw() *desc.Result {
 		Origin:   desc.Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
 		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
 		BadFiles: convertAll(v.BadFiles, badFileV1.thaw), Warnings: v.Warnings, Remote: v.Remote,
+		Rows: convertAll(v.Rows, stepRowsV1.thaw), StepTimes: v.StepTimes,
 		Fields:  convertAll(v.Fields, func(f fieldReportV1) wire.FieldReport { return wire.FieldReport(f) }),
 		Sampled: v.Sampled, Yields: convertAll(v.Yields, func(y yieldV1) desc.Yield {
 			return desc.Yield{Records: y.Records, Bytes: y.Bytes, Keys: y.Keys, Profile: thawProfile(y.Least, y.Heavy)}
@@ -216,7 +241,7 @@ func (v *resultV1) thaw() *desc.Result {
 		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
 			return desc.ResultFile{
 				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ChangeTime: f.ModTime, Raw: f.Raw, Freed: f.Freed, Index: (*desc.RunIndex)(f.Index),
-				Head: f.Head, Profile: thawProfile(f.Least, f.Heavy),
+				Head: f.Head, Join: f.Join, Profile: thawProfile(f.Least, f.Heavy),
 			}
 		}),
 	}

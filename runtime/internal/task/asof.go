@@ -25,13 +25,14 @@ func carryAsOf(boundaries [][]byte, collect batches.Sink) destination {
 	}}
 }
 
-// pairAsOf returns where a reduce task's sorted records go. Those of an as-of join are paired on their way to the reducer.
-func (a *attempt) pairAsOf(reduce batches.Sink) batches.Sink {
+// pairAsOf returns where a reduce task's sorted records go, and what follows the last. Those of an as-of join are paired on their way to the reducer.
+func (a *attempt) pairAsOf(reduce batches.Sink) (_ batches.Sink, finish func()) {
 	if !a.isAsOfJoin(a.Segment.From.Node) {
-		return reduce
+		return reduce, func() {}
 	}
 	var pairer asof.Pairer
+	a.counts.sides[wire.Right] = &pairer.Rights
 	return rewrite(reduce, func(out *batches.Builder, key, order, value []byte) error {
 		return pairer.Add(key, order, value, out.Append)
-	})
+	}), pairer.Finish
 }

@@ -39,6 +39,7 @@ type attempt struct {
 	scratch     merge.Scratch
 	kept        spill.Kept // or nil
 	result      *desc.Result
+	counts      stepCounts
 	skips       skipList
 	bad         badFiles
 	readArchive bool

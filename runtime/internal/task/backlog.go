@@ -27,18 +27,12 @@ type backlog struct {
 	started  time.Time
 	waited   time.Duration // for the mapper's slots
 	buffered bool          // the current batch is in the buffer
-	progress int64         // that has not yet gone with a batch
 
 	// The rest is set while batches are parked.
-	queue   *queue[parkedBatch]
+	queue   *queue[[]wire.Block]
 	added   chan struct{} // closed after the last
 	stopped chan struct{} // closed when the goroutine has ended, with err
 	err     error
-}
-
-type parkedBatch struct {
-	Blocks   []wire.Block
-	Progress int64
 }
 
 // Room implements [child.Consumer].
@@ -66,16 +60,16 @@ func (b *backlog) Feed(batch child.Batch) error {
 		return b.process.Feed(batch)
 	}
 	if b.queue == nil {
-		b.queue, b.added, b.stopped = newQueue[parkedBatch](b.attempt, b.name), make(chan struct{}, 1), make(chan struct{})
+		b.queue, b.added, b.stopped = newQueue[[]wire.Block](b.attempt, b.name), make(chan struct{}, 1), make(chan struct{})
 		go func() {
 			defer close(b.stopped)
 			b.err = b.feedParked()
 		}()
 	}
-	if err := b.queue.put(parkedBatch{batch.Blocks, b.progress}, batch.Records); err != nil {
+	if err := b.queue.put(batch.Blocks, batch.Records); err != nil {
 		return err
 	}
-	b.progress = 0
+	b.attempt.meter.Buffered.Add(int64(len(batch.Records)))
 	select {
 	case b.added <- struct{}{}:
 	default:
@@ -96,15 +90,6 @@ func (b *backlog) Sync() error {
 	return b.process.Sync()
 }
 
-// advance counts bytes of the file as done, but those of a parked batch only when the mapper gets it.
-func (b *backlog) advance(bytes int64) {
-	if b.buffered {
-		b.progress += bytes
-	} else {
-		b.attempt.meter.Done.Add(bytes)
-	}
-}
-
 func (b *backlog) feedParked() error {
 	for more := true; more; {
 		_, more = <-b.added
@@ -113,14 +98,14 @@ func (b *backlog) feedParked() error {
 			if err != nil {
 				return err
 			}
-			parked, records, err := b.queue.take(room)
+			blocks, records, err := b.queue.take(room)
 			if err != nil {
 				return err
 			}
-			if err := b.process.Feed(child.Batch{Records: records, Blocks: parked.Blocks}); err != nil {
+			if err := b.process.Feed(child.Batch{Records: records, Blocks: blocks}); err != nil {
 				return err
 			}
-			b.attempt.meter.Done.Add(parked.Progress)
+			b.attempt.meter.Buffered.Add(-int64(len(records)))
 		}
 	}
 	return nil
@@ -133,7 +118,6 @@ func (b *backlog) drain() error {
 		<-b.stopped
 		b.queue.remove()
 	}
-	b.attempt.meter.Done.Add(b.progress)
-	b.queue, b.progress = nil, 0
+	b.queue = nil
 	return b.err
 }

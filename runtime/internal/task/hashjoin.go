@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -61,6 +62,11 @@ func (a *attempt) joinUnsorted(r reducer, onlyKey []byte) error {
 	a.count(wire.ReduceInputRecords, j.records)
 	a.count(wire.ReduceInputBytes, j.bytes)
 	err = j.readSide(runs, j.streamSide, pick(j.probe))
+	// The plugin meets a row of the table once for each match, so it cannot count them.
+	a.counts.sides = [...]*wire.SideRows{wire.Left: {Matched: j.hits}, wire.Right: {Matched: j.table.Marks.Count()}}
+	if a.Hashed == desc.LeftHashed {
+		slices.Reverse(a.counts.sides[:])
+	}
 	a.count(wire.ReduceShuffleBytes, a.meter.Done.Load())
 	return err
 }
@@ -75,6 +81,7 @@ type hashJoin struct {
 
 	table          lookup.Prober
 	records, bytes int64 // of the table
+	hits           int64 // the records of the other side that it has matched
 	spans          []wire.Span
 	keys           []string
 }
@@ -131,7 +138,7 @@ func (j *hashJoin) build(runs []merge.Run, memory []byte) error {
 		}
 		return nil
 	})
-	j.table.Table = table
+	j.table.Table, j.table.Marks = table, new(lookup.Marks)
 	return err
 }
 
@@ -149,6 +156,7 @@ func (j *hashJoin) probe(batch []byte) error {
 	j.count(wire.ReduceInputRecords, int64(len(j.spans)))
 	j.count(wire.ReduceInputBytes, int64(len(batch)))
 	hits := j.table.FindAll(j.keys)
+	j.hits += int64(len(hits))
 	for i, s := range j.spans {
 		var matches lookup.Matches
 		found := len(hits) > 0 && int(hits[0].Index) == i

@@ -20,8 +20,6 @@ type intake interface {
 	takeStored(batch []byte, source wire.Source, number int64) (int64, error)
 	// catchUp waits until the records so far are checked, so that a file's faults are met in their order.
 	catchUp() error
-	// advance counts so many more bytes of a file on disk towards the task's progress.
-	advance(bytes int64)
 	Flush() error
 }
 
@@ -79,8 +77,6 @@ func (in *blockIntake) add(b input.Block, source wire.Source) error {
 }
 
 func (in *blockIntake) catchUp() error { return in.Sync() }
-
-func (in *blockIntake) advance(bytes int64) { in.attempt.meter.Done.Add(bytes) }
 
 // A recordIntake is for a mapper that is no plugin, or that is to get only some of the records.
 type recordIntake struct {
@@ -148,5 +144,3 @@ func (in *recordIntake) takeStored(batch []byte, source wire.Source, number int6
 }
 
 func (*recordIntake) catchUp() error { return nil }
-
-func (in *recordIntake) advance(bytes int64) { in.attempt.meter.Done.Add(bytes) }

@@ -202,9 +202,3 @@ func (in *sectionIntake) catchUpWithFault() error {
 	defer in.notReading(time.Now())
 	return in.current().input.drain()
 }
-
-func (in *sectionIntake) advance(bytes int64) {
-	if len(in.lanes) > 0 && !in.current().isFed { // or else the next section has failed to start
-		in.current().input.advance(bytes)
-	}
-}

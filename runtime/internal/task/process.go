@@ -78,7 +78,7 @@ func (a *attempt) configOf(code desc.Role) child.Config {
 // configFor adds to configOf what depends on the role.
 func (a *attempt) configFor(role wire.Role, code desc.Role) (child.Config, error) {
 	c := a.configOf(code)
-	c.Role, c.Excluded = role, a.skips.whyExcluded
+	c.Role, c.Excluded, c.TakesInput = role, a.skips.whyExcluded, role == wire.Map || a.Kind == desc.Reduce
 	if code.Command != nil {
 		if err := a.prepareCommand(&c, code); err != nil {
 			return c, err
@@ -150,5 +150,5 @@ func (a *attempt) takeAccount(account wire.Done) error {
 		}
 		a.count(name, n)
 	}
-	return nil
+	return a.counts.add(a.files, &account)
 }

@@ -203,7 +203,7 @@ func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left 
 	done, whole := int64(0), left
 	progress := func() error {
 		consumed := r.Consumed()
-		in.advance(consumed - done)
+		a.meter.Done.Add(consumed - done)
 		done = consumed
 		return a.ctx.Err()
 	}
@@ -228,7 +228,7 @@ func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left 
 	if a.Kind == desc.Map && !a.isSide {
 		a.bad.takeReplaced(r)
 	}
-	in.advance(split.Length - done)
+	a.meter.Done.Add(split.Length - done)
 	a.count(wire.MapInputRecords, whole.records-left.records)
 	a.count(wire.BytesRead, split.Length)
 	return a.noteExtent(r, split)

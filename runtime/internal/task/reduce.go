@@ -93,7 +93,9 @@ func (a *attempt) reduceTask() error {
 
 func (a *attempt) reduceSorted(r reducer, tally *merge.Tally) error {
 	role, code := a.Code.Reducer()
-	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(a.pairAsOf(r.write), takesGroups(code))
+	pair, finishPairs := a.pairAsOf(r.write)
+	defer finishPairs()
+	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(pair, takesGroups(code))
 	if r.feeder != nil && role == wire.Reduce && a.Shuffle.SortBy == "" && !a.isAsOfJoin(a.Segment.From.Node) { // one walk finds the groups for both
 		r.feeder.Tally, count = tally, discard
 	}

@@ -122,7 +122,8 @@ func (a *attempt) replayKey(role wire.Role, code desc.Role, key []byte) error {
 	if a.Hashed != desc.NotHashed {
 		err = a.joinUnsorted(r, append([]byte{}, key...))
 	} else {
-		err = a.shuffle(runs, a.fromSortKeys(a.pairAsOf(only(key, r.write)), true))
+		pair, _ := a.pairAsOf(only(key, r.write))
+		err = a.shuffle(runs, a.fromSortKeys(pair, true))
 	}
 	if err != nil {
 		return err

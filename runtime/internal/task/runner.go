@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
@@ -78,8 +79,7 @@ func (r *Runner) runUncut(ctx context.Context, d *desc.Description, m *meter.Met
 	if err := r.FS.RemoveAll(d.Dir); err != nil {
 		return nil, err
 	}
-	m.Done.Store(0)
-	m.Scratch.Store(0)
+	m.StartAgain()
 	return r.run(ctx, d, m, log, true)
 }
 
@@ -115,14 +115,18 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	if err == nil {
 		err = a.takeCreated()
 	}
+	if err == nil {
+		err = a.counts.record(r.FS, d, a.result)
+	}
 	a.close()
 	if err != nil {
 		return nil, err
 	}
+	m.SplitUserCode(func(step string) meter.Step { return workOf(d.Code.Pipeline.Node(step)) })
 	if a.ranUserCode {
 		m.AddWaiting(time.Since(start))
 	}
-	a.result.Times, a.result.PeakScratch = m.Times(), m.PeakScratch()
+	a.result.Times, a.result.StepTimes, a.result.PeakScratch = m.Times(), m.StepTimes(), m.PeakScratch()
 	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0, a.readArchive)
 	a.ownFiles.record(a.result.Conditions)
 	a.result.Dir = d.Dir
@@ -130,6 +134,17 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 		return nil, err
 	}
 	return a.result, store.SaveResult(r.FS, a.result)
+}
+
+// workOf tells the steps that run only the SDK's code from the user's.
+func workOf(n *wire.Node) meter.Step {
+	switch {
+	case n.Kind == wire.Read && !n.Decodes:
+		return meter.Decoding
+	case n.Kind == wire.Write:
+		return meter.Encoding
+	}
+	return meter.UserCode
 }
 
 // With fewer map outputs, opening them costs nothing that shows, and an idle worker should not hold on to their space.

@@ -97,6 +97,7 @@ func (a *attempt) dealHotKeys(sink batches.Sink) batches.Sink {
 		case isLeft:
 			side = wire.CopiedLeftRow
 		case d.copied && (kind == wire.Semi || kind == wire.Anti): // one is as good as many
+			a.counts.mergedHotKeys = true
 			return nil
 		}
 		d.copied = true

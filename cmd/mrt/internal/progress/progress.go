@@ -88,7 +88,7 @@ func joinLoops(phases []job.Phase) (joined []job.Phase) {
 		}
 		loop := &joined[len(joined)-1]
 		if p.Finished < p.Tasks && loop.Finished == loop.Tasks {
-			loop.Stage, loop.Kind = p.Stage, p.Kind
+			loop.Stage, loop.Kind, loop.Steps = p.Stage, p.Kind, p.Steps
 		}
 		loop.Round, loop.Tasks, loop.Finished = max(loop.Round, p.Round), loop.Tasks+p.Tasks, loop.Finished+p.Finished
 		loop.Running, loop.Bytes, loop.BytesDone = loop.Running+p.Running, loop.Bytes+p.Bytes, loop.BytesDone+p.BytesDone
@@ -104,17 +104,16 @@ func share(p job.Phase) float64 {
 	return min(float64(p.BytesDone)/float64(max(p.Bytes, 1)), 0.99)
 }
 
-// label names a phase, with its stage if the job has several.
+// label names a phase, and in a loop its round.
 func label(p job.Phase, all []job.Phase) string {
-	if p.Round > 0 && p.Finished == p.Tasks {
+	switch name := job.Printable(p.Label(all)); {
+	case p.Round == 0:
+		return name
+	case p.Finished == p.Tasks:
 		return fmt.Sprint("round ", p.Round)
-	} else if p.Round > 0 {
-		return fmt.Sprintf("round %d, %s %s", p.Round, job.Printable(p.Stage), p.Kind)
+	default:
+		return fmt.Sprintf("round %d, %s", p.Round, name)
 	}
-	if all[0].Stage == all[len(all)-1].Stage {
-		return p.Kind
-	}
-	return job.Printable(p.Stage) + " " + p.Kind
 }
 
 // A rate follows one phase from when it was last seen idle.

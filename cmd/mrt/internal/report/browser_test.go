@@ -38,7 +38,7 @@ func browse(t *testing.T, m *job.Manifest, resolvedSpec string) (v view) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if url := regexp.MustCompile(`\w://|url\(|@import`).Find(page); url != nil {
+	if url := regexp.MustCompile(`\w://|url\([^#]|@import`).Find(page); url != nil {
 		t.Errorf("the page refers to something outside it: %s", url)
 	}
 	dir := t.TempDir()

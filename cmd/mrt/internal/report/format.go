@@ -16,6 +16,7 @@ var formats = template.FuncMap{
 	"text": job.Printable, "firstLine": firstLine, "size": size, "duration": duration,
 	"memory": func(n int64) string { return humanize.IBytes(uint64(n)) },
 	"number": humanize.Comma, "count": count[int], "share": share[int64],
+	"pixels":  func(length float64) string { return fmt.Sprintf("%.1f", length) },
 	"records": func(n int64) string { return count(n, "record") },
 }
 

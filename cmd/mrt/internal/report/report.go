@@ -31,6 +31,7 @@ type page struct {
 	Totals       totals
 	Notes        []string
 	Failures     failures
+	Graph        *graph
 	Timeline     timeline
 	Time         []step
 	Stages       []stage
@@ -53,7 +54,7 @@ func Render(m *job.Manifest, resolvedSpec string) ([]byte, error) {
 	p := page{
 		Manifest: m, Style: style, Script: script, ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Verdict: verdict(m), Reason: m.Error, Totals: totalsOf(m, phases), Notes: m.OtherWarnings(),
-		Failures: failuresOf(m), Timeline: timelineOf(m), Time: stepsOf(m), Stages: stagesOf(phases), ResolvedSpec: resolvedSpec,
+		Graph: graphOf(m.Pipeline), Failures: failuresOf(m), Timeline: timelineOf(m), Time: stepsOf(m), Stages: stagesOf(phases), ResolvedSpec: resolvedSpec,
 	}
 	p.Own, p.Engine = countersOf(m)
 	if len(p.Failures.Shown) > 0 && p.Failures.Shown[0].Fatal {

@@ -13,7 +13,7 @@ import (
 func healthy(tasks, workers int) *job.Manifest {
 	m := &job.Manifest{
 		Name: "even", State: job.Succeeded, Workers: workers, Seconds: float64(tasks / workers),
-		Counters: map[string]int64{}, Steps: map[string]float64{"reading": 6, userCode: 6},
+		Counters: map[string]int64{}, Steps: map[string]float64{"reading": 6, "user_code": 6},
 	}
 	half := tasks / 2
 	bytes := int64(half) * 100e6

@@ -67,12 +67,12 @@ func flowOf(p phase) []flow {
 		if c[wire.ReduceInputGroups] > 0 || c[wire.ReduceInputRecords] == 0 { // a join that sorts nothing does not count them
 			flows = append(flows, flow{"Distinct keys", p.Kind, c[wire.ReduceInputGroups], -1})
 		}
-		return append(flows, final(p, c[wire.ReduceOutputRecords]))
+		return append(flows, final(p, c[wire.ReduceOutputRecords])...)
 	}
 	emitted := c[wire.MapOutputRecords]
 	flows := []flow{{"Read", p.Kind, c[wire.MapInputRecords], c[wire.BytesRead]}}
 	if c[wire.Spills] == 0 && p.Finished > 0 { // the stage is map only
-		return append(flows, final(p, emitted))
+		return append(flows, final(p, emitted)...)
 	}
 	flows = append(flows, flow{"Map output", p.Kind, emitted, c[wire.MapOutputBytes]})
 	if c[wire.CombineInputRecords] > 0 {
@@ -81,12 +81,19 @@ func flowOf(p phase) []flow {
 	return append(flows, flow{"Stored for shuffle", p.Kind, emitted - combinedAway(p), c[wire.MapMaterializedBytes]})
 }
 
-// final is a stage's last step. Only the job's last stage writes bytes to the output.
-func final(p phase, records int64) flow {
-	if bytes := p.Counters[wire.BytesWritten]; bytes > 0 || records == 0 {
-		return flow{"Written", p.Kind, records, bytes}
+// final says where the records of a stage's last phase went: to the outputs, or on to later stages.
+func final(p phase, records int64) (flows []flow) {
+	written := p.Written
+	if written == (job.Amount{}) && p.Counters[wire.BytesWritten] > 0 { // an earlier release stored only the counters
+		written = job.Amount{Records: records, Bytes: p.Counters[wire.BytesWritten]}
 	}
-	return flow{"Passed on", p.Kind, records, -1}
+	if records > written.Records {
+		flows = append(flows, flow{"Passed on", p.Kind, records - written.Records, -1})
+	}
+	if written.Bytes > 0 || flows == nil {
+		flows = append(flows, flow{"Written", p.Kind, written.Records, written.Bytes})
+	}
+	return flows
 }
 
 // combinedAway is how many records the combiner removed, however often it saw each.

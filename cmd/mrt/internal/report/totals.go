@@ -11,13 +11,13 @@ import (
 )
 
 type totals struct {
-	Read, Written                flow // by the first stage, and by the last
+	Read, Written                job.Amount
 	Tasks, Done, Reused, Workers int64
 	Unlisted                     int // of the tasks, which the timeline lacks
 }
 
 func totalsOf(m *job.Manifest, phases []phase) totals {
-	t := totals{Tasks: int64(len(m.Tasks)), Workers: int64(m.Workers)}
+	t := totals{Read: m.Read(), Written: m.Written(), Tasks: int64(len(m.Tasks)), Workers: int64(m.Workers)}
 	for _, task := range m.Tasks {
 		if task.State == job.Succeeded {
 			t.Done++
@@ -31,14 +31,8 @@ func totalsOf(m *job.Manifest, phases []phase) totals {
 		t.Reused += int64(p.UnlistedReused)
 	}
 	t.Tasks, t.Done = t.Tasks+int64(t.Unlisted), t.Done+int64(t.Unlisted)
-	if len(phases) > 0 {
-		last := flowOf(phases[len(phases)-1])
-		t.Read, t.Written = flowOf(phases[0])[0], last[len(last)-1]
-	}
 	return t
 }
-
-const userCode = "user_code"
 
 type step struct {
 	Name           string
@@ -51,10 +45,13 @@ func stepsOf(m *job.Manifest) (steps []step) {
 	if total == 0 {
 		return nil
 	}
-	order := []string{"reading", userCode, "waiting", "sorting", "spilling", "merging", "writing"}
+	order := []string{"reading", "decoding", "user_code", "waiting", "sorting", "spilling", "merging", "encoding", "writing"}
 	for _, name := range slices.SortedFunc(maps.Keys(m.Steps), func(a, b string) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a), slices.Index(order, b)), cmp.Compare(a, b))
 	}) {
+		if m.Pipeline == nil && (name == "decoding" || name == "encoding") { // only a pipeline's can be told from its code
+			continue
+		}
 		steps = append(steps, step{strings.ReplaceAll(name, "_", " "), m.Steps[name], share(m.Steps[name], total)})
 	}
 	return steps

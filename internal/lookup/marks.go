@@ -1,0 +1,95 @@
+package lookup
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/mrt/mrt/internal/wire"
+)
+
+// Marks are a set of one table's records: those that have found a match. The marks of all tasks together
+// say how many have none. BenchmarkProbe measures what they cost.
+//
+// A table does not number its records, so a record's bit follows from its offset. The table is cut into cells of up to half the mean
+// record, and no two records of at least that length start in one cell. The bits of the few shorter records come after those of the cells.
+type Marks struct {
+	words []uint64
+}
+
+// shortestRecord is the length of a header.
+const shortestRecord = 3
+
+// cellBits returns the logarithm of the length of a cell.
+func (t *Table) cellBits() int { return bits.Len64(uint64(len(t.records)) / t.buckets() / 4) }
+
+// add marks the record that has an offset and a length, and reports whether that is news.
+func (m *Marks) add(t *Table, cellBits, at, length int) bool {
+	bit := at >> (cellBits & 63)
+	if length>>(cellBits&63) == 0 {
+		bit = len(t.records)>>(cellBits&63) + 1 + at/shortestRecord
+	}
+	word, mask := bit>>6, uint64(1)<<(bit&63)
+	if word >= len(m.words) {
+		m.grow(word + 1)
+	}
+	if m.words[word]&mask != 0 {
+		return false
+	}
+	m.words[word] |= mask
+	return true
+}
+
+func (m *Marks) grow(words int) {
+	m.words = append(m.words, make([]uint64, max(words-len(m.words), 0))...)
+}
+
+// addRest marks the records of a key that follow an offset in its bucket.
+func (m *Marks) addRest(t *Table, cellBits int, rest Matches) {
+	for rest.at < len(rest.records) {
+		span := wire.CutShort(rest.records, rest.at)
+		if !span.Valid() {
+			span = cut(rest.records, rest.at)
+		}
+		if string(rest.records[span.Key:span.Order]) == string(rest.key) {
+			m.add(t, cellBits, rest.at, span.End-rest.at)
+		}
+		rest.at = span.End
+	}
+}
+
+// Count returns the number of marked records.
+func (m *Marks) Count() (records int64) {
+	for _, word := range m.words {
+		records += int64(bits.OnesCount64(word))
+	}
+	return records
+}
+
+// Bytes lists the words that have any mark. Each is the number of empty words before it as a uvarint, and then its eight bytes.
+func (m *Marks) Bytes() (encoded []byte) {
+	var empty uint64
+	for _, word := range m.words {
+		if word == 0 {
+			empty++
+			continue
+		}
+		encoded, empty = le.AppendUint64(binary.AppendUvarint(encoded, empty), word), 0
+	}
+	return encoded
+}
+
+// Merge adds the [Marks.Bytes] of other marks of the same table.
+func (m *Marks) Merge(encoded []byte) error {
+	const mostWords = MostBytes / 32 // which has a bit for each byte of the largest table, and as many again
+	for word := 0; len(encoded) > 0; word++ {
+		empty, width := binary.Uvarint(encoded)
+		if width <= 0 || len(encoded) < width+8 || word > mostWords || empty > uint64(mostWords-word) {
+			return wire.ErrMalformed
+		}
+		word += int(empty)
+		m.grow(word + 1)
+		m.words[word] |= le.Uint64(encoded[width:])
+		encoded = encoded[width+8:]
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package task
+
+import (
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrt/mrt/internal/lookup"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/disk"
+	"github.com/mrt/mrt/runtime/internal/output"
+)
+
+// stepCounts adds up what the runs of a pipeline's plugin have counted in one attempt.
+type stepCounts struct {
+	rows  []wire.StepRows
+	marks map[string]*lookup.Marks // by join
+	// sides has the counts that only the host knows, which replace the plugin's. They are of the join that the task shuffles or reduces.
+	sides [2]*wire.SideRows
+	// mergedHotKeys says that the host has dropped repeats of a key from that join's right side.
+	mergedHotKeys bool
+}
+
+// of returns a step's counts.
+func (c *stepCounts) of(step string) *wire.StepRows {
+	at := slices.IndexFunc(c.rows, func(rows wire.StepRows) bool { return rows.Step == step })
+	if at < 0 {
+		at, c.rows = len(c.rows), append(c.rows, wire.StepRows{Step: step})
+	}
+	return &c.rows[at]
+}
+
+func (c *stepCounts) add(files disk.FS, account *wire.Done) error {
+	for i := range account.Rows {
+		c.of(account.Rows[i].Step).Add(&account.Rows[i])
+	}
+	for join, path := range account.Marks {
+		encoded, err := files.ReadFile(string(path))
+		if err != nil {
+			return err
+		}
+		if c.marks == nil {
+			c.marks = map[string]*lookup.Marks{}
+		}
+		if c.marks[join] == nil {
+			c.marks[join] = new(lookup.Marks)
+		}
+		if err := c.marks[join].Merge(encoded); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// record puts the counts into the result of a task.
+func (c *stepCounts) record(files disk.FS, d *desc.Description, r *desc.Result) error {
+	if d.Kind == desc.Sample {
+		return nil
+	}
+	for side, own := range c.sides {
+		if own != nil {
+			counted := c.sideOf(d.Segment.From.Node, side)
+			counted.Matched, counted.Shared = own.Matched, own.Shared
+		}
+	}
+	if c.mergedHotKeys {
+		c.sideOf(d.Segment.Sinks[0].Node, wire.Right).Merged = true
+	}
+	r.Rows = c.rows
+	for i, join := range slices.Sorted(maps.Keys(c.marks)) {
+		encoded := c.marks[join].Bytes()
+		if len(encoded) == 0 {
+			continue
+		}
+		f := desc.ResultFile{Kind: desc.MarksFile, Name: fmt.Sprint("marks-", i), Join: join, Size: int64(len(encoded)), Sum: uint64(crc32.Checksum(encoded, output.Castagnoli))}
+		if err := files.WriteFile(filepath.Join(d.Dir, f.Name), encoded); err != nil {
+			return err
+		}
+		r.Files = append(r.Files, f)
+	}
+	return nil
+}
+
+func (c *stepCounts) sideOf(join string, side int) *wire.SideRows {
+	rows := c.of(join)
+	if rows.Sides == nil {
+		rows.Sides = make([]wire.SideRows, len(c.sides))
+	}
+	return &rows.Sides[side]
+}

@@ -1,0 +1,67 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Outline returns the steps as the user wrote them: the parts of one call are one step, where the first of them stands.
+func (p *Pipeline) Outline() (steps []Step) {
+	for _, s := range p.Steps {
+		if s.PartOf == "" {
+			s.From, s.Uses = p.outlineNames(s.From), p.outlineNames(s.Uses)
+			steps = append(steps, s)
+		} else if !slices.ContainsFunc(steps, func(whole Step) bool { return whole.Name == s.PartOf }) {
+			steps = append(steps, p.whole(s))
+		}
+	}
+	return steps
+}
+
+func (p *Pipeline) outlineNames(names []string) (outlined []string) {
+	for _, name := range names {
+		outlined = append(outlined, cmp.Or(p.Step(name).PartOf, name))
+	}
+	return outlined
+}
+
+// whole joins a part with its fellows. Its rows are those that enter any of them from outside, and those that leave for there.
+func (p *Pipeline) whole(first Step) Step {
+	whole := Step{Name: first.PartOf, Place: first.Place}
+	var entering, leaving []string
+	for _, s := range p.Steps {
+		isPart := s.PartOf == whole.Name
+		if isPart {
+			whole.Stage, whole.Seconds = cmp.Or(s.Stage, whole.Stage), whole.Seconds+s.Seconds
+		}
+		if isPart && s.Loop != "" && p.Step(s.Loop).PartOf != whole.Name {
+			whole.Loop = s.Loop
+		}
+		for _, from := range s.From {
+			fromPart := p.Step(from).PartOf == whole.Name
+			if isPart && !fromPart && !slices.Contains(entering, from) {
+				entering = append(entering, from)
+			} else if !isPart && fromPart && !slices.Contains(leaving, from) {
+				leaving = append(leaving, from)
+			}
+		}
+	}
+	whole.From = p.outlineNames(entering)
+	if in := p.rowsOutOf(entering); in != nil {
+		whole.Rows = &Rows{In: *in, Out: p.rowsOutOf(leaving)}
+	}
+	return whole
+}
+
+// rowsOutOf returns nil unless each of the steps has its counts.
+func (p *Pipeline) rowsOutOf(names []string) *int64 {
+	var total int64
+	for _, name := range names {
+		rows := p.Step(name).Rows
+		if rows == nil || rows.Out == nil {
+			return nil
+		}
+		total += *rows.Out
+	}
+	return &total
+}
