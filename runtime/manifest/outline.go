@@ -25,10 +25,12 @@ func (p *Pipeline) outlineNames(names []string) (outlined []string) {
 	return outlined
 }
 
-// whole joins a part with its fellows. Its rows are those that enter any of them from outside, and those that leave for there.
+// whole joins a part with its fellows. Its rows are the first that enter them from outside, and the first that leave: the call's own
+// rows and its main result.
 func (p *Pipeline) whole(first Step) Step {
 	whole := Step{Name: first.PartOf, Place: first.Place}
-	var entering, leaving []string
+	var entering []string
+	var leaving string
 	for _, s := range p.Steps {
 		isPart := s.PartOf == whole.Name
 		if isPart {
@@ -41,27 +43,24 @@ func (p *Pipeline) whole(first Step) Step {
 			fromPart := p.Step(from).PartOf == whole.Name
 			if isPart && !fromPart && !slices.Contains(entering, from) {
 				entering = append(entering, from)
-			} else if !isPart && fromPart && !slices.Contains(leaving, from) {
-				leaving = append(leaving, from)
+			} else if !isPart && fromPart {
+				leaving = cmp.Or(leaving, from)
 			}
 		}
 	}
 	whole.From = p.outlineNames(entering)
-	if in := p.rowsOutOf(entering); in != nil {
+	if len(entering) == 0 {
+		return whole
+	}
+	if in := p.rowsOutOf(entering[0]); in != nil {
 		whole.Rows = &Rows{In: *in, Out: p.rowsOutOf(leaving)}
 	}
 	return whole
 }
 
-// rowsOutOf returns nil unless each of the steps has its counts.
-func (p *Pipeline) rowsOutOf(names []string) *int64 {
-	var total int64
-	for _, name := range names {
-		rows := p.Step(name).Rows
-		if rows == nil || rows.Out == nil {
-			return nil
-		}
-		total += *rows.Out
+func (p *Pipeline) rowsOutOf(name string) *int64 {
+	if rows := p.Step(name).Rows; rows != nil {
+		return rows.Out
 	}
-	return &total
+	return nil
 }

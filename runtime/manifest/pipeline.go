@@ -31,7 +31,7 @@ type Step struct {
 
 	// Rows counts those of the finished tasks. It is nil if none has run the step, or if one of them has no counts of it.
 	Rows *Rows `json:"rows,omitempty"`
-	// Seconds is about how long this run's successful attempts spent in the step.
+	// Seconds is about how long this run's successful attempts spent in the step, and in reading, shuffling or writing for it.
 	Seconds float64 `json:"seconds,omitempty"`
 }
 

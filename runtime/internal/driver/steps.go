@@ -1,18 +1,21 @@
 package driver
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
 // stepTotals adds up the finished tasks of a pipeline, by the names of its steps.
-type stepTotals map[string]stepTotal
+type stepTotals map[string]*stepTotal
 
 type stepTotal struct {
 	// byLoop keeps the phases of each loop apart from those of none, since rows that reach a step from before its loop are there in every round.
@@ -39,51 +42,77 @@ func (t *rowTotal) add(more rowTotal, times int64) {
 func (totals stepTotals) clone() stepTotals {
 	own := stepTotals{}
 	for name, total := range totals {
-		total.byLoop = maps.Clone(total.byLoop)
-		own[name] = total
+		own[name] = &stepTotal{maps.Clone(total.byLoop), total.spent, total.uncounted}
 	}
 	return own
 }
 
 // addPhase adds the tasks of a phase that have finished.
 func (totals stepTotals) addPhase(described *wire.Pipeline, ph *plan.Phase, tasks []sched.Task) {
+	var steps []string
 	for _, number := range described.StepsOf(ph.Segment()) {
-		name := described.Steps[number-1].Name
-		total, finished := totals[name], len(tasks) == 0
-		var sum wire.StepRows
-		for _, t := range tasks {
-			if t.Result == nil {
-				continue
+		steps = append(steps, described.Steps[number-1].Name)
+	}
+	// A phase with no tasks has counted no rows, and one whose tasks are all to come has counted nothing yet.
+	sums := map[string]*wire.StepRows{}
+	for i := 0; i < len(steps) && len(tasks) == 0; i++ {
+		sums[steps[i]] = new(wire.StepRows)
+	}
+	workers := hostWorkers(described, ph)
+	for _, t := range tasks {
+		if t.Result == nil {
+			continue
+		}
+		for i, rows := range t.Result.Rows {
+			if sums[rows.Step] == nil {
+				sums[rows.Step] = new(wire.StepRows)
 			}
-			finished = true
-			if at := slices.IndexFunc(t.Result.Rows, func(rows wire.StepRows) bool { return rows.Step == name }); at >= 0 {
-				sum.Add(&t.Result.Rows[at])
-			} else {
-				total.uncounted = true
-			}
-			if !t.Reused {
-				total.spent += t.Result.StepTimes[name]
+			sums[rows.Step].Add(&t.Result.Rows[i])
+		}
+		for _, name := range steps {
+			if !slices.ContainsFunc(t.Result.Rows, func(rows wire.StepRows) bool { return rows.Step == name }) {
+				totals.of(name).uncounted = true
 			}
 		}
-		if finished {
-			total.addRows(ph.Stage.Piece.Loop, &sum)
-			totals[name] = total
+		if !t.Reused {
+			totals.addTimes(t.Result, workers)
 		}
 	}
-	for _, t := range tasks {
-		if sink := ph.Segment().Sinks[0]; t.Result != nil && ph.Segment().From.Node == "" {
-			totals.addHostRows(sink.Node, ph.Stage.Piece.Loop, t.Result.Rows)
-		}
+	for name, sum := range sums {
+		totals.of(name).addRows(ph.Stage.Piece.Loop, sum)
 	}
 }
 
-// addHostRows adds what a task has counted that runs no step, and only shuffles a join's stored rows.
-func (totals stepTotals) addHostRows(join, loop string, rows []wire.StepRows) {
-	for i := range rows {
-		total := totals[join]
-		total.addRows(loop, &rows[i])
-		totals[join] = total
+// hostWorkers returns the step that each kind of the host's work in a phase is done for.
+func hostWorkers(described *wire.Pipeline, ph *plan.Phase) map[meter.Step]string {
+	segment := ph.Segment()
+	stepOf := func(node string) string { return described.Steps[described.Node(node).Steps[0]-1].Name }
+	sink := stepOf(segment.Sinks[0].Node)
+	source := stepOf(cmp.Or(segment.From.Node, segment.Sinks[0].Node))
+	steps := map[meter.Step]string{meter.Reading: source, meter.Sorting: sink, meter.Spilling: sink, meter.Merging: sink, meter.Writing: sink}
+	if ph.Kind == desc.Reduce {
+		steps[meter.Merging] = source
 	}
+	if at := slices.IndexFunc(segment.Sinks, func(s wire.Sink) bool { return s.Kind == wire.ToPart }); at >= 0 {
+		steps[meter.Writing] = stepOf(segment.Sinks[at].Node)
+	}
+	return steps
+}
+
+func (totals stepTotals) addTimes(r *desc.Result, workers map[meter.Step]string) {
+	for name, spent := range r.StepTimes {
+		totals.of(name).spent += spent
+	}
+	for work, name := range workers {
+		totals.of(name).spent += max(r.Times[work], 0)
+	}
+}
+
+func (totals stepTotals) of(step string) *stepTotal {
+	if totals[step] == nil {
+		totals[step] = &stepTotal{byLoop: map[string]rowTotal{}}
+	}
+	return totals[step]
 }
 
 func (t *stepTotal) addRows(loop string, rows *wire.StepRows) {
@@ -91,9 +120,6 @@ func (t *stepTotal) addRows(loop string, rows *wire.StepRows) {
 	for i := range min(len(rows.Sides), len(more.keyed)) {
 		side := &rows.Sides[i]
 		more.keyed[i], more.matched[i], more.merged[i] = side.Keyed, side.AllMatched(), side.Merged
-	}
-	if t.byLoop == nil {
-		t.byLoop = map[string]rowTotal{}
 	}
 	more.add(t.byLoop[loop], 1)
 	t.byLoop[loop] = more
@@ -103,9 +129,9 @@ func (t *stepTotal) addRows(loop string, rows *wire.StepRows) {
 func (totals stepTotals) fill(m *manifest.Pipeline, rounds map[string]int, tables tableMatches) {
 	for i := range m.Steps {
 		step := &m.Steps[i]
-		total, known := totals[step.Name]
+		total := totals.of(step.Name)
 		step.Seconds = seconds(total.spent)
-		if !known || total.uncounted {
+		if len(total.byLoop) == 0 || total.uncounted {
 			continue
 		}
 		var sum rowTotal
