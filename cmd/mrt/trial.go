@@ -39,7 +39,11 @@ func addTrialFlag(c *cobra.Command, records *int64) {
 }
 
 func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) error {
-	o.Notice = say
+	o.Notice = func(notice string) {
+		if !strings.HasPrefix(notice, "warning: ") { // those come last, where the rows do not push them out of sight
+			say(notice)
+		}
+	}
 	return job.Sample(ctx, s, records, o, func(h *job.Handle, m *job.Manifest) error {
 		if m.State == job.Killed {
 			return ctx.Err()
@@ -48,6 +52,7 @@ func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) e
 			return err
 		}
 		if m.State != job.Succeeded {
+			sayWarnings(m)
 			say(m.Error)
 			return exitFailed
 		}
@@ -67,14 +72,18 @@ func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) e
 				say(fmt.Sprintf("a task created %s, of %s, which was dropped", p.Name, size(p.Bytes)))
 			}
 		}
-		for _, warning := range m.Warnings {
-			say("warning: " + warning)
-		}
+		sayWarnings(m)
 		for _, name := range ownCounters(m) {
 			say(fmt.Sprintf("counter %s = %d", name, m.Counters[name]))
 		}
 		return nil
 	})
+}
+
+func sayWarnings(m *job.Manifest) {
+	for _, warning := range m.Warnings {
+		say("warning: " + warning)
+	}
 }
 
 // printParts prints the records as they would be written. Those of a folder come under its name.

@@ -147,6 +147,34 @@ func TestAProberFindsEachValueInItsFirstOrder(t *testing.T) {
 	}
 }
 
+func TestMarksOfSeveralProbersCountEachMatchedRecordOnce(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 7))
+		keys := append(randomKeys(random, 1+random.IntN(3000), 1+random.IntN(3000)), "", "", "a")
+		table, _ := build(t, Builder{}, keys)
+		var all Marks
+		asked := map[string]bool{}
+		for range 3 {
+			p, some := Prober{Table: table, Marks: new(Marks)}, append(randomKeys(random, random.IntN(1000), 3000), keys[len(keys)-1-random.IntN(4)])
+			p.FindAll(some)
+			if err := all.Merge(p.Marks.Bytes()); err != nil {
+				t.Fatal(err)
+			}
+			for _, key := range some {
+				asked[key] = true
+			}
+		}
+		if want := len(slices.DeleteFunc(keys, func(key string) bool { return !asked[key] })); all.Count() != int64(want) {
+			t.Errorf("seed %d: %d records are marked, want %d", seed, all.Count(), want)
+		}
+	}
+	for _, damaged := range []string{"\x00short", "\xff\xff\xff\xff\xff\xff\xff\x7f12345678"} {
+		if err := new(Marks).Merge([]byte(damaged)); err == nil {
+			t.Errorf("%q passes for marks", damaged)
+		}
+	}
+}
+
 func TestAKeySetPassesEachKeyOnce(t *testing.T) {
 	var set KeySet
 	var got, want []string
@@ -175,6 +203,15 @@ func BenchmarkProbe(b *testing.B) {
 	b.Run("all at once", func(b *testing.B) {
 		p := Prober{Table: table, Room: 8 << 20}
 		for i := 0; b.Loop(); i++ {
+			p.FindAll(batches[i%len(batches)])
+		}
+	})
+	b.Run("with marks", func(b *testing.B) {
+		p := Prober{Table: table, Room: 8 << 20}
+		for i := 0; b.Loop(); i++ {
+			if i%len(batches) == 0 { // as in a new task
+				p.Marks = new(Marks)
+			}
 			p.FindAll(batches[i%len(batches)])
 		}
 	})

@@ -87,3 +87,23 @@ func TestWhatMayHaveUnexportedFields(t *testing.T) {
 		t.Errorf("a plain row is %q", got)
 	}
 }
+
+func TestARevealingEncoderWritesUnexportedFields(t *testing.T) {
+	type inner struct{ depth int }
+	type row struct {
+		Name    string
+		userID  int
+		when    time.Time
+		nested  *inner
+		skipped string `mrt:"-"`
+		next    func()
+	}
+	e, err := rowout.NewRevealing(reflect.TypeFor[row](), wire.RowFormat{Format: "jsonl"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := row{"a", 7, time.Unix(0, 0).UTC(), &inner{2}, "no", func() {}}
+	if got, want := string(e.Append(nil, unsafe.Pointer(&r))), `{"name":"a","user_id":7,"when":"1970-01-01T00:00:00Z","nested":{"depth":2}}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -72,8 +72,28 @@ func TestFindings(t *testing.T) {
 func TestTimeIsNamed(t *testing.T) {
 	m := healthy(8, 2)
 	m.Steps = map[string]float64{"reading": 3, "user_code": 2, "sorting": 1}
+	m.InputFormats = []string{"csv", "csv.gzip"}
 	if f := Of(m); len(f) != 1 || f[0].Evidence != "Of the tasks' 6s, 50% went to reading and 33% to user code." || !strings.Contains(f[0].Remedy, "zstd") {
 		t.Errorf("got %+v", f)
+	}
+}
+
+func TestAdviceOnTimeFitsTheInput(t *testing.T) {
+	for _, c := range []struct{ work, formats, want, not string }{
+		{"decoding", "jsonl csv.zstd", "a copy in Parquet", "user code"},
+		{"decoding", "parquet", "fields of the row's struct", "Parquet"},
+		{"decoding", "csv parquet", "fields of the row's struct", "Parquet"},
+		{"reading", "parquet", "ask for fewer", "zstd"},
+		{"reading", "lines.zstd", "faster disk", "zstd"},
+		{"user_code", "parquet", "The slowest step was score (main.go:7), with 4s.", "Parquet"},
+	} {
+		m := healthy(2, 2)
+		m.Steps, m.InputFormats = map[string]float64{c.work: 5}, strings.Fields(c.formats)
+		m.Pipeline = &manifest.Pipeline{Steps: []manifest.Step{{Name: "read", Seconds: 1}, {Name: "score", Place: "main.go:7", Seconds: 4}}}
+		f := whereTimeWent(m)
+		if text := f.Evidence + f.Remedy; !strings.Contains(text, c.want) || strings.Contains(text, c.not) {
+			t.Errorf("%s of %s: %s", c.work, c.formats, text)
+		}
 	}
 }
 

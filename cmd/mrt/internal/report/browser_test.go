@@ -23,6 +23,8 @@ type view struct {
 	Views                                map[string]string // the tasks at both ends of the first lane, after each gesture
 	Painted                              float64
 	Overflow, Elements, Scripts, Loaders int
+	Boxes                                []string // the text of each step in the graph
+	Arrows, Spilt                        int      // the latter counts the texts that leave their boxes
 }
 
 // browse opens the report at a phone's width, and checks what must hold for every job.
