@@ -65,6 +65,8 @@ func announceReplay(task string, f *job.Failure) {
 		task += ", which failed in the step " + f.Step
 	}
 	switch {
+	case f.Offset != nil && f.Line > 0:
+		say(fmt.Sprintf("replaying %s: the record at line %d, offset %d of %s, %s", task, f.Line, *f.Offset, f.File, f.Record))
 	case f.Offset != nil:
 		say(fmt.Sprintf("replaying %s: the record at offset %d of %s, %s", task, *f.Offset, f.File, f.Record))
 	case f.Row > 0:

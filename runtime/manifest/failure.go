@@ -16,6 +16,8 @@ type Failure struct {
 	File   string `json:"file,omitempty"`
 	Offset *int64 `json:"offset,omitempty"`
 	Record string `json:"record,omitempty"` // quoted, escaped and shortened
+	// Line is the one that the record starts on, from 1, if its file is text.
+	Line int64 `json:"line,omitempty"`
 	// Row takes the place of Offset and Record if the pipeline decodes the file. It is the row's number there, from 1.
 	Row int64 `json:"row,omitempty"`
 	// Key is the one that a reducer, combiner or partitioner was working on, written as Record is.
@@ -35,7 +37,11 @@ func (f *Failure) String() string {
 		fmt.Fprintf(&b, "\n  step:   %s", f.Step)
 	}
 	if f.Offset != nil {
-		fmt.Fprintf(&b, "\n  file:   %s\n  offset: %d\n  record: %s", f.File, *f.Offset, f.Record)
+		fmt.Fprintf(&b, "\n  file:   %s", f.File)
+		if f.Line > 0 {
+			fmt.Fprintf(&b, "\n  line:   %d", f.Line)
+		}
+		fmt.Fprintf(&b, "\n  offset: %d\n  record: %s", *f.Offset, f.Record)
 	}
 	if f.Row > 0 {
 		fmt.Fprintf(&b, "\n  file:   %s\n  row:    %d", f.File, f.Row)

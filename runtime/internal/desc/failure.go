@@ -30,6 +30,7 @@ type Failure struct {
 	Exclude  []Skip    // records that later attempts skip without mapping them
 	BadFiles []BadFile // all that the task has found, for later attempts to leave out
 	Verdict  *Verdict
+	Line     Line // of Record, or of the fault in a file that Message tells of
 
 	// The rest is set only if user code failed, or a record that was meant for it.
 	Role      wire.Role

@@ -44,6 +44,7 @@ type Spool struct {
 type BadFile struct {
 	Place
 	Problem string
+	Line    Line // of the offset
 	// Replaced says that nothing is wrong, but that a later member replaces the one at this place in an archive.
 	Replaced bool
 }

@@ -83,21 +83,23 @@ type Origin struct {
 type Result struct {
 	Keys
 	Origin
-	Conditions  *Conditions // nil if the first release stored it
-	Reading     *Reading    // of a map task that read files, with runtime.cache
-	FirstData   Key         // the data key that it was made under, if it has been reused under another
-	Files       []ResultFile
-	Counters    map[string]int64
-	ParamsRead  []string
-	BadFiles    []BadFile         // that it left out
-	Warnings    map[string]string // about its input, by kind
-	Fields      []wire.FieldReport
-	Boundaries  [][]byte // of a sample for ranges
-	Yields      []Yield  // of a sample for sizes, by sink
-	Sampled     int64    // the bytes of input that gave those
-	Heaviest    []Weight
-	Times       [meter.Steps]time.Duration
-	PeakScratch int64
+	Conditions   *Conditions // nil if the first release stored it
+	Reading      *Reading    // of a map task that read files, with runtime.cache
+	FirstData    Key         // the data key that it was made under, if it has been reused under another
+	Files        []ResultFile
+	Counters     map[string]int64
+	ParamsRead   []string
+	BadFiles     []BadFile         // that it left out
+	Warnings     map[string]string // about its input, by kind
+	WarningLines map[string]Line   // of those that name a place
+	LineCounts   []LineCount       // of some of its splits
+	Fields       []wire.FieldReport
+	Boundaries   [][]byte // of a sample for ranges
+	Yields       []Yield  // of a sample for sizes, by sink
+	Sampled      int64    // the bytes of input that gave those
+	Heaviest     []Weight
+	Times        [meter.Steps]time.Duration
+	PeakScratch  int64
 
 	Remote string // the URL of the folder that holds its files, if Dir does not
 	Dir    string // holds its record; not part of the stored record

@@ -17,7 +17,8 @@ type attempt struct {
 	started     time.Time
 	meter       meter.Meter
 	cancel      context.CancelFunc
-	reuseNotice string // about a stored result, for the user; read only once the attempt has ended
+	warnings    map[string]string // of its result, with their lines
+	reuseNotice string            // about a stored result, for the user; read only once the attempt has ended
 }
 
 func (a *attempt) run(ctx context.Context, e cluster.Executor, surroundings *cachekey.Surroundings) (*desc.Result, *desc.Failure) {

@@ -69,6 +69,7 @@ func leftOut(bad []desc.BadFile) string {
 type badFileLine struct {
 	File      string `json:"file"`
 	Offset    int64  `json:"offset"`
+	Line      int64  `json:"line,omitempty"`
 	Record    string `json:"record"`
 	Reason    string `json:"reason"`
 	WholeFile bool   `json:"whole_file"`
@@ -78,7 +79,7 @@ func listBadFiles(list io.Writer, bad []desc.BadFile) error {
 	encoder := json.NewEncoder(list)
 	encoder.SetEscapeHTML(false)
 	for _, f := range bad {
-		if err := encoder.Encode(badFileLine{File: f.File, Offset: max(f.Offset, 0), Reason: f.Problem, WholeFile: true}); err != nil {
+		if err := encoder.Encode(badFileLine{File: f.File, Offset: max(f.Offset, 0), Line: f.Line.Number, Reason: f.Problem, WholeFile: true}); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/manifest"
@@ -35,6 +36,8 @@ type publication struct {
 	results  []*desc.Result // that have parts
 	skipping []*desc.Result // that skipped records, in input order
 	badFiles []desc.BadFile
+	cutFiles map[string]*desc.InputFile // if any records were skipped
+	lines    *input.LineIndex
 	manifest *manifest.Manifest
 	workers  int
 }
@@ -46,7 +49,7 @@ func (d *Driver) commit() {
 		d.ledger.warn(leftOut(bad))
 	}
 	d.ledger.earlierCode = d.countEarlierCode()
-	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest(), workers: d.graph.budget.Workers}
+	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, lines: &d.lines.index, manifest: d.ledger.manifest(), workers: d.graph.budget.Workers}
 	err = cmp.Or(err, p.list(d.graph))
 	go func() {
 		var resting sync.WaitGroup
@@ -94,6 +97,9 @@ func (p *publication) list(g *graph) (err error) {
 				p.skipping = append(p.skipping, r)
 			}
 		}
+	}
+	if len(p.skipping) > 0 {
+		p.cutFiles = cutFiles(g.plan.Files())
 	}
 	p.partList, err = newPartList(g)
 	return err

@@ -75,6 +75,7 @@ type Driver struct {
 	ledger  *ledger
 	workers map[int]cluster.Worker
 
+	lines       lineNumberer
 	searches    singleflight.Group // for lost results, by phase
 	rewinds     int
 	executorErr error // why no more attempts can run
@@ -240,6 +241,11 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 			ended.Result, ended.Failure = a.reuse(ctx, candidate)
 		} else {
 			ended.Result, ended.Failure = a.run(ctx, d.executor, d.graph.surroundings)
+		}
+		if ended.Result != nil {
+			a.warnings = d.lines.numberResult(ctx, a.Description, ended.Result)
+		} else if ended.Failure != nil {
+			d.lines.numberFailure(ctx, a.Description, ended.Failure)
 		}
 		if f := ended.Failure; f != nil && f.Cause == desc.DamagedRun {
 			f.AlsoLost = d.findLost(scheduled.Task.Phase)

@@ -37,6 +37,7 @@ func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
 		described.File, described.Row = string(r.Source.File), r.Offset
 	case f.Role == wire.Map:
 		described.File, described.Offset, described.Record = string(r.Source.File), &r.Offset, quoted(d.Text(r))
+		described.Line = f.Line.Number
 	case r.OnValue:
 		described.Key, described.Value = quoted(r.Key), quoted(r.Value)
 	default:

@@ -196,7 +196,7 @@ func (l *ledger) noteResult(a *attempt, result *desc.Result) {
 	for _, kind := range slices.Sorted(maps.Keys(result.Warnings)) {
 		if !l.warned[kind] {
 			l.warned[kind] = true
-			l.warn(result.Warnings[kind])
+			l.warn(a.warnings[kind])
 		}
 	}
 }

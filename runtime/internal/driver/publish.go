@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -135,11 +136,12 @@ func (p *publication) listSkipped(ctx context.Context) error {
 	if err := errors.Join(p.dir.FS.MkdirAll(filepath.Dir(path)), p.dir.FS.RemoveAll(path)); err != nil {
 		return err
 	}
-	list, err := p.dir.FS.Create(path)
+	file, err := p.dir.FS.Create(path)
 	if err != nil {
 		return err
 	}
-	defer list.Release()
+	defer file.Release()
+	list := bufio.NewWriter(file)
 	if err := listBadFiles(list, p.badFiles); err != nil {
 		return err
 	}
@@ -149,11 +151,11 @@ func (p *publication) listSkipped(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		_, err = io.Copy(list, io.NewSectionReader(f, 0, skipped.Size))
+		err = p.copySkipped(ctx, list, io.NewSectionReader(f, 0, skipped.Size))
 		f.Release()
 		if err != nil {
 			return err
 		}
 	}
-	return list.Close()
+	return errors.Join(ctx.Err(), list.Flush(), file.Close())
 }

@@ -93,9 +93,10 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 		return nil, nil
 	case f.Role == "" && f.Cause != desc.BadValue:
 		return nil, f
-	default:
-		return describeFailure(d, f), nil
+	case f.Record != nil && f.Record.Place() == failed.Line.Place:
+		f.Line = failed.Line
 	}
+	return describeFailure(d, f), nil
 }
 
 // stageOf returns the stage that a task failed in, as the spec has it now, or nil.

@@ -27,6 +27,7 @@ type Traits struct {
 	Stored filetype.Type // what its files are, once they are unpacked
 	Opaque bool          // its files are not read, whatever they hold
 	Binary bool          // its files may hold any bytes, and a step of the pipeline finds their records
+	Lines  bool          // its files are text, so a record's offset lies on a line
 	Keyed  bool          // its records have keys
 	Fields bool          // its records have fields, for typed rows
 	// Aligned says that only a pass from the top finds where a record starts. Its readers are [Aligner]s.

@@ -39,7 +39,7 @@ func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, worker
 	faults := make([]error, len(files))
 	for i, f := range files {
 		group.Go(func() error {
-			faults[i] = noteDamage(f, alignFile(ctx, f, inner[f], o, max(workers/len(files), 1), thorough))
+			faults[i] = withLine(ctx, noteDamage(f, alignFile(ctx, f, inner[f], o, max(workers/len(files), 1), thorough)), f, o)
 			return ctx.Err()
 		})
 	}

@@ -70,7 +70,7 @@ func wrongType(kind filetype.Type, o desc.ReadOptions) error {
 // BadFile returns the file that an error finds at fault, if a job could go on without that.
 func BadFile(err error) (desc.BadFile, bool) {
 	if e, ok := errors.AsType[*Error](err); ok && e.Damaged {
-		return desc.BadFile{Place: desc.Place{File: e.Path, Offset: e.Offset}, Problem: e.Problem}, true
+		return desc.BadFile{Place: e.Place(), Problem: e.Problem}, true
 	}
 	return desc.BadFile{}, false
 }
@@ -97,5 +97,5 @@ func TooManyBad(bad []desc.BadFile, allowed int) error {
 
 // ErrorOf undoes BadFile.
 func ErrorOf(f desc.BadFile) error {
-	return &Error{Path: f.File, Offset: f.Offset, Problem: f.Problem, Damaged: true}
+	return &Error{Path: f.File, Offset: f.Offset, Line: f.Line.Number, Problem: f.Problem, Damaged: true}
 }

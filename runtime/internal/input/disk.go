@@ -22,6 +22,7 @@ type diskReader struct {
 	stopAtListed     bool
 	read, movedTo    int64
 	ranges           []desc.Range // that were read, unless the file is text
+	tally            *lineTally   // or nil
 	failure          error        // kept here because a decoder may disguise it
 }
 
@@ -32,7 +33,15 @@ func (d *diskReader) Read(p []byte) (int, error) {
 	} else if d.stopAtListed {
 		return 0, io.EOF
 	}
+	if d.tally != nil {
+		if err := d.tally.catchUp(d, d.offset); err != nil {
+			return 0, err
+		}
+	}
 	n, err := d.ReadAt(p[:min(int64(len(p)), want)], d.offset)
+	if d.tally != nil {
+		d.tally.add(p[:n], d.offset)
+	}
 	d.offset += int64(n)
 	return n, err
 }

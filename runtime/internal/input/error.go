@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"syscall"
 
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
@@ -15,15 +17,28 @@ import (
 type Error struct {
 	Path    string
 	Offset  int64  // in the decoded content; -1 if the fault has no place
+	Line    int64  // of the offset, or 0
 	Problem string // what is wrong, then the remedy
 	Damaged bool   // the fault is this file's alone, so runtime.skip_files applies
 }
 
 func (e *Error) Error() string {
-	if e.Offset < 0 {
+	switch {
+	case e.Offset < 0:
 		return fmt.Sprintf("input %s: %s", escape.Name(e.Path), e.Problem)
+	case e.Line > 0:
+		return fmt.Sprintf("input %s, line %d, offset %d: %s", escape.Name(e.Path), e.Line, e.Offset, e.Problem)
 	}
 	return fmt.Sprintf("input %s, offset %d: %s", escape.Name(e.Path), e.Offset, e.Problem)
+}
+
+// Place returns where the fault lies.
+func (e *Error) Place() desc.Place { return desc.Place{File: e.Path, Offset: e.Offset} }
+
+// WithLine adds a complete line to a text that holds the [Error] of its place.
+func WithLine(text string, line desc.Line) string {
+	without, with := Error{Path: line.File, Offset: line.Offset}, Error{Path: line.File, Offset: line.Offset, Line: line.Number}
+	return strings.Replace(text, without.Error(), with.Error(), 1)
 }
 
 func fault(path, problem string) *Error { return &Error{Path: path, Offset: -1, Problem: problem} }

@@ -36,7 +36,7 @@ func (r *Reader) SplitByRecords(f *desc.InputFile, n int, visit func(desc.Split)
 		visit(desc.Split{File: f, Start: start, Length: f.Size - start})
 	}
 	if f.Content.Packed() && r.name != f.Path { // a task will find the bad member again
-		return noteDamage(new(desc.InputFile), r.err)
+		return withLine(r.ctx, noteDamage(new(desc.InputFile), r.err), f, r.options)
 	}
-	return noteDamage(f, r.err)
+	return withLine(r.ctx, noteDamage(f, r.err), f, r.options)
 }

@@ -24,6 +24,8 @@ type Reader struct {
 	LeaveOut func(name string) bool
 	// Warnings has the first of each kind, of all splits so far.
 	Warnings map[string]string
+	// WarningPlaces has the places that they name.
+	WarningPlaces map[string]desc.Place
 	// FoundColumns says, for each name of input.columns, whether any file so far had it.
 	FoundColumns map[string]bool
 
@@ -44,7 +46,7 @@ type Reader struct {
 
 // NewReader returns a Reader with no split open.
 func NewReader(ctx context.Context, o desc.ReadOptions) *Reader {
-	r := &Reader{format: formatOf(o.Format), window: textscan.New(o.MaxRecord), Warnings: map[string]string{}, FoundColumns: map[string]bool{}}
+	r := &Reader{format: formatOf(o.Format), window: textscan.New(o.MaxRecord), Warnings: map[string]string{}, WarningPlaces: map[string]desc.Place{}, FoundColumns: map[string]bool{}}
 	r.unpacker = unpacker{ctx: ctx, stores: blob.New(ctx, disk.FS{}, o.ReadAhead()), options: o, leaveOut: func(name string) bool { return r.LeaveOut != nil && r.LeaveOut(name) }, warn: r.warn}
 	return r
 }
@@ -52,6 +54,7 @@ func NewReader(ctx context.Context, o desc.ReadOptions) *Reader {
 func (r *Reader) warn(name, kind string, offset int64, text string) {
 	if r.Warnings[kind] == "" {
 		r.Warnings[kind] = (&Error{Path: name, Offset: offset, Problem: text}).Error()
+		r.WarningPlaces[kind] = desc.Place{File: name, Offset: offset}
 	}
 }
 

@@ -29,6 +29,8 @@ type unpacker struct {
 	options  desc.ReadOptions
 	leaveOut func(name string) bool
 	warn     func(name, kind string, offset int64, text string)
+	// ExpectsBadRecords has the lines of every split counted as it is read, and not only in files that are too large to read again.
+	ExpectsBadRecords bool
 	// ReadArchive says that some split was of an archive.
 	ReadArchive bool
 	// DecoderLog, if set, gets the files that input.decoder opens.
@@ -57,7 +59,7 @@ type visitor = func(*stream) bool
 func (u *unpacker) files(yield visitor) {
 	file, err := u.open()
 	f, opaque := u.split.File, u.split.File.Opaque
-	u.disk, u.expanded, u.failure, u.members = diskReader{ctx: u.ctx, listed: f, splitEnd: u.split.Start + u.split.Length, movedTo: u.split.Start}, 0, nil, 0
+	u.disk, u.expanded, u.failure, u.members = diskReader{ctx: u.ctx, listed: f, splitEnd: u.split.Start + u.split.Length, movedTo: u.split.Start, tally: u.newTally()}, 0, nil, 0
 	s := &stream{name: f.Path, suffix: blob.WithoutQuery(f.Path), u: u, r: &u.disk, utf16: f.UTF16 && !opaque}
 	if file != nil {
 		defer func() { file.Release(); u.disk.file = nil }()

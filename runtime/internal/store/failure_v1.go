@@ -164,6 +164,7 @@ type codeFailureV1 struct {
 	Record                         *recordV1
 	Lead                           []recordV1
 	Fatal, ByCommand, Blameless    bool
+	Line                           lineV1
 }
 
 type recordV1 struct {
@@ -211,7 +212,7 @@ func freezeFailure(s FailedAttempt) *failureV1 {
 	v.Failure.Message = f.Error()
 	v.Failure.Code = codeFailureV1{
 		Role: string(f.Role), Step: f.Step, Message: f.Message, Detail: f.Detail, Finding: f.Finding, Lead: convertAll(f.Lead, freezeRecord),
-		Fatal: f.Died, ByCommand: f.ByCommand, Blameless: f.Blameless,
+		Fatal: f.Died, ByCommand: f.ByCommand, Blameless: f.Blameless, Line: freezeLine(f.Line),
 	}
 	if f.Record != nil {
 		v.Failure.Code.Record = new(freezeRecord(*f.Record))
@@ -223,7 +224,7 @@ func (v *failureV1) thaw() *FailedAttempt {
 	d, f := v.Description, v.Failure.Code
 	code := &desc.Failure{
 		Role: wire.Role(f.Role), Step: f.Step, Message: f.Message, Detail: f.Detail, Finding: f.Finding, Lead: convertAll(f.Lead, recordV1.thaw),
-		Died: f.Fatal, ByCommand: f.ByCommand, Blameless: f.Blameless,
+		Died: f.Fatal, ByCommand: f.ByCommand, Blameless: f.Blameless, Line: f.Line.thaw(),
 	}
 	if f.Record != nil {
 		code.Record = new(f.Record.thaw())

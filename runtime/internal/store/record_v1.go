@@ -26,25 +26,27 @@ type jobV1 struct {
 }
 
 type resultV1 struct {
-	Keys        struct{ Data, Code [16]byte }
-	Origin      originV1
-	Conditions  *conditionsV1 // nil in the first release
-	Files       []fileV1
-	Counters    map[string]int64
-	ParamsRead  []string
-	Boundaries  [][]byte
-	Heaviest    []weightV1
-	Times       [len(stepsV1)]time.Duration
-	OtherTimes  map[string]time.Duration // of the steps that stepsV1 lacks
-	PeakScratch int64
-	BadFiles    []badFileV1
-	Warnings    map[string]string
-	Reading     *readingV1
-	FirstData   [16]byte
-	Remote      string
-	Fields      []fieldReportV1
-	Yields      []yieldV1
-	Sampled     int64
+	Keys         struct{ Data, Code [16]byte }
+	Origin       originV1
+	Conditions   *conditionsV1 // nil in the first release
+	Files        []fileV1
+	Counters     map[string]int64
+	ParamsRead   []string
+	Boundaries   [][]byte
+	Heaviest     []weightV1
+	Times        [len(stepsV1)]time.Duration
+	OtherTimes   map[string]time.Duration // of the steps that stepsV1 lacks
+	PeakScratch  int64
+	BadFiles     []badFileV1
+	Warnings     map[string]string
+	Reading      *readingV1
+	FirstData    [16]byte
+	Remote       string
+	Fields       []fieldReportV1
+	Yields       []yieldV1
+	Sampled      int64
+	WarningLines map[string]lineV1
+	LineCounts   []lineCountV1
 }
 
 type yieldV1 struct {
@@ -77,14 +79,15 @@ type badFileV1 struct {
 	File, Problem string
 	Offset        int64
 	Replaced      bool
+	Line          lineV1
 }
 
 func freezeBadFile(f desc.BadFile) badFileV1 {
-	return badFileV1{f.File, f.Problem, f.Offset, f.Replaced}
+	return badFileV1{f.File, f.Problem, f.Offset, f.Replaced, freezeLine(f.Line)}
 }
 
 func (v badFileV1) thaw() desc.BadFile {
-	return desc.BadFile{Place: desc.Place{File: v.File, Offset: v.Offset}, Problem: v.Problem, Replaced: v.Replaced}
+	return desc.BadFile{Place: desc.Place{File: v.File, Offset: v.Offset}, Problem: v.Problem, Replaced: v.Replaced, Line: v.Line.thaw()}
 }
 
 var stepsV1 = [...]string{"reading", "user_code", "sorting", "spilling", "merging", "writing"}
@@ -172,6 +175,7 @@ func freezeResult(r *desc.Result) *resultV1 {
 		Origin:   originV1{r.Stage, r.Subject, r.Settings, r.Binaries},
 		Counters: r.Counters, ParamsRead: r.ParamsRead, Boundaries: r.Boundaries, PeakScratch: r.PeakScratch,
 		BadFiles: convertAll(r.BadFiles, freezeBadFile), Warnings: r.Warnings, Remote: r.Remote,
+		WarningLines: convertValues(r.WarningLines, freezeLine), LineCounts: convertAll(r.LineCounts, freezeLineCount),
 		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
 			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, freezeHeavy(f.Profile), f.Freed, (*indexV1)(f.Index), f.Head}
@@ -208,6 +212,7 @@ func (v *resultV1) thaw() *desc.Result {
 		Origin:   desc.Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
 		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
 		BadFiles: convertAll(v.BadFiles, badFileV1.thaw), Warnings: v.Warnings, Remote: v.Remote,
+		WarningLines: convertValues(v.WarningLines, lineV1.thaw), LineCounts: convertAll(v.LineCounts, lineCountV1.thaw),
 		Fields:  convertAll(v.Fields, func(f fieldReportV1) wire.FieldReport { return wire.FieldReport(f) }),
 		Sampled: v.Sampled, Yields: convertAll(v.Yields, func(y yieldV1) desc.Yield {
 			return desc.Yield{Records: y.Records, Bytes: y.Bytes, Keys: y.Keys, Profile: thawProfile(y.Least, y.Heavy)}

@@ -81,7 +81,7 @@ func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.M
 	a := &attempt{
 		Description: d, files: r.FS, meter: m, log: log, socketDir: r.SocketDir, workspace: r.workspace[:d.Limits.Workspace],
 		scratch: merge.Scratch{Dir: r.scratchDir(d)},
-		result:  &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}},
+		result:  &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}, WarningLines: map[string]desc.Line{}},
 	}
 	a.traceFiles(r.ScratchDir, r.SocketDir)
 	a.skips.init(a.files, d)

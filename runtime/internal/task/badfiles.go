@@ -64,6 +64,7 @@ func (a *attempt) newReader(read desc.Read) *input.Reader {
 	o.Fields = a.Code.Maps[read.Input].Fields
 	r := input.NewReader(a.ctx, o)
 	r.LeaveOut, r.Replaced = func(name string) bool { return a.bad.names[name] }, a.bad.replaced
+	r.ExpectsBadRecords = a.MaySkip > 0
 	if o.Decoder != nil {
 		r.DecoderLog = opened.NewLog(a.traced)
 	}
@@ -75,6 +76,9 @@ func (a *attempt) takeFindings(r *input.Reader, read desc.Read) {
 	a.readArchive = a.readArchive || r.ReadArchive
 	a.ownFiles.add(r.DecoderLog)
 	for kind, text := range r.Warnings {
+		if place := r.WarningPlaces[kind]; place.Offset >= 0 && a.result.Warnings[kind] == "" {
+			a.result.WarningLines[kind] = desc.Line{Place: place}
+		}
 		a.warn(kind, text)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.FoundColumns)) {

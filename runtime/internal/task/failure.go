@@ -19,8 +19,8 @@ func Classify(err error) *desc.Failure {
 	f := &desc.Failure{Message: strings.TrimSpace(err.Error())}
 	if damage, ok := errors.AsType[*spill.DamageError](err); ok {
 		f.Cause, f.Run = desc.DamagedRun, damage.Path
-	} else if _, ok := errors.AsType[*input.Error](err); ok {
-		f.Cause = desc.BadInput
+	} else if fault, ok := errors.AsType[*input.Error](err); ok {
+		f.Cause, f.Line.Place = desc.BadInput, fault.Place()
 	} else if refusal, ok := errors.AsType[*blob.Error](err); ok && refusal.Lasting {
 		f.Cause = desc.BadInput
 	} else if _, ok := errors.AsType[*builtin.ValueError](err); ok {

@@ -20,7 +20,7 @@ func (a *attempt) sideAttempt(name string) *attempt {
 		Description: &d, files: a.files, meter: new(meter.Meter), log: io.Discard, socketDir: a.socketDir, isSide: true, sideDir: a.sideDir, stagesDir: a.stagesDir,
 		tablePaths: a.tablePaths, uncut: a.uncut, gate: a.gate, commands: a.commands,
 		source: a.source, bad: badFiles{names: maps.Clone(a.bad.names), replaced: maps.Clone(a.bad.replaced)},
-		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}},
+		scratch: merge.Scratch{Dir: d.Dir}, result: &desc.Result{Counters: map[string]int64{}, WarningLines: map[string]desc.Line{}},
 	}
 	b.ctx, b.cancel = context.WithCancel(a.ctx)
 	b.onClose(b.skips.release)

@@ -231,6 +231,9 @@ func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left 
 	in.advance(split.Length - done)
 	a.count(wire.MapInputRecords, whole.records-left.records)
 	a.count(wire.BytesRead, split.Length)
+	if count, kept := r.LineCount(); kept {
+		a.result.LineCounts = append(a.result.LineCounts, count)
+	}
 	return a.noteExtent(r, split)
 }
 

@@ -117,6 +117,9 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	}
 	a.close()
 	if err != nil {
+		return nil, a.withLine(ctx, err)
+	}
+	if err := a.addLines(ctx); err != nil {
 		return nil, err
 	}
 	if a.ranUserCode {

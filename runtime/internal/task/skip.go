@@ -26,23 +26,13 @@ type skipList struct {
 	d        *desc.Description
 	excluded map[string][]desc.Skip // by file, in the order of their offsets
 
-	mu    sync.Mutex
-	spent int64 // of the allowance
-	leaks []desc.Skip
-	file  *disk.File
-	lines *bufio.Writer
-	entry desc.ResultFile
-}
-
-// A skippedLine is a line of _skipped.jsonl. What is not UTF-8 is also given exactly, in base64.
-type skippedLine struct {
-	File        string `json:"file"`
-	FileBytes   []byte `json:"file_base64,omitempty"`
-	Offset      int64  `json:"offset"`
-	Record      string `json:"record"`
-	RecordBytes []byte `json:"record_base64,omitempty"`
-	Reason      string `json:"reason"`
-	Step        string `json:"step,omitempty"` // of a pipeline
+	mu     sync.Mutex
+	spent  int64 // of the allowance
+	leaks  []desc.Skip
+	places []desc.Place // of those in the file
+	file   *disk.File
+	lines  *bufio.Writer
+	entry  desc.ResultFile
 }
 
 func (s *skipList) init(files disk.FS, d *desc.Description) {
@@ -98,7 +88,7 @@ func (s *skipList) leaveOut(r desc.Record) error {
 }
 
 func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
-	line := skippedLine{File: skip.File, Offset: skip.Offset, Record: string(record), Reason: skip.Reason, Step: skip.Step}
+	line := SkippedRecord{File: skip.File, Offset: skip.Offset, Record: string(record), Reason: skip.Reason, Step: skip.Step}
 	if !utf8.ValidString(skip.File) {
 		line.FileBytes = []byte(skip.File)
 	}
@@ -114,6 +104,7 @@ func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
 		s.lines = bufio.NewWriter(s.file)
 	}
 	s.entry.Records++
+	s.places = append(s.places, skip.Place)
 	encoder := json.NewEncoder(s)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(line)

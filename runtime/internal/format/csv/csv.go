@@ -12,7 +12,7 @@ import (
 type Format struct{ format.Text }
 
 // Traits implements [format.Format].
-func (Format) Traits() format.Traits { return format.Traits{Fields: true, Aligned: true} }
+func (Format) Traits() format.Traits { return format.Traits{Lines: true, Fields: true, Aligned: true} }
 
 // Open reads the top of the file, and then moves to the split's first row.
 func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {

@@ -19,7 +19,7 @@ import (
 type Format struct{ format.Text }
 
 // Traits implements [format.Format].
-func (Format) Traits() format.Traits { return format.Traits{Fields: true, Aligned: true} }
+func (Format) Traits() format.Traits { return format.Traits{Lines: true, Fields: true, Aligned: true} }
 
 // Open implements [format.Format].
 func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {

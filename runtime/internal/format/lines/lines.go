@@ -19,7 +19,7 @@ type Format struct {
 }
 
 // Traits implements [format.Format].
-func (f Format) Traits() format.Traits { return format.Traits{Keyed: f.Keyed} }
+func (f Format) Traits() format.Traits { return format.Traits{Lines: true, Keyed: f.Keyed} }
 
 // Open implements [format.Format].
 func (f Format) Open(file *format.File, o desc.ReadOptions) (format.Reader, error) {

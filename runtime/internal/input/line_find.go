@@ -1,0 +1,102 @@
+package input
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/internal/textscan"
+	"github.com/mrt/mrt/runtime/internal/desc"
+)
+
+// lineBuffer is how much is counted at once, and how much of a file's top is searched for the end of its first line.
+const lineBuffer = 256 << 10
+
+// HasLines reports whether files that are read so are text.
+func HasLines(o desc.ReadOptions) bool { return formatOf(o.Format).Traits().Lines }
+
+// FindLines finds the lines of some places in a split, or in its members, in one pass that ends at the last of them.
+// A line only adds to an offset, so a place that cannot be reached is left without one.
+func (r *Reader) FindLines(split desc.Split, places []desc.Place) map[desc.Place]desc.Line {
+	offsets, found := map[string][]int64{}, map[desc.Place]desc.Line{}
+	for _, p := range places {
+		offsets[p.File] = append(offsets[p.File], p.Offset)
+	}
+	undamaged := *split.File // or else it would be refused unread
+	undamaged.Damage = nil
+	r.Close()
+	r.split, r.split.File = split, &undamaged
+	for s := range r.files {
+		if s.failure == nil && offsets[s.name] != nil {
+			slices.Sort(offsets[s.name])
+			maps.Insert(found, r.linesIn(s, offsets[s.name]))
+			delete(offsets, s.name)
+		}
+		if len(offsets) == 0 {
+			break
+		}
+	}
+	return found
+}
+
+func (r *Reader) linesIn(s *stream, offsets []int64) func(yield func(desc.Place, desc.Line) bool) {
+	return func(yield func(desc.Place, desc.Line) bool) {
+		text, from, counter, err := r.startCounting(s)
+		at := from
+		for _, offset := range offsets {
+			if err == nil {
+				err = countBytes(text, offset-at, &counter)
+			}
+			place := desc.Place{File: s.name, Offset: offset}
+			if err != nil || !yield(place, desc.Line{Place: place, From: from, Number: counter.Ends + 1}) {
+				return
+			}
+			at = offset
+		}
+	}
+}
+
+// startCounting returns a stream's text from the offset at which the split starts in it.
+func (r *Reader) startCounting(s *stream) (text *bufio.Reader, from int64, counter textscan.LineCounter, err error) {
+	content := r.contentOf(s)
+	text = bufio.NewReaderSize(content, lineBuffer)
+	if from = r.split.Start; from == 0 || r.split.File.Content != filetype.Plain {
+		top, _ := text.Peek(lineBuffer) // a failure comes again when the count reaches it
+		return text, 0, textscan.LineCounter{BareCR: textscan.EndsInBareCR(top)}, nil
+	}
+	if counter.BareCR, err = hasBareCRs(&r.disk); err == nil && counter.BareCR {
+		var before [1]byte
+		_, err = r.disk.ReadAt(before[:], from-1)
+		counter.AfterCR = before[0] == '\r'
+	}
+	content.MoveTo(from)
+	return text, from, counter, err
+}
+
+func hasBareCRs(file io.ReaderAt) (bool, error) {
+	top := make([]byte, lineBuffer)
+	n, err := file.ReadAt(top, 0)
+	return textscan.EndsInBareCR(top[:n]), unlessEOF(err)
+}
+
+var errBeforeSplit = errors.New("the place lies before the split")
+
+// countBytes passes the next bytes of a text to a counter.
+func countBytes(text *bufio.Reader, length int64, counter *textscan.LineCounter) error {
+	if length < 0 {
+		return errBeforeSplit
+	}
+	for length > 0 {
+		if _, err := text.Peek(1); err != nil {
+			return err
+		}
+		part, _ := text.Peek(int(min(length, int64(text.Buffered())))) // it is all in the buffer
+		_, _ = counter.Write(part)
+		_, _ = text.Discard(len(part))
+		length -= int64(len(part))
+	}
+	return nil
+}
