@@ -1,5 +1,5 @@
-// Package mrt carries the SDK's source into the mrt command, for "mrt new". It is not API, and may
-// change in any version: write jobs with package plugin-sdk, and run them with runtime/job.
+// Package mrt carries the SDK's source into the mrt command, for "mrt new", and a page of the manual, for "mrt help". It is
+// not API, and may change in any version: write jobs with package plugin-sdk, and run them with runtime/job.
 package mrt
 
 import "embed"
@@ -8,3 +8,8 @@ import "embed"
 //
 //go:embed go.mod go.sum plugin-sdk internal
 var Source embed.FS
+
+// SpecManual is the manual's page on the spec, from which "mrt help spec" takes the keys.
+//
+//go:embed docs/spec.md
+var SpecManual string

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -101,8 +102,8 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(
-		submitCommand(), planCommand(), newCommand(), statusCommand(), listCommand(), reportCommand(), logsCommand(), killCommand(),
-		swapCommand(), replayCommand(), cleanCommand(), streamingCommand(), versionCommand(), workerCommand(),
+		newCommand(), planCommand(), submitCommand(), streamingCommand(), statusCommand(), logsCommand(), reportCommand(), listCommand(),
+		replayCommand(), swapCommand(), killCommand(), cleanCommand(), versionCommand(), workerCommand(),
 	)
 	addHelpAndCompletion(root)
 	return root
@@ -120,8 +121,11 @@ func onSpec(c *cobra.Command, run func(context.Context, *spec.Spec) error) *cobr
 		c.Annotations = map[string]string{begun: "yes"}
 		path := append(args, "job.toml")[0]
 		s, err := spec.Load(path, *sets...)
-		if _, missing := os.Stat("job.toml"); missing != nil && len(args) == 0 && c.Flags().Changed(idFlag) {
+		switch _, absence := os.Stat(path); {
+		case absence != nil && len(args) == 0 && c.Flags().Changed(idFlag):
 			s, err = &spec.Spec{Runtime: spec.Runtime{WorkDir: ".mrt"}}, nil // an id needs only the work directory
+		case errors.Is(absence, fs.ErrNotExist) && filepath.Base(path) == "job.toml":
+			err = errNoSpec(c, path)
 		}
 		if err = manifest.BadSpec.Wrap(err); err == nil {
 			return run(c.Context(), s)
@@ -132,6 +136,14 @@ func onSpec(c *cobra.Command, run func(context.Context, *spec.Spec) error) *cobr
 		return err
 	}
 	return c
+}
+
+func errNoSpec(c *cobra.Command, path string) error {
+	place := "here"
+	if dir := filepath.Dir(path); dir != "." {
+		place = "in " + dir
+	}
+	return fmt.Errorf(`there is no job.toml %s; start a job with "mrt new DIR", or name a spec, as in "%s DIR/job.toml"`, place, c.CommandPath())
 }
 
 // nearestSpec returns as much of a spec that does not load as finds its earlier jobs.

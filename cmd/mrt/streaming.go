@@ -9,7 +9,8 @@ import (
 	"github.com/mrt/mrt/runtime/job"
 )
 
-const streamingHelp = `Run a Hadoop Streaming command line.
+const streamingHelp = `Streaming runs a Hadoop Streaming command line as a job, with no spec and no Go.
+The mapper and the reducer are programs that read lines and print lines.
 
   -input PATH,...          files, directories or patterns, also s3:// or https://; may be repeated
   -output DIR              the directory to create

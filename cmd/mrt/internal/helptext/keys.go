@@ -1,0 +1,111 @@
+package helptext
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Key is a row of the tables in the manual's page on the spec, as plain text.
+type Key struct {
+	Section, Name, Type, Default, Meaning string
+}
+
+// Keys are in the manual's order.
+type Keys []Key
+
+var (
+	keyRow = regexp.MustCompile("^\\| `([^`]+)` \\|([^|]*)\\|([^|]*)\\|(.*)\\|$")
+	// A sentence that only points to another part of the manual says nothing in a terminal.
+	pointer = regexp.MustCompile(`See \[([^]]+)\]\(#[^)]*\)\.`)
+	link    = regexp.MustCompile(`\[([^][]+)\]\([^)]*\)`)
+)
+
+// KeysOf reads the section "Keys" of the page.
+func KeysOf(page string) (keys Keys) {
+	_, tables, _ := strings.Cut(page, "\n## Keys\n")
+	tables, _, _ = strings.Cut(tables, "\n## ")
+	var section string
+	for line := range strings.Lines(tables) {
+		line = strings.TrimSpace(line)
+		if title, isHeading := strings.CutPrefix(line, "### "); isHeading {
+			section = title
+		} else if row := keyRow.FindStringSubmatch(line); row != nil {
+			keys = append(keys, Key{Section: section, Name: row[1], Type: plain(row[2]), Default: plain(row[3]), Meaning: plain(row[4])})
+		}
+	}
+	for i, key := range keys {
+		keys[i].Meaning = keys.ownMeaning(key)
+	}
+	return keys
+}
+
+func plain(markdown string) string {
+	text := pointer.ReplaceAllString(markdown, `See "$1" in the manual's spec.md.`)
+	return strings.TrimSpace(strings.ReplaceAll(link.ReplaceAllString(text, "$1"), "`", ""))
+}
+
+// ownMeaning replaces a reference to another role's key, which is not in sight if only some keys are shown.
+func (keys Keys) ownMeaning(key Key) string {
+	role, refers := map[string]string{"As for the mapper.": "map", "As for the combiner.": "combine"}[key.Meaning]
+	if !refers {
+		return key.Meaning
+	}
+	_, setting, _ := strings.Cut(strings.TrimPrefix(key.Name, "input."), ".")
+	model := slices.IndexFunc(keys, func(k Key) bool { return k.Name == role+"."+setting })
+	if model < 0 {
+		return key.Meaning
+	}
+	return fmt.Sprintf("As %s: %s", keys[model].Name, keys[model].Meaning)
+}
+
+// Matching returns a key, or those of a table. Failing that, it returns the keys whose last parts are the name.
+func (keys Keys) Matching(name string) Keys {
+	parts := strings.Split(strings.Trim(name, "[]"), ".")
+	within := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool {
+		own := strings.Split(k.Name, ".")
+		return len(own) < len(parts) || !slices.EqualFunc(own[:len(parts)], parts, func(own, given string) bool { return own == given || own == "NAME" })
+	})
+	if len(within) > 0 {
+		return within
+	}
+	return slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return !strings.HasSuffix(k.Name, "."+name) })
+}
+
+// Names returns the keys' names.
+func (keys Keys) Names() (names []string) {
+	for _, k := range keys {
+		names = append(names, k.Name)
+	}
+	return names
+}
+
+// Tables returns the names of the tables at the top of a spec.
+func (keys Keys) Tables() (tables []string) {
+	for _, k := range keys {
+		if table, _, nested := strings.Cut(k.Name, "."); nested && !slices.Contains(tables, table) {
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}
+
+// String lays the keys out under the titles of their sections, if they are of several.
+func (keys Keys) String() string {
+	var entries []string
+	for i, k := range keys {
+		if keys[0].Section != keys[len(keys)-1].Section && (i == 0 || k.Section != keys[i-1].Section) {
+			entries = append(entries, strings.ToUpper(k.Section)+"\n")
+		}
+		entry := fmt.Sprintf("%s (%s)\n%s\n", k.Name, k.Type, Wrap(k.Meaning, "    "))
+		switch {
+		case strings.HasPrefix(k.Default, "required"):
+			entry += Wrap("It is "+k.Default+".", "    ") + "\n"
+		case k.Default != "":
+			entry += Wrap("Default: "+k.Default, "    ") + "\n"
+		}
+		entries = append(entries, entry)
+	}
+	return strings.Join(entries, "\n")
+}
