@@ -167,6 +167,13 @@ func (d dialect) shapeWith(separator string, text []byte) shape {
 	return top
 }
 
+// IsTable reports whether one of the usual separators makes a table of the rows at the top of a file.
+func IsTable(top []byte) bool {
+	return slices.ContainsFunc(strings.Split(usualSeparators, ""), func(separator string) bool {
+		return dialect{quoting: true}.shapeWith(separator, top).even()
+	})
+}
+
 // cuts reports whether the first row holds the separator.
 func (s shape) cuts() bool { return len(s.rows) > 0 && s.rows[0].fields > 1 }
 

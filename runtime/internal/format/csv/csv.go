@@ -6,6 +6,7 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/format"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // Format is aligned, since only a pass from the top can tell whether a line break is inside quotes.
@@ -17,6 +18,9 @@ func (Format) Traits() format.Traits { return format.Traits{Lines: true, Fields:
 // Open reads the top of the file, and then moves to the split's first row.
 func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 	f.Text.Reset(f.Content, 0, textscan.NoLimit)
+	if err := refuseJSON(f.Text, o); err != nil {
+		return nil, err
+	}
 	rows, err := csvscan.Open(f.Text, csvscan.Options{
 		Separator: o.Separator, Header: o.Header, SkipRows: o.SkipRows, Columns: o.Columns, NullRows: o.Fields != nil,
 		NoQuoting: o.NoQuoting, SureQuoting: o.SureQuoting, Backslash: o.Backslash, ShortRows: o.ShortRows,
@@ -27,6 +31,21 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 		f.Text.Reset(f.Content, f.Entry.Offset, f.End)
 	}
 	return reader{rows, f.Text}, err
+}
+
+// refuseJSON keeps the commas of JSON from passing for separators. With no header, a stated separator may be meant to make a column of JSON.
+func refuseJSON(text *textscan.Window, o desc.ReadOptions) error {
+	text.Want(format.TopSize)
+	if !format.OpensJSON(text.Rest()) || !o.Header && o.Separator != "" {
+		return nil
+	}
+	switch top := format.TopOf(text.Rest()); {
+	case top.IsOneArray(), top.Format() == spec.JSON:
+		return format.Mistaken(spec.JSON, spec.CSV)
+	case top.Format() == spec.JSONLines:
+		return format.Mistaken(spec.JSONLines, spec.CSV)
+	}
+	return nil
 }
 
 type reader struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/format"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // Format is aligned, since only a pass from the top can tell how deep a byte lies.
@@ -37,6 +38,15 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 		f.Content.MoveTo(f.Entry.Offset)
 	}
 	r.text.Reset(f.Content, f.Entry.Offset, textscan.NoLimit)
+	if f.Entry.Offset > 0 {
+		return r, nil
+	}
+	r.text.Want(1)
+	if !format.OpensJSON(r.text.Rest()) {
+		if holds := format.ReadTop(r.text).Format(); holds == spec.CSV || holds == spec.WARC || holds == spec.Lines {
+			return r, format.Mistaken(holds, spec.JSON)
+		}
+	}
 	return r, nil
 }
 

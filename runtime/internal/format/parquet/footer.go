@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -12,6 +13,8 @@ import (
 	pqformat "github.com/parquet-go/parquet-go/format"
 
 	"github.com/mrt/mrt/internal/textscan"
+	"github.com/mrt/mrt/runtime/internal/format"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // These types have only the fields of Parquet's Thrift structs that reading needs. The rest, such as
@@ -85,6 +88,11 @@ func readFooter(content *io.SectionReader, memory int64) *footer {
 	case magic == "PARE":
 		panic(textscan.Misfit(-1, encrypted))
 	case err != nil || magic != "PAR1":
+		top := make([]byte, format.TopSize)
+		n, _ := content.ReadAt(top, 0) // without it, the advice is only less exact
+		if holds := format.TopOf(top[:n]).Format(); holds != "" && !bytes.HasPrefix(top, []byte("PAR1")) {
+			panic(format.Mistaken(holds, spec.Parquet))
+		}
 		panic(textscan.Damage(-1, "is not Parquet, or is cut short; check input.format"))
 	}
 	size := int64(binary.LittleEndian.Uint32(tail[:]))
