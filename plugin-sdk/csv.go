@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/mrt/mrt/internal/csvscan"
 	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/internal/textscan"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -77,15 +79,27 @@ func (t *Task) eachRow(name string, yield func(*Record) bool) error {
 		stopped = !yield((*Record)(record))
 		return !stopped && t.state().Err() == nil
 	})
+	if fault, isFault := errors.AsType[*textscan.Fault](err); isFault {
+		err = wire.Lasting(withLine(fault, file))
+	}
 	switch {
 	case stopped:
 		return nil
 	case err != nil:
 		return fmt.Errorf("%w (a side file takes no such settings: mend it, and remove what stands above the header; or read it as an input, or with Task.Open)", err)
 	case rows.Table.Columns == nil:
-		return errors.New("it is empty, and needs a header at least")
+		return wire.Lasting(errors.New("it is empty, and needs a header at least"))
 	}
 	return t.state().Err()
+}
+
+// withLine reads a side file again, for the line of a fault.
+func withLine(fault *textscan.Fault, file *os.File) error {
+	text, err := textOf(io.NewSectionReader(file, 0, math.MaxInt64))
+	if err != nil {
+		return fault
+	}
+	return fault.WithLine(text)
 }
 
 func textOf(file io.Reader) (io.Reader, error) {
@@ -98,6 +112,6 @@ func textOf(file io.Reader) (io.Reader, error) {
 		unpacked, err := gzip.NewReader(buffered)
 		return transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), err
 	default:
-		return nil, fmt.Errorf("it holds %s data: store it as text, or compress it with gzip", kind)
+		return nil, wire.Lasting(fmt.Errorf("it holds %s data: store it as text, or compress it with gzip", kind))
 	}
 }

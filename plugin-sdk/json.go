@@ -47,11 +47,11 @@ func (j JSON) Raw(path string) (JSON, error) {
 	case len(found) > 0:
 		return found, nil
 	case !valid:
-		return nil, fmt.Errorf("cannot read %q, since the text is not JSON: %w", path, jsonscan.Flaw(j))
+		return nil, wire.Lasting(fmt.Errorf("cannot read %q, since the text is not JSON: %w", path, jsonscan.Flaw(j)))
 	case strings.ContainsAny(path, `*?|#![{`):
-		return nil, fmt.Errorf("the JSON has no %q; a path holds only names and indexes, so use Elements or Members to search or count", path)
+		return nil, wire.Lasting(fmt.Errorf("the JSON has no %q; a path holds only names and indexes, so use Elements or Members to search or count", path))
 	}
-	return nil, fmt.Errorf("the JSON has no %q", path)
+	return nil, wire.Lasting(fmt.Errorf("the JSON has no %q", path))
 }
 
 // Text returns the string at path, without its quotes and escapes. An unpaired surrogate becomes U+FFFD.
@@ -158,5 +158,5 @@ func (j JSON) walk(path string, opener byte, kind string, visit func(item []byte
 }
 
 func notA(kind, path string, found JSON) error {
-	return fmt.Errorf("%q in the JSON is %.60s, which is not %s", path, found, kind)
+	return wire.Lasting(fmt.Errorf("%q in the JSON is %.60s, which is not %s", path, found, kind))
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // An Order is a row of fields, encoded so that comparing the bytes of two Orders compares
@@ -107,8 +109,8 @@ func floatOfRank(rank uint64) float64 {
 }
 
 var (
-	errOrderShort     = errors.New("order ends inside a field; read its fields as they were written")
-	errOrderMalformed = errors.New("order has a malformed field; read its fields as they were written")
+	errOrderShort     = wire.Lasting(errors.New("order ends inside a field; read its fields as they were written"))
+	errOrderMalformed = wire.Lasting(errors.New("order has a malformed field; read its fields as they were written"))
 )
 
 // An OrderReader decodes the fields of an [Order] in turn. An Order does not record its

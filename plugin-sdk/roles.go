@@ -107,7 +107,7 @@ func partitionAll(s *serve.Session, partitioner Partitioner) error {
 			key, _, _ := span.Fields(b.Bytes)
 			p := partitioner.Partition(key, partitions)
 			if p < 0 || p >= partitions {
-				return fmt.Errorf("it returned partition %d, which is out of range: return 0 to %d", p, partitions-1)
+				return wire.Lasting(fmt.Errorf("it returned partition %d, which is out of range: return 0 to %d", p, partitions-1))
 			}
 			s.Task.EmitInt(nil, int64(p))
 			at = span.End

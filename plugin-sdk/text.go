@@ -13,7 +13,7 @@ import (
 func Int(value []byte) (int64, error) {
 	n, ok := wire.ParseInt(value)
 	if !ok {
-		return 0, fmt.Errorf("%.60q is not a 64-bit decimal integer", string(value))
+		return 0, wire.Lasting(fmt.Errorf("%.60q is not a 64-bit decimal integer", string(value)))
 	}
 	return n, nil
 }

@@ -74,7 +74,10 @@ func (e *emitter) Err() error {
 	return e.misuse
 }
 
-func (e *emitter) fail(err error) {
+// fail notes a misuse of the API.
+func (e *emitter) fail(err error) { e.stop(wire.Lasting(err)) }
+
+func (e *emitter) stop(err error) {
 	if e.misuse == nil {
 		e.misuse, e.fastLimit = err, 0
 		e.misusedAt = wire.Pulse{Position: e.pulse.Position, Step: e.pulse.Step}

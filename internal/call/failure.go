@@ -49,6 +49,9 @@ func Recovered(reason any) *Panic {
 	abort, isAbort := reason.(Abort)
 	if !isAbort {
 		abort.Err = fmt.Errorf("panic: %v", reason)
+		if err, isError := reason.(error); isError && wire.IsLasting(err) {
+			abort.Err = wire.Lasting(abort.Err)
+		}
 	}
 	if earlier, ok := errors.AsType[*Panic](abort.Err); ok {
 		return earlier
@@ -57,7 +60,7 @@ func Recovered(reason any) *Panic {
 }
 
 // ErrGoexit is the error of user code that has ended its goroutine.
-var ErrGoexit = errors.New("it called runtime.Goexit: return an error instead")
+var ErrGoexit = wire.Lasting(errors.New("it called runtime.Goexit: return an error instead"))
 
 // Exited is [Recovered] for that.
 func Exited() *Panic { return Recovered(Abort{Err: ErrGoexit}) }
@@ -79,6 +82,7 @@ func (t *Task) Failure(err error) *wire.Failure {
 	f.Blameless = t.Blameless() || IsBlameless(err)
 	err = cmp.Or(t.Err(), err)
 	_, f.Malformed = errors.AsType[MalformedError](err)
+	f.Lasting = wire.IsLasting(err)
 	f.Err, f.Excluded, f.Message = err, errors.Is(err, block.ErrExcluded), err.Error()
 	f.Message = f.Message[:min(len(f.Message), longestMessage)]
 	return f

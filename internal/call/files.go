@@ -20,9 +20,9 @@ func (t *Task) Create(name string) (*os.File, error) {
 	}
 	switch {
 	case start.Role != wire.Map && start.Role != wire.Reduce:
-		return nil, errors.New("only a running mapper, reducer or step may create a file")
+		return nil, wire.Lasting(errors.New("only a running mapper, reducer or step may create a file"))
 	case !fs.ValidPath(name) || slices.ContainsFunc(strings.Split(name, "/"), hidden):
-		return nil, Blameless(fmt.Errorf(`cannot create %q: use a relative path in UTF-8, with no name in it that is empty or starts with ".", "_" or "part-"`, name))
+		return nil, Blameless(wire.Lasting(fmt.Errorf(`cannot create %q: use a relative path in UTF-8, with no name in it that is empty or starts with ".", "_" or "part-"`, name)))
 	}
 	path := filepath.Join(string(start.FilesDir), name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -30,7 +30,7 @@ func (t *Task) Create(name string) (*os.File, error) {
 	}
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, Blameless(fmt.Errorf("the task has already created %q: keep that file, or choose another name", name))
+		return nil, Blameless(wire.Lasting(fmt.Errorf("the task has already created %q: keep that file, or choose another name", name)))
 	} else if err != nil {
 		return nil, Blameless(err)
 	}

@@ -3,11 +3,13 @@ package call
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"unicode/utf8"
 
 	"github.com/mrt/mrt/internal/rest"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // EmitJSON implements sdk.Task.
@@ -25,7 +27,9 @@ func MarshalJSON(buffer *bytes.Buffer, v any) ([]byte, error) {
 	buffer.Reset()
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	if err := encoder.Encode(v); errors.As(err, new(*json.MarshalerError)) {
+		return nil, wire.MayPass(err)
+	} else if err != nil {
 		return nil, err
 	}
 	text := bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))

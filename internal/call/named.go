@@ -56,5 +56,5 @@ func (t *Task) Path(name string) (string, error) {
 	for _, e := range entries {
 		names = append(names, e.Name())
 	}
-	return "", fmt.Errorf("side file %q: %w; the spec's [files] and [archives] have %q", name, os.ErrNotExist, names)
+	return "", wire.Lasting(fmt.Errorf("side file %q: %w; the spec's [files] and [archives] have %q", name, os.ErrNotExist, names))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/spelling"
 	"github.com/mrt/mrt/internal/tags"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // Params implements sdk.Task.
@@ -29,7 +30,7 @@ func (t *Task) Params(v any) error {
 		decoded, err = toml.Decode(document, v)
 	}
 	if err != nil {
-		return fmt.Errorf("[params] does not fit %T: %w", v, err)
+		return wire.Lasting(fmt.Errorf("[params] does not fit %T: %w", v, err))
 	}
 	unread := slices.DeleteFunc(decoded.Undecoded(), func(key toml.Key) bool { return isTakenWhole(reflect.TypeOf(v), key[:len(key)-1]) })
 	for _, key := range unread {

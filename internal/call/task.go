@@ -76,7 +76,7 @@ func (t *Task) Pulse() *wire.Pulse { return t.pulse }
 func (t *Task) Running() bool { return t.Concurrent || t.pulse.Step != 0 }
 
 // Fail fails the current call, whatever that returns.
-func (t *Task) Fail(err error) { t.fail(err) }
+func (t *Task) Fail(err error) { t.stop(err) }
 
 // Context implements sdk.Task.
 func (t *Task) Context() context.Context { return t.config.Context }

@@ -2,7 +2,6 @@ package csvscan
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/mrt/mrt/internal/textscan"
@@ -15,7 +14,7 @@ func Each(text io.Reader, o Options, visit func(*Reader) bool) (*Reader, error) 
 	r, err := Open(w, o)
 	for err == nil {
 		if err = r.Next(); err == nil && r.Flaw != nil {
-			return r, fmt.Errorf("the row at offset %d %w", r.Offset, r.Flaw)
+			return r, textscan.Damage(r.Offset, "the row %v", r.Flaw)
 		}
 		if err == nil && !visit(r) {
 			break

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // MostColumns bounds the columns of an output.
@@ -42,7 +43,7 @@ func (s *Survey) checkSize() error {
 		}
 	}
 	if count > MostColumns {
-		return fmt.Errorf("the rows have more than %d different columns, with the members of their objects: write them as JSON Lines", MostColumns)
+		return wire.Lasting(fmt.Errorf("the rows have more than %d different columns, with the members of their objects: write them as JSON Lines", MostColumns))
 	}
 	return nil
 }
@@ -72,7 +73,7 @@ func (s *Survey) find(c *Column, repeat int) (int, error) {
 		return at, nil
 	}
 	if len(s.Columns) == MostColumns {
-		return 0, fmt.Errorf("the rows have more than %d different columns, of which %q is the latest: write them as JSON Lines", MostColumns, strings.Join(c.Path, "."))
+		return 0, wire.Lasting(fmt.Errorf("the rows have more than %d different columns, of which %q is the latest: write them as JSON Lines", MostColumns, strings.Join(c.Path, ".")))
 	}
 	s.Columns = append(s.Columns, Surveyed{Path: c.Path, Field: c.Field, Repeat: repeat})
 	return len(s.Columns) - 1, nil

@@ -275,16 +275,5 @@ func (b *Binder) field(row int, offset uintptr) unsafe.Pointer {
 
 func (b *Binder) drop(row int, err error) {
 	b.records[row].Bad = true
-	b.dropped = append(b.dropped, Dropped{b.records[row].Position, err})
-}
-
-// unmarshal calls a method of the user's with a copy of some input, and returns a panic in it as an error.
-func (b *Binder) unmarshal(input []byte, method func([]byte) error) (err error) {
-	defer func() {
-		if reason := recover(); reason != nil {
-			err = call.Recovered(reason)
-		}
-	}()
-	b.lent = append(b.lent[:0], input...)
-	return method(slices.Clip(b.lent))
+	b.dropped = append(b.dropped, Dropped{b.records[row].Position, wire.Lasting(err)})
 }

@@ -86,7 +86,7 @@ func (b *Binder) byOwnJSON(t reflect.Type) jsonSetter {
 		case !utf8.Valid(value): // which encoding/json would destroy
 			return errNotUTF8
 		}
-		if err := b.unmarshal(value, unmarshaler(p).UnmarshalJSON); err != nil {
+		if err := b.unmarshal(t, value, unmarshaler(p).UnmarshalJSON); err != nil {
 			return fmt.Errorf("a %s (%w)", t, err)
 		}
 		return nil

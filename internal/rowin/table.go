@@ -114,7 +114,7 @@ func (b *Binder) byMethod(t reflect.Type) setter {
 	b.callsUserCode = true
 	unmarshaler := tags.As[encoding.TextUnmarshaler](t)
 	return func(p unsafe.Pointer, _ kind, text []byte) error {
-		if err := b.unmarshal(text, unmarshaler(p).UnmarshalText); err != nil {
+		if err := b.unmarshal(t, text, unmarshaler(p).UnmarshalText); err != nil {
 			return fmt.Errorf("a %s (%w)", t, err)
 		}
 		return nil

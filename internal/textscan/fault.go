@@ -1,8 +1,10 @@
 package textscan
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 )
 
 // A Fault is why a file cannot be read any further.
@@ -17,6 +19,17 @@ func (f *Fault) Error() string {
 		return f.Problem
 	}
 	return fmt.Sprintf("offset %d: %s", f.Offset, f.Problem)
+}
+
+// WithLine returns the fault with its line, given the text from its top. If that cannot be read, the offset must do.
+func (f *Fault) WithLine(text io.Reader) error {
+	buffered := bufio.NewReaderSize(text, StartingSize)
+	top, _ := buffered.Peek(StartingSize) // a failure that matters comes again
+	counter := LineCounter{BareCR: EndsInBareCR(top)}
+	if _, err := io.CopyN(&counter, buffered, f.Offset); err != nil || f.Offset < 0 {
+		return f
+	}
+	return fmt.Errorf("line %d, %w", counter.Ends+1, f)
 }
 
 // Misfit returns the fault of a file that the settings do not fit.

@@ -130,9 +130,11 @@ type Failure struct {
 	Stack    string   `json:"stack,omitempty"`
 	// Blameless says that the code or the spec is at fault, so the record must not be skipped.
 	Blameless bool `json:"blameless,omitempty"`
-	Skipped   bool `json:"skipped,omitempty"`  // the run goes on without the record
-	Leaked    bool `json:"leaked,omitempty"`   // the record may have left something in the output or a counter
-	Excluded  bool `json:"excluded,omitempty"` // the record is one of [Block.Excluded], so the host knows the rest
+	// Lasting says that another attempt of the same code would fail alike.
+	Lasting  bool `json:"lasting,omitempty"`
+	Skipped  bool `json:"skipped,omitempty"`  // the run goes on without the record
+	Leaked   bool `json:"leaked,omitempty"`   // the record may have left something in the output or a counter
+	Excluded bool `json:"excluded,omitempty"` // the record is one of [Block.Excluded], so the host knows the rest
 	// Malformed says that the record is not of its format. The message then follows "the record".
 	Malformed bool `json:"malformed,omitempty"`
 	Step      int  `json:"step,omitempty"` // of a pipeline, from 1

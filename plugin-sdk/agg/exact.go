@@ -5,6 +5,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/exact"
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
@@ -44,7 +45,7 @@ func (q *Quantiles) Add(v float64) {
 }
 
 func refuseQuantile(v float64) {
-	panic(fmt.Errorf("%v has no place among quantiles: filter such values out", v))
+	panic(wire.Lasting(fmt.Errorf("%v has no place among quantiles: filter such values out", v)))
 }
 
 // Merge adds other's values.
@@ -66,7 +67,7 @@ func (q *Quantiles) At(share float64) float64 {
 
 func checkShare(share float64) {
 	if !(share >= 0 && share <= 1) {
-		panic(fmt.Errorf("the quantile %v is not from 0 to 1: write 0.95 for the 95th percentile", share))
+		panic(wire.Lasting(fmt.Errorf("the quantile %v is not from 0 to 1: write 0.95 for the 95th percentile", share)))
 	}
 }
 

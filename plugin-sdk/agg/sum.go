@@ -8,6 +8,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
@@ -128,7 +129,7 @@ func (s *Sum[T]) Value() T {
 		high = -1
 	}
 	if uint64(total) != s.low || high != s.high {
-		panic(fmt.Errorf("the sum %s does not fit %T: use a wider type, or float64", s.integer(), total))
+		panic(wire.Lasting(fmt.Errorf("the sum %s does not fit %T: use a wider type, or float64", s.integer(), total)))
 	}
 	return total
 }

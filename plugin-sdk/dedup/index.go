@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mrt/mrt/internal/call"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/flow"
 	"github.com/mrt/mrt/plugin-sdk/internal/minhash"
 )
@@ -76,12 +77,12 @@ func (r *Result[T]) readIndexes() (indexes []*flow.Rows[IndexRow]) {
 
 func (m method) entryOf(row *IndexRow) (entry, error) {
 	if scheme := m.scheme(); row.Scheme != scheme { // to skip such rows would let all their duplicates through
-		return entry{}, call.Blameless(fmt.Errorf("the index was made by %s, and this step is %s: use the same settings, or make the index again from its documents",
-			explain(row.Scheme), explain(scheme)))
+		return entry{}, call.Blameless(wire.Lasting(fmt.Errorf("the index was made by %s, and this step is %s: use the same settings, or make the index again from its documents",
+			explain(row.Scheme), explain(scheme))))
 	}
 	signature, err := base64.StdEncoding.DecodeString(row.Signature)
 	if err != nil || len(signature) != m.signatureSize() {
-		return entry{}, fmt.Errorf("the signature of %q is damaged: make the index again from its documents", row.ID)
+		return entry{}, wire.Lasting(fmt.Errorf("the signature of %q is damaged: make the index again from its documents", row.ID))
 	}
 	return entry{document{ID: row.ID, Fingerprint: fingerprintOf(string(signature))}, true, string(signature)}, nil
 }
@@ -90,7 +91,7 @@ func (m method) entryOf(row *IndexRow) (entry, error) {
 func cutIndexLine(line *string) (IndexRow, error) {
 	fields := strings.Split(*line, "\t")
 	if len(fields) != 3 {
-		return IndexRow{}, call.Blameless(errors.New("an index in text has a scheme, an id and a signature, with tabs between them: give this input the format that the index was written in"))
+		return IndexRow{}, call.Blameless(wire.Lasting(errors.New("an index in text has a scheme, an id and a signature, with tabs between them: give this input the format that the index was written in")))
 	}
 	return IndexRow{fields[0], fields[1], fields[2]}, nil
 }

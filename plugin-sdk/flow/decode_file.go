@@ -17,7 +17,7 @@ import (
 
 var (
 	errAbandoned   = errors.New("mrt has stopped reading this file")
-	errTooManyRows = fmt.Errorf("the file has more than %d rows: store it as several", wire.MostFileRows)
+	errTooManyRows = wire.Lasting(fmt.Errorf("the file has more than %d rows: store it as several", wire.MostFileRows))
 )
 
 // A decoding is one call of the function that [Decode] was given.
@@ -46,7 +46,7 @@ func (d *decoder[T]) start(source *wire.Source, choice wire.RowChoice) *decoding
 	file := &File{Reader: bufio.NewReaderSize(f, bufferSize), Path: string(source.File), Tag: source.Tag}
 	go func() {
 		f.awaitTurn()
-		failure := &wire.Failure{Err: call.ErrGoexit, Message: call.ErrGoexit.Error(), Blameless: true}
+		failure := &wire.Failure{Err: call.ErrGoexit, Message: call.ErrGoexit.Error(), Blameless: true, Lasting: true}
 		defer func() { f.finish(failure) }()
 		failure = d.pipeline.TryDecoding(func() error { return d.decode(file, f.emit) })
 	}()

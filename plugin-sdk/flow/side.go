@@ -33,7 +33,7 @@ func (s *side) load(take func(value []byte)) {
 		Fail(errors.New("a side input was read while the pipeline was being built: call Get inside a step"))
 	}
 	if !s.isNamed() {
-		Fail(call.Blameless(errors.New("it reads the side input " + s.step.Name + ", which it has not named: add .Using(...) to the step")))
+		Fail(call.Blameless(wire.Lasting(errors.New("it reads the side input " + s.step.Name + ", which it has not named: add .Using(...) to the step"))))
 	}
 	s.once.ensure(p, func() {
 		for records := findAll(p, s.step); ; {

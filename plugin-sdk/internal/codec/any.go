@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/shopspring/decimal"
+
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // What an `any` holds is written after its type. A type is a byte: its place among these, or a way to make one of other types.
@@ -42,8 +44,8 @@ func appendType(b []byte, t reflect.Type) []byte {
 	case kind == reflect.Map:
 		return appendType(appendType(append(b, mapOf), t.Key()), t.Elem())
 	}
-	panic(fmt.Errorf("an `any` holds a %s, which another process could not tell from its bytes: give it a field of its own type, "+
-		"or put only numbers, strings, times, and slices and maps of those there", t))
+	panic(wire.Lasting(fmt.Errorf("an `any` holds a %s, which another process could not tell from its bytes: give it a field of its own type, "+
+		"or put only numbers, strings, times, and slices and maps of those there", t)))
 }
 
 func readType(b []byte) (t reflect.Type, rest []byte) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mrt/mrt/internal/spelling"
 	"github.com/mrt/mrt/internal/tags"
+	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 )
 
@@ -28,14 +29,14 @@ func messageValue(t reflect.Type) Codec {
 		func(b []byte, p unsafe.Pointer) []byte {
 			var err error
 			if data, err = (proto.MarshalOptions{Deterministic: true, AllowPartial: true}).MarshalAppend(data[:0], message(p)); err != nil {
-				panic(fmt.Errorf("encoding a %s: %w; if the input is in another encoding, set input.encoding", t, err))
+				panic(wire.Lasting(fmt.Errorf("encoding a %s: %w; if the input is in another encoding, set input.encoding", t, err)))
 			}
 			return append(binary.AppendUvarint(b, uint64(len(data))), data...)
 		},
 		func(b []byte, p unsafe.Pointer) []byte {
 			n, width := binary.Uvarint(b)
 			if err := (proto.UnmarshalOptions{AllowPartial: true}).Unmarshal(b[width:][:n], message(p)); err != nil {
-				panic(fmt.Errorf("decoding a %s: %w", t, err))
+				panic(wire.Lasting(fmt.Errorf("decoding a %s: %w", t, err)))
 			}
 			return b[width:][n:]
 		},
@@ -68,7 +69,7 @@ func numberKey(text func(unsafe.Pointer) string) func([]byte, unsafe.Pointer) []
 	var n spelling.Number
 	return func(b []byte, p unsafe.Pointer) []byte {
 		if !n.Parse(text(p)) {
-			panic(fmt.Errorf("the key %.60q is not a number", text(p)))
+			panic(wire.Lasting(fmt.Errorf("the key %.60q is not a number", text(p))))
 		}
 		if n.Trim(); len(n.Digits) == 0 {
 			return append(b, zero)

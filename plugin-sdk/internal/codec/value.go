@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/tags"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // Value returns the compact codec of a type. It keeps every field, unexported ones too.
@@ -146,7 +147,7 @@ func onlyZero(t reflect.Type, otherwise error) *Codec {
 	return new(byCalls(
 		func(b []byte, p unsafe.Pointer) []byte {
 			if !reflect.NewAt(t, p).Elem().IsZero() {
-				panic(otherwise)
+				panic(wire.Lasting(otherwise))
 			}
 			return b
 		},

@@ -9,6 +9,7 @@ import (
 	"errors"
 
 	"github.com/mrt/mrt/internal/call"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 
@@ -53,6 +54,6 @@ type Overflow struct {
 }
 
 func refuseSettled() {
-	panic(call.Abort{Err: call.Blameless(errors.New("it adds to or merges the result of an exact aggregate that had too many values to keep them: " +
-		"aggregate the rows themselves by each key that you need, or use agg.ApproxDistinct or agg.ApproxQuantiles, whose results can be merged"))})
+	panic(call.Abort{Err: call.Blameless(wire.Lasting(errors.New("it adds to or merges the result of an exact aggregate that had too many values to keep them: " +
+		"aggregate the rows themselves by each key that you need, or use agg.ApproxDistinct or agg.ApproxQuantiles, whose results can be merged")))})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/hugepages"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 
@@ -120,8 +121,8 @@ func (n *Numbers) At(share float64) float64 {
 	steps := float64(len(n.keys) - 1)
 	step := math.Round(share * steps)
 	if math.Abs(step-share*steps) > 1e-9 {
-		panic(call.Abort{Err: call.Blameless(fmt.Errorf("the quantile %v is not a multiple of %v, which are those that this aggregate keeps of more than %d values: "+
-			"agg.Quantiles keeps the multiples of 0.0001, and agg.ApproxQuantiles estimates any", share, 1/steps, MostKept))})
+		panic(call.Abort{Err: call.Blameless(wire.Lasting(fmt.Errorf("the quantile %v is not a multiple of %v, which are those that this aggregate keeps of more than %d values: "+
+			"agg.Quantiles keeps the multiples of 0.0001, and agg.ApproxQuantiles estimates any", share, 1/steps, MostKept)))})
 	}
 	return floatOf(n.keys[int(step)])
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/mrt/mrt/internal/hugepages"
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 
@@ -80,7 +81,7 @@ func (s *Set) compact(into []byte) (count int64) {
 		return s.distinct
 	}
 	if len(s.values) >= math.MaxUint32-short {
-		panic(errors.New("an agg.Distinct holds 4 GiB of values: let flow.Aggregate or flow.Total merge it, outside any type with its own Merge, or use agg.ApproxDistinct"))
+		panic(wire.Lasting(errors.New("an agg.Distinct holds 4 GiB of values: let flow.Aggregate or flow.Total merge it, outside any type with its own Merge, or use agg.ApproxDistinct")))
 	}
 	d := dedupers.Get().(*deduper)
 	s.values = slices.Grow(s.values, short)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/tags"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // A Guard covers one table of aggregates. The zero value covers nothing.
@@ -45,8 +46,8 @@ func (g *Guard) Cover(t reflect.Type, first unsafe.Pointer, n int) {
 	tables.Store(&all)
 }
 
-var errRead = errors.New("it read an aggregate while adding to it, when that holds only some of the key's rows, and which ones depends on how the input was cut: " +
-	"only add there, and read the result in a later step; for a key's first or best row, use agg.MinBy or agg.MaxBy, and to see all its rows in order, flow.Group")
+var errRead = wire.Lasting(errors.New("it read an aggregate while adding to it, when that holds only some of the key's rows, and which ones depends on how the input was cut: " +
+	"only add there, and read the result in a later step; for a key's first or best row, use agg.MinBy or agg.MaxBy, and to see all its rows in order, flow.Group"))
 
 // CheckRead fails the running step if the aggregate at p is being added to.
 func CheckRead(p unsafe.Pointer) {

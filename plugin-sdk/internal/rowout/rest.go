@@ -9,6 +9,7 @@ import (
 
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/rest"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // A struct with a Rest has no fixed fields. JSON Lines takes them from each row. Where a header or a schema needs
@@ -133,8 +134,8 @@ func checkPassed(fields []field) error {
 			if other.passed {
 				f, other = other, f
 			}
-			return fmt.Errorf("the rest of the row has a column %q, and the output has %q too: rename that, or give the row that is read a field for the column, "+
-				"which takes it out of the rest", f.name(), other.name())
+			return wire.Lasting(fmt.Errorf("the rest of the row has a column %q, and the output has %q too: rename that, or give the row that is read a field for the column, "+
+				"which takes it out of the rest", f.name(), other.name()))
 		}
 	}
 	return nil

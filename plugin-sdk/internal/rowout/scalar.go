@@ -22,6 +22,7 @@ import (
 	"github.com/mrt/mrt/internal/jsonscan"
 	"github.com/mrt/mrt/internal/rest"
 	"github.com/mrt/mrt/internal/tags"
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // An appender appends what is at p. Like an [adder], it panics with a call.Abort if its format cannot hold that.
@@ -41,7 +42,7 @@ func always(unsafe.Pointer) bool { return true }
 
 func refuse(err error) {
 	if err != nil {
-		panic(call.Abort{Err: err})
+		panic(call.Abort{Err: wire.Lasting(err)})
 	}
 }
 
@@ -60,7 +61,10 @@ func scalarOf(f tags.Form) *scalar {
 	switch known := tags.Underlying(t); {
 	case hasText:
 		marshaler := tags.As[encoding.TextMarshaler](t)
-		s := textScalar(func(b []byte, p unsafe.Pointer) []byte { return append(b, must(marshaler(p).MarshalText())...) })
+		s := textScalar(func(b []byte, p unsafe.Pointer) []byte {
+			text, err := marshaler(p).MarshalText()
+			return append(b, must(text, wire.MayPass(err))...)
+		})
 		if hasJSON {
 			s.json = ownJSON(t)
 		}

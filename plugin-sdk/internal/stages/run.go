@@ -130,7 +130,7 @@ func (p *Pipeline) Wants(record wire.Position) bool { return p.stop == nil || re
 
 // Misuse fails the task for what a step's code did. Unlike all else here, any goroutine may call it.
 func (p *Pipeline) Misuse(s *Step, err error) {
-	p.misuse.CompareAndSwap(nil, &wire.Failure{Err: err, Message: err.Error(), Step: int(s.Number), Blameless: true})
+	p.misuse.CompareAndSwap(nil, &wire.Failure{Err: err, Message: err.Error(), Step: int(s.Number), Blameless: true, Lasting: true})
 }
 
 // NoteMisuse places a misuse at the current record, if there has been one.

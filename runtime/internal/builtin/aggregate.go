@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mrt/mrt/internal/wire"
 )
 
 // An aggregator computes one function of Hadoop's aggregate package over a key's values.
@@ -48,7 +50,7 @@ func aggregatorFor(key []byte) (aggregator, error) {
 }
 
 func aggregateError(key []byte, err error) error {
-	return &ValueError{fmt.Sprintf("aggregate: the key %.80q %v", key, err)}
+	return wire.Lasting(fmt.Errorf("aggregate: the key %.80q %w", key, err))
 }
 
 // aggregate takes the current record, with which a new result begins if first is set.

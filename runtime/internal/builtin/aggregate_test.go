@@ -1,13 +1,13 @@
 package builtin_test
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/builtin"
 
@@ -27,7 +27,7 @@ func aggregate(t *testing.T, function string, perBatch int, values ...string) (s
 	if err == nil {
 		err = f.Flush()
 	}
-	if _, ok := errors.AsType[*builtin.ValueError](err); ok {
+	if wire.IsLasting(err) {
 		return "", err
 	}
 	if err != nil || len(out) != 3 || out[0].Value != "1" || out[1].Key != "a:b" || out[2].Value != "2" {

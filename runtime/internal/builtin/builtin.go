@@ -43,11 +43,6 @@ func (op Op) apply(total, n int64) (result int64, carry int) {
 	return result, carry
 }
 
-// A ValueError says that a builtin cannot take a key's values. Another attempt would fail alike.
-type ValueError struct{ message string }
-
-func (e *ValueError) Error() string { return e.message }
-
 // An Accumulator runs sum, min, max or first. Its caller finds each record's group, by sorting or
 // by hashing, and keeps a total for it.
 //
@@ -93,7 +88,7 @@ func (a *Accumulator) Emit(total int64, key, order []byte) error {
 		return nil // Add has passed on its record
 	}
 	if a.carry != 0 {
-		return &ValueError{fmt.Sprintf("the sum for key %.80q overflows 64 bits: emit smaller numbers, or add them in a plugin", key)}
+		return wire.Lasting(fmt.Errorf("the sum for key %.80q overflows 64 bits: emit smaller numbers, or add them in a plugin", key))
 	}
 	a.Emitted++
 	var digits [20]byte
@@ -127,5 +122,5 @@ func (a *Accumulator) fields(record []byte) (key, order, value []byte) {
 
 func notInteger(record []byte) error {
 	key, _, value := wire.Cut(record, 0).Fields(record)
-	return &ValueError{fmt.Sprintf("the builtin needs 64-bit decimal integers, and key %.80q has the value %.80q: emit with EmitInt, or use a plugin", key, value)}
+	return wire.Lasting(fmt.Errorf("the builtin needs 64-bit decimal integers, and key %.80q has the value %.80q: emit with EmitInt, or use a plugin", key, value))
 }

@@ -53,7 +53,7 @@ func TestReducer(t *testing.T) {
 			if c.fault == "" {
 				st.Must(t, err)
 				st.Equal(t, got, parse(c.want))
-			} else if _, ok := errors.AsType[*builtin.ValueError](err); !ok || !strings.Contains(err.Error(), c.fault) {
+			} else if !wire.IsLasting(err) || !strings.Contains(err.Error(), c.fault) {
 				t.Errorf("%s: got %v, want %s", c.in, err, c.fault)
 			}
 		}

@@ -75,6 +75,13 @@ func (r *commandProcess) failure(e *execution, format string, args ...any) *desc
 	return f
 }
 
+// refusal is the failure of a command that breaks a rule of mrt's, as it would in any attempt.
+func (r *commandProcess) refusal(format string, args ...any) *desc.Failure {
+	f := r.failure(nil, format, args...)
+	f.Cause = desc.BadValue
+	return f
+}
+
 // death is the failure of a command that ended badly or hung, as opposed to breaking a rule of mrt's.
 func (r *commandProcess) death(e *execution, format string, args ...any) *desc.Failure {
 	f := r.failure(e, format, args...)

@@ -19,7 +19,8 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 	if strings.HasPrefix(w.Message, "panic: ") {
 		f.Message = "failed with a " + w.Message
 	}
-	if p.config.Gate != nil { // the calls have had their retries, and another attempt would repeat them all
+	// A task's calls have had their retries, and another attempt would repeat them all.
+	if w.Lasting || p.config.Gate != nil {
 		f.Cause = desc.BadValue
 	}
 	p.locate(f, w.Position)
@@ -27,6 +28,7 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 		f = p.config.Excluded(r.Place()).Failure(r)
 	} else if w.Malformed && r != nil {
 		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
+		f.Step = p.stepName(w.Step)
 	}
 	if w.BadFile && f.Record != nil && p.config.Reject != nil {
 		f.BadFile = true

@@ -53,7 +53,7 @@ func (r *commandProcess) lines(b Batch) ([]byte, error) {
 			}
 			key = group
 			if f.role == wire.Combine && len(order) > 0 {
-				return nil, r.failure(nil, "cannot combine values emitted with an order, which a command never sees: use a plugin, or no combiner")
+				return nil, r.refusal("cannot combine values emitted with an order, which a command never sees: use a plugin, or no combiner")
 			}
 		case f.InputKey == spec.OffsetKey:
 			text = append(strconv.AppendInt(text, wire.Offset(order), 10), f.InputSeparator...)
@@ -98,9 +98,9 @@ func (r *commandProcess) refuse(b Batch, at int, key []byte) error {
 		why = fmt.Sprintf("in which %s.input_terminator, %q, would make two records of it: choose a terminator that no record holds", c.Role, c.Command.InputTerminator)
 	}
 	if c.Role != wire.Map {
-		return r.failure(nil, "cannot be given the record with key %.80q, %s", key, why)
+		return r.refusal("cannot be given the record with key %.80q, %s", key, why)
 	}
-	f := r.failure(nil, "cannot be given the record, %s", why)
+	f := r.refusal("cannot be given the record, %s", why)
 	f.Record = commandRecordAt(b, at)
 	if c.Skip != nil {
 		return c.Skip(f)
@@ -202,14 +202,14 @@ func (r *commandProcess) readOutput(e *execution) error {
 	for lines.Scan() {
 		key, value := r.format.cut(lines.Bytes(), separator)
 		if r.format.changedKey(key) {
-			return r.failure(nil, "changed a key to %.80q: a combiner must print the keys that it was given", key)
+			return r.refusal("changed a key to %.80q: a combiner must print the keys that it was given", key)
 		}
 		if err := out.Append(key, nil, value); err != nil {
 			return err
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return r.failure(nil, "printed a line longer than runtime.max_record, which is %d: raise that, or print shorter lines", c.MaxRecord)
+		return r.refusal("printed a line longer than runtime.max_record, which is %d: raise that, or print shorter lines", c.MaxRecord)
 	}
 	return cmp.Or(lines.Err(), out.Flush())
 }

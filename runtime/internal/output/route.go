@@ -39,7 +39,7 @@ func (r *Router) Folder(key []byte) ([]byte, error) {
 			return text, isNull
 		})
 		if len(name) > names.LongestFolder {
-			return nil, fmt.Errorf("%w; shorten such keys in the code", names.FolderTooLong(name))
+			return nil, wire.Lasting(fmt.Errorf("%w; shorten such keys in the code", names.FolderTooLong(name)))
 		}
 		folder = append(append(folder, name...), '/')
 	}

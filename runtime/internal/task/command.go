@@ -69,7 +69,7 @@ func (a *attempt) commandOutput() string { return filepath.Join(a.scratch.Dir, "
 // checkCommandOutput refuses what Hadoop would have committed beside the parts, so that it is not lost in silence.
 func (a *attempt) checkCommandOutput() error {
 	if entries, _ := a.files.ReadDir(a.commandOutput()); len(entries) > 0 {
-		return fmt.Errorf("a command wrote %q to mapreduce_task_output_dir, which mrt does not commit: print the records, and send them to folders with output.folder", entries[0].Name())
+		return wire.Lasting(fmt.Errorf("a command wrote %q to mapreduce_task_output_dir, which mrt does not commit: print the records, and send them to folders with output.folder", entries[0].Name()))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
@@ -29,7 +30,7 @@ func (a *attempt) takeCreated() error {
 		if err != nil {
 			return err
 		} else if !info.Mode().IsRegular() {
-			return fmt.Errorf("the task's own file %q is no regular file: make each with Create", f.Folder)
+			return wire.Lasting(fmt.Errorf("the task's own file %q is no regular file: make each with Create", f.Folder))
 		}
 		if f.Sum, err = store.FileCRC(a.ctx, a.files, path); err != nil {
 			return err

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/blob"
-	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -23,7 +23,7 @@ func Classify(err error) *desc.Failure {
 		f.Cause, f.Line.Place = desc.BadInput, fault.Place()
 	} else if refusal, ok := errors.AsType[*blob.Error](err); ok && refusal.Lasting {
 		f.Cause = desc.BadInput
-	} else if _, ok := errors.AsType[*builtin.ValueError](err); ok {
+	} else if wire.IsLasting(err) {
 		f.Cause = desc.BadValue
 	}
 	return f
