@@ -10,10 +10,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/proc"
+	"github.com/mrt/mrt/runtime/internal/store"
 	"github.com/mrt/mrt/runtime/spec"
 )
 
@@ -73,12 +75,19 @@ const builtName, sumName, checksumName, stampName = "plugin", "sha256", "checksu
 
 func (l *Loader) lockBuild(ctx context.Context, pkg string, platform []string) (dir string, release func(), err error) {
 	// The timer starts before the lock, since waiting for another job's build takes as long.
-	done := l.announceIfSlow(pkg)
-	dir, unlock, err := l.WorkDir.LockBuild(ctx, pkg+strings.Join(platform, " "))
+	var builtBefore atomic.Bool
+	done := l.announceIfSlow(pkg, &builtBefore)
+	name := pkg + strings.Join(platform, " ")
+	dir, unlock, err := l.WorkDir.LockBuild(ctx, name)
+	if err != nil && l.SpareDir != "" {
+		dir, unlock, err = store.Store{Dir: l.SpareDir, FS: l.WorkDir.FS}.LockBuild(ctx, name)
+	}
 	if err != nil {
 		done()
 		return "", nil, err
 	}
+	_, err = os.Stat(filepath.Join(dir, sumName))
+	builtBefore.Store(err == nil)
 	return dir, func() { unlock(); done() }, nil
 }
 
@@ -86,8 +95,8 @@ func (l *Loader) compile(ctx context.Context, goTool, pkg, dir string, platform 
 	// Go trusts a binary whose build id is right, so one whose body is damaged must go first.
 	built, sumPath, stampPath := filepath.Join(dir, builtName), filepath.Join(dir, sumName), filepath.Join(dir, stampName)
 	want, _ := l.WorkDir.FS.ReadFile(sumPath)
-	sources := findStamp(ctx, goTool, pkg, platform...)
-	before := sources.sum()
+	earlier, _ := l.WorkDir.FS.ReadFile(stampPath) // there may be none
+	recordFor := beginStamp(ctx, earlier, goTool, pkg, platform...)
 	if sum, err := l.hashFile(built); err != nil || sum != string(want) {
 		if err := l.WorkDir.FS.RemoveAll(built); err != nil {
 			return desc.Binary{}, err
@@ -108,9 +117,9 @@ func (l *Loader) compile(ctx context.Context, goTool, pkg, dir string, platform 
 		return desc.Binary{}, errors.New("it is not a main package: name the directory whose main calls sdk.Serve")
 	}
 	b, err := l.copyToBin(built, nil)
-	if err == nil && sources.isTrue(ctx, before, pkg, platform...) {
+	if err == nil {
 		checksum := []byte(l.checksumOf(b.Path, b.SHA256))
-		err = errors.Join(l.WorkDir.FS.WriteFile(filepath.Join(dir, checksumName), checksum), l.WorkDir.FS.WriteFile(stampPath, sources.record(before, b.SHA256)))
+		err = errors.Join(l.WorkDir.FS.WriteFile(filepath.Join(dir, checksumName), checksum), l.WorkDir.FS.WriteFile(stampPath, recordFor(b.SHA256)))
 	}
 	if err != nil || b.SHA256 == string(want) {
 		return b, err
@@ -119,14 +128,18 @@ func (l *Loader) compile(ctx context.Context, goTool, pkg, dir string, platform 
 }
 
 // announceIfSlow tells the user of a build that has not called done within a second.
-func (l *Loader) announceIfSlow(pkg string) (done func()) {
+func (l *Loader) announceIfSlow(pkg string, builtBefore *atomic.Bool) (done func()) {
 	if l.Notice == nil {
 		return func() {}
 	}
 	announced := make(chan struct{})
 	timer := time.AfterFunc(time.Second, func() {
 		defer close(announced)
-		l.Notice("go: building " + pkg + "; a first build also compiles what it imports, which can take a minute")
+		notice := "go: building " + pkg
+		if !builtBefore.Load() {
+			notice += "; a first build also compiles what it imports, which can take a minute"
+		}
+		l.Notice(notice)
 	})
 	return func() {
 		if !timer.Stop() {

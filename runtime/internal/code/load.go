@@ -19,8 +19,10 @@ import (
 type Loader struct {
 	Spec    *spec.Spec
 	WorkDir store.Store
-	Job     *store.Job
-	Notice  func(string) // if set, is told of a long build, on another goroutine
+	// SpareDir, if set, takes the builds that WorkDir cannot, so that a trial needs no right to write there.
+	SpareDir string
+	Job      *store.Job
+	Notice   func(string) // if set, is told of a long build, on another goroutine
 
 	side      []desc.Bundle // for each stage: see Reload for the only swap that changes them
 	sideStamp desc.Key

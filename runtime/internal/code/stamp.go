@@ -50,13 +50,6 @@ func findStamp(ctx context.Context, goTool, pkg string, platform ...string) stam
 
 // sum describes the toolchain, its settings and the sources. It is empty if that cannot be trusted.
 func (s stamp) sum() string {
-	sum, _ := s.describe()
-	return sum
-}
-
-// describe returns the sum, and whether all the files had settled when the stamp was taken.
-func (s stamp) describe() (sum string, allSettled bool) {
-	allSettled = true
 	configDir, _ := os.UserConfigDir()
 	saved, _ := os.ReadFile(cmp.Or(os.Getenv("GOENV"), filepath.Join(configDir, "go", "env"))) // there may be none
 	settings := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "GO") && !strings.HasPrefix(v, "CGO_") })
@@ -69,7 +62,7 @@ func (s stamp) describe() (sum string, allSettled bool) {
 			if s.taken.Sub(time.Unix(0, disk.ChangeTime(info))) <= settled {
 				content, err := os.ReadFile(path)
 				h.Add(string(content))
-				trusted, allSettled = trusted && err == nil, false
+				trusted = trusted && err == nil
 			}
 		}
 	}
@@ -90,17 +83,37 @@ func (s stamp) describe() (sum string, allSettled bool) {
 		}
 	}
 	if !trusted {
-		return "", false
+		return ""
 	}
-	return h.Key().String(), allSettled
+	return h.Key().String()
 }
 
-// isTrue reports whether a sum from before a build still holds after it. A file that had not settled may also have
-// come to import from another directory before the sum was taken, so Go is then asked again.
-func (s stamp) isTrue(ctx context.Context, sum, pkg string, platform ...string) bool {
-	now, allSettled := s.describe()
-	return sum != "" && now == sum && (allSettled || slices.Equal(s.dirs, findStamp(ctx, s.goTool, pkg, platform...).dirs))
+// beginStamp is called before a build, and returns what makes the record of its binary afterwards. An edit seldom changes
+// which directories a package is made of, so the build starts with those of the earlier record, and Go is asked meanwhile.
+func beginStamp(ctx context.Context, earlier []byte, goTool, pkg string, platform ...string) (recordFor func(binary string) []byte) {
+	guess := stamp{goTool: goTool, taken: time.Now()}
+	if lines := strings.Split(string(earlier), "\n"); len(lines) > recordHead {
+		guess.dirs = lines[recordHead:]
+	} else {
+		guess = findStamp(ctx, goTool, pkg, platform...)
+	}
+	before := guess.sum()
+	if before == "" {
+		return func(string) []byte { return nil }
+	}
+	answer := make(chan stamp, 1)
+	go func() { answer <- findStamp(ctx, goTool, pkg, platform...) }()
+	return func(binary string) []byte {
+		found := <-answer
+		if !slices.Equal(found.dirs, guess.dirs) || guess.sum() != before {
+			return found.record("", binary) // which never holds, but is the next build's guess
+		}
+		return guess.record(before, binary)
+	}
 }
+
+// recordHead is how many lines of a record come before its directories.
+const recordHead = 3
 
 // record returns what is stored beside a binary.
 func (s stamp) record(sum, binary string) []byte {
@@ -110,9 +123,9 @@ func (s stamp) record(sum, binary string) []byte {
 // stampHolds reports whether a stored record is of that binary, and still true.
 func stampHolds(record []byte, goTool, binary string) bool {
 	lines := strings.Split(string(record), "\n")
-	if len(lines) < 4 || lines[0] == "" || lines[1] != binary {
+	if len(lines) <= recordHead || lines[0] == "" || lines[1] != binary {
 		return false
 	}
 	taken, err := time.Parse(time.RFC3339Nano, lines[2])
-	return err == nil && stamp{goTool, lines[3:], taken}.sum() == lines[0]
+	return err == nil && stamp{goTool, lines[recordHead:], taken}.sum() == lines[0]
 }

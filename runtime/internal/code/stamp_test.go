@@ -1,6 +1,7 @@
 package code
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,5 +47,43 @@ func TestAStampNoticesEveryChange(t *testing.T) {
 		if holds := stampHolds(record, goTool, "binary"); holds != (name == "job/data.csv") {
 			t.Errorf("after %s was written, the stamp holds: %v", name, holds)
 		}
+	}
+}
+
+func TestAGuessOfTheDirectoriesIsChecked(t *testing.T) {
+	t.Parallel()
+	goTool, err := exec.LookPath("go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := t.TempDir()
+	write := func(name, text string) {
+		path := filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var record []byte
+	build := func(meanwhile func()) (holds bool) {
+		recordFor := beginStamp(t.Context(), record, goTool, root)
+		meanwhile()
+		record = recordFor("binary")
+		return stampHolds(record, goTool, "binary")
+	}
+	write("go.mod", "module job\ngo 1.22\n")
+	write("lib/lib.go", "package lib\n")
+	write("main.go", "package main\nfunc main() {}\n")
+	if !build(func() {}) {
+		t.Error("a first build has no stamp")
+	}
+	write("main.go", "package main\nimport _ \"job/lib\"\nfunc main() {}\n")
+	if build(func() {}) {
+		t.Error("a stamp holds that lacks a directory")
+	}
+	if !build(func() {}) {
+		t.Error("the build after a new import has no stamp")
+	}
+	if build(func() { write("lib/lib.go", "package lib // edited\n") }) {
+		t.Error("a stamp holds although a file changed during the build")
 	}
 }

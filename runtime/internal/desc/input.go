@@ -18,7 +18,7 @@ type InputFile struct {
 	Size, ModTime, ChangeTime int64  // times in Unix nanoseconds
 	Inode                     uint64 // 0 on another machine, which may number files in its own way
 	Version                   string // of an object
-	Unsniffed                 bool   // it is a small object, whose Content is a guess from its name
+	Unsniffed                 bool   // it is a small object, or late in a trial, and its Content is a guess from its name
 	Sequential                bool   // its web server gives it only from the top
 	Unsized                   bool   // likewise, and with no length, so that Size is a guess
 	Fingerprint               uint32 // of both ends of the listed bytes

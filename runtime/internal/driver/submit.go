@@ -59,7 +59,8 @@ func (d *Driver) submit() error {
 	if d.options.Watch {
 		watcher = code.NewWatcher(d.ctx, d.spec)
 	}
-	d.loader = &code.Loader{Spec: d.spec, WorkDir: d.workDir, Notice: func(text string) { d.ledger.notice("%s", text) }}
+	d.loader = &code.Loader{Spec: d.spec, WorkDir: store.Store{Dir: d.spec.Runtime.WorkDir, FS: d.options.FS}, SpareDir: d.options.TrialDir}
+	d.loader.Notice = func(text string) { d.ledger.notice("%s", text) }
 	described, err := d.describe()
 	if err != nil {
 		return manifest.BadCode.Wrap(err)
@@ -75,7 +76,11 @@ func (d *Driver) submit() error {
 	if err != nil {
 		return err
 	}
-	if err := d.claim(described, protected(p)); err != nil {
+	needed := protected(p)
+	if d.options.Trial > 0 { // its output is in a new folder of its own
+		needed = slices.Values([]string{})
+	}
+	if err := d.claim(described, needed); err != nil {
 		return err
 	}
 	if err := d.refuseEmptyInput(p, nil); err != nil {

@@ -30,6 +30,11 @@ type Listing struct {
 
 // List lists an input. No walk or pattern enters the directories in leaveOut. Stdin is what "-" stands for, or nil for no bytes.
 func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ...string) (Listing, error) {
+	return ListHead(ctx, in, 0, stdin, leaveOut...)
+}
+
+// ListHead is List for a job that reads only so many records, or all if that is 0. It does not open the files that those are unlikely to reach.
+func ListHead(ctx context.Context, in spec.Input, records int64, stdin *desc.InputFile, leaveOut ...string) (Listing, error) {
 	dir, err := filepath.Abs(in.Dir)
 	if err != nil {
 		return Listing{}, err
@@ -60,7 +65,7 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 	for i := range l.files {
 		l.files[i].Binary = TraitsOf(in.Format).Binary
 	}
-	if err := sniffAll(ctx, l.files, in); err != nil {
+	if err := sniffAll(ctx, deferSniffs(l.files, in, records), in); err != nil {
 		return Listing{}, err
 	}
 	l.warnOfUnversioned()

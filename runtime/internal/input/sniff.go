@@ -49,6 +49,20 @@ func sniffAll(ctx context.Context, files []desc.InputFile, in spec.Input) error 
 	return blob.Each(ctx, objects, func(ctx context.Context, f *desc.InputFile) error { return sniff(ctx, f, new(fileEnds)) })
 }
 
+// deferSniffs leaves it to the task to look into the files beyond the first records, if it comes to them. It returns the others.
+func deferSniffs(files []desc.InputFile, in spec.Input, records int64) (early []desc.InputFile) {
+	const mostEarly = 256
+	needsAll := TraitsOf(in.Format).Opaque || in.Decoder != nil || !in.Unpacks() || in.UnfinishedLine == spec.LeaveLine
+	if records == 0 || needsAll || slices.Contains(in.Paths, spec.StandardStream) {
+		return files
+	}
+	first := min(len(files), int(min(records, mostEarly)))
+	for i := first; i < len(files); i++ {
+		files[i].Unsniffed, files[i].Content = true, namedType(files[i].Path)
+	}
+	return files[:first]
+}
+
 // namedType returns what a file's name says that it holds.
 func namedType(path string) filetype.Type { return filetype.OfName(blob.WithoutQuery(path)) }
 

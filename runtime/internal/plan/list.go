@@ -35,7 +35,7 @@ func (p *Plan) list(ctx context.Context, s *spec.Stage) (*Stage, error) {
 }
 
 func (p *Plan) listFiles(ctx context.Context, s *Stage, i int) error {
-	listing, err := input.List(ctx, s.Inputs[i], p.stdin, p.Spec.Runtime.WorkDir)
+	listing, err := input.ListHead(ctx, s.Inputs[i], p.firstRecords, p.stdin, p.Spec.Runtime.WorkDir)
 	if err != nil {
 		return err
 	}
