@@ -21,8 +21,10 @@ import (
 // goes on with only a part of one. Of other faults it returns that of the first file.
 func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, workers int, thorough bool) error {
 	traits := TraitsOf(o.Format)
-	if !traits.Aligned && (!thorough || traits.Stored == filetype.Plain) {
+	if !traits.Aligned && !thorough {
 		return nil
+	} else if !traits.Aligned && traits.Stored == filetype.Plain {
+		return noteMistaken(ctx, splits, o)
 	}
 	var files []*desc.InputFile
 	inner := map[*desc.InputFile][]*desc.Split{}
@@ -47,6 +49,20 @@ func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, worker
 		return err
 	}
 	return cmp.Or(faults...)
+}
+
+// noteMistaken finds the files that are cut and are of another format, since a split further on may look right by itself.
+func noteMistaken(ctx context.Context, splits []*desc.Split, o desc.ReadOptions) error {
+	r := NewReader(ctx, o)
+	defer r.Close()
+	for _, s := range splits {
+		if s.Start == 0 && s.Length < s.File.Size && s.File.Splittable() && r.format.Traits().Fields {
+			if err := noteDamage(s.File, r.Open(desc.Split{File: s.File, Length: 1})); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // noteDamage keeps damage with its file, and returns any other error.

@@ -112,6 +112,9 @@ func readJob(t testing.TB, files []desc.InputFile, o desc.ReadOptions, size int6
 		all = append(all, &splits[i])
 	}
 	if err := cmp.Or(err, Align(t.Context(), all, o, 3, true)); err != nil {
+		if fault, ok := errors.AsType[*Error](err); ok {
+			fault.Line = 0 // which a reader's faults get only from their task
+		}
 		return []string{err.Error()}, 0
 	}
 	r, dir := NewReader(t.Context(), o), filepath.Dir(files[0].Path)+"/"

@@ -119,7 +119,9 @@ func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *limi
 		if len(skips.excluded) > 0 && len(skips.excludedIn(name, r.Offset, r.Offset+1)) > 0 {
 			err = skips.leaveOut(desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})
 		} else if r.Malformed != nil {
-			err = skips.failed(desc.Malformed(source, r.Offset, r.Raw, r.Malformed))
+			failure := desc.Malformed(source, r.Offset, r.Raw, r.Malformed)
+			failure.Step = in.attempt.readingStep()
+			err = skips.failed(failure)
 		} else {
 			err = in.Add(r.Key, r.Value, r.Offset)
 		}
@@ -128,6 +130,16 @@ func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *limi
 		}
 	}
 	return nil
+}
+
+// readingStep names the step of a pipeline that takes the current input, as its plugin would.
+func (a *attempt) readingStep() string {
+	for _, step := range a.Code.Pipeline.Steps {
+		if step.Name == a.Code.Maps[a.reading.Input].Entry {
+			return step.String()
+		}
+	}
+	return ""
 }
 
 func (in *recordIntake) takeStored(batch []byte, source wire.Source, number int64) (int64, error) {

@@ -151,7 +151,7 @@ func TestAMalformedRecordIsSkippedOnlyWithinTheAllowance(t *testing.T) {
 	r := f.succeed(d)
 	f.expectPart(r, "[1]=\n[2]=\n")
 	f.expectCount(r, wire.MapSkippedRecords, 1)
-	if skipped := f.read(r, r.File(desc.SkippedFile)); !strings.Contains(skipped, `"offset":4,"record":"{oops"`) {
+	if skipped := f.read(r, r.File(desc.SkippedFile)); !strings.Contains(skipped, `"offset":4,"line":2,"record":"{oops"`) {
 		t.Errorf("the list of skips is %s", skipped)
 	}
 }
