@@ -129,7 +129,7 @@ func readJSONLines[T any](t *testing.T, path string) (values []T) {
 // A skippedRecord is a line of _skipped.jsonl.
 type skippedRecord struct {
 	File, Record, Reason, Step string
-	Offset                     int64
+	Offset, Line               int64
 }
 
 func (c *pipelineCase) checkSkipped(t *testing.T, skipped []skippedRecord) {
@@ -144,6 +144,9 @@ func (c *pipelineCase) checkSkipped(t *testing.T, skipped []skippedRecord) {
 				t.Fatalf("%s is not listed, at offset %d of %s: %+v", r.Text, r.Offset, path, skipped)
 			}
 			checkBlame(t, r, skipped[at].Step, skipped[at].Reason)
+			if r.InParquet != (skipped[at].Line == 0) {
+				t.Errorf("the record at offset %d of %s is listed on line %d", r.Offset, path, skipped[at].Line)
+			}
 			if !r.InParquet && skipped[at].Record != r.Text {
 				t.Errorf("the record %q is listed as %q", r.Text, skipped[at].Record)
 			}

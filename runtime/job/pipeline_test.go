@@ -122,7 +122,7 @@ func TestRandomPipelinesNameTheFirstBadRecord(t *testing.T) {
 func (c *pipelineCase) checkSampleFailure(t *testing.T, message string) {
 	for path, f := range c.files {
 		for _, r := range f.Bad() {
-			if strings.Contains(message, fmt.Sprintf("file:   %s\n  offset: %d\n", path, r.Offset)) {
+			if strings.Contains(message, "file:   "+path+"\n") && strings.Contains(message, fmt.Sprintf("\n  offset: %d\n", r.Offset)) {
 				_, step, _ := strings.Cut(message, "step:   ")
 				checkBlame(t, r, step, message)
 				return
