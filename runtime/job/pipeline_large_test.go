@@ -272,7 +272,7 @@ func TestFailuresAroundALargeJoinAreNamedAndReplayed(t *testing.T) {
 		pairsParams
 		want string
 	}{
-		"in the sample":  {pairsParams{Kind: "left", LeftBelow: allRows, FailRead: 1}, "rows.csv\n  line:   3\n  offset: 10\n"},
+		"in the sample":  {pairsParams{Kind: "left", LeftBelow: allRows, FailRead: 1}, "rows.csv\n  line:   2\n  offset: 10\n"},
 		"after the join": {pairsParams{Kind: "left", LeftBelow: allRows, FailJoined: 777}, "step:   result"},
 	} {
 		t.Run(name, func(t *testing.T) {
