@@ -16,6 +16,7 @@ import (
 
 	"github.com/mrt/mrt/runtime/internal/cluster"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/plan"
 	"github.com/mrt/mrt/runtime/internal/sched"
 	"github.com/mrt/mrt/runtime/internal/store"
@@ -36,6 +37,8 @@ type publication struct {
 	results  []*desc.Result // that have parts
 	skipping []*desc.Result // that skipped records, in input order
 	badFiles []desc.BadFile
+	cutFiles map[string]*desc.InputFile // if any records were skipped
+	lines    *input.LineIndex
 	manifest *manifest.Manifest
 	workers  int
 }
@@ -48,7 +51,7 @@ func (d *Driver) commit() {
 	}
 	d.ledger.earlierCode = d.countEarlierCode()
 	d.countTableMatches(func(*plan.Phase) bool { return true })
-	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, manifest: d.ledger.manifest(), workers: d.graph.budget.Workers}
+	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, lines: &d.lines.index, manifest: d.ledger.manifest(), workers: d.graph.budget.Workers}
 	err = cmp.Or(err, p.list(d.graph))
 	go func() {
 		var resting sync.WaitGroup
@@ -96,6 +99,9 @@ func (p *publication) list(g *graph) (err error) {
 				p.skipping = append(p.skipping, r)
 			}
 		}
+	}
+	if len(p.skipping) > 0 {
+		p.cutFiles = cutFiles(g.plan.Files())
 	}
 	p.partList, err = newPartList(g)
 	return err

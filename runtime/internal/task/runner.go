@@ -120,6 +120,9 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	}
 	a.close()
 	if err != nil {
+		return nil, a.withLine(ctx, err)
+	}
+	if err := a.addLines(ctx); err != nil {
 		return nil, err
 	}
 	m.SplitUserCode(func(step string) meter.Step { return workOf(d.Code.Pipeline.Node(step)) })
