@@ -101,7 +101,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(
-		submitCommand(), planCommand(), newCommand(), statusCommand(), listCommand(), reportCommand(), logsCommand(), killCommand(),
+		submitCommand(), planCommand(), headCommand(), schemaCommand(), newCommand(), statusCommand(), listCommand(), reportCommand(), logsCommand(), killCommand(),
 		swapCommand(), replayCommand(), cleanCommand(), streamingCommand(), versionCommand(), workerCommand(),
 	)
 	addHelpAndCompletion(root)

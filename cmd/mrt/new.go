@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -21,16 +23,26 @@ Then make %s and job.toml your own.
 
 func newCommand() *cobra.Command {
 	var update, mapReduce, python bool
+	var data job.Data
 	c := &cobra.Command{
-		Use:               "new DIR",
-		Short:             "Start a job: a Go module with code, a test, a spec and some input",
-		Example:           "  mrt new traffic\n  mrt new --update-sdk traffic",
+		Use:   "new DIR",
+		Short: "Start a job: a Go module with code, a test, a spec and some input",
+		Long: `Start a job in a new or empty directory: a Go module with code, a test and a spec. It comes with
+some input of its own, or with --from it reads your data, with the struct and the settings filled in.`,
+		Example:           "  mrt new traffic\n  mrt new sales --from exports/sales.csv\n  mrt new --update-sdk traffic",
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
-		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
+		RunE: func(c *cobra.Command, args []string) error {
+			if len(args) > 1 && data.Paths != nil {
+				return fmt.Errorf("new takes one directory, and got %d: put a pattern in quotes, or give --from for each path", len(args))
+			} else if len(args) != 1 {
 				return fmt.Errorf("new takes one directory, and got %d; see mrt new --help", len(args))
 			}
 			dir := args[0]
+			if data.Paths != nil {
+				return newFromData(c.Context(), dir, data)
+			} else if c.Flags().Changed("format") || data.Sets != nil {
+				return errors.New("--format and --set say how the data of --from is read: add that, or leave them out")
+			}
 			style, purpose, code := scaffold.Typed, "counts hits and bytes by path in access logs", "main.go"
 			if mapReduce {
 				style = scaffold.MapReduce
@@ -56,6 +68,35 @@ func newCommand() *cobra.Command {
 	c.Flags().BoolVar(&update, "update-sdk", false, "give the module in DIR this mrt's SDK, and leave its other files alone")
 	c.Flags().BoolVar(&mapReduce, "mapreduce", false, "write a mapper and a reducer, in place of a typed pipeline")
 	c.Flags().BoolVar(&python, "python", false, "write a pipeline with a step in Python")
-	c.MarkFlagsMutuallyExclusive("update-sdk", "mapreduce", "python")
+	c.Flags().StringArrayVar(&data.Paths, "from", nil, "write a pipeline that reads the data at `PATH`; repeat it for several")
+	dataFlags(c, &data)
+	c.MarkFlagsMutuallyExclusive("update-sdk", "mapreduce", "python", "from")
 	return c
+}
+
+// newFromData creates nothing unless every file of the sample can be read.
+func newFromData(ctx context.Context, dir string, data job.Data) error {
+	if err := scaffold.CheckEmpty(dir); err != nil {
+		return err
+	}
+	schema, err := job.Describe(ctx, data)
+	if err != nil {
+		return err
+	}
+	if reportFaults(schema.Account) != nil {
+		return errors.New(`no job was written, since it could not read all the data: mend those files, or leave them out with --set 'input.exclude=["NAME"]'`)
+	}
+	notes, err := scaffold.CreateFrom(dir, schema)
+	if err != nil {
+		return err
+	}
+	sayNotes(schema)
+	if schema.ReadsStdin() {
+		notes = append(notes, "the job reads standard input, so pipe the data into mrt submit, or name its files in job.toml")
+	}
+	for _, note := range notes {
+		say(note)
+	}
+	fmt.Printf(firstSteps, job.Printable(dir), "reads your data and counts its rows", "main.go")
+	return nil
 }

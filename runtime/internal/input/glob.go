@@ -40,18 +40,18 @@ func (l *lister) addPattern(typed string) error {
 	}
 	// Another path may have the folders of the range, so a pattern that has only others is no mistake.
 	onlyOutside := l.ranges.passed > before.passed && l.ranges.entered == before.entered
-	if len(g.matches) == 0 && !g.anyExcluded && !onlyOutside {
+	if len(g.matches) == 0 && !g.anyExcluded && !onlyOutside && !l.partial {
 		return fault(shown, "matches no files; correct input.paths (names that start with _ or a dot are hidden)")
 	}
 	slices.SortFunc(g.matches, func(a, b match) int { return strings.Compare(a.path, b.path) })
 	var next []query
 	for _, m := range g.matches {
-		if m.info.IsDir() {
+		if m.info.IsDir() && l.choice.takesAll() {
 			next = append(next, l.queryOf(m.path))
 		}
 	}
 	l.listAhead(next)
-	for _, m := range g.matches {
+	for m := range choose(l, g.matches, l.countFiles) {
 		if err := l.add(m.path, m.info); err != nil {
 			return err
 		}
@@ -121,10 +121,10 @@ func (g *glob) find(dir string, segments []string) error {
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
 		return len(rest) > 0 && e.Type().IsRegular() || anyDepth && isHidden(e.Name()) || !anyDepth && !g.matchers[segment].Matches(e.Name())
 	})
-	if blob.IsObject(dir) && len(rest) > 0 {
+	if blob.IsObject(dir) && len(rest) > 0 && g.choice.takesAll() {
 		g.listMatches(dir, entries, rest)
 	}
-	for _, entry := range entries {
+	for entry := range choose(g.lister, g.candidates(dir, entries, rest), g.countMatches) {
 		if err := g.follow(blob.Join(dir, entry.Name()), entry, rest); err != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func (g *glob) find(dir string, segments []string) error {
 
 // queryFor returns the listing that finds a segment's matches. Above the ranges even ** goes level by level, so that nothing outside them is listed.
 func (g *glob) queryFor(dir, segment string) query {
-	return query{dir, blob.Want{Prefix: pattern.Prefix(segment), Below: segment == "**" && g.ranges.placeOf(dir) == inside}}
+	return query{dir, blob.Want{Prefix: pattern.Prefix(segment), Below: segment == "**" && g.choice.takesAll() && g.ranges.placeOf(dir) == inside}}
 }
 
 // listMatches lists ahead what find will need below each of some folders.

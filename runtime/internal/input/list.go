@@ -26,10 +26,16 @@ type Listing struct {
 	Files    []desc.InputFile
 	Warnings []string
 	WhyNone  string // if it has no files
+	// Only [ListSome] sets these. Partial says that the input may have other files, and Nested that its folders hold folders.
+	Partial, Nested bool
 }
 
 // List lists an input. No walk or pattern enters the directories in leaveOut. Stdin is what "-" stands for, or nil for no bytes.
 func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ...string) (Listing, error) {
+	return list(ctx, in, stdin, Choice{}, leaveOut)
+}
+
+func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choice, leaveOut []string) (Listing, error) {
 	dir, err := filepath.Abs(in.Dir)
 	if err != nil {
 		return Listing{}, err
@@ -37,6 +43,7 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 	l := lister{
 		ctx: ctx, dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats, ranges: folderRanges{all: in.Ranges, home: dir},
 		parents: map[string]fs.FileInfo{}, listed: map[identity]int{}, mayBeTable: map[string][]tableFormat{}, claims: map[string]claim{}, answers: map[query]answer{},
+		choice: choice,
 	}
 	l.stores = blob.New(ctx, l.disk, 0)
 	l.stdin = cmp.Or(stdin, &desc.InputFile{Path: stdinName, Stdin: new(desc.Spool)})
@@ -48,7 +55,7 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 			l.leaveOut = append(l.leaveOut, info)
 		}
 	}
-	for _, typed := range in.Paths {
+	for typed := range choose(&l, in.Paths, l.countFiles) {
 		if err := l.addTyped(typed); err != nil {
 			return Listing{}, err
 		}
@@ -64,7 +71,7 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 		return Listing{}, err
 	}
 	l.warnOfUnversioned()
-	listing := Listing{Files: l.files}
+	listing := Listing{Files: l.files, Partial: l.partial, Nested: l.nested}
 	for i := range l.files {
 		f := &l.files[i]
 		f.Opaque, f.Encoded = TraitsOf(in.Format).Opaque, in.Encoding != ""
@@ -86,13 +93,16 @@ func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ..
 	if len(l.files) == 0 {
 		listing.WhyNone = l.whyNone(in.Paths)
 	}
-	listing.Warnings = slices.Concat(l.ranges.missingDays(in.Paths, l.files), l.warnings, listing.Warnings)
+	if !l.partial {
+		l.warnings = slices.Concat(l.ranges.missingDays(in.Paths, l.files), l.warnings)
+	}
+	listing.Warnings = slices.Concat(l.warnings, listing.Warnings)
 	return listing, nil
 }
 
 // refuseFolders makes the checks that wait until all files are listed, so that their requests can run side by side.
 func (l *lister) refuseFolders(paths []string) error {
-	if len(l.ranges.all) > 0 && len(l.files) == 0 && l.ranges.entered == 0 && l.excluded == "" {
+	if len(l.ranges.all) > 0 && len(l.files) == 0 && l.ranges.entered == 0 && l.excluded == "" && !l.partial {
 		return fault(l.absolute(paths[0]), fmt.Sprintf("has no folder in %s; correct the range or input.paths", &l.ranges))
 	}
 	if err := l.refuseUnfinished(l.dirs...); err != nil {
@@ -143,6 +153,8 @@ type lister struct {
 	answers                           map[query]answer         // of a bucket
 	stdin                             *desc.InputFile
 	warnings                          []string
+	choice                            Choice // of the folder or the pattern that is being listed
+	partial, nested                   bool   // see Listing
 	// The first paths that were passed over.
 	hidden, excluded string
 }

@@ -13,7 +13,7 @@ import (
 
 // queryOf returns the listing by which a directory is added. Above the ranges it is of one level, so that nothing outside them is listed.
 func (l *lister) queryOf(dir string) query {
-	return query{dir, blob.Want{Below: (l.recursive || len(l.ranges.all) > 0) && l.ranges.placeOf(dir) == inside}}
+	return query{dir, blob.Want{Below: (l.recursive || len(l.ranges.all) > 0) && l.choice.takesAll() && l.ranges.placeOf(dir) == inside}}
 }
 
 // opens reports whether a subdirectory of this name is read.
@@ -41,11 +41,11 @@ func (l *lister) addDirectory(dir string) error {
 		return accessError(dir, err)
 	}
 	l.ranges.note(dir)
-	if l.ranges.placeOf(dir) == above {
+	if l.ranges.placeOf(dir) == above && l.choice.takesAll() {
 		l.listSubdirectories(dir, entries)
 	}
 	mayMix := !l.rawFiles && isMainOutput(entries)
-	for _, entry := range entries {
+	for entry := range choose(l, l.candidates(dir, entries), l.countFiles) {
 		path := blob.Join(dir, entry.Name())
 		if isHidden(entry.Name()) && entry.Name() != blob.SuccessName {
 			l.hidden = cmp.Or(l.hidden, path)

@@ -31,6 +31,7 @@ func (l *lister) addURLs(typed string) error {
 		url  string
 		info fs.FileInfo // nil if it does not exist
 	}
+	urls = l.chooseURLs(urls)
 	lookups := make([]*lookup, len(urls))
 	for i, url := range urls {
 		lookups[i] = &lookup{url: url}
@@ -55,7 +56,7 @@ func (l *lister) addURLs(typed string) error {
 		}
 	}
 	switch {
-	case len(missing) == 0:
+	case len(missing) == 0, l.partial:
 	case len(urls) == 1 && bareQuery.MatchString(urls[0]):
 		return fault(urls[0], "does not exist; on the web ? starts a query and is no wildcard, so name the files with braces, as in {0..9}")
 	case len(urls) == 1:

@@ -10,7 +10,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-func readOptions(s *spec.Spec, in spec.Input) (o desc.ReadOptions, err error) {
+// ReadOptions returns how an input is read, apart from the limits that the budget sets.
+func ReadOptions(s *spec.Spec, in spec.Input) (o desc.ReadOptions, err error) {
 	o = desc.ReadOptions{
 		Format: in.Format, Separator: in.Separator, Delimiter: in.Delimiter, RecordStart: in.RecordStart, Encoding: in.Encoding,
 		Header: in.Header, SkipRows: in.SkipRows, Backslash: in.Escape == spec.ByBackslash, ShortRows: in.ShortRows,

@@ -43,7 +43,7 @@ func (p *Plan) listFiles(ctx context.Context, s *Stage, i int) error {
 	if listing.WhyNone != "" {
 		p.EmptyInputs = append(p.EmptyInputs, listing.WhyNone)
 	}
-	if s.reading[i], err = readOptions(p.Spec, s.Inputs[i]); err != nil {
+	if s.reading[i], err = ReadOptions(p.Spec, s.Inputs[i]); err != nil {
 		return err
 	}
 	if p.firstRecords > 0 {

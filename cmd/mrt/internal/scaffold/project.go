@@ -16,7 +16,7 @@ import (
 
 // The starters are packages of this module too, so they are vetted and tested as the SDK changes.
 //
-//go:embed starter/typed starter/mapreduce starter/python starter/common starter/common/.gitignore
+//go:embed starter/typed starter/mapreduce starter/python starter/data starter/common starter/common/.gitignore
 var starter embed.FS
 
 // A Style is a way to write the starter's job.
@@ -29,26 +29,45 @@ const (
 	Python    Style = "python"
 )
 
-// Create writes a project into dir, which must be missing or empty. The notes are for the user.
-func Create(dir string, style Style) (notes []string, err error) {
+// CheckEmpty refuses a directory that a project cannot be written into.
+func CheckEmpty(dir string) error {
 	if dir == "" {
-		return nil, errors.New("the directory's name is empty")
+		return errors.New("the directory's name is empty")
 	}
 	entries, err := os.ReadDir(dir)
 	if len(entries) > 0 {
-		return nil, fmt.Errorf("%s is not empty: name a new directory, or add the SDK to a module with --update-sdk", dir)
+		return fmt.Errorf("%s is not empty: name a new directory, or add the SDK to a module with --update-sdk", dir)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: name a new or empty directory", err)
+		return fmt.Errorf("%w: name a new or empty directory", err)
+	}
+	return nil
+}
+
+// Create writes a project into dir, which must be missing or empty. The notes are for the user.
+func Create(dir string, style Style) (notes []string, err error) {
+	// The Python job reads other data, and has a README of its own.
+	isWanted := func(name string) bool { return style != Python || !strings.HasPrefix(name, "starter/common/logs/") }
+	return create(dir, func(dir string) error {
+		if err := copyTree(dir, starter, "starter/common", isWanted); err != nil {
+			return err
+		}
+		return copyTree(dir, starter, "starter/"+string(style), isWanted)
+	})
+}
+
+// create makes a module of the files that a function writes.
+func create(dir string, write func(dir string) error) (notes []string, err error) {
+	if err := CheckEmpty(dir); err != nil {
+		return nil, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	// The Python job reads other data, and has a README of its own.
-	isWanted := func(name string) bool { return style != Python || !strings.HasPrefix(name, "starter/common/logs/") }
-	for _, tree := range []string{"common", string(style)} {
-		if err := copyTree(dir, starter, "starter/"+tree, isWanted); err != nil {
-			return nil, err
-		}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	if err := write(dir); err != nil {
+		return nil, err
 	}
 	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module "+modulePath(filepath.Base(dir))+"\n"), 0o666); err != nil {
 		return nil, err

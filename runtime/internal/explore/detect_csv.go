@@ -1,0 +1,128 @@
+package explore
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/internal/csvscan"
+	"github.com/mrt/mrt/internal/textscan"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/infer"
+)
+
+// topRows returns the cells of the first rows, and where each starts. A header is a row like any other.
+func (d *data) topRows(separator string) (rows [][]string, offsets []int64) {
+	const most = 50
+	o := d.options
+	reader, err := csvscan.Open(textscan.Over(d.wholeLines()), csvscan.Options{
+		Separator: separator, SkipRows: o.SkipRows, NoQuoting: o.NoQuoting, SureQuoting: true, Backslash: o.Backslash,
+	})
+	for err == nil && len(rows) < most && reader.Next() == nil {
+		var cutter wire.FieldCutter
+		var cells []string
+		for cutter.Reset(reader.Row, reader.Table.Separator); cutter.More(); {
+			cells = append(cells, string(cutter.Next()))
+		}
+		rows, offsets = append(rows, cells), append(offsets, reader.Offset)
+	}
+	return rows, offsets
+}
+
+// isTable reports whether some usual separator cuts nearly all the first lines into as many cells, which are not the clauses of sentences.
+func (d *data) isTable() bool {
+	return slices.ContainsFunc([]string{",", ";", "\t", "|"}, func(separator string) bool {
+		rows, _ := d.topRows(separator)
+		if len(rows) < 2 {
+			return false
+		}
+		width, even := len(rows[len(rows)/2]), 0
+		for _, row := range rows {
+			if len(row) == width && (separator == "\t" || !isSentence(row)) {
+				even++
+			}
+		}
+		return width > 1 && 5*even >= 4*len(rows)
+	})
+}
+
+// isSentence is true of a few parts of which a later one starts with a space, or of two with several words each, as in a log whose times have a comma.
+func isSentence(cells []string) bool {
+	const fewParts = 3
+	if len(cells) < 2 || len(cells) > fewParts {
+		return false
+	}
+	return strings.HasPrefix(cells[1], " ") || len(cells) == 2 && strings.Contains(cells[0], " ") && strings.Count(cells[1], " ") > 1 && cells[1][0] <= '9'
+}
+
+// detectDialect settles what the parser of CSV takes for granted, or would ask.
+func (d *data) detectDialect() {
+	separator := d.in.Separator
+	if suffix := suffixOf(d.topName); separator == "" && (suffix == ".tsv" || suffix == ".tab") && bytes.Contains(d.top, []byte("\t")) {
+		separator = "\t"
+		d.own[separatorKey] = inTOML(separator)
+	}
+	if d.isGiven("input.header") || d.isGiven("input.columns") {
+		return
+	}
+	if rows, _ := d.topRows(separator); !infer.HasHeader(rows) {
+		d.own["input.header"] = inTOML(false)
+	}
+}
+
+// pinSeparator keeps the separator that the parser has found in all the sample's files, so that no other file leaves it in doubt.
+func (d *data) pinSeparator(s *sample) error {
+	differs := func(t *wire.Table) bool { return t.Separator != s.tables[0].Separator }
+	if len(s.tables) == 0 || d.in.Separator != "" || len(s.records) == 0 || len(s.records[0].Members) < 2 || slices.ContainsFunc(s.tables, differs) {
+		return nil
+	}
+	d.own[separatorKey] = inTOML(string(rune(s.tables[0].Separator)))
+	return d.load()
+}
+
+// distinctNames numbers the columns that have no name, or that of an earlier one.
+func distinctNames(header []string) []string {
+	taken, seen := map[string]bool{}, map[string]bool{}
+	for _, name := range header {
+		taken[name] = true
+	}
+	distinct := slices.Clone(header)
+	for i, name := range header {
+		if name == "" || seen[name] {
+			distinct[i] = infer.Unique(cmp.Or(name, numberedName(i)), "_", taken)
+		}
+		seen[name] = true
+	}
+	return distinct
+}
+
+func numberedName(index int) string { return fmt.Sprint(infer.NumberedColumn, index+1) }
+
+// renameColumns puts input.columns in the place of a header with names that no field can ask for, and reports whether it did.
+// Those names would hide a file whose columns are in another order, so every file must have been seen to have the same header.
+func (d *data) renameColumns(s *sample) (bool, error) {
+	if len(s.tables) == 0 || !d.in.Header || d.isGiven("input.header") || !s.hasAllFiles || len(s.warnings) > 0 {
+		return false, nil
+	}
+	header := s.tables[0].Columns
+	renamed := slices.Clone(header)
+	for i, name := range header {
+		if !infer.FitsTag(name) {
+			renamed[i] = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r <= ' ' || r == ',' }), " ")
+		}
+	}
+	renamed = distinctNames(renamed)
+	_, offsets := d.topRows(d.in.Separator)
+	differs := func(t *wire.Table) bool { return !slices.Equal(t.Columns, header) }
+	if slices.Equal(renamed, header) || len(offsets) < 2 || slices.ContainsFunc(s.tables, differs) || d.isGiven("input.skip_rows") {
+		return false, nil
+	}
+	lines := 0
+	for above := textscan.Over(d.top[:offsets[1]]); above.Pos < above.End && above.SkipLine(); {
+		lines++
+	}
+	d.own["input.columns"], d.own["input.skip_rows"] = inTOML(renamed), inTOML(lines)
+	return true, d.load()
+}

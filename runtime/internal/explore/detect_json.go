@@ -1,0 +1,113 @@
+package explore
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/internal/jsonscan"
+)
+
+// isJSONLines reports whether most lines are each an object, and not the elements of a document or one that holds the records.
+func isJSONLines(text []byte) bool {
+	var scanner jsonscan.Scanner
+	lines, objects, firstIsObject := 0, 0, false
+	for _, line := range bytes.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = bytes.TrimSpace(line); len(line) == 0 {
+			continue
+		}
+		if lines++; line[0] == '{' && scanner.Scan(line, nil) {
+			objects, firstIsObject = objects+1, firstIsObject || lines == 1
+		}
+	}
+	return objects > 0 && 2*objects >= lines && (firstIsObject || !startsDocument(text)) && recordsIn(text) == ""
+}
+
+// startsDocument reports whether a text starts with an array or an object that is sound as far as it goes, and that is
+// not a line of JSON Lines or the start of a log's line, as in "[1] started".
+func startsDocument(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	if len(text) == 0 || text[0] != '{' && text[0] != '[' {
+		return false
+	}
+	// Python writes NaN and Infinity, which the library does not read.
+	decoder := json.NewDecoder(strings.NewReader(strings.NewReplacer("NaN", "100", "Infinity", "10000000").Replace(string(text))))
+	var first json.RawMessage
+	if err := decoder.Decode(&first); err != nil {
+		const soundStart = 256
+		syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
+		return !isSyntax && (text[0] == '[' || bytes.ContainsAny(text, "\r\n") || len(text) > soundStart) ||
+			isSyntax && syntax.Offset > soundStart && bytes.Count(text[:syntax.Offset], []byte("\n")) > 1
+	}
+	after := bytes.TrimLeft(text[decoder.InputOffset():], " \t")
+	if len(after) > 0 && (after[0] == '{' || after[0] == '[') {
+		return bytes.Contains(first, []byte(`":`))
+	}
+	endsLine := len(after) == 0 || after[0] == '\n' || after[0] == '\r'
+	return endsLine && (first[0] == '[' || bytes.ContainsAny(first, "\r\n") || recordsIn(text) != "")
+}
+
+// recordsIn returns the value of input.records for a text that starts one document, most of which is an array of objects.
+func recordsIn(text []byte) string {
+	f := arrayFinder{decoder: json.NewDecoder(bytes.NewReader(text))}
+	if opening, _ := f.decoder.Token(); opening != json.Delim('{') {
+		return ""
+	}
+	err := f.walkObject(nil)
+	if err == nil && f.decoder.More() { // several documents are the records themselves
+		return ""
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) || 2*f.size < int64(len(text)) {
+		return ""
+	}
+	return strings.Join(f.path, ".")
+}
+
+// An arrayFinder finds the largest array of objects that only objects lead to.
+type arrayFinder struct {
+	decoder *json.Decoder
+	path    []string
+	size    int64
+}
+
+// walkObject follows the object's opening brace.
+func (f *arrayFinder) walkObject(path []string) error {
+	for f.decoder.More() {
+		key, err := f.decoder.Token()
+		if err != nil {
+			return err
+		}
+		name, _ := key.(string)
+		inner := append(slices.Clip(path), strings.ReplaceAll(name, ".", `\.`))
+		opening, err := f.decoder.Token()
+		switch opening {
+		case json.Delim('{'):
+			err = f.walkObject(inner)
+		case json.Delim('['):
+			err = f.walkArray(inner)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := f.decoder.Token()
+	return err
+}
+
+func (f *arrayFinder) walkArray(path []string) error {
+	start := f.decoder.InputOffset()
+	for f.decoder.More() {
+		var element json.RawMessage
+		if err := f.decoder.Decode(&element); err != nil {
+			return err
+		}
+		if size := f.decoder.InputOffset() - start; element[0] == '{' && size > f.size {
+			f.path, f.size = path, size
+		}
+	}
+	_, err := f.decoder.Token()
+	return err
+}

@@ -1,0 +1,168 @@
+// Package explore looks at data that has no spec yet. It lists a few of the files, finds their format, and reads a sample
+// with the readers and the binder that a job would use. The same data always gives the same sample.
+package explore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mrt/mrt/internal/spelling"
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/infer"
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+// A Request names some data.
+type Request struct {
+	Paths  []string  // as in input.paths, from the current directory
+	Format string    // a value of input.format, or "tsv"; empty for what the files' names and content show
+	Sets   []string  // other settings, as in "input.header=false"
+	Stdin  io.Reader // what the path "-" stands for
+}
+
+// An Account says what was read, and what went wrong.
+type Account struct {
+	Sampled string // a sentence on how much was read
+	// Settings are those that were detected or set, which a spec needs in order to read the data likewise.
+	Settings []spec.Setting
+	Warnings []string
+	// BadRecords and BadFiles have a message for each, which names its place.
+	BadRecords, BadFiles []string
+}
+
+// data is an input whose files have been chosen, and whose format is known.
+type data struct {
+	Request
+	setKeys []string
+	own     map[string]string // the detected settings, in TOML by their keys
+	spec    *spec.Spec
+	in      spec.Input
+	options desc.ReadOptions
+	listing input.Listing
+	stdin   *pipe
+
+	topName string // of the file or member that has told the format
+	top     []byte
+
+	mu        sync.Mutex
+	documents []string // the patterns of those that have been left out
+}
+
+// prepare makes the spec by which the files are listed.
+func prepare(r Request) (d *data, err error) {
+	d = &data{Request: r, own: map[string]string{pathsKey: inTOML(r.Paths), recursiveKey: inTOML(true)}}
+	if d.setKeys, err = r.check(); err != nil {
+		return nil, err
+	}
+	switch r.Format {
+	case "":
+		return d, d.loadAnyFormat()
+	case tsv:
+		d.own[formatKey], d.own[separatorKey] = inTOML(spec.CSV), inTOML("\t")
+	default:
+		d.own[formatKey] = inTOML(r.Format)
+	}
+	return d, d.load()
+}
+
+// open lists some files, and detects what the user has not said.
+func (d *data) open(ctx context.Context, choice input.Choice, stdin *pipe) (err error) {
+	in := d.in
+	if choice.Spread { // so that an object is looked into if it is large enough for several places
+		in.SplitMin, in.SplitMax = 0, leastPlace
+	}
+	d.stdin = stdin
+	if d.listing, err = input.ListSome(ctx, in, stdin.file, choice); err != nil {
+		return err
+	}
+	if len(d.listing.Files) == 0 {
+		return errors.New(d.listing.WhyNone)
+	}
+	return d.detect(ctx)
+}
+
+// documentPatterns match what often lies beside data, and is none.
+var documentPatterns = []string{"README*", "LICENSE*", "*.md"}
+
+// isDocument reports whether a file or a member is left out as a note on the data, and remembers that it was. Lines may be read from any file.
+func (d *data) isDocument(name string) bool {
+	pattern := d.documentPattern(name)
+	if pattern == "" || d.in.Format == spec.Lines {
+		return false
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.documents = slices.Compact(slices.Sorted(slices.Values(append(d.documents, pattern))))
+	return true
+}
+
+// documentPattern is empty for a file that the user has named, or whose suffix is that of data.
+func (d *data) documentPattern(name string) string {
+	base := path.Base(blob.WithoutQuery(name))
+	if formatOfName(base) != "" || slices.ContainsFunc(d.Paths, func(typed string) bool { return path.Base(typed) == base }) {
+		return ""
+	}
+	for _, pattern := range documentPatterns {
+		if matches, _ := path.Match(pattern, base); matches {
+			return pattern
+		}
+	}
+	return ""
+}
+
+// inferOptions settles input.decimal, if the sample needs it and shows it.
+func (d *data) inferOptions(s *sample) (o infer.Options, err error) {
+	if d.in.Format == spec.CSV && d.in.Decimal == "" {
+		if mark := infer.DecimalMark(s.files, s.records); mark != spelling.Unstated {
+			d.own["input.decimal"] = inTOML(string(rune(mark)))
+			err = d.load()
+		}
+	}
+	if d.in.Decimal != "" {
+		o.Mark = spelling.Mark(d.in.Decimal[0])
+	}
+	o.Nulls, o.Numbered = d.in.Nulls, d.in.Format == spec.CSV && !d.in.Header && d.in.Columns == nil
+	return o, err
+}
+
+// account describes a sample. If nothing in that could be read, the first reason is the error.
+func (d *data) account(s *sample, sampled string) (Account, error) {
+	a := Account{Sampled: sampled, Settings: d.settings(), Warnings: slices.Concat(d.listing.Warnings, s.warnings)}
+	if d.documents != nil {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("files such as %s are not data and are left out, as a job does with input.exclude = %s", d.documents[0], inTOML(d.documents)))
+	}
+	for _, bad := range s.bad {
+		a.BadRecords = append(a.BadRecords, bad.message)
+	}
+	for _, fault := range s.faults {
+		if !slices.Contains(a.BadFiles, fault.Error()) { // each place of a file meets a fault at its top
+			a.BadFiles = append(a.BadFiles, fault.Error())
+		}
+	}
+	switch {
+	case len(s.records) > 0:
+		return a, nil
+	case s.faults != nil:
+		return a, d.withRemedy(s.faults[0])
+	case s.bad != nil:
+		return a, d.withRemedy(fmt.Errorf("no record could be read; the first is in %s", s.bad[0].message))
+	}
+	return a, nil
+}
+
+// withRemedy says how to change a setting, to a user who has no spec.
+func (d *data) withRemedy(err error) error {
+	remedy := fmt.Sprintf("It was read as %s; --format names another format", d.in.Format)
+	if strings.Contains(err.Error(), "input.") {
+		remedy += ", and --set KEY=VALUE gives a setting"
+	}
+	return fmt.Errorf("%w\n%s", err, remedy)
+}

@@ -1,0 +1,127 @@
+package explore
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/mrt/mrt/internal/filetype"
+	"github.com/mrt/mrt/runtime/internal/blob"
+	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/infer"
+	"github.com/mrt/mrt/runtime/internal/input"
+	"github.com/mrt/mrt/runtime/spec"
+)
+
+const (
+	sampleSize  = 3 << 20
+	sampleFiles = 48
+	// A place in text costs one read. One in Parquet, bzip2 or a zip file costs a page of each column, a block or a directory.
+	cheapPlaces, costlyPlaces = 16, 6
+	smallInput                = 4 << 20 // costs little, whatever it holds
+)
+
+// readSpread reads an equal share of the sample at each of several places in the listed files.
+func (d *data) readSpread(ctx context.Context) (*sample, error) {
+	files, places := d.listing.Files, cheapPlaces
+	var size int64
+	for _, f := range files {
+		size += f.Size
+	}
+	if d.isCostly() && size > smallInput {
+		files, places = input.Spaced(files, costlyPlaces), costlyPlaces
+	}
+	type fileSample struct {
+		*desc.InputFile
+		samples []*sample
+	}
+	all := make([]*fileSample, len(files))
+	for i := range files {
+		all[i] = &fileSample{InputFile: &files[i]}
+	}
+	// Each file gets half its even share, and the other half goes by size, so that a small input is read whole.
+	if err := blob.Each(ctx, all, func(ctx context.Context, f *fileSample) error {
+		share := sampleSize/int64(2*len(files)) + int64(sampleSize/2*float64(f.Size)/float64(max(size, 1)))
+		f.samples = d.readPlaces(ctx, f.InputFile, int(min(int64(places)*share/sampleSize, f.Size/leastPlace)), share)
+		return ctx.Err()
+	}); err != nil {
+		return nil, err
+	}
+	s := &sample{hasAllFiles: !d.listing.Partial && len(files) == len(d.listing.Files)}
+	s.isWhole = s.hasAllFiles
+	for _, f := range all {
+		for _, own := range f.samples {
+			s.add(own)
+			s.hasAllFiles = s.hasAllFiles && (own.isWhole || len(own.files) == 1 && own.files[0].Name == shortName(f.Path))
+		}
+	}
+	s.rejectStrays()
+	return s, nil
+}
+
+func (d *data) isCostly() bool {
+	return d.in.Format == spec.Parquet || d.in.Decoder != nil || slices.ContainsFunc(d.listing.Files, func(f desc.InputFile) bool {
+		return f.Content == filetype.Bzip2 || f.Content == filetype.Zip
+	})
+}
+
+func (d *data) readPlaces(ctx context.Context, f *desc.InputFile, places int, share int64) (samples []*sample) {
+	const growth = 2 // of text, as its values are weighed
+	splits := input.Places(ctx, f, d.options, places, share/int64(growth*max(places, 1)))
+	for _, split := range splits {
+		s := d.read(ctx, split, func(s *sample) bool { return s.weight >= share/int64(len(splits)) })
+		if split.Entry.Offset > 0 && s.mayStartInQuotes() {
+			s = new(sample)
+		}
+		samples = append(samples, s)
+	}
+	return samples
+}
+
+// mayStartInQuotes reports whether what is wrong at a place inside a CSV file may come from a wrong guess at where a row starts.
+func (s *sample) mayStartInQuotes() bool {
+	hasQuote := func(b keptBlock) bool { return bytes.IndexByte(b.Bytes, '"') >= 0 }
+	isEarly := len(s.bad) > 0 && s.bad[0].after <= 1
+	return s.faults != nil || isEarly && slices.ContainsFunc(s.places[0].blocks, hasQuote)
+}
+
+// rejectStrays counts the records of JSON that are no objects as bad, unless most are like that. No row can be null.
+func (s *sample) rejectStrays() {
+	isStray := func(r infer.Record) bool { return len(r.Members) > 0 && r.Members[0].Origin == infer.Whole }
+	strays := 0
+	for _, r := range s.records {
+		if isStray(r) {
+			strays++
+		}
+	}
+	areRule := 2*strays > len(s.records)
+	s.records = slices.DeleteFunc(s.records, func(r infer.Record) bool {
+		if !isStray(r) || areRule && r.Members[0].Text != "null" {
+			return false
+		}
+		s.bad = append(s.bad, badRecord{message: fmt.Sprintf("%s: %.60s is not a JSON object", r.File.Place(r.Offset), r.Members[0].Text)})
+		return true
+	})
+}
+
+// sampled says how much of the input a spread sample has.
+func (d *data) sampled(s *sample) string {
+	if s.isWhole {
+		return fmt.Sprintf("read %s of %s", counted("all", len(s.records), "record"), counted("", len(s.files), "file"))
+	}
+	text := fmt.Sprintf("read a sample of %s, at %s in ", counted("", len(s.records), "record"), counted("", max(len(s.places), len(s.files)), "place"))
+	if !s.hasAllFiles {
+		return text + fmt.Sprintf("%d of the files", len(s.files))
+	}
+	if d.stdin.isCut {
+		return text + counted("", len(s.files), "file")
+	}
+	var size int64
+	for _, f := range d.listing.Files {
+		size += f.Size
+	}
+	return text + fmt.Sprintf("%s of %s", counted("", len(s.files), "file"), humanize.IBytes(uint64(size)))
+}

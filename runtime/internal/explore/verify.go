@@ -1,0 +1,134 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/mrt/mrt/internal/block"
+	"github.com/mrt/mrt/internal/rowin"
+	"github.com/mrt/mrt/internal/wire"
+	"github.com/mrt/mrt/runtime/internal/infer"
+)
+
+// A verifier has the binder read a sample into the type that is proposed for it.
+type verifier struct {
+	*data
+	sample *sample
+	good   map[recordPlace]bool // the sample's records, once a record has been dropped
+}
+
+type recordPlace struct {
+	file   string
+	offset int64
+}
+
+// mend changes a row's type until the binder takes every record of the sample.
+func (v *verifier) mend(ctx context.Context, row *infer.Type) error {
+	if row.Kind == infer.Struct {
+		v.mendFields(ctx, row.Fields)
+	} else if v.try(ctx, row) != nil {
+		*row = infer.Type{Kind: infer.Any, Count: row.Count}
+	}
+	return ctx.Err()
+}
+
+// mendFields searches by halves for the fields that the binder refuses. Each is widened, or else left to the rest of the row.
+func (v *verifier) mendFields(ctx context.Context, fields []infer.Field) {
+	if !slices.ContainsFunc(fields, func(f infer.Field) bool { return f.GoName != "" }) {
+		return
+	}
+	row := &infer.Type{Kind: infer.Struct, Fields: fields}
+	refusal := v.try(ctx, row)
+	switch {
+	case refusal == nil:
+	case len(fields) > 1:
+		v.mendFields(ctx, fields[:len(fields)/2])
+		v.mendFields(ctx, fields[len(fields)/2:])
+	default:
+		proposed := *fields[0].Type
+		if !fields[0].Widen(refusal.Error()) || v.try(ctx, row) != nil {
+			*fields[0].Type = proposed
+			fields[0].Drop(refusal.Error())
+		}
+	}
+}
+
+// try returns the first reason for which the binder does not take the sample in a type.
+func (v *verifier) try(ctx context.Context, row *infer.Type) (refusal error) {
+	t := row.Reflect()
+	binder, err := rowin.New(t)
+	if err != nil {
+		return err
+	}
+	rows := reflect.MakeSlice(reflect.SliceOf(t), batchRows, batchRows)
+	var cutter block.Cutter
+	fill := func(b keptBlock) {
+		source := *b.source
+		source.Decimal = string(v.in.Decimal) // which the sample itself may have settled
+		cutter.Reset(&source, b.Block.Block, b.Bytes, 0)
+		for records := cutter.Next(batchRows); records != nil && refusal == nil; records = cutter.Next(batchRows) {
+			rows.Clear()
+			for _, dropped := range binder.Fill(&cutter, records, rows.UnsafePointer(), new(wire.Position)) {
+				at := slices.IndexFunc(records, func(r block.Record) bool { return r.Position == dropped.Position })
+				refusal = cmp.Or(refusal, v.refusalOf(recordPlace{shortName(string(source.File)), cutter.Offset(&records[at])}, dropped.Err))
+			}
+		}
+	}
+	for _, p := range v.sample.places {
+		if len(p.blocks) > 0 && p.blocks[0].source.Layout != nil {
+			refusal = cmp.Or(refusal, v.readAgain(ctx, p, binder, fill))
+			continue
+		}
+		for _, b := range p.blocks {
+			fill(b)
+		}
+	}
+	return cmp.Or(refusal, unfound(row, binder))
+}
+
+// readAgain is for the formats whose blocks hold only the fields that a row asks for.
+func (v *verifier) readAgain(ctx context.Context, p place, binder *rowin.Binder, fill func(keptBlock)) error {
+	last, again := p.blocks[len(p.blocks)-1], new(sample)
+	v.walk(ctx, p.Split, binder.FieldNames(), again, visitor{
+		file: func(*wire.Source) bool { return true },
+		block: func(b keptBlock) bool {
+			fill(b)
+			return string(b.source.File) != string(last.source.File) || b.End < last.End
+		},
+	})
+	for _, fault := range again.faults {
+		if !slices.ContainsFunc(v.sample.faults, func(known error) bool { return known.Error() == fault.Error() }) {
+			return fault
+		}
+	}
+	return nil
+}
+
+// refusalOf returns nil for a record that is not in the sample, as a bad one is not.
+func (v *verifier) refusalOf(at recordPlace, reason error) error {
+	if v.good == nil {
+		v.good = map[recordPlace]bool{}
+		for _, r := range v.sample.records {
+			v.good[recordPlace{r.File.Name, r.Offset}] = true
+		}
+	}
+	if !v.good[at] {
+		return nil
+	}
+	return fmt.Errorf("in %s, %s", at.file, describe(reason))
+}
+
+// unfound refuses a field that has values in the sample, but that the binder has found no column for.
+func unfound(row *infer.Type, binder *rowin.Binder) error {
+	for _, report := range binder.Reports() {
+		hasValues := func(f infer.Field) bool { return f.GoName == report.Field && f.Nulls < f.Count }
+		if !report.Found && slices.ContainsFunc(row.Fields, hasValues) {
+			return errors.New("its file does not give it that name")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package infer
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mrt/mrt/internal/spelling"
+)
+
+// A look is what a cell seems to be at a glance.
+type look uint8
+
+const (
+	blankLook look = iota
+	textLook
+	numberLook
+	yearLook
+	timeLook
+	boolLook
+)
+
+func (in *inferrer) lookOf(cell string) look {
+	word := strings.TrimSpace(cell)
+	_, byPoint := in.parse(word, spelling.Point)
+	_, byComma := in.parse(word, spelling.Comma)
+	switch year, _ := strconv.Atoi(word); {
+	case spelling.IsNull(word):
+		return blankLook
+	case year >= 1900 && year <= 2100:
+		return yearLook
+	case byPoint || byComma:
+		return numberLook
+	case isStandardTime(word), slices.ContainsFunc(layouts, func(l layout) bool { return word[0] <= '9' && l.reads(word) }):
+		return timeLook
+	case strings.EqualFold(word, "true"), strings.EqualFold(word, "false"):
+		return boolLook
+	}
+	return textLook
+}
+
+// HasHeader reports whether the first of some rows of CSV names the columns. It does unless it looks like the rows below it.
+func HasHeader(rows [][]string) bool {
+	if len(rows) == 0 || countsUp(rows[0]) && (len(rows) == 1 || !countsUp(rows[1])) {
+		return true
+	}
+	var in inferrer
+	isData, years := false, 0
+	for at, name := range rows[0] {
+		var looks [boolLook + 1]int
+		repeats := 0
+		for _, row := range rows[1:] {
+			if at < len(row) && !slices.Equal(row, rows[0]) {
+				looks[in.lookOf(row[at])]++
+				if row[at] == name {
+					repeats++
+				}
+			}
+		}
+		looks[blankLook] = 0
+		own, usual := in.lookOf(name), look(slices.Index(looks[:], slices.Max(looks[:])))
+		switch {
+		case own == blankLook:
+		case own == textLook && usual > textLook, own == timeLook && usual == numberLook:
+			return true
+		case own == yearLook && usual == numberLook && looks[yearLook] == 0:
+			years++
+		case own == textLook:
+			isData = isData || repeats > 1
+		default:
+			isData = isData || usual != textLook
+		}
+	}
+	return !isData || years > 1
+}
+
+// countsUp is true of a row that ends in numbers such as 0, 1, 2, by which pandas names columns.
+func countsUp(row []string) bool {
+	const least = 3
+	if len(row) < least {
+		return false
+	}
+	last, err := strconv.Atoi(row[len(row)-1])
+	for back := 1; back < least && err == nil; back++ {
+		if row[len(row)-1-back] != strconv.Itoa(last-back) {
+			return false
+		}
+	}
+	return err == nil
+}

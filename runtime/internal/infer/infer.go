@@ -1,0 +1,178 @@
+package infer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/jsonscan"
+	"github.com/mrt/mrt/internal/spelling"
+)
+
+// Options are the settings of the input that bear on types.
+type Options struct {
+	Mark     spelling.Mark
+	Nulls    []string
+	Numbered bool // the columns have no names in their files, so tags must give their numbers
+}
+
+// deepest is how many lists and objects may lie in one another before the innermost is left to an any.
+const deepest = 32
+
+type inferrer struct {
+	Options
+	depth   int
+	scanner jsonscan.Scanner
+	number  spelling.Number
+	digits  []byte
+}
+
+// Row returns the type of some records, which are from these files.
+func Row(files []*File, records []Record, o Options) *Type {
+	in := inferrer{Options: o}
+	members := topMembers(files, records)
+	if slices.ContainsFunc(members, func(s *series) bool { return s.has(Whole) }) {
+		return &Type{Kind: Any, Count: len(records), Example: records[0].Members[0].Text, Notes: []string{"the records are not JSON objects, so they have no fields"}}
+	}
+	isJSON := !slices.ContainsFunc(members, func(s *series) bool { return len(s.declared) > 0 || s.has(Cell) || s.has(Folder) || s.has(Line) })
+	if isJSON && hasDataForNames(members, len(records)) {
+		row := in.mapOf(members, nil)
+		row.Count = len(records)
+		return row
+	}
+	members = mergeSpellings(members)
+	for _, s := range members {
+		s.noteFilesWithout(files)
+	}
+	row := in.structOf(members, len(records))
+	row.Count = len(records)
+	return row
+}
+
+func (s *series) has(origin Origin) bool {
+	return slices.ContainsFunc(s.values, func(v found) bool { return v.Origin == origin })
+}
+
+// typeOf returns the type of a field, or of the items of a list or a map.
+func (in *inferrer) typeOf(s *series) *Type {
+	in.depth++
+	defer func() { in.depth-- }()
+	count := len(s.values) + s.absent
+	values := slices.DeleteFunc(s.values, func(v found) bool { return v.Null })
+	kinds := jsonKinds(values)
+	for _, d := range s.declared {
+		if kind := nestedKind(d.Type); kind != "" && kinds[kind] == nil { // a column that is all null still has its file's type
+			kinds[kind] = new(tally)
+		}
+	}
+	hasObjects, hasLists := kinds[objects] != nil, kinds[lists] != nil
+
+	var t *Type
+	switch {
+	case (hasObjects || hasLists) && (len(kinds) > 1 || in.depth > deepest):
+		t = &Type{Kind: Any}
+	case hasObjects:
+		t = in.objectOf(values, s.declared)
+	case hasLists:
+		t = in.listOf(values, s.declared)
+	default:
+		t = in.scalarOf(values, s)
+	}
+	t.Count, t.Nulls, t.Notes = count, t.Nulls+count-len(values), slices.Concat(s.notes, t.Notes)
+	t.unseen = count == 0 && slices.ContainsFunc(s.declared, func(d declared) bool { return d.Optional || d.Kind == "" })
+	if len(values) > 0 && t.Kind != Struct {
+		t.Example = values[max(slices.IndexFunc(values, isTelling), 0)].Unquoted()
+	}
+	if note := disagreement(s.declared, kinds); note != "" {
+		t.Notes = append(t.Notes, note)
+	}
+	return t
+}
+
+func isTelling(v found) bool {
+	return v.Text != "[]" && v.Text != "{}" && !spelling.IsNull(strings.TrimSpace(v.Unquoted()))
+}
+
+func (in *inferrer) objectOf(values []found, types []declared) *Type {
+	var members memberSet
+	var mapValues []declared
+	for _, d := range types {
+		switch d.Kind {
+		case column.Map:
+			mapValues = append(mapValues, declared{&d.Parts[1], d.file})
+		case column.Struct:
+			members.declare(d.Parts, d.file)
+		}
+	}
+	for i, v := range values {
+		in.eachItem(v, func(name string, item found) {
+			item.parent = int32(i)
+			members.add(name, item)
+		})
+	}
+	isUntaggable := func(s *series) bool { return !FitsTag(s.name) }
+	isStruct := slices.ContainsFunc(types, func(d declared) bool { return d.Kind == column.Struct })
+	fitsStruct := len(members.list) > 0 && len(members.list) <= mostFields && !slices.ContainsFunc(members.list, isUntaggable)
+	if mapValues != nil || !fitsStruct || !isStruct && hasDataForNames(members.list, len(values)) {
+		return in.mapOf(members.list, mapValues)
+	}
+	return in.structOf(mergeSpellings(members.list), len(values))
+}
+
+func (in *inferrer) structOf(members []*series, objects int) *Type {
+	t := &Type{Kind: Struct}
+	for _, s := range members {
+		f := Field{Name: s.name, key: s.name}
+		switch {
+		case s.has(Line):
+			f.key, f.source = "", "raw"
+		case len(s.declared) == 0 && s.has(Folder) && !s.has(Cell) && !s.has(JSON):
+			f.source, s.isFolder = "folder", true
+		case in.Numbered:
+			f.key = strings.TrimPrefix(s.name, NumberedColumn)
+		}
+		s.absent = objects - len(s.values)
+		if s.absent > 0 && s.has(JSON) && len(s.declared) == 0 {
+			s.notes = append(s.notes, fmt.Sprintf("missing from %d of %d objects", s.absent, objects))
+		}
+		f.Type = in.typeOf(s)
+		t.Fields = append(t.Fields, f)
+	}
+	t.nameFields()
+	return t
+}
+
+// NumberedColumn and a number, counted from 1, name a column that its file does not.
+const NumberedColumn = "column"
+
+func (in *inferrer) mapOf(members []*series, types []declared) *Type {
+	items := &series{declared: types}
+	for _, s := range members {
+		items.values, items.declared = append(items.values, s.values...), append(items.declared, s.declared...)
+	}
+	return &Type{Kind: Map, Elem: in.typeOf(items)}
+}
+
+func (in *inferrer) listOf(values []found, types []declared) *Type {
+	var items series
+	for _, d := range types {
+		if d.Kind == column.List {
+			items.declared = append(items.declared, declared{&d.Parts[0], d.file})
+		}
+	}
+	for _, v := range values {
+		in.eachItem(v, func(_ string, item found) { items.values = append(items.values, item) })
+	}
+	return &Type{Kind: List, Elem: in.typeOf(&items)}
+}
+
+// eachItem visits the members of an object, or the elements of a list.
+func (in *inferrer) eachItem(v found, visit func(name string, item found)) {
+	in.scanner.Members([]byte(v.Text), func(name, text []byte) bool {
+		item := Value{Text: string(text), Origin: JSON}
+		item.Null = text[0] == 'n' || slices.Contains(in.Nulls, strings.Trim(item.Text, `"`))
+		visit(string(name), found{Value: item, record: v.record})
+		return true
+	})
+}

@@ -1,0 +1,140 @@
+package infer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/spelling"
+)
+
+// word returns a value as any type but a string reads it.
+func (v found) word() string { return strings.TrimSpace(v.Unquoted()) }
+
+// isNullWord is true of text such as NA, which is null in any type but a string.
+func (v found) isNullWord() bool {
+	const longest = 24
+	return (!v.IsJSON() || v.isQuoted()) && len(v.Text) < longest && spelling.IsNull(v.word())
+}
+
+func (v found) isNotUTF8() bool { return !utf8.ValidString(v.Text) }
+
+// scalarOf returns the type of some single values, of which none is null.
+func (in *inferrer) scalarOf(values []found, s *series) *Type {
+	hasKind := func(kind column.Kind) bool {
+		return slices.ContainsFunc(s.declared, func(d declared) bool { return d.Kind == kind })
+	}
+	t := agreedScalar(s.declared)
+	switch {
+	case t != nil:
+	case len(values) == 0 && (hasKind("") || s.isFolder):
+		return &Type{Kind: String, Notes: []string{"has no value in the sample, so its type is a guess"}}
+	case len(values) == 0:
+		return &Type{Kind: Any}
+	case values[0].Origin == Line:
+		t = &Type{Kind: String}
+	default:
+		t = in.spelt(values)
+	}
+	if t.Kind != String {
+		return t
+	}
+	at := slices.IndexFunc(values, found.isNotUTF8)
+	switch {
+	case hasKind(column.JSON): // a string would get its quotes too
+		t.Kind = Any
+	case at >= 0 && hasKind(column.Bytes):
+		t.Kind = Bytes
+	case at >= 0:
+		t.Notes = append(t.Notes, fmt.Sprintf(`%s is not UTF-8; if the text has another encoding, name it, as in --set input.encoding=windows-1252`, values[at]))
+	}
+	return t
+}
+
+// spelt goes by how the values are written. What JSON has only in quotes is no number or truth value, since its writer has said so.
+func (in *inferrer) spelt(values []found) *Type {
+	words, firstNull := values, slices.IndexFunc(values, found.isNullWord)
+	if firstNull >= 0 {
+		words = slices.DeleteFunc(slices.Clone(values), found.isNullWord)
+	}
+	text := &Type{Kind: String}
+	guesses := []func([]found) (t *Type, whyNot string){in.boolOf, in.numberOf, timeOf, durationOf}
+	if !slices.ContainsFunc(words, func(v found) bool { return !v.isQuoted() }) {
+		guesses = guesses[2:]
+	}
+	for i := 0; i < len(guesses) && len(words) > 0 && text.Notes == nil; i++ {
+		t, whyNot := guesses[i](words)
+		if t != nil {
+			t.Nulls = len(values) - len(words)
+			return t
+		} else if whyNot != "" {
+			text.Notes = []string{whyNot}
+		}
+	}
+	if at := slices.IndexFunc(values, func(v found) bool { return v.isNullWord() && v.word() != "" }); at >= 0 {
+		text.Notes = append(text.Notes, fmt.Sprintf("%s is text in a string; if it stands for a missing value, list it in input.null", values[at]))
+	}
+	return text
+}
+
+// firstMisfit returns the first value that fails a test, if any does. Usually says that most of them pass.
+func firstMisfit(values []found, fits func(word string) bool) (misfit *found, usually bool) {
+	at := slices.IndexFunc(values, func(v found) bool { return !fits(v.word()) })
+	if at < 0 {
+		return nil, true
+	}
+	const mostTried = 200
+	tried, passed := 0, 0
+	for i := 0; i < len(values); i += len(values)/mostTried + 1 {
+		if tried++; fits(values[i].word()) {
+			passed++
+		}
+	}
+	return &values[at], 2*passed >= tried
+}
+
+func mostlyBut(what string, misfit *found, usually bool) string {
+	if !usually {
+		return ""
+	}
+	return fmt.Sprintf("is a string, since %s is not %s as others are", misfit, what)
+}
+
+// boolOf takes only whole words, and yes and no only together, since T, N and NO are as likely to be codes.
+func (in *inferrer) boolOf(values []found) (*Type, string) {
+	is := func(word string, either ...string) bool {
+		return slices.ContainsFunc(either, func(other string) bool { return strings.EqualFold(word, other) })
+	}
+	misfit, usually := firstMisfit(values, func(word string) bool { return is(word, "true", "false", "yes", "no") })
+	if misfit != nil {
+		return nil, mostlyBut("true or false", misfit, usually)
+	}
+	if !slices.ContainsFunc(values, func(v found) bool { return !is(v.word(), "no") }) {
+		return nil, ""
+	}
+	return &Type{Kind: Bool}, ""
+}
+
+// durationOf leaves 09:30:00, which may be a time of day, and a column such as 100m and 400m, which may be of lengths.
+func durationOf(values []found) (*Type, string) {
+	misfit, usually := firstMisfit(values, func(word string) bool {
+		if !strings.ContainsAny(word[:1], "-0123456789P") || !strings.ContainsAny(word, "smhdSMHD") {
+			return false
+		}
+		_, err := spelling.Duration(word)
+		return err == nil
+	})
+	if misfit != nil {
+		return nil, mostlyBut("a duration", misfit, usually)
+	}
+	isDoubtful := func(v found) bool { // 1990s is a decade
+		unit := strings.TrimLeft(v.word(), "-0123456789.")
+		return unit == "m" || unit == "s" && strings.HasSuffix(v.word(), "0s")
+	}
+	if !slices.ContainsFunc(values, func(v found) bool { return !isDoubtful(v) }) {
+		return nil, ""
+	}
+	return &Type{Kind: Duration}, ""
+}

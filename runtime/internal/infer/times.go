@@ -1,0 +1,75 @@
+package infer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mrt/mrt/internal/spelling"
+)
+
+// A layout is a usual way to write a time that needs a tag.
+type layout struct {
+	text       string
+	monthFirst bool // it has a twin in which the day comes first
+}
+
+// layouts has those that pad with zeros first, so that output looks as the input did.
+var layouts = func() (all []layout) {
+	for _, text := range []string{"02/Jan/2006:15:04:05 -0700", time.RFC1123Z, time.RFC1123, time.RubyDate, time.ANSIC} {
+		all = append(all, layout{text: text})
+	}
+	for _, digits := range [][2]string{{"02", "01"}, {"2", "1"}} {
+		for _, mark := range []string{"/", ".", "-"} {
+			for _, clock := range []string{"", " 15:04", " 15:04:05", " 3:04 PM", " 3:04:05 PM"} {
+				day, month, rest := digits[0]+mark, digits[1]+mark, "2006"+clock
+				all = append(all, layout{day + month + rest, false}, layout{month + day + rest, true})
+			}
+		}
+	}
+	return all
+}()
+
+func (l layout) reads(word string) bool {
+	_, err := spelling.TimeIn(l.text, word)
+	return err == nil
+}
+
+// isStandardTime leaves 2026-03, 2026-060 and 20260301, which the binder would read too, since they are as likely to be codes.
+func isStandardTime(word string) bool {
+	const longest = 64
+	if len(word) > longest || len(word) < len(time.DateOnly) && strings.Count(word, "-")+strings.Count(word, "/") < 2 {
+		return false
+	}
+	_, err := spelling.Time(word)
+	return err == nil
+}
+
+func timeOf(values []found) (*Type, string) {
+	misfit, usually := firstMisfit(values, isStandardTime)
+	if misfit == nil {
+		return &Type{Kind: Time}, ""
+	} else if usually {
+		return nil, mostlyBut("a time", misfit, usually)
+	}
+	var fitting []layout
+	for _, l := range layouts {
+		if slices.ContainsFunc(fitting, func(other layout) bool { return other.monthFirst == l.monthFirst }) || !l.reads(values[0].word()) {
+			continue
+		}
+		if other, often := firstMisfit(values, l.reads); other == nil {
+			fitting = append(fitting, l)
+		} else if often {
+			misfit, usually = other, true
+		}
+	}
+	switch len(fitting) {
+	case 0:
+		return nil, mostlyBut("a time", misfit, usually)
+	case 1:
+		return &Type{Kind: Time, options: ",layout=" + fitting[0].text}, ""
+	}
+	return nil, fmt.Sprintf("is a string, since either the day or the month may come first in %s; for a time.Time, end its tag with layout=%s or layout=%s",
+		values[0], fitting[0].text, fitting[1].text)
+}

@@ -1,0 +1,35 @@
+package job
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mrt/mrt/runtime/internal/explore"
+)
+
+type (
+	// Data names files that have no spec yet.
+	Data = explore.Request
+	// A Reading says how much of some [Data] was read and with which settings, and what could not be read.
+	Reading = explore.Account
+	// Rows are the first of some [Data].
+	Rows = explore.Rows
+	// A Schema describes the fields in a sample of some [Data].
+	Schema = explore.Schema
+	// A Field is one of a [Schema].
+	Field = explore.Field
+)
+
+// MostDistinct is where the count of a [Field]'s different values stops.
+const MostDistinct = explore.MostDistinct
+
+// Head returns the first n rows of some data, as a job would read them. A bad record or file is an error only if no row could be read.
+func Head(ctx context.Context, data Data, n int) (*Rows, error) {
+	if n < 1 {
+		return nil, errors.New("a head needs at least one row")
+	}
+	return explore.Head(ctx, data, n)
+}
+
+// Describe reads a few megabytes from all over some data, and finds a Go type in which a pipeline reads all those records without loss.
+func Describe(ctx context.Context, data Data) (*Schema, error) { return explore.Describe(ctx, data) }
