@@ -162,7 +162,8 @@ func howRead(r job.Reading) string {
 func reportFaults(r job.Reading) error {
 	sayFirst(r.Warnings, "warning: ", "warning", "")
 	sayFirst(r.BadRecords, "bad record in ", "bad record", "")
-	if sayFirst(r.BadFiles, "", "bad file", ""); len(r.BadFiles) > 0 {
+	sayFirst(r.BadFiles, "", "bad file", "")
+	if len(r.BadFiles) > 0 {
 		return exitFailed
 	}
 	return nil

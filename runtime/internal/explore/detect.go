@@ -103,11 +103,11 @@ func (d *data) formatOfTop() spec.InputFormat {
 		return spec.Parquet
 	case bytes.HasPrefix(d.top, []byte("WARC/")):
 		return spec.WARC
-	case named == spec.CSV, named == spec.JSONLines && !startsDocument(d.top):
+	case named == spec.CSV:
 		return named
-	case isJSONLines(d.wholeLines()):
+	case isJSONLines(d.wholeLines(), named == spec.JSONLines):
 		return spec.JSONLines
-	case startsDocument(d.top) || named == spec.JSON:
+	case startsDocument(d.top):
 		return spec.JSON
 	case named == "" && d.isTable():
 		return spec.CSV

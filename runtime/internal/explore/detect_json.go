@@ -5,26 +5,44 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mrt/mrt/internal/jsonscan"
 )
 
-// isJSONLines reports whether most lines are each an object, and not the elements of a document or one that holds the records.
-func isJSONLines(text []byte) bool {
+// isJSONLines reports whether most lines are each a record, and not the elements of a document. Unless the file's name says so,
+// one line that is mostly an array of objects is a document too.
+func isJSONLines(text []byte, isNamedSo bool) bool {
 	var scanner jsonscan.Scanner
-	lines, objects, firstIsObject := 0, 0, false
-	for _, line := range bytes.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = bytes.TrimSpace(line); len(line) == 0 {
-			continue
-		}
-		if lines++; line[0] == '{' && scanner.Scan(line, nil) {
-			objects, firstIsObject = objects+1, firstIsObject || lines == 1
+	lines := slices.DeleteFunc(bytes.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }), func(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 })
+	isRecord := func(line []byte) bool {
+		line = bytes.TrimSpace(line)
+		isTuple := line[0] == '[' && len(lines) > 1 && !bytes.HasPrefix(line, []byte("[{"))
+		return (line[0] == '{' || isTuple) && scanner.Scan(line, nil)
+	}
+	if len(lines) == 0 || !isRecord(lines[0]) && startsDocument(text) {
+		return false
+	}
+	records := 0
+	for _, line := range lines {
+		if isRecord(line) {
+			records++
 		}
 	}
-	return objects > 0 && 2*objects >= lines && (firstIsObject || !startsDocument(text)) && recordsIn(text) == ""
+	return isNamedSo || 2*records >= len(lines) && recordsIn(text) == ""
 }
+
+// decoderOf puts numbers in the place of the NaN and Infinity that Python writes, which the library does not read.
+func decoderOf(text []byte) *json.Decoder {
+	return json.NewDecoder(bytes.NewReader(notFinite.ReplaceAllFunc(text, func(word []byte) []byte {
+		letters := bytes.IndexAny(word, "NI")
+		return slices.Concat(word[:letters], bytes.Repeat([]byte("1"), len(word)-letters))
+	})))
+}
+
+var notFinite = regexp.MustCompile(`[:,\[]\s*-?(NaN|Infinity)`)
 
 // startsDocument reports whether a text starts with an array or an object that is sound as far as it goes, and that is
 // not a line of JSON Lines or the start of a log's line, as in "[1] started".
@@ -33,8 +51,7 @@ func startsDocument(text []byte) bool {
 	if len(text) == 0 || text[0] != '{' && text[0] != '[' {
 		return false
 	}
-	// Python writes NaN and Infinity, which the library does not read.
-	decoder := json.NewDecoder(strings.NewReader(strings.NewReplacer("NaN", "100", "Infinity", "10000000").Replace(string(text))))
+	decoder := decoderOf(text)
 	var first json.RawMessage
 	if err := decoder.Decode(&first); err != nil {
 		const soundStart = 256
@@ -52,7 +69,7 @@ func startsDocument(text []byte) bool {
 
 // recordsIn returns the value of input.records for a text that starts one document, most of which is an array of objects.
 func recordsIn(text []byte) string {
-	f := arrayFinder{decoder: json.NewDecoder(bytes.NewReader(text))}
+	f := arrayFinder{decoder: decoderOf(text)}
 	if opening, _ := f.decoder.Token(); opening != json.Delim('{') {
 		return ""
 	}

@@ -3,6 +3,7 @@
 package explore
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/escape"
 	"github.com/mrt/mrt/runtime/internal/infer"
 	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/spec"
@@ -138,6 +140,9 @@ func (d *data) account(s *sample, sampled string) (Account, error) {
 	a := Account{Sampled: sampled, Settings: d.settings(), Warnings: slices.Concat(d.listing.Warnings, s.warnings)}
 	if d.documents != nil {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("files such as %s are not data and are left out, as a job does with input.exclude = %s", d.documents[0], inTOML(d.documents)))
+	}
+	if bytes.IndexByte(d.top, 0) >= 0 && d.in.Format != spec.Parquet && d.in.Format != spec.WARC {
+		a.Warnings = append(a.Warnings, escape.Name(shortName(d.topName))+" has zero bytes, so it may be no text; for UTF-16 with no byte-order mark, use --set input.encoding=utf-16le")
 	}
 	for _, bad := range s.bad {
 		a.BadRecords = append(a.BadRecords, bad.message)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -91,7 +92,7 @@ func (d *data) firstRows(s *sample, n int) (_ *Rows, err error) {
 	sampled := "read " + counted("all", len(s.records), "row")
 	if len(s.records) > n || !s.isWhole {
 		s.records, s.bad = s.records[:min(n, len(s.records))], slices.DeleteFunc(s.bad, func(b badRecord) bool { return b.after >= n })
-		sampled = "read " + counted("the first", len(s.records), "row")
+		sampled = "read the first " + strings.TrimPrefix(counted("", len(s.records), "row"), "1 ")
 	}
 	rows, places := new(Rows), map[string]int{}
 	if rows.Account, err = d.account(s, sampled); err != nil {
@@ -113,7 +114,8 @@ func (d *data) firstRows(s *sample, n int) (_ *Rows, err error) {
 			if at == len(cells) {
 				cells = append(cells, "")
 			}
-			if cells[at] = m.Unquoted(); m.Null && m.IsJSON() {
+			cells[at] = m.Unquoted()
+			if m.Null && m.IsJSON() {
 				cells[at] = "null"
 			}
 		}

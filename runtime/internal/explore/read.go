@@ -17,7 +17,7 @@ const (
 	// leastPlace is the size of a block, and so the least that is read at one place.
 	leastPlace = 32 << 10
 	// A value and a file count as some bytes, however few they have, since each takes time.
-	valueWeight, fileWeight = 4, 256
+	valueWeight, fileWeight = 12, 256
 )
 
 // A sample is what has been read at one place, or at several.

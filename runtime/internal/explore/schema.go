@@ -19,8 +19,9 @@ type Schema struct {
 	// Notes say where files or records disagree, and why a field has not the type that one might expect.
 	Notes []string
 
-	data *data
-	row  *infer.Type
+	data   *data
+	row    *infer.Type
+	sparse []string // the paths that some objects lack
 }
 
 // A Field is a column, a folder's name, or something inside a column.
@@ -73,6 +74,7 @@ func Describe(ctx context.Context, r Request) (*Schema, error) {
 		return nil, err
 	}
 	schema.add("", schema.row)
+	schema.noteSparse()
 	schema.countDistinct(s.records)
 	return schema, nil
 }
@@ -121,9 +123,24 @@ func (s *Schema) addInside(path string, t *infer.Type) {
 		if name == "" {
 			name = `""`
 		}
-		if s.add(path+"."+name, f.Type); path == "" {
+		if f.IsSparse {
+			s.sparse = append(s.sparse, strings.TrimPrefix(path+"."+name, "."))
+		}
+		s.add(path+"."+name, f.Type)
+		if path == "" {
 			s.Fields[at].GoName = f.GoName
 		}
+	}
+}
+
+// noteSparse has one note for all, since JSON often leaves out what is null.
+func (s *Schema) noteSparse() {
+	const most = 12
+	if len(s.sparse) > most {
+		s.sparse = append(s.sparse[:most], fmt.Sprintf("and %d more", len(s.sparse)-most))
+	}
+	if s.sparse != nil {
+		s.Notes = append(s.Notes, "missing from some records, which counts as null: "+strings.Join(s.sparse, ", "))
 	}
 }
 
@@ -140,7 +157,8 @@ func (s *Schema) countDistinct(records []infer.Record) {
 		}
 	}
 	for _, f := range s.row.Fields {
-		if at := slices.IndexFunc(s.Fields, func(own Field) bool { return own.GoName == f.GoName }); f.GoName != "" {
+		if f.GoName != "" {
+			at := slices.IndexFunc(s.Fields, func(own Field) bool { return own.GoName == f.GoName })
 			s.Fields[at].Distinct = len(values[f.Name])
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -54,8 +55,9 @@ func (d *data) readSpread(ctx context.Context) (*sample, error) {
 	s.isWhole = s.hasAllFiles
 	for _, f := range all {
 		for _, own := range f.samples {
+			isOfMember := func(file *infer.File) bool { return file.Name != shortName(f.Path) }
+			s.hasAllFiles = s.hasAllFiles && (own.isWhole || !slices.ContainsFunc(own.files, isOfMember))
 			s.add(own)
-			s.hasAllFiles = s.hasAllFiles && (own.isWhole || len(own.files) == 1 && own.files[0].Name == shortName(f.Path))
 		}
 	}
 	s.rejectStrays()
@@ -69,8 +71,12 @@ func (d *data) isCostly() bool {
 }
 
 func (d *data) readPlaces(ctx context.Context, f *desc.InputFile, places int, share int64) (samples []*sample) {
-	const growth = 2 // of text, as its values are weighed
-	splits := input.Places(ctx, f, d.options, places, share/int64(growth*max(places, 1)))
+	if f.Size <= share/2 && places > 1 { // it may be read whole, with no guess at where rows start
+		if s := d.read(ctx, desc.Split{File: f, Length: f.Size}, func(s *sample) bool { return s.weight >= share }); s.isWhole {
+			return []*sample{s}
+		}
+	}
+	splits := input.Places(ctx, f, d.options, places, leastPlace/2)
 	for _, split := range splits {
 		s := d.read(ctx, split, func(s *sample) bool { return s.weight >= share/int64(len(splits)) })
 		if split.Entry.Offset > 0 && s.mayStartInQuotes() {
@@ -84,8 +90,12 @@ func (d *data) readPlaces(ctx context.Context, f *desc.InputFile, places int, sh
 // mayStartInQuotes reports whether what is wrong at a place inside a CSV file may come from a wrong guess at where a row starts.
 func (s *sample) mayStartInQuotes() bool {
 	hasQuote := func(b keptBlock) bool { return bytes.IndexByte(b.Bytes, '"') >= 0 }
-	isEarly := len(s.bad) > 0 && s.bad[0].after <= 1
-	return s.faults != nil || isEarly && slices.ContainsFunc(s.places[0].blocks, hasQuote)
+	closesQuote := func(r infer.Record) bool {
+		return slices.ContainsFunc(r.Members, func(m infer.Member) bool { return strings.HasSuffix(m.Text, `"`) && strings.Count(m.Text, `"`)%2 == 1 })
+	}
+	const early = 8 // rows
+	isOdd := len(s.bad) > 0 && s.bad[0].after < early || slices.ContainsFunc(s.records[:min(early, len(s.records))], closesQuote)
+	return s.faults != nil || isOdd && slices.ContainsFunc(s.places[0].blocks, hasQuote)
 }
 
 // rejectStrays counts the records of JSON that are no objects as bad, unless most are like that. No row can be null.

@@ -66,12 +66,25 @@ func HasHeader(rows [][]string) bool {
 		case own == yearLook && usual == numberLook && looks[yearLook] == 0:
 			years++
 		case own == textLook:
-			isData = isData || repeats > 1
+			isData = isData || repeats > 1 || isAddress(name)
 		default:
 			isData = isData || usual != textLook
 		}
 	}
-	return !isData || years > 1
+	return (!isData || years > 1) && !hasFixedWidths(rows)
+}
+
+func isAddress(cell string) bool {
+	return strings.Contains(cell, "://") || strings.Index(cell, "@") > 0 && strings.Contains(cell, ".")
+}
+
+// hasFixedWidths reports whether there are many rows, and each cell is as long as all others in its column, as those of keys and hashes are.
+func hasFixedWidths(rows [][]string) bool {
+	const many, long = 10, 8
+	isLong := func(cell string) bool { return len(cell) >= long }
+	return len(rows) >= many && slices.ContainsFunc(rows[0], isLong) && !slices.ContainsFunc(rows, func(row []string) bool {
+		return !slices.EqualFunc(row, rows[0], func(a, b string) bool { return len(a) == len(b) })
+	})
 }
 
 // countsUp is true of a row that ends in numbers such as 0, 1, 2, by which pandas names columns.

@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -133,9 +132,7 @@ func (in *inferrer) structOf(members []*series, objects int) *Type {
 			f.key = strings.TrimPrefix(s.name, NumberedColumn)
 		}
 		s.absent = objects - len(s.values)
-		if s.absent > 0 && s.has(JSON) && len(s.declared) == 0 {
-			s.notes = append(s.notes, fmt.Sprintf("missing from %d of %d objects", s.absent, objects))
-		}
+		f.IsSparse = s.absent > 0 && s.has(JSON) && len(s.declared) == 0
 		f.Type = in.typeOf(s)
 		t.Fields = append(t.Fields, f)
 	}

@@ -60,6 +60,8 @@ type Field struct {
 	Name   string // in the data
 	GoName string // empty if no field can take it, so that it goes to the rest of the row
 	*Type
+	// IsSparse says that some objects of JSON lack it.
+	IsSparse bool
 
 	key    string // that its tag has, unless its Go name says the same
 	source string // the option that says where it comes from
