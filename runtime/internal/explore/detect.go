@@ -50,7 +50,7 @@ func (d *data) detect(ctx context.Context) error {
 		}
 		d.own[formatKey] = inTOML(format)
 		if err := d.load(); err != nil {
-			return d.withRemedy(err)
+			return withRemedy(err, format)
 		}
 	}
 	switch d.in.Format {

@@ -64,6 +64,12 @@ func (d *data) detectDialect() {
 		separator = "\t"
 		d.own[separatorKey] = inTOML(separator)
 	}
+	for _, padded := range []string{", ", "; "} {
+		if separator == "" && d.isAlwaysPadded(padded[:1]) {
+			separator = padded
+			d.own[separatorKey] = inTOML(separator)
+		}
+	}
 	if d.isGiven("input.header") || d.isGiven("input.columns") {
 		return
 	}
@@ -72,10 +78,18 @@ func (d *data) detectDialect() {
 	}
 }
 
+// isAlwaysPadded reports whether a space follows every separator in the first rows, so that it is no part of the values.
+func (d *data) isAlwaysPadded(separator string) bool {
+	rows, _ := d.topRows(separator)
+	padded, _ := d.topRows(separator + " ")
+	return len(rows) > 1 && len(rows[0]) > 1 && slices.EqualFunc(rows, padded, func(a, b []string) bool { return len(a) == len(b) })
+}
+
 // pinSeparator keeps the separator that the parser has found in all the sample's files, so that no other file leaves it in doubt.
 func (d *data) pinSeparator(s *sample) error {
 	differs := func(t *wire.Table) bool { return t.Separator != s.tables[0].Separator }
-	if len(s.tables) == 0 || d.in.Separator != "" || len(s.records) == 0 || len(s.records[0].Members) < 2 || slices.ContainsFunc(s.tables, differs) {
+	isStated := d.in.Separator != "" || bytes.Contains(bytes.ToLower(d.top[:min(len(d.top), len(`"sep=`))]), []byte("sep="))
+	if len(s.tables) == 0 || isStated || len(s.records) == 0 || len(s.records[0].Members) < 2 || slices.ContainsFunc(s.tables, differs) {
 		return nil
 	}
 	d.own[separatorKey] = inTOML(string(rune(s.tables[0].Separator)))

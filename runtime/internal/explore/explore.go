@@ -156,16 +156,16 @@ func (d *data) account(s *sample, sampled string) (Account, error) {
 	case len(s.records) > 0:
 		return a, nil
 	case s.faults != nil:
-		return a, d.withRemedy(s.faults[0])
+		return a, withRemedy(s.faults[0], d.in.Format)
 	case s.bad != nil:
-		return a, d.withRemedy(fmt.Errorf("no record could be read; the first is in %s", s.bad[0].message))
+		return a, withRemedy(fmt.Errorf("no record could be read; the first is in %s", s.bad[0].message), d.in.Format)
 	}
 	return a, nil
 }
 
 // withRemedy says how to change a setting, to a user who has no spec.
-func (d *data) withRemedy(err error) error {
-	remedy := fmt.Sprintf("It was read as %s; --format names another format", d.in.Format)
+func withRemedy(err error, format spec.InputFormat) error {
+	remedy := fmt.Sprintf("The data was taken for %s; --format names another format", format)
 	if strings.Contains(err.Error(), "input.") {
 		remedy += ", and --set KEY=VALUE gives a setting"
 	}

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -69,12 +70,14 @@ func (v *verifier) try(ctx context.Context, row *infer.Type) (refusal error) {
 	fill := func(b keptBlock) {
 		source := *b.source
 		source.Decimal = string(v.in.Decimal) // which the sample itself may have settled
+		// The binder plans anew for each source that differs, and needs only the folders of its name.
+		source.File = source.File[:bytes.LastIndexByte(source.File, '/')+1]
 		cutter.Reset(&source, b.Block.Block, b.Bytes, 0)
 		for records := cutter.Next(batchRows); records != nil && refusal == nil; records = cutter.Next(batchRows) {
 			rows.Clear()
 			for _, dropped := range binder.Fill(&cutter, records, rows.UnsafePointer(), new(wire.Position)) {
 				at := slices.IndexFunc(records, func(r block.Record) bool { return r.Position == dropped.Position })
-				refusal = cmp.Or(refusal, v.refusalOf(recordPlace{shortName(string(source.File)), cutter.Offset(&records[at])}, dropped.Err))
+				refusal = cmp.Or(refusal, v.refusalOf(recordPlace{shortName(string(b.source.File)), cutter.Offset(&records[at])}, dropped.Err))
 			}
 		}
 	}

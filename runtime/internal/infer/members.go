@@ -11,8 +11,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
-// mostFields is how many a struct is given, since the binder compares each with every column.
-const mostFields = 1000
+// The binder compares each field with every column. So a row with more than mostFields columns gets fields for only a few.
+const mostFields, fewFields = 1000, 100
 
 // A memberSet gathers the values of some objects by their names, in the order in which those were first met.
 type memberSet struct {

@@ -71,11 +71,14 @@ func (t *Type) nameFields() {
 	for _, f := range t.Fields {
 		inData[f.Name] = true
 	}
-	for i := range t.Fields {
+	named := len(t.Fields)
+	if named > mostFields {
+		named = fewFields
+		t.Notes = append(t.Notes, fmt.Sprintf("there are %d columns, so only the first %d have fields", len(t.Fields), named))
+	}
+	for i := range named {
 		f := &t.Fields[i]
-		if i >= mostFields {
-			break
-		} else if !FitsTag(f.Name) {
+		if !FitsTag(f.Name) {
 			f.Drop("no tag can have its name")
 			continue
 		}
@@ -84,9 +87,6 @@ func (t *Type) nameFields() {
 		if f.source == "" && takes(f.GoName, "", f.key) && !inData[f.GoName] {
 			f.key = ""
 		}
-	}
-	if len(t.Fields) > mostFields {
-		t.Notes = append(t.Notes, fmt.Sprintf("only the first %d of the %d columns have fields", mostFields, len(t.Fields)))
 	}
 }
 
