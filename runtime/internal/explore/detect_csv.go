@@ -80,9 +80,20 @@ func (d *data) detectDialect() {
 
 // isAlwaysPadded reports whether a space follows every separator in the first rows, so that it is no part of the values.
 func (d *data) isAlwaysPadded(separator string) bool {
-	rows, _ := d.topRows(separator)
-	padded, _ := d.topRows(separator + " ")
-	return len(rows) > 1 && len(rows[0]) > 1 && slices.EqualFunc(rows, padded, func(a, b []string) bool { return len(a) == len(b) })
+	rows, offsets := d.topRows(separator)
+	if len(rows) < 2 || len(rows[0]) < 2 {
+		return false
+	}
+	for i, row := range rows {
+		end := int64(len(d.wholeLines()))
+		if i+1 < len(rows) {
+			end = offsets[i+1]
+		}
+		if bytes.Count(d.top[offsets[i]:end], []byte(separator+" ")) < len(row)-1 {
+			return false
+		}
+	}
+	return true
 }
 
 // pinSeparator keeps the separator that the parser has found in all the sample's files, so that no other file leaves it in doubt.

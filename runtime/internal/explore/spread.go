@@ -124,7 +124,7 @@ func (d *data) sampled(s *sample) string {
 	}
 	text := fmt.Sprintf("read a sample of %s, at %s in ", counted("", len(s.records), "record"), counted("", max(len(s.places), len(s.files)), "place"))
 	if !s.hasAllFiles {
-		return text + fmt.Sprintf("%d of the files", len(s.files))
+		return text + humanize.Comma(int64(len(s.files))) + " of the files"
 	}
 	if d.stdin.isCut {
 		return text + counted("", len(s.files), "file")

@@ -112,7 +112,8 @@ func (in *inferrer) objectOf(values []found, types []declared) *Type {
 	}
 	isUntaggable := func(s *series) bool { return !FitsTag(s.name) }
 	isStruct := slices.ContainsFunc(types, func(d declared) bool { return d.Kind == column.Struct })
-	fitsStruct := len(members.list) > 0 && len(members.list) <= mostFields && !slices.ContainsFunc(members.list, isUntaggable)
+	isInterval := slices.ContainsFunc(types, func(d declared) bool { return d.Meaning == column.Interval }) // which no field's path can lead into
+	fitsStruct := !isInterval && len(members.list) > 0 && len(members.list) <= mostFields && !slices.ContainsFunc(members.list, isUntaggable)
 	if mapValues != nil || !fitsStruct || !isStruct && hasDataForNames(members.list, len(values)) {
 		return in.mapOf(members.list, mapValues)
 	}

@@ -39,7 +39,7 @@ func TestCells(t *testing.T) {
 		"true|FALSE": "bool", "yes|no": "bool", "NO|NO": "string", "0|1": "int64",
 		"2026-03-01|2026-03-01 09:30": "time.Time", "2026-03": "string", "20260301": "int64", "01/02/2026": "string",
 		"01/02/2026|13/02/2026": `time.Time mrt:",layout=02/01/2006"`, "2/13/2026 9:30 PM": `time.Time mrt:",layout=1/2/2006 3:04 PM"`,
-		"1m30s|PT5S": "time.Duration", "100m|400m": "string", "1980s|1990s": "string", "09:30:00": "string",
+		"1m30s|PT5S": "time.Duration", "100m|400m": "string", "1980s|1990s": "string", "09:30:00": "string", "09:30:00|1 day 02:00:00": "time.Duration",
 	})
 }
 

@@ -120,20 +120,20 @@ func (in *inferrer) boolOf(values []found) (*Type, string) {
 // durationOf leaves 09:30:00, which may be a time of day, and a column such as 100m and 400m, which may be of lengths.
 func durationOf(values []found) (*Type, string) {
 	misfit, usually := firstMisfit(values, func(word string) bool {
-		if !strings.ContainsAny(word[:1], "-0123456789P") || !strings.ContainsAny(word, "smhdSMHD") {
+		if !strings.ContainsAny(word[:1], "-0123456789P") || !strings.ContainsAny(word, "smhdSMHD:") {
 			return false
 		}
 		_, err := spelling.Duration(word)
 		return err == nil
 	})
-	if misfit != nil {
-		return nil, mostlyBut("a duration", misfit, usually)
-	}
 	isDoubtful := func(v found) bool { // 1990s is a decade
 		unit := strings.TrimLeft(v.word(), "-0123456789.")
-		return unit == "m" || unit == "s" && strings.HasSuffix(v.word(), "0s")
+		return strings.HasPrefix(unit, ":") || unit == "m" || unit == "s" && strings.HasSuffix(v.word(), "0s")
 	}
-	if !slices.ContainsFunc(values, func(v found) bool { return !isDoubtful(v) }) {
+	switch {
+	case misfit != nil:
+		return nil, mostlyBut("a duration", misfit, usually && !isDoubtful(values[0]))
+	case !slices.ContainsFunc(values, func(v found) bool { return !isDoubtful(v) }):
 		return nil, ""
 	}
 	return &Type{Kind: Duration}, ""

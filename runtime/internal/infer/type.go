@@ -80,7 +80,7 @@ func (f *Field) Widen(why string) bool {
 	default:
 		f.Kind = String
 	}
-	f.options, f.Notes = "", append(f.Notes, "is a "+string(f.Kind)+", since "+why)
+	f.options, f.Notes = "", append(f.Notes, "has the type "+string(f.Kind)+", since "+why)
 	return true
 }
 

@@ -103,6 +103,9 @@ func (l *lister) isFolder(dir string, e fs.DirEntry) bool {
 }
 
 func (l *lister) isUnwanted(dir string, e fs.DirEntry) bool {
+	if x := &l.exclude; !e.IsDir() && len(x.names)+len(x.relative)+len(x.absolute) == 0 { // which spares a huge folder a path for each name
+		return false
+	}
 	path := blob.Join(dir, e.Name())
 	return e.IsDir() && l.ranges.passesOver(path) || l.isExcluded(path)
 }
