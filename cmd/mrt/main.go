@@ -102,8 +102,8 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(
-		newCommand(), planCommand(), submitCommand(), streamingCommand(), statusCommand(), logsCommand(), reportCommand(), listCommand(),
-		replayCommand(), swapCommand(), killCommand(), cleanCommand(), versionCommand(), workerCommand(),
+		headCommand(), schemaCommand(), newCommand(), planCommand(), submitCommand(), streamingCommand(), statusCommand(), logsCommand(), reportCommand(),
+		listCommand(), replayCommand(), swapCommand(), killCommand(), cleanCommand(), versionCommand(), workerCommand(),
 	)
 	addHelpAndCompletion(root)
 	return root
