@@ -118,7 +118,7 @@ func (j *Job) Ownerless() bool { return j.Spec == "" && !j.unreadable }
 
 // Own gives an ownerless job to the spec of a record.
 func (j *Job) Own(record JobRecord) error {
-	j.Spec, j.Output, j.Cache = record.Spec, record.Output, record.Cache
+	j.Spec, j.Output, j.Cache, j.Until = record.Spec, record.Output, record.Cache, record.Until
 	return j.Save()
 }
 
