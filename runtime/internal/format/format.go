@@ -106,6 +106,12 @@ type ColumnReader interface {
 	NextColumns(room int) (first int64, rows int, columns []column.Vector, err error)
 }
 
+// A Gauge is a reader that jumps about in its file, so that the bytes it has read say little of how far it is.
+type Gauge interface {
+	// ShareRead returns the share of the split's records that it has handed out, from 0 to 1.
+	ShareRead() float64
+}
+
 // An Aligner finds where splits begin.
 type Aligner interface {
 	// SkipTo consumes the records that begin before an offset, and says where the next one does. It returns io.EOF if there is none.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -69,6 +70,30 @@ func TestParquetColumnsAndFields(t *testing.T) {
 	for name, content := range map[string]string{"f": content, "f.gz": compress(t, ".gz", content), "f.zip": zipOf(t, "_a", "", "m", content)} {
 		wantEvents(t, listed(t, name, content), o,
 			`f...@0 {"OrderNote":"a\"\n","SHIP.sku":"s","ship.tags":[1,2],"sizes.7":"L"}`, `f...@1 {"OrderNote":null,"SHIP.sku":null,"ship.tags":null,"sizes.7":null}`)
+	}
+}
+
+func TestParquetIsConsumedByItsRows(t *testing.T) {
+	const rows = 400
+	many := make([]order, rows)
+	for i := range many {
+		many[i] = order{ID: int64(i), Note: new(strings.Repeat(strconv.Itoa(i), 100))}
+	}
+	files := listed(t, "f", parquetOf(t, many, parquet.MaxRowsPerRowGroup(rows/2)))
+	for _, columns := range [][]string{nil, {"id"}} {
+		o := desc.ReadOptions{Format: spec.Parquet, Columns: columns, MaxRecord: 1 << 20}
+		splits, err := Splits(t.Context(), files, 1, o)
+		must(t, err)
+		r, second := NewReader(t.Context(), o), splits[1]
+		must(t, r.Open(second))
+		var b Block
+		for ok := true; ok && b.End < rows*5/8; {
+			b, ok = r.NextBlock(make([]byte, 400))
+		}
+		if share := float64(r.Consumed()) / float64(second.Length); share < 0.24 || share > 0.35 {
+			t.Errorf("with the columns %q, a quarter of the rows is %.2f of the split", columns, share)
+		}
+		r.Close()
 	}
 }
 

@@ -136,6 +136,9 @@ func (r *Reader) Err() error { return r.err }
 
 // Consumed returns about how much of the split's length on disk has been read.
 func (r *Reader) Consumed() int64 {
+	if gauge, ok := r.records.(format.Gauge); ok && r.name == r.split.File.Path {
+		return int64(gauge.ShareRead() * float64(r.split.Length))
+	}
 	if r.split.File.Splittable() {
 		return min(max(r.window.Offset()-r.split.Start, 0), r.split.Length)
 	}

@@ -202,7 +202,7 @@ func (a *attempt) recordsLeft(read desc.Read) int64 {
 func (a *attempt) readSplit(r *input.Reader, split desc.Split, tag string, left limit, in intake) error {
 	done, whole := int64(0), left
 	progress := func() error {
-		consumed := r.Consumed()
+		consumed := max(r.Consumed(), done)
 		a.meter.Done.Add(consumed - done)
 		done = consumed
 		return a.ctx.Err()

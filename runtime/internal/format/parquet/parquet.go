@@ -66,8 +66,10 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 			r.number += footer.RowGroups[i].Rows
 		} else if piece.Start < f.End {
 			r.groups = append(r.groups, footer.RowGroups[i])
+			r.splitRows += footer.RowGroups[i].Rows
 		}
 	}
+	r.firstRow = r.number
 	f.RowBytes = float64(content.Size()) / float64(max(rows, 1))
 	root := schemaOf(footer.Schema)
 	footer.markDurations(root)
@@ -85,7 +87,7 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	r.batch, r.rowSize = make([]column.Vector, len(r.fields)), float64(entryWeight*max(len(r.leaves), 1))
 	r.announce(f.Content)
 	if r.asJSON {
-		return recordsOnly{r, r}, nil
+		return recordsOnly{r, r, r}, nil
 	}
 	return r, nil
 }
@@ -93,6 +95,7 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 // recordsOnly hides that a reader has columns.
 type recordsOnly struct {
 	format.Reader
+	format.Gauge
 	io.Closer
 }
 

@@ -20,6 +20,8 @@ type reader struct {
 	fields  []field
 	asJSON  bool // a record is the JSON of the one field, which is the whole row
 
+	firstRow, splitRows int64 // the number of the split's first row in the file, and how many rows the split has
+
 	// The leaves begin at the row with this number, and their row group has so many rows from there on.
 	number, left int64
 	batch        []column.Vector
@@ -54,6 +56,11 @@ func (r *reader) Next(record *format.Record) (err error) {
 	record.Set(r.record[:len(r.record):len(r.record)], r.number+int64(r.given), nil)
 	r.given++
 	return nil
+}
+
+// ShareRead implements [format.Gauge].
+func (r *reader) ShareRead() float64 {
+	return float64(r.number+int64(r.given)-r.firstRow) / float64(max(r.splitRows, 1))
 }
 
 // Close implements [io.Closer].
