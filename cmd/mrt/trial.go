@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/mrt/mrt/cmd/mrt/internal/table"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/job"
 	"github.com/mrt/mrt/runtime/spec"
@@ -56,8 +57,16 @@ func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) e
 			say(m.Error)
 			return exitFailed
 		}
-		written, err := printParts(m)
-		if err != nil {
+		parts := slices.DeleteFunc(slices.Clone(m.Parts), func(p job.Part) bool { return p.Created })
+		var written int64
+		for _, p := range parts {
+			written += p.Records
+		}
+		show := printParts
+		if written > 0 && m.Pipeline != nil && s.StopsAt() != "" && s.Output.Format == spec.JSONRows && table.Width(os.Stdout) > 0 {
+			show = func(dir string, parts []job.Part) error { return printTable(ctx, dir, parts, int(written)) }
+		}
+		if err := show(m.Output, parts); err != nil {
 			return err
 		}
 		if m.Pipeline != nil {
@@ -87,8 +96,7 @@ func sayWarnings(m *job.Manifest) {
 }
 
 // printParts prints the records as they would be written. Those of a folder come under its name.
-func printParts(m *job.Manifest) (records int64, err error) {
-	parts := slices.DeleteFunc(slices.Clone(m.Parts), func(p job.Part) bool { return p.Created })
+func printParts(dir string, parts []job.Part) error {
 	slices.SortStableFunc(parts, func(a, b job.Part) int { return strings.Compare(folderOf(a), folderOf(b)) })
 	folder := ""
 	for _, p := range parts {
@@ -96,12 +104,27 @@ func printParts(m *job.Manifest) (records int64, err error) {
 			folder = folderOf(p)
 			fmt.Printf("==> %s <==\n", job.Printable(folder))
 		}
-		if err := printFile(filepath.Join(m.Output, p.Name)); err != nil {
-			return 0, err
+		if err := printFile(filepath.Join(dir, p.Name)); err != nil {
+			return err
 		}
-		records += p.Records
 	}
-	return records, nil
+	return nil
+}
+
+// printTable prints parts of JSON Lines as mrt head would.
+func printTable(ctx context.Context, dir string, parts []job.Part, records int) error {
+	data := job.Data{Format: "jsonl"}
+	for _, p := range parts {
+		data.Paths = append(data.Paths, filepath.Join(dir, p.Name))
+	}
+	rows, err := job.Head(ctx, data, records)
+	if err == nil {
+		err = printRows(rows)
+	}
+	if err != nil {
+		return err
+	}
+	return reportFaults(rows.Account)
 }
 
 func folderOf(p job.Part) string {
