@@ -39,13 +39,12 @@ type measure struct {
 	number                    string // its type, less any pointer
 }
 
-// CreateFrom is [Create] for a job that reads the data of a schema. It drops as many bad records as the sample had.
+// CreateFrom is [Create] for a job that reads the data of a schema.
 func CreateFrom(dir string, schema *job.Schema) (notes []string, err error) {
 	j := dataJob{Tables: map[string][]string{}}
 	settings := schema.SettingsIn(dir)
-	if bad := len(schema.BadRecords); bad > 0 && !slices.ContainsFunc(settings, func(s spec.Setting) bool { return s.Key == "runtime.skip_records" }) {
-		settings = append(settings, spec.Setting{Key: "runtime.skip_records", Value: fmt.Sprint(bad, " # the sample had so many bad records, and out/_skipped.jsonl lists those that are dropped")})
-		notes = append(notes, fmt.Sprintf("job.toml has runtime.skip_records = %d, so that the job drops the bad records of the sample", bad))
+	if len(schema.BadRecords) > 0 && !slices.ContainsFunc(settings, func(s spec.Setting) bool { return s.Key == "runtime.skip_records" }) {
+		notes = append(notes, "the job will stop at the first bad record: mend the data, or set skip_records in job.toml, which drops them and lists them in out/_skipped.jsonl")
 	}
 	for _, s := range settings {
 		table, key, _ := strings.Cut(s.Key, ".")
