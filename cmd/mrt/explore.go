@@ -31,11 +31,8 @@ func headCommand() *cobra.Command {
 	var data job.Data
 	var n int
 	c := &cobra.Command{
-		Use:   "head PATH...",
-		Short: "Print the first rows of some data",
-		Long: `Print the first rows of some data, as a table on a terminal and as JSON Lines in a pipe.
-A path is anything that input.paths takes. The format follows from the files' names and
-content, and the rows are read as a job would read them. No spec is needed.`,
+		Use:     "head PATH...",
+		Short:   "Print the first rows of some data",
 		Example: "  mrt head sales.csv.gz\n  mrt head -n 100 s3://logs/events | jq .user\n  mrt head export.txt --format csv --set input.skip_rows=2",
 		Args:    somePaths,
 		RunE: func(c *cobra.Command, args []string) error {
@@ -77,11 +74,8 @@ func schemaCommand() *cobra.Command {
 		Use:        "schema PATH...",
 		Short:      "Describe the fields of some data",
 		SuggestFor: []string{"describe"},
-		Long: `Print each field's path, its Go type, its share of nulls and an example, and say where files
-or records disagree. A path is anything that input.paths takes. The answer comes from a sample
-that is spread over the data, and a job reads every record of that sample in these types.`,
-		Example: "  mrt schema events\n  mrt schema --go 'logs/*.jsonl.zst'",
-		Args:    somePaths,
+		Example:    "  mrt schema events\n  mrt schema --go 'logs/*.jsonl.zst'",
+		Args:       somePaths,
 		RunE: func(c *cobra.Command, args []string) error {
 			data.Paths = args
 			schema, err := job.Describe(c.Context(), data)

@@ -6,8 +6,15 @@ var paragraphs = map[string]string{
 		by default job.toml, which names its input, its code and its output. "mrt new DIR" writes one that runs as it is,
 		and "mrt help spec" lists the keys of a spec.`,
 
+	"head": `Head prints the first rows of some data, as a table on a terminal and as JSON Lines in a pipe. It needs no spec.
+		A path is anything that input.paths takes. The format follows from the files' names and content, and the rows are read as a job would read them.`,
+
+	"schema": `Schema prints each field's path, its Go type, its share of nulls and an example, and says where files or records disagree.
+		It needs no spec. The answer comes from a sample that is spread over the data, and a job reads every record of that sample in these types.`,
+
 	"new": `New writes a job that runs as it is into a new or empty directory: a Go module with a pipeline, its test, a job.toml
-		and some input. The module holds a copy of the SDK. Try the job with "mrt submit --sample 5", and then make its code and its spec your own.`,
+		and a copy of the SDK. The job comes with some input of its own. With --from it reads your data, with the struct and the settings filled in.
+		Try it with "mrt submit --sample 5", and then make its code and its spec your own.`,
 
 	"plan": `Plan shows what a submit would do, and runs no task. It lists the job's files, splits and tasks, its memory budget,
 		each setting with where it came from, what would be reused, and what will be slow. For a pipeline, it builds the code and lists the steps.`,

@@ -25,10 +25,8 @@ func newCommand() *cobra.Command {
 	var update, mapReduce, python bool
 	var data job.Data
 	c := &cobra.Command{
-		Use:   "new DIR",
-		Short: "Start a job: a Go module with code, a test, a spec and some input",
-		Long: `Start a job in a new or empty directory: a Go module with code, a test and a spec. It comes with
-some input of its own, or with --from it reads your data, with the struct and the settings filled in.`,
+		Use:               "new DIR",
+		Short:             "Start a job: a Go module with code, a test, a spec and some input",
 		Example:           "  mrt new traffic\n  mrt new sales --from exports/sales.csv\n  mrt new --update-sdk traffic",
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(c *cobra.Command, args []string) error {

@@ -136,7 +136,7 @@ func (d *decoder) addRecord(r *block.Record, row *rest.Rest, reason error) {
 	case isJSON && !isMalformed && trimmed[0] != '{':
 		members = []infer.Member{{Name: wholeName, Value: infer.Value{Text: string(trimmed), Origin: infer.Whole}}}
 	case reason != nil:
-		s.bad, s.weight = append(s.bad, badRecord{d.file.Place(offset) + ": " + describe(reason), len(s.records)}), s.weight+int64(len(text))+fileWeight
+		s.bad, s.weight = append(s.bad, badRecord{d.file, offset, describe(reason), len(s.records)}), s.weight+int64(len(text))+fileWeight
 		return
 	case d.source.Table != nil && d.source.Table.Fields != 1 && d.source.Table.IsEmpty(text): // the filler that spreadsheets leave
 		s.weight += int64(len(text))

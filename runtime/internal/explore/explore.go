@@ -50,6 +50,7 @@ type data struct {
 	options desc.ReadOptions
 	listing input.Listing
 	stdin   *pipe
+	lines   lineFinder
 
 	topName string // of the file or member that has told the format
 	top     []byte
@@ -81,7 +82,7 @@ func (d *data) open(ctx context.Context, choice input.Choice, stdin *pipe) (err 
 	if choice.Spread { // so that an object is looked into if it is large enough for several places
 		in.SplitMin, in.SplitMax = 0, leastPlace
 	}
-	d.stdin = stdin
+	d.stdin, d.lines = stdin, lineFinder{ctx: ctx, options: &d.options}
 	if d.listing, err = input.ListSome(ctx, in, stdin.file, choice); err != nil {
 		return err
 	}
@@ -144,8 +145,9 @@ func (d *data) account(s *sample, sampled string) (Account, error) {
 	if bytes.IndexByte(d.top, 0) >= 0 && d.in.Format != spec.Parquet && d.in.Format != spec.WARC {
 		a.Warnings = append(a.Warnings, escape.Name(shortName(d.topName))+" has zero bytes, so it may be no text; for UTF-16 with no byte-order mark, use --set input.encoding=utf-16le")
 	}
+	d.lines.sought = 0 // the bad records get as many lines as the notes
 	for _, bad := range s.bad {
-		a.BadRecords = append(a.BadRecords, bad.message)
+		a.BadRecords = append(a.BadRecords, bad.String())
 	}
 	for _, fault := range s.faults {
 		if !slices.Contains(a.BadFiles, fault.Error()) { // each place of a file meets a fault at its top
@@ -158,7 +160,7 @@ func (d *data) account(s *sample, sampled string) (Account, error) {
 	case s.faults != nil:
 		return a, withRemedy(s.faults[0], d.in.Format)
 	case s.bad != nil:
-		return a, withRemedy(fmt.Errorf("no record could be read; the first is in %s", s.bad[0].message), d.in.Format)
+		return a, withRemedy(fmt.Errorf("no record could be read; the first is in %s", a.BadRecords[0]), d.in.Format)
 	}
 	return a, nil
 }

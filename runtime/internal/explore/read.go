@@ -3,6 +3,7 @@ package explore
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -36,9 +37,13 @@ type sample struct {
 }
 
 type badRecord struct {
-	message string
-	after   int // so many good ones
+	file   *infer.File
+	offset int64
+	reason string
+	after  int // so many good ones
 }
+
+func (b badRecord) String() string { return b.file.Place(b.offset) + ": " + b.reason }
 
 // A place is a split, and the blocks that were read from its start.
 type place struct {
@@ -78,6 +83,9 @@ func (d *data) walk(ctx context.Context, split desc.Split, fields []names.Name, 
 			goOn = visit.block(keptBlock{&source, b})
 		}
 		if err := r.Err(); err != nil {
+			if fault, ok := errors.AsType[*input.Error](err); ok {
+				fault.Line = d.lines.lineOf(split, fault.Place())
+			}
 			s.faults = append(s.faults, err)
 		}
 	}
@@ -98,6 +106,7 @@ func (d *data) read(ctx context.Context, split desc.Split, hasEnough func(*sampl
 				return false
 			}
 			decoder.startFile(source)
+			decoder.file.LineAt = d.lines.inFile(split, string(source.File))
 			return true
 		},
 		block: func(b keptBlock) bool {
@@ -140,7 +149,8 @@ func (s *sample) add(later *sample) {
 		later.files = later.files[1:]
 	}
 	for _, bad := range later.bad {
-		s.bad = append(s.bad, badRecord{bad.message, len(s.records) + bad.after})
+		bad.after += len(s.records)
+		s.bad = append(s.bad, bad)
 	}
 	s.files, s.tables, s.records = append(s.files, later.files...), append(s.tables, later.tables...), append(s.records, later.records...)
 	s.faults, s.warnings, s.places = append(s.faults, later.faults...), append(s.warnings, later.warnings...), append(s.places, later.places...)

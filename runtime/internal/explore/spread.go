@@ -112,7 +112,7 @@ func (s *sample) rejectStrays() {
 		if !isStray(r) || areRule && r.Members[0].Text != "null" {
 			return false
 		}
-		s.bad = append(s.bad, badRecord{message: fmt.Sprintf("%s: %.60s is not a JSON object", r.File.Place(r.Offset), r.Members[0].Text)})
+		s.bad = append(s.bad, badRecord{file: r.File, offset: r.Offset, reason: fmt.Sprintf("%.60s is not a JSON object", r.Members[0].Text)})
 		return true
 	})
 }

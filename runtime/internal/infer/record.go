@@ -18,12 +18,19 @@ type File struct {
 	Columns []column.Type
 	// CountsRows says that its offsets count rows, and not bytes.
 	CountsRows bool
+	// LineAt, if set, returns the line of an offset, or 0.
+	LineAt func(offset int64) int64
 }
 
 // Place names a record's place for a message.
 func (f *File) Place(offset int64) string {
 	if f.CountsRows {
 		return fmt.Sprintf("%s, row %d", escape.Name(f.Name), offset)
+	}
+	if f.LineAt != nil {
+		if line := f.LineAt(offset); line > 0 {
+			return fmt.Sprintf("%s, line %d, offset %d", escape.Name(f.Name), line, offset)
+		}
 	}
 	return fmt.Sprintf("%s, offset %d", escape.Name(f.Name), offset)
 }
