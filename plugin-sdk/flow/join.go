@@ -143,7 +143,7 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 			side.Merged = true
 		}
 	}
-	if p.HasSieve(step) { // which has no null key
+	if p.HasSieve(step) {
 		sieve, list := newProber[T](p, step, wire.SieveOf(step.Name)), listEach(p, step, port, key, keys)
 		return func(rows batch[T]) {
 			all := sieve.find(list(rows)).wanted(p)

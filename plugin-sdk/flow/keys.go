@@ -25,6 +25,8 @@ type keyList[T, K any] struct {
 	// Keys of one length, which are all integers, lie at fixed places in bytes. So many of keys already point there.
 	placed int
 
+	voidsNulls bool // a key that is nil, or has a field that is, is listed as voidKey
+
 	sharing bool
 	recent  *[1 << recentBits]recentKey[K] // nil if equal bits need not be an equal key
 	rest    int                            // how many batches to leave before sharing is tried again
@@ -42,6 +44,9 @@ type keyBits[K any] struct {
 }
 
 const recentBits = 5
+
+// voidKey is in no table, since a key that may be nil takes at least one byte.
+const voidKey = ""
 
 func newKeyList[T, K any](keyOf func(*T) K, codec *keyCodec[K]) keyList[T, K] {
 	const longest = 64
@@ -114,7 +119,9 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 			c.value = keyOf(it.row)
 			start := len(bytes)
 			bytes = c.Append(bytes, unsafe.Pointer(&c.value))
-			keys[i] = textFrom(bytes, start)
+			if keys[i] = textFrom(bytes, start); l.voidsNulls && c.holdsNull() {
+				keys[i] = voidKey
+			}
 		}
 		l.bytes = bytes
 	}
@@ -161,6 +168,9 @@ func (l *keyList[T, K]) addEntry(key K) {
 		l.bytes = l.codec.appendSpelling(l.bytes)
 		l.spellings = append(l.spellings, textFrom(l.bytes, start))
 	}
+	if l.voidsNulls && l.codec.holdsNull() {
+		encoded = voidKey
+	}
 	l.keys = append(l.keys, encoded)
 }
 
@@ -184,8 +194,9 @@ func textFrom(bytes []byte, start int) string {
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
 // listEach returns what lists the key of each row that reaches a port of a join, and gives those whose key has not failed.
+// A nil key matches nothing, even in a sieve of a side that keeps its own.
 func listEach[T, K any](p *stages.Pipeline, step *stages.Step, port int, keyOf func(*T) K, keys *keyCodec[K]) func(batch[T]) (batch[T], []string) {
-	list := &keyList[T, K]{keyOf: keyOf, codec: keys}
+	list := &keyList[T, K]{keyOf: keyOf, codec: keys, voidsNulls: keys.isNull != nil}
 	return func(rows batch[T]) (batch[T], []string) {
 		list.start(len(rows))
 		each(p, step, rows, func(rows batch[T]) error {

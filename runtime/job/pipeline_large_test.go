@@ -58,6 +58,8 @@ type pairsParams struct {
 	// The step "result" fails on the left row with this number, and the step "left" on the row with that.
 	FailJoined int64 `toml:"fail_joined"`
 	FailRead   int64 `toml:"fail_read"`
+	// With Nils the keys are pointers, which are nil in place of a negative number.
+	Nils bool `toml:"nils"`
 }
 
 var errUnlucky = errors.New("no luck")
@@ -66,8 +68,20 @@ var errUnlucky = errors.New("no luck")
 func joinPairs(p *flow.Pipeline) {
 	var params pairsParams
 	p.Params(&params)
+	if !params.Nils {
+		joinPairsBy(p, params, func(r *pair) int64 { return r.Key })
+		return
+	}
+	joinPairsBy(p, params, func(r *pair) *int64 {
+		if r.Key < 0 {
+			return nil
+		}
+		return &r.Key
+	})
+}
+
+func joinPairsBy[K any](p *flow.Pipeline, params pairsParams, key func(*pair) K) {
 	type numbers struct{ Left, Right int64 }
-	key := func(r *pair) int64 { return r.Key }
 	left := flow.Filter(flow.Read[pair](p, "left"), func(r *pair) bool {
 		if r.N == params.FailRead {
 			flow.Fail(errUnlucky)
@@ -111,10 +125,15 @@ type side struct {
 }
 
 func newSide(t *testing.T, seed uint64, rows int, keys int64, padding int) side {
-	s, random := side{path: filepath.Join(t.TempDir(), "rows.csv")}, rand.New(rand.NewPCG(seed, 0))
+	random := rand.New(rand.NewPCG(seed, 0))
+	return sideOf(t, rows, padding, func(int) int64 { return random.Int64N(keys) })
+}
+
+func sideOf(t *testing.T, rows, padding int, keyOf func(row int) int64) side {
+	s := side{path: filepath.Join(t.TempDir(), "rows.csv")}
 	text, pad := []byte("key,n,pad\n"), ","+strings.Repeat("x", padding)+"\n"
 	for n := range rows {
-		s.keys = append(s.keys, random.Int64N(keys))
+		s.keys = append(s.keys, keyOf(n))
 		text = append(strconv.AppendInt(append(strconv.AppendInt(text, s.keys[n], 10), ','), int64(n+1), 10), pad...)
 	}
 	must(t, os.WriteFile(s.path, text, 0o666))
@@ -132,7 +151,7 @@ func (c pairsCase) spec(workers int, memory string) tables {
 	s := pipelineSpec()
 	s["env"], s["output"] = table{pairsVariable: "1"}, table{"path": "out", "format": "text", "manifest": true}
 	s["pipeline"]["lookup_size"], s["runtime"]["workers"], s["runtime"]["memory"] = c.lookupSize, workers, memory
-	s["params"] = table{"kind": c.Kind, "left_below": c.LeftBelow, "right_from": c.RightFrom, "fail_joined": c.FailJoined, "fail_read": c.FailRead}
+	s["params"] = table{"kind": c.Kind, "left_below": c.LeftBelow, "right_from": c.RightFrom, "fail_joined": c.FailJoined, "fail_read": c.FailRead, "nils": c.Nils}
 	if s["input 0"] = (table{"tag": "left", "paths": []string{c.left.path}, "format": "csv"}); c.Kind != "count" {
 		s["input 1"] = table{"tag": "right", "paths": []string{c.right.path}, "format": "csv"}
 	}
@@ -236,6 +255,34 @@ func TestJoinsOfLargeInputs(t *testing.T) {
 				t.Errorf("the stages are %s, and the counters %v", stages, m.Counters)
 			}
 		})
+	}
+}
+
+// Each negative number is another, so the oracle matches none of them, where the job sees them all as nil.
+func TestNilKeysOfLargeInputsMatchNothing(t *testing.T) {
+	t.Parallel()
+	const everyNth = 50
+	withNils := func(rows, first int) side {
+		return sideOf(t, rows, 200, func(row int) int64 {
+			if row%everyNth == 1 {
+				return -int64(first + row)
+			}
+			return int64(row)
+		})
+	}
+	small, large := withNils(60, 0), withNils(45_000, 1000)
+	for _, kind := range []string{"inner", "left", "full", "semi", "anti"} {
+		for name, sides := range map[string][2]side{"small left": {small, large}, "small right": {large, small}} {
+			t.Run(kind+", "+name, func(t *testing.T) {
+				t.Parallel()
+				c := pairsCase{pairsParams{Kind: kind, LeftBelow: allRows, FailJoined: -1, Nils: true}, sides[0], sides[1], "64KiB"}
+				m := succeed(t, writeSpec(t, t.TempDir(), c.spec(2, "256MiB")))
+				if got := slices.Sorted(strings.Lines(strings.Join(readParts(t, m), ""))); !slices.Equal(got, c.want()) {
+					t.Errorf("the %d rows are not the %d that are wanted, with %+v", len(got), len(c.want()), m.Pipeline.Joins)
+				}
+				c.checkRowCounts(t, m.Pipeline)
+			})
+		}
 	}
 }
 
