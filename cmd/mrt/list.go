@@ -25,6 +25,9 @@ type listedJob struct {
 	Seconds float64   `json:"seconds"`
 	Spec    string    `json:"spec"`
 	Output  string    `json:"output"`
+	Until   string    `json:"until,omitempty"`
+
+	title string
 }
 
 func listCommand() *cobra.Command {
@@ -39,7 +42,7 @@ func listCommand() *cobra.Command {
 			m, err = handles[i].Status(ctx)
 			for _, m := range []*job.Manifest{handles[i].RefusedSince(), m} {
 				if m != nil {
-					jobs = append(jobs, listedJob{m.ID, m.Name, m.State, m.Code, m.Started, m.Seconds, m.Spec, m.Output})
+					jobs = append(jobs, listedJob{m.ID, m.Name, m.State, m.Code, m.Started, m.Seconds, m.Spec, m.Output, m.Until, m.Title()})
 				}
 			}
 		}
@@ -54,7 +57,7 @@ func listCommand() *cobra.Command {
 		w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(w, "ID\tNAME\tSTATE\tSTARTED\tTOOK\tOUTPUT")
 		for _, j := range jobs {
-			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%v\t%s\n", cmp.Or(j.ID, "-"), job.Printable(j.Name), j.State, j.Started.Local().Format(time.DateTime), took(j.Seconds), job.Printable(shortPath(j.Output)))
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%v\t%s\n", cmp.Or(j.ID, "-"), job.Printable(j.title), j.State, j.Started.Local().Format(time.DateTime), took(j.Seconds), job.Printable(shortPath(j.Output)))
 		}
 		return w.Flush()
 	})

@@ -32,7 +32,7 @@ func summary(m *job.Manifest) string {
 		fmt.Fprintf(&b, "  %-9s %s\n", label, fmt.Sprintf(format, args...))
 	}
 	link := map[job.State]string{job.Succeeded: "in", job.Running: "for"}[m.State]
-	fmt.Fprintf(&b, "%s %s %s %v (job %s)\n", m.Name, m.State, cmp.Or(link, "after"), took(m.Seconds), m.ID)
+	fmt.Fprintf(&b, "%s %s %s %v (job %s)\n", m.Title(), m.State, cmp.Or(link, "after"), took(m.Seconds), m.ID)
 	if m.Pipeline != nil {
 		for i, text := range stepLines(m.Pipeline) {
 			line(map[bool]string{true: "steps"}[i == 0], "%s", text)
@@ -81,7 +81,7 @@ func summary(m *job.Manifest) string {
 	}
 	if c[wire.Spills] > 0 {
 		var keys string
-		if c[wire.ReduceInputGroups] > 0 || c[wire.ReduceInputRecords] == 0 { // a join that sorts nothing does not count them
+		if !slices.ContainsFunc(m.Phases, hasUncountedKeys) {
 			keys = " into " + count(c[wire.ReduceInputGroups], "key")
 		}
 		line("shuffled", "%s%s; %s; scratch peaked at %s, %.2f times the input",
@@ -132,6 +132,11 @@ func summary(m *job.Manifest) string {
 		line("warning", "%s", warning)
 	}
 	return job.Printable(b.String())
+}
+
+// hasUncountedKeys is true of a join that sorts nothing.
+func hasUncountedKeys(p job.Phase) bool {
+	return p.Counters[wire.ReduceInputGroups] == 0 && p.Counters[wire.ReduceInputRecords] > 0
 }
 
 func folderSpan(folders int, first, last string) string {

@@ -58,6 +58,8 @@ type Manifest struct {
 	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
 	Steps    map[string]float64 `json:"steps"`
 	Pipeline *Pipeline          `json:"pipeline,omitempty"` // of a typed job, as its current code has it
+	// Until is the step or stage at which the job was told to stop. Its output then holds that one's rows.
+	Until string `json:"until,omitempty"`
 	// RedoFrom is the step or stage before which the work of other code was accepted.
 	RedoFrom string `json:"redo_from,omitempty"`
 	// EarlierCodeTasks counts the tasks of a finished job whose work is that of code from before a swap or an earlier submission.
@@ -80,6 +82,14 @@ type OutOfRange struct {
 	Folders int    `json:"folders"`
 	First   string `json:"first,omitempty"` // of those folders, by name
 	Last    string `json:"last,omitempty"`
+}
+
+// Title names a job for a person.
+func (m *Manifest) Title() string {
+	if m.Until == "" {
+		return m.Name
+	}
+	return m.Name + " until " + m.Until
 }
 
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.

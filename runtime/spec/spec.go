@@ -23,9 +23,10 @@ type Spec struct {
 	// IgnoreFiles is runtime.ignore_files: patterns of files that code opens, and whose change does not stop a reuse.
 	IgnoreFiles []string
 
-	sections   []section
-	stopsEarly bool
-	stopsAt    string
+	sections       []section
+	stopsEarly     bool
+	hadKeptFolders bool
+	stopsAt        string
 }
 
 // A Stage is one round of map, shuffle and reduce.

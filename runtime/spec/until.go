@@ -11,7 +11,7 @@ import (
 // unless --set has given output.format or the name of a single file says otherwise.
 func (s *Spec) Until(name string) (*Spec, error) {
 	cut := *s
-	cut.stopsAt = name
+	cut.stopsAt, cut.hadKeptFolders = name, s.Output.Replace == ReplaceFolders
 	out := &cut.Output
 	out.Folder, out.Replace, out.Ranges = "", "", nil
 	if s.Pipeline.Plugin != "" {
@@ -72,6 +72,9 @@ func (s *Spec) endAtStage(name string) error {
 
 // StopsAt returns the name that [Spec.Until] was given, if this is its job.
 func (s *Spec) StopsAt() string { return s.stopsAt }
+
+// HadKeptFolders reports whether this is the job of [Spec.Until], and the whole job would keep the folders of earlier ones.
+func (s *Spec) HadKeptFolders() bool { return s.hadKeptFolders }
 
 // StopsEarly reports whether [Spec.Until] may have left out some stages or steps.
 func (s *Spec) StopsEarly() bool { return s.stopsEarly }

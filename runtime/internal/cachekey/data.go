@@ -99,6 +99,9 @@ func pipelineSettings(p *desc.Phase) (settings []string) {
 			settings = append(laterStyle(s), OutputCompression.Set(string(s.Compression+s.PageCompression)), OutputFolder.Set(fmt.Sprint(s.Folder, s.Reserved)))
 		}
 	}
+	if until := p.Code.Formats.Until; until != "" { // the same code then runs other steps, and writes unexported fields
+		ports.Add("until", until)
+	}
 	if p.Hashed != desc.NotHashed {
 		ports.Add("hashed").Int(int64(p.Hashed))
 	}

@@ -28,7 +28,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 		Spec: l.spec.Path, Output: l.spec.Output.Path, Started: l.started, Seconds: seconds(time.Since(l.started)),
 		Workers: l.workers, Memory: l.graph.budget.Memory, AlignSeconds: l.aligning.Round(time.Millisecond).Seconds(), PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
 		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.described(), p), RedoFrom: l.options.RedoFrom,
-		EarlierCodeTasks: l.earlierCode,
+		Until: l.spec.StopsAt(), EarlierCodeTasks: l.earlierCode,
 	}
 	switch m.State {
 	case manifest.Waiting, manifest.Failed:

@@ -164,7 +164,7 @@ func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
 // idleSettings warns of a reduce.tasks that no stage takes.
 func idleSettings(s *spec.Spec, p *wire.Pipeline) []string {
 	spreads := func(n wire.Node) bool { return n.Spread == wire.ByKey || n.Spread == wire.ByRange }
-	if s.Stages[0].ReduceTasks <= 0 || slices.ContainsFunc(p.Nodes, spreads) {
+	if s.Stages[0].ReduceTasks <= 0 || s.StopsEarly() || slices.ContainsFunc(p.Nodes, spreads) {
 		return nil
 	}
 	return []string{fmt.Sprintf("reduce.tasks is %d, but no step of the pipeline shares its rows out among reduce tasks, so it has no effect", s.Stages[0].ReduceTasks)}

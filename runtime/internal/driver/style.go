@@ -104,14 +104,26 @@ func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (er
 	}
 	if out.Replace == spec.ReplaceFolders {
 		o.Mode = output.ReplaceFolders
-	} else if d.options.Overwrite {
+	} else if d.options.Overwrite && !d.spec.HadKeptFolders() {
 		o.Mode = output.ReplaceAll
 	}
 	o.Job = desc.NewHasher().Add(proc.Self().Host, store.RecordOf(d.spec).Spec).Key().String()
 	if d.target, err = output.Claim(d.ctx, d.options.FS, out.Path, o); err == nil && d.target.FinishedEarlier() {
 		d.ledger.notice("an earlier job had stopped in its commit to %s, which has now been finished", out.Path)
 	}
+	if errors.Is(err, output.ErrExists) && d.spec.StopsAt() != "" {
+		return manifest.OutputExists.Wrap(noRoomForLook(d.spec))
+	}
 	return outputError(err)
+}
+
+// noRoomForLook steers --until away from what may be the whole job's output.
+func noRoomForLook(s *spec.Spec) error {
+	other := "or pass --overwrite to replace all that it holds"
+	if s.HadKeptFolders() {
+		other = "since even --overwrite must keep this job's folders"
+	}
+	return fmt.Errorf("output %s: it already exists; give --until a new place, as with --set output.path=peek, %s", s.Output.Path, other)
 }
 
 func outputError(err error) error {
