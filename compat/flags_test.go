@@ -15,7 +15,8 @@ import (
 )
 
 var (
-	commandList   = regexp.MustCompile(`(?s)\nAvailable Commands:\n(.*?)\n\n`)
+	commandList   = regexp.MustCompile(`(?s)\nUsage:\n.*?\nFlags:\n`)
+	commandLine   = regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z][a-z]`) // under one heading or several
 	flagLine      = regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)( \S+)?  .*?(\(default .*\))?$`)
 	streamingFlag = regexp.MustCompile(`(?m)(?:^  |, |also )(--?[a-zA-Z][\w-]*)`)
 )
@@ -44,10 +45,8 @@ func addFlags(t *testing.T, flags promises, v version, command ...string) {
 			flags[name+" "+short] = long
 		}
 	}
-	if m := commandList.FindStringSubmatch(help); m != nil {
-		for line := range strings.Lines(m[1]) {
-			addFlags(t, flags, v, slices.Concat(command, strings.Fields(line)[:1])...)
-		}
+	for _, m := range commandLine.FindAllStringSubmatch(commandList.FindString(help), -1) {
+		addFlags(t, flags, v, slices.Concat(command, m[1:])...)
 	}
 }
 

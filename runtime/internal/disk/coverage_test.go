@@ -24,6 +24,7 @@ var allowed = map[string]string{
 	"proc/memory.go":               "reads /proc",
 	"proc/identity.go":             "reads /proc",
 	"blob/temporary.go":            "copies an object among the system's temporary files",
+	"explore/stdin.go":             "keeps the start of standard input among the system's temporary files",
 	"proc/stray_linux.go":          "reads /proc",
 	"plan/machine_linux.go":        "reads the cgroup's limits",
 	"child/program.go":             "reads the first line of the user's program",

@@ -11,7 +11,8 @@ import (
 )
 
 // healthy is a job of 100 MB tasks that take a second each, half of them maps.
-func healthy(tasks, workers int) *manifest.Manifest {
+func healthy(tasks int) *manifest.Manifest {
+	const workers = 2
 	m := &manifest.Manifest{
 		Name: "even", State: manifest.Succeeded, Workers: workers, Seconds: float64(tasks / workers),
 		Counters: map[string]int64{}, Steps: map[string]float64{},
@@ -57,7 +58,7 @@ func TestFindings(t *testing.T) {
 		"skipped":   {func(m *manifest.Manifest) { m.Counters[wire.MapSkippedRecords] = 1 }, []string{"skipped_records"}},
 		"retry":     {func(m *manifest.Manifest) { m.Tasks[0].History[0].Outcome = "failed" }, []string{"retries"}},
 	} {
-		m := healthy(8, 2)
+		m := healthy(8)
 		c.change(m)
 		var got []string
 		for _, f := range Of(m) {
@@ -70,7 +71,7 @@ func TestFindings(t *testing.T) {
 }
 
 func TestTimeIsNamed(t *testing.T) {
-	m := healthy(8, 2)
+	m := healthy(8)
 	m.Steps = map[string]float64{"reading": 3, "user_code": 2, "sorting": 1}
 	m.InputFormats = []string{"csv", "csv.gzip"}
 	if f := Of(m); len(f) != 1 || f[0].Evidence != "Of the tasks' 6s, 50% went to reading and 33% to user code." || !strings.Contains(f[0].Remedy, "zstd") {
@@ -87,7 +88,7 @@ func TestAdviceOnTimeFitsTheInput(t *testing.T) {
 		{"reading", "lines.zstd", "faster disk", "zstd"},
 		{"user_code", "parquet", "The slowest step was score (main.go:7), with 4s.", "Parquet"},
 	} {
-		m := healthy(2, 2)
+		m := healthy(2)
 		m.Steps, m.InputFormats = map[string]float64{c.work: 5}, strings.Fields(c.formats)
 		m.Pipeline = &manifest.Pipeline{Steps: []manifest.Step{{Name: "read", Seconds: 1}, {Name: "score", Place: "main.go:7", Seconds: 4}}}
 		f := whereTimeWent(m)
@@ -105,7 +106,7 @@ func TestAdviceOnSkewFitsTheJob(t *testing.T) {
 		"Filter that key": func(m *manifest.Manifest) { m.Pipeline = &manifest.Pipeline{Joins: []manifest.Join{{}}} },
 		"Choose a finer":  func(m *manifest.Manifest) { m.Pipeline = new(manifest.Pipeline) },
 	} {
-		m := healthy(8, 2)
+		m := healthy(8)
 		m.Tasks[7].Bytes, m.Phases[1].Counters[wire.ReduceInputRecords] = 1e9, 1000
 		m.Phases[1].HeaviestKeys = []manifest.Key{{Key: "k", Task: m.Tasks[7].ID, Bytes: 9e8}}
 		change(m)

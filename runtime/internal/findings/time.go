@@ -54,7 +54,7 @@ func decodingRemedy(m *manifest.Manifest) string {
 
 func waitingRemedy(m *manifest.Manifest) string {
 	if m.Pipeline != nil {
-		return "A step that calls a server should be a flow.Call, whose InFlight and PerSecond then set the pace. If none waits for anything, the cores were busy with other work."
+		return "If no step waits for anything, the cores were busy with other work. A step that calls a server should be a flow.Call, whose InFlight and PerSecond then set the pace."
 	}
 	return "If it calls a server, raise runtime.workers beyond the cores. If it waits for nothing, the cores were busy with other work."
 }
