@@ -33,7 +33,7 @@ func newCommand() *cobra.Command {
 			if len(args) > 1 && data.Paths != nil {
 				return fmt.Errorf("new takes one directory, and got %d: put a pattern in quotes, or give --from for each path", len(args))
 			} else if len(args) != 1 {
-				return fmt.Errorf("new takes one directory, and got %d; see mrt new --help", len(args))
+				return fmt.Errorf("new takes one directory, and got %d; the path of your data goes after --from; see mrt new --help", len(args))
 			}
 			dir := args[0]
 			if data.Paths != nil {

@@ -43,7 +43,7 @@ type badRecord struct {
 	after  int // so many good ones
 }
 
-func (b badRecord) String() string { return b.file.Place(b.offset) + ": " + b.reason }
+func (b badRecord) String() string { return b.file.Place(b.offset) + ": " + onOneLine(b.reason) }
 
 // A place is a split, and the blocks that were read from its start.
 type place struct {

@@ -75,9 +75,15 @@ func Describe(ctx context.Context, r Request) (*Schema, error) {
 	}
 	schema.add("", schema.row)
 	schema.noteSparse()
+	for i, note := range schema.Notes {
+		schema.Notes[i] = onOneLine(note)
+	}
 	schema.countDistinct(s.records)
 	return schema, nil
 }
+
+// onOneLine keeps a line break in the data from passing for the start of another message.
+func onOneLine(message string) string { return strings.ReplaceAll(message, "\n", `\n`) }
 
 // readSettled reads the sample, and again if that shows that its columns need other names.
 func (d *data) readSettled(ctx context.Context) (*sample, error) {

@@ -87,3 +87,13 @@ func TestHasHeader(t *testing.T) {
 		}
 	}
 }
+
+func TestNotesNameTheCure(t *testing.T) {
+	for values, want := range map[string]string{"$2,094.05|$7.00": "currency sign", "5,00 €|7,25 €": "currency sign", "1|2|-": "input.null", "1|2|3x": "as others are"} {
+		files, records := recordsOf(values, Cell)
+		notes := Row(files, records, Options{}).Fields[0].Notes
+		if len(notes) != 1 || !strings.Contains(notes[0], want) || want != "input.null" && strings.Contains(notes[0], "input.null") {
+			t.Errorf("%s has the notes %q, want one with %q", values, notes, want)
+		}
+	}
+}

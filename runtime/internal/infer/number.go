@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/mrt/mrt/internal/spelling"
 )
@@ -104,9 +105,15 @@ func (in *inferrer) numberOf(values []found) (*Type, string) {
 func (in *inferrer) whyNoNumber(values []found, misfit found) string {
 	reads := func(word string, mark spelling.Mark) bool { _, ok := in.parse(word, mark); return ok }
 	other, usually := firstMisfit(values, func(word string) bool { return reads(word, spelling.Point) || reads(word, spelling.Comma) })
+	_, isMoney := firstMisfit(values, func(word string) bool {
+		amount := strings.Join(strings.FieldsFunc(word, func(r rune) bool { return unicode.Is(unicode.Sc, r) }), "")
+		return amount != word && (reads(strings.TrimSpace(amount), spelling.Point) || reads(strings.TrimSpace(amount), spelling.Comma))
+	})
 	switch {
 	case misfit.IsJSON():
 		return ""
+	case isMoney:
+		return fmt.Sprintf("is a string, since amounts such as %s have a currency sign; to compute with them, cut it off in a step or in a type's UnmarshalText", misfit)
 	case other != nil:
 		return mostlyBut("a number", other, usually)
 	case reads(misfit.word(), in.Mark):

@@ -99,7 +99,11 @@ func mostlyBut(what string, misfit *found, usually bool) string {
 	if !usually {
 		return ""
 	}
-	return fmt.Sprintf("is a string, since %s is not %s as others are", misfit, what)
+	note := fmt.Sprintf("is a string, since %s is not %s as others are", misfit, what)
+	if !strings.ContainsAny(misfit.Text, "0123456789") {
+		note += "; if it stands for a missing value, list it in input.null"
+	}
+	return note
 }
 
 // boolOf takes only whole words, and yes and no only together, since T, N and NO are as likely to be codes.

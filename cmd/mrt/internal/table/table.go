@@ -78,6 +78,9 @@ func Write(w io.Writer, names []string, rows [][]string, width int) error {
 
 func (c *column) add(cell string) {
 	const enoughBytes = 16 * widest
+	if strings.TrimSpace(cell) != cell { // the padding would hide those spaces, which are often why keys do not match
+		cell = `"` + cell + `"`
+	}
 	cell = oneLine.Replace(job.Printable(cell[:min(len(cell), enoughBytes)]))
 	c.cells, c.width = append(c.cells, cell), max(c.width, min(runewidth.StringWidth(cell), widest), 1)
 }

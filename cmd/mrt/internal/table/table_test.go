@@ -21,6 +21,7 @@ func TestWrite(t *testing.T) {
 			[]string{"a\tb"}, [][]string{{"1\n\x1b[2J\xff"}}, 0,
 			"a\\tb\n--------------\n1\\n\\x1b[2J\\xff\n",
 		},
+		"spaces at a cell's ends are shown": {[]string{"key"}, [][]string{{"C1 "}, {"C 2"}}, 0, "key\n-----\n\"C1 \"\nC 2\n"},
 		"the widest column is cut": {
 			[]string{"id", "text"}, [][]string{{"a", long}}, 30,
 			"id  text\n--  " + strings.Repeat("-", 26) + "\na   " + long[:25] + "…\n",
