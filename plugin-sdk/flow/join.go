@@ -151,7 +151,9 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 				hits := sieve.hits[len(all)-len(rows):]
 				for i, it := range rows {
 					it.begin(p.Pulse, i)
-					store(bytesOf(sieve.keys[hits[i].Index]), it.row)
+					if key := sieve.keys[hits[i].Index]; keys.isNull == nil || key != voidKey { // a side that keeps its unmatched rows has nil in its sieve
+						store(bytesOf(key), it.row)
+					}
 				}
 				return nil
 			})

@@ -45,7 +45,7 @@ type keyBits[K any] struct {
 
 const recentBits = 5
 
-// voidKey is in no table, since a key that may be nil takes at least one byte.
+// voidKey stands for every nil key. Of a type that has one, any other key takes at least one byte.
 const voidKey = ""
 
 func newKeyList[T, K any](keyOf func(*T) K, codec *keyCodec[K]) keyList[T, K] {
@@ -194,7 +194,6 @@ func textFrom(bytes []byte, start int) string {
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
 // listEach returns what lists the key of each row that reaches a port of a join, and gives those whose key has not failed.
-// A nil key matches nothing, even in a sieve of a side that keeps its own.
 func listEach[T, K any](p *stages.Pipeline, step *stages.Step, port int, keyOf func(*T) K, keys *keyCodec[K]) func(batch[T]) (batch[T], []string) {
 	list := &keyList[T, K]{keyOf: keyOf, codec: keys, voidsNulls: keys.isNull != nil}
 	return func(rows batch[T]) (batch[T], []string) {
