@@ -22,6 +22,12 @@ const shortestRecord = 3
 // cellBits returns the logarithm of the length of a cell.
 func (t *Table) cellBits() int { return bits.Len64(uint64(len(t.records)) / t.buckets() / 4) }
 
+// hasCell reports whether a record of at least a cell's length is marked. It is small enough to be inlined, which spares most probes a call of addKey.
+func (m *Marks) hasCell(cellBits, at, length int) bool {
+	bit := uint(at) >> (cellBits & 63)
+	return length>>(cellBits&63) != 0 && bit>>6 < uint(len(m.words)) && m.words[bit>>6]&(1<<(bit&63)) != 0
+}
+
 // add marks the record that has an offset and a length, and reports whether that is news.
 func (m *Marks) add(t *Table, cellBits, at, length int) bool {
 	bit := at >> (cellBits & 63)
@@ -43,8 +49,11 @@ func (m *Marks) grow(words int) {
 	m.words = append(m.words, make([]uint64, max(words-len(m.words), 0))...)
 }
 
-// addRest marks the records of a key that follow an offset in its bucket.
-func (m *Marks) addRest(t *Table, cellBits int, rest Matches) {
+// addKey marks a key's first record, which has an offset, and the rest of its records in the bucket.
+func (m *Marks) addKey(t *Table, cellBits, first int, rest Matches) {
+	if !m.add(t, cellBits, first, rest.at-first) {
+		return
+	}
 	for rest.at < len(rest.records) {
 		span := wire.CutShort(rest.records, rest.at)
 		if !span.Valid() {

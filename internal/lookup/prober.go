@@ -158,8 +158,8 @@ func (p *Prober) confirm(hits []Hit, keys []string) []Hit {
 			if len(key) == 8 && len(held) == 8 && le.Uint64(held) == le.Uint64(view(key)) || len(key) != 8 && string(held) == key {
 				hits[n] = Hit{h.Index, uint32(at), h.end}
 				n++
-				if p.Marks != nil && p.Marks.add(&p.Table, cellBits, at, span.End-at) && span.End < len(records) {
-					p.Marks.addRest(&p.Table, cellBits, Matches{view(key), records, span.End})
+				if p.Marks != nil && !p.Marks.hasCell(cellBits, at, span.End-at) {
+					p.Marks.addKey(&p.Table, cellBits, at, Matches{view(key), records, span.End})
 				}
 				break
 			}
