@@ -18,6 +18,6 @@ func TestInputRange(t *testing.T) {
 func TestS3Listing(t *testing.T) {
 	store := s3test.Need(t)
 	p := withBucket(scriptParams(t), store)
-	p.Dir, p.Files = "", []string{"testdata/listing/s3_range.txtar", "testdata/listing/s3_unfinished.txtar"}
+	p.Dir, p.Files = "", []string{"testdata/listing/s3_range.txtar", "testdata/listing/s3_some.txtar", "testdata/listing/s3_unfinished.txtar"}
 	testscript.Run(t, p)
 }

@@ -3,6 +3,7 @@ package blob
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"iter"
@@ -66,7 +67,11 @@ const (
 type Want struct {
 	Prefix string // of the names
 	Below  bool   // the folders in it will be listed too, at any depth
+	Enough int    // unless it is 0, the listing may end after so many names, with [ErrMoreNames]
 }
+
+// ErrMoreNames comes with the first entries of a folder that may have others.
+var ErrMoreNames = errors.New("the folder was not listed to its end")
 
 // A Ref names a file. An object needs its size, and is read only while it has the version, if one is given.
 type Ref struct {
@@ -120,7 +125,7 @@ type Stores struct {
 // New returns Stores that read at most so many bytes ahead, and until ctx ends.
 func New(ctx context.Context, files disk.FS, ahead int64) *Stores {
 	shared := &readAhead{ctx: ctx, limit: max(ahead, LeastAhead)}
-	return &Stores{local{ctx, files}, objects{ctx: ctx, files: files, ahead: shared, folders: map[string][]fs.DirEntry{}}, sites{ctx, shared}}
+	return &Stores{local{ctx, files}, objects{ctx: ctx, files: files, ahead: shared, folders: map[string]listing{}}, sites{ctx, shared}}
 }
 
 // At returns the store that has a path, for operations until ctx ends.

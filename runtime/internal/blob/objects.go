@@ -21,7 +21,13 @@ type objects struct {
 
 	mu sync.Mutex
 	// folders has what a listing brought of the folders below it.
-	folders map[string][]fs.DirEntry
+	folders map[string]listing
+}
+
+// A listing is the result of [Store.ReadDir].
+type listing struct {
+	entries []fs.DirEntry
+	err     error
 }
 
 func (s *objects) Open(ref Ref) (File, error) {
@@ -54,28 +60,44 @@ func (s *objects) Stat(path string) (fs.FileInfo, error) {
 
 func (s *objects) ReadDir(path string, want Want) ([]fs.DirEntry, error) {
 	s.mu.Lock()
-	entries, known := s.folders[path]
+	earlier, known := s.folders[path]
 	s.mu.Unlock()
-	if known {
-		return entries, nil
+	if known && (earlier.err == nil || want.Enough > 0) {
+		return earlier.entries, earlier.err
 	}
 	depth := s3.OneLevel
 	if want.Below {
 		depth = s3.AllLevels
 	}
-	listed, err := s3.List(s.ctx, path+"/"+want.Prefix, depth)
+	listed, more, err := s3.ListFirst(s.ctx, path+"/"+want.Prefix, depth, want.Enough)
 	if err != nil {
 		return nil, err
 	}
 	folders := sortIntoFolders(path, listed)
+	listingOf := func(folder string) listing {
+		// Keys come in order, so only the folders that lead to the last one can have more.
+		if more && strings.HasPrefix(listed[len(listed)-1].URL, folder+"/") {
+			return listing{folders[folder], ErrMoreNames}
+		}
+		return listing{folders[folder], nil}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for folder, entries := range folders {
+	for folder := range folders {
 		if want.Below && (folder != path || want.Prefix == "") {
-			s.folders[folder] = entries
+			s.folders[folder] = listingOf(folder)
 		}
 	}
-	return folders[path], nil
+	top := listingOf(path)
+	return top.entries, top.err
+}
+
+// HasListed reports whether the entries of a folder in a bucket came with the listing of one above it.
+func (s *Stores) HasListed(dir string) bool {
+	s.objects.mu.Lock()
+	defer s.objects.mu.Unlock()
+	_, known := s.objects.folders[dir]
+	return known
 }
 
 // sortIntoFolders returns the entries of top and of each folder below it, in the order that a file system's would have.

@@ -17,32 +17,43 @@ type Choice struct {
 	Files  int  // about how many
 	Spread bool // they lie all over the input, and are not its first
 	opened int  // how many are looked into while they are listed, or 0 for all
+	least  int  // how many are worth a longer listing of a bucket, if that is more than one
+	names  int  // how many are enough in one listing of a bucket, or 0 for all
 }
 
 func (c Choice) takesAll() bool { return c.Files == 0 }
 
+// listsBelow reports whether a bucket is asked for all levels of a folder at once, which gives the first files.
+func (c Choice) listsBelow() bool { return !c.Spread }
+
 // ListHead is [List] for a job that reads only so many records, or all if that is 0.
 func ListHead(ctx context.Context, in spec.Input, records int64, stdin *desc.InputFile, leaveOut ...string) (Listing, error) {
-	const mostOpened, spareForEmptyFiles, mostFiles = 256, 10_000, 1 << 30
+	const mostOpened, spareForEmptyFiles, mostFiles = 256, 1_000, 1 << 29
 	choice := Choice{opened: int(min(records, mostOpened))}
-	// A bucket lists all its folders in a few requests, and would need one for each folder of a choice.
-	if records == 0 || records > mostFiles || slices.ContainsFunc(in.Paths, blob.IsObject) {
+	if records == 0 || records > mostFiles {
 		return list(ctx, in, stdin, choice, leaveOut)
 	}
-	choice.Files = int(records) + spareForEmptyFiles
+	choice.Files, choice.least = int(records)+spareForEmptyFiles, int(records)
 	return ListSome(ctx, in, stdin, choice, leaveOut...)
 }
 
 // ListSome is [List] for a look at an input of any size. It enters only the folders that lead to the chosen files, and looks up no other file.
+// In a bucket it lists only the first names of a large folder, since it cannot ask for those in the middle.
 func ListSome(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choice, leaveOut ...string) (Listing, error) {
-	const growth = 32
-	for ; ; choice.Files *= growth {
+	const filesGrowth, namesGrowth, namesToSpreadOver = 32, 8, 2_000
+	choice.names = 2 * choice.Files // which leaves room for hidden ones
+	if choice.Spread {
+		choice.names = max(choice.names, namesToSpreadOver)
+	}
+	for ; ; choice.names *= namesGrowth {
 		listing, err := list(ctx, in, stdin, choice, leaveOut)
-		switch {
-		case err != nil || len(listing.Files) > 0:
+		switch found := len(listing.Files); {
+		case err != nil, found > 0 && (found >= choice.least || !listing.isCut):
 			return listing, err
 		case !listing.Partial: // only a whole listing can say why there is nothing
 			return List(ctx, in, stdin, leaveOut...)
+		case found == 0:
+			choice.Files *= filesGrowth
 		}
 	}
 }
@@ -85,9 +96,9 @@ func choose[T any](l *lister, items []T, found func() int) iter.Seq[T] {
 	}
 }
 
-func (l *lister) countFiles() int { return len(l.files) }
+func (l *lister) countFiles() int { return len(l.files) + l.postponed.files }
 
-func (g *glob) countMatches() int { return len(g.matches) }
+func (g *glob) countMatches() int { return len(g.matches) + g.postponed.files }
 
 // chooseURLs chooses before any is looked up, since they are looked up side by side.
 func (l *lister) chooseURLs(urls []string) (chosen []string) {

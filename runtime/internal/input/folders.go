@@ -1,7 +1,9 @@
 package input
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"slices"
 	"sync"
@@ -17,6 +19,7 @@ type query struct {
 
 type answer struct {
 	entries []fs.DirEntry
+	isCut   bool // the folder may have more
 	err     error
 }
 
@@ -37,8 +40,11 @@ func (l *lister) readDir(q query) ([]fs.DirEntry, error) {
 		}
 		return entries, err
 	}
-	if _, known := l.answers[query{dir: q.dir}]; known && !q.want.Below {
+	if whole, known := l.answers[query{q.dir, blob.Want{Enough: q.want.Enough}}]; known && !whole.isCut && !q.want.Below {
 		q.want.Prefix = ""
+	}
+	if l.postpone(q) {
+		return nil, nil
 	}
 	if err := l.refuseUnfinished(q.guarded()); err != nil {
 		return nil, err
@@ -48,7 +54,9 @@ func (l *lister) readDir(q query) ([]fs.DirEntry, error) {
 	if a.err != nil {
 		return nil, a.err
 	}
-	if q.want.Prefix == "" {
+	if a.isCut {
+		l.partial, l.cut = true, cmp.Or(l.cut, q.dir)
+	} else if q.want.Prefix == "" {
 		l.noteLogs(q.dir, a.entries)
 		if !l.claims[q.dir].held {
 			l.claims[q.dir] = claimIn(a.entries)
@@ -68,6 +76,9 @@ func (l *lister) listAhead(queries []query) {
 	l.lookAtClaims(guarded)
 	fillIn(l.ctx, l.answers, queries, func(q query) (a answer, _ error) {
 		a.entries, a.err = l.stores.At(q.dir).ReadDir(q.dir, q.want)
+		if errors.Is(a.err, blob.ErrMoreNames) {
+			a.isCut, a.err = true, nil
+		}
 		return a, a.err
 	})
 }

@@ -28,6 +28,7 @@ type Listing struct {
 	WhyNone  string // if it has no files
 	// Only [ListSome] and [ListHead] set these. Partial says that the input may have other files, and Nested that its folders hold folders.
 	Partial, Nested bool
+	isCut           bool // a folder of a bucket was not listed to its end
 }
 
 // List lists an input. No walk or pattern enters the directories in leaveOut. Stdin is what "-" stands for, or nil for no bytes.
@@ -43,7 +44,7 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choi
 	l := lister{
 		ctx: ctx, dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats, ranges: folderRanges{all: in.Ranges, home: dir},
 		parents: map[string]fs.FileInfo{}, listed: map[identity]int{}, mayBeTable: map[string][]tableFormat{}, claims: map[string]claim{}, answers: map[query]answer{},
-		choice: choice,
+		lookups: map[string]lookup{}, choice: choice,
 	}
 	l.stores = blob.New(ctx, l.disk, 0)
 	l.stdin = cmp.Or(stdin, &desc.InputFile{Path: stdinName, Stdin: new(desc.Spool)})
@@ -55,10 +56,8 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choi
 			l.leaveOut = append(l.leaveOut, info)
 		}
 	}
-	for typed := range choose(&l, in.Paths, l.countFiles) {
-		if err := l.addTyped(typed); err != nil {
-			return Listing{}, err
-		}
+	if err := l.addAll(in.Paths); err != nil {
+		return Listing{}, err
 	}
 	l.dropRenamed()
 	if err := l.refuseFolders(in.Paths); err != nil {
@@ -71,7 +70,7 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choi
 		return Listing{}, err
 	}
 	l.warnOfUnversioned()
-	listing := Listing{Files: l.files, Partial: l.partial, Nested: l.nested}
+	listing := Listing{Files: l.files, Partial: l.partial, Nested: l.nested, isCut: l.cut != ""}
 	for i := range l.files {
 		f := &l.files[i]
 		f.Opaque, f.Encoded = TraitsOf(in.Format).Opaque, in.Encoding != ""
@@ -95,6 +94,9 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choi
 	}
 	if !l.partial {
 		l.warnings = slices.Concat(l.ranges.missingDays(in.Paths, l.files), l.warnings)
+	}
+	if l.cut != "" && choice.Spread {
+		l.warnings = append(l.warnings, fault(l.cut, "has very many names, and the sample is of the first ones; to see later ones, give a pattern that starts as they do").Error())
 	}
 	listing.Warnings = slices.Concat(l.warnings, listing.Warnings)
 	return listing, nil
@@ -151,10 +153,13 @@ type lister struct {
 	mayBeTable                        map[string][]tableFormat // by folder
 	claims                            map[string]claim         // by folder of a bucket
 	answers                           map[query]answer         // of a bucket
+	lookups                           map[string]lookup        // of a bucket, for a choice
+	postponed                         postponed
 	stdin                             *desc.InputFile
 	warnings                          []string
 	choice                            Choice // of the folder or the pattern that is being listed
 	partial, nested                   bool   // see Listing
+	cut                               string // the first folder that was not listed to its end
 	// The first paths that were passed over.
 	hidden, excluded string
 }
@@ -206,7 +211,7 @@ func (l *lister) fixedFolder(typed string) string {
 
 // stat follows links, but gives one that leads nowhere as it is.
 func (l *lister) stat(path string) (fs.FileInfo, error) {
-	info, err := l.stores.At(path).Stat(path)
+	info, err := l.lookUp(path)
 	switch {
 	case blob.IsObject(path):
 	case isMissing(err):

@@ -30,7 +30,16 @@ const (
 )
 
 // List returns what starts with a prefix, in the order of the URLs.
-func List(ctx context.Context, prefix string, depth Depth) (objects []Object, err error) {
+func List(ctx context.Context, prefix string, depth Depth) ([]Object, error) {
+	objects, _, err := ListFirst(ctx, prefix, depth, 0)
+	return objects, err
+}
+
+// ListFirst is [List], but asks for no further page once it has enough objects, unless that number is 0. It reports whether there are more.
+func ListFirst(ctx context.Context, prefix string, depth Depth, enough int) (objects []Object, more bool, err error) {
+	if depth == FirstKey {
+		enough = 1
+	}
 	bucket, key := split(prefix)
 	// XML cannot hold every character that a key can.
 	in := awss3.ListObjectsV2Input{Bucket: &bucket, EncodingType: types.EncodingTypeUrl}
@@ -50,15 +59,15 @@ func List(ctx context.Context, prefix string, depth Depth) (objects []Object, er
 				return err
 			})
 		}); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		objects = append(objects, objectsOf(page, prefix)...)
-		if !*page.IsTruncated || depth == FirstKey && len(objects) > 0 {
+		if !*page.IsTruncated || enough > 0 && len(objects) >= enough {
 			slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.URL, b.URL) }) // a directory bucket does not
-			return objects, nil
+			return objects, *page.IsTruncated, nil
 		}
 		if in.ContinuationToken = page.NextContinuationToken; aws.ToString(in.ContinuationToken) == "" {
-			return nil, &request.Error{URL: prefix, Problem: "the store cut its listing short, and did not say where it goes on; it must support ListObjectsV2", Lasting: true}
+			return nil, false, &request.Error{URL: prefix, Problem: "the store cut its listing short, and did not say where it goes on; it must support ListObjectsV2", Lasting: true}
 		}
 	}
 }

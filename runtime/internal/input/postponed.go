@@ -1,0 +1,85 @@
+package input
+
+import (
+	"io/fs"
+	"maps"
+
+	"github.com/mrt/mrt/runtime/internal/blob"
+)
+
+// Postponed requests are those that a walk for a [Choice] had for a bucket. Which folder such a walk enters depends on what
+// the earlier ones held, so it would wait for each request in turn. It goes on instead as if each had brought files,
+// and is repeated once all have been answered side by side. That takes about one walk for each level of folders.
+type postponed struct {
+	queries []query
+	paths   []string // to look up
+	files   int      // that they are taken to bring
+}
+
+func (p *postponed) isEmpty() bool { return len(p.queries)+len(p.paths) == 0 }
+
+// A lookup is the result of [blob.Store.Stat].
+type lookup struct {
+	info fs.FileInfo
+	err  error
+}
+
+// addAll adds the elements of input.paths.
+func (l *lister) addAll(paths []string) error {
+	for start := *l; ; *l = start {
+		l.listed, l.mayBeTable = maps.Clone(start.listed), maps.Clone(start.mayBeTable)
+		for typed := range choose(l, paths, l.countFiles) {
+			// An error may only come from an answer that is missing. Any other comes again.
+			if err := l.addTyped(typed); err != nil && l.postponed.isEmpty() {
+				return err
+			}
+		}
+		if l.postponed.isEmpty() {
+			return nil
+		}
+		fillIn(l.ctx, l.lookups, l.postponed.paths, func(path string) (found lookup, _ error) {
+			found.info, found.err = l.stores.At(path).Stat(path)
+			return found, nil
+		})
+		l.listAhead(l.postponed.queries)
+		if err := l.ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+// postpone reports whether a listing of a bucket is left for the next walk.
+func (l *lister) postpone(q query) bool {
+	if _, known := l.answers[q]; known || l.choice.takesAll() || l.stores.HasListed(q.dir) {
+		return false
+	}
+	// A pattern with ** comes to each folder twice, and the second listing can be answered from the first.
+	if earlier := l.postponed.queries; len(earlier) == 0 || earlier[len(earlier)-1].dir != q.dir {
+		l.postponed.queries = append(earlier, q)
+		l.expectFiles()
+	}
+	return true
+}
+
+// lookUp is [blob.Store.Stat]. An object counts as missing while its request is postponed.
+func (l *lister) lookUp(path string) (fs.FileInfo, error) {
+	if l.choice.takesAll() || !blob.IsObject(path) {
+		return l.stores.At(path).Stat(path)
+	}
+	if found, known := l.lookups[path]; known {
+		return found.info, found.err
+	}
+	l.postponed.paths = append(l.postponed.paths, path)
+	if l.matched == nil { // A name after ** is tried in every folder, and is missing from most.
+		l.expectFiles()
+	}
+	return nil, fs.ErrNotExist
+}
+
+func (l *lister) expectFiles() {
+	if l.choice.Spread {
+		l.postponed.files += l.choice.Files
+	} else {
+		l.postponed.files++
+	}
+}
