@@ -108,7 +108,8 @@ func (in *intake) add(number int, b Batch) {
 	in.meter.Fed.Add(int64(len(b.Records)))
 }
 
-// reach counts all before a record as done. It ignores a position that is of no record.
+// reach counts all before a record as done, and nothing after it: a quick step runs ahead of a slow one by a batch of rows,
+// and may have been seen there. It ignores a position that is of no record.
 func (in *intake) reach(at wire.Position) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -127,7 +128,7 @@ func (in *intake) reach(at wire.Position) {
 			done += int64(block.length) * int64(min(offset, block.span)) / int64(block.span)
 		}
 	}
-	in.advanceTo(done)
+	in.moveTo(done)
 }
 
 func (in *intake) fedSoFar() int64 {
@@ -140,11 +141,19 @@ func (in *intake) fedSoFar() int64 {
 func (in *intake) reachByte(done int64) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.advanceTo(done)
+	in.moveTo(done)
 }
 
-func (in *intake) advanceTo(done int64) {
-	if done > in.done {
+// finish counts all as done, whatever position is seen later.
+func (in *intake) finish() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.batches = nil
+	in.moveTo(in.fed)
+}
+
+func (in *intake) moveTo(done int64) {
+	if done != in.done {
 		in.meter.Processed.Add(done - in.done)
 		in.done = done
 	}

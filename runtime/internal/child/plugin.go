@@ -211,7 +211,7 @@ func (p *pluginProcess) Finish() (wire.Done, error) {
 	p.ending.Store(true)
 	p.send(wire.Request{End: true})
 	<-p.done
-	p.intake.reachByte(p.intake.fedSoFar())
+	p.intake.finish()
 	p.config.report(p.opened)
 	return p.summary, p.err
 }
