@@ -14,11 +14,11 @@ import (
 
 // A Choice asks for a few of an input's files. The zero value asks for all.
 type Choice struct {
-	Files  int  // about how many
-	Spread bool // they lie all over the input, and are not its first
-	opened int  // how many are looked into while they are listed, or 0 for all
-	least  int  // how many are worth a longer listing of a bucket, if that is more than one
-	names  int  // how many are enough in one listing of a bucket, or 0 for all
+	Files       int  // about how many
+	Spread      bool // they lie all over the input, and are not its first
+	opened      int  // how many are looked into while they are listed, or 0 for all
+	leastFiles  int  // a bucket is listed further while it has given fewer files, or none
+	enoughNames int  // one listing of a bucket may end after so many names, unless that is 0
 }
 
 func (c Choice) takesAll() bool { return c.Files == 0 }
@@ -33,7 +33,7 @@ func ListHead(ctx context.Context, in spec.Input, records int64, stdin *desc.Inp
 	if records == 0 || records > mostFiles {
 		return list(ctx, in, stdin, choice, leaveOut)
 	}
-	choice.Files, choice.least = int(records)+spareForEmptyFiles, int(records)
+	choice.Files, choice.leastFiles = int(records)+spareForEmptyFiles, int(records)
 	return ListSome(ctx, in, stdin, choice, leaveOut...)
 }
 
@@ -41,14 +41,14 @@ func ListHead(ctx context.Context, in spec.Input, records int64, stdin *desc.Inp
 // In a bucket it lists only the first names of a large folder, since it cannot ask for those in the middle.
 func ListSome(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choice, leaveOut ...string) (Listing, error) {
 	const filesGrowth, namesGrowth, namesToSpreadOver = 32, 8, 2_000
-	choice.names = 2 * choice.Files // which leaves room for hidden ones
+	choice.enoughNames = 2 * choice.Files // which leaves room for hidden ones
 	if choice.Spread {
-		choice.names = max(choice.names, namesToSpreadOver)
+		choice.enoughNames = max(choice.enoughNames, namesToSpreadOver)
 	}
-	for ; ; choice.names *= namesGrowth {
+	for ; ; choice.enoughNames *= namesGrowth {
 		listing, err := list(ctx, in, stdin, choice, leaveOut)
 		switch found := len(listing.Files); {
-		case err != nil, found > 0 && (found >= choice.least || !listing.isCut):
+		case err != nil, found > 0 && (found >= choice.leastFiles || !listing.isCut):
 			return listing, err
 		case !listing.Partial: // only a whole listing can say why there is nothing
 			return List(ctx, in, stdin, leaveOut...)

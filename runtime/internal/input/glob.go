@@ -137,7 +137,7 @@ func (g *glob) find(dir string, segments []string) error {
 
 // queryFor returns the listing that finds a segment's matches. Above the ranges even ** goes level by level, so that nothing outside them is listed.
 func (g *glob) queryFor(dir, segment string) query {
-	return query{dir, blob.Want{Prefix: pattern.Prefix(segment), Below: segment == "**" && g.choice.listsBelow() && g.ranges.placeOf(dir) == inside, Enough: g.choice.names}}
+	return query{dir, blob.Want{Prefix: pattern.Prefix(segment), Below: segment == "**" && g.choice.listsBelow() && g.ranges.placeOf(dir) == inside, Enough: g.choice.enoughNames}}
 }
 
 // listMatches lists ahead what find will need below each of some folders.

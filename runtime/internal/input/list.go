@@ -43,8 +43,8 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choi
 	}
 	l := lister{
 		ctx: ctx, dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats, ranges: folderRanges{all: in.Ranges, home: dir},
-		parents: map[string]fs.FileInfo{}, listed: map[identity]int{}, mayBeTable: map[string][]tableFormat{}, claims: map[string]claim{}, answers: map[query]answer{},
-		lookups: map[string]lookup{}, choice: choice,
+		parents: map[string]fs.FileInfo{}, claims: map[string]claim{}, answers: map[query]answer{}, lookups: map[string]lookup{},
+		choice: choice,
 	}
 	l.stores = blob.New(ctx, l.disk, 0)
 	l.stdin = cmp.Or(stdin, &desc.InputFile{Path: stdinName, Stdin: new(desc.Spool)})

@@ -2,18 +2,18 @@ package input
 
 import (
 	"io/fs"
-	"maps"
 
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// Postponed requests are those that a walk for a [Choice] had for a bucket. Which folder such a walk enters depends on what
+// Postponed holds the requests to a bucket that a walk for a [Choice] has put off. Which folder such a walk enters depends on what
 // the earlier ones held, so it would wait for each request in turn. It goes on instead as if each had brought files,
 // and is repeated once all have been answered side by side. That takes about one walk for each level of folders.
+// A walk of a whole input is too costly to repeat, and knows its next folders, so it calls [lister.listAhead] itself.
 type postponed struct {
 	queries []query
 	paths   []string // to look up
-	files   int      // that they are taken to bring
+	files   int      // how many the answers are expected to bring
 }
 
 func (p *postponed) isEmpty() bool { return len(p.queries)+len(p.paths) == 0 }
@@ -24,12 +24,12 @@ type lookup struct {
 	err  error
 }
 
-// addAll adds the elements of input.paths.
+// addAll adds the elements of input.paths. It starts again, keeping only the answers, until no request is postponed.
 func (l *lister) addAll(paths []string) error {
 	for start := *l; ; *l = start {
-		l.listed, l.mayBeTable = maps.Clone(start.listed), maps.Clone(start.mayBeTable)
+		l.listed, l.mayBeTable = map[identity]int{}, map[string][]tableFormat{}
 		for typed := range choose(l, paths, l.countFiles) {
-			// An error may only come from an answer that is missing. Any other comes again.
+			// A postponed request can make a path seem to be missing. A true error comes again in the last walk.
 			if err := l.addTyped(typed); err != nil && l.postponed.isEmpty() {
 				return err
 			}

@@ -13,7 +13,7 @@ import (
 
 // queryOf returns the listing by which a directory is added. Above the ranges it is of one level, so that nothing outside them is listed.
 func (l *lister) queryOf(dir string) query {
-	return query{dir, blob.Want{Below: (l.recursive || len(l.ranges.all) > 0) && l.choice.listsBelow() && l.ranges.placeOf(dir) == inside, Enough: l.choice.names}}
+	return query{dir, blob.Want{Below: (l.recursive || len(l.ranges.all) > 0) && l.choice.listsBelow() && l.ranges.placeOf(dir) == inside, Enough: l.choice.enoughNames}}
 }
 
 // opens reports whether a subdirectory of this name is read.
