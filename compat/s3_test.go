@@ -26,7 +26,8 @@ func TestS3ClaimOfAReleaseIsFinished(t *testing.T) {
 			t.Skip("the first release did not write to S3")
 		}
 		must := func(err error) {
-			if t.Helper(); err != nil {
+			t.Helper()
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -57,7 +58,8 @@ func TestS3ClaimOfAReleaseIsFinished(t *testing.T) {
 				}
 			})
 			must(dying.Start())
-			if close(started); dying.Wait() == nil {
+			close(started)
+			if dying.Wait() == nil {
 				t.Fatalf("the release never asked for %s", fatal)
 			}
 			proxy.Inject(nil)

@@ -93,7 +93,8 @@ func orders(r *rand.Rand, s stream) lineMaker {
 func hotOrders(r *rand.Rand, s stream) lineMaker {
 	usual := orders(r, s)
 	return func(b []byte) []byte {
-		if b = usual(b); r.IntN(5) < 2 {
+		b = usual(b)
+		if r.IntN(5) < 2 {
 			copy(b[bytes.IndexByte(b, 'C'):], "C00000001")
 		}
 		return b

@@ -50,7 +50,8 @@ func (b *bench) largeJoins() {
 	const limit = 64 * mib
 	for _, orders := range []kind{ordersKind, hotOrdersKind} {
 		b.holdTo(limit, "join of two large sides, "+orders.name, b.mrt("mrt", join, "pipeline.lookup_size=0").withInputs(func(d *dataset) {
-			if d.size = 10 * limit / 1000 * b.megabytes; d.kind.name == ordersKind.name {
+			d.size = 10 * limit / 1000 * b.megabytes
+			if d.kind.name == ordersKind.name {
 				d.kind = orders
 			}
 		}))

@@ -44,7 +44,8 @@ func newCountingJob(t *testing.T) *countingJob {
 }
 
 func (j *countingJob) check(err error) {
-	if j.t.Helper(); err != nil {
+	j.t.Helper()
+	if err != nil {
 		j.t.Fatal(err)
 	}
 }
@@ -99,7 +100,8 @@ func (j *countingJob) atEachRequest(fault s3test.Fault, try func()) {
 			met.Store(true)
 			return fault
 		})
-		if try(); !met.Load() || at > 4*leastRequests {
+		try()
+		if !met.Load() || at > 4*leastRequests {
 			if at < leastRequests {
 				j.t.Fatalf("the job made only %d requests", at)
 			}
@@ -159,7 +161,8 @@ func TestS3KillAtEachRequest(t *testing.T) {
 				if _, complete := seen["_SUCCESS"]; complete && !maps.Equal(seen, oldCounts) && !maps.Equal(seen, newCounts) {
 					t.Fatalf("_SUCCESS stands beside %q", seen)
 				}
-				if j.run(next...); next[0] == "submit" {
+				j.run(next...)
+				if next[0] == "submit" {
 					j.wantTidy(newCounts)
 					return
 				}

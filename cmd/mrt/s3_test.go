@@ -188,7 +188,8 @@ func faultNamed(ts *testscript.TestScript, name string) s3test.Fault {
 			body, _ := io.ReadAll(r.Body) // or the server would not notice that the client has gone
 			r.Body, _ = io.NopCloser(bytes.NewReader(body)), os.WriteFile(held, nil, 0o666)
 			for _, err := os.Stat(goOn); err != nil; _, err = os.Stat(goOn) {
-				if time.Sleep(10 * time.Millisecond); r.Context().Err() != nil {
+				time.Sleep(10 * time.Millisecond)
+				if r.Context().Err() != nil {
 					return
 				}
 			}

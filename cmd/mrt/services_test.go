@@ -79,7 +79,8 @@ func (s *service) takeAccount() string {
 func (s *service) begin(word string) (int, chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.last = time.Now(); s.requests == 0 {
+	s.last = time.Now()
+	if s.requests == 0 {
 		s.first = s.last
 	}
 	s.seen[word]++

@@ -179,7 +179,8 @@ func (e *emitter) emitShort(key, order, value []byte) {
 	} else if len(order) > 0 {
 		copy(record[at:], order)
 	}
-	if at += len(order); cap(value) >= width {
+	at += len(order)
+	if cap(value) >= width {
 		moveWide(record[at:], value)
 	} else {
 		copy(record[at:], value)

@@ -43,7 +43,8 @@ func TestEmitIntIsTheSameOnBothPaths(t *testing.T) {
 					}
 				}
 			}
-			if task.Flush(); task.Err() != nil || !bytes.Equal(p.sent, want) {
+			task.Flush()
+			if task.Err() != nil || !bytes.Equal(p.sent, want) {
 				t.Errorf("the %s path with a buffer of %d sent other records; error: %v", name, bufferSize, task.Err())
 			}
 		}
@@ -55,7 +56,8 @@ func TestEmitIntKeepsToMaxRecord(t *testing.T) {
 	task, p := newMapper(input, 4096, 10)
 	task.EmitInt(input[:9], 10)
 	task.EmitInt(input[:1], 1)
-	if task.Flush(); task.Err() == nil || len(p.sent) > 0 {
+	task.Flush()
+	if task.Err() == nil || len(p.sent) > 0 {
 		t.Errorf("it sent %q, with error %v; want nothing and an error", p.sent, task.Err())
 	}
 }

@@ -117,7 +117,8 @@ func (t *Type) appendDuration(out []byte, v *Vector, row int) []byte {
 	if t.Scale > 0 {
 		digits = bytes.TrimSuffix(bytes.TrimRight(digits, "0"), []byte("."))
 	}
-	if out = append(out, '"'); negative {
+	out = append(out, '"')
+	if negative {
 		out = append(out, '-')
 	}
 	return append(append(append(out, "PT"...), digits...), `S"`...)

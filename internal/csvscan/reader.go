@@ -73,7 +73,8 @@ func (r *Reader) Next() error {
 			}
 			continue
 		}
-		if r.Flaw = nil; r.ShortRows && found.fields < r.Table.Fields && found.broken == 0 && found.unclosed < 0 {
+		r.Flaw = nil
+		if r.ShortRows && found.fields < r.Table.Fields && found.broken == 0 && found.unclosed < 0 {
 			r.standard = append(append(r.standard[:0], r.Row...), bytes.Repeat([]byte{r.Table.Separator}, r.Table.Fields-found.fields)...)
 			r.Row = r.standard
 		} else if found.fields != r.Table.Fields || found.broken > 0 || found.unclosed >= 0 {
@@ -118,7 +119,8 @@ func (r *Reader) accept(found row) row {
 		found = row{end: end, width: width, unclosed: w.Pos + r.cut(textscan.Over(w.Buf[w.Pos:end]), nil).unclosed}
 	}
 	r.written, w.Pos = w.Buf[w.Pos:found.end:found.end], found.end+found.width
-	if r.Row = r.written; found.foreign && found.broken == 0 && found.unclosed < 0 {
+	r.Row = r.written
+	if found.foreign && found.broken == 0 && found.unclosed < 0 {
 		r.standard = r.appendStandard(r.standard[:0], r.written)
 		r.Row = r.standard[:len(r.standard):len(r.standard)]
 	}

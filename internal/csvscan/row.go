@@ -136,7 +136,8 @@ func (d dialect) afterQuoted(text []byte, open int) int {
 			return -1
 		}
 		escaped := d.backslash && (i-len(bytes.TrimRight(text[at:at+i], `\`)))%2 == 1
-		if at += i + 1; escaped {
+		at += i + 1
+		if escaped {
 			continue
 		}
 		if at == len(text) || text[at] != '"' {
@@ -166,7 +167,8 @@ func (d dialect) appendStandard(out, written []byte) []byte {
 					c, i = meant, i+1
 				}
 			}
-			if out = append(out, c); c == '"' {
+			out = append(out, c)
+			if c == '"' {
 				out = append(out, '"')
 			}
 		}
@@ -192,7 +194,8 @@ func (d dialect) unescape(c, next byte, quoted bool) (meant byte, escapes bool) 
 func (d dialect) looksLikeRows(written []byte, fields int) bool {
 	var lines, whole int
 	for line := range bytes.FieldsFuncSeq(written, func(c rune) bool { return c == '\r' || c == '\n' }) {
-		if lines++; 1+bytes.Count(line, d.separator) == fields {
+		lines++
+		if 1+bytes.Count(line, d.separator) == fields {
 			whole++
 		}
 	}

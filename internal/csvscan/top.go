@@ -146,7 +146,8 @@ func (d dialect) shapeWith(separator string, text []byte) shape {
 		var filled int
 		var cells [][]byte
 		found := d.cut(w, func(field []byte, _ bool) {
-			if cells = append(cells, field); len(bytes.TrimSpace(field)) > 0 {
+			cells = append(cells, field)
+			if len(bytes.TrimSpace(field)) > 0 {
 				filled = len(cells)
 			}
 		})

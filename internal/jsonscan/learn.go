@@ -29,7 +29,8 @@ func (s *Scanner) learn() {
 	}
 	l.walk(s.skipSpace(0), sh.root, l.stateOf(place{}))
 	l.advance(len(s.text), edge{then: ending, slot: -1})
-	if sh.taught++; l.full {
+	sh.taught++
+	if l.full {
 		sh.taught = mostLessons
 	}
 }

@@ -47,7 +47,8 @@ func (s *Scanner) Scan(text []byte, root *Node) bool {
 	if sh.root != root {
 		*sh = shapes{root: root}
 	}
-	if sh.tried++; len(sh.edges) > 0 && s.follow() {
+	sh.tried++
+	if len(sh.edges) > 0 && s.follow() {
 		return true
 	}
 	s.markStops()
@@ -183,7 +184,8 @@ func (s *Scanner) object(i int, n *Node, depth int) int {
 				return 0
 			}
 		}
-		if i++; at(text, i) <= ' ' {
+		i++
+		if at(text, i) <= ' ' {
 			i = s.skipSpace(i)
 		}
 		// A plain string that nobody wants is the commonest value.
@@ -291,7 +293,8 @@ func (s *Scanner) number(i int) int {
 		}
 	}
 	if at(text, i)|0x20 == 'e' {
-		if i++; at(text, i) == '+' || at(text, i) == '-' {
+		i++
+		if at(text, i) == '+' || at(text, i) == '-' {
 			i++
 		}
 		return digits(text, i)

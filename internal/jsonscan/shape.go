@@ -64,7 +64,8 @@ func (sh *shapes) wantsLesson() bool {
 		sh.unlearnt++
 		return false
 	}
-	if sh.missed++; sh.tried > trialTexts {
+	sh.missed++
+	if sh.tried > trialTexts {
 		sh.tried, sh.missed = 0, 0
 	}
 	if sh.taught >= mostLessons && sh.missed > trialTexts/2 {

@@ -58,7 +58,8 @@ func TestShapesGiveWhatAFullScanGives(t *testing.T) {
 				t.Fatalf("%q: valid is %t", text, valid)
 			}
 			for _, follow := range []func() bool{taught.follow, taught.followPortably} {
-				if taught.load(text); len(taught.shapes.edges) > 0 && follow() {
+				taught.load(text)
+				if len(taught.shapes.edges) > 0 && follow() {
 					followed++
 					if !valid || !sameHits(text, taught.Hits, fresh.Hits) || taught.ASCII && !fresh.ASCII {
 						t.Fatalf("%q gives %v; want %t and %v", text, taught.Hits, valid, fresh.Hits)

@@ -189,7 +189,8 @@ func (p *placer) list(batch []byte) error {
 		r.start, r.end, r.size, r.bin = uint32(at), uint32(span.End), uint32(size), p.bucketOf(Hash(batch[span.Key:span.Order]))>>(p.shift&31)
 		at = span.End
 	}
-	if p.listed = listed[:n]; p.passesOver != nil {
+	p.listed = listed[:n]
+	if p.passesOver != nil {
 		p.listed = slices.DeleteFunc(p.listed, p.passesOver)
 	}
 	return nil

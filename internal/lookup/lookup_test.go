@@ -19,7 +19,8 @@ func randomKeys(random *rand.Rand, count, outOf int) []string {
 	keys := make([]string, count)
 	for i := range keys {
 		n := random.IntN(outOf)
-		if keys[i] = string(le.AppendUint64(nil, uint64(n))); n%16 == 0 {
+		keys[i] = string(le.AppendUint64(nil, uint64(n)))
+		if n%16 == 0 {
 			keys[i] = fmt.Sprintf("%0*d", n/16%200, n)
 		}
 	}

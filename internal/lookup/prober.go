@@ -40,7 +40,8 @@ type Hit struct {
 // FindAll returns the keys that the table has, in their order. The result is valid until the next call.
 func (p *Prober) FindAll(keys []string) []Hit {
 	const restCalls = 64
-	if p.rest--; p.rest > 0 || len(keys) < 2 {
+	p.rest--
+	if p.rest > 0 || len(keys) < 2 {
 		return p.findEach(keys)
 	}
 	firsts := p.findStretches(keys)
@@ -85,7 +86,8 @@ func (p *Prober) findEach(keys []string) []Hit {
 	hits := p.locate(p.sift(p.hits))
 	p.touch(hits)
 	hits = p.confirm(hits, keys)
-	if p.misses += uint64(len(keys) - len(hits)); p.Filter == nil && p.misses > p.buckets()/2 {
+	p.misses += uint64(len(keys) - len(hits))
+	if p.Filter == nil && p.misses > p.buckets()/2 {
 		p.makeFilter()
 	}
 	return hits
@@ -172,7 +174,8 @@ func (p *Prober) confirm(hits []Hit, keys []string) []Hit {
 func (p *Prober) makeFilter() {
 	const keysPerWord = 6
 	words := 1 << bits.Len64(p.buckets()/keysPerWord)
-	if p.Filter = []uint64{}; 8*words > p.Room {
+	p.Filter = []uint64{}
+	if 8*words > p.Room {
 		return
 	}
 	p.Filter = make([]uint64, words)

@@ -82,7 +82,8 @@ func (c *converter) addText(t *column.Type, out *column.Vector, value []byte) er
 		f, err := strconv.ParseFloat(text, 64)
 		word, fits = math.Float64bits(f), err == nil
 	}
-	if out.AddWord(word); !fits {
+	out.AddWord(word)
+	if !fits {
 		return errRange(t, string(value))
 	}
 	return nil

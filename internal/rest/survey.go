@@ -29,7 +29,8 @@ type Surveyed struct {
 
 // setMembers forgets the members of JSON that has too many. The count stays, so that no more are looked at.
 func (s *Surveyed) setMembers(count int) {
-	if s.members = count; count > mostMembers && s.profile.seen&fromJSON != 0 {
+	s.members = count
+	if count > mostMembers && s.profile.seen&fromJSON != 0 {
 		s.profile = profile{seen: isOther | fromJSON | manyTypes}
 	}
 }
@@ -61,7 +62,8 @@ func Repeats(columns []Column) []int {
 	repeats, seen := make([]int, len(columns)), map[string]int{}
 	for i, c := range columns {
 		name := strings.Join(c.Path, "\x00")
-		if repeats[i] = seen[name]; c.Origin != JSON {
+		repeats[i] = seen[name]
+		if c.Origin != JSON {
 			seen[name]++
 		}
 	}

@@ -114,7 +114,8 @@ func (v *Value) AppendText(out []byte) []byte {
 // AppendJSON appends the value, unless JSON has no way to write it.
 func (v *Value) AppendJSON(out []byte) ([]byte, error) {
 	start := len(out)
-	if out = v.appendJSON(out); v.from.Origin == Typed && hasNonFinite(&v.from.Type, v.vector) {
+	out = v.appendJSON(out)
+	if v.from.Origin == Typed && hasNonFinite(&v.from.Type, v.vector) {
 		return out, fmt.Errorf("JSON has no way to write %.60s, in the column %q: name that column in a field and filter such rows out, or write another format", out[start:], v.from.Path[0])
 	}
 	return out, nil

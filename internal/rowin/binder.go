@@ -239,7 +239,8 @@ func (b *Binder) Fill(c *block.Cutter, records []block.Record, rows unsafe.Point
 // bind plans for a source. Each batch names its source anew, which is mostly the same.
 func (b *Binder) bind(source *wire.Source) {
 	same := reflect.DeepEqual(source, b.source)
-	if b.source = source; same {
+	b.source = source
+	if same {
 		return
 	}
 	b.misfit, b.context, b.nulls, b.mark, b.folders = nil, nil, source.Nulls, spelling.Unstated, foldersOf(string(source.File[source.Home:]))

@@ -36,7 +36,8 @@ func appendText(text []byte, t *column.Type, v *column.Vector, row int) []byte {
 		}
 	}
 	start := len(text)
-	if text = t.AppendJSON(text, v, row, column.ISODurations); t.Kind == column.JSON {
+	text = t.AppendJSON(text, v, row, column.ISODurations)
+	if t.Kind == column.JSON {
 		return text
 	}
 	return append(text[:start], bytes.Trim(text[start:], `"`)...)
@@ -105,7 +106,8 @@ func (b *Binder) scalarFiller(f tags.Form, from *column.Type) filler {
 			if _, err := explain(v, row+i, to.part(i, 1)); err != nil {
 				return i, err
 			}
-			if i++; i < to.n {
+			i++
+			if i < to.n {
 				i += convert(words[i:], to.part(i, to.n-i))
 			}
 		}

@@ -101,7 +101,8 @@ func (b *Binder) fillFromColumns() {
 				}
 			}
 			done, err := f.fill(&b.cutter.Vectors[f.column], int(records[i].Start), target{b.field(i, f.offset), b.size, n})
-			if i += done; err != nil {
+			i += done
+			if err != nil {
 				b.drop(i, err)
 			}
 		}
@@ -131,7 +132,8 @@ func (b *Binder) wholeFromColumns() {
 // fieldFiller returns a filler whose errors name its field, for the places at an offset in the field's struct.
 func (b *Binder) fieldFiller(f tags.Field, from *column.Type) (offset uintptr, _ filler) {
 	fill := b.filler(f.Form, from)
-	if offset = f.Offset; f.Via != nil {
+	offset = f.Offset
+	if f.Via != nil {
 		direct := fill
 		offset, fill = 0, eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error {
 			_, err := direct(v, row, one(locate(&f, p)))
@@ -172,7 +174,8 @@ func nullable(fill filler, ifNull error) filler {
 			}
 			if n > 0 {
 				done, err := fill(v, from+i, to.part(i, n))
-				if i += done; err != nil && !errors.Is(err, errNull) {
+				i += done
+				if err != nil && !errors.Is(err, errNull) {
 					return i, err
 				}
 			}

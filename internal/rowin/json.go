@@ -70,7 +70,8 @@ func (o *object) plan() {
 	o.needed, o.wide, o.usual = 0, false, make([]usualSlot, len(o.finder.Spellings))
 	for i := range o.fields {
 		f := &o.fields[i]
-		if f.spellings = 0; !f.Optional || f.folder != nil {
+		f.spellings = 0
+		if !f.Optional || f.folder != nil {
 			o.needed, o.wide = o.needed|1<<i, i >= 64
 		}
 	}
@@ -162,7 +163,8 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 		}
 		hits, given = o.storeUsual(hits[1:], text, p)
 	}
-	if s.given[0] |= given; o.needed&^s.given[0] == 0 && !o.wide {
+	s.given[0] |= given
+	if o.needed&^s.given[0] == 0 && !o.wide {
 		return nil
 	}
 	return o.fillGaps(s, p)

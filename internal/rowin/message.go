@@ -72,7 +72,8 @@ func (r messageReader) setMessage(m protoreflect.Message, value []byte) error {
 		if err == nil {
 			return nil
 		}
-		if misfit = fmt.Errorf("a %s (%w)", d.FullName(), err); bytes.Contains(value, []byte(`"@type"`)) {
+		misfit = fmt.Errorf("a %s (%w)", d.FullName(), err)
+		if bytes.Contains(value, []byte(`"@type"`)) {
 			return misfit
 		}
 	}

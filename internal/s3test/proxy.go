@@ -111,7 +111,8 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	p.requests = append(p.requests, request)
 	p.mu.Unlock()
-	if time.Sleep(p.delay); fault == nil {
+	time.Sleep(p.delay)
+	if fault == nil {
 		p.store.ServeHTTP(w, r)
 	} else {
 		fault(w, r, p.store)
@@ -180,7 +181,8 @@ var PassingFaults = map[string]Fault{
 // sendHalf sends nothing of a reply that has no body.
 func sendHalf(w http.ResponseWriter, r *http.Request, store http.Handler) {
 	reply := httptest.NewRecorder()
-	if store.ServeHTTP(reply, r); reply.Body.Len() > 0 {
+	store.ServeHTTP(reply, r)
+	if reply.Body.Len() > 0 {
 		maps.Copy(w.Header(), reply.Header())
 		w.WriteHeader(reply.Code)
 		_, _ = w.Write(reply.Body.Bytes()[:reply.Body.Len()/2])

@@ -38,7 +38,8 @@ func (n *Number) Parse(text string) bool {
 	for i := range len(text) {
 		switch c := text[i]; {
 		case c-'0' <= 9:
-			if hasDigits = true; c != '0' || len(n.Digits) > 0 {
+			hasDigits = true
+			if c != '0' || len(n.Digits) > 0 {
 				n.Digits = append(n.Digits, c)
 			}
 			if !n.Integral {
@@ -119,7 +120,8 @@ func (n *Number) IsHuge() bool { return len(n.Digits)+max(n.Exponent, -n.Exponen
 
 // Scaled returns the number times ten to the power of scale, if that is whole.
 func (n *Number) Scaled(scale int) (*big.Int, bool) {
-	if n.Trim(); n.Exponent+scale < 0 && len(n.Digits) > 0 || n.IsHuge() {
+	n.Trim()
+	if n.Exponent+scale < 0 && len(n.Digits) > 0 || n.IsHuge() {
 		return nil, false
 	}
 	c := n.Coefficient()
@@ -132,7 +134,8 @@ func (n *Number) Scaled(scale int) (*big.Int, bool) {
 // Spells reports whether the number is what a float of so many bits is written as: in its fewest digits, or with exactly for all of them.
 func (n *Number) Spells(f float64, bits int, exactly bool) bool {
 	precision := -1
-	if n.Trim(); exactly {
+	n.Trim()
+	if exactly {
 		precision = max(len(n.Digits)+n.Exponent, len(n.Digits))
 	}
 	var room, digits [32]byte
@@ -282,7 +285,8 @@ func isJSONNumber(text string) bool {
 		}
 		return found
 	}
-	if cut("-"); !cut("0") && !digits() || cut(".") && !digits() {
+	cut("-")
+	if !cut("0") && !digits() || cut(".") && !digits() {
 		return false
 	}
 	if cut("eE") {

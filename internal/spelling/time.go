@@ -216,12 +216,14 @@ func (r *reader) zone() *time.Location {
 
 func (r *reader) namedZone() *time.Location {
 	name := r.text
-	if r.text = ""; name == "Z" || isAmong(name, "z", "UTC", "GMT", "Z[UTC]") {
+	r.text = ""
+	if name == "Z" || isAmong(name, "z", "UTC", "GMT", "Z[UTC]") {
 		return time.UTC
 	}
 	// An abbreviation such as CST may mean several zones.
 	zone := time.UTC
-	if r.require(strings.Contains(name, "/")); !r.failed {
+	r.require(strings.Contains(name, "/"))
+	if !r.failed {
 		zone = Zone(name)
 	}
 	r.require(zone != nil)

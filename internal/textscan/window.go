@@ -162,7 +162,8 @@ func (w *Window) advance(cursor int, c byte) int {
 func (w *Window) SkipLine() bool {
 	for {
 		at, width := w.LineEnd(w.Pos)
-		if w.Pos = at + width; width > 0 || w.Err != nil {
+		w.Pos = at + width
+		if width > 0 || w.Err != nil {
 			return width > 0
 		}
 		w.Fill()

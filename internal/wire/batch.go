@@ -163,7 +163,8 @@ func Reclaim(size int) {
 		return
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	if metrics.Read(live); uint64(size) > live[0].Value.Uint64()/16 {
+	metrics.Read(live)
+	if uint64(size) > live[0].Value.Uint64()/16 {
 		runtime.GC()
 	}
 }

@@ -11,7 +11,8 @@ func TestParseIntAgreesWithStrconv(t *testing.T) {
 	for range 100_000 {
 		memory := make([]byte, 24)
 		for i := range memory {
-			if memory[i] = byte('0' + random.IntN(10)); random.IntN(30) == 0 {
+			memory[i] = byte('0' + random.IntN(10))
+			if random.IntN(30) == 0 {
 				memory[i] = "-+/: _\x00\xb0\xff"[random.IntN(9)]
 			}
 		}

@@ -45,7 +45,8 @@ func (l *leaders) Reduce(t *sdk.Task, _ []byte, ranked iter.Seq[[]byte]) error {
 		order := sdk.ReadOrder(t.Order())
 		count := order.IntDesc()
 		t.EmitInt(order.Bytes(), count)
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			break
 		}
 	}

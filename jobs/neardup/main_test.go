@@ -24,7 +24,8 @@ func check(t *testing.T, lines, kept, rejects []string) {
 		}
 		for output, want := range map[*flowtest.Result][]string{result: kept, result.Outputs["rejects"]: rejects, result.Outputs["stats"]: {stats}} {
 			got := strings.FieldsFunc(output.Text, func(r rune) bool { return r == '\n' })
-			if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			slices.Sort(got)
+			if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 				t.Errorf("LookupSize %d: got %q, want %q", size, got, want)
 			}
 		}

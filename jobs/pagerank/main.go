@@ -64,7 +64,8 @@ func pagerank(p *flow.Pipeline) {
 
 func round(pages *flow.Rows[page], links *flow.Rows[link]) *flow.Rows[page] {
 	all := flow.Total(pages, func(w *whole, p *page) {
-		if w.Pages.Add(1); p.Links == 0 {
+		w.Pages.Add(1)
+		if p.Links == 0 {
 			w.WithoutLinks.Add(p.Rank)
 		}
 	})

@@ -102,7 +102,8 @@ func (q *ApproxQuantiles) estimate(share float64) float64 {
 	if below := negative.TotalCount(); at < below {
 		return -sixDigits(buckets.Value(negative.KeyAtRank(below - 1 - at)))
 	}
-	if at -= negative.TotalCount() + q.sketch.GetZeroCount(); at < 0 {
+	at -= negative.TotalCount() + q.sketch.GetZeroCount()
+	if at < 0 {
 		return 0
 	}
 	return sixDigits(buckets.Value(q.sketch.GetPositiveValueStore().KeyAtRank(at)))

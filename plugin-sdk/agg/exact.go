@@ -59,7 +59,8 @@ func (q *Quantiles) Empty() bool {
 
 // At returns the least value that a share of the values, from 0 to 1, do not exceed. It is 0 if nothing was added.
 func (q *Quantiles) At(share float64) float64 {
-	if checkShare(share); q.Empty() {
+	checkShare(share)
+	if q.Empty() {
 		return 0
 	}
 	return q.values.At(share)

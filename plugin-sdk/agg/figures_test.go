@@ -72,7 +72,8 @@ func TestDecimalsAreSummedExactly(t *testing.T) {
 	for _, v := range []string{"0.1", "0.200", "-1e2", "123456789012345678901234567890"} {
 		b.Add(decimal.RequireFromString(v))
 	}
-	if b.Merge(&a); b.Value().StringFixed(-b.Value().Exponent()) != "123456789012545678901234567790.100" {
+	b.Merge(&a)
+	if b.Value().StringFixed(-b.Value().Exponent()) != "123456789012545678901234567790.100" {
 		t.Errorf("got %v", b.Value())
 	}
 }
@@ -116,7 +117,8 @@ func TestEstimatesStayAmongTheirValues(t *testing.T) {
 		for range 200 {
 			a.Add(v)
 		}
-		if b.Merge(&a); b.Value() != (Percentiles{v, v, v, v}) {
+		b.Merge(&a)
+		if b.Value() != (Percentiles{v, v, v, v}) {
 			t.Errorf("of %v alone, got %v", v, b.Value())
 		}
 	}

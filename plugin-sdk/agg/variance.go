@@ -126,7 +126,8 @@ func (v *Variance[T]) over(count int64, root bool) float64 {
 	n := exactly().SetInt64(v.n)
 	spread := squares.Sub(squares.Mul(squares, n), sum.Mul(sum, sum))
 	result := new(big.Float).SetPrec(53)
-	if n.Mul(n, exactly().SetInt64(count)); root {
+	n.Mul(n, exactly().SetInt64(count))
+	if root {
 		result.Sqrt(new(big.Float).SetPrec(128).Quo(spread, n))
 	} else {
 		result.Quo(spread, n)

@@ -139,7 +139,8 @@ func TestTheThresholdDecides(t *testing.T) {
 		random.Shuffle(len(docs), func(i, j int) { docs[i], docs[j] = docs[j], docs[i] })
 		dropped := map[string]int{}
 		for _, d := range flowtest.RowsOf[dedup.Duplicate[doc]](near(threshold).run(t, flowtest.Options{}, flowtest.Rows(docs...)).Outputs["duplicates"]) {
-			if dropped[d.Row.Note]++; d.Row.ID != d.Original+"-copy" {
+			dropped[d.Row.Note]++
+			if d.Row.ID != d.Original+"-copy" {
 				t.Errorf("%s was dropped for %s", d.Row.ID, d.Original)
 			}
 		}

@@ -20,7 +20,8 @@ type repeater struct {
 }
 
 func (r *repeater) Next([]wire.Position) (serve.Batch, error) {
-	if r.batch.Number++; r.batch.Number > r.N {
+	r.batch.Number++
+	if r.batch.Number > r.N {
 		return serve.Batch{}, nil
 	}
 	return r.batch, nil

@@ -141,7 +141,8 @@ func TestRetriesDoNotRunOutWhileOtherCallsSucceed(t *testing.T) {
 			<-turn
 			return rows, nil
 		}
-		if tries++; tries > others {
+		tries++
+		if tries > others {
 			close(turn)
 			return rows, nil
 		}
@@ -173,7 +174,8 @@ func TestRowsComeBackFromACommandAsTheyWent(t *testing.T) {
 		t.Fatal(err)
 	}
 	back := flowtest.RowsOf[row](got)
-	if back[1].Inner.Tags = nil; !reflect.DeepEqual(back, rows) {
+	back[1].Inner.Tags = nil
+	if !reflect.DeepEqual(back, rows) {
 		t.Errorf("got %+v, want %+v", back, rows)
 	}
 

@@ -90,7 +90,8 @@ func (k *keyCodec[K]) appendSpelling(b []byte) []byte {
 
 // restore reads a key from its bytes or from the start of its record's value.
 func (k *keyCodec[K]) restore(key, value []byte, into *K) {
-	if *into = *new(K); k.spellings == nil {
+	*into = *new(K)
+	if k.spellings == nil {
 		k.Read(key, unsafe.Pointer(into))
 	} else {
 		k.spellings.Read(value, unsafe.Pointer(into))

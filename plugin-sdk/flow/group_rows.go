@@ -36,7 +36,8 @@ func (g *groupRows[T, K]) decode(value []byte) *T {
 
 // begin leaves the key in its codec's value, and returns its rows.
 func (g *groupRows[T, K]) begin(key []byte, stream call.Stream) iter.Seq[*T] {
-	if g.stream, g.first = stream, nil; g.keys.spellings == nil {
+	g.stream, g.first = stream, nil
+	if g.keys.spellings == nil {
 		g.keys.restore(key, nil, &g.keys.value)
 	} else {
 		stream(func(value []byte) bool {
@@ -52,7 +53,8 @@ func (g *groupRows[T, K]) begin(key []byte, stream call.Stream) iter.Seq[*T] {
 // loop reports whether it came to the end of the rows.
 func (g *groupRows[T, K]) loop(yield func(*T) bool) (ended bool) {
 	if row := g.first; row != nil {
-		if g.first = nil; !yield(row) {
+		g.first = nil
+		if !yield(row) {
 			return false
 		}
 	}

@@ -87,7 +87,8 @@ func (x *index) findAll(numbers []int32, keys []string) []int32 {
 		return numbers
 	}
 	for i := 0; i < len(keys); i++ {
-		if i += x.findAtHome(numbers[i:], keys[i:]); i < len(keys) {
+		i += x.findAtHome(numbers[i:], keys[i:])
+		if i < len(keys) {
 			numbers[i] = int32(x.find(keys[i]))
 		}
 	}

@@ -108,7 +108,8 @@ func TestShuffleFollowsItsSeed(t *testing.T) {
 	if runs := len(slices.Compact(slices.Clone(first))); runs < 270 || runs > 330 {
 		t.Errorf("it has %d runs of equal rows", runs)
 	}
-	if slices.SortFunc(first, func(a, b sale) int { return a.Cents - b.Cents }); !slices.Equal(first, rows) {
+	slices.SortFunc(first, func(a, b sale) int { return a.Cents - b.Cents })
+	if !slices.Equal(first, rows) {
 		t.Error("it has other rows")
 	}
 }

@@ -60,7 +60,8 @@ func newKeyList[T, K any](keyOf func(*T) K, codec *keyCodec[K]) keyList[T, K] {
 // start comes before a batch of so many rows.
 func (l *keyList[T, K]) start(rows int) {
 	const restBatches = 64
-	if l.rest--; l.sharing {
+	l.rest--
+	if l.sharing {
 		clear(l.recent[:])
 		if 2*len(l.keys) > len(l.rows) {
 			l.rest = restBatches
@@ -85,7 +86,8 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 		if !done {
 			rows = rows[:pulse.Row]
 		}
-		if l.rows = append(l.rows, rows...); !l.sharing {
+		l.rows = append(l.rows, rows...)
+		if !l.sharing {
 			l.keys = l.keys[:len(l.rows)]
 		}
 	}()
@@ -119,7 +121,8 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 			c.value = keyOf(it.row)
 			start := len(bytes)
 			bytes = c.Append(bytes, unsafe.Pointer(&c.value))
-			if keys[i] = textFrom(bytes, start); l.voidsNulls && c.holdsNull() {
+			keys[i] = textFrom(bytes, start)
+			if l.voidsNulls && c.holdsNull() {
 				keys[i] = voidKey
 			}
 		}
@@ -164,7 +167,8 @@ func (l *keyList[T, K]) addEntry(key K) {
 	l.codec.value = key
 	l.bytes = l.codec.Append(l.bytes, unsafe.Pointer(&l.codec.value))
 	encoded := textFrom(l.bytes, start)
-	if start = len(l.bytes); l.codec.spellings != nil {
+	start = len(l.bytes)
+	if l.codec.spellings != nil {
 		l.bytes = l.codec.appendSpelling(l.bytes)
 		l.spellings = append(l.spellings, textFrom(l.bytes, start))
 	}

@@ -89,7 +89,8 @@ func (m *merger[K, S]) emit(sink stages.Emit, key, spelling []byte, state *S) {
 			})
 		}
 	}
-	if m.record = m.record[:0]; m.parts != nil {
+	m.record = m.record[:0]
+	if m.parts != nil {
 		m.record = append(m.record, 0)
 	}
 	m.record = m.states.Append(append(m.record, spelling...), unsafe.Pointer(state))

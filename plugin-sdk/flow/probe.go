@@ -77,7 +77,8 @@ func (pr *prober[T]) pairEach(load func(index int32, row *T), pair pairing[T]) {
 		for i, it := range rows {
 			it.begin(p.Pulse, i)
 			hit := hits[i]
-			if matches = (lookup.Matches{}); hit.Index >= 0 {
+			matches = (lookup.Matches{})
+			if hit.Index >= 0 {
 				matches = pr.table.Matches(pr.keys[hit.Index], hit)
 			}
 			if load != nil {

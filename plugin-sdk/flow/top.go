@@ -33,7 +33,8 @@ func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 	step.Enter = func(int) stages.Entry {
 		left, top := k, newBuffer(p, out.connect())
 		take := func(value []byte) bool {
-			if left--; left >= 0 {
+			left--
+			if left >= 0 {
 				values.read(value, top.slot())
 				top.add(p.Pulse.Position, len(value))
 			}

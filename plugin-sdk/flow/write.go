@@ -58,12 +58,15 @@ func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 		rows, gather = survey(rows, encoder, format)
 	}
 	step := p.AddStep(verb, wire.Write)
-	if step.Output = output; gather != nil {
+	step.Output = output
+	if gather != nil {
 		step.Heading = gather
 	}
-	if p.Fail(step, err); err == nil {
+	p.Fail(step, err)
+	if err == nil {
 		encoder.Lines = linesOf(p)
-		if step.Columns, step.Schema = encoder.Columns, encoder.Schema; !p.Work.Formats.NoHeader {
+		step.Columns, step.Schema = encoder.Columns, encoder.Schema
+		if !p.Work.Formats.NoHeader {
 			step.Header = encoder.Header()
 		}
 		step.Types = fmt.Sprintf("rows %s, columns %q, %+v", codec.Describe(t), step.Columns, format)

@@ -139,7 +139,8 @@ func TestFullAndAsOfJoinsAgreeWithDuckDB(t *testing.T) {
 				}
 			}
 			for name, pairs := range got {
-				if slices.Sort(pairs); !slices.Equal(pairs, want[name]) {
+				slices.Sort(pairs)
+				if !slices.Equal(pairs, want[name]) {
 					extra := slices.DeleteFunc(slices.Clone(pairs), func(pair string) bool { return slices.Contains(want[name], pair) })
 					t.Errorf("%s has %d pairs and DuckDB %d, which lacks %q", name, len(pairs), len(want[name]), extra[:min(len(extra), 8)])
 				}

@@ -152,7 +152,8 @@ func (c pairsCase) spec(workers int, memory string) tables {
 	s["env"], s["output"] = table{pairsVariable: "1"}, table{"path": "out", "format": "text", "manifest": true}
 	s["pipeline"]["lookup_size"], s["runtime"]["workers"], s["runtime"]["memory"] = c.lookupSize, workers, memory
 	s["params"] = table{"kind": c.Kind, "left_below": c.LeftBelow, "right_from": c.RightFrom, "fail_joined": c.FailJoined, "fail_read": c.FailRead, "nils": c.Nils}
-	if s["input 0"] = (table{"tag": "left", "paths": []string{c.left.path}, "format": "csv"}); c.Kind != "count" {
+	s["input 0"] = (table{"tag": "left", "paths": []string{c.left.path}, "format": "csv"})
+	if c.Kind != "count" {
 		s["input 1"] = table{"tag": "right", "paths": []string{c.right.path}, "format": "csv"}
 	}
 	return s

@@ -214,7 +214,8 @@ func TestEveryFormatFollowsTheTableOfConversions(t *testing.T) {
 				if err := json.Unmarshal([]byte(line), &row); err != nil {
 					t.Fatal(err)
 				}
-				if got[row.File] = row.Value; row.Reason != "" {
+				got[row.File] = row.Value
+				if row.Reason != "" {
 					got[row.File] = "bad: " + row.Reason
 				}
 			}

@@ -84,7 +84,8 @@ func folderTemplates(field *map[string]string) func(*node) ([]Setting, error) {
 // Templates returns the template of each output that has folders. The main output has no name.
 func (out *Output) Templates() map[string]string {
 	templates := map[string]string{}
-	if maps.Copy(templates, out.Folders); out.Folder != "" {
+	maps.Copy(templates, out.Folders)
+	if out.Folder != "" {
 		templates[""] = out.Folder
 	}
 	return templates

@@ -62,7 +62,8 @@ func finishFormat(input *node) error {
 	if decoder == nil {
 		return forbid(input, input.get("decoder"), "is for input.decoder, which is not set", "decoder_dir")
 	}
-	if input.dropIfOlder("decoder_dir", decoder); input.get("decoder_dir") == nil {
+	input.dropIfOlder("decoder_dir", decoder)
+	if input.get("decoder_dir") == nil {
 		input.imply("decoder_dir", decoder.layer.dir, decoder.origin)
 	}
 	return nil

@@ -68,7 +68,8 @@ func sourceLocation(field *string) reader {
 		if err != nil {
 			return "", err
 		}
-		if *field = n.layer.resolve(path); isObject(path) {
+		*field = n.layer.resolve(path)
+		if isObject(path) {
 			*field = strings.TrimRight(path, "/")
 		}
 		return quote(*field), nil

@@ -16,7 +16,8 @@ type payment struct {
 func main() {
 	flow.Serve(func(p *flow.Pipeline) {
 		var params struct{ Figure string }
-		if p.Params(&params); params.Figure == "distinct" {
+		p.Params(&params)
+		if params.Figure == "distinct" {
 			flow.Write(flow.Aggregate(flow.Read[visitor](p), func(v *visitor) string { return v.Day }, func(d *agg.Distinct, v *visitor) { d.Add(v.IP) }))
 		} else {
 			flow.Write(flow.Aggregate(flow.Read[payment](p), func(v *payment) string { return v.Day }, func(m *agg.Median, v *payment) { m.Add(v.Cents) }))

@@ -128,7 +128,8 @@ func (r *run) runStage(index int, s *planner.Stage) error {
 		_, table, err := builder.Build(make([]byte, lookup.Size(size.Records, size.Bytes)), size.Records, func(sink func([]byte) error) error {
 			return sink(slices.Concat(r.stored[ref]...))
 		})
-		if r.tables[name] = table; err != nil {
+		r.tables[name] = table
+		if err != nil {
 			return err
 		}
 	}
@@ -207,7 +208,8 @@ func (r *run) runTask(ref planner.Ref, in taskInput, work wire.Work) error {
 		return err
 	}
 	for i, sink := range sinks {
-		if ref.Sink = i; sink.Kind != wire.ToPart {
+		ref.Sink = i
+		if sink.Kind != wire.ToPart {
 			r.stored[ref] = append(r.stored[ref], batches[i])
 		} else if err := r.write(r.described.Node(sink.Node), batches[i]); err != nil {
 			return err

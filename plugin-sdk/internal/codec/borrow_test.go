@@ -31,7 +31,8 @@ func expectBorrowing[T any](t *testing.T, value T, borrows bool) {
 	if rest := c.Read(encoded, unsafe.Pointer(&got)); len(rest) > 0 || !reflect.DeepEqual(got, value) {
 		t.Fatalf("%+v came back as %+v", value, got)
 	}
-	if clear(encoded); reflect.DeepEqual(got, value) == borrows {
+	clear(encoded)
+	if reflect.DeepEqual(got, value) == borrows {
 		t.Errorf("a %T became %+v", value, got)
 	}
 }

@@ -40,7 +40,8 @@ func LeadingKey(t reflect.Type) (*KeyCodec, error) { return newKey(t, false) }
 func newKey(t reflect.Type, last bool) (_ *KeyCodec, err error) {
 	k := new(keyBuilder)
 	k.Codec, err = k.codec(t, last)
-	if k.Description = Describe(t); k.revalued {
+	k.Description = Describe(t)
+	if k.revalued {
 		k.Description += " by value"
 	}
 	if err != nil {

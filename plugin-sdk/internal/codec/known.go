@@ -71,7 +71,8 @@ func numberKey(text func(unsafe.Pointer) string) func([]byte, unsafe.Pointer) []
 		if !n.Parse(text(p)) {
 			panic(wire.Lasting(fmt.Errorf("the key %.60q is not a number", text(p))))
 		}
-		if n.Trim(); len(n.Digits) == 0 {
+		n.Trim()
+		if len(n.Digits) == 0 {
 			return append(b, zero)
 		}
 		start := len(b)

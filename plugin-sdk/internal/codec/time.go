@@ -64,7 +64,8 @@ func appendTime(b []byte, t time.Time) []byte {
 		return binary.BigEndian.AppendUint16(b, math.MaxUint16)
 	}
 	abbreviation, offset := t.Zone()
-	if b = binary.BigEndian.AppendUint16(b, uint16(offset/60)); offset%60 != 0 || offset/60 == minutesOfUTC {
+	b = binary.BigEndian.AppendUint16(b, uint16(offset/60))
+	if offset%60 != 0 || offset/60 == minutesOfUTC {
 		b = append(b, byte(offset%60))
 		b[0] = 2
 	}

@@ -166,7 +166,8 @@ func (d *deduper) appendDistinct(out, values []byte, expected, most int) (_ []by
 			continue
 		}
 		table[i], out = hash|uint64(len(out)+1), appendPadded(out, value)
-		if count++; count > most {
+		count++
+		if count > most {
 			return nil, 0, false
 		} else if 2*count > len(table) {
 			table = doubled(table)

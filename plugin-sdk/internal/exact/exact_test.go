@@ -32,7 +32,8 @@ func shuffle[V any, P interface {
 			P(&partials[owner]).TakeLogged(log, owner, len(partials))
 			P(&partials[owner]).Drain(func(chunk []byte) {
 				total.AddChunk(chunk)
-				if total.Relieve(o); total.Size() > o.Room {
+				total.Relieve(o)
+				if total.Size() > o.Room {
 					t.Fatalf("it holds %d bytes", total.Size())
 				}
 			})

@@ -73,7 +73,8 @@ func (l *Log) Reserve(values int) {
 
 // of returns the values of one of so many aggregates. They have spare capacity that may be read.
 func (l *Log) of(owner, owners int) []byte {
-	if l.values = slices.Grow(l.values, short); owners == 1 {
+	l.values = slices.Grow(l.values, short)
+	if owners == 1 {
 		return l.values
 	}
 	if len(l.ends) == 0 {

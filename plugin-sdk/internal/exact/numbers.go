@@ -54,7 +54,8 @@ func (n *Numbers) TakeLogged(log *Log, owner, owners int) {
 
 // Merge adds other's numbers.
 func (n *Numbers) Merge(other *Numbers) {
-	if other.checkWhole(); other.settled || n.settled && !other.Empty() {
+	other.checkWhole()
+	if other.settled || n.settled && !other.Empty() {
 		refuseSettled()
 	}
 	n.AddChunk(bytesOf(other.keys))
@@ -77,7 +78,8 @@ func (n *Numbers) AddChunk(chunk []byte) {
 
 // AppendBinary implements encoding.BinaryAppender.
 func (n *Numbers) AppendBinary(b []byte) ([]byte, error) {
-	if b = append(b, bytesOf(n.keys)...); n.settled {
+	b = append(b, bytesOf(n.keys)...)
+	if n.settled {
 		b = append(b, 1)
 	}
 	return b, nil
@@ -164,7 +166,8 @@ func (n *Numbers) Settle(o *Overflow) {
 func (n *Numbers) with(o *Overflow) iter.Seq[[]uint64] {
 	return func(yield func([]uint64) bool) {
 		for block := range o.numbers.Blocks(o.File) {
-			if o.Progress(); !yield(keysOf(block)) {
+			o.Progress()
+			if !yield(keysOf(block)) {
 				return
 			}
 		}

@@ -62,7 +62,8 @@ func (s *Set) AddChunk(chunk []byte) {
 
 // Merge adds other's values.
 func (s *Set) Merge(other *Set) {
-	if other.checkWhole(); other.isSettled() {
+	other.checkWhole()
+	if other.isSettled() {
 		refuseSettled()
 	}
 	if len(other.values) > 0 {
@@ -151,7 +152,8 @@ func (o *Overflow) scatter(s *Set) {
 		o.partitions = &partitions{hasher: newHasher()}
 	}
 	p, values := o.partitions, slices.Grow(s.values, short)
-	if *s = (Set{}); cap(values) <= o.Room/2 {
+	*s = (Set{})
+	if cap(values) <= o.Room/2 {
 		s.values = values[:0]
 	}
 	blockSize := min(max(o.Room/4/len(p.chains), leastBlock), ChunkSize)

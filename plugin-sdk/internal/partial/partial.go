@@ -39,7 +39,8 @@ func (g *Guard) Cover(t reflect.Type, first unsafe.Pointer, n int) {
 	if before := tables.Load(); before != nil {
 		all = slices.DeleteFunc(slices.Clone(*before), func(other *table) bool { return other == g.current })
 	}
-	if g.current = nil; n > 0 {
+	g.current = nil
+	if n > 0 {
 		g.current = &table{first: first, bytes: uintptr(n) * t.Size(), width: t.Size(), typ: t}
 		all = append(all, g.current)
 	}

@@ -188,9 +188,11 @@ func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 		return e.row.appendJSON(line, p)
 	}
 	start := len(line)
-	if e.careful--; e.careful < 0 && len(e.separator) == 1 && len(e.columns) > 1 && !e.spreadsheet {
+	e.careful--
+	if e.careful < 0 && len(e.separator) == 1 && len(e.columns) > 1 && !e.spreadsheet {
 		bare, fits := e.appendBare(line, p)
-		if e.noteFit(fits); fits {
+		e.noteFit(fits)
+		if fits {
 			return bare
 		}
 	}

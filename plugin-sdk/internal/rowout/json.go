@@ -72,7 +72,8 @@ func appendObject(b []byte, members []member, record unsafe.Pointer) []byte {
 		if len(b) > start {
 			b = append(b, ',')
 		}
-		if b = append(b, m.quoted...); m.field != nil {
+		b = append(b, m.quoted...)
+		if m.field != nil {
 			b = m.field.appendJSON(b, record)
 		} else {
 			b = appendObject(b, m.members, record)

@@ -103,7 +103,8 @@ func (v *value) withColumns(columnsOf func(*restField) []rest.Surveyed, typed bo
 			}
 			if at := slices.IndexFunc(v.fields, func(own field) bool { return own.name() == c.Field }); at >= 0 && !moved[at] {
 				own := v.fields[at]
-				if moved[at] = true; !own.inFolder {
+				moved[at] = true
+				if !own.inFolder {
 					own.path = c.Path
 				}
 				passed[f.before] = append(passed[f.before], own)
@@ -112,7 +113,8 @@ func (v *value) withColumns(columnsOf func(*restField) []rest.Surveyed, typed bo
 	}
 	fields := []field{}
 	for at := range passed {
-		if fields = append(fields, passed[at]...); at < len(moved) && !moved[at] {
+		fields = append(fields, passed[at]...)
+		if at < len(moved) && !moved[at] {
 			fields = append(fields, v.fields[at])
 		}
 	}
@@ -130,7 +132,8 @@ func checkPassed(fields []field) error {
 			parent := strings.Join(f.path[:depth], "\x00")
 			other, objects[parent] = cmp.Or(other, values[parent]), f
 		}
-		if values[name] = f; other != nil && f.repeat == 0 && (f.passed || other.passed) {
+		values[name] = f
+		if other != nil && f.repeat == 0 && (f.passed || other.passed) {
 			if other.passed {
 				f, other = other, f
 			}

@@ -130,11 +130,13 @@ func (pl *planner) planRecord(v *value) error {
 	}
 	// The columns of a Rest may lie in the same objects as the fields of nested structs.
 	if slices.ContainsFunc(fields, isRest) {
-		if pl.open, v.mayBeEmpty = append(pl.open, v), true; v.typ != tags.Rest {
+		pl.open, v.mayBeEmpty = append(pl.open, v), true
+		if v.typ != tags.Rest {
 			fields, err = pl.fieldsOf(v.typ, true)
 		}
 	}
-	if v.fields = []field{}; tags.IsMessage(v.typ) {
+	v.fields = []field{}
+	if tags.IsMessage(v.typ) {
 		v.message = messageJSON(v.typ)
 	}
 	for i := 0; i < len(fields) && err == nil; i++ {

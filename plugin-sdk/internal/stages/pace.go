@@ -37,7 +37,8 @@ func NewPace(most int) Pace {
 // Took counts some rows. Once they could make a batch it sets Rows anew, and returns how many bytes the process has allocated meanwhile.
 func (p *Pace) Took(rows int) (allocated int) {
 	const growth = 4
-	if p.taken += rows; p.taken < p.look || p.most == 1 {
+	p.taken += rows
+	if p.taken < p.look || p.most == 1 {
 		return 0
 	}
 	before := p.allocated[0].Value.Uint64()

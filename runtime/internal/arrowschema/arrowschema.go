@@ -62,7 +62,8 @@ func Durations(encoded string) (scales []int, err error) {
 	visit = func(parent table, slot int) int {
 		fields := parent.tables(slot)
 		for _, field := range fields {
-			if left -= 4; left < 0 {
+			left -= 4
+			if left < 0 {
 				panic("it has more fields than bytes")
 			}
 			switch {

@@ -166,7 +166,8 @@ func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
 			n, offset = n+int(wanted), offset+wanted
 			continue
 		}
-		if <-c.done; c.err != nil {
+		<-c.done
+		if c.err != nil {
 			return n, c.err
 		}
 		copied := copy(p[n:], c.data[offset-c.Start:])

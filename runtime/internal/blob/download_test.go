@@ -20,7 +20,8 @@ func TestAFileWithNoRangesIsReadInAnyOrder(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if requests.Add(1); r.URL.Path == "/sized" {
+		requests.Add(1)
+		if r.URL.Path == "/sized" {
 			w.Header().Set("Content-Length", strconv.Itoa(size))
 		}
 		_, _ = w.Write(data)

@@ -140,7 +140,8 @@ func (c *objectClaim) list(ctx context.Context) iter.Seq2[Entry, error] {
 			if !begun && !yield(Entry{Name: Whole, Kind: Folder}, nil) {
 				return
 			}
-			if begun = true; !yield(e, nil) {
+			begun = true
+			if !yield(e, nil) {
 				return
 			}
 		}

@@ -52,7 +52,8 @@ func (c *code) read(in *bitReader, symbols int) error {
 		for length > 0 && length <= longestCode && in.bits(1) == 1 {
 			length += 1 - 2*int(in.bits(1))
 		}
-		if lengths[s] = length; length < 1 || length > longestCode {
+		lengths[s] = length
+		if length < 1 || length > longestCode {
 			return errBlock
 		}
 	}
@@ -116,7 +117,8 @@ func (w *workspace) decode(in *bitReader) (text []byte, sum uint32, err error) {
 	if origin >= len(w.text) {
 		return nil, 0, errBlock
 	}
-	if w.unsort(origin); randomised {
+	w.unsort(origin)
+	if randomised {
 		derandomise(w.text)
 	}
 	return w.text, sum, nil
@@ -179,7 +181,8 @@ func (w *workspace) readSymbols(in *bitReader, used []byte) error {
 			for front := recent[0]; run > 0; run-- {
 				text[n], n = front, n+1
 			}
-			if weight = 1; symbol == last {
+			weight = 1
+			if symbol == last {
 				w.text = text[:n]
 				return nil
 			}

@@ -63,7 +63,8 @@ func (r *Reader) expand(p []byte) (n int) {
 		}
 		plain := text[:min(len(text), len(p)-n)]
 		for i, c := range plain {
-			if same++; int(c) != last {
+			same++
+			if int(c) != last {
 				last, same = int(c), 1
 			} else if same == 4 {
 				plain = plain[:i+1]
@@ -148,7 +149,8 @@ var sumTables = func() (tables [8][256]uint32) {
 	for i := range 256 {
 		sum := uint32(i) << 24
 		for k := range 64 {
-			if sum = sum<<1 ^ 0x04c11db7&-(sum>>31); k%8 == 7 {
+			sum = sum<<1 ^ 0x04c11db7&-(sum>>31)
+			if k%8 == 7 {
 				tables[k/8][i] = sum
 			}
 		}

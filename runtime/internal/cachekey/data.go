@@ -124,7 +124,8 @@ func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.
 	keys, places = make([]desc.Key, ph.Tasks), make([]desc.Key, ph.Tasks)
 	for number := range keys {
 		t := plan.Task{Phase: ph, Number: number}
-		if keys[number] = dataKey(t, common, inputs, resultOf, addSplits); hasPlace(t) {
+		keys[number] = dataKey(t, common, inputs, resultOf, addSplits)
+		if hasPlace(t) {
 			places[number] = dataKey(t, common, inputs, resultOf, addPlaces)
 		}
 	}

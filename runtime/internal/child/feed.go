@@ -92,7 +92,8 @@ func (f *MapFeeder) announce(b wire.Block, length int, end int64) {
 		b.Rows = int(end - b.Offset)
 	}
 	adjoins := b.Form == wire.Framed || b.Form != wire.Columns && b.Offset == f.end
-	if f.end = end; f.named && adjoins && len(b.Flaws)+len(b.Excluded) == 0 {
+	f.end = end
+	if f.named && adjoins && len(b.Flaws)+len(b.Excluded) == 0 {
 		if last := &f.batch.Blocks[len(f.batch.Blocks)-1]; last.Form == b.Form {
 			last.Length += length
 			return

@@ -38,7 +38,8 @@ func (f *GroupFeeder) Write(batch []byte) error {
 	g.Begin(batch)
 	for g.Next() {
 		key, order, value := g.Span().Fields(batch)
-		if f.Records++; f.Tally != nil {
+		f.Records++
+		if f.Tally != nil {
 			f.Tally.Count(g)
 		}
 		if err := f.Add(!g.First, key, order, value); err != nil {
@@ -47,7 +48,8 @@ func (f *GroupFeeder) Write(batch []byte) error {
 		if !g.First {
 			var more int64
 			f.batch.Records, more = g.AppendRest(f.batch.Records, f.size)
-			if f.Records += more; f.Tally != nil {
+			f.Records += more
+			if f.Tally != nil {
 				f.Tally.Records += more
 			}
 		}

@@ -71,7 +71,8 @@ const printed = 200_000
 func echoKey(t *sdk.Task, key []byte, values iter.Seq[[]byte]) error {
 	for value := range values {
 		fails := string(value) == "error"
-		if clear(value); fails {
+		clear(value)
+		if fails {
 			return errors.New("bad value")
 		}
 	}

@@ -110,7 +110,8 @@ func TestNoProcessIsKeptAfterTrouble(t *testing.T) {
 	} {
 		c, skips := pooledConfig(t, "reusable"), 0
 		c.Skip = func(f *desc.Failure) error {
-			if skips++; skips > 1 {
+			skips++
+			if skips > 1 {
 				return f
 			}
 			return nil

@@ -151,7 +151,8 @@ func hasBytes(pipe *os.File) (has bool) {
 func (p *stepProcess) readLine() (line []byte, _ error) {
 	for len(line) <= longestReply {
 		piece, err := p.lines.ReadSlice('\n')
-		if line = append(line, piece...); !errors.Is(err, bufio.ErrBufferFull) {
+		line = append(line, piece...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return bytes.TrimSuffix(line, []byte("\n")), err
 		}
 	}

@@ -154,7 +154,8 @@ func anyLineEnd() bufio.SplitFunc {
 			word := binary.LittleEndian.Uint64(data[end:])
 			lf, cr := word^'\n'*ones, word^'\r'*ones
 			if found := ((lf-ones)&^lf | (cr-ones)&^cr) & (0x80 * ones); found != 0 {
-				if end += bits.TrailingZeros64(found) / 8; data[end] == '\n' {
+				end += bits.TrailingZeros64(found) / 8
+				if data[end] == '\n' {
 					searched = 0
 					return end + 1, data[:end], nil
 				}

@@ -101,7 +101,8 @@ func (l *link) watch(r *remote) {
 			if errors.Is(r.Launcher.Check(r.ctx), ErrSuspended) {
 				return
 			}
-			if time.Sleep(l.limits.end); l.reports.Load() == before { // or else it has just been resumed
+			time.Sleep(l.limits.end)
+			if l.reports.Load() == before { // or else it has just been resumed
 				l.timedOut.Store(true)
 				l.abort()
 			}
@@ -188,7 +189,8 @@ func (l *link) handle(r report) {
 	}
 	for _, p := range r.Progress {
 		if a := l.running[p.Slot]; a != nil {
-			if a.meter.Done.Store(p.Done); len(p.Log) > 0 {
+			a.meter.Done.Store(p.Done)
+			if len(p.Log) > 0 {
 				appendToLog(a.log, p.Log)
 			}
 			a.meter.AddScratch(p.Scratch - a.meter.Scratch.Load())

@@ -216,7 +216,8 @@ func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
 	w.mu.Lock()
 	last := s.progress(o.Slot)
 	s.cancel()
-	if s.meter = nil; s.log != nil {
+	s.meter = nil
+	if s.log != nil {
 		_ = s.runner.FS.RemoveAll(s.log.path)
 	}
 	w.mu.Unlock()

@@ -64,7 +64,8 @@ func (l *Loader) build(ctx context.Context, pkg string, try func(path string) er
 		}
 	}
 	b, err := l.compile(ctx, goTool, pkg, dir, platform)
-	if release(); err != nil {
+	release()
+	if err != nil {
 		return b, err
 	}
 	return b, try(b.Path)

@@ -102,7 +102,8 @@ func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) er
 		var isSound bool
 		checking.Go(func() { isSound = l.checksumOf(temp, sum) == checksum })
 		err = try(temp)
-		if checking.Wait(); !isSound {
+		checking.Wait()
+		if !isSound {
 			return "", errUnsound
 		}
 		return sum, err

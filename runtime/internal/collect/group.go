@@ -51,7 +51,8 @@ func (g *groupCombiner) take(lookups []lookup, batch []byte) (int, error) {
 		return 0, nil
 	}
 	for i := 0; i < len(lookups); i++ {
-		if i += g.takeShort(lookups[i:], batch); i < len(lookups) && !g.takeAny(&lookups[i], batch) {
+		i += g.takeShort(lookups[i:], batch)
+		if i < len(lookups) && !g.takeAny(&lookups[i], batch) {
 			g.values += int64(i)
 			return i, nil
 		}

@@ -26,7 +26,8 @@ func TestEntriesAreSortedStablyByTheirPrefixes(t *testing.T) {
 		}
 		want := slices.SortedStableFunc(slices.Values(entries), func(a, b entry) int { return cmp.Compare(a.prefix, b.prefix) })
 		s := sorter{spare: make([]entry, len(entries))}
-		if s.byPrefix(entries); !slices.Equal(entries, want) {
+		s.byPrefix(entries)
+		if !slices.Equal(entries, want) {
 			t.Errorf("%s: the entries are out of order", name)
 		}
 	}

@@ -44,7 +44,8 @@ func (s *spiller) init(c *Config, memory []byte) {
 	s.c, s.buffer, s.backlog = c, newBuffer(memory[:threshold], c.Partitions, c.Partitioner), memory[threshold:threshold:len(memory)]
 	s.reducer = builtin.Reducer{Accumulator: builtin.Accumulator{Op: c.Builtin, ByOrder: true}}
 	s.buffer.unsorted = c.Merge.Unsorted
-	if s.intake = s.take; c.SortKeys != nil {
+	s.intake = s.take
+	if c.SortKeys != nil {
 		s.intake = c.SortKeys.Rewrite(s.take)
 	}
 }

@@ -88,7 +88,8 @@ func newTable(memory []byte, wanted int) *table {
 func (t *table) resize(slots int) {
 	t.slots = t.memory[:min(1<<bits.Len(uint(max(slots, 16)-1)), len(t.memory))]
 	clear(t.slots)
-	if t.taken, t.arena = 0, t.arena[:0]; t.guard != nil {
+	t.taken, t.arena = 0, t.arena[:0]
+	if t.guard != nil {
 		t.guard.reset(len(t.slots))
 	}
 }

@@ -143,7 +143,8 @@ func (r *Result) RunBytes() (made, kept int64) {
 		if f.Kind != RunFile && f.Kind != TableFile {
 			continue
 		}
-		if made += f.Size; !f.Freed {
+		made += f.Size
+		if !f.Freed {
 			kept += f.Size
 		}
 	}

@@ -231,7 +231,8 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 	if candidate != nil {
 		a.Keys.Code = candidate.Code
 	}
-	if a.Dir = d.dir.ResultDir(a.Keys, scheduled.Serial); d.scratch != "" {
+	a.Dir = d.dir.ResultDir(a.Keys, scheduled.Serial)
+	if d.scratch != "" {
 		a.Remote = blob.Join(d.scratch, fmt.Sprint(a.ID, ".", scheduled.Serial))
 	}
 	go func() {

@@ -76,7 +76,8 @@ func (d *Driver) startExecutor(p *plan.Plan, budget plan.Budget) (cluster.Execut
 	if err != nil {
 		return nil, fmt.Errorf("the nodes' mrt, %s: %w", path, err)
 	}
-	if config.Worker = worker.Path; executor == spec.OnSlurm {
+	config.Worker = worker.Path
+	if executor == spec.OnSlurm {
 		config.Paths = sharedPaths(p, d.dir, o.ProfileDir)
 		config.Launcher, err = slurm.New(d.spec)
 	} else {

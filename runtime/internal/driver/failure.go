@@ -77,7 +77,8 @@ func quoted(b []byte) string {
 // giveUp reports a task that has used its attempts, and stores what replay needs.
 func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 	described := describeFailure(a.Description, f)
-	if l.code = codeOf(f); l.options.Trial > 0 {
+	l.code = codeOf(f)
+	if l.options.Trial > 0 {
 		described.Log = ""
 		l.message = described.String()
 		return

@@ -123,7 +123,8 @@ func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason str
 			break
 		}
 	}
-	if d.Pipeline = pipelineOf(d.Graph, d.Plan); known != nil {
+	d.Pipeline = pipelineOf(d.Graph, d.Plan)
+	if known != nil {
 		d.Pipeline.Joins = known.Joins
 	}
 	f.remakeFreed()

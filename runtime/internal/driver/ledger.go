@@ -160,7 +160,8 @@ func (l *ledger) begin(scheduled *sched.Attempt, a *attempt) int {
 func (l *ledger) record(d sched.Report) {
 	a, result := l.running[d.Attempt], l.sched.Task(d.Task).Result
 	delete(l.running, d.Attempt)
-	if l.lastEnded = a; d.Outcome == sched.OutcomeCancelled {
+	l.lastEnded = a
+	if d.Outcome == sched.OutcomeCancelled {
 		result = nil // if there is one, it is a twin's
 	}
 	peak := a.meter.PeakScratch()

@@ -33,7 +33,8 @@ func (n *lineNumberer) complete(ctx context.Context, d *desc.Description, line d
 
 // numberFailure completes the line of a failure.
 func (n *lineNumberer) numberFailure(ctx context.Context, d *desc.Description, f *desc.Failure) {
-	if f.Line = n.complete(ctx, d, f.Line); f.Record == nil {
+	f.Line = n.complete(ctx, d, f.Line)
+	if f.Record == nil {
 		f.Message = input.WithLine(f.Message, f.Line)
 	}
 }

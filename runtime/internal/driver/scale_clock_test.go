@@ -66,14 +66,16 @@ func (c *clockwork) start(a *sched.Attempt) {
 	if c.troubled && a.Worker%simulatedNodes < slowNodes {
 		took *= 10
 	}
-	if c.running[a] = [2]time.Duration{c.now, c.now + took}; a.Speculative {
+	c.running[a] = [2]time.Duration{c.now, c.now + took}
+	if a.Speculative {
 		c.twins++
 	}
 }
 
 func (c *clockwork) step() {
 	const tick = 100 * time.Millisecond
-	if c.now += tick; c.troubled && c.now%lossEvery == 0 {
+	c.now += tick
+	if c.troubled && c.now%lossEvery == 0 {
 		c.down[slowNodes+c.random.IntN(simulatedNodes-slowNodes)] = c.now + replacement
 	}
 	for _, a := range slices.Clone(c.Running) {

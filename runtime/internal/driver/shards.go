@@ -44,7 +44,8 @@ func (l *partList) deal(t plan.Task, folder string, s source) error {
 		}
 		l.parts[at].Records += rows
 		l.sources[at] = append(l.sources[at], s)
-		if left -= rows; left == 0 {
+		left -= rows
+		if left == 0 {
 			return nil
 		}
 	}

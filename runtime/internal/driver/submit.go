@@ -152,7 +152,8 @@ func (d *Driver) spoolStdin() (*desc.InputFile, error) {
 	}
 	stdin := d.options.Stdin
 	if stdin == nil {
-		if stdin = os.Stdin; term.IsTerminal(int(os.Stdin.Fd())) {
+		stdin = os.Stdin
+		if term.IsTerminal(int(os.Stdin.Fd())) {
 			d.ledger.notice("reading standard input, which is a terminal; end it with Ctrl-D")
 		}
 	}

@@ -99,7 +99,8 @@ func (d *decoder) listFile() {
 	if len(s.files) > 0 && s.files[len(s.files)-1] == d.file {
 		return
 	}
-	if s.files = append(s.files, d.file); d.source.Table != nil {
+	s.files = append(s.files, d.file)
+	if d.source.Table != nil {
 		s.tables = append(s.tables, d.source.Table)
 	}
 }

@@ -76,7 +76,8 @@ func (d *data) readTop(ctx context.Context) (err error) {
 	isDocument := func(name string) bool { return d.documentPattern(name) != "" }
 	for i := range files[:min(len(files), mostTried)] {
 		name, top, fault := input.Top(ctx, &files[i], d.options, topSize, isDocument)
-		if err = cmp.Or(err, fault); len(top) > 0 {
+		err = cmp.Or(err, fault)
+		if len(top) > 0 {
 			d.topName, d.top = name, bytes.TrimPrefix(top, []byte(textscan.UTF8Mark))
 			return nil
 		}

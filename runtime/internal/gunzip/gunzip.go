@@ -54,7 +54,8 @@ func (r *Reader) advance() (err error) {
 		if _, err := io.ReadFull(r.src, trailer[:]); err != nil {
 			return noEOF(err)
 		}
-		if r.inMember = false; binary.LittleEndian.Uint64(trailer[:]) != uint64(r.size)<<32|uint64(r.crc) {
+		r.inMember = false
+		if binary.LittleEndian.Uint64(trailer[:]) != uint64(r.size)<<32|uint64(r.crc) {
 			return gzip.ErrChecksum
 		}
 		return nil

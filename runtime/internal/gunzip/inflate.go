@@ -105,7 +105,8 @@ func (f *inflater) load() {
 		_, err = f.src.Peek(headerRoom)
 	}
 	f.in, _ = f.src.Peek(f.src.Buffered())
-	if f.real = len(f.in); err != nil {
+	f.real = len(f.in)
+	if err != nil {
 		clear(f.tail[copy(f.tail, f.in):])
 		f.in, f.srcErr = f.tail, err
 	}
@@ -125,7 +126,8 @@ func (f *inflater) take(n uint) int {
 }
 
 func (f *inflater) endBlock() {
-	if f.state = atHeader; f.isLast {
+	f.state = atHeader
+	if f.isLast {
 		f.state = finished
 	}
 }
@@ -245,7 +247,8 @@ func (f *inflater) decode(limit int) (err error) {
 					written++
 					continue
 				}
-				if f.endBlock(); e&isEnd == 0 {
+				f.endBlock()
+				if e&isEnd == 0 {
 					err = errCorrupt
 				}
 				break

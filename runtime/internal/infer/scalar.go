@@ -88,7 +88,8 @@ func firstMisfit(values []found, fits func(word string) bool) (misfit *found, us
 	const mostTried = 200
 	tried, passed := 0, 0
 	for i := 0; i < len(values); i += len(values)/mostTried + 1 {
-		if tried++; fits(values[i].word()) {
+		tried++
+		if fits(values[i].word()) {
 			passed++
 		}
 	}

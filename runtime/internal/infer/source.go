@@ -33,7 +33,8 @@ func goName(name string) string {
 		if isPart(r) && (!isPart(previous) || unicode.IsUpper(r) && unicode.IsLower(previous)) {
 			words = append(words, nil)
 		}
-		if previous = r; isPart(r) {
+		previous = r
+		if isPart(r) {
 			words[len(words)-1] = append(words[len(words)-1], r)
 		}
 	}

@@ -141,7 +141,8 @@ func (f *Field) tag() string {
 	for innermost.Elem != nil {
 		innermost = innermost.Elem
 	}
-	if text += innermost.options; text == "" {
+	text += innermost.options
+	if text == "" {
 		return ""
 	}
 	return "mrt:" + strconv.Quote(text)

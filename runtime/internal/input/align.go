@@ -87,7 +87,8 @@ type stretch struct {
 // mostly does. The pass before tells whether that was so, and if not, the pass is made again.
 func alignFile(ctx context.Context, f *desc.InputFile, splits []*desc.Split, o desc.ReadOptions, passes int, thorough bool) error {
 	slices.SortFunc(splits, func(a, b *desc.Split) int { return cmp.Compare(a.Start, b.Start) })
-	if passes = min(passes, len(splits)); !TraitsOf(o.Format).Aligned {
+	passes = min(passes, len(splits))
+	if !TraitsOf(o.Format).Aligned {
 		passes = 1
 	}
 	stretches := make([]stretch, passes)
@@ -135,7 +136,8 @@ func (s *stretch) pass(r *Reader, f *desc.InputFile) {
 	defer r.Close()
 	s.entries = nil
 	err := r.Open(desc.Split{File: f, Start: s.from.Offset, Length: f.Size - s.from.Offset, Entry: s.from})
-	if s.err = err; err != nil {
+	s.err = err
+	if err != nil {
 		return
 	}
 	aligner, ok := r.records.(format.Aligner)

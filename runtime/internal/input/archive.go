@@ -43,12 +43,14 @@ func (u *unpacker) readArchive(s *stream, read archiveReader, yield visitor) boo
 		if !u.isWanted(s.name, name) {
 			return true
 		}
-		if taken = true; u.leaveOut(name) {
+		taken = true
+		if u.leaveOut(name) {
 			return true
 		}
 		r, err := m.open()
 		inner := s.inner("archived", r)
-		if inner.name, inner.suffix, inner.random = name, name, m.random; err != nil {
+		inner.name, inner.suffix, inner.random = name, name, m.random
+		if err != nil {
 			goOn = yield(inner.failed(err))
 		} else {
 			goOn = u.unpack(inner, inner.sniff(), yield)

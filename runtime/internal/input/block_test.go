@@ -124,7 +124,8 @@ func TestUsualTextIsPassedOnAsItIs(t *testing.T) {
 		var text strings.Builder
 		blocks := 0
 		for b, ok := r.NextBlock(room); ok; b, ok = r.NextBlock(room) {
-			if blocks++; b.Form == wire.Text && &b.Bytes[0] == &room[0] {
+			blocks++
+			if b.Form == wire.Text && &b.Bytes[0] == &room[0] {
 				text.Write(b.Bytes)
 			}
 		}

@@ -55,7 +55,8 @@ func (r *Reader) NextBlock(room []byte) (b Block, ok bool) {
 func (r *Reader) nextColumns(room []byte) Block {
 	const cached = 512 << 10 // larger vectors would leave the processor's cache before they are copied
 	first, rows, vectors, err := r.records.(format.ColumnReader).NextColumns(min(len(room), cached))
-	if r.framing.err = err; err != nil {
+	r.framing.err = err
+	if err != nil {
 		return Block{}
 	}
 	return Block{Block: wire.Block{Form: wire.Columns, Offset: first}, Bytes: column.Append(slices.Clip(room)[:0], vectors), End: first + int64(rows)}

@@ -27,7 +27,8 @@ func Check(files []desc.InputFile, o desc.ReadOptions) (warnings []string, refus
 			}
 			refused = append(refused, bad)
 		} else if named := namedType(f.Path); f.Size == 0 && !f.Opaque && named != filetype.Plain {
-			if empty++; empty <= maxWarnings {
+			empty++
+			if empty <= maxWarnings {
 				warnings = append(warnings, fmt.Sprintf("input %s: a compressed or binary file of zero bytes has no records", escape.Name(f.Path)))
 			}
 		}

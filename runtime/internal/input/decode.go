@@ -107,7 +107,8 @@ func windowLog(kind filetype.Type, head []byte) uint8 {
 	var window uint64
 	var frame zstd.Header
 	if kind == filetype.Zstd && frame.Decode(head) == nil {
-		if window = frame.WindowSize; frame.SingleSegment {
+		window = frame.WindowSize
+		if frame.SingleSegment {
 			window = frame.FrameContentSize
 		}
 	} else if kind == filetype.XZ && len(head) > 14 {

@@ -122,7 +122,8 @@ func TestContentDecidesTheCompression(t *testing.T) {
 func TestLongWindow(t *testing.T) {
 	const empty = "\x28\xb5\x2f\xfd\x00\x90\x01\x00\x00" // with a window of 256 MiB
 	files := listed(t, "f", empty+compress(t, ".zst", "a"))
-	if wantRecords(t, NewReader(t.Context(), desc.ReadOptions{}), files, 1, []record{{0, "a"}}); files[0].Window() != 256<<20 {
+	wantRecords(t, NewReader(t.Context(), desc.ReadOptions{}), files, 1, []record{{0, "a"}})
+	if files[0].Window() != 256<<20 {
 		t.Errorf("the listing found a window of %d", files[0].Window())
 	}
 	late := listed(t, "f", compress(t, ".zst", "a")+empty)
@@ -158,7 +159,8 @@ func TestDecoder(t *testing.T) {
 	wantEvents(t, files, silent, "...printed nothing for runtime.timeout...")
 
 	r := NewReader(t.Context(), shell("yes"))
-	if must(t, r.Open(textSplits(files, 1)[0])); !r.Next() {
+	must(t, r.Open(textSplits(files, 1)[0]))
+	if !r.Next() {
 		t.Error(r.Err())
 	}
 	r.Close() // which must not wait for its end
@@ -185,7 +187,8 @@ func TestCheck(t *testing.T) {
 	} {
 		files := listed(t, c.name, c.content)
 		_, refused, err := Check(files, desc.ReadOptions{})
-		if must(t, err); (len(refused) > 0) != (c.phrase != "") || len(refused) > 0 && !strings.Contains(refused[0].Problem, c.phrase) {
+		must(t, err)
+		if (len(refused) > 0) != (c.phrase != "") || len(refused) > 0 && !strings.Contains(refused[0].Problem, c.phrase) {
 			t.Errorf("%s with %q: got %v", c.name, c.content, refused)
 		}
 		if c.phrase != "" {

@@ -21,7 +21,8 @@ func (r *Reader) Extent() (desc.Extent, error) {
 	case f.Splittable():
 		// A reader looks a little back for the start of its first line, and one byte on for the end of its last.
 		end := max(r.consumed+1, split.Start+split.Length+int64(len(r.options.Delimiter)))
-		if e.Ranges = []desc.Range{{Start: max(min(r.disk.movedTo, split.Start)-int64(len(r.options.Delimiter)), 0), End: end}}; end <= f.Size {
+		e.Ranges = []desc.Range{{Start: max(min(r.disk.movedTo, split.Start)-int64(len(r.options.Delimiter)), 0), End: end}}
+		if end <= f.Size {
 			e.Size = desc.AnySize
 		}
 	}

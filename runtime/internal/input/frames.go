@@ -112,7 +112,8 @@ func (r *frameReader) cut() {
 func (r *frameReader) nextStart(from int) int {
 	for from+len(r.head) <= len(r.uncut) {
 		skipped := bytes.Index(r.uncut[from:], r.head[:4])
-		if from += skipped; skipped < 0 || from+len(r.head) > len(r.uncut) {
+		from += skipped
+		if skipped < 0 || from+len(r.head) > len(r.uncut) {
 			break
 		}
 		if found := r.uncut[from:]; r.kind == filetype.Gzip && found[9] == r.head[9] && found[8] == r.head[8] || r.kind != filetype.Gzip && found[4] == r.head[4] {

@@ -116,7 +116,8 @@ func (r *Reader) finish(err error) {
 	if err = unlessEOF(err); err != nil && r.content != nil {
 		err = cmp.Or(r.content.cause(), err)
 	}
-	if r.err = inFile(r.name, err); r.disk.file != nil && (err != nil || r.name == r.split.File.Path) {
+	r.err = inFile(r.name, err)
+	if r.disk.file != nil && (err != nil || r.name == r.split.File.Path) {
 		r.err = cmp.Or(r.verify(), r.err)
 	}
 	r.err, r.consumed = withUnpackingAdvice(r.err, r.split.File), r.window.Offset()

@@ -57,7 +57,8 @@ func (r *Reader) Next() bool {
 	next := &w.rest[0]
 	w.rest = w.rest[1:]
 	r.Key, _, r.Value = w.cutter.Fields(next)
-	if r.Raw = r.Value; len(w.source.KeySeparator) > 0 {
+	r.Raw = r.Value
+	if len(w.source.KeySeparator) > 0 {
 		r.Raw = w.cutter.Bytes[next.Start:next.End]
 	}
 	r.Offset, r.Malformed = w.cutter.Offset(next), nil

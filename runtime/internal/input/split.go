@@ -43,7 +43,8 @@ func Splits(ctx context.Context, files []desc.InputFile, size int64, o desc.Read
 		if i%sniffers == 0 {
 			var looking sync.WaitGroup
 			for j := range min(sniffers, len(files)-i) {
-				if pieces[j], faults[j] = nil, nil; hasPieces(&files[i+j], size, o) {
+				pieces[j], faults[j] = nil, nil
+				if hasPieces(&files[i+j], size, o) {
 					looking.Go(func() { pieces[j], faults[j] = piecesOf(ctx, &files[i+j], o) })
 				}
 			}

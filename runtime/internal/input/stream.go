@@ -148,7 +148,8 @@ func (c *content) Read(p []byte) (int, error) {
 	if disk := &c.u.disk; c.end == textscan.NoLimit && c.from == nil && disk.offset > disk.listed.Size {
 		c.end = c.decoded // a decoder asks for more only once it has given all that it had
 	}
-	if c.decoded += int64(n); errors.Is(err, errHalfCharacter) {
+	c.decoded += int64(n)
+	if errors.Is(err, errHalfCharacter) {
 		err = textscan.Damage(c.decoded, "the UTF-16 text is cut short in the middle of a character")
 	}
 	return n, err

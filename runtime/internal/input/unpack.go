@@ -122,7 +122,8 @@ func (u *unpacker) unpack(s *stream, kind filetype.Type, yield visitor) bool {
 
 // expand counts bytes that the file has given.
 func (u *unpacker) expand(bytes int64) error {
-	if u.expanded += bytes; u.expanded > expansionSlack+expansionRatio*u.split.File.Size && u.failure == nil {
+	u.expanded += bytes
+	if u.expanded > expansionSlack+expansionRatio*u.split.File.Size && u.failure == nil {
 		u.failure = inFile(u.split.File.Path, textscan.Damage(-1, "expands to more than 1 GiB and %d times its size; unpack it, if it is sound", expansionRatio))
 	}
 	return u.failure

@@ -143,7 +143,8 @@ type boundedReader struct {
 }
 
 func (r *boundedReader) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left -= int64(len(p)); r.left < 0 {
+	r.left -= int64(len(p))
+	if r.left < 0 {
 		return 0, io.ErrShortBuffer
 	}
 	return r.ReaderAt.ReadAt(p, offset)

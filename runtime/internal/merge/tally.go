@@ -46,7 +46,8 @@ func (t *Tally) Count(g *batches.Groups) {
 
 func (t *Tally) beginGroup(g *batches.Groups) {
 	offset := t.Bytes + int64(g.At)
-	if t.walk = g; offset-t.keyOffset > t.toBeat {
+	t.walk = g
+	if offset-t.keyOffset > t.toBeat {
 		t.weigh(offset)
 	}
 	t.recordsBefore, t.keyOffset = t.Records, offset

@@ -141,7 +141,8 @@ func TestReplacingFoldersRefusesAnotherLayout(t *testing.T) {
 	} {
 		root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": "", "out/" + part: "old"})
 		target, err := Claim(t.Context(), disk.FS{}, root+"/out", byMonthAndDay)
-		if target.Release(); fits {
+		target.Release()
+		if fits {
 			mustSucceed(t, err)
 		} else {
 			mustMention(t, err, part, "output.replace=all")

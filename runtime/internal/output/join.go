@@ -58,7 +58,8 @@ func (j Joint) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Writte
 			return Written{}, err
 		}
 		err = add(io.NewSectionReader(file, 0, piece.Size))
-		if file.Release(); err != nil {
+		file.Release()
+		if err != nil {
 			return Written{}, err
 		}
 		out.Records += piece.Records

@@ -80,7 +80,8 @@ func (t *Target) listOld(ctx context.Context) (old oldOutput, _ error) {
 		} else if t.Mode == ReplaceNothing {
 			return old, ErrExists
 		}
-		if old.entries = append(old.entries, e); isOutput || e.Marked || e.Name == blob.Whole || e.Kind == blob.Folder || t.isJobFile(e.Name, nil) {
+		old.entries = append(old.entries, e)
+		if isOutput || e.Marked || e.Name == blob.Whole || e.Kind == blob.Folder || t.isJobFile(e.Name, nil) {
 			continue
 		}
 		_, err := t.store(ctx).Lookup(blob.Join(t.path, blob.SuccessName))

@@ -103,7 +103,8 @@ func (t *Target) shrinkageOf(ctx context.Context, folder string, old []*blob.Ent
 	// A row may take several lines, so the new parts are measured as the old ones were before they are refused.
 	for i := 0; i < len(parts) && before > 2*max(after, lines); i++ {
 		rows, err := t.countRows(ctx, blob.Ref{Path: parts[i].From, Size: parts[i].Size}, headed)
-		if lines += rows; err != nil {
+		lines += rows
+		if err != nil {
 			return nil, err
 		}
 	}

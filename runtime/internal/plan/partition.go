@@ -27,7 +27,8 @@ func (p *Plan) partition(s *Stage, results Results) {
 		records, bytes = results.size(inputs...)
 		if keys, known := results.keys(inputs); n.Folds && known {
 			const usualAggregate, usualPartial, usualValues = 128, 32, 16 << 10 // bytes, with its key
-			if bytes = keys * usualAggregate; n.KeepsValues {
+			bytes = keys * usualAggregate
+			if n.KeepsValues {
 				bytes = min(keys*usualValues, max(bytes, p.readBytes()))
 			} else if s.Piece.Samples != nil {
 				s.joinTasks(records / max(keys, 1))

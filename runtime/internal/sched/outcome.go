@@ -48,7 +48,8 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 
 func (s *Scheduler) succeeded(a *Attempt) {
 	t, n := s.Task(a.Task), s.nodeOf[a.Worker]
-	if t.shunned = nil; t.Current != nil {
+	t.shunned = nil
+	if t.Current != nil {
 		s.overtake(t)
 	}
 	if !a.Reuses {
@@ -143,7 +144,8 @@ func (s *Scheduler) remake(why string, file string, dirs ...string) (remade bool
 		if t.Result == nil || !lost[t.Result.Dir] && !t.Result.Holds(file) {
 			continue
 		}
-		if t.losses++; t.losses <= max(maxLosses, s.policy.Attempts) {
+		t.losses++
+		if t.losses <= max(maxLosses, s.policy.Attempts) {
 			s.decide(Remake{t.ID, why})
 			s.withdraw(t, func(a *Attempt) { a.bereft = true })
 			remade = true

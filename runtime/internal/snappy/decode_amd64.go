@@ -44,7 +44,8 @@ func decodeElement(out, block []byte, to, from int) (nextTo, nextFrom int, ok bo
 	if kind == literal && length > longestInTag {
 		numberSize = int(length - longestInTag)
 	}
-	if from++; numberSize > len(block)-from {
+	from++
+	if numberSize > len(block)-from {
 		return 0, 0, false
 	}
 	var digits [8]byte

@@ -64,7 +64,8 @@ func OpenAt(ctx context.Context, files disk.FS, path string, size int64, memory 
 }
 
 func (r *Reader) use(memory []byte) {
-	if r.stored, r.held, r.long = nil, nil, nil; memory != nil {
+	r.stored, r.held, r.long = nil, nil, nil
+	if memory != nil {
 		r.stored, r.raw = memory[:storedRoom:storedRoom], memory[storedRoom:ReaderMemory:ReaderMemory]
 	}
 }
@@ -133,7 +134,8 @@ func (r *Reader) hold(at int64, least, most int) error {
 		return nil
 	}
 	n, err := r.file.ReadAt(r.stored[:most], at)
-	if r.held, r.heldAt = r.stored[:n], at; n >= least {
+	r.held, r.heldAt = r.stored[:n], at
+	if n >= least {
 		return nil
 	}
 	return r.unlessShort(err)

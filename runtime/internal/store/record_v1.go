@@ -250,7 +250,8 @@ func (v *resultV1) thaw() *desc.Result {
 			}
 		}),
 	}
-	if r.FirstData = v.FirstData; v.Reading != nil {
+	r.FirstData = v.FirstData
+	if v.Reading != nil {
 		r.Reading = &desc.Reading{Place: v.Reading.Place, Content: v.Reading.Content, Extents: convertAll(v.Reading.Extents, func(e extentV1) desc.Extent {
 			return desc.Extent{Ranges: convertAll(e.Ranges, func(r rangeV1) desc.Range { return desc.Range(r) }), Size: e.Size, Digest: e.Digest}
 		})}

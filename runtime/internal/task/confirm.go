@@ -49,7 +49,8 @@ func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) (int64, 
 		earlier := n
 		if again != nil && again.Step != "" && skippable(again) {
 			found, err := s.spool.find(again.Record, 0)
-			if s.keepError(err); err == nil {
+			s.keepError(err)
+			if err == nil {
 				earlier = found
 			}
 		}

@@ -55,7 +55,8 @@ func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
 		}
 		run, err := w.Finish()
 		f := runFile(name, run)
-		if f.Raw = raw; profiler != nil {
+		f.Raw = raw
+		if profiler != nil {
 			f.Profile = profiler.finish(raw)
 		}
 		a.result.Files = append(a.result.Files, f)
@@ -103,7 +104,8 @@ func (a *attempt) finishPart(w *output.Writer, folder string) (records int64, er
 		a.result.Files = append(a.result.Files, desc.ResultFile{
 			Kind: desc.PartFile, Name: name, Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC), Head: w.FoundHead(),
 		})
-		if records += f.Records; !slices.Contains(a.Output.Named, a.folders.layout.OutputOf(folder)) {
+		records += f.Records
+		if !slices.Contains(a.Output.Named, a.folders.layout.OutputOf(folder)) {
 			a.count(wire.BytesWritten, f.Size-f.Index)
 		}
 	}

@@ -64,7 +64,8 @@ func (r *Runner) fetchTables(a *attempt) error {
 	}()
 	a.tablePaths = map[string]string{}
 	for name, t := range a.Tables {
-		if a.tablePaths[name] = t.Path; !blob.IsObject(t.Path) {
+		a.tablePaths[name] = t.Path
+		if !blob.IsObject(t.Path) {
 			continue
 		}
 		path := cmp.Or(fetched[t.Path], r.fetchedTables[t.Path])

@@ -187,7 +187,8 @@ func (j *hashJoin) feedGroup(key, order, value []byte, matches *lookup.Matches) 
 		if err := j.feeder.Add(same, key, tableOrder[:], match); err != nil {
 			return err
 		}
-		if same = true; j.kind == wire.Semi { // one is as good as many
+		same = true
+		if j.kind == wire.Semi { // one is as good as many
 			break
 		}
 	}

@@ -39,7 +39,8 @@ func (m *commandMapper) SetSource(s wire.Source) {
 		_, m.err = m.finish()
 		m.process = nil
 	}
-	if m.source = s; m.started() {
+	m.source = s
+	if m.started() {
 		m.feeder.SetSource(s)
 	}
 }

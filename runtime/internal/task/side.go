@@ -40,7 +40,8 @@ func (r *Runner) checkTables(a *attempt) error {
 
 // writeSideStages gives the attempt a directory with the records of other stages as text, and links to its other side files.
 func (a *attempt) writeSideStages() error {
-	if a.sideDir = a.Code.Side.Dir; len(a.SideStages) == 0 {
+	a.sideDir = a.Code.Side.Dir
+	if len(a.SideStages) == 0 {
 		return nil
 	}
 	a.sideDir, a.stagesDir = filepath.Join(a.scratch.Dir, "side"), filepath.Join(a.scratch.Dir, "stages")

@@ -21,7 +21,8 @@ func (a *attempt) openSinks(collect batches.Sink) (destination, error) {
 	return destination{bySink(writes), func() (records int64, err error) {
 		for _, d := range opened {
 			more, err := d.finish()
-			if records += more; err != nil {
+			records += more
+			if err != nil {
 				return 0, err
 			}
 		}

@@ -18,7 +18,8 @@ func (a *attempt) sampleSizes() error {
 		return err
 	}
 	for _, g := range gauges {
-		if g.Keys = int64(len(g.keys)); g.profiler != nil {
+		g.Keys = int64(len(g.keys))
+		if g.profiler != nil {
 			g.Profile = g.profiler.finish(g.Bytes)
 		}
 		a.result.Yields = append(a.result.Yields, g.Yield)

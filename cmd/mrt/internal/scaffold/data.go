@@ -190,7 +190,8 @@ func (j *dataJob) render() (files map[string][]byte, err error) {
 			return nil, err
 		}
 		name := strings.TrimSuffix(t.Name(), ".tmpl")
-		if files[name] = text.Bytes(); filepath.Ext(name) == ".go" {
+		files[name] = text.Bytes()
+		if filepath.Ext(name) == ".go" {
 			if files[name], err = format.Source(text.Bytes()); err != nil {
 				return nil, err
 			}

@@ -116,7 +116,8 @@ func writeColumns(out *bufio.Writer, columns []column) {
 	for row := range columns[0].cells {
 		for i, c := range columns {
 			cell := runewidth.Truncate(c.cells[row], c.width, "…")
-			if cells[i] = runewidth.FillRight(cell, c.width); c.isNumbers {
+			cells[i] = runewidth.FillRight(cell, c.width)
+			if c.isNumbers {
 				cells[i] = runewidth.FillLeft(cell, c.width)
 			}
 		}

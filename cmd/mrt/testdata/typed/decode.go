@@ -45,7 +45,8 @@ func words(p *flow.Pipeline) *flow.Rows[string] {
 	})
 	rows = flow.Map(rows, func(word *string) (string, error) { return *word, obey("last", *word) }).Named("last")
 	var params params
-	if p.Params(&params); params.Job != "called words" {
+	p.Params(&params)
+	if params.Job != "called words" {
 		return rows
 	}
 	return flow.Call(rows, flow.CallOptions{Rows: 50, InFlight: 2}, func(_ context.Context, batch []string) (_ []string, err error) {

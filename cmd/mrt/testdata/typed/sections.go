@@ -31,7 +31,8 @@ func numbered(p *flow.Pipeline) *flow.Rows[numberedItem] {
 		if r.Item == "fail" || r.Item == "proceed and fail" {
 			return errors.New("it was told to")
 		}
-		if number++; number == 1 {
+		number++
+		if number == 1 {
 			runs.Add(1)
 		}
 		emit(numberedItem{r.Offset, number, r.Item})

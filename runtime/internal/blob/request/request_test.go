@@ -40,7 +40,8 @@ func TestTries(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				tries := 0
 				err := new(Server).Do(t.Context(), func(err error) bool { return !errors.Is(err, errLasting) }, func(try *Try) error {
-					if tries++; try.IsRetry != (tries > 1) {
+					tries++
+					if try.IsRetry != (tries > 1) {
 						t.Errorf("IsRetry is %v in try %d", try.IsRetry, tries)
 					}
 					return c.operation(tries, try)
@@ -109,7 +110,8 @@ type slowServer struct{ pause time.Duration }
 func (s slowServer) RoundTrip(r *http.Request) (*http.Response, error) {
 	pausing := func(from io.Reader) io.Reader {
 		return readerFunc(func(p []byte) (int, error) {
-			if time.Sleep(s.pause); r.Context().Err() != nil {
+			time.Sleep(s.pause)
+			if r.Context().Err() != nil {
 				return 0, r.Context().Err()
 			}
 			return from.Read(p[:1])

@@ -82,7 +82,8 @@ func (r *call) follow(ctx context.Context, err error) bool {
 	if region == "" {
 		// Amazon answers this with the region wherever it is asked, and whoever asks.
 		out, err := r.HeadBucket(ctx, &awss3.HeadBucketInput{Bucket: r.bucket})
-		if region = responseOf(err).Header.Get(regionHeader); err == nil {
+		region = responseOf(err).Header.Get(regionHeader)
+		if err == nil {
 			region = aws.ToString(out.BucketRegion)
 		}
 	}

@@ -42,7 +42,8 @@ func TestBucketIsFollowedToItsRegion(t *testing.T) {
 				_, err := Head(t.Context(), "s3://far/key")
 				check(t, err)
 				misdirected.Store(0)
-				if check(t, Delete(t.Context(), "s3://far/key", "s3://near/key")); misdirected.Load() > 0 {
+				check(t, Delete(t.Context(), "s3://far/key", "s3://near/key"))
+				if misdirected.Load() > 0 {
 					t.Error("a later request went to the wrong region")
 				}
 			})
@@ -181,7 +182,8 @@ func TestBucketThatListsOnlyWholeFoldersOutOfOrder(t *testing.T) {
 			t.Errorf("depth %d lists %v, %v", depth, got, err)
 		}
 	}
-	if wantUploads(t, "s3://b/in/day-1", "s3://b/in/day-1"); refusals.Load() != 1 {
+	wantUploads(t, "s3://b/in/day-1", "s3://b/in/day-1")
+	if refusals.Load() != 1 {
 		t.Errorf("%d requests were refused", refusals.Load())
 	}
 }

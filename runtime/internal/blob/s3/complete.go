@@ -52,7 +52,8 @@ func (u Upload) Complete(ctx context.Context) error {
 		if err == nil {
 			return unlessEmpty(out.ETag)
 		}
-		if gaveUp = gaveUp || errors.Is(err, request.ErrSilent); !isMissing(err) {
+		gaveUp = gaveUp || errors.Is(err, request.ErrSilent)
+		if !isMissing(err) {
 			return err
 		}
 		switch done, headErr := r.isFrom(ctx, u); {

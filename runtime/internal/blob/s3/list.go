@@ -50,7 +50,8 @@ func ListFirst(ctx context.Context, prefix string, depth Depth, enough int) (obj
 		var page *awss3.ListObjectsV2Output
 		if err := do(ctx, "list", prefix, func(r *call) error {
 			return r.withPrefix(func(asked string) (err error) {
-				if in.Prefix, in.MaxKeys = &asked, nil; depth == FirstKey && asked == key {
+				in.Prefix, in.MaxKeys = &asked, nil
+				if depth == FirstKey && asked == key {
 					in.MaxKeys = aws.Int32(1)
 				}
 				if page, err = r.ListObjectsV2(ctx, &in); err == nil && page.IsTruncated == nil {

@@ -77,7 +77,8 @@ func Copy(ctx context.Context, to io.Writer, at, etag string, offset, size int64
 	out := &watchedWriter{Writer: to}
 	err := read(ctx, at, etag, offset, size, func(body io.Reader) (int64, error) {
 		n, err := io.CopyN(out, body, size)
-		if size -= n; out.err != nil {
+		size -= n
+		if out.err != nil {
 			return n, nil //nolint:nilerr // it is no fault of the store's
 		}
 		return n, err
@@ -115,7 +116,8 @@ func read(ctx context.Context, at, etag string, offset, size int64, consume func
 			return request.ErrChanged
 		}
 		n, err := consume(out.Body)
-		if size, offset, r.Progressed = size-n, offset+n, n > 0; err != nil {
+		size, offset, r.Progressed = size-n, offset+n, n > 0
+		if err != nil {
 			return fmt.Errorf("%w: %w", io.ErrUnexpectedEOF, err)
 		}
 		return nil

@@ -35,7 +35,8 @@ func serve(t *testing.T, handler http.HandlerFunc) {
 }
 
 func check(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -81,11 +82,13 @@ var twoParts = sync.OnceValue(func() []byte { return bytes.Repeat([]byte("123456
 func wantContent(t *testing.T, at string, want []byte) {
 	t.Helper()
 	listed, err := List(t.Context(), at, AllLevels)
-	if check(t, err); len(listed) != 1 || listed[0].Size != int64(len(want)) {
+	check(t, err)
+	if len(listed) != 1 || listed[0].Size != int64(len(want)) {
 		t.Fatalf("%s is listed as %v", at, listed)
 	}
 	got := make([]byte, len(want))
-	if check(t, ReadAt(t.Context(), at, listed[0].ETag, got, 0)); !bytes.Equal(got, want) {
+	check(t, ReadAt(t.Context(), at, listed[0].ETag, got, 0))
+	if !bytes.Equal(got, want) {
 		t.Fatalf("%s has other bytes than were written", at)
 	}
 }

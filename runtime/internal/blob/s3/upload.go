@@ -111,7 +111,8 @@ func stage(ctx context.Context, at string, size int64, send func(context.Context
 		sending <- struct{}{}
 		defer func() { <-sending }()
 		sent, err := send(ctx, u, s)
-		if u.ETags[s.number-1] = sent.etag; u.CRCs != nil {
+		u.ETags[s.number-1] = sent.etag
+		if u.CRCs != nil {
 			u.CRCs[s.number-1] = sent.crc
 		}
 		return err

@@ -32,7 +32,8 @@ func wantUploads(t *testing.T, at string, want ...string) []Upload {
 	for _, u := range uploads {
 		got = append(got, u.URL)
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Fatalf("the uploads of %s are %q, not %q", at, got, want)
 	}
 	return uploads
@@ -126,12 +127,14 @@ func TestSlowCompletionIsAwaited(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			serve(t, func(w http.ResponseWriter, r *http.Request) {
-				if _, _ = io.Copy(io.Discard, r.Body); r.Method == http.MethodHead {
+				_, _ = io.Copy(io.Discard, r.Body)
+				if r.Method == http.MethodHead {
 					w.WriteHeader(http.StatusNotFound)
 					return
 				}
 				for range 25 {
-					if time.Sleep(timeout / 20); c.filler != "" {
+					time.Sleep(timeout / 20)
+					if c.filler != "" {
 						fmt.Fprint(w, c.filler)
 						_ = http.NewResponseController(w).Flush()
 					}

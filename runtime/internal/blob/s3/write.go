@@ -46,7 +46,8 @@ func Replace(ctx context.Context, at, old string, data []byte) (etag string, err
 	var retried bool
 	err = do(ctx, "write", at, func(r *call) error {
 		in := awss3.PutObjectInput{IfMatch: quote(old)}
-		if retried = r.IsRetry; old == "" {
+		retried = r.IsRetry
+		if old == "" {
 			in.IfNoneMatch = aws.String("*")
 		}
 		out, err := r.put(ctx, payload{bytes.NewReader(data), 0, int64(len(data))}, in)

@@ -215,7 +215,8 @@ func TestWhereATokenGoes(t *testing.T) {
 		"http://localhost:82/": "", "http://sas.test/": "",
 	} {
 		r := httptest.NewRequest(http.MethodGet, at, nil)
-		if tokens.authorize(r); r.Header.Get("Authorization")+r.URL.RawQuery != want {
+		tokens.authorize(r)
+		if r.Header.Get("Authorization")+r.URL.RawQuery != want {
 			t.Errorf("%s gets %q and %q", at, r.Header, r.URL.RawQuery)
 		}
 	}
@@ -293,7 +294,8 @@ func TestTheServerSaysHowLongToWait(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			opens, tries := time.Now().Add(90*time.Second), 0
 			c := &client{transport: roundTripper(func(*http.Request) *http.Response {
-				if tries++; time.Now().Before(opens) {
+				tries++
+				if time.Now().Before(opens) {
 					return &http.Response{StatusCode: http.StatusTooManyRequests, Header: header, Body: http.NoBody}
 				}
 				return &http.Response{StatusCode: http.StatusOK, ContentLength: 1, Body: io.NopCloser(strings.NewReader("x"))}

@@ -53,7 +53,8 @@ func (l *launcher) jobOf(ctx context.Context) ([]byte, error) {
 	if k.PodTemplate != "" {
 		plain, _ := json.Marshal(pod) // it is plain data
 		merged, err := l.kubectl.ask(ctx, bytes.NewReader(plain), "patch", "--local", "--filename=-", "--type=strategic", "--patch-file="+k.PodTemplate, "--output=json")
-		if pod = nil; err == nil {
+		pod = nil
+		if err == nil {
 			err = json.Unmarshal(merged, &pod)
 		}
 		if err != nil {

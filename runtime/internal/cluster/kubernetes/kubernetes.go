@@ -117,7 +117,8 @@ func (l *launcher) keepLease(ctx context.Context, manifest []byte, notice func(s
 		if news != told && news != "" {
 			notice("the Kubernetes Job " + l.name + " " + news)
 		}
-		if told, pause = news, l.limits.look; err == nil {
+		told, pause = news, l.limits.look
+		if err == nil {
 			looked, pause = asked, renewEvery
 		}
 	}
@@ -140,7 +141,8 @@ func (l *launcher) Release() {
 	const limit = 3 * time.Second // the lease does the rest
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	if l.leasing.Wait(); l.asked {
+	l.leasing.Wait()
+	if l.asked {
 		_, _ = l.kubectl.ask(ctx, nil, "delete", "job/"+l.name, "--wait=false", "--ignore-not-found")
 	}
 }

@@ -95,7 +95,8 @@ func (l *launcher) equip(ctx context.Context, name string, c *candidate) (bool, 
 		return false, fmt.Errorf("mrt cannot be copied into pod %s; the Role must allow pods/exec. %w", name, err)
 	case said.fromCommand():
 		c.silent = stopwatch{}
-		if c.failedInstalls++; c.failedInstalls < mostFailedInstalls {
+		c.failedInstalls++
+		if c.failedInstalls < mostFailedInstalls {
 			return false, nil
 		}
 		remedy = "the image must have /bin/sh, cat, wc, chmod and mv, and " + home + " must have room"

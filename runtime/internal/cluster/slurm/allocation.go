@@ -71,7 +71,8 @@ func ask(ctx context.Context, program string, args ...string) (string, error) {
 
 // askQueue returns what squeue says of a job. With a cluster it starts with that one's name, which is left out.
 func askQueue(ctx context.Context, cluster, id string, options ...string) (string, error) {
-	if options = append(options, "--noheader", "--jobs="+id); cluster != "" {
+	options = append(options, "--noheader", "--jobs="+id)
+	if cluster != "" {
 		options = append(options, "--clusters="+cluster)
 	}
 	answer, err := ask(ctx, "squeue", options...)

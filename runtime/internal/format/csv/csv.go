@@ -26,7 +26,8 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 		NoQuoting: o.NoQuoting, SureQuoting: o.SureQuoting, Backslash: o.Backslash, ShortRows: o.ShortRows,
 	})
 	f.Table, rows.Warn = rows.Table, f.Warn
-	if f.Text.SetLimit(f.End); f.Entry.Offset > f.Text.Offset() {
+	f.Text.SetLimit(f.End)
+	if f.Entry.Offset > f.Text.Offset() {
 		f.Content.MoveTo(f.Entry.Offset)
 		f.Text.Reset(f.Content, f.Entry.Offset, f.End)
 	}

@@ -46,7 +46,8 @@ func (r *reader) takeValue(keep bool) (value []byte, spaced bool, err error) {
 				case '\n':
 					return nil, false, textscan.Damage(w.Base+int64(at), "a string of the JSON is not closed at the end of its line")
 				case '"':
-					if inString = false; len(r.open) == 0 {
+					inString = false
+					if len(r.open) == 0 {
 						return r.consume(at+1, keep, spaced)
 					}
 				}

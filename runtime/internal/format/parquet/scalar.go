@@ -96,7 +96,8 @@ func (s *scalar) annotate(n *node) bool {
 		return s.stored == pqformat.Int64
 	case *pqformat.TimeType:
 		s.Type = column.Type{Kind: column.Text, Meaning: column.Clock, Scale: scaleOf(t.Unit)}
-		if s.add = textsOf(s.width, timeOfDay(s.Scale)); t.IsAdjustedToUTC {
+		s.add = textsOf(s.width, timeOfDay(s.Scale))
+		if t.IsAdjustedToUTC {
 			s.Meaning = column.UTCClock
 		}
 		return isInteger
