@@ -50,7 +50,7 @@ func mapAll(s *serve.Session, mapper Mapper) error {
 
 // mapRest maps what is left of the block.
 func (c *mapCursor) mapRest() error {
-	cutter, task, record, pulse := c.cutter, c.Task, c.record, c.Pulse
+	cutter, task, record, activity := c.cutter, c.Task, c.record, c.Activity
 	isPlain, skips := cutter.IsPlainText(), task.Start().Skip
 	for {
 		if c.next == len(c.records) {
@@ -60,7 +60,7 @@ func (c *mapCursor) mapRest() error {
 			}
 		}
 		r := &c.records[c.next]
-		c.next, pulse.Position = c.next+1, r.Position
+		c.next, activity.Position = c.next+1, r.Position
 		if skips {
 			c.emitted = task.Emitted()
 		}
@@ -99,7 +99,7 @@ func partitionAll(s *serve.Session, partitioner Partitioner) error {
 			return err
 		}
 		for at := 0; at < len(b.Bytes); {
-			s.Pulse.Position = wire.At(b.Number, 0) + wire.Position(at)
+			s.Activity.Position = wire.At(b.Number, 0) + wire.Position(at)
 			span := wire.Cut(b.Bytes, at)
 			if !span.Valid() {
 				return wire.ErrMalformed

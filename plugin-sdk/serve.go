@@ -59,6 +59,6 @@ func around[Code any](s *serve.Session, code Code, body func(*serve.Session, Cod
 	if err := body(s, code); err != nil {
 		return err
 	}
-	s.Pulse.Position = wire.InCleanup
+	s.Activity.Position = wire.InCleanup
 	return call.Cleanup(code, (*Task)(s.Task))
 }

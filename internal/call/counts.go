@@ -48,7 +48,7 @@ func (c *Counter) addBesideCalls(n int64) {
 	if kind, known := t.goroutines.Load(goroutineEntry()); !known {
 		t.countedBlindly.Store(true)
 	} else if kind == OfSteps {
-		t.KeepCounts(t.pulse.Position, Count{c, n})
+		t.KeepCounts(t.activity.Position, Count{c, n})
 	}
 }
 

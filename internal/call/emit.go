@@ -23,7 +23,7 @@ type emitter struct {
 	out       []byte
 	used      int
 	fastLimit int // the fast path is open while used is below this
-	pulse     *wire.Pulse
+	activity  *wire.Activity
 
 	mappedFrom, mappedSpan uintptr
 
@@ -32,7 +32,7 @@ type emitter struct {
 	sent      int    // bytes, in earlier buffers
 	named     []byte // a batch for the named outputs
 	misuse    error
-	misusedAt wire.Pulse
+	misusedAt wire.Activity
 	broken    error // of the port
 
 	order     []byte
@@ -47,7 +47,7 @@ type emitter struct {
 
 func (e *emitter) init(c Config) {
 	*e = emitter{
-		out: c.Buffer, pulse: c.Pulse, port: c.Port,
+		out: c.Buffer, activity: c.Activity, port: c.Port,
 		maxRecord: c.Start.MaxRecord, combining: c.Start.Role == wire.Combine,
 	}
 	e.SetInput(c.Mapped)
@@ -80,7 +80,7 @@ func (e *emitter) fail(err error) { e.stop(wire.Lasting(err)) }
 func (e *emitter) stop(err error) {
 	if e.misuse == nil {
 		e.misuse, e.fastLimit = err, 0
-		e.misusedAt = wire.Pulse{Position: e.pulse.Position, Step: e.pulse.Step}
+		e.misusedAt = wire.Activity{Position: e.activity.Position, Step: e.activity.Step}
 	}
 }
 
@@ -136,7 +136,7 @@ func (e *emitter) EmitInt(key []byte, n int64) {
 	*(*[16]byte)(record[3:]), *(*[16]byte)(record[19:]) = head, tail
 	record[0], record[1], record[2], record[3+len(key)] = byte(len(key)), 0, 1, '0'+byte(n)
 	e.used += 4 + len(key)
-	e.pulse.Emitted = uint64(e.used)
+	e.activity.Emitted = uint64(e.used)
 }
 
 func (e *emitter) emitIntPlainly(key []byte, n int64) {
@@ -155,7 +155,7 @@ func (e *emitter) EmitOrdered(key, order, value []byte) {
 	wire.Move(unsafe.Pointer(&record[3]), unsafe.Pointer(&key[0]), len(key))
 	wire.Move(unsafe.Pointer(&record[3+len(key)]), unsafe.Pointer(&value[0]), len(value))
 	e.used += 3 + len(key) + len(value)
-	e.pulse.Emitted = uint64(e.used)
+	e.activity.Emitted = uint64(e.used)
 }
 
 // emitShort copies each field in one move of a fixed width, together with what follows it, if its capacity allows.
@@ -186,7 +186,7 @@ func (e *emitter) emitShort(key, order, value []byte) {
 		copy(record[at:], value)
 	}
 	e.used += at + len(value)
-	e.pulse.Emitted = uint64(e.used)
+	e.activity.Emitted = uint64(e.used)
 }
 
 // moveWide copies 64 bytes. Go would call memmove for an array of that size, in case they overlap.
@@ -212,7 +212,7 @@ func (e *emitter) emitAny(key, order, value []byte) {
 		e.sendInPieces(wire.Output{}, wire.AppendHeader(header[:0], len(key), len(order), len(value)), key, order, value)
 	default:
 		e.used = len(wire.Append(e.out[:e.used], key, order, value))
-		e.pulse.Emitted = uint64(e.used)
+		e.activity.Emitted = uint64(e.used)
 	}
 }
 

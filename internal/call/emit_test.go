@@ -23,7 +23,7 @@ func (p *port) Send(out wire.Output) ([]byte, error) {
 func newMapper(mapped []byte, bufferSize, maxRecord int) (*Task, *port) {
 	p := &port{buffer: make([]byte, bufferSize)}
 	start := &wire.Start{Role: wire.Map, MaxRecord: maxRecord}
-	return NewTask(Config{Start: start, Port: p, Buffer: p.buffer, Pulse: &wire.Pulse{}, Mapped: mapped}), p
+	return NewTask(Config{Start: start, Port: p, Buffer: p.buffer, Activity: &wire.Activity{}, Mapped: mapped}), p
 }
 
 func TestEmitIntIsTheSameOnBothPaths(t *testing.T) {

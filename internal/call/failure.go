@@ -72,7 +72,7 @@ func (t *Task) Failure(err error) *wire.Failure {
 	if described, ok := errors.AsType[*wire.Failure](err); ok {
 		return described
 	}
-	f := &wire.Failure{Position: t.pulse.Position, Step: int(t.pulse.Step)}
+	f := &wire.Failure{Position: t.activity.Position, Step: int(t.activity.Step)}
 	if panicked, ok := errors.AsType[*Panic](err); ok {
 		err, f.Stack = panicked.Err, panicked.Stack
 	}

@@ -22,13 +22,13 @@ type Port interface {
 
 // Config is what a task starts from.
 type Config struct {
-	Start   *wire.Start
-	Context context.Context
-	Logger  hclog.Logger
-	Port    Port
-	Buffer  []byte // the first buffer to emit into
-	Pulse   *wire.Pulse
-	Mapped  []byte // memory in which reading past a slice's end is harmless
+	Start    *wire.Start
+	Context  context.Context
+	Logger   hclog.Logger
+	Port     Port
+	Buffer   []byte // the first buffer to emit into
+	Activity *wire.Activity
+	Mapped   []byte // memory in which reading past a slice's end is harmless
 }
 
 // A Task is the state of one role in one attempt.
@@ -65,17 +65,17 @@ func NewTask(c Config) *Task {
 
 // IdleTask returns a task that has params and counters, and runs nothing.
 func IdleTask(start *wire.Start) *Task {
-	return NewTask(Config{Start: start, Context: context.Background(), Logger: hclog.NewNullLogger(), Pulse: &wire.Pulse{}})
+	return NewTask(Config{Start: start, Context: context.Background(), Logger: hclog.NewNullLogger(), Activity: &wire.Activity{}})
 }
 
 // Start returns what the host said of the task.
 func (t *Task) Start() *wire.Start { return t.config.Start }
 
-// Pulse returns where the task notes what it is working on.
-func (t *Task) Pulse() *wire.Pulse { return t.pulse }
+// Activity returns where the task notes what it is working on.
+func (t *Task) Activity() *wire.Activity { return t.activity }
 
 // Running reports whether a pipeline has started its first step.
-func (t *Task) Running() bool { return t.Concurrent || t.pulse.Step != 0 }
+func (t *Task) Running() bool { return t.Concurrent || t.activity.Step != 0 }
 
 // Fail fails the current call, whatever that returns.
 func (t *Task) Fail(err error) { t.stop(err) }
@@ -87,7 +87,7 @@ func (t *Task) Context() context.Context { return t.config.Context }
 func (t *Task) Logger() hclog.Logger { return t.config.Logger }
 
 // Progress implements sdk.Task.
-func (t *Task) Progress() { atomic.AddUint64(&t.pulse.Reports, 1) }
+func (t *Task) Progress() { atomic.AddUint64(&t.activity.Reports, 1) }
 
 // A Counter is the state behind sdk.Counter.
 type Counter struct {
@@ -119,7 +119,7 @@ func (c *Counter) Add(n int64) {
 		c.addBesideCalls(n)
 		return
 	}
-	c.task.NoteEffect(c.task.pulse.Position)
+	c.task.NoteEffect(c.task.activity.Position)
 	c.value += n
 }
 

@@ -55,7 +55,7 @@ func (pl *Planner) candidateOf(n *node) (*candidate, error) {
 
 // mapping returns the stage whose maps take the records at a port.
 func (pl *Planner) mapping(n *node, from wire.Port, taken func(Ref)) *candidate {
-	c := &candidate{Stage: Stage{Name: n.Name, Inputs: n.waiting[from], Single: n.Kind == wire.Gather && !from.Held}, source: n, taken: taken}
+	c := &candidate{Stage: Stage{Name: n.Name, Inputs: n.waiting[from], Single: n.Kind == wire.Gather && !from.Raw}, source: n, taken: taken}
 	c.Map, c.holdsBack = pl.segment(n, from)
 	bytes := pl.size(c.Inputs).Bytes
 	if n.Kind == wire.Read {
@@ -77,7 +77,7 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 	port := c.Map.Sinks[sink].Port
 	n := pl.byName[port.Node]
 	switch {
-	case port.Held || n.Few || n.Loop != c.source.Loop:
+	case port.Raw || n.Few || n.Loop != c.source.Loop:
 		return false
 	case pl.avoidsSamples(c) && (n.Kind == wire.Join || n.Spread == wire.ByRange): // their partitions follow from all the rows
 		return false
@@ -208,7 +208,7 @@ func (pl *Planner) segment(source *node, from wire.Port) (s wire.Segment, holdsB
 				(source.Kind != wire.Read || n.Loop != "" || pl.largestInput(n, wire.Right) <= LeastTaskBytes)
 		}
 	}
-	if from.Held || source.Kind == wire.Join && source.table != nil {
+	if from.Raw || source.Kind == wire.Join && source.table != nil {
 		reach(source.port(from.Number))
 		return s, holdsBack
 	}

@@ -254,7 +254,7 @@ func (pl *Planner) weigh(c *candidate) {
 	const bytesPerStoredByte = 8 // to store a byte and to make a table of it takes about as long as to read so many
 	for _, sink := range c.Map.Sinks {
 		n := pl.byName[sink.Node]
-		if sink.Held || n.Kind != wire.Join || n.Loop != "" || pl.complete(n, 1-sink.Number) {
+		if sink.Raw || n.Kind != wire.Join || n.Loop != "" || pl.complete(n, 1-sink.Number) {
 			continue
 		}
 		sampled, found := pl.estimate(c.source, sink.Port)

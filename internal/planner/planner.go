@@ -130,7 +130,7 @@ func New(p *wire.Pipeline, facts Facts, lookupSize int64) *Planner {
 func (n *node) port(number int) wire.Port { return wire.Port{Node: n.Name, Number: number} }
 
 func (n *node) heldPort(number int) wire.Port {
-	return wire.Port{Node: n.Name, Number: number, Held: true}
+	return wire.Port{Node: n.Name, Number: number, Raw: true}
 }
 
 // Next returns the next stage, or nil after the last. Unless [Planner.Ahead] says otherwise, all those before it must have finished.
@@ -261,7 +261,7 @@ func (pl *Planner) addTables(s *Stage, segment *wire.Segment) {
 		}
 	}
 	for _, sink := range segment.Sinks {
-		if n := pl.byName[sink.Node]; n.sieve != nil && n.sieve.port != sink.Number && !sink.Held && segment.From.Node != "" {
+		if n := pl.byName[sink.Node]; n.sieve != nil && n.sieve.port != sink.Number && !sink.Raw && segment.From.Node != "" {
 			s.Tables[wire.SieveOf(n.Name)] = n.sieve.Ref
 		}
 	}

@@ -31,7 +31,7 @@ func (pl *Planner) wantsSample(c *candidate) bool {
 	}
 	return slices.ContainsFunc(c.Map.Sinks, func(sink wire.Sink) bool {
 		n := pl.byName[sink.Node]
-		if _, found := pl.estimate(c.source, sink.Port); found || sink.Held || n.Loop != "" {
+		if _, found := pl.estimate(c.source, sink.Port); found || sink.Raw || n.Loop != "" {
 			return false
 		}
 		if n.Kind == wire.Join {

@@ -17,7 +17,7 @@ const MostFileRows = math.MaxUint32 - 1
 
 // A RowChoice says which of the rows that a step decodes go on to the next steps.
 type RowChoice struct {
-	// From and To count the rows of all the run's files from 0, as [Pulse.Decoded] does. To is 0 if there is no end.
+	// From and To count the rows of all the run's files from 0, as [Activity.Decoded] does. To is 0 if there is no end.
 	From int64 `json:"from,omitempty"`
 	To   int64 `json:"to,omitempty"`
 	// Share, if not 0, is the chance that each of those has.

@@ -9,9 +9,9 @@ import (
 // Slots is the number of slots in each direction: one is filled while the other is read.
 const Slots = 2
 
-const pulseSize = 4096
+const activitySize = 4096
 
-// A Mapping is the memory that host and plugin share: a page that begins with the [Pulse],
+// A Mapping is the memory that host and plugin share: a page that begins with the [Activity],
 // the input slots, then the output slots.
 type Mapping struct {
 	memory    []byte
@@ -20,7 +20,7 @@ type Mapping struct {
 }
 
 // MappingSize returns the size of the mapping with slots of slotSize bytes.
-func MappingSize(slotSize int) int { return pulseSize + 2*Slots*slotSize }
+func MappingSize(slotSize int) int { return activitySize + 2*Slots*slotSize }
 
 // MapFile maps a file of [MappingSize] bytes.
 func MapFile(f *os.File, slotSize int) (*Mapping, error) {
@@ -39,7 +39,7 @@ func (m *Mapping) Close() error { return syscall.Munmap(m.memory) }
 func (m *Mapping) Expect(length int) {
 	if length > m.slotSize/2 && !m.populated {
 		m.populated = true
-		populate(m.memory[:pulseSize+Slots*m.slotSize])
+		populate(m.memory[:activitySize+Slots*m.slotSize])
 	}
 }
 
@@ -48,20 +48,20 @@ func (m *Mapping) Memory() []byte { return m.memory }
 
 // Input returns the slot of the nth piece of input, counted from 0.
 func (m *Mapping) Input(n int) []byte {
-	return m.memory[pulseSize+n%Slots*m.slotSize:][:m.slotSize:m.slotSize]
+	return m.memory[activitySize+n%Slots*m.slotSize:][:m.slotSize:m.slotSize]
 }
 
 // Output returns the slot of the nth piece of output.
 func (m *Mapping) Output(n int) []byte {
-	return m.memory[pulseSize+(Slots+n%Slots)*m.slotSize:][:m.slotSize:m.slotSize]
+	return m.memory[activitySize+(Slots+n%Slots)*m.slotSize:][:m.slotSize:m.slotSize]
 }
 
-// Pulse returns the plugin's signs of life.
-func (m *Mapping) Pulse() *Pulse { return (*Pulse)(unsafe.Pointer(&m.memory[0])) }
+// Activity returns the plugin's signs of life.
+func (m *Mapping) Activity() *Activity { return (*Activity)(unsafe.Pointer(&m.memory[0])) }
 
-// A Pulse is written by the plugin. The host takes any change as progress, and finds the
+// An Activity is written by the plugin. The host takes any change as progress, and finds the
 // record to blame here when the plugin dies or hangs.
-type Pulse struct {
+type Activity struct {
 	Position Position
 	Row      uint64 // the index in its batch of the row that a pipeline's step has
 	Step     uint64 // of a pipeline, from 1

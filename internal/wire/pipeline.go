@@ -59,10 +59,10 @@ type Node struct {
 	// Stage names the spec's stage that the node was compiled from. It is empty for a plugin's step.
 	Stage string `json:"-"`
 
-	// Types spells out the records that the node makes of its input, and HeldTypes the rows at each port of
+	// Types spells out the records that the node makes of its input, and RawTypes the rows at each port of
 	// a node with side inputs. Work that was done with other types does not fit.
-	Types     string   `json:"types,omitempty"`
-	HeldTypes []string `json:"held_types,omitempty"`
+	Types    string   `json:"types,omitempty"`
+	RawTypes []string `json:"held_types,omitempty"`
 
 	// Of a Read node: the inputs' tags, or none for all. ReadsFields says that they must be
 	// of a format that has fields.
@@ -152,11 +152,11 @@ const (
 )
 
 // A Port is one input of a node. Its records are what the node's first half makes of the rows, such as keys and
-// values to be shuffled. If it is Held, they are the rows themselves, which have yet to meet the node.
+// values to be shuffled. If it is Raw, they are the rows themselves, which have yet to meet the node.
 type Port struct {
 	Node   string `json:"node"`
 	Number int    `json:"number,omitempty"`
-	Held   bool   `json:"held,omitempty"`
+	Raw    bool   `json:"held,omitempty"`
 }
 
 // Work is what one task of a pipeline is to do.
@@ -249,8 +249,8 @@ func (p *Pipeline) CheckTags(formats Formats) error {
 // Types spells out the records of a port.
 func (p *Pipeline) Types(port Port) string {
 	n := p.Node(port.Node)
-	if port.Held && port.Number < len(n.HeldTypes) {
-		return n.HeldTypes[port.Number]
+	if port.Raw && port.Number < len(n.RawTypes) {
+		return n.RawTypes[port.Number]
 	}
 	return n.Types
 }
@@ -262,7 +262,7 @@ func (s *Segment) Running() []string {
 	}
 	nodes := append([]string{s.From.Node}, s.Through...)
 	for _, sink := range s.Sinks {
-		if !sink.Held && !slices.Contains(nodes, sink.Node) {
+		if !sink.Raw && !slices.Contains(nodes, sink.Node) {
 			nodes = append(nodes, sink.Node)
 		}
 	}
@@ -273,7 +273,7 @@ func (s *Segment) Running() []string {
 func (p *Pipeline) StepsOf(s *Segment) (steps []int) {
 	for _, name := range s.Running() {
 		own := p.Node(name).Steps
-		if (name != s.From.Node || s.From.Held) && !slices.Contains(s.Through, name) {
+		if (name != s.From.Node || s.From.Raw) && !slices.Contains(s.Through, name) {
 			own = own[:min(len(own), 1)]
 		}
 		steps = append(steps, own...)

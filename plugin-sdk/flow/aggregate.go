@@ -35,7 +35,7 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 			return true
 		}
 		return func(key []byte, values call.Stream) error {
-			p.Pulse.Step = step.Number
+			p.Activity.Step = step.Number
 			m.begin()
 			values(take)
 			m.emit(sink, key, m.spelling, &m.total)
@@ -52,7 +52,7 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 			return true
 		}
 		return stages.Entry{Flush: results.flush, Reduce: func(key []byte, values call.Stream) error {
-			p.Pulse.Step = step.Number
+			p.Activity.Step = step.Number
 			m.begin()
 			bytes = len(key)
 			values(take)
@@ -60,7 +60,7 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 			result := results.slot()
 			result.Value = m.total
 			m.keys.restore(key, m.spelling, &result.Key)
-			results.add(p.Pulse.Position, bytes)
+			results.add(p.Activity.Position, bytes)
 			return nil
 		}}
 	}

@@ -40,7 +40,7 @@ func (pr *asOfProber[L, R, Out]) passing(encode func(row *L) (key, order []byte)
 		copies = copies[:0]
 		each(p, pr.out.step, rows, func(rows batch[L]) error {
 			for i, it := range rows {
-				it.begin(p.Pulse, i)
+				it.begin(p.Activity, i)
 				key, order := encode(it.row)
 				pr.add(it, keep(key), keep(order))
 			}
@@ -71,7 +71,7 @@ func (pr *asOfProber[L, R, Out]) pairAll() {
 	pr.table.SearchAll(pr.keys)
 	each(p, pr.out.step, all, func(rows batch[L]) error {
 		for i, it := range rows {
-			it.begin(p.Pulse, i)
+			it.begin(p.Activity, i)
 			if !pr.pairOne(len(all)-len(rows)+i, it.row) {
 				break
 			}

@@ -23,8 +23,8 @@ type batch[T any] []item[T]
 type taker[T any] = func(batch[T])
 
 // begin notes which row of a batch user code is about to get, so that even a crash names its record.
-func (it item[T]) begin(pulse *wire.Pulse, index int) {
-	pulse.Position, pulse.Row = it.from, uint64(index)
+func (it item[T]) begin(activity *wire.Activity, index int) {
+	activity.Position, activity.Row = it.from, uint64(index)
 }
 
 // wanted leaves out the rows from a failure on that ends the task. One of those before it may yet fail, and would have the blame.
@@ -40,7 +40,7 @@ func (rows batch[T]) wanted(p *stages.Pipeline) batch[T] {
 func each[T any](p *stages.Pipeline, step *stages.Step, rows batch[T], loop func(batch[T]) error) {
 	rows = rows.wanted(p)
 	for len(rows) > 0 && !p.Try(step, func() error { return loop(rows) }) && !p.Stopped() {
-		rows = rows[p.Pulse.Row+1:]
+		rows = rows[p.Activity.Row+1:]
 	}
 }
 

@@ -44,7 +44,7 @@ func benchmarkMapper(b *testing.B, table *wire.Table, line func(random *rand.Ran
 	b.ResetTimer()
 	role, _, err := stages.Code{Build: func(p *stages.Pipeline) { build((*Pipeline)(p)) }}.Role(start)
 	if err == nil {
-		_, err = serve.NewSession(host, call.NewTask(call.Config{Start: start, Port: host, Buffer: host.out, Pulse: new(wire.Pulse)})).Run(role)
+		_, err = serve.NewSession(host, call.NewTask(call.Config{Start: start, Port: host, Buffer: host.out, Activity: new(wire.Activity)})).Run(role)
 	}
 	if err != nil {
 		b.Fatal(err)

@@ -119,7 +119,7 @@ func callInTime[Out any](ctx context.Context, p *stages.Pipeline, timeout time.D
 		err     error
 	}
 	ended := make(chan outcome, 1)
-	atomic.AddInt64(&p.Pulse.Calls, 1)
+	atomic.AddInt64(&p.Activity.Calls, 1)
 	go func() {
 		var o outcome
 		returned := false
@@ -129,7 +129,7 @@ func callInTime[Out any](ctx context.Context, p *stages.Pipeline, timeout time.D
 			} else if !returned {
 				o.err = call.Exited()
 			}
-			atomic.AddInt64(&p.Pulse.Calls, -1)
+			atomic.AddInt64(&p.Activity.Calls, -1)
 			ended <- o
 		}()
 		p.Task.MarkGoroutine(call.OfCall)

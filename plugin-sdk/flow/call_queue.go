@@ -156,12 +156,12 @@ func (q *callQueue[In, Result, Out]) serve() {
 
 // waiting tells the host that the step waits for its calls, until the function is called that it returns.
 func (q *callQueue[In, Result, Out]) waiting() (stop func()) {
-	pulse := q.pipeline.Pulse
-	pulse.Position, pulse.Step = wire.Idle, q.step.Number
-	atomic.StoreUint64(&pulse.Waiting, 1)
+	activity := q.pipeline.Activity
+	activity.Position, activity.Step = wire.Idle, q.step.Number
+	atomic.StoreUint64(&activity.Waiting, 1)
 	return func() {
 		q.pipeline.Task.Progress()
-		atomic.StoreUint64(&pulse.Waiting, 0)
+		atomic.StoreUint64(&activity.Waiting, 0)
 	}
 }
 
@@ -192,7 +192,7 @@ func (q *callQueue[In, Result, Out]) passOldest() {
 			p.Drop(q.step, from.record, err)
 			continue
 		}
-		p.Pulse.Position = from.record
+		p.Activity.Position = from.record
 		if row := q.out.slot(); p.Try(q.step, func() error { return q.finish(&b.rows[i], &b.results[i], row) }) {
 			q.out.addCopy(from.record)
 		} else {

@@ -83,7 +83,7 @@ func commandStep[In, Kept, Sent, Result, Out any](rows *Rows[In], name string, s
 		return func(rows batch[In]) {
 			each(p, step, rows, func(rows batch[In]) error {
 				for i := 0; i < len(rows) && p.Wants(rows[i].from); i++ {
-					rows[i].begin(p.Pulse, i)
+					rows[i].begin(p.Activity, i)
 					kept, sent := split(rows[i].row)
 					text = encoder.Append(text[:0], unsafe.Pointer(&sent))
 					queue.add(commandRow[Kept]{kept, bytes.Clone(text)}, rows[i].from, len(text)+sizeOf(sizer, &kept, 1))

@@ -80,7 +80,7 @@ func (d *decoder[T]) take(c *block.Cutter) bool {
 			f.reportFailure()
 		}
 	}
-	d.pipeline.Pulse.Decoded, c.Count, d.taken = d.decoded, c.Count+d.taken, 0
+	d.pipeline.Activity.Decoded, c.Count, d.taken = d.decoded, c.Count+d.taken, 0
 	return true
 }
 

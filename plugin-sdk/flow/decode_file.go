@@ -86,8 +86,8 @@ func (f *decoding[T]) pause() {
 
 // notePosition names the row that the function is at work on, so that a crash or a hang does too.
 func (f *decoding[T]) notePosition() {
-	pulse := f.pipeline.Pulse
-	pulse.Position, pulse.Step = f.block.Row(f.emitted+1), f.step.Number
+	activity := f.pipeline.Activity
+	activity.Position, activity.Step = f.block.Row(f.emitted+1), f.step.Number
 }
 
 func (f *decoding[T]) abandon() { f.unread, f.end, f.abandoned = nil, errAbandoned, true }
@@ -108,7 +108,7 @@ func (f *decoding[T]) Read(into []byte) (int, error) {
 	}
 	n := copy(into, f.unread)
 	f.unread = f.unread[n:]
-	f.pipeline.Pulse.Passed++ // reading is progress, even where it gives no row
+	f.pipeline.Activity.Passed++ // reading is progress, even where it gives no row
 	return n, nil
 }
 

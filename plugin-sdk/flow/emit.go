@@ -37,11 +37,11 @@ func (e *emitter[T]) emit(row T) {
 		e.refuse()
 		return
 	}
-	if p.Wants(p.Pulse.Position) {
-		p.Pulse.Passed++
-		p.Task.NoteEffect(p.Pulse.Position)
+	if p.Wants(p.Activity.Position) {
+		p.Activity.Passed++
+		p.Task.NoteEffect(p.Activity.Position)
 		*e.slot() = row
-		e.addCopy(p.Pulse.Position)
+		e.addCopy(p.Activity.Position)
 	}
 	e.state.Store(inCall)
 }

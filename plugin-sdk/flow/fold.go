@@ -111,7 +111,7 @@ func (f *fold[T, K, S]) passOn() {
 	}
 	f.makeStates(len(f.found))
 	f.addListed()
-	f.pipeline.Pulse.Step = f.step.Number
+	f.pipeline.Activity.Step = f.step.Number
 	for number, key := range f.list.keys {
 		var spelling string
 		if len(f.list.spellings) > 0 {
@@ -125,7 +125,7 @@ func (f *fold[T, K, S]) passOn() {
 }
 
 func (f *fold[T, K, S]) listKeys(rows batch[T]) error {
-	f.list.add(f.pipeline.Pulse, rows)
+	f.list.add(f.pipeline.Activity, rows)
 	return nil
 }
 
@@ -172,9 +172,9 @@ func (f *fold[T, K, S]) keepSpellings() {
 
 // addRows takes the last of f.rows.
 func (f *fold[T, K, S]) addRows(rows batch[T]) error {
-	pulse, states, numbers := f.pipeline.Pulse, f.states, f.numbers[len(f.rows)-len(rows):]
+	activity, states, numbers := f.pipeline.Activity, f.states, f.numbers[len(f.rows)-len(rows):]
 	for i, it := range rows {
-		it.begin(pulse, i)
+		it.begin(activity, i)
 		row := it.row
 		if f.keepsRows {
 			row = new(*row)
@@ -200,7 +200,7 @@ func (f *fold[T, K, S]) isFull(rows int) bool {
 
 // flush emits the aggregates in the order in which their keys came.
 func (f *fold[T, K, S]) flush() {
-	f.pipeline.Pulse.Step = f.step.Number
+	f.pipeline.Activity.Step = f.step.Number
 	start, end := 0, 0
 	for number := range f.states {
 		if len(f.ends) > 0 {

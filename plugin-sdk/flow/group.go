@@ -44,7 +44,7 @@ func GroupSorted[T, K, O, Out any](rows *Rows[T], key func(row *T) K, order func
 		e, rows := newEmitter(out), newGroupRows(p, keys, values)
 		emit := e.emit
 		return stages.Entry{Flush: e.flush, Reduce: func(encoded []byte, group call.Stream) error {
-			p.Pulse.Step = step.Number
+			p.Activity.Step = step.Number
 			all := rows.begin(encoded, group)
 			e.open()
 			err := f(keys.value, all, emit)
@@ -79,9 +79,9 @@ func Distinct[T any](rows *Rows[T]) *Rows[T] {
 			return false
 		}
 		return stages.Entry{Flush: distinct.flush, Reduce: func(key []byte, spellings call.Stream) error {
-			p.Pulse.Step, current = step.Number, key
+			p.Activity.Step, current = step.Number, key
 			spellings(take)
-			distinct.add(p.Pulse.Position, len(key))
+			distinct.add(p.Activity.Position, len(key))
 			return nil
 		}}
 	}
@@ -130,10 +130,10 @@ func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst
 		}
 		take := func(value []byte) bool {
 			values.read(value, sorted.slot())
-			return sorted.add(p.Pulse.Position, len(value)) && !keepsFirst
+			return sorted.add(p.Activity.Position, len(value)) && !keepsFirst
 		}
 		return stages.Entry{Flush: sorted.flush, Reduce: func(_ []byte, group call.Stream) error {
-			p.Pulse.Step = step.Number
+			p.Activity.Step = step.Number
 			group(take)
 			return nil
 		}}

@@ -150,7 +150,7 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 			each(p, step, all, func(rows batch[T]) error {
 				hits := sieve.hits[len(all)-len(rows):]
 				for i, it := range rows {
-					it.begin(p.Pulse, i)
+					it.begin(p.Activity, i)
 					if key := sieve.keys[hits[i].Index]; keys.isNull == nil || key != voidKey { // a side that keeps its unmatched rows has nil in its sieve
 						store(bytesOf(key), it.row)
 					}
@@ -214,7 +214,7 @@ func pairAll[T any](p *stages.Pipeline, row, spare *T, copier *own.Copier, nextM
 		decode(value)
 		given := row
 		if value, more = nextMatch(); more {
-			p.Task.NoteEffect(p.Pulse.Position)
+			p.Task.NoteEffect(p.Activity.Position)
 			*spare, given = *row, spare
 			copier.Detach(unsafe.Pointer(spare))
 		}
@@ -226,8 +226,8 @@ func pairAll[T any](p *stages.Pipeline, row, spare *T, copier *own.Copier, nextM
 }
 
 func (j *joiner[L, R, Out]) emit(l *L, r *R) bool {
-	pulse := j.out.pipeline.Pulse
-	pulse.Passed++
+	activity := j.out.pipeline.Activity
+	activity.Passed++
 	*j.results.slot() = j.pair(l, r)
-	return j.results.addCopy(pulse.Position)
+	return j.results.addCopy(activity.Position)
 }

@@ -32,7 +32,7 @@ func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 		return j.match(l, nextMatch, copied == wire.Left)
 	}
 	return func(key []byte, values call.Stream) error {
-		p.Pulse.Step, rows = step.Number, [2]int64{}
+		p.Activity.Step, rows = step.Number, [2]int64{}
 		rights.reset()
 		values(take)
 		if rows[wire.Left] == 0 || rows[wire.Right] == 0 {

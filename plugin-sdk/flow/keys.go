@@ -80,11 +80,11 @@ func (l *keyList[T, K]) start(rows int) {
 }
 
 // add takes some rows, up to one whose key fails.
-func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
+func (l *keyList[T, K]) add(activity *wire.Activity, rows batch[T]) {
 	done := false
 	defer func() {
 		if !done {
-			rows = rows[:pulse.Row]
+			rows = rows[:activity.Row]
 		}
 		l.rows = append(l.rows, rows...)
 		if !l.sharing {
@@ -93,11 +93,11 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 	}()
 	switch {
 	case l.sharing:
-		l.share(pulse, rows)
+		l.share(activity, rows)
 	case l.codec.isText:
 		keyOf, keys := l.keyOf, l.keys[len(l.keys):][:len(rows)]
 		for i, it := range rows {
-			it.begin(pulse, i)
+			it.begin(activity, i)
 			key := keyOf(it.row)
 			keys[i] = *(*string)(unsafe.Pointer(&key))
 		}
@@ -105,19 +105,19 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 		size := sizeOfInts[K]()
 		keyOf, first := l.keyOf, unsafe.Pointer(unsafe.SliceData(l.bytes[len(l.keys)*size:(len(l.keys)+len(rows))*size]))
 		for i, it := range rows {
-			it.begin(pulse, i)
+			it.begin(activity, i)
 			putInts(unsafe.Add(first, i*size), keyOf(it.row))
 		}
 	case l.codec.spellings != nil:
 		for i, it := range rows {
-			it.begin(pulse, i)
+			it.begin(activity, i)
 			l.addEntry(l.keyOf(it.row))
 		}
 	default:
 		keyOf, c, keys, bytes := l.keyOf, l.codec, l.keys[len(l.keys):][:len(rows)], l.bytes
 		l.bytes = nil // so that after a panic, the later keys do not overwrite these
 		for i, it := range rows {
-			it.begin(pulse, i)
+			it.begin(activity, i)
 			c.value = keyOf(it.row)
 			start := len(bytes)
 			bytes = c.Append(bytes, unsafe.Pointer(&c.value))
@@ -131,7 +131,7 @@ func (l *keyList[T, K]) add(pulse *wire.Pulse, rows batch[T]) {
 	done = true
 }
 
-func (l *keyList[T, K]) share(pulse *wire.Pulse, rows batch[T]) {
+func (l *keyList[T, K]) share(activity *wire.Activity, rows batch[T]) {
 	keyOf, recent, entries := l.keyOf, l.recent, l.entries[len(l.rows):cap(l.entries)][:len(rows)]
 	var bits keyBits[K]
 	// The compiler knows the key's size, so the first four words cost no loop and no test.
@@ -142,7 +142,7 @@ func (l *keyList[T, K]) share(pulse *wire.Pulse, rows batch[T]) {
 		return *(*uint64)(unsafe.Add(unsafe.Pointer(b), at))
 	}
 	for i, it := range rows {
-		it.begin(pulse, i)
+		it.begin(activity, i)
 		bits.key = keyOf(it.row)
 		a, b, c, d := word(&bits, 0), word(&bits, 8), word(&bits, 16), word(&bits, 24)
 		hash := 33*(33*(33*a+b)+c) + d
@@ -203,7 +203,7 @@ func listEach[T, K any](p *stages.Pipeline, step *stages.Step, port int, keyOf f
 	return func(rows batch[T]) (batch[T], []string) {
 		list.start(len(rows))
 		each(p, step, rows, func(rows batch[T]) error {
-			list.add(p.Pulse, rows)
+			list.add(p.Activity, rows)
 			return nil
 		})
 		step.Rows.Sides[port].Keyed += int64(len(list.rows))

@@ -25,14 +25,14 @@ func testNumbering[K any](t *testing.T, keyOf func(n int) K) {
 	}, &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, isText: reflect.TypeFor[K]() == reflect.TypeFor[string](), allInts: c.AllInts}})
 	var keys index
 	keys.reset()
-	random, pulse, known, reference := rand.New(rand.NewPCG(1, 0)), new(wire.Pulse), map[string]int32{}, typedCodec[K]{Codec: c.Codec}
+	random, activity, known, reference := rand.New(rand.NewPCG(1, 0)), new(wire.Activity), map[string]int32{}, typedCodec[K]{Codec: c.Codec}
 	add := func(rows batch[int]) (rest batch[int]) {
 		defer func() {
 			if recover() != nil {
-				rest = rows[pulse.Row+1:]
+				rest = rows[activity.Row+1:]
 			}
 		}()
-		list.add(pulse, rows)
+		list.add(activity, rows)
 		return nil
 	}
 	for round := range 300 {

@@ -19,7 +19,7 @@ func Map[In, Out any](rows *Rows[In], f func(row *In) (Out, error)) *Rows[Out] {
 			}
 			each(p, out.step, rows, func(rows batch[In]) (err error) {
 				for i, it := range rows {
-					it.begin(p.Pulse, i)
+					it.begin(p.Activity, i)
 					if *results.slot(), err = f(it.row); err != nil || !results.addCopy(it.from) {
 						break
 					}
@@ -38,9 +38,9 @@ func mapFlat[In, Out any](step *stages.Step, rows batch[In], f func(row *In) (Ou
 	for some := range slices.Chunk(rows, len(results.values)) {
 		n := 0 // in memory, where it outlasts a panic
 		each(p, step, some, func(rows batch[In]) (err error) {
-			pulse, values, made := p.Pulse, results.values, results.rows[:len(results.values)]
+			activity, values, made := p.Activity, results.values, results.rows[:len(results.values)]
 			for i, it := range rows {
-				it.begin(pulse, i)
+				it.begin(activity, i)
 				if values[n], err = f(it.row); err != nil {
 					return err
 				}
@@ -68,7 +68,7 @@ func filter[T any](rows *Rows[T], verb string, keep func(row *T) bool) *Rows[T] 
 		return func(rows batch[T]) {
 			kept, n = slices.Grow(kept[:0], len(rows))[:len(rows)], 0
 			each(p, out.step, rows, func(rows batch[T]) error {
-				keepSome(p.Pulse, rows, keep, kept, &n)
+				keepSome(p.Activity, rows, keep, kept, &n)
 				return nil
 			})
 			if n > 0 {
@@ -80,9 +80,9 @@ func filter[T any](rows *Rows[T], verb string, keep func(row *T) bool) *Rows[T] 
 }
 
 // keepSome counts in memory, where the count outlasts a panic.
-func keepSome[T any](pulse *wire.Pulse, rows batch[T], keep func(*T) bool, kept batch[T], n *int) {
+func keepSome[T any](activity *wire.Activity, rows batch[T], keep func(*T) bool, kept batch[T], n *int) {
 	for i := range rows {
-		rows[i].begin(pulse, i)
+		rows[i].begin(activity, i)
 		if keep(rows[i].row) {
 			kept[*n] = rows[i]
 			*n++
@@ -99,7 +99,7 @@ func FlatMap[In, Out any](rows *Rows[In], f func(row *In, emit func(Out)) error)
 		return func(rows batch[In]) {
 			each(p, out.step, rows, func(rows batch[In]) (err error) {
 				for i := 0; i < len(rows) && err == nil && p.Wants(rows[i].from); i++ {
-					rows[i].begin(p.Pulse, i)
+					rows[i].begin(p.Activity, i)
 					e.open()
 					err = f(rows[i].row, emit)
 					e.shut()

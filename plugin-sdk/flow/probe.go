@@ -75,7 +75,7 @@ func (pr *prober[T]) pairEach(load func(index int32, row *T), pair pairing[T]) {
 	each(p, pr.step, all, func(rows batch[T]) error {
 		hits := pr.hits[len(all)-len(rows):]
 		for i, it := range rows {
-			it.begin(p.Pulse, i)
+			it.begin(p.Activity, i)
 			hit := hits[i]
 			matches = (lookup.Matches{})
 			if hit.Index >= 0 {

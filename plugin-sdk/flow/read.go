@@ -78,8 +78,8 @@ func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
 		if records == nil {
 			return false
 		}
-		p.Pulse.Position, p.Pulse.Step = records[0].Position, out.step.Number
-		for _, dropped := range binder.Fill(c, records, unsafe.Pointer(&rows.values[0]), &p.Pulse.Position) {
+		p.Activity.Position, p.Activity.Step = records[0].Position, out.step.Number
+		for _, dropped := range binder.Fill(c, records, unsafe.Pointer(&rows.values[0]), &p.Activity.Position) {
 			p.Drop(out.step, dropped.Position, dropped.Err)
 		}
 		if rows.rows = all[:len(records)]; notePositions(rows.rows, records) {

@@ -55,7 +55,7 @@ func survey[T any](rows *Rows[T], encoder *rowout.Encoder, format wire.RowFormat
 				all.merge(&codec.value)
 			}),
 			Finish: func() {
-				p.Pulse.Step = gather.Number
+				p.Activity.Step = gather.Number
 				if len(all.Written) == 1 && len(all.Written[0].Columns) == 0 {
 					all.Written[0] = all.Read
 				}

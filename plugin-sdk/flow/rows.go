@@ -150,7 +150,7 @@ func toSink[T any](p *stages.Pipeline, step *stages.Step, emit func(row *T)) tak
 	return func(rows batch[T]) {
 		each(p, step, rows, func(rows batch[T]) error {
 			for i, it := range rows {
-				it.begin(p.Pulse, i)
+				it.begin(p.Activity, i)
 				emit(it.row)
 			}
 			return nil
@@ -168,7 +168,7 @@ func restore[T any](p *stages.Pipeline, step *stages.Step, next taker[T]) stages
 	values, out := newValueCodec[T](p, step), newBuffer(p, next)
 	return stages.Entry{Flush: out.flush, Map: eachStored(p, step, func(_, value []byte) {
 		values.read(value, out.slot())
-		out.add(p.Pulse.Position, len(value))
+		out.add(p.Activity.Position, len(value))
 	})}
 }
 
@@ -177,7 +177,7 @@ func eachStored(p *stages.Pipeline, step *stages.Step, take func(key, value []by
 	return func(c *block.Cutter) bool {
 		records := c.Next(stages.MostRows)
 		for i := 0; i < len(records) && !p.Stopped(); i++ {
-			p.Pulse.Position, p.Pulse.Step = records[i].Position, step.Number
+			p.Activity.Position, p.Activity.Step = records[i].Position, step.Number
 			key, _, value := c.Fields(&records[i])
 			take(key, value)
 		}

@@ -52,7 +52,7 @@ func (s *side) isNamed() bool {
 	if p.Task.Concurrent {
 		return p.HasTable(s.step.Name)
 	}
-	return slices.Contains(s.users, p.Pulse.Step)
+	return slices.Contains(s.users, p.Activity.Step)
 }
 
 func findAll(p *stages.Pipeline, step *stages.Step) lookup.Matches {
@@ -83,11 +83,11 @@ func Total[T, S any](rows *Rows[T], add func(s *S, row *T)) *Value[S] {
 		return stages.Entry{
 			Map: eachStored(p, out.step, func(_, value []byte) { m.add(value) }),
 			Finish: func() {
-				p.Pulse.Step = out.step.Number
+				p.Activity.Step = out.step.Number
 				m.settle()
 				emit(nil, nil, m.states.bytes(&m.total))
 				*result.slot() = m.total
-				result.add(p.Pulse.Position, 0)
+				result.add(p.Activity.Position, 0)
 			},
 			Flush: result.flush,
 		}

@@ -36,12 +36,12 @@ func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 			left--
 			if left >= 0 {
 				values.read(value, top.slot())
-				top.add(p.Pulse.Position, len(value))
+				top.add(p.Activity.Position, len(value))
 			}
 			return left > 0
 		}
 		return stages.Entry{Flush: top.flush, Reduce: func(_ []byte, group call.Stream) error {
-			p.Pulse.Step = step.Number
+			p.Activity.Step = step.Number
 			group(take)
 			return nil
 		}}

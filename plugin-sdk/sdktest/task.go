@@ -54,7 +54,7 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 	t.Task = call.NewTask(call.Config{
 		Start:   start,
 		Context: ctx, Logger: hclog.New(&hclog.LoggerOptions{Name: string(role), Level: hclog.Debug}),
-		Port: t, Buffer: t.buffer, Pulse: &wire.Pulse{},
+		Port: t, Buffer: t.buffer, Activity: &wire.Activity{},
 	})
 	code = fresh(code)
 	if err := t.try("in Setup", func(t *sdk.Task) error { return call.Setup(code, t) }); err != nil {

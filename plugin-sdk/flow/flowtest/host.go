@@ -151,7 +151,7 @@ func (r *run) execute(in taskInput, work wire.Work) ([]byte, error) {
 	work.Formats, work.BatchRows, work.Commands = r.formats, r.BatchRows, r.commands
 	start.Work = &work
 	task := call.NewTask(call.Config{
-		Start: start, Context: ctx, Port: h, Buffer: h.buffer, Pulse: new(wire.Pulse),
+		Start: start, Context: ctx, Port: h, Buffer: h.buffer, Activity: new(wire.Activity),
 		Logger: hclog.New(&hclog.LoggerOptions{Name: string(in.role), Level: hclog.Debug}),
 	})
 	role, _, err := stages.Code{Build: r.build, Test: &stages.Test{Tables: r.tables, Rows: in.rows, Broker: r.broker}}.Role(start)

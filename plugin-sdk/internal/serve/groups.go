@@ -35,7 +35,7 @@ func (s *Session) EachGroup(lendsBytes bool, reduce func(key []byte, values call
 		}
 		marked, order, _ := span.Fields(c.Bytes)
 		key = append(key[:0], marked[1:]...) // the slot may be reused before the call ends
-		s.Pulse.Position = c.first + wire.Position(c.at)
+		s.Activity.Position = c.first + wire.Position(c.at)
 		s.Task.EnterGroup(key, order)
 		c.opening = true
 		if err := reduce(key[:len(key):len(key)], rest); err != nil || s.Task.Err() != nil {
@@ -85,13 +85,13 @@ func (c *groupCursor) values(yield func([]byte) bool) (ended bool) {
 			break
 		}
 		c.place = c.first + wire.Position(c.at)
-		s.Pulse.Position = c.place + wire.OnValue
+		s.Activity.Position = c.place + wire.OnValue
 		c.at, c.opening = span.End, false
 		s.Task.SetOrder(c.Bytes[span.Order:span.Value:span.Value])
 		if !yield(c.Bytes[span.Value:span.End:span.End]) {
 			return false
 		}
 	}
-	s.Pulse.Position = c.place
+	s.Activity.Position = c.place
 	return true
 }

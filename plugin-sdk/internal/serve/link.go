@@ -104,9 +104,9 @@ func (l *link) release(unfinished []wire.Position) error {
 
 // Send implements call.Port.
 func (l *link) Send(out wire.Output) ([]byte, error) {
-	pulse := l.mapping.Pulse()
-	pulse.Blocked = 1
-	defer func() { pulse.Blocked = 0 }()
+	activity := l.mapping.Activity()
+	activity.Blocked = 1
+	defer func() { activity.Blocked = 0 }()
 	if err := l.stream.Send(&wire.Reply{Output: &out}); err != nil {
 		return nil, err
 	}

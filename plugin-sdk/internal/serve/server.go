@@ -100,7 +100,7 @@ func (s *server) Run(stream wire.Stream) error {
 	session := NewSession(host, call.NewTask(call.Config{
 		Start: start, Context: stream.Context(), Port: host,
 		Logger: hclog.New(&hclog.LoggerOptions{Name: string(start.Role), Level: hclog.Debug, Output: os.Stderr}),
-		Buffer: host.mapping.Output(0), Pulse: host.mapping.Pulse(), Mapped: host.mapping.Memory(),
+		Buffer: host.mapping.Output(0), Activity: host.mapping.Activity(), Mapped: host.mapping.Memory(),
 	}))
 	host.stopProfile, err = startProfile(string(start.Profile))
 	if err != nil {

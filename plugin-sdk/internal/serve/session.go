@@ -25,9 +25,9 @@ type Batch struct {
 
 // A Session runs one role over the batches that its host sends.
 type Session struct {
-	Host  Host
-	Task  *call.Task
-	Pulse *wire.Pulse
+	Host     Host
+	Task     *call.Task
+	Activity *wire.Activity
 	// Unfinished, if set, lists the batches whose records may still fail: see [wire.Reply].
 	Unfinished func() []wire.Position
 
@@ -37,7 +37,7 @@ type Session struct {
 
 // NewSession returns a session that has yet to run.
 func NewSession(host Host, task *call.Task) *Session {
-	return &Session{Host: host, Task: task, Pulse: task.Pulse()}
+	return &Session{Host: host, Task: task, Activity: task.Activity()}
 }
 
 // Run runs a role to its end, and reports whether it succeeded. Otherwise the host has been told why not.
@@ -50,7 +50,7 @@ func (s *Session) Run(role func(*Session) error) (succeeded bool, err error) {
 			_ = s.Host.Report(s.Task.Failure(call.Exited()))
 		}
 	}()
-	s.Pulse.Position = wire.InSetup
+	s.Activity.Position = wire.InSetup
 	failure := s.Try(func() error {
 		if err := role(s); err != nil {
 			return err
@@ -101,7 +101,7 @@ func (s *Session) NextBatch() (Batch, error) {
 	if err := s.Task.Err(); err != nil {
 		return Batch{}, err
 	}
-	s.Pulse.Position = wire.Idle
+	s.Activity.Position = wire.Idle
 	if s.Unfinished != nil {
 		return s.Host.Next(s.Unfinished())
 	}

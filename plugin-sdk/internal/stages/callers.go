@@ -63,7 +63,7 @@ func (p *Pipeline) NoteOldestSent() {
 			oldest = record
 		}
 	}
-	p.Pulse.Oldest = oldest
+	p.Activity.Oldest = oldest
 }
 
 // unfinishedBatches lists the host's batches with a record that a caller has, or whose failure waits to be reported.

@@ -26,7 +26,7 @@ type Test struct {
 
 // build is called for each task, so that none sees what another left in the user's closures.
 func (c Code) build(t *call.Task) (*Pipeline, error) {
-	p := &Pipeline{Task: t, Pulse: t.Pulse(), Work: t.Start().Work, Test: c.Test}
+	p := &Pipeline{Task: t, Activity: t.Activity(), Work: t.Start().Work, Test: c.Test}
 	c.Build(p)
 	return p, cmp.Or(t.Err(), p.describe())
 }

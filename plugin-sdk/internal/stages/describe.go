@@ -135,7 +135,7 @@ func (p *Pipeline) nodeOf(s *Step, nearest map[*Step][]*Step) wire.Node {
 		if len(s.Sides) > 0 {
 			rows, err := port.Describe()
 			p.Fail(s, err)
-			n.HeldTypes = append(n.HeldTypes, rows)
+			n.RawTypes = append(n.RawTypes, rows)
 		}
 	}
 	return n

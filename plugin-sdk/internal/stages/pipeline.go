@@ -19,10 +19,10 @@ import (
 // A Pipeline is the state behind flow.Pipeline.
 type Pipeline struct {
 	Task *call.Task
-	// Pulse is where the running step and its row are noted, for the host to find after any failure.
-	Pulse *wire.Pulse
-	Work  *wire.Work
-	Test  *Test // or nil
+	// Activity is where the running step and its row are noted, for the host to find after any failure.
+	Activity *wire.Activity
+	Work     *wire.Work
+	Test     *Test // or nil
 	// Rejoins says that rows which go to several steps meet again in the task's segment.
 	Rejoins bool
 	// HasSetup says that user code will be given the task.
@@ -75,7 +75,7 @@ type Emit func(key, order, value []byte)
 func (p *Pipeline) Holds(s *Step, port int) bool { return p.sinkOf(s, port, true) >= 0 }
 
 func (p *Pipeline) sinkOf(s *Step, port int, held bool) int {
-	wanted := wire.Port{Node: s.Name, Number: port, Held: held}
+	wanted := wire.Port{Node: s.Name, Number: port, Raw: held}
 	return slices.IndexFunc(p.Work.Segment.Sinks, func(sink wire.Sink) bool { return sink.Port == wanted })
 }
 
@@ -143,7 +143,7 @@ func (p *Pipeline) connect(role wire.Role) (Entry, error) {
 	case at < 0:
 	case role == wire.Combine && p.steps[at].Combine != nil:
 		entry.Reduce = p.steps[at].Combine()
-	case from.Held && from.Number < len(p.steps[at].Ports):
+	case from.Raw && from.Number < len(p.steps[at].Ports):
 		entry = p.steps[at].Ports[from.Number].Resume()
 	case p.steps[at].Enter != nil:
 		entry = p.steps[at].Enter(from.Number)

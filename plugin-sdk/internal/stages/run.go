@@ -55,7 +55,7 @@ func (p *Pipeline) run(s *serve.Session) error {
 		return err
 	}
 
-	p.Pulse.Position = wire.InCleanup
+	p.Activity.Position = wire.InCleanup
 	if entry.Finish != nil {
 		entry.Finish()
 	}
@@ -84,9 +84,9 @@ func (p *Pipeline) release() {
 	}
 }
 
-// Try runs some calls of a step, and reports whether they all succeeded. Otherwise it notes the failure, whose row the pulse has.
+// Try runs some calls of a step, and reports whether they all succeeded. Otherwise it notes the failure, whose row the activity has.
 func (p *Pipeline) Try(s *Step, calls func() error) bool {
-	p.Pulse.Step = s.Number
+	p.Activity.Step = s.Number
 	failure := p.session.Try(calls)
 	if failure != nil {
 		p.note(failure)
@@ -96,7 +96,7 @@ func (p *Pipeline) Try(s *Step, calls func() error) bool {
 
 // Drop notes the failure of a record that has made no row.
 func (p *Pipeline) Drop(s *Step, record wire.Position, err error) {
-	p.Pulse.Position, p.Pulse.Step = record, s.Number
+	p.Activity.Position, p.Activity.Step = record, s.Number
 	p.note(p.Task.Failure(err))
 }
 
@@ -118,11 +118,11 @@ func (p *Pipeline) note(f *wire.Failure) {
 
 // Pass runs the steps that take a batch, from inside the step that made it. A failure between their rows is no record's fault.
 func (p *Pipeline) Pass(take func()) {
-	position, row, step := p.Pulse.Position, p.Pulse.Row, p.Pulse.Step
+	position, row, step := p.Activity.Position, p.Activity.Row, p.Activity.Step
 	if failure := p.session.Try(func() error { take(); return nil }); failure != nil && p.stop == nil {
 		failure.Blameless, p.stop = true, failure
 	}
-	p.Pulse.Position, p.Pulse.Row, p.Pulse.Step = position, row, step
+	p.Activity.Position, p.Activity.Row, p.Activity.Step = position, row, step
 }
 
 // Stopped reports whether a failure will end the task.
@@ -139,7 +139,7 @@ func (p *Pipeline) Misuse(s *Step, err error) {
 // NoteMisuse places a misuse at the current record, if there has been one.
 func (p *Pipeline) NoteMisuse() {
 	if f := p.misuse.Load(); f != nil && p.stop == nil {
-		f.Position, p.stop = p.Pulse.Position, f
+		f.Position, p.stop = p.Activity.Position, f
 	}
 }
 

@@ -87,7 +87,7 @@ func laterStyle(s desc.Style) (settings []string) {
 // pipelineSettings are data, not code, so that --keep-finished never takes records that the new code would misread.
 func pipelineSettings(p *desc.Phase) (settings []string) {
 	ports, types := desc.NewHasher(), desc.NewHasher()
-	addPort := func(port wire.Port) { ports.Add(port.Node, fmt.Sprint(port.Held)).Int(int64(port.Number)) }
+	addPort := func(port wire.Port) { ports.Add(port.Node, fmt.Sprint(port.Raw)).Int(int64(port.Number)) }
 	addPort(p.Segment.From)
 	for _, sink := range p.Segment.Sinks {
 		addPort(sink.Port)

@@ -8,7 +8,7 @@ import (
 
 // RowsDecoded returns how many rows a plugin has decoded in this run. Call it after Sync.
 func RowsDecoded(process Process) int64 {
-	return atomic.LoadInt64(&process.(*pluginProcess).mapping.Pulse().Decoded)
+	return atomic.LoadInt64(&process.(*pluginProcess).mapping.Activity().Decoded)
 }
 
 // isDecoding reports whether a failure in a step is one of the function that decodes a file, which is the run's entry.

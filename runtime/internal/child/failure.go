@@ -54,11 +54,11 @@ func (p *pluginProcess) explainBreak(cause error) error {
 		message = fmt.Sprintf("hung: no progress for %v (runtime.timeout); mend it, raise the timeout, or call t.Progress in long calls", p.config.Timeout)
 	}
 	f := p.failure("%s", message)
-	pulse := p.mapping.Pulse()
-	step := int(atomic.LoadUint64(&pulse.Step))
+	activity := p.mapping.Activity()
+	step := int(atomic.LoadUint64(&activity.Step))
 	f.Died, f.Hung, f.Step = true, p.hung.Load(), p.stepName(step)
-	if f.AmidCalls = !f.Hung && atomic.LoadInt64(&pulse.Calls) > 0; !f.AmidCalls {
-		p.locate(f, wire.Position(atomic.LoadUint64((*uint64)(&pulse.Position))))
+	if f.AmidCalls = !f.Hung && atomic.LoadInt64(&activity.Calls) > 0; !f.AmidCalls {
+		p.locate(f, wire.Position(atomic.LoadUint64((*uint64)(&activity.Position))))
 	}
 	f.BadFile = p.isDecoding(f, step)
 	return f

@@ -12,11 +12,11 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// follow looks at the plugin's pulse now and then until the run ends, to see which step has the time and how much of the input is done.
+// follow looks at the plugin's activity now and then until the run ends, to see which step has the time and how much of the input is done.
 // That costs the plugin nothing, where a clock around each step would cost much in small batches.
 func (p *pluginProcess) follow() {
 	const leastPause, mostPause, looksPerAge = 2 * time.Millisecond, 20 * time.Millisecond, 16
-	pulse, m, started := p.mapping.Pulse(), p.config.Meter, time.Now()
+	activity, m, started := p.mapping.Activity(), p.config.Meter, time.Now()
 	timer := time.NewTimer(leastPause)
 	defer timer.Stop()
 	for last := started; ; timer.Reset(min(max(last.Sub(started)/looksPerAge, leastPause), mostPause)) {
@@ -29,13 +29,13 @@ func (p *pluginProcess) follow() {
 		}
 		elapsed := time.Since(last)
 		last = last.Add(elapsed)
-		at, step := wire.Position(atomic.LoadUint64((*uint64)(&pulse.Position))), int(atomic.LoadUint64(&pulse.Step))
-		calls := atomic.LoadUint64(&pulse.Waiting) != 0
-		if step > 0 && step <= len(p.config.Steps) && atomic.LoadUint64(&pulse.Blocked) == 0 && (calls || at != wire.Idle) {
+		at, step := wire.Position(atomic.LoadUint64((*uint64)(&activity.Position))), int(atomic.LoadUint64(&activity.Step))
+		calls := atomic.LoadUint64(&activity.Waiting) != 0
+		if step > 0 && step <= len(p.config.Steps) && atomic.LoadUint64(&activity.Blocked) == 0 && (calls || at != wire.Idle) {
 			m.AddStepTime(p.config.Steps[step-1].Name, elapsed, calls)
 		}
 		fed := p.intake.fedSoFar()
-		if oldest := wire.Position(atomic.LoadUint64((*uint64)(&pulse.Oldest))); oldest != wire.Idle {
+		if oldest := wire.Position(atomic.LoadUint64((*uint64)(&activity.Oldest))); oldest != wire.Idle {
 			at = oldest
 		} else if at == wire.Idle && len(p.inFlight) == 0 {
 			p.intake.reachByte(fed)

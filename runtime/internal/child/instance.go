@@ -52,7 +52,7 @@ func (in *instance) resume(ctx context.Context, c Config) bool {
 	if _, err := in.Describe(asking, nil); err != nil {
 		return false
 	}
-	in.config, *in.mapping.Pulse() = c, wire.Pulse{}
+	in.config, *in.mapping.Activity() = c, wire.Activity{}
 	in.printTo(c.Log)
 	return true
 }

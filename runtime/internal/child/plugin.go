@@ -92,16 +92,16 @@ func (p *pluginProcess) open() (err error) {
 }
 
 func (p *pluginProcess) progress() (proc.Progress, bool) {
-	pulse := p.mapping.Pulse()
+	activity := p.mapping.Activity()
 	s := proc.Progress{
-		atomic.LoadUint64((*uint64)(&pulse.Position)), atomic.LoadUint64(&pulse.Row) + atomic.LoadUint64(&pulse.Step)<<32, atomic.LoadUint64(&pulse.Emitted),
-		atomic.LoadUint64(&pulse.Passed) + atomic.LoadUint64(&pulse.Reports) + p.replies.Load(), // which only grow
+		atomic.LoadUint64((*uint64)(&activity.Position)), atomic.LoadUint64(&activity.Row) + atomic.LoadUint64(&activity.Step)<<32, atomic.LoadUint64(&activity.Emitted),
+		atomic.LoadUint64(&activity.Passed) + atomic.LoadUint64(&activity.Reports) + p.replies.Load(), // which only grow
 	}
 	select {
 	case <-p.done:
 		return s, false
 	default:
-		return s, (len(p.inFlight) > 0 || p.ending.Load()) && !p.delivering.Load() && atomic.LoadUint64(&pulse.Waiting) == 0
+		return s, (len(p.inFlight) > 0 || p.ending.Load()) && !p.delivering.Load() && atomic.LoadUint64(&activity.Waiting) == 0
 	}
 }
 

@@ -22,7 +22,7 @@ func (c *connection) share(spare *sharedMemory) (_ *sharedMemory, err error) {
 	m, slotSize := new(sharedMemory), c.config.SlotSize
 	size, seesHostFiles := wire.MappingSize(slotSize), c.seesHostFiles()
 	if spare != nil && seesHostFiles && len(spare.mapping.Memory()) == size {
-		*spare.mapping.Pulse() = wire.Pulse{}
+		*spare.mapping.Activity() = wire.Activity{}
 		return spare, nil
 	}
 	spare.unmap()

@@ -25,7 +25,7 @@ func (p *typedPlugin) fits(old *typedPlugin, redo bool) error {
 		// Columns are easier to read than the types that they come from.
 		columns := difference("the columns of "+n.Name, strings.Join(old.Nodes[i].Columns, ", "), strings.Join(n.Columns, ", "))
 		changes += cmp.Or(columns, difference(what, old.Nodes[i].Types, n.Types))
-		changes += difference("the rows that wait for "+n.Name, strings.Join(old.Nodes[i].HeldTypes, " and "), strings.Join(n.HeldTypes, " and "))
+		changes += difference("the rows that wait for "+n.Name, strings.Join(old.Nodes[i].RawTypes, " and "), strings.Join(n.RawTypes, " and "))
 	}
 	if changes != "" && !redo {
 		return fmt.Errorf("the pipeline's types no longer fit the job's work:%s\nmrt swap with --pipeline and --redo makes all of it again", changes)

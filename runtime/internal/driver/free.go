@@ -70,7 +70,7 @@ func keepForRedo(p *plan.Plan, needed map[plan.Output]bool) {
 		sink := o.Port()
 		n := p.Graph.Node(sink.Node)
 		hasRun := n.Kind == wire.Store || n.Kind == wire.Gather && sink.Kind == wire.ToTable
-		if !sink.Held && !hasRun {
+		if !sink.Raw && !hasRun {
 			unfinished[n.Name] = true
 		}
 		if o.Stage.Round() > 0 {
@@ -78,7 +78,7 @@ func keepForRedo(p *plan.Plan, needed map[plan.Output]bool) {
 		}
 	}
 	begins := func(sink wire.Sink) bool {
-		return !sink.Held && unfinished[sink.Node] && p.Graph.Node(sink.Node).Kind != wire.Loop
+		return !sink.Raw && unfinished[sink.Node] && p.Graph.Node(sink.Node).Kind != wire.Loop
 	}
 	for ph := range p.Current {
 		segment, round := ph.Segment(), ph.Stage.Round()

@@ -22,7 +22,7 @@ func freezePhase(p *desc.Phase) phaseV1 {
 	v.Tables = convertValues(p.Tables, freezeRun)
 	v.SideStages = convertValues(p.SideStages, func(runs []desc.StageRun) []stageRunV1 { return convertAll(runs, freezeRun) })
 	s := p.Segment
-	v.Segment = &segmentV1{portV1(s.From), s.Through, convertAll(s.Sinks, func(sink wire.Sink) sinkV1 { return sinkV1{portV1(sink.Port), string(sink.Kind)} })}
+	v.Segment = &segmentV1{storedPort(s.From), s.Through, convertAll(s.Sinks, func(sink wire.Sink) sinkV1 { return sinkV1{storedPort(sink.Port), string(sink.Kind)} })}
 	return v
 }
 
@@ -62,8 +62,8 @@ func (v phaseV1) thawSegment() wire.Segment {
 	default:
 		return only(wire.ToPart)
 	}
-	return wire.Segment{From: wire.Port(v.Segment.From), Through: v.Segment.Through, Sinks: convertAll(v.Segment.Sinks, func(s sinkV1) wire.Sink {
-		return wire.Sink{Port: wire.Port(s.Port), Kind: wire.SinkKind(s.Kind)}
+	return wire.Segment{From: v.Segment.From.port(), Through: v.Segment.Through, Sinks: convertAll(v.Segment.Sinks, func(s sinkV1) wire.Sink {
+		return wire.Sink{Port: s.Port.port(), Kind: wire.SinkKind(s.Kind)}
 	})}
 }
 
@@ -103,3 +103,7 @@ func (v recordV1) thaw() desc.Record {
 	}
 	return r
 }
+
+func storedPort(p wire.Port) portV1 { return portV1{Node: p.Node, Number: p.Number, Held: p.Raw} }
+
+func (p portV1) port() wire.Port { return wire.Port{Node: p.Node, Number: p.Number, Raw: p.Held} }

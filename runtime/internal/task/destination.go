@@ -68,7 +68,7 @@ func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
 func (a *attempt) maySampleRun(sink wire.Sink) bool {
 	graph := a.Code.Pipeline
 	n := graph.Node(sink.Node)
-	if n.Kind == wire.Shuffle && !sink.Held {
+	if n.Kind == wire.Shuffle && !sink.Raw {
 		return n.Spread == wire.ByRange
 	}
 	// The rows go on in one stage until they meet a shuffle.

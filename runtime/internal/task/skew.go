@@ -27,7 +27,7 @@ type profiler struct {
 
 // newProfiler returns nil if the plan needs no profile of a port's records.
 func newProfiler(n *wire.Node, port wire.Port) *profiler {
-	if port.Held || n.Kind != wire.Join && !n.Folds || n.Join == wire.AsOf {
+	if port.Raw || n.Kind != wire.Join && !n.Folds || n.Join == wire.AsOf {
 		return nil
 	}
 	return &profiler{ofJoin: !n.Folds, gap: 64, random: rand.New(rand.NewPCG(5, 6))}
