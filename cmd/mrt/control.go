@@ -132,6 +132,7 @@ func swapCommand() *cobra.Command {
 	c.Flags().StringVar(&s.Tag, "tag", "", "swap only the mapper of the input with this `TAG`")
 	c.Flags().BoolVar(&s.Redo, "redo", false, "make again whatever the old code made or is making")
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
+		extendSDK([]string{s.Map, s.Combine, s.Reduce, s.Pipeline}, false)
 		record, err := h.Swap(ctx, s)
 		if err != nil {
 			return fmt.Errorf("not swapped: %w", err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -36,10 +35,13 @@ func newCommand() *cobra.Command {
 				return fmt.Errorf("new takes one directory, and got %d; the path of your data goes after --from; see mrt new --help", len(args))
 			}
 			dir := args[0]
-			if data.Paths != nil {
+			switch {
+			case data.Paths != nil:
 				return newFromData(c.Context(), dir, data)
-			} else if c.Flags().Changed("format") || data.Sets != nil {
+			case c.Flags().Changed("format") || data.Sets != nil:
 				return errors.New("--format and --set say how the data of --from is read: add that, or leave them out")
+			case update:
+				return updateSDK(dir)
 			}
 			style, purpose, code := scaffold.Typed, "counts hits and bytes by path in access logs", "main.go"
 			if mapReduce {
@@ -47,16 +49,11 @@ func newCommand() *cobra.Command {
 			} else if python {
 				style, purpose, code = scaffold.Python, "scores documents with a Python script", "score.py, main.go"
 			}
-			write := func(dir string) ([]string, error) { return scaffold.Create(dir, style) }
-			done := fmt.Sprintf(firstSteps, job.Printable(dir), purpose, code)
-			if update {
-				write, done = scaffold.UpdateSDK, fmt.Sprintf("%s now holds the SDK of mrt %s\n", job.Printable(filepath.Join(dir, scaffold.SDKDir)), release())
-			}
-			notes, err := write(dir)
+			notes, err := scaffold.Create(dir, style)
 			if err != nil {
 				return err
 			}
-			fmt.Print(done)
+			fmt.Printf(firstSteps, job.Printable(dir), purpose, code)
 			for _, note := range notes {
 				say(note)
 			}

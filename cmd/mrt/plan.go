@@ -25,6 +25,7 @@ func planCommand() *cobra.Command {
 		Short:   "Show a job's tasks, memory, settings and splits without running it",
 		Example: "  mrt plan job.toml --json",
 	}, func(ctx context.Context, s *spec.Spec) error {
+		extendSDK(pluginsOf(s), false)
 		p, err := job.Plan(ctx, s, o)
 		if err != nil {
 			return err

@@ -68,6 +68,9 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 		}
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a reader's leaving ends the job in good order
 	}
+	if !s.detached {
+		extendSDK(pluginsOf(spec), s.quiet)
+	}
 	if s.detach && !s.detached {
 		return detach(ctx, spec)
 	}

@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"unicode/utf8"
 
-	"github.com/mrt/mrt/internal/rest"
+	"github.com/mrt/mrt/internal/spelling"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -34,7 +34,7 @@ func MarshalJSON(buffer *bytes.Buffer, v any) ([]byte, error) {
 	}
 	text := bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 	if !utf8.Valid(text) {
-		return nil, rest.NotUTF8(text)
+		return nil, spelling.NotUTF8(text)
 	}
 	// The encoder writes this escape for each byte that it replaces, but a value's own JSON may have it too.
 	if bytes.Contains(text, []byte(`\ufffd`)) {
@@ -53,7 +53,7 @@ func checkTexts(v reflect.Value, depth int) (err error) {
 	switch v.Kind() {
 	case reflect.String:
 		if !utf8.ValidString(v.String()) {
-			return rest.NotUTF8([]byte(v.String()))
+			return spelling.NotUTF8([]byte(v.String()))
 		}
 	case reflect.Pointer, reflect.Interface:
 		check(v.Elem())

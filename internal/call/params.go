@@ -16,7 +16,6 @@ import (
 
 	"github.com/mrt/mrt/internal/names"
 	"github.com/mrt/mrt/internal/spelling"
-	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -195,14 +194,14 @@ func respellScalar(value any, target reflect.Type) (any, error) {
 
 func respellText(text string, target reflect.Type) (any, error) {
 	switch {
-	case target == tags.Time:
+	case target == reflect.TypeFor[time.Time]():
 		moment, err := spelling.Time(text)
 		if err != nil {
 			return nil, fmt.Errorf("%q is not a time such as 2006-01-02 or 2006-01-02T15:04:05+01:00", text)
 		}
 		return moment.Time, nil
-	case target == nil, target == tags.Duration, tags.Implements[encoding.TextUnmarshaler](target):
-	case tags.IsSigned(target), tags.IsUnsigned(target), tags.IsFloat(target):
+	case target == nil, target == durationType, readsText(target):
+	case isInteger(target), reflect.Zero(target).CanFloat():
 		var number struct{ Value int64 }
 		if _, err := toml.Decode("value = "+text, &number); err == nil && !strings.ContainsAny(text, "#\n") {
 			return number.Value, nil
@@ -217,12 +216,26 @@ func respellFloat(f float64, target reflect.Type) (any, error) {
 	text := strconv.FormatFloat(f, 'f', -1, 64)
 	switch digits := strings.Trim(strings.ReplaceAll(text, ".", ""), "-0"); {
 	case target == nil:
-	case target.Kind() == reflect.String, target == tags.Decimal && len(digits) > surelyHeld:
+	case target.Kind() == reflect.String, isDecimal(target) && len(digits) > surelyHeld:
 		return nil, fmt.Errorf("%s is a float, which may not have kept the digits that were typed: put it in quotes", text)
-	case tags.Implements[encoding.TextUnmarshaler](target):
+	case readsText(target):
 		return text, nil
-	case (tags.IsSigned(target) || tags.IsUnsigned(target)) && target != tags.Duration && f == math.Trunc(f) && math.Abs(f) <= 1<<53:
+	case isInteger(target) && target != durationType && f == math.Trunc(f) && math.Abs(f) <= 1<<53:
 		return int64(f), nil
 	}
 	return f, nil
+}
+
+// Package tags has tests like the following, but importing it would link the module of decimals into every mapper and reducer.
+
+var durationType = reflect.TypeFor[time.Duration]()
+
+func isDecimal(t reflect.Type) bool {
+	return t.PkgPath() == "github.com/shopspring/decimal" && t.Name() == "Decimal"
+}
+
+func isInteger(t reflect.Type) bool { return t.Kind() >= reflect.Int && t.Kind() <= reflect.Uint64 }
+
+func readsText(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mrt/mrt/internal/column"
+	"github.com/mrt/mrt/internal/spelling"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -153,7 +154,7 @@ func (s *Surveyor) Add(r *Rest) error {
 			s.Columns[p.at[i]].profile.setIf(n > mostExact || n < -mostExact, notFloat)
 		case c.Origin == Typed && c.Type.Kind != column.Text:
 		case !utf8.Valid(body):
-			return NotUTF8(body)
+			return spelling.NotUTF8(body)
 		case c.Origin == Cell:
 			s.inspector.addCell(&s.Columns[p.at[i]].profile, body, c.Mark)
 		case c.Origin == JSON:
@@ -177,12 +178,5 @@ func (s *Surveyor) addJSON(c *Surveyed, value []byte) error {
 	return nil
 }
 
-// NotUTF8 is the error for text that JSON and Parquet cannot hold.
-func NotUTF8(text []byte) error {
-	bad := 0
-	for r, width := utf8.DecodeRune(text); r != utf8.RuneError || width > 1; r, width = utf8.DecodeRune(text[bad:]) {
-		bad += width
-	}
-	return fmt.Errorf(`the text %.60q is not UTF-8, which JSON and Parquet need: if the input is in another encoding, set input.encoding, as to "windows-1252"; `+
-		"to keep any bytes, make the field a []byte", text[max(bad-20, 0):])
-}
+// NotUTF8 is [spelling.NotUTF8].
+func NotUTF8(text []byte) error { return spelling.NotUTF8(text) }

@@ -2,10 +2,8 @@ package scaffold
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"go/format"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,16 +14,16 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-const sdkPackages = "github.com/mrt/mrt/plugin-sdk/"
+const sdkPackages = mrtModule + "/plugin-sdk/"
 
 // A dataJob fills in the templates of starter/data.
 type dataJob struct {
 	Types   string
-	Imports []string // with an empty one between groups
+	Imports []string // an empty string separates two groups
 	Lines   bool     // a row is a line of text
 	Key     *job.Field
 	Measure *measure
-	Tables  map[string][]string // the lines of the spec's
+	Tables  map[string][]string // the lines of each table of the spec, by the table's name
 
 	// The test has rows of its own, so that none of the user's data is copied.
 	TestRows   []string
@@ -36,7 +34,7 @@ type dataJob struct {
 type measure struct {
 	GoName, Column, Aggregate string
 	IsPointer, IsDecimal      bool
-	number                    string // its type, less any pointer
+	number                    string // the field's type, without any pointer
 }
 
 // CreateFrom is [Create] for a job that reads the data of a schema.
@@ -65,16 +63,11 @@ func CreateFrom(dir string, schema *job.Schema) (notes []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	more, err := create(dir, func(dir string) (err error) {
-		for name, text := range files {
-			err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), text, 0o666))
-		}
-		return err
-	})
+	more, err := create(dir, files)
 	return append(notes, more...), err
 }
 
-// chooseKey returns a field of text whose values repeat, and of those the first with few enough to read, or nil.
+// chooseKey returns a text field whose values repeat, or nil. It prefers the first that has so few values that the output is easy to read.
 func chooseKey(fields []job.Field) *job.Field {
 	const few = 100
 	for _, most := range []int{few, job.MostDistinct - 1} {
@@ -87,10 +80,10 @@ func chooseKey(fields []job.Field) *job.Field {
 	return nil
 }
 
-// isLabel matches the Go names of numbers that are no amounts.
+// isLabel matches the Go names of numeric fields that are not amounts, and so are pointless to aggregate.
 var isLabel = regexp.MustCompile(`(?i:key|code|zip|year|month|day|hour|index|number|status|time|timestamp)\d*$|(ID|^Column1$|^Ts$)\d*$`)
 
-// chooseMeasure prefers money, then other fractions. It returns nil if there are no numbers to speak of.
+// chooseMeasure returns the field to aggregate, or nil if none holds amounts. It prefers decimals, which are usually money, and then floats.
 func chooseMeasure(fields []job.Field) *measure {
 	for _, number := range []string{"decimal.Decimal", "float64", "float32", "int64"} {
 		for _, f := range fields {
@@ -107,7 +100,7 @@ func chooseMeasure(fields []job.Field) *measure {
 	return nil
 }
 
-// inGroups sorts imports into those of Go, of others and of the SDK.
+// inGroups sorts imports into three groups: the standard library, other modules and the SDK.
 func inGroups(imports []string) (grouped []string) {
 	slices.Sort(imports)
 	var groups [3][]string
@@ -123,7 +116,7 @@ func inGroups(imports []string) (grouped []string) {
 	return slices.Concat(groups[0], []string{""}, groups[1], []string{""}, groups[2])
 }
 
-// writeTest makes three rows, with the keys a, b and a and the amounts 1, 2 and 3, and what the job makes of them.
+// writeTest makes three rows, with the keys a, b and a and the amounts 1, 2 and 3, and the output that the job gives for them.
 func (j *dataJob) writeTest(isStruct bool) {
 	for i, key := range []string{"a", "b", "a"} {
 		var fields []string

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -45,38 +46,40 @@ func CheckEmpty(dir string) error {
 
 // Create writes a project into dir, which must be missing or empty. The notes are for the user.
 func Create(dir string, style Style) (notes []string, err error) {
-	// The Python job reads other data, and has a README of its own.
-	isWanted := func(name string) bool { return style != Python || !strings.HasPrefix(name, "starter/common/logs/") }
-	return create(dir, func(dir string) error {
-		if err := copyTree(dir, starter, "starter/common", isWanted); err != nil {
+	files := map[string][]byte{}
+	for _, root := range []string{"starter/common/", "starter/" + string(style) + "/"} { // a style's own README replaces the common one
+		err := fs.WalkDir(starter, path.Clean(root), func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				files[strings.TrimPrefix(name, root)], err = starter.ReadFile(name)
+			}
 			return err
+		})
+		if err != nil {
+			return nil, err
 		}
-		return copyTree(dir, starter, "starter/"+string(style), isWanted)
-	})
+	}
+	if style == Python { // it reads data of its own
+		delete(files, "logs/access.log")
+	}
+	return create(dir, files)
 }
 
-// create makes a module of the files that a function writes.
-func create(dir string, write func(dir string) error) (notes []string, err error) {
+// create makes a module of some files, which are given by their paths below dir.
+func create(dir string, files map[string][]byte) (notes []string, err error) {
 	if err := CheckEmpty(dir); err != nil {
 		return nil, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	files["go.mod"] = []byte("module " + modulePath(filepath.Base(dir)) + "\n")
+	if err := writeFiles(dir, files); err != nil {
 		return nil, err
 	}
-	if err := write(dir); err != nil {
+	if _, err := UpdateSDK(dir); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module "+modulePath(filepath.Base(dir))+"\n"), 0o666); err != nil {
-		return nil, err
-	}
-	if notes, err = UpdateSDK(dir); err != nil {
-		return nil, err
-	}
-	more, err := leaveWorkspace(dir)
-	return append(notes, more...), err
+	return leaveWorkspace(dir)
 }
 
 var notInModulePath = regexp.MustCompile(`[^a-z0-9]+`)
@@ -91,54 +94,27 @@ func modulePath(dirName string) string {
 	return domain + name
 }
 
-// leaveWorkspace gives the project a go.work if one above it would make go refuse to build it.
-// Joining that one would change the user's file, and two projects' replacements would conflict there.
+// leaveWorkspace gives the project its own go.work if there is one above it, since go refuses to build a module that its workspace lacks.
+// Joining the outer workspace would change the user's file, and the replace directives of two projects would conflict there.
 func leaveWorkspace(dir string) (notes []string, err error) {
 	switch named := os.Getenv("GOWORK"); named {
 	case "", "auto", "off":
 	default:
 		return []string{"GOWORK names " + named + `, which lacks this module: unset it, or run "go work use ." in the project`}, nil
 	}
-	outer := workspaceAbove(dir)
+	outer := findUpwards(dir, "go.work")
 	if outer == "" {
 		return nil, nil
 	}
-	sdk, err := sdkModule()
+	own, err := ownModule()
 	if err != nil {
 		return nil, err
 	}
 	note := "the project has its own go.work, since " + outer + ` lacks it; to join that one, delete the new file and run "go work use ." in the project`
-	return []string{note}, os.WriteFile(filepath.Join(dir, "go.work"), []byte("go "+sdk.Go.Version+"\n\nuse .\n"), 0o666)
-}
-
-func workspaceAbove(dir string) string {
-	for parent := filepath.Dir(dir); parent != dir; dir, parent = parent, filepath.Dir(parent) {
-		if work := filepath.Join(parent, "go.work"); exists(work) {
-			return work
-		}
-	}
-	return ""
+	return []string{note}, os.WriteFile(filepath.Join(dir, "go.work"), []byte("go "+own.Go.Version+"\n\nuse .\n"), 0o666)
 }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// copyTree writes the wanted files below root into dir.
-func copyTree(dir string, from fs.FS, root string, wanted func(name string) bool) error {
-	return fs.WalkDir(from, root, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !wanted(name) {
-			return err
-		}
-		content, err := fs.ReadFile(from, name)
-		if err != nil {
-			return err
-		}
-		target := filepath.Join(dir, strings.TrimPrefix(name, root))
-		if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
-			return err
-		}
-		return os.WriteFile(target, content, 0o666)
-	})
 }

@@ -3,25 +3,53 @@ package scaffold
 import (
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
 )
 
-func TestSDKNeedsAreWhatItImports(t *testing.T) {
-	var imported []string
+// goList returns the sorted, distinct words that go list prints for any of the platforms that mrt runs on.
+func goList(t *testing.T, args ...string) (words []string) {
 	for _, goos := range []string{"linux", "darwin"} {
-		list := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}{{end}}{{end}}", "../../../../plugin-sdk/...")
+		list := exec.Command("go", append([]string{"list"}, args...)...)
 		list.Env, list.Stderr = append(os.Environ(), "GOOS="+goos), t.Output()
 		out, err := list.Output()
 		if err != nil {
 			t.Fatal(err)
 		}
-		imported = append(imported, strings.Fields(string(out))...)
+		words = append(words, strings.Fields(strings.ReplaceAll(string(out), mrtModule+"/", ""))...)
 	}
-	slices.Sort(imported)
-	if imported = slices.Compact(imported); !slices.Equal(sdkNeeds, imported) {
-		t.Errorf("sdkNeeds should be %q", imported)
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+func TestPublicPackagesAreWhatGoLists(t *testing.T) {
+	listed := slices.DeleteFunc(goList(t, mrtModule+"/plugin-sdk/..."), func(dir string) bool { return strings.Contains(dir, "/internal/") })
+	if !slices.Equal(publicPackages, listed) {
+		t.Errorf("publicPackages should be %q", listed)
+	}
+}
+
+func TestCopyHasExactlyWhatAPackageNeeds(t *testing.T) {
+	for _, dir := range publicPackages {
+		c, err := newSDKCopy([]string{dir})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for name := range c.source {
+			got = append(got, path.Dir(name))
+		}
+		for _, r := range c.module.Require {
+			got = append(got, r.Mod.Path)
+		}
+		slices.Sort(got)
+		got = slices.Compact(got)
+		want := goList(t, "-deps", "-f", "{{with .Module}}{{if .Main}}{{$.ImportPath}}{{else}}{{.Path}}{{end}}{{end}}", mrtModule+"/"+dir)
+		if !slices.Equal(got, want) {
+			t.Errorf("the copy of %s has the packages and modules\n%q, and needs\n%q: mend sdkDependencies", dir, got, want)
+		}
 	}
 }
 
