@@ -11,20 +11,21 @@ import (
 
 // CleanOptions say which jobs [Clean] removes. By default they are the spec's own.
 type CleanOptions struct {
-	ID  string // only this one
-	All bool   // those of every spec that uses the work directory
-	// OlderThan, if set, spares the jobs that began less than so long ago.
+	ID  string // only the job with this id
+	All bool   // the jobs of every spec that uses the work directory
+	// OlderThan, if set, keeps the jobs that began more recently than this long ago.
 	OlderThan time.Duration
 }
 
-// Cleaned is what [Clean] did.
+// Cleaned says what [Clean] did.
 type Cleaned struct {
-	Jobs    int
-	Bytes   int64
-	Running []string // the ids of the jobs that it spared
+	Jobs    int      // how many jobs were removed
+	Bytes   int64    // how much space that freed
+	Running []string // the ids of the chosen jobs that were kept because they are running
 }
 
-// Clean removes jobs that are not running from the spec's work directory, with their logs and results.
+// Clean removes jobs that are not running from the spec's work directory, with their logs and results, and their
+// objects in runtime.scratch. Once no job is left, it also removes the plugins that mrt has built there.
 func Clean(ctx context.Context, s *spec.Spec, o CleanOptions) (Cleaned, error) {
 	if o.ID != "" {
 		if _, err := Open(s, o.ID); err != nil {

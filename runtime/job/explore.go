@@ -8,7 +8,9 @@ import (
 )
 
 type (
-	// Data names files that have no spec yet.
+	// Data names files for [Head] and [Describe], which need no spec. Paths are as in input.paths, relative to the
+	// current directory. Format is a value of input.format or "tsv", or empty to detect it. Sets holds other settings,
+	// such as "input.header=false". Stdin is what the path "-" reads.
 	Data = explore.Request
 	// A Reading says how much of some [Data] was read and with which settings, and what could not be read.
 	Reading = explore.Account
@@ -16,11 +18,11 @@ type (
 	FirstRows = explore.Rows
 	// A Schema describes the fields in a sample of some [Data].
 	Schema = explore.Schema
-	// A Field is one of a [Schema].
+	// A Field describes one field of a [Schema].
 	Field = explore.Field
 )
 
-// MostDistinct is where the count of a [Field]'s different values stops.
+// MostDistinct is the number at which a [Field] stops counting its distinct values.
 const MostDistinct = explore.MostDistinct
 
 // Head returns the first n rows of some data, as a job would read them. A bad record or file is an error only if no row could be read.
@@ -31,5 +33,6 @@ func Head(ctx context.Context, data Data, n int) (*FirstRows, error) {
 	return explore.Head(ctx, data, n)
 }
 
-// Describe reads a few megabytes from all over some data, and finds a Go type in which a pipeline reads all those records without loss.
+// Describe samples a few megabytes from all over some data, and finds a Go type into which a pipeline can read all the
+// sampled records without loss.
 func Describe(ctx context.Context, data Data) (*Schema, error) { return explore.Describe(ctx, data) }

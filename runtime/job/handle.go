@@ -12,7 +12,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A Handle reaches a job from any process of its owner's, while it runs and afterwards.
+// A Handle reaches a job from any process of the user who submitted it, while it runs and afterwards. Get one from
+// [Open] or [List].
 type Handle struct {
 	spec *spec.Spec
 	job  *store.Job
@@ -22,8 +23,8 @@ func noSuchJob(s *spec.Spec, id string) error {
 	return manifest.NoJob.Wrap(fmt.Errorf("there is no job %s in %s: check the id, and runtime.work_dir", id, s.Runtime.WorkDir))
 }
 
-// Open finds a job in the spec's work directory: the one with this id, or if id is empty the
-// spec's running job, or else its latest.
+// Open finds a job in the spec's work directory. If id is empty, it finds the spec's running job, or else its latest.
+// If there is no such job, the error has the code [manifest.NoJob].
 func Open(s *spec.Spec, id string) (*Handle, error) {
 	jobs, err := store.Store{Dir: s.Runtime.WorkDir}.Jobs()
 	if err != nil {
@@ -60,7 +61,8 @@ func (h *Handle) ID() string { return h.job.ID }
 // Dir returns the job's directory in the work directory.
 func (h *Handle) Dir() string { return h.job.Dir }
 
-// ResolvedSpec returns the job's settings from all layers, as TOML.
+// ResolvedSpec returns the settings that the job was submitted with, from all layers, as TOML. They include the values
+// of environment variables: see [spec.HideVariables].
 func (h *Handle) ResolvedSpec() ([]byte, error) { return h.job.FS.ReadFile(h.job.Path("spec.toml")) }
 
 func (h *Handle) client() control.Client { return control.Client{Job: h.job, Name: h.spec.Name} }
@@ -70,13 +72,13 @@ func (h *Handle) Status(ctx context.Context) (*Manifest, error) {
 	return h.client().Status(ctx)
 }
 
-// Wait returns the job's manifest once it has ended.
+// Wait returns the job's manifest once it has ended. Cancelling ctx ends the wait, and not the job.
 func (h *Handle) Wait(ctx context.Context) (*Manifest, error) {
 	return h.client().Wait(ctx)
 }
 
-// WaitForFix returns the job's manifest once it is [Waiting] for a fix, as only a job submitted
-// with [Options.Watch] can be, or has ended.
+// WaitForFix returns the job's manifest once the job has ended or is [Waiting] for a fix. Only a job that was submitted
+// with [Options.Watch] can wait for one.
 func (h *Handle) WaitForFix(ctx context.Context) (*Manifest, error) {
 	return h.client().WaitForFix(ctx)
 }
@@ -86,7 +88,7 @@ func (h *Handle) Kill(ctx context.Context) (*Manifest, error) {
 	return h.client().Kill(ctx)
 }
 
-// Swap is [Job.Swap].
+// Swap changes the running job's code, as [Job.Swap] does.
 func (h *Handle) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 	if err := s.makeAbsolute(); err != nil {
 		return SwapRecord{}, err
@@ -94,7 +96,8 @@ func (h *Handle) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 	return h.client().Swap(ctx, control.Swap(s))
 }
 
-// List returns the spec's jobs, or with all those of every spec in its work directory, the newest first.
+// List returns the spec's jobs, the newest first. If all is set, it returns the jobs of every spec that uses the same
+// work directory.
 func List(s *spec.Spec, all bool) (handles []*Handle, err error) {
 	jobs, err := store.Store{Dir: s.Runtime.WorkDir}.Jobs()
 	own := store.RecordOf(s).Spec

@@ -17,8 +17,8 @@ import (
 
 // LogOptions choose what [Handle.Logs] writes.
 type LogOptions struct {
-	Task   string // only this task's attempts
-	Follow bool   // go on until the job ends
+	Task   string // if set, only the logs of this task's attempts
+	Follow bool   // keep writing new lines until the job ends
 }
 
 // Logs writes the logs of the driver and of every attempt. Each line begins with its log's name, and is escaped by [Printable].

@@ -2,7 +2,8 @@ package job
 
 import "github.com/mrt/mrt/runtime/manifest"
 
-// The driver cannot import this package, so the types that it fills belong to package manifest, which describes their fields.
+// These aliases let a program name the types of a manifest without a second import. Package manifest describes their
+// fields.
 type (
 	// A Manifest describes a job and its tasks, as mrt status --json prints them.
 	Manifest = manifest.Manifest
@@ -12,13 +13,13 @@ type (
 	Phase = manifest.Phase
 	// A Task is one map or reduce task.
 	Task = manifest.Task
-	// An Attempt is one turn of a task on a worker.
+	// An Attempt is one run of a task on a worker.
 	Attempt = manifest.Attempt
-	// A Failure is why an attempt failed.
+	// A Failure says why an attempt failed.
 	Failure = manifest.Failure
-	// A Finding is something about a job's run that may be worth a change.
+	// A Finding is advice drawn from a job's run.
 	Finding = manifest.Finding
-	// A Pipeline describes a typed job.
+	// A Pipeline describes a job that is written with package flow.
 	Pipeline = manifest.Pipeline
 	// A Step is one step of a pipeline.
 	Step = manifest.Step
@@ -26,29 +27,29 @@ type (
 	Rows = manifest.Rows
 	// A Side counts the rows of one side of a join.
 	Side = manifest.Side
-	// An Amount is some records and their size.
+	// An Amount is a number of records and their size.
 	Amount = manifest.Amount
 	// A Join says how a join ran.
 	Join = manifest.Join
 	// A Loop says how many rounds a loop has begun.
 	Loop = manifest.Loop
-	// A Key is what one key brought to its reduce task.
+	// A Key counts the records and the bytes of one key in its reduce task.
 	Key = manifest.Key
 	// A Part is one file of the output.
 	Part = manifest.Part
 	// OutOfRange counts the records that output.range left out.
 	OutOfRange = manifest.OutOfRange
-	// A SwapRecord is a swap in the manifest.
+	// A SwapRecord describes one swap of a running job's code.
 	SwapRecord = manifest.SwapRecord
 )
 
 // The states.
 const (
-	Pending   = manifest.Pending // of tasks only
+	Pending   = manifest.Pending // the task has not started; a job is never pending
 	Running   = manifest.Running
-	Waiting   = manifest.Waiting // for a fix
+	Waiting   = manifest.Waiting // a job with Options.Watch has a task that failed, and waits for new code
 	Succeeded = manifest.Succeeded
 	Failed    = manifest.Failed
 	Killed    = manifest.Killed
-	Refused   = manifest.Refused // of a submission that never became a job
+	Refused   = manifest.Refused // the submission never became a job
 )

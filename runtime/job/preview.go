@@ -13,15 +13,15 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A Preview is what submitting a spec would do.
+// A Preview says what submitting a spec would do. [Plan] returns it.
 type Preview struct {
 	Splits   []Split        `json:"splits"` // the largest first
 	Stages   []StagePreview `json:"stages"`
-	Pipeline *Pipeline      `json:"pipeline,omitempty"` // of a typed job
+	Pipeline *Pipeline      `json:"pipeline,omitempty"` // nil unless the job is a pipeline
 	Tasks    []Forecast     `json:"tasks"`
-	Budget   *Budget        `json:"budget,omitempty"` // none if the memory is too small
+	Budget   *Budget        `json:"budget,omitempty"` // nil if the memory is too small
 	Settings []Setting      `json:"settings"`
-	// Warnings say what would be slow, or be refused.
+	// Warnings say what would be slow, or why the job would be refused.
 	Warnings []string `json:"warnings"`
 }
 
@@ -29,22 +29,23 @@ type Preview struct {
 type Forecast struct {
 	ID     string `json:"id"`
 	Stage  string `json:"stage"`
-	Kind   string `json:"kind"`
+	Kind   string `json:"kind"` // "map" or "reduce"
 	Reused bool   `json:"reused"`
-	Reason string `json:"reason,omitempty"` // why not
+	Reason string `json:"reason,omitempty"` // why the task would run, if it would not be reused
 }
 
 // A Budget is how the memory would be shared out on this machine. Sizes are in bytes.
 type Budget struct {
 	Memory      int64 `json:"memory"`
 	Workers     int   `json:"workers"`
-	SortBuffer  int64 `json:"sort_buffer"` // of each worker, in a stage that sets none
+	SortBuffer  int64 `json:"sort_buffer"` // for each worker, in a stage that does not set shuffle.sort_buffer
 	MergeFactor int   `json:"merge_factor"`
 	TaskMemory  int64 `json:"task_memory"`
 	MaxRecord   int64 `json:"max_record"`
 }
 
-// A Setting is a key of the spec, its value in TOML, and the layer that gave it. The value of a variable is hidden.
+// A Setting is a key of the spec, its value in TOML, and the layer that gave it. The value of an environment variable
+// is hidden.
 type Setting struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
@@ -56,24 +57,24 @@ type Split struct {
 	Path   string `json:"path"`
 	Start  int64  `json:"start"`
 	Length int64  `json:"length"`
-	Task   string `json:"task"`
+	Task   string `json:"task"` // the id of the map task
 }
 
-// A StagePreview counts one stage's work.
+// A StagePreview counts one stage's input and tasks.
 type StagePreview struct {
 	Name        string `json:"name"`
 	Files       int    `json:"files"`
 	Bytes       int64  `json:"bytes"`
 	MapTasks    int    `json:"map_tasks"`
 	ReduceTasks int    `json:"reduce_tasks"`
-	// Guessed says that the counts will follow from the size of results that are not made yet.
+	// Guessed says that the counts are estimates, since they depend on the size of results that are not made yet.
 	Guessed bool `json:"guessed,omitempty"`
-	Round   int  `json:"round,omitempty"` // of its loop, from 1
+	Round   int  `json:"round,omitempty"` // the round of its loop, from 1; 0 outside a loop
 }
 
-// Plan lists a job's input and plans its tasks. It does not check what the files hold.
-// A pipeline is built, since its steps decide the stages.
-// Of the options, only KeepFinished, RedoFrom and Notice matter. Neither the preview nor an error shows the value of a variable.
+// Plan lists a job's input and plans its tasks, without running any. It does not check the records in the files. It
+// builds a pipeline's plugin, since the steps decide the stages. Of the options, only KeepFinished, RedoFrom and Notice
+// matter. Neither the preview nor an error shows the value of an environment variable.
 func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	_, secrets := spec.HideVariables(string(s.TOML()))
 	hide := spec.Hider(secrets)
@@ -87,7 +88,7 @@ func Plan(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
 	return preview, nil
 }
 
-// A rewordedError keeps the code and the causes of another.
+// A rewordedError gives an error another text, and keeps its code and its causes.
 type rewordedError struct {
 	cause error
 	text  string

@@ -8,13 +8,15 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A Code is the kind of a bad ending. Package manifest lists them.
+// A Code says why a submission was refused or a job did not succeed. Package manifest lists the codes.
 type Code = manifest.Code
 
-// CodeOf returns the kind of an error of this package.
+// CodeOf returns the code of an error that this package has returned. It is [manifest.OtherError] if the error has
+// none.
 func CodeOf(err error) Code { return manifest.CodeOf(err) }
 
-// Refusal describes a submission that never became a job. Its spec may be nil.
+// Refusal returns a manifest, in the state [Refused], for a submission that failed with the error why. The spec may be
+// nil.
 func Refusal(s *spec.Spec, why error) *Manifest {
 	m := &Manifest{
 		Version: manifest.Version, State: Refused, Code: CodeOf(why), Error: why.Error(), Started: time.Now(),
@@ -28,16 +30,18 @@ func Refusal(s *spec.Spec, why error) *Manifest {
 
 const refusalFile = "refusal.json"
 
-// NoteRefusal leaves word with the spec's latest job, unless that is running, so that its status is not taken for this
-// submission's. [Submit] calls it. Call it yourself if the spec that you meant to submit could not be loaded.
+// NoteRefusal records a refused submission beside the spec's latest job, so that this job's status is not mistaken for
+// that of the submission: see [Handle.RefusedSince]. It does nothing if that job is running. [Submit] calls it. Call it
+// yourself if the spec that you meant to submit could not be loaded.
 func NoteRefusal(s *spec.Spec, why error) {
 	if h, err := Open(s, ""); err == nil && !h.job.Running() {
 		_ = h.job.FS.RemoveAll(h.job.Path(refusalFile))
-		_ = h.job.FS.WriteFile(h.job.Path(refusalFile), Refusal(s, why).JSON()) // the caller has the refusal itself to report
+		_ = h.job.FS.WriteFile(h.job.Path(refusalFile), Refusal(s, why).JSON()) // the caller still reports the refusal itself
 	}
 }
 
-// RefusedSince returns the last submission of the spec that was refused while this was its latest job, or nil.
+// RefusedSince returns the manifest of the last submission that was refused while this was the spec's latest job, or
+// nil.
 func (h *Handle) RefusedSince() (m *Manifest) {
 	if text, err := h.job.FS.ReadFile(h.job.Path(refusalFile)); err != nil || json.Unmarshal(text, &m) != nil {
 		return nil

@@ -10,10 +10,11 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Sample runs the real job, here, on the first records of each input. It writes no output and
-// neither uses nor changes stored results. Once the job has ended, well or badly, it calls look
-// with the job and its manifest, whose Output lasts until look returns. An error from before
-// that means that the job was refused. Of the options, only Notice, Stdin and ProfileDir matter.
+// Sample runs the real job on this machine, on only the first records of each input. It does not write the spec's
+// output, and it neither uses nor changes stored results. Once the job has ended, whether or not it succeeded, Sample
+// calls look with the job and its manifest, and returns look's error. The manifest's Output is a temporary directory
+// that lasts until look returns. If look is not called, the job was refused. Of the options, only Notice, Stdin and
+// ProfileDir matter.
 func Sample(ctx context.Context, s *spec.Spec, records int64, o Options, look func(*Handle, *Manifest) error) (err error) {
 	if records < 1 {
 		return errors.New("a sample needs at least one record")

@@ -7,13 +7,13 @@ import (
 	"github.com/mrt/mrt/runtime/internal/control"
 )
 
-// A Swap changes a running job's code. Each role is an executable or a Go package directory,
-// the script of a role that runs one, or empty to leave the role as it is.
+// A Swap describes a change to a running job's code. Each of Map, Combine and Reduce is an executable, a Go package
+// directory, or a new script for a role that runs one. An empty one leaves its role as it is.
 type Swap struct {
 	Map, Combine, Reduce string
 	// Stage and Tag choose one mapper, combiner or reducer where the job has several different ones.
 	Stage, Tag string
-	// Redo makes again whatever other code made or is making.
+	// Redo runs again every task that the old code has finished or is running.
 	Redo bool
 	// Pipeline replaces all the code of a job that has pipeline.plugin. Its stages must be the
 	// same as before, and so must its types unless Redo is set.

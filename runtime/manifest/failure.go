@@ -7,29 +7,29 @@ import (
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
-// A Failure is why an attempt failed.
+// A Failure says why an attempt failed.
 type Failure struct {
 	Message string `json:"message"`
-	// Step is the one of a pipeline that was running, with its place in the source.
+	// Step is the pipeline's step that was running, with its place in the source.
 	Step string `json:"step,omitempty"`
-	// File, Offset and Record are those of the record that a mapper was working on.
+	// File, Offset and Record identify the record that a mapper was working on.
 	File   string `json:"file,omitempty"`
 	Offset *int64 `json:"offset,omitempty"`
 	Record string `json:"record,omitempty"` // quoted, escaped and shortened
-	// Line is the one that the record starts on, from 1, if its file is text.
+	// Line is the line on which the record starts, from 1, if its file is text.
 	Line int64 `json:"line,omitempty"`
-	// Row takes the place of Offset and Record if the pipeline decodes the file. It is the row's number there, from 1.
+	// Row replaces Offset and Record if the pipeline decodes the file. It is the row's number in that file, from 1.
 	Row int64 `json:"row,omitempty"`
-	// Key is the one that a reducer, combiner or partitioner was working on, written as Record is.
+	// Key is the key that a reducer, combiner or partitioner was working on. It is quoted like Record.
 	Key string `json:"key,omitempty"`
-	// Value is the one that a reducer or combiner had in hand, written as Record is.
+	// Value is the value that a reducer or combiner was working on. It is quoted like Record.
 	Value string `json:"value,omitempty"`
-	// Stack is a stack if there is one, or else the end of what the process printed.
+	// Stack is a stack trace if there is one, or else the end of what the process printed.
 	Stack string `json:"stack,omitempty"`
-	Log   string `json:"log"`
+	Log   string `json:"log"` // the path of the attempt's log
 }
 
-// String lays the failure out for a person.
+// String formats the failure on several lines, with its control characters escaped.
 func (f *Failure) String() string {
 	var b strings.Builder
 	b.WriteString(f.Message)

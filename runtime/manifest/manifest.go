@@ -1,5 +1,7 @@
 // Package manifest describes a job and its tasks, as mrt status --json prints them.
-// The driver fills these types. Programs get them from package job, under the same names.
+//
+// Programs get a [Manifest] from package job, which has aliases for most of these types. Sizes are in bytes, and times
+// in seconds.
 package manifest
 
 import (
@@ -18,13 +20,13 @@ type State string
 
 // The states.
 const (
-	Pending   State = "pending" // of tasks only
+	Pending   State = "pending" // the task has not started; a job is never pending
 	Running   State = "running"
-	Waiting   State = "waiting" // for a fix
+	Waiting   State = "waiting" // a job with --watch has a task that failed, and waits for new code
 	Succeeded State = "succeeded"
 	Failed    State = "failed"
 	Killed    State = "killed"
-	Refused   State = "refused" // of a submission that never became a job
+	Refused   State = "refused" // the submission never became a job
 )
 
 // Ended reports whether a job in this state is over.
@@ -36,40 +38,42 @@ type Manifest struct {
 	ID       string    `json:"id"`
 	Name     string    `json:"name"`
 	State    State     `json:"state"`
-	Code     Code      `json:"code,omitempty"` // the kind of a bad ending
+	Code     Code      `json:"code,omitempty"` // why the job failed, was killed or refused, or is waiting
 	Error    string    `json:"error,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
-	Spec     string    `json:"spec"`
-	Output   string    `json:"output"`
+	Spec     string    `json:"spec"`   // the path of the spec
+	Output   string    `json:"output"` // the path of the output
 	Started  time.Time `json:"started"`
-	Seconds  float64   `json:"seconds"`
+	Seconds  float64   `json:"seconds"` // how long the job ran, or has run so far
 	Workers  int       `json:"workers"`
-	Memory   int64     `json:"memory"`
-	// InputBytes is the size of the files that the job reads, as they lie on disk.
+	Memory   int64     `json:"memory"` // the job's memory on each machine
+	// InputBytes is the size of the files that the job reads, as they are stored.
 	InputBytes int64 `json:"input_bytes"`
-	// InputFormats lists those of the files, with each one's compression after a dot, as in "csv.gzip".
+	// InputFormats lists the formats of the input files, each with its compression after a dot, as in "csv.gzip".
 	InputFormats []string `json:"input_formats,omitempty"`
 	// AlignSeconds is how long the workers took, before the first task, to find where the rows of CSV splits start.
 	AlignSeconds float64 `json:"align_seconds,omitempty"`
 	// PeakScratch is the most bytes that spills and map outputs took at once.
 	PeakScratch int64            `json:"peak_scratch"`
-	Counters    map[string]int64 `json:"counters"` // of the tasks that have succeeded
-	// Steps holds the seconds that this run's successful attempts spent on each kind of work.
+	Counters    map[string]int64 `json:"counters"` // summed over the tasks that have succeeded
+	// Steps holds the seconds that this run's successful attempts spent on each kind of work, such as "reading",
+	// "sorting" or "user_code". For the steps of a pipeline, see Pipeline.
 	Steps    map[string]float64 `json:"steps"`
-	Pipeline *Pipeline          `json:"pipeline,omitempty"` // of a typed job, as its current code has it
-	// Until is the step or stage at which the job was told to stop. Its output then holds that one's rows.
+	Pipeline *Pipeline          `json:"pipeline,omitempty"` // nil unless the job is a pipeline; it follows the current code
+	// Until is the step or stage that --until named. The output then holds the rows of that step or stage.
 	Until string `json:"until,omitempty"`
-	// RedoFrom is the step or stage before which the work of other code was accepted.
+	// RedoFrom is the step or stage that --redo-from named. Work from before it was reused whatever code had made it.
 	RedoFrom string `json:"redo_from,omitempty"`
-	// EarlierCodeTasks counts the tasks of a finished job whose work is that of code from before a swap or an earlier submission.
+	// EarlierCodeTasks counts the tasks of a finished job whose results were made by the code from before a swap, or by
+	// that of an earlier submission.
 	EarlierCodeTasks int          `json:"earlier_code_tasks,omitempty"`
 	Phases           []Phase      `json:"phases"`
 	Swaps            []SwapRecord `json:"swaps,omitempty"`
 	// Kept names the parts of earlier jobs that stay in an output whose folders were replaced. Only _manifest.json has it.
 	Kept  []string `json:"kept,omitempty"`
-	Parts []Part   `json:"parts,omitempty"`
-	// Removed names the folders in output.range that got no rows.
+	Parts []Part   `json:"parts,omitempty"` // the output's files, once the job has succeeded
+	// Removed names the folders in output.range that were deleted because they got no rows.
 	Removed    []string     `json:"removed,omitempty"`
 	OutOfRange []OutOfRange `json:"out_of_range,omitempty"`
 	Tasks      []Task       `json:"tasks"`
@@ -77,14 +81,14 @@ type Manifest struct {
 
 // OutOfRange counts the records of one output that were left out, since their folders lie outside output.range.
 type OutOfRange struct {
-	Named   string `json:"named,omitempty"`
+	Named   string `json:"named,omitempty"` // the named output; empty for the main one
 	Records int64  `json:"records"`
 	Folders int    `json:"folders"`
-	First   string `json:"first,omitempty"` // of those folders, by name
+	First   string `json:"first,omitempty"` // First and Last are the first and the last of those folders, by name
 	Last    string `json:"last,omitempty"`
 }
 
-// Title names a job for a person.
+// Title returns the job's name, followed by "until" and the step or stage if it stops early.
 func (m *Manifest) Title() string {
 	if m.Until == "" {
 		return m.Name
@@ -95,31 +99,34 @@ func (m *Manifest) Title() string {
 // A Phase is the progress of the map tasks, or of the reduce tasks, of one stage.
 type Phase struct {
 	Stage     string `json:"stage"`
-	Kind      string `json:"kind"`
-	Round     int    `json:"round,omitempty"` // the latest, in a loop; the figures are then those of all rounds
+	Kind      string `json:"kind"`            // "map" or "reduce"
+	Round     int    `json:"round,omitempty"` // in a loop, the latest round; the figures are then sums over all rounds
 	Tasks     int    `json:"tasks"`
 	Finished  int    `json:"finished"`
 	Running   int    `json:"running"`
-	Bytes     int64  `json:"bytes"` // to read; not final until the phase starts
+	Bytes     int64  `json:"bytes"` // how much there is to read; it is not final until the phase starts
 	BytesDone int64  `json:"bytes_done"`
-	// ReadsFiles says that it maps the job's input, and not only what other stages made.
+	// ReadsFiles says that the phase maps the job's input, and not only what other stages made.
 	ReadsFiles bool `json:"reads_files,omitempty"`
-	// Steps names those of a pipeline that it runs, as in [Pipeline.Outline].
+	// Steps names the pipeline's steps that the phase runs, as in [Pipeline.Outline].
 	Steps []string `json:"steps,omitempty"`
-	// FromStages is what other stages gave to one that also reads files, and Written what it has written for the outputs. Job.Progress leaves them out.
+	// FromStages is how much a phase that reads files has also read from other stages. Written is how much the phase
+	// has written for the outputs. Job.Progress leaves both out.
 	FromStages Amount `json:"from_stages,omitzero"`
 	Written    Amount `json:"written,omitzero"`
-	Inputs     int    `json:"inputs,omitempty"` // of a stage's maps, if it has several
-	// Unlisted counts the tasks of a long loop that have no entry in Manifest.Tasks. Each succeeded at its first attempt, or was reused.
+	Inputs     int    `json:"inputs,omitempty"` // for a map phase, the number of the stage's inputs, if it has several
+	// Unlisted counts the tasks of a long loop that have no entry in Manifest.Tasks. Each succeeded at its first
+	// attempt, or was reused. UnlistedReused counts the reused ones among them.
 	Unlisted       int `json:"unlisted,omitempty"`
 	UnlistedReused int `json:"unlisted_reused,omitempty"`
-	// Counters are the phase's share of the job's. Job.Progress leaves them out.
+	// Counters are summed over the phase's finished tasks. Job.Progress leaves them out.
 	Counters map[string]int64 `json:"counters,omitempty"`
-	// HeaviestKeys are those of a reduce phase with the most bytes.
+	// HeaviestKeys lists the keys of a reduce phase that had the most bytes, the largest first.
 	HeaviestKeys []Key `json:"heaviest_keys,omitempty"`
 }
 
-// Label names a phase for a person: by the steps of a pipeline, or else by its kind, after its stage if the job has several.
+// Label returns a short name for the phase, given all the job's phases. In a pipeline it lists the steps. Otherwise it
+// is the phase's kind, preceded by its stage if the job has several.
 func (p *Phase) Label(all []Phase) string {
 	const mostSteps = 4
 	switch steps := p.Steps; {
@@ -133,7 +140,7 @@ func (p *Phase) Label(all []Phase) string {
 	return p.Stage + " " + p.Kind
 }
 
-// A Key is what one key brought to its reduce task.
+// A Key counts the records and the bytes of one key in its reduce task.
 type Key struct {
 	Key     string `json:"key"` // quoted, escaped and shortened
 	Task    string `json:"task"`
@@ -143,62 +150,63 @@ type Key struct {
 
 // A Part is one file of the output.
 type Part struct {
-	Name    string `json:"name"`
+	Name    string `json:"name"` // the path inside the output
 	Bytes   int64  `json:"bytes"`
 	Records int64  `json:"records"`
-	CRC32C  string `json:"crc32c"`
+	CRC32C  string `json:"crc32c"`            // the file's checksum, as eight hexadecimal digits
 	Named   string `json:"named,omitempty"`   // the named output that it belongs to, if any
-	Created bool   `json:"created,omitempty"` // by a task, as a file of its own
+	Created bool   `json:"created,omitempty"` // user code created the file itself
 }
 
 // A Task is one map or reduce task.
 type Task struct {
 	ID       string            `json:"id"`
 	Stage    string            `json:"stage"`
-	Kind     string            `json:"kind"`
-	Round    int               `json:"round,omitempty"` // of its loop, from 1
+	Kind     string            `json:"kind"`            // "map" or "reduce"
+	Round    int               `json:"round,omitempty"` // the round of its loop, from 1; 0 outside a loop
 	State    State             `json:"state"`
-	Attempts int               `json:"attempts"`
-	Reused   bool              `json:"reused"`
-	Binaries map[string]string `json:"binaries"` // SHA-256 by role
-	Bytes    int64             `json:"bytes"`    // of a map's splits, or of a finished reduce's records
-	History  []Attempt         `json:"history,omitempty"`
+	Attempts int               `json:"attempts"`          // how many attempts succeeded, failed or are running
+	Reused   bool              `json:"reused"`            // its result is that of an earlier job
+	Binaries map[string]string `json:"binaries"`          // the SHA-256 of its code, by role
+	Bytes    int64             `json:"bytes"`             // the size of a map task's splits, or of a finished reduce task's records
+	History  []Attempt         `json:"history,omitempty"` // its attempts, in the order in which they started
 }
 
-// An Attempt is one turn of a task on a worker. Its times are seconds since the job started.
+// An Attempt is one run of a task on a worker. Its times are seconds since the job started.
 type Attempt struct {
 	Worker int     `json:"worker"`
-	Node   string  `json:"node,omitempty"` // on Slurm
+	Node   string  `json:"node,omitempty"` // set on a cluster
 	Start  float64 `json:"start"`
 	End    float64 `json:"end"`
-	// Outcome is running, succeeded, failed, reused, cancelled, or repeated for one that does not count:
-	// it met a damaged file or a record to skip, or its node was lost.
+	// Outcome is "running", "succeeded", "failed", "reused", "cancelled" or "repeated". A repeated attempt does not
+	// count against runtime.attempts: it met a damaged file or a record to skip, or its node was lost.
 	Outcome string   `json:"outcome"`
 	Failure *Failure `json:"failure,omitempty"`
 }
 
-// A SwapRecord is a swap in the manifest.
+// A SwapRecord describes one swap of a running job's code.
 type SwapRecord struct {
 	Seconds  float64           `json:"seconds"`  // since the job started
-	Binaries map[string]string `json:"binaries"` // SHA-256 by role
-	Redo     bool              `json:"redo"`
-	Effect   string            `json:"effect"` // in words
+	Binaries map[string]string `json:"binaries"` // the SHA-256 of the new code, by role
+	Redo     bool              `json:"redo"`     // the work of the old code was made again
+	Effect   string            `json:"effect"`   // what the swap meant for the tasks, as a sentence
 }
 
-// OtherWarnings returns the warnings that are not among the findings too, as skew is in a manifest that an earlier release stored.
+// OtherWarnings returns the warnings that do not repeat a finding. A manifest that an earlier release stored has skew
+// among its warnings too.
 func (m *Manifest) OtherWarnings() []string {
 	return slices.DeleteFunc(slices.Clone(m.Warnings), func(warning string) bool {
 		return slices.ContainsFunc(m.Findings, func(f Finding) bool { return strings.HasPrefix(warning, f.Kind+": ") })
 	})
 }
 
-// JSON returns the manifest as it is stored and printed.
-// It encodes the parts and tasks one by one, since hundreds of thousands at once would take several copies.
+// JSON returns the manifest as it is stored and printed. It encodes the parts and tasks one by one, since encoding
+// hundreds of thousands at once would hold several copies in memory.
 func (m *Manifest) JSON() []byte {
 	head, parts, tasks := *m, m.Parts, m.Tasks
 	head.Parts, head.Tasks = nil, nil
 	const usualPart, usualTask = 160, 512
-	text, _ := json.MarshalIndent(head, "", " ") // it holds nothing that JSON cannot
+	text, _ := json.MarshalIndent(head, "", " ") // a manifest holds nothing that JSON cannot encode
 	text = slices.Grow(bytes.TrimSuffix(text, []byte("\"tasks\": null\n}")), usualPart*len(parts)+usualTask*len(tasks))
 	if len(parts) > 0 {
 		text = append(appendList(text, "parts", parts), ",\n "...)

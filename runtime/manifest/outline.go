@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// Outline returns the steps as the user wrote them: the parts of one call are one step, where the first of them stands.
+// Outline returns the steps as the user wrote them. The steps that make up one call, such as dedup.Near, are merged
+// into one, at the position of the first of them.
 func (p *Pipeline) Outline() (steps []Step) {
 	for _, s := range p.Steps {
 		if s.PartOf == "" {
@@ -25,8 +26,9 @@ func (p *Pipeline) outlineNames(names []string) (outlined []string) {
 	return outlined
 }
 
-// whole joins a part with its fellows. Its rows are the first that enter them from outside, and the first that leave: the call's own
-// rows and its main result.
+// whole merges the steps that have the same PartOf as first. Its rows in are those of the first stream that enters them
+// from outside, which is the call's own input. Its rows out are those of the first stream that leaves them, which is
+// the call's main result.
 func (p *Pipeline) whole(first Step) Step {
 	whole := Step{Name: first.PartOf, Place: first.Place}
 	var entering []string

@@ -2,7 +2,8 @@ package manifest
 
 import "slices"
 
-// Public returns the manifest as an output may hold it. It has nothing that can quote the data or the code: no keys, failures, warnings or findings.
+// Public returns a copy of the manifest that is safe to store in the output. It leaves out everything that could quote
+// the data or the code: keys, failures, warnings, findings, and the names of folders outside the range.
 func (m *Manifest) Public() *Manifest {
 	public := *m
 	public.Warnings, public.Findings, public.Phases, public.Tasks = nil, nil, slices.Clone(m.Phases), slices.Clone(m.Tasks)

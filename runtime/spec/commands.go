@@ -2,13 +2,14 @@ package spec
 
 import "time"
 
-// A StepCommand is a program that a pipeline's steps pass their rows through. Its Role has the command, its folder and its variables.
+// A StepCommand is a table [commands.NAME]: a program that a pipeline's steps pass their rows through. Of its Role,
+// only Command, Dir and Env are set.
 type StepCommand struct {
 	Name string
 	Role
-	Processes int   // on each machine
-	Memory    int64 // of each
-	BatchRows int
+	Processes int           // how many copies run on each machine
+	Memory    int64         // what is set aside for each process, out of runtime.memory
+	BatchRows int           // the most rows in one batch
 	Timeout   time.Duration // for one batch; 0 for none
 }
 
@@ -25,7 +26,7 @@ func stepCommandKeys(c *StepCommand) []key {
 	}
 }
 
-// stepCommandsKey is [commands], which has a table for each name.
+// stepCommandsKey returns the key of [commands], which has a table for each name.
 func stepCommandsKey(field *[]StepCommand) key {
 	return key{name: "commands", entry: func(name string) []key {
 		*field = append(*field, StepCommand{Name: name})
@@ -33,7 +34,7 @@ func stepCommandsKey(field *[]StepCommand) key {
 	}}
 }
 
-// finishStepCommands checks [commands], which may be nil, once all layers have had their say.
+// finishStepCommands checks [commands], which may be nil, once all layers are merged.
 func finishStepCommands(commands, pipeline *node) error {
 	if commands == nil {
 		return nil
@@ -42,7 +43,8 @@ func finishStepCommands(commands, pipeline *node) error {
 		entry := commands.get(name)
 		command := entry.get("command")
 		switch {
-		case entry.layer.rank == siteRank && (command == nil || pipeline == nil): // the site's settings for a command that this job lacks
+		case entry.layer.rank == siteRank && (command == nil || pipeline == nil):
+			// The site file has settings for a command that this job does not use.
 			delete(commands.fields, name)
 		case pipeline == nil:
 			return entry.errorf("is for a step of pipeline.plugin, and there is none; for a mapper or a reducer, set map.command or reduce.command")

@@ -15,7 +15,7 @@ var (
 	keyPlaceholder = regexp.MustCompile(`^(key|[1-9])$`)
 )
 
-// Placeholders returns the names in braces of a template for output.folder, in turn.
+// Placeholders returns the names that stand in braces in a template for output.folder, in order.
 func Placeholders(template string) (names []string) {
 	for _, match := range placeholder.FindAllString(template, -1) {
 		names = append(names, match[1:len(match)-1])
@@ -81,7 +81,8 @@ func folderTemplates(field *map[string]string) func(*node) ([]Setting, error) {
 	}
 }
 
-// Templates returns the template of each output that has folders. The main output has no name.
+// Templates returns the folder template of each output that has one, by the output's name. The main output's name is
+// "".
 func (out *Output) Templates() map[string]string {
 	templates := map[string]string{}
 	maps.Copy(templates, out.Folders)
@@ -91,13 +92,14 @@ func (out *Output) Templates() map[string]string {
 	return templates
 }
 
-// settleFolders applies the rules between an output's templates and ranges.
+// settleFolders checks the output's folder templates and ranges against each other.
 func settleFolders(out *Output, table *node, typed bool) error {
 	templates, example := out.Templates(), map[bool]string{false: `"day={key}"`, true: `"day={day}"`}[typed]
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
 		n := cmp.Or(table.get("folders", name), table.get("folder"))
 		switch {
-		case typed: // its steps name its outputs and their columns
+		case typed:
+			// A pipeline's steps name its outputs and their columns, so its templates are checked once it is loaded.
 		case slices.ContainsFunc(Placeholders(templates[name]), func(p string) bool { return !keyPlaceholder.MatchString(p) }):
 			return n.mismatch(`a template with {key} or {1} to {9} and no other braces, such as "day={key}"`)
 		case name != "" && !slices.Contains(out.Named, name):

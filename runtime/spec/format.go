@@ -69,10 +69,11 @@ func finishFormat(input *node) error {
 	return nil
 }
 
-// Unpacks reports whether compression is undone and archives are opened.
+// Unpacks reports whether the input's files are decompressed, and its archives opened. That is so unless input.unpack
+// is false.
 func (in Input) Unpacks() bool { return in.Unpack == nil || *in.Unpack }
 
-// finishColumns lets the names of a CSV file's columns say that it has no header.
+// finishColumns makes input.columns imply that a CSV file has no header.
 func finishColumns(input *node, kind InputFormat) error {
 	columns := input.given("columns")
 	if columns == nil || kind != CSV {
@@ -131,7 +132,7 @@ func regularExpression(field *string) reader {
 	}
 }
 
-// encodingName leaves the field empty for UTF-8, which needs no decoding.
+// encodingName reads the name of an encoding. It leaves the field empty for UTF-8, which needs no decoding.
 func encodingName(field *string) reader {
 	return func(n *node) (string, error) {
 		encoding, _ := htmlindex.Get(n.word())

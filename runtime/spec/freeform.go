@@ -53,7 +53,8 @@ func sideStage(entry *node) *node {
 	return entry.get("stage")
 }
 
-// sideFiles adds to the list that [files] and [archives] share.
+// sideFiles returns the reader of [files], or with unpack that of [archives]. Both add to the stage's one list of side
+// files.
 func sideFiles(st *Stage, unpack bool) func(*node) ([]Setting, error) {
 	field := &st.SideFiles
 	return func(table *node) ([]Setting, error) {
@@ -87,7 +88,8 @@ func sideFiles(st *Stage, unpack bool) func(*node) ([]Setting, error) {
 	}
 }
 
-// params writes the table canonically, because its text is part of a task's code key.
+// params returns the reader of [params]. It writes the table in a canonical form, because the text is part of a task's
+// code key.
 func params(field *string) func(*node) ([]Setting, error) {
 	return func(table *node) ([]Setting, error) {
 		settings, err := appendParams(nil, table)
@@ -103,7 +105,7 @@ func params(field *string) func(*node) ([]Setting, error) {
 	}
 }
 
-// appendParams lists the leaves of table, since each may come from another layer.
+// appendParams adds a setting for each leaf of table, since each may come from a different layer.
 func appendParams(settings []Setting, table *node) ([]Setting, error) {
 	for _, name := range table.sortedNames() {
 		var err error

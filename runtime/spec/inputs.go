@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// foldInputs returns a finished table for each input of a stage. An input has a map table only if its mapper is not the stage's.
+// foldInputs merges the layers of each of a stage's inputs, checks them, and returns a table for each. An input has a
+// map table only if its mapper is not the stage's.
 func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node, error) {
 	name, header := joinKey(stage.key, "input"), joinKey(stage.table, "input")
 	entries := []*node{d.own.get("input")}
@@ -32,7 +33,7 @@ func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node
 	for i, entry := range entries {
 		fullName, forAll, forTag := name, setsForAll, sets.get(tags[i])
 		if forTag != nil && forTag.fields == nil {
-			forTag = nil // a key that is spelt like the tag
+			forTag = nil // it is an ordinary key that happens to be spelt like the tag
 		}
 		if several && isLabel(tags[i]) {
 			fullName = joinKey(name, tags[i])
@@ -80,7 +81,7 @@ func untagged(sets *node, tags []string) (*node, error) {
 	return rest, nil
 }
 
-// readPrevious lets an input that names no source read the stage written before its own.
+// readPrevious makes an input that names neither paths nor a stage read the stage that was written before its own.
 func readPrevious(input *node, previous string) {
 	if paths := input.get("paths"); input.given("stage") == nil && (paths == nil || paths.layer.rank == siteRank) {
 		input.imply("stage", previous, input.origin)
@@ -107,7 +108,8 @@ func checkTag(input *node, earlier []*node) error {
 	return nil
 }
 
-// finishMapper lets an input's map that names no code, such as one with only an entry, extend the stage's.
+// finishMapper checks an input's own map table. If that names no code, as when it has only an entry, it extends the
+// stage's mapper.
 func finishMapper(input, stageMapper *node) error {
 	own := input.get("map")
 	if own != nil && stageMapper != nil && len(own.only(codeKeys...).fields) == 0 {
@@ -131,7 +133,8 @@ func (r resolver) addInput(st *resolvedStage, table *node, stage section, mapper
 	}
 	if own := table.get("map"); own == nil {
 		in.Map = mapper
-	} else if !in.Map.External() { // without this, the written spec would use the stage's mapper
+	} else if !in.Map.External() {
+		// Without this setting, the spec that TOML writes would use the stage's mapper.
 		settings = append(settings, own.under(own.key+".plugin").setting(`""`))
 	}
 	name := joinKey(stage.table, "input")

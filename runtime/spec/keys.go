@@ -19,10 +19,10 @@ type key struct {
 	name     string
 	fallback string // the default as --set would give it; empty for none
 	read     reader
-	keys     []key                          // of a table with fixed keys
-	readFree func(*node) ([]Setting, error) // of a table whose keys the user names
-	entry    func(name string) []key        // of a table of tables that the user names
-	applies  func() bool                    // whether the default does, given the keys before this one; nil for always
+	keys     []key                          // the keys of a table whose keys are fixed
+	readFree func(*node) ([]Setting, error) // reads a table whose keys the user names
+	entry    func(name string) []key        // returns the keys of each table in a table of tables that the user names
+	applies  func() bool                    // reports whether the default applies, given the keys before this one; nil for always
 }
 
 func value(name, fallback string, read reader) key {
@@ -64,7 +64,8 @@ func jobKeys(s *Spec) []key {
 	}
 }
 
-// topKeys returns the keys at the top of a layer. They are only for checking it, so their values are discarded.
+// topKeys returns the keys at the top of a layer. They serve only to check the layer, so the values that they read are
+// discarded.
 func topKeys(path string, input, stage key) []key {
 	s := &Spec{Path: path}
 	return slices.Concat([]key{nameKey(s), stage}, stageKeys(new(Stage), new(Role), input), jobKeys(s))
@@ -97,7 +98,7 @@ func inputKeys(in *Input) []key {
 	return slices.Concat(source, when(func() bool { return in.Stage == "" }, fileKeys(in)...), []key{table("map", mapperKeys(&in.Map)...)})
 }
 
-// fileKeys are those of an input that mean nothing when it reads a stage.
+// fileKeys returns the keys of an input that apply only if it reads files, and not a stage.
 func fileKeys(in *Input) []key {
 	return slices.Concat(
 		[]key{
@@ -147,7 +148,7 @@ func roleKeys(r *Role) []key {
 	}, when(func() bool { return r.Command != nil }, commandKeys(r)...)...)
 }
 
-// commandKeys are those of a role that mean nothing without a command.
+// commandKeys returns the keys of a role that apply only if it has a command.
 func commandKeys(r *Role) []key {
 	return []key{
 		value("dir", "", location(&r.Dir)),
@@ -228,8 +229,8 @@ func runtimeKeys(rt *Runtime) []key {
 	}
 }
 
-// KeyNames lists every valid key in full, as a spec without stages has it, and "stage.name".
-// NAME, as in "env.NAME", stands for the user's own.
+// KeyNames lists the full name of every valid key, as it is written in a spec without stages, and also "stage.name".
+// NAME, as in "env.NAME", stands for a name that the user chooses.
 func KeyNames() []string {
 	return appendKeyNames(nil, "", topKeys("", table("input", inputKeys(new(Input))...), table("stage", elsewhere("name"))))
 }

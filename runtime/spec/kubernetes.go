@@ -22,7 +22,7 @@ func kubernetesKeys(k *Kubernetes) []key {
 	}
 }
 
-// cpus takes a number with or without quotes, as Kubernetes does.
+// cpus reads a number of cores, with or without quotes, as Kubernetes does.
 func cpus(field *string) reader {
 	return func(n *node) (string, error) {
 		text, ok := n.text()

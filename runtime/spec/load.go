@@ -13,8 +13,10 @@ import (
 
 const siteVariable = "MRT_CONFIG"
 
-// Load reads the spec at path. Its layers are the defaults, the site file, the spec and sets,
-// each of the form "a.b=v"; later ones win. An error names the file, line and key at fault.
+// Load reads the spec at path, and returns the validated job. Values come from four layers, of which later ones win:
+// the defaults, the site file, the spec, and sets. Each of sets has the form "a.b=v", as for --set. The site file is
+// the one that $MRT_CONFIG names, or else mrt/config.toml in the user's configuration directory, if that exists. An
+// error names the file, the line and the key at fault.
 func Load(path string, sets ...string) (*Spec, error) {
 	own, err := readLayer(path, specRank)
 	if err != nil {
@@ -23,7 +25,8 @@ func Load(path string, sets ...string) (*Spec, error) {
 	return own.resolve(sets)
 }
 
-// Parse is Load for a spec that is not on disk. Path names it, and gives its directory.
+// Parse is like [Load] for a spec that is not on disk. Path names the spec in errors, and its directory is where the
+// spec's relative paths start.
 func Parse(path string, text []byte, sets ...string) (*Spec, error) {
 	own, err := newFile(path, text, specRank)
 	if err != nil {
@@ -112,7 +115,7 @@ func readLayer(path string, r rank) (*file, error) {
 }
 
 func readText(path string) ([]byte, error) {
-	// Look before opening: opening a pipe would wait for its writer.
+	// Stat comes first, since opening a pipe would wait for its writer.
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

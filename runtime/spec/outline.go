@@ -16,10 +16,11 @@ const (
 
 var errLimit = errors.New("past the limit")
 
-// An outline is the shape of a TOML value with the line of each part, which the parser does not expose.
+// An outline is the structure of a TOML value, with the line on which each part starts. The parser does not expose
+// lines.
 type outline struct {
 	line      int
-	depth     int // key parts and arrays from the top
+	depth     int // how many key parts and arrays lie between the top and this value
 	keyLength int
 	fields    map[string]*outline
 	items     []*outline
@@ -49,8 +50,8 @@ type outliner struct {
 	rest    string
 	line    int
 	root    *outline
-	table   *outline  // of the latest header
-	current *outline  // of the key or value being read
+	table   *outline  // the table of the latest header
+	current *outline  // the key or value that is being read
 	open    []bracket // arrays and inline tables not yet closed
 
 	inValue     bool
@@ -136,7 +137,7 @@ func (s *outliner) valueToken(token string) {
 	case "]", "}":
 		s.closeBracket()
 	default:
-		// An item's line is not known at the comma before it.
+		// The item was added at the comma before it, which may be on an earlier line.
 		if len(s.open) > 0 && s.open[len(s.open)-1].array {
 			s.current.line = s.line
 		}
@@ -189,7 +190,8 @@ func stringLength(text string) int {
 		case text[i] == '\n' && !multiline:
 			return i
 		case strings.HasPrefix(text[i:], fence):
-			if multiline { // its content may end in quotes
+			if multiline {
+				// The content of a multiline string may end in quotes.
 				return len(text) - len(strings.TrimLeft(text[i:], mark))
 			}
 			return i + 1

@@ -9,16 +9,17 @@ import (
 	"strings"
 )
 
-// A Replacement is a value of output.replace.
+// A Replacement is a value of output.replace. It says what a job replaces in an output that exists.
 type Replacement string
 
-// The replacements.
+// The values of output.replace.
 const (
-	ReplaceAll     Replacement = "all" // with --overwrite
-	ReplaceFolders Replacement = "folders"
+	ReplaceAll     Replacement = "all"     // the whole output, and only with --overwrite
+	ReplaceFolders Replacement = "folders" // only the folders that the job writes, or those in output.range
 )
 
-// outputPath keeps "-" for standard output, unless an earlier job has made a directory of that name.
+// outputPath reads output.path. It leaves "-" as it is, for standard output, unless an earlier job has written a
+// directory of that name.
 func outputPath(field *string) reader {
 	return func(n *node) (string, error) {
 		if path := strings.TrimRight(n.word(), "/"); isObject(path) && strings.Count(path, "//") > 1 {
@@ -43,15 +44,17 @@ func partSuffix(field **string) reader {
 	}
 }
 
-// IsJoined reports whether the commit makes the output's files of what several tasks wrote.
+// IsJoined reports whether the commit makes the output's files by joining pieces that several tasks wrote. That is so
+// with output.single_file, output.part_size or output.part_rows.
 func (out *Output) IsJoined() bool { return out.SingleFile || out.PartSize > 0 || out.PartRows > 0 }
 
-// formats returns those of all the outputs.
+// formats returns the formats of all the outputs.
 func (out *Output) formats() []OutputFormat {
 	return append(slices.Collect(maps.Values(out.Formats)), out.Format)
 }
 
-// settleOutput applies the rules between the keys of a decoded output, whose table is given for their places.
+// settleOutput checks the keys of a decoded output against each other. Table is the output's table, from which errors
+// take their file and line.
 func settleOutput(out *Output, table *node, typed bool) error {
 	refuse := func(key, problem string) error { return table.get(key).errorf("%s", problem) }
 	out.SingleFile = out.SingleFile || out.Path == StandardStream

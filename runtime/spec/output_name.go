@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// What the name of a single file says of its content. An empty value is something that mrt does not write.
+// The format and the compression that the ending of a single file's name implies. An empty value is one that mrt does
+// not write.
 var (
 	formatEndings = map[string]OutputFormat{
 		".csv": CSVRows, ".jsonl": JSONRows, ".ndjson": JSONRows, ".json": JSONRows, ".parquet": ParquetRows, ".pq": ParquetRows, ".tsv": Text,
@@ -28,8 +29,8 @@ func endingsOf(file string) (format, compression string) {
 	return format, compression
 }
 
-// followName lets the name of a single file choose the format and the compression, and refuses one that contradicts them.
-// LineAdvice is empty for a pipeline, and otherwise says which format writes the lines of the job's code as they are.
+// followName lets the name of a single output file choose the format and the compression, and refuses a name that
+// contradicts the spec. LineAdvice is empty for a pipeline. Otherwise it is the advice of adviseOnLines.
 func followName(out *node, lineAdvice string) error {
 	file := out.get("path")
 	if single := out.get("single_file"); single == nil || single.scalar != true {
@@ -48,7 +49,7 @@ func followName(out *node, lineAdvice string) error {
 	case format == ParquetRows && lineAdvice != "":
 		return file.errorf("ends in .parquet, which needs the typed rows of pipeline.plugin; choose another name")
 	}
-	// The site's defaults are for all jobs, and so say less than a name.
+	// The site file's defaults are for all jobs, so the file's name overrides them.
 	for key, named := range map[string]bool{"format": format != "", "compression": format != ParquetRows} {
 		if n := out.get(key); named && n != nil && n.layer.rank == siteRank {
 			delete(out.fields, key)
@@ -67,7 +68,8 @@ func followName(out *node, lineAdvice string) error {
 func followFormat(out *node, ending, lineAdvice string) error {
 	file, given, format := out.get("path"), out.get("format"), formatEndings[ending]
 	separator := out.get("separator").word()
-	// Text and CSV differ only in quotes and a header, so either will do with the separator that the name promises.
+	// Text and CSV differ only in quotes and a header, so either is accepted if the separator is the one that the name
+	// implies.
 	isDelimited := slices.Contains([]string{string(Text), string(CSVRows)}, given.word()) &&
 		(format == Text && separator == "\t" || format == CSVRows && separator != "" && separator != "\t")
 	switch {
@@ -83,7 +85,7 @@ func followFormat(out *node, ending, lineAdvice string) error {
 	return nil
 }
 
-// adviseOnLines says which output format writes the lines that a stage makes as they are.
+// adviseOnLines says which output.format writes the lines that the last stage makes unchanged.
 func adviseOnLines(last Stage) string {
 	role := last.Reduce
 	if !role.External() && role.Builtin == "" {

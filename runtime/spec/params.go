@@ -7,8 +7,9 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// UnreadParams returns the full names of the params that are not among some keys, or below one. The keys are spelt as [toml.Key] spells them.
-// It leaves out the params of the site file, which are for all jobs.
+// UnreadParams returns the full names, such as "params.limit", of the params that the code has not read. Read lists the
+// keys that it has read, as [toml.Key] spells them, and a table's key covers all below it. The params of the site file
+// are never returned, since they are for all jobs.
 func (s *Spec) UnreadParams(read []string) (unread []string) {
 	for _, section := range s.sections {
 		for _, setting := range section.settings {
@@ -16,7 +17,7 @@ func (s *Spec) UnreadParams(read []string) (unread []string) {
 			if !isParam || setting.Layer == section.siteFile {
 				continue
 			}
-			decoded, _ := toml.Decode(name+" = 0", new(map[string]toml.Primitive)) // this package has spelt it
+			decoded, _ := toml.Decode(name+" = 0", new(map[string]toml.Primitive)) // it cannot fail, since this package has spelt the name
 			key := decoded.Keys()[len(decoded.Keys())-1]
 			for len(key) > 0 && !slices.Contains(read, key.String()) {
 				key = key[:len(key)-1]

@@ -30,7 +30,7 @@ func checkEncoding(text string, from *layer) error {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		// NUL is what UTF-16 looks like, and a second byte-order mark would hide a header from the outline.
+		// A NUL suggests UTF-16, and a second byte-order mark would hide a header from the outline.
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") || number == 1 && strings.HasPrefix(line, "\uFEFF") {
 			return from.at(number).errorf("not plain UTF-8 text; save the file as UTF-8")
 		}

@@ -23,7 +23,7 @@ var (
 
 const objectScheme = "s3://"
 
-// location takes a path on this machine.
+// location reads a path on this machine, and refuses a URL.
 func location(field *string) reader {
 	return func(n *node) (string, error) {
 		if path, err := pathText(n); err == nil && isURL(path) {
@@ -33,7 +33,7 @@ func location(field *string) reader {
 	}
 }
 
-// objectLocation takes only an s3:// URL.
+// objectLocation reads an s3:// URL, and refuses a path.
 func objectLocation(field *string) reader {
 	return func(n *node) (string, error) {
 		if path, err := pathText(n); err == nil && !isWeb(path) && (!isObject(path) || strings.Count(strings.TrimRight(path, "/"), "//") > 1) {
@@ -51,7 +51,7 @@ func isWeb(path string) bool {
 
 func isURL(path string) bool { return isObject(path) || isWeb(path) }
 
-// dataLocation takes a place that mrt can write: a path or an s3:// URL.
+// dataLocation reads a location that mrt can write: a path or an s3:// URL.
 func dataLocation(field *string) reader {
 	return func(n *node) (string, error) {
 		if isWeb(n.word()) {
@@ -61,7 +61,7 @@ func dataLocation(field *string) reader {
 	}
 }
 
-// sourceLocation takes a URL of the web too.
+// sourceLocation reads a location that mrt can read: a path, an s3:// URL or a web URL.
 func sourceLocation(field *string) reader {
 	return func(n *node) (string, error) {
 		path, err := pathText(n)
@@ -76,7 +76,7 @@ func sourceLocation(field *string) reader {
 	}
 }
 
-// patterns takes those that are matched against paths, and never stand for themselves.
+// patterns reads a list of patterns that are only matched against paths, and so are not made absolute.
 func patterns(field *[]string) reader {
 	return func(n *node) (string, error) {
 		resolved, err := pathList(field)(n)
@@ -138,9 +138,10 @@ func pathText(n *node) (string, error) {
 		return "", n.mismatch("a path without NUL")
 	case strings.HasPrefix(path, "file://"):
 		return "", n.errorf("%s is a URL; give the path alone, without file://", quote(shorten(path)))
-	case isObject(path) && !bucketName.MatchString(path): // it may hold a password, so it is not shown
+	case isObject(path) && !bucketName.MatchString(path):
+		// The URL may hold a password, so neither this message nor the next shows it.
 		return "", n.errorf("%s must be followed by a bucket's name alone, as in s3://bucket/prefix; credentials and the endpoint come from the AWS variables", objectScheme)
-	case isWeb(path) && !webAddress.MatchString(path): // likewise
+	case isWeb(path) && !webAddress.MatchString(path):
 		return "", n.errorf(`%s must be followed by a host alone, with no user or password, since a job's settings are stored and shown; set MRT_HTTP_TOKENS="HOST=TOKEN", or "HOST=Basic BASE64" for a password`, scheme.FindString(path))
 	case isWeb(path) && secretParameter.MatchString(path):
 		return "", n.errorf(`a URL has %s= in its query, which looks like a secret, and a job's settings are stored and shown; move that part of the query to the environment, as in MRT_HTTP_TOKENS="HOST=?%[1]s=…"`, secretParameter.FindStringSubmatch(path)[1])

@@ -7,17 +7,19 @@ import (
 	"unicode/utf8"
 )
 
-// A Pipeline names a typed job. Its steps decide the stages, so the spec's one stage holds only
-// the inputs and what all of them share.
+// A Pipeline is the table [pipeline], which names the plugin of a job that is written with package flow. The plugin's
+// steps decide the stages, so such a spec has one [Stage], which holds only the inputs and the settings that all stages
+// share.
 type Pipeline struct {
-	Plugin string // an executable or a Go package directory; empty if the job is no pipeline
-	// LookupSize is the most bytes that the tables of joins may take at once, and a collected side input.
+	Plugin string // an executable or a Go package directory; empty if the job is not a pipeline
+	// LookupSize is the most bytes that the lookup tables of joins may take at once. It is also the limit of a
+	// collected side input.
 	LookupSize int64
 	// BatchRows is the most rows that a step takes at once, or 0 to let mrt choose.
 	BatchRows int
 }
 
-// decidedBySteps are the keys that mean nothing beside a pipeline, yet have a default.
+// decidedBySteps lists the keys that have a default, but that a pipeline's spec must not set.
 var decidedBySteps = []string{"shuffle.partitioner", "shuffle.field_separator", "output.named"}
 
 // pipelineOf returns the pipeline.plugin that takes effect, or nil.
@@ -26,7 +28,7 @@ func pipelineOf(top layers) *node {
 	return plugin.given()
 }
 
-// forbidBeside refuses the named keys of a table, which may be nil, beside a pipeline.
+// forbidBeside refuses the named keys of a table, because the job is a pipeline. The table may be nil.
 func forbidBeside(pipeline, table *node, why string, names ...string) error {
 	for _, name := range names {
 		if table.given(name) == nil {
@@ -98,7 +100,8 @@ func (r resolver) finishOutput(out *node, last Stage) error {
 	return forbidBeside(r.pipeline, out, "whose steps name its outputs", "named")
 }
 
-// dropDecidedBySteps leaves out the defaults that a written spec would be refused for.
+// dropDecidedBySteps removes the settings of decidedBySteps, since the spec that TOML writes would be refused if it had
+// them.
 func (s *Spec) dropDecidedBySteps() {
 	for i := range s.sections {
 		s.sections[i].settings = slices.DeleteFunc(s.sections[i].settings, func(setting Setting) bool { return slices.Contains(decidedBySteps, setting.Key) })

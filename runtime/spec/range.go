@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-// A Range chooses the folders NAME=VALUE whose values lie between two ends, which both count.
+// A Range is an entry of input.range or output.range. It chooses the folders NAME=VALUE whose values lie from First to
+// Last, inclusive. Values are compared as numbers if both ends are numbers, and otherwise as text.
 type Range struct{ Name, First, Last string }
 
 var plainNumber = regexp.MustCompile(`^[+-]?\d+(\.\d+)?$`)
@@ -25,12 +26,13 @@ func (r Range) isOfDates() bool {
 	return dateShape.MatchString(r.First) && dateShape.MatchString(r.Last)
 }
 
-// Suits reports whether a value is of the range's kind: a number, a date or any text.
+// Suits reports whether a value is of the range's kind. A range of numbers takes only numbers, a range of dates only
+// dates, with or without a time of day, and any other range takes any text.
 func (r Range) Suits(value string) bool {
 	return (!r.isOfNumbers() || plainNumber.MatchString(value)) && (!r.isOfDates() || timeOfDay.MatchString(value))
 }
 
-// compare orders two texts as the range does. Only a number has a place in a range of numbers.
+// compare orders two values as the range does. It reports false if the range is of numbers and a value is not one.
 func (r Range) compare(a, b string) (order int, ok bool) {
 	if !r.isOfNumbers() {
 		return strings.Compare(a, b), true
@@ -43,9 +45,10 @@ func (r Range) compare(a, b string) (order int, ok bool) {
 	return x.Cmp(y), true
 }
 
-// Holds reports whether a folder's value, without its escapes, is in the range.
+// Holds reports whether a folder's value is in the range. The value must already be unescaped.
 func (r Range) Holds(value string) bool {
-	if r.isOfDates() && timeOfDay.MatchString(value) { // or else the last day would not count
+	if r.isOfDates() && timeOfDay.MatchString(value) {
+		// The time of day is dropped, or the times of the last day would sort after the range's end.
 		value = value[:len(time.DateOnly)]
 	}
 	fromFirst, ok := r.compare(value, r.First)
@@ -64,8 +67,9 @@ func (r Range) Days() iter.Seq[string] {
 	}
 }
 
-// Level returns the index of the folder in a template that the range is about, or -1, and the text around the value in its name.
-// That folder is NAME=, or else has the placeholder {NAME} alone.
+// Level finds the folder in a template that the range applies to: one that starts with NAME=, or else one whose only
+// placeholder is {NAME}. It returns the folder's index among the template's path elements, or -1, and the text before
+// and after the value in the folder's name.
 func (r Range) Level(template string) (index int, before, after string) {
 	levels := strings.Split(template, "/")
 	for i, level := range levels {
@@ -81,7 +85,7 @@ func (r Range) Level(template string) (index int, before, after string) {
 	return -1, "", ""
 }
 
-// AllApply reports whether a template has a folder for each of some ranges.
+// AllApply reports whether a template has a folder for every one of the ranges: see [Range.Level].
 func AllApply(ranges []Range, template string) bool {
 	return !slices.ContainsFunc(ranges, func(r Range) bool {
 		at, _, _ := r.Level(template)
@@ -89,7 +93,8 @@ func AllApply(ranges []Range, template string) bool {
 	})
 }
 
-// ranges reads a table of them, sorted by name. An empty text takes back what an earlier layer gave.
+// ranges returns the reader of a table of ranges, which sorts them by name. An empty string clears a range that an
+// earlier layer gave.
 func ranges(field *[]Range) func(*node) ([]Setting, error) {
 	return func(table *node) (settings []Setting, _ error) {
 		for _, name := range table.sortedNames() {

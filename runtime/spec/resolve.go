@@ -9,7 +9,7 @@ type layers struct{ site, own, set *node }
 type resolver struct {
 	defaults *layer
 	own      *layer // the spec's
-	pipeline *node  // its plugin, or nil
+	pipeline *node  // the value of pipeline.plugin, or nil
 }
 
 func resolveJob(top layers, path string) (*Spec, error) {
@@ -70,7 +70,7 @@ func resolveJob(top layers, path string) (*Spec, error) {
 	return s, nil
 }
 
-// fold lays tables over one another, earliest first, as the table with the given name. Any may be nil.
+// fold merges tables, the earliest layer first, into one table with the given name. Any of them may be nil.
 func (r resolver) fold(name string, keys func() []key, tables ...*node) (*node, error) {
 	merged := newTable(origin{layer: r.own, key: name})
 	for _, next := range tables {
@@ -79,7 +79,7 @@ func (r resolver) fold(name string, keys func() []key, tables ...*node) (*node, 
 		}
 		next = next.under(name)
 		if next.fields == nil {
-			merged = next // for decode to refuse
+			merged = next // it is not a table, which decode will report
 		}
 		merged.merge(next)
 		// Decoding after each layer finds the mistakes that a later one would hide.

@@ -23,7 +23,8 @@ func (n *node) given(path ...string) *node {
 
 func (n *node) outranks(other *node) bool { return n.layer.rank > other.layer.rank }
 
-// settleRoles runs after each layer, and removes what that layer replaced.
+// settleRoles runs after each layer is merged. It removes the code that the layer has replaced, with the keys that
+// belong to that code.
 func settleRoles(stage *node) error {
 	for _, name := range roleNames {
 		if role := stage.get(name); role != nil {
@@ -51,7 +52,7 @@ func settleRole(role *node) error {
 		if n == nil || n == latest {
 			continue
 		}
-		remover := n // which is so if it clears the key
+		remover := n // an empty value clears the key, and so removes its dependent keys itself
 		if !n.isEmptyText() {
 			remover = latest
 			delete(role.fields, name)
@@ -82,8 +83,8 @@ func (n *node) dropIfOlder(name string, than *node) {
 	}
 }
 
-// forbid refuses the named keys of a table, which cause makes meaningless. It drops those that are
-// only the site's defaults, or come from an earlier layer than cause, which may be nil.
+// forbid refuses the named keys of a table, because the value cause makes them meaningless. It silently drops a key
+// that comes from the site file, or from an earlier layer than cause. Cause may be nil.
 func forbid(table, cause *node, why string, names ...string) error {
 	for _, name := range names {
 		if cause != nil {
@@ -97,7 +98,8 @@ func forbid(table, cause *node, why string, names ...string) error {
 	return nil
 }
 
-// finishRole and the other finish functions apply the rules that a later layer could still have satisfied.
+// finishRole, like the other finish functions, runs once all layers are merged. They apply the rules that a later layer
+// could still have satisfied.
 func finishRole(role *node) error {
 	if role == nil {
 		return nil
@@ -115,7 +117,8 @@ func finishRole(role *node) error {
 	return nil
 }
 
-// imply sets a value in the table n that another value implies, with the origin of that cause.
+// imply sets a value in the table n that another value implies. Errors about it cite cause, the origin of that other
+// value.
 func (n *node) imply(name, text string, cause origin) {
 	cause.key = joinKey(n.key, name)
 	n.fields[name] = &node{origin: cause, scalar: text, bare: &text}
@@ -153,7 +156,8 @@ func finishStage(stage *node, inputs []*node) error {
 	if tasks == nil || tasks.scalar != int64(0) {
 		return nil
 	}
-	if lacksPlugin { // its plugin is about to be dropped
+	if lacksPlugin {
+		// The partitioner's plugin is about to be dropped with the reducer.
 		delete(stage.get("shuffle").fields, "partitioner")
 	}
 	return finishMapOnly(stage, tasks)

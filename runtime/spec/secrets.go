@@ -7,13 +7,14 @@ import (
 	"strings"
 )
 
-// hiddenValue stands in the place of a variable's value, which may be a secret.
+// hiddenValue replaces a variable's value, which may be a secret.
 const hiddenValue = `"(hidden)"`
 
 // variableKey matches the full keys of the tables [env], the job's and each command's.
 var variableKey = regexp.MustCompile(`^((stage\.([\w-]+\.)?)?(input\.([\w-]+\.)?)?(map|combine|reduce)\.|commands\.[\w-]+\.)?env\.`)
 
-// Public returns the setting as it may be shown to anybody.
+// Public returns the setting as it may be shown to anybody. If it is an environment variable, its value is replaced by
+// "(hidden)".
 func (s Setting) Public() Setting {
 	if variableKey.MatchString(s.Key) {
 		s.Value = hiddenValue
@@ -24,7 +25,8 @@ func (s Setting) Public() Setting {
 // settingLine matches a line of [Spec.TOML]. A name in quotes may hold spaces.
 var settingLine = regexp.MustCompile(`^((?:[^" ]|"(?:[^"\\]|\\.)*")+) = (.*)\n?$`)
 
-// HideVariables takes the values of variables out of a document that [Spec.TOML] wrote, and returns them too.
+// HideVariables replaces the values of environment variables by "(hidden)" in a document that [Spec.TOML] wrote. It
+// also returns those values, for [Hider].
 func HideVariables(document string) (public string, values []string) {
 	var b strings.Builder
 	table := ""
@@ -40,7 +42,8 @@ func HideVariables(document string) (public string, values []string) {
 	return b.String(), values
 }
 
-// Hider returns a function that takes some values out of a text, as they are and as Go quotes them, once or twice.
+// Hider returns a function that replaces some values by "(hidden)" in a text. It finds each value as it is, and as Go
+// quotes it once or twice. It ignores values of fewer than four bytes.
 func Hider(values []string) func(string) string {
 	const shortest = 4 // a value such as "1" would be found everywhere, and is no secret
 	var spellings, pairs []string

@@ -49,7 +49,8 @@ func parseSet(set string, from *layer) (*node, error) {
 	return tree, nil
 }
 
-// bareNode holds text for the key at path: as the TOML value it spells, if any, or else as a string.
+// bareNode returns the node for an unquoted text, as --set gives it, for the key at path. Its value is the TOML value
+// that the text spells, if any, or else the text as a string.
 func bareNode(text string, path []string, at origin) *node {
 	key := ""
 	for _, name := range path {
@@ -58,7 +59,8 @@ func bareNode(text string, path []string, at origin) *node {
 	value := &node{origin: at, scalar: text}
 	tree, err := parse(key+" = "+text, at.layer)
 	if err == nil {
-		// Inside brackets, a comment or a second key after the value no longer parses.
+		// The text must be one value and nothing else. Inside brackets, a comment or a second key after the value fails
+		// to parse.
 		if _, err = parse("v = ["+text+"]", at.layer); err == nil || errors.Is(err, errLimit) {
 			value = tree.get(path...)
 			value.origin = at
@@ -66,7 +68,8 @@ func bareNode(text string, path []string, at origin) *node {
 	} else if errors.Is(err, errLimit) {
 		value.tooDeep = at.errorf("%w", errors.Unwrap(err))
 	}
-	// A param may be meant for a string, where +49 and 2026_03 must stay as they are. A plugin's number takes that text too.
+	// A param may be meant for a string field, where +49 and 2026_03 must stay as typed. A plugin's numeric field
+	// accepts that text too.
 	if n, isInteger := value.scalar.(int64); isInteger && slices.Contains(path, "params") && strconv.FormatInt(n, 10) != strings.TrimSpace(text) {
 		value.scalar = text
 	}

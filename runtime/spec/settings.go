@@ -19,16 +19,17 @@ func (n *node) setting(value string) Setting {
 
 // A section holds the settings that were decoded from one table.
 type section struct {
-	stage    string // that it belongs to, if any
+	stage    string // the stage that it belongs to, if any
 	key      string // the table's full name, such as "stage.count.input.books"
 	table    string // its name in a header, such as "stage.input"
 	header   string // the line that opens it, if it needs one
 	settings []Setting
-	siteFile string // the layer of those that are for all jobs
+	siteFile string // the name of the site file's layer, if there is one
 }
 
-// Settings lists what Load resolved, stage by stage, under the names that --set takes.
-// It leaves out the keys that have no value, such as those left to Auto.
+// Settings lists the value of every key and the layer that gave it, stage by stage, under the names that --set takes.
+// It leaves out the keys that have no value, such as those left to [Auto]. The values may be secrets: see
+// [Setting.Public].
 func (s *Spec) Settings() (settings []Setting) {
 	for _, section := range s.sections {
 		settings = append(settings, section.settings...)
@@ -36,7 +37,8 @@ func (s *Spec) Settings() (settings []Setting) {
 	return settings
 }
 
-// TOML returns the settings as one spec, which describes the same job from any directory.
+// TOML returns all the settings as one spec, which describes the same job from any directory. It includes the values of
+// environment variables: see [HideVariables].
 func (s *Spec) TOML() []byte {
 	var document bytes.Buffer
 	for _, section := range s.sections {

@@ -13,7 +13,7 @@ func slurmKeys(sl *Slurm) []key {
 	}
 }
 
-// sallocOptions takes only options, since salloc would run any other word as a program.
+// sallocOptions reads slurm.args. It accepts only options, since salloc would run any other word as a program.
 func sallocOptions(field *[]string) reader {
 	return func(n *node) (string, error) {
 		if n.items == nil {

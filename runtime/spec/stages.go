@@ -7,11 +7,11 @@ import (
 
 const (
 	soleStage  = "main" // the name of the stage of a spec without [[stage]]
-	maxEntries = 256    // of [[stage]] or [[input]]; each copies what it inherits
+	maxEntries = 256    // the limit on [[stage]] and [[input]] entries, each of which copies what it inherits
 )
 
 var (
-	// ownTables belong to one stage, and sharedTables at the top of a spec to all.
+	// ownTables belong to one stage. At the top of a spec, sharedTables apply to all stages.
 	ownTables    = []string{"input", "map", "combine", "reduce"}
 	sharedTables = []string{"shuffle", "files", "archives", "params"}
 	stageTables  = slices.Concat(ownTables, sharedTables)
@@ -22,7 +22,7 @@ type stageDraft struct {
 	layers
 	name     string
 	named    *node   // where the name is given; nil without [[stage]]
-	shared   []*node // between the site's tables and the stage's own
+	shared   []*node // the top-level tables, which are merged after the site's and before the stage's own
 	previous string  // the stage written before it
 }
 
@@ -101,7 +101,7 @@ func stageNames(list *node) ([]string, error) {
 		if _, err := label(&names[i])(n); err != nil {
 			return nil, err
 		}
-		// Names become those of files, and some file systems ignore case.
+		// Stage names become parts of file names, and some file systems ignore case.
 		if same := slices.IndexFunc(names[:i], func(name string) bool { return strings.EqualFold(name, names[i]) }); same >= 0 {
 			return nil, n.errorf("there is already a stage %q (%s); use a name that differs in more than case", names[same], list.items[same].place())
 		}

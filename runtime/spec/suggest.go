@@ -42,7 +42,8 @@ func nearestKey(table, name string, siblings []key, isTable bool) (nearest strin
 	cost = math.MaxInt
 	for _, candidate := range candidates {
 		home, leaf := splitKey(candidate)
-		if leaf == "NAME" || home == "stage" || home == "input.map" && table != home { // the last would only shadow [map]
+		if leaf == "NAME" || home == "stage" || home == "input.map" && table != home {
+			// The keys of input.map are skipped elsewhere, since they would only shadow those of [map].
 			continue
 		}
 		c := 2 * min(names.Distance(name, leaf), names.Distance(name, candidate))

@@ -24,7 +24,7 @@ type layer struct {
 	rank rank
 }
 
-// at is the origin of what stands on a line of the layer's text. Only files have lines to cite.
+// at returns the origin of a line of the layer's text. Only a file has lines to cite.
 func (l *layer) at(line int) origin {
 	if l.rank != siteRank && l.rank != specRank {
 		line = 0
@@ -61,9 +61,9 @@ type node struct {
 	items  []*node          // not nil for an array
 	scalar any              // string, int64, float64, bool or time.Time
 
-	// A --set value means what its key's type makes of it, so it keeps the text as well.
+	// The meaning of a --set value depends on its key's type, so bare keeps the text as it was typed.
 	bare    *string
-	tooDeep error // why bare may be used only as text
+	tooDeep error // if set, bare is nested too deeply to parse, and may be used only as text
 }
 
 func newTable(at origin) *node { return &node{origin: at, fields: map[string]*node{}} }
@@ -145,7 +145,8 @@ func (n *node) word(path ...string) (text string) {
 
 func (n *node) sortedNames() []string { return slices.Sorted(maps.Keys(n.fields)) }
 
-// namesByLine lets an error be about the first mistake in the file.
+// namesByLine returns the table's names in the order of their lines, so that an error is about the first mistake in the
+// file.
 func (n *node) namesByLine() []string {
 	names := n.sortedNames()
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(n.fields[a].line, n.fields[b].line) })
@@ -175,7 +176,7 @@ func (n *node) describe() string {
 	return render(n)
 }
 
-// shorten keeps a message readable whatever it cites.
+// shorten truncates a value that a message cites.
 func shorten(s string) string {
 	const limit = 60
 	if runes := []rune(s); len(runes) > limit {

@@ -6,9 +6,10 @@ import (
 	"strings"
 )
 
-// Until returns the job that ends with the named stage, or with the named step of a pipeline. Its output is neither
-// compressed nor routed into folders. A stage's records are plain text, and a step's rows are JSON Lines,
-// unless --set has given output.format or the name of a single file says otherwise.
+// Until returns the job that ends with the named stage, or with the named step of a pipeline, as mrt submit --until
+// runs it. Its output is neither compressed nor routed into folders. A stage's records are plain text, and a step's
+// rows are JSON Lines, unless --set has given output.format or the name of a single file says otherwise. A stage's name
+// is checked here, and a step's name only when the job is submitted.
 func (s *Spec) Until(name string) (*Spec, error) {
 	cut := *s
 	cut.stopsAt, cut.hadKeptFolders = name, s.Output.Replace == ReplaceFolders
@@ -29,7 +30,7 @@ func (s *Spec) Until(name string) (*Spec, error) {
 	return &cut, nil
 }
 
-// endAtStep leaves it to the plugin to drop the later steps.
+// endAtStep adjusts the output for a pipeline that stops at a step. The plugin itself drops the later steps.
 func (s *Spec) endAtStep() {
 	out := &s.Output
 	s.stopsEarly, out.Formats, out.Folders = true, nil, nil
@@ -70,16 +71,17 @@ func (s *Spec) endAtStage(name string) error {
 	return nil
 }
 
-// StopsAt returns the name that [Spec.Until] was given, if this is its job.
+// StopsAt returns the name that was given to [Spec.Until], or "" if the spec did not come from there.
 func (s *Spec) StopsAt() string { return s.stopsAt }
 
-// HadKeptFolders reports whether this is the job of [Spec.Until], and the whole job would keep the folders of earlier ones.
+// HadKeptFolders reports whether the spec came from [Spec.Until], and the whole job replaces only folders of its
+// output. Such an output holds the folders of earlier jobs, which the shortened job must not overwrite.
 func (s *Spec) HadKeptFolders() bool { return s.hadKeptFolders }
 
 // StopsEarly reports whether [Spec.Until] may have left out some stages or steps.
 func (s *Spec) StopsEarly() bool { return s.stopsEarly }
 
-// withOutput returns settings with the values that Until changes taken from out.
+// withOutput returns a copy of settings in which the output keys that Until changes have their values from out.
 func withOutput(settings []Setting, out Output) []Setting {
 	values := map[string]string{
 		"output.format": string(out.Format), "output.separator": out.Separator,

@@ -35,7 +35,7 @@ func nonEmpty(field *string) reader {
 	}
 }
 
-// terminator takes NUL by name, since no argument of --set can hold one.
+// terminator reads input_terminator. It accepts the word "NUL" for that byte, since no argument of --set can hold one.
 func terminator(field *string) reader {
 	return func(n *node) (string, error) {
 		if strings.Contains(n.word(), `\`) {
@@ -49,7 +49,7 @@ func terminator(field *string) reader {
 	}
 }
 
-// clearable lets "" take back what an earlier layer gave.
+// clearable wraps a reader so that "" clears the value that an earlier layer gave.
 func clearable(read reader) reader {
 	return func(n *node) (string, error) {
 		if n.isEmptyText() {
@@ -178,7 +178,8 @@ func duration(field *time.Duration) reader {
 	}
 }
 
-// longestName is no part of the patterns, which would then take a millisecond of every start to compile.
+// longestName is the limit on the length of a name. It is checked apart from the regular expressions, since a counted
+// repetition would add a millisecond of compiling to every start.
 const longestName = 100
 
 var labelSyntax = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)

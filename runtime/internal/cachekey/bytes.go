@@ -8,10 +8,11 @@ import (
 	"github.com/mrt/mrt/runtime/internal/store"
 )
 
-// A data key changes with a file's size and times. A cache also finds a map result by its place, which does not,
-// and then reads the bytes that it was made from to see whether they are the same.
+// A data key changes with a file's size and times. So the cache also finds a map result by its place key, which leaves
+// those out. It then reads the bytes that the result was made from, to see whether they are the same.
 
-// addPlaces lists the results that say what they read. That takes their records, where a data key is in a directory's name.
+// addPlaces indexes results by their place keys. It must load each record for that, whereas a data key is in the name
+// of the result's directory.
 func (x *Index) addPlaces(results []store.Stored) {
 	for _, stored := range results {
 		if r, err := stored.Load(); err == nil && r.Reading != nil {
@@ -20,7 +21,8 @@ func (x *Index) addPlaces(results []store.Stored) {
 	}
 }
 
-// SameBytes reports whether the task's splits still hold what the candidate's record was made from. It reads them, unless their files are untouched.
+// SameBytes reports whether the task's splits still hold the bytes that the result r was made from. It reads them only
+// if the candidate was found by its place key, since an equal data key shows that the files are untouched.
 func (c *Candidate) SameBytes(ctx context.Context, r *desc.Result) bool {
 	if !c.byPlace {
 		return true

@@ -11,7 +11,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Surroundings are where a job runs: its spec, and the conditions that all its tasks share.
+// Surroundings holds what the keys and conditions of all of a job's tasks have in common: the spec, the variables, the
+// limits and the files that code opens.
 type Surroundings struct {
 	spec       *spec.Spec
 	env        []string
@@ -21,7 +22,7 @@ type Surroundings struct {
 	files      ownFiles
 }
 
-// SurroundingsOf takes mrt's own environment.
+// SurroundingsOf returns the environment of a spec's job. Environ holds the variables of mrt's own process.
 func SurroundingsOf(s *spec.Spec, environ []string) *Surroundings {
 	if s.Runtime.Executor == spec.OnKubernetes {
 		environ = podEnviron(s.Kubernetes)
@@ -64,7 +65,8 @@ func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions 
 	for split := range t.Splits {
 		if split.File.Stdin == nil {
 			now.Inodes = append(now.Inodes, split.File.Inode)
-		} else { // each run has another copy
+		} else {
+			// Standard input is copied to a new file in each run, so its inode means nothing.
 			now.Inodes = append(now.Inodes, 0)
 		}
 	}
@@ -102,7 +104,8 @@ func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions 
 	return now
 }
 
-// Differs reports whether running code on a task could give another result than was made under key and then.
+// Differs reports whether running code on a task could give another result than the one that was made under the code
+// key key and the conditions then.
 func (s *Surroundings) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code, present *opened.Present) bool {
 	return key != s.Code(t, code) || then != nil && CodeChange(then, s.Conditions(t, code), present, s.spec.IgnoreEnv) != ""
 }

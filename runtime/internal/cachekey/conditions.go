@@ -19,8 +19,8 @@ func Limits(r spec.Runtime) map[string]string {
 	}
 }
 
-// DataChange says how a task's input, or its limits for skipping, differ from those of a stored
-// result, or nothing if they do not. The paths are those of the task's splits.
+// DataChange says how a task's input, or its limits for skipping, differ from those of a stored result. It returns ""
+// if they do not. The paths are those of the task's splits.
 func DataChange(then, now *desc.Conditions, paths []string) string {
 	if then.Surveyed != now.Surveyed {
 		return "its input changed"
@@ -39,7 +39,8 @@ func DataChange(then, now *desc.Conditions, paths []string) string {
 	return ""
 }
 
-// CodeChange says why the same code may behave otherwise now than it did then, or nothing if it would not.
+// CodeChange says why the same code may behave differently now than it did then. It returns "" if there is no such
+// reason.
 func CodeChange(then, now *desc.Conditions, present *opened.Present, ignoreEnv []string) string {
 	if paths := present.Changed(then.Files); paths != nil {
 		for i, path := range paths {
@@ -54,7 +55,7 @@ func CodeChange(then, now *desc.Conditions, present *opened.Present, ignoreEnv [
 		return fmt.Sprintf("its plugin ran in %s, and would now run in %s", then.WorkingDir, now.WorkingDir)
 	}
 	names := slices.DeleteFunc(differing(then.Variables, now.Variables), func(name string) bool {
-		return matchesAny(ignoreEnv, name) || !inherit.IsCompared(name+"=") // an earlier mrt recorded some of those
+		return matchesAny(ignoreEnv, name) || !inherit.IsCompared(name+"=") // an earlier release recorded variables that are not compared
 	})
 	if len(names) > 0 {
 		return fmt.Sprintf("the inherited variable %s changed; name one that cannot change the result in runtime.ignore_env", list(names))

@@ -31,7 +31,8 @@ func Settings(ph *plan.Phase, p *desc.Phase) (settings []string) {
 	if p.Kind == desc.Map && p.Partitions > 0 {
 		add(Partitioner, string(p.Shuffle.Partitioner))
 		compression := p.Shuffle.Compression
-		if compression == spec.LZ4IfLarge { // a run says of each block whether it is compressed, so each serves as the other
+		if compression == spec.LZ4IfLarge {
+			// A run says of each block whether it is compressed, so runs of these two settings are interchangeable.
 			compression = spec.LZ4
 		}
 		add(ShuffleCompression, string(compression))
@@ -40,7 +41,8 @@ func Settings(ph *plan.Phase, p *desc.Phase) (settings []string) {
 			h.Add(string(b))
 		}
 		add(RangeBoundaries, h.Key().String())
-		// This is data, not code, so that results partitioned by different code never mix.
+		// The partitioner is part of the data key, not the code key, so that results which were partitioned by
+		// different code are never mixed.
 		if p.Shuffle.Partitioner == spec.ByPlugin {
 			add(PartitionerCode, addRole(desc.NewHasher(), p.Code.Partition).Add(p.Code.Params).Add(p.Env...).Keys(p.Code.Side.Key).Key().String())
 		}
@@ -51,7 +53,8 @@ func Settings(ph *plan.Phase, p *desc.Phase) (settings []string) {
 	return append(settings, pipelineSettings(p)...)
 }
 
-// declaredSettings say where the records of one of the spec's stages go, in the words of the first release.
+// declaredSettings lists the settings that say where the records of one of the spec's stages go. They are spelt as in
+// the first release, so that its results keep their keys.
 func declaredSettings(p *desc.Phase, writesOutput bool) (settings []string) {
 	add := func(f Field, value string) { settings = append(settings, f.Set(value)) }
 	add(WritesOutput, fmt.Sprint(writesOutput))
@@ -68,7 +71,8 @@ func declaredSettings(p *desc.Phase, writesOutput bool) (settings []string) {
 	return settings
 }
 
-// laterStyle lists the settings of parts that the first release lacked, where they are not at their defaults.
+// laterStyle lists the output settings that the first release lacked. Each is listed only if it is not at its default,
+// so that older keys stay valid.
 func laterStyle(s desc.Style) (settings []string) {
 	if s.Level > 0 {
 		settings = append(settings, OutputLevel.Set(fmt.Sprint(s.Level)))
@@ -84,7 +88,8 @@ func laterStyle(s desc.Style) (settings []string) {
 	return settings
 }
 
-// pipelineSettings are data, not code, so that --keep-finished never takes records that the new code would misread.
+// pipelineSettings lists a pipeline's segment and types. They are part of the data key, not the code key, so that
+// --keep-finished never accepts records that the new code would misread.
 func pipelineSettings(p *desc.Phase) (settings []string) {
 	ports, types := desc.NewHasher(), desc.NewHasher()
 	addPort := func(port wire.Port) { ports.Add(port.Node, fmt.Sprint(port.Raw)).Int(int64(port.Number)) }
@@ -99,7 +104,8 @@ func pipelineSettings(p *desc.Phase) (settings []string) {
 			settings = append(laterStyle(s), OutputCompression.Set(string(s.Compression+s.PageCompression)), OutputFolder.Set(fmt.Sprint(s.Folder, s.Reserved)))
 		}
 	}
-	if until := p.Code.Formats.Until; until != "" { // the same code then runs other steps, and writes unexported fields
+	if until := p.Code.Formats.Until; until != "" {
+		// Under --until, the same code runs other steps, and writes unexported fields too.
 		ports.Add("until", until)
 	}
 	if p.Hashed != desc.NotHashed {
@@ -111,7 +117,7 @@ func pipelineSettings(p *desc.Phase) (settings []string) {
 	return append(settings, PipelineSegment.Set(ports.Add(p.Segment.Through...).Key().String()), PipelineTypes.Set(types.Key().String()))
 }
 
-// Data returns the data keys of a phase's tasks, and the places of those that map files: see [desc.Reading].
+// Data returns the data keys of a phase's tasks, and the place keys of those that map files: see [desc.Reading].
 func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.Results) (keys, places []desc.Key) {
 	h := desc.NewHasher().Int(resultVersion).Add(string(ph.Kind))
 	for _, from := range ph.Shared() {
@@ -132,7 +138,8 @@ func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.
 	return keys, places
 }
 
-// hasPlace is false for standard input and objects, whose keys are of their bytes already.
+// hasPlace reports whether a task gets a place key. Standard input and objects need none, since their data keys already
+// depend only on their bytes or their version.
 func hasPlace(t plan.Task) bool {
 	if t.Kind != desc.Map {
 		return false
@@ -173,7 +180,7 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Re
 		windows, _ := read.Survey()
 		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(windows)))
 		addLaterOptions(h, o)
-		// The cuts decide the order that flow.Shuffle gives, and what a step that keeps state makes.
+		// The section size decides the order that flow.Shuffle gives, and what a step that keeps state makes.
 		if t.Kind == desc.Map && t.Stage.HasSections(t.Number) && o.SectionSize != usualSectionSize {
 			h.Add(string(InputSections)).Int(o.SectionSize)
 		}
@@ -185,7 +192,8 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Re
 	return h.Key()
 }
 
-// addLaterOptions adds the settings that the first release lacked, where they are not at their defaults.
+// addLaterOptions adds the input settings that the first release lacked. Each is added only if it is not at its
+// default, so that older keys stay valid.
 func addLaterOptions(h *desc.Hasher, o desc.ReadOptions) {
 	add := func(f Field, isSet bool, values ...string) {
 		if isSet {

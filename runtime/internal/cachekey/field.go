@@ -1,14 +1,14 @@
-// Package cachekey decides which stored results a task may take. A result lies under a key of its
-// data and a key of its code, and carries the conditions that it was made under.
+// Package cachekey decides which stored results a task may reuse. A result is stored under a data key and a code key,
+// and its record holds the conditions that it was made under.
 package cachekey
 
 import "strings"
 
-// A Field is the id of one setting in a data key. Ids are hashed, so none may ever be reworded:
-// every stored result would be lost. A new field is added only where it is not at its default.
+// A Field is the id of one setting in a data key. Ids are hashed, so none may ever be reworded: every stored result
+// would be lost. A new setting must be hashed only when it is not at its default.
 type Field string
 
-// The fields.
+// The ids of the settings.
 const (
 	ReduceTasks        Field = "reduce.tasks"
 	SortBy             Field = "shuffle.sort_by"
@@ -46,7 +46,7 @@ const (
 	InputDamaged       Field = "the file is damaged"
 )
 
-// changes has the words for the fields that are no key of the spec. Unlike ids, they may be improved.
+// changes has the messages for the ids that are not keys of the spec. Unlike the ids, they may be reworded.
 var changes = map[Field]string{
 	RangeBoundaries: "the range boundaries changed",
 	PartitionerCode: "the partitioner's code changed",
@@ -56,10 +56,10 @@ var changes = map[Field]string{
 	PipelineTypes:   "the pipeline's types, or the format of its rows, changed",
 }
 
-// Set returns the field with a value, as it is hashed and stored.
+// Set returns the id with a value, as it is hashed and stored.
 func (f Field) Set(value string) string { return string(f) + "=" + value }
 
-// DescribeChange tells a person that the field of a setting has changed.
+// DescribeChange returns the message that a setting has changed. The setting is one that Set returned.
 func DescribeChange(setting string) string {
 	id, _, _ := strings.Cut(setting, "=")
 	if words, ok := changes[Field(id)]; ok {

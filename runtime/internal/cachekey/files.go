@@ -13,19 +13,20 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// ownFiles is what the surroundings know of the files that user code opens by itself.
+// ownFiles tracks the files that user code opens by itself.
 type ownFiles struct {
 	scope  desc.FileScope
 	traced bool
-	// list finds the files that code may have read where that is not traced. It is nil if there can be none.
+	// list finds every file that the code may have read, for use when opened files are not traced. It is nil if the
+	// code cannot read any.
 	list func() opened.Reading
 
 	mu     sync.Mutex
 	listed *opened.Reading
-	shared map[desc.Key]opened.Files // by their digest
+	shared map[desc.Key]opened.Files // by digest, so that results with the same files share one map
 }
 
-// all returns what list found when it was first needed.
+// all returns the result of list, which it calls only the first time.
 func (f *ownFiles) all() opened.Reading {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -37,17 +38,19 @@ func (f *ownFiles) all() opened.Reading {
 	return *f.listed
 }
 
-// ForgetFiles is for a swap, after which tasks find the files as they are then.
+// ForgetFiles drops the cached listing of files. It is called at a swap, after which tasks find the files as they are
+// then.
 func (s *Surroundings) ForgetFiles() {
 	s.files.mu.Lock()
 	defer s.files.mu.Unlock()
 	s.files.listed = nil
 }
 
-// WatchFiles readies the surroundings for a job that runs in a directory. The paths are those that are compared in another way, such as its input's.
+// WatchFiles prepares to track the files that the code opens, for a job whose directory is jobDir. It ignores the paths
+// in compared, such as the input's, since their changes are detected in another way.
 func (s *Surroundings) WatchFiles(jobDir string, compared iter.Seq[string]) {
 	withLinksResolved := func(path string) []string { return slices.Compact([]string{path, store.ResolveLinks(path)}) }
-	home, _ := os.UserHomeDir() // without one, nothing lies in it
+	home, _ := os.UserHomeDir() // without a home directory, no file counts as lying in it
 	f := &s.files
 	f.scope = desc.FileScope{Folders: withLinksResolved(filepath.Dir(s.spec.Path)), Home: home, Ignore: s.spec.IgnoreFiles}
 	for _, dir := range withLinksResolved(filepath.Dir(s.spec.Output.Path)) {
@@ -69,7 +72,7 @@ func (s *Surroundings) WatchFiles(jobDir string, compared iter.Seq[string]) {
 	}
 }
 
-// Traced returns the scope in which tasks are to note what their code opens, or nil if they are not to.
+// Traced returns the scope in which tasks must note the files that their code opens, or nil if files are not traced.
 func (s *Surroundings) Traced() *desc.FileScope {
 	if !s.files.traced {
 		return nil
@@ -77,12 +80,13 @@ func (s *Surroundings) Traced() *desc.FileScope {
 	return &s.files.scope
 }
 
-// Present returns a fresh look at the files that results have recorded.
+// Present returns a new view of the files' present state, to compare with what results have recorded.
 func (s *Surroundings) Present() *opened.Present {
 	return &opened.Present{Scope: opened.Scope(s.files.scope)}
 }
 
-// Share returns conditions like a result's own, made of maps that other results have too, which saves memory over many tasks.
+// Share returns a copy of a result's conditions, own, that shares its maps with now and with other results. That saves
+// memory over many tasks.
 func (s *Surroundings) Share(now, own *desc.Conditions) *desc.Conditions {
 	if own == nil || now == nil {
 		return own

@@ -25,10 +25,11 @@ type Index struct {
 	surroundings *Surroundings
 	present      *opened.Present
 	owner        store.JobRecord
-	// vouchable has the jobs whose work the user's word can cover. Where it is false, that covers other code, but no other variables or files.
+	// vouchable has the jobs whose work --keep-finished and --redo-from may accept. If a job's value is false, they
+	// accept other code, but not other variables or files.
 	vouchable map[*store.Job]bool
-	byData    map[desc.Key][]store.Stored // the newest first
-	byPlace   map[desc.Key][]store.Stored // likewise
+	byData    map[desc.Key][]store.Stored // each list has the newest result first
+	byPlace   map[desc.Key][]store.Stored // as byData, but by place key
 }
 
 // NewIndex lists the results of some jobs, which come newest first.
@@ -54,8 +55,9 @@ func NewIndex(surroundings *Surroundings, stopped []*store.Job, keepFinished boo
 	return x
 }
 
-// findVouchable finds the jobs whose work --keep-finished and --redo-from may take. The user's word covers only the change since the
-// last submission. So an older job counts only if no code has changed since, or if the user has vouched for each change in its turn.
+// findVouchable finds the jobs whose work --keep-finished and --redo-from may accept. Those flags cover only the change
+// since the last submission. So an older job counts only if the code has not changed since, or if each later change was
+// submitted with --keep-finished.
 func (x *Index) findVouchable(stopped []*store.Job) {
 	x.vouchable = map[*store.Job]bool{}
 	var later *store.Job
@@ -80,13 +82,14 @@ func (x *Index) Own() []store.Stored {
 	return own
 }
 
-// A Query asks for a task's result. Of the generations of code that it accepts, the current one comes first.
+// A Query asks for a stored result for a task. Code yields the generations of code whose results are accepted, the
+// current one first.
 type Query struct {
 	Task        plan.Task
 	Data, Place desc.Key
-	Options     desc.ReadOptions // of its input, if it has a place
+	Options     desc.ReadOptions // how the task's input is read; set only if Place is
 	Code        iter.Seq[desc.Code]
-	// Earlier says that the task comes before --redo-from, which is KeepFinished for it alone.
+	// Earlier says that the task comes before the step of --redo-from, so that it is treated as under KeepFinished.
 	Earlier bool
 }
 
@@ -125,7 +128,7 @@ func (x *Index) Take(q Query) *Candidate {
 	return c
 }
 
-// best returns an index into some candidates, or -1, and the code to compare that result with.
+// best returns the index of the best candidate, or -1, and the code whose conditions that candidate must match.
 func (x *Index) best(q Query, candidates []store.Stored) (at int, code desc.Code) {
 	if len(candidates) == 0 {
 		return -1, code
@@ -145,24 +148,24 @@ func (x *Index) keeps(q Query, s store.Stored) bool {
 	return covered && (x.KeepFinished || q.Earlier)
 }
 
-// A Candidate is a stored result whose keys a task accepts. Its record has yet to show the right conditions.
+// A Candidate is a stored result whose keys a task accepts. Its conditions have yet to be checked.
 type Candidate struct {
 	store.Stored
 	now          *desc.Conditions
-	paths        []string // of the task's splits
+	paths        []string // the paths of the task's splits
 	surroundings *Surroundings
 	present      *opened.Present
-	anyCode      bool   // --keep-finished covers its variables and files too
-	notice       string // for the user, if it is reused
-	sameDir      bool   // its job's spec lay beside this one's
+	anyCode      bool   // --keep-finished also excuses changes in variables and files
+	notice       string // shown to the user if the result is reused
+	sameDir      bool   // its job's spec lay in the same folder as this job's
 
-	data    desc.Key // the task's
-	byPlace bool     // its own data key is another
+	data    desc.Key // the task's data key
+	byPlace bool     // it was found by its place key, so its own data key differs
 	splits  []desc.Split
 	options desc.ReadOptions
 }
 
-// Mismatch says which condition of the candidate's record no longer holds, or nothing if all do.
+// Mismatch says which condition of the candidate's record r does not hold, or returns "" if all do.
 func (c *Candidate) Mismatch(r *desc.Result) string {
 	if len(r.BadFiles) > 0 {
 		return "it left out a file that could not be read, which is tried again"
@@ -175,7 +178,8 @@ func (c *Candidate) Mismatch(r *desc.Result) string {
 			return why
 		}
 	}
-	if c.byPlace { // its bytes will tell
+	if c.byPlace {
+		// SameBytes decides, so the file may have been replaced.
 		r.Conditions.Inodes = c.now.Inodes
 	}
 	if change := DataChange(r.Conditions, c.now, c.paths); change != "" || c.anyCode {
@@ -188,7 +192,7 @@ func (c *Candidate) codeChange(r *desc.Result) string {
 	return CodeChange(r.Conditions, c.now, c.present, c.surroundings.spec.IgnoreEnv)
 }
 
-// Reuse makes a result in dir out of the candidate. The notice, if there is one, is for the user.
+// Reuse checks the candidate, and makes it a result of this job in dir. The notice, if there is one, is for the user.
 func (c *Candidate) Reuse(ctx context.Context, dir, remote string) (r *desc.Result, notice string, err error) {
 	if r, err = c.Load(); err != nil {
 		return nil, "", err

@@ -13,9 +13,11 @@ import (
 const uncheckedNotice = "reusing results from an older mrt, which did not record all the files and variables that code reads; " +
 	"if those have changed, run mrt clean and submit again"
 
-// migrate brings the conditions of a result of revision 0 up to date. It returns why that is not to be reused, or nothing.
+// migrate brings the conditions of a result of revision 0 up to date. It returns why the result must not be reused, or
+// "".
 func (c *Candidate) migrate(r *desc.Result) string {
-	if r.Conditions == nil { // the first release recorded none, so it gets the present ones
+	if r.Conditions == nil {
+		// The first release recorded no conditions, so the result gets the present ones.
 		if c.now.WorkingDir != "" && !c.sameDir {
 			return "its plugin ran beside another spec, " + c.Job.Spec
 		}
@@ -26,10 +28,12 @@ func (c *Candidate) migrate(r *desc.Result) string {
 		return "an older mrt made it, from input that it may have misread or rounded"
 	}
 	r.Conditions.Revision = desc.CurrentRevision
-	if c.now.Variables == nil { // it ran no code of the user's
+	if c.now.Variables == nil {
+		// The task ran no user code.
 		return ""
 	}
-	// Its code may have read any file beside the spec. Of the paths that it has, the stamps are of another kind, so their times must tell.
+	// The code may have read any file beside the spec. The stamps that the result recorded are of an older kind, so
+	// those files count as unchanged if their times are before the job's.
 	files := opened.Files{}
 	maps.Copy(files, c.surroundings.files.all().Files)
 	for path := range r.Conditions.Files {
@@ -39,7 +43,8 @@ func (c *Candidate) migrate(r *desc.Result) string {
 	return ""
 }
 
-// mayBeMisread reports whether a result is of an archive, or had a warning at which mrt now stops.
+// mayBeMisread reports whether an earlier release may have misread a result's input: that may be an archive, or it
+// caused a warning which this release treats as an error.
 func (c *Candidate) mayBeMisread(r *desc.Result) bool {
 	doubted := slices.ContainsFunc(slices.Collect(maps.Keys(r.Warnings)), func(kind string) bool {
 		return slices.Contains([]string{"quote", "padding", "decoder", "record_start", "nanoseconds"}, kind) || strings.HasPrefix(kind, "column ")

@@ -18,8 +18,8 @@ func matchesAny(patterns []string, name string) bool {
 	})
 }
 
-// Variables hashes what user code inherits from an environment, apart from what the spec's [env] replaces.
-// Those of runtime.ignore_env are recorded too, since a later job may not ignore them.
+// Variables hashes each variable that user code inherits from environ, apart from those that the spec's [env] replaces.
+// It includes those of runtime.ignore_env, since a later job may not ignore them.
 func Variables(environ []string, replaced map[string]string) map[string]desc.Key {
 	variables := map[string]desc.Key{}
 	for _, variable := range environ {
@@ -31,7 +31,8 @@ func Variables(environ []string, replaced map[string]string) map[string]desc.Key
 	return variables
 }
 
-// podEnviron stands for what tasks inherit in a pod, which is nothing of the driver's.
+// podEnviron returns the settings that decide a pod's environment, in the form of variables. Tasks in a pod inherit
+// nothing from the driver.
 func podEnviron(k spec.Kubernetes) []string {
 	template, _ := disk.FS{}.ReadFile(k.PodTemplate) // there may be none; the launcher refuses one that cannot be read
 	return []string{"kubernetes.image=" + k.Image, "kubernetes.service_account=" + k.ServiceAccount, "kubernetes.pod_template=" + string(template)}

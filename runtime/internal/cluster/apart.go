@@ -19,15 +19,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// Apart describes a job whose nodes share no disk with the driver. Its code reaches them through the object store,
-// and they send back their logs and the records of their results.
+// Apart describes a job whose nodes share no disk with the driver. The job's code reaches them through the object
+// store, and they send back their logs and the records of their results.
 type Apart struct {
-	JobDir      string // on the driver
-	Scratch     string // the URL of the job's folder
-	OwnIdentity bool   // the nodes have one, and get no credentials
+	JobDir      string // the job's directory on the driver
+	Scratch     string // the URL of the job's folder in runtime.scratch
+	OwnIdentity bool   // the nodes have a cloud identity of their own, so the driver sends no credentials
 }
 
-// roles returns all of some code's.
+// roles returns a pointer to every role in c.
 func roles(c *desc.Code) []*desc.Role {
 	all := []*desc.Role{&c.Combine, &c.Reduce, &c.Partition, &c.Typed}
 	for i := range c.Maps {
@@ -56,7 +56,8 @@ func (a *Apart) snapshots(c desc.Code) (names []string) {
 
 func (a *Apart) urlOf(snapshot string) string { return blob.Join(a.Scratch, "code/"+snapshot+".tar") }
 
-// A onceEach does some work once for each name, unless it fails.
+// A onceEach runs a function once for each name. After a failure, it runs the function for that name again the next
+// time.
 type onceEach struct {
 	mu   sync.Mutex
 	done map[string]bool
@@ -79,7 +80,7 @@ func (o *onceEach) do(names []string, work func(name string) error) error {
 	return nil
 }
 
-// ship uploads a snapshot, which is a file or a tree.
+// ship uploads a snapshot, which is a file or a directory, as a tar archive.
 func (a *Apart) ship(ctx context.Context, name string) error {
 	var files disk.FS
 	bin, packed := filepath.Join(a.JobDir, "bin"), filepath.Join(a.JobDir, "bin", name+".tar")
@@ -112,8 +113,9 @@ func addToTar(w *tar.Writer, bin, path string, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
-	target, _ := os.Readlink(path) // only a link has one
-	if filepath.IsAbs(target) {    // it leads to another snapshot
+	target, _ := os.Readlink(path) // empty unless the file is a link
+	if filepath.IsAbs(target) {
+		// An absolute link leads to another snapshot, and must still do so on the node.
 		target, _ = filepath.Rel(filepath.Dir(path), target)
 	}
 	header, err := tar.FileInfoHeader(info, target)
@@ -150,7 +152,7 @@ func (a *Apart) receive(ctx context.Context, name, bin string) error {
 	return code.Untar(ctx, io.NewSectionReader(file, 0, o.Size), bin)
 }
 
-// relocate turns the driver's paths in a phase into those under a node's own directory.
+// relocate rewrites the driver's paths in a phase to those under home, the node's own directory.
 func (a *Apart) relocate(p *desc.Phase, home string) {
 	p.Code.Side.Dir, p.WorkingDir = a.moved(p.Code.Side.Dir, home), home
 	for _, role := range roles(&p.Code) {
@@ -168,7 +170,8 @@ func (a *Apart) moved(path, home string) string {
 	return path
 }
 
-// missingProgram explains a command that the node cannot run, which the driver had no way to check.
+// missingProgram returns a failure if a command's program does not exist on this node, or else nil. The driver had no
+// way to check that.
 func missingProgram(c desc.Code) *desc.Failure {
 	for _, role := range roles(&c) {
 		if role.Command == nil {
@@ -202,7 +205,7 @@ func (t *logTail) next() []byte {
 
 func appendToLog(path string, text []byte) {
 	if file, err := (disk.FS{}).OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
-		_, _ = file.Write(text) // likewise
+		_, _ = file.Write(text) // a log that cannot be written fails nothing
 		file.Release()
 	}
 }

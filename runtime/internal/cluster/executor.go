@@ -15,7 +15,8 @@ import (
 
 // An Executor has workers, each of which runs one attempt at a time.
 type Executor interface {
-	// Events brings the workers. The driver keeps each until Run fails with [desc.WorkerLost].
+	// Events returns the channel on which the workers are announced. The driver keeps each worker until Run fails on it
+	// with [desc.WorkerLost].
 	Events() <-chan Event
 	// Run returns the attempt's stored result, or why there is none. It keeps m up to date.
 	Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure)
@@ -23,7 +24,7 @@ type Executor interface {
 	Close()
 }
 
-// A Worker is a place for one attempt.
+// A Worker runs one attempt at a time.
 type Worker struct {
 	Number int
 	Node   string // empty on this machine
@@ -31,8 +32,8 @@ type Worker struct {
 
 // An Event is news from an executor. Any of its fields may be empty.
 type Event struct {
-	Budget  *plan.Budget // of each machine; comes once, before or with the first workers
-	Workers []Worker     // that are free to use
+	Budget  *plan.Budget // the budget of each machine; it comes once, before or with the first workers
+	Workers []Worker     // workers that are ready for attempts
 	Notice  string
 	Err     error // the executor can run nothing more
 }
@@ -69,7 +70,8 @@ func (l *local) Run(ctx context.Context, w Worker, d *desc.Description, m *meter
 	return r.Run(ctx, d, m)
 }
 
-// A Rester is an [Executor] that can end its idle processes early. It starts new ones if more attempts come.
+// A Rester is an [Executor] that can end its idle child processes before it is closed. It starts new ones if more
+// attempts come.
 type Rester interface{ Rest() }
 
 func (l *local) Close() { l.Rest() }
@@ -79,7 +81,8 @@ func (l *local) Rest() {
 	defer closing.Wait()
 	closing.Go(l.shared.Commands.Close)
 	for i := range l.runners {
-		// An attempt that is stuck in the kernel keeps its memory.
+		// A runner whose attempt is stuck in the kernel stays locked, and is not closed, since the attempt may still
+		// use its memory.
 		if r := &l.runners[i]; r.busy.TryLock() {
 			closing.Go(func() {
 				defer r.busy.Unlock()

@@ -7,13 +7,14 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A permitRequest asks the driver, whose gate counts the calls of all nodes, for the permit of one call.
+// A permitRequest asks the driver for the permit for one call. The driver's gate limits the calls of all nodes
+// together.
 type permitRequest struct {
 	Number uint64          // from 1
 	Limit  *wire.CallLimit // nil to give the permit back, or to stop waiting for it
 }
 
-// A driverGate is a node's way to the driver's gate. It implements throttle.Gate.
+// A driverGate forwards a node's requests for permits to the driver's gate. It implements throttle.Gate.
 type driverGate struct {
 	reports *sender[report]
 
@@ -32,7 +33,7 @@ func (g *driverGate) Enter(ctx context.Context, limit wire.CallLimit) error {
 	err := g.reports.send(report{Permit: &permitRequest{number, &limit}})
 	context.AfterFunc(ctx, func() {
 		g.take(number)
-		_ = g.reports.send(report{Permit: &permitRequest{Number: number}}) // a lost node loses all its permits
+		_ = g.reports.send(report{Permit: &permitRequest{Number: number}}) // if this fails, the driver releases all of the lost node's permits
 	})
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func (g *driverGate) Enter(ctx context.Context, limit wire.CallLimit) error {
 	}
 }
 
-// take returns the channel of a request that still waits, or nil.
+// take removes and returns the channel of a request that still waits, or returns nil.
 func (g *driverGate) take(number uint64) chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -60,7 +61,7 @@ func (g *driverGate) grant(number uint64) {
 	}
 }
 
-// servePermit is the driver's end.
+// servePermit handles a node's permitRequest in the driver.
 func (l *link) servePermit(request permitRequest) {
 	if request.Limit == nil {
 		l.permits.Close(request.Number)

@@ -33,18 +33,18 @@ type link struct {
 	orders   *sender[order]
 	hello    chan hello
 	lost     chan struct{} // closed when the command has ended
-	loss     *loss         // explained some time after that
+	loss     *loss         // is filled in some time after lost is closed
 	reports  atomic.Uint64 // how many have arrived
 	timedOut atomic.Bool
 	stderr   proc.Tail
 
 	gate    throttle.Gate
 	permits throttle.Permits
-	alive   context.Context // ends with the worker process, and the node's permits with it
+	alive   context.Context // ends with the worker process, which releases the node's permits
 	die     context.CancelFunc
 
 	ordering sync.Mutex    // keeps a phase ahead of the descriptions that rely on it
-	phases   []*desc.Phase // those that the node remembers
+	phases   []*desc.Phase // the phases that the node remembers
 	sent     int           // how many phases have been sent
 
 	mu      sync.Mutex
@@ -86,7 +86,8 @@ func startLink(r *remote, node string, mrt []string) (*link, plan.Machine, error
 		return nil, plan.Machine{}, err
 	}
 	go l.watch(r)
-	// This is long, and comes only now: a command may not end while it has input that nothing reads.
+	// The credentials are a long message, so they are sent only after the hello. The launcher's command may be unable
+	// to end while it has input that nothing reads.
 	if access != nil {
 		_ = l.orders.send(order{Access: access}) // on failure, the link is lost
 	}
@@ -102,7 +103,8 @@ func (l *link) watch(r *remote) {
 				return
 			}
 			time.Sleep(l.limits.end)
-			if l.reports.Load() == before { // or else it has just been resumed
+			if l.reports.Load() == before {
+				// If a report has come meanwhile, the process has just been resumed.
 				l.timedOut.Store(true)
 				l.abort()
 			}
@@ -116,7 +118,8 @@ func (l *link) launch(cmd *exec.Cmd) error {
 		return err
 	}
 	cmd.Stdout = stdout
-	// If the driver dies, the command must live to end the worker process: see abort.
+	// If the driver dies, the command gets SIGTERM and not SIGKILL, so that it can still end the worker process: see
+	// abort.
 	group, stdin, stderr, err := proc.StartPiped(cmd, "TERM")
 	_ = stdout.Close()
 	if err != nil {
@@ -127,7 +130,8 @@ func (l *link) launch(cmd *exec.Cmd) error {
 	return nil
 }
 
-// sendHeartbeats sends the setup, and then empty orders until the input is closed.
+// sendHeartbeats sends the setup, and then an order at regular intervals until the input is closed. Such an order is
+// empty, unless the credentials have been renewed.
 func (l *link) sendHeartbeats(r *remote, first *setup, sent *blob.Access) {
 	for o := (order{Setup: first}); l.orders.send(o) == nil; {
 		select {
@@ -135,7 +139,7 @@ func (l *link) sendHeartbeats(r *remote, first *setup, sent *blob.Access) {
 		case <-time.After(orphanLimit / 10):
 		}
 		o = order{}
-		// Credentials that cannot be renewed now may be the next time.
+		// If the credentials cannot be renewed, the next heartbeat tries again.
 		if access, err := r.access(); err == nil && access != nil && access.Credentials != sent.Credentials {
 			o.Access, sent = access, access
 		}
@@ -210,7 +214,7 @@ func (l *link) lossReason() string {
 	return cmp.Or(strings.ReplaceAll(l.stderr.Explain(), "\n", "; "), "its "+l.terms.Launch+" ended")
 }
 
-// end lets the worker process tidy up, which it does when its orders end.
+// end closes the worker process's input, which tells it to clean up and exit. It aborts a process that takes too long.
 func (l *link) end() {
 	_ = l.stdin.Close()
 	select {
@@ -220,8 +224,8 @@ func (l *link) end() {
 	}
 }
 
-// abort asks the command to end the worker process, which it cannot do once it is killed itself.
-// It is killed soon after, since it would wait long for a dead node.
+// abort sends the launcher's command SIGTERM, so that it ends the worker process, which it could not do after SIGKILL.
+// The command is killed soon afterwards, since it would wait a long time for a dead node.
 func (l *link) abort() {
 	l.group.Signal(syscall.SIGTERM)
 	l.group.EndWithin(l.limits.end)

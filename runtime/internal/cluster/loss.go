@@ -6,10 +6,11 @@ import (
 	"fmt"
 )
 
-// maxLosses is how many worker processes one task may take with it. It must not bring down every node in turn.
+// maxLosses is how many worker processes may be lost while they run one task. The limit keeps one task from bringing
+// down every node in turn.
 const maxLosses = 5
 
-// A loss is the end of a worker process. Its other fields may be read once diagnosed is closed.
+// A loss records that a worker process has ended unexpectedly. Its other fields may be read once diagnosed is closed.
 type loss struct {
 	diagnosed chan struct{}
 	err       error
@@ -36,8 +37,8 @@ func (n *node) explainLoss(l *link) {
 	}
 }
 
-// noteLoss ends the job if worker processes keep being lost under one task. A diagnosis can
-// take a while, so the task waits for it before it runs again only if the job's end depends on it.
+// noteLoss ends the job if worker processes keep being lost while they run one task. A diagnosis can take a while, so
+// noteLoss waits for one only if it could bring the task to maxLosses.
 func (r *remote) noteLoss(ctx context.Context, task string, latest *loss) {
 	r.mu.Lock()
 	r.losses[task] = append(r.losses[task], latest)

@@ -28,10 +28,10 @@ type node struct {
 
 	mu      sync.Mutex
 	link    *link
-	waiting []Worker // that the driver gave up while there was no worker process
+	waiting []Worker // workers that the driver dropped when the process was lost, to announce again once it is back
 }
 
-// An unprepared is the launcher's word that it cannot provide a node.
+// An unprepared is an error of Launcher.Prepare. Unlike other errors in starting a node, it ends the job.
 type unprepared struct{ error }
 
 func (n *node) start() (plan.Machine, error) {
@@ -82,7 +82,8 @@ func (n *node) supervise() {
 	}
 }
 
-// join starts a node of an elastic allocation whenever it comes, and announces its workers.
+// join waits for a node of an elastic allocation, starts its worker process, announces its workers and then supervises
+// it.
 func (n *node) join(number int) {
 	r := n.remote
 	machine, err := n.restart(0)
@@ -119,7 +120,8 @@ func (n *node) giveUp(why error) {
 	}
 }
 
-// jobLasts reports whether the job and its allocation last. It announces the allocation's end.
+// jobLasts reports whether the job is still running and still has its allocation. If the allocation has ended, it
+// announces that.
 func (n *node) jobLasts() bool {
 	err := n.remote.Launcher.Check(n.remote.ctx)
 	if errors.Is(err, ErrSuspended) {
@@ -131,7 +133,8 @@ func (n *node) jobLasts() bool {
 }
 
 func (n *node) startsLeft() int {
-	if n.remote.allocation.Elastic { // each may be on another machine
+	if n.remote.allocation.Elastic {
+		// Each start may be on another machine, so there is no limit.
 		return math.MaxInt
 	}
 	allowed := maxNodeStarts
@@ -141,7 +144,8 @@ func (n *node) startsLeft() int {
 	return allowed - n.starts
 }
 
-// restart tries a few times to start the node's worker process, first after a pause. A try that the cluster disrupts does not count.
+// restart waits for pause, and then tries a few times to start the node's worker process. A try that the cluster
+// disrupts does not count.
 func (n *node) restart(pause time.Duration) (machine plan.Machine, err error) {
 	r, err := n.remote, errors.New("it has used its starts")
 	for failures := 0; failures < maxFailedStarts && n.startsLeft() > 0; {
@@ -168,7 +172,7 @@ func (n *node) restart(pause time.Duration) (machine plan.Machine, err error) {
 	return machine, err
 }
 
-// run returns the node's word on how the attempt ended.
+// run runs an attempt on the node, and returns how it ended.
 func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) ending {
 	l := n.current()
 	if !l.isLost() {

@@ -20,35 +20,37 @@ const (
 	// workerVersion rises when an older peer would misread these messages or a desc.Description.
 	workerVersion     = 6
 	heartbeatInterval = 250 * time.Millisecond
-	// orphanLimit is how long a worker process lives without an order. A scheduler may keep its input open when the driver has gone.
+	// orphanLimit is how long a worker process lives without an order. It is needed because a scheduler may keep the
+	// process's input open after the driver has gone.
 	orphanLimit = 30 * time.Second
-	// linePrefix sets messages apart from what a site's prologs print.
+	// linePrefix distinguishes messages from what a site's prolog scripts print.
 	linePrefix = "mrt>"
 )
 
-// An order goes to a node. One of its groups of fields is set, or none to show that the driver lives.
+// An order is a message from the driver to a node. One of its groups of fields is set. With none set, it is a
+// heartbeat.
 type order struct {
 	Setup  *setup
-	Access *blob.Access // for a node that is apart: before any attempt, and when the credentials have been renewed
+	Access *blob.Access // sent to a shared-nothing node before any attempt, and when the credentials have been renewed
 
 	Slot        int
-	Description *desc.Description // whose Phase is nil
+	Description *desc.Description // its Phase is nil, and PhaseNumber says which phase it has
 	PhaseNumber int
-	Phase       *desc.Phase // sent with the first description that needs it, since a reduce phase lists every map output
+	Phase       *desc.Phase // sent only with the first description that needs it, since a reduce phase lists every map output
 
-	Cancel bool // the attempt in Slot
+	Cancel bool // cancels the attempt in Slot
 
 	Granted uint64 // the number of a permit
 }
 
 type setup struct {
-	Paths      []string // that the node must see
-	ScratchDir string   // empty for its temporary directory
+	Paths      []string // the paths that the node must be able to see
+	ScratchDir string   // the directory for spills; empty for the node's temporary directory
 	ScratchKey string   // the spec key that sets ScratchDir, for messages
 	Apart      *Apart
 }
 
-// A report comes from a node. It sends at least one in each heartbeatInterval.
+// A report is a message from a node to the driver. A node sends at least one in each heartbeatInterval.
 type report struct {
 	Hello    *hello
 	Progress []progress
@@ -65,13 +67,13 @@ type hello struct {
 type progress struct {
 	Slot          int
 	Done, Scratch int64
-	Log           []byte // what is new of it, from a node that is apart
+	Log           []byte // the new part of the attempt's log; only a shared-nothing node sends it
 }
 
 type ending struct {
 	Slot    int
 	Failure *desc.Failure
-	Result  *desc.Result // from a node that is apart
+	Result  *desc.Result // only a shared-nothing node sends it
 }
 
 // A sender writes a gob stream as lines of base64, because a launcher's command may pass on output a line at a time.
@@ -93,7 +95,7 @@ func (s *sender[M]) send(message M) error {
 type lineWriter struct{ io.Writer }
 
 func (w lineWriter) Write(p []byte) (int, error) {
-	const perLine = 720 // such a command may break a line of more than 1,024 bytes
+	const perLine = 720 // a launcher's command may break a line of more than 1,024 bytes
 	var lines []byte
 	for chunk := range slices.Chunk(p, perLine) {
 		lines = append(base64.StdEncoding.AppendEncode(append(lines, linePrefix...), chunk), '\n')

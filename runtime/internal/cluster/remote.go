@@ -21,24 +21,25 @@ import (
 	"github.com/mrt/mrt/runtime/internal/task"
 )
 
-// RemoteConfig describes a job to the executor of other machines.
+// RemoteConfig describes a job to [Remote].
 type RemoteConfig struct {
 	Launcher Launcher
 	Plan     *plan.Plan
 	Worker   string   // the mrt that nodes run, in the work directory
-	Paths    []string // that nodes must see
-	Apart    *Apart   // if they see none
+	Paths    []string // the paths that the nodes must be able to see
+	Apart    *Apart   // set if the nodes see none of the driver's files
 }
 
 // limits say how long the driver waits for a node.
 type limits struct {
 	start   time.Duration // for a worker process's hello, which a site's prologs may delay
 	silence time.Duration // for its next report; a scheduler may take minutes to notice a dead node
-	end     time.Duration // for each way of ending it
+	end     time.Duration // after closing its input, and again after SIGTERM
 	restart time.Duration // before starting it again; doubled after each start that fails
 }
 
-// The two ways of ending a worker process and the launcher's release together stay within two seconds.
+// The end limit is so short that both waits for a worker process and the launcher's Release together take under two
+// seconds.
 var defaultLimits = limits{start: 5 * time.Minute, silence: 20 * time.Second, end: 600 * time.Millisecond, restart: time.Second}
 
 // remote keeps one worker process on each node, which runs all of that node's attempts. So a job
@@ -54,16 +55,16 @@ type remote struct {
 	// These are set before the first workers are announced.
 	allocation Allocation
 	nodes      []*node
-	each       plan.Budget // of a node
-	budgeting  sync.Once   // by the first node of an elastic allocation
+	each       plan.Budget // the budget of each node
+	budgeting  sync.Once   // the first node of an elastic allocation to start sets the budget
 
-	shipped onceEach // snapshots
+	shipped onceEach // the snapshots that have been uploaded
 	gate    throttle.Local
 
 	abandoned atomic.Int64 // how many nodes are given up
 
 	mu     sync.Mutex
-	losses map[string][]*loss // of the worker processes that ran each task
+	losses map[string][]*loss // the worker processes that were lost while they ran each task, by its id
 }
 
 // Remote runs attempts on the launcher's nodes. It returns once they are ready, or as soon as the
@@ -84,7 +85,7 @@ func startRemote(ctx context.Context, c RemoteConfig, l limits) (Executor, error
 	return r, nil
 }
 
-// acquire gets the nodes and starts them. It sends one value to started, when Remote is to return.
+// acquire gets the nodes and starts them. It sends exactly one value to started, as soon as Remote may return.
 func (r *remote) acquire(started chan<- error) {
 	var queued atomic.Bool
 	var err error
@@ -145,7 +146,8 @@ func (r *remote) startNodes() error {
 		return err
 	}
 	first := Event{Budget: &r.each, Notice: r.summary()}
-	for number := range r.each.Workers * len(r.nodes) { // nodes take turns, so that even a few tasks spread
+	for number := range r.each.Workers * len(r.nodes) {
+		// Workers are numbered round-robin over the nodes, so that even a few tasks spread out.
 		first.Workers = append(first.Workers, Worker{number, r.nodes[number%len(r.nodes)].name})
 	}
 	r.announce(first)
@@ -159,7 +161,8 @@ func (r *remote) summary() string {
 	return fmt.Sprintf("%s: nodes %d, workers on each %d", r.allocation.Terms.Allocation, len(r.nodes), r.each.Workers)
 }
 
-// access returns nil for nodes that have the driver's environment.
+// access returns what a shared-nothing node needs in order to reach the object store. It returns nil for other nodes,
+// which have the driver's environment.
 func (r *remote) access() (*blob.Access, error) {
 	if r.Apart == nil {
 		return nil, nil
@@ -196,7 +199,8 @@ func (r *remote) Run(ctx context.Context, w Worker, d *desc.Description, m *mete
 		}
 		return result, nil
 	}
-	// Only the stored record counts. NFS may take a moment to show a new name.
+	// A node that shares the work directory has stored the result's record there. NFS may take a moment to show a new
+	// file.
 	for wait := 10 * time.Millisecond; ; wait *= 2 {
 		result, err := store.LoadResult(disk.FS{}, d.Dir)
 		if err == nil {

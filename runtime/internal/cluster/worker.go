@@ -30,11 +30,11 @@ type workerProcess struct {
 	gate     *driverGate
 	shared   *task.Shared
 	phases   map[int]*desc.Phase
-	dirs     []*store.Private // for spills, and for sockets
-	activity atomic.Uint64    // rises while the driver is known to live
+	dirs     []*store.Private // the first is for spills, and the second for sockets
+	activity atomic.Uint64    // rises while the driver is known to be alive
 
-	apart     *Apart   // or nil
-	received  onceEach // snapshots
+	apart     *Apart   // nil if the node sees the driver's files
+	received  onceEach // the snapshots that have been downloaded
 	attempts  sync.WaitGroup
 	reporting sync.Mutex // keeps the pieces of a log in order
 	mu        sync.Mutex
@@ -45,10 +45,10 @@ type slot struct {
 	runner task.Runner
 	meter  *meter.Meter // nil while idle
 	cancel context.CancelFunc
-	log    *logTail // if the node is apart
+	log    *logTail // set only on a shared-nothing node
 }
 
-// A countedReader shows that the driver lives while a long order is still arriving.
+// A countedReader counts its reads, so that a long order which is still arriving shows that the driver is alive.
 type countedReader struct {
 	io.Reader
 	reads *atomic.Uint64
@@ -109,7 +109,7 @@ func (w *workerProcess) handle(o order) {
 		if err != nil {
 			h.Problem = err.Error()
 		}
-		_ = w.reports.send(report{Hello: &h}) // a driver that is gone ends the orders too
+		_ = w.reports.send(report{Hello: &h}) // if the driver is gone, the orders end too
 		return
 	}
 	if o.Granted != 0 {
@@ -152,12 +152,12 @@ func (w *workerProcess) handle(o order) {
 	w.attempts.Go(func() { w.run(ctx, o, s) })
 }
 
-// keptPhases is how many of the phases that were sent last a node remembers.
+// keptPhases is how many of the most recently sent phases a node remembers.
 const keptPhases = 4
 
 func (w *workerProcess) prepare(s *setup) error {
 	for _, path := range s.Paths {
-		w.activity.Add(1) // no orders are read meanwhile
+		w.activity.Add(1) // no orders are read during these checks, which may be slow
 		if _, err := os.Stat(path); err != nil {
 			return fmt.Errorf("cannot see %s (%w): the spec, the input and runtime.work_dir must be on a file system that all nodes share, under the same paths", path, errors.Unwrap(err))
 		}
@@ -175,7 +175,8 @@ func (w *workerProcess) prepare(s *setup) error {
 	return errors.Join(disk.FS{}.MkdirAll(filepath.Join(w.dirs[0].Path, "bin")), disk.FS{}.MkdirAll(filepath.Join(w.dirs[0].Path, "logs")))
 }
 
-// runApart fetches the attempt's code first, and leaves nothing of its result on the node.
+// runApart runs an attempt on a shared-nothing node. It fetches the attempt's code first, and leaves no file of the
+// result on the node.
 func (w *workerProcess) runApart(ctx context.Context, d desc.Description, s *slot) (*desc.Result, *desc.Failure) {
 	home, phase := w.dirs[0].Path, *d.Phase
 	if err := w.received.do(w.apart.snapshots(phase.Code), func(name string) error { return w.apart.receive(ctx, name, filepath.Join(home, "bin")) }); err != nil {
@@ -188,7 +189,7 @@ func (w *workerProcess) runApart(ctx context.Context, d desc.Description, s *slo
 	phase.Code.Maps, phase.Inputs, d.Phase = slices.Clone(phase.Code.Maps), slices.Clone(phase.Inputs), &phase
 	phase.Code.Commands = slices.Clone(phase.Code.Commands)
 	w.apart.relocate(&phase, home)
-	defer func() { _ = s.runner.FS.RemoveAll(d.Dir) }() // what is left goes with the node's directory
+	defer func() { _ = s.runner.FS.RemoveAll(d.Dir) }() // what remains is removed with the node's directory
 	result, failure := s.runner.Run(ctx, &d, s.meter)
 	if failure != nil && failure.Record == nil {
 		failure = cmp.Or(missingProgram(phase.Code), failure)
@@ -204,7 +205,8 @@ func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
 	} else {
 		_, failure = s.runner.Run(ctx, o.Description, s.meter)
 	}
-	// When the scheduler ends this process, its plugins may get the signal first. Wait, so that they are not blamed.
+	// When the scheduler ends this process, its plugins may get the signal first. Waiting a moment keeps their deaths
+	// from being reported as failures of user code.
 	if failure != nil && failure.Role != "" {
 		select {
 		case <-ctx.Done():

@@ -20,7 +20,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// unpack reads an archive by its suffix.
+// unpack extracts an archive, whose format it takes from the name's suffix.
 func (w treeWriter) unpack(archive string, info fs.FileInfo) error {
 	is := func(suffixes ...string) (found bool) {
 		for _, suffix := range suffixes {
@@ -58,7 +58,8 @@ func (w treeWriter) unpack(archive string, info fs.FileInfo) error {
 }
 
 func damagedArchive(err error) error {
-	if errors.As(err, new(*blob.Error)) { // it could not be fetched
+	if errors.As(err, new(*blob.Error)) {
+		// The archive could not be fetched, so it may well be intact.
 		return err
 	}
 	return fmt.Errorf("it is damaged, or not what its name says (%w): make the archive again", err)
@@ -78,7 +79,7 @@ func (w treeWriter) unzip(archive blob.File) error {
 		if f.Mode()&fs.ModeSymlink != 0 {
 			target, err = io.ReadAll(io.LimitReader(content, 4096))
 		}
-		// Some Windows programs write their own separator.
+		// Some Windows programs write backslashes in names.
 		name := strings.ReplaceAll(f.Name, `\`, "/")
 		err = errors.Join(err, w.entry(name, f.Mode(), string(target), content), content.Close())
 		if err != nil {
@@ -103,7 +104,8 @@ func (w treeWriter) untar(stream io.Reader) error {
 		h, err := t.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			if _, err := io.Copy(io.Discard, stream); err != nil { // the checksum comes last
+			if _, err := io.Copy(io.Discard, stream); err != nil {
+				// The compression's checksum comes after the end of the archive.
 				return damagedArchive(err)
 			}
 			return nil
@@ -147,7 +149,8 @@ func leadsOutside(name string) error {
 	return fmt.Errorf("its entry %q leads outside its folder, or in a circle: make the archive with relative paths, and without such links", name)
 }
 
-// checkLinks follows each link once all are made, since links that each look harmless can lead out together.
+// checkLinks refuses a link that leads out of the directory. It runs once all links are made, since links that each
+// look harmless can lead out together.
 func (w treeWriter) checkLinks() error {
 	dir := w.root.Name()
 	return filepath.WalkDir(dir, func(at string, entry fs.DirEntry, err error) error {

@@ -19,7 +19,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// buildForJob builds for pods without cgo, so that any image will do. If this machine cannot run that, it builds another to probe.
+// buildForJob builds a package for the machines that run the job. For pods it builds without cgo, so that any image
+// will do. If this machine cannot run that binary, it builds a second one to pass to try.
 func (l *Loader) buildForJob(ctx context.Context, pkg string, try func(path string) error) (desc.Binary, error) {
 	var platform []string
 	runsHere := true
@@ -38,7 +39,8 @@ func (l *Loader) buildForJob(ctx context.Context, pkg string, try func(path stri
 	return b, err
 }
 
-// build takes the variables that choose a platform, if that is not the user's own.
+// build builds a package unless the last build is still up to date, snapshots the binary and calls try with it.
+// Platform holds the variables for a cross-build, if any.
 func (l *Loader) build(ctx context.Context, pkg string, try func(path string) error, platform ...string) (desc.Binary, error) {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
@@ -54,7 +56,8 @@ func (l *Loader) build(ctx context.Context, pkg string, try func(path string) er
 	want, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, sumName))
 	if record, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, stampName)); stampHolds(record, goTool, string(want)) {
 		checksum, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, checksumName))
-		// The binary is tried while it is checked, and without the lock. Its checksum tells whether it was damaged or replaced.
+		// The binary is tried while its checksum is verified, and without the lock. The checksum shows whether it was
+		// damaged or replaced meanwhile.
 		release()
 		if b, err := l.linkToBin(filepath.Join(dir, builtName), string(want), string(checksum), try); !errors.Is(err, errUnsound) {
 			return b, err
@@ -104,8 +107,8 @@ func (l *Loader) compile(ctx context.Context, goTool, pkg, dir string, platform 
 		}
 	}
 	cmd := exec.Command(goTool, "build", "-trimpath", "-buildvcs=false", "-o", built, ".")
-	// Go's own temporary files go where they are swept if the build is killed.
-	// Less collecting takes a quarter off a build that has nothing to do. A GOGC of the user's comes later, and wins.
+	// GOTMPDIR puts Go's temporary files where they are swept if the build is killed. GOGC=400 takes a quarter off a
+	// build that has nothing to do. A GOGC of the user's comes later in the list, and so wins.
 	cmd.Dir, cmd.Env = pkg, slices.Concat([]string{"GOGC=400"}, os.Environ(), platform, []string{"GOTMPDIR=" + l.Job.TempDir, "PWD=" + pkg})
 	printed, err := proc.Output(cmd, ctx.Done())
 	if ctx.Err() != nil {

@@ -100,7 +100,8 @@ type treeWriter struct {
 	from blob.Store
 }
 
-// copyTree follows links, so that the snapshot holds all that it names.
+// copyTree copies a file or a directory. It follows links, so that the snapshot does not depend on files outside it.
+// Above holds the enclosing directories, to detect a cycle.
 func (w treeWriter) copyTree(from string, info fs.FileInfo, name string, above []fs.FileInfo) (err error) {
 	if info.Mode()&fs.ModeSymlink != 0 {
 		info, err = w.from.Stat(from)

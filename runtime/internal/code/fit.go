@@ -9,8 +9,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// fits refuses a pipeline that cannot take over from old. Its nodes must be those that the plan
-// has. Its types must be those of the finished work, unless that is all to be made again.
+// fits returns an error if the pipeline cannot replace old in a running job. Its nodes must be those that were planned.
+// Unless all work is to be redone, its types must also be those of the finished work.
 func (p *typedPlugin) fits(old *typedPlugin, redo bool) error {
 	if before, after := old.outline(), p.outline(); !slices.Equal(before, after) {
 		return fmt.Errorf("the pipeline's stages are no longer those that were planned:%s\nkill the job, and submit it again",
@@ -33,7 +33,7 @@ func (p *typedPlugin) fits(old *typedPlugin, redo bool) error {
 	return nil
 }
 
-// outline lists all that the plan takes from the nodes.
+// outline describes each node by all the properties that the plan depends on.
 func (p *typedPlugin) outline() (nodes []string) {
 	spreads := map[wire.Spread]string{wire.ByKey: "by key", wire.ByRange: "by range", wire.ToOne: "to one task"}
 	for _, n := range p.Nodes {

@@ -19,17 +19,19 @@ import (
 type Loader struct {
 	Spec    *spec.Spec
 	WorkDir store.Store
-	// SpareDir, if set, takes the builds that WorkDir cannot, so that a trial needs no right to write there.
+	// SpareDir, if set, is used for builds when WorkDir cannot be written, so that a trial needs no right to write
+	// there.
 	SpareDir string
 	Job      *store.Job
-	Notice   func(string) // if set, is told of a long build, on another goroutine
+	Notice   func(string) // if set, it is called on another goroutine when a build takes long
 
-	side      []desc.Bundle // for each stage: see Reload for the only swap that changes them
+	side      []desc.Bundle // the side files of each stage; only Reload changes them
 	sideStamp desc.Key
 	first     *typedPlugin // the pipeline that the job starts with
 }
 
-// LoadOwnerless loads a spec's code into a job directory that belongs to no spec. The caller discards that.
+// LoadOwnerless loads a spec's code into a new job directory that belongs to no spec. The caller must discard the
+// loader's Job.
 func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.Store, notice func(string)) (*Loader, Set, error) {
 	dir, err := workDir.Create(ctx, store.JobRecord{})
 	if err != nil {
@@ -86,7 +88,7 @@ func (l *Loader) newSet() Set {
 	return c
 }
 
-// Load loads some roles, after LoadAll has loaded the side files.
+// Load loads some roles. LoadAll must have been called before, since it loads the side files.
 func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 	c := l.newSet()
 	binaries := map[string]desc.Binary{}
@@ -138,7 +140,7 @@ func (l *Loader) specKey(u Use) string {
 	return fmt.Sprintf("stage.%s.%s", l.Spec.Stages[u.stage].Name, u.role)
 }
 
-// probe snapshots a plugin, and asks what it serves, and for its pipeline if there is a question.
+// probe snapshots a plugin, and asks it which roles it serves. If q is not nil, it also asks for the plugin's pipeline.
 func (l *Loader) probe(ctx context.Context, plugin string, q *wire.Question) (binary desc.Binary, d wire.Description, err error) {
 	config := child.Config{Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout}
 	binary, err = l.Snapshot(ctx, plugin, func(path string) (err error) {

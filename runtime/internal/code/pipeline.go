@@ -24,7 +24,7 @@ const Pipeline wire.Role = "pipeline"
 // A typedPlugin is a loaded plugin with the pipeline that it describes.
 type typedPlugin struct {
 	wire.Pipeline
-	role    desc.Role // but for its entry
+	role    desc.Role // its Entry is not set, since that differs for each node
 	formats wire.Formats
 }
 
@@ -44,14 +44,15 @@ func (l *Loader) Describe(ctx context.Context) (_ *wire.Pipeline, err error) {
 			return nil, manifest.BadSpec.Wrap(fmt.Errorf("the pipeline does not read %s: did you mean %q? If a Setup reads it, give p.Params a field for it too", key, meant))
 		}
 	}
-	// A Setup may read any other key, which only its task can tell.
+	// A Setup may read any other key, which is known only once its task has run.
 	if len(unread) > 0 && !l.first.HasSetup {
 		return nil, manifest.BadSpec.Wrap(fmt.Errorf("the pipeline does not read %s: check its spelling, and the `toml:\"...\"` tags of what p.Params fills, or remove it", strings.Join(unread, ", ")))
 	}
 	return &l.first.Pipeline, nil
 }
 
-// formatsOf gives the spec's separator to the outputs in the spec's format, and the usual one to the others.
+// formatsOf returns the row format of each output. An output in the spec's main format gets output.separator, and any
+// other gets its format's default separator.
 func formatsOf(out spec.Output) wire.Formats {
 	formats := wire.Formats{
 		Default: wire.RowFormat{Format: string(out.Format), Separator: out.Separator, Spreadsheet: out.Spreadsheet},

@@ -28,11 +28,11 @@ func (l *Loader) Reload(ctx context.Context, wanted []Use) (Set, error) {
 	return l.Load(ctx, append(plugin, Uses(l.Spec)[1:]...))
 }
 
-// stampOfFiles changes with any of the side files that are on a disk.
+// stampOfFiles returns a key that changes whenever one of the side files on a disk does.
 func stampOfFiles(files []spec.SideFile) desc.Key {
 	h := desc.NewHasher()
 	for _, f := range files {
-		root, _ := filepath.EvalSymlinks(f.Path) // a URL leads nowhere
+		root, _ := filepath.EvalSymlinks(f.Path) // a URL gives an empty root, and so adds nothing
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 			addStamp(h, path)
 			return err

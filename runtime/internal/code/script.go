@@ -52,8 +52,8 @@ func fromDir(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// isInstalled reports whether a program must run where it is. An interpreter finds its libraries
-// by its own path, be that on PATH or a link in a virtual environment.
+// isInstalled reports whether a program must run where it is, and not from a snapshot. An interpreter finds its
+// libraries by its own path, whether that is on PATH or is a link in a virtual environment.
 func isInstalled(arg, path string) bool {
 	if filepath.IsAbs(arg) && slices.Contains(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(path)) {
 		return true
@@ -71,7 +71,7 @@ func isInstalled(arg, path string) bool {
 var (
 	interpreter = regexp.MustCompile(`^((ba|da|z|k|a)?sh|(python|pypy|perl|ruby|lua|php|tclsh)[\d.]*|node|nodejs|Rscript|julia)$`)
 	inlineCode  = regexp.MustCompile(`^-[a-zA-Z]*[cem]$|^-[rE]$|^--eval$`)
-	// These take their script after an option.
+	// These programs take their script after an option.
 	scriptOptions = map[string]string{"awk": "-f", "gawk": "-f", "mawk": "-f", "nawk": "-f", "sed": "-f", "jq": "-f", "java": "-jar"}
 )
 
@@ -92,9 +92,9 @@ func (s script) isRun(args []string, all []script) bool {
 	return s.argument == 0
 }
 
-// placeFiles says where in a command's directory each file that it names goes. What it runs goes
-// beside the side files, so that it can import them. Any other argument stays as typed: a
-// relative one finds a snapshot at that path, and an absolute one its file.
+// placeFiles decides where each file that a command names goes in the command's directory, and returns the arguments to
+// match. The script that the command runs goes beside the side files, so that it can import them. Any other argument
+// stays as typed: a relative path then leads to a snapshot, and an absolute path to the original file.
 func placeFiles(u Use, scripts []script) (args []string, files []spec.SideFile, err error) {
 	args = slices.Clone(u.Command)
 	for i, s := range scripts {
@@ -134,7 +134,8 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 	}
 	info, err := os.Stat(filepath.Join(bundle.Dir, args[0]))
 	isScript := err == nil && !info.IsDir() && filepath.IsLocal(args[0])
-	if !isScript && l.Spec.Runtime.Executor != spec.OnKubernetes { // there, the program is the image's
+	if !isScript && l.Spec.Runtime.Executor != spec.OnKubernetes {
+		// On Kubernetes the program comes from the image, so it cannot be looked up here.
 		if strings.Contains(args[0], "/") {
 			args[0] = fromDir(u.Dir, args[0])
 		}
@@ -144,7 +145,8 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 		} else if err != nil {
 			return desc.Role{}, fmt.Errorf("%q is no program on PATH or beside the spec; no shell is involved, so each argument is a string of its own", u.Command[0])
 		}
-		// It runs where it is, but is code all the same. One that may only be run, not read, is known by its name.
+		// The program runs where it is installed, but its hash is still part of the code key. If it can be run but not
+		// read, only its name counts.
 		sum, _ := l.hashFile(program)
 		bundle.Key = desc.NewHasher().Keys(bundle.Key).Add(sum).Key()
 	}
@@ -202,7 +204,7 @@ func mentionsNumbering(path string) bool {
 	return err != nil || len(text) == scriptSize || desc.TaskNumbering.Match(text)
 }
 
-// isPlugin tells a package directory, or a program built with go-plugin, from a script.
+// isPlugin reports whether a path is a package directory or a program built with go-plugin, and not a script.
 func isPlugin(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return true // loading it as a plugin gives the clearer error
@@ -220,7 +222,7 @@ func (u Use) Sources() (paths []string) {
 	}
 	if u.Plugin != "" {
 		paths = append(paths, u.Plugin)
-		entries, _ := os.ReadDir(u.Plugin) // none, for a binary
+		entries, _ := os.ReadDir(u.Plugin) // a binary has no entries
 		for _, e := range entries {
 			if strings.HasSuffix(e.Name(), ".go") || strings.HasPrefix(e.Name(), "go.") {
 				paths = append(paths, filepath.Join(u.Plugin, e.Name()))

@@ -13,13 +13,13 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A site is a place in a spec where code runs.
+// A site identifies where in a spec some code runs: a role of a stage, or the mapper of one input.
 type site struct {
 	stage, input int // input is 0 unless the role is map
 	role         wire.Role
 }
 
-// siteOf gives a step's command the name of its table in the spec for a role.
+// siteOf returns the site of a step's command. Its role is the name of the command's table in the spec.
 func siteOf(c spec.StepCommand) site { return site{role: wire.Role(commandsTable + c.Name)} }
 
 const commandsTable = "commands."
@@ -30,11 +30,12 @@ func (u Use) isStepCommand() bool { return strings.HasPrefix(string(u.role), com
 type Use struct {
 	site
 	spec.Role
-	sideFiles     []spec.SideFile // of its stage
-	swappedScript string          // takes the place of the command's first script
+	sideFiles     []spec.SideFile // the side files of its stage
+	swappedScript string          // if set, it replaces the command's first script
 }
 
-// Uses lists what a spec's code is loaded as: its pipeline and the commands of its steps, or else its roles, those left out too.
+// Uses lists the code that a spec needs. For a pipeline, that is the plugin and then the commands of its steps.
+// Otherwise it is every role of every stage, including the roles that the spec leaves out.
 func Uses(s *spec.Spec) (all []Use) {
 	if s.Pipeline.Plugin != "" {
 		all = []Use{{site: site{role: Pipeline}, Role: spec.Role{Plugin: s.Pipeline.Plugin}}}
@@ -58,9 +59,9 @@ type Set struct {
 
 	roles    map[site]desc.Role
 	served   map[string]wire.Description // by the binary's hash
-	stages   map[string]int              // each one's index, by name
+	stages   map[string]int              // the index of each stage, by name
 	side     []desc.Bundle               // for each stage
-	pipeline *typedPlugin                // if the job is one
+	pipeline *typedPlugin                // nil unless the job is a pipeline
 	commands []spec.StepCommand
 }
 
@@ -94,7 +95,7 @@ func (c Set) Binaries() map[string]string {
 // Stage returns one stage's code.
 func (c Set) Stage(stage *spec.Stage) desc.Code {
 	var code desc.Code
-	index := 0 // a pipeline's stages all come from the spec's one
+	index := 0 // all stages of a pipeline come from the spec's only stage
 	if c.pipeline != nil {
 		code = c.pipeline.codeOf(stage)
 		for _, s := range c.commands {
@@ -116,7 +117,8 @@ func (c Set) Stage(stage *spec.Stage) desc.Code {
 	return code
 }
 
-// choosePartitioners gives each stage that wants one the Partitioner of the first of its plugins that has one.
+// choosePartitioners gives each stage with shuffle.partitioner = "plugin" the Partitioner of the first of its plugins
+// that has one.
 func (c Set) choosePartitioners(s *spec.Spec) error {
 	for i, stage := range s.Stages {
 		if stage.Shuffle.Partitioner != spec.ByPlugin || stage.ReduceTasks == 0 {
@@ -140,7 +142,8 @@ func (c Set) choosePartitioners(s *spec.Spec) error {
 	return nil
 }
 
-// Replacing returns the uses that a swap of some roles for new plugins or scripts changes. A stage or a tag, if given, narrows them.
+// Replacing returns the uses that a swap changes, with the new plugins or scripts in them. A stage name or a tag, if
+// given, limits the swap to that stage or input.
 func Replacing(s *spec.Spec, plugins map[wire.Role]string, stageName, tag string) (wanted []Use, err error) {
 	narrowed := plugins[wire.Map]+plugins[wire.Combine]+plugins[wire.Reduce]+stageName+tag != ""
 	switch typed := s.Pipeline.Plugin != ""; {

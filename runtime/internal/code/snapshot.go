@@ -23,8 +23,8 @@ import (
 
 const hashBuffer = 128 << 10
 
-// Snapshot copies a plugin into the job's directory. A directory is built first, as a Go package.
-// Try, unless it is nil, is given a path at which it may run the snapshot until it returns. Its error is Snapshot's.
+// Snapshot copies a plugin into the job's directory. A directory is built first, as a Go package. If try is not nil, it
+// is called with a path at which it may run the snapshot until it returns, and Snapshot returns its error.
 func (l *Loader) Snapshot(ctx context.Context, plugin string, try func(path string) error) (desc.Binary, error) {
 	info, err := os.Stat(plugin)
 	switch {
@@ -42,13 +42,14 @@ func (l *Loader) Snapshot(ctx context.Context, plugin string, try func(path stri
 	return l.copyToBin(plugin, try)
 }
 
-// intoBin has a snapshot made and tried under a temporary name, and then names it by its hash.
+// intoBin calls prepare to make and try a snapshot under a temporary name, and then renames the snapshot to its hash.
 func (l *Loader) intoBin(prepare func(temp string) (sum string, err error)) (desc.Binary, error) {
 	if err := l.Job.FS.MkdirAll(l.Job.Path("bin")); err != nil {
 		return desc.Binary{}, err
 	}
 	temp := l.Job.Path("bin", rand.Text())
-	defer func() { _ = l.Job.FS.RemoveAll(temp) }() // even a rename leaves it, if the snapshot is that very file already
+	// If both names are already links to one file, the rename does nothing and leaves the temporary name.
+	defer func() { _ = l.Job.FS.RemoveAll(temp) }()
 	sum, err := prepare(temp)
 	if err != nil {
 		return desc.Binary{}, err
@@ -57,14 +58,14 @@ func (l *Loader) intoBin(prepare func(temp string) (sum string, err error)) (des
 	return b, l.Job.FS.Rename(temp, b.Path)
 }
 
-// copyToBin hashes the copy, since the original may be changing. Hashing is the longest part of a small job's
-// start, so it follows the copy as that grows, and goes on during try.
+// copyToBin snapshots an executable. It hashes the copy, since the original may be changing. Hashing is the longest
+// part of a small job's start, so it runs while the copy is written, and goes on during try.
 func (l *Loader) copyToBin(from string, try func(path string) error) (desc.Binary, error) {
 	return l.intoBin(func(temp string) (sum string, err error) {
 		var hashing errgroup.Group
 		grown := make(chan struct{}, 1)
 		hashing.Go(func() (err error) {
-			<-grown // so the file exists, unless the copy has failed
+			<-grown // after this the file exists, unless the copy has failed
 			sum, err = l.hashGrowing(sha256.New(), temp, grown)
 			return err
 		})
@@ -83,11 +84,11 @@ func (l *Loader) copyToBin(from string, try func(path string) error) (desc.Binar
 	})
 }
 
-// errUnsound means that a binary of mrt's own build is missing or damaged, and must be built again.
+// errUnsound means that a binary which mrt built is missing or damaged, and must be built again.
 var errUnsound = errors.New("the built plugin is not as it was")
 
-// linkToBin is copyToBin for a binary of mrt's own build, whose hash is known. Go replaces that file and never changes it, so
-// a link serves as a copy.
+// linkToBin is copyToBin for a binary that mrt built, whose hash is known. Go replaces that file and never writes into
+// it, so a hard link serves as a copy.
 func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) error) (desc.Binary, error) {
 	return l.intoBin(func(temp string) (_ string, err error) {
 		if l.Job.FS.Link(built, temp) == nil {
@@ -110,7 +111,8 @@ func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) er
 	})
 }
 
-// checksumOf ties a file's bytes to their SHA-256, and takes a fraction of that hash's time. It is empty if the file cannot be read.
+// checksumOf returns a file's SHA-256, sum, together with a much faster hash of its bytes. Comparing that later shows
+// that sum still holds, without computing it again. It returns "" if the file cannot be read.
 func (l *Loader) checksumOf(path, sum string) string {
 	quick, err := l.hashGrowing(xxhash.New(), path, nil)
 	if err != nil {
@@ -132,7 +134,8 @@ func (l *Loader) copyExecutable(from, to string, grew func()) error {
 // hashFile returns a file's SHA-256 in hex.
 func (l *Loader) hashFile(path string) (string, error) { return l.hashGrowing(sha256.New(), path, nil) }
 
-// hashGrowing returns in hex the hash of a file that may still be appended to. Grown tells of each addition, and is closed after the last.
+// hashGrowing returns in hex the hash of a file that may still be growing. Grown receives a value after each append,
+// and is closed after the last. It is nil for a complete file.
 func (l *Loader) hashGrowing(h hash.Hash, path string, grown <-chan struct{}) (string, error) {
 	f, err := l.Job.FS.Open(path)
 	if err != nil {

@@ -15,15 +15,17 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// A stamp tells that a package has not changed since it was built. Go takes a quarter of a second to find that out,
-// during which every core waits. Whatever a stamp could miss leaves the package without one, and so to Go.
+// A stamp shows that a package has not changed since it was built. Go takes a quarter of a second to find that out,
+// during which every core waits. A package gets no stamp if one could miss a change, and Go then checks it at each
+// build.
 type stamp struct {
 	goTool string
-	dirs   []string // of the package, and of those that it imports from outside the module cache
+	dirs   []string // the package's directory, and those of its imports outside the module cache
 	taken  time.Time
 }
 
-// Until a file is so old, it may change again within one tick of a coarse clock, so only its bytes can tell.
+// settled is the age below which a file is stamped by its content. So young a file could change again within one tick
+// of a coarse file system clock, and keep its times.
 const settled = 2 * time.Second
 
 var (
@@ -31,7 +33,8 @@ var (
 	reachesBeyond = regexp.MustCompile(`-(overlay|modfile|toolexec|pgo|pkgdir)|GOWORK=|GO111MODULE=off`)
 )
 
-// findStamp asks Go what a package is made of.
+// findStamp asks Go which directories a package is built from. It returns the zero stamp if the package cannot have
+// one.
 func findStamp(ctx context.Context, goTool, pkg string, platform ...string) stamp {
 	const local = `{{if not .Standard}}{{with .Module}}{{if or .Main (not .Dir) (and .Replace (not .Replace.Version))}}` +
 		`{{if or $.EmbedPatterns $.CgoFiles}}?{{end}}{{$.Dir}}{{end}}{{else}}?{{end}}{{end}}`
@@ -48,7 +51,7 @@ func findStamp(ctx context.Context, goTool, pkg string, platform ...string) stam
 	return stamp{}
 }
 
-// sum describes the toolchain, its settings and the sources. It is empty if that cannot be trusted.
+// sum returns a hash of the toolchain, its settings and the sources. It returns "" if the hash could miss a change.
 func (s stamp) sum() string {
 	configDir, _ := os.UserConfigDir()
 	saved, _ := os.ReadFile(cmp.Or(os.Getenv("GOENV"), filepath.Join(configDir, "go", "env"))) // there may be none
@@ -69,7 +72,7 @@ func (s stamp) sum() string {
 	add(s.goTool)
 	seen := map[string]bool{}
 	for _, dir := range s.dirs {
-		entries, _ := os.ReadDir(dir) // one that has gone changes the sum
+		entries, _ := os.ReadDir(dir) // a directory that has gone adds no files, which changes the sum
 		for _, e := range entries {
 			if isBuildInput.MatchString(e.Name()) {
 				add(filepath.Join(dir, e.Name()))
@@ -88,8 +91,9 @@ func (s stamp) sum() string {
 	return h.Key().String()
 }
 
-// beginStamp is called before a build, and returns what makes the record of its binary afterwards. An edit seldom changes
-// which directories a package is made of, so the build starts with those of the earlier record, and Go is asked meanwhile.
+// beginStamp is called before a build. It returns a function that, after the build, makes the stamp's record for the
+// binary with a hash. An edit seldom changes which directories a package is built from, so the build starts with those
+// of the earlier record, and Go lists the actual ones meanwhile.
 func beginStamp(ctx context.Context, earlier []byte, goTool, pkg string, platform ...string) (recordFor func(binary string) []byte) {
 	guess := stamp{goTool: goTool, taken: time.Now()}
 	if lines := strings.Split(string(earlier), "\n"); len(lines) > recordHead {
@@ -106,7 +110,7 @@ func beginStamp(ctx context.Context, earlier []byte, goTool, pkg string, platfor
 	return func(binary string) []byte {
 		found := <-answer
 		if !slices.Equal(found.dirs, guess.dirs) || guess.sum() != before {
-			return found.record("", binary) // which never holds, but is the next build's guess
+			return found.record("", binary) // a record without a sum never holds, but gives the next build its directories
 		}
 		return guess.record(before, binary)
 	}
@@ -120,7 +124,7 @@ func (s stamp) record(sum, binary string) []byte {
 	return []byte(strings.Join(append([]string{sum, binary, s.taken.Format(time.RFC3339Nano)}, s.dirs...), "\n"))
 }
 
-// stampHolds reports whether a stored record is of that binary, and still true.
+// stampHolds reports whether a stored record is for the binary with that hash, and the sources have not changed since.
 func stampHolds(record []byte, goTool, binary string) bool {
 	lines := strings.Split(string(record), "\n")
 	if len(lines) <= recordHead || lines[0] == "" || lines[1] != binary {

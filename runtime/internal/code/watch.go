@@ -15,9 +15,10 @@ import (
 
 const watchInterval = 200 * time.Millisecond
 
-// A watched plugin is swapped in when its files have changed and then stood still for an interval.
+// A watched is a plugin or a script that is swapped in once its files have changed, and then stayed the same for one
+// watchInterval.
 type watched struct {
-	plugin       string // or script
+	plugin       string // the path of the plugin or script
 	uses         []Use
 	paths        []string // files, and directories whose sources count
 	loaded, seen desc.Key
@@ -42,7 +43,8 @@ func NewWatcher(ctx context.Context, s *spec.Spec) *Watcher {
 	return &Watcher{list}
 }
 
-// findSources finds what a plugin is made from: itself, and for a package those it imports that are not in the module cache.
+// findSources finds the files that a plugin is made from: its own path and, for a package, the packages that it imports
+// from outside the module cache.
 func (w *watched) findSources(ctx context.Context) {
 	const local = `{{with .Module}}{{if or .Main .Replace}}{{.GoMod}}{{"\n"}}{{$.Dir}}{{range $.EmbedFiles}}{{"\n"}}{{$.Dir}}/{{.}}{{end}}{{end}}{{end}}`
 	w.paths = append(w.paths, w.plugin)
@@ -62,7 +64,7 @@ func (w *watched) fingerprint() desc.Key {
 	h := desc.NewHasher()
 	for _, path := range w.paths {
 		addStamp(h, path)
-		entries, _ := os.ReadDir(path) // none, for a file
+		entries, _ := os.ReadDir(path) // a file has no entries
 		for _, e := range entries {
 			if name := e.Name(); slices.Contains([]string{".go", ".s", ".c", ".h"}, filepath.Ext(name)) && !strings.HasSuffix(name, "_test.go") {
 				addStamp(h, filepath.Join(path, name))

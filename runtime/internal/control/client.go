@@ -18,26 +18,27 @@ const pollInterval = 25 * time.Millisecond
 // limits say how long a client waits for a driver.
 type limits struct {
 	ping    time.Duration // between the pings that go with a request
-	answer  time.Duration // for a driver that listens to answer a ping
-	connect time.Duration // for one that has staged its job to accept a connection
-	busy    time.Duration // for one to finish staging its job, which may mean a build, or tidying up
+	answer  time.Duration // for a listening driver to answer a ping
+	connect time.Duration // for a driver that has staged its job to accept a connection
+	busy    time.Duration // for a driver to finish staging its job, which may include a build, or to finish tidying up
 }
 
 var defaultLimits = limits{ping: time.Second, answer: 5 * time.Second, connect: 2 * time.Second, busy: 2 * time.Minute}
 
-// A Client reaches a job from any process of its owner's, while it runs and afterwards.
+// A Client reaches a job from any process of the user who submitted it, while it runs and afterwards.
 type Client struct {
 	Job  *store.Job
-	Name string // of its spec
+	Name string // the name in the job's spec
 
-	shortLimits limits // if set, take the place of defaultLimits
+	shortLimits limits // tests set these to replace defaultLimits
 }
 
 func (c Client) limits() limits { return cmp.Or(c.shortLimits, defaultLimits) }
 
 var errStopped = errors.New("the job is not running")
 
-// ask sends a request. It retries through the moments when a driver lives but does not listen: while it stages the job, and while it tidies up.
+// ask sends a request. It retries while the driver is alive but not listening, which it is while it stages the job and
+// while it tidies up.
 func (c Client) ask(ctx context.Context, r request, stagingLimit time.Duration) (response, error) {
 	began := time.Now()
 	lastStaging := began
@@ -67,7 +68,7 @@ func (c Client) ask(ctx context.Context, r request, stagingLimit time.Duration) 
 
 var errSilent = errors.New("the job's driver has not answered")
 
-// call waits for an answer for as long as the driver shows that it is awake, since a swap may need a long build.
+// call sends a request, and waits for as long as the driver answers pings, since a swap may need a long build.
 func (c Client) call(ctx context.Context, r request) (response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -1,6 +1,6 @@
-// Package control is the socket through which another process reaches a running job.
-// A connection carries one request and one response, each a gob. A job may outlast an upgrade
-// of mrt, so fields may be added to those, and none renamed.
+// Package control is the socket through which another process reaches a running job. A connection carries one request
+// and one response, each a gob. A job may outlast an upgrade of mrt, so fields may be added to the request and the
+// response, but none may be renamed.
 package control
 
 import (
@@ -18,7 +18,7 @@ type Job interface {
 	Swap(context.Context, Swap) (manifest.SwapRecord, error)
 }
 
-// A Swap is job.Swap, with absolute paths.
+// A Swap has the fields of job.Swap, with absolute paths.
 type Swap struct {
 	Map, Combine, Reduce string
 	Stage, Tag           string
@@ -32,7 +32,7 @@ var ErrTooLate = errors.New("the job has ended, so a swap can no longer affect a
 // A request with no field set asks for the job's manifest.
 type request struct {
 	Kill bool
-	Ping bool // for the state alone
+	Ping bool // asks for the job's state alone
 	Swap *Swap
 }
 

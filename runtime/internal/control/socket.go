@@ -27,7 +27,7 @@ func serve(path string, answer func(context.Context, request) response) (stop fu
 			if conn, err := listener.Accept(); err == nil {
 				handlers.Go(func() { handle(serving, conn, answer) })
 			} else if !errors.Is(err, net.ErrClosed) {
-				time.Sleep(10 * time.Millisecond) // out of descriptors, which passes
+				time.Sleep(10 * time.Millisecond) // the process is probably out of descriptors for a moment
 			}
 		}
 	})

@@ -11,30 +11,31 @@ import (
 
 // Code is the code of one stage.
 type Code struct {
-	Maps                       []Role // for each input
+	Maps                       []Role // one for each input
 	Combine, Reduce, Partition Role
 	Params                     string
 	Side                       Bundle
 
 	Pipeline wire.Pipeline // the job's graph
 
-	// The rest is set only for a typed plugin. Typed is the role that runs any of its segments.
+	// The remaining fields are set only for a pipeline. Typed is its plugin, which can run any segment of the graph.
 	Typed    Role
 	Formats  wire.Formats
-	Commands []StepCommand // by name
+	Commands []StepCommand // sorted by name
 }
 
 // A StepCommand is a program that a pipeline's steps pass their rows through: see spec.StepCommand.
 type StepCommand struct {
 	Name string
 	Role
-	Side Key // of the side files, from which it may import
+	// Side is the key of the side files, since the command may import modules from them.
+	Side Key
 	wire.CommandSize
 	Memory  int64
 	Timeout time.Duration
 }
 
-// Version is a key of all that can change the command's results.
+// Version returns a hash of everything that can change the command's results.
 func (c StepCommand) Version() Key {
 	return NewHasher().Add(c.Name, c.Binary.SHA256).Keys(c.Scripts, c.Side).Int(int64(c.BatchRows), int64(len(c.Command.Args))).Add(c.Command.Args...).Add(c.Command.Env...).Key()
 }
@@ -49,17 +50,19 @@ func (c Code) CommandsOf(s *wire.Segment) (used []StepCommand) {
 	return used
 }
 
-// A Role is what runs in one role. With nothing set it is the identity.
+// A Role is the code that runs as a mapper, combiner, reducer or partitioner. The zero value is the identity.
 type Role struct {
 	Binary  Binary
 	Entry   string
 	Builtin spec.Builtin
-	// With a command, Binary is the directory of its scripts.
-	Command  *Command
-	Scripts  Key
-	Depth    int          // see Bundle
-	Numbered bool         // it may read its task's number
-	Fields   []names.Name // that it can take as columns
+	// If Command is set, Binary is the directory of its scripts, and Scripts is the key of their contents.
+	Command *Command
+	Scripts Key
+	Depth   int // see Bundle
+	// Numbered says that the code may read its task's number, which is then part of the code key.
+	Numbered bool
+	// Fields are the names of the fields that the code can take as columns.
+	Fields []names.Name
 }
 
 // External reports whether the role needs a process.
@@ -78,7 +81,8 @@ type Binary struct{ Path, SHA256 string }
 
 // A Bundle is a snapshot of some files in one directory.
 type Bundle struct {
-	Dir   string
-	Key   Key // of their names and contents
-	Depth int // how many folders above Dir belong to it, for the names that start with ".."
+	Dir string
+	Key Key // hash of the files' names and contents
+	// Depth is how many folders above Dir belong to the bundle too. They hold the files whose names start with "..".
+	Depth int
 }

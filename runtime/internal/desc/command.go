@@ -11,7 +11,7 @@ import (
 type Command struct {
 	Args           []string
 	KeyFields      int    // how many fields of an output line are its key
-	Separator      string // between those
+	Separator      string // between the fields of an output line
 	InputSeparator string // between key and value on stdin
 
 	InputKey        spec.InputKey
@@ -20,7 +20,7 @@ type Command struct {
 	Env             []string // as NAME=VALUE, sorted by name
 }
 
-// CommandOf returns a role's command, which is to be started with args.
+// CommandOf returns the command of a role, with args in place of the spec's arguments.
 func CommandOf(role spec.Role, args []string) *Command {
 	c := &Command{
 		Args: args, KeyFields: role.KeyFields, Separator: role.Separator, InputSeparator: role.InputSeparator,

@@ -24,53 +24,60 @@ const (
 // ByXXHash is the partitioner of a pipeline's keys. No spec can name it.
 const ByXXHash spec.Partitioner = "xxh64"
 
-// A Description is all that an attempt needs. It holds plain data, so it can be sent to another process.
+// A Description is everything that an attempt needs in order to run. It is plain data, so it can be sent to another
+// process.
 type Description struct {
 	*Phase
-	ID         string
-	Attempt    int
-	Partition  int       // the task's number in its phase
-	Reads      []Read    // of a map or sample
-	Dir        string    // for the result
-	Remote     string    // if set, the URL of the folder for its files
-	Segments   []Segment // of a reduce: its own of each of Runs that is an object; nil if none is
-	Log        string
-	Keys       Keys
-	Place      Key // if set, the result is to have a Reading
+	ID        string
+	Attempt   int
+	Partition int    // the task's number in its phase
+	Reads     []Read // the input of a map or a sample task
+	Dir       string // the directory for the result
+	// Remote, if set, is the URL of the folder in runtime.scratch that takes the result's files.
+	Remote string
+	// Segments says, for a reduce task, where its partition lies in each of Runs that is an object. It is nil if none
+	// of them is.
+	Segments []Segment
+	Log      string
+	Keys     Keys
+	// Place, if set, asks for a result with a Reading, and becomes the Place of that.
+	Place      Key
 	Origin     Origin
 	Conditions *Conditions
 
 	MaySkip  int64     // how many records it may skip
 	Excluded []Skip    // records to skip without mapping them
-	BadFiles []BadFile // that an earlier attempt found, and this one leaves out
-	Verdict  *Verdict  // of an earlier attempt's search for a bad record
+	BadFiles []BadFile // files that an earlier attempt found unreadable, and this one leaves out
+	Verdict  *Verdict  // the outcome of an earlier attempt's search for a bad record
 }
 
 // A Phase is the part of a description that all tasks of one kind and stage share.
 type Phase struct {
 	JobID, JobName string
 	Kind           Kind
-	Maps           int // tasks in the stage
+	Maps           int // the number of map tasks in the stage
 	Inputs         []Input
-	Runs           []string // the map outputs of a reduce, in input order
-	RunDigests     []uint64 // of those, as their results record them
+	Runs           []string // the map outputs that a reduce task merges, in input order
+	RunDigests     []uint64 // the digest of each of Runs, as its result records it
 	Code           Code
-	Partitions     int // reduce tasks; 0 if the maps write the output
+	Partitions     int // the number of reduce tasks; 0 if the maps write the output
 	Shuffle        spec.Shuffle
 	Boundaries     [][]byte
 	Output         Style
-	SideStages     map[string][]StageRun // by the name of the side file that they become
-	Segment        wire.Segment          // what its tasks run of the graph
-	Tables         map[string]StageRun   // by node
-	HotKeys        []HotKey
-	Hashed         Hashed
-	Env            []string
-	WorkingDir     string
-	Traced         *FileScope // if the files that user code opens are to be noted
-	Limits         Limits
-	SkipsFiles     bool // runtime.skip_files is set
-	ProfileDir     string
-	Quiet          bool // the log holds only what user code prints
+	// SideStages holds the runs of the earlier stages that become side files, by the name of the side file.
+	SideStages map[string][]StageRun
+	Segment    wire.Segment        // the part of the graph that the tasks run
+	Tables     map[string]StageRun // the lookup tables, by the name of their node
+	HotKeys    []HotKey
+	Hashed     Hashed
+	Env        []string
+	WorkingDir string
+	// Traced is set if the tasks are to note which files user code opens.
+	Traced     *FileScope
+	Limits     Limits
+	SkipsFiles bool // runtime.skip_files is set
+	ProfileDir string
+	Quiet      bool // the log holds only what user code prints
 }
 
 // A Style is the part of spec.Output that decides what the parts hold.
@@ -80,20 +87,23 @@ type Style struct {
 	Compression     spec.Compression
 	Named           []string
 	Folder          string
-	Folders         map[string]string // of the named outputs that have any
+	Folders         map[string]string // the folder template of each named output that has one
 	Level           int
-	PageCompression spec.Compression // of Parquet
-	// Joined says that the commit joins the tasks' files, which then have no head. With a PieceSize, a task starts another at about that.
+	PageCompression spec.Compression // the codec for Parquet's pages
+	// Joined says that the commit joins the tasks' files, which are then pieces without a header. If PieceSize is set,
+	// a task starts a new piece after about that many bytes.
 	Joined    bool
 	PieceSize int64
-	// PieceRows likewise ends a file at about so many records. The commit can cut such a file between any two.
+	// PieceRows, if set, ends a piece after about that many records. The commit can cut such a piece between any two
+	// records.
 	PieceRows int64
-	// Typed says that keys hold a value for each placeholder of Folder. Reserved are the pipeline's named outputs.
+	// Typed says that the job is a pipeline, whose keys hold a value for each placeholder of Folder. Reserved lists the
+	// pipeline's named outputs.
 	Typed    bool
 	Reserved []string
 }
 
-// TemplateOf returns the template of an output's folders, if it has any. The main output has no name.
+// TemplateOf returns the folder template of an output, or "" if it has none. The main output's name is "".
 func (s Style) TemplateOf(output string) string {
 	if output == "" {
 		return s.Folder
@@ -109,7 +119,7 @@ func Environment(variables map[string]string) (env []string) {
 	return env
 }
 
-// InputOf returns the number of the input that a map record, which may be nil, came from.
+// InputOf returns the index of the input that a map record came from. If r is nil, it returns the task's first input.
 func (d *Description) InputOf(r *Record) int {
 	for _, read := range d.Reads {
 		if r == nil || r.Source.Tag != d.Inputs[read.Input].Tag {
@@ -135,7 +145,7 @@ func (d *Description) Text(r *Record) []byte {
 	return slices.Concat(r.Key, []byte(cmp.Or(d.Inputs[d.InputOf(r)].Options.Separator, "\t")), r.Value)
 }
 
-// TypesRead spells out the stored records that a task reads. It is empty if they have no types.
+// TypesRead describes the Go types of the stored records that a task reads. It is empty if the records are untyped.
 func (p *Phase) TypesRead() string {
 	from := p.Segment.From
 	if from.Node == "" {
@@ -148,7 +158,8 @@ func (p *Phase) TypesRead() string {
 	return types
 }
 
-// SamplesSizes reports whether the phase is a sample for the planner, and not one for the boundaries of ranges.
+// SamplesSizes reports whether the phase is a sample that estimates sizes for the planner. Other samples find the
+// boundaries of range partitions.
 func (p *Phase) SamplesSizes() bool {
 	return p.Kind == Sample && p.Segment.Sinks[0].Kind != wire.ToShuffle
 }

@@ -1,20 +1,23 @@
 package desc
 
-// A Reading says which bytes a map task made its result from, so that a cache can keep it for a file that has changed elsewhere.
+// A Reading says which bytes a map task made its result from, so that the cache can reuse the result when other parts
+// of the file have changed.
 type Reading struct {
-	Place   Key      // the task's data key, without what it takes from its files' sizes and times
-	Content Key      // of its files' paths and its extents
-	Extents []Extent // for each split
+	// Place is the task's data key, computed without the sizes and times of its files.
+	Place   Key
+	Content Key      // hash of the files' paths and of Extents
+	Extents []Extent // one for each split
 }
 
 // An Extent is the bytes of a file that decide the records of a split.
 type Extent struct {
 	Ranges []Range
-	Size   int64 // that the file must have, if the split met its end; or else AnySize
+	// Size is the size that the file must still have, if the split reached its end. Otherwise it is AnySize.
+	Size   int64
 	Digest uint64
 }
 
-// AnySize is the size of an extent that lies well inside its file.
+// AnySize is the Size of an extent that does not reach the end of its file.
 const AnySize = -1
 
 // A Range is some bytes of a file.

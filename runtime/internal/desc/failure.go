@@ -20,32 +20,35 @@ const (
 	WorkerLost                 // the task needs another worker, and this one is gone
 )
 
-// A Failure is why an attempt has no result.
+// A Failure says why an attempt has no result.
 type Failure struct {
 	Cause Cause
-	// Message is a sentence, or if Role is set says what that code did, as in "exited with status 3".
+	// Message is a whole sentence, unless Role is set. Then it says what that role's code did, as in "exited with
+	// status 3".
 	Message  string
 	Run      string    // the path of the damaged run
 	AlsoLost []string  // the directories of other damaged results that the phase reads
 	Exclude  []Skip    // records that later attempts skip without mapping them
-	BadFiles []BadFile // all that the task has found, for later attempts to leave out
+	BadFiles []BadFile // every unreadable file that the task has found, for later attempts to leave out
 	Verdict  *Verdict
-	Line     Line // of Record, or of the fault in a file that Message tells of
+	Line     Line // the line of Record, or of the fault in a file that Message describes
 
-	// The rest is set only if user code failed, or a record that was meant for it.
-	Role      wire.Role
-	Step      string   // of a pipeline, as wire.Step.String gives it
-	Detail    string   // a stack, or the end of what the process printed
-	Record    *Record  // that it was working on, if any
-	Lead      []Record // what a command must read before it fails so on Record, such as a header
-	Finding   string   // why no record is named, if one was looked for
-	Died      bool     // the process exited badly, was killed or hung, so the record is only a suspect
+	// The remaining fields are set only if user code failed, or if a record that was meant for it is malformed.
+	Role   wire.Role
+	Step   string  // the pipeline's step, as wire.Step.String gives it
+	Detail string  // a stack, or the end of what the process printed
+	Record *Record // the record that the code was working on, if any
+	// Lead holds the records, such as a header, that a command must read first in order to fail on Record in the same
+	// way.
+	Lead      []Record
+	Finding   string // why no record is named, if one was looked for
+	Died      bool   // the process exited badly, was killed or hung, so the record is only a suspect
 	Hung      bool
 	ByCommand bool
-	AmidCalls bool // several records were in calls as the process died, so it could name none
+	AmidCalls bool // the process died with several records in calls, so it could name none
 	Blameless bool // the code or the spec is at fault, not the record
 	Malformed bool // the record is not of its input's format
-	BadFile   bool // the function that decodes the record's file failed, so skipping the record is no help
+	BadFile   bool // the function that decodes the record's file failed, so skipping the record would not help
 	Leaked    bool // part of the record's output had been delivered
 }
 
@@ -69,16 +72,17 @@ func Malformed(source wire.Source, offset int64, record []byte, why error) *Fail
 	}
 }
 
-// A Record is the input of one call. A reducer's or combiner's has only its key, and the value that the code had, if any.
+// A Record is the input of one call of user code. For a reducer or a combiner it holds only the key, and the value that
+// the code was working on, if any.
 type Record struct {
 	Source     wire.Source
 	Offset     int64
 	Key, Value []byte
-	Order      []byte // that an earlier stage gave a map record
-	OnValue    bool   // a reducer or combiner had Value
+	Order      []byte // the order that an earlier stage gave a map record
+	OnValue    bool   // the reducer or combiner was working on Value
 }
 
-// Place returns a map record's place.
+// Place returns the file and the offset of a map record.
 func (r *Record) Place() Place { return Place{string(r.Source.File), r.Offset} }
 
 // A Place identifies a map record.
@@ -94,15 +98,16 @@ type Skip struct {
 	Step   string // as in Failure.Step
 }
 
-// Failure returns the failure on the record, as an earlier attempt had it.
+// Failure rebuilds the failure that an earlier attempt had on the skipped record.
 func (s Skip) Failure(r *Record) *Failure {
 	return &Failure{Role: wire.Map, Message: s.Reason, Step: s.Step, Record: r}
 }
 
-// A Verdict is the outcome of a search for the record behind a failure that was not skipped. Later attempts that fail alike reuse it.
+// A Verdict is the outcome of a search for the record that caused a failure, when no record was skipped as a result.
+// Later attempts that fail in the same way reuse it, and do not search again.
 type Verdict struct {
-	Symptom string   // of the failure that was narrowed
-	MaySkip int64    // the allowance then
-	Culprit *Failure // on the record at fault, if there is one
-	Finding string   // or else why there is none
+	Symptom string   // describes the failure that was searched for
+	MaySkip int64    // how many records the task could skip at the time
+	Culprit *Failure // the failure on the record at fault, if one was found
+	Finding string   // otherwise, why none was found
 }

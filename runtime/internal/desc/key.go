@@ -11,7 +11,8 @@ type Key [16]byte
 
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
 
-// Keys are what a result is stored under: one for what the task reads, one for what runs on it.
+// Keys are the two keys that a result is stored under. Data is a hash of what the task reads, and Code of the code that
+// it runs.
 type Keys struct{ Data, Code Key }
 
 // A Hasher makes a key from a sequence of fields.

@@ -8,23 +8,24 @@ import (
 // Limits are one attempt's share of the job's resources.
 type Limits struct {
 	Workspace     int // bytes for sorting and merging
-	SortBuffer    int // the part of that which holds records
+	SortBuffer    int // the part of Workspace that holds records
 	MergeFactor   int
 	SlotSize      int
 	BatchRows     int // see wire.Work
 	MaxRecord     int
 	TaskMemory    int64
 	DecodeMemory  int64 // see ReadOptions
-	DecodeThreads int   // likewise, and for building a table
-	CachedRun     int64 // so much of each run is expected to stay in the page cache
+	DecodeThreads int   // see ReadOptions.Threads; also the threads that build a lookup table
+	CachedRun     int64 // how many bytes of each run are expected to stay in the page cache
 	Lanes         int   // see LanesFor
-	LaneBytes     int64 // likewise
+	LaneBytes     int64 // see LanesFor
 	Timeout       time.Duration
 	LogSize       int64
 	Folders       int // the most parts in keyed folders, for the task and for the job; 0 for no limit
 }
 
-// LanesFor returns how many mappers a task may run at once on the sections of so much input: one for each LaneBytes, and at most Lanes.
+// LanesFor returns how many mappers a task with that many bytes of input may run at once on its sections: one for each
+// LaneBytes, and at most Lanes.
 func (l Limits) LanesFor(bytes int64) int {
 	if l.Lanes < 2 {
 		return 1
@@ -35,7 +36,8 @@ func (l Limits) LanesFor(bytes int64) int {
 // OpenFolders is the most parts in folders that a task has open at once.
 const OpenFolders = 4
 
-// The driver lists every part in keyed folders. It needs so much runtime.memory for each, beyond what any job does.
+// The commit lists every part in keyed folders, which takes memoryPerPart for each. The rest of the driver takes
+// memoryBeforeParts.
 const memoryPerPart, memoryBeforeParts = 2 << 10, 24 << 20
 
 // MostParts returns how many parts in keyed folders a job's memory allows.
@@ -47,10 +49,10 @@ func TooManyParts(parts, most int) error {
 		parts, most, (memoryBeforeParts+int64(parts)*memoryPerPart+1<<20-1)>>20)}
 }
 
-// FolderShare is the part of a workspace that goes to folders, if the output has any: one in this many bytes.
+// FolderShare is the divisor that gives the part of a workspace which goes to folders, if the output has any.
 const FolderShare = 3
 
-// SampleWindow is how many bytes a sample first takes in one place.
+// SampleWindow is how many bytes a sample first reads at each position.
 const SampleWindow = 8 << 10
 
 // LeastWindows and MostWindows bound SampleWindows.
@@ -59,7 +61,7 @@ const (
 	MostWindows  = 4096
 )
 
-// SampleWindows returns in how many places a sample first looks.
+// SampleWindows returns at how many positions a sample first reads, given the number of partitions.
 func SampleWindows(partitions int) int64 {
 	return int64(min(max(16*partitions, LeastWindows), MostWindows))
 }

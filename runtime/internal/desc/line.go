@@ -1,7 +1,7 @@
 package desc
 
-// A Line says on which line of a text file a place lies. A task counts only from the start of its split, and the driver adds
-// the lines above that.
+// A Line says on which line of a text file an offset lies. A task counts only from the start of its split, and the
+// driver adds the lines before that.
 type Line struct {
 	Place
 	From   int64 // the offset that lies on the line numbered 1

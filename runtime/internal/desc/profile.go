@@ -5,33 +5,36 @@ import (
 	"slices"
 )
 
-// A Profile says what keys a run has, by their XXH64. It follows from the records alone.
+// A Profile summarizes the keys of a run, by their XXH64 hashes. It depends only on the records, not on the memory or
+// the spills.
 type Profile struct {
-	// Least holds the least hashes, sorted, of a join's run or of partial aggregates, whose size depends on the memory as their keys do not.
-	// Those of a join come from [WithLength].
+	// Least holds the smallest hashes, sorted, from which the number of distinct keys is estimated. It is kept for a
+	// join's runs, where each hash comes from [WithLength], and for partial aggregates, whose size depends on the
+	// memory while their keys do not.
 	Least []uint64
 	// Heavy holds the heaviest keys in a sample of a join's run.
 	Heavy []HeavyKey
 }
 
-// A HeavyKey is about how many bytes the records of one key have.
+// A HeavyKey estimates how many bytes the records of one key have.
 type HeavyKey struct {
 	Hash  uint64
 	Bytes int64
 }
 
-// leastKept tells the number of keys to about a fifth.
+// leastKept is how many hashes Profile.Least keeps. It gives the number of keys to within about 20%.
 const leastKept = 32
 
-// lengthBits are the low bits of a hash, which do not matter to its rank.
+// lengthBits masks the low bits of a hash, which hardly affect its rank and so can hold a key's length.
 const lengthBits = 1<<24 - 1
 
-// WithLength puts a key's length into its hash. The least hashes are a fair choice of the different keys, and so give their mean length.
+// WithLength puts a key's length into the low bits of its hash. The smallest hashes are a uniform sample of the
+// distinct keys, so they also give the keys' mean length.
 func WithLength(hash uint64, length int) uint64 {
 	return hash&^lengthBits | uint64(min(length, lengthBits))
 }
 
-// KeyLength returns that mean, rounded up.
+// KeyLength estimates the mean length of the distinct keys, rounded up. The hashes must come from [WithLength].
 func (p *Profile) KeyLength() (mean int64) {
 	for _, hash := range p.Least {
 		mean += int64(hash & lengthBits)
@@ -46,7 +49,7 @@ type Yield struct {
 	Profile              Profile
 }
 
-// AddLeast keeps a hash if it is among the least.
+// AddLeast keeps a hash if it is among the smallest so far.
 func (p *Profile) AddLeast(hash uint64) {
 	if len(p.Least) == leastKept && hash >= p.Least[leastKept-1] {
 		return
@@ -57,7 +60,7 @@ func (p *Profile) AddLeast(hash uint64) {
 	}
 }
 
-// Keys estimates the number of different keys, from how closely the least hashes lie.
+// Keys estimates the number of distinct keys, from how densely the smallest hashes lie.
 func (p *Profile) Keys() int64 {
 	if len(p.Least) < leastKept {
 		return int64(len(p.Least))
@@ -65,26 +68,27 @@ func (p *Profile) Keys() int64 {
 	return int64(min((leastKept-1)*(math.MaxUint64/float64(p.Least[leastKept-1])), 1<<40))
 }
 
-// A HotKey is a key of a join whose rows are too many for one reduce task. Those of one side are
-// dealt out among several tasks, and those of the other are copied to each.
+// A HotKey is a key of a join that has too many rows for one reduce task. The key's rows on one side are spread over
+// several tasks, and those on the other side are copied to each of them.
 type HotKey struct {
 	Hash  uint64
 	Tasks int
-	Dealt int // wire.Left or wire.Right
+	Dealt int // the side whose rows are spread: wire.Left or wire.Right
 }
 
-// Hashed says of which side each reduce task of a join makes a table. The map outputs are then not sorted.
+// Hashed says from which side each reduce task of a join builds a hash table. With such a table, the map outputs are
+// not sorted.
 type Hashed uint8
 
-// The values, whose numbers are stored.
+// The values of Hashed. Their numbers are stored.
 const (
 	NotHashed Hashed = iota
 	LeftHashed
 	RightHashed
 )
 
-// The sizes of such a table.
+// The limits on the size of a reduce task's hash table.
 const (
-	PartitionTable     = 8 << 20  // the most that is planned
-	MostPartitionTable = 16 << 20 // the most that is made
+	PartitionTable     = 8 << 20  // the largest that the plan aims for
+	MostPartitionTable = 16 << 20 // beyond this, the task sorts its partition instead
 )

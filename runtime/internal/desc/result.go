@@ -10,7 +10,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// ColumnsKey returns the name of input.columns for an input. A [wire.FieldReport] with no step has it as its field.
+// ColumnsKey returns the full name of the key input.columns for the input with a tag. A [wire.FieldReport] about that
+// key has this name as its Field, and no Step.
 func ColumnsKey(tag string) string { return strings.Replace("input."+tag+".columns", "..", ".", 1) }
 
 // A FileKind says what a result's file is.
@@ -18,46 +19,48 @@ type FileKind uint8
 
 // The kinds of file. Their numbers are stored.
 const (
-	RunFile     FileKind = iota + 1 // checks itself as it is read
-	PartFile                        // goes to the output
+	RunFile     FileKind = iota + 1 // a run, whose blocks carry their own checksums
+	PartFile                        // a part of the output
 	SkippedFile                     // lines for _skipped.jsonl
-	TableFile                       // of package lookup
-	CreatedFile                     // by user code, for the output
-	MarksFile                       // the lookup.Marks of the table that a join has looked up
+	TableFile                       // a table of package lookup
+	CreatedFile                     // a file that user code created for the output
+	MarksFile                       // the lookup.Marks of a join's table: which of its rows have matched
 )
 
 // A ResultFile is one file of a result.
 type ResultFile struct {
-	Kind       FileKind
-	Name       string // in the result's directory
-	Folder     string // of a part, in the output; the whole path there of a created file
+	Kind FileKind
+	Name string // in the result's directory
+	// Folder is a part's folder in the output. For a created file, it is the whole path in the output.
+	Folder     string
 	Size       int64
 	Records    int64
 	Sum        uint64 // a run's digest, or else the CRC-32C
 	ChangeTime int64
-	Head       string // what a piece lacks until it is joined, if its task found the columns in the rows
-	Join       string // whose marks it has
+	// Head is the header that a piece gets when it is joined. It is set only if the task found the columns in the rows.
+	Head string
+	Join string // the join that a MarksFile belongs to
 
-	// The rest is for the runs and tables that later stages read.
-	Raw     int64 // the bytes of its records
+	// The remaining fields are for the runs and tables that later stages read.
+	Raw     int64 // the size of its records, uncompressed
 	Profile Profile
-	Freed   bool      // it was deleted when nothing had yet to read it
-	Index   *RunIndex // of a map output in an object store
+	Freed   bool      // the file has been deleted, since no task still had to read it
+	Index   *RunIndex // set for a map output that lies in an object store
 }
 
 // A RunIndex says where a run's partitions lie, so that a reader needs no request to find its own.
 type RunIndex struct {
-	Bounds  []int64 // of the partitions, each from one to the next
-	Longest int     // batch
+	Bounds  []int64 // partition i lies from Bounds[i] to Bounds[i+1]
+	Longest int     // the size of the run's longest batch
 }
 
 // A Segment is one partition of a run.
 type Segment struct {
 	Offset, Length int64
-	Longest        int // batch, of the whole run
+	Longest        int // the size of the longest batch in the whole run
 }
 
-// Segment returns a partition. A nil index gives none.
+// Segment returns where a partition lies. A nil index gives the zero Segment.
 func (x *RunIndex) Segment(partition int) Segment {
 	if x == nil {
 		return Segment{}
@@ -65,7 +68,8 @@ func (x *RunIndex) Segment(partition int) Segment {
 	return Segment{x.Bounds[partition], x.Bounds[partition+1] - x.Bounds[partition], x.Longest}
 }
 
-// SinkFile returns the name of the run or the table that a sink makes. A task that has no sinks has the first.
+// SinkFile returns the file name of the run or the table that a sink makes. A task without sinks uses the name of sink
+// 0.
 func SinkFile(sink int) string {
 	if sink == 0 {
 		return "run"
@@ -75,8 +79,9 @@ func SinkFile(sink int) string {
 
 // An Origin says what a result was made from, for people. The keys decide whether it is reused.
 type Origin struct {
-	Stage    string
-	Subject  string            // what the task works on, in words that stay the same when its input is edited
+	Stage string
+	// Subject says what the task works on, in words that stay the same when its input is edited.
+	Subject  string
 	Settings []string          // each "name=value"
 	Binaries map[string]string // SHA-256 by role
 }
@@ -86,28 +91,29 @@ type Result struct {
 	Keys
 	Origin
 	Conditions   *Conditions // nil if the first release stored it
-	Reading      *Reading    // of a map task that read files, with runtime.cache
-	FirstData    Key         // the data key that it was made under, if it has been reused under another
+	Reading      *Reading    // set for a map task that read files, with runtime.cache
+	FirstData    Key         // the data key that the result was made under, if it has been reused under another
 	Files        []ResultFile
 	Counters     map[string]int64
 	ParamsRead   []string
-	BadFiles     []BadFile         // that it left out
-	Warnings     map[string]string // about its input, by kind
-	WarningLines map[string]Line   // of those that name a place
-	LineCounts   []LineCount       // of some of its splits
+	BadFiles     []BadFile         // the unreadable files that the task left out
+	Warnings     map[string]string // warnings about the input, by kind
+	WarningLines map[string]Line   // the line of each warning that names an offset
+	LineCounts   []LineCount       // for some of the task's splits
 	Fields       []wire.FieldReport
-	Boundaries   [][]byte // of a sample for ranges
-	Yields       []Yield  // of a sample for sizes, by sink
-	Sampled      int64    // the bytes of input that gave those
+	Boundaries   [][]byte // the range boundaries, if the task is a sample for those
+	Yields       []Yield  // one for each sink, if the task is a sample for sizes
+	Sampled      int64    // how many bytes of input gave Yields
 	Heaviest     []Weight
 	Times        [meter.Steps]time.Duration
 	PeakScratch  int64
-	// Rows and StepTimes are of a pipeline's steps. A result that an earlier release stored has neither.
+	// Rows and StepTimes count the rows and the time of a pipeline's steps. A result that an earlier release stored has
+	// neither.
 	Rows      []wire.StepRows
 	StepTimes map[string]time.Duration
 
 	Remote string // the URL of the folder that holds its files, if Dir does not
-	Dir    string // holds its record; not part of the stored record
+	Dir    string // the directory of the result's record; it is not stored in the record
 }
 
 // Path returns the path of one of the result's files.
@@ -137,7 +143,7 @@ func (r *Result) Sink(sink int) ResultFile {
 	return ResultFile{}
 }
 
-// RunBytes returns the size of all its runs and tables, and of those that are not freed.
+// RunBytes returns the total size of the result's runs and tables, and the size of those that are not freed.
 func (r *Result) RunBytes() (made, kept int64) {
 	for _, f := range r.Files {
 		if f.Kind != RunFile && f.Kind != TableFile {
@@ -182,7 +188,7 @@ func (r *Result) BytesRead() int64 {
 // HeavyKeys is how many of the heaviest keys a reduce task keeps.
 const HeavyKeys = 5
 
-// A Weight is what one key brought to a reduce task.
+// A Weight counts the records and the bytes of one key in a reduce task.
 type Weight struct {
 	Key     string
 	Records int64

@@ -17,10 +17,10 @@ import (
 	"syscall"
 )
 
-// A Fault is asked before each operation, which fails with the error it returns.
+// A Fault is called before each operation. If it returns an error, the operation fails with that error.
 type Fault func(op, path string) error
 
-// An FS is the way to the file system. Outside tests it is the zero value.
+// An FS performs file operations. Outside tests it is the zero value.
 type FS struct{ Fault Fault }
 
 // Do runs one file operation, named op, on path.
@@ -50,7 +50,8 @@ func (d FS) MkdirAll(path string) error {
 	return d.Do("mkdir", path, func() error { return os.MkdirAll(path, 0o777) })
 }
 
-// MkdirPrivate makes a directory that only its owner can enter, or closes one that was made open.
+// MkdirPrivate makes a directory that only its owner can enter. If the directory exists, it tries to restrict its mode
+// likewise.
 func (d FS) MkdirPrivate(path string) error {
 	if err := d.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
@@ -132,7 +133,7 @@ func (d FS) Sync(path string) error {
 // Copy copies a file to a new one.
 func (d FS) Copy(from, to string) error { return d.CopyInSteps(from, to, func() {}) }
 
-// CopyInSteps is Copy, and calls grew each time that the new file has become longer.
+// CopyInSteps is like Copy, but calls grew each time that the new file has become longer.
 func (d FS) CopyInSteps(from, to string, grew func()) error {
 	const step = 1 << 20
 	src, err := d.Open(from)

@@ -65,19 +65,20 @@ func (f *File) WriteAt(p []byte, at int64) (n int, err error) {
 // Sync makes what was written durable.
 func (f *File) Sync() error { return f.fs.Do("sync", f.Name(), f.os.Sync) }
 
-// Close closes a file that was written: NFS reports lost writes only here.
+// Close closes a file that was written. Its error matters, since NFS reports lost writes only here.
 func (f *File) Close() error {
 	err := f.unlockAndClose()
 	return f.fs.Do("close", f.Name(), func() error { return err })
 }
 
-// Release closes a file whose fate no longer matters. It may follow Close.
+// Release closes a file and ignores the error. It may be called after Close.
 func (f *File) Release() { _ = f.unlockAndClose() }
 
-// unlockAndClose does not leave the unlocking to close, since a child that is being started shares the lock until it calls exec.
+// unlockAndClose unlocks explicitly, since a child process that is being started shares the descriptor, and so the
+// lock, until it calls exec.
 func (f *File) unlockAndClose() error {
 	if f.locked.Swap(false) {
-		_ = syscall.Flock(int(f.os.Fd()), syscall.LOCK_UN) // closing is the second chance
+		_ = syscall.Flock(int(f.os.Fd()), syscall.LOCK_UN) // if this fails, closing releases the lock
 	}
 	return f.os.Close()
 }
@@ -100,7 +101,8 @@ func (f *File) Lock(ctx context.Context) error {
 	}
 }
 
-// Locked reports whether another holds the file's exclusive lock. Any number may ask at once.
+// Locked reports whether the file's exclusive lock is held elsewhere. It takes a shared lock, so any number of callers
+// may ask at once.
 func (f *File) Locked() (bool, error) {
 	free, err := f.flock(syscall.LOCK_SH | syscall.LOCK_NB)
 	return !free, err

@@ -9,8 +9,9 @@ import (
 	"time"
 )
 
-// On some shared file systems a lock is local to its machine. So the holder also writes its host's name in the
-// locked file, and touches that while it lives. The others give it a minute, which allows for clocks that differ.
+// On some shared file systems, a lock is seen only on its own machine. So the holder also writes its host name into the
+// locked file, and rewrites it every touchEvery. Other machines count the lock as held for presentFor after the last
+// write, which allows for clocks that differ.
 const (
 	touchEvery = 10 * time.Second
 	presentFor = time.Minute
@@ -21,7 +22,8 @@ func presenceNote(host string) string {
 	return fmt.Sprintf("%s\ncrc32 %08x\n", host, crc32.ChecksumIEEE([]byte(host)))
 }
 
-// holderIn returns the machine that a note names, unless the note is damaged. It may be followed by the end of a longer one.
+// holderIn returns the host that a note names, and false if the note is damaged. The note may be followed by the
+// remains of a longer one that it overwrote.
 func holderIn(note string) (host string, ok bool) {
 	host, _, _ = strings.Cut(note, "\n")
 	// An earlier release, which may be running in the same directory, writes the name alone.
@@ -29,7 +31,8 @@ func holderIn(note string) (host string, ok bool) {
 	return host, nameAlone || strings.HasPrefix(note, presenceNote(host))
 }
 
-// ShowPresence lets other machines see that the file's lock is held, until leave is called. It is an extra, so it never fails.
+// ShowPresence lets other machines see that the file's lock is held, until leave is called. It only adds to the lock,
+// so it ignores errors.
 func (f *File) ShowPresence() (leave func()) {
 	host, _ := os.Hostname()
 	note := []byte(presenceNote(host))

@@ -11,16 +11,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Reading is a file that is open only to be read at offsets. Every reduce task opens every map's run, and
-// package os would spend five system calls on each to learn that it cannot be polled.
+// A Reading is a file that is open only to be read at offsets. It avoids package os, which would spend five system
+// calls on each open to learn that the file cannot be polled. That matters because every reduce task opens every map
+// task's run.
 type Reading struct {
 	fd   int
 	path string
 	fs   FS
 }
 
-// OpenReading opens a file, which must be released. It does not block even if a FIFO has taken the file's place. Such an
-// open fails on a file that is leased, as by Samba or an NFS server, but asks for the lease back, so it is tried again.
+// OpenReading opens a file, which must be released. It opens without blocking, in case a FIFO has taken the file's
+// place. Such an open fails on a file that is leased, as by Samba or an NFS server. It also recalls the lease, so it is
+// tried again.
 func (d FS) OpenReading(path string) (*Reading, error) {
 	const leaseLimit = time.Minute // by default, Linux takes a lease away after 45 seconds
 	f := &Reading{path: path, fs: d}
@@ -59,7 +61,7 @@ func (f *Reading) ReadAt(p []byte, at int64) (n int, err error) {
 	return n, err
 }
 
-// OnDisk returns the same open file, for a child process. It must be closed too.
+// OnDisk returns a duplicate of the descriptor, for a child process. The caller must close it.
 func (f *Reading) OnDisk() (*os.File, error) {
 	fd, err := unix.FcntlInt(uintptr(f.fd), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
@@ -77,6 +79,6 @@ func (f *Reading) Size() int64 {
 
 // Release closes the file. It may be called again.
 func (f *Reading) Release() {
-	_ = syscall.Close(f.fd) // only read
+	_ = syscall.Close(f.fd) // the file was only read
 	f.fd = -1
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// An attempt is the driver's side of one that the scheduler has started.
+// An attempt is the driver's state for an attempt that the scheduler has started.
 type attempt struct {
 	*desc.Description
 	worker      cluster.Worker
 	started     time.Time
 	meter       meter.Meter
 	cancel      context.CancelFunc
-	warnings    map[string]string // of its result, with their lines
-	reuseNotice string            // about a stored result, for the user; read only once the attempt has ended
+	warnings    map[string]string // the result's warnings, with their line numbers
+	reuseNotice string            // a notice about a stored result; read it only once the attempt has ended
 }
 
 func (a *attempt) run(ctx context.Context, e cluster.Executor, surroundings *cachekey.Surroundings) (*desc.Result, *desc.Failure) {

@@ -13,7 +13,7 @@ import (
 
 // A task leaves out the files that it cannot read, and goes on. So one run finds them all, and its work on the others is kept.
 
-// badFiles lists those of the finished map tasks, in input order.
+// badFiles lists the files that the finished map tasks could not read, in input order.
 func (g *graph) badFiles() (bad []desc.BadFile) {
 	seen := map[string]bool{}
 	for ph := range g.plan.Current {
@@ -31,7 +31,8 @@ func (g *graph) badFiles() (bad []desc.BadFile) {
 	return bad
 }
 
-// checkBadFiles refuses to go on with more than runtime.skip_files, once no task is left to find others.
+// checkBadFiles fails the job if more files are unreadable than runtime.skip_files allows. It waits until every task
+// that reads files has finished, so that the error names them all.
 func (d *Driver) checkBadFiles() error {
 	if len(d.ledger.badFiles) <= d.spec.Runtime.SkipFiles {
 		return nil
@@ -47,7 +48,8 @@ func (d *Driver) checkBadFiles() error {
 	return nil
 }
 
-// noteBadFiles tells the user at once of the file with which the job is bound to fail.
+// noteBadFiles records unreadable files. It tells the user at once of the first file beyond runtime.skip_files, since
+// the job is then bound to fail.
 func (l *ledger) noteBadFiles(found []desc.BadFile) {
 	for _, f := range found {
 		if l.badFiles[f.File] {

@@ -28,7 +28,8 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 	if err != nil {
 		return c, err
 	}
-	if _, err := os.Stat(dir.Dir); errors.Is(err, fs.ErrNotExist) { // taking the lock would make it
+	if _, err := os.Stat(dir.Dir); errors.Is(err, fs.ErrNotExist) {
+		// Taking the lock would create the directory.
 		return c, nil
 	}
 	locking, cancel := context.WithTimeoutCause(ctx, lockTimeout,
@@ -48,7 +49,7 @@ func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (
 			if err := j.Remove(); err != nil {
 				return fmt.Errorf("removing job %s: %w", j.ID, err)
 			}
-			// This comes second, or it would give linked parts back to the job.
+			// Recover must follow the removal, or it would move linked parts back into the job's directory.
 			if !j.Succeeded && !j.Ownerless() && filepath.IsAbs(j.Output) {
 				unswept = cmp.Or(unswept, output.Recover(ctx, j.FS, j.Output))
 			}

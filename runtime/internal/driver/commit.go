@@ -29,15 +29,16 @@ type damagedResult struct {
 	dir string
 }
 
-// A publication is a commit under way. It runs on its own goroutine, so that the job goes on answering.
+// A publication is a commit that is under way. It runs on its own goroutine, so that the driver goes on answering
+// requests.
 type publication struct {
 	workDir store.Store
 	dir     *store.Job
 	*partList
-	results  []*desc.Result // that have parts
-	skipping []*desc.Result // that skipped records, in input order
+	results  []*desc.Result // the results that have parts
+	skipping []*desc.Result // the results that skipped records, in input order
 	badFiles []desc.BadFile
-	cutFiles map[string]*desc.InputFile // if any records were skipped
+	cutFiles map[string]*desc.InputFile // set only if records were skipped
 	lines    *input.LineIndex
 	manifest *manifest.Manifest
 	workers  int
@@ -56,7 +57,7 @@ func (d *Driver) commit() {
 	go func() {
 		var resting sync.WaitGroup
 		if executor, can := d.executor.(cluster.Rester); can {
-			resting.Go(executor.Rest) // while the commit waits for the disk
+			resting.Go(executor.Rest) // processes end while the commit waits for the disk
 		}
 		if err = cmp.Or(err, d.syncer.wait()); err == nil {
 			err = p.publish(d.ctx, d.target, cmp.Or[io.Writer](d.options.Stdout, os.Stdout))
@@ -121,8 +122,8 @@ func (p *publication) check(ctx context.Context) error {
 	return g.Wait()
 }
 
-// unshareParts removes the hard links that this job's earlier submissions hold to the parts that it reused.
-// The commit links a part that has one name, and must copy one that is still shared, as with a cache.
+// unshareParts removes the hard links that this job's earlier submissions hold to the parts that it reused. The commit
+// can link a part into the output only if no other job shares the file, and must copy it otherwise.
 func (p *publication) unshareParts(ctx context.Context) {
 	own := map[desc.Keys]*desc.Result{}
 	for _, r := range p.results {

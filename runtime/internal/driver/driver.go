@@ -1,7 +1,8 @@
-// Package driver runs a job. Its event loop tells the scheduler what has happened, and does what that decides.
+// Package driver runs a job. Its event loop tells the scheduler what has happened, and carries out the scheduler's
+// decisions.
 //
-// One goroutine, in run, owns all that changes. Attempts, the commit, the watcher and the control
-// socket have goroutines of their own, which hand it functions through call.
+// One goroutine, in run, owns all mutable state. Attempts, the commit, the watcher and the control socket have
+// goroutines of their own, which reach that state by passing functions to call.
 package driver
 
 import (
@@ -27,7 +28,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Options are the choices of one submission. Those that job.Options has too are described there.
+// Options are the choices of one submission. The fields that job.Options also has are described there.
 type Options struct {
 	Overwrite, KeepFinished, Watch bool
 	ProfileDir, Worker, RedoFrom   string
@@ -35,7 +36,8 @@ type Options struct {
 	Stdout                         io.Writer
 	Stdin                          io.Reader
 
-	// Trial, if not 0, limits the job to so many records of each input. TrialDir is then its work directory.
+	// Trial, if not 0, makes the job a trial, as job.Sample runs it: it reads only that many records of each input, and
+	// has TrialDir as its work directory.
 	Trial    int64
 	TrialDir string
 	FS       disk.FS
@@ -53,7 +55,7 @@ type Driver struct {
 	workDir  store.Store
 	dir      *store.Job
 	scratch  string         // the job's folder in runtime.scratch, if that is set
-	deleting sync.WaitGroup // objects there
+	deleting sync.WaitGroup // deletions of objects in that folder
 	target   *output.Target
 	syncer   partSyncer
 	executor cluster.Executor
@@ -64,10 +66,11 @@ type Driver struct {
 	calls     chan func()
 	stopped   chan struct{} // closed when calls are no longer taken
 	finalized chan struct{} // closed when final is set
-	done      chan struct{} // closed when all is released
+	done      chan struct{} // closed when all resources are released
 	final     *manifest.Manifest
 
-	// ballast is never touched, and so takes no memory. It gives a job with much memory more garbage between two collections.
+	// ballast raises the heap size at which Go collects garbage, so that a job with much memory collects less often. It
+	// is never touched, and so takes no physical memory.
 	ballast []byte
 
 	graph   *graph
@@ -76,12 +79,13 @@ type Driver struct {
 	workers map[int]cluster.Worker
 
 	lines       lineNumberer
-	searches    singleflight.Group // for lost results, by phase
+	searches    singleflight.Group // searches for lost results, by phase
 	rewinds     int
 	executorErr error // why no more attempts can run
 }
 
-// stopTimeout is how long attempts have to stop. Only one that is stuck in the kernel needs it.
+// stopTimeout is how long attempts have to stop when the job ends. Only an attempt that is stuck in the kernel takes
+// that long.
 const stopTimeout = 1500 * time.Millisecond
 
 // Job returns the job's directory.
@@ -108,7 +112,7 @@ func (d *Driver) Status() (m *manifest.Manifest) {
 	return m
 }
 
-// State is the State of Status, and cheap.
+// State returns the job's state. It is much cheaper than Status.
 func (d *Driver) State() (state manifest.State) {
 	if !d.call(func() { state = d.ledger.state() }) {
 		return d.Status().State
@@ -116,7 +120,7 @@ func (d *Driver) State() (state manifest.State) {
 	return state
 }
 
-// Progress is the Phases of Status, without their counters, and cheap.
+// Progress returns the Phases of Status without their counters. It is much cheaper than Status.
 func (d *Driver) Progress() (phases []manifest.Phase) {
 	if !d.call(func() { phases = d.ledger.progress() }) {
 		return d.Status().Phases
@@ -124,7 +128,7 @@ func (d *Driver) Progress() (phases []manifest.Phase) {
 	return phases
 }
 
-// call runs f in the driver's goroutine, unless the job has stopped.
+// call runs f in the driver's goroutine and waits for it. It reports false, and does not run f, if the job has stopped.
 func (d *Driver) call(f func()) bool {
 	finished := make(chan struct{})
 	select {
@@ -260,7 +264,7 @@ func (d *Driver) attemptEnded(e sched.AttemptEnded) {
 	if err := d.checkPartCount(e); err != nil {
 		d.fail(manifest.TooLittleMemory.Wrap(err))
 	}
-	phase := d.sched.Phases[e.Attempt.Task.Phase] // its index may change
+	phase := d.sched.Phases[e.Attempt.Task.Phase] // handling the event may change the phase's index
 	d.handle(e)
 	if e.Result != nil && d.sched.State.Scheduling() && d.linksParts() {
 		d.syncer.add(e.Result)

@@ -12,8 +12,9 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// refuseEmptyInput keeps an input that has no files from replacing an output. That is seldom meant: a disk is not mounted, or what feeds the job has failed.
-// The bad files are those that the job has left out.
+// refuseEmptyInput keeps a job whose input has no files from replacing an output. That is seldom meant: more likely a
+// disk is not mounted, or the job that feeds this one has failed. The files in bad could not be read, and count as
+// absent.
 func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 	if d.target == nil || !d.target.Occupied() {
 		return nil
@@ -43,8 +44,9 @@ func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 	return manifest.BadInput.Wrap(fmt.Errorf("%s\nAn input with no files does not replace an output, so %s stays as it is. If the input is meant to be empty, give it an empty file", reasons[0], d.spec.Output.Path))
 }
 
-// doubtfullyEmptyInputs returns the paths of each input of a finished job that gave no record, from files that may not be whole.
-// A plain empty file says that this is meant.
+// doubtfullyEmptyInputs returns the paths of each input of a finished job that gave no record, and whose files may be
+// truncated or unreadable. An input with an empty uncompressed file is not listed, since that file says that the input
+// is meant to be empty.
 func (g *graph) doubtfullyEmptyInputs() (paths []string) {
 	type source struct{ tag, paths string } // two inputs may have the same paths, and exclude different files
 	doubted, settled := map[source]bool{}, map[source]bool{}

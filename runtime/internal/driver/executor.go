@@ -20,7 +20,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// checkExecutor refuses what pods could not reach.
+// checkExecutor refuses a runtime.scratch that lies inside the output, and on Kubernetes any path that the pods could
+// not reach.
 func checkExecutor(s *spec.Spec, o Options) error {
 	if scratch, out := s.Runtime.Scratch, s.Output.Path; scratch != "" && strings.HasPrefix(scratch+"/", out+"/") {
 		return fmt.Errorf("runtime.scratch lies in the output %s: choose a folder beside it", out)
@@ -71,7 +72,8 @@ func (d *Driver) startExecutor(p *plan.Plan, budget plan.Budget) (cluster.Execut
 	if err != nil {
 		return nil, fmt.Errorf("the nodes need an mrt to run: %w; correct kubernetes.worker, or set job.Options.Worker", err)
 	}
-	// A snapshot is in the work directory, which Slurm's nodes see, and stays as it is when mrt is upgraded.
+	// The nodes run a snapshot, since that lies in the work directory, which Slurm's nodes see, and does not change
+	// when mrt is upgraded.
 	worker, err := d.loader.Snapshot(d.ctx, path, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the nodes' mrt, %s: %w", path, err)
@@ -90,7 +92,7 @@ func (d *Driver) startExecutor(p *plan.Plan, budget plan.Budget) (cluster.Execut
 	return cluster.Remote(d.ctx, config)
 }
 
-// sharedPaths returns what the nodes must see. One input file stands for its directory.
+// sharedPaths returns the paths that the nodes must be able to see. It lists only one input file for each directory.
 func sharedPaths(p *plan.Plan, dir *store.Job, profileDir string) []string {
 	paths, seen := []string{dir.Path("job"), filepath.Dir(p.Spec.Path)}, map[string]bool{}
 	if profileDir != "" {

@@ -46,7 +46,7 @@ func describeFailure(d *desc.Description, f *desc.Failure) *manifest.Failure {
 	return described
 }
 
-// hintOnBytes says what may be wrong with the text of a record on which a mapper failed, or nothing.
+// hintOnBytes suggests what may be wrong with the bytes of a record on which a mapper failed, or returns "".
 func hintOnBytes(d *desc.Description, f *desc.Failure) string {
 	const notUTF8 = "the file has bytes that are not UTF-8: if it is in another encoding, set input.encoding"
 	r := f.Record
@@ -59,7 +59,8 @@ func hintOnBytes(d *desc.Description, f *desc.Failure) string {
 		return "it " + textscan.HoleAdvice
 	case t != nil && !utf8.ValidString(strings.Join(t.Columns, ",")), !utf8.Valid(text):
 		return notUTF8
-	case len(text) > 0 && 3*bytes.Count(text, []byte{0}) > len(text): // UTF-16 without a mark has a NUL for every other byte of ASCII
+	case len(text) > 0 && 3*bytes.Count(text, []byte{0}) > len(text):
+		// UTF-16 without a byte-order mark has a NUL after every ASCII character.
 		return notUTF8
 	}
 	return ""

@@ -10,7 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// fieldReports joins what all tasks have said of the fields that they read.
+// fieldReports merges the reports of all tasks on which fields they found in the input.
 func (g *graph) fieldReports() (all []wire.FieldReport) {
 	index := map[[3]string]int{}
 	for t := range g.plan.Tasks {
@@ -26,9 +26,10 @@ func (g *graph) fieldReports() (all []wire.FieldReport) {
 	return all
 }
 
-// checkFields warns of each field that no record of a finished job had, and refuses a step that found none of its fields.
-// It also refuses a name of input.columns that no file had, and a misspelt field whose column, which the job may be meant to mask, went into a Rest.
-// A trial may not have come to the records that have them.
+// checkFields warns of each field that no record of a finished job had. It refuses a step that found none of its
+// fields, and a name in input.columns that no file had. It also refuses a misspelt field whose column went into a
+// flow.Rest, since the job may be meant to mask that column. A trial only gets warnings, since it may not have reached
+// the records that have the fields.
 func (d *Driver) checkFields() error {
 	reports := d.graph.fieldReports()
 	for _, r := range reports {

@@ -17,26 +17,28 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A forecaster walks a graph as the scheduler would, and only looks at the results.
+// A forecaster predicts which tasks would be reused. It opens phases as the scheduler would, but runs nothing and
+// changes no stored result.
 type forecaster struct {
 	*graph
 	results   map[sched.TaskID]*desc.Result
-	reasons   map[sched.TaskID]string // why each would run
+	reasons   map[sched.TaskID]string // why each task would run
 	maySkip   int64
-	bySubject map[string]*desc.Result // the newest of this spec's
+	bySubject map[string]*desc.Result // the newest stored result of this spec's jobs, by stage and subject
 }
 
 // A Draft is the plan of a job that is not submitted.
 type Draft struct {
 	*plan.Plan
-	Pipeline *manifest.Pipeline // if the job is one
+	Pipeline *manifest.Pipeline // nil unless the job is a pipeline
 	Warnings []string
 
 	options Options
-	set     *code.Set // once it is loaded
+	set     *code.Set // nil until the code is loaded
 }
 
-// MakeDraft plans a job. Only a pipeline's code is built for that, and its later stages come with the forecast.
+// MakeDraft plans a job without submitting it. It builds code only for a pipeline, whose later stages are planned by
+// Forecast.
 func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err error) {
 	d = &Draft{options: o}
 	described := plan.Compile(s)
@@ -78,7 +80,8 @@ func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
 		}
 	}
 	if budget, err := d.BudgetHere(); err == nil && s.Runtime.Cache && !index.Empty() {
-		_ = d.Align(ctx, budget) // places depend on it; a file that it fails on is forecast to run
+		// Place keys depend on the alignment. If aligning a file fails, its tasks are forecast to run.
+		_ = d.Align(ctx, budget)
 	}
 	set := *cmp.Or(d.set, new(code.Set))
 	earlier, err := earlierWork(d.Graph, o)
@@ -98,15 +101,15 @@ func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
 	return f, nil
 }
 
-// Forecast tells visit, for each task, why it would run, or nothing if it would be reused. From the
-// first stage that would run, a pipeline's stages are guesses, and its loops end with the round that they are in.
+// Forecast calls visit for each task, with the reason why it would run, or with "" if it would be reused. From the
+// first stage that would run, a pipeline's stages are guesses, and each loop ends with its current round.
 func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason string)) error {
 	f, err := d.newForecaster(ctx)
 	if err != nil {
 		return err
 	}
 	var complete []bool
-	var known *manifest.Pipeline // before the first guess
+	var known *manifest.Pipeline // the pipeline as it was planned before the first guess
 	for phases := d.Phases; ; {
 		f.add(phases)
 		for _, ph := range phases {
@@ -134,7 +137,8 @@ func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason str
 	return nil
 }
 
-// forecast reports whether all of a phase would be reused. It is open if all that it needs would be.
+// forecast records why each task of a phase would run, and reports whether all would be reused. Open says that every
+// phase which it needs would be reused.
 func (f *forecaster) forecast(ctx context.Context, ph *plan.Phase, open bool) (complete bool) {
 	if open {
 		f.Open(ph.Index)
@@ -147,7 +151,8 @@ func (f *forecaster) forecast(ctx context.Context, ph *plan.Phase, open bool) (c
 	return complete
 }
 
-// remakeFreed finds the tasks that would run again only because their files are gone.
+// remakeFreed finds the tasks that would run again only because their files were freed, and another task must read
+// them.
 func (f *forecaster) remakeFreed() {
 	for _, ph := range slices.Backward(f.plan.Phases) {
 		if !slices.ContainsFunc(ph.All(), func(t plan.Task) bool { return f.resultOf(t) == nil }) {
@@ -194,7 +199,7 @@ func (f *forecaster) take(ctx context.Context, t plan.Task, open bool) (reason s
 	}
 }
 
-// allowance returns how many records a task may skip. Only maps share the job's allowance, as in the scheduler.
+// allowance returns how many records a task may skip. As in the scheduler, only map tasks share the job's allowance.
 func (f *forecaster) allowance(t plan.Task) int64 {
 	if t.Kind == desc.Map {
 		return f.maySkip
@@ -202,7 +207,7 @@ func (f *forecaster) allowance(t plan.Task) int64 {
 	return int64(f.plan.Spec.Runtime.SkipRecords)
 }
 
-// difference compares a task with the last result for the same subject.
+// difference explains why a task would run, by comparing it with the newest stored result for the same subject.
 func (f *forecaster) difference(t plan.Task) string {
 	last, open := f.bySubject[t.Stage.Name+" "+t.Subject()], f.phases[t.Index]
 	if last == nil {

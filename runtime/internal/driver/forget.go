@@ -14,23 +14,24 @@ import (
 )
 
 const (
-	// keptRounds is how many of a loop's first rounds the driver keeps whole, and the manifest lists task by task.
+	// keptRounds is how many of a loop's first rounds the driver never forgets. The manifest lists all their tasks.
 	keptRounds = 100
-	// mostRewinds ends a job whose disk damages every try.
+	// mostRewinds is how often a loop may start again. It ends a job whose disk damages results every time.
 	mostRewinds = 4
 )
 
-// forgottenRounds is what is left of the stages that the driver has dropped, so that it does not grow with the rounds of
-// a loop. Their records stay in the work directory, where a resumed job finds them.
+// forgottenRounds holds the totals of the stages that the driver has dropped, so that its memory does not grow with the
+// rounds of a loop. The stages' records stay in the work directory, where a resumed job finds them.
 type forgottenRounds struct {
-	phases   []manifest.Phase // each the sum of its rounds
+	phases   []manifest.Phase // each is the sum of one phase over its rounds
 	steps    [meter.Steps]time.Duration
 	totals   stepTotals
 	examples map[taskTraits]*example
-	outdated int // tasks, by the latest swap
+	outdated int // how many forgotten tasks the latest swap made outdated
 }
 
-// taskTraits are all that the driver asks of a finished task whose files are freed, beyond what can be summed.
+// taskTraits are everything that the driver still needs of a finished task whose files are freed, apart from the
+// figures that can be summed. Tasks with equal traits are interchangeable.
 type taskTraits struct {
 	stage      string
 	kind       desc.Kind
@@ -40,13 +41,14 @@ type taskTraits struct {
 	hotKeys    int
 }
 
-// An example is the first task with some traits. It is kept, and stands for so many that were forgotten.
+// An example is the first task with some traits. The driver keeps it, and counts the forgotten tasks that have the same
+// traits.
 type example struct {
 	plan.Task
 	others int
 }
 
-// standFor returns how many forgotten tasks are like some that were kept.
+// standFor returns how many forgotten tasks have one of the given tasks as their representative.
 func (f *forgottenRounds) standFor(ids []sched.TaskID, g *graph) (count int) {
 	for _, e := range f.examples {
 		if slices.ContainsFunc(ids, func(id sched.TaskID) bool { return g.task(id) == e.Task }) {
@@ -56,9 +58,10 @@ func (f *forgottenRounds) standFor(ids []sched.TaskID, g *graph) (count int) {
 	return count
 }
 
-// forgetRounds drops the stages of past rounds that have nothing more to tell. All phases are complete.
+// forgetRounds drops the stages of a loop's past rounds that are not needed any more. All phases must be complete.
 func (d *Driver) forgetRounds() {
-	if len(d.sched.Running) > 0 { // an overtaken twin still holds its phase's index
+	if len(d.sched.Running) > 0 {
+		// An overtaken twin is still running, and it holds the index of its phase.
 		return
 	}
 	p, wanted := d.graph.plan, d.graph.plan.Wanted()
@@ -97,7 +100,8 @@ func (d *Driver) forgetRounds() {
 	d.handle(indexes)
 }
 
-// mayForget reports whether a phase has no file left, and only tasks that took one attempt and are like an earlier one.
+// mayForget reports whether a phase can be forgotten: it has no file left, no later stage will read it, and each of its
+// tasks took one attempt and is not a representative.
 func (l *ledger) mayForget(ph *plan.Phase, wanted map[plan.Output]bool) bool {
 	state := l.sched.Phases[ph.Index]
 	if state.KeptBytes > 0 || state.Parts > 0 || state.Skipped > 0 {
@@ -113,7 +117,7 @@ func (l *ledger) mayForget(ph *plan.Phase, wanted map[plan.Output]bool) bool {
 	})
 }
 
-// noteExamples makes each task with new traits their example.
+// noteExamples makes the first task with each new set of traits the representative of those traits.
 func (l *ledger) noteExamples(phases []*plan.Phase) {
 	if l.forgotten.examples == nil {
 		l.forgotten.examples = map[taskTraits]*example{}
@@ -134,7 +138,8 @@ func (l *ledger) traitsOf(t plan.Task) taskTraits {
 
 // forget adds a phase to the sums, and drops what the ledger has of its tasks.
 func (l *ledger) forget(ph *plan.Phase) {
-	if ph.Kind != desc.Sample { // which the user is not shown
+	if ph.Kind != desc.Sample {
+		// The manifest does not list samples.
 		if l.forgotten.totals == nil {
 			l.forgotten.totals = stepTotals{}
 		}
@@ -154,7 +159,8 @@ func (l *ledger) forget(ph *plan.Phase) {
 	}
 }
 
-// rewind has the forgotten rounds planned again, since a result that was lost follows from theirs, or theirs from it.
+// rewind has the forgotten rounds planned again. That is needed when a lost result was made from theirs, or theirs from
+// the lost one.
 func (d *Driver) rewind() {
 	d.rewinds++
 	d.graph.plan.Rewind()

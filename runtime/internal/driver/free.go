@@ -12,8 +12,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/store"
 )
 
-// free deletes the runs and tables that nothing has yet to read. Their results stay, so that the keys
-// of later tasks can still be found. A cache keeps all but what passes from one round of a loop to the next.
+// free deletes the runs and tables that no task still has to read. The results' records stay, so that the keys of later
+// tasks can still be computed. With runtime.cache, only the files of a loop's rounds are deleted.
 func (d *Driver) free() {
 	if !d.sched.State.Scheduling() {
 		return
@@ -22,7 +22,8 @@ func (d *Driver) free() {
 	complete := func(ph *plan.Phase) bool { return d.sched.Phases[ph.Index].Complete() }
 	needed := p.Wanted()
 	for ph := range p.Current {
-		// If a reduce fails, the fix may change the maps too, so a stage keeps its input to its end.
+		// A stage keeps its input until its last phase is complete: if a reduce task fails, the fix may change the maps
+		// too.
 		if !complete(ph) || !complete(ph.Stage.LastPhase()) || cache && ph.Stage.Round() == 0 {
 			for _, o := range ph.Takes {
 				needed[o] = true
@@ -40,7 +41,7 @@ func (d *Driver) free() {
 		}
 		names := spentFiles(ph, spent)
 		for i := 0; i < len(state.Tasks) && len(names) > 0; i++ {
-			// What cannot be freed now goes with the job's other results.
+			// A file that cannot be freed here is deleted with the job's other results.
 			if r, err := store.Free(d.options.FS, state.Tasks[i].Result, names); r != nil && err == nil {
 				freed[state.Tasks[i].ID], objects = r, append(objects, d.ownObjects(state.Tasks[i].Result, names)...)
 			}
@@ -48,11 +49,12 @@ func (d *Driver) free() {
 	}
 	if len(freed) > 0 {
 		d.handle(freed)
-		d.deleting.Go(func() { _ = blob.At(d.ctx, d.options.FS, d.scratch).Delete(objects...) }) // what is left is swept when the job ends
+		d.deleting.Go(func() { _ = blob.At(d.ctx, d.options.FS, d.scratch).Delete(objects...) }) // objects that remain are swept when the job ends
 	}
 }
 
-// ownObjects returns the URLs of some files of a result, unless another job made them, which may still name them.
+// ownObjects returns the URLs of a result's files with some names. It returns none if another job made the objects,
+// since that job's records may still name them.
 func (d *Driver) ownObjects(r *desc.Result, names []string) (urls []string) {
 	for _, f := range r.Files {
 		if d.scratch != "" && strings.HasPrefix(r.Remote, d.scratch+"/") && !f.Freed && slices.Contains(names, f.Name) {
@@ -62,10 +64,10 @@ func (d *Driver) ownObjects(r *desc.Result, names []string) (urls []string) {
 	return urls
 }
 
-// keepForRedo adds what --redo-from would read if a step that has yet to finish were to fail:
-// the input of the phases that ran its first half, and what its loop began with.
+// keepForRedo adds to needed what --redo-from would read if an unfinished step were to fail. That is the input of the
+// phases that feed the step's shuffle, and for a step in a loop the rows that the loop began with.
 func keepForRedo(p *plan.Plan, needed map[plan.Output]bool) {
-	unfinished := map[string]bool{} // nodes
+	unfinished := map[string]bool{} // by the name of a node
 	for o := range needed {
 		sink := o.Port()
 		n := p.Graph.Node(sink.Node)

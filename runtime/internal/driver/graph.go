@@ -14,8 +14,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/sched"
 )
 
-// A graph knows what each task is, beyond what the scheduler needs: its description, its keys
-// and its stored results. It is the scheduler's catalog.
+// A graph is the scheduler's catalog. It knows what the scheduler does not: each task's description, its keys and its
+// stored results.
 type graph struct {
 	plan         *plan.Plan
 	surroundings *cachekey.Surroundings
@@ -24,18 +24,18 @@ type graph struct {
 	template     desc.Phase // what all phases share
 	budget       plan.Budget
 	resultOf     plan.Results
-	earlier      func(*plan.Phase) bool // than --redo-from
+	earlier      func(*plan.Phase) bool // reports whether a phase comes before the step of --redo-from
 	phases       []openPhase
 }
 
-// An openPhase is what a phase got when it last opened.
+// An openPhase holds what was computed for a phase when it last opened.
 type openPhase struct {
 	shared       *desc.Phase
-	indexes      []*desc.RunIndex // of its Runs, if any is an object
+	indexes      []*desc.RunIndex // the index of each of shared.Runs; nil unless some run is an object
 	settings     []string
 	keys, places []desc.Key
-	binaries     map[string]string // the last value of graph.binaries, which equal ones share
-	runBytes     int64             // that it read, noted before their makers were forgotten
+	binaries     map[string]string // the last map that taskGraph.binaries returned, for later tasks to share
+	runBytes     int64             // the size of the runs that the phase read, noted before their phases were forgotten
 }
 
 func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, index *cachekey.Index, earlier func(*plan.Phase) bool) *graph {
@@ -49,7 +49,7 @@ func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, i
 	}
 }
 
-// add takes in the plan's latest phases.
+// add registers the phases that the plan has just added, and describes them for the scheduler.
 func (g *graph) add(phases []*plan.Phase) (shapes []sched.Shape) {
 	g.phases = append(g.phases, make([]openPhase, len(phases))...)
 	for _, ph := range phases {
@@ -72,7 +72,8 @@ func idOf(t plan.Task) sched.TaskID { return sched.TaskID{Phase: t.Index, Number
 // codeOf returns the current code of a phase's stage.
 func (g *graph) codeOf(ph *plan.Phase) desc.Code { return g.code[0].Stage(ph.Stage.Stage) }
 
-// described returns the job's graph as the current code has it. A swap may have changed the steps and the types since the plan took it.
+// described returns the job's graph as the current code describes it. A swap may have changed the steps and the types
+// since the plan was made.
 func (g *graph) described() *wire.Pipeline { return &g.code[0].Graph }
 
 // Open implements [sched.Catalog].
@@ -160,7 +161,8 @@ func (g *graph) query(t plan.Task) cachekey.Query {
 	return q
 }
 
-// placeOf returns a key only where results are kept by their bytes.
+// placeOf returns a task's place key, or the zero key without runtime.cache. Only the cache finds results by their
+// place.
 func (g *graph) placeOf(t plan.Task) desc.Key {
 	if !g.plan.Spec.Runtime.Cache {
 		return desc.Key{}
@@ -168,7 +170,7 @@ func (g *graph) placeOf(t plan.Task) desc.Key {
 	return g.phases[t.Index].places[t.Number]
 }
 
-// describe returns all of an attempt's description but its number and its paths.
+// describe returns an attempt's description. The caller fills in its number and its paths.
 func (g *graph) describe(a *sched.Attempt) *desc.Description {
 	t := g.task(a.Task)
 	open, maySkip := &g.phases[t.Index], a.MaySkip
@@ -188,7 +190,7 @@ func (g *graph) describe(a *sched.Attempt) *desc.Description {
 	}
 }
 
-// reads adds the runs of earlier stages to what the plan has a task read.
+// reads returns what a task reads: the plan's splits, and the runs of earlier stages.
 func (g *graph) reads(t plan.Task) []desc.Read {
 	reads := t.Reads()
 	for i := range reads {

@@ -20,7 +20,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A ledger keeps what goes into a job's manifest, and tells the user what happens.
+// A ledger collects what goes into a job's manifest, and tells the user what happens.
 type ledger struct {
 	spec    *spec.Spec
 	options Options
@@ -29,26 +29,26 @@ type ledger struct {
 	graph   *graph
 	sched   *sched.Scheduler
 
-	noticing sync.Mutex // a build gives notice from its own goroutine
+	noticing sync.Mutex // needed because a build gives notices from its own goroutine
 	log      hclog.Logger
 
 	running      map[*sched.Attempt]*attempt
-	begun        map[plan.Task]int // attempts, but for those that reused nothing
-	lastEnded    *attempt          // for the GiveUp that may follow its Report
+	begun        map[plan.Task]int // how many attempts each task has begun, not counting failed tries at reuse
+	lastEnded    *attempt          // kept for the GiveUp that may follow the attempt's Report
 	history      map[plan.Task][]manifest.Attempt
-	announced    map[*plan.Phase]int // by phase: the reused tasks that the user has been told of
+	announced    map[*plan.Phase]int // how many reused tasks of each phase the user has been told of
 	reuseNotices []string            // the notices about stored results that were shown
 	loops        map[string]loopState
 	forgotten    forgottenRounds
 	tables       tableMatches
 	badFiles     map[string]bool // by name
-	warned       map[string]bool // the kinds of warnings from tasks
+	warned       map[string]bool // the kinds of warning from tasks that have been shown
 	warnings     []string
 	swaps        []manifest.SwapRecord
 	swapProblem  string        // why the latest change to watched code was not swapped in
 	message      string        // why the job is waiting, or failed
-	code         manifest.Code // of that
-	earlierCode  int           // tasks, once all have finished
+	code         manifest.Code // the code that goes with message
+	earlierCode  int           // how many tasks ran earlier code; set at the commit
 	workers      int
 	peakScratch  int64
 	aligning     time.Duration
@@ -105,14 +105,15 @@ func (l *ledger) tick() {
 	}
 }
 
-// save stores the manifest for those who cannot reach the driver. Saves are spaced to take at most 1% of the time.
+// save stores the manifest for the processes that cannot reach the driver. Saves are spaced so that they take at most
+// 1% of the time.
 func (l *ledger) save() {
 	start := time.Now()
 	_ = l.dir.SaveManifest(l.manifest().JSON()) // no result depends on it
 	l.nextSave = time.Now().Add(max(time.Second, 100*time.Since(start)))
 }
 
-// measureScratch notes how much is in run files now, plus extra.
+// measureScratch updates the peak size of spills and runs with their present size plus extra.
 func (l *ledger) measureScratch(extra int64) {
 	now := extra
 	for _, ph := range l.sched.Phases {
@@ -146,7 +147,7 @@ func (l *ledger) note(decision sched.Decision) {
 	}
 }
 
-// begin returns an attempt's number.
+// begin records the start of an attempt, and returns its number within its task.
 func (l *ledger) begin(scheduled *sched.Attempt, a *attempt) int {
 	if scheduled.Speculative {
 		l.log.Info("it lags, so a twin starts", "task", a.ID, "node", a.worker.Node)
@@ -162,7 +163,7 @@ func (l *ledger) record(d sched.Report) {
 	delete(l.running, d.Attempt)
 	l.lastEnded = a
 	if d.Outcome == sched.OutcomeCancelled {
-		result = nil // if there is one, it is a twin's
+		result = nil // a result that the task has was made by the attempt's twin
 	}
 	peak := a.meter.PeakScratch()
 	if result != nil && !d.Reuses {
@@ -173,7 +174,8 @@ func (l *ledger) record(d sched.Report) {
 	t := l.graph.task(d.Task)
 	if d.Outcome != sched.OutcomeNotReused {
 		l.noteRound(t.Stage, d.Reuses)
-		// A twin may end before the attempt that it was started beside. Manifests that were handed out share the old list.
+		// The list is sorted because a twin may end before the attempt that it was started beside. It is copied because
+		// earlier manifests share the old list.
 		l.history[t] = byStart(append(slices.Clip(l.history[t]), l.attemptEntry(a, string(d.Outcome), d.Failure)))
 	} else if l.begun[t]--; d.Failure != nil {
 		l.log.Info("a stored result is of no use", "task", a.ID, "why", d.Failure.Message)
@@ -191,7 +193,7 @@ func (l *ledger) record(d sched.Report) {
 	}
 }
 
-// noteResult passes on what a task has to say about its input.
+// noteResult reports the unreadable files and the warnings of a result.
 func (l *ledger) noteResult(a *attempt, result *desc.Result) {
 	if a.Kind == desc.Map {
 		l.noteBadFiles(result.BadFiles)

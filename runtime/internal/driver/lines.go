@@ -11,13 +11,13 @@ import (
 	"github.com/mrt/mrt/runtime/internal/task"
 )
 
-// A lineNumberer turns the lines that tasks have counted in their splits into lines of the file. That may take
-// a long reading, so the attempts and the commit call it on their own goroutines.
+// A lineNumberer turns line numbers that count from the start of a split into line numbers of the file. That may mean
+// reading much of the file, so the attempts and the commit call it on their own goroutines.
 type lineNumberer struct {
 	index input.LineIndex
 
 	mu       sync.Mutex
-	warnings map[string]string // the first of each kind, which is the only one that is shown
+	warnings map[string]string // the first warning of each kind, which is the only one that is shown
 }
 
 func (n *lineNumberer) complete(ctx context.Context, d *desc.Description, line desc.Line) desc.Line {
@@ -31,7 +31,7 @@ func (n *lineNumberer) complete(ctx context.Context, d *desc.Description, line d
 	return line
 }
 
-// numberFailure completes the line of a failure.
+// numberFailure gives a failure its line number in the file.
 func (n *lineNumberer) numberFailure(ctx context.Context, d *desc.Description, f *desc.Failure) {
 	f.Line = n.complete(ctx, d, f.Line)
 	if f.Record == nil {
@@ -39,7 +39,8 @@ func (n *lineNumberer) numberFailure(ctx context.Context, d *desc.Description, f
 	}
 }
 
-// numberResult completes the lines of a result's bad files, and returns its warnings with theirs.
+// numberResult gives a result's bad files their line numbers in the file, and returns the result's warnings with line
+// numbers added.
 func (n *lineNumberer) numberResult(ctx context.Context, d *desc.Description, r *desc.Result) (warnings map[string]string) {
 	n.index.Add(r.LineCounts)
 	for i, f := range r.BadFiles {
@@ -64,7 +65,7 @@ func (n *lineNumberer) numberResult(ctx context.Context, d *desc.Description, r 
 	return warnings
 }
 
-// cutFiles returns the files whose splits may have lines above them, by path.
+// cutFiles returns the splittable files by path. Only in those can a split start after the first line.
 func cutFiles(all iter.Seq[*desc.InputFile]) map[string]*desc.InputFile {
 	files := map[string]*desc.InputFile{}
 	for f := range all {
@@ -75,7 +76,7 @@ func cutFiles(all iter.Seq[*desc.InputFile]) map[string]*desc.InputFile {
 	return files
 }
 
-// copySkipped adds a task's skipped records to the job's list, with their lines.
+// copySkipped appends a task's skipped records to the job's list, with their line numbers in the file.
 func (p *publication) copySkipped(ctx context.Context, list io.Writer, own io.Reader) error {
 	return task.RewriteSkipped(list, own, func(r *task.SkippedRecord) {
 		if f := p.cutFiles[r.Place().File]; f != nil && r.SplitStart > 0 {

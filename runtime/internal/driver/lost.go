@@ -12,8 +12,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/store"
 )
 
-// findLost returns the directories of all the damaged results that a phase reads. One loss is seldom alone, and
-// each that a reader had to find would cost a round of attempts. Readers that fail together share one search.
+// findLost returns the directories of all the damaged results that a phase reads. Results are seldom lost alone, and
+// leaving each to be found by a reader would cost a round of attempts for each. Readers that fail together share one
+// search.
 func (d *Driver) findLost(phase int) []string {
 	lost, _, _ := d.searches.Do(strconv.Itoa(phase), func() (any, error) {
 		var read []*desc.Result

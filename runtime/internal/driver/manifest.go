@@ -101,7 +101,8 @@ func (l *ledger) inputFormats() (formats []string) {
 	return slices.Compact(formats)
 }
 
-// phaseEntry describes a phase with its counters. It adds the time that this run spent on it to steps, and its rows to totals.
+// phaseEntry describes a phase with its counters. It also adds the time of the tasks that were not reused to workTimes,
+// and the rows of the pipeline's steps to totals.
 func (l *ledger) phaseEntry(ph *plan.Phase, steps *[meter.Steps]time.Duration, totals stepTotals) manifest.Phase {
 	state, entry := l.sched.Phases[ph.Index], l.progressOf(ph)
 	entry.Counters, entry.HeaviestKeys = map[string]int64{}, heaviestKeys(ph, state.Tasks)
@@ -190,7 +191,7 @@ func (l *ledger) progress() (phases []manifest.Phase) {
 	return mergeRounds(phases)
 }
 
-// mergeRounds adds up the rounds of each phase in a loop.
+// mergeRounds sums the entries of each phase of a loop over its rounds.
 func mergeRounds(phases []manifest.Phase) (merged []manifest.Phase) {
 	for _, p := range phases {
 		at := slices.IndexFunc(merged, func(m manifest.Phase) bool {
@@ -238,7 +239,7 @@ func (l *ledger) progressOf(ph *plan.Phase) manifest.Phase {
 	return p
 }
 
-// runBytes returns the size of the runs that a phase reads, as far as they are made.
+// runBytes returns the size of the runs that a phase reads, as far as they have been made.
 func (l *ledger) runBytes(ph *plan.Phase) (bytes int64) {
 	if noted := l.graph.phases[ph.Index].runBytes; noted > 0 {
 		return noted
@@ -248,7 +249,8 @@ func (l *ledger) runBytes(ph *plan.Phase) (bytes int64) {
 		outputs = ph.Stage.Shuffled()
 	}
 	for _, o := range outputs {
-		if o.Stage.Forgotten { // and it was empty
+		if o.Stage.Forgotten {
+			// A stage that was forgotten before its size was noted wrote nothing.
 			continue
 		}
 		state := l.sched.Phases[o.Index]

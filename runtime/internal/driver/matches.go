@@ -19,10 +19,11 @@ import (
 	"github.com/mrt/mrt/runtime/internal/plan"
 )
 
-// tableMatches has how many rows of each join's table have found a match. Only all the tasks that have looked it up can tell that together.
+// tableMatches counts how many rows of each join's lookup table have found a match. Any task may match any row, so the
+// count needs the marks of all the tasks that looked the table up.
 type tableMatches map[tableUse]tableMatch
 
-// A tableUse is a join, in one round if it is in a loop.
+// A tableUse identifies a join, and its round if it is in a loop.
 type tableUse struct {
 	join  string
 	round int
@@ -31,10 +32,11 @@ type tableUse struct {
 type tableMatch struct {
 	side    int
 	rows    int64
-	inexact bool // the table has each key only once, or some marks could not be read
+	inexact bool // the table keeps only one row for each key, or some marks could not be read
 }
 
-// of returns the matched rows of a join's side, in all rounds in which that was looked up.
+// of returns how many rows of a join's side have matched, summed over the rounds in which that side was the lookup
+// table.
 func (tables tableMatches) of(join string, side int) (rows int64, exact bool) {
 	exact = true
 	for use, match := range tables {
@@ -52,13 +54,14 @@ func (tables tableMatches) forget(ph *plan.Phase) {
 	}
 }
 
-// A marksFile is one task's marks.
+// A marksFile is one task's bitmap of the table's rows that it has matched.
 type marksFile struct {
 	path string
 	desc.ResultFile
 }
 
-// countTableMatches counts those of the phases that are wanted, unless it has done so. All phases are complete.
+// countTableMatches counts the matched rows of the tables that the wanted phases look up, unless they are counted
+// already. All phases must be complete.
 func (d *Driver) countTableMatches(wanted func(*plan.Phase) bool) {
 	found, files := tableMatches{}, map[tableUse][]marksFile{}
 	for ph := range d.graph.plan.Current {
@@ -77,7 +80,8 @@ func (d *Driver) countTableMatches(wanted func(*plan.Phase) bool) {
 	}
 	for use, match := range found {
 		rows, err := countMarks(d.ctx, d.options.FS, files[use])
-		if err != nil { // the output does not depend on it
+		if err != nil {
+			// The output does not depend on the count, so the job goes on.
 			d.ledger.log.Info("cannot count the unmatched rows", "join", use.join, "error", err)
 		}
 		match.rows, match.inexact = rows, err != nil || match.inexact && rows > 0
@@ -85,7 +89,7 @@ func (d *Driver) countTableMatches(wanted func(*plan.Phase) bool) {
 	}
 }
 
-// looksUp reports whether a phase's rows go past the table of a join.
+// looksUp reports whether a phase looks its rows up in the table of a join.
 func looksUp(described *wire.Pipeline, ph *plan.Phase, join string) bool {
 	return described.Node(join).Kind == wire.Join && slices.Contains(ph.Segment().Through, join)
 }
@@ -99,7 +103,7 @@ func appendMarks(files []marksFile, r *desc.Result, join string) []marksFile {
 	return files
 }
 
-// countMarks returns how many records any of some tasks has marked.
+// countMarks returns how many rows are marked in at least one of the files.
 func countMarks(ctx context.Context, fsys disk.FS, files []marksFile) (int64, error) {
 	const mostReads = 16
 	var all lookup.Marks

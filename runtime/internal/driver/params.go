@@ -9,8 +9,8 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// checkParams refuses a finished job whose code has decoded [params] and had no place for one of its keys, since a default then took
-// the place of what was meant. A pipeline is mostly refused for that before it starts.
+// checkParams refuses a finished job whose code never read one of the keys of [params]. The key is probably misspelt,
+// so that a default took the place of its value. A pipeline is usually refused for that before it starts.
 func (d *Driver) checkParams() error {
 	read, allRan, keptWork := slices.Clone(d.graph.described().Params), true, false
 	for ph := range d.graph.plan.Current {
@@ -27,7 +27,8 @@ func (d *Driver) checkParams() error {
 	if !allRan && len(read) == 0 {
 		return nil
 	}
-	// A stage with no tasks, a sample and a job that stops early may not come to the code that reads a key.
+	// The code that reads a key may never run if a stage has no tasks, or if the job is a trial or stops early. Then
+	// there is only a warning.
 	isSure := allRan && (len(read) > 0 || d.spec.Pipeline.Plugin != "") && d.options.Trial == 0 && !d.spec.StopsEarly()
 	for _, key := range d.spec.UnreadParams(read) {
 		problem := fmt.Sprintf("no plugin read %s: check its spelling, and the `toml:\"...\"` tags of what Params fills, or remove it", key)

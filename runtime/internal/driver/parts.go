@@ -15,7 +15,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A source is one file of a result, or a slice of one that is cut.
+// A source is what goes into a part: one file of a result, or one slice of such a file if the commit cuts it.
 type source struct {
 	result *desc.Result
 	file   int
@@ -36,20 +36,20 @@ type partList struct {
 	output  spec.Output
 	style   desc.Style
 	layout  output.Layout
-	rows    map[string]output.Rows // by output
-	byTask  bool                   // each part has its task's number, as in Hadoop
+	rows    map[string]output.Rows // by the name of the output
+	byTask  bool                   // each part is named by its task's number, as in Hadoop
 	parts   []manifest.Part
-	sources [][]source // of each part: one file, unless the style has them joined
+	sources [][]source // for each part; it has one source, unless the commit joins pieces
 	// outOfRange is what output.range has left out of each output.
 	outOfRange []manifest.OutOfRange
-	mostParts  int // that output.part_rows may make
+	mostParts  int // the most parts that output.part_rows may make
 	cuts       int
 
-	counts  map[string]int    // of the parts so far, by folder
-	last    map[string]int    // the index of the latest of those
+	counts  map[string]int    // how many parts each folder has so far
+	last    map[string]int    // the index in parts of each folder's latest part
 	filled  map[string]bool   // the folders that have a record
 	leftOut map[string]int64  // the records outside the range, by folder
-	creator map[string]string // the task, by the name of a file that it created
+	creator map[string]string // the id of the task that created each file, by the file's name
 }
 
 func newPartList(g *graph) (*partList, error) {
@@ -92,7 +92,8 @@ func newPartList(g *graph) (*partList, error) {
 	return l, cmp.Or(l.checkFolders(), l.checkRangeKinds())
 }
 
-// includes leaves out empty parts where the spec says so. A pipeline's named output, or a folder of joined parts, has one only if it has no other.
+// includes reports whether a file goes into the output. Empty parts are left out unless output.empty_parts is set. Even
+// then, a pipeline's named output or a folder of joined parts gets an empty part only if it has no other part.
 func (l *partList) includes(f desc.ResultFile) bool {
 	switch {
 	case f.Kind != desc.PartFile:
@@ -108,12 +109,12 @@ func (l *partList) add(t plan.Task, s source) error {
 	if !l.includes(f) {
 		return nil
 	}
-	folder := path.Dir(f.Folder) // of a created file
+	folder := path.Dir(f.Folder) // a created file's Folder is its whole path
 	if f.Kind == desc.PartFile {
 		f.Folder = l.layout.Respell(f.Folder) // an earlier release may have made the result
 		folder = f.Folder
 	}
-	// The tasks know no range, so that their results serve any.
+	// Tasks write every folder whatever output.range is, so that their results can be reused under any range.
 	if l.layout.LeavesOut(folder) {
 		l.leftOut[folder] += f.Records
 		return nil
@@ -140,7 +141,7 @@ func (l *partList) add(t plan.Task, s source) error {
 	return nil
 }
 
-// name returns the path of a task's next part in a folder, and the named output that this is, if any.
+// name returns the path of a task's next part in a folder, and the named output that the folder belongs to, if any.
 func (l *partList) name(t plan.Task, folder string) (name, named string) {
 	number, named := t.Number, l.layout.OutputOf(folder)
 	if !l.byTask { // an output may have parts from several phases
@@ -161,7 +162,8 @@ func (l *partList) name(t plan.Task, folder string) (name, named string) {
 	return path.Join(folder, name+output.Suffix(l.output, cmp.Or(l.output.Formats[named], l.output.Format))), named
 }
 
-// emptyValueWarning asks the user to choose, since no name for an empty text suits every reader.
+// emptyValueWarning asks the user to set output.empty_as_null if a folder stands for an empty text, since no name for
+// such a folder suits every reader.
 func (l *partList) emptyValueWarning() []string {
 	for _, part := range l.parts {
 		if l.output.EmptyAsNull == nil && output.HasEmptyValue(part.Name) {
@@ -171,7 +173,7 @@ func (l *partList) emptyValueWarning() []string {
 	return nil
 }
 
-// joint says how the part with an index is joined.
+// joint returns the pieces of part i, and how to join them.
 func (l *partList) joint(i int) output.Joint {
 	j := output.Joint{Style: l.style, Rows: l.rowsOf(i)}
 	for _, s := range l.sources[i] {
@@ -180,7 +182,7 @@ func (l *partList) joint(i int) output.Joint {
 	return j
 }
 
-// rowsOf returns the rows of the part with an index, with the header that its tasks have found, if any.
+// rowsOf returns the row format of part i, with the header that its tasks have found, if any.
 func (l *partList) rowsOf(i int) output.Rows {
 	rows := l.rows[l.parts[i].Named]
 	for _, s := range l.sources[i] {

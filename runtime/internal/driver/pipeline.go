@@ -16,8 +16,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// describe returns the job's graph. Asking a pipeline for it takes the job's directory, which
-// stays ownerless until the output is claimed, so that no command takes it for the spec's job.
+// describe returns the job's graph. Asking a pipeline's plugin for it needs the job's directory, so that is made here.
+// The directory stays ownerless until the output is claimed, so that no other command takes it for the spec's job.
 func (d *Driver) describe() (_ *wire.Pipeline, err error) {
 	if d.spec.Pipeline.Plugin != "" {
 		if d.dir, err = d.workDir.Create(d.ctx, store.JobRecord{}); err != nil {
@@ -51,7 +51,8 @@ func (d *Driver) grow() {
 	d.handle(sched.Planned{Shapes: d.graph.add(phases)})
 }
 
-// checkTables warns of a join's table that the memory cannot hold. The choice stands, so that the output does not depend on memory.
+// checkTables warns of a join's lookup table that does not fit in memory. The join still uses it, so that the output
+// does not depend on the memory.
 func (d *Driver) checkTables() {
 	budget := d.graph.budget
 	for _, c := range d.graph.plan.Planner.Choices {
@@ -107,7 +108,8 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 	return m
 }
 
-// stepsOf names the steps that a segment runs, as the user wrote them. One that runs none works for the step that it shuffles or looks up.
+// stepsOf names the steps that a segment runs, as the user wrote them. A segment that runs no step gets the name of the
+// step for which it shuffles rows or builds a table.
 func stepsOf(described *wire.Pipeline, segment *wire.Segment) (names []string) {
 	numbers := described.StepsOf(segment)
 	if len(numbers) == 0 {
@@ -122,7 +124,7 @@ func stepsOf(described *wire.Pipeline, segment *wire.Segment) (names []string) {
 	return names
 }
 
-// firstRoundOnly says what --until makes of a step in a loop.
+// firstRoundOnly warns that --until with a step in a loop gives only the first round's rows.
 func firstRoundOnly(p *wire.Pipeline) []string {
 	if p.FirstRoundOf == "" {
 		return nil
@@ -161,7 +163,7 @@ func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
 	return join
 }
 
-// idleSettings warns of a reduce.tasks that no stage takes.
+// idleSettings warns if reduce.tasks is set and no stage uses it.
 func idleSettings(s *spec.Spec, p *wire.Pipeline) []string {
 	spreads := func(n wire.Node) bool { return n.Spread == wire.ByKey || n.Spread == wire.ByRange }
 	if s.Stages[0].ReduceTasks <= 0 || s.StopsEarly() || slices.ContainsFunc(p.Nodes, spreads) {
@@ -170,7 +172,8 @@ func idleSettings(s *spec.Spec, p *wire.Pipeline) []string {
 	return []string{fmt.Sprintf("reduce.tasks is %d, but no step of the pipeline shares its rows out among reduce tasks, so it has no effect", s.Stages[0].ReduceTasks)}
 }
 
-// partialJoins warns that a trial of so many records misses matches.
+// partialJoins warns that the joins of a trial miss matches. Trial is the number of records that it reads of each
+// input, or 0.
 func partialJoins(trial int64, p *wire.Pipeline) []string {
 	if trial == 0 || !slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Kind == wire.Join }) {
 		return nil

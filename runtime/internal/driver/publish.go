@@ -20,7 +20,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// publish puts the output in its place. The target is nil for standard output.
+// publish puts the output in its place. The target is nil if the output is standard output.
 func (p *publication) publish(ctx context.Context, target *output.Target, stdout io.Writer) error {
 	if err := p.check(ctx); err != nil {
 		return err
@@ -64,14 +64,15 @@ func (p *publication) joinedPath(part int) string {
 	return p.dir.Path("scratch", fmt.Sprint("joined-", part))
 }
 
-// join makes the parts that tasks have written in pieces.
+// join joins the pieces that tasks have written into parts.
 func (p *publication) join(ctx context.Context) error {
 	if !p.style.Joined {
 		return nil
 	}
 	var g errgroup.Group
 	g.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	if p.cuts > 0 { // a cut takes a core, and the memory that a worker had for writing
+	if p.cuts > 0 {
+		// Cutting a piece needs a core, and as much memory as a worker had for writing.
 		g.SetLimit(min(runtime.GOMAXPROCS(0), p.workers))
 	}
 	for i := range p.parts {
@@ -117,7 +118,8 @@ func (p *publication) files() []output.Part {
 
 const skippedName = "_skipped.jsonl"
 
-// skippedList lies beside the job's logs if the output has no room for it.
+// skippedList returns where _skipped.jsonl is written. If the output is a single file, the list stays in the job's
+// directory.
 func (p *publication) skippedList() string {
 	if p.output.SingleFile {
 		return p.dir.Path(skippedName)

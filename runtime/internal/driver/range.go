@@ -25,14 +25,15 @@ func (l *partList) sumLeftOut() (outputs []manifest.OutOfRange) {
 	return outputs
 }
 
-// whollyLeftOut returns the outputs that had rows, of which none is in the range.
+// whollyLeftOut returns the outputs that had rows, but none inside output.range.
 func (l *partList) whollyLeftOut() []manifest.OutOfRange {
 	return slices.DeleteFunc(slices.Clone(l.outOfRange), func(o manifest.OutOfRange) bool {
 		return slices.ContainsFunc(l.parts, func(p manifest.Part) bool { return p.Named == o.Named && !p.Created })
 	})
 }
 
-// checkRangeKinds refuses a range that can hold none of an output's folders, such as one of dates for 20260301.
+// checkRangeKinds refuses a range that cannot match any of an output's folders, such as a range of dates for folders
+// like 20260301.
 func (l *partList) checkRangeKinds() error {
 	for _, o := range l.whollyLeftOut() {
 		if err := l.layout.CheckKind(o.First); err != nil && l.layout.CheckKind(o.Last) != nil {
@@ -42,7 +43,8 @@ func (l *partList) checkRangeKinds() error {
 	return nil
 }
 
-// rangeWarnings tell of the effects that most often come of a wrong range. Unlike the summary, they are printed under --quiet too.
+// rangeWarnings reports the effects that a wrong output.range most often has. Unlike the summary, warnings are printed
+// under --quiet too.
 func (l *partList) rangeWarnings(s output.Survey) (warnings []string) {
 	const remedy = "if that was not meant, run the job again with all the input of its range"
 	for _, o := range l.whollyLeftOut() {

@@ -11,8 +11,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/plan"
 )
 
-// earlierWork returns the test for the phases that come before a step of the graph, as each of a spec's stages is.
-// A loop is before a step only if all of it is. With no name, no phase is.
+// earlierWork returns a function that reports whether a phase comes before the step or stage that --redo-from names. A
+// loop comes before a step only if all of it does. Without --redo-from, the function is always false.
 func earlierWork(p *wire.Pipeline, o Options) (func(*plan.Phase) bool, error) {
 	if o.RedoFrom == "" {
 		return func(*plan.Phase) bool { return false }, nil
@@ -26,13 +26,14 @@ func earlierWork(p *wire.Pipeline, o Options) (func(*plan.Phase) bool, error) {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 		return nil, fmt.Errorf("--redo-from: there is no %s %q; the %[1]ss are %[3]s", kind, o.RedoFrom, strings.Join(names, ", "))
 	}
-	// What reads a task that runs again gets other keys, so a loop's later rounds follow by themselves.
+	// A task that reads a redone task gets new keys, so the later rounds of a loop run again without being named here.
 	return func(ph *plan.Phase) bool {
 		return !slices.ContainsFunc(p.StepsOf(ph.Segment()), func(number int) bool { return number > first })
 	}, nil
 }
 
-// stepNames returns the names of a graph's steps, and what the user calls them.
+// stepNames returns the names of a graph's steps, and the word for them in messages: "stage" for a spec's stages, or
+// else "step".
 func stepNames(p *wire.Pipeline) (names []string, kind string) {
 	for _, step := range p.Steps {
 		names = append(names, step.Name)
@@ -43,7 +44,7 @@ func stepNames(p *wire.Pipeline) (names []string, kind string) {
 	return names, "step"
 }
 
-// redoAdvice offers --redo-from for a step that failed, or for a stage, if that would keep some work.
+// redoAdvice suggests --redo-from for the step or stage that failed, if that would keep some finished work.
 func (l *ledger) redoAdvice(step, stage string) string {
 	name, _, _ := strings.Cut(cmp.Or(step, stage), " ")
 	earlier, err := earlierWork(l.graph.described(), Options{RedoFrom: name})

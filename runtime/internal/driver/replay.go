@@ -22,7 +22,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// ReplayOptions are job.ReplayOptions, which describes them.
+// ReplayOptions has the fields of job.ReplayOptions, which describes them.
 type ReplayOptions struct {
 	Task   string
 	Begin  func(task string, failure *manifest.Failure)
@@ -108,14 +108,15 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 func stageOf(s *spec.Spec, graph *wire.Pipeline, failed *store.FailedAttempt) *spec.Stage {
 	d := failed.Description
 	maps := d.Segment
-	// Before a spec's stages were nodes, a failure was stored with only the name of its stage.
+	// The failures that the first releases stored name no node, only their stage.
 	if maps.From.Node == "" && maps.Sinks[0].Node == "" {
 		maps.From.Node = plan.NodeOf(failed.Stage, d.Kind)
 	}
 	if graph.Node(cmp.Or(maps.From.Node, maps.Sinks[0].Node)).Kind == "" {
 		return nil
 	}
-	if d.Kind == desc.Reduce { // its role is that of any stage which shuffles for its node
+	if d.Kind == desc.Reduce {
+		// Every stage that shuffles into this node has the same reducer, so any one of them will do.
 		maps.Sinks = []wire.Sink{{Port: maps.From, Kind: wire.ToShuffle}}
 	}
 	return plan.Settings(s, graph, failed.Stage, maps)

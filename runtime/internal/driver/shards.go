@@ -12,7 +12,8 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// A cut divides a piece that several parts of output.part_rows share. The first of them to be joined makes it.
+// A cut divides a piece whose rows go to several parts under output.part_rows. It is carried out when the first of
+// those parts is joined.
 type cut struct {
 	output.Cut
 	number int
@@ -20,7 +21,7 @@ type cut struct {
 	err    error
 }
 
-// deal gives a piece's rows to its folder's last part until that is full, and then to new ones.
+// deal gives a piece's rows to the last part of its folder until that has output.part_rows, and the rest to new parts.
 func (l *partList) deal(t plan.Task, folder string, s source) error {
 	left := s.written().Records
 	for {
@@ -51,7 +52,8 @@ func (l *partList) deal(t plan.Task, folder string, s source) error {
 	}
 }
 
-// cutPieces makes the slices that a part needs. It starts at the part's end, since whoever joins the part before is cutting the start.
+// cutPieces cuts the pieces that a part shares with its neighbours. It starts at the part's last piece, since the
+// goroutine that joins the previous part is probably cutting the first.
 func (p *publication) cutPieces(ctx context.Context, part int) error {
 	for _, s := range slices.Backward(p.sources[part]) {
 		if s.cut == nil {
@@ -75,7 +77,7 @@ func (p *publication) saveCut(ctx context.Context, c *cut) error {
 	return c.Save(ctx, p.dir.FS)
 }
 
-// removeSlices frees those of a part that has been joined.
+// removeSlices deletes the slices of a part that has been joined.
 func (p *publication) removeSlices(part int) (err error) {
 	for _, s := range p.sources[part] {
 		if s.cut != nil {

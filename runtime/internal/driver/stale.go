@@ -32,11 +32,12 @@ func (d *Driver) checkOpenedFiles() error {
 			wasRead[path] = wasRead[path] || !opened.IsOfAbsent(stamp)
 		}
 	}
-	for f := range d.graph.plan.Files() { // these may grow, and have checks of their own
+	for f := range d.graph.plan.Files() {
+		// Input files may grow while the job runs, and they are checked elsewhere.
 		delete(changed, f.Path)
 	}
 	for _, path := range slices.Sorted(maps.Keys(changed)) {
-		// If no task has found a new file, they agree.
+		// A file that appeared during the job does not matter if no task found it, since all tasks then saw the same.
 		if wasRead[path] && !d.mayBeAnotherNodes(path) {
 			return manifest.BadCode.Wrap(fmt.Errorf("%s changed while the job ran, so its tasks may have read different versions\n"+
 				"Submit again, and those tasks run again. A file under [files] is copied when a job starts; one that cannot change the result belongs in runtime.ignore_files", escape.Name(opened.Describe(path))))
@@ -45,7 +46,8 @@ func (d *Driver) checkOpenedFiles() error {
 	return nil
 }
 
-// isVouchedFor reports whether the user has said that a task's work is to stay whatever changed: with a flag, or with a swap after it had begun.
+// isVouchedFor reports whether the user has asked to keep a task's work whatever has changed: by --keep-finished or
+// --redo-from, or by a swap without --redo after the task had begun.
 func (d *Driver) isVouchedFor(state *sched.Task) bool {
 	t := d.graph.task(state.ID)
 	swaps, history := d.ledger.swaps, d.ledger.history[t]
@@ -53,7 +55,8 @@ func (d *Driver) isVouchedFor(state *sched.Task) bool {
 	return beganBeforeSwap || state.Reused && (d.options.KeepFinished || d.graph.earlier(t.Phase))
 }
 
-// mayBeAnotherNodes reports whether a file that differs here may be one that each node of a cluster has for itself.
+// mayBeAnotherNodes reports whether a file may differ on the driver only because each node of the cluster has its own
+// file at that path.
 func (d *Driver) mayBeAnotherNodes(path string) bool {
 	if d.spec.Runtime.Executor != spec.OnSlurm {
 		return false
@@ -62,7 +65,8 @@ func (d *Driver) mayBeAnotherNodes(path string) bool {
 	return err != nil || disk.ChangeTime(info) < d.ledger.started.UnixNano()
 }
 
-// countEarlierCode returns how many of the finished tasks the current code, with its params, variables and files, did not make.
+// countEarlierCode returns how many finished tasks were made by other code, params, variables or files than the current
+// ones.
 func (d *Driver) countEarlierCode() int {
 	g, present := d.graph, d.graph.surroundings.Present()
 	var ids []sched.TaskID

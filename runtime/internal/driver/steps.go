@@ -18,10 +18,11 @@ import (
 type stepTotals map[string]*stepTotal
 
 type stepTotal struct {
-	// byLoop keeps the phases of each loop apart from those of none, since rows that reach a step from before its loop are there in every round.
+	// byLoop has the step's rows by the loop of the phase that counted them, with "" for phases outside any loop. Rows
+	// that reach a step from before its loop are counted once, but the step sees them in every round.
 	byLoop    map[string]rowTotal
 	spent     time.Duration
-	uncounted bool // a result is of an earlier release, or of code that had no such step
+	uncounted bool // some result has no counts: an earlier release made it, or code without this step
 }
 
 type rowTotal struct {
@@ -53,7 +54,7 @@ func (totals stepTotals) addPhase(described *wire.Pipeline, ph *plan.Phase, task
 	for _, number := range described.StepsOf(ph.Segment()) {
 		steps = append(steps, described.Steps[number-1].Name)
 	}
-	// A phase with no tasks has counted no rows, and one whose tasks are all to come has counted nothing yet.
+	// A phase with no tasks counts as zero rows. A phase whose tasks have not finished yet has no count at all.
 	sums := map[string]*wire.StepRows{}
 	for i := 0; i < len(steps) && len(tasks) == 0; i++ {
 		sums[steps[i]] = new(wire.StepRows)
@@ -83,7 +84,7 @@ func (totals stepTotals) addPhase(described *wire.Pipeline, ph *plan.Phase, task
 	}
 }
 
-// hostWorkers returns the step that each kind of the host's work in a phase is done for.
+// hostWorkers returns, for each kind of work that the host does in a phase, the step that is charged with its time.
 func hostWorkers(described *wire.Pipeline, ph *plan.Phase) map[meter.Step]string {
 	segment := ph.Segment()
 	stepOf := func(node string) string { return described.Steps[described.Node(node).Steps[0]-1].Name }
@@ -125,7 +126,8 @@ func (t *stepTotal) addRows(loop string, rows *wire.StepRows) {
 	t.byLoop[loop] = more
 }
 
-// fill gives a pipeline's steps their figures. Tables is nil until the rows that they have matched are counted.
+// fill gives a pipeline's steps their row counts and times. Tables is nil until the matched rows of the lookup tables
+// have been counted.
 func (totals stepTotals) fill(m *manifest.Pipeline, rounds map[string]int, tables tableMatches) {
 	for i := range m.Steps {
 		step := &m.Steps[i]

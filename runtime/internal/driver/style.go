@@ -19,8 +19,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// piecesInPart is how many pieces make a part of output.part_size, which is then right to within one. Of a part of output.part_rows,
-// the commit decodes about one.
+// piecesInPart is how many pieces make one part of output.part_size or output.part_rows. A part's size is then right to
+// within one piece, and under part_rows the commit decodes only about one piece of each part.
 const piecesInPart = 8
 
 // styleOf returns how tasks write their parts.
@@ -32,12 +32,12 @@ func styleOf(job *spec.Spec, described *wire.Pipeline) desc.Style {
 		PieceSize: out.PartSize / piecesInPart, PieceRows: int64(out.PartRows+piecesInPart-1) / piecesInPart,
 	}
 	if job.Pipeline.Plugin != "" {
-		s.Format, s.Typed = spec.Values, true // it makes its own lines
+		s.Format, s.Typed = spec.Values, true // a pipeline formats its own lines
 	}
 	return s
 }
 
-// namedWrites lists the outputs of the graph's Write nodes, but for the main one.
+// namedWrites lists the names of the outputs that the graph writes, apart from the main one.
 func namedWrites(described *wire.Pipeline) (names []string) {
 	for _, n := range described.Nodes {
 		if n.Kind == wire.Write && n.Output != "" && n.Output != wire.NoOutput {
@@ -70,7 +70,8 @@ func checkOutputs(out spec.Output, described *wire.Pipeline) error {
 	return nil
 }
 
-// asText returns a spec for a trial or a replay, which runs on this machine and whose output is for a person to read.
+// asText returns a copy of a spec for a trial or a replay. The copy runs on this machine, and writes uncompressed text
+// that a person can read.
 func asText(s *spec.Spec) *spec.Spec {
 	own := *s
 	own.Runtime.Executor, own.Runtime.Scratch = spec.OnThisMachine, ""
@@ -117,7 +118,8 @@ func (d *Driver) claim(described *wire.Pipeline, protected iter.Seq[string]) (er
 	return outputError(err)
 }
 
-// noRoomForLook steers --until away from what may be the whole job's output.
+// noRoomForLook is the error for an --until job whose output exists. It suggests another path, since this one may hold
+// the whole job's output.
 func noRoomForLook(s *spec.Spec) error {
 	other := "or pass --overwrite to replace all that it holds"
 	if s.HadKeptFolders() {

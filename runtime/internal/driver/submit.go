@@ -54,7 +54,7 @@ func (d *Driver) submit() error {
 	if err := checkExecutor(d.spec, d.options); err != nil {
 		return manifest.BadSpec.Wrap(err)
 	}
-	// The watcher looks before the code is snapshotted, so that no change falls between the two.
+	// The watcher records the files before the code is snapshotted, so that it misses no change in between.
 	var watcher *code.Watcher
 	if d.options.Watch {
 		watcher = code.NewWatcher(d.ctx, d.spec)
@@ -77,7 +77,8 @@ func (d *Driver) submit() error {
 		return err
 	}
 	needed := protected(p)
-	if d.options.Trial > 0 { // its output is in a new folder of its own
+	if d.options.Trial > 0 {
+		// A trial writes to a new folder of its own, and so destroys nothing.
 		needed = slices.Values([]string{})
 	}
 	if err := d.claim(described, needed); err != nil {
@@ -122,7 +123,7 @@ func (d *Driver) submit() error {
 	select {
 	case e := <-d.executor.Events():
 		d.executorChanged(e)
-	default: // the job is in a queue
+	default: // the job waits in the cluster's queue, and has no workers yet
 	}
 	d.ledger.save()
 	go d.run()
@@ -145,7 +146,8 @@ func (d *Driver) plan(described *wire.Pipeline, stdin *desc.InputFile) (p *plan.
 	return p, budget, warnings, err
 }
 
-// spoolStdin comes after all that could refuse the job without its input, since a pipe cannot be read twice.
+// spoolStdin copies standard input to a temporary file. A pipe cannot be read twice, so this runs only after every
+// check that could refuse the job without its input, and it loads the code first.
 func (d *Driver) spoolStdin() (*desc.InputFile, error) {
 	if _, err := d.loader.LoadAll(d.ctx); err != nil {
 		return nil, manifest.BadCode.Wrap(err)
@@ -206,7 +208,7 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	}
 	policy := sched.Policy{Attempts: r.Attempts, SkipRecords: int64(r.SkipRecords), WaitForFix: d.options.Watch, Grows: !p.Planner.Done()}
 	if r.Executor == spec.OnSlurm || r.Executor == spec.OnKubernetes {
-		// A twin would make a straggler's calls a second time, and wait for the same permits.
+		// A twin would repeat the straggler's calls to a service, and would wait for the same permits.
 		callsServices := slices.ContainsFunc(set.Graph.Steps, func(s wire.Step) bool { return s.Calls && s.Command == "" })
 		policy.Pause, policy.Speculate = 1, r.Speculate && !callsServices
 	}
@@ -300,7 +302,7 @@ func writeSplits(dir *store.Job, p *plan.Plan) error {
 	w := bufio.NewWriterSize(f, 64<<10)
 	encoder := json.NewEncoder(w)
 	for s := range Splits(p) {
-		_ = encoder.Encode(s) // Flush has the error
+		_ = encoder.Encode(s) // Flush returns the error
 	}
 	return errors.Join(w.Flush(), f.Close())
 }

@@ -40,6 +40,7 @@ func (d *Driver) swapWatched(changed []code.Use) {
 	})
 }
 
+// swap loads new code and installs it.
 func (d *Driver) swap(ctx context.Context, wanted []code.Use, redo bool) (record manifest.SwapRecord, err error) {
 	// The job's end waits for this lock, so nothing is written to its directory afterwards.
 	d.loading.Lock()
@@ -70,12 +71,13 @@ func (d *Driver) swap(ctx context.Context, wanted []code.Use, redo bool) (record
 func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error) {
 	g, l := d.graph, d.ledger
 	old := g.code[0]
-	// Without redo the partitioner stays the old one, so that no key lands in two parts.
+	// Without redo the old partitioner is kept, so that no key ends up in two parts.
 	next, err := old.With(loaded, d.spec, redo)
 	if err != nil {
 		return manifest.SwapRecord{}, err
 	}
-	// Its results will be of several versions, so a later job cannot take them for those of the code that it began with.
+	// The job's results will come from several versions of the code, so a later job must not take them all for the work
+	// of the first version.
 	d.dir.Code = desc.Key{}
 	if err := d.dir.Save(); err != nil {
 		return manifest.SwapRecord{}, err
@@ -100,8 +102,8 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 	return record, nil
 }
 
-// outdated lists the tasks that the swap from old affects. A task is judged by the code that made its
-// result or runs its attempt, and with neither by the code that it would have run.
+// outdated lists the tasks whose code differs from the current code after a swap from old. A task is judged by the code
+// that made its result, or else by the code of its running attempt, or else by old.
 func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
 	surroundings, present := l.graph.surroundings, l.graph.surroundings.Present()
 	for state := range l.sched.Tasks {
@@ -125,7 +127,8 @@ func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
 	return ids
 }
 
-// describeSwap also counts so many finished tasks that the scheduler has forgotten.
+// describeSwap tells the user what a swap means for the tasks. Forgotten is the number of outdated tasks that the
+// scheduler has forgotten.
 func describeSwap(e sched.SwapEffect, g *graph, forgotten int) (text string) {
 	// Sample tasks are not shown to the user.
 	finished := len(slices.DeleteFunc(e.Finished, func(id sched.TaskID) bool { return g.task(id).Kind == desc.Sample }))

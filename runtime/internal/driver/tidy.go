@@ -12,7 +12,7 @@ import (
 // keptJobs is how many of a spec's jobs keep their logs and manifests once they hold no results.
 const keptJobs = 20
 
-// lockTimeout is how long tidying and cleaning wait for another process to leave the work directory.
+// lockTimeout is how long tidying and cleaning wait for another process to release the work directory's lock.
 const lockTimeout = 30 * time.Second
 
 // A tidier deletes what a job, and others in its work directory, no longer need.
@@ -23,7 +23,8 @@ type tidier struct {
 	notice    func(format string, args ...any)
 }
 
-// beforeJob sweeps up after dead drivers. It ignores errors, since the files may be another user's.
+// beforeJob deletes the temporary files that dead drivers have left. It ignores errors, since the files may be another
+// user's.
 func (t tidier) beforeJob(stopped []*store.Job) {
 	for _, j := range stopped {
 		_ = j.RemoveScratch()
@@ -32,7 +33,8 @@ func (t tidier) beforeJob(stopped []*store.Job) {
 	_ = t.trimUnfinished(stopped)
 }
 
-// afterJob deletes the job's temporary files. One that did not succeed keeps its results, to be resumed.
+// afterJob deletes the job's temporary files, and what other jobs need not keep. A job that did not succeed keeps its
+// results, so that it can be resumed.
 func (t tidier) afterJob(succeeded bool) {
 	err := t.own.RemoveScratch()
 	trim := func(stopped []*store.Job) error { return t.trimUnfinished(append([]*store.Job{t.own}, stopped...)) }
@@ -69,13 +71,13 @@ func (t tidier) afterRefusal() {
 	})
 }
 
-// trimUnfinished caps what this spec's jobs keep for resuming.
+// trimUnfinished limits the size of the results that this spec's unfinished jobs keep for resuming.
 func (t tidier) trimUnfinished(jobs []*store.Job) error {
 	unfinished := slices.DeleteFunc(slices.Clone(jobs), func(j *store.Job) bool { return j.Spec != t.own.Spec || j.Succeeded })
 	return store.TrimUnfinished(unfinished, t.cacheSize)
 }
 
-// forgetOld deletes the jobs that belong to no spec, and this spec's old ones that hold no results.
+// forgetOld deletes the jobs that belong to no spec, and this spec's jobs beyond keptJobs that hold no results.
 func (t tidier) forgetOld(stopped []*store.Job) (err error) {
 	seen := 1
 	for _, j := range stopped {
@@ -89,7 +91,7 @@ func (t tidier) forgetOld(stopped []*store.Job) (err error) {
 	return err
 }
 
-// supersede deletes what a success has made useless in other jobs.
+// supersede deletes the results of other jobs that this job's success has made useless, and trims the cache.
 func (t tidier) supersede(stopped []*store.Job) (err error) {
 	cached := []*store.Job{t.own}
 	for _, j := range stopped {

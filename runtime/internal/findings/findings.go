@@ -1,4 +1,4 @@
-// Package findings says, from a job's manifest, what would make it faster or surer.
+// Package findings derives advice from a job's manifest: what would make the job faster or more reliable.
 package findings
 
 import (
@@ -26,7 +26,8 @@ func Of(m *manifest.Manifest) (found []manifest.Finding) {
 	candidates := []*manifest.Finding{mixedCode(m), skippedRecords(m), retries(m)}
 	var before phase
 	for _, p := range phasesOf(m) {
-		// A straggler is not reported beside skew, which explains it, nor many spills beside extra merges, whose remedy is the same.
+		// Skew explains a straggler, and extra merges have the same remedy as many spills, so only the first of each
+		// pair is reported.
 		candidates = append(candidates, cmp.Or(skew(m, p, before), straggler(m, p)), idleCombiner(p), cmp.Or(extraMerges(p), manySpills(p)))
 		before = p
 	}
@@ -42,10 +43,10 @@ func finding(kind, title, evidence, remedy string) *manifest.Finding {
 	return &manifest.Finding{Kind: kind, Title: title, Evidence: evidence, Remedy: remedy}
 }
 
-// A phase is one of the manifest's, with its tasks: in a loop, those of the first round.
+// A phase is a phase of the manifest with its tasks. For a phase in a loop, they are the tasks of the first round.
 type phase struct {
 	manifest.Phase
-	name  string // with the stage, if the job has several
+	name  string // includes the stage, if the job has several
 	tasks []manifest.Task
 	typed bool // its job is a pipeline, which chooses its own combiners and partitioners
 }
@@ -105,7 +106,7 @@ func retries(m *manifest.Manifest) *manifest.Finding {
 	failed, lost := 0, 0.0
 	for _, t := range m.Tasks {
 		for _, a := range t.History {
-			// What failed before a swap was mended by it.
+			// An attempt that failed before the last swap was presumably mended by that swap.
 			mended := len(m.Swaps) > 0 && a.Start < m.Swaps[len(m.Swaps)-1].Seconds
 			if a.Outcome == "failed" && t.State == manifest.Succeeded && !mended {
 				failed, lost = failed+1, lost+a.End-a.Start

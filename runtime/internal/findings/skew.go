@@ -22,7 +22,7 @@ func skew(m *manifest.Manifest, p, maps phase) *manifest.Finding {
 	for _, t := range p.tasks {
 		total += t.Bytes
 	}
-	// With few tasks, more than half is normal, so the bar is also 1.5 times an even share.
+	// With few tasks it is normal for one to have more than half, so it must also have 1.5 times an even share.
 	share, others := float64(largest.Bytes)/float64(total), (total-largest.Bytes)/int64(len(p.tasks)-1)
 	if (total < tooLittleToMatter || share <= max(0.5, 1.5/float64(len(p.tasks)))) && largest.Bytes < max(notableBytes, 3*others) {
 		return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// work has the words for each kind of work in the manifest's steps, and what would shorten it.
+// work has a name and a remedy for each kind of work in Manifest.Steps.
 var work = map[string]struct {
 	name   string
 	remedy func(*manifest.Manifest) string
@@ -59,7 +59,7 @@ func waitingRemedy(m *manifest.Manifest) string {
 	return "If it calls a server, raise runtime.workers beyond the cores. If it waits for nothing, the cores were busy with other work."
 }
 
-// readsOnly reports whether all the job's files are of some formats, compressed or not.
+// readsOnly reports whether every input file is in one of the formats, compressed or not.
 func readsOnly(m *manifest.Manifest, formats ...string) bool {
 	return len(m.InputFormats) > 0 && !slices.ContainsFunc(m.InputFormats, func(read string) bool {
 		format, _, _ := strings.Cut(read, ".")
@@ -69,7 +69,7 @@ func readsOnly(m *manifest.Manifest, formats ...string) bool {
 
 // whereTimeWent names the kinds of work that together took most of the time.
 func whereTimeWent(m *manifest.Manifest) *manifest.Finding {
-	const worthTelling = 1 // second
+	const worthTelling = 1 // seconds
 	var total, told float64
 	for _, spent := range m.Steps {
 		total += spent

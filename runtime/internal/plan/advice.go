@@ -9,7 +9,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Slowdowns warns of what in a plan will be slow on so many workers.
+// Slowdowns returns warnings about what will make the plan slow on that many workers.
 func (p *Plan) Slowdowns(workers int) (warnings []string) {
 	const worthTelling, manyTasks, hugePartition = 256 << 20, 1000, 16 << 30
 	const manyProcesses, tinyFile = 200, 64 << 10
@@ -46,7 +46,7 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 					len(files), humanize.Bytes(uint64(each)))
 			}
 		}
-		// A combiner or an earlier stage may have made the records few.
+		// The input's size says little if a combiner or an earlier stage has shrunk the records.
 		if p.Spec.Pipeline.Plugin == "" && s.Reduces > 0 && s.Bytes > 4*worthTelling && s.Combine.Builtin == "" && !s.Combine.External() &&
 			(s.Reduces < workers && s.ReduceTasks != spec.Auto || s.Bytes/int64(s.Reduces) > hugePartition) {
 			warn("reduce.tasks is %d for %s of input and %d workers, so reducing may be slow: raise it", s.Reduces, humanize.Bytes(uint64(s.Bytes)), workers)

@@ -20,19 +20,19 @@ import (
 const (
 	mib = 1 << 20
 
-	hostCost         = 16 * mib // its code, and Go's runtime
-	idleCodeCost     = 14 * mib // more of its code, resident until the kernel needs the pages
+	hostCost         = 16 * mib // mrt's code, and Go's runtime
+	idleCodeCost     = 14 * mib // more of mrt's code, which stays resident only until the kernel needs the pages
 	pluginCodeCost   = 6 * mib  // shared by all processes of a plugin
-	fileCost         = 150      // beside twice its path
+	fileCost         = 150      // for each input file, plus twice the length of its path
 	taskCost         = 2000
 	attemptCost      = 2 * mib // buffers for reading and writing
-	sinkCost         = mib / 2 // more of those, for each further sink of a pipeline
+	sinkCost         = mib / 2 // more such buffers for each further sink of a pipeline
 	decoderCost      = 10 * mib
 	decodeThreadCost = 40 * mib
-	pagesCost        = 24 * mib // of Parquet
-	recordCopies     = 3        // of the longest record, which may be in a reader, a batch and a plugin at once
-	sortKeyCopies    = 4        // more of it under shuffle.sort_by, where a record also carries its sort key
-	folderShare      = 4        // one in so many bytes is for the list of the parts in keyed folders
+	pagesCost        = 24 * mib // for decoding Parquet's pages
+	recordCopies     = 3        // the longest record may be in a reader, a batch and a plugin at once
+	sortKeyCopies    = 4        // further copies under shuffle.sort_by, where a record also carries its sort key
+	folderShare      = 4        // the list of the parts in keyed folders gets memory/folderShare
 
 	mostDecodeThreads = 16 // one mapper cannot keep up with more
 	leastTaskMemory   = 10 * mib
@@ -52,36 +52,36 @@ const (
 type Budget struct {
 	Memory  int64
 	Workers int
-	// ForTables is what is left for a pipeline's tables, up to pipeline.lookup_size.
+	// ForTables is the memory that is left for a pipeline's lookup tables, up to pipeline.lookup_size.
 	ForTables int64
-	Limits    desc.Limits // with no stage's own sort_buffer or merge_factor
+	Limits    desc.Limits // before a stage's own sort_buffer and merge_factor are applied: see For
 }
 
-// needs is what a plan asks of the budget, whatever its size.
+// needs are the costs of a plan that do not depend on how much memory the job has.
 type needs struct {
 	runtime     spec.Runtime
 	cores       int
 	host        int64
 	attempt     int64
-	window      int64 // that an attempt's decoder keeps, beyond the usual
-	longWindow  int64 // one that the job is refused without
-	children    int   // processes of one attempt
-	folds       bool  // those keep tables of aggregates
+	window      int64 // what an attempt's decoder keeps beyond decoderCost, if the memory allows
+	longWindow  int64 // a compression window beyond desc.UsualWindow, for which the job must have room
+	children    int   // how many child processes one attempt has
+	folds       bool  // the child processes keep tables of aggregates
 	sortBuffer  int64
 	mergeFactor int
 	batchRows   int
 	tasks       int64
-	folders     bool // take a share of the workspace
+	folders     bool // the output has folders, which take a share of the workspace
 	keyed       bool // the keys decide how many folders there are
 	sortKeys    bool
-	objects     bool  // are read ahead
-	tables      int64 // of a pipeline, which all its tasks share
+	objects     bool  // some input or run is an object, and so is read ahead
+	tables      int64 // memory for a pipeline's lookup tables, which all its tasks share
 	commands    []spec.StepCommand
 
 	slotDoublings int
 }
 
-// Budget shares out the memory, or says what would be enough.
+// Budget shares out the memory of a machine. If that is too little, its error says how much would be enough.
 func (p *Plan) Budget(m Machine) (Budget, error) {
 	r := p.Spec.Runtime
 	if r.Executor == spec.OnKubernetes {
@@ -99,7 +99,7 @@ func (p *Plan) BudgetHere() (Budget, error) {
 	return p.Budget(machine)
 }
 
-// BudgetOf is Budget for a given memory, and at most so many workers.
+// BudgetOf is Budget for a given amount of memory, and at most the wanted number of workers.
 func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 	n := p.needs(m)
 	for workers := min(wanted, 4096); workers > 0; workers-- {
@@ -132,10 +132,13 @@ func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
 	return Budget{}, n.tooSmall(memory)
 }
 
-// cachedRun returns how much of each run need not be compressed, since the kernel has memory to spare for all of them. Runs are
-// never synced, so they are then read from that memory while it writes them behind. The bound is for a task that emits far more than it reads.
+// cachedRun returns how many bytes of each run need not be compressed, because the kernel has memory to spare for all
+// the runs. Runs are never synced, so they are then read from the page cache while the kernel writes them in the
+// background.
 func (p *Plan) cachedRun(spare int64) int64 {
-	const copies, bound = 4, 2 * planner.TaskBytes // of the input: itself, its runs, the output, and a margin
+	// The page cache must hold the input, its runs, the output and a margin. The bound is for a task that emits far
+	// more than it reads.
+	const copies, bound = 4, 2 * planner.TaskBytes
 	var input int64
 	for _, s := range p.Listed {
 		input += s.expanded
@@ -192,7 +195,8 @@ func (n *needs) addGraph(p *Plan) (writers int) {
 	sinks, mostSinks := map[string]int64{}, int64(1)
 	for _, node := range p.Graph.Nodes {
 		for _, from := range slices.Concat(node.Inputs...) {
-			if p.Graph.Node(from).Kind != wire.Store { // whose readers share one run
+			if p.Graph.Node(from).Kind != wire.Store {
+				// The readers of a Store node share one run.
 				sinks[from]++
 			}
 			mostSinks = max(mostSinks, sinks[from])
@@ -227,9 +231,10 @@ func maxRecord(r spec.Runtime, memory int64) int {
 	return int(orAuto(r.MaxRecord, min(memory/16, 1<<30)))
 }
 
-// decodeMemory returns the most that a worker with so much memory may hold to decode a file.
+// decodeMemory returns how much of its share of the memory a worker may use to decode a file.
 func decodeMemory(share int64) int64 { return share / 2 }
 
+// share divides the memory among some workers, and reports whether each gets the least that it needs.
 func (n needs) share(total int64, workers int) (b Budget, fits bool) {
 	memory := total
 	for _, c := range n.commands {
@@ -239,7 +244,8 @@ func (n needs) share(total int64, workers int) (b Budget, fits bool) {
 		return b, false
 	}
 	each, taskShare := memory/int64(workers), int64(12)
-	if n.folds { // a row that its table has no room for must be sorted
+	if n.folds {
+		// Aggregates get more memory, since a row that does not fit in their table must be sorted.
 		taskShare = 6
 	}
 	l := desc.Limits{
@@ -251,7 +257,8 @@ func (n needs) share(total int64, workers int) (b Budget, fits bool) {
 		Timeout:      n.runtime.Timeout,
 		LogSize:      n.runtime.LogSize,
 	}
-	// Beside the slots, the host may have a batch that it rewrites for a command, or that is longer than a slot.
+	// Beside the shared slots, the host may hold batches that it rewrites for a command, or that are longer than a
+	// slot.
 	child := l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+wire.Slots*l.SlotSize)
 	workspace := (memory-n.host-recordCopies*int64(l.MaxRecord))/int64(workers) - n.attempt - int64(n.children)*min(child, memory)
 	if n.objects {
@@ -261,11 +268,12 @@ func (n needs) share(total int64, workers int) (b Budget, fits bool) {
 	if n.folders {
 		least = least * desc.FolderShare / (desc.FolderShare - 1)
 	}
-	// A job can do without this room, so it comes out of what the workspace can spare, and is no reason to refuse one.
+	// A job can run without the memory in room. So that is taken only from what the workspace can spare, and its lack
+	// is no reason to refuse the job.
 	room, toMerge := n.tables+n.window*int64(workers), int64(goodWorkspace)
 	if n.sortKeys {
 		room += sortKeyCopies * int64(l.MaxRecord)
-		// A merge holds two records, each with its sort key. Those that miss the workspace go on the heap.
+		// A merge holds two records, each with its sort key. Records that do not fit in the workspace go on the heap.
 		toMerge = max(toMerge, 2*(2*int64(l.MaxRecord)+spill.ReaderMemory))
 	}
 	if n.keyed {
@@ -278,7 +286,7 @@ func (n needs) share(total int64, workers int) (b Budget, fits bool) {
 	return Budget{total, workers, min(max(workspace-int64(l.Workspace)+1, 0)*int64(workers), n.tables), l}, workspace >= least && l.TaskMemory < memory
 }
 
-// setAside takes a cost out of a workspace, as far as that leaves it the floor.
+// setAside takes a cost out of a workspace, but does not take the workspace below floor.
 func setAside(workspace, cost, floor int64) int64 { return max(workspace-cost, min(workspace, floor)) }
 
 // For returns an attempt's limits in a stage.
@@ -286,7 +294,8 @@ func (b Budget) For(s *Stage) desc.Limits {
 	l := b.Limits
 	l.SortBuffer = int(orAuto(s.Shuffle.SortBuffer, int64(l.SortBuffer)))
 	l.MergeFactor = cmp.Or(max(s.Shuffle.MergeFactor, 0), l.MergeFactor)
-	if s.Piece != nil && s.Piece.Single { // the other workers wait for its table
+	if s.Piece != nil && s.Piece.Single {
+		// One task builds a lookup table while the other workers wait, so it may use their cores.
 		l.DecodeThreads = min(b.Workers, mostDecodeThreads)
 	}
 	if s.Bytes > 0 {

@@ -8,8 +8,9 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Compile returns the graph of a spec's stages. Each is one step: a Mappers node, then a Shuffle node unless it is
-// map only, and then a Store node for the stages that read it, or a Write node if it is the last.
+// Compile returns the graph of a spec's stages. Each stage becomes one step of the graph, with a Mappers node, then a
+// Shuffle node unless the stage is map only, and then a Store node for the stages that read it, or a Write node if it
+// is the last.
 func Compile(s *spec.Spec) *wire.Pipeline {
 	graph := new(wire.Pipeline)
 	for i, stage := range s.Stages {
@@ -49,7 +50,8 @@ func mapNode(stage spec.Stage) wire.Node {
 	return n
 }
 
-// NodeOf names the node at which one kind of task of a spec's stage starts. Stored failures hold these names.
+// NodeOf names the node at which the map tasks or the reduce tasks of a spec's stage start. Stored failures hold these
+// names, so they must not change.
 func NodeOf(stage string, kind desc.Kind) string {
 	if kind == desc.Reduce {
 		return stage + "/reduce"
@@ -65,8 +67,9 @@ func specIndex(s *spec.Spec, n *wire.Node) int {
 	return max(slices.IndexFunc(s.Stages, func(stage spec.Stage) bool { return stage.Name == n.Stage }), 0)
 }
 
-// Settings returns the settings and the roles of the stage whose maps run a segment.
-// A node that was compiled from a stage has that stage's. A plugin's steps run as roles whose entries name their nodes.
+// Settings returns the settings and the roles of the stage whose map tasks run a segment. A node that was compiled from
+// one of the spec's stages has the settings of that stage. For a pipeline, each role is the plugin, with the name of a
+// node as its entry.
 func Settings(s *spec.Spec, graph *wire.Pipeline, name string, maps wire.Segment) *spec.Stage {
 	from := graph.Node(maps.From.Node)
 	stage := s.Stages[specIndex(s, from)]

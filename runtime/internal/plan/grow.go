@@ -10,12 +10,13 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// facts are what the planner asks of the listing and the results.
+// facts answers the planner's questions from the listing and the results. It implements planner.Facts.
 type facts struct {
 	plan    *Plan
 	results Results
-	stages  map[int]*Stage // by the planner's numbers
-	// recalling says that the planner is making its choices again, and must get the answers that it got then.
+	stages  map[int]*Stage // by the planner's number for each stage
+	// recalling says that the planner is repeating its earlier choices, and must get the same answers as the first
+	// time.
 	recalling bool
 }
 
@@ -39,7 +40,7 @@ func (f *facts) Size(ref planner.Ref) planner.Size {
 	return o.told[o.Sink]
 }
 
-// MaySample implements planner.Facts. A trial reads less than a sample would.
+// MaySample implements planner.Facts. A trial takes no samples, since it reads less than a sample would.
 func (f *facts) MaySample() bool { return f.plan.firstRecords == 0 }
 
 // Ranged implements planner.Facts.
@@ -63,8 +64,8 @@ func (f *facts) outputs(refs []planner.Ref) (outputs []Output) {
 	return outputs
 }
 
-// Grow adds the next stage, and all after it that can be chosen before it has run. It returns their phases, or
-// none after the last. It guesses at the results that are missing.
+// Grow adds the next stage, and every later stage that the planner can choose before that one has run. It returns the
+// new phases, or none if the plan is complete. It estimates the sizes of the results that are not made yet.
 func (p *Plan) Grow(results Results) ([]*Phase, error) {
 	p.facts.results = results
 	first, firstStage := len(p.Phases), len(p.Stages)
@@ -85,7 +86,8 @@ func (p *Plan) Grow(results Results) ([]*Phase, error) {
 	return p.Phases[first:], nil
 }
 
-// stageOf binds a piece of the graph to its settings, its files and the outputs that it reads, and sizes it.
+// stageOf turns a stage that the planner has cut from the graph into tasks. It binds the stage to its settings, its
+// files and the outputs that it reads, and sizes it.
 func (p *Plan) stageOf(piece *planner.Stage, ahead bool) *Stage {
 	source := p.Graph.Node(piece.Map.From.Node)
 	listing := p.Listed[specIndex(p.Spec, source)]
@@ -94,7 +96,8 @@ func (p *Plan) stageOf(piece *planner.Stage, ahead bool) *Stage {
 		Numbered: slices.ContainsFunc(piece.Map.Running(), func(name string) bool { return p.Graph.Node(name).Numbered }),
 		listing:  listing, number: p.pieces, ahead: ahead, trial: listing.trial,
 	}
-	if piece.Samples != nil { // a task has too many keys for that to pay
+	if piece.Samples != nil {
+		// The sample showed too many keys in each task for a combiner to pay.
 		s.Combine = spec.Role{}
 	}
 	for node, ref := range piece.Tables {

@@ -8,9 +8,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Head plans a job that reads only so many records of each input, or all of them if records is 0.
-// One task reads them, from the start of the first file.
-// Without stdin, the plan takes standard input to be empty.
+// Head lists a job's input and plans its first stages. If records is not 0, the job is a trial, in which one task for
+// each input reads that many records from its start. If stdin is nil, the plan takes standard input to be empty.
 func Head(ctx context.Context, s *spec.Spec, graph *wire.Pipeline, records int64, stdin *desc.InputFile) (*Plan, error) {
 	return (&Plan{Spec: s, Graph: graph, firstRecords: records, stdin: stdin}).make(ctx)
 }

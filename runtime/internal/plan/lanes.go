@@ -9,7 +9,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
-// mostLanes bounds the scratch space of a task, in which each lane may park a section.
+// mostLanes bounds the temporary files of a task, since each lane may keep a section's batches in one.
 const mostLanes = 16
 
 // HasSections reports whether a map task cuts a file into sections, for several mappers.
@@ -18,7 +18,8 @@ func (s *Stage) HasSections(task int) bool {
 	return isPipeline && slices.ContainsFunc(s.Maps[task].Splits, func(split desc.Split) bool { return split.File.HasSections() })
 }
 
-// decodesOnItsOwnCore reports whether a pipeline has files to cut into sections, and so few that each decoder has a mapper beside it.
+// decodesOnItsOwnCore reports whether a pipeline has files to cut into sections, and so few of them that each file can
+// have one worker for its decoder and another for a mapper.
 func (p *Plan) decodesOnItsOwnCore(workers int) bool {
 	streams := 0
 	for f := range p.Files() {
@@ -29,8 +30,8 @@ func (p *Plan) decodesOnItsOwnCore(workers int) bool {
 	return streams > 0 && 2*streams <= workers && slices.ContainsFunc(p.Graph.Nodes, func(n wire.Node) bool { return n.Kind == wire.Read })
 }
 
-// withLongSlots doubles the slots, if the memory allows, so that a pause of the mapper does not stop the decoder at once.
-// With every core busy, they would only miss the cache.
+// withLongSlots doubles the size of the slots if the memory allows, so that a pause of the mapper does not stop the
+// decoder at once. It is not used when every core is busy, since longer slots would then only miss the CPU's cache.
 func (n needs) withLongSlots(b Budget) Budget {
 	n.slotDoublings = 1
 	if long, fits := n.share(b.Memory, b.Workers); fits && long.Limits.Workspace >= 4*goodWorkspace && long.ForTables == b.ForTables {
@@ -39,12 +40,12 @@ func (n needs) withLongSlots(b Budget) Budget {
 	return b
 }
 
-// laneCost is the memory of one more mapper, and of a buffer through which its input or its output is parked.
+// laneCost is the memory of one more mapper, and of a buffer for the temporary file that holds its input or its output.
 func laneCost(l desc.Limits) int64 {
 	return l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+wire.Slots*l.SlotSize)
 }
 
-// beside returns the stages that read files side by side with one, and that one too.
+// beside returns the stages of s's wave, which read their files at the same time. They include s.
 func (s *Stage) beside() []*Stage {
 	if s.wave == nil {
 		return []*Stage{s}
@@ -59,7 +60,8 @@ func (s *Stage) bytesOfWave() (bytes int64) {
 	return bytes
 }
 
-// withLanes lets the tasks of a stage, and of those beside it, run a mapper for each worker whose share of their input they have.
+// withLanes lets a large task of a stage run several mappers. The input of the stage's wave is divided evenly among the
+// workers, and a task gets one lane for each such share that it reads.
 func (b Budget) withLanes(l desc.Limits, s *Stage) desc.Limits {
 	var largest int64
 	for _, other := range s.beside() {
@@ -90,7 +92,8 @@ func (b Budget) withLanes(l desc.Limits, s *Stage) desc.Limits {
 	if tasks+further <= b.Workers {
 		return with
 	}
-	// Other tasks keep those workers busy at first. There are fewer further mappers than workers, so each workspace pays for one.
+	// Other tasks keep those workers busy at first, so their memory is not free. There are fewer extra mappers than
+	// workers, so each workspace gives up the memory for one.
 	with.Workspace -= int(laneCost(l))
 	if int64(with.Workspace) < max(goodWorkspace, s.Shuffle.SortBuffer, int64(s.Shuffle.MergeFactor)*spill.ReaderMemory) {
 		return l

@@ -12,7 +12,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// list finds the files and the splits of one of the spec's stages, and guesses at its size, which the budget needs before anything runs.
+// list finds the files and the splits of one of the spec's stages, and estimates the stage's size, which the budget
+// needs before anything runs.
 func (p *Plan) list(ctx context.Context, s *spec.Stage) (*Stage, error) {
 	stage := &Stage{Stage: s, trial: p.firstRecords > 0, Files: make([][]desc.InputFile, len(s.Inputs)), reading: make([]desc.ReadOptions, len(s.Inputs))}
 	var sources []*Stage
@@ -26,7 +27,7 @@ func (p *Plan) list(ctx context.Context, s *spec.Stage) (*Stage, error) {
 	p.addSources(stage, sources)
 	stage.sortMaps()
 	stage.chooseReduces(stage.expanded, p.bytesPerTask(stage.expanded))
-	// The windows are chosen here, so that they are aligned with the splits.
+	// The sample's windows are chosen here, so that Align treats them together with the splits.
 	hasRanges := slices.ContainsFunc(p.Graph.Nodes, func(n wire.Node) bool { return n.Spread == wire.ByRange && specIndex(p.Spec, &n) == len(p.Listed) })
 	if hasRanges && (stage.Reduces > 1 && !stage.trial || sources != nil && s.ReduceTasks == spec.Auto) {
 		stage.Samples = stage.SampleReads()
@@ -61,7 +62,7 @@ func (p *Plan) listFiles(ctx context.Context, s *Stage, i int) error {
 	return err
 }
 
-// expanded guesses at the bytes of the records in a task's splits.
+// expanded estimates the size of a task's splits after decompression.
 func (m Map) expanded() (bytes int64) {
 	for _, split := range m.Splits {
 		bytes += split.Expanded()
@@ -69,7 +70,7 @@ func (m Map) expanded() (bytes int64) {
 	return bytes
 }
 
-// toRead is expanded, but takes Parquet as it is stored, since a pipeline seldom reads all its columns.
+// toRead is like expanded, but counts Parquet at its stored size, since a pipeline seldom reads all its columns.
 func (m Map) toRead() (bytes int64) {
 	for _, split := range m.Splits {
 		bytes += bytesToRead(split)
@@ -86,9 +87,10 @@ func bytesToRead(s desc.Split) int64 {
 
 func (s *Stage) mapTasks() int64 { return int64(len(s.Maps)) + s.unbuilt }
 
-// addSources guesses at a map task for each last task of the stages that s reads, and that each passes on as much as
-// it reads, so that their sizes add up. Rounds of self-joins would double that guess without end. They show as more
-// paths than the stages have inputs, and then only the largest source counts.
+// addSources estimates the tasks and the size of a stage that reads earlier stages. It assumes one map task for each
+// task in the last phase of each source, and that each source passes on as much as it reads, so that the sizes add up.
+// Repeated self-joins would double that estimate with every stage. They are recognized by having more paths through the
+// stages than the stages have inputs, and then only the largest source counts.
 func (p *Plan) addSources(s *Stage, sources []*Stage) {
 	const mostPaths = 1 << 30
 	var sum, largest int64

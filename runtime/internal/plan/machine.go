@@ -29,7 +29,8 @@ func ThisMachine() (Machine, error) {
 	return Machine{Cores: runtime.GOMAXPROCS(0), Memory: memory, OpenFiles: int(min(files.Cur, 1<<20))}, err
 }
 
-// PodResources returns the workers, the CPU and the memory of a pod. Each that the spec leaves out follows from the others.
+// PodResources returns the workers, the CPU and the memory of a pod. Any that the spec leaves out is derived from the
+// others.
 func PodResources(s *spec.Spec) (workers int, cpu string, memory int64) {
 	workers, cpu, memory = s.Runtime.Workers, s.Kubernetes.CPU, s.Runtime.Memory
 	if workers <= 0 {

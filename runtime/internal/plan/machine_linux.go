@@ -18,9 +18,9 @@ func memoryAllowed() (int64, error) {
 	return cgroupLimit(os.DirFS("/"), int64(info.Totalram)*int64(info.Unit)), nil
 }
 
-// cgroupLimit lowers memory to the least limit of this process's cgroup and those above it, in either version.
+// cgroupLimit lowers memory to the smallest limit of this process's cgroup and its ancestors, in cgroup v1 or v2.
 func cgroupLimit(root fs.FS, memory int64) int64 {
-	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // none means no limit
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // without this file there is no limit
 	for line := range strings.Lines(string(groups)) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(fields) < 3 {

@@ -9,10 +9,10 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// packBeyond is how many small files each get a task of their own, as in Hadoop.
+// packBeyond is the number of small files up to which each gets a task of its own, as in Hadoop.
 const packBeyond = 256
 
-// pack groups splits into tasks. Only neighbours share one, so values keep their input order.
+// pack groups splits into tasks. Only neighbouring splits share a task, so values keep their input order.
 func pack(in spec.Input, splits []desc.Split) (packs [][]desc.Split) {
 	if in.Ranges == nil {
 		return packBeyondCount(in, splits, packBeyond)
@@ -23,7 +23,7 @@ func pack(in spec.Input, splits []desc.Split) (packs [][]desc.Split) {
 	return packs
 }
 
-// packBeyondCount packs small files only if there are more than so many.
+// packBeyondCount packs the small files only if there are more than count of them.
 func packBeyondCount(in spec.Input, splits []desc.Split, count int) [][]desc.Split {
 	p := packer{dir: in.Dir, mostBytes: in.SplitSize()}
 	small := 0
@@ -32,7 +32,7 @@ func packBeyondCount(in spec.Input, splits []desc.Split, count int) [][]desc.Spl
 			small++
 		}
 	}
-	// Few files are better in small packs, which keep the cores busy and a rerun short.
+	// A moderate number of files gets small packs, which keep all cores busy and make a rerun short.
 	p.mostFiles = 128
 	if small > 4096 {
 		p.mostFiles = 4096
@@ -59,8 +59,8 @@ func (p *packer) isSmall(s desc.Split) bool {
 	return s.Length == s.File.Size && s.Expanded() < p.mostBytes/2
 }
 
-// cut cuts a row of files before the one whose path has the least hash, and so on until each
-// pack is small enough. A new file moves no cut that is more than a full pack away from it.
+// cut divides a sequence of files before the one whose path has the smallest hash, and does the same with both halves
+// until each pack is small enough. So a new file moves no boundary that is more than a full pack away from it.
 func (p *packer) cut(row []desc.Split, hashes []uint64) {
 	var bytes int64
 	for _, s := range row {
@@ -74,7 +74,7 @@ func (p *packer) cut(row []desc.Split, hashes []uint64) {
 		sum := sha256.Sum256([]byte(strings.TrimPrefix(s.File.Path, p.dir)))
 		hashes = append(hashes, binary.BigEndian.Uint64(sum[:]))
 	}
-	least := len(row) / 2 // where a tie goes, if one file is listed many times
+	least := len(row) / 2 // a tie, as when one file is listed many times, cuts in the middle
 	for i := 1; i < len(row); i++ {
 		if hashes[i] < hashes[least] {
 			least = i

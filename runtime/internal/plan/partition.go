@@ -12,7 +12,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// partition decides how a stage's maps share their records out.
+// partition chooses the number of a stage's reduce tasks. For a join it also chooses the hot keys, and whether to use
+// hash tables.
 func (p *Plan) partition(s *Stage, results Results) {
 	if s.Piece.Kept != nil {
 		s.Kept = p.facts.output(*s.Piece.Kept).Phase
@@ -26,7 +27,7 @@ func (p *Plan) partition(s *Stage, results Results) {
 		var records int64
 		records, bytes = results.size(inputs...)
 		if keys, known := results.keys(inputs); n.Folds && known {
-			const usualAggregate, usualPartial, usualValues = 128, 32, 16 << 10 // bytes, with its key
+			const usualAggregate, usualPartial, usualValues = 128, 32, 16 << 10 // bytes, including the key
 			bytes = keys * usualAggregate
 			if n.KeepsValues {
 				bytes = min(keys*usualValues, max(bytes, p.readBytes()))
@@ -45,9 +46,10 @@ func (p *Plan) partition(s *Stage, results Results) {
 	}
 }
 
-// chooseHashed spares a join's sides the sort, if one of them can be cut into tables that any budget has room for.
+// chooseHashed makes a join use hash tables in place of the sort, if one of its sides can be partitioned into tables
+// that fit in any budget.
 func (s *Stage) chooseHashed(kind wire.JoinKind, results Results, inputs []Output) {
-	const mostTasks = 1024 // more would each read too little of each map output
+	const mostTasks = 1024 // with more, each task would read too little of each map output
 	var sizes [2]int64
 	for _, o := range inputs {
 		sizes[o.Port().Number] += lookup.Size(results.size(o))
@@ -75,7 +77,7 @@ func (p *Plan) readBytes() (bytes int64) {
 	return bytes
 }
 
-// hotKeys finds the keys of a join that have more than half a task's share of its bytes.
+// hotKeys finds the keys of a join that have more than half of one task's even share of the join's bytes.
 func (r Results) hotKeys(kind wire.JoinKind, s *Stage, inputs []Output, total int64) (hot []desc.HotKey) {
 	weights := map[uint64][2]int64{}
 	for _, o := range inputs {
@@ -91,7 +93,9 @@ func (r Results) hotKeys(kind wire.JoinKind, s *Stage, inputs []Output, total in
 			}
 		}
 	}
-	// A left join's copied rows count on a match, which only the stored rows prove, and only for this round of a loop.
+	// If the right rows are spread, the left rows are copied to every task. A left join can allow that only if each
+	// copy is sure to find a match. A sample does not prove that, and the rows of one round do not prove it for a
+	// loop's later rounds.
 	mayDealRight := kind == wire.Inner || kind == wire.Outer && s.Piece.Later == nil && s.Piece.Samples == nil
 	share := float64(total) / float64(2*s.Reduces)
 	for _, hash := range slices.Sorted(maps.Keys(weights)) {

@@ -21,10 +21,10 @@ type Phase struct {
 	Kind    desc.Kind
 	Tasks   int
 	Needs   []*Phase
-	Takes   []Output       // from those
+	Takes   []Output       // what its tasks read of the phases in Needs
 	Retired bool           // see Plan.RetireAfter
-	prefix  string         // of its tasks' ids
-	told    []planner.Size // to the planner, by sink
+	prefix  string         // the start of its tasks' ids
+	told    []planner.Size // the size of each sink's output, as it was reported to the planner
 }
 
 // A Task is one task of a phase.
@@ -33,7 +33,8 @@ type Task struct {
 	Number int
 }
 
-// addStage gives a stage a sample if it may have range partitions, then its maps, then its reduces. One that only samples has no more.
+// addStage adds a stage with its phases: a sample if it may have range partitions, then its maps, then its reduces. A
+// stage that samples for sizes has only the sample.
 func (p *Plan) addStage(s *Stage) {
 	oneOfSeveral := p.pieces > 0 || !p.Planner.Done()
 	p.facts.stages[s.number], p.pieces = s, p.pieces+1
@@ -109,7 +110,7 @@ func (p *Plan) Current(yield func(*Phase) bool) {
 	}
 }
 
-// Tasks yields every task of those.
+// Tasks yields every task of the phases that are not retired.
 func (p *Plan) Tasks(yield func(Task) bool) {
 	for ph := range p.Current {
 		for number := range ph.Tasks {
@@ -120,7 +121,7 @@ func (p *Plan) Tasks(yield func(Task) bool) {
 	}
 }
 
-// Segment returns what the phase runs of the graph.
+// Segment returns the part of the graph that the phase runs.
 func (ph *Phase) Segment() *wire.Segment {
 	if ph.Kind == desc.Reduce {
 		return ph.Stage.Piece.Reduce
@@ -133,7 +134,7 @@ func (ph *Phase) WritesParts() bool {
 	return slices.ContainsFunc(ph.Segment().Sinks, func(sink wire.Sink) bool { return sink.Kind == wire.ToPart })
 }
 
-// Sides yields the stage's sides, by name.
+// Sides yields the side files and lookup tables that the stage reads from earlier stages, sorted by name.
 func (ph *Phase) Sides(yield func(string, Output) bool) {
 	for _, name := range slices.Sorted(maps.Keys(ph.Stage.Sides)) {
 		if !yield(name, ph.Stage.Sides[name]) {
@@ -149,7 +150,8 @@ func (ph *Phase) sideOutputs() (outputs []Output) {
 	return outputs
 }
 
-// Shared returns the files that every task of the phase reads: what it merges, and then its sides.
+// Shared returns the files that every task of the phase reads: the map outputs that it merges, and then its side files
+// and lookup tables.
 func (ph *Phase) Shared() (files []Upstream) {
 	outputs := ph.sideOutputs()
 	if ph.Kind == desc.Reduce {
@@ -223,7 +225,7 @@ func (t Task) Reads() []desc.Read {
 	return nil
 }
 
-// Splits yields the splits of those reads.
+// Splits yields the splits of the task's Reads.
 func (t Task) Splits(yield func(desc.Split) bool) {
 	for _, read := range t.Reads() {
 		for _, s := range read.Splits {

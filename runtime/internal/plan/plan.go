@@ -18,20 +18,20 @@ type Plan struct {
 	Spec    *spec.Spec
 	Graph   *wire.Pipeline
 	Planner *planner.Planner // for reading
-	Listed  []*Stage         // the spec's own stages, with their files, their splits and a guess at their size, but no phases
+	Listed  []*Stage         // the spec's own stages, with their files, splits and estimated size, but no phases
 	Stages  []*Stage
-	Phases  []*Phase // each after those it needs
+	Phases  []*Phase // each comes after the phases that it needs
 	// EmptyInputs says, for each input that has no file, why that is.
 	EmptyInputs []string
 
 	facts          facts
-	pieces         int   // how many the planner has cut
-	firstForgotten int   // the number of a stage, or 0
-	firstRecords   int64 // if not 0, only so many records of each input are read
+	pieces         int   // how many stages the planner has returned
+	firstForgotten int   // the number of the first forgotten stage, or 0
+	firstRecords   int64 // if not 0, only this many records of each input are read
 	stdin          *desc.InputFile
-	warnings       []string // of the listing
-	memory         int64    // of the driver
-	counted        int64    // map tasks: see admit
+	warnings       []string // from listing the input
+	memory         int64    // the driver's memory, which limits the number of tasks
+	counted        int64    // how many map tasks have been counted: see admit
 }
 
 // A Stage is one stage's tasks.
@@ -40,38 +40,38 @@ type Stage struct {
 	Files   [][]desc.InputFile // for each input
 	Maps    []Map              // the largest first
 	Reduces int
-	Bytes   int64             // of its files, as they lie on disk
+	Bytes   int64             // the size of its files as they are stored
 	Sources [][]Output        // for each input, what it reads of earlier stages
 	Sides   map[string]Output // what all its tasks read whole: side files by name, or tables by node
 	Samples []desc.Read       // what to map to find range boundaries, if it needs them
-	Guessed bool              // its numbers of tasks follow from results that are not made yet
+	Guessed bool              // its numbers of tasks depend on results that are not made yet
 
-	Piece     *planner.Stage // what it runs of the graph
-	Source    *wire.Node     // where its maps start; empty if they pass records on as they are
-	Kept      *Phase         // whose outputs the reduce tasks read before those of the stage's own maps
+	Piece     *planner.Stage // the stage as the planner cut it from the graph
+	Source    *wire.Node     // the node where its maps start; empty if they pass records on unchanged
+	Kept      *Phase         // an earlier phase whose shuffled output the reduce tasks read before that of the stage's own maps
 	HotKeys   []desc.HotKey
 	Hashed    desc.Hashed
 	Numbered  bool // what a map task makes depends on its number
 	Forgotten bool // see Plan.Forget
 
-	listing  *Stage   // in Plan.Listed
-	number   int      // as the planner counts
-	ahead    bool     // it was chosen before the stages before it had run
-	wave     []*Stage // of a pipeline: those that read files side by side, if it is one of them
+	listing  *Stage   // the stage in Plan.Listed that has its files
+	number   int      // the planner's number for it
+	ahead    bool     // it was planned before the preceding stages had run
+	wave     []*Stage // the stages of a pipeline that read files at the same time as this one, if it reads any
 	unsized  bool     // see Plan.Resize
 	phases   map[desc.Kind]*Phase
-	reading  []desc.ReadOptions // for each input, but for the limits
+	reading  []desc.ReadOptions // for each input, without the budget's limits
 	trial    bool
-	expanded int64 // a guess at the bytes of its records
-	paths    int   // that lead to it from the stages that read only files
-	unbuilt  int64 // map tasks that a listing counts, and does not have in Maps
+	expanded int64 // the estimated size of its records, uncompressed
+	paths    int   // how many paths lead to it from the stages that read only files: see addSources
+	unbuilt  int64 // map tasks that the listing has counted, but left out of Maps
 }
 
 // Round returns the stage's round in a loop, from 1, or else 0.
 func (s *Stage) Round() int { return s.Piece.Round }
 
-// Declared reports whether the stage is one of the spec's own, and not cut from a plugin's steps.
-// Such a stage keeps Hadoop's names for its parts, and the first release's keys.
+// Declared reports whether the stage is one of the spec's own, and not cut from a plugin's steps. Such a stage has
+// Hadoop's names for its parts, and the same data keys as in the first release.
 func (s *Stage) Declared() bool { return s.Source.Kind == wire.Mappers }
 
 // ReadsRecords reports whether the stage maps records that the user knows, and not rows that a pipeline has stored.
@@ -81,8 +81,8 @@ func (s *Stage) ReadsRecords() bool { return s.Declared() || s.Source.Kind == wi
 type Map struct {
 	desc.Read
 	Bytes int64
-	Rank  int        // in input order
-	From  []Upstream // if its input is a stage
+	Rank  int        // the task's position in input order
+	From  []Upstream // the runs that it reads, if its input is a stage
 }
 
 // Make lists the input and plans the tasks of a spec's own stages.

@@ -9,10 +9,11 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A range of folders moves every night. So that the cache still has the other days, a folder's tasks depend on that folder
-// alone, and their number of partitions changes only in a few long steps.
+// A job with input.range reads a window of folders that moves from one run to the next, as by a day every night. So
+// that the cache can reuse the work on the folders that stay, a folder's tasks depend on that folder alone, and the
+// number of partitions takes only a few values.
 const (
-	rangedSplitSize  = planner.TaskBytes / 2 // of a pipeline
+	rangedSplitSize  = planner.TaskBytes / 2 // for a pipeline
 	rangedPackBeyond = 32
 )
 
@@ -25,7 +26,8 @@ func (s *Stage) readsRange() bool {
 	return false
 }
 
-// steadyReduceTasks changes less often with the input than reduceTasks, since another number maps every folder again.
+// steadyReduceTasks is like reduceTasks, but changes less often as the input grows, since a new number of partitions
+// means that every folder is mapped again.
 func steadyReduceTasks(bytes int64) int {
 	const gibibyte = 1 << 30
 	switch {
@@ -37,7 +39,7 @@ func steadyReduceTasks(bytes int64) int {
 	return reduceTasks(bytes, planner.TaskBytes)
 }
 
-// byRangedFolder cuts splits wherever the innermost folder that a range names changes.
+// byRangedFolder groups neighbouring splits by their folder, at the deepest level that one of the ranges names.
 func byRangedFolder(ranges []spec.Range, splits []desc.Split) (groups [][]desc.Split) {
 	folderOf := func(s desc.Split) string {
 		end := 0

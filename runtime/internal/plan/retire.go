@@ -6,8 +6,8 @@ import (
 	"github.com/mrt/mrt/internal/planner"
 )
 
-// Forget drops finished stages that nothing has yet to read, so that a plan does not grow with the rounds of a loop.
-// The phases after them move up.
+// Forget drops finished stages that no task still has to read, so that a plan does not grow with the rounds of a loop.
+// The later phases are renumbered.
 func (p *Plan) Forget(stages []*Stage) {
 	for _, s := range stages {
 		if p.firstForgotten == 0 || s.number < p.firstForgotten {
@@ -27,8 +27,9 @@ func (p *Plan) Forget(stages []*Stage) {
 	}
 }
 
-// RetireAfter takes back the stages whose choice may have followed from the results of one, which are to be made again, and
-// all after a forgotten one. Their phases keep their places. It returns the first of those, or 0 if there is none.
+// RetireAfter is for a stage whose results are to be made again. It retires the later stages whose planning may have
+// depended on those results, and every stage after a forgotten one. Retired phases keep their indexes. It returns the
+// index of the first retired phase, or 0 if there is none.
 func (p *Plan) RetireAfter(redone *Stage) (first int) {
 	number := p.firstForgotten
 	at := slices.IndexFunc(p.Stages, func(s *Stage) bool { return s.number > redone.number && !s.ahead })
@@ -41,10 +42,10 @@ func (p *Plan) RetireAfter(redone *Stage) (first int) {
 	return p.retire(number)
 }
 
-// Rewind takes back all stages after the first that was forgotten, so that this one is planned next.
+// Rewind retires every stage after the first forgotten one, so that the forgotten stage is planned next.
 func (p *Plan) Rewind() { p.retire(p.firstForgotten) }
 
-// retire takes back the stages from one of the planner's numbers on, and returns the first of their phases.
+// retire retires the stages from the given planner's number on, and returns the index of their first phase.
 func (p *Plan) retire(number int) (first int) {
 	p.Stages = slices.DeleteFunc(p.Stages, func(s *Stage) bool { return s.number >= number })
 	first = p.Stages[len(p.Stages)-1].LastPhase().Index + 1
@@ -54,7 +55,7 @@ func (p *Plan) retire(number int) (first int) {
 	p.Planner, p.pieces = planner.New(p.Graph, &p.facts, p.Spec.Pipeline.LookupSize), number
 	p.facts.recalling, p.firstForgotten = true, 0
 	for range number {
-		_, _ = p.Planner.Next() // it chose these before, from the same facts
+		_, _ = p.Planner.Next() // it cannot fail, since it made these choices before from the same facts
 	}
 	p.facts.recalling = false
 	return first

@@ -6,7 +6,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// SampleWindows returns in how many places the input is sampled.
+// SampleWindows returns at how many positions the input is sampled.
 func (s *Stage) SampleWindows() int64 { return desc.SampleWindows(s.Reduces) }
 
 func covers(read desc.Read, bytes int64) bool {
@@ -18,10 +18,10 @@ func covers(read desc.Read, bytes int64) bool {
 	return bytes == 0
 }
 
-// SampleReads chooses what to map in order to find range boundaries: short windows, one at a
-// seeded place in each equal share of the input. A file that cannot be entered in the middle
-// gives its beginning instead. Unless the windows cover an input, all its files follow them with a
-// limit of 0, for a sample that has to look further.
+// SampleReads chooses what to map in order to find range boundaries: one short window at a seeded random position in
+// each equal share of the input. A file that cannot be split gives its beginning instead. Unless the windows cover an
+// input, they are followed by all its files with a limit of 0, which the sample reads only if the windows give too few
+// records.
 func (s *Stage) SampleReads() []desc.Read {
 	const window = desc.SampleWindow
 	share := max(s.Bytes/s.SampleWindows(), window)
@@ -29,7 +29,7 @@ func (s *Stage) SampleReads() []desc.Read {
 	var reads []desc.Read
 	for i, files := range s.Files {
 		read := desc.Read{Input: i}
-		var start, next, taken int64 // in the input's bytes, file after file
+		var start, next, taken int64 // offsets in the concatenation of the input's files
 		for f := range files {
 			file := &files[f]
 			for end := start + file.Size; next < end; {

@@ -15,13 +15,13 @@ import (
 // Results finds the result of a task, or nil if it has none.
 type Results func(Task) *desc.Result
 
-// An Output is one file of each task of a phase: what one of its sinks took.
+// An Output is what one sink of a phase received. It has one file for each task.
 type Output struct {
 	*Phase
 	Sink int
 }
 
-// An Upstream is one task's file of an [Output].
+// An Upstream is one task's file of a [SinkOutput].
 type Upstream struct {
 	Task
 	Sink int
@@ -44,7 +44,8 @@ func (o Output) filesOf(tasks []Task) []Upstream {
 // File returns what a finished task's result says of the file.
 func (r Results) File(u Upstream) desc.ResultFile { return r(u.Task).Sink(u.Sink) }
 
-// size returns the records and the bytes of some outputs. Until they are made, it guesses that a stage passes on as much as it reads.
+// size returns the records and the bytes of some outputs. For a task that has no result yet, it assumes that the stage
+// passes on as much as it reads.
 func (r Results) size(outputs ...Output) (records, bytes int64) {
 	for _, o := range outputs {
 		for _, u := range o.filesOf(o.All()) {
@@ -67,7 +68,8 @@ func (r Results) sizeOf(u Upstream) (records, bytes int64) {
 	return f.Records, cmp.Or(f.Raw, min(f.Records, 1)*f.Size) // the first release noted only the stored size
 }
 
-// bytesPerTask returns what a task should take of so many bytes. The stages of a spec keep Hadoop's size.
+// bytesPerTask returns how many bytes one task should read, given the total. The stages of a spec keep Hadoop's fixed
+// size.
 func (p *Plan) bytesPerTask(total int64) int64 {
 	if p.Spec.Pipeline.Plugin == "" {
 		return planner.TaskBytes
@@ -75,21 +77,24 @@ func (p *Plan) bytesPerTask(total int64) int64 {
 	return planner.BytesPerTask(total)
 }
 
-// reduceTasks gives each task at most so much of the input. A power of two changes seldom as the input grows. Each task reads
-// from every map, so beyond 1,024 they grow to 1 GiB, and then their number doubles whenever the input has grown fourfold.
+// reduceTasks returns a number of tasks that gives each at most perTask bytes. It is a power of two, so that it seldom
+// changes as the input grows. Every reduce task reads from every map task, so the number stays at 1,024 until each task
+// has 1 GiB, and from then on doubles whenever the input has grown fourfold.
 func reduceTasks(bytes, perTask int64) int {
 	const many, tebibyte, most = 1024, 1 << 40, 1 << 16
 	doublings := func(each int64) int { return bits.Len64(uint64(max(bytes-1, 0) / each)) }
 	return min(1<<doublings(perTask), many<<((doublings(tebibyte)+1)/2), most)
 }
 
-// mapGrowth returns by what power of two to enlarge map tasks of some size, so that the shuffle of so many bytes needs few reads.
+// mapGrowth returns the power of two by which to enlarge map tasks of each bytes, so that shuffling the given bytes
+// does not take too many small reads.
 func mapGrowth(bytes, each int64) int64 {
 	most := int64(max(8192, 2*reduceTasks(bytes, planner.TaskBytes)))
 	return 1 << bits.Len64(uint64(max(bytes-1, 0)/each/most))
 }
 
-// Resize gives a stage that was planned ahead of those it reads its final tasks, once those have finished.
+// Resize gives a stage its final tasks, if it was planned before the stages that it reads had run. Those must have
+// finished.
 func (p *Plan) Resize(s *Stage, results Results) {
 	if s.unsized {
 		s.unsized = false
@@ -122,8 +127,9 @@ func (p *Plan) size(s *Stage, results Results) {
 	p.partition(s, results)
 }
 
-// packs reports whether the readers of a declared stage's output may join its runs. A count of tasks that the
-// user set carries on, and so does one from a small input, so that the first release's results stay of use.
+// packs reports whether one map task may read several runs of a declared stage's output. Otherwise each run gets a task
+// of its own. That is so if the user set the number of tasks, and for a small input, so that the first release's
+// results can still be reused.
 func (o Output) packs() bool {
 	return o.Stage.ReduceTasks <= 0 && o.Stage.listing.expanded > planner.TaskBytes
 }
@@ -139,7 +145,8 @@ func (s *Stage) addSplits(input int) {
 			continue
 		}
 		s.Maps, s.Bytes = append(s.Maps, m), s.Bytes+m.Bytes
-		if !s.trial { // which reads only the first records of its splits
+		if !s.trial {
+			// A trial reads only the first records of its splits.
 			s.expanded += m.expanded()
 		}
 	}
@@ -162,7 +169,8 @@ func (s *Stage) followSource(input int, source Output) {
 	}
 }
 
-// pack adds at least one map task for an input. Each reads neighbouring runs of up to so many bytes, or one that is larger.
+// pack adds at least one map task for an input that is a stage. Each task reads neighbouring runs of up to limit bytes
+// in all, or one run that is larger.
 func (s *Stage) pack(input int, results Results, limit int64) {
 	next := func() *Map {
 		s.Maps = append(s.Maps, Map{Read: desc.Read{Input: input}, Rank: len(s.Maps)})
@@ -186,7 +194,7 @@ func (s *Stage) sortMaps() {
 	slices.SortStableFunc(s.Maps, func(a, b Map) int { return cmp.Compare(b.Bytes, a.Bytes) })
 }
 
-// chooseReduces sets the number of reduce tasks for so many bytes, unless the spec has.
+// chooseReduces sets the number of reduce tasks for that many bytes, unless the spec has set it.
 func (s *Stage) chooseReduces(bytes, perTask int64) {
 	if s.Reduces = s.ReduceTasks; s.Reduces == spec.Auto && s.readsRange() {
 		s.Reduces = steadyReduceTasks(bytes)
@@ -194,12 +202,13 @@ func (s *Stage) chooseReduces(bytes, perTask int64) {
 		s.Reduces = reduceTasks(bytes, perTask)
 	}
 	if s.Shuffle.Partitioner == spec.ByRange && s.trial {
-		s.Reduces = min(s.Reduces, 1) // the ranges would only be joined again
+		s.Reduces = min(s.Reduces, 1) // a trial's ranges would only be concatenated again
 	}
 }
 
-// joinTasks gives the neighbouring splits of a small input to one task, if an aggregate has so few rows for each key that smaller
-// tasks would spend much of their time on partial aggregates. With hardly any rows to fold, the size does not matter.
+// joinTasks merges neighbouring map tasks of a small input, if an aggregate has so few rows for each key that small
+// tasks would spend much of their time on partial aggregates. It does nothing if keys hardly repeat, since larger tasks
+// would then fold no more.
 func (s *Stage) joinTasks(rowsPerKey int64) {
 	const leastTasks, wantedRowsPerKey = 4, 12
 	tasks := max(rowsPerKey/wantedRowsPerKey, leastTasks, s.toRead()/planner.TaskBytes+1)

@@ -9,8 +9,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// admit reports whether the memory may hold so many more map tasks. If not, the stage only counts
-// them, so that the refusal takes little memory and can still say how much would do.
+// admit reports whether the driver's memory can hold that many more map tasks. If not, the stage only counts them, so
+// that refusing the job takes little memory and can still say how much would be enough.
 func (p *Plan) admit(s *Stage, tasks int64) bool {
 	p.counted += tasks
 	if p.counted <= p.memory/taskCost {
@@ -24,7 +24,8 @@ func (p *Plan) admit(s *Stage, tasks int64) bool {
 func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]desc.Split, err error) {
 	in, files := s.Inputs[i], s.Files[i]
 	o := s.Options(i, desc.Limits{MaxRecord: maxRecord(p.Spec.Runtime, p.memory), DecodeMemory: decodeMemory(p.memory)})
-	if in.SplitSize() == planner.TaskBytes && in.SplitMax > in.BlockSize && s.ReduceTasks != 0 { // or else the user has chosen
+	if in.SplitSize() == planner.TaskBytes && in.SplitMax > in.BlockSize && s.ReduceTasks != 0 {
+		// The user has not chosen a split size.
 		var bytes, toRead int64
 		for f := range files {
 			whole := desc.Split{File: &files[f], Length: files[f].Size}
@@ -34,7 +35,8 @@ func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]desc.Split
 		if in.Ranges != nil && p.Spec.Pipeline.Plugin != "" {
 			each = rangedSplitSize
 		}
-		if in.Format == spec.Parquet { // whose splits are measured before compression
+		if in.Format == spec.Parquet {
+			// Parquet's splits are measured by their uncompressed size.
 			each = min(2*each, planner.TaskBytes)
 		}
 		in.BlockSize = each * mapGrowth(bytes, in.BlockSize)

@@ -9,13 +9,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// yieldWindows returns what a sample for sizes reads: the start of one map task, chosen by a fixed seed, in each equal share of them.
-// User code runs twice on those records, in one task, so they grow only with the root of the input. That is enough to meet repeated keys.
+// yieldWindows returns what a sample for sizes reads: the start of one map task, chosen with a fixed seed, in each
+// equal share of the tasks. One task reads all the windows, and user code runs on their records twice, so their size
+// grows only with the square root of the input. That is enough to meet repeated keys.
 func (s *Stage) yieldWindows() (reads []desc.Read) {
 	const leastWindows, mostWindows, longestWindow = 4, 64, 1 << 20
 	maps := slices.SortedFunc(slices.Values(s.Maps), func(a, b Map) int { return a.Rank - b.Rank })
 	windows := min(max(len(maps)/8, leastWindows), mostWindows, len(maps))
-	if !s.Piece.ForJoin { // an aggregate asks only whether keys repeat, which any place shows
+	if !s.Piece.ForJoin {
+		// An aggregate only needs to know whether keys repeat, which one window shows.
 		windows = 1
 	}
 	window := min(int64(16*math.Sqrt(float64(s.toRead())))/int64(windows), longestWindow)
@@ -44,7 +46,7 @@ func (s *Stage) toRead() (bytes int64) {
 	return bytes
 }
 
-// estimate scales what a sample gave to a sink up to all of its input.
+// estimate extrapolates what one sink got from a sample to the whole input.
 func (r Results) estimate(u Upstream) desc.Yield {
 	result := r(u.Task)
 	y, scale := result.Yields[u.Sink], max(float64(u.Stage.toRead())/float64(max(result.Sampled, 1)), 1)
@@ -70,7 +72,7 @@ func (r Results) profileOf(u Upstream) desc.Profile {
 	return r.File(u).Profile
 }
 
-// describe tells the planner of an output.
+// describe returns the size of an output, for the planner.
 func (r Results) describe(o Output) (size planner.Size) {
 	size.Records, size.Bytes = r.size(o)
 	if profile, known := r.keyProfile([]Output{o}); known {
@@ -89,7 +91,8 @@ func (r Results) keys(outputs []Output) (keys int64, known bool) {
 	return profile.Keys(), known
 }
 
-// keyProfile merges the least hashes of some outputs. They are not known of a task that has yet to run, nor of a run that kept none.
+// keyProfile merges the smallest key hashes of some outputs. They are not known if a task has yet to run, or if a run
+// kept no hashes.
 func (r Results) keyProfile(outputs []Output) (all desc.Profile, known bool) {
 	for _, o := range outputs {
 		for _, u := range o.filesOf(o.All()) {

@@ -2,7 +2,7 @@ package sched
 
 import "slices"
 
-// forget drops some phases, and numbers the others anew.
+// forget drops the phases with some indexes, and renumbers the others.
 func (s *Scheduler) forget(indexes []int) {
 	if s.gap == 0 || indexes[0] < s.gap {
 		s.gap = indexes[0]
@@ -22,7 +22,8 @@ func (s *Scheduler) forget(indexes []int) {
 	s.Phases = kept
 }
 
-// renumber gives a phase its index, and its needs theirs, once the phases with some old indexes are gone.
+// renumber gives a phase its new index, and updates its needs, after the phases with the old indexes in gone have been
+// dropped.
 func (ph *Phase) renumber(index int, gone []int) {
 	ph.index = index
 	for i := range ph.Tasks {
@@ -39,7 +40,8 @@ func (ph *Phase) renumber(index int, gone []int) {
 	ph.Needs = needs
 }
 
-// mustRewind reports whether a phase has lost what only forgotten phases could make again, or what their results follow from.
+// mustRewind reports whether forgotten phases must run again because this phase has lost a result. That is so if it
+// needs their output to make the result again, or if their results were made from the lost one.
 func (ph *Phase) mustRewind() bool {
 	return (ph.needsForgotten || ph.feedsForgotten) && !ph.Complete()
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// Seconds are a time, or a length of time. They are given to the scheduler, which reads no clock.
+// Seconds are a point in time or a duration. The scheduler reads no clock, so it is told the time in these.
 type Seconds = float64
 
 // An Event is something that has happened.
@@ -12,17 +12,18 @@ type Event interface{ event() }
 
 // The events.
 type (
-	// WorkersFree brings workers. The scheduler keeps each until an attempt on it fails with [desc.WorkerLost].
+	// WorkersFree adds workers. The scheduler keeps each until an attempt on it fails with [desc.WorkerLost].
 	WorkersFree struct {
 		Workers []int
-		Node    string // that they are on
+		Node    string // the node that they are on
 	}
-	// Tick says what time it is, from any start, and how many bytes each running attempt has read. Pauses and stragglers are timed by it.
+	// Tick gives the time since some fixed start, and how many bytes each running attempt has read. The scheduler uses
+	// it to time the pauses before retries, and to find stragglers.
 	Tick struct {
 		Now  Seconds
 		Done func(*Attempt) int64
 	}
-	// AttemptEnded has a result or a failure.
+	// AttemptEnded gives the result or the failure of an attempt.
 	AttemptEnded struct {
 		Attempt *Attempt
 		Result  *desc.Result
@@ -30,16 +31,17 @@ type (
 	}
 	// Swapped says that attempts will run other code from now on. The job must be Running or Waiting.
 	Swapped struct {
-		Outdated []TaskID // the tasks that ran, are running or would have run other code
+		Outdated []TaskID // the tasks that ran, are running or would have run the old code
 		Redo     bool
 		Retire   int // if not 0, the phases from this one on are to be planned anew
 	}
 	// Planned answers a [Plan] with more phases, or with none if there are no more.
 	Planned struct{ Shapes []Shape }
-	// Freed has results of which some files were deleted, to take the place of those that the tasks have.
+	// Freed replaces the results of some tasks with copies that say which of their files have been deleted.
 	Freed map[TaskID]*desc.Result
-	// Forgotten lists complete phases, in rising order, whose files are all freed. They are dropped, and later phases move up.
-	// No attempt may be running. A [Swapped] that retires phases must then retire all that came after the first of them.
+	// Forgotten lists, in ascending order, the indexes of complete phases whose files are all freed. The scheduler
+	// drops them, and renumbers the later phases. No attempt may be running. If a later [Swapped] retires phases, it
+	// must retire every phase after the first forgotten one.
 	Forgotten []int
 	// CommitEnded ends the job in State. If Damaged names a result's directory, that result is made again instead.
 	CommitEnded struct {
@@ -73,7 +75,8 @@ type (
 	Delete struct{ Result *desc.Result }
 	// Plan asks for the next phases. A [Planned] must follow, unless the job ends.
 	Plan struct{}
-	// Rewind says that forgotten phases must run again after all. Those that came after the first of them are retired, to be planned anew.
+	// Rewind says that forgotten phases must run again after all. Every phase after the first forgotten one is retired,
+	// and must be planned anew.
 	Rewind struct{}
 	// Commit publishes the output. A [CommitEnded] must follow.
 	Commit struct{}
@@ -83,7 +86,7 @@ type (
 		Outcome Outcome
 		Failure *desc.Failure
 	}
-	// Retry says that a task will run again after so many failures.
+	// Retry says that a task will run again, and how often it has failed.
 	Retry struct {
 		Task     TaskID
 		Failures int
@@ -99,12 +102,12 @@ type (
 		Task TaskID
 		Why  string
 	}
-	// LeaveOut says that a node gets no more attempts, while there are others.
+	// LeaveOut says that a node gets no more attempts, as long as there are other nodes.
 	LeaveOut struct {
 		Node    string
-		Failure *desc.Failure // its last
+		Failure *desc.Failure // the node's last failure
 	}
-	// ReuseEnded says that a phase is trying no more stored results, for now.
+	// ReuseEnded says that a phase has tried all the stored results that it has found so far.
 	ReuseEnded struct{ Phase int }
 	// SwapEffect counts tasks by what a swap means for them.
 	SwapEffect struct {
@@ -136,6 +139,6 @@ const (
 	OutcomeFailed    Outcome = "failed"
 	OutcomeReused    Outcome = "reused"
 	OutcomeCancelled Outcome = "cancelled"
-	OutcomeRepeated  Outcome = "repeated"   // it runs again, and this attempt does not count
+	OutcomeRepeated  Outcome = "repeated"   // the task runs again, and this attempt does not count
 	OutcomeNotReused Outcome = "not reused" // the manifest leaves these out
 )

@@ -12,13 +12,13 @@ const maxStrikes = 3
 // A node is a machine, or a pod, whose workers tend to fail or to lag together.
 type node struct {
 	name    string
-	workers int      // that the scheduler holds, idle or not
-	strikes []TaskID // that failed there since its last success
+	workers int      // how many of its workers the scheduler holds, idle or not
+	strikes []TaskID // the tasks that have failed there since its last success
 	leftOut bool
 	slow    bool // its last attempt was overtaken by a twin
 }
 
-// A pool is the workers, by their nodes.
+// A pool holds the workers, and knows the node of each.
 type pool struct {
 	idle   []int // in the order in which they are to be used
 	nodes  []*node
@@ -36,8 +36,8 @@ func (p *pool) add(workers []int, name string) {
 	p.idle, p.nodes[at].workers = append(p.idle, workers...), p.nodes[at].workers+len(workers)
 }
 
-// choose returns the index of an idle worker, or -1 if the task should wait. It keeps off the nodes that are left out or
-// shunned, as long as there are others, and takes a slow node last.
+// choose returns the index of an idle worker, or -1 if the task should wait. As long as there are other nodes, it
+// passes over those that are left out and those that the task avoids. It takes a slow node last.
 func (p *pool) choose(shunned []*node) int {
 	if len(p.idle) == 0 {
 		return -1
@@ -67,8 +67,9 @@ func (p *pool) take(at int) (worker int) {
 	return worker
 }
 
-// giveBack makes a worker idle. Among several nodes it waits its turn, which spreads the work. On a
-// single node it goes first, since it has the processes of its last task, and another may have to start them.
+// giveBack makes a worker idle. With several nodes it goes to the back of the queue, which spreads the work. With one
+// node it goes to the front, since it still has the processes of its last task, which another worker might have to
+// start.
 func (p *pool) giveBack(worker int) {
 	if len(p.nodes) == 1 {
 		p.idle = slices.Insert(p.idle, 0, worker)
@@ -77,8 +78,8 @@ func (p *pool) giveBack(worker int) {
 	}
 }
 
-// strike counts a failure against an attempt's node, unless a record has the blame. At most half
-// of the nodes are left out, since a fault that is everywhere is the code's.
+// strike counts a failure against an attempt's node, unless a record caused it. At most half of the nodes are left out,
+// since a fault that appears on every node lies in the code.
 func (s *Scheduler) strike(a *Attempt, f *desc.Failure) {
 	n := s.nodeOf[a.Worker]
 	if f.Cause != desc.Transient || f.Record != nil && !f.Died || n.leftOut || slices.Contains(n.strikes, a.Task) {
@@ -99,7 +100,7 @@ func (s *Scheduler) strike(a *Attempt, f *desc.Failure) {
 // mostPause is the longest wait before a retry.
 const mostPause = Seconds(30)
 
-// delay has a task that failed wait, and then try another node.
+// delay makes a failed task wait before its retry, and avoid the node on which it failed.
 func (s *Scheduler) delay(t *Task, a *Attempt) {
 	if s.policy.Pause > 0 {
 		ph := s.Phases[t.ID.Phase]

@@ -6,7 +6,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// maxLosses is how often a task's damaged result is made again, if the policy allows fewer attempts than that.
+// maxLosses is how often a task's damaged result may be made again. If the policy allows more attempts than this, that
+// number applies.
 const maxLosses = 4
 
 func (s *Scheduler) attemptEnded(e AttemptEnded) {
@@ -37,7 +38,8 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 		s.decide(Report{a, OutcomeCancelled, nil})
 	case e.Failure == nil:
 		s.decide(Report{a, OutcomeRepeated, nil})
-	case t.Current != nil: // its twin goes on, and will meet any fault of the task's own
+	case t.Current != nil:
+		// Its twin is still running, and will meet the same fault if that lies in the task.
 		s.decide(Report{a, OutcomeRepeated, e.Failure})
 		s.strike(a, e.Failure)
 		t.Current.twinned = e.Failure.Cause != desc.WorkerLost
@@ -59,7 +61,7 @@ func (s *Scheduler) succeeded(a *Attempt) {
 	}
 }
 
-// release frees an attempt's task and, unless the worker was lost, its worker.
+// release detaches an attempt from its task, and makes its worker idle unless that was lost.
 func (s *Scheduler) release(a *Attempt, f *desc.Failure) {
 	last := s.Running[len(s.Running)-1]
 	s.Running[a.slot], last.slot = last, a.slot
@@ -86,7 +88,8 @@ func (s *Scheduler) reuseEnded(a *Attempt, f *desc.Failure) {
 	} else {
 		s.decide(Report{a, OutcomeNotReused, f})
 	}
-	// Its next candidate goes first too, so that a phase's reuse ends once and not once for each task.
+	// If the task has another stored result to try, it stays ahead of the tasks that must run. ReuseEnded then comes
+	// once for the phase, and not once for each task.
 	if ph.Open && t.ready() && s.hasStored(t) {
 		ph.stored = append(ph.stored, t)
 	}
@@ -96,14 +99,15 @@ func (s *Scheduler) reuseEnded(a *Attempt, f *desc.Failure) {
 	}
 }
 
-// failed decides whether a failure is the task's own, and what follows if it is.
+// failed decides whether a failure counts against the task, and then whether the task is retried or gives up.
 func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 	t := s.Task(a.Task)
 	switch {
 	case f.Cause == desc.WorkerLost, f.Cause == desc.DamagedRun && (s.remake(f.Message, f.Run, f.AlsoLost...) || a.bereft):
 		s.decide(Report{a, OutcomeRepeated, f})
 		return
-	case a.swaps < s.swaps: // the new code gets all its attempts
+	case a.swaps < s.swaps:
+		// The attempt ran the code from before a swap, so its failure does not count against the new code.
 		s.decide(Report{a, OutcomeFailed, f})
 		return
 	case f.Cause == desc.RecordsToSkip:
@@ -133,8 +137,9 @@ func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 	s.decide(GiveUp{a, f})
 }
 
-// remake discards the result that holds a damaged file, and those in some other directories, unless their tasks have lost too many, and reports whether
-// it discarded any. Their readers run on: one may have all that it needs, and keeps its result if the same bytes are made again.
+// remake discards the result that holds a damaged file, and the results in dirs, and reports whether it discarded any.
+// It keeps the result of a task that has lost too many. Attempts that read a discarded result are not cancelled: one
+// may already have all that it needs, and it keeps its own result if the same bytes are made again.
 func (s *Scheduler) remake(why string, file string, dirs ...string) (remade bool) {
 	lost := map[string]bool{}
 	for _, dir := range dirs {
@@ -154,7 +159,7 @@ func (s *Scheduler) remake(why string, file string, dirs ...string) (remade bool
 	return remade
 }
 
-// Tasks yields every task, for reading.
+// Tasks yields every task of the phases that are not retired. The caller must not change them.
 func (s *Scheduler) Tasks(yield func(*Task) bool) {
 	for _, ph := range s.Phases {
 		for i := 0; i < len(ph.Tasks) && !ph.Retired; i++ {

@@ -16,7 +16,7 @@ import (
 type Shape struct {
 	Tasks       int
 	Needs       []int // earlier phases
-	CountsSkips bool  // what its tasks skip counts against the job's allowance
+	CountsSkips bool  // the records that its tasks skip count against Policy.SkipRecords
 }
 
 // A Policy says how much may go wrong.
@@ -25,7 +25,8 @@ type Policy struct {
 	SkipRecords int64
 	WaitForFix  bool // a task that has used its attempts waits for a swap, and does not end the job
 	Grows       bool // more phases may be planned whenever all are complete
-	// Pause is the first wait before a retry, which then keeps off the nodes where the task failed. It is 0 on one machine.
+	// Pause is the wait before a task's first retry. If it is set, retries also avoid the nodes where the task failed.
+	// It is 0 for a job on one machine.
 	Pause     Seconds
 	Speculate bool
 }
@@ -34,9 +35,11 @@ type Policy struct {
 type Catalog interface {
 	// Open returns the data keys of a phase's tasks. The phases that it needs are complete.
 	Open(phase int) []desc.Key
-	// TaskCount returns how many tasks a phase has. Until it opens, that may change as another does.
+	// TaskCount returns how many tasks a phase has. Until the phase opens, the number may change whenever another phase
+	// opens.
 	TaskCount(phase int) int
-	// Missing returns the tasks whose freed files an open phase must read, for its tasks that have no result.
+	// Missing returns the earlier tasks whose files have been freed, but must be read by the unfinished tasks of an
+	// open phase.
 	Missing(phase int) []TaskID
 	// Stored reports whether an earlier job left a result that a task of an open phase has not tried.
 	Stored(t TaskID) bool
@@ -48,7 +51,7 @@ type State int
 // The states.
 const (
 	Running State = iota
-	Waiting       // for a fix
+	Waiting       // a task has given up, and the job waits for a swap
 	Committing
 	Succeeded
 	Failed
@@ -61,7 +64,8 @@ func (s State) Ended() bool { return s >= Succeeded }
 // Scheduling reports whether attempts may start in this state.
 func (s State) Scheduling() bool { return s == Running || s == Waiting }
 
-// A Scheduler is used by one goroutine. Its exported fields are for reading.
+// A Scheduler decides what one job does next. It is used by one goroutine, and callers must not change its exported
+// fields.
 type Scheduler struct {
 	State   State
 	Phases  []*Phase
@@ -71,13 +75,14 @@ type Scheduler struct {
 	catalog Catalog
 	pool
 	now       Seconds
-	overtaken int  // of the running attempts
-	queued    bool // no worker has come yet, so the catalog lacks the budget to open a phase
-	growing   bool // it has not been told that the last phase is planned
-	planning  bool // it waits to be told
-	gap       int  // where the first forgotten phase was, or 0
+	overtaken int // how many of the running attempts were overtaken by their twins
+	// queued is set until the first worker comes. The catalog needs the workers' budget before it can open a phase.
+	queued    bool
+	growing   bool // more phases may still be planned
+	planning  bool // a Plan decision has not been answered yet
+	gap       int  // the index that the first forgotten phase had, or 0
 	swaps     int
-	started   int // attempts
+	started   int // how many attempts have started
 	decisions []Decision
 }
 
@@ -96,7 +101,7 @@ func (s *Scheduler) add(shapes []Shape) {
 	}
 }
 
-// Task returns a task, for reading.
+// Task returns a task, which the caller must not change.
 func (s *Scheduler) Task(id TaskID) *Task { return &s.Phases[id.Phase].Tasks[id.Number] }
 
 // Handle returns what to do about an event, in order.
@@ -151,7 +156,8 @@ func (s *Scheduler) end(state State) {
 	}
 }
 
-// advance opens the phases that can be and starts attempts on idle workers. When all are complete, it plans more or commits.
+// advance opens every phase whose needs are complete, and starts attempts on idle workers. When all phases are
+// complete, it asks for more, or for the commit.
 func (s *Scheduler) advance() {
 	for i := 0; i < len(s.Phases); i++ {
 		ph := s.Phases[i]
@@ -198,6 +204,8 @@ func (s *Scheduler) startReady(ph *Phase) bool {
 	return true
 }
 
+// supply reports whether all the files that a phase must read exist. It discards the results whose files were freed, so
+// that their tasks run again.
 func (s *Scheduler) supply(ph *Phase) bool {
 	missing := s.catalog.Missing(ph.index)
 	for _, id := range missing {
@@ -213,7 +221,8 @@ func (s *Scheduler) mayOpen(ph *Phase) bool {
 	return !slices.ContainsFunc(ph.Needs, func(need int) bool { return !s.Phases[need].Complete() })
 }
 
-// open gives a phase its keys, anew if it had some, and drops the work that no longer matches them.
+// open gives a phase's tasks their keys, which may differ from those that they had, and drops the results and attempts
+// under other keys.
 func (s *Scheduler) open(ph *Phase) {
 	keys := s.catalog.Open(ph.index)
 	for _, other := range s.Phases[ph.index:] {
@@ -241,7 +250,8 @@ func (s *Scheduler) open(ph *Phase) {
 	}
 }
 
-// hasStored passes over a task whose result was found damaged, since the other copies are links to the same file.
+// hasStored reports whether a task has a stored result to try. It is false once the task's result was found damaged,
+// since the other stored copies are links to the same file.
 func (s *Scheduler) hasStored(t *Task) bool { return t.losses == 0 && s.catalog.Stored(t.ID) }
 
 // maySkip returns how many records a task of a phase may still skip.
@@ -255,7 +265,7 @@ func (s *Scheduler) maySkip(of *Phase) int64 {
 	return allowed
 }
 
-// newAttempt takes the idle worker with an index.
+// newAttempt starts an attempt at a task, on the worker at an index of the idle list.
 func (s *Scheduler) newAttempt(t *Task, idle int, reuses bool) *Attempt {
 	ph := s.Phases[t.ID.Phase]
 	maySkip := s.maySkip(ph)

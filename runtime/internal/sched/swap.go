@@ -1,11 +1,13 @@
 package sched
 
-// swapped gives every task fresh attempts, and with Redo drops what other code made or is making.
+// swapped gives every task fresh attempts. With Redo, it also drops the results and cancels the attempts of the old
+// code.
 func (s *Scheduler) swapped(e Swapped) {
 	s.swaps++
 	s.State = Running
 	var effect SwapEffect
-	for _, n := range s.nodes { // the fault may have been the code's
+	for _, n := range s.nodes {
+		// The failures may have been caused by the old code, and not by the nodes.
 		n.strikes, n.leftOut = nil, false
 	}
 	for t := range s.Tasks {
@@ -35,7 +37,8 @@ func (s *Scheduler) swapped(e Swapped) {
 	if e.Retire > 0 {
 		s.retire(s.Phases[e.Retire:])
 	}
-	// A phase's description holds its code, and a partitioner's code is part of its keys.
+	// Open phases are opened again, since a phase's description holds its code, and a partitioner's code is part of the
+	// data keys.
 	for _, ph := range s.Phases {
 		if ph.Open && !ph.needsForgotten {
 			s.open(ph)

@@ -12,25 +12,25 @@ type Phase struct {
 	Shape
 	Tasks     []Task
 	Open      bool
-	Retired   bool // it is no longer part of the job
+	Retired   bool // the phase is not part of the job any more
 	Finished  int
-	BytesRead int64 // by the finished tasks
-	RunBytes  int64 // that they wrote to runs and tables
-	KeptBytes int64 // of those, not freed
-	Skipped   int64 // records that they skipped
-	Parts     int   // output files that they wrote
+	BytesRead int64 // by the finished tasks, to which the next four totals also apply
+	RunBytes  int64 // bytes written to runs and tables
+	KeptBytes int64 // the part of RunBytes that is not freed
+	Skipped   int64 // records skipped
+	Parts     int   // output files written
 
 	index    int
-	sized    bool    // it has opened, so its tasks are final
-	supplied bool    // no file that its tasks have yet to read is freed
+	sized    bool    // the phase has opened once, so its number of tasks is final
+	supplied bool    // every file that its tasks still have to read is known to exist
 	cursor   int     // no task before this one is ready to start
-	stored   []*Task // that have a stored result to try, and so go first
-	reusing  int     // attempts that are trying one
-	retries  []*Task // that failed on some node, and so are not found by the cursor
+	stored   []*Task // tasks that have a stored result to try; they start first
+	reusing  int     // how many attempts are trying a stored result
+	retries  []*Task // tasks that wait for a retry on another node; the cursor skips them
 	pace     pace
 
-	needsForgotten bool // so it cannot open again
-	feedsForgotten bool
+	needsForgotten bool // a phase that it reads was forgotten, so it cannot open again
+	feedsForgotten bool // a phase that read it was forgotten
 }
 
 // A Task is one task, and what has been done to get its result.
@@ -40,7 +40,7 @@ type Task struct {
 	Result  *desc.Result
 	Reused  bool // the result is an earlier job's
 	Current *Attempt
-	Twin    *Attempt // of Current
+	Twin    *Attempt // a speculative attempt that runs beside Current
 	losses  int      // how often its result was found damaged
 	failureState
 }
@@ -48,15 +48,15 @@ type Task struct {
 // A failureState is what is known from a task's failures under the current code. A swap clears it.
 type failureState struct {
 	GaveUp   bool // it has used its attempts
-	failures int  // that count against those
+	failures int  // how many failures count against its attempts
 	excluded []desc.Skip
 	badFiles []desc.BadFile
-	verdict  *desc.Verdict // of the last search for a bad record
-	shunned  []*node       // where it failed
+	verdict  *desc.Verdict // the outcome of the last search for a bad record
+	shunned  []*node       // the nodes where it failed
 	due      Seconds       // when it may run again
 }
 
-// An Attempt is a task's turn on a worker.
+// An Attempt is one run of a task on a worker.
 type Attempt struct {
 	Task        TaskID
 	Serial      int // among all of the job's attempts, from 1
@@ -70,12 +70,12 @@ type Attempt struct {
 	Cancelled   bool // its result or failure will be ignored
 	Speculative bool // it was started beside a straggler
 
-	swaps     int // how many the job had when it started
+	swaps     int // how many swaps the job had had when the attempt started
 	slot      int // its index in Scheduler.Running
 	started   Seconds
 	twinned   bool // it has a twin, or had one that failed
-	overtaken bool // by its twin, so it is no longer its task's
-	bereft    bool // a result that it reads was lost since it started
+	overtaken bool // its twin has finished first, so the task does not wait for it
+	bereft    bool // a result that it reads has been lost since it started
 }
 
 // Complete reports whether every task has a result for its present key.

@@ -4,16 +4,17 @@ import (
 	"slices"
 )
 
-// An attempt straggles once it has run half as long again as its phase's median, at under two thirds of the median's
-// speed. A task that is only large does not. Below leastLag, a twin would cost more than it saves.
+// An attempt is a straggler once it has run lagFactor times as long as the median attempt of its phase, and has also
+// read lagFactor times more slowly than the median. So a task that is merely large is no straggler. Before leastLag has
+// passed, a twin would cost more than it saves.
 const (
 	lagFactor = 1.5
 	leastLag  = Seconds(1)
 )
 
-// A pace is how a phase's finished attempts went.
+// A pace holds the durations and the read rates of a phase's finished attempts.
 type pace struct {
-	seconds, rates []float64 // sorted
+	seconds, rates []float64 // each is sorted
 }
 
 func (p *pace) add(took Seconds, bytes int64) {
@@ -32,7 +33,8 @@ func (p *pace) lags(running Seconds, done int64) bool {
 	return len(p.seconds) > 0 && running >= leastLag && running > lagFactor*p.seconds[median] && lagFactor*float64(done)/running <= p.rates[median]
 }
 
-// startTwins gives stragglers a second attempt on another node. It has only the workers that no waiting task has taken.
+// startTwins gives each straggler a twin: a speculative second attempt on another node. It uses only the workers that
+// no waiting task has taken.
 func (s *Scheduler) startTwins(done func(*Attempt) int64) {
 	for i, running := 0, len(s.Running); i < running && len(s.idle) > 0; i++ {
 		a := s.Running[i]
@@ -52,8 +54,8 @@ func (s *Scheduler) startTwins(done func(*Attempt) int64) {
 	}
 }
 
-// overtake stops the attempt that a task no longer needs, as its twin has finished.
-// Nothing waits for it, not even the commit, so it is reported at once.
+// overtake cancels the attempt whose twin has finished first. Nothing waits for it to stop, not even the commit, so it
+// is reported at once.
 func (s *Scheduler) overtake(t *Task) {
 	a := t.Current
 	t.Current, a.overtaken, s.overtaken = nil, true, s.overtaken+1

@@ -11,7 +11,7 @@ type FailedAttempt struct {
 	Description *desc.Description
 	Failure     *desc.Failure
 	Stage       string
-	Types       string // of the stored records that it read, in a pipeline
+	Types       string // the types of the stored records that the task read, in a pipeline
 }
 
 // SaveFailure stores a failure of user code, in place of the task's earlier one.

@@ -7,8 +7,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// A failureV1 is a stored failure, frozen under the rules in record_v1.go. It holds what replay needs:
-// the code comes from the spec.
+// A failureV1 is a stored failure, frozen under the rules in record_v1.go. It holds what replay needs apart from the
+// code, which replay takes from the spec.
 type failureV1 struct {
 	Description descriptionV1
 	Failure     struct {
@@ -32,7 +32,7 @@ type descriptionV1 struct {
 type phaseV1 struct {
 	JobID, JobName, Kind string
 	Maps, Partitions     int
-	ToRun                bool // read only where there is no Segment
+	ToRun                bool // is read only from older records, which have no Segment
 	Inputs               []inputV1
 	Runs                 []string
 	RunDigests           []uint64
@@ -186,7 +186,7 @@ type recordV1 struct {
 type layoutV1 struct {
 	Fields   []fieldNameV1
 	Columns  []string
-	Types    []columnTypeV1 // nil if the record is tagged values
+	Types    []columnTypeV1 // nil in an older record that holds tagged values: see migrateTaggedValues
 	InFrames bool
 }
 

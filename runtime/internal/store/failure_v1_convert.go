@@ -50,7 +50,8 @@ func (v phaseV1) thaw() *desc.Phase {
 	}
 }
 
-// thawSegment gives a failure that was stored without a segment one that has its sink, and no node.
+// thawSegment returns the phase's segment. For a failure that was stored without one, it makes a segment with the right
+// kind of sink and no node.
 func (v phaseV1) thawSegment() wire.Segment {
 	only := func(kind wire.SinkKind) wire.Segment { return wire.Segment{Sinks: []wire.Sink{{Kind: kind}}} }
 	switch {

@@ -27,18 +27,19 @@ func (v columnTypeV1) thaw() column.Type {
 	}
 }
 
-// A record of Parquet whose layout has no types is a tagged value for each field. A tag is one byte.
+// Earlier releases stored a Parquet record as one tagged value for each field, and a layout without types. A tag is one
+// byte.
 const (
 	nullTag = iota
 	absentTag
 	falseTag
 	trueTag
-	intTag // this and the next four have 8 bytes
+	intTag // this and the next four are followed by 8 bytes
 	uintTag
 	floatTag
-	float32Tag // as the float64 that is equal to it
-	dateTag    // in seconds since 1970
-	timeTag    // the same, and 4 bytes of nanoseconds
+	float32Tag // stored as the float64 that is equal to it
+	dateTag    // seconds since 1970
+	timeTag    // seconds since 1970, and 4 bytes of nanoseconds
 	textTag    // this and the next two have a uvarint length
 	literalTag // JSON that may also be read as text, such as a decimal
 	nestedTag  // JSON
@@ -53,7 +54,8 @@ var typeOfTag = [...]column.Type{
 	textTag: {Kind: column.Text}, literalTag: {Kind: column.JSON}, nestedTag: {Kind: column.JSON, Excerpt: true},
 }
 
-// migrateTaggedValues returns such a record as columns of one row. Its checksum has shown that it is as mrt wrote it.
+// migrateTaggedValues converts a record of tagged values to columns of one row. It checks no lengths, since the stored
+// failure's checksum has shown that the bytes are as mrt wrote them.
 func migrateTaggedValues(fields []fieldNameV1, record []byte) (types []column.Type, encoded []byte) {
 	var vectors []column.Vector
 	for _, field := range fields {

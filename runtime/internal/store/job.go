@@ -17,17 +17,19 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A JobRecord says whose a job's directory is.
+// A JobRecord says which spec a job's directory belongs to, and what later jobs need to know in order to reuse or
+// delete its results.
 type JobRecord struct {
 	Spec, Output string
 	Created      time.Time
 	Host         string
-	TempDir      string // on the driver's own machine: sockets
+	TempDir      string // holds the job's sockets, on the driver's own machine
 	Cache        bool   // the job's results outlive its success
 	Succeeded    bool
-	// Keys of its inputs as the spec names them, and of their files as they were listed. Zero until it has succeeded.
+	// Paths is a hash of the job's inputs as the spec names them, and Listing of their files as they were listed. Both
+	// are zero until the job has succeeded.
 	Paths, Listing [16]byte
-	// Code is a key of all its code and params, unless those were swapped.
+	// Code is a hash of all the job's code and params. It is zero after a swap.
 	Code         [16]byte
 	KeptFinished bool   // it was submitted with --keep-finished
 	Until        string // the step or stage that it stops at, if any
@@ -46,8 +48,9 @@ func ResolveLinks(path string) string {
 	return path
 }
 
-// SameJob reports whether two submissions are of the same job. A spec that serves several
-// jobs through --set gives each its own output. A look at a step is a job apart, so that it leaves a failed job's work alone.
+// SameJob reports whether two submissions are of the same job. A spec that serves several jobs through --set gives each
+// its own output. A submission with --until counts as another job, so that its success does not delete a failed job's
+// work.
 func (r JobRecord) SameJob(other JobRecord) bool {
 	return r.Spec == other.Spec && r.Output == other.Output && r.Until == other.Until
 }
@@ -70,7 +73,7 @@ func (j *Job) Path(parts ...string) string { return Store{Dir: j.Dir}.path(parts
 
 // Create makes a job's directory and its private temporary one, and marks the job as running until Release.
 func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
-	// Under this lock, no sweep takes a job that is being made for a dead one.
+	// The lock keeps a sweep from mistaking a job that is still being created for a dead one.
 	all, err := s.lock(ctx, s.path("jobs"), s.FS.MkdirAll)
 	if err != nil {
 		return nil, err
@@ -97,7 +100,8 @@ func (j *Job) initialize() error {
 	if err := errors.Join(j.Save(), j.FS.MkdirAll(j.Path("logs"))); err != nil {
 		return err
 	}
-	// This is outside the work directory, and must not exist yet: another user could have made it.
+	// The temporary directory lies outside the work directory, and must not exist yet, since another user could have
+	// made it.
 	if err := os.Mkdir(j.TempDir, 0o700); err != nil {
 		return fmt.Errorf("%w; set TMPDIR to a directory that you can write to", err)
 	}
@@ -151,7 +155,8 @@ func (j *Job) Discard() {
 // Size returns the bytes of the job's files.
 func (j *Job) Size() int64 { return treeSize(j.FS, j.Dir) }
 
-// Remove deletes the job's directories. Its own stays while the temporary one does, since a sweep finds that through it.
+// Remove deletes the job's directories. If the temporary directory cannot be deleted, the job's own directory stays,
+// since a later sweep needs its record to find the temporary one.
 func (j *Job) Remove() error {
 	err := j.RemoveScratch()
 	if _, statErr := os.Lstat(j.trustedTempDir()); err != nil && statErr == nil {
@@ -160,12 +165,12 @@ func (j *Job) Remove() error {
 	return errors.Join(err, j.FS.RemoveAll(j.Dir))
 }
 
-// RemoveScratch deletes what only a running job needs.
+// RemoveScratch deletes what only a running job needs: its spills, its snapshots and its sockets.
 func (j *Job) RemoveScratch() error {
 	return errors.Join(j.FS.RemoveAll(j.Path("scratch")), j.FS.RemoveAll(j.Path("bin")), j.FS.RemoveAll(j.trustedTempDir()))
 }
 
-// trustedTempDir is TempDir, or where that would be if the record is damaged.
+// trustedTempDir returns TempDir, or the usual path of that if the record is damaged.
 func (j *Job) trustedTempDir() string {
 	if filepath.Base(j.TempDir) != "mrt-"+j.ID {
 		return filepath.Join(ShortTemp(), "mrt-"+j.ID)
@@ -173,7 +178,7 @@ func (j *Job) trustedTempDir() string {
 	return j.TempDir
 }
 
-// Running reports whether the job's driver lives. In doubt it says yes, which spares the job's files.
+// Running reports whether the job's driver is alive. In doubt it reports true, so that the job's files are not deleted.
 func (j *Job) Running() bool {
 	f, err := j.FS.Open(j.Path("lock"))
 	if err != nil {
@@ -210,14 +215,14 @@ func (s Store) Jobs() ([]*Job, error) {
 	return jobs, nil
 }
 
-// madeByMrt tells a job that has lost its record from a user's folder with a name like a job's.
+// madeByMrt distinguishes a job that has lost its record from a user's folder whose name looks like a job's id.
 func (j *Job) madeByMrt() bool {
 	for _, mark := range []string{j.Path("splits.jsonl"), j.Path("logs", "driver.log"), filepath.Join(ShortTemp(), "mrt-"+j.ID)} {
 		if _, err := os.Lstat(mark); err == nil {
 			return true
 		}
 	}
-	// It died as it started, or only held code for a plan or a replay.
+	// A job without those files died as it started, or only held code for a plan or a replay.
 	_, err := os.Lstat(j.Path("lock"))
 	return err == nil && holdsOnly(j.FS, j.Dir, "lock", "job", "job.new", "logs", "bin", "scratch")
 }

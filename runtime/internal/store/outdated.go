@@ -6,10 +6,10 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// DropOutdated deletes the results of earlier jobs that were made from the same paths as the latest job's, when those held other
-// bytes. It keeps only what other code made of the splits that are still the same.
+// DropOutdated deletes the results of the earlier jobs that read the same paths as the latest job, but found other
+// files or bytes there. It keeps the results that other code made from splits which have not changed.
 func DropOutdated(latest *Job, earlier []*Job) (err error) {
-	var content map[desc.Key]map[desc.Key]bool // the codes that have a result for each
+	var content map[desc.Key]map[desc.Key]bool // the code keys that have a result, by the Content of its Reading
 	for _, j := range earlier {
 		if j.Spec != latest.Spec || j.Paths != latest.Paths || j.Listing == latest.Listing {
 			continue

@@ -18,7 +18,7 @@ type Private struct {
 	lock *disk.File
 }
 
-// NewPrivate makes one in parent, and removes those there whose processes were killed.
+// NewPrivate makes such a directory in parent. It also removes the directories there whose processes were killed.
 func NewPrivate(parent string) (*Private, error) {
 	var fsys disk.FS
 	if err := fsys.MkdirAll(parent); err != nil {
@@ -34,7 +34,8 @@ func NewPrivate(parent string) (*Private, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The lock gets its name once it is held, so a sweep never takes a new directory for a dead one.
+	// The lock file is renamed to "lock" only once it is held, so that a sweep never mistakes a new directory for an
+	// abandoned one.
 	p := &Private{Path: path, fs: fsys}
 	if p.lock, err = fsys.Create(filepath.Join(path, "new")); err != nil {
 		return nil, errors.Join(err, fsys.RemoveAll(path))

@@ -20,7 +20,7 @@ var (
 	errDamaged = errors.New("damaged, or a later mrt wrote it")
 )
 
-// writeRecord stores one of the frozen types in one step.
+// writeRecord stores one of the frozen types atomically.
 func writeRecord[T jobV1 | resultV1 | failureV1](fsys disk.FS, path string, record *T) error {
 	b := bytes.NewBufferString(recordHeading)
 	if err := gob.NewEncoder(b).Encode(record); err != nil {

@@ -9,9 +9,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// The frozen types are version 1 of the records, as users have them on their disks. A field may be
-// added, and must then mean at its zero value what older records meant. None may be renamed,
-// retyped or removed. They use no live type, so that no change elsewhere can reach the format.
+// The frozen types are version 1 of the records, as users have them on their disks. A field may be added, and must then
+// mean at its zero value what older records meant. None may be renamed, retyped or removed. They use no type of another
+// package, so that no change elsewhere can alter the format.
 
 type jobV1 struct {
 	Spec, Output   string
@@ -36,7 +36,7 @@ type resultV1 struct {
 	Boundaries   [][]byte
 	Heaviest     []weightV1
 	Times        [len(stepsV1)]time.Duration
-	OtherTimes   map[string]time.Duration // of the steps that stepsV1 lacks
+	OtherTimes   map[string]time.Duration // the times of the kinds of work that workKindsV1 lacks
 	PeakScratch  int64
 	BadFiles     []badFileV1
 	Warnings     map[string]string
@@ -138,7 +138,7 @@ type fileV1 struct {
 	Name, Folder  string
 	Size, Records int64
 	Sum           uint64
-	ModTime       int64 // the change time; in the first release, that of modification
+	ModTime       int64 // the change time; the first release stored the modification time
 	Raw           int64
 	Least         []uint64
 	Heavy         []heavyV1

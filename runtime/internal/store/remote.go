@@ -23,13 +23,15 @@ const (
 	scratchHeading = "mrt scratch 1\n"
 )
 
-// UseScratch returns the job's own folder below a URL, once it has noted that for later sweeps.
+// UseScratch returns the URL of the job's own folder below url. It first notes that URL in the work directory, for
+// later sweeps.
 func (j *Job) UseScratch(url string) (string, error) {
 	folder := blob.Join(url, j.ID)
 	return folder, replace(j.FS, j.Dir+scratchSuffix, []byte(scratchHeading+folder))
 }
 
-// Offload moves a result's files from its directory to a remote folder, if one is given and they are not in one already.
+// Offload moves a result's files from its directory to the folder remote. It does nothing if remote is empty, or if the
+// files are remote already.
 func Offload(ctx context.Context, fsys disk.FS, r *desc.Result, remote string) error {
 	if remote == "" || r.Remote != "" {
 		return nil
@@ -40,7 +42,7 @@ func Offload(ctx context.Context, fsys disk.FS, r *desc.Result, remote string) e
 			files = append(files, &r.Files[i])
 		}
 	}
-	const atOnce = 4 // each takes an open file
+	const atOnce = 4 // each upload holds a file open
 	for batch := range slices.Chunk(files, atOnce) {
 		if err := blob.Each(ctx, batch, func(ctx context.Context, f *desc.ResultFile) error { return upload(ctx, fsys, r.Path(*f), f, remote) }); err != nil {
 			return err
@@ -67,7 +69,7 @@ func upload(ctx context.Context, fsys disk.FS, path string, f *desc.ResultFile, 
 	return fsys.RemoveAll(path)
 }
 
-// objects returns the sizes of those that the result names, by URL.
+// objects returns the sizes of the objects that the result names, by URL.
 func (s Stored) objects() map[string]int64 {
 	sizes := map[string]int64{}
 	if r, err := s.Load(); err == nil && r.Remote != "" {
@@ -80,8 +82,8 @@ func (s Stored) objects() map[string]int64 {
 	return sizes
 }
 
-// SweepScratch deletes the objects of stopped jobs that no result names, and returns their size. Call it within WithStopped.
-// The job that is ending, which may be nil, counts as stopped.
+// SweepScratch deletes the objects of stopped jobs that no result names, and returns their size. Call it within
+// WithStopped. The job ending, which may be nil, counts as stopped.
 func (s Store) SweepScratch(ctx context.Context, ending *Job) (freed int64, err error) {
 	entries, _ := s.FS.ReadDir(s.path("jobs")) // what cannot be listed is swept another time
 	var named map[string]int64
@@ -117,7 +119,7 @@ func (s Store) sweep(ctx context.Context, id string, named map[string]int64) (fr
 	text, err := s.FS.ReadFile(note)
 	folder, known := strings.CutPrefix(string(text), scratchHeading)
 	if info, statErr := os.Stat(note); statErr != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
-		return 0, nil // another user's results cannot be read, so their objects would seem unnamed
+		return 0, nil // another user's results cannot be read, so their objects would all seem unused
 	} else if err != nil || !known || !blob.IsObject(folder) || !strings.HasSuffix(folder, "/"+id) {
 		return 0, err
 	}

@@ -39,8 +39,9 @@ func SaveResult(fsys disk.FS, r *desc.Result) error {
 	return writeRecord(fsys, filepath.Join(r.Dir, resultRecord), freezeResult(r))
 }
 
-// Free deletes some runs or tables of a result, once its record says so. It returns the result as it is then, or nil if it has none of those.
-// Objects are left to the caller, who can delete many at once.
+// Free deletes the named runs or tables of a result, after it has marked them as freed in the record. It returns the
+// updated result, or nil if there was nothing to free. It leaves objects to the caller, who can delete many in one
+// request.
 func Free(fsys disk.FS, r *desc.Result, names []string) (*desc.Result, error) {
 	freed := *r
 	freed.Files = slices.Clone(r.Files)
@@ -57,7 +58,7 @@ func Free(fsys disk.FS, r *desc.Result, names []string) (*desc.Result, error) {
 		return nil, err
 	}
 	for i := 0; i < len(paths) && r.Remote == ""; i++ {
-		_ = fsys.RemoveAll(paths[i]) // what is left goes with the result
+		_ = fsys.RemoveAll(paths[i]) // what remains is deleted with the result
 	}
 	return &freed, nil
 }
@@ -73,8 +74,8 @@ func LoadResult(fsys disk.FS, dir string) (*desc.Result, error) {
 	return r, nil
 }
 
-// CheckResult says whether a result's files are whole. A run's blocks are checked by whoever reads
-// them. Other files are read through if thorough is set, or if they have been touched.
+// CheckResult returns an error unless a result's files are intact. Of a run it checks only the digest, since its
+// readers check the blocks. Other files are read in full if thorough is set, or if their change time differs.
 func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool) error {
 	err := checkFiles(ctx, fsys, r, thorough)
 	if _, damaged := errors.AsType[*spill.DamageError](err); damaged || errors.Is(err, fs.ErrNotExist) {
@@ -83,7 +84,7 @@ func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough boo
 	return err
 }
 
-// ErrLost is in the error of [CheckResult] if a file is missing or damaged, and not just out of reach.
+// ErrLost is wrapped in the error of [CheckResult] if a file is missing or damaged, and not just out of reach.
 var ErrLost = errors.New("the result is lost")
 
 type loss struct{ error }
@@ -96,7 +97,8 @@ func checkFiles(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool
 			continue
 		}
 		path := r.Path(f)
-		if r.Remote != "" { // its key is never written again, and the store guards its bytes
+		if r.Remote != "" {
+			// An object is never overwritten, and the store checks its bytes, so the size is enough.
 			if o, err := blob.At(ctx, fsys, path).Lookup(path); err != nil {
 				return err
 			} else if o.Size != f.Size {

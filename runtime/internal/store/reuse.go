@@ -17,7 +17,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// A Stored result is known by its directory's name alone, and may turn out incomplete.
+// A Stored is a result that is known only by the name of its directory. It may turn out to be incomplete.
 type Stored struct {
 	desc.Keys
 	Dir string
@@ -41,7 +41,7 @@ func (j *Job) Results() (results []Stored) {
 
 // RemoveResults deletes the job's results, and the failures that refer to them.
 func (j *Job) RemoveResults() error {
-	// Giving back the page cache of a GB takes a core over 0.1 s.
+	// Results are deleted in parallel, since freeing a gigabyte of page cache takes one core over 0.1 s.
 	var removing errgroup.Group
 	removing.SetLimit(runtime.GOMAXPROCS(0))
 	for _, r := range j.Results() {
@@ -60,8 +60,8 @@ func (s Stored) Load() (*desc.Result, error) {
 	return r, err
 }
 
-// Adopt links the stored result's files into dir, checks them and saves its loaded record r there.
-// Objects stay where they are. With a remote folder, files go there.
+// Adopt links the stored result's files into dir, checks them, and saves its loaded record r there. If remote is set,
+// local files are then moved to that folder. Objects stay where they are.
 func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir, remote string) (err error) {
 	defer func() {
 		if err != nil {
@@ -92,8 +92,8 @@ func (s Stored) Adopt(ctx context.Context, r *desc.Result, dir, remote string) (
 // Cached reports whether the job's results are kept as a cache, and not for resuming it.
 func (j *Job) Cached() bool { return j.Cache && j.Succeeded }
 
-// TrimCache keeps one copy of each result of some jobs, the newest first, up to limit bytes.
-// It returns how many of the first job's results had to go.
+// TrimCache keeps one copy of each result of some jobs, given the newest first, up to limit bytes. It returns how many
+// of the first job's results it had to delete.
 func TrimCache(jobs []*Job, limit int64) (lost int, err error) {
 	kept := map[desc.Keys]bool{}
 	for i, j := range jobs {
@@ -114,7 +114,7 @@ func TrimCache(jobs []*Job, limit int64) (lost int, err error) {
 	return lost, err
 }
 
-// size counts objects too.
+// size returns the bytes of the result's files, including those that are objects.
 func (s Stored) size() int64 {
 	size := treeSize(s.Job.FS, s.Dir)
 	if holdsOnly(s.Job.FS, s.Dir, resultRecord) {
@@ -138,8 +138,8 @@ func treeSize(fsys disk.FS, dir string) (size int64) {
 	return size
 }
 
-// TrimUnfinished deletes the results of some jobs that did not succeed, given the newest first, beyond
-// limit bytes. The newest job and the one that got furthest keep theirs whatever the size, to be resumed.
+// TrimUnfinished limits the results of some jobs that did not succeed, given the newest first, to limit bytes. The
+// newest job and the one with the most results keep theirs whatever the size, so that they can be resumed.
 func TrimUnfinished(jobs []*Job, limit int64) (err error) {
 	if len(jobs) <= 2 {
 		return nil

@@ -49,10 +49,12 @@ func (s Store) LockBuild(ctx context.Context, pkg string) (dir string, release f
 	return dir, held.Release, nil
 }
 
-// jobsPatterns match only what mrt makes, since the work directory may be a folder of the user's that has a jobs/ of its own.
+// jobsPatterns is the .gitignore of the jobs directory. It matches only what mrt makes, since the work directory may be
+// a user's folder with a jobs/ of its own.
 const jobsPatterns = "/.gitignore\n/lock\n/[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]-[0-9][0-9][0-9][0-9][0-9][0-9]-*\n"
 
-// hideFromGit keeps git from taking in records and secrets. It never replaces a file of the user's.
+// hideFromGit writes a .gitignore, so that records and secrets are not committed by mistake. It never replaces a file
+// of the user's.
 func (s Store) hideFromGit(dir, patterns string) {
 	path := filepath.Join(dir, ".gitignore")
 	if info, err := os.Lstat(path); err != nil || info.Size() == 0 {

@@ -8,7 +8,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/cluster"
 )
 
-// Diagnose watches a node's pod until that answers or has a reason not to, since its status lags behind its end.
+// Diagnose watches a node's pod until the pod answers or Kubernetes says why it cannot. It has to wait, since a pod's
+// status lags behind the pod's end.
 func (l *launcher) Diagnose(ctx context.Context, node string) cluster.Diagnosis {
 	name := l.preparedPod(node)
 	var silent, unexplained stopwatch
@@ -30,10 +31,12 @@ func (l *launcher) Diagnose(ctx context.Context, node string) cluster.Diagnosis 
 			return cluster.Diagnosis{Disrupted: t.kind == disrupted, Reason: "Kubernetes says " + t.String(), Remedy: t.remedy()}
 		case l.answers(ctx, name):
 			return cluster.Diagnosis{}
-		case p.onLostNode(): // Kubernetes itself would wait five minutes more
+		case p.onLostNode():
+			// Kubernetes itself would wait five minutes more before it replaced the pod.
 			_ = l.replace(ctx, name) // if that is forbidden, Prepare says so
 			return cluster.Diagnosis{Disrupted: true, Reason: "pod " + name + " is on a node that is not ready, and is replaced"}
-		case silent.reached(l.limits.deadPod): // its node is sound, so a task may have choked it
+		case silent.reached(l.limits.deadPod):
+			// The pod's node is healthy, so a task may have overloaded the pod.
 			_ = l.replace(ctx, name)
 			return cluster.Diagnosis{Reason: fmt.Sprintf("pod %s did not answer for %v", name, l.limits.deadPod)}
 		}

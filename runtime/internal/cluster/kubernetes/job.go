@@ -16,13 +16,15 @@ import (
 const (
 	container = "mrt"
 	home      = "/mrt" // an emptyDir, for mrt, the code and the spills
-	// idle keeps a pod alive for the commands that the driver runs in it. It never succeeds, or its index would count as done.
+	// idle keeps a pod alive for the commands that the driver runs in it. It never exits with 0, or the Job would count
+	// the pod's index as done.
 	idle = `trap "exit 1" TERM INT; while :; do sleep 3600 & wait; done`
-	// memoryMargin is for the shell, and for a worker process that has lost its driver beside its successor.
+	// memoryMargin is for the shell, and for a worker process that has lost its driver and still runs beside its
+	// successor.
 	memoryMargin = 64 << 20
 )
 
-// An object is a part of a manifest, in which a template may have put anything.
+// An object is a part of a Kubernetes manifest. It is untyped, since a pod template may put anything in it.
 type object = map[string]any
 
 func podOf(s *spec.Spec) object {
@@ -47,11 +49,11 @@ func podOf(s *spec.Spec) object {
 	return object{"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": container, "labels": object{"app.kubernetes.io/name": "mrt"}}, "spec": pod}
 }
 
-// jobOf returns the manifest of a Job. Kubectl itself lays the user's template over the pod.
+// jobOf returns the manifest of the Job. Kubectl merges the user's pod template into the pod.
 func (l *launcher) jobOf(ctx context.Context) ([]byte, error) {
 	pod, k := podOf(l.spec), l.spec.Kubernetes
 	if k.PodTemplate != "" {
-		plain, _ := json.Marshal(pod) // it is plain data
+		plain, _ := json.Marshal(pod) // plain data cannot fail to marshal
 		merged, err := l.kubectl.ask(ctx, bytes.NewReader(plain), "patch", "--local", "--filename=-", "--type=strategic", "--patch-file="+k.PodTemplate, "--output=json")
 		pod = nil
 		if err == nil {

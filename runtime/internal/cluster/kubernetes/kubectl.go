@@ -14,10 +14,11 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// requestLimit is how long kubectl may take over anything but a transfer.
+// requestLimit is the timeout of every kubectl command that is not a file transfer.
 const requestLimit = 20 * time.Second
 
-// A kubectl runs that program in the spec's context and namespace. It brings every cloud's way of signing in.
+// A kubectl runs that program in the spec's context and namespace. Using the program, and not a client library,
+// supports every cloud's way of signing in.
 type kubectl struct{ options []string }
 
 func newKubectl(k spec.Kubernetes) (c kubectl) {
@@ -40,7 +41,8 @@ func (c complaint) fromCommand() bool {
 	return strings.Contains(string(c), "command terminated with exit code")
 }
 
-// isForbidden reports whether the user's rights fall short. Kubectl exec may leave out the name of that reason.
+// isForbidden reports whether a request failed because the user lacks the rights. The error of kubectl exec may lack
+// the word "Forbidden".
 func isForbidden(err error) bool {
 	return isReason(err, "Forbidden") || err != nil && strings.Contains(err.Error(), " is forbidden: ")
 }
@@ -50,7 +52,7 @@ func isReason(err error, reason string) bool {
 	return err != nil && strings.Contains(err.Error(), "("+reason+")")
 }
 
-// ask returns what kubectl prints. Its input may be nil.
+// ask runs kubectl under requestLimit, and returns what it prints. Input may be nil.
 func (c kubectl) ask(ctx context.Context, input io.Reader, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestLimit)
 	defer cancel()
@@ -60,7 +62,7 @@ func (c kubectl) ask(ctx context.Context, input io.Reader, args ...string) ([]by
 func (c kubectl) run(ctx context.Context, input io.Reader, args ...string) ([]byte, error) {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "kubectl", slices.Concat(c.options, args)...)
-	// In a group of its own, it does not get the terminal's Ctrl-C while it tidies up.
+	// In a process group of its own, kubectl does not get the terminal's Ctrl-C, and so can still delete the Job.
 	cmd.Stdin, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = input, &stderr, time.Second, &syscall.SysProcAttr{Setpgid: true}
 	printed, err := cmd.Output()
 	if err != nil {

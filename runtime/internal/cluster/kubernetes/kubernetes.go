@@ -1,5 +1,5 @@
-// Package kubernetes gets a job's nodes as the pods of an Indexed Job, and starts each worker process with kubectl exec.
-// A node is an index, so it outlives its pods.
+// Package kubernetes gets a job's nodes as the pods of an Indexed Job, and starts each worker process with kubectl
+// exec. One of mrt's nodes is one index of the Job, so it outlives the pods that serve that index.
 package kubernetes
 
 import (
@@ -19,8 +19,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// The Job's deadline is a lease, which the driver keeps moving. If the driver dies, Kubernetes itself
-// ends the pods, even those that never started, and then deletes the Job.
+// The Job's deadline is a lease, which the driver keeps extending. If the driver dies, Kubernetes itself ends the pods,
+// even those that never started, and then deletes the Job.
 const (
 	leaseTime  = 45 * time.Second
 	renewEvery = 10 * time.Second
@@ -28,9 +28,9 @@ const (
 
 // limits say how long the launcher waits for Kubernetes.
 type limits struct {
-	look    time.Duration // between two requests of a kind that is repeated
-	outage  time.Duration // for the API server
-	start   time.Duration // for a pod whose trouble may last; the kubelet pauses for up to five minutes between its tries
+	look    time.Duration // between two polls
+	outage  time.Duration // for an API server that is out of reach
+	start   time.Duration // for a pod that cannot start yet; the kubelet pauses for up to five minutes between its tries
 	newNode time.Duration // for a pod's first answer, which needs the kubelet's certificate and often a tunnel to its node
 	deadPod time.Duration // for a later answer; Kubernetes needs nearly a minute to notice a dead node
 	status  time.Duration // for the reason why a container was stopped
@@ -42,15 +42,15 @@ var defaultLimits = limits{
 
 type launcher struct {
 	spec    *spec.Spec
-	name    string // of the Job
+	name    string // the name of the Job
 	kubectl kubectl
 	limits  limits
 	kit     kit
 	lookout lookout
-	asked   bool // for the Job, so it may exist
+	asked   bool // the Job has been requested, so it may exist
 	leasing sync.WaitGroup
 	served  atomic.Bool // some pod has run, so the image and the settings are sound
-	pods    sync.Map    // the name of each node's latest
+	pods    sync.Map    // the name of each node's latest pod
 }
 
 // New returns a launcher for a job with an id, whose pods will run the executable worker.
@@ -88,9 +88,11 @@ func (l *launcher) create(ctx context.Context, manifest []byte) error {
 	return err
 }
 
-// keepLease makes the Job again if it has gone, as it has after a long outage.
+// keepLease extends the Job's deadline until ctx ends. It creates the Job again if that has gone, as it has after a
+// long outage.
 func (l *launcher) keepLease(ctx context.Context, manifest []byte, notice func(string)) {
-	// The deadline counts from the Job's start, which a queue such as Kueue moves. The cluster's clock is not trusted.
+	// The deadline counts from the Job's start, which a queue such as Kueue may move. The cluster's clock is not
+	// trusted, so a new start is timed by the driver's clock.
 	var start, told string
 	began, looked := time.Now(), time.Now()
 	for pause := renewEvery; ; {
@@ -134,11 +136,11 @@ func (l *launcher) Command(node string, args ...string) *exec.Cmd {
 	return exec.Command("kubectl", slices.Concat(l.kubectl.options, inPod(l.preparedPod(node), args...))...)
 }
 
-// Check finds nothing, since whatever ends is replaced.
+// Check never fails, since Kubernetes replaces every pod that ends.
 func (l *launcher) Check(context.Context) error { return nil }
 
 func (l *launcher) Release() {
-	const limit = 3 * time.Second // the lease does the rest
+	const limit = 3 * time.Second // if the deletion takes longer, the lease ends the Job
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	l.leasing.Wait()

@@ -10,10 +10,12 @@ import (
 	"time"
 )
 
-// eventsEvery is how often a wait is explained by the Job's events, which alone tell of a quota or a missing account.
+// eventsEvery is how often the Job's events are fetched to explain a wait. Only the events tell of an exceeded quota or
+// a missing service account.
 const eventsEvery = 5 * time.Second
 
-// A lookout lists the pods for all who wait for one, and tells the user why they wait.
+// A lookout polls the Job's pods on behalf of all the goroutines that wait for one, and tells the user why pods are not
+// running.
 type lookout struct {
 	kubectl kubectl
 	limits  limits
@@ -23,12 +25,12 @@ type lookout struct {
 
 	mu                sync.Mutex
 	pods              []pod
-	listed            time.Time // when the request that brought the pods was made
+	listed            time.Time // when the request that returned pods was made
 	looked, explained time.Time
 	outage            stopwatch
 }
 
-// look returns the pods as they were at some time after the call. While the API server is out of reach, it waits.
+// look returns the pods as they were at some time after the call began. While the API server is out of reach, it waits.
 func (o *lookout) look(ctx context.Context) ([]pod, error) {
 	called := time.Now()
 	o.mu.Lock()
@@ -83,7 +85,7 @@ func (o *lookout) explain(ctx context.Context) {
 			InvolvedObject  struct{ Name string }
 		}
 	}
-	printed, _ := o.kubectl.ask(ctx, nil, "get", "events", "--field-selector=type=Warning", "--output=json") // they only explain
+	printed, _ := o.kubectl.ask(ctx, nil, "get", "events", "--field-selector=type=Warning", "--output=json") // events only explain a wait, so errors are ignored
 	_ = json.Unmarshal(printed, &events)
 	for _, e := range events.Items {
 		if strings.HasPrefix(e.InvolvedObject.Name, o.job) && slices.Contains([]string{"FailedCreate", "FailedMount", "FailedCreatePodSandBox"}, e.Reason) {
@@ -92,7 +94,7 @@ func (o *lookout) explain(ctx context.Context) {
 	}
 }
 
-// tell gives one notice of each kind.
+// tell gives a notice, unless one of the same kind has been given.
 func (o *lookout) tell(kind, notice string) {
 	if _, told := o.told.LoadOrStore(kind, true); !told {
 		o.notice(notice)

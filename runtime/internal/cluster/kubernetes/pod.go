@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A pod is what mrt reads of one.
+// A pod holds the fields of a Kubernetes Pod that mrt reads.
 type pod struct {
 	Metadata struct {
 		Name              string
@@ -55,11 +55,12 @@ func (p *pod) running() bool {
 // ended reports whether the Job will replace the pod.
 func (p *pod) ended() bool { return p.Status.Phase == "Failed" || p.Metadata.DeletionTimestamp != "" }
 
-// stranded reports whether mrt's container has exited while another keeps the pod alive, so that the Job does not replace it.
+// stranded reports whether mrt's container has exited while another container keeps the pod alive, so that the Job does
+// not replace it.
 func (p *pod) stranded() bool { return !p.ended() && p.worker().State.Terminated.ExitCode != 0 }
 
-// onLostNode reports whether the control plane has marked the pod as not ready, over the kubelet's last word.
-// It does so when the node fails, and the Role does not let mrt ask for the node itself.
+// onLostNode reports whether the control plane has marked the pod as not ready, although the kubelet last reported its
+// containers as ready. That happens when the pod's node fails. The Role does not let mrt ask about the node itself.
 func (p *pod) onLostNode() bool {
 	status := map[string]string{}
 	for _, c := range p.Status.Conditions {
@@ -85,9 +86,11 @@ func (p *pod) trouble() trouble {
 		}
 	}
 	switch {
-	case status.Reason == "DeadlineExceeded", status.Reason == "Evicted" && strings.Contains(status.Message, "exceed"): // a limit of the pod's own
+	case status.Reason == "DeadlineExceeded", status.Reason == "Evicted" && strings.Contains(status.Message, "exceed"):
+		// The pod has exceeded one of its own limits.
 		return trouble{failed, status.Reason, status.Message}
-	case status.Reason != "": // the node has turned the pod away, or is shutting down
+	case status.Reason != "":
+		// The node has rejected the pod, or is shutting down.
 		return trouble{disrupted, status.Reason, status.Message}
 	case p.Metadata.DeletionTimestamp != "" && p.worker().State.Terminated.Reason != outOfMemory:
 		return trouble{disrupted, "Deleted", ""}
@@ -112,7 +115,7 @@ func (p *pod) trouble() trouble {
 func exitOf(c containerStatus) trouble {
 	exit := c.State.Terminated
 	t := trouble{failed, exit.Reason, strings.TrimSpace(fmt.Sprintf("container %s exited with status %d. %s", c.Name, exit.ExitCode, exit.Message))}
-	// These are the words of containerd and of the kubelet for a container that has vanished, as it has after a reboot.
+	// These are the reasons that containerd and the kubelet give for a container that has vanished, as after a reboot.
 	if exit.Reason == "Unknown" || exit.Reason == "ContainerStatusUnknown" {
 		t.kind = disrupted
 	}

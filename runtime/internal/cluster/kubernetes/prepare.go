@@ -9,10 +9,11 @@ import (
 	"time"
 )
 
-// mostFailedInstalls is how often copying mrt may fail in a pod that answers, before that is replaced.
+// mostFailedInstalls is how often copying mrt into a pod that answers may fail, before the pod is replaced.
 const mostFailedInstalls = 3
 
-// A stopwatch tells how long something has lasted since it was first seen. The zero value has not seen it.
+// A stopwatch measures how long a condition has lasted. It starts at the first call of reached, and the zero value has
+// not started.
 type stopwatch struct{ since time.Time }
 
 func (s *stopwatch) reached(limit time.Duration) bool {
@@ -63,12 +64,14 @@ func (l *launcher) Prepare(ctx context.Context, node, _ string) ([]string, error
 	}
 }
 
-// checkStart returns an error once it is no use to wait for a pod that does not run. While others run, the job loses nothing by waiting.
+// checkStart returns an error once waiting for a pod to start is of no more use. While other pods run, the job loses
+// nothing by waiting.
 func (l *launcher) checkStart(p pod, c *candidate, noneRuns bool) error {
 	const remedy = "check kubernetes.image and kubernetes.pod_template"
 	c.trouble = p.trouble().after(c.trouble)
 	switch kind := c.trouble.kind; {
-	case c.trouble.reason == "": // a container that keeps crashing has no trouble while it is started again
+	case c.trouble.reason == "":
+		// A container that keeps crashing shows no problem while it is being restarted, so the stopwatch is not reset.
 	case !noneRuns, kind == passing, kind == disrupted:
 		c.troubled = stopwatch{}
 	case kind != doubtful && !l.served.Load():
@@ -79,7 +82,7 @@ func (l *launcher) checkStart(p pod, c *candidate, noneRuns bool) error {
 	return nil
 }
 
-// equip tries to copy mrt into a pod that runs, and reports whether that has it now.
+// equip tries to copy mrt into a running pod, and reports whether it succeeded.
 func (l *launcher) equip(ctx context.Context, name string, c *candidate) (bool, error) {
 	err := l.kit.install(ctx, l.kubectl, name)
 	said, byKubectl := errors.AsType[complaint](err)
@@ -114,7 +117,8 @@ func (l *launcher) equip(ctx context.Context, name string, c *candidate) (bool, 
 	return false, l.replace(ctx, name)
 }
 
-// replace deletes a pod, so that the Job makes another. After most failures the pod is seen again, and deleted then.
+// replace deletes a pod, so that the Job makes another. It returns only the error that deleting is forbidden. After any
+// other error, the pod appears in the next listing and is deleted then.
 func (l *launcher) replace(ctx context.Context, name string) error {
 	if _, err := l.kubectl.ask(ctx, nil, "delete", "pod/"+name, "--wait=false"); isForbidden(err) {
 		return fmt.Errorf("pod %s cannot be replaced; the Role must allow deleting pods. %w", name, err)

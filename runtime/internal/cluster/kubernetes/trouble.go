@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A trouble is Kubernetes' reason why a pod does not run. The zero value is no trouble.
+// A trouble is Kubernetes' reason why a pod does not run. The zero value means that there is none.
 type trouble struct {
 	kind            troubleKind
 	reason, message string
@@ -15,9 +15,9 @@ type troubleKind int
 
 const (
 	passing   troubleKind = iota // the pod waits for its turn, however long that takes
-	doubtful                     // it waits for something that may or may not come right
-	hopeless                     // it waits for something that only the user can put right
-	failed                       // it has ended through what ran in it
+	doubtful                     // it waits for something that may or may not be resolved
+	hopeless                     // it waits for something that only the user can correct
+	failed                       // it has ended because of what ran in it
 	disrupted                    // the cluster has taken it away
 )
 
@@ -25,8 +25,9 @@ const outOfMemory = "OOMKilled"
 
 func (t trouble) String() string { return strings.TrimSuffix(t.reason+": "+t.message, ": ") }
 
-// The kubelet gives nearly every failed pull the same reason, so only the words of the registry or the container runtime tell them apart.
-// Most of these have a space or a colon, so that they do not match an image's name.
+// The kubelet gives nearly every failed image pull the same reason, so only the message of the registry or the
+// container runtime tells them apart. Most of these patterns have a space or a colon, so that they do not match an
+// image's name.
 var (
 	throttledPull = regexp.MustCompile(`(?i)too many requests|toomanyrequests|pull QPS exceeded|rate limit|(rate|quota|limit) exceeded`)
 	refusedPull   = regexp.MustCompile(`(?i)not found|(manifest|name) unknown|no such host|no match for platform|no image found|` +
@@ -54,7 +55,8 @@ func kindOfWait(waiting containerState) troubleKind {
 	return doubtful
 }
 
-// after returns the trouble, given the same pod's last. An older kubelet does not repeat why a pull failed while it pauses before the next.
+// after returns t, or the same pod's previous problem if that says more. An older kubelet does not repeat why a pull
+// failed while it backs off.
 func (t trouble) after(last trouble) trouble {
 	if t.reason == "ImagePullBackOff" && strings.HasSuffix(t.message, `"`) && last.reason == "ErrImagePull" {
 		return last

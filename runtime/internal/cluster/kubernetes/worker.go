@@ -16,13 +16,14 @@ import (
 
 var machines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
 
-// A kit is what a pod needs to run mrt, whatever its image.
+// A kit is the files that a pod needs in order to run mrt whatever its image, and the command line that runs it.
 type kit struct {
 	files   map[string]string // their paths on this machine, by their names in the pod
 	command []string
 }
 
-// kitOf adds the loader and the libraries of an mrt that was built with cgo, as "go install" does by default.
+// kitOf returns the files for the executable worker. If that was built with cgo, as "go install" does by default, they
+// include its dynamic loader and its libraries.
 func kitOf(worker, arch string) (kit, error) {
 	k := kit{map[string]string{"mrt": worker}, []string{home + "/mrt"}}
 	unfit := fmt.Errorf("the pods need an mrt of this version for linux/%s, and this one is not; take it from that platform's release archive, "+
@@ -39,7 +40,7 @@ func kitOf(worker, arch string) (kit, error) {
 	if interpreter == nil {
 		return k, nil
 	}
-	path, _ := interpreter.Data() // without it, the next step fails
+	path, _ := interpreter.Data() // on an error, running the loader fails below
 	loader := strings.TrimRight(string(path), "\x00")
 	listed, err := exec.Command(loader, "--list", worker).Output()
 	if err != nil {
@@ -52,7 +53,8 @@ func kitOf(worker, arch string) (kit, error) {
 	return k, nil
 }
 
-// install copies the kit into a pod, unless that has it. The size tells a whole file from one whose stream broke.
+// install copies into a pod the files that it lacks. It checks the size of each copy, since a broken stream looks like
+// the end of the file.
 func (k kit) install(ctx context.Context, c kubectl, pod string) error {
 	const (
 		receive       = `cat >"$1.part" && [ $(wc -c <"$1.part") = "$2" ] && chmod 555 "$1.part" && mv "$1.part" "$1"`

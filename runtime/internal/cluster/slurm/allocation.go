@@ -16,13 +16,14 @@ import (
 // An allocation is the nodes that a job may use.
 type allocation struct {
 	id string
-	// queueID is how squeue knows it. For one task of an array, the job's id would stand for all of them.
+	// queueID is the allocation's id for squeue. For one task of a job array, the job's id would stand for all the
+	// tasks.
 	queueID string
-	// cluster and controller are set if it is on another cluster than the machine's own.
+	// cluster and controller are set if the allocation is on another cluster than this machine's own.
 	cluster, controller string
 	nodes               []string
-	cpus                int   // the least that a node has
-	memory              int64 // likewise; 0 if Slurm does not say
+	cpus                int   // the fewest that any of the nodes has
+	memory              int64 // of each node, in bytes; 0 if Slurm does not say
 }
 
 // allocationOf reads the variables that Slurm sets inside an allocation.
@@ -69,7 +70,8 @@ func ask(ctx context.Context, program string, args ...string) (string, error) {
 	return strings.TrimSpace(string(answer)), nil
 }
 
-// askQueue returns what squeue says of a job. With a cluster it starts with that one's name, which is left out.
+// askQueue returns what squeue says of a job. It removes the heading with the cluster's name, which squeue prints if it
+// is given a cluster.
 func askQueue(ctx context.Context, cluster, id string, options ...string) (string, error) {
 	options = append(options, "--noheader", "--jobs="+id)
 	if cluster != "" {
@@ -95,12 +97,12 @@ func (a allocation) check(ctx context.Context) error {
 	case state == "SUSPENDED", state == "STOPPED":
 		return cluster.ErrSuspended
 	case err != nil || slices.Contains([]string{"RUNNING", "CONFIGURING", "RESIZING"}, state):
-		return nil //nolint:nilerr // nothing is known
+		return nil // an error of squeue says nothing about the allocation
 	}
 	return fmt.Errorf("the Slurm allocation %s has ended (%s); submit again to resume", a.id, how)
 }
 
-// hopeless matches the reasons for waiting that no other job's end can lift.
+// hopeless matches Slurm's reasons for waiting that the end of other jobs cannot resolve.
 var hopeless = regexp.MustCompile(`^(Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|DependencyNeverSatisfied|(QOS|Assoc)Max\w+Per(Job|Node)\w*|QOSMin\w+)$`)
 
 // waitReason returns Slurm's reason for keeping a request in the queue, or an error if it would stay there for ever.
@@ -110,7 +112,7 @@ func waitReason(ctx context.Context, cluster, id string) (string, error) {
 	if err != nil {
 		reason = err.Error()
 	}
-	// A job has one reason, which may be the verdict of any of its partitions.
+	// A job has only one reason. If it may run in several partitions, the reason may hold for just one of them.
 	if hopeless.MatchString(reason) && !strings.Contains(partitions, ",") {
 		return "", fmt.Errorf("the cluster can never grant this request; compare [slurm], runtime.workers and runtime.memory with its limits (scontrol show partition). Slurm's reason: %s", reason)
 	}

@@ -17,7 +17,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// holdScript runs under salloc, which keeps the allocation until it ends: when the driver closes its input, or dies.
+// holdScript runs under salloc, and prints the allocation's variables. Salloc keeps the allocation until the script
+// ends, which it does when the driver closes its input or dies.
 const holdScript = `echo "` + granted + ` SLURM_JOB_ID=$SLURM_JOB_ID SLURM_JOB_NODELIST=$SLURM_JOB_NODELIST SLURM_JOB_CPUS_PER_NODE=$SLURM_JOB_CPUS_PER_NODE` +
 	` SLURM_MEM_PER_NODE=$SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU=$SLURM_MEM_PER_CPU SLURM_WORKING_CLUSTER=$SLURM_WORKING_CLUSTER SLURM_CLUSTER_NAME=$SLURM_CLUSTER_NAME"; read -r _`
 
@@ -55,7 +56,7 @@ func sallocArgs(s *spec.Spec) []string {
 
 var clustersOption = regexp.MustCompile(`^(?:--clusters?=|-M)(.+)$`)
 
-// clustersIn returns the clusters that some options of salloc ask, if any.
+// clustersIn returns the clusters that salloc's options name, if any.
 func clustersIn(options []string) (clusters string) {
 	for _, option := range options {
 		if found := clustersOption.FindStringSubmatch(option); found != nil {

@@ -14,12 +14,12 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// maxSteps keeps a job under Slurm's limit of 40,000, with room for other steps of its allocation.
+// maxSteps keeps a job under Slurm's limit of 40,000 job steps, with room for others in the same allocation.
 const maxSteps = 30_000
 
 type launcher struct {
 	spec       *spec.Spec
-	request    *request // nil inside someone else's allocation
+	request    *request // nil if mrt runs inside an allocation that it did not request
 	allocation allocation
 }
 
@@ -113,7 +113,7 @@ func (l *launcher) narrow(a allocation) (allocation, error) {
 
 func (l *launcher) Command(node string, args ...string) *exec.Cmd {
 	a := l.allocation
-	// --overlap, because the driver may itself be in a step that holds the node's CPUs.
+	// The option --overlap is needed because the driver may itself run in a Slurm step that holds the node's CPUs.
 	options := []string{"--jobid=" + a.id, "--nodelist=" + node, "--nodes=1", "--ntasks=1", "--cpus-per-task=" + fmt.Sprint(a.cpus),
 		"--exact", "--overlap", "--export=ALL", "--mpi=none", "--chdir=/", "--job-name=mrt"}
 	if a.memory > 0 {
@@ -129,7 +129,8 @@ func (l *launcher) Command(node string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Srun would take the variables that describe the driver's own allocation or step as options. Those that it does not read, or needs, are kept.
+// Srun would read the variables that describe the driver's own allocation or step as options, so they are removed.
+// Those that srun needs, or does not read, are kept.
 var (
 	slurmVariable = regexp.MustCompile(`^(SLURM|SRUN)_`)
 	keptVariable  = regexp.MustCompile(`^SLURM_(CONF|JWT=|ARRAY_|SUBMIT_|RESTART_COUNT=|CLUSTER_NAME=)`)

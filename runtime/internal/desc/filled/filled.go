@@ -45,7 +45,7 @@ func (f *filler) fill(v reflect.Value) {
 	case kind == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		f.fill(v.Elem())
-	case kind == reflect.Slice && f.inside[v.Type()] == 2: // a type that holds itself ends here
+	case kind == reflect.Slice && f.inside[v.Type()] == 2: // a recursive type ends at this depth
 	case kind == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		f.inside[v.Type()]++
