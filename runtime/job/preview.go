@@ -98,7 +98,7 @@ func (e rewordedError) Error() string { return e.text }
 func (e rewordedError) Unwrap() error { return e.cause }
 
 func makePreview(ctx context.Context, s *spec.Spec, o Options) (*Preview, error) {
-	draft, err := driver.MakeDraft(ctx, s, o.forDriver())
+	draft, err := driver.NewDryRun(ctx, s, o.forDriver())
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func makePreview(ctx context.Context, s *spec.Spec, o Options) (*Preview, error)
 	}
 	slices.SortStableFunc(preview.Splits, func(a, b Split) int { return cmp.Compare(b.Length, a.Length) })
 	for _, stage := range p.Stages {
-		if stage.Piece.Sample {
+		if stage.Planned.Sample {
 			continue
 		}
 		sp := StagePreview{Name: stage.Name, Bytes: stage.Bytes, MapTasks: len(stage.Maps), Guessed: stage.Guessed, Round: stage.Round()}

@@ -35,7 +35,7 @@ func stepCommandsKey(field *[]StepCommand) key {
 }
 
 // finishStepCommands checks [commands], which may be nil, once all layers are merged.
-func finishStepCommands(commands, pipeline *node) error {
+func finishStepCommands(commands, pipeline *tomlNode) error {
 	if commands == nil {
 		return nil
 	}
@@ -51,7 +51,7 @@ func finishStepCommands(commands, pipeline *node) error {
 		case command == nil:
 			return entry.errorf(`has no command; add one, such as command = ["python3", "score.py"]`)
 		case entry.get("dir") == nil:
-			entry.imply("dir", command.layer.dir, command.origin)
+			entry.imply("dir", command.layer.dir, command.valueOrigin)
 		}
 	}
 	return nil

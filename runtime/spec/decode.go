@@ -2,20 +2,20 @@ package spec
 
 import "slices"
 
-// A decoder fills the fields that keys are bound to, and notes each setting.
-type decoder struct {
+// A tableDecoder fills the fields that keys are bound to, and notes each setting.
+type tableDecoder struct {
 	defaults *layer
 	settings []Setting
 }
 
 // decode checks each value of a table on its own, stores it, and returns the settings.
-func (r resolver) decode(table *node, keys []key) ([]Setting, error) {
-	d := decoder{defaults: r.defaults}
+func (r resolver) decode(table *tomlNode, keys []key) ([]Setting, error) {
+	d := tableDecoder{defaults: r.defaults}
 	err := d.table(table, keys)
 	return d.settings, err
 }
 
-func (d *decoder) table(n *node, keys []key) error {
+func (d *tableDecoder) table(n *tomlNode, keys []key) error {
 	if n.fields == nil {
 		return n.mismatch("a table, [" + n.key + "], with the keys " + listNames(keys))
 	}
@@ -40,8 +40,8 @@ func (d *decoder) table(n *node, keys []key) error {
 }
 
 // fallback returns the default of k, or nil if it has none.
-func (d *decoder) fallback(k key, fullName string) *node {
-	at := origin{layer: d.defaults, key: fullName}
+func (d *tableDecoder) fallback(k key, fullName string) *tomlNode {
+	at := valueOrigin{layer: d.defaults, key: fullName}
 	switch {
 	case k.applies != nil && !k.applies():
 	case k.keys != nil:
@@ -52,7 +52,7 @@ func (d *decoder) fallback(k key, fullName string) *node {
 	return nil
 }
 
-func (d *decoder) key(n *node, k key) error {
+func (d *tableDecoder) key(n *tomlNode, k key) error {
 	switch {
 	case k.keys != nil:
 		return d.table(n, k.keys)
@@ -73,7 +73,7 @@ func (d *decoder) key(n *node, k key) error {
 	return err
 }
 
-func (d *decoder) entries(n *node, k key) error {
+func (d *tableDecoder) entries(n *tomlNode, k key) error {
 	if n.fields == nil {
 		return n.mismatch("a table for each name, as in [" + n.key + ".NAME]")
 	}

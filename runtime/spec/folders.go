@@ -23,8 +23,8 @@ func Placeholders(template string) (names []string) {
 	return names
 }
 
-func outputNames(field *[]string) reader {
-	return func(n *node) (string, error) {
+func outputNames(field *[]string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if n.items == nil {
 			return "", n.mismatch(`an array of folder names, such as ["rejects"]`)
 		}
@@ -44,8 +44,8 @@ func outputNames(field *[]string) reader {
 	}
 }
 
-func folderTemplate(field *string) reader {
-	return func(n *node) (string, error) {
+func folderTemplate(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		literal := placeholder.ReplaceAllString(n.word(), "x")
 		if literal == n.word() || strings.ContainsAny(literal, "{}") {
 			return "", n.mismatch(`a template with {key} or {1} to {9} and no other braces, such as "day={key}"; or for a pipeline with fields of its rows, such as "day={day}"`)
@@ -59,8 +59,8 @@ func folderTemplate(field *string) reader {
 	}
 }
 
-func folderTemplates(field *map[string]string) func(*node) ([]Setting, error) {
-	return func(table *node) (settings []Setting, _ error) {
+func folderTemplates(field *map[string]string) func(*tomlNode) ([]Setting, error) {
+	return func(table *tomlNode) (settings []Setting, _ error) {
 		for _, name := range table.sortedNames() {
 			if name == "" {
 				return nil, table.fields[name].errorf("names no output; the main output's template is output.folder")
@@ -93,7 +93,7 @@ func (out *Output) Templates() map[string]string {
 }
 
 // settleFolders checks the output's folder templates and ranges against each other.
-func settleFolders(out *Output, table *node, typed bool) error {
+func settleFolders(out *Output, table *tomlNode, typed bool) error {
 	templates, example := out.Templates(), map[bool]string{false: `"day={key}"`, true: `"day={day}"`}[typed]
 	for _, name := range slices.Sorted(maps.Keys(templates)) {
 		n := cmp.Or(table.get("folders", name), table.get("folder"))
@@ -123,7 +123,7 @@ func settleFolders(out *Output, table *node, typed bool) error {
 	return nil
 }
 
-func checkRanges(ranges []Range, templates []string, table *node) error {
+func checkRanges(ranges []Range, templates []string, table *tomlNode) error {
 	for i, r := range ranges {
 		switch n := table.get(r.Name); {
 		case len(templates) == 0:

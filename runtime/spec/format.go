@@ -27,7 +27,7 @@ var formatKeys = []struct {
 }
 
 // finishFormat applies the rules between the keys that say how an input's files are read.
-func finishFormat(input *node) error {
+func finishFormat(input *tomlNode) error {
 	format := input.get("format")
 	kind := cmp.Or(InputFormat(format.word()), Lines)
 	for _, keys := range formatKeys {
@@ -64,7 +64,7 @@ func finishFormat(input *node) error {
 	}
 	input.dropIfOlder("decoder_dir", decoder)
 	if input.get("decoder_dir") == nil {
-		input.imply("decoder_dir", decoder.layer.dir, decoder.origin)
+		input.imply("decoder_dir", decoder.layer.dir, decoder.valueOrigin)
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func finishFormat(input *node) error {
 func (in Input) Unpacks() bool { return in.Unpack == nil || *in.Unpack }
 
 // finishColumns makes input.columns imply that a CSV file has no header.
-func finishColumns(input *node, kind InputFormat) error {
+func finishColumns(input *tomlNode, kind InputFormat) error {
 	columns := input.given("columns")
 	if columns == nil || kind != CSV {
 		return nil
@@ -82,13 +82,13 @@ func finishColumns(input *node, kind InputFormat) error {
 	if header := input.given("header"); header != nil && header.scalar != false {
 		return header.errorf("does not go with columns, which names those of a file with no header; to replace a header's names, remove this and set skip_rows = 1")
 	}
-	input.imply("header", "false", columns.origin)
+	input.imply("header", "false", columns.valueOrigin)
 	input.fields["header"].scalar = false
 	return nil
 }
 
-func words(field *[]string) reader {
-	return func(n *node) (string, error) {
+func words(field *[]string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		const wanted = `an array of words in quotes, such as ["NULL", "-", "-999"]`
 		if n.items == nil {
 			return "", n.mismatch(wanted)
@@ -104,15 +104,15 @@ func words(field *[]string) reader {
 	}
 }
 
-func optionalBoolean(field **bool) reader {
-	return func(n *node) (string, error) {
+func optionalBoolean(field **bool) valueReader {
+	return func(n *tomlNode) (string, error) {
 		*field = new(bool)
 		return boolean(*field)(n)
 	}
 }
 
-func columnNames(field *[]string) reader {
-	return func(n *node) (string, error) {
+func columnNames(field *[]string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		for _, item := range n.items {
 			*field = append(*field, item.word())
 		}
@@ -123,8 +123,8 @@ func columnNames(field *[]string) reader {
 	}
 }
 
-func regularExpression(field *string) reader {
-	return func(n *node) (string, error) {
+func regularExpression(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if _, err := regexp.Compile(n.word()); err != nil {
 			return "", n.errorf("%w; it must be a regular expression in Go's syntax, best in 'single quotes'", err)
 		}
@@ -133,8 +133,8 @@ func regularExpression(field *string) reader {
 }
 
 // encodingName reads the name of an encoding. It leaves the field empty for UTF-8, which needs no decoding.
-func encodingName(field *string) reader {
-	return func(n *node) (string, error) {
+func encodingName(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		encoding, _ := htmlindex.Get(n.word())
 		name, err := htmlindex.Name(encoding)
 		if err != nil || name == "replacement" {

@@ -6,8 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-func environment(field *map[string]string) func(*node) ([]Setting, error) {
-	return func(table *node) ([]Setting, error) {
+func environment(field *map[string]string) func(*tomlNode) ([]Setting, error) {
+	return func(table *tomlNode) ([]Setting, error) {
 		var settings []Setting
 		*field = map[string]string{}
 		for _, name := range table.sortedNames() {
@@ -28,8 +28,8 @@ func environment(field *map[string]string) func(*node) ([]Setting, error) {
 	}
 }
 
-func outputFormats(field *map[string]OutputFormat) func(*node) ([]Setting, error) {
-	return func(table *node) (settings []Setting, _ error) {
+func outputFormats(field *map[string]OutputFormat) func(*tomlNode) ([]Setting, error) {
+	return func(table *tomlNode) (settings []Setting, _ error) {
 		for _, name := range table.sortedNames() {
 			var format OutputFormat
 			resolved, err := choice(&format, Text, CSVRows, JSONRows, ParquetRows)(table.fields[name])
@@ -46,7 +46,7 @@ func outputFormats(field *map[string]OutputFormat) func(*node) ([]Setting, error
 }
 
 // sideStage returns the stage that an entry of [files] names in place of a path, or nil.
-func sideStage(entry *node) *node {
+func sideStage(entry *tomlNode) *tomlNode {
 	if len(entry.fields) != 1 {
 		return nil
 	}
@@ -55,9 +55,9 @@ func sideStage(entry *node) *node {
 
 // sideFiles returns the reader of [files], or with unpack that of [archives]. Both add to the stage's one list of side
 // files.
-func sideFiles(st *Stage, unpack bool) func(*node) ([]Setting, error) {
+func sideFiles(st *Stage, unpack bool) func(*tomlNode) ([]Setting, error) {
 	field := &st.SideFiles
-	return func(table *node) ([]Setting, error) {
+	return func(table *tomlNode) ([]Setting, error) {
 		var settings []Setting
 		for _, name := range table.sortedNames() {
 			n, file := table.fields[name], SideFile{Name: name, Unpack: unpack}
@@ -90,8 +90,8 @@ func sideFiles(st *Stage, unpack bool) func(*node) ([]Setting, error) {
 
 // params returns the reader of [params]. It writes the table in a canonical form, because the text is part of a task's
 // code key.
-func params(field *string) func(*node) ([]Setting, error) {
-	return func(table *node) ([]Setting, error) {
+func params(field *string) func(*tomlNode) ([]Setting, error) {
+	return func(table *tomlNode) ([]Setting, error) {
 		settings, err := appendParams(nil, table)
 		if err != nil {
 			return nil, err
@@ -106,7 +106,7 @@ func params(field *string) func(*node) ([]Setting, error) {
 }
 
 // appendParams adds a setting for each leaf of table, since each may come from a different layer.
-func appendParams(settings []Setting, table *node) ([]Setting, error) {
+func appendParams(settings []Setting, table *tomlNode) ([]Setting, error) {
 	for _, name := range table.sortedNames() {
 		var err error
 		switch n := table.fields[name]; {

@@ -8,9 +8,9 @@ import (
 
 // foldInputs merges the layers of each of a stage's inputs, checks them, and returns a table for each. An input has a
 // map table only if its mapper is not the stage's.
-func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node, error) {
+func (r resolver) foldInputs(d stageDraft, stage section, mapper *tomlNode) ([]*tomlNode, error) {
 	name, header := joinKey(stage.key, "input"), joinKey(stage.table, "input")
-	entries := []*node{d.own.get("input")}
+	entries := []*tomlNode{d.own.get("input")}
 	if list := entries[0]; list != nil && list.items != nil {
 		if err := checkEntries(list.under(name), header); err != nil {
 			return nil, err
@@ -29,7 +29,7 @@ func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node
 	if err != nil {
 		return nil, err
 	}
-	inputs := make([]*node, len(entries))
+	inputs := make([]*tomlNode, len(entries))
 	for i, entry := range entries {
 		fullName, forAll, forTag := name, setsForAll, sets.get(tags[i])
 		if forTag != nil && forTag.fields == nil {
@@ -68,7 +68,7 @@ func (r resolver) foldInputs(d stageDraft, stage section, mapper *node) ([]*node
 }
 
 // untagged returns the part of --set's input table that is for every input.
-func untagged(sets *node, tags []string) (*node, error) {
+func untagged(sets *tomlNode, tags []string) (*tomlNode, error) {
 	rest := sets.filter(func(name string) bool { return !slices.Contains(tags, name) || sets.fields[name].fields == nil })
 	if rest == nil || len(tags) == 1 && tags[0] == "" {
 		return rest, nil
@@ -82,20 +82,20 @@ func untagged(sets *node, tags []string) (*node, error) {
 }
 
 // readPrevious makes an input that names neither paths nor a stage read the stage that was written before its own.
-func readPrevious(input *node, previous string) {
+func readPrevious(input *tomlNode, previous string) {
 	if paths := input.get("paths"); input.given("stage") == nil && (paths == nil || paths.layer.rank == siteRank) {
-		input.imply("stage", previous, input.origin)
+		input.imply("stage", previous, input.valueOrigin)
 	}
 }
 
-func checkSource(input *node, header string) error {
+func checkSource(input *tomlNode, header string) error {
 	if input.given("stage") != nil || input.get("paths") != nil {
 		return nil
 	}
-	return origin{input.layer, input.line, joinKey(input.key, "paths")}.errorf(`is required; add paths = ["FILE"] under [%s]`, header)
+	return valueOrigin{input.layer, input.line, joinKey(input.key, "paths")}.errorf(`is required; add paths = ["FILE"] under [%s]`, header)
 }
 
-func checkTag(input *node, earlier []*node) error {
+func checkTag(input *tomlNode, earlier []*tomlNode) error {
 	tag := input.get("tag")
 	if tag == nil {
 		return input.errorf(`has no tag, which each of several inputs needs; add tag = "NAME"`)
@@ -110,7 +110,7 @@ func checkTag(input *node, earlier []*node) error {
 
 // finishMapper checks an input's own map table. If that names no code, as when it has only an entry, it extends the
 // stage's mapper.
-func finishMapper(input, stageMapper *node) error {
+func finishMapper(input, stageMapper *tomlNode) error {
 	own := input.get("map")
 	if own != nil && stageMapper != nil && len(own.only(codeKeys...).fields) == 0 {
 		extended := stageMapper.under(own.key)
@@ -120,7 +120,7 @@ func finishMapper(input, stageMapper *node) error {
 	return finishRole(input.get("map"))
 }
 
-func (r resolver) addInput(st *resolvedStage, table *node, stage section, mapper Role) error {
+func (r resolver) addInput(st *resolvedStage, table *tomlNode, stage section, mapper Role) error {
 	var in Input
 	if source := table.given("stage"); source != nil {
 		st.reads = append(st.reads, source)

@@ -18,14 +18,14 @@ const (
 type key struct {
 	name     string
 	fallback string // the default as --set would give it; empty for none
-	read     reader
-	keys     []key                          // the keys of a table whose keys are fixed
-	readFree func(*node) ([]Setting, error) // reads a table whose keys the user names
-	entry    func(name string) []key        // returns the keys of each table in a table of tables that the user names
-	applies  func() bool                    // reports whether the default applies, given the keys before this one; nil for always
+	read     valueReader
+	keys     []key                              // the keys of a table whose keys are fixed
+	readFree func(*tomlNode) ([]Setting, error) // reads a table whose keys the user names
+	entry    func(name string) []key            // returns the keys of each table in a table of tables that the user names
+	applies  func() bool                        // reports whether the default applies, given the keys before this one; nil for always
 }
 
-func value(name, fallback string, read reader) key {
+func value(name, fallback string, read valueReader) key {
 	return key{name: name, fallback: fallback, read: read}
 }
 
@@ -33,7 +33,7 @@ func table(name string, keys ...key) key { return key{name: name, keys: keys} }
 
 // elsewhere returns a key that is valid in a table, but that other code decodes.
 func elsewhere(name string) key {
-	return value(name, "", func(*node) (string, error) { return "", nil })
+	return value(name, "", func(*tomlNode) (string, error) { return "", nil })
 }
 
 // when gives keys their defaults only if applies says so.

@@ -23,8 +23,8 @@ func kubernetesKeys(k *Kubernetes) []key {
 }
 
 // cpus reads a number of cores, with or without quotes, as Kubernetes does.
-func cpus(field *string) reader {
-	return func(n *node) (string, error) {
+func cpus(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		text, ok := n.text()
 		if !ok {
 			text = fmt.Sprint(n.scalar)

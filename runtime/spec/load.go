@@ -35,14 +35,14 @@ func Parse(path string, text []byte, sets ...string) (*Spec, error) {
 	return own.resolve(sets)
 }
 
-// A file is a layer that has been read but not parsed.
-type file struct {
+// A layerFile is a layer that has been read but not parsed.
+type layerFile struct {
 	layer *layer
 	path  string // absolute
 	text  string
 }
 
-func newFile(path string, text []byte, r rank) (*file, error) {
+func newFile(path string, text []byte, r layerRank) (*layerFile, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %s; keep bulky data in a file of its own", path, formatSize(maxFileSize))
 	}
@@ -50,11 +50,11 @@ func newFile(path string, text []byte, r rank) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &file{layer: &layer{name: path, dir: filepath.Dir(abs), rank: r}, path: abs, text: strings.TrimPrefix(string(text), "\uFEFF")}, nil
+	return &layerFile{layer: &layer{name: path, dir: filepath.Dir(abs), rank: r}, path: abs, text: strings.TrimPrefix(string(text), "\uFEFF")}, nil
 }
 
 // resolve makes a spec of f, the site file and sets.
-func (f *file) resolve(sets []string) (*Spec, error) {
+func (f *layerFile) resolve(sets []string) (*Spec, error) {
 	site, err := readSite()
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (f *file) resolve(sets []string) (*Spec, error) {
 }
 
 // readSite returns nil if there is no site file.
-func readSite() (*file, error) {
+func readSite() (*layerFile, error) {
 	switch path := os.Getenv(siteVariable); path {
 	case "":
 	case os.DevNull:
@@ -103,7 +103,7 @@ func readSite() (*file, error) {
 	return site, nil
 }
 
-func readLayer(path string, r rank) (*file, error) {
+func readLayer(path string, r layerRank) (*layerFile, error) {
 	text, err := readText(path)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("%s: %w; give the path of a readable TOML file", path, failed.Err)

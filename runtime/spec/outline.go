@@ -16,31 +16,31 @@ const (
 
 var errLimit = errors.New("past the limit")
 
-// An outline is the structure of a TOML value, with the line on which each part starts. The parser does not expose
+// An tomlOutline is the structure of a TOML value, with the line on which each part starts. The parser does not expose
 // lines.
-type outline struct {
+type tomlOutline struct {
 	line      int
 	depth     int // how many key parts and arrays lie between the top and this value
 	keyLength int
-	fields    map[string]*outline
-	items     []*outline
+	fields    map[string]*tomlOutline
+	items     []*tomlOutline
 }
 
-func (o *outline) field(name string, line int) *outline {
+func (o *tomlOutline) field(name string, line int) *tomlOutline {
 	if len(o.items) > 0 { // [a.b] after [[a]] belongs to the last entry
 		o = o.items[len(o.items)-1]
 	}
 	if o.fields[name] == nil {
 		if o.fields == nil {
-			o.fields = map[string]*outline{}
+			o.fields = map[string]*tomlOutline{}
 		}
-		o.fields[name] = &outline{line: line, depth: o.depth + 1, keyLength: o.keyLength + len(name)}
+		o.fields[name] = &tomlOutline{line: line, depth: o.depth + 1, keyLength: o.keyLength + len(name)}
 	}
 	return o.fields[name]
 }
 
-func (o *outline) addItem(line int) *outline {
-	item := &outline{line: line, depth: o.depth + 1, keyLength: o.keyLength}
+func (o *tomlOutline) addItem(line int) *tomlOutline {
+	item := &tomlOutline{line: line, depth: o.depth + 1, keyLength: o.keyLength}
 	o.items = append(o.items, item)
 	return item
 }
@@ -49,10 +49,10 @@ func (o *outline) addItem(line int) *outline {
 type outliner struct {
 	rest    string
 	line    int
-	root    *outline
-	table   *outline  // the table of the latest header
-	current *outline  // the key or value that is being read
-	open    []bracket // arrays and inline tables not yet closed
+	root    *tomlOutline
+	table   *tomlOutline // the table of the latest header
+	current *tomlOutline // the key or value that is being read
+	open    []bracket    // arrays and inline tables not yet closed
 
 	inValue     bool
 	wantsName   bool // at the start of a key, or after its dot
@@ -60,17 +60,17 @@ type outliner struct {
 }
 
 type bracket struct {
-	of    *outline
+	of    *tomlOutline
 	array bool
 }
 
 // scanOutline outlines text, or fails with errLimit.
-func scanOutline(text string, from *layer) (*outline, error) {
-	root := &outline{}
+func scanOutline(text string, from *layer) (*tomlOutline, error) {
+	root := &tomlOutline{}
 	s := outliner{rest: text, line: 1, root: root, table: root}
 	s.startKey(root)
 	for s.rest != "" {
-		s.step()
+		s.nextToken()
 		switch {
 		case s.current.depth > maxNesting || len(s.open) > maxNesting:
 			return nil, from.at(s.line).errorf("nesting is %w of %d levels; flatten the keys, tables or arrays", errLimit, maxNesting)
@@ -81,9 +81,9 @@ func scanOutline(text string, from *layer) (*outline, error) {
 	return root, nil
 }
 
-func (s *outliner) startKey(in *outline) { s.current, s.inValue, s.wantsName = in, false, true }
+func (s *outliner) startKey(in *tomlOutline) { s.current, s.inValue, s.wantsName = in, false, true }
 
-func (s *outliner) step() {
+func (s *outliner) nextToken() {
 	token := s.rest[:tokenLength(s.rest)]
 	s.rest = s.rest[len(token):]
 	switch token[0] {

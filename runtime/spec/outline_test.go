@@ -88,7 +88,7 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func depth(n *node) int {
+func depth(n *tomlNode) int {
 	deepest := 0
 	for _, field := range n.fields {
 		deepest = max(deepest, 1+depth(field))

@@ -20,8 +20,8 @@ const (
 
 // outputPath reads output.path. It leaves "-" as it is, for standard output, unless an earlier job has written a
 // directory of that name.
-func outputPath(field *string) reader {
-	return func(n *node) (string, error) {
+func outputPath(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if path := strings.TrimRight(n.word(), "/"); isObject(path) && strings.Count(path, "//") > 1 {
 			return "", n.errorf("has two slashes in a row, which not every store keeps apart from one; remove one")
 		}
@@ -34,8 +34,8 @@ func outputPath(field *string) reader {
 
 var suffixSyntax = regexp.MustCompile(`^(\.[A-Za-z0-9_-]{1,20}){0,3}$`)
 
-func partSuffix(field **string) reader {
-	return func(n *node) (string, error) {
+func partSuffix(field **string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if text, ok := n.text(); !ok || !suffixSyntax.MatchString(text) {
 			return "", n.mismatch(`a dot and some letters or digits, such as ".tsv"; or "" for none`)
 		}
@@ -55,7 +55,7 @@ func (out *Output) formats() []OutputFormat {
 
 // settleOutput checks the keys of a decoded output against each other. Table is the output's table, from which errors
 // take their file and line.
-func settleOutput(out *Output, table *node, typed bool) error {
+func settleOutput(out *Output, table *tomlNode, typed bool) error {
 	refuse := func(key, problem string) error { return table.get(key).errorf("%s", problem) }
 	out.SingleFile = out.SingleFile || out.Path == StandardStream
 	if slices.Contains(out.formats(), ParquetRows) {

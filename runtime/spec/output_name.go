@@ -31,7 +31,7 @@ func endingsOf(file string) (format, compression string) {
 
 // followName lets the name of a single output file choose the format and the compression, and refuses a name that
 // contradicts the spec. LineAdvice is empty for a pipeline. Otherwise it is the advice of adviseOnLines.
-func followName(out *node, lineAdvice string) error {
+func followName(out *tomlNode, lineAdvice string) error {
 	file := out.get("path")
 	if single := out.get("single_file"); single == nil || single.scalar != true {
 		return nil
@@ -57,7 +57,7 @@ func followName(out *node, lineAdvice string) error {
 	}
 	switch given := out.get("compression"); {
 	case given == nil && compression != "":
-		out.imply("compression", string(compression), file.origin)
+		out.imply("compression", string(compression), file.valueOrigin)
 	case given == nil, format == ParquetRows, compression == "" && given.word() == string(None):
 	case given.word() != string(compression):
 		return given.errorf("is %q, and output.path ends in %s (%s); make them agree, or leave this out", given.word(), formatEnding+compressionEnding, file.place())
@@ -65,7 +65,7 @@ func followName(out *node, lineAdvice string) error {
 	return followFormat(out, formatEnding, lineAdvice)
 }
 
-func followFormat(out *node, ending, lineAdvice string) error {
+func followFormat(out *tomlNode, ending, lineAdvice string) error {
 	file, given, format := out.get("path"), out.get("format"), formatEndings[ending]
 	separator := out.get("separator").word()
 	// Text and CSV differ only in quotes and a header, so either is accepted if the separator is the one that the name
@@ -78,7 +78,7 @@ func followFormat(out *node, ending, lineAdvice string) error {
 		return file.errorf("ends in %s, and each line would be a key, a tab and a value; choose another name or output.separator, or set output.format: %s", ending, lineAdvice)
 	case lineAdvice != "":
 	case given == nil:
-		out.imply("format", string(format), file.origin)
+		out.imply("format", string(format), file.valueOrigin)
 	case given.word() != string(format) && !isDelimited:
 		return given.errorf("is %q, and output.path ends in %s (%s); make them agree, or leave this out", given.word(), ending, file.place())
 	}

@@ -11,11 +11,11 @@ import (
 const backslashRemedy = `in double quotes a backslash starts an escape: write a Windows path with forward slashes, and other text in 'single quotes'`
 
 // parse turns a TOML document into a tree.
-func parse(text string, from *layer) (*node, error) {
+func parse(text string, from *layer) (*tomlNode, error) {
 	if err := checkEncoding(text, from); err != nil {
 		return nil, err
 	}
-	shape, err := scanOutline(text, from)
+	outline, err := scanOutline(text, from)
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +23,7 @@ func parse(text string, from *layer) (*node, error) {
 	if _, err := toml.Decode(text, &document); err != nil {
 		return nil, syntaxError(err, text, from)
 	}
-	return buildNode(document, shape, from.at(0)), nil
+	return buildNode(document, outline, from.at(0)), nil
 }
 
 func checkEncoding(text string, from *layer) error {
@@ -69,35 +69,35 @@ func syntaxRemedy(message, line string) string {
 }
 
 // buildNode joins a parsed value to its outline. Where the outline has no line number, it uses that of at.
-func buildNode(value any, shape *outline, at origin) *node {
-	if shape == nil {
-		shape = &outline{}
+func buildNode(value any, outline *tomlOutline, at valueOrigin) *tomlNode {
+	if outline == nil {
+		outline = &tomlOutline{}
 	} else {
-		at.line = at.layer.at(shape.line).line
+		at.line = at.layer.at(outline.line).line
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		table := newTable(at)
 		for name, field := range value {
-			table.fields[name] = buildNode(field, shape.fields[name], origin{at.layer, at.line, joinKey(at.key, name)})
+			table.fields[name] = buildNode(field, outline.fields[name], valueOrigin{at.layer, at.line, joinKey(at.key, name)})
 		}
 		return table
 	case []map[string]any:
-		return buildArray(value, shape, at)
+		return buildArray(value, outline, at)
 	case []any:
-		return buildArray(value, shape, at)
+		return buildArray(value, outline, at)
 	}
-	return &node{origin: at, scalar: value}
+	return &tomlNode{valueOrigin: at, scalar: value}
 }
 
-func buildArray[T any](values []T, shape *outline, at origin) *node {
-	array := &node{origin: at, items: make([]*node, len(values))}
+func buildArray[T any](values []T, outline *tomlOutline, at valueOrigin) *tomlNode {
+	array := &tomlNode{valueOrigin: at, items: make([]*tomlNode, len(values))}
 	for i, value := range values {
-		var itemShape *outline
-		if i < len(shape.items) {
-			itemShape = shape.items[i]
+		var itemOutline *tomlOutline
+		if i < len(outline.items) {
+			itemOutline = outline.items[i]
 		}
-		array.items[i] = buildNode(value, itemShape, at)
+		array.items[i] = buildNode(value, itemOutline, at)
 	}
 	return array
 }

@@ -24,8 +24,8 @@ var (
 const objectScheme = "s3://"
 
 // location reads a path on this machine, and refuses a URL.
-func location(field *string) reader {
-	return func(n *node) (string, error) {
+func location(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if path, err := pathText(n); err == nil && isURL(path) {
 			return "", n.errorf("cannot be in %s, as only data can; give a path on a file system that this machine has mounted", scheme.FindString(path))
 		}
@@ -34,8 +34,8 @@ func location(field *string) reader {
 }
 
 // objectLocation reads an s3:// URL, and refuses a path.
-func objectLocation(field *string) reader {
-	return func(n *node) (string, error) {
+func objectLocation(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if path, err := pathText(n); err == nil && !isWeb(path) && (!isObject(path) || strings.Count(strings.TrimRight(path, "/"), "//") > 1) {
 			return "", n.mismatch(`a URL such as "s3://bucket/mrt"; a folder on a disk goes in runtime.work_dir`)
 		}
@@ -52,8 +52,8 @@ func isWeb(path string) bool {
 func isURL(path string) bool { return isObject(path) || isWeb(path) }
 
 // dataLocation reads a location that mrt can write: a path or an s3:// URL.
-func dataLocation(field *string) reader {
-	return func(n *node) (string, error) {
+func dataLocation(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if isWeb(n.word()) {
 			return "", n.errorf("cannot be on the web, which mrt only reads; for a store that speaks S3, give an s3:// URL and set AWS_ENDPOINT_URL")
 		}
@@ -62,8 +62,8 @@ func dataLocation(field *string) reader {
 }
 
 // sourceLocation reads a location that mrt can read: a path, an s3:// URL or a web URL.
-func sourceLocation(field *string) reader {
-	return func(n *node) (string, error) {
+func sourceLocation(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		path, err := pathText(n)
 		if err != nil {
 			return "", err
@@ -77,8 +77,8 @@ func sourceLocation(field *string) reader {
 }
 
 // patterns reads a list of patterns that are only matched against paths, and so are not made absolute.
-func patterns(field *[]string) reader {
-	return func(n *node) (string, error) {
+func patterns(field *[]string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		resolved, err := pathList(field)(n)
 		if err != nil {
 			return "", err
@@ -92,8 +92,8 @@ func patterns(field *[]string) reader {
 	}
 }
 
-func pathList(field *[]string) reader {
-	return func(n *node) (string, error) {
+func pathList(field *[]string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if n.items == nil {
 			return "", n.mismatch(`an array of strings, such as ["books", "logs/*.gz"]`)
 		}
@@ -108,8 +108,8 @@ func pathList(field *[]string) reader {
 	}
 }
 
-func inputPaths(field *[]string, dir *string) reader {
-	return func(n *node) (string, error) {
+func inputPaths(field *[]string, dir *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if _, err := pathList(field)(n); err != nil {
 			return "", err
 		}
@@ -126,7 +126,7 @@ func inputPaths(field *[]string, dir *string) reader {
 }
 
 // pathText refuses what cannot be a path, and what is almost surely not the path that was meant.
-func pathText(n *node) (string, error) {
+func pathText(n *tomlNode) (string, error) {
 	path, ok := n.text()
 	var mistake string
 	switch {

@@ -23,13 +23,13 @@ type Pipeline struct {
 var decidedBySteps = []string{"shuffle.partitioner", "shuffle.field_separator", "output.named"}
 
 // pipelineOf returns the pipeline.plugin that takes effect, or nil.
-func pipelineOf(top layers) *node {
+func pipelineOf(top layers) *tomlNode {
 	plugin := cmp.Or(top.set.get("pipeline", "plugin"), top.own.get("pipeline", "plugin"), top.site.get("pipeline", "plugin"))
 	return plugin.given()
 }
 
 // forbidBeside refuses the named keys of a table, because the job is a pipeline. The table may be nil.
-func forbidBeside(pipeline, table *node, why string, names ...string) error {
+func forbidBeside(pipeline, table *tomlNode, why string, names ...string) error {
 	for _, name := range names {
 		if table.given(name) == nil {
 			continue
@@ -44,7 +44,7 @@ func forbidBeside(pipeline, table *node, why string, names ...string) error {
 const stepsAreCode = "whose steps are all of the job's code"
 
 // finishPipelineStage refuses the code and the shuffle settings that a pipeline's steps replace.
-func finishPipelineStage(pipeline, stage *node) error {
+func finishPipelineStage(pipeline, stage *tomlNode) error {
 	if tasks := stage.get("reduce", "tasks"); tasks != nil && tasks.scalar == int64(0) {
 		if err := forbidBeside(pipeline, stage.get("reduce"), "whose steps decide whether the job is map only", "tasks"); err != nil {
 			return err
@@ -58,7 +58,7 @@ func finishPipelineStage(pipeline, stage *node) error {
 	)
 }
 
-func finishPipelineInput(pipeline, input *node) error {
+func finishPipelineInput(pipeline, input *tomlNode) error {
 	if format := input.get("format"); format.word() == string(KeyValue) {
 		return format.errorf(`is "keyvalue", but a pipeline's rows have no keys; use "lines" and cut each in a step, or "csv" with a separator`)
 	}
@@ -70,7 +70,7 @@ func finishPipelineInput(pipeline, input *node) error {
 }
 
 // finishOutput checks the output against the pipeline, which may be nil, and the stage that writes it.
-func (r resolver) finishOutput(out *node, last Stage) error {
+func (r resolver) finishOutput(out *tomlNode, last Stage) error {
 	var lineAdvice string
 	if r.pipeline == nil {
 		lineAdvice = adviseOnLines(last)
@@ -91,7 +91,7 @@ func (r resolver) finishOutput(out *node, last Stage) error {
 	case kind == Keys || kind == Values:
 		return format.errorf(`is %q, but a pipeline writes rows; use "text", "csv", "jsonl" or "parquet"`, kind)
 	case kind == CSVRows && out.get("separator") == nil:
-		out.imply("separator", ",", origin{layer: r.defaults})
+		out.imply("separator", ",", valueOrigin{layer: r.defaults})
 	case kind == CSVRows:
 		if err := checkCSVSeparator(out.get("separator")); err != nil {
 			return err
@@ -108,7 +108,7 @@ func (s *Spec) dropDecidedBySteps() {
 	}
 }
 
-func checkCSVSeparator(n *node) error {
+func checkCSVSeparator(n *tomlNode) error {
 	if text := n.word(); len(text) != 1 || text[0] >= utf8.RuneSelf || strings.ContainsAny(text, "\"\r\n") {
 		return n.mismatch(`one ASCII character other than a quote or a line end, such as ";"`)
 	}

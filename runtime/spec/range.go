@@ -23,7 +23,7 @@ func (r Range) isOfNumbers() bool {
 }
 
 func (r Range) isOfDates() bool {
-	return dateShape.MatchString(r.First) && dateShape.MatchString(r.Last)
+	return dateSyntax.MatchString(r.First) && dateSyntax.MatchString(r.Last)
 }
 
 // Suits reports whether a value is of the range's kind. A range of numbers takes only numbers, a range of dates only
@@ -95,8 +95,8 @@ func AllApply(ranges []Range, template string) bool {
 
 // ranges returns the reader of a table of ranges, which sorts them by name. An empty string clears a range that an
 // earlier layer gave.
-func ranges(field *[]Range) func(*node) ([]Setting, error) {
-	return func(table *node) (settings []Setting, _ error) {
+func ranges(field *[]Range) func(*tomlNode) ([]Setting, error) {
+	return func(table *tomlNode) (settings []Setting, _ error) {
 		for _, name := range table.sortedNames() {
 			n := table.fields[name]
 			if n.isEmptyText() {
@@ -112,9 +112,9 @@ func ranges(field *[]Range) func(*node) ([]Setting, error) {
 	}
 }
 
-var dateShape = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)
+var dateSyntax = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)
 
-func readRange(name string, n *node) (Range, error) {
+func readRange(name string, n *tomlNode) (Range, error) {
 	if name == "" || strings.ContainsAny(name, "/=") {
 		return Range{}, n.errorf("not a folder's name; for folders such as dt=2026-03-01, the key ends in .dt")
 	} else if len(n.items) != 2 {
@@ -134,7 +134,7 @@ func readRange(name string, n *node) (Range, error) {
 			return Range{}, item.mismatch("a date, a number or a text that is not empty")
 		}
 		// As text, 2026-3-1 would come after every day of that year that is written in full.
-		if _, err := time.Parse(time.DateOnly, ends[i]); err != nil && dateShape.MatchString(ends[i]) {
+		if _, err := time.Parse(time.DateOnly, ends[i]); err != nil && dateSyntax.MatchString(ends[i]) {
 			return Range{}, item.mismatch(`a day of the calendar, with two digits each for the month and the day, such as "2026-03-01"`)
 		}
 	}

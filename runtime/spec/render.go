@@ -11,7 +11,7 @@ import (
 )
 
 // render writes a value as one line of TOML. Equal values give equal text, however they were typed.
-func render(n *node) string {
+func render(n *tomlNode) string {
 	var parts []string
 	switch {
 	case n.fields != nil:

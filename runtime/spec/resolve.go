@@ -3,13 +3,13 @@ package spec
 import "path/filepath"
 
 // layers holds one table as each layer gives it, or nil where it does not.
-type layers struct{ site, own, set *node }
+type layers struct{ site, own, set *tomlNode }
 
 // A resolver turns layers into the parts of a Spec.
 type resolver struct {
 	defaults *layer
-	own      *layer // the spec's
-	pipeline *node  // the value of pipeline.plugin, or nil
+	own      *layer    // the spec's
+	pipeline *tomlNode // the value of pipeline.plugin, or nil
 }
 
 func resolveJob(top layers, path string) (*Spec, error) {
@@ -35,7 +35,7 @@ func resolveJob(top layers, path string) (*Spec, error) {
 		return nil, err
 	}
 	if job.get("output", "path") == nil {
-		return nil, origin{layer: r.own, key: "output.path"}.errorf(`is required; add path = "DIRECTORY" under [output]`)
+		return nil, valueOrigin{layer: r.own, key: "output.path"}.errorf(`is required; add path = "DIRECTORY" under [output]`)
 	}
 	if err := r.finishOutput(job.get("output"), stages[len(stages)-1].Stage); err != nil {
 		return nil, err
@@ -71,8 +71,8 @@ func resolveJob(top layers, path string) (*Spec, error) {
 }
 
 // fold merges tables, the earliest layer first, into one table with the given name. Any of them may be nil.
-func (r resolver) fold(name string, keys func() []key, tables ...*node) (*node, error) {
-	merged := newTable(origin{layer: r.own, key: name})
+func (r resolver) fold(name string, keys func() []key, tables ...*tomlNode) (*tomlNode, error) {
+	merged := newTable(valueOrigin{layer: r.own, key: name})
 	for _, next := range tables {
 		if next == nil {
 			continue

@@ -13,7 +13,7 @@ var codeKeys = []string{"plugin", "builtin", "command"}
 var roleNames = []string{"map", "combine", "reduce"}
 
 // given returns the node at path unless it is missing or cleared.
-func (n *node) given(path ...string) *node {
+func (n *tomlNode) given(path ...string) *tomlNode {
 	n = n.get(path...)
 	if n == nil || n.isEmptyText() {
 		return nil
@@ -21,11 +21,11 @@ func (n *node) given(path ...string) *node {
 	return n
 }
 
-func (n *node) outranks(other *node) bool { return n.layer.rank > other.layer.rank }
+func (n *tomlNode) outranks(other *tomlNode) bool { return n.layer.rank > other.layer.rank }
 
 // settleRoles runs after each layer is merged. It removes the code that the layer has replaced, with the keys that
 // belong to that code.
-func settleRoles(stage *node) error {
+func settleRoles(stage *tomlNode) error {
 	for _, name := range roleNames {
 		if role := stage.get(name); role != nil {
 			if err := settleRole(role); err != nil {
@@ -36,8 +36,8 @@ func settleRoles(stage *node) error {
 	return nil
 }
 
-func settleRole(role *node) error {
-	var latest *node
+func settleRole(role *tomlNode) error {
+	var latest *tomlNode
 	for _, name := range codeKeys {
 		switch n := role.given(name); {
 		case n == nil:
@@ -77,7 +77,7 @@ func dependentKeys(codeKey string) []string {
 	return nil
 }
 
-func (n *node) dropIfOlder(name string, than *node) {
+func (n *tomlNode) dropIfOlder(name string, than *tomlNode) {
 	if old := n.get(name); old != nil && than.outranks(old) {
 		delete(n.fields, name)
 	}
@@ -85,7 +85,7 @@ func (n *node) dropIfOlder(name string, than *node) {
 
 // forbid refuses the named keys of a table, because the value cause makes them meaningless. It silently drops a key
 // that comes from the site file, or from an earlier layer than cause. Cause may be nil.
-func forbid(table, cause *node, why string, names ...string) error {
+func forbid(table, cause *tomlNode, why string, names ...string) error {
 	for _, name := range names {
 		if cause != nil {
 			table.dropIfOlder(name, cause)
@@ -100,7 +100,7 @@ func forbid(table, cause *node, why string, names ...string) error {
 
 // finishRole, like the other finish functions, runs once all layers are merged. They apply the rules that a later layer
 // could still have satisfied.
-func finishRole(role *node) error {
+func finishRole(role *tomlNode) error {
 	if role == nil {
 		return nil
 	}
@@ -112,22 +112,22 @@ func finishRole(role *node) error {
 		return forbid(role, nil, "is for commands only, and "+role.key+".command is not set", dependentKeys("command")...)
 	}
 	if role.get("dir") == nil {
-		role.imply("dir", command.layer.dir, command.origin)
+		role.imply("dir", command.layer.dir, command.valueOrigin)
 	}
 	return nil
 }
 
 // imply sets a value in the table n that another value implies. Errors about it cite cause, the origin of that other
 // value.
-func (n *node) imply(name, text string, cause origin) {
+func (n *tomlNode) imply(name, text string, cause valueOrigin) {
 	cause.key = joinKey(n.key, name)
-	n.fields[name] = &node{origin: cause, scalar: text, bare: &text}
+	n.fields[name] = &tomlNode{valueOrigin: cause, scalar: text, bare: &text}
 }
 
-func finishInput(input *node) error {
+func finishInput(input *tomlNode) error {
 	if stage := input.given("stage"); stage != nil {
 		if input.get("tag") == nil {
-			input.imply("tag", stage.word(), stage.origin)
+			input.imply("tag", stage.word(), stage.valueOrigin)
 		}
 		return forbid(input, stage, "does not apply to an input that reads a stage", namesOf(fileKeys(new(Input)))...)
 	}
@@ -135,13 +135,13 @@ func finishInput(input *node) error {
 }
 
 // finishStage checks the stage's own tables, and the inputs with their mappers.
-func finishStage(stage *node, inputs []*node) error {
+func finishStage(stage *tomlNode, inputs []*tomlNode) error {
 	for _, name := range roleNames {
 		if err := finishRole(stage.get(name)); err != nil {
 			return err
 		}
 	}
-	mapsWithPlugin := slices.ContainsFunc(inputs, func(in *node) bool {
+	mapsWithPlugin := slices.ContainsFunc(inputs, func(in *tomlNode) bool {
 		return in.given("map", "plugin") != nil || in.get("map") == nil && stage.given("map", "plugin") != nil
 	})
 	partitioner := stage.get("shuffle", "partitioner")
@@ -164,7 +164,7 @@ func finishStage(stage *node, inputs []*node) error {
 }
 
 // finishMapOnly drops the roles that tasks = 0 overrides, and refuses those that it contradicts.
-func finishMapOnly(stage, tasks *node) error {
+func finishMapOnly(stage, tasks *tomlNode) error {
 	for _, name := range []string{"reduce", "combine"} {
 		for _, part := range namesOf(reducerKeys(new(Role))) {
 			if n := stage.given(name, part); n != nil && !tasks.outranks(n) {

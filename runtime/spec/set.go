@@ -10,7 +10,7 @@ import (
 )
 
 // parseSets makes one layer of all the --set arguments.
-func parseSets(sets []string) (*node, error) {
+func parseSets(sets []string) (*tomlNode, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("--set: cannot find the current directory: %w", err)
@@ -27,7 +27,7 @@ func parseSets(sets []string) (*node, error) {
 	return merged, nil
 }
 
-func parseSet(set string, from *layer) (*node, error) {
+func parseSet(set string, from *layer) (*tomlNode, error) {
 	if len(set) > maxFileSize {
 		return nil, from.at(0).errorf("%s is larger than the limit of %s; keep bulky data in a file", quote(shorten(set)), formatSize(maxFileSize))
 	}
@@ -45,25 +45,25 @@ func parseSet(set string, from *layer) (*node, error) {
 		name := leaf.sortedNames()[0]
 		path, leaf = append(path, name), leaf.fields[name]
 	}
-	*leaf = *bareNode(text, path, leaf.origin)
+	*leaf = *bareNode(text, path, leaf.valueOrigin)
 	return tree, nil
 }
 
 // bareNode returns the node for an unquoted text, as --set gives it, for the key at path. Its value is the TOML value
 // that the text spells, if any, or else the text as a string.
-func bareNode(text string, path []string, at origin) *node {
+func bareNode(text string, path []string, at valueOrigin) *tomlNode {
 	key := ""
 	for _, name := range path {
 		key = joinKey(key, name)
 	}
-	value := &node{origin: at, scalar: text}
+	value := &tomlNode{valueOrigin: at, scalar: text}
 	tree, err := parse(key+" = "+text, at.layer)
 	if err == nil {
 		// The text must be one value and nothing else. Inside brackets, a comment or a second key after the value fails
 		// to parse.
 		if _, err = parse("v = ["+text+"]", at.layer); err == nil || errors.Is(err, errLimit) {
 			value = tree.get(path...)
-			value.origin = at
+			value.valueOrigin = at
 		}
 	} else if errors.Is(err, errLimit) {
 		value.tooDeep = at.errorf("%w", errors.Unwrap(err))

@@ -13,7 +13,7 @@ type Setting struct {
 	Layer string // "default", a file's path, or "--set"
 }
 
-func (n *node) setting(value string) Setting {
+func (n *tomlNode) setting(value string) Setting {
 	return Setting{Key: n.key, Value: value, Layer: n.layer.name}
 }
 

@@ -18,8 +18,8 @@ var sizeUnits = []struct {
 
 var sizeSyntax = regexp.MustCompile(`^(-?[0-9]{1,40}(?:\.[0-9]{1,40})?) ?([A-Za-z]*)$`)
 
-func size(field *int64, least, most int64) reader {
-	return func(n *node) (string, error) {
+func size(field *int64, least, most int64) valueReader {
+	return func(n *tomlNode) (string, error) {
 		bytes := sizeOf(n)
 		switch {
 		case bytes == nil:
@@ -37,7 +37,7 @@ func size(field *int64, least, most int64) reader {
 }
 
 // sizeOf returns nil for text that is not a size. That includes "64M" and "1,500MB", which have two readings.
-func sizeOf(n *node) *big.Int {
+func sizeOf(n *tomlNode) *big.Int {
 	if i, ok := n.scalar.(int64); ok {
 		return big.NewInt(i)
 	}

@@ -21,16 +21,16 @@ var (
 type stageDraft struct {
 	layers
 	name     string
-	named    *node   // where the name is given; nil without [[stage]]
-	shared   []*node // the top-level tables, which are merged after the site's and before the stage's own
-	previous string  // the stage written before it
+	named    *tomlNode   // where the name is given; nil without [[stage]]
+	shared   []*tomlNode // the top-level tables, which are merged after the site's and before the stage's own
+	previous string      // the stage written before it
 }
 
 // A resolvedStage is a Stage with what its errors and settings need.
 type resolvedStage struct {
 	Stage
-	named    *node
-	reads    []*node // each input.stage, and each stage among the side files
+	named    *tomlNode
+	reads    []*tomlNode // each input.stage, and each stage among the side files
 	sections []section
 }
 
@@ -71,7 +71,7 @@ func draftStages(top layers) ([]stageDraft, error) {
 			layers: layers{site, entry.without("name"), sets.get(names[i])},
 			name:   names[i],
 			named:  entry.get("name"),
-			shared: []*node{top.own.only(sharedTables...), top.set.only(sharedTables...)},
+			shared: []*tomlNode{top.own.only(sharedTables...), top.set.only(sharedTables...)},
 		}
 		if i > 0 {
 			drafts[i].previous = names[i-1]
@@ -81,8 +81,8 @@ func draftStages(top layers) ([]stageDraft, error) {
 }
 
 // checkEntries requires an array of tables.
-func checkEntries(list *node, table string) error {
-	if len(list.items) == 0 || slices.ContainsFunc(list.items, func(entry *node) bool { return entry.fields == nil }) {
+func checkEntries(list *tomlNode, table string) error {
+	if len(list.items) == 0 || slices.ContainsFunc(list.items, func(entry *tomlNode) bool { return entry.fields == nil }) {
 		return list.mismatch("one or more tables, each headed [[" + table + "]]")
 	}
 	if len(list.items) > maxEntries {
@@ -91,7 +91,7 @@ func checkEntries(list *node, table string) error {
 	return nil
 }
 
-func stageNames(list *node) ([]string, error) {
+func stageNames(list *tomlNode) ([]string, error) {
 	names := make([]string, len(list.items))
 	for i, entry := range list.items {
 		n := entry.get("name")
@@ -126,7 +126,7 @@ func (r resolver) stage(d stageDraft) (*resolvedStage, error) {
 		st.sections = []section{opening}
 	}
 	keys := func() []key { return stageKeys(new(Stage), new(Role), elsewhere("input")) }
-	tables, err := r.fold(own.key, keys, slices.Concat([]*node{d.site}, d.shared, []*node{d.own, d.set})...)
+	tables, err := r.fold(own.key, keys, slices.Concat([]*tomlNode{d.site}, d.shared, []*tomlNode{d.own, d.set})...)
 	if err != nil {
 		return nil, err
 	}

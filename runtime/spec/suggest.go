@@ -8,7 +8,7 @@ import (
 )
 
 // unknownKey is the error for a name in table that is none of keys.
-func unknownKey(table *node, name string, keys []key) error {
+func unknownKey(table *tomlNode, name string, keys []key) error {
 	n := table.fields[name]
 	if _, role := splitKey(table.key); role == "map" && name == "builtin" {
 		return n.errorf("there are no builtin mappers; move builtin to [combine] or [reduce], or use map.plugin")

@@ -7,11 +7,11 @@ import (
 	"slices"
 )
 
-// A rank orders the layers: the higher wins.
-type rank int
+// A layerRank orders the layers: the higher wins.
+type layerRank int
 
 const (
-	defaultRank rank = iota
+	defaultRank layerRank = iota
 	siteRank
 	specRank
 	setRank
@@ -21,32 +21,32 @@ const (
 type layer struct {
 	name string // as Setting.Layer shows it
 	dir  string // what its relative paths start from
-	rank rank
+	rank layerRank
 }
 
 // at returns the origin of a line of the layer's text. Only a file has lines to cite.
-func (l *layer) at(line int) origin {
+func (l *layer) at(line int) valueOrigin {
 	if l.rank != siteRank && l.rank != specRank {
 		line = 0
 	}
-	return origin{layer: l, line: line}
+	return valueOrigin{layer: l, line: line}
 }
 
-// An origin says where a value was given.
-type origin struct {
+// An valueOrigin says where a value was given.
+type valueOrigin struct {
 	layer *layer
 	line  int    // 0 outside a file
 	key   string // in full
 }
 
-func (o origin) place() string {
+func (o valueOrigin) place() string {
 	if o.line == 0 {
 		return o.layer.name
 	}
 	return fmt.Sprintf("%s:%d", o.layer.name, o.line)
 }
 
-func (o origin) errorf(format string, args ...any) error {
+func (o valueOrigin) errorf(format string, args ...any) error {
 	prefix := o.place()
 	if o.key != "" {
 		prefix += ": " + o.key
@@ -54,22 +54,24 @@ func (o origin) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", prefix, fmt.Errorf(format, args...))
 }
 
-// A node is a TOML value that knows its origin: a table, an array or a scalar.
-type node struct {
-	origin
-	fields map[string]*node // not nil for a table
-	items  []*node          // not nil for an array
-	scalar any              // string, int64, float64, bool or time.Time
+// A tomlNode is a TOML value that knows its origin: a table, an array or a scalar.
+type tomlNode struct {
+	valueOrigin
+	fields map[string]*tomlNode // not nil for a table
+	items  []*tomlNode          // not nil for an array
+	scalar any                  // string, int64, float64, bool or time.Time
 
 	// The meaning of a --set value depends on its key's type, so bare keeps the text as it was typed.
 	bare    *string
 	tooDeep error // if set, bare is nested too deeply to parse, and may be used only as text
 }
 
-func newTable(at origin) *node { return &node{origin: at, fields: map[string]*node{}} }
+func newTable(at valueOrigin) *tomlNode {
+	return &tomlNode{valueOrigin: at, fields: map[string]*tomlNode{}}
+}
 
 // get returns the node below n at path, or nil. n may be nil.
-func (n *node) get(path ...string) *node {
+func (n *tomlNode) get(path ...string) *tomlNode {
 	for _, name := range path {
 		if n == nil {
 			return nil
@@ -80,7 +82,7 @@ func (n *node) get(path ...string) *node {
 }
 
 // text returns the value as a key that wants a string sees it.
-func (n *node) text() (string, bool) {
+func (n *tomlNode) text() (string, bool) {
 	if n.bare != nil {
 		return *n.bare, true
 	}
@@ -89,11 +91,11 @@ func (n *node) text() (string, bool) {
 }
 
 // merge lays the table later over n. Tables merge key by key; any other value replaces.
-func (n *node) merge(later *node) {
+func (n *tomlNode) merge(later *tomlNode) {
 	n.bare = later.bare
 	for name, value := range later.fields {
 		if earlier := n.fields[name]; earlier != nil && earlier.fields != nil && value.fields != nil {
-			earlier.origin = value.origin
+			earlier.valueOrigin = value.valueOrigin
 			earlier.merge(value)
 		} else {
 			n.fields[name] = value
@@ -102,7 +104,7 @@ func (n *node) merge(later *node) {
 }
 
 // under returns a copy of n whose full name is key.
-func (n *node) under(key string) *node {
+func (n *tomlNode) under(key string) *tomlNode {
 	moved := *n
 	moved.key, moved.fields, moved.items = key, maps.Clone(n.fields), slices.Clone(n.items)
 	for name, field := range moved.fields {
@@ -115,27 +117,27 @@ func (n *node) under(key string) *node {
 }
 
 // only returns the table n with no more than the named fields. n may be nil.
-func (n *node) only(names ...string) *node {
+func (n *tomlNode) only(names ...string) *tomlNode {
 	return n.filter(func(name string) bool { return slices.Contains(names, name) })
 }
 
 // without returns the table n less the named fields. n may be nil.
-func (n *node) without(names ...string) *node {
+func (n *tomlNode) without(names ...string) *tomlNode {
 	return n.filter(func(name string) bool { return !slices.Contains(names, name) })
 }
 
-func (n *node) filter(keep func(name string) bool) *node {
+func (n *tomlNode) filter(keep func(name string) bool) *tomlNode {
 	if n == nil {
 		return nil
 	}
 	part := *n
 	part.fields = maps.Clone(n.fields)
-	maps.DeleteFunc(part.fields, func(name string, _ *node) bool { return !keep(name) })
+	maps.DeleteFunc(part.fields, func(name string, _ *tomlNode) bool { return !keep(name) })
 	return &part
 }
 
 // word returns the text at path, or "" if there is none.
-func (n *node) word(path ...string) (text string) {
+func (n *tomlNode) word(path ...string) (text string) {
 	n = n.get(path...)
 	if n != nil {
 		text, _ = n.text()
@@ -143,25 +145,25 @@ func (n *node) word(path ...string) (text string) {
 	return text
 }
 
-func (n *node) sortedNames() []string { return slices.Sorted(maps.Keys(n.fields)) }
+func (n *tomlNode) sortedNames() []string { return slices.Sorted(maps.Keys(n.fields)) }
 
 // namesByLine returns the table's names in the order of their lines, so that an error is about the first mistake in the
 // file.
-func (n *node) namesByLine() []string {
+func (n *tomlNode) namesByLine() []string {
 	names := n.sortedNames()
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(n.fields[a].line, n.fields[b].line) })
 	return names
 }
 
 // mismatch is the error for a value of the wrong type or outside its range.
-func (n *node) mismatch(want string) error {
+func (n *tomlNode) mismatch(want string) error {
 	if n.tooDeep != nil {
 		return n.tooDeep
 	}
 	return n.errorf("got %s; use %s", n.describe(), want)
 }
 
-func (n *node) describe() string {
+func (n *tomlNode) describe() string {
 	text, isText := n.text()
 	switch {
 	case n.bare != nil:

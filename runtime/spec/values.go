@@ -11,12 +11,12 @@ import (
 	"github.com/mrt/mrt/runtime/internal/keyfield"
 )
 
-// A reader checks a value and stores it. It returns the resolved value in TOML syntax,
+// A valueReader checks a value and stores it. It returns the resolved value in TOML syntax,
 // or "" if the key is to count as not set.
-type reader func(*node) (string, error)
+type valueReader func(*tomlNode) (string, error)
 
-func anyText(field *string) reader {
-	return func(n *node) (string, error) {
+func anyText(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		text, ok := n.text()
 		if !ok {
 			return "", n.mismatch(`a string in "quotes"`)
@@ -26,8 +26,8 @@ func anyText(field *string) reader {
 	}
 }
 
-func nonEmpty(field *string) reader {
-	return func(n *node) (string, error) {
+func nonEmpty(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if n.isEmptyText() {
 			return "", n.errorf("is empty; give it a value, or leave the key out")
 		}
@@ -36,8 +36,8 @@ func nonEmpty(field *string) reader {
 }
 
 // terminator reads input_terminator. It accepts the word "NUL" for that byte, since no argument of --set can hold one.
-func terminator(field *string) reader {
-	return func(n *node) (string, error) {
+func terminator(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if strings.Contains(n.word(), `\`) {
 			return "", n.mismatch(`"NUL", or the characters themselves; a backslash is no escape in --set or in 'single quotes'`)
 		}
@@ -50,8 +50,8 @@ func terminator(field *string) reader {
 }
 
 // clearable wraps a reader so that "" clears the value that an earlier layer gave.
-func clearable(read reader) reader {
-	return func(n *node) (string, error) {
+func clearable(read valueReader) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if n.isEmptyText() {
 			return "", nil
 		}
@@ -59,13 +59,13 @@ func clearable(read reader) reader {
 	}
 }
 
-func (n *node) isEmptyText() bool {
+func (n *tomlNode) isEmptyText() bool {
 	text, ok := n.text()
 	return ok && text == ""
 }
 
-func choice[T ~string](field *T, choices ...T) reader {
-	return func(n *node) (string, error) {
+func choice[T ~string](field *T, choices ...T) valueReader {
+	return func(n *tomlNode) (string, error) {
 		text, _ := n.text()
 		if !slices.Contains(choices, T(text)) {
 			quoted := make([]string, len(choices))
@@ -79,8 +79,8 @@ func choice[T ~string](field *T, choices ...T) reader {
 	}
 }
 
-func boolean(field *bool) reader {
-	return func(n *node) (string, error) {
+func boolean(field *bool) valueReader {
+	return func(n *tomlNode) (string, error) {
 		b, ok := n.scalar.(bool)
 		if !ok {
 			return "", n.mismatch("true or false, without quotes")
@@ -91,8 +91,8 @@ func boolean(field *bool) reader {
 }
 
 // negated reads a boolean and stores its opposite, for a key that is true by default.
-func negated(field *bool) reader {
-	return func(n *node) (string, error) {
+func negated(field *bool) valueReader {
+	return func(n *tomlNode) (string, error) {
 		resolved, err := boolean(field)(n)
 		*field = !*field
 		return resolved, err
@@ -101,8 +101,8 @@ func negated(field *bool) reader {
 
 var variablePattern = regexp.MustCompile(`^[^=\x00/\\\[]+$`)
 
-func variablePatterns(field *[]string) reader {
-	return func(n *node) (string, error) {
+func variablePatterns(field *[]string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if n.items == nil {
 			return "", n.mismatch(`an array of variables' names, such as ["RUN_ID", "CI_*"]`)
 		}
@@ -116,8 +116,8 @@ func variablePatterns(field *[]string) reader {
 	}
 }
 
-func count(field *int, least, most int64) reader {
-	return func(n *node) (string, error) {
+func count(field *int, least, most int64) valueReader {
+	return func(n *tomlNode) (string, error) {
 		i, ok := n.scalar.(int64)
 		if !ok || i < least || i > most {
 			want := fmt.Sprintf("an integer from %d to %d", least, most)
@@ -135,8 +135,8 @@ func count(field *int, least, most int64) reader {
 }
 
 // countOrAuto reads an integer of at least 1, or "auto" as 0.
-func countOrAuto(field *int) reader {
-	return func(n *node) (string, error) {
+func countOrAuto(field *int) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if n.scalar == "auto" {
 			*field = 0
 			return `"auto"`, nil
@@ -149,8 +149,8 @@ func countOrAuto(field *int) reader {
 	}
 }
 
-func fraction(field *float64) reader {
-	return func(n *node) (string, error) {
+func fraction(field *float64) valueReader {
+	return func(n *tomlNode) (string, error) {
 		f, _ := n.scalar.(float64)
 		if i, ok := n.scalar.(int64); ok {
 			f = float64(i)
@@ -163,8 +163,8 @@ func fraction(field *float64) reader {
 	}
 }
 
-func duration(field *time.Duration) reader {
-	return func(n *node) (string, error) {
+func duration(field *time.Duration) valueReader {
+	return func(n *tomlNode) (string, error) {
 		text, _ := n.text()
 		if n.scalar == int64(0) {
 			text = "0"
@@ -187,8 +187,8 @@ var labelSyntax = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 func isLabel(text string) bool { return labelSyntax.MatchString(text) && len(text) <= longestName }
 
 // label reads a stage's name or an input's tag, which --set must be able to spell.
-func label(field *string) reader {
-	return func(n *node) (string, error) {
+func label(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if !isLabel(n.word()) {
 			return "", n.mismatch("a name of 1 to 100 letters (A to Z), digits, _ and -")
 		}
@@ -196,8 +196,8 @@ func label(field *string) reader {
 	}
 }
 
-func command(field *[]string) reader {
-	return func(n *node) (string, error) {
+func command(field *[]string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if len(n.items) == 0 {
 			return "", n.mismatch(`an array of the program and its arguments, such as ["python3", "map.py"]: no shell is involved`)
 		}
@@ -215,8 +215,8 @@ func command(field *[]string) reader {
 	}
 }
 
-func keyOptions(field *string) reader {
-	return func(n *node) (string, error) {
+func keyOptions(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if _, err := keyfield.Parse(n.word(), "\t"); err != nil {
 			return "", n.errorf("%w", err)
 		}
@@ -224,8 +224,8 @@ func keyOptions(field *string) reader {
 	}
 }
 
-func sortOptions(field *string) reader {
-	return func(n *node) (string, error) {
+func sortOptions(field *string) valueReader {
+	return func(n *tomlNode) (string, error) {
 		if n.word() == keyfield.JavaString {
 			return "", n.errorf(`%q is for partition_by only; use options such as "-k1,1 -k2,2nr"`, keyfield.JavaString)
 		}

@@ -11,30 +11,30 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Surroundings holds what the keys and conditions of all of a job's tasks have in common: the spec, the variables, the
+// Environment holds what the keys and conditions of all of a job's tasks have in common: the spec, the variables, the
 // limits and the files that code opens.
-type Surroundings struct {
+type Environment struct {
 	spec       *spec.Spec
 	env        []string
 	variables  map[string]desc.Key
 	workingDir string
 	limits     map[string]string
-	files      ownFiles
+	files      openedFiles
 }
 
-// SurroundingsOf returns the environment of a spec's job. Environ holds the variables of mrt's own process.
-func SurroundingsOf(s *spec.Spec, environ []string) *Surroundings {
+// EnvironmentOf returns the environment of a spec's job. Environ holds the variables of mrt's own process.
+func EnvironmentOf(s *spec.Spec, environ []string) *Environment {
 	if s.Runtime.Executor == spec.OnKubernetes {
 		environ = podEnviron(s.Kubernetes)
 	}
-	return &Surroundings{
+	return &Environment{
 		spec: s, env: desc.Environment(s.Env), variables: Variables(environ, s.Env),
 		workingDir: store.ResolveLinks(filepath.Dir(s.Path)), limits: Limits(s.Runtime),
 	}
 }
 
 // Code returns a task's code key.
-func (s *Surroundings) Code(t plan.Task, code desc.Code) desc.Key {
+func (s *Environment) Code(t plan.Task, code desc.Code) desc.Key {
 	h := desc.NewHasher()
 	for name, role := range t.Roles(code) {
 		addRole(h.Add(string(name)), role)
@@ -60,7 +60,7 @@ func addRole(h *desc.Hasher, r desc.Role) *desc.Hasher {
 }
 
 // Conditions returns what a task's result depends on beside its keys.
-func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions {
+func (s *Environment) Conditions(t plan.Task, code desc.Code) *desc.Conditions {
 	now, runsCode := &desc.Conditions{Limits: s.limits, Revision: desc.CurrentRevision}, false
 	for split := range t.Splits {
 		if split.File.Stdin == nil {
@@ -74,8 +74,8 @@ func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions 
 		in := t.Stage.Inputs[read.Input]
 		now.Exclude = desc.NewHasher().Keys(now.Exclude).Add(in.Dir).Add(in.Exclude...).Key()
 		runsCode = runsCode || in.Decoder != nil
-		if _, surveyed := read.Survey(); len(surveyed) > 0 {
-			now.Surveyed = addSplits(desc.NewHasher().Keys(now.Surveyed), surveyed).Key()
+		if _, wholeFiles := read.Windows(); len(wholeFiles) > 0 {
+			now.Surveyed = addSplits(desc.NewHasher().Keys(now.Surveyed), wholeFiles).Key()
 		}
 	}
 	add := func(role desc.Role) {
@@ -106,12 +106,12 @@ func (s *Surroundings) Conditions(t plan.Task, code desc.Code) *desc.Conditions 
 
 // Differs reports whether running code on a task could give another result than the one that was made under the code
 // key key and the conditions then.
-func (s *Surroundings) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code, present *opened.Present) bool {
+func (s *Environment) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code, present *opened.Present) bool {
 	return key != s.Code(t, code) || then != nil && CodeChange(then, s.Conditions(t, code), present, s.spec.IgnoreEnv) != ""
 }
 
 // JobCode returns a key of all of a job's code, with its params, its variables and its side files.
-func (s *Surroundings) JobCode(stages []desc.Code) desc.Key {
+func (s *Environment) JobCode(stages []desc.Code) desc.Key {
 	h := desc.NewHasher().Add(s.env...)
 	for _, code := range stages {
 		for _, role := range append([]desc.Role{code.Typed, code.Combine, code.Reduce}, code.Maps...) {

@@ -21,7 +21,7 @@ const usualSectionSize = 64 << 20
 
 // Settings lists what decides the results of all of a phase's tasks, beside their input and their code.
 func Settings(ph *plan.Phase, p *desc.Phase) (settings []string) {
-	add := func(f Field, value string) { settings = append(settings, f.Set(value)) }
+	add := func(f SettingID, value string) { settings = append(settings, f.Set(value)) }
 	add(ReduceTasks, fmt.Sprint(p.Partitions))
 	if p.Partitions > 0 {
 		add(SortBy, p.Shuffle.SortBy)
@@ -56,7 +56,7 @@ func Settings(ph *plan.Phase, p *desc.Phase) (settings []string) {
 // declaredSettings lists the settings that say where the records of one of the spec's stages go. They are spelt as in
 // the first release, so that its results keep their keys.
 func declaredSettings(p *desc.Phase, writesOutput bool) (settings []string) {
-	add := func(f Field, value string) { settings = append(settings, f.Set(value)) }
+	add := func(f SettingID, value string) { settings = append(settings, f.Set(value)) }
 	add(WritesOutput, fmt.Sprint(writesOutput))
 	if writesOutput {
 		add(OutputFolder, p.Output.Folder)
@@ -177,7 +177,7 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Re
 	for _, read := range t.Reads() {
 		in := inputs[read.Input]
 		o := in.Options
-		windows, _ := read.Survey()
+		windows, _ := read.Windows()
 		h.Add(in.Tag, string(o.Format), o.Separator, o.Delimiter, fmt.Sprint(o.Header)).Int(int64(o.SkipRows), int64(len(windows)))
 		addLaterOptions(h, o)
 		// The section size decides the order that flow.Shuffle gives, and what a step that keeps state makes.
@@ -195,7 +195,7 @@ func dataKey(t plan.Task, common desc.Key, inputs []desc.Input, resultOf plan.Re
 // addLaterOptions adds the input settings that the first release lacked. Each is added only if it is not at its
 // default, so that older keys stay valid.
 func addLaterOptions(h *desc.Hasher, o desc.ReadOptions) {
-	add := func(f Field, isSet bool, values ...string) {
+	add := func(f SettingID, isSet bool, values ...string) {
 		if isSet {
 			h.Add(string(f)).Int(int64(len(values))).Add(values...)
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// ownFiles tracks the files that user code opens by itself.
-type ownFiles struct {
+// openedFiles tracks the files that user code opens by itself.
+type openedFiles struct {
 	scope  desc.FileScope
 	traced bool
 	// list finds every file that the code may have read, for use when opened files are not traced. It is nil if the
@@ -27,7 +27,7 @@ type ownFiles struct {
 }
 
 // all returns the result of list, which it calls only the first time.
-func (f *ownFiles) all() opened.Reading {
+func (f *openedFiles) all() opened.Reading {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.list == nil {
@@ -40,7 +40,7 @@ func (f *ownFiles) all() opened.Reading {
 
 // ForgetFiles drops the cached listing of files. It is called at a swap, after which tasks find the files as they are
 // then.
-func (s *Surroundings) ForgetFiles() {
+func (s *Environment) ForgetFiles() {
 	s.files.mu.Lock()
 	defer s.files.mu.Unlock()
 	s.files.listed = nil
@@ -48,7 +48,7 @@ func (s *Surroundings) ForgetFiles() {
 
 // WatchFiles prepares to track the files that the code opens, for a job whose directory is jobDir. It ignores the paths
 // in compared, such as the input's, since their changes are detected in another way.
-func (s *Surroundings) WatchFiles(jobDir string, compared iter.Seq[string]) {
+func (s *Environment) WatchFiles(jobDir string, compared iter.Seq[string]) {
 	withLinksResolved := func(path string) []string { return slices.Compact([]string{path, store.ResolveLinks(path)}) }
 	home, _ := os.UserHomeDir() // without a home directory, no file counts as lying in it
 	f := &s.files
@@ -73,7 +73,7 @@ func (s *Surroundings) WatchFiles(jobDir string, compared iter.Seq[string]) {
 }
 
 // Traced returns the scope in which tasks must note the files that their code opens, or nil if files are not traced.
-func (s *Surroundings) Traced() *desc.FileScope {
+func (s *Environment) Traced() *desc.FileScope {
 	if !s.files.traced {
 		return nil
 	}
@@ -81,13 +81,13 @@ func (s *Surroundings) Traced() *desc.FileScope {
 }
 
 // Present returns a new view of the files' present state, to compare with what results have recorded.
-func (s *Surroundings) Present() *opened.Present {
+func (s *Environment) Present() *opened.Present {
 	return &opened.Present{Scope: opened.Scope(s.files.scope)}
 }
 
 // Share returns a copy of a result's conditions, own, that shares its maps with now and with other results. That saves
 // memory over many tasks.
-func (s *Surroundings) Share(now, own *desc.Conditions) *desc.Conditions {
+func (s *Environment) Share(now, own *desc.Conditions) *desc.Conditions {
 	if own == nil || now == nil {
 		return own
 	}

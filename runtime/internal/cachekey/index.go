@@ -22,23 +22,23 @@ type Index struct {
 	// KeepFinished accepts the work of this job's last submission, whatever code made it.
 	KeepFinished bool
 
-	surroundings *Surroundings
-	present      *opened.Present
-	owner        store.JobRecord
-	// vouchable has the jobs whose work --keep-finished and --redo-from may accept. If a job's value is false, they
+	environment *Environment
+	present     *opened.Present
+	owner       store.JobRecord
+	// keepable has the jobs whose work --keep-finished and --redo-from may accept. If a job's value is false, they
 	// accept other code, but not other variables or files.
-	vouchable map[*store.Job]bool
-	byData    map[desc.Key][]store.Stored // each list has the newest result first
-	byPlace   map[desc.Key][]store.Stored // as byData, but by place key
+	keepable map[*store.Job]bool
+	byData   map[desc.Key][]store.Stored // each list has the newest result first
+	byPlace  map[desc.Key][]store.Stored // as byData, but by place key
 }
 
 // NewIndex lists the results of some jobs, which come newest first.
-func NewIndex(surroundings *Surroundings, stopped []*store.Job, keepFinished bool) *Index {
+func NewIndex(environment *Environment, stopped []*store.Job, keepFinished bool) *Index {
 	x := &Index{
-		KeepFinished: keepFinished, surroundings: surroundings, present: surroundings.Present(), owner: store.RecordOf(surroundings.spec),
+		KeepFinished: keepFinished, environment: environment, present: environment.Present(), owner: store.RecordOf(environment.spec),
 		byData: map[desc.Key][]store.Stored{}, byPlace: map[desc.Key][]store.Stored{},
 	}
-	x.findVouchable(stopped)
+	x.findKeepable(stopped)
 	for _, j := range stopped {
 		// Without runtime.cache, a job that follows a success does all its work anew.
 		if j.Succeeded && !x.owner.Cache {
@@ -55,11 +55,11 @@ func NewIndex(surroundings *Surroundings, stopped []*store.Job, keepFinished boo
 	return x
 }
 
-// findVouchable finds the jobs whose work --keep-finished and --redo-from may accept. Those flags cover only the change
+// findKeepable finds the jobs whose work --keep-finished and --redo-from may accept. Those flags cover only the change
 // since the last submission. So an older job counts only if the code has not changed since, or if each later change was
 // submitted with --keep-finished.
-func (x *Index) findVouchable(stopped []*store.Job) {
-	x.vouchable = map[*store.Job]bool{}
+func (x *Index) findKeepable(stopped []*store.Job) {
+	x.keepable = map[*store.Job]bool{}
 	var later *store.Job
 	for _, j := range stopped {
 		if !j.SameJob(x.owner) {
@@ -68,7 +68,7 @@ func (x *Index) findVouchable(stopped []*store.Job) {
 		if later != nil && !later.KeptFinished && (j.Code != later.Code || j.Code == desc.Key{}) {
 			return
 		}
-		x.vouchable[j], later = later == nil || later.KeptFinished && x.vouchable[later], j
+		x.keepable[j], later = later == nil || later.KeptFinished && x.keepable[later], j
 	}
 }
 
@@ -116,9 +116,9 @@ func (x *Index) Take(q Query) *Candidate {
 	taken := func(s store.Stored) bool { return s.Dir == stored.Dir }
 	x.byData[q.Data], x.byPlace[q.Place] = slices.DeleteFunc(x.byData[q.Data], taken), slices.DeleteFunc(x.byPlace[q.Place], taken)
 	c := &Candidate{
-		Stored: stored, now: x.surroundings.Conditions(q.Task, code), surroundings: x.surroundings, present: x.present,
+		Stored: stored, now: x.environment.Conditions(q.Task, code), environment: x.environment, present: x.present,
 		// Results that were partitioned in different ways must never mix.
-		anyCode: x.keeps(q, stored) && x.vouchable[stored.Job] && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
+		anyCode: x.keeps(q, stored) && x.keepable[stored.Job] && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
 		sameDir: filepath.Dir(stored.Job.Spec) == filepath.Dir(x.owner.Spec),
 		data:    q.Data, byPlace: byPlace, options: q.Options, splits: slices.Collect(q.Task.Splits),
 	}
@@ -135,7 +135,7 @@ func (x *Index) best(q Query, candidates []store.Stored) (at int, code desc.Code
 	}
 	generations := slices.Collect(q.Code)
 	for _, code := range generations {
-		key := x.surroundings.Code(q.Task, code)
+		key := x.environment.Code(q.Task, code)
 		if at := slices.IndexFunc(candidates, func(s store.Stored) bool { return s.Code == key }); at >= 0 {
 			return at, code
 		}
@@ -144,20 +144,20 @@ func (x *Index) best(q Query, candidates []store.Stored) (at int, code desc.Code
 }
 
 func (x *Index) keeps(q Query, s store.Stored) bool {
-	_, covered := x.vouchable[s.Job]
+	_, covered := x.keepable[s.Job]
 	return covered && (x.KeepFinished || q.Earlier)
 }
 
 // A Candidate is a stored result whose keys a task accepts. Its conditions have yet to be checked.
 type Candidate struct {
 	store.Stored
-	now          *desc.Conditions
-	paths        []string // the paths of the task's splits
-	surroundings *Surroundings
-	present      *opened.Present
-	anyCode      bool   // --keep-finished also excuses changes in variables and files
-	notice       string // shown to the user if the result is reused
-	sameDir      bool   // its job's spec lay in the same folder as this job's
+	now         *desc.Conditions
+	paths       []string // the paths of the task's splits
+	environment *Environment
+	present     *opened.Present
+	anyCode     bool   // --keep-finished also excuses changes in variables and files
+	notice      string // shown to the user if the result is reused
+	sameDir     bool   // its job's spec lay in the same folder as this job's
 
 	data    desc.Key // the task's data key
 	byPlace bool     // it was found by its place key, so its own data key differs
@@ -189,7 +189,7 @@ func (c *Candidate) Mismatch(r *desc.Result) string {
 }
 
 func (c *Candidate) codeChange(r *desc.Result) string {
-	return CodeChange(r.Conditions, c.now, c.present, c.surroundings.spec.IgnoreEnv)
+	return CodeChange(r.Conditions, c.now, c.present, c.environment.spec.IgnoreEnv)
 }
 
 // Reuse checks the candidate, and makes it a result of this job in dir. The notice, if there is one, is for the user.
@@ -210,9 +210,9 @@ func (c *Candidate) Reuse(ctx context.Context, dir, remote string) (r *desc.Resu
 		return nil, "", err
 	}
 	if c.codeChange(r) == "" {
-		r.Conditions = c.surroundings.Share(c.now, r.Conditions)
+		r.Conditions = c.environment.Share(c.now, r.Conditions)
 	} else {
-		r.Conditions = c.surroundings.Share(r.Conditions, r.Conditions)
+		r.Conditions = c.environment.Share(r.Conditions, r.Conditions)
 	}
 	return r, c.notice, nil
 }

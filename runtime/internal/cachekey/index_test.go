@@ -37,12 +37,12 @@ func TestConditionsStopAReuse(t *testing.T) {
 				check(os.WriteFile(filepath.Join(dir, name), []byte("same\n"), 0o666))
 			}
 			check(os.Symlink("a", link))
-			planned := func(timeout string) (*Surroundings, plan.Task) {
+			planned := func(timeout string) (*Environment, plan.Task) {
 				s, err := spec.Parse(filepath.Join(dir, "job.toml"), []byte("input.paths = ['current']\noutput.path = 'out'\nruntime.timeout = '"+timeout+"'\n"))
 				check(err)
-				p, err := plan.Make(t.Context(), s)
+				p, err := plan.New(t.Context(), s, plan.Compile(s), 0, nil)
 				check(err)
-				return SurroundingsOf(s, nil), plan.Task{Phase: p.Phases[0]}
+				return EnvironmentOf(s, nil), plan.Task{Phase: p.Phases[0]}
 			}
 
 			then, task := planned("1m")

@@ -39,18 +39,18 @@ type Event struct {
 }
 
 // Local runs attempts in this process.
-func Local(fs disk.FS, budget plan.Budget, scratchDir, socketDir string) Executor {
-	l := &local{runners: make([]lockedRunner, budget.Workers), events: make(chan Event, 1), shared: task.NewShared()}
+func Local(fs disk.FS, budget plan.Budget, spillDir, socketDir string) Executor {
+	l := &localExecutor{runners: make([]lockedRunner, budget.Workers), events: make(chan Event, 1), shared: task.NewShared()}
 	first := Event{Budget: &budget}
 	for i := range l.runners {
-		l.runners[i].Runner = task.Runner{FS: fs, ScratchDir: scratchDir, SocketDir: socketDir, Shared: l.shared}
+		l.runners[i].Runner = task.Runner{FS: fs, ScratchDir: spillDir, SocketDir: socketDir, Shared: l.shared}
 		first.Workers = append(first.Workers, Worker{Number: i})
 	}
 	l.events <- first
 	return l
 }
 
-type local struct {
+type localExecutor struct {
 	runners []lockedRunner
 	events  chan Event
 	shared  *task.Shared
@@ -61,22 +61,22 @@ type lockedRunner struct {
 	busy sync.Mutex
 }
 
-func (l *local) Events() <-chan Event { return l.events }
+func (l *localExecutor) Events() <-chan Event { return l.events }
 
-func (l *local) Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
+func (l *localExecutor) Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
 	r := &l.runners[w.Number]
 	r.busy.Lock()
 	defer r.busy.Unlock()
 	return r.Run(ctx, d, m)
 }
 
-// A Rester is an [Executor] that can end its idle child processes before it is closed. It starts new ones if more
+// A IdleCloser is an [Executor] that can end its idle child processes before it is closed. It starts new ones if more
 // attempts come.
-type Rester interface{ Rest() }
+type IdleCloser interface{ CloseIdle() }
 
-func (l *local) Close() { l.Rest() }
+func (l *localExecutor) Close() { l.CloseIdle() }
 
-func (l *local) Rest() {
+func (l *localExecutor) CloseIdle() {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	closing.Go(l.shared.Commands.Close)

@@ -16,7 +16,7 @@ type permitRequest struct {
 
 // A driverGate forwards a node's requests for permits to the driver's gate. It implements throttle.Gate.
 type driverGate struct {
-	reports *sender[report]
+	reports *sender[workerReport]
 
 	mu      sync.Mutex
 	asked   uint64
@@ -30,10 +30,10 @@ func (g *driverGate) Enter(ctx context.Context, limit wire.CallLimit) error {
 	number := g.asked
 	g.waiting[number] = granted
 	g.mu.Unlock()
-	err := g.reports.send(report{Permit: &permitRequest{number, &limit}})
+	err := g.reports.send(workerReport{Permit: &permitRequest{number, &limit}})
 	context.AfterFunc(ctx, func() {
 		g.take(number)
-		_ = g.reports.send(report{Permit: &permitRequest{Number: number}}) // if this fails, the driver releases all of the lost node's permits
+		_ = g.reports.send(workerReport{Permit: &permitRequest{Number: number}}) // if this fails, the driver releases all of the lost node's permits
 	})
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func (g *driverGate) grant(number uint64) {
 }
 
 // servePermit handles a node's permitRequest in the driver.
-func (l *link) servePermit(request permitRequest) {
+func (l *workerLink) servePermit(request permitRequest) {
 	if request.Limit == nil {
 		l.permits.Close(request.Number)
 		return
@@ -70,7 +70,7 @@ func (l *link) servePermit(request permitRequest) {
 	ctx := l.permits.Open(l.alive, request.Number)
 	go func() {
 		if l.gate.Enter(ctx, *request.Limit) == nil {
-			_ = l.orders.send(order{Granted: request.Number}) // on failure, the link is lost
+			_ = l.orders.send(workerOrder{Granted: request.Number}) // on failure, the link is lost
 		}
 	}()
 }

@@ -23,25 +23,25 @@ import (
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
-// A link is the driver's end of the protocol with one worker process, which a launcher's command runs.
-type link struct {
+// A workerLink is the driver's end of the protocol with one worker process, which a launcher's command runs.
+type workerLink struct {
 	limits   limits
 	terms    Terms
 	group    *proc.Group
 	closed   <-chan struct{} // closed when the executor is closed
 	stdin    io.Closer
-	orders   *sender[order]
+	orders   *sender[workerOrder]
 	hello    chan hello
 	lost     chan struct{} // closed when the command has ended
-	loss     *loss         // is filled in some time after lost is closed
+	loss     *workerLoss   // is filled in some time after lost is closed
 	reports  atomic.Uint64 // how many have arrived
 	timedOut atomic.Bool
 	stderr   proc.Tail
 
-	gate    throttle.Gate
-	permits throttle.Permits
-	alive   context.Context // ends with the worker process, which releases the node's permits
-	die     context.CancelFunc
+	gate        throttle.Gate
+	permits     throttle.Permits
+	alive       context.Context // ends with the worker process, which releases the node's permits
+	cancelAlive context.CancelFunc
 
 	ordering sync.Mutex    // keeps a phase ahead of the descriptions that rely on it
 	phases   []*desc.Phase // the phases that the node remembers
@@ -54,21 +54,21 @@ type link struct {
 type remoteAttempt struct {
 	meter *meter.Meter
 	log   string
-	ended chan ending
+	ended chan attemptEnd
 }
 
 // startLink starts a node's worker process, and returns once that has checked its paths.
 // Its errors are worded to follow the node's name.
-func startLink(r *remote, node string, mrt []string) (*link, plan.Machine, error) {
+func startLink(r *remoteExecutor, node string, mrt []string) (*workerLink, plan.Machine, error) {
 	access, err := r.access()
 	if err != nil {
 		return nil, plan.Machine{}, fmt.Errorf("has no access to the store: %w", err)
 	}
-	l := &link{
+	l := &workerLink{
 		limits: r.limits, terms: r.allocation.Terms, closed: r.ctx.Done(), gate: &r.gate,
-		hello: make(chan hello, 1), lost: make(chan struct{}), loss: &loss{diagnosed: make(chan struct{})}, running: map[int]*remoteAttempt{},
+		hello: make(chan hello, 1), lost: make(chan struct{}), loss: &workerLoss{diagnosed: make(chan struct{})}, running: map[int]*remoteAttempt{},
 	}
-	l.alive, l.die = context.WithCancel(r.ctx)
+	l.alive, l.cancelAlive = context.WithCancel(r.ctx)
 	if err := l.launch(r.Launcher.Command(node, append(mrt, "worker")...)); err != nil {
 		return nil, plan.Machine{}, err
 	}
@@ -79,7 +79,7 @@ func startLink(r *remote, node string, mrt []string) (*link, plan.Machine, error
 		case <-l.lost:
 		}
 	})
-	go l.sendHeartbeats(r, &setup{Paths: r.Paths, ScratchDir: r.allocation.ScratchDir, ScratchKey: l.terms.ScratchKey, Apart: r.Apart}, access)
+	go l.sendHeartbeats(r, &setup{Paths: r.Paths, ScratchDir: r.allocation.ScratchDir, ScratchKey: l.terms.ScratchKey, SharedNothing: r.SharedNothing}, access)
 	machine, err := l.awaitHello(r)
 	if err != nil {
 		l.end()
@@ -89,13 +89,13 @@ func startLink(r *remote, node string, mrt []string) (*link, plan.Machine, error
 	// The credentials are a long message, so they are sent only after the hello. The launcher's command may be unable
 	// to end while it has input that nothing reads.
 	if access != nil {
-		_ = l.orders.send(order{Access: access}) // on failure, the link is lost
+		_ = l.orders.send(workerOrder{Access: access}) // on failure, the link is lost
 	}
 	return l, machine, nil
 }
 
 // watch ends a worker process that has gone silent, unless the scheduler has suspended it.
-func (l *link) watch(r *remote) {
+func (l *workerLink) watch(r *remoteExecutor) {
 	for !l.isLost() {
 		proc.Watch(l.limits.silence, l.lost, &l.reports, func() {
 			before := l.reports.Load()
@@ -112,7 +112,7 @@ func (l *link) watch(r *remote) {
 	}
 }
 
-func (l *link) launch(cmd *exec.Cmd) error {
+func (l *workerLink) launch(cmd *exec.Cmd) error {
 	reports, stdout, err := os.Pipe()
 	if err != nil {
 		return err
@@ -125,20 +125,20 @@ func (l *link) launch(cmd *exec.Cmd) error {
 	if err != nil {
 		return errors.Join(err, reports.Close())
 	}
-	l.group, l.stdin, l.orders = group, stdin, newSender[order](stdin)
+	l.group, l.stdin, l.orders = group, stdin, newSender[workerOrder](stdin)
 	go l.listen(reports, stderr)
 	return nil
 }
 
 // sendHeartbeats sends the setup, and then an order at regular intervals until the input is closed. Such an order is
 // empty, unless the credentials have been renewed.
-func (l *link) sendHeartbeats(r *remote, first *setup, sent *blob.Access) {
-	for o := (order{Setup: first}); l.orders.send(o) == nil; {
+func (l *workerLink) sendHeartbeats(r *remoteExecutor, first *setup, sent *blob.Access) {
+	for o := (workerOrder{Setup: first}); l.orders.send(o) == nil; {
 		select {
 		case <-l.lost:
 		case <-time.After(orphanLimit / 10):
 		}
-		o = order{}
+		o = workerOrder{}
 		// If the credentials cannot be renewed, the next heartbeat tries again.
 		if access, err := r.access(); err == nil && access != nil && access.Credentials != sent.Credentials {
 			o.Access, sent = access, access
@@ -146,7 +146,7 @@ func (l *link) sendHeartbeats(r *remote, first *setup, sent *blob.Access) {
 	}
 }
 
-func (l *link) awaitHello(r *remote) (none plan.Machine, _ error) {
+func (l *workerLink) awaitHello(r *remoteExecutor) (none plan.Machine, _ error) {
 	ctx, program := r.ctx, r.Worker
 	select {
 	case h := <-l.hello:
@@ -158,7 +158,7 @@ func (l *link) awaitHello(r *remote) (none plan.Machine, _ error) {
 		}
 		return h.Machine, nil
 	case <-l.lost:
-		if r.Apart != nil {
+		if r.SharedNothing != nil {
 			return none, fmt.Errorf("did not start mrt. %s says: %s", l.terms.Scheduler, l.lossReason())
 		}
 		return none, fmt.Errorf("did not start %s; if it cannot see that path, put runtime.work_dir on a file system that all nodes share. %s says: %s", program, l.terms.Scheduler, l.lossReason())
@@ -170,18 +170,18 @@ func (l *link) awaitHello(r *remote) (none plan.Machine, _ error) {
 	}
 }
 
-func (l *link) listen(reports, stderr io.ReadCloser) {
+func (l *workerLink) listen(reports, stderr io.ReadCloser) {
 	var copying sync.WaitGroup
 	copying.Go(func() { _, _ = io.Copy(&l.stderr, stderr) })
 	_ = receive(reports, l.handle) // the command's stderr explains more than this error
 	l.group.EndWithin(time.Second)
 	copying.Wait()
 	_, _, _ = reports.Close(), stderr.Close(), l.stdin.Close()
-	l.die()
+	l.cancelAlive()
 	close(l.lost)
 }
 
-func (l *link) handle(r report) {
+func (l *workerLink) handle(r workerReport) {
 	l.reports.Add(1)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -207,7 +207,7 @@ func (l *link) handle(r report) {
 }
 
 // lossReason explains the loss of the worker process. It may be called once lost is closed.
-func (l *link) lossReason() string {
+func (l *workerLink) lossReason() string {
 	if l.timedOut.Load() {
 		return fmt.Sprint("no word from it for ", l.limits.silence)
 	}
@@ -215,7 +215,7 @@ func (l *link) lossReason() string {
 }
 
 // end closes the worker process's input, which tells it to clean up and exit. It aborts a process that takes too long.
-func (l *link) end() {
+func (l *workerLink) end() {
 	_ = l.stdin.Close()
 	select {
 	case <-l.lost:
@@ -226,13 +226,13 @@ func (l *link) end() {
 
 // abort sends the launcher's command SIGTERM, so that it ends the worker process, which it could not do after SIGKILL.
 // The command is killed soon afterwards, since it would wait a long time for a dead node.
-func (l *link) abort() {
+func (l *workerLink) abort() {
 	l.group.Signal(syscall.SIGTERM)
 	l.group.EndWithin(l.limits.end)
 	<-l.lost
 }
 
-func (l *link) isLost() bool {
+func (l *workerLink) isLost() bool {
 	select {
 	case <-l.lost:
 		return true
@@ -241,8 +241,8 @@ func (l *link) isLost() bool {
 	}
 }
 
-func (l *link) run(ctx context.Context, slot int, d *desc.Description, m *meter.Meter) (e ending, answered bool) {
-	a := &remoteAttempt{m, d.Log, make(chan ending, 1)}
+func (l *workerLink) run(ctx context.Context, slot int, d *desc.Description, m *meter.Meter) (e attemptEnd, answered bool) {
+	a := &remoteAttempt{m, d.Log, make(chan attemptEnd, 1)}
 	l.mu.Lock()
 	l.running[slot] = a
 	l.mu.Unlock()
@@ -258,15 +258,15 @@ func (l *link) run(ctx context.Context, slot int, d *desc.Description, m *meter.
 			return e, false
 		case <-cancelled:
 			cancelled = nil
-			_ = l.orders.send(order{Slot: slot, Cancel: true})
+			_ = l.orders.send(workerOrder{Slot: slot, Cancel: true})
 		}
 	}
 }
 
-func (l *link) sendTask(slot int, d desc.Description) {
+func (l *workerLink) sendTask(slot int, d desc.Description) {
 	l.ordering.Lock()
 	defer l.ordering.Unlock()
-	o := order{Slot: slot, Description: &d}
+	o := workerOrder{Slot: slot, Description: &d}
 	at := slices.Index(l.phases, d.Phase)
 	if at < 0 {
 		l.phases = append(l.phases[max(0, len(l.phases)-keptPhases+1):], d.Phase)

@@ -10,8 +10,8 @@ import (
 // down every node in turn.
 const maxLosses = 5
 
-// A loss records that a worker process has ended unexpectedly. Its other fields may be read once diagnosed is closed.
-type loss struct {
+// A workerLoss records that a worker process has ended unexpectedly. Its other fields may be read once diagnosed is closed.
+type workerLoss struct {
 	diagnosed chan struct{}
 	err       error
 	Diagnosis
@@ -25,7 +25,7 @@ func (n *node) diagnose() Diagnosis {
 }
 
 // explainLoss tells the user of a lost worker process, and fills in its loss.
-func (n *node) explainLoss(l *link) {
+func (n *node) explainLoss(l *workerLink) {
 	defer close(l.loss.diagnosed)
 	l.loss.err = fmt.Errorf("node %s was lost: %s", n.name, l.lossReason())
 	n.remote.announce(Event{Notice: l.loss.err.Error() + "; its attempts run again"})
@@ -39,12 +39,12 @@ func (n *node) explainLoss(l *link) {
 
 // noteLoss ends the job if worker processes keep being lost while they run one task. A diagnosis can take a while, so
 // noteLoss waits for one only if it could bring the task to maxLosses.
-func (r *remote) noteLoss(ctx context.Context, task string, latest *loss) {
+func (r *remoteExecutor) noteLoss(ctx context.Context, task string, latest *workerLoss) {
 	r.mu.Lock()
 	r.losses[task] = append(r.losses[task], latest)
 	losses := r.losses[task]
 	r.mu.Unlock()
-	var counted []*loss
+	var counted []*workerLoss
 	for i, l := range losses {
 		if len(counted)+len(losses)-i < maxLosses {
 			return

@@ -22,23 +22,23 @@ const (
 
 // A node keeps a worker process running on one node of the allocation.
 type node struct {
-	remote *remote
+	remote *remoteExecutor
 	name   string
 	starts int // including those that failed
 
 	mu      sync.Mutex
-	link    *link
+	link    *workerLink
 	waiting []Worker // workers that the driver dropped when the process was lost, to announce again once it is back
 }
 
-// An unprepared is an error of Launcher.Prepare. Unlike other errors in starting a node, it ends the job.
-type unprepared struct{ error }
+// An prepareError is an error of Launcher.Prepare. Unlike other errors in starting a node, it ends the job.
+type prepareError struct{ error }
 
 func (n *node) start() (plan.Machine, error) {
 	r := n.remote
 	mrt, err := r.Launcher.Prepare(r.ctx, n.name, r.Worker)
 	if err != nil {
-		return plan.Machine{}, unprepared{err}
+		return plan.Machine{}, prepareError{err}
 	}
 	n.starts++
 	l, machine, err := startLink(r, n.name, mrt)
@@ -51,7 +51,7 @@ func (n *node) start() (plan.Machine, error) {
 	return machine, nil
 }
 
-func (n *node) current() *link {
+func (n *node) current() *workerLink {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.link
@@ -63,11 +63,11 @@ func (n *node) supervise() {
 	for {
 		l := n.current()
 		<-l.lost
-		if !n.jobLasts() {
+		if !n.jobIsRunning() {
 			return
 		}
 		n.explainLoss(l)
-		if _, err := n.restart(r.limits.restart); errors.As(err, new(unprepared)) {
+		if _, err := n.restart(r.limits.restart); errors.As(err, new(prepareError)) {
 			n.giveUp(err)
 			return
 		} else if err != nil {
@@ -92,14 +92,14 @@ func (n *node) join(number int) {
 		return
 	}
 	r.budgeting.Do(func() {
-		if r.each, err = r.budget([]plan.Machine{machine}); err != nil {
+		if r.nodeBudget, err = r.budget([]plan.Machine{machine}); err != nil {
 			r.announce(Event{Err: err})
 		} else {
-			r.announce(Event{Budget: &r.each, Notice: r.summary()})
+			r.announce(Event{Budget: &r.nodeBudget, Notice: r.summary()})
 		}
 	})
 	var e Event
-	for slot := range r.each.Workers {
+	for slot := range r.nodeBudget.Workers {
 		e.Workers = append(e.Workers, Worker{number + slot*len(r.nodes), n.name})
 	}
 	r.announce(e)
@@ -108,8 +108,8 @@ func (n *node) join(number int) {
 
 func (n *node) giveUp(why error) {
 	r := n.remote
-	switch _, fatal := errors.AsType[unprepared](why); {
-	case !n.jobLasts():
+	switch _, fatal := errors.AsType[prepareError](why); {
+	case !n.jobIsRunning():
 	case fatal:
 		r.announce(Event{Err: why})
 	case r.abandoned.Add(1) == int64(len(r.nodes)):
@@ -120,9 +120,9 @@ func (n *node) giveUp(why error) {
 	}
 }
 
-// jobLasts reports whether the job is still running and still has its allocation. If the allocation has ended, it
+// jobIsRunning reports whether the job is still running and still has its allocation. If the allocation has ended, it
 // announces that.
-func (n *node) jobLasts() bool {
+func (n *node) jobIsRunning() bool {
 	err := n.remote.Launcher.Check(n.remote.ctx)
 	if errors.Is(err, ErrSuspended) {
 		err = nil
@@ -153,11 +153,11 @@ func (n *node) restart(pause time.Duration) (machine plan.Machine, err error) {
 		case <-r.ctx.Done():
 		case <-time.After(pause):
 		}
-		if !n.jobLasts() {
+		if !n.jobIsRunning() {
 			break
 		}
 		machine, err = n.start()
-		if err == nil || errors.As(err, new(unprepared)) {
+		if err == nil || errors.As(err, new(prepareError)) {
 			break
 		}
 		if n.diagnose().Disrupted {
@@ -173,7 +173,7 @@ func (n *node) restart(pause time.Duration) (machine plan.Machine, err error) {
 }
 
 // run runs an attempt on the node, and returns how it ended.
-func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) ending {
+func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) attemptEnd {
 	l := n.current()
 	if !l.isLost() {
 		e, answered := l.run(ctx, w.Number, d, m)
@@ -191,5 +191,5 @@ func (n *node) run(ctx context.Context, w Worker, d *desc.Description, m *meter.
 	} else {
 		go n.remote.announce(Event{Workers: []Worker{w}})
 	}
-	return ending{Failure: &desc.Failure{Cause: desc.WorkerLost, Message: "node " + n.name + " was lost"}}
+	return attemptEnd{Failure: &desc.Failure{Cause: desc.WorkerLost, Message: "node " + n.name + " was lost"}}
 }

@@ -18,7 +18,7 @@ import (
 // The driver and a node's worker process talk over the standard streams of the launcher's command.
 const (
 	// workerVersion rises when an older peer would misread these messages or a desc.Description.
-	workerVersion     = 6
+	workerVersion     = 7
 	heartbeatInterval = 250 * time.Millisecond
 	// orphanLimit is how long a worker process lives without an order. It is needed because a scheduler may keep the
 	// process's input open after the driver has gone.
@@ -27,9 +27,9 @@ const (
 	linePrefix = "mrt>"
 )
 
-// An order is a message from the driver to a node. One of its groups of fields is set. With none set, it is a
+// An workerOrder is a message from the driver to a node. One of its groups of fields is set. With none set, it is a
 // heartbeat.
-type order struct {
+type workerOrder struct {
 	Setup  *setup
 	Access *blob.Access // sent to a shared-nothing node before any attempt, and when the credentials have been renewed
 
@@ -44,17 +44,17 @@ type order struct {
 }
 
 type setup struct {
-	Paths      []string // the paths that the node must be able to see
-	ScratchDir string   // the directory for spills; empty for the node's temporary directory
-	ScratchKey string   // the spec key that sets ScratchDir, for messages
-	Apart      *Apart
+	Paths         []string // the paths that the node must be able to see
+	ScratchDir    string   // the directory for spills; empty for the node's temporary directory
+	ScratchKey    string   // the spec key that sets ScratchDir, for messages
+	SharedNothing *SharedNothing
 }
 
-// A report is a message from a node to the driver. A node sends at least one in each heartbeatInterval.
-type report struct {
+// A workerReport is a message from a node to the driver. A node sends at least one in each heartbeatInterval.
+type workerReport struct {
 	Hello    *hello
-	Progress []progress
-	Ended    *ending
+	Progress []slotProgress
+	Ended    *attemptEnd
 	Permit   *permitRequest
 }
 
@@ -64,13 +64,13 @@ type hello struct {
 	Problem string
 }
 
-type progress struct {
+type slotProgress struct {
 	Slot          int
 	Done, Scratch int64
 	Log           []byte // the new part of the attempt's log; only a shared-nothing node sends it
 }
 
-type ending struct {
+type attemptEnd struct {
 	Slot    int
 	Failure *desc.Failure
 	Result  *desc.Result // only a shared-nothing node sends it

@@ -23,11 +23,11 @@ import (
 
 // RemoteConfig describes a job to [Remote].
 type RemoteConfig struct {
-	Launcher Launcher
-	Plan     *plan.Plan
-	Worker   string   // the mrt that nodes run, in the work directory
-	Paths    []string // the paths that the nodes must be able to see
-	Apart    *Apart   // set if the nodes see none of the driver's files
+	Launcher      Launcher
+	Plan          *plan.Plan
+	Worker        string         // the mrt that nodes run, in the work directory
+	Paths         []string       // the paths that the nodes must be able to see
+	SharedNothing *SharedNothing // set if the nodes see none of the driver's files
 }
 
 // limits say how long the driver waits for a node.
@@ -42,9 +42,9 @@ type limits struct {
 // seconds.
 var defaultLimits = limits{start: 5 * time.Minute, silence: 20 * time.Second, end: 600 * time.Millisecond, restart: time.Second}
 
-// remote keeps one worker process on each node, which runs all of that node's attempts. So a job
+// remoteExecutor keeps one worker process on each node, which runs all of that node's attempts. So a job
 // of any size asks the scheduler for little, and a node's memory is shared out as a local job's is.
-type remote struct {
+type remoteExecutor struct {
 	RemoteConfig
 	limits  limits
 	ctx     context.Context
@@ -55,16 +55,16 @@ type remote struct {
 	// These are set before the first workers are announced.
 	allocation Allocation
 	nodes      []*node
-	each       plan.Budget // the budget of each node
+	nodeBudget plan.Budget // the budget of each node
 	budgeting  sync.Once   // the first node of an elastic allocation to start sets the budget
 
-	shipped onceEach // the snapshots that have been uploaded
-	gate    throttle.Local
+	uploaded oncePerName // the snapshots that have been uploaded
+	gate     throttle.Local
 
 	abandoned atomic.Int64 // how many nodes are given up
 
 	mu     sync.Mutex
-	losses map[string][]*loss // the worker processes that were lost while they ran each task, by its id
+	losses map[string][]*workerLoss // the worker processes that were lost while they ran each task, by its id
 }
 
 // Remote runs attempts on the launcher's nodes. It returns once they are ready, or as soon as the
@@ -74,7 +74,7 @@ func Remote(ctx context.Context, c RemoteConfig) (Executor, error) {
 }
 
 func startRemote(ctx context.Context, c RemoteConfig, l limits) (Executor, error) {
-	r := &remote{RemoteConfig: c, limits: l, events: make(chan Event, 1), losses: map[string][]*loss{}}
+	r := &remoteExecutor{RemoteConfig: c, limits: l, events: make(chan Event, 1), losses: map[string][]*workerLoss{}}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	started := make(chan error, 1)
 	r.running.Go(func() { r.acquire(started) })
@@ -86,7 +86,7 @@ func startRemote(ctx context.Context, c RemoteConfig, l limits) (Executor, error
 }
 
 // acquire gets the nodes and starts them. It sends exactly one value to started, as soon as Remote may return.
-func (r *remote) acquire(started chan<- error) {
+func (r *remoteExecutor) acquire(started chan<- error) {
 	var queued atomic.Bool
 	var err error
 	r.allocation, err = r.Launcher.Acquire(r.ctx, func(notice string) {
@@ -107,9 +107,9 @@ func (r *remote) acquire(started chan<- error) {
 	}
 }
 
-func (r *remote) Events() <-chan Event { return r.events }
+func (r *remoteExecutor) Events() <-chan Event { return r.events }
 
-func (r *remote) announce(e Event) {
+func (r *remoteExecutor) announce(e Event) {
 	select {
 	case r.events <- e:
 	case <-r.ctx.Done():
@@ -117,7 +117,7 @@ func (r *remote) announce(e Event) {
 }
 
 // startNodes starts a worker process on every node, and announces the workers.
-func (r *remote) startNodes() error {
+func (r *remoteExecutor) startNodes() error {
 	for _, name := range r.allocation.Nodes {
 		r.nodes = append(r.nodes, &node{remote: r, name: name})
 	}
@@ -142,11 +142,11 @@ func (r *remote) startNodes() error {
 		return err
 	}
 	var err error
-	if r.each, err = r.budget(machines); err != nil {
+	if r.nodeBudget, err = r.budget(machines); err != nil {
 		return err
 	}
-	first := Event{Budget: &r.each, Notice: r.summary()}
-	for number := range r.each.Workers * len(r.nodes) {
+	first := Event{Budget: &r.nodeBudget, Notice: r.summary()}
+	for number := range r.nodeBudget.Workers * len(r.nodes) {
 		// Workers are numbered round-robin over the nodes, so that even a few tasks spread out.
 		first.Workers = append(first.Workers, Worker{number, r.nodes[number%len(r.nodes)].name})
 	}
@@ -157,22 +157,22 @@ func (r *remote) startNodes() error {
 	return nil
 }
 
-func (r *remote) summary() string {
-	return fmt.Sprintf("%s: nodes %d, workers on each %d", r.allocation.Terms.Allocation, len(r.nodes), r.each.Workers)
+func (r *remoteExecutor) summary() string {
+	return fmt.Sprintf("%s: nodes %d, workers on each %d", r.allocation.Terms.Allocation, len(r.nodes), r.nodeBudget.Workers)
 }
 
 // access returns what a shared-nothing node needs in order to reach the object store. It returns nil for other nodes,
 // which have the driver's environment.
-func (r *remote) access() (*blob.Access, error) {
-	if r.Apart == nil {
+func (r *remoteExecutor) access() (*blob.Access, error) {
+	if r.SharedNothing == nil {
 		return nil, nil
 	}
-	access, err := blob.Delegate(r.ctx, !r.Apart.OwnIdentity)
+	access, err := blob.Delegate(r.ctx, !r.SharedNothing.OwnIdentity)
 	return &access, err
 }
 
 // budget returns a budget that fits the smallest node.
-func (r *remote) budget(machines []plan.Machine) (plan.Budget, error) {
+func (r *remoteExecutor) budget(machines []plan.Machine) (plan.Budget, error) {
 	least := machines[0]
 	for _, m := range machines {
 		least.Memory, least.OpenFiles = min(least.Memory, m.Memory), min(least.OpenFiles, m.OpenFiles)
@@ -181,9 +181,9 @@ func (r *remote) budget(machines []plan.Machine) (plan.Budget, error) {
 	return r.Plan.BudgetOf(least, cmp.Or(r.allocation.Memory, least.Memory/4), r.allocation.CPUs)
 }
 
-func (r *remote) Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
-	if a := r.Apart; a != nil {
-		if err := r.shipped.do(a.snapshots(d.Code), func(name string) error { return a.ship(ctx, name) }); err != nil {
+func (r *remoteExecutor) Run(ctx context.Context, w Worker, d *desc.Description, m *meter.Meter) (*desc.Result, *desc.Failure) {
+	if a := r.SharedNothing; a != nil {
+		if err := r.uploaded.do(a.snapshots(d.Code), func(name string) error { return a.upload(ctx, name) }); err != nil {
 			return nil, task.Classify(err)
 		}
 	}
@@ -217,7 +217,7 @@ func (r *remote) Run(ctx context.Context, w Worker, d *desc.Description, m *mete
 	}
 }
 
-func (r *remote) Close() {
+func (r *remoteExecutor) Close() {
 	r.cancel()
 	r.running.Wait()
 	r.Launcher.Release()

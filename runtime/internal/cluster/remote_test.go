@@ -117,7 +117,7 @@ func (l *localLauncher) start(t *testing.T, within limits) (Executor, error) {
 	if err := os.WriteFile(filepath.Join(l.dir, "in"), []byte("one\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	p, err := plan.Make(t.Context(), s)
+	p, err := plan.New(t.Context(), s, plan.Compile(s), 0, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,22 +26,22 @@ import (
 // A workerProcess is a node's end of the protocol. It runs attempts as the local executor does.
 type workerProcess struct {
 	ctx      context.Context
-	reports  *sender[report]
+	reports  *sender[workerReport]
 	gate     *driverGate
 	shared   *task.Shared
 	phases   map[int]*desc.Phase
-	dirs     []*store.Private // the first is for spills, and the second for sockets
+	dirs     []*store.NodeDir // the first is for spills, and the second for sockets
 	activity atomic.Uint64    // rises while the driver is known to be alive
 
-	apart     *Apart   // nil if the node sees the driver's files
-	received  onceEach // the snapshots that have been downloaded
-	attempts  sync.WaitGroup
-	reporting sync.Mutex // keeps the pieces of a log in order
-	mu        sync.Mutex
-	slots     map[int]*slot
+	sharedNothing *SharedNothing // nil if the node sees the driver's files
+	downloaded    oncePerName    // the snapshots that have been downloaded
+	attempts      sync.WaitGroup
+	reporting     sync.Mutex // keeps the pieces of a log in order
+	mu            sync.Mutex
+	slots         map[int]*workerSlot
 }
 
-type slot struct {
+type workerSlot struct {
 	runner task.Runner
 	meter  *meter.Meter // nil while idle
 	cancel context.CancelFunc
@@ -62,12 +62,12 @@ func (r countedReader) Read(p []byte) (int, error) {
 // Serve runs the attempts that a driver orders, until its orders end or ctx does.
 func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	w := &workerProcess{ctx: ctx, reports: newSender[report](reports), phases: map[int]*desc.Phase{}, slots: map[int]*slot{}}
+	w := &workerProcess{ctx: ctx, reports: newSender[workerReport](reports), phases: map[int]*desc.Phase{}, slots: map[int]*workerSlot{}}
 	w.gate = &driverGate{reports: w.reports, waiting: map[uint64]chan struct{}{}}
 	w.shared = &task.Shared{Gate: w.gate}
-	received := make(chan order)
+	received := make(chan workerOrder)
 	go func() {
-		cancel(receive(countedReader{orders, &w.activity}, func(o order) {
+		cancel(receive(countedReader{orders, &w.activity}, func(o workerOrder) {
 			select {
 			case received <- o:
 			case <-ctx.Done():
@@ -99,7 +99,7 @@ func Serve(ctx context.Context, orders io.Reader, reports io.Writer) error {
 	return nil
 }
 
-func (w *workerProcess) handle(o order) {
+func (w *workerProcess) handle(o workerOrder) {
 	if o.Setup != nil {
 		h := hello{Version: workerVersion}
 		var err error
@@ -109,7 +109,7 @@ func (w *workerProcess) handle(o order) {
 		if err != nil {
 			h.Problem = err.Error()
 		}
-		_ = w.reports.send(report{Hello: &h}) // if the driver is gone, the orders end too
+		_ = w.reports.send(workerReport{Hello: &h}) // if the driver is gone, the orders end too
 		return
 	}
 	if o.Granted != 0 {
@@ -125,7 +125,7 @@ func (w *workerProcess) handle(o order) {
 	defer w.mu.Unlock()
 	s := w.slots[o.Slot]
 	if s == nil {
-		s = &slot{runner: task.Runner{ScratchDir: w.dirs[0].Path, SocketDir: w.dirs[1].Path, Shared: w.shared}, cancel: func() {}}
+		s = &workerSlot{runner: task.Runner{ScratchDir: w.dirs[0].Path, SocketDir: w.dirs[1].Path, Shared: w.shared}, cancel: func() {}}
 		w.slots[o.Slot] = s
 	}
 	if o.Cancel {
@@ -143,8 +143,9 @@ func (w *workerProcess) handle(o order) {
 			split.File.Inode = 0
 		}
 	}
-	if home := w.dirs[0].Path; w.apart != nil {
-		d.Dir, d.Log = w.apart.moved(d.Dir, home), w.apart.moved(d.Log, home)
+	if w.sharedNothing != nil {
+		home := w.dirs[0].Path
+		d.Dir, d.Log = w.sharedNothing.relocatedPath(d.Dir, home), w.sharedNothing.relocatedPath(d.Log, home)
 		s.log = &logTail{path: d.Log}
 	}
 	ctx, cancel := context.WithCancel(w.ctx)
@@ -163,32 +164,32 @@ func (w *workerProcess) prepare(s *setup) error {
 		}
 	}
 	for _, parent := range []string{cmp.Or(s.ScratchDir, os.TempDir()), store.ShortTemp()} {
-		dir, err := store.NewPrivate(filepath.Clean(parent))
+		dir, err := store.NewNodeDir(filepath.Clean(parent))
 		if err != nil {
 			return fmt.Errorf("cannot make a directory for spills and sockets (%w): set %s to a directory on each node's own disk", err, cmp.Or(s.ScratchKey, "TMPDIR"))
 		}
 		w.dirs = append(w.dirs, dir)
 	}
-	if w.apart = s.Apart; w.apart == nil {
+	if w.sharedNothing = s.SharedNothing; w.sharedNothing == nil {
 		return nil
 	}
 	return errors.Join(disk.FS{}.MkdirAll(filepath.Join(w.dirs[0].Path, "bin")), disk.FS{}.MkdirAll(filepath.Join(w.dirs[0].Path, "logs")))
 }
 
-// runApart runs an attempt on a shared-nothing node. It fetches the attempt's code first, and leaves no file of the
+// runSharedNothing runs an attempt on a shared-nothing node. It fetches the attempt's code first, and leaves no file of the
 // result on the node.
-func (w *workerProcess) runApart(ctx context.Context, d desc.Description, s *slot) (*desc.Result, *desc.Failure) {
+func (w *workerProcess) runSharedNothing(ctx context.Context, d desc.Description, s *workerSlot) (*desc.Result, *desc.Failure) {
 	home, phase := w.dirs[0].Path, *d.Phase
-	if err := w.received.do(w.apart.snapshots(phase.Code), func(name string) error { return w.apart.receive(ctx, name, filepath.Join(home, "bin")) }); err != nil {
-		if errors.Is(err, blob.ErrDenied) && w.apart.OwnIdentity {
-			return nil, &desc.Failure{Cause: desc.BadInput, Message: "the pods may not read " + w.apart.Scratch +
+	if err := w.downloaded.do(w.sharedNothing.snapshots(phase.Code), func(name string) error { return w.sharedNothing.download(ctx, name, filepath.Join(home, "bin")) }); err != nil {
+		if errors.Is(err, blob.ErrDenied) && w.sharedNothing.OwnIdentity {
+			return nil, &desc.Failure{Cause: desc.BadInput, Message: "the pods may not read " + w.sharedNothing.Scratch +
 				": give kubernetes.service_account an identity with access to the job's buckets, or leave it out to lend them your own"}
 		}
 		return nil, task.Classify(fmt.Errorf("cannot fetch the job's code: %w", err))
 	}
 	phase.Code.Maps, phase.Inputs, d.Phase = slices.Clone(phase.Code.Maps), slices.Clone(phase.Inputs), &phase
 	phase.Code.Commands = slices.Clone(phase.Code.Commands)
-	w.apart.relocate(&phase, home)
+	w.sharedNothing.relocate(&phase, home)
 	defer func() { _ = s.runner.FS.RemoveAll(d.Dir) }() // what remains is removed with the node's directory
 	result, failure := s.runner.Run(ctx, &d, s.meter)
 	if failure != nil && failure.Record == nil {
@@ -197,11 +198,11 @@ func (w *workerProcess) runApart(ctx context.Context, d desc.Description, s *slo
 	return result, failure
 }
 
-func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
+func (w *workerProcess) run(ctx context.Context, o workerOrder, s *workerSlot) {
 	var result *desc.Result
 	var failure *desc.Failure
-	if w.apart != nil {
-		result, failure = w.runApart(ctx, *o.Description, s)
+	if w.sharedNothing != nil {
+		result, failure = w.runSharedNothing(ctx, *o.Description, s)
 	} else {
 		_, failure = s.runner.Run(ctx, o.Description, s.meter)
 	}
@@ -224,12 +225,12 @@ func (w *workerProcess) run(ctx context.Context, o order, s *slot) {
 	}
 	w.mu.Unlock()
 	if w.ctx.Err() == nil {
-		_ = w.reports.send(report{Progress: []progress{last}, Ended: &ending{o.Slot, failure, result}})
+		_ = w.reports.send(workerReport{Progress: []slotProgress{last}, Ended: &attemptEnd{o.Slot, failure, result}})
 	}
 }
 
-func (s *slot) progress(number int) progress {
-	p := progress{Slot: number, Done: s.meter.Progress(), Scratch: s.meter.Scratch.Load()}
+func (s *workerSlot) progress(number int) slotProgress {
+	p := slotProgress{Slot: number, Done: s.meter.Progress(), Scratch: s.meter.Scratch.Load()}
 	if s.log != nil {
 		p.Log = s.log.next()
 	}
@@ -238,7 +239,7 @@ func (s *slot) progress(number int) progress {
 
 func (w *workerProcess) sendHeartbeats() {
 	for tick := time.Tick(heartbeatInterval); w.ctx.Err() == nil; <-tick {
-		var r report
+		var r workerReport
 		w.reporting.Lock()
 		w.mu.Lock()
 		for number, s := range w.slots {

@@ -19,8 +19,8 @@ import (
 // A served is Serve, at the far end of two pipes.
 type served struct {
 	t       *testing.T
-	orders  *sender[order]
-	reports chan report
+	orders  *sender[workerOrder]
+	reports chan workerReport
 	hangUp  func() error // returns what Serve did
 	hello   hello
 }
@@ -29,14 +29,14 @@ func serve(t *testing.T, with setup) *served {
 	ordersIn, ordersOut := io.Pipe()
 	reportsIn, reportsOut := io.Pipe()
 	result, over := make(chan error, 1), make(chan struct{})
-	s := &served{t: t, orders: newSender[order](ordersOut), reports: make(chan report)}
+	s := &served{t: t, orders: newSender[workerOrder](ordersOut), reports: make(chan workerReport)}
 	go func() {
 		result <- Serve(t.Context(), ordersIn, reportsOut)
 		_ = reportsOut.Close()
 	}()
 	go func() {
 		defer close(s.reports)
-		_ = receive(reportsIn, func(r report) {
+		_ = receive(reportsIn, func(r workerReport) {
 			select {
 			case s.reports <- r:
 			case <-over:
@@ -49,29 +49,29 @@ func serve(t *testing.T, with setup) *served {
 		return <-result
 	})
 	t.Cleanup(func() { _ = s.hangUp() })
-	s.send(order{Setup: &with})
-	s.hello = *s.await(func(r report) bool { return r.Hello != nil }).Hello
+	s.send(workerOrder{Setup: &with})
+	s.hello = *s.await(func(r workerReport) bool { return r.Hello != nil }).Hello
 	return s
 }
 
-func (s *served) send(o order) {
+func (s *served) send(o workerOrder) {
 	if err := s.orders.send(o); err != nil {
 		s.t.Fatal(err)
 	}
 }
 
-func (s *served) await(wanted func(report) bool) report {
+func (s *served) await(wanted func(workerReport) bool) workerReport {
 	for r := range s.reports {
 		if wanted(r) {
 			return r
 		}
 	}
 	s.t.Fatal("the reports have ended")
-	return report{}
+	return workerReport{}
 }
 
-func (s *served) ending() ending {
-	return *s.await(func(r report) bool { return r.Ended != nil }).Ended
+func (s *served) ending() attemptEnd {
+	return *s.await(func(r workerReport) bool { return r.Ended != nil }).Ended
 }
 
 func mapPhase(mapper desc.Role) *desc.Phase {
@@ -104,8 +104,8 @@ func TestWorkerStoresResultsAndRemembersPhases(t *testing.T) {
 	}
 	for slot, phase := range []*desc.Phase{mapPhase(desc.Role{}), nil} {
 		d := mapTask(t)
-		s.send(order{})
-		s.send(order{Slot: slot, Description: d, Phase: phase})
+		s.send(workerOrder{})
+		s.send(workerOrder{Slot: slot, Description: d, Phase: phase})
 		if e := s.ending(); e.Slot != slot || e.Failure != nil {
 			t.Fatalf("slot %d: got %+v", slot, e)
 		}
@@ -116,31 +116,31 @@ func TestWorkerStoresResultsAndRemembersPhases(t *testing.T) {
 }
 
 func TestWorkerEndsAttemptsWhenToldOrLeft(t *testing.T) {
-	scratch := t.TempDir()
-	s := serve(t, setup{ScratchDir: scratch})
+	spillDir := t.TempDir()
+	s := serve(t, setup{ScratchDir: spillDir})
 	sleeper := mapPhase(desc.Role{Binary: desc.Binary{Path: t.TempDir()}, Command: &desc.Command{Args: []string{"sleep", "3600"}}})
-	s.send(order{Slot: 1, Description: mapTask(t), Phase: sleeper})
-	s.send(order{Slot: 2, Description: mapTask(t)})
-	if r := s.await(func(r report) bool { return len(r.Progress) == 2 || r.Ended != nil }); r.Ended != nil {
+	s.send(workerOrder{Slot: 1, Description: mapTask(t), Phase: sleeper})
+	s.send(workerOrder{Slot: 2, Description: mapTask(t)})
+	if r := s.await(func(r workerReport) bool { return len(r.Progress) == 2 || r.Ended != nil }); r.Ended != nil {
 		t.Fatalf("ended unasked: %v", r.Ended.Failure)
 	}
-	s.send(order{Slot: 2, Cancel: true})
+	s.send(workerOrder{Slot: 2, Cancel: true})
 	if e := s.ending(); e.Slot != 2 || e.Failure == nil || !strings.Contains(e.Failure.Message, "canceled") {
 		t.Errorf("got %+v", e)
 	}
 	if err := s.hangUp(); err != nil {
 		t.Error(err)
 	}
-	if left, err := os.ReadDir(scratch); len(left) > 0 || err != nil {
+	if left, err := os.ReadDir(spillDir); len(left) > 0 || err != nil {
 		t.Errorf("left %v, %v", left, err)
 	}
 }
 
 func TestWorkerSparesItsNeighboursFiles(t *testing.T) {
-	scratch := t.TempDir()
-	serve(t, setup{ScratchDir: scratch})
-	serve(t, setup{ScratchDir: scratch})
-	if dirs, err := os.ReadDir(scratch); len(dirs) != 2 {
+	spillDir := t.TempDir()
+	serve(t, setup{ScratchDir: spillDir})
+	serve(t, setup{ScratchDir: spillDir})
+	if dirs, err := os.ReadDir(spillDir); len(dirs) != 2 {
 		t.Errorf("got %v, %v; want a directory for each", dirs, err)
 	}
 }

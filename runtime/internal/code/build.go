@@ -59,7 +59,7 @@ func (l *Loader) build(ctx context.Context, pkg string, try func(path string) er
 		// The binary is tried while its checksum is verified, and without the lock. The checksum shows whether it was
 		// damaged or replaced meanwhile.
 		release()
-		if b, err := l.linkToBin(filepath.Join(dir, builtName), string(want), string(checksum), try); !errors.Is(err, errUnsound) {
+		if b, err := l.linkToBin(filepath.Join(dir, builtName), string(want), string(checksum), try); !errors.Is(err, errDamagedBuild) {
 			return b, err
 		}
 		if dir, release, err = l.lockBuild(ctx, pkg, platform); err != nil {

@@ -153,10 +153,10 @@ func (w treeWriter) file(name string, content io.Reader) error {
 		if err != nil {
 			return err
 		}
-		const step = 64 << 20
+		const chunk = 64 << 20
 		for w.ctx.Err() == nil {
-			n, err := io.Copy(f, io.LimitReader(content, step))
-			if err != nil || n < step {
+			n, err := io.Copy(f, io.LimitReader(content, chunk))
+			if err != nil || n < chunk {
 				return errors.Join(err, f.Close())
 			}
 		}

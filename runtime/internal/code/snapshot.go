@@ -84,8 +84,8 @@ func (l *Loader) copyToBin(from string, try func(path string) error) (desc.Binar
 	})
 }
 
-// errUnsound means that a binary which mrt built is missing or damaged, and must be built again.
-var errUnsound = errors.New("the built plugin is not as it was")
+// errDamagedBuild means that a binary which mrt built is missing or damaged, and must be built again.
+var errDamagedBuild = errors.New("the built plugin is not as it was")
 
 // linkToBin is copyToBin for a binary that mrt built, whose hash is known. Go replaces that file and never writes into
 // it, so a hard link serves as a copy.
@@ -97,7 +97,7 @@ func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) er
 			err = l.copyExecutable(built, temp, func() {})
 		}
 		if err != nil || checksum == "" {
-			return "", errUnsound
+			return "", errDamagedBuild
 		}
 		var checking sync.WaitGroup
 		var isSound bool
@@ -105,7 +105,7 @@ func (l *Loader) linkToBin(built, sum, checksum string, try func(path string) er
 		err = try(temp)
 		checking.Wait()
 		if !isSound {
-			return "", errUnsound
+			return "", errDamagedBuild
 		}
 		return sum, err
 	})
@@ -125,7 +125,7 @@ func (l *Loader) copyExecutable(from, to string, grew func()) error {
 	// A process forked while the copy is open for writing would make it "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	if err := l.Job.FS.CopyInSteps(from, to, grew); err != nil {
+	if err := l.Job.FS.CopyWithProgress(from, to, grew); err != nil {
 		return err
 	}
 	return l.Job.FS.Chmod(to, 0o555)

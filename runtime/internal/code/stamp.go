@@ -24,13 +24,13 @@ type stamp struct {
 	taken  time.Time
 }
 
-// settled is the age below which a file is stamped by its content. So young a file could change again within one tick
+// settleTime is the age below which a file is stamped by its content. So young a file could change again within one tick
 // of a coarse file system clock, and keep its times.
-const settled = 2 * time.Second
+const settleTime = 2 * time.Second
 
 var (
-	isBuildInput  = regexp.MustCompile(`\.(go|[sSchf]|cc|cpp|syso|pgo)$`)
-	reachesBeyond = regexp.MustCompile(`-(overlay|modfile|toolexec|pgo|pkgdir)|GOWORK=|GO111MODULE=off`)
+	isBuildInput       = regexp.MustCompile(`\.(go|[sSchf]|cc|cpp|syso|pgo)$`)
+	hasUntrackedInputs = regexp.MustCompile(`-(overlay|modfile|toolexec|pgo|pkgdir)|GOWORK=|GO111MODULE=off`)
 )
 
 // findStamp asks Go which directories a package is built from. It returns the zero stamp if the package cannot have
@@ -57,12 +57,12 @@ func (s stamp) sum() string {
 	saved, _ := os.ReadFile(cmp.Or(os.Getenv("GOENV"), filepath.Join(configDir, "go", "env"))) // there may be none
 	settings := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "GO") && !strings.HasPrefix(v, "CGO_") })
 	text := strings.Join(slices.Sorted(slices.Values(settings)), "\n") + string(saved)
-	h, trusted := desc.NewHasher().Add(text), len(s.dirs) > 0 && !reachesBeyond.MatchString(text)
+	h, trusted := desc.NewHasher().Add(text), len(s.dirs) > 0 && !hasUntrackedInputs.MatchString(text)
 	add := func(path string) {
 		if info, err := os.Stat(path); err == nil {
 			h.Add(path).Int(info.Size(), info.ModTime().UnixNano(), disk.ChangeTime(info))
 			trusted = trusted && filepath.Base(path) != "go.work"
-			if s.taken.Sub(time.Unix(0, disk.ChangeTime(info))) <= settled {
+			if s.taken.Sub(time.Unix(0, disk.ChangeTime(info))) <= settleTime {
 				content, err := os.ReadFile(path)
 				h.Add(string(content))
 				trusted = trusted && err == nil

@@ -179,9 +179,9 @@ type Read struct {
 	Runs    []StageRun
 }
 
-// Survey divides a sample's splits into the windows that it reads first, and the whole files that it reads only if the
+// Windows divides a sample's splits into the windows that it reads first, and the whole files that it reads only if the
 // windows give too few records. The whole files are those whose limit is 0.
-func (r Read) Survey() (read, surveyed []Split) {
+func (r Read) Windows() (windows, wholeFiles []Split) {
 	if at := slices.Index(r.Limits, 0); at >= 0 {
 		return r.Splits[:at], r.Splits[at:]
 	}

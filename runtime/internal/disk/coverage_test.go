@@ -37,7 +37,7 @@ var allowed = map[string]string{
 	"code/watch.go":                "lists the user's source",
 	"control/socket.go":            "makes its socket private",
 	"store/job.go":                 "makes the socket directory",
-	"store/private.go":             "makes a directory among the system's temporary files",
+	"store/nodedir.go":             "makes a directory among the system's temporary files",
 	"child/connect.go":             "removes a plugin's socket directory",
 	"child/shared.go":              "makes shared memory, in the socket directory",
 	"blob/local_mount.go":          "asks /proc which mount a directory is on",

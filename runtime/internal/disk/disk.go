@@ -131,11 +131,11 @@ func (d FS) Sync(path string) error {
 }
 
 // Copy copies a file to a new one.
-func (d FS) Copy(from, to string) error { return d.CopyInSteps(from, to, func() {}) }
+func (d FS) Copy(from, to string) error { return d.CopyWithProgress(from, to, func() {}) }
 
-// CopyInSteps is like Copy, but calls grew each time that the new file has become longer.
-func (d FS) CopyInSteps(from, to string, grew func()) error {
-	const step = 1 << 20
+// CopyWithProgress is like Copy, but calls grew each time that the new file has become longer.
+func (d FS) CopyWithProgress(from, to string, grew func()) error {
+	const chunk = 1 << 20
 	src, err := d.Open(from)
 	if err != nil {
 		return err
@@ -147,7 +147,7 @@ func (d FS) CopyInSteps(from, to string, grew func()) error {
 	}
 	err = d.Do("write", to, func() error {
 		for {
-			_, err := io.CopyN(dst.os, src.os, step)
+			_, err := io.CopyN(dst.os, src.os, chunk)
 			if errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {

@@ -21,10 +21,10 @@ type attempt struct {
 	reuseNotice string            // a notice about a stored result; read it only once the attempt has ended
 }
 
-func (a *attempt) run(ctx context.Context, e cluster.Executor, surroundings *cachekey.Surroundings) (*desc.Result, *desc.Failure) {
+func (a *attempt) run(ctx context.Context, e cluster.Executor, environment *cachekey.Environment) (*desc.Result, *desc.Failure) {
 	r, failure := e.Run(ctx, a.worker, a.Description, &a.meter)
 	if r != nil {
-		r.Origin, r.Conditions = a.Origin, surroundings.Share(a.Conditions, r.Conditions)
+		r.Origin, r.Conditions = a.Origin, environment.Share(a.Conditions, r.Conditions)
 	}
 	return r, failure
 }

@@ -14,7 +14,7 @@ import (
 // A task leaves out the files that it cannot read, and goes on. So one run finds them all, and its work on the others is kept.
 
 // badFiles lists the files that the finished map tasks could not read, in input order.
-func (g *graph) badFiles() (bad []desc.BadFile) {
+func (g *taskGraph) badFiles() (bad []desc.BadFile) {
 	seen := map[string]bool{}
 	for ph := range g.plan.Current {
 		if ph.Kind != desc.Map {

@@ -35,13 +35,13 @@ type publication struct {
 	workDir store.Store
 	dir     *store.Job
 	*partList
-	results  []*desc.Result // the results that have parts
-	skipping []*desc.Result // the results that skipped records, in input order
-	badFiles []desc.BadFile
-	cutFiles map[string]*desc.InputFile // set only if records were skipped
-	lines    *input.LineIndex
-	manifest *manifest.Manifest
-	workers  int
+	results         []*desc.Result // the results that have parts
+	skipping        []*desc.Result // the results that skipped records, in input order
+	badFiles        []desc.BadFile
+	splittableFiles map[string]*desc.InputFile // set only if records were skipped
+	lines           *input.LineIndex
+	manifest        *manifest.Manifest
+	workers         int
 }
 
 func (d *Driver) commit() {
@@ -55,14 +55,14 @@ func (d *Driver) commit() {
 	p := &publication{workDir: d.workDir, dir: d.dir, badFiles: bad, lines: &d.lines.index, manifest: d.ledger.manifest(), workers: d.graph.budget.Workers}
 	err = cmp.Or(err, p.list(d.graph))
 	go func() {
-		var resting sync.WaitGroup
-		if executor, can := d.executor.(cluster.Rester); can {
-			resting.Go(executor.Rest) // processes end while the commit waits for the disk
+		var closing sync.WaitGroup
+		if executor, can := d.executor.(cluster.IdleCloser); can {
+			closing.Go(executor.CloseIdle) // processes end while the commit waits for the disk
 		}
 		if err = cmp.Or(err, d.syncer.wait()); err == nil {
 			err = p.publish(d.ctx, d.target, cmp.Or[io.Writer](d.options.Stdout, os.Stdout))
 		}
-		resting.Wait()
+		closing.Wait()
 		d.call(func() { d.committed(p.manifest, err) })
 	}()
 }
@@ -89,7 +89,7 @@ func (d *Driver) committed(m *manifest.Manifest, err error) {
 }
 
 // list finds the results to publish, and their parts.
-func (p *publication) list(g *graph) (err error) {
+func (p *publication) list(g *taskGraph) (err error) {
 	for ph := range g.plan.Current {
 		for _, t := range ph.InInputOrder() {
 			r := g.resultOf(t)
@@ -102,7 +102,7 @@ func (p *publication) list(g *graph) (err error) {
 		}
 	}
 	if len(p.skipping) > 0 {
-		p.cutFiles = cutFiles(g.plan.Files())
+		p.splittableFiles = splittableFiles(g.plan.Files())
 	}
 	p.partList, err = newPartList(g)
 	return err

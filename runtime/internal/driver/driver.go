@@ -73,7 +73,7 @@ type Driver struct {
 	// is never touched, and so takes no physical memory.
 	ballast []byte
 
-	graph   *graph
+	graph   *taskGraph
 	sched   *sched.Scheduler
 	ledger  *ledger
 	workers map[int]cluster.Worker
@@ -245,7 +245,7 @@ func (d *Driver) start(scheduled *sched.Attempt) {
 		if scheduled.Reuses {
 			ended.Result, ended.Failure = a.reuse(ctx, candidate)
 		} else {
-			ended.Result, ended.Failure = a.run(ctx, d.executor, d.graph.surroundings)
+			ended.Result, ended.Failure = a.run(ctx, d.executor, d.graph.environment)
 		}
 		if ended.Result != nil {
 			a.warnings = d.lines.numberResult(ctx, a.Description, ended.Result)

@@ -34,7 +34,7 @@ func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 		}
 	}
 	if d.sched != nil {
-		for _, paths := range d.graph.doubtfullyEmptyInputs() {
+		for _, paths := range d.graph.suspiciouslyEmptyInputs() {
 			reasons = append(reasons, fmt.Sprintf("input.paths %s gave no record, since its files were empty or could not be read", paths))
 		}
 	}
@@ -44,18 +44,18 @@ func (d *Driver) refuseEmptyInput(p *plan.Plan, bad []desc.BadFile) error {
 	return manifest.BadInput.Wrap(fmt.Errorf("%s\nAn input with no files does not replace an output, so %s stays as it is. If the input is meant to be empty, give it an empty file", reasons[0], d.spec.Output.Path))
 }
 
-// doubtfullyEmptyInputs returns the paths of each input of a finished job that gave no record, and whose files may be
+// suspiciouslyEmptyInputs returns the paths of each input of a finished job that gave no record, and whose files may be
 // truncated or unreadable. An input with an empty uncompressed file is not listed, since that file says that the input
 // is meant to be empty.
-func (g *graph) doubtfullyEmptyInputs() (paths []string) {
-	type source struct{ tag, paths string } // two inputs may have the same paths, and exclude different files
-	doubted, settled := map[source]bool{}, map[source]bool{}
+func (g *taskGraph) suspiciouslyEmptyInputs() (paths []string) {
+	type inputID struct{ tag, paths string } // two inputs may have the same paths, and exclude different files
+	doubted, settled := map[inputID]bool{}, map[inputID]bool{}
 	for t := range g.plan.Tasks {
 		if t.Kind != desc.Map || len(t.Stage.Maps[t.Number].Splits) == 0 {
 			continue
 		}
 		r, listed := g.resultOf(t), &t.Stage.Inputs[t.Stage.Maps[t.Number].Input]
-		in := source{listed.Tag, fmt.Sprintf("%.200q", listed.Paths)}
+		in := inputID{listed.Tag, fmt.Sprintf("%.200q", listed.Paths)}
 		settled[in] = settled[in] || r.Counters[wire.MapInputRecords] > 0
 		doubted[in] = doubted[in] || len(r.BadFiles) > 0 || r.Warnings[input.EmptyArchive] != ""
 		for split := range t.Splits {

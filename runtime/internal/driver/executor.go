@@ -83,7 +83,7 @@ func (d *Driver) startExecutor(p *plan.Plan, budget plan.Budget) (cluster.Execut
 		config.Paths = sharedPaths(p, d.dir, o.ProfileDir)
 		config.Launcher, err = slurm.New(d.spec)
 	} else {
-		config.Apart = &cluster.Apart{JobDir: d.dir.Dir, Scratch: d.scratch, OwnIdentity: d.spec.Kubernetes.ServiceAccount != ""}
+		config.SharedNothing = &cluster.SharedNothing{JobDir: d.dir.Dir, Scratch: d.scratch, OwnIdentity: d.spec.Kubernetes.ServiceAccount != ""}
 		config.Launcher, err = kubernetes.New(d.spec, d.dir.ID, worker.Path)
 	}
 	if err != nil {

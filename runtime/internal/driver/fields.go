@@ -11,7 +11,7 @@ import (
 )
 
 // fieldReports merges the reports of all tasks on which fields they found in the input.
-func (g *graph) fieldReports() (all []wire.FieldReport) {
+func (g *taskGraph) fieldReports() (all []wire.FieldReport) {
 	index := map[[3]string]int{}
 	for t := range g.plan.Tasks {
 		for _, report := range g.resultOf(t).Fields {

@@ -27,19 +27,19 @@ func TestFixtureKeys(t *testing.T) {
 	for _, set := range []string{"shuffle.partitioner=hash", "shuffle.partitioner=range", "reduce.tasks=0"} {
 		s, err := spec.Load(path, set)
 		check(err)
-		p, err := plan.Make(t.Context(), s)
+		p, err := plan.New(t.Context(), s, plan.Compile(s), 0, nil)
 		check(err)
 		split := &p.Stages[0].Maps[0].Splits[0]
 		split.File.Path, split.File.ModTime, split.File.ChangeTime, split.File.Fingerprint = "/data/in", 1, 2, 3
-		surroundings, results := cachekey.SurroundingsOf(s, nil), map[sched.TaskID]*desc.Result{}
-		g := newGraph(p, code.Set{}, surroundings, nil, nil)
+		environment, results := cachekey.EnvironmentOf(s, nil), map[sched.TaskID]*desc.Result{}
+		g := newTaskGraph(p, code.Set{}, environment, nil, nil)
 		g.resultOf = func(t plan.Task) *desc.Result { return results[idOf(t)] }
 		g.add(p.Phases)
 		for _, ph := range p.Phases {
 			for number, data := range g.Open(ph.Index) {
 				task, stage := plan.Task{Phase: ph, Number: number}, g.codeOf(ph)
 				stage.Maps[0], stage.Reduce = desc.Role{Binary: desc.Binary{SHA256: "0123"}, Entry: "words"}, desc.Role{Builtin: "sum"}
-				keys := desc.Keys{Data: data, Code: surroundings.Code(task, stage)}
+				keys := desc.Keys{Data: data, Code: environment.Code(task, stage)}
 				results[idOf(task)] = &desc.Result{Keys: keys, Boundaries: [][]byte{[]byte("m")}, Files: []desc.ResultFile{{Kind: desc.RunFile, Name: "run", Sum: 4}}}
 				got += fmt.Sprintln(set, task.ID(), keys.Data, keys.Code)
 			}

@@ -20,15 +20,15 @@ import (
 // A forecaster predicts which tasks would be reused. It opens phases as the scheduler would, but runs nothing and
 // changes no stored result.
 type forecaster struct {
-	*graph
+	*taskGraph
 	results   map[sched.TaskID]*desc.Result
 	reasons   map[sched.TaskID]string // why each task would run
 	maySkip   int64
 	bySubject map[string]*desc.Result // the newest stored result of this spec's jobs, by stage and subject
 }
 
-// A Draft is the plan of a job that is not submitted.
-type Draft struct {
+// A DryRun is the plan of a job that is not submitted.
+type DryRun struct {
 	*plan.Plan
 	Pipeline *manifest.Pipeline // nil unless the job is a pipeline
 	Warnings []string
@@ -37,10 +37,10 @@ type Draft struct {
 	set     *code.Set // nil until the code is loaded
 }
 
-// MakeDraft plans a job without submitting it. It builds code only for a pipeline, whose later stages are planned by
+// NewDryRun plans a job without submitting it. It builds code only for a pipeline, whose later stages are planned by
 // Forecast.
-func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err error) {
-	d = &Draft{options: o}
+func NewDryRun(ctx context.Context, s *spec.Spec, o Options) (d *DryRun, err error) {
+	d = &DryRun{options: o}
 	described := plan.Compile(s)
 	if s.Pipeline.Plugin != "" {
 		if err = d.load(ctx, s); err != nil {
@@ -48,14 +48,14 @@ func MakeDraft(ctx context.Context, s *spec.Spec, o Options) (d *Draft, err erro
 		}
 		described = &d.set.Graph
 	}
-	d.Warnings = idleSettings(s, described)
-	if d.Plan, err = plan.Head(ctx, s, described, 0, nil); err == nil && d.ReadsStdin() {
+	d.Warnings = unusedSettings(s, described)
+	if d.Plan, err = plan.New(ctx, s, described, 0, nil); err == nil && d.ReadsStdin() {
 		d.Warnings = append(d.Warnings, "a plan does not read standard input, and takes it to be empty")
 	}
 	return d, err
 }
 
-func (d *Draft) load(ctx context.Context, s *spec.Spec) error {
+func (d *DryRun) load(ctx context.Context, s *spec.Spec) error {
 	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: d.options.FS}, d.options.Notice)
 	if err != nil {
 		return err
@@ -65,15 +65,15 @@ func (d *Draft) load(ctx context.Context, s *spec.Spec) error {
 	return nil
 }
 
-func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
+func (d *DryRun) newForecaster(ctx context.Context) (*forecaster, error) {
 	s, o := d.Spec, d.options
 	jobs, err := store.Store{Dir: s.Runtime.WorkDir, FS: o.FS}.Jobs()
 	if err != nil {
 		return nil, err
 	}
-	surroundings := cachekey.SurroundingsOf(s, os.Environ())
-	surroundings.WatchFiles("", protected(d.Plan))
-	index := cachekey.NewIndex(surroundings, slices.DeleteFunc(jobs, (*store.Job).Running), o.KeepFinished)
+	environment := cachekey.EnvironmentOf(s, os.Environ())
+	environment.WatchFiles("", protected(d.Plan))
+	index := cachekey.NewIndex(environment, slices.DeleteFunc(jobs, (*store.Job).Running), o.KeepFinished)
 	if d.set == nil && !index.Empty() { // with nothing stored, the code need not be built
 		if err := d.load(ctx, s); err != nil {
 			return nil, err
@@ -89,7 +89,7 @@ func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
 		return nil, err
 	}
 	f := &forecaster{
-		graph: newGraph(d.Plan, set, surroundings, index, earlier), maySkip: int64(s.Runtime.SkipRecords),
+		taskGraph: newTaskGraph(d.Plan, set, environment, index, earlier), maySkip: int64(s.Runtime.SkipRecords),
 		results: map[sched.TaskID]*desc.Result{}, reasons: map[sched.TaskID]string{}, bySubject: map[string]*desc.Result{},
 	}
 	f.resultOf = func(t plan.Task) *desc.Result { return f.results[idOf(t)] }
@@ -103,7 +103,7 @@ func (d *Draft) newForecaster(ctx context.Context) (*forecaster, error) {
 
 // Forecast calls visit for each task, with the reason why it would run, or with "" if it would be reused. From the
 // first stage that would run, a pipeline's stages are guesses, and each loop ends with its current round.
-func (d *Draft) Forecast(ctx context.Context, visit func(t plan.Task, reason string)) error {
+func (d *DryRun) Forecast(ctx context.Context, visit func(t plan.Task, reason string)) error {
 	f, err := d.newForecaster(ctx)
 	if err != nil {
 		return err

@@ -23,11 +23,11 @@ const (
 // forgottenRounds holds the totals of the stages that the driver has dropped, so that its memory does not grow with the
 // rounds of a loop. The stages' records stay in the work directory, where a resumed job finds them.
 type forgottenRounds struct {
-	phases   []manifest.Phase // each is the sum of one phase over its rounds
-	steps    [meter.Steps]time.Duration
-	totals   stepTotals
-	examples map[taskTraits]*example
-	outdated int // how many forgotten tasks the latest swap made outdated
+	phases          []manifest.Phase // each is the sum of one phase over its rounds
+	workTimes       [meter.Steps]time.Duration
+	totals          stepTotals
+	representatives map[taskTraits]*representative
+	outdated        int // how many forgotten tasks the latest swap made outdated
 }
 
 // taskTraits are everything that the driver still needs of a finished task whose files are freed, apart from the
@@ -41,16 +41,16 @@ type taskTraits struct {
 	hotKeys    int
 }
 
-// An example is the first task with some traits. The driver keeps it, and counts the forgotten tasks that have the same
+// An representative is the first task with some traits. The driver keeps it, and counts the forgotten tasks that have the same
 // traits.
-type example struct {
+type representative struct {
 	plan.Task
 	others int
 }
 
-// standFor returns how many forgotten tasks have one of the given tasks as their representative.
-func (f *forgottenRounds) standFor(ids []sched.TaskID, g *graph) (count int) {
-	for _, e := range f.examples {
+// countRepresented returns how many forgotten tasks have one of the given tasks as their representative.
+func (f *forgottenRounds) countRepresented(ids []sched.TaskID, g *taskGraph) (count int) {
+	for _, e := range f.representatives {
 		if slices.ContainsFunc(ids, func(id sched.TaskID) bool { return g.task(id) == e.Task }) {
 			count += e.others
 		}
@@ -68,11 +68,11 @@ func (d *Driver) forgetRounds() {
 	var stages []*plan.Stage
 	var phases []*plan.Phase
 	for _, s := range p.Stages {
-		if s.Round() < keptRounds || s.Round() == p.Planner.Rounds[s.Piece.Loop] {
+		if s.Round() < keptRounds || s.Round() == p.Planner.Rounds[s.Planned.Loop] {
 			continue
 		}
 		own := s.Phases()
-		d.ledger.noteExamples(own)
+		d.ledger.noteRepresentatives(own)
 		if !slices.ContainsFunc(own, func(ph *plan.Phase) bool { return !d.ledger.mayForget(ph, wanted) }) {
 			stages, phases = append(stages, s), append(phases, own...)
 		}
@@ -81,7 +81,7 @@ func (d *Driver) forgetRounds() {
 		return
 	}
 	d.countTableMatches(func(ph *plan.Phase) bool {
-		return ph.Stage.Round() > 0 && ph.Stage.Round() < p.Planner.Rounds[ph.Stage.Piece.Loop]
+		return ph.Stage.Round() > 0 && ph.Stage.Round() < p.Planner.Rounds[ph.Stage.Planned.Loop]
 	})
 	var indexes sched.Forgotten
 	for _, ph := range phases {
@@ -102,30 +102,30 @@ func (d *Driver) forgetRounds() {
 
 // mayForget reports whether a phase can be forgotten: it has no file left, no later stage will read it, and each of its
 // tasks took one attempt and is not a representative.
-func (l *ledger) mayForget(ph *plan.Phase, wanted map[plan.Output]bool) bool {
+func (l *ledger) mayForget(ph *plan.Phase, wanted map[plan.SinkOutput]bool) bool {
 	state := l.sched.Phases[ph.Index]
 	if state.KeptBytes > 0 || state.Parts > 0 || state.Skipped > 0 {
 		return false
 	}
 	for sink := range ph.Segment().Sinks {
-		if wanted[plan.Output{Phase: ph, Sink: sink}] {
+		if wanted[plan.SinkOutput{Phase: ph, Sink: sink}] {
 			return false
 		}
 	}
 	return !slices.ContainsFunc(ph.All(), func(t plan.Task) bool {
-		return len(l.history[t]) != 1 || l.forgotten.examples[l.traitsOf(t)].Task == t
+		return len(l.history[t]) != 1 || l.forgotten.representatives[l.traitsOf(t)].Task == t
 	})
 }
 
-// noteExamples makes the first task with each new set of traits the representative of those traits.
-func (l *ledger) noteExamples(phases []*plan.Phase) {
-	if l.forgotten.examples == nil {
-		l.forgotten.examples = map[taskTraits]*example{}
+// noteRepresentatives makes the first task with each new set of traits the representative of those traits.
+func (l *ledger) noteRepresentatives(phases []*plan.Phase) {
+	if l.forgotten.representatives == nil {
+		l.forgotten.representatives = map[taskTraits]*representative{}
 	}
 	for _, ph := range phases {
 		for _, t := range ph.All() {
-			if traits := l.traitsOf(t); l.forgotten.examples[traits] == nil {
-				l.forgotten.examples[traits] = &example{Task: t}
+			if traits := l.traitsOf(t); l.forgotten.representatives[traits] == nil {
+				l.forgotten.representatives[traits] = &representative{Task: t}
 			}
 		}
 	}
@@ -143,9 +143,9 @@ func (l *ledger) forget(ph *plan.Phase) {
 		if l.forgotten.totals == nil {
 			l.forgotten.totals = stepTotals{}
 		}
-		entry := l.phaseEntry(ph, &l.forgotten.steps, l.forgotten.totals)
+		entry := l.phaseEntry(ph, &l.forgotten.workTimes, l.forgotten.totals)
 		for _, t := range ph.All() {
-			l.forgotten.examples[l.traitsOf(t)].others++
+			l.forgotten.representatives[l.traitsOf(t)].others++
 			entry.Unlisted++
 			if l.sched.Task(idOf(t)).Reused {
 				entry.UnlistedReused++

@@ -35,7 +35,7 @@ func (d *Driver) free() {
 	var objects []string
 	for ph := range p.Current {
 		state := d.sched.Phases[ph.Index]
-		spent := func(sink int) bool { return !needed[plan.Output{Phase: ph, Sink: sink}] }
+		spent := func(sink int) bool { return !needed[plan.SinkOutput{Phase: ph, Sink: sink}] }
 		if state.KeptBytes == 0 || !state.Complete() || cache && ph.Stage.Round() == 0 {
 			continue
 		}
@@ -66,7 +66,7 @@ func (d *Driver) ownObjects(r *desc.Result, names []string) (urls []string) {
 
 // keepForRedo adds to needed what --redo-from would read if an unfinished step were to fail. That is the input of the
 // phases that feed the step's shuffle, and for a step in a loop the rows that the loop began with.
-func keepForRedo(p *plan.Plan, needed map[plan.Output]bool) {
+func keepForRedo(p *plan.Plan, needed map[plan.SinkOutput]bool) {
 	unfinished := map[string]bool{} // by the name of a node
 	for o := range needed {
 		sink := o.Port()
@@ -76,7 +76,7 @@ func keepForRedo(p *plan.Plan, needed map[plan.Output]bool) {
 			unfinished[n.Name] = true
 		}
 		if o.Stage.Round() > 0 {
-			unfinished[o.Stage.Piece.Loop] = true
+			unfinished[o.Stage.Planned.Loop] = true
 		}
 	}
 	begins := func(sink wire.Sink) bool {
@@ -84,7 +84,7 @@ func keepForRedo(p *plan.Plan, needed map[plan.Output]bool) {
 	}
 	for ph := range p.Current {
 		segment, round := ph.Segment(), ph.Stage.Round()
-		if round == 0 && segment.From.Node != "" && slices.ContainsFunc(segment.Sinks, begins) || round == 1 && unfinished[ph.Stage.Piece.Loop] {
+		if round == 0 && segment.From.Node != "" && slices.ContainsFunc(segment.Sinks, begins) || round == 1 && unfinished[ph.Stage.Planned.Loop] {
 			for _, o := range ph.Takes {
 				needed[o] = needed[o] || o.Stage.Round() == 0
 			}
@@ -102,7 +102,7 @@ func spentFiles(ph *plan.Phase, spent func(sink int) bool) (names []string) {
 }
 
 // Missing implements [sched.Catalog].
-func (g *graph) Missing(index int) (missing []sched.TaskID) {
+func (g *taskGraph) Missing(index int) (missing []sched.TaskID) {
 	ph := g.plan.Phases[index]
 	read := slices.Clip(ph.Shared())
 	for _, t := range ph.All() {

@@ -14,18 +14,18 @@ import (
 	"github.com/mrt/mrt/runtime/internal/sched"
 )
 
-// A graph is the scheduler's catalog. It knows what the scheduler does not: each task's description, its keys and its
+// A taskGraph is the scheduler's catalog. It knows what the scheduler does not: each task's description, its keys and its
 // stored results.
-type graph struct {
-	plan         *plan.Plan
-	surroundings *cachekey.Surroundings
-	index        *cachekey.Index
-	code         []code.Set // the current generation, then the earlier ones whose results are accepted
-	template     desc.Phase // what all phases share
-	budget       plan.Budget
-	resultOf     plan.Results
-	earlier      func(*plan.Phase) bool // reports whether a phase comes before the step of --redo-from
-	phases       []openPhase
+type taskGraph struct {
+	plan        *plan.Plan
+	environment *cachekey.Environment
+	index       *cachekey.Index
+	code        []code.Set // the current generation, then the earlier ones whose results are accepted
+	template    desc.Phase // what all phases share
+	budget      plan.Budget
+	resultOf    plan.Results
+	earlier     func(*plan.Phase) bool // reports whether a phase comes before the step of --redo-from
+	phases      []openPhase
 }
 
 // An openPhase holds what was computed for a phase when it last opened.
@@ -38,46 +38,46 @@ type openPhase struct {
 	runBytes     int64             // the size of the runs that the phase read, noted before their phases were forgotten
 }
 
-func newGraph(p *plan.Plan, set code.Set, surroundings *cachekey.Surroundings, index *cachekey.Index, earlier func(*plan.Phase) bool) *graph {
+func newTaskGraph(p *plan.Plan, set code.Set, environment *cachekey.Environment, index *cachekey.Index, earlier func(*plan.Phase) bool) *taskGraph {
 	s := p.Spec
-	return &graph{
-		plan: p, surroundings: surroundings, index: index, code: []code.Set{set}, earlier: earlier,
+	return &taskGraph{
+		plan: p, environment: environment, index: index, code: []code.Set{set}, earlier: earlier,
 		template: desc.Phase{
 			JobName: s.Name, Env: desc.Environment(s.Env), WorkingDir: filepath.Dir(s.Path), SkipsFiles: s.Runtime.SkipFiles > 0,
-			Output: styleOf(s, p.Graph), Traced: surroundings.Traced(),
+			Output: styleOf(s, p.Graph), Traced: environment.Traced(),
 		},
 	}
 }
 
 // add registers the phases that the plan has just added, and describes them for the scheduler.
-func (g *graph) add(phases []*plan.Phase) (shapes []sched.Shape) {
+func (g *taskGraph) add(phases []*plan.Phase) (specs []sched.PhaseSpec) {
 	g.phases = append(g.phases, make([]openPhase, len(phases))...)
 	for _, ph := range phases {
 		// A record that a sample skips is counted when a map skips it again.
-		shape := sched.Shape{Tasks: ph.Tasks, CountsSkips: ph.Kind == desc.Map}
+		spec := sched.PhaseSpec{Tasks: ph.Tasks, CountsSkips: ph.Kind == desc.Map}
 		for _, need := range ph.Needs {
-			shape.Needs = append(shape.Needs, need.Index)
+			spec.Needs = append(spec.Needs, need.Index)
 		}
-		shapes = append(shapes, shape)
+		specs = append(specs, spec)
 	}
-	return shapes
+	return specs
 }
 
-func (g *graph) task(id sched.TaskID) plan.Task {
+func (g *taskGraph) task(id sched.TaskID) plan.Task {
 	return plan.Task{Phase: g.plan.Phases[id.Phase], Number: id.Number}
 }
 
 func idOf(t plan.Task) sched.TaskID { return sched.TaskID{Phase: t.Index, Number: t.Number} }
 
 // codeOf returns the current code of a phase's stage.
-func (g *graph) codeOf(ph *plan.Phase) desc.Code { return g.code[0].Stage(ph.Stage.Stage) }
+func (g *taskGraph) codeOf(ph *plan.Phase) desc.Code { return g.code[0].Stage(ph.Stage.Stage) }
 
 // described returns the job's graph as the current code describes it. A swap may have changed the steps and the types
 // since the plan was made.
-func (g *graph) described() *wire.Pipeline { return &g.code[0].Graph }
+func (g *taskGraph) described() *wire.Pipeline { return &g.code[0].Graph }
 
 // Open implements [sched.Catalog].
-func (g *graph) Open(index int) []desc.Key {
+func (g *taskGraph) Open(index int) []desc.Key {
 	ph, open := g.plan.Phases[index], &g.phases[index]
 	stage, shared := ph.Stage, g.template
 	g.plan.Resize(stage, g.resultOf)
@@ -99,7 +99,7 @@ func (g *graph) Open(index int) []desc.Key {
 }
 
 // addShared adds the files that all of a phase's tasks read.
-func (g *graph) addShared(shared *desc.Phase, ph *plan.Phase) {
+func (g *taskGraph) addShared(shared *desc.Phase, ph *plan.Phase) {
 	if ph.Kind == desc.Reduce {
 		for _, maps := range ph.Stage.Shuffled() {
 			for _, run := range g.runsOf(maps.Files()) {
@@ -109,7 +109,8 @@ func (g *graph) addShared(shared *desc.Phase, ph *plan.Phase) {
 	}
 	shared.Tables, shared.SideStages = map[string]desc.StageRun{}, map[string][]desc.StageRun{}
 	for name, side := range ph.Sides {
-		if runs := g.runsOf(side.Files()); side.Port().Kind != wire.ToRun {
+		runs := g.runsOf(side.Files())
+		if side.Port().Kind != wire.ToRun {
 			shared.Tables[name] = runs[0]
 		} else {
 			shared.SideStages[name] = runs
@@ -117,7 +118,7 @@ func (g *graph) addShared(shared *desc.Phase, ph *plan.Phase) {
 	}
 }
 
-func (g *graph) indexesOf(ph *plan.Phase) (indexes []*desc.RunIndex) {
+func (g *taskGraph) indexesOf(ph *plan.Phase) (indexes []*desc.RunIndex) {
 	if ph.Kind != desc.Reduce {
 		return nil
 	}
@@ -132,7 +133,7 @@ func (g *graph) indexesOf(ph *plan.Phase) (indexes []*desc.RunIndex) {
 	return indexes
 }
 
-func (g *graph) runsOf(files []plan.Upstream) (runs []desc.StageRun) {
+func (g *taskGraph) runsOf(files []plan.Upstream) (runs []desc.StageRun) {
 	for _, from := range files {
 		f := g.resultOf.File(from)
 		runs = append(runs, desc.StageRun{Name: "stage:" + from.ID(), Path: g.resultOf(from.Task).Path(f), Digest: f.Sum, Size: f.Size, Records: f.Records, Raw: f.Raw})
@@ -141,12 +142,12 @@ func (g *graph) runsOf(files []plan.Upstream) (runs []desc.StageRun) {
 }
 
 // TaskCount implements [sched.Catalog].
-func (g *graph) TaskCount(index int) int { return g.plan.Phases[index].Tasks }
+func (g *taskGraph) TaskCount(index int) int { return g.plan.Phases[index].Tasks }
 
 // Stored implements [sched.Catalog].
-func (g *graph) Stored(id sched.TaskID) bool { return g.index.Has(g.query(g.task(id))) }
+func (g *taskGraph) Stored(id sched.TaskID) bool { return g.index.Has(g.query(g.task(id))) }
 
-func (g *graph) query(t plan.Task) cachekey.Query {
+func (g *taskGraph) query(t plan.Task) cachekey.Query {
 	open := &g.phases[t.Index]
 	q := cachekey.Query{Task: t, Earlier: g.earlier(t.Phase), Data: open.keys[t.Number], Place: g.placeOf(t), Code: func(yield func(desc.Code) bool) {
 		for _, set := range g.code {
@@ -163,7 +164,7 @@ func (g *graph) query(t plan.Task) cachekey.Query {
 
 // placeOf returns a task's place key, or the zero key without runtime.cache. Only the cache finds results by their
 // place.
-func (g *graph) placeOf(t plan.Task) desc.Key {
+func (g *taskGraph) placeOf(t plan.Task) desc.Key {
 	if !g.plan.Spec.Runtime.Cache {
 		return desc.Key{}
 	}
@@ -171,7 +172,7 @@ func (g *graph) placeOf(t plan.Task) desc.Key {
 }
 
 // describe returns an attempt's description. The caller fills in its number and its paths.
-func (g *graph) describe(a *sched.Attempt) *desc.Description {
+func (g *taskGraph) describe(a *sched.Attempt) *desc.Description {
 	t := g.task(a.Task)
 	open, maySkip := &g.phases[t.Index], a.MaySkip
 	if !t.Stage.ReadsRecords() {
@@ -184,14 +185,14 @@ func (g *graph) describe(a *sched.Attempt) *desc.Description {
 	return &desc.Description{
 		Segments: segments,
 		Phase:    open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t), Place: g.placeOf(t),
-		Keys:       desc.Keys{Data: a.Data, Code: g.surroundings.Code(t, open.shared.Code)},
+		Keys:       desc.Keys{Data: a.Data, Code: g.environment.Code(t, open.shared.Code)},
 		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
-		Conditions: g.surroundings.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, BadFiles: a.BadFiles, Verdict: a.Verdict,
+		Conditions: g.environment.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, BadFiles: a.BadFiles, Verdict: a.Verdict,
 	}
 }
 
 // reads returns what a task reads: the plan's splits, and the runs of earlier stages.
-func (g *graph) reads(t plan.Task) []desc.Read {
+func (g *taskGraph) reads(t plan.Task) []desc.Read {
 	reads := t.Reads()
 	for i := range reads {
 		var bytes int64
@@ -210,7 +211,7 @@ func (g *graph) reads(t plan.Task) []desc.Read {
 }
 
 // binaries returns the hashes of the binaries that a task runs under the current code. Tasks share the map.
-func (g *graph) binaries(t plan.Task) map[string]string {
+func (g *taskGraph) binaries(t plan.Task) map[string]string {
 	hashes := map[string]string{}
 	for name, role := range t.Roles(g.codeOf(t.Phase)) {
 		if role.External() {

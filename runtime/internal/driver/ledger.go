@@ -26,7 +26,7 @@ type ledger struct {
 	options Options
 	started time.Time
 	dir     *store.Job
-	graph   *graph
+	graph   *taskGraph
 	sched   *sched.Scheduler
 
 	noticing sync.Mutex // needed because a build gives notices from its own goroutine
@@ -99,7 +99,7 @@ func (l *ledger) warn(warning string) {
 }
 
 func (l *ledger) tick() {
-	l.measureScratch(0)
+	l.measureTemporaryFiles(0)
 	if time.Now().After(l.nextSave) {
 		l.save()
 	}
@@ -113,8 +113,8 @@ func (l *ledger) save() {
 	l.nextSave = time.Now().Add(max(time.Second, 100*time.Since(start)))
 }
 
-// measureScratch updates the peak size of spills and runs with their present size plus extra.
-func (l *ledger) measureScratch(extra int64) {
+// measureTemporaryFiles updates the peak size of spills and runs with their present size plus extra.
+func (l *ledger) measureTemporaryFiles(extra int64) {
 	now := extra
 	for _, ph := range l.sched.Phases {
 		now += ph.KeptBytes
@@ -170,15 +170,18 @@ func (l *ledger) record(d sched.Report) {
 		_, kept := result.RunBytes()
 		peak -= kept // already counted in its phase
 	}
-	l.measureScratch(max(peak, 0))
+	l.measureTemporaryFiles(max(peak, 0))
 	t := l.graph.task(d.Task)
 	if d.Outcome != sched.OutcomeNotReused {
 		l.noteRound(t.Stage, d.Reuses)
 		// The list is sorted because a twin may end before the attempt that it was started beside. It is copied because
 		// earlier manifests share the old list.
 		l.history[t] = byStart(append(slices.Clip(l.history[t]), l.attemptEntry(a, string(d.Outcome), d.Failure)))
-	} else if l.begun[t]--; d.Failure != nil {
-		l.log.Info("a stored result is of no use", "task", a.ID, "why", d.Failure.Message)
+	} else {
+		l.begun[t]--
+		if d.Failure != nil {
+			l.log.Info("a stored result is of no use", "task", a.ID, "why", d.Failure.Message)
+		}
 	}
 	// A refused result is worth a notice only if the task has no other to try.
 	if a.reuseNotice != "" && (result != nil || !l.graph.Stored(d.Task)) {
@@ -210,13 +213,13 @@ func (l *ledger) noteResult(a *attempt, result *desc.Result) {
 func (l *ledger) noteRound(s *plan.Stage, reused bool) {
 	switch {
 	case s.Round() == 0:
-	case reused && l.loops[s.Piece.Loop] == notBegun:
-		l.loops[s.Piece.Loop] = resuming
-	case !reused && l.loops[s.Piece.Loop] == resuming && s.Round() > 1:
-		l.notice("%s resumes in round %d, with the work of earlier runs", s.Piece.Loop, s.Round())
+	case reused && l.loops[s.Planned.Loop] == notBegun:
+		l.loops[s.Planned.Loop] = resuming
+	case !reused && l.loops[s.Planned.Loop] == resuming && s.Round() > 1:
+		l.notice("%s resumes in round %d, with the work of earlier runs", s.Planned.Loop, s.Round())
 		fallthrough
 	case !reused:
-		l.loops[s.Piece.Loop] = working
+		l.loops[s.Planned.Loop] = working
 	}
 }
 
@@ -256,13 +259,13 @@ func (l *ledger) attemptEntry(a *attempt, outcome string, f *desc.Failure) manif
 
 func (l *ledger) announceReuse(ph *plan.Phase) {
 	reused, otherCode := 0, 0
-	current, present := l.graph.codeOf(ph), l.graph.surroundings.Present()
+	current, present := l.graph.codeOf(ph), l.graph.environment.Present()
 	for number, t := range l.sched.Phases[ph.Index].Tasks {
 		if t.Result == nil || !t.Reused {
 			continue
 		}
 		reused++
-		if l.graph.surroundings.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current, present) {
+		if l.graph.environment.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current, present) {
 			otherCode++
 		}
 	}

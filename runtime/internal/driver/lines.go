@@ -53,7 +53,8 @@ func (n *lineNumberer) numberResult(ctx context.Context, d *desc.Description, r 
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if warnings = map[string]string{}; n.warnings == nil {
+	warnings = map[string]string{}
+	if n.warnings == nil {
 		n.warnings = map[string]string{}
 	}
 	for kind, text := range r.Warnings {
@@ -65,8 +66,8 @@ func (n *lineNumberer) numberResult(ctx context.Context, d *desc.Description, r 
 	return warnings
 }
 
-// cutFiles returns the splittable files by path. Only in those can a split start after the first line.
-func cutFiles(all iter.Seq[*desc.InputFile]) map[string]*desc.InputFile {
+// splittableFiles returns the splittable files by path. Only in those can a split start after the first line.
+func splittableFiles(all iter.Seq[*desc.InputFile]) map[string]*desc.InputFile {
 	files := map[string]*desc.InputFile{}
 	for f := range all {
 		if f.Splittable() {
@@ -79,7 +80,7 @@ func cutFiles(all iter.Seq[*desc.InputFile]) map[string]*desc.InputFile {
 // copySkipped appends a task's skipped records to the job's list, with their line numbers in the file.
 func (p *publication) copySkipped(ctx context.Context, list io.Writer, own io.Reader) error {
 	return task.RewriteSkipped(list, own, func(r *task.SkippedRecord) {
-		if f := p.cutFiles[r.Place().File]; f != nil && r.SplitStart > 0 {
+		if f := p.splittableFiles[r.Place().File]; f != nil && r.SplitStart > 0 {
 			r.SetLine(p.lines.Complete(ctx, f, desc.Line{From: r.SplitStart, Number: r.LineInSplit}))
 		}
 	})

@@ -49,10 +49,10 @@ func (l *ledger) manifest() *manifest.Manifest {
 		m.Counters[name] = 0
 	}
 	m.InputFormats = l.inputFormats()
-	steps, totals := l.forgotten.steps, l.forgotten.totals.clone()
+	workTimes, totals := l.forgotten.workTimes, l.forgotten.totals.clone()
 	for ph := range p.Current {
 		if ph.Kind != desc.Sample {
-			m.Phases = append(m.Phases, l.phaseEntry(ph, &steps, totals))
+			m.Phases = append(m.Phases, l.phaseEntry(ph, &workTimes, totals))
 			for i := range l.sched.Phases[ph.Index].Tasks {
 				m.Tasks = append(m.Tasks, l.taskEntry(&l.sched.Phases[ph.Index].Tasks[i]))
 			}
@@ -74,8 +74,8 @@ func (l *ledger) manifest() *manifest.Manifest {
 	if l.swapProblem != "" && !l.sched.State.Ended() {
 		m.Warnings = append(m.Warnings, l.swapProblem)
 	}
-	for step, spent := range steps {
-		m.Steps[meter.Step(step).String()] = seconds(max(spent, 0))
+	for work, spent := range workTimes {
+		m.Steps[meter.Step(work).String()] = seconds(max(spent, 0))
 	}
 	m.Findings = findings.Of(m)
 	return m
@@ -103,7 +103,7 @@ func (l *ledger) inputFormats() (formats []string) {
 
 // phaseEntry describes a phase with its counters. It also adds the time of the tasks that were not reused to workTimes,
 // and the rows of the pipeline's steps to totals.
-func (l *ledger) phaseEntry(ph *plan.Phase, steps *[meter.Steps]time.Duration, totals stepTotals) manifest.Phase {
+func (l *ledger) phaseEntry(ph *plan.Phase, workTimes *[meter.Steps]time.Duration, totals stepTotals) manifest.Phase {
 	state, entry := l.sched.Phases[ph.Index], l.progressOf(ph)
 	entry.Counters, entry.HeaviestKeys = map[string]int64{}, heaviestKeys(ph, state.Tasks)
 	if l.spec.Pipeline.Plugin != "" {
@@ -124,9 +124,9 @@ func (l *ledger) phaseEntry(ph *plan.Phase, steps *[meter.Steps]time.Duration, t
 		for name, count := range t.Result.Counters {
 			entry.Counters[name] += count
 		}
-		for step, spent := range t.Result.Times {
+		for work, spent := range t.Result.Times {
 			if !t.Reused {
-				steps[step] += spent
+				workTimes[work] += spent
 			}
 		}
 	}

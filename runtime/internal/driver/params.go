@@ -16,7 +16,7 @@ func (d *Driver) checkParams() error {
 	for ph := range d.graph.plan.Current {
 		allRan = allRan && (ph.Tasks > 0 || ph.Kind == desc.Sample)
 		for _, t := range ph.All() {
-			keptWork = keptWork || d.isVouchedFor(d.sched.Task(idOf(t)))
+			keptWork = keptWork || d.isKeptByUser(d.sched.Task(idOf(t)))
 			for _, key := range d.graph.resultOf(t).ParamsRead {
 				if !slices.Contains(read, key) {
 					read = append(read, key)

@@ -15,15 +15,15 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A source is what goes into a part: one file of a result, or one slice of such a file if the commit cuts it.
-type source struct {
+// A partSource is what goes into a part: one file of a result, or one slice of such a file if the commit cuts it.
+type partSource struct {
 	result *desc.Result
 	file   int
-	cut    *cut
+	cut    *pieceCut
 	slice  int
 }
 
-func (s source) written() output.Written {
+func (s partSource) written() output.Written {
 	if s.cut != nil {
 		return s.cut.Slices[s.slice]
 	}
@@ -39,7 +39,7 @@ type partList struct {
 	rows    map[string]output.Rows // by the name of the output
 	byTask  bool                   // each part is named by its task's number, as in Hadoop
 	parts   []manifest.Part
-	sources [][]source // for each part; it has one source, unless the commit joins pieces
+	sources [][]partSource // for each part; it has one source, unless the commit joins pieces
 	// outOfRange is what output.range has left out of each output.
 	outOfRange []manifest.OutOfRange
 	mostParts  int // the most parts that output.part_rows may make
@@ -52,7 +52,7 @@ type partList struct {
 	creator map[string]string // the id of the task that created each file, by the file's name
 }
 
-func newPartList(g *graph) (*partList, error) {
+func newPartList(g *taskGraph) (*partList, error) {
 	l := &partList{
 		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.Rows{}, leftOut: map[string]int64{},
 		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{}, mostParts: desc.MostParts(g.budget.Memory),
@@ -79,14 +79,14 @@ func newPartList(g *graph) (*partList, error) {
 		}
 		for _, t := range tasks {
 			for i := range g.resultOf(t).Files {
-				if err := l.add(t, source{result: g.resultOf(t), file: i}); err != nil {
+				if err := l.add(t, partSource{result: g.resultOf(t), file: i}); err != nil {
 					return nil, err
 				}
 			}
 		}
 	}
 	if l.output.SingleFile && len(l.parts) == 0 {
-		l.parts, l.sources = []manifest.Part{{}}, [][]source{nil}
+		l.parts, l.sources = []manifest.Part{{}}, [][]partSource{nil}
 	}
 	l.outOfRange = l.sumLeftOut()
 	return l, cmp.Or(l.checkFolders(), l.checkRangeKinds())
@@ -104,7 +104,7 @@ func (l *partList) includes(f desc.ResultFile) bool {
 	return l.byTask || !l.style.Joined && f.Folder == "" || !l.filled[f.Folder] && l.counts[f.Folder] == 0
 }
 
-func (l *partList) add(t plan.Task, s source) error {
+func (l *partList) add(t plan.Task, s partSource) error {
 	f := s.result.Files[s.file]
 	if !l.includes(f) {
 		return nil
@@ -130,14 +130,14 @@ func (l *partList) add(t plan.Task, s source) error {
 		}
 		l.creator[part.Name] = t.ID()
 	case l.output.PartRows > 0:
-		return l.deal(t, f.Folder, s)
+		return l.distributeRows(t, f.Folder, s)
 	case begun && (l.output.SingleFile || l.parts[at].Bytes+f.Size/2 <= l.output.PartSize):
 		l.parts[at].Bytes, l.sources[at] = l.parts[at].Bytes+f.Size, append(l.sources[at], s)
 		return nil
 	default:
 		part.Name, part.Named = l.name(t, f.Folder)
 	}
-	l.parts, l.sources = append(l.parts, part), append(l.sources, []source{s})
+	l.parts, l.sources = append(l.parts, part), append(l.sources, []partSource{s})
 	return nil
 }
 

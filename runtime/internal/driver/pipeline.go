@@ -48,7 +48,7 @@ func (d *Driver) grow() {
 		}
 	}
 	d.checkTables()
-	d.handle(sched.Planned{Shapes: d.graph.add(phases)})
+	d.handle(sched.Planned{Phases: d.graph.add(phases)})
 }
 
 // checkTables warns of a join's lookup table that does not fit in memory. The join still uses it, so that the output
@@ -86,7 +86,7 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 		m.Steps = append(m.Steps, entry)
 	}
 	for ph := range p.Current {
-		if ph.Stage.Piece.Round > 1 || ph.Stage.Piece.Sample {
+		if ph.Stage.Planned.Round > 1 || ph.Stage.Planned.Sample {
 			continue
 		}
 		for _, number := range described.StepsOf(ph.Segment()) {
@@ -156,15 +156,15 @@ func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
 		join.Reason += fmt.Sprintf("; the %s side's keys first dropped the %s rows that have no match", sides[1-c.Sieved], sides[c.Sieved])
 	}
 	for _, s := range p.Stages {
-		if c.LookedUp < 0 && s.Piece.Shuffled() == c.Node {
+		if c.LookedUp < 0 && s.Planned.Shuffled() == c.Node {
 			join.HotKeys = max(join.HotKeys, len(s.HotKeys))
 		}
 	}
 	return join
 }
 
-// idleSettings warns if reduce.tasks is set and no stage uses it.
-func idleSettings(s *spec.Spec, p *wire.Pipeline) []string {
+// unusedSettings warns if reduce.tasks is set and no stage uses it.
+func unusedSettings(s *spec.Spec, p *wire.Pipeline) []string {
 	spreads := func(n wire.Node) bool { return n.Spread == wire.ByKey || n.Spread == wire.ByRange }
 	if s.Stages[0].ReduceTasks <= 0 || s.StopsEarly() || slices.ContainsFunc(p.Nodes, spreads) {
 		return nil

@@ -104,7 +104,8 @@ func (c *clockwork) step() {
 
 // BenchmarkTenTerabytes reports the simulated job's time and its shuffle's reads, on sound nodes and with slow and lost ones.
 func BenchmarkTenTerabytes(b *testing.B) {
-	p, err := plan.Make(b.Context(), simulatedSpec(b))
+	simulated := simulatedSpec(b)
+	p, err := plan.New(b.Context(), simulated, plan.Compile(simulated), 0, nil)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -117,7 +118,7 @@ func BenchmarkTenTerabytes(b *testing.B) {
 					running: map[*sched.Attempt][2]time.Duration{}, down: map[int]time.Duration{}, away: map[int][]int{},
 				}
 				policy := sched.Policy{Attempts: 4, Pause: 1, Speculate: name != "troubled without twins"}
-				c.Scheduler = sched.New([]sched.Shape{{Tasks: tasks[0]}, {Tasks: tasks[1], Needs: []int{0}}}, policy, c)
+				c.Scheduler = sched.New([]sched.PhaseSpec{{Tasks: tasks[0]}, {Tasks: tasks[1], Needs: []int{0}}}, policy, c)
 				for worker := range workers {
 					c.handle(sched.WorkersFree{Workers: []int{worker}, Node: fmt.Sprint(worker % simulatedNodes)})
 				}

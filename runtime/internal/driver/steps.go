@@ -59,7 +59,7 @@ func (totals stepTotals) addPhase(described *wire.Pipeline, ph *plan.Phase, task
 	for i := 0; i < len(steps) && len(tasks) == 0; i++ {
 		sums[steps[i]] = new(wire.StepRows)
 	}
-	workers := hostWorkers(described, ph)
+	chargedSteps := stepsOfHostWork(described, ph)
 	for _, t := range tasks {
 		if t.Result == nil {
 			continue
@@ -76,16 +76,16 @@ func (totals stepTotals) addPhase(described *wire.Pipeline, ph *plan.Phase, task
 			}
 		}
 		if !t.Reused {
-			totals.addTimes(t.Result, workers)
+			totals.addTimes(t.Result, chargedSteps)
 		}
 	}
 	for name, sum := range sums {
-		totals.of(name).addRows(ph.Stage.Piece.Loop, sum)
+		totals.of(name).addRows(ph.Stage.Planned.Loop, sum)
 	}
 }
 
-// hostWorkers returns, for each kind of work that the host does in a phase, the step that is charged with its time.
-func hostWorkers(described *wire.Pipeline, ph *plan.Phase) map[meter.Step]string {
+// stepsOfHostWork returns, for each kind of work that the host does in a phase, the step that is charged with its time.
+func stepsOfHostWork(described *wire.Pipeline, ph *plan.Phase) map[meter.Step]string {
 	segment := ph.Segment()
 	stepOf := func(node string) string { return described.Steps[described.Node(node).Steps[0]-1].Name }
 	sink := stepOf(segment.Sinks[0].Node)
@@ -100,11 +100,11 @@ func hostWorkers(described *wire.Pipeline, ph *plan.Phase) map[meter.Step]string
 	return steps
 }
 
-func (totals stepTotals) addTimes(r *desc.Result, workers map[meter.Step]string) {
+func (totals stepTotals) addTimes(r *desc.Result, chargedSteps map[meter.Step]string) {
 	for name, spent := range r.StepTimes {
 		totals.of(name).spent += spent
 	}
-	for work, name := range workers {
+	for work, name := range chargedSteps {
 		totals.of(name).spent += max(r.Times[work], 0)
 	}
 }

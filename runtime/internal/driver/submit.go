@@ -1,10 +1,8 @@
 package driver
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -108,7 +106,7 @@ func (d *Driver) submit() error {
 	if err := d.prepare(p, budget, earlier); err != nil {
 		return err
 	}
-	for _, warning := range append(warnings, slices.Concat(idleSettings(d.spec, described), partialJoins(d.options.Trial, described), firstRoundOnly(described))...) {
+	for _, warning := range append(warnings, slices.Concat(unusedSettings(d.spec, described), partialJoins(d.options.Trial, described), firstRoundOnly(described))...) {
 		d.ledger.warn(warning)
 	}
 	if d.executor, err = d.startExecutor(p, budget); err != nil {
@@ -134,7 +132,7 @@ func (d *Driver) submit() error {
 }
 
 func (d *Driver) plan(described *wire.Pipeline, stdin *desc.InputFile) (p *plan.Plan, budget plan.Budget, warnings []string, err error) {
-	if p, err = plan.Head(d.ctx, d.spec, described, d.options.Trial, stdin); err != nil {
+	if p, err = plan.New(d.ctx, d.spec, described, d.options.Trial, stdin); err != nil {
 		return nil, budget, nil, manifest.BadInput.Wrap(err)
 	}
 	if warnings, err = p.Check(); err != nil {
@@ -184,12 +182,12 @@ func protected(p *plan.Plan) iter.Seq[string] {
 
 // prepare fills the job's directory with its code, its splits and its resolved spec.
 func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Phase) bool) error {
-	surroundings := cachekey.SurroundingsOf(d.spec, os.Environ())
-	surroundings.WatchFiles(d.dir.Dir, protected(p))
+	environment := cachekey.EnvironmentOf(d.spec, os.Environ())
+	environment.WatchFiles(d.dir.Dir, protected(p))
 	var index *cachekey.Index
 	err := d.workDir.WithStopped(d.ctx, func(stopped []*store.Job) error {
 		d.tidier().beforeJob(stopped)
-		index = cachekey.NewIndex(surroundings, stopped, d.options.KeepFinished)
+		index = cachekey.NewIndex(environment, stopped, d.options.KeepFinished)
 		return nil
 	})
 	if err != nil {
@@ -200,7 +198,7 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 		return manifest.BadCode.Wrap(err)
 	}
 	d.ballast = make([]byte, min(budget.Memory/64, 64<<20))
-	g, r := newGraph(p, set, surroundings, index, earlier), d.spec.Runtime
+	g, r := newTaskGraph(p, set, environment, index, earlier), d.spec.Runtime
 	g.budget, g.template.JobID, g.template.ProfileDir, g.template.Quiet = budget, d.dir.ID, d.options.ProfileDir, d.options.Trial > 0
 	g.resultOf = func(t plan.Task) *desc.Result { return d.sched.Task(idOf(t)).Result }
 	if d.options.RedoFrom != "" && index.Empty() {
@@ -218,7 +216,7 @@ func (d *Driver) prepare(p *plan.Plan, budget plan.Budget, earlier func(*plan.Ph
 	for i := range d.spec.Stages {
 		stages = append(stages, set.Stage(&d.spec.Stages[i]))
 	}
-	d.dir.Code, d.dir.KeptFinished = surroundings.JobCode(stages), d.options.KeepFinished
+	d.dir.Code, d.dir.KeptFinished = environment.JobCode(stages), d.options.KeepFinished
 	if err := errors.Join(d.dir.Save(), d.dir.FS.WriteFile(d.dir.Path("spec.toml"), d.spec.TOML()), writeSplits(d.dir, p)); err != nil {
 		return err
 	}
@@ -267,42 +265,4 @@ func (d *Driver) abandon() {
 		d.tidier().afterRefusal()
 	}
 	d.target.Release()
-}
-
-// A Split is a line of splits.jsonl.
-type Split struct {
-	Path   string `json:"path"`
-	Start  int64  `json:"start"`
-	Length int64  `json:"length"`
-	Task   string `json:"task"`
-}
-
-// Splits yields the splits task by task.
-func Splits(p *plan.Plan) iter.Seq[Split] {
-	return func(yield func(Split) bool) {
-		for t := range p.Tasks {
-			if t.Kind != desc.Map {
-				continue
-			}
-			id := t.ID()
-			for s := range t.Splits {
-				if !yield(Split{s.File.Path, s.Start, s.Length, id}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func writeSplits(dir *store.Job, p *plan.Plan) error {
-	f, err := dir.FS.OpenFile(dir.Path("splits.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	if err != nil {
-		return err
-	}
-	w := bufio.NewWriterSize(f, 64<<10)
-	encoder := json.NewEncoder(w)
-	for s := range Splits(p) {
-		_ = encoder.Encode(s) // Flush returns the error
-	}
-	return errors.Join(w.Flush(), f.Close())
 }

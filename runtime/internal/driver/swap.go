@@ -82,7 +82,7 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 	if err := d.dir.Save(); err != nil {
 		return manifest.SwapRecord{}, err
 	}
-	g.surroundings.ForgetFiles()
+	g.environment.ForgetFiles()
 	g.code = slices.Insert(g.code, 0, next)
 	if redo {
 		g.code, g.index.KeepFinished = g.code[:1], false
@@ -91,7 +91,7 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 	l.swaps = append(l.swaps, manifest.SwapRecord{Seconds: seconds(time.Since(l.started)), Binaries: loaded.Binaries(), Redo: redo})
 	l.swapProblem = ""
 	swapped := sched.Swapped{Outdated: l.outdated(old), Redo: redo}
-	l.forgotten.outdated = l.forgotten.standFor(swapped.Outdated, g)
+	l.forgotten.outdated = l.forgotten.countRepresented(swapped.Outdated, g)
 	if redo && len(swapped.Outdated) > 0 {
 		swapped.Retire = g.plan.RetireAfter(g.task(swapped.Outdated[0]).Stage)
 		l.forgotten = forgottenRounds{outdated: l.forgotten.outdated}
@@ -105,7 +105,7 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 // outdated lists the tasks whose code differs from the current code after a swap from old. A task is judged by the code
 // that made its result, or else by the code of its running attempt, or else by old.
 func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
-	surroundings, present := l.graph.surroundings, l.graph.surroundings.Present()
+	environment, present := l.graph.environment, l.graph.environment.Present()
 	for state := range l.sched.Tasks {
 		t := l.graph.task(state.ID)
 		var key desc.Key
@@ -118,9 +118,9 @@ func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
 			key, conditions = a.Keys.Code, a.Conditions
 		default:
 			before := old.Stage(t.Stage.Stage)
-			key, conditions = surroundings.Code(t, before), surroundings.Conditions(t, before)
+			key, conditions = environment.Code(t, before), environment.Conditions(t, before)
 		}
-		if surroundings.Differs(key, conditions, t, l.graph.codeOf(t.Phase), present) {
+		if environment.Differs(key, conditions, t, l.graph.codeOf(t.Phase), present) {
 			ids = append(ids, state.ID)
 		}
 	}
@@ -129,7 +129,7 @@ func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
 
 // describeSwap tells the user what a swap means for the tasks. Forgotten is the number of outdated tasks that the
 // scheduler has forgotten.
-func describeSwap(e sched.SwapEffect, g *graph, forgotten int) (text string) {
+func describeSwap(e sched.SwapEffect, g *taskGraph, forgotten int) (text string) {
 	// Sample tasks are not shown to the user.
 	finished := len(slices.DeleteFunc(e.Finished, func(id sched.TaskID) bool { return g.task(id).Kind == desc.Sample }))
 	if e.Redone > 0 {

@@ -27,7 +27,7 @@ type tidier struct {
 // user's.
 func (t tidier) beforeJob(stopped []*store.Job) {
 	for _, j := range stopped {
-		_ = j.RemoveScratch()
+		_ = j.RemoveTemporaryFiles()
 		_ = j.FS.MkdirPrivate(j.Dir) // the first release made it readable by all
 	}
 	_ = t.trimUnfinished(stopped)
@@ -36,7 +36,7 @@ func (t tidier) beforeJob(stopped []*store.Job) {
 // afterJob deletes the job's temporary files, and what other jobs need not keep. A job that did not succeed keeps its
 // results, so that it can be resumed.
 func (t tidier) afterJob(succeeded bool) {
-	err := t.own.RemoveScratch()
+	err := t.own.RemoveTemporaryFiles()
 	trim := func(stopped []*store.Job) error { return t.trimUnfinished(append([]*store.Job{t.own}, stopped...)) }
 	if succeeded {
 		t.own.Succeeded, trim = true, t.supersede
@@ -50,7 +50,7 @@ func (t tidier) afterJob(succeeded bool) {
 	err = errors.Join(err, t.workDir.WithStopped(ctx, func(stopped []*store.Job) error {
 		// A driver may have died since beforeJob, or its children may still have been using its files then.
 		for _, j := range stopped {
-			_ = j.RemoveScratch() // the files may be another user's
+			_ = j.RemoveTemporaryFiles() // the files may be another user's
 		}
 		err := errors.Join(trim(stopped), t.forgetOld(stopped))
 		_, unswept := t.workDir.SweepScratch(context.Background(), t.own)

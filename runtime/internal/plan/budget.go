@@ -57,10 +57,9 @@ type Budget struct {
 	Limits    desc.Limits // before a stage's own sort_buffer and merge_factor are applied: see For
 }
 
-// needs are the costs of a plan that do not depend on how much memory the job has.
-type needs struct {
+// requirements are the costs of a plan that do not depend on how much memory the job has.
+type requirements struct {
 	runtime     spec.Runtime
-	cores       int
 	host        int64
 	attempt     int64
 	window      int64 // what an attempt's decoder keeps beyond decoderCost, if the memory allows
@@ -101,7 +100,7 @@ func (p *Plan) BudgetHere() (Budget, error) {
 
 // BudgetOf is Budget for a given amount of memory, and at most the wanted number of workers.
 func (p *Plan) BudgetOf(m Machine, memory int64, wanted int) (Budget, error) {
-	n := p.needs(m)
+	n := p.requirements()
 	for workers := min(wanted, 4096); workers > 0; workers-- {
 		b, fits := n.share(memory, workers)
 		files := (m.OpenFiles-hostFiles)/workers - attemptFiles - n.children*childFiles
@@ -149,8 +148,8 @@ func (p *Plan) cachedRun(spare int64) int64 {
 	return bound
 }
 
-func (p *Plan) needs(m Machine) needs {
-	n := needs{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, cores: m.Cores, host: hostCost, attempt: attemptCost, commands: p.Spec.Commands}
+func (p *Plan) requirements() requirements {
+	n := requirements{runtime: p.Spec.Runtime, objects: p.Spec.Runtime.Scratch != "", batchRows: p.Spec.Pipeline.BatchRows, host: hostCost, attempt: attemptCost, commands: p.Spec.Commands}
 	for f := range p.Files() {
 		n.host += fileCost + 2*int64(len(f.Path))
 		n.objects = n.objects || blob.IsObject(f.Path)
@@ -190,7 +189,7 @@ func (p *Plan) needs(m Machine) needs {
 }
 
 // addGraph adds what any stage of the graph may need, and returns the number of its outputs.
-func (n *needs) addGraph(p *Plan) (writers int) {
+func (n *requirements) addGraph(p *Plan) (writers int) {
 	n.children = max(n.children, p.Graph.Processes())
 	sinks, mostSinks := map[string]int64{}, int64(1)
 	for _, node := range p.Graph.Nodes {
@@ -235,7 +234,7 @@ func maxRecord(r spec.Runtime, memory int64) int {
 func decodeMemory(share int64) int64 { return share / 2 }
 
 // share divides the memory among some workers, and reports whether each gets the least that it needs.
-func (n needs) share(total int64, workers int) (b Budget, fits bool) {
+func (n requirements) share(total int64, workers int) (b Budget, fits bool) {
 	memory := total
 	for _, c := range n.commands {
 		memory -= int64(c.Processes) * c.Memory
@@ -294,7 +293,7 @@ func (b Budget) For(s *Stage) desc.Limits {
 	l := b.Limits
 	l.SortBuffer = int(orAuto(s.Shuffle.SortBuffer, int64(l.SortBuffer)))
 	l.MergeFactor = cmp.Or(max(s.Shuffle.MergeFactor, 0), l.MergeFactor)
-	if s.Piece != nil && s.Piece.Single {
+	if s.Planned != nil && s.Planned.Single {
 		// One task builds a lookup table while the other workers wait, so it may use their cores.
 		l.DecodeThreads = min(b.Workers, mostDecodeThreads)
 	}

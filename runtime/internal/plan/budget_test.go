@@ -36,7 +36,7 @@ func TestSharesNeverExceedTheBudget(t *testing.T) {
 		m := Machine{Cores: 1 + random.IntN(64), Memory: 4<<30 + random.Int64N(1<<(20+random.IntN(20))), OpenFiles: 256 << random.IntN(8)}
 		b, err := p.Budget(m)
 		st.Must(t, err)
-		n, l := p.needs(m), b.For(p.Stages[0])
+		n, l := p.requirements(), b.For(p.Stages[0])
 		attempt := int64(l.Workspace) + n.attempt + int64(n.children)*(l.TaskMemory+int64(wire.MappingSize(l.SlotSize)))
 		memory := n.host + recordCopies*int64(l.MaxRecord) + int64(b.Workers)*attempt
 		files := hostFiles + b.Workers*(attemptFiles+n.children*childFiles+l.MergeFactor)
@@ -47,7 +47,7 @@ func TestSharesNeverExceedTheBudget(t *testing.T) {
 }
 
 func TestIdleCodeTakesFromTheWorkspaceAndRefusesNoJob(t *testing.T) {
-	n := needs{host: hostCost, attempt: attemptCost, runtime: spec.Runtime{MaxRecord: mib}}
+	n := requirements{host: hostCost, attempt: attemptCost, runtime: spec.Runtime{MaxRecord: mib}}
 	for memory, want := range map[int64]int{64: 29, 32: 8, 23: 2} {
 		if b, fits := n.share(memory*mib, 1); !fits || b.Limits.Workspace != want*mib {
 			t.Errorf("%d MiB leave a workspace of %d bytes (fits: %t), want %d MiB", memory, b.Limits.Workspace, fits, want)
@@ -56,14 +56,14 @@ func TestIdleCodeTakesFromTheWorkspaceAndRefusesNoJob(t *testing.T) {
 }
 
 func TestSortKeysLeaveRoomToMergeTwoOfTheLongestRecords(t *testing.T) {
-	b, _ := needs{host: hostCost, attempt: attemptCost, sortKeys: true, runtime: spec.Runtime{MaxRecord: spec.Auto}}.share(64*mib, 1)
+	b, _ := requirements{host: hostCost, attempt: attemptCost, sortKeys: true, runtime: spec.Runtime{MaxRecord: spec.Auto}}.share(64*mib, 1)
 	if withSortKey := 2 * b.Limits.MaxRecord; b.Limits.Workspace < 2*(withSortKey+spill.ReaderMemory) {
 		t.Errorf("the workspace is too small in %+v", b.Limits)
 	}
 }
 
 func TestRoomToMergeIsNotTakenFromTheDecodersWindows(t *testing.T) {
-	n := needs{host: hostCost, attempt: attemptCost + decoderCost, window: 27 * mib, sortKeys: true, runtime: spec.Runtime{MaxRecord: spec.Auto}}
+	n := requirements{host: hostCost, attempt: attemptCost + decoderCost, window: 27 * mib, sortKeys: true, runtime: spec.Runtime{MaxRecord: spec.Auto}}
 	if b, _ := n.share(512*mib, 4); b.Limits.Workspace != 29*mib {
 		t.Errorf("the workspace has %d bytes, want 29 MiB", b.Limits.Workspace)
 	}

@@ -23,7 +23,7 @@ stage = [
 ]`), 0o666))
 	s, err := spec.Load(path)
 	st.Must(t, err)
-	p, err := Make(t.Context(), s)
+	p, err := planOf(t, s)
 	st.Must(t, err)
 	var got []string
 	for _, ph := range p.Phases {

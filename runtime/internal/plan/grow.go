@@ -10,18 +10,18 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// facts answers the planner's questions from the listing and the results. It implements planner.Facts.
-type facts struct {
+// plannerFacts answers the planner's questions from the listing and the results. It implements planner.Facts.
+type plannerFacts struct {
 	plan    *Plan
 	results Results
 	stages  map[int]*Stage // by the planner's number for each stage
-	// recalling says that the planner is repeating its earlier choices, and must get the same answers as the first
+	// replaying says that the planner is repeating its earlier choices, and must get the same answers as the first
 	// time.
-	recalling bool
+	replaying bool
 }
 
 // InputBytes implements planner.Facts.
-func (f *facts) InputBytes(read *wire.Node) (bytes int64) {
+func (f *plannerFacts) InputBytes(read *wire.Node) (bytes int64) {
 	listing := f.plan.Listed[specIndex(f.plan.Spec, read)]
 	for _, m := range listing.Maps {
 		if read.Reads(listing.Inputs[m.Input].Tag) {
@@ -32,32 +32,32 @@ func (f *facts) InputBytes(read *wire.Node) (bytes int64) {
 }
 
 // Size implements planner.Facts.
-func (f *facts) Size(ref planner.Ref) planner.Size {
+func (f *plannerFacts) Size(ref planner.Ref) planner.Size {
 	o := f.output(ref)
-	if !f.recalling {
-		o.told[o.Sink] = f.results.describe(o)
+	if !f.replaying {
+		o.reportedSizes[o.Sink] = f.results.describe(o)
 	}
-	return o.told[o.Sink]
+	return o.reportedSizes[o.Sink]
 }
 
 // MaySample implements planner.Facts. A trial takes no samples, since it reads less than a sample would.
-func (f *facts) MaySample() bool { return f.plan.firstRecords == 0 }
+func (f *plannerFacts) MaySample() bool { return f.plan.firstRecords == 0 }
 
 // Ranged implements planner.Facts.
-func (f *facts) Ranged(read *wire.Node) bool {
+func (f *plannerFacts) Ranged(read *wire.Node) bool {
 	inputs := f.plan.Spec.Stages[specIndex(f.plan.Spec, read)].Inputs
 	return slices.ContainsFunc(inputs, func(in spec.Input) bool { return in.Ranges != nil && read.Reads(in.Tag) })
 }
 
-func (f *facts) output(ref planner.Ref) Output {
+func (f *plannerFacts) output(ref planner.Ref) SinkOutput {
 	if ref.Reduced {
-		return Output{f.stages[ref.Stage].phases[desc.Reduce], ref.Sink}
+		return SinkOutput{f.stages[ref.Stage].phases[desc.Reduce], ref.Sink}
 	}
 	s := f.stages[ref.Stage]
-	return Output{cmp.Or(s.phases[desc.Map], s.phases[desc.Sample]), ref.Sink}
+	return SinkOutput{cmp.Or(s.phases[desc.Map], s.phases[desc.Sample]), ref.Sink}
 }
 
-func (f *facts) outputs(refs []planner.Ref) (outputs []Output) {
+func (f *plannerFacts) outputs(refs []planner.Ref) (outputs []SinkOutput) {
 	for _, ref := range refs {
 		outputs = append(outputs, f.output(ref))
 	}
@@ -70,16 +70,16 @@ func (p *Plan) Grow(results Results) ([]*Phase, error) {
 	p.facts.results = results
 	first, firstStage := len(p.Phases), len(p.Stages)
 	for ahead := false; !ahead || p.Planner.Ahead(); ahead = true {
-		piece, err := p.Planner.Next()
+		planned, err := p.Planner.Next()
 		if err != nil {
 			return nil, err
 		}
-		if piece == nil {
+		if planned == nil {
 			break
 		}
-		p.addStage(p.stageOf(piece, ahead))
+		p.addStage(p.stageOf(planned, ahead))
 	}
-	wave := slices.DeleteFunc(slices.Clone(p.Stages[firstStage:]), func(s *Stage) bool { return s.Declared() || s.Bytes == 0 || s.Piece.Sample })
+	wave := slices.DeleteFunc(slices.Clone(p.Stages[firstStage:]), func(s *Stage) bool { return s.Declared() || s.Bytes == 0 || s.Planned.Sample })
 	for _, s := range wave {
 		s.wave = wave
 	}
@@ -88,29 +88,29 @@ func (p *Plan) Grow(results Results) ([]*Phase, error) {
 
 // stageOf turns a stage that the planner has cut from the graph into tasks. It binds the stage to its settings, its
 // files and the outputs that it reads, and sizes it.
-func (p *Plan) stageOf(piece *planner.Stage, ahead bool) *Stage {
-	source := p.Graph.Node(piece.Map.From.Node)
+func (p *Plan) stageOf(planned *planner.Stage, ahead bool) *Stage {
+	source := p.Graph.Node(planned.Map.From.Node)
 	listing := p.Listed[specIndex(p.Spec, source)]
 	s := &Stage{
-		Stage: Settings(p.Spec, p.Graph, piece.Name, piece.Map), Piece: piece, Source: source, Sides: map[string]Output{},
-		Numbered: slices.ContainsFunc(piece.Map.Running(), func(name string) bool { return p.Graph.Node(name).Numbered }),
-		listing:  listing, number: p.pieces, ahead: ahead, trial: listing.trial,
+		Stage: Settings(p.Spec, p.Graph, planned.Name, planned.Map), Planned: planned, Source: source, Sides: map[string]SinkOutput{},
+		Numbered: slices.ContainsFunc(planned.Map.Running(), func(name string) bool { return p.Graph.Node(name).Numbered }),
+		listing:  listing, number: p.plannedStages, ahead: ahead, trial: listing.trial,
 	}
-	if piece.Samples != nil {
+	if planned.Samples != nil {
 		// The sample showed too many keys in each task for a combiner to pay.
 		s.Combine = spec.Role{}
 	}
-	for node, ref := range piece.Tables {
+	for node, ref := range planned.Tables {
 		s.Sides[node] = p.facts.output(ref)
 	}
 	for _, side := range s.SideStages {
-		s.Sides[side.Name] = p.facts.output(piece.Stored[endOf(side.Stage)])
+		s.Sides[side.Name] = p.facts.output(planned.Stored[endOf(side.Stage)])
 	}
-	s.Files, s.Sources = make([][]desc.InputFile, len(s.Inputs)), make([][]Output, len(s.Inputs))
+	s.Files, s.Sources = make([][]desc.InputFile, len(s.Inputs)), make([][]SinkOutput, len(s.Inputs))
 	if s.ReadsRecords() {
 		p.bindInputs(s)
 	} else {
-		s.Sources[0], s.Samples = p.facts.outputs(piece.Inputs), []desc.Read{{}}
+		s.Sources[0], s.Samples = p.facts.outputs(planned.Inputs), []desc.Read{{}}
 	}
 	s.unsized = ahead && s.Declared() && len(slices.Concat(s.Sources...)) > 0
 	p.size(s, p.facts.results)
@@ -122,7 +122,7 @@ func (p *Plan) bindInputs(s *Stage) {
 	s.reading = s.listing.reading
 	for i, in := range s.Inputs {
 		if in.Stage != "" {
-			s.Sources[i] = []Output{p.facts.output(s.Piece.Stored[endOf(in.Stage)])}
+			s.Sources[i] = []SinkOutput{p.facts.output(s.Planned.Stored[endOf(in.Stage)])}
 		} else if s.Source.Reads(in.Tag) {
 			s.Files[i] = s.listing.Files[i]
 		}
@@ -131,8 +131,8 @@ func (p *Plan) bindInputs(s *Stage) {
 }
 
 // Wanted returns what the stages that are not planned yet may read.
-func (p *Plan) Wanted() map[Output]bool {
-	wanted := map[Output]bool{}
+func (p *Plan) Wanted() map[SinkOutput]bool {
+	wanted := map[SinkOutput]bool{}
 	for ref := range p.Planner.Wanted() {
 		wanted[p.facts.output(ref)] = true
 	}

@@ -32,7 +32,7 @@ func (p *Plan) decodesOnItsOwnCore(workers int) bool {
 
 // withLongSlots doubles the size of the slots if the memory allows, so that a pause of the mapper does not stop the
 // decoder at once. It is not used when every core is busy, since longer slots would then only miss the CPU's cache.
-func (n needs) withLongSlots(b Budget) Budget {
+func (n requirements) withLongSlots(b Budget) Budget {
 	n.slotDoublings = 1
 	if long, fits := n.share(b.Memory, b.Workers); fits && long.Limits.Workspace >= 4*goodWorkspace && long.ForTables == b.ForTables {
 		return long
@@ -45,8 +45,8 @@ func laneCost(l desc.Limits) int64 {
 	return l.TaskMemory + int64(wire.MappingSize(l.SlotSize)+wire.Slots*l.SlotSize)
 }
 
-// beside returns the stages of s's wave, which read their files at the same time. They include s.
-func (s *Stage) beside() []*Stage {
+// waveStages returns the stages of s's wave, which read their files at the same time. They include s.
+func (s *Stage) waveStages() []*Stage {
 	if s.wave == nil {
 		return []*Stage{s}
 	}
@@ -54,7 +54,7 @@ func (s *Stage) beside() []*Stage {
 }
 
 func (s *Stage) bytesOfWave() (bytes int64) {
-	for _, other := range s.beside() {
+	for _, other := range s.waveStages() {
 		bytes += other.Bytes
 	}
 	return bytes
@@ -64,7 +64,7 @@ func (s *Stage) bytesOfWave() (bytes int64) {
 // workers, and a task gets one lane for each such share that it reads.
 func (b Budget) withLanes(l desc.Limits, s *Stage) desc.Limits {
 	var largest int64
-	for _, other := range s.beside() {
+	for _, other := range s.waveStages() {
 		largest = max(largest, other.Maps[0].Bytes)
 	}
 	workers := int(math.Round(float64(b.Workers) * float64(largest) / float64(s.bytesOfWave())))
@@ -75,7 +75,7 @@ func (b Budget) withLanes(l desc.Limits, s *Stage) desc.Limits {
 	with := l
 	with.Lanes, with.LaneBytes = lanes, max(s.bytesOfWave()/int64(b.Workers), 1)
 	tasks := 0
-	for _, other := range s.beside() {
+	for _, other := range s.waveStages() {
 		tasks += len(other.Maps)
 		for task, m := range other.Maps {
 			if other.HasSections(task) {

@@ -62,6 +62,18 @@ func (p *Plan) listFiles(ctx context.Context, s *Stage, i int) error {
 	return err
 }
 
+// readFirstRecords adds the one task with which a trial reads input i.
+func (s *Stage) readFirstRecords(i int, records int64) {
+	read := desc.Read{Input: i, Records: records}
+	for f := range s.Files[i] {
+		file := &s.Files[i][f]
+		read.Splits = append(read.Splits, desc.Split{File: file, Length: file.Size})
+	}
+	if len(read.Splits) > 0 {
+		s.Maps = append(s.Maps, Map{Read: read, Rank: len(s.Maps)})
+	}
+}
+
 // expanded estimates the size of a task's splits after decompression.
 func (m Map) expanded() (bytes int64) {
 	for _, split := range m.Splits {

@@ -15,15 +15,15 @@ import (
 // partition chooses the number of a stage's reduce tasks. For a join it also chooses the hot keys, and whether to use
 // hash tables.
 func (p *Plan) partition(s *Stage, results Results) {
-	if s.Piece.Kept != nil {
-		s.Kept = p.facts.output(*s.Piece.Kept).Phase
+	if s.Planned.Kept != nil {
+		s.Kept = p.facts.output(*s.Planned.Kept).Phase
 		s.Reduces, s.HotKeys, s.Hashed = s.Kept.Stage.Reduces, s.Kept.Stage.HotKeys, s.Kept.Stage.Hashed
 		return
 	}
-	n, bytes := p.Graph.Node(s.Piece.Shuffled()), s.expanded
-	var inputs []Output
-	if s.Piece.Map.From.Node == "" || s.Piece.Samples != nil {
-		inputs = p.facts.outputs(slices.Concat(s.Piece.Inputs, s.Piece.Later, s.Piece.Samples))
+	n, bytes := p.Graph.Node(s.Planned.Shuffled()), s.expanded
+	var inputs []SinkOutput
+	if s.Planned.Map.From.Node == "" || s.Planned.Samples != nil {
+		inputs = p.facts.outputs(slices.Concat(s.Planned.Inputs, s.Planned.Later, s.Planned.Samples))
 		var records int64
 		records, bytes = results.size(inputs...)
 		if keys, known := results.keys(inputs); n.Folds && known {
@@ -31,8 +31,8 @@ func (p *Plan) partition(s *Stage, results Results) {
 			bytes = keys * usualAggregate
 			if n.KeepsValues {
 				bytes = min(keys*usualValues, max(bytes, p.readBytes()))
-			} else if s.Piece.Samples != nil {
-				s.joinTasks(records / max(keys, 1))
+			} else if s.Planned.Samples != nil {
+				s.mergeSmallTasks(records / max(keys, 1))
 				bytes = max(bytes, min(records, keys*int64(len(s.Maps)))*usualPartial)
 			}
 		}
@@ -41,14 +41,14 @@ func (p *Plan) partition(s *Stage, results Results) {
 	if n.Kind == wire.Join && n.Spread == wire.ByKey && s.Reduces > 1 {
 		s.HotKeys = results.hotKeys(n.Join, s, inputs, bytes)
 	}
-	if n.Kind == wire.Join && s.Piece.Samples != nil && s.HotKeys == nil {
+	if n.Kind == wire.Join && s.Planned.Samples != nil && s.HotKeys == nil {
 		s.chooseHashed(n.Join, results, inputs)
 	}
 }
 
 // chooseHashed makes a join use hash tables in place of the sort, if one of its sides can be partitioned into tables
 // that fit in any budget.
-func (s *Stage) chooseHashed(kind wire.JoinKind, results Results, inputs []Output) {
+func (s *Stage) chooseHashed(kind wire.JoinKind, results Results, inputs []SinkOutput) {
 	const mostTasks = 1024 // with more, each task would read too little of each map output
 	var sizes [2]int64
 	for _, o := range inputs {
@@ -78,7 +78,7 @@ func (p *Plan) readBytes() (bytes int64) {
 }
 
 // hotKeys finds the keys of a join that have more than half of one task's even share of the join's bytes.
-func (r Results) hotKeys(kind wire.JoinKind, s *Stage, inputs []Output, total int64) (hot []desc.HotKey) {
+func (r Results) hotKeys(kind wire.JoinKind, s *Stage, inputs []SinkOutput, total int64) (hot []desc.HotKey) {
 	weights := map[uint64][2]int64{}
 	for _, o := range inputs {
 		side := o.Port().Number
@@ -96,7 +96,7 @@ func (r Results) hotKeys(kind wire.JoinKind, s *Stage, inputs []Output, total in
 	// If the right rows are spread, the left rows are copied to every task. A left join can allow that only if each
 	// copy is sure to find a match. A sample does not prove that, and the rows of one round do not prove it for a
 	// loop's later rounds.
-	mayDealRight := kind == wire.Inner || kind == wire.Outer && s.Piece.Later == nil && s.Piece.Samples == nil
+	mayDealRight := kind == wire.Inner || kind == wire.Outer && s.Planned.Later == nil && s.Planned.Samples == nil
 	share := float64(total) / float64(2*s.Reduces)
 	for _, hash := range slices.Sorted(maps.Keys(weights)) {
 		w, dealt := weights[hash], wire.Left

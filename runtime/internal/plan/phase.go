@@ -16,15 +16,15 @@ import (
 
 // A Phase is the tasks of one kind in one stage.
 type Phase struct {
-	Index   int // in Plan.Phases
-	Stage   *Stage
-	Kind    desc.Kind
-	Tasks   int
-	Needs   []*Phase
-	Takes   []Output       // what its tasks read of the phases in Needs
-	Retired bool           // see Plan.RetireAfter
-	prefix  string         // the start of its tasks' ids
-	told    []planner.Size // the size of each sink's output, as it was reported to the planner
+	Index         int // in Plan.Phases
+	Stage         *Stage
+	Kind          desc.Kind
+	Tasks         int
+	Needs         []*Phase
+	Takes         []SinkOutput   // what its tasks read of the phases in Needs
+	Retired       bool           // see Plan.RetireAfter
+	prefix        string         // the start of its tasks' ids
+	reportedSizes []planner.Size // the size of each sink's output, as it was reported to the planner
 }
 
 // A Task is one task of a phase.
@@ -36,12 +36,12 @@ type Task struct {
 // addStage adds a stage with its phases: a sample if it may have range partitions, then its maps, then its reduces. A
 // stage that samples for sizes has only the sample.
 func (p *Plan) addStage(s *Stage) {
-	oneOfSeveral := p.pieces > 0 || !p.Planner.Done()
-	p.facts.stages[s.number], p.pieces = s, p.pieces+1
+	oneOfSeveral := p.plannedStages > 0 || !p.Planner.Done()
+	p.facts.stages[s.number], p.plannedStages = s, p.plannedStages+1
 	p.Stages, s.phases = append(p.Stages, s), map[desc.Kind]*Phase{}
-	add := func(kind desc.Kind, reads []Output) {
+	add := func(kind desc.Kind, reads []SinkOutput) {
 		ph := &Phase{Index: len(p.Phases), Stage: s, Kind: kind}
-		ph.told = make([]planner.Size, len(ph.Segment().Sinks))
+		ph.reportedSizes = make([]planner.Size, len(ph.Segment().Sinks))
 		if sample := s.phases[desc.Sample]; sample != nil && kind == desc.Map {
 			ph.Needs = []*Phase{sample}
 		}
@@ -56,13 +56,13 @@ func (p *Plan) addStage(s *Stage) {
 		}
 		p.Phases, s.phases[kind] = append(p.Phases, ph), ph
 	}
-	if s.Piece.Sample || s.Shuffle.Partitioner == spec.ByRange && s.Samples != nil && (s.Reduces > 1 || s.Guessed) {
+	if s.Planned.Sample || s.Shuffle.Partitioner == spec.ByRange && s.Samples != nil && (s.Reduces > 1 || s.Guessed) {
 		add(desc.Sample, slices.Concat(s.Sources...))
 	}
-	if !s.Piece.Sample {
+	if !s.Planned.Sample {
 		add(desc.Map, slices.Concat(s.Sources...))
 	}
-	if s.Piece.Reduce != nil {
+	if s.Planned.Reduce != nil {
 		add(desc.Reduce, s.Shuffled())
 	}
 	s.countTasks()
@@ -71,18 +71,18 @@ func (p *Plan) addStage(s *Stage) {
 func (s *Stage) countTasks() {
 	for kind, ph := range s.phases {
 		ph.Tasks = map[desc.Kind]int{desc.Sample: min(s.Reduces-1, 1), desc.Map: len(s.Maps), desc.Reduce: s.Reduces}[kind]
-		if s.Piece.Sample {
+		if s.Planned.Sample {
 			ph.Tasks = 1
 		}
 	}
 }
 
 // Shuffled returns what a stage's reduce tasks merge.
-func (s *Stage) Shuffled() []Output {
+func (s *Stage) Shuffled() []SinkOutput {
 	if s.Kept != nil {
-		return []Output{{Phase: s.Kept}, {Phase: s.phases[desc.Map]}}
+		return []SinkOutput{{Phase: s.Kept}, {Phase: s.phases[desc.Map]}}
 	}
-	return []Output{{Phase: s.phases[desc.Map]}}
+	return []SinkOutput{{Phase: s.phases[desc.Map]}}
 }
 
 // Sample returns the task that finds the stage's range boundaries, if it has one.
@@ -124,9 +124,9 @@ func (p *Plan) Tasks(yield func(Task) bool) {
 // Segment returns the part of the graph that the phase runs.
 func (ph *Phase) Segment() *wire.Segment {
 	if ph.Kind == desc.Reduce {
-		return ph.Stage.Piece.Reduce
+		return ph.Stage.Planned.Reduce
 	}
-	return &ph.Stage.Piece.Map
+	return &ph.Stage.Planned.Map
 }
 
 // WritesParts reports whether one of the phase's sinks is an output.
@@ -135,7 +135,7 @@ func (ph *Phase) WritesParts() bool {
 }
 
 // Sides yields the side files and lookup tables that the stage reads from earlier stages, sorted by name.
-func (ph *Phase) Sides(yield func(string, Output) bool) {
+func (ph *Phase) Sides(yield func(string, SinkOutput) bool) {
 	for _, name := range slices.Sorted(maps.Keys(ph.Stage.Sides)) {
 		if !yield(name, ph.Stage.Sides[name]) {
 			return
@@ -143,7 +143,7 @@ func (ph *Phase) Sides(yield func(string, Output) bool) {
 	}
 }
 
-func (ph *Phase) sideOutputs() (outputs []Output) {
+func (ph *Phase) sideOutputs() (outputs []SinkOutput) {
 	for _, o := range ph.Sides {
 		outputs = append(outputs, o)
 	}
@@ -215,8 +215,8 @@ func (t Task) Upstream(input int) (runs []Upstream) {
 func (t Task) Reads() []desc.Read {
 	switch t.Kind {
 	case desc.Sample:
-		if t.Stage.Piece.Sample {
-			return t.Stage.yieldWindows()
+		if t.Stage.Planned.Sample {
+			return t.Stage.sizeSampleWindows()
 		}
 		return slices.Clone(t.Stage.Samples)
 	case desc.Map:

@@ -24,8 +24,8 @@ type Plan struct {
 	// EmptyInputs says, for each input that has no file, why that is.
 	EmptyInputs []string
 
-	facts          facts
-	pieces         int   // how many stages the planner has returned
+	facts          plannerFacts
+	plannedStages  int   // how many stages the planner has returned
 	firstForgotten int   // the number of the first forgotten stage, or 0
 	firstRecords   int64 // if not 0, only this many records of each input are read
 	stdin          *desc.InputFile
@@ -40,13 +40,13 @@ type Stage struct {
 	Files   [][]desc.InputFile // for each input
 	Maps    []Map              // the largest first
 	Reduces int
-	Bytes   int64             // the size of its files as they are stored
-	Sources [][]Output        // for each input, what it reads of earlier stages
-	Sides   map[string]Output // what all its tasks read whole: side files by name, or tables by node
-	Samples []desc.Read       // what to map to find range boundaries, if it needs them
-	Guessed bool              // its numbers of tasks depend on results that are not made yet
+	Bytes   int64                 // the size of its files as they are stored
+	Sources [][]SinkOutput        // for each input, what it reads of earlier stages
+	Sides   map[string]SinkOutput // what all its tasks read whole: side files by name, or tables by node
+	Samples []desc.Read           // what to map to find range boundaries, if it needs them
+	Guessed bool                  // its numbers of tasks depend on results that are not made yet
 
-	Piece     *planner.Stage // the stage as the planner cut it from the graph
+	Planned   *planner.Stage // the stage as the planner cut it from the graph
 	Source    *wire.Node     // the node where its maps start; empty if they pass records on unchanged
 	Kept      *Phase         // an earlier phase whose shuffled output the reduce tasks read before that of the stage's own maps
 	HotKeys   []desc.HotKey
@@ -68,7 +68,7 @@ type Stage struct {
 }
 
 // Round returns the stage's round in a loop, from 1, or else 0.
-func (s *Stage) Round() int { return s.Piece.Round }
+func (s *Stage) Round() int { return s.Planned.Round }
 
 // Declared reports whether the stage is one of the spec's own, and not cut from a plugin's steps. Such a stage has
 // Hadoop's names for its parts, and the same data keys as in the first release.
@@ -85,10 +85,10 @@ type Map struct {
 	From  []Upstream // the runs that it reads, if its input is a stage
 }
 
-// Make lists the input and plans the tasks of a spec's own stages.
-func Make(ctx context.Context, s *spec.Spec) (*Plan, error) { return Head(ctx, s, Compile(s), 0, nil) }
-
-func (p *Plan) make(ctx context.Context) (*Plan, error) {
+// New lists a job's input and plans its first stages. If records is not 0, the job is a trial, in which one task for
+// each input reads that many records from its start. If stdin is nil, the plan takes standard input to be empty.
+func New(ctx context.Context, s *spec.Spec, graph *wire.Pipeline, records int64, stdin *desc.InputFile) (*Plan, error) {
+	p := &Plan{Spec: s, Graph: graph, firstRecords: records, stdin: stdin}
 	machine, err := ThisMachine()
 	if err != nil {
 		return nil, err
@@ -105,9 +105,9 @@ func (p *Plan) make(ctx context.Context) (*Plan, error) {
 		p.Listed = append(p.Listed, stage)
 	}
 	if p.counted > p.memory/taskCost {
-		return nil, p.needs(machine).tooSmall(p.memory)
+		return nil, p.requirements().tooSmall(p.memory)
 	}
-	p.facts = facts{plan: p, stages: map[int]*Stage{}}
+	p.facts = plannerFacts{plan: p, stages: map[int]*Stage{}}
 	p.Planner = planner.New(p.Graph, &p.facts, p.Spec.Pipeline.LookupSize)
 	if _, err := p.Grow(func(Task) *desc.Result { return nil }); err != nil {
 		return nil, err

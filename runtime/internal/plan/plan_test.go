@@ -57,7 +57,7 @@ func TestMapsAreInHadoopsOrder(t *testing.T) {
 				st.Must(t, os.Truncate(path, f.Size))
 			}
 			in := spec.Input{Dir: dir, Paths: []string{dir}, Pack: true, BlockSize: c.BlockSize, SplitMin: c.MinSize, SplitMax: *cmp.Or(c.MaxSize, &c.BlockSize)}
-			p, err := Make(t.Context(), &spec.Spec{Stages: []spec.Stage{{Name: "main", Inputs: []spec.Input{in}}}, Runtime: spec.Runtime{WorkDir: t.TempDir()}})
+			p, err := planOf(t, &spec.Spec{Stages: []spec.Stage{{Name: "main", Inputs: []spec.Input{in}}}, Runtime: spec.Runtime{WorkDir: t.TempDir()}})
 			st.Must(t, err)
 			var got []span
 			for _, m := range p.Stages[0].Maps {
@@ -165,7 +165,7 @@ func TestShuffleOfTenTerabytesNeedsFewReads(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, err := Make(t.Context(), s)
+		p, err := planOf(t, s)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -173,4 +173,9 @@ func TestShuffleOfTenTerabytesNeedsFewReads(t *testing.T) {
 			t.Errorf("with %q: %d maps and reduces, want %d", settings, got, want)
 		}
 	}
+}
+
+// planOf plans the stages of a spec that has no pipeline.
+func planOf(t *testing.T, s *spec.Spec) (*Plan, error) {
+	return New(t.Context(), s, Compile(s), 0, nil)
 }

@@ -26,9 +26,9 @@ func (s *Stage) readsRange() bool {
 	return false
 }
 
-// steadyReduceTasks is like reduceTasks, but changes less often as the input grows, since a new number of partitions
+// stableReduceTasks is like reduceTasks, but changes less often as the input grows, since a new number of partitions
 // means that every folder is mapped again.
-func steadyReduceTasks(bytes int64) int {
+func stableReduceTasks(bytes int64) int {
 	const gibibyte = 1 << 30
 	switch {
 	case bytes <= 2*gibibyte:

@@ -52,11 +52,11 @@ func (p *Plan) retire(number int) (first int) {
 	for _, ph := range p.Phases[first:] {
 		ph.Retired = true
 	}
-	p.Planner, p.pieces = planner.New(p.Graph, &p.facts, p.Spec.Pipeline.LookupSize), number
-	p.facts.recalling, p.firstForgotten = true, 0
+	p.Planner, p.plannedStages = planner.New(p.Graph, &p.facts, p.Spec.Pipeline.LookupSize), number
+	p.facts.replaying, p.firstForgotten = true, 0
 	for range number {
 		_, _ = p.Planner.Next() // it cannot fail, since it made these choices before from the same facts
 	}
-	p.facts.recalling = false
+	p.facts.replaying = false
 	return first
 }

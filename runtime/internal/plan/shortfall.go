@@ -11,7 +11,7 @@ import (
 )
 
 // tooSmall says how much memory the job needs, and which settings take it.
-func (n needs) tooSmall(memory int64) error {
+func (n requirements) tooSmall(memory int64) error {
 	const most = 1 << 30 // MiB
 	least := sort.Search(most, func(m int) bool { _, fits := n.share(int64(m)*mib, 1); return fits })
 	var settings string

@@ -15,8 +15,8 @@ import (
 // Results finds the result of a task, or nil if it has none.
 type Results func(Task) *desc.Result
 
-// An Output is what one sink of a phase received. It has one file for each task.
-type Output struct {
+// An SinkOutput is what one sink of a phase received. It has one file for each task.
+type SinkOutput struct {
 	*Phase
 	Sink int
 }
@@ -28,12 +28,12 @@ type Upstream struct {
 }
 
 // Port returns the sink that took the output.
-func (o Output) Port() wire.Sink { return o.Segment().Sinks[o.Sink] }
+func (o SinkOutput) Port() wire.Sink { return o.Segment().Sinks[o.Sink] }
 
 // Files lists an output's files in the order of their records.
-func (o Output) Files() []Upstream { return o.filesOf(o.InInputOrder()) }
+func (o SinkOutput) Files() []Upstream { return o.filesOf(o.InInputOrder()) }
 
-func (o Output) filesOf(tasks []Task) []Upstream {
+func (o SinkOutput) filesOf(tasks []Task) []Upstream {
 	files := make([]Upstream, len(tasks))
 	for i, t := range tasks {
 		files[i] = Upstream{t, o.Sink}
@@ -46,7 +46,7 @@ func (r Results) File(u Upstream) desc.ResultFile { return r(u.Task).Sink(u.Sink
 
 // size returns the records and the bytes of some outputs. For a task that has no result yet, it assumes that the stage
 // passes on as much as it reads.
-func (r Results) size(outputs ...Output) (records, bytes int64) {
+func (r Results) size(outputs ...SinkOutput) (records, bytes int64) {
 	for _, o := range outputs {
 		for _, u := range o.filesOf(o.All()) {
 			moreRecords, moreBytes := r.sizeOf(u)
@@ -113,7 +113,7 @@ func (p *Plan) size(s *Stage, results Results) {
 			s.addSplits(i)
 		case s.Declared() && (s.unsized || !sources[0].packs()):
 			s.followSource(i, sources[0])
-		case s.Piece.Single:
+		case s.Planned.Single:
 			s.pack(i, results, math.MaxInt64)
 		default:
 			s.pack(i, results, p.bytesPerTask(bytes)/2)
@@ -130,7 +130,7 @@ func (p *Plan) size(s *Stage, results Results) {
 // packs reports whether one map task may read several runs of a declared stage's output. Otherwise each run gets a task
 // of its own. That is so if the user set the number of tasks, and for a small input, so that the first release's
 // results can still be reused.
-func (o Output) packs() bool {
+func (o SinkOutput) packs() bool {
 	return o.Stage.ReduceTasks <= 0 && o.Stage.listing.expanded > planner.TaskBytes
 }
 
@@ -158,7 +158,7 @@ func (s *Stage) addSplits(input int) {
 }
 
 // followSource adds a map task for each task of an earlier stage.
-func (s *Stage) followSource(input int, source Output) {
+func (s *Stage) followSource(input int, source SinkOutput) {
 	first := len(s.Maps)
 	for _, from := range source.filesOf(source.All()) {
 		rank := from.Number
@@ -197,7 +197,7 @@ func (s *Stage) sortMaps() {
 // chooseReduces sets the number of reduce tasks for that many bytes, unless the spec has set it.
 func (s *Stage) chooseReduces(bytes, perTask int64) {
 	if s.Reduces = s.ReduceTasks; s.Reduces == spec.Auto && s.readsRange() {
-		s.Reduces = steadyReduceTasks(bytes)
+		s.Reduces = stableReduceTasks(bytes)
 	} else if s.Reduces == spec.Auto {
 		s.Reduces = reduceTasks(bytes, perTask)
 	}
@@ -206,10 +206,10 @@ func (s *Stage) chooseReduces(bytes, perTask int64) {
 	}
 }
 
-// joinTasks merges neighbouring map tasks of a small input, if an aggregate has so few rows for each key that small
+// mergeSmallTasks merges neighbouring map tasks of a small input, if an aggregate has so few rows for each key that small
 // tasks would spend much of their time on partial aggregates. It does nothing if keys hardly repeat, since larger tasks
 // would then fold no more.
-func (s *Stage) joinTasks(rowsPerKey int64) {
+func (s *Stage) mergeSmallTasks(rowsPerKey int64) {
 	const leastTasks, wantedRowsPerKey = 4, 12
 	tasks := max(rowsPerKey/wantedRowsPerKey, leastTasks, s.toRead()/planner.TaskBytes+1)
 	if tasks >= int64(len(s.Maps)) || rowsPerKey < leastTasks {

@@ -13,7 +13,7 @@ func TestJoinedTasksHaveEqualSharesInInputOrder(t *testing.T) {
 	for i := range splits {
 		s.Maps = append(s.Maps, Map{Read: desc.Read{Splits: []desc.Split{{File: new(desc.InputFile), Start: int64(i) * size, Length: size}}}, Rank: i, Bytes: size})
 	}
-	s.joinTasks(5)
+	s.mergeSmallTasks(5)
 	var counts []int
 	var next int64
 	for _, m := range slices.SortedFunc(slices.Values(s.Maps), func(a, b Map) int { return a.Rank - b.Rank }) {

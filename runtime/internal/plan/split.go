@@ -41,7 +41,8 @@ func (p *Plan) split(ctx context.Context, s *Stage, i int) (tasks [][]desc.Split
 		}
 		in.BlockSize = each * mapGrowth(bytes, in.BlockSize)
 	}
-	if size := in.SplitSize(); in.SplitLines == 0 {
+	if in.SplitLines == 0 {
+		size := in.SplitSize()
 		// Whole files may be packed, but each cut surely adds a task.
 		if !p.admit(s, input.Cuts(files, size)) {
 			size = 1 << 62

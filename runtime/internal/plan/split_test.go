@@ -22,7 +22,7 @@ func planBeside(t *testing.T, text string, size int64, toml string, sets ...stri
 	st.Must(t, os.WriteFile(filepath.Join(dir, "job.toml"), []byte("output.path='out'\n"+toml), 0o666))
 	s, err := spec.Load(filepath.Join(dir, "job.toml"), sets...)
 	st.Must(t, err)
-	return Make(t.Context(), s)
+	return planOf(t, s)
 }
 
 func TestTooManyTasksAreRefusedWithTheMemoryThatWouldDo(t *testing.T) {

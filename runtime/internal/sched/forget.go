@@ -4,8 +4,8 @@ import "slices"
 
 // forget drops the phases with some indexes, and renumbers the others.
 func (s *Scheduler) forget(indexes []int) {
-	if s.gap == 0 || indexes[0] < s.gap {
-		s.gap = indexes[0]
+	if s.firstForgotten == 0 || indexes[0] < s.firstForgotten {
+		s.firstForgotten = indexes[0]
 	}
 	for _, index := range indexes {
 		for _, need := range s.Phases[index].Needs {

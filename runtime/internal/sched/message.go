@@ -36,7 +36,7 @@ type (
 		Retire   int // if not 0, the phases from this one on are to be planned anew
 	}
 	// Planned answers a [Plan] with more phases, or with none if there are no more.
-	Planned struct{ Shapes []Shape }
+	Planned struct{ Phases []PhaseSpec }
 	// Freed replaces the results of some tasks with copies that say which of their files have been deleted.
 	Freed map[TaskID]*desc.Result
 	// Forgotten lists, in ascending order, the indexes of complete phases whose files are all freed. The scheduler

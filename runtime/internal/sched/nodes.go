@@ -38,12 +38,12 @@ func (p *pool) add(workers []int, name string) {
 
 // choose returns the index of an idle worker, or -1 if the task should wait. As long as there are other nodes, it
 // passes over those that are left out and those that the task avoids. It takes a slow node last.
-func (p *pool) choose(shunned []*node) int {
+func (p *pool) choose(avoided []*node) int {
 	if len(p.idle) == 0 {
 		return -1
 	}
 	for _, suits := range []func(*node) bool{
-		func(n *node) bool { return !n.leftOut && !slices.Contains(shunned, n) },
+		func(n *node) bool { return !n.leftOut && !slices.Contains(avoided, n) },
 		func(n *node) bool { return !n.leftOut },
 	} {
 		if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.workers > 0 && suits(n) }) {
@@ -104,7 +104,7 @@ const mostPause = Seconds(30)
 func (s *Scheduler) delay(t *Task, a *Attempt) {
 	if s.policy.Pause > 0 {
 		ph := s.Phases[t.ID.Phase]
-		t.due, t.shunned = s.now+min(s.policy.Pause*float64(int(1)<<min(t.failures-1, 10)), mostPause), append(t.shunned, s.nodeOf[a.Worker])
+		t.due, t.avoided = s.now+min(s.policy.Pause*float64(int(1)<<min(t.failures-1, 10)), mostPause), append(t.avoided, s.nodeOf[a.Worker])
 		if !slices.Contains(ph.retries, t) {
 			ph.retries = append(ph.retries, t)
 		}
@@ -113,10 +113,10 @@ func (s *Scheduler) delay(t *Task, a *Attempt) {
 
 // nextRetry returns a task whose pause is over, and the index of an idle worker for it.
 func (s *Scheduler) nextRetry(ph *Phase) (*Task, int) {
-	ph.retries = slices.DeleteFunc(ph.retries, func(t *Task) bool { return t.shunned == nil })
+	ph.retries = slices.DeleteFunc(ph.retries, func(t *Task) bool { return t.avoided == nil })
 	for _, t := range ph.retries {
 		if t.ready() && t.due <= s.now {
-			if at := s.choose(t.shunned); at >= 0 {
+			if at := s.choose(t.avoided); at >= 0 {
 				return t, at
 			}
 		}

@@ -50,12 +50,12 @@ func (s *Scheduler) attemptEnded(e AttemptEnded) {
 
 func (s *Scheduler) succeeded(a *Attempt) {
 	t, n := s.Task(a.Task), s.nodeOf[a.Worker]
-	t.shunned = nil
+	t.avoided = nil
 	if t.Current != nil {
 		s.overtake(t)
 	}
 	if !a.Reuses {
-		pace, took := &s.Phases[a.Task.Phase].pace, s.now-a.started
+		pace, took := &s.Phases[a.Task.Phase].timings, s.now-a.started
 		n.strikes, n.slow = nil, n.slow && pace.lags(took, t.Result.BytesRead())
 		pace.add(took, t.Result.BytesRead())
 	}
@@ -103,7 +103,7 @@ func (s *Scheduler) reuseEnded(a *Attempt, f *desc.Failure) {
 func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 	t := s.Task(a.Task)
 	switch {
-	case f.Cause == desc.WorkerLost, f.Cause == desc.DamagedRun && (s.remake(f.Message, f.Run, f.AlsoLost...) || a.bereft):
+	case f.Cause == desc.WorkerLost, f.Cause == desc.DamagedRun && (s.remake(f.Message, f.Run, f.AlsoLost...) || a.inputLost):
 		s.decide(Report{a, OutcomeRepeated, f})
 		return
 	case a.swaps < s.swaps:
@@ -152,7 +152,7 @@ func (s *Scheduler) remake(why string, file string, dirs ...string) (remade bool
 		t.losses++
 		if t.losses <= max(maxLosses, s.policy.Attempts) {
 			s.decide(Remake{t.ID, why})
-			s.withdraw(t, func(a *Attempt) { a.bereft = true })
+			s.withdraw(t, func(a *Attempt) { a.inputLost = true })
 			remade = true
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// A Shape describes one phase.
-type Shape struct {
+// A PhaseSpec describes one phase.
+type PhaseSpec struct {
 	Tasks       int
 	Needs       []int // earlier phases
 	CountsSkips bool  // the records that its tasks skip count against Policy.SkipRecords
@@ -77,26 +77,26 @@ type Scheduler struct {
 	now       Seconds
 	overtaken int // how many of the running attempts were overtaken by their twins
 	// queued is set until the first worker comes. The catalog needs the workers' budget before it can open a phase.
-	queued    bool
-	growing   bool // more phases may still be planned
-	planning  bool // a Plan decision has not been answered yet
-	gap       int  // the index that the first forgotten phase had, or 0
-	swaps     int
-	started   int // how many attempts have started
-	decisions []Decision
+	queued         bool
+	growing        bool // more phases may still be planned
+	planning       bool // a Plan decision has not been answered yet
+	firstForgotten int  // the index that the first forgotten phase had, or 0
+	swaps          int
+	started        int // how many attempts have started
+	decisions      []Decision
 }
 
 // New returns a scheduler that has no workers yet.
-func New(shapes []Shape, policy Policy, catalog Catalog) *Scheduler {
+func New(specs []PhaseSpec, policy Policy, catalog Catalog) *Scheduler {
 	s := &Scheduler{policy: policy, catalog: catalog, pool: pool{nodeOf: map[int]*node{}}, queued: true, growing: policy.Grows}
-	s.add(shapes)
+	s.add(specs)
 	return s
 }
 
-func (s *Scheduler) add(shapes []Shape) {
-	for _, shape := range shapes {
-		ph := &Phase{Shape: shape, index: len(s.Phases)}
-		ph.resize(shape.Tasks)
+func (s *Scheduler) add(specs []PhaseSpec) {
+	for _, spec := range specs {
+		ph := &Phase{PhaseSpec: spec, index: len(s.Phases)}
+		ph.resize(spec.Tasks)
 		s.Phases = append(s.Phases, ph)
 	}
 }
@@ -117,8 +117,8 @@ func (s *Scheduler) Handle(e Event) []Decision {
 	case Swapped:
 		s.swapped(e)
 	case Planned:
-		s.add(e.Shapes)
-		s.planning, s.growing = false, len(e.Shapes) > 0
+		s.add(e.Phases)
+		s.planning, s.growing = false, len(e.Phases) > 0
 	case Freed:
 		for id, r := range e {
 			s.Phases[id.Phase].setResult(s.Task(id), r)
@@ -162,7 +162,7 @@ func (s *Scheduler) advance() {
 	for i := 0; i < len(s.Phases); i++ {
 		ph := s.Phases[i]
 		if ph.mustRewind() {
-			s.retire(s.Phases[s.gap:])
+			s.retire(s.Phases[s.firstForgotten:])
 			s.decide(Rewind{})
 		}
 		if !ph.Open && !ph.Retired && s.mayOpen(ph) {
@@ -195,7 +195,7 @@ func (s *Scheduler) startReady(ph *Phase) bool {
 		if t == nil {
 			break
 		}
-		if !ph.supplied && !s.hasStored(t) && !s.supply(ph) {
+		if !ph.hasInputs && !s.hasStored(t) && !s.ensureInputs(ph) {
 			return false
 		}
 		t.Current = s.newAttempt(t, at, s.hasStored(t))
@@ -204,17 +204,17 @@ func (s *Scheduler) startReady(ph *Phase) bool {
 	return true
 }
 
-// supply reports whether all the files that a phase must read exist. It discards the results whose files were freed, so
+// ensureInputs reports whether all the files that a phase must read exist. It discards the results whose files were freed, so
 // that their tasks run again.
-func (s *Scheduler) supply(ph *Phase) bool {
+func (s *Scheduler) ensureInputs(ph *Phase) bool {
 	missing := s.catalog.Missing(ph.index)
 	for _, id := range missing {
 		if t := s.Task(id); t.Result != nil {
 			s.discard(t)
 		}
 	}
-	ph.supplied = len(missing) == 0
-	return ph.supplied
+	ph.hasInputs = len(missing) == 0
+	return ph.hasInputs
 }
 
 func (s *Scheduler) mayOpen(ph *Phase) bool {
@@ -230,7 +230,7 @@ func (s *Scheduler) open(ph *Phase) {
 			other.resize(s.catalog.TaskCount(other.index))
 		}
 	}
-	ph.Open, ph.sized, ph.supplied, ph.cursor, ph.stored = true, true, false, 0, nil
+	ph.Open, ph.sized, ph.hasInputs, ph.cursor, ph.stored = true, true, false, 0, nil
 	for i := range ph.Tasks {
 		t := &ph.Tasks[i]
 		t.Data = keys[i]
@@ -296,7 +296,7 @@ func (s *Scheduler) discard(t *Task) { s.withdraw(t, s.cancel) }
 func (s *Scheduler) withdraw(t *Task, stop func(*Attempt)) {
 	r := t.Result
 	s.Phases[t.ID.Phase].setResult(t, nil)
-	s.Phases[t.ID.Phase].supplied = false
+	s.Phases[t.ID.Phase].hasInputs = false
 	for _, ph := range s.Phases {
 		ph.Open = ph.Open && s.mayOpen(ph)
 	}

@@ -121,7 +121,7 @@ func TestDecisions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.policy.Attempts = max(c.policy.Attempts, 1)
-			w := newWorld([]Shape{{Tasks: 2, CountsSkips: true}, {Tasks: 1, Needs: []int{0}}}, c.policy)
+			w := newWorld([]PhaseSpec{{Tasks: 2, CountsSkips: true}, {Tasks: 1, Needs: []int{0}}}, c.policy)
 			maps.Copy(w.sizes, c.sizes)
 			w.deterministic = true
 			for _, name := range c.stored {
@@ -169,7 +169,7 @@ func (w *world) parse(text string) Event {
 	case "planned": // a task that reads the named one's phase
 		var e Planned
 		for _, word := range rest {
-			e.Shapes = append(e.Shapes, Shape{Tasks: 1, Needs: []int{taskNamed(word).Phase}})
+			e.Phases = append(e.Phases, PhaseSpec{Tasks: 1, Needs: []int{taskNamed(word).Phase}})
 		}
 		return e
 	case "free": // all of the named task's phase

@@ -28,8 +28,8 @@ func TestSimulations(t *testing.T) {
 	}
 }
 
-// randomShapes returns some phases to follow those that a job has, and decides which of them will be resized.
-func randomShapes(r *rand.Rand, before []*Phase, sizes map[int]int) (shapes []Shape) {
+// randomSpecs returns some phases to follow those that a job has, and decides which of them will be resized.
+func randomSpecs(r *rand.Rand, before []*Phase, sizes map[int]int) (specs []PhaseSpec) {
 	var current []int
 	for _, ph := range before {
 		if !ph.Retired {
@@ -37,24 +37,24 @@ func randomShapes(r *rand.Rand, before []*Phase, sizes map[int]int) (shapes []Sh
 		}
 	}
 	for range 1 + r.IntN(4) {
-		shape, index := Shape{Tasks: r.IntN(4), CountsSkips: r.IntN(2) == 0}, len(before)+len(shapes)
+		spec, index := PhaseSpec{Tasks: r.IntN(4), CountsSkips: r.IntN(2) == 0}, len(before)+len(specs)
 		if len(current) > 0 && r.IntN(4) > 0 {
-			shape.Needs = []int{current[r.IntN(len(current))]}
+			spec.Needs = []int{current[r.IntN(len(current))]}
 		}
 		if r.IntN(4) == 0 {
 			sizes[index] = r.IntN(4)
 		}
-		shapes, current = append(shapes, shape), append(current, index)
+		specs, current = append(specs, spec), append(current, index)
 	}
 	// As in a real job, the output depends on every phase, though it may read only a few.
-	last, direct := Shape{Tasks: 1 + r.IntN(3)}, r.IntN(2) == 0
+	last, direct := PhaseSpec{Tasks: 1 + r.IntN(3)}, r.IntN(2) == 0
 	for _, index := range current {
-		reads := func(s Shape) bool { return slices.Contains(s.Needs, index) }
-		if direct || !slices.ContainsFunc(shapes, reads) && !slices.ContainsFunc(before, func(ph *Phase) bool { return !ph.Retired && reads(ph.Shape) }) {
+		reads := func(s PhaseSpec) bool { return slices.Contains(s.Needs, index) }
+		if direct || !slices.ContainsFunc(specs, reads) && !slices.ContainsFunc(before, func(ph *Phase) bool { return !ph.Retired && reads(ph.PhaseSpec) }) {
 			last.Needs = append(last.Needs, index)
 		}
 	}
-	return append(shapes, last)
+	return append(specs, last)
 }
 
 // simulate runs one job to its end. Trouble stops after a while, and the job must then finish.
@@ -65,7 +65,7 @@ func simulate(r *rand.Rand) *world {
 	if r.IntN(2) == 0 {
 		policy.Pause, policy.Speculate = 1, true
 	}
-	w := newWorld(randomShapes(r, nil, sizes), policy)
+	w := newWorld(randomSpecs(r, nil, sizes), policy)
 	w.sizes, w.deterministic = sizes, r.IntN(2) == 0
 	for t := range w.Tasks {
 		w.stored[t.ID] = max(r.IntN(6)-3, 0)
@@ -84,7 +84,7 @@ func simulate(r *rand.Rand) *world {
 		case troubled && r.IntN(150) == 0:
 			w.handle(Stopped{Killed})
 		case live && w.asked && troubled && r.IntN(2) == 0:
-			w.handle(Planned{randomShapes(r, w.Phases, sizes)})
+			w.handle(Planned{randomSpecs(r, w.Phases, sizes)})
 		case live && w.asked:
 			w.handle(Planned{})
 		case w.State == Committing && troubled && r.IntN(4) == 0:

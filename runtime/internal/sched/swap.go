@@ -48,7 +48,7 @@ func (s *Scheduler) swapped(e Swapped) {
 }
 
 func (s *Scheduler) retire(phases []*Phase) {
-	s.growing, s.gap = true, 0
+	s.growing, s.firstForgotten = true, 0
 	for _, ph := range s.Phases {
 		ph.needsForgotten, ph.feedsForgotten = false, false
 	}

@@ -9,7 +9,7 @@ type TaskID struct{ Phase, Number int }
 
 // A Phase is the tasks of one kind in one stage.
 type Phase struct {
-	Shape
+	PhaseSpec
 	Tasks     []Task
 	Open      bool
 	Retired   bool // the phase is not part of the job any more
@@ -20,14 +20,14 @@ type Phase struct {
 	Skipped   int64 // records skipped
 	Parts     int   // output files written
 
-	index    int
-	sized    bool    // the phase has opened once, so its number of tasks is final
-	supplied bool    // every file that its tasks still have to read is known to exist
-	cursor   int     // no task before this one is ready to start
-	stored   []*Task // tasks that have a stored result to try; they start first
-	reusing  int     // how many attempts are trying a stored result
-	retries  []*Task // tasks that wait for a retry on another node; the cursor skips them
-	pace     pace
+	index     int
+	sized     bool    // the phase has opened once, so its number of tasks is final
+	hasInputs bool    // every file that its tasks still have to read is known to exist
+	cursor    int     // no task before this one is ready to start
+	stored    []*Task // tasks that have a stored result to try; they start first
+	reusing   int     // how many attempts are trying a stored result
+	retries   []*Task // tasks that wait for a retry on another node; the cursor skips them
+	timings   phaseTimings
 
 	needsForgotten bool // a phase that it reads was forgotten, so it cannot open again
 	feedsForgotten bool // a phase that read it was forgotten
@@ -52,7 +52,7 @@ type failureState struct {
 	excluded []desc.Skip
 	badFiles []desc.BadFile
 	verdict  *desc.Verdict // the outcome of the last search for a bad record
-	shunned  []*node       // the nodes where it failed
+	avoided  []*node       // the nodes where it failed
 	due      Seconds       // when it may run again
 }
 
@@ -75,7 +75,7 @@ type Attempt struct {
 	started   Seconds
 	twinned   bool // it has a twin, or had one that failed
 	overtaken bool // its twin has finished first, so the task does not wait for it
-	bereft    bool // a result that it reads has been lost since it started
+	inputLost bool // a result that it reads has been lost since it started
 }
 
 // Complete reports whether every task has a result for its present key.
@@ -102,7 +102,7 @@ func (ph *Phase) nextReady() *Task {
 		}
 	}
 	for ; ph.cursor < len(ph.Tasks); ph.cursor++ {
-		if t := &ph.Tasks[ph.cursor]; t.ready() && t.shunned == nil {
+		if t := &ph.Tasks[ph.cursor]; t.ready() && t.avoided == nil {
 			return t
 		}
 	}

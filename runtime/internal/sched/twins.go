@@ -12,12 +12,12 @@ const (
 	leastLag  = Seconds(1)
 )
 
-// A pace holds the durations and the read rates of a phase's finished attempts.
-type pace struct {
+// A phaseTimings holds the durations and the read rates of a phase's finished attempts.
+type phaseTimings struct {
 	seconds, rates []float64 // each is sorted
 }
 
-func (p *pace) add(took Seconds, bytes int64) {
+func (p *phaseTimings) add(took Seconds, bytes int64) {
 	insert := func(sorted []float64, value float64) []float64 {
 		at, _ := slices.BinarySearch(sorted, value)
 		return slices.Insert(sorted, at, value)
@@ -28,7 +28,7 @@ func (p *pace) add(took Seconds, bytes int64) {
 	}
 }
 
-func (p *pace) lags(running Seconds, done int64) bool {
+func (p *phaseTimings) lags(running Seconds, done int64) bool {
 	median := (len(p.seconds) - 1) / 2
 	return len(p.seconds) > 0 && running >= leastLag && running > lagFactor*p.seconds[median] && lagFactor*float64(done)/running <= p.rates[median]
 }
@@ -39,10 +39,10 @@ func (s *Scheduler) startTwins(done func(*Attempt) int64) {
 	for i, running := 0, len(s.Running); i < running && len(s.idle) > 0; i++ {
 		a := s.Running[i]
 		own, ph := s.nodeOf[a.Worker], s.Phases[a.Task.Phase]
-		if a.started == s.now || a.Cancelled || a.Reuses || a.twinned || a.swaps < s.swaps || !ph.Open || !ph.supplied {
+		if a.started == s.now || a.Cancelled || a.Reuses || a.twinned || a.swaps < s.swaps || !ph.Open || !ph.hasInputs {
 			continue
 		}
-		if !own.slow && !ph.pace.lags(s.now-a.started, done(a)) {
+		if !own.slow && !ph.timings.lags(s.now-a.started, done(a)) {
 			continue
 		}
 		if at := s.find(func(n *node) bool { return n != own && !n.leftOut && !n.slow }); at >= 0 {

@@ -31,13 +31,13 @@ type world struct {
 	deterministic bool
 }
 
-func newWorld(shapes []Shape, policy Policy) *world {
+func newWorld(specs []PhaseSpec, policy Policy) *world {
 	w := &world{
 		policy: policy, stored: map[TaskID]int{}, free: map[int]bool{}, running: map[*Attempt]bool{}, reported: map[*Attempt]bool{},
 		made: map[*desc.Result]*Attempt{}, deleted: map[*desc.Result]bool{}, failures: map[TaskID]int{}, code: map[*Attempt]int{},
 		sizes: map[int]int{}, opened: map[int]bool{}, planned: !policy.Grows,
 	}
-	w.Scheduler = New(shapes, policy, w)
+	w.Scheduler = New(specs, policy, w)
 	return w
 }
 
@@ -82,7 +82,7 @@ func (w *world) TaskCount(phase int) int {
 	if size, resized := w.sizes[phase]; resized && w.opened[phase] {
 		return size
 	}
-	return w.Phases[phase].Shape.Tasks
+	return w.Phases[phase].PhaseSpec.Tasks
 }
 
 func (w *world) Missing(phase int) (missing []TaskID) {
@@ -134,7 +134,7 @@ func (w *world) handle(e Event) []Decision {
 		clear(w.failures)
 		w.planned = w.planned && e.Retire == 0
 	case Planned:
-		w.asked, w.planned = false, len(e.Shapes) == 0
+		w.asked, w.planned = false, len(e.Phases) == 0
 	}
 	before := w.State
 	decisions := w.Handle(e)
@@ -223,10 +223,10 @@ func (w *world) checkState() {
 				w.require(!ph.Retired || w.State.Ended(), "a retired task has no result")
 			}
 			w.require(t.Twin == nil || t.Current != nil && t.Current.Cancelled == t.Twin.Cancelled, "twins are cancelled together")
-			if a := t.Current; a != nil && !a.Cancelled && (ph.Open || !a.bereft) {
+			if a := t.Current; a != nil && !a.Cancelled && (ph.Open || !a.inputLost) {
 				key, ok := w.key(t.ID)
 				w.require(ok && key == a.Data && !ph.Retired, "an attempt whose input is gone is cancelled")
-				w.require(a.Reuses || a.bereft || w.Missing(ph.index) == nil, "no task runs whose input is freed")
+				w.require(a.Reuses || a.inputLost || w.Missing(ph.index) == nil, "no task runs whose input is freed")
 			}
 		}
 		w.require(ph.KeptBytes == kept, "a phase counts the bytes that are not freed")

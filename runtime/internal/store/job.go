@@ -158,15 +158,15 @@ func (j *Job) Size() int64 { return treeSize(j.FS, j.Dir) }
 // Remove deletes the job's directories. If the temporary directory cannot be deleted, the job's own directory stays,
 // since a later sweep needs its record to find the temporary one.
 func (j *Job) Remove() error {
-	err := j.RemoveScratch()
+	err := j.RemoveTemporaryFiles()
 	if _, statErr := os.Lstat(j.trustedTempDir()); err != nil && statErr == nil {
 		return err
 	}
 	return errors.Join(err, j.FS.RemoveAll(j.Dir))
 }
 
-// RemoveScratch deletes what only a running job needs: its spills, its snapshots and its sockets.
-func (j *Job) RemoveScratch() error {
+// RemoveTemporaryFiles deletes what only a running job needs: its spills, its snapshots and its sockets.
+func (j *Job) RemoveTemporaryFiles() error {
 	return errors.Join(j.FS.RemoveAll(j.Path("scratch")), j.FS.RemoveAll(j.Path("bin")), j.FS.RemoveAll(j.trustedTempDir()))
 }
 

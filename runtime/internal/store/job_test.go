@@ -39,7 +39,7 @@ func runningJob(t *testing.T, s Store) *Job {
 func stoppedJob(t *testing.T, s Store) *Job {
 	j := runningJob(t, s)
 	j.Release()
-	must(t, j.RemoveScratch())
+	must(t, j.RemoveTemporaryFiles())
 	return j
 }
 
@@ -119,7 +119,7 @@ func TestOnlyMrtsFoldersAreJobs(t *testing.T) {
 func TestRemoveScratchDistrustsTheRecord(t *testing.T) {
 	j := stoppedJob(t, newStore(t))
 	j.TempDir = t.TempDir()
-	must(t, j.RemoveScratch())
+	must(t, j.RemoveTemporaryFiles())
 	checkEqual(t, exists(j.TempDir), true)
 }
 
@@ -161,15 +161,15 @@ func TestRemoveBuildsLeavesTheUsersFiles(t *testing.T) {
 	checkEqual(t, convertAll(users, exists), []bool{true, true})
 }
 
-func TestNewPrivateSweepsOnlyDeadWorkers(t *testing.T) {
+func TestNewNodeDirSweepsOnlyDeadWorkers(t *testing.T) {
 	parent := t.TempDir()
-	create := func() *Private {
-		p, err := NewPrivate(parent)
+	create := func() *NodeDir {
+		p, err := NewNodeDir(parent)
 		must(t, err)
 		t.Cleanup(p.Remove)
 		return p
 	}
-	live, dead, users := create(), create(), filepath.Join(parent, privatePrefix+"notes", "thesis")
+	live, dead, users := create(), create(), filepath.Join(parent, nodeDirPrefix+"notes", "thesis")
 	write(t, users, "the user's")
 	dead.lock.Release()
 	create()

@@ -35,7 +35,7 @@ type resultV1 struct {
 	ParamsRead   []string
 	Boundaries   [][]byte
 	Heaviest     []weightV1
-	Times        [len(stepsV1)]time.Duration
+	Times        [len(workKindsV1)]time.Duration
 	OtherTimes   map[string]time.Duration // the times of the kinds of work that workKindsV1 lacks
 	PeakScratch  int64
 	BadFiles     []badFileV1
@@ -113,7 +113,7 @@ func (v badFileV1) thaw() desc.BadFile {
 	return desc.BadFile{Place: desc.Place{File: v.File, Offset: v.Offset}, Problem: v.Problem, Replaced: v.Replaced, Line: v.Line.thaw()}
 }
 
-var stepsV1 = [...]string{"reading", "user_code", "sorting", "spilling", "merging", "writing"}
+var workKindsV1 = [...]string{"reading", "user_code", "sorting", "spilling", "merging", "writing"}
 
 type originV1 struct {
 	Stage, Subject string
@@ -219,9 +219,9 @@ func freezeResult(r *desc.Result) *resultV1 {
 	if c := r.Conditions; c != nil {
 		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.Surveyed, c.Limits, c.Exclude, c.Numbering, c.Revision}
 	}
-	for step, spent := range r.Times {
-		name := meter.Step(step).String()
-		if i := slices.Index(stepsV1[:], name); i >= 0 {
+	for work, spent := range r.Times {
+		name := meter.Step(work).String()
+		if i := slices.Index(workKindsV1[:], name); i >= 0 {
 			v.Times[i] = spent
 		} else {
 			v.OtherTimes[name] = spent
@@ -262,12 +262,12 @@ func (v *resultV1) thaw() *desc.Result {
 			Inodes: c.Inodes, Surveyed: c.Surveyed, Limits: c.Limits, Exclude: c.Exclude, Numbering: c.Numbering, Revision: c.Revision,
 		}
 	}
-	for step := range r.Times {
-		name := meter.Step(step).String()
-		if i := slices.Index(stepsV1[:], name); i >= 0 {
-			r.Times[step] = v.Times[i]
+	for work := range r.Times {
+		name := meter.Step(work).String()
+		if i := slices.Index(workKindsV1[:], name); i >= 0 {
+			r.Times[work] = v.Times[i]
 		} else {
-			r.Times[step] = v.OtherTimes[name]
+			r.Times[work] = v.OtherTimes[name]
 		}
 	}
 	return r

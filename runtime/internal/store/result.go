@@ -79,7 +79,7 @@ func LoadResult(fsys disk.FS, dir string) (*desc.Result, error) {
 func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool) error {
 	err := checkFiles(ctx, fsys, r, thorough)
 	if _, damaged := errors.AsType[*spill.DamageError](err); damaged || errors.Is(err, fs.ErrNotExist) {
-		return loss{err}
+		return lostError{err}
 	}
 	return err
 }
@@ -87,9 +87,9 @@ func CheckResult(ctx context.Context, fsys disk.FS, r *desc.Result, thorough boo
 // ErrLost is wrapped in the error of [CheckResult] if a file is missing or damaged, and not just out of reach.
 var ErrLost = errors.New("the result is lost")
 
-type loss struct{ error }
+type lostError struct{ error }
 
-func (l loss) Unwrap() []error { return []error{l.error, ErrLost} }
+func (l lostError) Unwrap() []error { return []error{l.error, ErrLost} }
 
 func checkFiles(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool) error {
 	for _, f := range r.Files {
@@ -102,7 +102,7 @@ func checkFiles(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool
 			if o, err := blob.At(ctx, fsys, path).Lookup(path); err != nil {
 				return err
 			} else if o.Size != f.Size {
-				return loss{fmt.Errorf("%s is damaged", path)}
+				return lostError{fmt.Errorf("%s is damaged", path)}
 			}
 			continue
 		}
@@ -120,7 +120,7 @@ func checkFiles(ctx context.Context, fsys disk.FS, r *desc.Result, thorough bool
 			return err
 		}
 		if info.Size() != f.Size || sum != f.Sum {
-			return loss{fmt.Errorf("%s is damaged", path)}
+			return lostError{fmt.Errorf("%s is damaged", path)}
 		}
 	}
 	return nil

@@ -24,7 +24,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
@@ -36,17 +35,6 @@ type Store struct {
 
 func (s Store) path(parts ...string) string {
 	return filepath.Join(append([]string{s.Dir}, parts...)...)
-}
-
-// LockBuild returns the directory in which a Go package is built, which is the caller's until it calls release.
-func (s Store) LockBuild(ctx context.Context, pkg string) (dir string, release func(), err error) {
-	dir = s.path("build", desc.NewHasher().Add(pkg).Key().String())
-	held, err := s.lock(ctx, dir, s.FS.MkdirPrivate)
-	if err != nil {
-		return "", nil, err
-	}
-	s.hideFromGit(dir, "*\n")
-	return dir, held.Release, nil
 }
 
 // jobsPatterns is the .gitignore of the jobs directory. It matches only what mrt makes, since the work directory may be

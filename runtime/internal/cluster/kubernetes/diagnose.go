@@ -14,7 +14,7 @@ func (l *launcher) Diagnose(ctx context.Context, node string) cluster.Diagnosis 
 	name := l.preparedPod(node)
 	var silent, unexplained stopwatch
 	for {
-		pods, err := l.lookout.look(ctx)
+		pods, err := l.poller.list(ctx)
 		if err != nil { // Prepare will meet the same error, and end the job with it
 			return cluster.Diagnosis{Disrupted: true, Reason: err.Error()}
 		}
@@ -23,7 +23,7 @@ func (l *launcher) Diagnose(ctx context.Context, node string) cluster.Diagnosis 
 			return cluster.Diagnosis{Disrupted: true, Reason: "pod " + name + " has been deleted"}
 		}
 		p := pods[at]
-		t := p.trouble()
+		t := p.problem()
 		switch {
 		case p.stranded() && t.kind == failed && t.reason != outOfMemory && !unexplained.reached(l.limits.status):
 			// The kubelet says that it has evicted a pod only once all of its containers have stopped.

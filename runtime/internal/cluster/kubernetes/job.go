@@ -24,29 +24,29 @@ const (
 	memoryMargin = 64 << 20
 )
 
-// An object is a part of a Kubernetes manifest. It is untyped, since a pod template may put anything in it.
-type object = map[string]any
+// An jsonObject is a part of a Kubernetes manifest. It is untyped, since a pod template may put anything in it.
+type jsonObject = map[string]any
 
-func podOf(s *spec.Spec) object {
+func podOf(s *spec.Spec) jsonObject {
 	const nobody = 65532
 	k := s.Kubernetes
 	_, cpu, memory := plan.PodResources(s)
 	bytes := strconv.FormatInt(memory+memoryMargin, 10)
-	pod := object{
+	pod := jsonObject{
 		"restartPolicy": "Never", "terminationGracePeriodSeconds": 2, "enableServiceLinks": false,
 		"serviceAccountName": k.ServiceAccount, "automountServiceAccountToken": k.ServiceAccount != "",
-		"nodeSelector":    object{"kubernetes.io/os": "linux", "kubernetes.io/arch": k.Arch},
-		"securityContext": object{"runAsNonRoot": true, "runAsUser": nobody, "runAsGroup": nobody, "seccompProfile": object{"type": "RuntimeDefault"}},
-		"volumes":         []object{{"name": container, "emptyDir": object{}}},
-		"containers": []object{{
+		"nodeSelector":    jsonObject{"kubernetes.io/os": "linux", "kubernetes.io/arch": k.Arch},
+		"securityContext": jsonObject{"runAsNonRoot": true, "runAsUser": nobody, "runAsGroup": nobody, "seccompProfile": jsonObject{"type": "RuntimeDefault"}},
+		"volumes":         []jsonObject{{"name": container, "emptyDir": jsonObject{}}},
+		"containers": []jsonObject{{
 			"name": container, "image": k.Image, "command": []string{"/bin/sh", "-c", idle}, "workingDir": home,
-			"env":             []object{{"name": "TMPDIR", "value": home}, {"name": "HOME", "value": home}},
-			"volumeMounts":    []object{{"name": container, "mountPath": home}},
-			"resources":       object{"requests": object{"cpu": cpu, "memory": bytes}, "limits": object{"memory": bytes}},
-			"securityContext": object{"allowPrivilegeEscalation": false, "capabilities": object{"drop": []string{"ALL"}}},
+			"env":             []jsonObject{{"name": "TMPDIR", "value": home}, {"name": "HOME", "value": home}},
+			"volumeMounts":    []jsonObject{{"name": container, "mountPath": home}},
+			"resources":       jsonObject{"requests": jsonObject{"cpu": cpu, "memory": bytes}, "limits": jsonObject{"memory": bytes}},
+			"securityContext": jsonObject{"allowPrivilegeEscalation": false, "capabilities": jsonObject{"drop": []string{"ALL"}}},
 		}},
 	}
-	return object{"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": container, "labels": object{"app.kubernetes.io/name": "mrt"}}, "spec": pod}
+	return jsonObject{"apiVersion": "v1", "kind": "Pod", "metadata": jsonObject{"name": container, "labels": jsonObject{"app.kubernetes.io/name": "mrt"}}, "spec": pod}
 }
 
 // jobOf returns the manifest of the Job. Kubectl merges the user's pod template into the pod.
@@ -68,15 +68,15 @@ func (l *launcher) jobOf(ctx context.Context) ([]byte, error) {
 			return nil, fmt.Errorf("kubernetes.pod_template has %q at its top, where a Pod has none: put it under spec", key)
 		}
 	}
-	if metadata, ok := pod["metadata"].(object); ok {
+	if metadata, ok := pod["metadata"].(jsonObject); ok {
 		delete(metadata, "name")
 	}
-	return json.Marshal(object{
-		"apiVersion": "batch/v1", "kind": "Job", "metadata": object{"name": l.name, "labels": object{"app.kubernetes.io/name": "mrt"}},
-		"spec": object{
+	return json.Marshal(jsonObject{
+		"apiVersion": "batch/v1", "kind": "Job", "metadata": jsonObject{"name": l.name, "labels": jsonObject{"app.kubernetes.io/name": "mrt"}},
+		"spec": jsonObject{
 			"completionMode": "Indexed", "completions": k.Pods, "parallelism": k.Pods, "backoffLimitPerIndex": math.MaxInt32,
 			"activeDeadlineSeconds": int(leaseTime.Seconds()), "ttlSecondsAfterFinished": 0,
-			"template": object{"metadata": pod["metadata"], "spec": pod["spec"]},
+			"template": jsonObject{"metadata": pod["metadata"], "spec": pod["spec"]},
 		},
 	})
 }

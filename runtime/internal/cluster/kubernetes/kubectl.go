@@ -31,13 +31,13 @@ func newKubectl(k spec.Kubernetes) (c kubectl) {
 	return c
 }
 
-// A complaint is what kubectl printed when it failed.
-type complaint string
+// A kubectlError is what kubectl printed when it failed.
+type kubectlError string
 
-func (c complaint) Error() string { return string(c) }
+func (c kubectlError) Error() string { return string(c) }
 
 // fromCommand reports whether kubectl exec reached its pod, and the command failed there.
-func (c complaint) fromCommand() bool {
+func (c kubectlError) fromCommand() bool {
 	return strings.Contains(string(c), "command terminated with exit code")
 }
 
@@ -67,7 +67,7 @@ func (c kubectl) run(ctx context.Context, input io.Reader, args ...string) ([]by
 	printed, err := cmd.Output()
 	if err != nil {
 		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
-		return nil, complaint(fmt.Sprintf("kubectl %s: %.1000s", args[0], cmp.Or(strings.Join(lines[max(len(lines)-3, 0):], "; "), err.Error())))
+		return nil, kubectlError(fmt.Sprintf("kubectl %s: %.1000s", args[0], cmp.Or(strings.Join(lines[max(len(lines)-3, 0):], "; "), err.Error())))
 	}
 	return printed, nil
 }

@@ -28,7 +28,7 @@ const (
 
 // limits say how long the launcher waits for Kubernetes.
 type limits struct {
-	look    time.Duration // between two polls
+	poll    time.Duration // between two polls
 	outage  time.Duration // for an API server that is out of reach
 	start   time.Duration // for a pod that cannot start yet; the kubelet pauses for up to five minutes between its tries
 	newNode time.Duration // for a pod's first answer, which needs the kubelet's certificate and often a tunnel to its node
@@ -37,20 +37,20 @@ type limits struct {
 }
 
 var defaultLimits = limits{
-	look: time.Second, outage: 10 * time.Minute, start: 10 * time.Minute, newNode: 5 * time.Minute, deadPod: 90 * time.Second, status: 5 * time.Second,
+	poll: time.Second, outage: 10 * time.Minute, start: 10 * time.Minute, newNode: 5 * time.Minute, deadPod: 90 * time.Second, status: 5 * time.Second,
 }
 
 type launcher struct {
-	spec    *spec.Spec
-	name    string // the name of the Job
-	kubectl kubectl
-	limits  limits
-	kit     kit
-	lookout lookout
-	asked   bool // the Job has been requested, so it may exist
-	leasing sync.WaitGroup
-	served  atomic.Bool // some pod has run, so the image and the settings are sound
-	pods    sync.Map    // the name of each node's latest pod
+	spec      *spec.Spec
+	name      string // the name of the Job
+	kubectl   kubectl
+	limits    limits
+	files     workerFiles
+	poller    podPoller
+	requested bool // the Job has been requested, so it may exist
+	leasing   sync.WaitGroup
+	anyPodRan atomic.Bool // some pod has run, so the image and the settings are sound
+	pods      sync.Map    // the name of each node's latest pod
 }
 
 // New returns a launcher for a job with an id, whose pods will run the executable worker.
@@ -58,8 +58,8 @@ func New(s *spec.Spec, id, worker string) (cluster.DiagnosingLauncher, error) {
 	if _, err := exec.LookPath("kubectl"); err != nil {
 		return nil, errors.New(`runtime.executor is "kubernetes", but kubectl is not on PATH: install it, or choose "local"`)
 	}
-	kit, err := kitOf(worker, s.Kubernetes.Arch)
-	return &launcher{spec: s, name: "mrt-" + id, kubectl: newKubectl(s.Kubernetes), limits: defaultLimits, kit: kit}, err
+	files, err := workerFilesOf(worker, s.Kubernetes.Arch)
+	return &launcher{spec: s, name: "mrt-" + id, kubectl: newKubectl(s.Kubernetes), limits: defaultLimits, files: files}, err
 }
 
 func (l *launcher) Acquire(ctx context.Context, waiting func(notice string)) (a cluster.Allocation, err error) {
@@ -67,12 +67,12 @@ func (l *launcher) Acquire(ctx context.Context, waiting func(notice string)) (a 
 	if err != nil {
 		return a, err
 	}
-	l.asked = true
+	l.requested = true
 	if err := l.create(ctx, manifest); err != nil {
-		l.asked = ctx.Err() != nil
+		l.requested = ctx.Err() != nil
 		return a, fmt.Errorf("no Kubernetes Job; check kubectl's context, its Role and [kubernetes]. %w", err)
 	}
-	l.lookout = lookout{kubectl: l.kubectl, limits: l.limits, job: l.name, notice: waiting, explained: time.Now()}
+	l.poller = podPoller{kubectl: l.kubectl, limits: l.limits, job: l.name, notice: waiting, explained: time.Now()}
 	l.leasing.Go(func() { l.keepLease(ctx, manifest, waiting) })
 	waiting("")
 	a = cluster.Allocation{Elastic: true, Terms: cluster.Terms{Scheduler: "Kubernetes", Allocation: "Kubernetes Job " + l.name, Launch: "connection"}}
@@ -119,7 +119,7 @@ func (l *launcher) keepLease(ctx context.Context, manifest []byte, notice func(s
 		if news != told && news != "" {
 			notice("the Kubernetes Job " + l.name + " " + news)
 		}
-		told, pause = news, l.limits.look
+		told, pause = news, l.limits.poll
 		if err == nil {
 			looked, pause = asked, renewEvery
 		}
@@ -144,7 +144,7 @@ func (l *launcher) Release() {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	l.leasing.Wait()
-	if l.asked {
+	if l.requested {
 		_, _ = l.kubectl.ask(ctx, nil, "delete", "job/"+l.name, "--wait=false", "--ignore-not-found")
 	}
 }

@@ -69,31 +69,31 @@ func (p *pod) onLostNode() bool {
 	return status["Ready"] == "False" && status["ContainersReady"] == "True"
 }
 
-// trouble returns Kubernetes' reason why the pod does not run, if it has one.
-func (p *pod) trouble() trouble {
+// problem returns Kubernetes' reason why the pod does not run, if it has one.
+func (p *pod) problem() podProblem {
 	status := p.Status
 	// The kubelet evicts first the pods that use the most disk beyond their request, and a task that fills one node's disk
 	// would fill the next one's too. Memory is another matter, since mrt's container cannot use more than it requests.
 	if status.Reason == "Evicted" && strings.Contains(status.Message, "low on resource: ephemeral-storage") {
-		return trouble{failed, status.Reason, status.Message}
+		return podProblem{failed, status.Reason, status.Message}
 	}
 	for _, c := range status.Conditions {
 		switch {
 		case c.Type == "DisruptionTarget" && c.Status == "True":
-			return trouble{disrupted, c.Reason, c.Message}
+			return podProblem{disrupted, c.Reason, c.Message}
 		case c.Type == "PodScheduled" && c.Status == "False":
-			return trouble{passing, c.Reason, c.Message}
+			return podProblem{queued, c.Reason, c.Message}
 		}
 	}
 	switch {
 	case status.Reason == "DeadlineExceeded", status.Reason == "Evicted" && strings.Contains(status.Message, "exceed"):
 		// The pod has exceeded one of its own limits.
-		return trouble{failed, status.Reason, status.Message}
+		return podProblem{failed, status.Reason, status.Message}
 	case status.Reason != "":
 		// The node has rejected the pod, or is shutting down.
-		return trouble{disrupted, status.Reason, status.Message}
+		return podProblem{disrupted, status.Reason, status.Message}
 	case p.Metadata.DeletionTimestamp != "" && p.worker().State.Terminated.Reason != outOfMemory:
-		return trouble{disrupted, "Deleted", ""}
+		return podProblem{disrupted, "Deleted", ""}
 	case p.worker().State.Terminated.ExitCode != 0:
 		return exitOf(p.worker())
 	}
@@ -101,20 +101,20 @@ func (p *pod) trouble() trouble {
 		if c.State.Terminated.ExitCode != 0 {
 			t := exitOf(c)
 			if t.kind == failed && !p.ended() { // the kubelet may start a sidecar again
-				t.kind = doubtful
+				t.kind = uncertain
 			}
 			return t
 		}
 		if waiting := c.State.Waiting; !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
-			return trouble{kindOfWait(waiting), waiting.Reason, waiting.Message}
+			return podProblem{kindOfWait(waiting), waiting.Reason, waiting.Message}
 		}
 	}
-	return trouble{}
+	return podProblem{}
 }
 
-func exitOf(c containerStatus) trouble {
+func exitOf(c containerStatus) podProblem {
 	exit := c.State.Terminated
-	t := trouble{failed, exit.Reason, strings.TrimSpace(fmt.Sprintf("container %s exited with status %d. %s", c.Name, exit.ExitCode, exit.Message))}
+	t := podProblem{failed, exit.Reason, strings.TrimSpace(fmt.Sprintf("container %s exited with status %d. %s", c.Name, exit.ExitCode, exit.Message))}
 	// These are the reasons that containerd and the kubelet give for a container that has vanished, as after a reboot.
 	if exit.Reason == "Unknown" || exit.Reason == "ContainerStatusUnknown" {
 		t.kind = disrupted

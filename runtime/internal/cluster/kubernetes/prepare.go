@@ -23,18 +23,18 @@ func (s *stopwatch) reached(limit time.Duration) bool {
 	return time.Since(s.since) >= limit
 }
 
-// A candidate is what is known of a pod that is not ready for a worker process yet.
-type candidate struct {
-	trouble        trouble
-	troubled       stopwatch
+// A pendingPod is what is known of a pod that is not ready for a worker process yet.
+type pendingPod struct {
+	problem        podProblem
+	stuck          stopwatch
 	silent         stopwatch
 	failedInstalls int
 }
 
 func (l *launcher) Prepare(ctx context.Context, node, _ string) ([]string, error) {
-	index, candidates := strings.TrimPrefix(node, l.name+"-"), map[string]*candidate{}
+	index, candidates := strings.TrimPrefix(node, l.name+"-"), map[string]*pendingPod{}
 	for {
-		pods, err := l.lookout.look(ctx)
+		pods, err := l.poller.list(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -45,10 +45,10 @@ func (l *launcher) Prepare(ctx context.Context, node, _ string) ([]string, error
 				continue
 			}
 			if candidates[name] == nil {
-				candidates[name] = new(candidate)
+				candidates[name] = new(pendingPod)
 			}
 			if p.running() {
-				ready, err = l.equip(ctx, name, candidates[name])
+				ready, err = l.installWorker(ctx, name, candidates[name])
 			} else if err = l.checkStart(p, candidates[name], noneRuns); err == nil && p.stranded() {
 				err = l.replace(ctx, name)
 			}
@@ -56,9 +56,9 @@ func (l *launcher) Prepare(ctx context.Context, node, _ string) ([]string, error
 				return nil, err
 			}
 			if ready {
-				l.served.Store(true)
+				l.anyPodRan.Store(true)
 				l.pods.Store(node, name)
-				return l.kit.command, nil
+				return l.files.command, nil
 			}
 		}
 	}
@@ -66,26 +66,26 @@ func (l *launcher) Prepare(ctx context.Context, node, _ string) ([]string, error
 
 // checkStart returns an error once waiting for a pod to start is of no more use. While other pods run, the job loses
 // nothing by waiting.
-func (l *launcher) checkStart(p pod, c *candidate, noneRuns bool) error {
+func (l *launcher) checkStart(p pod, c *pendingPod, noneRuns bool) error {
 	const remedy = "check kubernetes.image and kubernetes.pod_template"
-	c.trouble = p.trouble().after(c.trouble)
-	switch kind := c.trouble.kind; {
-	case c.trouble.reason == "":
+	c.problem = p.problem().after(c.problem)
+	switch kind := c.problem.kind; {
+	case c.problem.reason == "":
 		// A container that keeps crashing shows no problem while it is being restarted, so the stopwatch is not reset.
-	case !noneRuns, kind == passing, kind == disrupted:
-		c.troubled = stopwatch{}
-	case kind != doubtful && !l.served.Load():
-		return fmt.Errorf("pod %s cannot start; %s. Kubernetes says %s", p.Metadata.Name, remedy, c.trouble)
-	case kind != failed && c.troubled.reached(l.limits.start):
-		return fmt.Errorf("pod %s has not started in %v; %s, and submit again to resume. Kubernetes says %s", p.Metadata.Name, l.limits.start, remedy, c.trouble)
+	case !noneRuns, kind == queued, kind == disrupted:
+		c.stuck = stopwatch{}
+	case kind != uncertain && !l.anyPodRan.Load():
+		return fmt.Errorf("pod %s cannot start; %s. Kubernetes says %s", p.Metadata.Name, remedy, c.problem)
+	case kind != failed && c.stuck.reached(l.limits.start):
+		return fmt.Errorf("pod %s has not started in %v; %s, and submit again to resume. Kubernetes says %s", p.Metadata.Name, l.limits.start, remedy, c.problem)
 	}
 	return nil
 }
 
-// equip tries to copy mrt into a running pod, and reports whether it succeeded.
-func (l *launcher) equip(ctx context.Context, name string, c *candidate) (bool, error) {
-	err := l.kit.install(ctx, l.kubectl, name)
-	said, byKubectl := errors.AsType[complaint](err)
+// installWorker tries to copy mrt into a running pod, and reports whether it succeeded.
+func (l *launcher) installWorker(ctx context.Context, name string, c *pendingPod) (bool, error) {
+	err := l.files.install(ctx, l.kubectl, name)
+	said, byKubectl := errors.AsType[kubectlError](err)
 	var remedy string
 	switch {
 	case err == nil:
@@ -104,16 +104,16 @@ func (l *launcher) equip(ctx context.Context, name string, c *candidate) (bool, 
 		}
 		remedy = "the image must have /bin/sh, cat, wc, chmod and mv, and " + home + " must have room"
 	case !c.silent.reached(l.limits.newNode):
-		l.lookout.tell("silent", fmt.Sprintf("pod %s does not answer yet, as on a node that is new, and is tried again: %v", name, err))
+		l.poller.notifyOnce("silent", fmt.Sprintf("pod %s does not answer yet, as on a node that is new, and is tried again: %v", name, err))
 		return false, nil
 	default:
 		remedy = fmt.Sprintf("it has not answered in %v, so check that the API server can reach its node's kubelet", l.limits.newNode)
 	}
 	err = fmt.Errorf("mrt cannot be copied into pod %s; %s. %w", name, remedy, err)
-	if !l.served.Load() {
+	if !l.anyPodRan.Load() {
 		return false, err
 	}
-	l.lookout.tell("unfit "+name, err.Error()+"; the pod is replaced")
+	l.poller.notifyOnce("unfit "+name, err.Error()+"; the pod is replaced")
 	return false, l.replace(ctx, name)
 }
 

@@ -67,7 +67,7 @@ func TestPrepare(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newStandIn(t, c.replies, c.impatient)
-			s.served.Store(c.served)
+			s.anyPodRan.Store(c.served)
 			switch _, err := s.Prepare(t.Context(), testNode, ""); {
 			case (err == nil) != (c.err == ""), err != nil && !strings.Contains(err.Error(), c.err):
 				t.Errorf("got the error %v, want %q", err, c.err)
@@ -85,14 +85,14 @@ func TestPrepare(t *testing.T) {
 }
 
 func TestKindOfWait(t *testing.T) {
-	for want, all := range map[troubleKind][][2]string{
-		passing: {
+	for want, all := range map[problemKind][][2]string{
+		queued: {
 			{"ErrImagePull", pullFailed + "unexpected status code https://registry/v2/: 429 Too Many Requests"},
 			{"ErrImagePull", "toomanyrequests: Rate exceeded"},
 			{"ErrImagePull", "[401 Unauthorized, pull QPS exceeded]"},
 			{"ImagePullBackOff", `Back-off pulling image "i": ErrImagePull: pull QPS exceeded`},
 		},
-		doubtful: {
+		uncertain: {
 			{"ErrImagePull", pullFailed + "503 Service Unavailable"},
 			{"ErrImagePull", pullFailed + "lookup registry: server misbehaving"},
 			{"ImagePullBackOff", `Back-off pulling image "i"`},
@@ -101,7 +101,7 @@ func TestKindOfWait(t *testing.T) {
 			{"CreateContainerError", "context deadline exceeded"},
 			{"CrashLoopBackOff", "back-off 10s restarting failed container"},
 		},
-		hopeless: {
+		permanent: {
 			{"ErrImagePull", pullFailed + "pull access denied, repository does not exist or may require authorization"},
 			{"ErrImagePull", pullFailed + "lookup nowhere: no such host"},
 			{"ErrImagePull", pullFailed + "failed to fetch anonymous token: unexpected status: 403 Forbidden"},

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// standInScript is a kubectl that gives each verb's replies in turn, and then repeats the last. A reply that starts with "!" is a complaint.
+// standInScript is a kubectl that gives each verb's replies in turn, and then repeats the last. A reply that starts with "!" is an error message.
 const standInScript = `#!/bin/sh
 cd "${0%/*}"
 [ "$2" = events ] && exit
@@ -57,7 +57,7 @@ func newStandIn(t *testing.T, r replies, impatient func(*limits)) *standIn {
 		impatient(&within)
 	}
 	s.launcher = &launcher{name: "mrt-job", limits: within}
-	s.lookout = lookout{limits: within, job: s.name, notice: func(notice string) { s.notices = append(s.notices, notice) }}
+	s.poller = podPoller{limits: within, job: s.name, notice: func(notice string) { s.notices = append(s.notices, notice) }}
 	return s
 }
 

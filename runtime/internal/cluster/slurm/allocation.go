@@ -102,8 +102,8 @@ func (a allocation) check(ctx context.Context) error {
 	return fmt.Errorf("the Slurm allocation %s has ended (%s); submit again to resume", a.id, how)
 }
 
-// hopeless matches Slurm's reasons for waiting that the end of other jobs cannot resolve.
-var hopeless = regexp.MustCompile(`^(Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|DependencyNeverSatisfied|(QOS|Assoc)Max\w+Per(Job|Node)\w*|QOSMin\w+)$`)
+// permanentReason matches Slurm's reasons for waiting that the end of other jobs cannot resolve.
+var permanentReason = regexp.MustCompile(`^(Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|DependencyNeverSatisfied|(QOS|Assoc)Max\w+Per(Job|Node)\w*|QOSMin\w+)$`)
 
 // waitReason returns Slurm's reason for keeping a request in the queue, or an error if it would stay there for ever.
 func waitReason(ctx context.Context, cluster, id string) (string, error) {
@@ -113,7 +113,7 @@ func waitReason(ctx context.Context, cluster, id string) (string, error) {
 		reason = err.Error()
 	}
 	// A job has only one reason. If it may run in several partitions, the reason may hold for just one of them.
-	if hopeless.MatchString(reason) && !strings.Contains(partitions, ",") {
+	if permanentReason.MatchString(reason) && !strings.Contains(partitions, ",") {
 		return "", fmt.Errorf("the cluster can never grant this request; compare [slurm], runtime.workers and runtime.memory with its limits (scontrol show partition). Slurm's reason: %s", reason)
 	}
 	return reason, nil

@@ -48,8 +48,8 @@ func TestOnlyHopelessWaitsAreRefused(t *testing.T) {
 		"PartitionNodeLimit": true, "PartitionTimeLimit": true, "QOSMaxWallDurationPerJobLimit": true, "AssocMaxCpuPerJobLimit": true,
 		"Resources": false, "Priority": false, "PartitionDown": false, "QOSMaxJobsPerUserLimit": false, "AssocGrpCpuLimit": false, "Dependency": false,
 	} {
-		if hopeless.MatchString(reason) != want {
-			t.Errorf("%s: hopeless should be %v", reason, want)
+		if permanentReason.MatchString(reason) != want {
+			t.Errorf("%s: permanent should be %v", reason, want)
 		}
 	}
 }

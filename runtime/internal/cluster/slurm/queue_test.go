@@ -46,9 +46,9 @@ func TestOwnStateIsFoundInTheQueue(t *testing.T) {
 }
 
 func TestOnePartitionsVerdictIsNotTheJobs(t *testing.T) {
-	for partitions, hopeless := range map[string]bool{"short": true, "long,short": false} {
+	for partitions, permanent := range map[string]bool{"short": true, "long,short": false} {
 		fakeQueue(t, "echo 'PartitionTimeLimit|"+partitions+"'")
-		if _, err := waitReason(t.Context(), "", "36"); (err != nil) != hopeless {
+		if _, err := waitReason(t.Context(), "", "36"); (err != nil) != permanent {
 			t.Errorf("in %s: %v", partitions, err)
 		}
 	}

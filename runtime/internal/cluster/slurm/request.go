@@ -26,8 +26,8 @@ const granted = "mrt-granted"
 
 var pendingLine = regexp.MustCompile(`Pending job allocation (\d+)`)
 
-// A request is a running salloc.
-type request struct {
+// A sallocRequest is a running salloc.
+type sallocRequest struct {
 	group       *proc.Group
 	hold        io.Closer              // the input of holdScript
 	queued      chan string            // the job's id, if it has to wait
@@ -68,19 +68,19 @@ func clustersIn(options []string) (clusters string) {
 
 func mebibytes(bytes int64) string { return fmt.Sprint((bytes-1)>>20+1, "M") }
 
-func startRequest(s *spec.Spec) (*request, error) {
+func startRequest(s *spec.Spec) (*sallocRequest, error) {
 	cmd := exec.Command("salloc", sallocArgs(s)...)
 	// On SIGHUP salloc withdraws its request or gives its allocation back, which it cannot when killed.
 	group, hold, output, err := proc.StartPiped(cmd, "HUP")
 	if err != nil {
 		return nil, err
 	}
-	r := &request{group: group, hold: hold, queued: make(chan string, 1), granted: make(chan map[string]string, 1), outputEnded: make(chan struct{})}
+	r := &sallocRequest{group: group, hold: hold, queued: make(chan string, 1), granted: make(chan map[string]string, 1), outputEnded: make(chan struct{})}
 	go r.read(output)
 	return r, nil
 }
 
-func (r *request) read(output io.ReadCloser) {
+func (r *sallocRequest) read(output io.ReadCloser) {
 	defer close(r.outputEnded)
 	defer func() { _ = output.Close() }()
 	lines := bufio.NewReader(output)
@@ -112,7 +112,7 @@ func variablesIn(line string) map[string]string {
 	return variables
 }
 
-func (r *request) refusal() error {
+func (r *sallocRequest) refusal() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return errors.New("no Slurm allocation; check that the controller answers (sinfo), then [slurm], runtime.workers and runtime.memory. Slurm says:\n  " +
@@ -123,7 +123,7 @@ func (r *request) refusal() error {
 const releaseLimit = 600 * time.Millisecond
 
 // release gives the allocation back, or withdraws the request.
-func (r *request) release() {
+func (r *sallocRequest) release() {
 	_ = r.hold.Close()
 	r.group.Signal(syscall.SIGHUP)
 	select {

@@ -19,7 +19,7 @@ const maxSteps = 30_000
 
 type launcher struct {
 	spec       *spec.Spec
-	request    *request // nil if mrt runs inside an allocation that it did not request
+	request    *sallocRequest // nil if mrt runs inside an allocation that it did not request
 	allocation allocation
 }
 

@@ -35,7 +35,7 @@ func (c *Candidate) migrate(r *desc.Result) string {
 	// The code may have read any file beside the spec. The stamps that the result recorded are of an older kind, so
 	// those files count as unchanged if their times are before the job's.
 	files := opened.Files{}
-	maps.Copy(files, c.surroundings.files.all().Files)
+	maps.Copy(files, c.environment.files.all().Files)
 	for path := range r.Conditions.Files {
 		maps.Copy(files, c.present.Unchanged(path, c.Job.Created))
 	}

@@ -12,17 +12,17 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// A cut divides a piece whose rows go to several parts under output.part_rows. It is carried out when the first of
+// A pieceCut divides a piece whose rows go to several parts under output.part_rows. It is carried out when the first of
 // those parts is joined.
-type cut struct {
+type pieceCut struct {
 	output.Cut
 	number int
 	once   sync.Once
 	err    error
 }
 
-// deal gives a piece's rows to the last part of its folder until that has output.part_rows, and the rest to new parts.
-func (l *partList) deal(t plan.Task, folder string, s source) error {
+// distributeRows gives a piece's rows to the last part of its folder until that has output.part_rows, and the rest to new parts.
+func (l *partList) distributeRows(t plan.Task, folder string, s partSource) error {
 	left := s.written().Records
 	for {
 		at, begun := l.last[folder]
@@ -38,7 +38,7 @@ func (l *partList) deal(t plan.Task, folder string, s source) error {
 		rows := min(left, int64(l.output.PartRows)-l.parts[at].Records)
 		if rows < left && s.cut == nil {
 			l.cuts++
-			s.cut = &cut{Cut: output.Cut{Style: l.style, Rows: l.rows[l.parts[at].Named], Piece: s.written()}, number: l.cuts}
+			s.cut = &pieceCut{Cut: output.Cut{Style: l.style, Rows: l.rows[l.parts[at].Named], Piece: s.written()}, number: l.cuts}
 		}
 		if s.cut != nil {
 			s.slice, s.cut.Slices = len(s.cut.Slices), append(s.cut.Slices, output.Written{Records: rows})
@@ -67,7 +67,7 @@ func (p *publication) cutPieces(ctx context.Context, part int) error {
 	return nil
 }
 
-func (p *publication) saveCut(ctx context.Context, c *cut) error {
+func (p *publication) saveCut(ctx context.Context, c *pieceCut) error {
 	for i := range c.Slices {
 		c.Slices[i].Path = p.dir.Path("scratch", fmt.Sprint("slice-", c.number, "-", i))
 		if err := p.dir.FS.RemoveAll(c.Slices[i].Path); err != nil {

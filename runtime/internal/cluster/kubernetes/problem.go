@@ -5,25 +5,25 @@ import (
 	"strings"
 )
 
-// A trouble is Kubernetes' reason why a pod does not run. The zero value means that there is none.
-type trouble struct {
-	kind            troubleKind
+// A podProblem is Kubernetes' reason why a pod does not run. The zero value means that there is none.
+type podProblem struct {
+	kind            problemKind
 	reason, message string
 }
 
-type troubleKind int
+type problemKind int
 
 const (
-	passing   troubleKind = iota // the pod waits for its turn, however long that takes
-	doubtful                     // it waits for something that may or may not be resolved
-	hopeless                     // it waits for something that only the user can correct
+	queued    problemKind = iota // the pod waits for its turn, however long that takes
+	uncertain                    // it waits for something that may or may not be resolved
+	permanent                    // it waits for something that only the user can correct
 	failed                       // it has ended because of what ran in it
 	disrupted                    // the cluster has taken it away
 )
 
 const outOfMemory = "OOMKilled"
 
-func (t trouble) String() string { return strings.TrimSuffix(t.reason+": "+t.message, ": ") }
+func (t podProblem) String() string { return strings.TrimSuffix(t.reason+": "+t.message, ": ") }
 
 // The kubelet gives nearly every failed image pull the same reason, so only the message of the registry or the
 // container runtime tells them apart. Most of these patterns have a space or a colon, so that they do not match an
@@ -36,28 +36,28 @@ var (
 	busyNode = regexp.MustCompile(`timed out|deadline exceeded|failed to sync \w+ cache|failed to reserve container name`)
 )
 
-func kindOfWait(waiting containerState) troubleKind {
+func kindOfWait(waiting containerState) problemKind {
 	switch waiting.Reason {
 	case "ErrImageNeverPull", "InvalidImageName", "SignatureValidationFailed":
-		return hopeless
+		return permanent
 	case "ErrImagePull", "ImagePullBackOff":
 		if throttledPull.MatchString(waiting.Message) {
-			return passing
+			return queued
 		}
 		if refusedPull.MatchString(waiting.Message) {
-			return hopeless
+			return permanent
 		}
 	case "CreateContainerConfigError", "CreateContainerError":
 		if !busyNode.MatchString(waiting.Message) {
-			return hopeless
+			return permanent
 		}
 	}
-	return doubtful
+	return uncertain
 }
 
 // after returns t, or the same pod's previous problem if that says more. An older kubelet does not repeat why a pull
 // failed while it backs off.
-func (t trouble) after(last trouble) trouble {
+func (t podProblem) after(last podProblem) podProblem {
 	if t.reason == "ImagePullBackOff" && strings.HasSuffix(t.message, `"`) && last.reason == "ErrImagePull" {
 		return last
 	}
@@ -65,7 +65,7 @@ func (t trouble) after(last trouble) trouble {
 }
 
 // remedy says what to do about pods that keep failing for this reason.
-func (t trouble) remedy() string {
+func (t podProblem) remedy() string {
 	switch t.reason {
 	case outOfMemory:
 		return "raise runtime.memory or lower runtime.workers"

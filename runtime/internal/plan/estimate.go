@@ -9,14 +9,14 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// yieldWindows returns what a sample for sizes reads: the start of one map task, chosen with a fixed seed, in each
+// sizeSampleWindows returns what a sample for sizes reads: the start of one map task, chosen with a fixed seed, in each
 // equal share of the tasks. One task reads all the windows, and user code runs on their records twice, so their size
 // grows only with the square root of the input. That is enough to meet repeated keys.
-func (s *Stage) yieldWindows() (reads []desc.Read) {
+func (s *Stage) sizeSampleWindows() (reads []desc.Read) {
 	const leastWindows, mostWindows, longestWindow = 4, 64, 1 << 20
 	maps := slices.SortedFunc(slices.Values(s.Maps), func(a, b Map) int { return a.Rank - b.Rank })
 	windows := min(max(len(maps)/8, leastWindows), mostWindows, len(maps))
-	if !s.Piece.ForJoin {
+	if !s.Planned.ForJoin {
 		// An aggregate only needs to know whether keys repeat, which one window shows.
 		windows = 1
 	}
@@ -73,17 +73,17 @@ func (r Results) profileOf(u Upstream) desc.Profile {
 }
 
 // describe returns the size of an output, for the planner.
-func (r Results) describe(o Output) (size planner.Size) {
+func (r Results) describe(o SinkOutput) (size planner.Size) {
 	size.Records, size.Bytes = r.size(o)
-	if profile, known := r.keyProfile([]Output{o}); known {
-		size.Keys, _ = r.keys([]Output{o})
+	if profile, known := r.keyProfile([]SinkOutput{o}); known {
+		size.Keys, _ = r.keys([]SinkOutput{o})
 		size.KeyLength = profile.KeyLength()
 	}
 	return size
 }
 
 // keys estimates the number of different keys in some outputs.
-func (r Results) keys(outputs []Output) (keys int64, known bool) {
+func (r Results) keys(outputs []SinkOutput) (keys int64, known bool) {
 	profile, known := r.keyProfile(outputs)
 	if known && len(outputs) == 1 && outputs[0].Kind == desc.Sample {
 		return r.estimate(outputs[0].Files()[0]).Keys, true
@@ -93,7 +93,7 @@ func (r Results) keys(outputs []Output) (keys int64, known bool) {
 
 // keyProfile merges the smallest key hashes of some outputs. They are not known if a task has yet to run, or if a run
 // kept no hashes.
-func (r Results) keyProfile(outputs []Output) (all desc.Profile, known bool) {
+func (r Results) keyProfile(outputs []SinkOutput) (all desc.Profile, known bool) {
 	for _, o := range outputs {
 		for _, u := range o.filesOf(o.All()) {
 			if r(u.Task) == nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,9 +18,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// Apart describes a job whose nodes share no disk with the driver. The job's code reaches them through the object
+// SharedNothing describes a job whose nodes share no disk with the driver. The job's code reaches them through the object
 // store, and they send back their logs and the records of their results.
-type Apart struct {
+type SharedNothing struct {
 	JobDir      string // the job's directory on the driver
 	Scratch     string // the URL of the job's folder in runtime.scratch
 	OwnIdentity bool   // the nodes have a cloud identity of their own, so the driver sends no credentials
@@ -40,7 +39,7 @@ func roles(c *desc.Code) []*desc.Role {
 }
 
 // snapshots returns the names in the job's bin directory that some code needs.
-func (a *Apart) snapshots(c desc.Code) (names []string) {
+func (a *SharedNothing) snapshots(c desc.Code) (names []string) {
 	paths := []string{c.Side.Dir}
 	for _, role := range roles(&c) {
 		paths = append(paths, role.Binary.Path)
@@ -54,16 +53,18 @@ func (a *Apart) snapshots(c desc.Code) (names []string) {
 	return names
 }
 
-func (a *Apart) urlOf(snapshot string) string { return blob.Join(a.Scratch, "code/"+snapshot+".tar") }
+func (a *SharedNothing) urlOf(snapshot string) string {
+	return blob.Join(a.Scratch, "code/"+snapshot+".tar")
+}
 
-// A onceEach runs a function once for each name. After a failure, it runs the function for that name again the next
+// A oncePerName runs a function once for each name. After a failure, it runs the function for that name again the next
 // time.
-type onceEach struct {
+type oncePerName struct {
 	mu   sync.Mutex
 	done map[string]bool
 }
 
-func (o *onceEach) do(names []string, work func(name string) error) error {
+func (o *oncePerName) do(names []string, work func(name string) error) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.done == nil {
@@ -80,8 +81,8 @@ func (o *onceEach) do(names []string, work func(name string) error) error {
 	return nil
 }
 
-// ship uploads a snapshot, which is a file or a directory, as a tar archive.
-func (a *Apart) ship(ctx context.Context, name string) error {
+// upload uploads a snapshot, which is a file or a directory, as a tar archive.
+func (a *SharedNothing) upload(ctx context.Context, name string) error {
 	var files disk.FS
 	bin, packed := filepath.Join(a.JobDir, "bin"), filepath.Join(a.JobDir, "bin", name+".tar")
 	out, err := files.OpenFile(packed, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -135,8 +136,8 @@ func addToTar(w *tar.Writer, bin, path string, entry fs.DirEntry) error {
 	return err
 }
 
-// receive unpacks a snapshot into a node's own bin directory.
-func (a *Apart) receive(ctx context.Context, name, bin string) error {
+// download unpacks a snapshot into a node's own bin directory.
+func (a *SharedNothing) download(ctx context.Context, name, bin string) error {
 	o, err := blob.At(ctx, disk.FS{}, a.Scratch).Lookup(a.urlOf(name))
 	if err != nil {
 		return err
@@ -153,17 +154,17 @@ func (a *Apart) receive(ctx context.Context, name, bin string) error {
 }
 
 // relocate rewrites the driver's paths in a phase to those under home, the node's own directory.
-func (a *Apart) relocate(p *desc.Phase, home string) {
-	p.Code.Side.Dir, p.WorkingDir = a.moved(p.Code.Side.Dir, home), home
+func (a *SharedNothing) relocate(p *desc.Phase, home string) {
+	p.Code.Side.Dir, p.WorkingDir = a.relocatedPath(p.Code.Side.Dir, home), home
 	for _, role := range roles(&p.Code) {
-		role.Binary.Path = a.moved(role.Binary.Path, home)
+		role.Binary.Path = a.relocatedPath(role.Binary.Path, home)
 	}
 	for i := range p.Inputs {
 		p.Inputs[i].Options.DecoderDir = home
 	}
 }
 
-func (a *Apart) moved(path, home string) string {
+func (a *SharedNothing) relocatedPath(path, home string) string {
 	if inside, ok := strings.CutPrefix(path, a.JobDir+"/"); ok {
 		return filepath.Join(home, inside)
 	}
@@ -184,28 +185,4 @@ func missingProgram(c desc.Code) *desc.Failure {
 		}
 	}
 	return nil
-}
-
-// A logTail reads what is new in an attempt's log.
-type logTail struct {
-	path string
-	sent int64
-}
-
-func (t *logTail) next() []byte {
-	file, err := disk.FS{}.Open(t.path)
-	if err != nil {
-		return nil
-	}
-	defer file.Release()
-	text, _ := io.ReadAll(io.NewSectionReader(file, t.sent, math.MaxInt64-t.sent)) // a log that cannot be read fails nothing
-	t.sent += int64(len(text))
-	return text
-}
-
-func appendToLog(path string, text []byte) {
-	if file, err := (disk.FS{}).OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
-		_, _ = file.Write(text) // a log that cannot be written fails nothing
-		file.Release()
-	}
 }

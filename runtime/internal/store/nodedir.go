@@ -9,34 +9,34 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-const privatePrefix = "mrt-node-"
+const nodeDirPrefix = "mrt-node-"
 
-// A Private is a worker process's directory on its node's own disk.
-type Private struct {
+// A NodeDir is a worker process's directory on its node's own disk.
+type NodeDir struct {
 	Path string
 	fs   disk.FS
 	lock *disk.File
 }
 
-// NewPrivate makes such a directory in parent. It also removes the directories there whose processes were killed.
-func NewPrivate(parent string) (*Private, error) {
+// NewNodeDir makes such a directory in parent. It also removes the directories there whose processes were killed.
+func NewNodeDir(parent string) (*NodeDir, error) {
 	var fsys disk.FS
 	if err := fsys.MkdirAll(parent); err != nil {
 		return nil, err
 	}
 	entries, _ := fsys.ReadDir(parent) // on failure, nothing is swept
 	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), privatePrefix) && e.IsDir() {
-			sweepPrivate(fsys, filepath.Join(parent, e.Name()))
+		if strings.HasPrefix(e.Name(), nodeDirPrefix) && e.IsDir() {
+			sweepNodeDir(fsys, filepath.Join(parent, e.Name()))
 		}
 	}
-	path, err := os.MkdirTemp(parent, privatePrefix)
+	path, err := os.MkdirTemp(parent, nodeDirPrefix)
 	if err != nil {
 		return nil, err
 	}
 	// The lock file is renamed to "lock" only once it is held, so that a sweep never mistakes a new directory for an
 	// abandoned one.
-	p := &Private{Path: path, fs: fsys}
+	p := &NodeDir{Path: path, fs: fsys}
 	if p.lock, err = fsys.Create(filepath.Join(path, "new")); err != nil {
 		return nil, errors.Join(err, fsys.RemoveAll(path))
 	}
@@ -50,7 +50,7 @@ func NewPrivate(parent string) (*Private, error) {
 	return p, nil
 }
 
-func sweepPrivate(fsys disk.FS, dir string) {
+func sweepNodeDir(fsys disk.FS, dir string) {
 	f, err := fsys.Open(filepath.Join(dir, "lock"))
 	if err != nil {
 		return
@@ -62,7 +62,7 @@ func sweepPrivate(fsys disk.FS, dir string) {
 }
 
 // Remove deletes the directory.
-func (p *Private) Remove() {
+func (p *NodeDir) Remove() {
 	_ = p.fs.RemoveAll(p.Path) // on failure, the next sweep removes it
 	p.lock.Release()
 }
