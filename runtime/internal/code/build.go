@@ -53,13 +53,13 @@ func (l *Loader) build(ctx context.Context, pkg string, try func(path string) er
 	if err != nil {
 		return desc.Binary{}, err
 	}
-	want, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, sumName))
-	if record, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, stampName)); stampHolds(record, goTool, string(want)) {
-		checksum, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, checksumName))
+	want, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, store.BuildSHA256))
+	if record, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, store.BuildStamp)); stampHolds(record, goTool, string(want)) {
+		checksum, _ := l.WorkDir.FS.ReadFile(filepath.Join(dir, store.BuildChecksum))
 		// The binary is tried while its checksum is verified, and without the lock. The checksum shows whether it was
 		// damaged or replaced meanwhile.
 		release()
-		if b, err := l.linkToBin(filepath.Join(dir, builtName), string(want), string(checksum), try); !errors.Is(err, errDamagedBuild) {
+		if b, err := l.linkToBin(filepath.Join(dir, store.BuildBinary), string(want), string(checksum), try); !errors.Is(err, errDamagedBuild) {
 			return b, err
 		}
 		if dir, release, err = l.lockBuild(ctx, pkg, platform); err != nil {
@@ -74,9 +74,6 @@ func (l *Loader) build(ctx context.Context, pkg string, try func(path string) er
 	return b, try(b.Path)
 }
 
-// The files in a package's build directory.
-const builtName, sumName, checksumName, stampName = "plugin", "sha256", "checksum", "stamp"
-
 func (l *Loader) lockBuild(ctx context.Context, pkg string, platform []string) (dir string, release func(), err error) {
 	// The timer starts before the lock, since waiting for another job's build takes as long.
 	var builtBefore atomic.Bool
@@ -90,14 +87,14 @@ func (l *Loader) lockBuild(ctx context.Context, pkg string, platform []string) (
 		done()
 		return "", nil, err
 	}
-	_, err = os.Stat(filepath.Join(dir, sumName))
+	_, err = os.Stat(filepath.Join(dir, store.BuildSHA256))
 	builtBefore.Store(err == nil)
 	return dir, func() { unlock(); done() }, nil
 }
 
 func (l *Loader) compile(ctx context.Context, goTool, pkg, dir string, platform []string) (desc.Binary, error) {
 	// Go trusts a binary whose build id is right, so one whose body is damaged must go first.
-	built, sumPath, stampPath := filepath.Join(dir, builtName), filepath.Join(dir, sumName), filepath.Join(dir, stampName)
+	built, sumPath, stampPath := filepath.Join(dir, store.BuildBinary), filepath.Join(dir, store.BuildSHA256), filepath.Join(dir, store.BuildStamp)
 	want, _ := l.WorkDir.FS.ReadFile(sumPath)
 	earlier, _ := l.WorkDir.FS.ReadFile(stampPath) // there may be none
 	recordFor := beginStamp(ctx, earlier, goTool, pkg, platform...)
@@ -123,7 +120,7 @@ func (l *Loader) compile(ctx context.Context, goTool, pkg, dir string, platform 
 	b, err := l.copyToBin(built, nil)
 	if err == nil {
 		checksum := []byte(l.checksumOf(b.Path, b.SHA256))
-		err = errors.Join(l.WorkDir.FS.WriteFile(filepath.Join(dir, checksumName), checksum), l.WorkDir.FS.WriteFile(stampPath, recordFor(b.SHA256)))
+		err = errors.Join(l.WorkDir.FS.WriteFile(filepath.Join(dir, store.BuildChecksum), checksum), l.WorkDir.FS.WriteFile(stampPath, recordFor(b.SHA256)))
 	}
 	if err != nil || b.SHA256 == string(want) {
 		return b, err

@@ -9,6 +9,17 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
+// The files that package code keeps in a build directory. Each must also be in buildFiles.
+const (
+	BuildBinary   = "plugin"
+	BuildSHA256   = "sha256"
+	BuildChecksum = "checksum"
+	BuildStamp    = "stamp"
+)
+
+// buildFiles lists all that mrt and Go write in a build directory. A directory that holds anything else is the user's.
+var buildFiles = []string{".gitignore", "lock", BuildBinary, BuildBinary + "-go-tmp-umask", BuildSHA256, BuildChecksum, BuildStamp}
+
 // LockBuild returns the directory in which a Go package is built, which is the caller's until it calls release.
 func (s Store) LockBuild(ctx context.Context, pkg string) (dir string, release func(), err error) {
 	dir = s.path("build", desc.NewHasher().Add(pkg).Key().String())
@@ -32,7 +43,7 @@ func (s Store) RemoveBuilds() (size int64, err error) {
 	removed := false
 	for _, entry := range entries {
 		dir := s.path("build", entry.Name())
-		if entry.IsDir() && buildName.MatchString(entry.Name()) && holdsOnly(s.FS, dir, ".gitignore", "lock", "plugin", "plugin-go-tmp-umask", "sha256", "stamp") {
+		if entry.IsDir() && buildName.MatchString(entry.Name()) && holdsOnly(s.FS, dir, buildFiles...) {
 			size, removed = size+treeSize(s.FS, dir), true
 			err = errors.Join(err, s.FS.RemoveAll(dir))
 		}
