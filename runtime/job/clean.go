@@ -13,7 +13,7 @@ import (
 type CleanOptions struct {
 	ID  string // only the job with this id
 	All bool   // the jobs of every spec that uses the work directory
-	// OlderThan, if set, keeps the jobs that began more recently than this long ago.
+	// OlderThan, if set, keeps the jobs that are younger than this.
 	OlderThan time.Duration
 }
 
