@@ -16,7 +16,7 @@ const (
 
 var errLimit = errors.New("past the limit")
 
-// An tomlOutline is the structure of a TOML value, with the line on which each part starts. The parser does not expose
+// A tomlOutline is the structure of a TOML value, with the line on which each part starts. The parser does not expose
 // lines.
 type tomlOutline struct {
 	line      int

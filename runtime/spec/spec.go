@@ -1,7 +1,7 @@
 // Package spec turns a job's TOML into a validated description of the job.
 //
 // [Load] and [Parse] return a [Spec], with every default filled in, which package job runs. Most fields hold the key of
-// the same name, so that Runtime.WorkDir is runtime.work_dir; docs/spec.md describes the keys. Sizes are in bytes. To
+// the same name, so that Runtime.WorkDir is runtime.work_dir; the manual describes the keys. Sizes are in bytes. To
 // change a value, pass a set such as "runtime.workers=4" to Load: a field that is assigned afterwards is not validated,
 // and [Spec.Settings] and [Spec.TOML] do not show it.
 package spec

@@ -32,11 +32,11 @@ func (l *layer) at(line int) valueOrigin {
 	return valueOrigin{layer: l, line: line}
 }
 
-// An valueOrigin says where a value was given.
+// A valueOrigin says where a value was given.
 type valueOrigin struct {
 	layer *layer
 	line  int    // 0 outside a file
-	key   string // in full
+	key   string // the full name of the key
 }
 
 func (o valueOrigin) place() string {

@@ -70,7 +70,7 @@ func (l *localExecutor) Run(ctx context.Context, w Worker, d *desc.Description, 
 	return r.Run(ctx, d, m)
 }
 
-// A IdleCloser is an [Executor] that can end its idle child processes before it is closed. It starts new ones if more
+// An IdleCloser is an [Executor] that can end its idle child processes before it is closed. It starts new ones if more
 // attempts come.
 type IdleCloser interface{ CloseIdle() }
 

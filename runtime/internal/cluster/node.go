@@ -31,7 +31,7 @@ type node struct {
 	waiting []Worker // workers that the driver dropped when the process was lost, to announce again once it is back
 }
 
-// An prepareError is an error of Launcher.Prepare. Unlike other errors in starting a node, it ends the job.
+// A prepareError is an error of Launcher.Prepare. Unlike other errors in starting a node, it ends the job.
 type prepareError struct{ error }
 
 func (n *node) start() (plan.Machine, error) {

@@ -27,7 +27,7 @@ const (
 	linePrefix = "mrt>"
 )
 
-// An workerOrder is a message from the driver to a node. One of its groups of fields is set. With none set, it is a
+// A workerOrder is a message from the driver to a node. One of its groups of fields is set. With none set, it is a
 // heartbeat.
 type workerOrder struct {
 	Setup  *setup

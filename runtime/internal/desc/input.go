@@ -137,7 +137,7 @@ type ReadOptions struct {
 
 	Dir                   string
 	Exclude               []string // applies to the members of archives
-	RawFiles, IgnoreZeros bool     // so do these two
+	RawFiles, IgnoreZeros bool     // both apply to the members of archives too
 	NoUnpacking           bool
 
 	Decoder      []string

@@ -41,7 +41,7 @@ type taskTraits struct {
 	hotKeys    int
 }
 
-// An representative is the first task with some traits. The driver keeps it, and counts the forgotten tasks that have the same
+// A representative is the first task with some traits. The driver keeps it, and counts the forgotten tasks that have the same
 // traits.
 type representative struct {
 	plan.Task

@@ -17,7 +17,7 @@ import (
 type Plan struct {
 	Spec    *spec.Spec
 	Graph   *wire.Pipeline
-	Planner *planner.Planner // for reading
+	Planner *planner.Planner // other packages must not advance it
 	Listed  []*Stage         // the spec's own stages, with their files, splits and estimated size, but no phases
 	Stages  []*Stage
 	Phases  []*Phase // each comes after the phases that it needs

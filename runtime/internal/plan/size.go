@@ -15,7 +15,7 @@ import (
 // Results finds the result of a task, or nil if it has none.
 type Results func(Task) *desc.Result
 
-// An SinkOutput is what one sink of a phase received. It has one file for each task.
+// A SinkOutput is what one sink of a phase received. It has one file for each task.
 type SinkOutput struct {
 	*Phase
 	Sink int

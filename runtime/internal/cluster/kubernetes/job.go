@@ -24,7 +24,7 @@ const (
 	memoryMargin = 64 << 20
 )
 
-// An jsonObject is a part of a Kubernetes manifest. It is untyped, since a pod template may put anything in it.
+// A jsonObject is a part of a Kubernetes manifest. It is untyped, since a pod template may put anything in it.
 type jsonObject = map[string]any
 
 func podOf(s *spec.Spec) jsonObject {
