@@ -90,7 +90,8 @@ func (c *clockwork) step() {
 		c.handle(ended)
 	}
 	for _, node := range slices.Sorted(maps.Keys(c.down)) {
-		if back := (sched.WorkersFree{Workers: c.away[node], Node: fmt.Sprint(node)}); c.down[node] <= c.now {
+		if c.down[node] <= c.now {
+			back := sched.WorkersFree{Workers: c.away[node], Node: fmt.Sprint(node)}
 			delete(c.down, node)
 			delete(c.away, node)
 			c.handle(back)
