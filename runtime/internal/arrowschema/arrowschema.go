@@ -18,7 +18,7 @@ import (
 // Key is the schema's key in the metadata.
 const Key = "ARROW:schema"
 
-// The slots of the tables.
+// These are the slots of the fields in the FlatBuffers tables.
 const (
 	messageVersion, messageHeaderType, messageHeader = 0, 1, 2
 	schemaFields                                     = 1
@@ -36,10 +36,10 @@ const (
 const (
 	version5, schemaHeader = 4, 1
 	continuation           = 0xffffffff
-	milliseconds           = 1 // the default unit; each is a thousandth of the one before
+	milliseconds           = 1 // the default time unit; each unit is a thousandth of the one before
 )
 
-// NoDuration stands in the place of a scale.
+// NoDuration takes the place of a scale for a leaf that is not a duration.
 const NoDuration = -1
 
 // Durations returns an entry for each leaf of an encoded schema, depth first: the scale of its unit, or [NoDuration].
@@ -57,9 +57,9 @@ func Durations(encoded string) (scales []int, err error) {
 		message = message[4:]
 	}
 	message = message[4:]
-	left := len(message) // so that tables which refer to one another cannot go round for ever
-	var visit func(parent table, slot int) int
-	visit = func(parent table, slot int) int {
+	left := len(message) // bounds the walk, since tables may refer to one another in a cycle
+	var visit func(parent flatTable, slot int) int
+	visit = func(parent flatTable, slot int) int {
 		fields := parent.tables(slot)
 		for _, field := range fields {
 			left -= 4
@@ -76,24 +76,24 @@ func Durations(encoded string) (scales []int, err error) {
 		}
 		return len(fields)
 	}
-	root := table{&flatbuffers.Table{Bytes: message, Pos: flatbuffers.GetUOffsetT(message)}}
+	root := flatTable{&flatbuffers.Table{Bytes: message, Pos: flatbuffers.GetUOffsetT(message)}}
 	visit(root.table(messageHeader), schemaFields)
 	return scales, nil
 }
 
-type table struct{ *flatbuffers.Table }
+type flatTable struct{ *flatbuffers.Table }
 
 func vtableOffset(slot int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*slot) }
 
-func (t table) at(position flatbuffers.UOffsetT) table {
-	return table{&flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(position)}}
+func (t flatTable) at(position flatbuffers.UOffsetT) flatTable {
+	return flatTable{&flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(position)}}
 }
 
-func (t table) table(slot int) table {
+func (t flatTable) table(slot int) flatTable {
 	return t.at(t.Pos + flatbuffers.UOffsetT(t.Offset(vtableOffset(slot))))
 }
 
-func (t table) tables(slot int) (all []table) {
+func (t flatTable) tables(slot int) (all []flatTable) {
 	offset := flatbuffers.UOffsetT(t.Offset(vtableOffset(slot)))
 	for i := 0; offset != 0 && i < t.VectorLen(offset); i++ {
 		all = append(all, t.at(t.Vector(offset)+flatbuffers.UOffsetT(4*i)))
@@ -164,7 +164,7 @@ func (b builder) field(t column.Type) flatbuffers.UOffsetT {
 
 // describe fills the table of a type, and returns which member of the union that is.
 func (b builder) describe(t *column.Type, zone flatbuffers.UOffsetT) byte {
-	const always = -1 // a default that no value has
+	const always = -1 // a default that no value equals, so that the slot is always written
 	unit := int16(t.Scale / 3)
 	switch {
 	case t.Meaning == column.Null:

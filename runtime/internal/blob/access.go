@@ -13,8 +13,8 @@ type Access struct {
 	Web web.Access
 }
 
-// Delegate returns this process's access. Its credentials are renewed when they are about to expire, so ask again and again.
-// The web's tokens go along even without those, since an identity in a cloud does not replace them.
+// Delegate returns this process's access. Its credentials are renewed when they are about to expire, so call it regularly. The
+// web's tokens are included even without credentials, since a cloud identity does not replace them.
 func Delegate(ctx context.Context, withCredentials bool) (a Access, err error) {
 	if a.Access, err = s3.Delegate(ctx, withCredentials); err == nil {
 		a.Web, err = web.Delegate()
@@ -22,7 +22,7 @@ func Delegate(ctx context.Context, withCredentials bool) (a Access, err error) {
 	return a, err
 }
 
-// Adopt gives this process an access before its first request, or renews its credentials.
+// Adopt sets this process's access before its first request, or renews its credentials.
 func Adopt(a Access) {
 	s3.Adopt(a.Access)
 	web.Adopt(a.Web)

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 )
 
-// The ACLs of macOS are out of reach without cgo, so every file seems to have none.
+// The ACLs of macOS cannot be read without cgo, so every file seems to have none.
 const accessACL, defaultACL = "access", "default"
 
 func readACL(string, string) ([]byte, error) { return nil, nil }

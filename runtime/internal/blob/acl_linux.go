@@ -13,7 +13,7 @@ const (
 	defaultACL = "system.posix_acl_default"
 )
 
-// readACL returns nil if the path has none.
+// readACL returns nil if the path has no ACL of that kind.
 func readACL(path, kind string) ([]byte, error) {
 	size, err := unix.Lgetxattr(path, kind, nil)
 	if errors.Is(err, unix.ENODATA) || errors.Is(err, unix.EOPNOTSUPP) || err == nil && size == 0 {
@@ -38,17 +38,18 @@ func writeACL(path, kind string, acl []byte) error {
 
 // modeOfACL returns the permission bits that stand for an ACL.
 func modeOfACL(acl []byte) fs.FileMode {
-	// After a version come entries of a tag, permissions and an id, little-endian. A mask follows the group, and overrides it.
+	// An ACL is a version and then entries, each a little-endian tag, permissions and id. A mask entry follows the
+	// group's, and overrides it.
 	const header, entry, owner, group, mask, other = 4, 8, 0x01, 0x04, 0x10, 0x20
 	var mode fs.FileMode
 	for at := header; at+entry <= len(acl); at += entry {
-		switch permissions := fs.FileMode(acl[at+2] & 7); acl[at] {
+		switch rights := fs.FileMode(acl[at+2] & 7); acl[at] {
 		case owner:
-			mode |= permissions << 6
+			mode |= rights << 6
 		case group, mask:
-			mode = mode&^0o070 | permissions<<3
+			mode = mode&^0o070 | rights<<3
 		case other:
-			mode |= permissions
+			mode |= rights
 		}
 	}
 	return mode

@@ -28,53 +28,53 @@ type chunk struct {
 	cancel context.CancelFunc
 }
 
-// A step is chunks that are read together. It is dropped once a read falls into a later one.
-type step []*chunk
+// A chunkGroup is chunks that are read together. It is dropped once a read falls into a later group.
+type chunkGroup []*chunk
 
-// An object is a File that fetches the steps announced to it before they are read. Any other read
-// gets a window, which grows as long as reads go on where it ends.
-type object struct {
+// An objectFile is a File that fetches the spans announced to it before they are read. Any other read gets a window, which is a
+// chunk that grows as long as reads continue where it ends.
+type objectFile struct {
 	Ref
 	ahead   *readAhead
 	fetch   fetcher
-	steps   []step
-	windows []*chunk // the last used last
+	groups  []chunkGroup
+	windows []*chunk // ordered from least to most recently used
 }
 
 // A fetcher fills p from an offset of one object. Several goroutines call it at once.
 type fetcher func(ctx context.Context, p []byte, offset int64) error
 
-// A readAhead shares out the memory for chunks among the objects of all stores, in the order of their opening.
+// A readAhead shares out the memory for chunks among the objects of all stores, in the order in which they were opened.
 type readAhead struct {
 	ctx context.Context
 
-	mu          sync.Mutex // for the rest, and for the chunks of the open objects
-	open        []*object
+	mu          sync.Mutex // guards the fields below, and the chunks of the open objects
+	open        []*objectFile
 	limit, held int64
-	fetching    int // chunks that are held
+	fetching    int // how many chunks are started and not yet dropped
 	spare       [][]byte
 }
 
 func (s *readAhead) openObject(ref Ref, fetch fetcher) File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	o := &object{Ref: ref, ahead: s, fetch: fetch}
+	o := &objectFile{Ref: ref, ahead: s, fetch: fetch}
 	s.open = append(s.open, o)
 	return o
 }
 
-func (o *object) Size() int64 { return o.Ref.Size }
+func (o *objectFile) Size() int64 { return o.Ref.Size }
 
 func (s *readAhead) chunkSize() int64 {
 	return min(int64(1)<<(bits.Len64(uint64(s.limit/4))-1), largestChunk)
 }
 
 // Expect ignores spans that do not fit in memory together.
-func (o *object) Expect(spans ...Span) {
+func (o *objectFile) Expect(spans ...Span) {
 	s := o.ahead
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var next step
+	var next chunkGroup
 	var size int64
 	for _, span := range spans {
 		end := min(span.End, o.Ref.Size)
@@ -84,20 +84,20 @@ func (o *object) Expect(spans ...Span) {
 		}
 	}
 	if size > 0 && size <= s.limit/2 {
-		o.steps = append(o.steps, next)
+		o.groups = append(o.groups, next)
 		s.fetchAhead()
 	}
 }
 
-func (o *object) ExpectStream(span Span) {
+func (o *objectFile) ExpectStream(span Span) {
 	s := o.ahead
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	end := min(span.End, o.Ref.Size)
 	for start, size := max(span.Start, 0), min(firstChunk, s.chunkSize()); start < end; size = s.chunkSize() {
-		// A store serves ranges best that lie within the parts of the upload, whose sizes are mostly powers of two.
+		// A store is fastest for ranges that lie within one part of the upload, and parts' sizes are mostly powers of two.
 		stop := min(start+size, (start/s.chunkSize()+1)*s.chunkSize(), end)
-		o.steps, start = append(o.steps, step{{Span: Span{start, stop}}}), stop
+		o.groups, start = append(o.groups, chunkGroup{{Span: Span{start, stop}}}), stop
 	}
 	s.fetchAhead()
 }
@@ -105,7 +105,7 @@ func (o *object) ExpectStream(span Span) {
 // fetchAhead starts the next chunks, as far as there is room. A quarter of the memory is left for windows.
 func (s *readAhead) fetchAhead() {
 	for _, o := range s.open {
-		for _, next := range o.steps {
+		for _, next := range o.groups {
 			for _, c := range next {
 				if c.done == nil && (s.fetching >= MostFetching || s.held+c.End-c.Start > s.limit-s.limit/4) {
 					return
@@ -116,7 +116,7 @@ func (s *readAhead) fetchAhead() {
 	}
 }
 
-func (o *object) start(c *chunk) {
+func (o *objectFile) start(c *chunk) {
 	if c.done != nil {
 		return
 	}
@@ -147,12 +147,12 @@ func (s *readAhead) drop(chunks ...*chunk) {
 			if int64(len(c.data)) == s.chunkSize() && len(s.spare) < mostSpare {
 				s.spare = append(s.spare, c.data)
 			}
-		default: // its request may still write to it
+		default: // its request may still write to the buffer, so that is not reused
 		}
 	}
 }
 
-func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
+func (o *objectFile) ReadAt(p []byte, offset int64) (n int, err error) {
 	for n < len(p) {
 		if offset < 0 || offset >= o.Ref.Size {
 			return n, io.EOF
@@ -176,19 +176,19 @@ func (o *object) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n, nil
 }
 
-// chunkAt returns a started chunk that holds an offset, from which so many bytes are wanted.
-// It returns nil for a read that is large enough to be a request by itself.
-func (o *object) chunkAt(offset, wanted int64) *chunk {
+// chunkAt returns a started chunk that holds an offset, for a read of the wanted length. It returns nil for a read that is large
+// enough to be a request by itself.
+func (o *objectFile) chunkAt(offset, wanted int64) *chunk {
 	s := o.ahead
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	holds := func(c *chunk) bool { return c.Start <= offset && offset < c.End }
-	for i, current := range o.steps {
+	for i, current := range o.groups {
 		if at := slices.IndexFunc(current, holds); at >= 0 {
 			if i > 0 || current[at].done == nil {
-				s.drop(slices.Concat(o.steps[:i]...)...)
-				clear(o.steps[:i])
-				o.steps = o.steps[i:]
+				s.drop(slices.Concat(o.groups[:i]...)...)
+				clear(o.groups[:i])
+				o.groups = o.groups[i:]
 				o.start(current[at])
 				s.fetchAhead()
 			}
@@ -206,7 +206,7 @@ func (o *object) chunkAt(offset, wanted int64) *chunk {
 	return o.newWindow(offset, wanted)
 }
 
-func (o *object) newWindow(offset, wanted int64) *chunk {
+func (o *objectFile) newWindow(offset, wanted int64) *chunk {
 	s, size := o.ahead, max(wanted, firstWindow)
 	if at := slices.IndexFunc(o.windows, func(c *chunk) bool { return c.End == offset }); at >= 0 {
 		size = max(size, 4*int64(len(o.windows[at].data)))
@@ -225,16 +225,16 @@ func (o *object) newWindow(offset, wanted int64) *chunk {
 	return c
 }
 
-func (o *object) OnDisk() (*os.File, error) { return copyToDisk(o) }
+func (o *objectFile) OnDisk() (*os.File, error) { return copyToDisk(o) }
 
-func (o *object) Release() {
+func (o *objectFile) Release() {
 	s := o.ahead
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.drop(append(slices.Concat(o.steps...), o.windows...)...)
+	s.drop(append(slices.Concat(o.groups...), o.windows...)...)
 	if at := slices.Index(s.open, o); at >= 0 {
 		s.open = slices.Delete(s.open, at, at+1)
 	}
-	o.steps, o.windows = nil, nil
+	o.groups, o.windows = nil, nil
 	s.fetchAhead()
 }

@@ -19,26 +19,27 @@ import (
 
 // A Store holds files in folders.
 type Store interface {
-	// Stat follows links. [RefOf] gives the rest of what it found of an object.
+	// Stat follows links. For an object, [RefOf] extracts the version and other details from the result.
 	Stat(path string) (fs.FileInfo, error)
 	// ReadDir lists a folder, sorted by name. Several goroutines may call it at once.
 	ReadDir(path string, want Want) ([]fs.DirEntry, error)
 	// Open makes no request of an object store, so a missing object fails only when it is read.
 	Open(ref Ref) (File, error)
-	// Lookup is Stat for what is known to be no folder, which spares a request.
+	// Lookup is Stat for a path that is known not to be a folder, which saves a request.
 	Lookup(path string) (Ref, error)
 	// Walk yields all that lies below a folder, and follows no link.
 	Walk(dir string) iter.Seq2[Entry, error]
-	// Copy writes a span of a file, which must hold that much, with one request.
+	// Copy writes a span of a file with one request. The file must hold the whole span.
 	Copy(to io.Writer, path string, span Span) error
 
-	// Put writes a file, whatever is there. What it leaves after a kill, Sweep deletes.
+	// Put writes a file, replacing any that exists. Sweep deletes what it leaves behind if it is killed.
 	Put(path string, from io.ReaderAt, size int64) error
 	// Delete removes files. A missing one is no error.
 	Delete(paths ...string) error
 	// Sweep deletes what writes below a folder have left unfinished.
 	Sweep(dir string) error
-	// Claim reserves a folder or a single file for a commit, and first finishes what a dead job has left there. It fails with [ErrBusy] while a live one has it.
+	// Claim reserves a folder or a single file for a commit, and first finishes what a dead job has left there. It fails with
+	// [ErrBusy] while a live job holds the path.
 	Claim(path string, single bool) (*Claim, error)
 	// Recover finishes or removes what a dead job has left at a path, unless a live one has claimed it.
 	Recover(path string) error
@@ -65,20 +66,21 @@ const (
 
 // Want tells a store what a listing is for. It may list more than that.
 type Want struct {
-	Prefix string // of the names
+	Prefix string // only names that start with this are needed
 	Below  bool   // the folders in it will be listed too, at any depth
-	Enough int    // unless it is 0, the listing may end after so many names, with [ErrMoreNames]
+	Enough int    // unless it is 0, the listing may stop after this many names, with [ErrMoreNames]
 }
 
 // ErrMoreNames comes with the first entries of a folder that may have others.
 var ErrMoreNames = errors.New("the folder was not listed to its end")
 
-// A Ref names a file. An object needs its size, and is read only while it has the version, if one is given.
+// A Ref names a file. An object needs its size. If a version is given, reads fail once the object has another.
 type Ref struct {
 	Path    string
 	Size    int64
 	Version string
-	// A web server may give a file only from its top, and also with no length, so that Size is a guess.
+	// Sequential says that a web server gives the file only from its start. Unsized says that it gives no length
+	// either, so Size is a guess.
 	Sequential, Unsized bool
 }
 
@@ -103,7 +105,7 @@ type Span struct{ Start, End int64 }
 // A File is open for reading, by one goroutine at a time.
 type File interface {
 	io.ReaderAt
-	// Size returns the file's length, or 0 if that cannot be had. If a download is at fault, all reads then fail.
+	// Size returns the file's length, or 0 if that cannot be found. If a failed download is the cause, all reads then fail.
 	Size() int64
 	// Expect announces spans that will be read together, after those that were announced before.
 	Expect(spans ...Span)
@@ -115,17 +117,17 @@ type File interface {
 	Release()
 }
 
-// Stores finds the Store of each path. Its objects share memory for what is read ahead, in the order of their opening.
+// Stores finds the Store of each path. The objects that it opens share memory for reading ahead, in the order in which they were opened.
 type Stores struct {
-	local   local
-	objects objects
-	sites   sites
+	local   localStore
+	objects objectStore
+	web     webStore
 }
 
-// New returns Stores that read at most so many bytes ahead, and until ctx ends.
+// New returns Stores that read at most the given number of bytes ahead, and work until ctx ends.
 func New(ctx context.Context, files disk.FS, ahead int64) *Stores {
 	shared := &readAhead{ctx: ctx, limit: max(ahead, LeastAhead)}
-	return &Stores{local{ctx, files}, objects{ctx: ctx, files: files, ahead: shared, folders: map[string]listing{}}, sites{ctx, shared}}
+	return &Stores{localStore{ctx, files}, objectStore{ctx: ctx, files: files, ahead: shared, folders: map[string]dirListing{}}, webStore{ctx, shared}}
 }
 
 // At returns the store that has a path, for operations until ctx ends.
@@ -135,7 +137,7 @@ func At(ctx context.Context, files disk.FS, path string) Store { return New(ctx,
 func (s *Stores) At(path string) Store {
 	switch {
 	case IsWeb(path):
-		return s.sites
+		return s.web
 	case IsObject(path):
 		return &s.objects
 	}
@@ -145,7 +147,7 @@ func (s *Stores) At(path string) Store {
 // Open opens a file in its store.
 func (s *Stores) Open(ref Ref) (File, error) { return s.At(ref.Path).Open(ref) }
 
-// OpenStream opens a file of some size, which will be read through.
+// OpenStream opens a file of a known size that will be read from start to end.
 func OpenStream(ctx context.Context, files disk.FS, path string, size int64) (File, error) {
 	const ahead = 8 << 20
 	f, err := New(ctx, files, ahead).Open(Ref{Path: path, Size: size})
@@ -155,13 +157,13 @@ func OpenStream(ctx context.Context, files disk.FS, path string, size int64) (Fi
 	return f, err
 }
 
-// Stream returns a reader of a whole file, and announces that.
+// Stream returns a reader of a whole file, and announces that all of it will be read.
 func Stream(f File) io.Reader {
 	f.ExpectStream(Span{End: math.MaxInt64})
 	return io.NewSectionReader(f, 0, math.MaxInt64)
 }
 
-// IsFolderMark is true of the empty objects by which EMR and older Hadoop stand for a folder.
+// IsFolderMark reports whether a path is one of the empty objects with which EMR and older Hadoop mark a folder.
 func IsFolderMark(path string) bool { return IsObject(path) && strings.HasSuffix(path, "_$folder$") }
 
 // IsObject reports whether a path is a URL, of an object store or of the web, and so on no disk.

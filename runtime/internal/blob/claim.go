@@ -14,21 +14,21 @@ const (
 	SuccessName = "_SUCCESS"
 	// Whole is the name of the claimed path itself. It is also what path.Dir gives for a name at its top.
 	Whole = "."
-	// releaseTime is how long a job that ends may take to tidy a store. The next claim does what is left.
+	// releaseTime is how long an ending job may take to clean up in a store. The next claim does what is left.
 	releaseTime = 10 * time.Second
 )
 
-// A Claim is the sole right to replace a folder or a file. Every commit has the same three steps:
-// it stages all files out of sight, stores a journal of moves, and carries that out. Whoever finds a journal finishes it.
+// A Claim is the sole right to replace a folder or a file. Every commit has the same three phases: it stages all files out of
+// sight, stores a journal of moves, and carries the journal out. Any job that finds a journal finishes it.
 type Claim struct {
-	steps commitSteps
+	backend commitBackend
 	// FinishedEarlier says that a commit was finished when the claim was taken. EarlierJob is then the Job of its draft.
 	FinishedEarlier bool
 	EarlierJob      string
 }
 
-// commitSteps are what a store does for a commit, while it is claimed.
-type commitSteps interface {
+// A commitBackend is a store's side of a commit, while the path is claimed.
+type commitBackend interface {
 	list(context.Context) iter.Seq2[Entry, error]
 	firstHeld(paths []string) (string, error)
 	// stage puts the files where no reader sees them, durably.
@@ -38,12 +38,12 @@ type commitSteps interface {
 	storeJournal(context.Context, *journal) error
 	// loadJournal returns nil if there is none.
 	loadJournal() (*journal, error)
-	progressOf(context.Context, move) (progress, error)
-	// carryOut makes some moves in any order, and passes over those that have been made.
+	stateOf(context.Context, move) (publishState, error)
+	// carryOut makes the moves in any order, and skips those that have been made already.
 	carryOut(context.Context, []move) error
 	// clear removes the journal, and whatever is staged or was replaced.
 	clear(context.Context) error
-	// release leaves to the next claim what it cannot remove.
+	// release unlocks the path, and leaves to the next claim whatever it cannot remove.
 	release(context.Context)
 }
 
@@ -51,12 +51,12 @@ type commitSteps interface {
 type NewFile struct {
 	Name string // below that path, or Whole
 	From string // the file that has its bytes; empty if Text has them
-	Size int64  // of From
+	Size int64  // the size of From
 	Text []byte
-	Copy bool // From must stay. Otherwise the commit may take it away.
+	Copy bool // From must be left in place; otherwise the commit may remove it
 }
 
-// A Draft is what a commit brings.
+// A Draft is the files that a commit is to publish.
 type Draft struct {
 	Job   string // becomes the next claim's EarlierJob, if that has to finish the commit
 	Files []NewFile
@@ -64,29 +64,30 @@ type Draft struct {
 	Kept []string
 	// List says which files commits have written, for a store that cannot mark them. It may be nil.
 	List *NewFile
-	// IsPart picks the old files whose access a file gets if it replaces none.
+	// IsPart recognizes old parts. A new file that replaces no file gets the permissions of the most restricted of those.
 	IsPart func(base string) bool
 }
 
 // A Replacement says what the staged files take the place of.
 type Replacement struct {
-	// Names are files and folders, none inside another, or just Whole. Each becomes what is staged under its name, or goes if that is nothing.
+	// Names are files and folders, none inside another, or just Whole. Each is replaced by what is staged under its name, or
+	// removed if nothing is.
 	Names []string
-	Old   []Entry // as List has just given them
+	Old   []Entry // the entries that List has just returned
 }
 
 // takeClaim finishes or undoes what a dead job has left.
-func takeClaim(ctx context.Context, steps commitSteps) (*Claim, error) {
-	c := &Claim{steps: steps}
-	j, err := steps.loadJournal()
+func takeClaim(ctx context.Context, backend commitBackend) (*Claim, error) {
+	c := &Claim{backend: backend}
+	j, err := backend.loadJournal()
 	if err == nil && j != nil {
 		c.FinishedEarlier, err = c.resume(ctx, j)
 	}
 	if err == nil {
-		err = steps.clear(ctx)
+		err = backend.clear(ctx)
 	}
 	if err != nil {
-		c.letGo()
+		c.unlock()
 		return nil, err
 	}
 	if c.FinishedEarlier {
@@ -96,18 +97,18 @@ func takeClaim(ctx context.Context, steps commitSteps) (*Claim, error) {
 }
 
 // List yields the claimed path as Whole, if it exists, and then all that lies below it.
-func (c *Claim) List(ctx context.Context) iter.Seq2[Entry, error] { return c.steps.list(ctx) }
+func (c *Claim) List(ctx context.Context) iter.Seq2[Entry, error] { return c.backend.list(ctx) }
 
-// FirstHeld returns the first of some paths that is the claimed one or leads through it, if any does.
-func (c *Claim) FirstHeld(paths []string) (string, error) { return c.steps.firstHeld(paths) }
+// FirstHeld returns the first of the paths that is the claimed path or leads through it, or "" if none does.
+func (c *Claim) FirstHeld(paths []string) (string, error) { return c.backend.firstHeld(paths) }
 
-// Commit stages a draft, asks what it is to replace, and replaces that. After an error all is as it was,
-// unless the error says that the next job will do the rest.
+// Commit stages a draft, calls replacing to learn what it is to replace, and replaces that. After an error the output is as it
+// was, unless the error says that the next job will do the rest.
 func (c *Claim) Commit(ctx context.Context, d Draft, replacing func() (Replacement, error)) error {
-	if c.steps == nil {
+	if c.backend == nil {
 		return errors.New("its claim was released")
 	}
-	if err := c.tidy(ctx); err != nil {
+	if err := c.rollBack(ctx); err != nil {
 		return err
 	}
 	j, err := c.prepare(ctx, d, replacing)
@@ -115,16 +116,16 @@ func (c *Claim) Commit(ctx context.Context, d Draft, replacing func() (Replaceme
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err = c.steps.storeJournal(ctx, j); err == nil {
+	if err = c.backend.storeJournal(ctx, j); err == nil {
 		err = c.rollForward(ctx, j)
 	}
 	switch {
 	case err != nil && j.OneRename:
-		return errors.Join(err, c.tidy(ctx))
+		return errors.Join(err, c.rollBack(ctx))
 	case err != nil:
 		return errUnfinished(err)
 	}
-	_ = c.steps.clear(ctx) // the output is whole, so an error would be untrue
+	_ = c.backend.clear(ctx) // the commit has succeeded, so a failed cleanup is not reported
 	return nil
 }
 
@@ -134,14 +135,14 @@ func (c *Claim) prepare(ctx context.Context, d Draft, replacing func() (Replacem
 			return nil, fmt.Errorf("a part cannot be named %q", f.Name)
 		}
 	}
-	if err := c.steps.stage(ctx, d); err != nil {
+	if err := c.backend.stage(ctx, d); err != nil {
 		return nil, err
 	}
 	r, err := replacing()
 	if err != nil {
 		return nil, err
 	}
-	j, err := c.steps.plan(r)
+	j, err := c.backend.plan(r)
 	if err != nil {
 		return nil, err
 	}
@@ -149,9 +150,9 @@ func (c *Claim) prepare(ctx context.Context, d Draft, replacing func() (Replacem
 	return j, ctx.Err()
 }
 
-// tidy undoes a commit of this claim that failed, unless that can only go forward.
-func (c *Claim) tidy(ctx context.Context) error {
-	j, err := c.steps.loadJournal()
+// rollBack undoes a failed commit of this claim and removes what is staged. It fails if the commit can only go forward.
+func (c *Claim) rollBack(ctx context.Context) error {
+	j, err := c.backend.loadJournal()
 	if err == nil && j != nil {
 		if !j.OneRename {
 			return errors.New("its last commit is unfinished; submit again")
@@ -161,23 +162,24 @@ func (c *Claim) tidy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.steps.clear(ctx)
+	return c.backend.clear(ctx)
 }
 
-// Release gives up the claim, and removes all that it made but a committed output. What cannot be removed now is left to the next claim.
+// Release gives up the claim, and removes everything that it made except a committed output. What cannot be removed
+// is left to the next claim.
 func (c *Claim) Release() {
-	if c.steps == nil {
+	if c.backend == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
 	defer cancel()
-	_ = c.tidy(ctx)
-	c.letGo()
+	_ = c.rollBack(ctx)
+	c.unlock()
 }
 
-func (c *Claim) letGo() {
+func (c *Claim) unlock() {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
 	defer cancel()
-	c.steps.release(ctx)
-	c.steps = nil
+	c.backend.release(ctx)
+	c.backend = nil
 }

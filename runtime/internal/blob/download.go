@@ -10,18 +10,18 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob/web"
 )
 
-// keptHead is how much of the top of a download can be read again at no cost, as it is after a look at the file's type.
+// keptHead is how many of a download's first bytes stay in memory, so that they can be read again after its type has been sniffed.
 const keptHead = 64 << 10
 
-// A download is a File that its server gives only from the top. As long as reads follow one another, they come straight from
-// the connection. Any other read starts a temporary copy, as does the first of a file whose length only its end will tell.
+// A download is a File that its server gives only from the start. Sequential reads come straight from the connection. Any other
+// read starts a temporary copy, as does the first read of a file whose length is unknown.
 type download struct {
 	Ref
 	stream *web.Stream
-	taken  int64    // from the stream
-	head   []byte   // the first of those
-	kept   *os.File // all of them, once the copy has started
-	err    error    // which ends all reading
+	taken  int64    // how many bytes have been read from the stream
+	head   []byte   // the first of those bytes
+	kept   *os.File // all of those bytes, once the copy has started
+	err    error    // once set, all reads fail with it
 }
 
 func (d *download) ReadAt(p []byte, offset int64) (n int, err error) {
@@ -38,7 +38,7 @@ func (d *download) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n, d.err
 }
 
-// read takes the end of the file for no error.
+// read returns no error at the end of the file.
 func (d *download) read(p []byte, offset int64) (n int, err error) {
 	if offset < int64(len(d.head)) {
 		n = copy(p, d.head[offset:])

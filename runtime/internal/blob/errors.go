@@ -26,7 +26,7 @@ var errNotDirectory = errors.New("it is not a directory, and it already exists; 
 // Parallel is how many small requests are worth having in flight.
 const Parallel = request.Parallel
 
-// Each runs an operation on some items, [Parallel] at a time, until one fails.
+// Each runs an operation on the items, [Parallel] at a time, until one fails.
 func Each[T any](ctx context.Context, items []T, operation func(context.Context, T) error) error {
 	return request.Each(ctx, items, operation)
 }

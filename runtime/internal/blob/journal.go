@@ -13,19 +13,20 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
 )
 
-// A journal is a commit that has been decided. It is stored, so its fields and those of a move keep their names and meanings.
+// A journal lists the moves of a commit that has been decided. It is a stored format, so its fields and those of a move must keep
+// their names and meanings.
 type journal struct {
 	Job string
-	// Opening are the moves that come first, and can be taken back.
+	// Opening holds the moves that come first, and can be undone.
 	Opening []move
 	Rounds  [][]move
-	// OneRename says that the commit happens all at once. So if that is still to come, the job that died or failed leaves no output.
+	// OneRename says that a single rename makes the commit. If the job dies or fails before that rename, it leaves no output.
 	OneRename bool
 }
 
 func (j *journal) withOpening() [][]move { return slices.Concat([][]move{j.Opening}, j.Rounds) }
 
-// moves yields those of the rounds.
+// moves yields the moves of the rounds, without the opening.
 func (j *journal) moves(yield func(move) bool) {
 	for _, round := range j.Rounds {
 		for _, m := range round {
@@ -36,50 +37,50 @@ func (j *journal) moves(yield func(move) bool) {
 	}
 }
 
-// A move is one change to a name below the claimed path. It can be made twice.
+// A move is one change to a name below the claimed path. Making it twice is harmless.
 type move struct {
-	Action action
+	Action moveAction
 	Name   string
 
-	// Source is the file that was staged. On a disk the two are links.
+	// Source is the file that was staged. On a disk, it and the staged file are hard links.
 	Source string `json:",omitempty"`
 
-	// On a disk
+	// These fields are used on a disk.
 	Staged string `json:",omitempty"` // the path in the staging directory
-	Inode  uint64 `json:",omitempty"` // of that, unless it is a file
+	Inode  uint64 `json:",omitempty"` // the inode of that path, if it is a directory
 	New    bool   `json:",omitempty"` // it must replace nothing
 
-	// In a bucket
+	// These fields are used in a bucket.
 	Upload  *s3.Upload `json:",omitempty"`
-	Version string     `json:",omitempty"` // that the source had
+	Version string     `json:",omitempty"` // the version that the source had
 	Text    []byte     `json:",omitempty"`
 }
 
-type action string
+type moveAction string
 
 const (
-	publish action = "publish" // what is staged takes the name
-	remove  action = "remove"
-	write   action = "write"  // a file of some text takes the name
-	detach  action = "detach" // a staged file loses its name in the work directory, so that nothing done there can reach the output
-	attach  action = "attach" // it gets that name back
+	publish moveAction = "publish" // the staged file or folder takes the name
+	remove  moveAction = "remove"
+	write   moveAction = "write"  // a file that holds Text takes the name
+	detach  moveAction = "detach" // a staged file loses its name in the work directory, so that nothing done there can reach the output
+	attach  moveAction = "attach" // the file gets that name back
 )
 
-// opposite has an entry for each action that can open a journal.
-var opposite = map[action]action{remove: write, detach: attach}
+// opposite maps each action that can open a journal to the action that undoes it.
+var opposite = map[moveAction]moveAction{remove: write, detach: attach}
 
-// A progress says how far a move that publishes has come.
-type progress int
+// A publishState says how far a publishing move has come.
+type publishState int
 
 const (
-	pending progress = iota
+	pending publishState = iota
 	published
 	lost // what was staged is gone and cannot be staged again
 )
 
 func (c *Claim) rollForward(ctx context.Context, j *journal) error {
 	for _, round := range j.withOpening() {
-		if err := c.steps.carryOut(ctx, round); err != nil {
+		if err := c.backend.carryOut(ctx, round); err != nil {
 			return err
 		}
 	}
@@ -94,13 +95,14 @@ func errUnfinished(err error) error {
 	return fmt.Errorf("only some of it may have been replaced: %w; once that is mended, the next job on this output replaces the rest first", err)
 }
 
-// resume goes on with a commit that has stopped, or takes it back if it has published nothing and cannot or need not go on.
+// resume finishes a commit that has stopped. It undoes the commit instead if nothing was published, and either staged files are
+// lost or the commit is a single rename.
 func (c *Claim) resume(ctx context.Context, j *journal) (wentOn bool, _ error) {
 	publishing := slices.DeleteFunc(slices.Collect(j.moves), func(m move) bool { return m.Action != publish })
 	var mu sync.Mutex
-	seen := map[progress]bool{}
+	seen := map[publishState]bool{}
 	if err := Each(ctx, publishing, func(ctx context.Context, m move) error {
-		p, err := c.steps.progressOf(ctx, m)
+		p, err := c.backend.stateOf(ctx, m)
 		mu.Lock()
 		defer mu.Unlock()
 		seen[p] = true
@@ -116,9 +118,9 @@ func (c *Claim) resume(ctx context.Context, j *journal) (wentOn bool, _ error) {
 		for i, m := range undoing {
 			undoing[i].Action = opposite[m.Action]
 		}
-		return false, c.steps.carryOut(ctx, undoing)
+		return false, c.backend.carryOut(ctx, undoing)
 	case j.OneRename:
-		return false, nil // it has been made
+		return false, nil // the rename has been made
 	}
 	return true, errUnfinished(c.rollForward(ctx, j))
 }
@@ -135,7 +137,7 @@ func errHalfReplaced(publishing []move) error {
 		"leave an empty %s beside anything that remains, and run that job again. Those parts are %q", ClaimName, SuccessName, slices.Sorted(maps.Keys(folders)))
 }
 
-// Within returns the one of some names that a path is or lies below.
+// Within returns the name among names that a path equals or lies below.
 func Within(name string, names map[string]bool) (string, bool) {
 	for ; !names[name]; name = path.Dir(name) {
 		if name == Whole || name == "/" {

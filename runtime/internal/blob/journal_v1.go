@@ -8,14 +8,14 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
 )
 
-// Version 1 had three kinds of journal. Each is read as today's.
+// Version 1 had three kinds of journal. Each is converted to the current form when it is read.
 
 const (
 	folderJournalV1 = "mrt journal 1"
 	claimV1         = "mrt claim 1"
 )
 
-// foldersV1 reads what follows the heading: the inode and the name of each staged path, with no inode for a marker that goes.
+// foldersV1 reads what follows the heading: the inode and the name of each staged path. A marker that is to be removed has no inode.
 func foldersV1(text string) *journal {
 	j, fields := &journal{}, strings.Split(text, "\x00")
 	for i := 0; i+1 < len(fields); i += 2 {
@@ -67,7 +67,7 @@ func (old uploadsV1) journal(c *objectClaim) *journal {
 		staged = append(staged, move{Action: publish, Name: c.nameOf(u.URL), Upload: &u})
 	}
 	j := c.journalOf(staged, stale, old.Journal.Replaces)
-	if !old.Journal.Replaces { // or else the output may have kept other jobs' folders
+	if !old.Journal.Replaces { // otherwise the output may have kept other jobs' folders
 		j.Job = old.Job
 	}
 	return j

@@ -17,8 +17,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
-// A job claims an output in a bucket with one object, which it writes only on condition that nobody else has.
-// It writes that again and again while it lives. The same object is its journal, so a job that has lost the claim cannot commit.
+// A job claims an output in a bucket with one object, which it writes on condition that no other job has written it. It rewrites
+// the object regularly while it lives. The same object holds its journal, so a job that has lost the claim cannot commit.
 const (
 	leaseFormat = "mrt claim 2"
 	leaseTime   = time.Minute
@@ -29,10 +29,10 @@ var errLeaseLapsed = errors.New("its claim could not be renewed for a minute")
 
 var errLeaseLost = errors.New("another job has taken it over, as this one was stopped or cut off for a minute; submit again once that has ended")
 
-// A claimRecord is stored as JSON, so a later mrt may add fields, and must read this.
+// A claimRecord is stored as JSON. A later mrt may add fields, and must still read these.
 type claimRecord struct {
 	Format string
-	Holder *proc.Identity // nil once it is given up
+	Holder *proc.Identity // nil once the claim is released
 	Nonce  string         // makes each write different
 	// Staging has the URLs that may have uploads.
 	Staging []string `json:",omitempty"`
@@ -51,15 +51,15 @@ type lease struct {
 	lost   bool
 }
 
-// takeLease fails with [ErrBusy] while a live job has the claim. The record keeps what a dead one left to do.
-// It reads before it writes, so that a store which ignores conditions loses no journal.
+// takeLease fails with [ErrBusy] while a live job has the claim. The record keeps the work that a dead job left unfinished. It
+// reads before it writes, so that a store which ignores conditions loses no journal.
 func takeLease(ctx context.Context, c *objectClaim) (*lease, error) {
 	l := &lease{url: c.leaseURL()}
 	stored, err := s3.Get(ctx, l.url)
 	if err == nil {
 		err = l.takeOver(stored, c)
 	}
-	// Amazon denies that a key is missing to one who may not list it. The write then tells what is allowed.
+	// Amazon reports a missing key as denied to a caller who may not list it. The write then shows what is allowed.
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrDenied) {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (l *lease) takeOver(stored s3.Document, c *objectClaim) error {
 	return nil
 }
 
-// checkConditions tries two writes that the store must refuse. Some take the headers and ignore them.
+// checkConditions tries two writes that the store must refuse. Some stores accept the conditional headers but ignore them.
 func (l *lease) checkConditions(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -111,7 +111,7 @@ func (l *lease) checkConditions(ctx context.Context) error {
 
 func (l *lease) write(ctx context.Context) error { return l.writeIf(ctx, l.etag) }
 
-// writeIf writes the record if the object has an ETag or, with none given, if there is no object.
+// writeIf writes the record if the object has the given ETag or, if that is empty, if there is no object.
 func (l *lease) writeIf(ctx context.Context, old string) error {
 	l.record.Nonce = rand.Text()
 	data, err := json.Marshal(l.record)
@@ -150,8 +150,9 @@ func (l *lease) timeLeft() time.Duration {
 	return time.Until(l.written.Load().Add(leaseTime - renewAfter))
 }
 
-// writeIfOwn is for when an earlier write failed, and arrived all the same. It is also for a lease that has lapsed:
-// another job may have come and gone, and not every store checks If-Match against an object that is missing.
+// writeIfOwn reads the record, and writes only if this job still holds it. That is needed after a write that seemed to fail but
+// arrived. It is also needed after the lease has lapsed: another job may have come and gone, and not every store checks If-Match
+// against a missing object.
 func (l *lease) writeIfOwn(ctx context.Context) error {
 	stored, err := s3.Get(ctx, l.url)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -176,8 +177,8 @@ func (l *lease) renew(ctx context.Context) {
 	}
 }
 
-// guard runs an operation that only the holder may, for as long as the claim is renewed, and ends it before that could pass to another job.
-// So a job that was suspended does no harm when it wakes.
+// guard runs an operation that only the holder may run, and cancels it before the claim could pass to another job. So a job that
+// was suspended does no harm when it wakes.
 func (l *lease) guard(ctx context.Context, operation func(context.Context) error) error {
 	if time.Since(*l.written.Load()) > 2*renewAfter {
 		if err := l.update(ctx, func(*claimRecord) {}); err != nil {
@@ -208,7 +209,7 @@ func (l *lease) current() claimRecord {
 	return l.record
 }
 
-// release leaves the object only if there is something for the next job to do.
+// release deletes the object, unless it records work for the next job to do.
 func (l *lease) release(ctx context.Context) error {
 	l.stop()
 	if r := l.current(); r.Staging != nil || r.Commit != nil {

@@ -12,17 +12,17 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// local is the Store of this machine's file systems.
-type local struct {
+// localStore is the Store of this machine's file systems.
+type localStore struct {
 	ctx   context.Context
 	files disk.FS
 }
 
-func (local) Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
+func (localStore) Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
 
-func (l local) ReadDir(path string, _ Want) ([]fs.DirEntry, error) { return l.files.ReadDir(path) }
+func (l localStore) ReadDir(path string, _ Want) ([]fs.DirEntry, error) { return l.files.ReadDir(path) }
 
-func (l local) Open(ref Ref) (File, error) {
+func (l localStore) Open(ref Ref) (File, error) {
 	file, err := l.files.OpenReading(ref.Path)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (l local) Open(ref Ref) (File, error) {
 	return localFile{file}, nil
 }
 
-func (local) Lookup(path string) (Ref, error) {
+func (localStore) Lookup(path string) (Ref, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return Ref{}, err
@@ -38,13 +38,13 @@ func (local) Lookup(path string) (Ref, error) {
 	return RefOf(path, info), nil
 }
 
-func (l local) Walk(dir string) iter.Seq2[Entry, error] {
+func (l localStore) Walk(dir string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		if err := l.files.WalkDir(dir, func(path string, found fs.DirEntry, err error) error {
 			if err != nil || path == dir {
 				return err
 			}
-			e := Entry{Name: strings.Clone(path[len(dir)+1:]), Kind: Special} // which keeps no long path in memory
+			e := Entry{Name: strings.Clone(path[len(dir)+1:]), Kind: Special} // the clone lets the long path be freed
 			switch {
 			case found.IsDir() && isMountPoint(path):
 				e.Kind = MountPoint
@@ -67,7 +67,7 @@ func (l local) Walk(dir string) iter.Seq2[Entry, error] {
 	}
 }
 
-func (l local) Copy(to io.Writer, path string, span Span) error {
+func (l localStore) Copy(to io.Writer, path string, span Span) error {
 	file, err := l.files.Open(path)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (l local) Copy(to io.Writer, path string, span Span) error {
 	return err
 }
 
-func (l local) Put(path string, from io.ReaderAt, size int64) error {
+func (l localStore) Put(path string, from io.ReaderAt, size int64) error {
 	file, err := l.files.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {
 		return err
@@ -86,15 +86,15 @@ func (l local) Put(path string, from io.ReaderAt, size int64) error {
 	return errors.Join(err, file.Close())
 }
 
-func (l local) Delete(paths ...string) (err error) {
+func (l localStore) Delete(paths ...string) (err error) {
 	for _, path := range paths {
 		err = errors.Join(err, l.files.RemoveAll(path))
 	}
 	return err
 }
 
-// Sweep has nothing to do, since a file that was cut short is listed like any other.
-func (local) Sweep(string) error { return nil }
+// Sweep has nothing to do, since a partly written file is listed like any other.
+func (localStore) Sweep(string) error { return nil }
 
 // A localFile leaves reading ahead to the kernel.
 type localFile struct{ *disk.Reading }

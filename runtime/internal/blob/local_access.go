@@ -10,21 +10,21 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-const accessBits = fs.ModePerm | fs.ModeSetgid | fs.ModeSticky
+const permissionBits = fs.ModePerm | fs.ModeSetgid | fs.ModeSticky
 
-// An access says who may use a file or a folder.
-type access struct {
+// permissions say who may use a file or a folder.
+type permissions struct {
 	mode            fs.FileMode
 	group           int
 	acl, defaultACL []byte
 }
 
-func readAccess(path string) (access, error) {
+func readPermissions(path string) (permissions, error) {
 	info, err := os.Lstat(path)
 	if err != nil {
-		return access{}, err
+		return permissions{}, err
 	}
-	a := access{mode: info.Mode() & (accessBits | fs.ModeType), group: int(statOf(info).Gid)}
+	a := permissions{mode: info.Mode() & (permissionBits | fs.ModeType), group: int(statOf(info).Gid)}
 	a.acl, err = readACL(path, accessACL)
 	if err == nil && info.IsDir() {
 		a.defaultACL, err = readACL(path, defaultACL)
@@ -32,21 +32,21 @@ func readAccess(path string) (access, error) {
 	return a, err
 }
 
-// grant gives a path the access. Where the group or the ACL cannot be kept, it grants less, never more.
-func (a access) grant(files disk.FS, path string) error {
-	now, err := readAccess(path)
+// grant gives a path these permissions. Where the group or the ACL cannot be kept, it grants less, never more.
+func (a permissions) grant(files disk.FS, path string) error {
+	now, err := readPermissions(path)
 	if err != nil {
 		return err
 	}
 	setACL := func(kind string, acl []byte) error {
 		return files.Do("setacl", path, func() error { return writeACL(path, kind, acl) })
 	}
-	mode, acl := a.mode&accessBits, a.acl
+	mode, acl := a.mode&permissionBits, a.acl
 	if now.group != a.group && files.Do("chown", path, func() error { return os.Lchown(path, -1, a.group) }) != nil {
 		if acl != nil {
 			mode &^= 0o077
 		}
-		// The new group's members were others, and the old group's now are.
+		// The group changes, so users move between "group" and "others". Both classes get only the rights that both had.
 		both := mode & (mode >> 3) & 0o007
 		mode, acl = mode&^(0o077|fs.ModeSetgid)|both<<3|both, nil
 	}
@@ -56,16 +56,16 @@ func (a access) grant(files disk.FS, path string) error {
 	if !bytes.Equal(now.defaultACL, a.defaultACL) {
 		_ = setACL(defaultACL, a.defaultACL) // it affects only files that are made later
 	}
-	if now.mode&accessBits == mode && bytes.Equal(now.acl, acl) {
+	if now.mode&permissionBits == mode && bytes.Equal(now.acl, acl) {
 		return nil
 	}
 	return files.Chmod(path, mode)
 }
 
-func (a access) openness() int { return bits.OnesCount(uint(a.mode & 0o077)) }
+func (a permissions) openness() int { return bits.OnesCount(uint(a.mode & 0o077)) }
 
-// forNewFile returns the access that a file would get if it were made in the folder, and not linked into it.
-func (a access) forNewFile(file access) access {
+// forNewFile returns the permissions that a file would get if it were created in this folder, instead of being linked into it.
+func (a permissions) forNewFile(file permissions) permissions {
 	if a.mode&fs.ModeSetgid != 0 {
 		file.group = a.group
 	}
@@ -75,8 +75,8 @@ func (a access) forNewFile(file access) access {
 	return file
 }
 
-// strictest returns the least open folder of an output, and its least open part if it has one.
-func (c *localClaim) strictest(isPart func(string) bool) (folder, part *access, err error) {
+// strictest returns the permissions of an output's most restricted folder, and of its most restricted part if it has one.
+func (c *localClaim) strictest(isPart func(string) bool) (folder, part *permissions, err error) {
 	err = c.files.WalkDir(c.dir, func(path string, entry fs.DirEntry, err error) error {
 		least := &folder
 		if err != nil {
@@ -87,7 +87,7 @@ func (c *localClaim) strictest(isPart func(string) bool) (folder, part *access, 
 				return nil
 			}
 		}
-		a, err := readAccess(path)
+		a, err := readPermissions(path)
 		if *least == nil || a.openness() < (*least).openness() {
 			*least = &a
 		}
@@ -96,10 +96,10 @@ func (c *localClaim) strictest(isPart func(string) bool) (folder, part *access, 
 	return folder, part, err
 }
 
-// keepAccess gives each staged file and folder the access of the one that it replaces. One that replaces
-// none is as closed as the strictest of its kind. The staging directory, private until then, comes last.
-func (c *localClaim) keepAccess(isPart func(string) bool) error {
-	root, err := readAccess(c.dir)
+// keepPermissions gives each staged file and folder the permissions of the one that it replaces. A file or folder that replaces
+// nothing gets those of the most restricted old part or folder. The staging directory comes last, and is private until then.
+func (c *localClaim) keepPermissions(isPart func(string) bool) error {
+	root, err := readPermissions(c.dir)
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (c *localClaim) keepAccess(isPart func(string) bool) error {
 		if err != nil || path == c.staging() {
 			return err
 		}
-		a, err := readAccess(c.dir + path[len(c.staging()):])
+		a, err := readPermissions(c.dir + path[len(c.staging()):])
 		switch {
 		case err == nil && a.mode.Type() == entry.Type():
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
@@ -121,7 +121,7 @@ func (c *localClaim) keepAccess(isPart func(string) bool) error {
 		case part != nil:
 			a = *part
 		default:
-			if a, err = readAccess(path); err != nil {
+			if a, err = readPermissions(path); err != nil {
 				return err
 			}
 			a = root.forNewFile(a)
@@ -133,17 +133,17 @@ func (c *localClaim) keepAccess(isPart func(string) bool) error {
 	return root.grant(c.files, c.staging())
 }
 
-// keepFileAccess gives a single file the access of the one that it replaces, or else what a new one would get.
-func (c *localClaim) keepFileAccess(replacing bool) error {
+// keepFilePermissions gives a single file the permissions of the file that it replaces, or else those that a new file would get.
+func (c *localClaim) keepFilePermissions(replacing bool) error {
 	staged := c.stagedPath(Whole)
-	own, err := readAccess(staged)
+	own, err := readPermissions(staged)
 	if err != nil {
 		return err
 	}
-	var a access
+	var a permissions
 	if replacing {
-		a, err = readAccess(c.dir)
-	} else if a, err = readAccess(c.parent()); err == nil {
+		a, err = readPermissions(c.dir)
+	} else if a, err = readPermissions(c.parent()); err == nil {
 		a = a.forNewFile(own)
 	}
 	if err != nil {

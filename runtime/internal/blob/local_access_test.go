@@ -44,9 +44,9 @@ func overwrite(t *testing.T, files disk.FS, dir string) {
 	}))
 }
 
-func accessOf(t *testing.T, path string) access {
+func accessOf(t *testing.T, path string) permissions {
 	t.Helper()
-	a, err := readAccess(path)
+	a, err := readPermissions(path)
 	mustSucceed(t, err)
 	return a
 }
@@ -64,14 +64,14 @@ func TestOverwriteKeepsModesAndIsNeverMoreOpen(t *testing.T) {
 	staging := (&localClaim{dir: out}).staging()
 	wrongIn := func(dir string) (wrong []string) {
 		for name, mode := range modes {
-			if a, _ := readAccess(dir + name); a.mode&accessBits != mode {
+			if a, _ := readPermissions(dir + name); a.mode&permissionBits != mode {
 				wrong = append(wrong, fmt.Sprint(name, " is ", a.mode))
 			}
 		}
 		return wrong
 	}
 	files := disk.FS{Fault: func(op, _ string) error {
-		if a, err := readAccess(staging); err == nil && a.openness() > 0 && op != "remove" && !exists(staging+"/a/part-9") {
+		if a, err := readPermissions(staging); err == nil && a.openness() > 0 && op != "remove" && !exists(staging+"/a/part-9") {
 			if wrong := wrongIn(staging); wrong != nil {
 				t.Errorf("the staged output is open while %q", wrong)
 			}

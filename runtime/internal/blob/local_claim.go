@@ -30,13 +30,13 @@ type localClaim struct {
 	single bool
 
 	lock        *disk.File
-	leave       func()
+	endPresence func()
 	madeParents []string // outermost first
-	linked      []move   // what detaches each staged file that is a link
+	linked      []move   // the moves that detach the staged files that are hard links
 	isSynced    bool     // this claim's last rename of the path itself is durable
 }
 
-func (l local) Claim(path string, single bool) (*Claim, error) {
+func (l localStore) Claim(path string, single bool) (*Claim, error) {
 	c := &localClaim{files: l.files, single: single}
 	if err := c.take(path); err != nil {
 		c.release(l.ctx)
@@ -45,9 +45,9 @@ func (l local) Claim(path string, single bool) (*Claim, error) {
 	return takeClaim(l.ctx, c)
 }
 
-func (l local) Recover(path string) error {
+func (l localStore) Recover(path string) error {
 	info, err := os.Stat(path)
-	if claim, err := l.Claim(path, err == nil && !info.IsDir()); err == nil { // the next job on the path meets any error again
+	if claim, err := l.Claim(path, err == nil && !info.IsDir()); err == nil { // the next job on the path will report any error
 		claim.Release()
 	}
 	return nil
@@ -75,7 +75,7 @@ func (c *localClaim) take(path string) error {
 	if err := c.takeLock(); err != nil {
 		return err
 	}
-	c.leave = c.lock.ShowPresence()
+	c.endPresence = c.lock.ShowPresence()
 	return nil
 }
 
@@ -84,7 +84,7 @@ func (c *localClaim) checkKind(path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil //nolint:nilerr // it is absent, or the lock will say what is wrong
+		return nil //nolint:nilerr // the path is absent, or taking the lock will report what is wrong
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return errors.New(`it is a device or a pipe; for standard output, set output.path = "-"`)
 	case c.single && info.IsDir():
@@ -109,7 +109,7 @@ func (c *localClaim) list(ctx context.Context) iter.Seq2[Entry, error] {
 		case c.single:
 			yield(Entry{Name: Whole, Size: info.Size()}, nil)
 		case yield(Entry{Name: Whole, Kind: Folder}, nil):
-			local{ctx, c.files}.Walk(c.dir)(yield)
+			localStore{ctx, c.files}.Walk(c.dir)(yield)
 		}
 	}
 }
@@ -119,7 +119,7 @@ func (c *localClaim) firstHeld(paths []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	identity, _ := os.Lstat(c.dir) // it has none if it is absent
+	identity, _ := os.Lstat(c.dir) // nil if the path is absent
 	claimed := subtree{root: c.dir, identity: identity, answers: make(map[string]bool, len(paths))}
 	for _, path := range paths {
 		if claimed.holds(absolute(workingDir, path)) {
@@ -131,9 +131,9 @@ func (c *localClaim) firstHeld(paths []string) (string, error) {
 
 func (c *localClaim) release(context.Context) {
 	if c.lock != nil {
-		// Unlinked while still held, so that it is never another job's lock that goes.
+		// The file is unlinked while it is still locked, so that another job's lock is never removed.
 		_ = c.files.RemoveAll(c.lock.Name())
-		c.leave()
+		c.endPresence()
 		c.lock.Release()
 	}
 	for _, dir := range slices.Backward(c.madeParents) {
@@ -152,10 +152,10 @@ func (c *localClaim) retired() string { return c.hidden("old") }
 func (c *localClaim) journal() string      { return c.hidden("journal") }
 func (c *localClaim) sourceListV1() string { return c.hidden("sources") }
 
-// draft holds a file until it is whole.
+// draft holds a file until it is complete.
 func (c *localClaim) draft() string { return c.hidden("draft") }
 
-// stagedName is where a file lies in the staging directory, which keeps a single file private too.
+// stagedName returns a file's path in the staging directory. A single file is staged there too, which keeps it private.
 func (c *localClaim) stagedName(name string) string {
 	if c.single {
 		return "file"
@@ -180,7 +180,7 @@ func (c *localClaim) takeLock() (err error) {
 		if err = c.makeParents(c.parent()); err == nil {
 			c.lock, err = c.lockFile(c.hidden("lock"))
 		}
-		// A job that ends takes away its lock file, and perhaps the parents too.
+		// A job that ends removes its lock file, and perhaps the parents too, so this may have to be tried again.
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
@@ -202,7 +202,7 @@ func (c *localClaim) lockFile(path string) (*disk.File, error) {
 	switch {
 	case err != nil:
 		if isNew {
-			_ = c.files.RemoveAll(path) // the lock's error says more
+			_ = c.files.RemoveAll(path) // the lock's error is the one worth reporting
 		}
 		err = fmt.Errorf("cannot lock it: %w; choose an output.path on a file system that has flock", err)
 	case !locked, f.HeldElsewhere():

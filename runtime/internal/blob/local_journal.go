@@ -16,8 +16,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// A disk's journal is this heading, a zero byte and a stream of gobs: the journal without its moves, and then each move.
-// So no copy of them all is held in memory. JSON would not do, since a path need not be UTF-8.
+// A journal on a disk is this heading, a zero byte and a stream of gobs: the journal without its moves, and then each move.
+// Encoding the moves one by one avoids a copy of them all in memory. JSON would not do, since a path need not be UTF-8.
 const journalHeading = "mrt journal 2"
 
 type storedMove struct {
@@ -80,7 +80,7 @@ func (c *localClaim) loadJournal() (j *journal, _ error) {
 	}
 	text, err := c.files.ReadFile(file)
 	switch heading, rest, _ := bytes.Cut(text, []byte{0}); {
-	case file == c.sourceListV1() && errors.Is(err, fs.ErrPermission): // it is another user's, whose parts will be made again
+	case file == c.sourceListV1() && errors.Is(err, fs.ErrPermission): // it belongs to another user, whose parts will be made again
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -93,8 +93,8 @@ func (c *localClaim) loadJournal() (j *journal, _ error) {
 	case string(heading) == journalHeading:
 		j = decodeJournal(rest)
 	}
-	isAstray := func(m move) bool { return !filepath.IsLocal(m.Name) || m.Staged != "" && !filepath.IsLocal(m.Staged) }
-	if j == nil || slices.ContainsFunc(j.withOpening(), func(moves []move) bool { return slices.ContainsFunc(moves, isAstray) }) {
+	leavesOutput := func(m move) bool { return !filepath.IsLocal(m.Name) || m.Staged != "" && !filepath.IsLocal(m.Staged) }
+	if j == nil || slices.ContainsFunc(j.withOpening(), func(moves []move) bool { return slices.ContainsFunc(moves, leavesOutput) }) {
 		return nil, fmt.Errorf("%s is from a later mrt, or damaged; use that mrt, or delete it and write the whole output again", file)
 	}
 	// Another user's journal must not make or remove links in this user's name.

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Each file that a commit writes has a mark, which no reader of the output sees: an extended attribute that holds its
-// name in the output, so that a copy under another name has none. The mark of _SUCCESS says that all others are there.
+// Each file that a commit writes has a mark, which no reader of the output sees. The mark is an extended attribute that holds the file's
+// name in the output, so a copy under another name counts as unmarked. A mark on _SUCCESS says that all the other files have theirs.
 const markName = "user.mrt.name"
 
 func hasMark(file, name string) bool {
@@ -16,7 +16,7 @@ func hasMark(file, name string) bool {
 	return err == nil && string(value[:n]) == name
 }
 
-// mark leaves a file alone that has its mark, since a new change time would count as a change of a later job's input.
+// mark leaves an already marked file alone, since a new change time would count as a change of a later job's input.
 func (c *localClaim) mark(file, name string) error {
 	if hasMark(file, name) {
 		return nil

@@ -18,8 +18,8 @@ func isMountPoint(dir string) bool {
 	return err == nil && aboveErr == nil && statOf(info).Dev != statOf(above).Dev
 }
 
-// mountOf returns the id of a directory's mount, where Linux tells it. The device would miss a
-// bind mount, and would take a btrfs subvolume for a mount.
+// mountOf returns the id of a directory's mount, or "" if the system does not say. Comparing devices would miss a bind mount, and
+// would take a btrfs subvolume for a mount.
 func mountOf(dir string) string {
 	f, err := os.Open(dir)
 	if err != nil {

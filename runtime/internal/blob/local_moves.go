@@ -34,10 +34,10 @@ func (c *localClaim) plan(r Replacement) (*journal, error) {
 	planned := map[string]bool{}
 	publishing, removing := make([]move, 0, len(r.Names)), []move{}
 	for _, name := range r.Names {
-		for !isListed(path.Dir(name)) { // a new folder comes with all that is in it
+		for !isListed(path.Dir(name)) { // a new folder is moved as a whole, with all that is in it
 			name = path.Dir(name)
 		}
-		// Replacing a path that opens though it is not listed would delete another key's folder.
+		// If a path exists but is not listed, the file system takes it for another key's folder, which replacing it would delete.
 		if !isListed(name) && exists(filepath.Join(c.dir, name)) {
 			return nil, errSameFolder(name)
 		}
@@ -50,7 +50,7 @@ func (c *localClaim) plan(r Replacement) (*journal, error) {
 		}
 		planned[name] = true
 	}
-	// Removals come second, or they would take away a folder that is empty only for the moment.
+	// Removals come second, or they would delete a parent folder that is only briefly empty.
 	j.Rounds = [][]move{publishing, removing, {c.moveOf(SuccessName)}}
 	for m := range j.moves {
 		if err := c.makeMovable(m); err != nil {
@@ -60,7 +60,8 @@ func (c *localClaim) plan(r Replacement) (*journal, error) {
 	return j, nil
 }
 
-// makeMovable finds a read-only folder before the journal is stored. A rename writes to both parents, and to a folder that it moves.
+// makeMovable refuses a read-only folder in the output, and makes staged ones writable, before the journal is stored. A rename
+// writes to both parents, and to a folder that it moves.
 func (c *localClaim) makeMovable(m move) error {
 	final := filepath.Join(c.dir, m.Name)
 	for _, dir := range []string{filepath.Dir(final), final} {
@@ -68,10 +69,10 @@ func (c *localClaim) makeMovable(m move) error {
 			return fmt.Errorf("%s is read-only, and the job would change it; make it writable, and submit again", dir)
 		}
 	}
-	// A new folder may have got the access of a read-only one.
+	// A new folder may have been given the permissions of a read-only one.
 	for staged := filepath.Join(c.staging(), m.Staged); staged != c.parent(); staged = filepath.Dir(staged) {
 		if info, err := os.Lstat(staged); err == nil && info.IsDir() && info.Mode()&ownerWrites == 0 {
-			if err := c.files.Chmod(staged, info.Mode()&accessBits|ownerWrites); err != nil {
+			if err := c.files.Chmod(staged, info.Mode()&permissionBits|ownerWrites); err != nil {
 				return err
 			}
 		}
@@ -90,8 +91,8 @@ func (c *localClaim) moveOf(name string) move {
 	return m
 }
 
-// progressOf goes by the inode, since after an exchange the staged path holds the old folder. What is no longer staged has been renamed.
-func (c *localClaim) progressOf(_ context.Context, m move) (progress, error) {
+// stateOf compares inodes, since after an exchange the staged path holds the old folder. A staged path that is missing has been renamed.
+func (c *localClaim) stateOf(_ context.Context, m move) (publishState, error) {
 	staged := filepath.Join(c.staging(), m.Staged)
 	info, err := os.Lstat(staged)
 	switch {
@@ -111,15 +112,15 @@ func (c *localClaim) carryOut(ctx context.Context, moves []move) (err error) {
 		case detach:
 			err = c.detach(ctx, m)
 		case attach:
-			_ = c.files.Link(staged, m.Source) // it fails for a source that is still there, and what is not restored is made again
+			_ = c.files.Link(staged, m.Source) // this fails if the source still exists, and a part that is not restored is made again
 		case remove:
 			final, err = c.withdraw(final)
 			changed[filepath.Dir(final)] = true
 		case publish:
-			var p progress
+			var p publishState
 			if m.Name == Whole {
 				return c.publishWhole(m)
-			} else if p, err = c.progressOf(ctx, m); err == nil && p == pending {
+			} else if p, err = c.stateOf(ctx, m); err == nil && p == pending {
 				err = c.replace(staged, final, c.discarded())
 			}
 			changed[filepath.Dir(final)] = true
@@ -136,10 +137,11 @@ func (c *localClaim) carryOut(ctx context.Context, moves []move) (err error) {
 	return nil
 }
 
-// discarded returns a new path for an old folder, which goes when the staging directory does.
+// discarded returns a new path for an old folder, which is deleted along with the staging directory.
 func (c *localClaim) discarded() string { return filepath.Join(c.staging(), ".old-"+rand.Text()) }
 
-// withdraw takes a file or a folder out of the output all at once, and then the folders above it that are empty. It returns the last of them.
+// withdraw atomically takes a file or a folder out of the output, and then removes its empty parents. It returns the
+// outermost path that it removed.
 func (c *localClaim) withdraw(final string) (string, error) {
 	if exists(final) {
 		if err := errors.Join(c.files.MkdirAll(c.staging()), c.files.Rename(final, c.discarded())); err != nil {
@@ -157,7 +159,7 @@ func (c *localClaim) withdraw(final string) (string, error) {
 	return final, nil
 }
 
-// publishWhole takes its rename back if that cannot be made durable.
+// publishWhole renames the whole output into place, and undoes the rename if it cannot be made durable.
 func (c *localClaim) publishWhole(m move) error {
 	staged := filepath.Join(c.staging(), m.Staged)
 	var err error
@@ -178,15 +180,15 @@ func (c *localClaim) publishWhole(m move) error {
 	if c.isSynced = err == nil; c.isSynced {
 		return nil
 	}
-	if c.takeBack(staged, m.New) {
+	if c.unpublish(staged, m.New) {
 		return err
 	}
-	// The new output is whole, so an error would be untrue. The old one stays until a sync succeeds.
+	// The new output is complete and in place, so the commit has succeeded. The old output is kept until a sync succeeds.
 	return nil
 }
 
-// takeBack puts a published output back in staging, and reports whether it could.
-func (c *localClaim) takeBack(staged string, wasNew bool) bool {
+// unpublish puts a published output back in staging, and reports whether it could.
+func (c *localClaim) unpublish(staged string, wasNew bool) bool {
 	switch {
 	case exists(staged):
 		return c.exchange(staged, c.dir) == nil
@@ -216,7 +218,8 @@ func (c *localClaim) exchange(staged, final string) error {
 	return c.files.Do("exchange", final, func() error { return exchangePaths(staged, final) })
 }
 
-// clear puts back an old output that lies aside with the new one still staged, since that was never replaced.
+// clear removes the leftovers of a commit. If the old output was moved aside and the new one is still staged, it
+// first puts the old one back.
 func (c *localClaim) clear(context.Context) error {
 	leftovers := slices.DeleteFunc([]string{c.sourceListV1(), c.journal(), c.draft(), c.retired(), c.staging()}, func(path string) bool { return !exists(path) })
 	if len(leftovers) == 0 {
@@ -227,7 +230,7 @@ func (c *localClaim) clear(context.Context) error {
 			return fmt.Errorf("cannot put back the earlier output: %w; it is kept in %s: move that to a safe place", err, c.retired())
 		}
 	}
-	// Else a power cut could undo a rename, and bring back a half-deleted directory as the output.
+	// Without this sync, a power cut could undo a rename, and bring back a half-deleted directory as the output.
 	if !c.isSynced && exists(c.dir) {
 		if err := c.syncDirectory(c.parent()); err != nil {
 			return err
@@ -255,7 +258,7 @@ func (c *localClaim) removeIfEmpty(dir string) error {
 	return c.files.Do("remove", dir, func() error { return syscall.Rmdir(dir) })
 }
 
-// syncDirectory forgives the network file systems that cannot sync one.
+// syncDirectory ignores the error of network file systems that cannot sync a directory.
 func (c *localClaim) syncDirectory(dir string) error {
 	if err := c.files.Sync(dir); !isUnsupported(err) {
 		return err

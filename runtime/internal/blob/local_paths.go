@@ -19,7 +19,7 @@ func isDirectory(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// exists also holds for a path that cannot be examined, so that a passing fault is never taken for an absence.
+// exists is also true if a path cannot be examined, so that a transient error is never taken for an absence.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ENAMETOOLONG) && !errors.Is(err, fs.ErrPermission)
@@ -64,14 +64,14 @@ func resolveParents(path string) string {
 // answers, so that many files of one directory cost one lstat each.
 type subtree struct {
 	root     string
-	identity fs.FileInfo // nil if root is absent; sees through bind mounts and folded case
+	identity fs.FileInfo // nil if root is absent; comparing it sees through bind mounts and case folding
 	answers  map[string]bool
 }
 
 func (s *subtree) holds(path string) bool {
 	answer, known := s.answers[path]
 	if !known {
-		s.answers[path] = false // ends the climb at "/" and in a loop of links
+		s.answers[path] = false // this ends the recursion at "/" and in a loop of links
 		answer = path == s.root || s.holds(filepath.Dir(path)) || s.leadsInside(path)
 		s.answers[path] = answer
 	}

@@ -33,9 +33,9 @@ func (c *localClaim) stage(ctx context.Context, d Draft) error {
 	}
 	var err error
 	if c.single {
-		err = c.keepFileAccess(replacing)
+		err = c.keepFilePermissions(replacing)
 	} else if err = c.stageMarkers(ctx, d); err == nil && replacing {
-		err = c.keepAccess(d.IsPart)
+		err = c.keepPermissions(d.IsPart)
 	}
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (c *localClaim) stageFiles(ctx context.Context, files []NewFile) error {
 	return nil
 }
 
-// stageFolder makes each folder once, so one that exists already is another that the file system takes for it.
+// stageFolder makes each folder only once. So if one exists already, the file system does not tell its name from another's.
 func (c *localClaim) stageFolder(folder string, made map[string]bool) error {
 	if made[folder] {
 		return nil
@@ -121,7 +121,7 @@ func (c *localClaim) stageFile(ctx context.Context, f NewFile) (isLinked bool, _
 	return false, c.copyFile(ctx, f.From, f.Size, to)
 }
 
-// detach leaves a staged file with one name. It is copied if another job has just reused it.
+// detach leaves a staged file with only one name. If another job has just linked to the file, it is copied.
 func (c *localClaim) detach(ctx context.Context, m move) error {
 	staged := filepath.Join(c.staging(), m.Staged)
 	info, err := os.Lstat(staged)
@@ -134,14 +134,14 @@ func (c *localClaim) detach(ctx context.Context, m move) error {
 	if err != nil && exists(staged) {
 		return err
 	} else if err != nil || !info.Mode().IsRegular() || statOf(info).Nlink == 1 {
-		return nil //nolint:nilerr // what is gone has been published
+		return nil //nolint:nilerr // a staged file that is gone has been published
 	}
 	return c.unshare(ctx, staged, m.Name)
 }
 
-// unshare replaces a staged file with a copy, which is private until it has the file's access.
+// unshare replaces a staged file with a copy, which is private until it has the file's permissions.
 func (c *localClaim) unshare(ctx context.Context, staged, name string) error {
-	access, err := readAccess(staged)
+	perms, err := readPermissions(staged)
 	if err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (c *localClaim) unshare(ctx context.Context, staged, name string) error {
 	if err = c.copyFile(ctx, staged, 0, copied); err == nil && hasMark(staged, name) {
 		err = c.mark(copied, name)
 	}
-	if err := cmp.Or(err, c.files.Sync(copied), access.grant(c.files, copied)); err != nil {
+	if err := cmp.Or(err, c.files.Sync(copied), perms.grant(c.files, copied)); err != nil {
 		return err
 	}
 	return errors.Join(c.files.Rename(copied, staged), c.syncDirectory(filepath.Dir(staged)))
@@ -188,8 +188,8 @@ func (c *localClaim) copyFile(ctx context.Context, from string, size int64, to s
 	return ctx.Err()
 }
 
-// syncStaged overlaps the syncs, so that they share a journal commit. Their order
-// does not matter, because nothing is visible before the rename.
+// syncStaged overlaps the syncs, so that they share a commit of the file system's journal. Their order does not matter, because
+// nothing is visible before the rename.
 func (c *localClaim) syncStaged(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(stagingWorkers)

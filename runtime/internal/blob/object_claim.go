@@ -49,10 +49,10 @@ func (c *objectClaim) nameOf(url string) string {
 	return strings.TrimPrefix(url, c.url+"/")
 }
 
-func (s *objects) Claim(url string, single bool) (*Claim, error) {
+func (s *objectStore) Claim(url string, single bool) (*Claim, error) {
 	c := &objectClaim{files: s.files, url: url, single: single}
 	if err := s.checkKind(url, single); err != nil {
-		return nil, c.unnamed(err)
+		return nil, c.withoutURL(err)
 	}
 	claim, err := c.take(s.ctx)
 	if err == nil {
@@ -61,10 +61,10 @@ func (s *objects) Claim(url string, single bool) (*Claim, error) {
 			claim = nil
 		}
 	}
-	return claim, c.unnamed(err)
+	return claim, c.withoutURL(err)
 }
 
-func (s *objects) Recover(url string) error {
+func (s *objectStore) Recover(url string) error {
 	for _, single := range []bool{false, true} {
 		c := &objectClaim{files: s.files, url: url, single: single}
 		if single && IsBucket(url) {
@@ -79,7 +79,7 @@ func (s *objects) Recover(url string) error {
 		}
 		absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNoBucket) || single && errors.Is(err, ErrDenied)
 		if err != nil && !absent && !errors.Is(err, ErrBusy) {
-			return c.unnamed(err)
+			return c.withoutURL(err)
 		}
 	}
 	return nil
@@ -92,8 +92,8 @@ func (c *objectClaim) take(ctx context.Context) (_ *Claim, err error) {
 	return takeClaim(ctx, c)
 }
 
-// unnamed leaves out of an error the URL that its caller will name.
-func (c *objectClaim) unnamed(err error) error {
+// withoutURL removes from an error the URL that the caller will name.
+func (c *objectClaim) withoutURL(err error) error {
 	if e, ok := errors.AsType[*Error](err); ok && (e.URL == c.leaseURL() || strings.TrimSuffix(e.URL, "/") == c.url) {
 		return errors.New(e.Problem)
 	}
@@ -101,14 +101,14 @@ func (c *objectClaim) unnamed(err error) error {
 }
 
 // checkKind refuses a name that would be both an object and a folder, which some stores cannot hold.
-func (s *objects) checkKind(url string, single bool) error {
+func (s *objectStore) checkKind(url string, single bool) error {
 	if IsBucket(url) && !single {
 		return nil
 	}
-	// Any failure comes again with the claim, unless it is that a policy allows only the output's own prefix.
+	// Other errors are ignored here. They recur when the path is claimed, unless a policy allows only the output's own prefix.
 	info, err := s.Stat(url)
 	switch {
-	case errors.Is(err, ErrNoBucket): // some stores would make it
+	case errors.Is(err, ErrNoBucket): // some stores would create the bucket on a write
 		return err
 	case single && (IsBucket(url) || err == nil && info.IsDir()):
 		return errors.New("it is a folder, and with output.single_file it must name the object; choose another output.path")
@@ -123,14 +123,14 @@ func (c *objectClaim) list(ctx context.Context) iter.Seq2[Entry, error] {
 		store := At(ctx, c.files, c.url)
 		if c.single {
 			if ref, err := store.Lookup(c.url); !errors.Is(err, fs.ErrNotExist) {
-				yield(Entry{Name: Whole, Size: ref.Size}, c.unnamed(err))
+				yield(Entry{Name: Whole, Size: ref.Size}, c.withoutURL(err))
 			}
 			return
 		}
 		var begun bool
 		for e, err := range store.Walk(c.url) {
 			if err != nil {
-				yield(e, c.unnamed(err))
+				yield(e, c.withoutURL(err))
 				return
 			}
 			if e.Name == ClaimName || e.Kind == Folder {
@@ -158,5 +158,5 @@ func (c *objectClaim) firstHeld(paths []string) (string, error) {
 }
 
 func (c *objectClaim) release(ctx context.Context) {
-	_ = c.lease.release(ctx) // a lease that stays behind lapses
+	_ = c.lease.release(ctx) // a lease that cannot be released expires
 }

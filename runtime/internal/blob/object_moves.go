@@ -45,7 +45,7 @@ func (c *objectClaim) stage(ctx context.Context, d Draft) error {
 	})
 }
 
-// sourceOf looks up a move's source. Its version cannot be guessed, so a forged journal gets no other file uploaded.
+// sourceOf looks up a move's source. The version cannot be guessed, so a forged journal cannot get another file uploaded.
 func (c *objectClaim) sourceOf(ctx context.Context, m move) (Ref, error) {
 	if IsObject(m.Source) {
 		return At(ctx, c.files, m.Source).Lookup(m.Source)
@@ -92,8 +92,8 @@ func (c *objectClaim) plan(r Replacement) (*journal, error) {
 	return c.journalOf(c.staged, stale, len(r.Old) > 0), nil
 }
 
-// journalOf deletes nothing of an old output but its _SUCCESS until all of the new is in place.
-// Texts wait for the uploads, so that nothing else has changed if all those are lost.
+// journalOf orders the moves so that nothing of an old output but its _SUCCESS is deleted until all the new parts are in place.
+// Texts are written after the uploads are completed, so that nothing else has changed if all the uploads are lost.
 func (c *objectClaim) journalOf(staged []move, stale []string, occupied bool) *journal {
 	var uploads, others []move
 	for _, m := range staged {
@@ -122,8 +122,8 @@ func (c *objectClaim) storeJournal(ctx context.Context, j *journal) error {
 
 func (c *objectClaim) loadJournal() (*journal, error) { return c.lease.current().Commit, nil }
 
-func (c *objectClaim) progressOf(ctx context.Context, m move) (progress, error) {
-	// A completion that the dead job had asked for may still be under way, so this comes first.
+func (c *objectClaim) stateOf(ctx context.Context, m move) (publishState, error) {
+	// A completion that the dead job had asked for may still be under way, so Pending must be checked before Completed.
 	if isPending, err := m.Upload.Pending(ctx); isPending || err != nil {
 		return pending, err
 	}
@@ -150,10 +150,11 @@ func (c *objectClaim) carryOut(ctx context.Context, moves []move) error {
 	})
 }
 
-// complete makes an upload again if that is lost: a lifecycle rule has aborted it, or MinIO was completing it when the job died.
+// complete completes an upload, and repeats it if it is lost: a lifecycle rule has aborted it, or MinIO was
+// completing it when the job died.
 func (c *objectClaim) complete(ctx context.Context, m move) error {
 	err := m.Upload.Complete(ctx)
-	if err == nil && c.staged != nil && !m.Upload.MayHaveTwin {
+	if err == nil && c.staged != nil && !m.Upload.MayHaveDuplicate {
 		c.settled.Store(m.Upload.URL, true)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -176,7 +177,7 @@ func (c *objectClaim) clear(ctx context.Context) error {
 	if record.Staging == nil && record.Commit == nil {
 		return nil
 	}
-	// Only the holder may touch the uploads, whose keys the next job's will have too.
+	// Only the claim's holder may abort uploads, since the next job's uploads will have the same keys.
 	if err := Each(ctx, record.Staging, func(ctx context.Context, url string) error {
 		if _, is := c.settled.LoadAndDelete(url); is {
 			return nil

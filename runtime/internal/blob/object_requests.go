@@ -9,12 +9,12 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob/s3"
 )
 
-func (s *objects) Lookup(path string) (Ref, error) {
+func (s *objectStore) Lookup(path string) (Ref, error) {
 	o, err := s3.Head(s.ctx, path)
 	return Ref{Path: path, Size: o.Size, Version: o.ETag}, err
 }
 
-func (s *objects) Walk(dir string) iter.Seq2[Entry, error] {
+func (s *objectStore) Walk(dir string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		listed, err := s3.List(s.ctx, dir+"/", s3.AllLevels)
 		if err != nil {
@@ -33,19 +33,19 @@ func (s *objects) Walk(dir string) iter.Seq2[Entry, error] {
 	}
 }
 
-func (s *objects) Copy(to io.Writer, path string, span Span) error {
+func (s *objectStore) Copy(to io.Writer, path string, span Span) error {
 	return s3.Copy(s.ctx, to, path, "", span.Start, span.End-span.Start)
 }
 
-func (s *objects) Put(path string, from io.ReaderAt, size int64) error {
+func (s *objectStore) Put(path string, from io.ReaderAt, size int64) error {
 	return s3.Put(s.ctx, path, from, size)
 }
 
-func (s *objects) Delete(paths ...string) error { return s3.Delete(s.ctx, paths...) }
+func (s *objectStore) Delete(paths ...string) error { return s3.Delete(s.ctx, paths...) }
 
-func (s *objects) Sweep(dir string) error { return abortUploads(s.ctx, dir+"/") }
+func (s *objectStore) Sweep(dir string) error { return abortUploads(s.ctx, dir+"/") }
 
-// abortUploads aborts those of a key, or of all below a URL that ends in a slash.
+// abortUploads aborts the uploads of a key, or of all keys below a URL that ends in a slash.
 func abortUploads(ctx context.Context, url string) error {
 	uploads, err := s3.Uploads(ctx, url)
 	if err != nil {

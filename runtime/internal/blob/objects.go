@@ -13,31 +13,31 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// objects is the Store of S3, where a folder is the keys that start with its name and a slash.
-type objects struct {
+// objectStore is the Store of S3, where a folder is the keys that start with its name and a slash.
+type objectStore struct {
 	ctx   context.Context
-	files disk.FS // of what is uploaded
+	files disk.FS // holds the files that are uploaded
 	ahead *readAhead
 
 	mu sync.Mutex
-	// folders has what a listing brought of the folders below it.
-	folders map[string]listing
+	// folders caches the entries of the folders that a recursive listing has covered.
+	folders map[string]dirListing
 }
 
-// A listing is the result of [Store.ReadDir].
-type listing struct {
+// A dirListing is the result of [Store.ReadDir].
+type dirListing struct {
 	entries []fs.DirEntry
 	err     error
 }
 
-func (s *objects) Open(ref Ref) (File, error) {
+func (s *objectStore) Open(ref Ref) (File, error) {
 	return s.ahead.openObject(ref, func(ctx context.Context, p []byte, offset int64) error {
 		return s3.ReadAt(ctx, ref.Path, ref.Version, p, offset)
 	}), nil
 }
 
 // Stat takes a URL for an object if there is one, unless it ends in a slash.
-func (s *objects) Stat(path string) (fs.FileInfo, error) {
+func (s *objectStore) Stat(path string) (fs.FileInfo, error) {
 	var object s3.Object
 	var headErr error = &fs.PathError{Op: "stat", Path: path, Err: fs.ErrNotExist}
 	var heading sync.WaitGroup
@@ -49,16 +49,16 @@ func (s *objects) Stat(path string) (fs.FileInfo, error) {
 	below, err := s3.List(s.ctx, dir+"/", s3.FirstKey)
 	switch heading.Wait(); {
 	case headErr == nil && (object.Size > 0 || len(below) == 0): // some tools mark a folder with an empty object of its name
-		return entry{object, path[strings.LastIndexByte(path, '/')+1:], false}, nil
+		return objectEntry{object, path[strings.LastIndexByte(path, '/')+1:], false}, nil
 	case err != nil:
 		return nil, err
 	case len(below) > 0 || isBucket:
-		return entry{name: dir[strings.LastIndexByte(dir, '/')+1:], isDir: true}, nil
+		return objectEntry{name: dir[strings.LastIndexByte(dir, '/')+1:], isDir: true}, nil
 	}
 	return nil, headErr
 }
 
-func (s *objects) ReadDir(path string, want Want) ([]fs.DirEntry, error) {
+func (s *objectStore) ReadDir(path string, want Want) ([]fs.DirEntry, error) {
 	s.mu.Lock()
 	earlier, known := s.folders[path]
 	s.mu.Unlock()
@@ -74,12 +74,12 @@ func (s *objects) ReadDir(path string, want Want) ([]fs.DirEntry, error) {
 		return nil, err
 	}
 	folders := sortIntoFolders(path, listed)
-	listingOf := func(folder string) listing {
+	listingOf := func(folder string) dirListing {
 		// Keys come in order, so only the folders that lead to the last one can have more.
 		if more && strings.HasPrefix(listed[len(listed)-1].URL, folder+"/") {
-			return listing{folders[folder], ErrMoreNames}
+			return dirListing{folders[folder], ErrMoreNames}
 		}
-		return listing{folders[folder], nil}
+		return dirListing{folders[folder], nil}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -103,12 +103,12 @@ func (s *Stores) HasListed(dir string) bool {
 // sortIntoFolders returns the entries of top and of each folder below it, in the order that a file system's would have.
 func sortIntoFolders(top string, listed []s3.Object) map[string][]fs.DirEntry {
 	folders := map[string][]fs.DirEntry{top: nil}
-	var add func(path string, e entry)
-	add = func(path string, e entry) {
+	var add func(path string, e objectEntry)
+	add = func(path string, e objectEntry) {
 		dir := Dir(path)
 		if _, known := folders[dir]; !known {
 			folders[dir] = nil
-			add(dir, entry{isDir: true})
+			add(dir, objectEntry{isDir: true})
 		}
 		// An empty object whose key ends in a slash only marks its folder.
 		if e.name = path[len(dir)+1:]; e.name != "" || e.isDir || e.object.Size > 0 {
@@ -117,7 +117,7 @@ func sortIntoFolders(top string, listed []s3.Object) map[string][]fs.DirEntry {
 	}
 	for _, o := range listed {
 		if strings.HasPrefix(o.URL, top+"/") {
-			add(o.URL, entry{object: o})
+			add(o.URL, objectEntry{object: o})
 		}
 	}
 	for _, entries := range folders {
@@ -126,22 +126,22 @@ func sortIntoFolders(top string, listed []s3.Object) map[string][]fs.DirEntry {
 	return folders
 }
 
-// An entry is an object or a folder, as package fs describes files.
-type entry struct {
+// An objectEntry is an object or a folder, as package fs describes files.
+type objectEntry struct {
 	object s3.Object
 	name   string
 	isDir  bool
 }
 
-func (e entry) Name() string               { return e.name }
-func (e entry) Size() int64                { return e.object.Size }
-func (e entry) ModTime() time.Time         { return e.object.Modified }
-func (e entry) IsDir() bool                { return e.isDir }
-func (e entry) Sys() any                   { return e.object }
-func (e entry) Type() fs.FileMode          { return e.Mode() }
-func (e entry) Info() (fs.FileInfo, error) { return e, nil }
+func (e objectEntry) Name() string               { return e.name }
+func (e objectEntry) Size() int64                { return e.object.Size }
+func (e objectEntry) ModTime() time.Time         { return e.object.Modified }
+func (e objectEntry) IsDir() bool                { return e.isDir }
+func (e objectEntry) Sys() any                   { return e.object }
+func (e objectEntry) Type() fs.FileMode          { return e.Mode() }
+func (e objectEntry) Info() (fs.FileInfo, error) { return e, nil }
 
-func (e entry) Mode() fs.FileMode {
+func (e objectEntry) Mode() fs.FileMode {
 	if e.isDir {
 		return fs.ModeDir
 	}

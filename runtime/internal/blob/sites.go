@@ -23,7 +23,7 @@ func WithoutQuery(path string) string {
 	return path
 }
 
-// IsEvidence reports whether a later job can tell by a file's version that it is unchanged.
+// IsEvidence reports whether a version is reliable, so that a later job can tell by it that the file is unchanged.
 func IsEvidence(version string) bool { return web.IsEvidence(version) }
 
 // StrayPage says what is wrong with a file of which [IsStrayPage] is true, and the remedy.
@@ -36,29 +36,29 @@ func IsStrayPage(url string, info fs.FileInfo) bool {
 	return found.IsPage && suffix != ".html" && suffix != ".htm"
 }
 
-// sites is the Store of the web, which has no folders and cannot be written.
-type sites struct {
+// webStore is the Store of the web, which has no folders and cannot be written.
+type webStore struct {
 	ctx   context.Context
 	ahead *readAhead
 }
 
 // A webEntry is a file on the web, as package fs describes files.
 type webEntry struct {
-	entry
+	objectEntry
 	info web.Info
 }
 
 func (e webEntry) Sys() any { return e.info }
 
-func (s sites) Stat(url string) (fs.FileInfo, error) {
+func (s webStore) Stat(url string) (fs.FileInfo, error) {
 	info, err := web.Stat(s.ctx, url)
 	if err != nil {
 		return nil, err
 	}
-	return webEntry{entry{object: s3.Object{Size: info.Size}, name: path.Base(WithoutQuery(url))}, info}, nil
+	return webEntry{objectEntry{object: s3.Object{Size: info.Size}, name: path.Base(WithoutQuery(url))}, info}, nil
 }
 
-func (s sites) Lookup(url string) (Ref, error) {
+func (s webStore) Lookup(url string) (Ref, error) {
 	info, err := s.Stat(url)
 	if err != nil {
 		return Ref{}, err
@@ -66,7 +66,7 @@ func (s sites) Lookup(url string) (Ref, error) {
 	return RefOf(url, info), nil
 }
 
-func (s sites) Open(ref Ref) (File, error) {
+func (s webStore) Open(ref Ref) (File, error) {
 	file, err := web.Open(ref.Path, web.Info{Size: ref.Size, Version: ref.Version, Sequential: ref.Sequential, Unsized: ref.Unsized})
 	switch {
 	case err != nil:
@@ -77,7 +77,7 @@ func (s sites) Open(ref Ref) (File, error) {
 	return s.ahead.openObject(ref, file.ReadAt), nil
 }
 
-func (s sites) Copy(to io.Writer, url string, span Span) error {
+func (s webStore) Copy(to io.Writer, url string, span Span) error {
 	ref, err := s.Lookup(url)
 	if err != nil {
 		return err
@@ -100,18 +100,18 @@ func errReadOnly(url string) error {
 	return &Error{URL: url, Problem: "mrt only reads the web; write to a disk or to an s3:// URL", Lasting: true}
 }
 
-func (sites) ReadDir(url string, _ Want) ([]fs.DirEntry, error) { return nil, errUnlistable(url) }
+func (webStore) ReadDir(url string, _ Want) ([]fs.DirEntry, error) { return nil, errUnlistable(url) }
 
-func (sites) Walk(url string) iter.Seq2[Entry, error] {
+func (webStore) Walk(url string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) { yield(Entry{}, errUnlistable(url)) }
 }
 
-func (sites) Put(url string, _ io.ReaderAt, _ int64) error { return errReadOnly(url) }
-func (sites) Sweep(url string) error                       { return errReadOnly(url) }
-func (sites) Claim(url string, _ bool) (*Claim, error)     { return nil, errReadOnly(url) }
-func (sites) Recover(url string) error                     { return errReadOnly(url) }
+func (webStore) Put(url string, _ io.ReaderAt, _ int64) error { return errReadOnly(url) }
+func (webStore) Sweep(url string) error                       { return errReadOnly(url) }
+func (webStore) Claim(url string, _ bool) (*Claim, error)     { return nil, errReadOnly(url) }
+func (webStore) Recover(url string) error                     { return errReadOnly(url) }
 
-func (sites) Delete(urls ...string) error {
+func (webStore) Delete(urls ...string) error {
 	if len(urls) == 0 {
 		return nil
 	}

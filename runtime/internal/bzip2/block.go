@@ -11,7 +11,7 @@ const (
 	mostSymbols  = 258
 	longestCode  = 20
 	quickBits    = 10
-	padding      = 256 // after a piece, so that its end need be checked only once in a group
+	padding      = 256 // zeros after a piece, so that its end need be checked only once in a group
 	runA, runB   = 0, 1
 	mostCodes    = 6
 	lengthInBits = 5
@@ -25,10 +25,10 @@ type bitReader struct {
 	at, end int
 }
 
-// peek returns at least the next 57 bits, on top.
+// peek returns at least the next 57 bits, in the high bits of the result.
 func (r *bitReader) peek() uint64 { return binary.BigEndian.Uint64(r.data[r.at>>3:]) << (r.at & 7) }
 
-// bits gives zeros past the end.
+// bits consumes n bits and returns them. Past the end it returns zeros.
 func (r *bitReader) bits(n int) (value uint32) {
 	if r.at <= r.end {
 		value = uint32(r.peek() >> (64 - n))
@@ -37,15 +37,15 @@ func (r *bitReader) bits(n int) (value uint32) {
 	return value
 }
 
-// A code is a canonical Huffman code.
-type code struct {
-	quick   [1 << quickBits]uint16 // a symbol above its length; 0 for a longer code
-	limits  [longestCode + 1]int32 // of the codes of each length
-	offsets [longestCode + 1]int32 // from those into symbols
+// A huffmanCode is a canonical Huffman code.
+type huffmanCode struct {
+	quick   [1 << quickBits]uint16 // a symbol in the high bits and its length in the low ones; 0 for a longer code
+	limits  [longestCode + 1]int32 // one more than the largest code of each length
+	offsets [longestCode + 1]int32 // added to a code of each length, gives its index in symbols
 	symbols [mostSymbols]uint16
 }
 
-func (c *code) read(in *bitReader, symbols int) error {
+func (c *huffmanCode) read(in *bitReader, symbols int) error {
 	var lengths [mostSymbols]int
 	length := int(in.bits(lengthInBits))
 	for s := range symbols {
@@ -75,8 +75,8 @@ func (c *code) read(in *bitReader, symbols int) error {
 	return nil
 }
 
-// long decodes a symbol that the quick table lacks. It returns 0 if there is none.
-func (c *code) long(bits uint64) uint16 {
+// long decodes a code that is too long for the quick table. It returns 0 if the code is invalid.
+func (c *huffmanCode) long(bits uint64) uint16 {
 	for length := quickBits + 1; length <= longestCode; length++ {
 		if value := int32(bits >> (64 - length)); value < c.limits[length] {
 			return c.symbols[value+c.offsets[length]]<<lengthInBits | uint16(length)
@@ -87,7 +87,7 @@ func (c *code) long(bits uint64) uint16 {
 
 // A workspace decodes one block at a time.
 type workspace struct {
-	codes     [mostCodes]code
+	codes     [mostCodes]huffmanCode
 	selectors []uint8
 	text      []byte
 	links     []uint32
@@ -149,7 +149,7 @@ func (w *workspace) readCodes(in *bitReader, symbols int) error {
 	return nil
 }
 
-// readSymbols undoes the Huffman codes, the runs of the front byte and the moves to the front.
+// readSymbols undoes the Huffman coding, the run-length coding of the front byte, and the move-to-front transform.
 func (w *workspace) readSymbols(in *bitReader, used []byte) error {
 	if w.text == nil {
 		w.text = make([]byte, blockSize)
@@ -191,7 +191,7 @@ func (w *workspace) readSymbols(in *bitReader, used []byte) error {
 			}
 			rank := uint8(symbol - 1)
 			front := recent[rank]
-			if rank < 8 { // most are, and fit in one word
+			if rank < 8 { // most ranks are this small, and then the move fits in one word
 				word, moved := binary.LittleEndian.Uint64(recent[:]), uint64(1)<<(8*rank)<<8-1
 				binary.LittleEndian.PutUint64(recent[:], word&^moved|word<<8&moved|uint64(front))
 			} else {
@@ -206,8 +206,8 @@ func (w *workspace) readSymbols(in *bitReader, used []byte) error {
 
 // unsort undoes the Burrows-Wheeler transform.
 //
-// Each byte's place is known only from the one before, so one walk would wait for memory at every step.
-// Several walks start at marked places and run in turn, each to the next mark, and their stretches are then put in order.
+// Each byte's position is known only from the one before, so a single walk would wait for memory at every byte. Instead, several
+// walks start at marked positions and are interleaved. Each runs to the next mark, and their segments are then put in order.
 func (w *workspace) unsort(origin int) {
 	const marked, spacing = 1 << 31, 1 << 12
 	text := w.text
@@ -228,36 +228,36 @@ func (w *workspace) unsort(origin int) {
 		starts[c]++
 	}
 
-	type stretch struct {
+	type segment struct {
 		text []byte
 		next uint32
 	}
 	first := uint32(origin % spacing)
-	stretches := make([]stretch, (len(text)-int(first)+spacing-1)/spacing)
-	for i := range stretches {
+	segments := make([]segment, (len(text)-int(first)+spacing-1)/spacing)
+	for i := range segments {
 		links[first+uint32(i)*spacing] |= marked
 	}
 	var walk [walks]struct {
-		stretch *stretch // nil once none is left to start
+		stretch *segment // nil once no segment is left to start
 		at      uint32
 		text    []byte
-		begin   int // of the stretch, in text
+		begin   int // where the segment starts in text
 	}
-	for begun, ended := 0, 0; ended < len(stretches); {
+	for begun, ended := 0, 0; ended < len(segments); {
 		for i := range walk {
 			k := &walk[i]
 			link := links[k.at]
 			if k.stretch != nil && link&marked != 0 {
-				*k.stretch, k.stretch, ended = stretch{k.text[k.begin:], k.at / spacing}, nil, ended+1
+				*k.stretch, k.stretch, ended = segment{k.text[k.begin:], k.at / spacing}, nil, ended+1
 			}
 			if k.stretch == nil {
-				if begun == len(stretches) {
+				if begun == len(segments) {
 					continue
 				}
 				if k.text == nil {
 					k.text = w.walked[i][:0]
 				}
-				k.stretch, k.begin, link, begun = &stretches[begun], len(k.text), links[first+uint32(begun)*spacing], begun+1
+				k.stretch, k.begin, link, begun = &segments[begun], len(k.text), links[first+uint32(begun)*spacing], begun+1
 			}
 			k.text, k.at = append(k.text, byte(link)), link&^marked>>8
 		}
@@ -265,8 +265,8 @@ func (w *workspace) unsort(origin int) {
 	for i := range walk {
 		w.walked[i] = walk[i].text
 	}
-	// A text that repeats has several cycles, and goes round one of them.
-	for n, s := 0, &stretches[origin/spacing]; n < len(text); s = &stretches[s.next] {
+	// The links of a periodic text form several cycles, and the text is one of them repeated.
+	for n, s := 0, &segments[origin/spacing]; n < len(text); s = &segments[s.next] {
 		n += copy(text[n:], s.text)
 	}
 }

@@ -7,13 +7,13 @@ import (
 	"slices"
 )
 
-// A stream says nowhere how long a block is, and blocks start at any bit. So the input is cut wherever a magic number
-// lies, and a piece that turns out to need more is joined with the next.
+// A stream does not record how long a block is, and blocks start at any bit. So the input is cut wherever a magic number appears,
+// and a piece that turns out to be incomplete is joined with the next.
 
-type kind int
+type pieceKind int
 
 const (
-	fileStart kind = iota
+	fileStart pieceKind = iota
 	block
 	streamEnd
 )
@@ -32,14 +32,14 @@ var (
 
 // A piece is the bits from one magic number up to the next.
 type piece struct {
-	kind       kind
+	kind       pieceKind
 	data       []byte
 	start, end int // in bits
 	last       bool
 
 	done  chan struct{}
 	space *workspace
-	text  []byte // with its runs still packed
+	text  []byte // the decoded block, with its runs not yet expanded
 	sum   uint32
 	err   error
 }
@@ -78,7 +78,7 @@ func (p *piece) decode() {
 	}
 }
 
-// checkGap wants a stream's header, and then its first magic number.
+// checkGap checks that the bytes before a stream's first magic number are exactly a stream header.
 func (p *piece) checkGap(gap []byte) error {
 	switch err := checkHeader(gap); {
 	case err != nil:
@@ -95,15 +95,16 @@ func (p *piece) checkGap(gap []byte) error {
 type splitter struct {
 	src      io.Reader
 	buffer   []byte
-	kind     kind
+	kind     pieceKind
 	start    int // the bit of the buffer at which the next piece starts
-	searched int // bytes
+	searched int // how many bytes of the buffer have been searched
 	window   uint64
-	ended    error // of src
-	err      error // once no piece is left
+	ended    error // the error that ended src
+	err      error // set once no piece is left
 }
 
-// hints has a bit for each magic number and shift at which a byte may be the third or fourth last of a window that ends with that number.
+// hints is a quick filter for magic numbers. For each value of a window's third and fourth last byte, it has a bit for each magic
+// number and shift with which the window could end.
 var hints = func() (hints [2][256]uint16) {
 	for k := block; k <= streamEnd; k++ {
 		for shift := range 8 {
@@ -126,7 +127,7 @@ func (s *splitter) next() *piece {
 			}
 			s.window, s.searched = w, min(i+1, len(buffer))
 			for variant := 0; variant < 16 && i < len(buffer); variant++ {
-				k, at := block+kind(variant/8), 8*s.searched-variant%8-magicBits
+				k, at := block+pieceKind(variant/8), 8*s.searched-variant%8-magicBits
 				if w>>(variant%8)&(1<<magicBits-1) == magics[k] && at > s.start {
 					return s.cut(at, k)
 				}
@@ -148,8 +149,8 @@ func (s *splitter) next() *piece {
 	return nil
 }
 
-// cut ends a piece at a bit, where one of some kind begins.
-func (s *splitter) cut(at int, next kind) *piece {
+// cut ends the current piece at a bit, where a piece of the next kind begins.
+func (s *splitter) cut(at int, next pieceKind) *piece {
 	size := (at + 7) / 8
 	p := &piece{kind: s.kind, data: append(make([]byte, 0, size+padding), s.buffer[:size]...), start: s.start, end: at}
 	s.buffer = s.buffer[:copy(s.buffer, s.buffer[at/8:])]

@@ -22,17 +22,17 @@ type Reader struct {
 	idle    []*workspace
 	err     error
 
-	current    *piece // whose text is being expanded
+	current    *piece // the piece whose text is being expanded
 	text       []byte
-	last, same int // the last byte given, and how often in a row
+	last, same int // the last byte returned, and how often in a row
 	repeats    int
-	sum, total uint32 // of the block, and of the stream
+	sum, total uint32 // the checksums of the block, and of the stream
 }
 
 // Memory is about what each thread takes.
 const Memory = 6 << 20
 
-// Reset starts on src, with so many threads.
+// Reset starts reading from src, with the given number of threads.
 func (r *Reader) Reset(src io.Reader, threads int) {
 	*r = Reader{pieces: splitter{src: src, buffer: r.pieces.buffer[:0]}, threads: max(threads, 1), idle: r.idle}
 }
@@ -85,7 +85,7 @@ func (r *Reader) nextBlock() error {
 		r.total, r.idle, r.current = bits.RotateLeft32(r.total, 1)^r.sum, append(r.idle, b.space), nil
 	}
 	p, err := r.take()
-	for err == nil && errors.Is(p.err, errOverrun) { // so the magic number that ended it was data
+	for err == nil && errors.Is(p.err, errOverrun) { // the magic number that ended the piece was really data
 		var rest *piece
 		if rest, err = r.take(); err == nil {
 			p.join(rest)
@@ -134,7 +134,7 @@ func (r *Reader) take() (*piece, error) {
 	return p, nil
 }
 
-// checkHeader takes what lies before a stream's first magic number.
+// checkHeader checks the bytes before a stream's first magic number.
 func checkHeader(header []byte) error {
 	switch {
 	case len(header) < 4 && bytes.HasPrefix([]byte("BZh"), header):

@@ -1,4 +1,4 @@
-// Package escape keeps users' text from commanding a terminal.
+// Package escape keeps users' text from sending control sequences to a terminal.
 package escape
 
 import (
@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// Printable escapes whatever in text could command a terminal or is not UTF-8. It keeps newlines and tabs.
+// Printable escapes whatever in text could control a terminal or is not UTF-8. It keeps newlines and tabs.
 func Printable(text string) string {
 	var b strings.Builder
 	for len(text) > 0 {
@@ -33,7 +33,7 @@ func Name(name string) string {
 	return strconv.Quote(name)
 }
 
-// Indented sets some lines, such as a stack, off from a message that they follow.
+// Indented indents lines, such as a stack, to set them off from the message that they follow.
 func Indented(text string) string {
 	if text == "" {
 		return ""

@@ -19,7 +19,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// The names of a record that has no fields.
+// These are the column names given to a record that has no fields.
 const (
 	lineName  = "line"
 	wholeName = "value"
@@ -28,43 +28,43 @@ const (
 // batchRows is how many rows the binder fills at once.
 const batchRows = 256
 
-// A decoder adds the records of blocks to a sample, as the binder gives them to a flow.Rest.
-type decoder struct {
-	sample  *sample
-	isLines bool
-	binder  *rowin.Binder
-	cutter  block.Cutter
-	rows    []rest.Rest
-	shapes  rest.Cache[[]restColumn]
-	printed []byte
+// A blockDecoder adds the records of blocks to a sample, as the binder gives them to a flow.Rest.
+type blockDecoder struct {
+	sample         *sample
+	isLines        bool
+	binder         *rowin.Binder
+	cutter         block.Cutter
+	rows           []rest.Rest
+	columnsByShape rest.Cache[[]restColumn]
+	printed        []byte
 
-	// These follow from the current file.
+	// These describe the current file.
 	file    *infer.File
 	source  *wire.Source // without its folders
 	folders []infer.Member
 }
 
-// A restColumn has room for one value, if it is typed.
+// A restColumn is a column of a flow.Rest, with a vector for printing one typed value.
 type restColumn struct {
 	rest.Column
 	vector column.Vector
 }
 
-func newDecoder(format spec.InputFormat, s *sample) *decoder {
-	binder, _ := rowin.New(reflect.TypeFor[rest.Rest]()) // it takes that type
-	return &decoder{sample: s, isLines: format == spec.Lines, binder: binder, rows: make([]rest.Rest, batchRows)}
+func newBlockDecoder(format spec.InputFormat, s *sample) *blockDecoder {
+	binder, _ := rowin.New(reflect.TypeFor[rest.Rest]()) // the binder always accepts this type
+	return &blockDecoder{sample: s, isLines: format == spec.Lines, binder: binder, rows: make([]rest.Rest, batchRows)}
 }
 
-// shortName returns a path from the current directory, if it lies below that.
+// shortName returns a path relative to the current directory, if it lies below that.
 func shortName(path string) string {
-	dir, _ := os.Getwd() // without it, the path stays whole
+	dir, _ := os.Getwd() // if this fails, the path stays absolute
 	if below, found := strings.CutPrefix(path, dir+"/"); found && dir != "" {
 		return below
 	}
 	return path
 }
 
-func (d *decoder) startFile(source *wire.Source) {
+func (d *blockDecoder) startFile(source *wire.Source) {
 	d.file, d.folders = &infer.File{Name: shortName(string(source.File)), CountsRows: source.HasColumns()}, nil
 	for name, value := range rowin.Folders(source) {
 		isNull := value == nil || slices.Contains(source.Nulls, string(value))
@@ -79,7 +79,7 @@ func (d *decoder) startFile(source *wire.Source) {
 		}
 	case source.HasColumns():
 		d.file.Columns = source.Layout.Types[0].Parts
-	case source.Layout != nil: // the headers of a web archive are text, which only its values give a type
+	case source.Layout != nil: // a web archive's headers are all text, so their types are inferred from their values
 		d.file.Columns = slices.Clone(source.Layout.Types[0].Parts)
 		for i, c := range d.file.Columns {
 			if c.Kind == column.Text {
@@ -93,8 +93,8 @@ func (d *decoder) startFile(source *wire.Source) {
 	}
 }
 
-// listFile counts the file as one of the sample, which an empty one is not.
-func (d *decoder) listFile() {
+// listFile adds the current file to the sample, once. It is not called for an empty file that has no columns.
+func (d *blockDecoder) listFile() {
 	s := d.sample
 	if len(s.files) > 0 && s.files[len(s.files)-1] == d.file {
 		return
@@ -105,7 +105,7 @@ func (d *decoder) listFile() {
 	}
 }
 
-func (d *decoder) add(b keptBlock) {
+func (d *blockDecoder) add(b keptBlock) {
 	d.listFile()
 	d.cutter.Reset(d.source, b.Block.Block, b.Bytes, 0)
 	for records := d.cutter.Next(batchRows); records != nil; records = d.cutter.Next(batchRows) {
@@ -122,7 +122,7 @@ func (d *decoder) add(b keptBlock) {
 	}
 }
 
-func (d *decoder) addRecord(r *block.Record, row *rest.Rest, reason error) {
+func (d *blockDecoder) addRecord(r *block.Record, row *rest.Rest, reason error) {
 	s, offset := d.sample, d.cutter.Offset(r)
 	var text []byte
 	if d.source.Layout == nil {
@@ -139,7 +139,7 @@ func (d *decoder) addRecord(r *block.Record, row *rest.Rest, reason error) {
 	case reason != nil:
 		s.bad, s.weight = append(s.bad, badRecord{d.file, offset, describe(reason), len(s.records)}), s.weight+int64(len(text))+fileWeight
 		return
-	case d.source.Table != nil && d.source.Table.Fields != 1 && d.source.Table.IsEmpty(text): // the filler that spreadsheets leave
+	case d.source.Table != nil && d.source.Table.Fields != 1 && d.source.Table.IsEmpty(text): // spreadsheets leave such rows of empty cells
 		s.weight += int64(len(text))
 		return
 	default:
@@ -157,7 +157,7 @@ func (d *decoder) addRecord(r *block.Record, row *rest.Rest, reason error) {
 	s.records = append(s.records, infer.Record{File: d.file, Offset: offset, Members: members})
 }
 
-// describe makes a sentence of why the binder has dropped a record.
+// describe turns the binder's reason for dropping a record into a sentence.
 func describe(reason error) string {
 	if _, isMalformed := errors.AsType[call.MalformedError](reason); isMalformed {
 		return "the record " + reason.Error()
@@ -165,8 +165,8 @@ func describe(reason error) string {
 	return reason.Error()
 }
 
-func (d *decoder) membersOf(row *rest.Rest) []infer.Member {
-	columns := d.shapes.Get(rest.Shape(row), func() (columns []restColumn) {
+func (d *blockDecoder) membersOf(row *rest.Rest) []infer.Member {
+	columns := d.columnsByShape.Get(rest.Shape(row), func() (columns []restColumn) {
 		for _, c := range rest.Columns(rest.Shape(row)) {
 			columns = append(columns, restColumn{c, c.Type.NewVector()})
 		}

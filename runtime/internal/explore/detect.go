@@ -16,7 +16,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// topSize is how much of a file tells its format.
+// topSize is how many bytes from the start of a file are used to guess its format.
 const topSize = 128 << 10
 
 var formatsBySuffix = map[string]spec.InputFormat{
@@ -25,7 +25,7 @@ var formatsBySuffix = map[string]spec.InputFormat{
 	".parquet": spec.Parquet, ".warc": spec.WARC, ".wet": spec.WARC, ".wat": spec.WARC, ".log": spec.Lines,
 }
 
-// suffixOf returns the suffix of a name, less that of its compression.
+// suffixOf returns the suffix of a name, ignoring the suffix of its compression.
 func suffixOf(name string) string {
 	name = strings.ToLower(blob.WithoutQuery(name))
 	if filetype.OfName(name).Compressed() {
@@ -37,7 +37,7 @@ func suffixOf(name string) string {
 func formatOfName(name string) spec.InputFormat { return formatsBySuffix[suffixOf(name)] }
 
 // detect finds the format and its dialect, as far as the user has not given them.
-func (d *data) detect(ctx context.Context) error {
+func (d *dataset) detect(ctx context.Context) error {
 	if err := d.readTop(ctx); err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (d *data) detect(ctx context.Context) error {
 		if format == spec.Lines && slices.Contains(d.setKeys, separatorKey) {
 			format = spec.CSV
 		} else if format == spec.Lines || format == spec.JSONLines && d.in.Records != "" {
-			format = d.in.Format // which a setting such as input.header may have asked for
+			format = d.in.Format // keep the format that a setting such as input.header may have implied
 		}
 		d.own[formatKey] = inTOML(format)
 		if err := d.load(); err != nil {
@@ -64,8 +64,8 @@ func (d *data) detect(ctx context.Context) error {
 	return d.load()
 }
 
-// readTop looks into the first file that can be read, of those with the commonest suffix.
-func (d *data) readTop(ctx context.Context) (err error) {
+// readTop reads the start of the first file that can be read, preferring files with the commonest suffix.
+func (d *dataset) readTop(ctx context.Context) (err error) {
 	const mostTried = 8
 	files := slices.DeleteFunc(slices.Clone(d.listing.Files), func(f desc.InputFile) bool { return f.Size == 0 })
 	votes := map[string]int{}
@@ -89,15 +89,15 @@ func (d *data) readTop(ctx context.Context) (err error) {
 }
 
 // wholeLines returns the top without a last line that may be cut short.
-func (d *data) wholeLines() []byte {
+func (d *dataset) wholeLines() []byte {
 	if end := bytes.LastIndexAny(d.top, "\r\n"); len(d.top) >= topSize-len(textscan.UTF8Mark) && end > 0 {
 		return d.top[:end+1]
 	}
 	return d.top
 }
 
-// formatOfTop trusts the content where that is plain, and otherwise the name.
-func (d *data) formatOfTop() spec.InputFormat {
+// formatOfTop goes by the content where that is clear, and otherwise by the name.
+func (d *dataset) formatOfTop() spec.InputFormat {
 	named := formatOfName(d.topName)
 	switch {
 	case filetype.Of(d.topName, d.top) == filetype.Parquet:

@@ -14,7 +14,7 @@ import (
 )
 
 // topRows returns the cells of the first rows, and where each starts. A header is a row like any other.
-func (d *data) topRows(separator string) (rows [][]string, offsets []int64) {
+func (d *dataset) topRows(separator string) (rows [][]string, offsets []int64) {
 	const most = 50
 	o := d.options
 	reader, err := csvscan.Open(textscan.Over(d.wholeLines()), csvscan.Options{
@@ -31,8 +31,9 @@ func (d *data) topRows(separator string) (rows [][]string, offsets []int64) {
 	return rows, offsets
 }
 
-// isTable reports whether some usual separator cuts nearly all the first lines into as many cells, which are not the clauses of sentences.
-func (d *data) isTable() bool {
+// isTable reports whether a common separator cuts nearly all the first lines into the same number of cells, which
+// are not just the clauses of sentences.
+func (d *dataset) isTable() bool {
 	return slices.ContainsFunc([]string{",", ";", "\t", "|"}, func(separator string) bool {
 		rows, _ := d.topRows(separator)
 		if len(rows) < 2 {
@@ -48,7 +49,8 @@ func (d *data) isTable() bool {
 	})
 }
 
-// isSentence is true of a few parts of which a later one starts with a space, or of two with several words each, as in a log whose times have a comma.
+// isSentence reports whether a row's cells look like prose: two or three of which the second starts with a space, or two with
+// several words each, as in a log whose times have a comma.
 func isSentence(cells []string) bool {
 	const fewParts = 3
 	if len(cells) < 2 || len(cells) > fewParts {
@@ -57,8 +59,8 @@ func isSentence(cells []string) bool {
 	return strings.HasPrefix(cells[1], " ") || len(cells) == 2 && strings.Contains(cells[0], " ") && strings.Count(cells[1], " ") > 1 && cells[1][0] <= '9'
 }
 
-// detectDialect settles what the parser of CSV takes for granted, or would ask.
-func (d *data) detectDialect() {
+// detectDialect sets the separator and the header, where the CSV parser would assume wrongly or would ask the user.
+func (d *dataset) detectDialect() {
 	separator := d.in.Separator
 	if suffix := suffixOf(d.topName); separator == "" && (suffix == ".tsv" || suffix == ".tab") && bytes.Contains(d.top, []byte("\t")) {
 		separator = "\t"
@@ -79,7 +81,7 @@ func (d *data) detectDialect() {
 }
 
 // isAlwaysPadded reports whether a space follows every separator in the first rows, so that it is no part of the values.
-func (d *data) isAlwaysPadded(separator string) bool {
+func (d *dataset) isAlwaysPadded(separator string) bool {
 	rows, offsets := d.topRows(separator)
 	if len(rows) < 2 || len(rows[0]) < 2 {
 		return false
@@ -96,8 +98,9 @@ func (d *data) isAlwaysPadded(separator string) bool {
 	return true
 }
 
-// pinSeparator keeps the separator that the parser has found in all the sample's files, so that no other file leaves it in doubt.
-func (d *data) pinSeparator(s *sample) error {
+// pinSeparator sets input.separator if the parser found the same one in all the sample's files, so that a job need
+// not guess it for any other file.
+func (d *dataset) pinSeparator(s *sample) error {
 	differs := func(t *wire.Table) bool { return t.Separator != s.tables[0].Separator }
 	isStated := d.in.Separator != "" || bytes.Contains(bytes.ToLower(d.top[:min(len(d.top), len(`"sep=`))]), []byte("sep="))
 	if len(s.tables) == 0 || isStated || len(s.records) == 0 || len(s.records[0].Members) < 2 || slices.ContainsFunc(s.tables, differs) {
@@ -107,7 +110,7 @@ func (d *data) pinSeparator(s *sample) error {
 	return d.load()
 }
 
-// distinctNames numbers the columns that have no name, or that of an earlier one.
+// distinctNames numbers the columns that have no name, or that repeat an earlier column's name.
 func distinctNames(header []string) []string {
 	taken, seen := map[string]bool{}, map[string]bool{}
 	for _, name := range header {
@@ -125,9 +128,9 @@ func distinctNames(header []string) []string {
 
 func numberedName(index int) string { return fmt.Sprint(infer.NumberedColumn, index+1) }
 
-// renameColumns puts input.columns in the place of a header with names that no field can ask for, and reports whether it did.
-// Those names would hide a file whose columns are in another order, so every file must have been seen to have the same header.
-func (d *data) renameColumns(s *sample) (bool, error) {
+// renameColumns replaces the header with input.columns if it has names that no field can ask for, and reports whether it did.
+// Fixed names would hide a file whose columns are in another order, so every file must have been seen to have the same header.
+func (d *dataset) renameColumns(s *sample) (bool, error) {
 	if len(s.tables) == 0 || !d.in.Header || d.isGiven("input.header") || !s.hasAllFiles || len(s.warnings) > 0 {
 		return false, nil
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/mrt/mrt/internal/jsonscan"
 )
 
-// isJSONLines reports whether most lines are each a record, and not the elements of a document. Unless the file's name says so,
-// one line that is mostly an array of objects is a document too.
+// isJSONLines reports whether most lines are each a record, and not the elements of a document. Unless the file is named as JSON
+// Lines, a single line that is mostly an array of objects counts as a document too.
 func isJSONLines(text []byte, isNamedSo bool) bool {
 	var scanner jsonscan.Scanner
 	lines := slices.DeleteFunc(bytes.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }), func(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 })
@@ -34,7 +34,8 @@ func isJSONLines(text []byte, isNamedSo bool) bool {
 	return isNamedSo || 2*records >= len(lines) && recordsIn(text) == ""
 }
 
-// decoderOf puts numbers in the place of the NaN and Infinity that Python writes, which the library does not read.
+// decoderOf returns a decoder of the text. It replaces the NaN and Infinity that Python writes, which encoding/json does not read,
+// with numbers of the same length.
 func decoderOf(text []byte) *json.Decoder {
 	return json.NewDecoder(bytes.NewReader(notFinite.ReplaceAllFunc(text, func(word []byte) []byte {
 		letters := bytes.IndexAny(word, "NI")
@@ -83,14 +84,14 @@ func recordsIn(text []byte) string {
 	return strings.Join(f.path, ".")
 }
 
-// An arrayFinder finds the largest array of objects that only objects lead to.
+// An arrayFinder finds the largest array of objects that is nested only in objects.
 type arrayFinder struct {
 	decoder *json.Decoder
 	path    []string
 	size    int64
 }
 
-// walkObject follows the object's opening brace.
+// walkObject reads an object whose opening brace has been consumed.
 func (f *arrayFinder) walkObject(path []string) error {
 	for f.decoder.More() {
 		key, err := f.decoder.Token()

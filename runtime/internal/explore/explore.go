@@ -33,15 +33,15 @@ type Request struct {
 // An Account says what was read, and what went wrong.
 type Account struct {
 	Sampled string // a sentence on how much was read
-	// Settings are those that were detected or set, which a spec needs in order to read the data likewise.
+	// Settings are the detected or given settings that a spec needs in order to read the data in the same way.
 	Settings []spec.Setting
 	Warnings []string
-	// BadRecords and BadFiles have a message for each, which names its place.
+	// BadRecords and BadFiles have a message for each bad record or file, which names its place.
 	BadRecords, BadFiles []string
 }
 
-// data is an input whose files have been chosen, and whose format is known.
-type data struct {
+// A dataset is an input whose files have been chosen, and whose format is known.
+type dataset struct {
 	Request
 	setKeys []string
 	own     map[string]string // the detected settings, in TOML by their keys
@@ -49,19 +49,19 @@ type data struct {
 	in      spec.Input
 	options desc.ReadOptions
 	listing input.Listing
-	stdin   *pipe
+	stdin   *stdinReader
 	lines   lineFinder
 
-	topName string // of the file or member that has told the format
+	topName string // the name of the file or member from which the format was detected
 	top     []byte
 
 	mu        sync.Mutex
-	documents []string // the patterns of those that have been left out
+	documents []string // the patterns of the documents, such as README, that have been left out
 }
 
 // prepare makes the spec by which the files are listed.
-func prepare(r Request) (d *data, err error) {
-	d = &data{Request: r, own: map[string]string{pathsKey: inTOML(r.Paths), recursiveKey: inTOML(true)}}
+func prepare(r Request) (d *dataset, err error) {
+	d = &dataset{Request: r, own: map[string]string{pathsKey: inTOML(r.Paths), recursiveKey: inTOML(true)}}
 	if d.setKeys, err = r.check(); err != nil {
 		return nil, err
 	}
@@ -76,10 +76,10 @@ func prepare(r Request) (d *data, err error) {
 	return d, d.load()
 }
 
-// open lists some files, and detects what the user has not said.
-func (d *data) open(ctx context.Context, choice input.Choice, stdin *pipe) (err error) {
+// open lists some of the files, and detects the settings that the user has not given.
+func (d *dataset) open(ctx context.Context, choice input.Choice, stdin *stdinReader) (err error) {
 	in := d.in
-	if choice.Spread { // so that an object is looked into if it is large enough for several places
+	if choice.Spread { // a small split size has an object sniffed whenever it is large enough to be sampled at several places
 		in.SplitMin, in.SplitMax = 0, leastPlace
 	}
 	d.stdin, d.lines = stdin, lineFinder{ctx: ctx, options: &d.options}
@@ -92,11 +92,12 @@ func (d *data) open(ctx context.Context, choice input.Choice, stdin *pipe) (err 
 	return d.detect(ctx)
 }
 
-// documentPatterns match what often lies beside data, and is none.
+// documentPatterns match the files that often lie beside data, but are not data.
 var documentPatterns = []string{"README*", "LICENSE*", "*.md"}
 
-// isDocument reports whether a file or a member is left out as a note on the data, and remembers that it was. Lines may be read from any file.
-func (d *data) isDocument(name string) bool {
+// isDocument reports whether a file or a member is left out as documentation, and records that it was. The format
+// "lines" leaves nothing out.
+func (d *dataset) isDocument(name string) bool {
 	pattern := d.documentPattern(name)
 	if pattern == "" || d.in.Format == spec.Lines {
 		return false
@@ -107,8 +108,9 @@ func (d *data) isDocument(name string) bool {
 	return true
 }
 
-// documentPattern is empty for a file that the user has named, or whose suffix is that of data.
-func (d *data) documentPattern(name string) string {
+// documentPattern returns the pattern that marks a file as documentation, or "". A file that the user has named, or whose suffix
+// is a data format's, has none.
+func (d *dataset) documentPattern(name string) string {
 	base := path.Base(blob.WithoutQuery(name))
 	if formatOfName(base) != "" || slices.ContainsFunc(d.Paths, func(typed string) bool { return path.Base(typed) == base }) {
 		return ""
@@ -121,8 +123,8 @@ func (d *data) documentPattern(name string) string {
 	return ""
 }
 
-// inferOptions settles input.decimal, if the sample needs it and shows it.
-func (d *data) inferOptions(s *sample) (o infer.Options, err error) {
+// inferOptions returns the options for package infer. It first sets input.decimal, if the sample needs that and shows which mark is meant.
+func (d *dataset) inferOptions(s *sample) (o infer.Options, err error) {
 	if d.in.Format == spec.CSV && d.in.Decimal == "" {
 		if mark := infer.DecimalMark(s.files, s.records); mark != spelling.Unstated {
 			d.own["input.decimal"] = inTOML(string(rune(mark)))
@@ -136,8 +138,8 @@ func (d *data) inferOptions(s *sample) (o infer.Options, err error) {
 	return o, err
 }
 
-// account describes a sample. If nothing in that could be read, the first reason is the error.
-func (d *data) account(s *sample, sampled string) (Account, error) {
+// account describes a sample. If no record could be read, it returns the first reason as an error.
+func (d *dataset) account(s *sample, sampled string) (Account, error) {
 	a := Account{Sampled: sampled, Settings: d.settings(), Warnings: slices.Concat(d.listing.Warnings, s.warnings)}
 	if d.documents != nil {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("files such as %s are not data and are left out, as a job does with input.exclude = %s", d.documents[0], inTOML(d.documents)))
@@ -145,12 +147,12 @@ func (d *data) account(s *sample, sampled string) (Account, error) {
 	if bytes.IndexByte(d.top, 0) >= 0 && d.in.Format != spec.Parquet && d.in.Format != spec.WARC {
 		a.Warnings = append(a.Warnings, escape.Name(shortName(d.topName))+" has zero bytes, so it may be no text; for UTF-16 with no byte-order mark, use --set input.encoding=utf-16le")
 	}
-	d.lines.sought = 0 // the bad records get as many lines as the notes
+	d.lines.sought = 0 // the bad records get their own allowance of line numbers, apart from the notes
 	for _, bad := range s.bad {
 		a.BadRecords = append(a.BadRecords, bad.String())
 	}
 	for _, fault := range s.faults {
-		if !slices.Contains(a.BadFiles, fault.Error()) { // each place of a file meets a fault at its top
+		if !slices.Contains(a.BadFiles, fault.Error()) { // a fault at the top of a file is met once for each place sampled in it
 			a.BadFiles = append(a.BadFiles, fault.Error())
 		}
 	}
@@ -165,7 +167,7 @@ func (d *data) account(s *sample, sampled string) (Account, error) {
 	return a, nil
 }
 
-// withRemedy says how to change a setting, to a user who has no spec.
+// withRemedy adds to an error how to change a setting, for a user who has no spec.
 func withRemedy(err error, format spec.InputFormat) error {
 	remedy := fmt.Sprintf("The data was taken for %s; --format names another format", format)
 	if strings.Contains(err.Error(), "input.") {

@@ -18,20 +18,20 @@ import (
 	"github.com/mrt/mrt/runtime/internal/input"
 )
 
-// Rows are the first of some data.
+// Rows are the first rows of some data.
 type Rows struct {
 	Account
 	Columns []string
 	// Cells has each row's values as text. It is empty for a value that a row lacks, and for an empty cell.
 	Cells [][]string
-	// JSON has each row on one line, without its end.
+	// JSON has each row as one line, without a line end.
 	JSON [][]byte
 }
 
 // Head returns the first n rows. It lists more files, and waits for more of standard input, only while it has too few.
 func Head(ctx context.Context, r Request, n int) (*Rows, error) {
 	const firstFiles, growth, pause = 16, 8, 100 * time.Millisecond
-	stdin := newPipe(r)
+	stdin := newStdinReader(r)
 	defer stdin.remove()
 	for choice := (input.Choice{Files: firstFiles}); ; {
 		d, err := prepare(r)
@@ -60,13 +60,13 @@ func Head(ctx context.Context, r Request, n int) (*Rows, error) {
 	}
 }
 
-// isHopeless is true once so much has been bad that the format must be wrong.
+// isHopeless reports whether so many records or files were bad that the format must be wrong.
 func isHopeless(s *sample) bool {
 	const mostBad, mostFaults = 10_000, 16
 	return len(s.bad) > max(mostBad, len(s.records)) || len(s.faults) >= mostFaults
 }
 
-func (d *data) readFirst(ctx context.Context, n int) *sample {
+func (d *dataset) readFirst(ctx context.Context, n int) *sample {
 	s := &sample{isWhole: !d.listing.Partial}
 	for i := range d.listing.Files {
 		if len(s.records) >= n || isHopeless(s) {
@@ -79,8 +79,8 @@ func (d *data) readFirst(ctx context.Context, n int) *sample {
 	return s
 }
 
-// firstRows gives the cells of CSV the types that all the records read so far ask for.
-func (d *data) firstRows(s *sample, n int) (_ *Rows, err error) {
+// firstRows returns the first n rows of a sample. Cells of CSV get the types that fit all the records read so far.
+func (d *dataset) firstRows(s *sample, n int) (_ *Rows, err error) {
 	o, err := d.inferOptions(s)
 	if err = errors.Join(err, d.pinSeparator(s)); err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ func (d *data) firstRows(s *sample, n int) (_ *Rows, err error) {
 	return rows, nil
 }
 
-// counted says how many of a thing there are, after some words if there are several.
+// counted returns a count with its noun, as in "3 rows". If n is more than 1, the words come first, as in "all 3 rows".
 func counted(words string, n int, thing string) string {
 	text := humanize.Comma(int64(n)) + " " + english.PluralWord(n, thing, "")
 	if n < 2 || words == "" {
@@ -150,7 +150,7 @@ func recordAsJSON(record infer.Record, kinds map[string]infer.Kind, o infer.Opti
 	return spellStrayBytes(append(line, '}'))
 }
 
-// spellStrayBytes writes the bytes in the strings of some JSON that are not UTF-8 as in \xFF, since JSON cannot hold them.
+// spellStrayBytes rewrites the bytes of some JSON that are not UTF-8 in the form \xFF, since JSON cannot hold them.
 func spellStrayBytes(line []byte) (spelt []byte) {
 	for len(line) > 0 {
 		r, size := utf8.DecodeRune(line)

@@ -11,19 +11,20 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-var literally = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+var patternEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 
 // ReadsStdin reports whether some of the data came from standard input.
 func (s *Schema) ReadsStdin() bool { return s.data.stdin.file != nil }
 
-// SettingsIn returns all the settings with which a spec in some directory reads the data. Relative paths stay relative if the directory's is.
+// SettingsIn returns all the settings with which a spec in the given directory reads the data. Relative paths stay
+// relative if dir is relative.
 func (s *Schema) SettingsIn(dir string) []spec.Setting {
 	d := s.data
 	here, home := d.in.Dir, dir
 	if !filepath.IsAbs(dir) {
 		home = filepath.Join(here, dir)
 	}
-	back, _ := filepath.Rel(home, here) // both are absolute
+	back, _ := filepath.Rel(home, here) // both paths are absolute, so this cannot fail
 	// Behind a link, ".." may lead elsewhere than it seems to.
 	if filepath.IsAbs(dir) || filepath.Join(resolved(home), back) != resolved(here) {
 		back = here
@@ -40,7 +41,7 @@ func (s *Schema) SettingsIn(dir string) []spec.Setting {
 			from, absolute = "", filepath.Clean(typed)
 		}
 		if _, err := os.Lstat(typed); err != nil {
-			from, holdsJob = literally.Replace(from), holdsJob || mayLeadInto(absolute, home)
+			from, holdsJob = patternEscaper.Replace(from), holdsJob || mayLeadInto(absolute, home)
 		} else {
 			holdsJob = holdsJob || strings.HasPrefix(home+"/", strings.TrimSuffix(absolute, "/")+"/")
 		}
@@ -48,12 +49,12 @@ func (s *Schema) SettingsIn(dir string) []spec.Setting {
 	}
 	for _, typed := range d.in.Exclude {
 		if strings.Contains(typed, "/") && !filepath.IsAbs(typed) && !blob.IsObject(typed) {
-			typed = filepath.Join(literally.Replace(back), typed)
+			typed = filepath.Join(patternEscaper.Replace(back), typed)
 		}
 		exclude = append(exclude, typed)
 	}
-	if holdsJob { // whose own files are no data
-		exclude = append(exclude, literally.Replace(home))
+	if holdsJob { // the job's own files are not data
+		exclude = append(exclude, patternEscaper.Replace(home))
 	}
 	settings := []spec.Setting{{Key: pathsKey, Value: inTOML(paths)}}
 	if exclude != nil {

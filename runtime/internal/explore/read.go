@@ -15,22 +15,22 @@ import (
 )
 
 const (
-	// leastPlace is the size of a block, and so the least that is read at one place.
+	// leastPlace is the size of a block, and so the least that is read at one place in a file.
 	leastPlace = 32 << 10
-	// A value and a file count as some bytes, however few they have, since each takes time.
+	// Each value and each file adds this much to a sample's weight on top of its bytes, since even an empty one takes time.
 	valueWeight, fileWeight = 12, 256
 )
 
 // A sample is what has been read at one place, or at several.
 type sample struct {
 	files    []*infer.File
-	tables   []*wire.Table // of those that are CSV
+	tables   []*wire.Table // the headers and dialects of the files that are CSV
 	records  []infer.Record
 	bad      []badRecord
 	faults   []error
 	warnings []string
 
-	places      []place
+	splits      []sampledSplit
 	weight      int64 // about how many bytes the records have
 	isWhole     bool  // nothing was left unread
 	hasAllFiles bool
@@ -40,13 +40,13 @@ type badRecord struct {
 	file   *infer.File
 	offset int64
 	reason string
-	after  int // so many good ones
+	after  int // how many good records come before it
 }
 
 func (b badRecord) String() string { return b.file.Place(b.offset) + ": " + onOneLine(b.reason) }
 
-// A place is a split, and the blocks that were read from its start.
-type place struct {
+// A sampledSplit is a split, and the blocks that were read from its start.
+type sampledSplit struct {
 	desc.Split
 	blocks []keptBlock
 }
@@ -56,20 +56,20 @@ type keptBlock struct {
 	input.Block
 }
 
-// A visitor is told of each file, and of each of its blocks. It says whether to go on.
-type visitor struct {
+// A blockVisitor is called for each file, and for each of its blocks. Its functions report whether to go on.
+type blockVisitor struct {
 	file  func(*wire.Source) bool
 	block func(keptBlock) bool
 }
 
-// walk reads a split for a row that asks for some fields, and notes in the sample what the reader says of it.
-func (d *data) walk(ctx context.Context, split desc.Split, fields []names.Name, s *sample, visit visitor) {
+// walk reads a split for a row type with the given fields, and records the reader's errors and warnings in the sample.
+func (d *dataset) walk(ctx context.Context, split desc.Split, fields []names.Name, s *sample, visit blockVisitor) {
 	o := d.options
 	o.Fields = fields
 	r, room := input.NewReader(ctx, o), make([]byte, leastPlace)
 	r.LeaveOut = d.isDocument
 	defer r.Close()
-	_ = r.Open(split) // it is the error of the first file
+	_ = r.Open(split) // r.Err reports this error below
 	goOn := true
 	for more := true; more && goOn; more = goOn && r.NextFile() {
 		source := r.Source()
@@ -96,11 +96,11 @@ func (d *data) walk(ctx context.Context, split desc.Split, fields []names.Name, 
 }
 
 // read takes records from the start of a split, a block at a time, until the sample has enough.
-func (d *data) read(ctx context.Context, split desc.Split, hasEnough func(*sample) bool) *sample {
-	s := &sample{places: []place{{Split: split}}}
-	decoder := newDecoder(d.in.Format, s)
-	// Whether there is enough is asked only once more has come, so that a file which has just been used up counts as whole.
-	d.walk(ctx, split, decoder.binder.FieldNames(), s, visitor{
+func (d *dataset) read(ctx context.Context, split desc.Split, hasEnough func(*sample) bool) *sample {
+	s := &sample{splits: []sampledSplit{{Split: split}}}
+	decoder := newBlockDecoder(d.in.Format, s)
+	// The check for enough is made only once more data has come, so that a file which has just been read to its end counts as whole.
+	d.walk(ctx, split, decoder.binder.FieldNames(), s, blockVisitor{
 		file: func(source *wire.Source) bool {
 			if hasEnough(s) {
 				return false
@@ -110,10 +110,10 @@ func (d *data) read(ctx context.Context, split desc.Split, hasEnough func(*sampl
 			return true
 		},
 		block: func(b keptBlock) bool {
-			if len(s.places[0].blocks) > 0 && hasEnough(s) {
+			if len(s.splits[0].blocks) > 0 && hasEnough(s) {
 				return false
 			}
-			s.places[0].blocks = append(s.places[0].blocks, b)
+			s.splits[0].blocks = append(s.splits[0].blocks, b)
 			decoder.add(b)
 			return true
 		},
@@ -124,7 +124,7 @@ func (d *data) read(ctx context.Context, split desc.Split, hasEnough func(*sampl
 	return s
 }
 
-// dropCutEnd forgets what may be wrong only because the rest of the input has not come.
+// dropCutEnd drops the last record or error, which may be wrong only because the rest of the input has not arrived.
 func (s *sample) dropCutEnd() {
 	last := len(s.bad) - 1
 	switch {
@@ -141,7 +141,7 @@ func (s *sample) dropCutEnd() {
 
 // add appends the sample of a later place.
 func (s *sample) add(later *sample) {
-	// Two places of one file must agree on what stands for it.
+	// Records from two places in one file must share one infer.File.
 	if last := len(s.files) - 1; last >= 0 && len(later.files) > 0 && s.files[last].Name == later.files[0].Name {
 		for i := 0; i < len(later.records) && later.records[i].File == later.files[0]; i++ {
 			later.records[i].File = s.files[last]
@@ -153,6 +153,6 @@ func (s *sample) add(later *sample) {
 		s.bad = append(s.bad, bad)
 	}
 	s.files, s.tables, s.records = append(s.files, later.files...), append(s.tables, later.tables...), append(s.records, later.records...)
-	s.faults, s.warnings, s.places = append(s.faults, later.faults...), append(s.warnings, later.warnings...), append(s.places, later.places...)
+	s.faults, s.warnings, s.splits = append(s.faults, later.faults...), append(s.warnings, later.warnings...), append(s.splits, later.splits...)
 	s.weight, s.isWhole = s.weight+later.weight, s.isWhole && later.isWhole
 }

@@ -19,7 +19,7 @@ type Schema struct {
 	// Notes say where files or records disagree, and why a field has not the type that one might expect.
 	Notes []string
 
-	data   *data
+	data   *dataset
 	row    *infer.Type
 	sparse []string // the paths that some objects lack
 }
@@ -32,7 +32,7 @@ type Field struct {
 	// Count is how many rows or objects could have it, and Nulls in how many of those it is null or missing.
 	Count, Nulls int
 
-	// GoName is set for a field of the row's struct itself. Distinct is then how many different values it has, up to [MostDistinct].
+	// GoName is set for a top-level field of the row. Distinct is then how many different values it has, up to [MostDistinct].
 	GoName   string
 	Distinct int
 }
@@ -40,13 +40,13 @@ type Field struct {
 // MostDistinct is where the count of a field's different values stops.
 const MostDistinct = 1000
 
-// Describe reads a sample from all over some data, and finds the type in which the binder takes all its records.
+// Describe reads a sample from all over some data, and finds a type with which the binder accepts all its records.
 func Describe(ctx context.Context, r Request) (*Schema, error) {
 	d, err := prepare(r)
 	if err != nil {
 		return nil, err
 	}
-	stdin := newPipe(r)
+	stdin := newStdinReader(r)
 	defer stdin.remove()
 	if err := stdin.take(ctx, 2*sampleSize, forever); err != nil {
 		return nil, err
@@ -69,8 +69,8 @@ func Describe(ctx context.Context, r Request) (*Schema, error) {
 	if schema.row.Kind == infer.Struct && len(schema.row.Fields) == 0 {
 		return nil, fmt.Errorf("%s has no record with a field, so there is nothing to describe", strings.Join(r.Paths, " "))
 	}
-	v := verifier{data: d, sample: s}
-	if err := v.mend(ctx, schema.row); err != nil {
+	v := verifier{dataset: d, sample: s}
+	if err := v.repair(ctx, schema.row); err != nil {
 		return nil, err
 	}
 	schema.add("", schema.row)
@@ -82,11 +82,11 @@ func Describe(ctx context.Context, r Request) (*Schema, error) {
 	return schema, nil
 }
 
-// onOneLine keeps a line break in the data from passing for the start of another message.
+// onOneLine escapes line breaks in a message, so that data cannot pass for the start of another message.
 func onOneLine(message string) string { return strings.ReplaceAll(message, "\n", `\n`) }
 
-// readSettled reads the sample, and again if that shows that its columns need other names.
-func (d *data) readSettled(ctx context.Context) (*sample, error) {
+// readSettled reads the sample. If the sample shows that its columns need other names, it renames them and reads it again.
+func (d *dataset) readSettled(ctx context.Context) (*sample, error) {
 	s, err := d.readSpread(ctx)
 	if err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func (s *Schema) addInside(path string, t *infer.Type) {
 	}
 }
 
-// noteSparse has one note for all, since JSON often leaves out what is null.
+// noteSparse makes a single note for all the fields that some records lack, since JSON often leaves out what is null.
 func (s *Schema) noteSparse() {
 	const most = 12
 	if len(s.sparse) > most {

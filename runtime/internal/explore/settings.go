@@ -15,7 +15,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// ownLayer names the spec that stands in for the user's, in the current directory.
+// ownLayer names the generated spec that stands in for the user's. It counts as lying in the current directory.
 const ownLayer = "the command line"
 
 const (
@@ -31,13 +31,13 @@ const tsv = "tsv"
 
 var formats = []spec.InputFormat{spec.Lines, spec.CSV, spec.JSON, spec.JSONLines, spec.Parquet, spec.WARC}
 
-// inTOML spells a value.
+// inTOML returns a value in TOML syntax.
 func inTOML[T ~string | bool | int | []string](value T) string {
-	text, _ := toml.Marshal(map[string]T{"v": value}) // it takes all these types
+	text, _ := toml.Marshal(map[string]T{"v": value}) // all these types can be marshalled
 	return strings.TrimSpace(strings.TrimPrefix(string(text), "v = "))
 }
 
-// check refuses what a request cannot mean, and returns the keys of its Sets.
+// check refuses a request that makes no sense, and returns the keys of its Sets.
 func (r Request) check() (keys []string, err error) {
 	for _, path := range r.Paths {
 		if !utf8.ValidString(path) {
@@ -66,7 +66,7 @@ func (r Request) check() (keys []string, err error) {
 }
 
 // load resolves the spec of what has been detected so far, with the site file below it and the user's settings above it.
-func (d *data) load() error {
+func (d *dataset) load() error {
 	text := "name = 'explore'\npipeline.plugin = '.'\noutput.path = 'out'\n"
 	for _, key := range slices.Sorted(maps.Keys(d.own)) {
 		text += key + " = " + d.own[key] + "\n"
@@ -82,8 +82,9 @@ func (d *data) load() error {
 	return err
 }
 
-// loadAnyFormat loads the spec with the first format that the user's settings go with, which the files can be listed by.
-func (d *data) loadAnyFormat() error {
+// loadAnyFormat loads the spec with the first format that accepts the user's settings, so that the files can be
+// listed before the format is known.
+func (d *dataset) loadAnyFormat() error {
 	var refusals []error
 	for _, format := range formats {
 		d.own[formatKey] = inTOML(format)
@@ -93,17 +94,17 @@ func (d *data) loadAnyFormat() error {
 		}
 		refusals = append(refusals, err)
 	}
-	return refusals[slices.Index(formats, spec.CSV)] // which takes the most keys
+	return refusals[slices.Index(formats, spec.CSV)] // CSV accepts the most keys, so its error is the most useful
 }
 
 // isGiven reports whether the user has set a key, on the command line or in the site file.
-func (d *data) isGiven(key string) bool {
+func (d *dataset) isGiven(key string) bool {
 	return slices.Contains(d.setKeys, key) ||
 		slices.ContainsFunc(d.spec.Settings(), func(s spec.Setting) bool { return s.Key == key && s.Layer != "default" && s.Layer != ownLayer })
 }
 
-// settings returns those that a spec needs in order to read the data likewise, apart from the paths and what they exclude.
-func (d *data) settings() (needed []spec.Setting) {
+// settings returns the settings that a spec needs in order to read the data in the same way, apart from input.paths and input.exclude.
+func (d *dataset) settings() (needed []spec.Setting) {
 	for _, s := range d.spec.Settings() {
 		_, detected := d.own[s.Key]
 		switch {

@@ -20,13 +20,13 @@ import (
 const (
 	sampleSize  = 3 << 20
 	sampleFiles = 48
-	// A place in text costs one read. One in Parquet, bzip2 or a zip file costs a page of each column, a block or a directory.
+	// Sampling a place in text costs one read. In Parquet, bzip2 or a zip file it costs a page of each column, a block or a directory.
 	cheapPlaces, costlyPlaces = 16, 6
-	smallInput                = 4 << 20 // costs little, whatever it holds
+	smallInput                = 4 << 20 // an input of this size is cheap, whatever its format
 )
 
 // readSpread reads an equal share of the sample at each of several places in the listed files.
-func (d *data) readSpread(ctx context.Context) (*sample, error) {
+func (d *dataset) readSpread(ctx context.Context) (*sample, error) {
 	files, places := d.listing.Files, cheapPlaces
 	var size int64
 	for _, f := range files {
@@ -60,18 +60,18 @@ func (d *data) readSpread(ctx context.Context) (*sample, error) {
 			s.add(own)
 		}
 	}
-	s.rejectStrays()
+	s.rejectNonObjects()
 	return s, nil
 }
 
-func (d *data) isCostly() bool {
+func (d *dataset) isCostly() bool {
 	return d.in.Format == spec.Parquet || d.in.Decoder != nil || slices.ContainsFunc(d.listing.Files, func(f desc.InputFile) bool {
 		return f.Content == filetype.Bzip2 || f.Content == filetype.Zip
 	})
 }
 
-func (d *data) readPlaces(ctx context.Context, f *desc.InputFile, places int, share int64) (samples []*sample) {
-	if f.Size <= share/2 && places > 1 { // it may be read whole, with no guess at where rows start
+func (d *dataset) readPlaces(ctx context.Context, f *desc.InputFile, places int, share int64) (samples []*sample) {
+	if f.Size <= share/2 && places > 1 { // try to read it whole, which needs no guess at where rows start
 		if s := d.read(ctx, desc.Split{File: f, Length: f.Size}, func(s *sample) bool { return s.weight >= share }); s.isWhole {
 			return []*sample{s}
 		}
@@ -87,7 +87,7 @@ func (d *data) readPlaces(ctx context.Context, f *desc.InputFile, places int, sh
 	return samples
 }
 
-// mayStartInQuotes reports whether what is wrong at a place inside a CSV file may come from a wrong guess at where a row starts.
+// mayStartInQuotes reports whether the errors in a sample from the middle of a CSV file may come from a wrong guess at where a row starts.
 func (s *sample) mayStartInQuotes() bool {
 	hasQuote := func(b keptBlock) bool { return bytes.IndexByte(b.Bytes, '"') >= 0 }
 	closesQuote := func(r infer.Record) bool {
@@ -95,21 +95,22 @@ func (s *sample) mayStartInQuotes() bool {
 	}
 	const early = 8 // rows
 	isOdd := len(s.bad) > 0 && s.bad[0].after < early || slices.ContainsFunc(s.records[:min(early, len(s.records))], closesQuote)
-	return s.faults != nil || isOdd && slices.ContainsFunc(s.places[0].blocks, hasQuote)
+	return s.faults != nil || isOdd && slices.ContainsFunc(s.splits[0].blocks, hasQuote)
 }
 
-// rejectStrays counts the records of JSON that are no objects as bad, unless most are like that. No row can be null.
-func (s *sample) rejectStrays() {
-	isStray := func(r infer.Record) bool { return len(r.Members) > 0 && r.Members[0].Origin == infer.Whole }
-	strays := 0
+// rejectNonObjects counts JSON records that are not objects as bad, unless they are the majority. A null is always
+// bad, since no row can be null.
+func (s *sample) rejectNonObjects() {
+	isNonObject := func(r infer.Record) bool { return len(r.Members) > 0 && r.Members[0].Origin == infer.Whole }
+	nonObjects := 0
 	for _, r := range s.records {
-		if isStray(r) {
-			strays++
+		if isNonObject(r) {
+			nonObjects++
 		}
 	}
-	areRule := 2*strays > len(s.records)
+	areMajority := 2*nonObjects > len(s.records)
 	s.records = slices.DeleteFunc(s.records, func(r infer.Record) bool {
-		if !isStray(r) || areRule && r.Members[0].Text != "null" {
+		if !isNonObject(r) || areMajority && r.Members[0].Text != "null" {
 			return false
 		}
 		s.bad = append(s.bad, badRecord{file: r.File, offset: r.Offset, reason: fmt.Sprintf("%.60s is not a JSON object", r.Members[0].Text)})
@@ -117,12 +118,12 @@ func (s *sample) rejectStrays() {
 	})
 }
 
-// sampled says how much of the input a spread sample has.
-func (d *data) sampled(s *sample) string {
+// sampled returns a sentence on how much of the input a spread sample covers.
+func (d *dataset) sampled(s *sample) string {
 	if s.isWhole {
 		return fmt.Sprintf("read %s of %s", counted("all", len(s.records), "record"), counted("", len(s.files), "file"))
 	}
-	text := fmt.Sprintf("read a sample of %s, at %s in ", counted("", len(s.records), "record"), counted("", max(len(s.places), len(s.files)), "place"))
+	text := fmt.Sprintf("read a sample of %s, at %s in ", counted("", len(s.records), "record"), counted("", max(len(s.splits), len(s.files)), "place"))
 	if !s.hasAllFiles {
 		return text + humanize.Comma(int64(len(s.files))) + " of the files"
 	}

@@ -20,40 +20,40 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// forever is the patience of one who wants the same bytes however fast they come.
+// forever is a timeout that never ends, so that the bytes taken do not depend on how fast they arrive.
 const forever = time.Duration(math.MaxInt64)
 
-// A pipe takes only as much of standard input as a look needs, since that may never end.
-type pipe struct {
-	file *desc.InputFile // of what has been taken; nil if no path asks for standard input
-	// isCut says that more may follow, so that the file's last record may be a part of one.
+// A stdinReader takes only as much of standard input as a sample needs, since the input may never end.
+type stdinReader struct {
+	file *desc.InputFile // holds what has been taken; nil if no path asks for standard input
+	// isCut says that more may follow, so the file's last record may be incomplete.
 	isCut bool
 
 	reader io.Reader
 	dir    string
 	taken  []byte
-	next   chan chunk // of a read that has been started
+	next   chan readResult // delivers the result of a read that is under way
 }
 
-type chunk struct {
+type readResult struct {
 	bytes []byte
 	err   error
 }
 
-func newPipe(r Request) *pipe {
+func newStdinReader(r Request) *stdinReader {
 	_, err := os.Lstat(spec.StandardStream)
 	if !slices.Contains(r.Paths, spec.StandardStream) || err == nil {
-		return new(pipe)
+		return new(stdinReader)
 	}
-	return &pipe{reader: cmp.Or[io.Reader](r.Stdin, os.Stdin), isCut: true}
+	return &stdinReader{reader: cmp.Or[io.Reader](r.Stdin, os.Stdin), isCut: true}
 }
 
-// take waits for more bytes, until there are so many in all or the writer pauses for longer than its patience.
-func (p *pipe) take(ctx context.Context, enough int, patience time.Duration) (err error) {
+// take reads until it has enough bytes in all, or the writer pauses for longer than the timeout. It then saves the bytes as p.file.
+func (p *stdinReader) take(ctx context.Context, enough int, timeout time.Duration) (err error) {
 	if !p.isCut {
 		return nil
 	}
-	for wait := forever; p.isCut && len(p.taken) < enough; wait = patience {
+	for wait := forever; p.isCut && len(p.taken) < enough; wait = timeout {
 		if arrived, err := p.await(ctx, wait); err != nil {
 			return err
 		} else if !arrived {
@@ -61,7 +61,7 @@ func (p *pipe) take(ctx context.Context, enough int, patience time.Duration) (er
 		}
 	}
 	var all io.Reader = bytes.NewReader(p.taken)
-	if kind := filetype.Of("", p.taken); p.isCut && (kind == filetype.Parquet || kind == filetype.Zip) { // which are read from their ends
+	if kind := filetype.Of("", p.taken); p.isCut && (kind == filetype.Parquet || kind == filetype.Zip) { // these types are read from their ends
 		if _, err := p.await(ctx, forever); err != nil {
 			return err
 		}
@@ -76,13 +76,13 @@ func (p *pipe) take(ctx context.Context, enough int, patience time.Duration) (er
 	return err
 }
 
-func (p *pipe) await(ctx context.Context, patience time.Duration) (arrived bool, err error) {
+func (p *stdinReader) await(ctx context.Context, timeout time.Duration) (arrived bool, err error) {
 	if p.next == nil {
-		p.next = make(chan chunk, 1)
-		go func(next chan<- chunk) { // a read of standard input cannot be interrupted
+		p.next = make(chan readResult, 1)
+		go func(next chan<- readResult) { // a read of standard input cannot be interrupted
 			room := make([]byte, 64<<10)
 			n, err := p.reader.Read(room)
-			next <- chunk{room[:n], err}
+			next <- readResult{room[:n], err}
 		}(p.next)
 	}
 	select {
@@ -92,13 +92,13 @@ func (p *pipe) await(ctx context.Context, patience time.Duration) (arrived bool,
 			return false, fmt.Errorf("reading standard input: %w", c.err)
 		}
 		return true, nil
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return false, nil
 	case <-ctx.Done():
 		return false, ctx.Err()
 	}
 }
 
-func (p *pipe) remove() {
-	_ = os.RemoveAll(p.dir) // the answer stands without that
+func (p *stdinReader) remove() {
+	_ = os.RemoveAll(p.dir) // a failure does not affect the result
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/mrt/mrt/runtime/internal/infer"
 )
 
-// A verifier has the binder read a sample into the type that is proposed for it.
+// A verifier checks a proposed type by having the binder read the sample into it.
 type verifier struct {
-	*data
+	*dataset
 	sample *sample
-	good   map[recordPlace]bool // the sample's records, once a record has been dropped
+	good   map[recordPlace]bool // the places of the sample's records; built when the binder first drops one
 }
 
 type recordPlace struct {
@@ -27,18 +27,18 @@ type recordPlace struct {
 	offset int64
 }
 
-// mend changes a row's type until the binder takes every record of the sample.
-func (v *verifier) mend(ctx context.Context, row *infer.Type) error {
+// repair changes a row's type until the binder accepts every record of the sample.
+func (v *verifier) repair(ctx context.Context, row *infer.Type) error {
 	if row.Kind == infer.Struct {
-		v.mendFields(ctx, row.Fields)
+		v.repairFields(ctx, row.Fields)
 	} else if v.try(ctx, row) != nil {
 		*row = infer.Type{Kind: infer.Any, Count: row.Count}
 	}
 	return ctx.Err()
 }
 
-// mendFields searches by halves for the fields that the binder refuses. Each is widened, or else left to the rest of the row.
-func (v *verifier) mendFields(ctx context.Context, fields []infer.Field) {
+// repairFields bisects the fields to find those that the binder refuses. Each is widened, or else left to the row's flow.Rest.
+func (v *verifier) repairFields(ctx context.Context, fields []infer.Field) {
 	if !slices.ContainsFunc(fields, func(f infer.Field) bool { return f.GoName != "" }) {
 		return
 	}
@@ -47,8 +47,8 @@ func (v *verifier) mendFields(ctx context.Context, fields []infer.Field) {
 	switch {
 	case refusal == nil:
 	case len(fields) > 1:
-		v.mendFields(ctx, fields[:len(fields)/2])
-		v.mendFields(ctx, fields[len(fields)/2:])
+		v.repairFields(ctx, fields[:len(fields)/2])
+		v.repairFields(ctx, fields[len(fields)/2:])
 	default:
 		proposed := *fields[0].Type
 		if !fields[0].Widen(refusal.Error()) || v.try(ctx, row) != nil {
@@ -58,7 +58,7 @@ func (v *verifier) mendFields(ctx context.Context, fields []infer.Field) {
 	}
 }
 
-// try returns the first reason for which the binder does not take the sample in a type.
+// try returns the first reason why the binder refuses the sample with a type, or nil.
 func (v *verifier) try(ctx context.Context, row *infer.Type) (refusal error) {
 	t := row.Reflect()
 	binder, err := rowin.New(t)
@@ -69,8 +69,8 @@ func (v *verifier) try(ctx context.Context, row *infer.Type) (refusal error) {
 	var cutter block.Cutter
 	fill := func(b keptBlock) {
 		source := *b.source
-		source.Decimal = string(v.in.Decimal) // which the sample itself may have settled
-		// The binder plans anew for each source that differs, and needs only the folders of its name.
+		source.Decimal = string(v.in.Decimal) // this may have been detected from the sample, after the block was read
+		// The binder plans anew whenever the source changes, and needs only the folders of the file's name, so the base name is dropped.
 		source.File = source.File[:bytes.LastIndexByte(source.File, '/')+1]
 		cutter.Reset(&source, b.Block.Block, b.Bytes, 0)
 		for records := cutter.Next(batchRows); records != nil && refusal == nil; records = cutter.Next(batchRows) {
@@ -81,7 +81,7 @@ func (v *verifier) try(ctx context.Context, row *infer.Type) (refusal error) {
 			}
 		}
 	}
-	for _, p := range v.sample.places {
+	for _, p := range v.sample.splits {
 		if len(p.blocks) > 0 && p.blocks[0].source.Layout != nil {
 			refusal = cmp.Or(refusal, v.readAgain(ctx, p, binder, fill))
 			continue
@@ -90,13 +90,13 @@ func (v *verifier) try(ctx context.Context, row *infer.Type) (refusal error) {
 			fill(b)
 		}
 	}
-	return cmp.Or(refusal, unfound(row, binder))
+	return cmp.Or(refusal, checkFound(row, binder))
 }
 
-// readAgain is for the formats whose blocks hold only the fields that a row asks for.
-func (v *verifier) readAgain(ctx context.Context, p place, binder *rowin.Binder, fill func(keptBlock)) error {
+// readAgain reads a split again, for the formats whose blocks hold only the fields that a row asks for.
+func (v *verifier) readAgain(ctx context.Context, p sampledSplit, binder *rowin.Binder, fill func(keptBlock)) error {
 	last, again := p.blocks[len(p.blocks)-1], new(sample)
-	v.walk(ctx, p.Split, binder.FieldNames(), again, visitor{
+	v.walk(ctx, p.Split, binder.FieldNames(), again, blockVisitor{
 		file: func(*wire.Source) bool { return true },
 		block: func(b keptBlock) bool {
 			fill(b)
@@ -111,7 +111,7 @@ func (v *verifier) readAgain(ctx context.Context, p place, binder *rowin.Binder,
 	return nil
 }
 
-// refusalOf returns nil for a record that is not in the sample, as a bad one is not.
+// refusalOf explains why a record was dropped. It returns nil for a record that is not in the sample, such as a bad one.
 func (v *verifier) refusalOf(at recordPlace, reason error) error {
 	if v.good == nil {
 		v.good = map[recordPlace]bool{}
@@ -125,8 +125,8 @@ func (v *verifier) refusalOf(at recordPlace, reason error) error {
 	return fmt.Errorf("in %s, %s", at.file, describe(reason))
 }
 
-// unfound refuses a field that has values in the sample, but that the binder has found no column for.
-func unfound(row *infer.Type, binder *rowin.Binder) error {
+// checkFound refuses a field that has values in the sample, but that the binder has found no column for.
+func checkFound(row *infer.Type, binder *rowin.Binder) error {
 	for _, report := range binder.Reports() {
 		hasValues := func(f infer.Field) bool { return f.GoName == report.Field && f.Nulls < f.Count }
 		if !report.Found && slices.ContainsFunc(row.Fields, hasValues) {

@@ -1,4 +1,4 @@
-// Package format says what an input format is. Each lies in a package below this one, and knows nothing of listing,
+// Package format defines the interface of an input format. Each format is a package below this one, and knows nothing of listing,
 // compression or archives. A reader reports a fault of its file as a [textscan.Fault].
 package format
 
@@ -18,19 +18,19 @@ type Format interface {
 	Traits() Traits
 	// Pieces lists the parts of a binary file at which a split may start. Text may be cut at any byte.
 	Pieces(file *io.SectionReader, o desc.ReadOptions) ([]Piece, error)
-	// Open returns a reader that stands before the first record of f.
+	// Open returns a reader that is positioned before the first record of f.
 	Open(f *File, o desc.ReadOptions) (Reader, error)
 }
 
 // Traits are what planning needs to know of a format.
 type Traits struct {
-	Stored filetype.Type // what its files are, once they are unpacked
+	Stored filetype.Type // the type of its files, once they are unpacked
 	Opaque bool          // its files are not read, whatever they hold
 	Binary bool          // its files may hold any bytes, and a step of the pipeline finds their records
 	Lines  bool          // its files are text, so a record's offset lies on a line
 	Keyed  bool          // its records have keys
 	Fields bool          // its records have fields, for typed rows
-	// Aligned says that only a pass from the top finds where a record starts. Its readers are [Aligner]s.
+	// Aligned says that only a pass from the top of a file finds where a record starts. The format's readers are [Aligner]s.
 	Aligned bool
 }
 
@@ -49,9 +49,9 @@ type Piece struct {
 // Content is a file's bytes, unpacked and in UTF-8.
 type Content interface {
 	io.Reader
-	// MoveTo is for a file that lies plain on the disk.
+	// MoveTo sets the offset of the next Read. The file must be neither packed nor re-encoded.
 	MoveTo(offset int64)
-	// Random gives access to any part. A file that is packed is read into memory for that.
+	// Random returns a reader for any offset. A packed file is first read into memory.
 	Random() (*io.SectionReader, error)
 	// Expect announces parts that will be read together, after those that were announced before.
 	Expect(spans ...blob.Span)
@@ -62,15 +62,15 @@ type File struct {
 	Path    string
 	Content Content
 	Text    *textscan.Window // a buffer to read text through
-	// The split, whose End is [textscan.NoLimit] if the file cannot be cut.
+	// Start and End bound the split. End is [textscan.NoLimit] if the file cannot be cut.
 	Start, End int64
 	Entry      desc.Entry
-	// Warn tells the user of what may not be read as it was meant. Of each kind, only the first is shown.
+	// Warn tells the user that something may not be read as it was meant. Only the first warning of each kind is shown.
 	Warn func(kind string, offset int64, text string)
 	// FoundColumns has a key for each name of input.columns, which is true once any file has had that column.
 	FoundColumns map[string]bool
 
-	// Open says here how the records are to be read, unless they are plain lines.
+	// Open fills in Source to say how the records are to be read, unless they are plain lines.
 	wire.Source
 }
 
@@ -87,9 +87,9 @@ func (r *Record) Set(value []byte, offset int64, malformed error) {
 	r.Value, r.Offset, r.Malformed = value, offset, malformed
 }
 
-// A Reader reads records. If it is an [io.Closer] too, it is closed.
+// A Reader reads records. If it is also an [io.Closer], it is closed after use.
 type Reader interface {
-	// Next returns io.EOF after the last.
+	// Next returns io.EOF after the last record.
 	Next(r *Record) error
 }
 
@@ -99,14 +99,16 @@ type TextReader interface {
 	Take(room []byte) (records []byte, offset int64)
 }
 
-// A ColumnReader gives the fields of typed rows as columns, which [File.Layout] describes. Its Next gives a record of one row, encoded.
+// A ColumnReader gives the fields of typed rows as columns, which [File.Layout] describes. Its Next method returns
+// one encoded row as a record.
 type ColumnReader interface {
-	// NextColumns returns the next rows, the number in the file of the first, and a vector for each of the fields, which is valid until
-	// the reader moves on. Their [column.Size] is within room, unless they are one row. It returns io.EOF after the last.
+	// NextColumns returns the next rows: the first one's number in the file, their count, and a vector for each
+	// field. The vectors are valid until the reader moves on. Their [column.Size] is within room, unless there is
+	// only one row. It returns io.EOF after the last row.
 	NextColumns(room int) (first int64, rows int, columns []column.Vector, err error)
 }
 
-// A Gauge is a reader that jumps about in its file, so that the bytes it has read say little of how far it is.
+// A Gauge is a reader that reports its own progress, because it seeks in its file and the bytes that it has read would mislead.
 type Gauge interface {
 	// ShareRead returns the share of the split's records that it has handed out, from 0 to 1.
 	ShareRead() float64

@@ -13,14 +13,14 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// TopSize is how much of a file tells its format.
+// TopSize is how many bytes from the start of a file are used to guess its format.
 const TopSize = 64 << 10
 
 // A Top is the start of a file's text.
 type Top struct {
-	text  []byte   // from its first character that is no space
-	whole bool     // the file has no more
-	lines [][]byte // those that are complete and not blank, without their spaces
+	text  []byte   // starts at the first character that is not a space
+	whole bool     // the text is the whole file
+	lines [][]byte // the complete lines that are not blank, trimmed
 }
 
 // TopOf takes up to TopSize bytes from the start of a file.
@@ -39,7 +39,7 @@ func TopOf(text []byte) Top {
 	return t
 }
 
-// ReadTop returns the top of a file whose window still stands at its start.
+// ReadTop returns the top of a file whose window is still at the file's start.
 func ReadTop(w *textscan.Window) Top {
 	w.Want(TopSize)
 	return TopOf(w.Rest())
@@ -56,10 +56,10 @@ func OpensJSON(text []byte) bool {
 	return len(text) > 0 && (text[0] == '{' || text[0] == '[')
 }
 
-// brokenJSON matches the start of JSON that may have a fault further on, but not a log whose lines start with a time in brackets.
+// brokenJSON matches the start of JSON, even if it is malformed further on, but not a log whose lines start with a time in brackets.
 var brokenJSON = regexp.MustCompile(`^(\{|\[\s*[{\["])`)
 
-// Format returns the format that the file is clearly of, or "". Bad lines among good ones do not change it.
+// Format returns the file's format, or "" if that is not clear. A few bad lines among good ones do not change the answer.
 func (t Top) Format() spec.InputFormat {
 	const fewestPlainLines = 3
 	isStructured := func(line []byte) bool { return OpensJSON(line) && json.Valid(line) }
@@ -83,7 +83,7 @@ func (t Top) Format() spec.InputFormat {
 	return ""
 }
 
-// isJSON reports whether the text is values in a row, of which the last may go on beyond it.
+// isJSON reports whether the text is a sequence of JSON values. The last may be incomplete if the file goes on.
 func (t Top) isJSON() bool {
 	for decoder := json.NewDecoder(bytes.NewReader(t.text)); ; {
 		if err := decoder.Decode(new(json.RawMessage)); err != nil {
@@ -92,7 +92,7 @@ func (t Top) isJSON() bool {
 	}
 }
 
-// IsOneArray reports whether the file is an array of objects on one line, which is JSON Lines too, but of one record.
+// IsOneArray reports whether the file is an array of objects on one line. That is valid JSON Lines too, but with a single record.
 func (t Top) IsOneArray() bool {
 	elements, isArray := bytes.CutPrefix(t.text, []byte("["))
 	return isArray && len(t.lines) <= 1 && bytes.HasPrefix(bytes.TrimSpace(elements), []byte("{")) && t.isJSON()

@@ -1,5 +1,5 @@
-// Package gunzip decodes gzip (RFC 1952 and 1951). One compressed file sets the pace of its whole job, and
-// BenchmarkRead shows what this gains over the libraries, which take their input a byte at a time.
+// Package gunzip decodes gzip (RFC 1952 and 1951). The speed at which one compressed file is decoded limits its whole job, and
+// BenchmarkRead shows what this package gains over the libraries, which take their input a byte at a time.
 package gunzip
 
 import (
@@ -21,7 +21,7 @@ type Reader struct {
 	err       error
 }
 
-// Reset starts on a source, whose buffer must hold at least 4 KiB.
+// Reset starts reading from a new source, whose buffer must hold at least 4 KiB.
 func (r *Reader) Reset(src *bufio.Reader) {
 	r.src, r.inMember, r.members, r.unread, r.err = src, false, 0, nil, nil
 }
@@ -88,7 +88,7 @@ func (r *Reader) skipZeros() error {
 func (r *Reader) readHeader() (err error) {
 	const hasCRC, hasExtra, hasName, hasComment = 2, 4, 8, 16
 	var sum uint32
-	// After a failure it gives zeros, which end every loop.
+	// After a read error, next returns zeros, which end every loop below.
 	next := func() int {
 		var c [1]byte
 		if err == nil {

@@ -14,9 +14,9 @@ var errCorrupt = errors.New("corrupt deflate stream")
 const (
 	history   = 32 << 10
 	chunk     = 128 << 10
-	outMargin = 320 // one step writes at most three literals and a match, rounded up
-	inMargin  = 32  // and reads at most this
-	// headerRoom is more than the longest header of a block, with inMargin.
+	outMargin = 320 // one iteration writes at most three literals and a match, rounded up
+	inMargin  = 32  // one iteration reads at most this many bytes
+	// headerRoom is more than the longest header of a block plus inMargin.
 	headerRoom = 1 << 10
 )
 
@@ -34,10 +34,10 @@ type inflater struct {
 	src    *bufio.Reader
 	in     []byte
 	at     int
-	real   int   // bytes of in; at the end of the source, zeros follow them
-	srcErr error // that ended the source
+	real   int   // how many bytes of in are data; at the end of the source, zeros follow them
+	srcErr error // the error that ended the source
 	bits   uint64
-	count  uint // of those
+	count  uint // how many bits are valid
 
 	state   state
 	isLast  bool
@@ -45,13 +45,13 @@ type inflater struct {
 	out     []byte
 	written int
 
-	literals, distances *table
+	literals, distances *huffmanTable
 	tail                []byte
 }
 
 func (f *inflater) begin() {
 	if f.out == nil {
-		f.out, f.literals, f.distances, f.tail = make([]byte, history+chunk+outMargin), new(table), new(table), make([]byte, 2*headerRoom)
+		f.out, f.literals, f.distances, f.tail = make([]byte, history+chunk+outMargin), new(huffmanTable), new(huffmanTable), make([]byte, 2*headerRoom)
 	}
 	f.in, f.at, f.real, f.srcErr, f.bits, f.count, f.state, f.written = nil, 0, 0, nil, 0, 0, atHeader, 0
 }
@@ -75,9 +75,9 @@ func (f *inflater) next() (decoded []byte, err error) {
 		default:
 			limit := history + chunk
 			if f.srcErr != nil {
-				limit = f.written + 1 // step by step, so that nothing is made of the zeros
+				limit = f.written + 1 // one code at a time, so that the padding zeros produce no output
 			} else {
-				f.decodeUsual(limit)
+				f.decodeFast(limit)
 			}
 			err = f.decode(limit)
 		}
@@ -91,9 +91,9 @@ func (f *inflater) next() (decoded []byte, err error) {
 	return f.out[start:f.written], err
 }
 
-// consume gives back the whole bytes among the bits, and takes those before them from the source.
+// consume discards the used bytes from the source. Whole bytes that are still in f.bits count as unused.
 func (f *inflater) consume() {
-	_, _ = f.src.Discard(f.at - int(f.count/8)) // they are in its buffer
+	_, _ = f.src.Discard(f.at - int(f.count/8)) // they are buffered, so this cannot fail
 	f.count %= 8
 	f.bits, f.at, f.real = f.bits&(1<<f.count-1), 0, 0
 }
@@ -166,7 +166,7 @@ func (f *inflater) readBlockHeader() error {
 	return nil
 }
 
-// readLengths reads those of a block's codes, which have a code of their own.
+// readLengths reads the lengths of a block's Huffman codes, which are themselves Huffman-coded.
 func (f *inflater) readLengths(lengths []uint8) bool {
 	const longest = 7
 	var own [len(lengthMeanings)]uint8
@@ -282,12 +282,13 @@ func (f *inflater) decode(limit int) (err error) {
 	return err
 }
 
-// valueOf adds its extra bits to the base of a length or a distance.
-func valueOf(e entry, bits uint64) int {
+// valueOf returns a length or a distance: the entry's base plus its extra bits.
+func valueOf(e codeEntry, bits uint64) int {
 	return int(e>>16) + int(bits&(1<<(e&63)-1)>>(e>>8&15))
 }
 
-// repeat makes a match that overlaps its source. Each move is right for as many bytes as the distance.
+// repeat copies a match that overlaps its source. Only the first distance bytes of each 16-byte store are right, and the next
+// store overwrites the rest.
 func repeat(to unsafe.Pointer, distance, length int) {
 	pattern := *(*[16]byte)(unsafe.Add(to, -distance))
 	for i := 0; i < length; i += distance {

@@ -8,38 +8,38 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A look is what a cell seems to be at a glance.
-type look uint8
+// A cellClass is the kind of value that a cell seems to hold.
+type cellClass uint8
 
 const (
-	blankLook look = iota
-	textLook
-	numberLook
-	yearLook
-	timeLook
-	boolLook
+	blankCell cellClass = iota
+	textCell
+	numberCell
+	yearCell
+	timeCell
+	boolCell
 )
 
-func (in *inferrer) lookOf(cell string) look {
+func (in *inferrer) classOf(cell string) cellClass {
 	word := strings.TrimSpace(cell)
 	_, byPoint := in.parse(word, spelling.Point)
 	_, byComma := in.parse(word, spelling.Comma)
 	switch year, _ := strconv.Atoi(word); {
 	case spelling.IsNull(word):
-		return blankLook
+		return blankCell
 	case year >= 1900 && year <= 2100:
-		return yearLook
+		return yearCell
 	case byPoint || byComma:
-		return numberLook
+		return numberCell
 	case isStandardTime(word), slices.ContainsFunc(layouts, func(l layout) bool { return word[0] <= '9' && l.reads(word) }):
-		return timeLook
+		return timeCell
 	case strings.EqualFold(word, "true"), strings.EqualFold(word, "false"):
-		return boolLook
+		return boolCell
 	}
-	return textLook
+	return textCell
 }
 
-// HasHeader reports whether the first of some rows of CSV names the columns. It does unless it looks like the rows below it.
+// HasHeader reports whether the first of the rows of CSV names the columns. It does unless it looks like the rows below it.
 func HasHeader(rows [][]string) bool {
 	if len(rows) == 0 || countsUp(rows[0]) && (len(rows) == 1 || !countsUp(rows[1])) {
 		return true
@@ -47,28 +47,28 @@ func HasHeader(rows [][]string) bool {
 	var in inferrer
 	isData, years := false, 0
 	for at, name := range rows[0] {
-		var looks [boolLook + 1]int
+		var counts [boolCell + 1]int
 		repeats := 0
 		for _, row := range rows[1:] {
 			if at < len(row) && !slices.Equal(row, rows[0]) {
-				looks[in.lookOf(row[at])]++
+				counts[in.classOf(row[at])]++
 				if row[at] == name {
 					repeats++
 				}
 			}
 		}
-		looks[blankLook] = 0
-		own, usual := in.lookOf(name), look(slices.Index(looks[:], slices.Max(looks[:])))
+		counts[blankCell] = 0
+		own, usual := in.classOf(name), cellClass(slices.Index(counts[:], slices.Max(counts[:])))
 		switch {
-		case own == blankLook:
-		case own == textLook && usual > textLook, own == timeLook && usual == numberLook:
+		case own == blankCell:
+		case own == textCell && usual > textCell, own == timeCell && usual == numberCell:
 			return true
-		case own == yearLook && usual == numberLook && looks[yearLook] == 0:
+		case own == yearCell && usual == numberCell && counts[yearCell] == 0:
 			years++
-		case own == textLook:
+		case own == textCell:
 			isData = isData || repeats > 1 || isAddress(name)
 		default:
-			isData = isData || usual != textLook
+			isData = isData || usual != textCell
 		}
 	}
 	return (!isData || years > 1) && !hasFixedWidths(rows)
@@ -87,7 +87,7 @@ func hasFixedWidths(rows [][]string) bool {
 	})
 }
 
-// countsUp is true of a row that ends in numbers such as 0, 1, 2, by which pandas names columns.
+// countsUp reports whether a row ends in consecutive numbers such as 0, 1, 2, which is how pandas names columns.
 func countsUp(row []string) bool {
 	const least = 3
 	if len(row) < least {

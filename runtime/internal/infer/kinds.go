@@ -12,7 +12,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
-// A jsonKind is what JSON says that some values are, as a note puts it. Cells have none.
+// A jsonKind is a JSON type, in the plural as notes use it. Cells of CSV have none.
 type jsonKind string
 
 const (
@@ -23,14 +23,14 @@ const (
 	numbers  jsonKind = "numbers"
 )
 
-// A tally is how many values are of a kind, and the first of them.
-type tally struct {
+// A kindCount is how many values are of a kind, and the first of them.
+type kindCount struct {
 	count int
-	first found
+	first sampleValue
 }
 
-func jsonKinds(values []found) map[jsonKind]*tally {
-	kinds := map[jsonKind]*tally{}
+func jsonKinds(values []sampleValue) map[jsonKind]*kindCount {
+	kinds := map[jsonKind]*kindCount{}
 	for _, v := range values {
 		if !v.IsJSON() {
 			continue
@@ -47,7 +47,7 @@ func jsonKinds(values []found) map[jsonKind]*tally {
 			kind = booleans
 		}
 		if kinds[kind] == nil {
-			kinds[kind] = &tally{first: v}
+			kinds[kind] = &kindCount{first: v}
 		}
 		kinds[kind].count++
 	}
@@ -94,7 +94,7 @@ func declaredScalar(t *column.Type) *Type {
 }
 
 // agreedScalar returns the type that holds what all files declare, or nil.
-func agreedScalar(types []declared) (agreed *Type) {
+func agreedScalar(types []declaredType) (agreed *Type) {
 	for _, d := range types {
 		own := declaredScalar(d.Type)
 		switch {
@@ -120,7 +120,7 @@ func agreedScalar(types []declared) (agreed *Type) {
 }
 
 // disagreement says where files give a field different types, or else where its values are of different kinds.
-func disagreement(types []declared, kinds map[jsonKind]*tally) string {
+func disagreement(types []declaredType, kinds map[jsonKind]*kindCount) string {
 	var seen, parts []string
 	for _, d := range types {
 		name := cmp.Or(string(nestedKind(d.Type)), string(d.Kind))
@@ -135,7 +135,7 @@ func disagreement(types []declared, kinds map[jsonKind]*tally) string {
 		return "the files disagree: " + strings.Join(parts, ", ")
 	}
 	parts = nil
-	maps.DeleteFunc(kinds, func(_ jsonKind, t *tally) bool { return t.count == 0 })
+	maps.DeleteFunc(kinds, func(_ jsonKind, t *kindCount) bool { return t.count == 0 })
 	byCount := func(a, b jsonKind) int { return cmp.Or(kinds[b].count-kinds[a].count, cmp.Compare(a, b)) }
 	for i, kind := range slices.SortedFunc(maps.Keys(kinds), byCount) {
 		if t := kinds[kind]; i == 0 {

@@ -11,22 +11,22 @@ import (
 	"github.com/mrt/mrt/runtime/internal/escape"
 )
 
-// The binder compares each field with every column. So a row with more than mostFields columns gets fields for only a few.
+// The binder compares each field with every column, so a row with more than mostFields columns gets only fewFields fields.
 const mostFields, fewFields = 1000, 100
 
-// A memberSet gathers the values of some objects by their names, in the order in which those were first met.
+// A memberSet gathers the values of objects' members by name, in the order in which the names first appear.
 type memberSet struct {
-	list   []*series
-	byName map[string]*series
+	list   []*fieldSample
+	byName map[string]*fieldSample
 }
 
-func (m *memberSet) named(name string) *series {
+func (m *memberSet) named(name string) *fieldSample {
 	s := m.byName[name]
 	if s == nil {
 		if m.byName == nil {
-			m.byName = map[string]*series{}
+			m.byName = map[string]*fieldSample{}
 		}
-		s = &series{name: name}
+		s = &fieldSample{name: name}
 		m.list, m.byName[name] = append(m.list, s), s
 	}
 	return s
@@ -35,12 +35,12 @@ func (m *memberSet) named(name string) *series {
 func (m *memberSet) declare(columns []column.Type, file *File) {
 	for i := range columns {
 		s := m.named(columns[i].Name)
-		s.declared = append(s.declared, declared{&columns[i], file})
+		s.declared = append(s.declared, declaredType{&columns[i], file})
 	}
 }
 
-// add lets the last of a repeated key count, as the binder does.
-func (m *memberSet) add(name string, v found) {
+// add records a member's value. If an object repeats a key, the last value wins, as in the binder.
+func (m *memberSet) add(name string, v sampleValue) {
 	s := m.named(name)
 	if last := len(s.values) - 1; last >= 0 && s.values[last].parent == v.parent {
 		s.values = s.values[:last]
@@ -48,25 +48,25 @@ func (m *memberSet) add(name string, v found) {
 	s.values = append(s.values, v)
 }
 
-func topMembers(files []*File, records []Record) []*series {
+func topMembers(files []*File, records []Record) []*fieldSample {
 	var members memberSet
 	for _, f := range files {
 		members.declare(f.Columns, f)
 	}
 	for _, s := range members.list {
-		s.values = make([]found, 0, len(records)*len(s.declared)/len(files))
+		s.values = make([]sampleValue, 0, len(records)*len(s.declared)/len(files))
 	}
 	for i := range records {
 		for _, m := range records[i].Members {
-			members.add(m.Name, found{m.Value, int32(i), &records[i]})
+			members.add(m.Name, sampleValue{m.Value, int32(i), &records[i]})
 		}
 	}
 	return members.list
 }
 
-// hasDataForNames reports whether the members of some objects are the entries of a map. They are if all their names are ids or dates,
-// or if there are many names, of which hardly any is usual.
-func hasDataForNames(members []*series, objects int) bool {
+// namesAreData reports whether the members of some objects are really the entries of a map. They are if all their names are ids or
+// dates, or if there are many names and none of them is common.
+func namesAreData(members []*fieldSample, objects int) bool {
 	const many, seldom = 24, 5
 	usual, coded := 0, 0
 	for _, s := range members {
@@ -80,7 +80,7 @@ func hasDataForNames(members []*series, objects int) bool {
 	return len(members) > mostFields || len(members) > 1 && coded == len(members) || len(members) > many && objects > 1 && usual == 0
 }
 
-// isCode is true of a name of which over a third is digits, such as a number, a date or a UUID, unless it is as short as p50.
+// isCode reports whether over a third of a name is digits, as in a number, a date or a UUID. A short name such as p50 does not count.
 func isCode(name string) bool {
 	digits := 0
 	for _, r := range name {
@@ -92,13 +92,13 @@ func isCode(name string) bool {
 }
 
 // mergeSpellings makes one field of names such as UserID and user_id, as the binder does, unless some record has both.
-func mergeSpellings(members []*series) (merged []*series) {
+func mergeSpellings(members []*fieldSample) (merged []*fieldSample) {
 	if len(members) > mostFields {
 		return members
 	}
 	for _, s := range members {
 		name := names.Name{Path: []string{s.name}}
-		var alike []*series
+		var alike []*fieldSample
 		for _, earlier := range merged {
 			if name.Match([]string{earlier.name}) > names.None {
 				alike = append(alike, earlier)
@@ -111,11 +111,11 @@ func mergeSpellings(members []*series) (merged []*series) {
 	return merged
 }
 
-func (s *series) absorb(other *series) bool {
+func (s *fieldSample) absorb(other *fieldSample) bool {
 	values := slices.Concat(s.values, other.values)
-	slices.SortStableFunc(values, func(a, b found) int { return cmp.Compare(a.parent, b.parent) })
+	slices.SortStableFunc(values, func(a, b sampleValue) int { return cmp.Compare(a.parent, b.parent) })
 	count := len(values)
-	values = slices.CompactFunc(values, func(a, b found) bool { return a.parent == b.parent })
+	values = slices.CompactFunc(values, func(a, b sampleValue) bool { return a.parent == b.parent })
 	if len(values) < count || len(s.values) == 0 || len(other.values) == 0 {
 		return false
 	}
@@ -125,8 +125,9 @@ func (s *series) absorb(other *series) bool {
 	return true
 }
 
-// noteFilesWithout is for a column or a folder, which a file has for all its records or for none.
-func (s *series) noteFilesWithout(files []*File) {
+// noteFilesWithout notes the files that lack the field. It applies only to a column or a folder, which a file has
+// for all its records or for none.
+func (s *fieldSample) noteFilesWithout(files []*File) {
 	if len(s.declared) == 0 && !s.has(Folder) {
 		return
 	}

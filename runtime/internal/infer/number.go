@@ -11,7 +11,7 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// parse sets in.number, and returns the number as programs write it.
+// parse sets in.number, and returns the number in plain form, as programs write it.
 func (in *inferrer) parse(word string, mark spelling.Mark) (plain string, ok bool) {
 	if word == "" || word[0] > '9' && word[0] < 0x80 {
 		return "", false
@@ -20,7 +20,7 @@ func (in *inferrer) parse(word string, mark spelling.Mark) (plain string, ok boo
 	return plain, err == nil && in.number.Parse(plain)
 }
 
-// isCoded is true of a number whose spelling says more than its value, as those of a zip code, a phone number and an IP address do.
+// isCoded reports whether a number's spelling says more than its value, as in a zip code, a phone number or an IP address.
 func (in *inferrer) isCoded(word, plain string) bool {
 	digits := strings.TrimPrefix(plain, "-")
 	return plain[0] == '+' && in.number.Integral || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9 ||
@@ -31,14 +31,14 @@ func isNotFinite(word string) bool {
 	return slices.Contains([]string{"NaN", "Infinity", "Inf", "inf"}, strings.TrimPrefix(word, "-"))
 }
 
-// A numberProfile is what some numbers ask of their type.
+// A numberProfile records what a field's numbers need of their type.
 type numberProfile struct {
 	fractions, notFinite, notInt, notUint, notFloat bool
 	paddedFraction                                  bool // as in 10.50
 	leastScale, mostScale                           int
 }
 
-// add follows a successful parse.
+// add records a number that has just been parsed.
 func (p *numberProfile) add(n *spelling.Number, plain string) {
 	const surelyInt, surelyFloat, farFromLimits = 18, 15, 300
 	scale := -n.Exponent
@@ -58,13 +58,14 @@ func (p *numberProfile) add(n *spelling.Number, plain string) {
 	}
 }
 
-// looksLikeMoney is true if all have two digits after the point, or if zeros pad a fraction that is too short to be a printed float's.
+// looksLikeMoney reports whether all the numbers have two digits after the point, or zeros pad a fraction that is
+// too short to be a printed float's.
 func (p *numberProfile) looksLikeMoney() bool {
-	const longestCoin = 4
-	return p.leastScale == 2 && p.mostScale == 2 || p.paddedFraction && (p.mostScale <= longestCoin || p.leastScale < p.mostScale)
+	const mostCurrencyDecimals = 4
+	return p.leastScale == 2 && p.mostScale == 2 || p.paddedFraction && (p.mostScale <= mostCurrencyDecimals || p.leastScale < p.mostScale)
 }
 
-func (in *inferrer) numberOf(values []found) (*Type, string) {
+func (in *inferrer) numberOf(values []sampleValue) (*Type, string) {
 	p, isText := numberProfile{leastScale: math.MaxInt}, false
 	for _, v := range values {
 		word, mark := v.word(), in.Mark
@@ -101,8 +102,9 @@ func (in *inferrer) numberOf(values []found) (*Type, string) {
 	return &Type{Kind: Decimal}, ""
 }
 
-// whyNoNumber says nothing of a field that has few numbers, or whose kinds in JSON differ, since another note has that.
-func (in *inferrer) whyNoNumber(values []found, misfit found) string {
+// whyNoNumber returns a note on why a field is not a number. It is empty if the field has few numbers, or if its JSON types
+// differ, which another note reports.
+func (in *inferrer) whyNoNumber(values []sampleValue, misfit sampleValue) string {
 	reads := func(word string, mark spelling.Mark) bool { _, ok := in.parse(word, mark); return ok }
 	other, usually := firstMisfit(values, func(word string) bool { return reads(word, spelling.Point) || reads(word, spelling.Comma) })
 	_, isMoney := firstMisfit(values, func(word string) bool {
@@ -122,13 +124,14 @@ func (in *inferrer) whyNoNumber(values []found, misfit found) string {
 	return fmt.Sprintf(`is a string, since the decimal mark of %s is in doubt; say which it is with --set input.decimal=. or --set input.decimal=,`, misfit)
 }
 
-// DecimalMark returns the mark that the cells of some records need and show. It is unstated if no number has two readings, and if the others do not settle which is meant.
+// DecimalMark returns the decimal mark of the records' cells. It is unstated if no number is ambiguous, or if the other numbers do
+// not show which mark is meant.
 func DecimalMark(files []*File, records []Record) spelling.Mark {
 	var in inferrer
-	var all marks
+	var all markEvidence
 	for _, s := range topMembers(files, records) {
 		own := in.marksOf(s.values)
-		all = marks{all.point || own.point, all.comma || own.comma, all.eitherWithPoint || own.eitherWithPoint, all.eitherWithComma || own.eitherWithComma}
+		all = markEvidence{all.point || own.point, all.comma || own.comma, all.eitherWithPoint || own.eitherWithPoint, all.eitherWithComma || own.eitherWithComma}
 	}
 	switch {
 	case all.comma && !all.point && (all.eitherWithPoint || all.eitherWithComma):
@@ -139,11 +142,11 @@ func DecimalMark(files []*File, records []Record) spelling.Mark {
 	return spelling.Unstated
 }
 
-// marks says whether any number can be read only with a point or only with a comma, or with either, as 1.250 and 1,250 can.
-type marks struct{ point, comma, eitherWithPoint, eitherWithComma bool }
+// markEvidence says whether any number can be read only with a decimal point, only with a comma, or with either, as 1.250 and 1,250 can.
+type markEvidence struct{ point, comma, eitherWithPoint, eitherWithComma bool }
 
-// marksOf finds nothing in a column that is not all numbers.
-func (in *inferrer) marksOf(values []found) (m marks) {
+// marksOf returns a column's evidence, which is none unless all its cells are numbers.
+func (in *inferrer) marksOf(values []sampleValue) (m markEvidence) {
 	for _, v := range values {
 		if v.Null || v.Origin != Cell || v.isNullWord() {
 			continue
@@ -156,7 +159,7 @@ func (in *inferrer) marksOf(values []found) (m marks) {
 		_, byComma := in.parse(word, spelling.Comma)
 		switch hasComma := strings.Contains(word, ","); {
 		case !byPoint && !byComma:
-			return marks{}
+			return markEvidence{}
 		case byPoint && byComma:
 			m.eitherWithComma, m.eitherWithPoint = m.eitherWithComma || hasComma, m.eitherWithPoint || !hasComma
 		case byPoint:

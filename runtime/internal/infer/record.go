@@ -14,7 +14,7 @@ import (
 // A File is what is known of a file or a member of an archive, apart from its records.
 type File struct {
 	Name string
-	// Columns are those of its header or its schema. One of a header has no kind.
+	// Columns come from its header or its schema. A column from a header has no kind.
 	Columns []column.Type
 	// CountsRows says that its offsets count rows, and not bytes.
 	CountsRows bool
@@ -54,13 +54,13 @@ type Origin uint8
 // The origins.
 const (
 	Cell   Origin = iota // the text of CSV, which has no type
-	Folder               // the text in a folder's name, likewise
-	JSON                 // also a value of Parquet, printed
-	Whole                // JSON that is the whole record, and no object
+	Folder               // the text in a folder's name, which has no type either
+	JSON                 // JSON text, or a Parquet value printed as JSON
+	Whole                // a whole record of JSON that is not an object
 	Line                 // text that is the whole record
 )
 
-// A Value is one that a record has.
+// A Value is the text of one member of a record.
 type Value struct {
 	Text   string
 	Origin Origin
@@ -84,15 +84,15 @@ func (v Value) Unquoted() string {
 	return string(jsonscan.AppendUnquoted(nil, []byte(text)))
 }
 
-// A found is a value, and where it was found.
-type found struct {
+// A sampleValue is a value, and where it was found.
+type sampleValue struct {
 	Value
-	parent int32 // the number of its object among those of its field
+	parent int32 // the index of the object that holds it, among the objects of its field
 	record *Record
 }
 
 // String shows the value and its place in a note.
-func (v found) String() string {
+func (v sampleValue) String() string {
 	shown := fmt.Sprintf("%.40s", v.Text)
 	if !v.IsJSON() || v.isQuoted() {
 		shown = fmt.Sprintf("%.40q", v.Unquoted())
@@ -100,17 +100,17 @@ func (v found) String() string {
 	return fmt.Sprintf("%s (%s)", shown, v.record.File.Place(v.record.Offset))
 }
 
-// A declared is the type that a file gives to a field.
-type declared struct {
+// A declaredType is the type that a file gives to a field.
+type declaredType struct {
 	*column.Type
 	file *File
 }
 
-// A series is all that the sample has of one field.
-type series struct {
+// A fieldSample is all that the sample has of one field.
+type fieldSample struct {
 	name     string
-	values   []found
-	declared []declared
+	values   []sampleValue
+	declared []declaredType
 	absent   int // how many objects lack it
 	isFolder bool
 	notes    []string

@@ -10,21 +10,21 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// word returns a value as any type but a string reads it.
-func (v found) word() string { return strings.TrimSpace(v.Unquoted()) }
+// word returns a value's text unquoted and trimmed, which is how any type but a string reads it.
+func (v sampleValue) word() string { return strings.TrimSpace(v.Unquoted()) }
 
 // isNullWord is true of text such as NA, which is null in any type but a string.
-func (v found) isNullWord() bool {
+func (v sampleValue) isNullWord() bool {
 	const longest = 24
 	return (!v.IsJSON() || v.isQuoted()) && len(v.Text) < longest && spelling.IsNull(v.word())
 }
 
-func (v found) isNotUTF8() bool { return !utf8.ValidString(v.Text) }
+func (v sampleValue) isNotUTF8() bool { return !utf8.ValidString(v.Text) }
 
-// scalarOf returns the type of some single values, of which none is null.
-func (in *inferrer) scalarOf(values []found, s *series) *Type {
+// scalarOf returns the type of scalar values, none of which is null.
+func (in *inferrer) scalarOf(values []sampleValue, s *fieldSample) *Type {
 	hasKind := func(kind column.Kind) bool {
-		return slices.ContainsFunc(s.declared, func(d declared) bool { return d.Kind == kind })
+		return slices.ContainsFunc(s.declared, func(d declaredType) bool { return d.Kind == kind })
 	}
 	t := agreedScalar(s.declared)
 	switch {
@@ -36,12 +36,12 @@ func (in *inferrer) scalarOf(values []found, s *series) *Type {
 	case values[0].Origin == Line:
 		t = &Type{Kind: String}
 	default:
-		t = in.spelt(values)
+		t = in.typeFromText(values)
 	}
 	if t.Kind != String {
 		return t
 	}
-	at := slices.IndexFunc(values, found.isNotUTF8)
+	at := slices.IndexFunc(values, sampleValue.isNotUTF8)
 	switch {
 	case hasKind(column.JSON): // a string would get its quotes too
 		t.Kind = Any
@@ -53,15 +53,16 @@ func (in *inferrer) scalarOf(values []found, s *series) *Type {
 	return t
 }
 
-// spelt goes by how the values are written. What JSON has only in quotes is no number or truth value, since its writer has said so.
-func (in *inferrer) spelt(values []found) *Type {
-	words, firstNull := values, slices.IndexFunc(values, found.isNullWord)
+// typeFromText infers a type from how the values are written. Values that JSON has only in quotes never become numbers or
+// booleans, since their writer chose strings.
+func (in *inferrer) typeFromText(values []sampleValue) *Type {
+	words, firstNull := values, slices.IndexFunc(values, sampleValue.isNullWord)
 	if firstNull >= 0 {
-		words = slices.DeleteFunc(slices.Clone(values), found.isNullWord)
+		words = slices.DeleteFunc(slices.Clone(values), sampleValue.isNullWord)
 	}
 	text := &Type{Kind: String}
-	guesses := []func([]found) (t *Type, whyNot string){in.boolOf, in.numberOf, timeOf, durationOf}
-	if !slices.ContainsFunc(words, func(v found) bool { return !v.isQuoted() }) {
+	guesses := []func([]sampleValue) (t *Type, whyNot string){in.boolOf, in.numberOf, timeOf, durationOf}
+	if !slices.ContainsFunc(words, func(v sampleValue) bool { return !v.isQuoted() }) {
 		guesses = guesses[2:]
 	}
 	for i := 0; i < len(guesses) && len(words) > 0 && text.Notes == nil; i++ {
@@ -73,15 +74,15 @@ func (in *inferrer) spelt(values []found) *Type {
 			text.Notes = []string{whyNot}
 		}
 	}
-	if at := slices.IndexFunc(values, func(v found) bool { return v.isNullWord() && v.word() != "" }); at >= 0 {
+	if at := slices.IndexFunc(values, func(v sampleValue) bool { return v.isNullWord() && v.word() != "" }); at >= 0 {
 		text.Notes = append(text.Notes, fmt.Sprintf("%s is text in a string; if it stands for a missing value, list it in input.null", values[at]))
 	}
 	return text
 }
 
-// firstMisfit returns the first value that fails a test, if any does. Usually says that most of them pass.
-func firstMisfit(values []found, fits func(word string) bool) (misfit *found, usually bool) {
-	at := slices.IndexFunc(values, func(v found) bool { return !fits(v.word()) })
+// firstMisfit returns the first value that fails a test, if any does, and whether most of the values pass.
+func firstMisfit(values []sampleValue, fits func(word string) bool) (misfit *sampleValue, usually bool) {
+	at := slices.IndexFunc(values, func(v sampleValue) bool { return !fits(v.word()) })
 	if at < 0 {
 		return nil, true
 	}
@@ -96,7 +97,7 @@ func firstMisfit(values []found, fits func(word string) bool) (misfit *found, us
 	return &values[at], 2*passed >= tried
 }
 
-func mostlyBut(what string, misfit *found, usually bool) string {
+func mostlyBut(what string, misfit *sampleValue, usually bool) string {
 	if !usually {
 		return ""
 	}
@@ -107,8 +108,8 @@ func mostlyBut(what string, misfit *found, usually bool) string {
 	return note
 }
 
-// boolOf takes only whole words, and yes and no only together, since T, N and NO are as likely to be codes.
-func (in *inferrer) boolOf(values []found) (*Type, string) {
+// boolOf accepts only whole words, and not a column of nothing but "no", since T, N and NO are as likely to be codes.
+func (in *inferrer) boolOf(values []sampleValue) (*Type, string) {
 	is := func(word string, either ...string) bool {
 		return slices.ContainsFunc(either, func(other string) bool { return strings.EqualFold(word, other) })
 	}
@@ -116,14 +117,15 @@ func (in *inferrer) boolOf(values []found) (*Type, string) {
 	if misfit != nil {
 		return nil, mostlyBut("true or false", misfit, usually)
 	}
-	if !slices.ContainsFunc(values, func(v found) bool { return !is(v.word(), "no") }) {
+	if !slices.ContainsFunc(values, func(v sampleValue) bool { return !is(v.word(), "no") }) {
 		return nil, ""
 	}
 	return &Type{Kind: Bool}, ""
 }
 
-// durationOf leaves 09:30:00, which may be a time of day, and a column such as 100m and 400m, which may be of lengths.
-func durationOf(values []found) (*Type, string) {
+// durationOf does not accept a column such as 09:30:00, which may be of times of day, or one such as 100m and 400m,
+// which may be of lengths.
+func durationOf(values []sampleValue) (*Type, string) {
 	misfit, usually := firstMisfit(values, func(word string) bool {
 		if !strings.ContainsAny(word[:1], "-0123456789P") || !strings.ContainsAny(word, "smhdSMHD:") {
 			return false
@@ -131,14 +133,14 @@ func durationOf(values []found) (*Type, string) {
 		_, err := spelling.Duration(word)
 		return err == nil
 	})
-	isDoubtful := func(v found) bool { // 1990s is a decade
+	isDoubtful := func(v sampleValue) bool { // 1990s is a decade
 		unit := strings.TrimLeft(v.word(), "-0123456789.")
 		return strings.HasPrefix(unit, ":") || unit == "m" || unit == "s" && strings.HasSuffix(v.word(), "0s")
 	}
 	switch {
 	case misfit != nil:
 		return nil, mostlyBut("a duration", misfit, usually && !isDoubtful(values[0]))
-	case !slices.ContainsFunc(values, func(v found) bool { return !isDoubtful(v) }):
+	case !slices.ContainsFunc(values, func(v sampleValue) bool { return !isDoubtful(v) }):
 		return nil, ""
 	}
 	return &Type{Kind: Duration}, ""

@@ -56,7 +56,7 @@ func goName(name string) string {
 	return joined
 }
 
-// Unique returns a name that is not taken, and takes it. Glue stands before the number that it may need.
+// Unique returns a name that is not taken, and marks it as taken. If it must add a number, glue goes before that.
 func Unique(name, glue string, taken map[string]bool) string {
 	free := name
 	for n := 2; taken[free]; n++ {
@@ -66,7 +66,7 @@ func Unique(name, glue string, taken map[string]bool) string {
 	return free
 }
 
-// nameFields gives a struct's fields their Go names, and drops from their tags what those say already.
+// nameFields gives a struct's fields their Go names, and drops a name from a tag if the Go name already matches it.
 func (t *Type) nameFields() {
 	taken, inData := map[string]bool{}, map[string]bool{}
 	for _, f := range t.Fields {
@@ -133,7 +133,7 @@ func (p *printer) declare(t namedType) {
 		}
 		taken[f.GoName] = true
 		fmt.Fprintf(&p.text, "%s %s %s\n", f.GoName, p.spell(f.Type, f.GoName), literal(f.tag()))
-		if f.hasStructPointer() { // beside which the binder takes only a Rest of all the columns
+		if f.hasStructPointer() { // beside such a field, the binder accepts only a Rest of all the columns
 			restTag = `mrt:",raw"`
 		}
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A layout is a usual way to write a time that needs a tag.
+// A layout is a common way to write a time that the binder reads only with a tag.
 type layout struct {
 	text       string
-	monthFirst bool // it has a twin in which the day comes first
+	monthFirst bool // another layout is the same but with the day first
 }
 
-// layouts has those that pad with zeros first, so that output looks as the input did.
+// layouts lists the zero-padded layouts first, so that output looks as the input did.
 var layouts = func() (all []layout) {
 	for _, text := range []string{"02/Jan/2006:15:04:05 -0700", time.RFC1123Z, time.RFC1123, time.RubyDate, time.ANSIC} {
 		all = append(all, layout{text: text})
@@ -36,7 +36,7 @@ func (l layout) reads(word string) bool {
 	return err == nil
 }
 
-// isStandardTime leaves 2026-03, 2026-060 and 20260301, which the binder would read too, since they are as likely to be codes.
+// isStandardTime rejects 2026-03, 2026-060 and 20260301, although the binder would read them, since they are as likely to be codes.
 func isStandardTime(word string) bool {
 	const longest = 64
 	if len(word) > longest || len(word) < len(time.DateOnly) && strings.Count(word, "-")+strings.Count(word, "/") < 2 {
@@ -46,7 +46,7 @@ func isStandardTime(word string) bool {
 	return err == nil
 }
 
-func timeOf(values []found) (*Type, string) {
+func timeOf(values []sampleValue) (*Type, string) {
 	misfit, usually := firstMisfit(values, isStandardTime)
 	if misfit == nil {
 		return &Type{Kind: Time}, ""

@@ -41,7 +41,7 @@ func (k Kind) IsNumber() bool { return k == Int || k == Uint || k == Decimal || 
 
 func (k Kind) isFloat() bool { return k == Float || k == Float32 }
 
-// A Type holds the sample's values of one field.
+// A Type is a Go type that can hold the sample's values of one field.
 type Type struct {
 	Kind   Kind
 	Elem   *Type   // of a list or a map
@@ -51,26 +51,26 @@ type Type struct {
 	Example      string
 	Notes        []string // each follows the field's path and a colon
 
-	unseen  bool   // its file lets it be null, and the sample has no value to say otherwise
-	options string // of its tag, each after a comma
+	unseen  bool   // its file lets it be null, and the sample has no values of it
+	options string // the options of its tag, each after a comma
 }
 
-// A Field is one of a struct.
+// A Field is a field of a struct.
 type Field struct {
-	Name   string // in the data
+	Name   string // its name in the data
 	GoName string // empty if no field can take it, so that it goes to the rest of the row
 	*Type
-	// IsSparse says that some objects of JSON lack it.
+	// IsSparse says that some JSON objects lack it.
 	IsSparse bool
 
-	key    string // that its tag has, unless its Go name says the same
+	key    string // the name in its tag; empty if its Go name says the same
 	source string // the option that says where it comes from
 }
 
 // Drop leaves the field to the rest of the row.
 func (f *Field) Drop(why string) { f.GoName, f.Notes = "", append(f.Notes, "has no field, since "+why) }
 
-// Widen gives the field the type that takes any value. It reports false if it has that already.
+// Widen gives the field a type that accepts any value. It reports false if the field has such a type already.
 func (f *Field) Widen(why string) bool {
 	switch {
 	case f.Kind == Any, f.Kind == String:
@@ -128,7 +128,8 @@ func (t *Type) Reflect() reflect.Type {
 	return own
 }
 
-// tag is empty if the field needs none. A slice, a map or an any is nil for a null, but JSON may lack it only if it is optional.
+// tag returns the field's tag, or "" if it needs none. A slice, a map or an any is nil for a null, but JSON may lack
+// it only if it is tagged optional.
 func (f *Field) tag() string {
 	text := keyInTag(f.key)
 	if f.source != "" {
@@ -149,7 +150,7 @@ func (f *Field) tag() string {
 }
 
 func keyInTag(name string) string {
-	if name == "-" { // by itself, that means no field
+	if name == "-" { // a "-" by itself would mean that the field is skipped
 		return "-,"
 	}
 	return strings.ReplaceAll(name, ".", `\.`)
@@ -158,7 +159,7 @@ func keyInTag(name string) string {
 // FitsTag reports whether a tag can give a name. One that is empty or has a comma cannot.
 func FitsTag(name string) bool { return takes("X_", keyInTag(name), name) }
 
-// takes reports whether a field with some tag asks for exactly a name.
+// takes reports whether a field with the given Go name and tag asks for exactly the name.
 func takes(goName, tag, name string) bool {
 	f, err := tags.Parse(reflect.StructField{Name: goName, Type: goTypes[String]}, tag)
 	return err == nil && slices.Equal(f.Path, []string{name})

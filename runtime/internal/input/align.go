@@ -16,9 +16,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/format"
 )
 
-// Align tells each split of an aligned format where its first record begins. It notes the damage that it meets in the file,
-// for all its splits to report. With thorough, it looks for damage in all of a file that is cut, so that a job never
-// goes on with only a part of one. Of other faults it returns that of the first file.
+// Align tells each split of an aligned format where its first record begins. Damage that it finds is recorded in the file, so that
+// all the file's splits report it. With thorough, it checks the whole of every file that has several splits, so that a job never
+// goes on with only a part of a damaged file. If other errors occur, it returns that of the first file.
 func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, workers int, thorough bool) error {
 	traits := TraitsOf(o.Format)
 	if !traits.Aligned && !thorough {
@@ -51,7 +51,8 @@ func Align(ctx context.Context, splits []*desc.Split, o desc.ReadOptions, worker
 	return cmp.Or(faults...)
 }
 
-// noteMistaken finds the files that are cut and are of another format, since a split further on may look right by itself.
+// noteMistaken marks as damaged each file that has several splits and holds another format. Only the first split can tell, since a
+// later one may look right by itself.
 func noteMistaken(ctx context.Context, splits []*desc.Split, o desc.ReadOptions) error {
 	r := NewReader(ctx, o)
 	defer r.Close()
@@ -65,7 +66,7 @@ func noteMistaken(ctx context.Context, splits []*desc.Split, o desc.ReadOptions)
 	return nil
 }
 
-// noteDamage keeps damage with its file, and returns any other error.
+// noteDamage records an error in the file if it is damage, and returns any other error.
 func noteDamage(f *desc.InputFile, err error) error {
 	if bad, ok := BadFile(err); ok {
 		f.Damage = &bad
@@ -74,27 +75,27 @@ func noteDamage(f *desc.InputFile, err error) error {
 	return err
 }
 
-// A stretch is neighbouring splits of a file, which one pass aligns.
-type stretch struct {
+// A splitGroup is consecutive splits of a file, which one pass aligns.
+type splitGroup struct {
 	from    desc.Entry
-	splits  []*desc.Split // the first is also the last of the stretch before
+	splits  []*desc.Split // the first is also the last of the previous group
 	entries []desc.Entry
 	toEnd   bool
 	err     error
 }
 
-// alignFile makes several passes at once. All but the first guess that their first line starts a record, as it
-// mostly does. The pass before tells whether that was so, and if not, the pass is made again.
+// alignFile makes several passes at once. Each pass but the first guesses that its first line starts a record, which is usually
+// true. The previous pass shows whether the guess was right, and a pass that guessed wrong is repeated.
 func alignFile(ctx context.Context, f *desc.InputFile, splits []*desc.Split, o desc.ReadOptions, passes int, thorough bool) error {
 	slices.SortFunc(splits, func(a, b *desc.Split) int { return cmp.Compare(a.Start, b.Start) })
 	passes = min(passes, len(splits))
 	if !TraitsOf(o.Format).Aligned {
 		passes = 1
 	}
-	stretches := make([]stretch, passes)
+	groups := make([]splitGroup, passes)
 	var running sync.WaitGroup
-	for i := range stretches {
-		s := &stretches[i]
+	for i := range groups {
+		s := &groups[i]
 		s.splits, s.toEnd = splits[max(i*len(splits)/passes-1, 0):(i+1)*len(splits)/passes], thorough && i == passes-1
 		running.Go(func() {
 			if i > 0 {
@@ -104,8 +105,8 @@ func alignFile(ctx context.Context, f *desc.InputFile, splits []*desc.Split, o d
 		})
 	}
 	running.Wait()
-	for i := range stretches {
-		s := &stretches[i]
+	for i := range groups {
+		s := &groups[i]
 		if i > 0 && s.from != s.splits[0].Entry {
 			s.from = s.splits[0].Entry
 			s.pass(NewReader(ctx, o), f)
@@ -120,7 +121,7 @@ func alignFile(ctx context.Context, f *desc.InputFile, splits []*desc.Split, o d
 	return nil
 }
 
-// lineStart is only a guess, so it reports no fault.
+// lineStart returns where the first line at or after an offset starts. Callers use it only as a guess, so it reports no error.
 func lineStart(ctx context.Context, f *desc.InputFile, from int64) int64 {
 	file, err := openListed(ctx, f)
 	if err != nil {
@@ -132,7 +133,7 @@ func lineStart(ctx context.Context, f *desc.InputFile, from int64) int64 {
 	return min(from+int64(max(bytes.IndexByte(text[:n], '\n'), 0)), f.Size)
 }
 
-func (s *stretch) pass(r *Reader, f *desc.InputFile) {
+func (s *splitGroup) pass(r *Reader, f *desc.InputFile) {
 	defer r.Close()
 	s.entries = nil
 	err := r.Open(desc.Split{File: f, Start: s.from.Offset, Length: f.Size - s.from.Offset, Entry: s.from})

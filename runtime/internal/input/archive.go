@@ -12,25 +12,25 @@ import (
 // EmptyArchive is the kind of the warning about an archive that gives no file.
 const EmptyArchive = "archive"
 
-// An archiveReader passes each member of an archive to visit, until that returns false. A member that cannot be opened is a fault.
-type archiveReader func(s *stream, visit func(member) bool) error
+// An archiveReader passes each member of an archive to visit, until visit returns false.
+type archiveReader func(s *stream, visit func(archiveMember) bool) error
 
-// A member is a file in an archive.
-type member struct {
+// A archiveMember is a file in an archive.
+type archiveMember struct {
 	name   string
 	open   func() (io.Reader, error)
-	random *io.SectionReader // if it lies plain on the disk
+	random *io.SectionReader // set if the member is stored uncompressed, and so can be read at any offset
 }
 
-// readArchive yields the files in the members. A member's name follows its archive's, as if that were a folder.
-func (u *unpacker) readArchive(s *stream, read archiveReader, yield visitor) bool {
+// readArchive yields the files in an archive's members. A member is named as if the archive were a folder that holds it.
+func (u *unpacker) readArchive(s *stream, read archiveReader, yield streamVisitor) bool {
 	if u.exclude == nil {
-		exclude, _ := newExclusions(u.options.Dir, u.options.Exclude) // the listing has checked them
+		exclude, _ := newExclusions(u.options.Dir, u.options.Exclude) // the listing has validated the patterns
 		u.exclude = &exclude
 	}
 	u.ReadArchive = true
 	goOn, taken := true, false
-	err := read(s, func(m member) bool {
+	err := read(s, func(m archiveMember) bool {
 		u.members++
 		if u.expand(memberWeight) != nil {
 			return false
@@ -68,7 +68,7 @@ func (u *unpacker) readArchive(s *stream, read archiveReader, yield visitor) boo
 	return true
 }
 
-// memberPath returns what follows the archive's name in that of a member.
+// memberPath returns the part of a member's full name that follows the archive's name.
 func memberPath(name string) string { return path.Clean("/" + name) }
 
 // isWanted applies the rules for hidden and excluded names to a member, and to its folders.

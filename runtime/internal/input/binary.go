@@ -15,19 +15,19 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// packingOf returns what a file of the format "bytes" is packed in, or [filetype.Plain]. Unlike text, such a file may
-// start with a magic number by chance. So unless its name says that it is packed, more of its head must fit too.
+// packingOf returns the compression or archive type of a file of the format "bytes", or [filetype.Plain]. Unlike text, such a file
+// may start with a magic number by chance. So unless its name says that it is packed, the rest of the header must be valid too.
 func packingOf(name string, head []byte) filetype.Type {
 	head = head[:min(len(head), filetype.HeadSize)]
 	kind := filetype.Of(name, head)
-	if kind.Packed() && (filetype.OfName(name).Packed() || goesOnAs(kind, head)) {
+	if kind.Packed() && (filetype.OfName(name).Packed() || hasValidHeader(kind, head)) {
 		return kind
 	}
 	return filetype.Plain
 }
 
-// goesOnAs reports whether what follows a magic number is as its type prescribes. A head that ends too soon to tell may be.
-func goesOnAs(kind filetype.Type, head []byte) bool {
+// hasValidHeader reports whether the bytes after a magic number are valid for its type. A head that is too short to tell usually passes.
+func hasValidHeader(kind filetype.Type, head []byte) bool {
 	var err error
 	switch kind {
 	case filetype.Gzip:
@@ -59,7 +59,7 @@ func goesOnAs(kind filetype.Type, head []byte) bool {
 	return err == nil || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 }
 
-// skipsToFrame reports whether a frame of zstd or lz4 follows the skippable one at the start, as in what pzstd writes.
+// skipsToFrame reports whether a zstd or lz4 frame follows the skippable frame at the start, as in the files that pzstd writes.
 func skipsToFrame(head []byte) bool {
 	const headerSize = 8
 	if len(head) < headerSize {
@@ -69,7 +69,7 @@ func skipsToFrame(head []byte) bool {
 	return filetype.Of("", head[min(end, int64(len(head))):]).Compressed()
 }
 
-// startsZip looks at the first member's header, whose version and method have few values.
+// startsZip checks the first member's header, whose version and method have few valid values.
 func startsZip(head []byte) bool {
 	const emptySize, headerSize, latestVersion, lastMethod = 22, 30, 63, 99
 	head = bytes.TrimPrefix(head, []byte("PK\x07\x08"))
@@ -79,7 +79,8 @@ func startsZip(head []byte) bool {
 	return len(head) >= headerSize && bytes.HasPrefix(head, []byte("PK\x03\x04")) && head[4] <= latestVersion && head[8] <= lastMethod && head[9] == 0
 }
 
-// withUnpackingAdvice is for the damage of a file that was taken for packed though its name does not say so.
+// withUnpackingAdvice suggests input.unpack = false for a damaged binary file that only its content, and not its
+// name, showed to be packed.
 func withUnpackingAdvice(err error, f *desc.InputFile) error {
 	bad, isDamage := BadFile(err)
 	if !isDamage || !f.Binary || !f.Content.Packed() || namedType(f.Path).Packed() {

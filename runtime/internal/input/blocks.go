@@ -8,23 +8,23 @@ import (
 	"github.com/mrt/mrt/runtime/internal/format"
 )
 
-// A Block is some records of the current file.
+// A Block holds consecutive records of the current file.
 type Block struct {
 	wire.Block
-	// Bytes lies at the start of the room that was offered, unless one record did not fit there.
+	// Bytes is a prefix of the buffer given to NextBlock, unless a single record was too large for that buffer.
 	Bytes []byte
-	End   int64 // no record of the block has this offset, or a later one
+	End   int64 // every record of the block has a lower offset
 }
 
-// framing holds what a format has given beyond the last block.
+// framing holds the record or the error that the format returned after the end of the last block.
 type framing struct {
 	record format.Record
-	held   bool  // the record did not fit in that block
-	err    error // what follows that block
+	held   bool  // the record did not fit in the last block, and starts the next
+	err    error // reported once the last block has been consumed
 }
 
-// framedBytes is how much is framed where a format cannot pass its text on as it is, before it is asked
-// again. A file with many such places would otherwise come in very many blocks.
+// framedBytes is how many bytes are framed when a text format cannot pass its text on unchanged, before it is asked to try again.
+// A file with many such places would otherwise come in very many blocks.
 const framedBytes = 8 << 10
 
 // NextBlock reads the file's next records into room. When it returns false, Err says whether the file was read whole.
@@ -62,10 +62,10 @@ func (r *Reader) nextColumns(room []byte) Block {
 	return Block{Block: wire.Block{Form: wire.Columns, Offset: first}, Bytes: column.Append(slices.Clip(room)[:0], vectors), End: first + int64(rows)}
 }
 
-// frame takes records one by one, until they have so many bytes or the next does not fit.
+// frame frames records one by one, until the block has enough bytes or the next record does not fit.
 func (r *Reader) frame(room []byte, enough int) Block {
 	f, b := &r.framing, Block{Bytes: slices.Clip(room)[:0]}
-	const mostFlaws = 256 // their texts travel in a message
+	const mostFlaws = 256 // the flaws' texts are sent in a gRPC message, which must stay small
 	for len(b.Bytes) < max(enough, 1) && len(b.Flaws) < mostFlaws && f.err == nil {
 		if !f.held {
 			if f.err = r.records.Next(&f.record); f.err != nil {

@@ -39,7 +39,7 @@ func Check(files []desc.InputFile, o desc.ReadOptions) (warnings []string, refus
 	return warnings, refused, nil
 }
 
-// refusalOf says why the file cannot be read, going by what planning found.
+// refusalOf returns the reason why the file cannot be read, if planning found one.
 func refusalOf(f *desc.InputFile, o desc.ReadOptions) error {
 	switch {
 	case f.Errno != 0:
@@ -55,10 +55,10 @@ func refusalOf(f *desc.InputFile, o desc.ReadOptions) error {
 	return inFile(f.Path, wrongType(f.Content, o))
 }
 
-// wrongType says why a format cannot read a file of some type, if that is so.
+// wrongType returns an error if the input's format cannot read a file of the given type.
 func wrongType(kind filetype.Type, o desc.ReadOptions) error {
 	switch {
-	case kind == TraitsOf(o.Format).Stored, kind == filetype.Plain: // a binary format says by itself what it lacks
+	case kind == TraitsOf(o.Format).Stored, kind == filetype.Plain: // a binary format reports by itself that a plain file is not of its type
 		return nil
 	case kind == filetype.Parquet:
 		return textscan.Damage(-1, `holds Parquet data; set input.format = "parquet"`)
@@ -68,7 +68,7 @@ func wrongType(kind filetype.Type, o desc.ReadOptions) error {
 	return textscan.Damage(-1, `holds %s data, which mrt does not read; set input.decoder to a command that prints it as text, or open it in the mapper, with input.format = "files", or in flow.Decode, with "bytes"`, kind)
 }
 
-// BadFile returns the file that an error finds at fault, if a job could go on without that.
+// BadFile returns the file that an error blames, if a job could go on without that file.
 func BadFile(err error) (desc.BadFile, bool) {
 	if e, ok := errors.AsType[*Error](err); ok && e.Damaged {
 		return desc.BadFile{Place: e.Place(), Problem: e.Problem}, true
@@ -96,7 +96,7 @@ func TooManyBad(bad []desc.BadFile, allowed int) error {
 	return fmt.Errorf("%d input files cannot be read; %s:%s", len(bad), remedy, list)
 }
 
-// ErrorOf undoes BadFile.
+// ErrorOf is the inverse of [BadFile].
 func ErrorOf(f desc.BadFile) error {
 	return &Error{Path: f.File, Offset: f.Offset, Line: f.Line.Number, Problem: f.Problem, Damaged: true}
 }

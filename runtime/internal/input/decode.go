@@ -22,10 +22,10 @@ import (
 
 const compressedBuffer = 64 << 10
 
-// decoders keeps each decompressor from one file to the next, as they are costly to make.
-type decoders struct {
+// decompressors keeps each decompressor from one file to the next, as they are costly to make.
+type decompressors struct {
 	buffered *bufio.Reader
-	window   int64 // the most that zstd and xz allow
+	window   int64 // the largest window that zstd and xz data may ask for
 	gzip     gunzip.Reader
 	zstd     *zstd.Decoder
 	xz       *xz.Reader
@@ -34,15 +34,15 @@ type decoders struct {
 }
 
 func (u *unpacker) decompress(s *stream, kind filetype.Type) *stream {
-	d := &u.decoders[s.depth]
+	d := &u.decompressors[s.depth]
 	if window := max(desc.UsualWindow, u.split.File.Window(), u.options.Memory); d.window != window {
-		*d = decoders{window: window, buffered: bufio.NewReaderSize(nil, compressedBuffer)}
+		*d = decompressors{window: window, buffered: bufio.NewReaderSize(nil, compressedBuffer)}
 	}
 	d.buffered.Reset(s)
 	if kind == filetype.SkippableFrame {
 		kind = afterSkippable(d.buffered)
 	}
-	if threads := u.options.Threads; threads > 1 && s.depth == 0 && u.split.File.Size > 2*leastRun && (kind == filetype.Gzip || kind == filetype.Zstd) {
+	if threads := u.options.Threads; threads > 1 && s.depth == 0 && u.split.File.Size > 2*minGroupSize && (kind == filetype.Gzip || kind == filetype.Zstd) {
 		return s.inner(kind.String(), newFrameReader(d, kind, threads))
 	}
 	decoded, err := d.open(kind, d.buffered, u.options.Threads)
@@ -53,10 +53,10 @@ func (u *unpacker) decompress(s *stream, kind filetype.Type) *stream {
 	return inner
 }
 
-// afterSkippable consumes the frames that zstd and lz4 both pass over, and tells which of the two follows.
+// afterSkippable consumes the skippable frames that zstd and lz4 share, and reports which of the two formats follows.
 func afterSkippable(r *bufio.Reader) filetype.Type {
 	for {
-		head, _ := r.Peek(8) // the decoder meets any failure again
+		head, _ := r.Peek(8) // the decompressor will report any read error
 		switch kind := filetype.Of("", head); {
 		case kind == filetype.LZ4:
 			return kind
@@ -71,7 +71,7 @@ func afterSkippable(r *bufio.Reader) filetype.Type {
 	}
 }
 
-func (d *decoders) open(kind filetype.Type, src *bufio.Reader, threads int) (decoded io.Reader, err error) {
+func (d *decompressors) open(kind filetype.Type, src *bufio.Reader, threads int) (decoded io.Reader, err error) {
 	switch kind {
 	case filetype.Gzip:
 		d.gzip.Reset(src)
@@ -87,7 +87,7 @@ func (d *decoders) open(kind filetype.Type, src *bufio.Reader, threads int) (dec
 		return d.zstd, d.zstd.Reset(src)
 	case filetype.XZ:
 		if d.xz == nil {
-			d.xz, _ = xz.NewReader(nil, uint32(min(d.window, math.MaxUint32))) // with no source, it reads nothing
+			d.xz, _ = xz.NewReader(nil, uint32(min(d.window, math.MaxUint32))) // with no source it reads nothing, and so cannot fail
 		}
 		return d.xz, d.xz.Reset(src)
 	case filetype.LZ4:
@@ -102,7 +102,7 @@ func (d *decoders) open(kind filetype.Type, src *bufio.Reader, threads int) (dec
 	}
 }
 
-// windowLog returns how many bits the window has that a file's first frame asks for, or 0.
+// windowLog returns the base-2 logarithm, rounded up, of the window that a file's first frame asks for, or 0 if that is unknown.
 func windowLog(kind filetype.Type, head []byte) uint8 {
 	var window uint64
 	var frame zstd.Header
@@ -120,7 +120,7 @@ func windowLog(kind filetype.Type, head []byte) uint8 {
 	return uint8(min(bits.Len64(max(window, 1)-1), 41))
 }
 
-// decodingFault puts a decoder's error in a user's words.
+// decodingFault turns a decompressor's error into a message for the user.
 func decodingFault(packing string, offset int64, err error) error {
 	if fault, ok := errors.AsType[*textscan.Fault](err); ok {
 		return fault

@@ -217,13 +217,13 @@ func TestFramesOnSeveralThreadsReadAsOnOne(t *testing.T) {
 		damaged := []byte(frames)
 		damaged[len(damaged)*2/3]++
 		// Random bytes are stored as they are, so the head of a frame shows among them.
-		noise := make([]byte, 2*leastRun)
+		noise := make([]byte, 2*minGroupSize)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 		copy(noise[len(noise)*3/4:], frames[:10])
 		for name, content := range map[string]string{
 			"whole": frames, "cut": frames[:len(frames)-9], "damaged": string(damaged), "followed": frames + "x",
 			"false start": frames + compress(t, suffix, string(noise)) + frames,
-			"too long":    frames + compress(t, suffix, strings.Repeat(strings.Repeat("a", 999)+"\n", mostDecoded/1000)) + frames,
+			"too long":    frames + compress(t, suffix, strings.Repeat(strings.Repeat("a", 999)+"\n", maxGroupDecoded/1000)) + frames,
 		} {
 			files := listed(t, "f"+suffix, content)
 			want, _ := readJob(t, files, desc.ReadOptions{}, 1<<30)

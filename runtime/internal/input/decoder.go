@@ -19,7 +19,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
-// DecoderFiles returns a key of the program of input.decoder, and of the files that its arguments name, as they are now.
+// DecoderFiles returns a key that changes whenever the program of input.decoder does, or a file that its arguments name.
 func DecoderFiles(command []string, dir string) (desc.Key, error) {
 	h := desc.NewHasher()
 	for i, arg := range command {
@@ -41,14 +41,14 @@ func DecoderFiles(command []string, dir string) (desc.Key, error) {
 	return h.Key(), nil
 }
 
-// decode yields the files in what input.decoder prints when it is given s.
-func (u *unpacker) decode(s *stream, yield visitor) bool {
+// decode runs input.decoder on s, and yields the files in its output.
+func (u *unpacker) decode(s *stream, yield streamVisitor) bool {
 	file, err := u.disk.file.OnDisk()
 	if err != nil {
 		return yield(s.failed(accessError(s.name, err)))
 	}
 	d, err := startDecoder(u.ctx, u.options, file, u.DecoderLog)
-	_ = file.Close() // only read
+	_ = file.Close() // it was only read
 	if err != nil {
 		return yield(s.failed(fmt.Errorf("input.decoder: %w", err)))
 	}
@@ -62,8 +62,8 @@ func (u *unpacker) decode(s *stream, yield visitor) bool {
 	return u.unpack(inner, kind, yield)
 }
 
-// A decoder is a running input.decoder.
-type decoder struct {
+// A decoderProcess is a running input.decoder.
+type decoderProcess struct {
 	timeout time.Duration
 	group   *proc.Group
 	out     *os.File
@@ -73,31 +73,31 @@ type decoder struct {
 	release func() bool
 }
 
-// startDecoder gives the command the file itself, which some programs must seek in.
-func startDecoder(ctx context.Context, o desc.ReadOptions, file *os.File, log *opened.Log) (*decoder, error) {
+// startDecoder gives the command the file itself as its standard input, and not a pipe, since some programs need to seek.
+func startDecoder(ctx context.Context, o desc.ReadOptions, file *os.File, log *opened.Log) (*decoderProcess, error) {
 	out, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(o.Decoder[0], o.Decoder[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout = o.DecoderDir, slices.Concat(inherit.Environ(), []string{"PWD=" + o.DecoderDir}, o.Env), file, w
-	d := &decoder{timeout: o.Timeout, out: out, logged: make(chan struct{}), tail: proc.Tail{Log: io.Discard}}
+	d := &decoderProcess{timeout: o.Timeout, out: out, logged: make(chan struct{}), tail: proc.Tail{Log: io.Discard}}
 	d.group, d.log, err = proc.StartThrough(log.Start, cmd, "KILL")
 	if err := errors.Join(err, w.Close()); err != nil {
 		return nil, errors.Join(err, out.Close())
 	}
 	go func() {
 		defer close(d.logged)
-		_, _ = io.Copy(&d.tail, d.log) // it only explains a failure
+		_, _ = io.Copy(&d.tail, d.log) // the log only serves to explain a failure
 	}()
 	d.release = context.AfterFunc(ctx, d.group.Kill)
 	return d, nil
 }
 
-func (d *decoder) Read(p []byte) (int, error) {
+func (d *decoderProcess) Read(p []byte) (int, error) {
 	var silence <-chan time.Time
 	if d.timeout > 0 {
-		_ = d.out.SetReadDeadline(time.Now().Add(d.timeout)) // a pipe always takes one
+		_ = d.out.SetReadDeadline(time.Now().Add(d.timeout)) // a pipe always supports deadlines
 	}
 	n, err := d.out.Read(p)
 	if errors.Is(err, io.EOF) {
@@ -117,21 +117,21 @@ func (d *decoder) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (d *decoder) ending() error {
+func (d *decoderProcess) ending() error {
 	state := d.group.State()
 	if state.Success() {
 		return io.EOF
 	}
 	<-d.logged
 	words := strings.Join(strings.Fields(d.tail.Explain()), " ")
-	// A decoder that was killed says nothing about its file.
+	// If the decoder was killed, the file may be sound, so it counts as damaged only after an exit.
 	return &textscan.Fault{Offset: -1, Problem: fmt.Sprintf("input.decoder %s: %.300s", proc.HowEnded(state), words), Damaged: state.Exited()}
 }
 
-func (d *decoder) close() {
+func (d *decoderProcess) close() {
 	d.release()
 	d.group.Kill()
 	<-d.group.Exited()
-	_, _ = d.out.Close(), d.log.Close() // only read
+	_, _ = d.out.Close(), d.log.Close() // they were only read
 	<-d.logged
 }

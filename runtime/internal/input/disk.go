@@ -10,10 +10,10 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// minOverrun is how far past its split a read goes at first.
+// minOverrun is how far the first read past the end of a split goes. Each later read roughly doubles the distance.
 const minOverrun = 512
 
-// A diskReader reads a file's own bytes, and few of them past the end of its split.
+// A diskReader reads a file's stored bytes, and reads little past the end of its split.
 type diskReader struct {
 	ctx              context.Context
 	listed           *desc.InputFile
@@ -21,9 +21,9 @@ type diskReader struct {
 	offset, splitEnd int64
 	stopAtListed     bool
 	read, movedTo    int64
-	ranges           []desc.Range // that were read, unless the file is text
-	tally            *lineTally   // or nil
-	failure          error        // kept here because a decoder may disguise it
+	ranges           []desc.Range // the ranges that were read, unless the file is plain text
+	tally            *lineTally   // nil if lines are not counted
+	failure          error        // kept here because a decompressor may replace the error with its own
 }
 
 func (d *diskReader) Read(p []byte) (int, error) {

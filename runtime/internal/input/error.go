@@ -17,7 +17,7 @@ import (
 type Error struct {
 	Path    string
 	Offset  int64  // in the decoded content; -1 if the fault has no place
-	Line    int64  // of the offset, or 0
+	Line    int64  // the line of that offset, or 0 if it is unknown
 	Problem string // what is wrong, then the remedy
 	Damaged bool   // the fault is this file's alone, so runtime.skip_files applies
 }
@@ -35,7 +35,8 @@ func (e *Error) Error() string {
 // Place returns where the fault lies.
 func (e *Error) Place() desc.Place { return desc.Place{File: e.Path, Offset: e.Offset} }
 
-// WithLine adds a complete line to a text that holds the [Error] of its place.
+// WithLine adds the line number to a text that contains the message of an [Error] at that line's place. The line must be counted
+// from the top of its file.
 func WithLine(text string, line desc.Line) string {
 	without, with := Error{Path: line.File, Offset: line.Offset}, Error{Path: line.File, Offset: line.Offset, Line: line.Number}
 	return strings.Replace(text, without.Error(), with.Error(), 1)
@@ -43,7 +44,7 @@ func WithLine(text string, line desc.Line) string {
 
 func fault(path, problem string) *Error { return &Error{Path: path, Offset: -1, Problem: problem} }
 
-// inFile names the file of a format's fault.
+// inFile turns a format's fault into an [Error] that names the file.
 func inFile(path string, err error) error {
 	if f, ok := errors.AsType[*textscan.Fault](err); ok {
 		return &Error{Path: path, Offset: f.Offset, Problem: f.Problem, Damaged: f.Damaged}

@@ -55,8 +55,8 @@ func (e *exclusions) coversByPath(path string) bool {
 	return matchesAny(e.absolute, path)
 }
 
-// coversNamed is covers for a path that the spec names. No walk has tried the directories above it, so it does.
-// Their names count only inside dir: excluding "tmp" must not drop all of /tmp/data.
+// coversNamed is covers for a path that the spec names. It also tests the directories above the path, since no walk has done so.
+// Patterns of bare names apply only to the directories inside e.dir: excluding "tmp" must not drop all of /tmp/data.
 func (e *exclusions) coversNamed(path string) bool {
 	path = rooted(path)
 	for above := path; !isWithin(e.dir, above); above = filepath.Dir(above) {

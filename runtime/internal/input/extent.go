@@ -19,7 +19,7 @@ func (r *Reader) Extent() (desc.Extent, error) {
 	case f.Opaque || f.Whole() || f.Size == 0:
 		e.Ranges = []desc.Range{{End: max(f.Size, r.disk.offset)}}
 	case f.Splittable():
-		// A reader looks a little back for the start of its first line, and one byte on for the end of its last.
+		// A reader reads a little before the split to find its first line, and one byte past its last line to see that it ends.
 		end := max(r.consumed+1, split.Start+split.Length+int64(len(r.options.Delimiter)))
 		e.Ranges = []desc.Range{{Start: max(min(r.disk.movedTo, split.Start)-int64(len(r.options.Delimiter)), 0), End: end}}
 		if end <= f.Size {
@@ -31,7 +31,7 @@ func (r *Reader) Extent() (desc.Extent, error) {
 	return e, err
 }
 
-// Holds reports whether a split has the bytes of an extent.
+// Holds reports whether a split's file still has the bytes that an extent describes.
 func (r *Reader) Holds(split desc.Split, e desc.Extent) bool {
 	if e.Size != desc.AnySize && e.Size != split.File.Size || e.Size == desc.AnySize && e.Ranges[0].End > split.File.Size {
 		return false
@@ -40,7 +40,7 @@ func (r *Reader) Holds(split desc.Split, e desc.Extent) bool {
 	return err == nil && digest == e.Digest
 }
 
-// digest sums some ranges of a split's file, and what its top says of all its records.
+// digest hashes ranges of a split's file, together with the header that applies to all its records.
 func (r *Reader) digest(split desc.Split, ranges []desc.Range) (uint64, error) {
 	f, sum := split.File, xxhash.New()
 	if f.Splittable() && r.format.Traits().Aligned {
@@ -49,9 +49,9 @@ func (r *Reader) digest(split desc.Split, ranges []desc.Range) (uint64, error) {
 			return 0, err
 		}
 		if table := r.file.Table; table != nil {
-			table.NullRows = false // which follows from the code, and not from the file
+			table.NullRows = false // this depends on the user's code, and not on the file
 		}
-		_ = json.NewEncoder(sum).Encode(r.file.Table) // it is plain data
+		_ = json.NewEncoder(sum).Encode(r.file.Table) // plain data always encodes
 	}
 	disk := diskReader{ctx: r.ctx, listed: f}
 	var err error
@@ -66,7 +66,7 @@ func (r *Reader) digest(split desc.Split, ranges []desc.Range) (uint64, error) {
 			return 0, err
 		}
 	}
-	return sum.Sum64(), verifyListed(f, disk.file, &r.scratch)
+	return sum.Sum64(), verifyListed(f, disk.file, &r.ends)
 }
 
 func mergeRanges(ranges []desc.Range) (merged []desc.Range) {

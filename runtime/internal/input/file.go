@@ -44,11 +44,11 @@ func openListed(ctx context.Context, f *desc.InputFile) (blob.File, error) {
 	return blob.New(ctx, disk.FS{}, 0).Open(refOf(f))
 }
 
-// A fileEnds has room for both ends of a file.
-type fileEnds [2 * endSize]byte
+// An endsBuffer has room for both ends of a file.
+type endsBuffer [2 * endSize]byte
 
 // read returns the start of a file's first size bytes, followed by their end.
-func (s *fileEnds) read(file io.ReaderAt, size int64) ([]byte, error) {
+func (s *endsBuffer) read(file io.ReaderAt, size int64) ([]byte, error) {
 	n, err := file.ReadAt(s[:min(size, endSize)], 0)
 	if tail := min(size-endSize, endSize); err == nil && tail > 0 {
 		var m int
@@ -61,11 +61,12 @@ func (s *fileEnds) read(file io.ReaderAt, size int64) ([]byte, error) {
 	return s[:n], err
 }
 
-// sniff notes what the file holds. Of a file on the disk it keeps a failure for Check, because a plan needs no contents.
-func sniff(ctx context.Context, f *desc.InputFile, scratch *fileEnds) error {
+// sniff records the file's type and fingerprint. If a local file cannot be read, it stores the error in the file for [Check],
+// because a plan can be made without the contents.
+func sniff(ctx context.Context, f *desc.InputFile, buffer *endsBuffer) error {
 	file, err := openListed(ctx, f)
 	if err == nil {
-		err = sniffOpen(f, file, scratch)
+		err = sniffOpen(f, file, buffer)
 		file.Release()
 	}
 	if err != nil && blob.IsObject(f.Path) {
@@ -78,12 +79,12 @@ func sniff(ctx context.Context, f *desc.InputFile, scratch *fileEnds) error {
 	return nil
 }
 
-func sniffOpen(f *desc.InputFile, file blob.File, scratch *fileEnds) error {
+func sniffOpen(f *desc.InputFile, file blob.File, buffer *endsBuffer) error {
 	size := f.Size
-	if blob.IsObject(f.Path) { // its version does what a fingerprint would
+	if blob.IsObject(f.Path) { // an object's version serves as its fingerprint, so only its start is needed
 		size = min(size, endSize)
 	}
-	ends, err := scratch.read(file, size)
+	ends, err := buffer.read(file, size)
 	if err != nil {
 		return err
 	}
@@ -96,8 +97,8 @@ func sniffOpen(f *desc.InputFile, file blob.File, scratch *fileEnds) error {
 }
 
 // verifyListed fails unless the path still leads to the listed bytes. More may have been appended.
-func verifyListed(f *desc.InputFile, opened io.ReaderAt, scratch *fileEnds) error {
-	if blob.IsObject(f.Path) { // each read has checked its version
+func verifyListed(f *desc.InputFile, opened io.ReaderAt, buffer *endsBuffer) error {
+	if blob.IsObject(f.Path) { // each read has checked the object's version
 		return nil
 	}
 	now, err := restat(f)
@@ -114,7 +115,7 @@ func verifyListed(f *desc.InputFile, opened io.ReaderAt, scratch *fileEnds) erro
 	case rewritten(f, now):
 		return errModified(f)
 	}
-	ends, err := scratch.read(opened, f.Size)
+	ends, err := buffer.read(opened, f.Size)
 	if err != nil {
 		return accessError(f.Path, err)
 	}
@@ -155,5 +156,5 @@ func Verify(ctx context.Context, f *desc.InputFile) error {
 		return accessError(f.Path, err)
 	}
 	defer file.Release()
-	return verifyListed(f, file, new(fileEnds))
+	return verifyListed(f, file, new(endsBuffer))
 }

@@ -11,20 +11,20 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// A query is one listing of a folder.
-type query struct {
+// A folderQuery asks for one listing of a folder.
+type folderQuery struct {
 	dir  string
 	want blob.Want
 }
 
-type answer struct {
+type folderListing struct {
 	entries []fs.DirEntry
-	isCut   bool // the folder may have more
+	isCut   bool // the listing stopped early, so the folder may have more entries
 	err     error
 }
 
-// guarded returns the deepest folder whose claim the listing itself will not show.
-func (q query) guarded() string {
+// guarded returns the deepest folder whose claim must be checked separately, because this listing will not show it.
+func (q folderQuery) guarded() string {
 	if q.want.Prefix != "" || blob.IsBucket(q.dir) {
 		return q.dir
 	}
@@ -32,7 +32,7 @@ func (q query) guarded() string {
 }
 
 // readDir lists a folder. In a bucket, it refuses the output of a job that has yet to commit all of it.
-func (l *lister) readDir(q query) ([]fs.DirEntry, error) {
+func (l *lister) readDir(q folderQuery) ([]fs.DirEntry, error) {
 	if !blob.IsObject(q.dir) {
 		entries, err := l.stores.At(q.dir).ReadDir(q.dir, q.want)
 		if err == nil {
@@ -40,7 +40,7 @@ func (l *lister) readDir(q query) ([]fs.DirEntry, error) {
 		}
 		return entries, err
 	}
-	if whole, known := l.answers[query{q.dir, blob.Want{Enough: q.want.Enough}}]; known && !whole.isCut && !q.want.Below {
+	if whole, known := l.answers[folderQuery{q.dir, blob.Want{Enough: q.want.Enough}}]; known && !whole.isCut && !q.want.Below {
 		q.want.Prefix = ""
 	}
 	if l.postpone(q) {
@@ -49,7 +49,7 @@ func (l *lister) readDir(q query) ([]fs.DirEntry, error) {
 	if err := l.refuseUnfinished(q.guarded()); err != nil {
 		return nil, err
 	}
-	l.listAhead([]query{q})
+	l.listAhead([]folderQuery{q})
 	a := l.answers[q]
 	if a.err != nil {
 		return nil, a.err
@@ -67,14 +67,14 @@ func (l *lister) readDir(q query) ([]fs.DirEntry, error) {
 }
 
 // listAhead lists several folders of a bucket at once. A failure is kept until readDir asks for that folder.
-func (l *lister) listAhead(queries []query) {
-	queries = slices.DeleteFunc(queries, func(q query) bool { return !blob.IsObject(q.dir) })
+func (l *lister) listAhead(queries []folderQuery) {
+	queries = slices.DeleteFunc(queries, func(q folderQuery) bool { return !blob.IsObject(q.dir) })
 	var guarded []string
 	for _, q := range queries {
 		guarded = append(guarded, q.guarded())
 	}
-	l.lookAtClaims(guarded)
-	fillIn(l.ctx, l.answers, queries, func(q query) (a answer, _ error) {
+	l.loadClaims(guarded)
+	fetchMissing(l.ctx, l.answers, queries, func(q folderQuery) (a folderListing, _ error) {
 		a.entries, a.err = l.stores.At(q.dir).ReadDir(q.dir, q.want)
 		if errors.Is(a.err, blob.ErrMoreNames) {
 			a.isCut, a.err = true, nil
@@ -83,14 +83,15 @@ func (l *lister) listAhead(queries []query) {
 	})
 }
 
-// fillIn asks for the keys that a map lacks, several at once. It keeps an answer that comes with an error, but then asks no further.
-func fillIn[K comparable, V any](ctx context.Context, answers map[K]V, keys []K, ask func(K) (V, error)) {
+// fetchMissing calls ask concurrently for the keys that the map lacks. It stores an answer even if it comes with an error, but
+// then starts no more calls.
+func fetchMissing[K comparable, V any](ctx context.Context, answers map[K]V, keys []K, ask func(K) (V, error)) {
 	lacking := slices.DeleteFunc(slices.Clone(keys), func(key K) bool {
 		_, known := answers[key]
 		return known
 	})
 	var mu sync.Mutex
-	_ = blob.Each(ctx, lacking, func(_ context.Context, key K) error { // the answers have the errors
+	_ = blob.Each(ctx, lacking, func(_ context.Context, key K) error { // the stored answers hold the errors
 		value, err := ask(key)
 		mu.Lock()
 		defer mu.Unlock()

@@ -10,40 +10,41 @@ import (
 	"github.com/mrt/mrt/internal/filetype"
 )
 
-// A run of frames has at least and at most so many bytes, and may decode to so many with so long a window.
+// A frameGroup has between minGroupSize and maxGroupSize compressed bytes. It may decode to maxGroupDecoded bytes,
+// with a window of up to groupWindow.
 const (
-	leastRun, mostRun = 256 << 10, 4 << 20
-	mostDecoded       = 16 << 20
-	runWindow         = 8 << 20
+	minGroupSize, maxGroupSize = 256 << 10, 4 << 20
+	maxGroupDecoded            = 16 << 20
+	groupWindow                = 8 << 20
 )
 
-// A frameReader decodes a file of independent frames, as bgzip, pzstd and appending loggers write, on several threads.
-// It cuts the file where a frame seems to start. A run that decodes cleanly to its very end proves the cut after it.
-// From the first that does not, one decoder takes the rest, so faults are what they would have been.
+// A frameReader decodes a file of independent frames, as bgzip, pzstd and appending loggers write, on several threads. It cuts the
+// file into groups where a frame seems to start. If a group decodes cleanly to its very end, the cut after it was right. From the
+// first group that does not, a single decompressor reads the rest of the file, so errors are the same as in a serial read.
 type frameReader struct {
 	kind    filetype.Type
 	threads int
 	src     *bufio.Reader
-	head    []byte // of the first frame, which the others are likely to share
+	head    []byte // the header of the first frame, which the others are likely to share
 	uncut   []byte
-	stopped bool // no more is cut
-	ahead   []*frameRun
-	idle    []*frameRun
-	current *frameRun
+	stopped bool // no more groups will be cut
+	ahead   []*frameGroup
+	idle    []*frameGroup
+	current *frameGroup
 	rest    io.Reader
-	serial  *decoders
+	serial  *decompressors
 }
 
-type frameRun struct {
-	decoders
+type frameGroup struct {
+	decompressors
 	packed  []byte
 	decoded bytes.Buffer
 	sound   chan bool
 }
 
-func newFrameReader(d *decoders, kind filetype.Type, threads int) *frameReader {
-	head, _ := d.buffered.Peek(10) // the decoder meets any failure again
-	return &frameReader{uncut: make([]byte, 0, mostRun), kind: kind, threads: threads, src: d.buffered, head: bytes.Clone(head), serial: d}
+func newFrameReader(d *decompressors, kind filetype.Type, threads int) *frameReader {
+	head, _ := d.buffered.Peek(10) // the decompressor will report any read error
+	return &frameReader{uncut: make([]byte, 0, maxGroupSize), kind: kind, threads: threads, src: d.buffered, head: bytes.Clone(head), serial: d}
 }
 
 func (r *frameReader) Read(p []byte) (int, error) {
@@ -70,8 +71,8 @@ func (r *frameReader) advance() (err error) {
 		return nil
 	}
 	var left []io.Reader
-	for _, run := range r.ahead {
-		left = append(left, bytes.NewReader(run.packed))
+	for _, group := range r.ahead {
+		left = append(left, bytes.NewReader(group.packed))
 	}
 	src := bufio.NewReaderSize(io.MultiReader(append(left, bytes.NewReader(r.uncut), r.src)...), compressedBuffer)
 	if _, err := src.Peek(1); err != nil {
@@ -82,16 +83,16 @@ func (r *frameReader) advance() (err error) {
 	return err
 }
 
-// cut starts decoding the next run, or stops the cutting.
+// cut starts decoding the next group, or sets r.stopped if it finds no place to cut.
 func (r *frameReader) cut() {
-	end := r.nextStart(leastRun)
+	end := r.nextStart(minGroupSize)
 	for end < 0 && !r.stopped {
 		size := len(r.uncut)
-		r.uncut = slices.Grow(r.uncut, leastRun)[:size+leastRun]
+		r.uncut = slices.Grow(r.uncut, minGroupSize)[:size+minGroupSize]
 		n, err := io.ReadFull(r.src, r.uncut[size:])
 		r.uncut = r.uncut[:size+n]
-		end = r.nextStart(max(size-len(r.head), leastRun))
-		r.stopped = end < 0 && (err != nil || len(r.uncut) >= mostRun)
+		end = r.nextStart(max(size-len(r.head), minGroupSize))
+		r.stopped = end < 0 && (err != nil || len(r.uncut) >= maxGroupSize)
 		if r.stopped && errors.Is(err, io.ErrUnexpectedEOF) {
 			end = len(r.uncut)
 		}
@@ -99,16 +100,16 @@ func (r *frameReader) cut() {
 	if end < 0 {
 		return
 	}
-	run := &frameRun{decoders: decoders{window: runWindow, buffered: bufio.NewReaderSize(nil, compressedBuffer)}, sound: make(chan bool, 1)}
+	group := &frameGroup{decompressors: decompressors{window: groupWindow, buffered: bufio.NewReaderSize(nil, compressedBuffer)}, sound: make(chan bool, 1)}
 	if last := len(r.idle) - 1; last >= 0 {
-		run, r.idle = r.idle[last], r.idle[:last]
+		group, r.idle = r.idle[last], r.idle[:last]
 	}
-	run.packed, r.uncut = append(run.packed[:0], r.uncut[:end]...), slices.Delete(r.uncut, 0, end)
-	r.ahead = append(r.ahead, run)
-	go func() { run.sound <- run.decode(r.kind) }()
+	group.packed, r.uncut = append(group.packed[:0], r.uncut[:end]...), slices.Delete(r.uncut, 0, end)
+	r.ahead = append(r.ahead, group)
+	go func() { group.sound <- group.decode(r.kind) }()
 }
 
-// nextStart returns where a frame seems to start, or -1. Only gzip has a time in its head, which may differ.
+// nextStart returns where a frame seems to start, or -1. It ignores the time in a gzip header, which may differ from frame to frame.
 func (r *frameReader) nextStart(from int) int {
 	for from+len(r.head) <= len(r.uncut) {
 		skipped := bytes.Index(r.uncut[from:], r.head[:4])
@@ -124,13 +125,13 @@ func (r *frameReader) nextStart(from int) int {
 	return -1
 }
 
-func (run *frameRun) decode(kind filetype.Type) bool {
-	run.decoded.Reset()
-	run.buffered.Reset(bytes.NewReader(run.packed))
-	decoded, err := run.open(kind, run.buffered, 1)
+func (group *frameGroup) decode(kind filetype.Type) bool {
+	group.decoded.Reset()
+	group.buffered.Reset(bytes.NewReader(group.packed))
+	decoded, err := group.open(kind, group.buffered, 1)
 	if err != nil {
 		return false
 	}
-	n, err := run.decoded.ReadFrom(io.LimitReader(decoded, mostDecoded-bytes.MinRead))
-	return err == nil && n < mostDecoded-bytes.MinRead
+	n, err := group.decoded.ReadFrom(io.LimitReader(decoded, maxGroupDecoded-bytes.MinRead))
+	return err == nil && n < maxGroupDecoded-bytes.MinRead
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/mrt/mrt/runtime/internal/pattern"
 )
 
-// A glob finds a pattern's matches one directory level at a time. The library's own walk
-// cannot pass over hidden directories and loops, and io/fs refuses names that are not UTF-8.
+// A glob finds a pattern's matches one directory level at a time. The pattern library's own walk is not used, because it cannot
+// skip hidden directories and loops, and because io/fs refuses names that are not UTF-8.
 type glob struct {
 	*lister
 	matches     []match
 	matchers    map[string]pattern.Matcher // by segment
-	seen        map[string]bool            // by the current alternative of the pattern
+	seen        map[string]bool            // the paths that the pattern's current alternative has matched
 	anyExcluded bool                       // a match was excluded, so the pattern is not a mistake
 }
 
@@ -38,13 +38,13 @@ func (l *lister) addPattern(typed string) error {
 			return err
 		}
 	}
-	// Another path may have the folders of the range, so a pattern that has only others is no mistake.
-	onlyOutside := l.ranges.passed > before.passed && l.ranges.entered == before.entered
+	// A pattern that finds only folders outside the range is no mistake, since another path may hold the folders inside it.
+	onlyOutside := l.ranges.skipped > before.skipped && l.ranges.entered == before.entered
 	if len(g.matches) == 0 && !g.anyExcluded && !onlyOutside && !l.partial {
 		return fault(shown, "matches no files; correct input.paths (names that start with _ or a dot are hidden)")
 	}
 	slices.SortFunc(g.matches, func(a, b match) int { return strings.Compare(a.path, b.path) })
-	var next []query
+	var next []folderQuery
 	for _, m := range g.matches {
 		if m.info.IsDir() && l.choice.takesAll() {
 			next = append(next, l.queryOf(m.path))
@@ -92,7 +92,7 @@ func (g *glob) findAll(alternative string) error {
 	if slices.Contains(segments, "**") {
 		g.matched = g.seen
 	}
-	if g.ranges.passesOver(root) {
+	if g.ranges.skips(root) {
 		return nil
 	} else if g.exclude.coversNamed(root) {
 		g.excluded = root
@@ -135,14 +135,15 @@ func (g *glob) find(dir string, segments []string) error {
 	return nil
 }
 
-// queryFor returns the listing that finds a segment's matches. Above the ranges even ** goes level by level, so that nothing outside them is listed.
-func (g *glob) queryFor(dir, segment string) query {
-	return query{dir, blob.Want{Prefix: pattern.Prefix(segment), Below: segment == "**" && g.choice.listsBelow() && g.ranges.placeOf(dir) == inside, Enough: g.choice.enoughNames}}
+// queryFor returns the query that finds a segment's matches. Above the ranges even ** goes level by level, so that
+// nothing outside them is listed.
+func (g *glob) queryFor(dir, segment string) folderQuery {
+	return folderQuery{dir, blob.Want{Prefix: pattern.Prefix(segment), Below: segment == "**" && g.choice.listsBelow() && g.ranges.positionOf(dir) == inside, Enough: g.choice.enoughNames}}
 }
 
-// listMatches lists ahead what find will need below each of some folders.
+// listMatches prefetches the listings that find will need below each of the folders.
 func (g *glob) listMatches(dir string, folders []fs.DirEntry, rest []string) {
-	var next []query
+	var next []folderQuery
 	for _, folder := range folders {
 		path := blob.Join(dir, folder.Name())
 		for i := 0; i < len(rest) && g.isWanted(path); i++ {
@@ -159,26 +160,26 @@ func (g *glob) listMatches(dir string, folders []fs.DirEntry, rest []string) {
 // follow goes on from a path whose name matched its segment. The entry is nil if no listing gave it.
 func (g *glob) follow(path string, entry fs.DirEntry, rest []string) error {
 	last := len(rest) == 0
-	if last && (isHidden(filepath.Base(path)) || g.seen[path]) || (!last || entry != nil && entry.IsDir()) && g.ranges.passesOver(path) {
+	if last && (isHidden(filepath.Base(path)) || g.seen[path]) || (!last || entry != nil && entry.IsDir()) && g.ranges.skips(path) {
 		return nil
 	}
 	if g.isExcluded(path) {
 		g.anyExcluded = g.anyExcluded || last
 		return nil
 	}
-	if entry == nil && !last && blob.IsObject(path) { // its listing will tell whether it is there
+	if entry == nil && !last && blob.IsObject(path) { // listing the folder will show whether it exists
 		return g.find(path, rest)
 	}
 	info, ok, err := g.visit(path, entry)
 	switch {
 	case !ok:
 		return err
-	case isDangling(info) && g.seen[path], info.IsDir() && g.ranges.passesOver(path):
-	case last, isDangling(info): // which may have led to a folder of matches
+	case isDangling(info) && g.seen[path], info.IsDir() && g.ranges.skips(path):
+	case last, isDangling(info): // a broken link may have led to a folder of matches, so it is reported
 		g.seen[path] = true
 		g.matches = append(g.matches, match{path, info})
 	case info.IsDir():
-		g.ranges.note(path)
+		g.ranges.countEntered(path)
 		return g.find(path, rest)
 	}
 	return nil

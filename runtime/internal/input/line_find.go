@@ -15,17 +15,17 @@ import (
 // lineBuffer is how much is counted at once, and how much of a file's top is searched for the end of its first line.
 const lineBuffer = 256 << 10
 
-// HasLines reports whether files that are read so are text.
+// HasLines reports whether the files that are read with these options are text.
 func HasLines(o desc.ReadOptions) bool { return formatOf(o.Format).Traits().Lines }
 
-// FindLines finds the lines of some places in a split, or in its members, in one pass that ends at the last of them.
-// A line only adds to an offset, so a place that cannot be reached is left without one.
+// FindLines finds the lines of places in a split, or in its members, in one pass that ends at the last place. A line number only
+// supplements an offset in a message, so a place that cannot be reached is left out without an error.
 func (r *Reader) FindLines(split desc.Split, places []desc.Place) map[desc.Place]desc.Line {
 	offsets, found := map[string][]int64{}, map[desc.Place]desc.Line{}
 	for _, p := range places {
 		offsets[p.File] = append(offsets[p.File], p.Offset)
 	}
-	undamaged := *split.File // or else it would be refused unread
+	undamaged := *split.File // a file that is marked as damaged would be refused without being read
 	undamaged.Damage = nil
 	r.Close()
 	r.split, r.split.File = split, &undamaged
@@ -59,12 +59,13 @@ func (r *Reader) linesIn(s *stream, offsets []int64) func(yield func(desc.Place,
 	}
 }
 
-// startCounting returns a stream's text from the offset at which the split starts in it.
+// startCounting returns a stream's text from the start of the split, the offset of that start, and a counter for the
+// file's kind of line end.
 func (r *Reader) startCounting(s *stream) (text *bufio.Reader, from int64, counter textscan.LineCounter, err error) {
 	content := r.contentOf(s)
 	text = bufio.NewReaderSize(content, lineBuffer)
 	if from = r.split.Start; from == 0 || r.split.File.Content != filetype.Plain {
-		top, _ := text.Peek(lineBuffer) // a failure comes again when the count reaches it
+		top, _ := text.Peek(lineBuffer) // a read error recurs when the count reaches it
 		return text, 0, textscan.LineCounter{BareCR: textscan.EndsInBareCR(top)}, nil
 	}
 	if counter.BareCR, err = hasBareCRs(&r.disk); err == nil && counter.BareCR {
@@ -93,7 +94,7 @@ func countBytes(text *bufio.Reader, length int64, counter *textscan.LineCounter)
 		if _, err := text.Peek(1); err != nil {
 			return err
 		}
-		part, _ := text.Peek(int(min(length, int64(text.Buffered())))) // it is all in the buffer
+		part, _ := text.Peek(int(min(length, int64(text.Buffered())))) // these bytes are buffered, so this cannot fail
 		_, _ = counter.Write(part)
 		_, _ = text.Discard(len(part))
 		length -= int64(len(part))

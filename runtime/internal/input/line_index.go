@@ -10,17 +10,17 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// A LineIndex knows how many lines lie above the splits of plain files. It adds up what tasks have counted, and reads
-// the rest once, within a limit for each file. Any goroutine may use it, and its zero value is ready.
+// A LineIndex knows how many lines come before the splits of plain files. It adds up what tasks have counted, and reads the
+// remaining bytes once, up to a limit for each file. It is safe for concurrent use, and its zero value is ready.
 type LineIndex struct {
 	mu    sync.Mutex
 	files map[string]*fileLines
 }
 
 type fileLines struct {
-	tallies map[int64]desc.LineCount // by their starts, under the index's lock
+	tallies map[int64]desc.LineCount // by start offset; guarded by the LineIndex's lock
 
-	mu     sync.Mutex // held during a reading
+	mu     sync.Mutex // held while the file is read
 	marks  []lineMark // in the order of their offsets
 	spent  int64      // bytes read
 	bareCR *bool
@@ -39,7 +39,7 @@ func (x *LineIndex) of(path string) *fileLines {
 	return x.files[path]
 }
 
-// Add takes the counts of a task.
+// Add records the line counts of a task.
 func (x *LineIndex) Add(counts []desc.LineCount) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -48,7 +48,7 @@ func (x *LineIndex) Add(counts []desc.LineCount) {
 	}
 }
 
-// Complete returns a line as counted from the top of its file. Its number is 0 if that is out of reach.
+// Complete renumbers a line so that it counts from the top of its file. The number is 0 if that would take too much reading.
 func (x *LineIndex) Complete(ctx context.Context, f *desc.InputFile, line desc.Line) desc.Line {
 	if line.From == 0 || line.Number == 0 {
 		return line
@@ -79,7 +79,7 @@ func (x *LineIndex) endsBefore(ctx context.Context, f *desc.InputFile, offset in
 	for _, t := range tallies {
 		ends, unread = ends+t.Feeds, unread-(t.End-t.Start)
 	}
-	if lines.spent+unread > reachIn(f) {
+	if lines.spent+unread > lineCountLimit(f) {
 		return 0, false
 	}
 	lines.spent += unread
@@ -96,7 +96,7 @@ func (x *LineIndex) endsBefore(ctx context.Context, f *desc.InputFile, offset in
 }
 
 // talliesIn returns counts that lie within a range and do not overlap, in order.
-func (x *LineIndex) talliesIn(lines *fileLines, r desc.Range) (apart []desc.LineCount) {
+func (x *LineIndex) talliesIn(lines *fileLines, r desc.Range) (disjoint []desc.LineCount) {
 	var within []desc.LineCount
 	x.mu.Lock()
 	for _, t := range lines.tallies {
@@ -108,13 +108,13 @@ func (x *LineIndex) talliesIn(lines *fileLines, r desc.Range) (apart []desc.Line
 	slices.SortFunc(within, func(a, b desc.LineCount) int { return cmp.Compare(a.Start, b.Start) })
 	for _, t := range within {
 		if t.Start >= r.Start { // two inputs may cut one file differently
-			apart, r.Start = append(apart, t), t.End
+			disjoint, r.Start = append(disjoint, t), t.End
 		}
 	}
-	return apart
+	return disjoint
 }
 
-// countsOnlyFeeds reports whether the file's lines are those that tasks count.
+// countsOnlyFeeds reports whether the file's lines end in LFs, which are all that tasks count, and not in bare CRs.
 func (lines *fileLines) countsOnlyFeeds(ctx context.Context, f *desc.InputFile) bool {
 	if lines.bareCR == nil {
 		file, err := openListed(ctx, f)
@@ -131,12 +131,12 @@ func (lines *fileLines) countsOnlyFeeds(ctx context.Context, f *desc.InputFile) 
 	return !*lines.bareCR
 }
 
-// countRange reads a range of a plain file.
+// countRange counts the line ends in a range of a plain file.
 func countRange(ctx context.Context, f *desc.InputFile, r desc.Range) (ends int64, counted bool) {
 	if r.Start == r.End {
 		return 0, true
 	}
-	const memory = 64 << 20 // a part of which is for reading an object ahead
+	const memory = 64 << 20 // a part of this is used to read an object ahead
 	reader := NewReader(ctx, desc.ReadOptions{Memory: memory})
 	defer reader.Close()
 	end := desc.Place{File: f.Path, Offset: r.End}
@@ -144,10 +144,10 @@ func countRange(ctx context.Context, f *desc.InputFile, r desc.Range) (ends int6
 	return line.Number - 1, counted
 }
 
-// withLine adds its line to a fault that planning has met in a file.
+// withLine adds the line number to an error that planning has met in a file.
 func withLine(ctx context.Context, err error, f *desc.InputFile, o desc.ReadOptions) error {
 	e, isFault := errors.AsType[*Error](err)
-	if !isFault || e.Offset < 0 || !HasLines(o) || f.Splittable() && e.Offset > reachIn(f) {
+	if !isFault || e.Offset < 0 || !HasLines(o) || f.Splittable() && e.Offset > lineCountLimit(f) {
 		return err
 	}
 	r := NewReader(ctx, o)

@@ -8,33 +8,33 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// The most of one file that the driver reads to count its lines. Either takes about ten seconds.
-const diskReach, objectReach = 16 << 30, 1 << 30
+// These are the most bytes of one file or object that the driver reads to count its lines. Either amount takes about ten seconds.
+const diskCountLimit, objectCountLimit = 16 << 30, 1 << 30
 
-func reachIn(f *desc.InputFile) int64 {
+func lineCountLimit(f *desc.InputFile) int64 {
 	if blob.IsObject(f.Path) {
-		return objectReach
+		return objectCountLimit
 	}
-	return diskReach
+	return diskCountLimit
 }
 
-// A lineTally counts the LFs of a split as they are read, which spares the driver a second reading.
+// A lineTally counts the LFs of a split as they are read, so that the driver need not read the split again.
 type lineTally struct {
 	count desc.LineCount
-	next  int64 // all before it is counted
+	next  int64 // the offset up to which LFs have been counted
 }
 
 // newTally returns nil unless the lines of later splits may depend on the count.
 func (u *unpacker) newTally() *lineTally {
 	s, end := u.split, u.split.Start+u.split.Length
-	wanted := u.ExpectsBadRecords || s.File.Size > reachIn(s.File)
+	wanted := u.ExpectsBadRecords || s.File.Size > lineCountLimit(s.File)
 	if !wanted || end >= s.File.Size || !s.File.Splittable() || !HasLines(u.options) {
 		return nil
 	}
 	return &lineTally{count: desc.LineCount{File: s.File.Path, Range: desc.Range{Start: s.Start, End: end}}, next: s.Start}
 }
 
-// add takes the bytes at an offset, of which it may have had some before.
+// add counts the LFs in the text at an offset, apart from those that it has counted already.
 func (t *lineTally) add(text []byte, offset int64) {
 	if end := min(offset+int64(len(text)), t.count.End); offset <= t.next && t.next < end {
 		t.count.Feeds += int64(bytes.Count(text[t.next-offset:end-offset], []byte("\n")))
@@ -42,7 +42,7 @@ func (t *lineTally) add(text []byte, offset int64) {
 	}
 }
 
-// catchUp reads what a format has passed over before an offset, which is the end of a record of the split before.
+// catchUp reads and counts the bytes before an offset that the format has skipped, because they end the previous split's last record.
 func (t *lineTally) catchUp(file io.ReaderAt, offset int64) error {
 	for offset = min(offset, t.count.End); t.next < offset; {
 		passed := make([]byte, min(offset-t.next, lineBuffer))

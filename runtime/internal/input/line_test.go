@@ -124,7 +124,7 @@ func TestTalliesSpareTheDriverAnyReading(t *testing.T) {
 }
 
 func TestBeyondTheReachOnlyTalliesGiveALine(t *testing.T) {
-	const size = 4 * diskReach
+	const size = 4 * diskCountLimit
 	path := listed(t, "huge", "a\nb\n")[0].Path
 	must(t, os.Truncate(path, size))
 	files, err := listFiles(t.Context(), spec.Input{Paths: []string{path}})

@@ -10,7 +10,7 @@ import (
 // SplitByRecords cuts a file into splits of n records, and passes each to visit. A file with no records has none.
 func (r *Reader) SplitByRecords(f *desc.InputFile, n int, visit func(desc.Split)) error {
 	defer r.Close()
-	// As in Hadoop, a split begins at the end of the line before its first. A row belongs to the split that it starts in.
+	// As in Hadoop, a split begins at the end of the line before its first line. In an aligned format it begins with its first row.
 	lead := lines.OwnerDistance(r.options.Delimiter)
 	if r.format.Traits().Aligned {
 		lead = 0
@@ -35,7 +35,7 @@ func (r *Reader) SplitByRecords(f *desc.InputFile, n int, visit func(desc.Split)
 	if _, damaged := BadFile(r.err); damaged || r.err == nil && records > 0 {
 		visit(desc.Split{File: f, Start: start, Length: f.Size - start})
 	}
-	if f.Content.Packed() && r.name != f.Path { // a task will find the bad member again
+	if f.Content.Packed() && r.name != f.Path { // only a member is damaged, and the task that reads it will report that
 		return withLine(r.ctx, noteDamage(new(desc.InputFile), r.err), f, r.options)
 	}
 	return withLine(r.ctx, noteDamage(f, r.err), f, r.options)

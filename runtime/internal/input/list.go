@@ -25,13 +25,14 @@ import (
 type Listing struct {
 	Files    []desc.InputFile
 	Warnings []string
-	WhyNone  string // if it has no files
-	// Only [ListSome] and [ListHead] set these. Partial says that the input may have other files, and Nested that its folders hold folders.
+	WhyNone  string // explains why Files is empty, if it is
+	// Only [ListSome] and [ListHead] set these. Partial says that the input may have other files, and Nested that
+	// its folders have subfolders.
 	Partial, Nested bool
 	isCut           bool // a folder of a bucket was not listed to its end
 }
 
-// List lists an input. No walk or pattern enters the directories in leaveOut. Stdin is what "-" stands for, or nil for no bytes.
+// List lists an input. No walk or pattern enters the directories in leaveOut. The path "-" stands for stdin, which is empty if it is nil.
 func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ...string) (Listing, error) {
 	return list(ctx, in, stdin, Choice{}, leaveOut)
 }
@@ -43,7 +44,7 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choi
 	}
 	l := lister{
 		ctx: ctx, dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats, ranges: folderRanges{all: in.Ranges, home: dir},
-		parents: map[string]fs.FileInfo{}, claims: map[string]claim{}, answers: map[query]answer{}, lookups: map[string]lookup{},
+		parents: map[string]fs.FileInfo{}, claims: map[string]claimState{}, answers: map[folderQuery]folderListing{}, lookups: map[string]statResult{},
 		choice: choice,
 	}
 	l.stores = blob.New(ctx, l.disk, 0)
@@ -66,7 +67,7 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choi
 	for i := range l.files {
 		l.files[i].Binary = TraitsOf(in.Format).Binary
 	}
-	if err := sniffAll(ctx, deferSniffs(l.files, in, choice.opened), in); err != nil {
+	if err := sniffAll(ctx, deferSniffs(l.files, in, choice.sniffed), in); err != nil {
 		return Listing{}, err
 	}
 	l.warnOfUnversioned()
@@ -102,7 +103,7 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choi
 	return listing, nil
 }
 
-// refuseFolders makes the checks that wait until all files are listed, so that their requests can run side by side.
+// refuseFolders makes the checks that are put off until all files are listed, so that their requests can run concurrently.
 func (l *lister) refuseFolders(paths []string) error {
 	if len(l.ranges.all) > 0 && len(l.files) == 0 && l.ranges.entered == 0 && l.excluded == "" && !l.partial {
 		return fault(l.absolute(paths[0]), fmt.Sprintf("has no folder in %s; correct the range or input.paths", &l.ranges))
@@ -127,7 +128,7 @@ func (l *lister) whyNone(paths []string) string {
 	return fmt.Sprintf("input.paths %.200q gives no file: %s", paths, cmp.Or(strings.Join(reasons, "; "), "its folders are empty"))
 }
 
-// isExcluded is [exclusions.covers], and notes the first path of which it is true.
+// isExcluded is [exclusions.covers], and also records the first excluded path.
 func (l *lister) isExcluded(path string) bool {
 	excluded := l.exclude.covers(path)
 	if excluded && l.excluded == "" {
@@ -146,21 +147,21 @@ type lister struct {
 	ranges                            folderRanges
 	leaveOut                          []fs.FileInfo
 	parents                           map[string]fs.FileInfo // directories that isLoop has looked up
-	matched                           map[string]bool        // by the current ** pattern; each is added in its own turn
+	matched                           map[string]bool        // the matches of the current ** pattern, which addDirectory leaves to addPattern
 	files                             []desc.InputFile
-	listed                            map[identity]int         // indexes in files
-	dirs                              []string                 // that hold those
-	mayBeTable                        map[string][]tableFormat // by folder
-	claims                            map[string]claim         // by folder of a bucket
-	answers                           map[query]answer         // of a bucket
-	lookups                           map[string]lookup        // of a bucket, for a choice
+	listed                            map[fileIdentity]int          // indexes in files
+	dirs                              []string                      // the folders that hold the files
+	mayBeTable                        map[string][]tableFormat      // by folder
+	claims                            map[string]claimState         // by folder of a bucket
+	answers                           map[folderQuery]folderListing // the listings of a bucket so far
+	lookups                           map[string]statResult         // the objects that were looked up for a Choice
 	postponed                         postponed
 	stdin                             *desc.InputFile
 	warnings                          []string
-	choice                            Choice // of the folder or the pattern that is being listed
+	choice                            Choice // the share of the folder or the pattern that is being listed
 	partial, nested                   bool   // see Listing
 	cut                               string // the first folder that was not listed to its end
-	// The first paths that were passed over.
+	// These are the first paths that were skipped for each reason, to explain an empty listing.
 	hidden, excluded string
 }
 
@@ -172,7 +173,7 @@ func (l *lister) addTyped(typed string) error {
 	if blob.IsWeb(typed) {
 		return l.addURLs(typed)
 	}
-	if l.ranges.passesOver(l.fixedFolder(typed)) {
+	if l.ranges.skips(l.fixedFolder(typed)) {
 		return nil
 	}
 	l.matched = nil
@@ -180,8 +181,8 @@ func (l *lister) addTyped(typed string) error {
 	info, err := l.stat(path)
 	switch {
 	case err != nil && typed == spec.StandardStream:
-		l.addFile(*l.stdin, identity{path: stdinName})
-		return l.ranges.refuseStray(stdinName)
+		l.addFile(*l.stdin, fileIdentity{path: stdinName})
+		return l.ranges.refuseUnpartitioned(stdinName)
 	case err != nil && pattern.Is(typed):
 		return l.addPattern(typed)
 	case isMissing(err):
@@ -200,7 +201,7 @@ func (l *lister) addTyped(typed string) error {
 	return l.add(path, info)
 }
 
-// fixedFolder returns the deepest folder that all of a path or pattern is sure to lie in.
+// fixedFolder returns the deepest folder that holds everything that a path or pattern can match.
 func (l *lister) fixedFolder(typed string) string {
 	if !blob.IsObject(typed) {
 		typed = filepath.Clean(typed)
@@ -209,7 +210,7 @@ func (l *lister) fixedFolder(typed string) string {
 	return l.absolute(prefix[:strings.LastIndexByte(prefix, '/')+1])
 }
 
-// stat follows links, but gives one that leads nowhere as it is.
+// stat follows links. For a broken link it describes the link itself.
 func (l *lister) stat(path string) (fs.FileInfo, error) {
 	info, err := l.lookUp(path)
 	switch {
@@ -217,7 +218,7 @@ func (l *lister) stat(path string) (fs.FileInfo, error) {
 	case isMissing(err):
 		return os.Lstat(path)
 	case err == nil && info.Mode().IsRegular():
-		if target, err := filepath.EvalSymlinks(path); err == nil { // it may lie in a table
+		if target, err := filepath.EvalSymlinks(path); err == nil { // the link's target may lie in a table
 			l.noteDir(filepath.Dir(target))
 		}
 	}
@@ -238,12 +239,12 @@ func (l *lister) absolute(typed string) string {
 
 // add adds a file, or the files of a directory.
 func (l *lister) add(path string, info fs.FileInfo) error {
-	folder := path // a link to nothing may have led to one
+	folder := path // a broken link may have led to a folder
 	if !info.IsDir() && !isDangling(info) {
 		folder = blob.Dir(path)
 	}
 	switch {
-	case l.ranges.passesOver(folder):
+	case l.ranges.skips(folder):
 		return nil
 	case info.IsDir():
 		return l.addDirectory(path)
@@ -255,7 +256,7 @@ func (l *lister) add(path string, info fs.FileInfo) error {
 	}
 	l.addFile(newFile(path, info), identityOf(path, info))
 	l.noteDir(folder)
-	return l.ranges.refuseStray(path)
+	return l.ranges.refuseUnpartitioned(path)
 }
 
 func (l *lister) noteDir(dir string) {

@@ -149,6 +149,6 @@ func TestFIFOInAFilesPlace(t *testing.T) {
 	must(t, syscall.Mkfifo(files[0].Path, 0o644))
 	opened, err := openListed(t.Context(), &files[0])
 	must(t, err)
-	_ = wantFault(t, verifyListed(&files[0], opened, new(fileEnds)), "replaced")
+	_ = wantFault(t, verifyListed(&files[0], opened, new(endsBuffer)), "replaced")
 	opened.Release()
 }

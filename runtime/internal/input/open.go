@@ -10,21 +10,21 @@ import (
 )
 
 const (
-	// A reader looks a little back for the start of a split's first line, and on for the end of its last.
-	lookBack, lookOn = 4 << 10, 32 << 10
+	// A reader reads a little before a split to find its first line, and after it to finish its last line.
+	lookBack, lookAhead = 4 << 10, 32 << 10
 	// An object of up to this size is fetched whole, whichever parts of it are read.
 	smallObject = 256 << 10
 	footerSize  = 64 << 10
 )
 
-// An openSplit is of an object, and is being fetched already.
+// An openSplit is a split of an object whose bytes are already being fetched.
 type openSplit struct {
 	desc.Split
 	file blob.File
 }
 
-// Expect announces the splits that will be opened next, so that objects are fetched while those before them are mapped.
-// Limits, if not nil, has the most bytes that will be read of each.
+// Expect announces the splits that will be opened next, so that objects are fetched while earlier ones are mapped. If limits is
+// not nil, it holds the most bytes that will be read of each split.
 func (u *unpacker) Expect(splits []desc.Split, limits []int64) {
 	for i, s := range splits {
 		if !blob.IsObject(s.File.Path) {
@@ -34,14 +34,14 @@ func (u *unpacker) Expect(splits []desc.Split, limits []int64) {
 		if limits != nil {
 			length = min(length, limits[i])
 		}
-		if file, err := u.openAhead(s, length); err == nil { // or else it fails again in its turn
+		if file, err := u.openAhead(s, length); err == nil { // an error recurs when the split is opened
 			u.expected = append(u.expected, openSplit{s, file})
 		}
 	}
 }
 
-// forget drops the splits that were announced and not opened.
-func (u *unpacker) forget() {
+// releaseExpected releases the splits that were announced but never opened.
+func (u *unpacker) releaseExpected() {
 	for _, e := range slices.Backward(u.expected) {
 		e.file.Release()
 	}
@@ -60,12 +60,12 @@ func (u *unpacker) openAhead(s desc.Split, length int64) (blob.File, error) {
 	case f.Content == filetype.Zip, TraitsOf(u.options.Format).Stored != filetype.Plain && !f.Content.Packed():
 		file.Expect(blob.Span{End: endSize}, blob.Span{Start: f.Size - footerSize, End: f.Size})
 	default:
-		file.ExpectStream(blob.Span{Start: s.Start - lookBack, End: s.Start + length + lookOn})
+		file.ExpectStream(blob.Span{Start: s.Start - lookBack, End: s.Start + length + lookAhead})
 	}
 	return file, nil
 }
 
-// open opens the current split's file, and finds its size and what it holds if the listing has not. It may return a file with an error.
+// open opens the current split's file, and finds its size and type if the listing has not. It may return a file together with an error.
 func (u *unpacker) open() (file blob.File, err error) {
 	if len(u.expected) > 0 && u.expected[0].Split == u.split {
 		file, u.expected = u.expected[0].file, u.expected[1:]
@@ -75,7 +75,7 @@ func (u *unpacker) open() (file blob.File, err error) {
 	if f := u.split.File; f.Unsized && !f.Opaque && !u.leaveOut(f.Path) {
 		measured := *f
 		measured.Size = file.Size()
-		if _, err := file.ReadAt(nil, 0); err != nil { // it says why a size could not be had
+		if _, err := file.ReadAt(nil, 0); err != nil { // an empty read returns the error, if the size could not be found
 			return file, cmp.Or(u.ctx.Err(), accessError(f.Path, err))
 		}
 		u.split.File, u.split.Length = &measured, measured.Size
@@ -84,7 +84,7 @@ func (u *unpacker) open() (file blob.File, err error) {
 		return file, nil
 	}
 	own := *u.split.File
-	if err := sniffOpen(&own, file, &u.scratch); err != nil {
+	if err := sniffOpen(&own, file, &u.ends); err != nil {
 		return file, cmp.Or(u.ctx.Err(), accessError(own.Path, err))
 	}
 	u.split.File = &own

@@ -6,30 +6,30 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// Postponed holds the requests to a bucket that a walk for a [Choice] has put off. Which folder such a walk enters depends on what
-// the earlier ones held, so it would wait for each request in turn. It goes on instead as if each had brought files,
-// and is repeated once all have been answered side by side. That takes about one walk for each level of folders.
-// A walk of a whole input is too costly to repeat, and knows its next folders, so it calls [lister.listAhead] itself.
+// postponed holds the requests to a bucket that a walk for a [Choice] has put off. Which folder such a walk enters depends on what
+// the earlier folders held, so it would have to wait for each request in turn. Instead it goes on as if each request had brought
+// files, and is repeated once all have been answered concurrently. That takes about one walk for each level of folders. A walk of
+// a whole input is too costly to repeat, and knows its next folders, so it calls [lister.listAhead] itself.
 type postponed struct {
-	queries []query
-	paths   []string // to look up
+	queries []folderQuery
+	paths   []string // the objects to look up
 	files   int      // how many the answers are expected to bring
 }
 
 func (p *postponed) isEmpty() bool { return len(p.queries)+len(p.paths) == 0 }
 
-// A lookup is the result of [blob.Store.Stat].
-type lookup struct {
+// A statResult is the result of [blob.Store.Stat].
+type statResult struct {
 	info fs.FileInfo
 	err  error
 }
 
-// addAll adds the elements of input.paths. It starts again, keeping only the answers, until no request is postponed.
+// addAll adds the elements of input.paths. It repeats the walk, keeping only the bucket's answers, until no request is postponed.
 func (l *lister) addAll(paths []string) error {
 	for start := *l; ; *l = start {
-		l.listed, l.mayBeTable = map[identity]int{}, map[string][]tableFormat{}
+		l.listed, l.mayBeTable = map[fileIdentity]int{}, map[string][]tableFormat{}
 		for typed := range choose(l, paths, l.countFiles) {
-			// A postponed request can make a path seem to be missing. A true error comes again in the last walk.
+			// A postponed request can make a path seem to be missing. A real error recurs in the last walk.
 			if err := l.addTyped(typed); err != nil && l.postponed.isEmpty() {
 				return err
 			}
@@ -37,7 +37,7 @@ func (l *lister) addAll(paths []string) error {
 		if l.postponed.isEmpty() {
 			return nil
 		}
-		fillIn(l.ctx, l.lookups, l.postponed.paths, func(path string) (found lookup, _ error) {
+		fetchMissing(l.ctx, l.lookups, l.postponed.paths, func(path string) (found statResult, _ error) {
 			found.info, found.err = l.stores.At(path).Stat(path)
 			return found, nil
 		})
@@ -49,7 +49,7 @@ func (l *lister) addAll(paths []string) error {
 }
 
 // postpone reports whether a listing of a bucket is left for the next walk.
-func (l *lister) postpone(q query) bool {
+func (l *lister) postpone(q folderQuery) bool {
 	if _, known := l.answers[q]; known || l.choice.takesAll() || l.stores.HasListed(q.dir) {
 		return false
 	}

@@ -16,21 +16,21 @@ import (
 type folderRanges struct {
 	all  []spec.Range
 	home string // the spec's folder
-	// How often the listing has come to a folder inside the ranges, and has passed over one outside.
-	entered, passed int
+	// These count the folders that the listing has entered inside the ranges, and has skipped outside them.
+	entered, skipped int
 }
 
-// A place says where a folder lies.
-type place int
+// A rangePosition says where a folder lies relative to the ranges.
+type rangePosition int
 
 const (
-	inside  place = iota // in all ranges, as is any folder if there are none
-	above                // outside none, but its path lacks the name of one
-	outside              // outside one
+	inside  rangePosition = iota // inside every range, as is any folder if there are no ranges
+	above                        // outside no range, but the path has no folder yet for at least one
+	outside                      // outside at least one range
 )
 
-// valuesOf returns the values of the folders of a range's name on a path. The folders that the spec itself lies in do not count,
-// as they fill no field either. A null is in no range, so it is returned as not being held.
+// valuesOf returns the values of the folders on a path that have the range's name, and whether the range holds them all. The
+// folders that the spec itself lies in do not count, just as they fill no field. No range holds a null.
 func (f *folderRanges) valuesOf(dir string, r spec.Range) (values []string, held bool) {
 	held = true
 	for folder := range strings.SplitSeq(dir[sharedFolders(dir+"/", f.home):], "/") {
@@ -43,7 +43,7 @@ func (f *folderRanges) valuesOf(dir string, r spec.Range) (values []string, held
 	return values, held
 }
 
-// sharedFolders returns where a path leaves the folders that lead to home.
+// sharedFolders returns the length of the leading folders that a path shares with home.
 func sharedFolders(path, home string) (end int) {
 	home += "/"
 	for i := 0; i < min(len(path), len(home)) && path[i] == home[i]; i++ {
@@ -54,7 +54,7 @@ func sharedFolders(path, home string) (end int) {
 	return end
 }
 
-func (f *folderRanges) placeOf(dir string) place {
+func (f *folderRanges) positionOf(dir string) rangePosition {
 	at := inside
 	for _, r := range f.all {
 		if values, held := f.valuesOf(dir, r); !held {
@@ -66,27 +66,29 @@ func (f *folderRanges) placeOf(dir string) place {
 	return at
 }
 
-// passesOver reports whether a folder is outside, and counts it if so.
-func (f *folderRanges) passesOver(dir string) bool {
-	isOutside := f.placeOf(dir) == outside
+// skips reports whether a folder is outside the ranges, and counts it if so.
+func (f *folderRanges) skips(dir string) bool {
+	isOutside := f.positionOf(dir) == outside
 	if isOutside {
-		f.passed++
+		f.skipped++
 	}
 	return isOutside
 }
 
-// note counts a folder that was found to exist, if it is inside.
-func (f *folderRanges) note(dir string) {
-	if f.placeOf(dir) == inside {
+// countEntered counts a folder that was found to exist, if it is inside the ranges.
+func (f *folderRanges) countEntered(dir string) {
+	if f.positionOf(dir) == inside {
 		f.entered++
 	}
 }
 
-// opens reports whether a subfolder is read without input.recursive.
-func (f *folderRanges) opens(name string) bool { return len(f.all) > 0 && strings.Index(name, "=") > 0 }
+// descendsInto reports whether a subfolder is read even without input.recursive.
+func (f *folderRanges) descendsInto(name string) bool {
+	return len(f.all) > 0 && strings.Index(name, "=") > 0
+}
 
-// refuseStray fails for a file of which a range cannot say whether it is wanted.
-func (f *folderRanges) refuseStray(path string) error {
+// refuseUnpartitioned fails for a file that lies in no folder of a range's name, since the range cannot say whether it is wanted.
+func (f *folderRanges) refuseUnpartitioned(path string) error {
 	for _, r := range f.all {
 		if values, _ := f.valuesOf(blob.Dir(blob.WithoutQuery(path)), r); values == nil {
 			name := escape.Name(r.Name)
@@ -115,7 +117,7 @@ func (f *folderRanges) missingDays(paths []string, files []desc.InputFile) (warn
 			}
 		}
 		var spans []string
-		var first string // of the span that is open
+		var first string // the first day of the current span of missing days
 		days, missing := 0, 0
 		for day := range r.Days() {
 			switch days++; {
@@ -136,7 +138,7 @@ func (f *folderRanges) missingDays(paths []string, files []desc.InputFile) (warn
 	return warnings
 }
 
-// firstOf joins at most so many texts, and counts the rest.
+// firstOf joins the first texts, up to the given number, and says how many more there are.
 func firstOf(texts []string, most int) string {
 	if len(texts) > most {
 		texts = append(slices.Clone(texts[:most]), fmt.Sprintf("and %d more", len(texts)-most))

@@ -16,15 +16,15 @@ import (
 )
 
 // A Reader reads the records of one split after another, and keeps its buffers between them.
-// A split has one file, unless it is of an archive.
+// A split has one file, unless it is part of an archive.
 type Reader struct {
-	// Record is the current one, for a caller that takes them one by one.
+	// Record is the current record, for a caller of [Reader.Next].
 	Record
 	// LeaveOut, if set, chooses files and members that are not to be read.
 	LeaveOut func(name string) bool
-	// Warnings has the first of each kind, of all splits so far.
+	// Warnings holds the first warning of each kind, from all splits so far.
 	Warnings map[string]string
-	// WarningPlaces has the places that they name.
+	// WarningPlaces holds the place that each of those warnings names.
 	WarningPlaces map[string]desc.Place
 	// FoundColumns says, for each name of input.columns, whether any file so far had it.
 	FoundColumns map[string]bool
@@ -38,9 +38,9 @@ type Reader struct {
 	file     format.File
 	records  format.Reader // nil at the end of a file
 	framing  framing
-	walk     walk
+	cursor   recordCursor
 	content  *content
-	consumed int64 // of the text, when the file ended
+	consumed int64 // the offset in the text at which the file ended
 	err      error
 }
 
@@ -67,7 +67,7 @@ func (r *Reader) Open(s desc.Split) error {
 	return r.err
 }
 
-// NextFile moves on to the split's next file, or to a fault of the archive around them. Err says if it cannot be read.
+// NextFile moves on to the split's next file, or to an error in the archive that holds the files. Err says whether it can be read.
 func (r *Reader) NextFile() bool {
 	r.closeFile()
 	s, ok := r.next()
@@ -111,7 +111,8 @@ func (r *Reader) Source() wire.Source {
 	return source
 }
 
-// finish ends the file. A change on the disk comes first, as it explains any other fault; then damage to what the file was unpacked from.
+// finish ends the file and chooses its error. A change to the file on the disk takes precedence, as it explains any other fault.
+// Next comes damage to the archive or compressed data that the file was unpacked from.
 func (r *Reader) finish(err error) {
 	if err = unlessEOF(err); err != nil && r.content != nil {
 		err = cmp.Or(r.content.cause(), err)
@@ -126,13 +127,13 @@ func (r *Reader) finish(err error) {
 
 func (r *Reader) closeFile() {
 	if closer, ok := r.records.(io.Closer); ok {
-		_ = closer.Close() // only read
+		_ = closer.Close() // it was only read
 	}
 	r.records, r.content, r.Record, r.framing = nil, nil, Record{}, framing{}
-	r.walk.stop()
+	r.cursor.stop()
 }
 
-// Err returns what stopped the reading of the file, if anything did.
+// Err returns the error that stopped the reading of the file, if any.
 func (r *Reader) Err() error { return r.err }
 
 // Consumed returns about how much of the split's length on disk has been read.
@@ -146,9 +147,9 @@ func (r *Reader) Consumed() int64 {
 	return min(r.disk.read, r.split.Length)
 }
 
-// Close releases the file and a buffer that has grown. The Reader can be opened again.
+// Close releases the file, and the text buffer if it has grown. The Reader can be opened again.
 func (r *Reader) Close() {
-	r.forget()
+	r.releaseExpected()
 	r.closeSplit()
 }
 

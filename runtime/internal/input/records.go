@@ -18,8 +18,8 @@ type Record struct {
 	Malformed error
 }
 
-// A walk takes a file's blocks apart as a plugin would.
-type walk struct {
+// A recordCursor cuts a file's blocks into records, as a plugin would.
+type recordCursor struct {
 	room    []byte
 	source  wire.Source
 	cutter  block.Cutter
@@ -28,14 +28,14 @@ type walk struct {
 	scanner jsonscan.Scanner
 }
 
-func (w *walk) stop() {
+func (w *recordCursor) stop() {
 	w.rest, w.cutting = nil, false
 	w.cutter.Release()
 }
 
 // Next moves to the next record of the file, for a caller that needs them one by one. When it returns false, Err says whether the file was read whole.
 func (r *Reader) Next() bool {
-	w := &r.walk
+	w := &r.cursor
 	for len(w.rest) == 0 {
 		if w.cutting {
 			if w.rest = w.cutter.Next(math.MaxInt32); w.rest != nil {

@@ -10,22 +10,22 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// An identity is the same for all names of one file.
-type identity struct {
+// A fileIdentity is the same for all names of one file.
+type fileIdentity struct {
 	device, inode uint64
-	path          string // of an object, standard input or a link to nothing
+	path          string // set instead for an object, standard input or a broken link
 }
 
-func identityOf(path string, info fs.FileInfo) identity {
+func identityOf(path string, info fs.FileInfo) fileIdentity {
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Ino != 0 && info.Mode().IsRegular() {
-		return identity{device: uint64(stat.Dev), inode: stat.Ino} //nolint:unconvert // its type differs by system
+		return fileIdentity{device: uint64(stat.Dev), inode: stat.Ino} //nolint:unconvert // the type of Dev differs by system
 	}
-	return identity{path: path}
+	return fileIdentity{path: path}
 }
 
-// addFile lists a file, unless it is listed already. Of two names it keeps the one that passes through fewer links,
-// since a link such as current.log comes to lead elsewhere, and code may take a date from the name.
-func (l *lister) addFile(f desc.InputFile, id identity) {
+// addFile lists a file, unless it is listed already. Of two names it keeps the one that passes through fewer links, since a link
+// such as current.log will later point elsewhere, and user code may take a date from the name.
+func (l *lister) addFile(f desc.InputFile, id fileIdentity) {
 	at, repeated := l.listed[id]
 	switch {
 	case !repeated || l.allowRepeats:

@@ -13,13 +13,13 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Files are sniffed a few at a time, which hides the latency of a network file system. An object store has more to hide.
+// Files are sniffed a few at a time, which hides the latency of a network file system. Objects, whose latency is higher, use [blob.Each].
 const (
 	sniffers   = 8
 	sniffBatch = 64
 )
 
-// sniffAll notes what the files hold. An object that would be one split whatever it holds is left to its task.
+// sniffAll records the files' types. An object that would be one split whatever its type is left for its task to sniff.
 func sniffAll(ctx context.Context, files []desc.InputFile, in spec.Input) error {
 	var objects []*desc.InputFile
 	var group errgroup.Group
@@ -33,11 +33,11 @@ func sniffAll(ctx context.Context, files []desc.InputFile, in spec.Input) error 
 			}
 		}
 		group.Go(func() (err error) {
-			var scratch fileEnds
+			var buffer endsBuffer
 			for i := 0; i < len(batch) && ctx.Err() == nil && err == nil; i++ {
 				// Standard input has been sniffed already, as text.
 				if f := &batch[i]; (f.Stdin == nil || f.Binary && f.Size > 0) && !blob.IsObject(f.Path) {
-					err = sniff(ctx, f, &scratch)
+					err = sniff(ctx, f, &buffer)
 				}
 			}
 			return cmp.Or(err, ctx.Err())
@@ -46,10 +46,11 @@ func sniffAll(ctx context.Context, files []desc.InputFile, in spec.Input) error 
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return blob.Each(ctx, objects, func(ctx context.Context, f *desc.InputFile) error { return sniff(ctx, f, new(fileEnds)) })
+	return blob.Each(ctx, objects, func(ctx context.Context, f *desc.InputFile) error { return sniff(ctx, f, new(endsBuffer)) })
 }
 
-// deferSniffs leaves it to the task to look into the files after the first so many, if it comes to them. It returns the first, which are all for 0.
+// deferSniffs returns the first files, which are to be sniffed at once, and leaves the others for the task to sniff if it reaches
+// them. If first is 0, it returns all the files.
 func deferSniffs(files []desc.InputFile, in spec.Input, first int) []desc.InputFile {
 	needsAll := TraitsOf(in.Format).Opaque || in.Decoder != nil || !in.Unpacks() || in.UnfinishedLine == spec.LeaveLine
 	if first == 0 || first >= len(files) || needsAll || slices.Contains(in.Paths, spec.StandardStream) {
@@ -72,7 +73,7 @@ func mayBeCut(f *desc.InputFile, in spec.Input) bool {
 	case in.SplitLines > 0, in.UnfinishedLine == spec.LeaveLine && named == filetype.Plain:
 		return true
 	case traits.Stored != filetype.Plain, named != filetype.Plain && !named.Compressed():
-		return f.Size >= in.SplitSize()/bestCompression
+		return f.Size >= in.SplitSize()/maxCompressionRatio
 	}
 	return f.Size > in.SplitSize()
 }

@@ -14,7 +14,7 @@ import (
 // splitSlop is how much longer than the split size a file's last split may be.
 const splitSlop = 1.1
 
-// Cuts returns how many more splits than files Splits would make of text.
+// Cuts returns how many cuts [Splits] would make in the text files.
 func Cuts(files []desc.InputFile, size int64) (cuts int64) {
 	for i := range files {
 		cuts += cutsOf(&files[i], max(size, 1))
@@ -33,7 +33,8 @@ func cutsOf(f *desc.InputFile, size int64) int64 {
 	return cuts
 }
 
-// Splits cuts files, and keeps their order. The splits point into files. Text is cut as Hadoop does, and other files between their pieces.
+// Splits cuts files into splits, in order. The splits point into the files slice. Text is cut as Hadoop cuts it, and
+// other files between their pieces.
 func Splits(ctx context.Context, files []desc.InputFile, size int64, o desc.ReadOptions) ([]desc.Split, error) {
 	size = max(size, 1)
 	splits := make([]desc.Split, 0, len(files))
@@ -74,12 +75,12 @@ func Splits(ctx context.Context, files []desc.InputFile, size int64, o desc.Read
 	return splits, nil
 }
 
-// bestCompression is how many times its size a file with pieces is taken to hold at most.
-const bestCompression = 16
+// maxCompressionRatio is how many times its size a file with pieces is assumed to hold at most.
+const maxCompressionRatio = 16
 
-// hasPieces reports whether a file is no text, and large enough to be worth cutting.
+// hasPieces reports whether a file is cut between pieces instead of as text, and is large enough to be worth cutting.
 func hasPieces(f *desc.InputFile, size int64, o desc.ReadOptions) bool {
-	return !f.Whole() && !f.Splittable() && f.Size >= size/bestCompression && refusalOf(f, o) == nil
+	return !f.Whole() && !f.Splittable() && f.Size >= size/maxCompressionRatio && refusalOf(f, o) == nil
 }
 
 func piecesOf(ctx context.Context, f *desc.InputFile, o desc.ReadOptions) (pieces []format.Piece, err error) {

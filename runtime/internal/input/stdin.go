@@ -13,10 +13,10 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// stdinName is the file of the records from standard input.
+// stdinName is the file name that records from standard input are given.
 const stdinName = "/dev/stdin"
 
-// SpoolStdin copies standard input to a file, since tasks must be able to read it in parts, and again.
+// SpoolStdin copies standard input to a file, since tasks must be able to read parts of it, and to read them again.
 func SpoolStdin(ctx context.Context, files disk.FS, stdin io.Reader, path string) (*desc.InputFile, error) {
 	if err := files.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
@@ -44,6 +44,6 @@ func SpoolStdin(ctx context.Context, files disk.FS, stdin io.Reader, path string
 	}
 	f := newFile(stdinName, info)
 	f.Stdin = &desc.Spool{Path: path, Digest: desc.Key(sum.Sum(nil))}
-	_ = sniff(ctx, &f, new(fileEnds)) // the file keeps its failure
+	_ = sniff(ctx, &f, new(endsBuffer)) // a read error is stored in f
 	return &f, nil
 }

@@ -16,33 +16,33 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// A stream is the bytes of a file on the disk, or what one layer of packing makes of another stream.
+// A stream is the stored bytes of a file, or the result of unpacking one layer of another stream.
 type stream struct {
-	name    string // of its file or member, which has the blame for damage
-	suffix  string // what is left of that name for telling its type
-	packing string // that it was taken out of, for messages
+	name    string // the file or member that errors name
+	suffix  string // the name without the suffixes of the layers unpacked so far, for telling the type
+	packing string // the kind of layer that it was unpacked from, for messages
 	from    *stream
 	depth   int
 	u       *unpacker
 	r       io.Reader
-	random  *io.SectionReader // if it lies plain on the disk
+	random  *io.SectionReader // set if the bytes are stored uncompressed, and so can be read at any offset
 	offset  int64
 
-	unread  []byte // what sniff has taken
+	unread  []byte // the bytes that sniff has read ahead
 	ended   bool
 	failure error
 	utf16   bool
 }
 
-// inner returns the stream that r makes of s.
+// inner returns the stream for a reader that unpacks s.
 func (s *stream) inner(packing string, r io.Reader) *stream {
 	return &stream{name: s.name, suffix: s.suffix, packing: packing, from: s, depth: s.depth + 1, u: s.u, r: r}
 }
 
-// sniff tells what the stream holds. Unlike bufio's Peek, it never reads again from a decoder that has failed or ended.
+// sniff returns the stream's type. Unlike bufio's Peek, it never reads again from a decompressor that has failed or ended.
 func (s *stream) sniff() filetype.Type {
 	head := make([]byte, filetype.HeadSize)
-	n, _ := io.ReadFull(s, head) // the stream keeps its failure
+	n, _ := io.ReadFull(s, head) // an error is kept in s.failure
 	s.unread, s.offset = head[:n], 0
 	switch {
 	case s.u.options.NoUnpacking:
@@ -67,7 +67,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 	}
 	n, err = s.r.Read(p)
 	s.offset += int64(n)
-	// A decoder may take a failure under it for the end.
+	// A decompressor may report a failure of its source as io.EOF.
 	if s.ended = errors.Is(err, io.EOF) && s.cause() == nil; err != nil && !s.ended {
 		s.failure = s.explain(err)
 	} else if s.depth > 1 || s.name != s.u.split.File.Path {
@@ -92,7 +92,7 @@ func (s *stream) explain(err error) error {
 	return inFile(s.name, decodingFault(s.packing, s.offset, err))
 }
 
-// failed returns the stream with a fault that keeps it from being read.
+// failed records an error that keeps the stream from being read, and returns the stream.
 func (s *stream) failed(err error) *stream {
 	s.failure = cmp.Or(s.cause(), inFile(s.name, err))
 	return s
@@ -103,7 +103,7 @@ func (s *stream) Random() (*io.SectionReader, error) {
 	if s.random != nil {
 		return s.random, nil
 	}
-	const copies = 4 // while the buffer grows, and for what is decoded from it
+	const copies = 4 // memory is also needed while the buffer grows, and for what is decoded from it
 	limit := s.u.options.DecodeMemory() / copies
 	whole, err := io.ReadAll(io.LimitReader(s, limit+1))
 	if int64(len(whole)) > limit {
@@ -119,7 +119,7 @@ func (s *stream) Expect(spans ...blob.Span) {
 	}
 }
 
-// A content is a stream as UTF-8.
+// A content is a stream converted to UTF-8.
 type content struct {
 	*stream
 	text    io.Reader
@@ -146,7 +146,7 @@ func (u *unpacker) contentOf(s *stream) *content {
 func (c *content) Read(p []byte) (int, error) {
 	n, err := c.text.Read(p)
 	if disk := &c.u.disk; c.end == textscan.NoLimit && c.from == nil && disk.offset > disk.listed.Size {
-		c.end = c.decoded // a decoder asks for more only once it has given all that it had
+		c.end = c.decoded // a transform.Reader reads more only once it has returned all that it had
 	}
 	c.decoded += int64(n)
 	if errors.Is(err, errHalfCharacter) {

@@ -16,11 +16,11 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// A tableFormat keeps a log beside its data files, which alone says which of their rows are alive.
+// A tableFormat, such as Delta, keeps a log beside its data files. Only the log says which of their rows are current.
 type tableFormat struct {
 	name   string
-	folder string         // that holds the log
-	file   *regexp.Regexp // that the folder must hold, if its name is a common one
+	folder string         // the folder that holds the log
+	file   *regexp.Regexp // a file that the folder must hold, if the folder's name is too common to tell by
 }
 
 var tableFormats = []tableFormat{
@@ -45,14 +45,14 @@ func tableOfMember(name string) (t tableFormat, dir string, found bool) {
 	return t, "", false
 }
 
-// noteLogs remembers which formats a whole listing of a folder leaves possible, which saves a request for each of the others.
+// noteLogs records which table formats a complete listing of a folder leaves possible, which saves a request for each of the others.
 func (l *lister) noteLogs(dir string, entries []fs.DirEntry) {
 	l.mayBeTable[dir] = slices.DeleteFunc(slices.Clone(tableFormats), func(t tableFormat) bool {
 		return !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == t.folder })
 	})
 }
 
-// refuseTables fails if one of some folders is a table, or lies in one.
+// refuseTables fails if any of the folders is a table, or lies in one.
 func (l *lister) refuseTables(dirs ...string) error {
 	if l.rawFiles {
 		return nil
@@ -65,7 +65,7 @@ func (l *lister) refuseTables(dirs ...string) error {
 	var suspects []*suspect
 	for _, dir := range withAncestors(dirs) {
 		formats, listed := l.mayBeTable[dir]
-		// A bucket may have very many partitions, and each look there is a request.
+		// A bucket may have very many partitions, and checking one costs requests, so they are checked only if they are few.
 		if !listed && (!blob.IsObject(dir) || !strings.Contains(path.Base(dir), "=") || len(dirs) <= blob.Parallel) {
 			formats = tableFormats
 		}
@@ -87,7 +87,8 @@ func (l *lister) refuseTables(dirs ...string) error {
 	return nil
 }
 
-// withAncestors returns some folders and all above them, sorted. Those on a disk count both as they are named and as their links lead.
+// withAncestors returns the folders and all their ancestors, sorted. A local folder counts both as it is named and
+// with its links resolved.
 func withAncestors(dirs []string) []string {
 	all := map[string]bool{}
 	climb := func(dir string) {
@@ -110,7 +111,8 @@ func withAncestors(dirs []string) []string {
 	return slices.Sorted(maps.Keys(all))
 }
 
-// refuse fails if a folder is a table of this format. One that may not be looked into passes, since a policy may allow only the input's own prefix.
+// refuse fails if a folder is a table of this format. A folder that may not be read passes, since a policy may allow
+// only the input's own prefix.
 func (t tableFormat) refuse(ctx context.Context, dir string) error {
 	store, log := blob.At(ctx, disk.FS{}, dir), blob.Join(dir, t.folder)
 	var err error

@@ -15,8 +15,8 @@ import (
 
 const tarBlock = 512
 
-// unknown stands for where a header lies after a member whose stored size the library does not tell.
-const unknown = -1
+// unknownOffset is the offset of a header that follows a member whose stored size archive/tar does not report.
+const unknownOffset = -1
 
 // typeContinued is GNU's entry for the rest of a file that began in an earlier volume.
 const typeContinued = 'M'
@@ -25,11 +25,12 @@ const typeContinued = 'M'
 type tarEntry struct {
 	*tar.Header
 	body        io.Reader
-	start, data int64 // of its first header, which may be unknown, and of its body
-	archive     int   // its number among those that were joined
+	start, data int64 // the offsets of its first header, which may be unknownOffset, and of its body
+	archive     int   // the index of its archive, where several were concatenated
 }
 
-// isFile is false for the types that the library takes for files, but that hold something else, such as an incremental archive's listing of a folder.
+// isFile is false for the types that archive/tar treats as files but that hold something else, such as an
+// incremental archive's listing of a folder.
 func (e tarEntry) isFile() bool {
 	return e.Typeflag == tar.TypeReg || e.Typeflag == tar.TypeGNUSparse || e.Typeflag == tar.TypeCont
 }
@@ -40,9 +41,9 @@ type latestMembers map[desc.Key]int64
 // add returns the offset of the body that an entry replaces, as after tar -r or -u.
 func (m latestMembers) add(e tarEntry) (replaced int64, replaces bool) {
 	keyOf := func(name string) desc.Key { return desc.NewHasher().Int(int64(e.archive)).Add(memberPath(name)).Key() }
-	if e.Typeflag == tar.TypeLink && memberPath(e.Linkname) == memberPath(e.Name) { // as when tar is given a file twice
+	if e.Typeflag == tar.TypeLink && memberPath(e.Linkname) == memberPath(e.Name) { // a link to itself, as when tar is given a file twice
 		return 0, false
-	} else if e.Typeflag == tar.TypeLink { // the body then lives on under this name, whatever becomes of its own
+	} else if e.Typeflag == tar.TypeLink { // the target's body lives on under the link's name, even if the target is replaced
 		delete(m, keyOf(e.Linkname))
 	}
 	key := keyOf(e.Name)
@@ -54,19 +55,19 @@ func (m latestMembers) add(e tarEntry) (replaced int64, replaces bool) {
 	return replaced, replaces
 }
 
-func (u *unpacker) readTar(s *stream, visit func(member) bool) error {
+func (u *unpacker) readTar(s *stream, visit func(archiveMember) bool) error {
 	if s.from == nil {
 		u.disk.offset, s.offset = u.split.Start, u.split.Start
 	}
 	latest := latestMembers{}
 	err := walkTar(s, func() int64 { return s.offset }, u.options.IgnoreZeros, func(e tarEntry) bool {
-		if e.start != unknown && !u.owns(s, e.start) {
+		if e.start != unknownOffset && !u.owns(s, e.start) {
 			return false
 		}
 		if offset, replaces := latest.add(e); replaces && !u.isReplaced(s, offset) && u.isWanted(s.name, s.name+memberPath(e.Name)) {
 			u.FoundReplaced = append(u.FoundReplaced, desc.Place{File: s.name, Offset: offset})
 		}
-		m := member{name: e.Name, open: func() (io.Reader, error) { return tarMember{e.body, s}, nil }}
+		m := archiveMember{name: e.Name, open: func() (io.Reader, error) { return tarMember{e.body, s}, nil }}
 		switch {
 		case e.Typeflag == tar.TypeLink && !u.isWanted(s.name, s.name+memberPath(e.Linkname)):
 			m.open = failToOpen("is a hard link to the member %q, which is hidden or excluded, so neither would be read; unpack the archive", e.Linkname)
@@ -95,7 +96,7 @@ func (u *unpacker) isReplaced(s *stream, offset int64) bool {
 	return planned && s.from == nil || u.Replaced[desc.Place{File: s.name, Offset: offset}]
 }
 
-// A tarMember blames its archive if it is cut short.
+// A tarMember is a member's body. If it is cut short, the error is recorded as the archive's.
 type tarMember struct {
 	body    io.Reader
 	archive *stream
@@ -109,7 +110,8 @@ func (m tarMember) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// An endWatcher notes whether its reader has run out. The library does not tell that from the zeros that end a whole archive.
+// An endWatcher notes whether its reader has run out, since archive/tar returns io.EOF both for that and for the
+// zeros that end a complete archive.
 type endWatcher struct {
 	io.Reader
 	ranOut bool
@@ -121,7 +123,7 @@ func (w *endWatcher) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Seek lets the library pass over a member without reading it. After an error, it reads.
+// Seek lets archive/tar skip a member without reading it. If Seek fails, archive/tar reads the member instead.
 func (w *endWatcher) Seek(offset int64, whence int) (int64, error) {
 	if seeker, can := w.Reader.(io.Seeker); can {
 		return seeker.Seek(offset, whence)
@@ -129,7 +131,8 @@ func (w *endWatcher) Seek(offset int64, whence int) (int64, error) {
 	return 0, errors.ErrUnsupported
 }
 
-// walkTar visits each entry. It goes on after an archive's end, so that the check sum of a compression is met, and nothing that follows is missed.
+// walkTar visits each entry. It reads on after the archive's end, so that a compression's checksum is verified and
+// no later data is missed.
 func walkTar(r io.Reader, offset func() int64, ignoreZeros bool, visit func(tarEntry) bool) error {
 	source := &endWatcher{Reader: r}
 	entries, e := tar.NewReader(source), tarEntry{start: offset()}
@@ -163,7 +166,7 @@ func walkTar(r io.Reader, offset func() int64, ignoreZeros bool, visit func(tarE
 
 func (e tarEntry) nextHeader() int64 {
 	if e.Typeflag != tar.TypeReg || isSparse(e.Header) {
-		return unknown
+		return unknownOffset
 	}
 	return e.data + (e.Size+tarBlock-1)/tarBlock*tarBlock
 }
@@ -200,7 +203,7 @@ func tarPieces(file *io.SectionReader, ignoreZeros bool) (pieces []format.Piece,
 	}
 	latest := latestMembers{}
 	err = walkTar(file, offset, ignoreZeros, func(e tarEntry) bool {
-		if e.start != unknown {
+		if e.start != unknownOffset {
 			pieces = append(pieces, format.Piece{Start: e.start})
 		}
 		pieces[len(pieces)-1].Weight += e.Size + tarBlock

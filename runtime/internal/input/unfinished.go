@@ -19,8 +19,8 @@ func leaveUnfinished(ctx context.Context, f *desc.InputFile, delimiter string) (
 	}
 	defer file.Release()
 	var size int64
-	for end, step := f.Size, int64(4<<10); end > 0 && size == 0; end, step = end-step, min(2*step, 1<<20) {
-		from := max(end-step-int64(len(delimiter)), 0)
+	for end, stride := f.Size, int64(4<<10); end > 0 && size == 0; end, stride = end-stride, min(2*stride, 1<<20) {
+		from := max(end-stride-int64(len(delimiter)), 0)
 		tail := make([]byte, end-from)
 		if _, err := file.ReadAt(tail, from); err != nil {
 			return 0, accessError(f.Path, err)
@@ -33,7 +33,7 @@ func leaveUnfinished(ctx context.Context, f *desc.InputFile, delimiter string) (
 			size = from + int64(at+width)
 		}
 	}
-	ends, err := new(fileEnds).read(file, size)
+	ends, err := new(endsBuffer).read(file, size)
 	if err != nil {
 		return 0, accessError(f.Path, err)
 	}

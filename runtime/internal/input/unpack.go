@@ -14,8 +14,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/opened"
 )
 
-// Limits that only a file which was made to do harm should meet. Those on expansion are for archives and
-// for compression within compression; a member counts as some bytes, however few it has.
+// Only a malicious file should reach these limits. The limits on expansion apply to archives and to compression within
+// compression. Each member counts as memberWeight bytes on top of its size, so that countless empty members reach them too.
 const (
 	mostLayers     = 8
 	expansionRatio = 10_000
@@ -29,34 +29,35 @@ type unpacker struct {
 	options  desc.ReadOptions
 	leaveOut func(name string) bool
 	warn     func(name, kind string, offset int64, text string)
-	// ExpectsBadRecords has the lines of every split counted as it is read, and not only in files that are too large to read again.
+	// ExpectsBadRecords turns on the counting of lines for every split. Otherwise they are counted only in files
+	// that are too large to read again.
 	ExpectsBadRecords bool
-	// ReadArchive says that some split was of an archive.
+	// ReadArchive says that an archive has been read.
 	ReadArchive bool
-	// DecoderLog, if set, gets the files that input.decoder opens.
+	// DecoderLog, if set, records the files that input.decoder opens.
 	DecoderLog *opened.Log
 	// Replaced has the members of tar archives that are not to be read, by their archive and offset.
 	Replaced map[desc.Place]bool
 	// FoundReplaced lists members that have been read, and that a later one of the same name turned out to replace.
 	FoundReplaced []desc.Place
 
-	stores   *blob.Stores
-	expected []openSplit
-	split    desc.Split
-	disk     diskReader
-	scratch  fileEnds
-	decoders [mostLayers]decoders
-	exclude  *exclusions
-	expanded int64
-	failure  error // of the whole file
-	members  int
+	stores        *blob.Stores
+	expected      []openSplit
+	split         desc.Split
+	disk          diskReader
+	ends          endsBuffer
+	decompressors [mostLayers]decompressors
+	exclude       *exclusions
+	expanded      int64
+	failure       error // an error of the whole file, as opposed to one member
+	members       int
 }
 
-// A visitor takes the stream of a file, which may have failed, and says whether to go on.
-type visitor = func(*stream) bool
+// A streamVisitor receives the stream of a file, which may have failed, and reports whether to go on.
+type streamVisitor = func(*stream) bool
 
 // files yields the split's files.
-func (u *unpacker) files(yield visitor) {
+func (u *unpacker) files(yield streamVisitor) {
 	file, err := u.open()
 	f, opaque := u.split.File, u.split.File.Opaque
 	u.disk, u.expanded, u.failure, u.members = diskReader{ctx: u.ctx, listed: f, splitEnd: u.split.Start + u.split.Length, movedTo: u.split.Start, tally: u.newTally()}, 0, nil, 0
@@ -83,7 +84,7 @@ func (u *unpacker) files(yield visitor) {
 	default:
 		goOn = u.unpack(s, f.Content, yield)
 	}
-	// The reader checks the file at the end of its records, but not at the end of each member.
+	// The Reader verifies a plain file after its last record, but not an archive after each member, so that is done here.
 	if goOn && u.members > 0 {
 		if err := u.verify(); err != nil {
 			yield(s.failed(err))
@@ -91,10 +92,10 @@ func (u *unpacker) files(yield visitor) {
 	}
 }
 
-func (u *unpacker) verify() error { return verifyListed(u.split.File, u.disk.file, &u.scratch) }
+func (u *unpacker) verify() error { return verifyListed(u.split.File, u.disk.file, &u.ends) }
 
-// unpack yields the files in a stream of some type.
-func (u *unpacker) unpack(s *stream, kind filetype.Type, yield visitor) bool {
+// unpack yields the files in a stream of the given type.
+func (u *unpacker) unpack(s *stream, kind filetype.Type, yield streamVisitor) bool {
 	switch {
 	case kind.Packed() && s.depth >= mostLayers:
 		return yield(s.failed(textscan.Damage(-1, "is packed more than %d times over; unpack it", mostLayers)))
@@ -112,7 +113,8 @@ func (u *unpacker) unpack(s *stream, kind filetype.Type, yield visitor) bool {
 	if err := wrongType(kind, u.options); err != nil {
 		return yield(s.failed(err))
 	}
-	// What a decoder gave before it failed is read first, so that a fault has the same place in a small file and a large one.
+	// The bytes that a decompressor returned before it failed are read first, so that an error has the same place in
+	// a small file as in a large one.
 	if len(s.unread) > 0 && s.failure != nil {
 		s = s.inner(s.packing, s)
 		s.utf16 = s.from.utf16
@@ -120,7 +122,7 @@ func (u *unpacker) unpack(s *stream, kind filetype.Type, yield visitor) bool {
 	return yield(s)
 }
 
-// expand counts bytes that the file has given.
+// expand counts unpacked bytes, and fails once the file has expanded beyond the limit.
 func (u *unpacker) expand(bytes int64) error {
 	u.expanded += bytes
 	if u.expanded > expansionSlack+expansionRatio*u.split.File.Size && u.failure == nil {

@@ -11,19 +11,19 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// queryOf returns the listing by which a directory is added. Above the ranges it is of one level, so that nothing outside them is listed.
-func (l *lister) queryOf(dir string) query {
-	return query{dir, blob.Want{Below: (l.recursive || len(l.ranges.all) > 0) && l.choice.listsBelow() && l.ranges.placeOf(dir) == inside, Enough: l.choice.enoughNames}}
+// queryOf returns the query that lists a directory. Above the ranges it asks for one level only, so that nothing outside them is listed.
+func (l *lister) queryOf(dir string) folderQuery {
+	return folderQuery{dir, blob.Want{Below: (l.recursive || len(l.ranges.all) > 0) && l.choice.listsBelow() && l.ranges.positionOf(dir) == inside, Enough: l.choice.enoughNames}}
 }
 
-// opens reports whether a subdirectory of this name is read.
-func (l *lister) opens(name string) bool { return l.recursive || l.ranges.opens(name) }
+// descendsInto reports whether a subdirectory of this name is read.
+func (l *lister) descendsInto(name string) bool { return l.recursive || l.ranges.descendsInto(name) }
 
-// listSubdirectories lists ahead those that addDirectory will come to.
+// listSubdirectories prefetches the listings of the subdirectories that addDirectory will enter.
 func (l *lister) listSubdirectories(dir string, entries []fs.DirEntry) {
-	var next []query
+	var next []folderQuery
 	for _, e := range entries {
-		if path := blob.Join(dir, e.Name()); e.IsDir() && l.opens(e.Name()) && !isHidden(e.Name()) && l.isWanted(path) {
+		if path := blob.Join(dir, e.Name()); e.IsDir() && l.descendsInto(e.Name()) && !isHidden(e.Name()) && l.isWanted(path) {
 			next = append(next, l.queryOf(path))
 		}
 	}
@@ -32,7 +32,7 @@ func (l *lister) listSubdirectories(dir string, entries []fs.DirEntry) {
 
 // isWanted reports whether a folder is neither excluded nor outside a range.
 func (l *lister) isWanted(dir string) bool {
-	return !l.exclude.covers(dir) && l.ranges.placeOf(dir) != outside
+	return !l.exclude.covers(dir) && l.ranges.positionOf(dir) != outside
 }
 
 func (l *lister) addDirectory(dir string) error {
@@ -40,8 +40,8 @@ func (l *lister) addDirectory(dir string) error {
 	if err != nil {
 		return accessError(dir, err)
 	}
-	l.ranges.note(dir)
-	if l.ranges.placeOf(dir) == above && l.choice.takesAll() {
+	l.ranges.countEntered(dir)
+	if l.ranges.positionOf(dir) == above && l.choice.takesAll() {
 		l.listSubdirectories(dir, entries)
 	}
 	mayMix := !l.rawFiles && isMainOutput(entries)
@@ -50,7 +50,7 @@ func (l *lister) addDirectory(dir string) error {
 		if isHidden(entry.Name()) && entry.Name() != blob.SuccessName {
 			l.hidden = cmp.Or(l.hidden, path)
 		}
-		if isHidden(entry.Name()) || l.matched[path] || entry.IsDir() && l.ranges.passesOver(path) || l.isExcluded(path) {
+		if isHidden(entry.Name()) || l.matched[path] || entry.IsDir() && l.ranges.skips(path) || l.isExcluded(path) {
 			continue
 		}
 		info, ok, err := l.visit(path, entry)
@@ -60,7 +60,7 @@ func (l *lister) addDirectory(dir string) error {
 		if !ok {
 			continue
 		}
-		if info.IsDir() && !l.opens(entry.Name()) {
+		if info.IsDir() && !l.descendsInto(entry.Name()) {
 			return cmp.Or(l.refuseTables(dir, path), l.subdirectoryFault(path))
 		}
 		if info.IsDir() && mayMix && !strings.Contains(entry.Name(), "=") {
@@ -74,8 +74,8 @@ func (l *lister) addDirectory(dir string) error {
 	return nil
 }
 
-// visit looks up a path that a walk or a pattern came upon. It passes over
-// loops and the directories to leave out. The entry is nil if no listing gave the path.
+// visit looks up a path that a walk or a pattern has found. It returns false for a missing path, a loop or a directory to leave
+// out. The entry is nil if no listing gave the path.
 func (l *lister) visit(path string, entry fs.DirEntry) (info fs.FileInfo, ok bool, err error) {
 	if err := l.ctx.Err(); err != nil {
 		return nil, false, err
@@ -103,7 +103,7 @@ func (l *lister) isLoop(path string, info fs.FileInfo) bool {
 		path = filepath.Dir(path)
 		parent, known := l.parents[path]
 		if !known {
-			parent, _ = os.Stat(path) // nil, which is the same as no file, if it has just gone
+			parent, _ = os.Stat(path) // nil if the directory has just been removed, and then SameFile is false
 			l.parents[path] = parent
 		}
 		if os.SameFile(parent, info) {

@@ -17,7 +17,7 @@ var (
 	// In a host or a query, a bracket is no wildcard.
 	wildcardInURL = regexp.MustCompile(`^\w+://[^/?#]*/(?:[^?#\\]|\\.)*?[*[]`)
 	bracket       = regexp.MustCompile(`\\?([][])`)
-	// A query with no value was most likely meant as a wildcard.
+	// In a query with no value, the ? was most likely meant as a wildcard.
 	bareQuery = regexp.MustCompile(`\?[^=]*$`)
 )
 
@@ -52,7 +52,7 @@ func (l *lister) addURLs(typed string) error {
 		case blob.IsStrayPage(u.url, u.info) && !l.rawFiles:
 			return fault(u.url, blob.StrayPage+", or set input.raw_files = true to read the page")
 		default:
-			l.addFile(newFile(u.url, u.info), identity{path: u.url})
+			l.addFile(newFile(u.url, u.info), fileIdentity{path: u.url})
 		}
 	}
 	switch {
@@ -82,11 +82,11 @@ func (l *lister) urlsOf(typed string) (urls []string, _ error) {
 	for _, url := range slices.Compact(all) {
 		file := blob.WithoutQuery(url)
 		switch {
-		case l.ranges.passesOver(blob.Dir(file)):
+		case l.ranges.skips(blob.Dir(file)):
 		case l.exclude.coversNamed(file), l.exclude.coversNamed(url):
 			l.excluded = cmp.Or(l.excluded, url)
 		default:
-			if err := l.ranges.refuseStray(url); err != nil {
+			if err := l.ranges.refuseUnpartitioned(url); err != nil {
 				return nil, err
 			}
 			urls = append(urls, url)
@@ -95,7 +95,7 @@ func (l *lister) urlsOf(typed string) (urls []string, _ error) {
 	return urls, nil
 }
 
-// warnOfUnversioned says why a job will be done again from the start.
+// warnOfUnversioned warns that no result can be reused, if a server gives no reliable version of a file.
 func (l *lister) warnOfUnversioned() {
 	var urls []string
 	for i := range l.files {

@@ -20,10 +20,10 @@ import (
 	"github.com/mrt/mrt/runtime/internal/format"
 )
 
-// zipHeader is the least that lies before a member's data.
+// zipHeader is the smallest size of the header before a member's data.
 const zipHeader = 30
 
-func (u *unpacker) readZip(s *stream, visit func(member) bool) error {
+func (u *unpacker) readZip(s *stream, visit func(archiveMember) bool) error {
 	file, err := s.Random()
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func (u *unpacker) readZip(s *stream, visit func(member) bool) error {
 			continue
 		}
 		var body io.ReadCloser
-		m := member{name: nameOf(i), open: func() (_ io.Reader, err error) {
+		m := archiveMember{name: nameOf(i), open: func() (_ io.Reader, err error) {
 			body, err = openZipMember(f)
 			return body, err
 		}}
@@ -51,7 +51,7 @@ func (u *unpacker) readZip(s *stream, visit func(member) bool) error {
 		}
 		goOn := visit(m)
 		if body != nil {
-			_ = body.Close() // only read
+			_ = body.Close() // it was only read
 		}
 		if !goOn {
 			break
@@ -74,9 +74,9 @@ func openZipMember(f *zip.File) (io.ReadCloser, error) {
 	return body, nil
 }
 
-// openZip reads the directory. The pieces are the members as if they lay end to end, which sound ones could.
+// openZip reads the central directory. The pieces place the members end to end, and in a sound file they then fit within its size.
 func openZip(file *io.SectionReader, memory int64) (*zip.Reader, []format.Piece, error) {
-	const growth = 6 // of an entry of the directory, in memory
+	const growth = 6 // how many times its stored size a directory entry takes in memory
 	directory := &boundedReader{file, memory / growth}
 	archive, err := zip.NewReader(directory, file.Size())
 	switch {
@@ -111,11 +111,11 @@ func openZip(file *io.SectionReader, memory int64) (*zip.Reader, []format.Piece,
 	return archive, pieces, nil
 }
 
-// checkFirstIsListed refuses zip files that were joined, of which only the last would be read.
+// checkFirstIsListed refuses concatenated zip files, of which only the last would be read.
 func checkFirstIsListed(file *io.SectionReader, archive *zip.Reader) error {
 	var header [zipHeader]byte
 	if _, err := file.ReadAt(header[:], 0); err != nil || string(header[:4]) != "PK\x03\x04" {
-		return nil //nolint:nilerr // it has no member there
+		return nil //nolint:nilerr // no member starts there
 	}
 	data := int64(zipHeader) + int64(binary.LittleEndian.Uint16(header[26:])) + int64(binary.LittleEndian.Uint16(header[28:]))
 	if slices.ContainsFunc(archive.File, func(f *zip.File) bool { at, _ := f.DataOffset(); return at == data }) && !hasPrefix(file, archive) {
@@ -136,7 +136,7 @@ func hasPrefix(file *io.SectionReader, archive *zip.Reader) bool {
 	return offset != math.MaxUint32 && at > int64(offset)+int64(size)+zip64Records
 }
 
-// A boundedReader fails once so many bytes have been read.
+// A boundedReader fails once a given number of bytes have been read.
 type boundedReader struct {
 	io.ReaderAt
 	left int64

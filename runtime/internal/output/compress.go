@@ -20,7 +20,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// An encoder serves one part after another.
+// An encoder compresses parts, and is reset between them.
 type encoder interface {
 	io.WriteCloser
 	Reset(io.Writer)
@@ -52,7 +52,7 @@ func newEncoder(s desc.Style) (encoder, error) {
 	return &plain{}, nil
 }
 
-// newDecoder undoes an encoder. With one thread, none of these has anything to close.
+// newDecoder returns a reader that decompresses what an encoder wrote. With one thread, none of these readers needs closing.
 func newDecoder(s desc.Style, packed io.Reader) (io.Reader, error) {
 	packed = bufio.NewReaderSize(packed, copyChunk)
 	switch s.Compression {
@@ -79,7 +79,7 @@ func lz4Level(level int) lz4.CompressionLevel {
 	return lz4.Level1 << (level - 1)
 }
 
-// encoderMemory returns about what an encoder takes.
+// encoderMemory returns roughly how much memory an encoder takes.
 func encoderMemory(c spec.Compression, level int) int64 {
 	switch {
 	case c == spec.None || c == "":
@@ -104,7 +104,8 @@ func pageCodec(s desc.Style) parquet.Codec {
 	return new(uncompressed.Codec)
 }
 
-// zstdPages has a small window, where the Parquet library's codec takes 16 MiB for a long page. A page has a checksum of its own.
+// zstdPages compresses pages with a small window, whereas the Parquet library's codec takes 16 MiB for a long page. It leaves out
+// zstd's checksum, since a page has its own.
 type zstdPages struct {
 	level   int
 	encoder *zstd.Encoder
@@ -136,7 +137,7 @@ type plain struct{ io.Writer }
 func (p *plain) Reset(w io.Writer) { p.Writer = w }
 func (p *plain) Close() error      { return nil }
 
-// WriterMemory returns about what a [Writer] takes to compress. The pages' compression is set only for Parquet.
+// WriterMemory returns roughly how much memory a [Writer] takes to compress. The argument pages is set only for Parquet.
 func WriterMemory(whole, pages spec.Compression, level int) int64 {
 	if pages != "" {
 		return parquet.Memory + encoderMemory(pages, level)

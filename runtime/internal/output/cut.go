@@ -13,8 +13,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/output/parquet"
 )
 
-// A record may hold line ends, so a piece of lines that may be cut ends in an index, which is not compressed.
-// That has the length of each record as a uvarint, and then the number of bytes of those as a little-endian uint32.
+// A record may hold line ends, so a piece of lines that may be cut ends in an uncompressed index. The index has the length of each
+// record as a uvarint, and then the total size of those uvarints as a little-endian uint32.
 const indexEnd = 4
 
 func hasIndex(s desc.Style, rows Rows) bool { return s.PieceRows > 0 && rows.Schema == nil }
@@ -43,7 +43,7 @@ type Cut struct {
 	Style desc.Style
 	Rows  Rows
 	Piece Written
-	// Slices are the smaller pieces to be made. Each is given its path and its number of records.
+	// Slices are the smaller pieces to be made. The caller sets the path and the number of records of each.
 	Slices []Written
 }
 
@@ -88,7 +88,7 @@ func saveSlice(ctx context.Context, files disk.FS, from cutter, slice *Written) 
 
 type lineCutter struct {
 	lines   io.Reader
-	lengths []byte // of the records that are left
+	lengths []byte // the lengths of the remaining records
 	encoder encoder
 	buffer  []byte
 }

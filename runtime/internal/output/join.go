@@ -71,7 +71,7 @@ func (j Joint) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Writte
 	return out.Written, err
 }
 
-// writeHead also sees to it that a file of no pieces is sound.
+// writeHead writes the header, if there is one. It also makes a file of no pieces valid in its format.
 func (j Joint) writeHead(out io.Writer) error {
 	switch {
 	case len(j.Pieces) > 0 && j.Rows.Head == "":

@@ -16,7 +16,7 @@ import (
 
 // A Layout is the folders of an output and of its named outputs, and the range of them that a job owns.
 type Layout struct {
-	templates   map[string]template // by output, from the top of the whole
+	templates   map[string]template // by output name; each starts at the top of the whole output
 	named       []string
 	typed       bool
 	emptyIsNull bool
@@ -27,9 +27,9 @@ type template []level
 
 type level struct {
 	text         string
-	literals     []string // around the placeholders
+	literals     []string // the fixed texts around the placeholders
 	placeholders []string
-	pattern      *regexp.Regexp // of a name, with a group for each placeholder
+	pattern      *regexp.Regexp // matches a folder's name, with a group for each placeholder
 	bounds       []bound
 }
 
@@ -41,7 +41,7 @@ type bound struct {
 
 var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
 
-// NewLayout returns the layout of a style. Tasks need nothing of the spec's output, whose other settings the commit applies.
+// NewLayout returns the layout of a style. Tasks may pass an empty spec.Output, since only the commit applies its settings.
 func NewLayout(s desc.Style, out spec.Output) Layout {
 	l := Layout{templates: map[string]template{}, named: slices.Concat(s.Named, s.Reserved), typed: s.Typed, emptyIsNull: out.EmptyAsNull != nil && *out.EmptyAsNull}
 	if s.Folder != "" {
@@ -53,7 +53,8 @@ func NewLayout(s desc.Style, out spec.Output) Layout {
 	return l
 }
 
-// newTemplate heeds the ranges only if it has them all. With the year alone, a run on one month would replace twelve.
+// newTemplate applies the ranges only if the template has a level for each of them. With the year alone, a run on
+// one month would replace all twelve.
 func newTemplate(text string, ranges []spec.Range) (t template) {
 	for name := range strings.SplitSeq(text, "/") {
 		literals := placeholder.Split(name, -1)
@@ -83,7 +84,7 @@ func (t template) String() string {
 
 func (l Layout) isNamed(folder string) bool { return slices.Contains(l.named, folder) }
 
-// OutputOf returns the named output that a folder belongs to, or nothing for the main one.
+// OutputOf returns the named output that a folder belongs to, or "" for the main one.
 func (l Layout) OutputOf(folder string) string {
 	if first, _, _ := strings.Cut(folder, "/"); l.isNamed(first) {
 		return first
@@ -105,15 +106,15 @@ func (l Layout) spell(depth int, level level, valueOf func(placeholder string) (
 		}
 		name = append(name, level.literals[i+1]...)
 	}
-	// Such a name would be hidden, be a way out, or belong to another output.
+	// The first character is escaped if the name would be hidden, would lead out of the output, or would belong to another output.
 	if level.placeholders != nil && (name[0] == '.' || name[0] == '_' || depth == 0 && l.isNamed(string(name))) {
 		return fmt.Sprintf("%%%02X%s", name[0], name[1:])
 	}
 	return string(name)
 }
 
-// ranged returns the start of a path, down to the last folder that a range is about, and whether all ranges hold it.
-// That start is empty if the path's output has no range, or if the path is too short or not of its template.
+// ranged returns the start of a path, down to the last folder that a range applies to, and whether all ranges hold it. The start
+// is empty if the path's output has no range, or if the path is too short or does not fit its template.
 func (l Layout) ranged(folder string) (start string, holds bool) {
 	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
 	depth := len(t)
@@ -134,7 +135,7 @@ func (l Layout) ranged(folder string) (start string, holds bool) {
 	return start, true
 }
 
-// valueIn returns nothing for a null.
+// valueIn returns the value in a folder's name, or "" for a null.
 func (b bound) valueIn(name string) string {
 	value, _ := names.FolderValue(strings.TrimSuffix(strings.TrimPrefix(name, b.before), b.after))
 	return value
@@ -180,7 +181,8 @@ func (l Layout) fits(folder string) bool {
 
 var codecSuffix = regexp.MustCompile(`\.(gz|zst|lz4)$`)
 
-// check refuses old parts that a reader would take together with the new ones, and find twice or in another format.
+// check refuses old parts that do not fit this layout and format. A reader would take them together with the new parts, and find
+// rows twice or in another format.
 func (l Layout) check(old []blob.Entry, suffixes map[string]string) error {
 	inFormat := map[string]*regexp.Regexp{}
 	for output := range l.templates {

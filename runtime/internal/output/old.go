@@ -15,8 +15,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// A job may replace only what a job has written. That is known by the store's marks or, where it has none, by the names
-// of parts. An output that has other files then also gets a list of them all.
+// A job may replace only what a job has written. Such files are recognized by the store's marks or, in a store without marks, by
+// being named like parts. In that case an output that has files of other names also gets a list of all its files.
 const (
 	manifestFile = "_manifest.json"
 	skippedFile  = "_skipped.jsonl"
@@ -46,8 +46,8 @@ func (o oldOutput) isEmpty() bool {
 	})
 }
 
-// inspect lists the old output, and fails unless the new one may take its place.
-func (t *Target) inspect(ctx context.Context) (old oldOutput, _ error) {
+// inspectOld lists the old output, and fails unless the new one may take its place.
+func (t *Target) inspectOld(ctx context.Context) (old oldOutput, _ error) {
 	if needed, err := t.claim.FirstHeld(t.protected); err != nil {
 		return old, err
 	} else if needed != "" {
@@ -63,7 +63,7 @@ func (t *Target) inspect(ctx context.Context) (old oldOutput, _ error) {
 	} else if t.Mode == ReplaceFolders {
 		return old, t.Layout.check(old.entries, t.Suffixes)
 	}
-	if err := t.checkAllIsJobs(old); err != nil || isWhole {
+	if err := t.checkOnlyJobFiles(old); err != nil || isWhole {
 		return old, err
 	}
 	return old, refuseOverwrite("it has no " + blob.SuccessName)
@@ -98,7 +98,7 @@ func (t *Target) store(ctx context.Context) blob.Store { return blob.At(ctx, t.f
 
 func (t *Target) listedParts(ctx context.Context, old oldOutput) (map[string]bool, error) {
 	if success, _ := old.find(blob.SuccessName); success.Marked {
-		return map[string]bool{}, nil // each of them has its mark
+		return map[string]bool{}, nil // every file that a job wrote is marked
 	}
 	for _, name := range []string{listFile, manifestFile} {
 		if list, has := old.find(name); has {
@@ -110,8 +110,9 @@ func (t *Target) listedParts(ctx context.Context, old oldOutput) (map[string]boo
 	return nil, nil
 }
 
-// checkAllIsJobs fails if anything has been added to a job's output. A job makes a folder only for a part.
-func (t *Target) checkAllIsJobs(old oldOutput) error {
+// checkOnlyJobFiles fails if anything has been added to a job's output. An empty folder counts, since a job makes a
+// folder only for a part.
+func (t *Target) checkOnlyJobFiles(old oldOutput) error {
 	filled := map[string]bool{}
 	for _, e := range old.entries {
 		if path.Base(e.Name) != finderFile {
@@ -122,7 +123,7 @@ func (t *Target) checkAllIsJobs(old oldOutput) error {
 		switch {
 		case e.Kind == blob.MountPoint:
 			return fmt.Errorf("it holds the mount point %q, which --overwrite would empty; choose another output.path", e.Name)
-		case e.Kind == blob.Folder && filled[e.Name], t.isJobs(e, old):
+		case e.Kind == blob.Folder && filled[e.Name], t.isJobEntry(e, old):
 		default:
 			return refuseOverwrite(fmt.Sprintf("it holds %q, which no job wrote", e.Name))
 		}
@@ -134,7 +135,7 @@ func refuseOverwrite(reason string) error {
 	return fmt.Errorf("%s, and --overwrite replaces only a job's output; choose another output.path, or move it away", reason)
 }
 
-// listOf returns the list for an output that has no marks, or nil if the names of its files tell that a job wrote them.
+// listOf returns the file list for an output that has no marks, or nil if the files' names show that a job wrote them.
 func (t *Target) listOf(parts []Part, kept []string) *blob.NewFile {
 	isOther := func(name string) bool { return !t.isJobFile(name, nil) }
 	if t.SingleFile || !slices.ContainsFunc(kept, isOther) && !slices.ContainsFunc(parts, func(p Part) bool { return isOther(p.Name) }) {
@@ -144,7 +145,7 @@ func (t *Target) listOf(parts []Part, kept []string) *blob.NewFile {
 	for _, part := range parts {
 		names = append(names, part.Name)
 	}
-	list, _ := json.Marshal(map[string][]string{"kept": names}) // which is how a manifest lists them too
+	list, _ := json.Marshal(map[string][]string{"kept": names}) // the same form as in a manifest
 	return &blob.NewFile{Name: listFile, Text: list}
 }
 
@@ -175,7 +176,7 @@ func (t *Target) isPartName(base string) bool {
 	return partName.MatchString(base) || partName.MatchString(strings.TrimSuffix(base, t.Suffixes[""]))
 }
 
-func (t *Target) isJobs(e blob.Entry, old oldOutput) bool {
+func (t *Target) isJobEntry(e blob.Entry, old oldOutput) bool {
 	return e.Kind == blob.Regular && (e.Marked || t.isJobFile(e.Name, old.listed))
 }
 

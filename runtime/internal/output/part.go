@@ -25,8 +25,8 @@ const (
 	writebackSize = 4 << 20
 	copyChunk     = 256 << 10
 
-	// A piece of Style.PieceRows has records of so many bytes, whatever their number. A smaller one would compress
-	// badly, and a larger one would take long to cut.
+	// With Style.PieceRows, the records of a piece total between these sizes, whatever their number. A smaller piece would
+	// compress badly, and a larger one would take long to cut.
 	leastPiece, mostPiece = 1 << 20, 32 << 20
 )
 
@@ -46,7 +46,7 @@ type Written struct {
 type Rows struct {
 	Head   string       // what each of its parts starts with
 	Schema *column.Type // if they are Parquet. Each record then holds a batch of rows, as columns.
-	Found  bool         // in the rows, so only the task knows them
+	Found  bool         // the columns were found in the rows, so only the task knows them
 }
 
 // Count returns how many rows a record's value holds.
@@ -57,7 +57,7 @@ func (r Rows) Count(value []byte) int64 {
 	return int64(parquet.CountRows(value))
 }
 
-// RowsOf returns those of a pipeline's output. The heading is nil unless the pipeline has found its columns in the rows.
+// RowsOf returns the Rows of a pipeline's output. The heading is nil unless the pipeline has found its columns in the rows.
 func RowsOf(n *wire.Node, formats wire.Formats, found *wire.Heading) (rows Rows) {
 	if format := formats.Of(n.Output); format.Spreadsheet && format.Format == string(spec.CSVRows) {
 		rows.Head = textscan.UTF8Mark
@@ -83,19 +83,19 @@ type Writer struct {
 	encoder encoder
 	parquet *parquet.Writer
 	pending []byte
-	lengths []byte // for the piece's index
+	lengths []byte // the records' lengths, for the piece's index
 	records int64
-	// A piece ends by the bytes of its records, since an encoder holds back a part of its own.
+	// A piece's end is decided by the uncompressed size of its records, since an encoder buffers some of its output.
 	raw, rawLimit int64
 }
 
-// A checkedFile sums what is written, and sends it to the disk early so that the commit need not wait.
-// What has arrived there leaves the page cache, where it would push out the runs that are still to be read.
+// A checkedFile computes the checksum of what is written, and starts writing it to the disk early so that the commit need not
+// wait. Bytes that have reached the disk are dropped from the page cache, where they would evict runs that are still to be read.
 type checkedFile struct {
 	*disk.File
 	size, sent int64
 	crc        uint32
-	temporary  bool // it is only a piece
+	temporary  bool // it is only a piece, and need not reach the disk
 }
 
 func (f *checkedFile) Write(p []byte) (int, error) {
@@ -225,7 +225,8 @@ func (w *Writer) writeColumns(batch []byte) error {
 	return err
 }
 
-// room returns how many more records, and how many bytes of them, the piece may take before it must be looked at again. It is full if no bytes are left.
+// room returns how many more records, and how many bytes of them, the piece may take before it must be checked again. The piece is
+// full if no bytes are left.
 func (w *Writer) room() (records, bytes int) {
 	switch wanted := w.style.PieceRows - w.records; {
 	case w.rawLimit > 0:
@@ -238,7 +239,8 @@ func (w *Writer) room() (records, bytes int) {
 	return math.MaxInt, int(leastPiece - w.raw)
 }
 
-// endFullPiece begins the next piece if it is time to. It expects the records to shrink as they have so far, within reason.
+// endFullPiece begins the next piece if the current one is full. It expects the next records to compress as well as the last, but
+// lets a piece grow at most fourfold.
 func (w *Writer) endFullPiece() error {
 	if _, bytes := w.room(); bytes > 0 {
 		return nil
@@ -254,7 +256,7 @@ func (w *Writer) endFullPiece() error {
 	return w.beginFile(fmt.Sprint(w.path, ".", len(w.done)))
 }
 
-// flush writes what is pending, if that is at least so many bytes.
+// flush writes what is pending, if that is at least the given number of bytes.
 func (w *Writer) flush(least int) error {
 	if len(w.pending) < least {
 		return nil

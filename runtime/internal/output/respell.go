@@ -10,14 +10,14 @@ import (
 	"github.com/mrt/mrt/internal/names"
 )
 
-// The outputs and the stored results of earlier releases have folders in another spelling. It escapes fewer signs, has a word for
-// an empty text, and cuts a long name short.
+// Outputs and stored results that earlier releases wrote spell their folders differently. That spelling escapes fewer characters,
+// has a word for an empty text, and truncates a long name.
 const (
 	formerLongest = 200
 	cutMark       = "%~"
 )
 
-// laterEscaped matches what only today's spelling escapes, and laterEscape matches the escapes of those signs.
+// laterEscaped matches what only the current spelling escapes, and laterEscape matches the escapes of those characters.
 var (
 	laterEscaped = regexp.MustCompile(`["#'*:?\[\]^{]|^(?i:null)$`)
 	laterEscape  = regexp.MustCompile(`%(22|23|27|2A|3A|3F|5B|5D|5E|7B)`)
@@ -26,7 +26,7 @@ var (
 // IsCutShort reports whether a path has a folder whose name has lost the end of its value.
 func IsCutShort(folder string) bool { return strings.Contains(folder, cutMark) }
 
-// Respell returns the name that a folder of parts is to have. What is cut short, or is not of this layout, stays as it is.
+// Respell returns a folder's name in the current spelling. A name that was truncated, or is not of this layout, stays as it is.
 func (l Layout) Respell(folder string) string {
 	return l.eachName(folder, func(v level, name string) string {
 		if name == "" || IsCutShort(name) {
@@ -67,11 +67,12 @@ func (v level) eachValue(name string, change func(string) string) string {
 	return name
 }
 
-// successors returns a function that finds which of some new folders an old one is, in whatever spelling. That returns nothing if it is none.
+// successors returns a function that finds the written folder which an old folder corresponds to, in either spelling. The function
+// returns "" if there is none.
 func (l Layout) successors(written map[string]bool) func(old string) string {
 	byCutName := map[string]string{}
 	for folder := range written {
-		if len(folder) > formerLongest/2 { // words for empty texts made some longer
+		if len(folder) > formerLongest/2 { // a name may be longer in the former spelling, which has a word for an empty text
 			byCutName[l.eachName(folder, level.cutShort)] = folder
 		}
 	}
@@ -87,7 +88,7 @@ func (l Layout) successors(written map[string]bool) func(old string) string {
 	}
 }
 
-// cutShort gives a name its former spelling, if that was too long.
+// cutShort returns a name's former, truncated spelling if that spelling was too long, and otherwise the name itself.
 func (v level) cutShort(name string) string {
 	former := v.eachValue(name, func(text string) string {
 		return cmp.Or(laterEscape.ReplaceAllStringFunc(text, func(escape string) string {

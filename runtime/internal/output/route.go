@@ -12,10 +12,10 @@ import (
 type Router struct {
 	layout   Layout
 	template template
-	folders  map[string][]byte // some of the answers so far
+	folders  map[string][]byte // a cache of folders by key
 }
 
-// Router returns that of an output, or nil if it has no folders. The main output has no name.
+// Router returns the Router of an output, or nil if the output has no folders. The main output's name is "".
 func (l Layout) Router(output string) *Router {
 	if template := l.templates[output]; template != nil {
 		return &Router{l, template, map[string][]byte{}}
@@ -33,7 +33,7 @@ func (r *Router) Folder(key []byte) ([]byte, error) {
 	for i, level := range r.template {
 		name := r.layout.spell(i, level, func(placeholder string) (text []byte, isNull bool) {
 			if !r.layout.typed {
-				return field(key, placeholder), false
+				return keyField(key, placeholder), false
 			}
 			text, isNull, rest = wire.CutFolderValue(rest)
 			return text, isNull
@@ -51,7 +51,7 @@ func (r *Router) Folder(key []byte) ([]byte, error) {
 	return folder[:len(folder)-1], nil
 }
 
-func field(key []byte, placeholder string) []byte {
+func keyField(key []byte, placeholder string) []byte {
 	if placeholder == "key" {
 		return key
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// sampleSize is how much of a part is read to tell its number of lines.
+	// sampleSize is how much of a part is read to estimate its number of lines.
 	sampleSize = 1 << 20
 	// countingWorkers bounds the open files and the decoders' memory.
 	countingWorkers = 4
@@ -36,8 +36,9 @@ type Shrinkage struct {
 	Before, After int64
 }
 
-// checkShrinking refuses to take most of the rows from a folder that no range owns, and returns such folders that one does own. That is
-// seldom meant: a late record has come without the rest of its day, or a run on a few days would replace an output that has all of them.
+// checkShrinking fails if a folder that no range owns would lose most of its rows, and returns the owned folders
+// that would. Such a loss is seldom meant: a late record has come without the rest of its day, or a run on a few
+// days would replace an output that has all of them.
 func (t *Target) checkShrinking(ctx context.Context, outgoing map[string][]*blob.Entry, parts []Part) (owned []Shrinkage, _ error) {
 	if t.MayShrink {
 		return nil, nil
@@ -100,7 +101,7 @@ func (t *Target) shrinkageOf(ctx context.Context, folder string, old []*blob.Ent
 	for _, part := range parts {
 		after += part.Records
 	}
-	// A row may take several lines, so the new parts are measured as the old ones were before they are refused.
+	// A row may take several lines, so before refusing, count the lines of the new parts as those of the old ones were counted.
 	for i := 0; i < len(parts) && before > 2*max(after, lines); i++ {
 		rows, err := t.countRows(ctx, blob.Ref{Path: parts[i].From, Size: parts[i].Size}, headed)
 		lines += rows
@@ -114,7 +115,7 @@ func (t *Target) shrinkageOf(ctx context.Context, folder string, old []*blob.Ent
 	return &Shrinkage{folder, before, after}, nil
 }
 
-// countRows takes the number from a footer, or else counts lines. Of a large part it counts those in a sample.
+// countRows takes the number of rows from a Parquet footer, or else counts lines. For a large part it extrapolates from a sample.
 func (t *Target) countRows(ctx context.Context, ref blob.Ref, headed bool) (int64, error) {
 	file, err := blob.New(ctx, t.files, 0).Open(ref)
 	if err != nil {
@@ -123,7 +124,7 @@ func (t *Target) countRows(ctx context.Context, ref blob.Ref, headed bool) (int6
 	defer file.Release()
 	whole := io.NewSectionReader(file, 0, ref.Size)
 	stored := bufio.NewReader(whole)
-	head, _ := stored.Peek(filetype.HeadSize) // an error comes again with the next read
+	head, _ := stored.Peek(filetype.HeadSize) // an error recurs with the next read
 	var text io.Reader = stored
 	switch filetype.Of("", head) {
 	case filetype.Parquet:

@@ -10,20 +10,20 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// A Survey is what becomes of an earlier output, if only some of its folders are replaced.
+// A Survey says what becomes of an earlier output, if only some of its folders are replaced.
 type Survey struct {
 	Kept     []string    // the files of earlier jobs that stay
 	Removed  []string    // the folders in the range that get no rows
-	Shrunken []Shrinkage // those that lose most of them
+	Shrunken []Shrinkage // the folders in the range that lose most of their rows
 
 	replacement blob.Replacement
 	// outgoing has the old parts that each new folder takes the place of.
 	outgoing map[string][]*blob.Entry
 }
 
-// survey fails if a commit of some parts would delete what no job wrote.
+// survey works out what a commit of the parts would replace. It fails if that would delete anything that no job wrote.
 func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
-	old, err := t.inspect(ctx)
+	old, err := t.inspectOld(ctx)
 	s := Survey{replacement: blob.Replacement{Names: []string{blob.Whole}, Old: old.entries}, outgoing: map[string][]*blob.Entry{}}
 	if err != nil || t.Mode != ReplaceFolders || len(old.entries) == 0 {
 		return s, err
@@ -42,11 +42,11 @@ func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
 		case e.Kind == blob.MountPoint && goes:
 			return s, fmt.Errorf("it holds the mount point %q, which replacing its folder would empty", e.Name)
 		case e.Kind == blob.Folder, e.Kind == blob.MountPoint:
-		case goes && !t.isJobs(e, old):
+		case goes && !t.isJobEntry(e, old):
 			return s, fmt.Errorf("it holds %q, which no job wrote, and replacing its folder would delete; move that away", e.Name)
 		case e.Kind == blob.Special && above[e.Name] != "":
 			return s, fmt.Errorf("%q is a link, and the job would write %s through it; put the folder itself there", e.Name, above[e.Name])
-		case !goes && t.isJobs(e, old) && !isMarker(e.Name) && path.Base(e.Name) != finderFile:
+		case !goes && t.isJobEntry(e, old) && !isMarker(e.Name) && path.Base(e.Name) != finderFile:
 			s.Kept = append(s.Kept, e.Name)
 		}
 	}
@@ -54,8 +54,8 @@ func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
 	return s, nil
 }
 
-// match finds the new folder that takes each old file's place. It returns the old folders that go though they are not
-// written: those in the range that get no rows, and those in another spelling.
+// match finds the new folder that takes each old file's place. It returns the old folders that are deleted without being written
+// again: those in the range that get no rows, and those in the former spelling.
 func (s *Survey) match(l Layout, written map[string]bool) map[string]bool {
 	successorOf, others := l.successors(written), map[string]bool{}
 	for i := range s.replacement.Old {
@@ -85,7 +85,8 @@ func (s *Survey) match(l Layout, written map[string]bool) map[string]bool {
 	return others
 }
 
-// unitOf returns what is replaced as one for a part's sake: the folder that the range owns, its own folder, or itself if it is a task's own file.
+// unitOf returns the path that is replaced as a whole when a part is committed: the folder that the range owns, or else the part's
+// own folder, or the part itself if it is a task's own file.
 func (t *Target) unitOf(part Part) string {
 	folder := path.Dir(part.Name)
 	if owned, is := t.Layout.ranged(folder); is {
@@ -96,7 +97,7 @@ func (t *Target) unitOf(part Part) string {
 	return folder
 }
 
-// outermost sorts the names that lie in none of the others, less the markers.
+// outermost returns the sorted names that lie in none of the others, without the markers.
 func outermost(names map[string]bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(names)), func(name string) bool {
 		_, isInner := blob.Within(path.Dir(name), names)

@@ -18,7 +18,7 @@ type Mode int
 const (
 	ReplaceNothing Mode = iota
 	ReplaceAll
-	ReplaceFolders // those in its range, and those that it has parts for
+	ReplaceFolders // the folders in the job's range, and those that it has parts for
 )
 
 // Options say what an output is.
@@ -26,10 +26,10 @@ type Options struct {
 	Mode       Mode
 	MayShrink  bool // a folder is meant to lose most of its rows
 	SingleFile bool
-	Suffixes   map[string]string // of the parts, by output; earlier parts are known by them where they have no marks
-	Layout     Layout            // which an output must have, if some folders are to be kept
-	Protected  iter.Seq[string]  // paths that it must not be or hold; may be nil
-	Job        string            // stands for its machine and its spec, so that it knows a commit of its own that was cut short
+	Suffixes   map[string]string // the parts' suffixes by output, which identify earlier parts that have no marks
+	Layout     Layout            // the layout that an old output must have, if some of its folders are to be kept
+	Protected  iter.Seq[string]  // paths that the output must not be or hold; may be nil
+	Job        string            // identifies the job's machine and spec, so that it can recognize its own interrupted commit
 }
 
 // ErrExists is the refusal to replace an output.
@@ -43,7 +43,7 @@ type Part struct {
 	Alone   bool // it replaces only itself, and not its folder
 }
 
-// A Target is an output that is reserved for one job. It decides what that may replace, in whichever store it lies.
+// A Target is an output that is reserved for one job. It decides what the job may replace, in any store.
 type Target struct {
 	Options
 	files     disk.FS
@@ -53,8 +53,8 @@ type Target struct {
 	occupied  bool
 }
 
-// Claim reserves a path for one job, and clears up after a job that died holding it. It fails
-// if a live job holds the path, or if that exists, unless the mode allows that and it is a job's output.
+// Claim reserves a path for one job, and cleans up after a job that died holding it. It fails if a live job holds the path. It
+// also fails if the path exists, unless the mode allows replacing and the path holds a job's output.
 func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Target, err error) {
 	t := &Target{Options: o, files: files, path: path}
 	if o.Protected != nil {
@@ -63,13 +63,13 @@ func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Targe
 	if t.claim, err = blob.At(ctx, files, path).Claim(path, o.SingleFile); err != nil {
 		return nil, failure(path, err)
 	}
-	// A job that was cut short has not reported success, so it may make its output again if all of that is its own.
+	// A job whose commit was interrupted has not reported success, so it may replace the output if it wrote all of it.
 	if o.Mode != ReplaceNothing {
 		t.Job = ""
 	} else if o.Job != "" && t.claim.EarlierJob == o.Job {
 		t.Mode = ReplaceAll
 	}
-	old, err := t.inspect(ctx)
+	old, err := t.inspectOld(ctx)
 	if err != nil {
 		t.Release()
 		return nil, failure(path, err)
@@ -96,20 +96,21 @@ func (t *Target) Occupied() bool { return t.occupied }
 // FinishedEarlier reports whether claiming it has finished the commit of an earlier job.
 func (t *Target) FinishedEarlier() bool { return t.claim.FinishedEarlier }
 
-// Release gives up the claim, and removes all that it made but a committed output. The target may be nil.
+// Release gives up the claim, and removes everything that it made except a committed output. The target may be nil.
 func (t *Target) Release() {
 	if t != nil {
 		t.claim.Release()
 	}
 }
 
-// Commit publishes the parts and _SUCCESS. It first tells describe what becomes of an earlier output, which returns the manifest, or nil for none.
+// Commit publishes the parts and _SUCCESS. It first calls describe with what becomes of an earlier output, and describe returns
+// the manifest, or nil for none.
 func (t *Target) Commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {
 	return failure(t.path, t.commit(ctx, parts, describe))
 }
 
 func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {
-	kept, manifest, err := t.foresee(ctx, parts, describe)
+	kept, manifest, err := t.precheck(ctx, parts, describe)
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,7 @@ func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey)
 	if manifest != nil && !t.SingleFile {
 		d.Files = append(d.Files, blob.NewFile{Name: manifestFile, Text: manifest})
 	}
-	// Staging can take long, so the output is looked at again.
+	// Staging can take long, so the old output is checked again afterwards.
 	return t.claim.Commit(ctx, d, func() (blob.Replacement, error) {
 		s, err := t.survey(ctx, parts)
 		if errors.Is(err, ErrExists) {
@@ -133,8 +134,8 @@ func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey)
 	})
 }
 
-// foresee refuses what it can before anything is staged. It returns the files that will stay, and the manifest.
-func (t *Target) foresee(ctx context.Context, parts []Part, describe func(Survey) []byte) (kept []string, manifest []byte, err error) {
+// precheck makes the checks that it can before anything is staged. It returns the files that will stay, and the manifest.
+func (t *Target) precheck(ctx context.Context, parts []Part, describe func(Survey) []byte) (kept []string, manifest []byte, err error) {
 	var s Survey
 	if t.Mode == ReplaceFolders {
 		if s, err = t.survey(ctx, parts); err == nil {

@@ -9,12 +9,12 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Alternatives multiplies out the braces that hold a slash, so that what is left can be cut into segments.
+// Alternatives expands the braces that hold a slash, so that each result can be cut into segments.
 func Alternatives(pattern string) ([]string, error) { return expand(pattern, "/") }
 
 var escaped = regexp.MustCompile(`(?s)\\(.)`)
 
-// Texts multiplies out all braces and drops the escapes, for a place that cannot be listed. Wildcards stay as they are.
+// Texts expands all braces and drops the escapes, for a store that cannot be listed. Wildcards stay as they are.
 func Texts(pattern string) ([]string, error) {
 	texts, err := expand(pattern, "")
 	for i, text := range texts {
@@ -23,7 +23,8 @@ func Texts(pattern string) ([]string, error) {
 	return texts, err
 }
 
-// expand multiplies out the braces that hold one of the texts. The values of the ranges that it leaves count towards the limit.
+// expand expands the braces that contain one of the holding texts. The values of the ranges that it leaves
+// unexpanded still count towards the limit.
 func expand(pattern string, holding ...string) (expanded []string, _ error) {
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, ErrInvalid

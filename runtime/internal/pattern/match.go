@@ -32,7 +32,7 @@ func (m Matcher) Matches(name string) bool {
 	return slices.ContainsFunc(m.expressions, func(e *regexp.Regexp) bool { return e.MatchString(name) })
 }
 
-// translate takes a pattern whose braces hold no slash.
+// translate turns a pattern whose braces hold no slash into a regular expression.
 func translate(pattern string) (*regexp.Regexp, error) {
 	var b strings.Builder
 	depth, segmentStart := 0, true
@@ -83,7 +83,8 @@ func translate(pattern string) (*regexp.Regexp, error) {
 	return regexp.Compile(`^(?s:` + b.String() + `)$`)
 }
 
-// Segments cuts a pattern whose braces hold no slash. It drops each further ** in a row, which would only repeat the search.
+// Segments cuts a pattern whose braces hold no slash at its slashes. It merges consecutive ** segments, which would
+// only repeat the search.
 func Segments(pattern string) []string {
 	return slices.CompactFunc(strings.Split(pattern, "/"), func(a, b string) bool { return a == "**" && b == "**" })
 }
@@ -102,7 +103,7 @@ func writeClass(b *strings.Builder, rest []rune) ([]rune, error) {
 		b.WriteString(`^/`)
 		rest = rest[1:]
 	}
-	if len(rest) > 0 && rest[0] == ']' { // at the start, it is a member
+	if len(rest) > 0 && rest[0] == ']' { // at the start of a class, ] is a literal
 		b.WriteString(`\]`)
 		rest = rest[1:]
 	}
@@ -113,7 +114,7 @@ func writeClass(b *strings.Builder, rest []rune) ([]rune, error) {
 			rest = rest[1:]
 			high = max(low, next())
 		}
-		if low < '/' && '/' < high { // a range stays within a name
+		if low < '/' && '/' < high { // a range never matches a slash
 			fmt.Fprintf(b, `\x{%x}-.`, low)
 			low = '0'
 		}

@@ -10,7 +10,7 @@ import (
 // Limit is how many paths a pattern's braces may give, and how many values its ranges may have.
 const Limit = 100_000
 
-// The faults of a pattern. Each text follows the pattern, and is followed by the setting, as in " in input.paths".
+// These are the errors in a pattern. In a message, each text follows the pattern and is followed by the setting, as in " in input.paths".
 var (
 	ErrInvalid = errors.New(`is not a valid pattern; close each [ and {, or escape it with \`)
 	ErrTooMany = fmt.Errorf("has braces that give more than %d paths; use shorter ranges or wildcards", Limit)

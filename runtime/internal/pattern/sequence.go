@@ -10,9 +10,9 @@ import (
 
 // A sequence is a range in braces, as a shell has it: {1..31}, {31..01}, {0..100..5} or {a..f}.
 type sequence struct {
-	first, step, count int64
-	width              int // to which numbers are padded with zeros
-	letters            bool
+	first, increment, count int64
+	width                   int // the width to which numbers are padded with zeros
+	letters                 bool
 }
 
 var (
@@ -31,10 +31,10 @@ func sequenceAt(text string) (s sequence, length int) {
 		return sequence{count: Limit + 1}, len(m[0])
 	}
 	number := func(digits string) int64 {
-		n, _ := strconv.ParseInt(digits, 10, 64) // only an absent step fails
+		n, _ := strconv.ParseInt(digits, 10, 64) // this fails only for an absent increment, which gives 0
 		return n
 	}
-	s.first, s.step, s.letters = number(m[1]), cmp.Or(number(m[7]), 1), m[1] == ""
+	s.first, s.increment, s.letters = number(m[1]), cmp.Or(number(m[7]), 1), m[1] == ""
 	last := number(m[2])
 	if s.letters {
 		s.first, last = int64((m[3] + m[5])[0]), int64((m[4] + m[6])[0])
@@ -43,18 +43,18 @@ func sequenceAt(text string) (s sequence, length int) {
 		s.width = max(len(m[1]), len(m[2]))
 	}
 	if last < s.first {
-		s.step = -s.step
+		s.increment = -s.increment
 	}
-	s.count = min((last-s.first)/s.step+1, Limit+1)
+	s.count = min((last-s.first)/s.increment+1, Limit+1)
 	return s, len(m[0])
 }
 
 func (s sequence) values() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i := range s.count {
-			value := fmt.Sprintf("%0*d", s.width, s.first+i*s.step)
+			value := fmt.Sprintf("%0*d", s.width, s.first+i*s.increment)
 			if s.letters {
-				value = string(rune(s.first + i*s.step))
+				value = string(rune(s.first + i*s.increment))
 			}
 			if !yield(value) {
 				return

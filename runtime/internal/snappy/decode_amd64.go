@@ -23,7 +23,7 @@ func decode(out, block []byte) error {
 	_, from := binary.Uvarint(block)
 	to := 0
 	for from < len(block) {
-		to, from = decodeUsual(out, block, to, from, &copyTags, &patterns)
+		to, from = decodeFast(out, block, to, from, &copyTags, &patterns)
 		var ok bool
 		if to, from, ok = decodeElement(out, block, to, from); !ok {
 			return errCorrupt
@@ -71,7 +71,7 @@ func decodeElement(out, block []byte, to, from int) (nextTo, nextFrom int, ok bo
 	return end, from, true
 }
 
-// A copyTag is what a tag says of its copy. The offset is the next four bytes under the mask, plus the high bits.
+// A copyTag is the decoded tag of a copy. The copy's offset is the next four bytes ANDed with the mask, plus the high bits.
 type copyTag struct {
 	mask, highBits, length, _ uint32
 }
@@ -81,13 +81,14 @@ var copyTags = func() (tags [256]copyTag) {
 		tags[tag] = [...]copyTag{
 			copy1: {mask: 0xff, highBits: tag >> 5 << 8, length: tag>>2&7 + 4},
 			copy2: {mask: 0xffff, length: tag>>2 + 1},
-			copy4: {length: 1}, // its offset of 0 leaves it to decodeElement
+			copy4: {length: 1}, // an offset of 0 makes decodeFast leave it to decodeElement
 		}[tag&3]
 	}
 	return tags
 }()
 
-// A pattern repeats the first few bytes of a register. Its period is the most whole repeats that fit in one.
+// A pattern is a shuffle that repeats the first few bytes of a register. Its period is the length of as many whole
+// repeats as fit in the register.
 type pattern struct {
 	shuffle   [16]byte
 	period, _ int
@@ -104,8 +105,8 @@ var patterns = func() (byOffset [16]pattern) {
 	return byOffset
 }()
 
-// decodeUsual is decodeElement for as many elements as it takes. It stops at a long literal, a copy of four bytes of
-// offset, an element that is corrupt, or near the end of either slice, and so never takes the last one.
+// decodeFast is decodeElement in a loop, for the common elements. It stops at a long literal, at a copy with a four-byte offset,
+// at a corrupt element, or near the end of either slice, and so never takes the last element.
 //
 //go:noescape
-func decodeUsual(out, block []byte, to, from int, tags *[256]copyTag, byOffset *[16]pattern) (nextTo, nextFrom int)
+func decodeFast(out, block []byte, to, from int, tags *[256]copyTag, byOffset *[16]pattern) (nextTo, nextFrom int)

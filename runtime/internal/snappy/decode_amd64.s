@@ -5,8 +5,8 @@
 // One round takes a literal of up to 60 bytes and a copy of up to 64, and moves 16 bytes at a time.
 #define MARGIN 160
 
-// func decodeUsual(out, block []byte, to, from int, tags *[256]copyTag, byOffset *[16]pattern) (nextTo, nextFrom int)
-TEXT ·decodeUsual(SB), NOSPLIT, $0-96
+// func decodeFast(out, block []byte, to, from int, tags *[256]copyTag, byOffset *[16]pattern) (nextTo, nextFrom int)
+TEXT ·decodeFast(SB), NOSPLIT, $0-96
 	MOVQ out_base+0(FP), R10
 	MOVQ out_len+8(FP), R9
 	MOVQ block_base+24(FP), R11

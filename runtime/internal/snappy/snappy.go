@@ -1,5 +1,5 @@
-// Package snappy decodes Snappy's blocks. A page of numbers in Parquet has a literal and a copy for every eight bytes or so,
-// and on amd64 a loop that is made for such short elements takes the library's place. BenchmarkDecode compares the two.
+// Package snappy decodes Snappy's blocks. A page of numbers in Parquet has a literal and a copy for every eight bytes or so, so on
+// amd64 a loop that is tuned for such short elements replaces the library. BenchmarkDecode compares the two.
 package snappy
 
 import (

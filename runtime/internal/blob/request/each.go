@@ -9,7 +9,7 @@ import (
 // Parallel is how many small requests are worth having in flight.
 const Parallel = 32
 
-// Each runs an operation on some items, [Parallel] at a time, until one fails.
+// Each runs an operation on the items, [Parallel] at a time, until one fails.
 func Each[T any](ctx context.Context, items []T, operation func(context.Context, T) error) error {
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(Parallel)

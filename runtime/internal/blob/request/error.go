@@ -1,5 +1,5 @@
-// Package request has what every source of remote data needs: the error of a URL, tries after growing pauses,
-// a limit on each request's silence, and a bound on the requests in flight.
+// Package request has what every source of remote data needs: an error type for URLs, retries with backoff, an idle timeout for
+// each request, and a bound on the requests in flight.
 package request
 
 import (

@@ -22,31 +22,31 @@ const (
 	unreachedAttempts = 3
 )
 
-// A Server is where operations are tried. Its zero value is ready for use, by several goroutines at once.
+// A Server retries operations against one remote server. Its zero value is ready, and it is safe for concurrent use.
 type Server struct {
 	Attempts int         // for each operation; 0 means 10, which take about half a minute
-	answered atomic.Bool // it is there, so a refused connection is an outage and no typing mistake
+	answered atomic.Bool // the server exists, so a refused connection is an outage and not a mistyped address
 }
 
-// A Try is one run of an operation, which fills in how it went.
+// A Try is one attempt at an operation, which records in it how the attempt went.
 type Try struct {
 	IsRetry    bool // an earlier try may have taken effect
 	Answered   bool // the server replied, if only with an error
-	Progressed bool // some work is kept, which earns the operation new attempts
+	Progressed bool // some work was kept, which resets the count of attempts
 }
 
-// An Outage is the error of an operation that has used its attempts. The caller puts it in a user's words.
+// An Outage is the error of an operation that has used up its attempts. The caller turns it into a message for the user.
 type Outage struct {
 	Attempts int
 	Reached  bool  // the server has answered some request, so its address is right
-	Last     error // of the last try
+	Last     error // the error of the last try
 }
 
 func (o *Outage) Error() string { return fmt.Sprintf("%d attempts failed: %v", o.Attempts, o.Last) }
 
 // Do runs an operation until it succeeds. Otherwise it returns the context's error, the first error that is not
-// passing, or an [*Outage].
-func (s *Server) Do(ctx context.Context, isPassing func(error) bool, operation func(*Try) error) error {
+// transient, or an [*Outage].
+func (s *Server) Do(ctx context.Context, isTransient func(error) bool, operation func(*Try) error) error {
 	for attempt, isRetry := 1, false; ; attempt, isRetry = attempt+1, true {
 		try := Try{IsRetry: isRetry}
 		err := operation(&try)
@@ -61,7 +61,7 @@ func (s *Server) Do(ctx context.Context, isPassing func(error) bool, operation f
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !isPassing(err):
+		case !isTransient(err):
 			return err
 		case attempt >= cmp.Or(s.Attempts, defaultAttempts), attempt >= unreachedAttempts && isUnreachable(err) && !reached:
 			return &Outage{attempt, reached, err}
@@ -75,8 +75,8 @@ func (s *Server) Do(ctx context.Context, isPassing func(error) bool, operation f
 	}
 }
 
-// IsPassingStatus reports whether a reply says that the server is busy or failing, and not that the request is wrong.
-func IsPassingStatus(status int) bool {
+// IsTransientStatus reports whether a status says that the server is busy or failing, and not that the request is wrong.
+func IsTransientStatus(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= 500 && status != http.StatusNotImplemented
 }
 

@@ -19,7 +19,7 @@ const (
 	chunkedRead = 32 << 10
 )
 
-// ErrSilent is the error of a request that [Timed] gave up.
+// ErrSilent is the error of a request that [Timed] has cancelled.
 var ErrSilent = errors.New("the server was silent for longer than MRT_S3_TIMEOUT")
 
 // Timeout returns how long the user lets a request be silent.
@@ -39,9 +39,9 @@ func Tune(t *http.Transport, limit time.Duration) {
 	t.HTTP2 = &http.HTTP2Config{SendPingTimeout: limit / 2, PingTimeout: limit}
 }
 
-// Timed fails a request with [ErrSilent] once it has waited for the server for so long: to connect, to take more of
-// the request, to reply, or to send more of the reply. The whole request may take any time, and other requests on its
-// connection do not count. Nor does the time that the caller takes to supply one body or to consume the other.
+// Timed fails a request with [ErrSilent] once it has waited for the server for longer than the limit: to connect, to take more of
+// the request, to reply, or to send more of the reply. The whole request may take any time, and other requests on its connection
+// do not count. Nor does the time that the caller takes to supply the request's body or to consume the reply's.
 func Timed(next http.RoundTripper, limit time.Duration) http.RoundTripper { return timed{next, limit} }
 
 type timed struct {
@@ -49,15 +49,15 @@ type timed struct {
 	limit time.Duration
 }
 
-type patienceKey struct{}
+type timeoutFactorKey struct{}
 
-// WithPatience lets the requests of a context be silent so many times as long, for work that keeps a server busy.
-func WithPatience(ctx context.Context, times int) context.Context {
-	return context.WithValue(ctx, patienceKey{}, times)
+// WithTimeoutFactor multiplies the idle timeout of a context's requests, for work that keeps a server busy.
+func WithTimeoutFactor(ctx context.Context, times int) context.Context {
+	return context.WithValue(ctx, timeoutFactorKey{}, times)
 }
 
 func (t timed) RoundTrip(r *http.Request) (*http.Response, error) {
-	if times, patient := r.Context().Value(patienceKey{}).(int); patient {
+	if times, scaled := r.Context().Value(timeoutFactorKey{}).(int); scaled {
 		t.limit *= time.Duration(times)
 	}
 	ctx, cancel := context.WithCancelCause(r.Context())
@@ -91,7 +91,7 @@ func (t timed) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply, nil
 }
 
-// orSilence keeps a request that was given up from looking as if its caller had cancelled it.
+// orSilence keeps a request that timed out from looking as if its caller had cancelled it.
 func orSilence(ctx context.Context, err error) error {
 	if errors.Is(context.Cause(ctx), ErrSilent) {
 		return ErrSilent

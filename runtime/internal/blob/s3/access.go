@@ -23,7 +23,7 @@ type Access struct {
 	Roots            string          // certificates, which a small image lacks
 }
 
-// Delegate returns this process's access. Its credentials are renewed when they are about to expire, so ask again and again.
+// Delegate returns this process's access. Its credentials are renewed when they are about to expire, so call it regularly.
 func Delegate(ctx context.Context, withCredentials bool) (a Access, err error) {
 	c, err := connect(ctx)
 	if err != nil {
@@ -45,10 +45,11 @@ var roots = request.Roots("AWS_CA_BUNDLE")
 
 var adopted atomic.Pointer[Access]
 
-// Adopt gives this process an access before its first request, or renews its credentials. They stay in its memory, so no child inherits them.
+// Adopt sets this process's access before its first request, or renews its credentials. They stay in memory, so no
+// child process inherits them.
 func Adopt(a Access) { adopted.Store(&a) }
 
-// options returns what takes the place of the usual settings. A nil Access changes nothing.
+// options returns the options that replace the usual AWS settings. A nil Access changes nothing.
 func (a *Access) options() (options []func(*config.LoadOptions) error) {
 	if a == nil {
 		return nil

@@ -16,7 +16,7 @@ import (
 
 // A bucketState is what a client has learned about a bucket.
 type bucketState struct {
-	api          atomic.Pointer[awss3.Client] // for its region
+	api          atomic.Pointer[awss3.Client] // the client for the bucket's region
 	wholeFolders atomic.Bool                  // it lists only prefixes that end in a slash
 }
 
@@ -42,7 +42,7 @@ func (c *client) apiFor(bucket, region string) *awss3.Client {
 	})
 }
 
-// isDirectoryBucket knows their access points too.
+// isDirectoryBucket recognizes the names of directory buckets, and of their access points.
 func isDirectoryBucket(name string) bool {
 	return strings.HasSuffix(name, "--x-s3") || strings.HasSuffix(name, "--xa-s3")
 }
@@ -52,8 +52,8 @@ var (
 	directions = strings.NewReplacer("n", "north", "s", "south", "e", "east", "w", "west", "c", "central")
 )
 
-// regionInName returns us-west-2 for a directory bucket in the zone usw2-az1. Such a bucket's host has both in
-// its name, so with the wrong region there is no server that could name the right one.
+// regionInName returns us-west-2 for a directory bucket in the zone usw2-az1. Such a bucket's host name has both the zone and the
+// region, so with the wrong region there is no server that could name the right one.
 func regionInName(bucket string) string {
 	zone := zoneInName.FindStringSubmatch(bucket)
 	if zone == nil {
@@ -73,14 +73,14 @@ func isMisdirected(err error) bool {
 	return slices.Contains([]string{"AuthorizationHeaderMalformed", "IllegalLocationConstraintException"}, codeOf(err))
 }
 
-// follow moves the call, and all later ones, to the bucket's region. It reports whether an error led to another region.
-func (r *call) follow(ctx context.Context, err error) bool {
+// followRegion moves the call, and all later ones, to the bucket's region. It reports whether the error led to another region.
+func (r *call) followRegion(ctx context.Context, err error) bool {
 	if !isMisdirected(err) {
 		return false
 	}
 	region := responseOf(err).Header.Get(regionHeader)
 	if region == "" {
-		// Amazon answers this with the region wherever it is asked, and whoever asks.
+		// Amazon answers this request with the bucket's region, from any region and to any caller.
 		out, err := r.HeadBucket(ctx, &awss3.HeadBucketInput{Bucket: r.bucket})
 		region = responseOf(err).Header.Get(regionHeader)
 		if err == nil {

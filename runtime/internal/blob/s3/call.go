@@ -31,10 +31,10 @@ func do(ctx context.Context, verb, url string, operation func(*call) error) erro
 	}
 	bucket, key := split(url)
 	state := c.stateOf(bucket)
-	err = c.server.Do(ctx, isPassing, func(try *request.Try) error {
+	err = c.server.Do(ctx, isTransient, func(try *request.Try) error {
 		r := &call{state.api.Load(), try, c, state, &bucket, &key}
 		err := operation(r)
-		if r.follow(ctx, err) {
+		if r.followRegion(ctx, err) {
 			err = operation(r)
 		}
 		try.Answered = statusOf(err) != 0
@@ -51,8 +51,8 @@ func do(ctx context.Context, verb, url string, operation func(*call) error) erro
 	return c.refusal(verb, url, err)
 }
 
-// isPassing reports whether another try may go better.
-func isPassing(err error) bool {
+// isTransient reports whether another try may succeed.
+func isTransient(err error) bool {
 	switch codeOf(err) {
 	case "InternalError", "ConditionalRequestConflict", "OperationAborted", "IncompleteBody", "KMS.ThrottlingException":
 		return true
@@ -62,6 +62,6 @@ func isPassing(err error) bool {
 		return false // a slow completion sends these inside a reply of 200, which the library takes for one of 500
 	}
 	_, unparsed := errors.AsType[*smithy.DeserializationError](err)
-	return unparsed || errors.Is(err, errStillCompleting) || request.IsPassingStatus(statusOf(err)) || request.IsBroken(err) ||
+	return unparsed || errors.Is(err, errStillCompleting) || request.IsTransientStatus(statusOf(err)) || request.IsBroken(err) ||
 		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
-// A checksum lets the store refuse a body that was damaged on its way, and Object Lock takes no write without one.
-// It is an MD5, which all stores take but directory buckets, or else a CRC-32. The library's own would follow the body
-// in an encoding that many stores refuse.
+// A checksum lets the store refuse a body that was damaged on its way, and Object Lock accepts no write without one.
+// It is an MD5, or a CRC-32 for directory buckets, which alone refuse MD5. The library's own checksum would follow
+// the body in an encoding that many stores refuse.
 type checksum struct{ md5, crc *string }
 
 // algorithm returns what an upload to a bucket must announce at its start. An MD5 needs no announcement.
@@ -34,7 +34,7 @@ type payload struct {
 	offset, size int64
 }
 
-// open starts at the first byte, as each try must.
+// open returns a new reader from the first byte, which each try needs.
 func (p payload) open() io.Reader { return io.NewSectionReader(p.from, p.offset, p.size) }
 
 func (r *call) checksumOf(p payload) (sum checksum, err error) {

@@ -1,5 +1,5 @@
-// Package s3 talks to Amazon S3, and to stores like it. It is set up as the AWS CLI is, tries again where that
-// may help, and puts refusals in a user's words. An object is named by its URL, whose key has no escapes.
+// Package s3 talks to Amazon S3, and to stores like it. It is configured as the AWS CLI is, retries where that may help, and turns
+// refusals into messages for the user. An object is named by its URL, whose key has no escapes.
 package s3
 
 import (
@@ -72,7 +72,7 @@ func newClient(ctx context.Context) (*client, error) {
 		config.WithDefaultRegion(firstRegion),
 		// Credentials are renewed early, so that those which a worker was given last until it gets the next.
 		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute }),
-		// The requests that fetch them are small, so each is timed as a whole.
+		// The requests that fetch credentials are small, so each is timed as a whole.
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(settings.Timeout)),
 		config.WithLogger(logging.Nop{}),
 	)...)
@@ -89,11 +89,11 @@ func newClient(ctx context.Context) (*client, error) {
 	}
 	c.options = awss3.NewFromConfig(loaded, func(o *awss3.Options) {
 		o.UsePathStyle = o.BaseEndpoint != nil
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the library's retries end before a body is read
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the library's retries do not cover the reading of a body
 		// The library adds no checksums of its own: see checksum.
 		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1
-		o.HTTPClient, o.APIOptions = newTransport(loaded.HTTPClient, settings.Timeout), append(o.APIOptions, signLess)
+		o.HTTPClient, o.APIOptions = newTransport(loaded.HTTPClient, settings.Timeout), append(o.APIOptions, signFewerHeaders)
 		if c.unsigned {
 			o.Credentials = nil
 		}

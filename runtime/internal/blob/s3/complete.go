@@ -13,7 +13,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
-// partsPerTimeout earn a completion the timeout once more. Amazon sends spaces while it joins the parts, but a store may be silent.
+// A completion's timeout is extended by its own length for every partsPerTimeout parts. Amazon sends spaces while it joins the
+// parts, but another store may be silent.
 const partsPerTimeout = 64
 
 var errStillCompleting = errors.New("the store has not finished the completion that it was silent about")
@@ -22,7 +23,7 @@ var errStillCompleting = errors.New("the store has not finished the completion t
 // before it makes the object, so a client that hangs up in between leaves neither.
 const completionGrace = 5 * time.Second
 
-// withGrace returns a context that ends so much later than another.
+// withGrace returns a context that ends a grace period after ctx does.
 func withGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
@@ -42,11 +43,11 @@ func (u Upload) Complete(ctx context.Context) error {
 			parts[i].ChecksumCRC32 = &u.CRCs[i]
 		}
 	}
-	patient, cancel := withGrace(request.WithPatience(ctx, 1+len(parts)/partsPerTimeout), completionGrace)
+	extended, cancel := withGrace(request.WithTimeoutFactor(ctx, 1+len(parts)/partsPerTimeout), completionGrace)
 	defer cancel()
-	var gaveUp bool // on a request that the store may still be working on
+	var gaveUp bool // a request timed out, and the store may still be working on it
 	return do(ctx, "write", u.URL, func(r *call) error {
-		out, err := r.CompleteMultipartUpload(patient, &awss3.CompleteMultipartUploadInput{
+		out, err := r.CompleteMultipartUpload(extended, &awss3.CompleteMultipartUploadInput{
 			Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 		})
 		if err == nil {

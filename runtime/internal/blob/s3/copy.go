@@ -19,13 +19,13 @@ var errCannotCopy = errors.New("the store does not copy between these buckets")
 // relaying bounds the parts that pass through this process, each of which is held in memory.
 var relaying = make(chan struct{}, 4)
 
-// StageCopy is Stage from another object. Its bytes leave the store only if that refuses to copy them between two
+// StageCopy is [Stage] from another object. The bytes pass through this process only if the store refuses to copy between two
 // buckets, as Amazon does between regions for a request that comes through a VPC endpoint.
 func StageCopy(ctx context.Context, at, from string, size int64) (Upload, error) {
 	if size == 0 {
 		return Stage(ctx, at, bytes.NewReader(nil), 0)
 	}
-	return stage(ctx, at, size, func(ctx context.Context, u Upload, s span) (part, error) {
+	return stage(ctx, at, size, func(ctx context.Context, u Upload, s partSpan) (uploadedPart, error) {
 		copied, err := u.copyPart(ctx, s, from, size)
 		if !errors.Is(err, errCannotCopy) {
 			return copied, err
@@ -34,14 +34,14 @@ func StageCopy(ctx context.Context, at, from string, size int64) (Upload, error)
 		defer func() { <-relaying }()
 		data := make([]byte, s.size)
 		if err := ReadAt(ctx, from, "", data, s.offset); err != nil {
-			return part{}, err
+			return uploadedPart{}, err
 		}
 		return u.sendPart(ctx, s.number, payload{bytes.NewReader(data), 0, s.size})
 	})
 }
 
-// copyPart makes a part from a span of an object of so many bytes.
-func (u Upload) copyPart(ctx context.Context, s span, from string, size int64) (copied part, err error) {
+// copyPart makes a part from a span of an object of the given size.
+func (u Upload) copyPart(ctx context.Context, s partSpan, from string, size int64) (copied uploadedPart, err error) {
 	sourceBucket, _ := split(from)
 	source := strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(strings.TrimPrefix(from, Scheme)))
 	var refused bool
@@ -56,12 +56,12 @@ func (u Upload) copyPart(ctx context.Context, s span, from string, size int64) (
 			return err
 		}
 		if result := out.CopyPartResult; result != nil {
-			copied = part{unquote(result.ETag), aws.ToString(result.ChecksumCRC32)}
+			copied = uploadedPart{unquote(result.ETag), aws.ToString(result.ChecksumCRC32)}
 		}
 		return unlessEmpty(&copied.etag)
 	})
 	if refused {
-		return part{}, errCannotCopy
+		return uploadedPart{}, errCannotCopy
 	}
 	return copied, err
 }

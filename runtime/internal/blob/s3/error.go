@@ -99,13 +99,13 @@ func (c *client) outage(verb, at string, o *request.Outage) error {
 	return &request.Error{URL: at, Problem: fmt.Sprintf("cannot %s it at %s in %d attempts (%s); %s", verb, c.endpoint(), o.Attempts, causeOf(o.Last), remedy)}
 }
 
-// causeOf leaves out the layers that repeat the request.
+// causeOf returns an error's text without the wrapping that only repeats the request.
 func causeOf(err error) string {
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
 		return "the profile's credential_process failed, or printed no credentials" // its error quotes what it printed
 	}
 	if e, ok := errors.AsType[smithy.APIError](err); ok {
-		// Amazon's reason names the caller, the action, the resource and the kind of policy, which takes some room.
+		// Amazon's reason names the caller, the action, the resource and the kind of policy, so the limit on its length is generous.
 		reply := responseOf(err)
 		reason := strings.TrimSpace(e.ErrorMessage() + " " + reply.Header.Get(detailsHeader))
 		return fmt.Sprintf("%s: %.800q", escape.Name(e.ErrorCode()), withoutCredentials(reason, reply.Request))
@@ -130,7 +130,7 @@ func withoutCredentials(text string, sent *http.Request) string {
 		secrets = append(secrets, found[1])
 	}
 	for _, secret := range secrets {
-		// A key's id may be a plain word, which a reason has in other places too.
+		// A short key id may be a plain word that also appears elsewhere in the text, so it is left alone.
 		if len(secret) >= shortestSecret {
 			text = strings.NewReplacer(secret, "[hidden]", url.QueryEscape(secret), "[hidden]").Replace(text)
 		}

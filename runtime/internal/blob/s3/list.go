@@ -35,7 +35,7 @@ func List(ctx context.Context, prefix string, depth Depth) ([]Object, error) {
 	return objects, err
 }
 
-// ListFirst is [List], but asks for no further page once it has enough objects, unless that number is 0. It reports whether there are more.
+// ListFirst is [List], but asks for no further page once it has enough objects, unless enough is 0. It reports whether there are more.
 func ListFirst(ctx context.Context, prefix string, depth Depth, enough int) (objects []Object, more bool, err error) {
 	if depth == FirstKey {
 		enough = 1
@@ -64,7 +64,7 @@ func ListFirst(ctx context.Context, prefix string, depth Depth, enough int) (obj
 		}
 		objects = append(objects, objectsOf(page, prefix)...)
 		if !*page.IsTruncated || enough > 0 && len(objects) >= enough {
-			slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.URL, b.URL) }) // a directory bucket does not
+			slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.URL, b.URL) }) // a directory bucket lists in no order
 			return objects, *page.IsTruncated, nil
 		}
 		if in.ContinuationToken = page.NextContinuationToken; aws.ToString(in.ContinuationToken) == "" {
@@ -73,7 +73,7 @@ func ListFirst(ctx context.Context, prefix string, depth Depth, enough int) (obj
 	}
 }
 
-// objectsOf returns those of a page that start with a prefix.
+// objectsOf returns the objects and folders of a page that start with a prefix.
 func objectsOf(page *awss3.ListObjectsV2Output, prefix string) (objects []Object) {
 	bucket, _ := split(prefix)
 	for _, o := range page.Contents {
@@ -94,8 +94,8 @@ func listedURL(bucket string, key *string, encoding types.EncodingType) string {
 	return Scheme + bucket + "/" + name
 }
 
-// withPrefix calls list with the call's key or, for a bucket that takes only prefixes which end in a slash, with the
-// key's folder. Directory buckets are such, and one behind a gateway may have any name, so a refusal tells too.
+// withPrefix calls list with the call's key or, for a bucket that accepts only prefixes which end in a slash, with the key's folder.
+// Directory buckets have that limit, but one behind a gateway may have any name, so the limit is also learned from a refusal.
 func (r *call) withPrefix(list func(prefix string) error) error {
 	folder := (*r.key)[:strings.LastIndexByte(*r.key, '/')+1]
 	if folder == *r.key || r.state.wholeFolders.Load() {
@@ -110,11 +110,11 @@ func (r *call) withPrefix(list func(prefix string) error) error {
 	return err
 }
 
-// Uploads lists those that are neither completed nor aborted: of one key or, if the URL ends in a slash, of all keys
-// below it. They can only be aborted.
+// Uploads lists the uploads that are neither completed nor aborted: those of one key or, if the URL ends in a slash, of all keys
+// below it. The results can only be aborted, and not completed.
 //
-// Only the first is sure on MinIO, which takes a prefix for a whole key. Asked for no prefix, it lists the uploads that
-// the answering server has begun since it started, so those stand in for a folder's.
+// On MinIO only the listing of one key is reliable, since it takes a prefix for a whole key. Given no prefix, MinIO lists the
+// uploads that the answering server has begun since it started, so that listing is used for a folder.
 func Uploads(ctx context.Context, at string) ([]Upload, error) {
 	bucket, key := split(at)
 	isFolder := key == "" || strings.HasSuffix(key, "/")

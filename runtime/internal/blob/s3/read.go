@@ -54,7 +54,7 @@ func (r *call) head(ctx context.Context) (*awss3.HeadObjectOutput, error) {
 	if status := statusOf(err); status == http.StatusBadRequest || status == http.StatusForbidden {
 		got, explained := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key, Range: aws.String("bytes=0-0")})
 		if explained == nil {
-			_ = got.Body.Close() // only read
+			_ = got.Body.Close() // it was only read
 		} else if statusOf(explained) == status || isMisdirected(explained) {
 			return nil, explained
 		}
@@ -71,15 +71,15 @@ func ReadAt(ctx context.Context, at, etag string, p []byte, offset int64) error 
 	})
 }
 
-// Copy writes some bytes of an object, which must hold that much, with one request. It fails with [request.ErrChanged] unless
-// the object has the ETag, if one is given. A broken read goes on from where it stopped.
+// Copy writes a range of an object with one request. The object must hold the whole range. It fails with [request.ErrChanged]
+// unless the object has the ETag, if one is given. A broken read resumes where it stopped.
 func Copy(ctx context.Context, to io.Writer, at, etag string, offset, size int64) error {
 	out := &watchedWriter{Writer: to}
 	err := read(ctx, at, etag, offset, size, func(body io.Reader) (int64, error) {
 		n, err := io.CopyN(out, body, size)
 		size -= n
 		if out.err != nil {
-			return n, nil //nolint:nilerr // it is no fault of the store's
+			return n, nil //nolint:nilerr // the writer failed, and not the store, so a retry would not help
 		}
 		return n, err
 	})
@@ -96,7 +96,7 @@ func (w *watchedWriter) Write(p []byte) (n int, _ error) {
 	return n, w.err
 }
 
-// read calls consume with the body of each try. That says how much of it it has taken.
+// read calls consume with the body of each try, and consume returns how many bytes it took.
 func read(ctx context.Context, at, etag string, offset, size int64, consume func(io.Reader) (int64, error)) error {
 	if size == 0 {
 		return nil
@@ -109,7 +109,7 @@ func read(ctx context.Context, at, etag string, offset, size int64, consume func
 		} else if err != nil {
 			return err
 		}
-		defer func() { _ = out.Body.Close() }() // only read
+		defer func() { _ = out.Body.Close() }() // it was only read
 		// A store may ignore the condition or the range.
 		whole := out.ContentRange == nil && offset == 0 && aws.ToInt64(out.ContentLength) >= size
 		if etag != "" && unquote(out.ETag) != etag || !whole && !strings.HasPrefix(aws.ToString(out.ContentRange), "bytes "+span+"/") {
@@ -138,7 +138,7 @@ func Get(ctx context.Context, at string) (d Document, err error) {
 		if err != nil {
 			return err
 		}
-		defer func() { _ = out.Body.Close() }() // only read
+		defer func() { _ = out.Body.Close() }() // it was only read
 		now, known := awsmiddleware.GetServerTime(out.ResultMetadata)
 		if !known {
 			now = time.Now()

@@ -15,7 +15,7 @@ import (
 // Settings are those for which the AWS CLI has no variable.
 type Settings struct {
 	Timeout       time.Duration
-	KMSKey        string // encrypts what is written; with none, the bucket's default holds
+	KMSKey        string // encrypts what is written; if it is empty, the bucket's default applies
 	RequesterPays bool
 }
 
@@ -29,7 +29,7 @@ func readSettings() (s Settings, err error) {
 	return s, err
 }
 
-// encryption returns what the request that begins an object says about that.
+// encryption returns the encryption settings for a request that creates an object.
 func (s Settings) encryption() (_ types.ServerSideEncryption, key *string) {
 	if s.KMSKey == "" {
 		return "", nil

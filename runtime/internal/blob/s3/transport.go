@@ -33,9 +33,9 @@ type roundTripper struct{ aws.HTTPClient }
 
 func (t roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return t.Do(r) }
 
-// signLess keeps out of the signature the headers that no store needs signed. Google's front end and some proxies
-// rewrite Accept-Encoding, which would break it.
-func signLess(stack *middleware.Stack) error {
+// signFewerHeaders keeps out of the signature the headers that no store needs signed. Google's front end and some proxies rewrite
+// Accept-Encoding, which would break the signature.
+func signFewerHeaders(stack *middleware.Stack) error {
 	return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("SignLess",
 		func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 			for _, name := range []string{"Accept-Encoding", "Amz-Sdk-Invocation-Id", "Amz-Sdk-Request"} {
@@ -45,12 +45,12 @@ func signLess(stack *middleware.Stack) error {
 		}), "Signing", middleware.Before)
 }
 
-// Do asks for an object's bytes as they are stored, since sizes, ranges and ETags are of those.
+// Do asks for an object's bytes as they are stored, since sizes, ranges and ETags refer to those.
 func (t transport) Do(r *http.Request) (*http.Response, error) {
 	r.Header.Set("Accept-Encoding", "identity")
 	reply, err := t.timed.RoundTrip(r)
 	if err == nil && (r.Method == http.MethodGet || r.Method == http.MethodHead) && mayBeUnpacked(reply) {
-		_ = reply.Body.Close() // only read
+		_ = reply.Body.Close() // it was only read
 		r = r.Clone(r.Context())
 		r.Header.Set("Accept-Encoding", "gzip")
 		reply, err = t.timed.RoundTrip(r)
@@ -61,9 +61,9 @@ func (t transport) Do(r *http.Request) (*http.Response, error) {
 	return reply, err
 }
 
-// mayBeUnpacked reports whether a reply is Google's for an object that is stored with Content-Encoding: gzip. Unless
-// gzip is accepted, Google unpacks that and ignores the range. A failed condition does not say how the object is
-// stored. Accepting gzip from the start would let a proxy pack what is not packed.
+// mayBeUnpacked reports whether a reply may be Google's for an object that is stored with Content-Encoding: gzip. Unless gzip is
+// accepted, Google decompresses such an object and ignores the range. A failed condition does not say how the object is stored, so
+// it counts too. Accepting gzip from the start would let a proxy compress objects that are not compressed.
 func mayBeUnpacked(reply *http.Response) bool {
 	if reply.StatusCode == http.StatusPreconditionFailed {
 		return reply.Header.Get("X-Guploader-Uploadid") != ""
@@ -76,7 +76,7 @@ const (
 	longestError  = 16 << 10
 )
 
-// keepDetails copies the element in which Google gives an error's reason to a header, since the library keeps only those.
+// keepDetails copies the XML element in which Google gives an error's reason into a header, since the library keeps only the headers.
 func keepDetails(reply *http.Response) {
 	var start bytes.Buffer
 	var parsed struct{ Details string }

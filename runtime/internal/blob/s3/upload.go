@@ -26,44 +26,44 @@ const (
 // markName is the metadata by which an object is known to have come from an upload.
 const markName = "mrt-upload"
 
-// sending bounds the parts on their way, of all uploads together.
+// sending bounds the parts in flight, across all uploads.
 var sending = make(chan struct{}, request.Parallel)
 
 // An Upload is an object that no reader sees until it is completed.
 type Upload struct {
 	URL, ID string
 	Mark    string
-	ETags   []string // of its parts
-	CRCs    []string `json:",omitempty"` // likewise, if it was begun with that checksum
-	// MayHaveTwin says that the request that began it was sent again, and may have begun another.
-	MayHaveTwin bool `json:"-"`
+	ETags   []string // the ETags of its parts
+	CRCs    []string `json:",omitempty"` // the CRCs of its parts, if it was begun with that checksum
+	// MayHaveDuplicate says that the request which began the upload was retried, and so may have begun a second one.
+	MayHaveDuplicate bool `json:"-"`
 }
 
-type span struct {
+type partSpan struct {
 	number       int32 // from 1
 	offset, size int64
 }
 
 // spansOf cuts an object into parts. An empty one has a single empty part.
-func spansOf(size int64) (spans []span) {
+func spansOf(size int64) (spans []partSpan) {
 	each := max(usualPartSize, (size+mostParts-1)/mostParts)
 	for offset := int64(0); offset < size || offset == 0; offset += each {
-		spans = append(spans, span{int32(len(spans) + 1), offset, min(each, size-offset)})
+		spans = append(spans, partSpan{int32(len(spans) + 1), offset, min(each, size-offset)})
 	}
 	return spans
 }
 
-// A part is what the store must be told of one when the upload is completed.
-type part struct{ etag, crc string }
+// An uploadedPart is what the store must be told about a part when the upload is completed.
+type uploadedPart struct{ etag, crc string }
 
-// Stage uploads so many bytes. After an error the upload may be left: see [Uploads].
+// Stage uploads size bytes without completing the upload. After an error the upload may remain in the store: see [Uploads].
 func Stage(ctx context.Context, at string, from io.ReaderAt, size int64) (Upload, error) {
-	return stage(ctx, at, size, func(ctx context.Context, u Upload, s span) (part, error) {
+	return stage(ctx, at, size, func(ctx context.Context, u Upload, s partSpan) (uploadedPart, error) {
 		return u.sendPart(ctx, s.number, payload{from, s.offset, s.size})
 	})
 }
 
-func (u Upload) sendPart(ctx context.Context, number int32, p payload) (sent part, err error) {
+func (u Upload) sendPart(ctx context.Context, number int32, p payload) (sent uploadedPart, err error) {
 	err = do(ctx, "write", u.URL, func(r *call) error {
 		sum, err := r.checksumOf(p)
 		if err != nil {
@@ -76,13 +76,13 @@ func (u Upload) sendPart(ctx context.Context, number int32, p payload) (sent par
 		if err != nil {
 			return err
 		}
-		sent = part{unquote(out.ETag), aws.ToString(sum.crc)}
+		sent = uploadedPart{unquote(out.ETag), aws.ToString(sum.crc)}
 		return unlessEmpty(out.ETag)
 	})
 	return sent, err
 }
 
-func stage(ctx context.Context, at string, size int64, send func(context.Context, Upload, span) (part, error)) (Upload, error) {
+func stage(ctx context.Context, at string, size int64, send func(context.Context, Upload, partSpan) (uploadedPart, error)) (Upload, error) {
 	u, spans := Upload{URL: at, Mark: rand.Text()}, spansOf(size)
 	if _, key := split(at); len(key) > longestKey {
 		return u, &request.Error{URL: at, Problem: fmt.Sprintf("its key has %d bytes, and S3 takes %d; choose a shorter path or output.folder", len(key), longestKey), Lasting: true}
@@ -106,8 +106,8 @@ func stage(ctx context.Context, at string, size int64, send func(context.Context
 	}); err != nil {
 		return u, err
 	}
-	u.MayHaveTwin, u.ETags = tries > 1, make([]string, len(spans))
-	return u, request.Each(ctx, spans, func(ctx context.Context, s span) error {
+	u.MayHaveDuplicate, u.ETags = tries > 1, make([]string, len(spans))
+	return u, request.Each(ctx, spans, func(ctx context.Context, s partSpan) error {
 		sending <- struct{}{}
 		defer func() { <-sending }()
 		sent, err := send(ctx, u, s)
@@ -134,13 +134,13 @@ func (u Upload) Pending(ctx context.Context) (bool, error) {
 		listed, err = r.ListParts(ctx, &awss3.ListPartsInput{Bucket: r.bucket, Key: r.key, UploadId: &u.ID, MaxParts: aws.Int32(1)})
 		return err
 	}); {
-	case errors.Is(err, request.ErrDenied): // it takes a permission that nothing else needs
+	case errors.Is(err, request.ErrDenied): // listing parts takes a permission that nothing else needs
 	case err != nil:
 		return false, unlessMissing(err)
 	case len(listed.Parts) > 0 || isMinIO(listed.ResultMetadata): // MinIO goes on listing an upload that has lost its parts: see completionGrace
 		return len(listed.Parts) > 0 || len(u.ETags) == 0, nil
 	}
-	// SeaweedFS lists no parts, where others say that there is no such upload.
+	// SeaweedFS returns an empty list of parts where other stores say that there is no such upload.
 	uploads, err := Uploads(ctx, u.URL)
 	return slices.ContainsFunc(uploads, func(other Upload) bool { return other.ID == u.ID }), err
 }

@@ -84,7 +84,7 @@ func TestPartsKeepToAmazonsLimits(t *testing.T) {
 			t.Errorf("%d bytes make %d parts, from %+v to %+v", size, len(spans), spans[0], last)
 		}
 		for i, s := range spans[:len(spans)-1] {
-			if s.size < leastPartSize || s != (span{int32(i + 1), int64(i) * s.size, spans[0].size}) {
+			if s.size < leastPartSize || s != (partSpan{int32(i + 1), int64(i) * s.size, spans[0].size}) {
 				t.Fatalf("%d bytes make the part %+v", size, s)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
-// Put writes an object of so many bytes, whatever is there.
+// Put writes an object of the given size, replacing any that exists.
 func Put(ctx context.Context, at string, from io.ReaderAt, size int64) error {
 	if size > usualPartSize {
 		u, err := Stage(ctx, at, from, size)
@@ -28,7 +28,7 @@ func Put(ctx context.Context, at string, from io.ReaderAt, size int64) error {
 	})
 }
 
-// put adds to the conditions of a write all else that it needs.
+// put sends a write. The input needs to hold only its conditions.
 func (r *call) put(ctx context.Context, p payload, in awss3.PutObjectInput) (*awss3.PutObjectOutput, error) {
 	sum, err := r.checksumOf(p)
 	if err != nil {
@@ -40,8 +40,8 @@ func (r *call) put(ctx context.Context, p payload, in awss3.PutObjectInput) (*aw
 	return r.PutObject(ctx, &in)
 }
 
-// Replace writes a small object if it still has an ETag or, with none given, if it does not exist. Otherwise it fails
-// with [request.ErrChanged]. No other writer may have the same data, since that is how a write whose reply was lost is known.
+// Replace writes a small object if it still has the old ETag or, if that is empty, if it does not exist. Otherwise it fails with
+// [request.ErrChanged]. No other writer may have the same data, since the data is how a write whose reply was lost is recognized.
 func Replace(ctx context.Context, at, old string, data []byte) (etag string, err error) {
 	var retried bool
 	err = do(ctx, "write", at, func(r *call) error {
@@ -76,7 +76,7 @@ func Delete(ctx context.Context, urls ...string) error {
 	})
 }
 
-// DeleteVersion removes an object unless it has been replaced. Not every store knows that condition, so it looks first.
+// DeleteVersion removes an object unless it has been replaced. Not every store supports a conditional delete, so it checks the ETag first.
 func DeleteVersion(ctx context.Context, at, etag string) error {
 	now, err := Head(ctx, at)
 	if err != nil || now.ETag != etag {

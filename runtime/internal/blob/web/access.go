@@ -29,7 +29,7 @@ func Delegate() (Access, error) {
 
 var roots = request.Roots("SSL_CERT_FILE")
 
-// Adopt gives this process an access. The tokens stay in its memory, so no child inherits them.
+// Adopt sets this process's access. The tokens stay in memory, so no child process inherits them.
 func Adopt(a Access) { adopted.Store(&a) }
 
 func ownAccess() (a Access, err error) {

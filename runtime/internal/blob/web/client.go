@@ -29,8 +29,8 @@ func WithoutQuery(url string) string {
 	return url
 }
 
-// parse escapes what may not stand in a URL, as a browser does. Given such a sign, the library
-// would escape the whole path anew, and so turn a %2F into a slash.
+// parse escapes the characters that a URL may not contain, as a browser does. Given such a character, net/url would escape the
+// whole path anew, and so turn a %2F into a slash.
 func parse(text string) (*url.URL, error) {
 	var escaped strings.Builder
 	for _, c := range []byte(text) {
@@ -77,7 +77,7 @@ func newClient(access Access) (*client, error) {
 	// Sizes and offsets are those of the bytes as they are sent, so the library must not decode them.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, ForceAttemptHTTP2: true}
 	if access.Roots != "" {
-		roots, _ := x509.SystemCertPool() // a small image has none
+		roots, _ := x509.SystemCertPool() // a small image may have no system certificates
 		transport.TLSClientConfig = &tls.Config{RootCAs: cmp.Or(roots, x509.NewCertPool())}
 		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(access.Roots))
 	}

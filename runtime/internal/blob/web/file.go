@@ -11,8 +11,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
-// A File is one version of what a URL leads to. Its reads fail with [request.ErrChanged] if they meet another.
-// Several goroutines may use it at once.
+// A File is one version of what a URL leads to. Its reads fail with [request.ErrChanged] if they find another
+// version. It is safe for concurrent use.
 type File struct {
 	name   string // the URL as it was given
 	info   Info
@@ -22,7 +22,7 @@ type File struct {
 	host   *host
 }
 
-// Open makes no request.
+// Open returns the File at a URL. It makes no request.
 func Open(name string, info Info) (*File, error) {
 	c, err := connect()
 	if err != nil {
@@ -41,9 +41,9 @@ func (c *client) newFile(name string, u *url.URL, info Info) *File {
 	return f
 }
 
-// ReadAt fills p from an offset of a file that is not sequential, and holds that much. A broken read goes on from where it stopped.
+// ReadAt fills p from an offset. The file must not be sequential, and must hold the whole range. A broken read resumes where it stopped.
 func (f *File) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	return f.host.inTurn(ctx, func() error {
+	return f.host.withSlot(ctx, func() error {
 		return f.retry(ctx, func(try *request.Try) error {
 			for len(p) > 0 {
 				n, err := f.readPart(ctx, try, p, offset)
@@ -57,7 +57,8 @@ func (f *File) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	})
 }
 
-// readPart takes what one reply has of p. A server may send less than it was asked for, and a cache that lacks the file may send all of it.
+// readPart fills as much of p as one reply allows. A server may send less than it was asked for, and a cache that
+// lacks the file may send all of it.
 func (f *File) readPart(ctx context.Context, try *request.Try, p []byte, offset int64) (int, error) {
 	r, err := f.get(ctx, try, fmt.Sprintf("%d-%d", offset, offset+int64(len(p))-1))
 	if errors.Is(err, errNoRange) {

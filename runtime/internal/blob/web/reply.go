@@ -19,17 +19,17 @@ import (
 type reply struct {
 	*http.Response
 	isPart     bool
-	start, end int64 // of a part
-	size       int64 // of the whole file as it is sent, or -1
+	start, end int64 // the range of a part
+	size       int64 // the size of the whole file as it is sent, or -1
 	gzipped    bool  // the server has compressed it, though it was asked not to
 }
 
 var errNoRange = errors.New("the server does not have the range")
 
-// get asks where the file was last found, which spares a redirect and the request that a hub would count for it.
-// If that fails it starts from the URL itself, since a signed one expires.
+// get asks at the address where the file was last found. That saves a redirect, which a hub such as Hugging Face would count as a
+// request. If that fails it starts again from the original URL, since a signed URL expires.
 func (f *File) get(ctx context.Context, try *request.Try, span string) (reply, error) {
-	if err := f.host.awaitLeave(ctx); err != nil {
+	if err := f.host.awaitBackOff(ctx); err != nil {
 		return reply{}, err
 	}
 	from := f.found.Load()
@@ -71,12 +71,13 @@ func (f *File) replyOf(response *http.Response, from *url.URL, span string) (r r
 	return r, err
 }
 
-// codings has the suffixes of the files that each Content-Encoding only describes.
+// codings maps each Content-Encoding to the suffixes of files that are stored in it, and so must not be decoded.
 var codings = map[string][]string{
 	"gzip": {".gz", ".tgz", ".gzip"}, "br": {".br"}, "zstd": {".zst", ".zstd"}, "deflate": {".deflate", ".zz"}, "compress": {".z"},
 }
 
-// mustDecode passes over the words that are no coding, such as the "utf-8" that some uploads have.
+// mustDecode reports whether the server has gzipped the file. It ignores words that are no coding, such as the
+// "utf-8" that some uploads have.
 func (f *File) mustDecode(header string) (decode bool, _ error) {
 	for word := range strings.SplitSeq(strings.ToLower(header), ",") {
 		coding := strings.TrimPrefix(strings.TrimSpace(word), "x-")

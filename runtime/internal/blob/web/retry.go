@@ -26,7 +26,7 @@ const longestWait = 10 * time.Minute
 // A host is what this process's requests to one address share.
 type host struct {
 	request.Server
-	turns chan struct{} // bounds the short requests in flight, since public servers ban those who send many
+	slots chan struct{} // bounds the short requests in flight, since public servers ban clients that send many
 
 	mu        sync.Mutex
 	notBefore time.Time
@@ -35,24 +35,24 @@ type host struct {
 func (c *client) hostOf(u *url.URL) *host {
 	h, known := c.hosts.Load(u.Host)
 	if !known {
-		h, _ = c.hosts.LoadOrStore(u.Host, &host{Server: request.Server{Attempts: c.access.Attempts}, turns: make(chan struct{}, request.Parallel)})
+		h, _ = c.hosts.LoadOrStore(u.Host, &host{Server: request.Server{Attempts: c.access.Attempts}, slots: make(chan struct{}, request.Parallel)})
 	}
 	return h.(*host)
 }
 
-// inTurn runs an operation once few others are running.
-func (h *host) inTurn(ctx context.Context, operation func() error) error {
+// withSlot runs an operation once fewer than [request.Parallel] others are running.
+func (h *host) withSlot(ctx context.Context, operation func() error) error {
 	select {
-	case h.turns <- struct{}{}:
-		defer func() { <-h.turns }()
+	case h.slots <- struct{}{}:
+		defer func() { <-h.slots }()
 		return operation()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-// holdOff makes all requests wait, since a limit is on the client and not on one file.
-func (h *host) holdOff(wait time.Duration) {
+// backOff makes all requests to the host wait, since a rate limit applies to the client and not to one file.
+func (h *host) backOff(wait time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if until := time.Now().Add(wait); until.After(h.notBefore) {
@@ -60,7 +60,7 @@ func (h *host) holdOff(wait time.Duration) {
 	}
 }
 
-func (h *host) awaitLeave(ctx context.Context) error {
+func (h *host) awaitBackOff(ctx context.Context) error {
 	h.mu.Lock()
 	wait := time.Until(h.notBefore)
 	h.mu.Unlock()
@@ -83,7 +83,7 @@ func askedWait(h http.Header) time.Duration {
 	if until, err := http.ParseTime(text); err == nil {
 		return until.Sub(serverTime(h))
 	}
-	seconds, _ := strconv.ParseInt(text, 10, 32) // any other text asks for nothing
+	seconds, _ := strconv.ParseInt(text, 10, 32) // any other text means no wait
 	return time.Duration(seconds) * time.Second
 }
 
@@ -94,7 +94,7 @@ func serverTime(h http.Header) time.Time {
 	return time.Now()
 }
 
-// refusal is an error that another try would meet too. It gets its URL from [File.retry].
+// refusal returns an error that a retry would not cure. [File.retry] fills in its URL.
 func refusal(problem string) *request.Error { return &request.Error{Problem: problem, Lasting: true} }
 
 func errChanged() error {
@@ -107,10 +107,10 @@ func (f *File) statusError(reply *http.Response, from *url.URL) error {
 	answer := strings.TrimSpace(fmt.Sprintf("%q answers %d %s", from.Host, status, http.StatusText(status)))
 	e := refusal(answer + "; check the URL")
 	switch {
-	case request.IsPassingStatus(status) && wait > longestWait:
+	case request.IsTransientStatus(status) && wait > longestWait:
 		e.Problem = fmt.Sprintf("%s, and asks for a wait of %s; submit again after that", answer, wait)
-	case request.IsPassingStatus(status):
-		f.host.holdOff(wait)
+	case request.IsTransientStatus(status):
+		f.host.backOff(wait)
 		return errors.New(answer)
 	case status == http.StatusNotFound, status == http.StatusGone:
 		e.Kind, e.Problem = fs.ErrNotExist, "it does not exist"
@@ -130,8 +130,8 @@ func (c *client) tokenRemedy(u *url.URL) string {
 	return "check the URL, and that its token in MRT_HTTP_TOKENS is valid and may read the file"
 }
 
-// isPassing is true of any error that is not known to last, since those of HTTP/2 cannot be told apart.
-func isPassing(err error) bool {
+// isTransient is true of any error that is not known to be permanent, since HTTP/2's errors cannot be told apart.
+func isTransient(err error) bool {
 	return !errors.As(err, new(*request.Error)) && lastingProblem(err) == ""
 }
 
@@ -149,7 +149,7 @@ func lastingProblem(err error) string {
 
 // retry runs an operation until it succeeds, fails for good or has used its attempts.
 func (f *File) retry(ctx context.Context, operation func(*request.Try) error) error {
-	err := f.host.Do(ctx, isPassing, operation)
+	err := f.host.Do(ctx, isTransient, operation)
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
@@ -168,11 +168,11 @@ func (f *File) retry(ctx context.Context, operation func(*request.Try) error) er
 	return e
 }
 
-// discard ends a reply. It reads the rest of a short one, so that the connection serves again.
+// discard closes a reply. It reads the rest of a short one, so that the connection can be reused.
 func discard(reply *http.Response) {
 	const short = 16 << 10
 	if 0 <= reply.ContentLength && reply.ContentLength <= short {
 		_, _ = io.Copy(io.Discard, reply.Body)
 	}
-	_ = reply.Body.Close() // only read
+	_ = reply.Body.Close() // it was only read
 }

@@ -16,9 +16,10 @@ import (
 // Info is what a server has said of a file.
 type Info struct {
 	Size int64
-	// Version changes when the file does. If the server gives no evidence of that, no two look-ups have the same.
+	// Version changes when the file does. If the server gives no reliable version, every lookup returns a different one.
 	Version string
-	// Sequential says that the file must be read from its top: the server has no ranges, or two of them might be of two versions.
+	// Sequential says that the file must be read from its start: the server has no ranges, or two ranges might come
+	// from different versions.
 	Sequential bool
 	// Unsized says that Size is a guess. Such a file is sequential too.
 	Unsized bool
@@ -27,8 +28,9 @@ type Info struct {
 }
 
 const (
-	headSize = 512 // as much as tells a page
-	// A file of unknown length is measured up to longestMeasured, and beyond that is taken to be worth a task of its own.
+	headSize = 512 // enough to recognize HTML
+	// A file of unknown length is measured up to longestMeasured. A longer one is assumed to have guessedSize, which
+	// earns it a task of its own.
 	longestMeasured, guessedSize = 1 << 20, 64 << 20
 )
 
@@ -38,7 +40,7 @@ func Stat(ctx context.Context, url string) (info Info, err error) {
 	if err != nil {
 		return info, err
 	}
-	err = f.host.inTurn(ctx, func() error {
+	err = f.host.withSlot(ctx, func() error {
 		return f.retry(ctx, func(try *request.Try) error {
 			info, err = f.probe(ctx, try, fmt.Sprint("0-", headSize-1))
 			if errors.Is(err, errNoRange) {
@@ -72,7 +74,7 @@ func (f *File) probe(ctx context.Context, try *request.Try, span string) (Info, 
 		wanted = headSize
 	}
 	head, err := io.ReadAll(io.LimitReader(content, wanted))
-	// A script that sets no type has its data called HTML too.
+	// A script that sets no type has its data labelled as HTML too, so the content is checked.
 	info.IsPage = saysPage && strings.HasPrefix(http.DetectContentType(head), "text/html")
 	if info.Unsized {
 		info.Size = int64(len(head))
@@ -83,14 +85,14 @@ func (f *File) probe(ctx context.Context, try *request.Try, span string) (Info, 
 	return info, err
 }
 
-// A version starts with what it was made from.
-const byTag, byTime, byChance = "etag ", "modified ", "unknown "
+// A version starts with a prefix that says what it was made from.
+const byTag, byTime, byRandom = "etag ", "modified ", "unknown "
 
 // IsEvidence reports whether a version comes from the server, so that a later job can find the file unchanged.
-func IsEvidence(version string) bool { return !strings.HasPrefix(version, byChance) }
+func IsEvidence(version string) bool { return !strings.HasPrefix(version, byRandom) }
 
-// version takes no weak ETag alone, since that may stay while the bytes change. Nor does it take a time that is the
-// server's present one: that is what a script gives, and a file may change again within its second.
+// version does not trust a weak ETag alone, since that may stay while the bytes change. Nor does it trust a time that equals the
+// server's current time: scripts send that, and a file may change again within the same second.
 func (r reply) version() string {
 	modified, err := http.ParseTime(r.Header.Get("Last-Modified"))
 	switch tag := r.Header.Get("ETag"); {
@@ -99,7 +101,7 @@ func (r reply) version() string {
 	case err == nil && r.size >= 0 && modified.Unix() > 0 && serverTime(r.Header).Sub(modified) >= time.Second:
 		return r.versionByTime()
 	}
-	return byChance + rand.Text()
+	return byRandom + rand.Text()
 }
 
 func (r reply) versionByTag() string { return byTag + r.Header.Get("ETag") }
@@ -123,6 +125,6 @@ func (r reply) isOf(info Info) bool {
 	case r.size < 0:
 		return IsEvidence(info.Version)
 	}
-	// A listing may have left the unfinished end off a file that has ranges.
+	// The listed size may be smaller, if the listing left an unfinished last line off a file that has ranges.
 	return r.size == info.Size || r.size > info.Size && !info.Sequential
 }

@@ -10,19 +10,19 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob/request"
 )
 
-// A Stream reads a file from its top with one request. If that breaks it starts again, and passes over what it has
-// given, which must be the same bytes. So even a file with no version is never a mix of two.
+// A Stream reads a file from its start with one request. If the request breaks, it starts again and skips the bytes that it has
+// already returned, checking that they are the same. So even a file with no version is never a mix of two.
 type Stream struct {
 	ctx     context.Context
 	file    *File
 	body    io.Closer
 	content io.Reader // nil between requests
 	given   int64
-	sum     *xxhash.Digest // of what it has given
+	sum     *xxhash.Digest // the hash of the bytes returned so far
 	ended   bool
 }
 
-// Stream makes no request until it is read.
+// Stream returns a Stream of the file, which makes no request until it is read.
 func (f *File) Stream(ctx context.Context) *Stream {
 	return &Stream{ctx: ctx, file: f, sum: xxhash.New()}
 }
@@ -53,7 +53,7 @@ func (s *Stream) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// Repeat writes what the stream has given once more, to the start of a file.
+// Repeat downloads again the bytes that the stream has returned, and writes them at the start of a file.
 func (s *Stream) Repeat(to io.WriterAt) error {
 	return s.file.retry(s.ctx, func(try *request.Try) error {
 		s.Stop()
@@ -61,7 +61,7 @@ func (s *Stream) Repeat(to io.WriterAt) error {
 	})
 }
 
-// start makes a request, and passes what the stream has given to a writer.
+// start makes a request, and copies the bytes that the stream has already returned to a writer.
 func (s *Stream) start(try *request.Try, given io.Writer) error {
 	r, err := s.file.get(s.ctx, try, "")
 	if err != nil {
@@ -86,7 +86,7 @@ func (s *Stream) start(try *request.Try, given io.Writer) error {
 // Stop ends the request, if there is one.
 func (s *Stream) Stop() {
 	if s.body != nil {
-		_ = s.body.Close() // only read
+		_ = s.body.Close() // it was only read
 	}
 	s.body, s.content = nil, nil
 }

@@ -31,7 +31,7 @@ func parseTokens(text string) (tokens, error) {
 
 var usualPorts = map[string]string{"http": "80", "https": "443"}
 
-// of returns the token of a URL's address. An entry with no port is for the usual one alone.
+// of returns the token of a URL's address. An entry with no port applies only to the scheme's default port.
 func (t tokens) of(u *url.URL) string {
 	usual := ":" + usualPorts[u.Scheme]
 	address := strings.TrimSuffix(strings.ToLower(u.Host), usual)
@@ -43,7 +43,7 @@ func isPrivate(u *url.URL) bool {
 	return u.Scheme == "https" || u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }
 
-// authorize gives a request the token of its address. One that starts with ? is a query, and one with a space names its own scheme.
+// authorize adds the token of its address to a request. A token that starts with ? is a query, and one with a space names its own scheme.
 func (t tokens) authorize(r *http.Request) {
 	switch token := t.of(r.URL); {
 	case token == "" || !isPrivate(r.URL):
@@ -56,7 +56,7 @@ func (t tokens) authorize(r *http.Request) {
 	}
 }
 
-// removeFrom takes the tokens out of a redirect's query, into which many servers copy that of the request.
+// removeFrom takes the tokens out of a redirect's query, since many servers copy the request's query into it.
 func (t tokens) removeFrom(query string) string {
 	parameters := strings.Split(query, "&")
 	for _, token := range t {

@@ -29,7 +29,7 @@ type reader struct {
 	content io.Reader
 	piece   []byte
 	offset  int64
-	err     error // that follows the bytes so far
+	err     error // returned once the bytes before it have been passed on
 }
 
 func (r *reader) Next(record *format.Record) error {

@@ -34,7 +34,8 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 	return reader{rows, f.Text}, err
 }
 
-// refuseJSON keeps the commas of JSON from passing for separators. With no header, a stated separator may be meant to make a column of JSON.
+// refuseJSON keeps the commas of JSON from being taken for separators. It allows JSON if there is no header and the spec sets a
+// separator, since the user may then mean to read a column of JSON.
 func refuseJSON(text *textscan.Window, o desc.ReadOptions) error {
 	text.Want(format.TopSize)
 	if !format.OpensJSON(text.Rest()) || !o.Header && o.Separator != "" {

@@ -16,7 +16,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Format is aligned, since only a pass from the top can tell how deep a byte lies.
+// Format is aligned, since only a pass from the top can tell how deeply a byte is nested.
 type Format struct{ format.Text }
 
 // Traits implements [format.Format].
@@ -60,13 +60,13 @@ func splitPath(path string) (names []string) {
 
 type reader struct {
 	text    *textscan.Window
-	end     int64 // of the split
+	end     int64 // the end of the split
 	records string
-	path    []string // to the array in each document
+	path    []string // the member names that lead to the array in each document
 
 	depth     int   // how many objects of the path are open
-	document  int64 // where the outermost began
-	found     bool  // it has had its array
+	document  int64 // where the current document began
+	found     bool  // the current document's array has been found
 	inArray   bool
 	separated bool // an element may follow
 
@@ -146,7 +146,8 @@ func (r *reader) seekRecord() error {
 	}
 }
 
-// takeMember goes one step on in an object of the path.
+// takeMember consumes a comma, a closing brace or a member in an object on the path. If the member is the next on the path, it
+// enters the member instead.
 func (r *reader) takeMember(c byte) error {
 	w := r.text
 	switch c {
@@ -183,7 +184,7 @@ func (r *reader) takeMember(c byte) error {
 	case wanted && !last && c == '{':
 		w.Pos, r.depth = w.Pos+1, r.depth+1
 		return nil
-	case wanted && last && c == 'n': // Go writes an empty list so
+	case wanted && last && c == 'n': // Go writes an empty list as null
 		r.found = true
 	}
 	if err := r.expectValue(c); err != nil {

@@ -11,10 +11,10 @@ import (
 // maxDepth is the limit of encoding/json.
 const maxDepth = 10_000
 
-type class uint8
+type byteClass uint8
 
 const (
-	other class = iota
+	other byteClass = iota
 	space
 	quote
 	opener
@@ -22,12 +22,12 @@ const (
 	comma
 )
 
-var classes = [256]class{' ': space, '\t': space, '\r': space, '\n': space, '"': quote, '{': opener, '[': opener, '}': closer, ']': closer, ',': comma}
+var classes = [256]byteClass{' ': space, '\t': space, '\r': space, '\n': space, '"': quote, '{': opener, '[': opener, '}': closer, ']': closer, ',': comma}
 
 var endsText = [256]bool{'"': true, '\\': true, '\n': true}
 
-// takeValue consumes a value, going by its quotes and brackets alone. If those do not pair up, no later record
-// can be trusted, so that is a fault of the file. A value that is not kept may have any length.
+// takeValue consumes a value, going by its quotes and brackets alone. If those do not pair up, no later record can be trusted, so
+// that is a fault of the file. If keep is false, the value may have any length.
 func (r *reader) takeValue(keep bool) (value []byte, spaced bool, err error) {
 	w := r.text
 	start, at, inString := w.Offset(), w.Pos, false
@@ -63,7 +63,7 @@ func (r *reader) takeValue(keep bool) (value []byte, spaced bool, err error) {
 			case quote:
 				inString = true
 			case opener:
-				if r.open = append(r.open, c+2); len(r.open) > maxDepth { // ] and } lie two after [ and {
+				if r.open = append(r.open, c+2); len(r.open) > maxDepth { // in ASCII, ] and } come two after [ and {
 					return nil, false, textscan.Damage(start, "the JSON nests more than %d deep", maxDepth)
 				}
 			case closer:

@@ -12,13 +12,14 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Format reads lines. Whoever cuts them passes over the blank ones, and checks the others in the scan that finds their values.
+// Format only reads lines. The code that cuts them into records skips blank lines, and validates the others in the
+// scan that finds their values.
 type Format struct{ format.Text }
 
 // Traits implements [format.Format].
 func (Format) Traits() format.Traits { return format.Traits{Lines: true, Fields: true} }
 
-// Open refuses a file of another format, of which every line would be a bad record.
+// Open refuses a file of another format, since every line of it would be a bad record.
 func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 	f.JSON = true
 	r, err := lines.Open(f, o.Delimiter)
@@ -44,7 +45,7 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 	}
 }
 
-// startsWithObject is a quick look at a split's first line, which spares nearly all of them a look at the top of their file.
+// startsWithObject is a quick check of a split's first line, which saves nearly all splits from reading the top of their file.
 func startsWithObject(text []byte) bool {
 	line := format.FromFirstCharacter(text)
 	end := bytes.IndexAny(line, "\r\n")

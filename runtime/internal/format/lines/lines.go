@@ -1,4 +1,4 @@
-// Package lines is the formats "lines" and "keyvalue", which follow Hadoop's.
+// Package lines implements the formats "lines" and "keyvalue", which follow Hadoop's.
 package lines
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/format"
 )
 
-// Format has each line cut at a separator if it is keyed.
+// Format reads lines. If Keyed is set, each line is cut at a separator into a key and a value.
 type Format struct {
 	format.Text
 	Keyed bool
@@ -60,7 +60,7 @@ func Open(f *format.File, delimiter string) (*Reader, error) {
 // Next implements [format.Reader].
 func (r *Reader) Next(record *format.Record) error {
 	w := r.text
-	// A fill can reveal where the listed bytes end, so each round asks again.
+	// A fill can reveal where the listed bytes end, so the limit is checked again after each.
 	for offset := w.Offset(); offset < w.Limit; w.Fill() {
 		at, width := r.find()
 		last := width == 0 && errors.Is(w.Err, io.EOF)

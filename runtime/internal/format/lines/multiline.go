@@ -18,7 +18,7 @@ type multiline struct {
 	starts *regexp.Regexp
 	limit  int64
 	next   format.Record // the first line of the next record
-	err    error         // in place of that
+	err    error         // the error from reading that line
 	joined []byte
 	// unmatched says that no line of the file has matched yet.
 	unmatched bool

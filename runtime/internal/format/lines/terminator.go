@@ -23,14 +23,14 @@ func (r *Reader) find() (at, width int) {
 	return at, 0
 }
 
-// OwnerDistance is how far before a record lies the byte whose split owns it:
-// the last byte of a line ending, or the first of a delimiter.
+// OwnerDistance is how far before a record lies the byte that decides which split owns the record. That byte is the last of a line
+// ending, or the first of a delimiter.
 func OwnerDistance(delimiter string) int64 { return int64(max(1, len(delimiter))) }
 
 // safeStart returns the nearest offset, at or before start, that no occurrence of the delimiter straddles.
 // Only from there does a search agree with one from the top of the file: in "aaa", one "aa" hides another.
 func safeStart(content format.Content, delimiter []byte, start int64) (int64, error) {
-	const maxStep = 64 << 10
+	const maxStride = 64 << 10
 	reach := int64(len(delimiter) - 1)
 	if reach <= 0 {
 		return start, nil
@@ -39,8 +39,8 @@ func safeStart(content format.Content, delimiter []byte, start int64) (int64, er
 	if err != nil {
 		return 0, err
 	}
-	for step := int64(64); start > 0; step = min(2*step, maxStep) {
-		low := max(0, start-reach-step)
+	for stride := int64(64); start > 0; stride = min(2*stride, maxStride) {
+		low := max(0, start-reach-stride)
 		lookBack := make([]byte, start+reach-low)
 		n, err := file.ReadAt(lookBack, low)
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -58,8 +58,8 @@ func safeStart(content format.Content, delimiter []byte, start int64) (int64, er
 	return start, nil
 }
 
-// skipTo consumes through the first terminator whose owning byte is at or after start, and keeps
-// none of what it passes. It returns io.EOF where no record can begin before the limit.
+// skipTo discards the text up to and including the first terminator whose deciding byte (see [OwnerDistance]) is at or after
+// start. It returns io.EOF if no record can begin before the limit.
 func (r *Reader) skipTo(start int64) error {
 	for w := r.text; w.Offset() < w.Limit; {
 		at, width := r.find()

@@ -15,10 +15,10 @@ import (
 	"github.com/mrt/mrt/runtime/internal/snappy"
 )
 
-// A codec unpacks a page into a buffer of the size that its header gives, and never allocates for more.
-type codec func(page, packed []byte) (n int, err error)
+// A decompressor unpacks a page into a buffer of the size that the page's header gives, and never allocates for more.
+type decompressor func(page, packed []byte) (n int, err error)
 
-var codecs = map[pqformat.CompressionCodec]codec{
+var decompressors = map[pqformat.CompressionCodec]decompressor{
 	pqformat.Uncompressed: func(page, packed []byte) (int, error) { return copy(page, packed), nil },
 	pqformat.Snappy:       snappy.Decode,
 	pqformat.Gzip:         unpackGzip,

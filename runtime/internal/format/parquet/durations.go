@@ -2,8 +2,9 @@ package parquet
 
 import "github.com/mrt/mrt/runtime/internal/arrowschema"
 
-// markDurations finds the leaves that Arrow's schema calls durations. Like Arrow's own reader, it ignores a schema that is not this file's.
-func (f *footer) markDurations(root *node) {
+// markDurations marks the leaves that Arrow's schema calls durations. Like Arrow's own reader, it ignores a schema
+// that does not match the file's.
+func (f *footer) markDurations(root *schemaNode) {
 	for _, entry := range f.Metadata {
 		if entry.Key != arrowschema.Key {
 			continue
@@ -18,7 +19,7 @@ func (f *footer) markDurations(root *node) {
 	}
 }
 
-func (n *node) leaves(before []*node) []*node {
+func (n *schemaNode) leaves(before []*schemaNode) []*schemaNode {
 	if n.column >= 0 {
 		return append(before, n)
 	}

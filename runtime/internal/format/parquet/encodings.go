@@ -10,12 +10,12 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// A decoder adds the next n values of a page to a vector. If their lengths vary, it stops after the one
-// that brings the vector's Bytes to full.
-type decoder func(v *column.Vector, n, full int)
+// A valueDecoder appends the next n values of a page to a vector. If their lengths vary, it stops early once the vector's Bytes
+// reach the length full.
+type valueDecoder func(v *column.Vector, n, full int)
 
-// decoderOf is for the encodings that have no dictionary.
-func (s *scalar) decoderOf(encoding pqformat.Encoding, data []byte) decoder {
+// decoderOf returns the decoder for any encoding that uses no dictionary.
+func (s *scalar) decoderOf(encoding pqformat.Encoding, data []byte) valueDecoder {
 	isInteger := s.stored == pqformat.Int32 || s.stored == pqformat.Int64
 	switch {
 	case encoding == pqformat.Plain && s.stored == pqformat.Boolean:
@@ -43,7 +43,7 @@ func (s *scalar) decoderOf(encoding pqformat.Encoding, data []byte) decoder {
 // Functions that return a hot closure are marked noinline, since Go inlines nothing into the closure of a function that it has inlined.
 
 //go:noinline
-func booleans(runs runReader) decoder {
+func booleans(runs runReader) valueDecoder {
 	var bits [256]uint32
 	return func(v *column.Vector, n, _ int) {
 		for ; n > 0; n -= len(bits) {
@@ -58,7 +58,7 @@ func booleans(runs runReader) decoder {
 }
 
 //go:noinline
-func plainTexts(page []byte) decoder {
+func plainTexts(page []byte) valueDecoder {
 	const shortText = 32
 	return func(v *column.Vector, n, full int) {
 		data, texts, offsets := page, v.Bytes, v.Offsets
@@ -66,7 +66,7 @@ func plainTexts(page []byte) decoder {
 			require(len(data) >= 4, cutShort)
 			end := 4 + int(binary.LittleEndian.Uint32(data))
 			require(end <= len(data), cutShort)
-			// A short text is copied with what follows it, which spares a call.
+			// A short text is copied as a fixed 32 bytes, along with what follows it, which avoids a call to memmove.
 			if at := len(texts); end <= 4+shortText && at+shortText <= cap(texts) && 4+shortText <= cap(data) {
 				to, from := (*[shortText]byte)(texts[at:at+shortText]), (*[shortText]byte)(data[4:4+shortText])
 				head, tail := *(*[16]byte)(from[:]), *(*[16]byte)(from[16:])
@@ -86,7 +86,7 @@ func plainTexts(page []byte) decoder {
 }
 
 // splitStreams reads BYTE_STREAM_SPLIT, which has the first byte of every value, then the second of every value, and so on.
-func (s *scalar) splitStreams(data []byte) decoder {
+func (s *scalar) splitStreams(data []byte) valueDecoder {
 	require(len(data)%s.width == 0, "a page of split bytes has a part of a value")
 	count, at := len(data)/s.width, 0
 	var plain []byte
@@ -104,7 +104,7 @@ func (s *scalar) splitStreams(data []byte) decoder {
 }
 
 //go:noinline
-func (s *scalar) deltas(integers deltaReader) decoder {
+func (s *scalar) deltas(integers deltaReader) valueDecoder {
 	var plain []byte
 	return func(v *column.Vector, n, _ int) {
 		plain = plain[:0]
@@ -116,7 +116,7 @@ func (s *scalar) deltas(integers deltaReader) decoder {
 }
 
 //go:noinline
-func (s *scalar) eachOf(next func() []byte) decoder {
+func (s *scalar) eachOf(next func() []byte) valueDecoder {
 	return func(v *column.Vector, n, full int) {
 		for range n {
 			value := next()
@@ -135,7 +135,7 @@ func deltaLengths(data []byte) (next func() []byte) {
 	return func() []byte { return cut(&data, int(int32(lengths.next()))) }
 }
 
-// sharedPrefixes reads DELTA_BYTE_ARRAY. A page may hold far more than its own size, but no one value can.
+// sharedPrefixes reads DELTA_BYTE_ARRAY. A page may decode to far more than its own size, but a single value cannot.
 func sharedPrefixes(data []byte) (next func() []byte) {
 	prefixes := newDeltaReader(data)
 	nextSuffix := deltaLengths(prefixes.after())
@@ -148,7 +148,7 @@ func sharedPrefixes(data []byte) (next func() []byte) {
 	}
 }
 
-// addFrom adds the values that have some indexes in a dictionary.
+// addFrom appends the dictionary's values at the given indexes.
 func addFrom(v, dictionary *column.Vector, indexes []uint32) {
 	if known := dictionary.Words; len(known) > 0 {
 		words := addWords(v, len(indexes))

@@ -8,7 +8,7 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// The decoders are deep and hot, so they raise a fault by a panic. Each entry to the package defers catch.
+// The decoders are deeply nested and hot, so they report a fault by panicking. Each entry point of the package defers catch.
 
 func damage(format string, args ...any) error {
 	return textscan.Damage(-1, "the Parquet data is damaged (%s)", fmt.Sprintf(format, args...))
@@ -28,7 +28,7 @@ func check(err error) {
 	}
 }
 
-// catch also takes any other panic for damage, so that no page can crash the host.
+// catch turns a raised fault into an error. It treats any other panic as damage, so that no page can crash the host.
 func catch(err *error) {
 	switch reason := recover().(type) {
 	case nil:

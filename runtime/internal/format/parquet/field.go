@@ -10,39 +10,39 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// A field is what a typed row reads at one path.
-type field struct {
+// A rowField is what a typed row reads at one path.
+type rowField struct {
 	column.Type
-	shape *shape // nil if the file has no such column
-	steps []step // lead on from the shape's vector
+	assembler  *assembler  // nil if the file has no such column
+	transforms []transform // applied in order to the assembler's vector
 }
 
-// A step makes a vector from another. One that writes text stops after the row that fills the room, and so may give fewer rows.
-type step func(v *column.Vector, room int) column.Vector
+// A transform makes a vector from another. One that writes text stops after the row that fills the room, and so may return fewer rows.
+type transform func(v *column.Vector, room int) column.Vector
 
-func (f *field) vector(rows, room int) column.Vector {
-	if f.shape == nil {
+func (f *rowField) vector(rows, room int) column.Vector {
+	if f.assembler == nil {
 		return column.Vector{Len: rows}
 	}
-	v := f.shape.vector(rows)
-	for _, step := range f.steps {
-		v = step(&v, room)
+	v := f.assembler.vector(rows)
+	for _, apply := range f.transforms {
+		v = apply(&v, room)
 	}
 	return v
 }
 
-func (r *reader) fieldOf(n *node) field {
-	s := r.shapeOf(n, place{})
-	return field{Type: s.Type, shape: s}
+func (r *reader) fieldOf(n *schemaNode) rowField {
+	s := r.assemblerOf(n, itemLevels{})
+	return rowField{Type: s.Type, assembler: s}
 }
 
-// findField chooses among the file's nodes, which the columns describe.
-func (r *reader) findField(name names.Name, all []names.Name, nodes []*node, columns []names.Column) field {
+// findField returns the field for a name. Each element of columns describes the node with the same index.
+func (r *reader) findField(name names.Name, all []names.Name, nodes []*schemaNode, columns []names.Column) rowField {
 	at, further, err := name.Find(all, columns)
 	if err != nil {
 		panic(textscan.Misfit(-1, "%v", err))
 	} else if at < 0 {
-		return field{Type: column.Type{Kind: column.Absent}}
+		return rowField{Type: column.Type{Kind: column.Absent}}
 	}
 	f := r.fieldOf(nodes[at])
 	switch {
@@ -55,8 +55,9 @@ func (r *reader) findField(name names.Name, all []names.Name, nodes []*node, col
 	return f
 }
 
-// follow adds the steps of a path that leads on through values. Where it leads nowhere, the field is null.
-func (f *field) follow(path []string) {
+// follow adds the transforms for the rest of a path, which leads into maps, structs or JSON. Where the path leads
+// nowhere, the field is null.
+func (f *rowField) follow(path []string) {
 	for len(path) > 0 {
 		var members []string
 		for _, part := range f.Parts {
@@ -64,13 +65,13 @@ func (f *field) follow(path []string) {
 		}
 		switch member, _, _ := (names.Name{Path: path[:1]}).Find(nil, names.Flat(members)); {
 		case f.Kind == column.Map:
-			f.Type, f.steps, path = f.Parts[1], append(f.steps, lookUp(f.Parts[0], path[:1])), path[1:]
+			f.Type, f.transforms, path = f.Parts[1], append(f.transforms, lookUp(f.Parts[0], path[:1])), path[1:]
 		case f.Kind == column.Struct && member >= 0:
-			f.Type, f.steps, path = f.Parts[member], append(f.steps, memberAt(member)), path[1:]
+			f.Type, f.transforms, path = f.Parts[member], append(f.transforms, memberAt(member)), path[1:]
 		case f.Kind == column.JSON:
-			f.steps, f.Excerpt, path = append(f.steps, excerpts(path)), true, nil
+			f.transforms, f.Excerpt, path = append(f.transforms, excerpts(path)), true, nil
 		default:
-			f.Type, f.steps, path = column.Type{Kind: column.JSON}, append(f.steps, nulls), nil
+			f.Type, f.transforms, path = column.Type{Kind: column.JSON}, append(f.transforms, nulls), nil
 		}
 	}
 	f.Optional = true
@@ -80,7 +81,7 @@ func nulls(v *column.Vector, _ int) column.Vector {
 	return column.Vector{Len: v.Len, Valid: make([]byte, v.Len), Offsets: make([]uint32, v.Len+1)}
 }
 
-func memberAt(member int) step {
+func memberAt(member int) transform {
 	return func(v *column.Vector, _ int) column.Vector {
 		rows := make([]int, v.Len)
 		for row := range rows {
@@ -93,8 +94,8 @@ func memberAt(member int) step {
 	}
 }
 
-// lookUp finds the key that fits a name best, as it is spelt in JSON. Of equal keys it takes the last.
-func lookUp(keyType column.Type, path []string) step {
+// lookUp finds in each map the value whose key, as it is spelt in JSON, best matches a name. Of equally good keys it takes the last.
+func lookUp(keyType column.Type, path []string) transform {
 	wanted, isText := names.Name{Path: path}, keyType.Kind == column.Text || keyType.Kind == column.Bytes
 	var printed []byte
 	return func(v *column.Vector, _ int) column.Vector {
@@ -120,7 +121,7 @@ func lookUp(keyType column.Type, path []string) step {
 }
 
 // excerpts finds a path in each document of a column of JSON.
-func excerpts(path []string) step {
+func excerpts(path []string) transform {
 	finder := jsonscan.NewFinder([]names.Name{{Path: path}})
 	var scanner jsonscan.Scanner
 	var out column.Vector

@@ -17,8 +17,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// These types have only the fields of Parquet's Thrift structs that reading needs. The rest, such as
-// statistics, are skipped, so they take no memory and cannot be found wanting.
+// These types have only the fields of Parquet's Thrift structs that reading needs. The other fields, such as statistics, are
+// skipped, so they take no memory and a flaw in them cannot fail the read.
 
 type footer struct {
 	Schema    []pqformat.SchemaElement `thrift:"2,required"`
@@ -31,13 +31,13 @@ type footer struct {
 
 type rowGroup struct {
 	Columns []struct {
-		Chunk      chunk     `thrift:"3,optional"`
-		Encryption *struct{} `thrift:"8,optional"`
+		Chunk      chunkMetadata `thrift:"3,optional"`
+		Encryption *struct{}     `thrift:"8,optional"`
 	} `thrift:"1,required"`
 	Rows int64 `thrift:"3,required"`
 }
 
-type chunk struct {
+type chunkMetadata struct {
 	Type             pqformat.Type             `thrift:"1,required"`
 	Codec            pqformat.CompressionCodec `thrift:"4,required"`
 	Entries          int64                     `thrift:"5,required"`
@@ -47,7 +47,7 @@ type chunk struct {
 	DictionaryOffset int64                     `thrift:"11,optional"`
 }
 
-func (c *chunk) start() int64 {
+func (c *chunkMetadata) start() int64 {
 	if c.DictionaryOffset > 0 {
 		return c.DictionaryOffset
 	}
@@ -89,7 +89,7 @@ func readFooter(content *io.SectionReader, memory int64) *footer {
 		panic(textscan.Misfit(-1, encrypted))
 	case err != nil || magic != "PAR1":
 		top := make([]byte, format.TopSize)
-		n, _ := content.ReadAt(top, 0) // without it, the advice is only less exact
+		n, _ := content.ReadAt(top, 0) // a failed read only makes the advice less exact
 		if holds := format.TopOf(top[:n]).Format(); holds != "" && !bytes.HasPrefix(top, []byte("PAR1")) {
 			panic(format.Mistaken(holds, spec.Parquet))
 		}
@@ -97,13 +97,13 @@ func readFooter(content *io.SectionReader, memory int64) *footer {
 	}
 	size := int64(binary.LittleEndian.Uint32(tail[:]))
 	require(size <= end, "its footer is longer than the file")
-	const growth = 4 // of a footer, once it is decoded
+	const growth = 4 // how many times its stored size a footer takes in memory
 	if size*growth > memory {
 		panic(tooLarge("its footer", size*growth, memory))
 	}
 	f, stored := new(footer), io.NewSectionReader(content, end-size, size)
 	source := bufio.NewReaderSize(stored, int(min(size, 1<<20)))
-	whole, err := source.Peek(int(size)) // which fails for a long one
+	whole, err := source.Peek(int(size)) // this fails if the footer is longer than the buffer
 	if err != nil {
 		check(decodeThrift(source, size, f))
 		return f
@@ -117,7 +117,8 @@ func readFooter(content *io.SectionReader, memory int64) *footer {
 	return f
 }
 
-// lastFooter spares a file's later splits the decoding, which can take a tenth of their time. Nothing changes a footer.
+// lastFooter saves a file's later splits from decoding the footer again, which can take a tenth of their time. A footer is never
+// modified, so readers can share it.
 var lastFooter atomic.Pointer[knownFooter]
 
 type knownFooter struct {

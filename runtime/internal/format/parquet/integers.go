@@ -19,7 +19,7 @@ func cut(data *[]byte, n int) []byte {
 	return front
 }
 
-// cutSized takes off bytes that follow their length.
+// cutSized takes a 4-byte length off the front of data, and then that many bytes.
 func cutSized(data *[]byte) []byte { return cut(data, int(binary.LittleEndian.Uint32(cut(data, 4)))) }
 
 func cutUvarint(data *[]byte) uint64 {
@@ -34,7 +34,8 @@ func cutZigzag(data *[]byte) uint64 {
 	return n>>1 ^ -(n & 1)
 }
 
-// unpack returns one of the integers of a width that are packed in padded bytes, from the lowest bit up.
+// unpack returns the integer at an index, among integers of the given width that are packed from the lowest bit up.
+// The bytes must be padded.
 func unpack(packed []byte, index, width int) uint64 {
 	at, shift := index*width>>3, index*width&7
 	window := packed[at : at+9]
@@ -46,11 +47,11 @@ type runReader struct {
 	data  []byte
 	width int
 
-	left     int // of the current run
+	left     int // how many integers the current run has left
 	isPacked bool
 	value    uint32
 	packed   []byte
-	at       int // in packed
+	at       int // the index of the next integer in packed
 }
 
 func (r *runReader) nextRun() {
@@ -63,7 +64,7 @@ func (r *runReader) nextRun() {
 		r.value = binary.LittleEndian.Uint32(value[:])
 		return
 	}
-	// Some writers leave out the bytes that would only fill the last run.
+	// Some writers leave out the bytes that would only pad the last run.
 	r.packed, r.at = cut(&r.data, min(r.left*r.width, len(r.data))), 0
 	r.left *= 8
 	if r.width > 0 {
@@ -99,8 +100,8 @@ func fill[T byte | uint32](out []T, value T) {
 	}
 }
 
-// allBelow reports whether every index is less than a limit, which is less than 1<<31. It does not branch on
-// each, and takes them in pairs: a borrow from one to the next happens only if the answer is no.
+// allBelow reports whether every index is less than the limit, which must be less than 1<<31. It avoids a branch for each index,
+// and subtracts two indexes in one word: a borrow from one to the other happens only if the answer is false anyway.
 func allBelow(indexes []uint32, limit int) bool {
 	last, signs := uint32(limit-1), uint64(0)
 	for lasts := uint64(last)<<32 | uint64(last); len(indexes) >= 8; indexes = indexes[8:] {
@@ -114,15 +115,15 @@ func allBelow(indexes []uint32, limit int) bool {
 	return signs&(1<<63|1<<31) == 0
 }
 
-// A deltaReader reads DELTA_BINARY_PACKED. It sums in 64 bits whatever the column's width, since DuckDB
-// writes differences of 33 bits between integers of 32.
+// A deltaReader reads DELTA_BINARY_PACKED. It sums in 64 bits whatever the column's width, since DuckDB writes 33-bit differences
+// between 32-bit integers.
 type deltaReader struct {
 	data                     []byte
 	miniblocks, miniblockLen int
 	left                     int
 	started                  bool
 	value, leastDelta        uint64
-	widths                   []byte // of the block's later miniblocks
+	widths                   []byte // the bit widths of the block's remaining miniblocks
 	packed                   []byte
 	width, at                int
 }
@@ -161,7 +162,7 @@ func (d *deltaReader) next() uint64 {
 	return d.value
 }
 
-// after returns what follows the integers of a reader that has not started.
+// after returns the bytes that follow the encoded integers. The reader must not have started.
 func (d deltaReader) after() []byte {
 	for d.left--; d.left > 0; d.left -= d.miniblockLen {
 		d.nextMiniblock()

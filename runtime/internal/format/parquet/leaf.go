@@ -7,15 +7,15 @@ import (
 	"github.com/mrt/mrt/internal/column"
 )
 
-// A leaf holds the entries that have been decoded of one stored column, from the start of a row on.
+// A leaf holds the decoded entries of one stored column, beginning at the start of a row.
 type leaf struct {
 	pages pageReader
 
 	entries int
 	starts  int // how many of the entries begin a row
-	// There are no repetitions if the leaf is in no list, and then no definitions either until there is a null.
+	// If the leaf is in no list, repetitions is empty, and so is definitions until there is a null.
 	repetitions, definitions []byte
-	// values has those of the entries that are not null. If indexed is set, it has only their indexes in the dictionary.
+	// values holds the values of the entries that are not null. If indexed is set, it holds only their indexes in the dictionary.
 	values  column.Vector
 	indexed bool
 
@@ -25,15 +25,16 @@ type leaf struct {
 // A quota says how much each leaf should decode for one batch.
 type quota struct {
 	rows       int
-	bytes      int // at which it stops early, once it has a row
-	dictionary int // the size of the largest that may go with the batch
-	longRow    int // the size at which it gives up on its first row
+	bytes      int // the size at which a leaf stops early, once it has a whole row
+	dictionary int // the size of the largest dictionary that may be sent with the batch
+	longRow    int // the size at which a leaf gives up on its first row
 }
 
 // entryWeight is about what an entry takes in a vector, apart from its text.
 const entryWeight = 8
 
-// weight bounds the memory of what is held. An index in a list counts as the longest value, since one row may have any number of them.
+// weight returns an upper bound of the memory that the held entries take. In a list, a dictionary index counts as the longest
+// value, since one row may have any number of indexes.
 func (l *leaf) weight() int { return l.entries*l.weightOfEntry() + len(l.values.Bytes) }
 
 func (l *leaf) weightOfEntry() int {
@@ -46,7 +47,7 @@ func (l *leaf) weightOfEntry() int {
 	return entryWeight
 }
 
-// wholeRows returns how many rows are held to their ends. A row of a list may go on in the next page.
+// wholeRows returns how many complete rows are held. A row of a list may go on in the next page.
 func (l *leaf) wholeRows() int {
 	if l.pages.repetition > 0 && l.starts > 0 && l.pages.more() && l.pages.repetitions[0] != 0 {
 		return l.starts - 1
@@ -54,7 +55,7 @@ func (l *leaf) wholeRows() int {
 	return l.starts
 }
 
-// fill decodes up to a quota, and returns how many whole rows are held. That is 0 only if the first is too long.
+// fill decodes up to a quota, and returns how many whole rows are held. It returns 0 only if the first row is too long.
 func (l *leaf) fill(q quota) int {
 	for {
 		rows, room := l.wholeRows(), q.bytes-l.weight()
@@ -83,7 +84,8 @@ func (l *leaf) fill(q quota) int {
 	}
 }
 
-// expandWithin is for where a writer gave up its dictionary. If the values would not fit, the batch ends there.
+// expandWithin handles a page at which the writer stopped using its dictionary. It expands the held indexes, unless their values
+// would exceed the quota, in which case the batch ends before that page.
 func (l *leaf) expandWithin(q quota, rows int) {
 	if rows == 0 || l.values.Len*l.pages.longest <= q.bytes {
 		l.expand()
@@ -98,7 +100,8 @@ func (l *leaf) expand() {
 	l.indexed = false
 }
 
-// decode takes at least one entry from the current page. It stops at the end of so many rows, or when it has added about so many bytes.
+// decode takes at least one entry from the current page. It stops once the leaf holds the given number of rows, or
+// has grown by about room bytes.
 func (l *leaf) decode(rows, room int) {
 	p := &l.pages
 	n := min(p.entries, room/max(l.weightOfEntry(), p.scalar.width)+1)
@@ -143,7 +146,7 @@ func (l *leaf) takeLevels(n int) {
 	l.entries, p.entries = l.entries+n, p.entries-n
 }
 
-// defineUpTo spells out the definitions of entries that are not null.
+// defineUpTo extends the definitions to the given number of entries, with the level that means "not null".
 func (l *leaf) defineUpTo(entries int) {
 	had := len(l.definitions)
 	l.definitions = slices.Grow(l.definitions, entries-had)[:entries]
@@ -158,7 +161,7 @@ func (p *pageReader) countValues(definitions []byte, n int) int {
 	return bytes.Count(definitions[:n], []byte{byte(p.definition)})
 }
 
-// indexOfNth returns where a level occurs after it has occurred n times, or else the number of levels.
+// indexOfNth returns the index of a level's occurrence number n, counting from 0, or len(levels) if there is none.
 func indexOfNth(levels []byte, level byte, n int) int {
 	if bytes.Count(levels, []byte{level}) <= n {
 		return len(levels)
@@ -197,7 +200,7 @@ func (l *leaf) drop(rows int) {
 	}
 }
 
-// dropFirst keeps a slice at the start of its array. One that is not in use stays empty.
+// dropFirst removes n elements by moving the rest to the start of the array. An empty slice stays empty.
 func dropFirst[T any](s []T, n int) []T { return s[:copy(s, s[min(n, len(s)):])] }
 
 // setValues gives a vector, whose Len and Valid are set, the values of its rows.
@@ -230,7 +233,7 @@ func (l *leaf) setValues(out *column.Vector) {
 	}
 }
 
-// spreadTimes gives a null the bytes of a time, as every value of the kind has.
+// spreadTimes fills each null with a zero time, since every value of the kind WideTime must have the same length.
 func (l *leaf) spreadTimes(out *column.Vector) {
 	var zero [wideTimeSize]byte
 	empty(&l.spread)

@@ -2,10 +2,10 @@ package parquet
 
 import "sync"
 
-// A pageMemory is what all the columns of a reader have for their pages.
+// A pageMemory is the memory budget that all the columns of a reader share for their pages.
 type pageMemory struct {
 	limit, used int64
-	packed      []byte // a page as it is stored, which is unpacked at once
+	packed      []byte // holds a stored page just until it is unpacked
 }
 
 func (m *pageMemory) charge(bytes int) {
@@ -20,11 +20,11 @@ func (m *pageMemory) resize(buffer []byte, length int) []byte {
 	if length+padding <= cap(buffer) {
 		return buffer[:length]
 	}
-	// Pages differ a little in size, and each should not need a new buffer.
+	// Pages differ a little in size, so some spare capacity saves allocating a new buffer for each.
 	capacity := length + length/16 + padding
-	pool := spareOfSize(capacity)
+	pool := poolOfSize(capacity)
 	if pool != nil {
-		capacity = (capacity + spareStep - 1) / spareStep * spareStep
+		capacity = (capacity + poolUnit - 1) / poolUnit * poolUnit
 	}
 	m.charge(capacity - cap(buffer))
 	if pool != nil {
@@ -35,22 +35,22 @@ func (m *pageMemory) resize(buffer []byte, length int) []byte {
 	return make([]byte, length, capacity)
 }
 
-// spareBuffers passes buffers of the usual sizes on from one split to the next, which spares most collections.
-var spareBuffers [32]sync.Pool
+// bufferPools passes buffers of the usual sizes on from one split to the next, which avoids most garbage collections.
+var bufferPools [32]sync.Pool
 
-const spareStep = 64 << 10
+const poolUnit = 64 << 10
 
-// spareOfSize returns nil for a size that is not kept.
-func spareOfSize(capacity int) *sync.Pool {
-	if steps := (capacity + spareStep - 1) / spareStep; capacity > spareStep && steps < len(spareBuffers) {
-		return &spareBuffers[steps]
+// poolOfSize returns nil for a size that is not pooled.
+func poolOfSize(capacity int) *sync.Pool {
+	if units := (capacity + poolUnit - 1) / poolUnit; capacity > poolUnit && units < len(bufferPools) {
+		return &bufferPools[units]
 	}
 	return nil
 }
 
-// release takes a buffer of resize's, to which nothing refers any more.
+// release returns a buffer from resize to its pool. Nothing may refer to the buffer any more.
 func release(buffer []byte) {
-	if pool := spareOfSize(cap(buffer)); pool != nil {
+	if pool := poolOfSize(cap(buffer)); pool != nil {
 		pool.Put(&buffer)
 	}
 }

@@ -13,31 +13,31 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// plainDictionary is the older name of both a dictionary's encoding and that of its indexes. DuckDB still writes it.
+// plainDictionary is the older name for the encoding of both a dictionary and its indexes. DuckDB still writes it.
 const plainDictionary pqformat.Encoding = 2
 
 // A pageReader reads the pages of one leaf. An entry is a pair of levels, with a value if it is fully defined.
 type pageReader struct {
-	*node
+	*schemaNode
 	scalar *scalar
 	memory *pageMemory
 
 	source      *bufio.Reader
-	chunk       *chunk
-	unread      int64 // entries of the chunk's later pages
+	chunk       *chunkMetadata
+	unread      int64 // how many entries the chunk's later pages have
 	buffer      []byte
 	levelBuffer [2][]byte
 
 	dictionary     column.Vector
-	longest        int // of the dictionary's values, in bytes
+	longest        int // the length of the dictionary's longest value, in bytes
 	dictionaryCost int
 
-	// What is left of the current page. It has no definitions if the leaf is in no list and the page has no null.
+	// These fields hold what is left of the current page. It has no definitions if the leaf is in no list and the page has no null.
 	entries                  int
 	repetitions, definitions []byte
 	encoding                 pqformat.Encoding
-	data                     []byte // the values, until the first is wanted
-	decode                   decoder
+	data                     []byte // the encoded values, until the first of them is read
+	decode                   valueDecoder
 	indexes                  *runReader
 }
 
@@ -52,7 +52,7 @@ func (p *pageReader) openChunk(content *io.SectionReader, group *rowGroup) {
 	case p.chunk.Type != p.scalar.stored:
 		panic(damage("the column %q is stored as %s, and its schema says %s", p.Name, p.chunk.Type, p.scalar.stored))
 	}
-	require(codecs[p.chunk.Codec] != nil, "a column has no known codec")
+	require(decompressors[p.chunk.Codec] != nil, "a column has no known codec")
 	start, size := p.chunk.start(), p.chunk.PackedSize
 	require(start >= 0 && size >= 0 && size <= content.Size()-start, "a column lies outside the file")
 	if p.source == nil {
@@ -101,15 +101,15 @@ func (p *pageReader) readBody(h *pageHeader) []byte {
 	_, err := io.ReadFull(p.source, m.packed)
 	check(err)
 	require(h.CRC == 0 || crc32.ChecksumIEEE(m.packed) == uint32(h.CRC), "a page does not match its checksum")
-	page, packed, unpack := p.buffer, m.packed, codecs[p.chunk.Codec]
+	page, packed, unpack := p.buffer, m.packed, decompressors[p.chunk.Codec]
 	if h.Type == pqformat.DataPageV2 {
 		levels := int(h.V2.RepetitionSize) + int(h.V2.DefinitionSize)
 		copy(cut(&page, levels), cut(&packed, levels))
 		if h.V2.Compressed.Valid && !h.V2.Compressed.V {
-			unpack = codecs[pqformat.Uncompressed]
+			unpack = decompressors[pqformat.Uncompressed]
 		}
 	}
-	// Spark stores nothing for a page of nulls, which is not how a codec spells nothing.
+	// Spark stores no bytes for a page of nulls, and a codec would reject that as invalid input.
 	if len(page) > 0 {
 		n, err := unpack(page, packed)
 		check(err)
@@ -160,7 +160,7 @@ func (p *pageReader) cutLevels(data *[]byte, encoding pqformat.Encoding, highest
 		return runReader{data: cutSized(data)}
 	}
 	require(encoding == pqformat.BitPacked, "a page's levels have no known encoding")
-	// This old encoding packs from the highest bit down, so its bits are turned round where they lie.
+	// This old encoding packs from the highest bit down, so its bits are reversed in place.
 	width := bits.Len(uint(highest))
 	packed := cut(data, (p.entries*width+7)/8)
 	for i, b := range packed {
@@ -218,7 +218,7 @@ func (p *pageReader) readIndexes(out []uint32) {
 	require(allBelow(out, p.dictionary.Len), "a value is not in its column's dictionary")
 }
 
-// readValues is the [decoder] of the current page.
+// readValues is the [valueDecoder] of the current page.
 func (p *pageReader) readValues(v *column.Vector, n, full int) {
 	if !p.usesDictionary() {
 		if p.decode == nil {

@@ -1,8 +1,8 @@
 // Package parquet is the format "parquet". It decodes pages into the columns that a typed row names, or prints each row as JSON.
 //
-// A pageReader unpacks the pages of one stored column. A leaf decodes from it as many entries as a batch needs, within a
-// number of bytes. A shape makes a vector of the entries of some leaves, and the reader chooses how many rows a batch has.
-// The library gives only the Thrift decoder and the schema's types.
+// A pageReader unpacks the pages of one stored column. A leaf decodes from those pages as many entries as a batch needs, within a
+// number of bytes. An assembler makes a vector from the entries of one or more leaves, and the reader chooses how many rows a
+// batch has. The Parquet library supplies only the Thrift decoder and the schema's types.
 package parquet
 
 import (
@@ -31,7 +31,7 @@ func (Format) Pieces(content *io.SectionReader, o desc.ReadOptions) (pieces []fo
 	return readFooter(content, o.DecodeMemory()).pieces(content.Size()), nil
 }
 
-// pieces gives each row group a start that is inside the file and not before the last one's, whatever the footer says.
+// pieces gives each row group a start that is inside the file and not before the previous group's, whatever the footer says.
 func (f *footer) pieces(fileSize int64) (pieces []format.Piece) {
 	var start int64
 	for i, group := range f.RowGroups {
@@ -80,7 +80,7 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 		}
 	}
 	if r.asJSON {
-		r.fields = []field{r.fieldOf(root)}
+		r.fields = []rowField{r.fieldOf(root)}
 	} else {
 		f.Layout = r.chooseFields(root, o.Fields)
 	}
@@ -92,18 +92,18 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 	return r, nil
 }
 
-// recordsOnly hides that a reader has columns.
+// recordsOnly hides a reader's NextColumns method, so that it is read record by record.
 type recordsOnly struct {
 	format.Reader
 	format.Gauge
 	io.Closer
 }
 
-func (r *reader) chooseFields(root *node, wanted []names.Name) *wire.Layout {
+func (r *reader) chooseFields(root *schemaNode, wanted []names.Name) *wire.Layout {
 	layout := &wire.Layout{Fields: wanted}
 	nodes, columns := root.members(nil)
 	for _, name := range wanted {
-		var f field
+		var f rowField
 		if len(name.Path) == 0 {
 			f = r.fieldOf(root)
 		} else {

@@ -201,7 +201,7 @@ func TestDamageIsAFaultAndNoMore(t *testing.T) {
 func TestLevelsInTheOldBitOrder(t *testing.T) {
 	// The format's own example: the numbers 0 to 7, in three bits each.
 	data := append(make([]byte, 0, 3+padding), 0b00000101, 0b00111001, 0b01110111)
-	p := pageReader{node: &node{definition: 7}, memory: &pageMemory{limit: 1 << 10}, entries: 8}
+	p := pageReader{schemaNode: &schemaNode{definition: 7}, memory: &pageMemory{limit: 1 << 10}, entries: 8}
 	p.readLevels(runReader{}, p.cutLevels(&data, pqformat.BitPacked, 7))
 	if want := []byte{0, 1, 2, 3, 4, 5, 6, 7}; !slices.Equal(p.definitions, want) {
 		t.Errorf("got %v", p.definitions)

@@ -13,16 +13,16 @@ const recordRoom = 256 << 10
 
 type reader struct {
 	content *io.SectionReader
-	text    *textscan.Window // knows the longest record
+	text    *textscan.Window // used only for its limit on a record's length
 	memory  pageMemory
-	groups  []rowGroup // that have not been started
+	groups  []rowGroup // the row groups that have not been started
 	leaves  []*leaf
-	fields  []field
+	fields  []rowField
 	asJSON  bool // a record is the JSON of the one field, which is the whole row
 
 	firstRow, splitRows int64 // the number of the split's first row in the file, and how many rows the split has
 
-	// The leaves begin at the row with this number, and their row group has so many rows from there on.
+	// number is the row at which the leaves begin, and left is how many rows their row group has from there on.
 	number, left int64
 	batch        []column.Vector
 	rows, given  int // how many rows the batch has, and how many of them have been handed out
@@ -116,7 +116,7 @@ func (r *reader) nextBatch(room int) bool {
 
 // fillLeaves returns how many rows all the leaves then hold, from one up to the number wanted.
 func (r *reader) fillLeaves(rows, room int) int {
-	// A row in vectors may take several times what it does as JSON, so only a far longer one is given up before it is measured.
+	// A row may take several times as much in vectors as in JSON, so a row is refused unmeasured only if it is far over the limit.
 	longRow := max(min(entryWeight*r.text.MaxRecord, int(r.memory.limit/2)), 2*r.text.MaxRecord)
 	leaves := max(len(r.leaves), 1)
 	q := quota{rows: rows, bytes: max(min(room, int(r.memory.limit)/(4*leaves)), 1), dictionary: room / (2 * leaves), longRow: longRow}
@@ -132,7 +132,7 @@ func (r *reader) fillLeaves(rows, room int) int {
 	return q.rows
 }
 
-// assemble sets the batch. It returns its size, and the length of its shortest vector.
+// assemble fills r.batch. It returns the batch's size, and the length of its shortest vector.
 func (r *reader) assemble(rows, room int) (size, made int) {
 	made = rows
 	for i := range r.fields {

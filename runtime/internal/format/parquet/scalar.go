@@ -18,8 +18,8 @@ import (
 type scalar struct {
 	column.Type
 	stored pqformat.Type
-	width  int // of a stored value; 0 for a boolean, and where it varies
-	// add converts values in the PLAIN encoding: any number of a fixed width, or else the bytes of one.
+	width  int // the size of a stored value; 0 for a boolean, and where it varies
+	// add converts values in the PLAIN encoding. It takes any number of values of a fixed width, or else the bytes of a single value.
 	add func(v *column.Vector, plain []byte)
 }
 
@@ -29,7 +29,7 @@ const (
 	mostDigits   = 1000
 )
 
-func scalarOf(n *node) *scalar {
+func scalarOf(n *schemaNode) *scalar {
 	s := storedScalar(n)
 	if !s.annotate(n) {
 		panic(damage("the column %q is stored as %s, which does not suit its logical type", n.Name, s.stored))
@@ -40,7 +40,7 @@ func scalarOf(n *node) *scalar {
 	return s
 }
 
-func storedScalar(n *node) *scalar {
+func storedScalar(n *schemaNode) *scalar {
 	s := &scalar{stored: n.Type.V}
 	switch s.stored {
 	case pqformat.Boolean:
@@ -68,7 +68,7 @@ func storedScalar(n *node) *scalar {
 }
 
 // annotate applies a leaf's logical type, and reports whether that suits how it is stored.
-func (s *scalar) annotate(n *node) bool {
+func (s *scalar) annotate(n *schemaNode) bool {
 	isInteger, isBytes := s.Kind == column.Int, s.Kind == column.Bytes
 	switch t := logicalType(n).(type) {
 	case *pqformat.StringType, *pqformat.EnumType:
@@ -124,7 +124,7 @@ func (s *scalar) annotate(n *node) bool {
 	return !n.isInterval() || isBytes && s.width == intervalSize
 }
 
-func (n *node) isInterval() bool { return n.converted(deprecated.Interval) }
+func (n *schemaNode) isInterval() bool { return n.converted(deprecated.Interval) }
 
 func scaleOf(unit pqformat.TimeUnit) int {
 	switch unit.Value.(type) {
@@ -148,7 +148,7 @@ func addText(v *column.Vector, text []byte) {
 	endText(v)
 }
 
-// endText makes a value of what has been appended to Bytes.
+// endText ends a value that consists of the bytes appended to v.Bytes since the last one.
 func endText(v *column.Vector) {
 	v.Offsets = append(v.Offsets, uint32(len(v.Bytes)))
 	v.Len++
@@ -231,7 +231,8 @@ func timeOfDay(scale int) func(out, value []byte) []byte {
 	}
 }
 
-// appendInt96 reads nanoseconds and a Julian day. Spark counts them in microseconds that may wrap round, and so must its readers.
+// appendInt96 reads nanoseconds and a Julian day. Spark computes them from microseconds that may overflow, so readers must
+// overflow in the same way.
 func appendInt96(out, b []byte) []byte {
 	const epoch = 2_440_588
 	nanoseconds, day := int64(binary.LittleEndian.Uint64(b)), int64(int32(binary.LittleEndian.Uint32(b[8:])))

@@ -10,26 +10,26 @@ import (
 	"github.com/mrt/mrt/internal/names"
 )
 
-// A node is a field of the schema.
-type node struct {
+// A schemaNode is a field of the schema.
+type schemaNode struct {
 	*pqformat.SchemaElement
 	definition, repetition int // the levels of a value that is present here
 	repeated               bool
-	children               []*node
-	column                 int  // of a leaf; -1 for a group
-	duration               *int // the scale of its unit, if the leaf counts one
+	children               []*schemaNode
+	column                 int  // the index of a leaf's stored column; -1 for a group
+	duration               *int // the scale of the unit, if the leaf holds durations
 }
 
 // deepestSchema keeps every level within a byte.
 const deepestSchema = 250
 
 // schemaOf builds the tree that a footer lists depth first.
-func schemaOf(elements []pqformat.SchemaElement) *node {
+func schemaOf(elements []pqformat.SchemaElement) *schemaNode {
 	columns := 0
-	var build func(parent *node, depth int) *node
-	build = func(parent *node, depth int) *node {
+	var build func(parent *schemaNode, depth int) *schemaNode
+	build = func(parent *schemaNode, depth int) *schemaNode {
 		require(len(elements) > 0 && depth < deepestSchema, "its schema is malformed")
-		n := &node{SchemaElement: &elements[0], column: -1}
+		n := &schemaNode{SchemaElement: &elements[0], column: -1}
 		elements = elements[1:]
 		if parent != nil {
 			n.definition, n.repetition, n.repeated = parent.definition, parent.repetition, n.RepetitionType.V == pqformat.Repeated
@@ -54,7 +54,7 @@ func schemaOf(elements []pqformat.SchemaElement) *node {
 }
 
 // logicalType also reads the annotations of older writers.
-func logicalType(n *node) pqformat.LogicalTypeValue {
+func logicalType(n *schemaNode) pqformat.LogicalTypeValue {
 	millis, micros := pqformat.TimeUnit{Value: new(pqformat.MilliSeconds)}, pqformat.TimeUnit{Value: new(pqformat.MicroSeconds)}
 	if n.LogicalType.Value != nil || !n.ConvertedType.Valid {
 		return n.LogicalType.Value
@@ -73,26 +73,26 @@ func logicalType(n *node) pqformat.LogicalTypeValue {
 	}[n.ConvertedType.V]
 }
 
-func (n *node) converted(kinds ...deprecated.ConvertedType) bool {
+func (n *schemaNode) converted(kinds ...deprecated.ConvertedType) bool {
 	return n.ConvertedType.Valid && slices.Contains(kinds, n.ConvertedType.V)
 }
 
-func (n *node) wrapsRepeated() bool { return len(n.children) == 1 && n.children[0].repeated }
+func (n *schemaNode) wrapsRepeated() bool { return len(n.children) == 1 && n.children[0].repeated }
 
-func (n *node) isList() bool {
+func (n *schemaNode) isList() bool {
 	_, logical := n.LogicalType.Value.(*pqformat.ListType)
 	return (logical || n.converted(deprecated.List)) && n.wrapsRepeated()
 }
 
-func (n *node) isMap() bool {
+func (n *schemaNode) isMap() bool {
 	_, logical := n.LogicalType.Value.(*pqformat.MapType)
 	return (logical || n.converted(deprecated.Map, deprecated.MapKeyValue)) && n.wrapsRepeated() && len(n.children[0].children) == 2
 }
 
-func (n *node) isStruct() bool { return n.column < 0 && !n.repeated && !n.isList() && !n.isMap() }
+func (n *schemaNode) isStruct() bool { return n.column < 0 && !n.repeated && !n.isList() && !n.isMap() }
 
 // members lists the node's members and, depth first, those of the structs among them.
-func (n *node) members(path []string) (nodes []*node, columns []names.Column) {
+func (n *schemaNode) members(path []string) (nodes []*schemaNode, columns []names.Column) {
 	for _, child := range n.children {
 		own := append(slices.Clip(path), child.Name)
 		nodes, columns = append(nodes, child), append(columns, names.Column{Path: own, Open: !child.isStruct()})
@@ -105,9 +105,9 @@ func (n *node) members(path []string) (nodes []*node, columns []names.Column) {
 }
 
 // narrow drops the members that no path names, and returns the paths that name none.
-func (n *node) narrow(paths []string) (unknown []string) {
+func (n *schemaNode) narrow(paths []string) (unknown []string) {
 	unknown = slices.Clone(paths)
-	n.children = slices.DeleteFunc(n.children, func(child *node) bool {
+	n.children = slices.DeleteFunc(n.children, func(child *schemaNode) bool {
 		var inner []string
 		for _, path := range paths {
 			if rest, ok := strings.CutPrefix(path, child.Name+"."); ok && child.isStruct() {

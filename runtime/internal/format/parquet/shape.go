@@ -7,66 +7,68 @@ import (
 	"github.com/mrt/mrt/internal/column"
 )
 
-// A shape makes the vector of a node of the schema from the levels of its leaves.
-type shape struct {
+// An assembler makes the vector of a schema node from the levels and values of its leaves.
+type assembler struct {
 	column.Type
-	list       place // the nearest around it
-	definition int   // below which it is null
-	leaf       *leaf // its first, whose levels tell as much as any other's; nil only for a row with no columns
-	parts      []*shape
+	list       itemLevels // the nearest list around the node
+	definition int        // the node is null in an entry with a lower definition level
+	leaf       *leaf      // the node's first leaf, whose levels serve as well as any other's; nil only for a row with no columns
+	parts      []*assembler
 
 	valid   []byte
 	offsets []uint32
 	vectors []column.Vector
 }
 
-// A place is the levels of a list's items, or zero for the rows of the file.
-type place struct{ repetition, definition int }
+// itemLevels are the levels of a list's items. The zero value stands for the rows of the file.
+type itemLevels struct{ repetition, definition int }
 
 // begins reports whether an entry is the first of an item.
-func (p place) begins(repetition, definition byte) bool {
+func (p itemLevels) begins(repetition, definition byte) bool {
 	return int(repetition) <= p.repetition && int(definition) >= p.definition
 }
 
-// shapeOf is for a node as a member of its group.
-func (r *reader) shapeOf(n *node, list place) *shape {
+// assemblerOf returns the assembler of a node as a member of its group, where a repeated node is a list.
+func (r *reader) assemblerOf(n *schemaNode, list itemLevels) *assembler {
 	if n.repeated {
-		return newShape(column.List, n.Name, n.definition-1, list, r.shapeOfOne(n, itemsOf(n)))
+		return newAssembler(column.List, n.Name, n.definition-1, list, r.assemblerOfOne(n, itemsOf(n)))
 	}
-	return r.shapeOfOne(n, list)
+	return r.assemblerOfOne(n, list)
 }
 
-func itemsOf(repeated *node) place { return place{repeated.repetition, repeated.definition} }
+func itemsOf(repeated *schemaNode) itemLevels {
+	return itemLevels{repeated.repetition, repeated.definition}
+}
 
-// shapeOfOne is for one occurrence of a node.
-func (r *reader) shapeOfOne(n *node, list place) *shape {
+// assemblerOfOne returns the assembler of a single occurrence of a node.
+func (r *reader) assemblerOfOne(n *schemaNode, list itemLevels) *assembler {
 	switch {
 	case n.column >= 0:
-		return r.shapeOfLeaf(n, list)
+		return r.assemblerOfLeaf(n, list)
 	case n.isMap():
 		entry := n.children[0]
-		key := r.shapeOf(entry.children[0], itemsOf(entry))
-		return newShape(column.Map, n.Name, n.definition, list, key, r.shapeOf(entry.children[1], itemsOf(entry)))
+		key := r.assemblerOf(entry.children[0], itemsOf(entry))
+		return newAssembler(column.Map, n.Name, n.definition, list, key, r.assemblerOf(entry.children[1], itemsOf(entry)))
 	case n.isList():
 		// Older writers have no element inside the repeated field. The format's rules for compatibility say how to tell.
 		entry := n.children[0]
 		if len(entry.children) != 1 || entry.wrapsRepeated() || entry.Name == "array" || entry.Name == n.Name+"_tuple" {
-			return newShape(column.List, n.Name, n.definition, list, r.shapeOfOne(entry, itemsOf(entry)))
+			return newAssembler(column.List, n.Name, n.definition, list, r.assemblerOfOne(entry, itemsOf(entry)))
 		}
-		return newShape(column.List, n.Name, n.definition, list, r.shapeOf(entry.children[0], itemsOf(entry)))
+		return newAssembler(column.List, n.Name, n.definition, list, r.assemblerOf(entry.children[0], itemsOf(entry)))
 	}
-	var members []*shape
+	var members []*assembler
 	for _, child := range n.children {
-		members = append(members, r.shapeOf(child, list))
+		members = append(members, r.assemblerOf(child, list))
 	}
-	return newShape(column.Struct, n.Name, n.definition, list, members...)
+	return newAssembler(column.Struct, n.Name, n.definition, list, members...)
 }
 
-func (r *reader) shapeOfLeaf(n *node, list place) *shape {
+func (r *reader) assemblerOfLeaf(n *schemaNode, list itemLevels) *assembler {
 	scalar := scalarOf(n)
-	s := newShape(scalar.Kind, n.Name, n.definition, list)
+	s := newAssembler(scalar.Kind, n.Name, n.definition, list)
 	s.Bits, s.Scale, s.Digits, s.Meaning = scalar.Bits, scalar.Scale, scalar.Digits, scalar.Meaning
-	s.leaf = &leaf{pages: pageReader{node: n, scalar: scalar, memory: &r.memory}}
+	s.leaf = &leaf{pages: pageReader{schemaNode: n, scalar: scalar, memory: &r.memory}}
 	empty(&s.leaf.values)
 	r.leaves = append(r.leaves, s.leaf)
 	if n.isInterval() && s.Kind == column.Bytes {
@@ -78,8 +80,8 @@ func (r *reader) shapeOfLeaf(n *node, list place) *shape {
 	return s
 }
 
-func newShape(kind column.Kind, name string, definition int, list place, parts ...*shape) *shape {
-	s := &shape{list: list, definition: definition, parts: parts, vectors: make([]column.Vector, len(parts))}
+func newAssembler(kind column.Kind, name string, definition int, list itemLevels, parts ...*assembler) *assembler {
+	s := &assembler{list: list, definition: definition, parts: parts, vectors: make([]column.Vector, len(parts))}
 	s.Type = column.Type{Name: name, Kind: kind, Optional: definition > list.definition}
 	for _, part := range parts {
 		s.Parts = append(s.Parts, part.Type)
@@ -90,8 +92,8 @@ func newShape(kind column.Kind, name string, definition int, list place, parts .
 	return s
 }
 
-// vector is for the first rows that the leaves hold, and is valid until they change.
-func (s *shape) vector(rows int) column.Vector {
+// vector assembles the first rows that the leaves hold. The result is valid until the leaves change.
+func (s *assembler) vector(rows int) column.Vector {
 	v := column.Vector{Len: rows}
 	if s.leaf == nil {
 		return v
@@ -116,8 +118,8 @@ func (s *shape) vector(rows int) column.Vector {
 	return v
 }
 
-// readLevels takes a vector whose Len is a number of the file's rows. It sets its own Len and Valid, and the shape's offsets.
-func (s *shape) readLevels(v *column.Vector) {
+// readLevels takes a vector whose Len is a number of the file's rows. It sets the vector's own Len and Valid, and the assembler's offsets.
+func (s *assembler) readLevels(v *column.Vector) {
 	l, hasItems := s.leaf, s.Kind == column.List || s.Kind == column.Map
 	if len(l.definitions) == 0 || !hasItems && !s.Optional && s.list.repetition == 0 {
 		return
@@ -154,7 +156,7 @@ func (s *shape) readLevels(v *column.Vector) {
 	}
 }
 
-func (s *shape) validAt(definition byte) byte {
+func (s *assembler) validAt(definition byte) byte {
 	if int(definition) >= s.definition {
 		return 1
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A header has one value. If its name is repeated, that is the values joined by commas, as HTTP allows.
+// A header has one value. The values of a repeated name are joined by commas, as HTTP allows.
 type header struct{ name, value []byte }
 
 // headers are those of a WARC record or of an HTTP message, which have the same syntax.
@@ -60,7 +60,7 @@ func (h *header) extend(separator string, more []byte) {
 	h.value = append(h.value, more...)
 }
 
-// trim caps its result, so that extending a value spares the line after it.
+// trim clips its result's capacity, so that appending to a value cannot overwrite the line after it.
 func trim(text []byte) []byte {
 	for len(text) > 0 && isSpace(text[0]) {
 		text = text[1:]
@@ -86,7 +86,8 @@ func (h *header) is(name string) bool {
 	return len(h.name) == len(name) && strings.EqualFold(string(h.name), name)
 }
 
-// text returns the value. Version 1.0 puts an address in angle brackets, which wget does and most other writers do not.
+// text returns the value, without the angle brackets that version 1.0 puts around an address. Wget writes those, and
+// most other writers do not.
 func (h *header) text() []byte {
 	v := h.value
 	if len(v) >= 2 && v[0] == '<' && v[len(v)-1] == '>' && (h.is("WARC-Target-URI") || h.is("WARC-Refers-To-Target-URI") || h.is("WARC-Profile")) {

@@ -29,7 +29,7 @@ type message struct {
 	headers headers
 	sent    []byte // the body as it was sent, or the whole block if that is no message
 
-	// These are memory that is used again.
+	// These are reused from one message to the next.
 	joined []byte
 	gzip   gzip.Reader
 	zstd   *zstd.Decoder
@@ -64,7 +64,7 @@ func (m *message) parseHead() {
 	if size < 0 {
 		size = len(start)
 	}
-	m.headers.parse(start[len(first):size]) // what a server sent in place of a header does not spoil the record
+	m.headers.parse(start[len(first):size]) // a malformed line from a server does not make the record bad
 	m.sent, m.status = m.sent[size:], 0
 	if words := bytes.Fields(first); isResponse && len(words) > 1 {
 		m.status, _ = strconv.Atoi(string(words[1])) // 0 stands for none
@@ -76,8 +76,8 @@ func (r *record) holdsHTTP() bool {
 	return slices.ContainsFunc([]string{"response", "request", "revisit"}, func(name string) bool { return strings.EqualFold(string(kind), name) })
 }
 
-// body returns the message's body without its chunks and its compression. Some crawlers undo those and keep
-// the headers that announce them, so a body that does not even start as they say is taken as it is.
+// body returns the message's body with its chunking and compression undone. Some crawlers undo those but keep the headers that
+// announce them, so a body that does not even start as its headers say is taken as it is.
 func (r *record) body() (body []byte, err error) {
 	m := r.message()
 	_, isTruncated := r.headers.get("WARC-Truncated")
@@ -100,7 +100,7 @@ func (r *record) body() (body []byte, err error) {
 	return body, nil
 }
 
-// joinChunks returns the chunks before any fault. It leaves alone a body that does not start with a chunk's size.
+// joinChunks returns the chunks before any error. It leaves alone a body that does not start with a chunk's size.
 func (m *message) joinChunks(body []byte) ([]byte, error) {
 	m.joined = m.joined[:0]
 	// A text may start with a line such as "2024". Unlike a chunk's size, that seldom ends in CRLF.
@@ -129,7 +129,7 @@ func (m *message) joinChunks(body []byte) ([]byte, error) {
 	return m.joined, nil
 }
 
-// decompress returns what it could decode before any fault, and stops one byte past a limit.
+// decompress returns what it could decode before any error, and stops one byte past the limit.
 func (m *message) decompress(coding string, packed []byte, limit int) (_ []byte, err error) {
 	var decoder io.Reader
 	source, hasMagic := bytes.NewReader(packed), true
@@ -152,7 +152,7 @@ func (m *message) decompress(coding string, packed []byte, limit int) (_ []byte,
 		return nil, err
 	}
 	body, err := io.ReadAll(io.LimitReader(decoder, int64(limit)+1))
-	// Plain text often decodes as a few bytes of such a coding before it fails, and packed bytes are next to never UTF-8.
+	// Plain text often decodes to a few bytes in such a coding before it fails, and compressed bytes are almost never valid UTF-8.
 	if err != nil && !hasMagic && (len(body) == 0 || utf8.Valid(packed)) {
 		return packed, nil
 	}
@@ -168,7 +168,7 @@ type gzipMembers struct {
 func (g *gzipMembers) Read(into []byte) (int, error) {
 	n, err := g.member.Read(into)
 	var next [len(gzipMagic)]byte
-	_, _ = g.source.ReadAt(next[:], g.source.Size()-int64(g.source.Len())) // too few bytes are no magic number
+	_, _ = g.source.ReadAt(next[:], g.source.Size()-int64(g.source.Len())) // a short read simply fails to match the magic number
 	if errors.Is(err, io.EOF) && string(next[:]) == gzipMagic {
 		err = g.member.Reset(g.source)
 		g.member.Multistream(false)
@@ -177,7 +177,7 @@ func (g *gzipMembers) Read(into []byte) (int, error) {
 }
 
 func (m *message) openZstd(source io.Reader) (_ io.Reader, err error) {
-	const longestWindow = 8 << 20 // that HTTP allows
+	const longestWindow = 8 << 20 // the most that HTTP allows
 	if m.zstd == nil {
 		// With a concurrency of 1 it starts no goroutine, so it needs no closing.
 		m.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(longestWindow))

@@ -11,8 +11,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// knownHeaders are those of the standard and of Common Crawl. Each is missing from some types of record, so it need not be
-// optional. Any other header is required as a field of JSON is, so that a misspelt name fails the job.
+// knownHeaders are the headers of the standard and of Common Crawl. Each is missing from some types of record, so a row's field
+// for one need not be optional. Any other header is required, like a field of JSON, so that a misspelt name fails the job.
 var knownHeaders = []string{
 	"WARC-Type", "WARC-Record-ID", "WARC-Date", "Content-Type", "WARC-Target-URI", "WARC-Concurrent-To", "WARC-Block-Digest",
 	"WARC-Payload-Digest", "WARC-IP-Address", "WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date", "WARC-Truncated",
@@ -23,28 +23,28 @@ var knownHeaders = []string{
 // wholeRecord names the members of a record that is taken as one value.
 var wholeRecord = []string{"type", "record_id", "date", "target_uri", "content_type", "content_length", "headers", "payload"}
 
-// wholeBlock is what a field needs that takes a block of any length.
+// wholeBlock is the value of needs for a field that takes the whole block, however long.
 const wholeBlock = math.MaxInt64
 
-// A field is what a row reads under one name.
-type field struct {
+// A rowField is what a row reads under one name.
+type rowField struct {
 	column.Type
-	needs int64 // so many of the block's first bytes
+	needs int64 // how many of the block's first bytes the field reads
 	add   func(r *record, v *column.Vector) error
 }
 
-// A row makes the fields that a step reads, as columns of one row. For any other mapper it prints the whole record as JSON.
-type row struct {
+// A rowEncoder encodes the fields that a step reads, as columns of one row. For any other mapper it prints the whole record as JSON.
+type rowEncoder struct {
 	layout  wire.Layout
 	asJSON  bool
-	fields  []field
+	fields  []rowField
 	needs   int64
 	vectors []column.Vector
 	encoded []byte
 }
 
-func newRow(wanted []names.Name) *row {
-	r := &row{asJSON: wanted == nil}
+func newRowEncoder(wanted []names.Name) *rowEncoder {
+	r := &rowEncoder{asJSON: wanted == nil}
 	if r.asJSON {
 		wanted = []names.Name{{}}
 	}
@@ -58,8 +58,8 @@ func newRow(wanted []names.Name) *row {
 	return r
 }
 
-// encode returns the row, which is whole even if a field could not be made.
-func (r *row) encode(from *record) (_ []byte, flaw error) {
+// encode returns the encoded row, which has all its columns even if a field could not be made.
+func (r *rowEncoder) encode(from *record) (_ []byte, flaw error) {
 	from.http.parsed = false
 	for i := range r.fields {
 		v := &r.vectors[i]
@@ -75,7 +75,7 @@ func (r *row) encode(from *record) (_ []byte, flaw error) {
 	return slices.Clip(r.encoded), flaw
 }
 
-func fieldOf(name names.Name) field {
+func fieldOf(name names.Name) rowField {
 	is := func(spellings ...string) bool {
 		return slices.ContainsFunc(spellings, func(s string) bool { return name.Match([]string{s}) > names.None })
 	}
@@ -116,17 +116,17 @@ func addText(v *column.Vector, text []byte) {
 	v.EndText()
 }
 
-func bytesField(get func(*record) ([]byte, error)) field {
-	return field{Type: column.Type{Kind: column.Bytes}, needs: wholeBlock, add: func(r *record, v *column.Vector) error {
+func bytesField(get func(*record) ([]byte, error)) rowField {
+	return rowField{Type: column.Type{Kind: column.Bytes}, needs: wholeBlock, add: func(r *record, v *column.Vector) error {
 		value, err := get(r)
 		addText(v, value)
 		return err
 	}}
 }
 
-func intField(needs int64, get func(*record) (n int64, found bool)) field {
+func intField(needs int64, get func(*record) (n int64, found bool)) rowField {
 	t := column.Type{Kind: column.Int, Bits: 64, Optional: true, Meaning: column.Sparse}
-	return field{Type: t, needs: needs, add: func(r *record, v *column.Vector) error {
+	return rowField{Type: t, needs: needs, add: func(r *record, v *column.Vector) error {
 		if n, found := get(r); found {
 			v.AddWord(uint64(n))
 		} else {
@@ -136,11 +136,11 @@ func intField(needs int64, get func(*record) (n int64, found bool)) field {
 	}}
 }
 
-// headerField takes the first header whose name fits. It remembers the verdicts, since most records have the same few names.
-func headerField(needs int64, meaning column.Meaning, of func(*record) headers, fits func(header string) bool) field {
+// headerField takes the first header whose name fits. It caches which names fit, since most records have the same few.
+func headerField(needs int64, meaning column.Meaning, of func(*record) headers, fits func(header string) bool) rowField {
 	const mostVerdicts = 256
 	t, verdicts := column.Type{Kind: column.Text, Optional: true, Meaning: meaning}, map[string]bool{}
-	return field{Type: t, needs: needs, add: func(r *record, v *column.Vector) error {
+	return rowField{Type: t, needs: needs, add: func(r *record, v *column.Vector) error {
 		for _, h := range of(r) {
 			isWanted, known := verdicts[string(h.name)]
 			if !known {
@@ -160,10 +160,10 @@ func headerField(needs int64, meaning column.Meaning, of func(*record) headers, 
 	}}
 }
 
-// mapField has the names in lower case, since writers differ in theirs.
-func mapField(needs int64, of func(*record) headers) field {
+// mapField gives the headers as a map. The names are in lower case, since writers differ in their capitals.
+func mapField(needs int64, of func(*record) headers) rowField {
 	t := column.Type{Kind: column.Map, Parts: []column.Type{{Name: "key", Kind: column.Text}, {Name: "value", Kind: column.Text}}}
-	return field{Type: t, needs: needs, add: func(r *record, v *column.Vector) error {
+	return rowField{Type: t, needs: needs, add: func(r *record, v *column.Vector) error {
 		for _, h := range of(r) {
 			addText(&v.Parts[0], []byte(strings.ToLower(string(h.name))))
 			addText(&v.Parts[1], h.text())
@@ -173,8 +173,8 @@ func mapField(needs int64, of func(*record) headers) field {
 	}}
 }
 
-func structOf(members []string) field {
-	whole, parts := field{Type: column.Type{Kind: column.Struct}}, make([]field, len(members))
+func structOf(members []string) rowField {
+	whole, parts := rowField{Type: column.Type{Kind: column.Struct}}, make([]rowField, len(members))
 	for i, name := range members {
 		parts[i] = fieldOf(names.Name{Path: []string{name}})
 		parts[i].Name, parts[i].Meaning = name, ""

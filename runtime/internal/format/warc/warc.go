@@ -18,7 +18,7 @@ import (
 
 const (
 	magic = "WARC/"
-	// longestHeader is far above what crawlers write. A window has so much room whatever runtime.max_record is.
+	// longestHeader is far above what crawlers write. A window has at least this much room, whatever runtime.max_record is.
 	longestHeader = 60 << 10
 )
 
@@ -30,7 +30,7 @@ func (Format) Traits() format.Traits { return format.Traits{Fields: true, Aligne
 
 // Open implements [format.Format].
 func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
-	r := &reader{text: f.Text, end: f.End, row: newRow(o.Fields)}
+	r := &reader{text: f.Text, end: f.End, row: newRowEncoder(o.Fields)}
 	r.record.maxBody = f.Text.MaxRecord
 	if o.Fields != nil {
 		f.Layout = &r.row.layout
@@ -47,21 +47,21 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (format.Reader, error) {
 
 type reader struct {
 	text *textscan.Window
-	end  int64 // of the split
-	row  *row
+	end  int64 // the end of the split
+	row  *rowEncoder
 
 	record  record
-	offset  int64  // of that record
-	lineEnd string // of its first line
-	header  []byte // a copy, as the window moves on to the block
-	start   []byte // likewise, the start of a block whose rest is passed over
+	offset  int64  // the offset of that record
+	lineEnd string // the line end of its first line
+	header  []byte // a copy of its header, since the window moves on to the block
+	start   []byte // a copy of the start of its block, if the rest is skipped
 }
 
-// A record is the one that is being read.
+// A record is the WARC record that is being read.
 type record struct {
 	headers headers
 	length  int64
-	block   []byte // or as much of its start as the row needs
+	block   []byte // the block, or as much of its start as the row needs
 	http    message
 	maxBody int
 }
@@ -134,7 +134,7 @@ func (r *reader) seekRecord() error {
 	}
 }
 
-// takeHeader consumes all that comes before the block. A flaw makes the record a bad one, and leaves the rest of the file readable.
+// takeHeader consumes all that comes before the block. A flaw makes only this record bad, whereas an error ends the file.
 func (r *reader) takeHeader() (flaw, err error) {
 	w := r.text
 	size := headerSize(w.Rest())
@@ -170,7 +170,7 @@ func (r *reader) takeHeader() (flaw, err error) {
 	return flaw, nil
 }
 
-// takeBlock consumes the block and the line ends after it, and keeps so many of its first bytes.
+// takeBlock consumes the block and the line ends after it, and keeps the wanted number of its first bytes.
 func (r *reader) takeBlock(wanted int) error {
 	w, ending := r.text, 2*len(r.lineEnd)
 	w.Want(wanted + ending)
@@ -190,10 +190,10 @@ func (r *reader) takeBlock(wanted int) error {
 		}
 	}
 	w.Pos += int(left)
-	if r.record.length == 0 { // no byte of it can be wrong, and some writers leave out its line ends
+	if r.record.length == 0 { // an empty block cannot be corrupt, and some writers leave out its line ends
 		return nil
 	}
-	w.Want(ending) // this moves no block that lies in the window, as its line ends were wanted with it
+	w.Want(ending) // this cannot move a block that lies in the window, since its line ends were read with it
 	if len(w.Rest()) < ending {
 		return r.cutShort()
 	}

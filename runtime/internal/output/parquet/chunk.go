@@ -9,7 +9,7 @@ import (
 	pqformat "github.com/parquet-go/parquet-go/format"
 )
 
-// A page ends with the first row that brings it to so many entries, or to so many bytes of text.
+// A page ends with the first row that brings it to pageEntries entries, or to pageBytes bytes of text.
 const pageEntries, pageBytes = 32 << 10, 256 << 10
 
 // A Codec compresses pages.
@@ -17,15 +17,15 @@ type Codec interface {
 	CompressionCodec() pqformat.CompressionCodec
 	// Encode returns a page compressed, in the memory of dst if that is enough.
 	Encode(dst, page []byte) ([]byte, error)
-	// Decode returns a page as it was, in the memory of dst, which has its size.
+	// Decode returns a page decompressed, in the memory of dst, which has the page's size.
 	Decode(dst, packed []byte) ([]byte, error)
 }
 
 // A chunkWriter writes leaves as pages of version 1, in the encodings that every reader takes.
 type chunkWriter struct {
 	out   io.Writer
-	size  int64 // of the file so far
-	err   error // the first, after which nothing is written
+	size  int64 // the size of the file so far
+	err   error // the first error, after which nothing is written
 	codec Codec
 
 	dictionary   dictionary

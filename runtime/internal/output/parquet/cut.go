@@ -20,11 +20,11 @@ type Cutter struct {
 	reader  chunkReader
 	writer  chunkWriter
 	leaves  []*leaf
-	given   []position // of each leaf's next row
-	left    int64      // the rows of the group that is held
+	given   []leafPosition // where each leaf's next row starts
+	left    int64          // how many rows of the current group remain
 }
 
-type position struct{ entry, value int }
+type leafPosition struct{ entry, value int }
 
 // NewCutter returns a Cutter at the first row of a file, whose pages have the codec given.
 func NewCutter(content *io.SectionReader, codec Codec) (*Cutter, error) {
@@ -33,13 +33,14 @@ func NewCutter(content *io.SectionReader, codec Codec) (*Cutter, error) {
 		return nil, err
 	}
 	c := &Cutter{content: content, footer: footer, reader: chunkReader{codec: codec}, writer: chunkWriter{codec: codec}}
-	c.addLeaves(footer.Schema, field{}, nil)
-	c.given = make([]position, len(c.leaves))
+	c.addLeaves(footer.Schema, schemaField{}, nil)
+	c.given = make([]leafPosition, len(c.leaves))
 	return c, nil
 }
 
-// addLeaves adds those of the schema's first element, given the levels of its parent. It returns the elements that follow its own.
-func (c *Cutter) addLeaves(schema []pqformat.SchemaElement, f field, path []string) []pqformat.SchemaElement {
+// addLeaves adds the leaves of the schema's first element, given the levels of its parent. It returns the elements
+// after that element's subtree.
+func (c *Cutter) addLeaves(schema []pqformat.SchemaElement, f schemaField, path []string) []pqformat.SchemaElement {
 	e, rest := &schema[0], schema[1:]
 	path = append(slices.Clip(path), e.Name)
 	if e.RepetitionType.V != pqformat.Required {
@@ -50,7 +51,7 @@ func (c *Cutter) addLeaves(schema []pqformat.SchemaElement, f field, path []stri
 	}
 	if e.Type.Valid {
 		f.Type = &column.Type{Kind: sortsAs(e)}
-		c.leaves = append(c.leaves, &leaf{field: &f, stored: e.Type.V, width: int(e.TypeLength.V), path: path[1:]})
+		c.leaves = append(c.leaves, &leaf{schemaField: &f, stored: e.Type.V, width: int(e.TypeLength.V), path: path[1:]})
 	}
 	for range e.NumChildren.V {
 		rest = c.addLeaves(rest, f, path)
@@ -98,7 +99,7 @@ func (c *Cutter) readGroup() error {
 	c.footer.RowGroups, c.left = c.footer.RowGroups[1:], group.NumRows
 	clear(c.given)
 	for i, l := range c.leaves {
-		l.release() // each leaf may be the large one in a group of its own
+		l.release() // keeping each leaf's largest buffer could add up to many row groups
 		if err := c.reader.readChunk(c.content, &group.Columns[i].MetaData, l); err != nil {
 			return err
 		}
@@ -112,13 +113,13 @@ func (c *Cutter) take(rows int) []*leaf {
 	for i, l := range c.leaves {
 		from := c.given[i]
 		end := l.entryAfter(from.entry, rows)
-		c.given[i] = position{end, from.value + l.valuesIn(from.entry, end)}
+		c.given[i] = leafPosition{end, from.value + l.valuesIn(from.entry, end)}
 		taken[i] = l.between(from, c.given[i])
 	}
 	return taken
 }
 
-// entryAfter returns where a row begins that lies so many rows after the one at an entry.
+// entryAfter returns the first entry of the row that lies the given number of rows after the row at an entry.
 func (l *leaf) entryAfter(entry, rows int) int {
 	if l.repetition == 0 {
 		return entry + rows
@@ -131,7 +132,7 @@ func (l *leaf) entryAfter(entry, rows int) int {
 	return entry
 }
 
-func (l *leaf) between(from, to position) *leaf {
+func (l *leaf) between(from, to leafPosition) *leaf {
 	some := *l
 	if l.repetition > 0 {
 		some.repetitions = l.repetitions[from.entry:to.entry]

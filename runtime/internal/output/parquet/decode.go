@@ -11,7 +11,7 @@ import (
 	pqformat "github.com/parquet-go/parquet-go/format"
 )
 
-// A chunkReader undoes a chunkWriter. It knows only the pages that one writes, and may panic on any others.
+// A chunkReader reads back what a chunkWriter wrote. It knows only those kinds of page, and may panic on any others.
 type chunkReader struct {
 	codec       Codec
 	chunk, page []byte
@@ -19,7 +19,7 @@ type chunkReader struct {
 	indexes     []uint32
 }
 
-// readChunk fills an empty leaf with what a row group has of it.
+// readChunk fills an empty leaf with its column chunk from one row group.
 func (r *chunkReader) readChunk(content io.ReaderAt, chunk *pqformat.ColumnMetaData, l *leaf) (err error) {
 	r.chunk = resized(r.chunk, int(chunk.TotalCompressedSize))
 	if _, err := content.ReadAt(r.chunk, chunkStart(chunk)); err != nil {
@@ -36,7 +36,7 @@ func (r *chunkReader) readChunk(content io.ReaderAt, chunk *pqformat.ColumnMetaD
 		}
 		if header.Type == pqformat.DictionaryPage {
 			r.dictionary.empty()
-			r.dictionary.field, r.dictionary.stored, r.dictionary.width = l.field, l.stored, l.width
+			r.dictionary.schemaField, r.dictionary.stored, r.dictionary.width = l.schemaField, l.stored, l.width
 			r.dictionary.readPlain(r.page, int(header.DictionaryPageHeader.V.NumValues))
 		} else {
 			r.readEntries(&header.DataPageHeader.V, l)
@@ -71,7 +71,7 @@ func (r *chunkReader) readEntries(header *pqformat.DataPageHeader, l *leaf) {
 	}
 }
 
-// valuesIn returns how many of some entries have a value.
+// valuesIn returns how many of the entries in a range have a value.
 func (l *leaf) valuesIn(from, to int) int {
 	if l.definition == 0 {
 		return to - from
@@ -97,7 +97,7 @@ func (l *leaf) readPlain(page []byte, values int) {
 		case pqformat.Boolean:
 			l.words = append(l.words, uint64(page[i/8]>>(i%8)&1))
 		case pqformat.Int32:
-			// An unsigned value is extended by its top bit too, which keeps its order and the 32 bits that are written.
+			// An unsigned value is sign-extended too, which preserves its order and the 32 bits that are written.
 			l.words = append(l.words, uint64(int32(binary.LittleEndian.Uint32(page[4*i:]))))
 		case pqformat.Float:
 			l.words = append(l.words, math.Float64bits(float64(math.Float32frombits(binary.LittleEndian.Uint32(page[4*i:])))))

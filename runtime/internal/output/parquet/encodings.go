@@ -101,7 +101,7 @@ type dictionary struct {
 	indexes []uint32 // into firsts, for each of those values
 }
 
-// build reports whether a dictionary pays.
+// build finds the leaf's distinct values, and reports whether a dictionary is worthwhile.
 func (d *dictionary) build(l *leaf) bool {
 	const mostBytes = 1 << 20
 	if !l.hasTexts() {
@@ -118,7 +118,7 @@ func (d *dictionary) build(l *leaf) bool {
 	return few && size <= mostBytes
 }
 
-// findDistinct gives up on values that seldom repeat, and soon if hardly any of the first do.
+// findDistinct gives up on values that seldom repeat, and does so early if hardly any of the first ones repeat.
 func findDistinct[K comparable](d *dictionary, values int, value func(int) K) bool {
 	const mostDistinct, sample, mostInSample = 1 << 15, 4096, 4000
 	d.firsts, d.indexes = d.firsts[:0], d.indexes[:0]

@@ -38,7 +38,7 @@ func (j *Joiner) Add(content *io.SectionReader) error {
 				chunk.DictionaryPageOffset += shift
 			}
 			end, chunk.DataPageOffset = max(end, start+chunk.TotalCompressedSize), chunk.DataPageOffset+shift
-			group.Columns[i] = pqformat.ColumnChunk{MetaData: chunk} // without any index of its pages, which lists their old places
+			group.Columns[i] = pqformat.ColumnChunk{MetaData: chunk} // this drops any page index, which lists the old offsets
 		}
 		j.footer.RowGroups = append(j.footer.RowGroups, group)
 	}

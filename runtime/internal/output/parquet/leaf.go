@@ -10,15 +10,15 @@ import (
 
 // A leaf holds one stored column of the row group. An entry is a pair of levels, with a value if it is fully defined.
 type leaf struct {
-	*field
+	*schemaField
 	stored pqformat.Type
-	width  int // of its texts, if that is fixed
+	width  int // the length of its texts, if that is fixed
 	path   []string
 
 	repetitions, definitions []byte // each is empty if its level is always 0
 	words                    []uint64
 	texts                    []byte
-	ends                     []uint32 // of each value in texts
+	ends                     []uint32 // where each value ends in texts
 }
 
 func (l *leaf) hasTexts() bool { return l.stored == pqformat.ByteArray || l.width > 0 }
@@ -48,8 +48,9 @@ func (l *leaf) release() {
 	l.repetitions, l.definitions, l.words, l.texts, l.ends = nil, nil, nil, nil, nil
 }
 
-// weight returns about what some rows take in their leaves. It is the sum of what each would take alone, so it does not depend on batches.
-func (f *field) weight(v *column.Vector, from, to int) (bytes int) {
+// weight estimates the size of a range of rows in their leaves. It is the sum of each row's own weight, so it does
+// not depend on how rows are batched.
+func (f *schemaField) weight(v *column.Vector, from, to int) (bytes int) {
 	const value, levels = 8, 2
 	switch {
 	case f.hasItems():
@@ -69,8 +70,8 @@ func (f *field) weight(v *column.Vector, from, to int) (bytes int) {
 	return bytes
 }
 
-// shred adds some rows to the field's leaves. The first begins at one level of repetition, and each of the others at the field's own.
-func (f *field) shred(v *column.Vector, from, to, repetition int) {
+// shred adds a range of rows to the field's leaves. The first row gets the given repetition level, and the others the field's own.
+func (f *schemaField) shred(v *column.Vector, from, to, repetition int) {
 	if !f.Optional || len(v.Valid) == 0 {
 		f.shredPresent(v, from, to, repetition)
 		return
@@ -89,7 +90,7 @@ func (f *field) shred(v *column.Vector, from, to, repetition int) {
 	}
 }
 
-func (f *field) shredPresent(v *column.Vector, from, to, repetition int) {
+func (f *schemaField) shredPresent(v *column.Vector, from, to, repetition int) {
 	switch {
 	case f.hasItems():
 		for row := from; row < to; row, repetition = row+1, f.repetition {
@@ -112,8 +113,8 @@ func (f *field) shredPresent(v *column.Vector, from, to, repetition int) {
 	}
 }
 
-// addLevels adds n entries to each of the field's leaves, of which the first has its own repetition.
-func (f *field) addLevels(n, repetition, definition int) {
+// addLevels adds n entries to each of the field's leaves. The first gets the given repetition level, and the others the field's own.
+func (f *schemaField) addLevels(n, repetition, definition int) {
 	for _, l := range f.leaves {
 		if l.repetition > 0 {
 			l.repetitions = appendCopies(append(l.repetitions, byte(repetition)), f.repetition, n-1)

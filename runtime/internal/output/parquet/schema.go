@@ -11,18 +11,18 @@ import (
 	"github.com/mrt/mrt/internal/column"
 )
 
-// A field is a type with its place in the file.
-type field struct {
+// A schemaField is a type with its place in the file.
+type schemaField struct {
 	*column.Type
 	definition, repetition int // the levels of a value that is present
-	parts                  []*field
-	leaves                 []*leaf // all that it has, or is
+	parts                  []*schemaField
+	leaves                 []*leaf // the leaves below it, or its own leaf
 }
 
-func (f *field) hasItems() bool { return f.Kind == column.List || f.Kind == column.Map }
+func (f *schemaField) hasItems() bool { return f.Kind == column.List || f.Kind == column.Map }
 
 // addField adds a type to the schema. It is given a field with the levels of its parent, and the path that ends in its own element.
-func (w *Writer) addField(f *field, path []string) *field {
+func (w *Writer) addField(f *schemaField, path []string) *schemaField {
 	element := pqformat.SchemaElement{Name: path[len(path)-1], RepetitionType: thrift.New(pqformat.Required)}
 	if f.Optional {
 		element.RepetitionType.V = pqformat.Optional
@@ -31,7 +31,7 @@ func (w *Writer) addField(f *field, path []string) *field {
 	describe(&element, f.Type)
 	w.schema = append(w.schema, element)
 	if element.Type.Valid {
-		f.leaves = []*leaf{{field: f, stored: element.Type.V, width: int(element.TypeLength.V), path: path[1:]}}
+		f.leaves = []*leaf{{schemaField: f, stored: element.Type.V, width: int(element.TypeLength.V), path: path[1:]}}
 		return f
 	}
 	var names []string
@@ -51,14 +51,14 @@ func (w *Writer) addField(f *field, path []string) *field {
 		if f.hasItems() {
 			name = names[i]
 		}
-		part := &field{Type: t, definition: f.definition + deeper, repetition: f.repetition + deeper}
+		part := &schemaField{Type: t, definition: f.definition + deeper, repetition: f.repetition + deeper}
 		f.parts = append(f.parts, w.addField(part, append(slices.Clip(path), name)))
 		f.leaves = append(f.leaves, part.leaves...)
 	}
 	return f
 }
 
-// describe gives an element its types: as it is stored, and as both newer and older readers know it.
+// describe sets an element's physical type, its logical type, and the converted type that older readers use.
 func describe(e *pqformat.SchemaElement, t *column.Type) {
 	annotate := func(logical pqformat.LogicalTypeValue, converted deprecated.ConvertedType) {
 		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(converted)
@@ -113,7 +113,7 @@ func describe(e *pqformat.SchemaElement, t *column.Type) {
 	e.Type = thrift.New(stored)
 }
 
-// describeMeaning is for the types that are stored otherwise than their kind is. It reports whether t is one.
+// describeMeaning describes a type whose meaning, and not its kind, decides how it is stored. It reports whether t is such a type.
 func describeMeaning(e *pqformat.SchemaElement, t *column.Type) bool {
 	stored := pqformat.FixedLenByteArray
 	switch t.Meaning {

@@ -13,7 +13,7 @@ import (
 // longestBound is the length of the longest text that statistics hold. A longer one is of little use in choosing row groups, and is not compressed.
 const longestBound = 128
 
-// statistics gives the bounds of the values with some numbers, or leaves both out.
+// statistics returns the null count, and the bounds of the values at the given indexes. It sets both bounds or neither.
 func (l *leaf) statistics(values iter.Seq[int]) pqformat.Statistics {
 	s := pqformat.Statistics{NullCount: int64(l.entries() - l.values())}
 	less := l.order()
@@ -21,7 +21,7 @@ func (l *leaf) statistics(values iter.Seq[int]) pqformat.Statistics {
 	for i := range values {
 		switch {
 		case l.Kind == column.Float && math.IsNaN(math.Float64frombits(l.words[i])):
-			return s // readers disagree on where it belongs
+			return s // readers disagree on where NaN sorts
 		case less(i, least):
 			least = i
 		case less(most, i):
@@ -38,7 +38,7 @@ func (l *leaf) statistics(values iter.Seq[int]) pqformat.Statistics {
 	return s
 }
 
-// order compares two of the leaf's values by their numbers.
+// order returns a function that compares two of the leaf's values, given their indexes.
 func (l *leaf) order() (less func(a, b int) bool) {
 	switch words := l.words; {
 	case l.hasTexts():
@@ -52,7 +52,7 @@ func (l *leaf) order() (less func(a, b int) bool) {
 	}
 }
 
-// bound encodes a value. The format has a lower bound of zero be -0, and an upper one +0.
+// bound encodes a value as a bound. Parquet requires a lower bound of zero to be -0, and an upper one +0.
 func (l *leaf) bound(value int, sign float64) []byte {
 	one := leaf{stored: l.stored, words: []uint64{l.words[value]}}
 	if l.Kind == column.Float && math.Float64frombits(one.words[0]) == 0 {

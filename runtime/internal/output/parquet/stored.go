@@ -11,7 +11,7 @@ import (
 	"github.com/mrt/mrt/internal/column"
 )
 
-// These undo what the reader does to the values that Parquet stores in a form of its own. They panic on any other text.
+// These functions undo the reader's conversion of values that Parquet stores in a form of its own. They panic on any other text.
 
 // appendFixed appends a value of the leaf's width.
 func (l *leaf) appendFixed(out []byte, v *column.Vector, row int) []byte {

@@ -23,7 +23,7 @@ import (
 const (
 	// A row group ends with the row that brings it to this weight.
 	rowGroupBytes = 16 << 20
-	// Memory is about the most that a Writer takes, with its spare capacity and the garbage of growing.
+	// Memory is roughly the most that a Writer takes, including spare capacity and the garbage from growing buffers.
 	Memory = 3 * rowGroupBytes
 
 	magic = "PAR1"
@@ -31,22 +31,22 @@ const (
 
 // A Writer writes rows of one type, to one file after another.
 type Writer struct {
-	root   *field
+	root   *schemaField
 	schema []pqformat.SchemaElement
 
 	buffer       *bufio.Writer
 	chunks       chunkWriter
 	groups       []pqformat.RowGroup
-	rows, weight int // of the row group
+	rows, weight int // the totals of the current row group
 
-	batch []column.Vector // one, of the root
-	next  int             // its first row that has not been written
+	batch []column.Vector // holds one vector, of the root's type
+	next  int             // the batch's first row that has not been written
 }
 
 // NewWriter returns a Writer with no file begun. The row is a struct.
 func NewWriter(row *column.Type, codec Codec) *Writer {
 	w := &Writer{buffer: bufio.NewWriter(nil), chunks: chunkWriter{codec: codec}}
-	w.root = w.addField(&field{Type: row}, []string{"row"})
+	w.root = w.addField(&schemaField{Type: row}, []string{"row"})
 	w.schema[0].RepetitionType = thrift.Null[pqformat.FieldRepetitionType]{}
 	return w
 }
@@ -67,7 +67,8 @@ func CountRows(batch []byte) int {
 	return vectors[0].Len
 }
 
-// Take makes a batch the one that WriteRows reads, and returns its number of rows. It is one encoded vector of the row's type, with no dictionaries.
+// Take sets the batch that WriteRows reads, and returns its number of rows. The batch is one encoded vector of the
+// row's type, with no dictionaries.
 func (w *Writer) Take(batch []byte) (rows int, err error) {
 	w.batch, err = column.Decode(w.batch, batch)
 	if err != nil || len(w.batch) != 1 {
@@ -77,11 +78,11 @@ func (w *Writer) Take(batch []byte) (rows int, err error) {
 	return w.batch[0].Len, nil
 }
 
-// WriteRows writes some of the batch's next rows: from one up to most, and none after the one that brings their weight to a limit.
-// A row's weight is about its size before it is encoded.
+// WriteRows writes at least one and up to most of the batch's next rows. It stops after the row that brings their weight to the
+// limit. A row's weight is roughly its size before it is encoded.
 func (w *Writer) WriteRows(most, limit int) (rows, weight int, err error) {
 	defer func() {
-		if reason := recover(); reason != nil { // the plugin gave the bytes
+		if reason := recover(); reason != nil { // the batch came from the plugin, and may be malformed
 			err = fmt.Errorf("%w: %v", wire.ErrMalformed, reason)
 		}
 	}()
@@ -108,7 +109,7 @@ func (w *Writer) endGroup() {
 		l.empty()
 	}
 	w.groups, w.rows, w.weight = append(w.groups, group), 0, 0
-	// Each leaf may have been the large one in a group of its own.
+	// Each leaf may have been the largest in a different row group, so their buffers are freed if they add up to too much.
 	for i := 0; i < len(w.root.leaves) && capacity > 2*rowGroupBytes; i++ {
 		w.root.leaves[i].release()
 	}

@@ -56,8 +56,8 @@
 	SHRL  $16, ENTRY          \
 	ADDQ  ENTRY, value
 
-// func decodeUsualBMI2(f *inflater, limit int)
-TEXT ·decodeUsualBMI2(SB), NOSPLIT, $0-16
+// func decodeFastBMI2(f *inflater, limit int)
+TEXT ·decodeFastBMI2(SB), NOSPLIT, $0-16
 	MOVQ f+0(FP), DX
 	MOVQ inflater_in(DX), IN
 	MOVQ inflater_in+8(DX), IN_LIMIT

@@ -2,4 +2,4 @@
 
 package gunzip
 
-func (f *inflater) decodeUsual(int) {}
+func (f *inflater) decodeFast(int) {}
