@@ -30,7 +30,7 @@ type Claim struct {
 // A commitBackend is a store's side of a commit, while the path is claimed.
 type commitBackend interface {
 	list(context.Context) iter.Seq2[Entry, error]
-	firstHeld(paths []string) (string, error)
+	firstContained(paths []string) (string, error)
 	// stage puts the files where no reader sees them, durably.
 	stage(context.Context, Draft) error
 	// plan returns the moves that put the staged files in place.
@@ -99,8 +99,10 @@ func takeClaim(ctx context.Context, backend commitBackend) (*Claim, error) {
 // List yields the claimed path as Whole, if it exists, and then all that lies below it.
 func (c *Claim) List(ctx context.Context) iter.Seq2[Entry, error] { return c.backend.list(ctx) }
 
-// FirstHeld returns the first of the paths that is the claimed path or leads through it, or "" if none does.
-func (c *Claim) FirstHeld(paths []string) (string, error) { return c.backend.firstHeld(paths) }
+// FirstContained returns the first of the paths that is the claimed path or leads through it, or "" if none does.
+func (c *Claim) FirstContained(paths []string) (string, error) {
+	return c.backend.firstContained(paths)
+}
 
 // Commit stages a draft, calls replacing to learn what it is to replace, and replaces that. After an error the output is as it
 // was, unless the error says that the next job will do the rest.

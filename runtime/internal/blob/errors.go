@@ -1,7 +1,6 @@
 package blob
 
 import (
-	"context"
 	"errors"
 
 	"github.com/mrt/mrt/runtime/internal/blob/request"
@@ -22,11 +21,3 @@ var (
 )
 
 var errNotDirectory = errors.New("it is not a directory, and it already exists; a job writes a directory of parts, so choose another output.path, or set output.single_file")
-
-// Parallel is how many small requests are worth having in flight.
-const Parallel = request.Parallel
-
-// Each runs an operation on the items, [Parallel] at a time, until one fails.
-func Each[T any](ctx context.Context, items []T, operation func(context.Context, T) error) error {
-	return request.Each(ctx, items, operation)
-}

@@ -114,7 +114,7 @@ func (c *localClaim) list(ctx context.Context) iter.Seq2[Entry, error] {
 	}
 }
 
-func (c *localClaim) firstHeld(paths []string) (string, error) {
+func (c *localClaim) firstContained(paths []string) (string, error) {
 	workingDir, err := os.Getwd()
 	if err != nil {
 		return "", err

@@ -148,7 +148,7 @@ func (c *objectClaim) list(ctx context.Context) iter.Seq2[Entry, error] {
 	}
 }
 
-func (c *objectClaim) firstHeld(paths []string) (string, error) {
+func (c *objectClaim) firstContained(paths []string) (string, error) {
 	for _, path := range paths {
 		if path == c.url || !c.single && strings.HasPrefix(path, c.url+"/") {
 			return path, nil

@@ -25,7 +25,7 @@ func (c *objectClaim) stage(ctx context.Context, d Draft) error {
 		if !utf8.ValidString(f.Name) {
 			return fmt.Errorf("an object cannot be named %q, which is not UTF-8", f.Name)
 		}
-		c.staged[i] = (move{Action: write, Name: f.Name, Text: f.Text})
+		c.staged[i] = move{Action: write, Name: f.Name, Text: f.Text}
 		if f.From != "" {
 			c.staged[i] = move{Action: publish, Name: f.Name, Source: f.From}
 			urls, uploading = append(urls, c.urlOf(f.Name)), append(uploading, &c.staged[i])

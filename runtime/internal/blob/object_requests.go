@@ -34,7 +34,7 @@ func (s *objectStore) Walk(dir string) iter.Seq2[Entry, error] {
 }
 
 func (s *objectStore) Copy(to io.Writer, path string, span Span) error {
-	return s3.Copy(s.ctx, to, path, "", span.Start, span.End-span.Start)
+	return s3.Copy(s.ctx, to, path, span.Start, span.End-span.Start)
 }
 
 func (s *objectStore) Put(path string, from io.ReaderAt, size int64) error {

@@ -47,7 +47,8 @@ func (s *objectStore) Stat(path string) (fs.FileInfo, error) {
 		heading.Go(func() { object, headErr = s3.Head(s.ctx, path) })
 	}
 	below, err := s3.List(s.ctx, dir+"/", s3.FirstKey)
-	switch heading.Wait(); {
+	heading.Wait()
+	switch {
 	case headErr == nil && (object.Size > 0 || len(below) == 0): // some tools mark a folder with an empty object of its name
 		return objectEntry{object, path[strings.LastIndexByte(path, '/')+1:], false}, nil
 	case err != nil:

@@ -94,7 +94,7 @@ func TestEveryCutIsNoticed(t *testing.T) {
 	}
 }
 
-// FuzzAgainstGo wants no crash, and what Go's decoder gives wherever both accept the input.
+// FuzzAgainstGo checks for crashes, and compares with Go's decoder wherever both accept the input.
 func FuzzAgainstGo(f *testing.F) {
 	packed, random := compress(f, words(500), "-1"), rand.New(rand.NewPCG(3, 4))
 	f.Add(packed)

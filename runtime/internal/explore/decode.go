@@ -68,7 +68,7 @@ func (d *blockDecoder) startFile(source *wire.Source) {
 	d.file, d.folders = &infer.File{Name: shortName(string(source.File)), CountsRows: source.HasColumns()}, nil
 	for name, value := range rowin.Folders(source) {
 		isNull := value == nil || slices.Contains(source.Nulls, string(value))
-		d.folders = append(d.folders, infer.Member{Name: name, Value: infer.Value{Text: string(value), Origin: infer.Folder, Null: isNull}})
+		d.folders = append(d.folders, infer.Member{Name: name, Value: infer.Value{Text: string(value), Notation: infer.Folder, Null: isNull}})
 	}
 	d.source = new(*source)
 	d.source.Home = len(source.File)
@@ -133,9 +133,9 @@ func (d *blockDecoder) addRecord(r *block.Record, row *rest.Rest, reason error) 
 	var members []infer.Member
 	switch trimmed := bytes.TrimSpace(text); {
 	case d.isLines:
-		members = []infer.Member{{Name: lineName, Value: infer.Value{Text: string(text), Origin: infer.Line}}}
+		members = []infer.Member{{Name: lineName, Value: infer.Value{Text: string(text), Notation: infer.Line}}}
 	case isJSON && !isMalformed && trimmed[0] != '{':
-		members = []infer.Member{{Name: wholeName, Value: infer.Value{Text: string(trimmed), Origin: infer.Whole}}}
+		members = []infer.Member{{Name: wholeName, Value: infer.Value{Text: string(trimmed), Notation: infer.Whole}}}
 	case reason != nil:
 		s.bad, s.weight = append(s.bad, badRecord{d.file, offset, describe(reason), len(s.records)}), s.weight+int64(len(text))+fileWeight
 		return
@@ -177,9 +177,9 @@ func (d *blockDecoder) membersOf(row *rest.Rest) []infer.Member {
 		var body []byte
 		body, values = column.CutValue(values)
 		c, m := &columns[i], &members[i]
-		m.Name, m.Origin, m.Null = c.Path[0], infer.JSON, body == nil
+		m.Name, m.Notation, m.Null = c.Path[0], infer.JSON, body == nil
 		if c.Origin == rest.Cell {
-			m.Origin = infer.Cell
+			m.Notation = infer.Cell
 			if i < len(d.file.Columns) {
 				m.Name = d.file.Columns[i].Name
 			}

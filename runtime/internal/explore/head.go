@@ -139,7 +139,7 @@ func counted(words string, n int, thing string) string {
 func recordAsJSON(record infer.Record, kinds map[string]infer.Kind, o infer.Options) []byte {
 	line := []byte{'{'}
 	for i, m := range record.Members {
-		if m.Origin == infer.Whole {
+		if m.Notation == infer.Whole {
 			return spellStrayBytes([]byte(m.Text))
 		} else if i > 0 {
 			line = append(line, ',')

@@ -76,7 +76,7 @@ func (d *dataset) readPlaces(ctx context.Context, f *desc.InputFile, places int,
 			return []*sample{s}
 		}
 	}
-	splits := input.Places(ctx, f, d.options, places, leastPlace/2)
+	splits := input.SampleSplits(ctx, f, d.options, places, leastPlace/2)
 	for _, split := range splits {
 		s := d.read(ctx, split, func(s *sample) bool { return s.weight >= share/int64(len(splits)) })
 		if split.Entry.Offset > 0 && s.mayStartInQuotes() {
@@ -101,7 +101,7 @@ func (s *sample) mayStartInQuotes() bool {
 // rejectNonObjects counts JSON records that are not objects as bad, unless they are the majority. A null is always
 // bad, since no row can be null.
 func (s *sample) rejectNonObjects() {
-	isNonObject := func(r infer.Record) bool { return len(r.Members) > 0 && r.Members[0].Origin == infer.Whole }
+	isNonObject := func(r infer.Record) bool { return len(r.Members) > 0 && r.Members[0].Notation == infer.Whole }
 	nonObjects := 0
 	for _, r := range s.records {
 		if isNonObject(r) {

@@ -108,8 +108,8 @@ type ColumnReader interface {
 	NextColumns(room int) (first int64, rows int, columns []column.Vector, err error)
 }
 
-// A Gauge is a reader that reports its own progress, because it seeks in its file and the bytes that it has read would mislead.
-type Gauge interface {
+// A ProgressReader is a reader that reports its own progress, because it seeks in its file and the bytes that it has read would mislead.
+type ProgressReader interface {
 	// ShareRead returns the share of the split's records that it has handed out, from 0 to 1.
 	ShareRead() float64
 }

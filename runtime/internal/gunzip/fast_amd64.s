@@ -13,10 +13,11 @@
 #define BITS AX
 #define ENTRY BX
 
-// Only its low six bits count, so a whole entry can be taken from it.
+// Only the low six bits of COUNT matter, so a whole entry can be subtracted from it, and not just its low byte.
 #define COUNT CX
 
-// REFILL counts at least 56 bits, but all 64 are true. A match takes at most 48, so the next entry can be fetched before the next refill.
+// After REFILL the count is at least 56, but all 64 bits are valid input. A match takes at most 48 bits, so the next
+// entry can be fetched before the next refill.
 #define REFILL \
 	SHLXQ COUNT, (IN), DX \
 	ORQ   DX, BITS        \
@@ -48,7 +49,7 @@
 	INCQ  OUT               \
 	FETCH(BITS, LITERALS, const_literalBits)
 
-// VALUE is valueOf. It spoils the entry.
+// VALUE is valueOf. It overwrites ENTRY.
 #define VALUE(input, value) \
 	BZHIQ ENTRY, input, value \
 	RORXL $8, ENTRY, DX       \

@@ -35,7 +35,7 @@ func packed(text []byte, level int) []byte {
 	var b bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&b, level)
 	w.Name, w.Extra, w.Comment = "name", []byte("extra"), "comment"
-	_, _ = w.Write(text) // to memory
+	_, _ = w.Write(text) // a write to memory cannot fail
 	_ = w.Close()
 	return b.Bytes()
 }
@@ -70,7 +70,7 @@ func TestACutGivesOnlyTrueBytes(t *testing.T) {
 	}
 }
 
-// wantAsTheLibrary holds that a stream gives what the standard library makes of it, or fails likewise.
+// wantAsTheLibrary checks that a stream decodes as it does with the standard library, or fails likewise.
 func wantAsTheLibrary(t *testing.T, data []byte) {
 	got, err := unpacked(bytes.NewReader(data))
 	rest := bytes.NewReader(data)

@@ -49,8 +49,8 @@ func Row(files []*File, records []Record, o Options) *Type {
 	return row
 }
 
-func (s *fieldSample) has(origin Origin) bool {
-	return slices.ContainsFunc(s.values, func(v sampleValue) bool { return v.Origin == origin })
+func (s *fieldSample) has(notation Notation) bool {
+	return slices.ContainsFunc(s.values, func(v sampleValue) bool { return v.Notation == notation })
 }
 
 // typeOf returns the type of a field, or of the items of a list or a map.
@@ -168,7 +168,7 @@ func (in *inferrer) listOf(values []sampleValue, types []declaredType) *Type {
 // eachItem visits the members of an object, or the elements of a list.
 func (in *inferrer) eachItem(v sampleValue, visit func(name string, item sampleValue)) {
 	in.scanner.Members([]byte(v.Text), func(name, text []byte) bool {
-		item := Value{Text: string(text), Origin: JSON}
+		item := Value{Text: string(text), Notation: JSON}
 		item.Null = text[0] == 'n' || slices.Contains(in.Nulls, strings.Trim(item.Text, `"`))
 		visit(string(name), sampleValue{Value: item, record: v.record})
 		return true

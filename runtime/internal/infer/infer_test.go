@@ -8,21 +8,21 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// recordsOf returns a record for each of some values, which bars separate.
-func recordsOf(values string, origin Origin) ([]*File, []Record) {
+// recordsOf returns a record for each of the values, which are separated by |.
+func recordsOf(values string, notation Notation) ([]*File, []Record) {
 	file := &File{Name: "f"}
 	var records []Record
 	for text := range strings.SplitSeq(values, "|") {
-		value := Value{Text: text, Origin: origin, Null: text == "" || text == "null"}
+		value := Value{Text: text, Notation: notation, Null: text == "" || text == "null"}
 		records = append(records, Record{File: file, Members: []Member{{"v", value}}})
 	}
 	return []*File{file}, records
 }
 
-func checkTypes(t *testing.T, origin Origin, wanted map[string]string) {
+func checkTypes(t *testing.T, notation Notation, wanted map[string]string) {
 	t.Helper()
 	for values, want := range wanted {
-		files, records := recordsOf(values, origin)
+		files, records := recordsOf(values, notation)
 		f := Row(files, records, Options{}).Fields[0]
 		if got := strings.TrimSpace(f.String() + " " + f.tag()); got != want {
 			t.Errorf("%s gives %s, want %s", values, got, want)

@@ -138,7 +138,8 @@ func disagreement(types []declaredType, kinds map[jsonKind]*kindCount) string {
 	maps.DeleteFunc(kinds, func(_ jsonKind, t *kindCount) bool { return t.count == 0 })
 	byCount := func(a, b jsonKind) int { return cmp.Or(kinds[b].count-kinds[a].count, cmp.Compare(a, b)) }
 	for i, kind := range slices.SortedFunc(maps.Keys(kinds), byCount) {
-		if t := kinds[kind]; i == 0 {
+		t := kinds[kind]
+		if i == 0 {
 			parts = append(parts, fmt.Sprintf("%s in %d", kind, t.count))
 		} else {
 			parts = append(parts, fmt.Sprintf("%s in %d, such as %s", kind, t.count, t.first))

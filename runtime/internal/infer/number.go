@@ -148,7 +148,7 @@ type markEvidence struct{ point, comma, eitherWithPoint, eitherWithComma bool }
 // marksOf returns a column's evidence, which is none unless all its cells are numbers.
 func (in *inferrer) marksOf(values []sampleValue) (m markEvidence) {
 	for _, v := range values {
-		if v.Null || v.Origin != Cell || v.isNullWord() {
+		if v.Null || v.Notation != Cell || v.isNullWord() {
 			continue
 		}
 		word := v.word()

@@ -48,27 +48,27 @@ type Member struct {
 	Value
 }
 
-// An Origin says how a value is spelt.
-type Origin uint8
+// A Notation says how a value is spelt.
+type Notation uint8
 
-// The origins.
+// The notations.
 const (
-	Cell   Origin = iota // the text of CSV, which has no type
-	Folder               // the text in a folder's name, which has no type either
-	JSON                 // JSON text, or a Parquet value printed as JSON
-	Whole                // a whole record of JSON that is not an object
-	Line                 // text that is the whole record
+	Cell   Notation = iota // the text of CSV, which has no type
+	Folder                 // the text in a folder's name, which has no type either
+	JSON                   // JSON text, or a Parquet value printed as JSON
+	Whole                  // a whole record of JSON that is not an object
+	Line                   // text that is the whole record
 )
 
 // A Value is the text of one member of a record.
 type Value struct {
-	Text   string
-	Origin Origin
-	Null   bool
+	Text     string
+	Notation Notation
+	Null     bool
 }
 
 // IsJSON reports whether the value's text is JSON.
-func (v Value) IsJSON() bool { return v.Origin == JSON || v.Origin == Whole }
+func (v Value) IsJSON() bool { return v.Notation == JSON || v.Notation == Whole }
 
 func (v Value) isQuoted() bool { return v.IsJSON() && v.Text[0] == '"' }
 

@@ -33,7 +33,7 @@ func (in *inferrer) scalarOf(values []sampleValue, s *fieldSample) *Type {
 		return &Type{Kind: String, Notes: []string{"has no value in the sample, so its type is a guess"}}
 	case len(values) == 0:
 		return &Type{Kind: Any}
-	case values[0].Origin == Line:
+	case values[0].Notation == Line:
 		t = &Type{Kind: String}
 	default:
 		t = in.typeFromText(values)

@@ -13,6 +13,7 @@ import (
 const EmptyArchive = "archive"
 
 // An archiveReader passes each member of an archive to visit, until visit returns false.
+// A member that cannot be read is passed too, and its open function returns the error.
 type archiveReader func(s *stream, visit func(archiveMember) bool) error
 
 // A archiveMember is a file in an archive.

@@ -108,7 +108,7 @@ func FuzzArchives(f *testing.F) {
 	f.Add(zipOf(f, "a", "1\n", "b.tar", tarOf(f, "d", "2")), uint8(9))
 	f.Fuzz(func(t *testing.T, content string, size uint8) {
 		files, o := listed(t, "f", content), desc.ReadOptions{MaxRecord: 1 << 16, Memory: 1 << 24}
-		// Damage may be worded otherwise by the walk that cuts a file, so only sound ones are compared.
+		// The walk that cuts a file may word its damage differently, so only sound files are compared.
 		want, _ := readJob(t, files, o, 1<<30)
 		got, _ := readJob(t, files, o, 1+int64(size))
 		if text := fmt.Sprint(want); !strings.Contains(text, "damaged: ") && !strings.Contains(text, "input ") && fmt.Sprint(got) != text {

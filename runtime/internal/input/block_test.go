@@ -25,7 +25,7 @@ func recordsOf(r *Reader, splits []desc.Split, inBlocks bool) (events []string) 
 		events = append(events, fmt.Sprintf("%d %q %v", offset, line, malformed))
 	}
 	for _, s := range splits {
-		_ = r.Open(s) // Err has it
+		_ = r.Open(s) // Err reports the error below
 		for inBlocks && r.Next() {
 			add(r.Offset, r.Raw, r.Malformed)
 		}

@@ -48,7 +48,7 @@ func (u *unpacker) decode(s *stream, yield streamVisitor) bool {
 		return yield(s.failed(accessError(s.name, err)))
 	}
 	d, err := startDecoder(u.ctx, u.options, file, u.DecoderLog)
-	_ = file.Close() // it was only read
+	_ = file.Close() // closing after a read can lose nothing
 	if err != nil {
 		return yield(s.failed(fmt.Errorf("input.decoder: %w", err)))
 	}
@@ -132,6 +132,6 @@ func (d *decoderProcess) close() {
 	d.release()
 	d.group.Kill()
 	<-d.group.Exited()
-	_, _ = d.out.Close(), d.log.Close() // they were only read
+	_, _ = d.out.Close(), d.log.Close() // closing after a read can lose nothing
 	<-d.logged
 }

@@ -97,7 +97,7 @@ func listFiles(ctx context.Context, in spec.Input, leaveOut ...string) ([]desc.I
 	return listing.Files, err
 }
 
-// textSplits is for files that are cut without a look inside.
+// textSplits cuts files that can be split without reading them.
 func textSplits(files []desc.InputFile, size int64) []desc.Split {
 	splits, _ := Splits(context.Background(), files, size, desc.ReadOptions{})
 	return splits
@@ -113,7 +113,7 @@ func readJob(t testing.TB, files []desc.InputFile, o desc.ReadOptions, size int6
 	}
 	if err := cmp.Or(err, Align(t.Context(), all, o, 3, true)); err != nil {
 		if fault, ok := errors.AsType[*Error](err); ok {
-			fault.Line = 0 // which a reader's faults get only from their task
+			fault.Line = 0 // in a job the task adds the line to a reader's error
 		}
 		return []string{err.Error()}, 0
 	}
@@ -135,7 +135,7 @@ func readJob(t testing.TB, files []desc.InputFile, o desc.ReadOptions, size int6
 				}
 				events = append(events, fmt.Sprintf("%s@%d %s", strings.TrimPrefix(string(source.File), dir), r.Offset, text))
 			}
-			if bad, ok := BadFile(r.Err()); ok { // a job drops what it has had of such a file
+			if bad, ok := BadFile(r.Err()); ok { // a job drops the records that it has read from such a file
 				name := strings.TrimPrefix(bad.File, dir)
 				events = slices.DeleteFunc(events, func(e string) bool {
 					return strings.HasPrefix(e, name+"@") || strings.HasPrefix(e, name+"/") || strings.HasPrefix(e, name+" ")

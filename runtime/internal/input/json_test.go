@@ -42,7 +42,7 @@ func TestJSONHoldsOnlyOneRecord(t *testing.T) {
 	wantEvents(t, files, desc.ReadOptions{Format: spec.JSON, MaxRecord: 100}, "...runtime.max_record...input.records...")
 }
 
-// FuzzJSON also wants the values of encoding/json, wherever that reads the text.
+// FuzzJSON also checks the values against encoding/json, wherever that accepts the text.
 func FuzzJSON(f *testing.F) {
 	f.Add("[1, {\"R\" : [\"\\\\\", -2e3]}\n] {\"R\":[ {} ,true]}", uint8(2))
 	f.Add(`{"R":[1,2],"R":[3]} {"R":[`, uint8(0))
@@ -55,7 +55,7 @@ func FuzzJSON(f *testing.F) {
 			if err := decoder.Decode(&values[0]); err == io.EOF {
 				break
 			} else if end := int(decoder.InputOffset()); err != nil || end < len(text) && !strings.ContainsAny(text[end-1:end+1], " \t\r\n[]{}\"") {
-				return // it takes 00 for two numbers
+				return // encoding/json takes 00 for two numbers
 			}
 			if array := values[0]; array[0] == '[' {
 				values = nil

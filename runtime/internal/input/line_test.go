@@ -15,7 +15,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// numbered puts the number of its line, after an L, in the place of each @.
+// numbered replaces each @ with an L and the number of its line.
 func numbered(end string, lines ...string) (text string) {
 	for i, line := range lines {
 		text += strings.ReplaceAll(line, "@", fmt.Sprintf("L%d.", i+1)) + end

@@ -161,7 +161,7 @@ func TestParquetTypesThatContradictEachOther(t *testing.T) {
 	}
 }
 
-// FuzzParquet wants no crash, hang or large allocation.
+// FuzzParquet checks that no input causes a crash, a hang or a large allocation.
 func FuzzParquet(f *testing.F) {
 	sound, random := parquetOf(f, orders, parquet.MaxRowsPerRowGroup(2)), rand.New(rand.NewPCG(1, 4))
 	for range 200 {

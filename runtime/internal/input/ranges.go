@@ -120,7 +120,8 @@ func (f *folderRanges) missingDays(paths []string, files []desc.InputFile) (warn
 		var first string // the first day of the current span of missing days
 		days, missing := 0, 0
 		for day := range r.Days() {
-			switch days++; {
+			days++
+			switch {
 			case found[day]:
 				first = ""
 				continue

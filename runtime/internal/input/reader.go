@@ -82,7 +82,8 @@ func (r *Reader) NextFile() bool {
 	r.content = r.contentOf(s)
 	r.file = format.File{Path: s.name, Content: r.content, Text: r.window, End: textscan.NoLimit, FoundColumns: r.FoundColumns}
 	r.file.Warn = func(kind string, offset int64, text string) { r.warn(s.name, kind, offset, text) }
-	if split := r.split; s.from == nil {
+	split := r.split
+	if s.from == nil {
 		r.file.Path = split.File.Location()
 		if !split.File.Whole() {
 			r.file.Start, r.file.End, r.file.Entry = split.Start, split.Start+split.Length, split.Entry
@@ -127,7 +128,7 @@ func (r *Reader) finish(err error) {
 
 func (r *Reader) closeFile() {
 	if closer, ok := r.records.(io.Closer); ok {
-		_ = closer.Close() // it was only read
+		_ = closer.Close() // closing after a read can lose nothing
 	}
 	r.records, r.content, r.Record, r.framing = nil, nil, Record{}, framing{}
 	r.cursor.stop()
@@ -138,7 +139,7 @@ func (r *Reader) Err() error { return r.err }
 
 // Consumed returns about how much of the split's length on disk has been read.
 func (r *Reader) Consumed() int64 {
-	if gauge, ok := r.records.(format.Gauge); ok && r.name == r.split.File.Path {
+	if gauge, ok := r.records.(format.ProgressReader); ok && r.name == r.split.File.Path {
 		return int64(gauge.ShareRead() * float64(r.split.Length))
 	}
 	if r.split.File.Splittable() {

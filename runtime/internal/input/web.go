@@ -27,16 +27,16 @@ func (l *lister) addURLs(typed string) error {
 	if err != nil {
 		return err
 	}
-	type lookup struct {
+	type urlLookup struct {
 		url  string
 		info fs.FileInfo // nil if it does not exist
 	}
 	urls = l.chooseURLs(urls)
-	lookups := make([]*lookup, len(urls))
+	lookups := make([]*urlLookup, len(urls))
 	for i, url := range urls {
-		lookups[i] = &lookup{url: url}
+		lookups[i] = &urlLookup{url: url}
 	}
-	if err := blob.Each(l.ctx, lookups, func(ctx context.Context, u *lookup) (err error) {
+	if err := blob.Each(l.ctx, lookups, func(ctx context.Context, u *urlLookup) (err error) {
 		if u.info, err = blob.At(ctx, l.disk, u.url).Stat(u.url); err != nil && !isMissing(err) {
 			return accessError(u.url, err)
 		}
@@ -99,7 +99,7 @@ func (l *lister) urlsOf(typed string) (urls []string, _ error) {
 func (l *lister) warnOfUnversioned() {
 	var urls []string
 	for i := range l.files {
-		if f := &l.files[i]; !blob.IsEvidence(f.Version) {
+		if f := &l.files[i]; !blob.IsReliableVersion(f.Version) {
 			urls = append(urls, escape.Name(f.Path))
 		}
 	}

@@ -51,7 +51,7 @@ func (u *unpacker) readZip(s *stream, visit func(archiveMember) bool) error {
 		}
 		goOn := visit(m)
 		if body != nil {
-			_ = body.Close() // it was only read
+			_ = body.Close() // closing after a read can lose nothing
 		}
 		if !goOn {
 			break

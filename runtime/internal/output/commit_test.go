@@ -179,11 +179,11 @@ func TestRecoveryKeepsAnOldOutputWhosePlaceIsTaken(t *testing.T) {
 	expectTree(t, root, tree)
 }
 
-// A lasting fault stops all clearing up, so it also leaves what a crash at that step would.
+// A lasting fault stops all cleanup, so it also leaves what a crash at that operation would.
 func TestCommitSurvivesAFaultAtEveryStep(t *testing.T) {
 	t.Parallel()
 	for _, route := range []string{"fresh", "exchange", "two renames"} {
-		atEveryStep(t, route != "two renames", func(t *testing.T, files disk.FS, killed bool) error { return commitWithFault(t, route, files, killed) })
+		atEveryOperation(t, route != "two renames", func(t *testing.T, files disk.FS, killed bool) error { return commitWithFault(t, route, files, killed) })
 	}
 }
 

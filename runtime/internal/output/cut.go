@@ -60,7 +60,8 @@ func (c *Cut) Save(ctx context.Context, files disk.FS) error {
 	}
 	defer file.Release()
 	var from cutter
-	if piece := io.NewSectionReader(file, 0, c.Piece.Size); c.Rows.Schema != nil {
+	piece := io.NewSectionReader(file, 0, c.Piece.Size)
+	if c.Rows.Schema != nil {
 		from, err = parquet.NewCutter(piece, pageCodec(c.Style))
 	} else {
 		from, err = newLineCutter(piece, c.Style)

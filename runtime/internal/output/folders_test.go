@@ -17,31 +17,31 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// atEveryStep runs a commit again and again, with a fault at each of its file operations in turn. A lasting fault
+// atEveryOperation runs a commit again and again, with a fault at each of its file operations in turn. A lasting fault
 // fails all later ones too, and so leaves what a kill would.
-func atEveryStep(t *testing.T, canExchange bool, commit func(t *testing.T, files disk.FS, killed bool) error) {
+func atEveryOperation(t *testing.T, canExchange bool, commit func(t *testing.T, files disk.FS, killed bool) error) {
 	for _, lasting := range []bool{false, true} {
 		t.Run(fmt.Sprintf("exchange=%v, lasting=%v", canExchange, lasting), func(t *testing.T) {
 			t.Parallel()
-			for step := int32(1); ; step++ {
-				t.Logf("failing step %d", step)
-				var steps atomic.Int32
+			for failAt := int32(1); ; failAt++ {
+				t.Logf("failing operation %d", failAt)
+				var operations atomic.Int32
 				err := commit(t, disk.FS{Fault: func(op, _ string) error {
 					if op == "exchange" && !canExchange {
 						return syscall.EINVAL
 					}
-					if n := steps.Add(1); n == step || lasting && n > step {
+					if n := operations.Add(1); n == failAt || lasting && n > failAt {
 						return syscall.EIO
 					}
 					return nil
 				}}, lasting)
-				reached := steps.Load() >= step
+				reached := operations.Load() >= failAt
 				if err != nil && (!reached || !errors.Is(err, syscall.EIO)) {
 					t.Fatalf("error = %v, which is not the fault", err)
 				}
 				if !reached {
-					if step < 10 {
-						t.Errorf("only %d operations passed through disk", step-1)
+					if failAt < 10 {
+						t.Errorf("only %d operations passed through disk", failAt-1)
 					}
 					return
 				}
@@ -71,7 +71,7 @@ func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 		after["out/"+name] = content
 	}
 	for _, canExchange := range []bool{true, false} {
-		atEveryStep(t, canExchange, func(t *testing.T, files disk.FS, _ bool) error {
+		atEveryOperation(t, canExchange, func(t *testing.T, files disk.FS, _ bool) error {
 			root, work := plantTree(t, t.TempDir(), before), plantTree(t, t.TempDir(), written)
 			var parts []Part
 			for _, name := range slices.Sorted(maps.Keys(written)) {
@@ -107,7 +107,7 @@ func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 func TestASingleFileSurvivesAFaultAtEveryStep(t *testing.T) {
 	t.Parallel()
 	for _, before := range []fileTree{{}, {"out": "old"}} {
-		atEveryStep(t, true, func(t *testing.T, files disk.FS, killed bool) error {
+		atEveryOperation(t, true, func(t *testing.T, files disk.FS, killed bool) error {
 			root, work := plantTree(t, t.TempDir(), before), plantTree(t, t.TempDir(), fileTree{"joined": "new"})
 			options := Options{Mode: ReplaceAll, SingleFile: true}
 			target, err := Claim(t.Context(), files, root+"/out", options)
@@ -150,7 +150,7 @@ func TestReplacingFoldersRefusesAnotherLayout(t *testing.T) {
 	}
 }
 
-// Only a job that made a whole output may replace it unasked once its commit has been finished.
+// Once its commit has been finished, only a job that made the whole output may replace it without --overwrite.
 func TestAnInterruptedCommitOfFoldersIsNoLicenceToReplaceAll(t *testing.T) {
 	t.Parallel()
 	root := plantTree(t, t.TempDir(), fileTree{"out/_SUCCESS": "", "out/m=1/d=1/part-0": "old", "out/m=1/d=2/part-0": "old", "new": "new"})

@@ -40,7 +40,7 @@ var everyKind = func() column.Type {
 	return row
 }()
 
-// randomVector draws each value from so many, or from any number if that is 0.
+// randomVector draws each value from a given number of distinct values, or from any number if that is 0.
 func randomVector(random *rand.Rand, t *column.Type, rows int, distinct uint64) (v column.Vector) {
 	if !t.HasWords() && t.Kind != column.Struct {
 		v.Offsets = []uint32{0}

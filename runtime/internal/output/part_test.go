@@ -16,7 +16,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Hadoop's null key or value is mrt's format that leaves it out.
+// Where Hadoop has a null key or value, mrt has an output format that leaves it out.
 func TestPartFormatsAreHadoops(t *testing.T) {
 	t.Parallel()
 	var vectors struct {

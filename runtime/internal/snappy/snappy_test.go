@@ -87,7 +87,7 @@ func TestADamagedBlockIsRefusedOrDecodedAsTheLibraryDoes(t *testing.T) {
 			block[2+random.IntN(len(block)-2)] = byte(random.Uint32() >> random.IntN(40))
 		}
 		copy(in[len(in)-len(block):], block)
-		got := out[(len(out)-len(plain))*(round%2):][:len(plain):len(plain)] // beside one guard or the other
+		got := out[(len(out)-len(plain))*(round%2):][:len(plain):len(plain)] // next to either guard page
 		_, err := Decode(got, in[len(in)-len(block):])
 		if err != nil {
 			refused++

@@ -143,7 +143,7 @@ func TestOnlyTheServersSilenceCounts(t *testing.T) {
 	})
 }
 
-// A lossyConn sends nothing more once the network has dropped it, and is told nothing of that.
+// A lossyConn silently stops sending once the network has dropped it.
 type lossyConn struct {
 	net.Conn
 	dropped *atomic.Bool

@@ -80,10 +80,12 @@ func newClient(ctx context.Context) (*client, error) {
 		return nil, fmt.Errorf("the AWS settings cannot be loaded (%w); check AWS_PROFILE and ~/.aws/config", err)
 	}
 	c := &client{config: loaded, settings: settings, server: request.Server{Attempts: loaded.RetryMaxAttempts}}
-	if c.unsigned = strings.EqualFold(os.Getenv("AWS_NO_SIGN_REQUEST"), "true") || access != nil && access.Unsigned; !c.unsigned {
+	c.unsigned = strings.EqualFold(os.Getenv("AWS_NO_SIGN_REQUEST"), "true") || access != nil && access.Unsigned
+	if !c.unsigned {
 		_, err := loaded.Credentials.Retrieve(ctx)
 		// The machine's own role is the last place to look, so a failure there means that there are no credentials.
-		if c.unsigned = err != nil && ctx.Err() == nil && aws.IsCredentialsProvider(loaded.Credentials, (*ec2rolecreds.Provider)(nil)); err != nil && !c.unsigned {
+		c.unsigned = err != nil && ctx.Err() == nil && aws.IsCredentialsProvider(loaded.Credentials, (*ec2rolecreds.Provider)(nil))
+		if err != nil && !c.unsigned {
 			return nil, credentialsError(err)
 		}
 	}

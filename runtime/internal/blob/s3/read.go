@@ -54,7 +54,7 @@ func (r *call) head(ctx context.Context) (*awss3.HeadObjectOutput, error) {
 	if status := statusOf(err); status == http.StatusBadRequest || status == http.StatusForbidden {
 		got, explained := r.GetObject(ctx, &awss3.GetObjectInput{Bucket: r.bucket, Key: r.key, Range: aws.String("bytes=0-0")})
 		if explained == nil {
-			_ = got.Body.Close() // it was only read
+			_ = got.Body.Close() // closing after a read can lose nothing
 		} else if statusOf(explained) == status || isMisdirected(explained) {
 			return nil, explained
 		}
@@ -62,7 +62,8 @@ func (r *call) head(ctx context.Context) (*awss3.HeadObjectOutput, error) {
 	return out, err
 }
 
-// ReadAt fills p from an offset of an object, as [Copy] does.
+// ReadAt fills p from an offset of an object, as [Copy] does. If an ETag is given, it fails with [request.ErrChanged]
+// unless the object has that ETag.
 func ReadAt(ctx context.Context, at, etag string, p []byte, offset int64) error {
 	return read(ctx, at, etag, offset, int64(len(p)), func(body io.Reader) (int64, error) {
 		n, err := io.ReadFull(body, p)
@@ -71,11 +72,11 @@ func ReadAt(ctx context.Context, at, etag string, p []byte, offset int64) error 
 	})
 }
 
-// Copy writes a range of an object with one request. The object must hold the whole range. It fails with [request.ErrChanged]
-// unless the object has the ETag, if one is given. A broken read resumes where it stopped.
-func Copy(ctx context.Context, to io.Writer, at, etag string, offset, size int64) error {
+// Copy writes a range of an object with one request. It fails with [request.ErrChanged] unless the object holds the
+// whole range. A broken read resumes where it stopped.
+func Copy(ctx context.Context, to io.Writer, at string, offset, size int64) error {
 	out := &watchedWriter{Writer: to}
-	err := read(ctx, at, etag, offset, size, func(body io.Reader) (int64, error) {
+	err := read(ctx, at, "", offset, size, func(body io.Reader) (int64, error) {
 		n, err := io.CopyN(out, body, size)
 		size -= n
 		if out.err != nil {
@@ -109,7 +110,7 @@ func read(ctx context.Context, at, etag string, offset, size int64, consume func
 		} else if err != nil {
 			return err
 		}
-		defer func() { _ = out.Body.Close() }() // it was only read
+		defer func() { _ = out.Body.Close() }() // closing after a read can lose nothing
 		// A store may ignore the condition or the range.
 		whole := out.ContentRange == nil && offset == 0 && aws.ToInt64(out.ContentLength) >= size
 		if etag != "" && unquote(out.ETag) != etag || !whole && !strings.HasPrefix(aws.ToString(out.ContentRange), "bytes "+span+"/") {
@@ -138,7 +139,7 @@ func Get(ctx context.Context, at string) (d Document, err error) {
 		if err != nil {
 			return err
 		}
-		defer func() { _ = out.Body.Close() }() // it was only read
+		defer func() { _ = out.Body.Close() }() // closing after a read can lose nothing
 		now, known := awsmiddleware.GetServerTime(out.ResultMetadata)
 		if !known {
 			now = time.Now()

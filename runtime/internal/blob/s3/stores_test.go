@@ -50,7 +50,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
-// A realStore is that of .ci/with-s3, behind a proxy.
+// A realStore is the store that .ci/with-s3 starts, behind a proxy.
 type realStore struct {
 	*s3test.Store
 	proxy  *s3test.Proxy
@@ -76,7 +76,7 @@ func (s realStore) newBucket(t *testing.T, locked bool) string {
 	return name
 }
 
-// twoParts is the content of an object that takes two, which differ.
+// twoParts is the content of an object that is uploaded in two different parts.
 var twoParts = sync.OnceValue(func() []byte { return bytes.Repeat([]byte("1234567"), usualPartSize/7+100) })
 
 func wantContent(t *testing.T, at string, want []byte) {

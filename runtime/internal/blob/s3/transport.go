@@ -50,7 +50,7 @@ func (t transport) Do(r *http.Request) (*http.Response, error) {
 	r.Header.Set("Accept-Encoding", "identity")
 	reply, err := t.timed.RoundTrip(r)
 	if err == nil && (r.Method == http.MethodGet || r.Method == http.MethodHead) && mayBeUnpacked(reply) {
-		_ = reply.Body.Close() // it was only read
+		_ = reply.Body.Close() // closing after a read can lose nothing
 		r = r.Clone(r.Context())
 		r.Header.Set("Accept-Encoding", "gzip")
 		reply, err = t.timed.RoundTrip(r)

@@ -49,7 +49,8 @@ func TestObjectThatGoogleWouldUnpackIsReadAsStored(t *testing.T) {
 			t.Errorf("the object is %+v, %v", o, err)
 		}
 		got := make([]byte, 5)
-		if err := ReadAt(t.Context(), "s3://b/key", "tag", got, 7); string(got) != "bytes" {
+		err := ReadAt(t.Context(), "s3://b/key", "tag", got, 7)
+		if string(got) != "bytes" {
 			t.Errorf("the range is %q, %v", got, err)
 		}
 		if err := ReadAt(t.Context(), "s3://b/key", "older", got, 7); !errors.Is(err, request.ErrChanged) {

@@ -174,5 +174,5 @@ func discard(reply *http.Response) {
 	if 0 <= reply.ContentLength && reply.ContentLength <= short {
 		_, _ = io.Copy(io.Discard, reply.Body)
 	}
-	_ = reply.Body.Close() // it was only read
+	_ = reply.Body.Close() // closing after a read can lose nothing
 }

@@ -62,7 +62,7 @@ func (f *File) probe(ctx context.Context, try *request.Try, span string) (Info, 
 		return Info{}, errNoRange
 	}
 	info := Info{Size: r.size, Version: r.version(), Unsized: r.size < 0 || r.gzipped}
-	info.Sequential = !r.isPart || !IsEvidence(info.Version)
+	info.Sequential = !r.isPart || !IsReliableVersion(info.Version)
 	content, err := r.content()
 	if err != nil {
 		return info, err
@@ -88,8 +88,8 @@ func (f *File) probe(ctx context.Context, try *request.Try, span string) (Info, 
 // A version starts with a prefix that says what it was made from.
 const byTag, byTime, byRandom = "etag ", "modified ", "unknown "
 
-// IsEvidence reports whether a version comes from the server, so that a later job can find the file unchanged.
-func IsEvidence(version string) bool { return !strings.HasPrefix(version, byRandom) }
+// IsReliableVersion reports whether a version comes from the server, so that a later job can find the file unchanged.
+func IsReliableVersion(version string) bool { return !strings.HasPrefix(version, byRandom) }
 
 // version does not trust a weak ETag alone, since that may stay while the bytes change. Nor does it trust a time that equals the
 // server's current time: scripts send that, and a file may change again within the same second.
@@ -123,7 +123,7 @@ func (r reply) isOf(info Info) bool {
 	case r.gzipped:
 		return false
 	case r.size < 0:
-		return IsEvidence(info.Version)
+		return IsReliableVersion(info.Version)
 	}
 	// The listed size may be smaller, if the listing left an unfinished last line off a file that has ranges.
 	return r.size == info.Size || r.size > info.Size && !info.Sequential

@@ -86,7 +86,7 @@ func (s *Stream) start(try *request.Try, given io.Writer) error {
 // Stop ends the request, if there is one.
 func (s *Stream) Stop() {
 	if s.body != nil {
-		_ = s.body.Close() // it was only read
+		_ = s.body.Close() // closing after a read can lose nothing
 	}
 	s.body, s.content = nil, nil
 }

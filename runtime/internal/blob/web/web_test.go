@@ -136,7 +136,7 @@ func TestServersThatGiveTheFile(t *testing.T) {
 		}, traits{sequential: true, unsized: true}},
 	} {
 		info, got, err := fetch(t, serve(t, c.handle)+"/file")
-		if have := (traits{IsEvidence(info.Version), info.Sequential, info.Unsized}); err != nil || got != text || have != c.want || info.Size != int64(len(text)) {
+		if have := (traits{IsReliableVersion(info.Version), info.Sequential, info.Unsized}); err != nil || got != text || have != c.want || info.Size != int64(len(text)) {
 			t.Errorf("%s: got %d bytes of %+v, %v", name, len(got), info, err)
 		}
 	}

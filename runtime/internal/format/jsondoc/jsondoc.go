@@ -84,7 +84,8 @@ func (r *reader) Next(record *format.Record) error {
 		return io.EOF
 	}
 	value, spaced, err := r.takeValue(true)
-	switch r.separated = false; {
+	r.separated = false
+	switch {
 	case err != nil:
 		return err
 	case !r.scanner.Scan(value, nil):

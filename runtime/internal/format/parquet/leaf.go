@@ -71,7 +71,8 @@ func (l *leaf) fill(q quota) int {
 			room = q.bytes
 		}
 		require(l.pages.more(), "a column has fewer values than its row group has rows")
-		if d := &l.pages.dictionary; l.entries == 0 {
+		if l.entries == 0 {
+			d := &l.pages.dictionary
 			l.indexed = d.Len > 0 && 2*d.Len <= q.rows && 8*d.Len+len(d.Bytes) <= q.dictionary
 		}
 		if l.indexed && !l.pages.usesDictionary() {

@@ -95,7 +95,7 @@ func (Format) Open(f *format.File, o desc.ReadOptions) (_ format.Reader, err err
 // recordsOnly hides a reader's NextColumns method, so that it is read record by record.
 type recordsOnly struct {
 	format.Reader
-	format.Gauge
+	format.ProgressReader
 	io.Closer
 }
 

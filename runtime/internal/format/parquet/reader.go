@@ -58,7 +58,7 @@ func (r *reader) Next(record *format.Record) (err error) {
 	return nil
 }
 
-// ShareRead implements [format.Gauge].
+// ShareRead implements [format.ProgressReader].
 func (r *reader) ShareRead() float64 {
 	return float64(r.number+int64(r.given)-r.firstRow) / float64(max(r.splitRows, 1))
 }

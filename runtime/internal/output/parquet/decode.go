@@ -12,6 +12,8 @@ import (
 )
 
 // A chunkReader reads back what a chunkWriter wrote. It knows only those kinds of page, and may panic on any others.
+// The reader in format/parquet would not serve a [Cutter]: it converts values to their logical types and assembles rows,
+// whereas a cut must write the stored values and levels back unchanged.
 type chunkReader struct {
 	codec       Codec
 	chunk, page []byte

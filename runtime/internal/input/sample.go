@@ -29,9 +29,9 @@ func Top(ctx context.Context, f *desc.InputFile, o desc.ReadOptions, size int64,
 	return "", nil, nil
 }
 
-// Places cuts a file into at most n splits for a sample, which reads about the given number of bytes from the start of each. It makes no
+// SampleSplits cuts a file into at most n splits for a sample, which reads about the given number of bytes from the start of each. It makes no
 // pass over the file, so a later split of CSV only guesses that its first line starts a row. Other aligned formats are not cut.
-func Places(ctx context.Context, f *desc.InputFile, o desc.ReadOptions, n int, bytes int64) []desc.Split {
+func SampleSplits(ctx context.Context, f *desc.InputFile, o desc.ReadOptions, n int, bytes int64) []desc.Split {
 	starts := []int64{0}
 	switch {
 	case n < 2 || f.Whole() || f.Unsniffed || refusalOf(f, o) != nil:

@@ -23,8 +23,8 @@ func WithoutQuery(path string) string {
 	return path
 }
 
-// IsEvidence reports whether a version is reliable, so that a later job can tell by it that the file is unchanged.
-func IsEvidence(version string) bool { return web.IsEvidence(version) }
+// IsReliableVersion reports whether a version is reliable, so that a later job can tell by it that the file is unchanged.
+func IsReliableVersion(version string) bool { return web.IsReliableVersion(version) }
 
 // StrayPage says what is wrong with a file of which [IsStrayPage] is true, and the remedy.
 const StrayPage = "is a web page, such as a sign-in or an index, and no data; give the URL that downloads the file (on Hugging Face, with /resolve/ in place of /blob/)"

@@ -163,7 +163,7 @@ func TestDecoder(t *testing.T) {
 	if !r.Next() {
 		t.Error(r.Err())
 	}
-	r.Close() // which must not wait for its end
+	r.Close() // closing must not wait for the decoder to end
 }
 
 func TestCheck(t *testing.T) {
