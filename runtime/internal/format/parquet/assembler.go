@@ -66,77 +66,77 @@ func (r *reader) assemblerOfOne(n *schemaNode, list itemLevels) *assembler {
 
 func (r *reader) assemblerOfLeaf(n *schemaNode, list itemLevels) *assembler {
 	scalar := scalarOf(n)
-	s := newAssembler(scalar.Kind, n.Name, n.definition, list)
-	s.Bits, s.Scale, s.Digits, s.Meaning = scalar.Bits, scalar.Scale, scalar.Digits, scalar.Meaning
-	s.leaf = &leaf{pages: pageReader{schemaNode: n, scalar: scalar, memory: &r.memory}}
-	empty(&s.leaf.values)
-	r.leaves = append(r.leaves, s.leaf)
-	if n.isInterval() && s.Kind == column.Bytes {
-		s.Kind, s.Meaning = column.Struct, column.Interval
+	a := newAssembler(scalar.Kind, n.Name, n.definition, list)
+	a.Bits, a.Scale, a.Digits, a.Meaning = scalar.Bits, scalar.Scale, scalar.Digits, scalar.Meaning
+	a.leaf = &leaf{pages: pageReader{schemaNode: n, scalar: scalar, memory: &r.memory}}
+	empty(&a.leaf.values)
+	r.leaves = append(r.leaves, a.leaf)
+	if n.isInterval() && a.Kind == column.Bytes {
+		a.Kind, a.Meaning = column.Struct, column.Interval
 		for _, name := range []string{"months", "days", "milliseconds"} {
-			s.Parts = append(s.Parts, column.Type{Name: name, Kind: column.Uint, Bits: 32})
+			a.Parts = append(a.Parts, column.Type{Name: name, Kind: column.Uint, Bits: 32})
 		}
 	}
-	return s
+	return a
 }
 
 func newAssembler(kind column.Kind, name string, definition int, list itemLevels, parts ...*assembler) *assembler {
-	s := &assembler{list: list, definition: definition, parts: parts, vectors: make([]column.Vector, len(parts))}
-	s.Type = column.Type{Name: name, Kind: kind, Optional: definition > list.definition}
+	a := &assembler{list: list, definition: definition, parts: parts, vectors: make([]column.Vector, len(parts))}
+	a.Type = column.Type{Name: name, Kind: kind, Optional: definition > list.definition}
 	for _, part := range parts {
-		s.Parts = append(s.Parts, part.Type)
+		a.Parts = append(a.Parts, part.Type)
 	}
 	if len(parts) > 0 {
-		s.leaf = parts[0].leaf
+		a.leaf = parts[0].leaf
 	}
-	return s
+	return a
 }
 
 // vector assembles the first rows that the leaves hold. The result is valid until the leaves change.
-func (s *assembler) vector(rows int) column.Vector {
+func (a *assembler) vector(rows int) column.Vector {
 	v := column.Vector{Len: rows}
-	if s.leaf == nil {
+	if a.leaf == nil {
 		return v
 	}
-	s.readLevels(&v)
-	if len(s.parts) == 0 {
-		s.leaf.setValues(&v)
-		if s.Meaning == column.Interval {
+	a.readLevels(&v)
+	if len(a.parts) == 0 {
+		a.leaf.setValues(&v)
+		if a.Meaning == column.Interval {
 			return intervals(&v)
 		}
 		return v
 	}
 	length := v.Len
-	if s.Kind != column.Struct {
-		v.Offsets, length = s.offsets, int(s.offsets[v.Len])
+	if a.Kind != column.Struct {
+		v.Offsets, length = a.offsets, int(a.offsets[v.Len])
 	}
-	for i, part := range s.parts {
-		s.vectors[i] = part.vector(rows)
-		require(s.vectors[i].Len == length, "the columns of a list differ in their lengths")
+	for i, part := range a.parts {
+		a.vectors[i] = part.vector(rows)
+		require(a.vectors[i].Len == length, "the columns of a list differ in their lengths")
 	}
-	v.Parts = s.vectors
+	v.Parts = a.vectors
 	return v
 }
 
 // readLevels takes a vector whose Len is a number of the file's rows. It sets the vector's own Len and Valid, and the assembler's offsets.
-func (s *assembler) readLevels(v *column.Vector) {
-	l, hasItems := s.leaf, s.Kind == column.List || s.Kind == column.Map
-	if len(l.definitions) == 0 || !hasItems && !s.Optional && s.list.repetition == 0 {
+func (a *assembler) readLevels(v *column.Vector) {
+	l, hasItems := a.leaf, a.Kind == column.List || a.Kind == column.Map
+	if len(l.definitions) == 0 || !hasItems && !a.Optional && a.list.repetition == 0 {
 		return
 	}
 	definitions := l.definitions[:l.entriesOf(v.Len)]
-	valid, offsets := s.valid[:0], s.offsets[:0]
+	valid, offsets := a.valid[:0], a.offsets[:0]
 	switch {
 	case l.pages.repetition == 0:
 		valid = append(valid, definitions...)
 		for i, definition := range valid {
-			valid[i] = s.validAt(definition)
+			valid[i] = a.validAt(definition)
 		}
 	case hasItems:
-		items, count := s.parts[0].list, uint32(0)
+		items, count := a.parts[0].list, uint32(0)
 		for i, definition := range definitions {
-			if s.list.begins(l.repetitions[i], definition) {
-				valid, offsets = append(valid, s.validAt(definition)), append(offsets, count)
+			if a.list.begins(l.repetitions[i], definition) {
+				valid, offsets = append(valid, a.validAt(definition)), append(offsets, count)
 			}
 			if items.begins(l.repetitions[i], definition) {
 				count++
@@ -145,19 +145,19 @@ func (s *assembler) readLevels(v *column.Vector) {
 		offsets = append(offsets, count)
 	default:
 		for i, definition := range definitions {
-			if s.list.begins(l.repetitions[i], definition) {
-				valid = append(valid, s.validAt(definition))
+			if a.list.begins(l.repetitions[i], definition) {
+				valid = append(valid, a.validAt(definition))
 			}
 		}
 	}
-	s.valid, s.offsets, v.Len = valid, offsets, len(valid)
+	a.valid, a.offsets, v.Len = valid, offsets, len(valid)
 	if bytes.IndexByte(valid, 0) >= 0 {
 		v.Valid = valid
 	}
 }
 
-func (s *assembler) validAt(definition byte) byte {
-	if int(definition) >= s.definition {
+func (a *assembler) validAt(definition byte) byte {
+	if int(definition) >= a.definition {
 		return 1
 	}
 	return 0

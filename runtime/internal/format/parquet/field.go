@@ -32,8 +32,8 @@ func (f *rowField) vector(rows, room int) column.Vector {
 }
 
 func (r *reader) fieldOf(n *schemaNode) rowField {
-	s := r.assemblerOf(n, itemLevels{})
-	return rowField{Type: s.Type, assembler: s}
+	a := r.assemblerOf(n, itemLevels{})
+	return rowField{Type: a.Type, assembler: a}
 }
 
 // findField returns the field for a name. Each element of columns describes the node with the same index.
