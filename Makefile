@@ -71,6 +71,8 @@ cross:
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+# An archive has the manual and all that it links to.
+ARCHIVED := README.md CHANGELOG.md CONTRIBUTING.md docs conf jobs
 
 # For example: make dist VERSION=v1.0.0 PLATFORMS=linux/amd64
 dist:
@@ -78,7 +80,8 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name="mrt-$(VERSION)-$$os-$$arch"; \
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -pgo=$(PGO) -ldflags "-s -w -X main.version=$(VERSION)" -o "dist/$$name/mrt" ./cmd/mrt; \
-		cp -R README.md CHANGELOG.md docs "dist/$$name"; \
+		cp -R $(ARCHIVED) "dist/$$name"; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch .ci/copy-licences ./cmd/mrt "dist/$$name/licences"; \
 		COPYFILE_DISABLE=1 tar -C dist -czf "dist/$$name.tar.gz" "$$name"; \
 		rm -r "dist/$$name"; \
 	done

@@ -1,4 +1,4 @@
-// Package mrt carries the SDK's source into the mrt command, for "mrt new", and a page of the manual, for "mrt help". It is
+// Package mrt carries the SDK's source into the mrt command, for "mrt new", and two pages of the manual, for "mrt help". It is
 // not API, and may change in any version: write jobs with package plugin-sdk, and run them with runtime/job.
 package mrt
 
@@ -9,7 +9,10 @@ import "embed"
 //go:embed go.mod go.sum plugin-sdk internal
 var Source embed.FS
 
-// SpecManual is the manual's page on the spec, from which "mrt help spec" takes the keys.
-//
-//go:embed docs/spec.md
-var SpecManual string
+// SpecManual and HadoopManual are the pages from which "mrt help spec" takes the keys.
+var (
+	//go:embed docs/spec.md
+	SpecManual string
+	//go:embed docs/hadoop.md
+	HadoopManual string
+)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 func readText(t *testing.T, path string) string {
@@ -55,44 +55,43 @@ func compareWithReference(t *testing.T, documented, actual []string) {
 	reportAbsent(t, documented, actual, "has, but mrt lacks,")
 }
 
-// visibleFlags reads a command's flags from its help, where they stand left of the descriptions.
-func visibleFlags(c *cobra.Command) []string {
-	help := c.LocalFlags().FlagUsages()
-	if c.DisableFlagParsing {
-		help = c.Long
+func TestReferenceHasEveryCommand(t *testing.T) {
+	var actual []string
+	for _, c := range rootCommand().Commands() {
+		if !c.Hidden {
+			actual = append(actual, c.Name())
+		}
 	}
-	usages := append(captures(`(?m)^ +(-\S+(?: \S+)*)`, help), captures(`; also (-\w+)`, help)...)
-	return captures(`(?:^| )(--?\w[\w-]*)`, strings.Join(usages, " "))
+	compareWithReference(t, captures("(?m)^\\| `mrt (\\w+)", readText(t, "../../docs/commands.md")), actual)
 }
 
-func TestReferenceHasEveryCommandAndFlag(t *testing.T) {
-	var documented, actual []string
-	for heading, column := range reference(t) {
-		if strings.HasPrefix(heading, "mrt") {
-			documented = append(documented, heading)
-			for _, flag := range captures("`(-[\\w-]+)", column) {
-				documented = append(documented, heading+" "+flag)
+// The manual leaves the flags to the help, so the help must explain each.
+func TestHelpExplainsEveryFlag(t *testing.T) {
+	for _, c := range rootCommand().Commands() {
+		c.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			if !c.Hidden && !f.Hidden && len(strings.Fields(f.Usage)) < 3 {
+				t.Errorf("%s explains --%s only as %q", c.CommandPath(), f.Name, f.Usage)
 			}
-		}
+		})
 	}
+}
+
+func TestEveryFlagInTheManualExists(t *testing.T) {
 	root := rootCommand()
-	root.InitDefaultVersionFlag()
-	for _, c := range append(root.Commands(), root) {
-		if c.Hidden {
-			continue
-		}
-		flags := visibleFlags(c)
-		if c != root {
-			for _, sub := range c.Commands() { // they share their parent's section
-				flags = append(flags, visibleFlags(sub)...)
+	for _, page := range manualPages(t) {
+		for _, use := range captures("(?m)(?:`|^\\$ |; )mrt (\\w+[^`|;&#\\n]* --[^`|;&#\\n]*)", readText(t, page)) {
+			c, _, err := root.Find(strings.Fields(use)[:1])
+			if err != nil {
+				t.Errorf("%s has mrt %s: %v", page, use, err)
+				continue
+			}
+			for _, flag := range captures(` --([\w-]+)`, use) {
+				if c.Flags().Lookup(flag) == nil && !strings.Contains(c.Long, "--"+flag) {
+					t.Errorf("%s has mrt %s, but there is no --%s", page, use, flag)
+				}
 			}
 		}
-		actual = append(actual, c.CommandPath())
-		for _, flag := range flags {
-			actual = append(actual, c.CommandPath()+" "+flag)
-		}
 	}
-	compareWithReference(t, documented, actual)
 }
 
 func TestReferenceHasEveryExitStatus(t *testing.T) {

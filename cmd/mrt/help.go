@@ -86,7 +86,7 @@ func addSpecTopic(help *cobra.Command) {
 	}
 	help.ValidArgsFunction = func(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) > 0 && args[0] == specTopic {
-			return helptext.KeysOf(mrt.SpecManual).Names(), cobra.ShellCompDirectiveNoFileComp
+			return helptext.KeysOf(mrt.SpecManual, mrt.HadoopManual).Names(), cobra.ShellCompDirectiveNoFileComp
 		}
 		topics, directive := completeCommand(c, args, typed)
 		if len(args) == 0 && strings.HasPrefix(specTopic, typed) {
@@ -97,7 +97,7 @@ func addSpecTopic(help *cobra.Command) {
 }
 
 func printKeys(wanted []string) error {
-	all := helptext.KeysOf(mrt.SpecManual)
+	all := helptext.KeysOf(mrt.SpecManual, mrt.HadoopManual)
 	if len(wanted) == 0 {
 		fmt.Printf("%s\n\n%s", helptext.Wrap(specParagraph, ""), all)
 	}

@@ -24,7 +24,7 @@ import (
 
 // TestKubernetes runs testdata/kubernetes/*.txtar on the cluster of .ci/with-kubernetes. They have what TestS3's have,
 // with plugins that need no library. Each has a namespace that enforces the restricted standard, in which mrt has only
-// the Role of docs/kubernetes.md, and a site file that sends the job there. Beside that:
+// the Role of docs/clusters.md, and a site file that sends the job there. Beside that:
 //
 //	$ADMIN        a kubeconfig with all rights
 //	$HALF         just over half of the node's CPU
@@ -95,7 +95,7 @@ func admin(input string, args ...string) (string, error) {
 }
 
 func makeNamespace(env *testscript.Env, name string) error {
-	manual, err := os.ReadFile("../../docs/kubernetes.md")
+	manual, err := os.ReadFile("../../docs/clusters.md")
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"gomodule": command("DIR", 1, writeGoModule),
 	"repeat":   command("FILE COUNT TEXT [COUNT TEXT...]", 3, writeRepeated),
 	"parquet":  command("FILE JSONL", 2, writeParquet),
-	"guide":    command("MARKDOWN", 1, followGuide),
+	"guide":    command("MARKDOWN [HEADING...]", 1, followGuide),
 }
 
 func command(usage string, leastArgs int, run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {

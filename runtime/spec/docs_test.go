@@ -2,15 +2,13 @@ package spec
 
 import (
 	"os"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
 
-func reference(t *testing.T) string {
+func manualPage(t *testing.T, name string) string {
 	t.Helper()
-	text, err := os.ReadFile("../../docs/spec.md")
+	text, err := os.ReadFile("../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,18 +21,8 @@ func between(text, start, end string) string {
 	return text
 }
 
-func TestReferenceListsEveryKey(t *testing.T) {
-	var documented []string
-	section := between(reference(t), "\n## Keys\n", "\n## ")
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\|").FindAllStringSubmatch(section, -1) {
-		documented = append(documented, row[1])
-	}
-	slices.Sort(documented)
-	equal(t, documented, slices.Sorted(slices.Values(KeyNames())))
-}
-
 func TestReferenceExampleLoads(t *testing.T) {
-	s := load(t, "", between(reference(t), "```toml\n", "```"))
+	s := load(t, "", between(manualPage(t, "spec.md"), "```toml\n", "```"))
 	equal(t, s.Name, "wordcount")
 	equal(t, s.Stages[0].ReduceTasks, 3)
 }

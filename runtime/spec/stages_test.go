@@ -117,9 +117,10 @@ func TestLaterLayersReplaceCommands(t *testing.T) {
 }
 
 func TestReferenceExamplesOfStagesAndInputs(t *testing.T) {
-	text := reference(t)
-	equal(t, stageOrder(load(t, "", between(text, "## Stages\n\n```toml\n", "```"))), []string{"count", "rank"})
-	equal(t, load(t, "", between(text, "## Several inputs\n\n```toml\n", "```")).Stages[0].Inputs[0].Map.Entry, "users")
+	stages := manualPage(t, "mapreduce.md")
+	_, inputs, _ := strings.Cut(manualPage(t, "spec.md"), "## Several inputs\n")
+	equal(t, stageOrder(load(t, "", between(stages, "```toml title=\"job.toml\"\n", "```"))), []string{"count", "rank"})
+	equal(t, load(t, "", between(inputs, "```toml\n", "```")).Stages[0].Inputs[0].Map.Entry, "users")
 }
 
 func TestBadStagesAndInputs(t *testing.T) {

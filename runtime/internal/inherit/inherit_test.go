@@ -25,7 +25,7 @@ func TestAVariableIsWithheldOrComparedOrOfTheMachine(t *testing.T) {
 }
 
 func TestTheManualHasTheLists(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/recovery.md")
+	manual, err := os.ReadFile("../../../docs/commands.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A Key is a row of the tables in the manual's page on the spec, as plain text.
+// A Key is what the manual's tables say of one key of the spec, as plain text.
 type Key struct {
 	Section, Name, Type, Default, Meaning string
 }
@@ -17,47 +17,43 @@ type Keys []Key
 
 var (
 	keyRow = regexp.MustCompile("^\\| `([^`]+)` \\|([^|]*)\\|([^|]*)\\|(.*)\\|$")
-	// A sentence that only points to another part of the manual says nothing in a terminal.
-	pointer = regexp.MustCompile(`See \[([^]]+)\]\(#[^)]*\)\.`)
-	link    = regexp.MustCompile(`\[([^][]+)\]\([^)]*\)`)
+	link   = regexp.MustCompile(`\[([^][]+)\]\([^)]*\)`)
 )
 
-// KeysOf reads the section "Keys" of the page.
-func KeysOf(page string) (keys Keys) {
-	_, tables, _ := strings.Cut(page, "\n## Keys\n")
-	tables, _, _ = strings.Cut(tables, "\n## ")
-	var section string
-	for line := range strings.Lines(tables) {
-		line = strings.TrimSpace(line)
-		if title, isHeading := strings.CutPrefix(line, "### "); isHeading {
-			section = title
-		} else if row := keyRow.FindStringSubmatch(line); row != nil {
-			keys = append(keys, Key{Section: section, Name: row[1], Type: plain(row[2]), Default: plain(row[3]), Meaning: plain(row[4])})
+// KeysOf reads the section "Keys" of each page.
+func KeysOf(pages ...string) (keys Keys) {
+	for _, page := range pages {
+		_, tables, _ := strings.Cut(page, "\n## Keys\n")
+		tables, _, _ = strings.Cut(tables, "\n## ")
+		var section string
+		for line := range strings.Lines(tables) {
+			line = strings.TrimSpace(line)
+			if title, isHeading := strings.CutPrefix(line, "### "); isHeading {
+				section = title
+			} else if row := keyRow.FindStringSubmatch(line); row != nil {
+				for _, name := range namesOfRow(row[1]) {
+					keys = append(keys, Key{Section: section, Name: name, Type: plain(row[2]), Default: plain(row[3]), Meaning: plain(row[4])})
+				}
+			}
 		}
-	}
-	for i, key := range keys {
-		keys[i].Meaning = keys.ownMeaning(key)
 	}
 	return keys
 }
 
-func plain(markdown string) string {
-	text := pointer.ReplaceAllString(markdown, `See "$1" in the manual's spec.md.`)
-	return strings.TrimSpace(strings.ReplaceAll(link.ReplaceAllString(text, "$1"), "`", ""))
+// namesOfRow spells out a row that stands for the same key of several roles, as "ROLE.plugin" and "{combine,reduce}.builtin" do.
+func namesOfRow(name string) (names []string) {
+	roles, setting, several := strings.Cut(strings.Replace(name, "ROLE", "{map,combine,reduce,input.map}", 1), "}")
+	if !several {
+		return []string{name}
+	}
+	for role := range strings.SplitSeq(strings.TrimPrefix(roles, "{"), ",") {
+		names = append(names, role+setting)
+	}
+	return names
 }
 
-// ownMeaning replaces a reference to another role's key, which is not in sight if only some keys are shown.
-func (keys Keys) ownMeaning(key Key) string {
-	role, refers := map[string]string{"As for the mapper.": "map", "As for the combiner.": "combine"}[key.Meaning]
-	if !refers {
-		return key.Meaning
-	}
-	_, setting, _ := strings.Cut(strings.TrimPrefix(key.Name, "input."), ".")
-	model := slices.IndexFunc(keys, func(k Key) bool { return k.Name == role+"."+setting })
-	if model < 0 {
-		return key.Meaning
-	}
-	return fmt.Sprintf("As %s: %s", keys[model].Name, keys[model].Meaning)
+func plain(markdown string) string {
+	return strings.TrimSpace(strings.ReplaceAll(link.ReplaceAllString(markdown, "$1"), "`", ""))
 }
 
 // Matching returns a key, or those of a table. Failing that, it returns the keys whose last parts are the name.
