@@ -41,7 +41,7 @@ func detach(ctx context.Context, s *spec.Spec) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(os.Interrupt) })()
-	// Only an accepted job prints to stdout.
+	// The child prints to stdout only if the job was accepted.
 	if printed, err := io.Copy(os.Stdout, stdout); printed > 0 || err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func detach(ctx context.Context, s *spec.Spec) error {
 	return errors.New("the job's driver died as it started")
 }
 
-// releaseParent prints the text for the command that started this one, and lets that command exit.
+// releaseParent prints the job's id or manifest for the command that started this one, and then closes the streams that the command waits on.
 func releaseParent(j *job.Job, asJSON bool) error {
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err != nil {

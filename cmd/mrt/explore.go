@@ -113,7 +113,7 @@ func printFields(schema *job.Schema) error {
 	return err
 }
 
-// shareOfNulls keeps 0% and 100% for none and all.
+// shareOfNulls formats a field's share of nulls. It prints 0% only for none, and 100% only for all.
 func shareOfNulls(f job.Field) string {
 	switch percent := 100 * float64(f.Nulls) / float64(f.Count); {
 	case f.Count == 0:
@@ -152,7 +152,7 @@ func howRead(r job.Reading) string {
 	return r.Sampled + ", with " + strings.Join(settings, ", ")
 }
 
-// reportFaults returns the status of a failure if a file could not be read.
+// reportFaults prints the warnings, the bad records and the bad files, and returns exitFailed if a file could not be read.
 func reportFaults(r job.Reading) error {
 	sayFirst(r.Warnings, "warning: ", "warning", "")
 	sayFirst(r.BadRecords, "bad record in ", "bad record", "")

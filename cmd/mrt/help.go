@@ -43,7 +43,7 @@ func addHelpAndCompletion(root *cobra.Command) {
 	for _, c := range root.Commands() {
 		switch c.Name() {
 		case "completion":
-			// Cobra checks the arguments only of a command that runs, so an unknown shell would pass.
+			// Cobra checks the arguments only of a command that can run, so without this an unknown shell would be accepted.
 			c.RunE = func(c *cobra.Command, _ []string) error { return c.Help() }
 		case "help":
 			addSpecTopic(c)
@@ -70,7 +70,7 @@ func describe(c *cobra.Command) {
 
 const specTopic = "spec"
 
-// addSpecTopic lets help take "spec", and refuse what is neither that nor a command.
+// addSpecTopic lets help take the topic "spec", and makes it refuse a topic that is neither that nor a command.
 func addSpecTopic(help *cobra.Command) {
 	helpOnCommand, completeCommand := help.Run, help.ValidArgsFunction
 	help.Use, help.Short, help.Run = "help [COMMAND | spec [KEY]]", "Explain a command, or the keys of a spec", nil

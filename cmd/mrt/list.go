@@ -15,7 +15,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A listedJob is the head of a manifest.
+// A listedJob has the fields of a manifest that mrt list prints.
 type listedJob struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`

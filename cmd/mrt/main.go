@@ -39,7 +39,7 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
 	if os.Getenv("GOGC") == "" {
-		paceCollector()
+		tuneGC()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	ran, err := rootCommand().ExecuteContextC(ctx)
@@ -54,7 +54,7 @@ func main() {
 		status = exitRefused
 	}
 	if err != nil && !said && wantsJSON(os.Args[1:]) {
-		if ran.Annotations[begun] == "" {
+		if ran.Annotations[argsAccepted] == "" {
 			err = manifest.BadUsage.Wrap(err)
 		}
 		_, _ = os.Stdout.Write(job.Refusal(nil, err).JSON())
@@ -63,9 +63,9 @@ func main() {
 	os.Exit(int(status))
 }
 
-// paceCollector makes collections frequent, since the budget leaves little room for garbage, and the host's heap is small
-// and quick to scan. Only the first waits, for a heap of 12 MB, which spares a small job all of them.
-func paceCollector() {
+// tuneGC makes collections frequent, since the memory budget leaves little room for garbage, and the host's heap is small and quick
+// to scan. Only the first collection waits for a heap of 12 MB, so that a small job needs none.
+func tuneGC() {
 	const untilFirst, afterFirst = 300, 50
 	debug.SetGCPercent(untilFirst)
 	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, afterFirst)
@@ -76,13 +76,13 @@ func wantsJSON(args []string) bool {
 	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
 }
 
-// begun marks a command whose arguments have been accepted.
-const begun = "begun"
+// argsAccepted is the annotation of a command whose arguments have been accepted, so that a later error is not reported as bad usage.
+const argsAccepted = "begun"
 
-func say(message string) { fmt.Fprintln(os.Stderr, signed(job.Printable(message))) }
+func say(message string) { fmt.Fprintln(os.Stderr, withPrefix(job.Printable(message))) }
 
-// signed starts a message with the program that it is about.
-func signed(message string) string {
+// withPrefix starts a message with "mrt: ", unless it is about the go command and says so.
+func withPrefix(message string) string {
 	if strings.HasPrefix(message, "go: ") {
 		return message
 	}
@@ -118,7 +118,7 @@ func onSpec(c *cobra.Command, run func(context.Context, *spec.Spec) error) *cobr
 	c.Args = cobra.MaximumNArgs(1)
 	c.ValidArgsFunction = cobra.FixedCompletions([]string{"toml"}, cobra.ShellCompDirectiveFilterFileExt)
 	c.RunE = func(c *cobra.Command, args []string) error {
-		c.Annotations = map[string]string{begun: "yes"}
+		c.Annotations = map[string]string{argsAccepted: "yes"}
 		path := append(args, "job.toml")[0]
 		s, err := spec.Load(path, *sets...)
 		switch _, absence := os.Stat(path); {
@@ -146,7 +146,7 @@ func errNoSpec(c *cobra.Command, path string) error {
 	return fmt.Errorf(`there is no job.toml %s; start a job with "mrt new DIR", or name a spec, as in "%s DIR/job.toml"`, place, c.CommandPath())
 }
 
-// nearestSpec returns as much of a spec that does not load as finds its earlier jobs.
+// nearestSpec is for a spec that does not load. It returns just enough of it to find its earlier jobs: its path and its work directory.
 func nearestSpec(path string, sets []string) *spec.Spec {
 	s, err := spec.Load(path, slices.DeleteFunc(sets, func(set string) bool { return !strings.HasPrefix(set, "runtime.work_dir=") })...)
 	if err == nil {
@@ -159,7 +159,7 @@ func nearestSpec(path string, sets []string) *spec.Spec {
 			WorkDir string `toml:"work_dir"`
 		}
 	}
-	_, _ = toml.DecodeFile(path, &own) // or else the default is the best guess
+	_, _ = toml.DecodeFile(path, &own) // if this fails, the default is the best guess
 	if s.Runtime.WorkDir = cmp.Or(own.Runtime.WorkDir, ".mrt"); !filepath.IsAbs(s.Runtime.WorkDir) {
 		s.Runtime.WorkDir = filepath.Join(filepath.Dir(path), s.Runtime.WorkDir)
 	}

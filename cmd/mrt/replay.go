@@ -18,7 +18,7 @@ func replayCommand() *cobra.Command {
 	o := job.ReplayOptions{Log: escapingWriter{os.Stderr}, Notice: say}
 	c.Flags().StringVar(&o.Task, "task", "", "replay the failure of the task with this `ID`, not the first")
 	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start, such as under Delve")
-	defer func() { c.Flags().Lookup("set").Usage = setUsage }() // the code comes from the spec as it is now
+	defer func() { c.Flags().Lookup("set").Usage = setUsage }() // unlike other commands on a job, replay takes its code from the spec, so --set does change it
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		out, emitted := bufio.NewWriter(os.Stdout), 0
 		typed := false
@@ -84,7 +84,7 @@ func printRecord(w io.Writer, key, value []byte) {
 	fmt.Fprintf(w, "%s\t%s\n", job.Printable(string(key)), job.Printable(string(value)))
 }
 
-// An escapingWriter keeps what user code prints from commanding the terminal.
+// An escapingWriter escapes control characters, so that what user code prints cannot send commands to the terminal.
 type escapingWriter struct{ io.Writer }
 
 func (w escapingWriter) Write(text []byte) (int, error) {

@@ -31,7 +31,7 @@ func stepLines(p *job.Pipeline) []string {
 		}
 		fmt.Fprintf(w, "%-*s\t  %s\t  %s\t  %s\n", width, s.Name, in, out, remarkOn(s))
 	}
-	_ = w.Flush() // into memory
+	_ = w.Flush() // it writes to memory, which cannot fail
 	var lines []string
 	for line := range strings.Lines(table.String()) {
 		lines = append(lines, strings.TrimRight(line, " \n"))

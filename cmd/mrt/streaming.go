@@ -68,7 +68,7 @@ func runStreaming(c *cobra.Command, args []string) error {
 	return submission{options: job.Options{Overwrite: line.Overwrite}}.run(c.Context(), s)
 }
 
-// badStreamingUsage has the status of a failed job, as in Hadoop.
+// badStreamingUsage prints the error, and returns the status of a failed job, as Hadoop does for bad usage.
 func badStreamingUsage(err error) error {
 	say(err.Error())
 	return exitFailed

@@ -23,10 +23,8 @@ type submission struct {
 	options                         job.Options
 	until                           string
 	asJSON, quiet, detach, detached bool
-	trialRecords                    int64
+	sampleRecords                   int64
 }
-
-const standardStream = spec.StandardStream
 
 func submitCommand() *cobra.Command {
 	var s submission
@@ -35,7 +33,7 @@ func submitCommand() *cobra.Command {
 		Short:      "Run a job",
 		SuggestFor: []string{"run", "start"},
 		Example:    "  mrt submit job.toml --set runtime.memory=2GiB --overwrite",
-	}, func(ctx context.Context, spec *spec.Spec) error { return s.run(ctx, spec) })
+	}, func(ctx context.Context, loaded *spec.Spec) error { return s.run(ctx, loaded) })
 	flags := c.Flags()
 	flags.BoolVar(&s.options.Overwrite, "overwrite", false, "replace an earlier job's output once this one has succeeded")
 	flags.StringVar(&s.until, "until", "", "stop after the step or the stage `NAME`, and write its rows in place of the output")
@@ -47,7 +45,7 @@ func submitCommand() *cobra.Command {
 	flags.BoolVar(&s.detached, detachedFlag, false, "")
 	flags.Lookup(detachedFlag).Hidden = true
 	reuseFlags(c, &s.options)
-	addTrialFlag(c, &s.trialRecords)
+	addSampleFlag(c, &s.sampleRecords)
 	return c
 }
 
@@ -56,23 +54,23 @@ func reuseFlags(c *cobra.Command, o *job.Options) {
 	c.Flags().StringVar(&o.RedoFrom, "redo-from", "", "accept that work only where it comes before `STEP`, or before a stage")
 }
 
-func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
+func (s submission) run(ctx context.Context, jobSpec *spec.Spec) (err error) {
 	if s.until != "" {
-		if spec, err = spec.Until(s.until); err != nil {
+		if jobSpec, err = jobSpec.Until(s.until); err != nil {
 			return manifest.BadUsage.Wrap(fmt.Errorf("--until: %w", err))
 		}
 	}
-	if spec.Output.Path == standardStream && s.trialRecords == 0 {
+	if jobSpec.Output.Path == spec.StandardStream && s.sampleRecords == 0 {
 		if s.asJSON || s.detach {
 			return manifest.BadUsage.Wrap(errors.New(`output.path is "-", so standard output has no room for --json or --detach: leave that out, and ask mrt status --json afterwards`))
 		}
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a reader's leaving ends the job in good order
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // if the reader closes the pipe, the job then ends cleanly and is not killed
 	}
 	if !s.detached {
-		extendSDK(pluginsOf(spec), s.quiet)
+		extendSDK(pluginsOf(jobSpec), s.quiet)
 	}
 	if s.detach && !s.detached {
-		return detach(ctx, spec)
+		return detach(ctx, jobSpec)
 	}
 	stopProfile, err := profileHost(s.options.ProfileDir)
 	if err != nil {
@@ -82,14 +80,14 @@ func (s submission) run(ctx context.Context, spec *spec.Spec) (err error) {
 	if s.options.Worker, err = os.Executable(); err != nil {
 		return err
 	}
-	if s.trialRecords > 0 {
-		return runTrial(ctx, spec, s.trialRecords, s.options)
+	if s.sampleRecords > 0 {
+		return runSample(ctx, jobSpec, s.sampleRecords, s.options)
 	}
 	display := progress.New(os.Stderr)
 	if !s.quiet {
-		s.options.Notice = func(notice string) { display.Say(signed(notice)) }
+		s.options.Notice = func(notice string) { display.Say(withPrefix(notice)) }
 	}
-	j, err := job.Submit(ctx, spec, s.options)
+	j, err := job.Submit(ctx, jobSpec, s.options)
 	if err != nil {
 		return err
 	}
@@ -110,16 +108,18 @@ func (s submission) conclude(m *job.Manifest) error {
 	case s.asJSON:
 		_, _ = os.Stdout.Write(m.JSON())
 	case m.State != job.Succeeded || s.quiet:
-	case m.Output == standardStream:
+	case m.Output == spec.StandardStream:
 		fmt.Fprint(os.Stderr, summary(m))
 	default:
 		fmt.Print(summary(m))
 	}
-	for i := 0; s.quiet && i < len(m.OtherWarnings()); i++ {
-		say("warning: " + m.OtherWarnings()[i])
-	}
-	if skipped := m.Counters[wire.MapSkippedRecords]; s.quiet && skipped > 0 {
-		say("warning: skipped " + count(skipped, "bad record"))
+	if s.quiet { // the summary has these otherwise
+		for _, warning := range m.OtherWarnings() {
+			say("warning: " + warning)
+		}
+		if skipped := m.Counters[wire.MapSkippedRecords]; skipped > 0 {
+			say("warning: skipped " + count(skipped, "bad record"))
+		}
 	}
 	switch m.State {
 	case job.Killed:

@@ -134,7 +134,7 @@ func summary(m *job.Manifest) string {
 	return job.Printable(b.String())
 }
 
-// hasUncountedKeys is true of a join that sorts nothing.
+// hasUncountedKeys reports whether a phase did not count its keys, as a join that sorts nothing does not.
 func hasUncountedKeys(p job.Phase) bool {
 	return p.Counters[wire.ReduceInputGroups] == 0 && p.Counters[wire.ReduceInputRecords] > 0
 }

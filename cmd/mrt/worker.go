@@ -14,7 +14,7 @@ func workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "worker", Short: "Run the attempts that a driver sends to this node", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
-			// A report to a driver that has gone must not end the process before it has tidied up.
+			// Writing to a driver that has gone must not kill the process before it has cleaned up.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			return job.ServeWorker(c.Context(), os.Stdin, os.Stdout)
 		},

@@ -1,10 +1,10 @@
 // Package asof is the layout of an as-of join's records, and the two passes that let a shuffle by ranges join them.
 //
-// A record's key is the join's key and then the time, both in forms that sort and of which none begins with another.
-// A left record's key ends in one more byte of any value. It therefore sorts after the right records of its time,
-// and the left rows of one moment can be shared among tasks.
+// A record's key is the join's key followed by the time. Both are encoded so that their bytes sort as their values do, and so that
+// no encoding is a prefix of another. A left record's key ends in one more byte, of any value. It therefore sorts after the right
+// records of the same time, and the left rows of one moment can be shared among tasks.
 //
-// Its order is a kind, and then the length of the join's key as a uvarint.
+// A record's order is a [Kind], followed by the length of the join's key as a uvarint.
 package asof
 
 import (
@@ -22,7 +22,7 @@ type Kind byte
 
 // The kinds.
 const (
-	// carried is a copy of a right record, at the start of a later range. The rest of its order is that record's key.
+	// carried marks a copy of a right record that is placed at the start of a later range. The rest of its order is the original's key.
 	carried Kind = iota
 	Right
 	Left
@@ -30,7 +30,7 @@ const (
 	NullLeft
 )
 
-// AppendOrder appends the order of a record whose key starts with a join's key of some length.
+// AppendOrder appends the order of a record whose key starts with a join key of keyLength bytes.
 func AppendOrder(b []byte, kind Kind, keyLength int) []byte {
 	return binary.AppendUvarint(append(b, byte(kind)), uint64(keyLength))
 }
@@ -42,7 +42,7 @@ func joinKey(key, order []byte) []byte {
 	return key[:min(length, uint64(len(key)))]
 }
 
-// Matches reports whether a left record belongs to the last right one before it, given the key of that.
+// Matches reports whether a left record has the same join key as rightKey, which is the key of the last right record before it.
 func Matches(key, order, rightKey []byte) bool {
 	return is(Left, order) && bytes.HasPrefix(rightKey, joinKey(key, order))
 }
@@ -50,14 +50,14 @@ func Matches(key, order, rightKey []byte) bool {
 // An Emit takes a record, which is valid only during the call.
 type Emit = func(key, order, value []byte) error
 
-// A kept is a copy of a right record.
-type kept struct {
+// A rightCopy is a right record in memory of its own.
+type rightCopy struct {
 	key, value []byte
-	keyLength  int // of the join's key
+	keyLength  int // the length of the join's key at the start of key
 	found      bool
 }
 
-func (k *kept) set(key, value []byte) {
+func (k *rightCopy) set(key, value []byte) {
 	k.key, k.value, k.found = append(k.key[:0], key...), append(k.value[:0], value...), true
 }
 
@@ -65,16 +65,16 @@ func (k *kept) set(key, value []byte) {
 // that begins inside a join's key gets a copy of the task's last right record before it.
 type Carrier struct {
 	boundaries [][]byte
-	last       []kept // of the range that ends at each boundary
+	last       []rightCopy // for each boundary, the last right record of the range that ends there
 }
 
 // NewCarrier returns a Carrier for the ranges between some sorted boundaries.
 func NewCarrier(boundaries [][]byte) *Carrier {
 	boundaries = slices.CompactFunc(slices.Clone(boundaries), bytes.Equal)
-	return &Carrier{boundaries, make([]kept, len(boundaries))}
+	return &Carrier{boundaries, make([]rightCopy, len(boundaries))}
 }
 
-// Note takes the task's next record.
+// Note is called with each record of the task, and remembers the last right record before each boundary.
 func (c *Carrier) Note(key, order, value []byte) error {
 	if !is(Right, order) {
 		return nil
@@ -90,7 +90,7 @@ func (c *Carrier) Note(key, order, value []byte) error {
 
 // Finish emits the copies. Each has a boundary as its key, which puts it first in its range.
 func (c *Carrier) Finish(emit Emit) error {
-	var last kept
+	var last rightCopy
 	for i, boundary := range c.boundaries {
 		if c.last[i].found {
 			last = c.last[i]
@@ -111,9 +111,9 @@ type Pairer struct {
 	// Rights counts the right rows that have found a match, once Finish has been called.
 	Rights wire.SideRows
 
-	right kept
+	right rightCopy
 	open  bool // the latest group is that of the right record
-	// isCopy says that the right record was carried here, and matched that it has had a group.
+	// isCopy says that the right record was carried here from an earlier range, and matched says that a left record has matched it.
 	isCopy, matched bool
 }
 
@@ -143,7 +143,7 @@ func (p *Pairer) Add(key, order, value []byte, emit Emit) error {
 	return emit(p.right.key, leftOrder, value)
 }
 
-// Finish follows the range's last record. Later ranges may have a copy of its last right one.
+// Finish must be called after the range's last record. It counts the last right record as shared, since later ranges may have a copy of it.
 func (p *Pairer) Finish() { p.countRight(true) }
 
 func (p *Pairer) countRight(shared bool) {

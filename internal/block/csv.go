@@ -8,20 +8,20 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// csvStepBytes is small, since each byte may need a mark.
-const csvStepBytes = 16 << 10
+// csvWindowBytes is how much CSV is marked at a time. It is small, since every byte may be a delimiter and so need a mark.
+const csvWindowBytes = 16 << 10
 
 // A csvCutter finds all separators and line ends of some rows at once.
 type csvCutter struct {
-	marks           []int32 // the place before each cell, and after each row's last
-	ends            []int32 // of the lines
+	marks           []int32 // the offset before each cell, and after the last cell of each row
+	ends            []int32 // the offsets of the line ends
 	masks           []textscan.Masks
 	delimiters      []uint64
 	lineEnds        []uint64
-	quoted, doubled bool // a cell may be quoted, and may hold a quote then
+	quoted, doubled bool // whether any cell may be quoted, and whether any may hold a doubled quote
 }
 
-// Marks returns the places around the cells of the latest CSV rows. See [Record.Cell].
+// Marks returns the offsets of the delimiters around the cells of the latest CSV rows. See [Record.Cell].
 func (c *Cutter) Marks() []int32 { return c.csv.marks }
 
 // Cell returns where one of a CSV row's cells lies in the block, with its quotes if it has any.
@@ -33,8 +33,8 @@ func (r *Record) Cell(marks []int32, i int) (start, end int32) {
 // A Span is a part of a block.
 type Span struct{ Start, End int32 }
 
-// PlainCells finds the text of one column in some of the latest rows, without its quotes. It stops at a row that is bad, lacks
-// that cell or needs [Unquote], and returns the spans so far. There must be room for one for each row.
+// PlainCells finds the text of one column in some of the latest rows, without its quotes. It stops at a row that is bad, lacks that
+// cell or needs [Unquote], and returns the spans so far. The capacity of spans must be at least the number of rows.
 func (c *Cutter) PlainCells(spans []Span, rows []Record, column int) []Span {
 	text, marks, quoted := c.Bytes, c.csv.marks, c.csv.quoted
 	spans = spans[:len(rows)]
@@ -56,12 +56,12 @@ func (c *Cutter) PlainCells(spans []Span, rows []Record, column int) []Span {
 	return spans
 }
 
-// mark finds the delimiters of a text that starts a row, and lies at a place in its block.
-func (m *csvCutter) mark(text []byte, place int32, separator byte) {
-	m.marks, m.ends = append(m.marks[:0], place-1), m.ends[:0]
+// mark finds the delimiters in a text that starts with a row. The text lies at offset base in its block.
+func (m *csvCutter) mark(text []byte, base int32, separator byte) {
+	m.marks, m.ends = append(m.marks[:0], base-1), m.ends[:0]
 	var quoted, quotes, doubled, lastQuote uint64
-	for from := 0; from < len(text) && (from == 0 || len(m.ends) == 0); from += csvStepBytes {
-		m.masks = textscan.Classify(m.masks[:0], text[from:min(from+csvStepBytes, len(text))], separator)
+	for from := 0; from < len(text) && (from == 0 || len(m.ends) == 0); from += csvWindowBytes {
+		m.masks = textscan.Classify(m.masks[:0], text[from:min(from+csvWindowBytes, len(text))], separator)
 		m.delimiters, m.lineEnds = slices.Grow(m.delimiters[:0], len(m.masks))[:len(m.masks)], slices.Grow(m.lineEnds[:0], len(m.masks))[:len(m.masks)]
 		for i := range m.masks {
 			masks := &m.masks[i]
@@ -72,8 +72,8 @@ func (m *csvCutter) mark(text []byte, place int32, separator byte) {
 			doubled, lastQuote = doubled|masks.Quotes&(masks.Quotes<<1|lastQuote), masks.Quotes>>63
 			m.delimiters[i], m.lineEnds[i] = (masks.LineEnds|masks.Separators)&^quoted, masks.LineEnds&^quoted
 		}
-		m.marks = textscan.AppendPlaces(m.marks, m.delimiters, place+int32(from))
-		m.ends = textscan.AppendPlaces(m.ends, m.lineEnds, place+int32(from))
+		m.marks = textscan.AppendPlaces(m.marks, m.delimiters, base+int32(from))
+		m.ends = textscan.AppendPlaces(m.ends, m.lineEnds, base+int32(from))
 	}
 	m.quoted, m.doubled = quotes != 0, doubled != 0
 }
@@ -94,7 +94,7 @@ func (c *Cutter) cutRows() {
 			first++
 			continue
 		}
-		if first+cells >= len(marks) || marks[first+cells] != end { // it has not as many cells as the row before
+		if first+cells >= len(marks) || marks[first+cells] != end { // this row has a different number of cells from the row before
 			cells = slices.Index(marks[first:], end)
 			usual = table.Fields == 0 || cells == table.Fields
 		}
@@ -130,8 +130,8 @@ func (c *Cutter) checkCells(r *Record) error {
 	return c.Source.Table.CheckFields(c.Bytes[r.Start:r.End], int(r.Cells))
 }
 
-// Unquote returns a cell's text. If it has doubled quotes, that is built in scratch.
-func Unquote(cell []byte, scratch *[]byte) []byte {
+// Unquote returns a cell's text without its quotes. If the cell has doubled quotes, the text is built in buffer.
+func Unquote(cell []byte, buffer *[]byte) []byte {
 	if len(cell) < 2 || cell[0] != '"' {
 		return cell
 	}
@@ -139,10 +139,10 @@ func Unquote(cell []byte, scratch *[]byte) []byte {
 	if bytes.IndexByte(text, '"') < 0 {
 		return text
 	}
-	*scratch = (*scratch)[:0]
+	*buffer = (*buffer)[:0]
 	for len(text) > 0 {
 		piece := text[:min(textscan.IndexOrLength(text, '"')+1, len(text))]
-		*scratch, text = append(*scratch, piece...), text[min(len(piece)+1, len(text)):]
+		*buffer, text = append(*buffer, piece...), text[min(len(piece)+1, len(text)):]
 	}
-	return *scratch
+	return *buffer
 }

@@ -13,28 +13,29 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// The cutter looks at so much of a block at a time, which then stays in the processor's cache while it is used.
+// The cutter works through a block in windows of at most this size, so that the bytes are still in the processor's cache when the
+// records are used.
 const (
-	stepRecords = 1024
-	stepBytes   = 64 << 10
+	windowRecords = 1024
+	windowBytes   = 64 << 10
 )
 
 // A Record is one record of a block.
 type Record struct {
 	Position wire.Position
-	// Start and End are where its value, or its whole line, lies in the block. Of a row of columns, Start is its number there.
+	// Start and End are the offsets in the block of the record's value, or of its whole line. For a row of columns, Start is the row's number.
 	Start, End int32
-	index      int32 // of the mark before its first cell, if it is CSV; its number in the block, if it is stored
-	// Cells is how many a CSV row has.
+	index      int32 // for CSV, the index of the mark before its first cell; for a stored record, its number in the block
+	// Cells is the number of cells, if the record is a CSV row.
 	Cells int32
-	// Bad says that it must not be mapped. [Cutter.Flaw] says why.
+	// Bad says that the record must not be mapped. [Cutter.Flaw] says why.
 	Bad bool
 }
 
 // ErrExcluded is the flaw of a record that an earlier attempt failed on.
 var ErrExcluded = errors.New("an earlier attempt failed on it")
 
-// A Cutter cuts one block after another.
+// A Cutter splits blocks into records. It keeps its buffers from one block to the next.
 type Cutter struct {
 	Source *wire.Source
 	Bytes  []byte
@@ -43,26 +44,26 @@ type Cutter struct {
 	Serial  int
 	// AnyBad is false only if the cutter has marked none of the latest records as bad.
 	AnyBad bool
-	// Count is how many records it has given, of all blocks.
+	// Count is how many records the cutter has returned, over all blocks.
 	Count int64
 
 	block    wire.Block
 	first    wire.Position
-	at       int // where the next step starts, in bytes or in rows of columns
-	rows     int // of columns
+	at       int // where the next window starts, in bytes or in rows of columns
+	rows     int // the number of rows, if the block is of columns
 	number   int32
 	lineEnds []int32
 	records  []Record
-	taken    int // of those
+	taken    int // how many of records Next has returned
 	err      error
 	csv      csvCutter
 
-	decoded     []column.Vector // which share the block's memory
-	gathered    []column.Vector // which have their own
+	decoded     []column.Vector // these share the block's memory
+	gathered    []column.Vector // these have memory of their own
 	gatheredFor *wire.Layout
 }
 
-// Reset starts on a block, whose first byte has a position.
+// Reset starts on a new block. The position of the block's first byte is first.
 func (c *Cutter) Reset(source *wire.Source, b wire.Block, content []byte, first wire.Position) {
 	c.Source, c.block, c.Bytes, c.first = source, b, content, first
 	c.at, c.number, c.records, c.taken, c.err = 0, 0, c.records[:0], 0, nil
@@ -72,7 +73,7 @@ func (c *Cutter) Reset(source *wire.Source, b wire.Block, content []byte, first 
 	}
 }
 
-// Release lets go of the block.
+// Release drops the cutter's references to the block, so that its memory can be freed.
 func (c *Cutter) Release() { c.Bytes, c.Vectors, c.decoded = nil, nil, nil }
 
 func (c *Cutter) decode(encoded []byte) {
@@ -83,11 +84,11 @@ func (c *Cutter) decode(encoded []byte) {
 	}
 }
 
-// Next returns up to so many more records, or none at the end of the block. They are valid until the next call.
+// Next returns the next records, no more than most, or nil at the end of the block. They are valid until the next call.
 func (c *Cutter) Next(most int) []Record {
 	for c.taken == len(c.records) {
-		c.records, c.taken, c.AnyBad = slices.Grow(c.records[:0], stepRecords), 0, false
-		if !c.step() {
+		c.records, c.taken, c.AnyBad = slices.Grow(c.records[:0], windowRecords), 0, false
+		if !c.cutWindow() {
 			return nil
 		}
 		c.markKnownFlaws()
@@ -97,11 +98,11 @@ func (c *Cutter) Next(most int) []Record {
 	return next
 }
 
-// Err says whether the block was sound, once Next has returned nothing.
+// Err returns the error of a malformed block. Call it once Next has returned nil.
 func (c *Cutter) Err() error { return c.err }
 
-// step cuts some more of the block, and reports whether there was any.
-func (c *Cutter) step() bool {
+// cutWindow cuts the next window of the block into records. It reports false at the block's end.
+func (c *Cutter) cutWindow() bool {
 	switch form := c.block.Form; {
 	case c.err != nil, form == wire.Columns && c.at == c.rows, form != wire.Columns && c.at == len(c.Bytes):
 		return false
@@ -118,7 +119,7 @@ func (c *Cutter) step() bool {
 }
 
 func (c *Cutter) numberRows() {
-	n := min(c.rows-c.at, stepRecords)
+	n := min(c.rows-c.at, windowRecords)
 	records, first, row := c.records[:n], c.first, c.at
 	for i := range records {
 		r := &records[i]
@@ -130,13 +131,13 @@ func (c *Cutter) numberRows() {
 func (c *Cutter) cutFrames() {
 	c.csv.marks, c.csv.quoted, c.csv.doubled = c.csv.marks[:0], true, true
 	layout := c.Source.Layout
-	for stop := min(c.at+stepBytes, len(c.Bytes)); c.at < stop && len(c.records) < stepRecords; c.number++ {
+	for stop := min(c.at+windowBytes, len(c.Bytes)); c.at < stop && len(c.records) < windowRecords; c.number++ {
 		span := wire.Cut(c.Bytes, c.at)
 		if !span.Valid() || c.block.Form == wire.Framed && span.Value-span.Order < wire.OffsetSize {
 			c.err = wire.ErrMalformed
 			return
 		}
-		if layout != nil && len(c.records) > 0 && (!layout.InFrames || span.End-c.at > stepBytes) {
+		if layout != nil && len(c.records) > 0 && (!layout.InFrames || span.End-c.at > windowBytes) {
 			break
 		}
 		r := c.add(c.at, span.Value, span.End)
@@ -168,9 +169,9 @@ func isBlank(line []byte) bool {
 
 func (c *Cutter) cutLines() {
 	text, from := c.Bytes, c.at
-	c.lineEnds = slices.Grow(c.lineEnds[:0], stepRecords)[:stepRecords]
-	ends := textscan.LineEnds(c.lineEnds, text[from:min(from+stepBytes, len(text))])
-	if len(ends) == 0 { // a long line
+	c.lineEnds = slices.Grow(c.lineEnds[:0], windowRecords)[:windowRecords]
+	ends := textscan.LineEnds(c.lineEnds, text[from:min(from+windowBytes, len(text))])
+	if len(ends) == 0 { // the line is longer than the window
 		ends = textscan.LineEnds(c.lineEnds[:1], text[from:])
 	}
 	if len(ends) == 0 {
@@ -212,7 +213,7 @@ func (c *Cutter) knownFlaw(r *Record) error {
 	return nil
 }
 
-// Flaw says why a record is bad: [ErrExcluded], or else a text that follows "the record".
+// Flaw says why a record is bad. It returns [ErrExcluded], or an error whose text completes a sentence that starts with "the record".
 func (c *Cutter) Flaw(r *Record) error {
 	if known := c.knownFlaw(r); known != nil {
 		return known
@@ -238,16 +239,14 @@ func (c *Cutter) IsPlainText() bool {
 	return c.block.Form == wire.Text && len(c.Source.KeySeparator) == 0
 }
 
-// Fields returns a record's key, the order that an earlier stage gave it, and its value. That of a row of columns is the row, encoded anew.
+// Fields returns a record's key, the order that an earlier stage gave it, and its value. The value of a row of columns is that row
+// alone, encoded again.
 func (c *Cutter) Fields(r *Record) (key, order, value []byte) {
 	switch c.block.Form {
 	case wire.Text:
 		value = c.Bytes[r.Start:r.End:r.End]
 	case wire.Columns:
-		row := make([]column.Vector, len(c.Vectors))
-		for i := range row {
-			row[i] = c.Vectors[i].Row(int(r.Start))
-		}
+		row := column.Row(c.Vectors, int(r.Start))
 		value = column.Append(make([]byte, 0, column.Size(row)), row)
 	case wire.Framed:
 		key, order, value = c.frame(r).Fields(c.Bytes)
@@ -263,12 +262,12 @@ func (c *Cutter) Fields(r *Record) (key, order, value []byte) {
 
 // Seek returns the record at a position of the block that has just been started, or nil if there is none.
 func (c *Cutter) Seek(position wire.Position) *Record {
-	place := int(position - c.first)
+	offset := int(position - c.first)
 	switch form := c.block.Form; {
 	case form == wire.Columns:
-		c.at = min(place, c.rows)
-	case form != wire.Stored: // a stored record is known by its number, which takes a walk
-		c.at = min(place, len(c.Bytes))
+		c.at = min(offset, c.rows)
+	case form != wire.Stored: // a stored record's offset is its number, so the records before it must be counted
+		c.at = min(offset, len(c.Bytes))
 	}
 	for next := c.Next(1); next != nil; next = c.Next(1) {
 		if next[0].Position >= position {
@@ -278,7 +277,7 @@ func (c *Cutter) Seek(position wire.Position) *Record {
 	return nil
 }
 
-// set writes each field by itself. Go builds a literal on the stack and copies it with wider loads, which makes the processor wait.
+// set assigns each field by itself. Go would build a struct literal on the stack and copy it with wider loads, which stalls the processor.
 func (r *Record) set(position wire.Position, start, end, index, cells int32) {
 	r.Position, r.Start, r.End, r.index, r.Cells, r.Bad = position, start, end, index, cells, false
 }

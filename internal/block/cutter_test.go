@@ -71,7 +71,7 @@ func BenchmarkCut(b *testing.B) {
 			for b.Loop() {
 				c.Reset(&wire.Source{Table: &wire.Table{Separator: ';'}}, wire.Block{Form: wire.Text}, text, 0)
 				for more := true; more; {
-					more = c.Next(stepRecords) != nil
+					more = c.Next(windowRecords) != nil
 				}
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(c.Count), "ns/row")

@@ -5,9 +5,9 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// gatherRows makes one set of vectors of the latest records, which are each a row of columns, so that they can fill one batch.
+// gatherRows joins the latest records, which are each one row of columns, into one set of vectors, so that they can fill one batch.
 func (c *Cutter) gatherRows() {
-	if len(c.records) == 1 { // it may be too long to copy
+	if len(c.records) == 1 { // a lone record is used in place, since it may be very long
 		r := &c.records[0]
 		c.decode(c.Bytes[r.Start:r.End])
 		r.Start, r.End = 0, 0

@@ -7,8 +7,9 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// Where steps make calls, a second run of the task would repeat them all. So there alone, what a record has
-// added to counters is noted, and is taken back if the record is skipped.
+// Skipping a record that has changed a counter normally makes the task run again. If a step calls a service or a command, that would
+// repeat every call. In such a task, what each record adds to counters is therefore noted, and is subtracted if the record is
+// skipped.
 
 // A Count is what a record has added to a counter.
 type Count struct {
@@ -16,37 +17,37 @@ type Count struct {
 	n       int64
 }
 
-// A Goroutine is a kind of those that run user code.
+// A Goroutine says what a goroutine that runs user code was started for.
 type Goroutine uint8
 
-// The kinds. Those that user code has started are of none.
+// The kinds of goroutine. One that user code has started has no kind.
 const (
-	OfSteps Goroutine = iota + 1 // these take turns, and what they count belongs to the current record
-	OfCall                       // what it counts belongs to no record
+	OfSteps Goroutine = iota + 1 // runs steps, never at the same time as another such; its counts belong to the current record
+	OfCall                       // runs a call; its counts belong to no record
 )
 
-// BeginCalls is called on the goroutine of the steps, before user code runs on others too.
+// BeginCalls must be called on the goroutine that runs the steps, before user code starts to run on other goroutines too.
 func (t *Task) BeginCalls() {
 	t.Concurrent, t.counts = true, map[wire.Position][]Count{}
 	t.MarkGoroutine(OfSteps)
 }
 
-// MarkGoroutine gives the kind of the current goroutine, and of all that began with the same function.
+// MarkGoroutine sets the kind of the current goroutine, and of every goroutine that starts in the same function.
 func (t *Task) MarkGoroutine(kind Goroutine) {
 	if t.Concurrent && t.config.Start.Skip {
 		t.goroutines.Store(goroutineEntry(), kind)
 	}
 }
 
-// addBesideCalls is Add on any goroutine.
-func (c *Counter) addBesideCalls(n int64) {
+// addConcurrently is Add for a task whose user code runs on several goroutines.
+func (c *Counter) addConcurrently(n int64) {
 	t := c.task
 	atomic.AddInt64(&c.value, n)
 	if !t.config.Start.Skip {
 		return
 	}
 	if kind, known := t.goroutines.Load(goroutineEntry()); !known {
-		t.countedBlindly.Store(true)
+		t.countedElsewhere.Store(true)
 	} else if kind == OfSteps {
 		t.KeepCounts(t.activity.Position, Count{c, n})
 	}
@@ -58,7 +59,7 @@ func goroutineEntry() uintptr {
 	frames := short[:]
 	for {
 		if n := runtime.Callers(0, frames); n < len(frames) {
-			return runtime.FuncForPC(frames[n-2]).Entry() // the last is the runtime's own
+			return runtime.FuncForPC(frames[n-2]).Entry() // the outermost frame is runtime.goexit
 		}
 		frames = make([]uintptr, 4*len(frames))
 	}
@@ -71,14 +72,14 @@ func (t *Task) KeepCounts(record wire.Position, counts ...Count) {
 	}
 }
 
-// TakeCounts returns a record's counts, for a step that keeps its row for longer than that.
+// TakeCounts removes and returns a record's counts, for a step that keeps the record's row beyond the next call of ForgetEffects.
 func (t *Task) TakeCounts(record wire.Position) []Count {
 	counts := t.counts[record]
 	delete(t.counts, record)
 	return counts
 }
 
-// Uncount takes a record's counts back.
+// Uncount subtracts what a record has added to counters.
 func (t *Task) Uncount(record wire.Position) {
 	for _, c := range t.TakeCounts(record) {
 		atomic.AddInt64(&c.counter.value, -c.n)

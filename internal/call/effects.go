@@ -9,16 +9,16 @@ import (
 // Output is never taken back. If a record that is to be skipped has left something in the output or in a
 // counter, the host runs the task again without it. Most bad records fail before that, and cost no second run.
 
-// NoteEffect says that a record may have left something behind.
+// NoteEffect notes that a record may have changed the output or a counter.
 func (t *Task) NoteEffect(record wire.Position) {
 	if t.config.Start.Skip && (len(t.effects) == 0 || t.effects[len(t.effects)-1] != record) {
 		t.effects = append(t.effects, record)
 	}
 }
 
-// HadEffect reports whether that was said of a record, since the last call of ForgetEffects.
+// HadEffect reports whether a record may have changed the output or a counter since the last call of ForgetEffects.
 func (t *Task) HadEffect(record wire.Position) bool {
-	return slices.Contains(t.effects, record) || t.countedBlindly.Load()
+	return slices.Contains(t.effects, record) || t.countedElsewhere.Load()
 }
 
 // ForgetEffects is called once the records so far can no longer fail.
@@ -30,7 +30,7 @@ func (t *Task) ForgetEffects() {
 // Emitted returns a number that grows with each record that is emitted.
 func (t *Task) Emitted() int { return t.sent + t.used + len(t.named) }
 
-// Forgive lets the task go on after a call that misused it.
+// Forgive clears the error of a call that misused the API, so that the task can skip the record and go on.
 func (t *Task) Forgive() {
 	t.misuse = nil
 	t.setFastLimit()

@@ -14,7 +14,7 @@ import (
 const (
 	// shortKey is the longest key that the fast path copies in one fixed-width move.
 	shortKey = 32
-	// fastRoom is what the fast path may write: a header, that move and a digit.
+	// fastRoom is the most that the fast path may write: a header, a key of shortKey bytes and a digit.
 	fastRoom = 64
 )
 
@@ -29,11 +29,11 @@ type emitter struct {
 
 	port      Port
 	maxRecord int
-	sent      int    // bytes, in earlier buffers
+	sent      int    // the bytes that were sent in earlier buffers
 	named     []byte // a batch for the named outputs
 	misuse    error
 	misusedAt wire.Activity
-	broken    error // of the port
+	broken    error // the error with which the port has failed
 
 	order     []byte
 	inherited []byte // the order of a mapper's record, which Emit keeps
@@ -54,7 +54,8 @@ func (e *emitter) init(c Config) {
 	e.setFastLimit()
 }
 
-// SetInput names the memory that holds the input, in which reading past a slice's end is harmless. It must outlive its use.
+// SetInput names the memory that holds the input, within which it is safe to read past the end of a slice. The memory must stay
+// valid while the task emits.
 func (e *emitter) SetInput(memory []byte) {
 	e.mappedFrom, e.mappedSpan = uintptr(unsafe.Pointer(unsafe.SliceData(memory))), uintptr(max(len(memory)-shortKey, 0))
 }
@@ -89,7 +90,7 @@ type settingError struct{ error }
 
 func (e *emitter) failSetting(err error) { e.fail(settingError{err}) }
 
-// Blameless reports whether the call failed in a way that skipping its record would only hide.
+// Blameless reports whether the code or the spec made the call fail, so that skipping its record would only hide the fault.
 func (e *emitter) Blameless() bool {
 	return IsBlameless(e.misuse)
 }
@@ -122,9 +123,9 @@ func (e *emitter) LeaveGroups() { e.order, e.inGroup, e.groups = nil, false, e.g
 // Emit implements sdk.Task.
 func (e *emitter) Emit(key, value []byte) { e.EmitOrdered(key, e.inherited, value) }
 
-// EmitInt implements sdk.Task. For a count of one digit, a short key that lies in the input is copied together with
-// whatever follows it, which spares the branch on its length that the processor cannot
-// predict. BenchmarkEmitInt measures it.
+// EmitInt implements sdk.Task. If the count has one digit and the key is short and lies in the input, a fixed 32 bytes are copied,
+// whatever follows the key. That avoids a branch on the key's length, which the processor cannot predict. BenchmarkEmitInt measures
+// it.
 func (e *emitter) EmitInt(key []byte, n int64) {
 	from := unsafe.Pointer(unsafe.SliceData(key))
 	if e.used >= e.fastLimit || len(key) > shortKey || uint64(n) > 9 || uintptr(from)-e.mappedFrom >= e.mappedSpan {
@@ -158,7 +159,7 @@ func (e *emitter) EmitOrdered(key, order, value []byte) {
 	e.activity.Emitted = uint64(e.used)
 }
 
-// emitShort copies each field in one move of a fixed width, together with what follows it, if its capacity allows.
+// emitShort copies the key and the value in one move of a fixed width each, with the bytes that follow them, if their capacity allows.
 func (e *emitter) emitShort(key, order, value []byte) {
 	const width, orderWidth = 64, 16
 	if e.used >= e.fastLimit-2*width-orderWidth || len(key) > width || len(value) > width || len(order) > orderWidth ||
@@ -189,7 +190,7 @@ func (e *emitter) emitShort(key, order, value []byte) {
 	e.activity.Emitted = uint64(e.used)
 }
 
-// moveWide copies 64 bytes. Go would call memmove for an array of that size, in case they overlap.
+// moveWide copies 64 bytes in four moves. For one array of that size Go would call memmove, in case the two overlap.
 func moveWide(to, from []byte) {
 	t, f := (*[4][16]byte)(unsafe.Pointer((*[64]byte)(to))), (*[4][16]byte)(unsafe.Pointer((*[64]byte)(from[:64])))
 	t[0], t[1] = f[0], f[1]

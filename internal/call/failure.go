@@ -26,19 +26,19 @@ func Blameless(err error) error { return settingError{err} }
 // Unwrap lets user code see the cause.
 func (e settingError) Unwrap() error { return e.error }
 
-// IsBlameless reports whether an error is so marked.
+// IsBlameless reports whether an error was marked by [Blameless].
 func IsBlameless(err error) bool {
 	_, is := errors.AsType[settingError](err)
 	return is
 }
 
-// An Abort is a panic that stands for an error.
+// An Abort is the value of a panic that only carries an error out of code which cannot return one.
 type Abort struct{ Err error }
 
 // A Panic is the error of a call that panicked.
 type Panic struct {
 	Err   error
-	Stack string // of user code
+	Stack string // the frames of user code
 }
 
 func (p *Panic) Error() string { return p.Err.Error() }
@@ -62,11 +62,11 @@ func Recovered(reason any) *Panic {
 // ErrGoexit is the error of user code that has ended its goroutine.
 var ErrGoexit = wire.Lasting(errors.New("it called runtime.Goexit: return an error instead"))
 
-// Exited is [Recovered] for that.
+// Exited is [Recovered] for a goroutine that has called runtime.Goexit.
 func Exited() *Panic { return Recovered(Abort{Err: ErrGoexit}) }
 
-// Failure describes an error of the current call for the host. What Emit or Field could not return comes
-// first, as the call's own error may only follow from that.
+// Failure describes an error of the current call for the host. An error that Emit or Field had no way to return takes precedence,
+// since the call's own error may be only its consequence.
 func (t *Task) Failure(err error) *wire.Failure {
 	const longestMessage = 16 << 10
 	if described, ok := errors.AsType[*wire.Failure](err); ok {

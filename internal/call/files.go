@@ -34,8 +34,8 @@ func (t *Task) Create(name string) (*os.File, error) {
 	} else if err != nil {
 		return nil, Blameless(err)
 	}
-	t.shared.Lock()
-	defer t.shared.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.created = append(t.created, f)
 	return f, nil
 }

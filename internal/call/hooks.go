@@ -8,7 +8,7 @@ func Setup[Code, Task any](code Code, t Task) error {
 	return nil
 }
 
-// Cleanup is like [Setup].
+// Cleanup calls the Cleanup method of a role's code, if it has one.
 func Cleanup[Code, Task any](code Code, t Task) error {
 	if with, ok := any(code).(interface{ Cleanup(Task) error }); ok {
 		return with.Cleanup(t)

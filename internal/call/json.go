@@ -22,7 +22,8 @@ func (t *Task) EmitJSON(key []byte, v any) {
 	t.Emit(key, text)
 }
 
-// MarshalJSON encodes a value in a buffer as encoding/json does, but refuses the text that it would destroy.
+// MarshalJSON encodes a value into a buffer as encoding/json does, but refuses text that is not UTF-8, whose bad bytes that package
+// would replace.
 func MarshalJSON(buffer *bytes.Buffer, v any) ([]byte, error) {
 	buffer.Reset()
 	encoder := json.NewEncoder(buffer)
@@ -44,7 +45,7 @@ func MarshalJSON(buffer *bytes.Buffer, v any) ([]byte, error) {
 }
 
 func checkTexts(v reflect.Value, depth int) (err error) {
-	const deepest = 100 // since a value with its own JSON may lead back to itself
+	const deepest = 100 // a value that marshals itself may hold a cycle of pointers
 	check := func(part reflect.Value) {
 		if err == nil && depth < deepest {
 			err = checkTexts(part, depth+1)

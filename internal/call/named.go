@@ -52,7 +52,7 @@ func (t *Task) Path(name string) (string, error) {
 		return path, nil
 	}
 	var names []string
-	entries, _ := os.ReadDir(dir) // only for the message
+	entries, _ := os.ReadDir(dir) // an error only leaves the message without names
 	for _, e := range entries {
 		names = append(names, e.Name())
 	}

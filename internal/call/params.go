@@ -21,8 +21,8 @@ import (
 
 // Params implements sdk.Task.
 func (t *Task) Params(v any) error {
-	t.shared.Lock()
-	defer t.shared.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	document, err := respell(t.config.Start.Params, reflect.TypeOf(v))
 	var decoded toml.MetaData
 	if err == nil {
@@ -94,10 +94,12 @@ func (t *Task) noteParam(key string) {
 	}
 }
 
-// ParamsRead returns the keys for which Params has found a place, with all that is below them. The empty key says that it was called.
+// ParamsRead returns the keys that Params has decoded. Each stands for all keys below it too. The empty key says that Params was
+// called at all.
 func (t *Task) ParamsRead() []string { return t.paramsRead }
 
-// isTakenWhole reports whether a table, or one above it, goes to a type that takes whatever it holds. The decoder does not count such keys as read.
+// isTakenWhole reports whether a table, or one above it, is decoded into a type that accepts any content. The decoder does not count
+// such keys as read.
 func isTakenWhole(target reflect.Type, table toml.Key) bool {
 	for target != nil {
 		switch kind := target.Kind(); {
@@ -114,7 +116,7 @@ func isTakenWhole(target reflect.Type, table toml.Key) bool {
 	return false
 }
 
-// respell rewrites a document so that the decoder gives each field of a type what the same value would give it in the data.
+// respell rewrites a TOML document so that each value decodes into its field of target as the same value in the input data would.
 func respell(document string, target reflect.Type) (string, error) {
 	var table map[string]any
 	if _, err := toml.Decode(document, &table); err != nil {
@@ -127,7 +129,7 @@ func respell(document string, target reflect.Type) (string, error) {
 	return string(text), err
 }
 
-// respellValue changes tables and arrays in place. The target is nil where nothing is known of it.
+// respellValue changes tables and arrays in place. The target is nil if the value's type is not known.
 func respellValue(value any, target reflect.Type) (_ any, err error) {
 	target = withoutPointers(target)
 	switch v := value.(type) {
@@ -167,7 +169,7 @@ func memberType(parent reflect.Type, key string) (member reflect.Type) {
 	return member
 }
 
-// localLayouts are by the names of the zones that the decoder gives to what has none.
+// localLayouts has the layouts of TOML's dates and times without a zone, by the names of the stand-in zones that the decoder gives them.
 var localLayouts = map[string]string{"date-local": time.DateOnly, "datetime-local": "2006-01-02T15:04:05.999999999", "time-local": "15:04:05.999999999"}
 
 func respellScalar(value any, target reflect.Type) (any, error) {
@@ -210,9 +212,9 @@ func respellText(text string, target reflect.Type) (any, error) {
 	return text, nil
 }
 
-// respellFloat gives a type that reads text all of a number's digits, where the decoder would give it six after the point.
+// respellFloat passes all of a number's digits to a type that unmarshals text. The decoder would pass only six after the point.
 func respellFloat(f float64, target reflect.Type) (any, error) {
-	const surelyHeld = 15 // digits, by a float
+	const surelyHeld = 15 // a float64 always keeps this many digits
 	text := strconv.FormatFloat(f, 'f', -1, 64)
 	switch digits := strings.Trim(strings.ReplaceAll(text, ".", ""), "-0"); {
 	case target == nil:

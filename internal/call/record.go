@@ -19,8 +19,8 @@ type Record struct {
 	task      *Task
 	file, tag string
 	table     *wire.Table
-	asked     []column // by name, so far: too few for a map to pay
-	fields    [][]byte // cut so far
+	asked     []namedColumn // the columns that were asked for by name, which are too few for a map to be faster
+	fields    [][]byte      // the fields that have been cut so far
 	cutter    wire.FieldCutter
 }
 
@@ -80,11 +80,11 @@ func (r *Record) Field(name string) []byte {
 		r.task.failSetting(err)
 		return nil
 	}
-	r.asked = append(r.asked, column{strings.Clone(name), i})
+	r.asked = append(r.asked, namedColumn{strings.Clone(name), i})
 	return r.FieldAt(i)
 }
 
-type column struct {
+type namedColumn struct {
 	name  string
 	index int
 }

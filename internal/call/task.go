@@ -16,7 +16,7 @@ import (
 
 // A Port carries emitted bytes away.
 type Port interface {
-	// Send takes the bytes that out announces from the current buffer, and returns the next buffer.
+	// Send sends the part of the current buffer that out describes, and returns the buffer to fill next.
 	Send(out wire.Output) ([]byte, error)
 }
 
@@ -33,7 +33,7 @@ type Config struct {
 
 // A Task is the state of one role in one attempt.
 type Task struct {
-	// These are for the host, once the task has succeeded. See [wire.Done].
+	// These go to the host once the task has succeeded. See [wire.Done].
 	Warnings  map[string]string
 	Fields    []wire.FieldReport
 	StepRows  []wire.StepRows
@@ -44,16 +44,16 @@ type Task struct {
 	Concurrent bool
 
 	emitter
-	config         Config
-	shared         sync.Mutex // guards what those change
-	counters       map[string]*Counter
-	paramsRead     []string
-	effects        []wire.Position // see NoteEffect
-	counts         map[wire.Position][]Count
-	goroutines     sync.Map     // the kind of each, by goroutineEntry
-	countedBlindly atomic.Bool  // on a goroutine of no kind, so for any record
-	encoded        bytes.Buffer // by EmitJSON
-	created        []*os.File
+	config           Config
+	mu               sync.Mutex // guards the counters, the params and the created files
+	counters         map[string]*Counter
+	paramsRead       []string
+	effects          []wire.Position // see NoteEffect
+	counts           map[wire.Position][]Count
+	goroutines       sync.Map     // the kind of each goroutine, by its goroutineEntry
+	countedElsewhere atomic.Bool  // a goroutine of no kind has counted, so any record may have had an effect
+	encoded          bytes.Buffer // the buffer of EmitJSON
+	created          []*os.File
 }
 
 // NewTask returns a task that is ready for its Setup.
@@ -68,7 +68,7 @@ func IdleTask(start *wire.Start) *Task {
 	return NewTask(Config{Start: start, Context: context.Background(), Logger: hclog.NewNullLogger(), Activity: &wire.Activity{}})
 }
 
-// Start returns what the host said of the task.
+// Start returns the message with which the host started the task.
 func (t *Task) Start() *wire.Start { return t.config.Start }
 
 // Activity returns where the task notes what it is working on.
@@ -77,7 +77,7 @@ func (t *Task) Activity() *wire.Activity { return t.activity }
 // Running reports whether a pipeline has started its first step.
 func (t *Task) Running() bool { return t.Concurrent || t.activity.Step != 0 }
 
-// Fail fails the current call, whatever that returns.
+// Fail makes the current call of user code fail, whatever the call returns.
 func (t *Task) Fail(err error) { t.stop(err) }
 
 // Context implements sdk.Task.
@@ -97,9 +97,9 @@ type Counter struct {
 
 // Counter implements sdk.Task.
 func (t *Task) Counter(name string) *Counter {
-	if t.Concurrent { // a mapper may ask for each record, and need not pay for the lock
-		t.shared.Lock()
-		defer t.shared.Unlock()
+	if t.Concurrent { // otherwise the lock is skipped, since a mapper may ask once for each record
+		t.mu.Lock()
+		defer t.mu.Unlock()
 	}
 	c := t.counters[name]
 	if c == nil {
@@ -116,7 +116,7 @@ func (t *Task) Counter(name string) *Counter {
 // Add implements sdk.Counter.
 func (c *Counter) Add(n int64) {
 	if c.task.Concurrent {
-		c.addBesideCalls(n)
+		c.addConcurrently(n)
 		return
 	}
 	c.task.NoteEffect(c.task.activity.Position)
@@ -125,8 +125,8 @@ func (c *Counter) Add(n int64) {
 
 // Counters returns the totals that are not zero.
 func (t *Task) Counters() map[string]int64 {
-	t.shared.Lock()
-	defer t.shared.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	totals := map[string]int64{}
 	for name, c := range t.counters {
 		if total := atomic.LoadInt64(&c.value); total != 0 {

@@ -20,10 +20,11 @@ func (t *Task) Values(rest Stream) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) { t.Loop(group, func() bool { return rest(yield) }) }
 }
 
-// Group numbers the call that EnterGroup announced.
+// Group returns the number of the call that EnterGroup announced.
 func (t *Task) Group() uint64 { return t.groups }
 
-// Loop runs one of user code's loops over the values of that call, which reports whether it came to their end.
+// Loop runs one loop of user code over the values of a group, and fails the task if the values may not be read now. The loop reports
+// whether it reached their end.
 func (t *Task) Loop(group uint64, loop func() (ended bool)) {
 	if group != t.groups {
 		t.fail(errKeptValues)

@@ -1,5 +1,5 @@
-// Package chunk allocates the parts of rows in chunks, and reaches values by their size. Nothing
-// that it hands out is used again, so user code may keep it.
+// Package chunk allocates the strings, slices and pointers of rows from larger chunks, and reads and writes numbers of a size that
+// is known only at run time. Memory that it hands out is never reused, so user code may keep it.
 package chunk
 
 import (
@@ -8,7 +8,8 @@ import (
 	"unsafe"
 )
 
-// Size is small because one string that is kept holds its whole chunk. Anything longer than Longest has memory of its own.
+// Size is the size of a chunk. It is small because one string that is kept holds its whole chunk alive. Anything longer than Longest
+// is allocated by itself.
 const (
 	Size    = 4 << 10
 	Longest = Size / 4
@@ -17,12 +18,12 @@ const (
 // Bytes allocates strings and slices of bytes.
 type Bytes struct {
 	chunk *[Size]byte
-	free  int // bytes at its end
+	free  int // the unused bytes at the chunk's end
 }
 
 // Copy returns a copy of b.
 func (c *Bytes) Copy(b []byte) []byte {
-	// A chunk is cleared before it is filled, which for a long text costs more than an allocation.
+	// Go zeroes a chunk before it is filled, which for a long text costs more than an allocation of its own.
 	if len(b) > Longest/4 {
 		return append([]byte{}, b...)
 	}
@@ -34,8 +35,8 @@ func (c *Bytes) Copy(b []byte) []byte {
 	return c.chunk[at : at+len(b) : at+len(b)]
 }
 
-// String returns a copy of b. A short one is copied with what follows it, if its capacity
-// allows, which spares a branch on its length. BenchmarkStations measures it.
+// String returns a copy of b. If b is short and its capacity allows, a fixed 32 bytes are copied, which avoids a branch on its
+// length. BenchmarkStations measures it.
 func (c *Bytes) String(b []byte) string {
 	const short = 32
 	if len(b) > short || cap(b) < short || c.free <= short {
@@ -49,19 +50,19 @@ func (c *Bytes) String(b []byte) string {
 	return unsafe.String(&to[0], len(b))
 }
 
-// Values allocates values of one type. Those that hold pointers get no chunk, in which they would keep alive
-// whatever their neighbours point to, however large.
+// Values allocates values of one type. A type that holds pointers is not allocated in chunks, since one value that is kept would
+// keep alive all that its neighbours point to, however large.
 type Values struct {
 	Type reflect.Type
-	// Apart gives every value memory of its own, for those that are kept for long.
+	// Apart gives every value an allocation of its own, which suits values that are kept for a long time.
 	Apart bool
 
-	slice      reflect.Value // of Type, through which memory is allocated
+	slice      reflect.Value // a slice of Type, which is grown to allocate memory
 	chunk      unsafe.Pointer
 	used, room int
 }
 
-// Take returns the first of n zero values in a row.
+// Take returns a pointer to the first of n consecutive zero values.
 func (c *Values) Take(n int) unsafe.Pointer {
 	if c.used+n >= c.room {
 		if !c.slice.IsValid() {
@@ -143,7 +144,7 @@ func Int(p unsafe.Pointer, size uintptr) int64 {
 	return int64(Uint(p, size)<<unused) >> unused
 }
 
-// SetInt writes an integer of some size and of either kind.
+// SetInt writes a signed or an unsigned integer of some size.
 func SetInt(p unsafe.Pointer, size uintptr, n uint64) {
 	switch size {
 	case 8:

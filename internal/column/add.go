@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// These add rows to a vector that has no dictionary. Its Valid ends at its last null, until [Vector.Complete].
+// The functions in this file add rows to a vector that has no dictionary. Its Valid reaches only as far as its last null until
+// [Vector.Complete] is called.
 
 // NewVector returns a vector with no rows.
 func (t *Type) NewVector() (v Vector) {
@@ -25,25 +26,25 @@ func (v *Vector) AddWord(word uint64) {
 	v.Len++
 }
 
-// EndText makes a row of what has been appended to Bytes.
+// EndText adds a row, whose value is what has been appended to Bytes since the last row.
 func (v *Vector) EndText() {
 	v.Offsets = append(v.Offsets, uint32(len(v.Bytes)))
 	v.Len++
 }
 
-// EndItems makes a row of a list or a map of what has been added to its parts.
+// EndItems adds a row to a list or a map. Its items are what has been added to the parts since the last row.
 func (v *Vector) EndItems() {
 	v.Offsets = append(v.Offsets, uint32(v.Parts[0].Len))
 	v.Len++
 }
 
-// AddWideTime adds a row of that kind.
+// AddWideTime adds a row of the kind [WideTime].
 func (v *Vector) AddWideTime(seconds int64, nanoseconds int) {
 	v.Bytes = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(v.Bytes, uint64(seconds)), uint32(nanoseconds))
 	v.EndText()
 }
 
-// AddDecimal adds a decimal by its digits, which must be no more than the type has. It changes them.
+// AddDecimal adds a decimal, given as its unscaled integer, which must fit the type. It may overwrite that integer.
 func (t *Type) AddDecimal(v *Vector, digits *big.Int) {
 	if t.Kind == Decimal {
 		v.AddWord(uint64(digits.Int64()))

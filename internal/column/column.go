@@ -49,7 +49,7 @@ const (
 	UUID     Meaning = "uuid"      // Text
 	Interval Meaning = "interval"  // a Struct of months, days and milliseconds
 	Null     Meaning = "null"      // an Int that is always null
-	Sparse   Meaning = "sparse"    // null in some types of record by its format's rules, so that no field need say it is optional
+	Sparse   Meaning = "sparse"    // by its format's rules, it is null in some types of record, so a field need not be optional to read it
 )
 
 // A Type describes a column, or a part of one.
@@ -62,7 +62,8 @@ type Type struct {
 	Meaning  Meaning `json:"meaning,omitempty"`
 	Optional bool    `json:"optional,omitempty"` // it may be null
 	Parts    []Type  `json:"parts,omitempty"`
-	// Excerpt says that JSON was picked out of a larger document. A string then takes it as it would a member of a JSON record, and not as its text.
+	// Excerpt says that a JSON value was picked out of a larger document. A string field then gets it as it would a member of a JSON
+	// record, without quotes, and not as JSON text.
 	Excerpt bool `json:"excerpt,omitempty"`
 }
 
@@ -95,7 +96,7 @@ type Vector struct {
 	Len int
 	// Valid has a 0 for each row that is null, and a 1 for any other. It is empty if no row is null.
 	Valid []byte
-	// Indexes, unless it is empty, makes the values of a scalar kind a dictionary: a row has the value with its index.
+	// If Indexes is not empty, the values of a scalar kind are a dictionary, and each row has the index of its value here.
 	Indexes []uint32
 
 	Words []uint64
@@ -109,7 +110,7 @@ type Vector struct {
 // IsNull reports whether a row has no value.
 func (v *Vector) IsNull(row int) bool { return len(v.Valid) > 0 && v.Valid[row] == 0 }
 
-// Index returns the number of a row's value.
+// Index returns the index of a row's value in Words or Offsets.
 func (v *Vector) Index(row int) int {
 	if len(v.Indexes) > 0 {
 		return int(v.Indexes[row])
@@ -126,13 +127,13 @@ func (v *Vector) Text(row int) []byte {
 	return v.Bytes[v.Offsets[i]:v.Offsets[i+1]]
 }
 
-// Span returns the rows of Parts that a row of a list or a map has.
+// Span returns the range of rows in Parts that holds the items of a row of a list or a map.
 func (v *Vector) Span(row int) (from, to int) { return int(v.Offsets[row]), int(v.Offsets[row+1]) }
 
 // Row returns a vector of just one row, with no dictionary.
 func (v *Vector) Row(row int) Vector { return v.plain(row, row+1) }
 
-// plain copies the values of some rows out of a dictionary, and drops the values that belong to other rows.
+// plain returns a range of rows as a vector that has no dictionary, and no values of other rows.
 func (v *Vector) plain(from, to int) Vector {
 	out := Vector{Len: to - from}
 	if len(v.Valid) > 0 {

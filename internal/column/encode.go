@@ -46,8 +46,8 @@ func appendArray[E element](b []byte, array []E) []byte {
 	return append(b, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(array))), len(array)*int(unsafe.Sizeof(E(0))))...)
 }
 
-// Decode returns vectors that share the memory of b. It reuses the slices of into, which may be nil. It checks that the
-// arrays lie inside b, but not what they hold, so reading a vector of an untrusted writer may panic.
+// Decode returns vectors that share the memory of b. It reuses the slices of into, which may be nil. It checks that the arrays lie
+// inside b, but not their contents, so reading a vector from an untrusted writer may panic.
 func Decode(into []Vector, b []byte) ([]Vector, error) {
 	d := decoder{rest: b}
 	vectors := d.vectors(into)

@@ -9,7 +9,7 @@ func Row(columns []Vector, row int) []Vector {
 	return out
 }
 
-// Pick returns a vector of some rows, in the order given, and with a null for each that is negative. It may share memory with v.
+// Pick returns a vector of some rows, in the order given. A negative row number gives a null. The result may share memory with v.
 func (v *Vector) Pick(rows []int) Vector {
 	out := Vector{Len: len(rows)}
 	for i, row := range rows {

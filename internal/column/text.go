@@ -57,15 +57,16 @@ func (t *Type) AppendDigits(out []byte, v *Vector, row int) []byte {
 	return out
 }
 
-// A Style says how [Type.AppendJSON] writes what JSON has no form for. With none, text and bytes stay as they are, UTF-8 or not.
+// A Style says how [Type.AppendJSON] writes values that JSON has no form for. With the zero style, text and bytes are written as
+// they are, UTF-8 or not.
 type Style uint8
 
 // The parts of a style.
 const (
 	SpeltBytes   Style = 1 << iota // what is not UTF-8 is spelt out, as in \xFF
 	Base64Bytes                    // a column of Bytes is in base64
-	ISODurations                   // a duration is written as PT90S is, and not as its bare count
-	LocalTimes                     // a time that was stored with no zone gets none
+	ISODurations                   // a duration is written in ISO 8601, as in PT90S, and not as a number
+	LocalTimes                     // a time that was stored with no zone is written with none
 )
 
 // AppendJSON appends a row's value as JSON.
@@ -152,7 +153,8 @@ func (t *Type) appendItems(out []byte, v *Vector, row int, style Style) []byte {
 		if item > from {
 			out = append(out, ',')
 		}
-		if start := len(out); t.Kind == Map {
+		if t.Kind == Map {
+			start := len(out)
 			out = t.Parts[0].AppendJSON(out, &v.Parts[0], item, style)
 			if out[start] != '"' {
 				out = AppendString(out[:start], bytes.Clone(out[start:]), style)
@@ -164,7 +166,7 @@ func (t *Type) appendItems(out []byte, v *Vector, row int, style Style) []byte {
 	return append(out, brackets[1])
 }
 
-// appendFloat writes what is not finite as Python does.
+// appendFloat writes NaN and the infinities as Python's json module does.
 func appendFloat(out []byte, f float64, bits int) []byte {
 	if bits != 64 {
 		bits = 32
@@ -180,7 +182,7 @@ func appendFloat(out []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(out, f, 'f', -1, bits)
 }
 
-// isPlain marks the bytes that a JSON string has as they are, whether or not it is UTF-8.
+// isPlain marks the bytes that never need an escape in a JSON string.
 var isPlain = func() (marks [256]bool) {
 	for c := ' '; c <= '~'; c++ {
 		marks[c] = c != '"' && c != '\\'

@@ -5,7 +5,7 @@ import "encoding/binary"
 // A single value is a uvarint, which is 0 for null and otherwise one more than the length of its body, and then that body.
 // The body of a word is its eight bytes, of a text the text, and of anything else the values of its parts in turn.
 
-// AppendValue appends one row's value, apart from its column.
+// AppendValue appends one row's value as a single value, which needs no vector.
 func (t *Type) AppendValue(out []byte, v *Vector, row int) []byte {
 	switch {
 	case v.IsNull(row):
@@ -32,12 +32,12 @@ func (t *Type) AppendValue(out []byte, v *Vector, row int) []byte {
 	return out
 }
 
-// AppendBody appends the value that has a body.
+// AppendBody appends a single value that is not null, given its body.
 func AppendBody(out, body []byte) []byte {
 	return append(binary.AppendUvarint(out, uint64(len(body))+1), body...)
 }
 
-// CutValue takes the first of some values. Its body is nil if it is null.
+// CutValue cuts the first single value off a sequence of them. The body is nil if that value is null.
 func CutValue(values []byte) (body, rest []byte) {
 	length, width := binary.Uvarint(values)
 	if length == 0 {

@@ -7,8 +7,8 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// Take consumes the next rows as they are written, as long as they are standard CSV and are beyond doubt.
-// It puts them in room. Empty rows and the number of fields are left to whoever cuts them.
+// Take copies the next rows into room as they are written, for as long as they are unambiguously standard CSV. Whoever cuts the rows
+// into fields must drop the empty ones and check the number of fields.
 func (r *Reader) Take(room []byte) (rows []byte, offset int64) {
 	if !r.plainIsStandard() || r.ShortRows {
 		return nil, 0
@@ -16,7 +16,7 @@ func (r *Reader) Take(room []byte) (rows []byte, offset int64) {
 	return r.text.Take(room, func(text []byte) int { return r.wholeRows(text[:r.beforeHeader(text)]) })
 }
 
-// wholeRows returns how much of a text is whole rows whose quotes are beyond doubt.
+// wholeRows returns the length of the prefix of a text that consists of whole rows whose quotes are unambiguous.
 func (r *Reader) wholeRows(text []byte) int {
 	mark := bytes.IndexByte(text, r.mark())
 	if mark < 0 {
@@ -32,11 +32,11 @@ func (r *Reader) wholeRows(text []byte) int {
 // standardRows is wholeRows for whole lines. In standard CSV, a quote opens only at the start of a field,
 // closes only at its end, and is otherwise one of a pair inside it.
 func (r *Reader) standardRows(text []byte) (length int) {
-	const step = 1 << 10 // a longer one would be wasted on a file with few standard rows
+	const window = 1 << 10 // a larger window would be wasted on a file with few standard rows
 	var quoted, closings uint64
 	mayOpen, multiline := uint64(1)<<63, false
-	for from := 0; from < len(text); from += step {
-		r.masks = textscan.Classify(r.masks[:0], text[from:min(from+step, len(text))], r.separator[0])
+	for from := 0; from < len(text); from += window {
+		r.masks = textscan.Classify(r.masks[:0], text[from:min(from+window, len(text))], r.separator[0])
 		for i := range r.masks {
 			m, base := &r.masks[i], from+64*i
 			quoted = m.Quoted(quoted)
@@ -70,7 +70,8 @@ func (r *Reader) standardRows(text []byte) (length int) {
 	return length
 }
 
-// beforeHeader returns a place in the first line of a text that ends as the header does, or else the text's length.
+// beforeHeader returns an offset in the first line of a text that ends with the header's bytes, and so may repeat the header. If
+// there is no such line, it returns the text's length.
 func (r *Reader) beforeHeader(text []byte) int {
 	for at := 0; r.header != nil; at++ {
 		i := bytes.Index(text[at:], r.header[r.rarest:])
@@ -86,7 +87,8 @@ func (r *Reader) beforeHeader(text []byte) int {
 	return len(text)
 }
 
-// rarestByte returns the index in header of the byte that some rows have least often. A search that starts with it is quickest.
+// rarestByte returns the index of the header's byte that is rarest in some rows. A search for the header is quickest if it starts
+// with that byte.
 func rarestByte(header, rows []byte) (rarest int) {
 	var counts [256]int
 	for _, c := range rows[:min(len(rows), 2<<10)] {

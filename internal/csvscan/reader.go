@@ -16,15 +16,16 @@ const quoteRule = `inside quotes, write a quote as ""; if the file writes \", se
 
 // Options are the settings of [input] for CSV.
 type Options struct {
-	Separator string // empty for what the file shows
+	Separator string // if empty, it is detected from the file
 	Header    bool
 	SkipRows  int
-	Columns   []string // of a file with no header
+	Columns   []string // the names of the columns, for a file with no header
 	NullRows  bool     // see [wire.Table]
-	// With neither of these, quotes enclose fields, and a doubtful one is an error.
+	// If neither of these is set, quotes enclose fields, and an ambiguous quote is an error.
 	NoQuoting, SureQuoting bool
 	Backslash, ShortRows   bool
-	// NoSettings takes the separator that gives the most fields, where a user could otherwise be asked.
+	// NoSettings is for files that have no settings in the spec. If several separators fit, it takes the one that gives the most fields,
+	// where the error would ask for a setting.
 	NoSettings bool
 }
 
@@ -33,10 +34,10 @@ type Reader struct {
 	// The current row, which is valid until the next is read.
 	Row    []byte
 	Offset int64
-	Flaw   error // its text follows "the record"
+	Flaw   error // its text completes a sentence that starts with "the record"
 
 	Table *wire.Table
-	// Warn, if set, hears of what may not be read as it was meant.
+	// Warn, if set, is told of anything that may not be read as its writer meant it.
 	Warn func(kind string, offset int64, text string)
 
 	Options
@@ -45,8 +46,8 @@ type Reader struct {
 	written  []byte // the current row, as the file has it
 	standard []byte
 	width    int    // the fields of the header, or of the first row
-	header   []byte // as it is written, if a row can be told to repeat it
-	rarest   int    // the byte of the header that the rows seldom have
+	header   []byte // the header as it is written, or nil if a row that equals it might be data
+	rarest   int    // the index of the header's byte that is rarest in the rows
 	masks    []textscan.Masks
 }
 
@@ -99,7 +100,7 @@ func (r *Reader) takeRow() (row, error) {
 		case tooLong:
 			return found, w.TooLong(r.Offset, "input.format")
 		case found.unclosed >= 0 && last && bytes.ContainsAny(bytes.TrimSpace(w.Buf[found.unclosed:w.End]), "\r\n"):
-			// As one bad record, it could be skipped with all the rows that it has swallowed.
+			// If this counted as one bad record, skipping it would silently drop all the rows after the quote.
 			return found, textscan.Damage(w.Base+int64(found.unclosed), "the quote that opens here is never closed; close it (%s)", quoteRule)
 		case found.width > 0, last && len(written) > 0:
 			return r.accept(found), nil
@@ -110,7 +111,7 @@ func (r *Reader) takeRow() (row, error) {
 	return row{}, io.EOF
 }
 
-// accept consumes a row. Of a bad one that a stray quote has stretched over other rows, it takes only the first line.
+// accept consumes a row. If a stray quote has stretched a bad row over the rows below it, only its first line is consumed.
 func (r *Reader) accept(found row) row {
 	w := r.text
 	if found.multiline && r.quoting && (found.broken > 0 || found.fields != r.width && r.Header) && r.looksLikeRows(w.Buf[w.Pos:found.end], r.width) {
@@ -120,7 +121,7 @@ func (r *Reader) accept(found row) row {
 	}
 	r.written, w.Pos = w.Buf[w.Pos:found.end:found.end], found.end+found.width
 	r.Row = r.written
-	if found.foreign && found.broken == 0 && found.unclosed < 0 {
+	if found.nonstandard && found.broken == 0 && found.unclosed < 0 {
 		r.standard = r.appendStandard(r.standard[:0], r.written)
 		r.Row = r.standard[:len(r.standard):len(r.standard)]
 	}

@@ -17,18 +17,18 @@ type dialect struct {
 
 // A row is the extent of the row that starts at a window's position.
 type row struct {
-	end, width int // as Window.LineEnd returns them
-	fields     int
-	broken     int  // the first field, from 1, with text after its closing quote; or 0
-	unclosed   int  // the index of a quote that is not closed, or -1
-	multiline  bool // a line break lies inside it
-	foreign    bool // a reader of standard CSV would find other fields in it
+	end, width  int // as Window.LineEnd returns them
+	fields      int
+	broken      int  // the first field, from 1, with text after its closing quote; or 0
+	unclosed    int  // the index of a quote that is not closed, or -1
+	multiline   bool // a line break lies inside it
+	nonstandard bool // a reader of standard CSV would find other fields in it
 }
 
 // A visitor takes a field as it is written, without its quotes.
 type visitor func(text []byte, quoted bool)
 
-// mark returns the byte without which a line is a row of plain fields.
+// mark returns the byte that gives a line special meaning. A line without that byte is a row of plain fields.
 func (d dialect) mark() byte {
 	if d.backslash && !d.quoting {
 		return '\\'
@@ -49,7 +49,7 @@ func (d dialect) standardSeparator() byte {
 
 // cut finds the end of a row, and passes each field to visit unless that is nil.
 func (d dialect) cut(w *textscan.Window, visit visitor) row {
-	r := row{unclosed: -1, foreign: !d.plainIsStandard()}
+	r := row{unclosed: -1, nonstandard: !d.plainIsStandard()}
 	r.end, r.width = w.LineEnd(w.Pos)
 	for at := w.Pos; ; at += len(d.separator) {
 		if visit == nil && w.NextMark(at, d.mark()) >= r.end {
@@ -67,7 +67,7 @@ func (d dialect) cut(w *textscan.Window, visit visitor) row {
 func (d dialect) field(w *textscan.Window, start int, r *row, visit visitor) int {
 	text, from := w.Buf[:w.End], start
 	if open := d.skipSpaces(text[:r.end], start); open < r.end && text[open] == '"' && d.quoting {
-		// After spaces, a quote opens a field only if that ends well on the same line. Otherwise it is text.
+		// After spaces, a quote opens a field only if the field is properly closed on the same line. Otherwise the quote is text.
 		padded, reach := open > start, text
 		if padded {
 			reach = text[:r.end]
@@ -82,7 +82,7 @@ func (d dialect) field(w *textscan.Window, start int, r *row, visit visitor) int
 			r.multiline = true
 		}
 		if end := d.skipSpaces(text[:r.end], max(closed, 0)); closed >= 0 && (end == r.end || bytes.HasPrefix(text[end:r.end], d.separator)) {
-			r.foreign = r.foreign || padded || end > closed
+			r.nonstandard = r.nonstandard || padded || end > closed
 			if visit != nil {
 				visit(text[open+1:closed-1], true)
 			}
@@ -93,7 +93,7 @@ func (d dialect) field(w *textscan.Window, start int, r *row, visit visitor) int
 		}
 	}
 	end := d.endOfUnquoted(w, from, r)
-	r.foreign = r.foreign || !d.quoting && start < end && text[start] == '"'
+	r.nonstandard = r.nonstandard || !d.quoting && start < end && text[start] == '"'
 	if visit != nil {
 		visit(text[start:end], false)
 	}
@@ -156,7 +156,7 @@ func (d dialect) appendStandard(out, written []byte) []byte {
 			out = append(out, separator)
 		}
 		first = false
-		if d.backslash && !quoted && string(text) == `\N` { // which is how databases write null
+		if d.backslash && !quoted && string(text) == `\N` { // databases write null as \N
 			return
 		}
 		start := len(out)
@@ -179,7 +179,7 @@ func (d dialect) appendStandard(out, written []byte) []byte {
 	return out
 }
 
-// unescape returns the byte that two stand for, if they do.
+// unescape reports whether two bytes are an escape, and returns the byte that they stand for.
 func (d dialect) unescape(c, next byte, quoted bool) (meant byte, escapes bool) {
 	if c != '\\' || !d.backslash || !quoted && d.quoting {
 		return next, c == '"' && quoted
@@ -190,7 +190,7 @@ func (d dialect) unescape(c, next byte, quoted bool) (meant byte, escapes bool) 
 	return next, next == '"' || next == '\\' || next == '\r' || next == '\n' || next == d.separator[0]
 }
 
-// looksLikeRows reports whether most lines of a row have as many fields as whole rows do, quotes apart.
+// looksLikeRows reports whether most lines of a row would be whole rows if its quotes were ignored.
 func (d dialect) looksLikeRows(written []byte, fields int) bool {
 	var lines, whole int
 	for line := range bytes.FieldsFuncSeq(written, func(c rune) bool { return c == '\r' || c == '\n' }) {

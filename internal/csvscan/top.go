@@ -13,7 +13,7 @@ import (
 
 const (
 	usualSeparators = ",;\t|"
-	// The separator and a title are told from this much of a file's top.
+	// The separator, and any title above the header, are detected from this much of a file's start.
 	topBytes, topRows = 64 << 10, 20
 )
 
@@ -46,7 +46,7 @@ func (r *Reader) readTop() error {
 		return textscan.Misfit(r.Offset, "the header %v; or check input.separator and input.skip_rows", flaw)
 	}
 	table, named := r.Table, wire.Filled(r.Row, r.Table.Separator)
-	if separator := string(table.Separator); named > 1 && r.Separator == "" && bytes.Count(r.Row, []byte(separator+" ")) == named-1 && slices.ContainsFunc(top.rows[1:], rowShape.isPadded) {
+	if separator := string(table.Separator); named > 1 && r.Separator == "" && bytes.Count(r.Row, []byte(separator+" ")) == named-1 && slices.ContainsFunc(top.rows[1:], previewRow.isPadded) {
 		return textscan.Misfit(r.Offset, "a space follows each separator; if it is no part of the values, set input.separator = %q, and otherwise %q", separator+" ", separator)
 	}
 	if top.hasUnnamedColumns() {
@@ -58,14 +58,14 @@ func (r *Reader) readTop() error {
 		table.Columns = append(table.Columns, string(bytes.TrimSpace(cutter.Next())))
 	}
 	table.Fields, table.MostFields, r.width = found.fields, max(found.fields, top.fewestFields()), found.fields
-	if named > 1 { // one name may well be a value too
+	if named > 1 { // with a single column, a row that equals the header may well be data
 		r.header, r.rarest = bytes.Clone(r.written), rarestByte(r.written, r.text.Rest())
 	}
 	return nil
 }
 
-// nameColumns is for a file with no header.
-func (r *Reader) nameColumns(top shape) error {
+// nameColumns takes the names of the columns from the options, for a file with no header.
+func (r *Reader) nameColumns(top preview) error {
 	if len(top.rows) > 0 {
 		r.width = top.rows[0].fields
 	}
@@ -86,8 +86,9 @@ func (r *Reader) nameColumns(top shape) error {
 // decimalComma matches a number whose comma cannot stand between thousands.
 var decimalComma = regexp.MustCompile(`^ *-?(0,\d+|[\d.]*\d,(\d\d?|\d{4,})|[\d.]+\.\d{3},\d+) *$`)
 
-// commaColumns lists the columns that have decimal commas. Where those have made the separator a semicolon, they hold for all columns.
-func (s shape) commaColumns() (columns []int) {
+// commaColumns lists the columns that have decimal commas. If any has and the separator is a semicolon, the file is from a locale
+// with decimal commas, so all columns are listed.
+func (s preview) commaColumns() (columns []int) {
 	for _, row := range s.rows {
 		for i, cell := range row.cells {
 			if !slices.Contains(columns, i) && bytes.IndexByte(cell, ',') >= 0 && decimalComma.Match(cell) {
@@ -127,21 +128,21 @@ func (r *Reader) skipPreamble() (stated string, lines int, err error) {
 	return stated, lines, nil
 }
 
-// A shape is the first rows of a file as one separator would cut them, without the empty ones.
-type shape struct {
+// A preview is the first rows of a file as one separator would cut them, without the empty ones.
+type preview struct {
 	dialect
-	rows []rowShape
+	rows []previewRow
 }
 
-type rowShape struct {
-	start, end     int // in the text
+type previewRow struct {
+	start, end     int // offsets in the text
 	fields, filled int
 	cells          [][]byte
 }
 
-func (d dialect) shapeWith(separator string, text []byte) shape {
+func (d dialect) previewWith(separator string, text []byte) preview {
 	d.separator = []byte(separator)
-	top, w := shape{dialect: d}, textscan.Over(text)
+	top, w := preview{dialect: d}, textscan.Over(text)
 	for w.Pos < w.End && len(top.rows) < topRows {
 		var filled int
 		var cells [][]byte
@@ -152,16 +153,16 @@ func (d dialect) shapeWith(separator string, text []byte) shape {
 			}
 		})
 		if found.width == 0 && len(text) == topBytes && len(top.rows) > 0 {
-			break // it is cut short
+			break // the preview ends in the middle of this row
 		}
 		if found.unclosed >= 0 {
 			filled = found.fields
 		}
-		if found.broken == 1 { // so the separator does not follow a quoted first field
+		if found.broken == 1 { // a quoted first field is followed by something else than this separator
 			found.fields = 1
 		}
 		if filled > 0 {
-			top.rows = append(top.rows, rowShape{w.Pos, found.end, found.fields, min(found.fields, filled), cells})
+			top.rows = append(top.rows, previewRow{w.Pos, found.end, found.fields, min(found.fields, filled), cells})
 		}
 		w.Pos = found.end + found.width
 	}
@@ -171,15 +172,15 @@ func (d dialect) shapeWith(separator string, text []byte) shape {
 // IsTable reports whether one of the usual separators makes a table of the rows at the top of a file.
 func IsTable(top []byte) bool {
 	return slices.ContainsFunc(strings.Split(usualSeparators, ""), func(separator string) bool {
-		return dialect{quoting: true}.shapeWith(separator, top).even()
+		return dialect{quoting: true}.previewWith(separator, top).even()
 	})
 }
 
-// cuts reports whether the first row holds the separator.
-func (s shape) cuts() bool { return len(s.rows) > 0 && s.rows[0].fields > 1 }
+// cuts reports whether the separator splits the first row into several fields.
+func (s preview) cuts() bool { return len(s.rows) > 0 && s.rows[0].fields > 1 }
 
 // most reports whether more than half of the rows below the first pass a test.
-func (s shape) most(pass func(rowShape) bool) bool {
+func (s preview) most(pass func(previewRow) bool) bool {
 	n := 0
 	for i, row := range s.rows {
 		if i > 0 && pass(row) {
@@ -189,34 +190,34 @@ func (s shape) most(pass func(rowShape) bool) bool {
 	return 2*n >= len(s.rows) && n > 0
 }
 
-// even reports whether the separator makes a table of the rows.
-func (s shape) even() bool {
-	return s.cuts() && s.most(func(row rowShape) bool { return row.fields == s.rows[0].fields })
+// even reports whether the first row has several fields, and most other rows have the same number.
+func (s preview) even() bool {
+	return s.cuts() && s.most(func(row previewRow) bool { return row.fields == s.rows[0].fields })
 }
 
 // fewestFields returns the least number of fields in a row below the first.
-func (s shape) fewestFields() int {
+func (s preview) fewestFields() int {
 	if len(s.rows) < 2 {
 		return 0
 	}
-	return slices.MinFunc(s.rows[1:], func(a, b rowShape) int { return a.fields - b.fields }).fields
+	return slices.MinFunc(s.rows[1:], func(a, b previewRow) int { return a.fields - b.fields }).fields
 }
 
-// belowTitle returns the row that looks like the header, if the first is too narrow to be it.
-func (s shape) belowTitle() (header rowShape, ok bool) {
-	if len(s.rows) < 3 || !s.most(func(row rowShape) bool { return row.filled > s.rows[0].filled }) || s.hasUnnamedColumns() {
+// belowTitle returns the row that looks like the header, if the first row has too few fields to be the header.
+func (s preview) belowTitle() (header previewRow, ok bool) {
+	if len(s.rows) < 3 || !s.most(func(row previewRow) bool { return row.filled > s.rows[0].filled }) || s.hasUnnamedColumns() {
 		return header, false
 	}
 	return s.widest(), true
 }
 
-func (s shape) widest() rowShape {
-	return slices.MaxFunc(s.rows, func(a, b rowShape) int { return a.filled - b.filled })
+func (s preview) widest() previewRow {
+	return slices.MaxFunc(s.rows, func(a, b previewRow) int { return a.filled - b.filled })
 }
 
 // hasUnnamedColumns reports whether the first row is a header whose last cells are empty, and not a title that a spreadsheet has padded.
 // A title has one cell or a number, or is followed by a row that looks more like a header than it does.
-func (s shape) hasUnnamedColumns() bool {
+func (s preview) hasUnnamedColumns() bool {
 	if len(s.rows) < 2 {
 		return false
 	}
@@ -224,48 +225,48 @@ func (s shape) hasUnnamedColumns() bool {
 	switch {
 	case first.filled == width || first.fields < width:
 		return false
-	case !s.most(func(row rowShape) bool { return row.filled > first.filled }), len(s.rows) == 2:
+	case !s.most(func(row previewRow) bool { return row.filled > first.filled }), len(s.rows) == 2:
 		return true
 	case first.filled < 2 || first.hasNumber():
 		return false
 	}
-	return s.rows[1].hasNumber() || 2*first.filled > width && !s.most(rowShape.hasNumber)
+	return s.rows[1].hasNumber() || 2*first.filled > width && !s.most(previewRow.hasNumber)
 }
 
 var number = regexp.MustCompile(`^ *[-+]?\d[\d.,:/ -]*$`)
 
-func (r rowShape) hasNumber() bool { return slices.ContainsFunc(r.cells, number.Match) }
+func (r previewRow) hasNumber() bool { return slices.ContainsFunc(r.cells, number.Match) }
 
-func (r rowShape) isPadded() bool {
+func (r previewRow) isPadded() bool {
 	return slices.ContainsFunc(r.cells[1:], func(cell []byte) bool { return bytes.HasPrefix(cell, []byte(" ")) })
 }
 
-// chooseSeparator looks at the rows ahead, and refuses them if the first is no header or the separator is in doubt.
-func (r *Reader) chooseSeparator(stated string, linesAbove int) (shape, error) {
+// chooseSeparator picks the separator from the first rows. It fails if the first row is a title, or if several separators fit equally well.
+func (r *Reader) chooseSeparator(stated string, linesAbove int) (preview, error) {
 	w := r.text
 	text, candidates := w.Buf[w.Pos:min(w.End, w.Pos+topBytes)], strings.Split(strings.ReplaceAll(usualSeparators, stated, ""), "")
 	if stated != "" {
 		candidates = slices.Insert(candidates, 0, stated)
 	}
-	var all, fitting []shape
+	var all, fitting []preview
 	for _, separator := range candidates {
-		top := r.shapeWith(separator, text)
+		top := r.previewWith(separator, text)
 		all = append(all, top)
 		if top.cuts() {
 			fitting = append(fitting, top)
 		}
 	}
-	if slices.ContainsFunc(fitting, shape.even) {
-		fitting = slices.DeleteFunc(fitting, func(top shape) bool { return !top.even() })
+	if slices.ContainsFunc(fitting, preview.even) {
+		fitting = slices.DeleteFunc(fitting, func(top preview) bool { return !top.even() })
 	}
 	if r.NoSettings && len(fitting) > 1 {
-		fitting = []shape{slices.MaxFunc(fitting, func(a, b shape) int { return a.rows[0].fields - b.rows[0].fields })}
+		fitting = []preview{slices.MaxFunc(fitting, func(a, b preview) int { return a.rows[0].fields - b.rows[0].fields })}
 	}
 	chosen := all[0]
 	if stated == "" && len(fitting) > 0 {
 		chosen = fitting[0]
 	}
-	suspects := []shape{chosen}
+	suspects := []preview{chosen}
 	if stated == "" && !chosen.even() {
 		suspects = append(suspects, all...)
 	}

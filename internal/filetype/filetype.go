@@ -44,7 +44,7 @@ const (
 	oldOffice
 	pdf
 	image
-	Unknown // to mrt, since a command of the user's decodes it
+	Unknown // mrt does not know the type, since a command of the user's decodes the file
 )
 
 // HeadSize is how much of a file's start tells its type.
@@ -97,7 +97,7 @@ func (t Type) Compressed() bool { return t >= Gzip && t <= SkippableFrame || t =
 // Packed reports whether it is a compression or an archive that mrt reads.
 func (t Type) Packed() bool { return t.Compressed() || t == Zip || t == Tar }
 
-// Of returns the type of a file that starts with head. Its name counts only if that has no magic number and is not text.
+// Of returns the type of a file that starts with head. The name is consulted only if head has no magic number and is not text.
 func Of(name string, head []byte) Type {
 	if t := ofMagic(head); t != Plain || isText(head) {
 		return t
@@ -111,7 +111,7 @@ func Of(name string, head []byte) Type {
 // OfName returns the type that a path's suffix names.
 func OfName(path string) Type {
 	suffix := filepath.Ext(path)
-	if suffix == ".Z" { // in this case only: split(1) gives plain files the suffix .z
+	if suffix == ".Z" { // only in upper case, since split(1) gives plain files the suffix .z
 		return compress
 	}
 	for t := range types {
@@ -149,7 +149,7 @@ func HasUTF16Mark(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
 }
 
-// isText is false for a few bytes with no line end, which may be what is left of a magic number.
+// isText reports whether head looks like text. A few bytes with no line end do not, since they may be a truncated magic number.
 func isText(head []byte) bool {
 	const longestMagic = 10
 	if len(head) == 0 || HasUTF16Mark(head) {

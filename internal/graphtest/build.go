@@ -45,7 +45,7 @@ type looseRow struct {
 func (g Graph) Build(p *flow.Pipeline) {
 	var made []rows
 	for number, op := range g {
-		s := &step{Op: op, name: Name(number), p: p}
+		s := &opStep{Op: op, name: Name(number), p: p}
 		counter := p.Counter(s.name)
 		s.count = func() { counter.Add(1) }
 		made = append(made, s.build(made))
@@ -55,18 +55,18 @@ func (g Graph) Build(p *flow.Pipeline) {
 	}
 }
 
-// A step is an op in one task.
-type step struct {
+// An opStep is an op as it runs in one task.
+type opStep struct {
 	Op
 	p      *flow.Pipeline
 	name   string
-	count  func() // a call of its function
+	count  func() // counts a call of the op's function
 	side   func() int
 	sides  []flow.SideInput
 	buffer Row
 }
 
-func (s *step) build(made []rows) rows {
+func (s *opStep) build(made []rows) rows {
 	switch s.Kind {
 	case Read:
 		return flow.Read[Row](s.p, s.name).Named(s.name)
@@ -95,9 +95,9 @@ func (s *step) build(made []rows) rows {
 	return s.buildKeyed(a, b)
 }
 
-func (s *step) named(made rows) rows { return made.Using(s.sides...).Named(s.name) }
+func (s *opStep) named(made rows) rows { return made.Using(s.sides...).Named(s.name) }
 
-func (s *step) buildSide(made []rows) {
+func (s *opStep) buildSide(made []rows) {
 	switch {
 	case s.Side == nil:
 		s.side = func() int { return 0 }
@@ -117,15 +117,15 @@ func (s *step) buildSide(made []rows) {
 	}
 }
 
-func (s *step) mapRow(r *Row) (Row, error) {
+func (s *opStep) mapRow(r *Row) (Row, error) {
 	s.count()
-	if err := s.spring(r.Trap); err != nil {
+	if err := s.failOnTrap(r.Trap); err != nil {
 		return Row{}, err
 	}
 	return s.give(mapped(*r, s.side()), r), nil
 }
 
-func (s *step) filterRow(r *Row) bool {
+func (s *opStep) filterRow(r *Row) bool {
 	s.count()
 	s.failIfTrapped(r)
 	keep := passes(*r, s.side())
@@ -136,14 +136,14 @@ func (s *step) filterRow(r *Row) bool {
 }
 
 // spreadRow fails only after it has emitted.
-func (s *step) spreadRow(r *Row, emit func(Row)) error {
+func (s *opStep) spreadRow(r *Row, emit func(Row)) error {
 	s.count()
 	trap := r.Trap
 	s.emitAll(spread(*r, s.side()), r, emit)
-	return s.spring(trap)
+	return s.failOnTrap(trap)
 }
 
-func (s *step) emitAll(made []Row, given *Row, emit func(Row)) {
+func (s *opStep) emitAll(made []Row, given *Row, emit func(Row)) {
 	if s.Habit == Overwrites {
 		for i := range made {
 			made[i] = made[i].clone()
@@ -154,8 +154,8 @@ func (s *step) emitAll(made []Row, given *Row, emit func(Row)) {
 	}
 }
 
-// give returns a row that is equal to made, in the memory that the step's habit chooses. The row that it was given may be nil.
-func (s *step) give(made Row, given *Row) Row {
+// give returns a row that equals made, in the memory that the step's habit chooses. The step's input row, given, may be nil.
+func (s *opStep) give(made Row, given *Row) Row {
 	if s.Habit == "" {
 		return made
 	}
@@ -163,7 +163,7 @@ func (s *step) give(made Row, given *Row) Row {
 	if s.Habit == Overwrites && given != nil {
 		into = given
 	}
-	// The two may share their memory.
+	// made may share memory with into, which is about to be overwritten.
 	made = made.clone()
 	made.Tags = append(into.Tags[:0], made.Tags...)
 	if into.Sizes != nil {
@@ -194,8 +194,8 @@ func (r Row) clone() Row {
 	return r
 }
 
-// spring fails in the way that a row's trap says, if that is set for this step.
-func (s *step) spring(trap string) error {
+// failOnTrap fails in the way that a row's trap says, if the trap is set for this step.
+func (s *opStep) failOnTrap(trap string) error {
 	switch {
 	case trap == "":
 	case trap == trapFor(s.name, Errs):
@@ -208,21 +208,21 @@ func (s *step) spring(trap string) error {
 	return nil
 }
 
-func (s *step) failIfTrapped(r *Row) {
-	if err := s.spring(r.Trap); err != nil {
+func (s *opStep) failIfTrapped(r *Row) {
+	if err := s.failOnTrap(r.Trap); err != nil {
 		flow.Fail(err)
 	}
 }
 
 // loop counts its rounds in a row with the key -1.
-func (s *step) loop(made []rows) rows {
+func (s *opStep) loop(made []rows) rows {
 	isClock, isData := func(r *Row) bool { return r.K < 0 }, func(r *Row) bool { return r.K >= 0 }
 	clock := flow.Map(flow.Total(made[s.A], func(*agg.Count, *Row) {}).Rows(), func(*agg.Count) (Row, error) { return Row{K: -1}, nil })
 	return flow.Filter(flow.Loop(flow.Union(made[s.A], clock), 3, func(state rows) (rows, flow.Condition) {
 		inRound := append(slices.Clip(made), flow.Filter(state, isData))
 		for _, op := range s.Body {
 			// Calls are not counted here, since a step that takes nothing from the round may run once or in each.
-			inner := &step{Op: op, name: s.name + "-" + Name(len(inRound)), count: func() {}}
+			inner := &opStep{Op: op, name: s.name + "-" + Name(len(inRound)), count: func() {}}
 			inRound = append(inRound, inner.build(inRound))
 		}
 		clock := flow.Map(flow.Filter(state, isClock), func(r *Row) (Row, error) { return Row{K: -1, V: r.V + 1}, nil })

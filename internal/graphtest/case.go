@@ -11,9 +11,9 @@ import (
 // Options say what a random case may hold.
 type Options struct {
 	Graph   Graph // random if nil
-	Rows    int   // of the first input; the second is small
+	Rows    int   // the number of rows in the first input; the second is small
 	Formats []Format
-	Faults  []Fault // to draw the bad records from
+	Faults  []Fault // the faults that the bad records may have
 	// LookupSize is pipeline.lookup_size.
 	LookupSize int64
 }
@@ -28,7 +28,7 @@ const (
 	AllFit = 16 << 20
 )
 
-// A Case is a pipeline, its inputs, and what must come of the good records.
+// A Case is a pipeline, its inputs, and the results that the good records must give.
 type Case struct {
 	Graph  Graph
 	Inputs [2]Input
@@ -65,7 +65,7 @@ func (c *Case) write(random *rand.Rand, o Options, input int, records []Record, 
 	if format == Parquet {
 		faults = slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return f == Malformed })
 	}
-	c.Graph.spoil(random, input, records, faults, tables)
+	c.Graph.injectFaults(random, input, records, faults, tables)
 	return randomInput(random, format, records)
 }
 

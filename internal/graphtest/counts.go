@@ -13,7 +13,7 @@ type Counts struct {
 // A Flow is what passes a step the first time that it runs, and in all rounds of a loop together.
 type Flow struct{ First, All Counts }
 
-// Flows returns those of the ops, by the names of their steps. They hold if no record is bad.
+// Flows returns the flow of each op, by the name of its step. The counts hold only if no record is bad.
 func (c *Case) Flows() map[string]Flow {
 	flows := map[string]Flow{}
 	for number, op := range c.Graph {

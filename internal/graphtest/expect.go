@@ -13,11 +13,11 @@ const mostRows = 8000
 // A result is what one op does.
 type result struct {
 	rows  []Row
-	calls int // of its function that counts them
+	calls int // the calls of the op's function
 	side  int
 }
 
-// expect works out a graph's results from its inputs' rows. It is not ok if an op would give too many.
+// expect works out a graph's results from the rows of its inputs. It reports false if an op would give more than mostRows.
 func (g Graph) expect(inputs [2][]Row) (results []result, ok bool) {
 	return expect(g[2:], []result{{rows: inputs[0]}, {rows: inputs[1]}})
 }

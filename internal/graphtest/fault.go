@@ -31,8 +31,8 @@ func (r Record) Reason() string {
 	return r.Trap
 }
 
-// spoil makes some of an input's records bad. Tables holds the rows of the ops that its joins are sure to look up.
-func (g Graph) spoil(random *rand.Rand, input int, records []Record, faults []Fault, tables map[int][]Row) {
+// injectFaults makes some of an input's records bad. For each op whose rows a join is sure to look up, tables holds those rows.
+func (g Graph) injectFaults(random *rand.Rand, input int, records []Record, faults []Fault, tables map[int][]Row) {
 	if len(records) == 0 || len(faults) == 0 {
 		return
 	}
@@ -53,7 +53,7 @@ func (g Graph) spoil(random *rand.Rand, input int, records []Record, faults []Fa
 	}
 }
 
-// stepsThatMeet returns the ops that would spring a record's trap before its rows are shuffled or stored.
+// stepsThatMeet returns the ops that would fail on a record's trap before its rows are shuffled or stored.
 func (g Graph) stepsThatMeet(input int, r Row, tables map[int][]Row) (steps []int) {
 	r.Trap = "set"
 	passing := make([][]Row, len(g))

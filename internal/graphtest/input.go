@@ -40,7 +40,7 @@ type Record struct {
 	// InParquet says that Text is not what the file holds.
 	InParquet bool
 	Fault     Fault  // empty if it is good
-	Step      string // that fails on it
+	Step      string // the step that fails on it
 }
 
 // awkwardTexts need quotes or escapes in some format.

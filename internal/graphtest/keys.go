@@ -10,7 +10,7 @@ import (
 )
 
 // buildKeyed adds a step that has a key.
-func (s *step) buildKeyed(a, b rows) rows {
+func (s *opStep) buildKeyed(a, b rows) rows {
 	switch s.Key {
 	case ByName:
 		return keyed[string]{s, func(r *Row) string { return r.Name }, func(key string) string { return key }}.build(a, b)
@@ -30,7 +30,7 @@ func (s *step) buildKeyed(a, b rows) rows {
 
 // A keyed is a step whose keys are of one type.
 type keyed[K any] struct {
-	*step
+	*opStep
 	key  func(*Row) K
 	text func(K) string
 }
@@ -85,7 +85,7 @@ func (s keyed[K]) group(key K, group iter.Seq[*Row], emit func(Row)) error {
 }
 
 // pair may overwrite both rows, though each may be in other pairs too.
-func (s *step) pair(l, r *Row) Row {
+func (s *opStep) pair(l, r *Row) Row {
 	s.count()
 	s.failIfTrapped(l)
 	made := s.give(paired(*l, r, s.side()), l)
@@ -106,7 +106,7 @@ type aggregates struct {
 }
 
 // add fails only after it has added.
-func (s *step) add(sums *aggregates, r *Row) {
+func (s *opStep) add(sums *aggregates, r *Row) {
 	s.count()
 	d := digest(*r, s.side())
 	sums.Count.Add(1)

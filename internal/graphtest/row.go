@@ -23,7 +23,7 @@ type Row struct {
 	Trap string `json:"trap" mrt:"trap,optional"`
 }
 
-// String returns the same text for rows that mean the same, whatever their time zones, and be a list nil or empty.
+// String returns the same text for rows that mean the same, whatever their time zones, and whether an empty list is nil or not.
 func (r Row) String() string {
 	text := fmt.Appendf(nil, "%d %d %d %q %q", r.K, r.V, r.At.UnixMicro(), r.Name, r.Tags)
 	for _, name := range slices.Sorted(maps.Keys(r.Sizes)) {
@@ -35,7 +35,7 @@ func (r Row) String() string {
 	return string(text)
 }
 
-// The functions below are the user's own, so the pipeline and the oracle both call them. None changes its arguments.
+// The functions below stand for user code, so both the pipeline and the expected results call them. None changes its arguments.
 
 // digest depends on every field, so that a wrong one shows in whatever is made from the row.
 func digest(r Row, side int) int {
@@ -74,7 +74,7 @@ func spread(r Row, side int) (rows []Row) {
 	return rows
 }
 
-// paired takes the right row, if there is one, into the left.
+// paired merges the right row, if there is one, into the left.
 func paired(l Row, r *Row, side int) Row {
 	if r == nil {
 		return mapped(l, side)

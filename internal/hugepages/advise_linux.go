@@ -2,8 +2,8 @@ package hugepages
 
 import "golang.org/x/sys/unix"
 
-// Advise says whether memory will be much used. Huge pages then spare most of its
-// page faults and TLB misses. Otherwise clearing them would take longer than the work.
+// Advise asks for huge pages if memory will be heavily used, since they avoid most of its page faults and TLB misses. It refuses
+// them otherwise, since zeroing them would take longer than the work.
 func Advise(memory []byte, wanted bool) {
 	advice := unix.MADV_NOHUGEPAGE
 	if wanted {

@@ -7,19 +7,19 @@ import (
 	"github.com/mrt/mrt/internal/names"
 )
 
-// A Finder chooses the values of an object that some names match. It learns each way of spelling them when a scan first meets it.
+// A Finder selects the values in an object whose paths match some names. It learns each spelling of a name when a scan first meets it.
 type Finder struct {
 	Root Node
-	// Spellings are indexed by a hit's slot. The first is the whole text, which is a hit if it is no object.
+	// Spellings is indexed by a hit's slot. The first stands for the whole text, which is a hit if it is not an object.
 	Spellings []Spelling
 	names     []names.Name
 }
 
-// A Spelling is a path in the data that matches some of the names, or that they lead on from.
+// A Spelling is a path in the data that matches some of the names, or is a prefix of some.
 type Spelling struct {
 	Path  []string
 	Fills []Match
-	// LeadsTo lists the names that lead on from it. Unless it fills one too, it is a hit only where it is no object.
+	// LeadsTo lists the names that the path is a prefix of. Unless the path also fills a name, its value is a hit only if it is not an object.
 	LeadsTo []int
 }
 

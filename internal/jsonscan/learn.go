@@ -2,41 +2,41 @@ package jsonscan
 
 import "math"
 
-// A place is a step from another: to a member, to an element, or to just inside a bracket.
-type place struct {
+// A location identifies a state by how it is reached from another state: after a member, after an element, or just inside a bracket.
+type location struct {
 	from    int32
 	bracket byte
 	inside  bool
 	name    string // as it is written
-	index   int    // 0 unless elements are told apart
+	index   int    // 0 unless the node chooses elements by their index
 }
 
-// A lesson adds the edges of one text.
-type lesson struct {
+// A learner adds the edges that one text needs to the graph of shapes.
+type learner struct {
 	*Scanner
 	state int32
-	from  int // where the fixed bytes start that lead on from the state
+	from  int // the offset of the fixed bytes that lead out of the state
 	open  int32
 	full  bool
 }
 
-// learn takes the shape of the text that has just been scanned and found valid.
+// learn adds the shape of the text that has just been scanned and found valid.
 func (s *Scanner) learn() {
-	sh, l := &s.shapes, lesson{Scanner: s}
+	sh, l := &s.shapes, learner{Scanner: s}
 	if len(sh.edges) == 0 {
-		sh.places = map[place]int32{}
+		sh.states = map[location]int32{}
 		l.newState()
 	}
-	l.walk(s.skipSpace(0), sh.root, l.stateOf(place{}))
+	l.walk(s.skipSpace(0), sh.root, l.stateOf(location{}))
 	l.advance(len(s.text), edge{then: ending, slot: -1})
-	sh.taught++
+	sh.learned++
 	if l.full {
-		sh.taught = mostLessons
+		sh.learned = mostLearned
 	}
 }
 
-// walk learns a value, after which the text is in a state, and returns where it ends.
-func (l *lesson) walk(i int, n *Node, after int32) (end int) {
+// walk learns the value at offset i, which leads to the state after, and returns where the value ends.
+func (l *learner) walk(i int, n *Node, after int32) (end int) {
 	first, slot := l.text[i], int32(-1)
 	if n != nil && n.Role != Unwanted && (first != '{' || n.Role != Parent) {
 		slot = n.Slot
@@ -48,20 +48,20 @@ func (l *lesson) walk(i int, n *Node, after int32) (end int) {
 	}
 	if slot >= 0 {
 		l.full = l.full || l.open == mostOpen
-		l.advance(i+1, edge{then: opening, slot: -1, level: l.open, next: l.stateOf(place{from: after, bracket: first, inside: true})})
+		l.advance(i+1, edge{then: opening, slot: -1, level: l.open, next: l.stateOf(location{from: after, bracket: first, inside: true})})
 		l.open++
 	}
 	i = l.skipSpace(i + 1)
 	for index := 0; !l.full && l.text[i]|0x20 != '}'; index++ {
-		step, child := place{from: after, bracket: first}, n.element(index)
+		next, child := location{from: after, bracket: first}, n.element(index)
 		if first == '{' {
 			name := i + 1
 			i, child = l.unusualName(name, n)
-			step.name, i = string(l.text[name:i]), l.skipSpace(l.skipSpace(i)+1)
+			next.name, i = string(l.text[name:i]), l.skipSpace(l.skipSpace(i)+1)
 		} else if n != nil && n.indexed {
-			step.index = index
+			next.index = index
 		}
-		if i = l.skipSpace(l.walk(i, child, l.stateOf(step))); at(l.text, i) == ',' {
+		if i = l.skipSpace(l.walk(i, child, l.stateOf(next))); at(l.text, i) == ',' {
 			i = l.skipSpace(i + 1)
 		}
 	}
@@ -72,11 +72,11 @@ func (l *lesson) walk(i int, n *Node, after int32) (end int) {
 	return i + 1
 }
 
-func (l *lesson) stateOf(p place) int32 {
-	state, known := l.shapes.places[p]
+func (l *learner) stateOf(p location) int32 {
+	state, known := l.shapes.states[p]
 	if !known {
 		state = l.newState()
-		l.shapes.places[p] = state
+		l.shapes.states[p] = state
 	}
 	return state
 }
@@ -84,16 +84,16 @@ func (l *lesson) stateOf(p place) int32 {
 // noLength makes the first edge of a state match nothing, until it has been learnt.
 const noLength = math.MaxInt32
 
-func (l *lesson) newState() int32 {
+func (l *learner) newState() int32 {
 	sh := &l.shapes
 	sh.edges = append(sh.edges, edge{length: noLength})
 	l.full = l.full || len(sh.edges) > mostEdges
 	return int32(len(sh.edges) - 1)
 }
 
-// advance follows the fixed bytes up to an offset, and then last. It adds the edges that are missing.
-func (l *lesson) advance(to int, last edge) {
-	// An edge that is full of bytes does nothing else, so the bytes alone choose among those.
+// advance crosses the fixed bytes up to an offset, and ends with the edge last. It adds the edges that are missing.
+func (l *learner) advance(to int, last edge) {
+	// An edge of the full length has no action, so the bytes alone choose among such edges.
 	for !l.full && to-l.from >= edgeBytes {
 		l.cross(edgeBytes, edge{then: moreBytes, slot: -1})
 	}
@@ -102,7 +102,7 @@ func (l *lesson) advance(to int, last edge) {
 	}
 }
 
-func (l *lesson) cross(length int, e edge) {
+func (l *learner) cross(length int, e edge) {
 	sh := &l.shapes
 	e.length, e.mask, e.usual = uint32(length), uint32(1<<uint64(length)-1), unknownLength
 	l.from += copy(e.fixed[:], l.text[l.from:l.from+length])

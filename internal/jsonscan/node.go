@@ -13,15 +13,16 @@ type Role uint8
 const (
 	Unwanted Role = iota // never: it only leads to others
 	Wanted               // always
-	Parent               // only if it is no object, which its members need it to be
+	Parent               // only if it is not an object, so that the caller can report why its members are missing
 )
 
 // A Node stands for the values at one path. Its zero value chooses nothing.
 type Node struct {
-	Slot int32 // of its hits
+	Slot int32 // the slot that its hits get
 	Role Role
-	// Resolve, if set, is asked for the node of a name that is not among the members yet. It returns nil for none, and must always
-	// give the same answer, and must not keep the name. Only a name that starts with one of the [Node.Initials] is sure to be asked about.
+	// Resolve, if set, is asked for the node of a name that is not yet among the members, and returns nil if there is none. It must
+	// always give the same answer, and must not keep the name. A name that starts with none of the [Node.Initials] may not be asked
+	// about.
 	Resolve func(name string) *Node
 	// Each, if set, stands for every element of an array.
 	Each *Node
@@ -47,14 +48,14 @@ func (n *Node) Member(name string) *Node {
 	n.members = append(n.members, member{name, child})
 	n.indexed = n.indexed || name != "" && name[0]-'0' <= 9
 	if name != "" && utf8.RuneCountInString(name) == len(name) {
-		n.initials[len(name)%32] |= 1 << (name[0] % 32) // which is the same for either case
+		n.initials[len(name)%32] |= 1 << (name[0] % 32) // the remainder is the same in either letter case
 		return child
 	}
 	n.Initials(name)
 	return child
 }
 
-// Initials lets through all names that start as this one does, in either letter case.
+// Initials makes the scan look up every name that starts with the same letter as this one, in either case.
 func (n *Node) Initials(name string) {
 	letters := uint32(1<<32 - 1)
 	if name != "" && name[0] < utf8.RuneSelf {
@@ -65,7 +66,7 @@ func (n *Node) Initials(name string) {
 	}
 }
 
-// mayHave rules out most ASCII names at once.
+// mayHave is a quick filter on a name's length and first letter, which rules out most ASCII names.
 func (n *Node) mayHave(length int, initial byte) bool {
 	return n.initials[length&31]>>(initial&31)&1 != 0
 }

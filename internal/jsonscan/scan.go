@@ -1,9 +1,8 @@
 // Package jsonscan checks a JSON text and finds chosen values in it, in one pass. It accepts just
 // what package encoding/json does, and the NaN, Infinity and -Infinity that Python writes.
 //
-// Vector instructions first mark each byte that can end a string, so that most strings are then
-// passed over in one step. A text that is shaped like earlier ones is only compared with their
-// shapes. BenchmarkScan measures both.
+// Vector instructions first mark each byte that can end a string, so that most strings are then skipped in one jump. A text that is
+// shaped like earlier ones is only compared with their shapes. BenchmarkScan measures both.
 package jsonscan
 
 import (
@@ -28,12 +27,12 @@ type Hit struct {
 type Scanner struct {
 	// Hits are those of the last text, in the order in which the values end. A repeated key gives several.
 	Hits []Hit
-	// ASCII is set only if that text had no other bytes.
+	// ASCII is set only if the last text had no byte outside ASCII.
 	ASCII bool
 
 	text    []byte
-	copy    []byte // of a text that has no padding
-	shapes  shapes
+	copy    []byte // a padded copy of a text that has no spare capacity
+	shapes  shapeGraph
 	stops   []byte // a bit for each quote, backslash and control character
 	escaped bool   // the last string had a backslash
 	name    []byte
@@ -45,7 +44,7 @@ func (s *Scanner) Scan(text []byte, root *Node) bool {
 	s.load(text)
 	sh := &s.shapes
 	if sh.root != root {
-		*sh = shapes{root: root}
+		*sh = shapeGraph{root: root}
 	}
 	sh.tried++
 	if len(sh.edges) > 0 && s.follow() {
@@ -56,7 +55,7 @@ func (s *Scanner) Scan(text []byte, root *Node) bool {
 	if end == 0 || s.skipSpace(end) != len(text) {
 		return false
 	}
-	if sh.wantsLesson() {
+	if sh.shouldLearn() {
 		s.learn()
 	}
 	return true
@@ -94,7 +93,7 @@ func (s *Scanner) Members(text []byte, visit func(name, value []byte) bool) {
 	})
 }
 
-// Explain says what a text that Scan refused is, as the end of a sentence that starts with "the record".
+// Explain says why Scan refused a text, in words that complete a sentence that starts with "the record".
 func Explain(text []byte) error {
 	return fmt.Errorf(`is not JSON (%w): each line must hold one whole value; for an array, or values of several lines, set input.format = "json"`, Flaw(text))
 }
@@ -118,12 +117,13 @@ func (s *Scanner) skipSpace(i int) int {
 	return i
 }
 
-// nextStop returns the first marked byte from i on, if that is within 56 bytes. Otherwise it returns one that is not marked.
+// nextStop returns the offset of the first marked byte from i on, if that is within 56 bytes. Otherwise it returns that of a byte
+// which is not marked.
 func (s *Scanner) nextStop(i int) int {
 	return i + bits.TrailingZeros64(binary.LittleEndian.Uint64(s.stops[i>>3:])>>(i&7)|1<<56)
 }
 
-// The functions below take where their part starts, and return where it ends, or 0 if it is malformed.
+// Each function below takes the offset at which its part of the grammar starts, and returns where it ends, or 0 if it is malformed.
 
 func (s *Scanner) value(i int, n *Node, depth int) (end int) {
 	s.escaped = false
@@ -212,7 +212,7 @@ func (s *Scanner) object(i int, n *Node, depth int) int {
 	}
 }
 
-// unusualName takes a name that is long, or may have escapes or letters outside ASCII.
+// unusualName scans a member's name that is long, or may have escapes or letters outside ASCII.
 func (s *Scanner) unusualName(start int, n *Node) (end int, child *Node) {
 	s.escaped = false
 	end = s.restOfString(start)
@@ -302,7 +302,7 @@ func (s *Scanner) number(i int) int {
 	return i
 }
 
-// digits takes one digit or more. Testing eight at once spares a branch on their number.
+// digits scans one digit or more. Testing eight at once avoids a branch on their number.
 func digits(text []byte, start int) int {
 	i := start
 	if i+8 <= len(text) {

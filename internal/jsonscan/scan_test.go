@@ -44,17 +44,17 @@ func FuzzScan(f *testing.F) {
 }
 
 func TestEveryOneByteChangeIsJudgedAsTheLibraryDoes(t *testing.T) {
-	var s, taught Scanner
-	taught.Scan([]byte(logLine), nil)
-	taught.learn()
-	taught.shapes.taught = mostLessons
+	var s, learned Scanner
+	learned.Scan([]byte(logLine), nil)
+	learned.learn()
+	learned.shapes.learned = mostLearned
 	for at := range len(logLine) {
 		for _, c := range []byte("\x00\x1f \"\\,:{}[]0-.ex\x7f\x80") {
 			text := []byte(logLine)
 			text[at] = c
 			for _, text := range [][]byte{text, text[:at+1]} {
-				s.shapes.unlearnt, taught.shapes.missed = 0, 0
-				if got := s.Scan(text, nil); got != json.Valid(text) || got != taught.Scan(text, nil) {
+				s.shapes.warmup, learned.shapes.missed = 0, 0
+				if got := s.Scan(text, nil); got != json.Valid(text) || got != learned.Scan(text, nil) {
 					t.Fatalf("%q: valid is %t", text, got)
 				}
 			}
@@ -71,18 +71,18 @@ func FuzzShape(f *testing.F) {
 	f.Add(`[]`, `[]`)
 	root := sampleRoot()
 	f.Fuzz(func(t *testing.T, first, second string) {
-		var taught, fresh Scanner
-		if !taught.Scan([]byte(first), root) {
+		var learned, fresh Scanner
+		if !learned.Scan([]byte(first), root) {
 			t.Skip()
 		}
-		taught.learn()
-		if taught.shapes.taught < mostLessons && !taught.followPortably() {
+		learned.learn()
+		if learned.shapes.learned < mostLearned && !learned.followPortably() {
 			t.Errorf("%q does not have its own shape", first)
 		}
 		text := []byte(second + first + logLine)[:len(second)] // what follows a text must not count
-		valid := taught.Scan(text, root)
-		if valid != fresh.Scan([]byte(second), root) || valid && !sameHits(text, taught.Hits, fresh.Hits) {
-			t.Errorf("after %q, %q gives %t and %v; want %v", first, second, valid, taught.Hits, fresh.Hits)
+		valid := learned.Scan(text, root)
+		if valid != fresh.Scan([]byte(second), root) || valid && !sameHits(text, learned.Hits, fresh.Hits) {
+			t.Errorf("after %q, %q gives %t and %v; want %v", first, second, valid, learned.Hits, fresh.Hits)
 		}
 	})
 }

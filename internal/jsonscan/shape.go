@@ -2,31 +2,32 @@ package jsonscan
 
 import "encoding/binary"
 
-// Shapes are what valid texts have held between their scalars, as a graph. A state is a place in a text, known by its path.
-// An edge is the fixed bytes that have led from one place to another. A text that follows edges from start to end, with valid
-// scalars between, is valid. The records of a log need few edges, even if their members are optional or in any order.
-type shapes struct {
-	root     *Node           // that the hits are for
-	edges    []edge          // the first of each state stands for it, and the very first is the start
-	places   map[place]int32 // the states
-	opened   [mostOpen]int32 // where the wanted objects and arrays start that have not ended yet
-	taught   int             // how many texts; mostLessons once one did not fit
-	tried    int             // texts, in this trial
-	missed   int             // of those
-	unlearnt int             // texts so far, up to the first lesson; negative during a rest
+// A shapeGraph records the fixed bytes, such as names and punctuation, that valid texts have had between their scalars. A state is a
+// location in a text, identified by its path. An edge holds the fixed bytes that have led from one state to another. A text that
+// follows edges from start to end, with valid scalars between them, is valid. The records of a log need few edges, even if their
+// members are optional or in any order.
+type shapeGraph struct {
+	root    *Node              // the node whose hits the edges record
+	edges   []edge             // a state's number is the index of its first edge, and 0 is the start
+	states  map[location]int32 // the number of each state
+	opened  [mostOpen]int32    // where the wanted objects and arrays start that have not ended yet
+	learned int                // how many texts were learned; set to mostLearned once the graph is full
+	tried   int                // the texts scanned in the current trial
+	missed  int                // how many of those had no known shape
+	warmup  int                // counts the texts before learning starts; negative while backing off
 }
 
 // An edge has the size of a cache line, and the assembly knows its layout.
 type edge struct {
 	fixed  [edgeBytes]byte
-	mask   uint32 // a bit for each of those that counts
+	mask   uint32 // a bit for each byte of fixed that is in use
 	length uint32
 	then   action
-	slot   int32 // of the hit, or -1 for none
-	level  int32 // in opened
+	slot   int32 // the slot of the hit, or -1 for none
+	level  int32 // an index in opened
 	next   int32 // the state that it leads to
 	other  int32 // the next edge of its own state, or 0
-	// usual is the length that its strings have had so far, by which the processor can guess where the next one ends.
+	// usual is the length that the strings after this edge have had so far, which lets the processor predict where the next one ends.
 	usual int32
 }
 
@@ -36,7 +37,7 @@ type action int32
 const (
 	scalar action = iota
 	moreBytes
-	opening // the last of them was the bracket of a wanted object or array
+	opening // the last fixed byte opens a wanted object or array
 	closing
 	ending
 )
@@ -45,34 +46,34 @@ const (
 	edgeBytes = Padding
 	mostOpen  = 8
 
-	// No search finds a string of these lengths.
+	// These are special values of edge.usual, which are longer than any string that one search finds.
 	unknownLength, variedLength = edgeBytes + 1, edgeBytes + 2
 
 	// These bound the cost of texts that have no shape in common, such as objects whose names are data.
-	mostEdges   = 4096
-	mostChoices = 16 // in one state
-	mostLessons = 1024
-	trialTexts  = 1024
-	longRest    = 64 * trialTexts
-	patience    = 16 // for a scanner that is hardly used
+	mostEdges    = 4096
+	mostChoices  = 16 // the edges that one state may have
+	mostLearned  = 1024
+	trialTexts   = 1024
+	backoffTexts = 64 * trialTexts
+	warmupTexts  = 16 // a scanner that sees fewer texts never pays for learning
 )
 
-// wantsLesson is told of a valid text that had no known shape, and reports whether to learn it. If most
-// texts miss and no more can be learnt, it forgets all shapes and rests.
-func (sh *shapes) wantsLesson() bool {
-	if sh.unlearnt < patience {
-		sh.unlearnt++
+// shouldLearn is called for a valid text that had no known shape, and reports whether to learn it. If most texts miss and the graph
+// is full, it forgets all shapes and backs off for a while.
+func (sh *shapeGraph) shouldLearn() bool {
+	if sh.warmup < warmupTexts {
+		sh.warmup++
 		return false
 	}
 	sh.missed++
 	if sh.tried > trialTexts {
 		sh.tried, sh.missed = 0, 0
 	}
-	if sh.taught >= mostLessons && sh.missed > trialTexts/2 {
-		*sh = shapes{root: sh.root, unlearnt: -longRest}
+	if sh.learned >= mostLearned && sh.missed > trialTexts/2 {
+		*sh = shapeGraph{root: sh.root, warmup: -backoffTexts}
 		return false
 	}
-	return sh.taught < mostLessons
+	return sh.learned < mostLearned
 }
 
 // followPortably is Scan for a text of a known shape. It reports false for any other.

@@ -6,7 +6,7 @@ import "golang.org/x/sys/cpu"
 
 var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
 
-// followAVX2 returns -1 if the text has no known shape, or more hits than there is room for.
+// followAVX2 returns -1 if the text has no known shape, or has more hits than room can hold.
 //
 //go:noescape
 func followAVX2(edges *edge, text []byte, room []Hit, opened *[mostOpen]int32, classes *[256]byte) (hits int, ascii bool)

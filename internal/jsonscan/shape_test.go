@@ -44,7 +44,7 @@ func sameHits(text []byte, a, b []Hit) bool {
 func TestShapesGiveWhatAFullScanGives(t *testing.T) {
 	random, root, followed := rand.New(rand.NewPCG(1, 0)), sampleRoot(), 0
 	for range 100 {
-		taught := Scanner{shapes: shapes{root: root, unlearnt: patience}, Hits: make([]Hit, 0, 64)}
+		learned := Scanner{shapes: shapeGraph{root: root, warmup: warmupTexts}, Hits: make([]Hit, 0, 64)}
 		for range 1000 {
 			text := []byte(randomValue(random, 0))
 			if at := random.IntN(3 * len(text)); at < len(text) {
@@ -57,17 +57,17 @@ func TestShapesGiveWhatAFullScanGives(t *testing.T) {
 			if valid != json.Valid(text) {
 				t.Fatalf("%q: valid is %t", text, valid)
 			}
-			for _, follow := range []func() bool{taught.follow, taught.followPortably} {
-				taught.load(text)
-				if len(taught.shapes.edges) > 0 && follow() {
+			for _, follow := range []func() bool{learned.follow, learned.followPortably} {
+				learned.load(text)
+				if len(learned.shapes.edges) > 0 && follow() {
 					followed++
-					if !valid || !sameHits(text, taught.Hits, fresh.Hits) || taught.ASCII && !fresh.ASCII {
-						t.Fatalf("%q gives %v; want %t and %v", text, taught.Hits, valid, fresh.Hits)
+					if !valid || !sameHits(text, learned.Hits, fresh.Hits) || learned.ASCII && !fresh.ASCII {
+						t.Fatalf("%q gives %v; want %t and %v", text, learned.Hits, valid, fresh.Hits)
 					}
 				}
 			}
-			if taught.Scan(text, root) != valid || valid && !sameHits(text, taught.Hits, fresh.Hits) {
-				t.Fatalf("%q gives %v; want %t and %v", text, taught.Hits, valid, fresh.Hits)
+			if learned.Scan(text, root) != valid || valid && !sameHits(text, learned.Hits, fresh.Hits) {
+				t.Fatalf("%q gives %v; want %t and %v", text, learned.Hits, valid, fresh.Hits)
 			}
 		}
 	}
@@ -89,8 +89,8 @@ func TestMembersInAnyOrderNeedFewLessons(t *testing.T) {
 			t.Fatal(text)
 		}
 	}
-	if s.shapes.taught == 0 || s.shapes.taught > 100 {
-		t.Errorf("it took %d lessons", s.shapes.taught)
+	if s.shapes.learned == 0 || s.shapes.learned > 100 {
+		t.Errorf("it took %d lessons", s.shapes.learned)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Padding is how far past a text's end the scanner reads, so that it need not treat the end apart.
+// Padding is how far past a text's end the scanner reads, so that the end needs no special case.
 const Padding = 32
 
 // load makes text the current one.

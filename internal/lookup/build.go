@@ -11,32 +11,32 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// Batches passes the same batches to a sink at each call.
+// Batches passes some batches to a sink. Every call must pass the same ones.
 type Batches = func(sink func(batch []byte) error) error
 
 // A Builder makes tables. Its zero value will do.
 //
-// It sorts the records by counting, twice: into regions, which are ranges of buckets that fit in a core's cache,
-// and then within each region. BenchmarkBuild measures it.
+// It does a counting sort twice: first into regions, which are ranges of buckets that fit in a core's cache, and then within each
+// region. BenchmarkBuild measures it.
 type Builder struct {
-	// Threads share out the regions. The table is the same for any number.
+	// Threads is the number of goroutines that sort the regions. The table is the same for any number.
 	Threads int
-	// Partitions says that the keys are those of one in so many equal ranges of the hash. They then still fill
-	// all buckets, but the table cannot be opened from its bytes.
+	// Partitions, if above 1, says that all keys lie in one of that many equal ranges of the hash. They are then still spread over all
+	// buckets, but the table cannot be opened again from its bytes.
 	Partitions int
-	// Sorted makes a table for a [Searcher], in which no key can be found otherwise.
+	// Sorted makes a table that is sorted by key. Only a [Searcher] can look keys up in it.
 	Sorted bool
 }
 
 const (
 	regionBytes = 128 << 10
-	mostRegions = 1024 // a thread writes to all of them at once
-	// A region of more than so many times the usual size has a hot key, and is too large to be copied aside.
-	crowding = 4
+	mostRegions = 1024 // more would thrash the cache, since a thread writes to all of them at once
+	// A region of more than this many times the usual size has a hot key, and is too large to be sorted from a copy.
+	skewFactor = 4
 )
 
-// Build makes a table in memory of its [Size], and returns it with the bytes that it took.
-// The records are those of the shares, one after another. A thread reads each share.
+// Build makes a table in memory, whose length must be the table's [Size], and also returns the part of memory that it used. The
+// table holds the records of all shares, in their order. Each share is read by a goroutine of its own.
 func (b Builder) Build(memory []byte, records int64, shares ...Batches) (t Table, file []byte, err error) {
 	le.PutUint32(memory[copy(memory, heading):], uint32(max(records, 1)))
 	if t, err = Open(memory); err != nil {
@@ -53,9 +53,9 @@ func (b Builder) Build(memory []byte, records int64, shares ...Batches) (t Table
 	if err := r.fill(shares); err != nil {
 		return t, nil, err
 	}
-	crowded, err := r.sortAside(max(b.Threads, 1), crowding*usualBytes)
-	if err == nil && slices.Contains(crowded, true) {
-		err = r.refill(crowded, shares)
+	skewed, err := r.sortSmallRegions(max(b.Threads, 1), skewFactor*usualBytes)
+	if err == nil && slices.Contains(skewed, true) {
+		err = r.sortSkewedRegions(skewed, shares)
 	}
 	t.records = t.records[:r.offsets[len(r.offsets)-1]]
 	return t, memory[:headerSize+len(t.starts)+len(t.records)], err
@@ -64,8 +64,8 @@ func (b Builder) Build(memory []byte, records int64, shares ...Batches) (t Table
 // regions is a table that is being built.
 type regions struct {
 	Table
-	shift   int      // a bucket's number, less so many bits, is its region's
-	offsets []uint32 // of each region among the records, and the end of the last
+	shift   int      // a bucket's number, shifted right by this, is its region's number
+	offsets []uint32 // where each region starts in the records, and where the last ends
 }
 
 func inParallel(threads int, work func(thread int) error) error {
@@ -78,7 +78,7 @@ func inParallel(threads int, work func(thread int) error) error {
 	return cmp.Or(errs...)
 }
 
-// fill copies each record to its region. There those of an earlier share come first.
+// fill copies each record to its region. Within a region, the records of an earlier share come first.
 func (r *regions) fill(shares []Batches) error {
 	count := int((r.buckets()-1)>>r.shift) + 1
 	placers := make([]*placer, len(shares))
@@ -99,38 +99,38 @@ func (r *regions) fill(shares []Batches) error {
 	return inParallel(len(shares), func(i int) error { return shares[i](placers[i].place) })
 }
 
-// ends returns the part of the table that is to say where each of a region's buckets ends.
+// ends returns the entries of the table's starts that will hold the end of each bucket of a region.
 func (r *regions) ends(region int) []byte {
 	return r.starts[4+4*region<<r.shift : min(4+4*(region+1)<<r.shift, len(r.starts))]
 }
 
-// sortAside sorts each region of up to so many bytes from a copy of it, and marks the others.
-func (r *regions) sortAside(threads, mostBytes int) (crowded []bool, _ error) {
-	crowded = make([]bool, len(r.offsets)-1)
+// sortSmallRegions sorts each region of up to mostBytes from a copy of it, and reports the other regions as skewed.
+func (r *regions) sortSmallRegions(threads, mostBytes int) (skewed []bool, _ error) {
+	skewed = make([]bool, len(r.offsets)-1)
 	var taken atomic.Int64
-	return crowded, inParallel(threads, func(int) error {
+	return skewed, inParallel(threads, func(int) error {
 		p := placer{Table: r.Table, cursors: r.starts[4:]}
-		var aside []byte
-		for region := int(taken.Add(1) - 1); region < len(crowded); region = int(taken.Add(1) - 1) {
+		var copied []byte
+		for region := int(taken.Add(1) - 1); region < len(skewed); region = int(taken.Add(1) - 1) {
 			clear(r.ends(region))
 			records := r.records[r.offsets[region]:r.offsets[region+1]]
-			if crowded[region] = len(records) > mostBytes; crowded[region] {
+			if skewed[region] = len(records) > mostBytes; skewed[region] {
 				continue
 			}
-			aside = append(aside[:0], records...)
-			if err := p.measure(aside); err != nil {
+			copied = append(copied[:0], records...)
+			if err := p.measure(copied); err != nil {
 				return err
 			}
 			startAt(r.ends(region), r.offsets[region])
-			p.copyListed(aside)
+			p.copyListed(copied)
 		}
 		return nil
 	})
 }
 
-// refill sorts some regions by reading all the records again.
-func (r *regions) refill(wanted []bool, shares []Batches) error {
-	p := placer{Table: r.Table, cursors: r.starts[4:], passesOver: func(record placement) bool { return !wanted[record.bin>>r.shift] }}
+// sortSkewedRegions sorts the wanted regions without a copy, by reading all the records again.
+func (r *regions) sortSkewedRegions(wanted []bool, shares []Batches) error {
+	p := placer{Table: r.Table, cursors: r.starts[4:], skips: func(record placement) bool { return !wanted[record.bin>>r.shift] }}
 	readAll := func(sink func(batch []byte) error) (err error) {
 		for i := 0; i < len(shares) && err == nil; i++ {
 			err = shares[i](sink)
@@ -151,14 +151,14 @@ func (r *regions) refill(wanted []bool, shares []Batches) error {
 // A placer sorts records into bins, which are buckets or regions.
 type placer struct {
 	Table
-	shift int // a bucket's number, less so many bits, is its bin's
+	shift int // a bucket's number, shifted right by this, is its bin's number
 	// Each bin's cursor starts as its size, then becomes its start, and moves on to its end as the bin fills.
-	cursors    []byte
-	passesOver func(placement) bool // or nil
-	listed     []placement          // of the latest batch
+	cursors []byte
+	skips   func(placement) bool // if set, it says which records to leave out
+	listed  []placement          // the records of the latest batch
 }
 
-// A placement is a record's place in its batch, its size in the table, and its bin.
+// A placement holds a record's offsets in its batch, its size in the table, and its bin.
 type placement struct{ start, end, size, bin uint32 }
 
 // startAt turns the sizes of neighbouring bins into their starts, and returns the end of the last.
@@ -185,13 +185,13 @@ func (p *placer) list(batch []byte) error {
 		if n == len(listed) {
 			listed = append(listed, make([]placement, n+1)...)
 		}
-		r := &listed[n] // filled in place, since a copy of fields that were just written would wait for them
+		r := &listed[n] // filled in place, since copying fields that were just written would stall the processor
 		r.start, r.end, r.size, r.bin = uint32(at), uint32(span.End), uint32(size), p.bucketOf(Hash(batch[span.Key:span.Order]))>>(p.shift&31)
 		at = span.End
 	}
 	p.listed = listed[:n]
-	if p.passesOver != nil {
-		p.listed = slices.DeleteFunc(p.listed, p.passesOver)
+	if p.skips != nil {
+		p.listed = slices.DeleteFunc(p.listed, p.skips)
 	}
 	return nil
 }
@@ -215,7 +215,7 @@ func (p *placer) place(batch []byte) error {
 	return nil
 }
 
-// copyListed leaves out the records' orders.
+// copyListed copies the listed records to their bins, without their orders.
 func (p *placer) copyListed(batch []byte) {
 	cursors, records := p.cursors, p.records
 	for _, r := range p.listed {
@@ -238,7 +238,7 @@ func (p *placer) copyListed(batch []byte) {
 	}
 }
 
-// move fills to from the start of a slice that is at least as long.
+// move fills to with the first bytes of from, which must be at least as long.
 func move(to, from []byte) {
 	if wire.IsMovable(len(to)) {
 		wire.Move(unsafe.Pointer(&to[0]), unsafe.Pointer(&from[0]), len(to))

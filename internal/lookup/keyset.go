@@ -10,9 +10,9 @@ import (
 
 // A KeySet tells new keys from repeated ones, in about the memory of a table of them. Its zero value is empty.
 type KeySet struct {
-	slots  []uint32 // a power of two of them, at most three quarters taken: a place in keys
-	tags   []byte   // beside those: a byte of the hash that is never 0, or 0 for an empty slot
-	keys   []byte   // a batch
+	slots  []uint32 // offsets in keys; the length is a power of two, and at most three quarters are in use
+	tags   []byte   // for each slot, a byte of the hash that is never 0, or 0 if the slot is empty
+	keys   []byte   // the keys, as a batch of records
 	count  int
 	spans  []wire.Span
 	hashes []uint64
@@ -30,7 +30,7 @@ func (s *KeySet) AddAll(batch []byte, fresh func(key []byte) error) error {
 	}
 	s.reserve(s.count + len(s.spans))
 	var sum byte
-	for _, hash := range s.hashes { // so that the cache misses overlap
+	for _, hash := range s.hashes { // reading all tags first makes their cache misses overlap
 		sum += s.tags[hash&uint64(len(s.tags)-1)]
 	}
 	runtime.KeepAlive(sum)

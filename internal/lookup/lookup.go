@@ -54,7 +54,7 @@ func (t *Table) bucketOf(hash uint64) uint32 {
 	return uint32(number)
 }
 
-// Hash returns a key's XXH64. That of one or two integers, the commonest keys, is worked out here, which spares a call.
+// Hash returns a key's XXH64. The commonest keys, which are one or two integers, are hashed inline to avoid a call.
 func Hash(key []byte) uint64 {
 	if len(key) != 8 && len(key) != 16 {
 		return xxhash.Sum64(key)
@@ -72,7 +72,7 @@ func Hash(key []byte) uint64 {
 	return h ^ h>>32
 }
 
-// cut panics on a table that is malformed, which its checksum has ruled out.
+// cut is wire.Cut for a table's records. It panics if they are malformed, which the table's checksum rules out.
 func cut(records []byte, at int) wire.Span {
 	span := wire.Cut(records, at)
 	if !span.Valid() {
@@ -87,7 +87,7 @@ type Matches struct {
 	at           int
 }
 
-// Find returns a key's values, in their first order.
+// Find returns a key's values, in the order in which they were added.
 func (t *Table) Find(key []byte) Matches {
 	bounds := t.starts[4*int(t.bucketOf(Hash(key))):]
 	return Matches{key: key, records: t.records[:le.Uint32(bounds[4:])], at: int(le.Uint32(bounds))}
@@ -108,7 +108,7 @@ func (m *Matches) Next() (value []byte, ok bool) {
 	return nil, false
 }
 
-// Heading returns the one that a table's file has.
+// Heading returns the [wire.Heading] that is stored in a table's file.
 func Heading(file []byte) (*wire.Heading, error) {
 	t, err := Open(file)
 	if err != nil {

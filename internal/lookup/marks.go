@@ -7,11 +7,12 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// Marks are a set of one table's records: those that have found a match. The marks of all tasks together
-// say how many have none. BenchmarkProbe measures what they cost.
+// Marks are the set of one table's records that have found a match. The union of the marks of all tasks shows how many records have
+// found none. BenchmarkProbe measures what they cost.
 //
-// A table does not number its records, so a record's bit follows from its offset. The table is cut into cells of up to half the mean
-// record, and no two records of at least that length start in one cell. The bits of the few shorter records come after those of the cells.
+// A table does not number its records, so a record's bit is derived from its offset. The table is divided into cells of up to half
+// the mean record's length. No two records that are at least a cell long start in the same cell, so they use their cell's bit. The
+// bits of the few shorter records come after those of the cells.
 type Marks struct {
 	words []uint64
 }
@@ -19,16 +20,17 @@ type Marks struct {
 // shortestRecord is the length of a header.
 const shortestRecord = 3
 
-// cellBits returns the logarithm of the length of a cell.
+// cellBits returns the base-2 logarithm of a cell's length.
 func (t *Table) cellBits() int { return bits.Len64(uint64(len(t.records)) / t.buckets() / 4) }
 
-// hasCell reports whether a record of at least a cell's length is marked. It is small enough to be inlined, which spares most probes a call of addKey.
+// hasCell reports whether a record is at least a cell long and is marked. It is small enough to be inlined, so most probes need not
+// call addKey.
 func (m *Marks) hasCell(cellBits, at, length int) bool {
 	bit := uint(at) >> (cellBits & 63)
 	return length>>(cellBits&63) != 0 && bit>>6 < uint(len(m.words)) && m.words[bit>>6]&(1<<(bit&63)) != 0
 }
 
-// add marks the record that has an offset and a length, and reports whether that is news.
+// add marks the record at an offset, and reports whether it was not marked before.
 func (m *Marks) add(t *Table, cellBits, at, length int) bool {
 	bit := at >> (cellBits & 63)
 	if length>>(cellBits&63) == 0 {
@@ -49,7 +51,7 @@ func (m *Marks) grow(words int) {
 	m.words = append(m.words, make([]uint64, max(words-len(m.words), 0))...)
 }
 
-// addKey marks a key's first record, which has an offset, and the rest of its records in the bucket.
+// addKey marks a key's first record, which lies at offset first, and the key's other records in the bucket.
 func (m *Marks) addKey(t *Table, cellBits, first int, rest Matches) {
 	if !m.add(t, cellBits, first, rest.at-first) {
 		return
@@ -89,7 +91,7 @@ func (m *Marks) Bytes() (encoded []byte) {
 
 // Merge adds the [Marks.Bytes] of other marks of the same table.
 func (m *Marks) Merge(encoded []byte) error {
-	const mostWords = MostBytes / 32 // which has a bit for each byte of the largest table, and as many again
+	const mostWords = MostBytes / 32 // enough for two bits for each byte of the largest table
 	for word := 0; len(encoded) > 0; word++ {
 		empty, width := binary.Uvarint(encoded)
 		if width <= 0 || len(encoded) < width+8 || word > mostWords || empty > uint64(mostWords-word) {

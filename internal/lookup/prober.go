@@ -12,10 +12,10 @@ import (
 // A Prober looks up many keys at once, in passes, so that their cache misses overlap. It is for one goroutine. BenchmarkProbe measures it.
 type Prober struct {
 	Table
-	// Room is the most memory that it may take for a Bloom filter, which spares most misses a look at the table.
+	// Room is the most memory that the prober may use for a Bloom filter, which lets most misses avoid reading the table.
 	Room int
 
-	// Filter is made once it would have paid for itself. It may be given to another Prober of the same table.
+	// Filter is made once there have been enough misses to repay its cost. It may be given to another Prober of the same table.
 	Filter Filter
 	// Marks, if set, get all records of each key that is found.
 	Marks *Marks
@@ -23,30 +23,30 @@ type Prober struct {
 	misses       uint64
 	hashes       []uint64
 	hits, spread []Hit
-	firsts       []int32 // of each stretch of equal keys
+	firsts       []int32 // where each stretch of equal keys starts
 	distinct     []string
-	rest         int // how many calls to leave before it looks for such stretches again
+	backoff      int // how many calls to wait before looking for such stretches again
 }
 
-// A Filter is a Bloom filter of a power of two of words. One that is empty, but not nil, had no room.
+// A Filter is a Bloom filter, whose length is a power of two. One that is empty but not nil means that there was no room for a filter.
 type Filter []uint64
 
 // A Hit is a key that the table has.
 type Hit struct {
-	Index   int32 // among the keys that were asked for
+	Index   int32 // its index among the keys that were asked for
 	at, end uint32
 }
 
 // FindAll returns the keys that the table has, in their order. The result is valid until the next call.
 func (p *Prober) FindAll(keys []string) []Hit {
-	const restCalls = 64
-	p.rest--
-	if p.rest > 0 || len(keys) < 2 {
+	const backoffCalls = 64
+	p.backoff--
+	if p.backoff > 0 || len(keys) < 2 {
 		return p.findEach(keys)
 	}
 	firsts := p.findStretches(keys)
 	if 4*len(firsts) > 3*len(keys) {
-		p.rest = restCalls
+		p.backoff = backoffCalls
 	}
 	p.distinct = slices.Grow(p.distinct[:0], len(keys))[:len(firsts)-1]
 	for i := range p.distinct {
@@ -61,7 +61,8 @@ func (p *Prober) FindAll(keys []string) []Hit {
 	return p.spread
 }
 
-// findStretches returns where the key changes, and the end. Rows are often stored in the order of the key that they are joined by.
+// findStretches returns the index at which each stretch of equal keys starts, and then the number of keys. Rows are often stored in
+// the order of their join key, and one lookup then serves a whole stretch.
 func (p *Prober) findStretches(keys []string) []int32 {
 	firsts, n := slices.Grow(p.firsts[:0], len(keys)+1)[:len(keys)+1], 1
 	firsts[0] = 0
@@ -83,8 +84,8 @@ func (p *Prober) findEach(keys []string) []Hit {
 	for i, key := range keys {
 		p.hashes[i] = Hash(view(key))
 	}
-	hits := p.locate(p.sift(p.hits))
-	p.touch(hits)
+	hits := p.locate(p.applyFilter(p.hits))
+	p.prefetch(hits)
 	hits = p.confirm(hits, keys)
 	p.misses += uint64(len(keys) - len(hits))
 	if p.Filter == nil && p.misses > p.buckets()/2 {
@@ -100,11 +101,12 @@ func (p *Prober) Matches(key string, h Hit) Matches {
 
 func view(key string) []byte { return unsafe.Slice(unsafe.StringData(key), len(key)) }
 
-// filterBits returns the bits that a hash sets in its word. The bucket follows from the high bits, and the word from the low ones.
+// filterBits returns the bits that a hash sets in its word of the filter. They come from the middle of the hash, since the high bits
+// choose the bucket and the low bits the word.
 func filterBits(hash uint64) uint64 { return 1<<(hash>>26&63) | 1<<(hash>>32&63) | 1<<(hash>>38&63) }
 
-// sift lists the keys that pass the filter. Like locate, it has no branch that depends on a key.
-func (p *Prober) sift(hits []Hit) []Hit {
+// applyFilter lists the keys that pass the filter. Like locate, it has no branch that depends on a key.
+func (p *Prober) applyFilter(hits []Hit) []Hit {
 	if len(p.Filter) == 0 {
 		for i := range hits {
 			hits[i].Index = int32(i)
@@ -138,7 +140,7 @@ func (p *Prober) locate(hits []Hit) []Hit {
 	return hits[:n]
 }
 
-func (p *Prober) touch(hits []Hit) {
+func (p *Prober) prefetch(hits []Hit) {
 	var sum byte
 	for _, h := range hits {
 		sum += p.records[h.at] + p.records[min(h.at+64, h.end-1)] + p.records[h.end-1]

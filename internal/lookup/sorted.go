@@ -10,7 +10,7 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// buildSorted makes a table whose records stay in their first order, and whose starts are those of single records, sorted by key.
+// buildSorted makes a table whose records stay in the order in which they came. Its starts point to single records, and are sorted by key.
 func buildSorted(t Table, shares []Batches) (Table, error) {
 	starts := unsafe.Slice((*uint32)(unsafe.Pointer(&t.starts[0])), t.buckets())[:0]
 	t.records = t.records[:0]
@@ -38,7 +38,7 @@ func (t *Table) keyAt(start uint32) []byte {
 	return t.records[span.Key:span.Order]
 }
 
-// A Searcher looks up many keys at once in a sorted table. It halves all their ranges in step, so that their cache misses overlap.
+// A Searcher looks up many keys at once in a sorted table. It advances all their binary searches together, so that their cache misses overlap.
 type Searcher struct {
 	Table
 	lows, starts []uint32
@@ -48,7 +48,7 @@ type Searcher struct {
 func (s *Searcher) SearchAll(keys [][]byte) {
 	s.lows, s.starts = slices.Grow(s.lows[:0], len(keys))[:len(keys)], slices.Grow(s.starts[:0], len(keys))[:len(keys)]
 	clear(s.lows)
-	// A key's low counts the records that are known not to be above it, and the true count is one of so many from there.
+	// A key's low is the number of records that are known not to be greater than the key. The true number lies among the next choices values.
 	for choices := uint32(s.buckets()) + 1; choices > 1 && len(s.records) > 0; choices -= choices / 2 {
 		half := choices / 2
 		for i, low := range s.lows {
@@ -65,12 +65,12 @@ func (s *Searcher) SearchAll(keys [][]byte) {
 	}
 }
 
-// touchedBytes reaches the end of a usual key, which may lie in the next line of the cache.
+// touchedBytes is how far into a record the search reads ahead. It reaches the end of a typical key, which may lie in the next cache line.
 const touchedBytes = 24
 
 func (t *Table) startOf(record uint32) uint32 { return le.Uint32(t.starts[4*record:]) }
 
-// Found returns the record of one of those keys, by its index.
+// Found returns the record that SearchAll found for the key with an index.
 func (s *Searcher) Found(index int) (key, value []byte, found bool) {
 	if s.lows[index] == 0 {
 		return nil, nil, false

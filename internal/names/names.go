@@ -11,7 +11,7 @@ import (
 
 // A Name is what a field asks for.
 type Name struct {
-	Path  []string `json:"path,omitempty"`  // of names in nested objects
+	Path  []string `json:"path,omitempty"`  // one name for each level of nested objects
 	Alias string   `json:"alias,omitempty"` // the Go name of a field with no tag
 }
 
@@ -51,7 +51,7 @@ func (n Name) Match(given []string) Fit {
 	return None
 }
 
-// Under says whether the name leads on from a path in the data, and by what further path.
+// Under reports how well a path in the data matches a prefix of the name, and returns the rest of the name's path.
 func (n Name) Under(given []string) (further []string, fit Fit) {
 	for depth := 1; depth < len(n.Path); depth++ {
 		if own := (Name{Path: n.Path[:depth]}).Match(given); own > fit {
@@ -63,7 +63,8 @@ func (n Name) Under(given []string) (further []string, fit Fit) {
 
 const separators = " .-_"
 
-// sameWords heeds separators at either end, so that "_id" is not "id".
+// sameWords reports whether two names are equal but for letter case and the separators between words. A separator at either end
+// counts, so "_id" is not "id".
 func sameWords(a, b string) bool {
 	for started := false; a != "" && b != ""; started = true {
 		if started {
@@ -86,7 +87,8 @@ func skipSeparators(text string) string {
 	return text
 }
 
-// Among is Match for one of a row's fields. What another field asks for exactly is not taken by one that merely resembles it.
+// Among is Match for one of a row's fields. A field does not take a column that it merely resembles if another field names that
+// column exactly.
 func (n Name) Among(fields []Name, given []string) Fit {
 	fit := n.Match(given)
 	if fit > None && fit < GoName && slices.ContainsFunc(fields, func(other Name) bool { return other.Match(given) >= GoName }) {
@@ -110,7 +112,8 @@ func Flat(header []string) []Column {
 	return columns
 }
 
-// Find returns the index of the column that fits one of a row's fields best, or -1. If that column is open, the field may lie further in it.
+// Find returns the index of the column that best fits one of a row's fields, or -1. If that column is open, further is the field's
+// path inside it.
 func (n Name) Find(fields []Name, columns []Column) (at int, further []string, err error) {
 	at = -1
 	best := None
@@ -138,7 +141,7 @@ func Ambiguity(n Name, a, b []string) error {
 	return fmt.Errorf("both %q and %q may be the field %q: give the field a tag with the exact name of one", strings.Join(a, "."), strings.Join(b, "."), n)
 }
 
-// Distance is Levenshtein's, over bytes.
+// Distance returns the Levenshtein distance between two texts, counted in bytes.
 func Distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
@@ -157,7 +160,7 @@ func Distance(a, b string) int {
 	return row[len(b)]
 }
 
-// Nearer returns whichever of two names is more like a wanted one. An empty one is no name.
+// Nearer returns whichever of a and b is more like the wanted name. An empty string stands for no candidate.
 func Nearer(wanted, a, b string) string {
 	if a == "" || b == "" {
 		return a + b
@@ -170,7 +173,7 @@ func Nearer(wanted, a, b string) string {
 	return a
 }
 
-// MayBeMisspelt reports whether two slips of the keyboard, in under half of a wanted name, would make it the given one.
+// MayBeMisspelt reports whether the given name is at most two edits from the wanted one, and those change less than half of it.
 func MayBeMisspelt(wanted, given string) bool {
 	slips := Distance(strings.ToLower(wanted), strings.ToLower(given))
 	return slips <= 2 && 2*slips < len(wanted)

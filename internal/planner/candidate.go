@@ -11,17 +11,18 @@ import (
 // A candidate is a stage that could come next.
 type candidate struct {
 	Stage
-	source     *node
-	taken      func(maps Ref) // notes the progress of the source
-	holdsBack  bool           // it stores rows that a later turn might pass on at once
-	inputBytes int64          // of its files
-	cost       int64          // in bytes of input; see [Planner.weigh]
+	source      *node
+	onAccept    func(maps Ref) // updates the source node once the stage is accepted
+	storesEarly bool           // it stores rows that could pass straight on if it ran later
+	inputBytes  int64          // the size of its input files
+	cost        int64          // in bytes of input; see [Planner.setJoinCost]
 }
 
-// before puts small inputs first, since a join then finds its small side made.
+// before reports whether c should run before another candidate. A stage that would store rows needlessly goes last. Otherwise the
+// smaller input goes first, so that a join finds its small side ready.
 func (c *candidate) before(other *candidate) bool {
-	if c.holdsBack != other.holdsBack {
-		return other.holdsBack
+	if c.storesEarly != other.storesEarly {
+		return other.storesEarly
 	}
 	return cmp.Less(c.cost, other.cost)
 }
@@ -32,39 +33,39 @@ func (pl *Planner) candidateOf(n *node) (*candidate, error) {
 		return nil, nil
 	}
 	for number := range n.Inputs {
-		if port := n.heldPort(number); n.waiting[port] != nil {
-			return pl.mapping(n, port, func(Ref) { delete(n.waiting, port) }), nil
+		if port := n.rawPort(number); n.waiting[port] != nil {
+			return pl.mapStage(n, port, func(Ref) { delete(n.waiting, port) }), nil
 		}
 	}
 	run := func(Ref) { n.ran = true; delete(n.waiting, n.port(0)) }
 	switch {
 	case n.Kind == wire.Read, n.Kind == wire.Mappers && pl.allFed(n), n.Kind == wire.Loop, n.Kind == wire.Exit && n.waiting[n.port(0)] != nil:
-		return pl.mapping(n, n.port(0), run), nil
+		return pl.mapStage(n, n.port(0), run), nil
 	case n.Kind == wire.Join:
-		return pl.joining(n), nil
+		return pl.joinStage(n), nil
 	case n.Kind == wire.Shuffle && pl.allFed(n):
-		return pl.shuffling(n), nil
+		return pl.shuffleStage(n), nil
 	case n.Kind == wire.Gather && pl.allFed(n):
 		if !n.Folds && pl.size(n.waiting[n.port(0)]).asTable() > pl.lookupSize {
 			return nil, fmt.Errorf("step %s collects %d bytes, and pipeline.lookup_size is %d: raise that, or join the rows", n.Name, pl.size(n.waiting[n.port(0)]).asTable(), pl.lookupSize)
 		}
-		return pl.mapping(n, n.port(0), run), nil
+		return pl.mapStage(n, n.port(0), run), nil
 	}
 	return nil, nil
 }
 
-// mapping returns the stage whose maps take the records at a port.
-func (pl *Planner) mapping(n *node, from wire.Port, taken func(Ref)) *candidate {
-	c := &candidate{Stage: Stage{Name: n.Name, Inputs: n.waiting[from], Single: n.Kind == wire.Gather && !from.Raw}, source: n, taken: taken}
-	c.Map, c.holdsBack = pl.segment(n, from)
+// mapStage returns the stage whose map tasks take the records at a port.
+func (pl *Planner) mapStage(n *node, from wire.Port, onAccept func(Ref)) *candidate {
+	c := &candidate{Stage: Stage{Name: n.Name, Inputs: n.waiting[from], Single: n.Kind == wire.Gather && !from.Raw}, source: n, onAccept: onAccept}
+	c.Map, c.storesEarly = pl.segment(n, from)
 	bytes := pl.size(c.Inputs).Bytes
 	if n.Kind == wire.Read {
 		bytes = pl.facts.InputBytes(n.Node)
 		c.inputBytes, c.cost = bytes, bytes
 		if pl.wantsSample(c) {
-			return pl.sampling(c)
+			return pl.sampleStage(c)
 		}
-		pl.weigh(c)
+		pl.setJoinCost(c)
 	}
 	for sink := 0; sink < len(c.Map.Sinks) && !c.Single && !pl.shuffleAtOnce(c, sink, bytes); {
 		sink++
@@ -72,25 +73,26 @@ func (pl *Planner) mapping(n *node, from wire.Port, taken func(Ref)) *candidate 
 	return c
 }
 
-// shuffleAtOnce lets a stage's maps feed a sink's shuffle with no run between, if they are all that still feeds it.
+// shuffleAtOnce lets a stage's map tasks feed a sink's shuffle directly, with no stored run between, if nothing else still feeds
+// that shuffle. It reports whether it did so.
 func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 	port := c.Map.Sinks[sink].Port
 	n := pl.byName[port.Node]
 	switch {
 	case port.Raw || n.Few || n.Loop != c.source.Loop:
 		return false
-	case pl.avoidsSamples(c) && (n.Kind == wire.Join || n.Spread == wire.ByRange): // their partitions follow from all the rows
+	case pl.avoidsSamples(c) && (n.Kind == wire.Join || n.Spread == wire.ByRange): // the partitions of these depend on all the rows
 		return false
 	case n.Kind == wire.Join && n.Loop == "" && n.kept == nil:
-		return pl.keepAtOnce(c, sink)
+		return pl.sortFirstSideAtOnce(c, sink)
 	case n.Kind != wire.Shuffle && (n.Kind != wire.Join || n.Loop != ""), len(n.waiting) > 0, !pl.feedsAlone(c, n, port.Number):
 		return false
 	}
-	reduce, holdsBack := pl.segment(n, n.port(0))
-	if holdsBack {
+	reduce, storesEarly := pl.segment(n, n.port(0))
+	if storesEarly {
 		return false
 	}
-	// Folded records are often few, and their own size then gives fewer tasks.
+	// Partial aggregates are often far smaller than the input. Storing them first lets their real size choose a smaller number of tasks.
 	if n.Combines() && n.Spread != wire.ToOne && bytes > LeastTaskBytes && !pl.avoidsSamples(c) {
 		sampled, many := pl.hasManyKeys(c, port)
 		if !many {
@@ -108,7 +110,7 @@ func (pl *Planner) avoidsSamples(c *candidate) bool {
 	return len(pl.pipeline.CallingSteps(&c.Map)) > 0 || c.source.Kind == wire.Read && pl.facts.Ranged(c.source.Node)
 }
 
-// shuffleTo makes one of the stage's sinks its shuffle, which comes first.
+// shuffleTo turns one of the stage's sinks into its shuffle, and moves it to the front, where a shuffle must be.
 func (c *candidate) shuffleTo(sink int) {
 	shuffled := wire.Sink{Port: c.Map.Sinks[sink].Port, Kind: wire.ToShuffle}
 	c.Map.Sinks = slices.Insert(slices.Delete(c.Map.Sinks, sink, sink+1), 0, shuffled)
@@ -135,10 +137,10 @@ func (pl *Planner) finishesIn(c *candidate, n *node) bool {
 	return !slices.ContainsFunc(slices.Concat(n.Inputs...), func(name string) bool { return !pl.finishesIn(c, pl.byName[name]) })
 }
 
-// shuffling returns the stage that sorts a node's stored records and reduces them. Those
-// that are the same in every round of a loop are first sorted by themselves, once.
-func (pl *Planner) shuffling(n *node) *candidate {
-	c := &candidate{Stage: Stage{Name: n.Name, Kept: n.kept}, source: n, taken: func(Ref) { clear(n.waiting) }}
+// shuffleStage returns the stage that sorts a node's stored records and reduces them. In a loop, the records that are the same in
+// every round are first sorted in a stage of their own, which runs only once.
+func (pl *Planner) shuffleStage(n *node) *candidate {
+	c := &candidate{Stage: Stage{Name: n.Name, Kept: n.kept}, source: n, onAccept: func(Ref) { clear(n.waiting) }}
 	c.Map.Sinks = []wire.Sink{{Port: n.port(0), Kind: wire.ToShuffle}}
 	var constant []Ref
 	for number := range n.Inputs {
@@ -151,12 +153,12 @@ func (pl *Planner) shuffling(n *node) *candidate {
 		}
 	}
 	if constant == nil {
-		reduce, holdsBack := pl.segment(n, n.port(0))
-		c.Reduce, c.holdsBack = &reduce, holdsBack
+		reduce, storesEarly := pl.segment(n, n.port(0))
+		c.Reduce, c.storesEarly = &reduce, storesEarly
 		return c
 	}
 	c.Name, c.Inputs, c.Later = n.Name+".once", constant, c.Inputs
-	c.taken = func(maps Ref) {
+	c.onAccept = func(maps Ref) {
 		n.kept = &maps
 		for number := range n.Inputs {
 			n.drop(n.port(number), constant)
@@ -175,8 +177,8 @@ func (n *node) drop(port wire.Port, refs []Ref) {
 	}
 }
 
-// segment follows rows from a port as far as they can go now.
-func (pl *Planner) segment(source *node, from wire.Port) (s wire.Segment, holdsBack bool) {
+// segment follows rows from a port through every node that can take them now, up to their sinks.
+func (pl *Planner) segment(source *node, from wire.Port) (s wire.Segment, storesEarly bool) {
 	s.From = from
 	add := func(port wire.Port, kind wire.SinkKind) {
 		if sink := (wire.Sink{Port: port, Kind: kind}); !slices.Contains(s.Sinks, sink) {
@@ -193,8 +195,8 @@ func (pl *Planner) segment(source *node, from wire.Port) (s wire.Segment, holdsB
 		n := pl.byName[port.Node]
 		switch {
 		case !pl.allFinished(n.Uses):
-			add(n.heldPort(port.Number), wire.ToRun)
-			holdsBack = holdsBack || n.Loop == source.Loop
+			add(n.rawPort(port.Number), wire.ToRun)
+			storesEarly = storesEarly || n.Loop == source.Loop
 		case n.Kind == wire.Wait, n.Kind == wire.Join && n.table != nil:
 			if !slices.Contains(s.Through, n.Name) {
 				s.Through = append(s.Through, n.Name)
@@ -204,17 +206,17 @@ func (pl *Planner) segment(source *node, from wire.Port) (s wire.Segment, holdsB
 			add(port, wire.ToPart)
 		default:
 			add(port, wire.ToRun)
-			holdsBack = holdsBack || n.Kind == wire.Join && n.Loop == source.Loop && !n.mayLookUp(port.Number) && !pl.complete(n, wire.Right) &&
+			storesEarly = storesEarly || n.Kind == wire.Join && n.Loop == source.Loop && !n.mayLookUp(port.Number) && !pl.complete(n, wire.Right) &&
 				(source.Kind != wire.Read || n.Loop != "" || pl.largestInput(n, wire.Right) <= LeastTaskBytes)
 		}
 	}
 	if from.Raw || source.Kind == wire.Join && source.table != nil {
 		reach(source.port(from.Number))
-		return s, holdsBack
+		return s, storesEarly
 	}
 	if source.Kind == wire.Gather {
 		add(source.port(wire.SideInput), wire.ToTable)
 	}
 	leave(source)
-	return s, holdsBack
+	return s, storesEarly
 }

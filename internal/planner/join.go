@@ -11,7 +11,7 @@ type Choice struct {
 	Node string
 	// LookedUp is the side that was looked up, or -1 if both were partitioned.
 	LookedUp int
-	// Bytes is the size that each side has as a table, or 0 if it was never stored. Room is what other tables left of the limit.
+	// Bytes is the size of each side as a lookup table, or 0 if the side was never stored. Room is how much of the limit the other tables left.
 	Bytes [2]int64
 	Room  int64
 	// Sampled says that a sample gave one of those sizes.
@@ -20,41 +20,41 @@ type Choice struct {
 	Sieved int
 }
 
-// joining returns a join's next stage: one that makes a table of a small side, one that takes the other side's stored
-// rows past that table, one that makes a sieve of a side's keys, or else a shuffle.
-func (pl *Planner) joining(n *node) *candidate {
+// joinStage returns a join's next stage, or nil. That stage makes a table of a small side, or probes that table with the other
+// side's stored rows, or makes a key filter from one side, or else shuffles.
+func (pl *Planner) joinStage(n *node) *candidate {
 	if n.table != nil {
 		port := n.port(1 - n.table.port)
 		if n.waiting[port] == nil {
 			return nil
 		}
-		return pl.mapping(n, port, func(Ref) { delete(n.waiting, port) })
+		return pl.mapStage(n, port, func(Ref) { delete(n.waiting, port) })
 	}
 	choice := pl.choose(n)
 	switch {
 	case choice.LookedUp >= 0:
-		return pl.deciding(pl.tabling(n, choice.LookedUp, choice.Bytes[choice.LookedUp]), n, choice)
+		return pl.withChoice(pl.tableStage(n, choice.LookedUp, choice.Bytes[choice.LookedUp]), n, choice)
 	case pl.allFed(n):
-		return pl.deciding(pl.shuffling(n), n, choice)
-	case n.Loop != "" || n.sieve != nil || n.kept != nil:
+		return pl.withChoice(pl.shuffleStage(n), n, choice)
+	case n.Loop != "" || n.keyFilter != nil || n.kept != nil:
 		return nil
 	}
 	for _, side := range []int{wire.Right, wire.Left} {
-		if pl.complete(n, side) && pl.sifts(n, side, pl.size(n.waiting[n.port(side)])) {
-			return pl.sieving(n, side)
+		if pl.complete(n, side) && pl.worthKeyFilter(n, side, pl.size(n.waiting[n.port(side)])) {
+			return pl.keyFilterStage(n, side)
 		}
 		if pl.complete(n, side) {
-			return pl.keeping(n, side)
+			return pl.firstSideStage(n, side)
 		}
 	}
 	return nil
 }
 
-// deciding has a stage note a join's choice, unless that has been made.
-func (pl *Planner) deciding(c *candidate, n *node, choice Choice) *candidate {
-	taken, decides := c.taken, n.kept == nil
-	c.taken = func(maps Ref) {
-		taken(maps)
+// withChoice makes a stage record the join's choice when the stage is accepted, unless an earlier stage has made that choice.
+func (pl *Planner) withChoice(c *candidate, n *node, choice Choice) *candidate {
+	onAccept, decides := c.onAccept, n.kept == nil
+	c.onAccept = func(maps Ref) {
+		onAccept(maps)
 		if decides {
 			pl.Choices = slices.DeleteFunc(pl.Choices, func(old Choice) bool { return old.Node == n.Name && old.LookedUp == choice.LookedUp })
 			pl.Choices = append(pl.Choices, choice)
@@ -63,15 +63,16 @@ func (pl *Planner) deciding(c *candidate, n *node, choice Choice) *candidate {
 	return c
 }
 
-// room returns what the tables in use leave of the limit, for one more of a join's. Its own sieve is freed by then.
-func (pl *Planner) room(n *node) int64 {
+// tableBudget returns how much of the limit on lookup tables is left for a table of this join. The join's own key filter does not
+// count, since it is freed by then.
+func (pl *Planner) tableBudget(n *node) int64 {
 	room := pl.lookupSize
 	for _, other := range pl.nodes {
 		if pl.needsTable(other) {
 			room -= other.table.size
 		}
-		if other != n && pl.needsSieve(other) {
-			room -= other.sieve.size
+		if other != n && pl.needsKeyFilter(other) {
+			room -= other.keyFilter.size
 		}
 	}
 	return room
@@ -85,14 +86,14 @@ func (n *node) tableSize(side int, size Size) int64 {
 	return size.asTable()
 }
 
-// mayLookUp is false for the left side of any join but an inner one.
+// mayLookUp reports whether a side may become the lookup table. The left side may only in an inner join.
 func (n *node) mayLookUp(side int) bool { return side == wire.Right || n.Join == wire.Inner }
 
-// choose takes the smaller of the stored sides that fit.
+// choose picks the smaller of the stored sides that fit in a lookup table, if there is one.
 func (pl *Planner) choose(n *node) Choice {
-	choice := Choice{Node: n.Name, LookedUp: -1, Room: pl.room(n), Sieved: -1}
-	if n.sieve != nil {
-		choice.Sieved = 1 - n.sieve.port
+	choice := Choice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Sieved: -1}
+	if n.keyFilter != nil {
+		choice.Sieved = 1 - n.keyFilter.port
 	}
 	for _, side := range []int{wire.Right, wire.Left} {
 		if !pl.complete(n, side) || n.kept != nil {
@@ -106,17 +107,17 @@ func (pl *Planner) choose(n *node) Choice {
 	return choice
 }
 
-func (pl *Planner) tabling(n *node, side int, size int64) *candidate {
+func (pl *Planner) tableStage(n *node, side int, size int64) *candidate {
 	port := n.port(side)
 	c := &candidate{Stage: Stage{Name: n.Name + ".table", Inputs: n.waiting[port], Single: true}, source: n, cost: -1}
 	c.Map.Sinks = []wire.Sink{{Port: port, Kind: wire.ToTable}}
 	if size < pl.size(c.Inputs).asTable() {
 		c.Map.Sinks[0].Kind = wire.ToKeyTable
 	}
-	c.taken = func(maps Ref) {
-		// Rows that wait for a side input may be the same in each round, and their records not.
-		constant := n.Loop != "" && n.constant[n.heldPort(side)] == nil && slices.Equal(n.waiting[port], n.constant[port])
-		n.table = &table{Ref: maps, port: side, size: size, constant: constant}
+	c.onAccept = func(maps Ref) {
+		// Rows that wait for a side input may be the same in every round, while the records that are made of them differ.
+		constant := n.Loop != "" && n.constant[n.rawPort(side)] == nil && slices.Equal(n.waiting[port], n.constant[port])
+		n.table = &lookupTable{Ref: maps, port: side, size: size, constant: constant}
 		delete(n.waiting, port)
 		if constant {
 			delete(n.constant, port)
@@ -125,33 +126,36 @@ func (pl *Planner) tabling(n *node, side int, size int64) *candidate {
 	return c
 }
 
-// sifts reports whether the keys of a side of some size are worth a sieve, which drops the other side's rows that have no match.
-func (pl *Planner) sifts(n *node, side int, size Size) bool {
+// worthKeyFilter reports whether to make a table of one side's keys, with which the other side's rows that have no match are dropped
+// before the shuffle.
+func (pl *Planner) worthKeyFilter(n *node, side int, size Size) bool {
 	other := 1 - side
 	if other == wire.Left && n.Join.KeepsUnmatched() || n.Join == wire.AsOf { // an as-of join matches keys that are not equal
 		return false
 	}
-	if size.asKeyTable() > pl.room(n) || pl.largestInput(n, other) <= LeastTaskBytes {
+	if size.asKeyTable() > pl.tableBudget(n) || pl.largestInput(n, other) <= LeastTaskBytes {
 		return false
 	}
 	sampled, found := pl.sampleOf(n, other)
 	return !found || 2*size.Keys <= pl.facts.Size(sampled).Records
 }
 
-func (pl *Planner) sieving(n *node, side int) *candidate {
+func (pl *Planner) keyFilterStage(n *node, side int) *candidate {
 	port := n.port(side)
 	size := pl.size(n.waiting[port]).asKeyTable()
 	c := &candidate{Stage: Stage{Name: wire.SieveOf(n.Name), Inputs: n.waiting[port], Single: true}, source: n, cost: -1}
 	c.Map.Sinks = []wire.Sink{{Port: port, Kind: wire.ToKeyTable}}
-	c.taken = func(maps Ref) { n.sieve = &table{Ref: maps, port: side, size: size} }
+	c.onAccept = func(maps Ref) { n.keyFilter = &lookupTable{Ref: maps, port: side, size: size} }
 	return c
 }
 
-func (pl *Planner) needsSieve(n *node) bool { return n.sieve != nil && !pl.complete(n, 1-n.sieve.port) }
+func (pl *Planner) needsKeyFilter(n *node) bool {
+	return n.keyFilter != nil && !pl.complete(n, 1-n.keyFilter.port)
+}
 
-// sampleOf returns the estimate of a side that is all to come from one Read node.
+// sampleOf returns the sample that estimates a side, if all of the side is still to come from one Read node.
 func (pl *Planner) sampleOf(n *node, side int) (ref Ref, found bool) {
-	if n.waiting[n.port(side)] != nil || n.waiting[n.heldPort(side)] != nil {
+	if n.waiting[n.port(side)] != nil || n.waiting[n.rawPort(side)] != nil {
 		return Ref{}, false
 	}
 	sources := pl.sources(n.Inputs[side])
@@ -161,7 +165,7 @@ func (pl *Planner) sampleOf(n *node, side int) (ref Ref, found bool) {
 	return pl.estimate(sources[0], n.port(side))
 }
 
-// sources returns the unfinished nodes at which the rows of some nodes are still to start, through those that only pass rows on.
+// sources returns the unfinished nodes that will produce the rows of the named nodes. It looks through nodes that only pass rows on.
 func (pl *Planner) sources(names []string) (found []*node) {
 	for _, name := range names {
 		switch n := pl.byName[name]; {
@@ -191,11 +195,11 @@ func (pl *Planner) largestInput(n *node, side int) (bytes int64) {
 	return bytes
 }
 
-// mustPartition reports whether each side is stored or sampled, and neither will serve as a table or a sieve. It then returns
-// that choice, and the samples.
+// mustPartition reports whether both sides are stored or sampled, and neither is small enough for a lookup table or a key filter. If
+// so, it also returns the choice to partition, and the samples behind it.
 func (pl *Planner) mustPartition(n *node) (choice Choice, samples []Ref, _ bool) {
-	choice = Choice{Node: n.Name, LookedUp: -1, Room: pl.room(n), Sampled: true, Sieved: -1}
-	if n.Spread == wire.ByRange { // the ranges follow from both sides, so neither can be shuffled first
+	choice = Choice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Sampled: true, Sieved: -1}
+	if n.Spread == wire.ByRange { // the ranges depend on both sides, so neither can be shuffled first
 		return choice, nil, false
 	}
 	for side := range choice.Bytes {
@@ -207,18 +211,19 @@ func (pl *Planner) mustPartition(n *node) (choice Choice, samples []Ref, _ bool)
 			}
 			refs, samples = []Ref{sampled}, append(samples, sampled)
 		}
-		// A side that only just misses the limit by its sample is given its chance.
+		// A sample is only an estimate, so a side that exceeds the limit by up to a half is still stored and measured.
 		size := pl.size(refs)
 		choice.Bytes[side] = n.tableSize(side, size)
-		if n.mayLookUp(side) && choice.Bytes[side] <= choice.Room+choice.Room/2 || pl.sifts(n, side, size) {
+		if n.mayLookUp(side) && choice.Bytes[side] <= choice.Room+choice.Room/2 || pl.worthKeyFilter(n, side, size) {
 			return choice, nil, false
 		}
 	}
 	return choice, samples, true
 }
 
-// keeping returns the stage that sorts a stored side, if the other is to be shuffled as it is read.
-func (pl *Planner) keeping(n *node, side int) *candidate {
+// firstSideStage returns the stage that sorts a stored side by itself, so that the other side can be shuffled as it is read. It
+// returns nil if the join may not need a shuffle.
+func (pl *Planner) firstSideStage(n *node, side int) *candidate {
 	choice, samples, must := pl.mustPartition(n)
 	if !must {
 		return nil
@@ -226,32 +231,33 @@ func (pl *Planner) keeping(n *node, side int) *candidate {
 	port := n.port(side)
 	c := &candidate{Stage: Stage{Name: n.Name + ".first", Inputs: n.waiting[port], Samples: samples}, source: n}
 	c.Map.Sinks = []wire.Sink{{Port: port, Kind: wire.ToShuffle}}
-	c.taken = func(maps Ref) { n.kept = &maps; delete(n.waiting, port) }
-	return pl.deciding(c, n, choice)
+	c.onAccept = func(maps Ref) { n.kept = &maps; delete(n.waiting, port) }
+	return pl.withChoice(c, n, choice)
 }
 
-// keepAtOnce lets a stage that reads the first of a join's large sides sort it, with no run between.
-func (pl *Planner) keepAtOnce(c *candidate, sink int) bool {
+// sortFirstSideAtOnce lets the stage that reads the first of a join's two large sides sort it directly, with no stored run between.
+// It reports whether it did so.
+func (pl *Planner) sortFirstSideAtOnce(c *candidate, sink int) bool {
 	port := c.Map.Sinks[sink].Port
 	n := pl.byName[port.Node]
-	if n.sieve != nil || len(n.waiting) > 0 || !pl.feedsAlone(c, n, port.Number) || pl.feedsAlone(c, n, 1-port.Number) {
+	if n.keyFilter != nil || len(n.waiting) > 0 || !pl.feedsAlone(c, n, port.Number) || pl.feedsAlone(c, n, 1-port.Number) {
 		return false
 	}
 	choice, samples, must := pl.mustPartition(n)
 	if !must {
 		return false
 	}
-	read := c.taken
-	c.Samples, c.taken = samples, func(maps Ref) { read(maps); n.kept = &maps }
+	read := c.onAccept
+	c.Samples, c.onAccept = samples, func(maps Ref) { read(maps); n.kept = &maps }
 	c.shuffleTo(sink)
-	pl.deciding(c, n, choice)
+	pl.withChoice(c, n, choice)
 	return true
 }
 
-// weigh gives a stage that reads a side of a join its turn. A side that yields little goes before a larger input, and one
-// that yields much lets that input be sampled first.
-func (pl *Planner) weigh(c *candidate) {
-	const bytesPerStoredByte = 8 // to store a byte and to make a table of it takes about as long as to read so many
+// setJoinCost sets the cost, and so the turn, of a stage that reads a side of a join. A side that yields few bytes is read before a
+// larger input. A side that yields many waits until the other input has been sampled.
+func (pl *Planner) setJoinCost(c *candidate) {
+	const bytesPerStoredByte = 8 // storing a byte and putting it in a table takes about as long as reading this many
 	for _, sink := range c.Map.Sinks {
 		n := pl.byName[sink.Node]
 		if sink.Raw || n.Kind != wire.Join || n.Loop != "" || pl.complete(n, 1-sink.Number) {
@@ -263,7 +269,7 @@ func (pl *Planner) weigh(c *candidate) {
 		} else if !n.mayLookUp(sink.Number) {
 			c.cost *= bytesPerStoredByte
 		}
-		if !n.mayLookUp(sink.Number) { // it must be stored and read again, to give only a sieve
+		if !n.mayLookUp(sink.Number) { // it must be stored and read again, and can give only a key filter
 			c.cost *= 2
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// advanceLoops begins and ends the rounds that can be.
+// advanceLoops begins or ends a round of each loop that is ready for that.
 func (pl *Planner) advanceLoops() error {
 	for _, loop := range pl.nodes {
 		if loop.Kind != wire.Loop || loop.ended {
@@ -59,7 +59,7 @@ func (pl *Planner) beginRound(loop *node, body []*node, rows []Ref) {
 		}
 	}
 	loop.waiting[loop.port(wire.LoopStart)] = rows
-	pl.settle()
+	pl.updateFinished()
 }
 
 func (pl *Planner) endLoop(loop *node, body []*node, rows []Ref) {

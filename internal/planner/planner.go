@@ -1,9 +1,8 @@
-// Package planner cuts a job's graph into stages, one at a time, since each choice may follow from what the
-// stages before have made. Its choices depend on the data and one limit, and on nothing else. The host
-// and package flowtest both use it.
+// Package planner cuts a job's graph into stages, one at a time, since each choice may depend on the results of earlier stages. Its
+// choices depend only on the data and on the limit on lookup tables. The host and package flowtest both use it.
 //
-// Outside a sample, every step meets each row once. Rows that reach a node which cannot take them yet are stored, so a
-// stage that would store rows waits while another can run.
+// Except in a sample, every step sees each row once. Rows that reach a node which cannot take them yet must be stored, so a stage
+// that would store rows is put off while another can run.
 package planner
 
 import (
@@ -15,10 +14,10 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// DefaultLookupSize is that of pipeline.lookup_size.
+// DefaultLookupSize is the default of pipeline.lookup_size.
 const DefaultLookupSize = 64 << 20
 
-// A Ref names what one sink took, in all the map tasks or all the reduce tasks of a stage.
+// A Ref names the records that one sink received, from all map tasks or all reduce tasks of a stage.
 type Ref struct {
 	Stage   int
 	Reduced bool
@@ -45,20 +44,20 @@ type Stage struct {
 	Single bool  // one task reads them all
 	// Sample says that one task runs Map on a little of the input, and keeps only the sizes.
 	Sample  bool
-	ForJoin bool // a join waits for that
+	ForJoin bool // a join's choice depends on the sample
 	Map     wire.Segment
-	// Kept names an earlier stage's map outputs, which the reduce tasks read too. That stage has no Reduce, and
-	// chooses its partitions by its own inputs and by Later, which are those of the first round.
+	// Kept names the map outputs of an earlier stage, which this stage's reduce tasks read too. That earlier stage has no Reduce. It
+	// chooses its number of partitions from its own inputs and from its Later, which are the other inputs of the loop's first round.
 	Kept  *Ref
 	Later []Ref
-	// Samples estimate what is to be shuffled of files that have not been read, if the partitions are chosen by that.
+	// Samples are the estimates that choose the number of partitions, if the files to be shuffled have not been read yet.
 	Samples []Ref
 	Reduce  *wire.Segment
-	Tables  map[string]Ref // by node: the side inputs, the sides that joins look up, and their sieves
+	Tables  map[string]Ref // by node: the side inputs, the sides that joins look up, and their key filters
 	Stored  map[string]Ref // by node: what it reads of Store nodes, as input or as side files
 }
 
-// Shuffled returns the node for which the stage's maps shuffle, or nothing.
+// Shuffled returns the name of the node that the stage's map tasks shuffle for, or "".
 func (s *Stage) Shuffled() string {
 	if first := s.Map.Sinks[0]; first.Kind == wire.ToShuffle {
 		return first.Node
@@ -68,7 +67,7 @@ func (s *Stage) Shuffled() string {
 
 // A Planner is used by one goroutine.
 type Planner struct {
-	// Choices say how each join ran, and Rounds how many each loop has begun.
+	// Choices says how each join ran, and Rounds says how many rounds each loop has begun.
 	Choices []Choice
 	Rounds  map[string]int
 
@@ -78,7 +77,7 @@ type Planner struct {
 	facts      Facts
 	lookupSize int64
 	stages     int
-	wave       int // its first stage
+	wave       int // the number of the current wave's first stage
 	names      map[string]nameUse
 }
 
@@ -90,20 +89,20 @@ type node struct {
 	*wire.Node
 	feeds []wire.Port
 
-	waiting  map[wire.Port][]Ref // stored records that it has yet to take
-	constant map[wire.Port][]Ref // those from outside its loop, which wait again in each round
-	kept     *Ref                // the constant records, or else a join's first side, shuffled
-	table    *table
-	sieve    *table  // of the keys of a join's side
-	sample   *sample // the latest, of a Read node
-	stored   *Ref    // what a Store holds
-	ran      bool
-	finished bool // all its rows have gone on
-	ended    bool // of a Loop
+	waiting   map[wire.Port][]Ref // stored records that it has yet to take
+	constant  map[wire.Port][]Ref // the stored records from outside its loop, which it takes again in each round
+	kept      *Ref                // the shuffled map outputs of its constant records, or of a join's first side
+	table     *lookupTable
+	keyFilter *lookupTable // the keys of one side of a join
+	sample    *sample      // the latest sample of a Read node
+	stored    *Ref         // what a Store holds
+	ran       bool
+	finished  bool // all its rows have gone on
+	ended     bool // a Loop node has run its last round
 }
 
-// A table is a Gather's side input, or the side that a join looks up.
-type table struct {
+// A lookupTable is a Gather's side input, the side that a join looks up, or a join's key filter.
+type lookupTable struct {
 	Ref
 	port     int
 	size     int64
@@ -129,14 +128,14 @@ func New(p *wire.Pipeline, facts Facts, lookupSize int64) *Planner {
 
 func (n *node) port(number int) wire.Port { return wire.Port{Node: n.Name, Number: number} }
 
-func (n *node) heldPort(number int) wire.Port {
+func (n *node) rawPort(number int) wire.Port {
 	return wire.Port{Node: n.Name, Number: number, Raw: true}
 }
 
 // Next returns the next stage, or nil after the last. Unless [Planner.Ahead] says otherwise, all those before it must have finished.
 func (pl *Planner) Next() (*Stage, error) {
 	if !pl.nothingWaits() {
-		if c := pl.alongside(); c != nil {
+		if c := pl.concurrentStage(); c != nil {
 			pl.accept(c)
 			return &c.Stage, nil
 		}
@@ -169,7 +168,7 @@ func (pl *Planner) Done() bool {
 	return !slices.ContainsFunc(pl.nodes, func(n *node) bool { return !n.finished })
 }
 
-// Wanted returns what the stages to come may read.
+// Wanted returns the stored results that later stages may read.
 func (pl *Planner) Wanted() map[Ref]bool {
 	wanted := map[Ref]bool{}
 	for _, n := range pl.nodes {
@@ -184,8 +183,8 @@ func (pl *Planner) Wanted() map[Ref]bool {
 		if pl.needsTable(n) {
 			wanted[n.table.Ref] = true
 		}
-		if pl.needsSieve(n) {
-			wanted[n.sieve.Ref] = true
+		if pl.needsKeyFilter(n) {
+			wanted[n.keyFilter.Ref] = true
 		}
 		if !n.finished {
 			for _, ref := range pl.storedFor(n) {
@@ -196,7 +195,7 @@ func (pl *Planner) Wanted() map[Ref]bool {
 	return wanted
 }
 
-// storedFor returns what a node reads of the Store nodes that are filled, by their names.
+// storedFor returns the records of the filled Store nodes that a node reads, by the names of those nodes.
 func (pl *Planner) storedFor(n *node) map[string]Ref {
 	refs := map[string]Ref{}
 	for _, name := range slices.Concat(n.Uses, slices.Concat(n.Inputs...)) {
@@ -217,7 +216,7 @@ func (pl *Planner) needsTable(owner *node) bool {
 	})
 }
 
-// accept takes a stage as done.
+// accept makes a candidate the next stage, and updates the nodes as if it had run.
 func (pl *Planner) accept(c *candidate) {
 	c.Loop, c.Round = c.source.Loop, pl.Rounds[c.source.Loop]
 	use := pl.names[c.Name]
@@ -229,7 +228,7 @@ func (pl *Planner) accept(c *candidate) {
 		c.Name = fmt.Sprint(c.Name, "+", use.stages)
 	}
 	c.Stored = pl.storedFor(c.source)
-	c.taken(Ref{Stage: pl.stages})
+	c.onAccept(Ref{Stage: pl.stages})
 	for _, segment := range []*wire.Segment{&c.Map, c.Reduce} {
 		if segment != nil {
 			pl.addTables(&c.Stage, segment)
@@ -242,7 +241,7 @@ func (pl *Planner) accept(c *candidate) {
 		pl.byName[c.Reduce.From.Node].ran = true
 	}
 	pl.stages++
-	pl.settle()
+	pl.updateFinished()
 }
 
 func (pl *Planner) addTables(s *Stage, segment *wire.Segment) {
@@ -261,20 +260,20 @@ func (pl *Planner) addTables(s *Stage, segment *wire.Segment) {
 		}
 	}
 	for _, sink := range segment.Sinks {
-		if n := pl.byName[sink.Node]; n.sieve != nil && n.sieve.port != sink.Number && !sink.Raw && segment.From.Node != "" {
-			s.Tables[wire.SieveOf(n.Name)] = n.sieve.Ref
+		if n := pl.byName[sink.Node]; n.keyFilter != nil && n.keyFilter.port != sink.Number && !sink.Raw && segment.From.Node != "" {
+			s.Tables[wire.SieveOf(n.Name)] = n.keyFilter.Ref
 		}
 	}
 }
 
-// store notes what a segment, which runs in a loop or in none, leaves for later stages.
+// store notes the records that a segment leaves for later stages. The segment runs in the named loop, or in none if that is empty.
 func (pl *Planner) store(segment *wire.Segment, loop string, ref Ref) {
 	for i, sink := range segment.Sinks {
 		n := pl.byName[sink.Node]
 		ref.Sink = i
 		switch {
 		case sink.Kind == wire.ToTable && n.Kind == wire.Gather:
-			n.table = &table{Ref: ref}
+			n.table = &lookupTable{Ref: ref}
 		case sink.Kind != wire.ToRun:
 		case n.Kind == wire.Store:
 			n.stored = new(ref)
@@ -286,8 +285,8 @@ func (pl *Planner) store(segment *wire.Segment, loop string, ref Ref) {
 	}
 }
 
-// settle works out which nodes have finished.
-func (pl *Planner) settle() {
+// updateFinished works out which nodes have finished.
+func (pl *Planner) updateFinished() {
 	for _, n := range pl.nodes {
 		n.finished = n.ran || n.passesOn() && pl.ready(n) && pl.allFed(n) && len(n.waiting) == 0
 	}
@@ -310,5 +309,5 @@ func (pl *Planner) allFed(n *node) bool { return pl.allFinished(slices.Concat(n.
 
 // complete reports whether all the records of a port are stored.
 func (pl *Planner) complete(n *node, number int) bool {
-	return pl.allFinished(n.Inputs[number]) && n.waiting[n.heldPort(number)] == nil
+	return pl.allFinished(n.Inputs[number]) && n.waiting[n.rawPort(number)] == nil
 }

@@ -35,22 +35,22 @@ func (pl *Planner) wantsSample(c *candidate) bool {
 			return false
 		}
 		if n.Kind == wire.Join {
-			return n.sieve == nil && n.kept == nil
+			return n.keyFilter == nil && n.kept == nil
 		}
 		return n.Combines() && n.Spread == wire.ByKey && pl.feedsAlone(c, n, 0)
 	})
 }
 
-// sampling returns the stage that samples what another would do.
-func (pl *Planner) sampling(c *candidate) *candidate {
+// sampleStage returns the stage that samples what another would do.
+func (pl *Planner) sampleStage(c *candidate) *candidate {
 	read, forJoin := c.source, slices.ContainsFunc(c.Map.Sinks, func(sink wire.Sink) bool { return pl.byName[sink.Node].Kind == wire.Join })
 	return &candidate{
 		Stage: Stage{Name: c.Name + ".size", Sample: true, ForJoin: forJoin, Map: c.Map}, source: read, inputBytes: c.inputBytes, cost: c.inputBytes,
-		taken: func(maps Ref) { read.sample = &sample{maps.Stage, c.Map.Sinks} },
+		onAccept: func(maps Ref) { read.sample = &sample{maps.Stage, c.Map.Sinks} },
 	}
 }
 
-// hasManyKeys reports whether a sample has found so many keys for an aggregate that a task could combine the partial aggregates of only a few others.
+// hasManyKeys reports whether a sample has found so many keys for an aggregate that combining would hardly shrink its records.
 func (pl *Planner) hasManyKeys(c *candidate, port wire.Port) (sampled Ref, _ bool) {
 	const many = 32 << 10
 	sampled, found := pl.estimate(c.source, port)

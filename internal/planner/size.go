@@ -13,8 +13,8 @@ const (
 	LeastTaskBytes = 8 << 20  // the least that is worth a task
 )
 
-// BytesPerTask returns what each task should read of so many bytes, so that 16 cores have work. It is a power of two, which
-// changes seldom as an input grows.
+// BytesPerTask returns how much of an input each task should read, so that 16 cores have work. The result is a power of two, so it
+// seldom changes as the input grows.
 func BytesPerTask(total int64) int64 {
 	const cores = 16
 	return min(max(int64(1)<<bits.Len64(uint64(max(total-1, 0)/cores)), LeastTaskBytes), TaskBytes)
@@ -41,7 +41,7 @@ func (s Size) asTable() int64 { return lookup.Size(s.Records, s.Bytes) }
 // repeatsKeys reports whether there are surely fewer keys than records.
 func (s Size) repeatsKeys() bool { return s.Keys > 0 && s.mostKeys() < s.Records }
 
-// mostKeys allows for the error of the estimate.
+// mostKeys returns an upper bound on the number of keys, which allows for the error of the estimate.
 func (s Size) mostKeys() int64 { return min(s.Records, s.Keys+s.Keys/2) }
 
 // asKeyTable returns what a table takes that has each key once, and no values.

@@ -15,7 +15,7 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// These add a value to a column whose type a survey has chosen for it, so it fits unless it is out of range.
+// The functions in this file add a value to a column whose type a survey has chosen, so the value fits unless it is out of range.
 
 func (c *converter) addJSON(t *column.Type, out *column.Vector, value []byte) (err error) {
 	switch {

@@ -13,16 +13,16 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A profile says what some values have been, so that a type can be chosen which holds them all without loss.
+// A profile summarizes the values of a column, so that a type can be chosen which holds them all without loss.
 type profile struct {
 	seen  traits
-	typ   []column.Type // the one type that files have given them, unless seen has manyTypes
+	typ   []column.Type // the one type that the files have declared, unless seen has manyTypes
 	whole int           // the most digits before a point
-	scale int           // and after it
+	scale int           // the most digits after a point
 
 	names []string
-	parts []profile // of the members with those names
-	items []profile // one if there were lists; the keys' and the values' if there were maps
+	parts []profile // the profiles of the members with those names
+	items []profile // one profile for the elements of lists, or two for the keys and the values of maps
 }
 
 type traits uint32
@@ -39,7 +39,7 @@ const (
 	isList
 	isMap
 	isStruct
-	isOther // it has a type that goes with no other
+	isOther // a type that cannot be merged with any other
 
 	notInt64
 	notFloat
@@ -51,7 +51,8 @@ const (
 	kinds = notInt64 - 1
 )
 
-// mostMembers is how many a column's objects may have, at all depths, and still be structs. With more they have data for names, and stay JSON.
+// mostMembers is how many members a column's objects may have, at all depths, and still become structs. With more, their names are
+// probably data, and the column stays JSON.
 const mostMembers = 1000
 
 func (p *profile) countMembers() int {
@@ -64,13 +65,13 @@ func (p *profile) countMembers() int {
 	return count
 }
 
-// saysNothing reports whether there has been no type, or only that of a column of nulls.
-func (p *profile) saysNothing() bool { return len(p.typ) == 0 || p.typ[0].Meaning == column.Null }
+// isUntyped reports whether no file has declared a type, other than that of a column of nulls.
+func (p *profile) isUntyped() bool { return len(p.typ) == 0 || p.typ[0].Meaning == column.Null }
 
 func (p *profile) merge(other *profile) {
-	if p.saysNothing() && len(other.typ) > 0 {
+	if p.isUntyped() && len(other.typ) > 0 {
 		p.typ = other.typ
-	} else if !other.saysNothing() && !reflect.DeepEqual(p.typ, other.typ) {
+	} else if !other.isUntyped() && !reflect.DeepEqual(p.typ, other.typ) {
 		p.seen |= manyTypes
 	}
 	p.seen, p.whole, p.scale = p.seen|other.seen, max(p.whole, other.whole), max(p.scale, other.scale)
@@ -82,7 +83,7 @@ func (p *profile) merge(other *profile) {
 	}
 }
 
-// member is given the place where the name is likely to be.
+// member returns the profile of a member, and adds one if need be. It looks at the index likely first.
 func (p *profile) member(name string, likely int) *profile {
 	at := likely
 	if at >= len(p.names) || p.names[at] != name {
@@ -206,10 +207,10 @@ type inspector struct {
 	number spelling.Number
 	digits []byte
 	walker walker
-	room   int // for how many more members the current column has
+	room   int // how many more members the current column may have
 }
 
-// addCell counts a cell as a number only if JSON would spell it so. Then 007 and +1 stay text.
+// addCell counts a cell as a number only if it is spelt as JSON would spell it, so that 007 and +1 stay text.
 func (in *inspector) addCell(p *profile, cell []byte, mark spelling.Mark) {
 	p.seen |= manyTypes
 	if p.seen&isText != 0 || len(cell) == 0 {
@@ -250,9 +251,9 @@ func kindOfTime(text string) traits {
 	return kind
 }
 
-// addNumber follows a successful Parse.
+// addNumber adds the number that in.number has just parsed.
 func (in *inspector) addNumber(p *profile, text string) {
-	const surelyHeld, farFromLimits = 15, 300 // by a float
+	const surelyHeld, farFromLimits = 15, 300 // the digits that a float64 always keeps, and an exponent that is safely within its range
 	n := &in.number
 	p.seen, p.whole, p.scale = p.seen|isNumber, max(p.whole, len(n.Digits)+n.Exponent), max(p.scale, -n.Exponent)
 	if !n.Integral {
@@ -268,7 +269,7 @@ func (in *inspector) addNumber(p *profile, text string) {
 }
 
 func (in *inspector) addJSON(p *profile, value []byte) {
-	const deepest = 32 // of the lists and structs that a column is given
+	const deepest = 32 // values that are nested deeper make the column JSON
 	if value[0] == 'n' {
 		return
 	}
@@ -286,7 +287,8 @@ func (in *inspector) addJSON(p *profile, value []byte) {
 	case c == '{':
 		p.seen |= isStruct
 		in.walker.items(value, func(name, item []byte) {
-			if before := len(p.parts); in.room >= 0 {
+			if in.room >= 0 {
+				before := len(p.parts)
 				member := p.member(string(name), i)
 				in.room -= len(p.parts) - before
 				in.addJSON(member, item)

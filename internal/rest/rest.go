@@ -9,17 +9,17 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A Rest is the columns of a record that its row's other fields have not taken. It never changes, and it describes itself,
-// so it crosses a shuffle like any two strings.
+// A Rest holds the columns of a record that the other fields of its row have not taken. It is immutable, and carries its own
+// description, so it crosses a shuffle like any two strings.
 type Rest struct {
 	shape  string // its columns, encoded; the rows of one file share it
 	values string // one for each column that is not taken, as package column lays single values out
 }
 
-// New is given the results of [AppendColumn] and of [column.AppendBody].
+// New returns the Rest of a shape that [AppendColumn] has built, and of values that [column.AppendBody] has.
 func New(shape, values string) Rest { return Rest{shape, values} }
 
-// Shape returns what stands for a Rest's columns.
+// Shape returns the encoded description of a Rest's columns.
 func Shape(r *Rest) string { return r.shape }
 
 // Values returns a view of a Rest's values.
@@ -35,15 +35,15 @@ const (
 	Cell  Origin = 'c' // the text of CSV or of a folder's name, which has no type
 	JSON  Origin = 'j' // as the record had it
 	Typed Origin = 't' // of the column's type
-	Taken Origin = 'f' // not at all: it marks the place of a field
+	Taken Origin = 'f' // no value: the column only marks where a field of the row belongs
 )
 
-// A Column is a top-level column of the record. One that a field reaches into is listed as its members.
+// A Column is a top-level column of the record. If a field takes a member of a column, the column's members are listed in its place.
 type Column struct {
 	Path   []string
 	Origin Origin
 	Type   column.Type   // if it is Typed
-	Mark   spelling.Mark // of the numbers, if it is a Cell
+	Mark   spelling.Mark // the decimal mark, if it is a Cell
 	Field  string        // the name of the field that has taken it
 }
 
@@ -67,7 +67,7 @@ func appendText(shape []byte, text string) []byte {
 	return append(binary.AppendUvarint(shape, uint64(len(text))), text...)
 }
 
-// appendType lets anything but a map's key be null, so that files which differ only in that have the same types.
+// appendType records every type but a map's key as optional, so that files which differ only in that respect have the same types.
 func appendType(shape []byte, t *column.Type, isKey bool) []byte {
 	shape = appendText(appendText(shape, string(t.Kind)), string(t.Meaning))
 	optional := 1
@@ -130,14 +130,14 @@ func (d *decoder) columnType(name string) column.Type {
 	return t
 }
 
-// A Cache keeps what has been made of each shape. JSON whose names are data has any number of shapes, so it forgets them when they are many.
+// A Cache keeps a value for each shape. JSON whose names are data has any number of shapes, so the cache is emptied when it is full.
 type Cache[T any] struct {
 	last  string
 	known T
 	all   map[string]T
 }
 
-// Get returns what build gave for a shape.
+// Get returns the value for a shape, and calls build if there is none yet.
 func (c *Cache[T]) Get(shape string, build func() T) T {
 	const most = 256
 	if c.all != nil && shape == c.last {

@@ -15,20 +15,21 @@ import (
 // MostColumns bounds the columns of an output.
 const MostColumns = 10_000
 
-// A Survey lists the columns of many Rests in the order in which they first come, and what their values have been.
-// It comes out the same however its rows were grouped.
+// A Survey infers the schema of many Rests: it lists their columns in the order of first appearance, each with a profile of its
+// values. The result does not depend on how the rows were divided among tasks.
 type Survey struct{ Columns []Surveyed }
 
-// Surveyed is one column.
+// Surveyed is one column of a survey.
 type Surveyed struct {
 	Path    []string
-	Field   string // that has taken it, if any
+	Field   string // the field that has taken it, if any
 	Repeat  int    // how many columns before it in one record had the same name
 	profile profile
-	members int // of its structs, at all depths
+	members int // the number of members of its structs, at all depths
 }
 
-// setMembers forgets the members of JSON that has too many. The count stays, so that no more are looked at.
+// setMembers notes the number of members, and drops the profiles of JSON that has too many. The count stays above the limit, so that
+// no more members are inspected.
 func (s *Surveyed) setMembers(count int) {
 	s.members = count
 	if count > mostMembers && s.profile.seen&fromJSON != 0 {
@@ -53,7 +54,7 @@ func (s *Survey) checkSize() error {
 // Type returns the type that holds all the column's values.
 func (s *Surveyed) Type() column.Type { return s.profile.columnType() }
 
-// Is reports whether this is a record's column, which has so many of the same name before it.
+// Is reports whether s stands for the column c of a record, which has repeat columns of the same name before it.
 func (s *Surveyed) Is(c *Column, repeat int) bool {
 	return s.Field == c.Field && s.Repeat == repeat && slices.Equal(s.Path, c.Path)
 }
@@ -102,32 +103,32 @@ type Surveyor struct {
 	// Types says that the output has types, and that its text must be UTF-8. Otherwise only the names matter.
 	Types bool
 
-	shapes    Cache[*placement]
+	shapes    Cache[*surveyIndex]
 	inspector inspector
 }
 
-// A placement says where the survey has each column of one shape that has a value.
-type placement struct {
+// A surveyIndex says where in the survey each column of one shape is, except those that fields have taken.
+type surveyIndex struct {
 	columns []Column
 	at      []int
 	err     error
 }
 
 // AddShape adds some columns, with no values.
-func (s *Surveyor) AddShape(shape string) error { return s.place(shape).err }
+func (s *Surveyor) AddShape(shape string) error { return s.indexOf(shape).err }
 
-func (s *Surveyor) place(shape string) *placement {
-	return s.shapes.Get(shape, func() *placement {
-		p, columns := new(placement), Columns(strings.Clone(shape))
+func (s *Surveyor) indexOf(shape string) *surveyIndex {
+	return s.shapes.Get(shape, func() *surveyIndex {
+		p, columns := new(surveyIndex), Columns(strings.Clone(shape))
 		for i, repeat := range Repeats(columns) {
 			c := &columns[i]
 			at, err := s.find(c, repeat)
 			if err != nil {
-				return &placement{err: err}
+				return &surveyIndex{err: err}
 			}
 			if c.Origin == Typed {
 				typed := profileOf(c.Type)
-				if isInteger(&c.Type) { // Add finds out from the values
+				if isInteger(&c.Type) { // Add decides from the values whether a float would hold them
 					typed.seen &^= notFloat
 				}
 				s.Columns[at].profile.merge(typed)
@@ -142,14 +143,14 @@ func (s *Surveyor) place(shape string) *placement {
 
 // Add adds a Rest.
 func (s *Surveyor) Add(r *Rest) error {
-	p, values := s.place(r.shape), Values(r)
+	p, values := s.indexOf(r.shape), Values(r)
 	for i := 0; i < len(p.at) && s.Types; i++ {
 		var body []byte
 		body, values = column.CutValue(values)
 		switch c := &p.columns[i]; {
 		case body == nil:
 		case c.Origin == Typed && isInteger(&c.Type):
-			const mostExact = 1 << 53 // in a float
+			const mostExact = 1 << 53 // the largest integer up to which a float64 is exact
 			n := int64(binary.LittleEndian.Uint64(body))
 			s.Columns[p.at[i]].profile.setIf(n > mostExact || n < -mostExact, notFloat)
 		case c.Origin == Typed && c.Type.Kind != column.Text:

@@ -12,7 +12,7 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A Value is one that is not null, on its way to a column of the output.
+// A Value is a value of a Rest that is not null, and is about to be written to a column of the output.
 type Value struct {
 	Body []byte
 	from *Column
@@ -26,7 +26,7 @@ type converter struct {
 	walker walker
 	number spelling.Number
 	text   []byte
-	vector *column.Vector // that typed values of one column are printed from
+	vector *column.Vector // holds a typed value while it is printed
 }
 
 // A Cursor finds the values of some columns in one Rest after another.
@@ -38,13 +38,14 @@ type Cursor struct {
 	binding *binding
 }
 
-// A binding is for the Rests of one shape.
+// A binding maps the values of the Rests of one shape to a cursor's columns.
 type binding struct {
 	values []Value
-	at     []int // in values, for each of the cursor's columns, or -1
+	at     []int // for each of the cursor's columns, an index in values, or -1
 }
 
-// NewCursor is for the columns of a survey. Without types, they are those of one shape, and their values keep the form that they have.
+// NewCursor returns a cursor for the columns of a survey. If typed is false, they are the columns of one shape, and their values are
+// not converted.
 func NewCursor(columns []Surveyed, typed bool) *Cursor {
 	c := &Cursor{columns: columns, types: make([]*column.Type, len(columns))}
 	for i := 0; i < len(columns) && typed; i++ {
@@ -139,7 +140,7 @@ func (v *Value) isNumber() bool {
 	return v.to != nil && (v.to.Kind == column.Int || v.to.Kind == column.Float || v.to.IsDecimal())
 }
 
-// cell returns the text of a Cell, in which a number has the marks that programs write.
+// cell returns the text of a Cell. A number with a decimal comma is rewritten with a point.
 func (v *Value) cell() []byte {
 	if v.from.Mark != spelling.Comma || !v.isNumber() {
 		return v.Body

@@ -27,31 +27,31 @@ type Binder struct {
 	Warnings map[string]string
 
 	size    uintptr      // of a row
-	data    []tags.Field // that come from the record's fields
-	names   []names.Name // of those
+	data    []tags.Field // the fields that come from the record's own fields
+	names   []names.Name // the names of those fields
 	reports []wire.FieldReport
-	tagged  []tags.Field // that come from around them
+	tagged  []tags.Field // the fields whose tags name another source, such as the file or the offset
 	rests   []*restField
-	whole   jsonSetter // of a row that is read as one value: see isWhole
+	whole   jsonSetter // sets a row that is read as one value: see isWhole
 	message string     // the name of the row's type, if that is a protobuf message
 	json    *object
-	objects map[reflect.Type]*object // so that a type may refer to itself
+	objects map[reflect.Type]*object // each struct's reader is made once, so that a type may refer to itself
 
 	callsUserCode  bool // a field unmarshals itself
 	foundInMessage bool // a record has had some field of a message
 	looked         int  // how many records have come while a field was not found
 
-	// These are memory that is used again.
-	bytes    chunk.Bytes
-	text     []byte // a JSON string without its escapes
-	digits   []byte // a number without its marks
-	printed  []byte // a value of a column
-	lent     []byte // what a field that unmarshals itself is given
-	number   spelling.Number
-	scanner  jsonscan.Scanner
-	scanners scannerPool
+	// These are buffers that are reused.
+	bytes          chunk.Bytes
+	text           []byte // a JSON string without its escapes
+	digits         []byte // a number without its marks
+	printed        []byte // a value of a column
+	unmarshalInput []byte // the copy of the input that is passed to a type's own unmarshaler
+	number         spelling.Number
+	scanner        jsonscan.Scanner
+	scanners       scannerPool
 
-	// These follow from the current source.
+	// These depend on the current source.
 	source  *wire.Source
 	misfit  error // why none of its records can fill a row
 	nulls   []string
@@ -61,7 +61,7 @@ type Binder struct {
 	csv     csvPlan
 	columns columnPlan
 
-	// These are the current batch.
+	// These describe the current batch.
 	cutter   *block.Cutter
 	records  []block.Record
 	rows     unsafe.Pointer
@@ -69,7 +69,7 @@ type Binder struct {
 	dropped  []Dropped
 }
 
-// Dropped is why a record has filled no row.
+// Dropped names a record that has filled no row, and says why.
 type Dropped struct {
 	Position wire.Position
 	Err      error
@@ -124,7 +124,8 @@ func (b *Binder) fieldsOf(t reflect.Type) (fields []tags.Field, err error) {
 	return fields, err
 }
 
-// isWhole reports whether a row of CSV or Parquet is read as one value. A struct's UnmarshalJSON is only for JSON, if it has fields too.
+// isWhole reports whether a row of CSV or Parquet is read as one value. A struct that has both fields and UnmarshalJSON uses the
+// method only for JSON input.
 func (b *Binder) isWhole() bool { return b.whole != nil && len(b.data) == 0 }
 
 func (b *Binder) setWhole(row unsafe.Pointer, value []byte) error {
@@ -138,7 +139,7 @@ func (b *Binder) setWhole(row unsafe.Pointer, value []byte) error {
 	return nil
 }
 
-// flatten lists a struct's fields, with those of the structs in it in their places.
+// flatten lists a struct's fields, and replaces each nested struct with its own fields.
 func flatten(t reflect.Type) (flat []tags.Field, err error) {
 	fields, err := tags.Of(t)
 	for _, f := range fields {
@@ -167,7 +168,7 @@ func namesOf(fields []tags.Field) (all []names.Name) {
 	return all
 }
 
-// locate returns where a row has a field, and makes the structs on the way that are still nil.
+// locate returns the address of a field in a row, and allocates the structs on the way to it that are still nil.
 func locate(f *tags.Field, p unsafe.Pointer) unsafe.Pointer {
 	for _, hop := range f.Via {
 		pointer := (*unsafe.Pointer)(unsafe.Add(p, hop.Offset))
@@ -195,7 +196,7 @@ func (b *Binder) TakesText() bool {
 	return slices.ContainsFunc(b.tagged, func(f tags.Field) bool { return f.Source == tags.Raw })
 }
 
-// FieldNames lists what the row needs of a record that has fields.
+// FieldNames lists the names that the row needs from a record. A last, empty name asks for the whole record.
 func (b *Binder) FieldNames() []names.Name {
 	if b.HasFields() && b.needsWhole() {
 		return append(slices.Clip(b.names), names.Name{})
@@ -205,8 +206,9 @@ func (b *Binder) FieldNames() []names.Name {
 
 func (b *Binder) needsWhole() bool { return b.TakesText() || b.rests != nil || b.isWhole() }
 
-// Fill fills a zero row for each of a cutter's latest records. Those that fill none are marked as bad, and are returned
-// in no particular order. Before it calls user code, it notes the position of that code's record.
+// Fill fills one zeroed row for each of a cutter's latest records. Records that do not fit are marked as bad, and are returned in no
+// particular order. Before it calls user code, it stores the record's position in position, so that a crash can be blamed on that
+// record.
 func (b *Binder) Fill(c *block.Cutter, records []block.Record, rows unsafe.Pointer, position *wire.Position) []Dropped {
 	b.cutter, b.records, b.rows, b.position, b.dropped = c, records, rows, position, b.dropped[:0]
 	if c.Source != b.source {
@@ -236,7 +238,7 @@ func (b *Binder) Fill(c *block.Cutter, records []block.Record, rows unsafe.Point
 	return b.dropped
 }
 
-// bind plans for a source. Each batch names its source anew, which is mostly the same.
+// bind plans how a source's records fill rows. Each batch brings a new Source value, which usually equals the last, and the plan is then kept.
 func (b *Binder) bind(source *wire.Source) {
 	same := reflect.DeepEqual(source, b.source)
 	b.source = source
@@ -269,7 +271,7 @@ func (b *Binder) bind(source *wire.Source) {
 	}
 }
 
-// field returns where a row of the batch has the field at an offset.
+// field returns the address of the field at an offset in one row of the batch.
 func (b *Binder) field(row int, offset uintptr) unsafe.Pointer {
 	return unsafe.Add(b.rows, uintptr(row)*b.size+offset)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/mrt/mrt/internal/tags"
 )
 
-// itemFiller is for the elements of a list, or the values of a map.
+// itemFiller returns the filler of a list's elements, or of a map's values.
 func (b *Binder) itemFiller(f tags.Form, from *column.Type) filler {
 	ifNull := errNull
 	if t := f.Type; t.Kind() == reflect.Pointer || tags.IsNilable(t) || tags.StandsForNull(t) {
@@ -40,7 +40,7 @@ func (b *Binder) listFiller(f tags.Form, from *column.Type) filler {
 	})
 }
 
-// mapFiller takes a map, or the members of a struct. It returns nil if the keys have no text.
+// mapFiller fills a Go map from a map, or from the members of a struct. It returns nil if the map's keys cannot be read from text.
 func (b *Binder) mapFiller(f tags.Form, from *column.Type) filler {
 	t, setEntry := f.Type, b.entrySetter(f.Type)
 	if setEntry == nil {
@@ -102,7 +102,8 @@ func typeAt(t *column.Type, route []int) *column.Type {
 	return t
 }
 
-// structFiller returns nil if a field's path leads on into a map or into JSON, or is in doubt.
+// structFiller returns nil if a field's path leads into a map or into JSON, or matches several members. The struct is then read by
+// way of JSON.
 func (b *Binder) structFiller(t reflect.Type, from *column.Type) filler {
 	fields, _ := flatten(t) // New has checked the type
 	wanted := namesOf(fields)
@@ -129,7 +130,7 @@ func (b *Binder) structFiller(t reflect.Type, from *column.Type) filler {
 	}
 }
 
-// along fills from the member at the end of a route.
+// along returns a filler that reads the member at the end of a route.
 func along(route []int, fill filler, ifNull error) filler {
 	if len(route) > 1 {
 		fill = nullable(along(route[1:], fill, ifNull), ifNull)

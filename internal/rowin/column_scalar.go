@@ -30,7 +30,7 @@ func appendText(text []byte, t *column.Type, v *column.Vector, row int) []byte {
 		return append(text, v.Text(row)...)
 	}
 	if t.Kind == column.Float {
-		// The fewest digits that tell such a float from its neighbours are not those of the integer that it is.
+		// The shortest form of a large float may end in zeros that the integer which it equals does not have, so all digits are written.
 		if f := math.Float64frombits(v.Word(row)); math.Abs(f) >= 1<<24 && math.Abs(f) < 1e21 && f == math.Trunc(f) {
 			return strconv.AppendFloat(text, f, 'f', 0, 64)
 		}
@@ -43,12 +43,12 @@ func appendText(text []byte, t *column.Type, v *column.Vector, row int) []byte {
 	return append(text[:start], bytes.Trim(text[start:], `"`)...)
 }
 
-// byTable gives each value to the table of conversions.
-func (b *Binder) byTable(f tags.Form, from column.Type) filler {
+// byConversion returns a filler that prints each value, and converts the text by the rules in conversions.go.
+func (b *Binder) byConversion(f tags.Form, from column.Type) filler {
 	set, k := b.scalar(f), numberKind
 	switch {
 	case from.Meaning == column.Duration && f.Type != tags.Duration && !isPlainString(f.Type):
-		from.Meaning = "" // a number takes its bare count
+		from.Meaning = "" // a numeric field takes the count of the duration's units
 	case from.Kind == column.Bool:
 		k = boolKind
 	case isText(&from), from.IsTime(), from.Kind == column.JSON, from.Meaning == column.Duration:
@@ -70,7 +70,7 @@ func fillFromInterval(v *column.Vector, row int, p unsafe.Pointer) error {
 	return nil
 }
 
-// scalarFiller returns nil for a type that is not one value, and for JSON that is not wanted as text.
+// scalarFiller returns nil if the Go type is not a scalar, or if the column is JSON and the type does not take text.
 func (b *Binder) scalarFiller(f tags.Form, from *column.Type) filler {
 	t := f.Type
 	listed := b.mayListAs(t) && !from.IsTime()
@@ -87,10 +87,10 @@ func (b *Binder) scalarFiller(f tags.Form, from *column.Type) filler {
 	}
 	convert := wordConversion(f, from)
 	if convert == nil || listed {
-		return b.byTable(f, *from)
+		return b.byConversion(f, *from)
 	}
 	var picked []uint64
-	explain, gather := b.byTable(f, *from), b.gatherer(t, convert)
+	explain, gather := b.byConversion(f, *from), b.gatherer(t, convert)
 	return func(v *column.Vector, row int, to target) (int, error) {
 		if len(v.Indexes) > 0 && gather(v, row, to) {
 			return to.n, nil
@@ -115,7 +115,8 @@ func (b *Binder) scalarFiller(f tags.Form, from *column.Type) filler {
 	}
 }
 
-// gatherer converts a dictionary once, and copies from it. Its result reports false if some word needs more care.
+// gatherer returns a function that converts a dictionary once, and then copies each row's value from it. That function reports false
+// if some word of the dictionary needs the general conversion.
 func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vector, row int, to target) bool {
 	switch {
 	case isPlainTime(t):
@@ -137,7 +138,8 @@ func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time | decimal.Decimal
 	var values []V
 	serial, whole := -1, false
 	return func(v *column.Vector, row int, to target) bool {
-		if n := len(v.Words); serial != b.cutter.Serial {
+		if serial != b.cutter.Serial {
+			n := len(v.Words)
 			values, serial = slices.Grow(values[:0], n)[:n], b.cutter.Serial
 			whole = convert(v.Words, target{unsafe.Pointer(unsafe.SliceData(values)), unsafe.Sizeof(*new(V)), n}) == n
 		}
@@ -148,12 +150,13 @@ func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time | decimal.Decimal
 	}
 }
 
-// timeWords are those of a time.Time. One of whole seconds in UTC has only the middle one set.
+// timeWords are the three words of a time.Time. A time of whole seconds in UTC has only the middle one set.
 type timeWords [3]uint64
 
 var _ [unsafe.Sizeof(time.Time{})]byte = [unsafe.Sizeof(timeWords{})]byte{}
 
-// timeGatherer copies only that word where it can, as for dates, since the target is zero. The dictionary is then a third of the size, and holds no pointer.
+// timeGatherer copies only the middle word where it can, as for dates, since the target is already zero. The converted dictionary is
+// then a third of the size, and holds no pointer.
 //
 //go:noinline
 func (b *Binder) timeGatherer(convert conversion) func(*column.Vector, int, target) bool {
@@ -161,7 +164,8 @@ func (b *Binder) timeGatherer(convert conversion) func(*column.Vector, int, targ
 	var seconds []uint64
 	serial, others, gatherWhole := -1, uint64(0), gathererOf[time.Time](b, convert)
 	return func(v *column.Vector, row int, to target) bool {
-		if n := len(v.Words); serial != b.cutter.Serial {
+		if serial != b.cutter.Serial {
+			n := len(v.Words)
 			times, seconds, serial = slices.Grow(times[:0], n)[:n], seconds[:0], b.cutter.Serial
 			others = uint64(n - convert(v.Words, target{unsafe.Pointer(unsafe.SliceData(times)), unsafe.Sizeof(time.Time{}), n}))
 			for i := range times {
@@ -177,7 +181,7 @@ func (b *Binder) timeGatherer(convert conversion) func(*column.Vector, int, targ
 	}
 }
 
-// gather is kept apart from its callers, so that its loop has the registers to itself.
+// gather is not inlined, so that its loop has all the registers to itself.
 //
 //go:noinline
 func gather[V any](values []V, indexes []uint32, first unsafe.Pointer, stride uintptr) {
@@ -194,7 +198,7 @@ func pick(picked, dictionary []uint64, indexes []uint32) []uint64 {
 	return picked
 }
 
-// stringFiller makes each string of a dictionary once.
+// stringFiller returns the filler of strings. It allocates each string of a dictionary only once.
 //
 //go:noinline
 func (b *Binder) stringFiller() filler {
@@ -217,7 +221,7 @@ func (b *Binder) stringFiller() filler {
 	}
 }
 
-// copyStrings copies as many neighbours at once as a chunk takes.
+// copyStrings copies neighbouring strings in one move, as many as fit in a chunk.
 func (b *Binder) copyStrings(texts []byte, offsets []uint32, to target) {
 	for i := 0; i < to.n; {
 		first, end := offsets[i], i+1

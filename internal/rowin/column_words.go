@@ -13,12 +13,13 @@ import (
 	"github.com/mrt/mrt/internal/tags"
 )
 
-// These are the shortest ways from the words of a column to the types that usually take them. What they leave goes to the table.
+// These are the fast paths from the words of a column to the types that usually take them. Any value that they leave goes through
+// conversions.go.
 
-// A conversion fills a target with words, up to the first that needs more care, and returns how many that is.
+// A conversion fills a target with words, up to the first that needs the general conversion, and returns how many it has filled.
 type conversion func(words []uint64, to target) int
 
-// wordConversion returns nil if a kind has no words, or none that the type takes as they are.
+// wordConversion returns nil if the column has no words, or if the type cannot take them without going through text.
 func wordConversion(f tags.Form, from *column.Type) conversion {
 	t, kind := f.Type, from.Kind
 	if kind == column.Decimal && from.Scale == 0 {
@@ -57,7 +58,7 @@ func wordConversion(f tags.Form, from *column.Type) conversion {
 	return nil
 }
 
-// decimalScale is 0 for a duration, whose bare count a number takes.
+// decimalScale returns a column's scale. It is 0 for a duration, since a numeric field takes the count of its units.
 func decimalScale(t *column.Type) int {
 	if t.Kind == column.Int {
 		return 0
@@ -65,7 +66,7 @@ func decimalScale(t *column.Type) int {
 	return t.Scale
 }
 
-// scaledConversion takes the words that give an int64 when they are multiplied by one number and divided by another.
+// scaledConversion multiplies each word by times and divides it by over. It stops at a word whose result is not an exact int64.
 func scaledConversion(times, over int64) conversion {
 	most := math.MaxInt64 / times
 	return func(words []uint64, to target) int {
@@ -89,7 +90,7 @@ func toDecimal(scale int) conversion {
 	}
 }
 
-// integerConversion takes the words that lie at most a span above the least.
+// integerConversion copies the words from least to least+span, and stops at any other.
 func integerConversion(size uintptr, least, span uint64) conversion {
 	switch size {
 	case 8:
@@ -126,7 +127,8 @@ func toFloat32(words []uint64, to target) int {
 	return len(words)
 }
 
-// decimalConversion takes the numbers whose digits and power of ten are both exact in the float. Their quotient is then correctly rounded.
+// decimalConversion converts decimals to floats, as long as the digits and the power of ten are both exact in the float. Their
+// quotient is then correctly rounded.
 func decimalConversion(size uintptr, scale int) conversion {
 	limit, mostScale := uint64(1<<53), 22
 	if size == 4 {

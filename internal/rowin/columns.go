@@ -28,7 +28,7 @@ type columnField struct {
 	report *wire.FieldReport
 }
 
-// A target is some places that lie at equal distances: a field of several rows, or the elements of a slice.
+// A target is n addresses at equal distances: one field of several rows, or the elements of a slice.
 type target struct {
 	first  unsafe.Pointer
 	stride uintptr
@@ -39,14 +39,15 @@ func one(p unsafe.Pointer) target { return target{first: p, n: 1} }
 
 func (to target) at(i int) unsafe.Pointer { return unsafe.Add(to.first, uintptr(i)*to.stride) }
 
-// part returns n of the places, from the ith on.
+// part returns n of the addresses, from the ith on.
 func (to target) part(i, n int) target { return target{to.at(i), to.stride, n} }
 
-// A filler fills a target from a vector's rows, starting with one. It stops at a value that does not fit,
-// and returns how many came before it. Its error is like a [setter]'s.
+// A filler fills a target from a vector's rows, starting at the row from. It stops at a value that does not fit, and returns how
+// many came before it. Its error is like a [setter]'s.
 type filler func(v *column.Vector, from int, to target) (done int, err error)
 
-// planColumns goes by the names, since a replayed record may be from before the row's type was changed.
+// planColumns matches columns to fields by name and not by index, since a replayed record may have been read before the row's type
+// was changed.
 func (b *Binder) planColumns(layout *wire.Layout) error {
 	named := func(path []string) int {
 		return slices.IndexFunc(layout.Fields, func(name names.Name) bool { return slices.Equal(name.Path, path) })
@@ -83,7 +84,7 @@ func (b *Binder) planColumns(layout *wire.Layout) error {
 func (b *Binder) fillFromColumns() {
 	records := b.records
 	for _, f := range b.columns.fields {
-		if !f.report.Found { // a layout of frames has a column for any name, so only a value shows that the name is right
+		if !f.report.Found { // a framed layout has a column for every name that is asked for, so only a value proves that the name is right
 			valid := b.cutter.Vectors[f.column].Valid
 			f.report.Found = len(valid) == 0 || slices.Contains(valid, 1)
 		}
@@ -129,7 +130,7 @@ func (b *Binder) wholeFromColumns() {
 	}
 }
 
-// fieldFiller returns a filler whose errors name its field, for the places at an offset in the field's struct.
+// fieldFiller returns a filler whose errors name its field, and the offset in the struct at which the filler's target must start.
 func (b *Binder) fieldFiller(f tags.Field, from *column.Type) (offset uintptr, _ filler) {
 	fill := b.filler(f.Form, from)
 	offset = f.Offset
@@ -149,12 +150,12 @@ func (b *Binder) fieldFiller(f tags.Field, from *column.Type) (offset uintptr, _
 	}, ifNull(f))
 }
 
-// shown returns a value for a message.
+// shown returns a value as an error message shows it.
 func shown(t *column.Type, v *column.Vector, row int) []byte {
 	return t.AppendJSON(nil, v, row, column.SpeltBytes|column.ISODurations)
 }
 
-// ifNull returns the error of a field whose value is null, if that is one.
+// ifNull returns the error for a null in a field, or nil if the field may be null.
 func ifNull(f tags.Field) error {
 	if f.Optional || tags.IsNilable(f.Type) {
 		return nil
@@ -162,7 +163,8 @@ func ifNull(f tags.Field) error {
 	return fieldError{missing(f, "null")}
 }
 
-// nullable gives fill only the rows that are not null. The others stay zero, as do those in which it finds a null, unless there is an error for them.
+// nullable passes fill only the rows that are not null. A null row, and one in which fill finds a null, stays zero, or fails with
+// ifNull if that is set.
 //
 //go:noinline
 func nullable(fill filler, ifNull error) filler {
@@ -187,7 +189,7 @@ func nullable(fill filler, ifNull error) filler {
 	}
 }
 
-// eachRow returns the filler that fills one place at a time.
+// eachRow returns a filler that calls fill for one row at a time.
 //
 //go:noinline
 func eachRow(fill func(v *column.Vector, row int, p unsafe.Pointer) error) filler {
@@ -231,7 +233,8 @@ func (b *Binder) filler(f tags.Form, from *column.Type) filler {
 	return fill
 }
 
-// asJSON takes a value as the type would take its JSON. That is for the types which are defined by JSON, and gives the errors of the others.
+// asJSON prints each value as JSON and reads that. It serves the types that are defined by their JSON, and gives the error for any
+// type that does not fit the column.
 func (b *Binder) asJSON(f tags.Form, from *column.Type) filler {
 	set, _ := b.jsonValue(f) // New has checked the type
 	style := column.ISODurations

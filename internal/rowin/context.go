@@ -12,23 +12,24 @@ import (
 	"github.com/mrt/mrt/internal/tags"
 )
 
-// A contextField comes from around the record's fields.
+// A contextField takes its value from the record's context: its file, folder, tag, offset or whole text.
 type contextField struct {
 	tags.Field
 	set cellSetter
 
-	// Unless it takes the record or its offset, its value is the same for a whole source.
+	// Unless the field takes the whole record or its offset, its value is the same for a whole source.
 	text   []byte
-	shared string // the same, if the field takes it as it is
+	shared string // that value as one string for all rows, if the field needs no conversion
 }
 
-// A folder is one such as dt=2026-03-01 in a file's path. Its value is nil if that is null.
+// A folder is a part of a file's path such as dt=2026-03-01. Its value is nil if the name spells a null.
 type folder struct {
 	name  string
 	value []byte
 }
 
-// foldersOf undoes the escapes of Hive and of output.folder. Of folders with one name it keeps the innermost.
+// foldersOf returns the NAME=VALUE folders of a path, without the escapes of Hive and of output.folder. If a name repeats, the
+// innermost folder wins.
 func foldersOf(path string) (folders []folder) {
 	for part := range strings.SplitSeq(filepath.Dir(path), "/") {
 		name, value, ok := strings.Cut(part, "=")
@@ -64,7 +65,7 @@ func (b *Binder) constant(f tags.Field, text []byte) contextField {
 	return c
 }
 
-// fromFolder returns nil if the source has no folder for one of the row's data fields.
+// fromFolder returns the value that a folder gives one of the row's data fields, or nil if no folder has its name.
 func (b *Binder) fromFolder(field int) *contextField {
 	at := b.findFolder(b.data[field], b.folders)
 	if at < 0 {
@@ -83,7 +84,7 @@ func (b *Binder) takeFromFolder(field int) bool {
 	return c != nil
 }
 
-// planContext is for the fields whose tags say where they come from.
+// planContext plans the fields whose tags say where their values come from.
 func (b *Binder) planContext() error {
 	for _, f := range b.tagged {
 		var text []byte
@@ -139,7 +140,7 @@ func (b *Binder) fillContext(f *contextField) {
 	}
 }
 
-// raw returns a whole record, less its key.
+// raw returns a whole record, without its key.
 func (b *Binder) raw(r *block.Record) []byte {
 	c := b.cutter
 	if c.Source.Layout != nil {

@@ -23,8 +23,9 @@ import (
 
 // A csvPlan holds what one header means for the row's fields.
 type csvPlan struct {
-	cells []cellField // by their columns
-	// required are those of structs behind pointers, again. They cannot be null once another cell has made their struct.
+	cells []cellField // sorted by their columns
+	// required lists again the required fields of structs behind pointers. Such a field must not be null once another cell has allocated
+	// its struct.
 	required []cellField
 	unquoted []byte
 	spans    []block.Span
@@ -35,7 +36,7 @@ type cellField struct {
 	tags.Field
 	column int
 	set    cellSetter
-	usual  usualType
+	fast   fastType
 	mark   spelling.Mark
 }
 
@@ -48,7 +49,7 @@ func (b *Binder) cell(f tags.Field) cellSetter {
 	mayBeNull, isText := f.Optional || tags.IsNilable(f.Type), isPlainString(target) || tags.IsBytes(target) || tags.IsAny(target)
 	return func(row unsafe.Pointer, text []byte) error {
 		isBlank := text == nil || !isText && len(bytes.TrimSpace(text)) == 0
-		if mayBeNull && (isBlank || f.Via != nil && b.isNullIn(target, text)) { // a null makes no struct on the way
+		if mayBeNull && (isBlank || f.Via != nil && b.isNullIn(target, text)) { // a null must not allocate the structs on the way to the field
 			return nil
 		}
 		err := set(locate(&f, row), textKind, text)
@@ -68,12 +69,12 @@ func (b *Binder) isNullIn(t reflect.Type, text []byte) bool {
 	return b.isListedNull(text) || !isValue && spelling.IsNull(word)
 }
 
-// fromText returns the setter of any type. One that has parts is written in JSON.
+// fromText returns the setter that reads any type from text. A struct, a slice or a map must be written in JSON there.
 func (b *Binder) fromText(f tags.Form) setter {
 	t := f.Type
 	if t.Kind() == reflect.Pointer {
 		values, set := chunk.Values{Type: t.Elem()}, b.fromText(f.Elem())
-		return func(p unsafe.Pointer, k kind, text []byte) error {
+		return func(p unsafe.Pointer, k valueKind, text []byte) error {
 			target := values.Take(1)
 			return toPointer(p, target, set(target, k, text))
 		}
@@ -83,7 +84,7 @@ func (b *Binder) fromText(f tags.Form) setter {
 	}
 	inJSON, unreadable := b.jsonValue(f)
 	takesString := readsOwnJSON(t) || tags.IsAny(t) || tags.IsMessage(t)
-	return func(p unsafe.Pointer, _ kind, text []byte) error {
+	return func(p unsafe.Pointer, _ valueKind, text []byte) error {
 		err := errNotJSON
 		_, looksPlain := spelling.AsJSON(spelling.View(text), spelling.Point, nil)
 		switch number, isNumber := spelling.AsJSON(spelling.View(text), b.mark, &b.digits); {
@@ -93,7 +94,7 @@ func (b *Binder) fromText(f tags.Form) setter {
 			return errNull
 		case isNumber:
 			err = inJSON(p, []byte(number), false)
-		case looksPlain: // but it is no number with the file's mark
+		case looksPlain: // it is not a number with this file's decimal mark
 		case b.scanner.Scan(text, nil):
 			err = inJSON(p, bytes.TrimSpace(text), false)
 		}
@@ -110,13 +111,14 @@ func (b *Binder) fromText(f tags.Form) setter {
 	}
 }
 
-// planCells finds each field's column: by its name, or where the columns have none, by its number or its place among the fields.
+// planCells finds each field's column by its name. If the columns have no names, it goes by the number in the field's tag, or else
+// by the order of the fields.
 func (b *Binder) planCells(table *wire.Table) (err error) {
 	b.csv.cells, b.csv.required = nil, nil
 	switch {
 	case b.isWhole():
 	case len(table.Columns) == 0:
-		err = b.planByPlace(table)
+		err = b.planByPosition(table)
 	default:
 		b.offerNames(table.Columns)
 		for i := 0; i < len(b.data) && err == nil; i++ {
@@ -128,12 +130,12 @@ func (b *Binder) planCells(table *wire.Table) (err error) {
 }
 
 func (b *Binder) addCell(table *wire.Table, f tags.Field, at int) {
-	c := cellField{f, at, b.cell(f), b.usualTypeOf(&f), b.mark}
+	c := cellField{f, at, b.cell(f), b.fastTypeOf(&f), b.mark}
 	if c.mark == spelling.Unstated && slices.Contains(table.CommaColumns, at) {
 		c.mark = spelling.Doubtful
 	}
-	if c.usual == usualFloat && (c.mark == spelling.Doubtful || c.mark == spelling.Comma) {
-		c.usual = unusual
+	if c.fast == fastFloat && (c.mark == spelling.Doubtful || c.mark == spelling.Comma) {
+		c.fast = notFast
 	}
 	b.csv.cells = append(b.csv.cells, c)
 }
@@ -144,7 +146,7 @@ func numberIn(f tags.Field) (at int, ok bool) {
 	return number - 1, err == nil && number > 0 && number <= 1<<16
 }
 
-func (b *Binder) planByPlace(table *wire.Table) error {
+func (b *Binder) planByPosition(table *wire.Table) error {
 	next := 0
 	for i, f := range b.data {
 		at, numbered := numberIn(f)
@@ -214,8 +216,8 @@ func noColumn(table *wire.Table, f tags.Field) error {
 	return fmt.Errorf("there is no column for %s among %.80q: correct its tag, or check input.header, input.skip_rows and input.separator", label(f), table.Columns)
 }
 
-// fillFromCSV goes column by column. The processor can then work on many cells at once, where a
-// whole row is one long chain of waits. BenchmarkStations measures it.
+// fillFromCSV goes column by column. The processor can then work on many cells at once, whereas each cell of a row depends on the
+// one before. BenchmarkStations measures it.
 func (b *Binder) fillFromCSV() {
 	records, mark := b.records, b.mark
 	b.csv.spans = slices.Grow(b.csv.spans[:0], len(records))
@@ -225,7 +227,7 @@ func (b *Binder) fillFromCSV() {
 		for i := 0; i < len(records); {
 			spans := b.cutter.PlainCells(b.csv.spans, records[i:], f.column)
 			for len(spans) > 0 {
-				done := f.usual.fill(&b.bytes, b.cutter.Bytes, spans, target{b.field(i, f.Offset), b.size, len(spans)})
+				done := f.fast.fill(&b.bytes, b.cutter.Bytes, spans, target{b.field(i, f.Offset), b.size, len(spans)})
 				if i, spans = i+done, spans[done:]; len(spans) > 0 {
 					b.setCell(f, i)
 					i, spans = i+1, spans[1:]
@@ -278,7 +280,8 @@ func (b *Binder) setCell(f *cellField, row int) {
 	}
 }
 
-// dropRow passes over a row of nulls that the row's type cannot hold, since spreadsheets end their files with such rows.
+// dropRow drops a row that does not fit. A row of only separators is left out without an error, since spreadsheets end their files
+// with such rows.
 func (b *Binder) dropRow(row int, f *tags.Field, err error) {
 	r := &b.records[row]
 	if !b.source.Table.IsEmpty(b.cutter.Bytes[r.Start:r.End]) {
@@ -305,7 +308,7 @@ func width(table *wire.Table, r *block.Record) int {
 	return min(int(r.Cells), cmp.Or(len(table.Columns), int(r.Cells)))
 }
 
-// wholeFromCSV gives a row that reads itself an object of strings.
+// wholeFromCSV fills rows that are read as one value, each from a JSON object that has its cells as strings.
 func (b *Binder) wholeFromCSV() {
 	var object []byte
 	for i := range b.records {

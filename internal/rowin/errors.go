@@ -19,7 +19,7 @@ func label(f tags.Field) string {
 	return fmt.Sprintf("field %s (%q)", f.GoName, f.Name())
 }
 
-// explain makes a sentence of a setter's error about a value in some place.
+// explain turns a setter's error into a sentence that names the value and where it stands.
 func explain(place string, value []byte, err error) error {
 	if _, inner := errors.AsType[fieldError](err); inner {
 		return fieldError{fmt.Errorf("in %s: %w", place, err)}
@@ -36,7 +36,7 @@ func textMismatch(f tags.Field, text []byte, err error) error {
 	return explain(label(f), fmt.Appendf(nil, "%.56q", text), err)
 }
 
-// itemMismatch is for an element of a list, or a value of a map.
+// itemMismatch explains the error of a list's element, or of a map's value.
 func itemMismatch(place string, item []byte, err error) error {
 	if errors.Is(err, errNull) {
 		return fieldError{fmt.Errorf("%s is null: if some may be, make them pointers, as in []*float64", place)}

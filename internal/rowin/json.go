@@ -23,28 +23,29 @@ type object struct {
 	binder *Binder
 	finder *jsonscan.Finder
 	fields []jsonField
-	usual  []usualSlot // for each of the finder's spellings that has been learnt
-	// needed has a bit for each of the first 64 fields that needs more work if a record lacks it. Wide says that a later one does.
+	fast   []fastSlot // one for each spelling that the finder has learned
+	// needed has a bit for each of the first 64 fields that is required or has a folder, and so needs work if a record lacks it. If a
+	// later field does, wide is set.
 	needed uint64
 	wide   bool
-	idle   []*scan // a type that refers to itself needs one for each level
+	idle   []*objectScanner // a type that refers to itself needs a scanner for each level of nesting
 }
 
 type jsonField struct {
 	tags.Field
 	set       jsonSetter
-	spellings int           // that records have had for it
+	spellings int           // how many spellings the records have had for it
 	folder    *contextField // gives its value where a record does not
 }
 
-// A usualSlot is what the inner loop needs of a spelling.
-type usualSlot struct {
+// A fastSlot is what the inner loop needs to store the value of one spelling.
+type fastSlot struct {
 	offset uintptr
-	usualType
-	bit uint64 // of its field
+	fastType
+	bit uint64 // the field's bit in the set of given fields
 }
 
-type scan struct {
+type objectScanner struct {
 	jsonscan.Scanner
 	given []uint64 // a bit for each field that has a value
 }
@@ -67,7 +68,7 @@ func (b *Binder) planObject(o *object, fields []tags.Field) error {
 
 // plan is called again whenever the source's settings or folders, or the spellings, have changed.
 func (o *object) plan() {
-	o.needed, o.wide, o.usual = 0, false, make([]usualSlot, len(o.finder.Spellings))
+	o.needed, o.wide, o.fast = 0, false, make([]fastSlot, len(o.finder.Spellings))
 	for i := range o.fields {
 		f := &o.fields[i]
 		f.spellings = 0
@@ -85,7 +86,7 @@ func (o *object) plan() {
 			continue
 		}
 		if f := &o.fields[s.Fills[0].Name]; !f.Quoted && (f.spellings == 1 || s.Fills[0].Fit == names.Exact) {
-			o.usual[slot] = usualSlot{f.Offset, o.binder.usualTypeOf(&f.Field), 1 << s.Fills[0].Name}
+			o.fast[slot] = fastSlot{f.Offset, o.binder.fastTypeOf(&f.Field), 1 << s.Fills[0].Name}
 		}
 	}
 }
@@ -125,16 +126,16 @@ func (b *Binder) fillFromJSON() {
 	}
 }
 
-func (o *object) borrow() *scan {
+func (o *object) borrow() *objectScanner {
 	if len(o.idle) == 0 {
-		return &scan{given: make([]uint64, len(o.fields)/64+1)}
+		return &objectScanner{given: make([]uint64, len(o.fields)/64+1)}
 	}
 	s := o.idle[len(o.idle)-1]
 	o.idle = o.idle[:len(o.idle)-1]
 	return s
 }
 
-func (o *object) giveBack(s *scan) { o.idle = append(o.idle, s) }
+func (o *object) giveBack(s *objectScanner) { o.idle = append(o.idle, s) }
 
 func (o *object) decode(text []byte, p unsafe.Pointer) error {
 	s := o.borrow()
@@ -146,12 +147,12 @@ func (o *object) decode(text []byte, p unsafe.Pointer) error {
 	return err
 }
 
-// store takes the hits in turn, so that the last of a repeated key wins.
-func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
-	if len(o.usual) < len(o.finder.Spellings) {
+// store stores the hits in their order, so that the last value of a repeated key wins.
+func (o *object) store(s *objectScanner, text []byte, p unsafe.Pointer) error {
+	if len(o.fast) < len(o.finder.Spellings) {
 		o.plan()
 	}
-	hits, given := o.storeUsual(s.Hits, text, p)
+	hits, given := o.storeFast(s.Hits, text, p)
 	if len(hits) == 0 && o.needed&^given == 0 && !o.wide {
 		return nil
 	}
@@ -161,7 +162,7 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 		if err := o.set(s, &hits[0], text[hits[0].Start:hits[0].End], p); err != nil {
 			return err
 		}
-		hits, given = o.storeUsual(hits[1:], text, p)
+		hits, given = o.storeFast(hits[1:], text, p)
 	}
 	s.given[0] |= given
 	if o.needed&^s.given[0] == 0 && !o.wide {
@@ -170,25 +171,25 @@ func (o *object) store(s *scan, text []byte, p unsafe.Pointer) error {
 	return o.fillGaps(s, p)
 }
 
-// storeUsual returns the hits from the first on that needs a setter.
-func (o *object) storeUsual(hits []jsonscan.Hit, text []byte, p unsafe.Pointer) (_ []jsonscan.Hit, given uint64) {
+// storeFast stores hits for as long as they need no setter. It returns the remaining hits, and the bits of the fields that it has set.
+func (o *object) storeFast(hits []jsonscan.Hit, text []byte, p unsafe.Pointer) (_ []jsonscan.Hit, given uint64) {
 	strings := &o.binder.bytes
 	for i := range hits {
 		hit := &hits[i]
-		f := &o.usual[hit.Slot]
-		switch f.usualType {
-		case usualInt64:
+		f := &o.fast[hit.Slot]
+		switch f.fastType {
+		case fastInt64:
 			w, short := textscan.DigitWord(text[hit.Start:hit.End])
 			if !short || textscan.NonDigits(w) != 0 {
 				return hits[i:], given
 			}
 			*(*uint64)(unsafe.Add(p, f.offset)) = textscan.JoinDigits(w)
-		case usualString:
+		case fastString:
 			if hit.Escaped || text[hit.Start] != '"' {
 				return hits[i:], given
 			}
 			*(*string)(unsafe.Add(p, f.offset)) = strings.String(text[hit.Start+1 : hit.End-1])
-		case usualFloat:
+		case fastFloat:
 			number, short := shortDecimal(text[hit.Start:hit.End])
 			if !short {
 				return hits[i:], given
@@ -203,7 +204,7 @@ func (o *object) storeUsual(hits []jsonscan.Hit, text []byte, p unsafe.Pointer) 
 }
 
 // set gives a value to the setters of its fields.
-func (o *object) set(s *scan, hit *jsonscan.Hit, value []byte, p unsafe.Pointer) error {
+func (o *object) set(s *objectScanner, hit *jsonscan.Hit, value []byte, p unsafe.Pointer) error {
 	spelling := &o.finder.Spellings[hit.Slot]
 	if spelling.Fills == nil {
 		return o.checkParent(s, spelling, value)
@@ -229,7 +230,7 @@ func (o *object) set(s *scan, hit *jsonscan.Hit, value []byte, p unsafe.Pointer)
 }
 
 // wins reports whether no other member of the record fits a field better than one spelling does.
-func (o *object) wins(s *scan, slot int32, match jsonscan.Match) (_ bool, err error) {
+func (o *object) wins(s *objectScanner, slot int32, match jsonscan.Match) (_ bool, err error) {
 	spellings := o.finder.Spellings
 	for i := 0; o.fields[match.Name].spellings > 1 && i < len(s.Hits); i++ {
 		for _, other := range spellings[s.Hits[i].Slot].Fills {
@@ -245,8 +246,9 @@ func (o *object) wins(s *scan, slot int32, match jsonscan.Match) (_ bool, err er
 	return true, err
 }
 
-// checkParent is given a value that is no object, and that fields lead on from.
-func (o *object) checkParent(s *scan, parent *jsonscan.Spelling, value []byte) error {
+// checkParent checks a value that is not an object, though the paths of some fields lead into it. That is an error unless the value
+// is null, or other members fill those fields.
+func (o *object) checkParent(s *objectScanner, parent *jsonscan.Spelling, value []byte) error {
 	if parent.Path == nil && value[0] != 'n' {
 		return fieldError{fmt.Errorf("%.60s is not a JSON object", value)}
 	}
@@ -261,8 +263,8 @@ func (o *object) checkParent(s *scan, parent *jsonscan.Spelling, value []byte) e
 	return nil
 }
 
-// fillGaps deals with the fields that have no value.
-func (o *object) fillGaps(s *scan, p unsafe.Pointer) error {
+// fillGaps gives each field without a value that of its folder, and fails if a required field has neither.
+func (o *object) fillGaps(s *objectScanner, p unsafe.Pointer) error {
 	for i := range o.fields {
 		switch f := &o.fields[i]; {
 		case s.given[i/64]>>(i%64)&1 != 0:

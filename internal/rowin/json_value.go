@@ -49,7 +49,7 @@ func (b *Binder) jsonValue(f tags.Form) (jsonSetter, error) {
 	return b.unlessNull(t, set), err
 }
 
-// unlessNull gives a setter only what is not null. Go writes an empty slice or map as null, so those take it.
+// unlessNull passes set only the values that are not null. A slice or a map accepts null, since that is how Go writes a nil one.
 func (b *Binder) unlessNull(t reflect.Type, set jsonSetter) jsonSetter {
 	ifNull, holdsText := errNull, tags.IsAny(t) || tags.IsBytes(t) || tags.IsMessage(t)
 	if tags.IsNilable(t) {
@@ -83,7 +83,7 @@ func (b *Binder) byOwnJSON(t reflect.Type) jsonSetter {
 		switch {
 		case value[0] == 'n' && !takesNull:
 			return errNull
-		case !utf8.Valid(value): // which encoding/json would destroy
+		case !utf8.Valid(value): // encoding/json would replace the bad bytes
 			return errNotUTF8
 		}
 		if err := b.unmarshal(t, value, unmarshaler(p).UnmarshalJSON); err != nil {
@@ -121,7 +121,7 @@ func (b *Binder) jsonScalar(t reflect.Type, set setter) jsonSetter {
 }
 
 func (b *Binder) jsonBytes(f tags.Form) jsonSetter {
-	list, _ := b.jsonList(f) // it fails only for other elements
+	list, _ := b.jsonList(f) // it cannot fail for bytes
 	misfit := errors.New("base64, as bytes are in JSON: for text, make the field a string")
 	return func(p unsafe.Pointer, value []byte, plain bool) (err error) {
 		switch value[0] {
@@ -179,7 +179,7 @@ func (b *Binder) jsonObject(t reflect.Type) (jsonSetter, error) {
 
 var errNotObject, errNotArray = errors.New("an object"), errors.New("an array")
 
-// toPointer sets the pointer at p to a new value, or to nil if what fills that finds a null.
+// toPointer stores target in the pointer at p, or nil if the error of filling target is errNull.
 func toPointer(p unsafe.Pointer, target unsafe.Pointer, err error) error {
 	if err != nil && errors.Is(err, errNull) {
 		target, err = nil, nil
@@ -230,7 +230,7 @@ func (b *Binder) jsonList(f tags.Form) (jsonSetter, error) {
 	}, err
 }
 
-// A scannerPool has a scanner for each level of a value.
+// A scannerPool lends a scanner to each level of a nested value.
 type scannerPool []*jsonscan.Scanner
 
 func (pool *scannerPool) borrow() *jsonscan.Scanner {
@@ -258,7 +258,7 @@ func (b *Binder) eachItem(value []byte, visit func(name, item []byte) error) (er
 // An entrySetter adds an entry to a map, once fill has stored its value.
 type entrySetter func(m reflect.Value, name []byte, fill func(p unsafe.Pointer) error) error
 
-// entrySetter returns nil for a map whose keys have no text.
+// entrySetter returns nil for a map whose keys cannot be read from text.
 func (b *Binder) entrySetter(t reflect.Type) entrySetter {
 	setKey := b.conversion(tags.Form{Type: t.Key()})
 	if setKey == nil {

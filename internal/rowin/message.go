@@ -44,7 +44,7 @@ func (b *Binder) jsonMessage(t reflect.Type) jsonSetter {
 }
 
 func addScalar[T any](r messageReader, kinds ...protoreflect.Kind) {
-	set, _ := r.jsonValue(tags.Form{Type: reflect.TypeFor[T]()}) // it takes all these types
+	set, _ := r.jsonValue(tags.Form{Type: reflect.TypeFor[T]()}) // it cannot fail for these types
 	for _, kind := range kinds {
 		r.scalars[kind] = func(value []byte) (protoreflect.Value, error) {
 			var v T
@@ -54,8 +54,8 @@ func addScalar[T any](r messageReader, kinds ...protoreflect.Kind) {
 	}
 }
 
-// opened returns the array or the object that a cell holds as text, and any other value as it is.
-func (r messageReader) opened(value []byte) []byte {
+// nestedJSON returns the array or the object that a cell holds as text, and any other value as it is.
+func (r messageReader) nestedJSON(value []byte) []byte {
 	if len(value) > 2 && value[0] == '"' && (value[1] == '[' || value[1] == '{') {
 		if inner := bytes.Clone(r.unquote(value, false)); r.scanner.Scan(inner, nil) {
 			return inner
@@ -78,13 +78,13 @@ func (r messageReader) setMessage(m protoreflect.Message, value []byte) error {
 		}
 	}
 	r.inCells = r.inCells && value[0] == '{'
-	if value = r.opened(value); value[0] != '{' {
+	if value = r.nestedJSON(value); value[0] != '{' {
 		return misfit
 	}
 	return r.eachItem(value, func(name, item []byte) error { return r.setMember(m, string(name), item) })
 }
 
-// setMember passes over a name that the message lacks.
+// setMember sets one field of a message. It ignores a name that the message lacks.
 func (r messageReader) setMember(m protoreflect.Message, name string, value []byte) error {
 	if value[0] == 'n' {
 		return nil
@@ -134,7 +134,7 @@ func (r messageReader) setField(m protoreflect.Message, field protoreflect.Field
 		return err
 	}
 	r.inCells = false
-	switch value = r.opened(value); {
+	switch value = r.nestedJSON(value); {
 	case field.IsList() && value[0] != '[':
 		return errNotArray
 	case field.IsMap() && value[0] != '{':

@@ -8,8 +8,8 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// These read the usual numbers, and leave the others to strconv. Where a text's capacity allows, they
-// take it as one word, since the processor cannot predict its length or sign. BenchmarkStations measures it.
+// The functions in this file read the common forms of number, and leave the others to strconv. Where a text's capacity allows, they
+// load it as one word, since the processor cannot predict its length or its sign. BenchmarkStations measures it.
 
 // shortNatural reads up to 18 digits.
 func shortNatural(text []byte) (n uint64, ok bool) {
@@ -40,7 +40,7 @@ func plainInteger(text []byte) (n int64, ok bool) {
 	return int64(magnitude), ok
 }
 
-// divisors are by the byte that holds the point, or 8 if none does, and then by the sign.
+// divisors is indexed by the byte that holds the point, or 8 if there is none, and then by the sign.
 var divisors = [16][2]float64{{1e7, -1e7}, {1e6, -1e6}, {1e5, -1e5}, {1e4, -1e4}, {1e3, -1e3}, {1e2, -1e2}, {10, -10}, {1, -1}, {1, -1}}
 
 // shortDecimal reads a decimal of up to eight characters. Both its digits and the
@@ -64,7 +64,7 @@ func shortDecimal(text []byte) (f float64, ok bool) {
 
 var powers = [16]int64{1, 10, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 
-// plainDecimal reads a decimal of up to 15 digits, for which the same holds.
+// plainDecimal reads a decimal of up to 15 digits. As in shortDecimal, the division is exact enough to give what strconv gives.
 func plainDecimal(text []byte) (f float64, ok bool) {
 	sign := 1.0
 	if len(text) > 0 && text[0] == '-' {
@@ -78,7 +78,8 @@ func plainDecimal(text []byte) (f float64, ok bool) {
 		if point < len(text) && text[point] == '.' {
 			whole, hasWhole := textscan.DigitWord(text[:point])
 			fraction, hasFraction := textscan.DigitWord(text[point+1:])
-			if power := powers[(len(text)-1-point)&15]; hasWhole && hasFraction && textscan.NonDigits(fraction) == 0 {
+			if hasWhole && hasFraction && textscan.NonDigits(fraction) == 0 {
+				power := powers[(len(text)-1-point)&15]
 				return sign * float64(int64(textscan.JoinDigits(whole))*power+int64(textscan.JoinDigits(fraction))) / float64(power), true
 			}
 		}

@@ -17,17 +17,17 @@ import (
 type restField struct {
 	tags.Field
 
-	// These follow from the current source, and for JSON from the current record.
+	// These depend on the current source, and for JSON on the current record.
 	shape   string
-	sources [][]int  // the way to each of its columns: a cell's index, or those of the structs' members
-	folders []folder // that no field names
-	width   int      // of the CSV rows that shape is for
+	sources [][]int  // the route to each of its columns: a cell's index, or the indexes of nested members
+	folders []folder // the folders that no field takes
+	width   int      // the number of cells in the CSV rows that shape describes
 
 	building, values []byte
 	path             []string
 }
 
-// Shapes lists the columns that the row's Rests have had lately, even if their rows went no further.
+// Shapes returns the latest shape of each of the row's Rests, so that their columns are known even if no row reaches the output.
 func (b *Binder) Shapes() (shapes []string) {
 	for _, f := range b.rests {
 		shapes = append(shapes, f.shape)
@@ -64,7 +64,7 @@ func (f *restField) begin() {
 	f.building, f.values, f.sources = f.building[:0], f.values[:0], f.sources[:0]
 }
 
-// add adds a column to the shape. If a folder has the same name, the column counts.
+// add adds a column to the shape. A column takes the place of a folder of the same name.
 func (f *restField) add(c rest.Column) {
 	f.building = rest.AppendColumn(f.building, &c)
 	if at := slices.IndexFunc(f.folders, func(own folder) bool { return own.name == c.Path[0] }); at >= 0 {
@@ -89,7 +89,7 @@ func (b *Binder) addText(f *restField, text []byte) {
 	}
 }
 
-// setRest ends the values, and stores them in a row.
+// setRest appends the values of the folders, and stores the finished Rest in a row.
 func (b *Binder) setRest(f *restField, row unsafe.Pointer) {
 	for _, folder := range f.folders {
 		b.addText(f, folder.value)
@@ -123,8 +123,11 @@ func (b *Binder) shapeCells(f *restField, width int) {
 		taker := slices.IndexFunc(b.csv.cells, func(cell cellField) bool { return cell.column == at })
 		if taker < 0 || f.Source == tags.Raw {
 			f.sources = append(f.sources, []int{at})
-		} else if c.Origin, c.Field = rest.Taken, b.csv.cells[taker].Name(); len(b.source.Table.Columns) == 0 {
-			c.Path = b.csv.cells[taker].Path
+		} else {
+			c.Origin, c.Field = rest.Taken, b.csv.cells[taker].Name()
+			if len(b.source.Table.Columns) == 0 {
+				c.Path = b.csv.cells[taker].Path
+			}
 		}
 		f.add(c)
 	}
@@ -132,7 +135,7 @@ func (b *Binder) shapeCells(f *restField, width int) {
 	f.width = width
 }
 
-func (b *Binder) restsFromJSON(s *scan, line []byte, row unsafe.Pointer) {
+func (b *Binder) restsFromJSON(s *objectScanner, line []byte, row unsafe.Pointer) {
 	for _, f := range b.rests {
 		folders := f.folders
 		f.folders = slices.Clone(folders)
@@ -146,8 +149,8 @@ func (b *Binder) restsFromJSON(s *scan, line []byte, row unsafe.Pointer) {
 	}
 }
 
-// addMembers adds those of an object, for which the finder has a node.
-func (b *Binder) addMembers(f *restField, s *scan, parent *jsonscan.Node, object []byte) {
+// addMembers adds the members of an object to a Rest. The finder's node for that object is parent.
+func (b *Binder) addMembers(f *restField, s *objectScanner, parent *jsonscan.Node, object []byte) {
 	depth := len(f.path)
 	_ = b.eachItem(object, func(name, value []byte) error {
 		f.path = append(f.path[:depth], unsafe.String(unsafe.SliceData(name), len(name)))
@@ -174,7 +177,7 @@ func (b *Binder) addMembers(f *restField, s *scan, parent *jsonscan.Node, object
 }
 
 // takerOf returns the field that has taken a member of the current record, or nil.
-func (b *Binder) takerOf(s *scan, n *jsonscan.Node) *jsonField {
+func (b *Binder) takerOf(s *objectScanner, n *jsonscan.Node) *jsonField {
 	if n == nil {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// parsers are the packages whose types are known to unmarshal themselves from their input alone.
+// parsers are the packages whose unmarshalers depend on nothing but their input, so that another attempt would meet the same error.
 var parsers = []string{"encoding/json", "log/slog", "math/big", "net", "net/netip", "regexp", "time", "github.com/google/uuid", "github.com/shopspring/decimal"}
 
 // unmarshal calls a type's method with a copy of some input, and returns a panic in it as an error.
@@ -22,6 +22,6 @@ func (b *Binder) unmarshal(t reflect.Type, input []byte, method func([]byte) err
 			err = wire.MayPass(err)
 		}
 	}()
-	b.lent = append(b.lent[:0], input...)
-	return method(slices.Clip(b.lent))
+	b.unmarshalInput = append(b.unmarshalInput[:0], input...)
+	return method(slices.Clip(b.unmarshalInput))
 }

@@ -13,7 +13,7 @@ import (
 // A ValueReader fills values of any type from JSON that is no record of an input, by the same table of types. It is for one goroutine.
 type ValueReader struct {
 	binder *Binder
-	set    jsonSetter // or nil for a struct that is read as a row
+	set    jsonSetter // nil for a struct that is read as a row
 }
 
 // NewValueReader returns the reader of a type.

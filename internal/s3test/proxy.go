@@ -45,7 +45,7 @@ func (s *Store) NewProxy(delay time.Duration) (*Proxy, error) {
 	p := &Proxy{URL: "http://" + listener.Addr().String(), delay: delay}
 	quiet := log.New(io.Discard, "", 0)
 	p.store = &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { // the host stays, as it is signed
+		Rewrite: func(r *httputil.ProxyRequest) { // the Host header stays, since the signature covers it
 			r.Out.URL.Scheme, r.Out.URL.Host = s.URL.Scheme, s.URL.Host
 		},
 		ModifyResponse: func(r *http.Response) error {
@@ -75,8 +75,8 @@ func (b *buffers) Get() []byte {
 // Close stops the proxy.
 func (p *Proxy) Close() { _ = p.server.Close() }
 
-// Inject forgets the requests so far. From now on choose, unless it is nil, gets each as "METHOD URI" with its number from 0.
-// Its calls do not overlap.
+// Inject clears the list of requests. After it, choose picks the fault for each request, given its number from 0 and "METHOD URI".
+// It may be nil, and its calls never overlap.
 func (p *Proxy) Inject(choose func(number int, request string) Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -90,7 +90,7 @@ func (p *Proxy) AwaitIdle() {
 	defer p.busy.Unlock()
 }
 
-// Requests lists those since Inject, each with its range if it has one.
+// Requests lists the requests since Inject, each with its range if it has one.
 func (p *Proxy) Requests() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -151,7 +151,7 @@ func Sign(r *http.Request) error {
 	return signer.SignHTTP(r.Context(), aws.Credentials{AccessKeyID: Key, SecretAccessKey: Secret}, r, r.Header.Get("X-Amz-Content-Sha256"), "s3", "us-east-1", time.Now())
 }
 
-// PassingFaults are those that a client must outlive, by name.
+// PassingFaults are the transient faults that a client must survive, by name.
 var PassingFaults = map[string]Fault{
 	"throttle": Refusal(http.StatusServiceUnavailable, "SlowDown"),
 	"500":      Refusal(http.StatusInternalServerError, "InternalError"),
@@ -178,7 +178,7 @@ var PassingFaults = map[string]Fault{
 	},
 }
 
-// sendHalf sends nothing of a reply that has no body.
+// sendHalf sends the first half of the store's reply, or nothing if the reply has no body.
 func sendHalf(w http.ResponseWriter, r *http.Request, store http.Handler) {
 	reply := httptest.NewRecorder()
 	store.ServeHTTP(reply, r)

@@ -87,7 +87,7 @@ func Variables(endpoint string) []string {
 	}
 }
 
-// MakeBucket makes a further one. If it is locked, Object Lock retains each new version for a day.
+// MakeBucket makes another bucket. If it is locked, Object Lock retains each new version for a day.
 func (s *Store) MakeBucket(ctx context.Context, name string, locked bool) error {
 	if _, err := s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name, ObjectLockEnabledForBucket: &locked}); err != nil || !locked {
 		return err
@@ -130,7 +130,7 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 	return err
 }
 
-// Keys lists what follows a prefix in the keys of [Bucket], but for the marks of folders.
+// Keys lists the keys of [Bucket] under a prefix, without that prefix. It leaves out the empty objects that mark folders.
 func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err error) {
 	for pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: aws.String(Bucket), Prefix: &prefix}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
@@ -146,7 +146,7 @@ func (s *Store) Keys(ctx context.Context, prefix string) (keys []string, err err
 	return keys, nil
 }
 
-// Uploads lists likewise those that are neither completed nor aborted.
+// Uploads is like Keys, for the multipart uploads that are neither completed nor aborted.
 func (s *Store) Uploads(ctx context.Context, prefix string) (keys []string, err error) {
 	uploads, err := s.uploads(ctx, prefix)
 	for _, u := range uploads {
@@ -155,7 +155,7 @@ func (s *Store) Uploads(ctx context.Context, prefix string) (keys []string, err 
 	return keys, err
 }
 
-// uploads asks for those of the whole bucket, since MinIO takes a prefix for a whole key.
+// uploads lists the uploads of the whole bucket and filters them, since MinIO treats a prefix as a whole key.
 func (s *Store) uploads(ctx context.Context, prefix string) ([]types.MultipartUpload, error) {
 	page, err := s.client.ListMultipartUploads(ctx, &s3.ListMultipartUploadsInput{Bucket: aws.String(Bucket)})
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 // ErrNotDuration is the error for a text that is no duration.
 var ErrNotDuration = errors.New("a duration such as 1m30s, 00:01:30 or PT90S, or whole nanoseconds: for a number of another unit, tag the field unit=s, unit=ms or unit=us")
 
-// Months and years have no fixed length, so neither form takes them.
+// Months and years have no fixed length, so neither pattern accepts them.
 var (
 	isoDuration   = regexp.MustCompile(`^(-?)P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:[.,]\d+)?)S)?)?$`)
 	clockDuration = regexp.MustCompile(`^(-?)(?:(\d+) days?,? ?)?(?:(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?))?$`)
@@ -26,7 +26,8 @@ func Duration(text string) (time.Duration, error) {
 	m := isoDuration.FindStringSubmatch(text)
 	if m == nil {
 		m = clockDuration.FindStringSubmatch(text)
-		// Python and PostgreSQL give the sign to the days alone, and other databases to the whole.
+		// A negative duration with both days and a clock is ambiguous: Python and PostgreSQL apply the sign to the days alone, and other
+		// databases to the whole.
 		if m != nil && m[1] != "" && m[2] != "" && m[3] != "" {
 			return 0, ErrNotDuration
 		}

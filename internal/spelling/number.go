@@ -10,7 +10,7 @@ import (
 	"unsafe"
 )
 
-// OtherCures ends the error for a text that is nothing like its field.
+// OtherCures is the advice at the end of the error for a text that does not resemble its field's type at all.
 const OtherCures = ": if it stands for a missing value, list it in input.null; to parse it yourself, make the field a string"
 
 // ErrNotNumber is the error for a text that has no reading as a number.
@@ -58,7 +58,7 @@ func (n *Number) Parse(text string) bool {
 	return hasDigits
 }
 
-// Trim drops the zeros after the last other digit, and keeps the value.
+// Trim drops trailing zeros from the digits, without changing the value.
 func (n *Number) Trim() {
 	for len(n.Digits) > 0 && n.Digits[len(n.Digits)-1] == '0' {
 		n.Digits, n.Exponent = n.Digits[:len(n.Digits)-1], n.Exponent+1
@@ -68,8 +68,8 @@ func (n *Number) Trim() {
 	}
 }
 
-// Split returns the size of the number times ten to the power of shift: its whole part, and the first nine digits after the point.
-// Exact says that there are no others, and fits that the whole part is below 2^64.
+// Split multiplies the number's absolute value by ten to the power of shift, and returns the whole part and the first nine digits
+// after the point. It also reports whether those are all the digits, and whether the whole part is below 2^64.
 func (n *Number) Split(shift int) (whole uint64, billionths int64, exact, fits bool) {
 	point := len(n.Digits) + n.Exponent + shift
 	if len(n.Digits) == 0 || point > 20 {
@@ -131,7 +131,8 @@ func (n *Number) Scaled(scale int) (*big.Int, bool) {
 	return c, true
 }
 
-// Spells reports whether the number is what a float of so many bits is written as: in its fewest digits, or with exactly for all of them.
+// Spells reports whether the number has the same digits as a float of so many bits. It compares with the float's shortest form, or
+// with its exact value if exactly is set.
 func (n *Number) Spells(f float64, bits int, exactly bool) bool {
 	precision := -1
 	n.Trim()
@@ -148,7 +149,7 @@ func (n *Number) Spells(f float64, bits int, exactly bool) bool {
 	return string(written.Digits) == string(n.Digits) && written.Exponent == n.Exponent
 }
 
-// A Mark is what is known of the sign between a number's whole part and its fraction.
+// A Mark is what is known of the decimal separator, which stands between a number's whole part and its fraction.
 type Mark byte
 
 // The marks. Point and Comma are the values of input.decimal.
@@ -156,7 +157,7 @@ const (
 	Unstated Mark = 0
 	Point    Mark = '.'
 	Comma    Mark = ','
-	// Doubtful is for a place where 1.250 may well be meant as 1250.
+	// Doubtful is for data in which 1.250 may well mean 1250.
 	Doubtful Mark = '?'
 )
 
@@ -172,7 +173,7 @@ var (
 // Plain rewrites a number as people write it into the form that [Number.Parse] reads. What has no marks to rewrite stays as it is.
 // The result may lie in room.
 func Plain(text string, mark Mark, room *[]byte) (string, error) {
-	// Accountants write a negative amount so. Without a mark, (3) is as likely to point to a footnote.
+	// Accountants write a negative amount as (3.00) or 3.00-. Without a decimal mark, (3) is as likely to refer to a footnote.
 	if last := len(text) - 1; last > 2 && (text[last] == '-' || text[last] == ')' && text[0] == '(') && strings.ContainsAny(text, ".,") {
 		if text[last] == ')' {
 			text, last = text[1:], last-1
@@ -258,7 +259,8 @@ func allDigits(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
-// AsJSON returns a cell as a number of JSON, if it is one apart from its marks. Then 007 and +1 are none. The result may lie in room.
+// AsJSON returns a cell as a JSON number, if it is one once its decimal mark is rewritten. By that rule 007 and +1 are not numbers.
+// The result may lie in room.
 func AsJSON(text string, mark Mark, room *[]byte) (number string, ok bool) {
 	if mark == Comma {
 		plain, err := Plain(text, mark, room)

@@ -11,7 +11,7 @@ import (
 var errNotTime = errors.New("a time such as 2006-01-02, 2006-01-02 15:04:05 or 2006-01-02T15:04:05+01:00: for another form, end the field's tag with layout=, " +
 	"as in `mrt:\",layout=02/01/2006 15:04\"` if the day comes first, or layout=01/02/2006 if the month does")
 
-// whyNotTime tells a number what it may be.
+// whyNotTime returns the error for a text that is not a time. For a number, it suggests the layout that would fit.
 func whyNotTime(text string) error {
 	count, err := strconv.ParseFloat(text, 64)
 	if err != nil {
@@ -33,7 +33,7 @@ type Moment struct {
 
 // Time reads the spellings of ISO 8601 and of SQL databases. A time with no zone is in UTC, so that the machine's zone cannot change a result.
 func Time(text string) (Moment, error) {
-	r := reader{text: text}
+	r := timeParser{text: text}
 	year, month, day := r.date()
 	var m Moment
 	var hour, minute, second, nanosecond int
@@ -52,16 +52,16 @@ func Time(text string) (Moment, error) {
 	return m, nil
 }
 
-// A reader consumes a text. Once it has failed, what it returns means nothing.
-type reader struct {
+// A timeParser consumes a text. Once it has failed, what it returns means nothing.
+type timeParser struct {
 	text   string
 	failed bool
 }
 
-func (r *reader) require(holds bool) { r.failed = r.failed || !holds }
+func (r *timeParser) require(holds bool) { r.failed = r.failed || !holds }
 
 // takeOne consumes a byte if it is one of some.
-func (r *reader) takeOne(set string) bool {
+func (r *timeParser) takeOne(set string) bool {
 	for i := 0; i < len(set) && r.text != ""; i++ {
 		if r.text[0] == set[i] {
 			r.text = r.text[1:]
@@ -72,7 +72,7 @@ func (r *reader) takeOne(set string) bool {
 }
 
 // digitsAhead counts the digits that the text starts with.
-func (r *reader) digitsAhead() (n int) {
+func (r *timeParser) digitsAhead() (n int) {
 	for n < len(r.text) && r.text[n]-'0' <= 9 {
 		n++
 	}
@@ -80,7 +80,7 @@ func (r *reader) digitsAhead() (n int) {
 }
 
 // number consumes from least to most digits.
-func (r *reader) number(least, most int) (value int) {
+func (r *timeParser) number(least, most int) (value int) {
 	n := 0
 	for ; n < most && n < len(r.text) && r.text[n]-'0' <= 9; n++ {
 		value = 10*value + int(r.text[n]-'0')
@@ -90,8 +90,8 @@ func (r *reader) number(least, most int) (value int) {
 	return value
 }
 
-// date may give a day beyond its month, for a week's day or a year's.
-func (r *reader) date() (year, month, day int) {
+// date reads a date. For a week date or an ordinal date it returns January and a day outside that month, which time.Date normalizes.
+func (r *timeParser) date() (year, month, day int) {
 	if r.digitsAhead() < 4 {
 		return r.dateInWords()
 	}
@@ -111,7 +111,7 @@ func (r *reader) date() (year, month, day int) {
 		r.require(r.takeOne("-/"))
 		day = r.number(1, 2)
 	default:
-		// Eight digits may be any number, so only those of our own centuries count as a date.
+		// Eight digits may be any number, so they count as a date only for the years 1800 to 2199.
 		r.require(ahead == 4 && year >= 1800 && year < 2200)
 		month, day = r.number(2, 2), r.number(2, 2)
 	}
@@ -124,7 +124,7 @@ func isDate(year, month, day int) bool {
 }
 
 // dateInWords reads 1 Mar 2026, 01-MAR-2026 or March 1, 2026.
-func (r *reader) dateInWords() (year, month, day int) {
+func (r *timeParser) dateInWords() (year, month, day int) {
 	if r.digitsAhead() > 0 {
 		day = r.number(1, 2)
 		r.require(r.takeOne(" -"))
@@ -141,8 +141,8 @@ func (r *reader) dateInWords() (year, month, day int) {
 	return year, month, day
 }
 
-// monthName returns 0 for none.
-func (r *reader) monthName() int {
+// monthName consumes a month's name and returns its number, or 0 if there is none.
+func (r *timeParser) monthName() int {
 	word := r.text[:max(strings.IndexAny(r.text, " -"), 0)]
 	for month := time.January; month <= time.December; month++ {
 		if name := month.String(); isAmong(word, name, name[:3]) {
@@ -153,8 +153,8 @@ func (r *reader) monthName() int {
 	return 0
 }
 
-// weekDay returns the day of January that a week and its day come to.
-func (r *reader) weekDay(year int) (day int) {
+// weekDay reads an ISO week and a weekday, and returns that date counted as a day of January.
+func (r *timeParser) weekDay(year int) (day int) {
 	week := r.number(2, 2)
 	r.takeOne("-")
 	weekday := r.number(1, 1)
@@ -165,7 +165,7 @@ func (r *reader) weekDay(year int) (day int) {
 	return day
 }
 
-func (r *reader) clock() (hour, minute, second, nanosecond int) {
+func (r *timeParser) clock() (hour, minute, second, nanosecond int) {
 	hour = r.number(1, 2)
 	if !r.takeOne(":") && r.digitsAhead() == 0 {
 		return hour, 0, 0, 0
@@ -177,8 +177,8 @@ func (r *reader) clock() (hour, minute, second, nanosecond int) {
 	return hour, minute, r.number(2, 2), r.fraction()
 }
 
-// fraction returns billionths.
-func (r *reader) fraction() (billionths int) {
+// fraction reads the fraction of a second, if there is one, in billionths.
+func (r *timeParser) fraction() (billionths int) {
 	if !r.takeOne(".,") {
 		return 0
 	}
@@ -192,7 +192,7 @@ func (r *reader) fraction() (billionths int) {
 }
 
 // zone consumes the rest of the text.
-func (r *reader) zone() *time.Location {
+func (r *timeParser) zone() *time.Location {
 	r.takeOne(" ")
 	west := strings.HasPrefix(r.text, "-")
 	if !r.takeOne("+-") {
@@ -214,7 +214,7 @@ func (r *reader) zone() *time.Location {
 	return time.FixedZone("", offset)
 }
 
-func (r *reader) namedZone() *time.Location {
+func (r *timeParser) namedZone() *time.Location {
 	name := r.text
 	r.text = ""
 	if name == "Z" || isAmong(name, "z", "UTC", "GMT", "Z[UTC]") {

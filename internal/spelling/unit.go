@@ -54,7 +54,7 @@ func (u *Unit) Time(count int64) (time.Time, error) {
 	}
 	inRange := seconds >= firstSecond && seconds < endSecond
 	for _, other := range Units {
-		// Some birthdays do lie in early 1970, and they begin with a quarter of an hour in any zone.
+		// A time in early 1970 may be a real date of birth. That is a midnight, which in any zone falls on a quarter of an hour.
 		if meant := count / other.PerSecond; meant >= firstUsual && meant < endUsual && (!inRange || count%(900*u.PerSecond) != 0) {
 			return t, fmt.Errorf("a likely count of %s since 1970, as it gives the year %d: it looks like %s, which need layout=%s", u.Name, t.Year(), other.Name, other.Layout)
 		}
@@ -69,7 +69,7 @@ func (u *Unit) errRange() error {
 	return fmt.Errorf("a time in the years 0 to 9999, in %s since 1970: check whether its layout should be unix, unixmilli, unixmicro or unixnano", u.Name)
 }
 
-// TimeOf is Time for any number.
+// TimeOf is [Unit.Time] for a count that may have a fraction.
 func (u *Unit) TimeOf(n *Number) (time.Time, error) {
 	whole, billionths, _, fits := n.Split(0)
 	if !fits || whole > math.MaxInt64 {
@@ -111,7 +111,7 @@ var errLongDuration = errors.New("a duration of less than 292 years, as a time.D
 // Duration returns so many units.
 func (u *Unit) Duration(n *Number) (time.Duration, error) {
 	whole, billionths, _, fits := n.Split(9 - u.Scale)
-	if billionths >= 5e8 { // a float's last digits are noise
+	if billionths >= 5e8 { // round, since a float's last digits are noise
 		whole++
 	}
 	switch {

@@ -1,5 +1,5 @@
-// Package spelling reads numbers, times, durations, truth values and nulls from text, as programs and people write them.
-// An error's text follows "which is not", and names the cure if there is one.
+// Package spelling reads numbers, times, durations, truth values and nulls from text, as programs and people write them. The text of
+// a parser's error completes a sentence that ends in "which is not", and names the remedy if there is one.
 package spelling
 
 import (

@@ -9,12 +9,12 @@ import (
 // standardName matches names such as RFC3339, whose digits package time would take for fields.
 var standardName = regexp.MustCompile(`^(?i)(time\.)?(rfc|iso)`)
 
-// checkLayout refuses a layout that spells no part of a time.
+// checkLayout refuses a layout that has no element of Go's reference time.
 func checkLayout(layout string) error {
 	if layout == "" {
 		return nil
 	}
-	// This differs from the reference time in every field, so only a layout without any comes back as it is.
+	// This time differs from the reference time in every field, so formatting it leaves a layout unchanged only if the layout has no field.
 	other := time.Date(1999, time.November, 28, 8, 37, 49, 123456789, time.UTC)
 	if other.Format(layout) != layout && !standardName.MatchString(layout) {
 		return nil

@@ -16,11 +16,11 @@ func StandsForNull(t reflect.Type) (yes bool) {
 	if IsKnown(t) || !Has[json.Unmarshaler](t) || !Has[json.Marshaler](t) || IsNilable(t) {
 		return false
 	}
-	defer func() { _ = recover() }() // a method that cannot take the zero value has no such null
+	defer func() { _ = recover() }() // if the method panics on the zero value, the type has no such null
 	return NullTest(t)(reflect.New(t).UnsafePointer())
 }
 
-// NullTest returns the function that tells the null of such a type.
+// NullTest returns a function that reports whether a value is null, for a type that [StandsForNull].
 func NullTest(t reflect.Type) func(unsafe.Pointer) bool {
 	marshaler := As[json.Marshaler](t)
 	return func(p unsafe.Pointer) bool {

@@ -30,27 +30,27 @@ const (
 // A Field is an exported field of a struct.
 type Field struct {
 	GoName string
-	Path   []string // of names in nested objects
+	Path   []string // one name for each level of nested objects
 	Alias  string   // its Go name, if no tag names it
 	Via    []Hop    // the pointers that lead to its struct, if it is not in the row itself
-	Offset uintptr  // in that struct
+	Offset uintptr  // its offset in that struct
 	Source Source
 	Form
 
 	Optional, Descending bool
 	Inline               bool // a struct whose fields count as its parent's
-	Whole                bool // tagged inline, as a Keyed's key and aggregate are: none of its fields may go unwritten by accident
+	Whole                bool // it is tagged inline, as a Keyed's key and aggregate are, so none of its fields may be left out silently
 	Quoted               bool // its JSON is written inside a string
 	OmitEmpty, OmitZero  bool // as in encoding/json
 
-	depth int // of embedding
+	depth int // how deeply it is embedded
 }
 
 // A Form is a type, and what a tag says of how its values are spelt. That holds for the elements of a slice or a map too.
 type Form struct {
 	Type   reflect.Type
-	Layout string         // of a time that is text
-	Unit   *spelling.Unit // of a time or a duration that is a number
+	Layout string         // the layout of a time that is written as text
+	Unit   *spelling.Unit // the unit of a time or a duration that is written as a number
 	// Digits and Scale are those of a decimal in Parquet. Digits is 0 if the tag gives neither.
 	Digits, Scale int
 }
@@ -70,7 +70,7 @@ type Hop struct {
 // Name returns the field's name as a column.
 func (f Field) Name() string { return strings.Join(f.Path, ".") }
 
-// Within returns the field as one of the struct that holds its own, in a parent field or behind a pointer there.
+// Within returns the field as the outer struct sees it, given the field of that struct which holds or points to the field's own struct.
 func (f Field) Within(parent Field) Field {
 	if parent.Type.Kind() == reflect.Pointer {
 		f.Via, f.Optional = slices.Concat(parent.Via, []Hop{{parent.Offset, parent.Type.Elem()}}, f.Via), true
@@ -86,8 +86,8 @@ func (f Field) Within(parent Field) Field {
 	return f
 }
 
-// Of returns a struct's fields, without those that are unexported or tagged "-". Those of an embedded struct stand in its place,
-// unless a field nearer the top has their name.
+// Of returns a struct's fields, without those that are unexported or tagged "-". An embedded struct is replaced by its fields,
+// except any whose name a less deeply embedded field has.
 func Of(t reflect.Type) ([]Field, error) { return fieldsOf(t, false) }
 
 // WithUnexported is [Of] with the unexported fields too.
@@ -133,7 +133,7 @@ func embeddedToo(t reflect.Type, above []reflect.Type, unexported bool) (fields 
 	return fields, nil
 }
 
-// Hidden returns a struct's first field that [Of] leaves out though no tag says so.
+// Hidden returns the name of the first field that [Of] leaves out for being unexported, and not for a tag.
 func Hidden(t reflect.Type) (name string, ok bool) {
 	for sf := range t.Fields() {
 		switch tag, _ := tagOf(sf); {
@@ -200,7 +200,7 @@ func Parse(sf reflect.StructField, tag string) (Field, error) {
 	return f, checkLayout(f.Layout)
 }
 
-// MostDecimalDigits is what a decimal in Parquet may have, if every reader is to take it.
+// MostDecimalDigits is the most digits that a decimal in Parquet may have, if every reader is to accept it.
 const MostDecimalDigits = 38
 
 func (f *Field) setOption(option string) error {

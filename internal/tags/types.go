@@ -75,7 +75,8 @@ func Target(t reflect.Type) reflect.Type {
 	return t
 }
 
-// innermost looks through pointers, slices, arrays and maps that have no name, and so cannot hold themselves.
+// innermost returns the element type inside any unnamed pointers, slices, arrays and maps. It stops at a named one, which might
+// contain itself.
 func innermost(t reflect.Type) reflect.Type {
 	for kind := t.Kind(); t.Name() == "" && (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map); kind = t.Kind() {
 		t = t.Elem()

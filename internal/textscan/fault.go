@@ -21,10 +21,10 @@ func (f *Fault) Error() string {
 	return fmt.Sprintf("offset %d: %s", f.Offset, f.Problem)
 }
 
-// WithLine returns the fault with its line, given the text from its top. If that cannot be read, the offset must do.
+// WithLine adds the line number to the fault, given the file's text from its start. If that cannot be read, it returns the fault as it is.
 func (f *Fault) WithLine(text io.Reader) error {
 	buffered := bufio.NewReaderSize(text, StartingSize)
-	top, _ := buffered.Peek(StartingSize) // a failure that matters comes again
+	top, _ := buffered.Peek(StartingSize) // CopyN meets the error again if it matters
 	counter := LineCounter{BareCR: EndsInBareCR(top)}
 	if _, err := io.CopyN(&counter, buffered, f.Offset); err != nil || f.Offset < 0 {
 		return f
@@ -42,7 +42,7 @@ func Damage(offset int64, format string, args ...any) error {
 	return &Fault{Offset: offset, Problem: fmt.Sprintf(format, args...), Damaged: true}
 }
 
-// TooLong returns the fault of a record that passes MaxRecord. Another setting may be its cause.
+// TooLong returns the fault of a record that is longer than MaxRecord. It also names a setting that may be the real cause.
 func (w *Window) TooLong(offset int64, setting string) error {
 	if StartsWithHole(w.Rest()) {
 		return Misfit(offset, "the record is longer than runtime.max_record (%d bytes), and %s", w.MaxRecord, HoleAdvice)
@@ -50,7 +50,7 @@ func (w *Window) TooLong(offset int64, setting string) error {
 	return Misfit(offset, "the record is longer than runtime.max_record (%d bytes); raise that, or check %s", w.MaxRecord, setting)
 }
 
-// HoleAdvice explains a record that [StartsWithHole]. Its text follows "the record".
+// HoleAdvice explains a record that [StartsWithHole]. It completes a sentence that starts with "the record".
 const HoleAdvice = `starts with zero bytes, as in a log that was truncated while its writer had it open; remove them from that file, as tr -d '\000' does`
 
 // StartsWithHole reports whether a record starts with more zeros than a character of any encoding has.

@@ -7,10 +7,10 @@ func WholeLines(text []byte) int {
 	if n := len(text); n > 0 && text[n-1] == '\r' {
 		text = text[:n-1]
 	}
-	// Only a forward search uses vector instructions, so a long last line is passed over in steps.
-	const step = 256
-	for end := len(text); end > 0; end -= step {
-		start := max(end-step, 0)
+	// Only a forward search uses vector instructions, so a long last line is searched backwards in pieces.
+	const piece = 256
+	for end := len(text); end > 0; end -= piece {
+		start := max(end-piece, 0)
 		if part := text[start:end]; bytes.IndexByte(part, '\n') >= 0 || bytes.IndexByte(part, '\r') >= 0 {
 			return start + bytes.LastIndexAny(part, "\r\n") + 1
 		}
@@ -18,9 +18,9 @@ func WholeLines(text []byte) int {
 	return 0
 }
 
-// Take consumes the next records and puts them in room, as they are in the stream. Unless the window holds them
-// already, it reads straight into room. Whole says how much of a text is whole records. Take returns nothing where
-// the next record needs more care: at a byte-order mark, at the limit or the end, and if it is too long.
+// Take copies the next records into room, as they are in the stream. Unless the window holds them already, it reads straight into
+// room. The function whole says how much of a text is whole records. Take returns nothing if the next record needs the slow path: at
+// a byte-order mark, at the limit, at the stream's end, or if the record is too long.
 func (w *Window) Take(room []byte, whole func(text []byte) int) (records []byte, offset int64) {
 	room, offset = room[:min(len(room), w.UsualSize, w.MaxRecord+1)], w.Offset()
 	length := func(text []byte) int {
@@ -44,7 +44,7 @@ func (w *Window) Take(room []byte, whole func(text []byte) int) (records []byte,
 	w.SetLimit(w.Limit)
 	n := length(room[:held+read])
 	w.Base = offset + int64(n)
-	if len(w.Buf) < w.UsualSize || w.isGrownForNothing() {
+	if len(w.Buf) < w.UsualSize || w.shouldShrink() {
 		w.Buf = make([]byte, w.UsualSize)
 	}
 	w.Pos, w.End = 0, copy(w.Buf, room[n:held+read])
@@ -55,7 +55,7 @@ func (w *Window) Take(room []byte, whole func(text []byte) int) (records []byte,
 // LineEnds returns where a text's first CRs and LFs are, as many as ends has room for.
 func LineEnds(ends []int32, text []byte) []int32 {
 	n, at := findLineEnds(ends, text)
-	// Vector code leaves the last few to this loop, and where there is none it leaves all.
+	// The vector code leaves the last few line ends to this loop. On a processor without it, this loop finds them all.
 	for nextCR, nextLF := -1, -1; n < len(ends); n++ {
 		if nextLF < at {
 			nextLF = at + IndexOrLength(text[at:], '\n')

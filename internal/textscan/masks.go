@@ -42,7 +42,7 @@ func classifyPortably(masks []Masks, text []byte, separator byte) {
 	}
 }
 
-// Quoted returns the mask of the bytes from each opening quote up to its closing one, given that of the 64 bytes before.
+// Quoted returns the mask of the bytes from each opening quote up to its closing one, given the same mask for the 64 bytes before.
 func (m *Masks) Quoted(before uint64) uint64 {
 	q := m.Quotes
 	q ^= q << 1
@@ -54,10 +54,10 @@ func (m *Masks) Quoted(before uint64) uint64 {
 	return q ^ uint64(int64(before)>>63)
 }
 
-// placeSlack is how many more places than there are bits may be written, which spares a branch on their number.
+// placeSlack is how many entries may be written beyond the last set bit's, which avoids a branch on the number of bits.
 const placeSlack = 8
 
-// AppendPlaces appends the place of each bit that is set, where the first mask's lowest bit is at base.
+// AppendPlaces appends the offset of each bit that is set. The lowest bit of the first mask is at offset base.
 func AppendPlaces(places []int32, masks []uint64, base int32) []int32 {
 	if need := len(places) + 64*len(masks) + placeSlack; need > cap(places) {
 		places = append(make([]int32, 0, need), places...)

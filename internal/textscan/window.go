@@ -16,8 +16,8 @@ const NoLimit = math.MaxInt64
 const (
 	// StartingSize is the usual size of a buffer.
 	StartingSize = 256 << 10
-	// A grown buffer is kept for this many times its length of input, so that a file
-	// of long records does not allocate for each.
+	// A grown buffer is kept until this many times its length has been read without needing it, so that a file of long records does not
+	// allocate for each.
 	keepGrownFor = 4
 	// slack is room in a buffer for what lies around the longest record, and for the top of a CSV file.
 	slack = 64 << 10
@@ -34,7 +34,7 @@ type Window struct {
 	Buf      []byte
 	Pos, End int   // Buf[Pos:End] is read and not yet consumed
 	Base     int64 // the stream offset of Buf[0]
-	Err      error // what ended the stream, io.EOF at best
+	Err      error // what ended the stream: io.EOF, or a real error
 	Limit    int64 // no record begins at or after this offset
 
 	MaxRecord int
@@ -42,7 +42,7 @@ type Window struct {
 
 	src          io.Reader
 	lastLong     int64 // where a grown buffer was last needed
-	lf, cr, mark int   // none lies between Pos and its cursor
+	lf, cr, mark int   // cursors: no LF, CR or mark lies between Pos and its cursor
 }
 
 // New returns a window for records of up to so many bytes, or of any length if that is not positive.
@@ -95,7 +95,7 @@ func (w *Window) Fill() {
 	switch {
 	case len(pending) == size:
 		size = max(w.UsualSize, min(2*size, max(w.MaxRecord, size)+slack))
-	case w.isGrownForNothing():
+	case w.shouldShrink():
 		size = w.UsualSize
 	}
 	if size != len(w.Buf) {
@@ -111,7 +111,7 @@ func (w *Window) Fill() {
 	w.SetLimit(w.Limit)
 }
 
-func (w *Window) isGrownForNothing() bool {
+func (w *Window) shouldShrink() bool {
 	return len(w.Buf) > w.UsualSize && w.Base-w.lastLong > keepGrownFor*int64(len(w.Buf))
 }
 
@@ -142,7 +142,7 @@ func (w *Window) LineEnd(from int) (at, width int) {
 	}
 }
 
-// NextMark returns the index of the first c from an index on, or End. It must be the same byte in every call.
+// NextMark returns the index of the first c from an index on, or End. Every call must pass the same c, since the result is cached.
 func (w *Window) NextMark(from int, c byte) int {
 	w.mark = w.advance(max(w.mark, from), c)
 	return w.mark

@@ -15,15 +15,15 @@ type Gate interface {
 	Enter(ctx context.Context, limit wire.CallLimit) error
 }
 
-// Local is the gate of the process that keeps the count. Its zero value is ready.
+// Local is the gate in the process that counts the calls. Its zero value is ready for use.
 type Local struct {
 	mu    sync.Mutex
 	steps map[wire.CallLimit]*stepCalls
 }
 
 type stepCalls struct {
-	inFlight chan struct{} // one for each permit
-	turn     chan struct{} // is filled by the call that waits for the next start
+	inFlight chan struct{} // holds one element for each permit
+	turn     chan struct{} // a lock, held by the call that is next to start
 	next     time.Time
 }
 

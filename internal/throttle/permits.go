@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// Permits are those that a gate's process holds on behalf of another, which knows each by a number. The zero value has none.
+// Permits holds permits on behalf of another process, which knows each by a number. The zero value holds none.
 type Permits struct {
 	mu   sync.Mutex
 	held map[uint64]context.CancelFunc

@@ -15,13 +15,13 @@ var ErrMalformed = errors.New("malformed batch of records")
 // MaxHeader is the most that a record's three lengths can take.
 const MaxHeader = 3 * binary.MaxVarintLen32
 
-// A Span holds the offsets in a batch at which a record's fields begin and the record ends.
+// A Span holds the offsets in a batch at which a record's fields begin, and at which the record ends.
 type Span struct{ Key, Order, Value, End int }
 
 // Valid reports whether the record lay wholly inside its batch.
 func (s Span) Valid() bool { return s.End > 0 }
 
-// Cut locates the record that begins at batch[at]. It trusts no length.
+// Cut locates the record that begins at batch[at]. It checks every length, since the batch may come from an untrusted process.
 func Cut(batch []byte, at int) Span {
 	if s := CutShort(batch, at); s.Valid() {
 		return s
@@ -59,7 +59,7 @@ func cutLong(batch []byte, at int) Span {
 	return Span{}
 }
 
-// Fields returns the record's fields, capped so that appending to one spares its neighbours.
+// Fields returns the record's fields. Their capacity is clipped, so that appending to one cannot overwrite the next.
 func (s Span) Fields(batch []byte) (key, order, value []byte) {
 	return batch[s.Key:s.Order:s.Order], batch[s.Order:s.Value:s.Value], batch[s.Value:s.End:s.End]
 }
@@ -108,8 +108,8 @@ func Append(batch, key, order, value []byte) []byte {
 // IsMovable reports whether [Move] takes a length.
 func IsMovable(n int) bool { return uint(n-4) <= 12 }
 
-// Move copies 4 to 16 bytes to another place. Four moves of four bytes cover any of those lengths, which spares a call, and
-// branches that the processor cannot predict. The benchmark's workload stations-bytes measures it.
+// Move copies 4 to 16 bytes. Four overlapping moves of four bytes cover any of those lengths, which avoids a call, and branches that
+// the processor cannot predict. The benchmark's workload stations-bytes measures it.
 func Move(to, from unsafe.Pointer, n int) {
 	inner := (n + 8) >> 4 << 2
 	*(*uint32)(to) = *(*uint32)(from)
@@ -155,9 +155,9 @@ func Count(batch []byte) (records int64, err error) {
 	return records, nil
 }
 
-// Reclaim is called when a batch of this size has been let go. After a very long record it
-// collects garbage at once, so that the next such record takes its place and not more memory.
-// One that is small beside the heap, as with many workers, is not worth holding them all up.
+// Reclaim is called when a batch of this size has been released. After a very long record it collects garbage at once, so that the
+// next such record reuses the memory. It does not if the record is small beside the live heap, as with many workers, since a
+// collection holds them all up.
 func Reclaim(size int) {
 	if size <= 4<<20 {
 		return
@@ -169,7 +169,8 @@ func Reclaim(size int) {
 	}
 }
 
-// GroupAt returns the key of the record that an offset of a reducer's or combiner's batch lies in, and its value if the offset is marked [OnValue].
+// GroupAt returns the key of the record at an offset in a reducer's or combiner's batch. It also returns the value if the offset is
+// marked [OnValue].
 func GroupAt(batch []byte, offset int) (key, value []byte, onValue bool) {
 	for at := 0; at <= offset && at < len(batch); {
 		s := Cut(batch, at)

@@ -13,7 +13,7 @@ const (
 	Text
 	// Stored records are as an earlier stage left them in its run. They are numbered from the block's offset.
 	Stored
-	// Columns are vectors of the types in the source's layout, as package column encodes them. Their rows are numbered likewise.
+	// Columns are vectors of the types in the source's layout, as package column encodes them. Their rows are numbered from the block's offset.
 	Columns
 )
 
@@ -22,19 +22,19 @@ type Block struct {
 	Form   Form  `json:"form,omitempty"`
 	Length int   `json:"length"`
 	Offset int64 `json:"offset,omitempty"` // of the first record
-	// Rows, if not 0, says that only so many of its first rows of columns count.
+	// Rows, if not 0, limits a block of columns to that many of its first rows.
 	Rows int `json:"rows,omitempty"`
 	// Source is nil if it is that of the block before, in the same batch.
 	Source *Source `json:"source,omitempty"`
 	// The records with these offsets are not mapped. Each is reported in its turn, so that failures keep the input's order.
 	Flaws    []Flaw  `json:"flaws,omitempty"`
-	Excluded []int64 `json:"excluded,omitempty"` // since an earlier attempt failed on them
+	Excluded []int64 `json:"excluded,omitempty"` // an earlier attempt failed on these
 }
 
 // A Flaw is why the host has found a record malformed.
 type Flaw struct {
 	Offset  int64  `json:"offset"`
-	Problem string `json:"problem"` // follows "the record"
+	Problem string `json:"problem"` // completes a sentence that starts with "the record"
 }
 
 // A Source says where records come from, and how they are read.
@@ -43,17 +43,18 @@ type Source struct {
 	Tag    string  `json:"tag,omitempty"`
 	Table  *Table  `json:"table,omitempty"`  // if the records are CSV rows
 	Layout *Layout `json:"layout,omitempty"` // if they are rows of columns
-	// JSON says that they are JSON Lines, which nobody has checked. Blank ones are no records.
+	// JSON says that the records are JSON Lines, which the host has not checked. Blank lines are not records.
 	JSON bool `json:"json,omitempty"`
-	// Decoded says that they are the frames of a file which a step decodes: see [FileStart].
+	// Decoded says that the records are the frames of a file which a step decodes: see [FileStart].
 	Decoded bool `json:"decoded,omitempty"`
-	// Home is how much of File it shares with the folder that the input's paths start from. Those folders say nothing of the data.
+	// Home is the length of the prefix that File shares with the folder that the input's paths start from. Folders in that prefix say
+	// nothing about the data.
 	Home int `json:"home,omitempty"`
 	// Nulls and Decimal are input.null and input.decimal.
 	Nulls   []string `json:"nulls,omitempty"`
 	Decimal string   `json:"decimal,omitempty"`
 	// RowBytes is the mean size of a record in its file, if that is not text. Only the host knows it.
 	RowBytes float64 `json:"-"`
-	// KeySeparator, if set, parts each record into a key and a value.
+	// KeySeparator, if set, splits each record into a key and a value.
 	KeySeparator []byte `json:"key_separator,omitempty"`
 }

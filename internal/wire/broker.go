@@ -1,7 +1,7 @@
 package wire
 
-// A step that calls a service or a command needs what all of a job's tasks share. The plugin asks the host's broker
-// for that, through net/rpc on the socket that [Start] names, since many goroutines ask at once.
+// A step that calls a service or a command needs permits and processes, which all of a job's tasks share. The plugin asks the host's
+// broker for them on the socket that [Start] names. It uses net/rpc, since many goroutines ask at once.
 const (
 	BrokerName  = "Broker"
 	BrokerEnter = BrokerName + ".Enter" // takes a [CallLimit], and gives the number of a permit

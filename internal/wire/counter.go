@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// Limits on a job's own counters, which every task's record and the driver hold in memory.
+// A job's own counters are limited, since every task's record holds them all, and the driver keeps those in memory.
 const (
 	MaxCounters    = 1000
 	MaxCounterName = 256
 )
 
-// The counters that mrt keeps. All but the last three are Hadoop's.
+// These are the counters that mrt keeps. All but the last three have Hadoop's names.
 const (
 	MapInputRecords      = "MAP_INPUT_RECORDS"
 	MapOutputRecords     = "MAP_OUTPUT_RECORDS"
@@ -40,7 +40,7 @@ var EngineCounters = []string{
 	ReduceInputGroups, ReduceInputRecords, ReduceOutputRecords, BytesRead, BytesWritten, ReduceInputBytes, Spills, ExtraMerges,
 }
 
-// CheckCounter says whether a task that has some counters already may add one of this name.
+// CheckCounter returns an error unless a task that has so many counters may add one of this name.
 func CheckCounter(name string, has int) error {
 	switch {
 	case has >= MaxCounters:

@@ -10,7 +10,7 @@ type FieldCutter struct {
 	unquoted  []byte // holds the row's fields that had doubled quotes
 }
 
-// Reset starts on a row, and ends the life of the last row's fields.
+// Reset starts on a new row. The fields of the previous row are no longer valid.
 func (c *FieldCutter) Reset(row []byte, separator byte) {
 	c.rest, c.separator, c.more, c.unquoted = row, separator, true, c.unquoted[:0]
 }
@@ -55,7 +55,7 @@ func (c *FieldCutter) AppendUpTo(fields [][]byte, n int) [][]byte {
 	return fields
 }
 
-// unquote takes what follows an opening quote.
+// unquote reads a quoted field, given the text after its opening quote.
 func (c *FieldCutter) unquote(text []byte) (field, rest []byte) {
 	start := len(c.unquoted)
 	for {

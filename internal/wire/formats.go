@@ -15,7 +15,7 @@ type FolderField struct {
 	Hive bool   `json:"hive,omitempty"` // its folders are NAME=VALUE, which readers take for a column
 }
 
-// String is what data keys have of it.
+// String returns the name alone. Data keys hash this text, so it must not change.
 func (f FolderField) String() string { return f.Name }
 
 // Formats has the format of each output.
@@ -24,8 +24,8 @@ type Formats struct {
 	Named    map[string]RowFormat     `json:"named,omitempty"`
 	Folders  map[string][]FolderField `json:"folders,omitempty"` // by output
 	NoHeader bool                     `json:"no_header,omitempty"`
-	Inputs   []string                 `json:"inputs,omitempty"` // the format of each, which says how rows that pass through were written
-	Tags     []string                 `json:"tags,omitempty"`   // of those inputs
+	Inputs   []string                 `json:"inputs,omitempty"` // the format of each input, which says how rows that pass through were written
+	Tags     []string                 `json:"tags,omitempty"`   // the tags of those inputs
 	// Until, if set, names the step whose rows are written in place of all outputs.
 	Until string `json:"until,omitempty"`
 }

@@ -12,17 +12,17 @@ const (
 	AsOf  JoinKind = "asof" // its records are as package asof says, and its table is sorted
 )
 
-// KeepsUnmatched reports whether a left row counts though it has no match.
+// KeepsUnmatched reports whether a left row without a match can be part of the join's result.
 func (k JoinKind) KeepsUnmatched() bool { return k != Inner && k != Semi }
 
 // The order of a join's record starts with one of these, so a key's right rows come first.
 const (
 	RightRow byte = iota
 	LeftRow
-	CopiedLeftRow // went to several tasks, of which at least one has a match
+	CopiedLeftRow // a left row that was sent to several tasks, of which at least one has a match
 )
 
-// KeepsOnlyKeys reports whether a join asks of one side only which keys it has.
+// KeepsOnlyKeys reports whether a join needs only the keys of one side, and not its values.
 func (n *Node) KeepsOnlyKeys(side int) bool {
 	return side == Right && (n.Join == Semi || n.Join == Anti)
 }

@@ -9,7 +9,7 @@ import (
 type Layout struct {
 	Fields  []names.Name  `json:"fields"`            // one with no path is the whole record
 	Types   []column.Type `json:"types"`             // of each field, named by its dotted path
-	Columns []string      `json:"columns,omitempty"` // of the file, with the members of its structs, if a field is absent
+	Columns []string      `json:"columns,omitempty"` // the file's columns and the members of its structs, for the message if a field is absent
 	// InFrames says that the rows come only in [Framed] blocks, and that their offsets count bytes as those of text do.
 	InFrames bool `json:"in_frames,omitempty"`
 }
@@ -31,7 +31,8 @@ func (l *Layout) Text(record []byte) []byte {
 	return column.AppendObject(nil, l.Types, vectors, 0, column.SpeltBytes)
 }
 
-// AppendWhole appends a row of the field that is the whole record, as JSON. A failure that 2fb61ee stored has that as text.
+// AppendWhole appends, as JSON, one row of the field that holds the whole record. In a failure that release 2fb61ee stored, that
+// field is JSON text already.
 func (l *Layout) AppendWhole(out []byte, vectors []column.Vector, field, row int) []byte {
 	if t := &l.Types[field]; t.Kind == column.Struct {
 		return t.AppendJSON(out, &vectors[field], row, column.SpeltBytes)

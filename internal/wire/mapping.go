@@ -34,8 +34,8 @@ func MapFile(f *os.File, slotSize int) (*Mapping, error) {
 // Close unmaps the memory.
 func (m *Mapping) Close() error { return syscall.Munmap(m.memory) }
 
-// Expect is told the length of the first piece of input. A long one means that all input slots will be
-// used, and mapping their pages at once is cheaper than a fault for each.
+// Expect is told the length of the first piece of input. A long one means that all input slots will be used, so their pages are
+// mapped at once, which is cheaper than a page fault for each.
 func (m *Mapping) Expect(length int) {
 	if length > m.slotSize/2 && !m.populated {
 		m.populated = true
@@ -56,24 +56,24 @@ func (m *Mapping) Output(n int) []byte {
 	return m.memory[activitySize+(Slots+n%Slots)*m.slotSize:][:m.slotSize:m.slotSize]
 }
 
-// Activity returns the plugin's signs of life.
+// Activity returns the part of the mapping in which the plugin notes its progress.
 func (m *Mapping) Activity() *Activity { return (*Activity)(unsafe.Pointer(&m.memory[0])) }
 
 // An Activity is written by the plugin. The host takes any change as progress, and finds the
 // record to blame here when the plugin dies or hangs.
 type Activity struct {
 	Position Position
-	Row      uint64 // the index in its batch of the row that a pipeline's step has
-	Step     uint64 // of a pipeline, from 1
+	Row      uint64 // the index, in its batch, of the row that a pipeline's step is working on
+	Step     uint64 // the number of a pipeline's step, from 1
 	Emitted  uint64 // bytes in the current output slot
 	Passed   uint64 // rows that a pipeline's steps have emitted
 	Decoded  int64  // rows that a step has made of the files in the frames so far
 	Reports  uint64 // calls of Task.Progress
 	Waiting  uint64 // 1 while a step waits for its calls, which have a time limit of their own
 	Blocked  uint64 // 1 while it waits for the host to take its output
-	// Oldest, unless it is Idle, is the first record whose calls have been sent and have yet to be passed on.
+	// Oldest, unless it is Idle, is the earliest record whose calls have been sent and whose results have not been passed on.
 	Oldest Position
-	Calls  int64 // of user code that run beside the steps, so that Position need not be of the record that ends the process
+	Calls  int64 // calls of user code that run beside the steps; if there are any, a crash need not be the fault of Position
 }
 
 // A Position says what user code is working on: one of the constants, or a record.
@@ -90,7 +90,8 @@ const (
 // record's value. Without it, the position names only the key.
 const OnValue = 1
 
-// batchNumbers is how many batches positions tell apart. Only the last few can be meant.
+// batchNumbers is how many batches positions can tell apart before they wrap around. That is enough, since a position is always in
+// one of the last few batches.
 const batchNumbers = 1<<16 - 1
 
 // At is the position of the start of a block of the nth batch, both counted from 0. A reducer's batch is one block.

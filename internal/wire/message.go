@@ -35,8 +35,7 @@ type Job struct {
 	Roles []Role `json:"roles"`
 }
 
-// Pick returns the index of the job that a role's entry means. With no entry, that is the
-// only job with the role, or else the unnamed one.
+// Pick returns the index of the job that a role's entry names. With no entry, that is the only job that has the role, or else the unnamed one.
 func (d Description) Pick(role Role, entry string) (int, error) {
 	var able []int
 	var names []string
@@ -84,7 +83,7 @@ type Start struct {
 	Skip       bool     `json:"skip,omitempty"`    // go on after a map record fails
 	Profile    []byte   `json:"profile,omitempty"` // where to write a CPU profile
 	Memory     int64    `json:"memory,omitempty"`  // the process's share of runtime.memory
-	// FilesDir is for the task's own files, and ScratchDir for temporary ones. Neither need exist yet.
+	// FilesDir is for the files that user code creates, and ScratchDir for temporary files. Neither need exist yet.
 	FilesDir   []byte `json:"files_dir,omitempty"`
 	ScratchDir []byte `json:"scratch_dir,omitempty"`
 	Work       *Work  `json:"work,omitempty"` // of a pipeline
@@ -112,7 +111,7 @@ type Reply struct {
 	Consumed bool     `json:"consumed,omitempty"`
 	Failure  *Failure `json:"failure,omitempty"`
 	Done     *Done    `json:"done,omitempty"`
-	// Unfinished goes with Consumed. It has the start of each batch so far whose records a failure may yet name.
+	// Unfinished comes with Consumed. It has the start of each batch so far whose records a later failure may still name.
 	Unfinished []Position `json:"unfinished,omitempty"`
 }
 
@@ -135,9 +134,9 @@ type Failure struct {
 	Skipped  bool `json:"skipped,omitempty"`  // the run goes on without the record
 	Leaked   bool `json:"leaked,omitempty"`   // the record may have left something in the output or a counter
 	Excluded bool `json:"excluded,omitempty"` // the record is one of [Block.Excluded], so the host knows the rest
-	// Malformed says that the record is not of its format. The message then follows "the record".
+	// Malformed says that the record is not of its format. The message then completes a sentence that starts with "the record".
 	Malformed bool `json:"malformed,omitempty"`
-	Step      int  `json:"step,omitempty"` // of a pipeline, from 1
+	Step      int  `json:"step,omitempty"` // the number of a pipeline's step, from 1
 	// BadFile says that a step cannot decode the file of the position. It comes with Skipped, and the run goes on with the next file.
 	BadFile bool `json:"bad_file,omitempty"`
 	// Err is the error behind the message, for a test that runs in the same process.
@@ -149,13 +148,14 @@ func (f *Failure) Error() string { return f.Message }
 // Done ends a run that succeeded.
 type Done struct {
 	Counters map[string]int64 `json:"counters,omitempty"`
-	Params   []string         `json:"params,omitempty"` // the keys that the code read; the empty one if it looked at all
+	Params   []string         `json:"params,omitempty"` // the keys of [params] that the code read; the empty key says that it asked for params at all
 	// Records is how many a mapper found in its blocks, bad ones too.
 	Records int64 `json:"records,omitempty"`
 	// Warnings are about its input, by kind.
 	Warnings map[string]string `json:"warnings,omitempty"`
 	Fields   []FieldReport     `json:"fields,omitempty"`
-	// Rows has each step of a pipeline's segment. Marks gives each join that looked a side up the path of a file with its lookup.Marks.
+	// Rows has the counts of each step of a pipeline's segment. For each join that looked a side up, Marks has the path of a file with
+	// its lookup.Marks.
 	Rows  []StepRows        `json:"rows,omitempty"`
 	Marks map[string][]byte `json:"marks,omitempty"`
 	// Reusable says that the process may serve another run, of any role and entry.
@@ -170,7 +170,7 @@ type FieldReport struct {
 	Field   string `json:"field"` // in Go
 	Name    string `json:"name"`  // in the data
 	Found   bool   `json:"found,omitempty"`
-	Nearest string `json:"nearest,omitempty"` // of the names that the records had instead
+	Nearest string `json:"nearest,omitempty"` // the most similar name that the records had instead
 	// BesideRest says that the row passes on the columns that no field names.
 	BesideRest bool `json:"beside_rest,omitempty"`
 }

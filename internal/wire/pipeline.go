@@ -8,7 +8,7 @@ import (
 	"github.com/mrt/mrt/internal/names"
 )
 
-// A Question is what a [Pipeline] may depend on.
+// A Question holds the settings that the description of a [Pipeline] may depend on.
 type Question struct {
 	Params  string  `json:"params,omitempty"` // a TOML document
 	Formats Formats `json:"formats,omitzero"`
@@ -17,18 +17,18 @@ type Question struct {
 // A Pipeline is the graph of a job. A typed plugin describes its own, and the host compiles one from a spec's stages.
 type Pipeline struct {
 	Error string `json:"error,omitempty"` // why it cannot be built; nothing else is then set
-	Steps []Step `json:"steps"`           // which are numbered from 1
-	Nodes []Node `json:"nodes"`           // each after those that feed it, but for a loop's way back
+	Steps []Step `json:"steps"`           // they are numbered from 1
+	Nodes []Node `json:"nodes"`           // each comes after those that feed it, except for the edges back into a loop
 	// Params are the keys that were read to build it, as in [Done]. HasSetup says that its tasks may read others.
 	Params   []string `json:"params,omitempty"`
 	HasSetup bool     `json:"has_setup,omitempty"`
-	// Misspelt has the keys that were not read, and are nearly those of fields that got no value. It gives each that field's name.
+	// Misspelt maps each key that was not read to a field of a similar name that got no value.
 	Misspelt map[string]string `json:"misspelt,omitempty"`
 	// FirstRoundOf names the loop that runs only once, since [Formats.Until] is one of its steps.
 	FirstRoundOf string `json:"first_round_of,omitempty"`
 }
 
-// MostNodes lets one byte number the sinks of a [Segment].
+// MostNodes is small enough that one byte can number the sinks of a [Segment].
 const MostNodes = 120
 
 // A Step is one of the user's steps. One that [Formats.Until] has dropped has no name.
@@ -38,9 +38,9 @@ type Step struct {
 	// Calls says that it calls a service or a command. That is slow and may cost money, so no sample runs it.
 	Calls   bool   `json:"calls,omitempty"`
 	Command string `json:"command,omitempty"` // the name of the spec's command that it uses
-	PartOf  string `json:"part_of,omitempty"` // the name of the several steps that the user has asked for in one call
+	PartOf  string `json:"part_of,omitempty"` // the name of the group of steps that one call of the user's has added
 
-	// From lists the steps whose rows it takes, port by port, Uses its side inputs, and Loop the loop in whose rounds it runs.
+	// From lists the steps whose rows it takes, port by port. Uses lists its side inputs, and Loop is the loop in whose rounds it runs.
 	From []int `json:"from,omitempty"`
 	Uses []int `json:"uses,omitempty"`
 	Loop int   `json:"loop,omitempty"`
@@ -52,28 +52,29 @@ func (s Step) String() string { return s.Name + " (" + s.Place + ")" }
 type Node struct {
 	Name   string     `json:"name"`
 	Kind   NodeKind   `json:"kind"`
-	Steps  []int      `json:"steps"`            // its own, then those that run with it
+	Steps  []int      `json:"steps"`            // the node's own step, and then those that run with it
 	Inputs [][]string `json:"inputs,omitempty"` // for each port, the nodes that feed it
 	Uses   []string   `json:"uses,omitempty"`   // the Gather or Store nodes that are its side inputs
 	Loop   string     `json:"loop,omitempty"`   // the Loop node in each of whose rounds it runs
 	// Stage names the spec's stage that the node was compiled from. It is empty for a plugin's step.
 	Stage string `json:"-"`
 
-	// Types spells out the records that the node makes of its input, and RawTypes the rows at each port of
-	// a node with side inputs. Work that was done with other types does not fit.
+	// Types describes the types of the records that the node makes of its input, and RawTypes those of the rows at each port of a node
+	// with side inputs. Stored work that was done with other types cannot be reused.
 	Types    string   `json:"types,omitempty"`
 	RawTypes []string `json:"held_types,omitempty"`
 
-	// Of a Read node: the inputs' tags, or none for all. ReadsFields says that they must be
-	// of a format that has fields.
+	// Tags are those of the inputs that a Read node reads, or none if it reads all. ReadsFields says that those inputs must be of a
+	// format that has fields.
 	Tags        []string `json:"tags,omitempty"`
 	ReadsFields bool     `json:"reads_fields,omitempty"`
 	Decodes     bool     `json:"decodes,omitempty"` // it takes whole files of the format "bytes"
-	// Fields are those that it reads, for the formats that can give them as values.
+	// Fields are the fields that a Read node reads, for the formats that can decode just those.
 	Fields []names.Name `json:"fields,omitempty"`
 
 	Spread Spread `json:"spread,omitempty"` // of a Shuffle or a Join
-	// Folds says that the node merges records before it emits them, so that their size depends on the memory. It is their combiner too.
+	// Folds says that the node aggregates records before it emits them, so their total size depends on the memory. The node is also
+	// their combiner.
 	Folds bool `json:"folds,omitempty"`
 	// KeepsValues says that those records hold a value for each row. They then need more tasks, and a combiner would not shrink them.
 	KeepsValues bool `json:"keeps_values,omitempty"`
@@ -85,7 +86,8 @@ type Node struct {
 	Join   JoinKind `json:"join,omitempty"`
 	Rounds int      `json:"rounds,omitempty"` // the most that a Loop may take
 
-	// Of a Write node: the output's name, which is empty for the main one, and the first line of each part, without its end.
+	// These belong to a Write node. Output is the output's name, which is empty for the main one. Header is the first line of each part,
+	// without its line end.
 	Output  string       `json:"output,omitempty"`
 	Columns []string     `json:"columns,omitempty"`
 	Header  []byte       `json:"header,omitempty"`
@@ -103,7 +105,7 @@ type Heading struct {
 // HeadingKey is the key of a [Heading].
 const HeadingKey = "heading"
 
-// NoOutput is the output of a Write node that only ends its rows. It gets none of them, and is not committed.
+// NoOutput is the output of a Write node that only makes the steps before it run. It gets no rows, and is not committed.
 const NoOutput = "."
 
 // A NodeKind says what a node needs of the host.
@@ -128,7 +130,7 @@ const (
 // ExitOf returns the name of a loop's Exit node.
 func ExitOf(loop string) string { return loop + ".end" }
 
-// SieveOf names the table of the keys of one of a join's sides. The other side's rows are dropped unless it has their key.
+// SieveOf names a join's key filter, which is a table of the keys of one side. The other side's rows are dropped unless their key is in it.
 func SieveOf(join string) string { return join + ".keys" }
 
 // The ports of the nodes that have several.
@@ -138,7 +140,7 @@ const (
 	LoopStart = 0
 	LoopNext  = 1
 	LoopDone  = 2 // any record there ends the loop
-	SideInput = 1 // takes what a Gather makes
+	SideInput = 1 // takes the side input that a Gather makes
 )
 
 // A Spread says how a node's keys are shared out among reduce tasks.
@@ -151,8 +153,8 @@ const (
 	ToOne   Spread = "one"
 )
 
-// A Port is one input of a node. Its records are what the node's first half makes of the rows, such as keys and
-// values to be shuffled. If it is Raw, they are the rows themselves, which have yet to meet the node.
+// A Port is one input of a node. Its records are what the node makes of the rows before they are stored or shuffled, such as keys
+// and values. If it is Raw, they are the rows themselves, which the node has not seen yet.
 type Port struct {
 	Node   string `json:"node"`
 	Number int    `json:"number,omitempty"`
@@ -164,7 +166,7 @@ type Work struct {
 	Segment Segment           `json:"segment"`
 	Formats Formats           `json:"formats"`
 	Tables  map[string][]byte `json:"tables,omitempty"` // paths, by node
-	Task    int               `json:"task,omitempty"`   // its number in its phase, above which lies that of its section
+	Task    int               `json:"task,omitempty"`   // the task's number in its phase, with its section's number in the higher bits
 	// Sample says that only the number, the size and the keys of the records count. A step then emits a record for each row.
 	Sample bool `json:"sample,omitempty"`
 	// BatchRows is the most rows that a step may take at once, or 0 to let the plugin choose.
@@ -194,8 +196,8 @@ type SinkKind string
 const (
 	ToRun      SinkKind = "run"
 	ToShuffle  SinkKind = "shuffle" // only a segment's first sink
-	ToTable    SinkKind = "table"   // of package lookup
-	ToKeyTable SinkKind = "keys"    // likewise, with each key once and no values
+	ToTable    SinkKind = "table"   // a table of package lookup
+	ToKeyTable SinkKind = "keys"    // such a table with each key once, and no values
 	ToPart     SinkKind = "part"
 )
 
@@ -207,7 +209,8 @@ func (p *Pipeline) Node(name string) *Node {
 	return new(Node)
 }
 
-// Processes returns how many a task may need at once for a plugin's steps: one if there are any, and a combiner if one folds.
+// Processes returns how many plugin processes a task may need at once: one for the steps, if there are any, and one more if a
+// shuffle has a combiner.
 func (p *Pipeline) Processes() (count int) {
 	for _, n := range p.Nodes {
 		if n.Combines() && n.Kind == Shuffle {
@@ -228,7 +231,8 @@ func (n *Node) Reads(tag string) bool {
 	return (n.Kind == Read || n.Kind == Mappers) && (len(n.Tags) == 0 || slices.Contains(n.Tags, tag))
 }
 
-// CheckTags refuses a step that reads an input which is not there, and an input that no step reads unless some were dropped.
+// CheckTags refuses a step that reads an input which does not exist. It also refuses an input that no step reads, unless Until has
+// dropped some steps.
 func (p *Pipeline) CheckTags(formats Formats) error {
 	tags := formats.Tags
 	for _, n := range p.Nodes {
@@ -246,7 +250,7 @@ func (p *Pipeline) CheckTags(formats Formats) error {
 	return nil
 }
 
-// Types spells out the records of a port.
+// Types describes the types of the records at a port.
 func (p *Pipeline) Types(port Port) string {
 	n := p.Node(port.Node)
 	if port.Raw && port.Number < len(n.RawTypes) {
@@ -255,7 +259,7 @@ func (p *Pipeline) Types(port Port) string {
 	return n.Types
 }
 
-// Running lists the nodes that run in a segment, in whole or by their first half.
+// Running lists the nodes that run in a segment, including the sinks that turn rows into their records.
 func (s *Segment) Running() []string {
 	if s.From.Node == "" {
 		return nil

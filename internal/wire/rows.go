@@ -11,15 +11,15 @@ type StepRows struct {
 	Sides []SideRows `json:"sides,omitempty"`
 }
 
-// SideRows counts the rows of one side of a join. Rows without a match are dropped in many places, so they
-// are found by taking those with a match from all.
+// SideRows counts the rows of one side of a join. Rows without a match are dropped in many places, so their number is found by
+// subtracting the rows with a match from all rows.
 type SideRows struct {
 	Keyed int64 `json:"keyed,omitempty"` // the rows whose key has been made
 	// Matched counts the rows with a match that no other task can count.
 	Matched int64 `json:"matched,omitempty"`
-	// Shared counts those that several tasks have a copy of, by the hash of their key.
+	// Shared counts the rows with a match that several tasks have a copy of, by the hash of their key, so that they count only once.
 	Shared map[uint64]int64 `json:"shared,omitempty"`
-	// Merged says that a side of which only the keys count has lost some repeats of a key, so that its matches are too few.
+	// Merged says that repeated keys were dropped from a side of which only the keys matter, so its count of matches is too low.
 	Merged bool `json:"merged,omitempty"`
 }
 

@@ -22,7 +22,7 @@ const (
 	serviceName = "mrt.v1.Plugin"
 )
 
-// An Attachment is the place that the host would have started the plugin in.
+// An Attachment has the environment and the directory that the host would have started the plugin with.
 type Attachment struct {
 	Env []string `json:"env"`
 	Dir []byte   `json:"dir"`
@@ -101,7 +101,7 @@ func (c Client) Run(ctx context.Context) (grpc.BidiStreamingClient[Request, Repl
 	return &grpc.GenericClientStream[Request, Reply]{ClientStream: stream}, err
 }
 
-// codec keeps the few, small messages free of generated code.
+// codec sends messages as JSON. They are few and small, so generated code would gain nothing.
 type codec struct{}
 
 func (codec) Name() string                       { return "mrtjson" }

@@ -2,7 +2,7 @@ package wire
 
 import "strings"
 
-// SessionFrame is in the frame below all those of user code, on the goroutine that runs it.
+// SessionFrame is part of the name of the stack frame below all those of user code, on the goroutine that runs it.
 const SessionFrame = "/serve.(*Session).Run("
 
 // UserFrames cuts one goroutine's stack, as Go prints it, down to the frames of user code and of what that called.

@@ -9,8 +9,8 @@ import (
 type Table struct {
 	Separator  byte     `json:"separator"`
 	Columns    []string `json:"columns,omitempty"`     // none without a header
-	Fields     int      `json:"fields,omitempty"`      // of the header, unnamed ones too; 0 without one
-	MostFields int      `json:"most_fields,omitempty"` // of a row that is padded with separators
+	Fields     int      `json:"fields,omitempty"`      // the number of fields in the header, unnamed ones too; 0 without a header
+	MostFields int      `json:"most_fields,omitempty"` // the most fields that a row may have if it is padded with separators
 	// Named says that the spec has given the names, so a field may still ask for a column by its number.
 	Named bool `json:"named,omitempty"`
 	// NullRows makes a row of only separators a record, if it has as many fields as the others.
@@ -38,7 +38,7 @@ func (t *Table) IsEmpty(row []byte) bool {
 	return true
 }
 
-// CheckFields says what is wrong with a row of so many fields, if anything. The text follows "the record".
+// CheckFields says what is wrong with a row of so many fields, if anything. The error completes a sentence that starts with "the record".
 func (t *Table) CheckFields(row []byte, fields int) error {
 	named := len(t.Columns)
 	if t.Fields == 0 || fields == t.Fields || fields >= named && fields <= t.MostFields && Filled(row, t.Separator) <= named {

@@ -10,7 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/job"
 )
 
-// full is every bar's length. A bar stays just short of it, because a phase that has finished may start again.
+// full is the total of every bar. A bar stays just short of it, because a full bar cannot go back, and a finished phase may start again.
 const full = 10000
 
 type bars struct {
@@ -23,7 +23,7 @@ func newBars(out io.Writer) *bars {
 	return &bars{container: mpb.New(mpb.WithOutput(out), mpb.WithAutoRefresh(), mpb.WithRefreshRate(barInterval))}
 }
 
-// set shows a phase in a bar, which may be the next one: a pipeline's stages come as it runs.
+// set shows a phase in bar i. It adds that bar if it is the next one, since a pipeline's stages are planned as it runs.
 func (b *bars) set(i int, p job.Phase, label, text string) {
 	if i == len(b.bars) {
 		texts := new(atomic.Pointer[[2]string])

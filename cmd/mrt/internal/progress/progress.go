@@ -73,13 +73,13 @@ func (d *Display) Follow(j *job.Job) {
 				d.Say(fmt.Sprintf("mrt: %s %d%%, %s", label(p, phases), int(100*share(p)), text))
 			}
 		}
-		if due { // a long job says less
+		if due { // the longer a job runs, the more seldom it prints a line
 			nextLine = now.Add(min(max(lineInterval, now.Sub(started)/10), time.Minute))
 		}
 	}
 }
 
-// joinLoops makes one phase of all those of a loop, under the name of the latest that has work to do.
+// joinLoops merges all the phases of a loop into one, which is named after the first of them that still has work to do.
 func joinLoops(phases []job.Phase) (joined []job.Phase) {
 	for i, p := range phases {
 		if p.Round == 0 || i == 0 || phases[i-1].Round == 0 {
@@ -116,7 +116,7 @@ func label(p job.Phase, all []job.Phase) string {
 	}
 }
 
-// A rate follows one phase from when it was last seen idle.
+// A rate measures the speed of one phase since it was last seen idle.
 type rate struct {
 	since     time.Time
 	from      int64

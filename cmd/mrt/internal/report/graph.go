@@ -22,7 +22,7 @@ type box struct {
 	job.Step
 	X, Y, Width, Height float64
 	Title               string   // its name, shortened to fit
-	Lines               []string // under that
+	Lines               []string // the lines under the title
 	Time                string
 	Share               float64 // of the slowest step's time, as a percentage
 	Class               string
@@ -36,15 +36,15 @@ type arrow struct {
 	X, Y  float64 // of the label
 }
 
-// A link is an arrow before it has a place.
+// A link is an arrow that has not been laid out yet.
 type link struct {
-	from, to int // boxes
+	from, to int // indexes of boxes
 	class    string
 	label    string
 }
 
 func graphOf(p *job.Pipeline) *graph {
-	if p == nil || !slices.ContainsFunc(p.Steps, func(s job.Step) bool { return len(s.From) > 0 }) { // an earlier release stored no links
+	if p == nil || !slices.ContainsFunc(p.Steps, func(s job.Step) bool { return len(s.From) > 0 }) { // the manifest of an earlier release has no links between steps
 		return nil
 	}
 	steps, slowest := p.Outline(), 0.0
@@ -99,10 +99,10 @@ func rowsLine(s job.Step) string {
 	return fmt.Sprintf("%s → %s", humanize.Comma(s.Rows.In), count(*s.Rows.Out, "row"))
 }
 
-// The classes of link, beside that of plain rows.
+// These are the CSS classes of links. A link that carries plain rows has none.
 const (
 	sideInput = "side"
-	wayBack   = "back"
+	backEdge  = "back"
 )
 
 // linksOf lists the links into each step. The rows that follow a loop come from the step that ends its rounds, so that they are drawn below those.
@@ -117,7 +117,7 @@ func linksOf(steps []job.Step) (links []link) {
 			}
 			switch {
 			case s.Kind == string(wire.Loop) && port != wire.LoopStart:
-				l.class, l.label = wayBack, [...]string{wire.LoopNext: "next round", wire.LoopDone: "done?"}[port]
+				l.class, l.label = backEdge, [...]string{wire.LoopNext: "next round", wire.LoopDone: "done?"}[port]
 			case s.Kind == string(wire.Join):
 				l.label = [...]string{wire.Left: "left", wire.Right: "right"}[port]
 			}

@@ -8,35 +8,35 @@ import (
 	"strings"
 )
 
-// Boxes are drawn in layers, so that rows flow downwards. An arrow that skips layers gets a narrow place of
-// its own in each, so it crosses no box. A loop's way back is laid out like an arrow the other way.
+// Boxes are drawn in layers, so that rows flow downwards. An arrow that skips layers gets a narrow vertex of its own in each, so it
+// crosses no box. The arrow back into a loop is laid out as if it pointed the other way.
 
 const (
-	layerGap = 40
-	placeGap = 22
-	margin   = 14
+	layerGap  = 40
+	vertexGap = 22
+	margin    = 14
 )
 
-// A place is where a box, or an arrow on its way, lies in a layer.
-type place struct {
+// A vertex is the position in a layer of a box, or of an arrow that passes through the layer.
+type vertex struct {
 	box          *box // nil for an arrow
 	layer        int
 	x, width     float64 // x is its middle
-	above, below []*place
+	above, below []*vertex
 }
 
-// arrange gives the boxes their places, and draws the links.
+// arrange positions the boxes, and draws the links.
 func (g *graph) arrange(links []link) {
-	places, routes := g.route(links)
-	var layers [][]*place
-	for _, p := range places {
+	vertices, routes := g.route(links)
+	var layers [][]*vertex
+	for _, p := range vertices {
 		for len(layers) <= p.layer {
 			layers = append(layers, nil)
 		}
 		layers[p.layer] = append(layers[p.layer], p)
 	}
 	align(layers)
-	left := slices.MinFunc(places, func(a, b *place) int { return cmp.Compare(a.x-a.width/2, b.x-b.width/2) })
+	left := slices.MinFunc(vertices, func(a, b *vertex) int { return cmp.Compare(a.x-a.width/2, b.x-b.width/2) })
 	shift := margin - (left.x - left.width/2)
 	edges := make([][2]float64, len(layers)) // the top and the bottom of each
 	y := float64(margin)
@@ -57,21 +57,21 @@ func (g *graph) arrange(links []link) {
 	}
 }
 
-// route returns all places, and for each link those that it passes from the top down.
-func (g *graph) route(links []link) (places []*place, routes [][]*place) {
+// route returns all vertices, and for each link those that it passes from the top down.
+func (g *graph) route(links []link) (vertices []*vertex, routes [][]*vertex) {
 	for _, b := range g.Boxes {
-		places = append(places, &place{box: b, width: b.Width})
+		vertices = append(vertices, &vertex{box: b, width: b.Width})
 	}
-	assignLayers(places, links)
+	assignLayers(vertices, links)
 	for _, l := range links {
-		top, bottom := places[l.from], places[l.to]
+		top, bottom := vertices[l.from], vertices[l.to]
 		if top.layer > bottom.layer {
 			top, bottom = bottom, top
 		}
-		route := []*place{top}
+		route := []*vertex{top}
 		for layer := top.layer + 1; layer < bottom.layer; layer++ {
-			places = append(places, &place{layer: layer, width: 8})
-			route = append(route, places[len(places)-1])
+			vertices = append(vertices, &vertex{layer: layer, width: 8})
+			route = append(route, vertices[len(vertices)-1])
 		}
 		route = append(route, bottom)
 		for i := 1; i < len(route) && top != bottom; i++ {
@@ -79,12 +79,12 @@ func (g *graph) route(links []link) (places []*place, routes [][]*place) {
 		}
 		routes = append(routes, route)
 	}
-	return places, routes
+	return vertices, routes
 }
 
 // assignLayers puts each step below all that feed it, and a step that nothing feeds just above the first that it feeds.
-func assignLayers(steps []*place, links []link) {
-	forward := slices.DeleteFunc(slices.Clone(links), func(l link) bool { return l.class == wayBack || l.from == l.to })
+func assignLayers(steps []*vertex, links []link) {
+	forward := slices.DeleteFunc(slices.Clone(links), func(l link) bool { return l.class == backEdge || l.from == l.to })
 	for changed, passes := true, 0; changed && passes < len(steps); passes++ {
 		changed = false
 		for _, l := range forward {
@@ -106,24 +106,25 @@ func assignLayers(steps []*place, links []link) {
 	}
 }
 
-// align moves each place towards the mean of its neighbours in the next layer, in sweeps down and up. That also sorts out most crossings.
-func align(layers [][]*place) {
+// align moves each vertex towards the mean of its neighbours in the next layer, in sweeps up and down. That also removes most crossings.
+func align(layers [][]*vertex) {
 	const sweeps = 6
 	for _, layer := range layers {
-		spread(layer, func(*place) []*place { return nil })
+		spread(layer, func(*vertex) []*vertex { return nil })
 	}
 	for range sweeps {
 		for _, layer := range slices.Backward(layers) {
-			spread(layer, func(p *place) []*place { return p.below })
+			spread(layer, func(p *vertex) []*vertex { return p.below })
 		}
 		for _, layer := range layers {
-			spread(layer, func(p *place) []*place { return p.above })
+			spread(layer, func(p *vertex) []*vertex { return p.above })
 		}
 	}
 }
 
-// spread sorts a layer by where its places would like to be, and then parts those that overlap, evenly to both sides.
-func spread(layer []*place, neighbours func(*place) []*place) {
+// spread sorts a layer by the positions that its vertices' neighbours pull them to, and then pushes overlapping ones apart, evenly
+// to both sides.
+func spread(layer []*vertex, neighbours func(*vertex) []*vertex) {
 	for _, p := range layer {
 		if others := neighbours(p); len(others) > 0 {
 			p.x = 0
@@ -132,9 +133,9 @@ func spread(layer []*place, neighbours func(*place) []*place) {
 			}
 		}
 	}
-	slices.SortStableFunc(layer, func(a, b *place) int { return cmp.Compare(math.Round(a.x), math.Round(b.x)) })
+	slices.SortStableFunc(layer, func(a, b *vertex) int { return cmp.Compare(math.Round(a.x), math.Round(b.x)) })
 	pushedRight, pushedLeft := make([]float64, len(layer)), make([]float64, len(layer))
-	distance := func(i int) float64 { return (layer[i].width+layer[i+1].width)/2 + placeGap }
+	distance := func(i int) float64 { return (layer[i].width+layer[i+1].width)/2 + vertexGap }
 	for i, p := range layer {
 		pushedRight[i] = p.x
 		if i > 0 {
@@ -153,20 +154,20 @@ func spread(layer []*place, neighbours func(*place) []*place) {
 }
 
 // draw returns a link's arrow, given its own route and those of all.
-func draw(l link, route []*place, all [][]*place, edges [][2]float64) arrow {
+func draw(l link, route []*vertex, all [][]*vertex, edges [][2]float64) arrow {
 	top, bottom := route[0], route[len(route)-1]
 	if top == bottom { // a loop that passes its rows on unchanged
 		b := top.box
 		return arrow{Path: fmt.Sprintf("M%.1f %.1fc12 0 12 16 1 16", b.X+b.Width, b.Y+12), Class: l.class}
 	}
-	x := anchor(route, all, func(r []*place) (own, next *place) { return r[0], r[1] })
+	x := anchor(route, all, func(r []*vertex) (own, next *vertex) { return r[0], r[1] })
 	var path strings.Builder
 	fmt.Fprintf(&path, "M%.1f %.1f", x, top.box.Y+top.box.Height)
 	a := arrow{Class: l.class, Label: l.label}
 	for _, p := range route[1:] {
 		next, from, to := p.x, edges[p.layer-1][1], edges[p.layer][0]
 		if p == bottom {
-			next = anchor(route, all, func(r []*place) (own, next *place) { return r[len(r)-1], r[len(r)-2] })
+			next = anchor(route, all, func(r []*vertex) (own, next *vertex) { return r[len(r)-1], r[len(r)-2] })
 		}
 		fmt.Fprintf(&path, "V%.1fC%.1f %.1f %.1f %.1f %.1f %.1f", from, x, (from+to)/2+4, next, (from+to)/2-10, next, to)
 		if p == bottom {
@@ -178,8 +179,9 @@ func draw(l link, route []*place, all [][]*place, edges [][2]float64) arrow {
 	return a
 }
 
-// anchor shares the edge of a box out among the routes that end there, in the order in which they come.
-func anchor(route []*place, all [][]*place, end func([]*place) (own, next *place)) float64 {
+// anchor returns where a route meets a box. The routes that end at one edge of the box are spaced evenly along it, from left to
+// right as they arrive.
+func anchor(route []*vertex, all [][]*vertex, end func([]*vertex) (own, next *vertex)) float64 {
 	own, next := end(route)
 	before, count, passed := 0, 0, false
 	for _, other := range all {

@@ -33,7 +33,7 @@ type page struct {
 	Failures     failures
 	Graph        *graph
 	Timeline     timeline
-	Time         []step
+	Time         []activity
 	Stages       []stage
 	Own, Engine  []counter
 	ResolvedSpec string
@@ -46,7 +46,7 @@ func Render(m *job.Manifest, resolvedSpec string) ([]byte, error) {
 		return nil, err
 	}
 	resolvedSpec, secrets := spec.HideVariables(resolvedSpec)
-	if m, err = without(secrets, m); err != nil {
+	if m, err = hideSecrets(secrets, m); err != nil {
 		return nil, err
 	}
 	hash := sha256.Sum256([]byte(script))
@@ -54,7 +54,7 @@ func Render(m *job.Manifest, resolvedSpec string) ([]byte, error) {
 	p := page{
 		Manifest: m, Style: style, Script: script, ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Verdict: verdict(m), Reason: m.Error, Totals: totalsOf(m, phases), Notes: m.OtherWarnings(),
-		Graph: graphOf(m.Pipeline), Failures: failuresOf(m), Timeline: timelineOf(m), Time: stepsOf(m), Stages: stagesOf(phases), ResolvedSpec: resolvedSpec,
+		Graph: graphOf(m.Pipeline), Failures: failuresOf(m), Timeline: timelineOf(m), Time: activitiesOf(m), Stages: stagesOf(phases), ResolvedSpec: resolvedSpec,
 	}
 	p.Own, p.Engine = countersOf(m)
 	if len(p.Failures.Shown) > 0 && p.Failures.Shown[0].Fatal {

@@ -7,8 +7,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// without returns a copy of a manifest that does not quote some values, as a program's last words or its keys may.
-func without(secrets []string, m *job.Manifest) (*job.Manifest, error) {
+// hideSecrets returns a copy of a manifest in which the secrets are masked, since errors, stacks, records and keys may quote them.
+func hideSecrets(secrets []string, m *job.Manifest) (*job.Manifest, error) {
 	if len(secrets) == 0 {
 		return m, nil
 	}

@@ -28,14 +28,14 @@ func phasesOf(m *job.Manifest) (phases []phase) {
 
 type stage struct {
 	Name   string // empty if it is the only one
-	Flow   []flow
-	Most   flow // the scale of the bars
+	Flow   []volume
+	Most   volume // the scale of the bars
 	Reduce sizes
 	Keys   []job.Key
 }
 
-// A flow is what passed one point of a stage. Bytes is negative where they are not measured.
-type flow struct {
+// A volume is what passed one point of a stage. Bytes is negative where they are not measured.
+type volume struct {
 	Name, Kind     string
 	Records, Bytes int64
 }
@@ -46,7 +46,7 @@ func stagesOf(phases []phase) (stages []stage) {
 			stages = append(stages, stage{Name: p.Stage})
 		}
 		s := &stages[len(stages)-1]
-		for _, f := range flowOf(p) {
+		for _, f := range volumesOf(p) {
 			s.Flow = append(s.Flow, f)
 			s.Most.Records, s.Most.Bytes = max(s.Most.Records, f.Records), max(s.Most.Bytes, f.Bytes)
 		}
@@ -60,40 +60,40 @@ func stagesOf(phases []phase) (stages []stage) {
 	return stages
 }
 
-func flowOf(p phase) []flow {
+func volumesOf(p phase) []volume {
 	c := p.Counters
 	if p.Kind == "reduce" {
-		flows := []flow{{"Reduce input", p.Kind, c[wire.ReduceInputRecords], c[wire.ReduceInputBytes]}}
+		volumes := []volume{{"Reduce input", p.Kind, c[wire.ReduceInputRecords], c[wire.ReduceInputBytes]}}
 		if c[wire.ReduceInputGroups] > 0 || c[wire.ReduceInputRecords] == 0 { // a join that sorts nothing does not count them
-			flows = append(flows, flow{"Distinct keys", p.Kind, c[wire.ReduceInputGroups], -1})
+			volumes = append(volumes, volume{"Distinct keys", p.Kind, c[wire.ReduceInputGroups], -1})
 		}
-		return append(flows, final(p, c[wire.ReduceOutputRecords])...)
+		return append(volumes, outflows(p, c[wire.ReduceOutputRecords])...)
 	}
 	emitted := c[wire.MapOutputRecords]
-	flows := []flow{{"Read", p.Kind, c[wire.MapInputRecords], c[wire.BytesRead]}}
+	volumes := []volume{{"Read", p.Kind, c[wire.MapInputRecords], c[wire.BytesRead]}}
 	if c[wire.Spills] == 0 && p.Finished > 0 { // the stage is map only
-		return append(flows, final(p, emitted)...)
+		return append(volumes, outflows(p, emitted)...)
 	}
-	flows = append(flows, flow{"Map output", p.Kind, emitted, c[wire.MapOutputBytes]})
+	volumes = append(volumes, volume{"Map output", p.Kind, emitted, c[wire.MapOutputBytes]})
 	if c[wire.CombineInputRecords] > 0 {
-		flows = append(flows, flow{"After combiner", p.Kind, emitted - combinedAway(p), -1})
+		volumes = append(volumes, volume{"After combiner", p.Kind, emitted - combinedAway(p), -1})
 	}
-	return append(flows, flow{"Stored for shuffle", p.Kind, emitted - combinedAway(p), c[wire.MapMaterializedBytes]})
+	return append(volumes, volume{"Stored for shuffle", p.Kind, emitted - combinedAway(p), c[wire.MapMaterializedBytes]})
 }
 
-// final says where the records of a stage's last phase went: to the outputs, or on to later stages.
-func final(p phase, records int64) (flows []flow) {
+// outflows says where the records of a stage's last phase went: to the outputs, or on to later stages.
+func outflows(p phase, records int64) (volumes []volume) {
 	written := p.Written
 	if written == (job.Amount{}) && p.Counters[wire.BytesWritten] > 0 { // an earlier release stored only the counters
 		written = job.Amount{Records: records, Bytes: p.Counters[wire.BytesWritten]}
 	}
 	if records > written.Records {
-		flows = append(flows, flow{"Passed on", p.Kind, records - written.Records, -1})
+		volumes = append(volumes, volume{"Passed on", p.Kind, records - written.Records, -1})
 	}
-	if written.Bytes > 0 || flows == nil {
-		flows = append(flows, flow{"Written", p.Kind, written.Records, written.Bytes})
+	if written.Bytes > 0 || volumes == nil {
+		volumes = append(volumes, volume{"Written", p.Kind, written.Records, written.Bytes})
 	}
-	return flows
+	return volumes
 }
 
 // combinedAway is how many records the combiner removed, however often it saw each.
@@ -104,7 +104,7 @@ func combinedAway(p phase) int64 {
 // sizes describes the tasks that have finished.
 type sizes struct {
 	Tasks         int
-	Bars          []job.Task // largest first, at even steps of rank
+	Bars          []job.Task // largest first, evenly spaced by rank
 	Largest       job.Task
 	Median, Total int64
 	Smallest      int64

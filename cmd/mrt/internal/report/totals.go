@@ -13,7 +13,7 @@ import (
 type totals struct {
 	Read, Written                job.Amount
 	Tasks, Done, Reused, Workers int64
-	Unlisted                     int // of the tasks, which the timeline lacks
+	Unlisted                     int // how many of the tasks the timeline does not show
 }
 
 func totalsOf(m *job.Manifest, phases []phase) totals {
@@ -34,13 +34,13 @@ func totalsOf(m *job.Manifest, phases []phase) totals {
 	return t
 }
 
-type step struct {
+type activity struct {
 	Name           string
 	Seconds, Share float64
 }
 
-// stepsOf lists the steps in the order that a record meets them, or none if no time was measured.
-func stepsOf(m *job.Manifest) (steps []step) {
+// activitiesOf lists where the time went, in the order in which a record meets the activities, or nothing if no time was measured.
+func activitiesOf(m *job.Manifest) (activities []activity) {
 	total := timeMeasured(m)
 	if total == 0 {
 		return nil
@@ -49,12 +49,12 @@ func stepsOf(m *job.Manifest) (steps []step) {
 	for _, name := range slices.SortedFunc(maps.Keys(m.Steps), func(a, b string) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a), slices.Index(order, b)), cmp.Compare(a, b))
 	}) {
-		if m.Pipeline == nil && (name == "decoding" || name == "encoding") { // only a pipeline's can be told from its code
+		if m.Pipeline == nil && (name == "decoding" || name == "encoding") { // only in a pipeline can these be measured apart from user code
 			continue
 		}
-		steps = append(steps, step{strings.ReplaceAll(name, "_", " "), m.Steps[name], share(m.Steps[name], total)})
+		activities = append(activities, activity{strings.ReplaceAll(name, "_", " "), m.Steps[name], share(m.Steps[name], total)})
 	}
-	return steps
+	return activities
 }
 
 func timeMeasured(m *job.Manifest) (seconds float64) {
@@ -71,7 +71,8 @@ type counter struct {
 
 func countersOf(m *job.Manifest) (own, engine []counter) {
 	for _, name := range slices.Sorted(maps.Keys(m.Counters)) {
-		if c := (counter{name, m.Counters[name]}); slices.Contains(wire.EngineCounters, name) {
+		c := counter{name, m.Counters[name]}
+		if slices.Contains(wire.EngineCounters, name) {
 			engine = append(engine, c)
 		} else {
 			own = append(own, c)

@@ -13,7 +13,7 @@ import (
 // javaClass matches the name of a Java class, but not names such as map.R and my.job.R, which are scripts.
 var javaClass = regexp.MustCompile(`^(?:[a-z]\w*\.)+[A-Z][\w$]*[a-z][\w$]*$`)
 
-// classes are the Hadoop classes that mrt stands in for in one place, and what each means there.
+// classes are the Hadoop classes that mrt emulates for one flag or setting, and what each of them means there.
 type classes[T comparable] struct {
 	packages []string // below org.apache.hadoop
 	meanings map[string]T

@@ -78,8 +78,8 @@ func (t *translation) readConfs(locations []string) {
 		properties, err := parseConf(text)
 		t.fail("-conf "+location, err)
 		for _, p := range properties {
-			key := presentName(p.name)
-			// Hadoop takes an empty value for none.
+			key := currentName(p.name)
+			// Hadoop treats an empty value as no value.
 			if !final[key] && p.value != "" {
 				t.settings[key] = &definition{name: p.name, value: p.value, source: "-conf " + location + ":"}
 			}

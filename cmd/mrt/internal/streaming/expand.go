@@ -14,18 +14,18 @@ var reference = regexp.MustCompile(`\$\{[^}$ ]+\}`)
 // expandSettings replaces ${KEY}, ${env.NAME} and ${env.NAME:-DEFAULT} in every value, as Hadoop does
 // when it reads one: from the left, until a reference names nothing, and 20 times at most.
 func (t *translation) expandSettings() {
-	const mostSteps = 20
+	const mostExpansions = 20
 	expanded := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(t.settings)) {
 		value := t.settings[key].value
-		for step := 0; ; step++ {
+		for expansions := 0; ; expansions++ {
 			found := reference.FindString(value)
 			replacement, known := t.lookUp(strings.TrimSuffix(strings.TrimPrefix(found, "${"), "}"))
 			if !known || strings.Contains(replacement, found) {
 				break
 			}
-			if step == mostSteps {
-				t.fail(t.place(key), errors.New("has over 20 ${...} references, or ones that lead in a circle; write the value out"))
+			if expansions == mostExpansions {
+				t.fail(t.label(key), errors.New("has over 20 ${...} references, or ones that lead in a circle; write the value out"))
 				break
 			}
 			value = strings.Replace(value, found, replacement, 1)
@@ -53,7 +53,7 @@ func (t *translation) lookUp(name string) (value string, known bool) {
 	case "user.home":
 		return os.LookupEnv("HOME")
 	}
-	if d := t.settings[presentName(name)]; d != nil {
+	if d := t.settings[currentName(name)]; d != nil {
 		return d.value, true
 	}
 	return "", false

@@ -17,7 +17,7 @@ type CommandLine struct {
 	lazyOutput                                                   bool
 }
 
-// A flag takes no value (on), one value (take), or is refused.
+// A flag is a switch (on), takes a value (take), or is refused with a reason (refusal).
 type flag struct {
 	on      *bool
 	take    func(value string) error

@@ -26,7 +26,7 @@ func (t *translation) roles(c *CommandLine) {
 		}
 		t.Combine, t.Reduce = role{}, role{}
 	}
-	t.settleCombiner()
+	t.resolveCombiner()
 	t.Reduce.Tasks = tasks
 	t.fixed("stream.non.zero.exit.is.failure", "true")
 	for _, stream := range []string{"map.input", "map.output", "reduce.input", "reduce.output"} {
@@ -61,8 +61,9 @@ func (t *translation) role(flag, command string, identities classes[bool], side 
 	return r
 }
 
-// settleCombiner leaves out a combiner that cannot serve. Hadoop does not promise to run one, so the result is still Hadoop's.
-func (t *translation) settleCombiner() {
+// resolveCombiner leaves out a combiner that mrt cannot run. Hadoop does not promise to run a combiner, so the result is still one
+// that Hadoop could give.
+func (t *translation) resolveCombiner() {
 	switch {
 	case t.Reduce.Builtin == spec.Aggregate:
 		if t.Combine.Command != nil {
@@ -80,7 +81,7 @@ func (t *translation) settleCombiner() {
 	t.Combine = role{}
 }
 
-// keepsKeysOf reports whether a combiner's lines are cut where the key that it was given ends.
+// keepsKeysOf reports whether a combiner's output lines are split into the same keys as the mapper's.
 func (r role) keepsKeysOf(mapper role) bool {
 	fields := func(r role) int64 { return *cmp.Or(r.KeyFields, new(int64(1))) }
 	separator := func(r role) string { return *cmp.Or(r.Separator, new("\t")) }

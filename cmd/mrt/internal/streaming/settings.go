@@ -61,7 +61,7 @@ type definition struct {
 	used        bool
 }
 
-func presentName(name string) string { return cmp.Or(newNames[name], name) }
+func currentName(name string) string { return cmp.Or(newNames[name], name) }
 
 // allNames returns a key and its old names.
 func allNames(key string) []string {
@@ -81,7 +81,7 @@ func (t *translation) define(text string) {
 		t.fail("-D", fmt.Errorf("got %q; use KEY=VALUE", text))
 		return
 	}
-	t.settings[presentName(name)] = &definition{name: name, value: value, source: "-D"}
+	t.settings[currentName(name)] = &definition{name: name, value: value, source: "-D"}
 }
 
 // setting returns a key's value, or nil, and marks the key as dealt with.
@@ -102,8 +102,8 @@ func (t *translation) word(key string) string {
 	return ""
 }
 
-// place names a key as the user did.
-func (t *translation) place(key string) string {
+// label names a key as the user typed it, for a message.
+func (t *translation) label(key string) string {
 	if d := t.settings[key]; d != nil {
 		return d.source + " " + d.name
 	}
@@ -114,13 +114,13 @@ func (t *translation) number(key string) *int64 {
 	if t.setting(key) == nil {
 		return nil
 	}
-	return t.parseNumber(t.place(key), t.word(key))
+	return t.parseNumber(t.label(key), t.word(key))
 }
 
-func (t *translation) parseNumber(place, text string) *int64 {
+func (t *translation) parseNumber(label, text string) *int64 {
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || n < 0 {
-		t.fail(place, fmt.Errorf("got %q; use a whole number", text))
+		t.fail(label, fmt.Errorf("got %q; use a whole number", text))
 	}
 	return &n
 }
@@ -131,7 +131,7 @@ func (t *translation) boolean(key string, absent bool) bool {
 	}
 	text := strings.ToLower(t.word(key))
 	if text != "true" && text != "false" {
-		t.fail(t.place(key), fmt.Errorf("got %q; use true or false", text))
+		t.fail(t.label(key), fmt.Errorf("got %q; use true or false", text))
 	}
 	return text == "true"
 }
@@ -139,18 +139,18 @@ func (t *translation) boolean(key string, absent bool) bool {
 // fixed refuses a key unless its value matches what mrt always does.
 func (t *translation) fixed(key, supported string) {
 	if t.setting(key) != nil && !strings.EqualFold(t.word(key), supported) {
-		t.fail(t.place(key), fmt.Errorf("mrt supports only %s here, and %q would change the result", supported, t.word(key)))
+		t.fail(t.label(key), fmt.Errorf("mrt supports only %s here, and %q would change the result", supported, t.word(key)))
 	}
 }
 
-// leftOver refuses or notes the Hadoop keys that nothing has used. Any other key is the user's own.
-func (t *translation) leftOver() {
+// checkUnused refuses or notes the Hadoop keys that nothing has used. Any other key is the user's own.
+func (t *translation) checkUnused() {
 	var ignored []string
 	for _, key := range slices.Sorted(maps.Keys(t.settings)) {
 		switch d := t.settings[key]; {
 		case d.used:
 		case changesResult.MatchString(key):
-			t.fail(t.place(key), fmt.Errorf("mrt does not have this setting, and %q could change the result; leave it out only if the job does not depend on it", d.value))
+			t.fail(t.label(key), fmt.Errorf("mrt does not have this setting, and %q could change the result; leave it out only if the job does not depend on it", d.value))
 		case hadoopsOwn.MatchString(key):
 			ignored = append(ignored, d.name)
 		}

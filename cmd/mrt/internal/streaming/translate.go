@@ -16,8 +16,8 @@ import (
 // specName stands for the spec's file, in the current directory.
 const specName = "command line"
 
-// specPlace matches a reference to a line of the generated spec, which would mean nothing to the user.
-var specPlace = regexp.MustCompile(specName + `:\d+`)
+// specLine matches a reference to a line of the generated spec, which would mean nothing to the user.
+var specLine = regexp.MustCompile(specName + `:\d+`)
 
 // A translation fills a document, and keeps the first error.
 type translation struct {
@@ -45,7 +45,7 @@ func (c *CommandLine) Spec() (s *spec.Spec, notes []string, err error) {
 	t.sideFiles("-archives", t.Archives, c.archives, "mapreduce.job.cache.archives")
 	t.variables(c.variables)
 	t.runtime()
-	t.leftOver()
+	t.checkUnused()
 	if t.err != nil {
 		return nil, nil, t.err
 	}
@@ -54,15 +54,15 @@ func (c *CommandLine) Spec() (s *spec.Spec, notes []string, err error) {
 		return nil, nil, err
 	}
 	if s, err = spec.Parse(specName, text, c.sets...); err != nil {
-		return nil, nil, errors.New(specPlace.ReplaceAllString(err.Error(), specName))
+		return nil, nil, errors.New(specLine.ReplaceAllString(err.Error(), specName))
 	}
 	return s, t.notes, nil
 }
 
 // fail keeps err if it is the first error. It may be nil.
-func (t *translation) fail(place string, err error) {
+func (t *translation) fail(label string, err error) {
 	if t.err == nil && err != nil {
-		t.err = fmt.Errorf("%s: %w", place, err)
+		t.err = fmt.Errorf("%s: %w", label, err)
 	}
 }
 
@@ -70,19 +70,19 @@ func (t *translation) note(format string, args ...any) {
 	t.notes = append(t.notes, fmt.Sprintf(format, args...))
 }
 
-func (t *translation) path(place, location string) string {
+func (t *translation) path(label, location string) string {
 	path, err := localPath(location)
-	t.fail(place, err)
+	t.fail(label, err)
 	return path
 }
 
-func class[T comparable](t *translation, place string, known classes[T], name string) T {
+func class[T comparable](t *translation, label string, known classes[T], name string) T {
 	meaning, err := known.find(name)
-	t.fail(place, err)
+	t.fail(label, err)
 	return meaning
 }
 
-// input comes after roles, since it says how the mapper is fed.
+// input must be called after roles, since it also sets how the mapper is fed.
 func (t *translation) input(c *CommandLine) {
 	in := &t.Input
 	in.AllowRepeats = true
@@ -128,7 +128,7 @@ func (t *translation) shuffle(c *CommandLine) {
 	const comparatorKey, partitionerKey = "mapreduce.job.output.key.comparator.class", "mapreduce.job.partitioner.class"
 	sh := &t.Shuffle
 	sh.Partitioner, sh.FieldSeparator = spec.ByHash, t.setting("mapreduce.map.output.key.field.separator")
-	if name := t.word(comparatorKey); name != "" && class(t, t.place(comparatorKey), comparators, name) {
+	if name := t.word(comparatorKey); name != "" && class(t, t.label(comparatorKey), comparators, name) {
 		sh.SortBy = t.word("mapreduce.partition.keycomparator.options")
 	}
 	if name := cmp.Or(c.partitioner, t.word(partitionerKey)); name != "" && class(t, "-partitioner", partitioners, name) {
@@ -148,7 +148,7 @@ func (t *translation) output(c *CommandLine) {
 	out.EmptyParts = !c.lazyOutput
 	if t.boolean(compressKey, false) {
 		const codecKey = compressKey + ".codec"
-		out.Compression = class(t, t.place(codecKey), codecs, cmp.Or(t.word(codecKey), "org.apache.hadoop.io.compress.DefaultCodec"))
+		out.Compression = class(t, t.label(codecKey), codecs, cmp.Or(t.word(codecKey), "org.apache.hadoop.io.compress.DefaultCodec"))
 	}
 	if out.Compression == spec.LZ4 {
 		t.note("the parts are in the frame format of the lz4 command, not in Hadoop's block format")

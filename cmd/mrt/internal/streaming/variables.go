@@ -29,7 +29,7 @@ func (t *translation) export(key, value string) {
 func (t *translation) variables(pairs []string) {
 	for _, key := range slices.Sorted(maps.Keys(t.settings)) {
 		switch key {
-		case "mapreduce.job.maps": // a task is told the true number
+		case "mapreduce.job.maps": // each task is told the real number of maps instead
 		case "mapreduce.job.reduces":
 			t.export(key, fmt.Sprint(*t.Reduce.Tasks))
 		default:
@@ -64,7 +64,7 @@ func (t *translation) taskVariables(key string, roles ...*role) {
 		for item := range strings.SplitSeq(*list, ",") {
 			m := taskVariable.FindStringSubmatch(item)
 			if m == nil {
-				t.note("%s: ignoring %q, as Hadoop does; an item is NAME=VALUE, and %s.NAME takes a value with commas", t.place(listKey), item, key)
+				t.note("%s: ignoring %q, as Hadoop does; an item is NAME=VALUE, and %s.NAME takes a value with commas", t.label(listKey), item, key)
 			} else if earlier, repeated := env[m[1]]; repeated {
 				env[m[1]] = earlier + ":" + m[2]
 			} else {
@@ -90,8 +90,8 @@ func (t *translation) taskVariables(key string, roles ...*role) {
 	}
 }
 
-// exportMentioned sets the variables that say where the job is, if its code names them. Variables
-// are part of a task's key, so setting these for all would stop every reuse for another output.
+// exportMentioned sets the variables that hold the job's paths and user, but only those that its code mentions. Variables are part
+// of a task's cache key, so always setting them would prevent any reuse by a job with another output.
 func (t *translation) exportMentioned() {
 	uris := func(paths ...string) string {
 		var list []string

@@ -17,7 +17,7 @@ import (
 
 const (
 	gap = "  "
-	// narrowest is how far a column is cut before the table is broken into several.
+	// narrowest is the least width that a column is cut to. Columns that still do not fit go into a further table.
 	narrowest = 24
 	// widest is where a cell is cut however wide the terminal is.
 	widest = 200
@@ -40,13 +40,13 @@ func Width(f *os.File) int {
 }
 
 type column struct {
-	cells     []string // its name first
+	cells     []string // the first is the column's name
 	width     int
 	isNumbers bool
 }
 
-// Write prints a table whose lines are at most so wide, or of any width if that is 0. A cell is escaped, and cut if it must be.
-// The columns that still do not fit follow in further tables. A row may have fewer cells than there are names.
+// Write prints a table whose lines are at most width wide, or of any width if that is 0. Cells are escaped, and cut if need be. The
+// columns that still do not fit follow in further tables. A row may have fewer cells than there are names.
 func Write(w io.Writer, names []string, rows [][]string, width int) error {
 	columns := make([]column, len(names))
 	for i, name := range names {

@@ -22,7 +22,7 @@ func (b *Binder) Reports() []wire.FieldReport {
 	return b.reports
 }
 
-// offerNames is given names that the data has, and keeps the nearest to each field that has not been found.
+// offerNames takes names that the data has. For each field that has not been found, it keeps the most similar, to suggest in a warning.
 func (b *Binder) offerNames(given []string) {
 	const longest = 200
 	for _, name := range given {
@@ -37,7 +37,7 @@ func (b *Binder) offerNames(given []string) {
 	}
 }
 
-// noteMembers follows a batch of JSON. While a field has not been found, it looks at the names in a few of the records.
+// noteMembers is called after a batch of JSON. While some field has not been found, it collects the names in a few of the records.
 func (b *Binder) noteMembers() {
 	const first, seldom = 16, 4096
 	allFound := true
@@ -60,7 +60,8 @@ func (b *Binder) memberNames(list, path []string, value []byte) []string {
 		return list
 	}
 	_ = b.eachItem(value, func(name, item []byte) error {
-		if own := append(slices.Clip(path), string(name)); len(list) < most {
+		if len(list) < most {
+			own := append(slices.Clip(path), string(name))
 			list = b.memberNames(append(list, strings.Join(own, ".")), own, item)
 		}
 		return nil

@@ -11,33 +11,33 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// A usualType is one of the few that most fields have. Their plain values are stored without a setter, which takes several calls.
-type usualType uint8
+// A fastType is one of the few types that most fields have. Their plain values are stored directly, since a setter costs several calls.
+type fastType uint8
 
 const (
-	unusual usualType = iota
-	usualString
-	usualInt64
-	usualInt32
-	usualFloat
+	notFast fastType = iota
+	fastString
+	fastInt64
+	fastInt32
+	fastFloat
 )
 
-func (b *Binder) usualTypeOf(f *tags.Field) usualType {
+func (b *Binder) fastTypeOf(f *tags.Field) fastType {
 	switch t := f.Type; {
 	case unmarshalsItself(t), t == tags.JSONNumber, f.Unit != nil, f.Via != nil, b.mayListAs(t):
 	case t.Kind() == reflect.String:
-		return usualString
+		return fastString
 	case tags.IsSigned(t) && t.Size() == 8:
-		return usualInt64
+		return fastInt64
 	case tags.IsSigned(t) && t.Size() == 4:
-		return usualInt32
+		return fastInt32
 	case t.Kind() == reflect.Float64:
-		return usualFloat
+		return fastFloat
 	}
-	return unusual
+	return notFast
 }
 
-// mayListAs reports whether input.null has a word that would otherwise pass as a value of a type.
+// mayListAs reports whether input.null has a word that would otherwise be read as a valid value of a type.
 func (b *Binder) mayListAs(t reflect.Type) bool {
 	if t.Kind() == reflect.String || tags.IsBytes(t) {
 		return len(b.nulls) > 0
@@ -46,17 +46,17 @@ func (b *Binder) mayListAs(t reflect.Type) bool {
 }
 
 // fill stores the values of some spans of a text, up to the first that needs a setter, and returns how many that is.
-func (u usualType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, to target) int {
+func (u fastType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, to target) int {
 	switch u {
-	case usualString:
+	case fastString:
 		for i, s := range spans {
 			*(*string)(to.at(i)) = strings.String(text[s.Start:s.End])
 		}
-	case usualInt64:
+	case fastInt64:
 		return fillIntegers[int64](text, spans, to)
-	case usualInt32:
+	case fastInt32:
 		return fillIntegers[int32](text, spans, to)
-	case usualFloat:
+	case fastFloat:
 		for i, s := range spans {
 			f, ok := shortDecimal(text[s.Start:s.End])
 			if !ok {
@@ -66,7 +66,7 @@ func (u usualType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, t
 			}
 			*(*float64)(to.at(i)) = f
 		}
-	case unusual:
+	case notFast:
 		return 0
 	}
 	return len(spans)

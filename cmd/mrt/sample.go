@@ -19,8 +19,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// addTrialFlag adds --sample to submit, and refuses the flags that are about a lasting job.
-func addTrialFlag(c *cobra.Command, records *int64) {
+// addSampleFlag adds --sample to submit, and refuses the flags that apply only to a job whose work is kept.
+func addSampleFlag(c *cobra.Command, records *int64) {
 	c.Flags().Int64Var(records, "sample", 0, "run on the first `N` records of each input, print the results, and write nothing")
 	c.Example += "\n  mrt submit job.toml --sample 100"
 	c.PreRunE = func(c *cobra.Command, _ []string) error {
@@ -39,9 +39,9 @@ func addTrialFlag(c *cobra.Command, records *int64) {
 	}
 }
 
-func runTrial(ctx context.Context, s *spec.Spec, records int64, o job.Options) error {
+func runSample(ctx context.Context, s *spec.Spec, records int64, o job.Options) error {
 	o.Notice = func(notice string) {
-		if !strings.HasPrefix(notice, "warning: ") { // those come last, where the rows do not push them out of sight
+		if !strings.HasPrefix(notice, "warning: ") { // warnings are printed last, where the rows do not push them out of sight
 			say(notice)
 		}
 	}
@@ -132,7 +132,7 @@ func folderOf(p job.Part) string {
 	return folder
 }
 
-// printFile escapes for a terminal, and gives a pipe the exact bytes.
+// printFile escapes control characters on a terminal, and gives a pipe the exact bytes.
 func printFile(name string) error {
 	text, err := os.ReadFile(name)
 	if err != nil {

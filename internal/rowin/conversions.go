@@ -22,22 +22,22 @@ import (
 	"github.com/mrt/mrt/internal/tags"
 )
 
-// This is the table of conversions, which docs/values.md prints. Every format's scalars come here as a kind and a spelling.
-// The formats' own loops take only the plainest values past it, and give what it would.
+// This file has the rules of conversion that docs/values.md lists. The scalars of every format arrive here as a kind and a text. The
+// fast paths of the formats bypass it only for the plainest values, and must give the same results.
 
-// A kind is what a format says that a value is. All of CSV is text.
-type kind uint8
+// A valueKind is the type that a format gives a value. All of CSV is text.
+type valueKind uint8
 
 const (
-	textKind   kind = iota
-	numberKind      // spelt as in JSON
+	textKind   valueKind = iota
+	numberKind           // spelt as in JSON
 	boolKind
 )
 
 // A setter stores a value at p, if that can be done without loss or doubt. Its error says what the value is not, as in "an integer".
-type setter func(p unsafe.Pointer, k kind, text []byte) error
+type setter func(p unsafe.Pointer, k valueKind, text []byte) error
 
-// errNull is a setter's answer to a value that is null. It has left its place zero.
+// errNull is what a setter returns for a null. The setter has then left the value at p zero.
 var errNull = errors.New("null")
 
 // scalar returns the setter of a type that is one value, or nil.
@@ -46,7 +46,7 @@ func (b *Binder) scalar(f tags.Form) setter {
 	if convert == nil {
 		return nil
 	}
-	return func(p unsafe.Pointer, k kind, text []byte) error {
+	return func(p unsafe.Pointer, k valueKind, text []byte) error {
 		if b.isListedNull(text) {
 			return errNull
 		}
@@ -83,11 +83,14 @@ func (b *Binder) conversion(f tags.Form) setter {
 	case t == tags.Duration:
 		return b.durationSetter(f.Unit)
 	case t.Kind() == reflect.String:
-		return func(p unsafe.Pointer, _ kind, text []byte) error { *(*string)(p) = b.bytes.String(text); return nil }
+		return func(p unsafe.Pointer, _ valueKind, text []byte) error {
+			*(*string)(p) = b.bytes.String(text)
+			return nil
+		}
 	case tags.IsBytes(t):
-		return func(p unsafe.Pointer, _ kind, text []byte) error { *(*[]byte)(p) = b.bytes.Copy(text); return nil }
+		return func(p unsafe.Pointer, _ valueKind, text []byte) error { *(*[]byte)(p) = b.bytes.Copy(text); return nil }
 	case t.Kind() == reflect.Bool:
-		return func(p unsafe.Pointer, _ kind, text []byte) (err error) {
+		return func(p unsafe.Pointer, _ valueKind, text []byte) (err error) {
 			*(*bool)(p), err = spelling.Bool(spelling.View(text))
 			return err
 		}
@@ -113,7 +116,7 @@ func isPlainString(t reflect.Type) bool {
 func (b *Binder) byMethod(t reflect.Type) setter {
 	b.callsUserCode = true
 	unmarshaler := tags.As[encoding.TextUnmarshaler](t)
-	return func(p unsafe.Pointer, _ kind, text []byte) error {
+	return func(p unsafe.Pointer, _ valueKind, text []byte) error {
 		if err := b.unmarshal(t, text, unmarshaler(p).UnmarshalText); err != nil {
 			return fmt.Errorf("a %s (%w)", t, err)
 		}
@@ -121,8 +124,9 @@ func (b *Binder) byMethod(t reflect.Type) setter {
 	}
 }
 
-// plain returns a number as programs write it. In a field for whole numbers, 2.000 is as likely to mean 2000 as 2.
-func (b *Binder) plain(k kind, text []byte, whole bool) (string, error) {
+// plain rewrites a number into the form that programs use. In a field for whole numbers, 2.000 is ambiguous, since it is as likely
+// to mean 2000 as 2.
+func (b *Binder) plain(k valueKind, text []byte, whole bool) (string, error) {
 	mark := b.mark
 	if k == numberKind {
 		return spelling.View(text), nil
@@ -133,7 +137,7 @@ func (b *Binder) plain(k kind, text []byte, whole bool) (string, error) {
 }
 
 // parse sets b.number.
-func (b *Binder) parse(k kind, text []byte, whole bool) error {
+func (b *Binder) parse(k valueKind, text []byte, whole bool) error {
 	plain, err := b.plain(k, text, whole)
 	if err == nil && !b.number.Parse(plain) {
 		return spelling.ErrNotNumber
@@ -148,9 +152,9 @@ var (
 )
 
 // parseWhole sets b.number to an integer. An exponent may stand for zeros, but not for digits that a float has lost.
-func (b *Binder) parseWhole(k kind, text []byte) error {
-	const surelyHeld = 15  // digits, by a float
-	const shownInFull = 11 // digits, by a spreadsheet, which saves 123456789012 as 1.23457E+11
+func (b *Binder) parseWhole(k valueKind, text []byte) error {
+	const surelyHeld = 15  // a float64 always keeps this many digits
+	const shownInFull = 11 // a spreadsheet shows this many digits, and saves 123456789012 as 1.23457E+11
 	if err := b.parse(k, text, true); errors.Is(err, spelling.ErrNotNumber) {
 		return errors.New("an integer" + spelling.OtherCures)
 	} else if err != nil {
@@ -158,7 +162,8 @@ func (b *Binder) parseWhole(k kind, text []byte) error {
 	}
 	n := &b.number
 	padded := n.Exponent > 0
-	switch n.Trim(); {
+	n.Trim()
+	switch {
 	case n.Exponent < 0:
 		return errFraction
 	case n.IsHuge():
@@ -179,7 +184,7 @@ func (b *Binder) integerSetter(t reflect.Type) setter {
 		most, mostNegative = most/2, most/2+1
 	}
 	misfit := fmt.Errorf("an integer that fits %s: use a wider type, such as big.Int, or a string", t.Kind())
-	return func(p unsafe.Pointer, k kind, text []byte) error {
+	return func(p unsafe.Pointer, k valueKind, text []byte) error {
 		negative, digits := false, text
 		if len(text) > 0 && text[0] == '-' {
 			negative, digits = true, text[1:]
@@ -203,7 +208,7 @@ func (b *Binder) integerSetter(t reflect.Type) setter {
 	}
 }
 
-func (b *Binder) setBigInt(p unsafe.Pointer, k kind, text []byte) error {
+func (b *Binder) setBigInt(p unsafe.Pointer, k valueKind, text []byte) error {
 	err := b.parseWhole(k, text)
 	if err == nil {
 		n, _ := b.number.Scaled(0)
@@ -212,7 +217,7 @@ func (b *Binder) setBigInt(p unsafe.Pointer, k kind, text []byte) error {
 	return err
 }
 
-func (b *Binder) setDecimal(p unsafe.Pointer, k kind, text []byte) error {
+func (b *Binder) setDecimal(p unsafe.Pointer, k valueKind, text []byte) error {
 	n := &b.number
 	switch err := b.parse(k, text, false); {
 	case err != nil:
@@ -231,7 +236,7 @@ func (b *Binder) setDecimal(p unsafe.Pointer, k kind, text []byte) error {
 	return nil
 }
 
-func (b *Binder) setJSONNumber(p unsafe.Pointer, k kind, text []byte) error {
+func (b *Binder) setJSONNumber(p unsafe.Pointer, k valueKind, text []byte) error {
 	plain, err := b.plain(k, text, false)
 	if err != nil {
 		return err
@@ -243,13 +248,13 @@ func (b *Binder) setJSONNumber(p unsafe.Pointer, k kind, text []byte) error {
 	return nil
 }
 
-// floatSetter rounds a fraction, as any float must. An integer is most likely an id or a count, which must keep its digits.
+// floatSetter rounds a fraction, as any float must. It refuses an integer that would lose digits, since that is most likely an id or a count.
 func (b *Binder) floatSetter(size uintptr) setter {
 	bits, allHeld := 8*int(size), float64(1<<53)
 	if size == 4 {
 		allHeld = 1 << 24
 	}
-	return func(p unsafe.Pointer, k kind, text []byte) error {
+	return func(p unsafe.Pointer, k valueKind, text []byte) error {
 		if f, ok := plainDecimal(text); ok && size == 8 && (k == numberKind || b.takesPoints()) {
 			*(*float64)(p) = f
 			return nil
@@ -284,7 +289,7 @@ func isGoSyntax(number string) bool {
 }
 
 func (b *Binder) timeSetter(f tags.Form) setter {
-	return func(p unsafe.Pointer, k kind, text []byte) (err error) {
+	return func(p unsafe.Pointer, k valueKind, text []byte) (err error) {
 		var t spelling.Moment
 		switch {
 		case f.Layout != "":
@@ -303,7 +308,7 @@ func (b *Binder) timeSetter(f tags.Form) setter {
 
 // durationSetter takes a bare number as nanoseconds if the tag gives no unit, since encoding/json writes a duration so.
 func (b *Binder) durationSetter(unit *spelling.Unit) setter {
-	return func(p unsafe.Pointer, k kind, text []byte) (err error) {
+	return func(p unsafe.Pointer, k valueKind, text []byte) (err error) {
 		d := (*time.Duration)(p)
 		switch err = b.parse(k, text, false); {
 		case errors.Is(err, spelling.ErrNotNumber):
