@@ -19,9 +19,9 @@ const idFlag = "id"
 
 // onJob makes c a command that acts on a spec's running or latest job, or on --id.
 func onJob(c *cobra.Command, run func(context.Context, *job.Handle) error) *cobra.Command {
-	id := c.Flags().String(idFlag, "", "act on the job with this `ID`, not the spec's running or latest")
-	defer func() {
-		c.Flags().Lookup("set").Usage = "a setting, as `a.b=v`, that the job was submitted with and that finds it; the job does not change"
+	id := c.Flags().String(idFlag, "", "act on the job with this `ID`, which mrt list shows")
+	defer func() { // onSpec adds the flag
+		c.Flags().Lookup("set").Usage = "a setting, written as `a.b=v`, that is needed to find the job, such as runtime.work_dir; it does not change the job"
 	}()
 	return onSpec(c, func(ctx context.Context, s *spec.Spec) error {
 		h, err := job.Open(s, *id)
@@ -34,9 +34,9 @@ func onJob(c *cobra.Command, run func(context.Context, *job.Handle) error) *cobr
 
 func statusCommand() *cobra.Command {
 	c := &cobra.Command{Use: "status", Short: "Show how a job is going, or how it ended", Example: "  mrt status job.toml --json"}
-	asJSON := c.Flags().Bool("json", false, "print the manifest")
-	wait := c.Flags().Bool("wait", false, "wait for the job to end, and exit as submit would")
-	waitForFix := c.Flags().Bool("wait-for-fix", false, "as --wait, but exit with 3 as soon as a job submitted with --watch needs a fix")
+	asJSON := c.Flags().Bool("json", false, "print the job's manifest, as JSON")
+	wait := c.Flags().Bool("wait", false, "wait for the job to end, and exit with the status that mrt submit would")
+	waitForFix := c.Flags().Bool("wait-for-fix", false, "like --wait, but exit with status 3 as soon as a job submitted with --watch needs a fix")
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		look := h.Status
 		if *waitForFix {
@@ -72,8 +72,8 @@ func statusCommand() *cobra.Command {
 func logsCommand() *cobra.Command {
 	c := &cobra.Command{Use: "logs", Short: "Print what a job's attempts logged", Example: "  mrt logs job.toml --task m-00003 --follow"}
 	var o job.LogOptions
-	c.Flags().StringVar(&o.Task, "task", "", "print only the logs of the task with this `ID`")
-	c.Flags().BoolVarP(&o.Follow, "follow", "f", false, "go on until the job ends")
+	c.Flags().StringVar(&o.Task, "task", "", "print only the logs of the task with this `ID`, such as m-00003")
+	c.Flags().BoolVarP(&o.Follow, "follow", "f", false, "keep printing new lines until the job ends")
 	return onJob(c, func(ctx context.Context, h *job.Handle) error { return h.Logs(ctx, os.Stdout, o) })
 }
 
@@ -124,13 +124,13 @@ func cleanCommand() *cobra.Command {
 func swapCommand() *cobra.Command {
 	c := &cobra.Command{Use: "swap", Short: "Change the code of a running job", Example: "  mrt swap job.toml --map ./mapper"}
 	var s job.Swap
-	c.Flags().StringVar(&s.Map, "map", "", "the new mapper: a `BIN`ary or a Go package directory")
-	c.Flags().StringVar(&s.Combine, "combine", "", "the new combiner's `BIN`")
-	c.Flags().StringVar(&s.Reduce, "reduce", "", "the new reducer's `BIN`")
-	c.Flags().StringVar(&s.Pipeline, "pipeline", "", "the `BIN` that replaces pipeline.plugin")
+	c.Flags().StringVar(&s.Map, "map", "", "replace the mapper with `BIN`")
+	c.Flags().StringVar(&s.Combine, "combine", "", "replace the combiner with `BIN`")
+	c.Flags().StringVar(&s.Reduce, "reduce", "", "replace the reducer with `BIN`")
+	c.Flags().StringVar(&s.Pipeline, "pipeline", "", "replace all of a pipeline's code with `BIN`")
 	c.Flags().StringVar(&s.Stage, "stage", "", "swap only in the stage of this `NAME`")
 	c.Flags().StringVar(&s.Tag, "tag", "", "swap only the mapper of the input with this `TAG`")
-	c.Flags().BoolVar(&s.Redo, "redo", false, "make again whatever the old code made or is making")
+	c.Flags().BoolVar(&s.Redo, "redo", false, "also run again the tasks that the old code has finished or is running")
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		extendSDK([]string{s.Map, s.Combine, s.Reduce, s.Pipeline}, false)
 		record, err := h.Swap(ctx, s)

@@ -14,8 +14,8 @@ import (
 
 // dataFlags adds the flags that say how data without a spec is read.
 func dataFlags(c *cobra.Command, data *job.Data) {
-	c.Flags().StringVar(&data.Format, "format", "", "read the data as `FORMAT`: csv, tsv, jsonl, json, parquet, warc or lines")
-	c.Flags().StringArrayVar(&data.Sets, "set", nil, "give a setting that a spec would have, as `input.key=v`")
+	c.Flags().StringVar(&data.Format, "format", "", "read the data as `FORMAT`: csv, tsv, jsonl, json, parquet, warc or lines, whatever its names and content suggest")
+	c.Flags().StringArrayVar(&data.Sets, "set", nil, "set a key of a spec's [input], [runtime] or [env], written as `a.b=v`; may be repeated")
 	formats := strings.Fields("csv tsv jsonl json parquet warc lines")
 	_ = c.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
@@ -92,7 +92,7 @@ func schemaCommand() *cobra.Command {
 			return reportFaults(schema.Account)
 		},
 	}
-	c.Flags().BoolVar(&asGo, "go", false, "print the struct that flow.Read needs for the data")
+	c.Flags().BoolVar(&asGo, "go", false, "print the Go struct with which flow.Read reads the data, in place of the table")
 	dataFlags(c, &data)
 	return c
 }

@@ -31,7 +31,7 @@ var builtinExamples = map[string]string{
 	"powershell": "  mrt completion powershell | Out-String | Invoke-Expression",
 }
 
-// addHelpAndCompletion adds cobra's own commands early, and gives every command its group, its paragraph and its example.
+// addHelpAndCompletion adds cobra's own commands early, and gives every command its group, its long help and its example.
 func addHelpAndCompletion(root *cobra.Command) {
 	cobra.EnableCommandSorting = false
 	root.InitDefaultHelpCmd()
@@ -40,6 +40,8 @@ func addHelpAndCompletion(root *cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 	}
 	describe(root)
+	root.Long += "\n\n" + exitStatusHelp
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", helptext.Width)))
 	for _, c := range root.Commands() {
 		switch c.Name() {
 		case "completion":
@@ -52,8 +54,12 @@ func addHelpAndCompletion(root *cobra.Command) {
 }
 
 func describe(c *cobra.Command) {
-	if paragraph := paragraphs[c.Name()]; paragraph != "" {
-		c.Long = helptext.Wrap(paragraph, "")
+	if text := longHelp[c.Name()]; text != "" {
+		paragraphs := strings.Split(text, "\n\n")
+		for i := range paragraphs {
+			paragraphs[i] = helptext.Wrap(paragraphs[i], "")
+		}
+		c.Long = strings.Join(paragraphs, "\n\n")
 	}
 	if example := builtinExamples[c.Name()]; example != "" {
 		c.Example = example

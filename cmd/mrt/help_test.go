@@ -26,7 +26,9 @@ func TestEveryCommandHasAParagraphAndAnExample(t *testing.T) {
 		if len(paragraph) <= len(c.Short) || !strings.HasSuffix(paragraph, ".") {
 			t.Errorf("the help of %s does not start with a paragraph: %q", c.CommandPath(), paragraph)
 		}
-		wantFitsTerminal(t, paragraph)
+		if !c.DisableFlagParsing {
+			wantFitsTerminal(t, c.Long)
+		}
 		if c.Parent() == c.Root() && c.GroupID == "" {
 			t.Errorf("%s is in none of commandGroups", c.CommandPath())
 		}

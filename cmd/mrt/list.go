@@ -32,7 +32,7 @@ type listedJob struct {
 
 func listCommand() *cobra.Command {
 	c := &cobra.Command{Use: "list", Short: "List a spec's jobs, the newest first", Example: "  mrt list job.toml --all"}
-	asJSON := c.Flags().Bool("json", false, `print an object with the array "jobs"`)
+	asJSON := c.Flags().Bool("json", false, `print a JSON object with the array "jobs"; each job has the id, name, state, code, started, seconds, spec, output and until of its manifest`)
 	all := c.Flags().Bool("all", false, "list the jobs of every spec that uses the work directory")
 	return onSpec(c, func(ctx context.Context, s *spec.Spec) error {
 		handles, err := job.List(s, *all)

@@ -109,7 +109,7 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
-const setUsage = "override a setting of the spec, as `a.b=v`"
+const setUsage = "override a setting of the spec, written as `a.b=v`; may be repeated"
 
 // onSpec makes c a command that takes SPEC and --set.
 func onSpec(c *cobra.Command, run func(context.Context, *spec.Spec) error) *cobra.Command {

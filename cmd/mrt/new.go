@@ -60,11 +60,15 @@ func newCommand() *cobra.Command {
 			return nil
 		},
 	}
-	c.Flags().BoolVar(&update, "update-sdk", false, "give the module in DIR this mrt's SDK, and leave its other files alone")
-	c.Flags().BoolVar(&mapReduce, "mapreduce", false, "write a mapper and a reducer, in place of a typed pipeline")
+	c.Flags().BoolVar(&update, "update-sdk", false, "give the existing module in DIR this mrt's SDK, and write no job")
+	c.Flags().BoolVar(&mapReduce, "mapreduce", false, "write a mapper and a reducer on bytes, in place of a pipeline")
 	c.Flags().BoolVar(&python, "python", false, "write a pipeline with a step in Python")
-	c.Flags().StringArrayVar(&data.Paths, "from", nil, "write a pipeline that reads the data at `PATH`; repeat it for several")
+	c.Flags().StringArrayVar(&data.Paths, "from", nil, "write a pipeline that reads the data at `PATH`; may be repeated")
 	dataFlags(c, &data)
+	for _, name := range []string{"format", "set"} {
+		flag := c.Flags().Lookup(name)
+		flag.Usage = "with --from: " + flag.Usage
+	}
 	c.MarkFlagsMutuallyExclusive("update-sdk", "mapreduce", "python", "from")
 	return c
 }

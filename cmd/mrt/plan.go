@@ -38,7 +38,8 @@ func planCommand() *cobra.Command {
 		return encoder.Encode(p)
 	})
 	c.Flags().BoolVar(&asJSON, "json", false, "print the whole plan as JSON")
-	reuseFlags(c, &o)
+	c.Flags().BoolVar(&o.KeepFinished, "keep-finished", false, "show what mrt submit --keep-finished would reuse")
+	c.Flags().StringVar(&o.RedoFrom, "redo-from", "", "show what mrt submit --redo-from `STEP` would reuse")
 	return c
 }
 

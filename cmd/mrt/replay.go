@@ -16,8 +16,8 @@ import (
 func replayCommand() *cobra.Command {
 	c := &cobra.Command{Use: "replay", Short: "Run a job's failed call alone, with the current code", Example: "  mrt replay job.toml --attach"}
 	o := job.ReplayOptions{Log: escapingWriter{os.Stderr}, Notice: say}
-	c.Flags().StringVar(&o.Task, "task", "", "replay the failure of the task with this `ID`, not the first")
-	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start, such as under Delve")
+	c.Flags().StringVar(&o.Task, "task", "", "replay the failure of the task with this `ID`, in place of the first failure")
+	attach := c.Flags().Bool("attach", false, "wait for a plugin that you start yourself, such as in a debugger")
 	defer func() { c.Flags().Lookup("set").Usage = setUsage }() // unlike other commands on a job, replay takes its code from the spec, so --set does change it
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		out, emitted := bufio.NewWriter(os.Stdout), 0

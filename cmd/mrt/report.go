@@ -16,7 +16,7 @@ import (
 
 func reportCommand() *cobra.Command {
 	c := &cobra.Command{Use: "report", Short: "Write an HTML page on a job: its timeline, failures and what to tune", Example: "  mrt report job.toml -o report.html"}
-	output := c.Flags().StringP("output", "o", "", "write to `FILE`, not report.html in the job's directory")
+	output := c.Flags().StringP("output", "o", "", "write the page to `FILE`, in place of report.html in the job's directory")
 	return onJob(c, func(ctx context.Context, h *job.Handle) error {
 		m, err := h.Status(ctx)
 		if err != nil {

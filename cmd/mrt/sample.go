@@ -21,7 +21,7 @@ import (
 
 // addSampleFlag adds --sample to submit, and refuses the flags that apply only to a job whose work is kept.
 func addSampleFlag(c *cobra.Command, records *int64) {
-	c.Flags().Int64Var(records, "sample", 0, "run on the first `N` records of each input, print the results, and write nothing")
+	c.Flags().Int64Var(records, "sample", 0, "run on the first `N` records of each input, print the results, and write no output")
 	c.Example += "\n  mrt submit job.toml --sample 100"
 	c.PreRunE = func(c *cobra.Command, _ []string) error {
 		if !c.Flags().Changed("sample") {

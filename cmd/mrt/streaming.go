@@ -11,6 +11,7 @@ import (
 
 const streamingHelp = `Streaming runs a Hadoop Streaming command line as a job, with no spec and no Go.
 The mapper and the reducer are programs that read lines and print lines.
+A flag may have one dash or two.
 
   -input PATH,...          files, directories or patterns, also s3:// or https://; may be repeated
   -output DIR              the directory to create

@@ -35,23 +35,19 @@ func submitCommand() *cobra.Command {
 		Example:    "  mrt submit job.toml --set runtime.memory=2GiB --overwrite",
 	}, func(ctx context.Context, loaded *spec.Spec) error { return s.run(ctx, loaded) })
 	flags := c.Flags()
-	flags.BoolVar(&s.options.Overwrite, "overwrite", false, "replace an earlier job's output once this one has succeeded")
-	flags.StringVar(&s.until, "until", "", "stop after the step or the stage `NAME`, and write its rows in place of the output")
-	flags.BoolVar(&s.asJSON, "json", false, "print the manifest in place of the summary")
+	flags.BoolVar(&s.options.Overwrite, "overwrite", false, `replace an earlier job's output once this one has succeeded; with output.replace = "folders", let a folder shrink by more than half`)
+	flags.StringVar(&s.until, "until", "", "stop after the pipeline's step `NAME` and write its rows as JSON Lines, or after the stage of that name and write its records as text; with --sample, print them")
+	flags.BoolVar(&s.asJSON, "json", false, "print the job's manifest as JSON, in place of the summary or the id, however the command ends")
 	flags.BoolVarP(&s.quiet, "quiet", "q", false, "print only errors and warnings, and what --json asks for")
-	flags.StringVar(&s.options.ProfileDir, "profile", "", "write CPU profiles of the host and of each plugin process to `DIR`")
-	flags.BoolVar(&s.options.Watch, "watch", false, "swap a plugin in when it changes, and let failed tasks wait for that")
+	flags.StringVar(&s.options.ProfileDir, "profile", "", "write CPU profiles of mrt and of each plugin process to `DIR`")
+	flags.BoolVar(&s.options.Watch, "watch", false, "give the running job its plugin's new code whenever that changes, and let failed tasks wait for a fix")
 	flags.BoolVar(&s.detach, "detach", false, "print the job's id, and leave it running in the background")
 	flags.BoolVar(&s.detached, detachedFlag, false, "")
 	flags.Lookup(detachedFlag).Hidden = true
-	reuseFlags(c, &s.options)
+	flags.BoolVar(&s.options.KeepFinished, "keep-finished", false, "reuse the finished work of the last submission, even though the code or the params have changed since")
+	flags.StringVar(&s.options.RedoFrom, "redo-from", "", "like --keep-finished, but only for the work before the pipeline's `STEP`, or before the stage of that name; give only one of the two flags")
 	addSampleFlag(c, &s.sampleRecords)
 	return c
-}
-
-func reuseFlags(c *cobra.Command, o *job.Options) {
-	c.Flags().BoolVar(&o.KeepFinished, "keep-finished", false, "accept the finished work of earlier code")
-	c.Flags().StringVar(&o.RedoFrom, "redo-from", "", "accept that work only where it comes before `STEP`, or before a stage")
 }
 
 func (s submission) run(ctx context.Context, jobSpec *spec.Spec) (err error) {
