@@ -18,7 +18,7 @@ var suites = map[string]func(*bench) error{
 	publicSuiteName: (*bench).publicSuite, "public-scale": (*bench).publicScaleSuite, "steps": (*bench).stepsSuite, "dedup": (*bench).dedupSuite,
 }
 
-// A bench is one sitting: its settings, and what it has found so far.
+// A bench is one invocation of mrt-bench: its settings, and what it has measured so far.
 type bench struct {
 	program, repository, data string // absolute
 	megabytes                 int
@@ -26,8 +26,8 @@ type bench struct {
 	memory, publicMemory      int64
 	runs, slowRuns            int
 	peers                     []string
-	workloads, queries        []workload // those asked for; only the public suites run queries
-	only                      string     // a part of the names of the cases to run
+	workloads, queries        []workload // those that were asked for; only the public suites run queries
+	only                      string     // only cases whose name holds this text are run
 	profiles                  string     // a folder in the data directory, or empty
 	log                       io.Writer
 
@@ -36,7 +36,7 @@ type bench struct {
 	failures []error
 }
 
-// runSuites returns what was measured, even beside an error.
+// runSuites runs the named suites. It returns what was measured even if there is an error.
 func (b *bench) runSuites(names []string) (r results, err error) {
 	if err := os.MkdirAll(b.data, 0o777); err != nil {
 		return r, err

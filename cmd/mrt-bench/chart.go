@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// The chart brings its own background, so it reads on a page whose theme is not the system's.
+// The chart has its own background, so that it is legible on a page whose theme is not the system's.
 const chartStyle = `text{font:13px system-ui,sans-serif;fill:#1f2328}.head{font-weight:600}.page{fill:#fff}.peer{fill:#9aa4af}.mrt{fill:#0969da}
 @media (prefers-color-scheme:dark){text{fill:#e6edf3}.page{fill:#0d1117}.peer{fill:#656f7a}.mrt{fill:#4493f8}}`
 

@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A dataset is a directory of generated input. Equal fields give equal bytes.
+// A dataset is a directory of generated input. Two datasets with equal fields have the same bytes.
 type dataset struct {
-	kind  kind
+	kind  inputKind
 	size  int // in bytes, rounded up to a whole line
 	lines int // if not 0, it ends after this many instead
 	seed  uint64
@@ -24,14 +24,15 @@ type dataset struct {
 	files int // how many files each stream is cut into
 
 	header   string   // the first line of each file, if any
-	suffixes []string // of the files of each stream in turn, which say how they are compressed
+	suffixes []string // the file suffix of each stream in turn, which says how its files are compressed
 
 	// If tables is set, the dataset is one file of that set's directory. Then only size and seed count, and size is a scale.
 	tables *tableSet
 	file   string
 }
 
-// dir is relative to the data directory. Engines run there, so no path of the user's reaches a query or a script.
+// dir returns the dataset's directory, relative to the data directory. Engines run in that, so no path of the user's
+// has to be quoted in a query or a script.
 func (d dataset) dir() string {
 	if d.tables != nil {
 		return fmt.Sprintf("inputs/%s-size%d-seed%d", d.tables.name, d.size/1e6, d.seed)
@@ -91,7 +92,7 @@ func (d dataset) writeStream(dir string, index int) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	next := d.kind.lines(rand.New(rand.NewPCG(d.seed+uint64(index), 0)), stream{index, d.size})
+	next := d.kind.lines(rand.New(rand.NewPCG(d.seed+uint64(index), 0)), datasetStream{index, d.size})
 	out := bufio.NewWriterSize(nil, 1<<20)
 	var line []byte
 	written, lines := 0, 0

@@ -10,23 +10,23 @@ import (
 // A lineMaker appends one line, without its newline, to b.
 type lineMaker func(b []byte) []byte
 
-// A kind is a sort of input. Its lines may depend on the size of the whole.
-type kind struct {
+// An inputKind is a generator of lines, with its name. The lines may depend on the size of the whole dataset.
+type inputKind struct {
 	name  string
-	lines func(r *rand.Rand, s stream) lineMaker
+	lines func(r *rand.Rand, s datasetStream) lineMaker
 }
 
-// A stream is a part of a dataset, generated beside the others.
-type stream struct {
+// A datasetStream is a part of a dataset that is generated in parallel with the others.
+type datasetStream struct {
 	index int
 	size  int // of the whole dataset
 }
 
 var (
-	textKind    = kind{"text", text}
-	recordsKind = kind{"records", records}
-	visitsKind  = kind{"visits", visits}
-	clicksKind  = kind{"clicks", clicks}
+	textKind    = inputKind{"text", text}
+	recordsKind = inputKind{"records", records}
+	visitsKind  = inputKind{"visits", visits}
+	clicksKind  = inputKind{"clicks", clicks}
 )
 
 func appendRandom(b []byte, r *rand.Rand, alphabet string, n int) []byte {
@@ -51,7 +51,7 @@ func vocabulary(r *rand.Rand) ([][]byte, *rand.Zipf) {
 	return words, rand.NewZipf(r, 1.1, 2.7, uint64(len(words)-1))
 }
 
-func text(r *rand.Rand, _ stream) lineMaker {
+func text(r *rand.Rand, _ datasetStream) lineMaker {
 	words, zipf := vocabulary(r)
 	return func(b []byte) []byte {
 		for range 4 + r.IntN(16) {
@@ -62,7 +62,7 @@ func text(r *rand.Rand, _ stream) lineMaker {
 }
 
 // records makes 100-byte lines: a random 10-byte key, a tab and a half-compressible payload.
-func records(r *rand.Rand, _ stream) lineMaker {
+func records(r *rand.Rand, _ datasetStream) lineMaker {
 	return func(b []byte) []byte {
 		b = append(appendRandom(b, r, alnum, 10), '\t')
 		b = appendRandom(b, r, alnum, 40)
@@ -75,7 +75,7 @@ func records(r *rand.Rand, _ stream) lineMaker {
 }
 
 // visits makes ip,url,date,cents lines with about four visits for each address.
-func visits(r *rand.Rand, s stream) lineMaker {
+func visits(r *rand.Rand, s datasetStream) lineMaker {
 	addresses := uint32(s.size/55/4 + 1)
 	return func(b []byte) []byte {
 		ip := r.Uint32N(addresses) * 2654435761
@@ -86,7 +86,7 @@ func visits(r *rand.Rand, s stream) lineMaker {
 }
 
 // clicks makes JSON lines, in no time order, whose users follow a Zipf law.
-func clicks(r *rand.Rand, s stream) lineMaker {
+func clicks(r *rand.Rand, s datasetStream) lineMaker {
 	users := rand.NewZipf(r, 1.05, 20, uint64(s.size/1000+1))
 	return func(b []byte) []byte {
 		b = fmt.Appendf(b, `{"user":"user-%09d","ts":%d,"path":"/`, users.Uint64(), 1790000000+r.IntN(30*86400))
@@ -96,20 +96,21 @@ func clicks(r *rand.Rand, s stream) lineMaker {
 }
 
 // keyOrders are records whose keys are hard on some sorting methods.
-var keyOrders = []kind{
+var keyOrders = []inputKind{
 	rekeyed("presorted", func(i, _ int) int { return i }),
 	rekeyed("reversed", func(i, n int) int { return n - i }),
 	rekeyed("equal", func(_, _ int) int { return 0 }),
 	{"shared-prefix", sharedPrefix},
 }
 
-// rekeyed gives the ith of n records the key of the given rank, among n spread over all keys.
-func rekeyed(name string, rank func(i, n int) int) kind {
+// rekeyed returns records in which the ith of n has the key of rank(i, n), among n keys spread evenly over all possible
+// ones.
+func rekeyed(name string, rank func(i, n int) int) inputKind {
 	const (
 		digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ" + lower
 		keys   = 839299365868340224 // 62 to the 10th
 	)
-	return kind{name, func(r *rand.Rand, s stream) lineMaker {
+	return inputKind{name, func(r *rand.Rand, s datasetStream) lineMaker {
 		next, i, n := records(r, s), 0, s.size/100+1
 		return func(b []byte) []byte {
 			start, key := len(b), rank(i, n)*(keys/(n+1))
@@ -124,7 +125,7 @@ func rekeyed(name string, rank func(i, n int) int) kind {
 }
 
 // sharedPrefix puts the same 40 bytes before each key, and shortens the payload by as much.
-func sharedPrefix(r *rand.Rand, s stream) lineMaker {
+func sharedPrefix(r *rand.Rand, s datasetStream) lineMaker {
 	next, prefix := records(r, s), bytes.Repeat([]byte("prefix-/"), 5)
 	return func(b []byte) []byte {
 		b = next(append(b, prefix...))
@@ -133,8 +134,8 @@ func sharedPrefix(r *rand.Rand, s stream) lineMaker {
 }
 
 // joined runs the lines of k together, into lines of just over length bytes.
-func (k kind) joined(length int) kind {
-	return kind{fmt.Sprintf("%s-joined%d", k.name, length), func(r *rand.Rand, s stream) lineMaker {
+func (k inputKind) joined(length int) inputKind {
+	return inputKind{fmt.Sprintf("%s-joined%d", k.name, length), func(r *rand.Rand, s datasetStream) lineMaker {
 		next := k.lines(r, s)
 		return func(b []byte) []byte {
 			for end := len(b) + length; len(b) <= end; {
@@ -146,8 +147,8 @@ func (k kind) joined(length int) kind {
 }
 
 // number makes lines that hold n.
-func number(n int) kind {
-	return kind{fmt.Sprint("number", n), func(*rand.Rand, stream) lineMaker {
+func number(n int) inputKind {
+	return inputKind{fmt.Sprint("number", n), func(*rand.Rand, datasetStream) lineMaker {
 		return func(b []byte) []byte { return strconv.AppendInt(b, int64(n), 10) }
 	}}
 }

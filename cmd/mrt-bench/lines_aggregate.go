@@ -8,18 +8,18 @@ import (
 )
 
 var (
-	weatherKind       = kind{"weather", weather}
-	crlfWeatherKind   = kind{"weather-crlf", respelt(weather, func(b, line []byte) []byte { return append(append(b, line...), '\r') })}
-	quotedWeatherKind = kind{"weather-quoted", respelt(weather, func(b, line []byte) []byte {
+	weatherKind       = inputKind{"weather", weather}
+	crlfWeatherKind   = inputKind{"weather-crlf", respelt(weather, func(b, line []byte) []byte { return append(append(b, line...), '\r') })}
+	quotedWeatherKind = inputKind{"weather-quoted", respelt(weather, func(b, line []byte) []byte {
 		name, degrees, _ := bytes.Cut(line, []byte(";"))
 		return append(append(append(append(b, '"'), name...), `";`...), degrees...)
 	})}
-	accessKind = kind{"access", access}
-	raggedKind = kind{"ragged", ragged}
+	accessKind = inputKind{"access", access}
+	raggedKind = inputKind{"ragged", ragged}
 )
 
 // weather makes station;temperature lines, in the shape of the One Billion Row Challenge.
-func weather(r *rand.Rand, _ stream) lineMaker {
+func weather(r *rand.Rand, _ datasetStream) lineMaker {
 	stations := make([][]byte, 413)
 	for i := range stations {
 		stations[i] = fmt.Appendf(appendRandom(nil, r, lower, 1+r.IntN(5)+r.IntN(3)*r.IntN(6)), "%d", i)
@@ -32,7 +32,7 @@ func weather(r *rand.Rand, _ stream) lineMaker {
 }
 
 // access makes a web server's JSON lines of about 370 bytes, with nested objects and some escapes.
-func access(r *rand.Rand, s stream) lineMaker {
+func access(r *rand.Rand, s datasetStream) lineMaker {
 	routes := make([][]byte, 300)
 	for i := range routes {
 		routes[i] = fmt.Appendf(appendRandom([]byte("/api/"), r, lower, 4+r.IntN(8)), "/%d", i)
@@ -55,8 +55,9 @@ func access(r *rand.Rand, s stream) lineMaker {
 	}
 }
 
-// ragged is access with its members in any order, and some left out that no workload reads.
-func ragged(r *rand.Rand, s stream) lineMaker {
+// ragged makes the lines of access with their members in a random order, and leaves out some members that no workload
+// reads.
+func ragged(r *rand.Rand, s datasetStream) lineMaker {
 	next := access(r, s)
 	var line []byte
 	return func(b []byte) []byte {
@@ -80,8 +81,8 @@ func ragged(r *rand.Rand, s stream) lineMaker {
 }
 
 // respelt makes the same lines as another kind, written in another way.
-func respelt(lines func(*rand.Rand, stream) lineMaker, respell func(b, line []byte) []byte) func(*rand.Rand, stream) lineMaker {
-	return func(r *rand.Rand, s stream) lineMaker {
+func respelt(lines func(*rand.Rand, datasetStream) lineMaker, respell func(b, line []byte) []byte) func(*rand.Rand, datasetStream) lineMaker {
+	return func(r *rand.Rand, s datasetStream) lineMaker {
 		next := lines(r, s)
 		var line []byte
 		return func(b []byte) []byte {

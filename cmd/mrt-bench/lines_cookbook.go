@@ -8,11 +8,11 @@ import (
 )
 
 var (
-	documentsKind = kind{"documents", documents}
-	customersKind = kind{"customers", customers}
-	ordersKind    = kind{"orders", orders}
-	hotOrdersKind = kind{"hot-orders", hotOrders}
-	productsKind  = kind{"products", products}
+	documentsKind = inputKind{"documents", documents}
+	customersKind = inputKind{"customers", customers}
+	ordersKind    = inputKind{"orders", orders}
+	hotOrdersKind = inputKind{"hot-orders", hotOrders}
+	productsKind  = inputKind{"products", products}
 )
 
 const (
@@ -22,7 +22,8 @@ const (
 	idsInEachStream = 100_000_000
 )
 
-// wordSample is drawn once, as picking from it is much faster than a Zipf law is. Its words lie end to end.
+// wordSample is a million words drawn from the Zipf law, and where each starts. Picking from it is much faster than
+// drawing from the law.
 var wordSample = sync.OnceValues(func() (sample []byte, starts []int32) {
 	words, zipf := vocabulary(rand.New(rand.NewPCG(0, 0)))
 	for range 1 << 20 {
@@ -43,7 +44,7 @@ func appendWords(b []byte, r *rand.Rand, n int) []byte {
 }
 
 // documents makes JSON lines of about 1 KB with rising ids. About a fifth repeat an earlier text, of any stream.
-func documents(r *rand.Rand, s stream) lineMaker {
+func documents(r *rand.Rand, s datasetStream) lineMaker {
 	source, id := rand.NewPCG(0, 0), s.index*idsInEachStream
 	prose := rand.New(source)
 	return func(b []byte) []byte {
@@ -59,7 +60,7 @@ func documents(r *rand.Rand, s stream) lineMaker {
 }
 
 // customers makes CSV rows with rising ids. One name in ten needs quotes.
-func customers(r *rand.Rand, _ stream) lineMaker {
+func customers(r *rand.Rand, _ datasetStream) lineMaker {
 	id := 0
 	return func(b []byte) []byte {
 		id++
@@ -76,7 +77,7 @@ func customers(r *rand.Rand, _ stream) lineMaker {
 }
 
 // orders makes CSV rows in no order of customer. A few name a customer or a product that does not exist.
-func orders(r *rand.Rand, s stream) lineMaker {
+func orders(r *rand.Rand, s datasetStream) lineMaker {
 	id, customers := s.index*idsInEachStream, s.size/ordersToOne/customerBytes*102/100+1
 	return func(b []byte) []byte {
 		id++
@@ -90,7 +91,7 @@ func orders(r *rand.Rand, s stream) lineMaker {
 }
 
 // hotOrders gives two orders in five to the first customer.
-func hotOrders(r *rand.Rand, s stream) lineMaker {
+func hotOrders(r *rand.Rand, s datasetStream) lineMaker {
 	usual := orders(r, s)
 	return func(b []byte) []byte {
 		b = usual(b)
@@ -101,7 +102,7 @@ func hotOrders(r *rand.Rand, s stream) lineMaker {
 	}
 }
 
-func products(r *rand.Rand, _ stream) lineMaker {
+func products(r *rand.Rand, _ datasetStream) lineMaker {
 	sku := 0
 	return func(b []byte) []byte {
 		sku++

@@ -6,14 +6,15 @@ import (
 	"slices"
 )
 
-var plantedKind = kind{"planted", planted}
+var plantedKind = inputKind{"planted", planted}
 
-// plantedSimilarities are about those that the planted pairs have. Their lines give the true ones.
+// plantedSimilarities are the similarities that planted pairs are aimed at. Each copy's line gives the true one.
 var plantedSimilarities = []float64{0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1}
 
 // planted makes JSON lines of 100 to 900 words with rising ids. One in five is an edited copy of one of the last
-// thousand, which it names, with the Jaccard similarity of their runs of three words. No document has two copies.
-func planted(r *rand.Rand, s stream) lineMaker {
+// thousand. It gives the id of that original, and the Jaccard similarity of their runs of three words. No document has
+// two copies.
+func planted(r *rand.Rand, s datasetStream) lineMaker {
 	type document struct {
 		id    int
 		words []string
@@ -31,7 +32,7 @@ func planted(r *rand.Rand, s stream) lineMaker {
 			uncopied = slices.Delete(uncopied, at, at+1)
 			words = slices.Clone(original.words)
 			wanted := plantedSimilarities[r.IntN(len(plantedSimilarities))]
-			const run = 4 // words that one edit replaces, which changes two more shingles
+			const run = 4 // how many words one edit replaces; it changes two more shingles than that
 			for _, place := range r.Perm(len(words) / (run + 2))[:int(float64(len(words)/(run+2))*(1-wanted)/(1+wanted))] {
 				for i := range run {
 					words[place*(run+2)+i] = word()

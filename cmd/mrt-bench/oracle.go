@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// An oracle tells a right output from a wrong one without another engine, and mostly without memory:
-// the weights of the output's lines must add up, modulo 2^64, to a figure that it works out from the input.
+// An oracle checks an output without another engine, and mostly without holding it in memory. It gives each output line
+// a weight, and the weights must add up, modulo 2^64, to a checksum that it works out from the input.
 type oracle struct {
 	expect func(input eachLine) (uint64, error)
 	weigh  func(outputLine []byte) uint64
@@ -20,11 +20,11 @@ var hashSeed = maphash.MakeSeed()
 
 func hash(b []byte) uint64 { return maphash.Bytes(hashSeed, b) }
 
-// weighPair is linear in the number, so a key's total weighs as much as its terms.
+// weighPair is linear in the number, so a key's total has the same weight as all its terms together.
 func weighPair(key, number []byte) uint64 {
 	n, err := strconv.ParseUint(string(number), 10, 64)
 	if err != nil {
-		return hash(number) // which spoils the sum
+		return hash(number) // a wrong weight, so that the check fails
 	}
 	return hash(key) * n
 }

@@ -31,7 +31,7 @@ type accessRow struct {
 	} `parquet:"response"`
 }
 
-// An accessWriter turns such lines into Parquet, in row groups of the size that DuckDB writes.
+// An accessWriter turns the lines of an access log into Parquet, in row groups of the size that DuckDB writes.
 type accessWriter struct {
 	*parquet.GenericWriter[accessRow]
 	pending []byte

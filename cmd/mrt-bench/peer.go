@@ -40,7 +40,7 @@ var duckDB = peer{
 	name: "duckdb", find: findDuckDB, knows: func(w workload) bool { return w.query != "" },
 	install: installDuckDB,
 	target: func(w workload, mrt, peer measurement) ratio {
-		const ample = 8 << 30 // with which DuckDB spills nothing
+		const ample = 8 << 30 // with this much memory, DuckDB spills nothing
 		if mrt.Memory >= ample {
 			w.duckDBLimit = max(w.duckDBLimit, 0.75)
 		}
@@ -76,7 +76,7 @@ func firstLine(program string, args ...string) (string, error) {
 	return line, nil
 }
 
-// findProgram returns an absolute path, as engines run in the data directory.
+// findProgram returns a program's absolute path, since engines run in the data directory.
 func findProgram(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {
@@ -93,7 +93,7 @@ func findDuckDB(string) (command, string, error) {
 		return nil, "", err
 	}
 	version, err := firstLine(program, "--version")
-	return func(e entrant) []string {
+	return func(e trial) []string {
 		statements := copyLines
 		if e.workload.rows != notRows {
 			statements = copyRows
@@ -108,11 +108,11 @@ func findDuckDB(string) (command, string, error) {
 }
 
 // copyLines returns the SQL with which DuckDB writes a workload's lines.
-func copyLines(e entrant) string {
+func copyLines(e trial) string {
 	var dirs []any
 	var unordered string
 	for _, d := range e.inputs {
-		dirs = append(dirs, e.place(d.dir()))
+		dirs = append(dirs, e.locate(d.dir()))
 	}
 	query, dialect := fmt.Sprintf(e.workload.query, dirs...), `delimiter '\t', quote ''`
 	if e.workload.unsorted == nil {
@@ -126,17 +126,17 @@ func copyLines(e entrant) string {
 	if e.workload.writesCSV {
 		dialect = "delimiter ','"
 	}
-	return fmt.Sprintf("%s copy (%s) to '%s/part-0' (format csv, header false, %s)", unordered, query, e.place(outputDir), dialect)
+	return fmt.Sprintf("%s copy (%s) to '%s/part-0' (format csv, header false, %s)", unordered, query, e.locate(outputDir), dialect)
 }
 
-// Polars has no setting that bounds its memory.
+// findPolars ignores the memory setting, since Polars has none.
 func findPolars(string) (command, string, error) {
 	python, err := findProgram(cmp.Or(os.Getenv("POLARS_PYTHON"), "python3"))
 	if err != nil {
 		return nil, "", err
 	}
 	version, err := firstLine(python, "-c", "import polars; print(polars.__version__)")
-	return func(e entrant) []string {
+	return func(e trial) []string {
 		return []string{python, "-c", polarsSource, e.workload.name, e.inputs[0].dir(), outputDir}
 	}, version, err
 }
@@ -148,7 +148,7 @@ func findCoreutils(string) (command, string, error) {
 		}
 	}
 	version, err := firstLine("sort", "--version")
-	return func(e entrant) []string {
+	return func(e trial) []string {
 		script := fmt.Sprintf(`export LC_ALL=C; sorted() { sort -S %dM -T %s "$@"; }; %s >%s/part-0`,
 			e.memory>>20, tempDir, e.workload.pipeline, outputDir)
 		return []string{"bash", "-o", "pipefail", "-c", script, "bash", e.inputs[0].dir()}
@@ -180,7 +180,7 @@ func findOnJVM(data, class, jarPrefix string) (command, string, error) {
 		return nil, "", err
 	}
 	classPath := "classes:" + filepath.Join(jars, "*")
-	return func(e entrant) []string {
+	return func(e trial) []string {
 		args := []string{"env", "SPARK_LOCAL_IP=127.0.0.1", "java", fmt.Sprintf("-Xmx%dm", e.memory>>20), "-XX:+UseParallelGC", "-cp", classPath}
 		for _, pkg := range []string{"java.nio", "sun.nio.ch", "java.lang", "java.lang.invoke", "java.util", "sun.util.calendar"} {
 			args = append(args, "--add-opens=java.base/"+pkg+"=ALL-UNNAMED")

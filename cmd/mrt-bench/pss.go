@@ -37,16 +37,17 @@ func watchMemory(pid int, pause time.Duration) (peak func() int64) {
 	}
 }
 
-type process struct {
+type procEntry struct {
 	pid int
-	// borrowed is set between fork and exec, when /proc may show the parent's memory a second time.
-	borrowed bool
+	// sharesParent is set between fork and exec, when /proc may show the parent's memory a second time.
+	sharesParent bool
 }
 
-// childrenByParent leaves out the go command, and with it the compiler and linker that it starts.
-func childrenByParent() map[int][]process {
+// childrenByParent lists the running processes by their parent. It leaves out the go command, and with it the compiler
+// and linker that it starts.
+func childrenByParent() map[int][]procEntry {
 	const forkedWithoutExec = 0x40
-	children := map[int][]process{}
+	children := map[int][]procEntry{}
 	entries, _ := os.ReadDir("/proc")
 	for _, e := range entries {
 		pid, err := strconv.Atoi(e.Name())
@@ -61,14 +62,14 @@ func childrenByParent() map[int][]process {
 		}
 		parent, _ := strconv.Atoi(fields[1])
 		flags, _ := strconv.ParseUint(fields[6], 10, 64)
-		children[parent] = append(children[parent], process{pid, flags&forkedWithoutExec != 0})
+		children[parent] = append(children[parent], procEntry{pid, flags&forkedWithoutExec != 0})
 	}
 	return children
 }
 
-func treePSS(root int, children map[int][]process) (total int64) {
-	for queue := []process{{pid: root}}; len(queue) > 0; queue = append(queue[1:], children[queue[0].pid]...) {
-		if p := queue[0]; !p.borrowed {
+func treePSS(root int, children map[int][]procEntry) (total int64) {
+	for queue := []procEntry{{pid: root}}; len(queue) > 0; queue = append(queue[1:], children[queue[0].pid]...) {
+		if p := queue[0]; !p.sharesParent {
 			kib, _ := strconv.ParseInt(strings.TrimSuffix(procField(fmt.Sprintf("/proc/%d/smaps_rollup", p.pid), "Pss"), " kB"), 10, 64)
 			total += kib << 10
 		}

@@ -13,7 +13,7 @@ type results struct {
 	Suites []suite `json:"suites"`
 }
 
-// A suite is the figures of one sitting. Times compare only within it.
+// A suite is the figures of one run of a suite. Its times can be compared only with each other.
 type suite struct {
 	Name         string            `json:"name"`
 	Date         string            `json:"date"`
@@ -31,7 +31,7 @@ type suite struct {
 	Failed       []string          `json:"failed,omitempty"`  // cases
 }
 
-// A measurement is all the runs of one entrant. Sizes are in bytes.
+// A measurement is all the runs of one trial. Sizes are in bytes.
 type measurement struct {
 	Case        string    `json:"case"`
 	Label       string    `json:"label"`

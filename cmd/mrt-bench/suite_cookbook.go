@@ -6,8 +6,8 @@ import (
 )
 
 func (b *bench) cookbookSuite() error {
-	rivals := b.findRivals(duckDB, coreutils)
-	if len(rivals) == 0 || rivals[0].name != duckDB.name {
+	installed := b.findPeers(duckDB, coreutils)
+	if len(installed) == 0 || installed[0].name != duckDB.name {
 		return errors.New("the cookbook suite checks its results against DuckDB: install it, and keep it in --peers")
 	}
 	var inputs []dataset
@@ -20,17 +20,17 @@ func (b *bench) cookbookSuite() error {
 		return err
 	}
 	for _, w := range cookbook {
-		w.oracle = nil // DuckDB is the judge
+		w.oracle = nil // DuckDB's output is the reference
 		e := b.mrt("mrt", w)
 		e.runs = 1
-		judge := b.against(e, rivals[0])
+		reference := b.against(e, installed[0])
 		watched := e
-		watched.label, watched.sampling, judge.memory = "mrt, watched", dense, 4*b.memory // so that DuckDB need not spill
-		entrants := []entrant{e, judge, watched}
-		if len(rivals) > 1 && rivals[1].knows(w) {
-			entrants = append(entrants, b.against(e, rivals[1]))
+		watched.label, watched.sampling, reference.memory = "mrt, watched", dense, 4*b.memory // so that DuckDB need not spill
+		trials := []trial{e, reference, watched}
+		if len(installed) > 1 && installed[1].knows(w) {
+			trials = append(trials, b.against(e, installed[1]))
 		}
-		m := b.race(w.name, entrants...)
+		m := b.measure(w.name, trials...)
 		if m == nil {
 			continue
 		}

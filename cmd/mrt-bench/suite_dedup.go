@@ -16,7 +16,7 @@ var minHashSource string
 
 var nearDuplicates = workload{name: "neardup", spec: "conf/neardup.toml", settings: []string{"params.threshold=0.8"}, inputs: only(plantedKind)}
 
-// The job's threshold is 0.8, and planted pairs are well above or below it from these similarities on.
+// The job's threshold is 0.8. A planted pair counts as well above or well below that from these similarities on.
 const wellAbove, wellBelow = 0.89, 0.71
 
 func (b *bench) dedupSuite() error {
@@ -28,21 +28,21 @@ func (b *bench) dedupSuite() error {
 		return fmt.Errorf(`the dedup suite needs numpy 2 (%w): run "micromamba create -y -p $PWD/numpy -c conda-forge numpy" and set NUMPY_PYTHON=$PWD/numpy/bin/python`, err)
 	}
 	mrt := b.mrt("mrt", nearDuplicates)
-	numpy := func(name, way string) entrant {
-		return b.against(mrt, rival{peer{name: name}, func(e entrant) []string {
+	numpy := func(name, way string) trial {
+		return b.against(mrt, installedPeer{peer{name: name}, func(e trial) []string {
 			// The threads of OpenBLAS would only spin, and count against numpy.
 			return []string{"env", "OPENBLAS_NUM_THREADS=1", "PYTHONHASHSEED=1", python, "-c", minHashSource, way, e.inputs[0].dir(), outputDir}
 		}})
 	}
-	entrants := []entrant{mrt, numpy("numpy by document", "each"), numpy("numpy by batch of ASCII", "batch")}
-	tallies := make([]pairTally, len(entrants))
-	for i := range entrants {
-		entrants[i].check = func(output string) (err error) {
+	trials := []trial{mrt, numpy("numpy by document", "each"), numpy("numpy by batch of ASCII", "batch")}
+	tallies := make([]pairTally, len(trials))
+	for i := range trials {
+		trials[i].check = func(output string) (err error) {
 			tallies[i], err = tallyPairs(inputLines(b.data, mrt.inputs), output)
 			return err
 		}
 	}
-	m := b.race(nearDuplicates.name, entrants...)
+	m := b.measure(nearDuplicates.name, trials...)
 	if m == nil {
 		return nil
 	}
@@ -60,7 +60,8 @@ func (b *bench) dedupSuite() error {
 	return nil
 }
 
-// A pairTally says what an engine made of the planted pairs.
+// A pairTally counts the planted pairs that are well above and well below the threshold, and how many an engine
+// dropped.
 type pairTally struct{ above, below pairCount }
 
 type pairCount struct{ planted, dropped int }
@@ -76,7 +77,8 @@ func (c pairCount) percent(m measurement, what string) ratio {
 	return ratio{Case: m.Case, Measure: fmt.Sprintf("%% of %d pairs %s, %s", c.planted, what, m.Label), Value: 100 * float64(c.dropped) / float64(max(c.planted, 1))}
 }
 
-// tallyPairs also refuses an output unless each line of the input is either kept as it is, or rejected for the document that it copies.
+// tallyPairs counts the planted pairs that an output has dropped. It fails unless each line of the input is either kept
+// unchanged, or rejected as a duplicate of the document that it copies.
 func tallyPairs(input eachLine, output string) (t pairTally, err error) {
 	originals := map[int]int{}
 	err = eachFile(filepath.Join(output, "rejects"), "part-", func(f *os.File) error {

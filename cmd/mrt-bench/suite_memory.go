@@ -5,7 +5,7 @@ import "fmt"
 const mib = 1 << 20
 
 // oddJob is a workload of the plugin in oddjobs, whose output is a number for the one key "hot".
-func oddJob(name string, k kind, o *oracle) workload {
+func oddJob(name string, k inputKind, o *oracle) workload {
 	return workload{name: name, spec: "cmd/mrt-bench/oddjobs/job.toml", inputs: only(k), oracle: o}
 }
 
@@ -28,18 +28,18 @@ var (
 func (b *bench) memorySuite() error {
 	for _, w := range b.workloads {
 		for _, memory := range []int64{128 * mib, 512 * mib, 2048 * mib} {
-			b.holdTo(memory, w.name, b.mrt("mrt", w))
+			b.checkPeak(memory, w.name, b.mrt("mrt", w))
 		}
 	}
-	b.holdTo(128*mib, "one key, all values read", b.mrt("mrt", readAll))
-	b.holdTo(128*mib, "one key, reducer stops early", b.mrt("mrt", stopEarly, "reduce.entry=stop-early"))
-	b.holdTo(128*mib, "one record emits "+decimalSize(b.megabytes),
+	b.checkPeak(128*mib, "one key, all values read", b.mrt("mrt", readAll))
+	b.checkPeak(128*mib, "one key, reducer stops early", b.mrt("mrt", stopEarly, "reduce.entry=stop-early"))
+	b.checkPeak(128*mib, "one record emits "+decimalSize(b.megabytes),
 		b.mrt("mrt", flood, "map.entry=flood").withInputs(func(d *dataset) { d.kind, d.lines = number(d.size), 1 }))
-	b.holdTo(128*mib, "wordcount, 100,000 files", b.mrt("mrt", wordcount).withInputs(func(d *dataset) { d.files = 100_000 }))
+	b.checkPeak(128*mib, "wordcount, 100,000 files", b.mrt("mrt", wordcount).withInputs(func(d *dataset) { d.files = 100_000 }))
 	for _, w := range []workload{wordcount, sorting} {
-		b.holdTo(128*mib, w.name+", 1,000 reduce tasks", b.mrt("mrt", w, "reduce.tasks=1000"))
+		b.checkPeak(128*mib, w.name+", 1,000 reduce tasks", b.mrt("mrt", w, "reduce.tasks=1000"))
 		// runtime.max_record is a sixteenth of the memory: 32 MiB.
-		b.holdTo(512*mib, w.name+", lines of 31 MiB", b.mrt("mrt", w).withInputs(func(d *dataset) { d.kind = d.kind.joined(31 * mib) }))
+		b.checkPeak(512*mib, w.name+", lines of 31 MiB", b.mrt("mrt", w).withInputs(func(d *dataset) { d.kind = d.kind.joined(31 * mib) }))
 	}
 	b.largeJoins()
 	b.fewOpenFiles()
@@ -48,8 +48,8 @@ func (b *bench) memorySuite() error {
 
 func (b *bench) largeJoins() {
 	const limit = 64 * mib
-	for _, orders := range []kind{ordersKind, hotOrdersKind} {
-		b.holdTo(limit, "join of two large sides, "+orders.name, b.mrt("mrt", join, "pipeline.lookup_size=0").withInputs(func(d *dataset) {
+	for _, orders := range []inputKind{ordersKind, hotOrdersKind} {
+		b.checkPeak(limit, "join of two large sides, "+orders.name, b.mrt("mrt", join, "pipeline.lookup_size=0").withInputs(func(d *dataset) {
 			d.size = 10 * limit / 1000 * b.megabytes
 			if d.kind.name == ordersKind.name {
 				d.kind = orders
@@ -58,10 +58,10 @@ func (b *bench) largeJoins() {
 	}
 }
 
-// holdTo runs e, closely watched, and compares its peak with the memory that it was given.
-func (b *bench) holdTo(memory int64, name string, e entrant) []measurement {
+// checkPeak runs e with frequent samples of its memory, and compares its peak with the memory that it was given.
+func (b *bench) checkPeak(memory int64, name string, e trial) []measurement {
 	e.memory, e.sampling, e.runs = memory, dense, b.slowRuns
-	m := b.race(fmt.Sprintf("%s, %d MiB", name, memory/mib), e)
+	m := b.measure(fmt.Sprintf("%s, %d MiB", name, memory/mib), e)
 	if m != nil {
 		b.recordPeak(m[0])
 	}
@@ -74,7 +74,7 @@ func (b *bench) fewOpenFiles() {
 	e := b.mrt("mrt", sorting, "reduce.tasks=200", fmt.Sprint("shuffle.sort_buffer=", buffer)).
 		withInputs(func(d *dataset) { d.files = 3000 }).
 		under("sh", "-c", `ulimit -n 128 && exec "$@"`, "sh") // both the soft and the hard limit
-	if m := b.holdTo(128*mib, "sort, 128 open files, 3,000 inputs, 200 reduce tasks", e); m != nil {
+	if m := b.checkPeak(128*mib, "sort, 128 open files, 3,000 inputs, 200 reduce tasks", e); m != nil {
 		b.record(ratio{Case: m[0].Case, Measure: "spills", Value: float64(m[0].Spills)}.atLeast(500))
 	}
 }

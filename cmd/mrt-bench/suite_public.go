@@ -8,8 +8,8 @@ import (
 const publicSuiteName = "public"
 
 func (b *bench) publicSuite() error {
-	rivals := b.findRivals(duckDB)
-	if len(rivals) == 0 {
+	installed := b.findPeers(duckDB)
+	if len(installed) == 0 {
 		return errors.New("the public suite checks its results against DuckDB: install it, and keep it in --peers")
 	}
 	b.suite.Memory = b.publicMemory
@@ -21,7 +21,7 @@ func (b *bench) publicSuite() error {
 			}
 			e := b.mrt("mrt", w)
 			e.memory = b.publicMemory
-			if m := b.race(w.name, e, b.against(e, rivals[0])); m != nil {
+			if m := b.measure(w.name, e, b.against(e, installed[0])); m != nil {
 				r := timeRatio(m[0], m[1])
 				b.record(r)
 				ratios = append(ratios, r)
@@ -34,7 +34,7 @@ func (b *bench) publicSuite() error {
 	return nil
 }
 
-// summarize takes the ratios of those queries that ran.
+// summarize sums up the ratios of those of a group's queries that ran.
 func (g queryGroup) summarize(ratios []ratio) groupSummary {
 	s := groupSummary{Name: g.name, Measured: len(ratios), Cases: len(g.queries)}
 	var logs float64
@@ -60,7 +60,7 @@ func (b *bench) publicScaleSuite() error {
 		small.memory, small.sampling = b.publicMemory, dense
 		large := small.withInputs(func(d *dataset) { d.size *= 10 })
 		large.label, large.runs = decimalSize(10*b.megabytes), b.slowRuns
-		m := b.race(w.name, small, large)
+		m := b.measure(w.name, small, large)
 		if m == nil {
 			continue
 		}

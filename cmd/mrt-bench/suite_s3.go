@@ -16,7 +16,7 @@ import (
 	"github.com/mrt/mrt/internal/s3test"
 )
 
-// latency is added to each request, as a store in the same region would.
+// latency is added to each request, to imitate a store in the same region.
 const latency = 30 * time.Millisecond
 
 // A bucket is the store of .ci/with-s3, as the benchmark uses it.
@@ -47,30 +47,31 @@ func (b *bench) s3Suite() error {
 	}
 	defer proxy.Close()
 	store.endpoint = proxy.URL
-	rivals := b.findRivals(duckDB)
+	installed := b.findPeers(duckDB)
 	for _, w := range []workload{wordcount, routes} {
 		if !b.wants(w) {
 			continue
 		}
-		entrants := []entrant{b.mrt("S3", w).in(store), b.mrt("local", w)}
-		for _, r := range rivals {
-			entrants = append(entrants, b.against(b.mrt("", w), r).in(store))
+		trials := []trial{b.mrt("S3", w).in(store), b.mrt("local", w)}
+		for _, r := range installed {
+			trials = append(trials, b.against(b.mrt("", w), r).in(store))
 		}
-		m := b.race(w.name, entrants...)
+		m := b.measure(w.name, trials...)
 		for i := 1; i < len(m); i++ {
 			b.recordNet(m[0], m[i], map[bool]float64{true: 1.3, false: 1}[i == 1])
 		}
 	}
 	if b.wants(wordcount) {
 		many := b.mrt("20,000 objects", wordcount).withInputs(func(d *dataset) { d.files = 20_000 })
-		if m := b.race("wordcount, many objects", many.in(store), b.mrt("one object", wordcount).in(store)); m != nil {
+		if m := b.measure("wordcount, many objects", many.in(store), b.mrt("one object", wordcount).in(store)); m != nil {
 			b.recordNet(m[0], m[1], 2)
 		}
 	}
 	return nil
 }
 
-// recordNet records a ratio of times, and holds it to a limit once the store's CPU, shared among the cores, is taken off each.
+// recordNet records a ratio of times, and then the same ratio without the store's CPU time, which is divided among the
+// cores. The limit applies to the second.
 func (b *bench) recordNet(of, to measurement, limit float64) {
 	b.record(timeRatio(of, to))
 	of.Median, to.Median = of.Median-of.StoreCPU/float64(b.suite.Cores), to.Median-to.StoreCPU/float64(b.suite.Cores)
@@ -80,13 +81,13 @@ func (b *bench) recordNet(of, to measurement, limit float64) {
 }
 
 // in returns e with its inputs and its output in a bucket.
-func (e entrant) in(store *bucket) entrant {
+func (e trial) in(store *bucket) trial {
 	e.bucket = store
 	return e.under(append([]string{"env"}, s3test.Variables(store.endpoint)...)...)
 }
 
-// place returns where the entrant finds a path of the data directory.
-func (e entrant) place(path string) string {
+// locate returns the path or the URL at which the trial's engine finds a path of the data directory.
+func (e trial) locate(path string) string {
 	if e.bucket != nil {
 		return bucketURL + path
 	}

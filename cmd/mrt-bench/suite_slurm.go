@@ -2,7 +2,8 @@ package main
 
 import "fmt"
 
-// slurmSuite gives both executors as many tasks at once, and each task the same memory.
+// slurmSuite compares Slurm nodes with local workers. Both run as many tasks at once, and give each task the same
+// memory.
 func (b *bench) slurmSuite() error {
 	const nodes = 3
 	for _, w := range []workload{wordcount, sorting} {
@@ -21,11 +22,12 @@ func (b *bench) slurmSuite() error {
 	return nil
 }
 
-// compareStraggler has each map task sleep, since nodes on one host would otherwise take CPU from each other. That of the third node sleeps ten times as long.
+// compareStraggler measures what a slow node costs. Each map task sleeps in place of working, since nodes on one host
+// would otherwise take CPU from each other. On the third node it sleeps ten times as long.
 func (b *bench) compareStraggler() {
 	const splits = 16
 	mapper := `map.command=["sh", "-c", "if [ $SLURMD_NODENAME = n3 ]; then sleep 20; else sleep 2; fi; tr -s ' ' '\\n' | sed 's/$/\t1/'"]`
-	on := func(label string, settings ...string) entrant {
+	on := func(label string, settings ...string) trial {
 		e := b.mrt(label, wordcount, append(settings, mapper, "runtime.executor=slurm", "runtime.workers=1")...).withInputs(func(d *dataset) { d.size, d.files = 1e6, splits })
 		e.sampling = unwatched
 		return e

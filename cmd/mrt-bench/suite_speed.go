@@ -13,14 +13,14 @@ import (
 	"time"
 )
 
-// A rival is a peer that is installed.
-type rival struct {
+// An installedPeer is a peer that has been found, and how to run it.
+type installedPeer struct {
 	peer
 	command command
 }
 
-// findRivals returns those of the candidates that were asked for and are installed, and says how to get the rest.
-func (b *bench) findRivals(candidates ...peer) (found []rival) {
+// findPeers returns those of the candidates that were asked for and are installed, and logs how to install the rest.
+func (b *bench) findPeers(candidates ...peer) (found []installedPeer) {
 	for _, p := range candidates {
 		if !slices.Contains(b.peers, p.name) {
 			continue
@@ -32,13 +32,13 @@ func (b *bench) findRivals(candidates ...peer) (found []rival) {
 			continue
 		}
 		b.suite.Versions[p.name] = version
-		found = append(found, rival{p, command})
+		found = append(found, installedPeer{p, command})
 	}
 	return found
 }
 
-// against enters the rival for the same job as mrt.
-func (b *bench) against(mrt entrant, r rival) entrant {
+// against returns a trial of a peer on the same job as a trial of mrt.
+func (b *bench) against(mrt trial, r installedPeer) trial {
 	e := mrt
 	e.label, e.peer, e.command = r.name, &r.peer, r.command
 	if r.slow {
@@ -48,7 +48,7 @@ func (b *bench) against(mrt entrant, r rival) entrant {
 }
 
 func (b *bench) peersSuite() error {
-	rivals := b.findRivals(peers...)
+	installed := b.findPeers(peers...)
 	var inputs []dataset
 	for _, w := range b.workloads {
 		inputs = append(inputs, b.datasets(w)...)
@@ -57,23 +57,23 @@ func (b *bench) peersSuite() error {
 		return err
 	}
 	for _, w := range b.workloads {
-		entrants := []entrant{b.mrt("mrt", w)}
-		for _, r := range rivals {
+		trials := []trial{b.mrt("mrt", w)}
+		for _, r := range installed {
 			if r.knows(w) {
-				entrants = append(entrants, b.against(entrants[0], r))
+				trials = append(trials, b.against(trials[0], r))
 			}
 		}
-		m := b.race(w.name, entrants...)
+		m := b.measure(w.name, trials...)
 		for i := 1; i < len(m); i++ {
-			b.record(entrants[i].peer.target(w, m[0], m[i]))
+			b.record(trials[i].peer.target(w, m[0], m[i]))
 		}
 	}
 	return nil
 }
 
-// compare races the others against base, and holds each to at most limit times its time.
-func (b *bench) compare(name string, limit float64, base entrant, others ...entrant) []measurement {
-	m := b.race(name, append([]entrant{base}, others...)...)
+// compare measures the others beside base. The target for each is at most limit times the time of base.
+func (b *bench) compare(name string, limit float64, base trial, others ...trial) []measurement {
+	m := b.measure(name, append([]trial{base}, others...)...)
 	for i := 1; i < len(m); i++ {
 		b.record(timeRatio(m[i], m[0]).atMost(limit))
 	}
@@ -88,7 +88,7 @@ func (b *bench) targetsSuite() error {
 		b.compare("wordcount, many files", 2, b.mrt("one file", wordcount),
 			b.mrt("20,000 files", wordcount).withInputs(func(d *dataset) { d.files = 20_000 }))
 		b.compareSkipping()
-		for _, r := range b.findRivals(duckDB) {
+		for _, r := range b.findPeers(duckDB) {
 			plugin := filepath.Join(b.data, "wordcount-plugin")
 			build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", plugin, "./jobs/wordcount")
 			build.Dir, build.Stderr = b.repository, b.log
@@ -101,7 +101,7 @@ func (b *bench) targetsSuite() error {
 		}
 	}
 	if b.wants(sorting) {
-		var orders []entrant
+		var orders []trial
 		for _, k := range keyOrders {
 			orders = append(orders, b.mrt(k.name, sorting).withInputs(func(d *dataset) { d.kind = k }))
 		}
@@ -133,10 +133,10 @@ func (b *bench) compareWorkers() {
 		return
 	}
 	for _, w := range b.workloads {
-		pinned := func(label string, n int) entrant {
+		pinned := func(label string, n int) trial {
 			return b.mrt(label, w, fmt.Sprint("runtime.workers=", n)).under("taskset", "-c", strings.Join(cores[:n], ","))
 		}
-		if m := b.race(w.name+", workers", pinned("one worker", 1), pinned("two workers", 2)); m != nil {
+		if m := b.measure(w.name+", workers", pinned("one worker", 1), pinned("two workers", 2)); m != nil {
 			b.record(timeRatio(m[0], m[1]).atLeast(1.7))
 		}
 	}
@@ -177,9 +177,9 @@ func (b *bench) scaleSuite() error {
 	return nil
 }
 
-// timeCopy shows how the disk and the page cache alone bear a size.
+// timeCopy times a plain copy of the inputs, to show how the disk and the page cache alone scale with their size.
 func (b *bench) timeCopy(inputs []dataset) (time.Duration, error) {
-	if _, err := b.prepare(entrant{inputs: inputs}); err != nil {
+	if _, err := b.prepare(trial{inputs: inputs}); err != nil {
 		return 0, err
 	}
 	start := time.Now()
@@ -192,12 +192,13 @@ func (b *bench) timeCopy(inputs []dataset) (time.Duration, error) {
 	return took, errors.Join(err, os.Remove(to.Name()))
 }
 
-// compareSpellings reads the same rows as users' files have them. The outputs must agree with the plain one.
+// compareSpellings reads the same rows in the forms that users' files have, such as with CRLF or quotes. All outputs
+// must agree.
 func (b *bench) compareSpellings() {
 	const bytesPerLine = 14
 	w := stations
 	w.oracle = nil
-	spelt := func(label string, k kind, settings ...string) entrant {
+	spelt := func(label string, k inputKind, settings ...string) trial {
 		return b.mrt(label, w, settings...).withInputs(func(d *dataset) { d.kind, d.lines, d.size = k, d.size/bytesPerLine, 2*d.size })
 	}
 	b.compare("stations, as files are saved", 1.3, spelt("plain", weatherKind),

@@ -95,7 +95,7 @@ func (m measurement) scratchText() string {
 	switch {
 	case m.PeakScratch == 0:
 		return ""
-	case m.PeakScratch > 1000*m.InputBytes: // a multiple of next to nothing says nothing
+	case m.PeakScratch > 1000*m.InputBytes: // the input is next to nothing, so a ratio would be meaningless
 		return fmt.Sprintf("%.0f MB in all", float64(m.PeakScratch)/1e6)
 	}
 	return fmt.Sprintf("%.2f", float64(m.PeakScratch)/float64(m.InputBytes))

@@ -47,7 +47,7 @@ func tpchToParquet() (script string) {
 // inputs returns the tables as the inputs of a spec that tags each with its name.
 func (s *tableSet) inputs(tables ...string) (inputs []input) {
 	for _, table := range tables {
-		inputs = append(inputs, input{setting: "input." + table + ".paths", shape: func(d *dataset) { d.tables, d.file = s, table+s.suffix }})
+		inputs = append(inputs, input{setting: "input." + table + ".paths", adjust: func(d *dataset) { d.tables, d.file = s, table+s.suffix }})
 	}
 	return inputs
 }

@@ -13,15 +13,15 @@ import (
 	"strings"
 )
 
-// A digest stands for an output, however it is cut into parts.
+// A digest sums up an output, in a way that does not depend on how it is cut into parts.
 type digest struct {
 	lines  int64
-	hashes uint64   // their sum: lines of equal key may come in any order
+	hashes uint64   // the sum of the lines' hashes, since lines of equal key may come in any order
 	weight uint64   // by the workload's oracle
 	rows   [][]cell // of an output whose numbers need only be close
 }
 
-// A verifier holds every output to its oracle, and to the first output of the same job on the same input.
+// A verifier checks every output against its oracle, or against the first output of the same job on the same input.
 type verifier struct {
 	data  string
 	first map[string]digest
@@ -61,7 +61,8 @@ func (v *verifier) verify(w workload, inputs []dataset, output string) error {
 	return nil
 }
 
-// digestParts reads the parts once. A merge keeps each part's order, so it is sorted only if they all are.
+// digestParts merges the parts as it reads them. A merge keeps each part's order, so the merged lines are sorted only
+// if every part is.
 func digestParts(w workload, dir string) (d digest, err error) {
 	paths, err := listFiles(dir, "part-")
 	if err != nil {
@@ -73,7 +74,7 @@ func digestParts(w workload, dir string) (d digest, err error) {
 		if err != nil {
 			return d, err
 		}
-		defer func() { _ = f.Close() }() // it was only read
+		defer func() { _ = f.Close() }() // the file was only read
 		parts = append(parts, f)
 	}
 	if w.ordered {
@@ -126,13 +127,13 @@ func digestTree(w workload, dir string) (d digest, err error) {
 	return d, err
 }
 
-type cursor struct {
+type partCursor struct {
 	*bufio.Scanner
 	keyFields int
 	key       []byte
 }
 
-func (c *cursor) next() bool {
+func (c *partCursor) next() bool {
 	more := c.Scan()
 	c.key = firstFields(c.Bytes(), c.keyFields)
 	return more
@@ -151,23 +152,23 @@ func firstFields(line []byte, n int) []byte {
 	return line[:end]
 }
 
-type cursors []*cursor
+type partHeap []*partCursor
 
-func (h cursors) Len() int           { return len(h) }
-func (h cursors) Less(i, j int) bool { return bytes.Compare(h[i].key, h[j].key) < 0 }
-func (h cursors) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *cursors) Push(c any)        { *h = append(*h, c.(*cursor)) }
+func (h partHeap) Len() int           { return len(h) }
+func (h partHeap) Less(i, j int) bool { return bytes.Compare(h[i].key, h[j].key) < 0 }
+func (h partHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *partHeap) Push(c any)        { *h = append(*h, c.(*partCursor)) }
 
-func (h *cursors) Pop() any {
+func (h *partHeap) Pop() any {
 	c := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return c
 }
 
 func mergeLines(parts []io.Reader, keyFields int, use func(key, line []byte) error) error {
-	var h cursors
+	var h partHeap
 	for _, part := range parts {
-		if c := (&cursor{Scanner: scanLines(part), keyFields: keyFields}); c.next() {
+		if c := (&partCursor{Scanner: scanLines(part), keyFields: keyFields}); c.next() {
 			heap.Push(&h, c)
 		} else if c.Err() != nil {
 			return c.Err()
@@ -180,9 +181,12 @@ func mergeLines(parts []io.Reader, keyFields int, use func(key, line []byte) err
 		}
 		if c.next() {
 			heap.Fix(&h, 0)
-		} else if heap.Pop(&h); c.Err() != nil {
+			continue
+		}
+		if c.Err() != nil {
 			return c.Err()
 		}
+		heap.Pop(&h)
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 	"strconv"
 )
 
-// A rowComparison says how two outputs are compared that are CSV with a header in each part.
-// Engines name columns and spell numbers differently, so headers are ignored and numbers are compared by value.
+// A rowComparison says how to compare two outputs that are CSV with a header in each part. Engines name columns and
+// format numbers differently, so headers are ignored and numbers are compared by value.
 type rowComparison int
 
 const (
@@ -120,7 +120,7 @@ func appendRounded(b []byte, row []cell) []byte {
 	return b
 }
 
-// compareRows names the first row that differs. It is given equally many of each.
+// compareRows returns an error that names the first row that differs. Both lists must have the same length.
 func compareRows(got, first [][]cell) error {
 	for i := range got {
 		if !slices.EqualFunc(got[i], first[i], cell.agrees) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// A workload is one job, as each engine that can do it is told to. Unless it is unsorted or has rows, its output is
-// lines of a key, a tab and a value.
+// A workload is one job, with what each engine needs to run it. Unless unsorted or rows is set, its output is lines of
+// a key, a tab and a value.
 type workload struct {
 	name     string
 	spec     string   // relative to the repository
@@ -19,8 +19,8 @@ type workload struct {
 	keyFields int
 	// ordered says that the parts concatenate in order and that keys may repeat. Otherwise each key occurs once.
 	ordered bool
-	// unsorted, if set, says that the output is lines in any order, and weighs one. Two outputs agree if their
-	// weights add up alike. A line in a folder is weighed with the folder's name and a tab before it.
+	// unsorted, if set, says that the output is lines in any order, and gives a line's weight. Two outputs agree if
+	// their weights have the same sum. A line in a folder is weighed with the folder's name and a tab before it.
 	unsorted func(line []byte) uint64
 	// rows, if set, says that the output is CSV with a header, and how to compare it. Then query is run as it stands, on named tables.
 	rows   rowComparison
@@ -30,14 +30,14 @@ type workload struct {
 	writesCSV   bool    // fields have commas and quotes, not tabs
 	duckDBLimit float64 // the target for mrt's time, as a part of DuckDB's; 0 if none
 	pipeline    string  // for bash, in which "$1" is the input's directory and sorted is sort; may be empty
-	classic     bool    // the programs in peers know it
+	classic     bool    // the Polars, Hadoop and Spark programs in peers/ can run it
 }
 
 // An input is a kind of data, and the setting that points the spec at it.
 type input struct {
-	kind    kind
+	kind    inputKind
 	setting string
-	shape   func(*dataset) // if set, changes it from one plain file of the whole size
+	adjust  func(*dataset) // if set, changes the dataset, which is otherwise one plain file of the whole size
 }
 
 // set returns the argument of --set that names d.
@@ -48,7 +48,7 @@ func (in input) set(dir string, d dataset) string {
 	return fmt.Sprintf("%s=[%q]", in.setting, dir)
 }
 
-func only(k kind) []input { return []input{{kind: k, setting: "input.paths"}} }
+func only(k inputKind) []input { return []input{{kind: k, setting: "input.paths"}} }
 
 const plainCSV = `header=false, quote='', escape='', auto_detect=false`
 

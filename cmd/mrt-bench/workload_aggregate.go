@@ -37,7 +37,7 @@ var (
 )
 
 // variant asks the same question as w, of another job or on another kind of input.
-func (w workload) variant(name, spec string, k kind, duckDBLimit float64) workload {
+func (w workload) variant(name, spec string, k inputKind, duckDBLimit float64) workload {
 	w.name, w.spec, w.inputs, w.duckDBLimit = name, spec, only(k), duckDBLimit
 	return w
 }

@@ -48,7 +48,8 @@ var lookup = workload{
 		from read_csv('%[1]s/*', header=true) o left join read_csv('%[2]s/*', header=true) p using (sku)`,
 }
 
-// DuckDB gives the sum of each word's ids, which weighs as much as their list and takes far less to make.
+// For the index, DuckDB gives the sum of each word's ids, which has the same weight as their list and is far cheaper to
+// make.
 var index = workload{
 	name: "index", spec: "conf/index.toml", inputs: corpus, unsorted: weighPostings, duckDBLimit: 1.5,
 	query: `select word, sum(id) from (select id, unnest(list_distinct(string_split(replace(text, chr(10), ' '), ' '))) word
@@ -65,7 +66,7 @@ var reshard = workload{
 	query: `select 'day=' || make_timestamp((json->>'ts')::bigint * 1000000)::date, json from read_ndjson_objects('%[1]s/*')`,
 }
 
-// The pipe has the scripts of jobs/streaming.
+// The shell pipeline of this workload runs the same scripts as jobs/streaming.
 var streaming = workload{
 	name: "streaming", spec: "conf/streaming.toml", inputs: only(textKind), query: wordcount.query,
 	pipeline: `awk '{ for (i = 1; i <= NF; i++) print $i "\t1" }' "$1"/* | sorted |
@@ -79,7 +80,7 @@ func weighPostings(line []byte) (weight uint64) {
 	for digits := range bytes.SplitSeq(ids, []byte(",")) {
 		id, err := strconv.ParseUint(string(digits), 10, 64)
 		if err != nil || id <= previous {
-			return hash(line) // which spoils the sum
+			return hash(line) // a wrong weight, so that the check fails
 		}
 		weight, previous = weight+id, id
 	}
@@ -99,7 +100,8 @@ func expectFirsts(lines eachLine) (uint64, error) {
 	})(lines)
 }
 
-// expectJoined relies on the generator too: customers come first, and of the fields it needs only a name has commas.
+// expectJoined relies on the generator too: customers come first, and of the fields that it needs only a name has
+// commas.
 func expectJoined(lines eachLine) (uint64, error) {
 	comma, customers := []byte(","), map[string][]byte{}
 	var row []byte

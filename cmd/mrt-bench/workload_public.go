@@ -9,9 +9,9 @@ import (
 //go:embed publicjobs/sql
 var publicSQL embed.FS
 
-// A queryGroup is queries whose ratios are summed up together.
+// A queryGroup is queries whose ratios are summarized together.
 type queryGroup struct {
-	name    string // empty if they count in no mean
+	name    string // empty if the queries are left out of the summaries
 	queries []workload
 }
 
@@ -62,7 +62,7 @@ func publicQueries() (queries []workload) {
 }
 
 // copyRows returns the SQL with which DuckDB answers a public query. Each input becomes a view of its table's name.
-func copyRows(e entrant) (sql string) {
+func copyRows(e trial) (sql string) {
 	for _, d := range e.inputs {
 		sql += fmt.Sprintf("create view %q as from %s;", tableName(d.file), readTable(d.path()))
 	}

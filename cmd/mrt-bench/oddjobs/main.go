@@ -20,7 +20,7 @@ func main() {
 	)
 }
 
-// wordsOfMost counts words, but calls instead for one line in each 100 kB.
+// wordsOfMost returns a mapper that counts words. For one line in each 100 kB, it calls instead in place of that.
 func wordsOfMost(instead func()) sdk.MapFunc {
 	const every = 100_000
 	return func(t *sdk.Task, r *sdk.Record) error {

@@ -35,7 +35,8 @@ func g5(p *flow.Pipeline) {
 		}))
 }
 
-// The median of an even number of values is here the mean of the middle two, which agg.Median does not give, so this holds each group's values.
+// g6 holds each group's values, because its median of an even number is the mean of the middle two, which agg.Median
+// does not give.
 func g6(p *flow.Pipeline) {
 	type row struct {
 		ID4, ID5 int32

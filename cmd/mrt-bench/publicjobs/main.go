@@ -1,5 +1,5 @@
-// Command publicjobs answers queries of TPC-H, of the db-benchmark and of our own. The param "query" chooses one.
-// They are written as a newcomer would write them. Do not tune them: their times show what mrt does with plain code.
+// Command publicjobs answers queries of TPC-H, of the db-benchmark and of our own. The param "query" chooses one. They
+// are written as a newcomer would write them. Do not tune them: their times show what mrt does with plain code.
 package main
 
 import (

@@ -18,19 +18,19 @@ import (
 	"github.com/mrt/mrt/runtime/job"
 )
 
-// Places in the data directory.
+// These are paths in the data directory.
 const (
 	runDir    = "bench-run" // emptied before each run
 	outputDir = runDir + "/out"
 	tempDir   = runDir + "/tmp"
-	workDir   = "work" // mrt's, kept so that a plugin is linked once
+	workDir   = "work" // mrt's work directory, which is kept so that each plugin is linked only once
 )
 
 // A command returns the program and arguments of one run.
-type command func(entrant) []string
+type command func(trial) []string
 
-// An entrant is an engine with a job to do.
-type entrant struct {
+// A trial is an engine, a job for it to do, and how often and how closely to measure that.
+type trial struct {
 	label    string
 	peer     *peer // nil for mrt
 	command  command
@@ -39,7 +39,7 @@ type entrant struct {
 	memory   int64
 	runs     int
 	sampling time.Duration
-	bucket   *bucket // that has its data, or nil
+	bucket   *bucket // the bucket that has its data, or nil
 
 	// check, if set, judges the output in place of the verifier, for a job whose engines need not agree.
 	check func(output string) error
@@ -49,21 +49,21 @@ type entrant struct {
 func (b *bench) datasets(w workload) (sets []dataset) {
 	for _, in := range w.inputs {
 		d := dataset{kind: in.kind, size: b.megabytes * 1e6, seed: b.seed, seeds: 1, files: 1}
-		if in.shape != nil {
-			in.shape(&d)
+		if in.adjust != nil {
+			in.adjust(&d)
 		}
 		sets = append(sets, d)
 	}
 	return sets
 }
 
-// mrt enters `mrt submit` with the settings, on the workload's usual inputs.
-func (b *bench) mrt(label string, w workload, settings ...string) entrant {
-	submit := func(e entrant) []string {
-		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + e.place(outputDir), "--set", "output.manifest=true",
+// mrt returns a trial of `mrt submit` with the settings, on the workload's usual inputs.
+func (b *bench) mrt(label string, w workload, settings ...string) trial {
+	submit := func(e trial) []string {
+		args := []string{b.program, "submit", filepath.Join(b.repository, w.spec), "--set", "output.path=" + e.locate(outputDir), "--set", "output.manifest=true",
 			"--set", "runtime.work_dir=" + workDir, "--set", fmt.Sprint("runtime.memory=", e.memory)}
 		for i, in := range w.inputs {
-			args = append(args, "--set", in.set(e.place(e.inputs[i].path()), e.inputs[i]))
+			args = append(args, "--set", in.set(e.locate(e.inputs[i].path()), e.inputs[i]))
 		}
 		for _, s := range slices.Concat(w.settings, settings) {
 			args = append(args, "--set", s)
@@ -73,11 +73,11 @@ func (b *bench) mrt(label string, w workload, settings ...string) entrant {
 		}
 		return args
 	}
-	return entrant{label: label, command: submit, workload: w, inputs: b.datasets(w), memory: b.memory, runs: b.runs, sampling: sparse}
+	return trial{label: label, command: submit, workload: w, inputs: b.datasets(w), memory: b.memory, runs: b.runs, sampling: sparse}
 }
 
 // withInputs returns e with each of its inputs changed.
-func (e entrant) withInputs(change func(*dataset)) entrant {
+func (e trial) withInputs(change func(*dataset)) trial {
 	e.inputs = slices.Clone(e.inputs)
 	for i := range e.inputs {
 		change(&e.inputs[i])
@@ -86,21 +86,21 @@ func (e entrant) withInputs(change func(*dataset)) entrant {
 }
 
 // under returns e started by another program, such as taskset.
-func (e entrant) under(wrapper ...string) entrant {
+func (e trial) under(wrapper ...string) trial {
 	inner := e.command
-	e.command = func(e entrant) []string { return slices.Concat(wrapper, inner(e)) }
+	e.command = func(e trial) []string { return slices.Concat(wrapper, inner(e)) }
 	return e
 }
 
 func hundredLines(d *dataset) { d.size, d.lines, d.seeds, d.files = 1e6, 100, 1, 1 }
 
-// race runs the entrants in turn until each has had its runs, and records a measurement of each.
-// It returns nil if the case was not asked for, or failed; the other cases still run.
-func (b *bench) race(name string, entrants ...entrant) []measurement {
+// measure runs the trials in turn until each has had its runs, and records a measurement of each. It returns nil if the
+// case was not asked for, or failed. After a failure, the other cases still run.
+func (b *bench) measure(name string, trials ...trial) []measurement {
 	if !strings.Contains(name, b.only) {
 		return nil
 	}
-	results, err := b.alternate(name, entrants)
+	results, err := b.alternate(name, trials)
 	if err != nil {
 		b.suite.Failed = append(b.suite.Failed, name)
 		b.failures = append(b.failures, fmt.Errorf("%s: %w", name, err))
@@ -111,23 +111,23 @@ func (b *bench) race(name string, entrants ...entrant) []measurement {
 	return results
 }
 
-func (b *bench) alternate(name string, entrants []entrant) ([]measurement, error) {
-	results, rounds := make([]measurement, len(entrants)), 0
+func (b *bench) alternate(name string, trials []trial) ([]measurement, error) {
+	results, rounds := make([]measurement, len(trials)), 0
 	var inputs []dataset
-	for i, e := range entrants {
+	for i, e := range trials {
 		results[i] = measurement{Case: name, Label: e.label, Memory: e.memory}
 		inputs, rounds = append(inputs, e.inputs...), max(rounds, e.runs)
 	}
 	if err := generate(b.data, inputs); err != nil {
 		return nil, err
 	}
-	for _, e := range entrants {
+	for _, e := range trials {
 		if err := b.warmUp(e); err != nil {
 			return nil, fmt.Errorf("warming up %s: %w", e.label, err)
 		}
 	}
 	for round := range rounds {
-		for i, e := range entrants {
+		for i, e := range trials {
 			if round >= e.runs {
 				continue
 			}
@@ -140,8 +140,9 @@ func (b *bench) alternate(name string, entrants []entrant) ([]measurement, error
 	return results, os.RemoveAll(filepath.Join(b.data, runDir))
 }
 
-// warmUp builds the plugins and loads the programs, on a tiny input. To a slow peer it would make no difference.
-func (b *bench) warmUp(e entrant) error {
+// warmUp runs a trial on a tiny input, which builds the plugins and loads the programs. It skips a slow peer, to which
+// that would make no difference.
+func (b *bench) warmUp(e trial) error {
 	if e.peer != nil && e.peer.slow {
 		return nil
 	}
@@ -155,7 +156,7 @@ func (b *bench) warmUp(e entrant) error {
 	return b.execute(e, &measurement{})
 }
 
-func (b *bench) run(e entrant, m *measurement) (err error) {
+func (b *bench) run(e trial, m *measurement) (err error) {
 	if err := b.execute(e, m); err != nil {
 		return err
 	}
@@ -177,7 +178,7 @@ func (b *bench) run(e entrant, m *measurement) (err error) {
 }
 
 // prepare gives every run the same start: no earlier output, the input in the page cache, and nothing to write back.
-func (b *bench) prepare(e entrant) (inputBytes int64, err error) {
+func (b *bench) prepare(e trial) (inputBytes int64, err error) {
 	// The records of earlier jobs would make each run a little slower than the one before.
 	err = errors.Join(os.RemoveAll(filepath.Join(b.data, workDir, "jobs")), os.RemoveAll(filepath.Join(b.data, runDir)), os.MkdirAll(filepath.Join(b.data, tempDir), 0o777))
 	if err == nil && e.peer != nil && !e.peer.makesOutputDir {
@@ -194,14 +195,14 @@ func (b *bench) prepare(e entrant) (inputBytes int64, err error) {
 }
 
 // execute times one whole process, and adds its figures to m.
-func (b *bench) execute(e entrant, m *measurement) (err error) {
+func (b *bench) execute(e trial, m *measurement) (err error) {
 	if m.InputBytes, err = b.prepare(e); err != nil {
 		return err
 	}
 	args := e.command(e)
 	cmd := exec.Command(args[0], args[1:]...)
-	var said bytes.Buffer
-	cmd.Dir, cmd.Stdout, cmd.Stderr = b.data, &said, &said
+	var printed bytes.Buffer
+	cmd.Dir, cmd.Stdout, cmd.Stderr = b.data, &printed, &printed
 	start, storeCPU := time.Now(), e.bucket.cpu()
 	if err := cmd.Start(); err != nil {
 		return err
@@ -216,7 +217,7 @@ func (b *bench) execute(e entrant, m *measurement) (err error) {
 	m.StoreCPU += (e.bucket.cpu() - storeCPU) / float64(e.runs)
 	m.PeakMemory = max(m.PeakMemory, peak())
 	if err != nil {
-		return fmt.Errorf("%w\n%s", err, said.Bytes()[max(0, said.Len()-3000):])
+		return fmt.Errorf("%w\n%s", err, printed.Bytes()[max(0, printed.Len()-3000):])
 	}
 	return nil
 }
@@ -246,8 +247,8 @@ func readManifest(output string, m *measurement, runs int) error {
 	return nil
 }
 
-// serialShare returns the part of a job's time that more cores would not shorten. That is all but
-// the phases of several tasks, and the pass that finds the rows of CSV.
+// serialShare returns the share of a job's time that more cores would not shorten. That is all the time outside the
+// phases that have several tasks, and outside the pass that finds the rows of CSV.
 func serialShare(m *job.Manifest) float64 {
 	type span struct{ start, end float64 }
 	phases := map[string][]span{}
