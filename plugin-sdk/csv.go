@@ -22,7 +22,8 @@ import (
 
 var needsQuotes = [256]bool{',': true, '"': true, '\r': true, '\n': true}
 
-// AppendCSV appends the fields to row as CSV, with commas between them and no line ending.
+// AppendCSV appends the fields to row as one CSV row, with commas between them and no line ending. It quotes a field
+// that holds a comma, a quote or a line end.
 func AppendCSV(row []byte, fields ...[]byte) []byte {
 	for i, field := range fields {
 		if i > 0 {
@@ -46,8 +47,9 @@ func appendField(row, field []byte) []byte {
 	return append(row, field...)
 }
 
-// Rows reads a CSV side file, and yields each row under its header for [Record.Field] to read.
-// It is read as an input with no settings is, and may be in gzip. An error ends the rows.
+// Rows reads the side file of this name (see [Task.Open]) as CSV with a header, and yields each row as a record, whose
+// columns [Record.Field] finds by name. The file is read like a CSV input that has no settings, and may be compressed
+// with gzip. A record is valid only until the next one. After an error, no further row is yielded.
 func (t *Task) Rows(name string) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		if err := t.eachRow(name, func(r *Record) bool { return yield(r, nil) }); err != nil {
@@ -65,8 +67,8 @@ func (t *Task) eachRow(name string, yield func(*Record) bool) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }() // only read
-	text, err := textOf(file)
+	defer func() { _ = file.Close() }() // the file was only read
+	text, err := decodeSideFile(file)
 	if err != nil {
 		return err
 	}
@@ -93,18 +95,19 @@ func (t *Task) eachRow(name string, yield func(*Record) bool) error {
 	return t.state().Err()
 }
 
-// withLine reads a side file again, for the line of a fault.
+// withLine reads a side file a second time, to turn the offset of a fault into a line number.
 func withLine(fault *textscan.Fault, file *os.File) error {
-	text, err := textOf(io.NewSectionReader(file, 0, math.MaxInt64))
+	text, err := decodeSideFile(io.NewSectionReader(file, 0, math.MaxInt64))
 	if err != nil {
 		return fault
 	}
 	return fault.WithLine(text)
 }
 
-func textOf(file io.Reader) (io.Reader, error) {
+// decodeSideFile returns the text of a side file, decompressed and in UTF-8.
+func decodeSideFile(file io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(file)
-	head, _ := buffered.Peek(filetype.HeadSize) // a failure comes again in the first read
+	head, _ := buffered.Peek(filetype.HeadSize) // a read error shows again in the first Read
 	switch kind := filetype.Of("", head); kind {
 	case filetype.Plain:
 		return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), nil

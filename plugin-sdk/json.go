@@ -12,15 +12,18 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// JSON reads values out of JSON text without decoding the rest: sdk.JSON(r.Value).Text("user.name").
-// A text that is not valid has no values: each method returns an error, and Has returns false.
+// JSON reads single values out of JSON text, without decoding the rest:
 //
-// A path is names and array indexes joined by dots, such as "items.0.price". Put a backslash before
-// a dot or a backslash in a name. Slices that the methods return may be part of the text.
-// Of a key that is repeated, the last counts. The empty path is the text itself.
+//	name, err := sdk.JSON(r.Value).Text("user.name")
+//
+// A path is member names and array indexes joined by dots, such as "items.0.price". Put a backslash before a dot or a
+// backslash that is part of a name. The empty path is the whole text. If an object repeats a name, the last one counts.
+//
+// The methods return an error if the path is missing, if its value has another type, or if the text is not valid JSON.
+// Has returns false instead. A slice that they return may share memory with the text.
 type JSON []byte
 
-// lookUp returns the value at path as it is written, which is empty if there is none.
+// lookUp returns the text of the value at path, which is empty if there is none, and whether j is valid JSON.
 func (j JSON) lookUp(path string) (value []byte, valid bool) {
 	value, valid = mappedLine.find(j, path)
 	if !valid {
@@ -28,7 +31,7 @@ func (j JSON) lookUp(path string) (value []byte, valid bool) {
 		value, valid = index.find(j, path)
 		jsonIndexes.Put(index)
 	}
-	if valid && path == "" && len(value) == 0 { // a member may have the empty name
+	if valid && path == "" && len(value) == 0 { // a member whose name is empty takes precedence
 		return slices.Clip(bytes.TrimSpace(j)), true
 	}
 	return value, valid
@@ -40,7 +43,7 @@ func (j JSON) Has(path string) bool {
 	return len(found) > 0 && string(found) != "null"
 }
 
-// Raw returns the value at path as it is written.
+// Raw returns the value at path as JSON text, exactly as it is written.
 func (j JSON) Raw(path string) (JSON, error) {
 	found, valid := j.lookUp(path)
 	switch {
@@ -61,7 +64,7 @@ func (j JSON) Text(path string) ([]byte, error) {
 		return nil, err
 	}
 	if found[0] != '"' {
-		return nil, notA("a string", path, found)
+		return nil, typeMismatch("a string", path, found)
 	}
 	text := slices.Clip(found[1 : len(found)-1])
 	if bytes.IndexByte(text, '\\') < 0 {
@@ -78,7 +81,7 @@ func (j JSON) Int(path string) (int64, error) {
 	}
 	n, ok := wire.ParseInt(found)
 	if !ok {
-		return 0, notA("a 64-bit integer", path, found)
+		return 0, typeMismatch("a 64-bit integer", path, found)
 	}
 	return n, nil
 }
@@ -91,7 +94,7 @@ func (j JSON) Float(path string) (float64, error) {
 	}
 	f, err := strconv.ParseFloat(string(found), 64)
 	if err != nil {
-		return 0, notA("a 64-bit floating-point number", path, found)
+		return 0, typeMismatch("a 64-bit floating-point number", path, found)
 	}
 	return f, nil
 }
@@ -103,12 +106,13 @@ func (j JSON) Bool(path string) (bool, error) {
 		return false, err
 	}
 	if string(found) != "true" && string(found) != "false" {
-		return false, notA("true or false", path, found)
+		return false, typeMismatch("true or false", path, found)
 	}
 	return string(found) == "true", nil
 }
 
-// Elements yields each element of the array at path, or of the text itself if path is empty. Null has none. For anything else it yields an error.
+// Elements yields each element of the array at path, or of the text itself if path is empty. It yields nothing for
+// null, and an error for any other value that is not an array.
 //
 //	for item, err := range sdk.JSON(r.Value).Elements("order.items") {
 func (j JSON) Elements(path string) iter.Seq2[JSON, error] {
@@ -125,7 +129,8 @@ type Member struct {
 	Value JSON
 }
 
-// Members is [JSON.Elements] for an object. It yields the members as they are written, so a repeated name comes twice.
+// Members is like [JSON.Elements], for an object. It yields the members in the order of the text, so a repeated name
+// comes twice.
 func (j JSON) Members(path string) iter.Seq2[Member, error] {
 	return func(yield func(Member, error) bool) {
 		var name []byte
@@ -150,13 +155,13 @@ func (j JSON) walk(path string, opener byte, kind string, visit func(item []byte
 		return err
 	}
 	if found[0] != opener {
-		return notA(kind, path, found)
+		return typeMismatch(kind, path, found)
 	}
 	var scanner jsonscan.Scanner
 	scanner.Items(found, visit)
 	return nil
 }
 
-func notA(kind, path string, found JSON) error {
+func typeMismatch(kind, path string, found JSON) error {
 	return wire.Lasting(fmt.Errorf("%q in the JSON is %.60s, which is not %s", path, found, kind))
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/mrt/mrt/internal/jsonscan"
 )
 
-// A jsonIndex learns the paths that a job asks for, and finds them all in one scan of each text.
-// BenchmarkJSON measures it.
+// A jsonIndex remembers the paths that a job has asked for, and finds them all in one scan of each text. BenchmarkJSON
+// measures it.
 type jsonIndex struct {
 	root    jsonscan.Node
 	paths   []learnedPath
-	slots   []jsonSlot // by the number in a hit, from 1
+	slots   []jsonSlot // indexed by jsonscan.Hit.Slot, which starts at 1
 	scanner jsonscan.Scanner
-	text    []byte // that was scanned, if it is known to be unchanged
-	copied  []byte // holds that text, unless it was scanned in place
+	text    []byte // the text of the last scan, or nil if it may have changed since
+	copied  []byte // holds a copy of that text, unless it was scanned in place
 }
 
 type learnedPath struct {
@@ -28,7 +28,7 @@ type learnedPath struct {
 
 type jsonSlot struct {
 	parent     int32
-	start, end int32 // of the last value, if end is not 0
+	start, end int32 // the bounds of the value; end is 0 if the scan found none
 }
 
 var jsonIndexes = sync.Pool{New: func() any { return new(jsonIndex) }}
@@ -38,7 +38,7 @@ const (
 	longestKeptText = 1 << 20
 )
 
-// find returns the value at a path, or nil. It is not ok for a text that is not JSON.
+// find returns the value at a path, or nil if there is none. It reports false for a text that is not JSON.
 func (x *jsonIndex) find(text []byte, path string) (value []byte, ok bool) {
 	slot := x.slotOf(path)
 	if (len(x.text) == 0 || !bytes.Equal(x.text, text)) && !x.scan(text) {
@@ -49,7 +49,7 @@ func (x *jsonIndex) find(text []byte, path string) (value []byte, ok bool) {
 
 // valueIn returns what the last scan found for a slot.
 func (x *jsonIndex) valueIn(text []byte, slot int32) []byte {
-	found := &x.slots[slot] // a copy would wait for the stores of its fields
+	found := &x.slots[slot] // copying the slot would stall on the recent stores to its fields
 	for s := found; s.parent != 0; s = &x.slots[s.parent] {
 		if found.start < x.slots[s.parent].start { // a repeated key has replaced the object that held it
 			return nil
@@ -58,7 +58,8 @@ func (x *jsonIndex) valueIn(text []byte, slot int32) []byte {
 	return text[found.start:found.end:found.end]
 }
 
-// scan keeps a copy of the text, because the caller's buffer may hold another record by the next call.
+// scan finds the known paths in a copy of the text, because the caller's buffer may hold another record by the next
+// call. A very long text is not copied, and so is scanned again for each path.
 func (x *jsonIndex) scan(text []byte) (valid bool) {
 	if len(text) > longestKeptText {
 		valid, x.text = x.scanInPlace(text), nil
@@ -68,7 +69,7 @@ func (x *jsonIndex) scan(text []byte) (valid bool) {
 	return x.scanInPlace(x.copied)
 }
 
-// scanInPlace is scan for a text that stays as it is.
+// scanInPlace is like scan, for a text that will not change.
 func (x *jsonIndex) scanInPlace(text []byte) (valid bool) {
 	x.text = nil
 	if len(text) > math.MaxInt32 || !x.scanner.Scan(text, &x.root) {
@@ -102,7 +103,7 @@ func (x *jsonIndex) slotOf(path string) int32 {
 			x.slots = append(x.slots, jsonSlot{parent: parent})
 		}
 	}
-	x.scanner = jsonscan.Scanner{} // it has learned where the other paths lie
+	x.scanner = jsonscan.Scanner{} // the old scanner's learned layouts do not cover the new path
 	x.paths, x.text = append(x.paths, learnedPath{path, n.Slot}), nil
 	return n.Slot
 }

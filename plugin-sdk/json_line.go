@@ -11,20 +11,21 @@ import (
 	"github.com/mrt/mrt/internal/jsonscan"
 )
 
-// A checkedLine lets one scan both check a line of JSON Lines and find what the mapper will ask of it. It changes
-// only between calls of Map, so during one, any goroutine that has that line may read it.
+// A checkedLine lets one scan both validate a line of JSON Lines and find the paths that the mapper will ask for. It
+// changes only between calls of Map, so during a call any goroutine that has the line may read it.
 type checkedLine struct {
-	index    jsonIndex
-	from, to atomic.Uintptr         // the block that holds the line, which spares an atomic store for each
-	original []byte                 // of that block, if there is one that the mapper cannot change
-	wanted   atomic.Pointer[string] // a path that the index is to learn
+	index jsonIndex
+	// from and to bound the block that holds the line. Noting the block saves an atomic store for each line.
+	from, to atomic.Uintptr
+	original []byte                 // a copy of the block that the mapper cannot change, or nil
+	wanted   atomic.Pointer[string] // a path to add to the index before the next line
 }
 
 var mappedLine checkedLine
 
 func addressOf(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
-// enter starts on a block, or on none, and forgets the last line, whose memory the host may have used again.
+// enter starts on a block, which may be nil. It forgets the last line, whose memory the host may have reused.
 func (c *checkedLine) enter(block, original []byte) {
 	c.original, c.index.text = original, nil
 	c.from.Store(addressOf(block))
@@ -48,7 +49,8 @@ func (c *checkedLine) check(line []byte) error {
 	return nil
 }
 
-// find is ok only for the line, as it was checked, and a path that has been asked for before.
+// find answers from the scan that validated the line. It reports false unless text is that line, unchanged, and the
+// index already knows the path.
 func (c *checkedLine) find(text []byte, path string) (value []byte, ok bool) {
 	x := &c.index
 	if at := addressOf(text); len(text) == 0 || at < c.from.Load() || at >= c.to.Load() || !bytes.Equal(x.text, text) {

@@ -10,23 +10,29 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// An Order is a row of fields, encoded so that comparing the bytes of two Orders compares
-// their first fields, then their second, and so on. Use one as a key, or as the order of
-// a secondary sort. Each method appends a field, as append does, so a reused Order
-// allocates nothing:
+// An Order is a sequence of fields, encoded so that comparing the bytes of two Orders compares their first fields, then
+// their second, and so on. Use one as a key, or as the order in [Task.EmitOrdered]:
 //
-//	o = o[:0].Int(year).TextDesc(name)
+//	// In the mapper: highest score first, then by name.
+//	t.EmitOrdered(team, sdk.Order{}.IntDesc(score).Text(name), nil)
 //
-// The methods that end in Desc sort their field from greatest to least. [ReadOrder] decodes.
+//	// In the reducer, for each value:
+//	fields := sdk.ReadOrder(t.Order())
+//	score, name := fields.IntDesc(), fields.Text()
+//
+// The methods that end in Desc sort their field from greatest to least. Each method appends a field as append does, so
+// an Order that is reused, as in o = o[:0].Int(year), allocates nothing.
 type Order []byte
 
 const (
 	orderSignBit = 1 << 63
 
-	// A time.Time counts from year 1. Counted from 1970, its earliest seconds would overflow.
+	// Times are encoded as seconds since the year 1, as time.Time holds them. Counted from 1970, the earliest times
+	// would overflow.
 	secondsBefore1970 = 62_135_596_800
 
-	// In text, a zero byte is followed by one of these. The end sorts first, as a prefix must.
+	// In encoded text, each zero byte is followed by one of these. The end mark is the lesser, so that a text sorts
+	// before any longer one that starts with it.
 	orderTextEnd  = 0x01
 	orderTextZero = 0xff
 
@@ -98,7 +104,7 @@ func floatRank(f float64) uint64 {
 	case f < 0:
 		return ^math.Float64bits(f)
 	}
-	return math.Float64bits(f) | orderSignBit // which also joins -0 to 0
+	return math.Float64bits(f) | orderSignBit // setting the sign bit also makes -0 equal to 0
 }
 
 func floatOfRank(rank uint64) float64 {
@@ -124,7 +130,7 @@ type OrderReader struct {
 // ReadOrder returns a reader at the first field of b.
 func ReadOrder(b []byte) *OrderReader { return &OrderReader{rest: b} }
 
-// Err returns the first failure, if any. Fields left unread are none.
+// Err returns the first failure, if any. Leaving fields unread is not a failure.
 func (r *OrderReader) Err() error { return r.err }
 
 // Uint reads what [Order.Uint] wrote.

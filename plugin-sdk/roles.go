@@ -10,15 +10,16 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 )
 
-// A mapCursor outlives a panic, so that mapping can go on after the record that caused it.
+// A mapCursor is a mapper's position in a block. It outlives a panic, so that mapping can go on after the record that
+// caused it.
 type mapCursor struct {
 	*serve.Session
 	mapper  Mapper
 	cutter  *block.Cutter
 	records []block.Record
-	next    int // of those
+	next    int // the index in records of the next one to map
 	record  *call.Record
-	emitted int // before the current record
+	emitted int // what Task.Emitted returned before the current record
 }
 
 func mapAll(s *serve.Session, mapper Mapper) error {
@@ -42,7 +43,7 @@ func mapAll(s *serve.Session, mapper Mapper) error {
 				return err
 			}
 		}
-		c.record.Set(nil, nil, 0) // see wire.Reclaim
+		c.record.Set(nil, nil, 0) // lets a very large record be freed; see wire.Reclaim
 		s.Task.Inherit(nil)
 		return nil
 	})

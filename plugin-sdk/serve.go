@@ -8,8 +8,8 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 )
 
-// Serve runs the plugin for mrt, and returns when mrt is done with it. Call it from main.
-// Several jobs need distinct names.
+// Serve runs the plugin, and returns when mrt is done with it. Call it from main. If there are several jobs, give each
+// a different Name.
 func Serve(jobs ...Job) { serve.Main(jobList(jobs)) }
 
 // A jobList is the [serve.Code] of mappers and reducers.
@@ -40,19 +40,19 @@ func (jobs jobList) Role(start *wire.Start) (run func(*serve.Session) error, reu
 	return func(s *serve.Session) error {
 		switch start.Role {
 		case wire.Map:
-			return around(s, job.Mapper, mapAll)
+			return withSetupAndCleanup(s, job.Mapper, mapAll)
 		case wire.Combine:
-			return around(s, job.Combiner, reduceAll)
+			return withSetupAndCleanup(s, job.Combiner, reduceAll)
 		case wire.Reduce:
-			return around(s, job.Reducer, reduceAll)
+			return withSetupAndCleanup(s, job.Reducer, reduceAll)
 		default:
-			return around(s, job.Partitioner, partitionAll)
+			return withSetupAndCleanup(s, job.Partitioner, partitionAll)
 		}
 	}, job.Reusable, nil
 }
 
-// around runs body between the code's Setup and Cleanup.
-func around[Code any](s *serve.Session, code Code, body func(*serve.Session, Code) error) error {
+// withSetupAndCleanup runs body between the code's Setup and Cleanup.
+func withSetupAndCleanup[Code any](s *serve.Session, code Code, body func(*serve.Session, Code) error) error {
 	if err := cmp.Or(call.Setup(code, (*Task)(s.Task)), s.Task.Err()); err != nil {
 		return err
 	}

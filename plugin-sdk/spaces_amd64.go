@@ -4,7 +4,7 @@ package sdk
 
 import "golang.org/x/sys/cpu"
 
-// spacesIn64 has bit i set if text[i] is a space.
+// spacesIn64 returns a mask with bit i set if text[i] is a space.
 //
 //go:noescape
 func spacesIn64(text *[64]byte) uint64

@@ -37,8 +37,8 @@ func Words(text []byte) iter.Seq[[]byte] {
 
 const spaceSet = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r' | 1<<'\f'
 
-// spaceMaskPortably has bit i set if text[base+i] is a space or the end, for i below 64. It tests eight
-// bytes at a time, so that no branch depends on a word's length. BenchmarkWords measures it.
+// spaceMaskPortably returns a mask with bit i set if text[base+i] is a space or the end of the text, for i below 64. It
+// tests eight bytes at a time, so that no branch depends on a word's length. BenchmarkWords measures it.
 func spaceMaskPortably(text []byte, base int) (mask uint64) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	chunk := text[base:min(base+64, len(text))]
@@ -50,7 +50,8 @@ func spaceMaskPortably(text []byte, base int) (mask uint64) {
 	}
 	var spaces, controls uint64
 	for i := 0; i < len(chunk); i += 8 {
-		// The last load backs up to end with the text, and what it reads twice is shifted out.
+		// The last load is moved back so that it ends with the text. The bytes that it reads a second time are shifted
+		// out.
 		from := min(base+i, len(text)-8)
 		w := binary.LittleEndian.Uint64(text[from:])
 		belowSpace := ^((w | highs) - ' '*ones | w) & highs

@@ -1,12 +1,36 @@
-// Package agg holds the aggregates of flow.Aggregate. Put several in a struct to have them all at once.
+// Package agg holds the aggregates for flow.Aggregate and flow.Total. Put several in a struct to have them all at once:
 //
-// Each starts from its zero value, has Add and Merge, and is written to the output as its Value.
-// That value depends on the rows and their order in the input, never on how mrt grouped them. Reading one in the function
-// that adds to it fails the job, since it then holds only some of its key's rows.
+//	type takings struct {
+//		Sales agg.Count
+//		Cents agg.Sum[int64]
+//	}
 //
-// A type of your own is an aggregate if it has the method (*T) Merge(other *T). Merging partial
-// results must give what adding all their rows to one would, and other holds the later rows. Give it
-// Value() too, unless its exported fields are what should be written.
+// Each aggregate starts from its zero value, and takes values with Add. mrt calls Merge to combine partial results.
+// Later steps read it with Value, which is also what is written to the output. An aggregate whose method Empty reports
+// true is written as an empty field, or null.
+//
+// A result depends on the rows and their order in the input, and never on how mrt cut them into tasks. Reading an
+// aggregate in the function that adds to it fails the job, since it then holds only some of its key's rows. So does
+// merging a [Distinct] or [Quantiles] into another there.
+//
+// # Aggregates of your own
+//
+// A type is an aggregate if it has Merge, with a pointer receiver. The argument holds the later rows, and merging must
+// give what adding all the rows to one aggregate would. Give it Value too, unless its exported fields are what should
+// be written.
+//
+//	type longest struct{ text string }
+//
+//	func (l *longest) Add(s string) {
+//		if len(s) > len(l.text) {
+//			l.text = s
+//		}
+//	}
+//	func (l *longest) Merge(later *longest) { l.Add(later.text) }
+//	func (l *longest) Value() string        { return l.text }
+//
+// One key's aggregate of your own type must fit in memory, with any Distinct or Quantiles inside it. So must an
+// aggregate that is a variable of your own, as in the function of a flow.Group.
 package agg
 
 import (
@@ -15,7 +39,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
-// Count counts.
+// Count is a count of rows, or of anything else.
 type Count struct{ n int64 }
 
 // Add adds n.
@@ -40,7 +64,7 @@ func (c *Count) Value() int64 {
 // Rate is the share of rows for which something holds.
 type Rate struct{ yes, all Count }
 
-// Add adds a row.
+// Add counts a row, and whether the condition holds for it.
 func (r *Rate) Add(yes bool) {
 	r.yes.AddIf(yes)
 	r.all.Add(1)
@@ -64,7 +88,7 @@ func (r *Rate) Value() float64 {
 	return float64(r.yes.n) / float64(max(r.all.n, 1))
 }
 
-// Min is the least value. As with Go's min, one NaN makes it NaN.
+// Min is the least number, decimal, string or time that was added. As with Go's min, one NaN makes it NaN.
 type Min[T Ordered] extreme[T]
 
 // Add adds a value.
@@ -72,7 +96,7 @@ func (m *Min[T]) Add(v T) {
 	if m.isInt64 && *(*int64)(unsafe.Pointer(&v)) >= *(*int64)(unsafe.Pointer(m)) || m.isFloat64 && *(*float64)(unsafe.Pointer(&v)) > *(*float64)(unsafe.Pointer(m)) {
 		return
 	}
-	through((*extreme[T]).add, (*extreme[T])(m), v, -1)
+	callCheaply((*extreme[T]).add, (*extreme[T])(m), v, -1)
 }
 
 // Merge adds other's values.
@@ -88,13 +112,13 @@ func (m *Min[T]) Empty() bool {
 	return !m.set
 }
 
-// Value returns the least value.
+// Value returns the least value, or the zero value if nothing was added.
 func (m *Min[T]) Value() T {
 	partial.CheckRead(unsafe.Pointer(m))
 	return m.value
 }
 
-// Max is the greatest value. As with Go's max, one NaN makes it NaN.
+// Max is the greatest number, decimal, string or time that was added. As with Go's max, one NaN makes it NaN.
 type Max[T Ordered] extreme[T]
 
 // Add adds a value.
@@ -102,7 +126,7 @@ func (m *Max[T]) Add(v T) {
 	if m.isInt64 && *(*int64)(unsafe.Pointer(&v)) <= *(*int64)(unsafe.Pointer(m)) || m.isFloat64 && *(*float64)(unsafe.Pointer(&v)) < *(*float64)(unsafe.Pointer(m)) {
 		return
 	}
-	through((*extreme[T]).add, (*extreme[T])(m), v, 1)
+	callCheaply((*extreme[T]).add, (*extreme[T])(m), v, 1)
 }
 
 // Merge adds other's values.
@@ -118,7 +142,7 @@ func (m *Max[T]) Empty() bool {
 	return !m.set
 }
 
-// Value returns the greatest value.
+// Value returns the greatest value, or the zero value if nothing was added.
 func (m *Max[T]) Value() T {
 	partial.CheckRead(unsafe.Pointer(m))
 	return m.value

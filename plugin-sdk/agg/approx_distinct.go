@@ -13,22 +13,24 @@ import (
 
 const exactHashes = 1024
 
-// ApproxDistinct estimates the number of different values with a HyperLogLog of 16 KiB. Its standard error is 0.8%,
-// and up to 1,024 values are counted exactly. It never gives more than were added.
+// ApproxDistinct estimates the number of different values with a HyperLogLog, which takes at most 16 KiB for each key.
+// Its standard error is 0.8%, and up to 1,024 values are counted exactly. The estimate never exceeds the number of
+// values that were added.
 type ApproxDistinct struct {
-	// The library's own sparse form turns dense at a moment that depends on the order of the values.
-	hashes []uint64 // sorted, until there are too many
+	// The library's own sparse form is not used, since the moment at which it turns dense depends on the order of the
+	// values.
+	hashes []uint64 // sorted; nil once there is a sketch
 	sketch *hyperloglog.Sketch
 	added  int64
 }
 
-// Add adds a value.
+// Add adds a string.
 func (d *ApproxDistinct) Add(v string) {
 	d.added++
 	d.addHash(metro.Hash64Str(v, 0))
 }
 
-// AddInt adds a value that is a number.
+// AddInt adds a number, which differs from every string.
 func (d *ApproxDistinct) AddInt(v int64) {
 	var b [8]byte
 	binary.LittleEndian.PutUint64(b[:], uint64(v))
@@ -68,11 +70,11 @@ func (d *ApproxDistinct) Merge(other *ApproxDistinct) {
 		d.addHash(hash)
 	}
 	if other.sketch != nil {
-		_ = d.sketched().Merge(other.sketch) // all have the same precision
+		_ = d.sketched().Merge(other.sketch) // it fails only if the precisions differ
 	}
 }
 
-// Value returns the count.
+// Value returns the estimated number of different values.
 func (d *ApproxDistinct) Value() int64 {
 	partial.CheckRead(unsafe.Pointer(d))
 	if d.sketch == nil {

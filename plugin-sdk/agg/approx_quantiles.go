@@ -19,10 +19,11 @@ const (
 	relativeAccuracy = 0.01
 )
 
-// ApproxQuantiles estimates any quantile with a DDSketch. The estimate is within 1% of the true value,
-// never outside the values, and exact for up to 128 of them. A value must be finite, and less than 1e300 in size.
+// ApproxQuantiles estimates any quantile with a DDSketch, which takes a few kilobytes for each key. The estimate is
+// within 1% of what [Quantiles] would give, and never outside the range of the values. It is exact for up to 128
+// values. It is written as p50, p90, p95 and p99.
 type ApproxQuantiles struct {
-	values []float64 // until there are too many
+	values []float64 // nil once there is a sketch
 	sketch *quantileSketch
 	least  Min[float64]
 	most   Max[float64]
@@ -42,7 +43,7 @@ func (s *quantileSketch) UnmarshalBinary(data []byte) (err error) {
 	return err
 }
 
-// Add adds a value.
+// Add adds a value, which must not be NaN, and must lie between -1e300 and 1e300.
 func (q *ApproxQuantiles) Add(v float64) {
 	if math.IsNaN(v) || math.Abs(v) >= 1e300 {
 		refuseQuantile(v)
@@ -50,10 +51,10 @@ func (q *ApproxQuantiles) Add(v float64) {
 	q.least.Add(v + 0)
 	q.most.Add(v + 0)
 	if q.sketch == nil && len(q.values) < exactValues {
-		q.values = append(q.values, v+0) // which turns -0 into 0
+		q.values = append(q.values, v+0) // adding 0 turns -0 into 0
 		return
 	}
-	_ = q.sketched().Add(v) // it refuses only what has been refused
+	_ = q.sketched().Add(v) // it fails only on values that were refused above
 }
 
 func (q *ApproxQuantiles) sketched() *quantileSketch {
@@ -75,7 +76,7 @@ func (q *ApproxQuantiles) Merge(other *ApproxQuantiles) {
 	if other.sketch != nil {
 		q.least.Merge(&other.least)
 		q.most.Merge(&other.most)
-		_ = q.sketched().MergeWith(other.sketch.DDSketch) // all have the same buckets
+		_ = q.sketched().MergeWith(other.sketch.DDSketch) // it fails only if the mappings differ
 	}
 }
 
@@ -85,9 +86,11 @@ func (q *ApproxQuantiles) Empty() bool {
 	return q.sketch == nil && len(q.values) == 0
 }
 
-// At returns the least value that a share of the values, from 0 to 1, do not exceed. It is 0 if nothing was added.
+// At estimates the quantile for a share from 0 to 1, such as 0.95: the least value that this share of the values do not
+// exceed. It returns 0 if nothing was added.
 func (q *ApproxQuantiles) At(share float64) float64 {
-	switch checkShare(share); {
+	checkShare(share)
+	switch {
 	case q.Empty():
 		return 0
 	case q.sketch == nil:
@@ -109,18 +112,18 @@ func (q *ApproxQuantiles) estimate(share float64) float64 {
 	return sixDigits(buckets.Value(q.sketch.GetPositiveValueStore().KeyAtRank(at)))
 }
 
-// sixDigits drops the digits that an estimate does not have, and in which machines may differ.
+// sixDigits rounds an estimate to six digits. The further ones mean nothing, and may differ between machines.
 func sixDigits(v float64) float64 {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 6, 64), 64)
 	return rounded
 }
 
-// Value returns the usual percentiles.
+// Value returns the 50th, 90th, 95th and 99th percentiles.
 func (q *ApproxQuantiles) Value() Percentiles {
 	return Percentiles{q.At(0.5), q.At(0.9), q.At(0.95), q.At(0.99)}
 }
 
-// ApproxMedian is [ApproxQuantiles] that is written as its median.
+// ApproxMedian is an [ApproxQuantiles] whose Value is the median.
 type ApproxMedian struct{ ApproxQuantiles }
 
 // Merge adds other's values.
@@ -129,7 +132,7 @@ func (m *ApproxMedian) Merge(other *ApproxMedian) { m.ApproxQuantiles.Merge(&oth
 // Value returns the median.
 func (m *ApproxMedian) Value() float64 { return m.At(0.5) }
 
-// ApproxP95 is [ApproxQuantiles] that is written as its 95th percentile.
+// ApproxP95 is an [ApproxQuantiles] whose Value is the 95th percentile.
 type ApproxP95 struct{ ApproxQuantiles }
 
 // Merge adds other's values.
@@ -138,7 +141,7 @@ func (p *ApproxP95) Merge(other *ApproxP95) { p.ApproxQuantiles.Merge(&other.App
 // Value returns the 95th percentile.
 func (p *ApproxP95) Value() float64 { return p.At(0.95) }
 
-// ApproxP99 is [ApproxQuantiles] that is written as its 99th percentile.
+// ApproxP99 is an [ApproxQuantiles] whose Value is the 99th percentile.
 type ApproxP99 struct{ ApproxQuantiles }
 
 // Merge adds other's values.

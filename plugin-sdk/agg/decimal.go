@@ -10,7 +10,8 @@ import (
 
 // DecimalSum is the exact sum of decimals. It has as many digits after its point as the value with the most.
 type DecimalSum struct {
-	// Values that are short and have the usual exponent are summed in place, where a decimal.Decimal would allocate for each.
+	// Values of up to 18 digits that share one exponent are summed as integers, since adding a decimal.Decimal
+	// allocates.
 	short    Sum[int64]
 	exponent int32
 	hasShort bool

@@ -10,30 +10,34 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
-// Distinct is the exact number of different values. One key may have more of them than fit in memory.
+// Distinct is the exact number of different values. It sends the values through the shuffle, and one key may have more
+// of them than fit in memory.
 //
-// A result of more than 16,384 values keeps only its count, so a later step cannot merge it with another. [ApproxDistinct] has no such limit.
+// A result of more than 16,384 different values, or 512 KiB of them, keeps only its count, so a later step cannot add
+// to it or merge it. [ApproxDistinct] has no such limit, and shuffles far less.
 type Distinct struct{ values exact.Set }
 
-// Add adds a value.
+// Add adds a string.
 func (d *Distinct) Add(v string) { d.values.AddText(v) }
 
-// AddInt adds a value that is a number.
+// AddInt adds a number, which differs from every string.
 func (d *Distinct) AddInt(v int64) { d.values.AddInt(v) }
 
 // Merge adds other's values.
 func (d *Distinct) Merge(other *Distinct) { d.values.Merge(&other.values) }
 
-// Value returns the count.
+// Value returns the number of different values.
 func (d *Distinct) Value() int64 {
 	partial.CheckRead(unsafe.Pointer(d))
 	return d.values.Count()
 }
 
-// Quantiles gives exact quantiles, each of which is one of the values, as SQL's percentile_disc does. One key may have more values than fit in memory.
+// Quantiles gives exact quantiles. Each is one of the values, as with SQL's percentile_disc. It is written as p50, p90,
+// p95 and p99. It sends the values through the shuffle, and one key may have more of them than fit in memory.
 //
-// A result of more than 16,384 values keeps only the quantiles that are multiples of 0.0001, so a later step cannot merge it with another.
-// [ApproxQuantiles] has no such limits.
+// A result of more than 16,384 values keeps only the quantiles at multiples of 0.0001. At then fails the job for any
+// other share, and a later step cannot add to the result or merge it. [ApproxQuantiles] has no such limits, and
+// shuffles far less.
 type Quantiles struct{ values exact.Numbers }
 
 // Add adds a value, which must not be NaN.
@@ -57,7 +61,8 @@ func (q *Quantiles) Empty() bool {
 	return q.values.Empty()
 }
 
-// At returns the least value that a share of the values, from 0 to 1, do not exceed. It is 0 if nothing was added.
+// At returns the quantile for a share from 0 to 1, such as 0.95: the least value that this share of the values do not
+// exceed. It returns 0 if nothing was added.
 func (q *Quantiles) At(share float64) float64 {
 	checkShare(share)
 	if q.Empty() {
@@ -75,13 +80,13 @@ func checkShare(share float64) {
 // Percentiles are what [Quantiles] and [ApproxQuantiles] are written as.
 type Percentiles struct{ P50, P90, P95, P99 float64 }
 
-// Value returns the usual percentiles.
+// Value returns the 50th, 90th, 95th and 99th percentiles.
 func (q *Quantiles) Value() Percentiles {
 	return Percentiles{q.At(0.5), q.At(0.9), q.At(0.95), q.At(0.99)}
 }
 
-// Median is [Quantiles] that is written as its median. Of an even number of values, that is the lower of the two in the middle.
-// Like [P95] and [P99], it keeps only the multiples of 0.01 where Quantiles keeps those of 0.0001.
+// Median is a [Quantiles] whose Value is the median. For an even number of values, that is the lower of the two in the
+// middle. A result of more than 16,384 values keeps only the quantiles at multiples of 0.01.
 type Median struct{ Quantiles }
 
 // Merge adds other's values.
@@ -90,7 +95,8 @@ func (m *Median) Merge(other *Median) { m.Quantiles.Merge(&other.Quantiles) }
 // Value returns the median.
 func (m *Median) Value() float64 { return m.At(0.5) }
 
-// P95 is [Quantiles] that is written as its 95th percentile.
+// P95 is a [Quantiles] whose Value is the 95th percentile. A result of more than 16,384 values keeps only the quantiles
+// at multiples of 0.01.
 type P95 struct{ Quantiles }
 
 // Merge adds other's values.
@@ -99,7 +105,8 @@ func (p *P95) Merge(other *P95) { p.Quantiles.Merge(&other.Quantiles) }
 // Value returns the 95th percentile.
 func (p *P95) Value() float64 { return p.At(0.95) }
 
-// P99 is [Quantiles] that is written as its 99th percentile.
+// P99 is a [Quantiles] whose Value is the 99th percentile. A result of more than 16,384 values keeps only the quantiles
+// at multiples of 0.01.
 type P99 struct{ Quantiles }
 
 // Merge adds other's values.

@@ -16,7 +16,8 @@ type Ordered interface {
 	cmp.Ordered | time.Time | decimal.Decimal
 }
 
-// compare is cmp.Compare for any ordered type. Go's operators are not defined for all of them, so it goes by the kind.
+// compare is cmp.Compare for any Ordered type. Go's operators are not defined for all of them, so it switches on the
+// kind.
 func compare[T Ordered](x, y T) int {
 	a, b, size := unsafe.Pointer(&x), unsafe.Pointer(&y), unsafe.Sizeof(x)
 	switch kind := reflect.TypeFor[T]().Kind(); {
@@ -38,16 +39,19 @@ func compare[T Ordered](x, y T) int {
 type extreme[T Ordered] struct {
 	value T
 	set   bool
-	// These say what the value is, for the types that most are. Add can then pass over most values without a call. BenchmarkStations measures it.
+	// These flags name the two commonest types of value. With them, Add can reject most values without a call.
+	// BenchmarkStations measures it.
 	isInt64, isFloat64 bool `mrtcodec:"hint"`
 }
 
-// through makes a call that does not keep its caller from being inlined.
-func through[T Ordered](add func(*extreme[T], T, int), e *extreme[T], v T, direction int) {
+// callCheaply only calls add. The compiler counts a call of a parameter as cheaper than a direct call, which lets
+// Min.Add and Max.Add be inlined.
+func callCheaply[T Ordered](add func(*extreme[T], T, int), e *extreme[T], v T, direction int) {
 	add(e, v, direction)
 }
 
-// add keeps a value that lies further in a direction, which is -1 or 1. Floats go as with Go's min and max.
+// add keeps v if it lies beyond the current value in a direction: -1 for the least, or 1 for the greatest. Floats
+// behave as with Go's min and max.
 func (e *extreme[T]) add(v T, direction int) {
 	own, given := unsafe.Pointer(&e.value), unsafe.Pointer(&v)
 	switch kind, size := reflect.TypeFor[T]().Kind(), unsafe.Sizeof(v); {
@@ -55,7 +59,8 @@ func (e *extreme[T]) add(v T, direction int) {
 		e.value, e.set = v, true
 		e.isInt64, e.isFloat64 = kind <= reflect.Int64 && size == 8, kind == reflect.Float64
 	case kind == reflect.Float32 || kind == reflect.Float64:
-		if a, b := chunk.Float(own, size), chunk.Float(given, size); direction < 0 {
+		a, b := chunk.Float(own, size), chunk.Float(given, size)
+		if direction < 0 {
 			chunk.SetFloat(own, size, min(a, b))
 		} else {
 			chunk.SetFloat(own, size, max(a, b))

@@ -14,13 +14,13 @@ type scored[S Ordered, R any] struct {
 	row   R
 }
 
-// MinBy is the row with the least score. Of equal scores, the first in the input wins.
+// MinBy is the row with the least score. Among equal scores, the first in the input wins.
 type MinBy[S Ordered, R any] struct {
 	best scored[S, R]
 	set  bool
 }
 
-// Add adds a row, or whatever part of one is wanted. What it keeps, it copies.
+// Add adds a row, or whatever part of one is wanted. It keeps a deep copy.
 func (m *MinBy[S, R]) Add(score S, row R) {
 	if !m.set || compare(score, m.best.score) < 0 {
 		m.best, m.set = scored[S, R]{score, own.Keep(row)}, true
@@ -40,7 +40,7 @@ func (m *MinBy[S, R]) Empty() bool {
 	return !m.set
 }
 
-// Value returns the row.
+// Value returns the row, or the zero value if nothing was added.
 func (m *MinBy[S, R]) Value() R {
 	partial.CheckRead(unsafe.Pointer(m))
 	return m.best.row
@@ -52,13 +52,13 @@ func (m *MinBy[S, R]) Score() S {
 	return m.best.score
 }
 
-// MaxBy is the row with the greatest score. Of equal scores, the first in the input wins.
+// MaxBy is the row with the greatest score. Among equal scores, the first in the input wins.
 type MaxBy[S Ordered, R any] struct {
 	best scored[S, R]
 	set  bool
 }
 
-// Add adds a row, or whatever part of one is wanted. What it keeps, it copies.
+// Add adds a row, or whatever part of one is wanted. It keeps a deep copy.
 func (m *MaxBy[S, R]) Add(score S, row R) {
 	if !m.set || compare(m.best.score, score) < 0 {
 		m.best, m.set = scored[S, R]{score, own.Keep(row)}, true
@@ -78,7 +78,7 @@ func (m *MaxBy[S, R]) Empty() bool {
 	return !m.set
 }
 
-// Value returns the row.
+// Value returns the row, or the zero value if nothing was added.
 func (m *MaxBy[S, R]) Value() R {
 	partial.CheckRead(unsafe.Pointer(m))
 	return m.best.row
@@ -90,13 +90,13 @@ func (m *MaxBy[S, R]) Score() S {
 	return m.best.score
 }
 
-// Top is the k rows with the greatest scores. Of equal scores, the first in the input wins.
+// Top is the k rows with the greatest scores. Among equal scores, the first in the input wins.
 type Top[S Ordered, R any] struct {
 	k    int
 	best []scored[S, R] // the greatest first
 }
 
-// Add adds a row. Give the same k every time. What it keeps, it copies.
+// Add adds a row, or whatever part of one is wanted. It keeps a deep copy. Give the same k in every call.
 func (t *Top[S, R]) Add(k int, score S, row R) {
 	t.k = k
 	at := sort.Search(len(t.best), func(i int) bool { return compare(t.best[i].score, score) < 0 })

@@ -17,11 +17,12 @@ type Number interface {
 	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
 }
 
-// Sum is an exact sum. Floats are rounded once, at the end, so the order of the rows does not matter.
-// Integers may pass their type's range on the way; a total that does not fit fails the job.
+// Sum is an exact sum. Floats are rounded once, at the end, so the order of the rows does not matter. Integers may
+// exceed their type's range on the way, but a total that does not fit T fails the job.
 type Sum[T Number] struct {
-	// These two are a 128-bit integer. For floats they are the bits of a rounded sum and of what that has
-	// lost, which nearly always hold the sum exactly. Only what they cannot hold goes to the slower list.
+	// For integers, high and low are one 128-bit integer. For floats, they are the bits of the rounded sum and of its
+	// rounding error, which together nearly always hold the sum exactly. Only what they cannot hold goes to floats,
+	// which is slower.
 	high   int64
 	low    uint64
 	floats *exactSum
@@ -48,7 +49,7 @@ func (s *Sum[T]) Add(v T) {
 	s.low, carry = bits.Add64(s.low, uint64(v), 0)
 	s.high += int64(carry)
 	if isSigned[T]() {
-		s.high += int64(v) >> 63 // with no branch, since signs cannot be predicted
+		s.high += int64(v) >> 63 // sign extension without a branch, since signs cannot be predicted
 	}
 }
 
@@ -69,7 +70,8 @@ func (s *Sum[T]) floatOver(n int64) float64 {
 	return all.over(n)
 }
 
-// roundedToOdd returns the sum, or else its neighbour whose last bit is set. Rounding that to a float32 is as good as rounding the sum.
+// roundedToOdd returns the sum if a float64 holds it, and otherwise the neighbouring float64 whose last bit is set.
+// Rounding that to a float32 gives the same as rounding the exact sum.
 func (s *Sum[T]) roundedToOdd() float64 {
 	all := s.allFloats()
 	sum := all.over(1)
@@ -111,7 +113,7 @@ func (s *Sum[T]) Merge(other *Sum[T]) {
 	if other.floats != nil {
 		s.exact().merge(other.floats)
 	}
-	wide := (*Sum[float64])(unsafe.Pointer(s)) // a float32 would round them
+	wide := (*Sum[float64])(unsafe.Pointer(s)) // as a Sum[float32], s would round the two parts
 	wide.Add(high)
 	wide.Add(low)
 }
@@ -139,7 +141,7 @@ func (s *Sum[T]) integer() *big.Int {
 	return n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(s.low))
 }
 
-// Mean is the exact [Sum] divided by the count.
+// Mean is the exact [Sum] of the values divided by their count.
 type Mean[T Number] struct {
 	sum Sum[T]
 	n   int64
@@ -163,7 +165,7 @@ func (m *Mean[T]) Empty() bool {
 	return m.n == 0
 }
 
-// Value returns the mean.
+// Value returns the mean, or 0 if nothing was added.
 func (m *Mean[T]) Value() float64 {
 	partial.CheckRead(unsafe.Pointer(m))
 	const exactInFloat = 1 << 53
@@ -181,7 +183,7 @@ func (m *Mean[T]) Value() float64 {
 // An exactSum holds a sum of floats without error, as a few floats whose bits do not overlap (Shewchuk, 1997).
 type exactSum struct {
 	parts     []float64
-	hugeParts []float64 // of the values that could overflow, scaled down
+	hugeParts []float64 // the same for values so large that their sum could overflow, divided by hugeScale
 	special   float64   // the sum of the infinities and NaNs
 }
 
@@ -245,7 +247,8 @@ func (s *exactSum) over(n int64) float64 {
 	return quotient
 }
 
-// rounded adds the parts from the greatest down, until something is lost. The smaller parts then matter only to break a tie.
+// rounded adds the parts from the greatest down, until an addition is inexact. The smaller parts then matter only to
+// break a tie.
 func rounded(parts []float64) (sum float64) {
 	for i, part := range slices.Backward(parts) {
 		before := sum

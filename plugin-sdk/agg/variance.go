@@ -8,17 +8,19 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
-// Variance is the variance of a sample, as SQL's var_samp is. It comes from exact sums of the values and of their squares, and is
-// rounded once, so neither the order of the rows nor a large mean costs it any digits. One value that is not finite makes it NaN.
+// Variance is the variance of a sample, like SQL's var_samp. It comes from exact sums of the values and of their
+// squares, and is rounded once, so neither the order of the rows nor a large mean costs it any digits. One value that
+// is not finite makes it NaN. With fewer than two values it is written as an empty field, or null.
 type Variance[T Number] struct {
 	n       int64
 	sum     Sum[T]
 	squares squareSum
-	// These take the values whose squares a float cannot hold, scaled so that it can.
+	// These take the values whose squares would overflow or underflow a float, scaled so that they do not.
 	huge, tiny *squareSum
 }
 
-// A squareSum holds each product as its rounded value and what the rounding lost, which are of such different sizes that each has a sum.
+// A squareSum is an exact sum of products. The rounded products and their rounding errors differ so much in size that
+// each has a sum of its own.
 type squareSum struct{ rounded, lost Sum[float64] }
 
 const squareScale = 600 // in bits
@@ -91,10 +93,10 @@ func (v *Variance[T]) Value() float64 { return v.over(v.n-1, false) }
 // Population returns the variance of the values as a whole population, as SQL's var_pop does.
 func (v *Variance[T]) Population() float64 { return v.over(v.n, false) }
 
-// exactly returns a number with room for any sum of floats' squares.
+// exactly returns a zero with enough precision for any sum of squares of floats.
 func exactly() *big.Float { return new(big.Float).SetPrec(1 << 13) }
 
-// addTo adds a sum of floats, times two to a power. It reports whether that is finite.
+// addTo adds a sum of floats, multiplied by 2 to the given power, to total. It reports whether the sum is finite.
 func addTo[T Number](total *big.Float, s *Sum[T], power int) bool {
 	all := s.allFloats()
 	for _, part := range all.parts {
@@ -106,7 +108,8 @@ func addTo[T Number](total *big.Float, s *Sum[T], power int) bool {
 	return all.special == 0
 }
 
-// over returns the sum of the squared distances from the mean, divided by a count; or else the root of that.
+// over returns the sum of the squared distances from the mean, divided by count. If root is set, it returns the square
+// root of that.
 func (v *Variance[T]) over(count int64, root bool) float64 {
 	if v.Empty() {
 		return 0
@@ -136,7 +139,7 @@ func (v *Variance[T]) over(count int64, root bool) float64 {
 	return f
 }
 
-// StdDev is [Variance] that is written as its square root, the standard deviation of a sample.
+// StdDev is a [Variance] whose Value is its square root: the standard deviation of a sample.
 type StdDev[T Number] struct{ Variance[T] }
 
 // Merge adds other's values.

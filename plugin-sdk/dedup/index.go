@@ -15,18 +15,22 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/minhash"
 )
 
-// An IndexRow stands for one kept document in later runs. Each row is whole by itself, so indexes may be joined, filtered or converted.
+// An IndexRow stands for one kept document in later runs. It is written as the columns scheme, id and signature. Each
+// row is complete by itself, so indexes may be concatenated, filtered or converted. To forget a document, leave its row
+// out.
 type IndexRow struct {
-	// Scheme has the version and the settings of the signature: "exact/1", or "near/1/3" for shingles of three words.
-	// The threshold is not among them, since a signature does not depend on it.
+	// Scheme names the method, its version and its shingle: "exact/1", or "near/1/3" for shingles of three words. It
+	// has no threshold, since a signature does not depend on that.
 	Scheme string
 	ID     string
 	// Signature is in base64: the text's SHA-256, or its 256 bytes of MinHash.
 	Signature string
 }
 
-// Index gives a row for each kept row, but for texts with no words. Write it in any format, for a later run's [Result.Against].
-// It has nothing of the earlier indexes, so give that run those too.
+// Index gives a row for each kept row, except for texts in which [Near] finds no words. Write it in any format, for a
+// later run's [Result.Against]. A row of Near takes about 350 bytes and its id, and one of [Exact] about 50.
+//
+// The index holds only the rows that this run kept, so give a later run all the earlier indexes too.
 func (r *Result[T]) Index() (index *flow.Rows[IndexRow]) {
 	r.cluster()
 	scheme := r.method.scheme()
@@ -57,7 +61,7 @@ func (m method) signatureSize() int {
 	return sha256.Size
 }
 
-// readIndexes reads those that the spec has.
+// readIndexes adds a step that reads each index input that the spec has.
 func (r *Result[T]) readIndexes() (indexes []*flow.Rows[IndexRow]) {
 	formats, p := r.pipeline.Work.Formats, r.rows.Pipeline()
 	for _, tag := range r.indexTags {
@@ -65,18 +69,18 @@ func (r *Result[T]) readIndexes() (indexes []*flow.Rows[IndexRow]) {
 		case at < 0:
 		case formats.Inputs[at] == "lines":
 			lines := flow.Lines(p, tag)
-			r.pipeline.Reserve()
+			r.pipeline.ReserveInputs()
 			indexes = append(indexes, flow.Map(lines, cutIndexLine))
 		default:
 			indexes = append(indexes, flow.Read[IndexRow](p, tag))
-			r.pipeline.Reserve()
+			r.pipeline.ReserveInputs()
 		}
 	}
 	return indexes
 }
 
 func (m method) entryOf(row *IndexRow) (entry, error) {
-	if scheme := m.scheme(); row.Scheme != scheme { // to skip such rows would let all their duplicates through
+	if scheme := m.scheme(); row.Scheme != scheme { // blameless, since skipping such rows would let all their duplicates through
 		return entry{}, call.Blameless(wire.Lasting(fmt.Errorf("the index was made by %s, and this step is %s: use the same settings, or make the index again from its documents",
 			explain(row.Scheme), explain(scheme))))
 	}

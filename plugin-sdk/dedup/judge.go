@@ -19,7 +19,7 @@ type method struct {
 	matcher minhash.Matcher
 }
 
-// sign returns nothing for a text that is never a duplicate.
+// sign returns a text's signature, which is empty for a text that can never be a duplicate.
 func (m method) sign(text string) string {
 	if m.signer != nil {
 		return m.signer.Sign(text)
@@ -29,10 +29,11 @@ func (m method) sign(text string) string {
 }
 
 func sumOf(text string) [sha256.Size]byte {
-	return sha256.Sum256(unsafe.Slice(unsafe.StringData(text), len(text))) // which only reads the bytes
+	return sha256.Sum256(unsafe.Slice(unsafe.StringData(text), len(text))) // no copy is needed, since Sum256 only reads
 }
 
-// A fingerprint stands for a signature in shuffles, and is zero for none. Among 10^12 texts, the chance that any two have the same is below 1 in 10^14.
+// A fingerprint is a 128-bit hash that stands for a signature in shuffles. It is zero for an empty signature. Among
+// 10^12 texts, the chance that any two collide is below 1 in 10^14.
 type fingerprint struct{ High, Low uint64 }
 
 func fingerprintOf(signature string) fingerprint {
@@ -48,8 +49,8 @@ func (f fingerprint) node() string {
 	return string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(make([]byte, 0, 16), f.High), f.Low))
 }
 
-// A document is all that decides what becomes of a row. It does not depend on where the row was read, so
-// neither does the choice of the original. Rows that are the same document are twins.
+// A document is everything that decides whether a row is kept. It does not depend on where the row was read, so neither
+// does the choice of the original. Rows with equal documents are called twins.
 type document struct {
 	ID          string
 	Score       float64
@@ -63,14 +64,14 @@ type entry struct {
 	Signature string
 }
 
-// A member is an entry in the cluster that some fingerprint stands for.
+// A member is a document and its cluster. A cluster is known by one of its fingerprints.
 type member struct {
 	Document document
 	Indexed  bool
 	Cluster  string
 }
 
-// A rank sorts the original of a cluster first, and twins next to each other.
+// A rank is the sort key within a cluster. It puts the original first, and twins next to each other.
 type rank struct {
 	IsNew       bool
 	Score       flow.Descending[float64]
@@ -86,11 +87,11 @@ func rankOf(m *member) rank {
 	return rank{!m.Indexed, flow.Desc(d.Score), d.ID == "", uint8(min(len(d.ID), longestInteger)), d.ID, d.Fingerprint}
 }
 
-// A verdict says what becomes of the rows that are one document.
+// A verdict says whether the rows of one document are kept.
 type verdict struct {
 	Document document
 	Outcome  outcome
-	Original string // of those that are dropped
+	Original string // the id of the original, if the rows are dropped
 }
 
 type outcome uint8
@@ -112,7 +113,8 @@ type pending[T any] struct {
 	Verdict verdict
 }
 
-// cluster adds the steps that every result needs, unless they are there. They shuffle only signatures and ids.
+// cluster adds the steps that every result needs, unless they have been added. Those steps shuffle only signatures and
+// ids.
 func (r *Result[T]) cluster() {
 	if r.verdicts != nil {
 		return
@@ -147,9 +149,9 @@ func textsOf(entries *flow.Rows[entry]) *flow.Rows[text] {
 	return flow.Map(entries, func(e *entry) (text, error) { return text{e.Document.Fingerprint, e.Signature}, nil }).Named("texts")
 }
 
-// judge adds the steps that bring each row its verdict.
+// judge adds the steps that join each row with its verdict.
 func (r *Result[T]) judge() {
-	// Most rows are kept, so a table of the others is small, and the rows pass it with no shuffle.
+	// Most rows are kept, so the other verdicts usually fit in a lookup table, and the rows need no shuffle.
 	others := flow.Filter(r.verdicts, func(v *verdict) bool { return v.Outcome != keep }).Named("others")
 	waiting := flow.Map(r.signed, func(s *signed[T]) (pending[T], error) {
 		return pending[T]{s.Row, verdict{Document: s.Entry.Document}}, nil
@@ -185,10 +187,10 @@ func (r *Result[T]) sign(row *T) (signed[T], error) {
 	if r.score != nil {
 		d.Score = r.score(row)
 	}
-	if math.IsNaN(d.Score) { // which would not equal itself
+	if math.IsNaN(d.Score) { // NaN would keep a document from equalling itself
 		d.Score = math.Inf(-1)
 	}
-	signature := r.method.sign(r.text(row)) // last, since it may change the row
+	signature := r.method.sign(r.text(row)) // called last, since the user's function may change the row
 	d.Fingerprint = fingerprintOf(signature)
 	return signed[T]{*row, entry{Document: d, Signature: signature}}, nil
 }
@@ -223,7 +225,7 @@ func mark[T any](p *pending[T]) (Marked[T], error) { //nolint:unparam // the ste
 	return Marked[T]{Row: p.Row}, nil
 }
 
-// keepFirst tells twins apart by the order of the input, which is all that differs.
+// keepFirst keeps the first of some twins in the order of the input, and marks the others as its duplicates.
 func keepFirst[T any](d document, twins iter.Seq[*pending[T]], emit func(Marked[T])) error { //nolint:unparam // the step asks for an error
 	var original *string
 	for twin := range twins {

@@ -8,8 +8,9 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/minhash"
 )
 
-// anchors is how many of a bucket's texts are all compared with each other. The rest are compared only with the first and with
-// the one before, so that a bucket's pairs grow with its size and not with its square. A pair that misses out there has its other bands.
+// anchors is how many of a bucket's texts are all compared with each other. Each further text is compared only with the
+// first and with the one before it, so that a bucket's pairs grow with its size and not with its square. A pair that is
+// missed in one band can still be found in another.
 const anchors = 4
 
 // A slot is a text in one bucket.
@@ -18,7 +19,8 @@ type slot struct {
 	Place  place
 }
 
-// A place orders a bucket. Pages with one template crowd into the same buckets, where a true pair must come out as neighbours.
+// A place is the sort key within a bucket. Pages with one template crowd into the same buckets, and this order makes a
+// truly similar pair among them likely to be neighbours.
 type place struct {
 	Following   uint64 // the signature's values after the band
 	Fingerprint fingerprint
@@ -39,7 +41,7 @@ type candidate struct {
 
 type edge = graph.Edge[string]
 
-// joinClusters gives the members whose texts are similar one cluster.
+// joinClusters merges the clusters of members whose texts are similar.
 func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher minhash.Matcher) *flow.Rows[member] {
 	slots := flow.FlatMap(texts, func(t *text, emit func(slot)) error {
 		for band := range matcher.Bands {
@@ -60,7 +62,8 @@ func joinClusters(members *flow.Rows[member], texts *flow.Rows[text], matcher mi
 		}).Named("clusters")
 }
 
-// newPairer returns the function that pairs a bucket's texts with its anchors. Most buckets have one text, so it allocates nothing for each.
+// newPairer returns the function that pairs a bucket's texts with its anchors. Most buckets have one text, so it
+// allocates nothing per bucket.
 func newPairer() func(uint64, iter.Seq[*slot], func(pair)) error {
 	first := make([]fingerprint, 0, anchors)
 	var emit func(pair)
@@ -95,10 +98,11 @@ func similar(pairs *flow.Rows[pair], texts *flow.Rows[text], matcher minhash.Mat
 		emit(p.Other)
 		return nil
 	}).Named("ends")
-	// Only the signatures that some pair needs are shuffled, and each must then match once, however many documents have it.
+	// Shuffle only the signatures that some pair needs, and each of them once, however many documents have it.
 	wanted := flow.SemiJoin(texts, ends, (*text).fingerprint, func(f *fingerprint) fingerprint { return *f }).Named("wanted")
 	signatures := flow.DistinctBy(wanted, (*text).fingerprint).Named("signatures")
-	// Most texts are no anchor, so the anchors often fit in a table, and no second signature is stored for each pair.
+	// Most texts are not anchors, so the anchors often fit in a lookup table. The candidates then need not be stored
+	// with their signatures.
 	ofAnchors := flow.SemiJoin(signatures, pairs, (*text).fingerprint, (*pair).anchor).Named("anchors")
 
 	candidates := flow.Join(pairs, signatures, (*pair).other, (*text).fingerprint,

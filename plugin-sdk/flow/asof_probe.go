@@ -14,8 +14,8 @@ type asOfProber[L, R, Out any] struct {
 	marks *lookup.Marks
 
 	rows         batch[L]
-	keys, orders [][]byte // of their records
-	values       [][]byte // likewise, if the rows have yet to be decoded
+	keys, orders [][]byte // the encoded key and order of each of rows
+	values       [][]byte // the encoding of each of rows, if they have yet to be decoded
 }
 
 func newAsOfProber[L, R, Out any](j *joiner[L, R, Out]) *asOfProber[L, R, Out] {
@@ -28,8 +28,8 @@ func (pr *asOfProber[L, R, Out]) add(it item[L], key, order []byte) {
 	pr.rows, pr.keys, pr.orders = append(pr.rows, it), append(pr.keys, key), append(pr.orders, order)
 }
 
-// passing returns the taker of rows that an earlier step of the task makes.
-func (pr *asOfProber[L, R, Out]) passing(encode func(row *L) (key, order []byte)) taker[L] {
+// passing returns a consumer for left rows that an earlier step of the same task makes.
+func (pr *asOfProber[L, R, Out]) passing(encode func(row *L) (key, order []byte)) consumer[L] {
 	p := pr.out.pipeline
 	var copies []byte
 	keep := func(b []byte) []byte {
@@ -38,7 +38,7 @@ func (pr *asOfProber[L, R, Out]) passing(encode func(row *L) (key, order []byte)
 	}
 	return func(rows batch[L]) {
 		copies = copies[:0]
-		each(p, pr.out.step, rows, func(rows batch[L]) error {
+		tryRows(p, pr.out.step, rows, func(rows batch[L]) error {
 			for i, it := range rows {
 				it.begin(p.Activity, i)
 				key, order := encode(it.row)
@@ -52,7 +52,7 @@ func (pr *asOfProber[L, R, Out]) passing(encode func(row *L) (key, order []byte)
 	}
 }
 
-// stored is the entry's Map of rows that were stored before the table was made.
+// stored is the [stages.Entry.Map] for left rows that were stored before the table was built.
 func (pr *asOfProber[L, R, Out]) stored(c *block.Cutter) bool {
 	records := c.Next(pr.out.pipeline.MostRows())
 	for i := range records {
@@ -67,9 +67,9 @@ func (pr *asOfProber[L, R, Out]) stored(c *block.Cutter) bool {
 // pairAll pairs the rows that have been added, and forgets them.
 func (pr *asOfProber[L, R, Out]) pairAll() {
 	p := pr.out.pipeline
-	all := pr.rows.wanted(p)
+	all := pr.rows.beforeFailure(p)
 	pr.table.SearchAll(pr.keys)
-	each(p, pr.out.step, all, func(rows batch[L]) error {
+	tryRows(p, pr.out.step, all, func(rows batch[L]) error {
 		for i, it := range rows {
 			it.begin(p.Activity, i)
 			if !pr.pairOne(len(all)-len(rows)+i, it.row) {
@@ -81,7 +81,7 @@ func (pr *asOfProber[L, R, Out]) pairAll() {
 	pr.rows, pr.keys, pr.orders, pr.values = pr.rows[:0], pr.keys[:0], pr.orders[:0], pr.values[:0]
 }
 
-// pairOne reports whether more rows are wanted.
+// pairOne pairs a left row with its match or with nil, and reports whether more rows are wanted.
 func (pr *asOfProber[L, R, Out]) pairOne(index int, l *L) bool {
 	if len(pr.values) > 0 {
 		pr.lefts.read(pr.values[index], l)

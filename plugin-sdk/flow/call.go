@@ -17,20 +17,24 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// CallOptions say how a [Call] step calls its function. Zero stands for each default.
+// CallOptions say how a [Call] step calls its function. A field that is zero takes its default.
 type CallOptions struct {
-	// Rows is how many rows a call gets: 1 by default. A task's last call gets fewer, and so does one whose rows reach 16 MiB.
+	// Rows is how many rows one call gets: 1 by default. A task's last call may get fewer, and so does a call whose
+	// rows reach 16 MiB.
 	Rows int
 	// InFlight is the most calls that run at once in the whole job, on all its machines: 1 by default, and at most 10,000.
 	InFlight int
-	// PerSecond is the most calls that start in a second in the whole job, retries included. By default there is no limit.
+	// PerSecond is the most calls that start in a second in the whole job. They are evenly spaced, and retries count.
+	// By default there is no limit.
 	PerSecond float64
-	// Retries is how often a call is tried again after a [Temporary] error: 10 by default, or never if it is negative.
-	// A try does not count if another call of the task has succeeded since the try before.
+	// Retries is how often a call is tried again after a [Temporary] error: 10 times by default, or never if it is
+	// negative. A try does not count if another call of the task has succeeded since the try before.
 	Retries int
-	// Backoff is the wait before the first retry: 100 ms by default. It doubles with each try, up to 30 s, or to 1 s while other calls succeed.
+	// Backoff is the wait before the first retry: 100 ms by default. It doubles with each retry, up to 30 s, or up to 1
+	// s while other calls succeed.
 	Backoff time.Duration
-	// Timeout ends the context of one try: 10 minutes by default. It takes the place of runtime.timeout.
+	// Timeout ends the context of one try: after 10 minutes by default. An error after that is temporary, and a
+	// function that still does not return fails the job. The spec's runtime.timeout does not apply to calls.
 	Timeout time.Duration
 }
 
@@ -53,22 +57,34 @@ func (o CallOptions) check() error {
 	return nil
 }
 
-// Call gives rows to a function in batches, with several calls at once, as a service or a model wants them. The function
-// returns one result for each row, in their order, and the results go on in the order of the input.
+// Call gives rows to a function in batches, with several calls running at once, as a web service or a model needs them.
+// The function returns one result for each row, in the same order. The results go on in the order of the input. [Fetch]
+// and [JSON] help with HTTP.
 //
-// A call whose error is [Temporary] is tried again, and its rows are never skipped as bad. After any other error or
-// a panic the batch is halved, until the row is found that fails alone. That makes its record a bad one.
+// The function runs on several goroutines at once, and each try gets its own copy of the rows. It may use a [Setup], a
+// side input and a counter, which also counts in the tries that fail. A task may hold the rows and results of twice
+// InFlight calls whatever its runtime.task_memory, and holds more if they fit. The input that those rows came from
+// waits in the work directory.
 //
-// The function runs on several goroutines. Each try gets its own copy of the rows. It may use a [Setup], a side input, and
-// a counter, which then counts the tries that failed too. A task that runs again makes its calls again.
+// After a [Temporary] error, a timeout or a failed connection, mrt waits and tries the call again. If the retries run
+// out, the job fails: such rows are never skipped. After any other error or a panic, mrt halves the batch and calls
+// again, until one row fails alone. Its record is then a bad one, which runtime.skip_records can drop. If both halves
+// succeed, as when a batch was too large for a model, the job goes on. To keep a row that fails, return a result for it
+// in place of the error once len(rows) is 1.
+//
+// Apart from retries and halves, each row goes to one call. No sample runs the step, no task of the job is run
+// speculatively, and after an error in any of its steps the task gets no further attempt. But a task that runs again
+// repeats all its calls, so a call should be safe to repeat. That happens when a killed or failed job is resumed, when
+// the function ends the whole process and mrt searches for the record, and after skipping a record that had passed a
+// [FlatMap], or had gone to a second step or an aggregate. Smaller tasks (input.split_max) repeat less.
 func Call[In, Out any](rows *Rows[In], options CallOptions, f func(ctx context.Context, rows []In) ([]Out, error)) *Rows[Out] {
 	out := newRows[Out](rows.pipeline, "call", "")
 	p, step := out.pipeline, out.step
 	p.MarkCalling(step, "")
 	p.Fail(step, options.check())
 	options = options.withDefaults()
-	var take taker[In] // one for all the ways by which rows reach the step
-	rows.feed(step, func(int) taker[In] {
+	var take consumer[In] // shared by all the branches that lead to the step
+	rows.feed(step, func(int) consumer[In] {
 		if take == nil {
 			take = connectCall(out, options, f)
 		}
@@ -77,7 +93,7 @@ func Call[In, Out any](rows *Rows[In], options CallOptions, f func(ctx context.C
 	return out
 }
 
-func connectCall[In, Out any](out *Rows[Out], options CallOptions, f func(context.Context, []In) ([]Out, error)) taker[In] {
+func connectCall[In, Out any](out *Rows[Out], options CallOptions, f func(context.Context, []In) ([]Out, error)) consumer[In] {
 	p, step := out.pipeline, out.step
 	broker, limit := p.Broker(), wire.CallLimit{Step: step.Name, InFlight: options.InFlight, PerSecond: options.PerSecond}
 	try := func(ctx context.Context, rows []In) ([]Out, error) {
@@ -92,16 +108,16 @@ func connectCall[In, Out any](out *Rows[Out], options CallOptions, f func(contex
 		})
 	}
 	sizer := own.NewSizer(reflect.TypeFor[In]())
-	queue := newCallQueue(out, options, callLoad{batchBytes: 16 << 20, leastBatches: options.InFlight + 1}, try, func(_ *In, result, row *Out) error { *row = *result; return nil })
+	queue := newCallQueue(out, options, queueLimits{batchBytes: 16 << 20, leastBatches: options.InFlight + 1}, try, func(_ *In, result, row *Out) error { *row = *result; return nil })
 	return func(rows batch[In]) {
-		for _, it := range rows.wanted(p) {
+		for _, it := range rows.beforeFailure(p) {
 			row := own.Keep(*it.row)
 			queue.add(row, it.from, sizeOf(sizer, &row, 1))
 		}
 	}
 }
 
-// sizeOf returns the memory of some values in a row, with all that they lead to.
+// sizeOf returns the memory of n consecutive values, including all that they point to.
 func sizeOf[T any](sizer *own.Sizer, first *T, n int) int {
 	size := n * int(unsafe.Sizeof(*first))
 	if sizer != nil {
@@ -110,7 +126,8 @@ func sizeOf[T any](sizer *own.Sizer, first *T, n int) int {
 	return size
 }
 
-// callInTime runs user code on a goroutine of its own, so that code which ignores its context cannot hold the job up for ever.
+// callInTime runs user code on a goroutine of its own, so that code which ignores its context cannot block the job for
+// ever.
 func callInTime[Out any](ctx context.Context, p *stages.Pipeline, timeout time.Duration, run func(context.Context) ([]Out, error)) ([]Out, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -140,7 +157,7 @@ func callInTime[Out any](ctx context.Context, p *stages.Pipeline, timeout time.D
 	defer overdue.Stop()
 	select {
 	case o := <-ended:
-		if o.err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) { // whatever the code has made of that
+		if o.err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) { // the code may have reported the timeout as any error
 			return nil, Temporary(fmt.Errorf("it took longer than its Timeout of %v: %w", timeout, o.err))
 		}
 		return o.results, o.err

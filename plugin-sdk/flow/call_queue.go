@@ -13,30 +13,32 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// callsAhead is how many batches may wait for each call in flight, so that the others go on while the oldest is slow.
+// callsAhead is how many batches may be queued for each call in flight, so that other calls go on while the oldest is
+// slow.
 const callsAhead = 16
 
-// A callLoad says how much a step's queue holds.
-type callLoad struct {
-	// batchBytes ends a batch early. It is fixed, since a model's results may depend on which rows come together.
+// queueLimits bound what a step's call queue holds.
+type queueLimits struct {
+	// batchBytes is the size at which a batch ends early. It does not depend on the task's memory, since a model's
+	// results may depend on which rows come together.
 	batchBytes int
-	// leastBatches may be sent whatever the task's memory.
+	// leastBatches is how many batches may be outstanding even if they exceed the task's memory budget.
 	leastBatches int
 }
 
 // A callBatch is the rows of one call. A worker owns it from when it is sent until done is closed.
 type callBatch[In, Result any] struct {
 	rows    []In
-	origins []origin
+	origins []rowOrigin
 	bytes   int
 
 	done     chan struct{}
 	results  []Result
-	failures map[int]error // by row
+	failures map[int]error // by the index of the row
 }
 
-// An origin is the record of a row that outlasts the host's batch.
-type origin struct {
+// A rowOrigin is what must be known of a queued row's record in order to skip it later, when the host's batch is gone.
+type rowOrigin struct {
 	record    wire.Position
 	hadEffect bool
 	counts    []call.Count
@@ -48,26 +50,27 @@ type callQueue[In, Result, Out any] struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
 	options  CallOptions
-	load     callLoad
+	limits   queueLimits
 	retrier  *retrier[In, Result]
 	finish   func(row *In, result *Result, out *Out) error
-	out      *buffer[Out]
+	out      *rowBuffer[Out]
 
-	open    *callBatch[In, Result]   // that is being filled
+	open    *callBatch[In, Result]   // the batch that is being filled
 	sent    []*callBatch[In, Result] // the oldest first
-	bytes   atomic.Int64             // of those, with their results
+	bytes   atomic.Int64             // the memory of the sent batches and their results
 	work    chan *callBatch[In, Result]
 	workers int
 	ctx     context.Context
 }
 
-// newCallQueue takes one try of a call, which any goroutine may run, and what makes the step's row of a result.
-func newCallQueue[In, Result, Out any](to *Rows[Out], options CallOptions, load callLoad, try func(context.Context, []In) ([]Result, error), finish func(*In, *Result, *Out) error) *callQueue[In, Result, Out] {
+// newCallQueue returns the queue of a step. The function try makes one attempt at a call, on any goroutine, and finish
+// turns a row and its result into the step's output row.
+func newCallQueue[In, Result, Out any](to *Rows[Out], options CallOptions, limits queueLimits, try func(context.Context, []In) ([]Result, error), finish func(*In, *Result, *Out) error) *callQueue[In, Result, Out] {
 	p := to.pipeline
 	ctx, cancel := context.WithCancel(p.Task.Context())
 	p.OnRelease(cancel)
 	q := &callQueue[In, Result, Out]{
-		pipeline: p, step: to.step, options: options, load: load, finish: finish, out: newCopyingBuffer(p, to.connect()),
+		pipeline: p, step: to.step, options: options, limits: limits, finish: finish, out: newCopyingBuffer(p, to.connect()),
 		retrier: &retrier[In, Result]{
 			try: try, options: options, findsAll: p.Task.Start().Skip,
 			log: p.Task.Logger().With("step", to.step.Name), retries: p.Task.Counter("retries of " + to.step.Name),
@@ -78,12 +81,12 @@ func newCallQueue[In, Result, Out any](to *Rows[Out], options CallOptions, load 
 	return q
 }
 
-// add takes a row that nothing else refers to.
+// add queues a row. Nothing else may refer to the row's memory.
 func (q *callQueue[In, Result, Out]) add(row In, record wire.Position, bytes int) {
 	p, b := q.pipeline, q.open
 	b.rows, b.bytes = append(b.rows, row), b.bytes+bytes
-	b.origins = append(b.origins, origin{record, p.Task.HadEffect(record), p.Task.TakeCounts(record)})
-	if len(b.rows) >= q.options.Rows || b.bytes >= q.load.batchBytes {
+	b.origins = append(b.origins, rowOrigin{record, p.Task.HadEffect(record), p.Task.TakeCounts(record)})
+	if len(b.rows) >= q.options.Rows || b.bytes >= q.limits.batchBytes {
 		p.Pass(q.send)
 	}
 }
@@ -116,14 +119,14 @@ func (q *callQueue[In, Result, Out]) wants(b *callBatch[In, Result]) bool {
 	return len(b.rows) > 0 && q.pipeline.Wants(b.origins[0].record)
 }
 
-// isFull reports whether the oldest batch must be passed on before another is sent. Where the step's rows meet
-// those of another branch, only the count decides, so that the order of the two does not depend on time or memory.
+// isFull reports whether the oldest batch must be passed on before another is sent. Where the step's rows meet those of
+// another branch, only the number of batches decides, so that their interleaving does not depend on time or memory.
 func (q *callQueue[In, Result, Out]) isFull() bool {
 	sent, inFlight := len(q.sent), q.options.InFlight
 	if q.pipeline.Rejoins {
 		return sent >= 2*inFlight
 	}
-	return sent >= callsAhead*inFlight || sent >= q.load.leastBatches && q.bytes.Load() > int64(q.pipeline.Budget())
+	return sent >= callsAhead*inFlight || sent >= q.limits.leastBatches && q.bytes.Load() > int64(q.pipeline.Budget())
 }
 
 // mayPass reports whether the oldest batch can be passed on without waiting.
@@ -136,7 +139,7 @@ func (q *callQueue[In, Result, Out]) mayPass() bool {
 	}
 }
 
-// serve is a worker.
+// serve is the loop of one worker goroutine.
 func (q *callQueue[In, Result, Out]) serve() {
 	q.pipeline.Task.MarkGoroutine(call.OfCall)
 	sizer := own.NewSizer(reflect.TypeFor[Result]())
@@ -154,7 +157,7 @@ func (q *callQueue[In, Result, Out]) serve() {
 	}
 }
 
-// waiting tells the host that the step waits for its calls, until the function is called that it returns.
+// waiting tells the host that the step is waiting for its calls, and so is not hung. Calling stop ends that.
 func (q *callQueue[In, Result, Out]) waiting() (stop func()) {
 	activity := q.pipeline.Activity
 	activity.Position, activity.Step = wire.Idle, q.step.Number

@@ -12,14 +12,14 @@ import (
 type typedCodec[T any] struct {
 	*codec.Codec
 	description string
-	isText      bool // its bytes are the string itself
+	isText      bool // T is string, whose bytes are its encoding
 	allInts     bool // see [codec.KeyCodec]
 	value       T
 	buffer      []byte
 }
 
-// newScratch returns a buffer whose capacity lets a short record be copied in moves of a fixed width.
-func newScratch() []byte { return make([]byte, 0, 128) }
+// newRecordBuffer returns a buffer with enough capacity for a short record to be copied in moves of a fixed width.
+func newRecordBuffer() []byte { return make([]byte, 0, 128) }
 
 func newValueCodec[T any](p *stages.Pipeline, step *stages.Step) *typedCodec[T] {
 	return newCodec[T](p, step, codec.Value)
@@ -28,14 +28,17 @@ func newValueCodec[T any](p *stages.Pipeline, step *stages.Step) *typedCodec[T] 
 func newCodec[T any](p *stages.Pipeline, step *stages.Step, of func(reflect.Type) (*codec.Codec, error)) *typedCodec[T] {
 	c, err := of(reflect.TypeFor[T]())
 	p.Fail(step, err)
-	return &typedCodec[T]{Codec: c, description: codec.Describe(reflect.TypeFor[T]()), buffer: newScratch()}
+	return &typedCodec[T]{Codec: c, description: codec.Describe(reflect.TypeFor[T]()), buffer: newRecordBuffer()}
 }
 
-// A keyCodec is a typedCodec whose bytes sort. If those do not give the key back, a record's value starts with the key's spelling.
+// A keyCodec is a typedCodec whose bytes sort as the keys do.
+//
+// Some equal keys can differ, as times do in their zones, so their sorting bytes cannot be decoded. Such a key also has
+// a spelling: its lossless encoding, which travels at the start of the record's value.
 type keyCodec[K any] struct {
 	typedCodec[K]
-	spellings *codec.Codec              // or nil
-	isNull    func(unsafe.Pointer) bool // or nil
+	spellings *codec.Codec              // nil unless the key has a spelling
+	isNull    func(unsafe.Pointer) bool // nil unless the key can be null
 	unordered error
 	skipped   K
 }
@@ -44,7 +47,7 @@ func newKeyCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 	return keyCodecOf[K](p, step, codec.Key)
 }
 
-// newLeadingCodec is for a key after which other bytes follow.
+// newLeadingCodec returns the codec of a key that other bytes will follow.
 func newLeadingCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 	k := keyCodecOf[K](p, step, codec.LeadingKey)
 	k.isText = false
@@ -55,14 +58,14 @@ func keyCodecOf[K any](p *stages.Pipeline, step *stages.Step, of func(reflect.Ty
 	t := reflect.TypeFor[K]()
 	c, err := of(t)
 	p.Fail(step, err)
-	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), allInts: c.AllInts, buffer: newScratch()}, isNull: c.IsNull, unordered: c.Unordered}
-	if c.Spelt {
+	k := &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, description: c.Description, isText: t == reflect.TypeFor[string](), allInts: c.AllInts, buffer: newRecordBuffer()}, isNull: c.IsNull, unordered: c.Unordered}
+	if c.NeedsSpelling {
 		k.spellings = newValueCodec[K](p, step).Codec
 	}
 	return k
 }
 
-// newOrderCodec is for a key that rows are sorted by.
+// newOrderCodec returns the codec of a key that rows are sorted by. It refuses a type whose order is not known.
 func newOrderCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 	k := newKeyCodec[K](p, step)
 	p.Fail(step, k.unordered)
@@ -72,15 +75,15 @@ func newOrderCodec[K any](p *stages.Pipeline, step *stages.Step) *keyCodec[K] {
 // holdsNull reports whether the key in k.value is nil, or has a field that is.
 func (k *keyCodec[K]) holdsNull() bool { return k.isNull != nil && k.isNull(unsafe.Pointer(&k.value)) }
 
-// given describes the key of a step that gives it back.
-func (k *keyCodec[K]) given() string {
+// describeDecoded describes the key for a step that decodes it again, and so stores its spelling too.
+func (k *keyCodec[K]) describeDecoded() string {
 	if k.spellings != nil {
 		return k.description + " with its spelling"
 	}
 	return k.description
 }
 
-// appendSpelling is for the key that bytesOf was last given.
+// appendSpelling appends the spelling, if there is one, of the key that bytesOf was last given.
 func (k *keyCodec[K]) appendSpelling(b []byte) []byte {
 	if k.spellings == nil {
 		return b
@@ -88,7 +91,7 @@ func (k *keyCodec[K]) appendSpelling(b []byte) []byte {
 	return k.spellings.Append(b, unsafe.Pointer(&k.value))
 }
 
-// restore reads a key from its bytes or from the start of its record's value.
+// restore decodes a key from its bytes or, if it has a spelling, from the start of its record's value.
 func (k *keyCodec[K]) restore(key, value []byte, into *K) {
 	*into = *new(K)
 	if k.spellings == nil {
@@ -112,10 +115,10 @@ func (c *typedCodec[T]) bytes(v *T) []byte {
 	return c.buffer
 }
 
-// bytesOf is bytes for a value that is not in memory yet.
+// bytesOf is like bytes, but takes the value itself, which lets a string or a key of integers stay in registers.
 func (c *typedCodec[T]) bytesOf(v T) []byte {
 	if c.isText {
-		return textIn(v)
+		return stringKeyBytes(v)
 	}
 	if size := sizeOfInts[T](); c.allInts && size <= cap(c.buffer) {
 		putInts(unsafe.Pointer(&c.buffer[:size][0]), v)
@@ -125,13 +128,15 @@ func (c *typedCodec[T]) bytesOf(v T) []byte {
 	return c.bytes(&c.value)
 }
 
-// textIn is apart so that its caller takes no address of its key. A key of small fields would otherwise go through memory, and stall there.
-func textIn[K any](key K) []byte { return bytesOf(*(*string)(unsafe.Pointer(&key))) }
+// stringKeyBytes is a separate function so that its caller does not take the address of its key. That would force a key
+// of small fields through memory, where loading it stalls.
+func stringKeyBytes[K any](key K) []byte { return bytesOf(*(*string)(unsafe.Pointer(&key))) }
 
 // sizeOfInts returns how many bytes putInts writes.
 func sizeOfInts[K any]() int { return int(8 * unsafe.Sizeof(*new(K)) / unsafe.Alignof(*new(K))) }
 
-// putInts writes the bytes of a key that has only such integers. The compiler knows how many and how wide, so one word costs no loop.
+// putInts encodes a key that is all int64s or all int32s. The compiler knows their number and width, so a key of one
+// word needs no loop.
 func putInts[K any](to unsafe.Pointer, key K) {
 	words := unsafe.Pointer(&key)
 	if unsafe.Alignof(key) == 4 {

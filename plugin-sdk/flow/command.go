@@ -20,20 +20,38 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Command passes rows through the program that the spec's [commands.NAME] gives, such as a Python script. Each row
-// goes to it as JSON, as [Write] would spell it, and its result fills an Out, as in [Read]:
+// Command passes rows through another program, such as a Python script, which the spec's [commands.NAME] table
+// describes. Each row is sent as JSON, as [Write] writes it in JSON Lines, so the field UserID arrives as "user_id".
+// Its result fills an Out as a record of JSON does in [Read]. Rows keep their order.
 //
 //	entities := flow.Command[entity](documents, "tagger")
 //
-// The program's processes serve the whole job. Each reads a batch as a line with a JSON array from file descriptor 3,
-// and writes a line with an array of as many results to descriptor 4. In place of that it may write
-// {"error": "...", "traceback": "...", "temporary": false}. Failures are then handled as in [Call].
+// To drop rows, let the program return null, make Out a pointer, and add a [Filter]. For several rows from one, return
+// a list and add a [FlatMap].
+//
+// The program's processes start when they are first needed and serve all the job's tasks, so it should load a model
+// only once. Each finds its number, from 0, in MRT_SLOT, and their count in MRT_SLOTS. Each reads a line from file
+// descriptor 3, which holds a JSON array of up to batch_rows rows. It then writes and flushes one line of up to 512 MiB
+// on descriptor 4, and so on until its input ends. Its stdout and stderr go to the task's log. What mrt does next
+// depends on the reply:
+//
+//   - An array with one result for each row is passed on. A result that does not fit Out makes its record a bad one.
+//   - After {"error": "...", "traceback": "..."}, the batch is halved until the bad record is found, as in [Call].
+//   - If that object also has "temporary": true, the batch is tried again, ten times in about a minute.
+//   - If the program dies or does not reply within its timeout, it is started again and the batch is halved. A record
+//     is blamed only if it fails alone twice.
+//   - If it dies before it reads, writes anything else, or gives too few or too many results, the job fails.
 func Command[Out, In any](rows *Rows[In], name string) *Rows[Out] {
 	return commandStep(rows, name, func(row *In) (struct{}, In) { return struct{}{}, *row }, func(_ *struct{}, result Out) Out { return result })
 }
 
-// Annotate is [Command] for a program that needs only a part of each row, or gives only a part of the next.
-// It sends what send returns, and combines the row with its result, so the rest of the row never passes through the program.
+// Annotate is like [Command], for a program that needs only a part of each row. The program gets what send returns, and
+// combine makes the next row from the whole row and the program's result. The other fields never pass through the
+// program.
+//
+//	all := flow.Annotate(documents, "score",
+//		func(d *document) string { return d.Text },
+//		func(d *document, score float64) scored { return scored{*d, score} })
 func Annotate[In, Sent, Result, Out any](rows *Rows[In], name string, send func(row *In) Sent, combine func(row *In, result Result) Out) *Rows[Out] {
 	return commandStep(rows, name, func(row *In) (In, Sent) {
 		sent := send(row)
@@ -68,20 +86,20 @@ func commandStep[In, Kept, Sent, Result, Out any](rows *Rows[In], name string, s
 		*made = combine(&row.kept, result)
 		return nil
 	}
-	var queue *callQueue[commandRow[Kept], []byte, Out] // one for all the ways by which rows reach the step
-	rows.feed(step, func(int) taker[In] {
+	var queue *callQueue[commandRow[Kept], []byte, Out] // shared by all the branches that lead to the step
+	rows.feed(step, func(int) consumer[In] {
 		if queue == nil {
-			// Each process has a second batch ready, so that it never waits for this one to make it.
+			// Keep a second batch ready for each process, so that the process never waits for this task to make one.
 			size, broker := p.Work.Commands[name], p.Broker()
 			options := CallOptions{Rows: size.BatchRows, InFlight: 2 * size.Processes}.withDefaults()
-			queue = newCallQueue(out, options, callLoad{batchBytes: 4 << 20, leastBatches: 2}, func(ctx context.Context, rows []commandRow[Kept]) ([][]byte, error) {
+			queue = newCallQueue(out, options, queueLimits{batchBytes: 4 << 20, leastBatches: 2}, func(ctx context.Context, rows []commandRow[Kept]) ([][]byte, error) {
 				return runCommand(ctx, broker, name, rows)
 			}, finish)
 		}
 		sizer := own.NewSizer(reflect.TypeFor[Kept]())
 		var text []byte
 		return func(rows batch[In]) {
-			each(p, step, rows, func(rows batch[In]) error {
+			tryRows(p, step, rows, func(rows batch[In]) error {
 				for i := 0; i < len(rows) && p.Wants(rows[i].from); i++ {
 					rows[i].begin(p.Activity, i)
 					kept, sent := split(rows[i].row)
@@ -95,7 +113,7 @@ func commandStep[In, Kept, Sent, Result, Out any](rows *Rows[In], name string, s
 	return out
 }
 
-// runCommand is one try of a batch. It returns the JSON of each result.
+// runCommand makes one attempt at a batch, and returns the JSON of each result.
 func runCommand[Kept any](ctx context.Context, broker stages.Broker, name string, rows []commandRow[Kept]) ([][]byte, error) {
 	size := len("[]\n")
 	for _, row := range rows {

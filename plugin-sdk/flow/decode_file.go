@@ -20,18 +20,20 @@ var (
 	errTooManyRows = wire.Lasting(fmt.Errorf("the file has more than %d rows: store it as several", wire.MostFileRows))
 )
 
-// A decoding is one call of the function that [Decode] was given.
-type decoding[T any] struct {
-	*decoder[T]
+// A decodeCall is one call of the function that [Decode] was given.
+type decodeCall[T any] struct {
+	*fileDecoder[T]
 	choice wire.RowChoice
-	// turn passes from the steps' goroutine to the function, and back. Only the side that has it touches the pipeline.
+	// turn passes control from the steps' goroutine to the user's function, and back. Only the side that has control
+	// may touch the pipeline.
 	turn     chan struct{}
 	emitting atomic.Bool
 
-	// The function's side holds mu while it uses the rest, since a library may read ahead on a goroutine of its own.
+	// The function's side holds mu while it uses the fields below, since a library that it calls may read ahead on a
+	// goroutine of its own.
 	mu         sync.Mutex
-	unread     []byte // of the latest frame
-	end        error  // what follows those bytes, once that is known
+	unread     []byte // what is left of the latest frame
+	end        error  // what Read returns after those bytes, once that is known
 	wantsBytes bool
 	emitted    int64
 	abandoned  bool // whatever the function does from here on is ignored
@@ -40,9 +42,9 @@ type decoding[T any] struct {
 }
 
 // start returns a call that waits for its first turn.
-func (d *decoder[T]) start(source *wire.Source, choice wire.RowChoice) *decoding[T] {
+func (d *fileDecoder[T]) start(source *wire.Source, choice wire.RowChoice) *decodeCall[T] {
 	const bufferSize = 16 << 10
-	f := &decoding[T]{decoder: d, choice: choice, turn: make(chan struct{})}
+	f := &decodeCall[T]{fileDecoder: d, choice: choice, turn: make(chan struct{})}
 	file := &File{Reader: bufio.NewReaderSize(f, bufferSize), Path: string(source.File), Tag: source.Tag}
 	go func() {
 		f.awaitTurn()
@@ -54,7 +56,7 @@ func (d *decoder[T]) start(source *wire.Source, choice wire.RowChoice) *decoding
 }
 
 // giveTurn lets the function run until it wants bytes, has emitted a batch, or has returned.
-func (f *decoding[T]) giveTurn() {
+func (f *decodeCall[T]) giveTurn() {
 	f.wantsBytes = false
 	f.notePosition()
 	f.turn <- struct{}{}
@@ -62,7 +64,7 @@ func (f *decoding[T]) giveTurn() {
 }
 
 // awaitTurn ends its goroutine if the task has failed meanwhile.
-func (f *decoding[T]) awaitTurn() {
+func (f *decodeCall[T]) awaitTurn() {
 	select {
 	case <-f.turn:
 	case <-f.released:
@@ -70,7 +72,7 @@ func (f *decoding[T]) awaitTurn() {
 	}
 }
 
-func (f *decoding[T]) isReleased() bool {
+func (f *decodeCall[T]) isReleased() bool {
 	select {
 	case <-f.released:
 		return true
@@ -79,21 +81,21 @@ func (f *decoding[T]) isReleased() bool {
 	}
 }
 
-func (f *decoding[T]) pause() {
+func (f *decodeCall[T]) pause() {
 	f.turn <- struct{}{}
 	f.awaitTurn()
 }
 
-// notePosition names the row that the function is at work on, so that a crash or a hang does too.
-func (f *decoding[T]) notePosition() {
+// notePosition notes which row the function is decoding, so that the host can name it after a crash or a hang.
+func (f *decodeCall[T]) notePosition() {
 	activity := f.pipeline.Activity
 	activity.Position, activity.Step = f.block.Row(f.emitted+1), f.step.Number
 }
 
-func (f *decoding[T]) abandon() { f.unread, f.end, f.abandoned = nil, errAbandoned, true }
+func (f *decodeCall[T]) abandon() { f.unread, f.end, f.abandoned = nil, errAbandoned, true }
 
 // Read implements [io.Reader].
-func (f *decoding[T]) Read(into []byte) (int, error) {
+func (f *decodeCall[T]) Read(into []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.returned || f.isReleased() {
@@ -112,7 +114,7 @@ func (f *decoding[T]) Read(into []byte) (int, error) {
 	return n, nil
 }
 
-func (f *decoding[T]) emit(row T) {
+func (f *decodeCall[T]) emit(row T) {
 	p := f.pipeline
 	if f.emitting.Swap(true) {
 		p.Misuse(f.step, errConcurrentEmit)
@@ -137,19 +139,20 @@ func (f *decoding[T]) emit(row T) {
 		f.abandon()
 	}
 	f.notePosition()
-	// A function may emit any number of rows between two reads, and their failures must not pile up meanwhile.
+	// A function may emit any number of rows between two reads. Pausing lets their failures be reported before they
+	// pile up.
 	if f.emitted%stages.MostRows == 0 || p.Stopped() {
 		f.pause()
 	}
 }
 
-func (f *decoding[T]) leaveEmit() {
+func (f *decodeCall[T]) leaveEmit() {
 	f.mu.Unlock()
 	f.emitting.Store(false)
 }
 
 // pass gives the latest row to the next steps.
-func (f *decoding[T]) pass(row T) {
+func (f *decodeCall[T]) pass(row T) {
 	f.taken++
 	position := f.block.Row(f.emitted)
 	if _, isExcluded := slices.BinarySearch(f.choice.Excluded, f.emitted); isExcluded {
@@ -160,8 +163,8 @@ func (f *decoding[T]) pass(row T) {
 	f.rows.addCopy(position)
 }
 
-// finish gives the turn back for good.
-func (f *decoding[T]) finish(failure *wire.Failure) {
+// finish records how the function ended, and gives control back for the last time.
+func (f *decodeCall[T]) finish(failure *wire.Failure) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if !f.isReleased() {
@@ -170,7 +173,7 @@ func (f *decoding[T]) finish(failure *wire.Failure) {
 	}
 }
 
-func (f *decoding[T]) reportFailure() {
+func (f *decodeCall[T]) reportFailure() {
 	if f.failure != nil && !f.abandoned {
 		f.failure.Position, f.failure.Step = f.block.Row(f.emitted+1), int(f.step.Number)
 		f.pipeline.RejectFile(f.failure)

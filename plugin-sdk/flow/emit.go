@@ -22,19 +22,19 @@ const (
 
 // An emitter takes the rows that user code emits.
 type emitter[T any] struct {
-	*buffer[T]
+	*rowBuffer[T]
 	step  *stages.Step
 	state atomic.Int32
 }
 
 func newEmitter[T any](to *Rows[T]) *emitter[T] {
-	return &emitter[T]{buffer: newCopyingBuffer(to.pipeline, to.connect()), step: to.step}
+	return &emitter[T]{rowBuffer: newCopyingBuffer(to.pipeline, to.connect()), step: to.step}
 }
 
 func (e *emitter[T]) emit(row T) {
 	p := e.pipeline
 	if !e.state.CompareAndSwap(inCall, inEmit) {
-		e.refuse()
+		e.reportMisuse()
 		return
 	}
 	if p.Wants(p.Activity.Position) {
@@ -46,7 +46,7 @@ func (e *emitter[T]) emit(row T) {
 	e.state.Store(inCall)
 }
 
-func (e *emitter[T]) refuse() {
+func (e *emitter[T]) reportMisuse() {
 	if e.state.Load() == betweenCalls {
 		e.pipeline.Misuse(e.step, errLateEmit)
 	} else {
@@ -54,11 +54,12 @@ func (e *emitter[T]) refuse() {
 	}
 }
 
-// open comes before each call of user code.
-func (e *emitter[T]) open() { e.state.Store(inCall) }
+// beginCall must precede each call of user code.
+func (e *emitter[T]) beginCall() { e.state.Store(inCall) }
 
-// shut comes after a call that has returned. If a goroutine of the call is still inside emit, it waits for that.
-func (e *emitter[T]) shut() {
+// endCall must follow a call that has returned. If a goroutine of that call is still inside emit, endCall reports the
+// misuse and waits for it.
+func (e *emitter[T]) endCall() {
 	for !e.state.CompareAndSwap(inCall, betweenCalls) {
 		e.pipeline.Misuse(e.step, errLateEmit)
 		runtime.Gosched()

@@ -12,7 +12,7 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// A fold holds the partial aggregates of one task, and emits them all when they outgrow its budget.
+// A fold is the hash table of one task's partial aggregates. It emits them all when they outgrow its budget.
 type fold[T, K, S any] struct {
 	pipeline *stages.Pipeline
 	step     *stages.Step
@@ -22,36 +22,37 @@ type fold[T, K, S any] struct {
 	// keepsRows says that an aggregate may keep a pointer into its row, so each row needs memory of its own.
 	keepsRows bool
 
-	keys   index
-	states []S // by the key's number
+	keys   keyIndex
+	states []S // indexed by the key's number
 	guard  partial.Guard
-	logs   []*exact.Log // for each of their exact parts
-	// If keys have spellings, that of each one's first row lies from the end before its number to its own.
+	logs   []*exact.Log // one for each exact part of S
+	// If keys have spellings, key n was first spelt as spellings[ends[n-1]:ends[n]].
 	spellings []byte
 	ends      []int
 
-	list    keyList[T, K] // of the current batch
-	found   []int32       // the numbers of its entries
-	rows    batch[T]      // that are to be added
-	numbers []int32       // of their keys
+	list    keyList[T, K] // the keys of the current batch
+	found   []int32       // the key's number for each entry of list
+	rows    batch[T]      // the rows that are to be added
+	numbers []int32       // the key's number for each of those rows
 
-	// What aggregates point to is measured when it may have grown much, which it cannot by more than has been allocated.
+	// Measuring what the aggregates point to is slow. That memory cannot grow by more than the process allocates, so it
+	// is measured again only once enough has been allocated.
 	sizer               *own.Sizer // nil if they point to nothing
-	pace                stages.Pace
+	tuner               stages.BatchTuner
 	measured, allocated int
 
-	trial    struct{ rows, newKeys int }
-	unfolded int // how many more rows are each to be an aggregate of their own
+	trial      struct{ rows, newKeys int }
+	bypassRows int // how many more rows are to skip the table
 }
 
 func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, m *merger[K, S], key func(*T) K, add func(*S, *T), sink stages.Emit) *fold[T, K, S] {
 	state := reflect.TypeFor[S]()
 	f := &fold[T, K, S]{
 		pipeline: p, step: step, list: newKeyList(key, m.keys), add: add, merger: m, sink: sink,
-		keepsRows: own.MayPointInto(state, reflect.TypeFor[T](), partial.IsOfAgg), sizer: own.NewSizer(state), pace: stages.NewPace(stages.MostRows),
+		keepsRows: own.MayPointInto(state, reflect.TypeFor[T](), partial.IsOfAgg), sizer: own.NewSizer(state), tuner: stages.NewBatchTuner(stages.MostRows),
 	}
 	f.keys.reset()
-	p.Hold(f.flush)
+	p.AddHolder(f.flush)
 	p.OnRelease(func() { f.guard.Cover(state, nil, 0) })
 	for range m.parts {
 		f.logs = append(f.logs, exact.NewLog())
@@ -60,14 +61,14 @@ func newFold[T, K, S any](p *stages.Pipeline, step *stages.Step, m *merger[K, S]
 	return f
 }
 
-// take finds all keys before it adds a row, so that the cache misses of each pass overlap.
+// take looks up the keys of all rows before it adds any, so that the cache misses of each pass overlap.
 func (f *fold[T, K, S]) take(rows batch[T]) {
 	for len(rows) > 0 {
-		n := min(len(rows), f.pace.Rows)
+		n := min(len(rows), f.tuner.Rows)
 		f.list.start(n)
-		each(f.pipeline, f.step, rows[:n], f.listKeys)
-		if f.unfolded > 0 {
-			f.passOn()
+		tryRows(f.pipeline, f.step, rows[:n], f.listKeys)
+		if f.bypassRows > 0 {
+			f.bypassTable()
 			rows = rows[n:]
 			continue
 		}
@@ -77,7 +78,7 @@ func (f *fold[T, K, S]) take(rows batch[T]) {
 		f.keepSpellings()
 		f.addListed()
 		rows = rows[n:]
-		if useless := f.judge(n, len(f.states)-known); f.isFull(n) || useless {
+		if useless := f.checkReduction(n, len(f.states)-known); f.isFull(n) || useless {
 			f.flush()
 		}
 	}
@@ -85,26 +86,27 @@ func (f *fold[T, K, S]) take(rows batch[T]) {
 
 func (f *fold[T, K, S]) addListed() {
 	noteEffects(f.pipeline, f.list.rows)
-	f.rows, f.numbers = f.list.rows.wanted(f.pipeline), f.list.spread(f.found)
-	each(f.pipeline, f.step, f.rows, f.addRows)
+	f.rows, f.numbers = f.list.rows.beforeFailure(f.pipeline), f.list.perRow(f.found)
+	tryRows(f.pipeline, f.step, f.rows, f.addRows)
 }
 
-// judge counts some rows, and stops the folding for a while if nearly all of a trial have brought a new key.
-func (f *fold[T, K, S]) judge(rows, newKeys int) (useless bool) {
-	const trialRows, restRows = 64 << 10, 2 << 20
+// checkReduction counts rows and their new keys. If nearly all rows of a trial had a new key, the table is not reducing
+// the data, and the next two million rows bypass it.
+func (f *fold[T, K, S]) checkReduction(rows, newKeys int) (useless bool) {
+	const trialRows, rowsToBypass = 64 << 10, 2 << 20
 	f.trial.rows, f.trial.newKeys = f.trial.rows+rows, f.trial.newKeys+newKeys
 	if f.trial.rows < trialRows {
 		return false
 	}
 	if useless = 100*f.trial.newKeys > 97*f.trial.rows && f.logs == nil; useless {
-		f.unfolded = restRows
+		f.bypassRows = rowsToBypass
 	}
 	f.trial.rows, f.trial.newKeys = 0, 0
 	return useless
 }
 
-// passOn emits an aggregate for each of the listed keys, with no look at the table.
-func (f *fold[T, K, S]) passOn() {
+// bypassTable emits an aggregate for each of the listed keys, without looking them up.
+func (f *fold[T, K, S]) bypassTable() {
 	f.found = f.found[:0]
 	for number := range f.list.keys {
 		f.found = append(f.found, int32(number))
@@ -120,8 +122,8 @@ func (f *fold[T, K, S]) passOn() {
 		f.merger.emit(f.sink, bytesOf(key), bytesOf(spelling), &f.states[number])
 	}
 	clear(f.states)
-	f.states, f.unfolded = f.states[:0], f.unfolded-len(f.list.rows)
-	f.pace.Took(len(f.list.rows))
+	f.states, f.bypassRows = f.states[:0], f.bypassRows-len(f.list.rows)
+	f.tuner.Observe(len(f.list.rows))
 }
 
 func (f *fold[T, K, S]) listKeys(rows batch[T]) error {
@@ -146,10 +148,11 @@ func (f *fold[T, K, S]) makeStates(count int) {
 	}
 }
 
-// cacheSize is about what stays in a core's own cache. In a larger table, each pass over a batch first asks for all that it will need.
+// cacheSize is about how much stays in a core's own cache. With a larger table, each pass over a batch first prefetches
+// all that it will need.
 const cacheSize = 256 << 10
 
-// touchEach brings some elements into the cache. No load waits for another, so their misses overlap.
+// touchEach prefetches the elements with these indexes. No load depends on another, so their cache misses overlap.
 //
 //go:noinline
 func touchEach[E any](table []E, numbers []int32) (sum byte) {
@@ -160,7 +163,7 @@ func touchEach[E any](table []E, numbers []int32) (sum byte) {
 	return sum
 }
 
-// keepSpellings relies on new keys being numbered in the order of their arrival.
+// keepSpellings saves the spelling of each new key. It relies on keys being numbered in the order of their arrival.
 func (f *fold[T, K, S]) keepSpellings() {
 	for entry, spelling := range f.list.spellings {
 		if int(f.found[entry]) == len(f.ends) {
@@ -170,7 +173,7 @@ func (f *fold[T, K, S]) keepSpellings() {
 	}
 }
 
-// addRows takes the last of f.rows.
+// addRows calls the user's function for rows, which must be a suffix of f.rows.
 func (f *fold[T, K, S]) addRows(rows batch[T]) error {
 	activity, states, numbers := f.pipeline.Activity, f.states, f.numbers[len(f.rows)-len(rows):]
 	for i, it := range rows {
@@ -184,18 +187,18 @@ func (f *fold[T, K, S]) addRows(rows batch[T]) error {
 	return nil
 }
 
-// isFull is told that so many more rows have been added.
+// isFull notes that a number of rows have been added, and reports whether the table should be flushed.
 func (f *fold[T, K, S]) isFull(rows int) bool {
 	budget, table := f.pipeline.Budget(), f.keys.size()+len(f.spellings)+8*len(f.ends)+len(f.states)*int(unsafe.Sizeof(*new(S)))
 	for _, log := range f.logs {
 		table += log.Size()
 	}
-	f.allocated += f.pace.Took(rows)
-	// The least distance between two measurements keeps their cost in proportion to that of allocating.
+	f.allocated += f.tuner.Observe(rows)
+	// Waiting for at least a quarter of the budget keeps the cost of measuring in proportion to that of allocating.
 	if f.sizer != nil && f.allocated > max(budget-table-f.measured, budget/4) {
 		f.measured, f.allocated = f.sizer.Size(unsafe.Pointer(unsafe.SliceData(f.states)), len(f.states)), 0
 	}
-	return table+f.measured > budget || len(f.logs) > 0 && !slices.ContainsFunc(f.logs, func(log *exact.Log) bool { return !log.IsRipe(len(f.states)) })
+	return table+f.measured > budget || len(f.logs) > 0 && !slices.ContainsFunc(f.logs, func(log *exact.Log) bool { return !log.ShouldFlush(len(f.states)) })
 }
 
 // flush emits the aggregates in the order in which their keys came.

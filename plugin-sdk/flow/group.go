@@ -11,26 +11,28 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Group calls f once for each key, with that key's rows in the order of the input. The rows
-// stream by, so there may be more than fit in memory, and they can be read only once. Each may be kept.
+// Group calls f once for each key, with that key's rows in the order of the input, and gives the rows that f emits. The
+// package comment says what a key may be. Each part of the output is sorted by key, and each key is in one part.
 //
-// A key is a number, a string, a time, a decimal.Decimal, a big.Int, or a struct, slice or pointer of those. Keys sort as
-// their fields do, and each part of the output has them in that order. They compare by value: one instant in two zones is
-// one key, and so are 1.5 and 1.50. Such a key comes back as the first of its rows had it.
+// A key's rows stream by, so there may be more than fit in memory, and they can be read only once. The function may
+// keep any of them. It must call emit from one goroutine at a time, and before it returns.
+//
+// Group shuffles every row. To count or to sum, [Aggregate] is faster.
 func Group[T, K, Out any](rows *Rows[T], key func(row *T) K, f func(key K, rows iter.Seq[*T], emit func(Out)) error) *Rows[Out] {
 	return GroupSorted[T, K, struct{}](rows, key, nil, f)
 }
 
-// GroupSorted is [Group] with each key's rows sorted by order, which is of the same types as a key.
+// GroupSorted is like [Group], but each key's rows are sorted by order, which may return any key of [Sort]. Rows of
+// equal order stay in the order of the input.
 func GroupSorted[T, K, O, Out any](rows *Rows[T], key func(row *T) K, order func(row *T) O, f func(key K, rows iter.Seq[*T], emit func(Out)) error) *Rows[Out] {
 	p := rows.pipeline
 	out := newRows[Out](p, "group", wire.Shuffle)
 	step := out.step
 	keys, orders, values := newKeyCodec[K](p, step), newOrderCodec[O](p, step), newValueCodec[T](p, step)
-	step.Spread, step.Types = wire.ByKey, fmt.Sprintf("key %s, order %s, rows %s", keys.given(), orders.description, values.description)
-	rows.feed(step, func(port int) taker[T] {
+	step.Spread, step.Types = wire.ByKey, fmt.Sprintf("key %s, order %s, rows %s", keys.describeDecoded(), orders.description, values.description)
+	rows.feed(step, func(port int) consumer[T] {
 		emit := p.Sink(step, port, false)
-		value := newScratch()
+		value := newRecordBuffer()
 		return toSink(p, step, func(row *T) {
 			encoded, ordered := keys.bytesOf(key(row)), []byte(nil)
 			if order != nil {
@@ -46,23 +48,24 @@ func GroupSorted[T, K, O, Out any](rows *Rows[T], key func(row *T) K, order func
 		return stages.Entry{Flush: e.flush, Reduce: func(encoded []byte, group call.Stream) error {
 			p.Activity.Step = step.Number
 			all := rows.begin(encoded, group)
-			e.open()
+			e.beginCall()
 			err := f(keys.value, all, emit)
-			e.shut()
+			e.endCall()
 			return err
 		}}
 	}
 	return out
 }
 
-// Distinct keeps one of each set of equal rows. The row must be of the types that a key may have.
+// Distinct keeps one of each set of equal rows. The whole row is the key, so T must be a type that a key may have. Each
+// part of the output is sorted.
 func Distinct[T any](rows *Rows[T]) *Rows[T] {
 	p := rows.pipeline
 	out := newRows[T](p, "distinct", wire.Shuffle)
 	step := out.step
 	keys := newKeyCodec[T](p, step)
-	step.Spread, step.KeepsFirst, step.Types = wire.ByKey, true, "rows "+keys.given()
-	rows.feed(step, func(port int) taker[T] {
+	step.Spread, step.KeepsFirst, step.Types = wire.ByKey, true, "rows "+keys.describeDecoded()
+	rows.feed(step, func(port int) consumer[T] {
 		emit := p.Sink(step, port, false)
 		var spelling []byte
 		return toSink(p, step, func(row *T) {
@@ -88,18 +91,18 @@ func Distinct[T any](rows *Rows[T]) *Rows[T] {
 	return out
 }
 
-// DistinctBy keeps the first row of each key, in the order of the input.
+// DistinctBy keeps, for each key, the row that comes first in the input. Each part of the output is sorted by key.
 func DistinctBy[T, K any](rows *Rows[T], key func(row *T) K) *Rows[T] {
 	return reorderBy(rows, key, "distinct", wire.ByKey, true)
 }
 
-// Sort sorts the rows by a key, so that the parts of the output follow one another in order. Rows
-// with equal keys stay in the order of the input. See [Group] for keys, and [Desc].
+// Sort sorts the rows by a key, so that the parts of the output follow one another in order. Rows with equal keys stay
+// in the order of the input. The package comment says what a key may be, and [Desc] reverses the order.
 func Sort[T, K any](rows *Rows[T], key func(row *T) K) *Rows[T] {
 	return reorderBy(rows, key, "sort", wire.ByRange, false)
 }
 
-// reorderBy sends rows through a shuffle as they are.
+// reorderBy adds a step that sends rows through a shuffle by a key, without changing them.
 func reorderBy[T, K any](rows *Rows[T], key func(row *T) K, verb string, spread wire.Spread, keepsFirst bool) *Rows[T] {
 	p := rows.pipeline
 	out, values := reordered(rows, verb, spread, keepsFirst)
@@ -108,7 +111,7 @@ func reorderBy[T, K any](rows *Rows[T], key func(row *T) K, verb string, spread 
 		p.Fail(step, keys.unordered)
 	}
 	step.Types = fmt.Sprintf("key %s, rows %s", keys.description, values.description)
-	rows.feed(step, func(port int) taker[T] {
+	rows.feed(step, func(port int) consumer[T] {
 		emit := p.Sink(step, port, false)
 		return toSink(p, step, func(row *T) {
 			emit(keys.bytesOf(key(row)), nil, values.bytes(row))
@@ -117,7 +120,7 @@ func reorderBy[T, K any](rows *Rows[T], key func(row *T) K, verb string, spread 
 	return out
 }
 
-// reordered is the second half of such a step.
+// reordered adds such a step with only the half that runs after the shuffle. The caller feeds it.
 func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst bool) (*Rows[T], *typedCodec[T]) {
 	p := rows.pipeline
 	out := newRows[T](p, verb, wire.Shuffle)
@@ -125,7 +128,7 @@ func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst
 	step.Spread, step.KeepsFirst = spread, keepsFirst
 	step.Enter = func(int) stages.Entry {
 		sorted, values := newBuffer(p, out.connect()), values
-		if !out.processed { // the rows are written before their batch is given back
+		if !out.processed { // the rows are written before the host reuses their bytes, so strings need no copy
 			values = newCodec[T](p, step, codec.Borrowing)
 		}
 		take := func(value []byte) bool {

@@ -17,8 +17,8 @@ type groupRows[T, K any] struct {
 	fresh    chunk.Values
 
 	stream call.Stream
-	first  *T            // if it had to be read for the key's spelling
-	yield  func(*T) bool // of the running loop
+	first  *T            // the first row, if it had to be decoded early to get the key's spelling
+	yield  func(*T) bool // the body of the running loop
 	take   func(value []byte) bool
 }
 
@@ -34,7 +34,7 @@ func (g *groupRows[T, K]) decode(value []byte) *T {
 	return (*T)(row)
 }
 
-// begin leaves the key in its codec's value, and returns its rows.
+// begin decodes the key into g.keys.value, and returns its rows.
 func (g *groupRows[T, K]) begin(key []byte, stream call.Stream) iter.Seq[*T] {
 	g.stream, g.first = stream, nil
 	if g.keys.spellings == nil {
@@ -50,7 +50,7 @@ func (g *groupRows[T, K]) begin(key []byte, stream call.Stream) iter.Seq[*T] {
 	return func(yield func(*T) bool) { g.pipeline.Task.Loop(group, func() bool { return g.loop(yield) }) }
 }
 
-// loop reports whether it came to the end of the rows.
+// loop yields rows, and reports whether it came to their end.
 func (g *groupRows[T, K]) loop(yield func(*T) bool) (ended bool) {
 	if row := g.first; row != nil {
 		g.first = nil
@@ -58,7 +58,7 @@ func (g *groupRows[T, K]) loop(yield func(*T) bool) (ended bool) {
 			return false
 		}
 	}
-	outer := g.yield // a loop may hold another
+	outer := g.yield // loops over one group may be nested
 	g.yield = yield
 	ended = g.stream(g.take)
 	g.yield = outer

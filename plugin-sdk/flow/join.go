@@ -11,22 +11,40 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Join gives a row for each pair of a left and a right row with equal keys. See [Group] for keys.
-// A key that is nil, or has a field that is, matches nothing.
+// Join is an inner join: it calls pair with each left and right row that have equal keys, and gives the results. The
+// package comment says what a key may be. Either side may have any number of rows with one key.
 //
-// If one side fits in pipeline.lookup_size, mrt looks it up in a table, and the other side's rows pass
-// by in their order. Otherwise it shuffles both. Either side may have any number of rows with one key.
+//	sales := flow.Join(orders, customers,
+//		func(o *order) string { return o.Customer },
+//		func(c *customer) string { return c.ID },
+//		func(o *order, c *customer) sale { return sale{o.ID, c.Name} })
+//
+// Like SQL's NULL, a key that is nil, or has a field that is, matches nothing. So does a type's own null, as in
+// decimal.NullDecimal. A missing value in a field that is not a pointer is an ordinary zero, and does match.
+//
+// If either side fits in pipeline.lookup_size (64 MiB by default), it becomes a table that all tasks on a machine
+// share. The other side is then not shuffled, and its rows keep their order. Otherwise both sides are shuffled, and may
+// be of any size; a very common key is spread over several tasks. If a side is too large for a table but its keys would
+// fit, those keys first drop the other side's rows that have no match. A side's size is its keys and rows in binary
+// form, plus 8 bytes for each row, so [Map] it to the fields that you need.
+//
+// The choice depends on the data and on that setting, never on the machine. Both methods give the same rows, but in
+// another order and in other parts. Add [Sort] if the order matters.
 func Join[L, R, K, Out any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K, pair func(l *L, r *R) Out) *Rows[Out] {
 	return join("join", wire.Inner, left, right, leftKey, rightKey, pair)
 }
 
-// LeftJoin is [Join], and also pairs each left row that has no match with nil. Only its right side can be looked up.
+// LeftJoin is like [Join], and also calls pair(l, nil) for each left row that has no match. Only its right side can
+// become a table.
 func LeftJoin[L, R, K, Out any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K, pair func(l *L, r *R) Out) *Rows[Out] {
 	return join("leftjoin", wire.Outer, left, right, leftKey, rightKey, pair)
 }
 
-// FullJoin is [LeftJoin], and also pairs nil with each right row that has no match. It runs as two joins, one for the
-// left rows and one for those others, so it calls the key functions twice for each row.
+// FullJoin is like [LeftJoin], and also calls pair(nil, r) for each right row that has no match. A row with a nil key
+// is one that has no match.
+//
+// It runs as two joins, each of which chooses its own method: fulljoin-left is a LeftJoin, and fulljoin-right an
+// [AntiJoin] that finds the unmatched right rows. So it calls the key functions twice for each row.
 func FullJoin[L, R, K, Out any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K, pair func(l *L, r *R) Out) *Rows[Out] {
 	lefts := join("fulljoin"+halfNames[0], wire.Outer, left, right, leftKey, rightKey, pair)
 	rights := join("fulljoin"+halfNames[1], wire.Anti, right, left, rightKey, leftKey, func(r *R, _ *L) Out { return pair(nil, r) })
@@ -35,34 +53,36 @@ func FullJoin[L, R, K, Out any](left *Rows[L], right *Rows[R], leftKey func(row 
 	return out
 }
 
-// halfNames follow a full join's name in those of its two joins.
+// halfNames are the suffixes that turn a full join's name into the names of its two joins.
 var halfNames = [...]string{"-left", "-right"}
 
-// SemiJoin keeps the left rows whose key some right row has. Only its right side can be looked up.
+// SemiJoin keeps each left row whose key some right row has, once however many have it. Keys match as in [Join]. Only
+// the right side can become a table, and only its distinct keys count towards its size.
 func SemiJoin[L, R, K any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K) *Rows[L] {
 	return join[L, R, K, L]("semijoin", wire.Semi, left, right, leftKey, rightKey, nil)
 }
 
-// AntiJoin keeps the left rows whose key no right row has. Only its right side can be looked up.
+// AntiJoin keeps each left row whose key no right row has, including those with a nil key. Keys match as in [Join].
+// Only the right side can become a table, and only its distinct keys count towards its size.
 func AntiJoin[L, R, K any](left *Rows[L], right *Rows[R], leftKey func(row *L) K, rightKey func(row *R) K) *Rows[L] {
 	return join[L, R, K, L]("antijoin", wire.Anti, left, right, leftKey, rightKey, nil)
 }
 
-// A joiner is a join of any kind, however it runs.
+// A joiner makes the output rows of a join of any kind, whether it runs by lookup or after a shuffle.
 type joiner[L, R, Out any] struct {
 	out    *Rows[Out]
 	lefts  *typedCodec[L]
-	rights *typedCodec[R] // nil if only their keys count
+	rights *typedCodec[R] // nil in a semi-join or an anti-join, which needs only the right keys
 	pair   func(*L, *R) Out
 
 	// These are set in a task that makes the pairs. Each pair has its own copy of both rows.
-	results             *buffer[Out]
+	results             *rowBuffer[Out]
 	copyLeft, copyRight *own.Copier
 	left                L
 	right               R
 }
 
-// join gives the left rows as they are if pair is nil. Out must then be L.
+// join adds a join of any kind but as-of. If pair is nil, it gives the left rows unchanged, and Out must be L.
 func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], right *Rows[R], leftKey func(*L) K, rightKey func(*R) K, pair func(*L, *R) Out) *Rows[Out] {
 	p := left.pipeline
 	out := newRows[Out](p, verb, wire.Join)
@@ -79,9 +99,9 @@ func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], righ
 	if keys.isNull != nil {
 		step.Types += ", without null keys"
 	}
-	left.feed(step, func(port int) taker[L] {
+	left.feed(step, func(port int) consumer[L] {
 		switch {
-		case !p.Passes(step):
+		case !p.PassesThrough(step):
 			return storeSide(p, step, port, keys, leftKey, j.lefts)
 		case pair == nil:
 			pr, list, next := j.lookUpRight(), listEach(p, step, port, leftKey, keys), any(out).(*Rows[L]).connect()
@@ -93,8 +113,8 @@ func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], righ
 		}
 		return lookUpSide(j, j.lookUpRight(), listEach(p, step, port, leftKey, keys), j.pairLeft)
 	})
-	right.feed(step, func(port int) taker[R] {
-		if !p.Passes(step) {
+	right.feed(step, func(port int) consumer[R] {
+		if !p.PassesThrough(step) {
 			return storeSide(p, step, port, keys, rightKey, j.rights)
 		}
 		return lookUpSide(j, newJoinProber[R](p, step, port), listEach(p, step, port, rightKey, keys), j.pairRight)
@@ -102,7 +122,7 @@ func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], righ
 	step.Enter = func(port int) stages.Entry {
 		j.connect()
 		switch {
-		case !p.Passes(step):
+		case !p.PassesThrough(step):
 			return stages.Entry{Reduce: j.reducer(), Flush: j.flush}
 		case port == wire.Left:
 			return stages.Entry{Map: j.lookUpRight().stored(j.lefts, j.pairLeft), Flush: j.flush}
@@ -112,8 +132,8 @@ func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], righ
 	return out
 }
 
-// lookUpSide connects a side to the other's table.
-func lookUpSide[L, R, Out, T any](j *joiner[L, R, Out], pr *prober[T], list func(batch[T]) (batch[T], []string), pair pairing[T]) taker[T] {
+// lookUpSide returns a consumer that probes the other side's table with each row, and pairs it with its matches.
+func lookUpSide[L, R, Out, T any](j *joiner[L, R, Out], pr *prober[T], list func(batch[T]) (batch[T], []string), pair pairing[T]) consumer[T] {
 	j.connect()
 	return func(rows batch[T]) {
 		pr.find(list(rows))
@@ -122,8 +142,9 @@ func lookUpSide[L, R, Out, T any](j *joiner[L, R, Out], pr *prober[T], list func
 	}
 }
 
-// storeSide connects a side to its sink. Values is nil if only its keys count.
-func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *keyCodec[K], key func(*T) K, values *typedCodec[T]) taker[T] {
+// storeSide returns a consumer that emits one side's rows for a shuffle or a table. If values is nil, it emits only
+// their keys.
+func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *keyCodec[K], key func(*T) K, values *typedCodec[T]) consumer[T] {
 	emit, order := p.Sink(step, port, false), []byte{wire.LeftRow}
 	if port == wire.Right {
 		order[0] = wire.RightRow
@@ -146,12 +167,14 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 	if p.HasSieve(step) {
 		sieve, list := newProber[T](p, step, wire.SieveOf(step.Name)), listEach(p, step, port, key, keys)
 		return func(rows batch[T]) {
-			all := sieve.find(list(rows)).wanted(p)
-			each(p, step, all, func(rows batch[T]) error {
+			all := sieve.find(list(rows)).beforeFailure(p)
+			tryRows(p, step, all, func(rows batch[T]) error {
 				hits := sieve.hits[len(all)-len(rows):]
 				for i, it := range rows {
 					it.begin(p.Activity, i)
-					if key := sieve.keys[hits[i].Index]; keys.isNull == nil || key != voidKey { // a side that keeps its unmatched rows has nil in its sieve
+					// The sieve of a side that keeps its unmatched rows may hold the null key, which must still match
+					// nothing.
+					if key := sieve.keys[hits[i].Index]; keys.isNull == nil || key != nullKey {
 						store(bytesOf(key), it.row)
 					}
 				}
@@ -159,7 +182,8 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 			})
 		}
 	}
-	// Once the rows with null keys are gone from all but a side that keeps its unmatched rows, those can match nothing.
+	// Rows with null keys are dropped, except on a side that keeps its unmatched rows. There they find no match, since
+	// the other side has dropped its own.
 	dropsNulls := keys.isNull != nil && (port == wire.Right || step.Join == wire.Inner || step.Join == wire.Semi)
 	return toSink(p, step, func(row *T) {
 		encoded := keys.bytesOf(key(row))
@@ -193,7 +217,7 @@ func (j *joiner[L, R, Out]) pairRight(r *R, matches *lookup.Matches) bool {
 		func(right *R) bool { return j.emit(&j.left, right) })
 }
 
-// match makes the rows of a left row and the right rows of its key, and reports whether more are wanted.
+// match makes the output rows for one left row and the right rows of its key. It reports whether more rows are wanted.
 func (j *joiner[L, R, Out]) match(l *L, nextMatch func() ([]byte, bool), matchedElsewhere bool) bool {
 	kind, matched, wanted := j.out.step.Join, false, true
 	if j.rights == nil {
@@ -208,7 +232,8 @@ func (j *joiner[L, R, Out]) match(l *L, nextMatch func() ([]byte, bool), matched
 	return wanted
 }
 
-// pairAll decodes each match of a row, and then calls pair with the row. For each match but the last, that is a deep copy in spare.
+// pairAll decodes each match of a row, and then calls pair with the row. Since pair may change it, every call but the
+// last gets a deep copy, which is made in spare.
 func pairAll[T any](p *stages.Pipeline, row, spare *T, copier *own.Copier, nextMatch func() ([]byte, bool), decode func([]byte), pair func(*T) bool) bool {
 	for value, more := nextMatch(); more; {
 		decode(value)

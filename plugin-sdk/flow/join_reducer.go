@@ -8,13 +8,14 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// reducer keeps a key's right rows, which come first, while its left rows stream by.
+// reducer returns the reduce function of a shuffled join. It buffers a key's right rows, which come first, and streams
+// the left rows past them.
 func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 	p, step, l := j.out.pipeline, j.out.step, new(L)
-	rights := &spool{file: scratch.File{Dir: string(p.Task.Start().ScratchDir)}, budget: p.Budget() / 2}
+	rights := &valueSpool{file: scratch.File{Dir: string(p.Task.Start().ScratchDir)}, budget: p.Budget() / 2}
 	p.OnEnd(rights.file.Close)
 	nextMatch := rights.next
-	var rows [2]int64 // of the key, by side
+	var rows [2]int64 // how many rows the current key has on each side
 	copied := notCopied
 	take := func(value []byte) bool {
 		order := p.Task.Order()
@@ -51,7 +52,8 @@ func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 
 const notCopied = -1
 
-// copiedSide tells from a left row's order which side's rows of its key went to several tasks. Only a hot key has more than the side there.
+// copiedSide tells from a left row's order which side's rows of its key were copied to several tasks. The order is one
+// byte long unless the key is hot.
 func copiedSide(leftOrder []byte) int {
 	switch {
 	case len(leftOrder) == 1:

@@ -13,8 +13,8 @@ import (
 // jsonEncoders holds a pool of encoders for each type.
 var jsonEncoders sync.Map
 
-// JSON spells a row, or a slice of rows, as [Write] does in JSON Lines. It is for the body of a request in a [Call]:
-// unlike package encoding/json, it knows the tags of mrt and the columns in a [Rest].
+// JSON encodes a row, or a slice of rows, as [Write] does in JSON Lines. Use it for the body of a request in a [Call]:
+// unlike package encoding/json, it knows mrt's tags and the columns in a [Rest]. Any goroutine may call it.
 func JSON[T any](value T) (text []byte, err error) {
 	t := reflect.TypeFor[T]()
 	known, _ := jsonEncoders.LoadOrStore(t, new(sync.Pool))
@@ -26,7 +26,7 @@ func JSON[T any](value T) (text []byte, err error) {
 		}
 	}
 	defer func() {
-		if reason := recover(); reason != nil { // as the encoder refuses a value
+		if reason := recover(); reason != nil { // the encoder panics on a value that JSON cannot hold
 			err = call.Recovered(reason)
 		}
 	}()

@@ -7,17 +7,17 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Map turns each row into another. An error makes the record a bad one.
+// Map gives one row for each row: what f returns. An error of f makes the row's record a bad one.
 func Map[In, Out any](rows *Rows[In], f func(row *In) (Out, error)) *Rows[Out] {
 	out := newRows[Out](rows.pipeline, "map", "")
-	rows.feed(out.step, func(int) taker[In] {
+	rows.feed(out.step, func(int) consumer[In] {
 		p, results := out.pipeline, newCopyingBuffer(out.pipeline, out.connect())
 		return func(rows batch[In]) {
 			if results.copier.IsFlat() {
 				mapFlat(out.step, rows, f, results)
 				return
 			}
-			each(p, out.step, rows, func(rows batch[In]) (err error) {
+			tryRows(p, out.step, rows, func(rows batch[In]) (err error) {
 				for i, it := range rows {
 					it.begin(p.Activity, i)
 					if *results.slot(), err = f(it.row); err != nil || !results.addCopy(it.from) {
@@ -32,12 +32,12 @@ func Map[In, Out any](rows *Rows[In], f func(row *In) (Out, error)) *Rows[Out] {
 	return out
 }
 
-// mapFlat is for results that lead to no other memory, so that none has to be copied or measured.
-func mapFlat[In, Out any](step *stages.Step, rows batch[In], f func(row *In) (Out, error), results *buffer[Out]) {
+// mapFlat is the loop of [Map] for results that point to no other memory, and so need not be copied or measured.
+func mapFlat[In, Out any](step *stages.Step, rows batch[In], f func(row *In) (Out, error), results *rowBuffer[Out]) {
 	p := results.pipeline
 	for some := range slices.Chunk(rows, len(results.values)) {
-		n := 0 // in memory, where it outlasts a panic
-		each(p, step, some, func(rows batch[In]) (err error) {
+		n := 0 // captured by reference, so that the count survives a panic
+		tryRows(p, step, some, func(rows batch[In]) (err error) {
 			activity, values, made := p.Activity, results.values, results.rows[:len(results.values)]
 			for i, it := range rows {
 				it.begin(activity, i)
@@ -61,13 +61,13 @@ func Filter[T any](rows *Rows[T], keep func(row *T) bool) *Rows[T] {
 
 func filter[T any](rows *Rows[T], verb string, keep func(row *T) bool) *Rows[T] {
 	out := newRows[T](rows.pipeline, verb, "")
-	rows.feed(out.step, func(int) taker[T] {
+	rows.feed(out.step, func(int) consumer[T] {
 		p, next := out.pipeline, out.connect()
 		var kept batch[T]
 		var n int
 		return func(rows batch[T]) {
 			kept, n = slices.Grow(kept[:0], len(rows))[:len(rows)], 0
-			each(p, out.step, rows, func(rows batch[T]) error {
+			tryRows(p, out.step, rows, func(rows batch[T]) error {
 				keepSome(p.Activity, rows, keep, kept, &n)
 				return nil
 			})
@@ -79,7 +79,7 @@ func filter[T any](rows *Rows[T], verb string, keep func(row *T) bool) *Rows[T] 
 	return out
 }
 
-// keepSome counts in memory, where the count outlasts a panic.
+// keepSome copies the rows that pass to kept. It counts them through a pointer, so that the count survives a panic.
 func keepSome[T any](activity *wire.Activity, rows batch[T], keep func(*T) bool, kept batch[T], n *int) {
 	for i := range rows {
 		rows[i].begin(activity, i)
@@ -90,19 +90,20 @@ func keepSome[T any](activity *wire.Activity, rows batch[T], keep func(*T) bool,
 	}
 }
 
-// FlatMap turns each row into as many as f emits. It must call emit from one goroutine at a time, and before it returns.
+// FlatMap gives, for each row, the rows that f emits, which may be none. The function must call emit from one goroutine
+// at a time, and before it returns; otherwise the job fails. The row is copied before emit returns.
 func FlatMap[In, Out any](rows *Rows[In], f func(row *In, emit func(Out)) error) *Rows[Out] {
 	out := newRows[Out](rows.pipeline, "flat-map", "")
-	rows.feed(out.step, func(int) taker[In] {
+	rows.feed(out.step, func(int) consumer[In] {
 		p, e := out.pipeline, newEmitter(out)
 		emit := e.emit
 		return func(rows batch[In]) {
-			each(p, out.step, rows, func(rows batch[In]) (err error) {
+			tryRows(p, out.step, rows, func(rows batch[In]) (err error) {
 				for i := 0; i < len(rows) && err == nil && p.Wants(rows[i].from); i++ {
 					rows[i].begin(p.Activity, i)
-					e.open()
+					e.beginCall()
 					err = f(rows[i].row, emit)
-					e.shut()
+					e.endCall()
 				}
 				return err
 			})
@@ -113,7 +114,8 @@ func FlatMap[In, Out any](rows *Rows[In], f func(row *In, emit func(Out)) error)
 	return out
 }
 
-// Union gives the rows of all its arguments, equal ones too. Which argument's rows come first is mrt's choice.
+// Union gives the rows of all its arguments, and keeps equal ones. The order in which the arguments' rows come is mrt's
+// choice.
 func Union[T any](first *Rows[T], others ...*Rows[T]) *Rows[T] {
 	return union("union", append([]*Rows[T]{first}, others...)...)
 }
@@ -121,7 +123,7 @@ func Union[T any](first *Rows[T], others ...*Rows[T]) *Rows[T] {
 func union[T any](verb string, all ...*Rows[T]) *Rows[T] {
 	out := newRows[T](all[0].pipeline, verb, "")
 	for _, rows := range all {
-		rows.feed(out.step, func(int) taker[T] { return out.connect() })
+		rows.feed(out.step, func(int) consumer[T] { return out.connect() })
 	}
 	return out
 }

@@ -14,10 +14,11 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// A merger turns partial aggregates into records, and merges those of one key.
+// A merger encodes partial aggregates as records, and merges the records of one key.
 //
-// A record's value is the key's spelling, if it has one, and then the aggregate. If that has exact parts, a uvarint
-// comes first: 0 for such a record, or else one more than the number of the part that the record has a chunk of.
+// A record's value is the key's spelling, if it has one, and then the aggregate. If the aggregate has exact parts,
+// their values may travel as chunks in records of their own, and every value then starts with a uvarint: 0 before an
+// aggregate, or the index of the part plus one before a chunk.
 type merger[K, S any] struct {
 	pipeline *stages.Pipeline
 	keys     *keyCodec[K]
@@ -27,12 +28,12 @@ type merger[K, S any] struct {
 	disk     scratch.File
 
 	total, partial S
-	spelling       []byte // that the key came with first
+	spelling       []byte // the key's spelling in its first record
 	isEmpty        bool   // no aggregate has come yet, though chunks may have
 	record         []byte
 }
 
-// An exactPart is a place in an aggregate that holds values.
+// An exactPart is a field of an aggregate that holds all its values, for an exact quantile or distinct count.
 type exactPart struct {
 	offset   uintptr
 	values   func(unsafe.Pointer) exact.Values
@@ -44,7 +45,7 @@ func (part *exactPart) in(state unsafe.Pointer) exact.Values {
 }
 
 func newMerger[K, S any](p *stages.Pipeline, step *stages.Step) *merger[K, S] {
-	m := &merger[K, S]{pipeline: p, keys: newKeyCodec[K](p, step), states: newValueCodec[S](p, step), record: newScratch()}
+	m := &merger[K, S]{pipeline: p, keys: newKeyCodec[K](p, step), states: newValueCodec[S](p, step), record: newRecordBuffer()}
 	var err error
 	m.merge, err = codec.Merger(reflect.TypeFor[S]())
 	p.Fail(step, err)
@@ -52,20 +53,22 @@ func newMerger[K, S any](p *stages.Pipeline, step *stages.Step) *merger[K, S] {
 	return m
 }
 
-// findParts leaves out a type with its own Merge, which may do anything with its parts.
-func (m *merger[K, S]) findParts(t reflect.Type, offset uintptr, steps int) {
+// findParts lists the exact parts of a type. It does not look inside a user's type that has its own Merge, which may do
+// anything with its fields.
+func (m *merger[K, S]) findParts(t reflect.Type, offset uintptr, intervals int) {
 	const percentiles, fineQuantiles = 100, 10_000
 	_, merges := tags.Merge(t)
 	switch {
 	case t == reflect.TypeFor[exact.Set](), t == reflect.TypeFor[exact.Numbers]():
-		m.parts = append(m.parts, exactPart{offset, tags.As[exact.Values](t), exact.Overflow{File: &m.disk, Steps: steps, Progress: m.pipeline.Task.Progress}})
+		m.parts = append(m.parts, exactPart{offset, tags.As[exact.Values](t), exact.Overflow{File: &m.disk, Intervals: intervals, Progress: m.pipeline.Task.Progress}})
 	case merges && partial.IsOfAgg(t):
-		if steps == 0 && t.Name() == "Quantiles" {
-			steps = fineQuantiles
+		if intervals == 0 && t.Name() == "Quantiles" {
+			intervals = fineQuantiles
 		}
-		// Each exact aggregate has its values as its only field. Those that hold rows, which may have exact results in them, have more.
+		// An exact aggregate has its values as its only field. Aggregates that hold rows have more fields, and an exact
+		// result inside such a row is not a part.
 		if t.NumField() == 1 {
-			m.findParts(t.Field(0).Type, offset, cmp.Or(steps, percentiles))
+			m.findParts(t.Field(0).Type, offset, cmp.Or(intervals, percentiles))
 		}
 	case merges:
 	case t.Kind() == reflect.Array:
@@ -79,7 +82,7 @@ func (m *merger[K, S]) findParts(t reflect.Type, offset uintptr, steps int) {
 	}
 }
 
-// emit sends a partial aggregate, which it may empty.
+// emit sends a partial aggregate to a sink. It may take the values out of the aggregate's exact parts.
 func (m *merger[K, S]) emit(sink stages.Emit, key, spelling []byte, state *S) {
 	for i := range m.parts {
 		if values := m.parts[i].in(unsafe.Pointer(state)); values.Size() > exact.ChunkSize/len(m.parts) {
@@ -99,7 +102,8 @@ func (m *merger[K, S]) emit(sink stages.Emit, key, spelling []byte, state *S) {
 
 func (m *merger[K, S]) begin() { m.total, m.isEmpty = *new(S), true }
 
-// cut returns the part that a record has a chunk of, or nil if it has an aggregate; and the rest of the record.
+// cut splits off a record's leading uvarint. It returns the part that the record is a chunk of, or nil if it holds an
+// aggregate.
 func (m *merger[K, S]) cut(value []byte) (*exactPart, []byte) {
 	if m.parts == nil {
 		return nil, value
@@ -111,7 +115,7 @@ func (m *merger[K, S]) cut(value []byte) (*exactPart, []byte) {
 	return &m.parts[number-1], value[width:]
 }
 
-// addState merges an aggregate into the total. The first takes its place.
+// addState merges an encoded aggregate into the total. A key's first aggregate is decoded as the total itself.
 func (m *merger[K, S]) addState(value []byte) {
 	state := m.keys.skipSpelling(value)
 	if !m.isEmpty {
@@ -123,19 +127,19 @@ func (m *merger[K, S]) addState(value []byte) {
 	m.states.read(state, &m.total)
 }
 
-// prepare comes before the last merge of any key.
+// prepare sets up the temporary file. It must be called before add.
 func (m *merger[K, S]) prepare() {
 	m.disk.Dir = string(m.pipeline.Task.Start().ScratchDir)
 	m.pipeline.OnEnd(m.disk.Close)
 }
 
-// add takes one of a key's records, for its last merge.
+// add merges one of a key's records into the total, in the final merge of that key.
 func (m *merger[K, S]) add(value []byte) {
 	total := unsafe.Pointer(&m.total)
 	switch part, rest := m.cut(value); {
 	case part != nil:
 		part.in(total).AddChunk(rest)
-	case m.isEmpty && m.parts != nil: // chunks may have come before it
+	case m.isEmpty && m.parts != nil: // the first aggregate replaces the total, so keep any chunks that came before it
 		m.partial = m.total
 		m.addState(rest)
 		for i := range m.parts {
@@ -146,16 +150,17 @@ func (m *merger[K, S]) add(value []byte) {
 	}
 	for i := range m.parts {
 		part := &m.parts[i]
-		part.overflow.Room = m.pipeline.Budget() / len(m.parts)
-		part.in(total).Relieve(&part.overflow)
+		part.overflow.Memory = m.pipeline.Budget() / len(m.parts)
+		part.in(total).SpillIfLarge(&part.overflow)
 	}
 }
 
-// settle follows a key's last record, and returns about how many bytes the values that are kept take.
-func (m *merger[K, S]) settle() (bytes int) {
+// finalize computes the exact parts' results after a key's last record. It returns about how many bytes of values they
+// keep.
+func (m *merger[K, S]) finalize() (bytes int) {
 	for i := range m.parts {
 		values := m.parts[i].in(unsafe.Pointer(&m.total))
-		values.Settle(&m.parts[i].overflow)
+		values.Finalize(&m.parts[i].overflow)
 		bytes += values.Size()
 	}
 	m.disk.Reset()

@@ -16,11 +16,11 @@ type prober[T any] struct {
 	table    *lookup.Prober
 	// keepsMisses and keepsHits say which rows it passes on.
 	keepsMisses, keepsHits bool
-	side                   *wire.SideRows // of those rows, unless the table is a sieve
+	side                   *wire.SideRows // the counts of the probing side; nil if the table is a sieve
 
-	rows batch[T]     // that it has kept of the current batch
-	hits []lookup.Hit // beside those; one that is a miss has its Index inverted
-	keys []string     // by that index
+	rows batch[T]     // the rows of the current batch that it has kept
+	hits []lookup.Hit // one for each of rows; a miss has the complement of its Index
+	keys []string     // indexed by Hit.Index
 }
 
 func newProber[T any](p *stages.Pipeline, step *stages.Step, table string) *prober[T] {
@@ -29,7 +29,7 @@ func newProber[T any](p *stages.Pipeline, step *stages.Step, table string) *prob
 	return &prober[T]{pipeline: p, step: step, table: t, keepsHits: true}
 }
 
-// newJoinProber returns a prober of the side that a join looks up, for the rows of the other.
+// newJoinProber returns a prober of a join's table, for the rows that reach the given port.
 func newJoinProber[T any](p *stages.Pipeline, step *stages.Step, port int) *prober[T] {
 	pr := newProber[T](p, step, step.Name)
 	pr.side, pr.table.Marks = &step.Rows.Sides[port], p.MarksOf(step)
@@ -65,14 +65,14 @@ func (pr *prober[T]) find(rows batch[T], keys []string) batch[T] {
 	return pr.rows
 }
 
-// A pairing makes the rows of one that has been looked up, and reports whether more are wanted.
+// A pairing makes the output rows for a row and its matches, and reports whether more rows are wanted.
 type pairing[T any] func(row *T, matches *lookup.Matches) bool
 
 // pairEach calls pair with each row that has been kept. If load is not nil, it fills the row first, given its index among the keys.
 func (pr *prober[T]) pairEach(load func(index int32, row *T), pair pairing[T]) {
-	p, all := pr.pipeline, pr.rows.wanted(pr.pipeline)
+	p, all := pr.pipeline, pr.rows.beforeFailure(pr.pipeline)
 	var matches lookup.Matches
-	each(p, pr.step, all, func(rows batch[T]) error {
+	tryRows(p, pr.step, all, func(rows batch[T]) error {
 		hits := pr.hits[len(all)-len(rows):]
 		for i, it := range rows {
 			it.begin(p.Activity, i)
@@ -92,8 +92,8 @@ func (pr *prober[T]) pairEach(load func(index int32, row *T), pair pairing[T]) {
 	})
 }
 
-// stored returns the entry's Map of rows that were stored, with their keys, before the other side's table was made.
-// Only those that are kept are decoded.
+// stored returns the [stages.Entry.Map] for rows that were stored with their keys before the other side's table was
+// built. It decodes only the rows that it keeps.
 func (pr *prober[T]) stored(values *typedCodec[T], pair pairing[T]) func(*block.Cutter) bool {
 	var rows batch[T]
 	var keys []string

@@ -13,23 +13,73 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Read returns one row for each record of the spec's inputs, or of those with some tags. T is a struct, a map or a
-// protobuf message, and input.format is "jsonl", "json", "csv", "parquet" or "warc". Each call reads its inputs anew.
+// Read gives one row for each record of the spec's inputs, or of the inputs with the given tags. Their format is
+// "jsonl", "json", "csv", "parquet" or "warc". T is a struct, a map such as map[string]any, or a generated protobuf
+// message, which is read from columns or from what protojson or encoding/json writes. Each call of Read reads its
+// inputs anew.
 //
-// Each exported field takes the JSON member, the column or the Hive folder of its name. An exact name wins, and otherwise
-// letter case does not count, nor do the spaces, dots, dashes and underscores between words. A tag says otherwise:
+// A value fills a field if it can without loss or doubt. Otherwise its record is a bad one, and the message names the
+// field. A field is required unless it is a pointer or is tagged optional. A record that lacks a required field is bad
+// too, and so is one with a null in a required field that cannot be nil. A CSV or Parquet file that lacks a required
+// column fails the job.
 //
-//	Route  string        `mrt:"request.route"`         // a nested member, or one with that flat name
-//	Agent  string        `mrt:"agent,optional"`        // zero if it is missing or null; a pointer is nil
-//	Day    time.Time     `mrt:"day,layout=02/01/2006"` // or unix, unixmilli...; ISO 8601 and SQL need none
-//	Took   time.Duration `mrt:"took,unit=ms"`          // a number of milliseconds
-//	Line   string        `mrt:",raw"`                  // the whole record; also ",file", ",offset" and ",tag"
-//	Date   string        `mrt:"dt,folder"`             // only from a folder such as dt=2026-03-01
-//	Note   string        `mrt:"-"`                     // not read
+// # Names
 //
-// A value fills a field if it can without loss or doubt. Otherwise, or if a required field is missing or null, the record is
-// bad. A field of type [Rest] takes all the other columns. CSV with no header and no input.columns is read in the order of
-// the fields, or by tags such as `mrt:"3"`, which count from 1.
+// An exported field takes the column or the JSON member of its name: the name in its mrt tag, or else in its json tag,
+// or else its Go name in snake case. An exact name wins. Failing that, letter case does not count, nor do the spaces,
+// dots, dashes and underscores between words. Two names that fit equally well are an error. If a record lacks the
+// field, a Hive folder such as region=north in its file's path fills it, unless that folder is above the spec's own.
+//
+// The fields of a nested struct take a nested object, or flat names such as request.route; behind a pointer, they take
+// flat names only in CSV. The fields of an embedded struct count as its parent's. A field of type [Rest] takes all the
+// other columns. In JSON, the last of a repeated key counts. CSV with no header and no input.columns fills the fields
+// in turn, or by tags such as `mrt:"3"`, which count from 1.
+//
+// A field that no record of the job had gets a warning. The job fails if the step found none of its fields, or if T has
+// a Rest and the data has a name within two letters of the missing field's.
+//
+// # Tags
+//
+//	Route string          `mrt:"request.route"`           // a nested member or that flat name; \\. is a literal dot
+//	Agent string          `mrt:"agent,optional"`          // zero if missing or null; also omitempty and omitzero
+//	Day   time.Time       `mrt:"day,layout=02/01/2006"`   // a time in that layout, which comes last in the tag
+//	Took  time.Duration   `mrt:"took,unit=ms"`            // a number of s, ms, us or ns
+//	Price decimal.Decimal `mrt:"price,digits=15,scale=2"` // the column's type in Parquet output
+//	ID    int64           `mrt:"id,string"`               // in quotes in JSON output
+//	Date  string          `mrt:"dt,folder"`               // only from a folder such as dt=2026-03-01
+//	Line  string          `mrt:",raw"`                    // the whole record
+//	Path  string          `mrt:",file"`                   // its file's path; also ",offset" and ",tag"
+//	Note  string          `mrt:"-"`                       // neither read nor written
+//
+// # Types
+//
+//   - An integer or a big.Int takes a number that is whole and fits, such as 12, 12.0 or 1e+05. It refuses a rounded
+//     float such as 1.23457E+11, whose last digits are lost.
+//   - A float takes a number, NaN or Infinity. It rounds, but an integer must keep all its digits.
+//   - A decimal.Decimal (of github.com/shopspring/decimal) or a json.Number takes a number exactly.
+//   - A bool takes true, yes, t, y, on and 1, and their opposites, in any letter case.
+//   - A string takes text with whatever bytes it has, a number's digits, true or false, and a time or a duration in ISO
+//     8601. A []byte takes text or bytes, and in JSON base64.
+//   - A time.Time takes a timestamp, a date, or text as ISO 8601 and SQL databases write it. With no zone it is in UTC.
+//     An abbreviation other than UTC or GMT needs a numeric offset too. The layouts unix, unixmilli, unixmicro and
+//     unixnano count from 1970, and refuse a count that is evidently of another unit.
+//   - A time.Duration takes text such as 1m30s, 00:01:30, 1 day 02:00:00 or PT90S, an interval with no months, or a
+//     number of nanoseconds or of its tag's unit.
+//   - A slice, an array or a map takes a list, an object or a map, or JSON in a CSV cell.
+//   - An any takes what encoding/json would give it, but a json.Number where a float would change the digits.
+//   - A type with UnmarshalText or UnmarshalJSON gets the value's text or JSON.
+//
+// A number in text may have a decimal point or comma, and commas, points, spaces or apostrophes between its thousands.
+// (20.00) and 20.00- are negative. Text with two readings, such as 1,250, is refused until input.decimal says which
+// sign stands before the fraction. In CSV a string keeps its spaces, and other types ignore those around them.
+//
+// # Nulls
+//
+// A null leaves a pointer, a slice, a map, an any or an optional field nil or zero. The same goes for elements, so use
+// []*float64 if some may be null. NA, NULL, n/a, #N/A, None, NaN, \N and blank text are null wherever they cannot be
+// the value itself, and input.null lists more words and numbers, for fields of any type. In CSV an empty cell is null
+// and "" is the empty string; a plain string takes either as empty. A CSV row of only separators is a row of nulls, and
+// so is an empty line in a file of one column. If T cannot hold such a row, it is passed over with a warning.
 func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 	state := p.state()
 	out := newRows[T](state, inputVerb("read", tags), wire.Read)
@@ -49,7 +99,8 @@ func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 	return out
 }
 
-// inputVerb names a step after the one input that it takes, if that makes a name.
+// inputVerb returns the default name of a step that reads. If it reads one tag, the name includes that tag, unless that
+// would not be valid.
 func inputVerb(verb string, tags []string) string {
 	if len(tags) == 1 && stages.CheckName(verb+"-"+tags[0]) == nil {
 		return verb + "-" + tags[0]
@@ -57,7 +108,7 @@ func inputVerb(verb string, tags []string) string {
 	return verb
 }
 
-// bind fills a batch of rows from a block's next records.
+// bind returns a function that fills a batch of rows from a block's next records, and passes it on.
 func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
 	p, rows := out.pipeline, newBuffer(out.pipeline, out.connect())
 	p.OnEnd(func() error {
@@ -74,7 +125,7 @@ func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
 	}
 	var good batch[T]
 	return func(c *block.Cutter) bool {
-		records := c.Next(rows.pace.Rows)
+		records := c.Next(rows.tuner.Rows)
 		if records == nil {
 			return false
 		}
@@ -96,7 +147,7 @@ func bind[T any](out *Rows[T], binder *rowin.Binder) func(*block.Cutter) bool {
 	}
 }
 
-// notePositions gives each row its record's position. It is kept apart from its caller, so that its loop has the registers to itself.
+// notePositions gives each row its record's position. It is not inlined, so that its loop has the registers to itself.
 //
 //go:noinline
 func notePositions[T any](rows batch[T], records []block.Record) (anyBad bool) {
@@ -108,10 +159,10 @@ func notePositions[T any](rows batch[T], records []block.Record) (anyBad bool) {
 	return anyBad
 }
 
-// Lines is [Read] of each record as text, for a parser of your own.
+// Lines gives each record of the inputs as a string, for a parser of your own. The tags choose inputs as in [Read].
 func Lines(p *Pipeline, tags ...string) *Rows[string] { return Read[string](p, tags...) }
 
-// takeTestRows lets a test give rows of some type in place of records.
+// takeTestRows is the entry of a reading step when a test gives it encoded rows in place of records.
 func takeTestRows[T any](out *Rows[T], given string) stages.Entry {
 	if own := reflect.TypeFor[T](); given != codec.Describe(own) {
 		out.pipeline.Fail(out.step, fmt.Errorf("it reads %s, and the test gives rows of %s", own, given))

@@ -16,11 +16,12 @@ import (
 	"github.com/mrt/mrt/internal/call"
 )
 
-// Temporary marks the error of a [Call] as one that will pass, such as a busy service's. The call is tried again, and if
-// its retries run out the job fails: its rows are never skipped. A timeout or a broken connection counts so without the mark.
+// Temporary marks an error of a [Call] function as one that will pass, such as that of a busy service. The call is
+// tried again. If its retries run out, the job fails, and its rows are never skipped. A timeout or a broken connection
+// is temporary without this mark. Temporary(nil) is nil.
 func Temporary(err error) error { return RetryAfter(0, err) }
 
-// RetryAfter is [Temporary] for a service that has said how long to wait.
+// RetryAfter is like [Temporary], and makes the retry wait at least as long as a service has asked for.
 func RetryAfter(wait time.Duration, err error) error {
 	if err == nil {
 		return nil
@@ -35,7 +36,7 @@ type temporaryError struct {
 
 func (e temporaryError) Unwrap() error { return e.error }
 
-// asTemporary reports whether an error is marked so, or is the network's, and how long it asks to wait.
+// asTemporary reports whether an error is marked as temporary or comes from the network, and how long it asks to wait.
 func asTemporary(err error) (wait time.Duration, is bool) {
 	if marked, ok := errors.AsType[temporaryError](err); ok {
 		return marked.wait, true
@@ -51,7 +52,7 @@ func asTemporary(err error) (wait time.Duration, is bool) {
 type retrier[In, Result any] struct {
 	try       func(context.Context, []In) ([]Result, error)
 	options   CallOptions
-	findsAll  bool // bad records may be skipped, so the rows after the first are wanted too
+	findsAll  bool // bad records may be skipped, so the rows after a failure are wanted too
 	log       hclog.Logger
 	retries   *call.Counter
 	successes atomic.Uint64
@@ -62,7 +63,8 @@ func (r *retrier[In, Result]) resolve(ctx context.Context, b *callBatch[In, Resu
 	r.halve(ctx, b, 0, len(b.rows))
 }
 
-// halve resolves some of a batch's rows, and reports whether those after them are still wanted.
+// halve gets results for the rows from from to to, and bisects them if the call fails. It reports whether the rows
+// after them are still wanted.
 func (r *retrier[In, Result]) halve(ctx context.Context, b *callBatch[In, Result], from, to int) bool {
 	results, err := r.retry(ctx, b.rows[from:to])
 	if err == nil && len(results) != to-from {
@@ -82,7 +84,8 @@ func (r *retrier[In, Result]) halve(ctx context.Context, b *callBatch[In, Result
 	return r.findsAll && !call.IsBlameless(err)
 }
 
-// retry makes one call, with its retries. While other calls succeed, the service is only busy and this call unlucky, so such tries are not counted.
+// retry makes one call, with its retries. A try is not counted while other calls succeed, since the service is then
+// only busy.
 func (r *retrier[In, Result]) retry(ctx context.Context, rows []In) ([]Result, error) {
 	backoff, left, successes := r.options.Backoff, r.options.Retries, r.successes.Load()
 	for tries := 1; ; tries++ {
@@ -102,13 +105,13 @@ func (r *retrier[In, Result]) retry(ctx context.Context, rows []In) ([]Result, e
 		if successes == before || r.options.Retries < 0 {
 			left--
 		} else {
-			longest = time.Second // the rows after these cannot go on until they have had their turn
+			longest = time.Second // retry sooner, since the later rows' results are waiting for these
 		}
 		backoff = max(min(backoff, longest), r.options.Backoff)
 		if left < 0 {
 			return nil, call.Blameless(fmt.Errorf("%w\nThat error is temporary, so no record is skipped for it, but it came on each of %d tries. Submit the job again when it has passed, or raise the step's Retries", unwrapPanic(err), tries))
 		}
-		// Calls that failed together do not come back together.
+		// Jitter keeps calls that failed together from retrying together.
 		wait := max(asked, backoff-rand.N(backoff/4+1))
 		r.retries.Add(1)
 		r.log.Warn("a call will be tried again", "in", wait.Round(time.Millisecond), "error", err)
@@ -120,7 +123,8 @@ func (r *retrier[In, Result]) retry(ctx context.Context, rows []In) ([]Result, e
 	}
 }
 
-// unwrapPanic drops a stack, which would otherwise stand for the whole of an error that is wrapped around it.
+// unwrapPanic removes a call.Panic from around an error. A failure that holds one is reported as only that panic,
+// without the text wrapped around it.
 func unwrapPanic(err error) error {
 	if panicked, ok := errors.AsType[*call.Panic](err); ok {
 		return panicked.Err

@@ -9,18 +9,20 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Rows are what a step passes on. Any number of steps may take them, and they are still made only once.
+// Rows stand for the rows that a step gives. Pass them to any number of later steps: they are still made only once.
+// They must go to at least one, so end those that nothing needs with [Discard].
 type Rows[T any] struct {
 	pipeline  *stages.Pipeline
 	step      *stages.Step
-	halves    []*stages.Step    // if the step only unites the rows of two that run the user's code
-	takers    []func() taker[T] // one returns nil if its step has been dropped
-	next      taker[T]          // all of those, once they are connected
-	processed bool              // some step does more with them than write them
+	halves    []*stages.Step       // for a full join, the two joins that run the user's code
+	consumers []func() consumer[T] // each connects a later step, or returns nil if --until has dropped it
+	next      consumer[T]          // feeds all those steps, once they are connected
+	processed bool                 // some step other than a Write takes the rows
 }
 
-// Named names the step that makes the rows, for plans, reports and failures. Without it a step
-// is named by its kind: read, map, map-2 and so on.
+// Named names the step that makes the rows, for plans, reports, failures and --until. Without it, a step is named by
+// its kind: read, map, map-2 and so on. A name has 1 to 100 ASCII letters, digits, _ and -, starts with a letter or a
+// digit, and must differ from all others in more than letter case.
 func (r *Rows[T]) Named(name string) *Rows[T] {
 	r.pipeline.Rename(r.step, name)
 	for i, half := range r.halves {
@@ -29,7 +31,9 @@ func (r *Rows[T]) Named(name string) *Rows[T] {
 	return r
 }
 
-// Using lets the step that makes the rows read some side inputs. It runs once they are complete.
+// Using lets the step that makes the rows call Get on some side inputs. The step then runs only once those are
+// complete, and mrt stores its input rows in the work directory if they have to wait. The side inputs must be made
+// before the step. [Read], [Decode] and [Loop] cannot use one.
 func (r *Rows[T]) Using(sides ...SideInput) *Rows[T] {
 	for _, side := range sides {
 		for _, half := range r.halves {
@@ -42,7 +46,7 @@ func (r *Rows[T]) Using(sides ...SideInput) *Rows[T] {
 	return r
 }
 
-// Pipeline returns the pipeline of the rows, for a function that is given only them.
+// Pipeline returns the pipeline that the rows belong to, for a function that is given only the rows.
 func (r *Rows[T]) Pipeline() *Pipeline { return (*Pipeline)(r.pipeline) }
 
 func newRows[T any](p *stages.Pipeline, verb string, kind wire.NodeKind) *Rows[T] {
@@ -51,16 +55,16 @@ func newRows[T any](p *stages.Pipeline, verb string, kind wire.NodeKind) *Rows[T
 
 func rowsOf[T any](p *stages.Pipeline, step *stages.Step) *Rows[T] {
 	rows := &Rows[T]{pipeline: p, step: step}
-	step.Show = func() { write(rows, "write", "") }
+	step.WriteRows = func() { write(rows, "write", "") }
 	return rows
 }
 
-// feed gives the rows to another port of a step. A task that they reach calls connect, once.
-func (r *Rows[T]) feed(step *stages.Step, connect func(port int) taker[T]) {
+// feed makes the rows the input of a new port of a step. Each task in which they reach that port calls connect once.
+func (r *Rows[T]) feed(step *stages.Step, connect func(port int) consumer[T]) {
 	p, port := r.pipeline, 0
 	r.processed = r.processed || step.Kind != wire.Write
-	counted := func() taker[T] {
-		if step.Kind == wire.Loop && port != wire.LoopStart { // its rows are those of its start and of its exit
+	counted := func() consumer[T] {
+		if step.Kind == wire.Loop && port != wire.LoopStart { // a loop counts only the rows of its start and of its exit
 			return connect(port)
 		}
 		return counting(&step.Rows.In, connect(port))
@@ -73,42 +77,42 @@ func (r *Rows[T]) feed(step *stages.Step, connect func(port int) taker[T]) {
 		},
 		Resume: func() stages.Entry { return restore(p, step, counted()) },
 	})
-	r.takers = append(r.takers, func() taker[T] {
+	r.consumers = append(r.consumers, func() consumer[T] {
 		switch {
 		case step.Dropped || port >= len(step.Ports):
 			return nil
-		case p.Holds(step, port):
+		case p.StoresRaw(step, port):
 			return store[T](p, step, p.Sink(step, port, true))
 		}
 		return counted()
 	})
 }
 
-// counting counts whole batches, so that a row costs nothing.
-func counting[T any](total *int64, take taker[T]) taker[T] {
+// counting wraps a consumer so that it adds the length of each batch to a total.
+func counting[T any](total *int64, take consumer[T]) consumer[T] {
 	return func(rows batch[T]) {
 		*total += int64(len(rows))
 		take(rows)
 	}
 }
 
-// connect returns what passes a batch on.
-func (r *Rows[T]) connect() taker[T] {
+// connect connects the steps that take the rows, and returns the consumer that feeds them all.
+func (r *Rows[T]) connect() consumer[T] {
 	if r.next != nil {
 		r.pipeline.Rejoins = true
 		return r.next
 	}
 	r.next = func(batch[T]) {}
-	var takers []taker[T]
-	for _, connect := range r.takers {
+	var consumers []consumer[T]
+	for _, connect := range r.consumers {
 		if take := connect(); take != nil {
-			takers = append(takers, take)
+			consumers = append(consumers, take)
 		}
 	}
-	if len(takers) == 1 {
-		r.next = takers[0]
-	} else if len(takers) > 1 {
-		r.next = branch(r.pipeline, takers)
+	if len(consumers) == 1 {
+		r.next = consumers[0]
+	} else if len(consumers) > 1 {
+		r.next = branch(r.pipeline, consumers)
 	}
 	if r.step.Kind != wire.Loop {
 		r.next = counting(&r.step.Rows.Out, r.next)
@@ -116,10 +120,10 @@ func (r *Rows[T]) connect() taker[T] {
 	return r.next
 }
 
-// branch gives the rows to several takers. Each but the last gets deep copies, which it may change.
-func branch[T any](p *stages.Pipeline, takers []taker[T]) taker[T] {
-	var copies []*buffer[T]
-	for _, take := range takers[:len(takers)-1] {
+// branch gives the rows to several consumers. Each but the last gets deep copies, since it may change them.
+func branch[T any](p *stages.Pipeline, consumers []consumer[T]) consumer[T] {
+	var copies []*rowBuffer[T]
+	for _, take := range consumers[:len(consumers)-1] {
 		copies = append(copies, newCopyingBuffer(p, take))
 	}
 	toAll := func(rows batch[T]) {
@@ -130,7 +134,7 @@ func branch[T any](p *stages.Pipeline, takers []taker[T]) taker[T] {
 			}
 			out.flush()
 		}
-		takers[len(takers)-1](rows)
+		consumers[len(consumers)-1](rows)
 	}
 	return func(rows batch[T]) {
 		noteEffects(p, rows)
@@ -138,17 +142,19 @@ func branch[T any](p *stages.Pipeline, takers []taker[T]) taker[T] {
 			toAll(rows)
 			return
 		}
-		// Where the branches meet, the order of the rows must not depend on the size of a batch.
+		// Where the branches meet again, the order of the rows must not depend on the size of a batch, so pass one row
+		// at a time.
 		for i := range rows {
 			toAll(rows[i : i+1])
 		}
 	}
 }
 
-// toSink returns a taker that calls emit with each row. That runs any code of the user's before it emits a record.
-func toSink[T any](p *stages.Pipeline, step *stages.Step, emit func(row *T)) taker[T] {
+// toSink returns a consumer that calls emit with each row. The function emit must run all user code before it emits a
+// record, so that a row which fails leaves nothing behind.
+func toSink[T any](p *stages.Pipeline, step *stages.Step, emit func(row *T)) consumer[T] {
 	return func(rows batch[T]) {
-		each(p, step, rows, func(rows batch[T]) error {
+		tryRows(p, step, rows, func(rows batch[T]) error {
 			for i, it := range rows {
 				it.begin(p.Activity, i)
 				emit(it.row)
@@ -158,13 +164,13 @@ func toSink[T any](p *stages.Pipeline, step *stages.Step, emit func(row *T)) tak
 	}
 }
 
-// store emits rows as they are, and restore takes them back.
-func store[T any](p *stages.Pipeline, step *stages.Step, emit stages.Emit) taker[T] {
+// store returns a consumer that emits the rows in binary form, for restore to decode in a later stage.
+func store[T any](p *stages.Pipeline, step *stages.Step, emit stages.Emit) consumer[T] {
 	values := newValueCodec[T](p, step)
 	return toSink(p, step, func(row *T) { emit(nil, nil, values.bytes(row)) })
 }
 
-func restore[T any](p *stages.Pipeline, step *stages.Step, next taker[T]) stages.Entry {
+func restore[T any](p *stages.Pipeline, step *stages.Step, next consumer[T]) stages.Entry {
 	values, out := newValueCodec[T](p, step), newBuffer(p, next)
 	return stages.Entry{Flush: out.flush, Map: eachStored(p, step, func(_, value []byte) {
 		values.read(value, out.slot())
@@ -172,7 +178,8 @@ func restore[T any](p *stages.Pipeline, step *stages.Step, next taker[T]) stages
 	})}
 }
 
-// eachStored returns the entry's Map of a step that takes what an earlier stage stored, which is never skipped.
+// eachStored returns a [stages.Entry.Map] that calls take with each record that an earlier stage stored. Such records
+// are never skipped.
 func eachStored(p *stages.Pipeline, step *stages.Step, take func(key, value []byte)) func(*block.Cutter) bool {
 	return func(c *block.Cutter) bool {
 		records := c.Next(stages.MostRows)

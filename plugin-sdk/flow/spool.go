@@ -6,38 +6,39 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 
-// A spool holds values to be read any number of times. What outgrows its budget goes to a file, in chunks.
-type spool struct {
+// A valueSpool holds values that are to be read any number of times. Whenever they outgrow its budget, they go to a
+// temporary file as one chunk.
+type valueSpool struct {
 	file   scratch.File
 	budget int
 
 	chunks []scratch.Extent
-	last   []byte // the values after those, each behind its length
+	last   []byte // the values that are still in memory, each after a uvarint of its length
 
-	chunk  int // the next to read, where len(chunks) stands for last
+	chunk  int // the index of the next chunk to read; len(chunks) stands for last
 	loaded []byte
 	unread []byte
 }
 
-func (s *spool) reset() {
+func (s *valueSpool) reset() {
 	s.chunks, s.last = s.chunks[:0], s.last[:0]
 	s.file.Reset()
 }
 
-// add must come before any reading.
-func (s *spool) add(value []byte) {
+// add appends a value. All values must be added before any is read.
+func (s *valueSpool) add(value []byte) {
 	if len(s.last)+len(value) > s.budget && len(s.last) > 0 {
 		s.chunks, s.last = append(s.chunks, s.file.Append(s.last)), s.last[:0]
 	}
 	s.last = append(binary.AppendUvarint(s.last, uint64(len(value))), value...)
 }
 
-func (s *spool) isEmpty() bool { return len(s.last) == 0 }
+func (s *valueSpool) isEmpty() bool { return len(s.last) == 0 }
 
-func (s *spool) rewind() { s.chunk, s.unread = 0, nil }
+func (s *valueSpool) rewind() { s.chunk, s.unread = 0, nil }
 
 // next returns a value that is valid until the next call.
-func (s *spool) next() (value []byte, ok bool) {
+func (s *valueSpool) next() (value []byte, ok bool) {
 	for ; len(s.unread) == 0; s.chunk++ {
 		switch {
 		case s.chunk > len(s.chunks):

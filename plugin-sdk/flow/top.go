@@ -10,8 +10,9 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Top keeps the k rows with the greatest keys, the greatest first, in one part. Of rows with equal
-// keys, the first in the input win. For the least keys, use [Desc].
+// Top gives the k rows with the greatest keys, greatest first, in one part. Among rows with equal keys, those that come
+// first in the input win. The key may be any key of [Sort], and k must be at least 1. For the least keys, use [Desc].
+// For the top rows of each key, use agg.Top.
 func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 	p := rows.pipeline
 	out := newRows[T](p, "top", wire.Shuffle)
@@ -21,9 +22,9 @@ func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 	}
 	keys, values := newOrderCodec[Descending[K]](p, step), newValueCodec[T](p, step)
 	step.Spread, step.Types = wire.ToOne, fmt.Sprintf("top %d, key %s, rows %s", k, keys.description, values.description)
-	rows.feed(step, func(port int) taker[T] {
-		best := &leaders{pipeline: p, sink: p.Sink(step, port, false), k: k}
-		p.Hold(best.flush)
+	rows.feed(step, func(port int) consumer[T] {
+		best := &topCandidates{pipeline: p, sink: p.Sink(step, port, false), k: k}
+		p.AddHolder(best.flush)
 		return toSink(p, step, func(row *T) {
 			if encoded := keys.bytesOf(Desc(key(row))); best.admits(encoded) {
 				best.add(encoded, values.bytes(row))
@@ -49,29 +50,31 @@ func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 	return out
 }
 
-// leaders holds the records of one task that may be among the k with the least keys.
-type leaders struct {
+// topCandidates holds the records of one task that may be among the k with the least encoded keys.
+type topCandidates struct {
 	pipeline *stages.Pipeline
 	sink     stages.Emit
 	k        int
 
-	records []record
-	bytes   int
-	bar     []byte // the key to beat, or nil until k are known
+	records   []topRecord
+	bytes     int
+	threshold []byte // the k-th least key so far, or nil until k are known
 }
 
-type record struct{ key, value []byte }
+type topRecord struct{ key, value []byte }
 
-func (r record) size() int {
+func (r topRecord) size() int {
 	const overhead = 64
 	return overhead + len(r.key) + len(r.value)
 }
 
-func (l *leaders) admits(key []byte) bool { return l.bar == nil || bytes.Compare(key, l.bar) < 0 }
+func (l *topCandidates) admits(key []byte) bool {
+	return l.threshold == nil || bytes.Compare(key, l.threshold) < 0
+}
 
-func (l *leaders) add(key, value []byte) {
+func (l *topCandidates) add(key, value []byte) {
 	both := append(append(make([]byte, 0, len(key)+len(value)+1), key...), value...)
-	r := record{both[:len(key)], both[len(key):]}
+	r := topRecord{both[:len(key)], both[len(key):]}
 	l.records, l.bytes = append(l.records, r), l.bytes+r.size()
 	if len(l.records)/2 > max(l.k, 64) {
 		l.trim()
@@ -81,8 +84,8 @@ func (l *leaders) add(key, value []byte) {
 	}
 }
 
-func (l *leaders) trim() {
-	slices.SortStableFunc(l.records, func(a, b record) int { return bytes.Compare(a.key, b.key) })
+func (l *topCandidates) trim() {
+	slices.SortStableFunc(l.records, func(a, b topRecord) int { return bytes.Compare(a.key, b.key) })
 	if len(l.records) < l.k {
 		return
 	}
@@ -90,10 +93,10 @@ func (l *leaders) trim() {
 		l.bytes -= r.size()
 	}
 	l.records = slices.Delete(l.records, l.k, len(l.records))
-	l.bar = l.records[l.k-1].key
+	l.threshold = l.records[l.k-1].key
 }
 
-func (l *leaders) flush() {
+func (l *topCandidates) flush() {
 	l.trim()
 	for _, r := range l.records {
 		l.sink(r.key, nil, r.value)

@@ -14,18 +14,36 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// Write makes rows the job's output, in the spec's output.format: "text" joins their fields with
-// output.separator, "csv" adds a header and quotes, "jsonl" writes objects, and "parquet" keeps
-// the fields' types. With output.folder, fields choose each row's folder.
+// Write makes rows the job's main output. The spec's output.format says how they are written:
 //
-// Fields have the names and layouts of their tags, as in [Read], or else their own names in snake
-// case. In text and CSV each field of a nested struct is a column, and a slice or a map is JSON.
-// An aggregate is written as its Value, and a [Rest] as its columns. In JSON Lines, a row that is
-// one raw line of JSON, as [Lines] gives, is written as that line.
+//   - "text" joins the fields with output.separator, a tab by default, and quotes nothing. A line end in a field fails,
+//     and so does the separator in one of several fields.
+//   - "csv" has a header in each part, unless output.header is false, and quotes where they are needed. A null is an
+//     empty cell, and the empty string is "".
+//   - "jsonl" has one object for each row.
+//   - "parquet" has columns of the fields' types, nested ones too.
+//
+// Fields have the names and layouts of their tags, as in [Read], or else their own names in snake case. Unexported
+// fields are not written. In text and CSV, each field of a nested struct is a column, and a slice or a map is JSON. An
+// aggregate is written as its Value, and a [Rest] as its columns. With output.folder, fields choose each row's folder.
+//
+// JSON is as encoding/json writes it, including omitempty, omitzero and MarshalJSON, but a nil slice or map is written
+// as an empty one. A protobuf message is written by protojson, with the names of its .proto file. The other formats
+// prefer a type's MarshalText. A method that a struct has only from one of several embedded fields does not count.
+//
+// A decimal keeps all its digits. In Parquet it is DECIMAL(38, 9), unless its tag has digits= and scale=, and a value
+// that does not fit is refused. A duration is a number of nanoseconds or of its tag's unit. Parquet stores a time
+// without its zone. JSON and Parquet refuse a string that is not UTF-8.
+//
+// In JSON Lines, a row that is only a raw line of JSON is written as that line, byte for byte. That is a
+// json.RawMessage, a struct of one raw field, or a string that holds an object in a job that reads whole records, as
+// with [Lines].
 func Write[T any](rows *Rows[T]) { write(rows, "write", "") }
 
-// WriteTo writes rows to a folder of the output, which is committed with the rest. Their format is
-// output.formats.NAME, or else output.format.
+// WriteTo writes rows to the folder of this name in the output, as [Write] does. Their format is output.formats.NAME,
+// or else output.format. All outputs come from one pass over the input, and are committed together or not at all.
+//
+// The name follows the rules of [Rows.Named], and must not start with "part-". Only one step may write each output.
 func WriteTo[T any](rows *Rows[T], name string) {
 	p, err := rows.pipeline, stages.CheckName(name)
 	if strings.HasPrefix(name, "part-") {
@@ -38,11 +56,12 @@ func WriteTo[T any](rows *Rows[T], name string) {
 	write(rows, "write-"+name, name)
 }
 
-// Discard ends rows that no output needs, as when their step is there to write a file with [Pipeline.Create].
+// Discard ends rows that no output needs, as when their step is there to write a file with [Pipeline.Create]. A
+// pipeline is refused if some step's rows lead nowhere.
 func Discard[T any](rows *Rows[T]) {
 	step := rows.pipeline.AddStep("discard", wire.Write)
 	step.Output = wire.NoOutput
-	rows.feed(step, func(int) taker[T] { return func(batch[T]) {} })
+	rows.feed(step, func(int) consumer[T] { return func(batch[T]) {} })
 }
 
 func write[T any](rows *Rows[T], verb, output string) *stages.Step {
@@ -50,12 +69,12 @@ func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 	format := p.Work.Formats.Of(output)
 	newEncoder := rowout.New
 	if p.Work.Formats.Until != "" {
-		newEncoder = rowout.NewRevealing
+		newEncoder = rowout.NewWithUnexported
 	}
 	encoder, err := newEncoder(t, format)
 	var gather *stages.Step
-	if err == nil && needsSurvey(p, encoder, format) {
-		rows, gather = survey(rows, encoder, format)
+	if err == nil && needsColumnSteps(p, encoder, format) {
+		rows, gather = addColumnSteps(rows, encoder, format)
 	}
 	step := p.AddStep(verb, wire.Write)
 	step.Output = output
@@ -71,11 +90,11 @@ func write[T any](rows *Rows[T], verb, output string) *stages.Step {
 		}
 		step.Types = fmt.Sprintf("rows %s, columns %q, %+v", codec.Describe(t), step.Columns, format)
 	}
-	rows.feed(step, func(port int) taker[T] {
+	rows.feed(step, func(port int) consumer[T] {
 		if gather != nil {
-			settleFrom(p, gather, encoder)
+			loadColumns(p, gather, encoder)
 		}
-		// A test gets each row too, if it can be encoded.
+		// In a test, each record's key is the row in binary form, for flowtest.RowsOf.
 		var line, folders []byte
 		key, emit := func(row *T) []byte {
 			folders = encoder.AppendFolders(folders[:0], unsafe.Pointer(row))

@@ -1,4 +1,7 @@
-// Package graph finds the connected components of a pipeline's edges, by the large-star and small-star steps of Kiveris and others.
+// Package graph finds the connected components of a graph whose edges are a pipeline's rows.
+//
+// It uses the alternating large-star and small-star algorithm of Kiveris and others, in a flow.Loop. Each round about
+// halves the longest path.
 package graph
 
 import (
@@ -10,23 +13,23 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// An Edge connects two nodes.
+// An Edge connects two nodes, which are numbers or strings. It has no direction.
 type Edge[N cmp.Ordered] struct {
 	From, To N
-	moved    bool // by the step that gave it
+	moved    bool // the star operation that emitted the edge has changed the graph
 }
 
-// A Member is a node, and the least node of its component.
+// A Member is a node and its component. A component is known by its least node.
 type Member[N cmp.Ordered] struct {
 	Node, Component N
 }
 
-// Components gives each node of the edges once, with its component. Edges have no direction, and may repeat or lead
-// from a node to itself. Neither a component nor a node's neighbours need fit in memory.
+// Components gives one row for each node of the edges, with its component. Edges may repeat, or lead from a node to
+// itself. Neither a component nor a node's neighbours need fit in memory.
 func Components[N cmp.Ordered](edges *flow.Rows[Edge[N]]) (members *flow.Rows[Member[N]]) {
 	compound := stages.NewCompound((*stages.Pipeline)(edges.Pipeline()), "components")
 	var stars *flow.Rows[Edge[N]]
-	compound.AddApart(func() { stars = Stars(edges) })
+	compound.AddKeepingNames(func() { stars = Stars(edges) })
 	compound.Add(func() {
 		// The least node of a component has no edge of its own in the star, so each node gets one to itself.
 		selves := flow.FlatMap(edges, func(e *Edge[N], emit func(Edge[N])) error {
@@ -45,8 +48,8 @@ func Components[N cmp.Ordered](edges *flow.Rows[Edge[N]]) (members *flow.Rows[Me
 	return members
 }
 
-// Stars turns each component into a star: one edge from each of its other nodes to the least. It is [Components]
-// without the least nodes, and saves a shuffle.
+// Stars gives an edge from each node to the least node of its component, except from that least node itself. It takes
+// one shuffle less than [Components].
 func Stars[N cmp.Ordered](edges *flow.Rows[Edge[N]]) (stars *flow.Rows[Edge[N]]) {
 	stages.NewCompound((*stages.Pipeline)(edges.Pipeline()), "stars").Add(func() {
 		stars = flow.Loop(edges, mostRounds, round[N]).Named("stars")
@@ -54,7 +57,7 @@ func Stars[N cmp.Ordered](edges *flow.Rows[Edge[N]]) (stars *flow.Rows[Edge[N]])
 	return stars
 }
 
-// mostRounds is never near, since each round about halves a path.
+// mostRounds is far more than any graph needs, since each round about halves every path.
 const mostRounds = 100
 
 func round[N cmp.Ordered](edges *flow.Rows[Edge[N]]) (*flow.Rows[Edge[N]], flow.Condition) {
@@ -74,7 +77,8 @@ func bothWays[N cmp.Ordered](e *Edge[N], emit func(Edge[N])) error {
 	return nil
 }
 
-// largeStar points a node's greater neighbours at the least that it knows. They come in order, so none is held.
+// largeStar links each of a node's greater neighbours to the least of the node and its neighbours. The neighbours come
+// in ascending order, so none has to be buffered.
 func largeStar[N cmp.Ordered](node N, edges iter.Seq[*Edge[N]], emit func(Edge[N])) error {
 	least, last := node, node
 	for e := range edges {
@@ -87,7 +91,7 @@ func largeStar[N cmp.Ordered](node N, edges iter.Seq[*Edge[N]], emit func(Edge[N
 	return nil
 }
 
-// smallStar points a node and its lesser neighbours at the least of them, which is the first.
+// smallStar links a node and its lesser neighbours to the least of those, which comes first.
 func smallStar[N cmp.Ordered](node N, edges iter.Seq[*Edge[N]], emit func(Edge[N])) error {
 	least, last := node, node
 	for e := range edges {

@@ -10,10 +10,11 @@ import (
 	sdk "github.com/mrt/mrt/plugin-sdk"
 )
 
-// A Builtin does what the spec's builtin of that name does. Use it as a job's Combiner or Reducer.
+// A Builtin does what the spec's builtin of that name does. Use it as a job's Combiner or Reducer, in place of the
+// spec's setting.
 type Builtin string
 
-// The builtins. All but First take 64-bit decimal integers.
+// The builtins. All but First take 64-bit decimal integers. Sum fails if a key's total overflows 64 bits.
 const (
 	Sum   Builtin = "sum"
 	Min   Builtin = "min"
@@ -26,7 +27,8 @@ func (b Builtin) Reduce(t *sdk.Task, key []byte, values iter.Seq[[]byte]) error 
 	return b.reduce(t, key, values, true)
 }
 
-// onMapSide lets a builtin pass on a sum that overflows, because only the key's whole total must fit.
+// onMapSide adapts a builtin combiner so that it passes its values on unsummed if their sum overflows, because only the
+// key's whole total has to fit.
 func onMapSide(combiner sdk.Reducer) sdk.Reducer {
 	b, ok := combiner.(Builtin)
 	if !ok {

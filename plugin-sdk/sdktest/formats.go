@@ -10,20 +10,24 @@ import (
 	"github.com/mrt/mrt/internal/jsonscan"
 )
 
-// CSV reads text with commas and a header as the format "csv" does.
+// CSV returns an input that holds text as the format "csv" reads it, with commas and a header. [CSVOptions] has other
+// settings.
 func CSV(name, text string) Input { return CSVOptions{}.CSV(name, text) }
 
 // CSVOptions stand in for input.separator and input.header.
 type CSVOptions struct {
-	// Separator is a comma if it is zero. Unlike mrt, sdktest does not look for it in the header.
+	// Separator is the byte between fields, and a comma by default. Unlike mrt, sdktest does not guess it from the
+	// header.
 	Separator byte
 	// NoHeader makes the first row a record.
 	NoHeader bool
-	// NullRows makes a row of only separators a record, as it is for a pipeline. A mapper never gets one from mrt.
+	// NullRows makes a row of only separators a record, as it is for a pipeline. mrt never gives such a row to a
+	// mapper.
 	NullRows bool
 }
 
-// CSV reads text with mrt's own parser. A malformed row fails the run.
+// CSV returns an input that holds text as mrt's own CSV parser reads it with these options. A malformed row fails the
+// run.
 func (o CSVOptions) CSV(name, text string) Input {
 	in := Input{name: name, keyless: true}
 	options := csvscan.Options{Separator: string(cmp.Or(o.Separator, ',')), Header: !o.NoHeader, NullRows: o.NullRows, SureQuoting: true}
@@ -35,7 +39,7 @@ func (o CSVOptions) CSV(name, text string) Input {
 	return in
 }
 
-// JSONLines reads text as the format "jsonl" does. A line that is not JSON fails the run.
+// JSONLines returns an input that holds text as the format "jsonl" reads it. A line that is not JSON fails the run.
 func JSONLines(name, text string) Input {
 	in := Input{name: name, keyless: true}
 	for _, line := range Lines(name, text).records {
@@ -49,7 +53,7 @@ func JSONLines(name, text string) Input {
 	return in
 }
 
-// File is a file on disk as the format "files" gives it: one record, whose value is its absolute path.
+// File returns an input as the format "files" gives it: one record, whose value is the absolute path of a file on disk.
 func File(path string) Input {
 	path, err := filepath.Abs(path)
 	return Input{name: path, keyless: true, records: []inputRecord{{Record: Record{Value: path}}}, err: err}

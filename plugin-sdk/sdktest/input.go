@@ -11,7 +11,7 @@ import (
 type Input struct {
 	name, tag string
 	records   []inputRecord
-	orders    map[int]string // by the number of the record
+	orders    map[int]string // by the index of the record
 	keyless   bool
 	table     *wire.Table
 	err       error // why it cannot be read
@@ -22,7 +22,8 @@ type inputRecord struct {
 	offset int64
 }
 
-// Lines reads text as the format "lines" does. Record.File returns the name as it is given.
+// Lines returns an input that holds text as the format "lines" reads it. Here and in the other inputs, name is what
+// Record.File returns.
 func Lines(name, text string) Input {
 	in := Input{name: name, keyless: true}
 	for rest, offset := strings.TrimPrefix(text, "\ufeff"), 0; rest != ""; offset = len(text) - len(rest) {
@@ -36,7 +37,7 @@ func Lines(name, text string) Input {
 	return in
 }
 
-// KeyValues reads text as the format "keyvalue" does: each line is cut at its first tab.
+// KeyValues returns an input that holds text as the format "keyvalue" reads it: each line is cut at its first tab.
 func KeyValues(name, text string) Input {
 	in := Input{name: name, records: Lines(name, text).records}
 	for i := range in.records {
@@ -46,7 +47,8 @@ func KeyValues(name, text string) Input {
 	return in
 }
 
-// Records is an input of keys and values with any bytes. Their offsets are those that they have in [Result.Text].
+// Records returns an input of keys and values that may hold any bytes. Their offsets are those that they would have in
+// [Result.Text].
 func Records(name string, records ...Record) Input {
 	in, offset := Input{name: name}, 0
 	for _, r := range records {
@@ -56,8 +58,8 @@ func Records(name string, records ...Record) Input {
 	return in
 }
 
-// Input returns the result as a later stage reads it. A record's offset is its number, and it has
-// the order that the reducer, or the mapper of a map-only job, emitted it with.
+// Input returns the result as the input of a later stage. Each record's offset is its index. It keeps the order that
+// the reducer, or the mapper of a map-only job, emitted it with.
 func (r *Result) Input(name string) Input {
 	in := Input{name: name, orders: r.orders}
 	for i, record := range r.Records() {
@@ -75,7 +77,7 @@ func (in Input) Tagged(tag string) Input {
 // Tag returns the input's tag.
 func (in Input) Tag() string { return in.tag }
 
-// At returns the input under another name.
+// At returns the input with another name. A pipeline takes the values of Hive folders from it, as in "dt=2026-03-01/a".
 func (in Input) At(path string) Input {
 	in.name = path
 	return in

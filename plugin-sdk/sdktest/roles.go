@@ -12,7 +12,7 @@ import (
 	sdk "github.com/mrt/mrt/plugin-sdk"
 )
 
-func (r *run) mapInput(in Input) ([]emitted, error) {
+func (r *jobRun) mapInput(in Input) ([]emitted, error) {
 	if in.err != nil {
 		return nil, fmt.Errorf("input %s: %w", in.name, in.err)
 	}
@@ -35,18 +35,18 @@ func (r *run) mapInput(in Input) ([]emitted, error) {
 			key, order, value := []byte(next.Key), []byte(in.orders[i]), []byte(next.Value)
 			t.Inherit(order)
 			record.Set(key, value, next.offset)
-			place := fmt.Sprintf("on %s at offset %d", in.name, next.offset)
-			if err := t.try(place, func(t *sdk.Task) error { return mapper.Map(t, (*sdk.Record)(record)) }); err != nil {
+			where := fmt.Sprintf("on %s at offset %d", in.name, next.offset)
+			if err := t.try(where, func(t *sdk.Task) error { return mapper.Map(t, (*sdk.Record)(record)) }); err != nil {
 				return err
 			}
-			spoil(key, order, value)
+			poison(key, order, value)
 		}
 		return nil
 	})
 }
 
 // partition appends each record to its part. As in Hadoop, one part needs no partitioner.
-func (r *run) partition(records []emitted, parts [][]emitted) error {
+func (r *jobRun) partition(records []emitted, parts [][]emitted) error {
 	partitioner := r.job.Partitioner
 	if partitioner == nil || len(parts) == 1 {
 		partitioner = sdk.PartitionFunc(hadoopHash)
@@ -60,7 +60,7 @@ func (r *run) partition(records []emitted, parts [][]emitted) error {
 					return fmt.Errorf("it returned partition %d, which is out of range: return 0 to %d", p, len(parts)-1)
 				}
 				parts[p] = append(parts[p], e)
-				spoil(key)
+				poison(key)
 				return nil
 			}); err != nil {
 				return err
@@ -90,7 +90,7 @@ func sorted(records []emitted) []emitted {
 	})
 }
 
-// group returns the records of each call: those of one key, and for a combiner of one order too.
+// group returns the records of each call of Reduce. Those have one key, and for a combiner also one order.
 func group(records []emitted, role wire.Role) (groups [][]emitted) {
 	records = sorted(records)
 	for i, e := range records {
@@ -102,7 +102,7 @@ func group(records []emitted, role wire.Role) (groups [][]emitted) {
 	return groups
 }
 
-func (r *run) reduce(role wire.Role, reducer sdk.Reducer, records []emitted) ([]emitted, error) {
+func (r *jobRun) reduce(role wire.Role, reducer sdk.Reducer, records []emitted) ([]emitted, error) {
 	return runTask(r, role, reducer, func(t *task, reducer sdk.Reducer) error {
 		defer t.LeaveGroups()
 		for _, g := range group(records, role) {
@@ -117,10 +117,10 @@ func (r *run) reduce(role wire.Role, reducer sdk.Reducer, records []emitted) ([]
 func (t *task) reduceGroup(reducer sdk.Reducer, rest []emitted) error {
 	var value []byte
 	key, order := []byte(rest[0].key), []byte(rest[0].order)
-	defer func() { spoil(key, order, value) }()
+	defer func() { poison(key, order, value) }()
 	values := func(yield func([]byte) bool) (ended bool) {
 		for len(rest) > 0 {
-			spoil(order, value)
+			poison(order, value)
 			order, value, rest = []byte(rest[0].order), []byte(rest[0].value), rest[1:]
 			t.SetOrder(order)
 			if !yield(value) {

@@ -1,11 +1,14 @@
-// Package sdktest runs a job in memory, for its author's tests.
+// Package sdktest runs a job of package sdk in memory, in the test's own process:
 //
-// It keeps the contract of package sdk by the plainest means and shares no sorting, grouping or
-// partitioning with the engine, whose own tests take its results as the truth.
+//	result, err := sdktest.Run(job, sdktest.Lines("a.txt", "to be\nthat is\n"))
 //
-// Like mrt, it reuses the slices that it passes in, so code that keeps one fails here too. Where
-// mrt starts a process for each task, sdktest makes a shallow copy of the role's struct: make maps
-// in Setup, and keep no state in package variables.
+// Like mrt, it overwrites each slice that it has passed in once that slice is no longer valid. Question marks in a
+// result thus mean that the job kept one without copying it.
+//
+// Where mrt starts a process for each task, sdktest makes a shallow copy of the role's struct. So make maps in Setup,
+// and keep no state in package variables. Otherwise tasks share in a test what they do not share in mrt.
+//
+// It shares no code for sorting, grouping or partitioning with the engine, whose own tests use it as their reference.
 package sdktest
 
 import (
@@ -26,9 +29,10 @@ type Options struct {
 	ReduceTasks int
 	// MapOnly runs only the mapper, and gives a part for each input.
 	MapOnly bool
-	// Named lists the outputs of Task.EmitTo, as output.named does.
+	// Named lists the outputs that Task.EmitTo may write to, as output.named does.
 	Named []string
-	// Files holds the content of each side file by its name. A name such as "geo/cities.csv" makes a directory.
+	// Files holds the content (not the path) of each side file, by its name. A name such as "geo/cities.csv" makes a
+	// directory.
 	Files map[string]string
 }
 
@@ -41,13 +45,14 @@ type Result struct {
 	Parts [][]Record
 	// Named holds the records of each named output that has any, task after task.
 	Named map[string][]Record
-	// Files holds the content of each file of Task.Create by its name, in which "{task}" stays as it is. Several tasks' files of one name follow one another.
+	// Files holds the content of each file made with Task.Create, by its name, in which "{task}" is not replaced. If
+	// several tasks create one name, their contents are concatenated.
 	Files map[string]string
-	// Counters holds the job's own, with MAP_INPUT_RECORDS, MAP_OUTPUT_RECORDS, REDUCE_INPUT_GROUPS,
+	// Counters holds the job's own counters, and also MAP_INPUT_RECORDS, MAP_OUTPUT_RECORDS, REDUCE_INPUT_GROUPS,
 	// REDUCE_INPUT_RECORDS and REDUCE_OUTPUT_RECORDS. Those at zero are left out.
 	Counters map[string]int64
 
-	orders map[int]string // for the next stage, by the number of the record
+	orders map[int]string // what the next stage gets as each record's order, by the record's index
 }
 
 // Records returns the records of all parts, one part after another.
@@ -65,15 +70,16 @@ func (r *Result) Text() string {
 // Run runs a job with the default [Options]: no params, and one reduce task.
 func Run(job sdk.Job, inputs ...Input) (*Result, error) { return Options{}.Run(job, inputs...) }
 
-// Run runs every role that the job has, with a map task for each input. A role left out is the
-// identity, and keys are partitioned by Hadoop's hash unless the job has a Partitioner.
+// Run runs every role that the job has, with one map task for each input. A role that is left out passes records on
+// unchanged. Keys are partitioned by Hadoop's hash, unless the job has a Partitioner. A combiner runs once for each
+// input; to check that it is harmless, compare the result with that of a run without it.
 //
-// An error or a panic in the job's code comes back with its file and offset, or its key.
+// An error or a panic in the job's code is returned with the record's file and offset, or with its key.
 func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 	if o.ReduceTasks < 0 || o.MapOnly && o.ReduceTasks > 0 {
 		return nil, fmt.Errorf("ReduceTasks is %d: set a positive number or MapOnly, not both", o.ReduceTasks)
 	}
-	r := &run{Options: o, job: job, counters: map[string]int64{}, named: map[string][]Record{}}
+	r := &jobRun{Options: o, job: job, counters: map[string]int64{}, named: map[string][]Record{}}
 	var err error
 	r.dir, err = testdir.New(o.Files)
 	defer r.dir.Remove()
@@ -96,7 +102,8 @@ func (o Options) Run(job sdk.Job, inputs ...Input) (*Result, error) {
 			result.Parts[i] = append(result.Parts[i], Record{e.key, e.value})
 		}
 	}
-	// An order that has sorted this stage's values is used up.
+	// Without a reducer, the mapper's orders have done their work in this stage's sort, and do not reach the next
+	// stage.
 	if o.MapOnly || job.Reducer != nil {
 		result.orders = ordersOf(slices.Concat(parts...))
 	}
@@ -118,7 +125,7 @@ func ordersOf(records []emitted) (orders map[int]string) {
 
 type emitted struct{ key, order, value string }
 
-type run struct {
+type jobRun struct {
 	Options
 	job      sdk.Job
 	dir      *testdir.Dir
@@ -126,14 +133,14 @@ type run struct {
 	counters map[string]int64
 }
 
-func (r *run) count(name string, n int64) {
+func (r *jobRun) count(name string, n int64) {
 	r.counters[name] += n
 	if r.counters[name] == 0 {
 		delete(r.counters, name)
 	}
 }
 
-func (r *run) mapOnly(inputs []Input) (parts [][]emitted, err error) {
+func (r *jobRun) mapOnly(inputs []Input) (parts [][]emitted, err error) {
 	parts = make([][]emitted, len(inputs))
 	for i, input := range inputs {
 		if parts[i], err = r.mapInput(input); err != nil {
@@ -145,7 +152,7 @@ func (r *run) mapOnly(inputs []Input) (parts [][]emitted, err error) {
 	return parts, nil
 }
 
-func (r *run) mapReduce(inputs []Input, partitions int) ([][]emitted, error) {
+func (r *jobRun) mapReduce(inputs []Input, partitions int) ([][]emitted, error) {
 	mapped, err := r.mapOnly(inputs)
 	if err != nil {
 		return nil, err

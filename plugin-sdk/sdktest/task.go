@@ -30,22 +30,22 @@ func (t *task) Send(out wire.Output) ([]byte, error) {
 	return t.buffer, nil
 }
 
-// try calls user code, and adds the place to its error or panic.
-func (t *task) try(place string, code func(*sdk.Task) error) (err error) {
+// try calls user code, and turns its error or panic into an error that says where it happened.
+func (t *task) try(where string, code func(*sdk.Task) error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			panicked := call.Recovered(r)
 			err = fmt.Errorf("%w\n%s", panicked.Err, panicked.Stack)
 		}
 		if err = cmp.Or(t.Err(), err); err != nil {
-			err = fmt.Errorf("the %s failed %s: %w", t.role.Field(), place, err)
+			err = fmt.Errorf("the %s failed %s: %w", t.role.Field(), where, err)
 		}
 	}()
 	return code((*sdk.Task)(t.Task))
 }
 
 // runTask runs body between the code's Setup and Cleanup, and returns what they all emitted.
-func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code) error) (records []emitted, err error) {
+func runTask[Code any](r *jobRun, role wire.Role, code Code, body func(*task, Code) error) (records []emitted, err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	t := &task{role: role, buffer: make([]byte, 4096)}
@@ -56,7 +56,7 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 		Context: ctx, Logger: hclog.New(&hclog.LoggerOptions{Name: string(role), Level: hclog.Debug}),
 		Port: t, Buffer: t.buffer, Activity: &wire.Activity{},
 	})
-	code = fresh(code)
+	code = shallowCopy(code)
 	if err := t.try("in Setup", func(t *sdk.Task) error { return call.Setup(code, t) }); err != nil {
 		return nil, err
 	}
@@ -86,8 +86,8 @@ func runTask[Code any](r *run, role wire.Role, code Code, body func(*task, Code)
 	return records, err
 }
 
-// fresh copies what code points to, so that one task's fields do not reach the next.
-func fresh[Code any](code Code) Code {
+// shallowCopy copies what code points to, so that one task's fields do not reach the next.
+func shallowCopy[Code any](code Code) Code {
 	original := reflect.ValueOf(code)
 	if original.Kind() != reflect.Pointer || original.IsNil() {
 		return code
@@ -97,9 +97,9 @@ func fresh[Code any](code Code) Code {
 	return clone.Interface().(Code)
 }
 
-// spoil overwrites slices whose time is over.
-func spoil(lent ...[]byte) {
-	for _, b := range lent {
+// poison overwrites slices that are no longer valid, so that a job which has kept one gives a visibly wrong result.
+func poison(invalid ...[]byte) {
+	for _, b := range invalid {
 		for i := range b {
 			b[i] = '?'
 		}

@@ -13,24 +13,25 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A broker stands in for mrt's, with one process for each command. It implements stages.Broker.
-type broker struct {
+// A localBroker stands in for mrt's broker, with one process for each command. It implements stages.Broker.
+type localBroker struct {
 	throttle.Local
 	commands map[string][]string
 
 	mu      sync.Mutex
-	running map[string]*process
+	running map[string]*commandProcess
 }
 
-type process struct {
+type commandProcess struct {
 	cmd              *exec.Cmd
 	batches, replies *os.File
 	lines            *bufio.Reader
 }
 
-// sizes returns what the steps are told of their commands, or names one that the options lack.
-func (b *broker) sizes(steps []wire.Step) (map[string]wire.CommandSize, error) {
-	const batchRows = 64 // as in a spec
+// sizes returns the batch size and the number of processes of each command. It fails if a step uses a command that the
+// options lack.
+func (b *localBroker) sizes(steps []wire.Step) (map[string]wire.CommandSize, error) {
+	const batchRows = 64 // the default in a spec
 	sizes := map[string]wire.CommandSize{}
 	for _, step := range steps {
 		if step.Command != "" && len(b.commands[step.Command]) == 0 {
@@ -41,7 +42,7 @@ func (b *broker) sizes(steps []wire.Step) (map[string]wire.CommandSize, error) {
 	return sizes, nil
 }
 
-func (b *broker) Run(ctx context.Context, batch wire.CommandBatch) (reply wire.CommandReply, err error) {
+func (b *localBroker) Run(ctx context.Context, batch wire.CommandBatch) (reply wire.CommandReply, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	p := b.running[batch.Command]
@@ -63,7 +64,7 @@ func (b *broker) Run(ctx context.Context, batch wire.CommandBatch) (reply wire.C
 	return reply, nil
 }
 
-func startProcess(args []string) (*process, error) {
+func startProcess(args []string) (*commandProcess, error) {
 	theirBatches, batches, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -78,15 +79,15 @@ func startProcess(args []string) (*process, error) {
 	if err := errors.Join(cmd.Start(), theirBatches.Close(), theirReplies.Close()); err != nil {
 		return nil, errors.Join(err, batches.Close(), replies.Close())
 	}
-	return &process{cmd, batches, replies, bufio.NewReader(replies)}, nil
+	return &commandProcess{cmd, batches, replies, bufio.NewReader(replies)}, nil
 }
 
-func (p *process) end() {
+func (p *commandProcess) end() {
 	_, _ = p.batches.Close(), p.replies.Close()
 	_ = p.cmd.Wait() // ProcessState has the outcome
 }
 
-func (b *broker) close() {
+func (b *localBroker) close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, p := range b.running {

@@ -30,11 +30,12 @@ const fileMark = "a whole file"
 type taskInput struct {
 	role  wire.Role
 	bytes []byte
-	block *wire.Block // of a mapper
-	rows  string      // see stages.Test
+	block *wire.Block // nil unless the role is Map
+	rows  string      // see stages.Test.Rows
 }
 
-// fileInput frames an input's records. Package sdktest shows them only to a mapper.
+// fileInput frames an input's records. It runs a mapper to get them, since package sdktest exposes them in no other
+// way.
 func fileInput(in Input) (taskInput, error) {
 	source := &wire.Source{File: []byte(in.Path()), Tag: in.Tag()}
 	input := taskInput{role: wire.Map}
@@ -59,12 +60,12 @@ func fileFrames(content []byte) []byte {
 	return wire.AppendInput(frames, []byte(wire.FileEnd), nil, nil, 0)
 }
 
-// storedInput is for a mapper of what earlier stages stored.
+// storedInput returns the input of a map task that reads what earlier stages stored.
 func storedInput(stage string, records []byte) taskInput {
 	return taskInput{role: wire.Map, bytes: records, block: &wire.Block{Form: wire.Stored, Length: len(records), Source: &wire.Source{File: []byte("stage:" + stage)}}}
 }
 
-// sortedInput is for a reducer or a combiner.
+// sortedInput sorts and groups records as the input of a reducer or a combiner.
 func sortedInput(role wire.Role, records []byte, isAsOfJoin bool) (taskInput, error) {
 	type record struct{ key, order, value []byte }
 	var all []record
@@ -93,8 +94,8 @@ func sortedInput(role wire.Role, records []byte, isAsOfJoin bool) (taskInput, er
 	return input, err
 }
 
-// place says what a position stands for.
-func (in *taskInput) place(at wire.Position) string {
+// describePosition names the record or the phase at a position, for an error message.
+func (in *taskInput) describePosition(at wire.Position) string {
 	_, offset := at.InBatch()
 	switch {
 	case at == wire.InSetup:
@@ -112,17 +113,17 @@ func (in *taskInput) place(at wire.Position) string {
 	return fmt.Sprintf("on %s at offset %d", in.block.Source.File, c.Offset(c.Seek(at)))
 }
 
-// A host stands in for mrt in one task. It implements serve.Host and call.Port.
-type host struct {
+// A fakeHost stands in for mrt in one task. It implements serve.Host and call.Port.
+type fakeHost struct {
 	taskInput
 	fed          bool
 	buffer, sent []byte
 	failure      *wire.Failure
 }
 
-func (h *host) Next([]wire.Position) (serve.Batch, error) {
+func (h *fakeHost) Next([]wire.Position) (serve.Batch, error) {
 	if h.fed || len(h.bytes) == 0 {
-		clear(h.bytes) // mrt would use the memory again
+		clear(h.bytes) // mrt would reuse this memory
 		return serve.Batch{}, nil
 	}
 	h.fed, h.bytes = true, slices.Clone(h.bytes)
@@ -133,21 +134,21 @@ func (h *host) Next([]wire.Position) (serve.Batch, error) {
 	return batch, nil
 }
 
-func (h *host) Send(out wire.Output) ([]byte, error) {
+func (h *fakeHost) Send(out wire.Output) ([]byte, error) {
 	h.sent = append(h.sent, h.buffer[:out.Length]...)
 	return h.buffer, nil
 }
 
-func (h *host) Report(f *wire.Failure) error {
+func (h *fakeHost) Report(f *wire.Failure) error {
 	h.failure = f
 	return nil
 }
 
 // execute runs one role of a segment, and returns what it emitted.
-func (r *run) execute(in taskInput, work wire.Work) ([]byte, error) {
+func (r *pipelineRun) execute(in taskInput, work wire.Work) ([]byte, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	h, start := &host{taskInput: in, buffer: make([]byte, 4096)}, r.dir.Start(in.role, r.Params)
+	h, start := &fakeHost{taskInput: in, buffer: make([]byte, 4096)}, r.dir.Start(in.role, r.Params)
 	work.Formats, work.BatchRows, work.Commands = r.formats, r.BatchRows, r.commands
 	start.Work = &work
 	task := call.NewTask(call.Config{
@@ -159,7 +160,7 @@ func (r *run) execute(in taskInput, work wire.Work) ([]byte, error) {
 		_, err = serve.NewSession(h, task).Run(role)
 	}
 	if f := h.failure; f != nil {
-		err = fmt.Errorf("the %s failed %s: %w%s", in.role.Field(), in.place(f.Position), f.Err, strings.TrimRight("\n"+f.Stack, "\n"))
+		err = fmt.Errorf("the %s failed %s: %w%s", in.role.Field(), in.describePosition(f.Position), f.Err, strings.TrimRight("\n"+f.Stack, "\n"))
 		if f.Step > 0 {
 			err = fmt.Errorf("step %s: %w", r.described.Steps[f.Step-1], err)
 		}

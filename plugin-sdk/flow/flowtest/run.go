@@ -16,18 +16,18 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/testdir"
 )
 
-// A run stands in for the host.
-type run struct {
+// A pipelineRun plans a pipeline and runs its stages one after another, as the host would.
+type pipelineRun struct {
 	Options
 	inputs    []Input
 	build     func(*stages.Pipeline)
 	formats   wire.Formats
 	dir       *testdir.Dir
-	broker    *broker
+	broker    *localBroker
 	commands  map[string]wire.CommandSize
-	tables    map[string][]byte // of the current stage
+	tables    map[string][]byte // the lookup tables of the current stage
 	described wire.Pipeline
-	stored    map[planner.Ref][][]byte // a batch from each task
+	stored    map[planner.Ref][][]byte // one batch from each task
 	result    *Result
 	texts     map[*Result]*strings.Builder
 }
@@ -40,8 +40,8 @@ func rowFormat(name string) (wire.RowFormat, error) {
 	return wire.RowFormat{Format: name, Separator: separator}, nil
 }
 
-func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, err error) {
-	r = &run{
+func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *pipelineRun, err error) {
+	r = &pipelineRun{
 		Options: o, stored: map[planner.Ref][][]byte{}, texts: map[*Result]*strings.Builder{},
 		result: &Result{Outputs: map[string]*Result{}, Files: map[string]string{}, Counters: map[string]int64{}},
 	}
@@ -67,7 +67,7 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 	if r.described.Error != "" {
 		return nil, errors.New(r.described.Error)
 	}
-	r.broker = &broker{commands: o.Commands, running: map[string]*process{}}
+	r.broker = &localBroker{commands: o.Commands, running: map[string]*commandProcess{}}
 	if r.commands, err = r.broker.sizes(r.described.Steps); err != nil {
 		return nil, err
 	}
@@ -78,24 +78,24 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *run, er
 }
 
 // InputBytes implements planner.Facts. Inputs are small, so they are read in the order of their steps.
-func (r *run) InputBytes(*wire.Node) int64 { return 1 }
+func (r *pipelineRun) InputBytes(*wire.Node) int64 { return 1 }
 
 // Size implements planner.Facts.
-func (r *run) Size(ref planner.Ref) (size planner.Size) {
+func (r *pipelineRun) Size(ref planner.Ref) (size planner.Size) {
 	for _, batch := range r.stored[ref] {
-		count, _ := wire.Count(batch) // the run made it
+		count, _ := wire.Count(batch) // the batch was encoded here, so it is sound
 		size.Records, size.Bytes = size.Records+count, size.Bytes+int64(len(batch))
 	}
 	return size
 }
 
 // MaySample implements planner.Facts.
-func (r *run) MaySample() bool { return false }
+func (r *pipelineRun) MaySample() bool { return false }
 
 // Ranged implements planner.Facts.
-func (r *run) Ranged(*wire.Node) bool { return false }
+func (r *pipelineRun) Ranged(*wire.Node) bool { return false }
 
-func (r *run) runStages() (*Result, error) {
+func (r *pipelineRun) runStages() (*Result, error) {
 	plan := planner.New(&r.described, r, cmp.Or(r.LookupSize, planner.DefaultLookupSize))
 	for index := 0; ; index++ {
 		stage, err := plan.Next()
@@ -108,7 +108,7 @@ func (r *run) runStages() (*Result, error) {
 		if stage == nil {
 			break
 		}
-		// A stage that read what the host has freed would find nothing here either.
+		// Free stored rows when the host would, so that a plan which reads freed rows fails in a test too.
 		wanted := plan.Wanted()
 		maps.DeleteFunc(r.stored, func(ref planner.Ref, _ [][]byte) bool { return !wanted[ref] })
 	}
@@ -120,7 +120,7 @@ func (r *run) runStages() (*Result, error) {
 	return r.result, nil
 }
 
-func (r *run) runStage(index int, s *planner.Stage) error {
+func (r *pipelineRun) runStage(index int, s *planner.Stage) error {
 	r.tables = map[string][]byte{}
 	for name, ref := range s.Tables {
 		size := r.Size(ref)
@@ -160,7 +160,7 @@ func (r *run) runStage(index int, s *planner.Stage) error {
 	return r.runTask(planner.Ref{Stage: index, Reduced: true}, groups, wire.Work{Segment: *s.Reduce})
 }
 
-func (r *run) runMaps(ref planner.Ref, s *planner.Stage) error {
+func (r *pipelineRun) runMaps(ref planner.Ref, s *planner.Stage) error {
 	var batches [][]byte
 	for _, in := range s.Inputs {
 		batches = append(batches, r.stored[in]...)
@@ -178,7 +178,8 @@ func (r *run) runMaps(ref planner.Ref, s *planner.Stage) error {
 		if err == nil && records.rows == "" && records.block.Source.Decoded != n.Decodes {
 			err = fmt.Errorf("step %s cannot take %s: flow.Decode, and no other step, takes flowtest.Bytes", n.Name, in.Path())
 		}
-		if source := records.block.Source; err == nil {
+		if err == nil {
+			source := records.block.Source
 			source.Nulls, source.Decimal = r.Null, r.Decimal
 			err = r.runTask(ref, records, wire.Work{Segment: s.Map, Task: number})
 		}
@@ -190,7 +191,7 @@ func (r *run) runMaps(ref planner.Ref, s *planner.Stage) error {
 }
 
 // runTask runs a segment once, and stores or writes what reaches its sinks.
-func (r *run) runTask(ref planner.Ref, in taskInput, work wire.Work) error {
+func (r *pipelineRun) runTask(ref planner.Ref, in taskInput, work wire.Work) error {
 	emitted, err := r.execute(in, work)
 	if err != nil {
 		return err
@@ -218,7 +219,7 @@ func (r *run) runTask(ref planner.Ref, in taskInput, work wire.Work) error {
 	return nil
 }
 
-func (r *run) write(n *wire.Node, batch []byte) error {
+func (r *pipelineRun) write(n *wire.Node, batch []byte) error {
 	output := r.result
 	if n.Output == wire.NoOutput {
 		output = new(Result)

@@ -15,8 +15,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// What an `any` holds is written after its type. A type is a byte: its place among these, or a way to make one of other types.
-// The places are stored, so a new type goes at the end.
+// The value in an `any` is encoded after its type. A type is one byte that is its index in this list, or else one of
+// the constants below followed by the types that it is made of. The indexes are stored, so a new type goes at the end.
 var inAny = []reflect.Type{
 	nil, reflect.TypeFor[any](), reflect.TypeFor[bool](), reflect.TypeFor[string](), reflect.TypeFor[float64](), reflect.TypeFor[float32](),
 	reflect.TypeFor[int](), reflect.TypeFor[int8](), reflect.TypeFor[int16](), reflect.TypeFor[int32](), reflect.TypeFor[int64](),
@@ -63,12 +63,12 @@ func readType(b []byte) (t reflect.Type, rest []byte) {
 	return reflect.MapOf(first, second), rest
 }
 
-func (v *valueBuilder) anything() Codec {
+func (v *valueBuilder) anyCodec() Codec {
 	codecOf := func(t reflect.Type) *Codec {
-		c, _ := v.codec(t) // all the types above have one
+		c, _ := v.codec(t) // every type that appendType accepts has a codec
 		return c
 	}
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			held := reflect.ValueOf(*(*any)(p))
 			if !held.IsValid() {

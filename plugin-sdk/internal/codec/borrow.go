@@ -6,14 +6,14 @@ import (
 	"github.com/mrt/mrt/internal/tags"
 )
 
-// Borrowing is [Value] for rows that only mrt will see, and that are done with before their bytes change.
-// Their strings may be views of those bytes, which spares the allocation and the copy.
+// Borrowing is like [Value], for rows that only mrt will see, and that are no longer needed when their bytes change.
+// Their strings may point into those bytes, which saves an allocation and a copy.
 func Borrowing(t reflect.Type) (*Codec, error) {
 	c, err := Value(t)
 	if err != nil || mayKeepText(t) {
 		return c, err
 	}
-	borrowing := sequence([]member{{Codec: c}}, nil)
+	borrowing := sequence([]memberCodec{{Codec: c}}, nil)
 	for i := range borrowing.members {
 		if m := &borrowing.members[i]; m.form == countedText {
 			m.form = borrowedText
@@ -22,7 +22,8 @@ func Borrowing(t reflect.Type) (*Codec, error) {
 	return &borrowing, nil
 }
 
-// mayKeepText reports whether a method, such as one that writes the value, could get a string that lies in the value itself.
+// mayKeepText reports whether a type has a user's method, such as MarshalText, that could see and keep one of its
+// strings.
 func mayKeepText(t reflect.Type) bool {
 	hasMethods := reflect.PointerTo(t).NumMethod() > 0 && !tags.IsKnown(t)
 	switch t.Kind() {

@@ -1,7 +1,8 @@
-// Package codec gives Go values the two binary forms in which they cross a shuffle: a compact one
-// for rows and aggregates, and for keys one whose bytes sort as the fields do. Reflection is used once, to make a Codec.
+// Package codec gives Go values the two binary forms in which they cross a shuffle: a compact one for rows and
+// aggregates, and for keys one whose bytes sort as the values do. Reflection is used once, to make a Codec.
 //
-// Results in these forms are stored. A change to either must change [Describe] too, which is part of their keys.
+// Results in these forms are stored. A change to either form must change [Describe] too, since that is a part of the
+// results' data keys.
 package codec
 
 import (
@@ -16,43 +17,45 @@ import (
 	"github.com/mrt/mrt/internal/tags"
 )
 
-// A Codec is for one type, and one goroutine. Read takes a zero value, returns the bytes that are left, and panics on bytes that Append did not make.
+// A Codec encodes and decodes one type, on one goroutine. Read must be given a zero value to fill. It returns the bytes
+// that are left, and panics on bytes that Append did not make.
 type Codec struct {
 	Append func(b []byte, p unsafe.Pointer) []byte
 	Read   func(b []byte, p unsafe.Pointer) []byte
 
-	form    form
-	members []member // if it is a sequence
+	form    inlineForm
+	members []memberCodec // nil unless it is the codec of a struct or an array
 }
 
-func byCalls(appendTo, read func(b []byte, p unsafe.Pointer) []byte) Codec {
+func fromFuncs(appendTo, read func(b []byte, p unsafe.Pointer) []byte) Codec {
 	return Codec{Append: appendTo, Read: read}
 }
 
-// as says that a codec's bytes are those of a form.
-func (c Codec) as(f form) Codec {
+// as marks a codec as equivalent to an inline form, which a struct's codec then uses without a call.
+func (c Codec) as(f inlineForm) Codec {
 	c.form = f
 	return c
 }
 
 func array(t reflect.Type, element *Codec, texts *chunk.Bytes) Codec {
-	if n := t.Len(); t.Elem() == reflect.TypeFor[byte]() { // such as a digest
-		return byCalls(
+	if t.Elem() == reflect.TypeFor[byte]() { // such as a digest
+		n := t.Len()
+		return fromFuncs(
 			func(b []byte, p unsafe.Pointer) []byte { return append(b, unsafe.Slice((*byte)(p), n)...) },
 			func(b []byte, p unsafe.Pointer) []byte { return b[copy(unsafe.Slice((*byte)(p), n), b[:n]):] },
 		)
 	}
-	members := make([]member, t.Len())
+	members := make([]memberCodec, t.Len())
 	for i := range members {
-		members[i] = member{offset: uintptr(i) * t.Elem().Size(), Codec: element}
+		members[i] = memberCodec{offset: uintptr(i) * t.Elem().Size(), Codec: element}
 	}
 	return sequence(members, texts)
 }
 
-// pointer sorts nil first.
+// pointer returns the codec of a pointer: a zero for nil, which thus sorts first, or a one and the value.
 func pointer(t reflect.Type, target *Codec) Codec {
 	values := chunk.Values{Type: t.Elem()}
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			if to := *(*unsafe.Pointer)(p); to != nil {
 				return target.Append(append(b, 1), to)
@@ -69,13 +72,13 @@ func pointer(t reflect.Type, target *Codec) Codec {
 	).as(nilOrPointer)
 }
 
-var oneByte = byCalls(
+var oneByte = fromFuncs(
 	func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*byte)(p)) },
 	func(b []byte, p unsafe.Pointer) []byte { *(*byte)(p) = b[0]; return b[1:] },
 ).as(raw8)
 
 func marshalsItself(t reflect.Type) bool {
-	// A struct that only inherits the methods has other fields to keep.
+	// A struct that only inherits the methods from an embedded field has other fields to keep too.
 	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
 		if f := t.Field(i); f.Anonymous && tags.Implements[encoding.BinaryMarshaler](f.Type) {
 			return false
@@ -84,16 +87,16 @@ func marshalsItself(t reflect.Type) bool {
 	return tags.Implements[encoding.BinaryMarshaler](t) && tags.Implements[encoding.BinaryUnmarshaler](t)
 }
 
-// marshalled is the codec of a type that makes its own bytes, which are then written by a codec of []byte.
+// marshalled returns the codec of a type that has MarshalBinary. The raw codec of []byte frames its bytes.
 func marshalled(t reflect.Type, raw Codec) Codec {
 	marshaler, unmarshaler := tags.As[encoding.BinaryMarshaler](t), tags.As[encoding.BinaryUnmarshaler](t)
 	data, given := []byte{}, []byte(nil)
 	marshal := func(p unsafe.Pointer) ([]byte, error) { return marshaler(p).MarshalBinary() }
-	if tags.Has[encoding.BinaryAppender](t) { // which gives the same bytes, without allocating
+	if tags.Has[encoding.BinaryAppender](t) { // AppendBinary gives the same bytes, without allocating
 		appender := tags.As[encoding.BinaryAppender](t)
 		marshal = func(p unsafe.Pointer) ([]byte, error) { return appender(p).AppendBinary(data[:0]) }
 	}
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			var err error
 			if data, err = marshal(p); err != nil {
@@ -112,7 +115,8 @@ func marshalled(t reflect.Type, raw Codec) Codec {
 	)
 }
 
-// Describe spells a type out. Two types with one description have the same binary forms, and mean the same by them.
+// Describe describes a type's structure. Two types with one description have the same binary forms, with the same
+// meaning.
 func Describe(t reflect.Type) string { return describe(t, map[reflect.Type]bool{}) }
 
 func describe(t reflect.Type, open map[reflect.Type]bool) string {
@@ -151,13 +155,13 @@ func describeStruct(t reflect.Type, open map[reflect.Type]bool) string {
 		fields = append(fields, field)
 	}
 	name := ""
-	if _, merges := tags.Merge(t); merges { // a least and a greatest value have the same fields
+	if _, merges := tags.Merge(t); merges { // aggregates such as Min and Max differ only in their names
 		name, _, _ = strings.Cut(t.String(), "[")
 	}
 	return name + "{" + strings.Join(fields, "; ") + "}"
 }
 
-// stored leaves out the fields that are tagged `mrtcodec:"hint"`, which only make their struct quicker.
+// stored yields a struct's fields, except those tagged `mrtcodec:"hint"`, which only speed up the struct's methods.
 func stored(t reflect.Type) iter.Seq[reflect.StructField] {
 	return func(yield func(reflect.StructField) bool) {
 		for f := range t.Fields() {

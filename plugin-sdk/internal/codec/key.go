@@ -16,16 +16,18 @@ import (
 	sdk "github.com/mrt/mrt/plugin-sdk"
 )
 
-// A KeyCodec gives equal values the same bytes, which sort as the values do, and a struct as its fields do in their order.
-// Text that ends the key is written as it is, so the bytes of a key that is a string are that string.
+// A KeyCodec gives equal values the same bytes, which sort as the values do. A struct sorts by its fields in turn. Text
+// that ends the key is written unchanged, so the bytes of a key that is a string are that string.
 type KeyCodec struct {
 	*Codec
 	Description string
-	// Spelt says that equal keys may still differ, as times do in their zones and decimals in their last zeros. Read must then not be called.
-	Spelt bool
-	// Unordered, if set, says why the bytes only tell keys apart.
+	// NeedsSpelling says that equal keys may still differ, as times do in their zones and decimals in their trailing
+	// zeros. The bytes then cannot be decoded, and Read must not be called.
+	NeedsSpelling bool
+	// Unordered, if set, is the error for sorting by this key, whose bytes tell keys apart but are not in their order.
 	Unordered error
-	// AllInts says that the key is all int64s or all int32s, as its alignment tells, and its bytes are those of [SortedInt64] for one after another.
+	// AllInts says that the key is all int64s or all int32s, as its alignment tells, and that its bytes are the
+	// [SortedInt64] of each in turn.
 	AllInts bool
 	// IsNull, if set, reports whether a key is nil or has a field that is.
 	IsNull func(p unsafe.Pointer) bool
@@ -34,21 +36,22 @@ type KeyCodec struct {
 // Key returns a type's codec as a key.
 func Key(t reflect.Type) (*KeyCodec, error) { return newKey(t, true) }
 
-// LeadingKey is [Key] with an end to every text, so that the bytes of one value never begin with those of another.
+// LeadingKey is like [Key], but ends every text with a terminator, so that one value's bytes are never a prefix of
+// another's.
 func LeadingKey(t reflect.Type) (*KeyCodec, error) { return newKey(t, false) }
 
 func newKey(t reflect.Type, last bool) (_ *KeyCodec, err error) {
 	k := new(keyBuilder)
 	k.Codec, err = k.codec(t, last)
 	k.Description = Describe(t)
-	if k.revalued {
+	if k.byValue {
 		k.Description += " by value"
 	}
 	if err != nil {
 		return &k.KeyCodec, err
 	}
 	if k.form != otherForm {
-		k.Codec = new(sequence([]member{{Codec: k.Codec}}, &k.bytes))
+		k.Codec = new(sequence([]memberCodec{{Codec: k.Codec}}, &k.bytes))
 	}
 	width := uintptr(t.Align())
 	k.IsNull, k.AllInts = nullTest(t), len(k.members) > 0 && width >= 4 && width*uintptr(len(k.members)) == t.Size()
@@ -60,9 +63,9 @@ func newKey(t reflect.Type, last bool) (_ *KeyCodec, err error) {
 
 type keyBuilder struct {
 	KeyCodec
-	revalued bool // some part has other bytes than its description alone stands for
-	open     []reflect.Type
-	bytes    chunk.Bytes
+	byValue bool // some part is encoded by its value and not by its fields, which the description must say
+	open    []reflect.Type
+	bytes   chunk.Bytes
 }
 
 func nullTest(t reflect.Type) func(unsafe.Pointer) bool {
@@ -102,7 +105,8 @@ func hasHiddenField(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return !f.IsExported() && !f.Anonymous })
 }
 
-// isOpaque reports whether a type has methods that stand for fields which it hides. Those of package netip sort as their fields do.
+// isOpaque reports whether a type hides its fields behind methods that marshal or compare it, so that its order is not
+// known. The types of package netip are exempt, since they sort as their fields do.
 func isOpaque(t reflect.Type) bool {
 	_, compares := reflect.PointerTo(t).MethodByName("Compare")
 	_, less := reflect.PointerTo(t).MethodByName("Less")
@@ -133,14 +137,14 @@ func (k *keyBuilder) codec(t reflect.Type, last bool) (*Codec, error) {
 func (k *keyBuilder) build(t reflect.Type, last bool) (Codec, error) {
 	size := t.Size()
 	if appendKey := valueKey(t); appendKey != nil {
-		k.Spelt, k.revalued = true, k.revalued || tags.Underlying(t) != tags.Time
+		k.NeedsSpelling, k.byValue = true, k.byValue || tags.Underlying(t) != tags.Time
 		return Codec{Append: appendKey}, nil
 	}
 	opaque := isOpaque(t) || t.Kind() == reflect.Map
 	if opaque {
 		k.Unordered = fmt.Errorf("mrt cannot know the order of %s, so it cannot sort by that key: %s", t, keyTypes)
 	}
-	k.revalued = k.revalued || marshalsItself(t) && !opaque
+	k.byValue = k.byValue || marshalsItself(t) && !opaque
 	switch {
 	case hasOwnEquality(t):
 		return Codec{}, fmt.Errorf("%s has its own way to compare, which mrt cannot know, so it cannot be in a key: %s", t, keyTypes)
@@ -177,14 +181,14 @@ func (k *keyBuilder) build(t reflect.Type, last bool) (Codec, error) {
 }
 
 func fixed(width int, write func(sdk.Order, unsafe.Pointer) sdk.Order, read func([]byte, unsafe.Pointer)) Codec {
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte { return write(b, p) },
 		func(b []byte, p unsafe.Pointer) []byte { read(b[:width], p); return b[width:] },
 	)
 }
 
-// text is the codec of a string, or of a slice of bytes, whose header starts as a string's does.
-// As in sdk.Order, a zero byte is followed by 0xff, and the end is a zero and a one.
+// text returns the codec of a string or of a []byte, whose header starts as a string's does. Unless it is the last part
+// of the key, it is escaped as in sdk.Order: a zero byte is followed by 0xff, and the end is a zero and a one.
 func (k *keyBuilder) text(isString, last bool) Codec {
 	store := func(p unsafe.Pointer, text []byte) {
 		if isString {
@@ -194,12 +198,12 @@ func (k *keyBuilder) text(isString, last bool) Codec {
 		}
 	}
 	if last {
-		return byCalls(
+		return fromFuncs(
 			appendLastText,
 			func(b []byte, p unsafe.Pointer) []byte { store(p, b); return nil },
 		)
 	}
-	return byCalls(
+	return fromFuncs(
 		appendEndedText,
 		func(b []byte, p unsafe.Pointer) []byte {
 			end := bytes.IndexByte(b, 0)
@@ -253,7 +257,7 @@ func (k *keyBuilder) record(t reflect.Type, last bool) (Codec, error) {
 	if _, isAggregate := tags.Value(t); isAggregate {
 		return Codec{}, fmt.Errorf("%s is an aggregate, so it cannot be in a key: call its Value", t)
 	}
-	var members []member
+	var members []memberCodec
 	for i := range t.NumField() {
 		f := t.Field(i)
 		parsed, err := tags.Parse(f, f.Tag.Get("mrt"))
@@ -267,14 +271,14 @@ func (k *keyBuilder) record(t reflect.Type, last bool) (Codec, error) {
 		if parsed.Descending {
 			c = reversed(c)
 		}
-		members = append(members, member{offset: f.Offset, Codec: c})
+		members = append(members, memberCodec{offset: f.Offset, Codec: c})
 	}
 	return sequence(members, &k.bytes), nil
 }
 
 func reversed(c *Codec) *Codec {
 	var upright []byte
-	return new(byCalls(
+	return new(fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			start := len(b)
 			b = c.Append(b, p)
@@ -298,7 +302,7 @@ func invert(b []byte) {
 // list puts a one before each element and a zero after the last, so that a prefix sorts first.
 func list(t reflect.Type, element *Codec) Codec {
 	values, size := chunk.Values{Type: t.Elem()}, t.Elem().Size()
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			s := *(*chunk.Slice)(p)
 			for i := range s.Len {

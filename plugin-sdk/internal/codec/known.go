@@ -19,13 +19,13 @@ import (
 	sdk "github.com/mrt/mrt/plugin-sdk"
 )
 
-// These are the codecs of other types whose fields say nothing of their values.
+// This file has the codecs of well-known types that cannot be encoded field by field.
 
-// messageValue keeps the fields that the plugin's code does not know, too.
+// messageValue returns the codec of a protobuf message. It keeps unknown fields too.
 func messageValue(t reflect.Type) Codec {
 	message := tags.As[proto.Message](t)
 	var data []byte
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			var err error
 			if data, err = (proto.MarshalOptions{Deterministic: true, AllowPartial: true}).MarshalAppend(data[:0], message(p)); err != nil {
@@ -43,7 +43,8 @@ func messageValue(t reflect.Type) Codec {
 	)
 }
 
-// valueKey returns how to append a key whose bytes are of its value, and not of how it is spelt; or nil for any other type.
+// valueKey returns the encoder of a key that compares by value, such as a time or a decimal. It returns nil for any
+// other type.
 func valueKey(t reflect.Type) func(b []byte, p unsafe.Pointer) []byte {
 	switch tags.Underlying(t) {
 	case tags.Time:
@@ -63,7 +64,8 @@ func valueKey(t reflect.Type) func(b []byte, p unsafe.Pointer) []byte {
 	return nil
 }
 
-// numberKey writes a number's sign, then the place of its first digit, then its digits. After a minus those are inverted.
+// numberKey encodes a number's sign, then the decimal exponent of its first digit, then its digits. For a negative
+// number, all bytes after the sign are inverted.
 func numberKey(text func(unsafe.Pointer) string) func([]byte, unsafe.Pointer) []byte {
 	const negative, zero, positive = 0, 1, 2
 	var n spelling.Number

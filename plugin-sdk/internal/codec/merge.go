@@ -49,7 +49,8 @@ func Merger(t reflect.Type) (func(into, other unsafe.Pointer), error) {
 	}, nil
 }
 
-// checkMerge explains why a type's own Merge does not count. One that an embedded field brings takes another type.
+// checkMerge returns an error that explains why a type's own Merge cannot be used. It ignores a Merge that comes from
+// an embedded field, whose argument has another type.
 func checkMerge(t reflect.Type) error {
 	pointer := reflect.PointerTo(t)
 	m, ok := pointer.MethodByName("Merge")

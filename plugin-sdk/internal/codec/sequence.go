@@ -9,43 +9,46 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A form is one of the commonest encodings, which a struct's codec writes and reads in its own loop, with no call. BenchmarkRows measures it.
-type form uint8
+// An inlineForm is one of the commonest encodings, which a struct's codec writes and reads in its own loop, with no
+// call. BenchmarkRows measures it.
+type inlineForm uint8
 
 const (
-	otherForm form = iota
+	otherForm inlineForm = iota
 	varint64
 	varint32
 	uvarint64
 	raw64
 	raw8
 	countedText
-	borrowedText // is read as a view of its bytes
-	anyTime      // of which the loop takes those in UTC
+	borrowedText // like countedText, but decoded without a copy
+	anyTime      // only times in UTC are handled inline
 	nilOrPointer
 	sorted64
 	sorted32
 )
 
-func bySize(size uintptr, of64, of32 form) form { return map[uintptr]form{8: of64, 4: of32}[size] }
+func bySize(size uintptr, of64, of32 inlineForm) inlineForm {
+	return map[uintptr]inlineForm{8: of64, 4: of32}[size]
+}
 
-type member struct {
+type memberCodec struct {
 	offset uintptr
-	form   form
+	form   inlineForm
 	*Codec
 }
 
-// sequence is the codec of a struct or an array. Those of its members that are sequences too become part of it.
-func sequence(parts []member, texts *chunk.Bytes) Codec {
+// sequence returns the codec of a struct or an array. It flattens the members that are sequences themselves.
+func sequence(parts []memberCodec, texts *chunk.Bytes) Codec {
 	const mostInlined = 64
-	var members []member
+	var members []memberCodec
 	for _, part := range parts {
 		if part.members == nil || len(part.members) > mostInlined {
-			members = append(members, member{part.offset, part.Codec.form, part.Codec})
+			members = append(members, memberCodec{part.offset, part.Codec.form, part.Codec})
 			continue
 		}
 		for _, m := range part.members {
-			members = append(members, member{part.offset + m.offset, m.form, m.Codec})
+			members = append(members, memberCodec{part.offset + m.offset, m.form, m.Codec})
 		}
 	}
 	return Codec{
@@ -63,10 +66,11 @@ func SortedInt64(n int64) (key [8]byte) {
 	return key
 }
 
-// utcTime is the start of a time in UTC: its length, and its version. That ends in two bytes of ones.
+// utcTime is the first two bytes of an encoded time in UTC, as a little-endian number: its length plus one, and its
+// version. Such a time takes utcTimeSize bytes, and ends in 0xff 0xff.
 const utcTime, utcTimeSize = 16 | 1<<8, 16
 
-func appendMembers(b []byte, row unsafe.Pointer, members []member) []byte {
+func appendMembers(b []byte, row unsafe.Pointer, members []memberCodec) []byte {
 	for i := range members {
 		m := &members[i]
 		p := unsafe.Add(row, m.offset)
@@ -116,7 +120,7 @@ func appendMembers(b []byte, row unsafe.Pointer, members []member) []byte {
 	return b
 }
 
-func readMembers(b []byte, row unsafe.Pointer, members []member, texts *chunk.Bytes) []byte {
+func readMembers(b []byte, row unsafe.Pointer, members []memberCodec, texts *chunk.Bytes) []byte {
 	for i := range members {
 		m := &members[i]
 		p := unsafe.Add(row, m.offset)

@@ -38,14 +38,14 @@ func randomOrders(count int) []order {
 
 // fieldByField returns a codec of orders that calls the codec of each field.
 func fieldByField(t testing.TB) *Codec {
-	var members []member
+	var members []memberCodec
 	for i := range reflect.TypeFor[order]().NumField() {
 		field := reflect.TypeFor[order]().Field(i)
 		c, err := Value(field.Type)
 		if err != nil {
 			t.Fatal(err)
 		}
-		members = append(members, member{field.Offset, otherForm, c})
+		members = append(members, memberCodec{field.Offset, otherForm, c})
 	}
 	return &Codec{
 		Append: func(b []byte, p unsafe.Pointer) []byte { return appendMembers(b, p, members) },

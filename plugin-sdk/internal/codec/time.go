@@ -9,12 +9,13 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A time starts as its MarshalBinary would have it, with all numbers big-endian: a version, eight bytes of seconds since the year 1, four of
-// nanoseconds, and two of minutes east of UTC. Version 2 has a byte for the offset's seconds too. A zone that has a name adds its kind and that.
+// An encoded time starts as its MarshalBinary does, with all numbers big-endian: a version, eight bytes of seconds
+// since the year 1, four of nanoseconds, and two of minutes east of UTC. Version 2 adds a byte for the offset's
+// seconds. If the zone has a name, the zone's kind and that name follow.
 const (
 	offsetAt      = 13
 	secondsTo1970 = 62_135_596_800
-	minutesOfUTC  = -1 // in version 1
+	minutesOfUTC  = -1 // in version 1, this offset stands for UTC
 )
 
 // The kinds of zone.
@@ -26,7 +27,7 @@ const (
 // timeValue keeps a time's zone with its rules, so that adding a day or a month gives the same after a shuffle as before.
 func timeValue() Codec {
 	zones := map[string]*time.Location{}
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			var room [64]byte
 			data := appendTime(room[:0], *(*time.Time)(p))
@@ -46,7 +47,7 @@ func timeValue() Codec {
 					zone = zoneOf(named, offset)
 					zones[string(b[offsetAt:n])] = zone
 				}
-				// Another machine's rules may differ, and the offset then counts.
+				// This machine's rules for the zone may differ from the encoder's. The stored offset then wins.
 				t = t.In(zone)
 				if _, own := t.Zone(); own != offset {
 					t = t.In(time.FixedZone("", offset))

@@ -43,13 +43,13 @@ func (v *valueBuilder) build(t reflect.Type) (Codec, error) {
 	case tags.IsMessage(t):
 		return messageValue(t), nil
 	case tags.IsAny(t):
-		return v.anything(), nil
+		return v.anyCodec(), nil
 	case marshalsItself(t):
 		return marshalled(t, v.rawBytes()), nil
 	case t.Kind() == reflect.Bool:
 		return oneByte, nil
 	case tags.IsSigned(t):
-		return byCalls(
+		return fromFuncs(
 			func(b []byte, p unsafe.Pointer) []byte { return binary.AppendVarint(b, chunk.Int(p, size)) },
 			func(b []byte, p unsafe.Pointer) []byte {
 				n, width := binary.Varint(b)
@@ -58,7 +58,7 @@ func (v *valueBuilder) build(t reflect.Type) (Codec, error) {
 			},
 		).as(bySize(size, varint64, varint32)), nil
 	case tags.IsUnsigned(t):
-		return byCalls(
+		return fromFuncs(
 			func(b []byte, p unsafe.Pointer) []byte { return binary.AppendUvarint(b, chunk.Uint(p, size)) },
 			func(b []byte, p unsafe.Pointer) []byte {
 				n, width := binary.Uvarint(b)
@@ -67,7 +67,7 @@ func (v *valueBuilder) build(t reflect.Type) (Codec, error) {
 			},
 		).as(bySize(size, uvarint64, otherForm)), nil
 	case tags.IsFloat(t): // every system that mrt runs on is little-endian
-		return byCalls(
+		return fromFuncs(
 			func(b []byte, p unsafe.Pointer) []byte { return append(b, unsafe.Slice((*byte)(p), size)...) },
 			func(b []byte, p unsafe.Pointer) []byte { return b[copy(unsafe.Slice((*byte)(p), size), b[:size]):] },
 		).as(bySize(size, raw64, otherForm)), nil
@@ -82,7 +82,7 @@ func (v *valueBuilder) build(t reflect.Type) (Codec, error) {
 }
 
 func (v *valueBuilder) text() Codec {
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			s := *(*string)(p)
 			return append(binary.AppendUvarint(b, uint64(len(s))), s...)
@@ -110,7 +110,7 @@ func readLength(b []byte) (n int, rest []byte) {
 }
 
 func (v *valueBuilder) rawBytes() Codec {
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			data := *(*[]byte)(p)
 			return append(appendLength(b, len(data), data == nil), data...)
@@ -127,7 +127,7 @@ func (v *valueBuilder) rawBytes() Codec {
 }
 
 func (v *valueBuilder) record(t reflect.Type) (Codec, error) {
-	var members []member
+	var members []memberCodec
 	for f := range stored(t) {
 		c, err := v.codec(f.Type)
 		if err != nil {
@@ -137,14 +137,15 @@ func (v *valueBuilder) record(t reflect.Type) (Codec, error) {
 			}
 			c = onlyZero(f.Type, err)
 		}
-		members = append(members, member{offset: f.Offset, Codec: c})
+		members = append(members, memberCodec{offset: f.Offset, Codec: c})
 	}
 	return sequence(members, &v.bytes), nil
 }
 
-// onlyZero is for a field that is not read, such as a context or a logger. It can cross as long as no step has set it.
+// onlyZero returns the codec of an ignored field whose type cannot be encoded, such as a context or a logger. It writes
+// nothing, and fails if the field is not zero.
 func onlyZero(t reflect.Type, otherwise error) *Codec {
-	return new(byCalls(
+	return new(fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			if !reflect.NewAt(t, p).Elem().IsZero() {
 				panic(wire.Lasting(otherwise))
@@ -176,7 +177,7 @@ func (v *valueBuilder) container(t reflect.Type) (Codec, error) {
 
 func slice(t reflect.Type, element *Codec) Codec {
 	values, size := chunk.Values{Type: t.Elem()}, t.Elem().Size()
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			s := *(*chunk.Slice)(p)
 			b = appendLength(b, s.Len, s.Data == nil)
@@ -200,9 +201,10 @@ func slice(t reflect.Type, element *Codec) Codec {
 	)
 }
 
-// mapping sorts the entries, so that equal maps have equal bytes. Only reflection can walk a map.
+// mapping returns the codec of a map. It sorts the entries, so that equal maps have equal bytes, and uses reflection,
+// the only way to walk a map of any type.
 func mapping(t reflect.Type, key, element *Codec) Codec {
-	return byCalls(
+	return fromFuncs(
 		func(b []byte, p unsafe.Pointer) []byte {
 			m, k, e := reflect.NewAt(t, p).Elem(), reflect.New(t.Key()), reflect.New(t.Elem())
 			entries := make([][]byte, 0, m.Len())

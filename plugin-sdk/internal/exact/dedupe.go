@@ -11,12 +11,13 @@ import (
 	"github.com/mrt/mrt/internal/hugepages"
 )
 
-// The values of a set lie end to end, each behind a uvarint of twice its length, plus one for a number.
+// The values of a set are concatenated. Each has a header: a uvarint of twice its length, plus one if it is a number.
 
-// short is the length up to which a value, with its header, is handled as two words. Whatever is deduplicated has so much spare capacity.
+// short is the length, with the header, up to which a value is handled as two words. Every buffer that is deduplicated
+// must have that much spare capacity.
 const short = 16
 
-// next returns the length of the first of some values, with its header.
+// next returns the length of the first value in a buffer, with its header.
 func next(values []byte) int {
 	if values[0] < 0x80 {
 		return 1 + int(values[0]>>1)
@@ -40,7 +41,7 @@ func move(to, value []byte) {
 	}
 }
 
-// masks keep the bytes of two words that a short value has.
+// masks[n] keeps the first n bytes of two words.
 var masks = func() (m [short + 1][2]uint64) {
 	for n := range m {
 		m[n] = [2]uint64{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1}
@@ -76,11 +77,12 @@ func (h *hasher) of(value []byte) uint64 {
 
 var inMemory = newHasher()
 
-// A deduper takes the repeats out of values. Where they are too many for the processor's cache, it first shares them out by their hashes.
+// A deduper removes the repeats from values. If the different values are too many for the processor's cache, it first
+// partitions them by their hashes.
 type deduper struct {
-	table         []uint64 // a slot has 32 bits of a hash above one more than an offset in the result
-	shared, fresh []byte
-	shares        []byte // of each value
+	table              []uint64 // a slot holds 32 bits of a hash, above an offset in the result plus one
+	partitioned, fresh []byte
+	partitionOf        []byte // the partition of each value
 }
 
 // inCache is about how many different values a table can find without leaving the cache.
@@ -92,39 +94,40 @@ func (d *deduper) dedupe(values []byte) (distinct []byte, count int) {
 	if distinct, count, whole := d.appendDistinct(d.fresh, values, len(values)/8, inCache); whole {
 		return distinct, count
 	}
-	ends, counts := d.share(values)
+	ends, counts := d.partitionByHash(values)
 	distinct, start := d.fresh, 0
 	for i, end := range ends {
 		var more int
-		distinct, more, _ = d.appendDistinct(distinct, d.shared[start:end], counts[i], len(values))
+		distinct, more, _ = d.appendDistinct(distinct, d.partitioned[start:end], counts[i], len(values))
 		count, start = count+more, end+short
 	}
 	return distinct, count
 }
 
-// share fills d.shared, with a gap after each share, and returns where each ends and how many values it has.
-func (d *deduper) share(values []byte) (ends, counts [256]int) {
+// partitionByHash fills d.partitioned, with a gap after each partition. It returns where each ends, and how many values
+// it has.
+func (d *deduper) partitionByHash(values []byte) (ends, counts [256]int) {
 	mask := uint64(min(1<<bits.Len(uint(len(values)/(4*inCache))), len(ends)) - 1)
-	shares := hugepages.Grow(d.shares[:0], len(values)/8)
+	partitionOf := hugepages.Grow(d.partitionOf[:0], len(values)/8)
 	for rest := values; len(rest) > 0; {
 		length := next(rest)
-		share := byte(inMemory.of(rest[:length]) >> 32 & mask)
-		ends[share], counts[share], shares, rest = ends[share]+length, counts[share]+1, append(shares, share), rest[length:]
+		p := byte(inMemory.of(rest[:length]) >> 32 & mask)
+		ends[p], counts[p], partitionOf, rest = ends[p]+length, counts[p]+1, append(partitionOf, p), rest[length:]
 	}
 	start := 0
 	for i, size := range ends {
 		ends[i], start = start, start+size+short
 	}
-	d.shares, d.shared = shares, hugepages.Grow(d.shared[:0], start)[:start]
-	for _, share := range shares {
+	d.partitionOf, d.partitioned = partitionOf, hugepages.Grow(d.partitioned[:0], start)[:start]
+	for _, p := range partitionOf {
 		length := next(values)
-		appendPadded(d.shared[:ends[share]], values[:length])
-		ends[share], values = ends[share]+length, values[length:]
+		appendPadded(d.partitioned[:ends[p]], values[:length])
+		ends[p], values = ends[p]+length, values[length:]
 	}
 	return ends, counts
 }
 
-// appendPadded may overwrite what follows a short value. There must be room for that.
+// appendPadded appends a value. It copies a short one as two whole words, so both slices need spare capacity.
 func appendPadded(to, value []byte) []byte {
 	if len(value) > short {
 		return append(to, value...)
@@ -133,7 +136,8 @@ func appendPadded(to, value []byte) []byte {
 	return to[:len(to)+len(value)]
 }
 
-// appendDistinct expects about so many values, and gives up if more than most of them are different.
+// appendDistinct appends the different values to out. It sizes its table for the expected number, and gives up if more
+// than most are different.
 func (d *deduper) appendDistinct(out, values []byte, expected, most int) (_ []byte, count int, whole bool) {
 	slots := 4 << bits.Len(uint(min(expected, inCache-1)|3))
 	d.table = slices.Grow(d.table[:0], slots)[:slots]

@@ -16,7 +16,7 @@ func shuffle[V any, P interface {
 	*V
 	Values
 }](t *testing.T, count int, add func(to P, i int)) (total P, usedDisk bool) {
-	o := &Overflow{File: &scratch.File{Dir: t.TempDir()}, Room: 2 << 20, Steps: 1000, Progress: func() { usedDisk = true }}
+	o := &Overflow{File: &scratch.File{Dir: t.TempDir()}, Memory: 2 << 20, Intervals: 1000, Progress: func() { usedDisk = true }}
 	t.Cleanup(func() { _ = o.File.Close() })
 	total, log := new(V), NewLog()
 	defer log.Release()
@@ -32,14 +32,14 @@ func shuffle[V any, P interface {
 			P(&partials[owner]).TakeLogged(log, owner, len(partials))
 			P(&partials[owner]).Drain(func(chunk []byte) {
 				total.AddChunk(chunk)
-				total.Relieve(o)
-				if total.Size() > o.Room {
+				total.SpillIfLarge(o)
+				if total.Size() > o.Memory {
 					t.Fatalf("it holds %d bytes", total.Size())
 				}
 			})
 		}
 	}
-	total.Settle(o)
+	total.Finalize(o)
 	return total, usedDisk
 }
 
@@ -51,7 +51,8 @@ func TestDistinctCountsAreExactAtAnySize(t *testing.T) {
 		random, padding, want := rand.New(rand.NewPCG(1, 0)), strings.Repeat("\x00", c.padding), map[string]bool{}
 		set, usedDisk := shuffle(t, c.count, func(s *Set, i int) {
 			n := random.IntN(c.distinct) - c.distinct/2
-			if text := padding[:i%2*c.padding] + fmt.Sprint(n); n%3 == 0 {
+			text := padding[:i%2*c.padding] + fmt.Sprint(n)
+			if n%3 == 0 {
 				s.AddInt(int64(n))
 				want[fmt.Sprint("number ", n)] = true
 			} else {
@@ -59,7 +60,7 @@ func TestDistinctCountsAreExactAtAnySize(t *testing.T) {
 				want[text] = true
 			}
 		})
-		if set.Count() != int64(len(want)) || usedDisk != c.usesDisk || set.isSettled() != (len(want) > MostKept) {
+		if set.Count() != int64(len(want)) || usedDisk != c.usesDisk || set.isFinalized() != (len(want) > MostKept) {
 			t.Errorf("%+v: counted %d, want %d; used the disk: %v", c, set.Count(), len(want), usedDisk)
 		}
 	}

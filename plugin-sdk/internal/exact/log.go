@@ -8,46 +8,49 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
-// A Log takes the values of many aggregates as they come, and sorts them by aggregate only when those are emitted. Adding a value then
-// allocates nothing, and touches no memory of its key but the aggregate itself. BenchmarkExact in package flow measures it.
+// A Log takes the values of many aggregates as they come, and sorts them by aggregate only when the aggregates are
+// emitted. Adding a value thus allocates nothing, and touches no memory of its key but the aggregate itself.
+// BenchmarkExact in package flow measures it.
 type Log struct {
 	owners     []uint32 // the number of each value's aggregate
 	values     []byte
 	hasNumbers bool
 
 	grouped []byte
-	ends    []uint32 // in grouped, of each aggregate's values
+	ends    []uint32 // where each aggregate's values end in grouped
 	deduper deduper
 }
 
-// A place is where an aggregate's values go. It has no log outside a table of partial aggregates.
-type place struct {
+// A logTarget says where an aggregate's values go. Outside a table of partial aggregates, its log is nil.
+type logTarget struct {
 	log   *Log
 	owner uint32
 }
 
 // checkWhole refuses to read an aggregate that rows are being added to, since its values are in the log.
-func (p *place) checkWhole() {
+func (p *logTarget) checkWhole() {
 	if p.log != nil {
 		partial.RefuseRead()
 	}
 }
 
 // Attach implements [Values].
-func (s *Set) Attach(log *Log, owner int) { s.place, log.hasNumbers = place{log, uint32(owner)}, false }
+func (s *Set) Attach(log *Log, owner int) {
+	s.logTarget, log.hasNumbers = logTarget{log, uint32(owner)}, false
+}
 
 // Attach implements [Values].
 func (n *Numbers) Attach(log *Log, owner int) {
-	n.place, log.hasNumbers = place{log, uint32(owner)}, true
+	n.logTarget, log.hasNumbers = logTarget{log, uint32(owner)}, true
 }
 
-// Fresh memory costs more than filling it does, so a process's tasks share their logs.
+// Getting fresh memory from the kernel costs more than filling it, so the tasks of a process reuse their logs.
 var logs = sync.Pool{New: func() any { return new(Log) }}
 
 // NewLog returns an empty log.
 func NewLog() *Log { return logs.Get().(*Log) }
 
-// Release gives a log up.
+// Release returns a log to the pool.
 func (l *Log) Release() {
 	l.Reset()
 	logs.Put(l)
@@ -59,19 +62,19 @@ func (l *Log) Reset() { l.owners, l.values, l.ends = l.owners[:0], l.values[:0],
 // Size returns about how much memory emitting the values takes.
 func (l *Log) Size() int { return 4*len(l.owners) + 3*len(l.values) }
 
-// IsRipe reports whether so many aggregates have enough numbers each to be worth their records. Waiting for more would only leave the cache.
-// A set's values do gain from waiting, since their repeats drop out.
-func (l *Log) IsRipe(owners int) bool {
+// ShouldFlush reports whether the aggregates have enough numbers each to be worth a record. Waiting for more would only
+// overflow the cache. It is false for sets, which do gain from waiting, since their repeats drop out.
+func (l *Log) ShouldFlush(owners int) bool {
 	const inCache, each = 512 << 10, 1 << 10
 	return l.hasNumbers && len(l.values) > max(inCache, each*owners)
 }
 
-// Reserve makes room for some more values, in few steps.
+// Reserve makes room for some more values, so that the log seldom grows while they are added.
 func (l *Log) Reserve(values int) {
 	l.owners, l.values = hugepages.Grow(l.owners, values), hugepages.Grow(l.values, 2*short*values)
 }
 
-// of returns the values of one of so many aggregates. They have spare capacity that may be read.
+// of returns the values of one aggregate, given how many there are. The result has spare capacity that may be read.
 func (l *Log) of(owner, owners int) []byte {
 	l.values = slices.Grow(l.values, short)
 	if owners == 1 {
@@ -86,7 +89,7 @@ func (l *Log) of(owner, owners int) []byte {
 	return l.grouped[l.ends[owner-1]:l.ends[owner]]
 }
 
-// group is a counting sort.
+// group sorts the values by their aggregate, with a counting sort.
 func (l *Log) group(owners int) {
 	ends := slices.Grow(l.ends, owners)[:owners]
 	clear(ends)

@@ -16,14 +16,14 @@ import (
 
 // Numbers holds floats, as integers that sort as they do.
 type Numbers struct {
-	place
+	logTarget
 	keys []uint64
-	// settled says that keys has only the quantiles at even steps from 0 to 1.
-	settled bool
+	// finalized says that keys holds only the quantiles at equal intervals from 0 to 1.
+	finalized bool
 }
 
 func keyOf(f float64) uint64 {
-	bits := math.Float64bits(f + 0) // which turns -0 into 0
+	bits := math.Float64bits(f + 0) // adding 0 turns -0 into 0
 	return bits ^ (uint64(int64(bits)>>63) | 1<<63)
 }
 
@@ -36,8 +36,8 @@ func (n *Numbers) Add(f float64) {
 	switch log := n.log; {
 	case log != nil:
 		log.owners, log.values = append(log.owners, n.owner), binary.LittleEndian.AppendUint64(log.values, keyOf(f))
-	case n.settled:
-		refuseSettled()
+	case n.finalized:
+		refuseFinalized()
 	default:
 		n.keys = append(n.keys, keyOf(f))
 	}
@@ -55,8 +55,8 @@ func (n *Numbers) TakeLogged(log *Log, owner, owners int) {
 // Merge adds other's numbers.
 func (n *Numbers) Merge(other *Numbers) {
 	other.checkWhole()
-	if other.settled || n.settled && !other.Empty() {
-		refuseSettled()
+	if other.finalized || n.finalized && !other.Empty() {
+		refuseFinalized()
 	}
 	n.AddChunk(bytesOf(other.keys))
 }
@@ -79,7 +79,7 @@ func (n *Numbers) AddChunk(chunk []byte) {
 // AppendBinary implements encoding.BinaryAppender.
 func (n *Numbers) AppendBinary(b []byte) ([]byte, error) {
 	b = append(b, bytesOf(n.keys)...)
-	if n.settled {
+	if n.finalized {
 		b = append(b, 1)
 	}
 	return b, nil
@@ -88,9 +88,9 @@ func (n *Numbers) AppendBinary(b []byte) ([]byte, error) {
 // MarshalBinary implements encoding.BinaryMarshaler.
 func (n *Numbers) MarshalBinary() ([]byte, error) { return n.AppendBinary(nil) }
 
-// UnmarshalBinary keeps the data, which package codec has copied.
+// UnmarshalBinary keeps data without copying it, since package codec has made a copy.
 func (n *Numbers) UnmarshalBinary(data []byte) error {
-	*n = Numbers{keys: keysOf(data), settled: len(data)%8 == 1}
+	*n = Numbers{keys: keysOf(data), finalized: len(data)%8 == 1}
 	return nil
 }
 
@@ -108,62 +108,64 @@ func (n *Numbers) Drain(emit func(chunk []byte)) {
 	n.keys = nil
 }
 
-// Rank returns the index among some sorted values of the least that a share of them do not exceed.
+// Rank returns the index of a quantile among count sorted values: that of the least value which the given share of them
+// do not exceed.
 func Rank(share, count float64) float64 {
 	return max(math.Ceil(share*count*(1-0x1p-50))-1, 0) // the product may round to just above a whole number
 }
 
-// At returns the least number that a share of them do not exceed. There must be some.
+// At returns the least number that the given share of the numbers do not exceed. There must be at least one.
 func (n *Numbers) At(share float64) float64 {
-	if !n.settled {
-		wanted := []order{{rank: int64(Rank(share, float64(len(n.keys))))}}
+	if !n.finalized {
+		wanted := []rankQuery{{rank: int64(Rank(share, float64(len(n.keys))))}}
 		selectAll(slices.Clone(n.keys), 0, wanted)
 		return floatOf(wanted[0].key)
 	}
-	steps := float64(len(n.keys) - 1)
-	step := math.Round(share * steps)
-	if math.Abs(step-share*steps) > 1e-9 {
+	intervals := float64(len(n.keys) - 1)
+	i := math.Round(share * intervals)
+	if math.Abs(i-share*intervals) > 1e-9 {
 		panic(call.Abort{Err: call.Blameless(wire.Lasting(fmt.Errorf("the quantile %v is not a multiple of %v, which are those that this aggregate keeps of more than %d values: "+
-			"agg.Quantiles keeps the multiples of 0.0001, and agg.ApproxQuantiles estimates any", share, 1/steps, MostKept)))})
+			"agg.Quantiles keeps the multiples of 0.0001, and agg.ApproxQuantiles estimates any", share, 1/intervals, MostKept)))})
 	}
-	return floatOf(n.keys[int(step)])
+	return floatOf(n.keys[int(i)])
 }
 
-// Relieve implements [Values].
-func (n *Numbers) Relieve(o *Overflow) {
-	// Growing takes the old memory and twice as much again. Once some are on disk, more would gain little from staying.
-	if n.Size() <= max(o.Room/3, 8*MostKept) && (o.span.count == 0 || n.Size() < mostKeptBytes) {
+// SpillIfLarge implements [Values].
+func (n *Numbers) SpillIfLarge(o *Overflow) {
+	// Growing the slice takes three times its memory for a moment. Once some numbers are on disk, there is little gain
+	// in keeping many others in memory.
+	if n.Size() <= max(o.Memory/3, 8*MostKept) && (o.keyRange.count == 0 || n.Size() < mostKeptBytes) {
 		return
 	}
-	// A block's link overwrites what follows it, so the last goes first.
-	for o.span.add(n.keys); len(n.keys) > 0; {
+	// The blocks are written from the last to the first, since a block's link overwrites the bytes after it.
+	for o.keyRange.add(n.keys); len(n.keys) > 0; {
 		from := max(len(n.keys)-mostKeptBytes/8, 0)
 		o.numbers.Add(o.File, bytesOf(n.keys[from:cap(n.keys)])[:8*(len(n.keys)-from)])
 		n.keys = n.keys[:from]
 	}
 }
 
-// Settle implements [Values].
-func (n *Numbers) Settle(o *Overflow) {
-	count := o.span.count + int64(len(n.keys))
+// Finalize implements [Values].
+func (n *Numbers) Finalize(o *Overflow) {
+	count := o.keyRange.count + int64(len(n.keys))
 	if count <= MostKept {
 		return
 	}
-	wanted := make([]order, o.Steps+1)
-	for step := range wanted {
-		wanted[step].rank = int64(Rank(float64(step)/float64(o.Steps), float64(count)))
+	wanted := make([]rankQuery, o.Intervals+1)
+	for i := range wanted {
+		wanted[i].rank = int64(Rank(float64(i)/float64(o.Intervals), float64(count)))
 	}
-	o.span.add(n.keys)
-	findRanks(n.with(o), o.span, wanted, max(o.Room/2, 2*mostKeptBytes))
-	*n = Numbers{keys: make([]uint64, len(wanted)), settled: true}
-	for step, w := range wanted {
-		n.keys[step] = w.key
+	o.keyRange.add(n.keys)
+	findRanks(n.withSpilled(o), o.keyRange, wanted, max(o.Memory/2, 2*mostKeptBytes))
+	*n = Numbers{keys: make([]uint64, len(wanted)), finalized: true}
+	for i, w := range wanted {
+		n.keys[i] = w.key
 	}
-	o.numbers, o.span = scratch.Chain{}, span{}
+	o.numbers, o.keyRange = scratch.Chain{}, keyRange{}
 }
 
-// with gives all the numbers, some at a time.
-func (n *Numbers) with(o *Overflow) iter.Seq[[]uint64] {
+// withSpilled yields all the numbers, on disk and in memory, a block at a time.
+func (n *Numbers) withSpilled(o *Overflow) iter.Seq[[]uint64] {
 	return func(yield func([]uint64) bool) {
 		for block := range o.numbers.Blocks(o.File) {
 			o.Progress()

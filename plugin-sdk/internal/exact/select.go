@@ -8,33 +8,34 @@ import (
 	"sort"
 )
 
-// An order asks for the key that has a rank among all the keys, from 0.
-type order struct {
+// A rankQuery asks for the key that has a rank among all the keys, counted from 0.
+type rankQuery struct {
 	rank int64
 	key  uint64
 }
 
-// A bucket is a range of keys in which some of the wanted ranks lie.
-type bucket struct {
+// A rankBucket is a range of keys in which some of the wanted ranks lie.
+type rankBucket struct {
 	low, high    uint64
 	below, count int64
-	wanted       []order
+	wanted       []rankQuery
 
-	// A bucket is either gathered, or cut into cells of equal width. Those with wanted ranks become buckets in turn.
+	// A bucket's keys are either gathered in memory, or counted in cells of equal width. Cells with wanted ranks become
+	// buckets in turn.
 	gathered    []uint64
 	shift       uint
 	cells       []int64
-	inner       []*bucket
+	inner       []*rankBucket
 	least, most uint64 // of the keys that were counted in the cells
 }
 
-// A span is the range and the number of some keys. Knowing the range saves a pass over them.
-type span struct {
+// A keyRange is the least, the greatest and the count of some keys. Knowing the range saves a pass over them.
+type keyRange struct {
 	low, high uint64
 	count     int64
 }
 
-func (s *span) add(keys []uint64) {
+func (s *keyRange) add(keys []uint64) {
 	low, high := s.low, s.high
 	if s.count == 0 {
 		low = math.MaxUint64
@@ -42,16 +43,16 @@ func (s *span) add(keys []uint64) {
 	for _, key := range keys {
 		low, high = min(low, key), max(high, key)
 	}
-	*s = span{low, high, s.count + int64(len(keys))}
+	*s = keyRange{low, high, s.count + int64(len(keys))}
 }
 
 // findRanks fills in the keys of some ranks, which ascend. It reads the keys a few times, and holds at most room bytes of them.
 // Each pass counts them in narrower ranges around those ranks, so nothing is sorted.
-func findRanks(keys iter.Seq[[]uint64], all span, wanted []order, room int) {
+func findRanks(keys iter.Seq[[]uint64], all keyRange, wanted []rankQuery, room int) {
 	const fewKeys, allCells = 1 << 17, 1 << 16
 	count := all.count
-	root := &bucket{low: all.low, high: all.high, count: count, wanted: wanted}
-	open, left := []*bucket{root}, count
+	root := &rankBucket{low: all.low, high: all.high, count: count, wanted: wanted}
+	open, left := []*rankBucket{root}, count
 	for left > max(min(int64(room/8), count/8), fewKeys) {
 		for _, b := range open {
 			b.cut(max(int(min(allCells, left/64))/len(open), 8))
@@ -59,7 +60,7 @@ func findRanks(keys iter.Seq[[]uint64], all span, wanted []order, room int) {
 		for some := range keys {
 			root.tally(some)
 		}
-		var narrower []*bucket
+		var narrower []*rankBucket
 		for _, b := range open {
 			narrower = b.narrow(narrower)
 		}
@@ -86,20 +87,20 @@ func findRanks(keys iter.Seq[[]uint64], all span, wanted []order, room int) {
 	}
 }
 
-func (b *bucket) cut(cells int) {
+func (b *rankBucket) cut(cells int) {
 	b.shift = uint(max(bits.Len64(b.high-b.low)-bits.Len(uint(cells))+1, 0))
 	b.cells, b.least, b.most = make([]int64, (b.high-b.low)>>b.shift+1), math.MaxUint64, 0
 }
 
 // find returns the narrowest bucket of a key, or nil if it is in none.
-func (b *bucket) find(key uint64) *bucket {
+func (b *rankBucket) find(key uint64) *rankBucket {
 	for b != nil && b.inner != nil {
 		b = b.inner[(key-b.low)>>(b.shift&63)]
 	}
 	return b
 }
 
-func (b *bucket) tally(keys []uint64) {
+func (b *rankBucket) tally(keys []uint64) {
 	for _, key := range keys {
 		if own := b.find(key); own != nil && own.cells != nil {
 			own.cells[(key-own.low)>>(own.shift&63)]++
@@ -113,9 +114,9 @@ func (b *bucket) tally(keys []uint64) {
 	}
 }
 
-// narrow adds a bucket to a list for each cell that has wanted ranks, unless the cell holds only one key.
-func (b *bucket) narrow(list []*bucket) []*bucket {
-	b.inner = make([]*bucket, len(b.cells))
+// narrow appends to list a bucket for each cell that has wanted ranks, unless all keys in that cell are equal.
+func (b *rankBucket) narrow(list []*rankBucket) []*rankBucket {
+	b.inner = make([]*rankBucket, len(b.cells))
 	below, wanted := b.below, b.wanted
 	for i, count := range b.cells {
 		n := 0
@@ -125,7 +126,7 @@ func (b *bucket) narrow(list []*bucket) []*bucket {
 		low := b.low + uint64(i)<<b.shift
 		low, high := max(low, b.least), min(low+(1<<b.shift-1), b.most)
 		if n > 0 && low < high {
-			b.inner[i] = &bucket{low: low, high: high, below: below, count: count, wanted: wanted[:n]}
+			b.inner[i] = &rankBucket{low: low, high: high, below: below, count: count, wanted: wanted[:n]}
 			list = append(list, b.inner[i])
 		}
 		for k := range wanted[:n] {
@@ -137,8 +138,9 @@ func (b *bucket) narrow(list []*bucket) []*bucket {
 	return list
 }
 
-// selectAll fills in some ranks that ascend, among keys that have so many others below them. It reorders the keys.
-func selectAll(keys []uint64, below int64, wanted []order) {
+// selectAll answers some queries, whose ranks ascend, by quickselect. The argument below is how many keys that are not
+// given are less than these. It reorders the keys.
+func selectAll(keys []uint64, below int64, wanted []rankQuery) {
 	const sortable = 16
 	// Pivots that keep missing the middle would take quadratic time.
 	for patience := 2 * bits.Len(uint(len(keys))); len(wanted) > 0; patience-- {

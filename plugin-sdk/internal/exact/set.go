@@ -13,12 +13,12 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 )
 
-// A Set holds different values. It appends what it is given, and takes the repeats out now and then.
+// A Set holds different values. It appends each value that it is given, and removes the repeats from time to time.
 type Set struct {
-	place
+	logTarget
 	values   []byte
-	clean    int   // how many of those bytes have no repeats
-	distinct int64 // values in those; if there are none, what a result has counted
+	clean    int   // the first clean bytes of values have no repeats
+	distinct int64 // how many values those bytes hold; if clean is 0, the count of a finalized set
 }
 
 // AddText adds a string.
@@ -47,8 +47,8 @@ func (s *Set) destination() *[]byte {
 
 func (s *Set) makeRoom() {
 	const leastPending = 4 << 10
-	if s.isSettled() {
-		refuseSettled()
+	if s.isFinalized() {
+		refuseFinalized()
 	}
 	if len(s.values) > 3*s.clean+leastPending {
 		s.compact(nil)
@@ -63,8 +63,8 @@ func (s *Set) AddChunk(chunk []byte) {
 // Merge adds other's values.
 func (s *Set) Merge(other *Set) {
 	other.checkWhole()
-	if other.isSettled() {
-		refuseSettled()
+	if other.isFinalized() {
+		refuseFinalized()
 	}
 	if len(other.values) > 0 {
 		s.makeRoom()
@@ -72,11 +72,12 @@ func (s *Set) Merge(other *Set) {
 	}
 }
 
-func (s *Set) isSettled() bool { return s.clean == 0 && s.distinct > 0 }
+func (s *Set) isFinalized() bool { return s.clean == 0 && s.distinct > 0 }
 
 var dedupers = sync.Pool{New: func() any { return new(deduper) }}
 
-// compact takes the repeats out, and appends the others to into. User code may hold a copy of the set, so only mrt's own sets reuse their memory.
+// compact removes the repeats, and appends the other values to into. User code may hold a copy of the set that shares
+// its memory, so only mrt's own sets pass that memory as into.
 func (s *Set) compact(into []byte) (count int64) {
 	if len(s.values) == s.clean {
 		return s.distinct
@@ -123,7 +124,7 @@ func (s *Set) Drain(emit func(chunk []byte)) {
 // AppendBinary implements encoding.BinaryAppender.
 func (s *Set) AppendBinary(b []byte) ([]byte, error) {
 	var counted int64
-	if s.isSettled() {
+	if s.isFinalized() {
 		counted = s.distinct
 	}
 	return append(binary.AppendUvarint(b, uint64(counted)), s.values...), nil
@@ -132,31 +133,32 @@ func (s *Set) AppendBinary(b []byte) ([]byte, error) {
 // MarshalBinary implements encoding.BinaryMarshaler.
 func (s *Set) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 
-// UnmarshalBinary keeps the data, which package codec has copied.
+// UnmarshalBinary keeps data without copying it, since package codec has made a copy.
 func (s *Set) UnmarshalBinary(data []byte) error {
 	counted, width := binary.Uvarint(data)
 	*s = Set{values: slices.Clip(data[width:]), distinct: int64(counted)}
 	return nil
 }
 
-// partitions are values that have been shared out on disk by their hashes, so that each share can be counted by itself.
+// partitions are values that have been partitioned on disk by their hashes, so that each partition can be counted by
+// itself.
 type partitions struct {
 	hasher  hasher
 	chains  [64]scratch.Chain
 	pending [64][]byte
 }
 
-func (o *Overflow) scatter(s *Set) {
+func (o *Overflow) spillSet(s *Set) {
 	const leastBlock = 512
 	if o.partitions == nil {
 		o.partitions = &partitions{hasher: newHasher()}
 	}
 	p, values := o.partitions, slices.Grow(s.values, short)
 	*s = (Set{})
-	if cap(values) <= o.Room/2 {
+	if cap(values) <= o.Memory/2 {
 		s.values = values[:0]
 	}
-	blockSize := min(max(o.Room/4/len(p.chains), leastBlock), ChunkSize)
+	blockSize := min(max(o.Memory/4/len(p.chains), leastBlock), ChunkSize)
 	for len(values) > 0 {
 		value := values[:next(values)]
 		i := p.hasher.of(value) % uint64(len(p.chains))
@@ -168,17 +170,18 @@ func (o *Overflow) scatter(s *Set) {
 	}
 }
 
-// Relieve implements [Values]. A single value stays, however long it is.
-func (s *Set) Relieve(o *Overflow) {
-	// Taking the repeats out needs the room three times over. What a result would keep stays, so that never depends on the memory.
-	most := max(o.Room/4, mostKeptBytes+ChunkSize)
+// SpillIfLarge implements [Values]. A single value stays in memory, however long it is.
+func (s *Set) SpillIfLarge(o *Overflow) {
+	// Removing the repeats needs three times the values' memory. A set that is small enough for a result to keep is
+	// never spilled, so that the result does not depend on the memory.
+	most := max(o.Memory/4, mostKeptBytes+ChunkSize)
 	if o.partitions != nil || s.Size() > most && s.compact(s.values[:0]) > 1 && s.Size() > max(most/2, mostKeptBytes) {
-		o.scatter(s)
+		o.spillSet(s)
 	}
 }
 
-// Settle implements [Values].
-func (s *Set) Settle(o *Overflow) {
+// Finalize implements [Values].
+func (s *Set) Finalize(o *Overflow) {
 	overflowed := o.partitions != nil
 	if count := s.countWith(o); overflowed || count > MostKept || len(s.values) > mostKeptBytes {
 		*s = Set{distinct: count}
@@ -192,7 +195,7 @@ func (s *Set) countWith(o *Overflow) (count int64) {
 	if p == nil {
 		return s.compact(s.values[:0])
 	}
-	o.scatter(s)
+	o.spillSet(s)
 	for i, block := range p.pending {
 		p.chains[i].Add(o.File, block)
 		p.pending[i] = nil
@@ -202,7 +205,7 @@ func (s *Set) countWith(o *Overflow) (count int64) {
 		*s = Set{values: s.values[:0]}
 		for block := range chain.Blocks(o.File) {
 			s.AddChunk(block)
-			s.Relieve(o)
+			s.SpillIfLarge(o)
 			o.Progress()
 		}
 		count += s.countWith(o)

@@ -8,20 +8,21 @@ import (
 
 // A Matcher finds the signatures whose similarity reaches a threshold. Those with an equal band are candidates, which Similar then checks.
 type Matcher struct {
-	// Bands is how many stretches of a signature are compared, and Rows how many values each has.
+	// Bands is how many stretches of a signature are compared, and Rows is how many values each has.
 	Bands, Rows int
 
 	leastEqual int
 }
 
-// LeastThreshold is the lowest for which bands are both few, and long enough not to be equal by chance in a large corpus.
+// LeastThreshold is the lowest threshold at which the bands are few, and still too long to be equal by chance in a
+// large corpus.
 const LeastThreshold = 0.5
 
-// NewMatcher takes the longest bands of which a few give a pair at the threshold a good chance to be a candidate.
-// Long bands bring fewer candidates in vain, and each band costs a record in a shuffle.
+// NewMatcher chooses the longest bands of which a few give a pair at the threshold a good chance to be a candidate.
+// Long bands give fewer false candidates, and each band costs a record in a shuffle.
 func NewMatcher(threshold float64) Matcher {
 	const fewBands, leastRows = 16, 4
-	// Unequal hashes have an equal byte one time in 256.
+	// leastEqual allows for unequal hashes having an equal byte one time in 256.
 	m := Matcher{Rows: Size, leastEqual: 1 + int(math.Ceil(threshold*(Size-1)))}
 	for ; ; m.Rows-- {
 		m.Bands = bandsFor(threshold, m.Rows)
@@ -35,7 +36,7 @@ func NewMatcher(threshold float64) Matcher {
 func bandsFor(threshold float64, rows int) (bands int) {
 	equal := 1.0
 	for range rows {
-		equal = float64(equal * threshold) // the conversion forbids a fused operation, which some machines would round otherwise
+		equal = float64(equal * threshold) // the conversion forbids a fused multiply-add, which would round differently on some machines
 	}
 	for missed := 1.0; missed > 0.05 && bands < Size; bands++ {
 		missed *= 1 - equal

@@ -9,35 +9,35 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// A folder rewrites a text so that only what counts is left: the letters of its words in one case, with zeros between the words.
-// It goes a stretch at a time, so that a long text needs no more memory than a short one.
-type folder struct {
-	text     string // what is left of it
-	isNormal bool   // it is known to be in the form NFKC
+// A textFolder reduces a text to what counts for similarity: its words in one letter case, with zeros between them. It
+// works a stretch at a time, so that a long text needs no more memory than a short one.
+type textFolder struct {
+	text     string // the part that has yet to be folded
+	isNormal bool   // the text is known to be in the form NFKC
 	last     rune   // the latest letter of the kind unspaced
 	folded   []byte
-	classes  *[cachedClasses]class // saves searching Unicode's tables for each character
+	classes  *[cachedClasses]charClass // saves searching Unicode's tables for each character
 }
 
-// A kind says what a character does to the words around it.
-type kind uint8
+// A charKind says what a character does to the words around it.
+type charKind uint8
 
 const (
-	letter    kind = iota // is part of a word, as digits and accents are
-	separator             // white space and punctuation
-	whole                 // is a word by itself: a Chinese character, or a symbol such as + or an emoji
-	unspaced              // a letter of a script that has no spaces between words
-	ignored               // cannot be seen, as a soft hyphen
+	letter     charKind = iota // is part of a word, as digits and accents are
+	separator                  // white space and punctuation
+	standalone                 // is a word by itself: a Chinese character, or a symbol such as + or an emoji
+	unspaced                   // a letter of a script that has no spaces between words
+	ignored                    // cannot be seen, as a soft hyphen
 )
 
-// cachedClasses gives each of the common Chinese characters a place of its own.
+// cachedClasses is large enough that no two common Chinese characters share a slot.
 const cachedClasses = 1 << 16
 
-// A class is what is known of one character.
-type class struct {
+// A charClass is what is known of one character.
+type charClass struct {
 	char, folded rune
-	kind         kind
-	plain        bool // normalizing would change no word on its account
+	kind         charKind
+	plain        bool // normalizing this character would change no word
 }
 
 var unspacedScripts = []*unicode.RangeTable{unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar}
@@ -47,11 +47,11 @@ func separates(char rune) bool {
 	return char == zeroWidthSpace || unicode.In(char, unicode.Z, unicode.P, unicode.Cc)
 }
 
-func classify(char rune) class {
+func classify(char rune) charClass {
 	encoded := string(char)
-	c := class{char: char, folded: unicode.ToLower(unicode.ToUpper(char))}
+	c := charClass{char: char, folded: unicode.ToLower(unicode.ToUpper(char))}
 	normal := norm.NFKC.String(encoded)
-	// Chinese is full of wide commas, which would only become narrow ones.
+	// Chinese text is full of wide commas, which normalizing would only turn into narrow ones. They must not force it.
 	onlySeparators := !strings.ContainsFunc(encoded+normal, func(char rune) bool { return !separates(char) })
 	c.plain = (normal == encoded || onlySeparators) && norm.NFKC.PropertiesString(encoded).BoundaryBefore()
 	switch {
@@ -60,16 +60,16 @@ func classify(char rune) class {
 	case unicode.In(char, unicode.Cf, unicode.Variation_Selector):
 		c.kind = ignored
 	case unicode.In(char, unicode.Han, unicode.S):
-		c.kind = whole
+		c.kind = standalone
 	case unicode.In(char, unspacedScripts...):
 		c.kind = unspaced
 	}
 	return c
 }
 
-func (f *folder) classOf(char rune) class {
+func (f *textFolder) classOf(char rune) charClass {
 	if f.classes == nil {
-		f.classes = new([cachedClasses]class)
+		f.classes = new([cachedClasses]charClass)
 	}
 	cached := &f.classes[uint(char)%uint(len(f.classes))]
 	if cached.char != char {
@@ -78,11 +78,11 @@ func (f *folder) classOf(char rune) class {
 	return *cached
 }
 
-// foldedBytes has each letter of ASCII in lower case, 0 for a separator, and otherByte for the rest.
+// foldedBytes maps each ASCII letter or digit to lower case, each separator to 0, and any other byte to otherByte.
 var foldedBytes = func() (folded [256]byte) {
 	for b := range folded {
 		switch c := classify(rune(b)); {
-		case b >= utf8.RuneSelf || c.kind == whole:
+		case b >= utf8.RuneSelf || c.kind == standalone:
 			folded[b] = otherByte
 		case c.kind == letter:
 			folded[b] = byte(c.folded)
@@ -93,8 +93,9 @@ var foldedBytes = func() (folded [256]byte) {
 
 const otherByte = 0x80
 
-// next folds a stretch that ends between two words. It gives up at a character that may have to be normalized, which most texts lack.
-func (f *folder) next() (ok bool) {
+// next folds a stretch that ends between two words. It reports false at a character that may have to be normalized
+// first, which most texts do not have.
+func (f *textFolder) next() (ok bool) {
 	const stretch = 16 << 10
 	f.folded = f.folded[:0]
 	for f.text != "" && (len(f.folded) < stretch || f.folded[len(f.folded)-1] != 0) {
@@ -125,10 +126,10 @@ func foldASCIIPortably(to []byte, text string) int {
 	return len(text)
 }
 
-func (f *folder) takeCharacter() (ok bool) {
+func (f *textFolder) takeCharacter() (ok bool) {
 	char, size := utf8.DecodeRuneInString(f.text)
 	c := f.classOf(char)
-	if char == utf8.RuneError && size == 1 { // texts in another encoding must not all look the same
+	if char == utf8.RuneError && size == 1 { // invalid bytes stay distinct, so that texts in another encoding do not all look the same
 		const privateUse = 0xe000
 		c.folded, c.kind = privateUse+rune(f.text[0]), unspaced
 	}
@@ -138,11 +139,12 @@ func (f *folder) takeCharacter() (ok bool) {
 		f.folded = utf8.AppendRune(f.folded, c.folded)
 	case separator:
 		f.folded = append(f.folded, 0)
-	case whole:
+	case standalone:
 		f.folded = append(utf8.AppendRune(append(f.folded, 0), c.folded), 0)
 	case unspaced:
-		// Any two long texts share most runs of three letters. So a word ends after one pair of letters in four, and
-		// since the pair decides that, an edit changes only the words around it.
+		// Any two long texts share most runs of three letters, so single letters would be poor words. Instead a word
+		// ends after about one pair of letters in four. A hash of the pair decides, so an edit changes only the words
+		// around it.
 		f.folded = utf8.AppendRune(f.folded, c.folded)
 		if mix(uint64(f.last)<<32|uint64(c.folded))%4 == 0 {
 			f.folded = append(f.folded, 0)

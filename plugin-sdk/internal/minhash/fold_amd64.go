@@ -4,12 +4,13 @@ package minhash
 
 import "golang.org/x/sys/cpu"
 
-// foldAVX2 takes 32 bytes at a time. It stops at the first other byte, or where fewer are left.
+// foldAVX2 folds 32 bytes at a time. It stops at the first otherByte, or where fewer than 32 are left.
 //
 //go:noescape
 func foldAVX2(to []byte, text string, nibbles *[2][16]byte) (n int)
 
-// asciiNibbles has a bit for each high half of a byte in the place of its low half: first for the letters, and then for the other bytes of ASCII.
+// asciiNibbles are two tables for VPSHUFB: one of the ASCII letters and digits, and one of the ASCII bytes that fold to
+// otherByte. A byte's low four bits choose the entry, and its high four bits choose a bit in that.
 var asciiNibbles = func() (nibbles [2][16]byte) {
 	for b, folded := range foldedBytes[:128] {
 		if folded != 0 {

@@ -15,12 +15,12 @@ import (
 // Size is the number of a signature's values. Each is one byte of the least hash in a bin.
 const Size = 256
 
-// A Signer has the buffers that signing needs. It is for one goroutine.
+// A Signer makes signatures, and holds the buffers for that. It is for one goroutine.
 type Signer struct {
 	// ShingleWords is how many words in a row make a shingle. A shorter text is one shingle.
 	ShingleWords int
 
-	folder   folder
+	folder   textFolder
 	hasher   wordHasher
 	words    []uint64
 	shingles []uint64
@@ -44,7 +44,7 @@ func (s *Signer) Sign(text string) string {
 
 const empty = math.MaxUint64
 
-// fill finds the least value of each bin, unless the text turns out to need normalizing first.
+// fill finds the least value of each bin. It reports false if the text turns out to need normalizing first.
 func (s *Signer) fill(text string, isNormal bool) (ok bool) {
 	for i := range s.least {
 		s.least[i] = empty
@@ -68,7 +68,7 @@ func (s *Signer) fill(text string, isNormal bool) (ok bool) {
 	return true
 }
 
-// add takes each run of so many of the words.
+// add hashes each run of length words into a shingle, and adds those to the bins.
 func (s *Signer) add(length int) {
 	shingles := append(s.shingles[:0], s.words[:len(s.words)-length+1]...)
 	for next := 1; next < length; next++ {
@@ -77,36 +77,38 @@ func (s *Signer) add(length int) {
 		}
 	}
 	s.shingles = shingles
-	lower(&s.least, shingles)
+	lowerBins(&s.least, shingles)
 }
 
-// lower brings each bin down to the least value that any of the shingles has for it.
+// lowerBins lowers each bin to the least value that any of the shingles has for it.
 //
-// Plain MinHash hashes each shingle once for each bin. Here a shingle throws one value into one bin in each round, and a
-// value of an earlier round is always less. The rounds can thus stop once no bin is empty, which takes about 1,600 throws however
-// many shingles there are, or one round if there are more. A bin's least value is still equally likely to be any shingle's.
-// BenchmarkBins compares the two ways.
-func lower(least *[Size]uint64, shingles []uint64) {
-	const unlikelyThrows = 16 * Size
+// Plain MinHash hashes each shingle once for each bin. Here, in each round, each shingle hashes to one bin and one
+// value, and the values of an earlier round are always less than those of a later one. So the rounds can stop once no
+// bin is empty. That takes about 1,600 hashes in all, or one round if there are more shingles than that. A bin's least
+// value is still equally likely to be any shingle's. BenchmarkBins compares the two ways.
+func lowerBins(least *[Size]uint64, shingles []uint64) {
+	const unlikelyHashes = 16 * Size
 	compacted := false
 	for round, settled := uint64(0), 0; settled < Size; round++ {
-		// A text that repeats a few shingles many times would have all of them thrown in a thousand rounds.
-		if !compacted && round > 1 && round*uint64(len(shingles)) > unlikelyThrows {
+		// A text that repeats a few shingles many times needs a thousand rounds, so drop the repeats before hashing
+		// them that often.
+		if !compacted && round > 1 && round*uint64(len(shingles)) > unlikelyHashes {
 			slices.Sort(shingles)
 			shingles, compacted = slices.Compact(shingles), true
 		}
-		throw(least, shingles, mix((round+1)*golden)|1, round<<roundShift)
+		hashRound(least, shingles, mix((round+1)*golden)|1, round<<roundShift)
 		for settled < Size && least[settled]>>roundShift <= round {
 			settled++
 		}
 	}
 }
 
-// A value is its round, and then roundShift bits of a hash.
+// A bin's value is the number of its round, followed by roundShift bits of a hash.
 const roundShift = 40
 
-// throw is one round. Shingles are hashes already, so one multiplication makes another, whose top byte is the bin.
-func throw(least *[Size]uint64, shingles []uint64, factor, round uint64) {
+// hashRound is one round of lowerBins. Shingles are hashes already, so one multiplication gives a new hash, whose top
+// byte is the bin.
+func hashRound(least *[Size]uint64, shingles []uint64, factor, round uint64) {
 	for _, shingle := range shingles {
 		hash := (shingle | 1) * factor
 		least[hash>>56] = min(least[hash>>56], round|hash<<8>>(64-roundShift))

@@ -211,7 +211,7 @@ func BenchmarkBins(b *testing.B) {
 			least[i] = lowest
 		}
 	}
-	for name, fill := range map[string]func(*[Size]uint64, []uint64){"in rounds": lower, "plain": plain} {
+	for name, fill := range map[string]func(*[Size]uint64, []uint64){"in rounds": lowerBins, "plain": plain} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				fill((*[Size]uint64)(slices.Repeat([]uint64{empty}, Size)), shingles)

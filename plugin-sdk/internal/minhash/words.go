@@ -10,17 +10,17 @@ import (
 	"github.com/mrt/mrt/internal/textscan"
 )
 
-// A wordHasher finds the words of folded text by masks of bits, since no processor can predict where a word ends.
+// A wordHasher finds the words of folded text with bit masks, since a branch on where a word ends cannot be predicted.
 type wordHasher struct {
 	masks  []textscan.Masks
 	edges  []uint64
-	places []int32 // where each word starts, and where it ends
+	bounds []int32 // where each word starts, and where it ends
 }
 
-// A word of at most shortWord bytes is hashed with no loop. So many zeros must follow the text.
+// A word of at most shortWord bytes is hashed with no loop. That many zeros must follow the text.
 const shortWord = 16
 
-// shortMasks keeps the first so many bytes of two words of memory.
+// shortMasks[n] keeps the first n bytes of two uint64s.
 var shortMasks = func() (masks [shortWord + 1][2]uint64) {
 	for length := range masks {
 		masks[length] = [2]uint64{1<<(8*length) - 1, 1<<(8*max(length-8, 0)) - 1}
@@ -31,18 +31,18 @@ var shortMasks = func() (masks [shortWord + 1][2]uint64) {
 // appendHashes appends a hash of each word.
 func (w *wordHasher) appendHashes(hashes []uint64, folded []byte) []uint64 {
 	w.masks, w.edges = textscan.Classify(w.masks[:0], folded, 0), w.edges[:0]
-	before := uint64(1) // the byte before the mask is a zero
+	before := uint64(1) // the text counts as following a separator
 	for _, m := range w.masks {
 		w.edges, before = append(w.edges, m.Separators^(m.Separators<<1|before)), m.Separators>>63
 	}
-	w.places = textscan.AppendPlaces(w.places[:0], w.edges, 0)
+	w.bounds = textscan.AppendPlaces(w.bounds[:0], w.edges, 0)
 
-	places := w.places
-	words := len(places) / 2 // the end of the text can look like the start of one more
+	bounds := w.bounds
+	words := len(bounds) / 2 // the end of the text can look like the start of one more
 	hashes = slices.Grow(hashes, words)
 	added := hashes[len(hashes):][:words]
 	for i := range added {
-		start, end := int(places[2*i]), int(places[2*i+1])
+		start, end := int(bounds[2*i]), int(bounds[2*i+1])
 		if uint(end-start) > shortWord {
 			added[i] = xxhash.Sum64(folded[start:end])
 			continue

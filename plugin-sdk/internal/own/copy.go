@@ -10,14 +10,16 @@ import (
 	"github.com/mrt/mrt/internal/chunk"
 )
 
-// A Copier makes values of one type independent of the code that made them. It is for one goroutine.
+// A Copier deeply copies values of one type, so that they share no memory with the code that made them. It is for one
+// goroutine.
 type Copier struct {
-	// Partial says that the type holds something which cannot be copied, and so must not be kept beyond the next call of user code.
-	Partial bool
+	// HasHandles says that the type holds something which cannot be copied. Its values must then be passed on before
+	// user code is called again.
+	HasHandles bool
 
-	root   *shape
-	shapes shapes
-	copies map[address]unsafe.Pointer // of the current value, if it may lead back to itself
+	root     *pointerMap
+	pointers pointerMaps
+	copies   map[address]unsafe.Pointer // the copies made for the current value, if it may have cycles
 }
 
 type address struct {
@@ -25,19 +27,20 @@ type address struct {
 	typ reflect.Type
 }
 
-// NewCopier returns a copier for values that are soon dropped.
+// NewCopier returns a copier for short-lived values. It allocates them in shared chunks.
 func NewCopier(t reflect.Type) *Copier { return newCopier(t, false) }
 
-func newCopier(t reflect.Type, apart bool) *Copier {
-	c := &Copier{Partial: hasHandle(t, map[reflect.Type]bool{}), shapes: shapes{apart: apart}}
-	c.root = c.shapes.of(t)
+func newCopier(t reflect.Type, unpooled bool) *Copier {
+	c := &Copier{HasHandles: hasHandle(t, map[reflect.Type]bool{}), pointers: pointerMaps{unpooled: unpooled}}
+	c.root = c.pointers.of(t)
 	return c
 }
 
-// IsFlat reports whether a value leads to no other memory.
-func (c *Copier) IsFlat() bool { return !c.Partial && len(c.root.texts)+len(c.root.refs) == 0 }
+// IsFlat reports whether a value points to no other memory.
+func (c *Copier) IsFlat() bool { return !c.HasHandles && len(c.root.texts)+len(c.root.refs) == 0 }
 
-// Detach replaces the slices, maps and pointers in the value at p with deep copies. It returns how many bytes the value leads to.
+// Detach replaces the slices, maps and pointers in the value at p with deep copies. It returns how many bytes the value
+// points to.
 func (c *Copier) Detach(p unsafe.Pointer) int {
 	bytes := c.detach(c.root, p)
 	if len(c.copies) > 0 {
@@ -46,13 +49,13 @@ func (c *Copier) Detach(p unsafe.Pointer) int {
 	return bytes
 }
 
-func (c *Copier) detach(s *shape, p unsafe.Pointer) (bytes int) {
+func (c *Copier) detach(s *pointerMap, p unsafe.Pointer) (bytes int) {
 	for _, offset := range s.texts {
 		bytes += len(*(*string)(unsafe.Add(p, offset)))
 	}
 	for _, r := range s.refs {
 		at := unsafe.Add(p, r.offset)
-		if r.shared || *(*unsafe.Pointer)(at) == nil { // the first word of each kind of ref tells that
+		if r.shared || *(*unsafe.Pointer)(at) == nil { // the first word of every kind of ref is nil if the ref is
 			continue
 		}
 		if r.message {
@@ -80,7 +83,7 @@ func (r *ref) messageAt(pointer unsafe.Pointer) proto.Message {
 	return reflect.NewAt(r.typ, pointer).Elem().Interface().(proto.Message)
 }
 
-// messageSize guesses from a message's encoding what it takes in memory.
+// messageSize estimates a message's memory from the size of its encoding.
 func (r *ref) messageSize(pointer unsafe.Pointer) int {
 	return int(r.typ.Elem().Size()) + 2*proto.Size(r.messageAt(pointer))
 }
@@ -106,7 +109,7 @@ func (c *Copier) detachAll(r *ref, values chunk.Slice) int {
 
 func (c *Copier) detachPointer(r *ref, pointer *unsafe.Pointer) int {
 	original := address{*pointer, r.typ}
-	if c.shapes.cyclic && c.copies[original] != nil {
+	if c.pointers.cyclic && c.copies[original] != nil {
 		*pointer = c.copies[original]
 		return 0
 	}
@@ -116,7 +119,7 @@ func (c *Copier) detachPointer(r *ref, pointer *unsafe.Pointer) int {
 }
 
 func (c *Copier) remember(original address, copied unsafe.Pointer) {
-	if !c.shapes.cyclic {
+	if !c.pointers.cyclic {
 		return
 	}
 	if c.copies == nil {
@@ -125,7 +128,8 @@ func (c *Copier) remember(original address, copied unsafe.Pointer) {
 	c.copies[original] = copied
 }
 
-// detachMap leaves the keys as they are, since one that is a pointer stands for its address.
+// detachMap copies a map and its values. It does not copy what the keys point to, since a key that is a pointer is
+// compared by its address.
 func (c *Copier) detachMap(r *ref, m reflect.Value) (bytes int) {
 	original := address{m.UnsafePointer(), r.typ}
 	if copied := c.copies[original]; copied != nil {
@@ -137,20 +141,21 @@ func (c *Copier) detachMap(r *ref, m reflect.Value) (bytes int) {
 	for entries := m.MapRange(); entries.Next(); {
 		key.Elem().SetIterKey(entries)
 		value.Elem().SetIterValue(entries)
-		bytes += r.entrySize() + c.detach(&shape{texts: r.key.texts}, key.UnsafePointer()) + c.detach(r.target, value.UnsafePointer())
+		bytes += r.entrySize() + c.detach(&pointerMap{texts: r.key.texts}, key.UnsafePointer()) + c.detach(r.target, value.UnsafePointer())
 		fresh.SetMapIndex(key.Elem(), value.Elem())
 	}
 	m.Set(fresh)
 	return bytes
 }
 
-// entrySize allows for the room that a map leaves free.
+// entrySize estimates the memory of a map's entry, allowing for the slots that a map leaves free.
 func (r *ref) entrySize() int { return 2 * int(r.typ.Key().Size()+r.typ.Elem().Size()) }
 
-// detachInterface leaves an error as it is, since errors are compared by their address.
+// detachInterface copies the value in an interface. It leaves an error as it is, since errors are compared by their
+// address.
 func (c *Copier) detachInterface(holder reflect.Value) int {
 	dynamic := holder.Elem()
-	s := c.shapes.of(dynamic.Type())
+	s := c.pointers.of(dynamic.Type())
 	if len(s.texts)+len(s.refs) == 0 || dynamic.Type().Implements(reflect.TypeFor[error]()) {
 		return 0
 	}
@@ -166,7 +171,8 @@ func (c *Copier) detachInterface(holder reflect.Value) int {
 // keepers holds a pool of copiers for each type, or nil if the type needs no copy.
 var keepers sync.Map
 
-// Keep returns a deep copy of a value that may be kept for long. Any goroutine may call it.
+// Keep returns a deep copy of a value that may live long, and so shares no chunk with others. Any goroutine may call
+// it.
 func Keep[T any](value T) T {
 	t := reflect.TypeFor[T]()
 	if t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String {

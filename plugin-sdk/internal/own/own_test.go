@@ -49,7 +49,7 @@ func TestACopyOutlivesEveryChangeToItsOriginal(t *testing.T) {
 	original.JSON.(map[string]any)["l"].([]any)[0] = nil
 	original.Link.words[0], original.Link.next.words[0] = "", ""
 	for _, got := range []everything{kept, detached} {
-		if want := sample(); !reflect.DeepEqual(got, want) || got.Addr != want.Addr || got.When != want.When || copier.Partial {
+		if want := sample(); !reflect.DeepEqual(got, want) || got.Addr != want.Addr || got.When != want.When || copier.HasHandles {
 			t.Errorf("got %+v", got)
 		}
 	}
@@ -70,7 +70,7 @@ func TestHandlesAndErrorsKeepTheirIdentity(t *testing.T) {
 		Any  any
 	}
 	original := row{os.Stdout, io.EOF, io.EOF}
-	if kept := Keep(original); kept != original || !NewCopier(reflect.TypeOf(original)).Partial {
+	if kept := Keep(original); kept != original || !NewCopier(reflect.TypeOf(original)).HasHandles {
 		t.Errorf("got %+v", kept)
 	}
 }
@@ -84,7 +84,8 @@ func TestSizeCountsWhatIsKeptAlive(t *testing.T) {
 	var chunks chunk.Bytes
 	var sparse []state
 	for i := range 1000 {
-		if text := chunks.String([]byte(long[:512])); i%10 == 0 {
+		text := chunks.String([]byte(long[:512]))
+		if i%10 == 0 {
 			sparse = append(sparse, state{Text: text})
 		}
 	}

@@ -9,23 +9,23 @@ import (
 
 // A Sizer counts the memory that values of one type keep alive. It is for one goroutine.
 type Sizer struct {
-	typ    reflect.Type
-	root   *shape
-	shapes shapes
-	chunks map[uintptr]struct{}
-	seen   map[address]struct{}
+	typ      reflect.Type
+	root     *pointerMap
+	pointers pointerMaps
+	chunks   map[uintptr]struct{}
+	seen     map[address]struct{}
 }
 
-// NewSizer returns nil for a type whose values lead nowhere.
+// NewSizer returns a sizer, or nil for a type whose values point to nothing.
 func NewSizer(t reflect.Type) *Sizer {
 	s := &Sizer{typ: t}
-	if s.root = s.shapes.of(t); len(s.root.texts)+len(s.root.refs) == 0 {
+	if s.root = s.pointers.of(t); len(s.root.texts)+len(s.root.refs) == 0 {
 		return nil
 	}
 	return s
 }
 
-// Size returns how many bytes some values in a row lead to.
+// Size returns how many bytes n consecutive values point to.
 func (s *Sizer) Size(first unsafe.Pointer, n int) (bytes int) {
 	s.chunks, s.seen = map[uintptr]struct{}{}, map[address]struct{}{}
 	for i := range n {
@@ -36,7 +36,8 @@ func (s *Sizer) Size(first unsafe.Pointer, n int) (bytes int) {
 	return bytes
 }
 
-// plain counts memory that holds no pointers. A short piece may lie in a chunk, all of which it keeps alive.
+// plain counts memory that holds no pointers. A short piece may lie in a shared chunk and keep all of that alive, so
+// the chunk is counted instead.
 func (s *Sizer) plain(at unsafe.Pointer, size int) int {
 	if size == 0 || size > chunk.Longest {
 		return size
@@ -45,7 +46,7 @@ func (s *Sizer) plain(at unsafe.Pointer, size int) int {
 	return 0
 }
 
-func (s *Sizer) size(of *shape, p unsafe.Pointer) (bytes int) {
+func (s *Sizer) size(of *pointerMap, p unsafe.Pointer) (bytes int) {
 	for _, offset := range of.texts {
 		text := *(*string)(unsafe.Add(p, offset))
 		bytes += s.plain(unsafe.Pointer(unsafe.StringData(text)), len(text))
@@ -74,14 +75,14 @@ func (s *Sizer) size(of *shape, p unsafe.Pointer) (bytes int) {
 			dynamic := reflect.NewAt(r.typ, at).Elem().Elem()
 			value := reflect.New(dynamic.Type())
 			value.Elem().Set(dynamic)
-			bytes += int(dynamic.Type().Size()) + s.size(s.shapes.of(dynamic.Type()), value.UnsafePointer())
+			bytes += int(dynamic.Type().Size()) + s.size(s.pointers.of(dynamic.Type()), value.UnsafePointer())
 		}
 	}
 	return bytes
 }
 
 func (s *Sizer) isNew(at unsafe.Pointer, r *ref) bool {
-	if !s.shapes.cyclic {
+	if !s.pointers.cyclic {
 		return true
 	}
 	_, seen := s.seen[address{at, r.typ}]
@@ -102,7 +103,7 @@ func (s *Sizer) sizeOfAll(r *ref, values chunk.Slice) int {
 }
 
 func (s *Sizer) sizeOfMap(r *ref, m reflect.Value) int {
-	const leastEntries = 8 // that a map has room for
+	const leastEntries = 8 // a map has room for at least this many
 	bytes := max(m.Len(), leastEntries) * r.entrySize()
 	if len(r.key.texts)+len(r.key.refs)+len(r.target.texts)+len(r.target.refs) == 0 {
 		return bytes

@@ -1,5 +1,6 @@
-// Package partial knows where the partial aggregates of running tasks lie, so that package agg can refuse to be read
-// there. What such an aggregate holds depends on how the input was cut and on the memory, and no result may.
+// Package partial tracks where the partial aggregates of running tasks lie in memory, so that package agg can refuse to
+// read them. What a partial aggregate holds depends on how the input was cut and on the memory, and no result may
+// depend on those.
 package partial
 
 import (
@@ -17,34 +18,34 @@ import (
 )
 
 // A Guard covers one table of aggregates. The zero value covers nothing.
-type Guard struct{ current *table }
+type Guard struct{ current *guardedRange }
 
-// A table never changes, so that any goroutine may read it.
-type table struct {
+// A guardedRange is the memory of one table of aggregates. It never changes, so any goroutine may read it.
+type guardedRange struct {
 	first        unsafe.Pointer
 	bytes, width uintptr
 	typ          reflect.Type
 }
 
 var (
-	changing sync.Mutex
-	tables   atomic.Pointer[[]*table]
+	changing      sync.Mutex
+	guardedRanges atomic.Pointer[[]*guardedRange]
 )
 
-// Cover moves the guard to n aggregates of a type. With none, it is lifted.
+// Cover moves the guard to n consecutive aggregates of a type. If n is 0, the guard covers nothing.
 func (g *Guard) Cover(t reflect.Type, first unsafe.Pointer, n int) {
 	changing.Lock()
 	defer changing.Unlock()
-	var all []*table
-	if before := tables.Load(); before != nil {
-		all = slices.DeleteFunc(slices.Clone(*before), func(other *table) bool { return other == g.current })
+	var all []*guardedRange
+	if before := guardedRanges.Load(); before != nil {
+		all = slices.DeleteFunc(slices.Clone(*before), func(other *guardedRange) bool { return other == g.current })
 	}
 	g.current = nil
 	if n > 0 {
-		g.current = &table{first: first, bytes: uintptr(n) * t.Size(), width: t.Size(), typ: t}
+		g.current = &guardedRange{first: first, bytes: uintptr(n) * t.Size(), width: t.Size(), typ: t}
 		all = append(all, g.current)
 	}
-	tables.Store(&all)
+	guardedRanges.Store(&all)
 }
 
 var errRead = wire.Lasting(errors.New("it read an aggregate while adding to it, when that holds only some of the key's rows, and which ones depends on how the input was cut: " +
@@ -52,7 +53,7 @@ var errRead = wire.Lasting(errors.New("it read an aggregate while adding to it, 
 
 // CheckRead fails the running step if the aggregate at p is being added to.
 func CheckRead(p unsafe.Pointer) {
-	all := tables.Load()
+	all := guardedRanges.Load()
 	if all == nil {
 		return
 	}
@@ -63,8 +64,8 @@ func CheckRead(p unsafe.Pointer) {
 	}
 }
 
-// isMergedByMrt reports whether the part of a type at an offset is of package agg, and inside no type of the user's that has its own Merge.
-// Such a type may read its parts, since it answers for merging them.
+// isMergedByMrt reports whether the part of a type at an offset is of package agg, and not inside a user's type that
+// has its own Merge. Such a type may read its parts, since it is responsible for merging them.
 func isMergedByMrt(t reflect.Type, offset uintptr) bool {
 	if _, merges := tags.Merge(t); merges {
 		return IsOfAgg(t)

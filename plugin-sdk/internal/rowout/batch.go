@@ -6,20 +6,21 @@ import (
 	"github.com/mrt/mrt/internal/column"
 )
 
-// batchBytes is the size at which a Batch emits its rows unasked.
+// batchBytes is the size at which a Batch flushes itself.
 const batchBytes = 256 << 10
 
-// A Batch gathers rows for Parquet, and emits them as one record for each of their keys. Its value is one encoded vector, of the
-// encoder's Schema. Adding a row may panic, in the user's code or with a call.Abort, and the batch then goes on without that row.
+// A Batch gathers rows for Parquet, and emits one record for each of their keys. The record's value is one encoded
+// vector of the encoder's Schema. Adding a row may panic, in the user's code or with a call.Abort, and the batch then
+// goes on without that row.
 type Batch struct {
 	encoder   *Encoder
 	emit      func(key, order, value []byte)
 	maxRecord int
 
-	groups []*keyedRows // those after the ones in byKey are empty, and kept for their memory
+	groups []*keyedRows // those beyond len(byKey) are empty, and are kept for their memory
 	byKey  map[string]*keyedRows
-	last   *keyedRows // has the latest row
-	adding bool       // stays set if that was left half added
+	last   *keyedRows // the group of the latest row
+	adding bool       // stays set if a panic left that row half added
 	size   int        // of all groups
 	record []byte
 }
@@ -30,12 +31,14 @@ type keyedRows struct {
 	size int
 }
 
-// NewBatch is for an encoder that has a Schema. It emits no record longer than maxRecord, unless that is one row.
+// NewBatch returns a batch for an encoder that has a Schema. It emits no record longer than maxRecord, unless that
+// holds a single row.
 func (e *Encoder) NewBatch(maxRecord int, emit func(key, order, value []byte)) *Batch {
 	return &Batch{encoder: e, emit: emit, maxRecord: maxRecord, byKey: map[string]*keyedRows{}}
 }
 
-// Add adds the row at p, with its key. A row that is too long is emitted during its own call, and so has the blame.
+// Add adds the row at p, with its key. A row that is too long is emitted during its own call, so that the failure names
+// its record.
 func (b *Batch) Add(key []byte, p unsafe.Pointer) {
 	b.dropHalfRow()
 	if b.last == nil || string(b.last.key) != string(key) {
@@ -78,7 +81,7 @@ func (b *Batch) Flush() {
 		root := &g.root[0]
 		root.Complete()
 		b.emitRows(g.key, g.root[:])
-		// Otherwise every group might come to keep the memory of a whole batch.
+		// Free a large vector, since otherwise every group might come to keep the memory of a whole batch.
 		if i > 0 && g.size > 4*batchBytes/len(b.groups) {
 			*root = b.encoder.Schema.NewVector()
 		}
@@ -89,7 +92,8 @@ func (b *Batch) Flush() {
 	clear(b.byKey)
 }
 
-// emitRows parts the last row from the others if need be. Only that one can be long, or they would have been emitted before.
+// emitRows emits a group, with its last row as a separate record if they are too long together. Only the last row can
+// be long, since a long row is flushed at once.
 func (b *Batch) emitRows(key []byte, root []column.Vector) {
 	switch rows := root[0].Len; {
 	case rows > 1 && len(key)+column.Size(root) >= b.maxRecord:

@@ -13,8 +13,8 @@ import (
 // An adder adds what is at p to a vector, as its next row.
 type adder func(out *column.Vector, p unsafe.Pointer)
 
-// columnOfRow is for a whole row, which is a struct however it was given.
-func columnOfRow(row *value) (column.Type, adder, error) {
+// columnOfRow returns the column of a whole row. A row that is not a struct is wrapped in one, as the field "value".
+func columnOfRow(row *valuePlan) (column.Type, adder, error) {
 	t, add, err := columnOf(row, nil)
 	if t.Kind == column.Struct && !t.Optional {
 		return t, add, err
@@ -26,13 +26,13 @@ func columnOfRow(row *value) (column.Type, adder, error) {
 	}, err
 }
 
-func columnOf(v *value, above []*value) (column.Type, adder, error) {
+func columnOf(v *valuePlan, above []*valuePlan) (column.Type, adder, error) {
 	if slices.Contains(above, v) {
 		return column.Type{}, nil, fmt.Errorf("%s holds itself, which Parquet cannot: write it as JSON Lines", v.typ)
 	}
 	above = append(above, v)
 	switch {
-	case v.scalar != nil:
+	case v.scalarPlan != nil:
 		return v.column, v.add, nil
 	case v.inner != nil:
 		return optionalColumn(v, above)
@@ -50,7 +50,7 @@ func columnOf(v *value, above []*value) (column.Type, adder, error) {
 	return structColumn(nest(v.fields), above)
 }
 
-func optionalColumn(v *value, above []*value) (column.Type, adder, error) {
+func optionalColumn(v *valuePlan, above []*valuePlan) (column.Type, adder, error) {
 	t, add, err := columnOf(v.inner, above)
 	t.Optional = t.Optional || v.nullable
 	return t, func(out *column.Vector, p unsafe.Pointer) {
@@ -62,13 +62,13 @@ func optionalColumn(v *value, above []*value) (column.Type, adder, error) {
 	}, err
 }
 
-func listColumn(v *value, above []*value) (column.Type, adder, error) {
+func listColumn(v *valuePlan, above []*valuePlan) (column.Type, adder, error) {
 	element, add, err := columnOf(v.element, above)
 	t := column.Type{Kind: column.List, Parts: []column.Type{element}}
 	if v.named {
 		t = column.Type{Kind: column.Map, Parts: []column.Type{{Kind: column.Text}, element}}
 	}
-	// One function serves every row, where one that captured the vector would be allocated for each.
+	// One closure serves every row. One that captured the vector would be allocated for each.
 	var parts []column.Vector
 	addItem := func(name []byte, p unsafe.Pointer) {
 		if v.named {
@@ -84,7 +84,7 @@ func listColumn(v *value, above []*value) (column.Type, adder, error) {
 	}, err
 }
 
-func structColumn(members []member, above []*value) (t column.Type, _ adder, err error) {
+func structColumn(members []jsonMember, above []*valuePlan) (t column.Type, _ adder, err error) {
 	if len(members) == 0 {
 		return t, nil, errors.New(`a struct with no fields cannot go into Parquet: tag it "-"`)
 	}
@@ -95,7 +95,7 @@ func structColumn(members []member, above []*value) (t column.Type, _ adder, err
 		if m.field == nil {
 			part, adders[i], err = structColumn(m.members, above)
 		} else {
-			part, adders[i], err = columnOf(m.field.value, above)
+			part, adders[i], err = columnOf(m.field.valuePlan, above)
 			offsets[i] = m.field.offset
 		}
 		part.Name = m.name
@@ -115,7 +115,8 @@ func structColumn(members []member, above []*value) (t column.Type, _ adder, err
 	}, nil
 }
 
-// endUTF8 makes a row of the text that has been appended to Bytes. Readers of Parquet refuse a file with any other text.
+// endUTF8 ends the text that has been appended to out.Bytes as one row. It refuses invalid UTF-8, for which readers of
+// Parquet would refuse the whole file.
 func endUTF8(out *column.Vector) {
 	checkUTF8(out.Bytes[out.Offsets[out.Len]:])
 	out.EndText()

@@ -22,13 +22,13 @@ import (
 type Encoder struct {
 	// Columns names the fields of a line of text or CSV.
 	Columns []string
-	Schema  *column.Type // of Parquet, whose rows go through a [Batch]
+	Schema  *column.Type // set only for Parquet, whose rows go through a [Batch]
 
-	// Lines says which rows of JSON Lines are lines already.
+	// Lines says which rows are passed to JSON Lines unchanged.
 	Lines Lines
 
-	planner        planner
-	whole, row     *value // with the fields that only name folders, and without
+	plans          planBuilder
+	whole, row     *valuePlan // the row's type with and without the fields that only name folders
 	columns        []textColumn
 	folders        []folderColumn
 	addRow         adder
@@ -38,78 +38,80 @@ type Encoder struct {
 	scanner        jsonscan.Scanner
 	cell           []byte
 	quotes         bool
-	careful        int // how many more rows to check cell by cell, since many have needed quotes
-	doubt          int // grows with each row that needs them, and shrinks with each that does not
+	quotedRows     int // how many more rows skip appendUnquoted, since many have needed quotes
+	quoteScore     int // grows with each row that needs quotes, and shrinks with each that does not
 	masks          []textscan.Masks
-	separatesLines bool      // the separator has a line end, so the user has given up lines as rows
-	special        [256]byte // 1 for each byte that may need them
+	separatesLines bool      // the separator holds a line end, so a row is not expected to be one line
+	special        [256]byte // 1 for each byte that may need quotes
 }
 
-// Lines says what a pipeline knows of a row that is one text.
+// Lines says whether a row that is a single text may be a raw line of JSON. That depends on what the pipeline reads.
 type Lines uint8
 
-// The kinds of knowledge.
+// The values of Lines.
 const (
-	NoLines   Lines = iota // it reads no whole records, so text is only text
-	TextLines              // it reads some, and a text that is a JSON object is taken for one
-	JSONLines              // those are all JSON, so an array is too
+	NoLines   Lines = iota // the pipeline reads no whole records, so a text is never a raw line
+	TextLines              // it reads some, so a text that is a JSON object is a raw line
+	JSONLines              // its inputs are all JSON, so a text that is an array is one too
 )
 
-// A textColumn is a value that is one cell, and the way to it from the row.
+// A textColumn is a value that is written as one cell, and how to find it in the row.
 type textColumn struct {
-	way     []func(unsafe.Pointer) unsafe.Pointer // each returns nil for none
-	offset  uintptr                               // after the last of those
+	hops    []func(unsafe.Pointer) unsafe.Pointer // each follows a pointer, and returns nil for a null
+	offset  uintptr                               // applies after the last hop
 	repeats bool                                  // the input had its name twice too
-	*value
-	direct reflect.Kind // if it is a plain value that lies in the row itself
+	*valuePlan
+	direct reflect.Kind // set if it is a plain value that lies in the row itself
 }
 
 // New returns an encoder for one of the values of output.format. A row that is no struct is one column, "value".
 func New(t reflect.Type, f wire.RowFormat) (*Encoder, error) { return newEncoder(t, f, false) }
 
-// NewRevealing is [New] for rows that were not made to be written. It gives their unexported fields too, if those can all be written.
-func NewRevealing(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
+// NewWithUnexported is like [New], for rows that were not designed to be written. It writes their unexported fields
+// too, if all of those can be written.
+func NewWithUnexported(t reflect.Type, f wire.RowFormat) (*Encoder, error) {
 	if e, err := newEncoder(t, f, true); err == nil {
 		return e, nil
 	}
 	return New(t, f)
 }
 
-func newEncoder(t reflect.Type, f wire.RowFormat, reveals bool) (*Encoder, error) {
+func newEncoder(t reflect.Type, f wire.RowFormat, withUnexported bool) (*Encoder, error) {
 	format, separator := cmp.Or(f.Format, "text"), f.Separator
-	e := &Encoder{format: format, separator: separator, planner: planner{values: map[tags.Form]*value{}, reveals: reveals}}
+	e := &Encoder{format: format, separator: separator, plans: planBuilder{values: map[tags.Form]*valuePlan{}, withUnexported: withUnexported}}
 	e.quotes, e.spreadsheet = format == "csv", format == "csv" && f.Spreadsheet
 	e.separatesLines = strings.ContainsAny(separator, "\r\n")
 	for _, c := range []byte("\"\r\n" + separator) {
 		e.special[c] = 1
 	}
 	var err error
-	if e.whole, err = e.planner.plan(tags.Form{Type: t}); err != nil {
+	if e.whole, err = e.plans.plan(tags.Form{Type: t}); err != nil {
 		return nil, err
 	}
 	if t.Kind() == reflect.Pointer && tags.IsMessage(t.Elem()) {
 		e.whole = messageRow(e.whole.inner)
 	}
-	e.addColumns("", textColumn{value: e.whole}, nil)
+	e.addColumns("", textColumn{valuePlan: e.whole}, nil)
 	if e.row, err = e.chooseFolders(e.whole, f.Folders); err != nil {
 		return nil, err
 	}
 	if e.row != e.whole && e.row.rests != nil {
-		e.planner.open = append(e.planner.open, e.row)
+		e.plans.withRests = append(e.plans.withRests, e.row)
 	}
-	return e, e.arrange()
+	return e, e.layOutColumns()
 }
 
-// messageRow is for a row that points to a message, as Go code has them. In protobuf, a nil one is an empty one.
-func messageRow(message *value) *value {
+// messageRow returns the plan of a row that is a pointer to a protobuf message. As usual in protobuf, nil counts as an
+// empty message.
+func messageRow(message *valuePlan) *valuePlan {
 	empty := reflect.New(message.typ).UnsafePointer()
-	return &value{typ: message.typ, inner: message, reach: func(p unsafe.Pointer) unsafe.Pointer { return cmp.Or(dereference(p), empty) }}
+	return &valuePlan{typ: message.typ, inner: message, reach: func(p unsafe.Pointer) unsafe.Pointer { return cmp.Or(dereference(p), empty) }}
 }
 
-// arrange lists the columns, and checks that the format can tell them apart.
-func (e *Encoder) arrange() (err error) {
+// layOutColumns lists the columns, and checks that the format can tell them apart.
+func (e *Encoder) layOutColumns() (err error) {
 	e.Columns, e.columns = nil, nil
-	e.addColumns("", textColumn{value: e.row}, nil)
+	e.addColumns("", textColumn{valuePlan: e.row}, nil)
 	seen := map[string]bool{}
 	for i, name := range e.Columns {
 		if e.format != "text" && seen[name] && !e.columns[i].repeats {
@@ -119,10 +121,10 @@ func (e *Encoder) arrange() (err error) {
 	}
 	for i := 0; i < len(e.row.fields) && e.format == "jsonl"; i++ {
 		c := &e.row.fields[i]
-		leadsOn := func(other field) bool {
+		leadsOn := func(other fieldPlan) bool {
 			return len(other.path) > len(c.path) && slices.Equal(other.path[:len(c.path)], c.path)
 		}
-		if !c.passed && slices.ContainsFunc(e.row.fields, leadsOn) {
+		if !c.fromRest && slices.ContainsFunc(e.row.fields, leadsOn) {
 			return fmt.Errorf("%s has a field named %q, and another inside that: rename one", e.row.typ, c.name())
 		}
 	}
@@ -135,8 +137,8 @@ func (e *Encoder) arrange() (err error) {
 
 // find returns where the column's value lies in a row, or nil if it has none.
 func (c *textColumn) find(p unsafe.Pointer) unsafe.Pointer {
-	for _, step := range c.way {
-		if p = step(p); p == nil {
+	for _, hop := range c.hops {
+		if p = hop(p); p == nil {
 			return nil
 		}
 	}
@@ -144,24 +146,24 @@ func (c *textColumn) find(p unsafe.Pointer) unsafe.Pointer {
 }
 
 // addColumns gives each field of a struct a column of its own, unless the struct holds itself.
-func (e *Encoder) addColumns(name string, c textColumn, above []*value) {
+func (e *Encoder) addColumns(name string, c textColumn, above []*valuePlan) {
 	switch {
 	case c.inner != nil && !slices.Contains(above, c.inner):
-		step := func(p unsafe.Pointer) unsafe.Pointer { return c.reach(unsafe.Add(p, c.offset)) }
-		e.addColumns(name, textColumn{append(slices.Clip(c.way), step), 0, c.repeats, c.inner, 0}, above)
+		hop := func(p unsafe.Pointer) unsafe.Pointer { return c.reach(unsafe.Add(p, c.offset)) }
+		e.addColumns(name, textColumn{append(slices.Clip(c.hops), hop), 0, c.repeats, c.inner, 0}, above)
 	case c.fields != nil:
 		for _, f := range c.fields {
 			inner := f.name()
 			if name != "" {
 				inner = name + "." + inner
 			}
-			e.addColumns(inner, textColumn{c.way, c.offset + f.offset, f.repeat > 0, f.value, 0}, append(above, c.value))
+			e.addColumns(inner, textColumn{c.hops, c.offset + f.offset, f.repeat > 0, f.valuePlan, 0}, append(above, c.valuePlan))
 		}
 	default:
 		if len(above) == 0 {
 			name = "value"
 		}
-		if c.scalar != nil && c.way == nil {
+		if c.scalarPlan != nil && c.hops == nil {
 			c.direct = c.plain
 		}
 		e.Columns, e.columns = append(e.Columns, name), append(e.columns, c)
@@ -188,10 +190,10 @@ func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 		return e.row.appendJSON(line, p)
 	}
 	start := len(line)
-	e.careful--
-	if e.careful < 0 && len(e.separator) == 1 && len(e.columns) > 1 && !e.spreadsheet {
-		bare, fits := e.appendBare(line, p)
-		e.noteFit(fits)
+	e.quotedRows--
+	if e.quotedRows < 0 && len(e.separator) == 1 && len(e.columns) > 1 && !e.spreadsheet {
+		bare, fits := e.appendUnquoted(line, p)
+		e.noteUnquoted(fits)
 		if fits {
 			return bare
 		}
@@ -207,7 +209,7 @@ func (e *Encoder) Append(line []byte, p unsafe.Pointer) []byte {
 
 func (e *Encoder) appendColumn(line []byte, i int, row unsafe.Pointer) []byte {
 	c := &e.columns[i]
-	if c.scalar != nil {
+	if c.scalarPlan != nil {
 		return e.appendCell(line, i, c.text, c.find(row), c.isText)
 	}
 	return e.appendCell(line, i, c.appendJSON, c.find(row), nil)
@@ -217,9 +219,9 @@ func (e *Encoder) appendColumn(line []byte, i int, row unsafe.Pointer) []byte {
 func (e *Encoder) asLine(p unsafe.Pointer) (text []byte, isLine bool) {
 	v, isRaw := e.row, len(e.row.fields) == 1 && e.row.fields[0].isRaw && e.row.rests == nil
 	if isRaw {
-		v, p = v.fields[0].value, unsafe.Add(p, v.fields[0].offset)
+		v, p = v.fields[0].valuePlan, unsafe.Add(p, v.fields[0].offset)
 	}
-	if e.Lines == NoLines && !isRaw || v.scalar == nil || v.typ.Kind() != reflect.String && !tags.IsBytes(v.typ) || v.column.Kind == column.JSON && !isRaw {
+	if e.Lines == NoLines && !isRaw || v.scalarPlan == nil || v.typ.Kind() != reflect.String && !tags.IsBytes(v.typ) || v.column.Kind == column.JSON && !isRaw {
 		return nil, false
 	}
 	e.cell = v.text(e.cell[:0], p)
@@ -228,7 +230,8 @@ func (e *Encoder) asLine(p unsafe.Pointer) (text []byte, isLine bool) {
 	return e.cell, mayBe && isJSONLine(&e.scanner, e.cell)
 }
 
-// appendCell writes a cell in its place, and again in quotes if it turns out to need them. With no p it is null, which is empty and has none.
+// appendCell appends the ith cell, and rewrites it in quotes if it turns out to need them. If p is nil the cell is
+// null, which is empty and unquoted.
 func (e *Encoder) appendCell(line []byte, i int, text appender, p unsafe.Pointer, isText func(unsafe.Pointer) bool) []byte {
 	if i > 0 && len(e.separator) == 1 {
 		line = append(line, e.separator[0])

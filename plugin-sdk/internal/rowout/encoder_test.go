@@ -98,7 +98,7 @@ func TestARevealingEncoderWritesUnexportedFields(t *testing.T) {
 		skipped string `mrt:"-"`
 		next    func()
 	}
-	e, err := rowout.NewRevealing(reflect.TypeFor[row](), wire.RowFormat{Format: "jsonl"})
+	e, err := rowout.NewWithUnexported(reflect.TypeFor[row](), wire.RowFormat{Format: "jsonl"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,21 +16,22 @@ type folderColumn struct {
 	name string
 }
 
-// chooseFolders finds the columns that a template names, and returns the row without those that only the folders are to have.
-// Those are tagged "folder", or are of Parquet, whose readers refuse a column that is both in a file and in its path.
-func (e *Encoder) chooseFolders(row *value, chosen []wire.FolderField) (*value, error) {
-	isTagged := func(f field) bool {
+// chooseFolders finds the columns that a folder template names, and returns the row's plan without those that only the
+// folders are to have. Such a column is either tagged "folder", or goes to Parquet, whose readers refuse a column that
+// is both in a file and in its path.
+func (e *Encoder) chooseFolders(row *valuePlan, chosen []wire.FolderField) (*valuePlan, error) {
+	isTagged := func(f fieldPlan) bool {
 		return f.inFolder && slices.ContainsFunc(chosen, func(c wire.FolderField) bool { return c.Name == f.name() })
 	}
-	inFolder := func(f field) bool {
+	inFolder := func(f fieldPlan) bool {
 		return isTagged(f) || e.format == "parquet" && slices.Contains(chosen, wire.FolderField{Name: f.name(), Hive: true})
 	}
-	if row.rests == nil && !slices.ContainsFunc(row.fields, func(f field) bool { return !inFolder(f) }) { // a file needs a column
+	if row.rests == nil && !slices.ContainsFunc(row.fields, func(f fieldPlan) bool { return !inFolder(f) }) { // a file needs at least one column
 		inFolder = isTagged
 	}
 	for _, c := range chosen {
 		at := slices.Index(e.Columns, c.Name)
-		if at < 0 || e.columns[at].scalar == nil {
+		if at < 0 || e.columns[at].scalarPlan == nil {
 			return nil, fmt.Errorf("the template of its folders has {%s}, which is no field of the row that is text, a number or a time: "+
 				"its fields are %q; a column that is in a flow.Rest needs a field of its own", c.Name, e.Columns)
 		}

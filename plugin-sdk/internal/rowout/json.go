@@ -7,29 +7,29 @@ import (
 	"unsafe"
 )
 
-// A member is a field, or an object that the paths of some fields name.
-type member struct {
+// A jsonMember is a field, or else an object that holds the fields whose paths start with its name.
+type jsonMember struct {
 	name    string
 	quoted  []byte
-	field   *field
-	members []member
+	field   *fieldPlan
+	members []jsonMember
 }
 
 // nest gathers fields into the objects that their paths name, in the order in which those first appear.
-func nest(fields []field) (members []member) {
+func nest(fields []fieldPlan) (members []jsonMember) {
 	for i := range fields {
 		members = addMember(members, &fields[i], fields[i].path)
 	}
 	return members
 }
 
-func addMember(members []member, f *field, path []string) []member {
+func addMember(members []jsonMember, f *fieldPlan, path []string) []jsonMember {
 	at := -1
 	if len(path) > 1 {
-		at = slices.IndexFunc(members, func(m member) bool { return m.name == path[0] && m.field == nil })
+		at = slices.IndexFunc(members, func(m jsonMember) bool { return m.name == path[0] && m.field == nil })
 	}
 	if at < 0 {
-		at, members = len(members), append(members, member{name: path[0], quoted: append(appendString(nil, []byte(path[0])), ':')})
+		at, members = len(members), append(members, jsonMember{name: path[0], quoted: append(appendString(nil, []byte(path[0])), ':')})
 	}
 	if len(path) == 1 {
 		members[at].field = f
@@ -40,9 +40,9 @@ func addMember(members []member, f *field, path []string) []member {
 }
 
 // appendJSON appends the value at p, on one line.
-func (v *value) appendJSON(b []byte, p unsafe.Pointer) []byte {
+func (v *valuePlan) appendJSON(b []byte, p unsafe.Pointer) []byte {
 	switch {
-	case v.scalar != nil:
+	case v.scalarPlan != nil:
 		return v.json(b, p)
 	case v.message != nil:
 		return v.message(b, p)
@@ -61,7 +61,7 @@ func (v *value) appendJSON(b []byte, p unsafe.Pointer) []byte {
 	return appendObject(b, v.members, p)
 }
 
-func appendObject(b []byte, members []member, record unsafe.Pointer) []byte {
+func appendObject(b []byte, members []jsonMember, record unsafe.Pointer) []byte {
 	b = append(b, '{')
 	start := len(b)
 	for i := range members {
@@ -82,16 +82,16 @@ func appendObject(b []byte, members []member, record unsafe.Pointer) []byte {
 	return append(b, '}')
 }
 
-func (f *field) appendJSON(b []byte, record unsafe.Pointer) []byte {
+func (f *fieldPlan) appendJSON(b []byte, record unsafe.Pointer) []byte {
 	start := len(b)
-	b = f.value.appendJSON(b, unsafe.Add(record, f.offset))
+	b = f.valuePlan.appendJSON(b, unsafe.Add(record, f.offset))
 	if !f.inString || string(b[start:]) == "null" {
 		return b
 	}
 	return appendString(b[:start], slices.Clone(b[start:]))
 }
 
-func (v *value) appendElements(b []byte, p unsafe.Pointer) []byte {
+func (v *valuePlan) appendElements(b []byte, p unsafe.Pointer) []byte {
 	brackets := "[]"
 	if v.named {
 		brackets = "{}"

@@ -7,7 +7,8 @@ import (
 	"strconv"
 )
 
-// These write the usual numbers eight digits at a time, and leave the others to strconv. BenchmarkNumbers measures them.
+// These functions write the usual numbers eight digits at a time, and leave the others to strconv. BenchmarkNumbers
+// measures them.
 
 const (
 	eightDigits = 1e8
@@ -38,7 +39,8 @@ func appendInt(b []byte, n int64) []byte {
 	return strconv.AppendInt(b, n, 10)
 }
 
-// appendFloat writes the fewest digits that give the float back. If a decimal of at most 15 digits does, no shorter one can.
+// appendFloat writes the fewest digits that parse back to the same float. The fast path relies on this: if a decimal of
+// at most 15 digits parses back, no shorter one can.
 func appendFloat(b []byte, f float64, bitSize int) []byte {
 	const scale = 1e7
 	magnitude, format := math.Abs(f), byte('f')
@@ -50,7 +52,7 @@ func appendFloat(b []byte, f float64, bitSize int) []byte {
 			if math.Signbit(f) {
 				b = append(b, '-')
 			}
-			fraction := digitsOf(uint64(scaled % scale)) // whose first digit is a zero, and becomes the point
+			fraction := digitsOf(uint64(scaled % scale)) // the first of the eight digits is always a zero, and becomes the point
 			b = binary.LittleEndian.AppendUint64(appendShort(b, uint64(scaled/scale)), fraction|zeros&^0xff|'.')
 			return b[:len(b)-bits.LeadingZeros64(fraction)/8]
 		}

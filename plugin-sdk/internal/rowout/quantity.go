@@ -14,9 +14,9 @@ import (
 	"github.com/mrt/mrt/internal/tags"
 )
 
-// These are the scalars that have a unit or a scale, which may be unable to hold a value.
+// This file has the scalars that have a unit or a scale, and so must refuse a value that does not fit it.
 
-func timeScalar(f tags.Form) (s *scalar) {
+func timeScalar(f tags.Form) (s *scalarPlan) {
 	if f.Unit != nil {
 		return unixScalar(f.Unit)
 	}
@@ -25,7 +25,7 @@ func timeScalar(f tags.Form) (s *scalar) {
 		if f.Layout != "" {
 			return t.AppendFormat(b, f.Layout)
 		}
-		if _, offset := t.Zone(); offset%60 != 0 { // which RFC 3339 would cut short
+		if _, offset := t.Zone(); offset%60 != 0 { // RFC 3339 has no seconds in an offset
 			t = t.UTC()
 		}
 		b, err := t.AppendText(b)
@@ -61,7 +61,7 @@ func countOf(t time.Time, unit *spelling.Unit) (count, beyond int64) {
 	return count, beyond
 }
 
-// wholeCountOf is for Parquet, which has no room for a fraction of its unit.
+// wholeCountOf is countOf for Parquet, which cannot hold a fraction of its unit.
 func wholeCountOf(t time.Time, unit *spelling.Unit) int64 {
 	count, beyond := countOf(t, unit)
 	if beyond != 0 {
@@ -70,8 +70,8 @@ func wholeCountOf(t time.Time, unit *spelling.Unit) int64 {
 	return count
 }
 
-// unixScalar writes a fraction of its unit in text.
-func unixScalar(unit *spelling.Unit) *scalar {
+// unixScalar writes a time as a count of units since 1970. In text and JSON, the count may have a fraction.
+func unixScalar(unit *spelling.Unit) *scalarPlan {
 	stored := &spelling.Units[max(unit.Scale/3, 1)] // Parquet does not count seconds
 	return bareScalar(column.Type{Kind: column.Time, Scale: stored.Scale}, func(b []byte, p unsafe.Pointer) []byte {
 		count, beyond := countOf(*(*time.Time)(p), unit)
@@ -81,7 +81,7 @@ func unixScalar(unit *spelling.Unit) *scalar {
 	})
 }
 
-func durationScalar(unit *spelling.Unit) *scalar {
+func durationScalar(unit *spelling.Unit) *scalarPlan {
 	unit = cmp.Or(unit, spelling.Nanoseconds)
 	each := 1e9 / unit.PerSecond
 	return bareScalar(column.Type{Kind: column.Int, Bits: 64, Meaning: column.Duration, Scale: unit.Scale}, func(b []byte, p unsafe.Pointer) []byte {
@@ -94,11 +94,11 @@ func durationScalar(unit *spelling.Unit) *scalar {
 	})
 }
 
-// usualScale leaves the product of two such columns room in the 38 digits that readers compute with.
+// usualScale is small enough that the product of two such columns still fits the 38 digits that readers compute with.
 const usualScale = 9
 
-// decimalScalar keeps a value's zeros after the point in text, so that 10.50 stays so.
-func decimalScalar(f tags.Form) *scalar {
+// decimalScalar writes a decimal. Text and JSON keep its trailing zeros, so that 10.50 stays 10.50.
+func decimalScalar(f tags.Form) *scalarPlan {
 	t := column.DecimalOf(f.Digits, f.Scale)
 	if f.Digits == 0 {
 		t = column.DecimalOf(tags.MostDecimalDigits, usualScale)

@@ -25,15 +25,15 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// An appender appends what is at p. Like an [adder], it panics with a call.Abort if its format cannot hold that.
+// An appender appends the value at p. Like an [adder], it panics with a call.Abort if its format cannot hold the value.
 type appender func(b []byte, p unsafe.Pointer) []byte
 
-// A scalar is how each format writes a type that is one value.
-type scalar struct {
+// A scalarPlan says how each format writes a type that is a single value.
+type scalarPlan struct {
 	text, json appender
 	column     column.Type
 	add        adder
-	plain      reflect.Kind // of a type that has no way of its own to be written
+	plain      reflect.Kind // set if the type has no method that writes it
 	// isText is nil for a number, which no spreadsheet takes for a formula.
 	isText func(p unsafe.Pointer) bool
 }
@@ -51,8 +51,8 @@ func must(text []byte, err error) []byte {
 	return text
 }
 
-// scalarOf returns nil for a type that has parts.
-func scalarOf(f tags.Form) *scalar {
+// scalarOf returns the plan of a type that is a single value, or nil for a type that has parts.
+func scalarOf(f tags.Form) *scalarPlan {
 	t := f.Type
 	if t.Kind() == reflect.Pointer {
 		return nil
@@ -89,7 +89,7 @@ func scalarOf(f tags.Form) *scalar {
 	return s
 }
 
-func plainScalar(t reflect.Type) *scalar {
+func plainScalar(t reflect.Type) *scalarPlan {
 	size := t.Size()
 	switch bits := 8 * int(size); {
 	case t.Kind() == reflect.String:
@@ -97,7 +97,7 @@ func plainScalar(t reflect.Type) *scalar {
 		s.json = func(b []byte, p unsafe.Pointer) []byte { return appendString(b, view(*(*string)(p))) }
 		return s
 	case tags.IsBytes(t):
-		s := &scalar{text: func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*[]byte)(p)...) }, column: column.Type{Kind: column.Bytes}, isText: always}
+		s := &scalarPlan{text: func(b []byte, p unsafe.Pointer) []byte { return append(b, *(*[]byte)(p)...) }, column: column.Type{Kind: column.Bytes}, isText: always}
 		s.json = func(b []byte, p unsafe.Pointer) []byte {
 			return append(base64.StdEncoding.AppendEncode(append(b, '"'), *(*[]byte)(p)), '"')
 		}
@@ -120,12 +120,12 @@ func plainScalar(t reflect.Type) *scalar {
 
 func view(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
-// bareScalar is for a type whose text is its JSON too.
-func bareScalar(t column.Type, text appender, add adder) *scalar {
-	return &scalar{text: text, json: text, column: t, add: add}
+// bareScalar returns the plan of a type whose text is also its JSON.
+func bareScalar(t column.Type, text appender, add adder) *scalarPlan {
+	return &scalarPlan{text: text, json: text, column: t, add: add}
 }
 
-func floatScalar(size uintptr) *scalar {
+func floatScalar(size uintptr) *scalarPlan {
 	s := bareScalar(column.Type{Kind: column.Float, Bits: 8 * int(size)}, func(b []byte, p unsafe.Pointer) []byte {
 		return appendFloat(b, chunk.Float(p, size), 8*int(size))
 	}, func(out *column.Vector, p unsafe.Pointer) { out.AddWord(math.Float64bits(chunk.Float(p, size))) })
@@ -138,9 +138,9 @@ func floatScalar(size uintptr) *scalar {
 	return s
 }
 
-func textScalar(text appender) *scalar {
+func textScalar(text appender) *scalarPlan {
 	var room []byte
-	return &scalar{text: text, column: column.Type{Kind: column.Text}, isText: always,
+	return &scalarPlan{text: text, column: column.Type{Kind: column.Text}, isText: always,
 		json: func(b []byte, p unsafe.Pointer) []byte {
 			room = text(room[:0], p)
 			return appendString(b, room)
@@ -159,10 +159,11 @@ func textAdder(text appender) adder {
 	}
 }
 
-// jsonScalar is for a type that only JSON describes. A cell has a string without its quotes.
-func jsonScalar(encode appender) *scalar {
+// jsonScalar returns the plan of a type that has only a JSON form. In text and CSV, a JSON string is written without
+// its quotes.
+func jsonScalar(encode appender) *scalarPlan {
 	var room []byte
-	return &scalar{json: encode, column: column.Type{Kind: column.JSON}, add: textAdder(encode),
+	return &scalarPlan{json: encode, column: column.Type{Kind: column.JSON}, add: textAdder(encode),
 		text: func(b []byte, p unsafe.Pointer) []byte {
 			if room = encode(room[:0], p); room[0] == '"' {
 				return jsonscan.AppendUnquoted(b, room[1:len(room)-1])
@@ -200,7 +201,7 @@ func checkUTF8(text []byte) {
 	}
 }
 
-// messageJSON takes out the spaces that protojson puts in at random.
+// messageJSON writes a protobuf message, without the spaces that protojson adds at random.
 func messageJSON(t reflect.Type) appender {
 	message := tags.As[proto.Message](t)
 	return func(b []byte, p unsafe.Pointer) []byte {

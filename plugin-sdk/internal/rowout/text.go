@@ -11,7 +11,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// isOneRow reports whether a line of text would be read as the fields that it was made of. A lone field is a whole line, with any separators.
+// isOneRow reports whether a line of text would be read back as the fields that it was made of. A row of one field may
+// hold separators, since it is read as a whole line.
 func (e *Encoder) isOneRow(line []byte) bool {
 	return bytes.IndexByte(line, '\n') < 0 && bytes.IndexByte(line, '\r') < 0 &&
 		(len(e.columns) < 2 || e.separator == "" || bytes.Count(line, view(e.separator)) == len(e.columns)-1) || e.separatesLines
@@ -32,19 +33,23 @@ func (e *Encoder) whyNotOneRow(row unsafe.Pointer) error {
 	return fmt.Errorf(`%s holds %s, which the format "text" cannot tell from its own: set output.format to "csv", "jsonl" or "parquet"`, field, holds)
 }
 
-// noteFit spares data in which over a third of the rows need quotes from being written twice.
-func (e *Encoder) noteFit(fits bool) {
-	const mostDoubt, carefulRows = 16, 1024
+// noteUnquoted tracks how often appendUnquoted fails. If over a third of the rows need quotes, it is skipped for a
+// while, so that they are not written twice.
+func (e *Encoder) noteUnquoted(fits bool) {
+	const highestScore, pauseRows = 16, 1024
 	if fits {
-		e.doubt = max(e.doubt-1, 0)
-	} else if e.doubt += 2; e.doubt > mostDoubt {
-		e.doubt, e.careful = 0, carefulRows
+		e.quoteScore = max(e.quoteScore-1, 0)
+		return
+	}
+	e.quoteScore += 2
+	if e.quoteScore > highestScore {
+		e.quoteScore, e.quotedRows = 0, pauseRows
 	}
 }
 
-// appendBare writes a row of several columns with no quotes, and then reports whether that will do. One look at the line
-// costs less than one at each cell.
-func (e *Encoder) appendBare(line []byte, row unsafe.Pointer) (_ []byte, fits bool) {
+// appendUnquoted writes a row of several columns with no quotes, and then reports whether it needed none. One scan of
+// the line costs less than one of each cell.
+func (e *Encoder) appendUnquoted(line []byte, row unsafe.Pointer) (_ []byte, fits bool) {
 	start, separator := len(line), e.separator[0]
 	for i := range e.columns {
 		c := &e.columns[i]
@@ -69,13 +74,13 @@ func (e *Encoder) appendBare(line []byte, row unsafe.Pointer) (_ []byte, fits bo
 		case reflect.Float64:
 			line = appendFloat(line, *(*float64)(p), 64)
 		default:
-			if p = c.find(row); p != nil && c.scalar != nil {
+			if p = c.find(row); p != nil && c.scalarPlan != nil {
 				line = c.text(line, p)
 			} else if p != nil {
 				line = c.appendJSON(line, p)
 			}
 		}
-		if len(line) == before && p != nil && e.quotes { // it would be read as null
+		if len(line) == before && p != nil && e.quotes { // an unquoted empty cell would be read as null
 			return nil, false
 		}
 		line = append(line, separator)
@@ -87,7 +92,7 @@ func (e *Encoder) appendBare(line []byte, row unsafe.Pointer) (_ []byte, fits bo
 // isPlain reports whether a line has no line end, no separator inside a cell and, for CSV, no quote.
 func (e *Encoder) isPlain(line []byte) bool {
 	read := line
-	if whole := (len(line) + 63) &^ 63; whole <= cap(line) { // that spares a copy of the last bytes
+	if whole := (len(line) + 63) &^ 63; whole <= cap(line) { // scanning whole blocks of 64 saves copying the last bytes
 		read = line[:whole]
 	}
 	e.masks = textscan.Classify(e.masks[:0], read, e.separator[0])

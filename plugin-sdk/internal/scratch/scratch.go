@@ -1,4 +1,4 @@
-// Package scratch keeps on disk what one key of a step has too much of for the memory.
+// Package scratch has the temporary files in which a step keeps the values of one key that do not fit in memory.
 package scratch
 
 import (
@@ -11,7 +11,8 @@ import (
 	"github.com/mrt/mrt/internal/call"
 )
 
-// A File has no name, and is made when it is first written. An error of the disk fails the running step.
+// A File is a temporary file that is created at its first write, and unlinked at once. An error of the disk fails the
+// running step.
 type File struct {
 	Dir string
 
@@ -40,7 +41,7 @@ func (f *File) create() (err error) {
 	return os.Remove(f.file.Name())
 }
 
-// Append writes some bytes after the others.
+// Append writes b at the end of the file, and returns where it lies.
 func (f *File) Append(b []byte) Extent {
 	if f.file == nil {
 		check(f.create())
@@ -51,7 +52,7 @@ func (f *File) Append(b []byte) Extent {
 	return Extent{f.size - int64(len(b)), int64(len(b))}
 }
 
-// Read returns the bytes of an extent, in room if that is enough.
+// Read returns the bytes of an extent. It reuses the memory of room if that is large enough.
 func (f *File) Read(e Extent, room []byte) []byte {
 	room = slices.Grow(room[:0], int(e.length))[:e.length]
 	_, err := f.file.ReadAt(room, e.offset)
@@ -70,12 +71,13 @@ func (f *File) Close() error {
 	return f.file.Close()
 }
 
-// A Chain is any number of blocks in a file. Each ends with the place of the one before, so a chain takes no memory.
+// A Chain is a linked list of blocks in a file. Each block ends with the extent of the one before, so a chain's memory
+// does not grow.
 type Chain struct{ last Extent }
 
 const linkSize = 16
 
-// Add adds a block, and may use its spare capacity.
+// Add appends a block to the chain. It may overwrite the block's spare capacity.
 func (c *Chain) Add(f *File, block []byte) {
 	c.last = f.Append(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(block, uint64(c.last.offset)), uint64(c.last.length)))
 }

@@ -7,25 +7,26 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A groupCursor walks a reducer's batches. It never moves on to another batch for the sake of
-// another key while a call is running, so the position always names that call's key.
+// A groupCursor walks a reducer's batches. While Reduce is running, it loads another batch only if the current key
+// continues there, so that the activity's position always names that key.
 type groupCursor struct {
 	Batch
-	session  *Session
-	lends    bool
-	endBatch func() error
-	first    wire.Position
-	at       int
-	place    wire.Position // the position of the last value that was yielded
-	opening  bool          // the record at the cursor states the current key
-	err      error
+	session   *Session
+	copyInput bool
+	endBatch  func() error
+	first     wire.Position
+	at        int
+	lastValue wire.Position // the position of the last value that was yielded
+	opening   bool          // the record at the cursor states the current key
+	err       error
 }
 
-// EachGroup has a reducer or a combiner take all its input, or a copy if it hands out the bytes to code that may change them.
-// If endBatch is not nil, it comes after the last value of each batch, while a failure can still name any of them.
-func (s *Session) EachGroup(lendsBytes bool, reduce func(key []byte, values call.Stream) error, endBatch func() error) error {
+// EachGroup calls reduce for each key of the input. If copyInput is set, reduce gets a copy of the bytes, which it may
+// change. If endBatch is not nil, it is called after the last value of each batch, while the host can still name any of
+// them in a failure.
+func (s *Session) EachGroup(copyInput bool, reduce func(key []byte, values call.Stream) error, endBatch func() error) error {
 	defer s.Task.LeaveGroups()
-	c := groupCursor{session: s, lends: lendsBytes, endBatch: endBatch}
+	c := groupCursor{session: s, copyInput: copyInput, endBatch: endBatch}
 	rest, discard := c.values, func([]byte) bool { return true }
 	var key []byte
 	for c.at < len(c.Bytes) || c.load() {
@@ -56,8 +57,8 @@ func (c *groupCursor) load() bool {
 		}
 	}
 	c.Batch, c.err = c.session.NextBatch()
-	if c.lends && c.Shared {
-		c.Bytes = c.session.lend(c.Bytes)
+	if c.copyInput && c.Shared {
+		c.Bytes = c.session.copyInput(c.Bytes)
 	}
 	c.at, c.first = 0, wire.At(c.Number, 0)
 	return c.Input != nil
@@ -84,14 +85,14 @@ func (c *groupCursor) values(yield func([]byte) bool) (ended bool) {
 		if span.Order > span.Key && !c.opening {
 			break
 		}
-		c.place = c.first + wire.Position(c.at)
-		s.Activity.Position = c.place + wire.OnValue
+		c.lastValue = c.first + wire.Position(c.at)
+		s.Activity.Position = c.lastValue + wire.OnValue
 		c.at, c.opening = span.End, false
 		s.Task.SetOrder(c.Bytes[span.Order:span.Value:span.Value])
 		if !yield(c.Bytes[span.Value:span.End:span.End]) {
 			return false
 		}
 	}
-	s.Activity.Position = c.place
+	s.Activity.Position = c.lastValue
 	return true
 }

@@ -8,30 +8,32 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A link is the plugin's end of the slots. It receives only when it must wait, so it needs no goroutine.
-type link struct {
+// A hostLink is the plugin's end of the slots in shared memory. It receives from the stream only when it must wait, so
+// it needs no goroutine.
+type hostLink struct {
 	stream      wire.Stream
 	mapping     *wire.Mapping
 	stopProfile func() error
 
 	queue    []*wire.Input
 	ended    bool
-	pieces   int  // of input, taken so far
-	batches  int  // likewise
-	holding  bool // the last piece is not yet reported as consumed
+	pieces   int  // how many slots of input have been taken; a long batch takes several
+	batches  int  // how many batches of input have been taken
+	holding  bool // the last slot has not yet been reported as consumed
 	joined   []byte
-	sent     int // pieces of output
-	returned int // of those, freed by the host
+	sent     int // how many slots of output have been sent
+	returned int // how many of those the host has freed
 }
 
-// sharedMemory maps the process's one file at the first run, and keeps it, since mapping its pages again takes as long as a small task.
+// sharedMemory maps the process's shared file at the first run, and keeps the mapping, since mapping its pages again
+// takes as long as a small task.
 type sharedMemory struct {
 	once    sync.Once
 	mapping *wire.Mapping
 	err     error
 }
 
-func (m *sharedMemory) openLink(stream wire.Stream, start *wire.Start) (*link, error) {
+func (m *sharedMemory) openLink(stream wire.Stream, start *wire.Start) (*hostLink, error) {
 	m.once.Do(func() {
 		var f *os.File
 		if f, m.err = os.OpenFile(string(start.Mapping), os.O_RDWR, 0); m.err == nil {
@@ -39,10 +41,10 @@ func (m *sharedMemory) openLink(stream wire.Stream, start *wire.Start) (*link, e
 			m.err = errors.Join(m.err, f.Close())
 		}
 	})
-	return &link{stream: stream, mapping: m.mapping}, m.err
+	return &hostLink{stream: stream, mapping: m.mapping}, m.err
 }
 
-func (l *link) receive() error {
+func (l *hostLink) receive() error {
 	request, err := l.stream.Recv()
 	if err != nil {
 		return err
@@ -58,7 +60,7 @@ func (l *link) receive() error {
 }
 
 // Next implements [Host].
-func (l *link) Next(unfinished []wire.Position) (Batch, error) {
+func (l *hostLink) Next(unfinished []wire.Position) (Batch, error) {
 	size := cap(l.joined)
 	l.joined = nil
 	wire.Reclaim(size)
@@ -94,7 +96,7 @@ func (l *link) Next(unfinished []wire.Position) (Batch, error) {
 	}
 }
 
-func (l *link) release(unfinished []wire.Position) error {
+func (l *hostLink) release(unfinished []wire.Position) error {
 	if !l.holding {
 		return nil
 	}
@@ -103,7 +105,7 @@ func (l *link) release(unfinished []wire.Position) error {
 }
 
 // Send implements call.Port.
-func (l *link) Send(out wire.Output) ([]byte, error) {
+func (l *hostLink) Send(out wire.Output) ([]byte, error) {
 	activity := l.mapping.Activity()
 	activity.Blocked = 1
 	defer func() { activity.Blocked = 0 }()
@@ -120,7 +122,7 @@ func (l *link) Send(out wire.Output) ([]byte, error) {
 }
 
 // Report implements [Host].
-func (l *link) Report(f *wire.Failure) error {
+func (l *hostLink) Report(f *wire.Failure) error {
 	if !f.Skipped {
 		if err := l.stopProfile(); err != nil {
 			return err
@@ -130,7 +132,7 @@ func (l *link) Report(f *wire.Failure) error {
 }
 
 // finish ends a run that has succeeded.
-func (l *link) finish(s *Session, reusable bool) error {
+func (l *hostLink) finish(s *Session, reusable bool) error {
 	if err := l.stopProfile(); err != nil {
 		return err
 	}

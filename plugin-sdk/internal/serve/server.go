@@ -1,4 +1,4 @@
-// Package serve is the plugin's end of the protocol. It lies under both APIs: package sdk's roles and package flow's pipelines.
+// Package serve is the plugin's end of the protocol. Both package sdk's roles and package flow's pipelines run on it.
 package serve
 
 import (
@@ -19,7 +19,8 @@ func startedByHost() bool {
 	return os.Getenv(wire.Handshake.MagicCookieKey) == wire.Handshake.MagicCookieValue
 }
 
-// This runs before the job's own initialization, so that the host can tell a slow plugin from another program.
+// The greeting is printed before the job's own initialization runs, so that the host can tell a slow plugin from
+// another program.
 func init() {
 	if startedByHost() {
 		fmt.Printf("\n%s\n", wire.Greeting)
@@ -29,7 +30,7 @@ func init() {
 // Code is the user's code, as one of the APIs serves it.
 type Code interface {
 	Describe(*wire.Question) wire.Description
-	// Role returns what a run is to do, and whether the process may serve another after it.
+	// Role returns the function that does a run's work, and whether the process may serve another run after it.
 	Role(*wire.Start) (run func(*Session) error, reusable bool, err error)
 }
 
@@ -69,7 +70,7 @@ type server struct {
 	shared         sharedMemory
 }
 
-// restoreStreams undoes go-plugin's rerouting, which loses what is printed just before an exit.
+// restoreStreams undoes go-plugin's rerouting of stdout and stderr, which loses what is printed just before an exit.
 func (s *server) restoreStreams() { os.Stdout, os.Stderr = s.stdout, s.stderr }
 
 func (s *server) Describe(q *wire.Question) wire.Description {

@@ -8,10 +8,10 @@ import (
 
 // A Host feeds a session: mrt, or a test that stands in for it.
 type Host interface {
-	// Next gives back the current batch, whose output must have been flushed, and waits for another.
-	// The host must still be able to name the records of the unfinished batches.
+	// Next gives the current batch back, and waits for another. The current batch's output must have been flushed. The
+	// host keeps the unfinished batches, so that it can still name their records.
 	Next(unfinished []wire.Position) (Batch, error)
-	// Report passes on a failure. The host ends the run if it cannot do without a record that was skipped.
+	// Report passes on a failure. If it is of a skipped record, the host may still decide to end the run.
 	Report(*wire.Failure) error
 }
 
@@ -20,7 +20,7 @@ type Batch struct {
 	*wire.Input // nil after the last
 	Bytes       []byte
 	Number      int
-	Shared      bool // the host looks a failed record up in the same memory
+	Shared      bool // Bytes is shared memory, in which the host looks up a record that fails
 }
 
 // A Session runs one role over the batches that its host sends.
@@ -31,8 +31,8 @@ type Session struct {
 	// Unfinished, if set, lists the batches whose records may still fail: see [wire.Reply].
 	Unfinished func() []wire.Position
 
-	records int64  // that a mapper has found
-	lent    []byte // the copy of the input that user code has
+	records   int64  // how many records a mapper has been given
+	inputCopy []byte // the copy of the input that user code may change
 }
 
 // NewSession returns a session that has yet to run.
@@ -46,7 +46,7 @@ func NewSession(host Host, task *call.Task) *Session {
 func (s *Session) Run(role func(*Session) error) (succeeded bool, err error) {
 	returned := false
 	defer func() {
-		if !returned { // the goroutine is ending, so nobody else will report it
+		if !returned { // user code called runtime.Goexit, so nothing after this will report it
 			_ = s.Host.Report(s.Task.Failure(call.Exited()))
 		}
 	}()
@@ -78,7 +78,7 @@ func (s *Session) Try(calls func() error) (failure *wire.Failure) {
 	return nil
 }
 
-// Records returns how many a mapper has found, once it has had all its input.
+// Records returns how many records a mapper was given. It is set once the input has ended.
 func (s *Session) Records() int64 { return s.records }
 
 // MaySkip reports whether the run goes on after a failure.
@@ -89,7 +89,8 @@ func (s *Session) Skip(f *wire.Failure) error {
 	if !s.MaySkip(f) {
 		return f
 	}
-	// No step has had an excluded row, so whatever was counted at its position was counted while it was decoded.
+	// An excluded row never reached a step. Whatever was counted at its position was counted by the decoder, and may
+	// stay.
 	f.Skipped, f.Leaked = true, !f.Excluded && (f.Leaked || s.Task.HadEffect(f.Position))
 	s.Task.Forgive()
 	return s.Host.Report(f)
@@ -108,21 +109,22 @@ func (s *Session) NextBatch() (Batch, error) {
 	return s.Host.Next(nil)
 }
 
-// lend returns a copy of shared input for code that may change it, since the host needs the original to show a record that failed.
-func (s *Session) lend(shared []byte) []byte {
-	s.lent = append(s.lent[:0], shared...)
-	s.Task.SetInput(s.lent[:cap(s.lent)])
-	return s.lent
+// copyInput returns a copy of shared input for code that may change it, since the host needs the original to show a
+// record that failed.
+func (s *Session) copyInput(shared []byte) []byte {
+	s.inputCopy = append(s.inputCopy[:0], shared...)
+	s.Task.SetInput(s.inputCopy[:cap(s.inputCopy)])
+	return s.inputCopy
 }
 
-// EachBlock has a mapper take all its input. If the mapper hands out the bytes to code that may change them, the cutter may have
-// a copy. The original, which stays as it is during the call, then comes with it.
-func (s *Session) EachBlock(lendsBytes bool, take func(cutter *block.Cutter, original []byte) error) error {
+// EachBlock calls take with a cutter for each block of a mapper's input. If copyInput is set, the cutter's bytes may be
+// changed. If they had to be copied for that, take also gets the original, which stays unchanged during the call.
+func (s *Session) EachBlock(copyInput bool, take func(cutter *block.Cutter, original []byte) error) error {
 	var cutter block.Cutter
 	var source *wire.Source
 	defer s.Task.SetInput(nil)
 	for {
-		cutter.Release() // see wire.Reclaim
+		cutter.Release() // lets a very large record be freed; see wire.Reclaim
 		batch, err := s.NextBatch()
 		if err != nil || batch.Input == nil {
 			s.records = cutter.Count
@@ -132,8 +134,8 @@ func (s *Session) EachBlock(lendsBytes bool, take func(cutter *block.Cutter, ori
 			content := batch.Bytes[:b.Length]
 			batch.Bytes = batch.Bytes[b.Length:]
 			var original []byte
-			if lendsBytes && batch.Shared {
-				original, content = content, s.lend(content)
+			if copyInput && batch.Shared {
+				original, content = content, s.copyInput(content)
 			}
 			if b.Source != nil {
 				source = b.Source

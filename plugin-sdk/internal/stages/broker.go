@@ -8,15 +8,16 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A Broker has what the tasks of a job share: the limits of its calls, and the processes of its commands. Any goroutine may use it.
+// A Broker gives access to what the tasks of a job share: the limits on its calls, and the processes of its commands.
+// Any goroutine may use it.
 type Broker interface {
 	// Enter waits until a call may start. The permit is held until ctx ends.
 	Enter(ctx context.Context, limit wire.CallLimit) error
-	// Run has one of a command's processes take a batch.
+	// Run sends a batch to one of a command's processes, and returns the reply.
 	Run(ctx context.Context, batch wire.CommandBatch) (wire.CommandReply, error)
 }
 
-// Broker returns the host's. A step asks for it while it is being connected.
+// Broker returns the host's broker, dialling it the first time. A step calls it while it is being connected.
 func (p *Pipeline) Broker() Broker {
 	if p.Test != nil {
 		return p.Test.Broker
@@ -33,7 +34,8 @@ func (p *Pipeline) Broker() Broker {
 	return p.broker
 }
 
-// A hostBroker does not give up a request when its context ends. That happens only as the task ends, which closes the connection.
+// A hostBroker is the RPC client of the host's broker. It does not cancel a request when its context ends, since that
+// happens only at the end of the task, which closes the connection anyway.
 type hostBroker struct{ client *rpc.Client }
 
 func (b hostBroker) Enter(ctx context.Context, limit wire.CallLimit) error {

@@ -13,10 +13,11 @@ import (
 // Code serves whichever segment of a pipeline the host asks for. It implements [serve.Code].
 type Code struct {
 	Build func(*Pipeline)
-	Test  *Test // or nil
+	Test  *Test // nil outside package flowtest
 }
 
-// A Test is what package flowtest chooses for one task. Each row that is written has its binary form as its key.
+// A Test is what package flowtest supplies to a task in place of the host. In a test, each row that is written has its
+// binary form as its key.
 type Test struct {
 	Tables map[string][]byte
 	// Rows describes the type of the input's rows, if the test gives those in their binary form in place of records.
@@ -24,7 +25,8 @@ type Test struct {
 	Broker Broker
 }
 
-// build is called for each task, so that none sees what another left in the user's closures.
+// build calls the user's function. It runs once for each task, so that no task sees what another left in the user's
+// closures.
 func (c Code) build(t *call.Task) (*Pipeline, error) {
 	p := &Pipeline{Task: t, Activity: t.Activity(), Work: t.Start().Work, Test: c.Test}
 	c.Build(p)

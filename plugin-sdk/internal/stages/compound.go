@@ -9,8 +9,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A Compound is several steps that the user asks for in one call. Plans and failures show each
-// with the place of that call, and with a name that starts with the compound's.
+// A Compound is a group of steps that one call of user code adds, such as dedup.Near. Plans and failures show each of
+// them with the source line of that call, and with a name that starts with the compound's.
 type Compound struct {
 	// Name may be changed until steps are added.
 	Name string
@@ -20,14 +20,16 @@ type Compound struct {
 	begun       bool
 }
 
-// NewCompound is called by the function that user code has called.
+// NewCompound must be called directly by the function that user code has called, since it notes that caller's source
+// line.
 func NewCompound(p *Pipeline, verb string) *Compound {
 	_, file, line, _ := runtime.Caller(2)
 	return &Compound{Name: verb, pipeline: p, verb: verb, place: fmt.Sprintf("%s:%d", filepath.Base(file), line)}
 }
 
-// Add takes in the steps that build adds. The names that build gives them cannot clash with the
-// user's, and a step that it names after the verb gets the compound's own name.
+// Add makes the steps that build adds a part of the compound, and prefixes their names with the compound's. A step that
+// build names after the verb gets the compound's name alone. The earlier steps' names are hidden while build runs, so
+// that its names cannot clash with the user's.
 func (c *Compound) Add(build func()) {
 	p := c.pipeline
 	if !c.begun {
@@ -35,7 +37,7 @@ func (c *Compound) Add(build func()) {
 	}
 	earlier := slices.Clone(p.described.Steps)
 	clear(p.described.Steps)
-	c.AddApart(build)
+	c.AddKeepingNames(build)
 	added := slices.Clone(p.described.Steps[len(earlier):])
 	p.described.Steps = earlier
 	for _, step := range added {
@@ -48,8 +50,8 @@ func (c *Compound) Add(build func()) {
 	}
 }
 
-// AddApart is Add for steps that keep their own names.
-func (c *Compound) AddApart(build func()) {
+// AddKeepingNames is like Add, but only gives the steps the compound's source line.
+func (c *Compound) AddKeepingNames(build func()) {
 	p := c.pipeline
 	first := len(p.described.Steps)
 	build()
@@ -65,13 +67,13 @@ func (c *Compound) Fail(err error) {
 	}
 }
 
-// ExpectFew says that few of the rows that pass a stage reach the shuffle that was added last.
+// ExpectFew tells the planner that only a few of the stage's rows will reach the shuffle that was added last.
 func (p *Pipeline) ExpectFew() { p.steps[len(p.steps)-1].Few = true }
 
-// Reserve keeps the inputs of the step that was added last from the steps that read all inputs.
-func (p *Pipeline) Reserve() { p.steps[len(p.steps)-1].ownsInputs = true }
+// ReserveInputs hides the inputs of the step that was added last from the steps that read without naming a tag.
+func (p *Pipeline) ReserveInputs() { p.steps[len(p.steps)-1].ownsInputs = true }
 
-// withholdReserved names the inputs that are left, in each step that reads without naming any.
+// withholdReserved gives each step that reads without naming a tag the tags of all inputs that are not reserved.
 func (p *Pipeline) withholdReserved() {
 	left := slices.Clone(p.Work.Formats.Tags)
 	for _, s := range p.steps {

@@ -32,7 +32,7 @@ func (p *Pipeline) reportCounts() error {
 	return nil
 }
 
-// writeMarks uses a file, since the marks of a large table are too long for a message.
+// writeMarks writes a join's marks to a file for the host, since those of a large table are too long for a message.
 func (p *Pipeline) writeMarks(join *Step) error {
 	if join.marks == nil || p.Test != nil {
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// describe checks the graph and lists its nodes, now that no step can change.
+// describe checks the graph and lists its nodes. It is called once the user's function has added all steps.
 func (p *Pipeline) describe() error {
 	p.withholdReserved()
 	if until := p.Work.Formats.Until; until != "" {
@@ -40,7 +40,7 @@ func (p *Pipeline) describe() error {
 		}
 		p.placeInLoop(s, p.steps[:i])
 	}
-	if len(p.mistakes) > 0 {
+	if len(p.buildErrors) > 0 {
 		return p.failure()
 	}
 	p.listLinks()
@@ -64,7 +64,8 @@ func (p *Pipeline) listLinks() {
 	}
 }
 
-// placeInLoop puts a step in the loop whose rows reach it. Any other runs once, wherever it is written.
+// placeInLoop puts a step in the loop whose rows or side inputs reach it. A step that depends on no loop runs once,
+// even if it was added inside a loop's function.
 func (p *Pipeline) placeInLoop(s *Step, earlier []*Step) {
 	before := slices.Clone(s.Sides)
 	for number, port := range s.Ports {
@@ -91,7 +92,7 @@ func (p *Pipeline) placeInLoop(s *Step, earlier []*Step) {
 }
 
 func (p *Pipeline) listNodes() {
-	nearest := map[*Step][]*Step{} // the nodes whose rows pass through a step
+	nearest := map[*Step][]*Step{} // for each step, the last nodes that its rows have come through
 	for _, s := range p.steps {
 		if s.Kind != "" {
 			nearest[s] = []*Step{s}

@@ -11,10 +11,10 @@ func (p *Pipeline) TryDecoding(decode func() error) *wire.Failure {
 	return p.session.Try(decode)
 }
 
-// RejectFile tells the host that a step cannot decode the file that it has. The host decides whether the run goes on.
+// RejectFile tells the host that a step cannot decode its current file. The host decides whether the run goes on.
 func (p *Pipeline) RejectFile(f *wire.Failure) {
 	switch {
-	case p.stop != nil: // an earlier row has the blame
+	case p.stop != nil: // an earlier row has already failed
 	case f.Blameless || p.Task.Err() != nil:
 		f.Blameless, p.stop = true, f
 	default:

@@ -20,76 +20,80 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A Step is one step of the graph. It is described to the host as a node if it has a kind or side inputs.
+// A Step is one step of a pipeline. The host sees it as a node of the graph only if it has a kind or side inputs.
 type Step struct {
 	wire.Node
-	Number  uint64 // from 1; a loop's two ends share one
+	Number  uint64 // counted from 1; a loop and its exit share one
 	Ports   []Port
 	Sides   []*Step
-	Heading *Step // of a Write, if another step finds its columns
-	// Enter returns how the step's second half takes stored records, and Combine how it shrinks them.
+	Heading *Step // for a Write, the step that finds its columns, if there is one
+	// Enter returns the entry of the step's second half, which takes the records that were stored or shuffled for a
+	// port. Combine returns its combiner.
 	Enter   func(port int) Entry
 	Combine func() Reduce
-	// Show writes the rows of a step that passes any on, for whoever wants to see them. Dropped says that those do not need this step.
-	Show    func()
-	Dropped bool
-	// Rows counts the task's rows. A loop's two ends share it.
+	// WriteRows adds a Write of the step's rows, for --until. It is nil if the step gives no rows. Dropped says that
+	// --until has removed the step.
+	WriteRows func()
+	Dropped   bool
+	// Rows counts the rows of the current task. A loop and its exit share it.
 	Rows  *wire.StepRows
 	marks *lookup.Marks
 
-	ownsInputs bool // see [Pipeline.Reserve]
+	ownsInputs bool // see [Pipeline.ReserveInputs]
 
-	taken bool // another step has its rows, or has it as a side input
-	loop  *Step
-	exit  *Step // of a loop
-	ends  *Step // the loop of an exit
+	taken  bool // another step takes its rows, or uses it as a side input
+	loop   *Step
+	exit   *Step // for a loop, its exit
+	exitOf *Step // for an exit, its loop
 }
 
 // A Port is one input of a step.
 type Port struct {
 	From *Step
-	// Describe spells out the rows, and Resume returns how to take those that were held.
+	// Describe describes the type of the port's rows. Resume returns the entry for rows that were stored at the port to
+	// wait for a side input.
 	Describe func() (string, error)
 	Resume   func() Entry
 }
 
 // An Entry is how records enter a segment.
 type Entry struct {
-	// Map takes a batch of a block's records, and reports whether it had any left.
+	// Map takes one batch of a block's records, and reports whether the block had any left.
 	Map    func(*block.Cutter) bool
 	Reduce Reduce
-	// Flush, if set, passes on the rows that have been gathered. Finish, if set, follows the last record.
+	// Flush, if set, passes on the rows that have been buffered. Finish, if set, is called after the last record.
 	Flush, Finish func()
 }
 
-// A Reduce takes the values of one key. The function that it gives to the stream is best made once, and not for each key.
+// A Reduce takes the values of one key. To avoid an allocation for each key, it should pass the same function to the
+// stream every time.
 type Reduce func(key []byte, values call.Stream) error
 
-// A mistake is one in how the pipeline is put together, at a step or at none.
-type mistake struct {
+// A buildError is a mistake in how the pipeline is put together. Its step may be nil.
+type buildError struct {
 	step *Step
 	err  error
 }
 
-// Fail notes a mistake, unless err is nil. The first is reported.
+// Fail notes a mistake in how the pipeline is put together, unless err is nil. Only the first is reported.
 func (p *Pipeline) Fail(s *Step, err error) {
 	if err != nil {
-		p.mistakes = append(p.mistakes, mistake{s, err})
+		p.buildErrors = append(p.buildErrors, buildError{s, err})
 	}
 }
 
 func (p *Pipeline) failure() error {
-	if len(p.mistakes) == 0 {
+	if len(p.buildErrors) == 0 {
 		return nil
 	}
-	first := p.mistakes[0]
+	first := p.buildErrors[0]
 	if first.step == nil {
 		return first.err
 	}
 	return fmt.Errorf("step %s: %w", p.described.Steps[first.step.Number-1], first.err)
 }
 
-// numbered returns the step of a number, and of a loop's two ends the first.
+// numbered returns the step with a number. For a loop, that is the loop and not its exit.
 func (p *Pipeline) numbered(number int) *Step {
 	return p.steps[slices.IndexFunc(p.steps, func(s *Step) bool { return int(s.Number) == number })]
 }
@@ -113,14 +117,14 @@ func (p *Pipeline) AddStep(verb string, kind wire.NodeKind) *Step {
 	return p.steps[len(p.steps)-1]
 }
 
-// AddExit adds the end of a loop, once all its steps are there.
+// AddExit adds the exit of a loop, after all the loop's steps have been added.
 func (p *Pipeline) AddExit(loop *Step) *Step {
-	loop.exit = &Step{Node: wire.Node{Kind: wire.Exit, Types: loop.Types}, Number: loop.Number, Rows: loop.Rows, ends: loop}
+	loop.exit = &Step{Node: wire.Node{Kind: wire.Exit, Types: loop.Types}, Number: loop.Number, Rows: loop.Rows, exitOf: loop}
 	p.steps = append(p.steps, loop.exit)
 	return loop.exit
 }
 
-// Feed gives a step another input, and returns its number.
+// Feed adds a port to a step, and returns the port's number.
 func (s *Step) Feed(port Port) int {
 	port.From.taken, s.Ports = true, append(s.Ports, port)
 	return len(s.Ports) - 1
@@ -138,7 +142,7 @@ func (p *Pipeline) Use(s, side *Step) {
 	}
 }
 
-// freeName numbers a name if a step has it.
+// freeName returns the wanted name, with a number after it if a step already has that name.
 func (p *Pipeline) freeName(wanted string) string {
 	name := wanted
 	for n := 2; p.hasStep(name); n++ {
@@ -153,7 +157,8 @@ func (p *Pipeline) hasStep(name string) bool {
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 
-// CheckName refuses what cannot name a step or an output. Such names become those of files.
+// CheckName refuses a name that a step or an output cannot have. The rules are strict because these names become file
+// names.
 func CheckName(name string) error {
 	if len(name) > 100 || !validName.MatchString(name) {
 		return fmt.Errorf("%q is no name: use 1 to 100 letters (A to Z), digits, _ and -, and start with a letter or a digit", name)

@@ -22,18 +22,19 @@ type Pipeline struct {
 	// Activity is where the running step and its row are noted, for the host to find after any failure.
 	Activity *wire.Activity
 	Work     *wire.Work
-	Test     *Test // or nil
+	Test     *Test // nil outside package flowtest
 	// Rejoins says that rows which go to several steps meet again in the task's segment.
 	Rejoins bool
-	// HasSetup says that user code will be given the task.
+	// HasSetup says that the pipeline has a flow.Setup, which may read params that building it did not.
 	HasSetup bool
-	// ReadsText says that some step reads whole records, and RestShapes gives the columns that each has lately read into a Rest.
+	// ReadsText says that some step reads whole records as text. RestShapes has a function for each reading step, which
+	// lists the sets of columns that it has lately read into a Rest.
 	ReadsText  bool
 	RestShapes []func() []string
 
-	described wire.Pipeline
-	steps     []*Step
-	mistakes  []mistake
+	described   wire.Pipeline
+	steps       []*Step
+	buildErrors []buildError
 
 	session  *serve.Session
 	holders  []func()
@@ -42,15 +43,16 @@ type Pipeline struct {
 	ending   sync.Mutex // guards endings, which a call's Setup may add to
 	endings  []func() error
 	releases []func()
-	skipped  map[wire.Position]*wire.Failure // and not yet reported
+	skipped  map[wire.Position]*wire.Failure // failures that are to be skipped, and have not yet been reported
 	stop     *wire.Failure
 	misuse   atomic.Pointer[wire.Failure]
 }
 
-// Hold adds a step that keeps rows back to shrink them. It emits all that it holds when flush is called, after the last batch.
-func (p *Pipeline) Hold(flush func()) { p.holders = append(p.holders, flush) }
+// AddHolder registers a step that holds rows back in memory, such as a table of aggregates. It gets a share of the
+// [Pipeline.Budget], and must emit all that it holds when flush is called after the last batch.
+func (p *Pipeline) AddHolder(flush func()) { p.holders = append(p.holders, flush) }
 
-// OnEnd calls end once the task has passed all its rows. As with defer, the last added comes first.
+// OnEnd calls end once the task has passed all its rows. As with defer, the last function added runs first.
 func (p *Pipeline) OnEnd(end func() error) {
 	p.ending.Lock()
 	defer p.ending.Unlock()
@@ -60,7 +62,8 @@ func (p *Pipeline) OnEnd(end func() error) {
 // OnRelease calls release when the task is over, even if it has failed.
 func (p *Pipeline) OnRelease(release func()) { p.releases = append(p.releases, release) }
 
-// Budget returns how many bytes one step may hold. Batches, garbage and the user's own data need most of the task's memory.
+// Budget returns how many bytes one step may hold. The steps share only a third of the task's memory, since batches,
+// garbage and the user's own data need the rest.
 func (p *Pipeline) Budget() int {
 	const withoutHost = 64 << 20
 	return int(cmp.Or(p.Task.Start().Memory, withoutHost)/3) / max(len(p.holders)+len(p.callers), 1)
@@ -71,17 +74,19 @@ var errChanged = errors.New("the pipeline's steps are not those that were planne
 // An Emit sends a record to one sink.
 type Emit func(key, order, value []byte)
 
-// Holds reports whether the rows that reach a port are to be stored as they are.
-func (p *Pipeline) Holds(s *Step, port int) bool { return p.sinkOf(s, port, true) >= 0 }
+// StoresRaw reports whether the rows that reach a port are to be stored unprocessed, because the step has to wait for a
+// side input.
+func (p *Pipeline) StoresRaw(s *Step, port int) bool { return p.sinkOf(s, port, true) >= 0 }
 
-func (p *Pipeline) sinkOf(s *Step, port int, held bool) int {
-	wanted := wire.Port{Node: s.Name, Number: port, Raw: held}
+func (p *Pipeline) sinkOf(s *Step, port int, raw bool) int {
+	wanted := wire.Port{Node: s.Name, Number: port, Raw: raw}
 	return slices.IndexFunc(p.Work.Segment.Sinks, func(sink wire.Sink) bool { return sink.Port == wanted })
 }
 
-// Sink returns the way to the sink of a port.
-func (p *Pipeline) Sink(s *Step, port int, held bool) Emit {
-	sink := p.sinkOf(s, port, held)
+// Sink returns the function that emits records to the sink of a port. If the segment has several sinks, it appends the
+// sink's number to each record's order.
+func (p *Pipeline) Sink(s *Step, port int, raw bool) Emit {
+	sink := p.sinkOf(s, port, raw)
 	switch {
 	case sink < 0:
 		p.Fail(s, errChanged)
@@ -95,21 +100,26 @@ func (p *Pipeline) Sink(s *Step, port int, held bool) Emit {
 	return p.Task.EmitOrdered
 }
 
-// Passes reports whether rows go through a node of the segment, and do not stop there.
-func (p *Pipeline) Passes(s *Step) bool { return slices.Contains(p.Work.Segment.Through, s.Name) }
+// PassesThrough reports whether rows go through a step in this segment, as through a lookup join, instead of ending at
+// its sink.
+func (p *Pipeline) PassesThrough(s *Step) bool {
+	return slices.Contains(p.Work.Segment.Through, s.Name)
+}
 
-// HasSieve reports whether a join is to drop the rows that reach it in this task, unless a table has their key.
+// HasSieve reports whether a join has a sieve in this task: a table of the other side's keys, by which it drops rows
+// that cannot match.
 func (p *Pipeline) HasSieve(s *Step) bool { return p.Work.Tables[wire.SieveOf(s.Name)] != nil }
 
 // MostRows returns the length of the longest batch.
 func (p *Pipeline) MostRows() int { return min(cmp.Or(p.Work.BatchRows, MostRows), MostRows) }
 
-// HasTable reports whether the task has been given a table.
+// HasTable reports whether the task has been given the table of this name.
 func (p *Pipeline) HasTable(name string) bool {
 	return p.Work.Tables[name] != nil || p.Test != nil && p.Test.Tables[name] != nil
 }
 
-// Table returns a side input, the side that a join looks up, or its sieve. It is valid until the task ends.
+// Table maps a table into memory: a side input, the side that a join looks up, or its sieve. It is valid until the task
+// ends.
 func (p *Pipeline) Table(name string) (lookup.Table, error) {
 	if p.Test != nil {
 		return lookup.Open(p.Test.Tables[name])
@@ -118,7 +128,7 @@ func (p *Pipeline) Table(name string) (lookup.Table, error) {
 	if err != nil {
 		return lookup.Table{}, err
 	}
-	defer func() { _ = f.Close() }() // only read
+	defer func() { _ = f.Close() }() // the file was only read
 	info, err := f.Stat()
 	if err != nil {
 		return lookup.Table{}, err

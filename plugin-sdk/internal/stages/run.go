@@ -12,9 +12,10 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/serve"
 )
 
-// A row that fails drops out of its batch, and its failure is noted. Steps meet the failures of a batch in an order
-// that depends on its size, so they are sorted before the host hears of them. If the records may be skipped, all are
-// reported. Otherwise only the rows before the first go on, one of which may yet fail in a later step.
+// A row that fails drops out of its batch, and its failure is noted. The order in which the steps meet a batch's
+// failures depends on the batch's size, so the failures are sorted before they are reported. If records may be skipped,
+// all are reported. Otherwise only the rows before the first failure go on, since one of them may still fail in a later
+// step.
 
 // run connects the steps of the task's segment, and passes all its input through them.
 func (p *Pipeline) run(s *serve.Session) error {
@@ -44,7 +45,8 @@ func (p *Pipeline) run(s *serve.Session) error {
 		})
 	} else {
 		err = s.EachGroup(false, func(key []byte, values call.Stream) error {
-			if err := entry.Reduce(key, values); !p.Stopped() {
+			err := entry.Reduce(key, values)
+			if !p.Stopped() {
 				return err
 			}
 			p.drainCallers()
@@ -84,7 +86,8 @@ func (p *Pipeline) release() {
 	}
 }
 
-// Try runs some calls of a step, and reports whether they all succeeded. Otherwise it notes the failure, whose row the activity has.
+// Try runs some calls of a step, and reports whether they all succeeded. Otherwise it notes the failure, at the row
+// that p.Activity names.
 func (p *Pipeline) Try(s *Step, calls func() error) bool {
 	p.Activity.Step = s.Number
 	failure := p.session.Try(calls)
@@ -101,7 +104,7 @@ func (p *Pipeline) Drop(s *Step, record wire.Position, err error) {
 }
 
 func (p *Pipeline) note(f *wire.Failure) {
-	// A record's rows may fail in several steps, of which the first has the blame.
+	// A record's rows may fail in several steps. The earliest step's failure is the one to report.
 	switch noted := p.skipped[f.Position]; {
 	case !p.session.MaySkip(f) || p.Task.Err() != nil:
 		if p.stop == nil || f.Position < p.stop.Position || f.Position == p.stop.Position && f.Step < p.stop.Step {
@@ -116,7 +119,8 @@ func (p *Pipeline) note(f *wire.Failure) {
 	}
 }
 
-// Pass runs the steps that take a batch, from inside the step that made it. A failure between their rows is no record's fault.
+// Pass runs the later steps on a batch, from inside the step that made it, and then restores that step's activity.
+// Those steps catch their rows' failures, so a failure that reaches Pass is not blamed on a record.
 func (p *Pipeline) Pass(take func()) {
 	position, row, step := p.Activity.Position, p.Activity.Row, p.Activity.Step
 	if failure := p.session.Try(func() error { take(); return nil }); failure != nil && p.stop == nil {
@@ -131,12 +135,12 @@ func (p *Pipeline) Stopped() bool { return p.stop != nil }
 // Wants reports whether a record's rows should still go on.
 func (p *Pipeline) Wants(record wire.Position) bool { return p.stop == nil || record < p.stop.Position }
 
-// Misuse fails the task for what a step's code did. Unlike all else here, any goroutine may call it.
+// Misuse fails the task because a step's code has misused the API. Any goroutine may call it.
 func (p *Pipeline) Misuse(s *Step, err error) {
 	p.misuse.CompareAndSwap(nil, &wire.Failure{Err: err, Message: err.Error(), Step: int(s.Number), Blameless: true, Lasting: true})
 }
 
-// NoteMisuse places a misuse at the current record, if there has been one.
+// NoteMisuse stops the task at the current record if Misuse has been called.
 func (p *Pipeline) NoteMisuse() {
 	if f := p.misuse.Load(); f != nil && p.stop == nil {
 		f.Position, p.stop = p.Activity.Position, f
@@ -159,7 +163,8 @@ func (p *Pipeline) report() error {
 	return nil
 }
 
-// reportSkipped keeps to the order of the input, so a record waits while a step still has a row of it or of an earlier one.
+// reportSkipped reports skipped records in the order of the input. So a record waits while a caller still holds a row
+// of it, or of an earlier record.
 func (p *Pipeline) reportSkipped() error {
 	oldest := p.oldestWithCallers()
 	for _, record := range slices.Sorted(maps.Keys(p.skipped)) {
@@ -177,7 +182,7 @@ func (p *Pipeline) reportSkipped() error {
 	return nil
 }
 
-// Unskippable runs code whose failure is no record's fault. Any goroutine may call it.
+// Unskippable runs code whose failure must not be blamed on the current record. Any goroutine may call it.
 func (p *Pipeline) Unskippable(run func()) {
 	defer func() {
 		reason := recover()

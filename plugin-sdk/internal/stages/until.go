@@ -8,9 +8,10 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// stopAt makes a step's rows the only output, and drops the steps that they do not come from.
+// stopAt carries out --until. It makes a step's rows the only output, and drops the steps that those rows do not depend
+// on.
 func (p *Pipeline) stopAt(name string) {
-	last := p.shownFor(name)
+	last := p.untilTarget(name)
 	if last == nil {
 		var names []string
 		for _, step := range p.described.Steps {
@@ -19,7 +20,7 @@ func (p *Pipeline) stopAt(name string) {
 		p.Fail(nil, fmt.Errorf("--until: there is no step %q; the steps are %s", name, strings.Join(names, ", ")))
 		return
 	}
-	p.cutOpenLoop(last)
+	p.unrollFirstRound(last)
 	needed := map[*Step]bool{}
 	last.visit(needed)
 	for _, s := range p.steps {
@@ -29,19 +30,19 @@ func (p *Pipeline) stopAt(name string) {
 		}
 	}
 	p.steps = slices.DeleteFunc(p.steps, func(s *Step) bool { return s.Dropped })
-	p.mistakes = slices.DeleteFunc(p.mistakes, func(m mistake) bool { return m.step != nil && m.step.Dropped })
+	p.buildErrors = slices.DeleteFunc(p.buildErrors, func(m buildError) bool { return m.step != nil && m.step.Dropped })
 	place := p.described.Steps[last.Number-1].Place
 	first := len(p.described.Steps)
-	last.Show()
+	last.WriteRows()
 	for i := first; i < len(p.described.Steps); i++ {
 		p.described.Steps[i].Place = place
 	}
 }
 
-// shownFor returns the step whose rows the user means by a name, or nil.
-func (p *Pipeline) shownFor(name string) *Step {
+// untilTarget returns the step whose rows the user means by a name, or nil.
+func (p *Pipeline) untilTarget(name string) *Step {
 	isPart := func(s *Step) bool { return p.described.Steps[s.Number-1].PartOf == name }
-	for _, s := range p.steps { // a compound's rows are the first that it passes on
+	for _, s := range p.steps { // a compound's name means the first rows that leave it
 		for _, port := range s.Ports {
 			if isPart(port.From) && !isPart(s) {
 				return port.From
@@ -54,14 +55,15 @@ func (p *Pipeline) shownFor(name string) *Step {
 		return nil
 	case p.steps[at].exit != nil:
 		return p.steps[at].exit
-	case p.steps[at].Show == nil: // it passes no rows on, so it has only those that it takes
+	case p.steps[at].WriteRows == nil: // it gives no rows, so show those that it takes
 		return p.steps[at].Ports[0].From
 	}
 	return p.steps[at]
 }
 
-// cutOpenLoop has the loop that a step is in, if there is one, pass its first rows on like any other step.
-func (p *Pipeline) cutOpenLoop(last *Step) {
+// unrollFirstRound turns the loop that a step is inside, if there is one, into an ordinary step that passes its start
+// on.
+func (p *Pipeline) unrollFirstRound(last *Step) {
 	before := map[*Step]bool{}
 	last.visit(before)
 	for _, s := range p.steps {
@@ -72,7 +74,7 @@ func (p *Pipeline) cutOpenLoop(last *Step) {
 	}
 }
 
-// visit adds a step to a set, with all those that its rows come from.
+// visit adds a step to a set, with all the steps that it depends on.
 func (s *Step) visit(seen map[*Step]bool) {
 	if seen[s] {
 		return
@@ -84,7 +86,7 @@ func (s *Step) visit(seen map[*Step]bool) {
 	for _, side := range s.Sides {
 		side.visit(seen)
 	}
-	if s.ends != nil {
-		s.ends.visit(seen)
+	if s.exitOf != nil {
+		s.exitOf.visit(seen)
 	}
 }

@@ -1,4 +1,4 @@
-// Package testdir gives a task that runs in a test the directories that mrt would.
+// Package testdir gives a task that runs in a test the directories that mrt would give it.
 package testdir
 
 import (
@@ -53,7 +53,8 @@ func (d *Dir) Start(role wire.Role, params string) *wire.Start {
 
 func (d *Dir) createdDir() string { return filepath.Join(d.path, "created") }
 
-// TakeCreated moves what a task has created to Created. Several tasks' files of one name follow one another.
+// TakeCreated moves the files that a task has created into Created. If several tasks create one name, their contents
+// are concatenated.
 func (d *Dir) TakeCreated() error {
 	dir := d.createdDir()
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {

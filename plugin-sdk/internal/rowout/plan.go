@@ -15,66 +15,66 @@ import (
 	"github.com/mrt/mrt/internal/tags"
 )
 
-// A value is how one Go type is written. Exactly one of scalar, fields, inner and element is set.
-type value struct {
+// A valuePlan says how one Go type is written. Exactly one of scalarPlan, fields, inner and element is set.
+type valuePlan struct {
 	typ reflect.Type
-	*scalar
+	*scalarPlan
 
-	fields     []field
-	members    []member // of those, in JSON, once they have been needed
-	message    appender // writes the JSON of a protobuf message
+	fields     []fieldPlan
+	members    []jsonMember // the fields as JSON nests them, built when first needed
+	message    appender     // writes the JSON of a protobuf message
 	rests      []restField
-	shapes     rest.Cache[[]member]
+	shapes     rest.Cache[[]jsonMember]
 	mayBeEmpty bool // it has a Rest, or had one
 
-	// A pointer or an aggregate stands for another value, which reach finds. It returns nil for none.
-	inner    *value
+	// A pointer or an aggregate is written as another value, which reach finds. For a null, reach returns nil.
+	inner    *valuePlan
 	reach    func(p unsafe.Pointer) unsafe.Pointer
 	nullable bool
 
-	// A list or a map has elements, which each visits. A map's have names.
-	element *value
+	// A list or a map has elements, which the function each visits. Those of a map are named.
+	element *valuePlan
 	each    func(p unsafe.Pointer, visit func(name []byte, p unsafe.Pointer))
 	named   bool
 }
 
-func optional(inner *value, reach func(unsafe.Pointer) unsafe.Pointer) *value {
-	return &value{typ: inner.typ, inner: inner, reach: reach, nullable: true}
+func optional(inner *valuePlan, reach func(unsafe.Pointer) unsafe.Pointer) *valuePlan {
+	return &valuePlan{typ: inner.typ, inner: inner, reach: reach, nullable: true}
 }
 
-type field struct {
+type fieldPlan struct {
 	path     []string
 	offset   uintptr
 	inString bool                      // its JSON is written inside a string
 	inFolder bool                      // it is tagged "folder"
 	isRaw    bool                      // it is tagged "raw"
 	omits    func(unsafe.Pointer) bool // if set, says when JSON leaves it out
-	passed   bool                      // it is a column of a Rest
-	repeat   int                       // how many such columns of its name come before it
-	*value
+	fromRest bool                      // it is a column of a Rest
+	repeat   int                       // how many columns of the Rest before it have the same name
+	*valuePlan
 }
 
-func (f *field) name() string { return strings.Join(f.path, ".") }
+func (f *fieldPlan) name() string { return strings.Join(f.path, ".") }
 
-// A planner remembers its values, so that a type may refer to itself.
-type planner struct {
-	values map[tags.Form]*value
-	open   []*value // the structs that have a Rest
-	rests  int
-	// reveals says that unexported fields are written too.
-	reveals bool
+// A planBuilder makes each type's plan once, so that a type may refer to itself.
+type planBuilder struct {
+	values    map[tags.Form]*valuePlan
+	withRests []*valuePlan // the structs that have a Rest
+	rests     int
+	// withUnexported says that unexported fields are written too.
+	withUnexported bool
 }
 
-func (pl *planner) plan(f tags.Form) (v *value, err error) {
+func (pl *planBuilder) plan(f tags.Form) (v *valuePlan, err error) {
 	if v = pl.values[f]; v != nil {
 		return v, nil
 	}
 	t := f.Type
-	v = &value{typ: t}
+	v = &valuePlan{typ: t}
 	pl.values[f] = v
 	method, isAggregate := tags.Value(t)
 	if !isAggregate {
-		v.scalar = scalarOf(f)
+		v.scalarPlan = scalarOf(f)
 	}
 	switch kind := t.Kind(); {
 	case isAggregate:
@@ -82,16 +82,16 @@ func (pl *planner) plan(f tags.Form) (v *value, err error) {
 		v.reach, v.nullable = resultOf(t, method), tags.Implements[emptier](t)
 		v.inner, err = pl.plan(f)
 	case kind == reflect.Interface, t == reflect.TypeFor[json.RawMessage]():
-		*v = *optional(&value{typ: t, scalar: v.scalar}, unlessNil)
-	case v.scalar != nil && tags.StandsForNull(t):
+		*v = *optional(&valuePlan{typ: t, scalarPlan: v.scalarPlan}, unlessNil)
+	case v.scalarPlan != nil && tags.StandsForNull(t):
 		isNull := tags.NullTest(t)
-		*v = *optional(&value{typ: t, scalar: v.scalar}, func(p unsafe.Pointer) unsafe.Pointer {
+		*v = *optional(&valuePlan{typ: t, scalarPlan: v.scalarPlan}, func(p unsafe.Pointer) unsafe.Pointer {
 			if isNull(p) {
 				return nil
 			}
 			return p
 		})
-	case v.scalar != nil:
+	case v.scalarPlan != nil:
 	case kind == reflect.Struct:
 		err = pl.planRecord(v)
 	case kind == reflect.Pointer:
@@ -115,7 +115,7 @@ func (pl *planner) plan(f tags.Form) (v *value, err error) {
 
 func dereference(p unsafe.Pointer) unsafe.Pointer { return *(*unsafe.Pointer)(p) }
 
-// unlessNil is for an interface or a slice, whose first word tells whether it is nil.
+// unlessNil returns p unless the interface or the slice there is nil, which its first word tells.
 func unlessNil(p unsafe.Pointer) unsafe.Pointer {
 	if dereference(p) == nil {
 		return nil
@@ -123,19 +123,19 @@ func unlessNil(p unsafe.Pointer) unsafe.Pointer {
 	return p
 }
 
-func (pl *planner) planRecord(v *value) error {
+func (pl *planBuilder) planRecord(v *valuePlan) error {
 	fields, err := []tags.Field{{Alias: "Rest", Form: tags.Form{Type: tags.Rest}}}, error(nil)
 	if v.typ != tags.Rest {
 		fields, err = pl.fieldsOf(v.typ, false)
 	}
 	// The columns of a Rest may lie in the same objects as the fields of nested structs.
 	if slices.ContainsFunc(fields, isRest) {
-		pl.open, v.mayBeEmpty = append(pl.open, v), true
+		pl.withRests, v.mayBeEmpty = append(pl.withRests, v), true
 		if v.typ != tags.Rest {
 			fields, err = pl.fieldsOf(v.typ, true)
 		}
 	}
-	v.fields = []field{}
+	v.fields = []fieldPlan{}
 	if tags.IsMessage(v.typ) {
 		v.message = messageJSON(v.typ)
 	}
@@ -145,13 +145,15 @@ func (pl *planner) planRecord(v *value) error {
 	return err
 }
 
-// isRest is false for a Rest that a tag names, which is written as an object of that name.
+// isRest reports whether a field is a Rest whose columns are written in its place. A Rest that a tag names is written
+// as an object of that name.
 func isRest(f tags.Field) bool { return f.Type == tags.Rest && f.Alias != "" && len(f.Path) <= 1 }
 
-// fieldsOf lists a struct's fields, with those of its inline structs in their places. With flat, all its plain structs count as such.
-func (pl *planner) fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err error) {
+// fieldsOf lists a struct's fields, with those of its inline structs in their places. If flat is set, all its plain
+// structs are flattened likewise.
+func (pl *planBuilder) fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err error) {
 	fields, err := tags.Of(t)
-	if pl.reveals && !tags.IsMessage(t) {
+	if pl.withUnexported && !tags.IsMessage(t) {
 		fields, err = tags.WithUnexported(t)
 		fields = slices.DeleteFunc(fields, func(f tags.Field) bool { return !isData(f.Type) })
 	}
@@ -159,7 +161,7 @@ func (pl *planner) fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err er
 		return nil, fmt.Errorf("%s has no exported field to write: start their names with capitals, or give an aggregate the method Value", t)
 	}
 	for _, f := range fields {
-		if f.Whole && !pl.reveals {
+		if f.Whole && !pl.withUnexported {
 			if err := checkWhole(f.Type, f.Inline, map[reflect.Type]bool{}); err != nil {
 				return nil, err
 			}
@@ -183,13 +185,13 @@ func (pl *planner) fieldsOf(t reflect.Type, flat bool) (all []tags.Field, err er
 	return all, err
 }
 
-// isData is false for the kinds of field that no format can hold.
+// isData reports whether a field's type is one that some format can hold.
 func isData(t reflect.Type) bool {
 	kind := tags.Target(t).Kind()
 	return kind != reflect.Func && kind != reflect.Chan && kind != reflect.UnsafePointer
 }
 
-func (pl *planner) addField(v *value, f tags.Field) error {
+func (pl *planBuilder) addField(v *valuePlan, f tags.Field) error {
 	find := func(p unsafe.Pointer) unsafe.Pointer {
 		for _, hop := range f.Via {
 			if p = dereference(unsafe.Add(p, hop.Offset)); p == nil {
@@ -207,10 +209,11 @@ func (pl *planner) addField(v *value, f tags.Field) error {
 	if err != nil {
 		return fmt.Errorf("field %s of %s: %w", f.GoName, v.typ, err)
 	}
-	own := field{path: f.Path, offset: f.Offset, inFolder: f.Source == tags.Folder, isRaw: f.Source == tags.Raw, omits: omitter(f), value: planned}
+	own := fieldPlan{path: f.Path, offset: f.Offset, inFolder: f.Source == tags.Folder, isRaw: f.Source == tags.Raw, omits: omitter(f), valuePlan: planned}
 	own.inString = f.Quoted && !marshalsItself(tags.Target(f.Type))
-	if omits := own.omits; f.Via != nil {
-		own.offset, own.value, own.omits = 0, optional(planned, find), func(p unsafe.Pointer) bool {
+	if f.Via != nil {
+		omits := own.omits
+		own.offset, own.valuePlan, own.omits = 0, optional(planned, find), func(p unsafe.Pointer) bool {
 			p = find(p)
 			return p == nil || omits != nil && omits(p)
 		}
@@ -225,7 +228,8 @@ func marshalsItself(t reflect.Type) bool {
 
 type zeroer interface{ IsZero() bool }
 
-// omitter follows encoding/json. It returns nil for a field that is always written.
+// omitter returns the test for omitempty and omitzero, which work as in encoding/json. It returns nil for a field that
+// is always written.
 func omitter(f tags.Field) func(unsafe.Pointer) bool {
 	if !f.OmitEmpty && !f.OmitZero {
 		return nil
@@ -274,16 +278,16 @@ func checkWhole(t reflect.Type, inline bool, seen map[reflect.Type]bool) error {
 
 type emptier interface{ Empty() bool }
 
-// resultOf calls an aggregate's Value, unless it has the method Empty and that holds.
+// resultOf returns a function that calls an aggregate's Value. That returns nil if the aggregate's Empty reports true.
 func resultOf(t reflect.Type, method reflect.Method) func(unsafe.Pointer) unsafe.Pointer {
 	var call func(unsafe.Pointer) unsafe.Pointer
 	switch result := method.Type.Out(0); result.Kind() {
 	case reflect.Int, reflect.Int64, reflect.Uint, reflect.Uint64:
-		call = direct[int64](method)
+		call = directCall[int64](method)
 	case reflect.Float64:
-		call = direct[float64](method)
+		call = directCall[float64](method)
 	case reflect.String:
-		call = direct[string](method)
+		call = directCall[string](method)
 	default:
 		call = func(p unsafe.Pointer) unsafe.Pointer {
 			holder := reflect.New(result)
@@ -303,8 +307,8 @@ func resultOf(t reflect.Type, method reflect.Method) func(unsafe.Pointer) unsafe
 	}
 }
 
-// direct calls a method without reflection. Its result is valid until the next call.
-func direct[T any](method reflect.Method) func(unsafe.Pointer) unsafe.Pointer {
+// directCall returns a function that calls a method without reflection. Its result is valid until the next call.
+func directCall[T any](method reflect.Method) func(unsafe.Pointer) unsafe.Pointer {
 	call, result := tags.Cast[func(unsafe.Pointer) T](method), new(T)
 	return func(p unsafe.Pointer) unsafe.Pointer {
 		*result = call(p)

@@ -23,7 +23,7 @@ func testNumbering[K any](t *testing.T, keyOf func(n int) K) {
 		}
 		return keyOf(*n)
 	}, &keyCodec[K]{typedCodec: typedCodec[K]{Codec: c.Codec, isText: reflect.TypeFor[K]() == reflect.TypeFor[string](), allInts: c.AllInts}})
-	var keys index
+	var keys keyIndex
 	keys.reset()
 	random, activity, known, reference := rand.New(rand.NewPCG(1, 0)), new(wire.Activity), map[string]int32{}, typedCodec[K]{Codec: c.Codec}
 	add := func(rows batch[int]) (rest batch[int]) {
@@ -53,7 +53,7 @@ func testNumbering[K any](t *testing.T, keyOf func(n int) K) {
 		for list.start(len(rows)); len(rows) > 0; {
 			rows = add(rows)
 		}
-		if got := list.spread(keys.findAll(nil, list.keys)); !slices.Equal(got, want) || !slices.Equal(list.rows, good) {
+		if got := list.perRow(keys.findAll(nil, list.keys)); !slices.Equal(got, want) || !slices.Equal(list.rows, good) {
 			t.Fatalf("%T, round %d: got %v, want %v", *new(K), round, got, want)
 		}
 	}
@@ -69,7 +69,7 @@ func wantTheCodecsBytes[K any](t *testing.T, key K, allInts bool) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	quick, general := typedCodec[K]{Codec: c.Codec, allInts: c.AllInts, buffer: newScratch()}, typedCodec[K]{Codec: c.Codec}
+	quick, general := typedCodec[K]{Codec: c.Codec, allInts: c.AllInts, buffer: newRecordBuffer()}, typedCodec[K]{Codec: c.Codec}
 	if got, want := quick.bytesOf(key), general.bytesOf(key); !slices.Equal(got, want) || c.AllInts != allInts {
 		t.Errorf("%T has the bytes %x, want %x; taken for integers alone: %v", key, got, want, c.AllInts)
 	}

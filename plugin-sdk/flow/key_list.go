@@ -10,31 +10,33 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
 )
 
-// A keyList holds the encoded keys of a batch's rows. Rows whose keys have the very same bits share an entry, which
-// spares most of the encoding where keys are small numbers or strings of a dictionary. BenchmarkFewKeys measures it.
+// A keyList holds the encoded keys of a batch's rows. While it is sharing, rows whose keys have identical bits share
+// one entry. That saves most of the encoding where keys are small numbers, or strings from a dictionary.
+// BenchmarkFewKeys measures it.
 type keyList[T, K any] struct {
 	keyOf func(*T) K
 	codec *keyCodec[K]
 
-	rows      batch[T] // those whose key is known
+	rows      batch[T] // the rows whose key function has succeeded
 	keys      []string
-	entries   []int32 // of each row, in keys, if rows are sharing
+	entries   []int32 // while sharing, each row's index in keys
 	bytes     []byte
-	spellings []string // beside keys, if they have any
+	spellings []string // one for each of keys, if the type has spellings
 
-	// Keys of one length, which are all integers, lie at fixed places in bytes. So many of keys already point there.
+	// Keys that are all integers have one length, and so lie at fixed offsets in bytes. The first placed elements of
+	// keys already point at those offsets.
 	placed int
 
-	voidsNulls bool // a key that is nil, or has a field that is, is listed as voidKey
+	marksNulls bool // a key that is nil, or has a field that is, is listed as nullKey
 
-	sharing bool
-	recent  *[1 << recentBits]recentKey[K] // nil if equal bits need not be an equal key
-	rest    int                            // how many batches to leave before sharing is tried again
+	sharing       bool
+	recent        *[1 << recentBits]recentKey[K] // nil if keys with equal bits can differ, as pointers can
+	pausedBatches int                            // how many more batches go by before sharing is tried again
 }
 
 type recentKey[K any] struct {
 	bits  keyBits[K]
-	entry int32 // from 1
+	entry int32 // the index in keyList.keys plus one, or 0 if unused
 }
 
 // keyBits pads a key to whole words.
@@ -45,8 +47,9 @@ type keyBits[K any] struct {
 
 const recentBits = 5
 
-// voidKey stands for every nil key. Of a type that has one, any other key takes at least one byte.
-const voidKey = ""
+// nullKey is the encoding of every null key. It cannot collide: in a type that can be null, every other key takes at
+// least one byte.
+const nullKey = ""
 
 func newKeyList[T, K any](keyOf func(*T) K, codec *keyCodec[K]) keyList[T, K] {
 	const longest = 64
@@ -57,21 +60,23 @@ func newKeyList[T, K any](keyOf func(*T) K, codec *keyCodec[K]) keyList[T, K] {
 	return l
 }
 
-// start comes before a batch of so many rows.
+// start empties the list for a batch of the given number of rows. Sharing pauses if over half the rows of the last
+// batch had a key of their own.
 func (l *keyList[T, K]) start(rows int) {
-	const restBatches = 64
-	l.rest--
+	const pauseBatches = 64
+	l.pausedBatches--
 	if l.sharing {
 		clear(l.recent[:])
 		if 2*len(l.keys) > len(l.rows) {
-			l.rest = restBatches
+			l.pausedBatches = pauseBatches
 		}
 	}
-	l.sharing = l.recent != nil && l.rest <= 0 && rows > len(l.recent)
+	l.sharing = l.recent != nil && l.pausedBatches <= 0 && rows > len(l.recent)
 	l.rows, l.keys, l.entries, l.bytes, l.spellings = l.rows[:0], slices.Grow(l.keys[:0], rows), slices.Grow(l.entries[:0], rows), l.bytes[:0], l.spellings[:0]
 	if l.sharing {
 		l.placed = 0
-	} else if size := sizeOfInts[K](); l.codec.allInts && l.placed < rows {
+	} else if l.codec.allInts && l.placed < rows {
+		size := sizeOfInts[K]()
 		l.bytes, l.placed = slices.Grow(l.bytes, rows*size), rows
 		for i := range rows {
 			l.keys[:rows][i] = textFrom(l.bytes[:(i+1)*size], i*size)
@@ -79,7 +84,7 @@ func (l *keyList[T, K]) start(rows int) {
 	}
 }
 
-// add takes some rows, up to one whose key fails.
+// add lists the keys of some rows. If the key function panics, the rows before the failing one stay listed.
 func (l *keyList[T, K]) add(activity *wire.Activity, rows batch[T]) {
 	done := false
 	defer func() {
@@ -115,15 +120,15 @@ func (l *keyList[T, K]) add(activity *wire.Activity, rows batch[T]) {
 		}
 	default:
 		keyOf, c, keys, bytes := l.keyOf, l.codec, l.keys[len(l.keys):][:len(rows)], l.bytes
-		l.bytes = nil // so that after a panic, the later keys do not overwrite these
+		l.bytes = nil // after a panic, the next call must not overwrite the keys listed so far
 		for i, it := range rows {
 			it.begin(activity, i)
 			c.value = keyOf(it.row)
 			start := len(bytes)
 			bytes = c.Append(bytes, unsafe.Pointer(&c.value))
 			keys[i] = textFrom(bytes, start)
-			if l.voidsNulls && c.holdsNull() {
-				keys[i] = voidKey
+			if l.marksNulls && c.holdsNull() {
+				keys[i] = nullKey
 			}
 		}
 		l.bytes = bytes
@@ -172,14 +177,14 @@ func (l *keyList[T, K]) addEntry(key K) {
 		l.bytes = l.codec.appendSpelling(l.bytes)
 		l.spellings = append(l.spellings, textFrom(l.bytes, start))
 	}
-	if l.voidsNulls && l.codec.holdsNull() {
-		encoded = voidKey
+	if l.marksNulls && l.codec.holdsNull() {
+		encoded = nullKey
 	}
 	l.keys = append(l.keys, encoded)
 }
 
-// spread takes a number for each entry, and returns one for each row.
-func (l *keyList[T, K]) spread(numbers []int32) []int32 {
+// perRow takes a number for each entry, and returns one for each row.
+func (l *keyList[T, K]) perRow(numbers []int32) []int32 {
 	if !l.sharing {
 		return numbers
 	}
@@ -190,19 +195,20 @@ func (l *keyList[T, K]) spread(numbers []int32) []int32 {
 	return entries
 }
 
-// textFrom returns a view of the end of some bytes. If they grow later, those stay where they were.
+// textFrom returns bytes[start:] as a string, without copying. Appending to bytes later leaves the string intact.
 func textFrom(bytes []byte, start int) string {
 	return unsafe.String(unsafe.SliceData(bytes[start:]), len(bytes)-start)
 }
 
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
-// listEach returns what lists the key of each row that reaches a port of a join, and gives those whose key has not failed.
+// listEach returns a function that encodes the keys of the rows that reach a port of a join. It returns the rows whose
+// key function succeeded, and their keys.
 func listEach[T, K any](p *stages.Pipeline, step *stages.Step, port int, keyOf func(*T) K, keys *keyCodec[K]) func(batch[T]) (batch[T], []string) {
-	list := &keyList[T, K]{keyOf: keyOf, codec: keys, voidsNulls: keys.isNull != nil}
+	list := &keyList[T, K]{keyOf: keyOf, codec: keys, marksNulls: keys.isNull != nil}
 	return func(rows batch[T]) (batch[T], []string) {
 		list.start(len(rows))
-		each(p, step, rows, func(rows batch[T]) error {
+		tryRows(p, step, rows, func(rows batch[T]) error {
 			list.add(p.Activity, rows)
 			return nil
 		})

@@ -1,5 +1,5 @@
-// Package own carries out the rule of ownership: what user code hands to mrt is its own again when the call
-// returns, so mrt copies whatever it keeps. It also counts the bytes that a value holds.
+// Package own carries out the rule of ownership: user code may reuse whatever it hands to mrt once the call returns, so
+// mrt copies whatever it keeps. The package also counts the bytes that a value keeps alive.
 package own
 
 import (
@@ -13,8 +13,8 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/exact"
 )
 
-// A shape lists the places in a type that lead to other memory.
-type shape struct {
+// A pointerMap lists the parts of a type that point to other memory.
+type pointerMap struct {
 	texts []uintptr // the offsets of its strings, which cannot change and so need no copy
 	refs  []*ref
 }
@@ -23,9 +23,9 @@ type shape struct {
 type ref struct {
 	offset uintptr
 	typ    reflect.Type
-	key    *shape // of a map
-	target *shape // nil for an interface
-	// shared says that what it leads to cannot be copied, as an open file or a lock cannot.
+	key    *pointerMap // for a map, the pointers in its keys
+	target *pointerMap // nil for an interface
+	// shared says that what it points to cannot be copied, such as an open file or a lock.
 	shared bool
 	// message says that it points to a protobuf message, which only its own library can copy.
 	message bool
@@ -34,30 +34,30 @@ type ref struct {
 	from, to reflect.Value
 }
 
-// shapes makes each type's shape once, so that a type may refer to itself.
-type shapes struct {
-	made   map[reflect.Type]*shape
-	open   []reflect.Type
-	cyclic bool // a value may lead back to itself
-	apart  bool // see chunk.Values
+// pointerMaps makes each type's pointerMap once, so that a type may refer to itself.
+type pointerMaps struct {
+	made     map[reflect.Type]*pointerMap
+	open     []reflect.Type
+	cyclic   bool // a value may lead back to itself
+	unpooled bool // each copy gets an allocation of its own; see chunk.Values
 }
 
-func (all *shapes) of(t reflect.Type) *shape {
+func (all *pointerMaps) of(t reflect.Type) *pointerMap {
 	if s := all.made[t]; s != nil {
 		all.cyclic = all.cyclic || slices.Contains(all.open, t)
 		return s
 	}
 	if all.made == nil {
-		all.made = map[reflect.Type]*shape{}
+		all.made = map[reflect.Type]*pointerMap{}
 	}
-	s := new(shape)
+	s := new(pointerMap)
 	all.made[t], all.open = s, append(all.open, t)
 	all.add(s, t, 0)
 	all.open = all.open[:len(all.open)-1]
 	return s
 }
 
-func (all *shapes) add(s *shape, t reflect.Type, offset uintptr) {
+func (all *pointerMaps) add(s *pointerMap, t reflect.Type, offset uintptr) {
 	if isImmutable(t) || !chunk.HoldsPointers(t) {
 		return
 	}
@@ -84,22 +84,24 @@ func (all *shapes) add(s *shape, t reflect.Type, offset uintptr) {
 		}
 		r.target, s.refs = all.of(t.Elem()), append(s.refs, r)
 		r.shared = t.Kind() == reflect.Pointer && hasHandle(t.Elem(), map[reflect.Type]bool{})
-		r.values = chunk.Values{Type: t.Elem(), Apart: all.apart}
+		r.values = chunk.Values{Type: t.Elem(), Apart: all.unpooled}
 		r.from, r.to = reflect.New(reflect.SliceOf(t.Elem())).Elem(), reflect.New(reflect.SliceOf(t.Elem())).Elem()
 	default: // a function or a channel, which stays shared
 	}
 }
 
-// isImmutable reports whether a type's pointers lead to what never changes, and are compared by their address.
+// isImmutable reports whether a type needs no deep copy, because what it points to never changes or is compared by its
+// address.
 func isImmutable(t reflect.Type) bool {
 	known := tags.Underlying(t)
 	return known == tags.Time || known == tags.Decimal || t == reflect.TypeFor[*time.Location]() || t.PkgPath() == "unique" || t == reflect.TypeFor[reflect.Type]() ||
-		t == reflect.TypeFor[*exact.Log]() // which belongs to its table
+		t == reflect.TypeFor[*exact.Log]() // a log belongs to its table of aggregates
 }
 
 func isMessage(t reflect.Type) bool { return t.Kind() == reflect.Pointer && tags.IsMessage(t.Elem()) }
 
-// hasHandle reports whether a type leads to something that stands for more than its bytes, so that a copy would be another thing.
+// hasHandle reports whether a type leads to something that has an identity, such as a function, a channel or a lock, so
+// that a copy would not do.
 func hasHandle(t reflect.Type, seen map[reflect.Type]bool) bool {
 	if seen[t] || isImmutable(t) || isMessage(t) {
 		return false
@@ -125,8 +127,8 @@ func hasHandle(t reflect.Type, seen map[reflect.Type]bool) bool {
 	}
 }
 
-// MayPointInto reports whether a value of one type can hold the address of a row of another, or of a part of one.
-// Types for which copies is true keep copies of what they are given.
+// MayPointInto reports whether a value of type holder can hold the address of a value of type row, or of a part of one.
+// Types for which copies is true are known to keep only copies of what they are given.
 func MayPointInto(holder, row reflect.Type, copies func(reflect.Type) bool) bool {
 	var parts, elements []reflect.Type
 	var list func(t reflect.Type)
@@ -172,5 +174,5 @@ func MayPointInto(holder, row reflect.Type, copies func(reflect.Type) bool) bool
 	return may(holder)
 }
 
-// IsValue reports whether nothing that a type leads to can change.
-func IsValue(t reflect.Type) bool { return len(new(shapes).of(t).refs) == 0 }
+// IsValue reports whether a type points to nothing that can change.
+func IsValue(t reflect.Type) bool { return len(new(pointerMaps).of(t).refs) == 0 }

@@ -6,16 +6,16 @@ import (
 	"github.com/mrt/mrt/internal/lookup"
 )
 
-// recentKeys spares the host most repeats of a side of which only the keys count. Its size and its hash are fixed, since
-// what it lets through is stored, and must not depend on the machine.
+// recentKeys is a small cache that drops most repeated keys from the right side of a semi-join or an anti-join. Its
+// size and its hash are fixed, since what it lets through is stored, and must not depend on the machine.
 type recentKeys struct {
 	slots [1 << 12]struct {
-		length uint8 // plus one
+		length uint8 // the key's length plus one, or 0 if unused
 		bytes  [31]byte
 	}
 }
 
-// repeats notes a key, and reports whether it was there. It takes a long key to be new.
+// repeats adds a key, and reports whether it was already there. A long key always counts as new.
 func (r *recentKeys) repeats(key []byte) bool {
 	slot := &r.slots[lookup.Hash(key)%uint64(len(r.slots))]
 	if len(key) > len(slot.bytes) {
