@@ -1,15 +1,10 @@
 package task
 
 import (
-	"cmp"
 	"context"
-	"io"
+	"path/filepath"
 	"slices"
 
-	"github.com/mrt/mrt/internal/hugepages"
-	"github.com/mrt/mrt/internal/throttle"
-	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/disk"
 	"github.com/mrt/mrt/runtime/internal/merge"
@@ -18,85 +13,39 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// An attempt is the state of one run of a task.
+// An attempt is the context that all the components of one run of a task share: the task's description, the
+// places to write to, and the result that they fill in. The state of each job belongs to the component that does it.
 type attempt struct {
 	*desc.Description
-	files       disk.FS
-	ctx         context.Context
-	cancel      context.CancelFunc
-	meter       *meter.Meter
-	log         io.Writer
-	socketDir   string
-	pool        *child.Pool         // or nil
-	gate        throttle.Gate       // if its steps call a service or a command
-	commands    *child.CommandLease // likewise
-	sideDir     string
-	stagesDir   string                   // the side files that are stages, if there are any
-	tablePaths  map[string]string        // by node
-	headings    map[string]*wire.Heading // likewise
-	runMemory   []byte                   // for reading a stage's runs
-	workspace   []byte
-	scratch     merge.Scratch
-	kept        spill.Kept // or nil
-	result      *desc.Result
-	counts      stepCounts
-	skips       skipList
-	bad         badFiles
-	readArchive bool
-	ranUserCode bool
-	traced      *desc.FileScope // or nil
-	ownFiles    ownFiles
-	folders     folders
-	reading     desc.Read   // what the mapper is being started for
-	source      wire.Source // and its file, if it is a command
-	thinner     *thinner    // if set, chooses which records reach the mapper
-	replay      Replay
-	isSide      bool // see sideAttempt
-	neverSkips  bool // though it is a side attempt
-	uncut       bool // see errCreatesFiles
-	closers     []func()
+	ctx    context.Context
+	cancel context.CancelFunc
+	files  disk.FS
+	meter  *meter.Meter
+	temp   merge.Scratch // the directory for temporary files, which close removes
+	result *desc.Result
+
+	isReplay bool // one failed call is being run again, for the user to debug
+	isTrial  bool // see [attempt.newTrial]
+	closers  []func()
 }
 
-// muchData is the least that is worth huge pages.
-const muchData = 2 << 20
-
-func storedSize(reads []desc.Read) (size int64) {
-	for _, read := range reads {
-		for _, s := range read.Splits {
-			size += s.Length
-		}
-		for _, run := range read.Runs {
-			size += run.Size
-		}
-	}
-	return size
-}
-
-func (r *Runner) newAttempt(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*attempt, error) {
-	if err := r.reserve(d.Limits.Workspace); err != nil {
-		return nil, err
-	}
-	if len(d.Reads) > 0 {
-		hugepages.Advise(r.workspace, storedSize(d.Reads) >= muchData)
-	}
+func newAttempt(ctx context.Context, d *desc.Description, files disk.FS, m *meter.Meter, tempDir string) *attempt {
 	a := &attempt{
-		Description: d, files: r.FS, meter: m, log: log, socketDir: r.SocketDir, workspace: r.workspace[:d.Limits.Workspace],
-		scratch: merge.Scratch{Dir: r.scratchDir(d)},
-		result:  &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}, WarningLines: map[string]desc.Line{}},
-	}
-	a.traceFiles(r.ScratchDir, r.SocketDir)
-	a.skips.init(a.files, d)
-	for _, f := range d.BadFiles {
-		a.bad.add(f)
+		Description: d, files: files, meter: m, temp: merge.Scratch{Dir: tempDir},
+		result: &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}, WarningLines: map[string]desc.Line{}},
 	}
 	a.ctx, a.cancel = context.WithCancel(ctx)
-	a.onClose(a.skips.release)
-	if err := cmp.Or(r.checkTables(a), a.writeSideStages(), a.readHeadings(), r.joinShared(a)); err != nil {
-		a.close()
-		return nil, err
-	}
-	a.folders.init(a)
-	return a, nil
+	return a
+}
+
+// newTrial returns an extra attempt of the same task, whose files, counters and measurements are thrown away. Trials serve
+// the search for bad records and the later passes of a sample. The caller may change the trial's description, and must close it.
+func (a *attempt) newTrial(name string) *attempt {
+	d, phase := *a.Description, *a.Phase
+	d.Phase, d.Dir, phase.ProfileDir = &phase, filepath.Join(a.temp.Dir, name), ""
+	trial := newAttempt(a.ctx, &d, a.files, new(meter.Meter), d.Dir)
+	trial.isTrial = true
+	return trial
 }
 
 // onClose adds to what close runs, in reverse: a producer must stop before what it writes to is freed.
@@ -107,15 +56,25 @@ func (a *attempt) close() {
 	for _, f := range slices.Backward(a.closers) {
 		f()
 	}
-	_ = a.files.RemoveAll(a.scratch.Dir) // what is left is removed with the job's directory
+	_ = a.files.RemoveAll(a.temp.Dir) // what is left is removed with the job's directory
 }
 
 func (a *attempt) count(name string, n int64) { a.result.Counters[name] += n }
 
+// warn keeps the first warning of each kind.
+func (a *attempt) warn(kind, text string) {
+	if a.result.Warnings == nil {
+		a.result.Warnings = map[string]string{}
+	}
+	if a.result.Warnings[kind] == "" {
+		a.result.Warnings[kind] = text
+	}
+}
+
 func (a *attempt) mergeConfig() merge.Config {
 	return merge.Config{
 		Factor: a.Limits.MergeFactor, Oversize: a.Limits.MaxRecord, Compress: a.compression(),
-		FS: a.files, Meter: a.meter, Scratch: &a.scratch,
+		FS: a.files, Meter: a.meter, Scratch: &a.temp,
 	}
 }
 

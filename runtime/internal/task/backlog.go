@@ -29,7 +29,7 @@ type backlog struct {
 	buffered bool          // the current batch is in the buffer
 
 	// The rest is set while batches are parked.
-	queue   *queue[[]wire.Block]
+	queue   *fileQueue[[]wire.Block]
 	added   chan struct{} // closed after the last
 	stopped chan struct{} // closed when the goroutine has ended, with err
 	err     error
@@ -60,7 +60,7 @@ func (b *backlog) Feed(batch child.Batch) error {
 		return b.process.Feed(batch)
 	}
 	if b.queue == nil {
-		b.queue, b.added, b.stopped = newQueue[[]wire.Block](b.attempt, b.name), make(chan struct{}, 1), make(chan struct{})
+		b.queue, b.added, b.stopped = newFileQueue[[]wire.Block](b.attempt, b.name), make(chan struct{}, 1), make(chan struct{})
 		go func() {
 			defer close(b.stopped)
 			b.err = b.feedParked()

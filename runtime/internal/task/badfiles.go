@@ -3,13 +3,11 @@ package task
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
-	"github.com/mrt/mrt/runtime/internal/opened"
 )
 
 // badFiles are the files that an attempt goes on without. The driver decides whether the job may.
@@ -59,48 +57,11 @@ func (b *badFiles) again() error {
 	return &desc.Failure{Cause: desc.RecordsToSkip, BadFiles: b.list, Message: fmt.Sprintf("%s; the task runs again without that file", input.ErrorOf(b.list[len(b.list)-1]))}
 }
 
-func (a *attempt) newReader(read desc.Read) *input.Reader {
-	o := a.Inputs[read.Input].Options
-	o.Fields = a.Code.Maps[read.Input].Fields
-	r := input.NewReader(a.ctx, o)
-	r.LeaveOut, r.Replaced = func(name string) bool { return a.bad.names[name] }, a.bad.replaced
-	r.ExpectsBadRecords = a.MaySkip > 0
-	if o.Decoder != nil {
-		r.DecoderLog = opened.NewLog(a.traced)
-	}
-	return r
-}
-
-// takeFindings notes what a reader has learnt, beside the records.
-func (a *attempt) takeFindings(r *input.Reader, read desc.Read) {
-	a.readArchive = a.readArchive || r.ReadArchive
-	a.ownFiles.add(r.DecoderLog)
-	for kind, text := range r.Warnings {
-		if place := r.WarningPlaces[kind]; place.Offset >= 0 && a.result.Warnings[kind] == "" {
-			a.result.WarningLines[kind] = desc.Line{Place: place}
-		}
-		a.warn(kind, text)
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.FoundColumns)) {
-		a.result.Fields = append(a.result.Fields, wire.FieldReport{Field: desc.ColumnsKey(a.Inputs[read.Input].Tag), Name: name, Found: r.FoundColumns[name]})
-	}
-	clear(r.FoundColumns)
-}
-
-func (a *attempt) warn(kind, text string) {
-	if a.result.Warnings == nil {
-		a.result.Warnings = map[string]string{}
-	}
-	if a.result.Warnings[kind] == "" {
-		a.result.Warnings[kind] = text
-	}
-}
-
 // blameFile looks whether a record that failed is only the rubbish that a damaged file gives before its check sum is met,
 // or lies in a member of an archive that a later one replaces.
-func (a *attempt) blameFile(err error, read desc.Read, metArchive bool) error {
+func (ir *inputReader) blameFile(err error, read desc.Read, metArchive bool) error {
 	f, ok := errors.AsType[*desc.Failure](err)
-	if !ok || f.Record == nil && (!f.ByCommand || f.Role != wire.Map) || a.replay.Failed != nil {
+	if !ok || f.Record == nil && (!f.ByCommand || f.Role != wire.Map) || ir.isReplay {
 		return err
 	}
 	// A command does not tell which record it failed on, but it is given only one file.
@@ -109,11 +70,11 @@ func (a *attempt) blameFile(err error, read desc.Read, metArchive bool) error {
 	if at < 0 {
 		return err
 	}
-	mayBeDamaged := a.SkipsFiles && read.Splits[at].File.Compressed()
+	mayBeDamaged := ir.SkipsFiles && read.Splits[at].File.Compressed()
 	if !mayBeDamaged && (!metArchive || read.Records > 0) {
 		return err
 	}
-	r := a.newReader(read)
+	r := ir.newReader(read)
 	defer r.Close()
 	_ = r.Open(read.Splits[at]) // Err has it
 	for more := true; more; more = r.NextFile() {
@@ -121,13 +82,13 @@ func (a *attempt) blameFile(err error, read desc.Read, metArchive bool) error {
 			reading = r.Next()
 		}
 		if bad, ok := input.BadFile(r.Err()); ok && mayBeDamaged && holdsCulprit(&desc.InputFile{Path: bad.File}) {
-			a.bad.add(bad)
-			a.bad.tainted = true
+			ir.bad.add(bad)
+			ir.bad.tainted = true
 		}
 	}
-	a.bad.takeReplaced(r)
-	if a.bad.tainted {
-		return a.bad.again()
+	ir.bad.takeReplaced(r)
+	if ir.bad.tainted {
+		return ir.bad.again()
 	}
 	return err
 }

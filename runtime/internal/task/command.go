@@ -16,22 +16,33 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// prepareCommand gives a command its environment, and a fresh working directory with links to its scripts and the side files.
-func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
-	var splits []desc.Split
-	if c.Role == wire.Map {
-		c.Keyed, splits = a.Inputs[a.reading.Input].Keyed, a.reading.Splits
-	}
-	if err := a.files.RemoveAll(a.commandDir(c.Role)); err != nil {
+// A commandSetup prepares the working directory and the environment of one process of a streaming command.
+type commandSetup struct {
+	*attempt
+	stagesDir string // see [sideFiles]
+	input     commandInput
+}
+
+// A commandInput is what a mapping command is told about its input. Other roles have the zero value.
+type commandInput struct {
+	desc.Input
+	splits []desc.Split
+	source wire.Source // the file, or the member of an archive
+}
+
+// prepare gives a command its environment, and a fresh working directory with links to its scripts and the side files.
+func (s commandSetup) prepare(c *child.Config, code desc.Role) error {
+	top := filepath.Join(s.temp.Dir, string(c.Role))
+	if err := s.files.RemoveAll(top); err != nil {
 		return err
 	}
-	dir, err := linkCommand(a.files, code, a.commandDir(c.Role), a.stagesDir)
-	if err := errors.Join(err, a.files.MkdirAll(a.commandTemp()), a.files.MkdirAll(a.commandOutput())); err != nil {
+	dir, err := linkCommand(s.files, code, top, s.stagesDir)
+	if err := errors.Join(err, s.files.MkdirAll(s.tmpDir()), s.files.MkdirAll(commandOutputDir(s.attempt))); err != nil {
 		return err
 	}
-	c.Dir, c.Env = dir, append(a.streamingEnv(splits), c.Env...)
-	if len(splits) > 0 && a.Inputs[a.reading.Input].Options.Format == spec.CSV {
-		env, err := a.csvEnv()
+	c.Keyed, c.Dir, c.Env = s.input.Keyed, dir, append(s.streamingEnv(), c.Env...)
+	if len(s.input.splits) > 0 && s.input.Options.Format == spec.CSV {
+		env, err := s.csvEnv()
 		if err != nil {
 			return err
 		}
@@ -39,6 +50,10 @@ func (a *attempt) prepareCommand(c *child.Config, code desc.Role) error {
 	}
 	return nil
 }
+
+func (s commandSetup) tmpDir() string { return filepath.Join(s.temp.Dir, "tmp") }
+
+func commandOutputDir(a *attempt) string { return filepath.Join(a.temp.Dir, "output") }
 
 // linkCommand makes a command's working directory at or below top, with links to its scripts and the side files.
 // Those that are stages lie in stagesDir, which may be empty. They come first, since an argument may also name a file beside the spec.
@@ -60,23 +75,17 @@ func linkCommand(files disk.FS, code desc.Role, top, stagesDir string) (string, 
 	}
 }
 
-func (a *attempt) commandDir(role wire.Role) string {
-	return filepath.Join(a.scratch.Dir, string(role))
-}
-func (a *attempt) commandTemp() string   { return filepath.Join(a.scratch.Dir, "tmp") }
-func (a *attempt) commandOutput() string { return filepath.Join(a.scratch.Dir, "output") }
-
 // checkCommandOutput refuses what Hadoop would have committed beside the parts, so that it is not lost in silence.
-func (a *attempt) checkCommandOutput() error {
-	if entries, _ := a.files.ReadDir(a.commandOutput()); len(entries) > 0 {
+func checkCommandOutput(a *attempt) error {
+	if entries, _ := a.files.ReadDir(commandOutputDir(a)); len(entries) > 0 {
 		return wire.Lasting(fmt.Errorf("a command wrote %q to mapreduce_task_output_dir, which mrt does not commit: print the records, and send them to folders with output.folder", entries[0].Name()))
 	}
 	return nil
 }
 
 // streamingEnv returns the variables that Hadoop Streaming sets, under their new and old names.
-func (a *attempt) streamingEnv(splits []desc.Split) []string {
-	env := []string{"TMPDIR=" + a.commandTemp()}
+func (s commandSetup) streamingEnv() []string {
+	env := []string{"TMPDIR=" + s.tmpDir()}
 	set := func(names, value string) {
 		for name := range strings.FieldsSeq(names) {
 			env = append(env, name+"="+value)
@@ -89,30 +98,30 @@ func (a *attempt) streamingEnv(splits []desc.Split) []string {
 		}
 		return "file:" + path
 	}
-	kind, job := "m", strings.ReplaceAll(a.JobID, "-", "")+"_0001"
-	if a.Kind == desc.Reduce {
+	kind, job := "m", strings.ReplaceAll(s.JobID, "-", "")+"_0001"
+	if s.Kind == desc.Reduce {
 		kind = "r"
 	}
-	task := fmt.Sprintf("%s_%s_%06d", job, kind, a.Partition)
+	task := fmt.Sprintf("%s_%s_%06d", job, kind, s.Partition)
 	set("mapreduce_job_id mapred_job_id", "job_"+job)
-	set("mapreduce_job_name mapred_job_name", a.JobName)
-	set("mapreduce_job_maps mapred_map_tasks", fmt.Sprint(a.Maps))
-	set("mapreduce_job_reduces mapred_reduce_tasks", fmt.Sprint(a.Partitions))
+	set("mapreduce_job_name mapred_job_name", s.JobName)
+	set("mapreduce_job_maps mapred_map_tasks", fmt.Sprint(s.Maps))
+	set("mapreduce_job_reduces mapred_reduce_tasks", fmt.Sprint(s.Partitions))
 	set("mapreduce_task_id mapred_tip_id", "task_"+task)
-	set("mapreduce_task_attempt_id mapred_task_id", fmt.Sprintf("attempt_%s_%d", task, a.Attempt-1))
-	set("mapreduce_task_ismap mapred_task_is_map", fmt.Sprint(a.Kind != desc.Reduce))
-	set("mapreduce_task_partition mapred_task_partition", fmt.Sprint(a.Partition))
-	set("mapreduce_task_output_dir mapred_work_output_dir", uri(a.commandOutput()))
-	set("mapreduce_job_local_dir job_local_dir", a.commandTemp())
-	if len(splits) > 0 {
+	set("mapreduce_task_attempt_id mapred_task_id", fmt.Sprintf("attempt_%s_%d", task, s.Attempt-1))
+	set("mapreduce_task_ismap mapred_task_is_map", fmt.Sprint(s.Kind != desc.Reduce))
+	set("mapreduce_task_partition mapred_task_partition", fmt.Sprint(s.Partition))
+	set("mapreduce_task_output_dir mapred_work_output_dir", uri(commandOutputDir(s.attempt)))
+	set("mapreduce_job_local_dir job_local_dir", s.tmpDir())
+	if splits := s.input.splits; len(splits) > 0 {
 		first, length := splits[0], int64(0)
-		for _, s := range splits { // a pack can hold several splits of the file
-			if s.Start == first.Start+length {
-				length += s.Length
+		for _, split := range splits { // a pack can hold several splits of the file
+			if split.Start == first.Start+length {
+				length += split.Length
 			}
 		}
 		path := first.File.Path
-		if member := string(a.source.File); first.File.Holds(member) {
+		if member := string(s.input.source.File); first.File.Holds(member) {
 			path = member
 		}
 		set("mapreduce_map_input_file map_input_file", uri(path))
@@ -123,13 +132,13 @@ func (a *attempt) streamingEnv(splits []desc.Split) []string {
 }
 
 // csvEnv returns the variables that describe the rows of the mapper's file.
-func (a *attempt) csvEnv() ([]string, error) {
-	table := cmp.Or(a.source.Table, &wire.Table{Separator: ','})
+func (s commandSetup) csvEnv() ([]string, error) {
+	table := cmp.Or(s.input.source.Table, &wire.Table{Separator: ','})
 	columns, err := json.Marshal(append([]string{}, table.Columns...))
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(a.scratch.Dir, "columns.json")
+	path := filepath.Join(s.temp.Dir, "columns.json")
 	env := []string{"mrt_csv_columns_file=" + path}
 	// No process starts with a variable that holds NUL, or on Linux with one of 128 KiB.
 	const widestVariable = 64 << 10
@@ -139,5 +148,5 @@ func (a *attempt) csvEnv() ([]string, error) {
 	if table.Separator != 0 {
 		env = append(env, "mrt_csv_separator="+string(rune(table.Separator)))
 	}
-	return env, a.files.WriteFile(path, columns)
+	return env, s.files.WriteFile(path, columns)
 }

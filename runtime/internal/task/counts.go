@@ -33,11 +33,11 @@ func (c *stepCounts) of(step string) *wire.StepRows {
 	return &c.rows[at]
 }
 
-func (c *stepCounts) add(files disk.FS, account *wire.Done) error {
-	for i := range account.Rows {
-		c.of(account.Rows[i].Step).Add(&account.Rows[i])
+func (c *stepCounts) add(files disk.FS, summary *wire.Done) error {
+	for i := range summary.Rows {
+		c.of(summary.Rows[i].Step).Add(&summary.Rows[i])
 	}
-	for join, path := range account.Marks {
+	for join, path := range summary.Marks {
 		encoded, err := files.ReadFile(string(path))
 		if err != nil {
 			return err

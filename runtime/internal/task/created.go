@@ -13,11 +13,11 @@ import (
 )
 
 // createdDir is where user code makes files of its own. It lies beside the result's files, so that they can be renamed.
-func (a *attempt) createdDir() string { return filepath.Join(a.Dir, "created") }
+func createdDir(a *attempt) string { return filepath.Join(a.Dir, "created") }
 
-// takeCreated adds those files to the result. A sample's are dropped.
-func (a *attempt) takeCreated() error {
-	dir := a.createdDir()
+// takeCreatedFiles adds those files to the result. A sample's are dropped.
+func takeCreatedFiles(a *attempt) error {
+	dir := createdDir(a)
 	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

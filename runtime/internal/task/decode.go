@@ -17,8 +17,8 @@ import (
 // Where a pipeline decodes its files, the host has only their bytes. The records are the rows that the plugin
 // makes of them, so it is the plugin that leaves some out, as the host tells it at the start of each file.
 
-func (a *attempt) decodes(read desc.Read) bool {
-	return input.TraitsOf(a.Inputs[read.Input].Options.Format).Binary
+func pipelineDecodes(phase *desc.Phase, read desc.Read) bool {
+	return input.TraitsOf(phase.Inputs[read.Input].Options.Format).Binary
 }
 
 // A fileIntake streams whole files to a step that decodes them.
@@ -29,7 +29,9 @@ type fileIntake struct {
 	first string
 	alone bool
 
-	process *process
+	attempt *attempt
+	read    desc.Read
+	process *roleProcess
 	// These are kept up to date only while the rows or the bytes have a limit.
 	decoded   int64  // rows
 	file      string // the latest
@@ -37,46 +39,47 @@ type fileIntake struct {
 }
 
 // mapFiles maps a read of files that the pipeline decodes.
-func (a *attempt) mapFiles(r *input.Reader, read desc.Read, in *fileIntake, sink batches.Sink) error {
-	c, err := a.configFor(wire.Map, a.Code.Maps[read.Input])
+func (m *inputMapper) mapFiles(r *input.Reader, read desc.Read, in *fileIntake, sink batches.Sink) error {
+	c, err := m.starter.config(read)
 	if err != nil {
 		return err
 	}
 	var rejected []desc.BadFile // the process's receiver owns it until the process is closed
 	c.Reject = func(f *desc.Failure) error {
 		// A panic may as well be a fault of the code, so it is shown with its stack unless the job may go on.
-		if a.replay.Failed != nil || f.Detail != "" && !a.SkipsFiles {
+		if m.isReplay || f.Detail != "" && !m.SkipsFiles {
 			return f
 		}
 		rejected = append(rejected, undecodable(f))
 		return nil
 	}
-	in.process = new(process)
-	if in.process.Process, err = child.Start(a.ctx, c, sink); err != nil {
+	in.process = new(roleProcess)
+	if in.process.Process, err = child.Start(m.ctx, c, sink); err != nil {
 		return err
 	}
 	defer func() {
 		in.process.close()
 		for _, f := range rejected {
-			a.bad.add(f)
-			a.bad.tainted = a.bad.tainted || a.Kind == desc.Map
+			m.input.bad.add(f)
+			m.input.bad.tainted = m.input.bad.tainted || m.Kind == desc.Map
 		}
 	}()
-	in.blockIntake = blockIntake{attempt: a, MapFeeder: child.NewMapFeeder(timedFeed{in.process, a.meter})}
+	in.attempt, in.read = m.attempt, read
+	in.blockIntake = blockIntake{excluded: m.skips.excluded, MapFeeder: child.NewMapFeeder(timedFeed{in.process, m.meter})}
 	if read.Records > 0 {
-		in.choice.To = a.recordsLeft(read)
+		in.choice.To = m.input.recordsLeft(read)
 	}
-	if a.thinner != nil {
-		in.choice.Share = a.thinner.rate
+	if m.thinner != nil {
+		in.choice.Share = m.thinner.rate
 	}
-	if err := a.readInto(r, read, in); err != nil {
+	if err := m.input.readInto(r, read, in); err != nil {
 		return err
 	}
-	if err := a.finish(in.process); err != nil {
+	if err := m.starter.code.finish(in.process); err != nil {
 		return err
 	}
 	if read.Records == 0 { // or else they have been counted file by file
-		a.count(wire.MapInputRecords, in.process.records)
+		m.count(wire.MapInputRecords, in.process.records)
 	}
 	return nil
 }
@@ -88,14 +91,14 @@ func undecodable(f *desc.Failure) desc.BadFile {
 	return desc.BadFile{Place: desc.Place{File: string(f.Record.Source.File), Offset: -1}, Problem: problem}
 }
 
-func (in *fileIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+func (in *fileIntake) takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error {
 	name := string(source.File)
 	if in.first != "" && in.first != name {
 		return nil
 	}
 	in.first, in.file, in.fileStart, source.Decoded = "", name, in.decoded, true
 	choice := in.choice
-	for _, skip := range in.attempt.skips.excludedIn(name, 0, math.MaxInt64) {
+	for _, skip := range in.excluded.between(name, 0, math.MaxInt64) {
 		choice.Excluded = append(choice.Excluded, skip.Offset)
 	}
 	choice.Excluded = slices.Compact(choice.Excluded)
@@ -123,7 +126,7 @@ func (in *fileIntake) takeFile(r *input.Reader, source wire.Source, left *limit,
 	if in.attempt.SamplesSizes() {
 		in.attempt.result.Sampled += bytesBefore - left.bytes
 	}
-	if in.attempt.reading.Records > 0 {
+	if in.read.Records > 0 {
 		left.records -= in.decoded - in.fileStart
 	}
 	if in.alone || choice.Reached(in.decoded) {
@@ -145,32 +148,16 @@ func (in *fileIntake) send(kind string, value []byte, wait bool) error {
 }
 
 // mapSomeRows maps the rows that an intake chooses, and decodes no split before that of its first file.
-func (a *attempt) mapSomeRows(read desc.Read, in *fileIntake, sink batches.Sink) error {
+func (m *inputMapper) mapSomeRows(read desc.Read, in *fileIntake, sink batches.Sink) error {
 	at := slices.IndexFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(in.first) })
 	_, read = cutRead(read, max(at, 0))
 	read.Records = 0
-	a.reading = read
-	r := a.newReader(read)
+	r := m.input.newReader(read)
 	defer r.Close()
-	return a.mapFiles(r, read, in, sink)
+	return m.mapFiles(r, read, in, sink)
 }
 
 // onlyRow returns the intake that passes on nothing but one row.
 func onlyRow(row desc.Place) *fileIntake {
 	return &fileIntake{first: row.File, alone: true, choice: wire.RowChoice{From: row.Offset - 1, To: row.Offset}}
-}
-
-// replayRow decodes a file again, as far as the row that failed.
-func (a *attempt) replayRow(row desc.Place) error {
-	in := onlyRow(row)
-	err := a.mapSomeRows(a.reading, in, a.replay.Out)
-	switch {
-	case err != nil:
-		return err
-	case len(a.bad.list) > len(a.BadFiles):
-		return input.ErrorOf(a.bad.list[len(a.bad.list)-1])
-	case in.decoded < row.Offset-1:
-		return fmt.Errorf("the step now decodes only %d rows of that file, so there is none to replay: submit the job again", in.decoded)
-	}
-	return nil
 }

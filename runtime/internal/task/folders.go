@@ -15,19 +15,18 @@ import (
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 	"github.com/mrt/mrt/runtime/internal/output"
-	"github.com/mrt/mrt/runtime/spec"
 )
 
 // folders takes the lines that go to folders of the output, named or routed. It sorts them by
 // folder as it would map output, so any number of folders need few open files and no more memory.
 // The first few are written as they come, if there is memory for that, since most tasks have no more.
-type folders struct {
+type folderWriter struct {
 	attempt   *attempt
+	parts     *partWriter
 	memory    []byte
-	scratch   merge.Scratch
+	temp      merge.Scratch
 	collector *collect.Collector
 	lines     batches.Builder
-	layout    output.Layout
 	routers   map[string]*output.Router // of the named outputs of a job that is no pipeline
 	rows      map[string]output.Rows    // by output
 	writers   map[string]*output.Writer // likewise; they make the lines, and in the end write the sorted ones
@@ -43,30 +42,31 @@ type openFolder struct {
 	*output.Writer
 }
 
-func (f *folders) init(a *attempt) {
-	*f = folders{attempt: a, scratch: merge.Scratch{Dir: filepath.Join(a.scratch.Dir, "folders")}, layout: output.NewLayout(a.Output, spec.Output{})}
+// newFolderWriter takes a share of the workspace if the task has any folders to write, and returns the rest.
+func newFolderWriter(a *attempt, parts *partWriter, workspace []byte) (_ *folderWriter, rest []byte) {
+	f := &folderWriter{attempt: a, parts: parts, temp: merge.Scratch{Dir: filepath.Join(a.temp.Dir, "folders")}}
 	f.routers, f.rows = map[string]*output.Router{}, map[string]output.Rows{}
 	f.writers = map[string]*output.Writer{"": f.newWriter("")}
 	for _, name := range a.Output.Named {
-		f.routers[name], f.writers[name] = f.layout.Router(name), f.writers[""]
+		f.routers[name], f.writers[name] = f.parts.layout.Router(name), f.writers[""]
 	}
 	for _, sink := range a.Segment.Sinks {
-		if a.isRouted(sink) {
+		if parts.isRouted(sink) {
 			n := a.Code.Pipeline.Node(sink.Node)
-			f.rows[n.Output] = a.rowsOf(n)
+			f.rows[n.Output] = parts.rowsOf(n)
 			f.writers[n.Output] = f.newWriter(n.Output)
 		}
 	}
 	if len(f.routers)+len(f.rows) > 0 {
-		share := len(a.workspace) / desc.FolderShare &^ 4095
+		share := len(workspace) / desc.FolderShare &^ 4095
 		each := int(output.WriterMemory(a.Output.Compression, a.Output.PageCompression, a.Output.Level)) + 1<<20
 		f.open = make([]openFolder, 0, min(share/2/each, desc.OpenFolders))
 		size := (share - cap(f.open)*each) &^ 4095
-		f.memory, a.workspace = a.workspace[:size:size], a.workspace[share:]
+		f.memory, workspace = workspace[:size:size], workspace[share:]
 	}
 	f.lines.Sink = func(batch []byte) error {
 		if f.collector == nil {
-			f.collector = collect.New(a.ctx, collect.Config{Memory: f.memory, SortBuffer: len(f.memory), SpillPercent: 1, Partitions: 1, Merge: f.mergeConfig()})
+			f.collector = newSorter(a.ctx, f.memory, f.mergeConfig())
 		}
 		return f.collector.Write(batch)
 	}
@@ -81,15 +81,16 @@ func (f *folders) init(a *attempt) {
 			w.Release()
 		}
 	})
+	return f, workspace
 }
 
-func (f *folders) mergeConfig() merge.Config {
+func (f *folderWriter) mergeConfig() merge.Config {
 	c := f.attempt.mergeConfig()
-	c.Scratch = &f.scratch
+	c.Scratch = &f.temp
 	return c
 }
 
-func (f *folders) add(lines *output.Writer, folder, key, value []byte) error {
+func (f *folderWriter) add(lines *output.Writer, folder, key, value []byte) error {
 	if !bytes.Equal(folder, f.last) {
 		f.last, f.changes = append(f.last[:0], folder...), f.changes+1
 	}
@@ -102,7 +103,7 @@ func (f *folders) add(lines *output.Writer, folder, key, value []byte) error {
 	if len(f.open) == cap(f.open) {
 		return f.lines.Append(folder, nil, f.line)
 	}
-	w := f.newWriter(f.layout.OutputOf(string(folder)))
+	w := f.newWriter(f.parts.layout.OutputOf(string(folder)))
 	f.open = append(f.open, openFolder{string(folder), w})
 	if err := f.begin(w); err != nil {
 		return err
@@ -110,19 +111,19 @@ func (f *folders) add(lines *output.Writer, folder, key, value []byte) error {
 	return w.WriteLine(f.line)
 }
 
-func (f *folders) newWriter(name string) *output.Writer {
+func (f *folderWriter) newWriter(name string) *output.Writer {
 	return output.NewWriter(f.attempt.files, f.attempt.Output, f.rows[name], f.attempt.meter)
 }
 
-func (f *folders) begin(w *output.Writer) error {
+func (f *folderWriter) begin(w *output.Writer) error {
 	f.begun++
 	return w.Begin(filepath.Join(f.attempt.Dir, fmt.Sprint("folder-", f.begun)))
 }
 
 // destination sends each record of an output to the folder that its key chooses.
-func (f *folders) destination(name string) destination {
+func (f *folderWriter) destination(name string) destination {
 	var routed int64
-	router, rows, lines := f.layout.Router(name), f.rows[name], f.writers[name]
+	router, rows, lines := f.parts.layout.Router(name), f.rows[name], f.writers[name]
 	return destination{func(batch []byte) error {
 		defer f.attempt.meter.Since(meter.Writing, time.Now())
 		return wire.Each(batch, func(key, _, value []byte) error {
@@ -137,7 +138,7 @@ func (f *folders) destination(name string) destination {
 }
 
 // named takes a batch for the named outputs, whose records are laid out as package wire says.
-func (f *folders) named(batch []byte) error {
+func (f *folderWriter) named(batch []byte) error {
 	return wire.Each(batch, func(name, key, value []byte) (err error) {
 		folder := name
 		switch router, isNamed := f.routers[string(name)]; {
@@ -155,7 +156,7 @@ func (f *folders) named(batch []byte) error {
 }
 
 // checkCount refuses too many parts before any is written.
-func (f *folders) checkCount(m *merge.Merge) error {
+func (f *folderWriter) checkCount(m *merge.Merge) error {
 	a := f.attempt
 	if a.Limits.Folders == 0 || f.changes <= a.Limits.Folders {
 		return nil
@@ -171,10 +172,10 @@ func (f *folders) checkCount(m *merge.Merge) error {
 }
 
 // finish writes a part for each folder, and lists them by name.
-func (f *folders) finish() error {
+func (f *folderWriter) finish() error {
 	a, first := f.attempt, len(f.attempt.result.Files)
 	for _, folder := range f.open {
-		if _, err := a.finishPart(folder.Writer, folder.name); err != nil {
+		if _, err := f.parts.finishPart(folder.Writer, folder.name); err != nil {
 			return err
 		}
 	}
@@ -183,12 +184,12 @@ func (f *folders) finish() error {
 	return err
 }
 
-func (f *folders) finishSorted() error {
+func (f *folderWriter) finishSorted() error {
 	a := f.attempt
 	if err := f.lines.Flush(); err != nil || f.collector == nil {
 		return err
 	}
-	run, err := f.scratch.Next(a.files)
+	run, err := f.temp.Next(a.files)
 	if err != nil {
 		return err
 	}
@@ -207,7 +208,7 @@ func (f *folders) finishSorted() error {
 }
 
 // writeParts writes each group of the merged lines, whose keys are their folders, as a part.
-func (f *folders) writeParts(m *merge.Merge) error {
+func (f *folderWriter) writeParts(m *merge.Merge) error {
 	a := f.attempt
 	var w *output.Writer
 	var groups batches.Groups
@@ -216,7 +217,7 @@ func (f *folders) writeParts(m *merge.Merge) error {
 			return nil
 		}
 		folder, _ := groups.Previous()
-		_, err := a.finishPart(w, string(folder))
+		_, err := f.parts.finishPart(w, string(folder))
 		return err
 	}
 	write := func(batch []byte) error {
@@ -227,7 +228,7 @@ func (f *folders) writeParts(m *merge.Merge) error {
 					return err
 				}
 				folder, _, _ := groups.Fields()
-				w = f.writers[f.layout.OutputOf(string(folder))]
+				w = f.writers[f.parts.layout.OutputOf(string(folder))]
 				if err := f.begin(w); err != nil {
 					return err
 				}

@@ -2,7 +2,6 @@ package task
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -12,7 +11,6 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
-	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/spill"
@@ -28,23 +26,23 @@ var (
 
 // joinUnsorted feeds a partition's groups to a reducer, or those of one key if that is not nil. If the
 // side is larger than its sample said, it sorts the partition after all. The data alone decides that.
-func (a *attempt) joinUnsorted(r reducer, onlyKey []byte) error {
+func joinUnsorted(s *shuffleReader, counts *stepCounts, r reducer, onlyKey []byte) error {
 	const memorySize = spill.ReaderMemory + 2*desc.MostPartitionTable
-	runs := a.mapOutputs()
-	if err := a.fetch(runs); err != nil {
+	runs := s.mapOutputs()
+	if err := s.fetch(runs); err != nil {
 		return err
 	}
-	memory := a.workspace
+	memory := s.workspace
 	if len(memory) < memorySize { // the budget has pipeline.lookup_size for that, and only what is used takes memory
 		var err error
-		if memory, err = syscall.Mmap(-1, 0, memorySize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err != nil {
-			return errors.Join(os.NewSyscallError("mmap", err), errors.New("lower runtime.memory"))
+		if memory, err = mapMemory(memorySize, "runtime.memory"); err != nil {
+			return err
 		}
 		defer func() { _ = syscall.Munmap(memory) }()
 	}
-	j := hashJoin{attempt: a, kind: a.Code.Pipeline.Node(a.Segment.From.Node).Join, feeder: r.feeder, reading: memory[:spill.ReaderMemory]}
+	j := hashJoin{shuffleReader: s, kind: s.Code.Pipeline.Node(s.Segment.From.Node).Join, feeder: r.feeder, reading: memory[:spill.ReaderMemory]}
 	j.tableSide, j.streamSide = wire.RightRow, wire.LeftRow
-	if a.Hashed == desc.LeftHashed {
+	if s.Hashed == desc.LeftHashed {
 		j.tableSide, j.streamSide = wire.LeftRow, wire.RightRow
 	}
 	pick := func(sink batches.Sink) batches.Sink {
@@ -59,21 +57,21 @@ func (a *attempt) joinUnsorted(r reducer, onlyKey []byte) error {
 	} else if err != nil {
 		return err
 	}
-	a.count(wire.ReduceInputRecords, j.records)
-	a.count(wire.ReduceInputBytes, j.bytes)
+	s.count(wire.ReduceInputRecords, j.records)
+	s.count(wire.ReduceInputBytes, j.bytes)
 	err = j.readSide(runs, j.streamSide, pick(j.probe))
 	// The plugin meets a row of the table once for each match, so it cannot count them.
-	a.counts.sides = [...]*wire.SideRows{wire.Left: {Matched: j.hits}, wire.Right: {Matched: j.table.Marks.Count()}}
-	if a.Hashed == desc.LeftHashed {
-		slices.Reverse(a.counts.sides[:])
+	counts.sides = [...]*wire.SideRows{wire.Left: {Matched: j.hits}, wire.Right: {Matched: j.table.Marks.Count()}}
+	if s.Hashed == desc.LeftHashed {
+		slices.Reverse(counts.sides[:])
 	}
-	a.count(wire.ReduceShuffleBytes, a.meter.Done.Load())
+	s.count(wire.ReduceShuffleBytes, s.meter.Done.Load())
 	return err
 }
 
 // A hashJoin is the state of such a task.
 type hashJoin struct {
-	*attempt
+	*shuffleReader
 	kind                  wire.JoinKind
 	tableSide, streamSide byte
 	feeder                *child.GroupFeeder
@@ -199,19 +197,19 @@ func (j *hashJoin) feedGroup(key, order, value []byte, matches *lookup.Matches) 
 }
 
 func (j *hashJoin) sortAfterAll(runs []merge.Run, sink batches.Sink) error {
-	if err := j.files.MkdirAll(j.scratch.Dir); err != nil {
+	if err := j.files.MkdirAll(j.temp.Dir); err != nil {
 		return err
 	}
 	j.meter.Done.Store(0)
 	j.reading = make([]byte, spill.ReaderMemory)
-	c := collect.New(j.ctx, collect.Config{Memory: j.workspace, SortBuffer: len(j.workspace), SpillPercent: 1, Partitions: 1, Merge: j.mergeConfig()})
+	c := newSorter(j.ctx, j.workspace, j.mergeConfig())
 	j.onClose(c.Close)
 	for i := range runs {
 		if err := j.readRun(runs[i:i+1], c.Write); err != nil {
 			return err
 		}
 	}
-	sorted := merge.Run{Path: filepath.Join(j.scratch.Dir, "sorted"), Temporary: true}
+	sorted := merge.Run{Path: filepath.Join(j.temp.Dir, "sorted"), Temporary: true}
 	_, stats, err := c.Finish(sorted.Path)
 	if err != nil {
 		return err
@@ -219,5 +217,5 @@ func (j *hashJoin) sortAfterAll(runs []merge.Run, sink batches.Sink) error {
 	j.count(wire.ReduceInputRecords, stats.Records)
 	j.count(wire.ReduceInputBytes, stats.Bytes)
 	j.count(wire.SpilledRecords, stats.SpilledRecords)
-	return j.shuffle([]merge.Run{sorted}, sink)
+	return j.mergeRuns([]merge.Run{sorted}, sink)
 }

@@ -14,7 +14,7 @@ type heldOutput struct {
 	skip        func(*desc.Failure) error
 
 	mu       sync.Mutex
-	queue    *queue[emission]
+	queue    *fileQueue[emission]
 	released bool
 }
 

@@ -15,7 +15,7 @@ import (
 type intake interface {
 	SetSource(wire.Source)
 	// takeFile takes the reader's current file, and lowers the limit by what it has taken. It calls progress now and then.
-	takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error
+	takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error
 	// takeStored takes a batch of a run, whose first record has a number, and returns the number after its last.
 	takeStored(batch []byte, source wire.Source, number int64) (int64, error)
 	// catchUp waits until the records so far are checked, so that a file's faults are met in their order.
@@ -25,12 +25,12 @@ type intake interface {
 
 // A blockIntake has the input read straight into a plugin's memory. The plugin finds the records, and counts them.
 type blockIntake struct {
-	attempt *attempt
 	*child.MapFeeder
+	excluded    excludedRecords
 	smallBlocks bool // so that a sample decodes little more than it takes
 }
 
-func (in *blockIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+func (in *blockIntake) takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error {
 	in.SetSource(source)
 	return in.eachBlock(r, progress, func(b input.Block, _ bool) (bool, error) {
 		left.bytes -= int64(b.Length)
@@ -46,7 +46,7 @@ func (in *blockIntake) eachBlock(r *input.Reader, progress func() error, take fu
 			return err
 		}
 		// A message lists the block's excluded records, and must stay short.
-		if in.smallBlocks || len(in.attempt.skips.excluded) > 0 {
+		if in.smallBlocks || len(in.excluded) > 0 {
 			room = room[:min(len(room), batches.Size)]
 		}
 		b, ok := r.NextBlock(room)
@@ -70,7 +70,7 @@ func (in *blockIntake) takeStored(batch []byte, source wire.Source, number int64
 }
 
 func (in *blockIntake) add(b input.Block, source wire.Source) error {
-	for _, skip := range in.attempt.skips.excludedIn(string(source.File), b.Offset, b.End) {
+	for _, skip := range in.excluded.between(string(source.File), b.Offset, b.End) {
 		b.Excluded = append(b.Excluded, skip.Offset)
 	}
 	return in.AddBlock(b.Block, b.Bytes, b.End)
@@ -80,23 +80,17 @@ func (in *blockIntake) catchUp() error { return in.Sync() }
 
 // A recordIntake is for a mapper that is no plugin, or that is to get only some of the records.
 type recordIntake struct {
-	attempt *attempt
 	mapper
-	ordered int64 // records that had an order
+	attempt *attempt
+	skips   *skipList
+	step    string // the pipeline's step that is blamed for a malformed record
+	ordered int64  // records that had an order
 }
 
-// singly returns the intake that finds each record in the host.
-func (a *attempt) singly(m mapper) *recordIntake {
-	if a.thinner != nil {
-		a.thinner.mapper, m = m, a.thinner
-	}
-	return &recordIntake{attempt: a, mapper: m}
-}
-
-func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error {
 	const reportEvery = 64 << 10 // bytes, or rows of Parquet
 	reportAt, previous := int64(0), int64(math.MaxInt64)
-	skips, name := &in.attempt.skips, string(source.File)
+	skips, name := in.skips, string(source.File)
 	source.KeySeparator = nil // the reader cuts the keys off
 	in.SetSource(source)
 	for left.bytes > 0 && left.records > 0 && r.Next() {
@@ -112,11 +106,11 @@ func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *limi
 		}
 		left.records, left.bytes = left.records-1, left.bytes-size
 		var err error
-		if len(skips.excluded) > 0 && len(skips.excludedIn(name, r.Offset, r.Offset+1)) > 0 {
+		if len(skips.excluded) > 0 && len(skips.excluded.between(name, r.Offset, r.Offset+1)) > 0 {
 			err = skips.leaveOut(desc.Record{Source: source, Offset: r.Offset, Value: r.Raw})
 		} else if r.Malformed != nil {
 			failure := desc.Malformed(source, r.Offset, r.Raw, r.Malformed)
-			failure.Step = in.attempt.readingStep()
+			failure.Step = in.step
 			err = skips.failed(failure)
 		} else {
 			err = in.Add(r.Key, r.Value, r.Offset)
@@ -128,21 +122,11 @@ func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *limi
 	return nil
 }
 
-// readingStep names the step of a pipeline that takes the current input, as its plugin would.
-func (a *attempt) readingStep() string {
-	for _, step := range a.Code.Pipeline.Steps {
-		if step.Name == a.Code.Maps[a.reading.Input].Entry {
-			return step.String()
-		}
-	}
-	return ""
-}
-
 func (in *recordIntake) takeStored(batch []byte, source wire.Source, number int64) (int64, error) {
-	skips, name, first := &in.attempt.skips, string(source.File), number
+	skips, name, first := in.skips, string(source.File), number
 	err := wire.Each(batch, func(key, order, value []byte) error {
 		number++
-		if len(skips.excluded) > 0 && len(skips.excludedIn(name, number-1, number)) > 0 {
+		if len(skips.excluded) > 0 && len(skips.excluded.between(name, number-1, number)) > 0 {
 			return skips.leaveOut(desc.Record{Source: source, Offset: number - 1, Key: key, Value: value})
 		}
 		in.SetOrder(order)

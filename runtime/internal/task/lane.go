@@ -33,27 +33,27 @@ type lane struct {
 	turn    chan struct{} // closed once the earlier lanes have ended and the output is released, with turnErr
 	turnErr error
 	ended   chan struct{} // closed when the next two are final
-	account wire.Done
+	summary wire.Done
 	err     error
 }
 
 // startLane starts the mapper of the next section.
 func (in *sectionIntake) startLane() (*lane, error) {
 	a, name := in.attempt, fmt.Sprint("section-", in.sections)
-	c, err := a.configFor(wire.Map, a.Code.Maps[a.reading.Input])
+	c, err := in.starter.config(in.read)
 	if err != nil {
 		return nil, err
 	}
 	if in.sections > 0 {
 		c.Work.Task += in.sections << 32 // which gives flow.Shuffle a stream that no other section or task has
-		c.FilesDir = filepath.Join(a.scratch.Dir, name+".created")
+		c.FilesDir = filepath.Join(a.temp.Dir, name+".created")
 	}
 	if in.sections > 0 && c.Profile != "" {
 		c.Profile = strings.TrimSuffix(c.Profile, "pprof") + name + ".pprof"
 	}
 	l := &lane{
 		number: in.sections, filesDir: c.FilesDir, stopAll: in.cancel, turn: make(chan struct{}), ended: make(chan struct{}),
-		output: &heldOutput{sink: in.sink, named: c.Named, skip: c.Skip, queue: newQueue[emission](a, name+".output")},
+		output: &heldOutput{sink: in.sink, named: c.Named, skip: c.Skip, queue: newFileQueue[emission](a, name+".output")},
 	}
 	c.Named = l.output.takeNamed
 	if c.Skip != nil {
@@ -94,7 +94,7 @@ func (l *lane) end(ctx context.Context, mayCreate bool) {
 		defer close(l.ended)
 		err := cmp.Or(l.input.drain(), ctx.Err())
 		if err == nil {
-			l.account, err = l.process.Finish()
+			l.summary, err = l.process.Finish()
 		}
 		l.process.Close()
 		if err == nil && !mayCreate && l.hasCreated() {

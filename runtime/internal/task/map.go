@@ -12,60 +12,66 @@ import (
 
 var runName = desc.SinkFile(0)
 
-func (a *attempt) mapTask() error {
-	if sink := a.Segment.Sinks[0]; a.Segment.From.Node == "" && (sink.Kind == wire.ToTable || sink.Kind == wire.ToKeyTable) {
-		return a.tableTask(sink)
-	}
-	if a.Partitions == 0 {
-		return a.mapOnly()
+// A mapTask maps its input into its sinks. If it has a shuffle, it sorts the records for that into one partitioned run.
+type mapTask struct {
+	*attempt
+	workspace []byte
+	mapper    *inputMapper
+	code      *userCode
+	sinks     *sinkOpener
+}
+
+func (t mapTask) run() error {
+	if t.Partitions == 0 {
+		return t.mapOnly()
 	}
 	config := collect.Config{
-		Memory: a.workspace, SortBuffer: min(a.Limits.SortBuffer, len(a.workspace)), SpillPercent: a.Shuffle.SpillPercent,
-		Partitions: a.Partitions, Merge: a.mergeConfig(),
+		Memory: t.workspace, SortBuffer: min(t.Limits.SortBuffer, len(t.workspace)), SpillPercent: t.Shuffle.SpillPercent,
+		Partitions: t.Partitions, Merge: t.mergeConfig(),
 	}
-	config.Merge.Unsorted = a.Hashed != desc.NotHashed
-	combine := a.Code.Combine
+	config.Merge.Unsorted = t.Hashed != desc.NotHashed
+	combine := t.Code.Combine
 	config.Builtin, config.Unordered = builtin.Of(combine.Builtin), combine.Command != nil
-	config.InputSize, config.Optional = a.inputSize(), a.Code.Typed.External() || combine.Builtin != "" && combine.Builtin == a.Code.Reduce.Builtin
+	config.InputSize, config.Optional = t.inputSize(), t.Code.Typed.External() || combine.Builtin != "" && combine.Builtin == t.Code.Reduce.Builtin
 	// The collector closes last, after the combiner that writes to it.
 	var collector *collect.Collector
-	a.onClose(func() {
+	t.onClose(func() {
 		if collector != nil {
 			collector.Close()
 		}
 	})
-	partitioner, finishPartitioner, err := a.startPartitioner()
+	partitioner, finishPartitioner, err := startPartitioner(t.code)
 	if err != nil {
 		return err
 	}
 	config.Partitioner = partitioner
 	var combiner *combiner
 	if combine.External() {
-		if combiner, err = a.startCombiner(); err != nil {
+		if combiner, err = startCombiner(t.code); err != nil {
 			return err
 		}
 		config.Combiner = combiner
 	}
-	if config.SortKeys, err = a.sortKeys(); err != nil {
+	if config.SortKeys, err = newSortKeys(&t.Shuffle); err != nil {
 		return err
 	}
-	collector = collect.New(a.ctx, config)
-	if err := a.mapAndShuffle(collector.Write); err != nil {
+	collector = collect.New(t.ctx, config)
+	if err := t.mapAndShuffle(collector.Write); err != nil {
 		return err
 	}
-	run, stats, err := collector.Finish(filepath.Join(a.Dir, runName))
+	run, stats, err := collector.Finish(filepath.Join(t.Dir, runName))
 	if err != nil {
 		return err
 	}
-	a.result.Files = append(a.result.Files, runFile(runName, run))
-	a.count(wire.MapOutputRecords, stats.Records)
-	a.count(wire.MapOutputBytes, stats.Bytes)
-	a.count(wire.MapMaterializedBytes, run.Size)
-	a.count(wire.CombineInputRecords, stats.CombineIn)
-	a.count(wire.CombineOutputRecords, stats.CombineOut)
-	a.count(wire.SpilledRecords, stats.SpilledRecords)
-	a.count(wire.Spills, stats.Spills)
-	a.count(wire.ExtraMerges, stats.ExtraMerges)
+	t.result.Files = append(t.result.Files, runFile(runName, run))
+	t.count(wire.MapOutputRecords, stats.Records)
+	t.count(wire.MapOutputBytes, stats.Bytes)
+	t.count(wire.MapMaterializedBytes, run.Size)
+	t.count(wire.CombineInputRecords, stats.CombineIn)
+	t.count(wire.CombineOutputRecords, stats.CombineOut)
+	t.count(wire.SpilledRecords, stats.SpilledRecords)
+	t.count(wire.Spills, stats.Spills)
+	t.count(wire.ExtraMerges, stats.ExtraMerges)
 	if combiner != nil {
 		if err := combiner.finish(); err != nil {
 			return err
@@ -75,40 +81,40 @@ func (a *attempt) mapTask() error {
 }
 
 // mapAndShuffle maps into the collector, and into the segment's other sinks.
-func (a *attempt) mapAndShuffle(collect batches.Sink) error {
-	out, err := a.openSinks(collect)
+func (t mapTask) mapAndShuffle(collect batches.Sink) error {
+	out, err := t.sinks.openSinks(collect)
 	if err != nil {
 		return err
 	}
-	if err := a.mapInto(out.write); err != nil {
+	if err := t.mapper.mapInto(out.write); err != nil {
 		return err
 	}
 	_, err = out.finish()
 	return err
 }
 
-func (a *attempt) mapOnly() error {
-	out, err := a.openSinks(nil)
+func (t mapTask) mapOnly() error {
+	out, err := t.sinks.openSinks(nil)
 	if err != nil {
 		return err
 	}
 	var bytes int64
-	if err := a.mapInto(func(batch []byte) error { bytes += int64(len(batch)); return out.write(batch) }); err != nil {
+	if err := t.mapper.mapInto(func(batch []byte) error { bytes += int64(len(batch)); return out.write(batch) }); err != nil {
 		return err
 	}
 	records, err := out.finish()
-	a.count(wire.MapOutputRecords, records)
-	a.count(wire.MapOutputBytes, bytes)
+	t.count(wire.MapOutputRecords, records)
+	t.count(wire.MapOutputBytes, bytes)
 	return err
 }
 
 // inputSize guesses how much the mapper will emit.
-func (a *attempt) inputSize() (size int64) {
+func (t mapTask) inputSize() (size int64) {
 	const unknown = 1 << 20
-	if a.Code.Pipeline.Node(a.Segment.Sinks[0].Node).Combines() { // the plugin has merged the records
+	if t.Code.Pipeline.Node(t.Segment.Sinks[0].Node).Combines() { // the plugin has merged the records
 		return unknown
 	}
-	for _, read := range a.Reads {
+	for _, read := range t.Reads {
 		for _, s := range read.Splits {
 			size += s.Length
 		}

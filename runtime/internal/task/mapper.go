@@ -2,44 +2,100 @@ package task
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// startMapper returns the way to the user's mapper for a.reading, and what ends that once it is flushed.
-func (a *attempt) startMapper(code desc.Role, sink batches.Sink) (m mapper, finish func() (*process, error), err error) {
-	if code.Command != nil {
-		c := &commandMapper{attempt: a, code: code, sink: sink}
+// A mapper takes a map task's input, record by record. A plugin's is a [child.MapFeeder], which also takes whole blocks.
+type mapper interface {
+	SetSource(wire.Source)
+	SetOrder([]byte)
+	Add(key, value []byte, offset int64) error
+	Flush() error
+}
+
+// identityMapper is the mapper of a spec that names none.
+type identityMapper struct {
+	batches.Builder
+	keyed bool // or else the whole record becomes the key
+	order []byte
+}
+
+func (*identityMapper) SetSource(wire.Source) {}
+
+func (m *identityMapper) SetOrder(order []byte) { m.order = order }
+
+func (m *identityMapper) Add(key, value []byte, _ int64) error {
+	if !m.keyed {
+		key, value = value, nil
+	}
+	return m.Append(key, m.order, value)
+}
+
+// A mapperStarter starts the processes of the user's mappers, and tells them which records to skip.
+type mapperStarter struct {
+	code  *userCode
+	skips *skipList
+	// skipsFailures makes a mapper go on after an error or a panic in a record, for as long as skips accepts the record.
+	skipsFailures bool
+	// lastSource is the file that a command was last given. A command that gets no records, as in a probe, is described that one.
+	lastSource wire.Source
+}
+
+func (s *mapperStarter) config(read desc.Read) (child.Config, error) {
+	u := s.code
+	c, err := u.configFor(wire.Map, u.Code.Maps[read.Input], commandInput{Input: u.Inputs[read.Input], splits: read.Splits, source: s.lastSource})
+	c.Excluded = s.skips.excluded.find
+	if s.skipsFailures {
+		c.Skip = s.skips.failed
+	}
+	return c, err
+}
+
+func (s *mapperStarter) startProcess(read desc.Read, sink batches.Sink) (*roleProcess, error) {
+	c, err := s.config(read)
+	if err != nil {
+		return nil, err
+	}
+	return s.code.startWith(c, sink)
+}
+
+// start returns the user's mapper for a read, and a function to call after the mapper's last Flush, which waits for its end.
+func (s *mapperStarter) start(read desc.Read, sink batches.Sink) (m mapper, finish func() (*roleProcess, error), err error) {
+	if s.code.Code.Maps[read.Input].Command != nil {
+		c := &commandMapper{starter: s, read: read, sink: sink}
 		return c, c.finish, nil
 	}
-	p, err := a.start(wire.Map, code, sink)
+	p, err := s.startProcess(read, sink)
 	if err != nil {
 		return nil, nil, err
 	}
-	return child.NewMapFeeder(timedFeed{p, a.meter}), func() (*process, error) { return p, a.finish(p) }, nil
+	return child.NewMapFeeder(timedFeed{p, s.code.meter}), func() (*roleProcess, error) { return p, s.code.finish(p) }, nil
 }
 
 // A commandMapper starts a process for each file, and for each member of an archive, since a command learns its
 // file and its columns from its environment.
 type commandMapper struct {
-	*attempt
-	code    desc.Role
+	starter *mapperStarter
+	read    desc.Read
 	sink    batches.Sink
-	process *process
+	process *roleProcess
 	feeder  *child.MapFeeder
 	err     error
 }
 
 func (m *commandMapper) SetSource(s wire.Source) {
-	if m.process != nil && len(m.reading.Splits) > 0 && !bytes.Equal(s.File, m.source.File) {
+	if m.process != nil && len(m.read.Splits) > 0 && !bytes.Equal(s.File, m.starter.lastSource.File) {
 		m.err = m.Flush()
 		_, m.err = m.finish()
 		m.process = nil
 	}
-	m.source = s
+	m.starter.lastSource = s
 	if m.started() {
 		m.feeder.SetSource(s)
 	}
@@ -48,8 +104,8 @@ func (m *commandMapper) SetSource(s wire.Source) {
 // started starts the process if there is none, and reports whether all is well.
 func (m *commandMapper) started() bool {
 	if m.process == nil && m.err == nil {
-		m.process, m.err = m.start(wire.Map, m.code, m.sink)
-		m.feeder = child.NewMapFeeder(timedFeed{m.process, m.meter})
+		m.process, m.err = m.starter.startProcess(m.read, m.sink)
+		m.feeder = child.NewMapFeeder(timedFeed{m.process, m.starter.code.meter})
 	}
 	return m.err == nil
 }
@@ -74,9 +130,33 @@ func (m *commandMapper) Flush() error {
 	return m.feeder.Flush()
 }
 
-func (m *commandMapper) finish() (*process, error) {
+func (m *commandMapper) finish() (*roleProcess, error) {
 	if !m.started() {
 		return nil, m.err
 	}
-	return m.process, m.attempt.finish(m.process)
+	return m.process, m.starter.code.finish(m.process)
+}
+
+// timedFeed takes the wait for a mapper out of the time spent reading.
+type timedFeed struct {
+	child.Consumer
+	meter *meter.Meter
+}
+
+func (p timedFeed) Room() ([]byte, error) {
+	start := time.Now()
+	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
+	return p.Consumer.Room()
+}
+
+func (p timedFeed) Feed(b child.Batch) error {
+	start := time.Now()
+	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
+	return p.Consumer.Feed(b)
+}
+
+func (p timedFeed) Sync() error {
+	start := time.Now()
+	defer func() { p.meter.Add(meter.Reading, -time.Since(start)) }()
+	return p.Consumer.Sync()
 }

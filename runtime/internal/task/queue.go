@@ -13,9 +13,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// A queue keeps entries in a scratch file, which it makes for the first. One goroutine may put while another takes.
+// A fileQueue keeps entries in a scratch file, which it makes for the first. One goroutine may put while another takes.
 // An entry is the lengths of its two parts, then its head as a gob, then its body.
-type queue[Head any] struct {
+type fileQueue[Head any] struct {
 	files disk.FS
 	meter *meter.Meter
 	path  string
@@ -32,11 +32,11 @@ type queue[Head any] struct {
 
 const entryLengths = 16
 
-func newQueue[Head any](a *attempt, name string) *queue[Head] {
-	return &queue[Head]{files: a.files, meter: a.meter, path: filepath.Join(a.scratch.Dir, name)}
+func newFileQueue[Head any](a *attempt, name string) *fileQueue[Head] {
+	return &fileQueue[Head]{files: a.files, meter: a.meter, path: filepath.Join(a.temp.Dir, name)}
 }
 
-func (q *queue[Head]) create() (err error) {
+func (q *fileQueue[Head]) create() (err error) {
 	if err := q.files.MkdirAll(filepath.Dir(q.path)); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (q *queue[Head]) create() (err error) {
 	return err
 }
 
-func (q *queue[Head]) put(head Head, body []byte) error {
+func (q *fileQueue[Head]) put(head Head, body []byte) error {
 	if q.file == nil {
 		if err := q.create(); err != nil {
 			return err
@@ -71,10 +71,10 @@ func (q *queue[Head]) put(head Head, body []byte) error {
 }
 
 // empty is for the goroutine that takes.
-func (q *queue[Head]) empty() bool { return q.taken == q.size.Load() }
+func (q *fileQueue[Head]) empty() bool { return q.taken == q.size.Load() }
 
 // take returns the oldest entry. Its body lies at the start of room, if it fits there.
-func (q *queue[Head]) take(room []byte) (head Head, body []byte, err error) {
+func (q *fileQueue[Head]) take(room []byte) (head Head, body []byte, err error) {
 	var lengths [entryLengths]byte
 	if err := q.read(lengths[:]); err != nil {
 		return head, nil, err
@@ -93,14 +93,14 @@ func (q *queue[Head]) take(room []byte) (head Head, body []byte, err error) {
 	return head, room[:length], q.read(room[:length])
 }
 
-func (q *queue[Head]) read(into []byte) error {
+func (q *fileQueue[Head]) read(into []byte) error {
 	n, err := q.file.ReadAt(into, q.taken)
 	q.taken += int64(n)
 	return err
 }
 
 // remove ends the queue, once nothing puts or takes.
-func (q *queue[Head]) remove() {
+func (q *fileQueue[Head]) remove() {
 	if q.file == nil {
 		return
 	}

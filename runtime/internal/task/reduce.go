@@ -1,11 +1,8 @@
 package task
 
 import (
-	"cmp"
-
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
-	"github.com/mrt/mrt/runtime/internal/blob"
 	"github.com/mrt/mrt/runtime/internal/builtin"
 	"github.com/mrt/mrt/runtime/internal/child"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -22,7 +19,7 @@ type reducer struct {
 // takesGroups reports whether a role takes a key's values together, and not record by record.
 func takesGroups(r desc.Role) bool { return r.Builtin != "" || r.External() && r.Command == nil }
 
-func (a *attempt) startReducer(role wire.Role, code desc.Role, out batches.Sink) (reducer, error) {
+func startReducer(u *userCode, role wire.Role, code desc.Role, out batches.Sink) (reducer, error) {
 	switch {
 	case code.Builtin != "":
 		r := &builtin.Reducer{Accumulator: builtin.Accumulator{
@@ -30,49 +27,57 @@ func (a *attempt) startReducer(role wire.Role, code desc.Role, out batches.Sink)
 		}}
 		return reducer{write: r.Write, finish: r.Flush}, nil
 	case code.External():
-		p, err := a.start(role, code, out)
+		p, err := u.start(role, code, out)
 		if err != nil {
 			return reducer{}, err
 		}
-		feeder := child.NewGroupFeeder(p, a.Limits.SlotSize/2, role == wire.Combine)
+		feeder := child.NewGroupFeeder(p, u.Limits.SlotSize/2, role == wire.Combine)
 		return reducer{feeder.Write, func() error {
 			if err := feeder.Flush(); err != nil {
 				return err
 			}
-			return a.finish(p)
+			return u.finish(p)
 		}, feeder}, nil
 	}
 	return reducer{write: out, finish: func() error { return nil }}, nil
 }
 
-func (a *attempt) reduceTask() error {
-	out, err := a.openSinks(nil)
+// A reduceTask passes its partition of the map outputs through the reducer, into its sinks.
+type reduceTask struct {
+	*attempt
+	input *shuffleReader
+	code  *userCode
+	sinks *sinkOpener
+}
+
+func (t reduceTask) run() error {
+	out, err := t.sinks.openSinks(nil)
 	if err != nil {
 		return err
 	}
-	role, code := a.Code.Reducer()
+	role, code := t.Code.Reducer()
 	var tally merge.Tally
 	write := out.write
-	if role != wire.Reduce && a.Segment.Sinks[0].Kind == wire.ToRun {
+	if role != wire.Reduce && t.Segment.Sinks[0].Kind == wire.ToRun {
 		// Only a reducer emits an order for the next stage. The mapper's orders have served this shuffle, so they are dropped.
 		write = rewrite(write, func(out *batches.Builder, key, _, value []byte) error { return out.Append(key, nil, value) })
 	}
 	if code.Command != nil {
 		// As in Hadoop, a command with no input runs, and its output is dropped.
-		if found, err := a.hasRecords(); err != nil {
+		if found, err := t.input.hasRecords(); err != nil {
 			return err
 		} else if !found {
-			write = func([]byte) error { return nil }
+			write = discard
 		}
 	}
-	r, err := a.startReducer(role, code, write)
+	r, err := startReducer(t.code, role, code, write)
 	if err != nil {
 		return err
 	}
-	if a.Hashed != desc.NotHashed {
-		err = a.joinUnsorted(r, nil)
+	if t.Hashed != desc.NotHashed {
+		err = joinUnsorted(t.input, t.code.counts, r, nil)
 	} else {
-		err = a.reduceSorted(r, &tally)
+		err = t.reduceSorted(r, &tally)
 	}
 	if err != nil {
 		return err
@@ -82,81 +87,27 @@ func (a *attempt) reduceTask() error {
 	}
 	records, err := out.finish()
 	tally.Finish()
-	a.result.Heaviest = tally.Heaviest
-	a.count(wire.ShuffledMaps, int64(len(a.Runs)))
-	a.count(wire.ReduceInputGroups, tally.Groups)
-	a.count(wire.ReduceInputRecords, tally.Records)
-	a.count(wire.ReduceInputBytes, tally.Bytes)
-	a.count(wire.ReduceOutputRecords, records)
+	t.result.Heaviest = tally.Heaviest
+	t.count(wire.ShuffledMaps, int64(len(t.Runs)))
+	t.count(wire.ReduceInputGroups, tally.Groups)
+	t.count(wire.ReduceInputRecords, tally.Records)
+	t.count(wire.ReduceInputBytes, tally.Bytes)
+	t.count(wire.ReduceOutputRecords, records)
 	return err
 }
 
-func (a *attempt) reduceSorted(r reducer, tally *merge.Tally) error {
-	role, code := a.Code.Reducer()
-	pair, finishPairs := a.pairAsOf(r.write)
+func (t reduceTask) reduceSorted(r reducer, tally *merge.Tally) error {
+	role, code := t.Code.Reducer()
+	pair, finishPairs := pairAsOf(t.Phase, t.code.counts, r.write)
 	defer finishPairs()
-	count, reduce := a.fromSortKeys(tally.Write, true), a.fromSortKeys(pair, takesGroups(code))
-	if r.feeder != nil && role == wire.Reduce && a.Shuffle.SortBy == "" && !a.isAsOfJoin(a.Segment.From.Node) { // one walk finds the groups for both
+	count, reduce := fromSortKeys(&t.Shuffle, tally.Write, true), fromSortKeys(&t.Shuffle, pair, takesGroups(code))
+	if r.feeder != nil && role == wire.Reduce && t.Shuffle.SortBy == "" && !isAsOfJoin(t.Phase, t.Segment.From.Node) { // one walk finds the groups for both
 		r.feeder.Tally, count = tally, discard
 	}
-	return a.shuffle(a.mapOutputs(), func(batch []byte) error {
+	return t.input.mergeRuns(t.input.mapOutputs(), func(batch []byte) error {
 		if err := count(batch); err != nil {
 			return err
 		}
 		return reduce(batch)
 	})
-}
-
-// hasRecords reports whether any map output has records for this reduce task.
-func (a *attempt) hasRecords() (bool, error) {
-	for i, run := range a.mapOutputs() {
-		if blob.IsObject(run.Path) {
-			if a.Segments[i].Length > 0 {
-				return true, nil
-			}
-			continue
-		}
-		r, err := a.kept.Open(a.files, run.Path, nil)
-		if err != nil {
-			return false, err
-		}
-		records, err := r.Select(a.Partition)
-		err = cmp.Or(err, r.Expect(run.Digest))
-		r.Close()
-		if records > 0 || err != nil {
-			return true, err
-		}
-	}
-	return false, nil
-}
-
-// mapOutputs returns a reduce task's partition of each map output.
-func (a *attempt) mapOutputs() []merge.Run {
-	runs := make([]merge.Run, len(a.Runs))
-	for i, path := range a.Runs {
-		runs[i] = merge.Run{Path: path, FirstPartition: a.Partition}
-	}
-	for i, digest := range a.RunDigests {
-		runs[i].Digest = digest
-	}
-	return runs
-}
-
-// shuffle merges one partition of some runs.
-func (a *attempt) shuffle(runs []merge.Run, sink batches.Sink) error {
-	if err := a.fetch(runs); err != nil {
-		return err
-	}
-	config := a.mergeConfig()
-	config.Read, config.Kept = &a.meter.Done, a.kept
-	m, err := merge.Open(a.ctx, config, a.workspace, runs, 1)
-	if err != nil {
-		return err
-	}
-	defer m.Close()
-	err = m.Partition(a.ctx, 0, sink)
-	a.count(wire.ExtraMerges, int64(m.ExtraMerges))
-	a.count(wire.SpilledRecords, m.Spilled)
-	a.count(wire.ReduceShuffleBytes, a.meter.Done.Load())
-	return err
 }

@@ -1,7 +1,6 @@
 package task
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +11,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
-	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/desc"
+	"github.com/mrt/mrt/runtime/internal/input"
 	"github.com/mrt/mrt/runtime/internal/merge"
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
@@ -28,13 +27,13 @@ type Replay struct {
 
 // Replay runs the role's Setup, the call if the failure had one, and its Cleanup.
 func (r *Runner) Replay(ctx context.Context, d *desc.Description, replay Replay) *desc.Failure {
-	a, err := r.newAttempt(ctx, d, new(meter.Meter), replay.Log)
+	a, err := r.prepare(ctx, d, new(meter.Meter), replay.Log)
 	if err == nil {
 		if replay.Failed.Role != wire.Combine {
-			replay.Out = a.withOtherSinks(replay.Out, replay.Out)
+			replay.Out = withOtherSinks(&a.Segment, replay.Out, replay.Out)
 		}
-		a.replay = replay
-		err = a.replayCall()
+		a.isReplay, a.code.replay = true, replay
+		err = replayer{attempt: a.attempt, Replay: replay, workspace: a.workspace, mapper: a.mapper, code: a.code}.replayCall()
 		a.close()
 	}
 	if err != nil {
@@ -43,23 +42,38 @@ func (r *Runner) Replay(ctx context.Context, d *desc.Description, replay Replay)
 	return nil
 }
 
-func (a *attempt) replayCall() error {
-	role, record := a.replay.Failed.Role, a.replay.Failed.Record
-	code := map[wire.Role]desc.Role{wire.Combine: a.Code.Combine, wire.Reduce: a.Code.Reduce, wire.Partition: a.Code.Partition}[role]
+// A replayer runs one failed call again.
+type replayer struct {
+	*attempt
+	Replay
+	workspace []byte
+	mapper    *inputMapper
+	code      *userCode
+}
+
+func (rp replayer) replayCall() error {
+	role, record := rp.Failed.Role, rp.Failed.Record
+	code := map[wire.Role]desc.Role{wire.Combine: rp.Code.Combine, wire.Reduce: rp.Code.Reduce, wire.Partition: rp.Code.Partition}[role]
 	if role == wire.Map {
-		code = a.Code.Maps[a.InputOf(record)]
+		code = rp.Code.Maps[rp.InputOf(record)]
 	}
 	switch {
-	case code.Command != nil && a.replay.Attach != nil:
+	case code.Command != nil && rp.Attach != nil:
 		return errors.New("only a Go plugin can attach, and the spec has a command: replay without --attach")
 	case role == wire.Map && record != nil && code.External():
-		return a.replayRecord(code, record)
+		return rp.replayRecord(record)
 	case !code.External() || code.Command != nil:
 		return fmt.Errorf("the spec no longer has the %s code that failed: submit it again", role)
 	case record != nil && (role == wire.Reduce || role == wire.Combine):
-		return a.replayKey(role, code, record.Key)
+		return rp.replayKey(role, code, record.Key)
 	}
-	p, err := a.start(role, code, a.replay.Out)
+	var p *roleProcess
+	var err error
+	if role == wire.Map {
+		p, err = rp.mapper.starter.startProcess(desc.Read{Input: rp.InputOf(record)}, rp.Out)
+	} else {
+		p, err = rp.code.start(role, code, rp.Out)
+	}
 	if err != nil {
 		return err
 	}
@@ -68,22 +82,22 @@ func (a *attempt) replayCall() error {
 			return err
 		}
 	}
-	return a.finish(p)
+	return rp.code.finish(p)
 }
 
 // replayRecord maps a record, after the lead that it needs.
-func (a *attempt) replayRecord(code desc.Role, record *desc.Record) error {
-	a.reading = desc.Read{Input: a.InputOf(record)}
-	for _, read := range a.readsByProcess() {
-		if read.Input == a.reading.Input && slices.ContainsFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(string(record.Source.File)) }) {
-			a.reading = read
+func (rp replayer) replayRecord(record *desc.Record) error {
+	own := desc.Read{Input: rp.InputOf(record)}
+	for _, read := range readsByProcess(rp.Description) {
+		if read.Input == own.Input && slices.ContainsFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(string(record.Source.File)) }) {
+			own = read
 		}
 	}
 	if record.Source.Decoded {
-		return a.replayRow(record.Place())
+		return rp.replayRow(own, record.Place())
 	}
-	err := a.mapRecords(code, a.replay.Out, func(add func(*desc.Record) error) error {
-		for _, r := range a.replay.Failed.Lead {
+	err := rp.mapper.mapRecords(own, rp.Out, func(add func(*desc.Record) error) error {
+		for _, r := range rp.Failed.Lead {
 			if err := add(&r); err != nil {
 				return err
 			}
@@ -96,47 +110,52 @@ func (a *attempt) replayRecord(code desc.Role, record *desc.Record) error {
 	return err
 }
 
+// replayRow decodes a file again, as far as the row that failed.
+func (rp replayer) replayRow(read desc.Read, row desc.Place) error {
+	in := onlyRow(row)
+	err := rp.mapper.mapSomeRows(read, in, rp.Out)
+	bad := rp.mapper.input.bad.list
+	switch {
+	case err != nil:
+		return err
+	case len(bad) > len(rp.BadFiles):
+		return input.ErrorOf(bad[len(bad)-1])
+	case in.decoded < row.Offset-1:
+		return fmt.Errorf("the step now decodes only %d rows of that file, so there is none to replay: submit the job again", in.decoded)
+	}
+	return nil
+}
+
 // replayKey gathers a key's values again: from the map outputs, or for a combiner by mapping the split.
-func (a *attempt) replayKey(role wire.Role, code desc.Role, key []byte) error {
-	runs := a.mapOutputs()
-	if a.Kind != desc.Reduce {
-		if err := a.files.MkdirAll(a.Dir); err != nil {
+func (rp replayer) replayKey(role wire.Role, code desc.Role, key []byte) error {
+	shuffled := &shuffleReader{attempt: rp.attempt, workspace: rp.workspace}
+	runs := shuffled.mapOutputs()
+	if rp.Kind != desc.Reduce {
+		if err := rp.files.MkdirAll(rp.Dir); err != nil {
 			return err
 		}
-		c := collect.New(a.ctx, collect.Config{
-			Memory: a.workspace, SortBuffer: len(a.workspace), SpillPercent: 1, Partitions: 1, Merge: a.mergeConfig(),
-		})
-		a.onClose(c.Close)
-		if err := a.mapInto(a.withOtherSinks(only(key, c.Write), discard)); err != nil {
+		c := newSorter(rp.ctx, rp.workspace, rp.mergeConfig())
+		rp.onClose(c.Close)
+		if err := rp.mapper.mapInto(withOtherSinks(&rp.Segment, only(key, c.Write), discard)); err != nil {
 			return err
 		}
-		runs = []merge.Run{{Path: filepath.Join(a.Dir, runName)}}
+		runs = []merge.Run{{Path: filepath.Join(rp.Dir, runName)}}
 		if _, _, err := c.Finish(runs[0].Path); err != nil {
 			return err
 		}
 	}
-	r, err := a.startReducer(role, code, a.replay.Out)
+	r, err := startReducer(rp.code, role, code, rp.Out)
 	if err != nil {
 		return err
 	}
-	if a.Hashed != desc.NotHashed {
-		err = a.joinUnsorted(r, append([]byte{}, key...))
+	if rp.Hashed != desc.NotHashed {
+		err = joinUnsorted(shuffled, rp.code.counts, r, append([]byte{}, key...))
 	} else {
-		pair, _ := a.pairAsOf(only(key, r.write))
-		err = a.shuffle(runs, a.fromSortKeys(pair, true))
+		pair, _ := pairAsOf(rp.Phase, rp.code.counts, only(key, r.write))
+		err = shuffled.mergeRuns(runs, fromSortKeys(&rp.Shuffle, pair, true))
 	}
 	if err != nil {
 		return err
 	}
 	return r.finish()
-}
-
-// only passes on the records of one key.
-func only(wanted []byte, sink batches.Sink) batches.Sink {
-	return rewrite(sink, func(out *batches.Builder, key, order, value []byte) error {
-		if !bytes.Equal(key, wanted) {
-			return nil
-		}
-		return out.Append(key, order, value)
-	})
 }

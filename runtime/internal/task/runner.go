@@ -1,4 +1,16 @@
-// Package task runs one attempt of a map or reduce task.
+// Package task runs one attempt of a map, reduce or sample task.
+//
+// A [Runner] prepares each attempt as a few components, each of which has one job and owns the state for it. All they
+// share is an attempt, which holds the description and the result.
+//
+//	userCode       starts the processes of the roles, and collects what they report at their end
+//	inputReader    reads splits and earlier stages' runs, and keeps the list of bad files
+//	inputMapper    connects that reader to a mapper, through the intake that suits the read
+//	badRecords     searches a read that has failed for the records at fault, in trial attempts
+//	shuffleReader  fetches and merges a reduce task's partition of the map outputs
+//	sinkOpener     opens the destinations of the output: runs, lookup tables, parts and folders
+//
+// mapTask, reduceTask, tableBuilder, rangeSampler and replayer each combine some of these to do one kind of task.
 package task
 
 import (
@@ -35,9 +47,7 @@ type Runner struct {
 	pool      child.Pool
 	kept      spill.Kept
 	keptRuns  []string
-	// checkedTables has the time of each table of the last attempt, by path.
-	checkedTables map[string]int64
-	fetchedTables map[string]string // their paths, by URL
+	tables    tableCache
 }
 
 // Run runs an attempt, and stores its result.
@@ -87,51 +97,35 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	if err := r.FS.MkdirAll(d.Dir); err != nil {
 		return nil, err
 	}
-	a, err := r.newAttempt(ctx, d, m, log)
+	a, err := r.prepare(ctx, d, m, log)
 	if err != nil {
 		return nil, err
 	}
-	a.uncut = uncut
-	a.usePool(&r.pool)
+	a.mapper.sections.uncut = uncut
+	a.code.usePool(&r.pool)
+	var kept spill.Kept
 	if len(d.Runs) >= manyRuns && len(d.Runs) <= d.Limits.MergeFactor {
-		a.kept = r.keepRuns(d.Runs)
+		kept = r.keepRuns(d.Runs)
 	} else {
 		r.keepRuns(nil)
 	}
 	start := time.Now()
-	switch {
-	case d.SamplesSizes():
-		err = a.sampleSizes()
-	case d.Kind == desc.Sample:
-		err = a.sample()
-	case d.Kind == desc.Map:
-		err = a.mapTask()
-	default:
-		err = a.reduceTask()
-	}
-	if err == nil {
-		err = a.folders.finish()
-	}
-	if err == nil {
-		err = a.takeCreated()
-	}
-	if err == nil {
-		err = a.counts.record(r.FS, d, a.result)
-	}
+	err = a.runTask(kept)
 	a.close()
+	lines := lineResolver{a.Description, a.mapper.input.bad.replaced}
 	if err != nil {
-		return nil, a.withLine(ctx, err)
+		return nil, lines.addToError(ctx, err)
 	}
-	if err := a.addLines(ctx); err != nil {
+	if err := lines.addToResult(ctx, a.result, a.mapper.skips); err != nil {
 		return nil, err
 	}
 	m.SplitUserCode(func(step string) meter.Step { return workOf(d.Code.Pipeline.Node(step)) })
-	if a.ranUserCode {
+	if a.code.hasRun {
 		m.AddWaiting(time.Since(start))
 	}
 	a.result.Times, a.result.StepTimes, a.result.PeakScratch = m.Times(), m.StepTimes(), m.PeakScratch()
-	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0, a.readArchive)
-	a.ownFiles.record(a.result.Conditions)
+	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0, a.mapper.input.readArchive)
+	a.code.tracer.record(a.result.Conditions)
 	a.result.Dir = d.Dir
 	if err := store.Offload(ctx, r.FS, a.result, d.Remote); err != nil {
 		return nil, err
@@ -167,13 +161,11 @@ func (r *Runner) reserve(size int) (err error) {
 		return nil
 	}
 	r.unmap()
-	if r.workspace, err = syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE); err != nil {
-		return errors.Join(os.NewSyscallError("mmap", err), errors.New("lower runtime.memory"))
-	}
-	return nil
+	r.workspace, err = mapMemory(size, "runtime.memory")
+	return err
 }
 
-func (r *Runner) scratchDir(d *desc.Description) string {
+func (r *Runner) tempDir(d *desc.Description) string {
 	return filepath.Join(r.ScratchDir, d.ID+"."+strconv.Itoa(d.Attempt))
 }
 

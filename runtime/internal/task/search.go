@@ -3,172 +3,174 @@ package task
 import (
 	"cmp"
 	"fmt"
-	"iter"
-	"time"
+	"strings"
 
+	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-const (
-	firstWindow     = 1024 // records
-	mostFalseAlarms = 3
+// firstWindow is how many records a search tries at first, if the failure names none.
+const firstWindow = 1024
 
+// These findings tell the user why a search blames nothing.
+const (
 	noSingleRecord = "No single record makes it fail, so none is blamed or skipped: the failure needs several records, or was chance."
 	needsContext   = "No record is blamed or skipped: whether it fails on a record depends on those before it."
+	notAgain       = "That did not happen there a second time, so nothing is skipped."
 )
 
-// A search finds the records of one read that a mapper fails on, in one pass from first to last.
-// A plugin says where it died. A command does not, so it gets ever longer windows, and the one
-// that fails is bisected: a bad record costs the logarithm of its distance from the last, in processes.
-type search struct {
-	prober
-	timeout      time.Duration
-	shortTimeout time.Duration // for the many probes that locate a hang
-	lead         span          // records that the mapper passes; they begin every probe, as it may need a header
-	at           int64         // all records before it have been tried
-	last         int64         // the latest suspect
-	window       int64
-	signatures   []string // of the failures that have been proven
-
-	finding        string // why the search gave up, or found nothing
-	contextMatters bool   // a record failed in a probe, but not after the records that come before it
-}
-
-// culprits yields the failure on each bad record, and whether it was proven: seen after all the good records before it.
-func (s *search) culprits(first *desc.Failure) iter.Seq2[*desc.Failure, bool] {
-	return func(yield func(*desc.Failure, bool) bool) {
-		s.shortTimeout, s.window = s.timeout, firstWindow
-		if first.Record == nil && !s.chooseLead() {
-			return
-		}
-		if first.Record == nil && first.Hung {
-			s.shortTimeout = max(s.timeout/10, min(s.timeout, time.Second))
-		}
-		named := first.Record != nil
-		for seen, alarms := first, 0; s.err == nil && alarms < mostFalseAlarms; seen = nil {
-			from := s.at
-			n, seen := s.nextSuspect(seen, named)
-			if seen == nil {
-				break
-			}
-			prove := s.needsProof(seen)
-			n, f := s.confirm(from, n, seen, prove)
-			s.at = n + 1
-			if f == nil {
-				alarms, s.shortTimeout = alarms+1, s.timeout
-				if s.contextMatters || named {
-					s.finding = cmp.Or(s.finding, needsContext)
-					return
-				}
-				continue
-			}
-			s.bad[n] = true
-			if s.err != nil || !yield(f, prove) {
-				return
-			}
-			if named && s.lead.to == 0 && n > 0 && !s.bad[0] {
-				s.lead = single(0)
-			}
-		}
-		if len(s.bad) == 0 {
-			s.finding = noSingleRecord
-		}
+// symptom identifies a failure by its input, its file and its signature, so that a verdict is reused only for the same one.
+func symptom(f *desc.Failure, read desc.Read) string {
+	var file string
+	if len(read.Splits) > 0 {
+		file = read.Splits[0].File.Path
 	}
+	return fmt.Sprint(read.Input, file, signature(f))
 }
 
-// chooseLead looks for some input that a command passes. Without any, its failures say nothing about a record.
-func (s *search) chooseLead() bool {
-	const mostHangs = 3
-	var onNothing *desc.Failure
-	tried, hangs, furthest := 0, 0, int64(0)
-	for i, lead := range []span{single(0), single(1), {0, 2}, single(2), single(7), single(63), single(1023), single(1<<16 - 1)} {
-		total := s.reach(lead.to)
-		if total < lead.to && total <= furthest {
-			break
-		} else if total < lead.to {
-			lead = single(total - 1)
-		}
-		furthest = lead.to
-		f := s.probe(s.timeout, lead)
-		if f == nil && s.skipped { // the command never saw it
-			continue
-		} else if f == nil {
-			s.lead = lead
-			return true
-		}
-		if lead.to-lead.from == 1 {
-			tried++
-		}
-		if i == 0 {
-			onNothing = s.probe(s.timeout)
-		}
-		if f.Hung {
-			hangs++
-		}
-		if hangs == mostHangs || onNothing != nil && onNothing.Hung {
+// explain returns the failure to report under a verdict: that on its culprit, or else f, with the verdict's finding.
+func explain(v *desc.Verdict, f *desc.Failure) *desc.Failure {
+	explained := *cmp.Or(v.Culprit, f)
+	explained.Finding, explained.Verdict = v.Finding, v
+	return &explained
+}
+
+// narrow looks for the records that caused err in reads[0]; taken is how many records the task had read before that.
+// It searches the other reads too while the job may skip more, so that one more attempt will do.
+func findBadRecords(m *inputMapper, err error, reads []desc.Read, taken int64) error {
+	f, ok := codeFailure(err)
+	if !ok || f.Role != wire.Map || m.isReplay {
+		return err
+	}
+	room := max(0, m.MaySkip-int64(len(m.Excluded)))
+	switch {
+	case f.BadFile:
+		return blameDecoded(m, f, reads[0])
+	case skippable(f) && f.Step != "" && f.Record != nil && m.MaySkip == 0:
+		return earliestFailure(m, f, reads[0])
+	case !skippable(f), f.Record != nil && room == 0:
+		return err
+	case m.Verdict != nil && m.Verdict.Symptom == symptom(f, reads[0]) && m.MaySkip <= m.Verdict.MaySkip:
+		return explain(m.Verdict, f)
+	}
+	b := badRecords{trial: m.newTrial("search"), room: room}
+	defer b.trial.close()
+	b.trial.count(wire.MapInputRecords, taken)
+	// If a search stops early, the first failure is reported, and the next attempt finds the other records.
+	finding, err := b.search(reads[0], f)
+	for _, read := range reads[1:] {
+		if err != nil || finding != "" || room == 0 || len(b.skips) == 0 || b.culprit != nil {
 			break
 		}
+		finding, err = b.search(read, nil)
 	}
 	switch {
-	case tried == 0:
-		s.finding = "It was given no records."
-	case onNothing != nil:
-		s.finding = "It fails with no input too, so no record is blamed or skipped."
-	case s.reach(2) == 1:
-		return true // it passes on no input, and there is no other record to compare
-	default:
-		s.finding = fmt.Sprintf("It fails on each of the %d records that were tried alone, so none is blamed or skipped.", tried)
+	case m.ctx.Err() != nil:
+		return m.ctx.Err()
+	case b.culprit != nil:
+		failure := explain(&desc.Verdict{Symptom: b.symptom, MaySkip: m.MaySkip, Culprit: b.culprit}, f)
+		failure.Exclude = b.skips
+		return failure
+	case len(b.skips) > 0:
+		return &desc.Failure{Cause: desc.RecordsToSkip, Exclude: b.skips, Message: fmt.Sprintf("%s; the task runs again without the records at fault, %d in all", f, len(b.skips))}
+	case err != nil:
+		f.Finding = "The search for the records at fault failed: " + err.Error()
+		return f
+	case f.Record != nil:
+		f.Finding = "That did not happen there a second time, so the record is not skipped."
+		return f
 	}
-	return false
+	return explain(&desc.Verdict{Symptom: symptom(f, reads[0]), MaySkip: m.MaySkip, Finding: finding}, f)
 }
 
-// try runs the mapper on the lead and a span.
-func (s *search) try(timeout time.Duration, wanted span) *desc.Failure {
-	before, after := span{wanted.from, min(wanted.to, s.lead.from)}, span{max(wanted.from, s.lead.to), wanted.to}
-	return s.probe(timeout, s.lead, before, after)
+// earliestFailure returns a pipeline's failure on its first bad record, given that it died on some record. Steps take
+// batches, so the records before that one may not yet have reached the step that fails on them.
+func earliestFailure(m *inputMapper, f *desc.Failure, read desc.Read) *desc.Failure {
+	trial := m.newTrial("search")
+	defer trial.close()
+	s, err := newReadSearch(&probeRunner{parent: trial, read: read, neverSkips: true})
+	if err != nil {
+		return f
+	}
+	defer s.close()
+	for skippable(f) {
+		earlier := s.probeBefore(f.Record)
+		if earlier == nil {
+			break
+		}
+		f = earlier
+	}
+	return f
 }
 
-// nextSuspect returns the next record that the mapper seems to fail on, with a failure that points to it, or none at the end.
-func (s *search) nextSuspect(seen *desc.Failure, named bool) (int64, *desc.Failure) {
-	from, to := s.at, int64(toTheEnd)
-	switch {
-	case named && seen == nil:
-		seen = s.try(s.timeout, span{from, to})
-	case !named:
-		seen = nil
-		for ; seen == nil; s.window *= 2 {
-			from, to = s.at, s.reach(s.at+s.window)
-			if from >= to {
-				return 0, nil
-			}
-			seen = s.try(s.shortTimeout, span{from, to})
-			if seen == nil {
-				s.at = to
-			}
-		}
+// blameDecoded has the task run again without a file whose decoding ends the process, if the job may and that is no chance.
+func blameDecoded(m *inputMapper, f *desc.Failure, read desc.Read) error {
+	if !f.Died || !m.SkipsFiles {
+		return f
 	}
-	if seen == nil || !skippable(seen) {
-		return 0, nil
+	s := rowSearch{&probeRunner{parent: m, read: read}}
+	if !s.recurs(f) {
+		f.Finding = notAgain
+		return f
 	}
-	// A probe that hangs is slow and one that passes is quick, so a hang is located in many small steps.
-	ways := int64(2)
-	if seen.Hung {
-		ways = 16
-	}
-	for seen.Record == nil && to-from > 1 {
-		for step := (to - from + ways - 1) / ways; from+step < to; from += step {
-			if f := s.try(s.shortTimeout, span{from, from + step}); f != nil {
-				seen, to = f, from+step
-				break
-			}
-		}
-	}
-	if seen.Record != nil {
-		var err error
-		from, err = s.spool.find(seen.Record, from)
-		s.keepError(err)
-	}
-	s.window = max(1, 2*(from-s.last))
-	s.last = from
-	return from, seen
+	m.input.bad.add(undecodable(f))
+	return m.input.bad.again()
 }
+
+// skippable reports whether a mapper's failure ended its run, and may be a record's fault.
+func skippable(f *desc.Failure) bool {
+	return f.Died && (f.ByCommand || f.AmidCalls || f.Record != nil)
+}
+
+// A badRecords gathers the bad records of a task.
+type badRecords struct {
+	trial   *inputMapper // reads the input again, and is the parent of the probes
+	room    int64        // how many more records the job may skip
+	skips   []desc.Skip
+	culprit *desc.Failure // the first bad record beyond the allowance of skips
+	symptom string        // of the culprit
+}
+
+// search adds the bad records of a read to b.skips. The failure is nil if the mapper has not yet run on this read.
+// The finding says why the search gave up, or found no record.
+func (b *badRecords) search(read desc.Read, failure *desc.Failure) (finding string, err error) {
+	if !b.trial.Code.Maps[read.Input].External() || b.trial.input.recordsLeft(read) == 0 {
+		return "", nil
+	}
+	p := &probeRunner{parent: b.trial, read: read}
+	s, err := newReadSearch(p)
+	if err != nil {
+		return "", err
+	}
+	defer s.close()
+	if failure == nil {
+		if failure = s.probeAll(); failure == nil {
+			return "", p.err
+		}
+	}
+	sure := len(b.skips)
+	for f, proven := range s.culprits(failure) {
+		if int64(len(b.skips)) == b.room {
+			b.culprit, b.symptom = f, symptom(f, read)
+			break
+		}
+		if proven && sure == len(b.skips) {
+			sure++
+		}
+		b.skips = append(b.skips, desc.Skip{Place: f.Record.Place(), Reason: reason(f), Step: f.Step})
+	}
+	if p.contextMatters {
+		b.skips = b.skips[:sure]
+	}
+	return p.finding, p.err
+}
+
+// reason is what _skipped.jsonl says of a failure. A command's last words are all that tells one exit from another.
+func reason(f *desc.Failure) string {
+	if last := lastLine(f.Detail); f.ByCommand && last != "" {
+		return fmt.Sprintf("%s: %.300s", f.Message, last)
+	}
+	return f.Message
+}
+
+func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }

@@ -1,13 +1,11 @@
 package task
 
 import (
-	"bytes"
 	"slices"
 	"sort"
 
 	"github.com/mrt/mrt/internal/block"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
 	"github.com/mrt/mrt/runtime/internal/input"
 )
@@ -16,29 +14,34 @@ import (
 // would be. A section starts with the first record at or after each multiple of the section size, in the offsets of the file
 // or of the archive's member. Steps may keep state from row to row, so nothing but the data and the spec may move a cut.
 
-// sectionSize returns the size of the sections of one of a read's files, or 0 if that is not cut.
-// Other mappers than a pipeline's get each file whole, as in Hadoop.
-func (a *attempt) sectionSize(read desc.Read, file *desc.InputFile) int64 {
-	mapsAll := a.Kind == desc.Map && read.Records == 0 && read.Limits == nil
-	if !mapsAll || a.uncut || !a.Code.Typed.External() || !file.HasSections() {
-		return 0
-	}
-	return a.Inputs[read.Input].Options.SectionSize
+// A sectionPlan decides which files are cut into sections.
+type sectionPlan struct {
+	phase *desc.Phase
+	uncut bool // no file is cut, because a step creates files: see errCreatesFiles
 }
 
-func (a *attempt) hasSections(read desc.Read) bool {
-	return slices.ContainsFunc(read.Splits, func(s desc.Split) bool { return a.sectionSize(read, s.File) > 0 })
+// sectionSize returns the size of the sections of one of a read's files, or 0 if that is not cut.
+// Other mappers than a pipeline's get each file whole, as in Hadoop.
+func (p *sectionPlan) sectionSize(read desc.Read, file *desc.InputFile) int64 {
+	mapsAll := p.phase.Kind == desc.Map && read.Records == 0 && read.Limits == nil
+	if !mapsAll || p.uncut || !p.phase.Code.Typed.External() || !file.HasSections() {
+		return 0
+	}
+	return p.phase.Inputs[read.Input].Options.SectionSize
+}
+
+func (p *sectionPlan) cutsAny(read desc.Read) bool {
+	return slices.ContainsFunc(read.Splits, func(s desc.Split) bool { return p.sectionSize(read, s.File) > 0 })
 }
 
 // startsSection reports whether a cut lies before a record, given the offset of an earlier one in its file.
-func (a *attempt) startsSection(r *desc.Record, earlier int64) bool {
-	read := a.reading
-	size := a.Inputs[read.Input].Options.SectionSize
+func (p *sectionPlan) startsSection(read desc.Read, r *desc.Record, earlier int64) bool {
+	size := p.phase.Inputs[read.Input].Options.SectionSize
 	if size == 0 || r.Source.HasColumns() || r.Offset < nextCut(earlier, size) {
 		return false
 	}
 	return slices.ContainsFunc(read.Splits, func(s desc.Split) bool {
-		return s.File.Holds(string(r.Source.File)) && a.sectionSize(read, s.File) > 0
+		return s.File.Holds(string(r.Source.File)) && p.sectionSize(read, s.File) > 0
 	})
 }
 
@@ -65,44 +68,4 @@ func cutBlock(b input.Block, source *wire.Source, offset int64) (head, tail inpu
 		return head, tail
 	}
 	return b, tail
-}
-
-// A sectionFeeder gives single records to a mapper, and starts it afresh at each cut, so that a probe has the state that the task had.
-type sectionFeeder struct {
-	attempt *attempt
-	code    desc.Role
-	sink    batches.Sink
-	records recordFeeder
-	finish  func() (*process, error)
-	offset  int64 // of the latest record
-}
-
-func (f *sectionFeeder) begin() (err error) {
-	f.records = recordFeeder{}
-	f.records.mapper, f.finish, err = f.attempt.startMapper(f.code, f.sink)
-	return err
-}
-
-func (f *sectionFeeder) add(r *desc.Record) error {
-	if !bytes.Equal(f.records.file, r.Source.File) {
-		f.offset = 0
-	}
-	if f.records.file != nil && f.attempt.startsSection(r, f.offset) {
-		if err := f.end(); err != nil {
-			return err
-		}
-		if err := f.begin(); err != nil {
-			return err
-		}
-	}
-	f.offset = r.Offset
-	return f.records.add(r)
-}
-
-func (f *sectionFeeder) end() error {
-	if err := f.records.Flush(); err != nil {
-		return err
-	}
-	_, err := f.finish()
-	return err
 }

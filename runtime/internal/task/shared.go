@@ -21,24 +21,28 @@ type Shared struct {
 // NewShared is for a job that runs in this process alone.
 func NewShared() *Shared { return &Shared{Gate: new(throttle.Local)} }
 
-// joinShared gives an attempt the gate and the commands, if its steps need them.
-func (r *Runner) joinShared(a *attempt) (err error) {
+// lease returns the gate and the commands that an attempt's steps use, or nil if none of them calls anything.
+// The commands run in directories below dir. The lease ends when the attempt is closed.
+func (s *Shared) lease(a *attempt, dir string, tracer *fileTracer) (throttle.Gate, *child.CommandLease, error) {
 	if len(a.Code.Pipeline.CallingSteps(&a.Segment)) == 0 {
-		return nil
+		return nil, nil, nil
 	}
-	a.gate = r.Shared.Gate
-	a.commands, err = r.Shared.Commands.Lease(a.ctx, a.Code.CommandsOf(&a.Segment), func(c desc.StepCommand) (child.CommandPlace, error) {
-		top := filepath.Join(r.ScratchDir, "command-"+rand.Text())
-		dir, err := linkCommand(r.FS, c.Role, top, "")
-		return child.CommandPlace{Dir: dir, Env: a.Env, Traced: a.traced, Remove: func() { _ = r.FS.RemoveAll(top) }}, err
+	files := a.files // the command outlives the attempt, and must not keep it in memory
+	commands, err := s.Commands.Lease(a.ctx, a.Code.CommandsOf(&a.Segment), func(c desc.StepCommand) (child.CommandPlace, error) {
+		top := filepath.Join(dir, "command-"+rand.Text())
+		working, err := linkCommand(files, c.Role, top, "")
+		return child.CommandPlace{Dir: working, Env: a.Env, Traced: tracer.scope, Remove: func() { _ = files.RemoveAll(top) }}, err
 	})
-	if err == nil {
-		a.onClose(func() { a.commands.Release(a.ownFiles.add, a.checkCommandMemory) })
+	if err != nil {
+		return nil, nil, err
 	}
-	return err
+	a.onClose(func() {
+		commands.Release(tracer.add, func(c desc.StepCommand, peak int64) { checkCommandMemory(a, c, peak) })
+	})
+	return s.Gate, commands, nil
 }
 
-func (a *attempt) checkCommandMemory(c desc.StepCommand, peak int64) {
+func checkCommandMemory(a *attempt, c desc.StepCommand, peak int64) {
 	if peak > c.Memory {
 		a.warn("memory of command "+c.Name, fmt.Sprintf("a process of command %q took %s, and only %s of runtime.memory is set aside for each: raise commands.%[1]s.memory",
 			c.Name, humanize.IBytes(uint64(peak)), humanize.IBytes(uint64(c.Memory))))

@@ -1,18 +1,34 @@
 package task
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
+// A destination takes a task's final records.
+type destination struct {
+	write batches.Sink
+	// finish adds the files to the result, and returns how many records they hold.
+	finish func() (int64, error)
+}
+
+// A sinkOpener opens a destination for each sink of the task's segment.
+type sinkOpener struct {
+	*attempt
+	parts   *partWriter
+	folders *folderWriter
+	counts  *stepCounts
+}
+
 // openSinks returns the destination of the task's segment. Records for its shuffle, if it has one, go to collect.
-func (a *attempt) openSinks(collect batches.Sink) (destination, error) {
+func (o *sinkOpener) openSinks(collect batches.Sink) (destination, error) {
 	var opened []destination
 	var writes []batches.Sink
-	for i := range a.Segment.Sinks {
-		d, err := a.openSink(i, collect)
+	for i := range o.Segment.Sinks {
+		d, err := o.openSink(i, collect)
 		if err != nil {
 			return destination{}, err
 		}
@@ -30,31 +46,26 @@ func (a *attempt) openSinks(collect batches.Sink) (destination, error) {
 	}}, nil
 }
 
-func (a *attempt) openSink(index int, collect batches.Sink) (destination, error) {
-	sink := a.Segment.Sinks[index]
-	n := a.Code.Pipeline.Node(sink.Node)
+func (o *sinkOpener) openSink(index int, collect batches.Sink) (destination, error) {
+	sink := o.Segment.Sinks[index]
+	n := o.Code.Pipeline.Node(sink.Node)
 	switch {
 	case sink.Kind == wire.ToShuffle && n.Join == wire.AsOf:
-		return carryAsOf(a.Boundaries, collect), nil
+		return carryAsOf(o.Boundaries, collect), nil
 	case sink.Kind == wire.ToShuffle: // the collector counts its own records
-		return destination{a.dealHotKeys(collect), func() (int64, error) { return 0, nil }}, nil
+		return destination{spreadHotKeys(o.Description, o.counts, collect), func() (int64, error) { return 0, nil }}, nil
 	case sink.Kind == wire.ToRun:
-		return a.openRun(index, newProfiler(n, sink.Port))
+		return createRun(o.attempt, index, newKeyProfiler(n, sink.Port))
 	case sink.Kind == wire.ToTable:
-		return a.openTable(index)
-	case a.isRouted(sink):
-		return a.folders.destination(n.Output), nil
+		return tableBuilder{o.attempt}.open(index)
+	case o.parts.isRouted(sink):
+		return o.folders.destination(n.Output), nil
 	}
 	name := "part"
 	if index > 0 {
 		name = fmt.Sprint("part-", index)
 	}
-	return a.openPart(name, n.Output, a.rowsOf(n))
-}
-
-// isRouted reports whether a template chooses a folder for each of a sink's records.
-func (a *attempt) isRouted(sink wire.Sink) bool {
-	return sink.Kind == wire.ToPart && a.Output.TemplateOf(a.Code.Pipeline.Node(sink.Node).Output) != ""
+	return o.parts.openPart(name, n.Output, o.parts.rowsOf(n))
 }
 
 // bySink passes each record to the sink that its order names.
@@ -82,10 +93,33 @@ func bySink(sinks []batches.Sink) batches.Sink {
 }
 
 // withOtherSinks returns where to map to, if only what the task shuffles is wanted.
-func (a *attempt) withOtherSinks(shuffled, others batches.Sink) batches.Sink {
+func withOtherSinks(segment *wire.Segment, shuffled, others batches.Sink) batches.Sink {
 	sinks := []batches.Sink{shuffled}
-	for range a.Segment.Sinks[1:] {
+	for range segment.Sinks[1:] {
 		sinks = append(sinks, others)
 	}
 	return bySink(sinks)
+}
+
+func discard([]byte) error { return nil }
+
+// rewrite passes on what change makes of each record.
+func rewrite(sink batches.Sink, change func(out *batches.Builder, key, order, value []byte) error) batches.Sink {
+	out := &batches.Builder{Sink: sink}
+	return func(batch []byte) error {
+		if err := wire.Each(batch, func(key, order, value []byte) error { return change(out, key, order, value) }); err != nil {
+			return err
+		}
+		return out.Flush()
+	}
+}
+
+// only passes on the records of one key.
+func only(wanted []byte, sink batches.Sink) batches.Sink {
+	return rewrite(sink, func(out *batches.Builder, key, order, value []byte) error {
+		if !bytes.Equal(key, wanted) {
+			return nil
+		}
+		return out.Append(key, order, value)
+	})
 }

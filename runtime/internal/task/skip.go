@@ -20,11 +20,41 @@ import (
 	"github.com/mrt/mrt/runtime/internal/output"
 )
 
+// excludedRecords holds the records that earlier attempts have found bad, by file, in the order of their offsets.
+type excludedRecords map[string][]desc.Skip
+
+func newExcludedRecords(skips []desc.Skip) excludedRecords {
+	e := excludedRecords{}
+	for _, skip := range slices.SortedFunc(slices.Values(skips), func(a, b desc.Skip) int { return cmp.Compare(a.Offset, b.Offset) }) {
+		e[skip.File] = append(e[skip.File], skip)
+	}
+	return e
+}
+
+// between returns the excluded records of a file whose offsets are at least from and less than end.
+func (e excludedRecords) between(file string, from, end int64) []desc.Skip {
+	all := e[file]
+	first := func(offset int64) int {
+		return sort.Search(len(all), func(i int) bool { return all[i].Offset >= offset })
+	}
+	return all[first(from):first(end)]
+}
+
+// find returns the exclusion at a place. A plugin may name any place, so the result is the zero value if there is none.
+func (e excludedRecords) find(place desc.Place) (skip desc.Skip) {
+	if found := e.between(place.File, place.Offset, place.Offset+1); len(found) > 0 {
+		return found[0]
+	}
+	return skip
+}
+
 // A skipList writes down the records that an attempt drops. The reader and the mapper's output both add to it.
 type skipList struct {
 	files    disk.FS
 	d        *desc.Description
-	excluded map[string][]desc.Skip // by file, in the order of their offsets
+	excluded excludedRecords
+	// onlyCounts is set in a probe, which skips any number of records and lists none.
+	onlyCounts bool
 
 	mu     sync.Mutex
 	spent  int64 // of the allowance
@@ -35,34 +65,15 @@ type skipList struct {
 	entry  desc.ResultFile
 }
 
-func (s *skipList) init(files disk.FS, d *desc.Description) {
-	s.files, s.d, s.excluded = files, d, map[string][]desc.Skip{}
-	s.entry = desc.ResultFile{Kind: desc.SkippedFile, Name: "skipped"}
-	for _, e := range slices.SortedFunc(slices.Values(d.Excluded), func(a, b desc.Skip) int { return cmp.Compare(a.Offset, b.Offset) }) {
-		s.excluded[e.File] = append(s.excluded[e.File], e)
-	}
-}
-
-// excludedIn returns the records of a file that earlier attempts have excluded, from one offset up to another.
-func (s *skipList) excludedIn(file string, from, end int64) []desc.Skip {
-	all := s.excluded[file]
-	first := func(offset int64) int {
-		return sort.Search(len(all), func(i int) bool { return all[i].Offset >= offset })
-	}
-	return all[first(from):first(end)]
-}
-
-// whyExcluded takes a place that a plugin has named, and so does not count on finding it.
-func (s *skipList) whyExcluded(place desc.Place) (why desc.Skip) {
-	if found := s.excludedIn(place.File, place.Offset, place.Offset+1); len(found) > 0 {
-		return found[0]
-	}
-	return why
+func newSkipList(a *attempt, excluded excludedRecords) *skipList {
+	s := &skipList{files: a.files, d: a.Description, excluded: excluded, entry: desc.ResultFile{Kind: desc.SkippedFile, Name: "skipped"}}
+	a.onClose(s.release)
+	return s
 }
 
 // failed skips a record that the mapper failed on, if the job may.
 func (s *skipList) failed(f *desc.Failure) error {
-	if s.d == nil { // a probe skips all that it can, and lists nothing
+	if s.onlyCounts {
 		s.spent++
 		return nil
 	}
@@ -84,7 +95,7 @@ func (s *skipList) failed(f *desc.Failure) error {
 // leaveOut skips a record that an earlier attempt failed on.
 func (s *skipList) leaveOut(r desc.Record) error {
 	r.Key, r.Value = bytes.Clone(r.Key), bytes.Clone(r.Value)
-	return s.failed(s.whyExcluded(r.Place()).Failure(&r))
+	return s.failed(s.excluded.find(r.Place()).Failure(&r))
 }
 
 func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
@@ -131,4 +142,26 @@ func (s *skipList) release() {
 	if s.file != nil {
 		s.file.Release()
 	}
+}
+
+// addLines writes the finished list again, with the lines of its records.
+func (s *skipList) addLines(r *desc.Result, lines map[desc.Place]desc.Line) error {
+	path := filepath.Join(s.d.Dir, s.entry.Name)
+	old, err := s.files.Open(path)
+	if err != nil {
+		return err
+	}
+	defer old.Release()
+	if err := s.files.RemoveAll(path); err != nil {
+		return err
+	}
+	file, err := s.files.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Release()
+	s.lines, s.entry.Size, s.entry.Sum = bufio.NewWriter(file), 0, 0
+	err = RewriteSkipped(s, old, func(record *SkippedRecord) { record.SetLine(lines[record.Place()]) })
+	r.Files[slices.IndexFunc(r.Files, func(f desc.ResultFile) bool { return f.Kind == desc.SkippedFile })] = s.entry
+	return errors.Join(err, s.lines.Flush(), file.Close())
 }

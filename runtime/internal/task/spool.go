@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"iter"
-	"math"
 	"os"
 	"path/filepath"
 	"sort"
@@ -16,16 +15,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// A span is the records of a spool from one number up to another.
-type span struct{ from, to int64 }
-
-const toTheEnd = math.MaxInt64
-
-func single(n int64) span { return span{n, n + 1} }
-
-// A spool keeps a mapper's input in a scratch file, so that any span of it can be had again without
+// A recordSpool keeps a mapper's input in a scratch file, so that any span of it can be had again without
 // decoding all that comes before. It reads no further than it is asked to.
-type spool struct {
+type recordSpool struct {
 	file    *disk.File
 	batches []spooledBatch
 	records int64
@@ -60,32 +52,32 @@ func (y batchYielder) Feed(b child.Batch) error {
 
 func (batchYielder) Sync() error { return nil }
 
-func (a *attempt) newSpool(read desc.Read) (*spool, error) {
-	if err := a.files.MkdirAll(a.scratch.Dir); err != nil {
+func newSpool(m *inputMapper, read desc.Read) (*recordSpool, error) {
+	if err := m.files.MkdirAll(m.temp.Dir); err != nil {
 		return nil, err
 	}
-	file, err := a.files.OpenFile(filepath.Join(a.scratch.Dir, "records"), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := m.files.OpenFile(filepath.Join(m.temp.Dir, "records"), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	s := &spool{file: file}
+	s := &recordSpool{file: file}
 	s.more, s.stop = iter.Pull(func(yield func(child.Batch) bool) {
-		feeder := child.NewMapFeeder(batchYielder{make([]byte, a.Limits.SlotSize), yield})
+		feeder := child.NewMapFeeder(batchYielder{make([]byte, m.Limits.SlotSize), yield})
 		// Input that cannot be read ends the spool. The run that gets so far reports it.
-		if err := a.readInto(a.newReader(read), read, a.singly(feeder)); !errors.Is(err, errEnough) {
+		if err := m.input.readInto(m.input.newReader(read), read, m.recordIntake(read, feeder)); !errors.Is(err, errEnough) {
 			_ = feeder.Flush()
 		}
 	})
 	return s, nil
 }
 
-func (s *spool) close() {
+func (s *recordSpool) close() {
 	s.stop()
 	s.file.Release()
 }
 
 // reach returns n, or the number of records if there are fewer.
-func (s *spool) reach(n int64) (int64, error) {
+func (s *recordSpool) reach(n int64) (int64, error) {
 	for s.records < n {
 		b, ok := s.more()
 		if !ok {
@@ -104,8 +96,8 @@ func (s *spool) reach(n int64) (int64, error) {
 	return n, nil
 }
 
-// each visits the records of a span, until visit returns an error. A record is valid during the visit.
-func (s *spool) each(wanted span, visit func(n int64, r *desc.Record) error) error {
+// each visits the records of a range, until visit returns an error. A record is valid during the visit.
+func (s *recordSpool) each(wanted recordRange, visit func(n int64, r *desc.Record) error) error {
 	var r desc.Record
 	for n := wanted.from; n < wanted.to; {
 		if reached, err := s.reach(n + 1); err != nil || reached <= n {
@@ -146,7 +138,7 @@ func (s *spool) each(wanted span, visit func(n int64, r *desc.Record) error) err
 }
 
 // copyOf returns the records of a short span.
-func (s *spool) copyOf(wanted span) (records []desc.Record, err error) {
+func (s *recordSpool) copyOf(wanted recordRange) (records []desc.Record, err error) {
 	err = s.each(wanted, func(_ int64, r *desc.Record) error {
 		records = append(records, desc.Record{Source: r.Source, Offset: r.Offset, Key: bytes.Clone(r.Key), Order: bytes.Clone(r.Order), Value: bytes.Clone(r.Value)})
 		return nil
@@ -155,8 +147,8 @@ func (s *spool) copyOf(wanted span) (records []desc.Record, err error) {
 }
 
 // find returns the number of a record, looking from a number on.
-func (s *spool) find(wanted *desc.Record, from int64) (number int64, err error) {
-	err = s.each(span{from, toTheEnd}, func(n int64, r *desc.Record) error {
+func (s *recordSpool) find(wanted *desc.Record, from int64) (number int64, err error) {
+	err = s.each(recordRange{from, toTheEnd}, func(n int64, r *desc.Record) error {
 		number = n
 		if samePlace(r, wanted) {
 			return errEnough
@@ -167,23 +159,4 @@ func (s *spool) find(wanted *desc.Record, from int64) (number int64, err error) 
 		return number, nil
 	}
 	return 0, cmp.Or(err, errors.New("the mapper failed at a record that it had passed"))
-}
-
-func samePlace(a, b *desc.Record) bool {
-	return a != nil && b != nil && a.Offset == b.Offset && bytes.Equal(a.Source.File, b.Source.File)
-}
-
-// A recordFeeder feeds records that each bring their source.
-type recordFeeder struct {
-	mapper
-	file []byte
-}
-
-func (f *recordFeeder) add(r *desc.Record) error {
-	if f.file == nil || !bytes.Equal(f.file, r.Source.File) {
-		f.file = r.Source.File
-		f.SetSource(r.Source)
-	}
-	f.SetOrder(r.Order)
-	return f.Add(r.Key, r.Value, r.Offset)
 }

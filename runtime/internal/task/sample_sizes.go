@@ -8,39 +8,40 @@ import (
 )
 
 // sampleSizes maps the windows that the plan chose, and notes what each sink would get.
-func (a *attempt) sampleSizes() error {
-	gauges, sinks := make([]gauge, len(a.Segment.Sinks)), make([]batches.Sink, len(a.Segment.Sinks))
-	for i, sink := range a.Segment.Sinks {
-		gauges[i] = gauge{profiler: newProfiler(a.Code.Pipeline.Node(sink.Node), sink.Port), keys: map[uint64]struct{}{}}
-		sinks[i] = func(batch []byte) error { return wire.Each(batch, gauges[i].add) }
+func sampleSizes(m *inputMapper) error {
+	counters, sinks := make([]yieldCounter, len(m.Segment.Sinks)), make([]batches.Sink, len(m.Segment.Sinks))
+	for i, sink := range m.Segment.Sinks {
+		counters[i] = yieldCounter{profiler: newKeyProfiler(m.Code.Pipeline.Node(sink.Node), sink.Port), keys: map[uint64]struct{}{}}
+		sinks[i] = func(batch []byte) error { return wire.Each(batch, counters[i].add) }
 	}
-	if err := a.mapInto(bySink(sinks)); err != nil {
+	if err := m.mapInto(bySink(sinks)); err != nil {
 		return err
 	}
-	for _, g := range gauges {
+	for _, g := range counters {
 		g.Keys = int64(len(g.keys))
 		if g.profiler != nil {
 			g.Profile = g.profiler.finish(g.Bytes)
 		}
-		a.result.Yields = append(a.result.Yields, g.Yield)
+		m.result.Yields = append(m.result.Yields, g.Yield)
 	}
 	return nil
 }
 
-// A gauge measures the records of one sink.
-type gauge struct {
+// A yieldCounter measures the records of one sink.
+type yieldCounter struct {
 	desc.Yield
-	profiler *profiler // nil if their keys do not matter
+	profiler *keyProfiler // nil if their keys do not matter
 	keys     map[uint64]struct{}
 }
 
-func (g *gauge) add(key, order, value []byte) error {
+func (g *yieldCounter) add(key, order, value []byte) error {
 	const mostKeys = 1 << 18 // bounds the memory, where a record gives many rows
 	g.Records, g.Bytes = g.Records+1, g.Bytes+int64(wire.Size(len(key), len(order), len(value)))
 	if g.profiler == nil {
 		return nil
 	}
-	if hash := g.profiler.add(key, 1+len(key)+len(value)); len(g.keys) < mostKeys {
+	hash := g.profiler.add(key, 1+len(key)+len(value))
+	if len(g.keys) < mostKeys {
 		g.keys[hash] = struct{}{}
 	}
 	return nil
@@ -53,7 +54,7 @@ type windowIntake struct {
 	blocks blockIntake
 }
 
-func (in *windowIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+func (in *windowIntake) takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error {
 	before := *left
 	defer func() { in.attempt.result.Sampled += before.bytes - left.bytes }()
 	if !source.HasColumns() {

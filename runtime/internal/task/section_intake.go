@@ -19,6 +19,10 @@ import (
 // A sectionIntake deals the sections of a read out to lanes. Only the attempt's goroutine calls it.
 type sectionIntake struct {
 	blockIntake // of the current section
+	attempt     *attempt
+	starter     *mapperStarter
+	plan        *sectionPlan
+	read        desc.Read
 	sink        batches.Sink
 	ctx         context.Context // of all lanes
 	cancel      context.CancelFunc
@@ -37,28 +41,30 @@ type sectionIntake struct {
 }
 
 // mapSections maps a read whose files are cut into sections.
-func (a *attempt) mapSections(r *input.Reader, read desc.Read, sink batches.Sink) error {
-	newBuffer := func() []byte { return make([]byte, a.Limits.SlotSize, a.Limits.SlotSize+batches.Slack) }
+func (m *inputMapper) mapSections(r *input.Reader, read desc.Read, sink batches.Sink) error {
+	newBuffer := func() []byte { return make([]byte, m.Limits.SlotSize, m.Limits.SlotSize+batches.Slack) }
 	in := &sectionIntake{
-		blockIntake: blockIntake{attempt: a}, sink: sink, mostLanes: a.Limits.LanesFor(storedSize(a.Reads)),
+		blockIntake: blockIntake{excluded: m.skips.excluded}, attempt: m.attempt, starter: m.starter, plan: &m.sections,
+		read: read, sink: sink, mostLanes: m.Limits.LanesFor(storedSize(m.Reads)),
 		inputBuffer: sync.OnceValue(newBuffer), outputBuffer: sync.OnceValue(newBuffer),
 	}
-	in.ctx, in.cancel = context.WithCancel(a.ctx)
-	a.pool.Widen(in.mostLanes - 1)
-	defer a.pool.Widen(1 - in.mostLanes)
+	in.ctx, in.cancel = context.WithCancel(m.ctx)
+	pool := m.starter.code.pool
+	pool.Widen(in.mostLanes - 1)
+	defer pool.Widen(1 - in.mostLanes)
 	defer in.close()
 	if err := in.startSection(); err != nil {
 		return err
 	}
-	err := a.readInto(r, read, in)
+	err := m.input.readInto(r, read, in)
 	if err == nil {
 		// A replay keeps no files.
-		in.current().end(in.ctx, in.sections == 1 || a.replay.Failed != nil)
+		in.current().end(in.ctx, in.sections == 1 || m.isReplay)
 	}
 	if err := cmp.Or(in.awaitTurn(), err); err != nil {
 		return err
 	}
-	a.count(wire.MapInputRecords, in.records)
+	m.count(wire.MapInputRecords, in.records)
 	return nil
 }
 
@@ -79,7 +85,7 @@ func (in *sectionIntake) startSection() error {
 	return nil
 }
 
-// retire waits for the oldest lane to end, and takes its account.
+// retire waits for the oldest lane to end, and takes its summary.
 func (in *sectionIntake) retire() error {
 	l := in.lanes[0]
 	<-l.ended
@@ -87,8 +93,8 @@ func (in *sectionIntake) retire() error {
 	if l.err != nil {
 		return l.err
 	}
-	in.records += l.account.Records
-	return in.attempt.takeAccount(l.account)
+	in.records += l.summary.Records
+	return in.starter.code.addSummary(l.summary)
 }
 
 // awaitTurn retires the lanes that have had all their input, and waits until the output of any other is released.
@@ -116,9 +122,9 @@ func (in *sectionIntake) close() {
 	}
 }
 
-func (in *sectionIntake) takeFile(r *input.Reader, source wire.Source, left *limit, progress func() error) error {
+func (in *sectionIntake) takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error {
 	in.size, in.offset, in.cut = 0, 0, math.MaxInt64
-	size := in.attempt.sectionSize(in.attempt.reading, r.File())
+	size := in.plan.sectionSize(in.read, r.File())
 	if size > 0 && !source.HasColumns() {
 		in.size, in.cut = size, size
 	}
@@ -164,15 +170,15 @@ func (in *sectionIntake) cutAt(offset int64) error {
 	if err := in.Flush(); err != nil {
 		return err
 	}
-	a, l := in.attempt, in.current()
+	l := in.current()
 	if l.number == 0 && l.hasCreated() { // going on uncut gives what running again would
-		a.uncut, in.size, in.cut = true, 0, math.MaxInt64
+		in.plan.uncut, in.size, in.cut = true, 0, math.MaxInt64
 		return nil
 	}
 	defer in.notReading(time.Now())
 	in.cut = nextCut(offset, in.size)
 	keptUp := !l.input.buffered
-	l.end(in.ctx, a.replay.Failed != nil)
+	l.end(in.ctx, in.attempt.isReplay)
 	if keptUp { // its process will soon be free, and a second one would cost more than the wait
 		select {
 		case <-l.ended:

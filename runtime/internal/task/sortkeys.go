@@ -8,28 +8,18 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/collect"
 	"github.com/mrt/mrt/runtime/internal/keyfield"
+	"github.com/mrt/mrt/runtime/spec"
 )
 
 // With shuffle.sort_by, a record crosses the shuffle under a sort key made of its key's fields,
 // so that sorting and merging stay bytewise. Its own key is stored in front of its value.
 
-// rewrite passes on what change makes of each record.
-func rewrite(sink batches.Sink, change func(out *batches.Builder, key, order, value []byte) error) batches.Sink {
-	out := &batches.Builder{Sink: sink}
-	return func(batch []byte) error {
-		if err := wire.Each(batch, func(key, order, value []byte) error { return change(out, key, order, value) }); err != nil {
-			return err
-		}
-		return out.Flush()
-	}
-}
-
-// sortKeys returns nil without shuffle.sort_by.
-func (a *attempt) sortKeys() (*collect.SortKeys, error) {
-	if a.Shuffle.SortBy == "" {
+// newSortKeys returns nil without shuffle.sort_by.
+func newSortKeys(shuffle *spec.Shuffle) (*collect.SortKeys, error) {
+	if shuffle.SortBy == "" {
 		return nil, nil
 	}
-	fields, err := keyfield.Parse(a.Shuffle.SortBy, a.Shuffle.FieldSeparator)
+	fields, err := keyfield.Parse(shuffle.SortBy, shuffle.FieldSeparator)
 	return &collect.SortKeys{Append: fields.AppendSortKey, Rewrite: func(sink batches.Sink) batches.Sink { return toSortKeys(fields.AppendSortKey, sink) }}, err
 }
 
@@ -54,8 +44,8 @@ func ownKey(both []byte) (key, value []byte) {
 }
 
 // fromSortKeys wraps a sink of merged records. If grouped is set, records with equal fields all get the first one's key.
-func (a *attempt) fromSortKeys(sink batches.Sink, grouped bool) batches.Sink {
-	if a.Shuffle.SortBy == "" {
+func fromSortKeys(shuffle *spec.Shuffle, sink batches.Sink, grouped bool) batches.Sink {
+	if shuffle.SortBy == "" {
 		return sink
 	}
 	if !grouped {
@@ -86,8 +76,8 @@ func (a *attempt) fromSortKeys(sink batches.Sink, grouped bool) batches.Sink {
 }
 
 // byOwnKeys shows a partitioner the keys that the mapper emitted.
-func (a *attempt) byOwnKeys(partition collect.Partitioner) collect.Partitioner {
-	if a.Shuffle.SortBy == "" {
+func byOwnKeys(shuffle *spec.Shuffle, partition collect.Partitioner) collect.Partitioner {
+	if shuffle.SortBy == "" {
 		return partition
 	}
 	var own []wire.Span
@@ -100,17 +90,4 @@ func (a *attempt) byOwnKeys(partition collect.Partitioner) collect.Partitioner {
 		}
 		return partition(batch, own, partitions)
 	}
-}
-
-func (a *attempt) hashPartitioner() (collect.Partitioner, error) {
-	if a.Shuffle.PartitionBy == "" {
-		return collect.ByHash(a.Partitions), nil
-	}
-	fields, err := keyfield.Parse(a.Shuffle.PartitionBy, a.Shuffle.FieldSeparator)
-	return func(batch []byte, spans []wire.Span, partitions []int) error {
-		for i, s := range spans {
-			partitions[i] = collect.OfHash(fields.Hash(batch[s.Key:s.Order]), a.Partitions)
-		}
-		return nil
-	}, err
 }

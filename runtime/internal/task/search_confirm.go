@@ -11,7 +11,7 @@ import (
 // needsProof says whether a suspect is also tried after all the good records before it, as a mapper
 // with state may fail only because a probe lacks those. To do so for each would take quadratic
 // time, so it is done for the first few, then ever more seldom, and for each new kind of failure.
-func (s *search) needsProof(f *desc.Failure) bool {
+func (s *recordSearch) needsProof(f *desc.Failure) bool {
 	const first, mostSignatures = 4, 8
 	if kind := signature(f); !slices.Contains(s.signatures, kind) && len(s.signatures) < mostSignatures {
 		s.signatures = append(s.signatures, kind)
@@ -31,16 +31,16 @@ func signature(f *desc.Failure) string {
 }
 
 // confirm returns the failure on a suspect, or nil if the mapper does not fail there again. It also returns the suspect's number, which may now be another.
-func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) (int64, *desc.Failure) {
+func (s *recordSearch) confirm(from, n int64, seen *desc.Failure, prove bool) (int64, *desc.Failure) {
 	if seen.Record == nil {
 		return n, s.confirmForCommand(n, seen, prove)
 	}
 	for {
 		var again *desc.Failure
 		if prove {
-			again = s.probe(s.timeout, span{0, n + 1})
+			again = s.probe(s.timeout, recordRange{0, n + 1})
 		} else {
-			again = s.try(s.timeout, span{from, n + 1})
+			again = s.try(s.timeout, recordRange{from, n + 1})
 		}
 		if again != nil && skippable(again) && samePlace(again.Record, seen.Record) {
 			return n, again
@@ -63,7 +63,7 @@ func (s *search) confirm(from, n int64, seen *desc.Failure, prove bool) (int64, 
 }
 
 // confirmForCommand is confirm for a failure that names no record.
-func (s *search) confirmForCommand(n int64, seen *desc.Failure, prove bool) *desc.Failure {
+func (s *recordSearch) confirmForCommand(n int64, seen *desc.Failure, prove bool) *desc.Failure {
 	f := s.isolate(n, seen)
 	if f == nil || !skippable(f) {
 		return nil
@@ -87,7 +87,7 @@ func (s *search) confirmForCommand(n int64, seen *desc.Failure, prove bool) *des
 
 // failsOnAllAfter reports whether there are later records, and a spread of them all fail after the lead.
 // A command that takes the lead for a header has not shown that it can pass any record.
-func (s *search) failsOnAllAfter(n int64) bool {
+func (s *recordSearch) failsOnAllAfter(n int64) bool {
 	last := n
 	for _, distance := range []int64{1, 2, 8, 64, 1024} {
 		next := s.reach(n+distance+1) - 1
@@ -103,16 +103,16 @@ func (s *search) failsOnAllAfter(n int64) bool {
 }
 
 // failsInPlace reports whether the good records before a suspect fail with it, and pass without it.
-func (s *search) failsInPlace(n int64) bool {
-	with := s.probe(s.shortTimeout, span{0, n + 1})
+func (s *recordSearch) failsInPlace(n int64) bool {
+	with := s.probe(s.shortTimeout, recordRange{0, n + 1})
 	if with == nil || n <= s.lead.from {
 		return with != nil
 	}
-	return s.probe(s.timeout, span{0, n}) == nil
+	return s.probe(s.timeout, recordRange{0, n}) == nil
 }
 
 // isolate returns a command's failure on one record: alone, or after the lead if it needs that.
-func (s *search) isolate(n int64, seen *desc.Failure) *desc.Failure {
+func (s *recordSearch) isolate(n int64, seen *desc.Failure) *desc.Failure {
 	alone := s.probe(s.timeout, single(n))
 	if alone != nil && alone.Hung && seen.Hung {
 		return alone
@@ -124,7 +124,7 @@ func (s *search) isolate(n int64, seen *desc.Failure) *desc.Failure {
 		return alone
 	}
 	// A command that took the record for a header fails when more follow. One that needs this very pair does not.
-	var other span
+	var other recordRange
 	if n > s.lead.to {
 		other = single(s.lead.to)
 	}

@@ -15,50 +15,50 @@ const (
 	longestBoundary = 256 // the start of a key is as good a boundary as the whole, unless all keys share it
 )
 
-// A survey is a fair choice of the keys that a mapper emitted for some records.
-type survey struct {
-	keys             []surveyed // sorted
+// A keySample is a fair choice of the keys that a mapper emitted for some records.
+type keySample struct {
+	keys             []sampledKey // sorted
 	emitted, records int64
 	ofAll            bool // the records were all that there are
 }
 
-type surveyed struct {
+type sampledKey struct {
 	key    []byte
 	number int64 // in the order of emitting
 }
 
-// survey maps the attempt's reads.
-func (a *attempt) survey() (*survey, error) {
-	s, random := &survey{}, rand.New(rand.NewPCG(1, 2))
+// sampleKeys maps the attempt's reads.
+func sampleKeys(m *inputMapper) (*keySample, error) {
+	s, random := &keySample{}, rand.New(rand.NewPCG(1, 2))
 	sink := func(batch []byte) error {
 		return wire.Each(batch, func(key, _, _ []byte) error {
 			key = key[:min(len(key), longestBoundary)]
 			s.emitted++
 			if len(s.keys) < mostKeys {
-				s.keys = append(s.keys, surveyed{bytes.Clone(key), s.emitted})
+				s.keys = append(s.keys, sampledKey{bytes.Clone(key), s.emitted})
 			} else if i := random.Int64N(s.emitted); i < mostKeys {
-				s.keys[i] = surveyed{append(s.keys[i].key[:0], key...), s.emitted}
+				s.keys[i] = sampledKey{append(s.keys[i].key[:0], key...), s.emitted}
 			}
 			return nil
 		})
 	}
-	sortKeys, err := a.sortKeys()
+	sortKeys, err := newSortKeys(&m.Shuffle)
 	if sortKeys != nil {
 		sink = sortKeys.Rewrite(sink)
 	}
 	if err == nil {
-		err = a.mapInto(a.withOtherSinks(sink, discard))
+		err = m.mapInto(withOtherSinks(&m.Segment, sink, discard))
 	}
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(s.keys, func(x, y surveyed) int { return bytes.Compare(x.key, y.key) })
-	s.records = a.result.Counters[wire.MapInputRecords]
+	slices.SortFunc(s.keys, func(x, y sampledKey) int { return bytes.Compare(x.key, y.key) })
+	s.records = m.result.Counters[wire.MapInputRecords]
 	return s, nil
 }
 
 // boundaries cuts the keys into equal ranges.
-func (s *survey) boundaries(partitions int) (boundaries [][]byte) {
+func (s *keySample) boundaries(partitions int) (boundaries [][]byte) {
 	for p := 1; p < partitions && len(s.keys) > 0; p++ {
 		boundaries = append(boundaries, s.keys[p*len(s.keys)/partitions].key)
 	}
@@ -66,7 +66,7 @@ func (s *survey) boundaries(partitions int) (boundaries [][]byte) {
 }
 
 // suffices reports whether the mapper emitted enough, and in enough of the windows.
-func (s *survey) suffices(windows int64, partitions int) bool {
+func (s *keySample) suffices(windows int64, partitions int) bool {
 	const keysEach, windowsEach = 100, 8
 	switch {
 	case s.emitted > 0 && 2*s.emitted >= s.records:
@@ -77,7 +77,7 @@ func (s *survey) suffices(windows int64, partitions int) bool {
 		return true
 	}
 	// The keys may all come from a few windows. That does no harm unless they change along the input.
-	var early, late []surveyed
+	var early, late []sampledKey
 	for _, k := range s.keys {
 		if k.number <= s.emitted/2 {
 			early = append(early, k)
@@ -89,7 +89,7 @@ func (s *survey) suffices(windows int64, partitions int) bool {
 }
 
 // findsEven reports whether some boundaries serve the keys nearly as well as their own would.
-func (s *survey) findsEven(boundaries [][]byte, partitions int) bool {
+func (s *keySample) findsEven(boundaries [][]byte, partitions int) bool {
 	best := float64(largestRange(s.keys, s.boundaries(partitions)))
 	allowed := 1.5 * best
 	if !s.ofAll || s.emitted > mostKeys {
@@ -98,11 +98,11 @@ func (s *survey) findsEven(boundaries [][]byte, partitions int) bool {
 	return float64(largestRange(s.keys, boundaries)) <= allowed
 }
 
-func countBelow(keys []surveyed, boundary []byte) int {
+func countBelow(keys []sampledKey, boundary []byte) int {
 	return sort.Search(len(keys), func(i int) bool { return bytes.Compare(keys[i].key, boundary) >= 0 })
 }
 
-func largestRange(keys []surveyed, boundaries [][]byte) (largest int) {
+func largestRange(keys []sampledKey, boundaries [][]byte) (largest int) {
 	start := 0
 	for _, b := range boundaries {
 		end := countBelow(keys, b)
@@ -113,7 +113,7 @@ func largestRange(keys []surveyed, boundaries [][]byte) (largest int) {
 
 // differ reports whether two sets of keys fall into the ranges more differently than chance explains.
 // It is the Kolmogorov-Smirnov test, at the boundaries.
-func differ(x, y []surveyed, boundaries [][]byte) bool {
+func differ(x, y []sampledKey, boundaries [][]byte) bool {
 	if len(x) == 0 || len(y) == 0 {
 		return len(x) != len(y)
 	}

@@ -3,27 +3,18 @@ package task
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/desc"
-	"github.com/mrt/mrt/runtime/internal/output"
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
-// A destination takes a task's final records.
-type destination struct {
-	write batches.Sink
-	// finish adds the files to the result, and returns how many records they hold.
-	finish func() (int64, error)
-}
-
-// openRun starts a run for a later stage. The profiler may be nil.
-func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
+// createRun starts a run for a later stage. The profiler may be nil.
+func createRun(a *attempt, sink int, profiler *keyProfiler) (destination, error) {
 	name := desc.SinkFile(sink)
 	compression := a.compression()
-	if a.maySampleRun(a.Segment.Sinks[sink]) {
+	if maySampleRun(&a.Code.Pipeline, a.Segment.Sinks[sink]) {
 		compression.After = 0
 	}
 	w, err := spill.Create(a.files, filepath.Join(a.Dir, name), 1, compression, a.meter)
@@ -65,8 +56,7 @@ func (a *attempt) openRun(sink int, profiler *profiler) (destination, error) {
 }
 
 // maySampleRun reports whether range boundaries may follow from a sink's run. Its stored bytes must then be the same on any machine.
-func (a *attempt) maySampleRun(sink wire.Sink) bool {
-	graph := a.Code.Pipeline
+func maySampleRun(graph *wire.Pipeline, sink wire.Sink) bool {
 	n := graph.Node(sink.Node)
 	if n.Kind == wire.Shuffle && !sink.Raw {
 		return n.Spread == wire.ByRange
@@ -89,25 +79,4 @@ func (a *attempt) maySampleRun(sink wire.Sink) bool {
 
 func runFile(name string, run spill.Summary) desc.ResultFile {
 	return desc.ResultFile{Kind: desc.RunFile, Name: name, Size: run.Size, Records: run.Records, Sum: run.Digest}
-}
-
-func (a *attempt) openPart(name, folder string, rows output.Rows) (destination, error) {
-	w := output.NewWriter(a.files, a.Output, rows, a.meter)
-	a.onClose(w.Release)
-	return destination{w.Write, func() (int64, error) { return a.finishPart(w, folder) }}, w.Begin(filepath.Join(a.Dir, name))
-}
-
-func (a *attempt) finishPart(w *output.Writer, folder string) (records int64, err error) {
-	files, err := w.Finish()
-	for _, f := range files {
-		name := strings.Clone(filepath.Base(f.Path)) // or the driver would keep the whole path of every part
-		a.result.Files = append(a.result.Files, desc.ResultFile{
-			Kind: desc.PartFile, Name: name, Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC), Head: w.FoundHead(),
-		})
-		records += f.Records
-		if !slices.Contains(a.Output.Named, a.folders.layout.OutputOf(folder)) {
-			a.count(wire.BytesWritten, f.Size-f.Index)
-		}
-	}
-	return records, err
 }
