@@ -1,4 +1,4 @@
-// Package batches builds batches of records, whose layout package wire gives, and walks sorted ones.
+// Package batches builds batches of records, in the layout that package wire defines, and finds the groups in sorted ones.
 package batches
 
 import "github.com/mrt/mrt/internal/wire"
@@ -29,8 +29,9 @@ func (b *Builder) Add(record []byte) error {
 			return b.Sink(record)
 		}
 	}
-	// One move of a fixed width spares a call, and a branch on the length.
-	if at := len(b.batch); len(record) <= Slack && cap(record) >= Slack {
+	// A short record is copied in one move of a fixed width, which avoids a call and a branch on the length.
+	if len(record) <= Slack && cap(record) >= Slack {
+		at := len(b.batch)
 		to, from := (*[Slack]byte)(b.batch[at:at+Slack]), (*[Slack]byte)(record[:Slack])
 		*(*[16]byte)(to[:16]), *(*[16]byte)(to[16:]) = [16]byte(from[:16]), [16]byte(from[16:])
 		b.batch = b.batch[:at+len(record)]
@@ -54,7 +55,8 @@ func (b *Builder) Append(key, order, value []byte) error {
 	return nil
 }
 
-// AddWithHeaderRoom is Add for a record whose header has some length, but ends batches just where Append would.
+// AddWithHeaderRoom is Add, except that it ends batches exactly where Append would, which reserves room for the
+// longest header. The argument header is the length of the record's own.
 func (b *Builder) AddWithHeaderRoom(record []byte, header int) error {
 	if len(b.batch)+wire.MaxHeader+len(record)-header > Size {
 		if err := b.Flush(); err != nil {

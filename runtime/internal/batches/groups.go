@@ -31,7 +31,7 @@ type Groups struct {
 	batch      []byte
 	span       wire.Span
 	open       bool   // a record came before the current one
-	key, order []byte // of that record's group; they point into the batch, or into kept between batches
+	key, order []byte // those of the previous record's group; they point into the batch, or into kept between batches
 	kept       []byte
 	hashed     bool // kept holds the key's hash
 	malformed  bool
@@ -88,8 +88,9 @@ func (g *Groups) Next() bool {
 	return true
 }
 
-// AppendRest passes over the short records that go on with the group, of which the current record must not be the first. It appends
-// them to a batch without their keys for as long as that stays under a size, and may stop early. It returns how many it took.
+// AppendRest is a fast path for long groups. It moves past the short records that continue the current group, and appends them
+// to a batch without their keys, for as long as the batch stays under size. It may stop early, and returns how many records it
+// took. The current record must not be the first of its group.
 func (g *Groups) AppendRest(to []byte, size int) (longer []byte, records int64) {
 	const width = 32
 	batch, s, key := g.batch, g.span, g.key
@@ -133,7 +134,7 @@ func (g *Groups) endBatch() {
 	g.key, g.order = g.kept[:len(key)], g.kept[len(key):]
 }
 
-// Err says whether the batch was read to its end, once Next has returned false.
+// Err returns an error if Next stopped at a malformed record, and not at the end of the batch.
 func (g *Groups) Err() error {
 	if g.malformed {
 		return wire.ErrMalformed

@@ -34,7 +34,7 @@ var aggregators = []struct {
 	{"ValueHistogram", func() aggregator { return new(histogram) }},
 }
 
-// aggregatorFor takes a key of the form FUNCTION:ID.
+// aggregatorFor returns a new aggregator for a key of the form FUNCTION:ID.
 func aggregatorFor(key []byte) (aggregator, error) {
 	function, _, found := bytes.Cut(key, []byte(":"))
 	for _, a := range aggregators {
@@ -53,7 +53,7 @@ func aggregateError(key []byte, err error) error {
 	return wire.Lasting(fmt.Errorf("aggregate: the key %.80q %w", key, err))
 }
 
-// aggregate takes the current record, with which a new result begins if first is set.
+// aggregate adds the current record to its group's aggregator. If first is set, it emits the previous result and begins a new one.
 func (r *Reducer) aggregate(first bool) error {
 	key, order, value := r.groups.Fields()
 	if !r.ByOrder {
@@ -76,7 +76,7 @@ func (r *Reducer) aggregate(first bool) error {
 	if err := r.aggregator.add(value); err != nil {
 		return aggregateError(key, err)
 	}
-	// As with Sum, only a key's whole total may overflow.
+	// As with Sum, only a key's whole total counts as an overflow. A combiner emits the partial sum, and starts again from this value.
 	if sum, ok := r.aggregator.(*longValue); ok && !r.Final && sum.carry != 0 {
 		n, _ := parseLong(value)
 		sum.total, sum.carry = sum.total-n, 0
@@ -85,7 +85,8 @@ func (r *Reducer) aggregate(first bool) error {
 	return nil
 }
 
-// combines reports whether a result can stand for its values. A sum of doubles would depend on where the spills fell.
+// combines reports whether a partial result can replace its values. A sum of doubles cannot, since its
+// rounding would depend on where the spills fell.
 func combines(a aggregator) bool {
 	switch a.(type) {
 	case *longValue, *stringValue:
@@ -155,7 +156,7 @@ func (a *doubleSum) add(value []byte) error {
 func (a *doubleSum) report() ([]byte, error) { return []byte(formatJavaDouble(a.total)), nil }
 
 type stringValue struct {
-	sign int // of the comparison by which a value replaces the best
+	sign int // the result of the comparison by which a value replaces the best: 1 for the maximum, -1 for the minimum
 	seen bool
 	best []byte
 }
@@ -169,7 +170,7 @@ func (a *stringValue) add(value []byte) error {
 
 func (a *stringValue) report() ([]byte, error) { return a.best, nil }
 
-// The distinct values of one key are held in memory. The limit is fixed, so that a job fares alike on every machine.
+// The distinct values of one key are held in memory. The limit is fixed, so that a job succeeds or fails alike on every machine.
 const (
 	distinctLimit    = 128 << 20
 	distinctOverhead = 64 // bytes that the map spends on a value
@@ -211,7 +212,7 @@ func (a *distinctValues) report() ([]byte, error) {
 
 type histogram struct{ distinctValues }
 
-// add takes a value, or a value, a tab and how often it occurs.
+// add takes either a plain value, or a value followed by a tab and its count.
 func (a *histogram) add(value []byte) error {
 	tab := bytes.LastIndexByte(value, '\t')
 	if tab < 0 {
@@ -238,7 +239,7 @@ func (a *histogram) report() ([]byte, error) {
 	mean, squares := float64(total)/float64(len(counts)), 0.0
 	for _, n := range counts {
 		distance := float64(n) - mean
-		squares += float64(distance * distance) // the conversion forbids a fused multiply-add, which rounds otherwise
+		squares += float64(distance * distance) // the conversion forbids a fused multiply-add, which would round differently
 	}
 	return fmt.Appendf(nil, "%d\t%d\t%d\t%d\t%s\t%s", len(counts), counts[0], counts[len(counts)/2], counts[len(counts)-1],
 		formatJavaDouble(mean), formatJavaDouble(math.Sqrt(squares/float64(len(counts))))), nil

@@ -28,7 +28,7 @@ var ops = map[spec.Builtin]Op{spec.Sum: Sum, spec.Min: Min, spec.Max: Max, spec.
 // Of returns the builtin that a spec names.
 func Of(b spec.Builtin) Op { return ops[b] }
 
-// apply takes n into total. A sum wraps around, and carry says in which direction it did.
+// apply folds n into total. A sum wraps around on overflow, and carry is then 1 or -1 for the direction.
 func (op Op) apply(total, n int64) (result int64, carry int) {
 	switch op {
 	case Min:
@@ -46,8 +46,8 @@ func (op Op) apply(total, n int64) (result int64, carry int) {
 // An Accumulator runs sum, min, max or first. Its caller finds each record's group, by sorting or
 // by hashing, and keeps a total for it.
 //
-// Whether a sum fits is decided on the key's whole total. So that this does not depend on
-// where the spills fell, an Accumulator that is not Final emits a partial sum that cannot grow.
+// Whether a sum overflows is decided on the key's whole total, so that it does not depend on where the spills fell. An Accumulator
+// that is not Final therefore emits a partial sum that is about to overflow, and starts another.
 type Accumulator struct {
 	Op      Op
 	ByOrder bool // a combiner's groups are of equal key and order; a reducer drops the order
@@ -55,10 +55,11 @@ type Accumulator struct {
 	Out     batches.Builder
 	Emitted int64
 
-	carry int // of the open group's total, if Final
+	carry int // how often the open group's total has wrapped around, if Final
 }
 
-// Add takes an encoded record, whose value begins at record[value], into its group's total.
+// Add folds an encoded record, whose value begins at record[value], into its group's total. The flag
+// first says that the record begins the group.
 func (a *Accumulator) Add(total *int64, first bool, record []byte, value int) error {
 	if a.Op == First {
 		if first {

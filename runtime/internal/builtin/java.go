@@ -19,7 +19,7 @@ func parseJavaDouble(text string) (float64, bool) {
 	case "-Infinity":
 		return math.Inf(-1), true
 	}
-	// Go alone takes underscores, and other spellings of those words.
+	// Unlike Java, Go accepts underscores, and other spellings of NaN and Infinity.
 	if text == "" || strings.ContainsAny(text, "_nN") {
 		return 0, false
 	}

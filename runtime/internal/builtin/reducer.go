@@ -5,7 +5,7 @@ import "github.com/mrt/mrt/runtime/internal/batches"
 // A Reducer runs any builtin over sorted batches. Unless it is Final, it is a combiner.
 type Reducer struct {
 	Accumulator
-	In int64 // records
+	In int64 // how many records it has been given
 
 	groups     batches.Groups
 	open       bool // a group has begun, and has not been emitted

@@ -14,9 +14,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// A broker serves one run of a plugin whose steps call a service or a command: see [wire.BrokerName].
+// A broker answers the requests of one run of a plugin whose steps call a service or a command. See [wire.BrokerName].
 type broker struct {
-	ctx      context.Context // ends with the run, and every permit with it
+	ctx      context.Context // ends with the run, which gives back all its permits
 	gate     throttle.Gate
 	commands *CommandLease
 	meter    *meter.Meter
@@ -24,7 +24,7 @@ type broker struct {
 	numbered atomic.Uint64
 
 	mu  sync.Mutex
-	log io.Writer // nil once the run has ended, which a command's batch may outlast
+	log io.Writer // nil once the run has ended, since a command may still be working on one of its batches
 }
 
 // startBroker returns the path of the socket, which is in the plugin's private directory.
@@ -49,7 +49,8 @@ func (p *pluginProcess) startBroker() (string, error) {
 		}
 	}()
 	p.goroutines.Go(func() {
-		// A plugin that has died is closed only after the search for its record, which needs its permits.
+		// The permits are given back as soon as the plugin ends. A plugin that has died is closed only after the
+		// search for its bad record, and that search needs the permits.
 		select {
 		case <-p.done:
 		case <-ctx.Done():

@@ -20,21 +20,21 @@ type Config struct {
 	Role       wire.Role
 	Binary     string
 	Command    *desc.Command // if set, takes the place of Binary
-	Keyed      bool          // a mapping command is given keys too
+	Keyed      bool          // a command that maps is given the keys as well as the values
 	Entry      string
 	SideDir    string
 	Outputs    []string     // the names of the named outputs
 	Named      batches.Sink // takes the batches for the named outputs
 	Params     string
 	FilesDir   string // for the files that user code creates
-	ScratchDir string
+	TempDir    string
 	Files      disk.FS
-	Work       *wire.Work  // of a pipeline
-	Steps      []wire.Step // likewise
+	Work       *wire.Work  // nil unless the plugin is a pipeline
+	Steps      []wire.Step // the pipeline's steps, for naming the one that fails
 	Memory     int64       // the process's share of runtime.memory
-	Env        []string    // added to the host's
+	Env        []string    // added to the host's environment
 	Dir        string
-	SocketDir  string // private, and short enough to hold a socket
+	SocketDir  string // a private directory, whose path is short enough for a socket's
 	Timeout    time.Duration
 	SlotSize   int
 	MaxRecord  int
@@ -42,13 +42,13 @@ type Config struct {
 	Profile    string
 	Log        io.Writer
 	Meter      *meter.Meter
-	Pool       *Pool // or nil
-	// TakesInput says that the role is fed the task's input, so that the task's progress is its own.
+	Pool       *Pool // nil if no process is to be reused
+	// TakesInput says that the role is fed the task's input, so that its progress is the task's progress.
 	TakesInput bool
 	// Gate and Commands are set if a pipeline's steps call a service or a command.
 	Gate     throttle.Gate
 	Commands *CommandLease
-	// Traced, if set, has the files noted that the process opens. Finish gives their log to Opened.
+	// If Traced is set, the files that the process opens within that scope are logged. Finish gives the log to Opened.
 	Traced *desc.FileScope
 	Opened func(*opened.Log)
 
@@ -73,7 +73,8 @@ type Attach func(context.Context, wire.Attachment) (io.ReadCloser, error)
 // A Batch is input for user code, laid out as package wire says for the role.
 type Batch struct {
 	Records []byte
-	Blocks  []wire.Block // of a mapper's
+	Blocks  []wire.Block // how Records divides into blocks; only for a mapper
+	// OpenKey says that the values of the last key go on in the next batch.
 	OpenKey bool
 }
 

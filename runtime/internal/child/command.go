@@ -25,7 +25,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
-// unreadAllowed is how much input a command may be given and exit without reading, as through Hadoop's buffer.
+// unreadAllowed is how much input a command may be given and still exit without reading it. Hadoop
+// allows as much, since that fits in its buffer.
 const unreadAllowed = 128 << 10
 
 // A commandProcess runs a command once, or for a combiner once for each Sync.
@@ -54,7 +55,7 @@ type execution struct {
 	leftInput      bool          // it ended with input in its pipe
 
 	written, read, reported atomic.Uint64
-	piped                   atomic.Int64 // of what is written, once the pipe has taken it
+	piped                   atomic.Int64 // how much of what is written the pipe has taken
 	waiting, delivering     atomic.Bool
 	hung, outlived          atomic.Bool
 }
@@ -76,14 +77,14 @@ func (r *commandProcess) failure(e *execution, format string, args ...any) *desc
 	return f
 }
 
-// refusal is the failure of a command that breaks a rule of mrt's, as it would in any attempt.
+// refusal returns the failure of a command that breaks one of mrt's rules. Any attempt would break it again, so it is not retried.
 func (r *commandProcess) refusal(format string, args ...any) *desc.Failure {
 	f := r.failure(nil, format, args...)
 	f.Cause = desc.BadValue
 	return f
 }
 
-// death is the failure of a command that ended badly or hung, as opposed to breaking a rule of mrt's.
+// death returns the failure of a command that ended badly or hung, which a record may have caused.
 func (r *commandProcess) death(e *execution, format string, args ...any) *desc.Failure {
 	f := r.failure(e, format, args...)
 	f.Died, f.Hung = true, e.hung.Load()
@@ -154,6 +155,7 @@ func (e *execution) findLeftInput(stdin *os.File) {
 	_ = stdin.Close()
 }
 
+// giveUp stops a command that has made no progress. If it has exited already, a process that it detached is holding its pipes open.
 func (e *execution) giveUp() {
 	select {
 	case <-e.group.Exited():
@@ -250,7 +252,7 @@ func (r *commandProcess) Finish() (wire.Done, error) {
 func (r *commandProcess) Close() {
 	if r.current != nil {
 		r.current.stop()
-		_ = r.end() // whatever made the caller give up is the error
+		_ = r.end() // the error to report is whatever made the caller give up
 	}
 	r.config.Pool.release(nil)
 }

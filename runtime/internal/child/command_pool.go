@@ -17,28 +17,28 @@ import (
 	"github.com/mrt/mrt/runtime/internal/proc"
 )
 
-// A CommandPool has the processes of the commands that a pipeline's steps use. All of a machine's attempts
-// share them, so a model is loaded once for each process of the job. Its zero value has none.
+// A CommandPool holds the processes of the commands that a pipeline's steps use. All of a machine's attempts share them, so that a
+// command which loads a model does so once for each process, and not for each task. The zero value is an empty pool.
 type CommandPool struct {
 	mu       sync.Mutex
 	commands map[string]*pooledCommand
 	released chan struct{} // closed when a lease ends
 }
 
-// A CommandPlace is where a command's processes run.
-type CommandPlace struct {
+// A CommandEnvironment is the directory and the variables with which a command's processes run.
+type CommandEnvironment struct {
 	Dir    string
 	Env    []string
 	Traced *desc.FileScope
-	Remove func() // is called once they have ended
+	Remove func() // called once the processes have ended, to delete the directory
 }
 
 // A pooledCommand is one version of a command.
 type pooledCommand struct {
 	desc.StepCommand
-	place  CommandPlace
-	leases int           // guarded by the pool's lock
-	turns  chan struct{} // one for each slot in use
+	environment CommandEnvironment
+	leases      int           // guarded by the pool's lock
+	turns       chan struct{} // a semaphore, with a token for each slot in use
 
 	mu    sync.Mutex
 	slots []commandSlot
@@ -56,13 +56,13 @@ type CommandLease struct {
 	commands map[string]*pooledCommand
 
 	mu   sync.Mutex
-	logs map[*opened.Log]bool // of the processes that have served it
-	peak map[string]int64     // the most memory that one of those has had, by command
+	logs map[*opened.Log]bool // the files opened by the processes that have served the attempt
+	peak map[string]int64     // the peak memory of the largest such process, by command
 }
 
-// Lease waits until no attempt uses another version of the commands. After a swap, old and new attempts
-// would otherwise take turns at the slots, and load a model for each batch.
-func (p *CommandPool) Lease(ctx context.Context, commands []desc.StepCommand, prepare func(desc.StepCommand) (CommandPlace, error)) (*CommandLease, error) {
+// Lease waits until no attempt uses another version of the commands. After a swap, old and new attempts would
+// otherwise take turns at the slots, and each batch would start a new process.
+func (p *CommandPool) Lease(ctx context.Context, commands []desc.StepCommand, prepare func(desc.StepCommand) (CommandEnvironment, error)) (*CommandLease, error) {
 	isTaken := func(c desc.StepCommand) bool {
 		current := p.commands[c.Name]
 		return current != nil && current.leases > 0 && current.Version() != c.Version()
@@ -89,11 +89,11 @@ func (p *CommandPool) Lease(ctx context.Context, commands []desc.StepCommand, pr
 			delete(p.commands, c.Name)
 		}
 		if p.commands[c.Name] == nil {
-			place, err := prepare(c)
+			environment, err := prepare(c)
 			if err != nil {
 				return nil, err
 			}
-			p.commands[c.Name] = &pooledCommand{StepCommand: c, place: place, turns: make(chan struct{}, c.Processes), slots: make([]commandSlot, c.Processes)}
+			p.commands[c.Name] = &pooledCommand{StepCommand: c, environment: environment, turns: make(chan struct{}, c.Processes), slots: make([]commandSlot, c.Processes)}
 		}
 		l.commands[c.Name] = p.commands[c.Name]
 	}
@@ -115,7 +115,8 @@ func (p *CommandPool) Close() {
 	clear(p.commands)
 }
 
-// Release ends the lease. It passes on the files that the processes have opened, and the peak memory of each command's largest.
+// Release ends the lease. It calls opened with the files that each process has opened, and peak with
+// the peak memory of each command's largest process.
 func (l *CommandLease) Release(opened func(*opened.Log), peak func(desc.StepCommand, int64)) {
 	l.mu.Lock()
 	for log := range l.logs {
@@ -135,7 +136,8 @@ func (l *CommandLease) Release(opened func(*opened.Log), peak func(desc.StepComm
 	p.released = make(chan struct{})
 }
 
-// run has a free process take a batch. One that has begun is not stopped when ctx ends, which would cost it its model.
+// run gives a batch to a free process, and returns the reply. A process that has begun a batch is not stopped
+// when ctx ends, since a new one would have to load its model again.
 func (l *CommandLease) run(ctx context.Context, batch wire.CommandBatch, log io.Writer, m *meter.Meter) (wire.CommandReply, error) {
 	c := l.commands[batch.Command]
 	if c == nil {
@@ -165,7 +167,7 @@ func (l *CommandLease) run(ctx context.Context, batch wire.CommandBatch, log io.
 
 // withShortPaths makes a traceback name the user's files, and not mrt's copies of them.
 func (c *pooledCommand) withShortPaths(reply wire.CommandReply) wire.CommandReply {
-	shorten := strings.NewReplacer(c.place.Dir+"/./", "", c.place.Dir+"/", "", c.Binary.Path+"/", "").Replace
+	shorten := strings.NewReplacer(c.environment.Dir+"/./", "", c.environment.Dir+"/", "", c.Binary.Path+"/", "").Replace
 	reply.Output = shorten(reply.Output)
 	if bytes.HasPrefix(reply.Line, []byte("{")) {
 		reply.Line = []byte(shorten(string(reply.Line)))
@@ -180,7 +182,7 @@ func (l *CommandLease) note(command string, process *stepProcess) {
 	l.logs[process.opened], l.peak[command] = true, max(l.peak[command], peak)
 }
 
-// peakMemory looks at most ten times a second, since a batch may take less time than the look.
+// peakMemory measures at most ten times a second, since measuring may take longer than a batch does.
 func (p *stepProcess) peakMemory() int64 {
 	if time.Since(p.measured) > time.Second/10 {
 		p.peak, p.measured = max(p.peak, proc.PeakMemory(p.group.PID())), time.Now()
@@ -188,7 +190,7 @@ func (p *stepProcess) peakMemory() int64 {
 	return p.peak
 }
 
-// take returns a free slot's process. It starts one only if all that run are busy.
+// take returns a free slot and its process. It starts a process only if all those that run are busy.
 func (c *pooledCommand) take() (slot int, _ *stepProcess, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -198,7 +200,7 @@ func (c *pooledCommand) take() (slot int, _ *stepProcess, err error) {
 	slot = slices.IndexFunc(c.slots, func(s commandSlot) bool { return !s.busy && s.process != nil })
 	if slot < 0 {
 		slot = slices.IndexFunc(c.slots, func(s commandSlot) bool { return !s.busy })
-		if c.slots[slot].process, err = startStepProcess(c.StepCommand, c.place, slot); err != nil {
+		if c.slots[slot].process, err = startStepProcess(c.StepCommand, c.environment, slot); err != nil {
 			return 0, nil, err
 		}
 	}
@@ -215,7 +217,7 @@ func (c *pooledCommand) giveBack(slot int, lives bool) {
 	}
 }
 
-// end ends the processes. One that is busy serves an attempt that has been given up.
+// end ends the command's processes. Any that is still busy is serving an attempt that has been given up, so it is killed.
 func (c *pooledCommand) end() {
 	c.mu.Lock()
 	c.ended = true
@@ -238,5 +240,5 @@ func (c *pooledCommand) end() {
 	for range c.Processes {
 		<-c.turns
 	}
-	c.place.Remove()
+	c.environment.Remove()
 }

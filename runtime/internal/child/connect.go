@@ -28,27 +28,27 @@ import (
 )
 
 const (
-	// grace is how long a process has to end by itself.
-	grace = 500 * time.Millisecond
+	// gracePeriod is how long a process has to end by itself.
+	gracePeriod = 500 * time.Millisecond
 	// greetingLimit is how long a program that looks like no plugin has to show that it is one.
 	greetingLimit = 5 * time.Second
 
 	notAPlugin = "a plugin is a Go program whose main calls sdk.Serve"
 )
 
-// A connection is a plugin process that has shaken hands. It is go-plugin's runner too, because the
-// library's own can neither keep stderr away from its parser nor end a process group.
+// A connection is a plugin process that has completed go-plugin's handshake. It also implements that library's runner.Runner, because
+// the built-in one can neither keep stderr away from the library's parser nor end a process group.
 type connection struct {
 	wire.Client
-	config  Config          // of its current run
-	ctx     context.Context // of its start
+	config  Config          // that of the current run
+	ctx     context.Context // that under which the process was started
 	binary  string
 	probing bool
-	opened  *opened.Log           // of all its runs, since it may keep what it has read
+	opened  *opened.Log           // the files opened in all its runs, since it may keep what it has read
 	client  plugin.ClientProtocol // nil until go-plugin has connected
 
 	group       *proc.Group // nil if attached
-	pipe        *proc.Pipe  // likewise; otherwise the same as output
+	pipe        *proc.Pipe  // nil if attached, and otherwise the same as output
 	output      io.ReadCloser
 	tail        *proc.Tail
 	greeted     chan struct{}
@@ -56,7 +56,7 @@ type connection struct {
 	outputEnded chan struct{} // closed at the end of the output, after which tail may be read
 	line        string        // the handshake
 	env         []string
-	socketDir   string // this plugin's own
+	socketDir   string // a directory for this plugin alone
 }
 
 func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
@@ -133,7 +133,8 @@ func (c *connection) Start(context.Context) (err error) {
 	switch ours := pathErr != nil && pathErr.Path == c.config.Binary; {
 	case ours && errors.Is(err, syscall.ENOEXEC):
 		return c.failure("is not a program for this system; %s", notAPlugin)
-	case ours && c.probing && errors.Is(err, fs.ErrNotExist): // the snapshot was just made
+	// The snapshot of the binary has just been made, so the missing file must be its interpreter or loader.
+	case ours && c.probing && errors.Is(err, fs.ErrNotExist):
 		return c.failure("cannot be started, for this machine lacks its interpreter or dynamic loader: build it here, or with CGO_ENABLED=0")
 	case ours && errors.Is(err, fs.ErrPermission):
 		return c.failure("cannot be started from the work directory (%v): move runtime.work_dir to a file system that lets programs run", pathErr.Err)
@@ -203,7 +204,8 @@ func (c *connection) readOutput() {
 			c.forwardOutput(string(line), r)
 			return
 		default:
-			// The SDK prints an empty line before each of those two, which the log can do without.
+			// The SDK prints an empty line before the greeting and before the handshake. An empty line is held
+			// back until the next shows that it is not one of those.
 			if blank {
 				_, _ = c.tail.Write([]byte{'\n'})
 			}
@@ -231,12 +233,12 @@ func (c *connection) forwardOutput(handshake string, r *bufio.Reader) {
 	c.pipe.Forward()
 }
 
-// awaitEnd waits for the process to end, and says how it did.
+// awaitEnd waits for the process to end, and describes how it ended.
 func (c *connection) awaitEnd() string {
 	if c.group == nil {
 		return "ended"
 	}
-	c.group.EndWithin(4 * grace) // a crash takes a moment to print
+	c.group.EndWithin(4 * gracePeriod) // a crash takes a moment to print
 	const goCrashStatus = 2
 	<-c.outputEnded
 	if c.group.State().ExitCode() == goCrashStatus && c.tail.HasGoCrash() {
@@ -249,7 +251,7 @@ func (c *connection) awaitEnd() string {
 func (c *connection) dumpStacks() {
 	c.group.Signal(syscall.SIGQUIT)
 	c.group.Signal(syscall.SIGCONT) // in case it is stopped
-	c.group.EndWithin(10 * grace)
+	c.group.EndWithin(10 * gracePeriod)
 }
 
 // kill returns when the process is gone and its output has been read.
@@ -262,11 +264,11 @@ func (c *connection) kill() {
 	<-c.outputEnded
 }
 
-// close asks the plugin to end, and kills it if it is slow to. It does without go-plugin's Kill, which waits for a sync of
-// the host's standard error: milliseconds, if that is a file. The library's goroutines end with the process.
+// close asks the plugin to end, and kills it if it is slow to do so. It avoids go-plugin's Kill, which syncs the host's standard
+// error, and so takes milliseconds if that is a file. The library's goroutines end with the process.
 func (c *connection) close() {
 	if c.output != nil {
-		timer := time.AfterFunc(grace, c.kill) // the request has no deadline
+		timer := time.AfterFunc(gracePeriod, c.kill) // the request has no deadline
 		if c.client != nil && c.client.Close() == nil {
 			_ = c.Wait(context.Background())
 		}
@@ -274,7 +276,7 @@ func (c *connection) close() {
 		c.kill()
 		_ = c.output.Close()
 	}
-	_ = os.RemoveAll(c.socketDir) // or else it goes with the job's temporary directory
+	_ = os.RemoveAll(c.socketDir) // if this fails, it goes with the job's temporary directory
 }
 
 func (c *connection) Stdout() io.ReadCloser           { return io.NopCloser(strings.NewReader(c.line)) }

@@ -19,7 +19,7 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 	if strings.HasPrefix(w.Message, "panic: ") {
 		f.Message = "failed with a " + w.Message
 	}
-	// A task's calls have had their retries, and another attempt would repeat them all.
+	// If the steps make calls, those have been retried already, and another attempt would repeat them all.
 	if w.Lasting || p.config.Gate != nil {
 		f.Cause = desc.BadValue
 	}
@@ -46,7 +46,7 @@ func (p *pluginProcess) explainBreak(cause error) error {
 	if err := p.ctx.Err(); err != nil {
 		return err
 	}
-	if code := status.Code(cause); code == codes.Unknown || code == codes.ResourceExhausted { // the process lives
+	if code := status.Code(cause); code == codes.Unknown || code == codes.ResourceExhausted { // the process is still alive
 		return p.failure("could not run: %s", status.Convert(cause).Message())
 	}
 	message := p.awaitEnd() + " before its work was done"
@@ -64,6 +64,7 @@ func (p *pluginProcess) explainBreak(cause error) error {
 	return f
 }
 
+// locate adds to a failure the record that a position names, or says that it happened in Setup or Cleanup.
 func (p *pluginProcess) locate(f *desc.Failure, at wire.Position) {
 	switch at {
 	case wire.InSetup:

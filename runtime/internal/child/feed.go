@@ -15,9 +15,9 @@ type Consumer interface {
 // A MapFeeder builds a mapper's batches of blocks, in the memory that the mapper will read them from.
 type MapFeeder struct {
 	process Consumer
-	room    []byte // of the current batch, or nil before it is begun
+	room    []byte // the memory of the current batch, or nil before it is begun
 	batch   Batch
-	end     int64 // of the last block, in its source
+	end     int64 // the offset in its source at which the last block ends
 	message int   // about how many bytes the batch's blocks take in the message that announces it
 
 	source wire.Source
@@ -25,7 +25,7 @@ type MapFeeder struct {
 	order  []byte
 }
 
-// mostMessageBytes is well within what gRPC lets pass without waiting.
+// mostMessageBytes limits the message that announces a batch. It is well within gRPC's flow-control window, so sending does not block.
 const mostMessageBytes = 64 << 10
 
 // NewMapFeeder returns a feeder with no source yet.
@@ -37,7 +37,7 @@ func (f *MapFeeder) SetSource(s wire.Source) { f.source, f.named = s, false }
 // SetOrder gives the single records from here on an order, which must stay as it is while they are added.
 func (f *MapFeeder) SetOrder(order []byte) { f.order = order }
 
-// Room returns the memory in which the next block is best made. It is at least an eighth of a batch.
+// Room returns the memory in which to build the next block, so that it need not be copied. That is at least an eighth of a batch.
 func (f *MapFeeder) Room() ([]byte, error) { return f.roomFor(len(f.room) / 8) }
 
 // roomFor returns what is left of the batch, after starting another if that is less than wanted.
@@ -85,10 +85,10 @@ func (f *MapFeeder) Add(key, value []byte, offset int64) error {
 	return f.AddBlock(wire.Block{Form: wire.Framed}, wire.AppendInput(room[:0], key, f.order, value, offset), 0)
 }
 
-// announce lists the block that has just been added, as a part of the one before if it can be.
+// announce lists the block that has just been added. If it continues the previous block, the two are merged.
 func (f *MapFeeder) announce(b wire.Block, length int, end int64) {
 	b.Length = length
-	if b.Form == wire.Columns && b.Rows == 0 { // which tells how far a row lies in the block
+	if b.Form == wire.Columns && b.Rows == 0 { // the count of rows turns a row's number into progress
 		b.Rows = int(end - b.Offset)
 	}
 	adjoins := b.Form == wire.Framed || b.Form != wire.Columns && b.Offset == f.end

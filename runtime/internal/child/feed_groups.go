@@ -8,8 +8,8 @@ import (
 
 // A GroupFeeder feeds keys with their values to a reducer or a combiner, in the memory that it will read them from.
 type GroupFeeder struct {
-	Records int64        // that Write was given
-	Tally   *merge.Tally // if set, counts those
+	Records int64        // how many records Write has been given
+	Tally   *merge.Tally // if set, counts the records and the groups that Write is given
 
 	process Process
 	size    int
@@ -60,7 +60,7 @@ func (f *GroupFeeder) Write(batch []byte) error {
 	return g.Err()
 }
 
-// Add adds a record, which begins a group unless it is of the same as the one before.
+// Add adds a record. It continues the current group if same is set, and otherwise begins one.
 func (f *GroupFeeder) Add(same bool, key, order, value []byte) error {
 	filled := len(f.batch.Records) + len(order) + len(value) + wire.MaxHeader
 	// Each batch restates its first key, so a long key gets long batches.
@@ -98,7 +98,7 @@ func (f *GroupFeeder) WriteGroup(key, values []byte) error {
 		if err := f.Add(same, key, order, value); err != nil {
 			return err
 		}
-		// The rest are already as the plugin wants them, so as many as fit are copied at once.
+		// The other records are already in the form that the plugin takes, so as many as fit are copied at once.
 		values = values[s.End:]
 		end, room := 0, min(len(values), f.size-len(f.batch.Records))
 		if room == len(values) {

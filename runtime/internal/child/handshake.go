@@ -11,7 +11,7 @@ import (
 // handshakeLine matches what go-plugin prints once it listens. The first group is the version of mrt's protocol.
 var handshakeLine = regexp.MustCompile(`^\d+\|(\d+)\|(unix|tcp)\|`)
 
-// checkProtocol refuses a plugin of another SDK, in words that follow the plugin's name.
+// checkProtocol refuses a plugin that was built with another version of the protocol. The error reads on from the plugin's name.
 func checkProtocol(handshake string) error {
 	theirs, _ := strconv.Atoi(handshakeLine.FindStringSubmatch(handshake)[1]) // too large a number becomes the largest
 	ours := int(wire.Handshake.ProtocolVersion)

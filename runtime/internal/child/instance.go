@@ -14,7 +14,7 @@ import (
 type instance struct {
 	*connection
 	*sharedMemory
-	charged time.Duration // of its processor time, to earlier runs
+	charged time.Duration // how much of its processor time earlier runs have been charged
 }
 
 // newInstance starts a plugin.
@@ -37,10 +37,10 @@ func (in *instance) charge(total time.Duration) {
 	in.charged = total
 }
 
-// rest ends a run: its log gets the last of its output, and nothing after that.
-func (in *instance) rest() {
+// suspend ends a run, and leaves the process idle. The run's log gets the rest of the output so far, and nothing after that.
+func (in *instance) suspend() {
 	in.printTo(nil)
-	// What an idle process refers to would keep a whole attempt in memory.
+	// These references would keep a whole attempt in memory for as long as the process is idle.
 	c := &in.config
 	c.Log, c.Named, c.Skip, c.Reject, c.Opened, c.Commands = nil, nil, nil, nil, nil, nil
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// recordAt finds the call that an offset in a block of a batch belongs to. The plugin gave those numbers, so they are not trusted.
+// recordAt returns the record or the key that lies at an offset in a block of a batch. The numbers come
+// from the plugin, so the result is nil if they are out of range.
 func recordAt(role wire.Role, b Batch, number, offset int) *desc.Record {
 	switch {
 	case role == wire.Map:
@@ -48,7 +49,7 @@ func mapRecordAt(b Batch, number, offset int) *desc.Record {
 	return &desc.Record{Source: alone, Offset: c.Offset(r), Key: append([]byte(nil), key...), Order: append([]byte(nil), order...), Value: bytes.Clone(value)}
 }
 
-// commandRecordAt takes an offset in the whole of a mapper's batch.
+// commandRecordAt is mapRecordAt for an offset in the whole batch, and not in one block.
 func commandRecordAt(b Batch, offset int) *desc.Record {
 	number := 0
 	for ; offset >= b.Blocks[number].Length; number++ {

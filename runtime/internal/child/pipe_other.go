@@ -4,5 +4,5 @@ package child
 
 import "os"
 
-// unreadIn takes a pipe to be empty, so a command's progress here is ahead by what that holds.
-func unreadIn(*os.File) int { return 0 }
+// unreadBytes always returns 0 on this system, so a command's progress includes what still waits in its pipe.
+func unreadBytes(*os.File) int { return 0 }

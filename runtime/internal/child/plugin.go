@@ -23,12 +23,13 @@ type pluginProcess struct {
 	sink       batches.Sink
 	goroutines sync.WaitGroup
 
-	inFlight chan struct{} // one for each piece of input that is not yet consumed
-	pieces   int
-	intake   intake
+	inFlight      chan struct{} // one for each piece of input that is not yet consumed
+	pieces        int
+	inputProgress inputProgress
 
-	mu      sync.Mutex        // guards sending, and the next two
-	recent  [wire.Slots]Batch // the SDK lets no user code change those that lie in the slots
+	mu sync.Mutex // guards sending on the stream, recent and batches
+	// recent holds the latest batches, for naming a record that fails. The SDK lets no user code change them in their slots.
+	recent  [wire.Slots]Batch
 	batches int
 
 	replies            atomic.Uint64
@@ -37,9 +38,9 @@ type pluginProcess struct {
 	leaked             bool // a skipped record may have emitted or counted
 	outputs            int
 	joined             []byte                            // the pieces so far of an output batch
-	unfinished         map[wire.Position]unfinishedBatch // by its start
+	unfinished         map[wire.Position]unfinishedBatch // by the position of their start
 
-	done    chan struct{} // closed when the next two are final
+	done    chan struct{} // closed when err and summary are final
 	err     error
 	summary wire.Done
 }
@@ -53,7 +54,7 @@ func startPlugin(ctx context.Context, c Config, sink batches.Sink, in *instance)
 	}
 	p := &pluginProcess{instance: in, sink: sink, inFlight: make(chan struct{}, wire.Slots), unfinished: map[wire.Position]unfinishedBatch{}, done: make(chan struct{})}
 	if c.TakesInput {
-		p.intake.meter = c.Meter
+		p.inputProgress.meter = c.Meter
 	}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	if err := p.open(); err != nil {
@@ -81,7 +82,7 @@ func (p *pluginProcess) open() (err error) {
 		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(p.path), SlotSize: c.SlotSize,
 		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
 		Outputs: c.Outputs, SideDir: []byte(c.SideDir), Memory: c.Memory, Work: c.Work,
-		FilesDir: []byte(c.FilesDir), ScratchDir: []byte(c.ScratchDir), Broker: []byte(broker),
+		FilesDir: []byte(c.FilesDir), ScratchDir: []byte(c.TempDir), Broker: []byte(broker),
 	}})
 	p.goroutines.Go(func() {
 		p.err = p.receive()
@@ -95,7 +96,7 @@ func (p *pluginProcess) progress() (proc.Progress, bool) {
 	activity := p.mapping.Activity()
 	s := proc.Progress{
 		atomic.LoadUint64((*uint64)(&activity.Position)), atomic.LoadUint64(&activity.Row) + atomic.LoadUint64(&activity.Step)<<32, atomic.LoadUint64(&activity.Emitted),
-		atomic.LoadUint64(&activity.Passed) + atomic.LoadUint64(&activity.Reports) + p.replies.Load(), // which only grow
+		atomic.LoadUint64(&activity.Passed) + atomic.LoadUint64(&activity.Reports) + p.replies.Load(), // these only grow, so their sum changes if any does
 	}
 	select {
 	case <-p.done:
@@ -105,7 +106,7 @@ func (p *pluginProcess) progress() (proc.Progress, bool) {
 	}
 }
 
-// send leaves errors to receive, which learns more about them.
+// send ignores errors, because receive meets them too and can tell their cause.
 func (p *pluginProcess) send(r wire.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -175,7 +176,7 @@ func (p *pluginProcess) Feed(b Batch) error {
 			input.Total = len(b.Records)
 		} else {
 			input.Blocks, input.OpenKey = b.Blocks, b.OpenKey
-			p.intake.add(p.batches, b)
+			p.inputProgress.add(p.batches, b)
 			p.mu.Lock()
 			p.recent[p.batches%wire.Slots] = b
 			p.batches++
@@ -186,7 +187,7 @@ func (p *pluginProcess) Feed(b Batch) error {
 	if len(b.Records) <= wire.Slots*p.config.SlotSize {
 		return nil
 	}
-	// The budget has no room for several copies of a long record, so this one is let go before the next is made.
+	// The memory budget has no room for several copies of a long record, so this one is released before the next is built.
 	err := p.Sync()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -195,7 +196,7 @@ func (p *pluginProcess) Feed(b Batch) error {
 }
 
 func (p *pluginProcess) Sync() error {
-	// Holding every slot means that all before have been consumed.
+	// Once the host holds every slot, the plugin has consumed all earlier input.
 	for range wire.Slots {
 		if err := p.takeSlot(); err != nil {
 			return err
@@ -211,7 +212,7 @@ func (p *pluginProcess) Finish() (wire.Done, error) {
 	p.ending.Store(true)
 	p.send(wire.Request{End: true})
 	<-p.done
-	p.intake.finish()
+	p.inputProgress.finish()
 	p.config.report(p.opened)
 	return p.summary, p.err
 }
@@ -223,7 +224,7 @@ func (p *pluginProcess) Close() {
 		return
 	}
 	p.charge(p.summary.CPU)
-	p.rest()
+	p.suspend()
 	p.config.Pool.release(p.instance)
 }
 

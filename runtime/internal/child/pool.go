@@ -12,12 +12,12 @@ type Pool struct {
 	mu     sync.Mutex
 	idle   []*instance   // the longest idle first
 	active int           // processes in use, commands too
-	limit  int           // of both together
-	spare  *sharedMemory // of a process that has ended, for the one that takes its place
+	limit  int           // the most processes, idle and active together
+	spare  *sharedMemory // the memory of a process that has ended, kept for the next new one
 }
 
-// Prepare is told what the next attempt may start, and how many of those at once. It ends the
-// processes that are of no use to that attempt, such as those of code that was swapped.
+// Prepare readies the pool for an attempt that may start processes with the given configurations, and at most limit of them at once.
+// It ends the idle processes that are of no use to that attempt, such as those of code that has been swapped.
 func (p *Pool) Prepare(uses []Config, limit int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -26,7 +26,7 @@ func (p *Pool) Prepare(uses []Config, limit int) {
 	p.trim()
 }
 
-// Widen raises the limit by so many processes, or lowers it again.
+// Widen raises the limit by so many processes. A negative number lowers it again.
 func (p *Pool) Widen(processes int) {
 	if p == nil {
 		return
@@ -62,8 +62,8 @@ func (p *Pool) takeSpare() (m *sharedMemory) {
 	return m
 }
 
-// fits reports whether a process that was started for c would be no different. A plugin may
-// keep what it made of its params and side files.
+// fits reports whether the process is the same as one that would be started for c. The params and the side files
+// must match too, since a plugin may keep what it has made of them.
 func (in *instance) fits(c Config) bool {
 	own := &in.config
 	return c.Command == nil && c.Attach == nil && c.Binary == own.Binary && slices.Equal(c.Env, own.Env) &&
@@ -107,7 +107,7 @@ func (p *Pool) release(in *instance) {
 	}
 }
 
-// trim keeps to the limit.
+// trim ends the processes that have been idle longest, until the pool is within its limit.
 func (p *Pool) trim() {
 	excess := len(p.idle) + p.active - p.limit
 	p.endIdle(func(*instance) bool { excess--; return excess >= 0 })

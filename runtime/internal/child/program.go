@@ -8,9 +8,8 @@ import (
 	"slices"
 )
 
-// mayBePlugin reports whether a program is a script, which may wrap a plugin, or is built with the
-// plugin library. Either may work for long before it greets: Go initializes a package that does
-// not import the SDK before the SDK.
+// mayBePlugin reports whether a program is a script, which may wrap a plugin, or is built with the plugin library. Either may run for
+// a long time before it prints its greeting, because Go may initialize the user's packages before the SDK.
 func mayBePlugin(path string) bool { return HasInterpreterLine(path) || HasPluginLibrary(path) }
 
 // HasInterpreterLine reports whether a file can be read and starts with #!.

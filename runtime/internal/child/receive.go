@@ -73,14 +73,15 @@ func (p *pluginProcess) deliver(out *wire.Output) error {
 		if out.Named {
 			sink = p.config.Named
 		}
-		// After a leak the task will run again, and what the bad record emitted must not fail this run first.
+		// Once a skipped record has emitted something, the task will run again. The output is dropped, so that
+		// what the bad record emitted cannot fail this run first.
 		if !p.leaked {
 			if err := sink(batch); err != nil {
 				return err
 			}
 		}
 	}
-	p.delivering.Store(false) // a plugin that does not take the message is hung
+	p.delivering.Store(false) // if the plugin does not take the message, the watchdog must see it as hung
 	p.send(wire.Request{Free: true})
 	return nil
 }

@@ -13,11 +13,11 @@ type sharedMemory struct {
 	mapping  *wire.Mapping
 	file     *os.File
 	path     string // by which the plugin opens the file
-	inMemory bool   // it belongs to no connection, so it can serve the next
+	inMemory bool   // the file is not in a plugin's socket directory, so it can serve the next plugin
 }
 
-// share returns memory for the connection's plugin. It takes an earlier plugin's spare memory if it can, since
-// fresh pages cost nearly as much as starting the process does, and unmaps that otherwise.
+// share returns memory for the connection's plugin. It reuses an earlier plugin's spare memory if it can, since fresh
+// pages cost nearly as much as starting the process. Otherwise it unmaps the spare.
 func (c *connection) share(spare *sharedMemory) (_ *sharedMemory, err error) {
 	m, slotSize := new(sharedMemory), c.config.SlotSize
 	size, seesHostFiles := wire.MappingSize(slotSize), c.seesHostFiles()

@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// fileInMemory returns a file that is never written to a disk, and of which nothing is left after a crash, or nil if the system gives none.
+// fileInMemory returns a file that is never written to a disk, and so leaves nothing behind after a
+// crash. It returns nil if the system has no such files.
 func fileInMemory(size int) (f *os.File, path string) {
 	fd, err := unix.MemfdCreate("mrt", unix.MFD_CLOEXEC)
 	if err != nil {
@@ -22,9 +23,8 @@ func fileInMemory(size int) (f *os.File, path string) {
 	return f, fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd)
 }
 
-// seesHostFiles reports whether the plugin is sure to be able to open /proc/HOST/fd. That takes the
-// host's view of /proc, which a wrapper may change, and a host that may be traced, which one
-// that is execute-only or setgid may not.
+// seesHostFiles reports whether the plugin is sure to be able to open the host's /proc/PID/fd. For that the plugin must see the same
+// /proc, which a wrapper may change. The host must also be dumpable, which it is not if it is execute-only or setgid.
 func (c *connection) seesHostFiles() bool {
 	if c.group == nil {
 		return false

@@ -28,20 +28,20 @@ const longestReply = 512 << 20
 type stepProcess struct {
 	group   *proc.Group
 	output  *proc.Pipe    // its stdout and stderr
-	printed chan struct{} // closed at the end of that
+	printed chan struct{} // closed at the end of the output
 	opened  *opened.Log
 
 	batches *os.File
-	unread  *os.File // the process's own end of that pipe, which shows whether it has taken anything
+	unread  *os.File // the process's end of the batches pipe, which shows whether it has read anything
 	replies *os.File
 	lines   *bufio.Reader
 	served  bool // it has replied to a batch
 
-	peak     int64 // of its memory
+	peak     int64 // the most memory that it has been seen to use
 	measured time.Time
 }
 
-func startStepProcess(c desc.StepCommand, place CommandPlace, slot int) (*stepProcess, error) {
+func startStepProcess(c desc.StepCommand, environment CommandEnvironment, slot int) (*stepProcess, error) {
 	unread, batches, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -50,12 +50,12 @@ func startStepProcess(c desc.StepCommand, place CommandPlace, slot int) (*stepPr
 	if err != nil {
 		return nil, errors.Join(err, unread.Close(), batches.Close())
 	}
-	p := &stepProcess{opened: opened.NewLog(place.Traced), printed: make(chan struct{}), batches: batches, unread: unread, replies: replies, lines: bufio.NewReaderSize(replies, 64<<10)}
-	cmd := exec.Command(programIn(place.Dir, c.Command.Args[0]), c.Command.Args[1:]...)
-	// Python would keep what is printed from the log until long after its batch.
-	cmd.Env = slices.Concat([]string{"PYTHONUNBUFFERED=1"}, inherit.Environ(), place.Env, c.Command.Env,
-		[]string{"PWD=" + place.Dir, fmt.Sprint("MRT_SLOT=", slot), fmt.Sprint("MRT_SLOTS=", c.Processes)})
-	cmd.Dir, cmd.ExtraFiles = place.Dir, []*os.File{unread, theirReplies}
+	p := &stepProcess{opened: opened.NewLog(environment.Traced), printed: make(chan struct{}), batches: batches, unread: unread, replies: replies, lines: bufio.NewReaderSize(replies, 64<<10)}
+	cmd := exec.Command(programIn(environment.Dir, c.Command.Args[0]), c.Command.Args[1:]...)
+	// Python would otherwise buffer what it prints, which would then reach the log long after its batch.
+	cmd.Env = slices.Concat([]string{"PYTHONUNBUFFERED=1"}, inherit.Environ(), environment.Env, c.Command.Env,
+		[]string{"PWD=" + environment.Dir, fmt.Sprint("MRT_SLOT=", slot), fmt.Sprint("MRT_SLOTS=", c.Processes)})
+	cmd.Dir, cmd.ExtraFiles = environment.Dir, []*os.File{unread, theirReplies}
 	p.group, p.output, err = proc.StartThrough(p.opened.Start, cmd, "KILL")
 	_ = theirReplies.Close()
 	if err != nil {
@@ -64,17 +64,18 @@ func startStepProcess(c desc.StepCommand, place CommandPlace, slot int) (*stepPr
 	go func() {
 		<-p.group.Exited()
 		// A daemon that it started may hold the pipes open.
-		_, _ = batches.SetDeadline(time.Now()), replies.SetDeadline(time.Now().Add(grace))
+		_, _ = batches.SetDeadline(time.Now()), replies.SetDeadline(time.Now().Add(gracePeriod))
 	}()
 	return p, nil
 }
 
-// exchange gives the process a batch, and returns its reply. If there is none, the process has been ended.
-// It is idle if it had served before and ended without taking anything of this batch.
+// exchange gives the process a batch, and returns its reply. If the reply has a problem, the process has been ended. wasIdle says that
+// the process had served before, and ended without reading any of this batch, which can then go to another.
 func (p *stepProcess) exchange(c desc.StepCommand, line []byte, log io.Writer) (reply wire.CommandReply, wasIdle bool) {
 	tail := &proc.Tail{Log: log}
 	p.output.Redirect(tail)
-	if !p.served { // so the first batch's log has all that it prints as it starts
+	// Forwarding starts only here, so that the first batch's log gets all that the process prints as it starts.
+	if !p.served {
 		go func() {
 			defer close(p.printed)
 			p.output.Forward()
@@ -84,20 +85,20 @@ func (p *stepProcess) exchange(c desc.StepCommand, line []byte, log io.Writer) (
 	if c.Timeout > 0 {
 		defer time.AfterFunc(c.Timeout, func() { late.Store(true); p.group.Kill() }).Stop()
 	}
-	inStep := !hasBytes(p.replies)
+	inSync := !hasBytes(p.replies)
 	written := make(chan int, 1)
 	go func() {
-		n, _ := p.batches.Write(line) // the lack of a reply says more
+		n, _ := p.batches.Write(line) // a failed write shows as a missing reply, which is easier to explain
 		written <- n
 	}()
 	text, err := p.readLine()
-	if err == nil && inStep && p.lines.Buffered() == 0 && isWritten(written) && !hasBytes(p.unread) {
+	if err == nil && inSync && p.lines.Buffered() == 0 && isWritten(written) && !hasBytes(p.unread) {
 		p.served = true
 		p.output.Redirect(io.Discard)
 		return wire.CommandReply{Line: text}, false
 	}
 	if errors.Is(err, io.EOF) {
-		p.group.EndWithin(4 * grace) // a crash takes a moment to print
+		p.group.EndWithin(4 * gracePeriod) // a crash takes a moment to print
 	}
 	p.group.EndWithin(0)
 	_ = p.batches.SetDeadline(time.Now())
@@ -126,17 +127,19 @@ func (p *stepProcess) exchange(c desc.StepCommand, line []byte, log io.Writer) (
 	return reply, tookNothing && p.served && !late.Load()
 }
 
-// isWritten reports whether all of a batch has been written. That comes before a true reply, but its goroutine may lag.
+// isWritten reports whether all of a batch has been written. A real reply comes only after that, but
+// the writing goroutine may be slow to say so.
 func isWritten(written chan int) bool {
 	select {
 	case <-written:
 		return true
-	case <-time.After(10 * grace):
+	case <-time.After(10 * gracePeriod):
 		return false
 	}
 }
 
-// hasBytes reports whether a pipe has any to read. A line too many would give each later batch the results of the one before.
+// hasBytes reports whether a pipe has bytes waiting. That finds a surplus line, which would give each
+// later batch the results of the one before.
 func hasBytes(pipe *os.File) (has bool) {
 	if raw, err := pipe.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { // a closed pipe has none
@@ -166,14 +169,14 @@ func (p *stepProcess) leftUnread(written int) bool {
 	return left >= int64(written)
 }
 
-// end lets an idle process tidy up, which it does when its batches end.
+// end closes an idle process's input, which is its signal to tidy up and exit, and kills it if it takes too long.
 func (p *stepProcess) end() {
 	_ = p.batches.Close()
-	p.group.EndWithin(4 * grace)
+	p.group.EndWithin(4 * gracePeriod)
 	p.close()
 }
 
-// close follows the end of the process.
+// close closes the pipes, once the process has ended.
 func (p *stepProcess) close() {
 	<-p.printed
 	_, _, _, _ = p.output.Close(), p.batches.Close(), p.unread.Close(), p.replies.Close()

@@ -25,8 +25,8 @@ type lineFormat struct {
 	role  wire.Role
 	keyed bool
 	text  []byte
-	// given has a bit set for the hash of each key that a combiner has had. A changed key
-	// seldom hits one, and the memory is the same for any number of keys.
+	// given is a Bloom filter with one hash, of the keys that a combiner has been given. It catches nearly every key that
+	// the combiner changes, and takes the same memory for any number of keys.
 	given []atomic.Uint32
 	seed  maphash.Seed
 }
@@ -148,7 +148,7 @@ func anyLineEnd() bufio.SplitFunc {
 	searched := 0
 	return func(data []byte, atEOF bool) (int, []byte, error) {
 		end := searched
-		// Eight bytes at a time, since most lines are too short for IndexByte to pay.
+		// Search eight bytes at a time, since most lines are too short for IndexByte to pay.
 		for ; end+8 <= len(data); end += 8 {
 			const ones = 0x0101010101010101
 			word := binary.LittleEndian.Uint64(data[end:])
@@ -177,7 +177,7 @@ func anyLineEnd() bufio.SplitFunc {
 	}
 }
 
-// A countingReader makes each read a progress of progress.
+// A countingReader counts the bytes read, so that the watchdog sees a command's output as progress.
 type countingReader struct {
 	io.Reader
 	bytes *atomic.Uint64

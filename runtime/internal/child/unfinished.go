@@ -9,8 +9,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// An unfinishedBatch is one that the plugin has given back while a step still has rows of it. A failure may yet name
-// one of its records, so its bytes are kept. They go to a file, since a few rows can each hold on to a whole batch.
+// An unfinishedBatch is a batch whose slot the plugin has given back while a step still holds rows of it. A failure may yet name one
+// of its records, so its bytes are kept. They go to a temporary file, since a few waiting rows can each keep a whole batch.
 type unfinishedBatch struct {
 	Batch // without its records
 	path  string
@@ -21,10 +21,10 @@ func (p *pluginProcess) keepUnfinished(starts []wire.Position) error {
 	if len(starts)+len(p.unfinished) == 0 {
 		return nil
 	}
-	files, dir := p.config.Files, p.config.ScratchDir
+	files, dir := p.config.Files, p.config.TempDir
 	for start, b := range p.unfinished {
 		if !slices.Contains(starts, start) {
-			_ = files.RemoveAll(b.path) // or else it goes with the attempt's scratch
+			_ = files.RemoveAll(b.path) // if this fails, the file goes with the attempt's temporary directory
 			delete(p.unfinished, start)
 		}
 	}
@@ -58,7 +58,8 @@ func (p *pluginProcess) recentBatch(at wire.Position) (Batch, bool) {
 	return Batch{}, false
 }
 
-// batchAt returns the batch of a position, if the host still has it. The slot of an unfinished one may have been filled again.
+// batchAt returns the batch of a position, if the host still has it. An unfinished batch is read from
+// its file, since its slot may have been filled again.
 func (p *pluginProcess) batchAt(at wire.Position) (Batch, bool) {
 	kept, isKept := p.unfinished[at.Batch()]
 	if !isKept {

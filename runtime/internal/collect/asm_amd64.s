@@ -21,7 +21,7 @@ next:
 done:
 	RET
 
-// func decodeShort(lookups []probe, batch []byte, at int, slots []slot) (left, next int)
+// func decodeShort(lookups []keyLookup, batch []byte, at int, slots []slot) (left, next int)
 TEXT ·decodeShort(SB), NOSPLIT, $0-96
 	MOVQ lookups_base+0(FP), DI
 	MOVQ lookups_len+8(FP), R8
@@ -31,7 +31,7 @@ TEXT ·decodeShort(SB), NOSPLIT, $0-96
 	MOVQ slots_base+56(FP), R10
 	MOVQ slots_len+64(FP), R11
 	DECQ R11
-	LEAQ ·keep(SB), R12
+	LEAQ ·keyMasks(SB), R12
 
 next:
 	// Stop unless the record is short, has no order, and lies with its whole keyID inside the batch.
@@ -52,9 +52,9 @@ next:
 	LEAQ    (DX)(AX*1), R13   // and ends
 	CMPQ    R13, R9
 	JA      done
-	MOVL    BX, lookup_at(DI)
-	MOVL    DX, lookup_value(DI)
-	MOVL    R13, lookup_end(DI)
+	MOVL    BX, keyLookup_at(DI)
+	MOVL    DX, keyLookup_value(DI)
+	MOVL    R13, keyLookup_end(DI)
 
 	// Mask each word of the keyID, store it, and take it into the hash.
 	LEAQ (CX)(CX*2), R14
@@ -79,11 +79,11 @@ next:
 	XORQ DX, AX
 
 	ANDL       R11, AX
-	MOVL       AX, lookup_home(DI)
+	MOVL       AX, keyLookup_home(DI)
 	SHLQ       $5, AX
 	PREFETCHT0 (R10)(AX*1)
 	MOVQ       R13, BX
-	ADDQ       $lookup__size, DI
+	ADDQ       $keyLookup__size, DI
 	DECQ       R8
 	JMP        next
 

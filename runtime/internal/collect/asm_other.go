@@ -14,6 +14,6 @@ func prefetch(memory []byte, offsets []uint32) {
 	runtime.KeepAlive(sum)
 }
 
-func decodeShort(lookups []lookup, batch []byte, at int, slots []slot) (left, next int) {
+func decodeShort(lookups []keyLookup, batch []byte, at int, slots []slot) (left, next int) {
 	return decodeShortPortably(lookups, batch, at, slots)
 }

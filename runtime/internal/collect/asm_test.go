@@ -24,7 +24,7 @@ func TestDecodeShortEqualsThePortableOne(t *testing.T) {
 			batch = wire.Append(batch, field(shortKey+1), field(random.IntN(21)/20), field(130))
 		}
 		batch = batch[:len(batch)-random.IntN(min(len(batch), 40)+1)]
-		got, want := make([]lookup, 10), make([]lookup, 10)
+		got, want := make([]keyLookup, 10), make([]keyLookup, 10)
 		left, next := decodeShort(got, batch, 0, slots)
 		wantLeft, wantNext := decodeShortPortably(want, batch, 0, slots)
 		decoded += len(got) - left

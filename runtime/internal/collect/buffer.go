@@ -9,17 +9,17 @@ import (
 	"github.com/mrt/mrt/runtime/internal/merge"
 )
 
-// An entry stands for a record while it is sorted.
-type entry struct {
+// A sortEntry stands for a record while it is sorted.
+type sortEntry struct {
 	prefix    uint64 // see merge.Prefix
 	at        uint32
-	size      uint16 // or the most that fits
+	size      uint16 // 0xffff if the record is at least that long
 	partition uint16
 }
 
 const (
-	entrySize = int(unsafe.Sizeof(entry{}))
-	// indexCost is what a record takes beside its bytes: an entry, and the room to sort it into.
+	entrySize = int(unsafe.Sizeof(sortEntry{}))
+	// indexCost is the memory that a record takes besides its bytes: its entry, and a second one for the sort to move it to.
 	indexCost = 2 * entrySize
 	// stride is how many records are handled together, so that their cache misses overlap.
 	stride = 256
@@ -27,42 +27,41 @@ const (
 	shortRecord = 32
 )
 
-// A buffer holds records until they are sorted. Their entries grow from the back of its memory.
-// Their bytes grow from the front, in chunks that each belong to one partition, so that the
-// records of the partition being sorted fill the cache without those of others.
-type buffer struct {
+// A sortBuffer holds records until they are sorted. Their entries grow from the back of its memory. Their bytes grow from the front,
+// in chunks that each belong to one partition, so that sorting a partition does not fill the cache with the records of others.
+type sortBuffer struct {
 	memory      []byte
-	entries     []entry // all of memory, seen as entries
+	entries     []sortEntry // all of memory, seen as entries
 	used, count int
 	chunkSize   int
-	allotments  []allotment // of each partition
-	shared      []byte      // that all keys begin with, and that the entries' prefixes leave out
+	spaces      []partitionSpace // by partition
+	shared      []byte           // the bytes that all keys begin with, which the entries' prefixes leave out
 	partitioner Partitioner
 	spans       []wire.Span
 	partitions  []int
 	sorter
 }
 
-// An allotment is a partition's count of records, and the free part of its latest chunk.
-type allotment struct{ records, next, end int }
+// A partitionSpace is a partition's count of records, and the free part of its latest chunk.
+type partitionSpace struct{ records, next, end int }
 
-// view sees 8-byte aligned memory as values of a type without pointers.
+// view reinterprets 8-byte aligned memory as values of a type without pointers.
 func view[T any](memory []byte) []T {
 	var zero T
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), len(memory)/int(unsafe.Sizeof(zero)))
 }
 
-func newBuffer(memory []byte, partitions int, partitioner Partitioner) *buffer {
-	entries := view[entry](memory)
-	return &buffer{
-		memory: memory[:len(entries)*entrySize], entries: entries, allotments: make([]allotment, partitions), partitioner: partitioner,
-		// An odd number of cache lines keeps the partitions' next bytes out of one cache set.
+func newSortBuffer(memory []byte, partitions int, partitioner Partitioner) *sortBuffer {
+	entries := view[sortEntry](memory)
+	return &sortBuffer{
+		memory: memory[:len(entries)*entrySize], entries: entries, spaces: make([]partitionSpace, partitions), partitioner: partitioner,
+		// A chunk is an odd number of cache lines, so that the partitions' write positions do not all fall into one cache set.
 		chunkSize: min(len(memory)/32/partitions, 64<<10-64),
 	}
 }
 
 // add takes as many of the batch's records as fit, and returns the rest.
-func (b *buffer) add(batch []byte) (rest []byte, err error) {
+func (b *sortBuffer) add(batch []byte) (rest []byte, err error) {
 	for len(batch) > 0 {
 		spans, end := b.spans[:0], 0
 		for most := len(b.memory) - b.used; end < len(batch) && len(spans) < 8*stride && end <= most; {
@@ -93,19 +92,20 @@ func (b *buffer) add(batch []byte) (rest []byte, err error) {
 }
 
 // partition returns the partition of each record.
-func (b *buffer) partition(batch []byte, spans []wire.Span) ([]int, error) {
+func (b *sortBuffer) partition(batch []byte, spans []wire.Span) ([]int, error) {
 	if len(b.partitions) < len(spans) {
 		b.partitions = make([]int, cap(spans))
 	}
 	partitions := b.partitions[:len(spans)]
-	if len(b.allotments) == 1 { // as in Hadoop, the partitioner is not asked
+	if len(b.spaces) == 1 { // as in Hadoop, the partitioner is not asked
 		return partitions, nil
 	}
 	return partitions, b.partitioner(batch, spans, partitions)
 }
 
-// shortenShared cuts the start that all keys share down to what these have of it too. That seldom happens after the first few.
-func (b *buffer) shortenShared(batch []byte, spans []wire.Span) {
+// shortenShared shortens b.shared to what the keys of these records begin with too. The entries' prefixes must
+// then be loaded again, which seldom happens after the first few records.
+func (b *sortBuffer) shortenShared(batch []byte, spans []wire.Span) {
 	const longest = 64 // bounds how often the entries are loaded again
 	if b.count == 0 {
 		first := spans[0]
@@ -119,26 +119,26 @@ func (b *buffer) shortenShared(batch []byte, spans []wire.Span) {
 	}
 	if len(b.shared) < before {
 		b.arena = b.memory
-		b.load(b.entries[len(b.entries)-b.count:], position{depth: len(b.shared)})
+		b.load(b.entries[len(b.entries)-b.count:], prefixPosition{depth: len(b.shared)})
 	}
 }
 
 // store copies and indexes records while they fit, and returns the bytes that it took.
-func (b *buffer) store(batch []byte, spans []wire.Span, partitions []int) (taken int) {
+func (b *sortBuffer) store(batch []byte, spans []wire.Span, partitions []int) (taken int) {
 	memory, depth, orders := b.memory, len(b.shared), 0
 	for i, s := range spans {
-		size, allotted := s.End-taken, &b.allotments[partitions[i]]
+		size, space := s.End-taken, &b.spaces[partitions[i]]
 		free := len(memory) - b.used - (b.count+1)*indexCost
-		if room := max(size, shortRecord); room > allotted.end-allotted.next {
+		if room := max(size, shortRecord); room > space.end-space.next {
 			if room > free {
 				break
 			}
 			chunk := max(room, min(b.chunkSize, free/2))
-			allotted.next, allotted.end, b.used = b.used, b.used+chunk, b.used+chunk
+			space.next, space.end, b.used = b.used, b.used+chunk, b.used+chunk
 		} else if free < 0 {
 			break
 		}
-		at := allotted.next
+		at := space.next
 		if size <= shortRecord && taken+shortRecord <= len(batch) {
 			from, to := (*[shortRecord]byte)(batch[taken:]), (*[shortRecord]byte)(memory[at:])
 			head, tail := [16]byte(from[:16]), [16]byte(from[16:])
@@ -149,38 +149,38 @@ func (b *buffer) store(batch []byte, spans []wire.Span, partitions []int) (taken
 		orders |= s.Value - s.Order
 		prefix := merge.Prefix(batch, s.Key+depth, s.Order-s.Key-depth)
 		b.count++
-		b.entries[len(b.entries)-b.count] = entry{prefix, uint32(at), uint16(min(size, 0xffff)), uint16(partitions[i])}
-		allotted.records, allotted.next, taken = allotted.records+1, at+size, s.End
+		b.entries[len(b.entries)-b.count] = sortEntry{prefix, uint32(at), uint16(min(size, 0xffff)), uint16(partitions[i])}
+		space.records, space.next, taken = space.records+1, at+size, s.End
 	}
 	b.hasOrders = b.hasOrders || orders != 0
 	return taken
 }
 
 // drain empties the buffer. For each partition that has records it calls visit, which calls sorted to get them.
-func (b *buffer) drain(visit func(partition int, sorted func(batches.Sink) error) error) error {
+func (b *sortBuffer) drain(visit func(partition int, sorted func(batches.Sink) error) error) error {
 	arrived := b.entries[len(b.entries)-b.count:]
 	grouped := b.entries[len(b.entries)-2*b.count:][:b.count]
 	total := 0
-	for p, allotted := range b.allotments {
-		b.allotments[p].next, total = total, total+allotted.records
+	for p, space := range b.spaces {
+		b.spaces[p].next, total = total, total+space.records
 	}
 	for i := len(arrived) - 1; i >= 0; i-- {
-		allotted := &b.allotments[arrived[i].partition]
-		grouped[allotted.next] = arrived[i]
-		allotted.next++
+		space := &b.spaces[arrived[i].partition]
+		grouped[space.next] = arrived[i]
+		space.next++
 	}
 	b.arena, b.spare = b.memory, arrived
-	for p, allotted := range b.allotments {
-		if allotted.records == 0 {
+	for p, space := range b.spaces {
+		if space.records == 0 {
 			continue
 		}
 		if err := visit(p, func(sink batches.Sink) error {
-			return b.emitSorted(grouped[allotted.next-allotted.records:allotted.next], position{depth: len(b.shared)}, sink)
+			return b.emitSorted(grouped[space.next-space.records:space.next], prefixPosition{depth: len(b.shared)}, sink)
 		}); err != nil {
 			return err
 		}
 	}
-	clear(b.allotments)
+	clear(b.spaces)
 	b.used, b.count = 0, 0
 	return nil
 }

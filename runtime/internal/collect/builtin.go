@@ -7,19 +7,19 @@ import (
 
 // A hashCombiner combines records in a hash table before the sort buffer, so that fewer are sorted.
 type hashCombiner interface {
-	// take takes records until it is full, and returns how many.
-	take(lookups []lookup, batch []byte) (int, error)
+	// take adds records until the table is full, and returns how many it added.
+	take(lookups []keyLookup, batch []byte) (int, error)
 	// flush passes on all that it holds. The table is emptied afterwards.
 	flush() error
 }
 
 // A builtinCombiner is the hashCombiner for sum, min and max. A slot's value is its group's total.
 type builtinCombiner struct {
-	*table
+	*hashTable
 	builtin.Accumulator
 }
 
-func (c *builtinCombiner) take(lookups []lookup, batch []byte) (int, error) {
+func (c *builtinCombiner) take(lookups []keyLookup, batch []byte) (int, error) {
 	for i := 0; i < len(lookups); i++ {
 		if c.Op == builtin.Sum {
 			i += addCounts(c.slots, lookups[i:], batch)
@@ -39,9 +39,9 @@ func (c *builtinCombiner) take(lookups []lookup, batch []byte) (int, error) {
 	return len(lookups), nil
 }
 
-// addCounts is the commonest case, counting, as a loop without calls: it takes lookups for as long
-// as they add one digit to a short key that the table has.
-func addCounts(slots []slot, lookups []lookup, batch []byte) int {
+// addCounts handles the commonest case, counting, in a loop without calls. It goes on for as long as the records add a single
+// digit to a short key that is already in the table, and returns how many it took.
+func addCounts(slots []slot, lookups []keyLookup, batch []byte) int {
 	for i := range lookups {
 		p := &lookups[i]
 		if p.end-p.value != 1 || p.c == longID {
@@ -80,12 +80,12 @@ func (c *builtinCombiner) emit(s *slot) error {
 
 // A firstCombiner is the hashCombiner for first. It holds only keys, and passes on each record that brings a new one.
 type firstCombiner struct {
-	*table
+	*hashTable
 	out batches.Builder
 }
 
-func (c *firstCombiner) take(lookups []lookup, batch []byte) (taken int, err error) {
-	var from, to uint32 // the new records that lie in a row
+func (c *firstCombiner) take(lookups []keyLookup, batch []byte) (taken int, err error) {
+	var from, to uint32 // the range of the batch that holds the latest consecutive new records
 	for ; taken < len(lookups); taken++ {
 		p := &lookups[taken]
 		s, isNew := c.find(p, batch)
@@ -106,7 +106,8 @@ func (c *firstCombiner) take(lookups []lookup, batch []byte) (taken int, err err
 	return taken, c.pass(batch[from:to])
 }
 
-// pass gathers records only if they are short, since copying them otherwise costs more than a call of the sink.
+// pass passes on some records. It gathers them into a batch only if they are short, since copying long
+// ones costs more than a call of the sink.
 func (c *firstCombiner) pass(records []byte) error {
 	const long = 1 << 10
 	if len(records) == 0 {

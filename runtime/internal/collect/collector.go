@@ -23,7 +23,7 @@ import (
 // Config describes a collector.
 type Config struct {
 	Memory       []byte // 8-byte aligned; all of it serves the final merge
-	SortBuffer   int    // how much of it holds records
+	SortBuffer   int    // how much of Memory holds records
 	SpillPercent float64
 	InputSize    int64 // a hint for the table's first size
 	Partitions   int
@@ -36,9 +36,10 @@ type Config struct {
 	Merge        merge.Config
 }
 
-// Stats counts what a collector did. Of a Combiner, it counts only the values that went to WriteGroup.
+// Stats counts what a collector did. Of a Combiner's input it counts only the values that went to
+// WriteGroup, and the caller adds the rest.
 type Stats struct {
-	Records, Bytes        int64 // that it was given
+	Records, Bytes        int64 // what it was given
 	CombineIn, CombineOut int64
 	Spills, ExtraMerges   int64
 	SpilledRecords        int64
@@ -51,16 +52,17 @@ type Collector struct {
 	records, bytes int64
 	failure        error
 
-	table        *table
+	table        *hashTable
 	hashCombiner hashCombiner
-	received     int64 // by the table since it was empty
+	received     int64 // how many records the table has taken since it was last empty
 	combinedAway int64
 	trial        struct{ records, taken int }
-	bypassLeft   int // bytes that go round the table
+	bypassLeft   int // how many more bytes are to bypass the table
 }
 
 const (
-	// If nine in ten records of a trial bring a new key, combining them costs more than it saves.
+	// If nine in ten of trialRecords records bring a new key, combining costs more than it saves, and the
+	// next bypassBytes bytes bypass the table.
 	trialRecords = 128 << 10
 	bypassBytes  = 256 << 20
 )
@@ -82,15 +84,18 @@ func (c *Collector) arrange(batch []byte) {
 	switch {
 	case config.Combiner != nil:
 		g := newGroupCombiner(carve(&memory, max(size*5/8, leastTable)), wanted, config.Combiner, c.spiller.add)
-		c.table, c.hashCombiner, size = g.table, g, size*3/8
+		c.table, c.hashCombiner, size = g.hashTable, g, size*3/8
 	case config.Builtin != builtin.None && config.Builtin != builtin.Aggregate: // a slot cannot hold an aggregator
-		const enough, usualKey = 96 << 20, 96 // bytes, with its slots
+		// usualKey is the bytes that a key takes in the table, with its share of empty slots.
+		const enough, usualKey = 96 << 20, 96
 		share := min(size/3, enough)
-		if records, _ := wire.Count(batch); config.Builtin == builtin.First && records > 0 { // each new key's record goes on to the buffer
+		// Each new key also puts its record into the buffer, so the memory is divided for both to fill together.
+		if records, _ := wire.Count(batch); config.Builtin == builtin.First && records > 0 {
 			share = min(share, max(size/(usualKey+len(batch)/int(records))*usualKey, size/16))
 		}
-		c.table, size = newTable(carve(&memory, max(share, leastTable)), wanted), size-share
-		if out := (batches.Builder{Sink: c.spiller.add}); config.Builtin == builtin.First {
+		c.table, size = newHashTable(carve(&memory, max(share, leastTable)), wanted), size-share
+		out := batches.Builder{Sink: c.spiller.add}
+		if config.Builtin == builtin.First {
 			c.hashCombiner = &firstCombiner{c.table, out}
 		} else {
 			c.hashCombiner = &builtinCombiner{c.table, builtin.Accumulator{Op: config.Builtin, ByOrder: true, Out: out}}
@@ -176,6 +181,7 @@ func (c *Collector) bypass(batch []byte) error {
 	return c.spiller.add(batch)
 }
 
+// judgeTrial starts to bypass the table if too few of the latest records had a repeated key.
 func (c *Collector) judgeTrial() error {
 	if c.trial.records < trialRecords || c.config.Combiner != nil && !c.config.Optional {
 		return nil
@@ -216,9 +222,9 @@ func (c *Collector) Finish(path string) (spill.Summary, Stats, error) {
 	c.arrange(nil)
 	// If the table has combined all that was collected, only its own keys reach the buffer.
 	distinct := c.spiller.c.Builtin != builtin.None && c.received == c.records
-	const fewRecords = 32 << 10 // to sort them takes less time than to start a process
+	const fewRecords = 32 << 10 // sorting so few takes less time than starting the combiner's process
 	if g, ok := c.hashCombiner.(*groupCombiner); ok && c.config.Optional && c.records < fewRecords {
-		g.passes = true
+		g.bypasses = true
 	}
 	err := c.flushTable(0)
 	c.config.Merge.Meter.Since(meter.Sorting, start)

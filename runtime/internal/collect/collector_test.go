@@ -98,7 +98,7 @@ var (
 func (m mode) config(t testing.TB, sortBuffer, partitions int) Config {
 	c := Config{
 		Memory: workspace, SortBuffer: sortBuffer, SpillPercent: 0.8, Partitions: partitions, Partitioner: ByHash(partitions), Builtin: m.op,
-		Merge: merge.Config{Factor: 10, Compress: spill.Compression{LZ4: true}, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: t.TempDir()}},
+		Merge: merge.Config{Factor: 10, Compress: spill.Compression{LZ4: true}, Meter: new(meter.Meter), Temp: &merge.TempDir{Dir: t.TempDir()}},
 	}
 	if m.name == grouping.name {
 		c.Combiner = new(joiner)
@@ -128,7 +128,7 @@ func (m mode) check(t *testing.T, config Config, records []st.Record, perBatch i
 	for p := range want {
 		st.Equal(t, combined(got[p], m.combine), combined(st.Sorted(want[p]), m.combine))
 	}
-	if left, _ := os.ReadDir(config.Merge.Scratch.Dir); len(left) > 0 || stats.Records != int64(len(records)) {
+	if left, _ := os.ReadDir(config.Merge.Temp.Dir); len(left) > 0 || stats.Records != int64(len(records)) {
 		t.Errorf("left %v, and counted %d of %d records", left, stats.Records, len(records))
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // A Combiner is user code that combines.
 type Combiner interface {
-	// Begin says where its output goes.
+	// Begin sets the sink for the combiner's output.
 	Begin(out batches.Sink)
 	// Write takes a sorted batch.
 	Write(batch []byte) error
@@ -21,30 +21,31 @@ type Combiner interface {
 	Flush() error
 }
 
-// A groupCombiner is the hashCombiner for user code. It logs each value with the number of its group, and
-// on a flush sorts the log by counting. A slot's value is that number above the group's bytes.
+// A groupCombiner is the hashCombiner for user code. It appends each value to a log with the number of its group,
+// and on a flush groups the log with a counting sort. A slot's value has the group's number in its upper 32 bits,
+// and the group's size in bytes in the lower.
 type groupCombiner struct {
-	*table
+	*hashTable
 	combiner Combiner
 	out      batches.Sink
 	emitting sync.Mutex
 	log      []byte
 	grouped  []byte
 	cursors  []uint32
-	passes   bool  // all groups go round the combiner
-	values   int64 // that have been taken, less those that went round the combiner
+	bypasses bool  // all groups bypass the combiner
+	values   int64 // how many values have been taken, less those that bypassed the combiner
 }
 
 const groupNumberSize = 4
 
 func newGroupCombiner(memory []byte, wanted int, combiner Combiner, out batches.Sink) *groupCombiner {
-	t := newTable(carve(&memory, len(memory)*3/8), wanted)
+	t := newHashTable(carve(&memory, len(memory)*3/8), wanted)
 	cursors := view[uint32](carve(&memory, len(t.memory)*4))
 	log := carve(&memory, len(memory)*5/8)
-	return &groupCombiner{table: t, combiner: combiner, out: out, cursors: cursors, log: log[:0], grouped: memory[:0:len(memory)]}
+	return &groupCombiner{hashTable: t, combiner: combiner, out: out, cursors: cursors, log: log[:0], grouped: memory[:0:len(memory)]}
 }
 
-func (g *groupCombiner) take(lookups []lookup, batch []byte) (int, error) {
+func (g *groupCombiner) take(lookups []keyLookup, batch []byte) (int, error) {
 	// Once the groups are long, a longer log would combine hardly better, and would only leave the processor's cache.
 	const cached, longGroup = 4 << 20, 4 << 10
 	if len(g.log) > max(cached, longGroup*g.taken) {
@@ -61,8 +62,9 @@ func (g *groupCombiner) take(lookups []lookup, batch []byte) (int, error) {
 	return len(lookups), nil
 }
 
-// takeShort takes records for as long as they have a short value and a short key that is at home, and returns how many.
-func (g *groupCombiner) takeShort(lookups []lookup, batch []byte) (n int) {
+// takeShort is the fast path of take. It goes on for as long as the records have a short value and a short
+// key that is in its home slot, and returns how many it took.
+func (g *groupCombiner) takeShort(lookups []keyLookup, batch []byte) (n int) {
 	const shortValue, header = 16, groupNumberSize + 3
 	log, at, slots := g.log[:cap(g.log)], len(g.log), g.slots
 	if most := len(lookups) * (header + shortValue); at+most > len(log) || len(g.grouped)+most > cap(g.grouped) {
@@ -84,8 +86,8 @@ func (g *groupCombiner) takeShort(lookups []lookup, batch []byte) (n int) {
 	return n
 }
 
-// takeAny reports whether there was room for a record.
-func (g *groupCombiner) takeAny(p *lookup, batch []byte) bool {
+// takeAny adds a record of any kind, and reports whether there was room for it.
+func (g *groupCombiner) takeAny(p *keyLookup, batch []byte) bool {
 	if most := int(p.end-p.at) + groupNumberSize; len(g.log)+most > cap(g.log) || len(g.grouped)+most > cap(g.grouped) {
 		return false
 	}
@@ -112,8 +114,8 @@ func (g *groupCombiner) flush() error {
 	sortLog(g.grouped, g.log, g.cursors)
 	rest := g.grouped
 	g.log, g.grouped = g.log[:0], g.grouped[:0]
-	// A lone value has nothing to be combined with. In a small table it is sent all the same, so
-	// that a faulty combiner shows on a small input.
+	// A lone value has nothing to be combined with, so it bypasses the combiner. In a small table it is sent all
+	// the same, so that a faulty combiner shows even on a small input.
 	const smallTable = 4096
 	spareLone, lone := g.taken > smallTable, batches.Builder{Sink: g.emit}
 	g.combiner.Begin(g.emit)
@@ -126,7 +128,7 @@ func (g *groupCombiner) flush() error {
 			g.values--
 			return lone.Append(key, order, value)
 		}
-		if !g.passes {
+		if !g.bypasses {
 			return g.combiner.WriteGroup(key, values)
 		}
 		return wire.Each(values, func(_, order, value []byte) error {
@@ -143,7 +145,7 @@ func (g *groupCombiner) flush() error {
 	return g.combiner.Flush()
 }
 
-// emit is called by the combiner's goroutine and by the flush's own.
+// emit needs a lock, because both the combiner's goroutine and the one that flushes call it.
 func (g *groupCombiner) emit(batch []byte) error {
 	g.emitting.Lock()
 	defer g.emitting.Unlock()

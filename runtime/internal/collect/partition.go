@@ -5,8 +5,7 @@ import (
 	"math/bits"
 	"sort"
 
-	tables "github.com/mrt/mrt/internal/lookup"
-
+	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/merge"
 )
@@ -17,7 +16,7 @@ type Partitioner func(batch []byte, spans []wire.Span, partitions []int) error
 // Hash is Hadoop's hash of a Text key when start is 1.
 func Hash(start int32, key []byte) int32 {
 	h := start
-	// Four bytes a step shortens the chain of multiplications.
+	// Taking four bytes at a time shortens the chain of dependent multiplications.
 	for ; len(key) >= 4; key = key[4:] {
 		h = h*(31*31*31*31) + int32(int8(key[0]))*(31*31*31) + int32(int8(key[1]))*(31*31) + int32(int8(key[2]))*31 + int32(int8(key[3]))
 	}
@@ -29,7 +28,7 @@ func Hash(start int32, key []byte) int32 {
 
 // OfHash returns the partition of a hash, as Hadoop chooses it.
 func OfHash(hash int32, partitions int) int {
-	if partitions&(partitions-1) == 0 { // as automatic counts are; this spares a division
+	if partitions&(partitions-1) == 0 { // automatic counts are powers of two, which need no division
 		return int(hash) & (partitions - 1)
 	}
 	return int(uint32(hash) & 0x7fffffff % uint32(partitions))
@@ -49,16 +48,16 @@ func ByHash(count int) Partitioner {
 func ByXXHash(count int) Partitioner {
 	return func(batch []byte, spans []wire.Span, partitions []int) error {
 		for i, s := range spans {
-			partition, _ := bits.Mul64(tables.Hash(batch[s.Key:s.Order]), uint64(count))
+			partition, _ := bits.Mul64(lookup.Hash(batch[s.Key:s.Order]), uint64(count))
 			partitions[i] = int(partition)
 		}
 		return nil
 	}
 }
 
-// ByRange puts a key in the partition numbered by how many of the sorted boundaries it has reached.
+// ByRange puts a key in the partition whose number is how many of the sorted boundaries are at most that key.
 func ByRange(boundaries [][]byte) Partitioner {
-	// A power of two of prefixes lets the search go without branches.
+	// The prefixes are padded to a power of two, so that the binary search needs no branches.
 	size := 1
 	for size <= len(boundaries) {
 		size *= 2
@@ -73,8 +72,8 @@ func ByRange(boundaries [][]byte) Partitioner {
 	return func(batch []byte, spans []wire.Span, partitions []int) error {
 		for i, s := range spans {
 			prefix, p := rangePrefix(batch, s.Key, s.Order-s.Key), 0
-			for step := size / 2; step > 0; step /= 2 {
-				p += step & int((prefixes[p+step-1]-prefix)>>63)
+			for half := size / 2; half > 0; half /= 2 {
+				p += half & int((prefixes[p+half-1]-prefix)>>63)
 			}
 			if prefixes[p] == prefix {
 				key, tied := batch[s.Key:s.Order], boundaries[p:]

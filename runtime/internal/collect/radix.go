@@ -5,21 +5,21 @@ import (
 	"slices"
 )
 
-// A digit is what one pass of the radix sort goes by: the bits that vary in up to three bytes of a prefix, pushed together.
-// Decimal text varies in four bits of each byte, so it takes a third of the passes.
+// A digit is what one pass of the radix sort sorts by: the bits that vary in up to three bytes of a prefix, packed together. Decimal
+// text varies in only four bits of each byte, so it takes a third as many passes as with whole bytes.
 type digit struct {
 	shifts [3]uint8
 	masks  [3]uint32
 	width  int
-	lowest uint     // the first bit of its last byte
-	counts []uint32 // of each value
+	lowest uint     // the position in the prefix of the lowest bit of its last byte
+	counts []uint32 // by the digit's value
 }
 
 func (d *digit) of(prefix uint64) uint32 {
 	return uint32(prefix>>(d.shifts[0]&63))&d.masks[0] | uint32(prefix>>(d.shifts[1]&63))&d.masks[1] | uint32(prefix>>(d.shifts[2]&63))&d.masks[2]
 }
 
-// firstDigit returns the most significant digit that some varying bits have.
+// firstDigit returns the most significant digit of the bits that are set in varying, with at most widest bits.
 func firstDigit(varying uint64, widest int) (d digit) {
 	for i := 0; i < len(d.masks) && varying != 0; i++ {
 		lowest := uint(bits.Len64(varying)-1) &^ 7
@@ -37,15 +37,15 @@ func firstDigit(varying uint64, widest int) (d digit) {
 	return d
 }
 
-// radixSort sorts by as many of the prefix's first digits as should tell nearly all entries apart, from the last of those to the first.
-// It returns how many bits it has left unsorted.
-func (s *sorter) radixSort(entries []entry) (unsorted uint) {
+// radixSort sorts by as many of the prefix's leading digits as are likely to tell nearly all entries apart, least
+// significant first. It returns how many low bits it has left unsorted.
+func (s *sorter) radixSort(entries []sortEntry) (unsorted uint) {
 	const fewAlike, widestDigit = 0.25, 12
 	var varying uint64
 	for _, e := range entries {
 		varying |= e.prefix ^ entries[0].prefix
 	}
-	// More counts than entries would cost more to add up than a pass does.
+	// With more counters than entries, adding up the counters would cost more than a pass does.
 	widest := min(max(bits.Len(uint(len(entries)))-1, 8), widestDigit)
 	if s.counts == nil {
 		s.counts = make([]uint32, 8<<widestDigit)
@@ -69,7 +69,7 @@ func (s *sorter) radixSort(entries []entry) (unsorted uint) {
 }
 
 // count sets each value's count to the place of its first entry, and returns the chance that two entries have the same value.
-func (d *digit) count(entries []entry) (chance float64) {
+func (d *digit) count(entries []sortEntry) (chance float64) {
 	counts := d.counts
 	clear(counts)
 	for i := range entries {
@@ -83,7 +83,7 @@ func (d *digit) count(entries []entry) (chance float64) {
 	return float64(pairs-uint64(total)) / float64(total) / float64(total)
 }
 
-func (d *digit) scatter(to, from []entry) {
+func (d *digit) scatter(to, from []sortEntry) {
 	next := d.counts
 	for i := range from {
 		value := d.of(from[i].prefix)

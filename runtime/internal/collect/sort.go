@@ -6,42 +6,41 @@ import (
 	"github.com/mrt/mrt/runtime/internal/merge"
 )
 
-// A sorter sorts entries by key and then order, and keeps equal ones as they came. It sorts by
-// the prefix in the entries, and looks at a record only to fetch the next bytes for a tie.
-// BenchmarkCollect measures it.
+// A sorter is a stable sort of entries by key and then order. It sorts by the prefixes in the entries, and reads a record
+// only to fetch its next bytes when prefixes tie. BenchmarkCollect measures it.
 type sorter struct {
 	arena     []byte
-	spare     []entry
+	spare     []sortEntry
 	counts    []uint32 // for the digits of a radix sort
 	unsorted  bool     // the entries stay as they came
-	hasOrders bool     // some record does
+	hasOrders bool     // some record has an order
 	out       batches.Builder
 }
 
-// A position says where in their records the prefixes of some entries were taken:
+// A prefixPosition says where in their records the prefixes of some entries were taken:
 // so many bytes into the key, or into the order.
-type position struct {
+type prefixPosition struct {
 	inOrder bool
 	depth   int
 }
 
-// after returns where to look among entries that share a prefix, or false if their records are equal.
-func (p position) after(prefix uint64) (position, bool) {
+// after returns where to load the next prefixes of entries that share this one, or false if their keys and orders are equal.
+func (p prefixPosition) after(prefix uint64) (prefixPosition, bool) {
 	if byte(prefix) == merge.Truncated {
-		return position{p.inOrder, p.depth + 7}, true
+		return prefixPosition{p.inOrder, p.depth + 7}, true
 	}
-	return position{inOrder: true}, !p.inOrder
+	return prefixPosition{inOrder: true}, !p.inOrder
 }
 
-func (s *sorter) emitSorted(entries []entry, p position, sink batches.Sink) error {
+func (s *sorter) emitSorted(entries []sortEntry, p prefixPosition, sink batches.Sink) error {
 	s.out.Sink = sink
 	if !s.unsorted {
 		s.byPrefix(entries)
 	}
 	// Ties are broken just before their records are copied, so each record is fetched from memory once.
 	s.prefetchRecords(entries)
-	for ordered, start := 0, 0; start < len(entries); start += ahead {
-		window := entries[start:min(start+ahead, len(entries))]
+	for ordered, start := 0, 0; start < len(entries); start += prefetchCount {
+		window := entries[start:min(start+prefetchCount, len(entries))]
 		s.prefetchRecords(entries[start+len(window):])
 		for !s.unsorted && ordered < start+len(window) {
 			ordered += s.breakFirstTie(entries[ordered:], p)
@@ -59,14 +58,14 @@ func (s *sorter) emitSorted(entries []entry, p position, sink batches.Sink) erro
 	return s.out.Flush()
 }
 
-// ahead is how many records are prefetched at a time. A processor drops the prefetches that it has no room for.
-const ahead = 8
+// prefetchCount is how many records are prefetched at a time. A processor drops the prefetches that it has no room for.
+const prefetchCount = 8
 
 // prefetchRecords prefetches the first few records.
-func (s *sorter) prefetchRecords(entries []entry) {
-	var offsets [3 * ahead]uint32
+func (s *sorter) prefetchRecords(entries []sortEntry) {
+	var offsets [3 * prefetchCount]uint32
 	n := 0
-	for _, e := range entries[:min(len(entries), ahead)] {
+	for _, e := range entries[:min(len(entries), prefetchCount)] {
 		offsets[n], offsets[n+1] = e.at, e.at+max(uint32(e.size), shortRecord)-1 // a short record is copied with what follows it
 		n += 2
 		if e.size > 64 {
@@ -78,7 +77,7 @@ func (s *sorter) prefetchRecords(entries []entry) {
 }
 
 // breakFirstTie finishes sorting the entries that share the first one's prefix, and returns their number.
-func (s *sorter) breakFirstTie(entries []entry, p position) int {
+func (s *sorter) breakFirstTie(entries []sortEntry, p prefixPosition) int {
 	n := 1
 	for n < len(entries) && entries[n].prefix == entries[0].prefix {
 		n++
@@ -89,7 +88,7 @@ func (s *sorter) breakFirstTie(entries []entry, p position) int {
 	return n
 }
 
-func (s *sorter) breakTie(tied []entry, p position) {
+func (s *sorter) breakTie(tied []sortEntry, p prefixPosition) {
 	for differ := false; !differ; {
 		var more bool
 		p, more = p.after(tied[0].prefix)
@@ -105,14 +104,14 @@ func (s *sorter) breakTie(tied []entry, p position) {
 }
 
 // load gives entries their prefixes at p, and reports whether those differ.
-func (s *sorter) load(entries []entry, p position) bool {
+func (s *sorter) load(entries []sortEntry, p prefixPosition) bool {
 	var differences uint64
-	if len(entries) > ahead {
+	if len(entries) > prefetchCount {
 		s.prefetchRecords(entries)
 	}
 	for i := range entries {
-		if i%ahead == 0 && i+ahead < len(entries) {
-			s.prefetchRecords(entries[i+ahead:])
+		if i%prefetchCount == 0 && i+prefetchCount < len(entries) {
+			s.prefetchRecords(entries[i+prefetchCount:])
 		}
 		span := wire.CutShort(s.arena, int(entries[i].at))
 		if !span.Valid() {
@@ -128,7 +127,7 @@ func (s *sorter) load(entries []entry, p position) bool {
 	return differences != 0
 }
 
-func (s *sorter) byPrefix(entries []entry) {
+func (s *sorter) byPrefix(entries []sortEntry) {
 	const fewEnoughToInsert = 48
 	if len(entries) > fewEnoughToInsert {
 		if inOrder(entries) {
@@ -148,8 +147,9 @@ func (s *sorter) byPrefix(entries []entry) {
 	}
 }
 
-// inOrder costs next to nothing unless it is true, as it is of an input that is stored by its key.
-func inOrder(entries []entry) bool {
+// inOrder reports whether the entries are sorted already, as they are if the input is stored by its
+// key. Otherwise it returns almost at once.
+func inOrder(entries []sortEntry) bool {
 	for i := 1; i < len(entries); i++ {
 		if entries[i-1].prefix > entries[i].prefix {
 			return false
@@ -158,8 +158,8 @@ func inOrder(entries []entry) bool {
 	return true
 }
 
-// byLastBits finishes entries that are sorted but for so many bits of their prefixes.
-func (s *sorter) byLastBits(entries []entry, bits uint) {
+// byLastBits finishes sorting entries that are in order except for so many low bits of their prefixes.
+func (s *sorter) byLastBits(entries []sortEntry, bits uint) {
 	for first, i := 0, 1; i <= len(entries); i++ {
 		if i < len(entries) && (entries[i].prefix^entries[first].prefix)>>bits == 0 {
 			continue

@@ -20,12 +20,12 @@ func TestEntriesAreSortedStablyByTheirPrefixes(t *testing.T) {
 		// Each byte seems to tell entries apart, so the radix sort stops early, with many still alike.
 		"bytes that vary together": func(uint64) uint64 { return random.Uint64N(100)*0x0101010101010000 + random.Uint64N(500) },
 	} {
-		entries := make([]entry, 10_000)
+		entries := make([]sortEntry, 10_000)
 		for i := range entries {
-			entries[i] = entry{prefix: prefixOf(uint64(i)), at: uint32(i)}
+			entries[i] = sortEntry{prefix: prefixOf(uint64(i)), at: uint32(i)}
 		}
-		want := slices.SortedStableFunc(slices.Values(entries), func(a, b entry) int { return cmp.Compare(a.prefix, b.prefix) })
-		s := sorter{spare: make([]entry, len(entries))}
+		want := slices.SortedStableFunc(slices.Values(entries), func(a, b sortEntry) int { return cmp.Compare(a.prefix, b.prefix) })
+		s := sorter{spare: make([]sortEntry, len(entries))}
 		s.byPrefix(entries)
 		if !slices.Equal(entries, want) {
 			t.Errorf("%s: the entries are out of order", name)

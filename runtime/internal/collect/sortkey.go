@@ -7,14 +7,14 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
-// SortKeys says that records are sorted by something made of their keys. They are then combined only in the table.
+// SortKeys says that records are sorted by a sort key that is made from their key. They are then combined only in the hash table.
 type SortKeys struct {
 	Append  func(to, key []byte) []byte
-	Rewrite func(batches.Sink) batches.Sink // gives records those as their keys
+	Rewrite func(batches.Sink) batches.Sink // replaces each record's key with its sort key
 }
 
-// A tieGuard keeps a table from holding two keys that sort alike. Their records must stay in the order
-// in which they came, which the table would lose. Only a key that is new to the table costs anything.
+// A tieGuard keeps a table from holding two different keys with the same sort key. Their records must stay in the order in which they
+// came, which the table would lose. The guard is asked only about keys that are new to the table.
 type tieGuard struct {
 	sortKeys *SortKeys
 	memory   []uint64
@@ -28,7 +28,7 @@ func (g *tieGuard) reset(slots int) {
 	clear(g.hashes)
 }
 
-// admit notes the record at batch[at], and reports whether no other sorts like it.
+// admit notes the record at batch[at], and reports whether it is the first in the table with its sort key and order.
 func (g *tieGuard) admit(batch []byte, at int) bool {
 	key, order, _ := wire.Cut(batch, at).Fields(batch)
 	g.sortKey = append(g.sortKeys.Append(g.sortKey[:0], key), order...)

@@ -15,16 +15,16 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
-// A spiller fills the sort buffer and spills it. While spilling is not nil, the buffer, runs,
-// reducer and stats belong to the goroutine that will send its error there.
+// A spiller fills the sort buffer and spills it. While spilling is not nil, the fields buffer, runs, reducer and stats belong
+// to the goroutine that is writing the spill, which sends its error on that channel.
 type spiller struct {
-	// A combiner adds from a goroutine of its own, which may go on after a failure.
+	// The lock is needed because a combiner adds from a goroutine of its own, which may go on after a failure.
 	mu       sync.Mutex
-	failure  error // it lasts, because a spill that failed leaves the buffer half sorted
+	failure  error // permanent, because a spill that failed leaves the buffer half sorted
 	ctx      context.Context
 	c        *Config
-	intake   batches.Sink
-	buffer   *buffer
+	sink     batches.Sink
+	buffer   *sortBuffer
 	backlog  []byte
 	spilling chan error
 	runs     []merge.Run
@@ -41,12 +41,12 @@ func (s *spiller) init(c *Config, memory []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	threshold := min(max(int(float64(len(memory))*c.SpillPercent), 256), len(memory))
-	s.c, s.buffer, s.backlog = c, newBuffer(memory[:threshold], c.Partitions, c.Partitioner), memory[threshold:threshold:len(memory)]
+	s.c, s.buffer, s.backlog = c, newSortBuffer(memory[:threshold], c.Partitions, c.Partitioner), memory[threshold:threshold:len(memory)]
 	s.reducer = builtin.Reducer{Accumulator: builtin.Accumulator{Op: c.Builtin, ByOrder: true}}
 	s.buffer.unsorted = c.Merge.Unsorted
-	s.intake = s.take
+	s.sink = s.take
 	if c.SortKeys != nil {
-		s.intake = c.SortKeys.Rewrite(s.take)
+		s.sink = c.SortKeys.Rewrite(s.take)
 	}
 }
 
@@ -56,7 +56,7 @@ func (s *spiller) add(batch []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.failure == nil {
-		s.failure = s.intake(batch)
+		s.failure = s.sink(batch)
 	}
 	return s.failure
 }
@@ -125,7 +125,7 @@ func (s *spiller) wait() error {
 	}
 	start := time.Now()
 	err := <-s.spilling
-	s.c.Merge.Meter.Add(meter.Sorting, -time.Since(start)) // the caller is timing that step
+	s.c.Merge.Meter.Add(meter.Sorting, -time.Since(start)) // the caller is timing this as sorting
 	s.spilling = nil
 	return err
 }
@@ -154,7 +154,7 @@ func (s *spiller) sortedBuffer(visit func(int, func(batches.Sink) error) error) 
 }
 
 func (s *spiller) spill(from partitionWalk) error {
-	run, err := s.c.Merge.Scratch.Next(s.c.Merge.FS)
+	run, err := s.c.Merge.Temp.Next(s.c.Merge.FS)
 	if err != nil {
 		return err
 	}
@@ -204,7 +204,8 @@ func (s *spiller) writeRun(path string, from partitionWalk, combiner Combiner) (
 	return summary, err
 }
 
-// reduceWhileItPays applies the builtin to a run. If that is optional, it stops after a partition once it has seen that few keys repeat.
+// reduceWhileItPays returns the functions that apply the builtin to a run. If combining is optional and few
+// keys repeat, they pass the later partitions straight to direct.
 func (s *spiller) reduceWhileItPays(direct batches.Sink) (write batches.Sink, flush func() error) {
 	const trialRecords = 32 << 10
 	r, pays := &s.reducer, true

@@ -24,7 +24,7 @@ func TestACombinerThatGoesOnAfterAFailedSpillKeepsFailing(t *testing.T) {
 	}}
 	c := New(t.Context(), Config{
 		Memory: make([]byte, 4<<20), SortBuffer: 4 << 20, SpillPercent: 0.98, Partitions: 2, Partitioner: ByHash(2), Combiner: &joiner{},
-		Merge: merge.Config{FS: files, Factor: 2, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: t.TempDir()}},
+		Merge: merge.Config{FS: files, Factor: 2, Meter: new(meter.Meter), Temp: &merge.TempDir{Dir: t.TempDir()}},
 	})
 	defer c.Close()
 	c.arrange(nil)

@@ -11,9 +11,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A keyID identifies a key and order in a table. A short key with no order is spelled out, and
-// the last byte is its length plus one. Otherwise the keyID is a hash, the offset of a copy in
-// the table's arena, and longID.
+// A keyID identifies a key and order in a hashTable. A short key with no order is stored in it inline, with its length plus one in the
+// last byte. For any other, the three words are a hash, the offset of a copy in the table's arena, and longID.
 type keyID struct{ a, b, c uint64 }
 
 const (
@@ -29,28 +28,28 @@ type slot struct {
 
 const slotSize = int(unsafe.Sizeof(slot{}))
 
-// A lookup is a record on its way into a table.
-type lookup struct {
+// A keyLookup is a decoded record that is about to be looked up in a hashTable. Its home is the first slot to try.
+type keyLookup struct {
 	keyID
 	home           uint32
 	at, value, end uint32 // where in the batch the record and its value begin, and where it ends
 }
 
-// A table finds the slot of each distinct key and order, by open addressing. It takes records
+// A hashTable finds the slot of each distinct key and order, by open addressing. It takes records
 // a stride at a time, so that the cache misses of their slots overlap. BenchmarkCollect
 // measures it.
-type table struct {
+type hashTable struct {
 	bytes   []byte
-	memory  []slot // the same
+	memory  []slot // the same memory as bytes
 	slots   []slot // a power of two of them, at the start of memory
 	taken   int
 	arena   []byte
 	guard   *tieGuard // or nil
-	lookups [stride]lookup
+	lookups [stride]keyLookup
 }
 
-// keep[n] masks three little-endian words down to their first n bytes.
-var keep = func() (masks [32]keyID) {
+// keyMasks[n] masks three little-endian words down to their first n bytes.
+var keyMasks = func() (masks [32]keyID) {
 	for n := range shortKey + 1 {
 		var b [24]byte
 		copy(b[:n], bytes.Repeat([]byte{0xff}, n))
@@ -63,7 +62,7 @@ func idAt(b *[24]byte) keyID {
 	return keyID{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:])}
 }
 
-// A fixed seed would let an input be made of colliding keys. No result depends on where a key lies.
+// The seed is random, because with a fixed one an input could be made of colliding keys. No result depends on which slot a key gets.
 var (
 	seed  = maphash.MakeSeed()
 	salts = keyID{maphash.String(seed, "a"), maphash.String(seed, "b"), maphash.String(seed, "c")}
@@ -75,17 +74,17 @@ func (n keyID) hash() uint32 {
 	return uint32(hi ^ lo)
 }
 
-// newTable starts with about the wanted number of slots, since a small table is quicker to clear and to walk.
-func newTable(memory []byte, wanted int) *table {
-	const mostSlots = 2 << 20 // more would only miss the cache more
+// newHashTable starts with about the wanted number of slots, since a small table is quicker to clear and to walk.
+func newHashTable(memory []byte, wanted int) *hashTable {
+	const mostSlots = 2 << 20 // more slots would only cause more cache misses
 	slots := min(1<<(bits.Len(uint(len(memory)*7/8/slotSize))-1), mostSlots)
-	t := &table{bytes: memory, memory: view[slot](memory)[:slots], arena: memory[slots*slotSize:][: 0 : len(memory)-slots*slotSize]}
+	t := &hashTable{bytes: memory, memory: view[slot](memory)[:slots], arena: memory[slots*slotSize:][: 0 : len(memory)-slots*slotSize]}
 	t.resize(wanted)
 	return t
 }
 
 // resize empties the table.
-func (t *table) resize(slots int) {
+func (t *hashTable) resize(slots int) {
 	t.slots = t.memory[:min(1<<bits.Len(uint(max(slots, 16)-1)), len(t.memory))]
 	clear(t.slots)
 	t.taken, t.arena = 0, t.arena[:0]
@@ -95,7 +94,7 @@ func (t *table) resize(slots int) {
 }
 
 // prepare decodes a stride of records from batch[at].
-func (t *table) prepare(batch []byte, at int) ([]lookup, error) {
+func (t *hashTable) prepare(batch []byte, at int) ([]keyLookup, error) {
 	var others [stride]uint32 // where the slots of the records that are not short lie
 	left, n := stride, 0
 	for {
@@ -116,7 +115,7 @@ func (t *table) prepare(batch []byte, at int) ([]lookup, error) {
 
 // decodeShortPortably fills lookups from batch[at] for as long as the records have a short key, no order
 // and a short value, and fetches their slots. It returns how many lookups are left, and where it stopped.
-func decodeShortPortably(lookups []lookup, batch []byte, at int, slots []slot) (left, next int) {
+func decodeShortPortably(lookups []keyLookup, batch []byte, at int, slots []slot) (left, next int) {
 	n, mask := 0, uint32(len(slots)-1)
 	for ; n < len(lookups) && at+3+24 <= len(batch); n++ {
 		record := (*[3 + 24]byte)(batch[at:])
@@ -126,9 +125,9 @@ func decodeShortPortably(lookups []lookup, batch []byte, at int, slots []slot) (
 		if keyLength > shortKey || record[1] != 0 || valueLength >= 0x80 || end > len(batch) {
 			break
 		}
-		key, kept := idAt((*[24]byte)(record[3:])), &keep[keyLength&31]
+		key, kept := idAt((*[24]byte)(record[3:])), &keyMasks[keyLength&31]
 		key = keyID{key.a & kept.a, key.b & kept.b, key.c&kept.c | uint64(keyLength+1)<<56}
-		lookups[n] = lookup{key, key.hash() & mask, uint32(at), uint32(value), uint32(end)}
+		lookups[n] = keyLookup{key, key.hash() & mask, uint32(at), uint32(value), uint32(end)}
 		at = end
 	}
 	var sum uint64
@@ -140,7 +139,7 @@ func decodeShortPortably(lookups []lookup, batch []byte, at int, slots []slot) (
 }
 
 // set is the general case of prepare. It returns where the record ends, or 0 if it is malformed.
-func (p *lookup) set(batch []byte, at int, mask uint32) int {
+func (p *keyLookup) set(batch []byte, at int, mask uint32) int {
 	s := wire.Cut(batch, at)
 	if !s.Valid() {
 		return 0
@@ -158,7 +157,7 @@ func (p *lookup) set(batch []byte, at int, mask uint32) int {
 }
 
 // find returns the lookup's slot and whether it is new, or nil if there is no room for a new one.
-func (t *table) find(p *lookup, batch []byte) (s *slot, isNew bool) {
+func (t *hashTable) find(p *keyLookup, batch []byte) (s *slot, isNew bool) {
 	for i := int(p.home); ; i = (i + 1) & (len(t.slots) - 1) {
 		s = &t.slots[i]
 		if s.c == 0 {
@@ -185,14 +184,14 @@ func (t *table) find(p *lookup, batch []byte) (s *slot, isNew bool) {
 	return s, true
 }
 
-func (t *table) holds(s *slot, batch []byte, p *lookup) bool {
+func (t *hashTable) holds(s *slot, batch []byte, p *keyLookup) bool {
 	key, order := t.key(s)
 	wantKey, wantOrder, _ := wire.Cut(batch, int(p.at)).Fields(batch)
 	return bytes.Equal(key, wantKey) && bytes.Equal(order, wantOrder)
 }
 
 // key returns the key and order of a slot that is taken.
-func (t *table) key(s *slot) (key, order []byte) {
+func (t *hashTable) key(s *slot) (key, order []byte) {
 	if s.c == longID {
 		key, order, _ = wire.Cut(t.arena, int(s.b)).Fields(t.arena)
 		return key, order
@@ -202,9 +201,9 @@ func (t *table) key(s *slot) (key, order []byte) {
 }
 
 // each visits the slots that are taken.
-func (t *table) each(visit func(*slot) error) error {
+func (t *hashTable) each(visit func(*slot) error) error {
 	for start := 0; start < len(t.slots); start += stride {
-		// Listing them first spares a branch that cannot be predicted.
+		// Listing the taken slots first avoids an unpredictable branch for each slot.
 		var taken [stride]uint8
 		window, n := t.slots[start:min(start+stride, len(t.slots))], 0
 		for i := range window {

@@ -7,10 +7,12 @@ import (
 	"strings"
 )
 
-// An entry is a name, a prefix that ends in *, or NAME=prefix for a name that users also choose for values of their own.
-// A test keeps the two long lists in docs/recovery.md the same.
+// An entry of these lists is a name, a prefix that ends in *, or NAME=value, where the value may be such a
+// prefix too. The last form is for names that users also choose for variables of their own. A test checks that
+// the two long lists match those in docs/recovery.md.
 var (
-	// withheld are about the shell or the terminal that ran mrt. They differ between any two, and a task has neither.
+	// withheld are the variables that describe the shell or the terminal that ran mrt. They differ from one
+	// session to the next, and a task has neither a shell nor a terminal.
 	withheld = strings.Fields(`
 		_ PWD OLDPWD SHLVL PS1 PS2 PS3 PS4 PROMPT_COMMAND HISTFILE HISTSIZE HISTFILESIZE HISTCONTROL LS_COLORS LSCOLORS
 		MAIL=/var/* MAKEFLAGS MAKELEVEL MAKE_TERM* MFLAGS SUDO_* DIRENV_* STARSHIP_* ATUIN_* MOTD_SHOWN
@@ -22,7 +24,7 @@ var (
 	`)
 	// forWeb are mrt's own settings for the web, which hold its tokens. They are withheld too.
 	forWeb = []string{"MRT_HTTP_TOKENS", "MRT_HTTP_ATTEMPTS"}
-	// uncompared only tell a process about its machine or its credentials.
+	// uncompared are passed on but not compared, since they only tell a process about its machine or its credentials.
 	uncompared = strings.Fields(`
 		HOSTNAME SHELL TMPDIR GOMEMLIMIT DISPLAY WAYLAND_DISPLAY XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS XPC_FLAGS XPC_SERVICE_NAME WSL_INTEROP
 		SLURM_* SLURMD_* SRUN_* SALLOC_* SBATCH_* PMI_FD PMI_JOBID PMI_RANK PMI_SIZE PMIX_* CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
@@ -30,7 +32,7 @@ var (
 		AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_SECURITY_TOKEN AWS_CREDENTIAL_EXPIRATION AWS_SESSION_EXPIRATION AWS_CONTAINER_*
 		AWS_MAX_ATTEMPTS AWS_REQUEST_CHECKSUM_CALCULATION
 	`)
-	// chosen are those of Slurm's that the user has chosen, and by which a script may choose its work.
+	// chosen are the Slurm variables that are compared after all, since the user sets them and a script may choose its work by them.
 	chosen = strings.Fields(`SLURM_ARRAY_TASK_* SLURM_JOB_NAME SLURM_SUBMIT_DIR`)
 )
 
@@ -50,7 +52,7 @@ func Environ() []string {
 	return slices.DeleteFunc(os.Environ(), isWithheld)
 }
 
-// IsCompared reports whether a change of a variable, given as NAME=value, stops a reuse.
+// IsCompared reports whether a change of a variable, given as NAME=value, prevents the reuse of a result.
 func IsCompared(variable string) bool {
 	return !isWithheld(variable) && (!isListed(uncompared, variable) || isListed(chosen, variable))
 }

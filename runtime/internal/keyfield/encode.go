@@ -9,12 +9,12 @@ import (
 
 // Hash hashes a key's fields as Hadoop's KeyFieldBasedPartitioner does.
 func (f *Fields) Hash(key []byte) (h int32) {
-	if f.parts == nil {
+	if f.specs == nil {
 		for _, unit := range utf16.Encode(bytes.Runes(key)) {
 			h = 31*h + int32(unit)
 		}
 	}
-	for _, p := range f.parts {
+	for _, p := range f.specs {
 		for _, b := range f.cut(key, p) {
 			h = 31*h + int32(int8(b))
 		}
@@ -24,7 +24,7 @@ func (f *Fields) Hash(key []byte) (h int32) {
 
 // AppendSortKey appends bytes whose order is that of the key's fields. They are equal for keys whose fields are.
 func (f *Fields) AppendSortKey(b, key []byte) []byte {
-	for _, p := range f.parts {
+	for _, p := range f.specs {
 		start := len(b)
 		if p.numeric {
 			b = appendNumber(b, f.cut(key, p))
@@ -44,7 +44,7 @@ func invert(b []byte) {
 	}
 }
 
-// appendText ends the text with a zero, and so writes its own zeros and ones as two bytes.
+// appendText appends text and a terminating zero. The bytes 0 and 1 in the text are escaped as 1 1 and 1 2, which keeps their order.
 func appendText(b, text []byte) []byte {
 	b = slices.Grow(b, len(text)+1)
 	for _, c := range text {
@@ -56,8 +56,8 @@ func appendText(b, text []byte) []byte {
 	return append(b, 0)
 }
 
-// appendNumber reads as much of a decimal of any length as the text begins with, and writes its
-// sign, the length of its whole part, and its digits.
+// appendNumber parses the decimal at the start of text, which may be of any length. It appends the sign, the length of
+// the whole part and the digits, so that the bytes sort as the numbers do.
 func appendNumber(b, text []byte) []byte {
 	const digits, zero, longWhole = "0123456789", 0x80, 0x7f
 	text, negative := bytes.CutPrefix(bytes.TrimLeft(text, " \t"), []byte("-"))

@@ -18,8 +18,8 @@ func FuzzSortKey(f *testing.F) {
 		if err != nil || separator == "" {
 			t.Skip()
 		}
-		want, sameBytes := 0, fields.parts != nil
-		for _, p := range fields.parts {
+		want, sameBytes := 0, fields.specs != nil
+		for _, p := range fields.specs {
 			x, y := partOf(a, separator, p), partOf(b, separator, p)
 			order := strings.Compare(x, y)
 			sameBytes = sameBytes && order == 0
@@ -43,7 +43,7 @@ func FuzzSortKey(f *testing.F) {
 }
 
 // partOf counts characters on past the end of their field, as GNU sort does.
-func partOf(key, separator string, p part) string {
+func partOf(key, separator string, p keySpec) string {
 	fields := strings.SplitAfter(key, separator)
 	offset := func(field int) int { return len(strings.Join(fields[:field-1], "")) }
 	if p.field > len(fields) {

@@ -14,14 +14,14 @@ import (
 // JavaString is the option that hashes the whole key, as KeyFieldBasedPartitioner does when it is given no fields.
 const JavaString = "string"
 
-// Fields are some parts of a key.
+// Fields are the parts of a key that some options select.
 type Fields struct {
 	separator []byte
-	parts     []part
+	specs     []keySpec
 }
 
-// A part is one -k option. Fields and characters count from 1; an end of 0 is the end of the key or field.
-type part struct {
+// A keySpec is one -k option. Fields and characters count from 1; an end of 0 is the end of the key or field.
+type keySpec struct {
 	field, char, endField, endChar int
 	numeric, reverse               bool
 }
@@ -48,24 +48,24 @@ func Parse(options, separator string) (*Fields, error) {
 			words = words[1:]
 			word += words[0]
 		}
-		p, ok := parsePart(word)
+		p, ok := parseKeySpec(word)
 		if !ok {
 			return nil, fmt.Errorf("%q is not a key option: write -n, -r or -kF[.C][nr][,F[.C][nr]], counting from 1, as in -k1,1 -k2,2nr", word)
 		}
-		f.parts = append(f.parts, p)
+		f.specs = append(f.specs, p)
 	}
-	if f.parts == nil {
-		f.parts = []part{{field: 1, char: 1}}
+	if f.specs == nil {
+		f.specs = []keySpec{{field: 1, char: 1}}
 	}
-	for i, p := range f.parts {
+	for i, p := range f.specs {
 		if !p.numeric && !p.reverse {
-			f.parts[i].setFlags(global)
+			f.specs[i].setFlags(global)
 		}
 	}
 	return f, nil
 }
 
-func parsePart(word string) (p part, ok bool) {
+func parseKeySpec(word string) (p keySpec, ok bool) {
 	rest, isKey := strings.CutPrefix(word, "-k")
 	m := keyOption.FindStringSubmatch(rest)
 	if !isKey || m == nil {
@@ -77,12 +77,12 @@ func parsePart(word string) (p part, ok bool) {
 		}
 		return absent
 	}
-	p = part{field: number(m[1], 1), char: number(m[2], 1), endField: number(m[4], 0), endChar: number(m[5], 0)}
+	p = keySpec{field: number(m[1], 1), char: number(m[2], 1), endField: number(m[4], 0), endChar: number(m[5], 0)}
 	p.setFlags(m[3] + m[6])
 	return p, p.field > 0 && p.char > 0 && (m[4] == "" || p.endField > 0)
 }
 
-func (p *part) setFlags(flags string) {
+func (p *keySpec) setFlags(flags string) {
 	p.numeric, p.reverse = strings.Contains(flags, "n"), strings.Contains(flags, "r")
 }
 
@@ -98,8 +98,8 @@ func (f *Fields) start(key []byte, field int) (at int) {
 	return at
 }
 
-// cut returns the bytes of a part, which are none if its field is missing.
-func (f *Fields) cut(key []byte, p part) []byte {
+// cut returns the bytes of a key that one option selects, or none if the key lacks that field.
+func (f *Fields) cut(key []byte, p keySpec) []byte {
 	from, to := f.start(key, p.field), len(key)
 	if from < 0 {
 		return nil

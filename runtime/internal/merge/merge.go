@@ -22,23 +22,23 @@ import (
 type Config struct {
 	FS       disk.FS
 	Factor   int // the most runs to have open
-	Oversize int // the memory for records longer than a block; two runs are merged regardless
+	Oversize int // the memory for records longer than a block; two runs are merged even if they need more
 	Compress spill.Compression
-	Unsorted bool // the runs are laid end to end
+	Unsorted bool // the runs are concatenated, and not merged
 	Meter    *meter.Meter
-	Scratch  *Scratch
+	Temp     *TempDir
 	Kept     spill.Kept    // for the runs that are not temporary; may be nil
 	Read     *atomic.Int64 // if set, counts the bytes read from runs that are not temporary
 }
 
-// Scratch names an attempt's temporary runs.
-type Scratch struct {
+// A TempDir is the directory for an attempt's temporary files. It gives each temporary run a name of its own.
+type TempDir struct {
 	Dir  string
 	made int
 }
 
 // Next names a new run, and makes its directory.
-func (s *Scratch) Next(files disk.FS) (Run, error) {
+func (s *TempDir) Next(files disk.FS) (Run, error) {
 	s.made++
 	return Run{Path: filepath.Join(s.Dir, fmt.Sprintf("spill-%d", s.made)), Temporary: true}, files.MkdirAll(s.Dir)
 }
@@ -48,8 +48,8 @@ type Run struct {
 	Path           string
 	FirstPartition int         // the file's number for the merge's partition 0
 	Temporary      bool        // deleted once merged
-	Digest         uint64      // that the file must have, or 0
-	Copy           *spill.Copy // if set, is read in its place
+	Digest         uint64      // the digest that the file must have, or 0 if unknown
+	Copy           *spill.Copy // if set, a local copy that is read in place of Path
 }
 
 // A Merge is a set of open runs, few enough for one pass.
@@ -62,8 +62,8 @@ type Merge struct {
 	out         batches.Builder
 }
 
-// Open merges neighbouring runs, as few as it can, until one pass can take the rest. The
-// readers' buffers are cut from memory.
+// Open opens the runs for their final merge. If one pass cannot take them all, it first merges as few neighbouring runs
+// as it can into temporary ones. The readers' buffers are cut from memory.
 func Open(ctx context.Context, c Config, memory []byte, runs []Run, partitions int) (*Merge, error) {
 	c.Factor = min(c.Factor, len(memory)/spill.ReaderMemory)
 	m := &Merge{Config: c}
@@ -78,7 +78,8 @@ func Open(ctx context.Context, c Config, memory []byte, runs []Run, partitions i
 			if len(m.runs) == len(done)+len(runs) {
 				return m, nil
 			}
-			// Long records leave no room. The round goes on, or the first runs would be rewritten every time.
+			// The runs' long records leave no room to open them all. The round goes on where it was, since
+			// starting over would rewrite the first runs every time.
 			m.release()
 			want = c.Factor
 		}
@@ -141,7 +142,7 @@ func (m *Merge) openRun(run Run, memory []byte) (*spill.Reader, error) {
 }
 
 func (m *Merge) toRun(ctx context.Context, partitions int) (Run, error) {
-	run, err := m.Scratch.Next(m.FS)
+	run, err := m.Temp.Next(m.FS)
 	if err != nil {
 		return run, err
 	}
@@ -164,7 +165,8 @@ func (m *Merge) toRun(ctx context.Context, partitions int) (Run, error) {
 // Partition passes one partition's records to sink, in order.
 func (m *Merge) Partition(ctx context.Context, partition int, sink batches.Sink) error {
 	defer m.Meter.Since(meter.Merging, time.Now())
-	// A batch of each run is read at once, which may be all of the input, so the progress must know what has yet to go on.
+	// One batch of every run is read at the start, which may be all of the input. The meter is told how much is
+	// read but not yet passed on, so that progress does not jump ahead.
 	buffer := func(bytes int) {
 		if m.Read != nil {
 			m.Meter.Buffered.Add(int64(bytes))
@@ -222,7 +224,7 @@ func concatenate(sources []Source, sink batches.Sink) error {
 // Close closes the runs and deletes the temporary ones.
 func (m *Merge) Close() {
 	for i, run := range m.runs {
-		// One that stays goes with the attempt's directory.
+		// A run that cannot be deleted here goes with the attempt's directory.
 		if run.Temporary && m.FS.RemoveAll(run.Path) == nil {
 			m.Meter.AddScratch(-m.readers[i].Summary().Size)
 		}

@@ -83,7 +83,7 @@ func TestAnyFactorGivesTheSameOrder(t *testing.T) {
 				runs = append(runs, merge.Run{Path: filepath.Join(dir, strconv.Itoa(i)), FirstPartition: 1})
 				st.Write(t, runs[i].Path, true, st.Encode(st.Record{Key: "of another partition"}), st.Encode(run...))
 			}
-			c := merge.Config{Factor: 2 + random.IntN(9), Oversize: random.IntN(300_000), Compress: spill.Compression{LZ4: true}, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: dir}}
+			c := merge.Config{Factor: 2 + random.IntN(9), Oversize: random.IntN(300_000), Compress: spill.Compression{LZ4: true}, Meter: new(meter.Meter), Temp: &merge.TempDir{Dir: dir}}
 			before := openFiles(t)
 			c.FS.Fault = func(op, path string) error {
 				_, err := os.Stat(path) // the run being written does not count
@@ -112,7 +112,7 @@ func TestLongRecordsAreMergedInRounds(t *testing.T) {
 		runs[i].Path = filepath.Join(dir, strconv.Itoa(i))
 		st.Write(t, runs[i].Path, true, st.Encode(st.Record{Value: strings.Repeat("x", 70_000)}))
 	}
-	c := merge.Config{Factor: len(runs), Compress: spill.Compression{LZ4: true}, Meter: new(meter.Meter), Scratch: &merge.Scratch{Dir: dir}}
+	c := merge.Config{Factor: len(runs), Compress: spill.Compression{LZ4: true}, Meter: new(meter.Meter), Temp: &merge.TempDir{Dir: dir}}
 	m, err := merge.Open(t.Context(), c, make([]byte, c.Factor*spill.ReaderMemory), runs, 1)
 	st.Must(t, err)
 	defer m.Close()

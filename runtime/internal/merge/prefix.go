@@ -14,7 +14,7 @@ func word(b []byte, at, n int) uint64 {
 	return binary.BigEndian.Uint64(b[at:at+8]) & leading[min(n, 8)&15]
 }
 
-// Truncated is the low byte of a [Prefix] whose field goes on.
+// Truncated is the low byte of a [Prefix] whose field is longer than seven bytes.
 const Truncated = 8
 
 // Prefix returns the first seven of the n bytes at b[at], followed by min(n, Truncated). Prefixes

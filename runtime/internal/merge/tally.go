@@ -19,9 +19,9 @@ type Tally struct {
 	Heaviest               []desc.Weight
 
 	groups                   batches.Groups
-	walk                     *batches.Groups // those, or the caller's
+	walk                     *batches.Groups // points to groups, or to the Groups that was given to Count
 	recordsBefore, keyOffset int64           // where the current key began
-	toBeat                   int64           // the bytes of the lightest in Heaviest, once that is full
+	threshold                int64           // the bytes of the lightest in Heaviest, once that is full
 }
 
 // Write counts a batch.
@@ -35,8 +35,8 @@ func (t *Tally) Write(batch []byte) error {
 	return g.Err()
 }
 
-// Count is Write for a caller that walks the stream anyway: it counts the current record of one walk.
-// The caller adds each batch's length to Bytes after its last record.
+// Count takes the place of Write for a caller that walks the stream anyway. It counts the current record of g, which must be the same
+// for all calls. The caller adds each batch's length to Bytes after the batch's last record.
 func (t *Tally) Count(g *batches.Groups) {
 	if g.First {
 		t.beginGroup(g)
@@ -47,7 +47,7 @@ func (t *Tally) Count(g *batches.Groups) {
 func (t *Tally) beginGroup(g *batches.Groups) {
 	offset := t.Bytes + int64(g.At)
 	t.walk = g
-	if offset-t.keyOffset > t.toBeat {
+	if offset-t.keyOffset > t.threshold {
 		t.weigh(offset)
 	}
 	t.recordsBefore, t.keyOffset = t.Records, offset
@@ -67,7 +67,7 @@ func (t *Tally) weigh(end int64) {
 	w := desc.Weight{Key: string(key[:min(len(key), shownKey)]), Records: t.Records - t.recordsBefore, Bytes: end - t.keyOffset}
 	t.Heaviest = Heaviest(append(t.Heaviest, w))
 	if len(t.Heaviest) == desc.HeavyKeys {
-		t.toBeat = t.Heaviest[desc.HeavyKeys-1].Bytes
+		t.threshold = t.Heaviest[desc.HeavyKeys-1].Bytes
 	}
 }
 

@@ -10,9 +10,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
-// A packedKey stands for a run's current record as one 256-bit number: 15 bytes of the key and
-// its length, 8 bytes of the order and its length, and the run's rank, which keeps equal
-// records in input order. Most matches are then decided without a branch.
+// A packedKey stands for a run's current record as one 256-bit number: 15 bytes of the key and its length, 8 bytes of the order and
+// its length, and the run's rank, which keeps equal records in input order. Most comparisons then need no branch.
 type packedKey struct{ key0, key1, order, rest uint64 }
 
 // partial in packedKey.rest marks a record that is too long to be packed whole.
@@ -28,8 +27,8 @@ type cursor struct {
 	span  wire.Span
 }
 
-// A tree is a tournament whose nodes hold the loser of their match. BenchmarkMerge measures it.
-type tree struct {
+// A loserTree is a tournament whose nodes hold the loser of their match. BenchmarkMerge measures it.
+type loserTree struct {
 	cursors []cursor
 	keys    []packedKey
 	losers  []int
@@ -41,7 +40,7 @@ func Sorted(sources []Source, out *batches.Builder) error {
 	if k == 0 {
 		return nil
 	}
-	t := tree{make([]cursor, k), make([]packedKey, k), make([]int, k)}
+	t := loserTree{make([]cursor, k), make([]packedKey, k), make([]int, k)}
 	for i, next := range sources {
 		t.cursors[i].next = next
 		if err := t.advance(i); err != nil {
@@ -57,8 +56,9 @@ func Sorted(sources []Source, out *batches.Builder) error {
 		if err := t.emit(winner, out); err != nil {
 			return err
 		}
-		// A record with the key and the order of the one before it wins too, and so do all like it.
-		if t.keys[winner] == packed && c.batch != nil && c.start > 0 && c.isLike(span, c.span) {
+		// If the winner's next record has the same key and order, it wins too, so all such records are copied
+		// without replaying the tree.
+		if t.keys[winner] == packed && c.batch != nil && c.start > 0 && c.sameKeyAndOrder(span, c.span) {
 			c.takeEquals()
 			if err := t.emit(winner, out); err != nil {
 				return err
@@ -67,7 +67,7 @@ func Sorted(sources []Source, out *batches.Builder) error {
 	}
 }
 
-func (t *tree) emit(i int, out *batches.Builder) error {
+func (t *loserTree) emit(i int, out *batches.Builder) error {
 	c := &t.cursors[i]
 	if err := out.Add(c.batch[c.start:c.span.End]); err != nil {
 		return err
@@ -75,7 +75,7 @@ func (t *tree) emit(i int, out *batches.Builder) error {
 	return t.advance(i)
 }
 
-func (c *cursor) isLike(a, b wire.Span) bool {
+func (c *cursor) sameKeyAndOrder(a, b wire.Span) bool {
 	return a.Order-a.Key == b.Order-b.Key && string(c.batch[a.Key:a.Value]) == string(c.batch[b.Key:b.Value])
 }
 
@@ -84,14 +84,14 @@ func (c *cursor) takeEquals() {
 	const most = batches.Size / 16 // so that a batch is still nearly filled
 	for c.span.End-c.start < most {
 		next := wire.CutShort(c.batch, c.span.End)
-		if !next.Valid() || !c.isLike(c.span, next) {
+		if !next.Valid() || !c.sameKeyAndOrder(c.span, next) {
 			return
 		}
 		c.span.End = next.End
 	}
 }
 
-func (t *tree) advance(i int) (err error) {
+func (t *loserTree) advance(i int) (err error) {
 	c := &t.cursors[i]
 	c.start = c.span.End
 	if c.start >= len(c.batch) {
@@ -125,7 +125,7 @@ func (t *tree) advance(i int) (err error) {
 	return nil
 }
 
-func (t *tree) build(node int) (winner int) {
+func (t *loserTree) build(node int) (winner int) {
 	if node >= len(t.keys) {
 		return node - len(t.keys)
 	}
@@ -138,9 +138,10 @@ func (t *tree) build(node int) (winner int) {
 }
 
 // replay plays the matches on the way up from a run whose record has changed.
-func (t *tree) replay(winner int) int {
+func (t *loserTree) replay(winner int) int {
 	keys, losers := t.keys, t.losers
-	b := keys[winner] // in registers, so that no match waits for a load that the one before has chosen
+	// The winner's key stays in registers, so that no match has to wait for a load that depends on the match before.
+	b := keys[winner]
 	for node := (winner + len(keys)) >> 1; node > 0; node >>= 1 {
 		other := losers[node]
 		a := &keys[other]
@@ -160,7 +161,7 @@ func (t *tree) replay(winner int) int {
 }
 
 // beats compares whole records, and returns 1 if run i's goes before run j's.
-func (t *tree) beats(i, j int) uint64 {
+func (t *loserTree) beats(i, j int) uint64 {
 	a, b := &t.cursors[i], &t.cursors[j]
 	var order int
 	if a.batch == nil || b.batch == nil {

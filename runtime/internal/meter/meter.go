@@ -7,10 +7,11 @@ import (
 	"time"
 )
 
-// A Step is a kind of work whose time is measured.
+// A Step is a kind of work whose time is measured. It is not a step of a pipeline.
 type Step int
 
-// The steps. UserCode, Decoding and Encoding are the processor time of child processes; the others are elapsed time in the host.
+// The kinds of work. UserCode, Decoding and Encoding are the processor time of child processes. The
+// others are elapsed time in the host.
 const (
 	Reading Step = iota
 	UserCode
@@ -18,23 +19,24 @@ const (
 	Spilling
 	Merging
 	Writing
-	Waiting  // for user code that used no processor
-	Decoding // records into a pipeline's rows
-	Encoding // its rows for an output
-	Steps    // their number
+	Waiting  // the time in which user code used no processor
+	Decoding // turning records into a pipeline's rows
+	Encoding // turning a pipeline's rows into output
+	Steps    // the number of kinds
 )
 
-func (s Step) String() string {
-	return [Steps]string{"reading", "user_code", "sorting", "spilling", "merging", "writing", "waiting", "decoding", "encoding"}[s]
+func (w Step) String() string {
+	return [Steps]string{"reading", "user_code", "sorting", "spilling", "merging", "writing", "waiting", "decoding", "encoding"}[w]
 }
 
 // A Meter is safe for concurrent use.
 type Meter struct {
-	Done atomic.Int64 // bytes of the attempt's input that it has read
-	// Fed is the bytes of the batches that were made of those for user code, and Processed how many of them it has dealt with.
+	Done atomic.Int64 // how many bytes of its input the attempt has read
+	// Fed is the size of the batches that have been made from that input and given to user code. Processed
+	// is how much of that the code has dealt with.
 	Fed, Processed atomic.Int64
-	Buffered       atomic.Int64 // bytes that were made of them likewise, and have yet to be fed
-	Scratch        atomic.Int64 // bytes in its run files
+	Buffered       atomic.Int64 // the size of such batches that have yet to be fed
+	Scratch        atomic.Int64 // the size of the attempt's runs and temporary files
 	peak           atomic.Int64
 	times          [Steps]atomic.Int64
 
@@ -42,10 +44,10 @@ type Meter struct {
 	stepTimes map[string]stepTime // by the name of a pipeline's step
 }
 
-// A stepTime is the elapsed time in which a step has run, and that in which it has waited for its calls.
+// A stepTime is how long a pipeline's step has been running, and how long it has waited for its calls.
 type stepTime struct{ running, calling time.Duration }
 
-// Progress returns how many bytes of the input are through user code, or are read if there is none.
+// Progress returns how many bytes of the input user code has dealt with. Without user code, it returns how many have been read.
 func (m *Meter) Progress() int64 {
 	done, processed, fed := m.Done.Load(), m.Processed.Load(), m.Fed.Load()
 	if fed == 0 {
@@ -54,7 +56,7 @@ func (m *Meter) Progress() int64 {
 	return int64(float64(done) * min(float64(processed)/float64(fed+m.Buffered.Load()), 1))
 }
 
-// StartAgain forgets what a run has read and stored, though not its time.
+// StartAgain resets the counts of bytes for an attempt that starts over. The times are kept.
 func (m *Meter) StartAgain() {
 	for _, bytes := range []*atomic.Int64{&m.Done, &m.Fed, &m.Processed, &m.Buffered, &m.Scratch} {
 		bytes.Store(0)
@@ -90,7 +92,8 @@ func (m *Meter) StepTimes() (times map[string]time.Duration) {
 	return times
 }
 
-// SplitUserCode gives each of a pipeline's steps its share of the plugin's processor time, as the kind of work that it does.
+// SplitUserCode divides the plugin's processor time among a pipeline's steps, by how long each was seen running. It moves
+// each share from UserCode to the kind of work that workOf names for the step.
 func (m *Meter) SplitUserCode(workOf func(step string) Step) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -106,21 +109,21 @@ func (m *Meter) SplitUserCode(workOf func(step string) Step) {
 	}
 }
 
-// Add adds time to a step.
-func (m *Meter) Add(step Step, d time.Duration) { m.times[step].Add(int64(d)) }
+// Add adds time to a kind of work.
+func (m *Meter) Add(work Step, d time.Duration) { m.times[work].Add(int64(d)) }
 
-// Since adds the time since start to a step.
-func (m *Meter) Since(step Step, start time.Time) { m.Add(step, time.Since(start)) }
+// Since adds the time since start to a kind of work.
+func (m *Meter) Since(work Step, start time.Time) { m.Add(work, time.Since(start)) }
 
-// Times returns the time of each step.
+// Times returns the time spent on each kind of work.
 func (m *Meter) Times() (times [Steps]time.Duration) {
-	for step := range times {
-		times[step] = time.Duration(m.times[step].Load())
+	for work := range times {
+		times[work] = time.Duration(m.times[work].Load())
 	}
 	return times
 }
 
-// AddWaiting counts the part of an attempt's time that no other step accounts for.
+// AddWaiting counts as Waiting the part of an attempt's elapsed time that no other kind of work accounts for.
 func (m *Meter) AddWaiting(elapsed time.Duration) {
 	for _, spent := range m.Times() {
 		elapsed -= max(spent, 0)
@@ -139,12 +142,12 @@ func (m *Meter) AddScratch(n int64) {
 // PeakScratch returns the most that Scratch has been.
 func (m *Meter) PeakScratch() int64 { return m.peak.Load() }
 
-// Outside wraps a sink that is called while step is being timed, and takes the sink's time out of that step.
-func (m *Meter) Outside(step Step, sink func([]byte) error) func([]byte) error {
+// Outside wraps a sink that is called while some kind of work is being timed, and subtracts the sink's time from that work.
+func (m *Meter) Outside(work Step, sink func([]byte) error) func([]byte) error {
 	return func(batch []byte) error {
 		start := time.Now()
 		err := sink(batch)
-		m.Add(step, -time.Since(start))
+		m.Add(work, -time.Since(start))
 		return err
 	}
 }

@@ -17,21 +17,21 @@ import (
 // A tracedCall is a system call that names a file.
 type tracedCall struct {
 	number uint32
-	action action
+	action fileAction
 }
 
-// atCalls take a folder to start from before each path.
+// atCalls are the calls that take a directory's descriptor before each path, as openat does.
 var atCalls = []tracedCall{
 	{unix.SYS_OPENAT, opening}, {unix.SYS_OPENAT2, opening}, {unix.SYS_RENAMEAT, renaming}, {unix.SYS_RENAMEAT2, renaming},
-	{statAt, looking}, {unix.SYS_STATX, looking}, {unix.SYS_FACCESSAT, looking}, {unix.SYS_FACCESSAT2, looking}, {unix.SYS_READLINKAT, looking},
+	{statAt, checking}, {unix.SYS_STATX, checking}, {unix.SYS_FACCESSAT, checking}, {unix.SYS_FACCESSAT2, checking}, {unix.SYS_READLINKAT, checking},
 }
 
 var tracedCalls = slices.Concat(atCalls, plainCalls)
 
 // events returns what a call is about to do, to each file that it names.
-func (n *notification) events() (events []event) {
+func (n *notification) events() (events []fileEvent) {
 	at := slices.IndexFunc(tracedCalls, func(c tracedCall) bool { return c.number == n.number })
-	e, args := event{action: tracedCalls[at].action}, n.args[:]
+	e, args := fileEvent{action: tracedCalls[at].action}, n.args[:]
 	for range map[bool]int{false: 1, true: 2}[e.action == renaming] {
 		dir := unix.AT_FDCWD
 		if at < len(atCalls) {
@@ -42,7 +42,7 @@ func (n *notification) events() (events []event) {
 			e.flags = n.openFlags(args[0])
 		}
 		if e.flags&unix.O_PATH != 0 {
-			e.action = looking
+			e.action = checking
 		}
 		if e.path != "" && e.flags&unix.O_TMPFILE != unix.O_TMPFILE {
 			events = append(events, e)
@@ -59,7 +59,7 @@ func (n *notification) openFlags(arg uint64) int {
 	return int(arg)
 }
 
-// path returns the absolute form of a path in the caller's memory, or nothing if it has none.
+// path returns the absolute form of the path at an address in the caller's memory, or "" if it cannot be found out.
 func (n *notification) path(dir int, address uint64) string {
 	var buffer [unix.PathMax]byte
 	name, _, ended := bytes.Cut(n.read(buffer[:], address), []byte{0})
@@ -78,7 +78,7 @@ func (n *notification) path(dir int, address uint64) string {
 		}
 		path = base + "/" + path
 	}
-	// After a link, ".." leaves the link's target.
+	// After a symbolic link, ".." leads to the parent of the link's target, so it cannot be resolved as text.
 	if at := strings.LastIndex(path, "/../"); at >= 0 {
 		if above, err := filepath.EvalSymlinks(path[:at+len("/..")]); err == nil {
 			path = above + path[at+len("/.."):]
@@ -89,10 +89,12 @@ func (n *notification) path(dir int, address uint64) string {
 
 // read returns as much of the caller's memory at an address as there is.
 func (n *notification) read(buffer []byte, address uint64) []byte {
-	const page = 4096 // a read stops only between two of its ranges
+	// A partial read stops only between two ranges, so the read is divided where the next page, which may be unmapped, begins.
+	const page = 4096
 	first := min(len(buffer), int(page-address%page))
 	local := []unix.Iovec{{Base: &buffer[0], Len: uint64(len(buffer))}}
 	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: len(buffer) - first}}
-	length, _ := unix.ProcessVMReadv(int(n.pid), local, remote, 0) // a process that guards its memory holds credentials
+	// An error is ignored: a process that forbids reading its memory does so to guard credentials, and its files do not count.
+	length, _ := unix.ProcessVMReadv(int(n.pid), local, remote, 0)
 	return buffer[:max(length, 0)]
 }

@@ -14,56 +14,59 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// mostFiles is how many files are known one by one. Further ones are known by their folders, which bounds a result's record.
+// mostFiles is how many files are recorded one by one. Any more are recorded by their folders, which
+// bounds the size of a result's record.
 const mostFiles = 4096
 
-// Python only looks at the times of a module that it has compiled before, and opens the compiled file in its place.
+// Once Python has compiled a module, it only checks the source's times and opens the compiled file,
+// which must therefore count as the source.
 const pythonCache = "__pycache__"
 
 var compiledModule = regexp.MustCompile(`/` + pythonCache + `/([^/.]+)\.[^/]*pyc$`)
 
-// An action is what a process does with a path.
-type action uint8
+// A fileAction is what a process does with a path.
+type fileAction uint8
 
 const (
-	opening action = iota
-	looking        // whether it exists, or where it leads
+	opening  fileAction = iota
+	checking            // asking whether it exists, or where it leads
 	renaming
 )
 
-// An event comes just before its action.
-type event struct {
-	action action
+// A fileEvent says that a process is about to do something with a path.
+type fileEvent struct {
+	action fileAction
 	path   string
-	flags  int    // of open(2)
-	python uint32 // the id of the thread that opens it, if that is of Python
+	flags  int    // the flags of open(2)
+	python uint32 // the id of the thread that opens the file if the program is Python, or else 0
 }
 
-// A listing is the names in a folder when it was first opened.
-type listing struct {
+// A folderListing is the names in a folder when it was first opened.
+type folderListing struct {
 	names []string
-	// Python lists each folder that it may import from, once. Any other listing is the code's own.
+	// Python lists each folder that it may import from once, and pythons are the threads that have done
+	// so. Any other listing is by the user's code.
 	pythons []uint32
 	byCode  bool
 }
 
-func (l *listing) add(e event) {
+func (l *folderListing) add(e fileEvent) {
 	l.byCode = l.byCode || e.python == 0 || slices.Contains(l.pythons, e.python)
 	if !l.byCode {
 		l.pythons = append(l.pythons, e.python)
 	}
 }
 
-// A Log has what one process, and all that it started, has opened so far. A nil Log records nothing.
+// A Log records the files that one process, and all that it started, has opened so far. A nil Log records nothing.
 type Log struct {
 	scope Scope
 
 	mu       sync.Mutex
-	read     Files                  // as each was when it was first opened
-	versions map[string]fs.FileInfo // of the files that were read, as each was when it was last opened
-	missed   map[string]bool        // were looked for and not found, and never opened
-	listed   map[string]*listing
-	written  map[string]bool // so they are the code's own state, and no source of its result
+	read     Files                  // the stamp of each file when it was first opened
+	versions map[string]fs.FileInfo // the state of each such file when it was last opened
+	missed   map[string]bool        // the paths that were checked and not found, and never opened
+	listed   map[string]*folderListing
+	written  map[string]bool // the files that the code wrote, which are its own state and no input
 	numbered bool
 }
 
@@ -72,7 +75,7 @@ func NewLog(scope *desc.FileScope) *Log {
 	if scope == nil {
 		return nil
 	}
-	return &Log{scope: Scope(*scope), read: Files{}, versions: map[string]fs.FileInfo{}, missed: map[string]bool{}, listed: map[string]*listing{}, written: map[string]bool{}}
+	return &Log{scope: Scope(*scope), read: Files{}, versions: map[string]fs.FileInfo{}, missed: map[string]bool{}, listed: map[string]*folderListing{}, written: map[string]bool{}}
 }
 
 // Start starts a command, and logs what it opens.
@@ -81,7 +84,8 @@ func (l *Log) Start(cmd *exec.Cmd) (err error) {
 		return cmd.Start()
 	}
 	if cmd.Stdin == nil {
-		// Left to cmd.Start, this would wait for the tracer's answer while it holds the processor that the tracer needs.
+		// If cmd.Start opened this on the traced thread, it would wait for the tracer while it holds the
+		// processor that the tracer needs.
 		null, err := os.Open(os.DevNull)
 		if err != nil {
 			return err
@@ -92,17 +96,17 @@ func (l *Log) Start(cmd *exec.Cmd) (err error) {
 	if trace(l.note, func() { err = cmd.Start() }) == nil {
 		return err
 	}
-	// The driver's machine can trace, and this node cannot.
+	// This node cannot trace, though the driver's machine can. The result then depends on all the files in the spec's folder.
 	path := filepath.Join(l.scope.Folders[0], wholeFolder)
 	l.read[path] = l.scope.stampOf(path)
 	return cmd.Start()
 }
 
-func (l *Log) note(e event) {
+func (l *Log) note(e fileEvent) {
 	if strings.Contains(e.path, pythonCache) {
 		e.path = compiledModule.ReplaceAllString(e.path, "/$1.py")
 	}
-	isRelevant := e.action != looking || l.scope.holds(e.path)
+	isRelevant := e.action != checking || l.scope.holds(e.path)
 	if !isRelevant || strings.Contains(e.path, pythonCache) || !l.scope.counts(e.path+"/") && !l.scope.counts(e.path) {
 		return
 	}
@@ -110,8 +114,8 @@ func (l *Log) note(e event) {
 	defer l.mu.Unlock()
 	switch {
 	case l.written[e.path]:
-	case e.action == looking:
-		l.noteLook(e.path)
+	case e.action == checking:
+		l.noteCheck(e.path)
 	case e.action == renaming || writesAfresh(e):
 		delete(l.read, e.path)
 		if len(l.written) < 16*mostFiles {
@@ -125,12 +129,14 @@ func (l *Log) note(e event) {
 	}
 }
 
-// writesAfresh is false of a file that is opened as it is, to be read and perhaps written, since SQLite opens a table so.
-func writesAfresh(e event) bool {
+// writesAfresh reports whether an open makes a file the code's own output. Opening an existing file for both reading
+// and writing does not, since SQLite opens a database so even to read it.
+func writesAfresh(e fileEvent) bool {
 	if e.flags&os.O_WRONLY != 0 || e.flags&os.O_RDWR != 0 && e.flags&(os.O_TRUNC|os.O_EXCL|os.O_APPEND) != 0 {
 		return true
 	}
-	return e.flags&os.O_CREATE != 0 && (isAbsent(e.path) || strings.HasSuffix(e.path, "-shm")) // which holds only SQLite's locks
+	// A file named *-shm holds only SQLite's locks.
+	return e.flags&os.O_CREATE != 0 && (isAbsent(e.path) || strings.HasSuffix(e.path, "-shm"))
 }
 
 func isAbsent(path string) bool {
@@ -138,7 +144,7 @@ func isAbsent(path string) bool {
 	return err != nil
 }
 
-func (l *Log) noteLook(path string) {
+func (l *Log) noteCheck(path string) {
 	if len(l.read)+len(l.missed) >= mostFiles {
 		return
 	}
@@ -159,7 +165,7 @@ func (l *Log) noteRead(path string) {
 		l.noteReopened(path, info)
 	case err == nil && info.IsDir():
 		delete(l.read, path)
-		l.listed[path] = &listing{names: l.scope.namesIn(path)}
+		l.listed[path] = &folderListing{names: l.scope.namesIn(path)}
 	case err == nil && !info.Mode().IsRegular(), !l.scope.counts(path):
 	case known && err == nil:
 		l.read[path] = neverMatches // the code has seen it both missing and there
@@ -174,8 +180,8 @@ func (l *Log) noteRead(path string) {
 	}
 }
 
-// noteReopened looks at a file again, since a process may serve several tasks, and the file may be changed and put back between two of them.
-// The info is nil if it is gone.
+// noteReopened checks a file again. A process may serve several tasks, and the file may have been changed and
+// put back between two of them. The info is nil if the file is gone.
 func (l *Log) noteReopened(path string, info fs.FileInfo) {
 	last := l.versions[path]
 	l.versions[path] = info
@@ -200,7 +206,8 @@ type Reading struct {
 	Numbered bool
 }
 
-// AddTo adds the log to a task's reading, when the process has done its part of the task. It forgets the task's own input, which is compared as that.
+// AddTo adds the log to a task's reading, once the process has done its part of the task. It leaves out the
+// task's input files, since the cache compares those as input.
 func (l *Log) AddTo(r *Reading, input []string) {
 	if l == nil {
 		return
@@ -224,7 +231,7 @@ func (l *Log) AddTo(r *Reading, input []string) {
 		}
 		add(path, l.read[path])
 	}
-	// What is there by now, the code has waited for or made.
+	// A missing file that exists by now is one that the code has waited for or made, so its absence does not count.
 	maps.DeleteFunc(l.missed, func(path string, _ bool) bool { return l.written[path] || !isAbsent(path) })
 	for path := range l.missed {
 		add(path, absent)
@@ -237,8 +244,9 @@ func (l *Log) AddTo(r *Reading, input []string) {
 	r.Numbered = r.Numbered || l.numbered
 }
 
-// endingsThatCount returns those of the names that matter in a folder which was listed. All do, unless only Python has listed it
-// to import from it, or files come and go there. In such a folder, only names like those that the code has read count.
+// endingsThatCount returns the extensions of the names that matter in a folder that was listed, where "" stands for all
+// names. If only Python has listed it, to import from it, just .py counts. In a folder where other files come and go, only
+// the extensions of the files that the code has read count.
 func (l *Log) endingsThatCount(dir string) []string {
 	read, written := map[string]bool{}, map[string]bool{}
 	for path, stamp := range l.read {

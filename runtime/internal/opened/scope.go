@@ -13,14 +13,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/pattern"
 )
 
-// A Scope says which files count.
+// A Scope says which files a result may depend on.
 type Scope desc.FileScope
 
 var (
-	// systemPaths start the paths that only tell a process about its machine or its credentials.
+	// systemPaths are the prefixes of the paths that only tell a process about its machine or its credentials.
 	systemPaths = strings.Fields(`/proc/ /sys/ /dev/ /run/ /etc/ /usr/ /bin/ /sbin/ /lib/ /lib32/ /lib64/ /snap/
 		/var/run/ /var/lib/sss/ /var/cache/ /var/spool/slurm /tmp/krb5cc`)
-	// Of the libraries that are installed outside the spec's folder, only the list counts, which has their versions.
+	// The files of libraries that are installed outside the spec's folder do not count. Only the listing of
+	// their directory does, since its names hold their versions.
 	installedLibrary = regexp.MustCompile(`/(site-packages|dist-packages|node_modules|python\d[\d.]*)/`)
 	libraryList      = regexp.MustCompile(`/(site|dist)-packages/\*?$`)
 )
@@ -32,7 +33,8 @@ func isWithin(path, dir string) bool {
 // counts reports whether a change at a path may change a result.
 func (s Scope) counts(path string) bool {
 	folder := slices.IndexFunc(s.Folders, func(dir string) bool { return isWithin(path, dir) })
-	// What is left out elsewhere does count inside the spec's folder, unless that is so wide that it holds all of it.
+	// A prefix does not exclude files in the spec's folder, even if that lies below it. It does if the prefix itself
+	// lies within the spec's folder, as when that is the home directory.
 	isLeftOut := func(prefix string) bool {
 		return strings.HasPrefix(path, prefix) && (folder < 0 || !strings.HasPrefix(s.Folders[folder]+"/", prefix))
 	}
@@ -82,18 +84,19 @@ func matcherOf(text string) pattern.Matcher {
 	if m, known := matchers.Load(text); known {
 		return m.(pattern.Matcher)
 	}
-	m, _ := pattern.Compile(filepath.Clean(text)) // one that is not valid ignores nothing
+	m, _ := pattern.Compile(filepath.Clean(text)) // an invalid pattern matches nothing
 	matchers.Store(text, m)
 	return m
 }
 
-// All stamps the files under the spec's folder, for code that may have read any of them. It takes those nearest to the spec first, up to a
-// limit. It leaves out the paths that are compared in another way, and logs, outputs, Go source and hidden folders.
+// All stamps the files under the spec's folder, for code that cannot be traced and so may have read any of them. It
+// takes those nearest to the spec first, up to a limit. It leaves out logs, outputs, Go source, hidden folders, and
+// the paths in compared, which are checked in another way.
 func (s Scope) All(compared map[string]bool) Reading {
 	const mostEntries = 100_000
 	all, entries := Reading{Files: Files{}}, 0
 	for dirs := s.Folders[:1:1]; len(dirs) > 0 && entries < mostEntries; dirs = dirs[1:] {
-		listed, _ := os.ReadDir(dirs[0]) // user code cannot list it either
+		listed, _ := os.ReadDir(dirs[0]) // if this fails, user code cannot list it either
 		if dirs[0] != s.Folders[0] && slices.ContainsFunc(listed, func(e fs.DirEntry) bool { return e.Name() == "_SUCCESS" }) {
 			continue
 		}
@@ -119,7 +122,7 @@ var (
 	logName     = regexp.MustCompile(`\.(log|out|err)([.-]\d.*)?$|^log$`)
 )
 
-// looksLikeLog is true of a file that is named as logs are, or that mrt itself prints to.
+// looksLikeLog reports whether a file is named as logs are, or is one that mrt itself prints to.
 func looksLikeLog(name string, info fs.FileInfo) bool {
 	return logName.MatchString(name) || slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(stream *os.File) bool {
 		own, err := stream.Stat()

@@ -1,7 +1,7 @@
 // Package opened finds out which files user code reads by itself, beside its input and its side files, and whether those have changed since.
 //
-// A result records a stamp for each. On Linux the kernel reports every file that a task's processes open. Where it cannot, any
-// file under the spec's folder may have been read: see [Scope.All].
+// A result records a stamp for each such file, which is a hash of its state. On Linux the kernel reports every file that a task's
+// processes open. Where it cannot, any file under the spec's folder may have been read: see [Scope.All].
 package opened
 
 import (
@@ -30,7 +30,7 @@ type Files = map[string]desc.Key
 
 const wholeFolder, linkTarget = "**", "->"
 
-// hashedSize is the most that is read of a file. A larger one is known by its size and times.
+// hashedSize is the size up to which a file is stamped by its content. A larger file is stamped by its size and times.
 const hashedSize = 1 << 20
 
 // The stamps of a path at which there is no file, of one that is no regular file, and of one whose state is not known.
@@ -55,14 +55,14 @@ func (s Scope) stampOf(path string) desc.Key {
 	case strings.HasPrefix(name, "*"):
 		return stampOfNames(s.namesIn(filepath.Clean(dir)), name[1:])
 	case strings.HasSuffix(name, linkTarget):
-		target, _ := os.Readlink(strings.TrimSuffix(path, linkTarget)) // none, if it is no link any more
+		target, _ := os.Readlink(strings.TrimSuffix(path, linkTarget)) // empty if it is not a link
 		return desc.NewHasher().Add(target).Key()
 	}
 	stamp, _ := stampOfFile(path)
 	return stamp
 }
 
-// stampOfFile also returns the file's content, if it is a small text.
+// stampOfFile returns a file's stamp, and also its content if it is a small text.
 func stampOfFile(path string) (stamp desc.Key, text []byte) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -86,13 +86,14 @@ func readSmall(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }() // only read
+	defer func() { _ = f.Close() }() // the file was only read
 	return io.ReadAll(io.LimitReader(f, hashedSize))
 }
 
-// namesIn lists a folder, without the job's output and what tools leave there, and in the spec's folder without logs.
+// namesIn lists a folder. It leaves out the job's output, hidden and ignored files and Python's cache,
+// and in the spec's folder also logs.
 func (s Scope) namesIn(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir) // user code cannot list it either
+	entries, _ := os.ReadDir(dir) // if this fails, user code cannot list it either
 	isSpecs := slices.Contains(s.Folders, dir)
 	for _, e := range entries {
 		name := e.Name()
@@ -118,7 +119,8 @@ func (s Scope) stampOfFolder(dir string) desc.Key {
 	return h.Key()
 }
 
-// A Present compares recorded files with the disk. It looks at each path once, and is safe for concurrent use.
+// A Present compares recorded stamps with the files as they are at present. It stamps each path only
+// once, and is safe for concurrent use.
 type Present struct {
 	Scope Scope
 
@@ -157,7 +159,8 @@ func Digest(files Files) desc.Key {
 	return h.Key()
 }
 
-// Unchanged returns the present stamps of a file, or of those below a folder. Those that have changed since some time, or are gone, get one that never matches.
+// Unchanged returns the present stamps of a file, or of all the files below a folder. A file that has changed
+// since the given time, or is gone, gets a stamp that never matches.
 func (p *Present) Unchanged(root string, since time.Time) Files {
 	p.mu.Lock()
 	defer p.mu.Unlock()

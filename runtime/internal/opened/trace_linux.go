@@ -31,15 +31,16 @@ var CanTrace = sync.OnceValue(func() bool {
 	}
 	var seen atomic.Bool
 	var readErr error
-	err := trace(func(e event) { seen.CompareAndSwap(false, e.path == os.DevNull) }, func() { _, readErr = os.ReadFile(os.DevNull) })
+	err := trace(func(e fileEvent) { seen.CompareAndSwap(false, e.path == os.DevNull) }, func() { _, readErr = os.ReadFile(os.DevNull) })
 	return err == nil && readErr == nil && seen.Load()
 })
 
 // trace calls start on a thread whose children are traced. It calls note for each file that they name, until the last has ended.
-func trace(note func(event), start func()) error {
+func trace(note func(fileEvent), start func()) error {
 	result := make(chan error, 1)
 	go func() {
-		// A filter cannot be taken off, so the thread stays locked, which makes Go end it. The main thread would stay.
+		// A filter cannot be removed, so the goroutine ends with its thread still locked, which makes Go end the thread. Go never ends
+		// the main thread, so a goroutine that lands there holds it and lets another do the work.
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
 			result <- trace(note, start)
@@ -73,7 +74,8 @@ func installFilter() (listener int, err error) {
 		program = append(program, jump)
 	}
 	allow, notify := unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_ALLOW}, unix.SockFilter{Code: answer, K: unix.SECCOMP_RET_USER_NOTIF}
-	// The C library asks about an open file through statAt, with a flag in its fourth argument.
+	// The C library implements fstat as statAt with AT_EMPTY_PATH in its fourth argument. Such a call
+	// names no file, and is let through.
 	program = append(program, allow,
 		unix.SockFilter{Code: load, K: uint32(unsafe.Offsetof(call{}.args) + 3*8)},
 		unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, K: unix.AT_EMPTY_PATH, Jt: 1},
@@ -123,9 +125,9 @@ func ioctl[T any](fd int, request uintptr, arg *T) error {
 }
 
 // serve answers a listener until no process has its filter any more.
-func serve(listener int, note func(event)) {
+func serve(listener int, note func(fileEvent)) {
 	defer func() { _ = unix.Close(listener) }()
-	// The two sides then take turns on one core, which is several times quicker. Older kernels do without.
+	// With this flag the caller and the listener take turns on one core, which is several times quicker. Older kernels lack it.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	var program string
 	for {
@@ -141,10 +143,11 @@ func serve(listener int, note func(event)) {
 		}
 		for _, e := range n.events() {
 			if e.action == opening {
-				// A program is started without being opened, but then opens something, if only its libraries.
+				// Exec does not open a program through a traced call. The program is noted at its first open, which
+				// always comes, if only for its libraries.
 				if now, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", n.pid)); err == nil && now != program && now != ownProgram() {
 					program = now
-					note(event{action: opening, path: strings.TrimSuffix(program, " (deleted)")})
+					note(fileEvent{action: opening, path: strings.TrimSuffix(program, " (deleted)")})
 				}
 				if strings.HasPrefix(filepath.Base(program), "python") {
 					e.python = n.pid
@@ -163,7 +166,8 @@ func serve(listener int, note func(event)) {
 	}
 }
 
-// awaitCall returns a listener's events of poll(2). Calls come in bursts, within which it is quicker to keep the thread waiting.
+// awaitCall waits for a call on the listener, and returns the events of poll(2). Calls come in bursts, so it first
+// blocks the thread for a moment, which is quicker than parking the goroutine.
 func awaitCall(listener int) (events int16, err error) {
 	waiting := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
 	ready, err := unix.Ppoll(waiting, new(unix.NsecToTimespec(int64(200*time.Microsecond))), nil)
@@ -175,6 +179,6 @@ func awaitCall(listener int) (events int16, err error) {
 }
 
 var ownProgram = sync.OnceValue(func() string {
-	path, _ := os.Readlink("/proc/self/exe") // without it, mrt counts as a file that its children read
+	path, _ := os.Readlink("/proc/self/exe") // if this fails, mrt's own program counts as a file that its children read
 	return path
 })

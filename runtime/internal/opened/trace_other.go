@@ -7,4 +7,4 @@ import "errors"
 // CanTrace reports whether this machine tells which files a process opens.
 func CanTrace() bool { return false }
 
-func trace(func(event), func()) error { return errors.ErrUnsupported }
+func trace(func(fileEvent), func()) error { return errors.ErrUnsupported }

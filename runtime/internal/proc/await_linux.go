@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// AwaitReadable parks the goroutine until fd is readable or hung up, and makes fd non-blocking. It returns at once if it cannot,
-// so the caller's own blocking call must follow. Without it, that call would keep one of Go's few processors from all other
-// goroutines until the runtime noticed, which takes up to 20 ms.
+// AwaitReadable parks the goroutine until fd is readable or hung up, and makes fd non-blocking. It returns at once if it
+// cannot do that, so the caller must follow it with a blocking call of its own. That call alone would hold one of Go's few
+// processors until the runtime noticed, which takes up to 20 ms.
 func AwaitReadable(fd int) {
 	own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {

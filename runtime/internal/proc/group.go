@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// markName is an environment variable whose value identifies one group. What user code starts inherits it, and so
-// can be found after it has left the process group, as timeout, setsid and daemons do.
+// markName is an environment variable whose value identifies one group. Every process that user code starts inherits it, and so can be
+// found even after it has left the process group, as timeout, setsid and daemons do. Such a process is called a stray.
 const markName = "MRT_GROUP"
 
 // A Group is a process, and all that it starts, which cannot outlive the host.
@@ -32,7 +32,7 @@ type Group struct {
 // startGroup starts cmd, whose standard streams must be files or nil. The group gets the signal when the host dies.
 func startGroup(cmd *exec.Cmd, signal string, start Starter) (g *Group, err error) {
 	g = &Group{cmd: cmd, started: time.Now(), exited: make(chan struct{})}
-	// A program that gets a milder signal ends what it started by itself.
+	// Only a group that is to be killed needs a mark. A program that gets a milder signal is trusted to end what it started.
 	if signal == "KILL" {
 		g.mark = markName + "=" + rand.Text()
 		cmd.Env = append(cmd.Environ(), g.mark)
@@ -54,8 +54,8 @@ func startGroup(cmd *exec.Cmd, signal string, start Starter) (g *Group, err erro
 	return g, nil
 }
 
-// killMembers kills what is still in the process group. A process that has left may be writing
-// the rest of the output, so it gets a new guard, and lives until Kill.
+// killMembers kills what is still in the process group, once the main process has ended. A stray may be writing
+// the rest of the output, so it lives until Kill, under a new guard.
 func (g *Group) killMembers() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -65,7 +65,7 @@ func (g *Group) killMembers() {
 	}
 	g.guard = nil
 	if g.mark != "" && len(g.strays()) > 0 {
-		g.guard, _ = startGuard("KILL", g.mark) // without one, Kill still finds them
+		g.guard, _ = startGuard("KILL", g.mark) // if this fails, Kill still finds the strays
 	}
 	members.killGroup()
 }
@@ -110,7 +110,7 @@ func (g *Group) Exited() <-chan struct{} { return g.exited }
 // State says how the process ended. It is valid after Exited.
 func (g *Group) State() *os.ProcessState { return g.cmd.ProcessState }
 
-// EndWithin gives the process some time to end by itself.
+// EndWithin waits for the process to end, and kills it if that takes longer than grace.
 func (g *Group) EndWithin(grace time.Duration) {
 	timer := time.AfterFunc(grace, g.Kill)
 	<-g.exited
@@ -129,16 +129,17 @@ func HowEnded(state *os.ProcessState) string {
 	return fmt.Sprintf("exited with status %d", state.ExitCode())
 }
 
-// StartWithOutput starts cmd with its stderr, and its stdout unless that is taken, in the pipe that it returns.
-// Closing that after the process has ended kills those that it detached.
-func StartWithOutput(cmd *exec.Cmd, signal string) (*Group, *Pipe, error) {
+// startWithOutput is [StartThrough] with [exec.Cmd.Start].
+func startWithOutput(cmd *exec.Cmd, signal string) (*Group, *Pipe, error) {
 	return StartThrough((*exec.Cmd).Start, cmd, signal)
 }
 
 // A Starter takes the place of [exec.Cmd.Start].
 type Starter func(*exec.Cmd) error
 
-// StartThrough is [StartWithOutput] with a Starter.
+// StartThrough starts cmd in a new group, by calling start. The pipe carries its stderr, and its stdout unless cmd
+// has one already. Closing the pipe after the process has ended kills the processes that it detached. If the host
+// dies, the group gets the signal of the given name.
 func StartThrough(start Starter, cmd *exec.Cmd, signal string) (*Group, *Pipe, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
@@ -168,7 +169,7 @@ func StartPiped(cmd *exec.Cmd, signal string) (g *Group, stdin *os.File, output 
 		return nil, nil, nil, err
 	}
 	cmd.Stdin = r
-	g, output, err = StartWithOutput(cmd, signal)
+	g, output, err = startWithOutput(cmd, signal)
 	_ = r.Close()
 	if err != nil {
 		return nil, nil, nil, errors.Join(err, stdin.Close())
@@ -178,7 +179,7 @@ func StartPiped(cmd *exec.Cmd, signal string) (g *Group, stdin *os.File, output 
 
 // Output runs cmd to its end, or until stop is closed, and returns the end of what it printed.
 func Output(cmd *exec.Cmd, stop <-chan struct{}) (string, error) {
-	g, output, err := StartWithOutput(cmd, "KILL")
+	g, output, err := startWithOutput(cmd, "KILL")
 	if err != nil {
 		return "", err
 	}

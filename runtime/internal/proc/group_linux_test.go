@@ -137,7 +137,8 @@ func TestGuardUnderBusyBox(t *testing.T) {
 	shell := g.guard.shell
 	g.mu.Unlock()
 	same := &exec.Cmd{Path: busybox, Args: shell.Args, Env: shell.Env, SysProcAttr: shell.SysProcAttr}
-	if err := same.Run(); same.ProcessState == nil || same.ProcessState.Exited() {
+	err = same.Run()
+	if same.ProcessState == nil || same.ProcessState.Exited() {
 		t.Errorf("the guard did not kill its own group: %v", err)
 	}
 	awaitGone(t, stray)

@@ -8,10 +8,9 @@ import (
 	"syscall"
 )
 
-// guardScript waits for the end of its input, which comes when the host dies, however it dies. It
-// then kills the processes that carry the mark $2, and sends signal $1 to its own group. Unlike a
-// parent-death signal it reaches grandchildren too, and works on macOS. It searches several times,
-// since a process may fork during a search, and shows no environment during an exec.
+// guardScript waits for the end of its input, which comes when the host dies, however it dies. It then kills the processes that carry
+// the mark $2, and sends signal $1 to its own group. Unlike a parent-death signal, this reaches grandchildren too, and works on macOS.
+// It searches several times, since a process may fork during a search, and has no visible environment during an exec.
 const guardScript = `trap '' HUP INT QUIT TERM; read -r _
 [ -n "$2" ] && for round in 1 2 3 4 5; do
 	for file in $(grep -lsF "$2" /proc/[0-9]*/environ); do
@@ -43,7 +42,8 @@ func startGuard(signal, mark string) (*guard, error) {
 	return &guard{shell, lifeline}, nil
 }
 
-// killGroup may be called once: until the guard is reaped, no other group can get its number.
+// killGroup kills the guard and its group, and must be called only once. The kill is safe because no other
+// group can get the guard's number until the guard is reaped.
 func (g *guard) killGroup() {
 	_ = syscall.Kill(-g.shell.Process.Pid, syscall.SIGKILL)
 	_ = g.lifeline.Close()

@@ -11,7 +11,7 @@ import (
 // An Identity names a process, so that another on the same machine can tell whether it lives.
 type Identity struct {
 	Host  string
-	Space string // in which its number means something: one boot of a kernel, and one container
+	Space string // where the PID is valid: one boot of a kernel, and one PID namespace
 	PID   int
 }
 
@@ -23,7 +23,7 @@ var Self = sync.OnceValue(func() Identity {
 	return Identity{host, strings.TrimSpace(string(boot)) + namespace, os.Getpid()}
 })
 
-// Dead reports whether the process is known to have ended. Of one on another machine, nothing is known.
+// Dead reports whether the process is known to have ended. It is false for a process on another machine or in another container.
 func (id Identity) Dead() bool {
 	self := Self()
 	return id.Host == self.Host && id.Space == self.Space && errors.Is(syscall.Kill(id.PID, 0), syscall.ESRCH)

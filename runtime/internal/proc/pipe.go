@@ -48,7 +48,7 @@ func (p *Pipe) Forward() {
 	}
 }
 
-// Redirect names the writer for what is printed from now on. The one before gets all that was printed until now.
+// Redirect sets the writer for what is printed from here on. It first passes all that waits in the pipe to the previous writer.
 func (p *Pipe) Redirect(to io.Writer) {
 	const mostInAPipe = 1 << 20 // so that a process which prints without end cannot hold this up
 	p.mu.Lock()
@@ -63,7 +63,7 @@ func (p *Pipe) Redirect(to io.Writer) {
 	p.to = to
 }
 
-// pass reads once, without waiting.
+// pass copies what one read of the pipe gives to the current writer, without blocking.
 func (p *Pipe) pass(fd uintptr) (int, error) {
 	if p.buffer == nil {
 		p.buffer = make([]byte, 32<<10)

@@ -19,8 +19,8 @@ func (g *Group) strays() (marked []int) {
 	return marked
 }
 
-// candidates returns the ids that the group's processes may have. Ids are given out in turn, so
-// a short task need not look at every process of a busy machine.
+// candidates returns the ids that the group's processes may have. Ids are given out in rising order, so after a short task only
+// those since the group's own need a look, and not every process of a busy machine.
 func (g *Group) candidates() (pids []int) {
 	const (
 		tooSoonToWrap = time.Second
@@ -53,7 +53,8 @@ func (g *Group) candidates() (pids []int) {
 // hasVariable reports whether a process was started with a variable.
 func hasVariable(pid int, variable string) bool {
 	dir := "/proc/" + strconv.Itoa(pid)
-	// An exec empties the list for a moment, or cuts a read of it short. A new daemon makes several in a row.
+	// An exec empties the environment for a moment, or cuts a read of it short, so the read is repeated. A
+	// new daemon makes several execs in a row.
 	for deadline := time.Now().Add(500 * time.Millisecond); ; time.Sleep(100 * time.Microsecond) {
 		env, err := os.ReadFile(dir + "/environ")
 		found := bytes.Contains(env, []byte(variable+"\x00"))
@@ -63,7 +64,8 @@ func hasVariable(pid int, variable string) bool {
 	}
 }
 
-// metExec reports whether a process has memory and no code in it yet, or more bytes of variables than were read.
+// metExec reports whether a read of so many bytes of a process's environment coincided with an exec. The process
+// then has memory but no code yet, or a longer environment than was read.
 func metExec(dir string, read int) bool {
 	const vsize, startCode, envStart, envEnd = 20, 23, 47, 48 // counted from the field after the name: see proc_pid_stat(5)
 	stat, _ := os.ReadFile(dir + "/stat")
@@ -78,7 +80,8 @@ func metExec(dir string, read int) bool {
 
 // killStray kills a marked process, and the process group that it leads, if any.
 func killStray(pid int, mark string) {
-	// The handle stays with its process, so the mark is checked again in case the id has passed to another.
+	// The handle refers to one process for good, but the id may have passed to another before the handle
+	// was made, so the mark is checked again.
 	process, err := os.FindProcess(pid)
 	if err != nil {
 		return

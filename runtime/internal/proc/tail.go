@@ -8,7 +8,7 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// tailSize holds the stacks of all goroutines of a plugin that crashed.
+// tailSize is enough for the stacks of all goroutines of a plugin that crashed.
 const tailSize = 128 << 10
 
 // A Tail passes a process's output to a log, and remembers its end.

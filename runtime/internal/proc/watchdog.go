@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// A Progress is a reading of a process's progress. It need only differ from the last one.
+// A Progress is a snapshot of a process's counters. Any difference from the previous snapshot counts as progress.
 type Progress [4]uint64
 
-// WatchProgress calls hung if, for the whole timeout, read gives the same reading and says that the host
-// is waiting for the process. It counts its own ticks, so time that the host spent suspended does not count.
+// WatchProgress calls hung if, for the whole timeout, read returns the same snapshot and says that the host is waiting for the
+// process. It counts its own ticks, so that time in which the host was suspended does not count.
 func WatchProgress(timeout time.Duration, stop <-chan struct{}, read func() (now Progress, awaited bool), hung func()) {
 	const ticks = 10
 	if timeout <= 0 {

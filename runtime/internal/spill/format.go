@@ -59,7 +59,7 @@ type Summary struct {
 	Digest  uint64
 }
 
-type segment struct{ offset, length, records int64 }
+type indexEntry struct{ offset, length, records int64 }
 
 func entryOffset(partition int) int64 { return headerSize + int64(partition)*entrySize }
 

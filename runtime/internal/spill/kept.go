@@ -2,8 +2,8 @@ package spill
 
 import "github.com/mrt/mrt/runtime/internal/disk"
 
-// Kept holds runs open, by their paths, from one of a worker's reduce tasks to the next. With many small
-// partitions, opening the files would take longer than reading them. A nil Kept holds nothing.
+// Kept holds runs open, by their paths, from one of a worker's reduce tasks to the next. With many small partitions, opening
+// the files would take longer than reading them. A nil Kept keeps nothing open.
 type Kept map[string]*Reader
 
 // Open is [Open], but closing the Reader leaves its file open.

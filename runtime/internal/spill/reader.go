@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	headSize   = 4 << 10 // is read with the header, for the index
+	headSize   = 4 << 10 // so much is read at once with the header, which covers the index of most runs
 	storedRoom = BlockSize + 2*blockHeader + Slack
 	// ReaderMemory is what a Reader needs, besides room for a record longer than a block.
 	ReaderMemory = storedRoom + BlockSize + Slack
 )
 
-// A source has a run's bytes at their offsets.
-type source interface {
+// A runFile gives access to a run's bytes, at their offsets in the run.
+type runFile interface {
 	io.ReaderAt
 	Size() int64
 	Release()
@@ -28,13 +28,13 @@ type source interface {
 
 // A Reader reads one partition of a run at a time.
 type Reader struct {
-	file       source
+	file       runFile
 	path       string
 	partitions int
 	longest    int
 	summary    Summary
 	kept       bool          // see Kept
-	only       *desc.Segment // if the file has nothing else
+	only       *desc.Segment // set if the file is a [Copy] of just this partition
 
 	stored, raw, long []byte
 	held              []byte // the bytes at heldAt, which lie in stored
@@ -48,7 +48,7 @@ func Open(files disk.FS, path string, memory []byte) (*Reader, error) {
 	return OpenAt(context.Background(), files, path, 0, memory)
 }
 
-// OpenAt is Open for a run of some size that may be an object, which is then fetched from its start to its end.
+// OpenAt is Open for a run of a known size that may lie in an object store. Such a run is streamed from its start to its end.
 func OpenAt(ctx context.Context, files disk.FS, path string, size int64, memory []byte) (*Reader, error) {
 	file, err := blob.OpenStream(ctx, files, path, size)
 	if err != nil {
@@ -91,7 +91,8 @@ func (r *Reader) Summary() Summary {
 	return Summary{r.file.Size(), r.summary.Records, r.summary.Digest}
 }
 
-// Expect fails unless this is the run that had the digest when it was written. A digest of 0 is not known.
+// Expect fails unless the run has the digest that was recorded when it was written. A digest of 0
+// means that none is known, and always passes.
 func (r *Reader) Expect(digest uint64) error {
 	if digest != 0 && digest != r.summary.Digest {
 		return r.damaged("another run has taken its place")
@@ -128,7 +129,7 @@ func (r *Reader) damaged(format string, args ...any) error {
 	return &DamageError{r.path, fmt.Sprintf(format, args...)}
 }
 
-// hold reads ahead, since the next few reads are small and lie together.
+// hold makes r.held cover the least bytes from at. It reads up to most bytes, since the next few reads are small and lie together.
 func (r *Reader) hold(at int64, least, most int) error {
 	if r.stored == nil || r.holds(at, least) {
 		return nil
@@ -138,7 +139,7 @@ func (r *Reader) hold(at int64, least, most int) error {
 	if n >= least {
 		return nil
 	}
-	return r.unlessShort(err)
+	return AsDamage(r.path, err)
 }
 
 func (r *Reader) holds(at int64, n int) bool {
@@ -151,10 +152,6 @@ func (r *Reader) read(p []byte, at int64) error {
 		return nil
 	}
 	_, err := r.file.ReadAt(p, at)
-	return r.unlessShort(err)
-}
-
-func (r *Reader) unlessShort(err error) error {
 	return AsDamage(r.path, err)
 }
 
@@ -171,7 +168,8 @@ func (r *Reader) readChecked(item []byte, at int64) error {
 
 // Select moves to the start of a partition, and returns how many records it has.
 func (r *Reader) Select(partition int) (records int64, err error) {
-	if r.only != nil { // it has some records, if it has any bytes
+	// A copy has no index, so the count only says whether there are any records.
+	if r.only != nil {
 		r.at, r.end = r.only.Offset, r.only.Offset+r.only.Length
 		return min(r.only.Length, 1), r.start()
 	}
@@ -214,7 +212,7 @@ func (r *Reader) Next() ([]byte, error) {
 		return batch, err
 	}
 	if r.long == nil {
-		const mostThatLZ4Shrinks = 256 // so a forged header cannot claim much memory
+		const mostThatLZ4Shrinks = 256 // limits the memory that a damaged header can claim
 		r.long = make([]byte, 0, min(int64(r.longest), r.file.Size()*mostThatLZ4Shrinks)+Slack)
 	}
 	for long := r.long; ; {

@@ -10,7 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// AsDamage makes a [DamageError] of an error which says that a run is missing or too short.
+// AsDamage turns an error which says that a run is missing or too short into a [DamageError]. It returns any other as it is.
 func AsDamage(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -51,20 +51,21 @@ type Copy struct {
 	At int64
 }
 
-// Open returns a Reader that has this partition, whichever is selected. The path is the run's, for its errors.
+// Open returns a Reader that reads this partition, whichever one is selected. The path is that of the
+// original run, for errors to name.
 func (c *Copy) Open(path string, memory []byte) *Reader {
 	r := &Reader{file: c, path: path, longest: c.Longest, only: &c.Segment}
 	r.use(memory)
 	return r
 }
 
-// ReadAt takes an offset in the run, from which its checksums start.
+// ReadAt takes offsets in the original run, because the checksums are seeded with those.
 func (c *Copy) ReadAt(p []byte, offset int64) (int, error) {
 	return io.NewSectionReader(c.In, c.At, c.Length).ReadAt(p, offset-c.Offset)
 }
 
-// Size returns the partition's.
+// Size returns the length of the partition.
 func (c *Copy) Size() int64 { return c.Length }
 
-// Release leaves the file to its owner.
+// Release does nothing, since the file belongs to whoever made the copy.
 func (c *Copy) Release() {}

@@ -22,7 +22,8 @@ const (
 // Compression says which blocks of a run are compressed.
 type Compression struct {
 	LZ4 bool
-	// After is how many bytes are stored as they are first. While a run stays in the page cache, compressing it saves nothing.
+	// After is how many bytes are stored uncompressed before compression starts. While a run fits in the
+	// page cache, compressing it saves nothing.
 	After int64
 }
 
@@ -34,10 +35,10 @@ type Writer struct {
 	rawBlocksLeft int
 	*writeBuffers
 
-	index   []segment
+	index   []indexEntry
 	current int
 	longest int
-	summary Summary // Size counts what is still pending
+	summary Summary // its Size includes the bytes that are still pending
 }
 
 type writeBuffers struct {
@@ -57,7 +58,7 @@ func Create(files disk.FS, path string, partitions int, compression Compression,
 	}
 	w := &Writer{
 		file: file, meter: m, compression: compression, writeBuffers: bufferPool.Get().(*writeBuffers),
-		index: make([]segment, partitions), summary: Summary{Size: entryOffset(partitions)},
+		index: make([]indexEntry, partitions), summary: Summary{Size: entryOffset(partitions)},
 	}
 	w.pending = w.pending[:0]
 	return w, nil

@@ -11,7 +11,8 @@ func isAsOfJoin(phase *desc.Phase, node string) bool {
 	return phase.Code.Pipeline.Node(node).Join == wire.AsOf
 }
 
-// carryAsOf passes an as-of join's records to its shuffle, and after them the copies that later ranges need.
+// carryAsOf passes an as-of join's records to its shuffle. At the end it copies the last right row before each boundary into
+// the range that starts there, since the first left rows of that range may match it.
 func carryAsOf(boundaries [][]byte, collect batches.Sink) destination {
 	carrier := asof.NewCarrier(boundaries)
 	return destination{func(batch []byte) error {
@@ -28,7 +29,8 @@ func carryAsOf(boundaries [][]byte, collect batches.Sink) destination {
 	}}
 }
 
-// pairAsOf returns where a reduce task's sorted records go, and what follows the last. Those of an as-of join are paired on their way to the reducer.
+// pairAsOf returns the sink for a reduce task's sorted records, and a function to call after the last. In an as-of join, the sink
+// pairs each left row with its right row on the way to the reducer. Otherwise it is reduce itself.
 func pairAsOf(phase *desc.Phase, counts *stepCounts, reduce batches.Sink) (_ batches.Sink, finish func()) {
 	if !isAsOfJoin(phase, phase.Segment.From.Node) {
 		return reduce, func() {}

@@ -21,7 +21,7 @@ type attempt struct {
 	cancel context.CancelFunc
 	files  disk.FS
 	meter  *meter.Meter
-	temp   merge.Scratch // the directory for temporary files, which close removes
+	temp   merge.TempDir // the directory for temporary files, which close removes
 	result *desc.Result
 
 	isReplay bool // one failed call is being run again, for the user to debug
@@ -31,7 +31,7 @@ type attempt struct {
 
 func newAttempt(ctx context.Context, d *desc.Description, files disk.FS, m *meter.Meter, tempDir string) *attempt {
 	a := &attempt{
-		Description: d, files: files, meter: m, temp: merge.Scratch{Dir: tempDir},
+		Description: d, files: files, meter: m, temp: merge.TempDir{Dir: tempDir},
 		result: &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}, WarningLines: map[string]desc.Line{}},
 	}
 	a.ctx, a.cancel = context.WithCancel(ctx)
@@ -48,7 +48,7 @@ func (a *attempt) newTrial(name string) *attempt {
 	return trial
 }
 
-// onClose adds to what close runs, in reverse: a producer must stop before what it writes to is freed.
+// onClose adds a function for close to run. They run in reverse order, because a producer must stop before what it writes to is freed.
 func (a *attempt) onClose(f func()) { a.closers = append(a.closers, f) }
 
 func (a *attempt) close() {
@@ -74,7 +74,7 @@ func (a *attempt) warn(kind, text string) {
 func (a *attempt) mergeConfig() merge.Config {
 	return merge.Config{
 		Factor: a.Limits.MergeFactor, Oversize: a.Limits.MaxRecord, Compress: a.compression(),
-		FS: a.files, Meter: a.meter, Scratch: &a.temp,
+		FS: a.files, Meter: a.meter, Temp: &a.temp,
 	}
 }
 

@@ -8,30 +8,31 @@ import (
 )
 
 const (
-	// mostParked is how many bytes of one section may wait in scratch for their mapper.
+	// mostParked is how many bytes of one section may wait in a temporary file for their mapper.
 	mostParked = 256 << 20
-	// startingLag is how long any mapper may keep the decoder waiting, as it does when it starts or collects garbage.
+	// startingLag is how long a mapper may keep the decoder waiting before it counts as slow. Any mapper
+	// pauses that long when it starts or collects garbage.
 	startingLag = 20 * time.Millisecond
 )
 
-// A backlog stands between the decoder and the mapper of one section. While the mapper keeps up, batches are made in its
-// slots. Once it lags they are parked in scratch and fed by a goroutine, so that the decoder can get on to the next section.
-// The mapper gets the same batches either way.
+// A backlog stands between the decoder and the mapper of one section. While the mapper keeps up, batches are built in its
+// slots. Once it lags, they are parked in a temporary file and fed by a goroutine, so that the decoder can get on to the
+// next section. The mapper gets the same batches either way.
 type backlog struct {
 	attempt *attempt
 	name    string
 	process child.Process
 	mayPark func() bool
-	buffer  func() []byte // in which to make a batch that is to be parked
+	buffer  func() []byte // returns the memory in which to build a batch that is to be parked
 
 	started  time.Time
-	waited   time.Duration // for the mapper's slots
+	waited   time.Duration // the time spent waiting for the mapper's slots
 	buffered bool          // the current batch is in the buffer
 
 	// The rest is set while batches are parked.
 	queue   *fileQueue[[]wire.Block]
-	added   chan struct{} // closed after the last
-	stopped chan struct{} // closed when the goroutine has ended, with err
+	added   chan struct{} // signals a new batch, and is closed after the last
+	stopped chan struct{} // closed when the goroutine has ended and set err
 	err     error
 }
 

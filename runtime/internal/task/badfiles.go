@@ -14,8 +14,8 @@ import (
 type badFiles struct {
 	list     []desc.BadFile
 	names    map[string]bool
-	replaced map[desc.Place]bool // members of archives
-	tainted  bool                // the mapper has had records of one
+	replaced map[desc.Place]bool // members of archives that a later member of the same name replaces
+	tainted  bool                // the mapper has already been given records of a bad file
 }
 
 func (b *badFiles) add(f desc.BadFile) {
@@ -30,12 +30,14 @@ func (b *badFiles) add(f desc.BadFile) {
 	}
 }
 
-// takeReplaced adds the members that a reader has found to be replaced. An archive that is read in one pass shows that only after their records.
+// takeReplaced adds the members that a reader has found to be replaced. In an archive that is read in one pass, that
+// shows only after their records have been mapped, so the output is tainted.
 func (b *badFiles) takeReplaced(r *input.Reader) {
 	if len(r.FoundReplaced) == 0 {
 		return
 	}
-	// A member that was damaged may be among them, and its name is then that of a sound one.
+	// A damaged member may be among the replaced ones. Its name then belongs to the sound member that replaces it, so all
+	// damage is forgotten, and the next attempt finds again whatever remains.
 	b.list, b.tainted = slices.DeleteFunc(b.list, func(f desc.BadFile) bool { return !f.Replaced }), true
 	clear(b.names)
 	for _, place := range r.FoundReplaced {
@@ -44,7 +46,7 @@ func (b *badFiles) takeReplaced(r *input.Reader) {
 	r.FoundReplaced = nil
 }
 
-// finish has the task run again if its output holds a part of a bad file.
+// finish lists the bad files in the result, or has the task run again if its output holds records of one.
 func (b *badFiles) finish(r *desc.Result) error {
 	if b.tainted {
 		return b.again()
@@ -53,12 +55,14 @@ func (b *badFiles) finish(r *desc.Result) error {
 	return nil
 }
 
+// again returns the failure that has the driver run the task again without the bad files.
 func (b *badFiles) again() error {
 	return &desc.Failure{Cause: desc.RecordsToSkip, BadFiles: b.list, Message: fmt.Sprintf("%s; the task runs again without that file", input.ErrorOf(b.list[len(b.list)-1]))}
 }
 
-// blameFile looks whether a record that failed is only the rubbish that a damaged file gives before its check sum is met,
-// or lies in a member of an archive that a later one replaces.
+// blameFile checks whether a mapper's failure is really the fault of its file, and if so has the task run again without that file.
+// A damaged compressed file can yield rubbish before its checksum is reached, and a record may lie in a member of an archive that
+// a later member replaces. Any other error is returned as it is.
 func (ir *inputReader) blameFile(err error, read desc.Read, metArchive bool) error {
 	f, ok := errors.AsType[*desc.Failure](err)
 	if !ok || f.Record == nil && (!f.ByCommand || f.Role != wire.Map) || ir.isReplay {
@@ -76,7 +80,7 @@ func (ir *inputReader) blameFile(err error, read desc.Read, metArchive bool) err
 	}
 	r := ir.newReader(read)
 	defer r.Close()
-	_ = r.Open(read.Splits[at]) // Err has it
+	_ = r.Open(read.Splits[at]) // r.Err reports the error
 	for more := true; more; more = r.NextFile() {
 		for reading := mayBeDamaged; reading; {
 			reading = r.Next()

@@ -55,8 +55,9 @@ func (s commandSetup) tmpDir() string { return filepath.Join(s.temp.Dir, "tmp") 
 
 func commandOutputDir(a *attempt) string { return filepath.Join(a.temp.Dir, "output") }
 
-// linkCommand makes a command's working directory at or below top, with links to its scripts and the side files.
-// Those that are stages lie in stagesDir, which may be empty. They come first, since an argument may also name a file beside the spec.
+// linkCommand makes a command's working directory at or below top, with links to its scripts and the side files. The side
+// files that are stages lie in stagesDir, which may be "". They are linked first, so that they win over a file of the same
+// name beside the spec, which an argument may have named.
 func linkCommand(files disk.FS, code desc.Role, top, stagesDir string) (string, error) {
 	working := filepath.Join(top, strings.Repeat("_/", code.Depth))
 	if err := files.MkdirAll(working); err != nil {
@@ -75,7 +76,8 @@ func linkCommand(files disk.FS, code desc.Role, top, stagesDir string) (string, 
 	}
 }
 
-// checkCommandOutput refuses what Hadoop would have committed beside the parts, so that it is not lost in silence.
+// checkCommandOutput fails if a command has written to its task's output directory. Hadoop would commit
+// such files beside the parts, and mrt must not drop them silently.
 func checkCommandOutput(a *attempt) error {
 	if entries, _ := a.files.ReadDir(commandOutputDir(a)); len(entries) > 0 {
 		return wire.Lasting(fmt.Errorf("a command wrote %q to mapreduce_task_output_dir, which mrt does not commit: print the records, and send them to folders with output.folder", entries[0].Name()))

@@ -14,17 +14,18 @@ import (
 	"github.com/mrt/mrt/runtime/internal/output"
 )
 
-// stepCounts adds up what the runs of a pipeline's plugin have counted in one attempt.
+// stepCounts adds up the rows that a pipeline's steps have counted, over all runs of the plugin in one attempt.
 type stepCounts struct {
 	rows  []wire.StepRows
-	marks map[string]*lookup.Marks // by join
-	// sides has the counts that only the host knows, which replace the plugin's. They are of the join that the task shuffles or reduces.
+	marks map[string]*lookup.Marks // the matched rows of each join's lookup table
+	// sides has the counts of a join's left and right rows that only the host knows, which replace the
+	// plugin's. The join is the one that the task shuffles or reduces.
 	sides [2]*wire.SideRows
 	// mergedHotKeys says that the host has dropped repeats of a key from that join's right side.
 	mergedHotKeys bool
 }
 
-// of returns a step's counts.
+// of returns a step's counts, which it adds to the list if they are new.
 func (c *stepCounts) of(step string) *wire.StepRows {
 	at := slices.IndexFunc(c.rows, func(rows wire.StepRows) bool { return rows.Step == step })
 	if at < 0 {

@@ -12,10 +12,11 @@ import (
 	"github.com/mrt/mrt/runtime/internal/store"
 )
 
-// createdDir is where user code makes files of its own. It lies beside the result's files, so that they can be renamed.
+// createdDir returns the directory in which user code creates files of its own. It lies inside the
+// result's directory, so that a rename can move them into the result.
 func createdDir(a *attempt) string { return filepath.Join(a.Dir, "created") }
 
-// takeCreatedFiles adds those files to the result. A sample's are dropped.
+// takeCreatedFiles adds the files that user code has created to the result. A sample drops them.
 func takeCreatedFiles(a *attempt) error {
 	dir := createdDir(a)
 	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {

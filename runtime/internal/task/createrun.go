@@ -10,7 +10,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
-// createRun starts a run for a later stage. The profiler may be nil.
+// createRun starts the run in which a sink stores its records for a later stage. The profiler may be nil.
 func createRun(a *attempt, sink int, profiler *keyProfiler) (destination, error) {
 	name := desc.SinkFile(sink)
 	compression := a.compression()
@@ -22,7 +22,8 @@ func createRun(a *attempt, sink int, profiler *keyProfiler) (destination, error)
 		return destination{}, err
 	}
 	a.onClose(w.Release)
-	// The blocks decide what a sample of the run takes, so they must not follow the batches, whose size follows the memory.
+	// A sample of the run takes whole blocks, so their bounds must be the same on any machine. The size of the
+	// batches depends on the memory, so the records are batched afresh.
 	blocks, raw := &batches.Builder{Sink: w.Write}, int64(0)
 	return destination{func(batch []byte) error {
 		raw += int64(len(batch))
@@ -55,13 +56,14 @@ func createRun(a *attempt, sink int, profiler *keyProfiler) (destination, error)
 	}}, nil
 }
 
-// maySampleRun reports whether range boundaries may follow from a sink's run. Its stored bytes must then be the same on any machine.
+// maySampleRun reports whether a sink's run may be sampled for range boundaries. Its stored bytes must then be the
+// same on any machine, so its compression cannot depend on the memory.
 func maySampleRun(graph *wire.Pipeline, sink wire.Sink) bool {
 	n := graph.Node(sink.Node)
 	if n.Kind == wire.Shuffle && !sink.Raw {
 		return n.Spread == wire.ByRange
 	}
-	// The rows go on in one stage until they meet a shuffle.
+	// Follow the rows downstream. They stay in one stage until they meet a shuffle, so only the first shuffle on each path counts.
 	passed := map[string]bool{}
 	for next := []*wire.Node{n}; len(next) > 0; next = next[1:] {
 		if next[0].Spread == wire.ByRange {

@@ -14,8 +14,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/input"
 )
 
-// Where a pipeline decodes its files, the host has only their bytes. The records are the rows that the plugin
-// makes of them, so it is the plugin that leaves some out, as the host tells it at the start of each file.
+// When a pipeline decodes its files itself, the host has only their bytes. The records are the rows that the plugin makes of them. Any
+// that are to be left out are therefore dropped by the plugin, which the host tells about them at the start of each file.
 
 func pipelineDecodes(phase *desc.Phase, read desc.Read) bool {
 	return input.TraitsOf(phase.Inputs[read.Input].Options.Format).Binary
@@ -25,17 +25,17 @@ func pipelineDecodes(phase *desc.Phase, read desc.Read) bool {
 type fileIntake struct {
 	blockIntake
 	choice wire.RowChoice
-	// If first is set, the files before it are passed over. With alone, so are those after it.
+	// If first names a file, the files before it are passed over. If alone is set too, so are those after it.
 	first string
 	alone bool
 
 	attempt *attempt
 	read    desc.Read
 	process *roleProcess
-	// These are kept up to date only while the rows or the bytes have a limit.
-	decoded   int64  // rows
-	file      string // the latest
-	fileStart int64  // how many rows came before it
+	// The rest is kept up to date only if the rows or the bytes have a limit, since it takes a wait for the plugin.
+	decoded   int64  // how many rows the plugin has decoded
+	file      string // the current file
+	fileStart int64  // how many rows came before that file
 }
 
 // mapFiles maps a read of files that the pipeline decodes.
@@ -46,7 +46,8 @@ func (m *inputMapper) mapFiles(r *input.Reader, read desc.Read, in *fileIntake, 
 	}
 	var rejected []desc.BadFile // the process's receiver owns it until the process is closed
 	c.Reject = func(f *desc.Failure) error {
-		// A panic may as well be a fault of the code, so it is shown with its stack unless the job may go on.
+		// A panic, which has a stack as its detail, is as likely a fault of the code as of the file. It fails
+		// the task, unless the job may skip files.
 		if m.isReplay || f.Detail != "" && !m.SkipsFiles {
 			return f
 		}
@@ -78,13 +79,13 @@ func (m *inputMapper) mapFiles(r *input.Reader, read desc.Read, in *fileIntake, 
 	if err := m.starter.code.finish(in.process); err != nil {
 		return err
 	}
-	if read.Records == 0 { // or else they have been counted file by file
+	if read.Records == 0 { // with a limit, the rows have been counted file by file
 		m.count(wire.MapInputRecords, in.process.records)
 	}
 	return nil
 }
 
-// undecodable returns the file of a failure in the function that decodes it.
+// undecodable describes the bad file behind a failure of the function that decodes it.
 func undecodable(f *desc.Failure) desc.BadFile {
 	const longest = 1000
 	problem := fmt.Sprintf("at row %d, the step %s %.*s", f.Record.Offset, f.Step, longest, f.Message)
@@ -102,14 +103,14 @@ func (in *fileIntake) takeFile(r *input.Reader, source wire.Source, left *readLi
 		choice.Excluded = append(choice.Excluded, skip.Offset)
 	}
 	choice.Excluded = slices.Compact(choice.Excluded)
-	start, _ := json.Marshal(choice) // it is plain data
+	start, _ := json.Marshal(choice) // plain data always encodes
 	in.SetSource(source)
 	isLimited, bytesBefore := choice.To > 0 || left.bytes < math.MaxInt64/2, left.bytes
 	if err := in.send(wire.FileStart, start, isLimited); err != nil {
 		return err
 	}
 	last := wire.FileCut
-	// A window goes on until it has a row, since a function may read much before it emits any.
+	// A sample's window is read past its limit until it yields a row, since a decoder may read much before it emits any.
 	for !choice.Reached(in.decoded) && (left.bytes > 0 || in.decoded == in.fileStart) {
 		if !r.Next() {
 			if r.Err() == nil {
@@ -135,7 +136,7 @@ func (in *fileIntake) takeFile(r *input.Reader, source wire.Source, left *readLi
 	return err
 }
 
-// send adds a frame. With wait, it also learns how many rows the plugin has made of all so far.
+// send adds a frame for the plugin. If wait is set, it waits for the plugin to catch up, and updates in.decoded.
 func (in *fileIntake) send(kind string, value []byte, wait bool) error {
 	if err := in.Add([]byte(kind), value, 0); err != nil || !wait {
 		return err
@@ -147,7 +148,7 @@ func (in *fileIntake) send(kind string, value []byte, wait bool) error {
 	return nil
 }
 
-// mapSomeRows maps the rows that an intake chooses, and decodes no split before that of its first file.
+// mapSomeRows maps the rows that an intake chooses. It starts at the split that holds the intake's first file.
 func (m *inputMapper) mapSomeRows(read desc.Read, in *fileIntake, sink batches.Sink) error {
 	at := slices.IndexFunc(read.Splits, func(s desc.Split) bool { return s.File.Holds(in.first) })
 	_, read = cutRead(read, max(at, 0))

@@ -17,20 +17,20 @@ import (
 	"github.com/mrt/mrt/runtime/internal/output"
 )
 
-// folders takes the lines that go to folders of the output, named or routed. It sorts them by
-// folder as it would map output, so any number of folders need few open files and no more memory.
-// The first few are written as they come, if there is memory for that, since most tasks have no more.
+// A folderWriter writes the lines that go to folders of the output, whether a named output or a template chooses the folder. It sorts
+// them by folder, as a map task sorts its output, so that any number of folders need few open files and a fixed amount of memory. Most
+// tasks have only a few folders, so the first few are written directly if there is memory for their writers.
 type folderWriter struct {
 	attempt   *attempt
 	parts     *partWriter
 	memory    []byte
-	temp      merge.Scratch
+	temp      merge.TempDir
 	collector *collect.Collector
 	lines     batches.Builder
-	routers   map[string]*output.Router // of the named outputs of a job that is no pipeline
+	routers   map[string]*output.Router // by named output, in a job that is not a pipeline
 	rows      map[string]output.Rows    // by output
-	writers   map[string]*output.Writer // likewise; they make the lines, and in the end write the sorted ones
-	open      []openFolder              // its capacity is how many there may be
+	writers   map[string]*output.Writer // by output; they format the lines, and at the end write the sorted ones
+	open      []openFolder              // the folders that are written directly; its capacity is their limit
 	begun     int
 	line      []byte
 	last      []byte // the folder of the latest line
@@ -44,7 +44,7 @@ type openFolder struct {
 
 // newFolderWriter takes a share of the workspace if the task has any folders to write, and returns the rest.
 func newFolderWriter(a *attempt, parts *partWriter, workspace []byte) (_ *folderWriter, rest []byte) {
-	f := &folderWriter{attempt: a, parts: parts, temp: merge.Scratch{Dir: filepath.Join(a.temp.Dir, "folders")}}
+	f := &folderWriter{attempt: a, parts: parts, temp: merge.TempDir{Dir: filepath.Join(a.temp.Dir, "folders")}}
 	f.routers, f.rows = map[string]*output.Router{}, map[string]output.Rows{}
 	f.writers = map[string]*output.Writer{"": f.newWriter("")}
 	for _, name := range a.Output.Named {
@@ -86,7 +86,7 @@ func newFolderWriter(a *attempt, parts *partWriter, workspace []byte) (_ *folder
 
 func (f *folderWriter) mergeConfig() merge.Config {
 	c := f.attempt.mergeConfig()
-	c.Scratch = &f.temp
+	c.Temp = &f.temp
 	return c
 }
 
@@ -137,7 +137,7 @@ func (f *folderWriter) destination(name string) destination {
 	}, func() (int64, error) { return routed, nil }}
 }
 
-// named takes a batch for the named outputs, whose records are laid out as package wire says.
+// named takes a batch for the named outputs. Each record has the output's name as its key, and its own key as its order.
 func (f *folderWriter) named(batch []byte) error {
 	return wire.Each(batch, func(name, key, value []byte) (err error) {
 		folder := name
@@ -155,7 +155,7 @@ func (f *folderWriter) named(batch []byte) error {
 	})
 }
 
-// checkCount refuses too many parts before any is written.
+// checkCount fails if the task would write too many parts, before the sorted ones are written.
 func (f *folderWriter) checkCount(m *merge.Merge) error {
 	a := f.attempt
 	if a.Limits.Folders == 0 || f.changes <= a.Limits.Folders {
@@ -171,7 +171,7 @@ func (f *folderWriter) checkCount(m *merge.Merge) error {
 	return nil
 }
 
-// finish writes a part for each folder, and lists them by name.
+// finish writes a part for each folder, and lists the parts in the result in the order of their folders.
 func (f *folderWriter) finish() error {
 	a, first := f.attempt, len(f.attempt.result.Files)
 	for _, folder := range f.open {

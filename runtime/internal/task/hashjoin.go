@@ -16,16 +16,17 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
-// A join whose partitions are small has map outputs that are not sorted, each of one side. A reduce task makes a table
-// of one side, and gives the plugin each record of the other with its matches, as a group.
+// The map outputs of a join with small partitions are not sorted, and each holds only one side. A reduce task builds a hash table of
+// one side, and gives the plugin each record of the other side together with its matches, as a group.
 
 var (
 	errOtherSide = errors.New("the run is of the join's other side")
 	errTooLarge  = errors.New("the side does not fit in a table")
 )
 
-// joinUnsorted feeds a partition's groups to a reducer, or those of one key if that is not nil. If the
-// side is larger than its sample said, it sorts the partition after all. The data alone decides that.
+// joinUnsorted feeds a partition's groups to a reducer, or only those of onlyKey if that is not nil. If the table's
+// side is larger than its sample predicted, it sorts the partition after all. That choice depends on the data alone,
+// so that the output is the same with any memory.
 func joinUnsorted(s *shuffleReader, counts *stepCounts, r reducer, onlyKey []byte) error {
 	const memorySize = spill.ReaderMemory + 2*desc.MostPartitionTable
 	runs := s.mapOutputs()
@@ -33,7 +34,8 @@ func joinUnsorted(s *shuffleReader, counts *stepCounts, r reducer, onlyKey []byt
 		return err
 	}
 	memory := s.workspace
-	if len(memory) < memorySize { // the budget has pipeline.lookup_size for that, and only what is used takes memory
+	// The memory budget covers this mapping under pipeline.lookup_size, and only the pages that are touched take memory.
+	if len(memory) < memorySize {
 		var err error
 		if memory, err = mapMemory(memorySize, "runtime.memory"); err != nil {
 			return err
@@ -69,7 +71,7 @@ func joinUnsorted(s *shuffleReader, counts *stepCounts, r reducer, onlyKey []byt
 	return err
 }
 
-// A hashJoin is the state of such a task.
+// A hashJoin is the state of a reduce task that joins through a hash table.
 type hashJoin struct {
 	*shuffleReader
 	kind                  wire.JoinKind
@@ -78,8 +80,8 @@ type hashJoin struct {
 	reading               []byte
 
 	table          lookup.Prober
-	records, bytes int64 // of the table
-	hits           int64 // the records of the other side that it has matched
+	records, bytes int64 // the size of the table's side
+	hits           int64 // how many records of the streamed side have found a match
 	spans          []wire.Span
 	keys           []string
 }
@@ -114,7 +116,7 @@ func (j *hashJoin) readRun(run []merge.Run, sink batches.Sink) error {
 	return m.Partition(j.ctx, 0, sink)
 }
 
-// build gathers a side in some memory, and makes its table after it.
+// build copies the table's side to the start of memory, and builds the table in the rest.
 func (j *hashJoin) build(runs []merge.Run, memory []byte) error {
 	var gathered [][]byte
 	if err := j.readSide(runs, j.tableSide, func(batch []byte) error {
@@ -140,7 +142,7 @@ func (j *hashJoin) build(runs []merge.Run, memory []byte) error {
 	return err
 }
 
-// probe feeds the groups of a batch of the other side, but for those that would give no row.
+// probe looks up a batch of the streamed side, and feeds the group of each record that can yield a row.
 func (j *hashJoin) probe(batch []byte) error {
 	j.spans, j.keys = j.spans[:0], j.keys[:0]
 	for at := 0; at < len(batch); {
@@ -172,7 +174,7 @@ func (j *hashJoin) probe(batch []byte) error {
 	return nil
 }
 
-// feedGroup puts the right rows first, as a sort would.
+// feedGroup feeds a streamed record and its matches. The right rows come first, as they would after a sort.
 func (j *hashJoin) feedGroup(key, order, value []byte, matches *lookup.Matches) error {
 	same, tableOrder := false, [1]byte{j.tableSide}
 	if j.streamSide == wire.RightRow {
@@ -186,7 +188,7 @@ func (j *hashJoin) feedGroup(key, order, value []byte, matches *lookup.Matches) 
 			return err
 		}
 		same = true
-		if j.kind == wire.Semi { // one is as good as many
+		if j.kind == wire.Semi { // a semi-join needs only one match
 			break
 		}
 	}
@@ -196,6 +198,7 @@ func (j *hashJoin) feedGroup(key, order, value []byte, matches *lookup.Matches) 
 	return j.feeder.Add(same, key, order, value)
 }
 
+// sortAfterAll sorts both sides of the partition into one temporary run, and passes that to sink as a sorted shuffle would.
 func (j *hashJoin) sortAfterAll(runs []merge.Run, sink batches.Sink) error {
 	if err := j.files.MkdirAll(j.temp.Dir); err != nil {
 		return err

@@ -7,8 +7,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// A heldOutput keeps what a section's mapper emits and skips in scratch until the sections before it have ended.
-// The task's sinks and its allowance of skips thus see the sequence that one mapper at a time would give.
+// A heldOutput keeps what a section's mapper emits and skips in a temporary file, until the sections before it have ended. The task's
+// sinks and its allowance of skips thus see the same sequence as if the sections ran one after another.
 type heldOutput struct {
 	sink, named batches.Sink
 	skip        func(*desc.Failure) error
@@ -18,7 +18,7 @@ type heldOutput struct {
 	released bool
 }
 
-// An emission is a skipped record, or else says where a batch goes.
+// An emission is the head of a held entry: either a skipped record, or the destination of the batch in the entry's body.
 type emission struct {
 	Skipped *desc.Failure
 	Named   bool

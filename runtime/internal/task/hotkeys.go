@@ -9,7 +9,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// spreadHotKeys spreads the records of a join's hot keys. Two more bytes of a record's order say how many partitions past its key's own it goes.
+// spreadHotKeys spreads the records of a join's hot keys over several reduce tasks. The rows of one side go to those
+// tasks in turn, and the rows of the other side are copied to all of them. It adds two bytes to such a record's order,
+// which say how many partitions past its key's own it goes.
 func spreadHotKeys(task *desc.Description, counts *stepCounts, sink batches.Sink) batches.Sink {
 	if len(task.HotKeys) == 0 {
 		return sink
@@ -17,7 +19,7 @@ func spreadHotKeys(task *desc.Description, counts *stepCounts, sink batches.Sink
 	type dealer struct {
 		desc.HotKey
 		turn   int
-		copied bool // a right row
+		copied bool // some row of the copied side has been sent
 	}
 	dealers := map[uint64]*dealer{}
 	for _, key := range task.HotKeys {
@@ -37,7 +39,7 @@ func spreadHotKeys(task *desc.Description, counts *stepCounts, sink batches.Sink
 			return send(d.turn % d.Tasks)
 		case isLeft:
 			side = wire.CopiedLeftRow
-		case d.copied && (kind == wire.Semi || kind == wire.Anti): // one is as good as many
+		case d.copied && (kind == wire.Semi || kind == wire.Anti): // these joins need only one right row
 			counts.mergedHotKeys = true
 			return nil
 		}
@@ -51,7 +53,7 @@ func spreadHotKeys(task *desc.Description, counts *stepCounts, sink batches.Sink
 	})
 }
 
-// withHotKeys moves the records that spreadHotKeys has marked.
+// withHotKeys wraps a partitioner, so that it shifts the records that spreadHotKeys has marked.
 func withHotKeys(phase *desc.Phase, byKey collect.Partitioner) collect.Partitioner {
 	if len(phase.HotKeys) == 0 {
 		return byKey

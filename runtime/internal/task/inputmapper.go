@@ -52,7 +52,7 @@ func (m *inputMapper) mapInto(sink batches.Sink) error {
 		}
 		taken := m.result.Counters[wire.MapInputRecords]
 		if err := m.mapRead(r, read, sink); err != nil {
-			if m.input.bad.tainted && m.ctx.Err() == nil { // whatever failed may have been given a part of a bad file
+			if m.input.bad.tainted && m.ctx.Err() == nil { // the failure may stem from records of a bad file
 				return m.input.bad.again()
 			}
 			return findBadRecords(m, m.input.blameFile(err, read, r.ReadArchive), reads[i:], taken)
@@ -86,7 +86,7 @@ func readsByProcess(d *desc.Description) (reads []desc.Read) {
 	return reads
 }
 
-// cutRead splits a read after n splits.
+// cutRead divides a read after its first n splits.
 func cutRead(r desc.Read, n int) (first, rest desc.Read) {
 	first, rest = r, r
 	first.Splits, rest.Splits = r.Splits[:n], r.Splits[n:]
@@ -96,6 +96,7 @@ func cutRead(r desc.Read, n int) (first, rest desc.Read) {
 	return first, rest
 }
 
+// mapRead maps one read, through the intake that suits its mapper and its limits.
 func (m *inputMapper) mapRead(r *input.Reader, read desc.Read, sink batches.Sink) error {
 	code := m.Code.Maps[read.Input]
 	if m.input.recordsLeft(read) == 0 {
@@ -114,7 +115,7 @@ func (m *inputMapper) mapRead(r *input.Reader, read desc.Read, sink batches.Sink
 	if err != nil {
 		return err
 	}
-	// Unless the host must pick out some records, it need not look at any.
+	// A plugin takes whole blocks, unless the host has to pick out some of the records.
 	var in intake = m.recordIntake(read, user)
 	if feeder, isPlugin := user.(*child.MapFeeder); isPlugin && m.thinner == nil && read.Records == 0 && read.Limits == nil {
 		in = &blockIntake{excluded: m.skips.excluded, MapFeeder: feeder}
@@ -150,7 +151,7 @@ func (m *inputMapper) recordIntake(read desc.Read, to mapper) *recordIntake {
 	return &recordIntake{attempt: m.attempt, skips: m.skips, step: readingStep(&m.Code, read), mapper: to}
 }
 
-// readingStep names the step of a pipeline that takes the current input, as its plugin would.
+// readingStep names the step of a pipeline that takes a read's records, as its plugin would name it in a failure.
 func readingStep(code *desc.Code, read desc.Read) string {
 	for _, step := range code.Pipeline.Steps {
 		if step.Name == code.Maps[read.Input].Entry {

@@ -11,19 +11,21 @@ import (
 	"github.com/mrt/mrt/runtime/internal/input"
 )
 
-// An intake passes a task's input to its mapper.
+// An intake takes what an [inputReader] reads, and passes it to a mapper in the form that the mapper needs.
 type intake interface {
 	SetSource(wire.Source)
 	// takeFile takes the reader's current file, and lowers the limit by what it has taken. It calls progress now and then.
 	takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error
-	// takeStored takes a batch of a run, whose first record has a number, and returns the number after its last.
+	// takeStored takes a batch of an earlier stage's run. It is given the number of the batch's first
+	// record, and returns the number after its last.
 	takeStored(batch []byte, source wire.Source, number int64) (int64, error)
-	// catchUp waits until the records so far are checked, so that a file's faults are met in their order.
+	// catchUp waits until the mapper has had all the records so far, so that a bad record is reported
+	// before a later fault of its file.
 	catchUp() error
 	Flush() error
 }
 
-// A blockIntake has the input read straight into a plugin's memory. The plugin finds the records, and counts them.
+// A blockIntake reads blocks of input straight into a plugin's memory. The plugin finds the records in them, and counts them.
 type blockIntake struct {
 	*child.MapFeeder
 	excluded    excludedRecords
@@ -38,14 +40,15 @@ func (in *blockIntake) takeFile(r *input.Reader, source wire.Source, left *readL
 	})
 }
 
-// eachBlock reads the reader's current file for as long as take wants more. A block lies in the mapper's room if it fits there.
+// eachBlock reads the reader's current file for as long as take wants more. It reads each block into the
+// mapper's own memory if it fits, and tells take whether it did.
 func (in *blockIntake) eachBlock(r *input.Reader, progress func() error, take func(b input.Block, inRoom bool) (more bool, err error)) error {
 	for more := true; more; {
 		room, err := in.Room()
 		if err != nil {
 			return err
 		}
-		// A message lists the block's excluded records, and must stay short.
+		// The message that announces a block lists its excluded records, and small blocks keep that message short.
 		if in.smallBlocks || len(in.excluded) > 0 {
 			room = room[:min(len(room), batches.Size)]
 		}
@@ -78,20 +81,20 @@ func (in *blockIntake) add(b input.Block, source wire.Source) error {
 
 func (in *blockIntake) catchUp() error { return in.Sync() }
 
-// A recordIntake is for a mapper that is no plugin, or that is to get only some of the records.
+// A recordIntake finds each record in the host. It serves a mapper that is not a plugin, or that is to get only some of the records.
 type recordIntake struct {
 	mapper
 	attempt *attempt
 	skips   *skipList
 	step    string // the pipeline's step that is blamed for a malformed record
-	ordered int64  // records that had an order
+	ordered int64  // how many stored records had an order
 }
 
 func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error {
 	const reportEvery = 64 << 10 // bytes, or rows of Parquet
 	reportAt, previous := int64(0), int64(math.MaxInt64)
 	skips, name := in.skips, string(source.File)
-	source.KeySeparator = nil // the reader cuts the keys off
+	source.KeySeparator = nil // the reader has already split off the keys
 	in.SetSource(source)
 	for left.bytes > 0 && left.records > 0 && r.Next() {
 		if r.Offset >= reportAt {
@@ -101,7 +104,8 @@ func (in *recordIntake) takeFile(r *input.Reader, source wire.Source, left *read
 			}
 		}
 		size := int64(len(r.Raw)) + 1
-		if source.Layout != nil && source.Layout.InFrames { // the row holds only some of its record, so the record before stands in for it
+		// The row holds only some fields of its record, so the distance from the previous record serves as its size.
+		if source.Layout != nil && source.Layout.InFrames {
 			size, previous = max(r.Offset-min(previous, r.Offset), 1), r.Offset
 		}
 		left.records, left.bytes = left.records-1, left.bytes-size

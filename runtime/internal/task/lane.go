@@ -14,25 +14,25 @@ import (
 	"github.com/mrt/mrt/runtime/internal/child"
 )
 
-// errCreatesFiles has a task run again with no cuts. The graph does not show whether a step creates a file, and each
-// section would create it anew under the task's name.
+// errCreatesFiles makes the Runner run a task again without sections. A file that a step creates is named after the task, so each
+// section would create it anew, and the graph does not show beforehand which steps create files.
 var errCreatesFiles = errors.New("a step creates files, so its task cannot be cut into sections")
 
-// A lane is the mapper of one section. Lanes run side by side, but end in their order, and each takes over the
-// failure of the one before. The earliest failure in the input therefore has the blame, whichever came first in time.
+// A lane is the running mapper of one section. Lanes run side by side, but end in the order of their sections, and each takes over the
+// failure of the one before. The earliest failure in the input is therefore reported, whichever happened first.
 type lane struct {
 	number   int
 	filesDir string
 	process  child.Process
 	input    *backlog
 	output   *heldOutput
-	// stopAll is called only for a failure that has the blame, when no earlier lane runs.
+	// stopAll cancels all lanes. It is called only once no earlier lane runs, so that it cannot hide an earlier failure.
 	stopAll context.CancelFunc
 	isFed   bool // end has been called
 
-	turn    chan struct{} // closed once the earlier lanes have ended and the output is released, with turnErr
+	turn    chan struct{} // closed once the earlier lanes have ended, the output is released, and turnErr is set
 	turnErr error
-	ended   chan struct{} // closed when the next two are final
+	ended   chan struct{} // closed when summary and err are final
 	summary wire.Done
 	err     error
 }
@@ -45,7 +45,8 @@ func (in *sectionIntake) startLane() (*lane, error) {
 		return nil, err
 	}
 	if in.sections > 0 {
-		c.Work.Task += in.sections << 32 // which gives flow.Shuffle a stream that no other section or task has
+		// Each section of each task needs a number of its own, because that seeds the random stream of flow.Shuffle.
+		c.Work.Task += in.sections << 32
 		c.FilesDir = filepath.Join(a.temp.Dir, name+".created")
 	}
 	if in.sections > 0 && c.Profile != "" {
@@ -87,7 +88,8 @@ func (l *lane) takeTurn(before *lane, buffer func() []byte) {
 	}
 }
 
-// end has the mapper finish its input, and does not wait for that. Only a task's sole section may create files.
+// end lets the mapper finish its input, and does not wait for that. Unless mayCreate is set, the lane
+// fails with errCreatesFiles if the mapper has created a file.
 func (l *lane) end(ctx context.Context, mayCreate bool) {
 	l.isFed = true
 	go func() {

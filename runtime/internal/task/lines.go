@@ -26,12 +26,12 @@ func placeOfFailure(f *desc.Failure) (desc.Place, bool) {
 	return f.Line.Place, f.Line.File != ""
 }
 
-// addToError returns an attempt's error with the line of the place that it names.
+// addToError returns an attempt's error with the line number of the place that it names.
 func (l lineResolver) addToError(ctx context.Context, err error) error {
 	if errors.Is(err, errCreatesFiles) {
 		return err
 	}
-	f := *Classify(err) // a verdict may share it
+	f := *Classify(err) // a copy, since a verdict may point to the original
 	place, hasPlace := placeOfFailure(&f)
 	if !hasPlace {
 		return err
@@ -40,7 +40,7 @@ func (l lineResolver) addToError(ctx context.Context, err error) error {
 	return &f
 }
 
-// addToResult finds the lines of all that the result names.
+// addToResult adds line numbers to the result's bad files and warnings, and to its list of skipped records.
 func (l lineResolver) addToResult(ctx context.Context, r *desc.Result, skips *skipList) error {
 	if l.Kind != desc.Map {
 		return nil
@@ -65,11 +65,11 @@ func (l lineResolver) addToResult(ctx context.Context, r *desc.Result, skips *sk
 	return skips.addLines(r, lines)
 }
 
-// findLines reads each split that holds any of the places, once.
+// findLines returns the line of each place. It reads each split that holds any of them once.
 func (l lineResolver) findLines(ctx context.Context, places []desc.Place) map[desc.Place]desc.Line {
 	lines, byFile := map[desc.Place]desc.Line{}, map[string][]desc.Place{}
 	for _, p := range places {
-		// A member is named by its archive's path and its own.
+		// The name of an archive's member starts with the archive's path, so a place is listed under each leading part of its name.
 		for end := len(p.File); end > 0 && p.Offset >= 0; end-- {
 			if end == len(p.File) || p.File[end] == '/' {
 				byFile[p.File[:end]] = append(byFile[p.File[:end]], p)
@@ -85,7 +85,8 @@ func (l lineResolver) findLines(ctx context.Context, places []desc.Place) map[de
 		for _, split := range read.Splits {
 			var own []desc.Place
 			for _, p := range byFile[split.File.Path] {
-				// The driver counts up to a place elsewhere, such as damage that planning has found, once for all tasks.
+				// A place may lie far outside the split, such as damage that planning found. The driver counts the
+				// lines up to such a place, once for all tasks.
 				if !split.File.Splittable() || p.Offset >= split.Start && p.Offset <= split.Start+2*split.Length {
 					own = append(own, p)
 				} else if lines[p].Number == 0 {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	mostLogEnd  = 256 << 10 // holds the stacks of a plugin that crashed
+	mostLogEnd  = 256 << 10 // enough for the stacks of a plugin that crashed
 	logNoteRoom = 128
 )
 
@@ -22,7 +22,7 @@ type cappedLog struct {
 	midLine   bool // the file ends inside a line
 	endSize   int
 	end       []byte
-	held      int64 // bytes that came after the start
+	held      int64 // how many bytes were written after the start was full
 }
 
 // newCappedLog limits a log to so many bytes, unless that is 0.
@@ -54,7 +54,7 @@ func (l *cappedLog) Write(p []byte) (int, error) {
 
 func lastBytes(b []byte, n int) []byte { return b[len(b)-min(len(b), max(n, 0)):] }
 
-// finish writes the end. A log that cannot be written does not fail its attempt.
+// finish writes the end of the log. It ignores errors, since a log that cannot be written must not fail its attempt.
 func (l *cappedLog) finish() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -108,10 +108,10 @@ func (t mapTask) mapOnly() error {
 	return err
 }
 
-// inputSize guesses how much the mapper will emit.
+// inputSize guesses how many bytes the mapper will emit, as a hint for the size of the collector's hash table.
 func (t mapTask) inputSize() (size int64) {
 	const unknown = 1 << 20
-	if t.Code.Pipeline.Node(t.Segment.Sinks[0].Node).Combines() { // the plugin has merged the records
+	if t.Code.Pipeline.Node(t.Segment.Sinks[0].Node).Combines() { // the plugin aggregates first, so the input's size says little
 		return unknown
 	}
 	for _, read := range t.Reads {

@@ -11,7 +11,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// A mapper takes a map task's input, record by record. A plugin's is a [child.MapFeeder], which also takes whole blocks.
+// A mapper takes a map task's input, record by record. That of a plugin is a [child.MapFeeder], which also takes whole blocks.
 type mapper interface {
 	SetSource(wire.Source)
 	SetOrder([]byte)
@@ -22,7 +22,7 @@ type mapper interface {
 // identityMapper is the mapper of a spec that names none.
 type identityMapper struct {
 	batches.Builder
-	keyed bool // or else the whole record becomes the key
+	keyed bool // the input has keys; without them, the whole record becomes the key
 	order []byte
 }
 
@@ -101,7 +101,7 @@ func (m *commandMapper) SetSource(s wire.Source) {
 	}
 }
 
-// started starts the process if there is none, and reports whether all is well.
+// started starts the process if there is none, and reports whether the mapper is free of errors.
 func (m *commandMapper) started() bool {
 	if m.process == nil && m.err == nil {
 		m.process, m.err = m.starter.startProcess(m.read, m.sink)
@@ -137,7 +137,7 @@ func (m *commandMapper) finish() (*roleProcess, error) {
 	return m.process, m.starter.code.finish(m.process)
 }
 
-// timedFeed takes the wait for a mapper out of the time spent reading.
+// timedFeed wraps a mapper, and subtracts the time spent waiting for it from the time spent reading.
 type timedFeed struct {
 	child.Consumer
 	meter *meter.Meter

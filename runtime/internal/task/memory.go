@@ -11,9 +11,10 @@ import (
 	"github.com/mrt/mrt/runtime/internal/merge"
 )
 
-// leastForHugePages is the least that is worth huge pages.
+// leastForHugePages is the least amount of data for which huge pages pay.
 const leastForHugePages = 2 << 20
 
+// storedSize returns how many bytes the reads take up in their files.
 func storedSize(reads []desc.Read) (size int64) {
 	for _, read := range reads {
 		for _, s := range read.Splits {

@@ -9,6 +9,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
+// startPartitioner returns the partitioner of the task's shuffle, and a function that ends its process, if it has one.
 func startPartitioner(u *userCode) (_ collect.Partitioner, finish func() error, _ error) {
 	nothing := func() error { return nil }
 	switch {
@@ -50,6 +51,7 @@ func startPartitioner(u *userCode) (_ collect.Partitioner, finish func() error, 
 	}), func() error { return u.finish(p) }, nil
 }
 
+// hashPartitioner returns Hadoop's partitioner, over the whole key or over the fields that shuffle.partition_by names.
 func hashPartitioner(phase *desc.Phase) (collect.Partitioner, error) {
 	if phase.Shuffle.PartitionBy == "" {
 		return collect.ByHash(phase.Partitions), nil

@@ -60,7 +60,7 @@ func (p *partWriter) openPart(name, folder string, rows output.Rows) (destinatio
 func (p *partWriter) finishPart(w *output.Writer, folder string) (records int64, err error) {
 	files, err := w.Finish()
 	for _, f := range files {
-		name := strings.Clone(filepath.Base(f.Path)) // or the driver would keep the whole path of every part
+		name := strings.Clone(filepath.Base(f.Path)) // a substring would keep the whole path of every part alive in the driver
 		p.result.Files = append(p.result.Files, desc.ResultFile{
 			Kind: desc.PartFile, Name: name, Folder: folder, Size: f.Size, Records: f.Records, Sum: uint64(f.CRC), Head: w.FoundHead(),
 		})

@@ -11,11 +11,13 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// A keyProfiler watches the records of a run, for the plan of the stage that will read it.
+// A keyProfiler estimates how many distinct keys a run has, and for a join which are heavy. The stage
+// that reads the run is planned from that.
 type keyProfiler struct {
 	desc.Profile
 	ofJoin bool
-	// A sample takes the record at every so many bytes, give or take. It is halved whenever it is full.
+	// sample holds the hash of one key for about every gap bytes, so a key's share of it is its share of the bytes. Whenever it is
+	// full, it is halved and the gap is doubled. until is the distance to the next key to take.
 	sample     []uint64
 	gap, until int64
 	random     *rand.Rand
@@ -29,7 +31,7 @@ func newKeyProfiler(n *wire.Node, port wire.Port) *keyProfiler {
 	return &keyProfiler{ofJoin: !n.Folds, gap: 64, random: rand.New(rand.NewPCG(5, 6))}
 }
 
-// add returns the key's hash.
+// add notes a record of some size, and returns its key's hash.
 func (p *keyProfiler) add(key []byte, size int) (hash uint64) {
 	const fullSample = 4096
 	hash = lookup.Hash(key)

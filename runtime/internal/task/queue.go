@@ -13,15 +13,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// A fileQueue keeps entries in a scratch file, which it makes for the first. One goroutine may put while another takes.
-// An entry is the lengths of its two parts, then its head as a gob, then its body.
+// A fileQueue keeps entries in a temporary file, which it creates at the first put. One goroutine may put while another takes. An
+// entry is the lengths of its head and its body, then the head as a gob, then the body.
 type fileQueue[Head any] struct {
 	files disk.FS
 	meter *meter.Meter
 	path  string
 
 	file    *disk.File
-	size    atomic.Int64 // of the entries that are whole
+	size    atomic.Int64 // the bytes of the entries that have been written completely
 	encoder *gob.Encoder
 	encoded bytes.Buffer
 
@@ -70,7 +70,7 @@ func (q *fileQueue[Head]) put(head Head, body []byte) error {
 	return nil
 }
 
-// empty is for the goroutine that takes.
+// empty reports whether all entries have been taken. Only the goroutine that takes may call it.
 func (q *fileQueue[Head]) empty() bool { return q.taken == q.size.Load() }
 
 // take returns the oldest entry. Its body lies at the start of room, if it fits there.
@@ -99,13 +99,13 @@ func (q *fileQueue[Head]) read(into []byte) error {
 	return err
 }
 
-// remove ends the queue, once nothing puts or takes.
+// remove deletes the queue's file. Nothing may put or take any more.
 func (q *fileQueue[Head]) remove() {
 	if q.file == nil {
 		return
 	}
 	q.file.Release()
-	_ = q.files.RemoveAll(q.path) // or else it goes with the attempt's scratch directory
+	_ = q.files.RemoveAll(q.path) // if this fails, the file goes with the attempt's temporary directory
 	q.meter.AddScratch(-q.size.Load())
 	q.file = nil
 }

@@ -24,6 +24,7 @@ type inputReader struct {
 	runMemory   []byte // for reading runs, allocated at the first
 }
 
+// newReader returns a reader of a read's files, which leaves out those that are known to be bad.
 func (ir *inputReader) newReader(read desc.Read) *input.Reader {
 	o := ir.Inputs[read.Input].Options
 	o.Fields = ir.Code.Maps[read.Input].Fields
@@ -36,7 +37,7 @@ func (ir *inputReader) newReader(read desc.Read) *input.Reader {
 	return r
 }
 
-// takeFindings notes what a reader has learnt, beside the records.
+// takeFindings adds what a reader has found besides the records, such as warnings and the names of columns, to the result.
 func (ir *inputReader) takeFindings(r *input.Reader, read desc.Read) {
 	ir.readArchive = ir.readArchive || r.ReadArchive
 	ir.tracer.add(r.DecoderLog)
@@ -52,6 +53,7 @@ func (ir *inputReader) takeFindings(r *input.Reader, read desc.Read) {
 	clear(r.FoundColumns)
 }
 
+// readInto passes the splits and the runs of a read to an intake, flushes that, and closes the reader.
 func (ir *inputReader) readInto(r *input.Reader, read desc.Read, in intake) error {
 	defer ir.meter.Since(meter.Reading, time.Now())
 	defer r.Close()
@@ -76,14 +78,14 @@ func (ir *inputReader) readInto(r *input.Reader, read desc.Read, in intake) erro
 	return in.Flush()
 }
 
-// A readLimit ends a split early.
+// A readLimit is how much more may be taken from a split.
 type readLimit struct{ bytes, records int64 }
 
 func (ir *inputReader) recordsLeft(read desc.Read) int64 {
 	return cmp.Or(read.Records, math.MaxInt64) - ir.result.Counters[wire.MapInputRecords]
 }
 
-// readSplit maps the records of a split's files, and leaves out those that cannot be read.
+// readSplit passes the records of a split's files to an intake, and leaves out the files that cannot be read.
 func (ir *inputReader) readSplit(r *input.Reader, split desc.Split, tag string, left readLimit, in intake) error {
 	done, whole := int64(0), left
 	progress := func() error {
@@ -92,7 +94,7 @@ func (ir *inputReader) readSplit(r *input.Reader, split desc.Split, tag string, 
 		done = consumed
 		return ir.ctx.Err()
 	}
-	_ = r.Open(split) // Err has it
+	_ = r.Open(split) // r.Err reports the error
 	for more := true; more; more = left.bytes > 0 && left.records > 0 && r.NextFile() {
 		source := r.Source()
 		if r.Err() == nil {
@@ -123,7 +125,8 @@ func (ir *inputReader) readSplit(r *input.Reader, split desc.Split, tag string, 
 	return ir.noteExtent(r, split)
 }
 
-// noteExtent adds a split that has been read whole to the result's account of its bytes, if it is to have one.
+// noteExtent adds the hash of a split's bytes to the result, by which the cache can find the result after the file has grown. A
+// result gets none if the description asks for none, or if a bad file was left out.
 func (ir *inputReader) noteExtent(r *input.Reader, split desc.Split) error {
 	if ir.Place == (desc.Key{}) || ir.isTrial || len(ir.bad.names) > 0 {
 		ir.result.Reading = nil
@@ -136,7 +139,7 @@ func (ir *inputReader) noteExtent(r *input.Reader, split desc.Split) error {
 	return err
 }
 
-// readRun maps what a task of an earlier stage made. A record's offset is its number there.
+// readRun passes the run of an earlier stage's task to an intake. A record's offset is its number in the run.
 func (ir *inputReader) readRun(run desc.StageRun, source wire.Source, in intake) error {
 	if ir.runMemory == nil {
 		ir.runMemory = make([]byte, spill.ReaderMemory)

@@ -13,12 +13,13 @@ import (
 type reducer struct {
 	write  batches.Sink
 	finish func() error
-	feeder *child.GroupFeeder // if it is user code
+	feeder *child.GroupFeeder // nil unless the reducer is user code
 }
 
 // takesGroups reports whether a role takes a key's values together, and not record by record.
 func takesGroups(r desc.Role) bool { return r.Builtin != "" || r.External() && r.Command == nil }
 
+// startReducer starts a builtin or user code as a reducer. With neither, the records pass through unchanged.
 func startReducer(u *userCode, role wire.Role, code desc.Role, out batches.Sink) (reducer, error) {
 	switch {
 	case code.Builtin != "":
@@ -101,7 +102,8 @@ func (t reduceTask) reduceSorted(r reducer, tally *merge.Tally) error {
 	pair, finishPairs := pairAsOf(t.Phase, t.code.counts, r.write)
 	defer finishPairs()
 	count, reduce := fromSortKeys(&t.Shuffle, tally.Write, true), fromSortKeys(&t.Shuffle, pair, takesGroups(code))
-	if r.feeder != nil && role == wire.Reduce && t.Shuffle.SortBy == "" && !isAsOfJoin(t.Phase, t.Segment.From.Node) { // one walk finds the groups for both
+	// The feeder finds the groups anyway, so it can count them for the tally too.
+	if r.feeder != nil && role == wire.Reduce && t.Shuffle.SortBy == "" && !isAsOfJoin(t.Phase, t.Segment.From.Node) {
 		r.feeder.Tally, count = tally, discard
 	}
 	return t.input.mergeRuns(t.input.mapOutputs(), func(batch []byte) error {

@@ -7,7 +7,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// mapRecords runs a mapper on the records that feed adds.
+// mapRecords runs a read's mapper on the records that feed adds. Probes and replays use it to map records again.
 func (m *inputMapper) mapRecords(read desc.Read, sink batches.Sink, feed func(add func(*desc.Record) error) error) error {
 	feeder := sectionFeeder{starter: m.starter, plan: &m.sections, read: read, sink: sink}
 	if err := feeder.begin(); err != nil {
@@ -19,7 +19,8 @@ func (m *inputMapper) mapRecords(read desc.Read, sink batches.Sink, feed func(ad
 	return feeder.end()
 }
 
-// A sectionFeeder gives single records to a mapper, and starts it afresh at each cut, so that a probe has the state that the task had.
+// A sectionFeeder gives single records to a mapper. It restarts the mapper at each cut between sections, so that
+// the mapper has the same state at each record as it had in the task.
 type sectionFeeder struct {
 	starter *mapperStarter
 	plan    *sectionPlan
@@ -60,7 +61,7 @@ func (f *sectionFeeder) end() error {
 	return err
 }
 
-// A recordFeeder feeds records that each bring their source.
+// A recordFeeder feeds records that each name their own source, and tells the mapper when that changes.
 type recordFeeder struct {
 	mapper
 	file []byte

@@ -85,7 +85,7 @@ func (rp replayer) replayCall() error {
 	return rp.code.finish(p)
 }
 
-// replayRecord maps a record, after the lead that it needs.
+// replayRecord maps the record that failed, after any records that the mapper needs to see first, such as a header.
 func (rp replayer) replayRecord(record *desc.Record) error {
 	own := desc.Read{Input: rp.InputOf(record)}
 	for _, read := range readsByProcess(rp.Description) {
@@ -126,7 +126,8 @@ func (rp replayer) replayRow(read desc.Read, row desc.Place) error {
 	return nil
 }
 
-// replayKey gathers a key's values again: from the map outputs, or for a combiner by mapping the split.
+// replayKey gathers a key's values again, and runs the reducer or the combiner on them. A reduce task finds
+// them in the map outputs, and a map task has to map its input again.
 func (rp replayer) replayKey(role wire.Role, code desc.Role, key []byte) error {
 	shuffled := &shuffleReader{attempt: rp.attempt, workspace: rp.workspace}
 	runs := shuffled.mapOutputs()

@@ -38,11 +38,11 @@ import (
 // A Runner runs attempts one after another, with memory and processes that it keeps between them.
 type Runner struct {
 	FS         disk.FS
-	ScratchDir string // for spills
+	ScratchDir string // for spills and other temporary files
 	SocketDir  string // see child.Config
 	Shared     *Shared
 
-	// The workspace lies outside Go's heap, where it would let as much garbage again pile up.
+	// The workspace lies outside Go's heap, because the collector lets garbage grow in proportion to the heap.
 	workspace []byte
 	pool      child.Pool
 	kept      spill.Kept
@@ -84,7 +84,7 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 	return result, nil
 }
 
-// runUncut drops what a run in sections has made, and gives one mapper all the input.
+// runUncut drops what a run in sections has made, and runs the task again with one mapper for all of its input.
 func (r *Runner) runUncut(ctx context.Context, d *desc.Description, m *meter.Meter, log io.Writer) (*desc.Result, error) {
 	if err := r.FS.RemoveAll(d.Dir); err != nil {
 		return nil, err
@@ -133,7 +133,7 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	return a.result, store.SaveResult(r.FS, a.result)
 }
 
-// workOf tells the steps that run only the SDK's code from the user's.
+// workOf returns the kind of work that a step's time counts as. Steps that run only the SDK's code do not count as user code.
 func workOf(n *wire.Node) meter.Step {
 	switch {
 	case n.Kind == wire.Read && !n.Decodes:
@@ -144,7 +144,8 @@ func workOf(n *wire.Node) meter.Step {
 	return meter.UserCode
 }
 
-// With fewer map outputs, opening them costs nothing that shows, and an idle worker should not hold on to their space.
+// manyRuns is the least number of map outputs that a Runner keeps open between reduce tasks. Opening fewer takes no
+// noticeable time, and an open file holds on to its disk space after it is deleted.
 const manyRuns = 64
 
 // keepRuns closes the runs of the last attempt, unless the next has the same.
@@ -156,6 +157,7 @@ func (r *Runner) keepRuns(runs []string) spill.Kept {
 	return r.kept
 }
 
+// reserve makes the workspace at least so large.
 func (r *Runner) reserve(size int) (err error) {
 	if len(r.workspace) >= size {
 		return nil

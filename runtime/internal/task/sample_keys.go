@@ -11,23 +11,24 @@ import (
 )
 
 const (
-	mostKeys        = 16 << 10
-	longestBoundary = 256 // the start of a key is as good a boundary as the whole, unless all keys share it
+	mostKeys = 16 << 10
+	// Keys are cut to this length. The start of a key is as good a boundary as the whole, unless all keys share it.
+	longestBoundary = 256
 )
 
-// A keySample is a fair choice of the keys that a mapper emitted for some records.
+// A keySample is a uniform random sample of the keys that a mapper emitted for some records.
 type keySample struct {
 	keys             []sampledKey // sorted
 	emitted, records int64
-	ofAll            bool // the records were all that there are
+	ofAll            bool // the records were the whole input
 }
 
 type sampledKey struct {
 	key    []byte
-	number int64 // in the order of emitting
+	number int64 // its place in the order of emission
 }
 
-// sampleKeys maps the attempt's reads.
+// sampleKeys maps the attempt's reads, and keeps a reservoir sample of the keys that go to the shuffle.
 func sampleKeys(m *inputMapper) (*keySample, error) {
 	s, random := &keySample{}, rand.New(rand.NewPCG(1, 2))
 	sink := func(batch []byte) error {
@@ -65,7 +66,7 @@ func (s *keySample) boundaries(partitions int) (boundaries [][]byte) {
 	return boundaries
 }
 
-// suffices reports whether the mapper emitted enough, and in enough of the windows.
+// suffices reports whether the mapper emitted enough keys, from enough of the windows, to choose boundaries from.
 func (s *keySample) suffices(windows int64, partitions int) bool {
 	const keysEach, windowsEach = 100, 8
 	switch {
@@ -88,12 +89,12 @@ func (s *keySample) suffices(windows int64, partitions int) bool {
 	return !differ(early, late, s.boundaries(partitions))
 }
 
-// findsEven reports whether some boundaries serve the keys nearly as well as their own would.
+// findsEven reports whether the given boundaries divide the keys nearly as evenly as the sample's own boundaries would.
 func (s *keySample) findsEven(boundaries [][]byte, partitions int) bool {
 	best := float64(largestRange(s.keys, s.boundaries(partitions)))
 	allowed := 1.5 * best
 	if !s.ofAll || s.emitted > mostKeys {
-		allowed += 2 * math.Sqrt(best) // for chance
+		allowed += 2 * math.Sqrt(best) // allows for sampling error
 	}
 	return float64(largestRange(s.keys, boundaries)) <= allowed
 }

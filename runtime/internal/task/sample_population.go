@@ -11,17 +11,17 @@ import (
 	"github.com/mrt/mrt/runtime/internal/spill"
 )
 
-// A population is all that a sample may read.
+// A population is the whole input that a sample may draw from.
 type population struct {
-	reads     []desc.Read      // of whole files and runs
+	reads     []desc.Read      // these cover whole files and runs
 	size      int64            // a guess at the bytes of their records
-	sizes     map[string]int64 // the same, for each in startOnly
-	startOnly []string         // the files and runs whose windows  lie mostly at their beginning
+	sizes     map[string]int64 // that guess for each name in startOnly
+	startOnly []string         // the files and runs whose windows lie mostly at their beginning
 	covered   bool             // the windows leave nothing out
 }
 
-// readPopulation sorts a sample's reads into whole files and windows. A split with a limit of 0 only
-// names a file. An input has none of those if its windows cover it.
+// readPopulation divides a sample's reads into the whole files and the windows that the plan chose from them. A split with a limit of
+// 0 is no window, and only names a whole file. An input has no such splits if its windows cover it.
 func readPopulation(d *desc.Description) (p population, windows []desc.Read) {
 	p.sizes, p.covered = map[string]int64{}, true
 	startOnly := func(name string, size int64) { p.startOnly, p.sizes[name] = append(p.startOnly, name), size }
@@ -58,7 +58,7 @@ func readPopulation(d *desc.Description) (p population, windows []desc.Read) {
 	return p, windows
 }
 
-// rate returns the share of the records that make about so many bytes.
+// rate returns the share of the records to take for about so many bytes. If that is half or more, it takes them all.
 func (p population) rate(size int64) float64 {
 	if 2*size >= p.size {
 		return 1
@@ -66,15 +66,15 @@ func (p population) rate(size int64) float64 {
 	return float64(size) / float64(p.size)
 }
 
-// spread returns reads for about so many bytes: a window at a random place in each equal share of the input.
-// Runs, aligned formats and files that cannot be entered in the middle are read whole, so their names are returned for a thinner to use.
+// spread returns reads for about so many bytes: a window at a random place in each equal share of the input. Runs, aligned formats and
+// files that cannot be split have to be read whole. Their names are returned, so that a thinner can drop most of their records.
 func (p population) spread(inputs []desc.Input, size int64, random *rand.Rand) (reads []desc.Read, whole map[string]bool) {
 	if p.rate(size) == 1 {
 		return p.reads, nil
 	}
 	whole = map[string]bool{}
 	window, share := size/desc.MostWindows, p.size/desc.MostWindows
-	var passed, taken int64 // bytes of the files that take windows, and windows
+	var passed, taken int64 // the bytes of the splittable files passed so far, and the windows taken
 	next := random.Int64N(share - window + 1)
 	for _, read := range p.reads {
 		thin := desc.Read{Input: read.Input, Runs: read.Runs}
@@ -105,7 +105,7 @@ func (p population) spread(inputs []desc.Input, size int64, random *rand.Rand) (
 	return reads, whole
 }
 
-// onlyFrom returns the part of some reads that is of the named files and runs.
+// onlyFrom narrows some reads to the named files and runs.
 func onlyFrom(reads []desc.Read, names map[string]bool) (kept []desc.Read) {
 	for _, read := range reads {
 		part := desc.Read{Input: read.Input}
@@ -131,13 +131,13 @@ type thinner struct {
 	whole    map[string]bool
 	rate     float64
 	random   *rand.Rand
-	thinning bool // the current source is one of those
+	thinning bool // the current source is in whole
 	dropped  int64
 }
 
 func (t *thinner) SetSource(s wire.Source) {
 	t.thinning = false
-	for name := string(s.File); !t.thinning && len(name) > 1; name = blob.Dir(name) { // a member goes by its archive
+	for name := string(s.File); !t.thinning && len(name) > 1; name = blob.Dir(name) { // a member is looked up by its archive's name
 		t.thinning = t.whole[name]
 	}
 	t.mapper.SetSource(s)

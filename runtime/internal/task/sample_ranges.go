@@ -12,9 +12,8 @@ type rangeSampler struct {
 	mapper *inputMapper
 }
 
-// sample finds the boundaries of range partitions. It first maps the windows that the plan chose. If those may
-// mislead, it surveys the whole input thinly, and keeps the first boundaries unless they prove uneven.
-// Every choice follows from the spec and the data.
+// run first maps the windows that the plan chose. If their keys may mislead, it samples the whole input thinly, and keeps the first
+// boundaries unless they prove uneven. Every choice depends only on the spec and the data, so any machine finds the same boundaries.
 func (r rangeSampler) run() error {
 	planned := *r.Description
 	all, first := readPopulation(r.Description)
@@ -27,7 +26,7 @@ func (r rangeSampler) run() error {
 	if all.covered {
 		return nil
 	}
-	// A mapper that emits next to nothing must not have one task map all of a large input.
+	// The passes grow, but only up to a limit, so that one task does not map all of a large input if the mapper emits next to nothing.
 	sizes := []int64{16 << 20, 256 << 20, max(all.size/32, 256<<20)}
 	if windows := desc.SampleWindows(r.Partitions); s.suffices(windows, r.Partitions) {
 		if mislead, err := r.startsMislead(all); !mislead || err != nil {
@@ -53,8 +52,9 @@ func (r rangeSampler) run() error {
 	return nil
 }
 
-// startsMislead reports whether the files and runs that gave mostly their beginning go on differently.
-// To tell, it reads a few of them through; if there are no more than those, the survey will tell.
+// startsMislead reports whether the files and runs that were sampled mostly at their beginning have other keys
+// further on. To find out, it reads a few of them to their end. If there are only a few, it reports true, since
+// the thin pass costs no more than that test.
 func (r rangeSampler) startsMislead(all population) (bool, error) {
 	const few = 4
 	if len(all.startOnly) <= few {

@@ -35,7 +35,7 @@ type yieldCounter struct {
 }
 
 func (g *yieldCounter) add(key, order, value []byte) error {
-	const mostKeys = 1 << 18 // bounds the memory, where a record gives many rows
+	const mostKeys = 1 << 18 // bounds the memory if each record yields many rows
 	g.Records, g.Bytes = g.Records+1, g.Bytes+int64(wire.Size(len(key), len(order), len(value)))
 	if g.profiler == nil {
 		return nil
@@ -47,8 +47,8 @@ func (g *yieldCounter) add(key, order, value []byte) error {
 	return nil
 }
 
-// A windowIntake takes the start of each file for such a sample, and counts the bytes that those records have there.
-// Rows of columns go by blocks, since one by one they would take longer than many a stage.
+// A windowIntake takes the start of each file for a sample of sizes, and counts how many bytes of the file those records take up. It
+// passes on columnar files in blocks, since row by row the sample would take longer than many a whole stage.
 type windowIntake struct {
 	*recordIntake
 	blocks blockIntake
@@ -67,7 +67,8 @@ func (in *windowIntake) takeFile(r *input.Reader, source wire.Source, left *read
 		return nil
 	}
 	return in.blocks.eachBlock(r, progress, func(b input.Block, _ bool) (bool, error) {
-		b.End = min(b.End, b.Offset+rows) // so that the size of a block, which follows the memory, decides nothing
+		// The size of a block depends on the memory, and must not decide how many rows are taken.
+		b.End = min(b.End, b.Offset+rows)
 		b.Rows = int(b.End - b.Offset)
 		rows, left.records = rows-int64(b.Rows), left.records-int64(b.Rows)
 		return rows > 0, in.blocks.add(b, source)

@@ -19,7 +19,7 @@ const (
 	notAgain       = "That did not happen there a second time, so nothing is skipped."
 )
 
-// symptom identifies a failure by its input, its file and its signature, so that a verdict is reused only for the same one.
+// symptom identifies a failure by its input, its file and its signature, so that a verdict is reused only for the same failure.
 func symptom(f *desc.Failure, read desc.Read) string {
 	var file string
 	if len(read.Splits) > 0 {
@@ -28,15 +28,16 @@ func symptom(f *desc.Failure, read desc.Read) string {
 	return fmt.Sprint(read.Input, file, signature(f))
 }
 
-// explain returns the failure to report under a verdict: that on its culprit, or else f, with the verdict's finding.
+// explain returns the failure to report for a verdict: the failure on its culprit if it has one, or
+// else f, with the verdict's finding.
 func explain(v *desc.Verdict, f *desc.Failure) *desc.Failure {
 	explained := *cmp.Or(v.Culprit, f)
 	explained.Finding, explained.Verdict = v.Finding, v
 	return &explained
 }
 
-// narrow looks for the records that caused err in reads[0]; taken is how many records the task had read before that.
-// It searches the other reads too while the job may skip more, so that one more attempt will do.
+// findBadRecords searches reads[0] for the records that caused err, and returns the error for the task to report. The task had taken
+// so many records before that read. While the job may skip more, the later reads are searched too, so that one more attempt will do.
 func findBadRecords(m *inputMapper, err error, reads []desc.Read, taken int64) error {
 	f, ok := codeFailure(err)
 	if !ok || f.Role != wire.Map || m.isReplay {
@@ -56,7 +57,7 @@ func findBadRecords(m *inputMapper, err error, reads []desc.Read, taken int64) e
 	b := badRecords{trial: m.newTrial("search"), room: room}
 	defer b.trial.close()
 	b.trial.count(wire.MapInputRecords, taken)
-	// If a search stops early, the first failure is reported, and the next attempt finds the other records.
+	// If a search stops early, the records found so far are reported, and the next attempt finds the others.
 	finding, err := b.search(reads[0], f)
 	for _, read := range reads[1:] {
 		if err != nil || finding != "" || room == 0 || len(b.skips) == 0 || b.culprit != nil {
@@ -103,7 +104,8 @@ func earliestFailure(m *inputMapper, f *desc.Failure, read desc.Read) *desc.Fail
 	return f
 }
 
-// blameDecoded has the task run again without a file whose decoding ends the process, if the job may and that is no chance.
+// blameDecoded has the task run again without a file whose decoding kills the process, if the job may
+// skip files and the death happens again.
 func blameDecoded(m *inputMapper, f *desc.Failure, read desc.Read) error {
 	if !f.Died || !m.SkipsFiles {
 		return f
@@ -117,22 +119,22 @@ func blameDecoded(m *inputMapper, f *desc.Failure, read desc.Read) error {
 	return m.input.bad.again()
 }
 
-// skippable reports whether a mapper's failure ended its run, and may be a record's fault.
+// skippable reports whether a mapper died or hung in a way that a record may have caused.
 func skippable(f *desc.Failure) bool {
 	return f.Died && (f.ByCommand || f.AmidCalls || f.Record != nil)
 }
 
-// A badRecords gathers the bad records of a task.
+// badRecords gathers the records on which a task's mapper dies, over all of its reads.
 type badRecords struct {
 	trial   *inputMapper // reads the input again, and is the parent of the probes
 	room    int64        // how many more records the job may skip
 	skips   []desc.Skip
 	culprit *desc.Failure // the first bad record beyond the allowance of skips
-	symptom string        // of the culprit
+	symptom string        // the symptom of the culprit
 }
 
-// search adds the bad records of a read to b.skips. The failure is nil if the mapper has not yet run on this read.
-// The finding says why the search gave up, or found no record.
+// search adds the bad records of a read to b.skips. The failure is nil if the mapper has not yet run on this
+// read. The finding says why the search gave up, or found no record.
 func (b *badRecords) search(read desc.Read, failure *desc.Failure) (finding string, err error) {
 	if !b.trial.Code.Maps[read.Input].External() || b.trial.input.recordsLeft(read) == 0 {
 		return "", nil
@@ -165,7 +167,8 @@ func (b *badRecords) search(read desc.Read, failure *desc.Failure) (finding stri
 	return p.finding, p.err
 }
 
-// reason is what _skipped.jsonl says of a failure. A command's last words are all that tells one exit from another.
+// reason returns what _skipped.jsonl says of a failure. For a command it adds the last line of stderr,
+// since only that tells one exit from another.
 func reason(f *desc.Failure) string {
 	if last := lastLine(f.Detail); f.ByCommand && last != "" {
 		return fmt.Sprintf("%s: %.300s", f.Message, last)

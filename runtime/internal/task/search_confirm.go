@@ -8,9 +8,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// needsProof says whether a suspect is also tried after all the good records before it, as a mapper
-// with state may fail only because a probe lacks those. To do so for each would take quadratic
-// time, so it is done for the first few, then ever more seldom, and for each new kind of failure.
+// needsProof reports whether a suspect must also be tried after all the good records before it. A mapper with state may fail
+// only because a probe lacks those. Doing so for every suspect would take quadratic time, so it is done for the first few,
+// then at each power of two, and for each new kind of failure.
 func (s *recordSearch) needsProof(f *desc.Failure) bool {
 	const first, mostSignatures = 4, 8
 	if kind := signature(f); !slices.Contains(s.signatures, kind) && len(s.signatures) < mostSignatures {
@@ -21,7 +21,8 @@ func (s *recordSearch) needsProof(f *desc.Failure) bool {
 	return n < first || n&(n-1) == 0
 }
 
-// signature describes a failure without what is likely to come from its record.
+// signature describes the kind of a failure. It leaves out digits and whatever follows a colon, which
+// are likely to come from the record.
 func signature(f *desc.Failure) string {
 	if f.Hung {
 		return "hung"
@@ -30,7 +31,8 @@ func signature(f *desc.Failure) string {
 	return f.Message + strings.Join(strings.FieldsFunc(words, unicode.IsDigit), "")
 }
 
-// confirm returns the failure on a suspect, or nil if the mapper does not fail there again. It also returns the suspect's number, which may now be another.
+// confirm tries suspect n again, and returns the failure on it, or nil if the mapper does not fail there again. It also returns the
+// suspect's number, which is lower than n if an earlier record turns out to be at fault.
 func (s *recordSearch) confirm(from, n int64, seen *desc.Failure, prove bool) (int64, *desc.Failure) {
 	if seen.Record == nil {
 		return n, s.confirmForCommand(n, seen, prove)
@@ -85,8 +87,8 @@ func (s *recordSearch) confirmForCommand(n int64, seen *desc.Failure, prove bool
 	return f
 }
 
-// failsOnAllAfter reports whether there are later records, and a spread of them all fail after the lead.
-// A command that takes the lead for a header has not shown that it can pass any record.
+// failsOnAllAfter reports whether there are records after n, and the command fails on each of a few of them that are spread over the
+// input. A command that takes the lead for a header passes it without having shown that it can pass any record.
 func (s *recordSearch) failsOnAllAfter(n int64) bool {
 	last := n
 	for _, distance := range []int64{1, 2, 8, 64, 1024} {
@@ -111,7 +113,8 @@ func (s *recordSearch) failsInPlace(n int64) bool {
 	return s.probe(s.timeout, recordRange{0, n}) == nil
 }
 
-// isolate returns a command's failure on one record: alone, or after the lead if it needs that.
+// isolate returns a command's failure on record n alone, or after the lead if it fails only then. It
+// returns nil if the record is not at fault.
 func (s *recordSearch) isolate(n int64, seen *desc.Failure) *desc.Failure {
 	alone := s.probe(s.timeout, single(n))
 	if alone != nil && alone.Hung && seen.Hung {
@@ -123,7 +126,8 @@ func (s *recordSearch) isolate(n int64, seen *desc.Failure) *desc.Failure {
 	} else if alone != nil && signature(alone) == signature(led) {
 		return alone
 	}
-	// A command that took the record for a header fails when more follow. One that needs this very pair does not.
+	// The record passed alone and failed after the lead. If the command only took it for a header, it fails when the record comes
+	// twice. If it passes then too, the failure needs this very pair, and no single record is at fault.
 	var other recordRange
 	if n > s.lead.to {
 		other = single(s.lead.to)

@@ -72,15 +72,15 @@ func (p *probeRunner) runProbe(work func(trial *inputMapper) error) *desc.Failur
 	return nil
 }
 
-// A recordRange is the records of a spool from one number up to another.
+// A recordRange is the records whose numbers are at least from and less than to.
 type recordRange struct{ from, to int64 }
 
 const toTheEnd = math.MaxInt64
 
 func single(n int64) recordRange { return recordRange{n, n + 1} }
 
-// failingPart divides a span that is known to fail into so many parts, and returns the first that fails.
-// The last part is not tried, since it must be at fault if all the others pass.
+// failingPart divides a range that is known to fail into so many parts, and returns the first that fails. The last
+// part is not tried, since it must be at fault if all the others pass.
 func (s recordRange) failingPart(parts int64, fails func(recordRange) bool) recordRange {
 	for size := (s.to - s.from + parts - 1) / parts; s.from+size < s.to; s.from += size {
 		if part := (recordRange{s.from, s.from + size}); fails(part) {

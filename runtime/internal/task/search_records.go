@@ -12,20 +12,21 @@ import (
 // mostFalseAlarms is how many suspects may pass when they are tried again, before the search gives up.
 const mostFalseAlarms = 3
 
-// A search finds the records of one read that a mapper fails on, in one pass from first to last.
-// A plugin says where it died. A command does not, so it gets ever longer windows, and the one
-// that fails is bisected: a bad record costs the logarithm of its distance from the last, in processes.
+// A recordSearch is the [readSearch] for records that the host has. It finds those that a mapper fails on, in one pass from first to
+// last. A plugin says on which record it died. A command does not, so it is given ever longer windows, and the window that fails is
+// bisected. The number of processes for each bad record is thus the logarithm of its distance from the previous one.
 type recordSearch struct {
 	*probeRunner
 	spool        *recordSpool
 	bad          map[int64]bool // the numbers of the records found so far, which probes leave out
 	timeout      time.Duration
 	shortTimeout time.Duration // for the many probes that locate a hang
-	lead         recordRange   // records that the mapper passes; they begin every probe, as it may need a header
-	at           int64         // all records before it have been tried
-	last         int64         // the latest suspect
-	window       int64
-	signatures   []string // of the failures that have been proven
+	// lead is some records that the mapper is known to pass. They begin each probe of try, since the mapper may need a header.
+	lead       recordRange
+	at         int64 // all records before this one have been tried
+	last       int64 // the latest suspect
+	window     int64
+	signatures []string // the kinds of failure that have been proven
 }
 
 func (s *recordSearch) close() { s.spool.close() }
@@ -37,7 +38,7 @@ func (s *recordSearch) reach(n int64) int64 {
 	return n
 }
 
-// probe runs the mapper on the spans, one after another.
+// probe runs the mapper on the ranges, one after another, without the records that are already known to be bad.
 func (s *recordSearch) probe(timeout time.Duration, spans ...recordRange) *desc.Failure {
 	return s.runProbe(func(trial *inputMapper) error {
 		trial.Limits.Timeout = timeout
@@ -70,7 +71,7 @@ func (s *recordSearch) probeBefore(r *desc.Record) *desc.Failure {
 	return nil
 }
 
-// culprits yields the failure on each bad record, and whether it was proven: seen after all the good records before it.
+// culprits counts a failure as proven if it has been seen after all the good records before it.
 func (s *recordSearch) culprits(first *desc.Failure) iter.Seq2[*desc.Failure, bool] {
 	return func(yield func(*desc.Failure, bool) bool) {
 		s.shortTimeout, s.window = s.timeout, firstWindow
@@ -112,7 +113,8 @@ func (s *recordSearch) culprits(first *desc.Failure) iter.Seq2[*desc.Failure, bo
 	}
 }
 
-// chooseLead looks for some input that a command passes. Without any, its failures say nothing about a record.
+// chooseLead looks for some input that a command passes, and reports whether the search can go on. If the
+// command passes nothing, its failures say nothing about any record.
 func (s *recordSearch) chooseLead() bool {
 	const mostHangs = 3
 	var onNothing *desc.Failure
@@ -126,7 +128,7 @@ func (s *recordSearch) chooseLead() bool {
 		}
 		furthest = lead.to
 		f := s.probe(s.timeout, lead)
-		if f == nil && s.skipped { // the command never saw it
+		if f == nil && s.skipped { // the record was skipped before it reached the command
 			continue
 		} else if f == nil {
 			s.lead = lead
@@ -151,20 +153,21 @@ func (s *recordSearch) chooseLead() bool {
 	case onNothing != nil:
 		s.finding = "It fails with no input too, so no record is blamed or skipped."
 	case s.reach(2) == 1:
-		return true // it passes on no input, and there is no other record to compare
+		return true // it passes an empty input, and there is no other record to compare with
 	default:
 		s.finding = fmt.Sprintf("It fails on each of the %d records that were tried alone, so none is blamed or skipped.", tried)
 	}
 	return false
 }
 
-// try runs the mapper on the lead and a span.
+// try runs the mapper on the lead, and then on the wanted records that are not in the lead.
 func (s *recordSearch) try(timeout time.Duration, wanted recordRange) *desc.Failure {
 	before, after := recordRange{wanted.from, min(wanted.to, s.lead.from)}, recordRange{max(wanted.from, s.lead.to), wanted.to}
 	return s.probe(timeout, s.lead, before, after)
 }
 
-// nextSuspect returns the next record that the mapper seems to fail on, with a failure that points to it, or none at the end.
+// nextSuspect returns the next record that the mapper seems to fail on, and the failure that points to it. The failure is nil if there
+// are no more suspects. The flag named says that the mapper's failures name their records.
 func (s *recordSearch) nextSuspect(seen *desc.Failure, named bool) (int64, *desc.Failure) {
 	from, to := s.at, int64(toTheEnd)
 	switch {
@@ -186,7 +189,7 @@ func (s *recordSearch) nextSuspect(seen *desc.Failure, named bool) (int64, *desc
 	if seen == nil || !skippable(seen) {
 		return 0, nil
 	}
-	// A probe that hangs is slow and one that passes is quick, so a hang is located in many small steps.
+	// A probe that hangs is slow and one that passes is quick, so a range that hangs is divided into many small parts.
 	ways := int64(2)
 	if seen.Hung {
 		ways = 16

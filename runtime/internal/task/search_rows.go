@@ -54,7 +54,8 @@ func (s rowSearch) culprits(f *desc.Failure) iter.Seq2[*desc.Failure, bool] {
 	}
 }
 
-// rowsAfter chooses rows by how far they lie after one. The zero place is before the first row of the read.
+// rowsAfter returns an intake that passes on a range of rows, counted from just after the given row.
+// The zero place lies before the first row of the read.
 func rowsAfter(row desc.Place, wanted recordRange) *fileIntake {
 	in := &fileIntake{first: row.File, choice: wire.RowChoice{From: row.Offset + wanted.from}}
 	if wanted.to != toTheEnd {
@@ -73,7 +74,8 @@ func (s rowSearch) recurs(f *desc.Failure) bool {
 	return false
 }
 
-// bisect returns the failure on the first row after one that ends the process amid calls, which name no row, or nil if it finds none.
+// bisect finds the first row after the given one on which the process dies, when it died with calls in flight and so
+// named no row. It returns the failure on that row, or nil if it finds none.
 func (s rowSearch) bisect(after desc.Place) *desc.Failure {
 	window := recordRange{0, firstWindow}
 	for {

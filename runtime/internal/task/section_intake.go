@@ -16,23 +16,24 @@ import (
 	"github.com/mrt/mrt/runtime/internal/meter"
 )
 
-// A sectionIntake deals the sections of a read out to lanes. Only the attempt's goroutine calls it.
+// A sectionIntake cuts a read into sections, and gives each to a lane. Only the attempt's goroutine calls it.
 type sectionIntake struct {
-	blockIntake // of the current section
+	blockIntake // feeds the current section
 	attempt     *attempt
 	starter     *mapperStarter
 	plan        *sectionPlan
 	read        desc.Read
 	sink        batches.Sink
-	ctx         context.Context // of all lanes
+	ctx         context.Context // shared by all lanes
 	cancel      context.CancelFunc
 
-	lanes     []*lane // whose accounts have not been taken, the oldest first
+	lanes     []*lane // those that have not been retired, the oldest first
 	mostLanes int
-	sections  int // that have been started
+	sections  int // how many have been started
 	records   int64
 
-	// The current file has sections of this size, or 0. It has been read up to an offset, and its next cut is at another.
+	// size is the section size of the current file, or 0 if it is not cut. The file has been read up to
+	// offset, and the next cut comes at the first record at or after cut.
 	size, offset, cut int64
 	carried           []byte // the part of the latest block that lies beyond a cut
 
@@ -58,7 +59,7 @@ func (m *inputMapper) mapSections(r *input.Reader, read desc.Read, sink batches.
 	}
 	err := m.input.readInto(r, read, in)
 	if err == nil {
-		// A replay keeps no files.
+		// Only a task's sole section may create files, or any section of a replay, which keeps none.
 		in.current().end(in.ctx, in.sections == 1 || m.isReplay)
 	}
 	if err := cmp.Or(in.awaitTurn(), err); err != nil {
@@ -97,7 +98,7 @@ func (in *sectionIntake) retire() error {
 	return in.starter.code.addSummary(l.summary)
 }
 
-// awaitTurn retires the lanes that have had all their input, and waits until the output of any other is released.
+// awaitTurn retires the lanes that have had all their input. If one is still being fed, it waits until that lane's output is released.
 func (in *sectionIntake) awaitTurn() error {
 	for len(in.lanes) > 0 {
 		if l := in.lanes[0]; !l.isFed {
@@ -139,7 +140,8 @@ func (in *sectionIntake) takeFile(r *input.Reader, source wire.Source, left *rea
 	return err
 }
 
-// deal gives a block's records to their sections. A block that lies in a mapper's room must be copied to outlast that.
+// deal gives a block's records to their sections. If the block lies in the current mapper's memory, the part
+// beyond a cut is copied out first, since that mapper is about to end.
 func (in *sectionIntake) deal(b input.Block, source wire.Source, inRoom bool) error {
 	for isFirst := true; ; isFirst = false {
 		head, tail := cutBlock(b, &source, in.cut)
@@ -171,7 +173,8 @@ func (in *sectionIntake) cutAt(offset int64) error {
 		return err
 	}
 	l := in.current()
-	if l.number == 0 && l.hasCreated() { // going on uncut gives what running again would
+	// Nothing has been cut yet, so going on without cuts gives the same result as running the task again.
+	if l.number == 0 && l.hasCreated() {
 		in.plan.uncut, in.size, in.cut = true, 0, math.MaxInt64
 		return nil
 	}
@@ -179,7 +182,8 @@ func (in *sectionIntake) cutAt(offset int64) error {
 	in.cut = nextCut(offset, in.size)
 	keptUp := !l.input.buffered
 	l.end(in.ctx, in.attempt.isReplay)
-	if keptUp { // its process will soon be free, and a second one would cost more than the wait
+	// The mapper's process will soon be free, and starting a second one would cost more than the wait.
+	if keptUp {
 		select {
 		case <-l.ended:
 		case <-time.After(startingLag):
@@ -188,17 +192,19 @@ func (in *sectionIntake) cutAt(offset int64) error {
 	return in.startSection()
 }
 
+// notReading subtracts the time since a moment from the time spent reading.
 func (in *sectionIntake) notReading(since time.Time) {
 	in.attempt.meter.Add(meter.Reading, -time.Since(since))
 }
 
-// mayPark reports whether parking the current section's input is likely to get another mapper started.
-// A file that has given only a little may well end before its first cut.
+// mayPark reports whether parking the current section's input is likely to get another mapper started. It is not while only a
+// little of the file has been read, since the file may well end before its first cut.
 func (in *sectionIntake) mayPark() bool {
 	return in.mostLanes > 1 && in.size > 0 && in.offset >= in.size/16 && in.cut-in.offset <= mostParked
 }
 
-// catchUpWithFault keeps a fault of the file from overtaking a bad record because the decoder has run ahead.
+// catchUpWithFault waits for the mappers after the decoder has met a fault in the file. The decoder runs ahead,
+// and a bad record that comes before the fault must be reported first.
 func (in *sectionIntake) catchUpWithFault() error {
 	if in.sections > 1 {
 		err := in.Sync()

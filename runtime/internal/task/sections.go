@@ -10,9 +10,9 @@ import (
 	"github.com/mrt/mrt/runtime/internal/input"
 )
 
-// A file that cannot be split is cut into sections as it is decoded, and each section is one run of the pipeline, as a split
-// would be. A section starts with the first record at or after each multiple of the section size, in the offsets of the file
-// or of the archive's member. Steps may keep state from row to row, so nothing but the data and the spec may move a cut.
+// A file that cannot be split is cut into sections as it is decoded. Each section gets a run of the pipeline to itself, as a split
+// would. A section starts with the first record at or after each multiple of the section size, counted in the decoded file or archive
+// member. Steps may keep state from row to row, so the cuts must depend only on the data and the spec.
 
 // A sectionPlan decides which files are cut into sections.
 type sectionPlan struct {
@@ -20,8 +20,8 @@ type sectionPlan struct {
 	uncut bool // no file is cut, because a step creates files: see errCreatesFiles
 }
 
-// sectionSize returns the size of the sections of one of a read's files, or 0 if that is not cut.
-// Other mappers than a pipeline's get each file whole, as in Hadoop.
+// sectionSize returns the size of the sections of one of a read's files, or 0 if the file is not cut. Only
+// pipelines get sections. Other mappers get each file whole, as in Hadoop.
 func (p *sectionPlan) sectionSize(read desc.Read, file *desc.InputFile) int64 {
 	mapsAll := p.phase.Kind == desc.Map && read.Records == 0 && read.Limits == nil
 	if !mapsAll || p.uncut || !p.phase.Code.Typed.External() || !file.HasSections() {
@@ -48,7 +48,7 @@ func (p *sectionPlan) startsSection(read desc.Read, r *desc.Record, earlier int6
 // nextCut returns the offset at which the section of a record ends.
 func nextCut(offset, size int64) int64 { return offset - offset%size + size }
 
-// cutBlock parts a block of text or frames before its first record at or after an offset. Either part may be empty.
+// cutBlock divides a block of text or frames before its first record at or after an offset. Either part may be empty.
 func cutBlock(b input.Block, source *wire.Source, offset int64) (head, tail input.Block) {
 	if b.End <= offset {
 		return b, tail

@@ -18,7 +18,7 @@ type Shared struct {
 	Commands child.CommandPool
 }
 
-// NewShared is for a job that runs in this process alone.
+// NewShared returns the Shared for a job that runs in this process alone.
 func NewShared() *Shared { return &Shared{Gate: new(throttle.Local)} }
 
 // lease returns the gate and the commands that an attempt's steps use, or nil if none of them calls anything.
@@ -28,10 +28,10 @@ func (s *Shared) lease(a *attempt, dir string, tracer *fileTracer) (throttle.Gat
 		return nil, nil, nil
 	}
 	files := a.files // the command outlives the attempt, and must not keep it in memory
-	commands, err := s.Commands.Lease(a.ctx, a.Code.CommandsOf(&a.Segment), func(c desc.StepCommand) (child.CommandPlace, error) {
+	commands, err := s.Commands.Lease(a.ctx, a.Code.CommandsOf(&a.Segment), func(c desc.StepCommand) (child.CommandEnvironment, error) {
 		top := filepath.Join(dir, "command-"+rand.Text())
 		working, err := linkCommand(files, c.Role, top, "")
-		return child.CommandPlace{Dir: working, Env: a.Env, Traced: tracer.scope, Remove: func() { _ = files.RemoveAll(top) }}, err
+		return child.CommandEnvironment{Dir: working, Env: a.Env, Traced: tracer.scope, Remove: func() { _ = files.RemoveAll(top) }}, err
 	})
 	if err != nil {
 		return nil, nil, err

@@ -77,8 +77,8 @@ func (s *shuffleReader) mergeRuns(runs []merge.Run, sink batches.Sink) error {
 	return err
 }
 
-// fetch copies a reduce task's partition of each map output that is an object into one file, with a request
-// for each, and many in flight. They need not fit in memory, and the merge would wait for each in turn.
+// fetch copies the task's partition of each map output that lies in an object store into one local file, with many requests in flight.
+// Reading them directly would make the merge wait for each request in turn, and they need not fit in memory.
 func (s *shuffleReader) fetch(runs []merge.Run) error {
 	var remote []*merge.Run
 	for i := range runs {

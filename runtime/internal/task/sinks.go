@@ -8,7 +8,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/batches"
 )
 
-// A destination takes a task's final records.
+// A destination takes the records that a task emits to one sink, or to all of them.
 type destination struct {
 	write batches.Sink
 	// finish adds the files to the result, and returns how many records they hold.
@@ -23,7 +23,8 @@ type sinkOpener struct {
 	counts  *stepCounts
 }
 
-// openSinks returns the destination of the task's segment. Records for its shuffle, if it has one, go to collect.
+// openSinks returns one destination for all the sinks of the task's segment. The records for its
+// shuffle, if it has one, go to collect.
 func (o *sinkOpener) openSinks(collect batches.Sink) (destination, error) {
 	var opened []destination
 	var writes []batches.Sink
@@ -68,7 +69,8 @@ func (o *sinkOpener) openSink(index int, collect batches.Sink) (destination, err
 	return o.parts.openPart(name, n.Output, o.parts.rowsOf(n))
 }
 
-// bySink passes each record to the sink that its order names.
+// bySink passes each record to the sink whose number is the last byte of the record's order, and
+// removes that byte. With only one sink there is no such byte.
 func bySink(sinks []batches.Sink) batches.Sink {
 	if len(sinks) == 1 {
 		return sinks[0]
@@ -92,7 +94,8 @@ func bySink(sinks []batches.Sink) batches.Sink {
 	}
 }
 
-// withOtherSinks returns where to map to, if only what the task shuffles is wanted.
+// withOtherSinks returns a sink for a segment's output that passes the records of its first sink, the
+// shuffle, to shuffled, and all the rest to others.
 func withOtherSinks(segment *wire.Segment, shuffled, others batches.Sink) batches.Sink {
 	sinks := []batches.Sink{shuffled}
 	for range segment.Sinks[1:] {
@@ -103,7 +106,7 @@ func withOtherSinks(segment *wire.Segment, shuffled, others batches.Sink) batche
 
 func discard([]byte) error { return nil }
 
-// rewrite passes on what change makes of each record.
+// rewrite returns a sink that calls change for each record, and passes on what that appends to out.
 func rewrite(sink batches.Sink, change func(out *batches.Builder, key, order, value []byte) error) batches.Sink {
 	out := &batches.Builder{Sink: sink}
 	return func(batch []byte) error {

@@ -48,7 +48,8 @@ func (e excludedRecords) find(place desc.Place) (skip desc.Skip) {
 	return skip
 }
 
-// A skipList writes down the records that an attempt drops. The reader and the mapper's output both add to it.
+// A skipList lists the records that an attempt skips in a file of its result, and enforces the allowance of skips. The
+// reader and the goroutine that takes the mapper's output both add to it.
 type skipList struct {
 	files    disk.FS
 	d        *desc.Description
@@ -56,10 +57,11 @@ type skipList struct {
 	// onlyCounts is set in a probe, which skips any number of records and lists none.
 	onlyCounts bool
 
-	mu     sync.Mutex
-	spent  int64 // of the allowance
+	mu    sync.Mutex
+	spent int64 // how many skips have been asked for
+	// leaks are the skipped records that had already emitted or counted something, so the task must run again without them.
 	leaks  []desc.Skip
-	places []desc.Place // of those in the file
+	places []desc.Place // the places of the records in the file
 	file   *disk.File
 	lines  *bufio.Writer
 	entry  desc.ResultFile
@@ -71,7 +73,7 @@ func newSkipList(a *attempt, excluded excludedRecords) *skipList {
 	return s
 }
 
-// failed skips a record that the mapper failed on, if the job may.
+// failed skips a record that the mapper failed on. It returns the failure if the allowance is used up.
 func (s *skipList) failed(f *desc.Failure) error {
 	if s.onlyCounts {
 		s.spent++
@@ -144,7 +146,7 @@ func (s *skipList) release() {
 	}
 }
 
-// addLines writes the finished list again, with the lines of its records.
+// addLines rewrites the finished list, with the line number of each record.
 func (s *skipList) addLines(r *desc.Result, lines map[desc.Place]desc.Line) error {
 	path := filepath.Join(s.d.Dir, s.entry.Name)
 	old, err := s.files.Open(path)

@@ -9,7 +9,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
-// A SkippedRecord is a line of _skipped.jsonl. What is not UTF-8 is also given exactly, in base64.
+// A SkippedRecord is a line of _skipped.jsonl. A name or a record that is not valid UTF-8 is also
+// given in base64, to keep its exact bytes.
 type SkippedRecord struct {
 	File        string `json:"file"`
 	FileBytes   []byte `json:"file_base64,omitempty"`
@@ -18,8 +19,9 @@ type SkippedRecord struct {
 	Record      string `json:"record"`
 	RecordBytes []byte `json:"record_base64,omitempty"`
 	Reason      string `json:"reason"`
-	Step        string `json:"step,omitempty"` // of a pipeline
-	// A task's own list has these in place of Line, until the commit adds the lines above the split.
+	Step        string `json:"step,omitempty"` // the step that failed, in a pipeline
+	// A task knows only the line within its split, so its own list has these two in place of Line. The
+	// commit adds the lines above the split.
 	SplitStart  int64 `json:"split_start,omitempty"`
 	LineInSplit int64 `json:"line_in_split,omitempty"`
 }

@@ -37,13 +37,14 @@ func toSortKeys(appendSortKey func(to, key []byte) []byte, sink batches.Sink) ba
 	})
 }
 
-// ownKey parts the value of a record under a sort key into the key and the value that the mapper emitted.
+// ownKey splits the value of a record that has a sort key into the key and the value that the mapper emitted.
 func ownKey(both []byte) (key, value []byte) {
 	length, n := binary.Uvarint(both)
 	return both[n:][:length], both[n:][length:]
 }
 
-// fromSortKeys wraps a sink of merged records. If grouped is set, records with equal fields all get the first one's key.
+// fromSortKeys wraps a sink of merged records, and gives them back the keys that the mapper emitted. If grouped is set, all
+// records with the same sort key get the key of the first, so that they form one group.
 func fromSortKeys(shuffle *spec.Shuffle, sink batches.Sink, grouped bool) batches.Sink {
 	if shuffle.SortBy == "" {
 		return sink
@@ -75,7 +76,7 @@ func fromSortKeys(shuffle *spec.Shuffle, sink batches.Sink, grouped bool) batche
 	}
 }
 
-// byOwnKeys shows a partitioner the keys that the mapper emitted.
+// byOwnKeys wraps a partitioner, so that it sees the keys that the mapper emitted in place of the sort keys.
 func byOwnKeys(shuffle *spec.Shuffle, partition collect.Partitioner) collect.Partitioner {
 	if shuffle.SortBy == "" {
 		return partition

@@ -15,8 +15,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// A recordSpool keeps a mapper's input in a scratch file, so that any span of it can be had again without
-// decoding all that comes before. It reads no further than it is asked to.
+// A recordSpool keeps a mapper's input in a temporary file, so that any range of its records can be read again without
+// decoding all that comes before. It reads the input only as far as it is asked to.
 type recordSpool struct {
 	file    *disk.File
 	batches []spooledBatch
@@ -33,7 +33,7 @@ type spooledBatch struct {
 	blocks    []wire.Block
 }
 
-// A batchYielder passes batches to a loop.
+// A batchYielder is a [child.Consumer] that hands each batch to an iterator's yield function.
 type batchYielder struct {
 	room  []byte
 	yield func(child.Batch) bool
@@ -63,7 +63,7 @@ func newSpool(m *inputMapper, read desc.Read) (*recordSpool, error) {
 	s := &recordSpool{file: file}
 	s.more, s.stop = iter.Pull(func(yield func(child.Batch) bool) {
 		feeder := child.NewMapFeeder(batchYielder{make([]byte, m.Limits.SlotSize), yield})
-		// Input that cannot be read ends the spool. The run that gets so far reports it.
+		// Input that cannot be read only ends the spool. The error is reported by whichever attempt later gets that far.
 		if err := m.input.readInto(m.input.newReader(read), read, m.recordIntake(read, feeder)); !errors.Is(err, errEnough) {
 			_ = feeder.Flush()
 		}
@@ -76,7 +76,7 @@ func (s *recordSpool) close() {
 	s.file.Release()
 }
 
-// reach returns n, or the number of records if there are fewer.
+// reach spools the first n records. It returns n, or the number of records if there are fewer.
 func (s *recordSpool) reach(n int64) (int64, error) {
 	for s.records < n {
 		b, ok := s.more()
@@ -137,7 +137,7 @@ func (s *recordSpool) each(wanted recordRange, visit func(n int64, r *desc.Recor
 	return nil
 }
 
-// copyOf returns the records of a short span.
+// copyOf returns copies of the records in a short range.
 func (s *recordSpool) copyOf(wanted recordRange) (records []desc.Record, err error) {
 	err = s.each(wanted, func(_ int64, r *desc.Record) error {
 		records = append(records, desc.Record{Source: r.Source, Offset: r.Offset, Key: bytes.Clone(r.Key), Order: bytes.Clone(r.Order), Value: bytes.Clone(r.Value)})
@@ -146,7 +146,7 @@ func (s *recordSpool) copyOf(wanted recordRange) (records []desc.Record, err err
 	return records, err
 }
 
-// find returns the number of a record, looking from a number on.
+// find returns the number of a record, which must be at least from.
 func (s *recordSpool) find(wanted *desc.Record, from int64) (number int64, err error) {
 	err = s.each(recordRange{from, toTheEnd}, func(n int64, r *desc.Record) error {
 		number = n

@@ -22,7 +22,7 @@ func openStageRun(a *attempt, run desc.StageRun, memory []byte) (*spill.Reader, 
 	return r, nil
 }
 
-// eachBatchOf reads some runs, one after another, in memory of [spill.ReaderMemory] bytes.
+// eachBatchOf passes the batches of some runs to sink, one run after another. It needs memory of [spill.ReaderMemory] bytes.
 func eachBatchOf(a *attempt, runs []desc.StageRun, memory []byte, sink batches.Sink) error {
 	for _, run := range runs {
 		if err := eachBatch(a, run, memory, sink); err != nil {

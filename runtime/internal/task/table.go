@@ -24,7 +24,7 @@ func isTableTask(segment *wire.Segment) bool {
 	return segment.From.Node == "" && (kind == wire.ToTable || kind == wire.ToKeyTable)
 }
 
-// runTask makes a table of one side of a join, from the runs that hold it.
+// runTask makes a table of one side of a join, from the runs that hold it. It reads them through the workspace.
 func (t tableBuilder) runTask(workspace []byte) error {
 	runs := t.Reads[0].Runs
 	var records, bytes int64
@@ -42,7 +42,7 @@ func (t tableBuilder) runTask(workspace []byte) error {
 	return t.buildTable(desc.SinkFile(0), runs, records, bytes)
 }
 
-// buildKeyTable needs memory only for the different keys, however many records there are.
+// buildKeyTable makes a table of the keys alone. It needs memory only for the distinct keys, however many records there are.
 func (t tableBuilder) buildKeyTable(runs []desc.StageRun, workspace []byte) error {
 	table, err := t.open(0)
 	if err != nil {
@@ -63,7 +63,8 @@ func (t tableBuilder) buildKeyTable(runs []desc.StageRun, workspace []byte) erro
 	return err
 }
 
-// open keeps the records in a scratch run until their number and their size are known.
+// open returns the destination of a sink that makes a table. The records wait in a temporary run, since the
+// table can be laid out only when their number and size are known.
 func (t tableBuilder) open(sink int) (destination, error) {
 	run, err := t.temp.Next(t.files)
 	if err != nil {
@@ -92,7 +93,7 @@ func (t tableBuilder) buildTable(name string, runs []desc.StageRun, records, byt
 	if size > lookup.MostBytes {
 		return &desc.Failure{Cause: desc.BadValue, Message: fmt.Sprintf("a side input has %d bytes, and the limit is %d: make it smaller", size, lookup.MostBytes)}
 	}
-	// The budget has room for the table, and outside Go's heap it is given back at once.
+	// The memory budget has room for the table. It is built outside Go's heap, so that the memory is given back at once.
 	memory, err := mapMemory(int(size), "pipeline.lookup_size")
 	if err != nil {
 		return err
@@ -114,7 +115,8 @@ func (t tableBuilder) buildTable(name string, runs []desc.StageRun, records, byt
 // leastThreadBytes is the least part of a table that is worth a thread.
 const leastThreadBytes = 512 << 10
 
-// shareOut gives neighbouring runs, of so many bytes in all, to each of at most so many threads.
+// shareOut divides runs of so many bytes in all among at most so many threads. Each thread gets
+// neighbouring runs, and about the same number of bytes.
 func (t tableBuilder) shareOut(runs []desc.StageRun, bytes int64, threads int) (shares []lookup.Batches) {
 	for taken := int64(0); len(runs) > 0; {
 		n, until := 0, bytes*int64(len(shares)+1)/int64(threads)

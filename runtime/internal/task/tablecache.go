@@ -19,7 +19,9 @@ type tableCache struct {
 	fetched map[string]string // the path of the local copy, by URL
 }
 
-// prepare finds damage to the tables that a plugin is about to map, and would trust. A worker reads each once, unless it is touched.
+// prepare returns the local path of each of an attempt's tables, by node, and downloads those that are objects
+// into dir. It checks their CRCs, because a plugin maps a table and trusts its content. A table is checked only
+// once, unless its modification time changes.
 func (c *tableCache) prepare(a *attempt, dir string) (map[string]string, error) {
 	checked := map[string]int64{}
 	paths, err := c.fetch(a, dir)
@@ -45,13 +47,13 @@ func (c *tableCache) prepare(a *attempt, dir string) (map[string]string, error) 
 	return paths, nil
 }
 
-// fetch gives the attempt the paths of tables that plugins can map. A worker keeps those that it fetched, as long as its attempts use them.
+// fetch returns a local path for each table, so that plugins can map it. It deletes the copies that this attempt does not use.
 func (c *tableCache) fetch(a *attempt, dir string) (map[string]string, error) {
 	fetched := map[string]string{}
 	defer func() {
 		for url, path := range c.fetched {
 			if fetched[url] == "" {
-				_ = a.files.RemoveAll(path) // what is left goes with the scratch directory
+				_ = a.files.RemoveAll(path) // if this fails, the file goes with the Runner's directory
 			}
 		}
 		c.fetched = fetched

@@ -46,7 +46,8 @@ func (f *fileTracer) add(log *opened.Log) {
 	log.AddTo(&f.reading, f.input)
 }
 
-// record puts the files among a result's conditions, which already have all that code may have read where nothing is traced.
+// record adds the files to a result's conditions. On a machine that cannot trace, the conditions already
+// list every file that the code may have read, and stay as they are.
 func (f *fileTracer) record(c *desc.Conditions) {
 	if c == nil || c.Files != nil {
 		return

@@ -46,7 +46,7 @@ func (u *userCode) forTrial(trial *attempt) *userCode {
 type roleProcess struct {
 	child.Process
 	closed  bool
-	records int64 // that a plugin found in its input, once it has finished
+	records int64 // how many records a plugin found in its input, set once it has finished
 }
 
 func (p *roleProcess) close() {
@@ -56,8 +56,8 @@ func (p *roleProcess) close() {
 	}
 }
 
-// usePool lets the attempt take processes from a pool, and leave them there. Together with
-// those in use, the pool holds no more than the attempt could run at once, as the budget assumes.
+// usePool lets the attempt take processes from a pool, and leave them there. The idle processes and those in use are together
+// limited to as many as the attempt could run at once, as the memory budget assumes.
 func (u *userCode) usePool(pool *child.Pool) {
 	u.pool = pool
 	var groups [][]desc.Role // the roles of a group run one after another
@@ -67,11 +67,12 @@ func (u *userCode) usePool(pool *child.Pool) {
 	case u.Kind == desc.Reduce:
 		_, reducer := u.Code.Reducer()
 		groups = [][]desc.Role{{reducer}}
-	default: // the later passes of a sample for ranges start processes of their own, so it keeps none
+	// A sample for ranges keeps no process, because its later passes start processes outside the pool.
+	default:
 		pool.Close()
 		return
 	}
-	// A typed plugin is kept through a stage that needs no process, since that lies between stages that do.
+	// A pipeline's plugin is kept even through a stage that needs no process, since the next stage is likely to need it again.
 	uses, limit := []child.Config{u.configOf(u.Code.Typed)}, 0
 	for _, roles := range groups {
 		if slices.ContainsFunc(roles, desc.Role.External) {
@@ -84,6 +85,8 @@ func (u *userCode) usePool(pool *child.Pool) {
 	pool.Prepare(uses, max(limit, u.Code.Pipeline.Processes()))
 }
 
+// configOf returns the part of a process's configuration that decides whether an idle process can
+// serve it, and all else that is the same for any role.
 func (u *userCode) configOf(code desc.Role) child.Config {
 	c := child.Config{
 		Pool: u.pool, Binary: code.Binary.Path, Entry: code.Entry, Params: u.Code.Params, Memory: u.Limits.TaskMemory,
@@ -91,7 +94,7 @@ func (u *userCode) configOf(code desc.Role) child.Config {
 		Dir: u.WorkingDir, SocketDir: u.socketDir, Timeout: u.Limits.Timeout, SlotSize: u.Limits.SlotSize,
 		MaxRecord: u.Limits.MaxRecord, Partitions: u.Partitions, Log: u.log, Meter: u.meter,
 		SideDir: u.side.dir, Outputs: u.Output.Named, Named: u.named, Command: code.Command,
-		FilesDir: createdDir(u.attempt), ScratchDir: u.temp.Dir, Files: u.files, Traced: u.tracer.scope, Opened: u.tracer.add,
+		FilesDir: createdDir(u.attempt), TempDir: u.temp.Dir, Files: u.files, Traced: u.tracer.scope, Opened: u.tracer.add,
 	}
 	if u.Code.Typed.External() {
 		c.Steps, c.Work = u.Code.Pipeline.Steps, &wire.Work{Segment: u.Segment, Formats: u.Code.Formats, Task: u.Partition, Sample: u.SamplesSizes(), BatchRows: u.Limits.BatchRows, Tables: map[string][]byte{}}
@@ -106,7 +109,7 @@ func (u *userCode) configOf(code desc.Role) child.Config {
 	return c
 }
 
-// configFor adds to configOf what depends on the role.
+// configFor adds to configOf what depends on the role, and prepares a command's directory.
 func (u *userCode) configFor(role wire.Role, code desc.Role, in commandInput) (child.Config, error) {
 	c := u.configOf(code)
 	c.Role, c.TakesInput = role, role == wire.Map || u.Kind == desc.Reduce
@@ -157,7 +160,7 @@ func (u *userCode) finish(p *roleProcess) error {
 	return u.addSummary(summary)
 }
 
-// addSummary adds what a process has said at its end to the result.
+// addSummary adds the counters, warnings and reports with which a process has ended to the result.
 func (u *userCode) addSummary(summary wire.Done) error {
 	u.hasRun = true
 	for kind, text := range summary.Warnings {

@@ -8,21 +8,21 @@ import (
 )
 
 func TestProgressReturnsToASlowStep(t *testing.T) {
-	in := intake{meter: new(meter.Meter)}
+	p := inputProgress{meter: new(meter.Meter)}
 	for number := range 2 {
-		in.add(number, Batch{Records: make([]byte, 1000), Blocks: []wire.Block{{Length: 1000}}})
+		p.add(number, Batch{Records: make([]byte, 1000), Blocks: []wire.Block{{Length: 1000}}})
 	}
 	expect := func(want int64, when string) {
 		t.Helper()
-		if got := in.meter.Processed.Load(); got != want {
+		if got := p.meter.Processed.Load(); got != want {
 			t.Errorf("%s, %d bytes are done; want %d", when, got, want)
 		}
 	}
-	in.reach(wire.At(1, 0).Row(450))
+	p.reach(wire.At(1, 0).Row(450))
 	expect(1450, "in a quick step")
-	in.reach(wire.At(1, 0).Row(250))
+	p.reach(wire.At(1, 0).Row(250))
 	expect(1250, "in the slow step after it")
-	in.finish()
-	in.reach(wire.At(1, 0).Row(250))
+	p.finish()
+	p.reach(wire.At(1, 0).Row(250))
 	expect(2000, "after the end")
 }
