@@ -72,8 +72,8 @@ func (m *csvCutter) mark(text []byte, base int32, separator byte) {
 			doubled, lastQuote = doubled|masks.Quotes&(masks.Quotes<<1|lastQuote), masks.Quotes>>63
 			m.delimiters[i], m.lineEnds[i] = (masks.LineEnds|masks.Separators)&^quoted, masks.LineEnds&^quoted
 		}
-		m.marks = textscan.AppendPlaces(m.marks, m.delimiters, base+int32(from))
-		m.ends = textscan.AppendPlaces(m.ends, m.lineEnds, base+int32(from))
+		m.marks = textscan.AppendOffsets(m.marks, m.delimiters, base+int32(from))
+		m.ends = textscan.AppendOffsets(m.ends, m.lineEnds, base+int32(from))
 	}
 	m.quoted, m.doubled = quotes != 0, doubled != 0
 }

@@ -30,8 +30,8 @@ func (t *Task) ForgetEffects() {
 // Emitted returns a number that grows with each record that is emitted.
 func (t *Task) Emitted() int { return t.sent + t.used + len(t.named) }
 
-// Forgive clears the error of a call that misused the API, so that the task can skip the record and go on.
-func (t *Task) Forgive() {
+// ClearMisuse clears the error of a call that misused the API, so that the task can skip the record and go on.
+func (t *Task) ClearMisuse() {
 	t.misuse = nil
 	t.setFastLimit()
 }

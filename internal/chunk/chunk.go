@@ -54,8 +54,8 @@ func (c *Bytes) String(b []byte) string {
 // keep alive all that its neighbours point to, however large.
 type Values struct {
 	Type reflect.Type
-	// Apart gives every value an allocation of its own, which suits values that are kept for a long time.
-	Apart bool
+	// Separate gives every value an allocation of its own, which suits values that are kept for a long time.
+	Separate bool
 
 	slice      reflect.Value // a slice of Type, which is grown to allocate memory
 	chunk      unsafe.Pointer
@@ -66,10 +66,10 @@ type Values struct {
 func (c *Values) Take(n int) unsafe.Pointer {
 	if c.used+n >= c.room {
 		if !c.slice.IsValid() {
-			c.slice, c.Apart = reflect.New(reflect.SliceOf(c.Type)).Elem(), c.Apart || HoldsPointers(c.Type)
+			c.slice, c.Separate = reflect.New(reflect.SliceOf(c.Type)).Elem(), c.Separate || HoldsPointers(c.Type)
 		}
 		size := int(max(c.Type.Size(), 1))
-		if c.Apart || n*size > Longest {
+		if c.Separate || n*size > Longest {
 			return c.allocate(n)
 		}
 		c.used, c.room = 0, max(Size/size, n+1)

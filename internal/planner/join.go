@@ -16,8 +16,8 @@ type Choice struct {
 	Room  int64
 	// Sampled says that a sample gave one of those sizes.
 	Sampled bool
-	// Sieved is the side whose rows without a match were dropped as they were made, or -1.
-	Sieved int
+	// Filtered is the side whose rows without a match were dropped as they were made, or -1.
+	Filtered int
 }
 
 // joinStage returns a join's next stage, or nil. That stage makes a table of a small side, or probes that table with the other
@@ -91,9 +91,9 @@ func (n *node) mayLookUp(side int) bool { return side == wire.Right || n.Join ==
 
 // choose picks the smaller of the stored sides that fit in a lookup table, if there is one.
 func (pl *Planner) choose(n *node) Choice {
-	choice := Choice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Sieved: -1}
+	choice := Choice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Filtered: -1}
 	if n.keyFilter != nil {
-		choice.Sieved = 1 - n.keyFilter.port
+		choice.Filtered = 1 - n.keyFilter.port
 	}
 	for _, side := range []int{wire.Right, wire.Left} {
 		if !pl.complete(n, side) || n.kept != nil {
@@ -143,7 +143,7 @@ func (pl *Planner) worthKeyFilter(n *node, side int, size Size) bool {
 func (pl *Planner) keyFilterStage(n *node, side int) *candidate {
 	port := n.port(side)
 	size := pl.size(n.waiting[port]).asKeyTable()
-	c := &candidate{Stage: Stage{Name: wire.SieveOf(n.Name), Inputs: n.waiting[port], Single: true}, source: n, cost: -1}
+	c := &candidate{Stage: Stage{Name: wire.KeyFilterOf(n.Name), Inputs: n.waiting[port], Single: true}, source: n, cost: -1}
 	c.Map.Sinks = []wire.Sink{{Port: port, Kind: wire.ToKeyTable}}
 	c.onAccept = func(maps Ref) { n.keyFilter = &lookupTable{Ref: maps, port: side, size: size} }
 	return c
@@ -198,7 +198,7 @@ func (pl *Planner) largestInput(n *node, side int) (bytes int64) {
 // mustPartition reports whether both sides are stored or sampled, and neither is small enough for a lookup table or a key filter. If
 // so, it also returns the choice to partition, and the samples behind it.
 func (pl *Planner) mustPartition(n *node) (choice Choice, samples []Ref, _ bool) {
-	choice = Choice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Sampled: true, Sieved: -1}
+	choice = Choice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Sampled: true, Filtered: -1}
 	if n.Spread == wire.ByRange { // the ranges depend on both sides, so neither can be shuffled first
 		return choice, nil, false
 	}

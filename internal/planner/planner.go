@@ -261,7 +261,7 @@ func (pl *Planner) addTables(s *Stage, segment *wire.Segment) {
 	}
 	for _, sink := range segment.Sinks {
 		if n := pl.byName[sink.Node]; n.keyFilter != nil && n.keyFilter.port != sink.Number && !sink.Raw && segment.From.Node != "" {
-			s.Tables[wire.SieveOf(n.Name)] = n.keyFilter.Ref
+			s.Tables[wire.KeyFilterOf(n.Name)] = n.keyFilter.Ref
 		}
 	}
 }

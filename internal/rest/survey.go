@@ -178,6 +178,3 @@ func (s *Surveyor) addJSON(c *Surveyed, value []byte) error {
 	}
 	return nil
 }
-
-// NotUTF8 is [spelling.NotUTF8].
-func NotUTF8(text []byte) error { return spelling.NotUTF8(text) }

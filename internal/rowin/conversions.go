@@ -156,7 +156,7 @@ func (b *Binder) parseWhole(k valueKind, text []byte) error {
 	const surelyHeld = 15  // a float64 always keeps this many digits
 	const shownInFull = 11 // a spreadsheet shows this many digits, and saves 123456789012 as 1.23457E+11
 	if err := b.parse(k, text, true); errors.Is(err, spelling.ErrNotNumber) {
-		return errors.New("an integer" + spelling.OtherCures)
+		return errors.New("an integer" + spelling.OtherRemedies)
 	} else if err != nil {
 		return err
 	}

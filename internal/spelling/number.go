@@ -10,11 +10,11 @@ import (
 	"unsafe"
 )
 
-// OtherCures is the advice at the end of the error for a text that does not resemble its field's type at all.
-const OtherCures = ": if it stands for a missing value, list it in input.null; to parse it yourself, make the field a string"
+// OtherRemedies is the advice at the end of the error for a text that does not resemble its field's type at all.
+const OtherRemedies = ": if it stands for a missing value, list it in input.null; to parse it yourself, make the field a string"
 
 // ErrNotNumber is the error for a text that has no reading as a number.
-var ErrNotNumber = errors.New("a number" + OtherCures)
+var ErrNotNumber = errors.New("a number" + OtherRemedies)
 
 // MostDigits bounds a number that is held exactly, so that a short text with a huge exponent cannot fill the memory.
 const MostDigits = 10_000

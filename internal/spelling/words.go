@@ -25,7 +25,7 @@ func IsNull(text string) bool {
 	return isAmong(text, "", "NA", "N/A", "#N/A", "<NA>", "NULL", `\N`, "None", "NaN", "NaT", "0000-00-00", "0000-00-00 00:00:00")
 }
 
-var errNotBool = errors.New("true or false, yes or no, or 1 or 0" + OtherCures)
+var errNotBool = errors.New("true or false, yes or no, or 1 or 0" + OtherRemedies)
 
 // Bool reads a truth value.
 func Bool(text string) (bool, error) {

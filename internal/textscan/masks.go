@@ -57,12 +57,12 @@ func (m *Masks) Quoted(before uint64) uint64 {
 // placeSlack is how many entries may be written beyond the last set bit's, which avoids a branch on the number of bits.
 const placeSlack = 8
 
-// AppendPlaces appends the offset of each bit that is set. The lowest bit of the first mask is at offset base.
-func AppendPlaces(places []int32, masks []uint64, base int32) []int32 {
-	if need := len(places) + 64*len(masks) + placeSlack; need > cap(places) {
-		places = append(make([]int32, 0, need), places...)
+// AppendOffsets appends the offset of each bit that is set. The lowest bit of the first mask is at offset base.
+func AppendOffsets(offsets []int32, masks []uint64, base int32) []int32 {
+	if need := len(offsets) + 64*len(masks) + placeSlack; need > cap(offsets) {
+		offsets = append(make([]int32, 0, need), offsets...)
 	}
-	return places[:len(places)+findPlaces(places[len(places):cap(places)], masks, base)]
+	return offsets[:len(offsets)+findPlaces(offsets[len(offsets):cap(offsets)], masks, base)]
 }
 
 func findPlacesPortably(places []int32, masks []uint64, base int32) (n int) {

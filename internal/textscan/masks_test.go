@@ -30,7 +30,7 @@ func TestMasksMatchALoop(t *testing.T) {
 		}
 		places := make([]int32, len(text))
 		places = places[:findPlacesPortably(places, delimiters, 5)]
-		if got := AppendPlaces(nil, delimiters, 5); !slices.Equal(got, want) || !slices.Equal(places, want) || !slices.Equal(portable, masks[:len(portable)]) {
+		if got := AppendOffsets(nil, delimiters, 5); !slices.Equal(got, want) || !slices.Equal(places, want) || !slices.Equal(portable, masks[:len(portable)]) {
 			t.Fatalf("in %q: got %v and %v, want %v", text, got, places, want)
 		}
 	}

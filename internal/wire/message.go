@@ -83,10 +83,10 @@ type Start struct {
 	Skip       bool     `json:"skip,omitempty"`    // go on after a map record fails
 	Profile    []byte   `json:"profile,omitempty"` // where to write a CPU profile
 	Memory     int64    `json:"memory,omitempty"`  // the process's share of runtime.memory
-	// FilesDir is for the files that user code creates, and ScratchDir for temporary files. Neither need exist yet.
-	FilesDir   []byte `json:"files_dir,omitempty"`
-	ScratchDir []byte `json:"scratch_dir,omitempty"`
-	Work       *Work  `json:"work,omitempty"` // of a pipeline
+	// FilesDir is for the files that user code creates, and TempDir for temporary files. Neither need exist yet.
+	FilesDir []byte `json:"files_dir,omitempty"`
+	TempDir  []byte `json:"scratch_dir,omitempty"`
+	Work     *Work  `json:"work,omitempty"` // of a pipeline
 	// Broker is the path of the broker's socket, if a step of that work calls a service or a command.
 	Broker []byte `json:"broker,omitempty"`
 }

@@ -130,8 +130,8 @@ const (
 // ExitOf returns the name of a loop's Exit node.
 func ExitOf(loop string) string { return loop + ".end" }
 
-// SieveOf names a join's key filter, which is a table of the keys of one side. The other side's rows are dropped unless their key is in it.
-func SieveOf(join string) string { return join + ".keys" }
+// KeyFilterOf names a join's key filter, which is a table of the keys of one side. The other side's rows are dropped unless their key is in it.
+func KeyFilterOf(join string) string { return join + ".keys" }
 
 // The ports of the nodes that have several.
 const (

@@ -164,17 +164,17 @@ func storeSide[T, K any](p *stages.Pipeline, step *stages.Step, port int, keys *
 			side.Merged = true
 		}
 	}
-	if p.HasSieve(step) {
-		sieve, list := newProber[T](p, step, wire.SieveOf(step.Name)), listEach(p, step, port, key, keys)
+	if p.HasKeyFilter(step) {
+		keyFilter, list := newProber[T](p, step, wire.KeyFilterOf(step.Name)), listEach(p, step, port, key, keys)
 		return func(rows batch[T]) {
-			all := sieve.find(list(rows)).beforeFailure(p)
+			all := keyFilter.find(list(rows)).beforeFailure(p)
 			tryRows(p, step, all, func(rows batch[T]) error {
-				hits := sieve.hits[len(all)-len(rows):]
+				hits := keyFilter.hits[len(all)-len(rows):]
 				for i, it := range rows {
 					it.begin(p.Activity, i)
-					// The sieve of a side that keeps its unmatched rows may hold the null key, which must still match
+					// The key filter of a side that keeps its unmatched rows may hold the null key, which must still match
 					// nothing.
-					if key := sieve.keys[hits[i].Index]; keys.isNull == nil || key != nullKey {
+					if key := keyFilter.keys[hits[i].Index]; keys.isNull == nil || key != nullKey {
 						store(bytesOf(key), it.row)
 					}
 				}

@@ -4,15 +4,15 @@ import (
 	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/lookup"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
+	"github.com/mrt/mrt/plugin-sdk/internal/tempfile"
 )
 
 // reducer returns the reduce function of a shuffled join. It buffers a key's right rows, which come first, and streams
 // the left rows past them.
 func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 	p, step, l := j.out.pipeline, j.out.step, new(L)
-	rights := &valueSpool{file: scratch.File{Dir: string(p.Task.Start().ScratchDir)}, budget: p.Budget() / 2}
+	rights := &valueSpool{file: tempfile.File{Dir: string(p.Task.Start().TempDir)}, budget: p.Budget() / 2}
 	p.OnEnd(rights.file.Close)
 	nextMatch := rights.next
 	var rows [2]int64 // how many rows the current key has on each side

@@ -10,8 +10,8 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/codec"
 	"github.com/mrt/mrt/plugin-sdk/internal/exact"
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
-	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
 	"github.com/mrt/mrt/plugin-sdk/internal/stages"
+	"github.com/mrt/mrt/plugin-sdk/internal/tempfile"
 )
 
 // A merger encodes partial aggregates as records, and merges the records of one key.
@@ -25,7 +25,7 @@ type merger[K, S any] struct {
 	states   *typedCodec[S]
 	merge    func(into, other unsafe.Pointer)
 	parts    []exactPart
-	disk     scratch.File
+	disk     tempfile.File
 
 	total, partial S
 	spelling       []byte // the key's spelling in its first record
@@ -129,7 +129,7 @@ func (m *merger[K, S]) addState(value []byte) {
 
 // prepare sets up the temporary file. It must be called before add.
 func (m *merger[K, S]) prepare() {
-	m.disk.Dir = string(m.pipeline.Task.Start().ScratchDir)
+	m.disk.Dir = string(m.pipeline.Task.Start().TempDir)
 	m.pipeline.OnEnd(m.disk.Close)
 }
 

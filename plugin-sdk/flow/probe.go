@@ -16,7 +16,7 @@ type prober[T any] struct {
 	table    *lookup.Prober
 	// keepsMisses and keepsHits say which rows it passes on.
 	keepsMisses, keepsHits bool
-	side                   *wire.SideRows // the counts of the probing side; nil if the table is a sieve
+	side                   *wire.SideRows // the counts of the probing side; nil if the table is a key filter
 
 	rows batch[T]     // the rows of the current batch that it has kept
 	hits []lookup.Hit // one for each of rows; a miss has the complement of its Index

@@ -3,16 +3,16 @@ package flow
 import (
 	"encoding/binary"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
+	"github.com/mrt/mrt/plugin-sdk/internal/tempfile"
 )
 
 // A valueSpool holds values that are to be read any number of times. Whenever they outgrow its budget, they go to a
 // temporary file as one chunk.
 type valueSpool struct {
-	file   scratch.File
+	file   tempfile.File
 	budget int
 
-	chunks []scratch.Extent
+	chunks []tempfile.Extent
 	last   []byte // the values that are still in memory, each after a uvarint of its length
 
 	chunk  int // the index of the next chunk to read; len(chunks) stands for last

@@ -33,7 +33,7 @@ func Clean(ctx context.Context, s *spec.Spec, o CleanOptions) (Cleaned, error) {
 		}
 	}
 	own := store.RecordOf(s).Spec
-	c, err := driver.Clean(ctx, store.Store{Dir: s.Runtime.WorkDir}, func(j *store.Job) bool {
+	c, err := driver.Clean(ctx, store.WorkDir{Dir: s.Runtime.WorkDir}, func(j *store.Job) bool {
 		return (j.ID == o.ID || o.ID == "" && (o.All || j.Spec == own || j.Ownerless())) && (o.OlderThan == 0 || time.Since(j.Created) > o.OlderThan)
 	})
 	return Cleaned(c), err

@@ -23,7 +23,7 @@ const fixture = "testdata/format1"
 func TestFixtureOpensWhole(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(fixture)))
-	jobs, err := store.Store{Dir: filepath.Join(dir, "work")}.Jobs()
+	jobs, err := store.WorkDir{Dir: filepath.Join(dir, "work")}.Jobs()
 	must(t, err)
 	j := jobs[0]
 	got := []string{fmt.Sprintln("record", filepath.Base(j.Spec), filepath.Base(j.Output), j.Host, j.Created.IsZero(), j.Succeeded)}

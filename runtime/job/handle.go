@@ -26,7 +26,7 @@ func noSuchJob(s *spec.Spec, id string) error {
 // Open finds a job in the spec's work directory. If id is empty, it finds the spec's running job, or else its latest.
 // If there is no such job, the error has the code [manifest.NoJob].
 func Open(s *spec.Spec, id string) (*Handle, error) {
-	jobs, err := store.Store{Dir: s.Runtime.WorkDir}.Jobs()
+	jobs, err := store.WorkDir{Dir: s.Runtime.WorkDir}.Jobs()
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (h *Handle) Swap(ctx context.Context, s Swap) (SwapRecord, error) {
 // List returns the spec's jobs, the newest first. If all is set, it returns the jobs of every spec that uses the same
 // work directory.
 func List(s *spec.Spec, all bool) (handles []*Handle, err error) {
-	jobs, err := store.Store{Dir: s.Runtime.WorkDir}.Jobs()
+	jobs, err := store.WorkDir{Dir: s.Runtime.WorkDir}.Jobs()
 	own := store.RecordOf(s).Spec
 	for _, j := range jobs {
 		if j.Spec == own || all && !j.Ownerless() {

@@ -20,7 +20,7 @@ func TestAJobSweepsUpAfterADriverThatDiedWhileItRan(t *testing.T) {
 	content := newSpec("in")
 	content["runtime"]["work_dir"] = "work"
 	s := writeSpec(t, dir, content)
-	dying, err := store.Store{Dir: s.Runtime.WorkDir}.Create(t.Context(), store.RecordOf(s))
+	dying, err := store.WorkDir{Dir: s.Runtime.WorkDir}.Create(t.Context(), store.RecordOf(s))
 	must(t, err)
 	t.Cleanup(dying.Discard)
 	die := sync.OnceFunc(dying.Release)

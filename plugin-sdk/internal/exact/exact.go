@@ -12,7 +12,7 @@ import (
 
 	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
+	"github.com/mrt/mrt/plugin-sdk/internal/tempfile"
 )
 
 // Values are a [Set] or [Numbers].
@@ -46,14 +46,14 @@ const (
 
 // An Overflow holds on disk those values of one aggregate that do not fit in memory.
 type Overflow struct {
-	File   *scratch.File
+	File   *tempfile.File
 	Memory int // how many bytes the values may take in memory
 	// Intervals is how many equal intervals lie between the quantiles that a result of many numbers keeps.
 	Intervals int
 	// Progress is called as the disk is read, so that a long count is not taken for a hang.
 	Progress func()
 
-	numbers    scratch.Chain
+	numbers    tempfile.Chain
 	keyRange   keyRange // the range and the count of numbers
 	partitions *partitions
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
+	"github.com/mrt/mrt/plugin-sdk/internal/tempfile"
 )
 
 // shuffle takes values as a job does: through a log of three aggregates, in chunks, into one that has little room. Add gives the ith value.
@@ -16,7 +16,7 @@ func shuffle[V any, P interface {
 	*V
 	Values
 }](t *testing.T, count int, add func(to P, i int)) (total P, usedDisk bool) {
-	o := &Overflow{File: &scratch.File{Dir: t.TempDir()}, Memory: 2 << 20, Intervals: 1000, Progress: func() { usedDisk = true }}
+	o := &Overflow{File: &tempfile.File{Dir: t.TempDir()}, Memory: 2 << 20, Intervals: 1000, Progress: func() { usedDisk = true }}
 	t.Cleanup(func() { _ = o.File.Close() })
 	total, log := new(V), NewLog()
 	defer log.Release()

@@ -11,7 +11,7 @@ import (
 	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/hugepages"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
+	"github.com/mrt/mrt/plugin-sdk/internal/tempfile"
 )
 
 // Numbers holds floats, as integers that sort as they do.
@@ -161,7 +161,7 @@ func (n *Numbers) Finalize(o *Overflow) {
 	for i, w := range wanted {
 		n.keys[i] = w.key
 	}
-	o.numbers, o.keyRange = scratch.Chain{}, keyRange{}
+	o.numbers, o.keyRange = tempfile.Chain{}, keyRange{}
 }
 
 // withSpilled yields all the numbers, on disk and in memory, a block at a time.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mrt/mrt/internal/hugepages"
 	"github.com/mrt/mrt/internal/wire"
-	"github.com/mrt/mrt/plugin-sdk/internal/scratch"
+	"github.com/mrt/mrt/plugin-sdk/internal/tempfile"
 )
 
 // A Set holds different values. It appends each value that it is given, and removes the repeats from time to time.
@@ -144,7 +144,7 @@ func (s *Set) UnmarshalBinary(data []byte) error {
 // itself.
 type partitions struct {
 	hasher  hasher
-	chains  [64]scratch.Chain
+	chains  [64]tempfile.Chain
 	pending [64][]byte
 }
 

@@ -35,7 +35,7 @@ func (w *wordHasher) appendHashes(hashes []uint64, folded []byte) []uint64 {
 	for _, m := range w.masks {
 		w.edges, before = append(w.edges, m.Separators^(m.Separators<<1|before)), m.Separators>>63
 	}
-	w.bounds = textscan.AppendPlaces(w.bounds[:0], w.edges, 0)
+	w.bounds = textscan.AppendOffsets(w.bounds[:0], w.edges, 0)
 
 	bounds := w.bounds
 	words := len(bounds) / 2 // the end of the text can look like the start of one more

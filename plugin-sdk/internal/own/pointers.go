@@ -84,7 +84,7 @@ func (all *pointerMaps) add(s *pointerMap, t reflect.Type, offset uintptr) {
 		}
 		r.target, s.refs = all.of(t.Elem()), append(s.refs, r)
 		r.shared = t.Kind() == reflect.Pointer && hasHandle(t.Elem(), map[reflect.Type]bool{})
-		r.values = chunk.Values{Type: t.Elem(), Apart: all.unpooled}
+		r.values = chunk.Values{Type: t.Elem(), Separate: all.unpooled}
 		r.from, r.to = reflect.New(reflect.SliceOf(t.Elem())).Elem(), reflect.New(reflect.SliceOf(t.Elem())).Elem()
 	default: // a function or a channel, which stays shared
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/mrt/mrt/internal/chunk"
 	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/jsonscan"
-	"github.com/mrt/mrt/internal/rest"
+	"github.com/mrt/mrt/internal/spelling"
 	"github.com/mrt/mrt/internal/tags"
 	"github.com/mrt/mrt/internal/wire"
 )
@@ -197,7 +197,7 @@ func isJSONLine(scanner *jsonscan.Scanner, text []byte) bool {
 
 func checkUTF8(text []byte) {
 	if !utf8.Valid(text) {
-		refuse(rest.NotUTF8(text))
+		refuse(spelling.NotUTF8(text))
 	}
 }
 

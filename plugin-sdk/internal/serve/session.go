@@ -92,7 +92,7 @@ func (s *Session) Skip(f *wire.Failure) error {
 	// An excluded row never reached a step. Whatever was counted at its position was counted by the decoder, and may
 	// stay.
 	f.Skipped, f.Leaked = true, !f.Excluded && (f.Leaked || s.Task.HadEffect(f.Position))
-	s.Task.Forgive()
+	s.Task.ClearMisuse()
 	return s.Host.Report(f)
 }
 

@@ -37,7 +37,7 @@ func (p *Pipeline) writeMarks(join *Step) error {
 	if join.marks == nil || p.Test != nil {
 		return nil
 	}
-	dir := string(p.Task.Start().ScratchDir)
+	dir := string(p.Task.Start().TempDir)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}

@@ -106,9 +106,9 @@ func (p *Pipeline) PassesThrough(s *Step) bool {
 	return slices.Contains(p.Work.Segment.Through, s.Name)
 }
 
-// HasSieve reports whether a join has a sieve in this task: a table of the other side's keys, by which it drops rows
+// HasKeyFilter reports whether a join has a key filter in this task: a table of the other side's keys, by which it drops rows
 // that cannot match.
-func (p *Pipeline) HasSieve(s *Step) bool { return p.Work.Tables[wire.SieveOf(s.Name)] != nil }
+func (p *Pipeline) HasKeyFilter(s *Step) bool { return p.Work.Tables[wire.KeyFilterOf(s.Name)] != nil }
 
 // MostRows returns the length of the longest batch.
 func (p *Pipeline) MostRows() int { return min(cmp.Or(p.Work.BatchRows, MostRows), MostRows) }
@@ -118,7 +118,7 @@ func (p *Pipeline) HasTable(name string) bool {
 	return p.Work.Tables[name] != nil || p.Test != nil && p.Test.Tables[name] != nil
 }
 
-// Table maps a table into memory: a side input, the side that a join looks up, or its sieve. It is valid until the task
+// Table maps a table into memory: a side input, the side that a join looks up, or its key filter. It is valid until the task
 // ends.
 func (p *Pipeline) Table(name string) (lookup.Table, error) {
 	if p.Test != nil {

@@ -23,7 +23,7 @@ func (localStore) Stat(path string) (fs.FileInfo, error) { return os.Stat(path) 
 func (l localStore) ReadDir(path string, _ Want) ([]fs.DirEntry, error) { return l.files.ReadDir(path) }
 
 func (l localStore) Open(ref Ref) (File, error) {
-	file, err := l.files.OpenReading(ref.Path)
+	file, err := l.files.OpenRandomReader(ref.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (l localStore) Delete(paths ...string) (err error) {
 func (localStore) Sweep(string) error { return nil }
 
 // A localFile leaves reading ahead to the kernel.
-type localFile struct{ *disk.Reading }
+type localFile struct{ *disk.RandomReader }
 
 func (localFile) Expect(...Span)    {}
 func (localFile) ExpectStream(Span) {}

@@ -26,11 +26,11 @@ func WithoutQuery(path string) string {
 // IsReliableVersion reports whether a version is reliable, so that a later job can tell by it that the file is unchanged.
 func IsReliableVersion(version string) bool { return web.IsReliableVersion(version) }
 
-// StrayPage says what is wrong with a file of which [IsStrayPage] is true, and the remedy.
-const StrayPage = "is a web page, such as a sign-in or an index, and no data; give the URL that downloads the file (on Hugging Face, with /resolve/ in place of /blob/)"
+// UnexpectedHTML says what is wrong with a file of which [IsUnexpectedHTML] is true, and the remedy.
+const UnexpectedHTML = "is a web page, such as a sign-in or an index, and no data; give the URL that downloads the file (on Hugging Face, with /resolve/ in place of /blob/)"
 
-// IsStrayPage reports whether a server has answered with HTML for a URL whose name does not promise that.
-func IsStrayPage(url string, info fs.FileInfo) bool {
+// IsUnexpectedHTML reports whether a server has answered with HTML for a URL whose name does not promise that.
+func IsUnexpectedHTML(url string, info fs.FileInfo) bool {
 	found, _ := info.Sys().(web.Info)
 	suffix := strings.ToLower(path.Ext(WithoutQuery(url)))
 	return found.IsPage && suffix != ".html" && suffix != ".htm"

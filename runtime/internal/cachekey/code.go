@@ -75,7 +75,7 @@ func (s *Environment) Conditions(t plan.Task, code desc.Code) *desc.Conditions {
 		now.Exclude = desc.NewHasher().Keys(now.Exclude).Add(in.Dir).Add(in.Exclude...).Key()
 		runsCode = runsCode || in.Decoder != nil
 		if _, wholeFiles := read.Windows(); len(wholeFiles) > 0 {
-			now.Surveyed = addSplits(desc.NewHasher().Keys(now.Surveyed), wholeFiles).Key()
+			now.SampleFallback = addSplits(desc.NewHasher().Keys(now.SampleFallback), wholeFiles).Key()
 		}
 	}
 	add := func(role desc.Role) {
@@ -106,8 +106,8 @@ func (s *Environment) Conditions(t plan.Task, code desc.Code) *desc.Conditions {
 
 // Differs reports whether running code on a task could give another result than the one that was made under the code
 // key key and the conditions then.
-func (s *Environment) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code, present *opened.Present) bool {
-	return key != s.Code(t, code) || then != nil && CodeChange(then, s.Conditions(t, code), present, s.spec.IgnoreEnv) != ""
+func (s *Environment) Differs(key desc.Key, then *desc.Conditions, t plan.Task, code desc.Code, checker *opened.Checker) bool {
+	return key != s.Code(t, code) || then != nil && CodeChange(then, s.Conditions(t, code), checker, s.spec.IgnoreEnv) != ""
 }
 
 // JobCode returns a key of all of a job's code, with its params, its variables and its side files.

@@ -22,7 +22,7 @@ func Limits(r spec.Runtime) map[string]string {
 // DataChange says how a task's input, or its limits for skipping, differ from those of a stored result. It returns ""
 // if they do not. The paths are those of the task's splits.
 func DataChange(then, now *desc.Conditions, paths []string) string {
-	if then.Surveyed != now.Surveyed {
+	if then.SampleFallback != now.SampleFallback {
 		return "its input changed"
 	}
 	if then.Exclude != (desc.Key{}) && then.Exclude != now.Exclude {
@@ -41,8 +41,8 @@ func DataChange(then, now *desc.Conditions, paths []string) string {
 
 // CodeChange says why the same code may behave differently now than it did then. It returns "" if there is no such
 // reason.
-func CodeChange(then, now *desc.Conditions, present *opened.Present, ignoreEnv []string) string {
-	if paths := present.Changed(then.Files); paths != nil {
+func CodeChange(then, now *desc.Conditions, checker *opened.Checker, ignoreEnv []string) string {
+	if paths := checker.Changed(then.Files); paths != nil {
 		for i, path := range paths {
 			paths[i] = opened.Describe(path)
 		}

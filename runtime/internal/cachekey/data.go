@@ -73,7 +73,7 @@ func declaredSettings(p *desc.Phase, writesOutput bool) (settings []string) {
 
 // laterStyle lists the output settings that the first release lacked. Each is listed only if it is not at its default,
 // so that older keys stay valid.
-func laterStyle(s desc.Style) (settings []string) {
+func laterStyle(s desc.OutputStyle) (settings []string) {
 	if s.Level > 0 {
 		settings = append(settings, OutputLevel.Set(fmt.Sprint(s.Level)))
 	}
@@ -112,12 +112,12 @@ func pipelineSettings(p *desc.Phase) (settings []string) {
 		ports.Add("hashed").Int(int64(p.Hashed))
 	}
 	for _, key := range p.HotKeys {
-		ports.Int(int64(key.Hash), int64(key.Tasks), int64(key.Dealt))
+		ports.Int(int64(key.Hash), int64(key.Tasks), int64(key.SpreadSide))
 	}
 	return append(settings, PipelineSegment.Set(ports.Add(p.Segment.Through...).Key().String()), PipelineTypes.Set(types.Key().String()))
 }
 
-// Data returns the data keys of a phase's tasks, and the place keys of those that map files: see [desc.Reading].
+// Data returns the data keys of a phase's tasks, and the place keys of those that map files: see [desc.InputFingerprint].
 func Data(ph *plan.Phase, inputs []desc.Input, settings []string, resultOf plan.Results) (keys, places []desc.Key) {
 	h := desc.NewHasher().Int(resultVersion).Add(string(ph.Kind))
 	for _, from := range ph.Shared() {
@@ -150,7 +150,7 @@ func hasPlace(t plan.Task) bool {
 
 func addPlaces(h *desc.Hasher, splits []desc.Split) *desc.Hasher {
 	for _, s := range splits {
-		h.Add(s.File.Path, fmt.Sprint(s.Entry.InArray)).Int(s.Start, s.Length, s.Entry.Offset).Int(s.File.Replaced...)
+		h.Add(s.File.Path, fmt.Sprint(s.FirstRecord.InArray)).Int(s.Start, s.Length, s.FirstRecord.Offset).Int(s.File.Replaced...)
 	}
 	return h
 }

@@ -19,19 +19,19 @@ type openedFiles struct {
 	traced bool
 	// list finds every file that the code may have read, for use when opened files are not traced. It is nil if the
 	// code cannot read any.
-	list func() opened.Reading
+	list func() opened.FilesRead
 
 	mu     sync.Mutex
-	listed *opened.Reading
+	listed *opened.FilesRead
 	shared map[desc.Key]opened.Files // by digest, so that results with the same files share one map
 }
 
 // all returns the result of list, which it calls only the first time.
-func (f *openedFiles) all() opened.Reading {
+func (f *openedFiles) all() opened.FilesRead {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.list == nil {
-		return opened.Reading{}
+		return opened.FilesRead{}
 	} else if f.listed == nil {
 		f.listed = new(f.list())
 	}
@@ -63,7 +63,7 @@ func (s *Environment) WatchFiles(jobDir string, compared iter.Seq[string]) {
 		return
 	}
 	f.traced = s.spec.Runtime.TraceFiles && opened.CanTrace()
-	f.list = func() opened.Reading {
+	f.list = func() opened.FilesRead {
 		paths := map[string]bool{s.spec.Output.Path: true}
 		for path := range compared {
 			paths[path] = true
@@ -80,9 +80,9 @@ func (s *Environment) Traced() *desc.FileScope {
 	return &s.files.scope
 }
 
-// Present returns a new view of the files' present state, to compare with what results have recorded.
-func (s *Environment) Present() *opened.Present {
-	return &opened.Present{Scope: opened.Scope(s.files.scope)}
+// NewChecker returns a checker that compares the files' present state with what results have recorded.
+func (s *Environment) NewChecker() *opened.Checker {
+	return &opened.Checker{Scope: opened.Scope(s.files.scope)}
 }
 
 // Share returns a copy of a result's conditions, own, that shares its maps with now and with other results. That saves

@@ -23,7 +23,7 @@ type Index struct {
 	KeepFinished bool
 
 	environment *Environment
-	present     *opened.Present
+	checker     *opened.Checker
 	owner       store.JobRecord
 	// keepable has the jobs whose work --keep-finished and --redo-from may accept. If a job's value is false, they
 	// accept other code, but not other variables or files.
@@ -35,7 +35,7 @@ type Index struct {
 // NewIndex lists the results of some jobs, which come newest first.
 func NewIndex(environment *Environment, stopped []*store.Job, keepFinished bool) *Index {
 	x := &Index{
-		KeepFinished: keepFinished, environment: environment, present: environment.Present(), owner: store.RecordOf(environment.spec),
+		KeepFinished: keepFinished, environment: environment, checker: environment.NewChecker(), owner: store.RecordOf(environment.spec),
 		byData: map[desc.Key][]store.Stored{}, byPlace: map[desc.Key][]store.Stored{},
 	}
 	x.findKeepable(stopped)
@@ -116,7 +116,7 @@ func (x *Index) Take(q Query) *Candidate {
 	taken := func(s store.Stored) bool { return s.Dir == stored.Dir }
 	x.byData[q.Data], x.byPlace[q.Place] = slices.DeleteFunc(x.byData[q.Data], taken), slices.DeleteFunc(x.byPlace[q.Place], taken)
 	c := &Candidate{
-		Stored: stored, now: x.environment.Conditions(q.Task, code), environment: x.environment, present: x.present,
+		Stored: stored, now: x.environment.Conditions(q.Task, code), environment: x.environment, checker: x.checker,
 		// Results that were partitioned in different ways must never mix.
 		anyCode: x.keeps(q, stored) && x.keepable[stored.Job] && (q.Task.Kind != desc.Map || q.Task.Stage.Shuffle.Partitioner != spec.ByPlugin),
 		sameDir: filepath.Dir(stored.Job.Spec) == filepath.Dir(x.owner.Spec),
@@ -154,7 +154,7 @@ type Candidate struct {
 	now         *desc.Conditions
 	paths       []string // the paths of the task's splits
 	environment *Environment
-	present     *opened.Present
+	checker     *opened.Checker
 	anyCode     bool   // --keep-finished also excuses changes in variables and files
 	notice      string // shown to the user if the result is reused
 	sameDir     bool   // its job's spec lay in the same folder as this job's
@@ -189,7 +189,7 @@ func (c *Candidate) Mismatch(r *desc.Result) string {
 }
 
 func (c *Candidate) codeChange(r *desc.Result) string {
-	return CodeChange(r.Conditions, c.now, c.present, c.environment.spec.IgnoreEnv)
+	return CodeChange(r.Conditions, c.now, c.checker, c.environment.spec.IgnoreEnv)
 }
 
 // Reuse checks the candidate, and makes it a result of this job in dir. The notice, if there is one, is for the user.

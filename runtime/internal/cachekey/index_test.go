@@ -46,7 +46,7 @@ func TestConditionsStopAReuse(t *testing.T) {
 			}
 
 			then, task := planned("1m")
-			j, err := store.Store{Dir: t.TempDir()}.Create(t.Context(), store.RecordOf(then.spec))
+			j, err := store.WorkDir{Dir: t.TempDir()}.Create(t.Context(), store.RecordOf(then.spec))
 			check(err)
 			defer j.Discard()
 			r := &desc.Result{Keys: desc.Keys{Code: then.Code(task, code)}, Conditions: then.Conditions(task, code).Of(c.skipped, false)}

@@ -37,7 +37,7 @@ func (c *Candidate) migrate(r *desc.Result) string {
 	files := opened.Files{}
 	maps.Copy(files, c.environment.files.all().Files)
 	for path := range r.Conditions.Files {
-		maps.Copy(files, c.present.Unchanged(path, c.Job.Created))
+		maps.Copy(files, c.checker.Unchanged(path, c.Job.Created))
 	}
 	r.Conditions.Files, c.notice = files, uncheckedNotice
 	return ""

@@ -15,8 +15,8 @@ import (
 // of the result's directory.
 func (x *Index) addPlaces(results []store.Stored) {
 	for _, stored := range results {
-		if r, err := stored.Load(); err == nil && r.Reading != nil {
-			x.byPlace[r.Reading.Place] = append(x.byPlace[r.Reading.Place], stored)
+		if r, err := stored.Load(); err == nil && r.Fingerprint != nil {
+			x.byPlace[r.Fingerprint.Place] = append(x.byPlace[r.Fingerprint.Place], stored)
 		}
 	}
 }
@@ -29,7 +29,7 @@ func (c *Candidate) SameBytes(ctx context.Context, r *desc.Result) bool {
 	}
 	reader := input.NewReader(ctx, c.options)
 	for i, split := range c.splits {
-		if !reader.Holds(split, r.Reading.Extents[i]) {
+		if !reader.Holds(split, r.Fingerprint.Extents[i]) {
 			return false
 		}
 	}

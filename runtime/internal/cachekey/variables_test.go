@@ -26,7 +26,7 @@ func TestAChangedVariableIsNamed(t *testing.T) {
 	for now, want := range map[string]string{
 		"A=1 CI_JOB=2": "", "A=1": "", "A=2 CI_JOB=1": "variable A changed", "CI_JOB=1": "variable A changed", "A=1 B= CI_JOB=1": "variable B changed",
 	} {
-		got := CodeChange(of("A=1 CI_JOB=1"), of(now), new(opened.Present), []string{"CI_*"})
+		got := CodeChange(of("A=1 CI_JOB=1"), of(now), new(opened.Checker), []string{"CI_*"})
 		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("with %s: got %q, want %q", now, got, want)
 		}

@@ -57,7 +57,7 @@ type Config struct {
 	// Reject is told of each file that a step cannot decode, and the mapper goes on unless it returns an error.
 	Reject func(*desc.Failure) error
 	// Excluded returns why an earlier attempt has excluded a record.
-	Excluded func(desc.Place) desc.Skip
+	Excluded func(desc.RecordPosition) desc.Skip
 	Attach   Attach // if set, takes the place of Binary
 }
 

@@ -25,7 +25,7 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 	}
 	p.locate(f, w.Position)
 	if r := f.Record; w.Excluded && r != nil && p.config.Excluded != nil {
-		f = p.config.Excluded(r.Place()).Failure(r)
+		f = p.config.Excluded(r.Position()).Failure(r)
 	} else if w.Malformed && r != nil {
 		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
 		f.Step = p.stepName(w.Step)

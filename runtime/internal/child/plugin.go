@@ -82,7 +82,7 @@ func (p *pluginProcess) open() (err error) {
 		Role: c.Role, Entry: c.Entry, Params: c.Params, Mapping: []byte(p.path), SlotSize: c.SlotSize,
 		MaxRecord: c.MaxRecord, Partitions: c.Partitions, Skip: c.Skip != nil, Profile: []byte(c.Profile),
 		Outputs: c.Outputs, SideDir: []byte(c.SideDir), Memory: c.Memory, Work: c.Work,
-		FilesDir: []byte(c.FilesDir), ScratchDir: []byte(c.TempDir), Broker: []byte(broker),
+		FilesDir: []byte(c.FilesDir), TempDir: []byte(c.TempDir), Broker: []byte(broker),
 	}})
 	p.goroutines.Go(func() {
 		p.err = p.receive()

@@ -43,7 +43,7 @@ func Local(fs disk.FS, budget plan.Budget, spillDir, socketDir string) Executor 
 	l := &localExecutor{runners: make([]lockedRunner, budget.Workers), events: make(chan Event, 1), shared: task.NewShared()}
 	first := Event{Budget: &budget}
 	for i := range l.runners {
-		l.runners[i].Runner = task.Runner{FS: fs, ScratchDir: spillDir, SocketDir: socketDir, Shared: l.shared}
+		l.runners[i].Runner = task.Runner{FS: fs, TempDir: spillDir, SocketDir: socketDir, Shared: l.shared}
 		first.Workers = append(first.Workers, Worker{Number: i})
 	}
 	l.events <- first

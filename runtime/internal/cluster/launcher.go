@@ -45,11 +45,11 @@ var ErrSuspended = errors.New("the allocation is suspended")
 
 // An Allocation is the nodes that a job may use.
 type Allocation struct {
-	Nodes      []string
-	CPUs       int    // how many the job may use on each node
-	Memory     int64  // how much the job may use on each node; 0 if the scheduler sets no limit
-	MaxStarts  int    // how many worker processes may be started on all nodes together; 0 for no limit
-	ScratchDir string // where each node puts its spills; empty for its temporary directory
+	Nodes     []string
+	CPUs      int    // how many the job may use on each node
+	Memory    int64  // how much the job may use on each node; 0 if the scheduler sets no limit
+	MaxStarts int    // how many worker processes may be started on all nodes together; 0 for no limit
+	TempDir   string // where each node puts its spills; empty for its temporary directory
 	// Elastic says that the nodes are alike, come one by one, and are replaced when they are lost.
 	Elastic bool
 	Terms   Terms
@@ -60,5 +60,5 @@ type Terms struct {
 	Scheduler  string // such as "Slurm"
 	Allocation string // such as "Slurm job 7"
 	Launch     string // the word for what a worker process runs in, such as "step"
-	ScratchKey string // the spec key that sets ScratchDir
+	TempDirKey string // the spec key that sets TempDir
 }

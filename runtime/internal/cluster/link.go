@@ -79,7 +79,7 @@ func startLink(r *remoteExecutor, node string, mrt []string) (*workerLink, plan.
 		case <-l.lost:
 		}
 	})
-	go l.sendHeartbeats(r, &setup{Paths: r.Paths, ScratchDir: r.allocation.ScratchDir, ScratchKey: l.terms.ScratchKey, SharedNothing: r.SharedNothing}, access)
+	go l.sendHeartbeats(r, &setup{Paths: r.Paths, TempDir: r.allocation.TempDir, TempDirKey: l.terms.TempDirKey, SharedNothing: r.SharedNothing}, access)
 	machine, err := l.awaitHello(r)
 	if err != nil {
 		l.end()
@@ -197,7 +197,7 @@ func (l *workerLink) handle(r workerReport) {
 			if len(p.Log) > 0 {
 				appendToLog(a.log, p.Log)
 			}
-			a.meter.AddScratch(p.Scratch - a.meter.Scratch.Load())
+			a.meter.AddTempBytes(p.TempBytes - a.meter.TempBytes.Load())
 		}
 	}
 	if e := r.Ended; e != nil && l.running[e.Slot] != nil {

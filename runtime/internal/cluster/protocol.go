@@ -45,8 +45,8 @@ type workerOrder struct {
 
 type setup struct {
 	Paths         []string // the paths that the node must be able to see
-	ScratchDir    string   // the directory for spills; empty for the node's temporary directory
-	ScratchKey    string   // the spec key that sets ScratchDir, for messages
+	TempDir       string   // the directory for spills; empty for the node's temporary directory
+	TempDirKey    string   // the spec key that sets TempDir, for messages
 	SharedNothing *SharedNothing
 }
 
@@ -65,9 +65,9 @@ type hello struct {
 }
 
 type slotProgress struct {
-	Slot          int
-	Done, Scratch int64
-	Log           []byte // the new part of the attempt's log; only a shared-nothing node sends it
+	Slot            int
+	Done, TempBytes int64
+	Log             []byte // the new part of the attempt's log; only a shared-nothing node sends it
 }
 
 type attemptEnd struct {

@@ -193,7 +193,7 @@ func (r *remoteExecutor) Run(ctx context.Context, w Worker, d *desc.Description,
 	}
 	if result := e.Result; result != nil {
 		result.Dir = d.Dir
-		m.AddScratch(result.PeakScratch - m.Scratch.Load())
+		m.AddTempBytes(result.PeakTempBytes - m.TempBytes.Load())
 		if err := errors.Join(disk.FS{}.MkdirAll(d.Dir), store.SaveResult(disk.FS{}, result)); err != nil {
 			return nil, task.Classify(err)
 		}
@@ -204,7 +204,7 @@ func (r *remoteExecutor) Run(ctx context.Context, w Worker, d *desc.Description,
 	for wait := 10 * time.Millisecond; ; wait *= 2 {
 		result, err := store.LoadResult(disk.FS{}, d.Dir)
 		if err == nil {
-			m.AddScratch(result.PeakScratch - m.Scratch.Load())
+			m.AddTempBytes(result.PeakTempBytes - m.TempBytes.Load())
 			return result, nil
 		}
 		if wait > time.Minute || ctx.Err() != nil {

@@ -47,7 +47,7 @@ type localLauncher struct {
 
 func newLauncher(t *testing.T, nodes ...string) *localLauncher {
 	return &localLauncher{dir: t.TempDir(), commands: map[string][]*exec.Cmd{}, Allocation: Allocation{
-		Nodes: nodes, CPUs: 1, Memory: 1 << 30, ScratchDir: t.TempDir(), Terms: Terms{Scheduler: "Test", Allocation: "test job", Launch: "process"},
+		Nodes: nodes, CPUs: 1, Memory: 1 << 30, TempDir: t.TempDir(), Terms: Terms{Scheduler: "Test", Allocation: "test job", Launch: "process"},
 	}}
 }
 

@@ -125,7 +125,7 @@ func (w *workerProcess) handle(o workerOrder) {
 	defer w.mu.Unlock()
 	s := w.slots[o.Slot]
 	if s == nil {
-		s = &workerSlot{runner: task.Runner{ScratchDir: w.dirs[0].Path, SocketDir: w.dirs[1].Path, Shared: w.shared}, cancel: func() {}}
+		s = &workerSlot{runner: task.Runner{TempDir: w.dirs[0].Path, SocketDir: w.dirs[1].Path, Shared: w.shared}, cancel: func() {}}
 		w.slots[o.Slot] = s
 	}
 	if o.Cancel {
@@ -163,10 +163,10 @@ func (w *workerProcess) prepare(s *setup) error {
 			return fmt.Errorf("cannot see %s (%w): the spec, the input and runtime.work_dir must be on a file system that all nodes share, under the same paths", path, errors.Unwrap(err))
 		}
 	}
-	for _, parent := range []string{cmp.Or(s.ScratchDir, os.TempDir()), store.ShortTemp()} {
+	for _, parent := range []string{cmp.Or(s.TempDir, os.TempDir()), store.ShortTemp()} {
 		dir, err := store.NewNodeDir(filepath.Clean(parent))
 		if err != nil {
-			return fmt.Errorf("cannot make a directory for spills and sockets (%w): set %s to a directory on each node's own disk", err, cmp.Or(s.ScratchKey, "TMPDIR"))
+			return fmt.Errorf("cannot make a directory for spills and sockets (%w): set %s to a directory on each node's own disk", err, cmp.Or(s.TempDirKey, "TMPDIR"))
 		}
 		w.dirs = append(w.dirs, dir)
 	}
@@ -230,7 +230,7 @@ func (w *workerProcess) run(ctx context.Context, o workerOrder, s *workerSlot) {
 }
 
 func (s *workerSlot) progress(number int) slotProgress {
-	p := slotProgress{Slot: number, Done: s.meter.Progress(), Scratch: s.meter.Scratch.Load()}
+	p := slotProgress{Slot: number, Done: s.meter.Progress(), TempBytes: s.meter.TempBytes.Load()}
 	if s.log != nil {
 		p.Log = s.log.next()
 	}

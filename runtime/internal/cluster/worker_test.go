@@ -98,7 +98,7 @@ func mapTask(t *testing.T) *desc.Description {
 }
 
 func TestWorkerStoresResultsAndRemembersPhases(t *testing.T) {
-	s := serve(t, setup{ScratchDir: t.TempDir()})
+	s := serve(t, setup{TempDir: t.TempDir()})
 	if s.hello.Version != workerVersion || s.hello.Problem != "" || s.hello.Machine.Memory <= 0 {
 		t.Fatalf("got %+v", s.hello)
 	}
@@ -117,7 +117,7 @@ func TestWorkerStoresResultsAndRemembersPhases(t *testing.T) {
 
 func TestWorkerEndsAttemptsWhenToldOrLeft(t *testing.T) {
 	spillDir := t.TempDir()
-	s := serve(t, setup{ScratchDir: spillDir})
+	s := serve(t, setup{TempDir: spillDir})
 	sleeper := mapPhase(desc.Role{Binary: desc.Binary{Path: t.TempDir()}, Command: &desc.Command{Args: []string{"sleep", "3600"}}})
 	s.send(workerOrder{Slot: 1, Description: mapTask(t), Phase: sleeper})
 	s.send(workerOrder{Slot: 2, Description: mapTask(t)})
@@ -138,8 +138,8 @@ func TestWorkerEndsAttemptsWhenToldOrLeft(t *testing.T) {
 
 func TestWorkerSparesItsNeighboursFiles(t *testing.T) {
 	spillDir := t.TempDir()
-	serve(t, setup{ScratchDir: spillDir})
-	serve(t, setup{ScratchDir: spillDir})
+	serve(t, setup{TempDir: spillDir})
+	serve(t, setup{TempDir: spillDir})
 	if dirs, err := os.ReadDir(spillDir); len(dirs) != 2 {
 		t.Errorf("got %v, %v; want a directory for each", dirs, err)
 	}

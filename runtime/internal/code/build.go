@@ -81,7 +81,7 @@ func (l *Loader) lockBuild(ctx context.Context, pkg string, platform []string) (
 	name := pkg + strings.Join(platform, " ")
 	dir, unlock, err := l.WorkDir.LockBuild(ctx, name)
 	if err != nil && l.SpareDir != "" {
-		dir, unlock, err = store.Store{Dir: l.SpareDir, FS: l.WorkDir.FS}.LockBuild(ctx, name)
+		dir, unlock, err = store.WorkDir{Dir: l.SpareDir, FS: l.WorkDir.FS}.LockBuild(ctx, name)
 	}
 	if err != nil {
 		done()

@@ -12,7 +12,7 @@ import (
 
 func TestCleaningRemovesAllThatABuildWrites(t *testing.T) {
 	t.Parallel()
-	pkg, workDir := t.TempDir(), store.Store{Dir: t.TempDir()}
+	pkg, workDir := t.TempDir(), store.WorkDir{Dir: t.TempDir()}
 	job, err := workDir.Create(t.Context(), store.JobRecord{})
 	if err := errors.Join(err,
 		os.WriteFile(filepath.Join(pkg, "go.mod"), []byte("module example.com/job\n"), 0o666),

@@ -53,8 +53,8 @@ func (l *Loader) addToBundle(ctx context.Context, dir string, f spec.SideFile) e
 		return errors.New("it does not exist: correct the URL or the path, which is relative to the spec")
 	} else if err != nil {
 		return err
-	} else if blob.IsStrayPage(f.Path, info) && !strings.HasSuffix(f.Name, ".html") {
-		return errors.New("it " + blob.StrayPage + ", or give it a name that ends in .html if you mean the page")
+	} else if blob.IsUnexpectedHTML(f.Path, info) && !strings.HasSuffix(f.Name, ".html") {
+		return errors.New("it " + blob.UnexpectedHTML + ", or give it a name that ends in .html if you mean the page")
 	}
 	add := func() error { return l.copyToBundle(ctx, stores.At(f.Path), info, dir, f) }
 	switch {

@@ -18,7 +18,7 @@ import (
 // A Loader snapshots a job's code into its directory, and checks it.
 type Loader struct {
 	Spec    *spec.Spec
-	WorkDir store.Store
+	WorkDir store.WorkDir
 	// SpareDir, if set, is used for builds when WorkDir cannot be written, so that a trial needs no right to write
 	// there.
 	SpareDir string
@@ -32,7 +32,7 @@ type Loader struct {
 
 // LoadOwnerless loads a spec's code into a new job directory that belongs to no spec. The caller must discard the
 // loader's Job.
-func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.Store, notice func(string)) (*Loader, Set, error) {
+func LoadOwnerless(ctx context.Context, s *spec.Spec, workDir store.WorkDir, notice func(string)) (*Loader, Set, error) {
 	dir, err := workDir.Create(ctx, store.JobRecord{})
 	if err != nil {
 		return nil, Set{}, err

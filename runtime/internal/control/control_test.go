@@ -26,7 +26,7 @@ type testDriver struct {
 }
 
 func newDriver(t *testing.T) *testDriver {
-	job, err := store.Store{Dir: t.TempDir()}.Create(t.Context(), store.JobRecord{Spec: "job.toml"})
+	job, err := store.WorkDir{Dir: t.TempDir()}.Create(t.Context(), store.JobRecord{Spec: "job.toml"})
 	if err != nil {
 		t.Fatal(err)
 	}

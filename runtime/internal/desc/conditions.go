@@ -15,8 +15,8 @@ type Conditions struct {
 	// matches TaskNumbering.
 	Numbering Key
 	Inodes    []uint64 // the inode of each split's file
-	// Surveyed is a hash of the whole files that a sample falls back on if its windows give too few records.
-	Surveyed Key
+	// SampleFallback is a hash of the whole files that a sample falls back on if its windows give too few records.
+	SampleFallback Key
 	// Limits holds the timeout and the memory settings, if records were skipped because they killed or hung the mapper.
 	Limits  map[string]string
 	Exclude Key // hash of input.exclude, if the task read an archive

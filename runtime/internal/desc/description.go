@@ -35,20 +35,20 @@ type Description struct {
 	Dir       string // the directory for the result
 	// Remote, if set, is the URL of the folder in runtime.scratch that takes the result's files.
 	Remote string
-	// Segments says, for a reduce task, where its partition lies in each of Runs that is an object. It is nil if none
+	// RunPartitions says, for a reduce task, where its partition lies in each of Runs that is an object. It is nil if none
 	// of them is.
-	Segments []Segment
-	Log      string
-	Keys     Keys
-	// Place, if set, asks for a result with a Reading, and becomes the Place of that.
+	RunPartitions []RunPartition
+	Log           string
+	Keys          Keys
+	// Place, if set, asks for a result with a Fingerprint, and becomes the Place of that.
 	Place      Key
-	Origin     Origin
+	Provenance Provenance
 	Conditions *Conditions
 
-	MaySkip  int64     // how many records it may skip
-	Excluded []Skip    // records to skip without mapping them
-	BadFiles []BadFile // files that an earlier attempt found unreadable, and this one leaves out
-	Verdict  *Verdict  // the outcome of an earlier attempt's search for a bad record
+	MaySkip       int64          // how many records it may skip
+	Excluded      []Skip         // records to skip without mapping them
+	BadFiles      []BadFile      // files that an earlier attempt found unreadable, and this one leaves out
+	SearchOutcome *SearchOutcome // the outcome of an earlier attempt's search for a bad record
 }
 
 // A Phase is the part of a description that all tasks of one kind and stage share.
@@ -63,7 +63,7 @@ type Phase struct {
 	Partitions     int // the number of reduce tasks; 0 if the maps write the output
 	Shuffle        spec.Shuffle
 	Boundaries     [][]byte
-	Output         Style
+	Output         OutputStyle
 	// SideStages holds the runs of the earlier stages that become side files, by the name of the side file.
 	SideStages map[string][]StageRun
 	Segment    wire.Segment        // the part of the graph that the tasks run
@@ -80,8 +80,8 @@ type Phase struct {
 	Quiet      bool // the log holds only what user code prints
 }
 
-// A Style is the part of spec.Output that decides what the parts hold.
-type Style struct {
+// An OutputStyle is the part of spec.Output that decides what the parts hold.
+type OutputStyle struct {
 	Format          spec.OutputFormat
 	Separator       string
 	Compression     spec.Compression
@@ -104,7 +104,7 @@ type Style struct {
 }
 
 // TemplateOf returns the folder template of an output, or "" if it has none. The main output's name is "".
-func (s Style) TemplateOf(output string) string {
+func (s OutputStyle) TemplateOf(output string) string {
 	if output == "" {
 		return s.Folder
 	}

@@ -20,9 +20,9 @@ func TestDescriptionSurvivesGob(t *testing.T) {
 			Env: []string{"A=" + path}, WorkingDir: path, Limits: Limits{Workspace: 1 << 20, Timeout: 5},
 		},
 		ID: "m-00000", Dir: path, Log: path, Keys: Keys{Data: NewHasher().Add(path).Key()},
-		Reads:    []Read{{Splits: []Split{{File: &InputFile{Path: path, Size: 1 << 40}, Start: 1 << 33, Length: 9}}}},
-		Origin:   Origin{Subject: path, Binaries: map[string]string{"map": "ab"}},
-		Excluded: []Skip{{Place: Place{path, 7}, Reason: "panic"}},
+		Reads:      []Read{{Splits: []Split{{File: &InputFile{Path: path, Size: 1 << 40}, Start: 1 << 33, Length: 9}}}},
+		Provenance: Provenance{Subject: path, Binaries: map[string]string{"map": "ab"}},
+		Excluded:   []Skip{{RecordPosition: RecordPosition{path, 7}, Reason: "panic"}},
 	}
 	var pipe bytes.Buffer
 	var got Description

@@ -1,8 +1,8 @@
 package desc
 
-// A Reading says which bytes a map task made its result from, so that the cache can reuse the result when other parts
+// An InputFingerprint says which bytes a map task made its result from, so that the cache can reuse the result when other parts
 // of the file have changed.
-type Reading struct {
+type InputFingerprint struct {
 	// Place is the task's data key, computed without the sizes and times of its files.
 	Place   Key
 	Content Key      // hash of the files' paths and of Extents

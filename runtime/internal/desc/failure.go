@@ -25,13 +25,13 @@ type Failure struct {
 	Cause Cause
 	// Message is a whole sentence, unless Role is set. Then it says what that role's code did, as in "exited with
 	// status 3".
-	Message  string
-	Run      string    // the path of the damaged run
-	AlsoLost []string  // the directories of other damaged results that the phase reads
-	Exclude  []Skip    // records that later attempts skip without mapping them
-	BadFiles []BadFile // every unreadable file that the task has found, for later attempts to leave out
-	Verdict  *Verdict
-	Line     Line // the line of Record, or of the fault in a file that Message describes
+	Message       string
+	Run           string    // the path of the damaged run
+	AlsoLost      []string  // the directories of other damaged results that the phase reads
+	Exclude       []Skip    // records that later attempts skip without mapping them
+	BadFiles      []BadFile // every unreadable file that the task has found, for later attempts to leave out
+	SearchOutcome *SearchOutcome
+	Line          Line // the line of Record, or of the fault in a file that Message describes
 
 	// The remaining fields are set only if user code failed, or if a record that was meant for it is malformed.
 	Role   wire.Role
@@ -82,18 +82,18 @@ type Record struct {
 	OnValue    bool   // the reducer or combiner was working on Value
 }
 
-// Place returns the file and the offset of a map record.
-func (r *Record) Place() Place { return Place{string(r.Source.File), r.Offset} }
+// Position returns the file and the offset of a map record.
+func (r *Record) Position() RecordPosition { return RecordPosition{string(r.Source.File), r.Offset} }
 
-// A Place identifies a map record.
-type Place struct {
+// A RecordPosition identifies a map record.
+type RecordPosition struct {
 	File   string
 	Offset int64
 }
 
 // A Skip is a record to leave out, and why.
 type Skip struct {
-	Place
+	RecordPosition
 	Reason string // what the mapper did, as in Failure.Message
 	Step   string // as in Failure.Step
 }
@@ -103,9 +103,9 @@ func (s Skip) Failure(r *Record) *Failure {
 	return &Failure{Role: wire.Map, Message: s.Reason, Step: s.Step, Record: r}
 }
 
-// A Verdict is the outcome of a search for the record that caused a failure, when no record was skipped as a result.
+// A SearchOutcome is the result of a search for the record that caused a failure, when no record was skipped as a result.
 // Later attempts that fail in the same way reuse it, and do not search again.
-type Verdict struct {
+type SearchOutcome struct {
 	Symptom string   // describes the failure that was searched for
 	MaySkip int64    // how many records the task could skip at the time
 	Culprit *Failure // the failure on the record at fault, if one was found

@@ -46,7 +46,7 @@ type Spool struct {
 
 // A BadFile is a file, or a member of an archive, that cannot be read. Its offset may be -1.
 type BadFile struct {
-	Place
+	RecordPosition
 	Problem string
 	Line    Line // the line on which the offset lies
 	// Replaced says that nothing is damaged: the archive's member at this offset is left out because a later member
@@ -99,11 +99,11 @@ func (f *InputFile) Window() int64 { return 1 << f.WindowLog }
 type Split struct {
 	File          *InputFile
 	Start, Length int64
-	Entry         Entry // set by input.Align, for the formats that need it
+	FirstRecord   FirstRecord // set by input.Align, for the formats that need it
 }
 
-// An Entry is where the first record at or after a split's start begins.
-type Entry struct {
+// A FirstRecord is where the first record at or after a split's start begins.
+type FirstRecord struct {
 	Offset  int64
 	InArray bool // the record lies inside a JSON array
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// A Profile summarizes the keys of a run, by their XXH64 hashes. It depends only on the records, not on the memory or
+// A KeyProfile summarizes the keys of a run, by their XXH64 hashes. It depends only on the records, not on the memory or
 // the spills.
-type Profile struct {
+type KeyProfile struct {
 	// Least holds the smallest hashes, sorted, from which the number of distinct keys is estimated. It is kept for a
 	// join's runs, where each hash comes from [WithLength], and for partial aggregates, whose size depends on the
 	// memory while their keys do not.
@@ -22,7 +22,7 @@ type HeavyKey struct {
 	Bytes int64
 }
 
-// leastKept is how many hashes Profile.Least keeps. It gives the number of keys to within about 20%.
+// leastKept is how many hashes KeyProfile.Least keeps. It gives the number of keys to within about 20%.
 const leastKept = 32
 
 // lengthBits masks the low bits of a hash, which hardly affect its rank and so can hold a key's length.
@@ -35,7 +35,7 @@ func WithLength(hash uint64, length int) uint64 {
 }
 
 // KeyLength estimates the mean length of the distinct keys, rounded up. The hashes must come from [WithLength].
-func (p *Profile) KeyLength() (mean int64) {
+func (p *KeyProfile) KeyLength() (mean int64) {
 	for _, hash := range p.Least {
 		mean += int64(hash & lengthBits)
 	}
@@ -43,14 +43,14 @@ func (p *Profile) KeyLength() (mean int64) {
 	return (mean + n - 1) / n
 }
 
-// A Yield is what a sample of the input gave to one sink.
-type Yield struct {
+// A SinkSample is what a sample of the input gave to one sink.
+type SinkSample struct {
 	Records, Bytes, Keys int64
-	Profile              Profile
+	Profile              KeyProfile
 }
 
 // AddLeast keeps a hash if it is among the smallest so far.
-func (p *Profile) AddLeast(hash uint64) {
+func (p *KeyProfile) AddLeast(hash uint64) {
 	if len(p.Least) == leastKept && hash >= p.Least[leastKept-1] {
 		return
 	}
@@ -61,7 +61,7 @@ func (p *Profile) AddLeast(hash uint64) {
 }
 
 // Keys estimates the number of distinct keys, from how densely the smallest hashes lie.
-func (p *Profile) Keys() int64 {
+func (p *KeyProfile) Keys() int64 {
 	if len(p.Least) < leastKept {
 		return int64(len(p.Least))
 	}
@@ -71,9 +71,9 @@ func (p *Profile) Keys() int64 {
 // A HotKey is a key of a join that has too many rows for one reduce task. The key's rows on one side are spread over
 // several tasks, and those on the other side are copied to each of them.
 type HotKey struct {
-	Hash  uint64
-	Tasks int
-	Dealt int // the side whose rows are spread: wire.Left or wire.Right
+	Hash       uint64
+	Tasks      int
+	SpreadSide int // the side whose rows are spread: wire.Left or wire.Right
 }
 
 // Hashed says from which side each reduce task of a join builds a hash table. With such a table, the map outputs are

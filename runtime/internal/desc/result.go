@@ -43,7 +43,7 @@ type ResultFile struct {
 
 	// The remaining fields are for the runs and tables that later stages read.
 	Raw     int64 // the size of its records, uncompressed
-	Profile Profile
+	Profile KeyProfile
 	Freed   bool      // the file has been deleted, since no task still had to read it
 	Index   *RunIndex // set for a map output that lies in an object store
 }
@@ -54,18 +54,18 @@ type RunIndex struct {
 	Longest int     // the size of the run's longest batch
 }
 
-// A Segment is one partition of a run.
-type Segment struct {
+// A RunPartition is one partition of a run.
+type RunPartition struct {
 	Offset, Length int64
 	Longest        int // the size of the longest batch in the whole run
 }
 
-// Segment returns where a partition lies. A nil index gives the zero Segment.
-func (x *RunIndex) Segment(partition int) Segment {
+// Partition returns where a partition lies. A nil index gives the zero RunPartition.
+func (x *RunIndex) Partition(partition int) RunPartition {
 	if x == nil {
-		return Segment{}
+		return RunPartition{}
 	}
-	return Segment{x.Bounds[partition], x.Bounds[partition+1] - x.Bounds[partition], x.Longest}
+	return RunPartition{x.Bounds[partition], x.Bounds[partition+1] - x.Bounds[partition], x.Longest}
 }
 
 // SinkFile returns the file name of the run or the table that a sink makes. A task without sinks uses the name of sink
@@ -77,8 +77,8 @@ func SinkFile(sink int) string {
 	return fmt.Sprint("run-", sink)
 }
 
-// An Origin says what a result was made from, for people. The keys decide whether it is reused.
-type Origin struct {
+// A Provenance says what a result was made from, for people. The keys decide whether it is reused.
+type Provenance struct {
 	Stage string
 	// Subject says what the task works on, in words that stay the same when its input is edited.
 	Subject  string
@@ -89,24 +89,24 @@ type Origin struct {
 // A Result is what a finished attempt left.
 type Result struct {
 	Keys
-	Origin
-	Conditions   *Conditions // nil if the first release stored it
-	Reading      *Reading    // set for a map task that read files, with runtime.cache
-	FirstData    Key         // the data key that the result was made under, if it has been reused under another
-	Files        []ResultFile
-	Counters     map[string]int64
-	ParamsRead   []string
-	BadFiles     []BadFile         // the unreadable files that the task left out
-	Warnings     map[string]string // warnings about the input, by kind
-	WarningLines map[string]Line   // the line of each warning that names an offset
-	LineCounts   []LineCount       // for some of the task's splits
-	Fields       []wire.FieldReport
-	Boundaries   [][]byte // the range boundaries, if the task is a sample for those
-	Yields       []Yield  // one for each sink, if the task is a sample for sizes
-	Sampled      int64    // how many bytes of input gave Yields
-	Heaviest     []Weight
-	Times        [meter.Steps]time.Duration
-	PeakScratch  int64
+	Provenance
+	Conditions    *Conditions       // nil if the first release stored it
+	Fingerprint   *InputFingerprint // set for a map task that read files, with runtime.cache
+	FirstData     Key               // the data key that the result was made under, if it has been reused under another
+	Files         []ResultFile
+	Counters      map[string]int64
+	ParamsRead    []string
+	BadFiles      []BadFile         // the unreadable files that the task left out
+	Warnings      map[string]string // warnings about the input, by kind
+	WarningLines  map[string]Line   // the line of each warning that names an offset
+	LineCounts    []LineCount       // for some of the task's splits
+	Fields        []wire.FieldReport
+	Boundaries    [][]byte     // the range boundaries, if the task is a sample for those
+	SinkSamples   []SinkSample // one for each sink, if the task is a sample for sizes
+	Sampled       int64        // how many bytes of input gave SinkSamples
+	Heaviest      []KeyVolume
+	Times         [meter.WorkKinds]time.Duration
+	PeakTempBytes int64
 	// Rows and StepTimes count the rows and the time of a pipeline's steps. A result that an earlier release stored has
 	// neither.
 	Rows      []wire.StepRows
@@ -188,8 +188,8 @@ func (r *Result) BytesRead() int64 {
 // HeavyKeys is how many of the heaviest keys a reduce task keeps.
 const HeavyKeys = 5
 
-// A Weight counts the records and the bytes of one key in a reduce task.
-type Weight struct {
+// A KeyVolume counts the records and the bytes of one key in a reduce task.
+type KeyVolume struct {
 	Key     string
 	Records int64
 	Bytes   int64

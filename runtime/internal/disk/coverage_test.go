@@ -39,7 +39,7 @@ var allowed = map[string]string{
 	"store/job.go":                 "makes the socket directory",
 	"store/nodedir.go":             "makes a directory among the system's temporary files",
 	"child/connect.go":             "removes a plugin's socket directory",
-	"child/shared.go":              "makes shared memory, in the socket directory",
+	"child/memory.go":              "makes shared memory, in the socket directory",
 	"blob/local_mount.go":          "asks /proc which mount a directory is on",
 	"blob/acl_linux.go":            "its callers wrap it in FS.Do",
 	"blob/exchange_linux.go":       "its callers wrap it in FS.Do",

@@ -24,7 +24,7 @@ type attempt struct {
 func (a *attempt) run(ctx context.Context, e cluster.Executor, environment *cachekey.Environment) (*desc.Result, *desc.Failure) {
 	r, failure := e.Run(ctx, a.worker, a.Description, &a.meter)
 	if r != nil {
-		r.Origin, r.Conditions = a.Origin, environment.Share(a.Conditions, r.Conditions)
+		r.Provenance, r.Conditions = a.Provenance, environment.Share(a.Conditions, r.Conditions)
 	}
 	return r, failure
 }

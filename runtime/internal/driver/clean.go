@@ -23,7 +23,7 @@ type Cleaned struct {
 }
 
 // Clean removes the chosen jobs that are not running.
-func Clean(ctx context.Context, dir store.Store, chosen func(*store.Job) bool) (c Cleaned, err error) {
+func Clean(ctx context.Context, dir store.WorkDir, chosen func(*store.Job) bool) (c Cleaned, err error) {
 	jobs, err := dir.Jobs()
 	if err != nil {
 		return c, err

@@ -32,7 +32,7 @@ type damagedResult struct {
 // A publication is a commit that is under way. It runs on its own goroutine, so that the driver goes on answering
 // requests.
 type publication struct {
-	workDir store.Store
+	workDir store.WorkDir
 	dir     *store.Job
 	*partList
 	results         []*desc.Result // the results that have parts

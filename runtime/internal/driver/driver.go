@@ -52,7 +52,7 @@ type Driver struct {
 	spec    *spec.Spec
 	options Options
 
-	workDir  store.Store
+	workDir  store.WorkDir
 	dir      *store.Job
 	scratch  string         // the job's folder in runtime.scratch, if that is set
 	deleting sync.WaitGroup // deletions of objects in that folder

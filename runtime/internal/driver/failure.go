@@ -85,12 +85,12 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 		return
 	}
 	l.message = fmt.Sprintf("task %s (%s) failed after %s: %s",
-		a.ID, escape.Printable(a.Origin.Subject), english.Plural(l.attempts(id), "attempt", ""), described)
+		a.ID, escape.Printable(a.Provenance.Subject), english.Plural(l.attempts(id), "attempt", ""), described)
 	replayable := f.Role != "" && (!f.ByCommand || f.Role == wire.Map && f.Record != nil)
 	if f.Malformed {
 		l.message += "\n\nMend the file." + l.skipAdvice(id, f)
 	} else if replayable {
-		err := l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Origin.Stage, Types: a.TypesRead()})
+		err := l.dir.SaveFailure(store.FailedAttempt{Description: a.Description, Failure: f, Stage: a.Provenance.Stage, Types: a.TypesRead()})
 		if err == nil {
 			l.message += "\n\nmrt replay runs that call alone. " + l.fixAdvice(f) + l.skipAdvice(id, f)
 		}
@@ -98,7 +98,7 @@ func (l *ledger) giveUp(id sched.TaskID, a *attempt, f *desc.Failure) {
 		l.message += "\n\n" + l.fixAdvice(f)
 	}
 	if f.Role != "" && !f.Malformed && l.sched.State != sched.Waiting {
-		l.message += l.redoAdvice(f.Step, a.Origin.Stage)
+		l.message += l.redoAdvice(f.Step, a.Provenance.Stage)
 	}
 	if l.sched.State == sched.Waiting {
 		l.notice("%s", l.message)

@@ -56,7 +56,7 @@ func NewDryRun(ctx context.Context, s *spec.Spec, o Options) (d *DryRun, err err
 }
 
 func (d *DryRun) load(ctx context.Context, s *spec.Spec) error {
-	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: d.options.FS}, d.options.Notice)
+	loader, set, err := code.LoadOwnerless(ctx, s, store.WorkDir{Dir: s.Runtime.WorkDir, FS: d.options.FS}, d.options.Notice)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (d *DryRun) load(ctx context.Context, s *spec.Spec) error {
 
 func (d *DryRun) newForecaster(ctx context.Context) (*forecaster, error) {
 	s, o := d.Spec, d.options
-	jobs, err := store.Store{Dir: s.Runtime.WorkDir, FS: o.FS}.Jobs()
+	jobs, err := store.WorkDir{Dir: s.Runtime.WorkDir, FS: o.FS}.Jobs()
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ const (
 // rounds of a loop. The stages' records stay in the work directory, where a resumed job finds them.
 type forgottenRounds struct {
 	phases          []manifest.Phase // each is the sum of one phase over its rounds
-	workTimes       [meter.Steps]time.Duration
+	workTimes       [meter.WorkKinds]time.Duration
 	totals          stepTotals
 	representatives map[taskTraits]*representative
 	outdated        int // how many forgotten tasks the latest swap made outdated

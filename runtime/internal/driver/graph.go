@@ -178,16 +178,16 @@ func (g *taskGraph) describe(a *sched.Attempt) *desc.Description {
 	if !t.Stage.ReadsRecords() {
 		maySkip = 0
 	}
-	segments := slices.Grow([]desc.Segment(nil), len(open.indexes))
+	segments := slices.Grow([]desc.RunPartition(nil), len(open.indexes))
 	for _, index := range open.indexes {
-		segments = append(segments, index.Segment(t.Number))
+		segments = append(segments, index.Partition(t.Number))
 	}
 	return &desc.Description{
-		Segments: segments,
-		Phase:    open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t), Place: g.placeOf(t),
+		RunPartitions: segments,
+		Phase:         open.shared, ID: t.ID(), Partition: t.Number, Reads: g.reads(t), Place: g.placeOf(t),
 		Keys:       desc.Keys{Data: a.Data, Code: g.environment.Code(t, open.shared.Code)},
-		Origin:     desc.Origin{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
-		Conditions: g.environment.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, BadFiles: a.BadFiles, Verdict: a.Verdict,
+		Provenance: desc.Provenance{Stage: t.Stage.Name, Subject: t.Subject(), Settings: open.settings, Binaries: g.binaries(t)},
+		Conditions: g.environment.Conditions(t, open.shared.Code), MaySkip: maySkip, Excluded: a.Excluded, BadFiles: a.BadFiles, SearchOutcome: a.SearchOutcome,
 	}
 }
 

@@ -32,27 +32,27 @@ type ledger struct {
 	noticing sync.Mutex // needed because a build gives notices from its own goroutine
 	log      hclog.Logger
 
-	running      map[*sched.Attempt]*attempt
-	begun        map[plan.Task]int // how many attempts each task has begun, not counting failed tries at reuse
-	lastEnded    *attempt          // kept for the GiveUp that may follow the attempt's Report
-	history      map[plan.Task][]manifest.Attempt
-	announced    map[*plan.Phase]int // how many reused tasks of each phase the user has been told of
-	reuseNotices []string            // the notices about stored results that were shown
-	loops        map[string]loopState
-	forgotten    forgottenRounds
-	tables       tableMatches
-	badFiles     map[string]bool // by name
-	warned       map[string]bool // the kinds of warning from tasks that have been shown
-	warnings     []string
-	swaps        []manifest.SwapRecord
-	swapProblem  string        // why the latest change to watched code was not swapped in
-	message      string        // why the job is waiting, or failed
-	code         manifest.Code // the code that goes with message
-	earlierCode  int           // how many tasks ran earlier code; set at the commit
-	workers      int
-	peakScratch  int64
-	aligning     time.Duration
-	nextSave     time.Time
+	running       map[*sched.Attempt]*attempt
+	begun         map[plan.Task]int // how many attempts each task has begun, not counting failed tries at reuse
+	lastEnded     *attempt          // kept for the GiveUp that may follow the attempt's Report
+	history       map[plan.Task][]manifest.Attempt
+	announced     map[*plan.Phase]int // how many reused tasks of each phase the user has been told of
+	reuseNotices  []string            // the notices about stored results that were shown
+	loops         map[string]loopState
+	forgotten     forgottenRounds
+	tables        tableMatches
+	badFiles      map[string]bool // by name
+	warned        map[string]bool // the kinds of warning from tasks that have been shown
+	warnings      []string
+	swaps         []manifest.SwapRecord
+	swapProblem   string        // why the latest change to watched code was not swapped in
+	message       string        // why the job is waiting, or failed
+	code          manifest.Code // the code that goes with message
+	earlierCode   int           // how many tasks ran earlier code; set at the commit
+	workers       int
+	peakTempBytes int64
+	aligning      time.Duration
+	nextSave      time.Time
 }
 
 func newLedger(s *spec.Spec, o Options) *ledger {
@@ -120,9 +120,9 @@ func (l *ledger) measureTemporaryFiles(extra int64) {
 		now += ph.KeptBytes
 	}
 	for _, a := range l.running {
-		now += a.meter.Scratch.Load()
+		now += a.meter.TempBytes.Load()
 	}
-	l.peakScratch = max(l.peakScratch, now)
+	l.peakTempBytes = max(l.peakTempBytes, now)
 }
 
 // note handles the decisions that only change the manifest or tell the user something.
@@ -165,7 +165,7 @@ func (l *ledger) record(d sched.Report) {
 	if d.Outcome == sched.OutcomeCancelled {
 		result = nil // a result that the task has was made by the attempt's twin
 	}
-	peak := a.meter.PeakScratch()
+	peak := a.meter.PeakTempBytes()
 	if result != nil && !d.Reuses {
 		_, kept := result.RunBytes()
 		peak -= kept // already counted in its phase
@@ -259,13 +259,13 @@ func (l *ledger) attemptEntry(a *attempt, outcome string, f *desc.Failure) manif
 
 func (l *ledger) announceReuse(ph *plan.Phase) {
 	reused, otherCode := 0, 0
-	current, present := l.graph.codeOf(ph), l.graph.environment.Present()
+	current, checker := l.graph.codeOf(ph), l.graph.environment.NewChecker()
 	for number, t := range l.sched.Phases[ph.Index].Tasks {
 		if t.Result == nil || !t.Reused {
 			continue
 		}
 		reused++
-		if l.graph.environment.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current, present) {
+		if l.graph.environment.Differs(t.Result.Code, t.Result.Conditions, plan.Task{Phase: ph, Number: number}, current, checker) {
 			otherCode++
 		}
 	}

@@ -26,7 +26,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 	m := &manifest.Manifest{
 		Version: manifest.Version, ID: l.dir.ID, Name: l.spec.Name, State: l.state(), Warnings: slices.Clone(l.warnings),
 		Spec: l.spec.Path, Output: l.spec.Output.Path, Started: l.started, Seconds: seconds(time.Since(l.started)),
-		Workers: l.workers, Memory: l.graph.budget.Memory, AlignSeconds: l.aligning.Round(time.Millisecond).Seconds(), PeakScratch: l.peakScratch, Swaps: slices.Clip(l.swaps),
+		Workers: l.workers, Memory: l.graph.budget.Memory, AlignSeconds: l.aligning.Round(time.Millisecond).Seconds(), PeakScratch: l.peakTempBytes, Swaps: slices.Clip(l.swaps),
 		Counters: map[string]int64{}, Steps: map[string]float64{}, Pipeline: pipelineOf(l.graph.described(), p), RedoFrom: l.options.RedoFrom,
 		Until: l.spec.StopsAt(), EarlierCodeTasks: l.earlierCode,
 	}
@@ -75,7 +75,7 @@ func (l *ledger) manifest() *manifest.Manifest {
 		m.Warnings = append(m.Warnings, l.swapProblem)
 	}
 	for work, spent := range workTimes {
-		m.Steps[meter.Step(work).String()] = seconds(max(spent, 0))
+		m.Steps[meter.Work(work).String()] = seconds(max(spent, 0))
 	}
 	m.Findings = findings.Of(m)
 	return m
@@ -103,7 +103,7 @@ func (l *ledger) inputFormats() (formats []string) {
 
 // phaseEntry describes a phase with its counters. It also adds the time of the tasks that were not reused to workTimes,
 // and the rows of the pipeline's steps to totals.
-func (l *ledger) phaseEntry(ph *plan.Phase, workTimes *[meter.Steps]time.Duration, totals stepTotals) manifest.Phase {
+func (l *ledger) phaseEntry(ph *plan.Phase, workTimes *[meter.WorkKinds]time.Duration, totals stepTotals) manifest.Phase {
 	state, entry := l.sched.Phases[ph.Index], l.progressOf(ph)
 	entry.Counters, entry.HeaviestKeys = map[string]int64{}, heaviestKeys(ph, state.Tasks)
 	if l.spec.Pipeline.Plugin != "" {
@@ -148,7 +148,7 @@ func (l *ledger) taskEntry(state *sched.Task) manifest.Task {
 		entry.State, entry.Binaries, entry.Reused = manifest.Succeeded, r.Binaries, state.Reused
 		entry.Bytes = r.Counters[wire.BytesRead] + r.Counters[wire.ReduceInputBytes]
 	case a != nil && !state.Current.Reuses:
-		entry.State, entry.Binaries = manifest.Running, a.Origin.Binaries
+		entry.State, entry.Binaries = manifest.Running, a.Provenance.Binaries
 		entry.Attempts++
 		entry.History = append(entry.History, l.attemptEntry(a, string(manifest.Running), nil))
 		if twin := l.running[state.Twin]; twin != nil {

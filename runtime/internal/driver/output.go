@@ -17,9 +17,9 @@ import (
 const piecesInPart = 8
 
 // styleOf returns how tasks write their parts.
-func styleOf(job *spec.Spec, described *wire.Pipeline) desc.Style {
+func styleOf(job *spec.Spec, described *wire.Pipeline) desc.OutputStyle {
 	out := job.Output
-	s := desc.Style{
+	s := desc.OutputStyle{
 		Format: out.Format, Separator: out.Separator, Compression: out.Compression, Named: out.Named, Folder: out.Folder, Folders: out.Folders, Reserved: namedWrites(described),
 		Level: out.CompressionLevel, PageCompression: out.PageCompression, Joined: out.IsJoined(),
 		PieceSize: out.PartSize / piecesInPart, PieceRows: int64(out.PartRows+piecesInPart-1) / piecesInPart,

@@ -34,7 +34,7 @@ func (s partSource) written() output.Written {
 // A partList says which of the tasks' files go into the output, and where.
 type partList struct {
 	output  spec.Output
-	style   desc.Style
+	style   desc.OutputStyle
 	layout  output.Layout
 	rows    map[string]output.Rows // by the name of the output
 	byTask  bool                   // each part is named by its task's number, as in Hadoop
@@ -173,9 +173,9 @@ func (l *partList) emptyValueWarning() []string {
 	return nil
 }
 
-// joint returns the pieces of part i, and how to join them.
-func (l *partList) joint(i int) output.Joint {
-	j := output.Joint{Style: l.style, Rows: l.rowsOf(i)}
+// joinedFile returns the pieces of part i, and how to join them.
+func (l *partList) joinedFile(i int) output.JoinedFile {
+	j := output.JoinedFile{Style: l.style, Rows: l.rowsOf(i)}
 	for _, s := range l.sources[i] {
 		j.Pieces = append(j.Pieces, s.written())
 	}

@@ -152,8 +152,8 @@ func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
 	default:
 		join.Reason = fmt.Sprintf("its right side has %s%s, which does not fit in %s", about, size(c.Bytes[wire.Right]), limit)
 	}
-	if c.Sieved >= 0 {
-		join.Reason += fmt.Sprintf("; the %s side's keys first dropped the %s rows that have no match", sides[1-c.Sieved], sides[c.Sieved])
+	if c.Filtered >= 0 {
+		join.Reason += fmt.Sprintf("; the %s side's keys first dropped the %s rows that have no match", sides[1-c.Filtered], sides[c.Filtered])
 	}
 	for _, s := range p.Stages {
 		if c.LookedUp < 0 && s.Planned.Shuffled() == c.Node {

@@ -37,7 +37,7 @@ func (p *publication) publish(ctx context.Context, target *output.Target, stdout
 	var err error
 	if p.output.Path == spec.StandardStream {
 		var written output.Written
-		written, err = p.joint(0).WriteTo(ctx, p.dir.FS, stdout)
+		written, err = p.joinedFile(0).WriteTo(ctx, p.dir.FS, stdout)
 		p.noteJoined(0, written)
 	} else {
 		err = p.join(ctx)
@@ -47,7 +47,7 @@ func (p *publication) publish(ctx context.Context, target *output.Target, stdout
 	if err != nil || target == nil {
 		return err
 	}
-	return target.Commit(ctx, p.files(), func(s output.Survey) []byte {
+	return target.Commit(ctx, p.files(), func(s output.ReplacementPlan) []byte {
 		p.manifest.Removed, p.manifest.Warnings = s.Removed, append(p.manifest.Warnings, p.rangeWarnings(s)...)
 		if p.output.OmitManifest {
 			return nil
@@ -86,7 +86,7 @@ func (p *publication) join(ctx context.Context) error {
 			if err := p.cutPieces(ctx, i); err != nil {
 				return err
 			}
-			written, err := p.joint(i).Save(ctx, p.dir.FS, p.joinedPath(i))
+			written, err := p.joinedFile(i).Save(ctx, p.dir.FS, p.joinedPath(i))
 			p.noteJoined(i, written)
 			return errors.Join(err, p.removeSlices(i))
 		})

@@ -45,7 +45,7 @@ func (l *partList) checkRangeKinds() error {
 
 // rangeWarnings reports the effects that a wrong output.range most often has. Unlike the summary, warnings are printed
 // under --quiet too.
-func (l *partList) rangeWarnings(s output.Survey) (warnings []string) {
+func (l *partList) rangeWarnings(s output.ReplacementPlan) (warnings []string) {
 	const remedy = "if that was not meant, run the job again with all the input of its range"
 	for _, o := range l.whollyLeftOut() {
 		warnings = append(warnings, fmt.Sprintf("every row of an output lies outside output.range, as in %s; check the range", o.First))

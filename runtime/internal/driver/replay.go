@@ -52,7 +52,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	}
 	s = asText(s)
 	s.Output.Folder, s.Output.Folders = "", nil
-	loader, set, err := code.LoadOwnerless(ctx, s, store.Store{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)
+	loader, set, err := code.LoadOwnerless(ctx, s, store.WorkDir{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	if o.Attach != nil {
 		replay.Attach, d.Limits.Timeout = awaitPlugin(filepath.Join(dir.TempDir, "attach"), o.Attach), 0
 	}
-	runner := task.Runner{FS: j.FS, ScratchDir: dir.Path("scratch"), SocketDir: dir.TempDir, Shared: task.NewShared()}
+	runner := task.Runner{FS: j.FS, TempDir: dir.Path("scratch"), SocketDir: dir.TempDir, Shared: task.NewShared()}
 	defer runner.Shared.Commands.Close()
 	defer runner.Close()
 	f := runner.Replay(ctx, d, replay)
@@ -98,7 +98,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 		return nil, nil
 	case f.Role == "" && f.Cause != desc.BadValue:
 		return nil, f
-	case f.Record != nil && f.Record.Place() == failed.Line.Place:
+	case f.Record != nil && f.Record.Position() == failed.Line.RecordPosition:
 		f.Line = failed.Line
 	}
 	return describeFailure(d, f), nil

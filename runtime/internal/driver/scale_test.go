@@ -52,7 +52,7 @@ func (s simulated) Events() <-chan cluster.Event { return s }
 func (s simulated) Close()                       {}
 
 func (s simulated) Run(_ context.Context, _ cluster.Worker, d *desc.Description, _ *meter.Meter) (*desc.Result, *desc.Failure) {
-	r := &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}, Dir: d.Dir}
+	r := &desc.Result{Keys: d.Keys, Provenance: d.Provenance, Counters: map[string]int64{}, Dir: d.Dir}
 	for _, name := range wire.EngineCounters[:14] {
 		r.Counters[string([]byte(name))] = 64 << 20 // a decoded name is a copy
 	}

@@ -17,7 +17,7 @@ import (
 
 // checkOpenedFiles refuses to commit results that were made from a file which has changed while the job ran.
 func (d *Driver) checkOpenedFiles() error {
-	present, checked := d.graph.environment.Present(), map[desc.Key]bool{}
+	checker, checked := d.graph.environment.NewChecker(), map[desc.Key]bool{}
 	changed, wasRead := map[string]bool{}, map[string]bool{}
 	for t := range d.graph.plan.Tasks {
 		c := d.graph.resultOf(t).Conditions
@@ -25,7 +25,7 @@ func (d *Driver) checkOpenedFiles() error {
 			continue
 		}
 		checked[c.FilesDigest] = true
-		for _, path := range present.Changed(c.Files) {
+		for _, path := range checker.Changed(c.Files) {
 			changed[path] = true
 		}
 		for path, stamp := range c.Files {
@@ -68,11 +68,11 @@ func (d *Driver) mayBeNodeLocal(path string) bool {
 // countEarlierCode returns how many finished tasks were made by other code, params, variables or files than the current
 // ones.
 func (d *Driver) countEarlierCode() int {
-	g, present := d.graph, d.graph.environment.Present()
+	g, checker := d.graph, d.graph.environment.NewChecker()
 	var ids []sched.TaskID
 	for t := range g.plan.Tasks {
 		state := d.sched.Task(idOf(t))
-		if t.Kind != desc.Sample && d.isKeptByUser(state) && g.environment.Differs(state.Result.Code, state.Result.Conditions, t, g.codeOf(t.Phase), present) {
+		if t.Kind != desc.Sample && d.isKeptByUser(state) && g.environment.Differs(state.Result.Code, state.Result.Conditions, t, g.codeOf(t.Phase), checker) {
 			ids = append(ids, state.ID)
 		}
 	}

@@ -85,12 +85,12 @@ func (totals stepTotals) addPhase(described *wire.Pipeline, ph *plan.Phase, task
 }
 
 // stepsOfHostWork returns, for each kind of work that the host does in a phase, the step that is charged with its time.
-func stepsOfHostWork(described *wire.Pipeline, ph *plan.Phase) map[meter.Step]string {
+func stepsOfHostWork(described *wire.Pipeline, ph *plan.Phase) map[meter.Work]string {
 	segment := ph.Segment()
 	stepOf := func(node string) string { return described.Steps[described.Node(node).Steps[0]-1].Name }
 	sink := stepOf(segment.Sinks[0].Node)
 	source := stepOf(cmp.Or(segment.From.Node, segment.Sinks[0].Node))
-	steps := map[meter.Step]string{meter.Reading: source, meter.Sorting: sink, meter.Spilling: sink, meter.Merging: sink, meter.Writing: sink}
+	steps := map[meter.Work]string{meter.Reading: source, meter.Sorting: sink, meter.Spilling: sink, meter.Merging: sink, meter.Writing: sink}
 	if ph.Kind == desc.Reduce {
 		steps[meter.Merging] = source
 	}
@@ -100,7 +100,7 @@ func stepsOfHostWork(described *wire.Pipeline, ph *plan.Phase) map[meter.Step]st
 	return steps
 }
 
-func (totals stepTotals) addTimes(r *desc.Result, chargedSteps map[meter.Step]string) {
+func (totals stepTotals) addTimes(r *desc.Result, chargedSteps map[meter.Work]string) {
 	for name, spent := range r.StepTimes {
 		totals.of(name).spent += spent
 	}

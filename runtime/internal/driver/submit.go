@@ -33,7 +33,7 @@ func Submit(ctx context.Context, s *spec.Spec, o Options) (*Driver, error) {
 		s = asText(s)
 	}
 	d := &Driver{
-		spec: s, options: o, workDir: store.Store{Dir: cmp.Or(o.TrialDir, s.Runtime.WorkDir), FS: o.FS}, workers: map[int]cluster.Worker{},
+		spec: s, options: o, workDir: store.WorkDir{Dir: cmp.Or(o.TrialDir, s.Runtime.WorkDir), FS: o.FS}, workers: map[int]cluster.Worker{},
 		calls: make(chan func()), stopped: make(chan struct{}), finalized: make(chan struct{}), done: make(chan struct{}),
 		ledger: newLedger(s, o), syncer: newPartSyncer(o.FS),
 	}
@@ -57,7 +57,7 @@ func (d *Driver) submit() error {
 	if d.options.Watch {
 		watcher = code.NewWatcher(d.ctx, d.spec)
 	}
-	d.loader = &code.Loader{Spec: d.spec, WorkDir: store.Store{Dir: d.spec.Runtime.WorkDir, FS: d.options.FS}, SpareDir: d.options.TrialDir}
+	d.loader = &code.Loader{Spec: d.spec, WorkDir: store.WorkDir{Dir: d.spec.Runtime.WorkDir, FS: d.options.FS}, SpareDir: d.options.TrialDir}
 	d.loader.Notice = func(text string) { d.ledger.notice("%s", text) }
 	described, err := d.describe()
 	if err != nil {

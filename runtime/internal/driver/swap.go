@@ -105,7 +105,7 @@ func (d *Driver) install(loaded code.Set, redo bool) (manifest.SwapRecord, error
 // outdated lists the tasks whose code differs from the current code after a swap from old. A task is judged by the code
 // that made its result, or else by the code of its running attempt, or else by old.
 func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
-	environment, present := l.graph.environment, l.graph.environment.Present()
+	environment, checker := l.graph.environment, l.graph.environment.NewChecker()
 	for state := range l.sched.Tasks {
 		t := l.graph.task(state.ID)
 		var key desc.Key
@@ -120,7 +120,7 @@ func (l *ledger) outdated(old code.Set) (ids []sched.TaskID) {
 			before := old.Stage(t.Stage.Stage)
 			key, conditions = environment.Code(t, before), environment.Conditions(t, before)
 		}
-		if environment.Differs(key, conditions, t, l.graph.codeOf(t.Phase), present) {
+		if environment.Differs(key, conditions, t, l.graph.codeOf(t.Phase), checker) {
 			ids = append(ids, state.ID)
 		}
 	}

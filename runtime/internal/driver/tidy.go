@@ -17,7 +17,7 @@ const lockTimeout = 30 * time.Second
 
 // A tidier deletes what a job, and others in its work directory, no longer need.
 type tidier struct {
-	workDir   store.Store
+	workDir   store.WorkDir
 	own       *store.Job
 	cacheSize int64
 	notice    func(format string, args ...any)

@@ -24,7 +24,7 @@ type lineFinder struct {
 }
 
 // lineOf returns the line of a place that has been read in a split, or 0 if it has none or lies too far into its file.
-func (l *lineFinder) lineOf(split desc.Split, place desc.Place) int64 {
+func (l *lineFinder) lineOf(split desc.Split, place desc.RecordPosition) int64 {
 	if !input.HasLines(*l.options) || place.Offset < 0 {
 		return 0
 	}
@@ -36,7 +36,7 @@ func (l *lineFinder) lineOf(split desc.Split, place desc.Place) int64 {
 	}
 	r := input.NewReader(l.ctx, *l.options)
 	defer r.Close()
-	return r.FindLines(split, []desc.Place{place})[place].Number
+	return r.FindLines(split, []desc.RecordPosition{place})[place].Number
 }
 
 // inFile returns a function that finds lines in one file, for the first mostLines calls. It is for messages that are made after
@@ -47,6 +47,6 @@ func (l *lineFinder) inFile(split desc.Split, name string) func(offset int64) in
 		if l.sought > mostLines {
 			return 0
 		}
-		return l.lineOf(split, desc.Place{File: name, Offset: offset})
+		return l.lineOf(split, desc.RecordPosition{File: name, Offset: offset})
 	}
 }

@@ -79,7 +79,7 @@ func (d *dataset) readPlaces(ctx context.Context, f *desc.InputFile, places int,
 	splits := input.SampleSplits(ctx, f, d.options, places, leastPlace/2)
 	for _, split := range splits {
 		s := d.read(ctx, split, func(s *sample) bool { return s.weight >= share/int64(len(splits)) })
-		if split.Entry.Offset > 0 && s.mayStartInQuotes() {
+		if split.FirstRecord.Offset > 0 && s.mayStartInQuotes() {
 			s = new(sample)
 		}
 		samples = append(samples, s)

@@ -64,7 +64,7 @@ type File struct {
 	Text    *textscan.Window // a buffer to read text through
 	// Start and End bound the split. End is [textscan.NoLimit] if the file cannot be cut.
 	Start, End int64
-	Entry      desc.Entry
+	Entry      desc.FirstRecord
 	// Warn tells the user that something may not be read as it was meant. Only the first warning of each kind is shown.
 	Warn func(kind string, offset int64, text string)
 	// FoundColumns has a key for each name of input.columns, which is true once any file has had that column.
@@ -117,5 +117,5 @@ type ProgressReader interface {
 // An Aligner finds where splits begin.
 type Aligner interface {
 	// SkipTo consumes the records that begin before an offset, and says where the next one does. It returns io.EOF if there is none.
-	SkipTo(offset int64) (desc.Entry, error)
+	SkipTo(offset int64) (desc.FirstRecord, error)
 }

@@ -77,9 +77,9 @@ func noteDamage(f *desc.InputFile, err error) error {
 
 // A splitGroup is consecutive splits of a file, which one pass aligns.
 type splitGroup struct {
-	from    desc.Entry
+	from    desc.FirstRecord
 	splits  []*desc.Split // the first is also the last of the previous group
-	entries []desc.Entry
+	entries []desc.FirstRecord
 	toEnd   bool
 	err     error
 }
@@ -107,12 +107,12 @@ func alignFile(ctx context.Context, f *desc.InputFile, splits []*desc.Split, o d
 	running.Wait()
 	for i := range groups {
 		s := &groups[i]
-		if i > 0 && s.from != s.splits[0].Entry {
-			s.from = s.splits[0].Entry
+		if i > 0 && s.from != s.splits[0].FirstRecord {
+			s.from = s.splits[0].FirstRecord
 			s.pass(NewReader(ctx, o), f)
 		}
 		for j, entry := range s.entries {
-			s.splits[j].Entry = entry
+			s.splits[j].FirstRecord = entry
 		}
 		if s.err != nil {
 			return s.err
@@ -136,7 +136,7 @@ func lineStart(ctx context.Context, f *desc.InputFile, from int64) int64 {
 func (s *splitGroup) pass(r *Reader, f *desc.InputFile) {
 	defer r.Close()
 	s.entries = nil
-	err := r.Open(desc.Split{File: f, Start: s.from.Offset, Length: f.Size - s.from.Offset, Entry: s.from})
+	err := r.Open(desc.Split{File: f, Start: s.from.Offset, Length: f.Size - s.from.Offset, FirstRecord: s.from})
 	s.err = err
 	if err != nil {
 		return
@@ -146,16 +146,16 @@ func (s *splitGroup) pass(r *Reader, f *desc.InputFile) {
 		for more := true; more; {
 			more = r.Next()
 		}
-		s.entries, s.err = slices.Repeat([]desc.Entry{{Offset: f.Size}}, len(s.splits)), r.err
+		s.entries, s.err = slices.Repeat([]desc.FirstRecord{{Offset: f.Size}}, len(s.splits)), r.err
 		return
 	}
 	for _, split := range s.splits {
-		var entry desc.Entry
+		var entry desc.FirstRecord
 		if err == nil {
 			entry, err = aligner.SkipTo(split.Start)
 		}
 		if errors.Is(err, io.EOF) {
-			entry = desc.Entry{Offset: f.Size}
+			entry = desc.FirstRecord{Offset: f.Size}
 		}
 		s.entries = append(s.entries, entry)
 	}

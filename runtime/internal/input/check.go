@@ -71,7 +71,7 @@ func wrongType(kind filetype.Type, o desc.ReadOptions) error {
 // BadFile returns the file that an error blames, if a job could go on without that file.
 func BadFile(err error) (desc.BadFile, bool) {
 	if e, ok := errors.AsType[*Error](err); ok && e.Damaged {
-		return desc.BadFile{Place: e.Place(), Problem: e.Problem}, true
+		return desc.BadFile{RecordPosition: e.Place(), Problem: e.Problem}, true
 	}
 	return desc.BadFile{}, false
 }

@@ -33,7 +33,9 @@ func (e *Error) Error() string {
 }
 
 // Place returns where the fault lies.
-func (e *Error) Place() desc.Place { return desc.Place{File: e.Path, Offset: e.Offset} }
+func (e *Error) Place() desc.RecordPosition {
+	return desc.RecordPosition{File: e.Path, Offset: e.Offset}
+}
 
 // WithLine adds the line number to a text that contains the message of an [Error] at that line's place. The line must be counted
 // from the top of its file.

@@ -20,8 +20,8 @@ func HasLines(o desc.ReadOptions) bool { return formatOf(o.Format).Traits().Line
 
 // FindLines finds the lines of places in a split, or in its members, in one pass that ends at the last place. A line number only
 // supplements an offset in a message, so a place that cannot be reached is left out without an error.
-func (r *Reader) FindLines(split desc.Split, places []desc.Place) map[desc.Place]desc.Line {
-	offsets, found := map[string][]int64{}, map[desc.Place]desc.Line{}
+func (r *Reader) FindLines(split desc.Split, places []desc.RecordPosition) map[desc.RecordPosition]desc.Line {
+	offsets, found := map[string][]int64{}, map[desc.RecordPosition]desc.Line{}
 	for _, p := range places {
 		offsets[p.File] = append(offsets[p.File], p.Offset)
 	}
@@ -42,16 +42,16 @@ func (r *Reader) FindLines(split desc.Split, places []desc.Place) map[desc.Place
 	return found
 }
 
-func (r *Reader) linesIn(s *stream, offsets []int64) func(yield func(desc.Place, desc.Line) bool) {
-	return func(yield func(desc.Place, desc.Line) bool) {
+func (r *Reader) linesIn(s *stream, offsets []int64) func(yield func(desc.RecordPosition, desc.Line) bool) {
+	return func(yield func(desc.RecordPosition, desc.Line) bool) {
 		text, from, counter, err := r.startCounting(s)
 		at := from
 		for _, offset := range offsets {
 			if err == nil {
 				err = countBytes(text, offset-at, &counter)
 			}
-			place := desc.Place{File: s.name, Offset: offset}
-			if err != nil || !yield(place, desc.Line{Place: place, From: from, Number: counter.Ends + 1}) {
+			place := desc.RecordPosition{File: s.name, Offset: offset}
+			if err != nil || !yield(place, desc.Line{RecordPosition: place, From: from, Number: counter.Ends + 1}) {
 				return
 			}
 			at = offset

@@ -55,9 +55,9 @@ func (x *LineIndex) Complete(ctx context.Context, f *desc.InputFile, line desc.L
 	}
 	above, known := x.endsBefore(ctx, f, line.From)
 	if !known {
-		return desc.Line{Place: line.Place}
+		return desc.Line{RecordPosition: line.RecordPosition}
 	}
-	return desc.Line{Place: line.Place, Number: above + line.Number}
+	return desc.Line{RecordPosition: line.RecordPosition, Number: above + line.Number}
 }
 
 func (x *LineIndex) endsBefore(ctx context.Context, f *desc.InputFile, offset int64) (ends int64, known bool) {
@@ -139,8 +139,8 @@ func countRange(ctx context.Context, f *desc.InputFile, r desc.Range) (ends int6
 	const memory = 64 << 20 // a part of this is used to read an object ahead
 	reader := NewReader(ctx, desc.ReadOptions{Memory: memory})
 	defer reader.Close()
-	end := desc.Place{File: f.Path, Offset: r.End}
-	line, counted := reader.FindLines(desc.Split{File: f, Start: r.Start, Length: r.End - r.Start}, []desc.Place{end})[end]
+	end := desc.RecordPosition{File: f.Path, Offset: r.End}
+	line, counted := reader.FindLines(desc.Split{File: f, Start: r.Start, Length: r.End - r.Start}, []desc.RecordPosition{end})[end]
 	return line.Number - 1, counted
 }
 
@@ -152,6 +152,6 @@ func withLine(ctx context.Context, err error, f *desc.InputFile, o desc.ReadOpti
 	}
 	r := NewReader(ctx, o)
 	defer r.Close()
-	e.Line = r.FindLines(desc.Split{File: f, Length: f.Size}, []desc.Place{e.Place()})[e.Place()].Number
+	e.Line = r.FindLines(desc.Split{File: f, Length: f.Size}, []desc.RecordPosition{e.Place()})[e.Place()].Number
 	return err
 }

@@ -77,11 +77,11 @@ func checkLines(t *testing.T, files []desc.InputFile, o desc.ReadOptions, size i
 	r.ExpectsBadRecords = tallied
 	var index LineIndex
 	for _, split := range splits {
-		values := map[desc.Place]string{}
+		values := map[desc.RecordPosition]string{}
 		must(t, r.Open(split))
 		for more := true; more; more = r.NextFile() {
 			for r.Next() {
-				values[desc.Place{File: r.name, Offset: r.Offset}] = string(r.Value)
+				values[desc.RecordPosition{File: r.name, Offset: r.Offset}] = string(r.Value)
 			}
 			must(t, r.Err())
 		}

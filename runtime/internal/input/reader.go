@@ -25,7 +25,7 @@ type Reader struct {
 	// Warnings holds the first warning of each kind, from all splits so far.
 	Warnings map[string]string
 	// WarningPlaces holds the place that each of those warnings names.
-	WarningPlaces map[string]desc.Place
+	WarningPlaces map[string]desc.RecordPosition
 	// FoundColumns says, for each name of input.columns, whether any file so far had it.
 	FoundColumns map[string]bool
 
@@ -46,7 +46,7 @@ type Reader struct {
 
 // NewReader returns a Reader with no split open.
 func NewReader(ctx context.Context, o desc.ReadOptions) *Reader {
-	r := &Reader{format: formatOf(o.Format), window: textscan.New(o.MaxRecord), Warnings: map[string]string{}, WarningPlaces: map[string]desc.Place{}, FoundColumns: map[string]bool{}}
+	r := &Reader{format: formatOf(o.Format), window: textscan.New(o.MaxRecord), Warnings: map[string]string{}, WarningPlaces: map[string]desc.RecordPosition{}, FoundColumns: map[string]bool{}}
 	r.unpacker = unpacker{ctx: ctx, stores: blob.New(ctx, disk.FS{}, o.ReadAhead()), options: o, leaveOut: func(name string) bool { return r.LeaveOut != nil && r.LeaveOut(name) }, warn: r.warn}
 	return r
 }
@@ -54,7 +54,7 @@ func NewReader(ctx context.Context, o desc.ReadOptions) *Reader {
 func (r *Reader) warn(name, kind string, offset int64, text string) {
 	if r.Warnings[kind] == "" {
 		r.Warnings[kind] = (&Error{Path: name, Offset: offset, Problem: text}).Error()
-		r.WarningPlaces[kind] = desc.Place{File: name, Offset: offset}
+		r.WarningPlaces[kind] = desc.RecordPosition{File: name, Offset: offset}
 	}
 }
 
@@ -86,7 +86,7 @@ func (r *Reader) NextFile() bool {
 	if s.from == nil {
 		r.file.Path = split.File.Location()
 		if !split.File.Whole() {
-			r.file.Start, r.file.End, r.file.Entry = split.Start, split.Start+split.Length, split.Entry
+			r.file.Start, r.file.End, r.file.Entry = split.Start, split.Start+split.Length, split.FirstRecord
 		}
 	}
 	var err error

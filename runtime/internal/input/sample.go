@@ -55,7 +55,7 @@ func SampleSplits(ctx context.Context, f *desc.InputFile, o desc.ReadOptions, n 
 		}
 		splits[i] = desc.Split{File: f, Start: start, Length: end - start}
 		if o.Format == spec.CSV && f.Splittable() && start > 0 {
-			splits[i].Entry.Offset = lineStart(ctx, f, start)
+			splits[i].FirstRecord.Offset = lineStart(ctx, f, start)
 		}
 	}
 	return splits

@@ -65,7 +65,7 @@ func (u *unpacker) readTar(s *stream, visit func(archiveMember) bool) error {
 			return false
 		}
 		if offset, replaces := latest.add(e); replaces && !u.isReplaced(s, offset) && u.isWanted(s.name, s.name+memberPath(e.Name)) {
-			u.FoundReplaced = append(u.FoundReplaced, desc.Place{File: s.name, Offset: offset})
+			u.FoundReplaced = append(u.FoundReplaced, desc.RecordPosition{File: s.name, Offset: offset})
 		}
 		m := archiveMember{name: e.Name, open: func() (io.Reader, error) { return tarMember{e.body, s}, nil }}
 		switch {
@@ -93,7 +93,7 @@ func failToOpen(format string, args ...any) func() (io.Reader, error) {
 // isReplaced reports whether planning or an earlier pass has found that a later member replaces the one at an offset.
 func (u *unpacker) isReplaced(s *stream, offset int64) bool {
 	_, planned := slices.BinarySearch(u.split.File.Replaced, offset)
-	return planned && s.from == nil || u.Replaced[desc.Place{File: s.name, Offset: offset}]
+	return planned && s.from == nil || u.Replaced[desc.RecordPosition{File: s.name, Offset: offset}]
 }
 
 // A tarMember is a member's body. If it is cut short, the error is recorded as the archive's.

@@ -37,9 +37,9 @@ type unpacker struct {
 	// DecoderLog, if set, records the files that input.decoder opens.
 	DecoderLog *opened.Log
 	// Replaced has the members of tar archives that are not to be read, by their archive and offset.
-	Replaced map[desc.Place]bool
+	Replaced map[desc.RecordPosition]bool
 	// FoundReplaced lists members that have been read, and that a later one of the same name turned out to replace.
-	FoundReplaced []desc.Place
+	FoundReplaced []desc.RecordPosition
 
 	stores        *blob.Stores
 	expected      []openSplit

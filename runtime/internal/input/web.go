@@ -49,8 +49,8 @@ func (l *lister) addURLs(typed string) error {
 		switch {
 		case u.info == nil:
 			missing = append(missing, escape.Name(u.url))
-		case blob.IsStrayPage(u.url, u.info) && !l.rawFiles:
-			return fault(u.url, blob.StrayPage+", or set input.raw_files = true to read the page")
+		case blob.IsUnexpectedHTML(u.url, u.info) && !l.rawFiles:
+			return fault(u.url, blob.UnexpectedHTML+", or set input.raw_files = true to read the page")
 		default:
 			l.addFile(newFile(u.url, u.info), fileIdentity{path: u.url})
 		}

@@ -27,8 +27,8 @@ type Config struct {
 	Unsorted bool // the runs are concatenated, and not merged
 	Meter    *meter.Meter
 	Temp     *TempDir
-	Kept     spill.Kept    // for the runs that are not temporary; may be nil
-	Read     *atomic.Int64 // if set, counts the bytes read from runs that are not temporary
+	OpenRuns spill.OpenRuns // for the runs that are not temporary; may be nil
+	Read     *atomic.Int64  // if set, counts the bytes read from runs that are not temporary
 }
 
 // A TempDir is the directory for an attempt's temporary files. It gives each temporary run a name of its own.
@@ -126,11 +126,11 @@ func (m *Merge) openRun(run Run, memory []byte) (*spill.Reader, error) {
 	if run.Copy != nil {
 		return run.Copy.Open(run.Path, memory), nil
 	}
-	kept := m.Kept
+	openRuns := m.OpenRuns
 	if run.Temporary {
-		kept = nil
+		openRuns = nil
 	}
-	r, err := kept.Open(m.FS, run.Path, memory)
+	r, err := openRuns.Open(m.FS, run.Path, memory)
 	if err != nil {
 		return nil, err
 	}
@@ -226,7 +226,7 @@ func (m *Merge) Close() {
 	for i, run := range m.runs {
 		// A run that cannot be deleted here goes with the attempt's directory.
 		if run.Temporary && m.FS.RemoveAll(run.Path) == nil {
-			m.Meter.AddScratch(-m.readers[i].Summary().Size)
+			m.Meter.AddTempBytes(-m.readers[i].Summary().Size)
 		}
 	}
 	m.release()

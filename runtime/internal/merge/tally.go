@@ -16,7 +16,7 @@ const (
 // A Tally counts the records and keys of sorted batches, and finds the heaviest keys.
 type Tally struct {
 	Records, Groups, Bytes int64
-	Heaviest               []desc.Weight
+	Heaviest               []desc.KeyVolume
 
 	groups                   batches.Groups
 	walk                     *batches.Groups // points to groups, or to the Groups that was given to Count
@@ -64,7 +64,7 @@ func (t *Tally) Finish() {
 // weigh enters the key that has just ended, at an offset in the stream, among the heaviest.
 func (t *Tally) weigh(end int64) {
 	key, _ := t.walk.Previous()
-	w := desc.Weight{Key: string(key[:min(len(key), shownKey)]), Records: t.Records - t.recordsBefore, Bytes: end - t.keyOffset}
+	w := desc.KeyVolume{Key: string(key[:min(len(key), shownKey)]), Records: t.Records - t.recordsBefore, Bytes: end - t.keyOffset}
 	t.Heaviest = Heaviest(append(t.Heaviest, w))
 	if len(t.Heaviest) == desc.HeavyKeys {
 		t.threshold = t.Heaviest[desc.HeavyKeys-1].Bytes
@@ -72,7 +72,7 @@ func (t *Tally) weigh(end int64) {
 }
 
 // Heaviest sorts weights, heaviest first, and returns the first [desc.HeavyKeys].
-func Heaviest(weights []desc.Weight) []desc.Weight {
-	slices.SortStableFunc(weights, func(a, b desc.Weight) int { return cmp.Compare(b.Bytes, a.Bytes) })
+func Heaviest(weights []desc.KeyVolume) []desc.KeyVolume {
+	slices.SortStableFunc(weights, func(a, b desc.KeyVolume) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return weights[:min(len(weights), desc.HeavyKeys)]
 }

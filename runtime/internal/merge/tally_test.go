@@ -24,7 +24,7 @@ func TestTally(t *testing.T) {
 		var tally merge.Tally
 		st.Must(t, st.Feed(tally.Write, records, perBatch))
 		tally.Finish()
-		want := []desc.Weight{
+		want := []desc.KeyVolume{
 			{Key: "kkkkkkk", Records: 9, Bytes: 90}, {Key: "kkk", Records: 8, Bytes: 80}, {Records: 6, Bytes: 60},
 			{Key: "kk", Records: 3, Bytes: 30}, {Key: "kkkkk", Records: 3, Bytes: 30},
 		}

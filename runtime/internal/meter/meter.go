@@ -7,26 +7,26 @@ import (
 	"time"
 )
 
-// A Step is a kind of work whose time is measured. It is not a step of a pipeline.
-type Step int
+// Work is a kind of work whose time is measured.
+type Work int
 
 // The kinds of work. UserCode, Decoding and Encoding are the processor time of child processes. The
 // others are elapsed time in the host.
 const (
-	Reading Step = iota
+	Reading Work = iota
 	UserCode
 	Sorting
 	Spilling
 	Merging
 	Writing
-	Waiting  // the time in which user code used no processor
-	Decoding // turning records into a pipeline's rows
-	Encoding // turning a pipeline's rows into output
-	Steps    // the number of kinds
+	Waiting   // the time in which user code used no processor
+	Decoding  // turning records into a pipeline's rows
+	Encoding  // turning a pipeline's rows into output
+	WorkKinds // the number of kinds
 )
 
-func (w Step) String() string {
-	return [Steps]string{"reading", "user_code", "sorting", "spilling", "merging", "writing", "waiting", "decoding", "encoding"}[w]
+func (w Work) String() string {
+	return [WorkKinds]string{"reading", "user_code", "sorting", "spilling", "merging", "writing", "waiting", "decoding", "encoding"}[w]
 }
 
 // A Meter is safe for concurrent use.
@@ -36,9 +36,9 @@ type Meter struct {
 	// is how much of that the code has dealt with.
 	Fed, Processed atomic.Int64
 	Buffered       atomic.Int64 // the size of such batches that have yet to be fed
-	Scratch        atomic.Int64 // the size of the attempt's runs and temporary files
+	TempBytes      atomic.Int64 // the size of the attempt's runs and temporary files
 	peak           atomic.Int64
-	times          [Steps]atomic.Int64
+	times          [WorkKinds]atomic.Int64
 
 	mu        sync.Mutex
 	stepTimes map[string]stepTime // by the name of a pipeline's step
@@ -58,7 +58,7 @@ func (m *Meter) Progress() int64 {
 
 // StartAgain resets the counts of bytes for an attempt that starts over. The times are kept.
 func (m *Meter) StartAgain() {
-	for _, bytes := range []*atomic.Int64{&m.Done, &m.Fed, &m.Processed, &m.Buffered, &m.Scratch} {
+	for _, bytes := range []*atomic.Int64{&m.Done, &m.Fed, &m.Processed, &m.Buffered, &m.TempBytes} {
 		bytes.Store(0)
 	}
 }
@@ -94,7 +94,7 @@ func (m *Meter) StepTimes() (times map[string]time.Duration) {
 
 // SplitUserCode divides the plugin's processor time among a pipeline's steps, by how long each was seen running. It moves
 // each share from UserCode to the kind of work that workOf names for the step.
-func (m *Meter) SplitUserCode(workOf func(step string) Step) {
+func (m *Meter) SplitUserCode(workOf func(step string) Work) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var total time.Duration
@@ -110,13 +110,13 @@ func (m *Meter) SplitUserCode(workOf func(step string) Step) {
 }
 
 // Add adds time to a kind of work.
-func (m *Meter) Add(work Step, d time.Duration) { m.times[work].Add(int64(d)) }
+func (m *Meter) Add(work Work, d time.Duration) { m.times[work].Add(int64(d)) }
 
 // Since adds the time since start to a kind of work.
-func (m *Meter) Since(work Step, start time.Time) { m.Add(work, time.Since(start)) }
+func (m *Meter) Since(work Work, start time.Time) { m.Add(work, time.Since(start)) }
 
 // Times returns the time spent on each kind of work.
-func (m *Meter) Times() (times [Steps]time.Duration) {
+func (m *Meter) Times() (times [WorkKinds]time.Duration) {
 	for work := range times {
 		times[work] = time.Duration(m.times[work].Load())
 	}
@@ -131,19 +131,19 @@ func (m *Meter) AddWaiting(elapsed time.Duration) {
 	m.Add(Waiting, max(elapsed, 0))
 }
 
-// AddScratch notes that run files grew or, with a negative n, were deleted.
-func (m *Meter) AddScratch(n int64) {
-	now := m.Scratch.Add(n)
+// AddTempBytes notes that run files grew or, with a negative n, were deleted.
+func (m *Meter) AddTempBytes(n int64) {
+	now := m.TempBytes.Add(n)
 	for peak := m.peak.Load(); now > peak; peak = m.peak.Load() {
 		m.peak.CompareAndSwap(peak, now)
 	}
 }
 
-// PeakScratch returns the most that Scratch has been.
-func (m *Meter) PeakScratch() int64 { return m.peak.Load() }
+// PeakTempBytes returns the most that TempBytes has been.
+func (m *Meter) PeakTempBytes() int64 { return m.peak.Load() }
 
 // Outside wraps a sink that is called while some kind of work is being timed, and subtracts the sink's time from that work.
-func (m *Meter) Outside(work Step, sink func([]byte) error) func([]byte) error {
+func (m *Meter) Outside(work Work, sink func([]byte) error) func([]byte) error {
 	return func(batch []byte) error {
 		start := time.Now()
 		err := sink(batch)

@@ -12,8 +12,8 @@ func TestThePluginsTimeIsSplitByItsSteps(t *testing.T) {
 	m.AddStepTime("score", 4*time.Second, false)
 	m.AddStepTime("score", 8*time.Second, true)
 	m.AddStepTime("write", 2*time.Second, false)
-	m.SplitUserCode(func(step string) Step {
-		return map[string]Step{"read": Decoding, "score": UserCode, "write": Encoding}[step]
+	m.SplitUserCode(func(step string) Work {
+		return map[string]Work{"read": Decoding, "score": UserCode, "write": Encoding}[step]
 	})
 	if times := m.Times(); times[Decoding] != 3*time.Second || times[UserCode] != 6*time.Second || times[Encoding] != time.Second {
 		t.Errorf("the times are %v", times)

@@ -199,8 +199,8 @@ func wasRewritten(then, now fs.FileInfo) bool {
 	return os.SameFile(then, now) && !then.ModTime().Equal(now.ModTime())
 }
 
-// A Reading is what a task's processes have read.
-type Reading struct {
+// FilesRead is what a task's processes have read.
+type FilesRead struct {
 	Files Files
 	// Numbered says that one of the files names a variable that changes with the numbering of tasks.
 	Numbered bool
@@ -208,7 +208,7 @@ type Reading struct {
 
 // AddTo adds the log to a task's reading, once the process has done its part of the task. It leaves out the
 // task's input files, since the cache compares those as input.
-func (l *Log) AddTo(r *Reading, input []string) {
+func (l *Log) AddTo(r *FilesRead, input []string) {
 	if l == nil {
 		return
 	}

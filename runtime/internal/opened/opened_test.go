@@ -39,7 +39,7 @@ func write(t testing.TB, path, text string) {
 }
 
 // run returns what a shell script opens under root.
-func run(t testing.TB, root string, scope desc.FileScope, script string) Reading {
+func run(t testing.TB, root string, scope desc.FileScope, script string) FilesRead {
 	if !CanTrace() && (runtime.GOOS != "linux" || os.Getenv("CI") == "") {
 		t.Skip("this machine does not tell which files a process opens")
 	}
@@ -51,7 +51,7 @@ func run(t testing.TB, root string, scope desc.FileScope, script string) Reading
 	if err := cmd.Wait(); err != nil {
 		t.Fatalf("%s: %v", script, err)
 	}
-	var r Reading
+	var r FilesRead
 	log.AddTo(&r, []string{root + "/job/input"})
 	maps.DeleteFunc(r.Files, func(path string, _ desc.Key) bool { return !strings.HasPrefix(path, root) })
 	return r
@@ -128,7 +128,7 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		if err := edit.Run(); err != nil {
 			t.Fatal(err)
 		}
-		if got := namesOf(root, (&Present{Scope: Scope(scope)}).Changed(r.Files)); got != want {
+		if got := namesOf(root, (&Checker{Scope: Scope(scope)}).Changed(r.Files)); got != want {
 			t.Errorf("%s: got %q, want %q", change, got, want)
 		}
 	}
@@ -142,7 +142,7 @@ func TestVeryManyFilesAreKnownByTheirFolder(t *testing.T) {
 	root, scope := plant(t, files)
 	r := run(t, root, scope, "cat many/*")
 	write(t, fmt.Sprintf("%s/job/many/%05d", root, mostFiles+9), "x")
-	if got := namesOf(root, (&Present{Scope: Scope(scope)}).Changed(r.Files)); len(r.Files) > mostFiles+2 || got != "job/many/**" {
+	if got := namesOf(root, (&Checker{Scope: Scope(scope)}).Changed(r.Files)); len(r.Files) > mostFiles+2 || got != "job/many/**" {
 		t.Errorf("of %d stamps, these changed: %q", len(r.Files), got)
 	}
 }
@@ -224,9 +224,9 @@ func TestAFileThatIsChangedAndPutBackNeverMatches(t *testing.T) {
 			if err := cmd.Wait(); err != nil {
 				t.Fatal(err)
 			}
-			var r Reading
+			var r FilesRead
 			log.AddTo(&r, nil)
-			if got := slices.Contains((&Present{Scope: Scope(scope)}).Changed(r.Files), path); got != c.changed {
+			if got := slices.Contains((&Checker{Scope: Scope(scope)}).Changed(r.Files), path); got != c.changed {
 				t.Errorf("changed = %v, want %v", got, c.changed)
 			}
 		})

@@ -92,9 +92,9 @@ func matcherOf(text string) pattern.Matcher {
 // All stamps the files under the spec's folder, for code that cannot be traced and so may have read any of them. It
 // takes those nearest to the spec first, up to a limit. It leaves out logs, outputs, Go source, hidden folders, and
 // the paths in compared, which are checked in another way.
-func (s Scope) All(compared map[string]bool) Reading {
+func (s Scope) All(compared map[string]bool) FilesRead {
 	const mostEntries = 100_000
-	all, entries := Reading{Files: Files{}}, 0
+	all, entries := FilesRead{Files: Files{}}, 0
 	for dirs := s.Folders[:1:1]; len(dirs) > 0 && entries < mostEntries; dirs = dirs[1:] {
 		listed, _ := os.ReadDir(dirs[0]) // if this fails, user code cannot list it either
 		if dirs[0] != s.Folders[0] && slices.ContainsFunc(listed, func(e fs.DirEntry) bool { return e.Name() == "_SUCCESS" }) {

@@ -119,9 +119,9 @@ func (s Scope) stampOfFolder(dir string) desc.Key {
 	return h.Key()
 }
 
-// A Present compares recorded stamps with the files as they are at present. It stamps each path only
+// A Checker compares recorded stamps with the files as they are at present. It stamps each path only
 // once, and is safe for concurrent use.
-type Present struct {
+type Checker struct {
 	Scope Scope
 
 	mu     sync.Mutex
@@ -130,19 +130,19 @@ type Present struct {
 }
 
 // Changed returns the sorted paths that are no longer as they were.
-func (p *Present) Changed(then Files) (paths []string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.stamps == nil {
-		p.stamps = Files{}
+func (c *Checker) Changed(then Files) (paths []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stamps == nil {
+		c.stamps = Files{}
 	}
 	for path, stamp := range then {
-		now, known := p.stamps[path]
+		now, known := c.stamps[path]
 		if !known {
-			now = p.Scope.stampOf(path)
-			p.stamps[path] = now
+			now = c.Scope.stampOf(path)
+			c.stamps[path] = now
 		}
-		if now != stamp && p.Scope.counts(path) {
+		if now != stamp && c.Scope.counts(path) {
 			paths = append(paths, path)
 		}
 	}
@@ -161,11 +161,11 @@ func Digest(files Files) desc.Key {
 
 // Unchanged returns the present stamps of a file, or of all the files below a folder. A file that has changed
 // since the given time, or is gone, gets a stamp that never matches.
-func (p *Present) Unchanged(root string, since time.Time) Files {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (c *Checker) Unchanged(root string, since time.Time) Files {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	key := fmt.Sprint(root, since.UnixNano())
-	if files, known := p.trees[key]; known {
+	if files, known := c.trees[key]; known {
 		return files
 	}
 	files := Files{}
@@ -178,14 +178,14 @@ func (p *Present) Unchanged(root string, since time.Time) Files {
 			return fs.SkipDir
 		case err != nil || statErr != nil || !info.IsDir() && disk.ChangeTime(info) > since.UnixNano():
 			files[path] = neverMatches
-		case !info.IsDir() && p.Scope.counts(path):
-			files[path] = p.Scope.stampOf(path)
+		case !info.IsDir() && c.Scope.counts(path):
+			files[path] = c.Scope.stampOf(path)
 		}
 		return nil
 	})
-	if p.trees == nil {
-		p.trees = map[string]Files{}
+	if c.trees == nil {
+		c.trees = map[string]Files{}
 	}
-	p.trees[key] = files
+	c.trees[key] = files
 	return files
 }

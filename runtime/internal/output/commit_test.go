@@ -23,7 +23,7 @@ func newOutputAt(dir string) fileTree {
 
 func partOf(from, name string) Part { return Part{NewFile: blob.NewFile{From: from, Name: name}} }
 
-func noManifest(Survey) []byte { return nil }
+func noManifest(ReplacementPlan) []byte { return nil }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
@@ -33,7 +33,7 @@ func exists(path string) bool {
 func commitNewOutput(t *testing.T, target *Target) error {
 	work := plantTree(t, t.TempDir(), fileTree{"0": "zero", "1": "one"})
 	parts := []Part{partOf(work+"/0", "part-0"), {NewFile: blob.NewFile{From: work + "/1", Name: "a/b/part-1", Copy: true}}}
-	return target.Commit(t.Context(), parts, func(Survey) []byte { return []byte("{}") })
+	return target.Commit(t.Context(), parts, func(ReplacementPlan) []byte { return []byte("{}") })
 }
 
 func TestCommitUnderLongNames(t *testing.T) {

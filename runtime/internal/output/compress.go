@@ -39,7 +39,7 @@ func Suffix(out spec.Output, format spec.OutputFormat) string {
 	return strings.TrimSuffix(suffix, packed) + packed
 }
 
-func newEncoder(s desc.Style) (encoder, error) {
+func newEncoder(s desc.OutputStyle) (encoder, error) {
 	switch s.Compression {
 	case spec.Gzip:
 		return gzip.NewWriterLevel(nil, cmp.Or(s.Level, gzip.DefaultCompression))
@@ -53,7 +53,7 @@ func newEncoder(s desc.Style) (encoder, error) {
 }
 
 // newDecoder returns a reader that decompresses what an encoder wrote. With one thread, none of these readers needs closing.
-func newDecoder(s desc.Style, packed io.Reader) (io.Reader, error) {
+func newDecoder(s desc.OutputStyle, packed io.Reader) (io.Reader, error) {
 	packed = bufio.NewReaderSize(packed, copyChunk)
 	switch s.Compression {
 	case spec.Gzip:
@@ -90,7 +90,7 @@ func encoderMemory(c spec.Compression, level int) int64 {
 	return 6 << 20
 }
 
-func pageCodec(s desc.Style) parquet.Codec {
+func pageCodec(s desc.OutputStyle) parquet.Codec {
 	switch s.PageCompression {
 	case spec.Gzip:
 		return &pqgzip.Codec{Level: cmp.Or(s.Level, gzip.DefaultCompression)}

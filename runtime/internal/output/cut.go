@@ -17,7 +17,7 @@ import (
 // record as a uvarint, and then the total size of those uvarints as a little-endian uint32.
 const indexEnd = 4
 
-func hasIndex(s desc.Style, rows Rows) bool { return s.PieceRows > 0 && rows.Schema == nil }
+func hasIndex(s desc.OutputStyle, rows Rows) bool { return s.PieceRows > 0 && rows.Schema == nil }
 
 func writeIndex(out io.Writer, lengths []byte) error {
 	_, err := out.Write(lengths)
@@ -40,7 +40,7 @@ func splitIndex(piece *io.SectionReader) (lines, lengths *io.SectionReader, _ er
 
 // A Cut divides a piece in which a part of output.part_rows ends. No other piece is decoded.
 type Cut struct {
-	Style desc.Style
+	Style desc.OutputStyle
 	Rows  Rows
 	Piece Written
 	// Slices are the smaller pieces to be made. The caller sets the path and the number of records of each.
@@ -94,7 +94,7 @@ type lineCutter struct {
 	buffer  []byte
 }
 
-func newLineCutter(piece *io.SectionReader, s desc.Style) (*lineCutter, error) {
+func newLineCutter(piece *io.SectionReader, s desc.OutputStyle) (*lineCutter, error) {
 	lines, lengths, err := splitIndex(piece)
 	if err != nil {
 		return nil, err

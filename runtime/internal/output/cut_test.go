@@ -18,7 +18,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-func cutPiece(t *testing.T, style desc.Style, rows Rows, piece Written, counts ...int) []Written {
+func cutPiece(t *testing.T, style desc.OutputStyle, rows Rows, piece Written, counts ...int) []Written {
 	c := Cut{Style: style, Rows: rows, Piece: piece}
 	for i, count := range counts {
 		c.Slices = append(c.Slices, Written{Path: fmt.Sprint(piece.Path, "-slice-", i), Records: int64(count)})
@@ -39,7 +39,7 @@ func TestASliceOfParquetIsTheFileThatItsRowsWouldMake(t *testing.T) {
 	t.Parallel()
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(7, 8))
 	for i, codec := range []spec.Compression{spec.None, spec.Snappy, spec.Zstd, spec.Gzip, spec.LZ4} {
-		style, v := desc.Style{PageCompression: codec}, randomVector(random, &everyKind, 900, []uint64{0, 1, 5, 70, 0}[i])
+		style, v := desc.OutputStyle{PageCompression: codec}, randomVector(random, &everyKind, 900, []uint64{0, 1, 5, 70, 0}[i])
 		piece := writeParquet(t, filepath.Join(dir, fmt.Sprint(i)), style, &everyKind, &v, 77)[0]
 		from := 0
 		for _, slice := range cutPiece(t, style, Rows{Schema: &everyKind}, piece, 1, 59, 20, 819, 1) {
@@ -65,7 +65,7 @@ func TestParquetIsCutAcrossPagesAndRowGroups(t *testing.T) {
 		v.Parts[1].Bytes = append(v.Parts[1].Bytes, byte(row>>8), byte(row))
 		v.Parts[1].Offsets = append(v.Parts[1].Offsets, uint32(2*row+2))
 	}
-	style := desc.Style{PageCompression: spec.Zstd}
+	style := desc.OutputStyle{PageCompression: spec.Zstd}
 	one := writeParquet(t, filepath.Join(dir, "one"), style, &schema, &v, rows)[0]
 	twice := joinParquet(t, filepath.Join(dir, "twice"), &schema, []Written{one, one})
 	want := slices.Repeat(printRows(&v, schema.Parts), 2)
@@ -81,7 +81,7 @@ func TestPiecesOfRowsDoNotDependOnBatches(t *testing.T) {
 	dir, v := t.TempDir(), randomVector(rand.New(rand.NewPCG(3, 4)), &schema, 300_000, 0)
 	for pieceRows, want := range map[int64][]int64{10: {leastPiece / 8, leastPiece / 8, 300_000 - leastPiece/4}, 140_001: {140_001, 140_001, 19_998}} {
 		for _, batch := range []int{999, 300_000} {
-			pieces := writeParquet(t, filepath.Join(dir, fmt.Sprint(pieceRows, batch)), desc.Style{Joined: true, PieceRows: pieceRows}, &schema, &v, batch)
+			pieces := writeParquet(t, filepath.Join(dir, fmt.Sprint(pieceRows, batch)), desc.OutputStyle{Joined: true, PieceRows: pieceRows}, &schema, &v, batch)
 			if !slices.EqualFunc(pieces, want, func(piece Written, rows int64) bool { return piece.Records == rows }) {
 				t.Errorf("batches of %d give %v, and not pieces of %v rows", batch, pieces, want)
 			}
@@ -93,7 +93,7 @@ func TestLinesAreCutBetweenRecords(t *testing.T) {
 	t.Parallel()
 	records := []string{"a\n", "\n", "two\nlines\n", "\"open\n", strings.Repeat("long\n", 100_000), "z\n"}
 	for _, codec := range []spec.Compression{spec.None, spec.Gzip, spec.Zstd, spec.LZ4} {
-		style, rows := desc.Style{Compression: codec, Joined: true, PieceRows: 100}, Rows{Head: "head\n"}
+		style, rows := desc.OutputStyle{Compression: codec, Joined: true, PieceRows: 100}, Rows{Head: "head\n"}
 		w := NewWriter(disk.FS{}, style, rows, new(meter.Meter))
 		mustSucceed(t, w.Begin(filepath.Join(t.TempDir(), "piece")))
 		for _, record := range records {
@@ -103,7 +103,7 @@ func TestLinesAreCutBetweenRecords(t *testing.T) {
 		mustSucceed(t, err)
 		left := records
 		for _, slice := range cutPiece(t, style, rows, pieces[0], 1, 2, 2, 1) {
-			part, err := Joint{Style: style, Rows: rows, Pieces: []Written{slice}}.Save(t.Context(), disk.FS{}, slice.Path+"-joined")
+			part, err := JoinedFile{Style: style, Rows: rows, Pieces: []Written{slice}}.Save(t.Context(), disk.FS{}, slice.Path+"-joined")
 			mustSucceed(t, err)
 			packed, err := os.ReadFile(part.Path)
 			mustSucceed(t, err)

@@ -56,7 +56,7 @@ func below(tree fileTree, prefix string) fileTree {
 	return tree
 }
 
-var byMonthAndDay = Options{Mode: ReplaceFolders, MayShrink: true, Layout: NewLayout(desc.Style{Folder: "m={1}/d={2}", Named: []string{"rejects"}}, spec.Output{})}
+var byMonthAndDay = Options{Mode: ReplaceFolders, MayShrink: true, Layout: NewLayout(desc.OutputStyle{Folder: "m={1}/d={2}", Named: []string{"rejects"}}, spec.Output{})}
 
 func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 	t.Parallel()
@@ -65,7 +65,7 @@ func TestReplacingFoldersSurvivesAFaultAtEveryStep(t *testing.T) {
 		"out/m=1/d=3/part-1": "old", "out/m=3/d=4/part-0": "old", "out/m=3/d=4/part-1": "old",
 	}
 	written := fileTree{"m=1/d=2/part-0": "a", "m=1/d=2/part-2": "b", "m=1/d=3/part-0": "c", "m=2/d=2/part-0": "d"}
-	owning := Options{Mode: ReplaceFolders, Layout: NewLayout(desc.Style{Folder: "m={1}/d={2}"}, spec.Output{Ranges: []spec.Range{{Name: "d", First: "2", Last: "4"}}})}
+	owning := Options{Mode: ReplaceFolders, Layout: NewLayout(desc.OutputStyle{Folder: "m={1}/d={2}"}, spec.Output{Ranges: []spec.Range{{Name: "d", First: "2", Last: "4"}}})}
 	after := fileTree{"out/_SUCCESS": "", "out/m=1/d=1/part-0": "old"}
 	for name, content := range written {
 		after["out/"+name] = content
@@ -167,7 +167,7 @@ func TestAnInterruptedCommitOfFoldersIsNoLicenceToReplaceAll(t *testing.T) {
 
 func TestARangeLeavesOutOnlyFoldersOfItsTemplate(t *testing.T) {
 	t.Parallel()
-	layout := NewLayout(desc.Style{Folder: "m={1}/d={2}", Named: []string{"rejects"}}, spec.Output{Ranges: []spec.Range{{Name: "d", First: "2", Last: "4"}}})
+	layout := NewLayout(desc.OutputStyle{Folder: "m={1}/d={2}", Named: []string{"rejects"}}, spec.Output{Ranges: []spec.Range{{Name: "d", First: "2", Last: "4"}}})
 	for folder, want := range map[string]bool{"m=1/d=1": true, "m=1/d=1/index": true, "m=1/d=2": false, "m=1": false, "index/a": false, ".": false, "": false, "rejects": false} {
 		if layout.LeavesOut(folder) != want {
 			t.Errorf("%q is left out: %v", folder, !want)

@@ -12,15 +12,15 @@ import (
 	"github.com/mrt/mrt/runtime/internal/output/parquet"
 )
 
-// A Joint is one file that is made of the pieces which tasks wrote. Compressed streams may follow one another, so none is decoded.
-type Joint struct {
-	Style  desc.Style
+// A JoinedFile is one file that is made of the pieces which tasks wrote. Compressed streams may follow one another, so none is decoded.
+type JoinedFile struct {
+	Style  desc.OutputStyle
 	Rows   Rows
 	Pieces []Written
 }
 
 // Save writes the file at a path.
-func (j Joint) Save(ctx context.Context, files disk.FS, path string) (Written, error) {
+func (j JoinedFile) Save(ctx context.Context, files disk.FS, path string) (Written, error) {
 	created, err := files.Create(path)
 	if err != nil {
 		return Written{}, err
@@ -34,7 +34,7 @@ func (j Joint) Save(ctx context.Context, files disk.FS, path string) (Written, e
 }
 
 // WriteTo writes the file's bytes.
-func (j Joint) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Written, error) {
+func (j JoinedFile) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Written, error) {
 	out := &summingWriter{ctx: ctx, to: to}
 	joiner, buffer := parquet.Joiner{Out: out}, make([]byte, copyChunk)
 	add := joiner.Add
@@ -72,7 +72,7 @@ func (j Joint) WriteTo(ctx context.Context, files disk.FS, to io.Writer) (Writte
 }
 
 // writeHead writes the header, if there is one. It also makes a file of no pieces valid in its format.
-func (j Joint) writeHead(out io.Writer) error {
+func (j JoinedFile) writeHead(out io.Writer) error {
 	switch {
 	case len(j.Pieces) > 0 && j.Rows.Head == "":
 		return nil

@@ -42,7 +42,7 @@ type bound struct {
 var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
 
 // NewLayout returns the layout of a style. Tasks may pass an empty spec.Output, since only the commit applies its settings.
-func NewLayout(s desc.Style, out spec.Output) Layout {
+func NewLayout(s desc.OutputStyle, out spec.Output) Layout {
 	l := Layout{templates: map[string]template{}, named: slices.Concat(s.Named, s.Reserved), typed: s.Typed, emptyIsNull: out.EmptyAsNull != nil && *out.EmptyAsNull}
 	if s.Folder != "" {
 		l.templates[""] = newTemplate(s.Folder, out.Ranges)

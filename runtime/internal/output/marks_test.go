@@ -18,7 +18,7 @@ import (
 
 // commitNames commits an empty file under each name.
 func commitNames(t *testing.T, files disk.FS, dir string, mode Mode, names ...string) error {
-	target, err := Claim(t.Context(), files, dir, Options{Mode: mode, Layout: NewLayout(desc.Style{Folder: "day={key}"}, spec.Output{})})
+	target, err := Claim(t.Context(), files, dir, Options{Mode: mode, Layout: NewLayout(desc.OutputStyle{Folder: "day={key}"}, spec.Output{})})
 	if err != nil {
 		return err
 	}

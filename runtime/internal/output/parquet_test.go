@@ -86,7 +86,7 @@ func randomVector(random *rand.Rand, t *column.Type, rows int, distinct uint64) 
 }
 
 // writeParquet writes rows in batches of a size, and returns the part's pieces.
-func writeParquet(t testing.TB, path string, style desc.Style, schema *column.Type, v *column.Vector, batch int) []Written {
+func writeParquet(t testing.TB, path string, style desc.OutputStyle, schema *column.Type, v *column.Vector, batch int) []Written {
 	w := NewWriter(disk.FS{}, style, Rows{Schema: schema}, new(meter.Meter))
 	err := w.Begin(path)
 	all := make([]int, v.Len)
@@ -106,7 +106,7 @@ func writeParquet(t testing.TB, path string, style desc.Style, schema *column.Ty
 }
 
 func joinParquet(t *testing.T, path string, schema *column.Type, pieces []Written) Written {
-	joined, err := Joint{Rows: Rows{Schema: schema}, Pieces: pieces}.Save(t.Context(), disk.FS{}, path)
+	joined, err := JoinedFile{Rows: Rows{Schema: schema}, Pieces: pieces}.Save(t.Context(), disk.FS{}, path)
 	mustSucceed(t, err)
 	return joined
 }
@@ -145,7 +145,7 @@ func TestOthersReadOurParquet(t *testing.T) {
 	var want, wantOfPolars []string
 	for i, codec := range []spec.Compression{spec.None, spec.Snappy, spec.Zstd, spec.Gzip, spec.LZ4} {
 		v := randomVector(random, &everyKind, 600, []uint64{0, 1, 5, 70, 0}[i])
-		pieces = append(pieces, writeParquet(t, filepath.Join(dir, fmt.Sprint(i)), desc.Style{PageCompression: codec}, &everyKind, &v, 77)...)
+		pieces = append(pieces, writeParquet(t, filepath.Join(dir, fmt.Sprint(i)), desc.OutputStyle{PageCompression: codec}, &everyKind, &v, 77)...)
 		want = append(want, printRows(&v, everyKind.Parts)...)
 		wantOfPolars = append(wantOfPolars, printRows(&v, everyKind.Parts[:len(everyKind.Parts)-2])...)
 	}
@@ -176,7 +176,7 @@ func TestParquetPiecesDoNotDependOnBatches(t *testing.T) {
 	dir, v := t.TempDir(), randomVector(rand.New(rand.NewPCG(3, 4)), &everyKind, 1000, 40)
 	var first []Written
 	for _, batch := range []int{1, 13, 1000} {
-		pieces := writeParquet(t, filepath.Join(dir, fmt.Sprint(batch)), desc.Style{Joined: true, PieceSize: 20 << 10}, &everyKind, &v, batch)
+		pieces := writeParquet(t, filepath.Join(dir, fmt.Sprint(batch)), desc.OutputStyle{Joined: true, PieceSize: 20 << 10}, &everyKind, &v, batch)
 		if first == nil {
 			first = pieces
 		}
@@ -204,7 +204,7 @@ func TestParquetOfManyPagesAndLongTexts(t *testing.T) {
 		texts.Offsets = append(texts.Offsets, uint32(len(texts.Bytes)))
 	}
 	v.Parts[1] = texts
-	style := desc.Style{PageCompression: spec.Zstd}
+	style := desc.OutputStyle{PageCompression: spec.Zstd}
 	part, other := writeParquet(t, filepath.Join(dir, "part"), style, &schema, &v, rows)[0], writeParquet(t, filepath.Join(dir, "other"), style, &schema, &v, 999)[0]
 	if part.Size > 1<<20 || part.CRC != other.CRC {
 		t.Errorf("the parts are %v and %v", part, other)
@@ -222,13 +222,13 @@ func TestAPieceOfAnEarlierReleaseIsJoined(t *testing.T) {
 		column.Type{Name: "note", Kind: column.Text, Optional: true}, group(column.List, "tags", false, text), group(column.Map, "sizes", false, text, column.Type{Kind: column.Uint, Bits: 32}))
 	dir, v := t.TempDir(), randomVector(rand.New(rand.NewPCG(7, 8)), &schema, 100, 3)
 	old, oldRows := Written{Path: "testdata/2fb61ee.parquet", Size: 1362}, []string{`{"id":1,"at":"2026-03-01T09:30:00Z","note":null,"tags":["a","b"],"sizes":{"s":7}}`}
-	piece, rows := writeParquet(t, filepath.Join(dir, "piece"), desc.Style{}, &schema, &v, 100)[0], printRows(&v, schema.Parts)
+	piece, rows := writeParquet(t, filepath.Join(dir, "piece"), desc.OutputStyle{}, &schema, &v, 100)[0], printRows(&v, schema.Parts)
 	expectParquet(t, joinParquet(t, filepath.Join(dir, "a"), &schema, []Written{old, piece}).Path, slices.Concat(oldRows, rows))
 	expectParquet(t, joinParquet(t, filepath.Join(dir, "b"), &schema, []Written{piece, old}).Path, slices.Concat(rows, oldRows))
 }
 
 func TestMalformedColumnsAreRefused(t *testing.T) {
-	w := NewWriter(disk.FS{}, desc.Style{}, Rows{Schema: &everyKind}, new(meter.Meter))
+	w := NewWriter(disk.FS{}, desc.OutputStyle{}, Rows{Schema: &everyKind}, new(meter.Meter))
 	defer w.Release()
 	mustSucceed(t, w.Begin(filepath.Join(t.TempDir(), "part")))
 	for _, value := range [][]byte{[]byte("text"), column.Append(nil, nil), column.Append(nil, []column.Vector{{Len: 3}})} {

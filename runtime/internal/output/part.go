@@ -73,7 +73,7 @@ func RowsOf(n *wire.Node, formats wire.Formats, found *wire.Heading) (rows Rows)
 // A Writer writes records to one part after another. If the commit is to join them, it writes each as pieces, with no head.
 type Writer struct {
 	files disk.FS
-	style desc.Style
+	style desc.OutputStyle
 	rows  Rows
 	meter *meter.Meter
 
@@ -118,7 +118,7 @@ func (f *checkedFile) finish(records int64) (Written, error) {
 }
 
 // NewWriter returns a Writer that has no part open.
-func NewWriter(files disk.FS, style desc.Style, rows Rows, m *meter.Meter) *Writer {
+func NewWriter(files disk.FS, style desc.OutputStyle, rows Rows, m *meter.Meter) *Writer {
 	w := &Writer{files: files, style: style, rows: rows, meter: m}
 	if rows.Schema != nil {
 		w.parquet = parquet.NewWriter(rows.Schema, pageCodec(style))

@@ -31,7 +31,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 		t.Fatal("no cases")
 	}
 	for _, c := range vectors.Cases {
-		style := desc.Style{Format: spec.Text, Separator: "\t"}
+		style := desc.OutputStyle{Format: spec.Text, Separator: "\t"}
 		switch {
 		case c.Key == nil && c.Value == nil: // mrt has no such record
 			continue
@@ -49,7 +49,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 func TestPartIsDescribedAsWritten(t *testing.T) {
 	t.Parallel()
 	path, value := filepath.Join(t.TempDir(), "part"), strings.Repeat("\xff", 100_000)
-	w := NewWriter(disk.FS{}, desc.Style{Format: spec.Text, Separator: " => "}, Rows{}, new(meter.Meter))
+	w := NewWriter(disk.FS{}, desc.OutputStyle{Format: spec.Text, Separator: " => "}, Rows{}, new(meter.Meter))
 	mustSucceed(t, w.Begin(path))
 	defer w.Release()
 	for range 50 {

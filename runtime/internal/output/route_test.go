@@ -13,7 +13,7 @@ import (
 )
 
 func layoutOf(template string) Layout {
-	return NewLayout(desc.Style{Folder: template, Named: []string{"rejects"}}, spec.Output{})
+	return NewLayout(desc.OutputStyle{Folder: template, Named: []string{"rejects"}}, spec.Output{})
 }
 
 func TestFolderNames(t *testing.T) {

@@ -105,11 +105,11 @@ func (t *Target) Release() {
 
 // Commit publishes the parts and _SUCCESS. It first calls describe with what becomes of an earlier output, and describe returns
 // the manifest, or nil for none.
-func (t *Target) Commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {
+func (t *Target) Commit(ctx context.Context, parts []Part, describe func(ReplacementPlan) []byte) error {
 	return failure(t.path, t.commit(ctx, parts, describe))
 }
 
-func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey) []byte) error {
+func (t *Target) commit(ctx context.Context, parts []Part, describe func(ReplacementPlan) []byte) error {
 	kept, manifest, err := t.precheck(ctx, parts, describe)
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey)
 	}
 	// Staging can take long, so the old output is checked again afterwards.
 	return t.claim.Commit(ctx, d, func() (blob.Replacement, error) {
-		s, err := t.survey(ctx, parts)
+		s, err := t.planReplacement(ctx, parts)
 		if errors.Is(err, ErrExists) {
 			err = blob.ErrLateArrival
 		}
@@ -135,10 +135,10 @@ func (t *Target) commit(ctx context.Context, parts []Part, describe func(Survey)
 }
 
 // precheck makes the checks that it can before anything is staged. It returns the files that will stay, and the manifest.
-func (t *Target) precheck(ctx context.Context, parts []Part, describe func(Survey) []byte) (kept []string, manifest []byte, err error) {
-	var s Survey
+func (t *Target) precheck(ctx context.Context, parts []Part, describe func(ReplacementPlan) []byte) (kept []string, manifest []byte, err error) {
+	var s ReplacementPlan
 	if t.Mode == ReplaceFolders {
-		if s, err = t.survey(ctx, parts); err == nil {
+		if s, err = t.planReplacement(ctx, parts); err == nil {
 			s.Shrunken, err = t.checkShrinking(ctx, s.outgoing, parts)
 		}
 	}

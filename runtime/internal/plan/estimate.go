@@ -47,11 +47,11 @@ func (s *Stage) toRead() (bytes int64) {
 }
 
 // estimate extrapolates what one sink got from a sample to the whole input.
-func (r Results) estimate(u Upstream) desc.Yield {
+func (r Results) estimate(u Upstream) desc.SinkSample {
 	result := r(u.Task)
-	y, scale := result.Yields[u.Sink], max(float64(u.Stage.toRead())/float64(max(result.Sampled, 1)), 1)
+	y, scale := result.SinkSamples[u.Sink], max(float64(u.Stage.toRead())/float64(max(result.Sampled, 1)), 1)
 	scaled := func(n int64) int64 { return int64(float64(n) * scale) }
-	all := desc.Yield{Records: scaled(y.Records), Bytes: scaled(y.Bytes), Keys: y.Keys, Profile: desc.Profile{Least: y.Profile.Least}}
+	all := desc.SinkSample{Records: scaled(y.Records), Bytes: scaled(y.Bytes), Keys: y.Keys, Profile: desc.KeyProfile{Least: y.Profile.Least}}
 	// Among n rows of k keys, about n² / 2k pairs share a key. Once most rows repeat one, the sample has seen nearly all keys.
 	if repeats := y.Records - y.Keys; repeats < y.Keys {
 		all.Keys = min(max(y.Records*y.Records/max(2*repeats, 1), y.Keys), all.Records)
@@ -65,7 +65,7 @@ func (r Results) estimate(u Upstream) desc.Yield {
 	return all
 }
 
-func (r Results) profileOf(u Upstream) desc.Profile {
+func (r Results) profileOf(u Upstream) desc.KeyProfile {
 	if u.Kind == desc.Sample {
 		return r.estimate(u).Profile
 	}
@@ -93,7 +93,7 @@ func (r Results) keys(outputs []SinkOutput) (keys int64, known bool) {
 
 // keyProfile merges the smallest key hashes of some outputs. They are not known if a task has yet to run, or if a run
 // kept no hashes.
-func (r Results) keyProfile(outputs []SinkOutput) (all desc.Profile, known bool) {
+func (r Results) keyProfile(outputs []SinkOutput) (all desc.KeyProfile, known bool) {
 	for _, o := range outputs {
 		for _, u := range o.filesOf(o.All()) {
 			if r(u.Task) == nil {

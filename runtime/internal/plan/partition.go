@@ -99,12 +99,12 @@ func (r Results) hotKeys(kind wire.JoinKind, s *Stage, inputs []SinkOutput, tota
 	mayDealRight := kind == wire.Inner || kind == wire.Outer && s.Planned.Later == nil && s.Planned.Samples == nil
 	share := float64(total) / float64(2*s.Reduces)
 	for _, hash := range slices.Sorted(maps.Keys(weights)) {
-		w, dealt := weights[hash], wire.Left
+		w, spread := weights[hash], wire.Left
 		if mayDealRight && w[wire.Right] > w[wire.Left] {
-			dealt = wire.Right
+			spread = wire.Right
 		}
 		if float64(max(w[wire.Left], w[wire.Right])) > share {
-			hot = append(hot, desc.HotKey{Hash: hash, Dealt: dealt, Tasks: min(max(int(math.Ceil(2*float64(w[dealt])/share)), 1), s.Reduces)})
+			hot = append(hot, desc.HotKey{Hash: hash, SpreadSide: spread, Tasks: min(max(int(math.Ceil(2*float64(w[spread])/share)), 1), s.Reduces)})
 		}
 	}
 	return hot

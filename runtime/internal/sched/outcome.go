@@ -111,14 +111,14 @@ func (s *Scheduler) failed(a *Attempt, f *desc.Failure) {
 		s.decide(Report{a, OutcomeFailed, f})
 		return
 	case f.Cause == desc.RecordsToSkip:
-		t.verdict, t.excluded = nil, slices.Concat(a.Excluded, f.Exclude)
+		t.searchOutcome, t.excluded = nil, slices.Concat(a.Excluded, f.Exclude)
 		if f.BadFiles != nil {
 			t.badFiles = f.BadFiles
 		}
 		s.decide(Report{a, OutcomeRepeated, f})
 		return
-	case f.Verdict != nil:
-		t.verdict, t.excluded = f.Verdict, slices.Concat(a.Excluded, f.Exclude)
+	case f.SearchOutcome != nil:
+		t.searchOutcome, t.excluded = f.SearchOutcome, slices.Concat(a.Excluded, f.Exclude)
 	}
 	t.failures++
 	s.decide(Report{a, OutcomeFailed, f})

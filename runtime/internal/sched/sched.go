@@ -272,7 +272,7 @@ func (s *Scheduler) newAttempt(t *Task, idle int, reuses bool) *Attempt {
 	s.started++
 	a := &Attempt{
 		Task: t.ID, Serial: s.started, Worker: s.take(idle), Data: t.Data, Reuses: reuses,
-		MaySkip: maySkip, Excluded: t.excluded[:min(int64(len(t.excluded)), maySkip)], BadFiles: t.badFiles, Verdict: t.verdict,
+		MaySkip: maySkip, Excluded: t.excluded[:min(int64(len(t.excluded)), maySkip)], BadFiles: t.badFiles, SearchOutcome: t.searchOutcome,
 		swaps: s.swaps, slot: len(s.Running), started: s.now,
 	}
 	if a.Reuses {

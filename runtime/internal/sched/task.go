@@ -47,28 +47,28 @@ type Task struct {
 
 // A failureState is what is known from a task's failures under the current code. A swap clears it.
 type failureState struct {
-	GaveUp   bool // it has used its attempts
-	failures int  // how many failures count against its attempts
-	excluded []desc.Skip
-	badFiles []desc.BadFile
-	verdict  *desc.Verdict // the outcome of the last search for a bad record
-	avoided  []*node       // the nodes where it failed
-	due      Seconds       // when it may run again
+	GaveUp        bool // it has used its attempts
+	failures      int  // how many failures count against its attempts
+	excluded      []desc.Skip
+	badFiles      []desc.BadFile
+	searchOutcome *desc.SearchOutcome // the outcome of the last search for a bad record
+	avoided       []*node             // the nodes where it failed
+	due           Seconds             // when it may run again
 }
 
 // An Attempt is one run of a task on a worker.
 type Attempt struct {
-	Task        TaskID
-	Serial      int // among all of the job's attempts, from 1
-	Worker      int
-	Data        desc.Key
-	Reuses      bool // it takes over a stored result, and runs nothing
-	MaySkip     int64
-	Excluded    []desc.Skip
-	BadFiles    []desc.BadFile
-	Verdict     *desc.Verdict
-	Cancelled   bool // its result or failure will be ignored
-	Speculative bool // it was started beside a straggler
+	Task          TaskID
+	Serial        int // among all of the job's attempts, from 1
+	Worker        int
+	Data          desc.Key
+	Reuses        bool // it takes over a stored result, and runs nothing
+	MaySkip       int64
+	Excluded      []desc.Skip
+	BadFiles      []desc.BadFile
+	SearchOutcome *desc.SearchOutcome
+	Cancelled     bool // its result or failure will be ignored
+	Speculative   bool // it was started beside a straggler
 
 	swaps     int // how many swaps the job had had when the attempt started
 	slot      int // its index in Scheduler.Running

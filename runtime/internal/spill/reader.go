@@ -33,8 +33,8 @@ type Reader struct {
 	partitions int
 	longest    int
 	summary    Summary
-	kept       bool          // see Kept
-	only       *desc.Segment // set if the file is a [Copy] of just this partition
+	kept       bool               // see OpenRuns
+	only       *desc.RunPartition // set if the file is a [Copy] of just this partition
 
 	stored, raw, long []byte
 	held              []byte // the bytes at heldAt, which lie in stored

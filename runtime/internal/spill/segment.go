@@ -46,7 +46,7 @@ func IndexOf(files disk.FS, path string) (*desc.RunIndex, error) {
 
 // A Copy is one partition of a run, which lies at some offset of another file.
 type Copy struct {
-	desc.Segment
+	desc.RunPartition
 	In io.ReaderAt
 	At int64
 }
@@ -54,7 +54,7 @@ type Copy struct {
 // Open returns a Reader that reads this partition, whichever one is selected. The path is that of the
 // original run, for errors to name.
 func (c *Copy) Open(path string, memory []byte) *Reader {
-	r := &Reader{file: c, path: path, longest: c.Longest, only: &c.Segment}
+	r := &Reader{file: c, path: path, longest: c.Longest, only: &c.RunPartition}
 	r.use(memory)
 	return r
 }

@@ -146,7 +146,7 @@ func (w *Writer) encode(stored, raw []byte) int {
 
 func (w *Writer) flush() error {
 	n, err := w.file.WriteAt(w.pending, w.summary.Size-int64(len(w.pending)))
-	w.meter.AddScratch(int64(n))
+	w.meter.AddTempBytes(int64(n))
 	w.pending = w.pending[:0]
 	return err
 }
@@ -167,7 +167,7 @@ func (w *Writer) Finish() (Summary, error) {
 		header = le.AppendUint32(header, checksum(int64(at), header[at:]))
 	}
 	n, err := w.file.WriteAt(header, 0)
-	w.meter.AddScratch(int64(n))
+	w.meter.AddTempBytes(int64(n))
 	return w.summary, errors.Join(err, w.file.Close())
 }
 

@@ -203,7 +203,7 @@ func freezeFailure(s FailedAttempt) *failureV1 {
 	v := &failureV1{Stage: s.Stage, Types: s.Types, Description: descriptionV1{
 		Phase: freezePhase(d.Phase), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
 		Reads: convertAll(d.Reads, freezeRead), BadFiles: convertAll(d.BadFiles, freezeBadFile),
-		Segments: convertAll(d.Segments, func(s desc.Segment) runSegmentV1 { return runSegmentV1(s) }),
+		Segments: convertAll(d.RunPartitions, func(s desc.RunPartition) runSegmentV1 { return runSegmentV1(s) }),
 		Excluded: convertAll(d.Excluded, func(s desc.Skip) (v skipV1) {
 			v.Place.File, v.Place.Offset, v.Reason, v.Step = s.File, s.Offset, s.Reason, s.Step
 			return v
@@ -232,9 +232,9 @@ func (v *failureV1) thaw() *FailedAttempt {
 	return &FailedAttempt{Stage: v.Stage, Types: v.Types, Failure: code, Description: &desc.Description{
 		Phase: d.Phase.thaw(), ID: d.ID, Log: d.Log, Attempt: d.Attempt, Partition: d.Partition, MaySkip: d.MaySkip,
 		Reads: convertAll(d.Reads, readV1.thaw), BadFiles: convertAll(d.BadFiles, badFileV1.thaw),
-		Segments: convertAll(d.Segments, func(v runSegmentV1) desc.Segment { return desc.Segment(v) }),
+		RunPartitions: convertAll(d.Segments, func(v runSegmentV1) desc.RunPartition { return desc.RunPartition(v) }),
 		Excluded: convertAll(d.Excluded, func(v skipV1) desc.Skip {
-			return desc.Skip{Place: desc.Place{File: v.Place.File, Offset: v.Place.Offset}, Reason: v.Reason, Step: v.Step}
+			return desc.Skip{RecordPosition: desc.RecordPosition{File: v.Place.File, Offset: v.Place.Offset}, Reason: v.Reason, Step: v.Step}
 		}),
 	}}
 }

@@ -40,7 +40,7 @@ func (v phaseV1) thaw() *desc.Phase {
 			Partitioner: spec.Partitioner(sh.Partitioner), Compression: spec.Compression(sh.Compression), SpillPercent: sh.SpillPercent,
 			SortBy: sh.SortBy, PartitionBy: sh.PartitionBy, FieldSeparator: sh.FieldSeparator,
 		},
-		Output: desc.Style{
+		Output: desc.OutputStyle{
 			Format: spec.OutputFormat(out.Format), Separator: out.Separator, Compression: spec.Compression(out.Compression),
 			Named: out.Named, Folder: out.Folder, Folders: out.Folders,
 		},

@@ -35,7 +35,7 @@ func freezeRead(r desc.Read) readV1 {
 	return readV1{
 		Input: r.Input, Limits: r.Limits, Records: r.Records, Runs: convertAll(r.Runs, freezeRun),
 		Splits: convertAll(r.Splits, func(s desc.Split) splitV1 {
-			return splitV1{freezeFile(s.File), s.Start, s.Length, s.Entry.Offset, s.Entry.InArray}
+			return splitV1{freezeFile(s.File), s.Start, s.Length, s.FirstRecord.Offset, s.FirstRecord.InArray}
 		}),
 	}
 }
@@ -44,7 +44,7 @@ func (v readV1) thaw() desc.Read {
 	return desc.Read{
 		Input: v.Input, Limits: v.Limits, Records: v.Records, Runs: convertAll(v.Runs, stageRunV1.thaw),
 		Splits: convertAll(v.Splits, func(s splitV1) desc.Split {
-			return desc.Split{File: s.File.thaw(), Start: s.Start, Length: s.Length, Entry: desc.Entry{Offset: s.FirstRow, InArray: s.InArray}}
+			return desc.Split{File: s.File.thaw(), Start: s.Start, Length: s.Length, FirstRecord: desc.FirstRecord{Offset: s.FirstRow, InArray: s.InArray}}
 		}),
 	}
 }

@@ -69,22 +69,22 @@ type Job struct {
 var jobID = regexp.MustCompile(`^\d{8}-\d{6}-[a-z2-7]{6}$`)
 
 // Path returns a path in the job's directory.
-func (j *Job) Path(parts ...string) string { return Store{Dir: j.Dir}.path(parts...) }
+func (j *Job) Path(parts ...string) string { return WorkDir{Dir: j.Dir}.path(parts...) }
 
 // Create makes a job's directory and its private temporary one, and marks the job as running until Release.
-func (s Store) Create(ctx context.Context, record JobRecord) (*Job, error) {
+func (w WorkDir) Create(ctx context.Context, record JobRecord) (*Job, error) {
 	// The lock keeps a sweep from mistaking a job that is still being created for a dead one.
-	all, err := s.lock(ctx, s.path("jobs"), s.FS.MkdirAll)
+	all, err := w.lock(ctx, w.path("jobs"), w.FS.MkdirAll)
 	if err != nil {
 		return nil, err
 	}
 	defer all.Release()
-	s.hideFromGit(s.path("jobs"), jobsPatterns)
+	w.hideFromGit(w.path("jobs"), jobsPatterns)
 	record.Created = time.Now()
 	record.Host, _ = os.Hostname() // only for messages
-	j := &Job{JobRecord: record, FS: s.FS, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
-	j.Dir, j.TempDir = s.path("jobs", j.ID), filepath.Join(ShortTemp(), "mrt-"+j.ID)
-	j.lock, err = s.lock(ctx, j.Dir, s.FS.MkdirPrivate)
+	j := &Job{JobRecord: record, FS: w.FS, ID: record.Created.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
+	j.Dir, j.TempDir = w.path("jobs", j.ID), filepath.Join(ShortTemp(), "mrt-"+j.ID)
+	j.lock, err = w.lock(ctx, j.Dir, w.FS.MkdirPrivate)
 	if err == nil {
 		j.leave = j.lock.ShowPresence()
 		err = j.initialize()
@@ -190,8 +190,8 @@ func (j *Job) Running() bool {
 }
 
 // Jobs returns all jobs, the newest first.
-func (s Store) Jobs() ([]*Job, error) {
-	entries, err := s.FS.ReadDir(s.path("jobs"))
+func (w WorkDir) Jobs() ([]*Job, error) {
+	entries, err := w.FS.ReadDir(w.path("jobs"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the work directory: %w", err)
 	}
@@ -200,8 +200,8 @@ func (s Store) Jobs() ([]*Job, error) {
 		if !entry.IsDir() || !jobID.MatchString(entry.Name()) {
 			continue
 		}
-		j := &Job{FS: s.FS, ID: entry.Name(), Dir: s.path("jobs", entry.Name())}
-		record, err := readRecord[jobV1](s.FS, j.Path("job"))
+		j := &Job{FS: w.FS, ID: entry.Name(), Dir: w.path("jobs", entry.Name())}
+		record, err := readRecord[jobV1](w.FS, j.Path("job"))
 		if err == nil {
 			j.JobRecord = JobRecord(*record)
 		} else if !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) {
@@ -233,13 +233,13 @@ func holdsOnly(fsys disk.FS, dir string, names ...string) bool {
 }
 
 // WithStopped calls visit with the jobs that are not running, the newest first, under the lock of the jobs directory.
-func (s Store) WithStopped(ctx context.Context, visit func(stopped []*Job) error) error {
-	all, err := s.lock(ctx, s.path("jobs"), s.FS.MkdirAll)
+func (w WorkDir) WithStopped(ctx context.Context, visit func(stopped []*Job) error) error {
+	all, err := w.lock(ctx, w.path("jobs"), w.FS.MkdirAll)
 	if err != nil {
 		return err
 	}
 	defer all.Release()
-	jobs, err := s.Jobs()
+	jobs, err := w.Jobs()
 	if err != nil {
 		return err
 	}

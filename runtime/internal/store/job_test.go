@@ -27,29 +27,29 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func newStore(t *testing.T) Store { return Store{Dir: t.TempDir()} }
+func newStore(t *testing.T) WorkDir { return WorkDir{Dir: t.TempDir()} }
 
-func runningJob(t *testing.T, s Store) *Job {
+func runningJob(t *testing.T, s WorkDir) *Job {
 	j, err := s.Create(t.Context(), JobRecord{Spec: "job.toml"})
 	must(t, err)
 	t.Cleanup(j.Discard)
 	return j
 }
 
-func stoppedJob(t *testing.T, s Store) *Job {
+func stoppedJob(t *testing.T, s WorkDir) *Job {
 	j := runningJob(t, s)
 	j.Release()
 	must(t, j.RemoveTemporaryFiles())
 	return j
 }
 
-func jobsOf(t *testing.T, s Store) []*Job {
+func jobsOf(t *testing.T, s WorkDir) []*Job {
 	jobs, err := s.Jobs()
 	must(t, err)
 	return jobs
 }
 
-func stoppedIDs(t *testing.T, s Store) (ids []string) {
+func stoppedIDs(t *testing.T, s WorkDir) (ids []string) {
 	must(t, s.WithStopped(t.Context(), func(stopped []*Job) error {
 		ids = convertAll(stopped, func(j *Job) string { return j.ID })
 		return nil

@@ -12,7 +12,7 @@ import (
 )
 
 func TestJobOnAnotherMachineRunsThoughItsLockSeemsFree(t *testing.T) {
-	j, err := Store{Dir: t.TempDir()}.Create(t.Context(), JobRecord{})
+	j, err := WorkDir{Dir: t.TempDir()}.Create(t.Context(), JobRecord{})
 	if err != nil {
 		t.Fatal(err)
 	}

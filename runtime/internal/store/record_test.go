@@ -52,11 +52,11 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		// Replay takes these from the spec, or sets its own.
 		"Phase.Code", "Phase.Env", "Phase.ProfileDir", "Phase.Quiet", "Description.Dir", "Limits.BatchRows",
 		// It runs one call, and stores no result and no log.
-		"Description.Keys", "Description.Place", "Description.Origin", "Description.Conditions", "Phase.Traced", "Phase.Boundaries", "Phase.HotKeys", "Limits.LogSize", "Limits.Folders",
+		"Description.Keys", "Description.Place", "Description.Provenance", "Description.Conditions", "Phase.Traced", "Phase.Boundaries", "Phase.HotKeys", "Limits.LogSize", "Limits.Folders",
 		// The limits hold what came of these settings.
 		"Shuffle.SortBuffer", "Shuffle.MergeFactor",
 		// Replay writes no part.
-		"Description.Remote", "Style.Level", "Style.PageCompression", "Style.Joined", "Style.PieceSize", "Style.PieceRows", "Style.Typed", "Style.Reserved",
+		"Description.Remote", "OutputStyle.Level", "OutputStyle.PageCompression", "OutputStyle.Joined", "OutputStyle.PieceSize", "OutputStyle.PieceRows", "OutputStyle.Typed", "OutputStyle.Reserved",
 		// The options of each input hold this.
 		"Limits.DecodeMemory",
 		// Replay keeps no run, and makes no table and no estimate.
@@ -70,7 +70,7 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		// Its key has been cut off.
 		"Source.KeySeparator",
 		// These only decide what the job does next.
-		"Description.Verdict", "Failure.Verdict", "Failure.Cause", "Failure.Run", "Failure.AlsoLost", "Failure.Exclude", "Failure.BadFiles", "Failure.BadFile", "Phase.SkipsFiles", "Failure.Hung", "Failure.AmidCalls", "Failure.Leaked",
+		"Description.SearchOutcome", "Failure.SearchOutcome", "Failure.Cause", "Failure.Run", "Failure.AlsoLost", "Failure.Exclude", "Failure.BadFiles", "Failure.BadFile", "Phase.SkipsFiles", "Failure.Hung", "Failure.AmidCalls", "Failure.Leaked",
 		// Such a failure is never stored.
 		"Failure.Malformed",
 	)

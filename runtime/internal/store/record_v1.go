@@ -110,7 +110,7 @@ func freezeBadFile(f desc.BadFile) badFileV1 {
 }
 
 func (v badFileV1) thaw() desc.BadFile {
-	return desc.BadFile{Place: desc.Place{File: v.File, Offset: v.Offset}, Problem: v.Problem, Replaced: v.Replaced, Line: v.Line.thaw()}
+	return desc.BadFile{RecordPosition: desc.RecordPosition{File: v.File, Offset: v.Offset}, Problem: v.Problem, Replaced: v.Replaced, Line: v.Line.thaw()}
 }
 
 var workKindsV1 = [...]string{"reading", "user_code", "sorting", "spilling", "merging", "writing"}
@@ -186,41 +186,41 @@ func convertKeys[To, From ~[16]byte](keys map[string]From) map[string]To {
 	return convertValues(keys, func(key From) To { return To(key) })
 }
 
-func freezeHeavy(p desc.Profile) []heavyV1 {
+func freezeHeavy(p desc.KeyProfile) []heavyV1 {
 	return convertAll(p.Heavy, func(k desc.HeavyKey) heavyV1 { return heavyV1(k) })
 }
 
-func thawProfile(least []uint64, heavy []heavyV1) desc.Profile {
-	return desc.Profile{Least: least, Heavy: convertAll(heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })}
+func thawProfile(least []uint64, heavy []heavyV1) desc.KeyProfile {
+	return desc.KeyProfile{Least: least, Heavy: convertAll(heavy, func(k heavyV1) desc.HeavyKey { return desc.HeavyKey(k) })}
 }
 
 func freezeResult(r *desc.Result) *resultV1 {
 	v := &resultV1{
 		Origin:   originV1{r.Stage, r.Subject, r.Settings, r.Binaries},
-		Counters: r.Counters, ParamsRead: r.ParamsRead, Boundaries: r.Boundaries, PeakScratch: r.PeakScratch,
+		Counters: r.Counters, ParamsRead: r.ParamsRead, Boundaries: r.Boundaries, PeakScratch: r.PeakTempBytes,
 		BadFiles: convertAll(r.BadFiles, freezeBadFile), Warnings: r.Warnings, Remote: r.Remote,
 		WarningLines: convertValues(r.WarningLines, freezeLine), LineCounts: convertAll(r.LineCounts, freezeLineCount),
-		Heaviest: convertAll(r.Heaviest, func(w desc.Weight) weightV1 { return weightV1(w) }),
+		Heaviest: convertAll(r.Heaviest, func(w desc.KeyVolume) weightV1 { return weightV1(w) }),
 		Files: convertAll(r.Files, func(f desc.ResultFile) fileV1 {
 			return fileV1{uint8(f.Kind), f.Name, f.Folder, f.Size, f.Records, f.Sum, f.ChangeTime, f.Raw, f.Profile.Least, freezeHeavy(f.Profile), f.Freed, (*indexV1)(f.Index), f.Head, f.Join}
 		}),
 		Fields:     convertAll(r.Fields, func(f wire.FieldReport) fieldReportV1 { return fieldReportV1(f) }),
 		OtherTimes: map[string]time.Duration{}, Sampled: r.Sampled, Rows: convertAll(r.Rows, freezeRows), StepTimes: r.StepTimes,
-		Yields: convertAll(r.Yields, func(y desc.Yield) yieldV1 {
+		Yields: convertAll(r.SinkSamples, func(y desc.SinkSample) yieldV1 {
 			return yieldV1{y.Records, y.Bytes, y.Keys, y.Profile.Least, freezeHeavy(y.Profile)}
 		}),
 	}
 	v.Keys.Data, v.Keys.Code, v.FirstData = r.Data, r.Code, r.FirstData
-	if read := r.Reading; read != nil {
+	if read := r.Fingerprint; read != nil {
 		v.Reading = &readingV1{read.Place, read.Content, convertAll(read.Extents, func(e desc.Extent) extentV1 {
 			return extentV1{convertAll(e.Ranges, func(r desc.Range) rangeV1 { return rangeV1(r) }), e.Size, e.Digest}
 		})}
 	}
 	if c := r.Conditions; c != nil {
-		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.Surveyed, c.Limits, c.Exclude, c.Numbering, c.Revision}
+		v.Conditions = &conditionsV1{convertKeys[[16]byte](c.Variables), c.WorkingDir, convertKeys[[16]byte](c.Files), c.Inodes, c.SampleFallback, c.Limits, c.Exclude, c.Numbering, c.Revision}
 	}
 	for work, spent := range r.Times {
-		name := meter.Step(work).String()
+		name := meter.Work(work).String()
 		if i := slices.Index(workKindsV1[:], name); i >= 0 {
 			v.Times[i] = spent
 		} else {
@@ -232,17 +232,17 @@ func freezeResult(r *desc.Result) *resultV1 {
 
 func (v *resultV1) thaw() *desc.Result {
 	r := &desc.Result{
-		Keys:     desc.Keys{Data: v.Keys.Data, Code: v.Keys.Code},
-		Origin:   desc.Origin{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
-		Counters: v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakScratch: v.PeakScratch,
+		Keys:       desc.Keys{Data: v.Keys.Data, Code: v.Keys.Code},
+		Provenance: desc.Provenance{Stage: v.Origin.Stage, Subject: v.Origin.Subject, Settings: v.Origin.Settings, Binaries: v.Origin.Binaries},
+		Counters:   v.Counters, ParamsRead: v.ParamsRead, Boundaries: v.Boundaries, PeakTempBytes: v.PeakScratch,
 		BadFiles: convertAll(v.BadFiles, badFileV1.thaw), Warnings: v.Warnings, Remote: v.Remote,
 		Rows: convertAll(v.Rows, stepRowsV1.thaw), StepTimes: v.StepTimes,
 		WarningLines: convertValues(v.WarningLines, lineV1.thaw), LineCounts: convertAll(v.LineCounts, lineCountV1.thaw),
 		Fields:  convertAll(v.Fields, func(f fieldReportV1) wire.FieldReport { return wire.FieldReport(f) }),
-		Sampled: v.Sampled, Yields: convertAll(v.Yields, func(y yieldV1) desc.Yield {
-			return desc.Yield{Records: y.Records, Bytes: y.Bytes, Keys: y.Keys, Profile: thawProfile(y.Least, y.Heavy)}
+		Sampled: v.Sampled, SinkSamples: convertAll(v.Yields, func(y yieldV1) desc.SinkSample {
+			return desc.SinkSample{Records: y.Records, Bytes: y.Bytes, Keys: y.Keys, Profile: thawProfile(y.Least, y.Heavy)}
 		}),
-		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.Weight { return desc.Weight(w) }),
+		Heaviest: convertAll(v.Heaviest, func(w weightV1) desc.KeyVolume { return desc.KeyVolume(w) }),
 		Files: convertAll(v.Files, func(f fileV1) desc.ResultFile {
 			return desc.ResultFile{
 				Kind: desc.FileKind(f.Kind), Name: f.Name, Folder: f.Folder, Size: f.Size, Records: f.Records, Sum: f.Sum, ChangeTime: f.ModTime, Raw: f.Raw, Freed: f.Freed, Index: (*desc.RunIndex)(f.Index),
@@ -252,18 +252,18 @@ func (v *resultV1) thaw() *desc.Result {
 	}
 	r.FirstData = v.FirstData
 	if v.Reading != nil {
-		r.Reading = &desc.Reading{Place: v.Reading.Place, Content: v.Reading.Content, Extents: convertAll(v.Reading.Extents, func(e extentV1) desc.Extent {
+		r.Fingerprint = &desc.InputFingerprint{Place: v.Reading.Place, Content: v.Reading.Content, Extents: convertAll(v.Reading.Extents, func(e extentV1) desc.Extent {
 			return desc.Extent{Ranges: convertAll(e.Ranges, func(r rangeV1) desc.Range { return desc.Range(r) }), Size: e.Size, Digest: e.Digest}
 		})}
 	}
 	if c := v.Conditions; c != nil {
 		r.Conditions = &desc.Conditions{
 			Variables: convertKeys[desc.Key](c.Variables), WorkingDir: c.WorkingDir, Files: convertKeys[desc.Key](c.Files),
-			Inodes: c.Inodes, Surveyed: c.Surveyed, Limits: c.Limits, Exclude: c.Exclude, Numbering: c.Numbering, Revision: c.Revision,
+			Inodes: c.Inodes, SampleFallback: c.Surveyed, Limits: c.Limits, Exclude: c.Exclude, Numbering: c.Numbering, Revision: c.Revision,
 		}
 	}
 	for work := range r.Times {
-		name := meter.Step(work).String()
+		name := meter.Work(work).String()
 		if i := slices.Index(workKindsV1[:], name); i >= 0 {
 			r.Times[work] = v.Times[i]
 		} else {

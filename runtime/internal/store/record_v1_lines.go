@@ -10,7 +10,7 @@ type lineV1 struct {
 func freezeLine(l desc.Line) lineV1 { return lineV1{l.File, l.Offset, l.From, l.Number} }
 
 func (v lineV1) thaw() desc.Line {
-	return desc.Line{Place: desc.Place{File: v.File, Offset: v.Offset}, From: v.From, Number: v.Number}
+	return desc.Line{RecordPosition: desc.RecordPosition{File: v.File, Offset: v.Offset}, From: v.From, Number: v.Number}
 }
 
 type lineCountV1 struct {

@@ -84,28 +84,28 @@ func (s Stored) objects() map[string]int64 {
 
 // SweepScratch deletes the objects of stopped jobs that no result names, and returns their size. Call it within
 // WithStopped. The job ending, which may be nil, counts as stopped.
-func (s Store) SweepScratch(ctx context.Context, ending *Job) (freed int64, err error) {
-	entries, _ := s.FS.ReadDir(s.path("jobs")) // what cannot be listed is swept another time
+func (w WorkDir) SweepScratch(ctx context.Context, ending *Job) (freed int64, err error) {
+	entries, _ := w.FS.ReadDir(w.path("jobs")) // what cannot be listed is swept another time
 	var named map[string]int64
 	for _, entry := range entries {
 		id, isNote := strings.CutSuffix(entry.Name(), scratchSuffix)
-		if owner := (&Job{FS: s.FS, Dir: s.path("jobs", id)}); !isNote || !jobID.MatchString(id) || (ending == nil || id != ending.ID) && owner.Running() {
+		if owner := (&Job{FS: w.FS, Dir: w.path("jobs", id)}); !isNote || !jobID.MatchString(id) || (ending == nil || id != ending.ID) && owner.Running() {
 			continue
 		}
 		if named == nil {
-			if named, err = s.namedObjects(); err != nil {
+			if named, err = w.namedObjects(); err != nil {
 				return freed, err
 			}
 		}
-		size, sweepErr := s.sweep(ctx, id, named)
+		size, sweepErr := w.sweep(ctx, id, named)
 		freed, err = freed+size, cmp.Or(err, sweepErr)
 	}
 	return freed, err
 }
 
-func (s Store) namedObjects() (map[string]int64, error) {
+func (w WorkDir) namedObjects() (map[string]int64, error) {
 	named := map[string]int64{}
-	jobs, err := s.Jobs()
+	jobs, err := w.Jobs()
 	for _, j := range jobs {
 		for _, stored := range j.Results() {
 			maps.Copy(named, stored.objects())
@@ -114,9 +114,9 @@ func (s Store) namedObjects() (map[string]int64, error) {
 	return named, err
 }
 
-func (s Store) sweep(ctx context.Context, id string, named map[string]int64) (freed int64, err error) {
-	note := s.path("jobs", id+scratchSuffix)
-	text, err := s.FS.ReadFile(note)
+func (w WorkDir) sweep(ctx context.Context, id string, named map[string]int64) (freed int64, err error) {
+	note := w.path("jobs", id+scratchSuffix)
+	text, err := w.FS.ReadFile(note)
 	folder, known := strings.CutPrefix(string(text), scratchHeading)
 	if info, statErr := os.Stat(note); statErr != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
 		return 0, nil // another user's results cannot be read, so their objects would all seem unused
@@ -125,10 +125,10 @@ func (s Store) sweep(ctx context.Context, id string, named map[string]int64) (fr
 	}
 	var unnamed []string
 	var keepsAny bool
-	remote := blob.At(ctx, s.FS, folder)
+	remote := blob.At(ctx, w.FS, folder)
 	for e, err := range remote.Walk(folder) {
 		if errors.Is(err, blob.ErrNoBucket) {
-			return 0, s.FS.RemoveAll(note)
+			return 0, w.FS.RemoveAll(note)
 		} else if err != nil {
 			return 0, err
 		}
@@ -141,5 +141,5 @@ func (s Store) sweep(ctx context.Context, id string, named map[string]int64) (fr
 	if err = errors.Join(remote.Sweep(folder), remote.Delete(unnamed...)); err != nil || keepsAny {
 		return freed, err
 	}
-	return freed, s.FS.RemoveAll(note)
+	return freed, w.FS.RemoveAll(note)
 }

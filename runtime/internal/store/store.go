@@ -27,14 +27,14 @@ import (
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
 
-// A Store is a work directory.
-type Store struct {
+// A WorkDir is a work directory.
+type WorkDir struct {
 	Dir string
 	FS  disk.FS
 }
 
-func (s Store) path(parts ...string) string {
-	return filepath.Join(append([]string{s.Dir}, parts...)...)
+func (w WorkDir) path(parts ...string) string {
+	return filepath.Join(append([]string{w.Dir}, parts...)...)
 }
 
 // jobsPatterns is the .gitignore of the jobs directory. It matches only what mrt makes, since the work directory may be
@@ -43,19 +43,19 @@ const jobsPatterns = "/.gitignore\n/lock\n/[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0
 
 // hideFromGit writes a .gitignore, so that records and secrets are not committed by mistake. It never replaces a file
 // of the user's.
-func (s Store) hideFromGit(dir, patterns string) {
+func (w WorkDir) hideFromGit(dir, patterns string) {
 	path := filepath.Join(dir, ".gitignore")
 	if info, err := os.Lstat(path); err != nil || info.Size() == 0 {
-		_ = s.FS.WriteFile(path, []byte(patterns)) // the next job tries again
+		_ = w.FS.WriteFile(path, []byte(patterns)) // the next job tries again
 	}
 }
 
 // lock makes a directory and takes its lock, which lasts until the file is released.
-func (s Store) lock(ctx context.Context, dir string, mkdir func(string) error) (*disk.File, error) {
+func (w WorkDir) lock(ctx context.Context, dir string, mkdir func(string) error) (*disk.File, error) {
 	if err := mkdir(dir); err != nil {
 		return nil, fmt.Errorf("%w; set runtime.work_dir to a directory that you can write to", err)
 	}
-	f, err := s.FS.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o666)
+	f, err := w.FS.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}

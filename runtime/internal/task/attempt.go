@@ -32,7 +32,7 @@ type attempt struct {
 func newAttempt(ctx context.Context, d *desc.Description, files disk.FS, m *meter.Meter, tempDir string) *attempt {
 	a := &attempt{
 		Description: d, files: files, meter: m, temp: merge.TempDir{Dir: tempDir},
-		result: &desc.Result{Keys: d.Keys, Origin: d.Origin, Counters: map[string]int64{}, WarningLines: map[string]desc.Line{}},
+		result: &desc.Result{Keys: d.Keys, Provenance: d.Provenance, Counters: map[string]int64{}, WarningLines: map[string]desc.Line{}},
 	}
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	return a

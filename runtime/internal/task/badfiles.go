@@ -14,17 +14,17 @@ import (
 type badFiles struct {
 	list     []desc.BadFile
 	names    map[string]bool
-	replaced map[desc.Place]bool // members of archives that a later member of the same name replaces
-	tainted  bool                // the mapper has already been given records of a bad file
+	replaced map[desc.RecordPosition]bool // members of archives that a later member of the same name replaces
+	tainted  bool                         // the mapper has already been given records of a bad file
 }
 
 func (b *badFiles) add(f desc.BadFile) {
 	if b.names == nil {
-		b.names, b.replaced = map[string]bool{}, map[desc.Place]bool{}
+		b.names, b.replaced = map[string]bool{}, map[desc.RecordPosition]bool{}
 	}
 	switch {
-	case f.Replaced && !b.replaced[f.Place]:
-		b.list, b.replaced[f.Place] = append(b.list, f), true
+	case f.Replaced && !b.replaced[f.RecordPosition]:
+		b.list, b.replaced[f.RecordPosition] = append(b.list, f), true
 	case !f.Replaced && !b.names[f.File]:
 		b.list, b.names[f.File] = append(b.list, f), true
 	}
@@ -41,7 +41,7 @@ func (b *badFiles) takeReplaced(r *input.Reader) {
 	b.list, b.tainted = slices.DeleteFunc(b.list, func(f desc.BadFile) bool { return !f.Replaced }), true
 	clear(b.names)
 	for _, place := range r.FoundReplaced {
-		b.add(desc.BadFile{Place: place, Problem: "a later member replaces the one here", Replaced: true})
+		b.add(desc.BadFile{RecordPosition: place, Problem: "a later member replaces the one here", Replaced: true})
 	}
 	r.FoundReplaced = nil
 }

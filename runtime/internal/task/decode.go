@@ -89,7 +89,7 @@ func (m *inputMapper) mapFiles(r *input.Reader, read desc.Read, in *fileIntake, 
 func undecodable(f *desc.Failure) desc.BadFile {
 	const longest = 1000
 	problem := fmt.Sprintf("at row %d, the step %s %.*s", f.Record.Offset, f.Step, longest, f.Message)
-	return desc.BadFile{Place: desc.Place{File: string(f.Record.Source.File), Offset: -1}, Problem: problem}
+	return desc.BadFile{RecordPosition: desc.RecordPosition{File: string(f.Record.Source.File), Offset: -1}, Problem: problem}
 }
 
 func (in *fileIntake) takeFile(r *input.Reader, source wire.Source, left *readLimit, progress func() error) error {
@@ -159,6 +159,6 @@ func (m *inputMapper) mapSomeRows(read desc.Read, in *fileIntake, sink batches.S
 }
 
 // onlyRow returns the intake that passes on nothing but one row.
-func onlyRow(row desc.Place) *fileIntake {
+func onlyRow(row desc.RecordPosition) *fileIntake {
 	return &fileIntake{first: row.File, alone: true, choice: wire.RowChoice{From: row.Offset - 1, To: row.Offset}}
 }

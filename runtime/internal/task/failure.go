@@ -20,7 +20,7 @@ func Classify(err error) *desc.Failure {
 	if damage, ok := errors.AsType[*spill.DamageError](err); ok {
 		f.Cause, f.Run = desc.DamagedRun, damage.Path
 	} else if fault, ok := errors.AsType[*input.Error](err); ok {
-		f.Cause, f.Line.Place = desc.BadInput, fault.Place()
+		f.Cause, f.Line.RecordPosition = desc.BadInput, fault.Place()
 	} else if refusal, ok := errors.AsType[*blob.Error](err); ok && refusal.Lasting {
 		f.Cause = desc.BadInput
 	} else if wire.IsLasting(err) {

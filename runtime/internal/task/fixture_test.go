@@ -27,7 +27,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{T: t, dir: t.TempDir(), runner: task.Runner{ScratchDir: t.TempDir(), SocketDir: t.TempDir()}}
+	f := &fixture{T: t, dir: t.TempDir(), runner: task.Runner{TempDir: t.TempDir(), SocketDir: t.TempDir()}}
 	t.Cleanup(f.runner.Close)
 	return f
 }
@@ -46,7 +46,7 @@ func (f *fixture) describe(kind desc.Kind, partitions int) *desc.Description {
 			Segment: wire.Segment{Sinks: []wire.Sink{{Kind: sink}}},
 			Code:    desc.Code{Maps: []desc.Role{{}}},
 			Shuffle: spec.Shuffle{Partitioner: spec.ByHash, Compression: spec.LZ4, SpillPercent: 0.8, FieldSeparator: "\t"},
-			Output:  desc.Style{Format: spec.Text, Separator: "="},
+			Output:  desc.OutputStyle{Format: spec.Text, Separator: "="},
 			Limits:  desc.Limits{Workspace: 2 << 20, SortBuffer: 16 << 10, MergeFactor: 3, SlotSize: 64 << 10, MaxRecord: 1 << 20, Timeout: time.Minute},
 		},
 	}

@@ -107,7 +107,7 @@ func (j *hashJoin) readSide(runs []merge.Run, side byte, sink batches.Sink) erro
 
 func (j *hashJoin) readRun(run []merge.Run, sink batches.Sink) error {
 	config := j.mergeConfig()
-	config.Read, config.Kept, config.Unsorted = &j.meter.Done, j.kept, true
+	config.Read, config.OpenRuns, config.Unsorted = &j.meter.Done, j.openRuns, true
 	m, err := merge.Open(j.ctx, config, j.reading, run, 1)
 	if err != nil {
 		return err

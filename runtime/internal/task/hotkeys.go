@@ -34,7 +34,7 @@ func spreadHotKeys(task *desc.Description, counts *stepCounts, sink batches.Sink
 		side := order[0]
 		send := func(shift int) error { return out.Append(key, []byte{side, byte(shift >> 8), byte(shift)}, value) }
 		switch isLeft := side == wire.LeftRow; {
-		case isLeft == (d.Dealt == wire.Left):
+		case isLeft == (d.SpreadSide == wire.Left):
 			d.turn++
 			return send(d.turn % d.Tasks)
 		case isLeft:

@@ -133,7 +133,7 @@ func (m *inputMapper) mapRead(r *input.Reader, read desc.Read, sink batches.Sink
 		m.count(wire.MapInputRecords, p.records)
 	} else if single, ok := in.(*recordIntake); ok && single.ordered > 0 && code.Command != nil && m.Segment.Sinks[0].Kind != wire.ToPart {
 		return &desc.Failure{Cause: desc.BadInput, Message: fmt.Sprintf("stage %q reads records that were emitted with an order, and its mapper is a command, which would lose that; "+
-			"map with a plugin or with no mapper, or emit the records with no order", m.Origin.Stage)}
+			"map with a plugin or with no mapper, or emit the records with no order", m.Provenance.Stage)}
 	}
 	for _, split := range read.Splits {
 		if split.File.Opaque && !m.input.bad.names[split.File.Path] && !blob.IsObject(split.File.Path) {

@@ -15,15 +15,15 @@ import (
 // with their offsets alone, so it reads the splits again, and only an attempt that names a place pays for that.
 type lineResolver struct {
 	*desc.Description
-	replaced map[desc.Place]bool // the members of archives that the attempt left out
+	replaced map[desc.RecordPosition]bool // the members of archives that the attempt left out
 }
 
 // placeOfFailure returns what a failure names in an input file, if anything.
-func placeOfFailure(f *desc.Failure) (desc.Place, bool) {
+func placeOfFailure(f *desc.Failure) (desc.RecordPosition, bool) {
 	if f.Record != nil && f.Role == wire.Map {
-		return f.Record.Place(), true
+		return f.Record.Position(), true
 	}
-	return f.Line.Place, f.Line.File != ""
+	return f.Line.RecordPosition, f.Line.File != ""
 }
 
 // addToError returns an attempt's error with the line number of the place that it names.
@@ -31,12 +31,12 @@ func (l lineResolver) addToError(ctx context.Context, err error) error {
 	if errors.Is(err, errCreatesFiles) {
 		return err
 	}
-	f := *Classify(err) // a copy, since a verdict may point to the original
+	f := *Classify(err) // a copy, since a search outcome may point to the original
 	place, hasPlace := placeOfFailure(&f)
 	if !hasPlace {
 		return err
 	}
-	f.Line = l.findLines(ctx, []desc.Place{place})[place]
+	f.Line = l.findLines(ctx, []desc.RecordPosition{place})[place]
 	return &f
 }
 
@@ -47,17 +47,17 @@ func (l lineResolver) addToResult(ctx context.Context, r *desc.Result, skips *sk
 	}
 	places := slices.Clone(skips.places)
 	for _, f := range r.BadFiles {
-		places = append(places, f.Place)
+		places = append(places, f.RecordPosition)
 	}
 	for _, line := range r.WarningLines {
-		places = append(places, line.Place)
+		places = append(places, line.RecordPosition)
 	}
 	lines := l.findLines(ctx, places)
 	for i, f := range r.BadFiles {
-		r.BadFiles[i].Line = lines[f.Place]
+		r.BadFiles[i].Line = lines[f.RecordPosition]
 	}
 	for kind, line := range r.WarningLines {
-		r.WarningLines[kind] = lines[line.Place]
+		r.WarningLines[kind] = lines[line.RecordPosition]
 	}
 	if err := ctx.Err(); err != nil || len(skips.places) == 0 {
 		return err // a result that lacks lines must not be stored
@@ -66,8 +66,8 @@ func (l lineResolver) addToResult(ctx context.Context, r *desc.Result, skips *sk
 }
 
 // findLines returns the line of each place. It reads each split that holds any of them once.
-func (l lineResolver) findLines(ctx context.Context, places []desc.Place) map[desc.Place]desc.Line {
-	lines, byFile := map[desc.Place]desc.Line{}, map[string][]desc.Place{}
+func (l lineResolver) findLines(ctx context.Context, places []desc.RecordPosition) map[desc.RecordPosition]desc.Line {
+	lines, byFile := map[desc.RecordPosition]desc.Line{}, map[string][]desc.RecordPosition{}
 	for _, p := range places {
 		// The name of an archive's member starts with the archive's path, so a place is listed under each leading part of its name.
 		for end := len(p.File); end > 0 && p.Offset >= 0; end-- {
@@ -83,14 +83,14 @@ func (l lineResolver) findLines(ctx context.Context, places []desc.Place) map[de
 		r := input.NewReader(ctx, l.Inputs[read.Input].Options)
 		r.Replaced = l.replaced
 		for _, split := range read.Splits {
-			var own []desc.Place
+			var own []desc.RecordPosition
 			for _, p := range byFile[split.File.Path] {
 				// A place may lie far outside the split, such as damage that planning found. The driver counts the
 				// lines up to such a place, once for all tasks.
 				if !split.File.Splittable() || p.Offset >= split.Start && p.Offset <= split.Start+2*split.Length {
 					own = append(own, p)
 				} else if lines[p].Number == 0 {
-					lines[p] = desc.Line{Place: p, From: p.Offset, Number: 1}
+					lines[p] = desc.Line{RecordPosition: p, From: p.Offset, Number: 1}
 				}
 			}
 			if len(own) > 0 {

@@ -27,16 +27,16 @@ func (r *Runner) prepare(ctx context.Context, d *desc.Description, m *meter.Mete
 	if len(d.Reads) > 0 {
 		hugepages.Advise(r.workspace, storedSize(d.Reads) >= leastForHugePages)
 	}
-	a, workspace := newAttempt(ctx, d, r.FS, m, r.tempDir(d)), r.workspace[:d.Limits.Workspace]
+	a, workspace := newAttempt(ctx, d, r.FS, m, r.attemptTempDir(d)), r.workspace[:d.Limits.Workspace]
 	defer func() {
 		if err != nil {
 			a.close()
 		}
 	}()
 	skips := newSkipList(a, newExcludedRecords(d.Excluded))
-	tracer := newFileTracer(d, r.ScratchDir, r.SocketDir)
+	tracer := newFileTracer(d, r.TempDir, r.SocketDir)
 	resources := processResources{log: log, socketDir: r.SocketDir}
-	if resources.tablePaths, err = r.tables.prepare(a, r.ScratchDir); err != nil {
+	if resources.tablePaths, err = r.tables.prepare(a, r.TempDir); err != nil {
 		return nil, err
 	}
 	if resources.side, err = writeSideFiles(a, workspace); err != nil {
@@ -46,7 +46,7 @@ func (r *Runner) prepare(ctx context.Context, d *desc.Description, m *meter.Mete
 	if err != nil {
 		return nil, err
 	}
-	if resources.gate, resources.commands, err = r.Shared.lease(a, r.ScratchDir, tracer); err != nil {
+	if resources.gate, resources.commands, err = r.Shared.lease(a, r.TempDir, tracer); err != nil {
 		return nil, err
 	}
 	folders, workspace := newFolderWriter(a, parts, workspace)
@@ -64,14 +64,14 @@ func (r *Runner) prepare(ctx context.Context, d *desc.Description, m *meter.Mete
 
 // runTask does the work that the description asks for, and adds the files and counts to the result.
 // A reduce task finds in kept the map outputs that the Runner still has open.
-func (p *preparedAttempt) runTask(kept spill.Kept) (err error) {
+func (p *preparedAttempt) runTask(openRuns spill.OpenRuns) (err error) {
 	switch {
 	case p.SamplesSizes():
 		err = sampleSizes(p.mapper)
 	case p.Kind == desc.Sample:
 		err = rangeSampler{p.attempt, p.mapper}.run()
 	case p.Kind == desc.Reduce:
-		input := &shuffleReader{attempt: p.attempt, workspace: p.workspace, kept: kept}
+		input := &shuffleReader{attempt: p.attempt, workspace: p.workspace, openRuns: openRuns}
 		err = reduceTask{attempt: p.attempt, input: input, code: p.code, sinks: p.sinks}.run()
 	case isTableTask(&p.Segment):
 		err = tableBuilder{p.attempt}.runTask(p.workspace)

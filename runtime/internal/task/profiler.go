@@ -14,7 +14,7 @@ import (
 // A keyProfiler estimates how many distinct keys a run has, and for a join which are heavy. The stage
 // that reads the run is planned from that.
 type keyProfiler struct {
-	desc.Profile
+	desc.KeyProfile
 	ofJoin bool
 	// sample holds the hash of one key for about every gap bytes, so a key's share of it is its share of the bytes. Whenever it is
 	// full, it is halved and the gap is doubled. until is the distance to the next key to take.
@@ -52,7 +52,7 @@ func (p *keyProfiler) add(key []byte, size int) (hash uint64) {
 }
 
 // finish returns the profile of a run of so many bytes.
-func (p *keyProfiler) finish(bytes int64) desc.Profile {
+func (p *keyProfiler) finish(bytes int64) desc.KeyProfile {
 	const leastCount, mostKeys = 4, 32
 	counts := make(map[uint64]int64, len(p.sample))
 	for _, hash := range p.sample {
@@ -63,5 +63,5 @@ func (p *keyProfiler) finish(bytes int64) desc.Profile {
 	for _, hash := range hashes[:min(len(hashes), mostKeys)] {
 		p.Heavy = append(p.Heavy, desc.HeavyKey{Hash: hash, Bytes: bytes * counts[hash] / int64(len(p.sample))})
 	}
-	return p.Profile
+	return p.KeyProfile
 }

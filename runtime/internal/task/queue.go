@@ -65,7 +65,7 @@ func (q *fileQueue[Head]) put(head Head, body []byte) error {
 		}
 	}
 	length := int64(len(start) + len(body))
-	q.meter.AddScratch(length)
+	q.meter.AddTempBytes(length)
 	q.size.Add(length)
 	return nil
 }
@@ -106,6 +106,6 @@ func (q *fileQueue[Head]) remove() {
 	}
 	q.file.Release()
 	_ = q.files.RemoveAll(q.path) // if this fails, the file goes with the attempt's temporary directory
-	q.meter.AddScratch(-q.size.Load())
+	q.meter.AddTempBytes(-q.size.Load())
 	q.file = nil
 }

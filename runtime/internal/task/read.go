@@ -43,7 +43,7 @@ func (ir *inputReader) takeFindings(r *input.Reader, read desc.Read) {
 	ir.tracer.add(r.DecoderLog)
 	for kind, text := range r.Warnings {
 		if place := r.WarningPlaces[kind]; place.Offset >= 0 && ir.result.Warnings[kind] == "" {
-			ir.result.WarningLines[kind] = desc.Line{Place: place}
+			ir.result.WarningLines[kind] = desc.Line{RecordPosition: place}
 		}
 		ir.warn(kind, text)
 	}
@@ -129,13 +129,13 @@ func (ir *inputReader) readSplit(r *input.Reader, split desc.Split, tag string, 
 // result gets none if the description asks for none, or if a bad file was left out.
 func (ir *inputReader) noteExtent(r *input.Reader, split desc.Split) error {
 	if ir.Place == (desc.Key{}) || ir.isTrial || len(ir.bad.names) > 0 {
-		ir.result.Reading = nil
+		ir.result.Fingerprint = nil
 		return nil
 	}
 	extent, err := r.Extent()
-	read := cmp.Or(ir.result.Reading, &desc.Reading{Place: ir.Place})
+	read := cmp.Or(ir.result.Fingerprint, &desc.InputFingerprint{Place: ir.Place})
 	read.Content = desc.NewHasher().Keys(read.Content).Add(split.File.Path).Int(split.Start, split.Length, int64(extent.Digest)).Key()
-	read.Extents, ir.result.Reading = append(read.Extents, extent), read
+	read.Extents, ir.result.Fingerprint = append(read.Extents, extent), read
 	return err
 }
 

@@ -94,7 +94,7 @@ func (rp replayer) replayRecord(record *desc.Record) error {
 		}
 	}
 	if record.Source.Decoded {
-		return rp.replayRow(own, record.Place())
+		return rp.replayRow(own, record.Position())
 	}
 	err := rp.mapper.mapRecords(own, rp.Out, func(add func(*desc.Record) error) error {
 		for _, r := range rp.Failed.Lead {
@@ -111,7 +111,7 @@ func (rp replayer) replayRecord(record *desc.Record) error {
 }
 
 // replayRow decodes a file again, as far as the row that failed.
-func (rp replayer) replayRow(read desc.Read, row desc.Place) error {
+func (rp replayer) replayRow(read desc.Read, row desc.RecordPosition) error {
 	in := onlyRow(row)
 	err := rp.mapper.mapSomeRows(read, in, rp.Out)
 	bad := rp.mapper.input.bad.list

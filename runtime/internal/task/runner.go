@@ -37,17 +37,17 @@ import (
 
 // A Runner runs attempts one after another, with memory and processes that it keeps between them.
 type Runner struct {
-	FS         disk.FS
-	ScratchDir string // for spills and other temporary files
-	SocketDir  string // see child.Config
-	Shared     *Shared
+	FS        disk.FS
+	TempDir   string // for spills and other temporary files
+	SocketDir string // see child.Config
+	Shared    *Shared
 
 	// The workspace lies outside Go's heap, because the collector lets garbage grow in proportion to the heap.
-	workspace []byte
-	pool      child.Pool
-	kept      spill.Kept
-	keptRuns  []string
-	tables    tableCache
+	workspace    []byte
+	pool         child.Pool
+	openRuns     spill.OpenRuns
+	openRunPaths []string
+	tables       tableCache
 }
 
 // Run runs an attempt, and stores its result.
@@ -63,7 +63,7 @@ func (r *Runner) Run(ctx context.Context, d *desc.Description, m *meter.Meter) (
 	if d.Quiet {
 		logger.SetLevel(hclog.Off)
 	}
-	logger.Info("started", "subject", d.Origin.Subject)
+	logger.Info("started", "subject", d.Provenance.Subject)
 	result, err := r.run(ctx, d, m, log, false)
 	if errors.Is(err, errCreatesFiles) {
 		logger.Info("starting again", "reason", err.Error())
@@ -103,14 +103,14 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	}
 	a.mapper.sections.uncut = uncut
 	a.code.usePool(&r.pool)
-	var kept spill.Kept
+	var openRuns spill.OpenRuns
 	if len(d.Runs) >= manyRuns && len(d.Runs) <= d.Limits.MergeFactor {
-		kept = r.keepRuns(d.Runs)
+		openRuns = r.keepRuns(d.Runs)
 	} else {
 		r.keepRuns(nil)
 	}
 	start := time.Now()
-	err = a.runTask(kept)
+	err = a.runTask(openRuns)
 	a.close()
 	lines := lineResolver{a.Description, a.mapper.input.bad.replaced}
 	if err != nil {
@@ -119,11 +119,11 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 	if err := lines.addToResult(ctx, a.result, a.mapper.skips); err != nil {
 		return nil, err
 	}
-	m.SplitUserCode(func(step string) meter.Step { return workOf(d.Code.Pipeline.Node(step)) })
+	m.SplitUserCode(func(step string) meter.Work { return workOf(d.Code.Pipeline.Node(step)) })
 	if a.code.hasRun {
 		m.AddWaiting(time.Since(start))
 	}
-	a.result.Times, a.result.StepTimes, a.result.PeakScratch = m.Times(), m.StepTimes(), m.PeakScratch()
+	a.result.Times, a.result.StepTimes, a.result.PeakTempBytes = m.Times(), m.StepTimes(), m.PeakTempBytes()
 	a.result.Conditions = d.Conditions.Of(len(d.Excluded) > 0, a.mapper.input.readArchive)
 	a.code.tracer.record(a.result.Conditions)
 	a.result.Dir = d.Dir
@@ -134,7 +134,7 @@ func (r *Runner) run(ctx context.Context, d *desc.Description, m *meter.Meter, l
 }
 
 // workOf returns the kind of work that a step's time counts as. Steps that run only the SDK's code do not count as user code.
-func workOf(n *wire.Node) meter.Step {
+func workOf(n *wire.Node) meter.Work {
 	switch {
 	case n.Kind == wire.Read && !n.Decodes:
 		return meter.Decoding
@@ -149,12 +149,12 @@ func workOf(n *wire.Node) meter.Step {
 const manyRuns = 64
 
 // keepRuns closes the runs of the last attempt, unless the next has the same.
-func (r *Runner) keepRuns(runs []string) spill.Kept {
-	if !slices.Equal(runs, r.keptRuns) {
-		r.kept.Close()
-		r.kept, r.keptRuns = spill.Kept{}, runs
+func (r *Runner) keepRuns(runs []string) spill.OpenRuns {
+	if !slices.Equal(runs, r.openRunPaths) {
+		r.openRuns.Close()
+		r.openRuns, r.openRunPaths = spill.OpenRuns{}, runs
 	}
-	return r.kept
+	return r.openRuns
 }
 
 // reserve makes the workspace at least so large.
@@ -167,8 +167,8 @@ func (r *Runner) reserve(size int) (err error) {
 	return err
 }
 
-func (r *Runner) tempDir(d *desc.Description) string {
-	return filepath.Join(r.ScratchDir, d.ID+"."+strconv.Itoa(d.Attempt))
+func (r *Runner) attemptTempDir(d *desc.Description) string {
+	return filepath.Join(r.TempDir, d.ID+"."+strconv.Itoa(d.Attempt))
 }
 
 // Close ends the Runner's processes and frees its memory.

@@ -22,14 +22,14 @@ func sampleSizes(m *inputMapper) error {
 		if g.profiler != nil {
 			g.Profile = g.profiler.finish(g.Bytes)
 		}
-		m.result.Yields = append(m.result.Yields, g.Yield)
+		m.result.SinkSamples = append(m.result.SinkSamples, g.SinkSample)
 	}
 	return nil
 }
 
 // A yieldCounter measures the records of one sink.
 type yieldCounter struct {
-	desc.Yield
+	desc.SinkSample
 	profiler *keyProfiler // nil if their keys do not matter
 	keys     map[uint64]struct{}
 }

@@ -19,7 +19,7 @@ const (
 	notAgain       = "That did not happen there a second time, so nothing is skipped."
 )
 
-// symptom identifies a failure by its input, its file and its signature, so that a verdict is reused only for the same failure.
+// symptom identifies a failure by its input, its file and its signature, so that a search outcome is reused only for the same failure.
 func symptom(f *desc.Failure, read desc.Read) string {
 	var file string
 	if len(read.Splits) > 0 {
@@ -28,11 +28,11 @@ func symptom(f *desc.Failure, read desc.Read) string {
 	return fmt.Sprint(read.Input, file, signature(f))
 }
 
-// explain returns the failure to report for a verdict: the failure on its culprit if it has one, or
-// else f, with the verdict's finding.
-func explain(v *desc.Verdict, f *desc.Failure) *desc.Failure {
+// explain returns the failure to report for a search outcome: the failure on its culprit if it has one, or
+// else f, with the outcome's finding.
+func explain(v *desc.SearchOutcome, f *desc.Failure) *desc.Failure {
 	explained := *cmp.Or(v.Culprit, f)
-	explained.Finding, explained.Verdict = v.Finding, v
+	explained.Finding, explained.SearchOutcome = v.Finding, v
 	return &explained
 }
 
@@ -51,8 +51,8 @@ func findBadRecords(m *inputMapper, err error, reads []desc.Read, taken int64) e
 		return earliestFailure(m, f, reads[0])
 	case !skippable(f), f.Record != nil && room == 0:
 		return err
-	case m.Verdict != nil && m.Verdict.Symptom == symptom(f, reads[0]) && m.MaySkip <= m.Verdict.MaySkip:
-		return explain(m.Verdict, f)
+	case m.SearchOutcome != nil && m.SearchOutcome.Symptom == symptom(f, reads[0]) && m.MaySkip <= m.SearchOutcome.MaySkip:
+		return explain(m.SearchOutcome, f)
 	}
 	b := badRecords{trial: m.newTrial("search"), room: room}
 	defer b.trial.close()
@@ -69,7 +69,7 @@ func findBadRecords(m *inputMapper, err error, reads []desc.Read, taken int64) e
 	case m.ctx.Err() != nil:
 		return m.ctx.Err()
 	case b.culprit != nil:
-		failure := explain(&desc.Verdict{Symptom: b.symptom, MaySkip: m.MaySkip, Culprit: b.culprit}, f)
+		failure := explain(&desc.SearchOutcome{Symptom: b.symptom, MaySkip: m.MaySkip, Culprit: b.culprit}, f)
 		failure.Exclude = b.skips
 		return failure
 	case len(b.skips) > 0:
@@ -81,7 +81,7 @@ func findBadRecords(m *inputMapper, err error, reads []desc.Read, taken int64) e
 		f.Finding = "That did not happen there a second time, so the record is not skipped."
 		return f
 	}
-	return explain(&desc.Verdict{Symptom: symptom(f, reads[0]), MaySkip: m.MaySkip, Finding: finding}, f)
+	return explain(&desc.SearchOutcome{Symptom: symptom(f, reads[0]), MaySkip: m.MaySkip, Finding: finding}, f)
 }
 
 // earliestFailure returns a pipeline's failure on its first bad record, given that it died on some record. Steps take
@@ -159,7 +159,7 @@ func (b *badRecords) search(read desc.Read, failure *desc.Failure) (finding stri
 		if proven && sure == len(b.skips) {
 			sure++
 		}
-		b.skips = append(b.skips, desc.Skip{Place: f.Record.Place(), Reason: reason(f), Step: f.Step})
+		b.skips = append(b.skips, desc.Skip{RecordPosition: f.Record.Position(), Reason: reason(f), Step: f.Step})
 	}
 	if p.contextMatters {
 		b.skips = b.skips[:sure]

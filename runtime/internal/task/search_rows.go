@@ -25,7 +25,7 @@ func (s rowSearch) probeBefore(r *desc.Record) *desc.Failure {
 	if r.Offset <= 1 {
 		return nil
 	}
-	f := s.probe(rowsAfter(desc.Place{File: string(r.Source.File)}, recordRange{0, r.Offset - 1}))
+	f := s.probe(rowsAfter(desc.RecordPosition{File: string(r.Source.File)}, recordRange{0, r.Offset - 1}))
 	if f == nil || f.Record == nil || f.Record.Offset >= r.Offset {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (s rowSearch) probeBefore(r *desc.Record) *desc.Failure {
 func (s rowSearch) culprits(f *desc.Failure) iter.Seq2[*desc.Failure, bool] {
 	mayBeRow := func(f *desc.Failure) bool { return f != nil && skippable(f) && !f.BadFile }
 	return func(yield func(*desc.Failure, bool) bool) {
-		for after := (desc.Place{}); mayBeRow(f); f = s.probe(rowsAfter(after, recordRange{0, toTheEnd})) {
+		for after := (desc.RecordPosition{}); mayBeRow(f); f = s.probe(rowsAfter(after, recordRange{0, toTheEnd})) {
 			if f.Record == nil {
 				if f = s.bisect(after); !mayBeRow(f) || f.Record == nil {
 					s.finding = noSingleRecord
@@ -49,14 +49,14 @@ func (s rowSearch) culprits(f *desc.Failure) iter.Seq2[*desc.Failure, bool] {
 			if !yield(f, true) || s.read.Records > 0 {
 				return
 			}
-			after = f.Record.Place()
+			after = f.Record.Position()
 		}
 	}
 }
 
 // rowsAfter returns an intake that passes on a range of rows, counted from just after the given row.
 // The zero place lies before the first row of the read.
-func rowsAfter(row desc.Place, wanted recordRange) *fileIntake {
+func rowsAfter(row desc.RecordPosition, wanted recordRange) *fileIntake {
 	in := &fileIntake{first: row.File, choice: wire.RowChoice{From: row.Offset + wanted.from}}
 	if wanted.to != toTheEnd {
 		in.choice.To = row.Offset + wanted.to
@@ -66,7 +66,7 @@ func rowsAfter(row desc.Place, wanted recordRange) *fileIntake {
 
 // recurs reports whether the process dies at the same place again: on that row alone, or else after all the rows before it.
 func (s rowSearch) recurs(f *desc.Failure) bool {
-	for _, in := range []*fileIntake{onlyRow(f.Record.Place()), new(fileIntake)} {
+	for _, in := range []*fileIntake{onlyRow(f.Record.Position()), new(fileIntake)} {
 		if again := s.probe(in); again != nil && again.Died && again.BadFile == f.BadFile && samePlace(again.Record, f.Record) {
 			return true
 		}
@@ -76,7 +76,7 @@ func (s rowSearch) recurs(f *desc.Failure) bool {
 
 // bisect finds the first row after the given one on which the process dies, when it died with calls in flight and so
 // named no row. It returns the failure on that row, or nil if it finds none.
-func (s rowSearch) bisect(after desc.Place) *desc.Failure {
+func (s rowSearch) bisect(after desc.RecordPosition) *desc.Failure {
 	window := recordRange{0, firstWindow}
 	for {
 		in := rowsAfter(after, window)

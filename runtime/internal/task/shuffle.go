@@ -20,7 +20,7 @@ import (
 type shuffleReader struct {
 	*attempt
 	workspace []byte
-	kept      spill.Kept // the map outputs that the Runner keeps open between attempts, or nil
+	openRuns  spill.OpenRuns // the map outputs that the Runner keeps open between attempts, or nil
 }
 
 // mapOutputs returns a reduce task's partition of each map output.
@@ -39,12 +39,12 @@ func (s *shuffleReader) mapOutputs() []merge.Run {
 func (s *shuffleReader) hasRecords() (bool, error) {
 	for i, run := range s.mapOutputs() {
 		if blob.IsObject(run.Path) {
-			if s.Segments[i].Length > 0 {
+			if s.RunPartitions[i].Length > 0 {
 				return true, nil
 			}
 			continue
 		}
-		r, err := s.kept.Open(s.files, run.Path, nil)
+		r, err := s.openRuns.Open(s.files, run.Path, nil)
 		if err != nil {
 			return false, err
 		}
@@ -64,7 +64,7 @@ func (s *shuffleReader) mergeRuns(runs []merge.Run, sink batches.Sink) error {
 		return err
 	}
 	config := s.mergeConfig()
-	config.Read, config.Kept = &s.meter.Done, s.kept
+	config.Read, config.OpenRuns = &s.meter.Done, s.openRuns
 	m, err := merge.Open(s.ctx, config, s.workspace, runs, 1)
 	if err != nil {
 		return err
@@ -99,12 +99,12 @@ func (s *shuffleReader) fetch(runs []merge.Run) error {
 	}
 	s.onClose(file.Release)
 	var size int64
-	for i, segment := range s.Segments {
+	for i, segment := range s.RunPartitions {
 		if blob.IsObject(runs[i].Path) {
-			runs[i].Copy, size = &spill.Copy{Segment: segment, In: file, At: size}, size+segment.Length
+			runs[i].Copy, size = &spill.Copy{RunPartition: segment, In: file, At: size}, size+segment.Length
 		}
 	}
-	s.meter.AddScratch(size)
+	s.meter.AddTempBytes(size)
 	return blob.Each(s.ctx, remote, func(ctx context.Context, run *merge.Run) error {
 		span := blob.Span{Start: run.Copy.Offset, End: run.Copy.Offset + run.Copy.Length}
 		return spill.AsDamage(run.Path, blob.At(ctx, s.files, run.Path).Copy(io.NewOffsetWriter(file, run.Copy.At), run.Path, span))

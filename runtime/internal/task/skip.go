@@ -41,7 +41,7 @@ func (e excludedRecords) between(file string, from, end int64) []desc.Skip {
 }
 
 // find returns the exclusion at a place. A plugin may name any place, so the result is the zero value if there is none.
-func (e excludedRecords) find(place desc.Place) (skip desc.Skip) {
+func (e excludedRecords) find(place desc.RecordPosition) (skip desc.Skip) {
 	if found := e.between(place.File, place.Offset, place.Offset+1); len(found) > 0 {
 		return found[0]
 	}
@@ -61,7 +61,7 @@ type skipList struct {
 	spent int64 // how many skips have been asked for
 	// leaks are the skipped records that had already emitted or counted something, so the task must run again without them.
 	leaks  []desc.Skip
-	places []desc.Place // the places of the records in the file
+	places []desc.RecordPosition // the places of the records in the file
 	file   *disk.File
 	lines  *bufio.Writer
 	entry  desc.ResultFile
@@ -79,7 +79,7 @@ func (s *skipList) failed(f *desc.Failure) error {
 		s.spent++
 		return nil
 	}
-	skip := desc.Skip{Place: f.Record.Place(), Reason: f.Message, Step: f.Step}
+	skip := desc.Skip{RecordPosition: f.Record.Position(), Reason: f.Message, Step: f.Step}
 	s.mu.Lock()
 	s.spent++
 	allowed := s.spent <= s.d.MaySkip
@@ -97,7 +97,7 @@ func (s *skipList) failed(f *desc.Failure) error {
 // leaveOut skips a record that an earlier attempt failed on.
 func (s *skipList) leaveOut(r desc.Record) error {
 	r.Key, r.Value = bytes.Clone(r.Key), bytes.Clone(r.Value)
-	return s.failed(s.excluded.find(r.Place()).Failure(&r))
+	return s.failed(s.excluded.find(r.Position()).Failure(&r))
 }
 
 func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
@@ -117,7 +117,7 @@ func (s *skipList) add(skip desc.Skip, record []byte) (err error) {
 		s.lines = bufio.NewWriter(s.file)
 	}
 	s.entry.Records++
-	s.places = append(s.places, skip.Place)
+	s.places = append(s.places, skip.RecordPosition)
 	encoder := json.NewEncoder(s)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(line)
@@ -147,7 +147,7 @@ func (s *skipList) release() {
 }
 
 // addLines rewrites the finished list, with the line number of each record.
-func (s *skipList) addLines(r *desc.Result, lines map[desc.Place]desc.Line) error {
+func (s *skipList) addLines(r *desc.Result, lines map[desc.RecordPosition]desc.Line) error {
 	path := filepath.Join(s.d.Dir, s.entry.Name)
 	old, err := s.files.Open(path)
 	if err != nil {

@@ -27,11 +27,11 @@ type SkippedRecord struct {
 }
 
 // Place returns the record's place.
-func (r *SkippedRecord) Place() desc.Place {
+func (r *SkippedRecord) Place() desc.RecordPosition {
 	if r.FileBytes != nil {
-		return desc.Place{File: string(r.FileBytes), Offset: r.Offset}
+		return desc.RecordPosition{File: string(r.FileBytes), Offset: r.Offset}
 	}
-	return desc.Place{File: r.File, Offset: r.Offset}
+	return desc.RecordPosition{File: r.File, Offset: r.Offset}
 }
 
 // SetLine notes the record's line.

@@ -15,8 +15,8 @@ type fileTracer struct {
 	scope *desc.FileScope // nil if nothing is traced
 	input []string        // the input files that a mapper is given by path, which the data key covers already
 
-	mu      sync.Mutex // processes end on several goroutines
-	reading opened.Reading
+	mu        sync.Mutex // processes end on several goroutines
+	filesRead opened.FilesRead
 }
 
 // newFileTracer returns a tracer that ignores the files in the worker's own directories.
@@ -43,7 +43,7 @@ func newFileTracer(d *desc.Description, own ...string) *fileTracer {
 func (f *fileTracer) add(log *opened.Log) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	log.AddTo(&f.reading, f.input)
+	log.AddTo(&f.filesRead, f.input)
 }
 
 // record adds the files to a result's conditions. On a machine that cannot trace, the conditions already
@@ -52,8 +52,8 @@ func (f *fileTracer) record(c *desc.Conditions) {
 	if c == nil || c.Files != nil {
 		return
 	}
-	c.Files = f.reading.Files
-	if !f.reading.Numbered {
+	c.Files = f.filesRead.Files
+	if !f.filesRead.Numbered {
 		c.Numbering = desc.Key{}
 	}
 }

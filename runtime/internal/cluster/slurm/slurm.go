@@ -52,8 +52,8 @@ func (l *launcher) Acquire(ctx context.Context, waiting func(notice string)) (cl
 	}
 	a = l.allocation
 	return cluster.Allocation{
-		Nodes: a.nodes, CPUs: a.cpus, Memory: a.memory, MaxStarts: maxSteps, ScratchDir: l.spec.Slurm.ScratchDir,
-		Terms: cluster.Terms{Scheduler: "Slurm", Allocation: "Slurm job " + a.id, Launch: "step", ScratchKey: "slurm.scratch_dir"},
+		Nodes: a.nodes, CPUs: a.cpus, Memory: a.memory, MaxStarts: maxSteps, TempDir: l.spec.Slurm.ScratchDir,
+		Terms: cluster.Terms{Scheduler: "Slurm", Allocation: "Slurm job " + a.id, Launch: "step", TempDirKey: "slurm.scratch_dir"},
 	}, nil
 }
 

@@ -63,7 +63,7 @@ func (r reader) Next(record *format.Record) error {
 
 func (r reader) Take(room []byte) (rows []byte, offset int64) { return r.rows.Take(room) }
 
-func (r reader) SkipTo(offset int64) (desc.Entry, error) {
+func (r reader) SkipTo(offset int64) (desc.FirstRecord, error) {
 	err := r.rows.SkipTo(offset)
-	return desc.Entry{Offset: r.text.Offset()}, err
+	return desc.FirstRecord{Offset: r.text.Offset()}, err
 }

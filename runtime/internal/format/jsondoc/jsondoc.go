@@ -99,13 +99,13 @@ func (r *reader) Next(record *format.Record) error {
 	return nil
 }
 
-func (r *reader) SkipTo(offset int64) (desc.Entry, error) {
+func (r *reader) SkipTo(offset int64) (desc.FirstRecord, error) {
 	for {
 		if err := r.seekRecord(); err != nil || r.text.Offset() >= offset {
-			return desc.Entry{Offset: r.text.Offset(), InArray: r.inArray}, err
+			return desc.FirstRecord{Offset: r.text.Offset(), InArray: r.inArray}, err
 		}
 		if _, _, err := r.takeValue(false); err != nil {
-			return desc.Entry{}, err
+			return desc.FirstRecord{}, err
 		}
 		r.separated = false
 	}

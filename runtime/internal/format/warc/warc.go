@@ -95,16 +95,16 @@ func (r *reader) Next(out *format.Record) error {
 }
 
 // SkipTo implements [format.Aligner].
-func (r *reader) SkipTo(offset int64) (desc.Entry, error) {
+func (r *reader) SkipTo(offset int64) (desc.FirstRecord, error) {
 	for {
 		if err := r.seekRecord(); err != nil || r.offset >= offset {
-			return desc.Entry{Offset: r.offset}, err
+			return desc.FirstRecord{Offset: r.offset}, err
 		}
 		if _, err := r.takeHeader(); err != nil {
-			return desc.Entry{}, err
+			return desc.FirstRecord{}, err
 		}
 		if err := r.takeBlock(0); err != nil {
-			return desc.Entry{}, err
+			return desc.FirstRecord{}, err
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package scratch has the temporary files in which a step keeps the values of one key that do not fit in memory.
-package scratch
+// Package tempfile has the temporary files in which a step keeps the values of one key that do not fit in memory.
+package tempfile
 
 import (
 	"encoding/binary"

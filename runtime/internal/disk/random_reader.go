@@ -11,21 +11,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Reading is a file that is open only to be read at offsets. It avoids package os, which would spend five system
+// A RandomReader is a file that is open only to be read at offsets. It avoids package os, which would spend five system
 // calls on each open to learn that the file cannot be polled. That matters because every reduce task opens every map
 // task's run.
-type Reading struct {
+type RandomReader struct {
 	fd   int
 	path string
 	fs   FS
 }
 
-// OpenReading opens a file, which must be released. It opens without blocking, in case a FIFO has taken the file's
+// OpenRandomReader opens a file, which must be released. It opens without blocking, in case a FIFO has taken the file's
 // place. Such an open fails on a file that is leased, as by Samba or an NFS server. It also recalls the lease, so it is
 // tried again.
-func (d FS) OpenReading(path string) (*Reading, error) {
+func (d FS) OpenRandomReader(path string) (*RandomReader, error) {
 	const leaseLimit = time.Minute // by default, Linux takes a lease away after 45 seconds
-	f := &Reading{path: path, fs: d}
+	f := &RandomReader{path: path, fs: d}
 	return f, f.do("open", func() (err error) {
 		for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 			f.fd, err = syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
@@ -36,7 +36,7 @@ func (d FS) OpenReading(path string) (*Reading, error) {
 	})
 }
 
-func (f *Reading) do(op string, call func() error) error {
+func (f *RandomReader) do(op string, call func() error) error {
 	return f.fs.Do(op, f.path, func() error {
 		err := call()
 		for errors.Is(err, syscall.EINTR) {
@@ -50,7 +50,7 @@ func (f *Reading) do(op string, call func() error) error {
 }
 
 // ReadAt implements [io.ReaderAt].
-func (f *Reading) ReadAt(p []byte, at int64) (n int, err error) {
+func (f *RandomReader) ReadAt(p []byte, at int64) (n int, err error) {
 	for n < len(p) && err == nil {
 		var more int
 		if err = f.do("read", func() (err error) { more, err = syscall.Pread(f.fd, p[n:], at+int64(n)); return err }); err == nil && more == 0 {
@@ -62,7 +62,7 @@ func (f *Reading) ReadAt(p []byte, at int64) (n int, err error) {
 }
 
 // OnDisk returns a duplicate of the descriptor, for a child process. The caller must close it.
-func (f *Reading) OnDisk() (*os.File, error) {
+func (f *RandomReader) OnDisk() (*os.File, error) {
 	fd, err := unix.FcntlInt(uintptr(f.fd), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, withRemedy(&fs.PathError{Op: "dup", Path: f.path, Err: err})
@@ -71,14 +71,14 @@ func (f *Reading) OnDisk() (*os.File, error) {
 }
 
 // Size returns the file's length, or 0 if that cannot be had.
-func (f *Reading) Size() int64 {
+func (f *RandomReader) Size() int64 {
 	var stat syscall.Stat_t
 	_ = syscall.Fstat(f.fd, &stat)
 	return stat.Size
 }
 
 // Release closes the file. It may be called again.
-func (f *Reading) Release() {
+func (f *RandomReader) Release() {
 	_ = syscall.Close(f.fd) // the file was only read
 	f.fd = -1
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// A Survey says what becomes of an earlier output, if only some of its folders are replaced.
-type Survey struct {
+// A ReplacementPlan says what becomes of an earlier output, if only some of its folders are replaced.
+type ReplacementPlan struct {
 	Kept     []string    // the files of earlier jobs that stay
 	Removed  []string    // the folders in the range that get no rows
 	Shrunken []Shrinkage // the folders in the range that lose most of their rows
@@ -21,10 +21,10 @@ type Survey struct {
 	outgoing map[string][]*blob.Entry
 }
 
-// survey works out what a commit of the parts would replace. It fails if that would delete anything that no job wrote.
-func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
+// planReplacement works out what a commit of the parts would replace. It fails if that would delete anything that no job wrote.
+func (t *Target) planReplacement(ctx context.Context, parts []Part) (ReplacementPlan, error) {
 	old, err := t.inspectOld(ctx)
-	s := Survey{replacement: blob.Replacement{Names: []string{blob.Whole}, Old: old.entries}, outgoing: map[string][]*blob.Entry{}}
+	s := ReplacementPlan{replacement: blob.Replacement{Names: []string{blob.Whole}, Old: old.entries}, outgoing: map[string][]*blob.Entry{}}
 	if err != nil || t.Mode != ReplaceFolders || len(old.entries) == 0 {
 		return s, err
 	}
@@ -56,10 +56,10 @@ func (t *Target) survey(ctx context.Context, parts []Part) (Survey, error) {
 
 // match finds the new folder that takes each old file's place. It returns the old folders that are deleted without being written
 // again: those in the range that get no rows, and those in the former spelling.
-func (s *Survey) match(l Layout, written map[string]bool) map[string]bool {
+func (p *ReplacementPlan) match(l Layout, written map[string]bool) map[string]bool {
 	successorOf, others := l.successors(written), map[string]bool{}
-	for i := range s.replacement.Old {
-		e := &s.replacement.Old[i]
+	for i := range p.replacement.Old {
+		e := &p.replacement.Old[i]
 		folder := path.Dir(e.Name)
 		if e.Kind == blob.Folder || e.Kind == blob.MountPoint || folder == blob.Whole {
 			continue
@@ -72,11 +72,11 @@ func (s *Survey) match(l Layout, written map[string]bool) map[string]bool {
 		}
 		switch successor := successorOf(folder); {
 		case successor != "":
-			s.outgoing[successor] = append(s.outgoing[successor], e)
+			p.outgoing[successor] = append(p.outgoing[successor], e)
 		case !isOwned:
 			continue
 		case !others[folder]:
-			s.Removed = append(s.Removed, folder)
+			p.Removed = append(p.Removed, folder)
 		}
 		if !written[folder] {
 			others[folder] = true
