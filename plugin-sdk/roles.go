@@ -87,7 +87,7 @@ func (c *mapCursor) mapRest() error {
 }
 
 func reduceAll(s *serve.Session, reducer Reducer) error {
-	return s.EachGroup(true, func(key []byte, values call.Stream) error {
+	return s.EachGroup(true, func(key []byte, values call.ValueStream) error {
 		return reducer.Reduce((*Task)(s.Task), key, s.Task.Values(values))
 	}, nil)
 }

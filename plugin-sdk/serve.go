@@ -15,7 +15,7 @@ func Serve(jobs ...Job) { serve.Main(jobList(jobs)) }
 // A jobList is the [serve.Code] of mappers and reducers.
 type jobList []Job
 
-func (jobs jobList) Describe(*wire.Question) (d wire.Description) {
+func (jobs jobList) Describe(*wire.Question) (d wire.PluginDescription) {
 	for _, job := range jobs {
 		described := wire.Job{Name: job.Name}
 		for role, has := range map[wire.Role]bool{

@@ -232,7 +232,9 @@ func (c *Cutter) Offset(r *Record) int64 {
 	return c.block.Offset + int64(r.Start)
 }
 
-func (c *Cutter) frame(r *Record) wire.Span { return wire.Cut(c.Bytes, int(r.Position-c.first)) }
+func (c *Cutter) frame(r *Record) wire.RecordOffsets {
+	return wire.Cut(c.Bytes, int(r.Position-c.first))
+}
 
 // IsPlainText reports whether each record of the block is only a value, from its Start to its End.
 func (c *Cutter) IsPlainText() bool {

@@ -39,9 +39,9 @@ func TestRowsComeBackAsALibraryWroteThem(t *testing.T) {
 			want, offsets, framed = append(want, row), append(offsets, int64(len(text))), wire.AppendInput(framed, nil, nil, written, int64(len(text)))
 			text = append(append(text, written...), []string{"\n", "\r\n", "\r", "\n\n"}[random.IntN(4)]...)
 		}
-		for form, content := range map[wire.Form][]byte{wire.Text: text, wire.Framed: framed} {
+		for form, content := range map[wire.BlockForm][]byte{wire.Text: text, wire.Framed: framed} {
 			var c Cutter
-			source, n := &wire.Source{Table: &wire.Table{Separator: ','}}, 0
+			source, n := &wire.Source{Table: &wire.CSVLayout{Separator: ','}}, 0
 			c.Reset(source, wire.Block{Form: form}, content, 0)
 			var last wire.Position
 			for records := c.Next(1 + round); records != nil; records = c.Next(1 + round) {
@@ -69,7 +69,7 @@ func BenchmarkCut(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			var c Cutter
 			for b.Loop() {
-				c.Reset(&wire.Source{Table: &wire.Table{Separator: ';'}}, wire.Block{Form: wire.Text}, text, 0)
+				c.Reset(&wire.Source{Table: &wire.CSVLayout{Separator: ';'}}, wire.Block{Form: wire.Text}, text, 0)
 				for more := true; more; {
 					more = c.Next(windowRecords) != nil
 				}

@@ -18,7 +18,7 @@ type Record struct {
 
 	task      *Task
 	file, tag string
-	table     *wire.Table
+	table     *wire.CSVLayout
 	asked     []namedColumn // the columns that were asked for by name, which are too few for a map to be faster
 	fields    [][]byte      // the fields that have been cut so far
 	cutter    wire.FieldCutter
@@ -33,7 +33,7 @@ func (r *Record) SetSource(s wire.Source) {
 }
 
 // Table says how to cut the record into fields, or is nil if it is not CSV.
-func (r *Record) Table() *wire.Table { return r.table }
+func (r *Record) Table() *wire.CSVLayout { return r.table }
 
 // Set moves on to another record.
 func (r *Record) Set(key, value []byte, offset int64) {

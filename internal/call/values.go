@@ -10,12 +10,12 @@ var (
 	errKeptValues = errors.New("it read a key's values after that key's call of Reduce had returned: read them during the call, and copy what you keep")
 )
 
-// A Stream yields what is left of the current key's values, and reports whether it came to their end.
-type Stream func(yield func([]byte) bool) (ended bool)
+// A ValueStream yields what is left of the current key's values, and reports whether it came to their end.
+type ValueStream func(yield func([]byte) bool) (ended bool)
 
 // Values returns the values for the call that EnterGroup announced. A loop goes on where an earlier
 // one broke off. A loop after the last value, or after the call has returned, fails the task.
-func (t *Task) Values(rest Stream) iter.Seq[[]byte] {
+func (t *Task) Values(rest ValueStream) iter.Seq[[]byte] {
 	group := t.Group()
 	return func(yield func([]byte) bool) { t.Loop(group, func() bool { return rest(yield) }) }
 }

@@ -57,20 +57,20 @@ func (t *Type) AppendDigits(out []byte, v *Vector, row int) []byte {
 	return out
 }
 
-// A Style says how [Type.AppendJSON] writes values that JSON has no form for. With the zero style, text and bytes are written as
+// A JSONStyle says how [Type.AppendJSON] writes values that JSON has no form for. With the zero style, text and bytes are written as
 // they are, UTF-8 or not.
-type Style uint8
+type JSONStyle uint8
 
 // The parts of a style.
 const (
-	SpeltBytes   Style = 1 << iota // what is not UTF-8 is spelt out, as in \xFF
-	Base64Bytes                    // a column of Bytes is in base64
-	ISODurations                   // a duration is written in ISO 8601, as in PT90S, and not as a number
-	LocalTimes                     // a time that was stored with no zone is written with none
+	SpeltBytes   JSONStyle = 1 << iota // what is not UTF-8 is spelt out, as in \xFF
+	Base64Bytes                        // a column of Bytes is in base64
+	ISODurations                       // a duration is written in ISO 8601, as in PT90S, and not as a number
+	LocalTimes                         // a time that was stored with no zone is written with none
 )
 
 // AppendJSON appends a row's value as JSON.
-func (t *Type) AppendJSON(out []byte, v *Vector, row int, style Style) []byte {
+func (t *Type) AppendJSON(out []byte, v *Vector, row int, style JSONStyle) []byte {
 	if t.Kind == Absent || v.IsNull(row) {
 		return append(out, "null"...)
 	}
@@ -126,7 +126,7 @@ func (t *Type) appendDuration(out []byte, v *Vector, row int) []byte {
 }
 
 // AppendObject appends one row of some columns as a JSON object, without those that are absent.
-func AppendObject(out []byte, types []Type, vectors []Vector, row int, style Style) []byte {
+func AppendObject(out []byte, types []Type, vectors []Vector, row int, style JSONStyle) []byte {
 	out = append(out, '{')
 	start := len(out)
 	for i := range types {
@@ -142,7 +142,7 @@ func AppendObject(out []byte, types []Type, vectors []Vector, row int, style Sty
 	return append(out, '}')
 }
 
-func (t *Type) appendItems(out []byte, v *Vector, row int, style Style) []byte {
+func (t *Type) appendItems(out []byte, v *Vector, row int, style JSONStyle) []byte {
 	brackets, last := "[]", len(t.Parts)-1
 	if t.Kind == Map {
 		brackets = "{}"
@@ -191,7 +191,7 @@ var isPlain = func() (marks [256]bool) {
 }()
 
 // AppendString appends a text in quotes.
-func AppendString(out, text []byte, style Style) []byte {
+func AppendString(out, text []byte, style JSONStyle) []byte {
 	plain := 0
 	for plain < len(text) && isPlain[text[plain]] {
 		plain++

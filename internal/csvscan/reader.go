@@ -20,7 +20,7 @@ type Options struct {
 	Header    bool
 	SkipRows  int
 	Columns   []string // the names of the columns, for a file with no header
-	NullRows  bool     // see [wire.Table]
+	NullRows  bool     // see [wire.CSVLayout]
 	// If neither of these is set, quotes enclose fields, and an ambiguous quote is an error.
 	NoQuoting, SureQuoting bool
 	Backslash, ShortRows   bool
@@ -36,7 +36,7 @@ type Reader struct {
 	Offset int64
 	Flaw   error // its text completes a sentence that starts with "the record"
 
-	Table *wire.Table
+	Table *wire.CSVLayout
 	// Warn, if set, is told of anything that may not be read as its writer meant it.
 	Warn func(kind string, offset int64, text string)
 
@@ -53,7 +53,7 @@ type Reader struct {
 
 // Open reads all that lies above the first record of the file in a window.
 func Open(text *textscan.Window, o Options) (*Reader, error) {
-	r := &Reader{Options: o, text: text, Table: &wire.Table{Separator: ',', NullRows: o.NullRows}}
+	r := &Reader{Options: o, text: text, Table: &wire.CSVLayout{Separator: ',', NullRows: o.NullRows}}
 	r.dialect = dialect{separator: []byte(","), quoting: !o.NoQuoting, backslash: o.Backslash}
 	return r, r.readTop()
 }

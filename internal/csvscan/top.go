@@ -65,7 +65,7 @@ func (r *Reader) readTop() error {
 }
 
 // nameColumns takes the names of the columns from the options, for a file with no header.
-func (r *Reader) nameColumns(top preview) error {
+func (r *Reader) nameColumns(top trialSplit) error {
 	if len(top.rows) > 0 {
 		r.width = top.rows[0].fields
 	}
@@ -88,7 +88,7 @@ var decimalComma = regexp.MustCompile(`^ *-?(0,\d+|[\d.]*\d,(\d\d?|\d{4,})|[\d.]
 
 // commaColumns lists the columns that have decimal commas. If any has and the separator is a semicolon, the file is from a locale
 // with decimal commas, so all columns are listed.
-func (s preview) commaColumns() (columns []int) {
+func (s trialSplit) commaColumns() (columns []int) {
 	for _, row := range s.rows {
 		for i, cell := range row.cells {
 			if !slices.Contains(columns, i) && bytes.IndexByte(cell, ',') >= 0 && decimalComma.Match(cell) {
@@ -128,8 +128,8 @@ func (r *Reader) skipPreamble() (stated string, lines int, err error) {
 	return stated, lines, nil
 }
 
-// A preview is the first rows of a file as one separator would cut them, without the empty ones.
-type preview struct {
+// A trialSplit is the first rows of a file as one separator would cut them, without the empty ones.
+type trialSplit struct {
 	dialect
 	rows []previewRow
 }
@@ -140,9 +140,9 @@ type previewRow struct {
 	cells          [][]byte
 }
 
-func (d dialect) previewWith(separator string, text []byte) preview {
+func (d dialect) previewWith(separator string, text []byte) trialSplit {
 	d.separator = []byte(separator)
-	top, w := preview{dialect: d}, textscan.Over(text)
+	top, w := trialSplit{dialect: d}, textscan.Over(text)
 	for w.Pos < w.End && len(top.rows) < topRows {
 		var filled int
 		var cells [][]byte
@@ -177,10 +177,10 @@ func IsTable(top []byte) bool {
 }
 
 // cuts reports whether the separator splits the first row into several fields.
-func (s preview) cuts() bool { return len(s.rows) > 0 && s.rows[0].fields > 1 }
+func (s trialSplit) cuts() bool { return len(s.rows) > 0 && s.rows[0].fields > 1 }
 
 // most reports whether more than half of the rows below the first pass a test.
-func (s preview) most(pass func(previewRow) bool) bool {
+func (s trialSplit) most(pass func(previewRow) bool) bool {
 	n := 0
 	for i, row := range s.rows {
 		if i > 0 && pass(row) {
@@ -191,12 +191,12 @@ func (s preview) most(pass func(previewRow) bool) bool {
 }
 
 // even reports whether the first row has several fields, and most other rows have the same number.
-func (s preview) even() bool {
+func (s trialSplit) even() bool {
 	return s.cuts() && s.most(func(row previewRow) bool { return row.fields == s.rows[0].fields })
 }
 
 // fewestFields returns the least number of fields in a row below the first.
-func (s preview) fewestFields() int {
+func (s trialSplit) fewestFields() int {
 	if len(s.rows) < 2 {
 		return 0
 	}
@@ -204,20 +204,20 @@ func (s preview) fewestFields() int {
 }
 
 // belowTitle returns the row that looks like the header, if the first row has too few fields to be the header.
-func (s preview) belowTitle() (header previewRow, ok bool) {
+func (s trialSplit) belowTitle() (header previewRow, ok bool) {
 	if len(s.rows) < 3 || !s.most(func(row previewRow) bool { return row.filled > s.rows[0].filled }) || s.hasUnnamedColumns() {
 		return header, false
 	}
 	return s.widest(), true
 }
 
-func (s preview) widest() previewRow {
+func (s trialSplit) widest() previewRow {
 	return slices.MaxFunc(s.rows, func(a, b previewRow) int { return a.filled - b.filled })
 }
 
 // hasUnnamedColumns reports whether the first row is a header whose last cells are empty, and not a title that a spreadsheet has padded.
 // A title has one cell or a number, or is followed by a row that looks more like a header than it does.
-func (s preview) hasUnnamedColumns() bool {
+func (s trialSplit) hasUnnamedColumns() bool {
 	if len(s.rows) < 2 {
 		return false
 	}
@@ -242,13 +242,13 @@ func (r previewRow) isPadded() bool {
 }
 
 // chooseSeparator picks the separator from the first rows. It fails if the first row is a title, or if several separators fit equally well.
-func (r *Reader) chooseSeparator(stated string, linesAbove int) (preview, error) {
+func (r *Reader) chooseSeparator(stated string, linesAbove int) (trialSplit, error) {
 	w := r.text
 	text, candidates := w.Buf[w.Pos:min(w.End, w.Pos+topBytes)], strings.Split(strings.ReplaceAll(usualSeparators, stated, ""), "")
 	if stated != "" {
 		candidates = slices.Insert(candidates, 0, stated)
 	}
-	var all, fitting []preview
+	var all, fitting []trialSplit
 	for _, separator := range candidates {
 		top := r.previewWith(separator, text)
 		all = append(all, top)
@@ -256,17 +256,17 @@ func (r *Reader) chooseSeparator(stated string, linesAbove int) (preview, error)
 			fitting = append(fitting, top)
 		}
 	}
-	if slices.ContainsFunc(fitting, preview.even) {
-		fitting = slices.DeleteFunc(fitting, func(top preview) bool { return !top.even() })
+	if slices.ContainsFunc(fitting, trialSplit.even) {
+		fitting = slices.DeleteFunc(fitting, func(top trialSplit) bool { return !top.even() })
 	}
 	if r.NoSettings && len(fitting) > 1 {
-		fitting = []preview{slices.MaxFunc(fitting, func(a, b preview) int { return a.rows[0].fields - b.rows[0].fields })}
+		fitting = []trialSplit{slices.MaxFunc(fitting, func(a, b trialSplit) int { return a.rows[0].fields - b.rows[0].fields })}
 	}
 	chosen := all[0]
 	if stated == "" && len(fitting) > 0 {
 		chosen = fitting[0]
 	}
-	suspects := []preview{chosen}
+	suspects := []trialSplit{chosen}
 	if stated == "" && !chosen.even() {
 		suspects = append(suspects, all...)
 	}

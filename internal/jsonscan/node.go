@@ -6,20 +6,20 @@ import (
 	"unsafe"
 )
 
-// A Role says when a node's value is a hit.
-type Role uint8
+// A HitRule says when a node's value is a hit.
+type HitRule uint8
 
 // The roles.
 const (
-	Unwanted Role = iota // never: it only leads to others
-	Wanted               // always
-	Parent               // only if it is not an object, so that the caller can report why its members are missing
+	Unwanted HitRule = iota // never: it only leads to others
+	Wanted                  // always
+	Parent                  // only if it is not an object, so that the caller can report why its members are missing
 )
 
 // A Node stands for the values at one path. Its zero value chooses nothing.
 type Node struct {
 	Slot int32 // the slot that its hits get
-	Role Role
+	Role HitRule
 	// Resolve, if set, is asked for the node of a name that is not yet among the members, and returns nil if there is none. It must
 	// always give the same answer, and must not keep the name. A name that starts with none of the [Node.Initials] may not be asked
 	// about.

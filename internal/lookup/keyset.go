@@ -14,7 +14,7 @@ type KeySet struct {
 	tags   []byte   // for each slot, a byte of the hash that is never 0, or 0 if the slot is empty
 	keys   []byte   // the keys, as a batch of records
 	count  int
-	spans  []wire.Span
+	spans  []wire.RecordOffsets
 	hashes []uint64
 }
 

@@ -73,7 +73,7 @@ func Hash(key []byte) uint64 {
 }
 
 // cut is wire.Cut for a table's records. It panics if they are malformed, which the table's checksum rules out.
-func cut(records []byte, at int) wire.Span {
+func cut(records []byte, at int) wire.RecordOffsets {
 	span := wire.Cut(records, at)
 	if !span.Valid() {
 		panic(wire.ErrMalformed)

@@ -55,7 +55,7 @@ type waveFacts struct {
 }
 
 // Size implements Facts.
-func (f *waveFacts) Size(ref Ref) Size {
+func (f *waveFacts) Size(ref SinkRef) Size {
 	if ref.Stage >= f.first {
 		f.asked = true
 		return Size{}

@@ -12,10 +12,10 @@ import (
 type candidate struct {
 	Stage
 	source      *node
-	onAccept    func(maps Ref) // updates the source node once the stage is accepted
-	storesEarly bool           // it stores rows that could pass straight on if it ran later
-	inputBytes  int64          // the size of its input files
-	cost        int64          // in bytes of input; see [Planner.setJoinCost]
+	onAccept    func(maps SinkRef) // updates the source node once the stage is accepted
+	storesEarly bool               // it stores rows that could pass straight on if it ran later
+	inputBytes  int64              // the size of its input files
+	cost        int64              // in bytes of input; see [Planner.setJoinCost]
 }
 
 // before reports whether c should run before another candidate. A stage that would store rows needlessly goes last. Otherwise the
@@ -34,10 +34,10 @@ func (pl *Planner) candidateOf(n *node) (*candidate, error) {
 	}
 	for number := range n.Inputs {
 		if port := n.rawPort(number); n.waiting[port] != nil {
-			return pl.mapStage(n, port, func(Ref) { delete(n.waiting, port) }), nil
+			return pl.mapStage(n, port, func(SinkRef) { delete(n.waiting, port) }), nil
 		}
 	}
-	run := func(Ref) { n.ran = true; delete(n.waiting, n.port(0)) }
+	run := func(SinkRef) { n.ran = true; delete(n.waiting, n.port(0)) }
 	switch {
 	case n.Kind == wire.Read, n.Kind == wire.Mappers && pl.allFed(n), n.Kind == wire.Loop, n.Kind == wire.Exit && n.waiting[n.port(0)] != nil:
 		return pl.mapStage(n, n.port(0), run), nil
@@ -55,7 +55,7 @@ func (pl *Planner) candidateOf(n *node) (*candidate, error) {
 }
 
 // mapStage returns the stage whose map tasks take the records at a port.
-func (pl *Planner) mapStage(n *node, from wire.Port, onAccept func(Ref)) *candidate {
+func (pl *Planner) mapStage(n *node, from wire.Port, onAccept func(SinkRef)) *candidate {
 	c := &candidate{Stage: Stage{Name: n.Name, Inputs: n.waiting[from], Single: n.Kind == wire.Gather && !from.Raw}, source: n, onAccept: onAccept}
 	c.Map, c.storesEarly = pl.segment(n, from)
 	bytes := pl.size(c.Inputs).Bytes
@@ -98,7 +98,7 @@ func (pl *Planner) shuffleAtOnce(c *candidate, sink int, bytes int64) bool {
 		if !many {
 			return false
 		}
-		c.Samples = []Ref{sampled}
+		c.Samples = []SinkRef{sampled}
 	}
 	c.Name, c.Kept, c.Reduce = n.Name, n.kept, &reduce
 	c.shuffleTo(sink)
@@ -140,9 +140,9 @@ func (pl *Planner) finishesIn(c *candidate, n *node) bool {
 // shuffleStage returns the stage that sorts a node's stored records and reduces them. In a loop, the records that are the same in
 // every round are first sorted in a stage of their own, which runs only once.
 func (pl *Planner) shuffleStage(n *node) *candidate {
-	c := &candidate{Stage: Stage{Name: n.Name, Kept: n.kept}, source: n, onAccept: func(Ref) { clear(n.waiting) }}
+	c := &candidate{Stage: Stage{Name: n.Name, Kept: n.kept}, source: n, onAccept: func(SinkRef) { clear(n.waiting) }}
 	c.Map.Sinks = []wire.Sink{{Port: n.port(0), Kind: wire.ToShuffle}}
-	var constant []Ref
+	var constant []SinkRef
 	for number := range n.Inputs {
 		for _, ref := range n.waiting[n.port(number)] {
 			if n.Spread != wire.ByRange && slices.Contains(n.constant[n.port(number)], ref) {
@@ -158,7 +158,7 @@ func (pl *Planner) shuffleStage(n *node) *candidate {
 		return c
 	}
 	c.Name, c.Inputs, c.Later = n.Name+".once", constant, c.Inputs
-	c.onAccept = func(maps Ref) {
+	c.onAccept = func(maps SinkRef) {
 		n.kept = &maps
 		for number := range n.Inputs {
 			n.drop(n.port(number), constant)
@@ -168,9 +168,9 @@ func (pl *Planner) shuffleStage(n *node) *candidate {
 }
 
 // drop forgets some of a port's records, for all rounds.
-func (n *node) drop(port wire.Port, refs []Ref) {
-	for _, stored := range []map[wire.Port][]Ref{n.waiting, n.constant} {
-		stored[port] = slices.DeleteFunc(slices.Clone(stored[port]), func(ref Ref) bool { return slices.Contains(refs, ref) })
+func (n *node) drop(port wire.Port, refs []SinkRef) {
+	for _, stored := range []map[wire.Port][]SinkRef{n.waiting, n.constant} {
+		stored[port] = slices.DeleteFunc(slices.Clone(stored[port]), func(ref SinkRef) bool { return slices.Contains(refs, ref) })
 		if len(stored[port]) == 0 {
 			delete(stored, port)
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/mrt/mrt/internal/wire"
 )
 
-// A Choice says how a join ran.
-type Choice struct {
+// A JoinChoice says how a join ran.
+type JoinChoice struct {
 	Node string
 	// LookedUp is the side that was looked up, or -1 if both were partitioned.
 	LookedUp int
@@ -28,7 +28,7 @@ func (pl *Planner) joinStage(n *node) *candidate {
 		if n.waiting[port] == nil {
 			return nil
 		}
-		return pl.mapStage(n, port, func(Ref) { delete(n.waiting, port) })
+		return pl.mapStage(n, port, func(SinkRef) { delete(n.waiting, port) })
 	}
 	choice := pl.choose(n)
 	switch {
@@ -51,12 +51,12 @@ func (pl *Planner) joinStage(n *node) *candidate {
 }
 
 // withChoice makes a stage record the join's choice when the stage is accepted, unless an earlier stage has made that choice.
-func (pl *Planner) withChoice(c *candidate, n *node, choice Choice) *candidate {
+func (pl *Planner) withChoice(c *candidate, n *node, choice JoinChoice) *candidate {
 	onAccept, decides := c.onAccept, n.kept == nil
-	c.onAccept = func(maps Ref) {
+	c.onAccept = func(maps SinkRef) {
 		onAccept(maps)
 		if decides {
-			pl.Choices = slices.DeleteFunc(pl.Choices, func(old Choice) bool { return old.Node == n.Name && old.LookedUp == choice.LookedUp })
+			pl.Choices = slices.DeleteFunc(pl.Choices, func(old JoinChoice) bool { return old.Node == n.Name && old.LookedUp == choice.LookedUp })
 			pl.Choices = append(pl.Choices, choice)
 		}
 	}
@@ -90,8 +90,8 @@ func (n *node) tableSize(side int, size Size) int64 {
 func (n *node) mayLookUp(side int) bool { return side == wire.Right || n.Join == wire.Inner }
 
 // choose picks the smaller of the stored sides that fit in a lookup table, if there is one.
-func (pl *Planner) choose(n *node) Choice {
-	choice := Choice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Filtered: -1}
+func (pl *Planner) choose(n *node) JoinChoice {
+	choice := JoinChoice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Filtered: -1}
 	if n.keyFilter != nil {
 		choice.Filtered = 1 - n.keyFilter.port
 	}
@@ -114,10 +114,10 @@ func (pl *Planner) tableStage(n *node, side int, size int64) *candidate {
 	if size < pl.size(c.Inputs).asTable() {
 		c.Map.Sinks[0].Kind = wire.ToKeyTable
 	}
-	c.onAccept = func(maps Ref) {
+	c.onAccept = func(maps SinkRef) {
 		// Rows that wait for a side input may be the same in every round, while the records that are made of them differ.
 		constant := n.Loop != "" && n.constant[n.rawPort(side)] == nil && slices.Equal(n.waiting[port], n.constant[port])
-		n.table = &lookupTable{Ref: maps, port: side, size: size, constant: constant}
+		n.table = &lookupTable{SinkRef: maps, port: side, size: size, constant: constant}
 		delete(n.waiting, port)
 		if constant {
 			delete(n.constant, port)
@@ -145,7 +145,7 @@ func (pl *Planner) keyFilterStage(n *node, side int) *candidate {
 	size := pl.size(n.waiting[port]).asKeyTable()
 	c := &candidate{Stage: Stage{Name: wire.KeyFilterOf(n.Name), Inputs: n.waiting[port], Single: true}, source: n, cost: -1}
 	c.Map.Sinks = []wire.Sink{{Port: port, Kind: wire.ToKeyTable}}
-	c.onAccept = func(maps Ref) { n.keyFilter = &lookupTable{Ref: maps, port: side, size: size} }
+	c.onAccept = func(maps SinkRef) { n.keyFilter = &lookupTable{SinkRef: maps, port: side, size: size} }
 	return c
 }
 
@@ -154,13 +154,13 @@ func (pl *Planner) needsKeyFilter(n *node) bool {
 }
 
 // sampleOf returns the sample that estimates a side, if all of the side is still to come from one Read node.
-func (pl *Planner) sampleOf(n *node, side int) (ref Ref, found bool) {
+func (pl *Planner) sampleOf(n *node, side int) (ref SinkRef, found bool) {
 	if n.waiting[n.port(side)] != nil || n.waiting[n.rawPort(side)] != nil {
-		return Ref{}, false
+		return SinkRef{}, false
 	}
 	sources := pl.sources(n.Inputs[side])
 	if len(sources) != 1 {
-		return Ref{}, false
+		return SinkRef{}, false
 	}
 	return pl.estimate(sources[0], n.port(side))
 }
@@ -197,8 +197,8 @@ func (pl *Planner) largestInput(n *node, side int) (bytes int64) {
 
 // mustPartition reports whether both sides are stored or sampled, and neither is small enough for a lookup table or a key filter. If
 // so, it also returns the choice to partition, and the samples behind it.
-func (pl *Planner) mustPartition(n *node) (choice Choice, samples []Ref, _ bool) {
-	choice = Choice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Sampled: true, Filtered: -1}
+func (pl *Planner) mustPartition(n *node) (choice JoinChoice, samples []SinkRef, _ bool) {
+	choice = JoinChoice{Node: n.Name, LookedUp: -1, Room: pl.tableBudget(n), Sampled: true, Filtered: -1}
 	if n.Spread == wire.ByRange { // the ranges depend on both sides, so neither can be shuffled first
 		return choice, nil, false
 	}
@@ -209,7 +209,7 @@ func (pl *Planner) mustPartition(n *node) (choice Choice, samples []Ref, _ bool)
 			if !found {
 				return choice, nil, false
 			}
-			refs, samples = []Ref{sampled}, append(samples, sampled)
+			refs, samples = []SinkRef{sampled}, append(samples, sampled)
 		}
 		// A sample is only an estimate, so a side that exceeds the limit by up to a half is still stored and measured.
 		size := pl.size(refs)
@@ -231,7 +231,7 @@ func (pl *Planner) firstSideStage(n *node, side int) *candidate {
 	port := n.port(side)
 	c := &candidate{Stage: Stage{Name: n.Name + ".first", Inputs: n.waiting[port], Samples: samples}, source: n}
 	c.Map.Sinks = []wire.Sink{{Port: port, Kind: wire.ToShuffle}}
-	c.onAccept = func(maps Ref) { n.kept = &maps; delete(n.waiting, port) }
+	c.onAccept = func(maps SinkRef) { n.kept = &maps; delete(n.waiting, port) }
 	return pl.withChoice(c, n, choice)
 }
 
@@ -248,7 +248,7 @@ func (pl *Planner) sortFirstSideAtOnce(c *candidate, sink int) bool {
 		return false
 	}
 	read := c.onAccept
-	c.Samples, c.onAccept = samples, func(maps Ref) { read(maps); n.kept = &maps }
+	c.Samples, c.onAccept = samples, func(maps SinkRef) { read(maps); n.kept = &maps }
 	c.shuffleTo(sink)
 	pl.withChoice(c, n, choice)
 	return true

@@ -47,7 +47,7 @@ func (pl *Planner) mayStart(body []*node) bool {
 	return true
 }
 
-func (pl *Planner) beginRound(loop *node, body []*node, rows []Ref) {
+func (pl *Planner) beginRound(loop *node, body []*node, rows []SinkRef) {
 	pl.Rounds[loop.Name]++
 	for _, n := range body {
 		n.ran, n.waiting = false, maps.Clone(n.constant)
@@ -62,7 +62,7 @@ func (pl *Planner) beginRound(loop *node, body []*node, rows []Ref) {
 	pl.updateFinished()
 }
 
-func (pl *Planner) endLoop(loop *node, body []*node, rows []Ref) {
+func (pl *Planner) endLoop(loop *node, body []*node, rows []SinkRef) {
 	loop.ended = true
 	for _, n := range body {
 		n.ran, n.kept = true, nil

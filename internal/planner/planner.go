@@ -17,8 +17,8 @@ import (
 // DefaultLookupSize is the default of pipeline.lookup_size.
 const DefaultLookupSize = 64 << 20
 
-// A Ref names the records that one sink received, from all map tasks or all reduce tasks of a stage.
-type Ref struct {
+// A SinkRef names the records that one sink received, from all map tasks or all reduce tasks of a stage.
+type SinkRef struct {
 	Stage   int
 	Reduced bool
 	Sink    int
@@ -28,7 +28,7 @@ type Ref struct {
 type Facts interface {
 	InputBytes(read *wire.Node) int64
 	// Size is an estimate for all the input if the stage is a sample.
-	Size(Ref) Size
+	Size(SinkRef) Size
 	MaySample() bool
 	// Ranged reports whether a node reads a range of folders. What its maps do must then not depend on the
 	// other folders, so that their results stay of use when the range moves.
@@ -39,22 +39,22 @@ type Facts interface {
 type Stage struct {
 	Name   string // the same in each round of a loop
 	Loop   string
-	Round  int   // from 1, in a loop
-	Inputs []Ref // none if it reads files
-	Single bool  // one task reads them all
+	Round  int       // from 1, in a loop
+	Inputs []SinkRef // none if it reads files
+	Single bool      // one task reads them all
 	// Sample says that one task runs Map on a little of the input, and keeps only the sizes.
 	Sample  bool
 	ForJoin bool // a join's choice depends on the sample
 	Map     wire.Segment
 	// Kept names the map outputs of an earlier stage, which this stage's reduce tasks read too. That earlier stage has no Reduce. It
 	// chooses its number of partitions from its own inputs and from its Later, which are the other inputs of the loop's first round.
-	Kept  *Ref
-	Later []Ref
+	Kept  *SinkRef
+	Later []SinkRef
 	// Samples are the estimates that choose the number of partitions, if the files to be shuffled have not been read yet.
-	Samples []Ref
+	Samples []SinkRef
 	Reduce  *wire.Segment
-	Tables  map[string]Ref // by node: the side inputs, the sides that joins look up, and their key filters
-	Stored  map[string]Ref // by node: what it reads of Store nodes, as input or as side files
+	Tables  map[string]SinkRef // by node: the side inputs, the sides that joins look up, and their key filters
+	Stored  map[string]SinkRef // by node: what it reads of Store nodes, as input or as side files
 }
 
 // Shuffled returns the name of the node that the stage's map tasks shuffle for, or "".
@@ -68,7 +68,7 @@ func (s *Stage) Shuffled() string {
 // A Planner is used by one goroutine.
 type Planner struct {
 	// Choices says how each join ran, and Rounds says how many rounds each loop has begun.
-	Choices []Choice
+	Choices []JoinChoice
 	Rounds  map[string]int
 
 	nodes      []*node
@@ -89,13 +89,13 @@ type node struct {
 	*wire.Node
 	feeds []wire.Port
 
-	waiting   map[wire.Port][]Ref // stored records that it has yet to take
-	constant  map[wire.Port][]Ref // the stored records from outside its loop, which it takes again in each round
-	kept      *Ref                // the shuffled map outputs of its constant records, or of a join's first side
+	waiting   map[wire.Port][]SinkRef // stored records that it has yet to take
+	constant  map[wire.Port][]SinkRef // the stored records from outside its loop, which it takes again in each round
+	kept      *SinkRef                // the shuffled map outputs of its constant records, or of a join's first side
 	table     *lookupTable
 	keyFilter *lookupTable // the keys of one side of a join
 	sample    *sample      // the latest sample of a Read node
-	stored    *Ref         // what a Store holds
+	stored    *SinkRef     // what a Store holds
 	ran       bool
 	finished  bool // all its rows have gone on
 	ended     bool // a Loop node has run its last round
@@ -103,7 +103,7 @@ type node struct {
 
 // A lookupTable is a Gather's side input, the side that a join looks up, or a join's key filter.
 type lookupTable struct {
-	Ref
+	SinkRef
 	port     int
 	size     int64
 	constant bool
@@ -113,7 +113,7 @@ type lookupTable struct {
 func New(p *wire.Pipeline, facts Facts, lookupSize int64) *Planner {
 	pl := &Planner{pipeline: p, Rounds: map[string]int{}, byName: map[string]*node{}, facts: facts, lookupSize: lookupSize, names: map[string]nameUse{}}
 	for i := range p.Nodes {
-		n := &node{Node: &p.Nodes[i], waiting: map[wire.Port][]Ref{}, constant: map[wire.Port][]Ref{}}
+		n := &node{Node: &p.Nodes[i], waiting: map[wire.Port][]SinkRef{}, constant: map[wire.Port][]SinkRef{}}
 		pl.nodes, pl.byName[n.Name] = append(pl.nodes, n), n
 	}
 	for _, n := range pl.nodes {
@@ -169,8 +169,8 @@ func (pl *Planner) Done() bool {
 }
 
 // Wanted returns the stored results that later stages may read.
-func (pl *Planner) Wanted() map[Ref]bool {
-	wanted := map[Ref]bool{}
+func (pl *Planner) Wanted() map[SinkRef]bool {
+	wanted := map[SinkRef]bool{}
 	for _, n := range pl.nodes {
 		for _, refs := range slices.Concat(slices.Collect(maps.Values(n.waiting)), slices.Collect(maps.Values(n.constant))) {
 			for _, ref := range refs {
@@ -181,10 +181,10 @@ func (pl *Planner) Wanted() map[Ref]bool {
 			wanted[*n.kept] = true
 		}
 		if pl.needsTable(n) {
-			wanted[n.table.Ref] = true
+			wanted[n.table.SinkRef] = true
 		}
 		if pl.needsKeyFilter(n) {
-			wanted[n.keyFilter.Ref] = true
+			wanted[n.keyFilter.SinkRef] = true
 		}
 		if !n.finished {
 			for _, ref := range pl.storedFor(n) {
@@ -196,8 +196,8 @@ func (pl *Planner) Wanted() map[Ref]bool {
 }
 
 // storedFor returns the records of the filled Store nodes that a node reads, by the names of those nodes.
-func (pl *Planner) storedFor(n *node) map[string]Ref {
-	refs := map[string]Ref{}
+func (pl *Planner) storedFor(n *node) map[string]SinkRef {
+	refs := map[string]SinkRef{}
 	for _, name := range slices.Concat(n.Uses, slices.Concat(n.Inputs...)) {
 		if ref := pl.byName[name].stored; ref != nil {
 			refs[name] = *ref
@@ -228,13 +228,13 @@ func (pl *Planner) accept(c *candidate) {
 		c.Name = fmt.Sprint(c.Name, "+", use.stages)
 	}
 	c.Stored = pl.storedFor(c.source)
-	c.onAccept(Ref{Stage: pl.stages})
+	c.onAccept(SinkRef{Stage: pl.stages})
 	for _, segment := range []*wire.Segment{&c.Map, c.Reduce} {
 		if segment != nil {
 			pl.addTables(&c.Stage, segment)
 		}
 		if segment != nil && !c.Sample {
-			pl.store(segment, c.source.Loop, Ref{Stage: pl.stages, Reduced: segment == c.Reduce})
+			pl.store(segment, c.source.Loop, SinkRef{Stage: pl.stages, Reduced: segment == c.Reduce})
 		}
 	}
 	if c.Reduce != nil {
@@ -246,34 +246,34 @@ func (pl *Planner) accept(c *candidate) {
 
 func (pl *Planner) addTables(s *Stage, segment *wire.Segment) {
 	if s.Tables == nil {
-		s.Tables = map[string]Ref{}
+		s.Tables = map[string]SinkRef{}
 	}
 	for _, name := range segment.Running() {
 		n := pl.byName[name]
 		for _, side := range n.Uses {
 			if table := pl.byName[side].table; table != nil {
-				s.Tables[side] = table.Ref
+				s.Tables[side] = table.SinkRef
 			}
 		}
 		if n.Kind == wire.Join && n.table != nil {
-			s.Tables[name] = n.table.Ref
+			s.Tables[name] = n.table.SinkRef
 		}
 	}
 	for _, sink := range segment.Sinks {
 		if n := pl.byName[sink.Node]; n.keyFilter != nil && n.keyFilter.port != sink.Number && !sink.Raw && segment.From.Node != "" {
-			s.Tables[wire.KeyFilterOf(n.Name)] = n.keyFilter.Ref
+			s.Tables[wire.KeyFilterOf(n.Name)] = n.keyFilter.SinkRef
 		}
 	}
 }
 
 // store notes the records that a segment leaves for later stages. The segment runs in the named loop, or in none if that is empty.
-func (pl *Planner) store(segment *wire.Segment, loop string, ref Ref) {
+func (pl *Planner) store(segment *wire.Segment, loop string, ref SinkRef) {
 	for i, sink := range segment.Sinks {
 		n := pl.byName[sink.Node]
 		ref.Sink = i
 		switch {
 		case sink.Kind == wire.ToTable && n.Kind == wire.Gather:
-			n.table = &lookupTable{Ref: ref}
+			n.table = &lookupTable{SinkRef: ref}
 		case sink.Kind != wire.ToRun:
 		case n.Kind == wire.Store:
 			n.stored = new(ref)

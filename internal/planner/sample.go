@@ -16,12 +16,12 @@ type sample struct {
 }
 
 // estimate returns the sample of what a Read node would now give to a port, if one has been taken.
-func (pl *Planner) estimate(read *node, port wire.Port) (ref Ref, found bool) {
+func (pl *Planner) estimate(read *node, port wire.Port) (ref SinkRef, found bool) {
 	if read.sample == nil || read.finished {
-		return Ref{}, false
+		return SinkRef{}, false
 	}
 	sink := slices.Index(read.sample.sinks, wire.Sink{Port: port, Kind: wire.ToRun})
-	return Ref{Stage: read.sample.stage, Sink: sink}, sink >= 0
+	return SinkRef{Stage: read.sample.stage, Sink: sink}, sink >= 0
 }
 
 // wantsSample reports whether a choice depends on what a stage that reads files would give to one of its sinks.
@@ -46,12 +46,12 @@ func (pl *Planner) sampleStage(c *candidate) *candidate {
 	read, forJoin := c.source, slices.ContainsFunc(c.Map.Sinks, func(sink wire.Sink) bool { return pl.byName[sink.Node].Kind == wire.Join })
 	return &candidate{
 		Stage: Stage{Name: c.Name + ".size", Sample: true, ForJoin: forJoin, Map: c.Map}, source: read, inputBytes: c.inputBytes, cost: c.inputBytes,
-		onAccept: func(maps Ref) { read.sample = &sample{maps.Stage, c.Map.Sinks} },
+		onAccept: func(maps SinkRef) { read.sample = &sample{maps.Stage, c.Map.Sinks} },
 	}
 }
 
 // hasManyKeys reports whether a sample has found so many keys for an aggregate that combining would hardly shrink its records.
-func (pl *Planner) hasManyKeys(c *candidate, port wire.Port) (sampled Ref, _ bool) {
+func (pl *Planner) hasManyKeys(c *candidate, port wire.Port) (sampled SinkRef, _ bool) {
 	const many = 32 << 10
 	sampled, found := pl.estimate(c.source, port)
 	return sampled, found && pl.facts.Size(sampled).Keys >= many

@@ -53,7 +53,7 @@ func (s Size) asKeyTable() int64 {
 	return min(s.asTable(), lookup.Size(keys, keys*int64(wire.Size(int(s.KeyLength), 0, 0))))
 }
 
-func (pl *Planner) size(refs []Ref) (sum Size) {
+func (pl *Planner) size(refs []SinkRef) (sum Size) {
 	for _, ref := range refs {
 		sum = sum.plus(pl.facts.Size(ref))
 	}

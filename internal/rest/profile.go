@@ -13,16 +13,16 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A profile summarizes the values of a column, so that a type can be chosen which holds them all without loss.
-type profile struct {
+// A valueProfile summarizes the values of a column, so that a type can be chosen which holds them all without loss.
+type valueProfile struct {
 	seen  traits
 	typ   []column.Type // the one type that the files have declared, unless seen has manyTypes
 	whole int           // the most digits before a point
 	scale int           // the most digits after a point
 
 	names []string
-	parts []profile // the profiles of the members with those names
-	items []profile // one profile for the elements of lists, or two for the keys and the values of maps
+	parts []valueProfile // the profiles of the members with those names
+	items []valueProfile // one profile for the elements of lists, or two for the keys and the values of maps
 }
 
 type traits uint32
@@ -55,9 +55,9 @@ const (
 // probably data, and the column stays JSON.
 const mostMembers = 1000
 
-func (p *profile) countMembers() int {
+func (p *valueProfile) countMembers() int {
 	count := len(p.parts)
-	for _, inner := range [][]profile{p.parts, p.items} {
+	for _, inner := range [][]valueProfile{p.parts, p.items} {
 		for i := range inner {
 			count += inner[i].countMembers()
 		}
@@ -66,9 +66,9 @@ func (p *profile) countMembers() int {
 }
 
 // isUntyped reports whether no file has declared a type, other than that of a column of nulls.
-func (p *profile) isUntyped() bool { return len(p.typ) == 0 || p.typ[0].Meaning == column.Null }
+func (p *valueProfile) isUntyped() bool { return len(p.typ) == 0 || p.typ[0].Meaning == column.Null }
 
-func (p *profile) merge(other *profile) {
+func (p *valueProfile) merge(other *valueProfile) {
 	if p.isUntyped() && len(other.typ) > 0 {
 		p.typ = other.typ
 	} else if !other.isUntyped() && !reflect.DeepEqual(p.typ, other.typ) {
@@ -84,7 +84,7 @@ func (p *profile) merge(other *profile) {
 }
 
 // member returns the profile of a member, and adds one if need be. It looks at the index likely first.
-func (p *profile) member(name string, likely int) *profile {
+func (p *valueProfile) member(name string, likely int) *valueProfile {
 	at := likely
 	if at >= len(p.names) || p.names[at] != name {
 		at = slices.Index(p.names, name)
@@ -92,21 +92,21 @@ func (p *profile) member(name string, likely int) *profile {
 	if at >= 0 {
 		return &p.parts[at]
 	}
-	p.names, p.parts = append(p.names, strings.Clone(name)), append(p.parts, profile{})
+	p.names, p.parts = append(p.names, strings.Clone(name)), append(p.parts, valueProfile{})
 	return &p.parts[len(p.parts)-1]
 }
 
-func (p *profile) item(i int) *profile {
+func (p *valueProfile) item(i int) *valueProfile {
 	if i == len(p.items) {
-		p.items = append(p.items, profile{})
+		p.items = append(p.items, valueProfile{})
 	}
 	return &p.items[i]
 }
 
 // profileOf returns the profile of any values of a type.
-func profileOf(t column.Type) *profile {
+func profileOf(t column.Type) *valueProfile {
 	t.Name = ""
-	p := &profile{typ: []column.Type{t}}
+	p := &valueProfile{typ: []column.Type{t}}
 	switch {
 	case t.Meaning == column.Null:
 	case t.Meaning == column.Duration:
@@ -129,9 +129,9 @@ func profileOf(t column.Type) *profile {
 	case t.Kind == column.Text:
 		p.seen = isText
 	case t.Kind == column.List:
-		p.seen, p.items = isList, []profile{*profileOf(t.Parts[0])}
+		p.seen, p.items = isList, []valueProfile{*profileOf(t.Parts[0])}
 	case t.Kind == column.Map:
-		p.seen, p.items = isMap, []profile{*profileOf(t.Parts[0]), *profileOf(t.Parts[1])}
+		p.seen, p.items = isMap, []valueProfile{*profileOf(t.Parts[0]), *profileOf(t.Parts[1])}
 	case t.Kind == column.Struct:
 		p.seen = isStruct
 		for _, part := range t.Parts {
@@ -143,19 +143,19 @@ func profileOf(t column.Type) *profile {
 	return p
 }
 
-func (p *profile) setIf(holds bool, t traits) {
+func (p *valueProfile) setIf(holds bool, t traits) {
 	if holds {
 		p.seen |= t
 	}
 }
 
-func (p *profile) columnType() column.Type {
+func (p *valueProfile) columnType() column.Type {
 	t := p.commonType()
 	t.Optional = true
 	return t
 }
 
-func (p *profile) commonType() column.Type {
+func (p *valueProfile) commonType() column.Type {
 	const mostDigits = 38
 	switch kind := p.seen & kinds; {
 	case len(p.typ) > 0 && p.seen&manyTypes == 0:
@@ -211,7 +211,7 @@ type inspector struct {
 }
 
 // addCell counts a cell as a number only if it is spelt as JSON would spell it, so that 007 and +1 stay text.
-func (in *inspector) addCell(p *profile, cell []byte, mark spelling.Mark) {
+func (in *inspector) addCell(p *valueProfile, cell []byte, mark spelling.DecimalMark) {
 	p.seen |= manyTypes
 	if p.seen&isText != 0 || len(cell) == 0 {
 		p.seen |= isText
@@ -252,7 +252,7 @@ func kindOfTime(text string) traits {
 }
 
 // addNumber adds the number that in.number has just parsed.
-func (in *inspector) addNumber(p *profile, text string) {
+func (in *inspector) addNumber(p *valueProfile, text string) {
 	const surelyHeld, farFromLimits = 15, 300 // the digits that a float64 always keeps, and an exponent that is safely within its range
 	n := &in.number
 	p.seen, p.whole, p.scale = p.seen|isNumber, max(p.whole, len(n.Digits)+n.Exponent), max(p.scale, -n.Exponent)
@@ -268,7 +268,7 @@ func (in *inspector) addNumber(p *profile, text string) {
 	}
 }
 
-func (in *inspector) addJSON(p *profile, value []byte) {
+func (in *inspector) addJSON(p *valueProfile, value []byte) {
 	const deepest = 32 // values that are nested deeper make the column JSON
 	if value[0] == 'n' {
 		return

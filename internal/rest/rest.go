@@ -42,9 +42,9 @@ const (
 type Column struct {
 	Path   []string
 	Origin Origin
-	Type   column.Type   // if it is Typed
-	Mark   spelling.Mark // the decimal mark, if it is a Cell
-	Field  string        // the name of the field that has taken it
+	Type   column.Type          // if it is Typed
+	Mark   spelling.DecimalMark // the decimal mark, if it is a Cell
+	Field  string               // the name of the field that has taken it
 }
 
 // AppendColumn adds a column to a shape.
@@ -101,7 +101,7 @@ func Columns(shape string) (columns []Column) {
 		case Typed:
 			c.Type = d.columnType("")
 		default:
-			c.Mark = spelling.Mark(d.number())
+			c.Mark = spelling.DecimalMark(d.number())
 		}
 		columns = append(columns, c)
 	}

@@ -24,7 +24,7 @@ type Surveyed struct {
 	Path    []string
 	Field   string // the field that has taken it, if any
 	Repeat  int    // how many columns before it in one record had the same name
-	profile profile
+	profile valueProfile
 	members int // the number of members of its structs, at all depths
 }
 
@@ -33,7 +33,7 @@ type Surveyed struct {
 func (s *Surveyed) setMembers(count int) {
 	s.members = count
 	if count > mostMembers && s.profile.seen&fromJSON != 0 {
-		s.profile = profile{seen: isOther | fromJSON | manyTypes}
+		s.profile = valueProfile{seen: isOther | fromJSON | manyTypes}
 	}
 }
 

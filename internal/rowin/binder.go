@@ -55,7 +55,7 @@ type Binder struct {
 	source  *wire.Source
 	misfit  error // why none of its records can fill a row
 	nulls   []string
-	mark    spelling.Mark
+	mark    spelling.DecimalMark
 	folders []folder
 	context []contextField
 	csv     csvPlan
@@ -247,7 +247,7 @@ func (b *Binder) bind(source *wire.Source) {
 	}
 	b.misfit, b.context, b.nulls, b.mark, b.folders = nil, nil, source.Nulls, spelling.Unstated, foldersOf(string(source.File[source.Home:]))
 	if source.Decimal != "" {
-		b.mark = spelling.Mark(source.Decimal[0])
+		b.mark = spelling.DecimalMark(source.Decimal[0])
 	}
 	b.planRests()
 	for _, o := range b.objects {

@@ -13,7 +13,7 @@ import (
 )
 
 // bind fills rows from one block, and returns them with the error of each that was dropped.
-func bind[T any](b *Binder, source wire.Source, form wire.Form, content []byte) (rows []T, errs []error) {
+func bind[T any](b *Binder, source wire.Source, form wire.BlockForm, content []byte) (rows []T, errs []error) {
 	var c block.Cutter
 	c.Reset(&source, wire.Block{Form: form}, content, 0)
 	for records := c.Next(100); records != nil; records = c.Next(100) {
@@ -54,7 +54,7 @@ func TestBadRecordsDropOutOfTheBatch(t *testing.T) {
 		Offset int64  `mrt:",offset"`
 	}
 	text := "a,1\r\n\"b,\"\"\n\",\"2\"\n\n , \nc,x\rpanic,4\nd,5,6\ne,7\n"
-	source := wire.Source{File: []byte("in"), Table: &wire.Table{Separator: ',', Columns: []string{"name", "count"}, Fields: 2, MostFields: 2}}
+	source := wire.Source{File: []byte("in"), Table: &wire.CSVLayout{Separator: ',', Columns: []string{"name", "count"}, Fields: 2, MostFields: 2}}
 	rows, errs := bind[row](binderOf(t, reflect.TypeFor[row]()), source, wire.Text, []byte(text))
 	want := []string{
 		`{a 1 a,1 in 0}`, "{b,\"\n 2 \"b,\"\"\n\",\"2\" in 5}", `field Count ("count") is "x", which is not an integer`, "panic: no", "has 3 fields", `{e 7 e,7 in 40}`,

@@ -26,7 +26,7 @@ func (b *Binder) listFiller(f tags.Form, from *column.Type) filler {
 	values, fill := chunk.Values{Type: t.Elem()}, b.itemFiller(f.Elem(), item)
 	return eachRow(func(v *column.Vector, row int, p unsafe.Pointer) error {
 		first, end := v.Span(row)
-		to := target{p, t.Elem().Size(), end - first}
+		to := destination{p, t.Elem().Size(), end - first}
 		if t.Kind() == reflect.Slice {
 			*(*chunk.Slice)(p) = values.Slice(to.n)
 			to.first = (*chunk.Slice)(p).Data
@@ -120,9 +120,9 @@ func (b *Binder) structFiller(t reflect.Type, from *column.Type) filler {
 			return eachRow(func(*column.Vector, int, unsafe.Pointer) error { return fieldError{missing(f, "missing")} })
 		}
 	}
-	return func(v *column.Vector, row int, to target) (_ int, failure error) {
+	return func(v *column.Vector, row int, to destination) (_ int, failure error) {
 		for _, f := range fills {
-			if done, err := f.fill(v, row, target{unsafe.Add(to.first, f.offset), to.stride, to.n}); err != nil {
+			if done, err := f.fill(v, row, destination{unsafe.Add(to.first, f.offset), to.stride, to.n}); err != nil {
 				to.n, failure = done, err
 			}
 		}
@@ -135,5 +135,5 @@ func along(route []int, fill filler, ifNull error) filler {
 	if len(route) > 1 {
 		fill = nullable(along(route[1:], fill, ifNull), ifNull)
 	}
-	return func(v *column.Vector, row int, to target) (int, error) { return fill(&v.Parts[route[0]], row, to) }
+	return func(v *column.Vector, row int, to destination) (int, error) { return fill(&v.Parts[route[0]], row, to) }
 }

@@ -91,7 +91,7 @@ func (b *Binder) scalarFiller(f tags.Form, from *column.Type) filler {
 	}
 	var picked []uint64
 	explain, gather := b.byConversion(f, *from), b.gatherer(t, convert)
-	return func(v *column.Vector, row int, to target) (int, error) {
+	return func(v *column.Vector, row int, to destination) (int, error) {
 		if len(v.Indexes) > 0 && gather(v, row, to) {
 			return to.n, nil
 		}
@@ -117,7 +117,7 @@ func (b *Binder) scalarFiller(f tags.Form, from *column.Type) filler {
 
 // gatherer returns a function that converts a dictionary once, and then copies each row's value from it. That function reports false
 // if some word of the dictionary needs the general conversion.
-func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vector, row int, to target) bool {
+func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vector, row int, to destination) bool {
 	switch {
 	case isPlainTime(t):
 		return b.timeGatherer(convert)
@@ -134,14 +134,14 @@ func (b *Binder) gatherer(t reflect.Type, convert conversion) func(v *column.Vec
 }
 
 //go:noinline
-func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time | decimal.Decimal](b *Binder, convert conversion) func(*column.Vector, int, target) bool {
+func gathererOf[V uint8 | uint16 | uint32 | uint64 | time.Time | decimal.Decimal](b *Binder, convert conversion) func(*column.Vector, int, destination) bool {
 	var values []V
 	serial, whole := -1, false
-	return func(v *column.Vector, row int, to target) bool {
+	return func(v *column.Vector, row int, to destination) bool {
 		if serial != b.cutter.Serial {
 			n := len(v.Words)
 			values, serial = slices.Grow(values[:0], n)[:n], b.cutter.Serial
-			whole = convert(v.Words, target{unsafe.Pointer(unsafe.SliceData(values)), unsafe.Sizeof(*new(V)), n}) == n
+			whole = convert(v.Words, destination{unsafe.Pointer(unsafe.SliceData(values)), unsafe.Sizeof(*new(V)), n}) == n
 		}
 		if whole {
 			gather(values, v.Indexes[row:][:to.n], to.first, to.stride)
@@ -159,15 +159,15 @@ var _ [unsafe.Sizeof(time.Time{})]byte = [unsafe.Sizeof(timeWords{})]byte{}
 // then a third of the size, and holds no pointer.
 //
 //go:noinline
-func (b *Binder) timeGatherer(convert conversion) func(*column.Vector, int, target) bool {
+func (b *Binder) timeGatherer(convert conversion) func(*column.Vector, int, destination) bool {
 	var times []time.Time
 	var seconds []uint64
 	serial, others, gatherWhole := -1, uint64(0), gathererOf[time.Time](b, convert)
-	return func(v *column.Vector, row int, to target) bool {
+	return func(v *column.Vector, row int, to destination) bool {
 		if serial != b.cutter.Serial {
 			n := len(v.Words)
 			times, seconds, serial = slices.Grow(times[:0], n)[:n], seconds[:0], b.cutter.Serial
-			others = uint64(n - convert(v.Words, target{unsafe.Pointer(unsafe.SliceData(times)), unsafe.Sizeof(time.Time{}), n}))
+			others = uint64(n - convert(v.Words, destination{unsafe.Pointer(unsafe.SliceData(times)), unsafe.Sizeof(time.Time{}), n}))
 			for i := range times {
 				words := (*timeWords)(unsafe.Pointer(&times[i]))
 				seconds, others = append(seconds, words[1]), others|words[0]|words[2]
@@ -204,7 +204,7 @@ func pick(picked, dictionary []uint64, indexes []uint32) []uint64 {
 func (b *Binder) stringFiller() filler {
 	var made []string
 	serial := -1
-	return func(v *column.Vector, row int, to target) (int, error) {
+	return func(v *column.Vector, row int, to destination) (int, error) {
 		if len(v.Indexes) == 0 {
 			b.copyStrings(v.Bytes, v.Offsets[row:][:to.n+1], to)
 			return to.n, nil
@@ -222,7 +222,7 @@ func (b *Binder) stringFiller() filler {
 }
 
 // copyStrings copies neighbouring strings in one move, as many as fit in a chunk.
-func (b *Binder) copyStrings(texts []byte, offsets []uint32, to target) {
+func (b *Binder) copyStrings(texts []byte, offsets []uint32, to destination) {
 	for i := 0; i < to.n; {
 		first, end := offsets[i], i+1
 		for end < to.n && offsets[end+1]-first <= chunk.Longest {

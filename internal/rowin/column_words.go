@@ -17,7 +17,7 @@ import (
 // conversions.go.
 
 // A conversion fills a target with words, up to the first that needs the general conversion, and returns how many it has filled.
-type conversion func(words []uint64, to target) int
+type conversion func(words []uint64, to destination) int
 
 // wordConversion returns nil if the column has no words, or if the type cannot take them without going through text.
 func wordConversion(f tags.Form, from *column.Type) conversion {
@@ -69,7 +69,7 @@ func decimalScale(t *column.Type) int {
 // scaledConversion multiplies each word by times and divides it by over. It stops at a word whose result is not an exact int64.
 func scaledConversion(times, over int64) conversion {
 	most := math.MaxInt64 / times
-	return func(words []uint64, to target) int {
+	return func(words []uint64, to destination) int {
 		for i, word := range words {
 			n := int64(word)
 			if n > most || n < -most || n%over != 0 {
@@ -82,7 +82,7 @@ func scaledConversion(times, over int64) conversion {
 }
 
 func toDecimal(scale int) conversion {
-	return func(words []uint64, to target) int {
+	return func(words []uint64, to destination) int {
 		for i, word := range words {
 			*(*decimal.Decimal)(to.at(i)) = decimal.New(int64(word), int32(-scale))
 		}
@@ -105,7 +105,7 @@ func integerConversion(size uintptr, least, span uint64) conversion {
 
 //go:noinline
 func integerConversionTo[V uint8 | uint16 | uint32 | uint64](least, span uint64) conversion {
-	return func(words []uint64, to target) int {
+	return func(words []uint64, to destination) int {
 		for i, word := range words {
 			if word-least > span {
 				return i
@@ -116,7 +116,7 @@ func integerConversionTo[V uint8 | uint16 | uint32 | uint64](least, span uint64)
 	}
 }
 
-func toFloat32(words []uint64, to target) int {
+func toFloat32(words []uint64, to destination) int {
 	for i, word := range words {
 		f := math.Float64frombits(word)
 		if math.Abs(f) > math.MaxFloat32 {
@@ -138,7 +138,7 @@ func decimalConversion(size uintptr, scale int) conversion {
 		return nil
 	}
 	power := math.Pow10(scale)
-	return func(words []uint64, to target) int {
+	return func(words []uint64, to destination) int {
 		for i, word := range words {
 			if word+limit > 2*limit {
 				return i
@@ -152,7 +152,7 @@ func decimalConversion(size uintptr, scale int) conversion {
 func timeConversion(kind column.Kind, scale int, unit *spelling.Unit) conversion {
 	switch {
 	case kind == column.Date:
-		return func(words []uint64, to target) int {
+		return func(words []uint64, to destination) int {
 			for i, days := range words {
 				*(*time.Time)(to.at(i)) = time.Unix(int64(days)*column.SecondsPerDay, 0).UTC()
 			}
@@ -160,7 +160,7 @@ func timeConversion(kind column.Kind, scale int, unit *spelling.Unit) conversion
 		}
 	case kind == column.Time:
 		perSecond := spelling.Units[scale/3].PerSecond
-		return func(words []uint64, to target) int {
+		return func(words []uint64, to destination) int {
 			for i, n := range words {
 				*(*time.Time)(to.at(i)) = time.Unix(int64(n)/perSecond, int64(n)%perSecond*(1e9/perSecond)).UTC()
 			}
@@ -169,7 +169,7 @@ func timeConversion(kind column.Kind, scale int, unit *spelling.Unit) conversion
 	case kind != column.Int || unit == nil:
 		return nil
 	}
-	return func(words []uint64, to target) int {
+	return func(words []uint64, to destination) int {
 		for i, n := range words {
 			t, err := unit.Time(int64(n))
 			if err != nil {

@@ -28,23 +28,23 @@ type columnField struct {
 	report *wire.FieldReport
 }
 
-// A target is n addresses at equal distances: one field of several rows, or the elements of a slice.
-type target struct {
+// A destination is n addresses at equal distances: one field of several rows, or the elements of a slice.
+type destination struct {
 	first  unsafe.Pointer
 	stride uintptr
 	n      int
 }
 
-func one(p unsafe.Pointer) target { return target{first: p, n: 1} }
+func one(p unsafe.Pointer) destination { return destination{first: p, n: 1} }
 
-func (to target) at(i int) unsafe.Pointer { return unsafe.Add(to.first, uintptr(i)*to.stride) }
+func (to destination) at(i int) unsafe.Pointer { return unsafe.Add(to.first, uintptr(i)*to.stride) }
 
 // part returns n of the addresses, from the ith on.
-func (to target) part(i, n int) target { return target{to.at(i), to.stride, n} }
+func (to destination) part(i, n int) destination { return destination{to.at(i), to.stride, n} }
 
 // A filler fills a target from a vector's rows, starting at the row from. It stops at a value that does not fit, and returns how
 // many came before it. Its error is like a [setter]'s.
-type filler func(v *column.Vector, from int, to target) (done int, err error)
+type filler func(v *column.Vector, from int, to destination) (done int, err error)
 
 // planColumns matches columns to fields by name and not by index, since a replayed record may have been read before the row's type
 // was changed.
@@ -101,7 +101,7 @@ func (b *Binder) fillFromColumns() {
 					n++
 				}
 			}
-			done, err := f.fill(&b.cutter.Vectors[f.column], int(records[i].Start), target{b.field(i, f.offset), b.size, n})
+			done, err := f.fill(&b.cutter.Vectors[f.column], int(records[i].Start), destination{b.field(i, f.offset), b.size, n})
 			i += done
 			if err != nil {
 				b.drop(i, err)
@@ -141,7 +141,7 @@ func (b *Binder) fieldFiller(f tags.Field, from *column.Type) (offset uintptr, _
 			return err
 		})
 	}
-	return offset, nullable(func(v *column.Vector, row int, to target) (int, error) {
+	return offset, nullable(func(v *column.Vector, row int, to destination) (int, error) {
 		done, err := fill(v, row, to)
 		if err != nil && !errors.Is(err, errNull) {
 			err = jsonMismatch(f, shown(from, v, row+done), err)
@@ -168,7 +168,7 @@ func ifNull(f tags.Field) error {
 //
 //go:noinline
 func nullable(fill filler, ifNull error) filler {
-	return func(v *column.Vector, from int, to target) (int, error) {
+	return func(v *column.Vector, from int, to destination) (int, error) {
 		for i := 0; i < to.n; i++ {
 			n := to.n - i
 			if len(v.Valid) > 0 {
@@ -193,7 +193,7 @@ func nullable(fill filler, ifNull error) filler {
 //
 //go:noinline
 func eachRow(fill func(v *column.Vector, row int, p unsafe.Pointer) error) filler {
-	return func(v *column.Vector, from int, to target) (int, error) {
+	return func(v *column.Vector, from int, to destination) (int, error) {
 		for i := range to.n {
 			if err := fill(v, from+i, to.at(i)); err != nil {
 				return i, err

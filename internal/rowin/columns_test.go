@@ -137,7 +137,7 @@ func TestRawRecordAmongColumns(t *testing.T) {
 	b, n, raw := binderOf(t, reflect.TypeFor[row]()), ints(1), texts(column.Text, `{"n":1,"m":2}`)
 	source := wire.Source{Layout: &wire.Layout{Fields: b.FieldNames(), Types: []column.Type{n.Type, raw.Type}}}
 	encoded := column.Append(nil, []column.Vector{n.Vector, raw.Vector})
-	for form, content := range map[wire.Form][]byte{wire.Columns: encoded, wire.Framed: wire.AppendInput(nil, nil, nil, encoded, 0)} {
+	for form, content := range map[wire.BlockForm][]byte{wire.Columns: encoded, wire.Framed: wire.AppendInput(nil, nil, nil, encoded, 0)} {
 		if rows, errs := bind[row](b, source, form, content); errs[0] != nil || rows[0] != (row{1, `{"n":1,"m":2}`}) {
 			t.Errorf("got %+v, %v", rows, errs)
 		}

@@ -37,7 +37,7 @@ type cellField struct {
 	column int
 	set    cellSetter
 	fast   fastType
-	mark   spelling.Mark
+	mark   spelling.DecimalMark
 }
 
 // A cellSetter stores the text of a cell or of a folder's name in a row. A nil text is one that is empty and has no quotes.
@@ -113,7 +113,7 @@ func (b *Binder) fromText(f tags.Form) setter {
 
 // planCells finds each field's column by its name. If the columns have no names, it goes by the number in the field's tag, or else
 // by the order of the fields.
-func (b *Binder) planCells(table *wire.Table) (err error) {
+func (b *Binder) planCells(table *wire.CSVLayout) (err error) {
 	b.csv.cells, b.csv.required = nil, nil
 	switch {
 	case b.isWhole():
@@ -129,7 +129,7 @@ func (b *Binder) planCells(table *wire.Table) (err error) {
 	return err
 }
 
-func (b *Binder) addCell(table *wire.Table, f tags.Field, at int) {
+func (b *Binder) addCell(table *wire.CSVLayout, f tags.Field, at int) {
 	c := cellField{f, at, b.cell(f), b.fastTypeOf(&f), b.mark}
 	if c.mark == spelling.Unstated && slices.Contains(table.CommaColumns, at) {
 		c.mark = spelling.Doubtful
@@ -146,7 +146,7 @@ func numberIn(f tags.Field) (at int, ok bool) {
 	return number - 1, err == nil && number > 0 && number <= 1<<16
 }
 
-func (b *Binder) planByPosition(table *wire.Table) error {
+func (b *Binder) planByPosition(table *wire.CSVLayout) error {
 	next := 0
 	for i, f := range b.data {
 		at, numbered := numberIn(f)
@@ -165,7 +165,7 @@ func (b *Binder) planByPosition(table *wire.Table) error {
 	return nil
 }
 
-func (b *Binder) planByName(table *wire.Table, i int) error {
+func (b *Binder) planByName(table *wire.CSVLayout, i int) error {
 	f := b.data[i]
 	found, err := b.findCells(table, f, nil)
 	if at, numbered := numberIn(f); !found && numbered && table.Named && at < len(table.Columns) {
@@ -180,7 +180,7 @@ func (b *Binder) planByName(table *wire.Table, i int) error {
 }
 
 // findCells plans a field. A pointer to a struct may have a column for each of its fields, as mrt writes it.
-func (b *Binder) findCells(table *wire.Table, f tags.Field, above []reflect.Type) (found bool, err error) {
+func (b *Binder) findCells(table *wire.CSVLayout, f tags.Field, above []reflect.Type) (found bool, err error) {
 	at, _, err := nameOf(f).Find(b.names, names.Flat(table.Columns))
 	if at >= 0 {
 		b.addCell(table, f, at)
@@ -212,7 +212,7 @@ func (b *Binder) findCells(table *wire.Table, f tags.Field, above []reflect.Type
 	return found, err
 }
 
-func noColumn(table *wire.Table, f tags.Field) error {
+func noColumn(table *wire.CSVLayout, f tags.Field) error {
 	return fmt.Errorf("there is no column for %s among %.80q: correct its tag, or check input.header, input.skip_rows and input.separator", label(f), table.Columns)
 }
 
@@ -227,7 +227,7 @@ func (b *Binder) fillFromCSV() {
 		for i := 0; i < len(records); {
 			spans := b.cutter.PlainCells(b.csv.spans, records[i:], f.column)
 			for len(spans) > 0 {
-				done := f.fast.fill(&b.bytes, b.cutter.Bytes, spans, target{b.field(i, f.Offset), b.size, len(spans)})
+				done := f.fast.fill(&b.bytes, b.cutter.Bytes, spans, destination{b.field(i, f.Offset), b.size, len(spans)})
 				if i, spans = i+done, spans[done:]; len(spans) > 0 {
 					b.setCell(f, i)
 					i, spans = i+1, spans[1:]
@@ -296,7 +296,7 @@ func (b *Binder) dropRow(row int, f *tags.Field, err error) {
 }
 
 // columnName numbers the columns of a file that has no names for them.
-func columnName(table *wire.Table, at int) string {
+func columnName(table *wire.CSVLayout, at int) string {
 	if at < len(table.Columns) {
 		return table.Columns[at]
 	}
@@ -304,7 +304,7 @@ func columnName(table *wire.Table, at int) string {
 }
 
 // width returns how many cells of a row belong to columns.
-func width(table *wire.Table, r *block.Record) int {
+func width(table *wire.CSVLayout, r *block.Record) int {
 	return min(int(r.Cells), cmp.Or(len(table.Columns), int(r.Cells)))
 }
 

@@ -14,7 +14,7 @@ import (
 func readCell[T any](t *testing.T, tag, text string) (T, error) {
 	t.Helper()
 	b := binderOf(t, reflect.StructOf([]reflect.StructField{{Name: "V", Type: reflect.TypeFor[T](), Tag: reflect.StructTag(fmt.Sprintf("mrt:%q", tag))}}))
-	rows, errs := bind[T](b, wire.Source{Table: &wire.Table{Separator: ';', Columns: []string{"k", "v"}}}, wire.Text, []byte("k;"+text+"\n"))
+	rows, errs := bind[T](b, wire.Source{Table: &wire.CSVLayout{Separator: ';', Columns: []string{"k", "v"}}}, wire.Text, []byte("k;"+text+"\n"))
 	return rows[0], errs[0]
 }
 

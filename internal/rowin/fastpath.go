@@ -46,7 +46,7 @@ func (b *Binder) mayListAs(t reflect.Type) bool {
 }
 
 // fill stores the values of some spans of a text, up to the first that needs a setter, and returns how many that is.
-func (u fastType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, to target) int {
+func (u fastType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, to destination) int {
 	switch u {
 	case fastString:
 		for i, s := range spans {
@@ -72,7 +72,7 @@ func (u fastType) fill(strings *chunk.Bytes, text []byte, spans []block.Span, to
 	return len(spans)
 }
 
-func fillIntegers[N int32 | int64](text []byte, spans []block.Span, to target) int {
+func fillIntegers[N int32 | int64](text []byte, spans []block.Span, to destination) int {
 	for i, s := range spans {
 		w, short := textscan.DigitWord(text[s.Start:s.End])
 		n := int64(textscan.JoinDigits(w))

@@ -36,7 +36,7 @@ func nearNumbers() []string {
 
 func expectAsParsed[N int32 | int64 | float64](t *testing.T, texts []string, parse func(string) (N, error)) {
 	type row struct{ Number N }
-	source := wire.Source{Table: &wire.Table{Separator: ',', Columns: []string{"number"}, Fields: 1, MostFields: 1}}
+	source := wire.Source{Table: &wire.CSVLayout{Separator: ',', Columns: []string{"number"}, Fields: 1, MostFields: 1}}
 	rows, errs := bind[row](binderOf(t, reflect.TypeFor[row]()), source, wire.Text, []byte(strings.Join(texts, "\n")+"\n"))
 	for i, text := range texts {
 		want, err := parse(text)

@@ -149,16 +149,16 @@ func (n *Number) Spells(f float64, bits int, exactly bool) bool {
 	return string(written.Digits) == string(n.Digits) && written.Exponent == n.Exponent
 }
 
-// A Mark is what is known of the decimal separator, which stands between a number's whole part and its fraction.
-type Mark byte
+// A DecimalMark is what is known of the decimal separator, which stands between a number's whole part and its fraction.
+type DecimalMark byte
 
 // The marks. Point and Comma are the values of input.decimal.
 const (
-	Unstated Mark = 0
-	Point    Mark = '.'
-	Comma    Mark = ','
+	Unstated DecimalMark = 0
+	Point    DecimalMark = '.'
+	Comma    DecimalMark = ','
 	// Doubtful is for data in which 1.250 may well mean 1250.
-	Doubtful Mark = '?'
+	Doubtful DecimalMark = '?'
 )
 
 var (
@@ -172,7 +172,7 @@ var (
 
 // Plain rewrites a number as people write it into the form that [Number.Parse] reads. What has no marks to rewrite stays as it is.
 // The result may lie in room.
-func Plain(text string, mark Mark, room *[]byte) (string, error) {
+func Plain(text string, mark DecimalMark, room *[]byte) (string, error) {
 	// Accountants write a negative amount as (3.00) or 3.00-. Without a decimal mark, (3) is as likely to refer to a footnote.
 	if last := len(text) - 1; last > 2 && (text[last] == '-' || text[last] == ')' && text[0] == '(') && strings.ContainsAny(text, ".,") {
 		if text[last] == ')' {
@@ -261,7 +261,7 @@ func allDigits(text string) bool {
 
 // AsJSON returns a cell as a JSON number, if it is one once its decimal mark is rewritten. By that rule 007 and +1 are not numbers.
 // The result may lie in room.
-func AsJSON(text string, mark Mark, room *[]byte) (number string, ok bool) {
+func AsJSON(text string, mark DecimalMark, room *[]byte) (number string, ok bool) {
 	if mark == Comma {
 		plain, err := Plain(text, mark, room)
 		if err != nil || strings.Trim(text, "0123456789.,eE+-") != "" || strings.ContainsAny(text, " '") {

@@ -14,17 +14,17 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A Source is where a field's value comes from.
-type Source string
+// A FieldSource is where a field's value comes from.
+type FieldSource string
 
 // The sources. All but Data are options of a tag.
 const (
-	Data   Source = ""
-	Raw    Source = "raw"
-	File   Source = "file"
-	Offset Source = "offset"
-	Tag    Source = "tag"
-	Folder Source = "folder"
+	Data   FieldSource = ""
+	Raw    FieldSource = "raw"
+	File   FieldSource = "file"
+	Offset FieldSource = "offset"
+	Tag    FieldSource = "tag"
+	Folder FieldSource = "folder"
 )
 
 // A Field is an exported field of a struct.
@@ -34,7 +34,7 @@ type Field struct {
 	Alias  string   // its Go name, if no tag names it
 	Via    []Hop    // the pointers that lead to its struct, if it is not in the row itself
 	Offset uintptr  // its offset in that struct
-	Source Source
+	Source FieldSource
 	Form
 
 	Optional, Descending bool
@@ -206,7 +206,7 @@ const MostDecimalDigits = 38
 func (f *Field) setOption(option string) error {
 	switch name, value, _ := strings.Cut(option, "="); name {
 	case string(Raw), string(File), string(Offset), string(Tag), string(Folder):
-		f.Source = Source(name)
+		f.Source = FieldSource(name)
 	case "optional":
 		f.Optional = true
 	case "omitempty":

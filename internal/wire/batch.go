@@ -15,14 +15,14 @@ var ErrMalformed = errors.New("malformed batch of records")
 // MaxHeader is the most that a record's three lengths can take.
 const MaxHeader = 3 * binary.MaxVarintLen32
 
-// A Span holds the offsets in a batch at which a record's fields begin, and at which the record ends.
-type Span struct{ Key, Order, Value, End int }
+// RecordOffsets holds the offsets in a batch at which a record's fields begin, and at which the record ends.
+type RecordOffsets struct{ Key, Order, Value, End int }
 
 // Valid reports whether the record lay wholly inside its batch.
-func (s Span) Valid() bool { return s.End > 0 }
+func (s RecordOffsets) Valid() bool { return s.End > 0 }
 
 // Cut locates the record that begins at batch[at]. It checks every length, since the batch may come from an untrusted process.
-func Cut(batch []byte, at int) Span {
+func Cut(batch []byte, at int) RecordOffsets {
 	if s := CutShort(batch, at); s.Valid() {
 		return s
 	}
@@ -31,36 +31,36 @@ func Cut(batch []byte, at int) Span {
 
 // CutShort is Cut for a record whose fields are all shorter than 128 bytes, and fails on any
 // other. It is small enough to be inlined, for the loops that see every value of a word count.
-func CutShort(batch []byte, at int) (s Span) {
+func CutShort(batch []byte, at int) (s RecordOffsets) {
 	if h := batch[at:]; len(h) >= 3 && h[0]|h[1]|h[2] < 0x80 {
 		order := at + 3 + int(h[0])
 		value := order + int(h[1])
 		if end := value + int(h[2]); end <= len(batch) {
-			return Span{at + 3, order, value, end}
+			return RecordOffsets{at + 3, order, value, end}
 		}
 	}
 	return
 }
 
-func cutLong(batch []byte, at int) Span {
+func cutLong(batch []byte, at int) RecordOffsets {
 	var lengths [3]int
 	for i := range lengths {
 		length, n := binary.Uvarint(batch[at:])
 		if n <= 0 || length > uint64(len(batch)) {
-			return Span{}
+			return RecordOffsets{}
 		}
 		lengths[i], at = int(length), at+n
 	}
 	order := at + lengths[0]
 	value := order + lengths[1]
 	if end := value + lengths[2]; end <= len(batch) {
-		return Span{at, order, value, end}
+		return RecordOffsets{at, order, value, end}
 	}
-	return Span{}
+	return RecordOffsets{}
 }
 
 // Fields returns the record's fields. Their capacity is clipped, so that appending to one cannot overwrite the next.
-func (s Span) Fields(batch []byte) (key, order, value []byte) {
+func (s RecordOffsets) Fields(batch []byte) (key, order, value []byte) {
 	return batch[s.Key:s.Order:s.Order], batch[s.Order:s.Value:s.Value], batch[s.Value:s.End:s.End]
 }
 

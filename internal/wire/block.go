@@ -1,13 +1,13 @@
 package wire
 
-// A Form says how a block holds its records.
-type Form uint8
+// A BlockForm says how a block holds its records.
+type BlockForm uint8
 
 // The forms.
 const (
 	// Framed records are laid out as in any batch, with each one's offset at the start of its order: see [AppendInput].
 	// It is the form of whatever the host had to rewrite or pick out. If the source has a layout, each value is one row of columns.
-	Framed Form = iota
+	Framed BlockForm = iota
 	// Text is whole lines as they are in the file, each ended by LF, CRLF or CR. If the source has a table, they are
 	// rows of standard CSV, whose quotes may enclose line ends. Blank lines and malformed records may be among them.
 	Text
@@ -19,9 +19,9 @@ const (
 
 // A Block is some records that follow one another in one source. A mapper's batch is blocks laid end to end.
 type Block struct {
-	Form   Form  `json:"form,omitempty"`
-	Length int   `json:"length"`
-	Offset int64 `json:"offset,omitempty"` // of the first record
+	Form   BlockForm `json:"form,omitempty"`
+	Length int       `json:"length"`
+	Offset int64     `json:"offset,omitempty"` // of the first record
 	// Rows, if not 0, limits a block of columns to that many of its first rows.
 	Rows int `json:"rows,omitempty"`
 	// Source is nil if it is that of the block before, in the same batch.
@@ -39,10 +39,10 @@ type Flaw struct {
 
 // A Source says where records come from, and how they are read.
 type Source struct {
-	File   []byte  `json:"file"`
-	Tag    string  `json:"tag,omitempty"`
-	Table  *Table  `json:"table,omitempty"`  // if the records are CSV rows
-	Layout *Layout `json:"layout,omitempty"` // if they are rows of columns
+	File   []byte     `json:"file"`
+	Tag    string     `json:"tag,omitempty"`
+	Table  *CSVLayout `json:"table,omitempty"`  // if the records are CSV rows
+	Layout *Layout    `json:"layout,omitempty"` // if they are rows of columns
 	// JSON says that the records are JSON Lines, which the host has not checked. Blank lines are not records.
 	JSON bool `json:"json,omitempty"`
 	// Decoded says that the records are the frames of a file which a step decodes: see [FileStart].

@@ -13,7 +13,7 @@
 //
 //	02 00 01 'h' 'i' '1'
 //
-// A mapper's batch is instead some blocks, each in the [Form] that suits its source.
+// A mapper's batch is instead some blocks, each in the [BlockForm] that suits its source.
 //
 // # A run
 //

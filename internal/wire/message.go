@@ -23,8 +23,8 @@ func (r Role) Field() string {
 	return map[Role]string{Map: "Mapper", Combine: "Combiner", Reduce: "Reducer", Partition: "Partitioner"}[r]
 }
 
-// A Description says what a plugin serves: some jobs, or else a pipeline.
-type Description struct {
+// A PluginDescription says what a plugin serves: some jobs, or else a pipeline.
+type PluginDescription struct {
 	Jobs     []Job     `json:"jobs,omitempty"`
 	Pipeline *Pipeline `json:"pipeline,omitempty"`
 }
@@ -36,7 +36,7 @@ type Job struct {
 }
 
 // Pick returns the index of the job that a role's entry names. With no entry, that is the only job that has the role, or else the unnamed one.
-func (d Description) Pick(role Role, entry string) (int, error) {
+func (d PluginDescription) Pick(role Role, entry string) (int, error) {
 	var able []int
 	var names []string
 	for i, job := range d.Jobs {
@@ -91,8 +91,8 @@ type Start struct {
 	Broker []byte `json:"broker,omitempty"`
 }
 
-// A Piece announces the bytes in the next slot.
-type Piece struct {
+// A FilledSlot announces the bytes in the next slot.
+type FilledSlot struct {
 	Length int  `json:"length"`
 	More   bool `json:"more,omitempty"`
 	Total  int  `json:"total,omitempty"` // the whole batch's length, if it comes in pieces
@@ -100,7 +100,7 @@ type Piece struct {
 
 // Input announces a piece of a batch for the plugin.
 type Input struct {
-	Piece
+	FilledSlot
 	Blocks  []Block `json:"blocks,omitempty"`   // of a mapper's batch
 	OpenKey bool    `json:"open_key,omitempty"` // the last key's values go on in the next batch
 }
@@ -117,7 +117,7 @@ type Reply struct {
 
 // Output announces a piece of a batch that user code emitted.
 type Output struct {
-	Piece
+	FilledSlot
 	// Named marks a batch for the named outputs, whose records' fields are the name, the key and the value.
 	Named bool `json:"named,omitempty"`
 }

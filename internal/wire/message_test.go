@@ -8,7 +8,7 @@ import (
 )
 
 func TestPick(t *testing.T) {
-	d := wire.Description{Jobs: []wire.Job{
+	d := wire.PluginDescription{Jobs: []wire.Job{
 		{Name: "a", Roles: []wire.Role{wire.Map, wire.Reduce}},
 		{Name: "", Roles: []wire.Role{wire.Map}},
 		{Name: "b", Roles: []wire.Role{wire.Map, wire.Reduce, wire.Combine}},

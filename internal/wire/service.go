@@ -33,7 +33,7 @@ type Stream = grpc.BidiStreamingServer[Request, Reply]
 
 // A Server is the plugin's side of the service.
 type Server interface {
-	Describe(*Question) Description
+	Describe(*Question) PluginDescription
 	Run(Stream) error
 }
 
@@ -90,22 +90,22 @@ func Dispense(connected plugin.ClientProtocol) (Client, error) {
 }
 
 // Describe asks what the plugin serves. Without a question, a pipeline's description is empty.
-func (c Client) Describe(ctx context.Context, q *Question) (d Description, err error) {
-	err = c.conn.Invoke(ctx, "/"+serviceName+"/Describe", q, &d, grpc.CallContentSubtype(codec{}.Name()))
+func (c Client) Describe(ctx context.Context, q *Question) (d PluginDescription, err error) {
+	err = c.conn.Invoke(ctx, "/"+serviceName+"/Describe", q, &d, grpc.CallContentSubtype(jsonCodec{}.Name()))
 	return d, err
 }
 
 // Run opens the run's stream.
 func (c Client) Run(ctx context.Context) (grpc.BidiStreamingClient[Request, Reply], error) {
-	stream, err := c.conn.NewStream(ctx, &runStream, "/"+serviceName+"/Run", grpc.CallContentSubtype(codec{}.Name()))
+	stream, err := c.conn.NewStream(ctx, &runStream, "/"+serviceName+"/Run", grpc.CallContentSubtype(jsonCodec{}.Name()))
 	return &grpc.GenericClientStream[Request, Reply]{ClientStream: stream}, err
 }
 
-// codec sends messages as JSON. They are few and small, so generated code would gain nothing.
-type codec struct{}
+// jsonCodec sends messages as JSON. They are few and small, so generated code would gain nothing.
+type jsonCodec struct{}
 
-func (codec) Name() string                       { return "mrtjson" }
-func (codec) Marshal(v any) ([]byte, error)      { return json.Marshal(v) }
-func (codec) Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v) }
+func (jsonCodec) Name() string                       { return "mrtjson" }
+func (jsonCodec) Marshal(v any) ([]byte, error)      { return json.Marshal(v) }
+func (jsonCodec) Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v) }
 
-func init() { encoding.RegisterCodec(codec{}) }
+func init() { encoding.RegisterCodec(jsonCodec{}) }

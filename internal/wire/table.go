@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// A Table says how to cut CSV rows into fields.
-type Table struct {
+// A CSVLayout says how to cut CSV rows into fields.
+type CSVLayout struct {
 	Separator  byte     `json:"separator"`
 	Columns    []string `json:"columns,omitempty"`     // none without a header
 	Fields     int      `json:"fields,omitempty"`      // the number of fields in the header, unnamed ones too; 0 without a header
@@ -20,7 +20,7 @@ type Table struct {
 }
 
 // IsFiller reports whether a row is no record, but only the space that a file leaves between or below them.
-func (t *Table) IsFiller(row []byte) bool {
+func (t *CSVLayout) IsFiller(row []byte) bool {
 	if !t.IsEmpty(row) {
 		return false
 	}
@@ -29,7 +29,7 @@ func (t *Table) IsFiller(row []byte) bool {
 }
 
 // IsEmpty reports whether a row has only separators and spaces, as a spreadsheet's last rows do.
-func (t *Table) IsEmpty(row []byte) bool {
+func (t *CSVLayout) IsEmpty(row []byte) bool {
 	for _, c := range row {
 		if c != t.Separator && c != ' ' {
 			return false
@@ -39,7 +39,7 @@ func (t *Table) IsEmpty(row []byte) bool {
 }
 
 // CheckFields says what is wrong with a row of so many fields, if anything. The error completes a sentence that starts with "the record".
-func (t *Table) CheckFields(row []byte, fields int) error {
+func (t *CSVLayout) CheckFields(row []byte, fields int) error {
 	named := len(t.Columns)
 	if t.Fields == 0 || fields == t.Fields || fields >= named && fields <= t.MostFields && Filled(row, t.Separator) <= named {
 		return nil

@@ -49,7 +49,7 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 			m.addState(value)
 			return true
 		}
-		return func(key []byte, values call.Stream) error {
+		return func(key []byte, values call.ValueStream) error {
 			p.Activity.Step = step.Number
 			m.begin()
 			values(take)
@@ -57,7 +57,7 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 			return nil
 		}
 	}
-	step.Enter = func(int) stages.Entry {
+	step.Enter = func(int) stages.SegmentInput {
 		results := newBuffer(p, out.connect())
 		m.prepare()
 		var bytes int
@@ -66,7 +66,7 @@ func Aggregate[T, K, S any](rows *Rows[T], key func(row *T) K, add func(s *S, ro
 			bytes += len(value)
 			return true
 		}
-		return stages.Entry{Flush: results.flush, Reduce: func(key []byte, values call.Stream) error {
+		return stages.SegmentInput{Flush: results.flush, Reduce: func(key []byte, values call.ValueStream) error {
 			p.Activity.Step = step.Number
 			m.begin()
 			bytes = len(key)

@@ -65,12 +65,12 @@ func AsOfJoinBy[L, R, K, T, Out any](left *Rows[L], right *Rows[R], leftKey func
 			step.Rows.Sides[port].Keyed++
 		})
 	})
-	step.Enter = func(int) stages.Entry {
+	step.Enter = func(int) stages.SegmentInput {
 		j.connect()
 		if p.PassesThrough(step) {
-			return stages.Entry{Map: newAsOfProber(j).stored, Flush: j.flush}
+			return stages.SegmentInput{Map: newAsOfProber(j).stored, Flush: j.flush}
 		}
-		return stages.Entry{Reduce: j.reducer(), Flush: j.flush}
+		return stages.SegmentInput{Reduce: j.reducer(), Flush: j.flush}
 	}
 	return out
 }

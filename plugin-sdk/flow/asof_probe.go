@@ -52,7 +52,7 @@ func (pr *asOfProber[L, R, Out]) passing(encode func(row *L) (key, order []byte)
 	}
 }
 
-// stored is the [stages.Entry.Map] for left rows that were stored before the table was built.
+// stored is the [stages.SegmentInput.Map] for left rows that were stored before the table was built.
 func (pr *asOfProber[L, R, Out]) stored(c *block.Cutter) bool {
 	records := c.Next(pr.out.pipeline.MostRows())
 	for i := range records {

@@ -31,7 +31,7 @@ func (r *repeater) Send(wire.Output) ([]byte, error) { return r.out, nil }
 func (r *repeater) Report(f *wire.Failure) error     { return f }
 
 // benchmarkMapper gives a pipeline's first mapper lines as the host's blocks do.
-func benchmarkMapper(b *testing.B, table *wire.Table, line func(random *rand.Rand) []byte, build func(*Pipeline)) {
+func benchmarkMapper(b *testing.B, table *wire.CSVLayout, line func(random *rand.Rand) []byte, build func(*Pipeline)) {
 	random := rand.New(rand.NewPCG(1, 0))
 	var block []byte
 	lines := 0
@@ -57,7 +57,7 @@ func BenchmarkStations(b *testing.B) {
 		Station string
 		Degrees float64
 	}
-	benchmarkMapper(b, &wire.Table{Separator: ';'}, func(random *rand.Rand) []byte {
+	benchmarkMapper(b, &wire.CSVLayout{Separator: ';'}, func(random *rand.Rand) []byte {
 		station := random.IntN(413)
 		return fmt.Appendf(nil, "%0*d;%.1f", 3+station%15, station, 15+15*random.NormFloat64())
 	}, func(p *Pipeline) {
@@ -84,7 +84,7 @@ func BenchmarkRoutes(b *testing.B) {
 
 func BenchmarkFewKeys(b *testing.B) {
 	type sale struct{ Year, Month, Cents int }
-	benchmarkMapper(b, &wire.Table{Separator: ','}, func(random *rand.Rand) []byte {
+	benchmarkMapper(b, &wire.CSVLayout{Separator: ','}, func(random *rand.Rand) []byte {
 		return fmt.Appendf(nil, "2026,%d,%d", 1+random.IntN(4), random.IntN(1000))
 	}, func(p *Pipeline) {
 		Write(Aggregate(Read[sale](p), func(s *sale) [2]int { return [2]int{s.Year, s.Month} }, func(m *agg.Max[int], s *sale) { m.Add(s.Cents) }))
@@ -101,7 +101,7 @@ func BenchmarkExact(b *testing.B) {
 		Users agg.Distinct
 		Ms    agg.Median
 	}
-	benchmarkMapper(b, &wire.Table{Separator: ','}, func(random *rand.Rand) []byte {
+	benchmarkMapper(b, &wire.CSVLayout{Separator: ','}, func(random *rand.Rand) []byte {
 		return fmt.Appendf(nil, "%d,user-%d,%d", random.IntN(20_000), random.IntN(1_000_000), random.IntN(1000))
 	}, func(p *Pipeline) {
 		Write(Aggregate(Read[visit](p), func(v *visit) int { return v.Page }, func(f *figures, v *visit) {

@@ -31,7 +31,7 @@ func Decode[T any](p *Pipeline, decode func(file *File, emit func(T)) error, tag
 	state := p.state()
 	out := newRows[T](state, inputVerb("decode", tags), wire.Read)
 	out.step.Tags, out.step.Decodes = tags, true
-	out.step.Enter = func(int) stages.Entry {
+	out.step.Enter = func(int) stages.SegmentInput {
 		if state.Test != nil && state.Test.Rows != "" {
 			return takeTestRows(out, state.Test.Rows)
 		}
@@ -40,7 +40,7 @@ func Decode[T any](p *Pipeline, decode func(file *File, emit func(T)) error, tag
 			random: rand.New(rand.NewPCG(5, 6)), released: make(chan struct{}),
 		}
 		state.OnRelease(func() { close(d.released) })
-		return stages.Entry{Map: d.take}
+		return stages.SegmentInput{Map: d.take}
 	}
 	return out
 }

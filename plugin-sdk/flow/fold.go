@@ -25,7 +25,7 @@ type fold[T, K, S any] struct {
 	keys   keyIndex
 	states []S // indexed by the key's number
 	guard  partial.Guard
-	logs   []*exact.Log // one for each exact part of S
+	logs   []*exact.ValueLog // one for each exact part of S
 	// If keys have spellings, key n was first spelt as spellings[ends[n-1]:ends[n]].
 	spellings []byte
 	ends      []int
@@ -198,7 +198,7 @@ func (f *fold[T, K, S]) isFull(rows int) bool {
 	if f.sizer != nil && f.allocated > max(budget-table-f.measured, budget/4) {
 		f.measured, f.allocated = f.sizer.Size(unsafe.Pointer(unsafe.SliceData(f.states)), len(f.states)), 0
 	}
-	return table+f.measured > budget || len(f.logs) > 0 && !slices.ContainsFunc(f.logs, func(log *exact.Log) bool { return !log.ShouldFlush(len(f.states)) })
+	return table+f.measured > budget || len(f.logs) > 0 && !slices.ContainsFunc(f.logs, func(log *exact.ValueLog) bool { return !log.ShouldFlush(len(f.states)) })
 }
 
 // flush emits the aggregates in the order in which their keys came.

@@ -42,10 +42,10 @@ func GroupSorted[T, K, O, Out any](rows *Rows[T], key func(row *T) K, order func
 			emit(encoded, ordered, value)
 		})
 	})
-	step.Enter = func(int) stages.Entry {
+	step.Enter = func(int) stages.SegmentInput {
 		e, rows := newEmitter(out), newGroupRows(p, keys, values)
 		emit := e.emit
-		return stages.Entry{Flush: e.flush, Reduce: func(encoded []byte, group call.Stream) error {
+		return stages.SegmentInput{Flush: e.flush, Reduce: func(encoded []byte, group call.ValueStream) error {
 			p.Activity.Step = step.Number
 			all := rows.begin(encoded, group)
 			e.beginCall()
@@ -74,14 +74,14 @@ func Distinct[T any](rows *Rows[T]) *Rows[T] {
 			emit(key, nil, spelling)
 		})
 	})
-	step.Enter = func(int) stages.Entry {
+	step.Enter = func(int) stages.SegmentInput {
 		distinct := newBuffer(p, out.connect())
 		var current []byte
 		take := func(spelling []byte) bool {
 			keys.restore(current, spelling, distinct.slot())
 			return false
 		}
-		return stages.Entry{Flush: distinct.flush, Reduce: func(key []byte, spellings call.Stream) error {
+		return stages.SegmentInput{Flush: distinct.flush, Reduce: func(key []byte, spellings call.ValueStream) error {
 			p.Activity.Step, current = step.Number, key
 			spellings(take)
 			distinct.add(p.Activity.Position, len(key))
@@ -126,7 +126,7 @@ func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst
 	out := newRows[T](p, verb, wire.Shuffle)
 	step, values := out.step, newValueCodec[T](p, out.step)
 	step.Spread, step.KeepsFirst = spread, keepsFirst
-	step.Enter = func(int) stages.Entry {
+	step.Enter = func(int) stages.SegmentInput {
 		sorted, values := newBuffer(p, out.connect()), values
 		if !out.processed { // the rows are written before the host reuses their bytes, so strings need no copy
 			values = newCodec[T](p, step, codec.Borrowing)
@@ -135,7 +135,7 @@ func reordered[T any](rows *Rows[T], verb string, spread wire.Spread, keepsFirst
 			values.read(value, sorted.slot())
 			return sorted.add(p.Activity.Position, len(value)) && !keepsFirst
 		}
-		return stages.Entry{Flush: sorted.flush, Reduce: func(_ []byte, group call.Stream) error {
+		return stages.SegmentInput{Flush: sorted.flush, Reduce: func(_ []byte, group call.ValueStream) error {
 			p.Activity.Step = step.Number
 			group(take)
 			return nil

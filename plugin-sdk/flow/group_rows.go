@@ -16,7 +16,7 @@ type groupRows[T, K any] struct {
 	values   *typedCodec[T]
 	fresh    chunk.Values
 
-	stream call.Stream
+	stream call.ValueStream
 	first  *T            // the first row, if it had to be decoded early to get the key's spelling
 	yield  func(*T) bool // the body of the running loop
 	take   func(value []byte) bool
@@ -35,7 +35,7 @@ func (g *groupRows[T, K]) decode(value []byte) *T {
 }
 
 // begin decodes the key into g.keys.value, and returns its rows.
-func (g *groupRows[T, K]) begin(key []byte, stream call.Stream) iter.Seq[*T] {
+func (g *groupRows[T, K]) begin(key []byte, stream call.ValueStream) iter.Seq[*T] {
 	g.stream, g.first = stream, nil
 	if g.keys.spellings == nil {
 		g.keys.restore(key, nil, &g.keys.value)

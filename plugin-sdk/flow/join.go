@@ -119,15 +119,15 @@ func join[L, R, K, Out any](verb string, kind wire.JoinKind, left *Rows[L], righ
 		}
 		return lookUpSide(j, newJoinProber[R](p, step, port), listEach(p, step, port, rightKey, keys), j.pairRight)
 	})
-	step.Enter = func(port int) stages.Entry {
+	step.Enter = func(port int) stages.SegmentInput {
 		j.connect()
 		switch {
 		case !p.PassesThrough(step):
-			return stages.Entry{Reduce: j.reducer(), Flush: j.flush}
+			return stages.SegmentInput{Reduce: j.reducer(), Flush: j.flush}
 		case port == wire.Left:
-			return stages.Entry{Map: j.lookUpRight().stored(j.lefts, j.pairLeft), Flush: j.flush}
+			return stages.SegmentInput{Map: j.lookUpRight().stored(j.lefts, j.pairLeft), Flush: j.flush}
 		}
-		return stages.Entry{Map: newJoinProber[R](p, step, port).stored(j.rights, j.pairRight), Flush: j.flush}
+		return stages.SegmentInput{Map: newJoinProber[R](p, step, port).stored(j.rights, j.pairRight), Flush: j.flush}
 	}
 	return out
 }

@@ -32,7 +32,7 @@ func (j *joiner[L, R, Out]) reducer() stages.Reduce {
 		rights.rewind()
 		return j.match(l, nextMatch, copied == wire.Left)
 	}
-	return func(key []byte, values call.Stream) error {
+	return func(key []byte, values call.ValueStream) error {
 		p.Activity.Step, rows = step.Number, [2]int64{}
 		rights.reset()
 		values(take)

@@ -62,7 +62,7 @@ func Loop[T any](start *Rows[T], maxRounds int, round func(rows *Rows[T]) (next 
 		until.feed(loop)
 	}
 	out := rowsOf[T](p, p.AddExit(loop))
-	loop.Enter = func(int) stages.Entry { return restore(p, loop, rows.connect()) }
-	out.step.Enter = func(int) stages.Entry { return restore(p, loop, out.connect()) }
+	loop.Enter = func(int) stages.SegmentInput { return restore(p, loop, rows.connect()) }
+	out.step.Enter = func(int) stages.SegmentInput { return restore(p, loop, out.connect()) }
 	return out
 }

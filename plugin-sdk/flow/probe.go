@@ -92,7 +92,7 @@ func (pr *prober[T]) pairEach(load func(index int32, row *T), pair pairing[T]) {
 	})
 }
 
-// stored returns the [stages.Entry.Map] for rows that were stored with their keys before the other side's table was
+// stored returns the [stages.SegmentInput.Map] for rows that were stored with their keys before the other side's table was
 // built. It decodes only the rows that it keeps.
 func (pr *prober[T]) stored(values *typedCodec[T], pair pairing[T]) func(*block.Cutter) bool {
 	var rows batch[T]

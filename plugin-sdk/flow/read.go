@@ -90,11 +90,11 @@ func Read[T any](p *Pipeline, tags ...string) *Rows[T] {
 	}
 	out.step.Tags, out.step.ReadsFields, out.step.Fields = tags, binder.HasFields(), binder.FieldNames()
 	state.ReadsText, state.RestShapes = state.ReadsText || binder.TakesText(), append(state.RestShapes, binder.Shapes)
-	out.step.Enter = func(int) stages.Entry {
+	out.step.Enter = func(int) stages.SegmentInput {
 		if state.Test != nil && state.Test.Rows != "" {
 			return takeTestRows(out, state.Test.Rows)
 		}
-		return stages.Entry{Map: bind(out, binder)}
+		return stages.SegmentInput{Map: bind(out, binder)}
 	}
 	return out
 }
@@ -163,7 +163,7 @@ func notePositions[T any](rows batch[T], records []block.Record) (anyBad bool) {
 func Lines(p *Pipeline, tags ...string) *Rows[string] { return Read[string](p, tags...) }
 
 // takeTestRows is the entry of a reading step when a test gives it encoded rows in place of records.
-func takeTestRows[T any](out *Rows[T], given string) stages.Entry {
+func takeTestRows[T any](out *Rows[T], given string) stages.SegmentInput {
 	if own := reflect.TypeFor[T](); given != codec.Describe(own) {
 		out.pipeline.Fail(out.step, fmt.Errorf("it reads %s, and the test gives rows of %s", own, given))
 	}

@@ -60,9 +60,9 @@ func addColumnSteps[T any](rows *Rows[T], encoder *rowout.Encoder, format wire.R
 			add(rows)
 		}
 	})
-	gather.Enter = func(int) stages.Entry {
+	gather.Enter = func(int) stages.SegmentInput {
 		sink, all := p.Sink(gather, wire.SideInput, false), restColumns{Written: make([]rest.Survey, encoder.Rests())}
-		return stages.Entry{
+		return stages.SegmentInput{
 			Map: eachStored(p, gather, func(_, value []byte) {
 				codec.read(value, &codec.value)
 				all.merge(&codec.value)

@@ -75,7 +75,7 @@ func (r *Rows[T]) feed(step *stages.Step, connect func(port int) consumer[T]) {
 			_, err := codec.Value(reflect.TypeFor[T]())
 			return codec.Describe(reflect.TypeFor[T]()), err
 		},
-		Resume: func() stages.Entry { return restore(p, step, counted()) },
+		Resume: func() stages.SegmentInput { return restore(p, step, counted()) },
 	})
 	r.consumers = append(r.consumers, func() consumer[T] {
 		switch {
@@ -170,15 +170,15 @@ func store[T any](p *stages.Pipeline, step *stages.Step, emit stages.Emit) consu
 	return toSink(p, step, func(row *T) { emit(nil, nil, values.bytes(row)) })
 }
 
-func restore[T any](p *stages.Pipeline, step *stages.Step, next consumer[T]) stages.Entry {
+func restore[T any](p *stages.Pipeline, step *stages.Step, next consumer[T]) stages.SegmentInput {
 	values, out := newValueCodec[T](p, step), newBuffer(p, next)
-	return stages.Entry{Flush: out.flush, Map: eachStored(p, step, func(_, value []byte) {
+	return stages.SegmentInput{Flush: out.flush, Map: eachStored(p, step, func(_, value []byte) {
 		values.read(value, out.slot())
 		out.add(p.Activity.Position, len(value))
 	})}
 }
 
-// eachStored returns a [stages.Entry.Map] that calls take with each record that an earlier stage stored. Such records
+// eachStored returns a [stages.SegmentInput.Map] that calls take with each record that an earlier stage stored. Such records
 // are never skipped.
 func eachStored(p *stages.Pipeline, step *stages.Step, take func(key, value []byte)) func(*block.Cutter) bool {
 	return func(c *block.Cutter) bool {

@@ -87,11 +87,11 @@ func Total[T, S any](rows *Rows[T], add func(s *S, row *T)) *Value[S] {
 	p := rows.pipeline
 	out := newRows[S](p, "total", wire.Gather)
 	m := foldInto(rows, out.step, func(*T) struct{} { return struct{}{} }, add)
-	out.step.Enter = func(int) stages.Entry {
+	out.step.Enter = func(int) stages.SegmentInput {
 		emit, result := p.Sink(out.step, wire.SideInput, false), newBuffer(p, out.connect())
 		m.prepare()
 		m.begin()
-		return stages.Entry{
+		return stages.SegmentInput{
 			Map: eachStored(p, out.step, func(_, value []byte) { m.add(value) }),
 			Finish: func() {
 				p.Activity.Step = out.step.Number
@@ -142,9 +142,9 @@ func Collect[T any](rows *Rows[T]) *List[T] {
 	values := newValueCodec[T](p, step)
 	step.Types = "rows " + values.description
 	rows.feed(step, func(port int) consumer[T] { return store[T](p, step, p.Sink(step, port, false)) })
-	step.Enter = func(int) stages.Entry {
+	step.Enter = func(int) stages.SegmentInput {
 		emit := p.Sink(step, wire.SideInput, false)
-		return stages.Entry{Map: eachStored(p, step, func(_, value []byte) { emit(nil, nil, value) })}
+		return stages.SegmentInput{Map: eachStored(p, step, func(_, value []byte) { emit(nil, nil, value) })}
 	}
 	return &List[T]{sideLoader: sideLoader{pipeline: p, step: step}, values: values}
 }

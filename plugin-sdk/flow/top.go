@@ -31,7 +31,7 @@ func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 			}
 		})
 	})
-	step.Enter = func(int) stages.Entry {
+	step.Enter = func(int) stages.SegmentInput {
 		left, top := k, newBuffer(p, out.connect())
 		take := func(value []byte) bool {
 			left--
@@ -41,7 +41,7 @@ func Top[T, K any](rows *Rows[T], k int, key func(row *T) K) *Rows[T] {
 			}
 			return left > 0
 		}
-		return stages.Entry{Flush: top.flush, Reduce: func(_ []byte, group call.Stream) error {
+		return stages.SegmentInput{Flush: top.flush, Reduce: func(_ []byte, group call.ValueStream) error {
 			p.Activity.Step = step.Number
 			group(take)
 			return nil

@@ -13,7 +13,7 @@ type Input struct {
 	records   []inputRecord
 	orders    map[int]string // by the index of the record
 	keyless   bool
-	table     *wire.Table
+	table     *wire.CSVLayout
 	err       error // why it cannot be read
 }
 

@@ -31,7 +31,8 @@ func TestRandomPipelinesOnSampledInputs(t *testing.T) {
 		o.Formats = []graphtest.Format{graphtest.JSONLines}
 		c := newPipelineCase(t, random, o, 1)
 		for number := range c.Inputs {
-			if input := c.spec[fmt.Sprint("input ", number)]; random.IntN(4) > 0 {
+			if random.IntN(4) > 0 {
+				input := c.spec[fmt.Sprint("input ", number)]
 				input["paths"] = append(input["paths"].([]string), padding)
 			}
 		}

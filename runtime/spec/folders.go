@@ -23,7 +23,7 @@ func Placeholders(template string) (names []string) {
 	return names
 }
 
-func outputNames(field *[]string) valueReader {
+func outputNames(field *[]string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if n.items == nil {
 			return "", n.mismatch(`an array of folder names, such as ["rejects"]`)
@@ -44,7 +44,7 @@ func outputNames(field *[]string) valueReader {
 	}
 }
 
-func folderTemplate(field *string) valueReader {
+func folderTemplate(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		literal := placeholder.ReplaceAllString(n.word(), "x")
 		if literal == n.word() || strings.ContainsAny(literal, "{}") {

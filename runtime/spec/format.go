@@ -87,7 +87,7 @@ func finishColumns(input *tomlNode, kind InputFormat) error {
 	return nil
 }
 
-func words(field *[]string) valueReader {
+func words(field *[]string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		const wanted = `an array of words in quotes, such as ["NULL", "-", "-999"]`
 		if n.items == nil {
@@ -104,14 +104,14 @@ func words(field *[]string) valueReader {
 	}
 }
 
-func optionalBoolean(field **bool) valueReader {
+func optionalBoolean(field **bool) valueParser {
 	return func(n *tomlNode) (string, error) {
 		*field = new(bool)
 		return boolean(*field)(n)
 	}
 }
 
-func columnNames(field *[]string) valueReader {
+func columnNames(field *[]string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		for _, item := range n.items {
 			*field = append(*field, item.word())
@@ -123,7 +123,7 @@ func columnNames(field *[]string) valueReader {
 	}
 }
 
-func regularExpression(field *string) valueReader {
+func regularExpression(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if _, err := regexp.Compile(n.word()); err != nil {
 			return "", n.errorf("%w; it must be a regular expression in Go's syntax, best in 'single quotes'", err)
@@ -133,7 +133,7 @@ func regularExpression(field *string) valueReader {
 }
 
 // encodingName reads the name of an encoding. It leaves the field empty for UTF-8, which needs no decoding.
-func encodingName(field *string) valueReader {
+func encodingName(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		encoding, _ := htmlindex.Get(n.word())
 		name, err := htmlindex.Name(encoding)

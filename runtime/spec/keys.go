@@ -18,14 +18,14 @@ const (
 type key struct {
 	name     string
 	fallback string // the default as --set would give it; empty for none
-	read     valueReader
+	read     valueParser
 	keys     []key                              // the keys of a table whose keys are fixed
 	readFree func(*tomlNode) ([]Setting, error) // reads a table whose keys the user names
 	entry    func(name string) []key            // returns the keys of each table in a table of tables that the user names
 	applies  func() bool                        // reports whether the default applies, given the keys before this one; nil for always
 }
 
-func value(name, fallback string, read valueReader) key {
+func value(name, fallback string, read valueParser) key {
 	return key{name: name, fallback: fallback, read: read}
 }
 

@@ -23,7 +23,7 @@ func kubernetesKeys(k *Kubernetes) []key {
 }
 
 // cpus reads a number of cores, with or without quotes, as Kubernetes does.
-func cpus(field *string) valueReader {
+func cpus(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		text, ok := n.text()
 		if !ok {

@@ -20,7 +20,7 @@ const (
 
 // outputPath reads output.path. It leaves "-" as it is, for standard output, unless an earlier job has written a
 // directory of that name.
-func outputPath(field *string) valueReader {
+func outputPath(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if path := strings.TrimRight(n.word(), "/"); isObject(path) && strings.Count(path, "//") > 1 {
 			return "", n.errorf("has two slashes in a row, which not every store keeps apart from one; remove one")
@@ -34,7 +34,7 @@ func outputPath(field *string) valueReader {
 
 var suffixSyntax = regexp.MustCompile(`^(\.[A-Za-z0-9_-]{1,20}){0,3}$`)
 
-func partSuffix(field **string) valueReader {
+func partSuffix(field **string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if text, ok := n.text(); !ok || !suffixSyntax.MatchString(text) {
 			return "", n.mismatch(`a dot and some letters or digits, such as ".tsv"; or "" for none`)

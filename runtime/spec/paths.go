@@ -24,7 +24,7 @@ var (
 const objectScheme = "s3://"
 
 // location reads a path on this machine, and refuses a URL.
-func location(field *string) valueReader {
+func location(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if path, err := pathText(n); err == nil && isURL(path) {
 			return "", n.errorf("cannot be in %s, as only data can; give a path on a file system that this machine has mounted", scheme.FindString(path))
@@ -34,7 +34,7 @@ func location(field *string) valueReader {
 }
 
 // objectLocation reads an s3:// URL, and refuses a path.
-func objectLocation(field *string) valueReader {
+func objectLocation(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if path, err := pathText(n); err == nil && !isWeb(path) && (!isObject(path) || strings.Count(strings.TrimRight(path, "/"), "//") > 1) {
 			return "", n.mismatch(`a URL such as "s3://bucket/mrt"; a folder on a disk goes in runtime.work_dir`)
@@ -52,7 +52,7 @@ func isWeb(path string) bool {
 func isURL(path string) bool { return isObject(path) || isWeb(path) }
 
 // dataLocation reads a location that mrt can write: a path or an s3:// URL.
-func dataLocation(field *string) valueReader {
+func dataLocation(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if isWeb(n.word()) {
 			return "", n.errorf("cannot be on the web, which mrt only reads; for a store that speaks S3, give an s3:// URL and set AWS_ENDPOINT_URL")
@@ -62,7 +62,7 @@ func dataLocation(field *string) valueReader {
 }
 
 // sourceLocation reads a location that mrt can read: a path, an s3:// URL or a web URL.
-func sourceLocation(field *string) valueReader {
+func sourceLocation(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		path, err := pathText(n)
 		if err != nil {
@@ -77,7 +77,7 @@ func sourceLocation(field *string) valueReader {
 }
 
 // patterns reads a list of patterns that are only matched against paths, and so are not made absolute.
-func patterns(field *[]string) valueReader {
+func patterns(field *[]string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		resolved, err := pathList(field)(n)
 		if err != nil {
@@ -92,7 +92,7 @@ func patterns(field *[]string) valueReader {
 	}
 }
 
-func pathList(field *[]string) valueReader {
+func pathList(field *[]string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if n.items == nil {
 			return "", n.mismatch(`an array of strings, such as ["books", "logs/*.gz"]`)
@@ -108,7 +108,7 @@ func pathList(field *[]string) valueReader {
 	}
 }
 
-func inputPaths(field *[]string, dir *string) valueReader {
+func inputPaths(field *[]string, dir *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if _, err := pathList(field)(n); err != nil {
 			return "", err

@@ -18,7 +18,7 @@ var sizeUnits = []struct {
 
 var sizeSyntax = regexp.MustCompile(`^(-?[0-9]{1,40}(?:\.[0-9]{1,40})?) ?([A-Za-z]*)$`)
 
-func size(field *int64, least, most int64) valueReader {
+func size(field *int64, least, most int64) valueParser {
 	return func(n *tomlNode) (string, error) {
 		bytes := sizeOf(n)
 		switch {

@@ -14,7 +14,7 @@ func slurmKeys(sl *Slurm) []key {
 }
 
 // sallocOptions reads slurm.args. It accepts only options, since salloc would run any other word as a program.
-func sallocOptions(field *[]string) valueReader {
+func sallocOptions(field *[]string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if n.items == nil {
 			return "", n.mismatch(`an array of options for salloc, such as ["--qos=high", "--exclusive"]`)

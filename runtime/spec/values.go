@@ -11,11 +11,11 @@ import (
 	"github.com/mrt/mrt/runtime/internal/keyfield"
 )
 
-// A valueReader checks a value and stores it. It returns the resolved value in TOML syntax,
+// A valueParser checks a value and stores it. It returns the resolved value in TOML syntax,
 // or "" if the key is to count as not set.
-type valueReader func(*tomlNode) (string, error)
+type valueParser func(*tomlNode) (string, error)
 
-func anyText(field *string) valueReader {
+func anyText(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		text, ok := n.text()
 		if !ok {
@@ -26,7 +26,7 @@ func anyText(field *string) valueReader {
 	}
 }
 
-func nonEmpty(field *string) valueReader {
+func nonEmpty(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if n.isEmptyText() {
 			return "", n.errorf("is empty; give it a value, or leave the key out")
@@ -36,7 +36,7 @@ func nonEmpty(field *string) valueReader {
 }
 
 // terminator reads input_terminator. It accepts the word "NUL" for that byte, since no argument of --set can hold one.
-func terminator(field *string) valueReader {
+func terminator(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if strings.Contains(n.word(), `\`) {
 			return "", n.mismatch(`"NUL", or the characters themselves; a backslash is no escape in --set or in 'single quotes'`)
@@ -50,7 +50,7 @@ func terminator(field *string) valueReader {
 }
 
 // clearable wraps a reader so that "" clears the value that an earlier layer gave.
-func clearable(read valueReader) valueReader {
+func clearable(read valueParser) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if n.isEmptyText() {
 			return "", nil
@@ -64,7 +64,7 @@ func (n *tomlNode) isEmptyText() bool {
 	return ok && text == ""
 }
 
-func choice[T ~string](field *T, choices ...T) valueReader {
+func choice[T ~string](field *T, choices ...T) valueParser {
 	return func(n *tomlNode) (string, error) {
 		text, _ := n.text()
 		if !slices.Contains(choices, T(text)) {
@@ -79,7 +79,7 @@ func choice[T ~string](field *T, choices ...T) valueReader {
 	}
 }
 
-func boolean(field *bool) valueReader {
+func boolean(field *bool) valueParser {
 	return func(n *tomlNode) (string, error) {
 		b, ok := n.scalar.(bool)
 		if !ok {
@@ -91,7 +91,7 @@ func boolean(field *bool) valueReader {
 }
 
 // negated reads a boolean and stores its opposite, for a key that is true by default.
-func negated(field *bool) valueReader {
+func negated(field *bool) valueParser {
 	return func(n *tomlNode) (string, error) {
 		resolved, err := boolean(field)(n)
 		*field = !*field
@@ -101,7 +101,7 @@ func negated(field *bool) valueReader {
 
 var variablePattern = regexp.MustCompile(`^[^=\x00/\\\[]+$`)
 
-func variablePatterns(field *[]string) valueReader {
+func variablePatterns(field *[]string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if n.items == nil {
 			return "", n.mismatch(`an array of variables' names, such as ["RUN_ID", "CI_*"]`)
@@ -116,7 +116,7 @@ func variablePatterns(field *[]string) valueReader {
 	}
 }
 
-func count(field *int, least, most int64) valueReader {
+func count(field *int, least, most int64) valueParser {
 	return func(n *tomlNode) (string, error) {
 		i, ok := n.scalar.(int64)
 		if !ok || i < least || i > most {
@@ -135,7 +135,7 @@ func count(field *int, least, most int64) valueReader {
 }
 
 // countOrAuto reads an integer of at least 1, or "auto" as 0.
-func countOrAuto(field *int) valueReader {
+func countOrAuto(field *int) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if n.scalar == "auto" {
 			*field = 0
@@ -149,7 +149,7 @@ func countOrAuto(field *int) valueReader {
 	}
 }
 
-func fraction(field *float64) valueReader {
+func fraction(field *float64) valueParser {
 	return func(n *tomlNode) (string, error) {
 		f, _ := n.scalar.(float64)
 		if i, ok := n.scalar.(int64); ok {
@@ -163,7 +163,7 @@ func fraction(field *float64) valueReader {
 	}
 }
 
-func duration(field *time.Duration) valueReader {
+func duration(field *time.Duration) valueParser {
 	return func(n *tomlNode) (string, error) {
 		text, _ := n.text()
 		if n.scalar == int64(0) {
@@ -187,7 +187,7 @@ var labelSyntax = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 func isLabel(text string) bool { return labelSyntax.MatchString(text) && len(text) <= longestName }
 
 // label reads a stage's name or an input's tag, which --set must be able to spell.
-func label(field *string) valueReader {
+func label(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if !isLabel(n.word()) {
 			return "", n.mismatch("a name of 1 to 100 letters (A to Z), digits, _ and -")
@@ -196,7 +196,7 @@ func label(field *string) valueReader {
 	}
 }
 
-func command(field *[]string) valueReader {
+func command(field *[]string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if len(n.items) == 0 {
 			return "", n.mismatch(`an array of the program and its arguments, such as ["python3", "map.py"]: no shell is involved`)
@@ -215,7 +215,7 @@ func command(field *[]string) valueReader {
 	}
 }
 
-func keyOptions(field *string) valueReader {
+func keyOptions(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if _, err := keyfield.Parse(n.word(), "\t"); err != nil {
 			return "", n.errorf("%w", err)
@@ -224,7 +224,7 @@ func keyOptions(field *string) valueReader {
 	}
 }
 
-func sortOptions(field *string) valueReader {
+func sortOptions(field *string) valueParser {
 	return func(n *tomlNode) (string, error) {
 		if n.word() == keyfield.JavaString {
 			return "", n.errorf(`%q is for partition_by only; use options such as "-k1,1 -k2,2nr"`, keyfield.JavaString)

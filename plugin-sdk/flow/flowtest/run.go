@@ -27,7 +27,7 @@ type pipelineRun struct {
 	commands  map[string]wire.CommandSize
 	tables    map[string][]byte // the lookup tables of the current stage
 	described wire.Pipeline
-	stored    map[planner.Ref][][]byte // one batch from each task
+	stored    map[planner.SinkRef][][]byte // one batch from each task
 	result    *Result
 	texts     map[*Result]*strings.Builder
 }
@@ -42,7 +42,7 @@ func rowFormat(name string) (wire.RowFormat, error) {
 
 func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *pipelineRun, err error) {
 	r = &pipelineRun{
-		Options: o, stored: map[planner.Ref][][]byte{}, texts: map[*Result]*strings.Builder{},
+		Options: o, stored: map[planner.SinkRef][][]byte{}, texts: map[*Result]*strings.Builder{},
 		result: &Result{Outputs: map[string]*Result{}, Files: map[string]string{}, Counters: map[string]int64{}},
 	}
 	formats := wire.Formats{Named: map[string]wire.RowFormat{}}
@@ -81,7 +81,7 @@ func newRun(o Options, build func(p *flow.Pipeline), inputs []Input) (r *pipelin
 func (r *pipelineRun) InputBytes(*wire.Node) int64 { return 1 }
 
 // Size implements planner.Facts.
-func (r *pipelineRun) Size(ref planner.Ref) (size planner.Size) {
+func (r *pipelineRun) Size(ref planner.SinkRef) (size planner.Size) {
 	for _, batch := range r.stored[ref] {
 		count, _ := wire.Count(batch) // the batch was encoded here, so it is sound
 		size.Records, size.Bytes = size.Records+count, size.Bytes+int64(len(batch))
@@ -110,7 +110,7 @@ func (r *pipelineRun) runStages() (*Result, error) {
 		}
 		// Free stored rows when the host would, so that a plan which reads freed rows fails in a test too.
 		wanted := plan.Wanted()
-		maps.DeleteFunc(r.stored, func(ref planner.Ref, _ [][]byte) bool { return !wanted[ref] })
+		maps.DeleteFunc(r.stored, func(ref planner.SinkRef, _ [][]byte) bool { return !wanted[ref] })
 	}
 	for output, text := range r.texts {
 		output.Text = text.String()
@@ -133,10 +133,10 @@ func (r *pipelineRun) runStage(index int, s *planner.Stage) error {
 			return err
 		}
 	}
-	if err := r.runMaps(planner.Ref{Stage: index}, s); err != nil || s.Reduce == nil {
+	if err := r.runMaps(planner.SinkRef{Stage: index}, s); err != nil || s.Reduce == nil {
 		return err
 	}
-	shuffled := r.stored[planner.Ref{Stage: index}]
+	shuffled := r.stored[planner.SinkRef{Stage: index}]
 	if s.Kept != nil {
 		shuffled = slices.Concat(r.stored[*s.Kept], shuffled)
 	}
@@ -157,10 +157,10 @@ func (r *pipelineRun) runStage(index int, s *planner.Stage) error {
 	if err != nil {
 		return err
 	}
-	return r.runTask(planner.Ref{Stage: index, Reduced: true}, groups, wire.Work{Segment: *s.Reduce})
+	return r.runTask(planner.SinkRef{Stage: index, Reduced: true}, groups, wire.Work{Segment: *s.Reduce})
 }
 
-func (r *pipelineRun) runMaps(ref planner.Ref, s *planner.Stage) error {
+func (r *pipelineRun) runMaps(ref planner.SinkRef, s *planner.Stage) error {
 	var batches [][]byte
 	for _, in := range s.Inputs {
 		batches = append(batches, r.stored[in]...)
@@ -191,7 +191,7 @@ func (r *pipelineRun) runMaps(ref planner.Ref, s *planner.Stage) error {
 }
 
 // runTask runs a segment once, and stores or writes what reaches its sinks.
-func (r *pipelineRun) runTask(ref planner.Ref, in taskInput, work wire.Work) error {
+func (r *pipelineRun) runTask(ref planner.SinkRef, in taskInput, work wire.Work) error {
 	emitted, err := r.execute(in, work)
 	if err != nil {
 		return err

@@ -1,7 +1,7 @@
 // Package exact holds the values that an exact distinct count or quantile needs, and computes the result within a bound
 // on memory.
 //
-// A task gathers the values of all its keys in a [Log]. A partial aggregate carries its values with it while they are
+// A task gathers the values of all its keys in a [ValueLog]. A partial aggregate carries its values with it while they are
 // few. Beyond that, they cross the shuffle in chunks, as records of their own. The reducer spills to disk what it has
 // no room for. At the end it finalizes the aggregate, which then holds its result in place of the values, unless those
 // are few.
@@ -18,10 +18,10 @@ import (
 // Values are a [Set] or [Numbers].
 type Values interface {
 	// Attach makes all later values go to a log, marked with the number of their aggregate.
-	Attach(log *Log, owner int)
+	Attach(log *ValueLog, owner int)
 	// TakeLogged takes this aggregate's values back from a log, given how many aggregates use that. They are valid
 	// until the log is used again.
-	TakeLogged(log *Log, owner, owners int)
+	TakeLogged(log *ValueLog, owner, owners int)
 	// Size returns how many bytes the values take.
 	Size() int
 	// Drain takes the values out. It passes them to emit in chunks, each of which is valid only during the call.

@@ -8,10 +8,10 @@ import (
 	"github.com/mrt/mrt/plugin-sdk/internal/partial"
 )
 
-// A Log takes the values of many aggregates as they come, and sorts them by aggregate only when the aggregates are
+// A ValueLog takes the values of many aggregates as they come, and sorts them by aggregate only when the aggregates are
 // emitted. Adding a value thus allocates nothing, and touches no memory of its key but the aggregate itself.
 // BenchmarkExact in package flow measures it.
-type Log struct {
+type ValueLog struct {
 	owners     []uint32 // the number of each value's aggregate
 	values     []byte
 	hasNumbers bool
@@ -23,7 +23,7 @@ type Log struct {
 
 // A logTarget says where an aggregate's values go. Outside a table of partial aggregates, its log is nil.
 type logTarget struct {
-	log   *Log
+	log   *ValueLog
 	owner uint32
 }
 
@@ -35,47 +35,47 @@ func (p *logTarget) checkWhole() {
 }
 
 // Attach implements [Values].
-func (s *Set) Attach(log *Log, owner int) {
+func (s *Set) Attach(log *ValueLog, owner int) {
 	s.logTarget, log.hasNumbers = logTarget{log, uint32(owner)}, false
 }
 
 // Attach implements [Values].
-func (n *Numbers) Attach(log *Log, owner int) {
+func (n *Numbers) Attach(log *ValueLog, owner int) {
 	n.logTarget, log.hasNumbers = logTarget{log, uint32(owner)}, true
 }
 
 // Getting fresh memory from the kernel costs more than filling it, so the tasks of a process reuse their logs.
-var logs = sync.Pool{New: func() any { return new(Log) }}
+var logs = sync.Pool{New: func() any { return new(ValueLog) }}
 
 // NewLog returns an empty log.
-func NewLog() *Log { return logs.Get().(*Log) }
+func NewLog() *ValueLog { return logs.Get().(*ValueLog) }
 
 // Release returns a log to the pool.
-func (l *Log) Release() {
+func (l *ValueLog) Release() {
 	l.Reset()
 	logs.Put(l)
 }
 
 // Reset empties the log.
-func (l *Log) Reset() { l.owners, l.values, l.ends = l.owners[:0], l.values[:0], l.ends[:0] }
+func (l *ValueLog) Reset() { l.owners, l.values, l.ends = l.owners[:0], l.values[:0], l.ends[:0] }
 
 // Size returns about how much memory emitting the values takes.
-func (l *Log) Size() int { return 4*len(l.owners) + 3*len(l.values) }
+func (l *ValueLog) Size() int { return 4*len(l.owners) + 3*len(l.values) }
 
 // ShouldFlush reports whether the aggregates have enough numbers each to be worth a record. Waiting for more would only
 // overflow the cache. It is false for sets, which do gain from waiting, since their repeats drop out.
-func (l *Log) ShouldFlush(owners int) bool {
+func (l *ValueLog) ShouldFlush(owners int) bool {
 	const inCache, each = 512 << 10, 1 << 10
 	return l.hasNumbers && len(l.values) > max(inCache, each*owners)
 }
 
 // Reserve makes room for some more values, so that the log seldom grows while they are added.
-func (l *Log) Reserve(values int) {
+func (l *ValueLog) Reserve(values int) {
 	l.owners, l.values = hugepages.Grow(l.owners, values), hugepages.Grow(l.values, 2*short*values)
 }
 
 // of returns the values of one aggregate, given how many there are. The result has spare capacity that may be read.
-func (l *Log) of(owner, owners int) []byte {
+func (l *ValueLog) of(owner, owners int) []byte {
 	l.values = slices.Grow(l.values, short)
 	if owners == 1 {
 		return l.values
@@ -90,7 +90,7 @@ func (l *Log) of(owner, owners int) []byte {
 }
 
 // group sorts the values by their aggregate, with a counting sort.
-func (l *Log) group(owners int) {
+func (l *ValueLog) group(owners int) {
 	ends := slices.Grow(l.ends, owners)[:owners]
 	clear(ends)
 	l.ends, l.grouped = ends, hugepages.Grow(l.grouped[:0], len(l.values)+short)[:len(l.values)]

@@ -44,7 +44,7 @@ func (n *Numbers) Add(f float64) {
 }
 
 // TakeLogged implements [Values].
-func (n *Numbers) TakeLogged(log *Log, owner, owners int) {
+func (n *Numbers) TakeLogged(log *ValueLog, owner, owners int) {
 	keys := keysOf(log.of(owner, owners))
 	if len(n.keys) > 0 {
 		keys = append(n.keys, keys...)

@@ -97,7 +97,7 @@ func (s *Set) compact(into []byte) (count int64) {
 func (s *Set) Count() int64 { return s.compact(nil) }
 
 // TakeLogged implements [Values].
-func (s *Set) TakeLogged(log *Log, owner, owners int) {
+func (s *Set) TakeLogged(log *ValueLog, owner, owners int) {
 	distinct, _ := log.deduper.dedupe(log.of(owner, owners))
 	if len(s.values) > 0 {
 		distinct = append(s.values, distinct...)

@@ -79,17 +79,17 @@ func (c *Copier) detach(s *pointerMap, p unsafe.Pointer) (bytes int) {
 	return bytes
 }
 
-func (r *ref) messageAt(pointer unsafe.Pointer) proto.Message {
+func (r *reference) messageAt(pointer unsafe.Pointer) proto.Message {
 	return reflect.NewAt(r.typ, pointer).Elem().Interface().(proto.Message)
 }
 
 // messageSize estimates a message's memory from the size of its encoding.
-func (r *ref) messageSize(pointer unsafe.Pointer) int {
+func (r *reference) messageSize(pointer unsafe.Pointer) int {
 	return int(r.typ.Elem().Size()) + 2*proto.Size(r.messageAt(pointer))
 }
 
 // copy returns a shallow copy of n values.
-func (r *ref) copy(from unsafe.Pointer, n int) unsafe.Pointer {
+func (r *reference) copy(from unsafe.Pointer, n int) unsafe.Pointer {
 	to := r.values.Take(n)
 	source, destination := (*chunk.Slice)(unsafe.Pointer(r.from.UnsafeAddr())), (*chunk.Slice)(unsafe.Pointer(r.to.UnsafeAddr()))
 	*source, *destination = chunk.Slice{Data: from, Len: n, Cap: n}, chunk.Slice{Data: to, Len: n, Cap: n}
@@ -98,7 +98,7 @@ func (r *ref) copy(from unsafe.Pointer, n int) unsafe.Pointer {
 	return to
 }
 
-func (c *Copier) detachAll(r *ref, values chunk.Slice) int {
+func (c *Copier) detachAll(r *reference, values chunk.Slice) int {
 	size := r.values.Type.Size()
 	bytes := values.Len * int(size)
 	for i := 0; i < values.Len && len(r.target.texts)+len(r.target.refs) > 0; i++ {
@@ -107,7 +107,7 @@ func (c *Copier) detachAll(r *ref, values chunk.Slice) int {
 	return bytes
 }
 
-func (c *Copier) detachPointer(r *ref, pointer *unsafe.Pointer) int {
+func (c *Copier) detachPointer(r *reference, pointer *unsafe.Pointer) int {
 	original := address{*pointer, r.typ}
 	if c.pointers.cyclic && c.copies[original] != nil {
 		*pointer = c.copies[original]
@@ -130,7 +130,7 @@ func (c *Copier) remember(original address, copied unsafe.Pointer) {
 
 // detachMap copies a map and its values. It does not copy what the keys point to, since a key that is a pointer is
 // compared by its address.
-func (c *Copier) detachMap(r *ref, m reflect.Value) (bytes int) {
+func (c *Copier) detachMap(r *reference, m reflect.Value) (bytes int) {
 	original := address{m.UnsafePointer(), r.typ}
 	if copied := c.copies[original]; copied != nil {
 		*(*unsafe.Pointer)(m.Addr().UnsafePointer()) = copied
@@ -149,7 +149,7 @@ func (c *Copier) detachMap(r *ref, m reflect.Value) (bytes int) {
 }
 
 // entrySize estimates the memory of a map's entry, allowing for the slots that a map leaves free.
-func (r *ref) entrySize() int { return 2 * int(r.typ.Key().Size()+r.typ.Elem().Size()) }
+func (r *reference) entrySize() int { return 2 * int(r.typ.Key().Size()+r.typ.Elem().Size()) }
 
 // detachInterface copies the value in an interface. It leaves an error as it is, since errors are compared by their
 // address.

@@ -16,11 +16,11 @@ import (
 // A pointerMap lists the parts of a type that point to other memory.
 type pointerMap struct {
 	texts []uintptr // the offsets of its strings, which cannot change and so need no copy
-	refs  []*ref
+	refs  []*reference
 }
 
-// A ref is a slice, a pointer, a map or an interface.
-type ref struct {
+// A reference is a slice, a pointer, a map or an interface.
+type reference struct {
 	offset uintptr
 	typ    reflect.Type
 	key    *pointerMap // for a map, the pointers in its keys
@@ -61,7 +61,7 @@ func (all *pointerMaps) add(s *pointerMap, t reflect.Type, offset uintptr) {
 	if isImmutable(t) || !chunk.HoldsPointers(t) {
 		return
 	}
-	r := &ref{offset: offset, typ: t}
+	r := &reference{offset: offset, typ: t}
 	switch t.Kind() {
 	case reflect.String:
 		s.texts = append(s.texts, offset)
@@ -95,7 +95,7 @@ func (all *pointerMaps) add(s *pointerMap, t reflect.Type, offset uintptr) {
 func isImmutable(t reflect.Type) bool {
 	known := tags.Underlying(t)
 	return known == tags.Time || known == tags.Decimal || t == reflect.TypeFor[*time.Location]() || t.PkgPath() == "unique" || t == reflect.TypeFor[reflect.Type]() ||
-		t == reflect.TypeFor[*exact.Log]() // a log belongs to its table of aggregates
+		t == reflect.TypeFor[*exact.ValueLog]() // a log belongs to its table of aggregates
 }
 
 func isMessage(t reflect.Type) bool { return t.Kind() == reflect.Pointer && tags.IsMessage(t.Elem()) }

@@ -81,7 +81,7 @@ func (s *Sizer) size(of *pointerMap, p unsafe.Pointer) (bytes int) {
 	return bytes
 }
 
-func (s *Sizer) isNew(at unsafe.Pointer, r *ref) bool {
+func (s *Sizer) isNew(at unsafe.Pointer, r *reference) bool {
 	if !s.pointers.cyclic {
 		return true
 	}
@@ -90,7 +90,7 @@ func (s *Sizer) isNew(at unsafe.Pointer, r *ref) bool {
 	return !seen
 }
 
-func (s *Sizer) sizeOfAll(r *ref, values chunk.Slice) int {
+func (s *Sizer) sizeOfAll(r *reference, values chunk.Slice) int {
 	size := r.values.Type.Size()
 	bytes := values.Cap * int(size)
 	if len(r.target.texts)+len(r.target.refs) == 0 {
@@ -102,7 +102,7 @@ func (s *Sizer) sizeOfAll(r *ref, values chunk.Slice) int {
 	return bytes
 }
 
-func (s *Sizer) sizeOfMap(r *ref, m reflect.Value) int {
+func (s *Sizer) sizeOfMap(r *reference, m reflect.Value) int {
 	const leastEntries = 8 // a map has room for at least this many
 	bytes := max(m.Len(), leastEntries) * r.entrySize()
 	if len(r.key.texts)+len(r.key.refs)+len(r.target.texts)+len(r.target.refs) == 0 {

@@ -24,7 +24,7 @@ type groupCursor struct {
 // EachGroup calls reduce for each key of the input. If copyInput is set, reduce gets a copy of the bytes, which it may
 // change. If endBatch is not nil, it is called after the last value of each batch, while the host can still name any of
 // them in a failure.
-func (s *Session) EachGroup(copyInput bool, reduce func(key []byte, values call.Stream) error, endBatch func() error) error {
+func (s *Session) EachGroup(copyInput bool, reduce func(key []byte, values call.ValueStream) error, endBatch func() error) error {
 	defer s.Task.LeaveGroups()
 	c := groupCursor{session: s, copyInput: copyInput, endBatch: endBatch}
 	rest, discard := c.values, func([]byte) bool { return true }
@@ -64,7 +64,7 @@ func (c *groupCursor) load() bool {
 	return c.Input != nil
 }
 
-// values is a call.Stream.
+// values is a call.ValueStream.
 func (c *groupCursor) values(yield func([]byte) bool) (ended bool) {
 	s := c.session
 	for c.err == nil {

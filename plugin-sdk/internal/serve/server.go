@@ -29,7 +29,7 @@ func init() {
 
 // Code is the user's code, as one of the APIs serves it.
 type Code interface {
-	Describe(*wire.Question) wire.Description
+	Describe(*wire.Question) wire.PluginDescription
 	// Role returns the function that does a run's work, and whether the process may serve another run after it.
 	Role(*wire.Start) (run func(*Session) error, reusable bool, err error)
 }
@@ -73,7 +73,7 @@ type server struct {
 // restoreStreams undoes go-plugin's rerouting of stdout and stderr, which loses what is printed just before an exit.
 func (s *server) restoreStreams() { os.Stdout, os.Stderr = s.stdout, s.stderr }
 
-func (s *server) Describe(q *wire.Question) wire.Description {
+func (s *server) Describe(q *wire.Question) wire.PluginDescription {
 	s.restoreStreams()
 	return s.code.Describe(q)
 }

@@ -34,7 +34,7 @@ func (c Code) build(t *call.Task) (*Pipeline, error) {
 }
 
 // Describe implements [serve.Code].
-func (c Code) Describe(q *wire.Question) (d wire.Description) {
+func (c Code) Describe(q *wire.Question) (d wire.PluginDescription) {
 	d.Pipeline = new(wire.Pipeline)
 	if q == nil {
 		return d

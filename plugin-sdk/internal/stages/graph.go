@@ -29,7 +29,7 @@ type Step struct {
 	Heading *Step // for a Write, the step that finds its columns, if there is one
 	// Enter returns the entry of the step's second half, which takes the records that were stored or shuffled for a
 	// port. Combine returns its combiner.
-	Enter   func(port int) Entry
+	Enter   func(port int) SegmentInput
 	Combine func() Reduce
 	// WriteRows adds a Write of the step's rows, for --until. It is nil if the step gives no rows. Dropped says that
 	// --until has removed the step.
@@ -53,11 +53,11 @@ type Port struct {
 	// Describe describes the type of the port's rows. Resume returns the entry for rows that were stored at the port to
 	// wait for a side input.
 	Describe func() (string, error)
-	Resume   func() Entry
+	Resume   func() SegmentInput
 }
 
-// An Entry is how records enter a segment.
-type Entry struct {
+// A SegmentInput is how records enter a segment.
+type SegmentInput struct {
 	// Map takes one batch of a block's records, and reports whether the block had any left.
 	Map    func(*block.Cutter) bool
 	Reduce Reduce
@@ -67,7 +67,7 @@ type Entry struct {
 
 // A Reduce takes the values of one key. To avoid an allocation for each key, it should pass the same function to the
 // stream every time.
-type Reduce func(key []byte, values call.Stream) error
+type Reduce func(key []byte, values call.ValueStream) error
 
 // A buildError is a mistake in how the pipeline is put together. Its step may be nil.
 type buildError struct {

@@ -142,13 +142,13 @@ func (p *Pipeline) Table(name string) (lookup.Table, error) {
 }
 
 // connect makes the tree of calls that a role runs.
-func (p *Pipeline) connect(role wire.Role) (Entry, error) {
+func (p *Pipeline) connect(role wire.Role) (SegmentInput, error) {
 	from := p.Work.Segment.From
 	if role == wire.Combine {
 		from = p.Work.Segment.Sinks[0].Port
 	}
 	at := slices.IndexFunc(p.steps, func(s *Step) bool { return s.Name == from.Node })
-	var entry Entry
+	var entry SegmentInput
 	switch {
 	case at < 0:
 	case role == wire.Combine && p.steps[at].Combine != nil:

@@ -44,7 +44,7 @@ func (p *Pipeline) run(s *serve.Session) error {
 			return err
 		})
 	} else {
-		err = s.EachGroup(false, func(key []byte, values call.Stream) error {
+		err = s.EachGroup(false, func(key []byte, values call.ValueStream) error {
 			err := entry.Reduce(key, values)
 			if !p.Stopped() {
 				return err

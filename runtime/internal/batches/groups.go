@@ -29,7 +29,7 @@ type Groups struct {
 	At int
 
 	batch      []byte
-	span       wire.Span
+	span       wire.RecordOffsets
 	open       bool   // a record came before the current one
 	key, order []byte // those of the previous record's group; they point into the batch, or into kept between batches
 	kept       []byte
@@ -39,7 +39,7 @@ type Groups struct {
 
 // Begin moves to just before the first record of the stream's next batch.
 func (g *Groups) Begin(batch []byte) {
-	g.batch, g.span, g.At = batch, wire.Span{}, 0
+	g.batch, g.span, g.At = batch, wire.RecordOffsets{}, 0
 	if !g.hashed || len(batch) == 0 {
 		return
 	}
@@ -143,7 +143,7 @@ func (g *Groups) Err() error {
 }
 
 // Span returns where the current record's fields lie in its batch.
-func (g *Groups) Span() wire.Span { return g.span }
+func (g *Groups) Span() wire.RecordOffsets { return g.span }
 
 // Fields returns the current record's fields, which point into its batch.
 func (g *Groups) Fields() (key, order, value []byte) { return g.span.Fields(g.batch) }

@@ -90,10 +90,10 @@ func connect(ctx context.Context, c Config, probing bool) (*connection, error) {
 }
 
 // Probe starts a plugin, and asks what it serves. The question is for a pipeline, and may be nil.
-func Probe(ctx context.Context, c Config, q *wire.Question) (wire.Description, error) {
+func Probe(ctx context.Context, c Config, q *wire.Question) (wire.PluginDescription, error) {
 	conn, err := connect(ctx, c, true)
 	if err != nil {
-		return wire.Description{}, err
+		return wire.PluginDescription{}, err
 	}
 	asking, cancel := context.WithTimeout(ctx, greetingLimit)
 	defer cancel()

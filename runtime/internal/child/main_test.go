@@ -81,16 +81,16 @@ func echoKey(t *sdk.Task, key []byte, values iter.Seq[[]byte]) error {
 }
 
 var badReplies = map[string]wire.Reply{
-	"beyond its slot":     {Output: &wire.Output{Piece: wire.Piece{Length: 1 << 30}}},
-	"negative length":     {Output: &wire.Output{Piece: wire.Piece{Length: -1}}},
-	"beyond max_record":   {Output: &wire.Output{Piece: wire.Piece{Length: 1, More: true, Total: 1 << 30}}},
+	"beyond its slot":     {Output: &wire.Output{FilledSlot: wire.FilledSlot{Length: 1 << 30}}},
+	"negative length":     {Output: &wire.Output{FilledSlot: wire.FilledSlot{Length: -1}}},
+	"beyond max_record":   {Output: &wire.Output{FilledSlot: wire.FilledSlot{Length: 1, More: true, Total: 1 << 30}}},
 	"consumed of nothing": {Consumed: true},
 }
 
 // A badServer breaks the protocol with one of badReplies.
 type badServer string
 
-func (badServer) Describe(*wire.Question) wire.Description { return wire.Description{} }
+func (badServer) Describe(*wire.Question) wire.PluginDescription { return wire.PluginDescription{} }
 
 func (s badServer) Run(stream wire.Stream) error {
 	if err := stream.Send(new(badReplies[string(s)])); err != nil {

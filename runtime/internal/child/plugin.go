@@ -170,7 +170,7 @@ func (p *pluginProcess) Feed(b Batch) error {
 		if &slot[0] != &rest[0] {
 			copy(slot, rest)
 		}
-		input := wire.Input{Piece: wire.Piece{Length: n, More: n < len(rest)}}
+		input := wire.Input{FilledSlot: wire.FilledSlot{Length: n, More: n < len(rest)}}
 		rest = rest[n:]
 		if input.More {
 			input.Total = len(b.Records)

@@ -81,7 +81,7 @@ func (l *Loader) LoadAll(ctx context.Context) (Set, error) {
 }
 
 func (l *Loader) newSet() Set {
-	c := Set{roles: map[site]desc.Role{}, served: map[string]wire.Description{}, stages: map[string]int{}, side: l.side, commands: l.Spec.Commands}
+	c := Set{roles: map[site]desc.Role{}, served: map[string]wire.PluginDescription{}, stages: map[string]int{}, side: l.side, commands: l.Spec.Commands}
 	for i, stage := range l.Spec.Stages {
 		c.stages[stage.Name] = i
 	}
@@ -113,7 +113,7 @@ func (l *Loader) Load(ctx context.Context, wanted []Use) (Set, error) {
 		}
 		binary, known := binaries[u.Plugin]
 		if !known {
-			var served wire.Description
+			var served wire.PluginDescription
 			binary, served, err = l.probe(ctx, u.Plugin, nil)
 			c.served[binary.SHA256] = served
 			binaries[u.Plugin] = binary
@@ -141,7 +141,7 @@ func (l *Loader) specKey(u Use) string {
 }
 
 // probe snapshots a plugin, and asks it which roles it serves. If q is not nil, it also asks for the plugin's pipeline.
-func (l *Loader) probe(ctx context.Context, plugin string, q *wire.Question) (binary desc.Binary, d wire.Description, err error) {
+func (l *Loader) probe(ctx context.Context, plugin string, q *wire.Question) (binary desc.Binary, d wire.PluginDescription, err error) {
 	config := child.Config{Env: desc.Environment(l.Spec.Env), Dir: filepath.Dir(l.Spec.Path), SocketDir: l.Job.TempDir, Timeout: l.Spec.Runtime.Timeout}
 	binary, err = l.Snapshot(ctx, plugin, func(path string) (err error) {
 		config.Binary = path

@@ -58,10 +58,10 @@ type Set struct {
 	Graph wire.Pipeline // as this code describes it
 
 	roles    map[site]desc.Role
-	served   map[string]wire.Description // by the binary's hash
-	stages   map[string]int              // the index of each stage, by name
-	side     []desc.Bundle               // for each stage
-	pipeline *typedPlugin                // nil unless the job is a pipeline
+	served   map[string]wire.PluginDescription // by the binary's hash
+	stages   map[string]int                    // the index of each stage, by name
+	side     []desc.Bundle                     // for each stage
+	pipeline *typedPlugin                      // nil unless the job is a pipeline
 	commands []spec.StepCommand
 }
 

@@ -37,7 +37,7 @@ type sortBuffer struct {
 	spaces      []partitionSpace // by partition
 	shared      []byte           // the bytes that all keys begin with, which the entries' prefixes leave out
 	partitioner Partitioner
-	spans       []wire.Span
+	spans       []wire.RecordOffsets
 	partitions  []int
 	sorter
 }
@@ -92,7 +92,7 @@ func (b *sortBuffer) add(batch []byte) (rest []byte, err error) {
 }
 
 // partition returns the partition of each record.
-func (b *sortBuffer) partition(batch []byte, spans []wire.Span) ([]int, error) {
+func (b *sortBuffer) partition(batch []byte, spans []wire.RecordOffsets) ([]int, error) {
 	if len(b.partitions) < len(spans) {
 		b.partitions = make([]int, cap(spans))
 	}
@@ -105,7 +105,7 @@ func (b *sortBuffer) partition(batch []byte, spans []wire.Span) ([]int, error) {
 
 // shortenShared shortens b.shared to what the keys of these records begin with too. The entries' prefixes must
 // then be loaded again, which seldom happens after the first few records.
-func (b *sortBuffer) shortenShared(batch []byte, spans []wire.Span) {
+func (b *sortBuffer) shortenShared(batch []byte, spans []wire.RecordOffsets) {
 	const longest = 64 // bounds how often the entries are loaded again
 	if b.count == 0 {
 		first := spans[0]
@@ -124,7 +124,7 @@ func (b *sortBuffer) shortenShared(batch []byte, spans []wire.Span) {
 }
 
 // store copies and indexes records while they fit, and returns the bytes that it took.
-func (b *sortBuffer) store(batch []byte, spans []wire.Span, partitions []int) (taken int) {
+func (b *sortBuffer) store(batch []byte, spans []wire.RecordOffsets, partitions []int) (taken int) {
 	memory, depth, orders := b.memory, len(b.shared), 0
 	for i, s := range spans {
 		size, space := s.End-taken, &b.spaces[partitions[i]]

@@ -11,7 +11,7 @@ import (
 )
 
 // A Partitioner sets partitions[i] for the record at spans[i].
-type Partitioner func(batch []byte, spans []wire.Span, partitions []int) error
+type Partitioner func(batch []byte, spans []wire.RecordOffsets, partitions []int) error
 
 // Hash is Hadoop's hash of a Text key when start is 1.
 func Hash(start int32, key []byte) int32 {
@@ -36,7 +36,7 @@ func OfHash(hash int32, partitions int) int {
 
 // ByHash is Hadoop's HashPartitioner.
 func ByHash(count int) Partitioner {
-	return func(batch []byte, spans []wire.Span, partitions []int) error {
+	return func(batch []byte, spans []wire.RecordOffsets, partitions []int) error {
 		for i, s := range spans {
 			partitions[i] = OfHash(Hash(1, batch[s.Key:s.Order]), count)
 		}
@@ -46,7 +46,7 @@ func ByHash(count int) Partitioner {
 
 // ByXXHash spreads any keys evenly, by their XXH64 with the seed 0. Stored results depend on it, so it must never change.
 func ByXXHash(count int) Partitioner {
-	return func(batch []byte, spans []wire.Span, partitions []int) error {
+	return func(batch []byte, spans []wire.RecordOffsets, partitions []int) error {
 		for i, s := range spans {
 			partition, _ := bits.Mul64(lookup.Hash(batch[s.Key:s.Order]), uint64(count))
 			partitions[i] = int(partition)
@@ -69,7 +69,7 @@ func ByRange(boundaries [][]byte) Partitioner {
 			prefixes[i] = rangePrefix(boundaries[i], 0, len(boundaries[i]))
 		}
 	}
-	return func(batch []byte, spans []wire.Span, partitions []int) error {
+	return func(batch []byte, spans []wire.RecordOffsets, partitions []int) error {
 		for i, s := range spans {
 			prefix, p := rangePrefix(batch, s.Key, s.Order-s.Key), 0
 			for half := size / 2; half > 0; half /= 2 {

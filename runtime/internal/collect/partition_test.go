@@ -15,7 +15,7 @@ import (
 
 func partitionOf(t *testing.T, p Partitioner, key string) int {
 	batch, got := st.Encode(st.Record{Key: key, Value: "\xff"}), []int{-1}
-	st.Must(t, p(batch, []wire.Span{wire.Cut(batch, 0)}, got))
+	st.Must(t, p(batch, []wire.RecordOffsets{wire.Cut(batch, 0)}, got))
 	return got[0]
 }
 
@@ -81,7 +81,7 @@ func TestByRangeCountsBoundariesReached(t *testing.T) {
 func TestXXHashPartitionsAreFixed(t *testing.T) {
 	for key, hash := range map[string]uint64{"": 0xef46db3751d8e999, "a": 0xd24ec4f1a98c6e5b, "abc": 0x44bc2cf5ad770999} {
 		batch, got := wire.Append(nil, []byte(key), []byte("order"), []byte("value")), make([]int, 1)
-		if err := ByXXHash(1<<16)(batch, []wire.Span{wire.Cut(batch, 0)}, got); err != nil || got[0] != int(hash>>48) {
+		if err := ByXXHash(1<<16)(batch, []wire.RecordOffsets{wire.Cut(batch, 0)}, got); err != nil || got[0] != int(hash>>48) {
 			t.Errorf("%q: got %d and %v, want %d", key, got[0], err, hash>>48)
 		}
 	}

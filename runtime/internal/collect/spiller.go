@@ -106,7 +106,7 @@ func (s *spiller) fill(batch []byte) (rest []byte, err error) {
 			return nil, wire.ErrMalformed
 		}
 		record := batch[:span.End]
-		partitions, err := s.buffer.partition(record, []wire.Span{span})
+		partitions, err := s.buffer.partition(record, []wire.RecordOffsets{span})
 		if err != nil {
 			return nil, err
 		}

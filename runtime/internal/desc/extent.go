@@ -11,7 +11,7 @@ type InputFingerprint struct {
 
 // An Extent is the bytes of a file that decide the records of a split.
 type Extent struct {
-	Ranges []Range
+	Ranges []ByteRange
 	// Size is the size that the file must still have, if the split reached its end. Otherwise it is AnySize.
 	Size   int64
 	Digest uint64
@@ -20,5 +20,5 @@ type Extent struct {
 // AnySize is the Size of an extent that does not reach the end of its file.
 const AnySize = -1
 
-// A Range is some bytes of a file.
-type Range struct{ Start, End int64 }
+// A ByteRange is some bytes of a file.
+type ByteRange struct{ Start, End int64 }

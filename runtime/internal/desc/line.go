@@ -11,6 +11,6 @@ type Line struct {
 // A LineCount says how many LFs a range of a plain file holds.
 type LineCount struct {
 	File string
-	Range
+	ByteRange
 	Feeds int64
 }

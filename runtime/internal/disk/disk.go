@@ -17,11 +17,11 @@ import (
 	"syscall"
 )
 
-// A Fault is called before each operation. If it returns an error, the operation fails with that error.
-type Fault func(op, path string) error
+// A FaultHook is called before each operation. If it returns an error, the operation fails with that error.
+type FaultHook func(op, path string) error
 
 // An FS performs file operations. Outside tests it is the zero value.
-type FS struct{ Fault Fault }
+type FS struct{ Fault FaultHook }
 
 // Do runs one file operation, named op, on path.
 func (d FS) Do(op, path string, run func() error) error {

@@ -35,9 +35,9 @@ func (s partSource) written() output.Written {
 type partList struct {
 	output  spec.Output
 	style   desc.OutputStyle
-	layout  output.Layout
-	rows    map[string]output.Rows // by the name of the output
-	byTask  bool                   // each part is named by its task's number, as in Hadoop
+	layout  output.FolderLayout
+	rows    map[string]output.RowFormat // by the name of the output
+	byTask  bool                        // each part is named by its task's number, as in Hadoop
 	parts   []manifest.Part
 	sources [][]partSource // for each part; it has one source, unless the commit joins pieces
 	// outOfRange is what output.range has left out of each output.
@@ -54,7 +54,7 @@ type partList struct {
 
 func newPartList(g *taskGraph) (*partList, error) {
 	l := &partList{
-		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.Rows{}, leftOut: map[string]int64{},
+		output: g.plan.Spec.Output, style: g.template.Output, rows: map[string]output.RowFormat{}, leftOut: map[string]int64{},
 		counts: map[string]int{}, last: map[string]int{}, filled: map[string]bool{}, creator: map[string]string{}, mostParts: desc.MostParts(g.budget.Memory),
 	}
 	l.layout = output.NewLayout(l.style, l.output)
@@ -183,7 +183,7 @@ func (l *partList) joinedFile(i int) output.JoinedFile {
 }
 
 // rowsOf returns the row format of part i, with the header that its tasks have found, if any.
-func (l *partList) rowsOf(i int) output.Rows {
+func (l *partList) rowsOf(i int) output.RowFormat {
 	rows := l.rows[l.parts[i].Named]
 	for _, s := range l.sources[i] {
 		rows.Head = cmp.Or(s.result.Files[s.file].Head, rows.Head)

@@ -132,7 +132,7 @@ func firstRoundOnly(p *wire.Pipeline) []string {
 	return []string{fmt.Sprintf("the step is in a loop, so these are its rows in the first round; --until %s gives the loop's result", p.FirstRoundOf)}
 }
 
-func joinOf(c planner.Choice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
+func joinOf(c planner.JoinChoice, kind wire.JoinKind, p *plan.Plan) manifest.Join {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 	limit := fmt.Sprintf("pipeline.lookup_size (%s)", size(p.Spec.Pipeline.LookupSize))
 	if c.Room < p.Spec.Pipeline.LookupSize {

@@ -101,7 +101,7 @@ func (d *dataset) isAlwaysPadded(separator string) bool {
 // pinSeparator sets input.separator if the parser found the same one in all the sample's files, so that a job need
 // not guess it for any other file.
 func (d *dataset) pinSeparator(s *sample) error {
-	differs := func(t *wire.Table) bool { return t.Separator != s.tables[0].Separator }
+	differs := func(t *wire.CSVLayout) bool { return t.Separator != s.tables[0].Separator }
 	isStated := d.in.Separator != "" || bytes.Contains(bytes.ToLower(d.top[:min(len(d.top), len(`"sep=`))]), []byte("sep="))
 	if len(s.tables) == 0 || isStated || len(s.records) == 0 || len(s.records[0].Members) < 2 || slices.ContainsFunc(s.tables, differs) {
 		return nil
@@ -143,7 +143,7 @@ func (d *dataset) renameColumns(s *sample) (bool, error) {
 	}
 	renamed = distinctNames(renamed)
 	_, offsets := d.topRows(d.in.Separator)
-	differs := func(t *wire.Table) bool { return !slices.Equal(t.Columns, header) }
+	differs := func(t *wire.CSVLayout) bool { return !slices.Equal(t.Columns, header) }
 	if slices.Equal(renamed, header) || len(offsets) < 2 || slices.ContainsFunc(s.tables, differs) || d.isGiven("input.skip_rows") {
 		return false, nil
 	}

@@ -77,7 +77,7 @@ func prepare(r Request) (d *dataset, err error) {
 }
 
 // open lists some of the files, and detects the settings that the user has not given.
-func (d *dataset) open(ctx context.Context, choice input.Choice, stdin *stdinReader) (err error) {
+func (d *dataset) open(ctx context.Context, choice input.FileChoice, stdin *stdinReader) (err error) {
 	in := d.in
 	if choice.Spread { // a small split size has an object sniffed whenever it is large enough to be sampled at several places
 		in.SplitMin, in.SplitMax = 0, leastPlace
@@ -132,7 +132,7 @@ func (d *dataset) inferOptions(s *sample) (o infer.Options, err error) {
 		}
 	}
 	if d.in.Decimal != "" {
-		o.Mark = spelling.Mark(d.in.Decimal[0])
+		o.Mark = spelling.DecimalMark(d.in.Decimal[0])
 	}
 	o.Nulls, o.Numbered = d.in.Nulls, d.in.Format == spec.CSV && !d.in.Header && d.in.Columns == nil
 	return o, err

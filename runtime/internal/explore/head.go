@@ -33,7 +33,7 @@ func Head(ctx context.Context, r Request, n int) (*Rows, error) {
 	const firstFiles, growth, pause = 16, 8, 100 * time.Millisecond
 	stdin := newStdinReader(r)
 	defer stdin.remove()
-	for choice := (input.Choice{Files: firstFiles}); ; {
+	for choice := (input.FileChoice{Files: firstFiles}); ; {
 		d, err := prepare(r)
 		if err == nil {
 			err = stdin.take(ctx, max(2*topSize, growth*len(stdin.taken)), pause)

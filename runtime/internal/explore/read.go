@@ -24,7 +24,7 @@ const (
 // A sample is what has been read at one place, or at several.
 type sample struct {
 	files    []*infer.File
-	tables   []*wire.Table // the headers and dialects of the files that are CSV
+	tables   []*wire.CSVLayout // the headers and dialects of the files that are CSV
 	records  []infer.Record
 	bad      []badRecord
 	faults   []error

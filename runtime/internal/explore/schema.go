@@ -51,7 +51,7 @@ func Describe(ctx context.Context, r Request) (*Schema, error) {
 	if err := stdin.take(ctx, 2*sampleSize, forever); err != nil {
 		return nil, err
 	}
-	if err := d.open(ctx, input.Choice{Files: sampleFiles, Spread: true}, stdin); err != nil {
+	if err := d.open(ctx, input.FileChoice{Files: sampleFiles, Spread: true}, stdin); err != nil {
 		return nil, err
 	}
 	s, err := d.readSettled(ctx)

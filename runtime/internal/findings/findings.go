@@ -14,7 +14,7 @@ import (
 	"github.com/mrt/mrt/runtime/manifest"
 )
 
-// Below these, tuning would gain nothing that a person notices. docs/report.md lists the thresholds.
+// Below these, tuning would gain nothing that a person notices.
 const (
 	notableBytes   = 16_000_000
 	notableRecords = 100_000

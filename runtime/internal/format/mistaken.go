@@ -16,16 +16,16 @@ import (
 // TopSize is how many bytes from the start of a file are used to guess its format.
 const TopSize = 64 << 10
 
-// A Top is the start of a file's text.
-type Top struct {
+// A TextStart is the start of a file's text.
+type TextStart struct {
 	text  []byte   // starts at the first character that is not a space
 	whole bool     // the text is the whole file
 	lines [][]byte // the complete lines that are not blank, trimmed
 }
 
 // TopOf takes up to TopSize bytes from the start of a file.
-func TopOf(text []byte) Top {
-	t := Top{whole: len(text) < TopSize}
+func TopOf(text []byte) TextStart {
+	t := TextStart{whole: len(text) < TopSize}
 	t.text = FromFirstCharacter(text[:min(len(text), TopSize)])
 	complete := t.text
 	if !t.whole {
@@ -40,7 +40,7 @@ func TopOf(text []byte) Top {
 }
 
 // ReadTop returns the top of a file whose window is still at the file's start.
-func ReadTop(w *textscan.Window) Top {
+func ReadTop(w *textscan.Window) TextStart {
 	w.Want(TopSize)
 	return TopOf(w.Rest())
 }
@@ -60,7 +60,7 @@ func OpensJSON(text []byte) bool {
 var brokenJSON = regexp.MustCompile(`^(\{|\[\s*[{\["])`)
 
 // Format returns the file's format, or "" if that is not clear. A few bad lines among good ones do not change the answer.
-func (t Top) Format() spec.InputFormat {
+func (t TextStart) Format() spec.InputFormat {
 	const fewestPlainLines = 3
 	isStructured := func(line []byte) bool { return OpensJSON(line) && json.Valid(line) }
 	switch {
@@ -84,7 +84,7 @@ func (t Top) Format() spec.InputFormat {
 }
 
 // isJSON reports whether the text is a sequence of JSON values. The last may be incomplete if the file goes on.
-func (t Top) isJSON() bool {
+func (t TextStart) isJSON() bool {
 	for decoder := json.NewDecoder(bytes.NewReader(t.text)); ; {
 		if err := decoder.Decode(new(json.RawMessage)); err != nil {
 			return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) && !t.whole
@@ -93,13 +93,13 @@ func (t Top) isJSON() bool {
 }
 
 // IsOneArray reports whether the file is an array of objects on one line. That is valid JSON Lines too, but with a single record.
-func (t Top) IsOneArray() bool {
+func (t TextStart) IsOneArray() bool {
 	elements, isArray := bytes.CutPrefix(t.text, []byte("["))
 	return isArray && len(t.lines) <= 1 && bytes.HasPrefix(bytes.TrimSpace(elements), []byte("{")) && t.isJSON()
 }
 
 // HasOneLongLine reports whether the first line goes on beyond the top, so that JSON there may be a record or a whole document.
-func (t Top) HasOneLongLine() bool { return len(t.lines) == 0 }
+func (t TextStart) HasOneLongLine() bool { return len(t.lines) == 0 }
 
 var contents = map[spec.InputFormat]string{
 	spec.Lines:     "plain text",

@@ -31,7 +31,7 @@ func (in *inferrer) classOf(cell string) cellClass {
 		return yearCell
 	case byPoint || byComma:
 		return numberCell
-	case isStandardTime(word), slices.ContainsFunc(layouts, func(l layout) bool { return word[0] <= '9' && l.reads(word) }):
+	case isStandardTime(word), slices.ContainsFunc(layouts, func(l timeLayout) bool { return word[0] <= '9' && l.reads(word) }):
 		return timeCell
 	case strings.EqualFold(word, "true"), strings.EqualFold(word, "false"):
 		return boolCell

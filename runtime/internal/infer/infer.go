@@ -11,7 +11,7 @@ import (
 
 // Options are the settings of the input that bear on types.
 type Options struct {
-	Mark     spelling.Mark
+	Mark     spelling.DecimalMark
 	Nulls    []string
 	Numbered bool // the columns have no names in their files, so tags must give their numbers
 }

@@ -64,7 +64,7 @@ func TestFilesThatDeclareOtherTypes(t *testing.T) {
 }
 
 func TestDecimalMark(t *testing.T) {
-	for values, want := range map[string]spelling.Mark{
+	for values, want := range map[string]spelling.DecimalMark{
 		"1.250|0,5": spelling.Comma, "1,250|0.5": spelling.Point, "1,250|7": spelling.Unstated, "0,5|7": spelling.Unstated, "1,250|0,5|x": spelling.Unstated,
 	} {
 		if got := DecimalMark(recordsOf(values, Cell)); got != want {

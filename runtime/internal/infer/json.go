@@ -8,7 +8,7 @@ import (
 )
 
 // AppendJSON appends a value of a field of some kind. A cell becomes a number, a truth value or a null if it is one in that field.
-func (v Value) AppendJSON(out []byte, kind Kind, mark spelling.Mark) []byte {
+func (v Value) AppendJSON(out []byte, kind Kind, mark spelling.DecimalMark) []byte {
 	word := strings.TrimSpace(v.Text)
 	switch {
 	case v.Null, !v.IsJSON() && kind != String && kind != Any && spelling.IsNull(word):

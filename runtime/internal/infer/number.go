@@ -12,7 +12,7 @@ import (
 )
 
 // parse sets in.number, and returns the number in plain form, as programs write it.
-func (in *inferrer) parse(word string, mark spelling.Mark) (plain string, ok bool) {
+func (in *inferrer) parse(word string, mark spelling.DecimalMark) (plain string, ok bool) {
 	if word == "" || word[0] > '9' && word[0] < 0x80 {
 		return "", false
 	}
@@ -105,7 +105,7 @@ func (in *inferrer) numberOf(values []sampleValue) (*Type, string) {
 // whyNoNumber returns a note on why a field is not a number. It is empty if the field has few numbers, or if its JSON types
 // differ, which another note reports.
 func (in *inferrer) whyNoNumber(values []sampleValue, misfit sampleValue) string {
-	reads := func(word string, mark spelling.Mark) bool { _, ok := in.parse(word, mark); return ok }
+	reads := func(word string, mark spelling.DecimalMark) bool { _, ok := in.parse(word, mark); return ok }
 	other, usually := firstMisfit(values, func(word string) bool { return reads(word, spelling.Point) || reads(word, spelling.Comma) })
 	_, isMoney := firstMisfit(values, func(word string) bool {
 		amount := strings.Join(strings.FieldsFunc(word, func(r rune) bool { return unicode.Is(unicode.Sc, r) }), "")
@@ -126,7 +126,7 @@ func (in *inferrer) whyNoNumber(values []sampleValue, misfit sampleValue) string
 
 // DecimalMark returns the decimal mark of the records' cells. It is unstated if no number is ambiguous, or if the other numbers do
 // not show which mark is meant.
-func DecimalMark(files []*File, records []Record) spelling.Mark {
+func DecimalMark(files []*File, records []Record) spelling.DecimalMark {
 	var in inferrer
 	var all markEvidence
 	for _, s := range topMembers(files, records) {

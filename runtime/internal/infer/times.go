@@ -9,29 +9,29 @@ import (
 	"github.com/mrt/mrt/internal/spelling"
 )
 
-// A layout is a common way to write a time that the binder reads only with a tag.
-type layout struct {
+// A timeLayout is a common way to write a time that the binder reads only with a tag.
+type timeLayout struct {
 	text       string
 	monthFirst bool // another layout is the same but with the day first
 }
 
 // layouts lists the zero-padded layouts first, so that output looks as the input did.
-var layouts = func() (all []layout) {
+var layouts = func() (all []timeLayout) {
 	for _, text := range []string{"02/Jan/2006:15:04:05 -0700", time.RFC1123Z, time.RFC1123, time.RubyDate, time.ANSIC} {
-		all = append(all, layout{text: text})
+		all = append(all, timeLayout{text: text})
 	}
 	for _, digits := range [][2]string{{"02", "01"}, {"2", "1"}} {
 		for _, mark := range []string{"/", ".", "-"} {
 			for _, clock := range []string{"", " 15:04", " 15:04:05", " 3:04 PM", " 3:04:05 PM"} {
 				day, month, rest := digits[0]+mark, digits[1]+mark, "2006"+clock
-				all = append(all, layout{day + month + rest, false}, layout{month + day + rest, true})
+				all = append(all, timeLayout{day + month + rest, false}, timeLayout{month + day + rest, true})
 			}
 		}
 	}
 	return all
 }()
 
-func (l layout) reads(word string) bool {
+func (l timeLayout) reads(word string) bool {
 	_, err := spelling.TimeIn(l.text, word)
 	return err == nil
 }
@@ -53,9 +53,9 @@ func timeOf(values []sampleValue) (*Type, string) {
 	} else if usually {
 		return nil, mostlyBut("a time", misfit, usually)
 	}
-	var fitting []layout
+	var fitting []timeLayout
 	for _, l := range layouts {
-		if slices.ContainsFunc(fitting, func(other layout) bool { return other.monthFirst == l.monthFirst }) || !l.reads(values[0].word()) {
+		if slices.ContainsFunc(fitting, func(other timeLayout) bool { return other.monthFirst == l.monthFirst }) || !l.reads(values[0].word()) {
 			continue
 		}
 		if other, often := firstMisfit(values, l.reads); other == nil {

@@ -9,7 +9,7 @@ import (
 
 // An entry of these lists is a name, a prefix that ends in *, or NAME=value, where the value may be such a
 // prefix too. The last form is for names that users also choose for variables of their own. A test checks that
-// the two long lists match those in docs/recovery.md.
+// the two long lists match those in docs/commands.md.
 var (
 	// withheld are the variables that describe the shell or the terminal that ran mrt. They differ from one
 	// session to the next, and a task has neither a shell nor a terminal.

@@ -12,8 +12,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A Choice asks for a few of an input's files. The zero value asks for all.
-type Choice struct {
+// A FileChoice asks for a few of an input's files. The zero value asks for all.
+type FileChoice struct {
 	Files       int  // roughly how many files are wanted
 	Spread      bool // take files from all over the input, instead of its first ones
 	sniffed     int  // how many files are sniffed during the listing, or 0 for all
@@ -21,15 +21,15 @@ type Choice struct {
 	enoughNames int  // one listing of a bucket may stop after this many names; 0 means no limit
 }
 
-func (c Choice) takesAll() bool { return c.Files == 0 }
+func (c FileChoice) takesAll() bool { return c.Files == 0 }
 
 // listsBelow reports whether a bucket is asked for all levels of a folder at once, which gives the first files.
-func (c Choice) listsBelow() bool { return !c.Spread }
+func (c FileChoice) listsBelow() bool { return !c.Spread }
 
 // ListHead is [List] for a job that reads only the given number of records. With 0 it lists everything.
 func ListHead(ctx context.Context, in spec.Input, records int64, stdin *desc.InputFile, leaveOut ...string) (Listing, error) {
 	const mostSniffed, spareForEmptyFiles, mostFiles = 256, 1_000, 1 << 29
-	choice := Choice{sniffed: int(min(records, mostSniffed))}
+	choice := FileChoice{sniffed: int(min(records, mostSniffed))}
 	if records == 0 || records > mostFiles {
 		return list(ctx, in, stdin, choice, leaveOut)
 	}
@@ -39,7 +39,7 @@ func ListHead(ctx context.Context, in spec.Input, records int64, stdin *desc.Inp
 
 // ListSome is [List] for sampling an input of any size. It enters only the folders that lead to the chosen files, and looks up no
 // other file. In a bucket it lists only the first names of a large folder, since a store cannot be asked for those in the middle.
-func ListSome(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choice, leaveOut ...string) (Listing, error) {
+func ListSome(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice FileChoice, leaveOut ...string) (Listing, error) {
 	const filesGrowth, namesGrowth, namesToSpreadOver = 32, 8, 2_000
 	choice.enoughNames = 2 * choice.Files // doubled, since some of the names may be hidden
 	if choice.Spread {

@@ -25,7 +25,7 @@ func TestListSome(t *testing.T) {
 			}
 		}
 	}
-	pathsOf := func(path string, choice Choice) (paths []string, partial bool) {
+	pathsOf := func(path string, choice FileChoice) (paths []string, partial bool) {
 		listing, err := ListSome(t.Context(), spec.Input{Dir: dir, Paths: []string{path}, Recursive: true, Exclude: []string{"*.tmp"}}, nil, choice)
 		if err != nil {
 			t.Fatal(err)
@@ -36,19 +36,19 @@ func TestListSome(t *testing.T) {
 		return paths, listing.Partial
 	}
 	for _, path := range []string{"logs", "logs/*", "logs/*/*/*", "logs/**/*.log"} {
-		all, _ := pathsOf(path, Choice{})
-		if first, partial := pathsOf(path, Choice{Files: 7}); !partial || len(first) < 7 || len(first) > 14 || !slices.Equal(first, all[:len(first)]) {
+		all, _ := pathsOf(path, FileChoice{})
+		if first, partial := pathsOf(path, FileChoice{Files: 7}); !partial || len(first) < 7 || len(first) > 14 || !slices.Equal(first, all[:len(first)]) {
 			t.Errorf("the first of %s are %q", path, first)
 		}
-		spread, partial := pathsOf(path, Choice{Files: 4, Spread: true})
+		spread, partial := pathsOf(path, FileChoice{Files: 4, Spread: true})
 		if !partial || len(spread) != 4 || spread[0] != all[0] || slices.Index(all, spread[3]) < 95 {
 			t.Errorf("those spread over %s are %q", path, spread)
 		}
-		if whole, partial := pathsOf(path, Choice{Files: 100, Spread: true}); partial || !slices.Equal(whole, all) {
+		if whole, partial := pathsOf(path, FileChoice{Files: 100, Spread: true}); partial || !slices.Equal(whole, all) {
 			t.Errorf("%s has %d files of %d, though all were asked for", path, len(whole), len(all))
 		}
 	}
-	if rare, _ := pathsOf("logs/*/*/b7-3.lo?", Choice{Files: 2, Spread: true}); len(rare) != 1 {
+	if rare, _ := pathsOf("logs/*/*/b7-3.lo?", FileChoice{Files: 2, Spread: true}); len(rare) != 1 {
 		t.Errorf("a pattern with one match gives %q", rare)
 	}
 }

@@ -21,9 +21,9 @@ type diskReader struct {
 	offset, splitEnd int64
 	stopAtListed     bool
 	read, movedTo    int64
-	ranges           []desc.Range // the ranges that were read, unless the file is plain text
-	tally            *lineTally   // nil if lines are not counted
-	failure          error        // kept here because a decompressor may replace the error with its own
+	ranges           []desc.ByteRange // the ranges that were read, unless the file is plain text
+	tally            *lineTally       // nil if lines are not counted
+	failure          error            // kept here because a decompressor may replace the error with its own
 }
 
 func (d *diskReader) Read(p []byte) (int, error) {
@@ -56,7 +56,7 @@ func (d *diskReader) ReadAt(p []byte, offset int64) (int, error) {
 	if last := len(d.ranges) - 1; last >= 0 && d.ranges[last].End == offset {
 		d.ranges[last].End += int64(n)
 	} else if d.stopAtListed {
-		d.ranges = append(d.ranges, desc.Range{Start: offset, End: offset + int64(n)})
+		d.ranges = append(d.ranges, desc.ByteRange{Start: offset, End: offset + int64(n)})
 	}
 	switch ended := errors.Is(err, io.EOF); {
 	case err == nil, ended && offset+int64(n) >= d.listed.Size:

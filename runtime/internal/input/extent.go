@@ -17,11 +17,11 @@ func (r *Reader) Extent() (desc.Extent, error) {
 	e := desc.Extent{Size: f.Size, Ranges: mergeRanges(r.disk.ranges)}
 	switch {
 	case f.Opaque || f.Whole() || f.Size == 0:
-		e.Ranges = []desc.Range{{End: max(f.Size, r.disk.offset)}}
+		e.Ranges = []desc.ByteRange{{End: max(f.Size, r.disk.offset)}}
 	case f.Splittable():
 		// A reader reads a little before the split to find its first line, and one byte past its last line to see that it ends.
 		end := max(r.consumed+1, split.Start+split.Length+int64(len(r.options.Delimiter)))
-		e.Ranges = []desc.Range{{Start: max(min(r.disk.movedTo, split.Start)-int64(len(r.options.Delimiter)), 0), End: end}}
+		e.Ranges = []desc.ByteRange{{Start: max(min(r.disk.movedTo, split.Start)-int64(len(r.options.Delimiter)), 0), End: end}}
 		if end <= f.Size {
 			e.Size = desc.AnySize
 		}
@@ -41,7 +41,7 @@ func (r *Reader) Holds(split desc.Split, e desc.Extent) bool {
 }
 
 // digest hashes ranges of a split's file, together with the header that applies to all its records.
-func (r *Reader) digest(split desc.Split, ranges []desc.Range) (uint64, error) {
+func (r *Reader) digest(split desc.Split, ranges []desc.ByteRange) (uint64, error) {
 	f, sum := split.File, xxhash.New()
 	if f.Splittable() && r.format.Traits().Aligned {
 		defer r.Close()
@@ -69,8 +69,8 @@ func (r *Reader) digest(split desc.Split, ranges []desc.Range) (uint64, error) {
 	return sum.Sum64(), verifyListed(f, disk.file, &r.ends)
 }
 
-func mergeRanges(ranges []desc.Range) (merged []desc.Range) {
-	slices.SortFunc(ranges, func(a, b desc.Range) int { return cmp.Compare(a.Start, b.Start) })
+func mergeRanges(ranges []desc.ByteRange) (merged []desc.ByteRange) {
+	slices.SortFunc(ranges, func(a, b desc.ByteRange) int { return cmp.Compare(a.Start, b.Start) })
 	for _, span := range ranges {
 		if last := len(merged) - 1; last >= 0 && span.Start <= merged[last].End {
 			merged[last].End = max(merged[last].End, span.End)

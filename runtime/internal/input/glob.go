@@ -14,13 +14,13 @@ import (
 // skip hidden directories and loops, and because io/fs refuses names that are not UTF-8.
 type glob struct {
 	*lister
-	matches     []match
+	matches     []globMatch
 	matchers    map[string]pattern.Matcher // by segment
 	seen        map[string]bool            // the paths that the pattern's current alternative has matched
 	anyExcluded bool                       // a match was excluded, so the pattern is not a mistake
 }
 
-type match struct {
+type globMatch struct {
 	path string
 	info fs.FileInfo
 }
@@ -43,7 +43,7 @@ func (l *lister) addPattern(typed string) error {
 	if len(g.matches) == 0 && !g.anyExcluded && !onlyOutside && !l.partial {
 		return fault(shown, "matches no files; correct input.paths (names that start with _ or a dot are hidden)")
 	}
-	slices.SortFunc(g.matches, func(a, b match) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(g.matches, func(a, b globMatch) int { return strings.Compare(a.path, b.path) })
 	var next []folderQuery
 	for _, m := range g.matches {
 		if m.info.IsDir() && l.choice.takesAll() {
@@ -177,7 +177,7 @@ func (g *glob) follow(path string, entry fs.DirEntry, rest []string) error {
 	case isDangling(info) && g.seen[path], info.IsDir() && g.ranges.skips(path):
 	case last, isDangling(info): // a broken link may have led to a folder of matches, so it is reported
 		g.seen[path] = true
-		g.matches = append(g.matches, match{path, info})
+		g.matches = append(g.matches, globMatch{path, info})
 	case info.IsDir():
 		g.ranges.countEntered(path)
 		return g.find(path, rest)

@@ -71,7 +71,7 @@ func (x *LineIndex) endsBefore(ctx context.Context, f *desc.InputFile, offset in
 		return lines.marks[at].ends, true
 	}
 	from := lines.marks[at-1]
-	tallies := x.talliesIn(lines, desc.Range{Start: from.offset, End: offset})
+	tallies := x.talliesIn(lines, desc.ByteRange{Start: from.offset, End: offset})
 	if len(tallies) > 0 && !lines.countsOnlyFeeds(ctx, f) {
 		tallies = nil
 	}
@@ -84,8 +84,8 @@ func (x *LineIndex) endsBefore(ctx context.Context, f *desc.InputFile, offset in
 	}
 	lines.spent += unread
 	start := from.offset
-	for _, next := range append(tallies, desc.LineCount{Range: desc.Range{Start: offset}}) {
-		between, counted := countRange(ctx, f, desc.Range{Start: start, End: next.Start})
+	for _, next := range append(tallies, desc.LineCount{ByteRange: desc.ByteRange{Start: offset}}) {
+		between, counted := countRange(ctx, f, desc.ByteRange{Start: start, End: next.Start})
 		if !counted {
 			return 0, false
 		}
@@ -96,7 +96,7 @@ func (x *LineIndex) endsBefore(ctx context.Context, f *desc.InputFile, offset in
 }
 
 // talliesIn returns counts that lie within a range and do not overlap, in order.
-func (x *LineIndex) talliesIn(lines *fileLines, r desc.Range) (disjoint []desc.LineCount) {
+func (x *LineIndex) talliesIn(lines *fileLines, r desc.ByteRange) (disjoint []desc.LineCount) {
 	var within []desc.LineCount
 	x.mu.Lock()
 	for _, t := range lines.tallies {
@@ -132,7 +132,7 @@ func (lines *fileLines) countsOnlyFeeds(ctx context.Context, f *desc.InputFile) 
 }
 
 // countRange counts the line ends in a range of a plain file.
-func countRange(ctx context.Context, f *desc.InputFile, r desc.Range) (ends int64, counted bool) {
+func countRange(ctx context.Context, f *desc.InputFile, r desc.ByteRange) (ends int64, counted bool) {
 	if r.Start == r.End {
 		return 0, true
 	}

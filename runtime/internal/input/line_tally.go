@@ -31,7 +31,7 @@ func (u *unpacker) newTally() *lineTally {
 	if !wanted || end >= s.File.Size || !s.File.Splittable() || !HasLines(u.options) {
 		return nil
 	}
-	return &lineTally{count: desc.LineCount{File: s.File.Path, Range: desc.Range{Start: s.Start, End: end}}, next: s.Start}
+	return &lineTally{count: desc.LineCount{File: s.File.Path, ByteRange: desc.ByteRange{Start: s.Start, End: end}}, next: s.Start}
 }
 
 // add counts the LFs in the text at an offset, apart from those that it has counted already.

@@ -134,7 +134,7 @@ func TestBeyondTheReachOnlyTalliesGiveALine(t *testing.T) {
 	if line := index.Complete(t.Context(), &files[0], deep); line.Number != 0 {
 		t.Errorf("with no counts, the line is %d", line.Number)
 	}
-	index.Add([]desc.LineCount{{File: path, Range: desc.Range{Start: 2, End: size - 100}, Feeds: 1000}})
+	index.Add([]desc.LineCount{{File: path, ByteRange: desc.ByteRange{Start: 2, End: size - 100}, Feeds: 1000}})
 	if line := index.Complete(t.Context(), &files[0], deep); line.Number != 1+1000+5 {
 		t.Errorf("with counts, the line is %d", line.Number)
 	}

@@ -34,10 +34,10 @@ type Listing struct {
 
 // List lists an input. No walk or pattern enters the directories in leaveOut. The path "-" stands for stdin, which is empty if it is nil.
 func List(ctx context.Context, in spec.Input, stdin *desc.InputFile, leaveOut ...string) (Listing, error) {
-	return list(ctx, in, stdin, Choice{}, leaveOut)
+	return list(ctx, in, stdin, FileChoice{}, leaveOut)
 }
 
-func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice Choice, leaveOut []string) (Listing, error) {
+func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice FileChoice, leaveOut []string) (Listing, error) {
 	dir, err := filepath.Abs(in.Dir)
 	if err != nil {
 		return Listing{}, err
@@ -154,13 +154,13 @@ type lister struct {
 	mayBeTable                        map[string][]tableFormat      // by folder
 	claims                            map[string]claimState         // by folder of a bucket
 	answers                           map[folderQuery]folderListing // the listings of a bucket so far
-	lookups                           map[string]statResult         // the objects that were looked up for a Choice
+	lookups                           map[string]statResult         // the objects that were looked up for a FileChoice
 	postponed                         postponed
 	stdin                             *desc.InputFile
 	warnings                          []string
-	choice                            Choice // the share of the folder or the pattern that is being listed
-	partial, nested                   bool   // see Listing
-	cut                               string // the first folder that was not listed to its end
+	choice                            FileChoice // the share of the folder or the pattern that is being listed
+	partial, nested                   bool       // see Listing
+	cut                               string     // the first folder that was not listed to its end
 	// These are the first paths that were skipped for each reason, to explain an empty listing.
 	hidden, excluded string
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/mrt/mrt/runtime/internal/blob"
 )
 
-// postponed holds the requests to a bucket that a walk for a [Choice] has put off. Which folder such a walk enters depends on what
+// postponed holds the requests to a bucket that a walk for a [FileChoice] has put off. Which folder such a walk enters depends on what
 // the earlier folders held, so it would have to wait for each request in turn. Instead it goes on as if each request had brought
 // files, and is repeated once all have been answered concurrently. That takes about one walk for each level of folders. A walk of
 // a whole input is too costly to repeat, and knows its next folders, so it calls [lister.listAhead] itself.

@@ -100,7 +100,7 @@ func TestAnyFactorGivesTheSameOrder(t *testing.T) {
 			st.Equal(t, got, st.Sorted(slices.Concat(records...)))
 			left, err := os.ReadDir(dir)
 			if err != nil || len(left) != len(runs) || c.Meter.TempBytes.Load() != 0 || openFiles(t) != before {
-				t.Errorf("left %v (%v), %d scratch bytes and %d open files", left, err, c.Meter.TempBytes.Load(), openFiles(t)-before)
+				t.Errorf("left %v (%v), %d temporary bytes and %d open files", left, err, c.Meter.TempBytes.Load(), openFiles(t)-before)
 			}
 		})
 	}

@@ -24,7 +24,7 @@ type cursor struct {
 	next  Source
 	batch []byte
 	start int
-	span  wire.Span
+	span  wire.RecordOffsets
 }
 
 // A loserTree is a tournament whose nodes hold the loser of their match. BenchmarkMerge measures it.
@@ -75,7 +75,7 @@ func (t *loserTree) emit(i int, out *batches.Builder) error {
 	return t.advance(i)
 }
 
-func (c *cursor) sameKeyAndOrder(a, b wire.Span) bool {
+func (c *cursor) sameKeyAndOrder(a, b wire.RecordOffsets) bool {
 	return a.Order-a.Key == b.Order-b.Key && string(c.batch[a.Key:a.Value]) == string(c.batch[b.Key:b.Value])
 }
 

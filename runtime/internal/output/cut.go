@@ -17,7 +17,7 @@ import (
 // record as a uvarint, and then the total size of those uvarints as a little-endian uint32.
 const indexEnd = 4
 
-func hasIndex(s desc.OutputStyle, rows Rows) bool { return s.PieceRows > 0 && rows.Schema == nil }
+func hasIndex(s desc.OutputStyle, rows RowFormat) bool { return s.PieceRows > 0 && rows.Schema == nil }
 
 func writeIndex(out io.Writer, lengths []byte) error {
 	_, err := out.Write(lengths)
@@ -41,7 +41,7 @@ func splitIndex(piece *io.SectionReader) (lines, lengths *io.SectionReader, _ er
 // A Cut divides a piece in which a part of output.part_rows ends. No other piece is decoded.
 type Cut struct {
 	Style desc.OutputStyle
-	Rows  Rows
+	Rows  RowFormat
 	Piece Written
 	// Slices are the smaller pieces to be made. The caller sets the path and the number of records of each.
 	Slices []Written

@@ -18,7 +18,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-func cutPiece(t *testing.T, style desc.OutputStyle, rows Rows, piece Written, counts ...int) []Written {
+func cutPiece(t *testing.T, style desc.OutputStyle, rows RowFormat, piece Written, counts ...int) []Written {
 	c := Cut{Style: style, Rows: rows, Piece: piece}
 	for i, count := range counts {
 		c.Slices = append(c.Slices, Written{Path: fmt.Sprint(piece.Path, "-slice-", i), Records: int64(count)})
@@ -42,7 +42,7 @@ func TestASliceOfParquetIsTheFileThatItsRowsWouldMake(t *testing.T) {
 		style, v := desc.OutputStyle{PageCompression: codec}, randomVector(random, &everyKind, 900, []uint64{0, 1, 5, 70, 0}[i])
 		piece := writeParquet(t, filepath.Join(dir, fmt.Sprint(i)), style, &everyKind, &v, 77)[0]
 		from := 0
-		for _, slice := range cutPiece(t, style, Rows{Schema: &everyKind}, piece, 1, 59, 20, 819, 1) {
+		for _, slice := range cutPiece(t, style, RowFormat{Schema: &everyKind}, piece, 1, 59, 20, 819, 1) {
 			to := from + int(slice.Records)
 			want := writeParquet(t, slice.Path+"-direct", style, &everyKind, rowsBetween(&v, from, to), 1000)[0]
 			if slice.CRC != want.CRC || slice.Size != want.Size {
@@ -69,7 +69,7 @@ func TestParquetIsCutAcrossPagesAndRowGroups(t *testing.T) {
 	one := writeParquet(t, filepath.Join(dir, "one"), style, &schema, &v, rows)[0]
 	twice := joinParquet(t, filepath.Join(dir, "twice"), &schema, []Written{one, one})
 	want := slices.Repeat(printRows(&v, schema.Parts), 2)
-	for _, slice := range cutPiece(t, style, Rows{Schema: &schema}, twice, 40_000, 40_000, 60_000) {
+	for _, slice := range cutPiece(t, style, RowFormat{Schema: &schema}, twice, 40_000, 40_000, 60_000) {
 		expectParquet(t, slice.Path, want[:slice.Records])
 		want = want[slice.Records:]
 	}
@@ -93,7 +93,7 @@ func TestLinesAreCutBetweenRecords(t *testing.T) {
 	t.Parallel()
 	records := []string{"a\n", "\n", "two\nlines\n", "\"open\n", strings.Repeat("long\n", 100_000), "z\n"}
 	for _, codec := range []spec.Compression{spec.None, spec.Gzip, spec.Zstd, spec.LZ4} {
-		style, rows := desc.OutputStyle{Compression: codec, Joined: true, PieceRows: 100}, Rows{Head: "head\n"}
+		style, rows := desc.OutputStyle{Compression: codec, Joined: true, PieceRows: 100}, RowFormat{Head: "head\n"}
 		w := NewWriter(disk.FS{}, style, rows, new(meter.Meter))
 		mustSucceed(t, w.Begin(filepath.Join(t.TempDir(), "piece")))
 		for _, record := range records {

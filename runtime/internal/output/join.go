@@ -15,7 +15,7 @@ import (
 // A JoinedFile is one file that is made of the pieces which tasks wrote. Compressed streams may follow one another, so none is decoded.
 type JoinedFile struct {
 	Style  desc.OutputStyle
-	Rows   Rows
+	Rows   RowFormat
 	Pieces []Written
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// A Layout is the folders of an output and of its named outputs, and the range of them that a job owns.
-type Layout struct {
+// A FolderLayout is the folders of an output and of its named outputs, and the range of them that a job owns.
+type FolderLayout struct {
 	templates   map[string]template // by output name; each starts at the top of the whole output
 	named       []string
 	typed       bool
@@ -42,8 +42,8 @@ type bound struct {
 var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
 
 // NewLayout returns the layout of a style. Tasks may pass an empty spec.Output, since only the commit applies its settings.
-func NewLayout(s desc.OutputStyle, out spec.Output) Layout {
-	l := Layout{templates: map[string]template{}, named: slices.Concat(s.Named, s.Reserved), typed: s.Typed, emptyIsNull: out.EmptyAsNull != nil && *out.EmptyAsNull}
+func NewLayout(s desc.OutputStyle, out spec.Output) FolderLayout {
+	l := FolderLayout{templates: map[string]template{}, named: slices.Concat(s.Named, s.Reserved), typed: s.Typed, emptyIsNull: out.EmptyAsNull != nil && *out.EmptyAsNull}
 	if s.Folder != "" {
 		l.templates[""] = newTemplate(s.Folder, out.Ranges)
 	}
@@ -82,10 +82,10 @@ func (t template) String() string {
 	return path.Join(texts...)
 }
 
-func (l Layout) isNamed(folder string) bool { return slices.Contains(l.named, folder) }
+func (l FolderLayout) isNamed(folder string) bool { return slices.Contains(l.named, folder) }
 
 // OutputOf returns the named output that a folder belongs to, or "" for the main one.
-func (l Layout) OutputOf(folder string) string {
+func (l FolderLayout) OutputOf(folder string) string {
 	if first, _, _ := strings.Cut(folder, "/"); l.isNamed(first) {
 		return first
 	}
@@ -93,7 +93,7 @@ func (l Layout) OutputOf(folder string) string {
 }
 
 // spell returns a folder's name, given the value for each placeholder.
-func (l Layout) spell(depth int, level level, valueOf func(placeholder string) (text []byte, isNull bool)) string {
+func (l FolderLayout) spell(depth int, level level, valueOf func(placeholder string) (text []byte, isNull bool)) string {
 	name := []byte(level.literals[0])
 	for i, placeholder := range level.placeholders {
 		switch text, isNull := valueOf(placeholder); {
@@ -115,7 +115,7 @@ func (l Layout) spell(depth int, level level, valueOf func(placeholder string) (
 
 // ranged returns the start of a path, down to the last folder that a range applies to, and whether all ranges hold it. The start
 // is empty if the path's output has no range, or if the path is too short or does not fit its template.
-func (l Layout) ranged(folder string) (start string, holds bool) {
+func (l FolderLayout) ranged(folder string) (start string, holds bool) {
 	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
 	depth := len(t)
 	for depth > 0 && t[depth-1].bounds == nil {
@@ -149,7 +149,7 @@ func (v level) holds(name string) bool {
 }
 
 // CheckKind fails if a folder's value is not of its range's kind.
-func (l Layout) CheckKind(folder string) error {
+func (l FolderLayout) CheckKind(folder string) error {
 	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
 	for i := range min(len(t), len(levels)) {
 		for _, b := range t[i].bounds {
@@ -163,13 +163,13 @@ func (l Layout) CheckKind(folder string) error {
 }
 
 // LeavesOut reports whether a folder lies outside the range of its output.
-func (l Layout) LeavesOut(folder string) bool {
+func (l FolderLayout) LeavesOut(folder string) bool {
 	start, holds := l.ranged(folder)
 	return start != "" && !holds
 }
 
 // fits reports whether a path starts as its output's template does.
-func (l Layout) fits(folder string) bool {
+func (l FolderLayout) fits(folder string) bool {
 	t := l.templates[l.OutputOf(folder)]
 	for i, name := range strings.Split(folder, "/") {
 		if i >= len(t) || !t[i].pattern.MatchString(name) && !IsCutShort(name) {
@@ -183,7 +183,7 @@ var codecSuffix = regexp.MustCompile(`\.(gz|zst|lz4)$`)
 
 // check refuses old parts that do not fit this layout and format. A reader would take them together with the new parts, and find
 // rows twice or in another format.
-func (l Layout) check(old []blob.Entry, suffixes map[string]string) error {
+func (l FolderLayout) check(old []blob.Entry, suffixes map[string]string) error {
 	inFormat := map[string]*regexp.Regexp{}
 	for output := range l.templates {
 		inFormat[output] = regexp.MustCompile(`\d` + regexp.QuoteMeta(codecSuffix.ReplaceAllString(suffixes[output], "")) + "$")

@@ -87,7 +87,7 @@ func randomVector(random *rand.Rand, t *column.Type, rows int, distinct uint64) 
 
 // writeParquet writes rows in batches of a size, and returns the part's pieces.
 func writeParquet(t testing.TB, path string, style desc.OutputStyle, schema *column.Type, v *column.Vector, batch int) []Written {
-	w := NewWriter(disk.FS{}, style, Rows{Schema: schema}, new(meter.Meter))
+	w := NewWriter(disk.FS{}, style, RowFormat{Schema: schema}, new(meter.Meter))
 	err := w.Begin(path)
 	all := make([]int, v.Len)
 	for i := range all {
@@ -106,7 +106,7 @@ func writeParquet(t testing.TB, path string, style desc.OutputStyle, schema *col
 }
 
 func joinParquet(t *testing.T, path string, schema *column.Type, pieces []Written) Written {
-	joined, err := JoinedFile{Rows: Rows{Schema: schema}, Pieces: pieces}.Save(t.Context(), disk.FS{}, path)
+	joined, err := JoinedFile{Rows: RowFormat{Schema: schema}, Pieces: pieces}.Save(t.Context(), disk.FS{}, path)
 	mustSucceed(t, err)
 	return joined
 }
@@ -228,7 +228,7 @@ func TestAPieceOfAnEarlierReleaseIsJoined(t *testing.T) {
 }
 
 func TestMalformedColumnsAreRefused(t *testing.T) {
-	w := NewWriter(disk.FS{}, desc.OutputStyle{}, Rows{Schema: &everyKind}, new(meter.Meter))
+	w := NewWriter(disk.FS{}, desc.OutputStyle{}, RowFormat{Schema: &everyKind}, new(meter.Meter))
 	defer w.Release()
 	mustSucceed(t, w.Begin(filepath.Join(t.TempDir(), "part")))
 	for _, value := range [][]byte{[]byte("text"), column.Append(nil, nil), column.Append(nil, []column.Vector{{Len: 3}})} {

@@ -42,23 +42,23 @@ type Written struct {
 	Index   int64 // how much of its size is an index, which goes into no part
 }
 
-// Rows says what the records of one output are, beyond the job's style.
-type Rows struct {
+// RowFormat says what the records of one output are, beyond the job's style.
+type RowFormat struct {
 	Head   string       // what each of its parts starts with
 	Schema *column.Type // if they are Parquet. Each record then holds a batch of rows, as columns.
 	Found  bool         // the columns were found in the rows, so only the task knows them
 }
 
 // Count returns how many rows a record's value holds.
-func (r Rows) Count(value []byte) int64 {
+func (r RowFormat) Count(value []byte) int64 {
 	if r.Schema == nil {
 		return 1
 	}
 	return int64(parquet.CountRows(value))
 }
 
-// RowsOf returns the Rows of a pipeline's output. The heading is nil unless the pipeline has found its columns in the rows.
-func RowsOf(n *wire.Node, formats wire.Formats, found *wire.Heading) (rows Rows) {
+// RowsOf returns the RowFormat of a pipeline's output. The heading is nil unless the pipeline has found its columns in the rows.
+func RowsOf(n *wire.Node, formats wire.Formats, found *wire.Heading) (rows RowFormat) {
 	if format := formats.Of(n.Output); format.Spreadsheet && format.Format == string(spec.CSVRows) {
 		rows.Head = textscan.UTF8Mark
 	}
@@ -74,7 +74,7 @@ func RowsOf(n *wire.Node, formats wire.Formats, found *wire.Heading) (rows Rows)
 type Writer struct {
 	files disk.FS
 	style desc.OutputStyle
-	rows  Rows
+	rows  RowFormat
 	meter *meter.Meter
 
 	path    string
@@ -118,7 +118,7 @@ func (f *checkedFile) finish(records int64) (Written, error) {
 }
 
 // NewWriter returns a Writer that has no part open.
-func NewWriter(files disk.FS, style desc.OutputStyle, rows Rows, m *meter.Meter) *Writer {
+func NewWriter(files disk.FS, style desc.OutputStyle, rows RowFormat, m *meter.Meter) *Writer {
 	w := &Writer{files: files, style: style, rows: rows, meter: m}
 	if rows.Schema != nil {
 		w.parquet = parquet.NewWriter(rows.Schema, pageCodec(style))

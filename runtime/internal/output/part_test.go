@@ -40,7 +40,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 		case c.Value == nil:
 			style.Format, c.Value = spec.Keys, new("unseen")
 		}
-		if got := NewWriter(disk.FS{}, style, Rows{}, nil).AppendLine(nil, []byte(*c.Key), []byte(*c.Value)); string(got) != c.Written {
+		if got := NewWriter(disk.FS{}, style, RowFormat{}, nil).AppendLine(nil, []byte(*c.Key), []byte(*c.Value)); string(got) != c.Written {
 			t.Errorf("got %q, want %q", got, c.Written)
 		}
 	}
@@ -49,7 +49,7 @@ func TestPartFormatsAreHadoops(t *testing.T) {
 func TestPartIsDescribedAsWritten(t *testing.T) {
 	t.Parallel()
 	path, value := filepath.Join(t.TempDir(), "part"), strings.Repeat("\xff", 100_000)
-	w := NewWriter(disk.FS{}, desc.OutputStyle{Format: spec.Text, Separator: " => "}, Rows{}, new(meter.Meter))
+	w := NewWriter(disk.FS{}, desc.OutputStyle{Format: spec.Text, Separator: " => "}, RowFormat{}, new(meter.Meter))
 	mustSucceed(t, w.Begin(path))
 	defer w.Release()
 	for range 50 {

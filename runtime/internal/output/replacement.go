@@ -56,7 +56,7 @@ func (t *Target) planReplacement(ctx context.Context, parts []Part) (Replacement
 
 // match finds the new folder that takes each old file's place. It returns the old folders that are deleted without being written
 // again: those in the range that get no rows, and those in the former spelling.
-func (p *ReplacementPlan) match(l Layout, written map[string]bool) map[string]bool {
+func (p *ReplacementPlan) match(l FolderLayout, written map[string]bool) map[string]bool {
 	successorOf, others := l.successors(written), map[string]bool{}
 	for i := range p.replacement.Old {
 		e := &p.replacement.Old[i]

@@ -27,7 +27,7 @@ var (
 func IsCutShort(folder string) bool { return strings.Contains(folder, cutMark) }
 
 // Respell returns a folder's name in the current spelling. A name that was truncated, or is not of this layout, stays as it is.
-func (l Layout) Respell(folder string) string {
+func (l FolderLayout) Respell(folder string) string {
 	return l.eachName(folder, func(v level, name string) string {
 		if name == "" || IsCutShort(name) {
 			return name
@@ -46,7 +46,7 @@ func (l Layout) Respell(folder string) string {
 func HasEmptyValue(path string) bool { return strings.Contains(path, "=/") }
 
 // eachName changes the names in a path, as far as its template goes.
-func (l Layout) eachName(folder string, change func(level, string) string) string {
+func (l FolderLayout) eachName(folder string, change func(level, string) string) string {
 	t, levels := l.templates[l.OutputOf(folder)], strings.Split(folder, "/")
 	for i := range min(len(t), len(levels)) {
 		levels[i] = change(t[i], levels[i])
@@ -69,7 +69,7 @@ func (v level) eachValue(name string, change func(string) string) string {
 
 // successors returns a function that finds the written folder which an old folder corresponds to, in either spelling. The function
 // returns "" if there is none.
-func (l Layout) successors(written map[string]bool) func(old string) string {
+func (l FolderLayout) successors(written map[string]bool) func(old string) string {
 	byCutName := map[string]string{}
 	for folder := range written {
 		if len(folder) > formerLongest/2 { // a name may be longer in the former spelling, which has a word for an empty text

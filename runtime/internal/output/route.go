@@ -10,13 +10,13 @@ import (
 
 // A Router names the folder of each key of one output.
 type Router struct {
-	layout   Layout
+	layout   FolderLayout
 	template template
 	folders  map[string][]byte // a cache of folders by key
 }
 
 // Router returns the Router of an output, or nil if the output has no folders. The main output's name is "".
-func (l Layout) Router(output string) *Router {
+func (l FolderLayout) Router(output string) *Router {
 	if template := l.templates[output]; template != nil {
 		return &Router{l, template, map[string][]byte{}}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-func layoutOf(template string) Layout {
+func layoutOf(template string) FolderLayout {
 	return NewLayout(desc.OutputStyle{Folder: template, Named: []string{"rejects"}}, spec.Output{})
 }
 

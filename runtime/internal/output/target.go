@@ -27,7 +27,7 @@ type Options struct {
 	MayShrink  bool // a folder is meant to lose most of its rows
 	SingleFile bool
 	Suffixes   map[string]string // the parts' suffixes by output, which identify earlier parts that have no marks
-	Layout     Layout            // the layout that an old output must have, if some of its folders are to be kept
+	Layout     FolderLayout      // the layout that an old output must have, if some of its folders are to be kept
 	Protected  iter.Seq[string]  // paths that the output must not be or hold; may be nil
 	Job        string            // identifies the job's machine and spec, so that it can recognize its own interrupted commit
 }

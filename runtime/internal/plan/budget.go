@@ -16,7 +16,7 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// Costs in memory, from the measurements in docs/performance.md.
+// Costs in memory, as measured. docs/architecture.md lists them under "The memory budget".
 const (
 	mib = 1 << 20
 

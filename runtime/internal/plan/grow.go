@@ -32,7 +32,7 @@ func (f *plannerFacts) InputBytes(read *wire.Node) (bytes int64) {
 }
 
 // Size implements planner.Facts.
-func (f *plannerFacts) Size(ref planner.Ref) planner.Size {
+func (f *plannerFacts) Size(ref planner.SinkRef) planner.Size {
 	o := f.output(ref)
 	if !f.replaying {
 		o.reportedSizes[o.Sink] = f.results.describe(o)
@@ -49,7 +49,7 @@ func (f *plannerFacts) Ranged(read *wire.Node) bool {
 	return slices.ContainsFunc(inputs, func(in spec.Input) bool { return in.Ranges != nil && read.Reads(in.Tag) })
 }
 
-func (f *plannerFacts) output(ref planner.Ref) SinkOutput {
+func (f *plannerFacts) output(ref planner.SinkRef) SinkOutput {
 	if ref.Reduced {
 		return SinkOutput{f.stages[ref.Stage].phases[desc.Reduce], ref.Sink}
 	}
@@ -57,7 +57,7 @@ func (f *plannerFacts) output(ref planner.Ref) SinkOutput {
 	return SinkOutput{cmp.Or(s.phases[desc.Map], s.phases[desc.Sample]), ref.Sink}
 }
 
-func (f *plannerFacts) outputs(refs []planner.Ref) (outputs []SinkOutput) {
+func (f *plannerFacts) outputs(refs []planner.SinkRef) (outputs []SinkOutput) {
 	for _, ref := range refs {
 		outputs = append(outputs, f.output(ref))
 	}

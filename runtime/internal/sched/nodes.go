@@ -18,14 +18,14 @@ type node struct {
 	slow    bool // its last attempt was overtaken by a twin
 }
 
-// A pool holds the workers, and knows the node of each.
-type pool struct {
+// A workerPool holds the workers, and knows the node of each.
+type workerPool struct {
 	idle   []int // in the order in which they are to be used
 	nodes  []*node
 	nodeOf map[int]*node
 }
 
-func (p *pool) add(workers []int, name string) {
+func (p *workerPool) add(workers []int, name string) {
 	at := slices.IndexFunc(p.nodes, func(n *node) bool { return n.name == name })
 	if at < 0 {
 		at, p.nodes = len(p.nodes), append(p.nodes, &node{name: name})
@@ -38,7 +38,7 @@ func (p *pool) add(workers []int, name string) {
 
 // choose returns the index of an idle worker, or -1 if the task should wait. As long as there are other nodes, it
 // passes over those that are left out and those that the task avoids. It takes a slow node last.
-func (p *pool) choose(avoided []*node) int {
+func (p *workerPool) choose(avoided []*node) int {
 	if len(p.idle) == 0 {
 		return -1
 	}
@@ -56,11 +56,11 @@ func (p *pool) choose(avoided []*node) int {
 	return 0
 }
 
-func (p *pool) find(suits func(*node) bool) int {
+func (p *workerPool) find(suits func(*node) bool) int {
 	return slices.IndexFunc(p.idle, func(worker int) bool { return suits(p.nodeOf[worker]) })
 }
 
-func (p *pool) take(at int) (worker int) {
+func (p *workerPool) take(at int) (worker int) {
 	worker = p.idle[at]
 	copy(p.idle[1:], p.idle[:at])
 	p.idle = p.idle[1:]
@@ -70,7 +70,7 @@ func (p *pool) take(at int) (worker int) {
 // giveBack makes a worker idle. With several nodes it goes to the back of the queue, which spreads the work. With one
 // node it goes to the front, since it still has the processes of its last task, which another worker might have to
 // start.
-func (p *pool) giveBack(worker int) {
+func (p *workerPool) giveBack(worker int) {
 	if len(p.nodes) == 1 {
 		p.idle = slices.Insert(p.idle, 0, worker)
 	} else {

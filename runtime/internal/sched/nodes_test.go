@@ -4,7 +4,7 @@ import "testing"
 
 func TestWhichIdleWorkerIsNext(t *testing.T) {
 	for secondNode, want := range map[string]int{"a": 0, "b": 1} {
-		p := pool{nodeOf: map[int]*node{}}
+		p := workerPool{nodeOf: map[int]*node{}}
 		p.add([]int{0}, "a")
 		p.add([]int{1}, secondNode)
 		p.giveBack(p.take(p.choose(nil)))

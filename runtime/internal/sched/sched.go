@@ -73,7 +73,7 @@ type Scheduler struct {
 
 	policy  Policy
 	catalog Catalog
-	pool
+	workerPool
 	now       Seconds
 	overtaken int // how many of the running attempts were overtaken by their twins
 	// queued is set until the first worker comes. The catalog needs the workers' budget before it can open a phase.
@@ -88,7 +88,7 @@ type Scheduler struct {
 
 // New returns a scheduler that has no workers yet.
 func New(specs []PhaseSpec, policy Policy, catalog Catalog) *Scheduler {
-	s := &Scheduler{policy: policy, catalog: catalog, pool: pool{nodeOf: map[int]*node{}}, queued: true, growing: policy.Grows}
+	s := &Scheduler{policy: policy, catalog: catalog, workerPool: workerPool{nodeOf: map[int]*node{}}, queued: true, growing: policy.Grows}
 	s.add(specs)
 	return s
 }
@@ -108,7 +108,7 @@ func (s *Scheduler) Task(id TaskID) *Task { return &s.Phases[id.Phase].Tasks[id.
 func (s *Scheduler) Handle(e Event) []Decision {
 	switch e := e.(type) {
 	case WorkersFree:
-		s.pool.add(e.Workers, e.Node)
+		s.workerPool.add(e.Workers, e.Node)
 		s.queued = false
 	case Tick:
 		s.now = e.Now

@@ -94,7 +94,7 @@ func (v recordV1) thaw() desc.Record {
 	r.Source.File, r.Source.Tag, r.Source.Decoded = v.Source.File, v.Source.Tag, v.Source.Decoded
 	r.Source.Nulls, r.Source.Decimal, r.Source.Home = v.Source.Nulls, v.Source.Decimal, v.Source.Home
 	if t := v.Source.Table; t != nil {
-		r.Source.Table = &wire.Table{Separator: t.Separator, Columns: t.Columns, Fields: t.Fields, MostFields: t.MostFields, Named: t.Named, NullRows: t.NullRows, CommaColumns: t.CommaColumns}
+		r.Source.Table = &wire.CSVLayout{Separator: t.Separator, Columns: t.Columns, Fields: t.Fields, MostFields: t.MostFields, Named: t.Named, NullRows: t.NullRows, CommaColumns: t.CommaColumns}
 	}
 	if l := v.Source.Layout; l != nil {
 		r.Source.Layout = &wire.Layout{Fields: convertAll(l.Fields, fieldNameV1.thaw), Columns: l.Columns, Types: convertAll(l.Types, columnTypeV1.thaw), InFrames: l.InFrames}

@@ -213,7 +213,7 @@ func freezeResult(r *desc.Result) *resultV1 {
 	v.Keys.Data, v.Keys.Code, v.FirstData = r.Data, r.Code, r.FirstData
 	if read := r.Fingerprint; read != nil {
 		v.Reading = &readingV1{read.Place, read.Content, convertAll(read.Extents, func(e desc.Extent) extentV1 {
-			return extentV1{convertAll(e.Ranges, func(r desc.Range) rangeV1 { return rangeV1(r) }), e.Size, e.Digest}
+			return extentV1{convertAll(e.Ranges, func(r desc.ByteRange) rangeV1 { return rangeV1(r) }), e.Size, e.Digest}
 		})}
 	}
 	if c := r.Conditions; c != nil {
@@ -253,7 +253,7 @@ func (v *resultV1) thaw() *desc.Result {
 	r.FirstData = v.FirstData
 	if v.Reading != nil {
 		r.Fingerprint = &desc.InputFingerprint{Place: v.Reading.Place, Content: v.Reading.Content, Extents: convertAll(v.Reading.Extents, func(e extentV1) desc.Extent {
-			return desc.Extent{Ranges: convertAll(e.Ranges, func(r rangeV1) desc.Range { return desc.Range(r) }), Size: e.Size, Digest: e.Digest}
+			return desc.Extent{Ranges: convertAll(e.Ranges, func(r rangeV1) desc.ByteRange { return desc.ByteRange(r) }), Size: e.Size, Digest: e.Digest}
 		})}
 	}
 	if c := v.Conditions; c != nil {

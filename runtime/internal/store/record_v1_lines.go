@@ -23,5 +23,5 @@ func freezeLineCount(c desc.LineCount) lineCountV1 {
 }
 
 func (v lineCountV1) thaw() desc.LineCount {
-	return desc.LineCount{File: v.File, Range: desc.Range{Start: v.Start, End: v.End}, Feeds: v.Feeds}
+	return desc.LineCount{File: v.File, ByteRange: desc.ByteRange{Start: v.Start, End: v.End}, Feeds: v.Feeds}
 }

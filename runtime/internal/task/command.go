@@ -135,7 +135,7 @@ func (s commandSetup) streamingEnv() []string {
 
 // csvEnv returns the variables that describe the rows of the mapper's file.
 func (s commandSetup) csvEnv() ([]string, error) {
-	table := cmp.Or(s.input.source.Table, &wire.Table{Separator: ','})
+	table := cmp.Or(s.input.source.Table, &wire.CSVLayout{Separator: ','})
 	columns, err := json.Marshal(append([]string{}, table.Columns...))
 	if err != nil {
 		return nil, err

@@ -27,10 +27,10 @@ type folderWriter struct {
 	temp      merge.TempDir
 	collector *collect.Collector
 	lines     batches.Builder
-	routers   map[string]*output.Router // by named output, in a job that is not a pipeline
-	rows      map[string]output.Rows    // by output
-	writers   map[string]*output.Writer // by output; they format the lines, and at the end write the sorted ones
-	open      []openFolder              // the folders that are written directly; its capacity is their limit
+	routers   map[string]*output.Router   // by named output, in a job that is not a pipeline
+	rows      map[string]output.RowFormat // by output
+	writers   map[string]*output.Writer   // by output; they format the lines, and at the end write the sorted ones
+	open      []openFolder                // the folders that are written directly; its capacity is their limit
 	begun     int
 	line      []byte
 	last      []byte // the folder of the latest line
@@ -45,7 +45,7 @@ type openFolder struct {
 // newFolderWriter takes a share of the workspace if the task has any folders to write, and returns the rest.
 func newFolderWriter(a *attempt, parts *partWriter, workspace []byte) (_ *folderWriter, rest []byte) {
 	f := &folderWriter{attempt: a, parts: parts, temp: merge.TempDir{Dir: filepath.Join(a.temp.Dir, "folders")}}
-	f.routers, f.rows = map[string]*output.Router{}, map[string]output.Rows{}
+	f.routers, f.rows = map[string]*output.Router{}, map[string]output.RowFormat{}
 	f.writers = map[string]*output.Writer{"": f.newWriter("")}
 	for _, name := range a.Output.Named {
 		f.routers[name], f.writers[name] = f.parts.layout.Router(name), f.writers[""]

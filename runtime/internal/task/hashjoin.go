@@ -82,7 +82,7 @@ type hashJoin struct {
 	table          lookup.Prober
 	records, bytes int64 // the size of the table's side
 	hits           int64 // how many records of the streamed side have found a match
-	spans          []wire.Span
+	spans          []wire.RecordOffsets
 	keys           []string
 }
 

@@ -58,7 +58,7 @@ func withHotKeys(phase *desc.Phase, byKey collect.Partitioner) collect.Partition
 	if len(phase.HotKeys) == 0 {
 		return byKey
 	}
-	return func(batch []byte, spans []wire.Span, partitions []int) error {
+	return func(batch []byte, spans []wire.RecordOffsets, partitions []int) error {
 		err := byKey(batch, spans, partitions)
 		for i, s := range spans {
 			if order := batch[s.Order:s.Value]; len(order) == 3 {

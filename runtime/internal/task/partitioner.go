@@ -36,7 +36,7 @@ func startPartitioner(u *userCode) (_ collect.Partitioner, finish func() error, 
 		return nil, nil, err
 	}
 	var keys []byte
-	return byOwnKeys(&u.Shuffle, func(batch []byte, spans []wire.Span, partitions []int) error {
+	return byOwnKeys(&u.Shuffle, func(batch []byte, spans []wire.RecordOffsets, partitions []int) error {
 		keys, unanswered = keys[:0], partitions
 		for _, s := range spans {
 			keys = wire.Append(keys, batch[s.Key:s.Order], nil, nil)
@@ -57,7 +57,7 @@ func hashPartitioner(phase *desc.Phase) (collect.Partitioner, error) {
 		return collect.ByHash(phase.Partitions), nil
 	}
 	fields, err := keyfield.Parse(phase.Shuffle.PartitionBy, phase.Shuffle.FieldSeparator)
-	return func(batch []byte, spans []wire.Span, partitions []int) error {
+	return func(batch []byte, spans []wire.RecordOffsets, partitions []int) error {
 		for i, s := range spans {
 			partitions[i] = collect.OfHash(fields.Hash(batch[s.Key:s.Order]), phase.Partitions)
 		}

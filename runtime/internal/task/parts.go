@@ -15,7 +15,7 @@ import (
 // A partWriter writes the part files of the job's output, and adds them to the result.
 type partWriter struct {
 	*attempt
-	layout output.Layout
+	layout output.FolderLayout
 	// headings has, by node, the columns of those outputs for which an earlier stage had to find them in the rows.
 	headings map[string]*wire.Heading
 }
@@ -42,7 +42,7 @@ func newPartWriter(a *attempt, tablePaths map[string]string) (*partWriter, error
 	return p, nil
 }
 
-func (p *partWriter) rowsOf(n *wire.Node) output.Rows {
+func (p *partWriter) rowsOf(n *wire.Node) output.RowFormat {
 	return output.RowsOf(n, p.Code.Formats, p.headings[n.Name])
 }
 
@@ -51,7 +51,7 @@ func (p *partWriter) isRouted(sink wire.Sink) bool {
 	return sink.Kind == wire.ToPart && p.Output.TemplateOf(p.Code.Pipeline.Node(sink.Node).Output) != ""
 }
 
-func (p *partWriter) openPart(name, folder string, rows output.Rows) (destination, error) {
+func (p *partWriter) openPart(name, folder string, rows output.RowFormat) (destination, error) {
 	w := output.NewWriter(p.files, p.Output, rows, p.meter)
 	p.onClose(w.Release)
 	return destination{w.Write, func() (int64, error) { return p.finishPart(w, folder) }}, w.Begin(filepath.Join(p.Dir, name))

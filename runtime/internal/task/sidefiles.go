@@ -27,7 +27,7 @@ func writeSideFiles(a *attempt, memory []byte) (sideFiles, error) {
 			return side, err
 		}
 	}
-	w := output.NewWriter(a.files, desc.OutputStyle{Format: spec.Text, Separator: "\t", Compression: spec.None}, output.Rows{}, new(meter.Meter))
+	w := output.NewWriter(a.files, desc.OutputStyle{Format: spec.Text, Separator: "\t", Compression: spec.None}, output.RowFormat{}, new(meter.Meter))
 	defer w.Release()
 	for name, runs := range a.SideStages {
 		if err := w.Begin(filepath.Join(side.stagesDir, name)); err != nil {

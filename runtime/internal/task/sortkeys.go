@@ -81,13 +81,13 @@ func byOwnKeys(shuffle *spec.Shuffle, partition collect.Partitioner) collect.Par
 	if shuffle.SortBy == "" {
 		return partition
 	}
-	var own []wire.Span
-	return func(batch []byte, spans []wire.Span, partitions []int) error {
+	var own []wire.RecordOffsets
+	return func(batch []byte, spans []wire.RecordOffsets, partitions []int) error {
 		own = own[:0]
 		for _, s := range spans {
 			key, value := ownKey(batch[s.Value:s.End])
 			end := s.End - len(value)
-			own = append(own, wire.Span{Key: end - len(key), Order: end, Value: end, End: s.End})
+			own = append(own, wire.RecordOffsets{Key: end - len(key), Order: end, Value: end, End: s.End})
 		}
 		return partition(batch, own, partitions)
 	}

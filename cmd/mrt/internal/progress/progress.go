@@ -44,7 +44,7 @@ func (d *Display) sayThrough(w io.Writer) {
 
 // Follow shows a job until it ends.
 func (d *Display) Follow(j *job.Job) {
-	var rates []rate
+	var rates []rateMeter
 	var bars *bars
 	if term.IsTerminal(int(d.file.Fd())) && os.Getenv("TERM") != "dumb" {
 		bars = newBars(d.file)
@@ -64,7 +64,7 @@ func (d *Display) Follow(j *job.Job) {
 		now := time.Now()
 		due := !ended && now.After(nextLine)
 		phases := joinLoops(j.Progress())
-		rates = append(rates, make([]rate, max(len(phases)-len(rates), 0))...)
+		rates = append(rates, make([]rateMeter, max(len(phases)-len(rates), 0))...)
 		for i, p := range phases {
 			text := rates[i].describe(p, now)
 			if bars != nil {
@@ -116,14 +116,14 @@ func label(p job.Phase, all []job.Phase) string {
 	}
 }
 
-// A rate measures the speed of one phase since it was last seen idle.
-type rate struct {
+// A rateMeter measures the speed of one phase since it was last seen idle.
+type rateMeter struct {
 	since     time.Time
 	from      int64
 	perSecond float64
 }
 
-func (r *rate) describe(p job.Phase, now time.Time) string {
+func (r *rateMeter) describe(p job.Phase, now time.Time) string {
 	if r.since.IsZero() || p.Running+p.Finished == 0 || p.BytesDone < r.from {
 		r.since, r.from = now, p.BytesDone
 	} else if p.Finished < p.Tasks {

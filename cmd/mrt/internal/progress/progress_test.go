@@ -9,7 +9,7 @@ import (
 )
 
 func TestAPhaseIsDescribedAsItGoes(t *testing.T) {
-	var r rate
+	var r rateMeter
 	start := time.Now()
 	for second, step := range []struct {
 		phase job.Phase

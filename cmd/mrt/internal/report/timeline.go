@@ -4,12 +4,12 @@ import "github.com/mrt/mrt/runtime/job"
 
 // A timeline is the data that timeline.js draws.
 type timeline struct {
-	Seconds float64 `json:"seconds"`
-	Marks   []mark  `json:"marks"`
-	Swaps   []swap  `json:"swaps"`
+	Seconds float64      `json:"seconds"`
+	Marks   []attemptBar `json:"marks"`
+	Swaps   []swap       `json:"swaps"`
 }
 
-type mark struct {
+type attemptBar struct {
 	job.Attempt
 	Task   string `json:"task"`
 	Kind   string `json:"kind"`
@@ -28,7 +28,7 @@ func timelineOf(m *job.Manifest) timeline {
 	line := timeline{Seconds: m.Seconds, Swaps: []swap{}}
 	for _, t := range m.Tasks {
 		for i, a := range t.History {
-			k := mark{Attempt: a, Task: job.Printable(t.ID), Kind: t.Kind, Number: i + 1, Retry: i > 0 && t.History[i-1].Failure != nil}
+			k := attemptBar{Attempt: a, Task: job.Printable(t.ID), Kind: t.Kind, Number: i + 1, Retry: i > 0 && t.History[i-1].Failure != nil}
 			if t.Bytes > 0 {
 				k.Size = size(t.Bytes)
 			}

@@ -19,7 +19,7 @@ type File struct {
 	url    *url.URL
 	found  atomic.Pointer[url.URL] // where its redirects last ended
 	client *client
-	host   *host
+	host   *serverState
 }
 
 // Open returns the File at a URL. It makes no request.

@@ -23,8 +23,8 @@ import (
 // longestWait is the most that a server may ask for. Hugging Face counts requests in windows of five minutes.
 const longestWait = 10 * time.Minute
 
-// A host is what this process's requests to one address share.
-type host struct {
+// A serverState is what this process's requests to one address share.
+type serverState struct {
 	request.Server
 	slots chan struct{} // bounds the short requests in flight, since public servers ban clients that send many
 
@@ -32,19 +32,19 @@ type host struct {
 	notBefore time.Time
 }
 
-func (c *client) hostOf(u *url.URL) *host {
+func (c *client) hostOf(u *url.URL) *serverState {
 	h, known := c.hosts.Load(u.Host)
 	if !known {
-		h, _ = c.hosts.LoadOrStore(u.Host, &host{Server: request.Server{Attempts: c.access.Attempts}, slots: make(chan struct{}, request.Parallel)})
+		h, _ = c.hosts.LoadOrStore(u.Host, &serverState{Server: request.Server{Attempts: c.access.Attempts}, slots: make(chan struct{}, request.Parallel)})
 	}
-	return h.(*host)
+	return h.(*serverState)
 }
 
 // withSlot runs an operation once fewer than [request.Parallel] others are running.
-func (h *host) withSlot(ctx context.Context, operation func() error) error {
+func (s *serverState) withSlot(ctx context.Context, operation func() error) error {
 	select {
-	case h.slots <- struct{}{}:
-		defer func() { <-h.slots }()
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
 		return operation()
 	case <-ctx.Done():
 		return ctx.Err()
@@ -52,18 +52,18 @@ func (h *host) withSlot(ctx context.Context, operation func() error) error {
 }
 
 // backOff makes all requests to the host wait, since a rate limit applies to the client and not to one file.
-func (h *host) backOff(wait time.Duration) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if until := time.Now().Add(wait); until.After(h.notBefore) {
-		h.notBefore = until
+func (s *serverState) backOff(wait time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if until := time.Now().Add(wait); until.After(s.notBefore) {
+		s.notBefore = until
 	}
 }
 
-func (h *host) awaitBackOff(ctx context.Context) error {
-	h.mu.Lock()
-	wait := time.Until(h.notBefore)
-	h.mu.Unlock()
+func (s *serverState) awaitBackOff(ctx context.Context) error {
+	s.mu.Lock()
+	wait := time.Until(s.notBefore)
+	s.mu.Unlock()
 	select {
 	case <-time.After(wait):
 		return nil

@@ -52,13 +52,13 @@ func startsWithObject(text []byte) bool {
 	return bytes.HasPrefix(line, []byte("{")) && (end < 0 || bytes.HasSuffix(bytes.TrimSpace(line[:end]), []byte("}")))
 }
 
-func topOf(f *format.File) (format.Top, error) {
+func topOf(f *format.File) (format.TextStart, error) {
 	if f.Start == 0 {
 		return format.ReadTop(f.Text), nil
 	}
 	file, err := f.Content.Random()
 	if err != nil {
-		return format.Top{}, err
+		return format.TextStart{}, err
 	}
 	text := make([]byte, min(file.Size(), format.TopSize))
 	_, err = file.ReadAt(text, 0)
