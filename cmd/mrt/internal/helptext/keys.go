@@ -20,10 +20,10 @@ var (
 	link   = regexp.MustCompile(`\[([^][]+)\]\([^)]*\)`)
 )
 
-// KeysOf reads the section "Keys" of each page.
+// KeysOf reads the section "Settings" of each page.
 func KeysOf(pages ...string) (keys Keys) {
 	for _, page := range pages {
-		_, tables, _ := strings.Cut(page, "\n## Keys\n")
+		_, tables, _ := strings.Cut(page, "\n## Settings\n")
 		tables, _, _ = strings.Cut(tables, "\n## ")
 		var section string
 		for line := range strings.Lines(tables) {
