@@ -43,7 +43,7 @@ Suites:
            a size of 1000 is scale factor 1 and 10 million rows, and takes 2.8 GB
   public-scale q3, g10 and j5 on ten times the size: CPU time and peak memory; it keeps the larger tables, 18 GB by default
   memory   peak memory against runtime.memory, at limits of its own, on usual and odd jobs
-  cookbook seven jobs of jobs, each once: its peak memory, and its output against DuckDB's
+  cookbook seven of the examples in jobs/, each once: its peak memory, and its output against DuckDB's
   steps    calls to a slow service, and a Python script, against plain Python
   dedup    near-duplicates against a MinHash in numpy, which NUMPY_PYTHON leads to: CPU time, and the planted pairs found
   s3       word count and routes from S3 to S3, against the disk and DuckDB; run it under .ci/with-s3
