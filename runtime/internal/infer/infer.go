@@ -141,7 +141,7 @@ func (in *inferrer) structOf(members []*fieldSample, objects int) *Type {
 	return t
 }
 
-// NumberedColumn, followed by a number from 1, names a column that has no name in its file.
+// NumberedColumn is the start of the name for a column that has none in its file. A number from 1 follows it.
 const NumberedColumn = "column"
 
 func (in *inferrer) mapOf(members []*fieldSample, types []declaredType) *Type {

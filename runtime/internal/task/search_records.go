@@ -63,7 +63,7 @@ func (s *recordSearch) probeAll() *desc.Failure { return s.probe(s.timeout, reco
 func (s *recordSearch) probeBefore(r *desc.Record) *desc.Failure {
 	n, err := s.spool.find(r, 0)
 	if err != nil || n == 0 {
-		return nil
+		return nil //nolint:nilerr // a record that cannot be found has no known predecessors, so it keeps the blame
 	}
 	if f := s.probe(s.timeout, recordRange{0, n}); f != nil && f.Record != nil && !samePlace(f.Record, r) {
 		return f

@@ -97,7 +97,7 @@ func (a allocation) check(ctx context.Context) error {
 	case state == "SUSPENDED", state == "STOPPED":
 		return cluster.ErrSuspended
 	case err != nil || slices.Contains([]string{"RUNNING", "CONFIGURING", "RESIZING"}, state):
-		return nil // an error of squeue says nothing about the allocation
+		return nil //nolint:nilerr // an error of squeue says nothing about the allocation
 	}
 	return fmt.Errorf("the Slurm allocation %s has ended (%s); submit again to resume", a.id, how)
 }
