@@ -133,7 +133,11 @@ func (b *Binder) plain(k valueKind, text []byte, whole bool) (string, error) {
 	} else if whole && mark == spelling.Unstated {
 		mark = spelling.Doubtful
 	}
-	return spelling.Plain(spelling.View(text), mark, &b.digits)
+	plain, err := spelling.Plain(spelling.View(text), mark, &b.digits)
+	if errors.Is(err, spelling.ErrTwoReadings) { // the record is sound, and the spec lacks input.decimal
+		err = call.Blameless(err)
+	}
+	return plain, err
 }
 
 // parse sets b.number.
@@ -297,7 +301,10 @@ func (b *Binder) timeSetter(f tags.Form) setter {
 		case f.Unit != nil && b.parse(k, text, false) == nil:
 			t.Time, err = f.Unit.TimeOf(&b.number)
 		default:
-			if t, err = spelling.Time(spelling.View(text)); err != nil && f.Unit != nil {
+			if t, err = spelling.Time(spelling.View(text)); err == nil || f.Unit == nil {
+				break
+			}
+			if err = b.parse(k, text, false); !errors.Is(err, spelling.ErrTwoReadings) {
 				err = fmt.Errorf("a count of %s since 1970, as layout=%s asks", f.Unit.Name, f.Unit.Layout)
 			}
 		}

@@ -2,11 +2,15 @@ package rowin
 
 import (
 	"fmt"
+	"math/big"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/shopspring/decimal"
+
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
 )
 
@@ -75,4 +79,26 @@ func TestABlankCellLeavesAPointerNil(t *testing.T) {
 	wantCell(t, "v", " 0 ", new(0))
 	wantCell(t, "v", "  ", new("  "))
 	wantCell(t, "v", " a ", " a ")
+}
+
+func wantTwoReadings[T any](t *testing.T, tag, text string) {
+	t.Helper()
+	if _, err := readCell[T](t, tag, text); !call.IsBlameless(err) || !strings.Contains(err.Error(), "input.decimal") {
+		t.Errorf("%s into %T: got %v, want advice on input.decimal that no record is skipped for", text, *new(T), err)
+	}
+}
+
+func TestANumberWithTwoReadingsIsNotTheRecordsFault(t *testing.T) {
+	wantTwoReadings[int](t, "v", "12.000")
+	wantTwoReadings[*uint16](t, "v", "1,250")
+	wantTwoReadings[big.Int](t, "v", "12.000")
+	wantTwoReadings[float64](t, "v", "1,250")
+	wantTwoReadings[decimal.Decimal](t, "v", "1,250")
+	wantTwoReadings[[]int](t, "v", `["12.000"]`)
+	wantTwoReadings[map[string]float64](t, "v", `{"a":"1,250"}`)
+	wantTwoReadings[time.Time](t, "v,layout=unix", "1,250")
+	wantTwoReadings[time.Duration](t, "v,unit=ms", "1,250")
+	if _, err := readCell[int](t, "v", "1,2,3"); err == nil || call.IsBlameless(err) {
+		t.Errorf("got %v, want a bad record", err)
+	}
 }

@@ -141,10 +141,14 @@ func (r messageReader) setField(m protoreflect.Message, field protoreflect.Field
 		return errNotObject
 	}
 	return r.eachItem(value, func(name, item []byte) error {
-		if err := r.addItem(m.Mutable(field), field, name, item); err != nil {
-			return fieldError{fmt.Errorf("%.60s does not fit an item of %s: %s", item, field.FullName(), err.Error())}
+		err := r.addItem(m.Mutable(field), field, name, item)
+		if err == nil {
+			return nil
 		}
-		return nil
+		if errors.Is(err, errNull) { // a null item must not pass for a null field
+			err = errors.New(err.Error())
+		}
+		return fieldError{fmt.Errorf("%.60s does not fit an item of %s: %w", item, field.FullName(), err)}
 	})
 }
 

@@ -161,10 +161,12 @@ const (
 	Doubtful DecimalMark = '?'
 )
 
+// ErrTwoReadings is the error for a sound number whose value depends on a decimal mark that nobody has stated.
+var ErrTwoReadings = errors.New(`a number with only one reading: set input.decimal = "." if 1,250 and 1250.0 are the same, or "," if 1.250 and 1250,0 are`)
+
 var (
-	errTwoReadings = errors.New(`a number with only one reading: set input.decimal = "." if 1,250 and 1250.0 are the same, or "," if 1.250 and 1250,0 are`)
-	errNotPoint    = errors.New(`a number with a decimal point, as input.decimal = "." asks`)
-	errNotComma    = errors.New(`a number with a decimal comma, as input.decimal = "," asks`)
+	errNotPoint = errors.New(`a number with a decimal point, as input.decimal = "." asks`)
+	errNotComma = errors.New(`a number with a decimal comma, as input.decimal = "," asks`)
 
 	// Typesetters and spreadsheets use these for a minus, and between groups of digits.
 	toASCII = strings.NewReplacer("\u2212", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", "'")
@@ -206,7 +208,7 @@ func Plain(text string, mark DecimalMark, room *[]byte) (string, error) {
 	case !byPoint:
 		mark = Comma
 	case byComma && (strings.Contains(text, ",") || mark == Doubtful && points > 0):
-		return "", errTwoReadings
+		return "", ErrTwoReadings
 	default:
 		mark = Point
 	}

@@ -60,7 +60,7 @@ var conversions = map[string][]conversion{
 		{spelt{"1152921504606846976.0", "1152921504606846976.0", "[float(2**60)]"}, "1152921504606846976"},
 		{text("1.152921504606847e+18"), "bad: has been rounded"}, {text("1.23457E+11"), "bad: has been rounded"},
 		{float("1.5"), "bad: make the field a float64 or a decimal.Decimal"},
-		{text("2.000"), "bad: input.decimal"}, {text("1,250"), "bad: input.decimal"}, {text("1,2,3"), "bad: not an integer"}, {text("0x10"), "bad: not an integer"},
+		{text("1,2,3"), "bad: not an integer"}, {text("0x10"), "bad: not an integer"},
 		{exact("9223372036854775808"), "bad: use a wider type"}, {text("1e999999999"), "bad: at most 10000 digits"},
 		{yes, "bad: not an integer"}, {day, "bad: not an integer"}, {null, "bad: make it a pointer"}, {text("NA"), "bad: make it a pointer"},
 	},
@@ -72,7 +72,7 @@ var conversions = map[string][]conversion{
 	"float": {
 		{float("0.1"), "0.1"}, {integer("12"), "12"}, {exact("12.25"), "12.25"}, {text("1e3"), "1000"}, {text("0,15"), "0.15"}, {text("1234,567"), "1234.567"},
 		{text("1,234,567.5"), "1.2345675e+06"}, {text("1.234.567,5"), "1.2345675e+06"}, {text("\u22121 234,5"), "-1234.5"}, {text("2.000"), "2"}, {text("NaN"), "NaN"},
-		{text("1,250"), "bad: input.decimal"}, {integer("912345678901234567"), "bad: make the field an int64"}, {text("1e999"), "bad: fits float64"}, {text("$5"), "bad: not a number"},
+		{integer("912345678901234567"), "bad: make the field an int64"}, {text("1e999"), "bad: fits float64"}, {text("$5"), "bad: not a number"},
 	},
 	"comma": {{text("1,250"), "1.25"}, {text("2.000"), "2000"}, {text("1.5"), "bad: decimal comma"}, {spelt{"", "1.25", "[1.25]"}, "1.25"}},
 	"point": {{text("1,250"), "1250"}, {text("2.000"), "2"}, {text("0,15"), "bad: decimal point"}},
