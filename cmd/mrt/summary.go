@@ -77,7 +77,7 @@ func summary(m *job.Manifest) string {
 	}
 	line("tasks", "%s", taskSummary(m))
 	if skipped := c[wire.MapSkippedRecords]; skipped > 0 {
-		line("skipped", "%s, listed in _skipped.jsonl", count(skipped, "record"))
+		line("skipped", "%s, listed in _skipped.jsonl%s", count(skipped, "record"), skippedByFile(m))
 	}
 	if c[wire.Spills] > 0 {
 		var keys string
@@ -132,6 +132,22 @@ func summary(m *job.Manifest) string {
 		line("warning", "%s", warning)
 	}
 	return job.Printable(b.String())
+}
+
+// skippedByFile says which files the skipped records came from. It is empty until the job has succeeded.
+func skippedByFile(m *job.Manifest) string {
+	if len(m.MostSkipped) == 0 {
+		return ""
+	}
+	var texts []string
+	others := m.Counters[wire.MapSkippedRecords]
+	for _, f := range m.MostSkipped {
+		texts, others = append(texts, humanize.Comma(f.Records)+" from "+shortPath(f.File)), others-f.Records
+	}
+	if others > 0 {
+		texts = append(texts, humanize.Comma(others)+" from other files")
+	}
+	return ": " + strings.Join(texts, ", ")
 }
 
 // hasUncountedKeys reports whether a phase did not count its keys, as a join that sorts nothing does not.

@@ -76,7 +76,15 @@ type Manifest struct {
 	// Removed names the folders in output.range that were deleted because they got no rows.
 	Removed    []string     `json:"removed,omitempty"`
 	OutOfRange []OutOfRange `json:"out_of_range,omitempty"`
-	Tasks      []Task       `json:"tasks"`
+	// MostSkipped names the few files with the most skipped records, in descending order, once the job has succeeded.
+	MostSkipped []SkippedFrom `json:"most_skipped,omitempty"`
+	Tasks       []Task        `json:"tasks"`
+}
+
+// SkippedFrom counts the records that were skipped in one input file.
+type SkippedFrom struct {
+	File    string `json:"file"`
+	Records int64  `json:"records"`
 }
 
 // OutOfRange counts the records of one output that were left out, since their folders lie outside output.range.

@@ -35,8 +35,9 @@ type publication struct {
 	workDir store.WorkDir
 	dir     *store.Job
 	*partList
-	results         []*desc.Result // the results that have parts
-	skipping        []*desc.Result // the results that skipped records, in input order
+	results         []*desc.Result   // the results that have parts
+	skipping        []*desc.Result   // the results that skipped records, in input order
+	skippedIn       map[string]int64 // how many records were skipped in each file
 	badFiles        []desc.BadFile
 	splittableFiles map[string]*desc.InputFile // set only if records were skipped
 	lines           *input.LineIndex
@@ -102,7 +103,7 @@ func (p *publication) list(g *taskGraph) (err error) {
 		}
 	}
 	if len(p.skipping) > 0 {
-		p.splittableFiles = splittableFiles(g.plan.Files())
+		p.splittableFiles, p.skippedIn = splittableFiles(g.plan.Files()), map[string]int64{}
 	}
 	p.partList, err = newPartList(g)
 	return err

@@ -80,6 +80,7 @@ func splittableFiles(all iter.Seq[*desc.InputFile]) map[string]*desc.InputFile {
 // copySkipped appends a task's skipped records to the job's list, with their line numbers in the file.
 func (p *publication) copySkipped(ctx context.Context, list io.Writer, own io.Reader) error {
 	return task.RewriteSkipped(list, own, func(r *task.SkippedRecord) {
+		p.skippedIn[r.File]++
 		if f := p.splittableFiles[r.Place().File]; f != nil && r.SplitStart > 0 {
 			r.SetLine(p.lines.Complete(ctx, f, desc.Line{From: r.SplitStart, Number: r.LineInSplit}))
 		}

@@ -2,12 +2,14 @@ package driver
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -159,5 +161,18 @@ func (p *publication) listSkipped(ctx context.Context) error {
 			return err
 		}
 	}
+	p.manifest.MostSkipped = mostSkipped(p.skippedIn)
 	return errors.Join(ctx.Err(), list.Flush(), file.Close())
+}
+
+// mostSkipped returns the few files with the highest counts.
+func mostSkipped(counts map[string]int64) (files []manifest.SkippedFrom) {
+	const mostFiles = 3
+	for file, records := range counts {
+		files = append(files, manifest.SkippedFrom{File: file, Records: records})
+	}
+	slices.SortFunc(files, func(a, b manifest.SkippedFrom) int {
+		return cmp.Or(cmp.Compare(b.Records, a.Records), cmp.Compare(a.File, b.File))
+	})
+	return files[:min(len(files), mostFiles)]
 }
