@@ -1,8 +1,12 @@
 package rowout
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"unsafe"
 
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/column"
 )
 
@@ -45,14 +49,45 @@ func (b *Batch) Add(key []byte, p unsafe.Pointer) {
 		b.last = b.groupOf(key)
 	}
 	g := b.last
-	b.adding = true
-	b.encoder.addRow(&g.root[0], p)
-	b.adding = false
+	b.addRow(&g.root[0], p)
 	size := len(key) + column.Size(g.root[:])
 	b.size, g.size = b.size+size-g.size, size
 	if b.size >= min(batchBytes, b.maxRecord/2) {
 		b.Flush()
 	}
+}
+
+// addRow adds a row to a group's vector. If a value is refused, it puts the name of its field in the error.
+func (b *Batch) addRow(root *column.Vector, p unsafe.Pointer) {
+	defer func() {
+		if !b.adding {
+			return
+		}
+		reason := recover()
+		if abort, refused := reason.(call.Abort); refused {
+			reason = call.Abort{Err: fmt.Errorf("field %q: %w", unfinishedField(b.encoder.Schema, root), abort.Err)}
+		}
+		if reason != nil { // it is nil after runtime.Goexit
+			panic(reason)
+		}
+	}()
+	b.adding = true
+	b.encoder.addRow(root, p)
+	b.adding = false
+}
+
+// unfinishedField returns the dotted name of the first field that a half-added row lacks.
+func unfinishedField(t *column.Type, v *column.Vector) string {
+	var path []string
+	for t.Kind == column.Struct {
+		at := slices.IndexFunc(v.Parts, func(part column.Vector) bool { return part.Len == v.Len })
+		if at < 0 {
+			break
+		}
+		t, v = &t.Parts[at], &v.Parts[at]
+		path = append(path, t.Name)
+	}
+	return strings.Join(path, ".")
 }
 
 func (b *Batch) dropHalfRow() {

@@ -9,6 +9,9 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/shopspring/decimal"
+
+	"github.com/mrt/mrt/internal/call"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/plugin-sdk/agg"
 	"github.com/mrt/mrt/plugin-sdk/flow"
@@ -105,5 +108,31 @@ func TestARevealingEncoderWritesUnexportedFields(t *testing.T) {
 	r := row{"a", 7, time.Unix(0, 0).UTC(), &inner{2}, "no", func() {}}
 	if got, want := string(e.Append(nil, unsafe.Pointer(&r))), `{"name":"a","user_id":7,"when":"1970-01-01T00:00:00Z","nested":{"depth":2}}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestARefusalOfParquetNamesTheField(t *testing.T) {
+	type price struct {
+		Net   decimal.Decimal
+		Gross decimal.Decimal `mrt:"gross,digits=15,scale=2"`
+	}
+	type order struct {
+		ID    int
+		Tags  []string
+		Price *price
+	}
+	e, err := rowout.New(reflect.TypeFor[order](), wire.RowFormat{Format: "parquet"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		const want = `field "price.gross": 0.30000000000000004 does not fit a column of 15 digits`
+		if err := call.Recovered(recover()); !strings.HasPrefix(err.Error(), want) || !wire.IsLasting(err) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}()
+	batch := e.NewBatch(1<<20, nil)
+	for _, p := range []*price{nil, {}, {Gross: decimal.RequireFromString("0.30000000000000004")}} {
+		batch.Add(nil, unsafe.Pointer(&order{Price: p}))
 	}
 }

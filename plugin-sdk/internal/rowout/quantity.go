@@ -111,7 +111,7 @@ func decimalScalar(f tags.Form) *scalarPlan {
 		shifted := (*decimal.Decimal)(p).Shift(int32(t.Scale))
 		digits := shifted.BigInt()
 		if !shifted.IsInteger() || digits.CmpAbs(limit) >= 0 {
-			refuse(fmt.Errorf("%s does not fit a column of %d digits, %d of them after the point: Round it, or give the field's tag others, as in digits=38,scale=18",
+			refuse(fmt.Errorf("%s does not fit a column of %d digits, %d of them after the point: Round it, or raise digits and scale in the field's tag, as in digits=38,scale=18",
 				*(*decimal.Decimal)(p), t.Digits, t.Scale))
 		}
 		t.AddDecimal(out, digits)

@@ -63,11 +63,17 @@ func checkOutputs(out spec.Output, described *wire.Pipeline) error {
 	return nil
 }
 
-// asText returns a copy of a spec for a trial or a replay. The copy runs on this machine, and writes uncompressed text
-// that a person can read.
-func asText(s *spec.Spec) *spec.Spec {
+// onThisMachine returns a copy of a spec that uses no cluster and no runtime.scratch.
+func onThisMachine(s *spec.Spec) *spec.Spec {
 	own := *s
 	own.Runtime.Executor, own.Runtime.Scratch = spec.OnThisMachine, ""
+	return &own
+}
+
+// asText returns a copy of a spec for a trial. The copy runs on this machine, and writes uncompressed text that a
+// person can read.
+func asText(s *spec.Spec) *spec.Spec {
+	own := onThisMachine(s)
 	out := &own.Output
 	out.Compression, out.CompressionLevel, out.Replace, out.Ranges = spec.None, 0, "", nil
 	out.SingleFile, out.PartSize, out.PartRows = false, 0, 0
@@ -80,5 +86,5 @@ func asText(s *spec.Spec) *spec.Spec {
 			out.Formats[name] = spec.JSONRows
 		}
 	}
-	return &own
+	return own
 }

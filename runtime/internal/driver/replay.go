@@ -50,8 +50,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 			return nil, err
 		}
 	}
-	s = asText(s)
-	s.Output.Folder, s.Output.Folders = "", nil
+	s = onThisMachine(s)
 	loader, set, err := code.LoadOwnerless(ctx, s, store.WorkDir{Dir: s.Runtime.WorkDir, FS: j.FS}, o.Notice)
 	if err != nil {
 		return nil, err
@@ -62,7 +61,7 @@ func Replay(ctx context.Context, s *spec.Spec, j *store.Job, o ReplayOptions) (*
 	if stage == nil || len(stage.Inputs) != len(d.Inputs) && d.Kind != desc.Reduce {
 		return nil, errors.New("the spec's stages or inputs have changed since the failure: submit it again")
 	}
-	d.Code, d.Env = set.Stage(stage), desc.Environment(s.Env)
+	d.Code, d.Env, d.Output = set.Stage(stage), desc.Environment(s.Env), styleOf(s, &set.Graph)
 	if d.TypesRead() != stored.Types {
 		return nil, errors.New("the pipeline's types have changed since the failure, so it cannot read the stored records: submit it again")
 	}

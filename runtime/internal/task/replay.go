@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mrt/mrt/internal/column"
 	"github.com/mrt/mrt/internal/wire"
 	"github.com/mrt/mrt/runtime/internal/batches"
 	"github.com/mrt/mrt/runtime/internal/child"
@@ -28,18 +29,55 @@ type Replay struct {
 // Replay runs the role's Setup, the call if the failure had one, and its Cleanup.
 func (r *Runner) Replay(ctx context.Context, d *desc.Description, replay Replay) *desc.Failure {
 	a, err := r.prepare(ctx, d, new(meter.Meter), replay.Log)
-	if err == nil {
-		if replay.Failed.Role != wire.Combine {
-			replay.Out = withOtherSinks(&a.Segment, replay.Out, replay.Out)
-		}
-		a.isReplay, a.code.replay = true, replay
-		err = replayer{attempt: a.attempt, Replay: replay, workspace: a.workspace, mapper: a.mapper, code: a.code}.replayCall()
-		a.close()
-	}
 	if err != nil {
 		return Classify(err)
 	}
+	defer a.close()
+	if replay.Failed.Role != wire.Combine {
+		parts, err := newPartWriter(a.attempt, a.code.tablePaths)
+		if err != nil {
+			return Classify(err)
+		}
+		var sinks []batches.Sink
+		for _, sink := range a.Segment.Sinks {
+			sinks = append(sinks, showRows(parts, sink, replay.Out))
+		}
+		replay.Out = bySink(sinks)
+	}
+	a.isReplay, a.code.replay = true, replay
+	rp := replayer{attempt: a.attempt, Replay: replay, workspace: a.workspace, mapper: a.mapper, code: a.code}
+	if err := rp.replayCall(); err != nil {
+		return Classify(err)
+	}
 	return nil
+}
+
+// showRows turns the records for a pipeline's output into lines with no key, which a person can read. The plugin
+// encodes them in the job's own format and folders, so that a replay fails on any row that the job could not write.
+func showRows(parts *partWriter, sink wire.Sink, to batches.Sink) batches.Sink {
+	if sink.Kind != wire.ToPart || !parts.Output.Typed {
+		return to
+	}
+	n := parts.Code.Pipeline.Node(sink.Node)
+	schema, router := parts.rowsOf(n).Schema, parts.layout.Router(n.Output)
+	return rewrite(to, func(out *batches.Builder, key, _, value []byte) error {
+		if router != nil {
+			if _, err := router.Folder(key); err != nil {
+				return err
+			}
+		}
+		if schema == nil {
+			return out.Append(nil, nil, value)
+		}
+		root, err := column.Decode(nil, value)
+		if err != nil || len(root) != 1 {
+			return wire.ErrMalformed
+		}
+		for row := 0; row < root[0].Len && err == nil; row++ {
+			err = out.Append(nil, nil, schema.AppendJSON(nil, &root[0], row, 0))
+		}
+		return err
+	})
 }
 
 // A replayer runs one failed call again.
