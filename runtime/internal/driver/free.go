@@ -64,29 +64,38 @@ func (d *Driver) ownObjects(r *desc.Result, names []string) (urls []string) {
 	return urls
 }
 
-// keepForRedo adds to needed what --redo-from would read if an unfinished step were to fail. That is the input of the
-// phases that feed the step's shuffle, and for a step in a loop the rows that the loop began with.
+// keepForRedo adds to needed what --redo-from would read if an unfinished step were to fail. It would redo each phase
+// that runs that step or a later one, even on another branch, and each phase downstream of those. So it needs what
+// they take from the phases that it keeps, and for a step in a loop the rows that the loop began with.
 func keepForRedo(p *plan.Plan, needed map[plan.SinkOutput]bool) {
-	unfinished := map[string]bool{} // by the name of a node
+	var unfinished []int       // the numbers of steps
+	loops := map[string]bool{} // the unfinished ones, by name
 	for o := range needed {
 		sink := o.Port()
 		n := p.Graph.Node(sink.Node)
-		hasRun := n.Kind == wire.Store || n.Kind == wire.Gather && sink.Kind == wire.ToTable
-		if !sink.Raw && !hasRun {
-			unfinished[n.Name] = true
+		hasRun := !sink.Raw && (n.Kind == wire.Store || n.Kind == wire.Gather && sink.Kind == wire.ToTable)
+		if n.Kind == wire.Loop {
+			loops[n.Name] = loops[n.Name] || !sink.Raw
+		} else if !hasRun && len(n.Steps) > 0 {
+			unfinished = append(unfinished, n.Steps[0])
 		}
 		if o.Stage.Round() > 0 {
-			unfinished[o.Stage.Planned.Loop] = true
+			loops[o.Stage.Planned.Loop] = true
 		}
 	}
-	begins := func(sink wire.Sink) bool {
-		return !sink.Raw && unfinished[sink.Node] && p.Graph.Node(sink.Node).Kind != wire.Loop
-	}
+	latest := map[*plan.Phase]int{} // the latest step that runs in a phase or upstream of it
 	for ph := range p.Current {
-		segment, round := ph.Segment(), ph.Stage.Round()
-		if round == 0 && segment.From.Node != "" && slices.ContainsFunc(segment.Sinks, begins) || round == 1 && unfinished[ph.Stage.Planned.Loop] {
-			for _, o := range ph.Takes {
-				needed[o] = needed[o] || o.Stage.Round() == 0
+		for _, step := range p.Graph.StepsOf(ph.Segment()) {
+			latest[ph] = max(latest[ph], step)
+		}
+		for _, need := range ph.Needs {
+			latest[ph] = max(latest[ph], latest[need])
+		}
+		beginsLoop := ph.Stage.Round() == 1 && loops[ph.Stage.Planned.Loop]
+		for _, o := range ph.Takes {
+			redoesOnlyReader := func(step int) bool { return latest[o.Phase] < step && step <= latest[ph] }
+			if o.Stage.Round() == 0 && (beginsLoop || slices.ContainsFunc(unfinished, redoesOnlyReader)) {
+				needed[o] = true
 			}
 		}
 	}

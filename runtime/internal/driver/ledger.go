@@ -140,6 +140,8 @@ func (l *ledger) note(decision sched.Decision) {
 		l.warn(fmt.Sprintf("node %s is left out, since one task after another fails there; the last: %s", d.Node, line))
 	case sched.Remake:
 		l.notice("%s is made again: %s", l.graph.task(d.Task).ID(), d.Why)
+	case sched.RemakeFreed:
+		l.retractReuse(d)
 	case sched.ReuseEnded:
 		l.announceReuse(l.graph.plan.Phases[d.Phase])
 	case sched.SwapEffect:
@@ -276,6 +278,26 @@ func (l *ledger) announceReuse(ph *plan.Phase) {
 	l.notice("reused %d of %d %s tasks from earlier runs", reused, ph.Tasks, ph.Label())
 	if otherCode > 0 {
 		l.notice("%d of those were made with other code, params or side files", otherCode)
+	}
+}
+
+// retractReuse tells the user that tasks which were taken as reused will run after all, and why.
+func (l *ledger) retractReuse(d sched.RemakeFreed) {
+	counts := map[int]int{} // by phase
+	for _, id := range d.Tasks {
+		counts[id.Phase]++
+	}
+	for _, index := range slices.Sorted(maps.Keys(counts)) {
+		ph := l.graph.plan.Phases[index]
+		if ph.Kind == desc.Sample || ph.Stage.Round() > 0 { // announceReuse leaves these out too
+			continue
+		}
+		var calls string
+		if steps := l.graph.described().CallingSteps(ph.Segment()); len(steps) > 0 {
+			calls = " with their calls"
+		}
+		l.notice("%d of %d %s tasks cannot be reused after all, and run again%s: their results were freed, and %s tasks that must run read them; runtime.cache keeps such results",
+			counts[index], ph.Tasks, ph.Label(), calls, l.graph.plan.Phases[d.Reader].Label())
 	}
 }
 

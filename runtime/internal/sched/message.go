@@ -102,6 +102,12 @@ type (
 		Task TaskID
 		Why  string
 	}
+	// RemakeFreed says that some reused tasks must run after all, since their files were freed and the phase Reader
+	// has a task that must read them.
+	RemakeFreed struct {
+		Tasks  []TaskID
+		Reader int
+	}
 	// LeaveOut says that a node gets no more attempts, as long as there are other nodes.
 	LeaveOut struct {
 		Node    string
@@ -116,19 +122,20 @@ type (
 	}
 )
 
-func (Start) decision()      {}
-func (Cancel) decision()     {}
-func (Delete) decision()     {}
-func (Plan) decision()       {}
-func (Rewind) decision()     {}
-func (Commit) decision()     {}
-func (Report) decision()     {}
-func (Retry) decision()      {}
-func (GiveUp) decision()     {}
-func (Remake) decision()     {}
-func (LeaveOut) decision()   {}
-func (ReuseEnded) decision() {}
-func (SwapEffect) decision() {}
+func (Start) decision()       {}
+func (Cancel) decision()      {}
+func (Delete) decision()      {}
+func (Plan) decision()        {}
+func (Rewind) decision()      {}
+func (Commit) decision()      {}
+func (Report) decision()      {}
+func (Retry) decision()       {}
+func (GiveUp) decision()      {}
+func (Remake) decision()      {}
+func (RemakeFreed) decision() {}
+func (LeaveOut) decision()    {}
+func (ReuseEnded) decision()  {}
+func (SwapEffect) decision()  {}
 
 // An Outcome is how an attempt ended. The words are those of the manifest.
 type Outcome string

@@ -208,10 +208,17 @@ func (s *Scheduler) startReady(ph *Phase) bool {
 // that their tasks run again.
 func (s *Scheduler) ensureInputs(ph *Phase) bool {
 	missing := s.catalog.Missing(ph.index)
+	var reused []TaskID
 	for _, id := range missing {
 		if t := s.Task(id); t.Result != nil {
+			if t.Reused {
+				reused = append(reused, id)
+			}
 			s.discard(t)
 		}
+	}
+	if len(reused) > 0 {
+		s.decide(RemakeFreed{reused, ph.index})
 	}
 	ph.hasInputs = len(missing) == 0
 	return ph.hasInputs

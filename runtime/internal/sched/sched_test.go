@@ -111,7 +111,7 @@ func TestDecisions(t *testing.T) {
 			{"ok r0", "r0 reused, reuse ended, commit"},
 		}},
 		"a task that must run has only its freed input made again": {stored: []string{"m0", "m1"}, end: Running, steps: []step{
-			{"workers 0", "reuse m0"}, {"ok m0", "m0 reused, reuse m1"}, {"freed m1", "m1 reused, reuse ended, delete m1, start m1"},
+			{"workers 0", "reuse m0"}, {"ok m0", "m0 reused, reuse m1"}, {"freed m1", "m1 reused, reuse ended, delete m1, remake freed m1, start m1"},
 			{"ok m1", "m1 succeeded, start r0"},
 		}},
 		"a retired phase stops, and another is planned": {policy: Policy{Grows: true}, end: Running, steps: append(grown[:5:5],
@@ -240,6 +240,8 @@ func (w *world) describe(d Decision) string {
 		return "leave out " + d.Node
 	case Remake:
 		return "remake " + d.Task.name()
+	case RemakeFreed:
+		return "remake freed " + d.Tasks[0].name()
 	case Plan:
 		return "plan"
 	case ReuseEnded:

@@ -104,3 +104,10 @@ func (g graph) books(p *flow.Pipeline) {
 		return *a, errors.Join(err, g.failure("present"))
 	}).Named("present"), "accounts")
 }
+
+// branches fails two shuffles after a fork. The other branch is declared later, but begins in the task that forks.
+func (g graph) branches() {
+	accounts := flow.DistinctBy(g.accounts(), shopOf).Named("fork")
+	flow.Write(flow.Map(flow.Distinct(flow.Distinct(accounts)), func(a *account) (account, error) { return *a, g.failure("present") }).Named("present"))
+	flow.WriteTo(flow.Filter(accounts, func(a *account) bool { return a.Cents >= 30 }), "dear")
+}

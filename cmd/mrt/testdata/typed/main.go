@@ -85,6 +85,8 @@ func build(p *flow.Pipeline) {
 		g.savings()
 	case "shares":
 		g.shares()
+	case "branches":
+		g.branches()
 	case "books":
 		g.books(p)
 	default:
