@@ -43,7 +43,7 @@ func list(ctx context.Context, in spec.Input, stdin *desc.InputFile, choice File
 		return Listing{}, err
 	}
 	l := lister{
-		ctx: ctx, dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats, ranges: folderRanges{all: in.Ranges, home: dir},
+		ctx: ctx, dir: dir, recursive: in.Recursive, rawFiles: in.RawFiles, allowRepeats: in.AllowRepeats, ranges: folderRanges{all: in.Ranges, home: dir, tag: in.Tag},
 		parents: map[string]fs.FileInfo{}, claims: map[string]claimState{}, answers: map[folderQuery]folderListing{}, lookups: map[string]statResult{},
 		choice: choice,
 	}

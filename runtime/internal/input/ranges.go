@@ -16,6 +16,7 @@ import (
 type folderRanges struct {
 	all  []spec.Range
 	home string // the spec's folder
+	tag  string // the input's tag, which each of several inputs has
 	// These count the folders that the listing has entered inside the ranges, and has skipped outside them.
 	entered, skipped int
 }
@@ -92,7 +93,11 @@ func (f *folderRanges) refuseUnpartitioned(path string) error {
 	for _, r := range f.all {
 		if values, _ := f.valuesOf(blob.Dir(blob.WithoutQuery(path)), r); values == nil {
 			name := escape.Name(r.Name)
-			return fault(path, fmt.Sprintf("lies in no folder %s=…, so input.range.%s cannot tell whether to read it; spell that name as the folders do, or leave the file out with input.exclude", name, name))
+			advice := "spell that name as the folders do, or leave the file out with input.exclude"
+			if f.tag != "" {
+				advice = fmt.Sprintf("if the range is not meant for the input %q, set input.TAG.range.%s with the tag of each input that it is for; otherwise %s", f.tag, name, advice)
+			}
+			return fault(path, fmt.Sprintf("lies in no folder %s=…, so input.range.%[1]s cannot tell whether to read it; %s", name, advice))
 		}
 	}
 	return nil

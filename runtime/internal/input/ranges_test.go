@@ -102,3 +102,10 @@ func TestMissingDays(t *testing.T) {
 		}
 	}
 }
+
+func TestARangeForAllInputsSuggestsATag(t *testing.T) {
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "deploys.csv"), "x")
+	_, err := listNames(t, spec.Input{Dir: dir, Tag: "deploys", Paths: []string{"deploys.csv"}, Ranges: []spec.Range{march}})
+	_ = wantFault(t, err, `not meant for the input "deploys", set input.TAG.range.dt`)
+}
