@@ -3,6 +3,8 @@ package driver
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -49,6 +51,11 @@ func NewDryRun(ctx context.Context, s *spec.Spec, o Options) (d *DryRun, err err
 		described = &d.set.Graph
 	}
 	d.Warnings = unusedSettings(s, described)
+	for _, refusal := range []error{checkExecutor(s, o), checkOutputs(s.Output, described)} {
+		if refusal != nil {
+			d.Warnings = append(d.Warnings, "submit would refuse the job: "+refusal.Error())
+		}
+	}
 	if d.Plan, err = plan.New(ctx, s, described, 0, nil); err == nil && d.ReadsStdin() {
 		d.Warnings = append(d.Warnings, "a plan does not read standard input, and takes it to be empty")
 	}
@@ -180,9 +187,16 @@ func (f *forecaster) take(ctx context.Context, t plan.Task, open bool) (reason s
 			return cmp.Or(reason, f.difference(t))
 		}
 		r, err := candidate.Load()
+		if err == nil {
+			err = store.CheckResult(ctx, candidate.Job.FS, r, false)
+		}
 		switch {
-		case err != nil || store.CheckResult(ctx, candidate.Job.FS, r, false) != nil:
-			reason = cmp.Or(reason, "its stored result is unfinished or damaged")
+		case errors.Is(err, store.ErrLost):
+			reason = cmp.Or(reason, "its stored result is damaged")
+		case errors.Is(err, fs.ErrNotExist): // a result's record is written last
+			reason = cmp.Or(reason, "its stored result is unfinished")
+		case err != nil:
+			reason = cmp.Or(reason, "its stored result cannot be read")
 		case candidate.Mismatch(r) != "":
 			reason = cmp.Or(reason, candidate.Mismatch(r))
 		case !candidate.SameBytes(ctx, r):
