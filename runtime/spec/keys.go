@@ -186,7 +186,7 @@ func outputKeys(out *Output) []key {
 	return []key{
 		value("path", "", outputPath(&out.Path)),
 		value("format", "text", choice(&out.Format, Text, Keys, Values, CSVRows, JSONRows, ParquetRows)),
-		value("separator", "\t", anyText(&out.Separator)),
+		when(out.hasSeparator, value("separator", "\t", anyText(&out.Separator)))[0],
 		value("header", "", negated(&out.OmitHeader)),
 		{name: "formats", readFree: outputFormats(&out.Formats)},
 		when(func() bool { return !slices.Contains(out.formats(), ParquetRows) }, value("compression", "none", choice(&out.Compression, None, Gzip, Zstd, LZ4, Snappy)))[0],

@@ -53,6 +53,25 @@ func (out *Output) formats() []OutputFormat {
 	return append(slices.Collect(maps.Values(out.Formats)), out.Format)
 }
 
+// hasSeparator reports whether the main format puts a separator between fields. If not, output.separator has no
+// default, so that a resolved spec has the key only if the user gave it.
+func (out *Output) hasSeparator() bool { return out.Format != JSONRows && out.Format != ParquetRows }
+
+// settleSeparator gives output.separator to the named outputs if the main format has no use for it.
+func settleSeparator(out *Output, given *tomlNode) error {
+	switch {
+	case out.hasSeparator():
+	case given == nil:
+		out.Separator = "\t" // it is unused, but data keys hold it
+	default:
+		out.SharesSeparator = true
+		if slices.Contains(out.formats(), CSVRows) {
+			return checkCSVSeparator(given)
+		}
+	}
+	return nil
+}
+
 // settleOutput checks the keys of a decoded output against each other. Table is the output's table, from which errors
 // take their file and line.
 func settleOutput(out *Output, table *tomlNode, typed bool) error {
@@ -79,5 +98,5 @@ func settleOutput(out *Output, table *tomlNode, typed bool) error {
 	case out.Spreadsheet && !slices.Contains(out.formats(), CSVRows):
 		return refuse("spreadsheet", `is for a pipeline's output.format = "csv"; remove it`)
 	}
-	return settleFolders(out, table, typed)
+	return cmp.Or(settleSeparator(out, table.get("separator")), settleFolders(out, table, typed))
 }

@@ -170,6 +170,8 @@ type Output struct {
 	EmptyParts  bool // parts without records are written too
 	// OmitManifest leaves _manifest.json out of the output.
 	OmitManifest bool
+	// SharesSeparator says that Separator was given although Format has none, and so is for the named outputs in text or CSV.
+	SharesSeparator bool
 	// OmitHeader leaves the header out of a pipeline's CSV.
 	OmitHeader bool
 	// Formats has the format of each of a pipeline's named outputs that does not use Format.

@@ -51,8 +51,8 @@ func (l *Loader) Describe(ctx context.Context) (_ *wire.Pipeline, err error) {
 	return &l.first.Pipeline, nil
 }
 
-// formatsOf returns the row format of each output. An output in the spec's main format gets output.separator, and any
-// other gets its format's default separator.
+// formatsOf returns the row format of each output. An output in the spec's main format gets output.separator. Any
+// other gets its format's default separator, unless the spec shares its own.
 func formatsOf(out spec.Output) wire.Formats {
 	formats := wire.Formats{
 		Default: wire.RowFormat{Format: string(out.Format), Separator: out.Separator, Spreadsheet: out.Spreadsheet},
@@ -65,10 +65,11 @@ func formatsOf(out spec.Output) wire.Formats {
 		}
 	}
 	for name, format := range out.Formats {
-		formats.Named[name] = formats.Default
-		if format != out.Format {
-			formats.Named[name] = wire.RowFormat{Format: string(format), Separator: map[spec.OutputFormat]string{spec.Text: "\t", spec.CSVRows: ","}[format], Spreadsheet: out.Spreadsheet}
+		separator, isDelimited := map[spec.OutputFormat]string{spec.Text: "\t", spec.CSVRows: ","}[format]
+		if format == out.Format || isDelimited && out.SharesSeparator {
+			separator = out.Separator
 		}
+		formats.Named[name] = wire.RowFormat{Format: string(format), Separator: separator, Spreadsheet: out.Spreadsheet}
 	}
 	return formats
 }
