@@ -1,7 +1,6 @@
 package sdktest
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -10,14 +9,15 @@ import (
 	"github.com/mrt/mrt/internal/jsonscan"
 )
 
-// CSV returns an input that holds text as the format "csv" reads it, with commas and a header. [CSVOptions] has other
-// settings.
+// CSV returns an input that holds text as the format "csv" reads it, with a header. It finds the separator as a job
+// does. [CSVOptions] has other settings. A quoted field may have several lines; for records that input.record_start
+// would make of several lines, use [Records].
 func CSV(name, text string) Input { return CSVOptions{}.CSV(name, text) }
 
 // CSVOptions stand in for input.separator and input.header.
 type CSVOptions struct {
-	// Separator is the byte between fields, and a comma by default. Unlike mrt, sdktest does not guess it from the
-	// header.
+	// Separator is the byte between fields. By default it is found from the first rows, as in a job. Where a job would
+	// ask for input.separator, it is a comma.
 	Separator byte
 	// NoHeader makes the first row a record.
 	NoHeader bool
@@ -29,8 +29,21 @@ type CSVOptions struct {
 // CSV returns an input that holds text as mrt's own CSV parser reads it with these options. A malformed row fails the
 // run.
 func (o CSVOptions) CSV(name, text string) Input {
+	if o.Separator != 0 {
+		return o.read(name, text, string(o.Separator))
+	}
+	found := o.read(name, text, "")
+	if found.err != nil {
+		if withCommas := o.read(name, text, ","); withCommas.err == nil {
+			return withCommas
+		}
+	}
+	return found
+}
+
+func (o CSVOptions) read(name, text, separator string) Input {
 	in := Input{name: name, keyless: true}
-	options := csvscan.Options{Separator: string(cmp.Or(o.Separator, ',')), Header: !o.NoHeader, NullRows: o.NullRows, SureQuoting: true}
+	options := csvscan.Options{Separator: separator, Header: !o.NoHeader, NullRows: o.NullRows, SureQuoting: true}
 	rows, err := csvscan.Each(strings.NewReader(text), options, func(r *csvscan.Reader) bool {
 		in.records = append(in.records, inputRecord{Record{Value: string(r.Row)}, r.Offset})
 		return true

@@ -34,7 +34,9 @@ func Lines(text string) Input { return sdktest.Lines("", text) }
 // JSONLines returns an input that holds text as the format "jsonl" reads it.
 func JSONLines(text string) Input { return sdktest.JSONLines("", text) }
 
-// CSV returns an input that holds text as the format "csv" reads it, with commas and a header.
+// CSV returns an input that holds text as the format "csv" reads it, with a header. It finds the separator as a job
+// does, and takes a comma where a job would ask for input.separator. A quoted field may have several lines. For records
+// that input.record_start would make of several lines, use [Rows], or sdktest.Records with one record for each.
 func CSV(text string) Input { return sdktest.CSVOptions{NullRows: true}.CSV("", text) }
 
 // Bytes returns an input for flow.Decode: one file with this content, which is not decompressed.
