@@ -15,7 +15,7 @@ import (
 // dataFlags adds the flags that say how data without a spec is read.
 func dataFlags(c *cobra.Command, data *job.Data) {
 	c.Flags().StringVar(&data.Format, "format", "", "read the data as `FORMAT`: csv, tsv, jsonl, json, parquet, warc or lines, whatever its names and content suggest")
-	c.Flags().StringArrayVar(&data.Sets, "set", nil, "set a key of a spec's [input], [runtime] or [env], written as `a.b=v`; may be repeated")
+	c.Flags().StringArrayVar(&data.Sets, "set", nil, "a setting of a spec's [input], [runtime] or [env], written as `a.b=v`; may be repeated")
 	formats := strings.Fields("csv tsv jsonl json parquet warc lines")
 	_ = c.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }

@@ -79,7 +79,7 @@ const specTopic = "spec"
 // addSpecTopic lets help take the topic "spec", and makes it refuse a topic that is neither that nor a command.
 func addSpecTopic(help *cobra.Command) {
 	helpOnCommand, completeCommand := help.Run, help.ValidArgsFunction
-	help.Use, help.Short, help.Run = "help [COMMAND | spec [KEY]]", "Explain a command, or the keys of a spec", nil
+	help.Use, help.Short, help.Run = "help [COMMAND | spec [SETTING]]", "Explain a command, or the settings of a spec", nil
 	help.RunE = func(c *cobra.Command, args []string) error {
 		if len(args) > 0 && args[0] == specTopic {
 			return printKeys(args[1:])
@@ -96,7 +96,7 @@ func addSpecTopic(help *cobra.Command) {
 		}
 		topics, directive := completeCommand(c, args, typed)
 		if len(args) == 0 && strings.HasPrefix(specTopic, typed) {
-			topics = append(topics, cobra.CompletionWithDesc(specTopic, "The keys of a spec"))
+			topics = append(topics, cobra.CompletionWithDesc(specTopic, "The settings of a spec"))
 		}
 		return topics, directive
 	}
@@ -110,7 +110,7 @@ func printKeys(wanted []string) error {
 	for _, name := range wanted {
 		keys := all.Matching(name)
 		if len(keys) == 0 {
-			return fmt.Errorf(`a spec has no key or table %q; its tables are %s, and "mrt help spec" lists their keys`, name, strings.Join(all.Tables(), ", "))
+			return fmt.Errorf(`a spec has no setting or table %q; its tables are %s, and "mrt help spec" lists their settings`, name, strings.Join(all.Tables(), ", "))
 		}
 		fmt.Print(keys)
 	}

@@ -5,7 +5,7 @@ package main
 var longHelp = map[string]string{
 	"mrt": `mrt runs jobs that read, transform and aggregate files, on this machine or on a cluster. A job is some code and a spec,
 		by default job.toml, which names its input, its code and its output. "mrt new DIR" writes a job that runs as it is,
-		and "mrt help spec" lists the keys of a spec.
+		and "mrt help spec" lists the settings of a spec.
 
 		Results go to standard output. Progress, notices and errors go to standard error. With --json, a command prints one JSON object
 		however it ends. After a failure that object has a "state", an "error" for people and a "code" for programs.`,
@@ -72,7 +72,7 @@ var longHelp = map[string]string{
 		` + aboutSpec,
 
 	"replay": `Replay runs the one call that a job failed on, with the same record or key and with the code that the spec names now,
-		and prints what the call emits. Use it to try a fix before you submit again, or with --attach to step through the call in a debugger.
+		and prints what the call emits. Use it to try a fix before you submit again, or with --attach to follow the call in a debugger.
 		It exits with status 1 if the call still fails.
 
 		` + aboutJob,
@@ -99,8 +99,8 @@ var longHelp = map[string]string{
 
 	"help": `Help explains a command and lists its flags, as that command's --help does. Without an argument, it lists the commands.
 
-		"mrt help spec" lists every key of a spec with its type, its default and its meaning. "mrt help spec output" lists the keys of one table,
-		"mrt help spec input.format" shows one key, and "mrt help spec format" shows every key whose name ends so.`,
+		"mrt help spec" lists every setting of a spec with its type, its default and its meaning. "mrt help spec output" lists the settings of one table,
+		"mrt help spec input.format" shows one setting, and "mrt help spec format" shows every setting whose name ends so.`,
 
 	"completion": `Completion prints a script with which a shell completes mrt's commands, flags and specs. Name the shell: bash, zsh, fish or
 		powershell. "mrt help completion SHELL" says how to load the script. The flag --no-descriptions goes after the shell's name.`,
@@ -140,6 +140,6 @@ const exitStatusHelp = `Exit status:
   130  Ctrl-C, SIGTERM or mrt kill stopped it; the same submit resumes the job
   141  the output was "-", and its reader left early, as head(1) does`
 
-const specParagraph = `A spec is a TOML file that describes one job. Only input.paths and output.path are required. A key such as input.format
+const specParagraph = `A spec is a TOML file that describes one job. Only input.paths and output.path are required. A setting such as input.format
 	may also be written as format under [input], and --set input.format=csv changes it for one run. NAME stands for a name of your choice.
-	"mrt help spec input" shows one table or key, and "mrt plan" shows the values that a job has.`
+	"mrt help spec input" shows one table or setting, and "mrt plan" shows the values that a job has.`

@@ -84,7 +84,7 @@ func summary(m *job.Manifest) string {
 		if !slices.ContainsFunc(m.Phases, hasUncountedKeys) {
 			keys = " into " + count(c[wire.ReduceInputGroups], "key")
 		}
-		line("shuffled", "%s%s; %s; scratch peaked at %s, %.2f times the input",
+		line("shuffled", "%s%s; %s; temporary files peaked at %s, %.2f times the input",
 			count(shuffled, "record"), keys, count(c[wire.Spills], "spill"),
 			size(m.PeakScratch), float64(m.PeakScratch)/float64(max(cmp.Or(m.InputBytes, c[wire.BytesRead]), 1)))
 	}

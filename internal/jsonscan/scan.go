@@ -95,7 +95,22 @@ func (s *Scanner) Members(text []byte, visit func(name, value []byte) bool) {
 
 // Explain says why Scan refused a text, in words that complete a sentence that starts with "the record".
 func Explain(text []byte) error {
-	return fmt.Errorf(`is not JSON (%w): each line must hold one whole value; for an array, or values of several lines, set input.format = "json"`, Flaw(text))
+	advice := ""
+	if opensDocument(text) {
+		advice = `; for an array, or values of several lines, set input.format = "json"`
+	}
+	return fmt.Errorf("is not JSON (%w): each line must hold one whole value%s", Flaw(text), advice)
+}
+
+// opensDocument reports whether a line looks like the first of an indented value, or of an array of records.
+// A line that was merely cut short seldom does.
+func opensDocument(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	if bytes.HasSuffix(line, []byte("{")) || bytes.HasSuffix(line, []byte("[")) {
+		return true
+	}
+	elements, isArray := bytes.CutPrefix(line, []byte("["))
+	return isArray && bytes.IndexAny(bytes.TrimSpace(elements), "{[") == 0
 }
 
 // Flaw says what is wrong with a text that Scan refused.

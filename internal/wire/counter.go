@@ -13,24 +13,24 @@ const (
 
 // These are the counters that mrt keeps. All but the last three have Hadoop's names.
 const (
-	MapInputRecords      = "MAP_INPUT_RECORDS"
-	MapOutputRecords     = "MAP_OUTPUT_RECORDS"
-	MapOutputBytes       = "MAP_OUTPUT_BYTES"
-	MapMaterializedBytes = "MAP_OUTPUT_MATERIALIZED_BYTES"
-	MapSkippedRecords    = "MAP_SKIPPED_RECORDS"
-	CombineInputRecords  = "COMBINE_INPUT_RECORDS"
-	CombineOutputRecords = "COMBINE_OUTPUT_RECORDS"
-	SpilledRecords       = "SPILLED_RECORDS"
-	ShuffledMaps         = "SHUFFLED_MAPS"
-	ReduceShuffleBytes   = "REDUCE_SHUFFLE_BYTES"
-	ReduceInputGroups    = "REDUCE_INPUT_GROUPS"
-	ReduceInputRecords   = "REDUCE_INPUT_RECORDS"
-	ReduceOutputRecords  = "REDUCE_OUTPUT_RECORDS"
-	BytesRead            = "BYTES_READ"
-	BytesWritten         = "BYTES_WRITTEN"
-	ReduceInputBytes     = "REDUCE_INPUT_BYTES"
-	Spills               = "SPILLS"
-	ExtraMerges          = "EXTRA_MERGES"
+	MapInputRecords      = "MAP_INPUT_RECORDS"             // records read, including skipped ones
+	MapOutputRecords     = "MAP_OUTPUT_RECORDS"            // records that mappers emitted, except to named outputs
+	MapOutputBytes       = "MAP_OUTPUT_BYTES"              // bytes of those records
+	MapMaterializedBytes = "MAP_OUTPUT_MATERIALIZED_BYTES" // bytes of map output on disk, after combining and compression
+	MapSkippedRecords    = "MAP_SKIPPED_RECORDS"           // records dropped under runtime.skip_records
+	CombineInputRecords  = "COMBINE_INPUT_RECORDS"         // records into the combiners of map tasks
+	CombineOutputRecords = "COMBINE_OUTPUT_RECORDS"        // records out of those combiners
+	SpilledRecords       = "SPILLED_RECORDS"               // records written to sorted runs, each time that they are
+	ShuffledMaps         = "SHUFFLED_MAPS"                 // map outputs opened by reduce tasks
+	ReduceShuffleBytes   = "REDUCE_SHUFFLE_BYTES"          // bytes read from those map outputs
+	ReduceInputGroups    = "REDUCE_INPUT_GROUPS"           // keys that reached reduce tasks, except in a join that needs no sort
+	ReduceInputRecords   = "REDUCE_INPUT_RECORDS"          // values that reached reduce tasks
+	ReduceOutputRecords  = "REDUCE_OUTPUT_RECORDS"         // records that reducers emitted, except to named outputs
+	BytesRead            = "BYTES_READ"                    // bytes of the splits, or of an earlier stage's records, as stored
+	BytesWritten         = "BYTES_WRITTEN"                 // bytes of the parts after compression, except those of named outputs
+	ReduceInputBytes     = "REDUCE_INPUT_BYTES"            // bytes of the records that reached reduce tasks
+	Spills               = "SPILLS"                        // times that a map task wrote its buffer to disk
+	ExtraMerges          = "EXTRA_MERGES"                  // merges needed because there were more runs than shuffle.merge_factor
 )
 
 // EngineCounters lists them.

@@ -76,7 +76,7 @@ func (o CallOptions) check() error {
 // speculatively, and after an error in any of its steps the task gets no further attempt. But a task that runs again
 // repeats all its calls, so a call should be safe to repeat. That happens when a killed or failed job is resumed, when
 // the function ends the whole process and mrt searches for the record, and after skipping a record that had passed a
-// [FlatMap], or had gone to a second step or an aggregate. Smaller tasks (input.split_max) repeat less.
+// [FlatMap], or had gone to a second step or an aggregate. Smaller tasks (input.block_size) repeat less.
 func Call[In, Out any](rows *Rows[In], options CallOptions, f func(ctx context.Context, rows []In) ([]Out, error)) *Rows[Out] {
 	out := newRows[Out](rows.pipeline, "call", "")
 	p, step := out.pipeline, out.step

@@ -15,7 +15,8 @@ import (
 
 // Read gives one row for each record of the spec's inputs, or of the inputs with the given tags. Their format is
 // "jsonl", "json", "csv", "parquet" or "warc". T is a struct, a map such as map[string]any, or a generated protobuf
-// message, which is read from columns or from what protojson or encoding/json writes. Each call of Read reads its
+// message, which is read from columns or from what protojson or encoding/json writes. A struct whose fields are all
+// tagged ",raw", ",file", ",offset" or ",tag" needs no columns, so it can read "lines" too. Each call of Read reads its
 // inputs anew.
 //
 // A value fills a field if it can without loss or doubt. Otherwise its record is a bad one, and the message names the

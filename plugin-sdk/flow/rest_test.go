@@ -46,8 +46,11 @@ func TestTheRestLacksWhatFieldsHaveTaken(t *testing.T) {
 		flow.Write(flow.Map(flow.Read[signup](p), func(s *signup) (withTotal, error) { return withTotal{5, s.Rest}, nil }))
 	}
 	wantText(t, asCSV, totals, "total,a,a\n5,x,y\n", flowtest.CSV("a,user_id,contact.email,a\nx,1,b@example.com,y"))
+	wantText(t, asCSV, totals, "total,a\n5,x\n", flowtest.CSV("a;user_id;contact.email\nx;1;b@example.com"))
+	wantText(t, asCSV, totals, "total,a;b\n5,x;y\n", flowtest.CSV("a;b,user_id,contact.email\nx;y,1,b@example.com"))
 	wantText(t, asJSON, totals, `{"total":5,"contact":{"zip":1}}`+"\n", flowtest.JSONLines(`{"user_id":1,"contact":{"email":"b@example.com","zip":1}}`))
-	wantText(t, asJSON, totals, `error: the rest of the row has a column "total"`, flowtest.JSONLines(`{"user_id":1,"total":2}`))
+	wantText(t, asJSON, totals, `error: the rest of the row has a column "total", and the output has "total" too: rename that, or give the row that is read a field for the column, `+
+		`which takes it out of the rest unless the Rest is tagged ",raw"`, flowtest.JSONLines(`{"user_id":1,"total":2}`))
 }
 
 func TestTheRestsOfAJoin(t *testing.T) {

@@ -55,8 +55,29 @@ type Manifest struct {
 	// AlignSeconds is how long the workers took, before the first task, to find where the rows of CSV splits start.
 	AlignSeconds float64 `json:"align_seconds,omitempty"`
 	// PeakScratch is the most bytes that spills and map outputs took at once.
-	PeakScratch int64            `json:"peak_scratch"`
-	Counters    map[string]int64 `json:"counters"` // summed over the tasks that have succeeded
+	PeakScratch int64 `json:"peak_scratch"`
+	// Counters are summed over the tasks that have succeeded, in all stages. A job's own counters stand beside mrt's, and
+	// a command's are called GROUP.NAME. These are mrt's, of which all but the last three have Hadoop's names:
+	//
+	//   - MAP_INPUT_RECORDS: records read, including skipped ones
+	//   - MAP_OUTPUT_RECORDS: records that mappers emitted, except to named outputs
+	//   - MAP_OUTPUT_BYTES: bytes of those records
+	//   - MAP_OUTPUT_MATERIALIZED_BYTES: bytes of map output on disk, after combining and compression
+	//   - MAP_SKIPPED_RECORDS: records dropped under runtime.skip_records
+	//   - COMBINE_INPUT_RECORDS: records into the combiners of map tasks
+	//   - COMBINE_OUTPUT_RECORDS: records out of those combiners
+	//   - SPILLED_RECORDS: records written to sorted runs, each time that they are
+	//   - SHUFFLED_MAPS: map outputs opened by reduce tasks
+	//   - REDUCE_SHUFFLE_BYTES: bytes read from those map outputs
+	//   - REDUCE_INPUT_GROUPS: keys that reached reduce tasks, except in a join that needs no sort
+	//   - REDUCE_INPUT_RECORDS: values that reached reduce tasks
+	//   - REDUCE_OUTPUT_RECORDS: records that reducers emitted, except to named outputs
+	//   - BYTES_READ: bytes of the splits, or of an earlier stage's records, as stored
+	//   - BYTES_WRITTEN: bytes of the parts after compression, except those of named outputs
+	//   - REDUCE_INPUT_BYTES: bytes of the records that reached reduce tasks
+	//   - SPILLS: times that a map task wrote its buffer to disk
+	//   - EXTRA_MERGES: merges needed because there were more runs than shuffle.merge_factor
+	Counters map[string]int64 `json:"counters"`
 	// Steps holds the seconds that this run's successful attempts spent on each kind of work, such as "reading",
 	// "sorting" or "user_code". For the steps of a pipeline, see Pipeline.
 	Steps    map[string]float64 `json:"steps"`
@@ -127,7 +148,7 @@ type Phase struct {
 	// attempt, or was reused. UnlistedReused counts the reused ones among them.
 	Unlisted       int `json:"unlisted,omitempty"`
 	UnlistedReused int `json:"unlisted_reused,omitempty"`
-	// Counters are summed over the phase's finished tasks. Job.Progress leaves them out.
+	// Counters are summed over the phase's finished tasks, and named as in [Manifest]. Job.Progress leaves them out.
 	Counters map[string]int64 `json:"counters,omitempty"`
 	// HeaviestKeys lists the keys of a reduce phase that had the most bytes, the largest first.
 	HeaviestKeys []Key `json:"heaviest_keys,omitempty"`

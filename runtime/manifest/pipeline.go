@@ -24,6 +24,8 @@ type Step struct {
 	// PartOf is set if the step is one of several that a single call such as dedup.Near has made. It is the name that
 	// they share.
 	PartOf string `json:"part_of,omitempty"`
+	// Calls says that the step calls a service or a command, as flow.Call and flow.Command do.
+	Calls bool `json:"calls,omitempty"`
 	// From names the steps whose rows this one takes. For a join they are its left and its right side, and for a loop
 	// its start, its next round and its condition.
 	From []string `json:"from,omitempty"`

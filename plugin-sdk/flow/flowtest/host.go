@@ -99,9 +99,9 @@ func (in *taskInput) describePosition(at wire.Position) string {
 	_, offset := at.InBatch()
 	switch {
 	case at == wire.InSetup:
-		return "in Setup"
+		return "at the start of its task"
 	case at.Batch() != wire.At(0, 0):
-		return "in Cleanup"
+		return "at the end of its task"
 	case in.block == nil:
 		key, _, _ := wire.GroupAt(in.bytes, offset)
 		return fmt.Sprintf("on key %.80q", key)
@@ -160,10 +160,11 @@ func (r *pipelineRun) execute(in taskInput, work wire.Work) ([]byte, error) {
 		_, err = serve.NewSession(h, task).Run(role)
 	}
 	if f := h.failure; f != nil {
-		err = fmt.Errorf("the %s failed %s: %w%s", in.role.Field(), in.describePosition(f.Position), f.Err, strings.TrimRight("\n"+f.Stack, "\n"))
+		culprit := "the pipeline"
 		if f.Step > 0 {
-			err = fmt.Errorf("step %s: %w", r.described.Steps[f.Step-1], err)
+			culprit = fmt.Sprintf("step %s: it", r.described.Steps[f.Step-1])
 		}
+		err = fmt.Errorf("%s failed %s: %w%s", culprit, in.describePosition(f.Position), f.Err, strings.TrimRight("\n"+f.Stack, "\n"))
 	}
 	for name, n := range task.Counters() {
 		r.result.Counters[name] += n

@@ -140,7 +140,7 @@ func checkRestColumns(fields []fieldPlan) error {
 				f, other = other, f
 			}
 			return wire.Lasting(fmt.Errorf("the rest of the row has a column %q, and the output has %q too: rename that, or give the row that is read a field for the column, "+
-				"which takes it out of the rest", f.name(), other.name()))
+				`which takes it out of the rest unless the Rest is tagged ",raw"; with that tag, remove the tag or write the Rest without the field`, f.name(), other.name()))
 		}
 	}
 	return nil

@@ -34,7 +34,7 @@ func DataChange(then, now *desc.Conditions, paths []string) string {
 		}
 	}
 	if names := differing(then.Limits, now.Limits); then.Limits != nil && names != nil {
-		return fmt.Sprintf("it skipped records that killed or hung the mapper, and %s changed", list(names))
+		return fmt.Sprintf("it skipped records on which the code crashed or hung, and %s changed", list(names))
 	}
 	return ""
 }

@@ -110,7 +110,7 @@ func Probe(ctx context.Context, c Config, q *wire.Question) (wire.PluginDescript
 }
 
 func (c *connection) failure(format string, args ...any) *desc.Failure {
-	f := &desc.Failure{Role: c.config.Role, Message: fmt.Sprintf(format, args...)}
+	f := &desc.Failure{Role: c.config.Role, InPipeline: c.config.Work != nil, Message: fmt.Sprintf(format, args...)}
 	if c.output != nil {
 		c.kill()
 		f.Detail = c.tail.Explain()

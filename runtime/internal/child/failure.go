@@ -30,6 +30,7 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
 		f.Step = p.stepName(w.Step)
 	}
+	f.InPipeline = p.config.Work != nil
 	if w.BadFile && f.Record != nil && p.config.Reject != nil {
 		f.BadFile = true
 		return p.config.Reject(f)
@@ -64,13 +65,17 @@ func (p *pluginProcess) explainBreak(cause error) error {
 	return f
 }
 
-// locate adds to a failure the record that a position names, or says that it happened in Setup or Cleanup.
+// locate adds to a failure the record that a position names, or says that it happened before the first record or after the last.
 func (p *pluginProcess) locate(f *desc.Failure, at wire.Position) {
+	before, after := "(in Setup) ", "(in Cleanup) "
+	if p.config.Work != nil {
+		before, after = "(at the start of its task) ", "(at the end of its task) "
+	}
 	switch at {
 	case wire.InSetup:
-		f.Message = "(in Setup) " + f.Message
+		f.Message = before + f.Message
 	case wire.InCleanup:
-		f.Message = "(in Cleanup) " + f.Message
+		f.Message = after + f.Message
 	}
 	if b, found := p.batchAt(at); found {
 		block, offset := at.InBatch()

@@ -59,6 +59,6 @@ type Allocation struct {
 type Terms struct {
 	Scheduler  string // such as "Slurm"
 	Allocation string // such as "Slurm job 7"
-	Launch     string // the word for what a worker process runs in, such as "step"
+	Launch     string // the word for what a worker process runs in, such as "srun"
 	TempDirKey string // the spec key that sets TempDir
 }

@@ -34,10 +34,12 @@ type Failure struct {
 	Line          Line // the line of Record, or of the fault in a file that Message describes
 
 	// The remaining fields are set only if user code failed, or if a record that was meant for it is malformed.
-	Role   wire.Role
-	Step   string  // the pipeline's step, as wire.Step.String gives it
-	Detail string  // a stack, or the end of what the process printed
-	Record *Record // the record that the code was working on, if any
+	Role wire.Role
+	// InPipeline says that the code is a pipeline. Its author wrote no roles, so messages do not name Role.
+	InPipeline bool
+	Step       string  // the pipeline's step, as wire.Step.String gives it
+	Detail     string  // a stack, or the end of what the process printed
+	Record     *Record // the record that the code was working on, if any
 	// Lead holds the records, such as a header, that a command must read first in order to fail on Record in the same
 	// way.
 	Lead      []Record
@@ -58,6 +60,10 @@ func (f *Failure) Error() string {
 	switch {
 	case f.Malformed:
 		return "the record " + f.Message
+	case f.Step != "":
+		return "the step " + f.Message
+	case f.InPipeline:
+		return "the pipeline " + f.Message
 	case f.Role != "":
 		return strings.TrimSpace(actors[f.Role] + " " + f.Message)
 	}

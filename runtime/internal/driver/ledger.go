@@ -152,7 +152,7 @@ func (l *ledger) note(decision sched.Decision) {
 // begin records the start of an attempt, and returns its number within its task.
 func (l *ledger) begin(scheduled *sched.Attempt, a *attempt) int {
 	if scheduled.Speculative {
-		l.log.Info("it lags, so a twin starts", "task", a.ID, "node", a.worker.Node)
+		l.log.Info("it lags, so a second attempt starts beside it", "task", a.ID, "node", a.worker.Node)
 	}
 	l.running[scheduled] = a
 	t := l.graph.task(scheduled.Task)

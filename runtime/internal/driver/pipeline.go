@@ -76,7 +76,7 @@ func pipelineOf(described *wire.Pipeline, p *plan.Plan) *manifest.Pipeline {
 		return list
 	}
 	for _, step := range described.Steps {
-		entry := manifest.Step{Name: step.Name, Place: step.Place, PartOf: step.PartOf, From: names(step.From...), Uses: names(step.Uses...)}
+		entry := manifest.Step{Name: step.Name, Place: step.Place, PartOf: step.PartOf, Calls: step.Calls, From: names(step.From...), Uses: names(step.Uses...)}
 		if kind := described.Node(step.Name).Kind; kind != wire.Wait {
 			entry.Kind = string(kind)
 		}
@@ -173,9 +173,10 @@ func unusedSettings(s *spec.Spec, p *wire.Pipeline) []string {
 }
 
 // partialJoins warns that the joins of a trial miss matches. Trial is the number of records that it reads of each
-// input, or 0.
+// input, or 0. The joins inside a call such as dedup.Near do not count, since the user wrote none of them.
 func partialJoins(trial int64, p *wire.Pipeline) []string {
-	if trial == 0 || !slices.ContainsFunc(p.Nodes, func(n wire.Node) bool { return n.Kind == wire.Join }) {
+	isUsersJoin := func(n wire.Node) bool { return n.Kind == wire.Join && p.Steps[n.Steps[0]-1].PartOf == "" }
+	if trial == 0 || !slices.ContainsFunc(p.Nodes, isUsersJoin) {
 		return nil
 	}
 	return []string{fmt.Sprintf("a sample reads only %d records of each input, so its joins miss the matches that lie further on", trial)}

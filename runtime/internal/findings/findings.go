@@ -97,9 +97,13 @@ func skippedRecords(m *manifest.Manifest) *manifest.Finding {
 	if skipped == 0 {
 		return nil
 	}
+	code := "mapper"
+	if m.Pipeline != nil {
+		code = "pipeline"
+	}
 	return finding("skipped_records", "Skipped records",
-		fmt.Sprintf("The mapper failed on %s, which the result leaves out.", count(skipped, "record")),
-		"Read _skipped.jsonl in the output, then mend the records or handle them in the mapper.")
+		fmt.Sprintf("The %s failed on %s, which the result leaves out.", code, count(skipped, "record")),
+		"Read _skipped.jsonl in the output, then mend the records or handle them in the "+code+".")
 }
 
 func retries(m *manifest.Manifest) *manifest.Finding {

@@ -115,3 +115,17 @@ func TestAdviceOnSkewFitsTheJob(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviceFitsAPipeline(t *testing.T) {
+	m := healthy(8)
+	m.Steps["waiting"], m.Counters[wire.MapSkippedRecords] = 60, 1
+	for _, calls := range []bool{false, true} {
+		m.Pipeline = &manifest.Pipeline{Steps: []manifest.Step{{Name: "read"}, {Name: "ask", Seconds: 60, Calls: calls}}}
+		if remedy := whereTimeWent(m).Remedy; strings.Contains(remedy, "should be a flow.Call") == calls {
+			t.Errorf("with Calls %v, the remedy is %q", calls, remedy)
+		}
+	}
+	if f := skippedRecords(m); strings.Contains(f.Evidence+f.Remedy, "mapper") {
+		t.Errorf("a pipeline has no mapper, but the finding is %+v", f)
+	}
+}

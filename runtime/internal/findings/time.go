@@ -53,10 +53,21 @@ func decodingRemedy(m *manifest.Manifest) string {
 }
 
 func waitingRemedy(m *manifest.Manifest) string {
+	if slowestStep(m).Calls {
+		return "That step waits for its calls. The InFlight and PerSecond of a flow.Call set its pace, so raise them if the server allows. A command must itself be made quicker."
+	}
 	if m.Pipeline != nil {
 		return "If no step waits for anything, the cores were busy with other work. A step that calls a server should be a flow.Call, whose InFlight and PerSecond then set the pace."
 	}
 	return "If it calls a server, raise runtime.workers beyond the cores. If it waits for nothing, the cores were busy with other work."
+}
+
+// slowestStep returns an empty Step if the job has no steps.
+func slowestStep(m *manifest.Manifest) manifest.Step {
+	if m.Pipeline == nil || len(m.Pipeline.Steps) == 0 {
+		return manifest.Step{}
+	}
+	return slices.MaxFunc(m.Pipeline.Outline(), func(a, b manifest.Step) int { return cmp.Compare(a.Seconds, b.Seconds) })
 }
 
 // readsOnly reports whether every input file is in one of the formats, compressed or not.
@@ -85,8 +96,7 @@ func whereTimeWent(m *manifest.Manifest) *manifest.Finding {
 	}
 	shares[0] = strings.Replace(shares[0], "% to", "% went to", 1)
 	evidence := fmt.Sprintf("Of the tasks' %s, %s.", duration(total), english.OxfordWordSeries(shares, "and"))
-	if m.Pipeline != nil && len(m.Pipeline.Steps) > 0 && (longest[0] == "user_code" || longest[0] == "waiting") {
-		slowest := slices.MaxFunc(m.Pipeline.Outline(), func(a, b manifest.Step) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	if slowest := slowestStep(m); slowest.Name != "" && (longest[0] == "user_code" || longest[0] == "waiting") {
 		evidence += fmt.Sprintf(" The slowest step was %s (%s), with %s.", slowest.Name, slowest.Place, duration(slowest.Seconds))
 	}
 	return finding("time", "Where the time went", evidence, work[longest[0]].remedy(m))

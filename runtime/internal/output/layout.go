@@ -22,7 +22,8 @@ type FolderLayout struct {
 	emptyIsNull bool
 }
 
-// A template has a level for each folder in a path.
+// A template has a level for each folder in a path. Where a level has several placeholders, different keys can share
+// a folder: under "{1}-{2}", the fields "a-b" and "c" give the same name as "a" and "b-c".
 type template []level
 
 type level struct {

@@ -22,7 +22,7 @@ func (p *Plan) Slowdowns(workers int) (warnings []string) {
 			if size := largest[0].Expanded(); size > worthTelling && size > s.expanded/int64(max(workers, 2)) {
 				effect := "one task reads all of it while other workers wait"
 				if p.Spec.Pipeline.Plugin != "" {
-					effect = "one task decodes all of it, and its mappers can go no faster than that"
+					effect = "one task decodes all of it, and the steps can go no faster than that"
 				}
 				remedy := "store it as plain UTF-8, or as several compressed files"
 				if largest[0].File.Binary {

@@ -71,6 +71,8 @@ func TestFailureKeepsEveryFieldThatReplayNeeds(t *testing.T) {
 		"Source.KeySeparator",
 		// These only decide what the job does next.
 		"Description.SearchOutcome", "Failure.SearchOutcome", "Failure.Cause", "Failure.Run", "Failure.AlsoLost", "Failure.Exclude", "Failure.BadFiles", "Failure.BadFile", "Phase.SkipsFiles", "Failure.Hung", "Failure.AmidCalls", "Failure.Leaked",
+		// This only words the message, and replay shows that of its own run.
+		"Failure.InPipeline",
 		// Such a failure is never stored.
 		"Failure.Malformed",
 	)

@@ -97,7 +97,9 @@ func (s *skipList) failed(f *desc.Failure) error {
 // leaveOut skips a record that an earlier attempt failed on.
 func (s *skipList) leaveOut(r desc.Record) error {
 	r.Key, r.Value = bytes.Clone(r.Key), bytes.Clone(r.Value)
-	return s.failed(s.excluded.find(r.Position()).Failure(&r))
+	f := s.excluded.find(r.Position()).Failure(&r)
+	f.InPipeline = s.d.Code.Typed.External()
+	return s.failed(f)
 }
 
 func (s *skipList) add(skip desc.Skip, record []byte) (err error) {

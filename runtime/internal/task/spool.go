@@ -158,5 +158,5 @@ func (s *recordSpool) find(wanted *desc.Record, from int64) (number int64, err e
 	if errors.Is(err, errEnough) {
 		return number, nil
 	}
-	return 0, cmp.Or(err, errors.New("the mapper failed at a record that it had passed"))
+	return 0, cmp.Or(err, errors.New("the code failed at a record that it had passed"))
 }

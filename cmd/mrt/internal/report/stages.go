@@ -76,7 +76,7 @@ func volumesOf(p phase) []volume {
 	}
 	volumes = append(volumes, volume{"Map output", p.Kind, emitted, c[wire.MapOutputBytes]})
 	if c[wire.CombineInputRecords] > 0 {
-		volumes = append(volumes, volume{"After combiner", p.Kind, emitted - combinedAway(p), -1})
+		volumes = append(volumes, volume{"After combining", p.Kind, emitted - combinedAway(p), -1})
 	}
 	return append(volumes, volume{"Stored for shuffle", p.Kind, emitted - combinedAway(p), c[wire.MapMaterializedBytes]})
 }

@@ -53,7 +53,7 @@ func (l *launcher) Acquire(ctx context.Context, waiting func(notice string)) (cl
 	a = l.allocation
 	return cluster.Allocation{
 		Nodes: a.nodes, CPUs: a.cpus, Memory: a.memory, MaxStarts: maxSteps, TempDir: l.spec.Slurm.ScratchDir,
-		Terms: cluster.Terms{Scheduler: "Slurm", Allocation: "Slurm job " + a.id, Launch: "step", TempDirKey: "slurm.scratch_dir"},
+		Terms: cluster.Terms{Scheduler: "Slurm", Allocation: "Slurm job " + a.id, Launch: "srun", TempDirKey: "slurm.scratch_dir"},
 	}, nil
 }
 
