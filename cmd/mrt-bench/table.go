@@ -31,9 +31,9 @@ func (r results) printTables(w io.Writer) {
 }
 
 func (s suite) printFigures(w io.Writer) {
-	rows := [][]string{{"Case", "Run", "Median time", "CPU time", "Runs", "Peak memory", "Scratch / input", "Serial"}}
+	rows := [][]string{{"Case", "Run", "Median time", "CPU time", "Runs", "Peak memory", "Temporary files / input", "Serial"}}
 	for _, m := range s.Measurements {
-		rows = append(rows, []string{m.Case, m.Label, m.timeText(), m.cpuText(), fmt.Sprint(len(m.Seconds)), m.peakText(), m.scratchText(), m.serialText()})
+		rows = append(rows, []string{m.Case, m.Label, m.timeText(), m.cpuText(), fmt.Sprint(len(m.Seconds)), m.peakText(), m.tempFilesText(), m.serialText()})
 	}
 	printTable(w, rows)
 	rows = [][]string{{"Case", "Measure", "Figure", "Target", "Result"}}
@@ -91,7 +91,7 @@ func (m measurement) serialText() string {
 	return fmt.Sprintf("%.1f%%", 100*m.Serial)
 }
 
-func (m measurement) scratchText() string {
+func (m measurement) tempFilesText() string {
 	switch {
 	case m.PeakScratch == 0:
 		return ""

@@ -76,7 +76,7 @@ func announceReplay(task string, f *job.Failure) {
 	case f.Key != "":
 		say(fmt.Sprintf("replaying %s: key %s", task, f.Key))
 	default:
-		say(fmt.Sprintf("replaying %s: it failed outside any record, so only Setup and Cleanup run", task))
+		say(fmt.Sprintf("replaying %s: it failed outside any record, so the code runs with no input", task))
 	}
 }
 
