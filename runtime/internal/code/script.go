@@ -167,9 +167,9 @@ func (l *Loader) loadCommand(ctx context.Context, u Use, side desc.Bundle) (desc
 	return role, err
 }
 
-// isDevice reports whether a path is one whose content changes as it is read.
+// isDevice reports whether a path is one whose content changes as it is read. /dev/shm holds ordinary files.
 func isDevice(path string) bool {
-	return strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/")
+	return strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/") || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/")
 }
 
 var (

@@ -232,3 +232,12 @@ func TestAFileThatIsChangedAndPutBackNeverMatches(t *testing.T) {
 		})
 	}
 }
+
+func TestFilesInMemoryCountButSharedMemoryDoesNot(t *testing.T) {
+	scope := Scope{Folders: []string{"/home/ann/job"}}
+	for path, want := range map[string]bool{"/dev/shm/ann/rates.csv": true, "/dev/shm/sem.mp-1": false, "/dev/pts/0": false} {
+		if got := scope.counts(path); got != want {
+			t.Errorf("%s: got %v", path, got)
+		}
+	}
+}

@@ -30,6 +30,13 @@ func isWithin(path, dir string) bool {
 	return dir == "/" || strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/')
 }
 
+// isInMemoryFolder reports whether a path lies in a folder under /dev/shm, where users keep ordinary files for speed.
+// The names directly in /dev/shm are those of shared memory and semaphores.
+func isInMemoryFolder(path string) bool {
+	name, found := strings.CutPrefix(path, "/dev/shm/")
+	return found && strings.Contains(name, "/")
+}
+
 // counts reports whether a change at a path may change a result.
 func (s Scope) counts(path string) bool {
 	folder := slices.IndexFunc(s.Folders, func(dir string) bool { return isWithin(path, dir) })
@@ -41,7 +48,7 @@ func (s Scope) counts(path string) bool {
 	switch {
 	case slices.ContainsFunc(s.Own, func(dir string) bool { return isWithin(path, dir) }):
 		return false
-	case slices.ContainsFunc(systemPaths, isLeftOut), s.Home != "" && isLeftOut(s.Home+"/.") && !strings.HasPrefix(path, s.Home+"/.local/"):
+	case slices.ContainsFunc(systemPaths, isLeftOut) && !isInMemoryFolder(path), s.Home != "" && isLeftOut(s.Home+"/.") && !strings.HasPrefix(path, s.Home+"/.local/"):
 		return false
 	case folder < 0 && installedLibrary.MatchString(path) && !libraryList.MatchString(path):
 		return false
