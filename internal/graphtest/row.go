@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -24,15 +23,34 @@ type Row struct {
 }
 
 // String returns the same text for rows that mean the same, whatever their time zones, and whether an empty list is nil or not.
-func (r Row) String() string {
-	text := fmt.Appendf(nil, "%d %d %d %q %q", r.K, r.V, r.At.UnixMicro(), r.Name, r.Tags)
-	for _, name := range slices.Sorted(maps.Keys(r.Sizes)) {
-		text = fmt.Appendf(text, " %s=%d", name, r.Sizes[name])
+func (r Row) String() string { return string(r.appendText(nil)) }
+
+// appendText does without fmt, since every step of every random pipeline takes the digest of each row.
+func (r Row) appendText(text []byte) []byte {
+	for _, n := range []int64{int64(r.K), int64(r.V), r.At.UnixMicro()} {
+		text = append(strconv.AppendInt(text, n, 10), ' ')
+	}
+	text = append(strconv.AppendQuote(text, r.Name), " ["...)
+	for i, tag := range r.Tags {
+		if i > 0 {
+			text = append(text, ' ')
+		}
+		text = strconv.AppendQuote(text, tag)
+	}
+	text = append(text, ']')
+	names := make([]string, 0, 4)
+	for name := range r.Sizes {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		text = append(append(append(text, ' '), name...), '=')
+		text = strconv.AppendInt(text, int64(r.Sizes[name]), 10)
 	}
 	if r.Note != nil {
 		text = strconv.AppendQuote(append(text, ' '), *r.Note)
 	}
-	return string(text)
+	return text
 }
 
 // The functions below stand for user code, so both the pipeline and the expected results call them. None changes its arguments.
@@ -40,7 +58,7 @@ func (r Row) String() string {
 // digest depends on every field, so that a wrong one shows in whatever is made from the row.
 func digest(r Row, side int) int {
 	hash := fnv.New64a()
-	fmt.Fprint(hash, side, r.String())
+	_, _ = hash.Write(r.appendText(strconv.AppendInt(make([]byte, 0, 256), int64(side), 10)))
 	return int(hash.Sum64() >> 24)
 }
 
