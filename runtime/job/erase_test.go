@@ -2,7 +2,6 @@ package job_test
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,21 +11,20 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
+var erasePlugin = builtOnce("../../jobs/erase")
+
 // eraser returns a function that runs conf/erase.toml on a file or folder in dir, and writes "out" there.
 func eraser(t *testing.T) func(t *testing.T, dir, in, from, to string, settings ...string) *job.Manifest {
 	conf, err := filepath.Abs("../../conf/erase.toml")
 	if err != nil {
 		t.Fatal(err)
 	}
-	plugin := filepath.Join(t.TempDir(), "erase")
-	if out, err := exec.Command("go", "build", "-trimpath", "-o", plugin, "../../jobs/erase").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	plugin := erasePlugin()
 	return func(t *testing.T, dir, in, from, to string, settings ...string) *job.Manifest {
 		t.Helper()
 		s, err := spec.Load(conf, append([]string{
 			"pipeline.plugin=" + plugin, fmt.Sprintf("input.paths=[%q]", filepath.Join(dir, in)), "output.path=" + filepath.Join(dir, "out"),
-			"input.format=" + from, "output.format=" + to, `params.users=[3, "ann"]`, "runtime.work_dir=" + sharedWorkDir, "runtime.attempts=1",
+			"input.format=" + from, "output.format=" + to, `params.users=[3, "ann"]`, "runtime.work_dir=" + filepath.Join(dir, ".mrt"), "runtime.attempts=1",
 		}, settings...)...)
 		if err != nil {
 			t.Fatal(err)

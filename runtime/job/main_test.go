@@ -7,14 +7,16 @@ import (
 	"log"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/BurntSushi/toml"
 
-	"github.com/mrt/mrt/internal/graphtest"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/flow"
@@ -27,8 +29,8 @@ var (
 	testPlugin string
 	// served holds the plugin's jobs by name.
 	served = map[string]sdk.Job{}
-	// sharedWorkDir spares each test a copy of the plugin.
-	sharedWorkDir string
+	// programsDir holds the plugins that are built from other packages.
+	programsDir string
 )
 
 // serve adds a job to the plugin, and returns its entry. Call it to initialize a package variable.
@@ -41,8 +43,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(wire.Handshake.MagicCookieKey) == wire.Handshake.MagicCookieValue {
 		joinChaos()
 		for variable, build := range map[string]func(*flow.Pipeline){
-			tableVariable: readEachType, pipelineVariable: graphtest.FromParams, pairsVariable: joinPairs, maskVariable: maskEmails,
-			eventsVariable: joinEvents,
+			tableVariable: readEachType, pairsVariable: joinPairs, maskVariable: maskEmails, eventsVariable: joinEvents,
 		} {
 			if os.Getenv(variable) != "" {
 				flow.Serve(build)
@@ -60,13 +61,26 @@ func TestMain(m *testing.M) {
 		hostChaos(orders)
 	}
 	testPlugin = orExit(os.Executable())
-	sharedWorkDir = orExit(os.MkdirTemp("", "mrt-job-test"))
+	programsDir = orExit(os.MkdirTemp("", "mrt-job-test"))
 	// No site file applies, and under -race a plugin does not linger for a second.
 	for name, value := range map[string]string{"MRT_CONFIG": os.DevNull, "GORACE": "atexit_sleep_ms=0 halt_on_error=1"} {
 		orExit(name, os.Setenv(name, value))
 	}
 	m.Run()
-	orExit(sharedWorkDir, os.RemoveAll(sharedWorkDir))
+	orExit(programsDir, os.RemoveAll(programsDir))
+}
+
+// builtOnce returns a function that gives the path of a package's program, which has the race detector if the tests have.
+func builtOnce(pkg string) func() string {
+	return sync.OnceValue(func() string {
+		path := filepath.Join(programsDir, filepath.Base(pkg))
+		info, _ := debug.ReadBuildInfo()
+		race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+		if out, err := exec.Command("go", "build", "-trimpath", "-ldflags=-s", fmt.Sprint("-race=", race), "-o", path, pkg).CombinedOutput(); err != nil {
+			log.Fatalf("building %s: %v\n%s", pkg, err, out)
+		}
+		return path
+	})
 }
 
 func orExit(s string, err error) string {
@@ -86,7 +100,7 @@ type tables map[string]table
 func newSpec(paths ...string) tables {
 	return tables{
 		"input": {"paths": paths}, "map": {}, "combine": {}, "reduce": {}, "shuffle": {}, "output": {"path": "out"},
-		"runtime": {"attempts": 1, "memory": "512MiB", "work_dir": sharedWorkDir},
+		"runtime": {"attempts": 1, "memory": "512MiB"},
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 	"github.com/mrt/mrt/runtime/job"
 )
 
-// pipelineVariable makes the test binary, as a plugin, serve the pipeline in its params.
-const pipelineVariable = "MRT_TEST_PIPELINE"
+// graphsPlugin is a program of its own, since the tests start it thousands of times, and the test binary takes twice as long to start.
+var graphsPlugin = builtOnce("./testdata/graphs")
 
 var (
 	allFormats = []graphtest.Format{graphtest.CSV, graphtest.CSV, graphtest.JSONLines, graphtest.JSONLines, graphtest.Parquet}
@@ -33,16 +33,16 @@ type pipelineCase struct {
 	files map[string]graphtest.File // by path
 }
 
-func pipelineSpec() tables {
+func pipelineSpec(plugin string) tables {
 	return tables{
-		"pipeline": {"plugin": testPlugin}, "env": {pipelineVariable: "1"}, "output": {"path": "out", "format": "jsonl", "manifest": true},
+		"pipeline": {"plugin": plugin}, "env": {}, "output": {"path": "out", "format": "jsonl", "manifest": true},
 		"runtime": newSpec()["runtime"], "reduce": {}, "shuffle": {},
 	}
 }
 
 // newPipelineCase draws a case, and cuts its first input into about so many splits, or else one for each file.
 func newPipelineCase(t *testing.T, random *rand.Rand, o graphtest.Options, splits int64) *pipelineCase {
-	c := &pipelineCase{Case: graphtest.NewCase(random, o), spec: pipelineSpec(), files: map[string]graphtest.File{}}
+	c := &pipelineCase{Case: graphtest.NewCase(random, o), spec: pipelineSpec(graphsPlugin()), files: map[string]graphtest.File{}}
 	c.spec["params"] = table{"graph": c.Graph.String()}
 	c.spec["pipeline"]["lookup_size"] = o.LookupSize
 	c.spec["reduce"]["tasks"] = 1 + random.IntN(4)
@@ -73,7 +73,7 @@ func newPipelineCase(t *testing.T, random *rand.Rand, o graphtest.Options, split
 func writeParquet(t *testing.T, random *rand.Rand, path, lines string) {
 	dir := t.TempDir()
 	writeFile(t, filepath.Join(dir, "in"), lines)
-	s := pipelineSpec()
+	s := pipelineSpec(graphsPlugin())
 	s["input"] = table{"paths": []string{"in"}, "format": "jsonl"}
 	s["output"] = table{"path": path, "format": "parquet", "single_file": true, "compression": graphtest.Pick(random, "zstd", "none")}
 	succeed(t, writeSpec(t, dir, s))

@@ -164,7 +164,7 @@ func TestADeathDoesNotHideAnEarlierBadRecord(t *testing.T) {
 			}
 			writeFile(t, filepath.Join(dir, "o0"), text)
 			writeFile(t, filepath.Join(dir, "o1"), "k,v,name,at\n")
-			s := pipelineSpec()
+			s := pipelineSpec(graphsPlugin())
 			s["params"] = table{"graph": g.String()}
 			for _, tag := range []string{"o0", "o1"} {
 				s["input "+tag] = table{"tag": tag, "paths": []string{tag}, "format": "csv"}

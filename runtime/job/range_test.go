@@ -71,7 +71,7 @@ func TestRangePartitionsAreEven(t *testing.T) {
 				}
 				writeFile(t, filepath.Join(dir, "in", fmt.Sprint(i, c.suffix)), text)
 			}
-			toml := fmt.Sprintf("output.path='out'\nruntime.work_dir=%q\n[[stage]]\nname='a'\ninput={paths=['in'],format='keyvalue'}\n", sharedWorkDir)
+			toml := "output.path='out'\n[[stage]]\nname='a'\ninput={paths=['in'],format='keyvalue'}\n"
 			if c.staged {
 				toml += "reduce.tasks=6\n[[stage]]\nname='b'\ninput.stage='a'\n"
 			}
