@@ -9,6 +9,7 @@ import (
 )
 
 func TestInputRange(t *testing.T) {
+	t.Parallel()
 	p := scriptParams(t)
 	p.Dir, p.Files = "", []string{"testdata/listing/range.txtar"}
 	testscript.Run(t, p)

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +15,19 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"mrt": main}) }
+func TestMain(m *testing.M) { testscript.Main(withPrograms{m}, map[string]func(){"mrt": main}) }
+
+// withPrograms runs the tests with a directory for buildProgram. TestMain cannot make that, since it is also mrt's main.
+type withPrograms struct{ m *testing.M }
+
+func (w withPrograms) Run() int {
+	var err error
+	if programsDir, err = os.MkdirTemp("", "mrt-programs"); err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = os.RemoveAll(programsDir) }()
+	return w.m.Run()
+}
 
 // TestScript runs testdata/script/*.txtar. Beside testscript's own, a script has the commands of
 // script_commands_test.go, the condition [root], and these variables:
@@ -22,7 +35,10 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"mrt": main})
 //	$PLUGIN  testdata/plugin, built
 //	$TYPED   testdata/typed, built
 //	$REPO    the top of this checkout
-func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t)) }
+func TestScript(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, scriptParams(t))
+}
 
 func scriptParams(t *testing.T) testscript.Params {
 	repo, err := filepath.Abs("../..")
@@ -61,8 +77,19 @@ func scriptParams(t *testing.T) testscript.Params {
 // buildFlags are mrt's for a plugin, so that every build shares Go's cache, and -s, which shortens each link.
 var buildFlags = []string{"-trimpath", "-buildvcs=false", "-ldflags=-s"}
 
+var (
+	programsDir string
+	building    sync.Mutex
+)
+
+// buildProgram returns a program that is alone in its directory. All tests share it, so none may change it.
 func buildProgram(t *testing.T, pkg, name string) string {
-	path := filepath.Join(t.TempDir(), name)
+	building.Lock()
+	defer building.Unlock()
+	path := filepath.Join(programsDir, name+os.Getenv("CGO_ENABLED"), name) // TestKubernetes changes that variable
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
 	build := exec.Command("go", slices.Concat([]string{"build", "-o", path}, buildFlags, []string{pkg})...)
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", pkg, err, out)

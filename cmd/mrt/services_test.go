@@ -21,6 +21,7 @@ import (
 //	gather N       make the service answer nothing until so many requests are in flight
 //	served         print what the service has seen since the last call
 func TestServices(t *testing.T) {
+	t.Parallel()
 	p := scriptParams(t)
 	p.Dir = "testdata/services"
 	testscript.Run(t, withService(t, p))

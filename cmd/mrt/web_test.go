@@ -31,6 +31,7 @@ import (
 //	zip ARCHIVE FILE  pack a file
 //	requests          print the requests since the last call, each with its range and its credentials
 func TestWeb(t *testing.T) {
+	t.Parallel()
 	p := scriptParams(t)
 	p.Dir, p.Cmds = "testdata/web", maps.Clone(p.Cmds)
 	p.Cmds["requests"] = command("nothing", 0, func(ts *testscript.TestScript, _ []string) {
