@@ -6,6 +6,16 @@ export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimp
 # Many tests wait for a timeout, so more run at once than a small machine has cores.
 GO_TEST := go test -count=1 -parallel=4 -timeout=20m
 
+# Without this, linking the test binaries and their plugins again would take a quarter of each run.
+LINK_CACHE := -toolexec "'$(CURDIR)/.ci/link-cache/toolexec'" -exec "'$(CURDIR)/.ci/link-cache/run-test'"
+
+# Packages start in the order given, so the longest go first. More run at once than there are cores, to fill their waits.
+TEST_PACKAGES := -p=$(shell expr $$(getconf _NPROCESSORS_ONLN) + 2) ./cmd/mrt ./runtime/job ./cmd/mrt-bench ./...
+
+# The tests make and sync very many small files, so they keep them in memory if there is room, and programs can run there.
+# "make race" runs the same tests on a disk.
+TMPDIR_IN_MEMORY = $(shell df -Pk /dev/shm 2>/dev/null | awk '$$4 + 0 > 4000000' | grep -q . && ! grep -q ' /dev/shm .*noexec' /proc/mounts && echo /dev/shm)
+
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION))
 
@@ -34,9 +44,10 @@ profile:
 	$(MAKE) bench PGO=off BENCH='--suite peers,public --peers duckdb --size 300 --runs 1 --data "$(BENCH_DATA)" --profile profiles'
 	go tool pprof -proto bin/mrt "$(BENCH_DATA)"/profiles/*/host.pprof > cmd/mrt/cpu.pgo
 
+test: export TMPDIR := $(or $(TMPDIR),$(TMPDIR_IN_MEMORY),/tmp)
 test:
-	$(GO_TEST) ./...
-	$(GO_TEST) -tags purego ./runtime/internal/collect ./runtime/internal/gunzip ./runtime/internal/snappy ./plugin-sdk ./internal/jsonscan ./internal/textscan
+	$(GO_TEST) $(LINK_CACHE) $(TEST_PACKAGES)
+	$(GO_TEST) $(LINK_CACHE) -tags purego ./runtime/internal/collect ./runtime/internal/gunzip ./runtime/internal/snappy ./plugin-sdk ./internal/jsonscan ./internal/textscan
 	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed and minio on PATH."
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
 	@command -v "$${DUCKDB:-duckdb}" >/dev/null && "$${PYTHON:-python3}" -c 'import pyarrow, polars' 2>/dev/null || \
@@ -58,7 +69,7 @@ test-slurm:
 # The race detector needs a C compiler, which nothing else does. By default it sleeps a second at each exit.
 # Vet would check the same source as in "make test", and analyse every dependency again for that.
 race:
-	GORACE="atexit_sleep_ms=0 $$GORACE" $(GO_TEST) -race -vet=off ./...
+	GORACE="atexit_sleep_ms=0 $$GORACE" $(GO_TEST) -race -vet=off $(TEST_PACKAGES)
 
 lint:
 	go vet -tags slurm,kubernetes ./...

@@ -36,6 +36,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// The releases take a script under /dev/shm for a device.
+	if strings.HasPrefix(os.TempDir(), "/dev/") {
+		_ = os.Unsetenv("TMPDIR")
+	}
 	dir, err := os.MkdirTemp("", "mrt-compat")
 	if err == nil {
 		if err = buildAll(dir); err == nil {
