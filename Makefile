@@ -4,7 +4,7 @@ export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimp
 
 # Go's cache of test results does not see the source of the programs that a test builds, hence -count.
 # Many tests wait for a timeout, so more run at once than a small machine has cores.
-GO_TEST := go test -count=1 -parallel=4 -timeout=20m
+GO_TEST := go test -count=1 -parallel=5 -timeout=20m
 
 # Without this, linking the test binaries and their plugins again would take a quarter of each run.
 LINK_CACHE := -toolexec "'$(CURDIR)/.ci/link-cache/toolexec'" -exec "'$(CURDIR)/.ci/link-cache/run-test'"
@@ -44,9 +44,13 @@ profile:
 	$(MAKE) bench PGO=off BENCH='--suite peers,public --peers duckdb --size 300 --runs 1 --data "$(BENCH_DATA)" --profile profiles'
 	go tool pprof -proto bin/mrt "$(BENCH_DATA)"/profiles/*/host.pprof > cmd/mrt/cpu.pgo
 
+# Thousands of short processes would otherwise spend a sixth of their time on collecting garbage from small heaps.
+test: export GOGC ?= 400
+# A static program starts sooner, and the release archives have no cgo either.
+test: export CGO_ENABLED ?= 0
 test: export TMPDIR := $(or $(TMPDIR),$(TMPDIR_IN_MEMORY),/tmp)
 test:
-	$(GO_TEST) $(LINK_CACHE) $(TEST_PACKAGES)
+	$(GO_TEST) $(LINK_CACHE) -short $(TEST_PACKAGES)
 	$(GO_TEST) $(LINK_CACHE) -tags purego ./runtime/internal/collect ./runtime/internal/gunzip ./runtime/internal/snappy ./plugin-sdk ./internal/jsonscan ./internal/textscan
 	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed and minio on PATH."
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."

@@ -59,6 +59,7 @@ func scriptParams(t *testing.T) testscript.Params {
 			env.Setenv("PLUGIN", plugin)
 			env.Setenv("TYPED", typed)
 			env.Setenv("REPO", repo)
+			env.Setenv("GOGC", os.Getenv("GOGC")) // make test raises it
 			site := filepath.Join(env.WorkDir, ".site.toml")
 			env.Setenv("MRT_CONFIG", site)
 			env.Values[backgroundKey{}] = map[string]*background{}

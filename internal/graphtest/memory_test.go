@@ -22,7 +22,7 @@ type memoryCase struct {
 }
 
 func forEachCase(t *testing.T, count uint64, faults []graphtest.Fault, check func(*testing.T, memoryCase)) {
-	for seed := range count * *graphCount {
+	for seed := range graphtest.Seeds(count * *graphCount) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, uint64(len(faults))))

@@ -107,7 +107,7 @@ func (a *arena) host(t *testing.T, tr trouble) (succeeded bool) {
 	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, testPlugin)
+	cmd := exec.CommandContext(ctx, orExit(os.Executable()))
 	cmd.Env = append(os.Environ(), troubleVariable+"="+string(orders), "TMPDIR="+a.temp)
 	printed, err := cmd.CombinedOutput()
 	t.Logf("%+v: %v\n%s", tr, err, printed)

@@ -45,7 +45,7 @@ func newTroubledPipeline(t *testing.T, random *rand.Rand, o graphtest.Options) (
 
 func TestChaosInPipelines(t *testing.T) {
 	t.Parallel()
-	for seed := *chaosFrom; seed < *chaosFrom+*pipelineSeeds; seed++ {
+	for seed := *chaosFrom; seed < *chaosFrom+graphtest.Seeds(*pipelineSeeds); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 2))

@@ -142,7 +142,7 @@ func TestChaos(t *testing.T) {
 		}
 		return clean[sh]
 	}
-	for seed := *chaosFrom; seed < *chaosFrom+*chaosSeeds; seed++ {
+	for seed := *chaosFrom; seed < *chaosFrom+graphtest.Seeds(*chaosSeeds); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))

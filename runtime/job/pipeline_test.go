@@ -24,7 +24,7 @@ func randomOptions(random *rand.Rand, faults []graphtest.Fault) graphtest.Option
 }
 
 func forEachPipelineSeed(t *testing.T, count, stream uint64, test func(t *testing.T, random *rand.Rand)) {
-	for seed := range count * *graphCount {
+	for seed := range graphtest.Seeds(count * *graphCount) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			test(t, rand.New(rand.NewPCG(seed, stream)))

@@ -30,7 +30,7 @@ func (p *pluginProcess) handleFailure(w *wire.Failure) error {
 		f = desc.Malformed(r.Source, r.Offset, r.Value, errors.New(w.Message))
 		f.Step = p.stepName(w.Step)
 	}
-	f.InPipeline = p.config.Work != nil
+	f.InPipeline = p.config.Work != nil && !f.Malformed // a malformed record fails alike whether the host or the plugin finds it
 	if w.BadFile && f.Record != nil && p.config.Reject != nil {
 		f.BadFile = true
 		return p.config.Reject(f)
