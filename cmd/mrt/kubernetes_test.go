@@ -44,9 +44,10 @@ func TestKubernetes(t *testing.T) {
 	}
 	cgo := os.Getenv("CGO_ENABLED")
 	_ = os.Setenv("CGO_ENABLED", "0") // the scripts are parallel tests, which rule out t.Setenv
-	p := withBucket(scriptParams(t), s3test.Need(t))
+	plugin, typed := buildProgram(t, "./testdata/plugin", "plugin"), buildProgram(t, "./testdata/typed", "typed")
 	_ = os.Setenv("CGO_ENABLED", cgo)
 
+	p := withBucket(scriptParams(t), s3test.Need(t))
 	p.Dir = "testdata/kubernetes"
 	p.Cmds["admin"] = command("ARG...", 1, func(ts *testscript.TestScript, args []string) {
 		ts.Check(ts.Exec("kubectl", append([]string{"--kubeconfig=" + adminConfig, "--namespace=" + ts.Getenv("NAMESPACE")}, args...)...))
@@ -65,6 +66,8 @@ func TestKubernetes(t *testing.T) {
 			return err
 		}
 		namespace := "test-" + strings.Trim(env.Values[bucketKey{}].(*bucket).prefix, "/")
+		env.Setenv("PLUGIN", plugin) // a launcher would not find its program in a pod
+		env.Setenv("TYPED", typed)
 		env.Setenv("NAMESPACE", namespace)
 		env.Setenv("ADMIN", adminConfig)
 		env.Setenv("HALF", fmt.Sprint(500*runtime.NumCPU()+1, "m"))

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/mrt/mrt/internal/launchertest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(withPrograms{m}, map[string]func(){"mrt": main}) }
@@ -32,9 +34,10 @@ func (w withPrograms) Run() int {
 // TestScript runs testdata/script/*.txtar. Beside testscript's own, a script has the commands of
 // script_commands_test.go, the condition [root], and these variables:
 //
-//	$PLUGIN  testdata/plugin, built
-//	$TYPED   testdata/typed, built
-//	$REPO    the top of this checkout
+//	$PLUGIN         testdata/plugin, built, behind a launcher of package launchertest
+//	$TYPED          testdata/typed, likewise
+//	$PLUGIN_ITSELF  testdata/plugin, with no launcher
+//	$REPO           the top of this checkout
 func TestScript(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, scriptParams(t))
@@ -45,8 +48,8 @@ func scriptParams(t *testing.T) testscript.Params {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plugin := buildProgram(t, "./testdata/plugin", "plugin")
-	typed := buildProgram(t, "./testdata/typed", "typed")
+	plugin, typed := buildProgram(t, "./testdata/plugin", "plugin"), buildProgram(t, "./testdata/typed", "typed")
+	launchers := map[string]string{"PLUGIN": launcherOf(t, plugin), "TYPED": launcherOf(t, typed)}
 	return testscript.Params{
 		Dir: "testdata/script", Cmds: scriptCommands, RequireExplicitExec: true, RequireUniqueNames: true,
 		Condition: func(name string) (bool, error) {
@@ -56,8 +59,10 @@ func scriptParams(t *testing.T) testscript.Params {
 			return os.Geteuid() == 0, nil
 		},
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("PLUGIN", plugin)
-			env.Setenv("TYPED", typed)
+			for name, path := range launchers {
+				env.Setenv(name, path)
+			}
+			env.Setenv("PLUGIN_ITSELF", plugin)
 			env.Setenv("REPO", repo)
 			env.Setenv("GOGC", os.Getenv("GOGC")) // make test raises it
 			site := filepath.Join(env.WorkDir, ".site.toml")
@@ -94,6 +99,14 @@ func buildProgram(t *testing.T, pkg, name string) string {
 	build := exec.Command("go", slices.Concat([]string{"build", "-o", path}, buildFlags, []string{pkg})...)
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", pkg, err, out)
+	}
+	return path
+}
+
+func launcherOf(t *testing.T, program string) string {
+	path, err := launchertest.For(program, t.TempDir())
+	if err != nil {
+		t.Fatal(err)
 	}
 	return path
 }

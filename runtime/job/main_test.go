@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/mrt/mrt/internal/launchertest"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/flow"
@@ -61,7 +61,7 @@ func TestMain(m *testing.M) {
 		hostChaos(orders)
 	}
 	programsDir = orExit(os.MkdirTemp("", "mrt-job-test"))
-	testPlugin = launcherOf(orExit(os.Executable()))
+	testPlugin = orExit(launchertest.For(orExit(os.Executable()), programsDir))
 	// No site file applies, and under -race a plugin does not linger for a second.
 	for name, value := range map[string]string{"MRT_CONFIG": os.DevNull, "GORACE": "atexit_sleep_ms=0 halt_on_error=1"} {
 		orExit(name, os.Setenv(name, value))
@@ -70,33 +70,16 @@ func TestMain(m *testing.M) {
 	orExit(programsDir, os.RemoveAll(programsDir))
 }
 
-// builtOnce returns a function that gives the path of a package's program.
+// builtOnce returns a function that gives the path of a package's program, which has the race detector if the tests have.
 func builtOnce(pkg string) func() string {
-	return sync.OnceValue(func() string { return buildProgram(pkg, "-s") })
-}
-
-// launcherOf returns a small executable that runs program in its own place. Each job copies and hashes its plugin, which for
-// the 40 MB of the test binary takes longer than most of these jobs do. The race detector needs the plugin's threads, so it gets no launcher.
-func launcherOf(program string) string {
-	if underRaceDetector() {
-		return program
-	}
-	return buildProgram("./testdata/launcher", fmt.Sprintf("-s -X 'main.program=%s'", program))
-}
-
-// buildProgram builds a package, with the race detector if the tests have it.
-func buildProgram(pkg, linkerFlags string) string {
-	path := filepath.Join(programsDir, filepath.Base(pkg))
-	build := exec.Command("go", "build", "-trimpath", "-ldflags="+linkerFlags, fmt.Sprint("-race=", underRaceDetector()), "-o", path, pkg)
-	if out, err := build.CombinedOutput(); err != nil {
-		log.Fatalf("building %s: %v\n%s", pkg, err, out)
-	}
-	return path
-}
-
-func underRaceDetector() bool {
-	info, _ := debug.ReadBuildInfo()
-	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return sync.OnceValue(func() string {
+		path := filepath.Join(programsDir, filepath.Base(pkg))
+		race := launchertest.UnderRaceDetector()
+		if out, err := exec.Command("go", "build", "-trimpath", "-ldflags=-s", fmt.Sprint("-race=", race), "-o", path, pkg).CombinedOutput(); err != nil {
+			log.Fatalf("building %s: %v\n%s", pkg, err, out)
+		}
+		return orExit(launchertest.For(path, programsDir))
+	})
 }
 
 func orExit(s string, err error) string {

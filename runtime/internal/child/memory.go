@@ -52,7 +52,10 @@ func (c *connection) fileBesideSocket(size int) (f *os.File, path string, err er
 		return nil, "", err
 	}
 	// On a full disk, a write to a hole in a mapped file would be a SIGBUS.
-	if _, err := f.Write(make([]byte, size)); err != nil {
+	if !allocate(f, size) {
+		_, err = f.Write(make([]byte, size))
+	}
+	if err != nil {
 		return nil, "", errors.Join(fmt.Errorf("%w; set TMPDIR to a directory with room", err), f.Close())
 	}
 	return f, f.Name(), nil

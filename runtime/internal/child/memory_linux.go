@@ -35,3 +35,6 @@ func (c *connection) seesHostFiles() bool {
 	started, _ := os.Stat(c.config.Binary)
 	return dumpable == 1 && self == strconv.Itoa(os.Getpid()) && os.SameFile(running, started)
 }
+
+// allocate reserves a file's blocks without writing them, which is far quicker. It reports whether the file system could.
+func allocate(f *os.File, size int) bool { return unix.Fallocate(int(f.Fd()), 0, 0, int64(size)) == nil }
