@@ -37,4 +37,6 @@ func (c *connection) seesHostFiles() bool {
 }
 
 // allocate reserves a file's blocks without writing them, which is far quicker. It reports whether the file system could.
-func allocate(f *os.File, size int) bool { return unix.Fallocate(int(f.Fd()), 0, 0, int64(size)) == nil }
+func allocate(f *os.File, size int) bool {
+	return unix.Fallocate(int(f.Fd()), 0, 0, int64(size)) == nil
+}
