@@ -3,14 +3,17 @@
 export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath)
 
 # Go's cache of test results does not see the source of the programs that a test builds, hence -count.
-# Many tests wait for a timeout, so more run at once than a small machine has cores.
-GO_TEST := go test -count=1 -parallel=5 -timeout=20m
+# Many tests wait for a timeout, so more run at once than a small machine has cores. "make lint" runs vet.
+GO_TEST := go test -count=1 -parallel=5 -timeout=20m -vet=off
 
 # Without this, linking the test binaries and their plugins again would take a quarter of each run.
 LINK_CACHE := -toolexec "'$(CURDIR)/.ci/link-cache/toolexec'" -exec "'$(CURDIR)/.ci/link-cache/run-test'"
 
 # Packages start in the order given, so the longest go first. More run at once than there are cores, to fill their waits.
 TEST_PACKAGES := -p=$(shell expr $$(getconf _NPROCESSORS_ONLN) + 2) ./cmd/mrt ./runtime/job ./cmd/mrt-bench ./...
+
+# These are tested a second time, with portable Go in place of their assembly.
+ASSEMBLY_PACKAGES := ./runtime/internal/collect ./runtime/internal/gunzip ./runtime/internal/snappy ./plugin-sdk ./internal/jsonscan ./internal/textscan
 
 # The tests make and sync very many small files, so they keep them in memory if there is room, and programs can run there.
 # "make race" runs the same tests on a disk.
@@ -50,8 +53,9 @@ test: export GOGC ?= 400
 test: export CGO_ENABLED ?= 0
 test: export TMPDIR := $(or $(TMPDIR),$(TMPDIR_IN_MEMORY),/tmp)
 test:
-	$(GO_TEST) $(LINK_CACHE) -short $(TEST_PACKAGES)
-	$(GO_TEST) $(LINK_CACHE) -tags purego ./runtime/internal/collect ./runtime/internal/gunzip ./runtime/internal/snappy ./plugin-sdk ./internal/jsonscan ./internal/textscan
+	$(GO_TEST) $(LINK_CACHE) -tags purego $(ASSEMBLY_PACKAGES) & portable=$$!; \
+	$(GO_TEST) $(LINK_CACHE) -short $(TEST_PACKAGES); status=$$?; \
+	wait $$portable && exit $$status
 	@[ -n "$$MRT_TEST_S3" ] || echo "Skipped the tests of S3: make test-s3 runs them, with SeaweedFS's weed and minio on PATH."
 	@command -v chromium >/dev/null || echo "Skipped the browser tests of mrt report: chromium is not on PATH."
 	@command -v "$${DUCKDB:-duckdb}" >/dev/null && "$${PYTHON:-python3}" -c 'import pyarrow, polars' 2>/dev/null || \
@@ -61,7 +65,7 @@ test:
 test-s3: test-s3-seaweedfs test-s3-minio
 
 test-s3-seaweedfs test-s3-minio: test-s3-%:
-	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $* $(GO_TEST) -race -vet=off -run TestS3 ./cmd/mrt ./runtime/internal/blob/...
+	GORACE="atexit_sleep_ms=0 $$GORACE" .ci/with-s3 $* $(GO_TEST) -race -run TestS3 ./cmd/mrt ./runtime/internal/blob/...
 	.ci/with-s3 $* $(GO_TEST) -run TestS3 ./compat
 
 test-kubernetes:
@@ -71,9 +75,8 @@ test-slurm:
 	.ci/with-slurm $(GO_TEST) -tags slurm -run TestSlurm ./cmd/mrt
 
 # The race detector needs a C compiler, which nothing else does. By default it sleeps a second at each exit.
-# Vet would check the same source as in "make test", and analyse every dependency again for that.
 race:
-	GORACE="atexit_sleep_ms=0 $$GORACE" $(GO_TEST) -race -vet=off $(TEST_PACKAGES)
+	GORACE="atexit_sleep_ms=0 $$GORACE" $(GO_TEST) -race $(TEST_PACKAGES)
 
 lint:
 	go vet -tags slurm,kubernetes ./...

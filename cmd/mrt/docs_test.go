@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -77,21 +78,36 @@ func TestHelpExplainsEveryFlag(t *testing.T) {
 }
 
 func TestEveryFlagInTheManualExists(t *testing.T) {
-	root := rootCommand()
+	root, quoted := rootCommand(), regexp.MustCompile(`'[^']*'`)
+	const ofSlurm = "--no-kill"
 	for _, page := range manualPages(t) {
-		for _, use := range captures("(?m)(?:`|^\\$ |; )mrt (\\w+[^`|;&#\\n]* --[^`|;&#\\n]*)", readText(t, page)) {
+		for _, use := range captures("(?m)(?:`|^\\$ |; )mrt (\\w+[^`|;&#\\n]* -[^`|;&#\\n]*)", readText(t, page)) {
 			c, _, err := root.Find(strings.Fields(use)[:1])
 			if err != nil {
 				t.Errorf("%s has mrt %s: %v", page, use, err)
 				continue
 			}
-			for _, flag := range captures(` --([\w-]+)`, use) {
-				if c.Flags().Lookup(flag) == nil && !strings.Contains(c.Long, "--"+flag) {
-					t.Errorf("%s has mrt %s, but there is no --%s", page, use, flag)
+			for _, flag := range captures(` (--?[a-zA-Z][\w-]*)`, quoted.ReplaceAllString(use, "")) {
+				if !hasFlag(c, flag) {
+					t.Errorf("%s has mrt %s, but there is no %s", page, use, flag)
 				}
 			}
 		}
+		for _, flag := range captures("[ (]`(--[\\w-]+)", readText(t, page)) {
+			if flag != ofSlurm && !slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return hasFlag(c, flag) }) {
+				t.Errorf("%s has %s, which no command has", page, flag)
+			}
+		}
 	}
+}
+
+// hasFlag also looks in the help, since mrt streaming parses Hadoop's flags by itself.
+func hasFlag(c *cobra.Command, flag string) bool {
+	name, long := strings.CutPrefix(flag, "--")
+	if long && c.Flags().Lookup(name) != nil || len(flag) == 2 && c.Flags().ShorthandLookup(flag[1:]) != nil {
+		return true
+	}
+	return slices.Contains(captures(`(--?[\w-]+)`, c.Long), flag)
 }
 
 func TestReferenceHasEveryExitStatus(t *testing.T) {

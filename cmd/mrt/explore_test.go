@@ -16,6 +16,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/mrt/mrt/cmd/mrt/internal/scaffold"
+	"github.com/mrt/mrt/internal/programtest"
 	"github.com/mrt/mrt/runtime/job"
 )
 
@@ -217,7 +218,7 @@ func TestProposedStructsLoseNothing(t *testing.T) {
 	}
 	writeText(t, filepath.Join(dir, "main.go"), "package main\nimport \"github.com/mrt/mrt/plugin-sdk/flow\"\n"+imports+
 		"func main() { flow.Serve(func(p *flow.Pipeline) { var params struct{ Seed int }; p.Params(&params); []func(*flow.Pipeline){"+copiers+"}[params.Seed](p) }) }\n")
-	runIn(t, dir, "go", append(append([]string{"build", "-o", "plugin"}, buildFlags...), ".")...)
+	runIn(t, dir, "go", append(append([]string{"build", "-o", "plugin"}, programtest.BuildFlags...), ".")...)
 	for seed, records := range wanted {
 		own := filepath.Join(dir, fmt.Sprint("set", seed))
 		runIn(t, own, "mrt", "submit", "--quiet")

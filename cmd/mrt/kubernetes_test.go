@@ -39,15 +39,7 @@ func TestKubernetes(t *testing.T) {
 		t.Fatal("there is no test cluster: run make test-kubernetes")
 	}
 	bin := filepath.Dir(buildProgram(t, ".", "mrt")) // with cgo, if the machine has that
-	if _, err := goSettings(); err != nil {
-		t.Fatal(err)
-	}
-	cgo := os.Getenv("CGO_ENABLED")
-	_ = os.Setenv("CGO_ENABLED", "0") // the scripts are parallel tests, which rule out t.Setenv
-	plugin, typed := buildProgram(t, "./testdata/plugin", "plugin"), buildProgram(t, "./testdata/typed", "typed")
-	_ = os.Setenv("CGO_ENABLED", cgo)
-
-	p := withBucket(scriptParams(t), s3test.Need(t))
+	p := withBucket(scriptParams(t, "CGO_ENABLED=0"), s3test.Need(t))
 	p.Dir = "testdata/kubernetes"
 	p.Cmds["admin"] = command("ARG...", 1, func(ts *testscript.TestScript, args []string) {
 		ts.Check(ts.Exec("kubectl", append([]string{"--kubeconfig=" + adminConfig, "--namespace=" + ts.Getenv("NAMESPACE")}, args...)...))
@@ -66,8 +58,6 @@ func TestKubernetes(t *testing.T) {
 			return err
 		}
 		namespace := "test-" + strings.Trim(env.Values[bucketKey{}].(*bucket).prefix, "/")
-		env.Setenv("PLUGIN", plugin) // a launcher would not find its program in a pod
-		env.Setenv("TYPED", typed)
 		env.Setenv("NAMESPACE", namespace)
 		env.Setenv("ADMIN", adminConfig)
 		env.Setenv("HALF", fmt.Sprint(500*runtime.NumCPU()+1, "m"))

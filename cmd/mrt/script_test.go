@@ -3,38 +3,26 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/mrt/mrt/internal/launchertest"
+	"github.com/mrt/mrt/internal/programtest"
 )
 
-func TestMain(m *testing.M) { testscript.Main(withPrograms{m}, map[string]func(){"mrt": main}) }
-
-// withPrograms runs the tests with a directory for buildProgram. TestMain cannot make that, since it is also mrt's main.
-type withPrograms struct{ m *testing.M }
-
-func (w withPrograms) Run() int {
-	var err error
-	if programsDir, err = os.MkdirTemp("", "mrt-programs"); err != nil {
-		log.Fatal(err)
-	}
-	defer func() { _ = os.RemoveAll(programsDir) }()
-	return w.m.Run()
+func TestMain(m *testing.M) {
+	testscript.Main(programtest.Main{M: m}, map[string]func(){"mrt": main})
 }
 
 // TestScript runs testdata/script/*.txtar. Beside testscript's own, a script has the commands of
 // script_commands_test.go, the condition [root], and these variables:
 //
-//	$PLUGIN         testdata/plugin, built, behind a launcher of package launchertest
+//	$PLUGIN         testdata/plugin, built, and under -short behind a programtest.Launcher
 //	$TYPED          testdata/typed, likewise
 //	$PLUGIN_ITSELF  testdata/plugin, with no launcher
 //	$REPO           the top of this checkout
@@ -43,12 +31,13 @@ func TestScript(t *testing.T) {
 	testscript.Run(t, scriptParams(t))
 }
 
-func scriptParams(t *testing.T) testscript.Params {
+// scriptParams builds the plugins with buildEnv added to the environment.
+func scriptParams(t *testing.T, buildEnv ...string) testscript.Params {
 	repo, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	plugin, typed := buildProgram(t, "./testdata/plugin", "plugin"), buildProgram(t, "./testdata/typed", "typed")
+	plugin, typed := buildProgram(t, "./testdata/plugin", "plugin", buildEnv...), buildProgram(t, "./testdata/typed", "typed", buildEnv...)
 	launchers := map[string]string{"PLUGIN": launcherOf(t, plugin), "TYPED": launcherOf(t, typed)}
 	return testscript.Params{
 		Dir: "testdata/script", Cmds: scriptCommands, RequireExplicitExec: true, RequireUniqueNames: true,
@@ -80,31 +69,16 @@ func scriptParams(t *testing.T) testscript.Params {
 	}
 }
 
-// buildFlags are mrt's for a plugin, so that every build shares Go's cache, and -s, which shortens each link.
-var buildFlags = []string{"-trimpath", "-buildvcs=false", "-ldflags=-s"}
-
-var (
-	programsDir string
-	building    sync.Mutex
-)
-
-// buildProgram returns a program that is alone in its directory. All tests share it, so none may change it.
-func buildProgram(t *testing.T, pkg, name string) string {
-	building.Lock()
-	defer building.Unlock()
-	path := filepath.Join(programsDir, name+os.Getenv("CGO_ENABLED"), name) // TestKubernetes changes that variable
-	if _, err := os.Stat(path); err == nil {
-		return path
-	}
-	build := exec.Command("go", slices.Concat([]string{"build", "-o", path}, buildFlags, []string{pkg})...)
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building %s: %v\n%s", pkg, err, out)
+func buildProgram(t *testing.T, pkg, name string, env ...string) string {
+	path, err := programtest.Program{Package: pkg, Name: name, Env: env}.Build()
+	if err != nil {
+		t.Fatal(err)
 	}
 	return path
 }
 
-func launcherOf(t *testing.T, program string) string {
-	path, err := launchertest.For(program, t.TempDir())
+func launcherOf(t *testing.T, plugin string) string {
+	path, err := programtest.Launcher(plugin)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -120,6 +94,6 @@ var goSettings = sync.OnceValues(func() (settings map[string]string, err error) 
 	if err := json.Unmarshal(out, &settings); err != nil {
 		return nil, err
 	}
-	settings["GOFLAGS"] += " " + strings.Join(buildFlags, " ")
+	settings["GOFLAGS"] += " " + strings.Join(programtest.BuildFlags, " ")
 	return settings, nil
 })

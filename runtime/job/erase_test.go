@@ -11,15 +11,13 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-var erasePlugin = builtOnce("../../jobs/erase")
-
 // eraser returns a function that runs conf/erase.toml on a file or folder in dir, and writes "out" there.
 func eraser(t *testing.T) func(t *testing.T, dir, in, from, to string, settings ...string) *job.Manifest {
 	conf, err := filepath.Abs("../../conf/erase.toml")
 	if err != nil {
 		t.Fatal(err)
 	}
-	plugin := erasePlugin()
+	plugin := buildPlugin("../../jobs/erase")
 	return func(t *testing.T, dir, in, from, to string, settings ...string) *job.Manifest {
 		t.Helper()
 		s, err := spec.Load(conf, append([]string{

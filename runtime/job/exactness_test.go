@@ -40,7 +40,7 @@ var obedient = serve(sdk.Job{Name: "obedient", Mapper: sdk.MapFunc(func(t *sdk.T
 // runText runs a spec in which MAPPER stands for that mapper.
 func runText(t *testing.T, dir, text string, sets ...string) *job.Manifest {
 	t.Helper()
-	text = strings.ReplaceAll(text, "MAPPER", fmt.Sprintf("{plugin = %q, entry = %q}", testPlugin, obedient))
+	text = strings.ReplaceAll(text, "MAPPER", fmt.Sprintf("{plugin = %q, entry = %q}", testPlugin(), obedient))
 	writeFile(t, filepath.Join(dir, "job.toml"), "output.path = 'out'\nruntime.attempts = 1\n"+text)
 	s, err := spec.Load(filepath.Join(dir, "job.toml"), sets...)
 	if err != nil {

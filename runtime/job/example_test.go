@@ -33,7 +33,7 @@ func Example() {
 	check(os.WriteFile(filepath.Join(dir, "in"), []byte("a line\n"), 0o666))
 	check(os.WriteFile(path, []byte("input.paths = ['in']\noutput.path = 'out'\n"), 0o666))
 
-	s, err := spec.Load(path, "map.plugin="+testPlugin, "map.entry="+endless)
+	s, err := spec.Load(path, "map.plugin="+testPlugin(), "map.entry="+endless)
 	check(err)
 	j, err := job.Submit(ctx, s, job.Options{})
 	check(err)

@@ -86,7 +86,7 @@ func randomEvents(random *rand.Rand, rows, hotShare int) string {
 
 func eventsSpec(t *testing.T, seed uint64, lookupSize string) (s tables, dir string) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(seed, 0))
-	s = pipelineSpec(testPlugin)
+	s = pipelineSpec(testPlugin())
 	s["env"], s["output"] = table{eventsVariable: "1"}, table{"path": "out", "format": "text", "manifest": true}
 	s["pipeline"]["lookup_size"], s["reduce"]["tasks"] = lookupSize, 5
 	for i, side := range []string{"left", "right"} {

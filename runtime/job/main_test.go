@@ -7,16 +7,14 @@ import (
 	"log"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/BurntSushi/toml"
 
-	"github.com/mrt/mrt/internal/launchertest"
+	"github.com/mrt/mrt/internal/programtest"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/flow"
@@ -24,14 +22,8 @@ import (
 	"github.com/mrt/mrt/runtime/spec"
 )
 
-// The test binary is also the tests' plugin, so the engine and sdktest run the very same code.
-var (
-	testPlugin string
-	// served holds the plugin's jobs by name.
-	served = map[string]sdk.Job{}
-	// programsDir holds the plugins that are built from other packages.
-	programsDir string
-)
+// served holds the test plugin's jobs by name. That plugin is the test binary, so the engine and sdktest run the very same code.
+var served = map[string]sdk.Job{}
 
 // serve adds a job to the plugin, and returns its entry. Call it to initialize a package variable.
 func serve(j sdk.Job) string {
@@ -60,26 +52,21 @@ func TestMain(m *testing.M) {
 	if orders := os.Getenv(troubleVariable); orders != "" {
 		hostChaos(orders)
 	}
-	programsDir = orExit(os.MkdirTemp("", "mrt-job-test"))
-	testPlugin = orExit(launchertest.For(orExit(os.Executable()), programsDir))
 	// No site file applies, and under -race a plugin does not linger for a second.
 	for name, value := range map[string]string{"MRT_CONFIG": os.DevNull, "GORACE": "atexit_sleep_ms=0 halt_on_error=1"} {
 		orExit(name, os.Setenv(name, value))
 	}
-	m.Run()
-	orExit(programsDir, os.RemoveAll(programsDir))
+	programtest.Main{M: m}.Run()
 }
 
-// builtOnce returns a function that gives the path of a package's program, which has the race detector if the tests have.
-func builtOnce(pkg string) func() string {
-	return sync.OnceValue(func() string {
-		path := filepath.Join(programsDir, filepath.Base(pkg))
-		race := launchertest.UnderRaceDetector()
-		if out, err := exec.Command("go", "build", "-trimpath", "-ldflags=-s", fmt.Sprint("-race=", race), "-o", path, pkg).CombinedOutput(); err != nil {
-			log.Fatalf("building %s: %v\n%s", pkg, err, out)
-		}
-		return orExit(launchertest.For(path, programsDir))
-	})
+// testPlugin returns the test binary, which serves the jobs of these tests when mrt starts it.
+func testPlugin() string { return orExit(programtest.Launcher(orExit(os.Executable()))) }
+
+// buildPlugin returns a package's program, which has the race detector if the tests have.
+func buildPlugin(pkg string) string {
+	race := fmt.Sprint("-race=", programtest.UnderRaceDetector())
+	plugin := programtest.Program{Package: pkg, Name: filepath.Base(pkg), Flags: []string{race}}
+	return orExit(programtest.Launcher(orExit(plugin.Build())))
 }
 
 func orExit(s string, err error) string {
@@ -104,7 +91,7 @@ func newSpec(paths ...string) tables {
 }
 
 // plugin is a role that one of the served jobs plays.
-func plugin(entry string) table { return table{"plugin": testPlugin, "entry": entry} }
+func plugin(entry string) table { return table{"plugin": testPlugin(), "entry": entry} }
 
 func builtin(name string) table { return table{"builtin": name} }
 

@@ -31,7 +31,7 @@ func maskEmails(p *flow.Pipeline) {
 func mask(t *testing.T, dir, in, format string) *job.Manifest {
 	t.Helper()
 	return submit(t, writeSpec(t, dir, tables{
-		"pipeline": {"plugin": testPlugin}, "env": {maskVariable: "1"}, "runtime": newSpec()["runtime"],
+		"pipeline": {"plugin": testPlugin()}, "env": {maskVariable: "1"}, "runtime": newSpec()["runtime"],
 		"input": {"paths": []string{in}, "format": format}, "output": {"path": "out.parquet", "single_file": true},
 	}), job.Options{Overwrite: true}).Wait()
 }

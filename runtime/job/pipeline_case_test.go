@@ -17,7 +17,7 @@ import (
 )
 
 // graphsPlugin is a program of its own, since the tests start it thousands of times, and the test binary takes twice as long to start.
-var graphsPlugin = builtOnce("./testdata/graphs")
+func graphsPlugin() string { return buildPlugin("./testdata/graphs") }
 
 var (
 	allFormats = []graphtest.Format{graphtest.CSV, graphtest.CSV, graphtest.JSONLines, graphtest.JSONLines, graphtest.Parquet}

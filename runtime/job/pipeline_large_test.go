@@ -149,7 +149,7 @@ type pairsCase struct {
 }
 
 func (c pairsCase) spec(workers int, memory string) tables {
-	s := pipelineSpec(testPlugin)
+	s := pipelineSpec(testPlugin())
 	s["env"], s["output"] = table{pairsVariable: "1"}, table{"path": "out", "format": "text", "manifest": true}
 	s["pipeline"]["lookup_size"], s["runtime"]["workers"], s["runtime"]["memory"] = c.lookupSize, workers, memory
 	s["params"] = table{"kind": c.Kind, "left_below": c.LeftBelow, "right_from": c.RightFrom, "fail_joined": c.FailJoined, "fail_read": c.FailRead, "nils": c.Nils}

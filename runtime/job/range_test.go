@@ -75,7 +75,7 @@ func TestRangePartitionsAreEven(t *testing.T) {
 			if c.staged {
 				toml += "reduce.tasks=6\n[[stage]]\nname='b'\ninput.stage='a'\n"
 			}
-			toml += fmt.Sprintf("map={plugin=%q,entry=%q}\nshuffle.partitioner='range'\nreduce.tasks=8\n", testPlugin, picksMarked)
+			toml += fmt.Sprintf("map={plugin=%q,entry=%q}\nshuffle.partitioner='range'\nreduce.tasks=8\n", testPlugin(), picksMarked)
 			writeFile(t, filepath.Join(dir, "job.toml"), toml)
 			s, err := spec.Load(filepath.Join(dir, "job.toml"))
 			must(t, err)

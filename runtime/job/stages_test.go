@@ -46,7 +46,7 @@ var (
 func stagedSpec(t *testing.T, dir, text string) *spec.Spec {
 	t.Helper()
 	path := filepath.Join(dir, "job.toml")
-	writeFile(t, path, "output.path = 'out'\nruntime.attempts = 1\n"+strings.ReplaceAll(text, "PLUGIN", fmt.Sprintf("%q", testPlugin)))
+	writeFile(t, path, "output.path = 'out'\nruntime.attempts = 1\n"+strings.ReplaceAll(text, "PLUGIN", fmt.Sprintf("%q", testPlugin())))
 	s, err := spec.Load(path)
 	if err != nil {
 		t.Fatal(err)

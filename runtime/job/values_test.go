@@ -201,7 +201,7 @@ func TestEveryFormatFollowsTheTableOfConversions(t *testing.T) {
 			dir := t.TempDir()
 			wanted := writeValues(t, dir, format)
 			s := newSpec()
-			s = tables{"pipeline": {"plugin": testPlugin}, "env": {tableVariable: "1"}, "output": {"path": "out", "format": "jsonl"}, "runtime": s["runtime"]}
+			s = tables{"pipeline": {"plugin": testPlugin()}, "env": {tableVariable: "1"}, "output": {"path": "out", "format": "jsonl"}, "runtime": s["runtime"]}
 			s["runtime"]["skip_records"] = len(wanted)
 			for tag := range conversions {
 				s["input "+tag] = table{"tag": tag, "paths": []string{tag}, "format": format}

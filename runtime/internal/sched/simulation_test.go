@@ -7,14 +7,15 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/mrt/mrt/internal/graphtest"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 var simulations = flag.Uint64("simulations", 100_000, "how many seeds TestSimulations runs")
 
 func TestSimulations(t *testing.T) {
-	endings := map[State]uint64{}
-	for seed := range *simulations {
+	endings, seeds := map[State]uint64{}, graphtest.Seeds(*simulations)
+	for seed := range seeds {
 		w := simulate(rand.New(rand.NewPCG(seed, 0)))
 		if w.broken != nil {
 			t.Fatalf("seed %d: %v", seed, w.broken)
@@ -22,7 +23,7 @@ func TestSimulations(t *testing.T) {
 		endings[w.State]++
 	}
 	for _, state := range []State{Succeeded, Failed, Killed} {
-		if endings[state] < *simulations/100 {
+		if endings[state] < seeds/100 {
 			t.Errorf("too few jobs end in state %d to test it: %v", state, endings)
 		}
 	}
