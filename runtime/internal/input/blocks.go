@@ -81,6 +81,7 @@ func (r *Reader) frame(room []byte, enough int) Block {
 			b.Offset = record.Offset
 		}
 		if size > cap(b.Bytes) {
+			wire.Reclaim(size) // the last such block is garbage now, and so are the buffers that this record outgrew
 			b.Bytes, enough = make([]byte, 0, size), 0
 		}
 		b.Bytes, b.End = wire.AppendInput(b.Bytes, nil, nil, record.Value, record.Offset), record.Offset+1

@@ -21,7 +21,7 @@ const (
 	mib = 1 << 20
 
 	hostCost         = 16 * mib // mrt's code, and Go's runtime
-	idleCodeCost     = 14 * mib // more of mrt's code, which stays resident only until the kernel needs the pages
+	idleCodeCost     = 22 * mib // more of mrt's code and the plugin's, which stays resident only until the kernel needs the pages
 	pluginCodeCost   = 6 * mib  // shared by all processes of a plugin
 	fileCost         = 150      // for each input file, plus twice the length of its path
 	taskCost         = 2000

@@ -48,7 +48,7 @@ func TestSharesNeverExceedTheBudget(t *testing.T) {
 
 func TestIdleCodeTakesFromTheWorkspaceAndRefusesNoJob(t *testing.T) {
 	n := requirements{host: hostCost, attempt: attemptCost, runtime: spec.Runtime{MaxRecord: mib}}
-	for memory, want := range map[int64]int{64: 29, 32: 8, 23: 2} {
+	for memory, want := range map[int64]int{64: 21, 32: 8, 23: 2} {
 		if b, fits := n.share(memory*mib, 1); !fits || b.Limits.Workspace != want*mib {
 			t.Errorf("%d MiB leave a workspace of %d bytes (fits: %t), want %d MiB", memory, b.Limits.Workspace, fits, want)
 		}
