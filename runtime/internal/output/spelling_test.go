@@ -1,10 +1,13 @@
 package output
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/mrt/mrt/runtime/internal/disk"
 )
@@ -26,6 +29,24 @@ func caseInsensitiveDir(t *testing.T) string {
 	return volume
 }
 
+// expectSettledTree first waits for FUSE. That keeps a file which was removed while open under a hidden name, and learns
+// only some time after the file is closed that it can go.
+func expectSettledTree(t *testing.T, root string, want fileTree) {
+	t.Helper()
+	isHidden := func(name string) bool { return strings.HasPrefix(filepath.Base(name), ".fuse_hidden") }
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		settled := true
+		err := filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+			settled = settled && !isHidden(path)
+			return err
+		})
+		if settled && err == nil {
+			break
+		}
+	}
+	expectTree(t, root, want)
+}
+
 func TestFoldersThatDifferOnlyInCaseAreNeverMixed(t *testing.T) {
 	t.Parallel()
 	root := caseInsensitiveDir(t)
@@ -41,12 +62,12 @@ func TestFoldersThatDifferOnlyInCaseAreNeverMixed(t *testing.T) {
 	}
 
 	mustMention(t, commit("m=May/d=1/part-0", "m=may/d=2/part-1"), `"m=may"`, "letter case")
-	expectTree(t, root, fileTree{})
+	expectSettledTree(t, root, fileTree{})
 
 	mustSucceed(t, commit("m=May/d=Mon/part-0"))
 	mustMention(t, commit("m=May/d=mon/part-0"), `"m=May/d=mon"`, "letter case")
 	mustMention(t, commit("m=may/d=Tue/part-0"), `"m=may"`, "letter case")
 	mustSucceed(t, commit("m=May/d=Tue/part-0"))
 	mustSucceed(t, commit("m=May/d=Tue/part-1"))
-	expectTree(t, root, fileTree{"out/_SUCCESS": "", "out/m=May/d=Mon/part-0": "m=May/d=Mon/part-0", "out/m=May/d=Tue/part-1": "m=May/d=Tue/part-1"})
+	expectSettledTree(t, root, fileTree{"out/_SUCCESS": "", "out/m=May/d=Mon/part-0": "m=May/d=Mon/part-0", "out/m=May/d=Tue/part-1": "m=May/d=Tue/part-1"})
 }
