@@ -30,7 +30,7 @@ type Claim struct {
 // A commitBackend is a store's side of a commit, while the path is claimed.
 type commitBackend interface {
 	list(context.Context) iter.Seq2[Entry, error]
-	firstContained(paths []string) (string, error)
+	firstContained(paths iter.Seq[string]) (string, error)
 	// stage puts the files where no reader sees them, durably.
 	stage(context.Context, Draft) error
 	// plan returns the moves that put the staged files in place.
@@ -100,7 +100,7 @@ func takeClaim(ctx context.Context, backend commitBackend) (*Claim, error) {
 func (c *Claim) List(ctx context.Context) iter.Seq2[Entry, error] { return c.backend.list(ctx) }
 
 // FirstContained returns the first of the paths that is the claimed path or leads through it, or "" if none does.
-func (c *Claim) FirstContained(paths []string) (string, error) {
+func (c *Claim) FirstContained(paths iter.Seq[string]) (string, error) {
 	return c.backend.firstContained(paths)
 }
 

@@ -114,17 +114,20 @@ func (c *localClaim) list(ctx context.Context) iter.Seq2[Entry, error] {
 	}
 }
 
-func (c *localClaim) firstContained(paths []string) (string, error) {
+func (c *localClaim) firstContained(paths iter.Seq[string]) (string, error) {
 	workingDir, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
 	identity, _ := os.Lstat(c.dir) // nil if the path is absent
-	claimed := subtree{root: c.dir, identity: identity, answers: make(map[string]bool, len(paths))}
-	for _, path := range paths {
-		if claimed.holds(absolute(workingDir, path)) {
+	claimed := subtree{root: c.dir, identity: identity, answers: map[string]bool{}}
+	for path := range paths {
+		whole := absolute(workingDir, path)
+		if claimed.holds(whole) {
 			return path, nil
 		}
+		// Only the answers for its directories help with other paths, and a job may have millions of files.
+		delete(claimed.answers, whole)
 	}
 	return "", nil
 }

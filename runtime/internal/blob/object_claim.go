@@ -148,8 +148,8 @@ func (c *objectClaim) list(ctx context.Context) iter.Seq2[Entry, error] {
 	}
 }
 
-func (c *objectClaim) firstContained(paths []string) (string, error) {
-	for _, path := range paths {
+func (c *objectClaim) firstContained(paths iter.Seq[string]) (string, error) {
+	for path := range paths {
 		if path == c.url || !c.single && strings.HasPrefix(path, c.url+"/") {
 			return path, nil
 		}

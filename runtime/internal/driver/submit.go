@@ -77,7 +77,7 @@ func (d *Driver) submit() error {
 	needed := protected(p)
 	if d.options.Trial > 0 {
 		// A trial writes to a new folder of its own, and so destroys nothing.
-		needed = slices.Values([]string{})
+		needed = nil
 	}
 	if err := d.claim(described, needed); err != nil {
 		return err
@@ -172,12 +172,19 @@ func protected(p *plan.Plan) iter.Seq[string] {
 			paths = append(paths, f.Path)
 		}
 	}
-	for f := range p.Files() {
-		if f.Stdin == nil {
-			paths = append(paths, f.Path)
+	// The input's paths are not copied, since the job keeps the result while it runs, and may have millions of them.
+	return func(yield func(string) bool) {
+		for _, path := range paths {
+			if !yield(path) {
+				return
+			}
+		}
+		for f := range p.Files() {
+			if f.Stdin == nil && !yield(f.Path) {
+				return
+			}
 		}
 	}
-	return slices.Values(paths)
 }
 
 // prepare fills the job's directory with its code, its splits and its resolved spec.

@@ -48,7 +48,7 @@ func (o oldOutput) isEmpty() bool {
 
 // inspectOld lists the old output, and fails unless the new one may take its place.
 func (t *Target) inspectOld(ctx context.Context) (old oldOutput, _ error) {
-	if needed, err := t.claim.FirstContained(t.protected); err != nil {
+	if needed, err := t.claim.FirstContained(t.Protected); err != nil {
 		return old, err
 	} else if needed != "" {
 		return old, fmt.Errorf("it is or holds %s, which the job needs; if that is an earlier result which a pattern has matched, leave it out with input.exclude, and otherwise choose another output.path", needed)

@@ -28,7 +28,7 @@ type Options struct {
 	SingleFile bool
 	Suffixes   map[string]string // the parts' suffixes by output, which identify earlier parts that have no marks
 	Layout     FolderLayout      // the layout that an old output must have, if some of its folders are to be kept
-	Protected  iter.Seq[string]  // paths that the output must not be or hold; may be nil
+	Protected  iter.Seq[string]  // paths that the output must not be or hold, asked for again at the commit; may be nil
 	Job        string            // identifies the job's machine and spec, so that it can recognize its own interrupted commit
 }
 
@@ -46,19 +46,18 @@ type Part struct {
 // A Target is an output that is reserved for one job. It decides what the job may replace, in any store.
 type Target struct {
 	Options
-	files     disk.FS
-	path      string
-	claim     *blob.Claim
-	protected []string
-	occupied  bool
+	files    disk.FS
+	path     string
+	claim    *blob.Claim
+	occupied bool
 }
 
 // Claim reserves a path for one job, and cleans up after a job that died holding it. It fails if a live job holds the path. It
 // also fails if the path exists, unless the mode allows replacing and the path holds a job's output.
 func Claim(ctx context.Context, files disk.FS, path string, o Options) (_ *Target, err error) {
 	t := &Target{Options: o, files: files, path: path}
-	if o.Protected != nil {
-		t.protected = slices.Collect(o.Protected)
+	if o.Protected == nil {
+		t.Protected = slices.Values([]string{})
 	}
 	if t.claim, err = blob.At(ctx, files, path).Claim(path, o.SingleFile); err != nil {
 		return nil, failure(path, err)
