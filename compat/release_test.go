@@ -12,10 +12,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-)
 
-// buildFlags are those with which mrt builds a plugin, so all share Go's cache, wherever the source lies.
-var buildFlags = []string{"-trimpath", "-buildvcs=false"}
+	"github.com/mrt/mrt/internal/programtest"
+)
 
 // A version is a source tree, and the mrt built from it.
 type version struct {
@@ -128,7 +127,7 @@ func (v version) build() error {
 }
 
 func build(source, target string, packages ...string) error {
-	args := append([]string{"build", "-ldflags=-s -w", "-o", target}, buildFlags...)
+	args := append([]string{"build", "-o", target}, programtest.BuildFlags...)
 	_, err := output(source, "go", append(args, packages...)...)
 	return err
 }

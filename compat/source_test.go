@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mrt/mrt/internal/programtest"
 )
 
 const module = "github.com/mrt/mrt"
@@ -78,7 +80,7 @@ func namesOf(t *testing.T, v version, wanted map[string]bool) promises {
 }
 
 func (v version) publicPackages(t *testing.T) (packages []*types.Package) {
-	args := slices.Concat([]string{"list", "-e", "-export", "-f", "{{.ImportPath}}={{.Export}}"}, buildFlags)
+	args := slices.Concat([]string{"list", "-e", "-export", "-f", "{{.ImportPath}}={{.Export}}"}, programtest.BuildFlags)
 	for _, dir := range publicPackages {
 		args = append(args, module+"/"+dir)
 	}
@@ -115,7 +117,7 @@ func TestCookbookCompiles(t *testing.T) {
 		if err := os.WriteFile(overlay, text, 0o666); err != nil {
 			t.Fatal(err)
 		}
-		args := slices.Concat([]string{"list", "-export", "-test", "-overlay", overlay}, buildFlags, []string{"./jobs/..."})
+		args := slices.Concat([]string{"list", "-export", "-test", "-overlay", overlay}, programtest.BuildFlags, []string{"./jobs/..."})
 		if _, err := output(current.source, "go", args...); err != nil {
 			t.Error(err)
 		}

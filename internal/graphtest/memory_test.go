@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/internal/graphtest"
+	"github.com/mrt/mrt/internal/seedtest"
 	"github.com/mrt/mrt/plugin-sdk/flow/flowtest"
 )
 
@@ -22,7 +23,7 @@ type memoryCase struct {
 }
 
 func forEachCase(t *testing.T, count uint64, faults []graphtest.Fault, check func(*testing.T, memoryCase)) {
-	for seed := range graphtest.Seeds(count * *graphCount) {
+	for seed := range seedtest.Count(count * *graphCount) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, uint64(len(faults))))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/internal/graphtest"
+	"github.com/mrt/mrt/internal/seedtest"
 )
 
 var (
@@ -45,7 +46,7 @@ func newTroubledPipeline(t *testing.T, random *rand.Rand, o graphtest.Options) (
 
 func TestChaosInPipelines(t *testing.T) {
 	t.Parallel()
-	for seed := *chaosFrom; seed < *chaosFrom+graphtest.Seeds(*pipelineSeeds); seed++ {
+	for seed := *chaosFrom; seed < *chaosFrom+seedtest.Count(*pipelineSeeds); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 2))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mrt/mrt/internal/graphtest"
+	"github.com/mrt/mrt/internal/seedtest"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/runtime/internal/store"
 )
@@ -142,7 +143,7 @@ func TestChaos(t *testing.T) {
 		}
 		return clean[sh]
 	}
-	for seed := *chaosFrom; seed < *chaosFrom+graphtest.Seeds(*chaosSeeds); seed++ {
+	for seed := *chaosFrom; seed < *chaosFrom+seedtest.Count(*chaosSeeds); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mrt/mrt/internal/graphtest"
+	"github.com/mrt/mrt/internal/seedtest"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/plugin-sdk/sdktest"
@@ -24,7 +24,7 @@ var seeds = flag.Uint64("seeds", 40, "how many random jobs to compare with sdkte
 
 func TestRandomJobsMatchSdktest(t *testing.T) {
 	t.Parallel()
-	for seed := range graphtest.Seeds(*seeds) {
+	for seed := range seedtest.Count(*seeds) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mrt/mrt/internal/graphtest"
+	"github.com/mrt/mrt/internal/seedtest"
 	"github.com/mrt/mrt/runtime/job"
 )
 
@@ -24,7 +25,7 @@ func randomOptions(random *rand.Rand, faults []graphtest.Fault) graphtest.Option
 }
 
 func forEachPipelineSeed(t *testing.T, count, stream uint64, test func(t *testing.T, random *rand.Rand)) {
-	for seed := range graphtest.Seeds(count * *graphCount) {
+	for seed := range seedtest.Count(count * *graphCount) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			test(t, rand.New(rand.NewPCG(seed, stream)))

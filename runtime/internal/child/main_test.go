@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/go-plugin"
 
+	"github.com/mrt/mrt/internal/programtest"
 	"github.com/mrt/mrt/internal/wire"
 	sdk "github.com/mrt/mrt/plugin-sdk"
 	"github.com/mrt/mrt/runtime/internal/desc"
@@ -26,7 +27,7 @@ const pluginVariable = "MRT_TEST_PLUGIN"
 func TestMain(m *testing.M) {
 	switch kind := os.Getenv(pluginVariable); kind {
 	case "":
-		m.Run()
+		programtest.Main{M: m}.Run()
 	case "sdk", "reusable":
 		sdk.Serve(sdk.Job{Mapper: sdk.MapFunc(echo), Reducer: sdk.ReduceFunc(echoKey), Reusable: kind == "reusable"})
 	default:

@@ -2,9 +2,10 @@ package child
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/mrt/mrt/internal/programtest"
 )
 
 func TestMayBePlugin(t *testing.T) {
@@ -12,9 +13,9 @@ func TestMayBePlugin(t *testing.T) {
 	if err := os.WriteFile(script, []byte("#!/bin/sh\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	built := filepath.Join(t.TempDir(), "plugin")
-	if out, err := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", built, "../../../jobs/grep").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	built, err := programtest.Program{Package: "../../../jobs/grep", Name: "plugin"}.Build()
+	if err != nil {
+		t.Fatal(err)
 	}
 	for path, want := range map[string]bool{script: true, built: true, "/bin/sh": false} {
 		if got := mayBePlugin(path); got != want {

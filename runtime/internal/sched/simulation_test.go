@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/mrt/mrt/internal/graphtest"
+	"github.com/mrt/mrt/internal/seedtest"
 	"github.com/mrt/mrt/runtime/internal/desc"
 )
 
 var simulations = flag.Uint64("simulations", 100_000, "how many seeds TestSimulations runs")
 
 func TestSimulations(t *testing.T) {
-	endings, seeds := map[State]uint64{}, graphtest.Seeds(*simulations)
+	endings, seeds := map[State]uint64{}, seedtest.Count(*simulations)
 	for seed := range seeds {
 		w := simulate(rand.New(rand.NewPCG(seed, 0)))
 		if w.broken != nil {
